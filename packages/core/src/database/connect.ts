@@ -1,0 +1,39 @@
+import type { Sql } from 'postgres';
+import { RedError } from '../red-error.js';
+import type { SqlDatabase } from './database.js';
+import { type DatabaseOptions, openDatabase } from './open-database.js';
+import { postgresJsDriver } from './postgres-js-driver.js';
+
+/**
+ * Opens a warehouse on Postgres 15 or later, from a URL or on the application's own postgres.js 4 pool.
+ *
+ * @example const db = await connect('postgres://localhost/warehouse', { prefix: 'sales' });
+ */
+export async function connect(
+  // biome-ignore lint/suspicious/noExplicitAny: a host's pool may carry any custom types.
+  target: string | Sql<any>,
+  options: DatabaseOptions = {},
+): Promise<SqlDatabase> {
+  if (typeof target === 'function' && 'reserve' in target && 'batch' in target) {
+    return openDatabase(postgresJsDriver(target, false), options);
+  }
+  if (typeof target !== 'string' || !/^postgres(?:ql)?:\/\//.test(target)) throw invalidTarget();
+
+  const { default: postgres } = await import('postgres');
+  let pool: Sql;
+  try {
+    // Unnamed statements work behind every pooler, and a script that forgets to close still ends.
+    pool = postgres(target, { prepare: false, fetch_types: false, unref_sockets: true, onnotice: () => {} });
+  } catch {
+    // The parser's own error quotes the URL, password included.
+    throw invalidTarget();
+  }
+  return openDatabase(postgresJsDriver(pool, true), options);
+}
+
+function invalidTarget(): RedError {
+  return new RedError(
+    'INVALID_OPTIONS',
+    'connect() takes a valid postgres:// URL or a postgres.js 4 pool. For a folder, use openEmbedded().',
+  );
+}

@@ -1,0 +1,29 @@
+import { RedError } from '../red-error.js';
+
+const lostConnection = /^(?:08|57P0|CONNECT|E(?:CONN|PIPE|TIMEDOUT|NOTFOUND|HOST|NET|AI_|NOENT))/;
+
+/**
+ * Wraps a driver's error. The original is not kept as the cause, because its detail, context and parameters can
+ * quote a row. So can the message of a data exception (class 22).
+ */
+export function databaseError(error: unknown): RedError {
+  if (error instanceof RedError) return error;
+  const { code = '', message = String(error) } = error as { code?: string; message?: string };
+  const details = { sqlState: code };
+  if (lostConnection.test(code)) {
+    return new RedError(
+      'CONNECTION_FAILED',
+      `The connection to Postgres failed (${message || code}). Work that was not committed is undone; try again.`,
+      { details },
+    );
+  }
+  const reason = String(code).startsWith('22') ? 'a value was not accepted' : message;
+  return new RedError('DATABASE_ERROR', `Postgres reported ${code}: ${reason}. The transaction is undone.`, {
+    details,
+  });
+}
+
+/** The SQLSTATE behind an error, if it came from Postgres. */
+export function sqlStateOf(error: unknown): string | undefined {
+  return error instanceof RedError ? (error.details.sqlState as string | undefined) : undefined;
+}

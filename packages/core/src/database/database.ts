@@ -1,0 +1,91 @@
+import type { Fragment } from '../sql/fragment.js';
+
+/** The handle that every RED function takes: from `connect`, `openEmbedded` or `inMemory`. */
+export type Database = MemoryDatabase | SqlDatabase;
+export type Transaction = MemoryTransaction | SqlTransaction;
+
+export type Layer = 'adm' | 'tsa' | 'psa' | 'psb' | 'psv' | 'apb' | 'apv' | 'history';
+
+/** A result row. Every value is the server's own text, so that no driver converts or rounds it. */
+export type TextRow = Record<string, string | null>;
+
+export interface TransactionOptions {
+  readonly signal?: AbortSignal | undefined;
+  /** One read-only snapshot for all its queries. */
+  readonly snapshot?: boolean;
+  /** Leaves the connection's time zone, date style and search path alone, for an application's own SQL. */
+  readonly keepSettings?: boolean;
+}
+
+interface Handle {
+  /** A package's own state: its data in memory, its caches on Postgres. */
+  slot<T>(name: string, create: () => T): T;
+  /** Ends the connections that RED opened. A host's own `sql` stays open. */
+  close(): Promise<void>;
+}
+
+interface TransactionScope {
+  /** Waits for a lock that is held until the transaction ends. Locks of different warehouses do not meet. */
+  lock(name: string): Promise<void>;
+  onCommit(action: () => void): void;
+  /** Actions run in reverse order. In memory this is how a change is undone. */
+  onRollback(action: () => void): void;
+  /**
+   * Awaits an application's code. Where the database has one connection, using the outer handle from that code
+   * would wait for ever, so it fails at once instead.
+   */
+  guard<T>(code: () => T): T;
+}
+
+export interface MemoryTransaction extends TransactionScope {
+  readonly kind: 'memory';
+  readonly db: MemoryDatabase;
+}
+
+export interface MemoryDatabase extends Handle {
+  readonly kind: 'memory';
+  /** Transactions run one at a time. Readers take one too, so that they never see half a change. */
+  transaction<T>(work: (tx: MemoryTransaction) => Promise<T> | T, options?: TransactionOptions): Promise<T>;
+}
+
+export interface SqlQueries {
+  query<Row = TextRow>(statement: Fragment): Promise<Row[]>;
+}
+
+/**
+ * Operations run in the order in which they are called, so writes need not be awaited one by one. After one
+ * fails, all later ones and the commit fail with its error.
+ */
+export interface SqlTransaction extends TransactionScope, SqlQueries {
+  readonly kind: 'postgres';
+  readonly db: SqlDatabase;
+  /** Several statements in one round trip, with their values as literals. For DDL, not for a row's values. */
+  script(statements: Fragment): Promise<void>;
+  /** `target` is a table with its column list; text is lines made by `encodeFields`, each with its line end. */
+  copyIn(target: Fragment, data: string | Uint8Array, format?: 'text' | 'binary'): Promise<void>;
+  /** The query's values are sent as literals. */
+  copyOut(query: Fragment, format?: 'text' | 'binary'): Promise<Buffer>;
+  /** Resolves once all operations called so far are done. */
+  settle(): Promise<void>;
+}
+
+/** Its own `query` runs under the connection's settings: read instants there through `isoInstant`. */
+export interface SqlDatabase extends Handle, SqlQueries {
+  readonly kind: 'postgres';
+  readonly engine: 'server' | 'embedded';
+  /** The name of a layer's schema, with the warehouse's prefix. */
+  schema(layer: Layer): string;
+  /** A quoted, qualified name in a layer. */
+  name(layer: Layer, object: string): Fragment;
+  /** Read committed, in UTC, with ISO dates and only `pg_catalog` on the search path. */
+  transaction<T>(work: (tx: SqlTransaction) => Promise<T> | T, options?: TransactionOptions): Promise<T>;
+}
+
+/** Runs a transaction on either kind of database. */
+export function transact<T>(
+  db: Database,
+  work: (tx: Transaction) => Promise<T> | T,
+  options?: TransactionOptions,
+): Promise<T> {
+  return db.kind === 'memory' ? db.transaction(work, options) : db.transaction(work, options);
+}

@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { cancelled } from '../cancellation.js';
+import { checkInput } from '../check-input.js';
+import { installWarehouse } from '../migrations/install-warehouse.js';
+import { type Fragment, identifier, withPlaceholders } from '../sql/fragment.js';
+import type { Layer, SqlDatabase } from './database.js';
+import { databaseError } from './database-error.js';
+import type { Connection, Driver } from './driver.js';
+import { Gate, type Guard } from './gate.js';
+import { createSlots } from './slots.js';
+import { runSqlTransaction } from './sql-transaction.js';
+
+export interface DatabaseOptions {
+  /** Lets one database hold several warehouses: with `'sales'` the schemas are `sales_psa`, `sales_adm` and so on. */
+  readonly prefix?: string | undefined;
+}
+
+const optionsSchema = z.strictObject({
+  prefix: z
+    .string()
+    .regex(
+      /^(?:(?!pg_|pg$)[a-z_][a-z0-9_]{0,39})?$/,
+      'use up to 40 lower-case letters, digits and underscores',
+    )
+    .default(''),
+});
+
+/** Makes a handle from a driver, and installs or checks the warehouse. It closes the driver if that fails. */
+export async function openDatabase(driver: Driver, options: DatabaseOptions = {}): Promise<SqlDatabase> {
+  try {
+    const db = createHandle(driver, checkInput(optionsSchema, options, 'The database options').prefix);
+    await installWarehouse(db);
+    return db;
+  } catch (error) {
+    await driver.close();
+    throw error;
+  }
+}
+
+function createHandle(driver: Driver, prefix: string): SqlDatabase {
+  const gate = new Gate(driver.singleConnection);
+  const schema = (layer: Layer): string => (/[^_]$/.test(prefix) ? `${prefix}_${layer}` : prefix + layer);
+  let closing: Promise<void> | undefined;
+
+  function withConnection<T>(
+    work: (connection: Connection, guard: Guard) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    return gate.pass(async (guard) => {
+      const connection = await driver.acquire(signal).catch((error: unknown) => {
+        throw signal?.aborted ? cancelled(signal) : databaseError(error);
+      });
+      try {
+        return await work(connection, guard);
+      } finally {
+        connection.release();
+      }
+    }, signal);
+  }
+
+  const db: SqlDatabase = {
+    kind: 'postgres',
+    engine: driver.engine,
+    schema,
+    name: (layer, object) => identifier(schema(layer), object),
+    slot: createSlots(),
+    query: <Row>(statement: Fragment) =>
+      withConnection((connection) =>
+        connection.query(withPlaceholders(statement), statement.values).catch((error: unknown) => {
+          throw databaseError(error);
+        }),
+      ) as Promise<Row[]>,
+    transaction: (work, options = {}) =>
+      withConnection(
+        (connection, guard) => runSqlTransaction(db, connection, guard, work, options),
+        options.signal,
+      ),
+    close: async () => {
+      await gate.close();
+      closing ??= driver.close();
+      await closing;
+    },
+  };
+  return db;
+}

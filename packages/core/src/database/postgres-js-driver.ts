@@ -1,0 +1,47 @@
+import { finished } from 'node:stream/promises';
+import type { ReservedSql, Sql } from 'postgres';
+import type { TextRow } from './database.js';
+import type { Connection, Driver } from './driver.js';
+
+// A parameter of this type is read by the server as the statement requires, and no serializer touches it.
+const unknownType = 705;
+const keepText = (): null => null;
+
+export function postgresJsDriver(pool: Sql, owned: boolean): Driver {
+  return {
+    engine: 'server',
+    singleConnection: pool.options.max === 1,
+    acquire: async (signal) => connectionOf(await pool.reserve().signal(signal)),
+    close: async () => {
+      if (owned) await pool.end();
+    },
+  };
+}
+
+function connectionOf(reserved: ReservedSql): Connection {
+  return {
+    query: async (text, values) => {
+      const parameters = values.map((value) => reserved.typed(value, unknownType));
+      const rows = await reserved
+        .unsafe<TextRow[]>(text, parameters, { simple: false })
+        .parsers(keepText)
+        .transform(false);
+      return Array.from(rows);
+    },
+    script: async (text) => {
+      await reserved.unsafe(text);
+    },
+    copyIn: async (target, format, data) => {
+      const stream = await reserved.unsafe(`copy ${target} from stdin (format ${format})`).writable();
+      await finished(stream.end(data));
+    },
+    copyOut: async (query, format) => {
+      const stream = await reserved.unsafe(`copy (${query}) to stdout (format ${format})`).readable();
+      const chunks: Buffer[] = [];
+      await finished(stream.on('data', (chunk: Buffer) => chunks.push(chunk)));
+      return Buffer.concat(chunks);
+    },
+    cancel: () => reserved.cancel(),
+    release: () => reserved.release(),
+  };
+}

@@ -1,0 +1,46 @@
+import { checkInput } from '../check-input.js';
+import { RedError } from '../red-error.js';
+import { definitionSchema } from './definition-schema.js';
+import type { InferRow, Table } from './table.js';
+import type { ColumnDefinitions, TableDefinition } from './table-definition.js';
+import { tableProblems } from './table-problems.js';
+
+/**
+ * Checks a table's definition and infers the type of its rows. It touches no database.
+ *
+ * @example
+ * const customer = defineTable({ name: 'customer', key: ['id'], columns: { id: 'text', balance: 'numeric' } });
+ */
+export function defineTable<
+  const Columns extends ColumnDefinitions,
+  const Key extends keyof Columns & string,
+>(definition: TableDefinition<Columns, Key>): Table<InferRow<Columns, Key>, InferRow<Columns, Key, Key>> {
+  const subject = `The definition of table ${JSON.stringify(definition?.name)}`;
+  const given = checkInput(definitionSchema, definition, subject, 'INVALID_DEFINITION');
+  const columns = Object.entries(given.columns);
+
+  const table: Table<never, never> = {
+    ...given,
+    columns: columns.map(([name, { references: _, exposeAs, ...column }]) => ({
+      name,
+      ...column,
+      exposeAs: { name: exposeAs?.name ?? name, type: exposeAs?.type ?? column.type },
+    })),
+    references: [
+      ...columns.flatMap(([name, { references }]) =>
+        references ? [{ name, table: references, columns: [name] }] : [],
+      ),
+      ...Object.entries(given.references).map(([name, reference]) => ({ name, ...reference })),
+    ],
+    domains: Object.entries(given.domains).map(([name, domain]) => ({
+      name,
+      columns:
+        domain.columns && Object.entries(domain.columns).map(([column, from]) => ({ name: column, from })),
+    })),
+    computed: Object.entries(given.computed).map(([name, computed]) => ({ name, ...computed })),
+  };
+
+  const problems = [...tableProblems(table)];
+  if (problems.length > 0) throw new RedError('INVALID_DEFINITION', `${subject}: ${problems.join('; ')}.`);
+  return table;
+}

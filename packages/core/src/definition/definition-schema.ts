@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { valueTypes } from '../values/codecs.js';
+import { isTimeZone } from '../values/time-zone.js';
+
+const name = z.string().min(1);
+const names = z.preprocess((given) => (typeof given === 'string' ? [given] : given), z.array(name));
+const type = z.enum(valueTypes);
+const off = z.boolean().default(false);
+
+const column = z.preprocess(
+  (given) => (typeof given === 'string' ? { type: given } : given),
+  z.strictObject({
+    type,
+    from: names.default([]),
+    optional: off,
+    required: off,
+    nullable: off,
+    check: z
+      .custom<z.ZodType>(
+        (given) => typeof (given as z.ZodType)?.safeParse === 'function',
+        'expected a zod schema',
+      )
+      .optional(),
+    tracked: z.boolean().default(true),
+    personal: off,
+    sensitive: off,
+    references: name.optional(),
+    codes: name.optional(),
+    renamedFrom: name.optional(),
+    retired: off,
+    hidden: off,
+    exposeAs: z.strictObject({ name: name.optional(), type: type.optional() }).optional(),
+  }),
+);
+
+const domain = z.strictObject({
+  columns: z
+    .record(
+      name,
+      z.preprocess((given) => (given === true ? [] : given), names),
+    )
+    .optional(),
+});
+
+export const definitionSchema = z.strictObject({
+  name,
+  key: z.array(name).min(1),
+  columns: z.record(name, column),
+  rowsBy: z.array(name).default([]),
+  businessTime: z.enum(['date', 'timestamp']).default('date'),
+  timeZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').default('UTC'),
+  events: off,
+  validity: z.strictObject({ from: name, to: name, end: z.enum(['inclusive', 'exclusive']) }).optional(),
+  domains: z.record(name, domain).default({}),
+  references: z.record(name, z.strictObject({ table: name, columns: z.array(name).min(1) })).default({}),
+  computed: z
+    .record(name, z.strictObject({ type, sql: name, personal: off, sensitive: z.boolean().default(true) }))
+    .default({}),
+  dataset: name.optional(),
+  stagingDays: z.number().min(0).max(36_500).default(10),
+  stage: z.enum(['changes', 'all']).default('changes'),
+  revision: z.number().int().min(1).default(1),
+});

@@ -1,0 +1,91 @@
+import type { z } from 'zod';
+import type { ValueType } from '../values/codecs.js';
+
+export interface ColumnDefinition {
+  readonly type: ValueType;
+  /** Its other names in sources. */
+  readonly from?: string | readonly string[];
+  /** A source may lack the column, which then is NULL. */
+  readonly optional?: boolean;
+  /** A record in which it is NULL is rejected. */
+  readonly required?: boolean;
+  /** For a part of a composite key: NULL is a value like any other. */
+  readonly nullable?: boolean;
+  /** A record is rejected if its value, other than NULL, fails this schema. */
+  readonly check?: z.ZodType;
+  /** With `false`, a change in this column alone makes no new version. */
+  readonly tracked?: boolean;
+  readonly personal?: boolean;
+  readonly sensitive?: boolean;
+  /** The table whose key this column holds. */
+  readonly references?: string;
+  /** The code category that translates its values. */
+  readonly codes?: string;
+  /** Its earlier name in this table. The stored values move to the new name. */
+  readonly renamedFrom?: string;
+  /** Sources no longer bring it. Stored versions keep their values, and new ones get NULL. */
+  readonly retired?: boolean;
+  /** Left out of the PSB views. */
+  readonly hidden?: boolean;
+  /** Its name and type in the PSB views, where they are to stay as they were. */
+  readonly exposeAs?: { readonly name?: string; readonly type?: ValueType };
+}
+
+export type ColumnDefinitions = Readonly<Record<string, ValueType | ColumnDefinition>>;
+
+export interface ComputedDefinition {
+  readonly type: ValueType;
+  /** A SQL expression over the stored columns. It is code: never build it from users' text. */
+  readonly sql: string;
+  readonly personal?: boolean;
+  /** True unless declared otherwise. */
+  readonly sensitive?: boolean;
+}
+
+export interface ValidityDefinition {
+  /** The source's fields with the start and the end of each row. An empty end is open. */
+  readonly from: string;
+  readonly to: string;
+  /** Whether the end is the last valid day, or the first that is not. */
+  readonly end: 'inclusive' | 'exclusive';
+}
+
+export interface DomainDefinition<Name extends string = string> {
+  /** The columns that this feed brings: `true`, or the column's name in this feed. The key is always brought. */
+  readonly columns?: { readonly [Column in Name]?: true | string | readonly string[] };
+}
+
+export interface TableDefinition<
+  Columns extends ColumnDefinitions = ColumnDefinitions,
+  Key extends keyof Columns & string = keyof Columns & string,
+> {
+  readonly name: string;
+  readonly key: readonly Key[];
+  readonly columns: Columns;
+  /** The columns on which grants may filter. */
+  readonly rowsBy?: readonly string[];
+  /** `'date'` unless set. */
+  readonly businessTime?: 'date' | 'timestamp';
+  /** Decides what "today" is, and reads times that have no offset. `'UTC'` unless set. */
+  readonly timeZone?: string;
+  /** Rows belong to their business date alone, instead of holding until the next delivery. */
+  readonly events?: boolean;
+  /** Rows bring their own validity. */
+  readonly validity?: ValidityDefinition;
+  /** Independent feeds into this table. */
+  readonly domains?: Readonly<Record<string, DomainDefinition<NoInfer<keyof Columns & string>>>>;
+  /** References of several columns, by a name of your choice. The columns are in the order of the parent's key. */
+  readonly references?: Readonly<
+    Record<string, { readonly table: string; readonly columns: readonly NoInfer<keyof Columns & string>[] }>
+  >;
+  /** Columns that exist in the PSB views only. */
+  readonly computed?: Readonly<Record<string, ComputedDefinition>>;
+  /** The data set to which the table belongs. */
+  readonly dataset?: string;
+  /** How long delivered records stay in TSA. 10 unless set. */
+  readonly stagingDays?: number;
+  /** With `'all'`, records recognised as unchanged are staged too. */
+  readonly stage?: 'changes' | 'all';
+  /** Raise it to return on purpose to a definition that the warehouse has seen before. */
+  readonly revision?: number;
+}

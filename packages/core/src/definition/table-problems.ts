@@ -1,0 +1,94 @@
+import { limits } from '../limits.js';
+import { identifierProblem } from '../sql/quoting.js';
+import { foldName, tableSuffixes, technicalColumns } from './reserved-names.js';
+import type { Column, Table } from './table.js';
+
+/** Everything that is wrong with a table whose parts each have the right shape. */
+export function* tableProblems(table: Table): Generator<string> {
+  yield* nameProblems(table);
+  if (table.columns.length + table.computed.length > limits.columns) {
+    yield `it has more than ${limits.columns} columns`;
+  }
+  if (table.events && table.validity) yield 'events cannot bring their own validity';
+
+  const columns = new Map(table.columns.map((column) => [column.name, column]));
+  const lists: [string, readonly string[]][] = [
+    ['key', table.key],
+    // `customer_id.region` filters through the reference `customer_id`.
+    [
+      'rowsBy',
+      table.rowsBy.filter((path) => !table.references.some(({ name }) => path.startsWith(`${name}.`))),
+    ],
+    ...table.references.map(({ name, columns }): [string, readonly string[]] => [
+      `reference "${name}"`,
+      columns,
+    ]),
+    ...table.domains.map(({ name, columns = [] }): [string, string[]] => [
+      `domain "${name}"`,
+      columns.map((column) => column.name),
+    ]),
+  ];
+  for (const [list, names] of lists) {
+    for (const name of names) if (!columns.has(name)) yield `${list} names "${name}", which is not a column`;
+    for (const name of repeated(names)) yield `${list} names "${name}" twice`;
+  }
+  for (const name of repeated(table.references.map((reference) => reference.name))) {
+    yield `two references are named "${name}"`;
+  }
+  for (const column of table.columns) {
+    for (const problem of columnProblems(column, table)) yield `column "${column.name}" ${problem}`;
+  }
+}
+
+function* nameProblems(table: Table): Generator<string> {
+  const problem = identifierProblem(table.name, Math.max(...tableSuffixes.map((suffix) => suffix.length)));
+  if (problem) yield `its name ${problem}`;
+  const suffix = tableSuffixes.find((candidate) => table.name.endsWith(candidate));
+  if (suffix) yield `its name ends in "${suffix}", which RED adds to name the objects of another table`;
+
+  const exposed = [
+    ...table.columns.filter(({ hidden }) => !hidden).map(({ exposeAs }) => exposeAs.name),
+    ...table.computed.map(({ name }) => name),
+  ];
+  for (const name of new Set([...table.columns.map((column) => column.name), ...exposed])) {
+    const reserved = technicalColumns.includes(name) || name === '__proto__';
+    const columnProblem = reserved
+      ? 'is reserved; name it differently and use `from`'
+      : identifierProblem(name);
+    if (columnProblem) yield `the column name "${name}" ${columnProblem}`;
+  }
+  for (const { name } of [...table.domains, ...table.references]) {
+    const labelProblem = identifierProblem(name);
+    if (labelProblem) yield `the name "${name}" ${labelProblem}`;
+  }
+  for (const name of repeated(exposed)) yield `two columns would be named "${name}" in the views`;
+  for (const name of repeated(table.columns.map((column) => foldName(column.name)))) {
+    yield `two columns are named "${name}", apart from case and outer spaces`;
+  }
+  for (const name of repeated(table.columns.flatMap(({ from }) => [...new Set(from.map(foldName))]))) {
+    yield `two columns come from "${name}"`;
+  }
+}
+
+function* columnProblems(column: Column, table: Table): Generator<string> {
+  if (table.key.includes(column.name)) {
+    if (column.type === 'json' || column.type === 'double')
+      yield `is ${column.type}, which cannot be in a key`;
+    if (!column.tracked || column.retired) yield 'is in the key, so it can be neither untracked nor retired';
+    if (column.optional && !column.nullable)
+      yield 'is in the key, so it can be optional only if it is nullable';
+    if (column.nullable && table.key.length === 1) yield 'is the whole key, so it cannot be nullable';
+  }
+  if (column.required && (column.optional || column.nullable || column.retired)) {
+    yield 'is required, so it cannot be optional, nullable or retired';
+  }
+  if (column.codes && column.type !== 'text') yield 'holds codes, so it must be text';
+  if (table.columns.some(({ name }) => name === column.renamedFrom)) {
+    yield `is renamed from "${column.renamedFrom}", which is still declared`;
+  }
+}
+
+function repeated(names: readonly string[]): Set<string> {
+  const seen = new Set<string>();
+  return new Set(names.filter((name) => seen.size === seen.add(name).size));
+}

@@ -1,0 +1,99 @@
+import type { z } from 'zod';
+import type { ValueType } from '../values/codecs.js';
+import type { ColumnDefinitions, ValidityDefinition } from './table-definition.js';
+
+/** A column with every default filled in. */
+export interface Column {
+  readonly name: string;
+  readonly type: ValueType;
+  readonly from: readonly string[];
+  readonly optional: boolean;
+  readonly required: boolean;
+  readonly nullable: boolean;
+  readonly check?: z.ZodType | undefined;
+  readonly tracked: boolean;
+  readonly personal: boolean;
+  readonly sensitive: boolean;
+  readonly codes?: string | undefined;
+  readonly renamedFrom?: string | undefined;
+  readonly retired: boolean;
+  readonly hidden: boolean;
+  readonly exposeAs: { readonly name: string; readonly type: ValueType };
+}
+
+export interface ComputedColumn {
+  readonly name: string;
+  readonly type: ValueType;
+  readonly sql: string;
+  readonly personal: boolean;
+  readonly sensitive: boolean;
+}
+
+export interface Reference {
+  /** The column's name, or the name given to a reference of several columns. */
+  readonly name: string;
+  readonly table: string;
+  readonly columns: readonly string[];
+}
+
+export interface BusinessDomain {
+  readonly name: string;
+  /** The columns that the feed brings, each with its own names there. Unset, it brings all. */
+  readonly columns?: readonly { readonly name: string; readonly from: readonly string[] }[] | undefined;
+}
+
+/** A checked definition, as `defineTable` returns it. */
+export interface Table<Row = Record<string, unknown>, Key = Record<string, unknown>> {
+  readonly name: string;
+  readonly key: readonly string[];
+  readonly columns: readonly Column[];
+  readonly rowsBy: readonly string[];
+  readonly businessTime: 'date' | 'timestamp';
+  readonly timeZone: string;
+  readonly events: boolean;
+  readonly validity?: ValidityDefinition | undefined;
+  readonly domains: readonly BusinessDomain[];
+  readonly references: readonly Reference[];
+  readonly computed: readonly ComputedColumn[];
+  readonly dataset?: string | undefined;
+  readonly stagingDays: number;
+  readonly stage: 'changes' | 'all';
+  readonly revision: number;
+  /** Carries the inferred types. It has no value at run time. */
+  readonly '~types'?: { readonly row: Row; readonly key: Key };
+}
+
+/** The type of a table's rows, as `read` returns them. */
+export type RowOf<T extends Table> = NonNullable<T['~types']>['row'];
+export type KeyOf<T extends Table> = NonNullable<T['~types']>['key'];
+
+interface ValueOfType {
+  text: string;
+  integer: number;
+  bigint: string;
+  numeric: string;
+  double: number;
+  boolean: boolean;
+  date: string;
+  timestamp: string;
+  uuid: string;
+  json: unknown;
+}
+
+type ValueOf<Definition> = Definition extends ValueType
+  ? ValueOfType[Definition]
+  : Definition extends { readonly type: infer Type extends ValueType }
+    ? ValueOfType[Type]
+    : never;
+
+type NullOf<Definition, IsKey> = Definition extends { readonly required: true }
+  ? never
+  : Definition extends { readonly nullable: true }
+    ? null
+    : IsKey extends true
+      ? never
+      : null;
+
+export type InferRow<Columns extends ColumnDefinitions, Key, Names extends keyof Columns = keyof Columns> = {
+  -readonly [Name in Names]: ValueOf<Columns[Name]> | NullOf<Columns[Name], Name extends Key ? true : false>;
+};

@@ -1,0 +1,63 @@
+export { cancelled, throwIfCancelled, unlessCancelled } from './cancellation.js';
+export { checkInput } from './check-input.js';
+export { connect } from './database/connect.js';
+export {
+  type Database,
+  type Layer,
+  type MemoryDatabase,
+  type MemoryTransaction,
+  type SqlDatabase,
+  type SqlQueries,
+  type SqlTransaction,
+  type TextRow,
+  type Transaction,
+  type TransactionOptions,
+  transact,
+} from './database/database.js';
+export { sqlStateOf } from './database/database-error.js';
+export type { Connection, Driver } from './database/driver.js';
+export { inMemory } from './database/in-memory.js';
+export { lockKey } from './database/lock-key.js';
+export { type DatabaseOptions, openDatabase } from './database/open-database.js';
+export { defineTable } from './definition/define-table.js';
+export { defaultDomain, foldName } from './definition/reserved-names.js';
+export type {
+  BusinessDomain,
+  Column,
+  ComputedColumn,
+  KeyOf,
+  Reference,
+  RowOf,
+  Table,
+} from './definition/table.js';
+export type { ColumnDefinition, TableDefinition } from './definition/table-definition.js';
+export { tableProblems } from './definition/table-problems.js';
+export { limits } from './limits.js';
+export { ensureLayer } from './migrations/ensure-layer.js';
+export { type Format, migrate } from './migrations/migrate.js';
+export { RedError } from './red-error.js';
+export type { Extract, ObjectSource, RecordBatch, Source, TextSource } from './source.js';
+export {
+  type Fragment,
+  identifier,
+  isoInstant,
+  join,
+  raw,
+  type SqlValue,
+  sql,
+  withLiterals,
+} from './sql/fragment.js';
+export { identifierProblem } from './sql/quoting.js';
+export { type Codec, codecs, compareText, type ValueType } from './values/codecs.js';
+export { decodeField, decodeFields, encodeField, encodeFields, nullField } from './values/fields.js';
+export { canonicalJson, parseJson } from './values/json.js';
+export type { Misfit } from './values/misfit.js';
+export { readValue } from './values/read-value.js';
+export type { Spelling } from './values/spelling.js';
+export { dayInZone, isTimeZone } from './values/time-zone.js';
+export {
+  millisecondsOfTimestamp,
+  nextMicrosecond,
+  timestampOfMilliseconds,
+  timestampToIso,
+} from './values/timestamps.js';

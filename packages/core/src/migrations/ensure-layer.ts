@@ -1,0 +1,36 @@
+import type { Layer, SqlTransaction } from '../database/database.js';
+import { RedError } from '../red-error.js';
+import { identifier, join, raw, sql } from '../sql/fragment.js';
+
+export function foreignSchema(schema: string): RedError {
+  return new RedError(
+    'SCHEMA_NOT_OURS',
+    `The schema "${schema}" exists, but RED did not create it and has left it alone. ` +
+      'Pass a prefix when you connect, or use another database.',
+  );
+}
+
+/** Creates a schema that only its owner can enter, whatever the database's default privileges say. */
+export async function createPrivateSchema(tx: SqlTransaction, schema: string): Promise<void> {
+  await tx.script(sql`create schema ${identifier(schema)}`);
+  const grantees = await tx.query<{ role: string }>(sql`
+    select distinct case when acl.grantee = 0 then 'public' else acl.grantee::regrole::text end as role
+    from pg_namespace, aclexplode(nspacl) acl
+    where nspname = ${schema} and acl.grantee <> nspowner`);
+  if (grantees.length === 0) return;
+  await tx.script(
+    sql`revoke all on schema ${identifier(schema)} from ${join(grantees.map(({ role }) => raw(role)))}`,
+  );
+}
+
+/** Creates a layer's schema on first use. Call it from a migration, which holds the lock. */
+export async function ensureLayer(tx: SqlTransaction, layer: Layer): Promise<void> {
+  const schema = tx.db.schema(layer);
+  const [found] = await tx.query<{ ours: string }>(sql`
+    select exists (select from ${tx.db.name('adm', 'layer')} where name = ${layer}) as ours
+    from pg_namespace where nspname = ${schema}`);
+  if (found?.ours === 't') return;
+  if (found) throw foreignSchema(schema);
+  await createPrivateSchema(tx, schema);
+  await tx.query(sql`insert into ${tx.db.name('adm', 'layer')} values (${layer}) on conflict do nothing`);
+}

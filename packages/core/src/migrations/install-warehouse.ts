@@ -1,0 +1,47 @@
+import type { SqlDatabase, SqlQueries } from '../database/database.js';
+import { RedError } from '../red-error.js';
+import { sql } from '../sql/fragment.js';
+import { createPrivateSchema, foreignSchema } from './ensure-layer.js';
+import { type Format, migrate, readVersions } from './migrate.js';
+
+const coreFormat: Format = {
+  component: 'core',
+  migrations: [(tx) => tx.script(sql`create table ${tx.db.name('adm', 'layer')} (name text primary key)`)],
+};
+
+/** Creates `adm` and its list of migrations if they are missing. Safe when many processes start at once. */
+export async function installWarehouse(db: SqlDatabase): Promise<void> {
+  if (!(await isInstalled(db, db))) {
+    await db.transaction(async (tx) => {
+      await tx.lock('migrations');
+      if (await isInstalled(db, tx)) return;
+      await createPrivateSchema(tx, db.schema('adm'));
+      await tx.script(sql`
+        create table ${db.name('adm', 'red_migration')} (
+          component text not null,
+          version integer not null,
+          applied_at timestamptz not null default now(),
+          primary key (component, version)
+        )`);
+    });
+  }
+  await readVersions(db, db);
+  await migrate(db, coreFormat);
+}
+
+async function isInstalled(db: SqlDatabase, queries: SqlQueries): Promise<boolean> {
+  const [state] = await queries.query(sql`
+    select current_setting('server_version_num') as version,
+           current_setting('server_encoding') as encoding,
+           (select exists (select from pg_class where relnamespace = n.oid and relname = 'red_migration')
+            from pg_namespace n where nspname = ${db.schema('adm')}) as ours`);
+  if (Number(state?.version) < 150_000 || state?.encoding !== 'UTF8') {
+    throw new RedError(
+      'UNSUPPORTED_SERVER',
+      'RED needs Postgres 15 or later and a database in UTF8. Nothing was changed.',
+      { details: { version: state?.version, encoding: state?.encoding } },
+    );
+  }
+  if (state.ours === 'f') throw foreignSchema(db.schema('adm'));
+  return state.ours === 't';
+}

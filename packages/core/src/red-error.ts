@@ -1,0 +1,26 @@
+const brand = Symbol.for('@red/core/RedError');
+
+export interface RedErrorOptions {
+  /** Facts for programs, such as a line, a column or a run. Never a row's values. */
+  readonly details?: Readonly<Record<string, unknown>>;
+  readonly cause?: unknown;
+}
+
+/** Every error that RED raises. `code` is stable; the message says what failed, what is left and what to do. */
+export class RedError extends Error {
+  override readonly name: string = 'RedError';
+  readonly code: string;
+  readonly details: Readonly<Record<string, unknown>>;
+
+  constructor(code: string, message: string, options: RedErrorOptions = {}) {
+    super(message, options.cause === undefined ? undefined : { cause: options.cause });
+    this.code = code;
+    this.details = options.details ?? {};
+    Object.defineProperty(this, brand, { value: true });
+  }
+
+  /** Recognises errors from another copy of this package too, such as its CommonJS build. */
+  static override [Symbol.hasInstance](value: unknown): value is RedError {
+    return typeof value === 'object' && value !== null && brand in value;
+  }
+}

@@ -1,0 +1,47 @@
+import type { Spelling } from './values/spelling.js';
+
+/** What a load reads: a connector, or any array, iterable or async iterable of objects. */
+export type Source = TextSource | ObjectSource;
+
+export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
+  /** Set where the objects come from a file, so that the file enters once. */
+  readonly fileName?: string;
+  readonly spelling?: Spelling;
+};
+
+/**
+ * A source whose records are stretches of text. It finds where they begin and end, and splits one into fields
+ * only when asked, so that a load can recognise unchanged records without parsing them.
+ */
+export interface TextSource {
+  readonly fileName?: string | undefined;
+  /** Whether `open` can be called again. Other sources are read to their end before the load begins. */
+  readonly repeatable: boolean;
+  open(signal?: AbortSignal): Promise<Extract>;
+}
+
+/** One reading of a text source. */
+export interface Extract {
+  /** Empty where the source holds nothing at all. */
+  readonly header: readonly string[];
+  readonly spelling: Spelling;
+  /** Names every setting on which `fields` depends: under one dialect, equal text means equal fields. */
+  readonly dialect: string;
+  /** The size of all records, roughly, where it is known. */
+  readonly totalBytes?: number | undefined;
+  readonly batches: AsyncIterable<RecordBatch>;
+  /** Splits one record. A sound record has one field for each name in the header. */
+  fields(record: string): unknown[];
+  /** The SHA-256 of the content, in hex, once all batches are read. */
+  checksum(): string;
+  close(): Promise<void>;
+}
+
+/** Whole records. Record `i` is `bytes[starts[i] .. ends[i])`, valid UTF-8 without its line end. */
+export interface RecordBatch {
+  readonly bytes: Buffer;
+  readonly starts: readonly number[];
+  readonly ends: readonly number[];
+  /** The line on which each record starts, from 1. */
+  readonly lines: readonly number[];
+}

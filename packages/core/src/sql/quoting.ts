@@ -1,0 +1,25 @@
+import { limits } from '../limits.js';
+import { RedError } from '../red-error.js';
+
+/** Why Postgres could not keep this name exactly, if so. `spare` bytes are left free for a suffix. */
+export function identifierProblem(name: string, spare: number = 0): string | undefined {
+  if (name === '') return 'is empty';
+  if (name.includes('\0') || !name.isWellFormed()) return 'holds a character that Postgres cannot store';
+  const most = limits.identifierBytes - spare;
+  return Buffer.byteLength(name) > most ? `is longer than ${most} bytes` : undefined;
+}
+
+export function quoteIdentifier(name: string): string {
+  const problem = identifierProblem(name);
+  if (problem)
+    throw new RedError('INVALID_NAME', `The name ${JSON.stringify(name)} ${problem}. Choose another.`);
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+export function quoteLiteral(value: string | null): string {
+  if (value === null) return 'null';
+  if (value.includes('\0')) throw new RedError('INVALID_VALUE', 'Postgres cannot store a NUL character.');
+  const quoted = `'${value.replaceAll("'", "''")}'`;
+  // An escape string reads the same whatever standard_conforming_strings says.
+  return value.includes('\\') ? `E${quoted.replaceAll('\\', '\\\\')}` : quoted;
+}

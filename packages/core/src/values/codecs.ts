@@ -1,0 +1,103 @@
+import { parseDate } from './dates.js';
+import { jsonToValue, parseJsonText } from './json.js';
+import { invalid, type Misfit } from './misfit.js';
+import {
+  compareDoubles,
+  compareNumerics,
+  parseDouble,
+  parseNumeric,
+  wholeNumberParser,
+  withoutScale,
+} from './numbers.js';
+import type { Spelling } from './spelling.js';
+import { parseTimestamp, timestampToIso } from './timestamps.js';
+
+export const valueTypes = [
+  'text',
+  'integer',
+  'bigint',
+  'numeric',
+  'double',
+  'boolean',
+  'date',
+  'timestamp',
+  'uuid',
+  'json',
+] as const;
+
+export type ValueType = (typeof valueTypes)[number];
+
+/** Values travel and are compared as *stored text*: what Postgres reads, and prints, for them. */
+export interface Codec {
+  readonly sqlType: string;
+  parse(text: string, spelling: Spelling): string | Misfit;
+  /** Equal for equal values, where one value has several stored texts. */
+  readonly identity?: (stored: string) => string;
+  toValue(stored: string): unknown;
+  /** The order of Postgres, with text under the "C" collation. */
+  compare(left: string, right: string): number;
+}
+
+const same = (stored: string): string => stored;
+
+/** By code point. JavaScript's own order puts surrogate pairs before the last characters of the first plane. */
+export function compareText(left: string, right: string): number {
+  const length = Math.min(left.length, right.length);
+  let index = 0;
+  while (index < length && left.charCodeAt(index) === right.charCodeAt(index)) index++;
+  return (left.codePointAt(index) ?? -1) - (right.codePointAt(index) ?? -1);
+}
+
+function parseText(text: string): string | Misfit {
+  if (text.includes('\0')) return invalid('holds a NUL character, which Postgres cannot store');
+  return text.isWellFormed() ? text : invalid('holds half a surrogate pair');
+}
+
+function parseBoolean(text: string): string | Misfit {
+  if (text === 'true' || /^\s*(?:t|true|y|yes|on|1)\s*$/i.test(text)) return 't';
+  if (text === 'false' || /^\s*(?:f|false|n|no|off|0)\s*$/i.test(text)) return 'f';
+  return invalid('is not true, false, yes, no, 1 or 0');
+}
+
+function parseUuid(text: string): string | Misfit {
+  const groups = /^\{?([\da-f]{8})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{12})\}?$/.exec(
+    text.trim().toLowerCase(),
+  );
+  return groups ? groups.slice(1).join('-') : invalid('is not a UUID');
+}
+
+export const codecs: Readonly<Record<ValueType, Codec>> = {
+  text: { sqlType: 'text', parse: parseText, toValue: same, compare: compareText },
+  integer: { sqlType: 'integer', parse: wholeNumberParser(32), toValue: Number, compare: compareNumerics },
+  bigint: { sqlType: 'bigint', parse: wholeNumberParser(64), toValue: same, compare: compareNumerics },
+  numeric: {
+    sqlType: 'numeric',
+    parse: parseNumeric,
+    identity: withoutScale,
+    toValue: same,
+    compare: compareNumerics,
+  },
+  double: {
+    sqlType: 'double precision',
+    parse: parseDouble,
+    identity: (stored) => String(Number(stored)),
+    toValue: Number,
+    compare: compareDoubles,
+  },
+  boolean: {
+    sqlType: 'boolean',
+    parse: parseBoolean,
+    toValue: (stored) => stored === 't',
+    compare: compareText,
+  },
+  date: { sqlType: 'date', parse: parseDate, toValue: same, compare: compareText },
+  timestamp: { sqlType: 'timestamptz', parse: parseTimestamp, toValue: timestampToIso, compare: compareText },
+  uuid: { sqlType: 'uuid', parse: parseUuid, toValue: same, compare: compareText },
+  json: {
+    sqlType: 'jsonb',
+    parse: parseJsonText,
+    identity: (stored) => parseJsonText(stored) as string,
+    toValue: jsonToValue,
+    compare: compareText,
+  },
+};

@@ -1,0 +1,76 @@
+import { ambiguous, invalid, type Misfit } from './misfit.js';
+import type { Spelling } from './spelling.js';
+
+const notADate = invalid('is not a date');
+const unclearOrder = ambiguous(
+  "could have the day or the month first; set the source's dateFormat to 'DD/MM/YYYY' or 'MM/DD/YYYY'",
+);
+const shortYear = ambiguous('has a two-digit year; export it with four digits');
+
+const months = 'january february march april may june july august september october november december'.split(
+  ' ',
+);
+
+/** An ISO date that exists in every year. The 29th of February takes the longer way. */
+export const plainDatePattern =
+  '(?!0000)\\d{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)';
+const plainDate = new RegExp(`^${plainDatePattern}$`);
+
+/** Reads a calendar day, with no time of day, as `YYYY-MM-DD`. */
+export function parseDay(text: string, { dateFormat }: Spelling): string | Misfit {
+  if (plainDate.test(text)) return text;
+
+  const yearFirst = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)$/.exec(text);
+  if (yearFirst) return day(yearFirst[1], yearFirst[3], yearFirst[4]);
+
+  const order = dateFormat?.[0]?.toUpperCase();
+  if (/^\d{8}$/.test(text)) {
+    if (order !== 'D' && order !== 'M') return day(text.slice(0, 4), text.slice(4, 6), text.slice(6));
+    return yearLast(text.slice(0, 2), text.slice(2, 4), text.slice(4), order);
+  }
+
+  const numbers = /^(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)$/.exec(text);
+  if (numbers) {
+    const [, first = '', separator, second = '', year = ''] = numbers;
+    // No country writes the month first with dots.
+    return yearLast(first, second, year, order ?? (separator === '.' ? 'D' : undefined));
+  }
+
+  const named =
+    /^(?<day>\d\d?)\.?[- ](?<month>[a-z]{3,9})\.?,?[- ](?<year>\d{4}|\d\d)$/i.exec(text) ??
+    /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?),? (?<year>\d{4})$/i.exec(text);
+  if (!named?.groups) return notADate;
+  const name = named.groups.month?.toLowerCase() ?? '';
+  return day(
+    named.groups.year,
+    String(months.findIndex((month) => month.startsWith(name)) + 1),
+    named.groups.day,
+  );
+}
+
+function yearLast(first: string, second: string, year: string, order: string | undefined): string | Misfit {
+  if (order === 'D') return day(year, second, first);
+  if (order === 'M') return day(year, first, second);
+  const dayFirst = day(year, second, first);
+  const monthFirst = day(year, first, second);
+  if (typeof dayFirst !== 'string') return monthFirst;
+  return typeof monthFirst !== 'string' || monthFirst === dayFirst ? dayFirst : unclearOrder;
+}
+
+function day(year: string = '', month: string = '', dayOfMonth: string = ''): string | Misfit {
+  if (year.length === 2) return shortYear;
+  const text = `${year}-${month.padStart(2, '0')}-${dayOfMonth.padStart(2, '0')}`;
+  const exists = year !== '0000' && new Date(text).getUTCDate() === Number(dayOfMonth);
+  return exists ? text : notADate;
+}
+
+const midnight = /[T ]0?0:00(?::00(?:\.0+)?)?(?:Z|[+-]00(?::?00)?)?$/;
+
+/** A date may come with a time only if that is midnight: any other would have to be cut off. */
+export function parseDate(text: string, spelling: Spelling): string | Misfit {
+  if (plainDate.test(text)) return text;
+  const bare = text.trim().replace(midnight, '');
+  return bare.includes(':')
+    ? invalid('has a time of day, which a date cannot keep')
+    : parseDay(bare, spelling);
+}

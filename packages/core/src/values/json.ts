@@ -1,0 +1,73 @@
+import { isLosslessNumber, LosslessNumber, parse } from 'lossless-json';
+import { limits } from '../limits.js';
+import { invalid, type Misfit } from './misfit.js';
+import { parseNumeric, withoutScale } from './numbers.js';
+
+const tooDeep = invalid(`is nested deeper than ${limits.jsonDepth} levels`);
+const mayLoseDigits = /[\d.]{16}|\d[eE][+-]?\d{3}/;
+
+function exactDecimal(text: string): string | Misfit {
+  const numeric = parseNumeric(text, { decimalMark: '.' });
+  return typeof numeric === 'string' ? withoutScale(numeric) : numeric;
+}
+
+function exactNumber(text: string): number | LosslessNumber {
+  const number = Number(text);
+  const exact = exactDecimal(text);
+  return Number.isFinite(number) && exactDecimal(String(number)) === exact
+    ? number
+    : new LosslessNumber(text);
+}
+
+/** Like `JSON.parse`, but a number that a double would round becomes a `LosslessNumber`. */
+export function parseJson(text: string): unknown {
+  return mayLoseDigits.test(text) ? parse(text, null, exactNumber) : JSON.parse(text);
+}
+
+/**
+ * One text for each JSON value: keys sorted, numbers without exponent or scale. Unlike `JSON.stringify` it
+ * refuses what JSON cannot hold instead of dropping it.
+ */
+export function canonicalJson(value: unknown, depth: number = 0): string | Misfit {
+  if (value === null || typeof value === 'boolean') return String(value);
+  if (typeof value === 'string') {
+    const storable = value.isWellFormed() && !value.includes('\0');
+    return storable ? JSON.stringify(value) : invalid('holds a NUL character or half a surrogate pair');
+  }
+  if (typeof value === 'number' || typeof value === 'bigint' || isLosslessNumber(value)) {
+    return exactDecimal(String(value));
+  }
+  if (depth >= limits.jsonDepth) return tooDeep;
+  if (typeof value !== 'object') return invalid('holds a value that JSON cannot express');
+  if ('toJSON' in value && typeof value.toJSON === 'function')
+    return canonicalJson(value.toJSON(), depth + 1);
+  if (!Array.isArray(value) && Symbol.iterator in value)
+    return invalid('holds a collection that is not an array');
+
+  const members = Array.isArray(value)
+    ? Array.from(value, (item: unknown) => [item ?? null])
+    : Object.entries(value)
+        .filter(([, member]) => member !== undefined)
+        .sort(([left], [right]) => (left < right ? -1 : 1));
+  const texts: string[] = [];
+  for (const member of members) {
+    const parts = member.map((part) => canonicalJson(part, depth + 1));
+    const misfit = parts.find((part) => typeof part !== 'string');
+    if (misfit) return misfit;
+    texts.push(parts.join(':'));
+  }
+  return Array.isArray(value) ? `[${texts.join(',')}]` : `{${texts.join(',')}}`;
+}
+
+export function parseJsonText(text: string): string | Misfit {
+  try {
+    return canonicalJson(parseJson(text));
+  } catch (error) {
+    return error instanceof RangeError ? tooDeep : invalid('is not JSON');
+  }
+}
+
+/** A string always means JSON text, so a JSON string or `null` at the top comes back as its text. */
+export function jsonToValue(stored: string): unknown {
+  return stored.startsWith('"') || stored === 'null' ? stored : parseJson(parseJsonText(stored) as string);
+}

@@ -1,0 +1,98 @@
+import { limits } from '../limits.js';
+import { ambiguous, invalid, type Misfit } from './misfit.js';
+import type { Spelling } from './spelling.js';
+
+const notANumber = invalid('is not a number');
+const unclearMark = ambiguous(
+  "could have a decimal mark or a thousands separator; set the source's decimalMark to '.' or ','",
+);
+
+const plainInteger = /^(?:0|-?[1-9]\d{0,8})$/;
+const plainDecimal = /^(?:-?[1-9]\d{0,99}|0)(?:\.\d{1,99})?$/;
+const oneGroup = /^[+-]?[1-9]\d{0,2}([.,])\d{3}$/;
+const withPoint =
+  /^([+-]?)(\d*|[1-9]\d{0,2}([,'’ \u00a0\u202f])\d{3}(?:\3\d{3})*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
+const withComma =
+  /^([+-]?)(\d*|[1-9]\d{0,2}([.'’ \u00a0\u202f])\d{3}(?:\3\d{3})*)(?:,(\d*))?(?:e([+-]?\d+))?$/i;
+
+/** An exact decimal as Postgres prints it: no exponent, no leading zeros, and its scale kept. */
+export function parseNumeric(given: string, { decimalMark }: Spelling): string | Misfit {
+  if ((decimalMark === undefined || decimalMark === '.') && plainDecimal.test(given)) return given;
+  const text = given.trim().replace(/^−/, '-');
+  if (text.length > 3 * limits.numericDigits) return tooManyDigits();
+
+  const mark = oneGroup.exec(text)?.[1];
+  if (decimalMark === 'unknown' ? mark : decimalMark === undefined && mark === ',') return unclearMark;
+  const match =
+    (decimalMark === ',' ? null : withPoint.exec(text)) ??
+    (decimalMark === '.' ? null : withComma.exec(text));
+  if (!match) return notANumber;
+
+  const [, sign, grouped = '', , fraction = '', exponent = '0'] = match;
+  const whole = grouped.replace(/\D/g, '');
+  if (whole === '' && fraction === '') return notANumber;
+  return placePoint(sign === '-', whole + fraction, whole.length + Number(exponent));
+}
+
+function placePoint(negative: boolean, digits: string, point: number): string | Misfit {
+  if (point > limits.numericDigits || digits.length - point > limits.numericDigits) return tooManyDigits();
+  const whole = point <= 0 ? '' : digits.slice(0, point).padEnd(point, '0').replace(/^0+/, '');
+  const fraction = point < 0 ? '0'.repeat(-point) + digits : digits.slice(point);
+  return `${negative && /[1-9]/.test(digits) ? '-' : ''}${whole || '0'}${fraction && `.${fraction}`}`;
+}
+
+function tooManyDigits(): Misfit {
+  return invalid(`has more than ${limits.numericDigits} digits before or after the decimal mark`);
+}
+
+/** Drops the scale, so that 10 and 10.0 are one value. */
+export function withoutScale(numeric: string): string {
+  return numeric.includes('.') ? numeric.replace(/\.?0*$/, '') : numeric;
+}
+
+/** A parser for whole numbers of the given width. */
+export function wholeNumberParser(bits: 32 | 64): (text: string, spelling: Spelling) => string | Misfit {
+  return (text, spelling) => {
+    if (plainInteger.test(text)) return text;
+    const numeric = parseNumeric(text, spelling);
+    if (typeof numeric !== 'string') return numeric;
+    // Read with a decimal point, 1.000 would pass as 1.
+    if (spelling.decimalMark === undefined && oneGroup.test(text.trim())) return unclearMark;
+    if (/e/i.test(text)) return invalid('has an exponent, so its last digits may have been rounded away');
+    const whole = withoutScale(numeric);
+    if (whole.includes('.')) return invalid('is not a whole number');
+    return BigInt.asIntN(bits, BigInt(whole)) === BigInt(whole)
+      ? whole
+      : invalid(`does not fit ${bits} bits`);
+  };
+}
+
+export function parseDouble(text: string, spelling: Spelling): string | Misfit {
+  const numeric = parseNumeric(text, spelling);
+  if (typeof numeric !== 'string') {
+    const special = /^(?:nan|([+-]?)inf(?:inity)?)$/i.exec(text.trim());
+    if (!special) return numeric;
+    return special[1] === undefined ? 'NaN' : `${special[1] === '-' ? '-' : ''}Infinity`;
+  }
+  const value = Number(numeric);
+  const outOfRange = !Number.isFinite(value) || (value === 0 && /[1-9]/.test(numeric));
+  return outOfRange ? invalid('is outside the range of a double') : String(value);
+}
+
+export function compareNumerics(left: string, right: string): number {
+  const rough = Number(left) - Number(right);
+  if (rough < 0 || rough > 0) return rough;
+  const [leftWhole, leftFraction = ''] = left.split('.');
+  const [rightWhole, rightFraction = ''] = right.split('.');
+  const scale = Math.max(leftFraction.length, rightFraction.length);
+  return Number(
+    BigInt(leftWhole + leftFraction.padEnd(scale, '0')) -
+      BigInt(rightWhole + rightFraction.padEnd(scale, '0')),
+  );
+}
+
+/** As in Postgres, NaN equals itself and is greater than every number. */
+export function compareDoubles(left: string, right: string): number {
+  if (left === 'NaN' || right === 'NaN') return Number(left === 'NaN') - Number(right === 'NaN');
+  return Number(Number(left) > Number(right)) - Number(Number(left) < Number(right));
+}

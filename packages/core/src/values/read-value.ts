@@ -1,0 +1,24 @@
+import { isLosslessNumber } from 'lossless-json';
+import { codecs, type ValueType } from './codecs.js';
+import { canonicalJson } from './json.js';
+import { invalid, type Misfit } from './misfit.js';
+import type { Spelling } from './spelling.js';
+
+const javascriptSpelling: Spelling = { decimalMark: '.' };
+
+/** Turns a value from a source or a caller into stored text, NULL, or the reason why it does not fit. */
+export function readValue(type: ValueType, value: unknown, spelling: Spelling): string | null | Misfit {
+  if (typeof value === 'string') {
+    const stored = codecs[type].parse(value, spelling);
+    // Files that quote every field have no other way to leave a number or a date empty.
+    return typeof stored !== 'string' && value.trim() === '' ? null : stored;
+  }
+  if (value === null || value === undefined) return null;
+  if (type === 'json') return canonicalJson(value);
+  if (value instanceof Date) return readValue(type, value.toJSON() ?? 'Invalid Date', spelling);
+  if (typeof value === 'number' && type !== 'double' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+    return invalid('is too large to be exact as a JavaScript number; pass it as a string or a bigint');
+  }
+  if (typeof value === 'object' && !isLosslessNumber(value)) return invalid('is an object or an array');
+  return codecs[type].parse(String(value), { ...spelling, ...javascriptSpelling });
+}

@@ -1,0 +1,49 @@
+import { tzOffset } from '@date-fns/tz/tzOffset';
+
+const dayMilliseconds = 86_400_000;
+const dailyOffsets = new Map<string, Map<number, number>>();
+
+export function isTimeZone(zone: string): boolean {
+  if (zone === 'UTC') return true;
+  try {
+    // Postgres reads a bare offset with the opposite sign, so only names are accepted.
+    return /^[a-z]/i.test(new Intl.DateTimeFormat('en', { timeZone: zone }).resolvedOptions().timeZone);
+  } catch {
+    return false;
+  }
+}
+
+function offsetAt(zone: string, instant: number): number {
+  return zone === 'UTC' ? 0 : Math.round(tzOffset(zone, new Date(instant)) * 60_000);
+}
+
+/** Asking the zone database takes microseconds, and a file names the same days again and again. */
+function offsetOnDay(zone: string, day: number): number {
+  const offsets = dailyOffsets.get(zone) ?? new Map<number, number>();
+  let offset = offsets.get(day);
+  if (offset === undefined) {
+    if (offsets.size > 100_000) offsets.clear();
+    offset = offsetAt(zone, day * dayMilliseconds);
+    dailyOffsets.set(zone, offsets.set(day, offset));
+  }
+  return offset;
+}
+
+/**
+ * The instant at which the zone's clocks show `wallClock` (given as if it were UTC). A time that the clocks show
+ * twice is the earlier instant; one that they skip has none.
+ */
+export function instantOfWallClock(wallClock: number, zone: string): number | undefined {
+  const day = Math.floor(wallClock / dayMilliseconds);
+  const before = offsetOnDay(zone, day - 1);
+  const after = offsetOnDay(zone, day + 2);
+  if (before === after) return wallClock - before;
+  return [wallClock - Math.max(before, after), wallClock - Math.min(before, after)].find(
+    (instant) => instant + offsetAt(zone, instant) === wallClock,
+  );
+}
+
+/** The calendar day in a zone at an instant. */
+export function dayInZone(instant: number, zone: string): string {
+  return new Date(instant + offsetAt(zone, instant)).toISOString().slice(0, 10);
+}

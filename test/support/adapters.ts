@@ -1,0 +1,54 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PGlite } from '@electric-sql/pglite';
+import { connect, inMemory, openDatabase } from '@red/core';
+import { describe, inject, onTestFinished } from 'vitest';
+import { pgliteDriver } from '../../packages/embedded/src/pglite-driver.js';
+
+/** A database for this test run on a real server, if there is one. */
+export const serverUrl = inject('serverUrl');
+
+/** Each test gets a warehouse of its own through a prefix. */
+export const uniquePrefix = () => `t${randomBytes(6).toString('hex')}`;
+
+export const scratchFolder = () => mkdtempSync(join(inject('scratch'), 'f-'));
+
+export function scratchFile(name, content) {
+  const path = join(scratchFolder(), name);
+  writeFileSync(path, content);
+  return path;
+}
+
+let engine: Promise<PGlite> | undefined;
+
+/** One engine serves all tests of a worker, so a test must not use two embedded warehouses at the same moment. */
+async function openSharedEmbedded() {
+  engine ??= PGlite.create();
+  const driver = pgliteDriver(await engine, async () => {});
+  return openDatabase({ ...driver, close: async () => {} }, { prefix: uniquePrefix() });
+}
+
+const openers = {
+  memory: async () => inMemory(),
+  embedded: openSharedEmbedded,
+  server: () => connect(serverUrl, { prefix: uniquePrefix() }),
+};
+
+function suiteOn(adapters) {
+  return (title, body) => {
+    for (const adapter of adapters) {
+      const open = async () => {
+        const db = await openers[adapter]();
+        onTestFinished(() => db.close());
+        return db;
+      };
+      describe.skipIf(adapter === 'server' && !serverUrl)(`${title} (${adapter})`, () => body(open, adapter));
+    }
+  };
+}
+
+/** `body(open, adapter)` declares tests; `open()` gives an empty warehouse that is closed after the test. */
+export const onEveryAdapter = suiteOn(['memory', 'embedded', 'server']);
+export const onSqlAdapters = suiteOn(['embedded', 'server']);
+export const onServer = suiteOn(['server']);

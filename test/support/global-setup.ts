@@ -1,0 +1,34 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import postgres from 'postgres';
+import { findServer } from './find-server.js';
+
+/** Gives the tests a scratch folder and, where there is a server, a database of their own on it. */
+export default async function setup(project) {
+  const scratch = mkdtempSync(join(tmpdir(), 'red-test-'));
+  project.provide('scratch', scratch);
+  const removeScratch = () => rmSync(scratch, { recursive: true, force: true });
+
+  const server = await findServer(['fsync=off', 'max_connections=200']);
+  if (!server) {
+    const advice = 'Set RED_TEST_DATABASE_URL, start Docker or install Postgres 15 or later.';
+    if (process.env.RED_TEST_REQUIRE_SERVERS) throw new Error(`No Postgres server was found. ${advice}`);
+    project.provide('serverUrl', undefined);
+    return () => {
+      removeScratch();
+      console.warn(`Skipped every test on the "server" adapter: no Postgres was found. ${advice}`);
+    };
+  }
+
+  const admin = postgres(server.url, { max: 1, onnotice: () => {} });
+  const name = `red_test_${process.pid}_${Date.now()}`;
+  await admin`create database ${admin(name)} template template0 encoding 'UTF8'`;
+  project.provide('serverUrl', Object.assign(new URL(server.url), { pathname: `/${name}` }).href);
+  return async () => {
+    await admin`drop database ${admin(name)} with (force)`;
+    await admin.end();
+    await server.stop();
+    removeScratch();
+  };
+}

@@ -1,0 +1,15 @@
+import { defineConfig } from 'tsup';
+
+// Runs once for each package, from its folder.
+export default defineConfig({
+  entry: ['src/index.ts'],
+  format: ['esm', 'cjs'],
+  target: 'node20',
+  external: [/^@red\//],
+  // Without it the CommonJS build fails at call time on ESM-only dependencies.
+  splitting: true,
+  dts: process.env.RED_BUILD_TYPES !== 'no',
+  tsconfig: '../../tsconfig.json',
+  clean: true,
+  silent: true,
+});
