@@ -17,7 +17,8 @@ export interface TextSource {
   readonly fileName?: string | undefined;
   /** Whether `open` can be called again. Other sources are read to their end before the load begins. */
   readonly repeatable: boolean;
-  open(signal?: AbortSignal): Promise<Extract>;
+  /** `expected` tells the table's names for its columns, which helps to find the header. */
+  open(signal?: AbortSignal, expected?: { isKnownName(name: string): boolean }): Promise<Extract>;
 }
 
 /** One reading of a text source. */
