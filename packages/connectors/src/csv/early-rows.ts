@@ -1,0 +1,39 @@
+import type { Break, Grammar } from './grammar.js';
+import { afterLineEnd, lineEnd } from './lines.js';
+import { splitRecord } from './split-record.js';
+
+/** A row near the top of a file, as one delimiter would split it. */
+export interface EarlyRow {
+  readonly start: number;
+  readonly end: number;
+  readonly cells: readonly string[];
+  /** The number of cells up to the last one that holds anything. */
+  readonly width: number;
+  readonly afterBlank: boolean;
+  /** A row with a broken quote is taken to be one line: it may be a title, or have another delimiter. */
+  readonly broken: Break | undefined;
+}
+
+const mostRows = 50;
+/** The width to which a spreadsheet may pad its rows. */
+const sheetColumns = 16_384;
+
+/** The first rows that are not blank. `text` has one character for each of `bytes`. */
+export function earlyRows(bytes: Buffer, text: string, from: number, grammar: Grammar): EarlyRow[] {
+  const { delimiter } = grammar;
+  const rows: EarlyRow[] = [];
+  let afterBlank = false;
+  for (let start = from; start < text.length && rows.length < mostRows; ) {
+    const found = grammar.recordEnd(text, start);
+    const [end, broken] = typeof found === 'number' ? [found] : [lineEnd(text, start), found];
+    const record = grammar.isBlank(text, start) ? '' : bytes.toString('utf8', start, end);
+    const cells = broken
+      ? record.split(delimiter, sheetColumns)
+      : splitRecord(record, { delimiter, width: sheetColumns, padding: 0 }).map((cell) => cell ?? '');
+    const width = cells.findLastIndex((cell) => cell.trim() !== '') + 1;
+    if (width > 0) rows.push({ start, end, cells, width, afterBlank, broken });
+    afterBlank = width === 0;
+    start = afterLineEnd(text, end);
+  }
+  return rows;
+}

@@ -1,0 +1,37 @@
+import type { RedError } from '@red/core';
+import { type Place, sourceError } from '../files/source-error.js';
+
+// A field is quoted if it begins with a quote, spaces aside. Any other quote is text.
+
+const quote = 34;
+const space = 32;
+
+export function afterSpaces(text: string, start: number): number {
+  let position = start;
+  while (position < text.length && text.charCodeAt(position) === space) position++;
+  return position;
+}
+
+/** The position of the quote that opens the field at `start`, or -1 if it is not quoted. */
+export function openingQuote(text: string, start: number): number {
+  const position = afterSpaces(text, start);
+  return position < text.length && text.charCodeAt(position) === quote ? position : -1;
+}
+
+/** The position of the quote that closes the field, or -1 if there is none. */
+export function closingQuote(text: string, opening: number): number {
+  let position = text.indexOf('"', opening + 1);
+  while (position >= 0 && position + 1 < text.length && text.charCodeAt(position + 1) === quote) {
+    position = text.indexOf('"', position + 2);
+  }
+  return position;
+}
+
+export function brokenQuote(place: Place, unclosed: boolean): RedError {
+  return sourceError(
+    'INVALID_CSV',
+    place,
+    unclosed ? 'a quoted field is never closed' : 'a quoted field has text after its closing quote',
+    'Check that the file is complete, that each quote inside a quoted field is doubled, and the delimiter option',
+  );
+}

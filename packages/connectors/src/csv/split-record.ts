@@ -1,0 +1,43 @@
+import { limits } from '@red/core';
+import { afterSpaces, closingQuote, openingQuote } from './quoted-field.js';
+
+/** Everything on which the fields of a record depend. */
+export interface Dialect {
+  readonly delimiter: string;
+  readonly nullMarker?: string | undefined;
+  /** The file writes a space after each separator, which is no part of the value. */
+  readonly spaced?: boolean;
+  /** The number of named columns, and of the unnamed ones that follow them. */
+  readonly width: number;
+  readonly padding: number;
+}
+
+/** Splits a record whose quotes are sound. An unquoted field that is empty or the NULL marker is null. */
+export function splitRecord(record: string, dialect: Dialect): (string | null)[] {
+  const { delimiter, nullMarker, spaced, width, padding } = dialect;
+  // Past this the record is ragged anyway, and one of nothing but separators would fill the memory.
+  const most = Math.max(limits.columns, width + padding) + 1;
+  const fields: (string | null)[] = [];
+
+  for (let start = 0; start <= record.length && fields.length < most; ) {
+    const opening = openingQuote(record, start);
+    let end: number;
+    if (opening < 0) {
+      end = record.indexOf(delimiter, start);
+      if (end < 0) end = record.length;
+      const text = record.slice(spaced && start > 0 && record[start] === ' ' ? start + 1 : start, end);
+      fields.push(text === '' || text === nullMarker ? null : text);
+    } else {
+      const closing = closingQuote(record, opening);
+      if (closing < 0) return [...fields, record.slice(start)];
+      const text = record.slice(opening + 1, closing);
+      fields.push(text.includes('"') ? text.replaceAll('""', '"') : text);
+      end = afterSpaces(record, closing + 1);
+    }
+    start = end + 1;
+  }
+
+  // Only under unnamed columns: elsewhere an empty surplus field can mean that the values have shifted.
+  const padded = fields.length > width && fields.length <= width + padding;
+  return padded && !fields.slice(width).some((field) => field?.trim()) ? fields.slice(0, width) : fields;
+}

@@ -1,0 +1,31 @@
+import { RedError } from '@red/core';
+
+export interface Place {
+  readonly fileName: string | undefined;
+  readonly line?: number;
+  /** The number of the field, from 1. */
+  readonly column?: number;
+}
+
+/** An error that says where in a file the problem is, and what to do about it. */
+export function sourceError(
+  code: string,
+  place: Place,
+  problem: string,
+  advice: string,
+  cause?: unknown,
+): RedError {
+  const where = [
+    place.fileName ?? 'The source',
+    place.line && `line ${place.line}`,
+    place.column && `column ${place.column}`,
+  ];
+  return new RedError(
+    code,
+    `${where.filter(Boolean).join(', ')}: ${problem}. Nothing was loaded. ${advice}.`,
+    {
+      details: { ...place },
+      cause,
+    },
+  );
+}
