@@ -1,0 +1,35 @@
+import { type Database, RedError, type Transaction } from '@red/core';
+import { type RunCounts, type RunHandle, type RunInfo, reversalKind } from '../runs/run.js';
+
+export interface ReversalStep {
+  readonly run: RunInfo;
+  /** The run of kind `reversal` that records this step. */
+  readonly by: RunHandle;
+  /** The run's data is to be removed physically. */
+  readonly purge: boolean;
+  /** The run was reversed before, and only the purge is left to do. */
+  readonly alreadyReversed: boolean;
+}
+
+/** How the runs of one kind are undone. */
+export interface Reversal {
+  /** Names for `tx.lock`. Those of a whole cascade are taken first, in sorted order. */
+  locks?(run: RunInfo): readonly string[];
+  // biome-ignore lint/suspicious/noConfusingVoidType: a function that returns nothing must fit.
+  reverse(tx: Transaction, step: ReversalStep): Promise<RunCounts | void>;
+}
+
+export function reversalsOf(db: Database): Map<string, Reversal> {
+  return db.slot('registry/reversals', () => new Map());
+}
+
+/** Tells this handle how to undo runs of a kind. The last definition wins. */
+export function defineReversal(db: Database, kind: string, reversal: Reversal): void {
+  if (typeof kind !== 'string' || kind === reversalKind || typeof reversal?.reverse !== 'function') {
+    throw new RedError(
+      'INVALID_OPTIONS',
+      "defineReversal() takes a kind other than 'reversal', and an object with a reverse function.",
+    );
+  }
+  reversalsOf(db).set(kind, reversal);
+}

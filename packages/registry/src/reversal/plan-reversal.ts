@@ -1,0 +1,81 @@
+import { RedError } from '@red/core';
+import { type RunInfo, reversalKind } from '../runs/run.js';
+
+export interface ReversalRules {
+  readonly cascade: boolean;
+  readonly purge: boolean;
+  readonly reversibleKinds: { has(kind: string): boolean };
+}
+
+/** The runs to reverse, each after all that depend on it. `dependants` are the standing ones, however indirect. */
+export function planReversal(run: RunInfo, dependants: readonly RunInfo[], rules: ReversalRules): RunInfo[] {
+  if (run.status === 'reversed' && (!rules.purge || run.purgedBy !== undefined)) throw alreadyReversed(run);
+  const obstacle = obstacleTo(run, rules);
+  if (obstacle) throw notReversible(`Run ${run.id} cannot be reversed: ${obstacle}`, [run]);
+  if (dependants.length > 0 && !rules.cascade) throw hasDependants(run, dependants);
+
+  const blocking = dependants.filter((dependant) => obstacleTo(dependant, rules));
+  if (blocking.length > 0) {
+    throw notReversible(
+      `Run ${run.id} has dependants of a kind for which this handle knows no reversal: ${listed(blocking)}. ` +
+        'Supply one with defineReversal()',
+      blocking,
+    );
+  }
+  return dependantsFirst(run, dependants);
+}
+
+function obstacleTo({ kind, status }: RunInfo, { reversibleKinds }: ReversalRules): string | undefined {
+  if (kind === reversalKind) return 'it is a reversal itself. Load the data again instead';
+  if (status !== 'done' && status !== 'reversed') {
+    return `its status is '${status}', and only a run that is done has data to take back`;
+  }
+  if (reversibleKinds.has(kind)) return undefined;
+  return `this handle knows no reversal for the kind ${JSON.stringify(kind)}. Supply one with defineReversal()`;
+}
+
+/** Grows a list from `run` outwards, adding each dependant once all that it builds on are in, and turns it round. */
+function dependantsFirst(run: RunInfo, dependants: readonly RunInfo[]): RunInfo[] {
+  const waiting = new Map(dependants.toSorted((a, b) => a.id - b.id).map((each) => [each.group, each]));
+  const order = [run];
+  for (let before = 0; order.length > before; ) {
+    before = order.length;
+    for (const dependant of waiting.values()) {
+      if (dependant.dependsOn.some((group) => waiting.has(group))) continue;
+      order.push(dependant);
+      waiting.delete(dependant.group);
+    }
+  }
+  return order.reverse();
+}
+
+function listed(runs: readonly RunInfo[]): string {
+  const names = runs
+    .slice(0, 20)
+    .map(({ id, group, kind, table }) => `run ${id} (${kind}${table ? ` of ${table}` : ''}, group ${group})`);
+  return names.join(', ') + (runs.length > names.length ? ` and ${runs.length - names.length} more` : '');
+}
+
+function alreadyReversed({ id, reversedBy, purgedBy }: RunInfo): RedError {
+  const rest = purgedBy === undefined ? 'Pass purge: true to remove its data as well' : 'Its data is purged';
+  return new RedError(
+    'ALREADY_REVERSED',
+    `Run ${id} was already reversed by run ${reversedBy}. Nothing was changed. ${rest}.`,
+    { details: { run: id, reversedBy } },
+  );
+}
+
+function notReversible(reason: string, runs: readonly RunInfo[]): RedError {
+  return new RedError('NOT_REVERSIBLE', `${reason}. Nothing was changed.`, {
+    details: { runs: runs.map(({ id }) => id) },
+  });
+}
+
+function hasDependants(run: RunInfo, dependants: readonly RunInfo[]): RedError {
+  return new RedError(
+    'HAS_DEPENDANTS',
+    `Other runs build on run ${run.id}: ${listed(dependants)}. Nothing was changed. ` +
+      'Reverse them first, or pass cascade: true.',
+    { details: { run: run.id, dependants: dependants.map(({ id }) => id) } },
+  );
+}

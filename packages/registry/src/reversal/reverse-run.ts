@@ -1,0 +1,140 @@
+import { checkInput, type Database, type Transaction, throwIfCancelled, transact } from '@red/core';
+import { z } from 'zod';
+import { failRun, finishRun } from '../runs/end-run.js';
+import { logEntry, type NewLogEntry } from '../runs/log-entry.js';
+import { requireRun, runNotFound } from '../runs/require-run.js';
+import { type RunHandle, type RunInfo, reversalKind, stands } from '../runs/run.js';
+import { runId, runLabelsShape } from '../runs/run-labels.js';
+import type { NewRun } from '../runs/run-store.js';
+import { claimRun, commitNewRun } from '../runs/start-run.js';
+import { runStoreOf } from '../runs/store-of.js';
+import { thisProcess } from '../runs/this-process.js';
+import { walkLineage } from '../runs/walk-lineage.js';
+import { takePulses } from '../runs/watch.js';
+import { storableText } from '../storable-text.js';
+import { type Reversal, reversalsOf } from './define-reversal.js';
+import { planReversal } from './plan-reversal.js';
+
+export interface ReverseOptions {
+  /** Also reverses the runs that depend on this one. */
+  readonly cascade?: boolean | undefined;
+  /** Also removes the data physically. */
+  readonly purge?: boolean | undefined;
+  readonly reason?: string | undefined;
+  readonly user?: string | undefined;
+  readonly signal?: AbortSignal | undefined;
+  /** Called after each run of a cascade. Nothing is committed before the last. */
+  readonly onProgress?: ((progress: { reversed: number; total: number }) => void) | undefined;
+}
+
+/** The reversal of the run that was asked for, and all reversed runs in the order of their reversal. */
+export interface ReversalResult extends RunHandle {
+  readonly reversed: number[];
+}
+
+/** Undoes a run in one transaction. A refusal or failure changes nothing, and stays in the group's log. */
+export async function reverseRun(
+  db: Database,
+  id: number,
+  options: ReverseOptions = {},
+): Promise<ReversalResult> {
+  checkRequest(id, options);
+  const attempt = { ...reversalOf(id, options), process: thisProcess() };
+  const by = await commitNewRun(db, attempt, startEntry(id, options));
+  try {
+    // Runs are numbered as they start, so this id was free until the attempt took it.
+    if (id >= by.id) throw runNotFound(id);
+    const work = (tx: Transaction): Promise<ReversalResult> => {
+      claimRun(tx, by);
+      return reverseAll(tx, id, options, by);
+    };
+    return await transact(db, work, { signal: options.signal });
+  } catch (error) {
+    await failRun(db, by, error);
+    throw error;
+  }
+}
+
+/** As `reverseRun`, as part of other work, such as loading the file anew. A rollback leaves no trace of it. */
+export async function reverseRunWithin(
+  tx: Transaction,
+  id: number,
+  options: ReverseOptions = {},
+): Promise<ReversalResult> {
+  checkRequest(id, options);
+  return reverseAll(tx, id, options, undefined);
+}
+
+function checkRequest(id: number, options: ReverseOptions): void {
+  checkInput(runId, id, 'The run to reverse');
+  const schema = z.strictObject({
+    cascade: z.boolean().optional(),
+    purge: z.boolean().optional(),
+    reason: storableText.optional(),
+    user: runLabelsShape.user,
+    signal: z.instanceof(AbortSignal).optional(),
+    onProgress: z.function().optional(),
+  });
+  checkInput(schema, options, 'The options of the reversal');
+}
+
+async function reverseAll(
+  tx: Transaction,
+  id: number,
+  options: ReverseOptions,
+  started: RunHandle | undefined,
+): Promise<ReversalResult> {
+  const store = runStoreOf(tx);
+  const purge = options.purge ?? false;
+  const plan = await lockedPlan(tx, id, options);
+  let by = started;
+  for (const [index, run] of plan.entries()) {
+    throwIfCancelled(options.signal);
+    const recorded = run.id === id ? started : undefined;
+    by = recorded ?? (await store.insert(reversalOf(run.id, options), startEntry(run.id, options, id)));
+    const step = { run, by, purge, alreadyReversed: run.status === 'reversed' };
+    const counts = await tx.guard(() => reversalFor(tx, run).reverse(tx, step));
+    await store.markReversed(run.id, by.id, purge);
+    await finishRun(tx, by, { counts: counts ?? {} });
+    options.onProgress?.({ reversed: index + 1, total: plan.length });
+  }
+  return { ...(by as RunHandle), reversed: plan.map((run) => run.id) };
+}
+
+/** Plans, locks and plans again. If a dependant slipped in, all locks are taken anew, to keep their order. */
+async function lockedPlan(tx: Transaction, id: number, options: ReverseOptions): Promise<RunInfo[]> {
+  let plan = await currentPlan(tx, id, options);
+  for (;;) {
+    const ids = new Set(plan.map((run) => run.id));
+    const locks = new Set(plan.flatMap((run) => reversalFor(tx, run).locks?.(run) ?? []));
+    const held = await runStoreOf(tx).hold([...locks].sort(), [...ids], async () => {
+      plan = await currentPlan(tx, id, options);
+      return plan.every((run) => ids.has(run.id)) ? plan : undefined;
+    });
+    if (held) return held;
+  }
+}
+
+async function currentPlan(tx: Transaction, id: number, options: ReverseOptions): Promise<RunInfo[]> {
+  const { cascade = false, purge = false } = options;
+  const store = runStoreOf(tx);
+  let run = await requireRun(store, id);
+  if (run.status === 'running') run = await requireRun(store, id, (await takePulses(tx)).dead);
+  const dependants = stands(run) ? await walkLineage(store, run, 'downstream') : [];
+  return planReversal(run, dependants, { cascade, purge, reversibleKinds: reversalsOf(tx.db) });
+}
+
+/** The plan holds only runs whose kind has one. */
+function reversalFor(tx: Transaction, run: RunInfo): Reversal {
+  return reversalsOf(tx.db).get(run.kind) as Reversal;
+}
+
+function reversalOf(id: number, { user }: ReverseOptions): NewRun {
+  return { kind: reversalKind, reverses: id, user, dependsOn: [] };
+}
+
+function startEntry(id: number, { reason, purge = false }: ReverseOptions, asked: number = id): NewLogEntry {
+  const cascadeFrom = asked === id ? undefined : asked;
+  const details = { reverses: id, purge, reason, cascadeFrom };
+  return logEntry('info', 'REVERSAL_STARTED', `The reversal of run ${id} started.`, details);
+}

@@ -1,0 +1,117 @@
+import type { MemoryTransaction } from '@red/core';
+import { push, put } from '../../undoable.js';
+import type { NewLogEntry } from '../log-entry.js';
+import { overtaken } from '../overtaken.js';
+import { type RunHandle, type RunInfo, stands } from '../run.js';
+import type { Dependency, NewRun, RunEnd, RunStore, StandingRun } from '../run-store.js';
+import { fitsFilter } from './fits-filter.js';
+import { runState, type StoredRun } from './run-state.js';
+
+const now = (): string => new Date().toISOString();
+
+/** Leaves out what is undefined, and shares nothing with the caller. */
+const copy = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value));
+
+export function memoryRunStore(tx: MemoryTransaction): RunStore {
+  const state = runState(tx.db);
+  const stored = (id: number): StoredRun => state.runs.get(id) as StoredRun;
+
+  function change(id: number, changes: Partial<RunInfo>): RunInfo {
+    const info = copy({ ...stored(id).info, ...changes });
+    const standing = state.standingOfGroup.get(info.group);
+    if (stands(info) && standing !== undefined) throw overtaken(id);
+    if (stands(info) || standing === id)
+      put(tx, state.standingOfGroup, info.group, stands(info) ? id : undefined);
+    put(tx, state.runs, id, { ...stored(id), info });
+    return info;
+  }
+
+  function append(run: number, entries: readonly NewLogEntry[]): void {
+    for (const entry of entries) push(tx, state.log, { run, at: now(), ...entry });
+  }
+
+  function groupOf({ file, businessDate }: NewRun): number {
+    if (!file) return ++state.lastGroup;
+    const key = JSON.stringify([file.name, file.target, businessDate]);
+    const group = state.groupOfFile.get(key) ?? ++state.lastGroup;
+    put(tx, state.groupOfFile, key, group);
+    return group;
+  }
+
+  async function insert(run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
+    const { process, ...described } = run;
+    const undone = run.reverses === undefined ? undefined : state.runs.get(run.reverses)?.info;
+    const handle = { id: ++state.lastRun, group: undone?.group ?? groupOf(run) };
+    const info = copy<RunInfo>({
+      ...handle,
+      status: 'running',
+      ...described,
+      table: run.table ?? undone?.table,
+      file: run.file ?? undone?.file,
+      parameters: run.parameters ?? {},
+      counts: {},
+      startedAt: now(),
+    });
+    const standingAtStart = new Map(run.dependsOn.map((group) => [group, state.standingOfGroup.get(group)]));
+    put(tx, state.runs, handle.id, { info, standingAtStart, process, admitted: false });
+    append(handle.id, [entry]);
+    return handle;
+  }
+
+  async function end(id: number, { entry, ...outcome }: RunEnd): Promise<Dependency[] | undefined> {
+    if (state.runs.get(id)?.info.status !== 'running') return undefined;
+    const { status, dataset, table } = change(id, { ...outcome, endedAt: now() });
+    append(id, [entry]);
+    if (status !== 'done') return [];
+    if (dataset !== undefined) {
+      const known = state.datasets.get(dataset) ?? { tables: [] };
+      const tables = table === undefined ? known.tables : [...new Set([...known.tables, table])];
+      put(tx, state.datasets, dataset, { ...known, tables });
+    }
+    return [...stored(id).standingAtStart].map(([group, atStart = null]) => ({
+      group,
+      atStart,
+      now: state.standingOfGroup.get(group) ?? null,
+    }));
+  }
+
+  function standingRun(id: number): StandingRun {
+    const { group, checksum } = stored(id).info;
+    return { id, group, checksum };
+  }
+
+  return {
+    insert,
+    end,
+    append: async (id, entries) => append(id, entries),
+    admit: async (id) => put(tx, state.runs, id, { ...stored(id), admitted: true }),
+    standingInGroup: async (group) => {
+      const id = state.standingOfGroup.get(group);
+      return id === undefined ? undefined : standingRun(id);
+    },
+    standingOfFile: async ({ name, target }) =>
+      [...state.standingOfGroup.values()]
+        .filter((id) => stored(id).info.file?.name === name && stored(id).info.file?.target === target)
+        .sort((a, b) => b - a)
+        .map(standingRun),
+    find: async (filter, dead = []) =>
+      [...state.runs.values()]
+        .map(({ info }): RunInfo => (dead.includes(info.id) ? { ...info, status: 'failed' } : info))
+        .filter((info) => fitsFilter(info, filter))
+        .reverse()
+        .slice(0, filter.limit)
+        .map(copy),
+    log: async (ids) => copy(state.log.filter(({ run }) => ids.includes(run))),
+    pulses: async () =>
+      [...state.runs.values()].flatMap(({ info: { id, group, status }, process, admitted }) =>
+        status === 'running' && process
+          ? [{ id, group, ...process, admitted, claimed: false, silentMilliseconds: 0 }]
+          : [],
+      ),
+    hold: (_locks, _ids, recheck) => recheck(),
+    markReversed: async (id, by, purged) => {
+      const reversedBy = stored(id).info.reversedBy ?? by;
+      change(id, { status: 'reversed', reversedBy, purgedBy: purged ? by : undefined });
+    },
+  };
+}

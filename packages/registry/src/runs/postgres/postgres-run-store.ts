@@ -1,0 +1,51 @@
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import type { RunStore, StandingRun } from '../run-store.js';
+import { fileKey, insertRun } from './insert-run.js';
+import { appendLog, readLog } from './log.js';
+import { readPulses } from './pulses.js';
+import { runTables, standing } from './runs-format.js';
+import { selectRuns } from './select-runs.js';
+import { updateEndedRun } from './update-ended-run.js';
+
+export function postgresRunStore(tx: SqlTransaction): RunStore {
+  const { run, group } = runTables(tx.db);
+
+  async function standingIn(groups: Fragment): Promise<StandingRun[]> {
+    const rows = await tx.query(sql`
+      select id, run_group, checksum from ${run} where run_group in (${groups}) and ${standing} order by id desc`);
+    return rows.map((row) => ({
+      id: Number(row.id),
+      group: Number(row.run_group),
+      checksum: row.checksum ?? undefined,
+    }));
+  }
+
+  return {
+    insert: (newRun, entry) => insertRun(tx.db, tx, newRun, entry),
+    end: (id, end) => updateEndedRun(tx, id, end),
+    append: (id, entries) => appendLog(tx, id, entries),
+    admit: (id) => tx.script(sql`update ${run} set admitted = true where id = ${id}`),
+    standingInGroup: async (id) => (await standingIn(sql`${id}`))[0],
+    standingOfFile: (file) => standingIn(sql`select id from ${group} where file_key = ${fileKey(file)}`),
+    find: (filter, dead = []) => selectRuns(tx, filter, dead),
+    log: (ids) => readLog(tx, ids),
+    pulses: () => readPulses(tx),
+    hold: async (locks, ids, recheck) => {
+      // Rolling back to a savepoint is the one way to let go of a transaction's locks.
+      tx.script(sql`savepoint hold_runs`);
+      for (const name of locks) tx.lock(name);
+      await tx.script(
+        sql`select from ${run} where id = any(${ids}::integer[]) order by run_group for no key update`,
+      );
+      const result = await recheck();
+      if (result === undefined) tx.script(sql`rollback to hold_runs`);
+      await tx.script(sql`release hold_runs`);
+      return result;
+    },
+    markReversed: (id, by, purged) =>
+      tx.script(sql`
+        update ${run}
+        set status = 'reversed', reversed_by = coalesce(reversed_by, ${by}), purged_by = ${purged ? by : null}
+        where id = ${id}`),
+  };
+}

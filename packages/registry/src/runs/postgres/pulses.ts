@@ -1,0 +1,40 @@
+import { lockKey, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { claimLock, type Pulse } from '../liveness.js';
+import { runTables } from './runs-format.js';
+
+/** Says whether the run is still running. It skips a row that the working transaction holds, and so never waits. */
+export async function beat(db: SqlDatabase, id: number): Promise<boolean> {
+  const { run } = runTables(db);
+  const running = sql`select id from ${run} where id = ${id} and status = 'running'`;
+  const rows = await db.query(sql`
+    with beaten as (
+      update ${run} set heartbeat_at = clock_timestamp() where id = (${running} for no key update skip locked)
+    )
+    ${running}`);
+  return rows.length > 0;
+}
+
+export async function readPulses(tx: SqlTransaction): Promise<Pulse[]> {
+  const rows = await tx.query(sql`
+    select id, run_group, host, pid, admitted,
+           extract(epoch from clock_timestamp() - heartbeat_at) * 1000 as silence
+    from ${runTables(tx.db).run}
+    where status = 'running' and heartbeat_at is not null`);
+  if (rows.length === 0) return [];
+
+  const locks = await tx.query(sql`
+    select (classid::bigint << 32) | objid::bigint as key
+    from pg_locks
+    where locktype = 'advisory' and objsubid = 1 and granted
+      and database = (select oid from pg_database where datname = current_database())`);
+  const held = new Set(locks.map(({ key }) => key));
+  return rows.map((row) => ({
+    id: Number(row.id),
+    group: Number(row.run_group),
+    host: String(row.host),
+    pid: Number(row.pid),
+    admitted: row.admitted === 't',
+    claimed: held.has(String(lockKey(tx.db, claimLock(Number(row.id))))),
+    silentMilliseconds: Number(row.silence),
+  }));
+}

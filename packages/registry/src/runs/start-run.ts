@@ -1,0 +1,40 @@
+import { type Database, migrate, type Transaction } from '@red/core';
+import { refuseBeyond, refuseLongName } from '../limits.js';
+import { claimLock } from './liveness.js';
+import { logEntry, type NewLogEntry } from './log-entry.js';
+import { insertRun } from './postgres/insert-run.js';
+import { runsFormat } from './postgres/runs-format.js';
+import type { RunHandle } from './run.js';
+import type { RunRequest } from './run-labels.js';
+import { type NewRun, searchableLabels } from './run-store.js';
+import { runStoreOf } from './store-of.js';
+import { thisProcess } from './this-process.js';
+import { watch } from './watch.js';
+
+/**
+ * Records an attempt and commits it at once, so that it outlives a failure of the work. It does not ask whether
+ * the file is loaded. End it with `finishRun` or `failRun`.
+ */
+export async function startRun(db: Database, request: RunRequest): Promise<RunHandle> {
+  const { watched = true, ...described } = request;
+  const dependsOn = [...new Set(request.dependsOn)].sort((a, b) => a - b);
+  refuseBeyond('dependencies', dependsOn.length, 'Too many run groups in dependsOn');
+  refuseBeyond('parameters', Object.keys(request.parameters ?? {}).length, 'Too many parameters');
+  const run = { ...described, dependsOn, process: watched ? thisProcess() : undefined };
+  return commitNewRun(db, run, logEntry('info', 'RUN_STARTED', 'The run started.'));
+}
+
+export async function commitNewRun(db: Database, run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
+  for (const label of searchableLabels) refuseLongName(run[label], `the run's ${label}`);
+  await migrate(db, runsFormat);
+  const handle = await (db.kind === 'memory'
+    ? db.transaction((tx) => runStoreOf(tx).insert(run, entry))
+    : insertRun(db, db, run, entry));
+  if (run.process) watch(db, handle.id);
+  return handle;
+}
+
+/** Marks the run as alive for as long as the transaction is, however busy its process. Need not be awaited. */
+export function claimRun(tx: Transaction, run: RunHandle): Promise<void> {
+  return tx.lock(claimLock(run.id));
+}

@@ -1,0 +1,8 @@
+import type { Transaction } from '@red/core';
+import { memoryRunStore } from './memory/memory-run-store.js';
+import { postgresRunStore } from './postgres/postgres-run-store.js';
+import type { RunStore } from './run-store.js';
+
+export function runStoreOf(tx: Transaction): RunStore {
+  return tx.kind === 'memory' ? memoryRunStore(tx) : postgresRunStore(tx);
+}

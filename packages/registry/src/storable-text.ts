@@ -1,0 +1,13 @@
+import { z } from 'zod';
+
+export function isStorable(text: string): boolean {
+  return !text.includes('\0') && text.isWellFormed();
+}
+
+/** For text that must be kept whatever it holds, such as a log message. */
+export function madeStorable(text: string): string {
+  return text.toWellFormed().replaceAll('\0', '\ufffd');
+}
+
+export const storableText = z.string().refine(isStorable, 'holds a character that Postgres cannot store');
+export const storableName = storableText.min(1);

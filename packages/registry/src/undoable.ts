@@ -1,0 +1,20 @@
+import type { MemoryTransaction } from '@red/core';
+
+/** Sets an entry, or deletes it for `undefined`, and puts the old one back if the transaction fails. */
+export function put<Key, Value>(
+  tx: MemoryTransaction,
+  map: Map<Key, Value>,
+  key: Key,
+  value: Value | undefined,
+): void {
+  const write = (next: Value | undefined): unknown =>
+    next === undefined ? map.delete(key) : map.set(key, next);
+  const old = map.get(key);
+  tx.onRollback(() => write(old));
+  write(value);
+}
+
+export function push<Item>(tx: MemoryTransaction, list: Item[], item: Item): void {
+  tx.onRollback(() => list.pop());
+  list.push(item);
+}
