@@ -1,0 +1,23 @@
+import type { Transaction } from '@red/core';
+import {
+  checkDefinition,
+  type DomainDefinition,
+  keyDomainLock,
+  requireSameWidth,
+} from './domain-definition.js';
+import { createMemoryDomain } from './memory/memory-key-map.js';
+import { openKeyMap } from './open-key-map.js';
+import { createPostgresDomain } from './postgres/domain-catalogue.js';
+
+/** Creates a domain unless it exists. Call `migrate(db, keysFormat)` before the transaction. */
+export async function ensureKeyDomain(tx: Transaction, definition: DomainDefinition): Promise<void> {
+  const domain = checkDefinition(definition);
+  let map = await openKeyMap(tx, domain.name);
+  if (!map) {
+    await tx.lock(keyDomainLock(domain.name));
+    map = await openKeyMap(tx, domain.name);
+  }
+  if (map) requireSameWidth(map.domain, domain);
+  else if (tx.kind === 'memory') createMemoryDomain(tx, domain);
+  else await createPostgresDomain(tx, domain);
+}

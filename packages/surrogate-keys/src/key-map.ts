@@ -1,0 +1,25 @@
+import type { DomainDefinition } from './domain-definition.js';
+
+/** A key in its stored form, with its UID. */
+export type Mapping = readonly [key: string, uid: number];
+
+/** Answers come in the order of the questions. */
+export interface KeyMapReader {
+  uidsOf(keys: readonly string[]): Promise<(number | undefined)[]>;
+  /** The key that each UID was first given to, never an alias. */
+  keysOf(uids: readonly number[]): Promise<(string | undefined)[]>;
+}
+
+/**
+ * What the package needs from storage: one domain, within one transaction. Whoever writes holds the domain's lock,
+ * makes one call at a time, and calls `finish` before the commit.
+ */
+export interface KeyMap extends KeyMapReader {
+  readonly domain: DomainDefinition;
+  resolve(keys: readonly string[]): Promise<number[]>;
+  /** Adds unknown keys with unused UIDs, and moves the generator past them. */
+  addMappings(mappings: readonly Mapping[]): Promise<void>;
+  /** Adds an unknown key as a further name for a UID in use. */
+  addAlias(alias: Mapping): Promise<void>;
+  finish(): Promise<void>;
+}

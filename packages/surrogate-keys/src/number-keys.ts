@@ -1,0 +1,41 @@
+import { RedError } from '@red/core';
+import { type DomainDefinition, greatestUid } from './domain-definition.js';
+
+export interface Numbering {
+  /** One for each key asked for. */
+  readonly uids: number[];
+  /** The new keys, each once. Their UIDs follow the last one without a gap. */
+  readonly added: string[];
+}
+
+/**
+ * Gives the next numbers to the keys that `known` lacks, in the order in which they first appear, and enters them
+ * there. If they do not all fit, none gets a number.
+ */
+export function numberKeys(
+  domain: DomainDefinition,
+  keys: readonly string[],
+  known: Map<string, number>,
+  lastUid: number,
+): Numbering {
+  const added: string[] = [];
+  const uids = keys.map((key) => {
+    let uid = known.get(key);
+    if (uid === undefined) {
+      uid = lastUid + added.push(key);
+      known.set(key, uid);
+    }
+    return uid;
+  });
+
+  const left = greatestUid(domain) - lastUid;
+  if (added.length <= left) return { uids, added };
+  for (const key of added) known.delete(key);
+  throw new RedError(
+    'KEY_DOMAIN_EXHAUSTED',
+    `The key domain "${domain.name}" has too few UIDs left for the new keys: it ends at ` +
+      `${greatestUid(domain)}. No key was added, and known keys still resolve. Put new keys in another domain` +
+      `${domain.bytes === 4 ? ', with 8 bytes' : ''}.`,
+    { details: { domain: domain.name } },
+  );
+}

@@ -1,0 +1,52 @@
+import { identifier, raw, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import type { DomainDefinition } from '../domain-definition.js';
+import { domainObjects } from './domain-objects.js';
+
+export interface StoredDomain extends DomainDefinition {
+  /** Until then the map is empty, except to the transaction that is filling it. */
+  readonly indexed: boolean;
+}
+
+/** The domains whose map this handle has seen indexed. Nothing in their entry changes again. */
+export function indexedDomains(db: SqlDatabase): Map<string, StoredDomain> {
+  return db.slot('surrogate-keys/indexed-domains', () => new Map<string, StoredDomain>());
+}
+
+export async function readDomain(tx: SqlTransaction, name: string): Promise<StoredDomain | undefined> {
+  const remembered = indexedDomains(tx.db).get(name);
+  if (remembered) return remembered;
+  const [row] = await tx.query(sql`
+    select bytes, indexed from ${tx.db.name('adm', 'key_domain')} where name = ${name}`);
+  if (!row) return undefined;
+  const domain: StoredDomain = { name, bytes: row.bytes === '4' ? 4 : 8, indexed: row.indexed === 't' };
+  if (domain.indexed) tx.onCommit(() => indexedDomains(tx.db).set(name, domain));
+  return domain;
+}
+
+/** The sequence's `last_value` is the last UID given out. It is only ever moved by `setval`. */
+export function createPostgresDomain(tx: SqlTransaction, { name, bytes }: DomainDefinition): Promise<void> {
+  const { map, mapName, sequence } = domainObjects(tx.db, name);
+  return tx.script(sql`
+    insert into ${tx.db.name('adm', 'key_domain')} (name, bytes, key_map) values (${name}, ${bytes}, ${mapName});
+    create table ${map} (
+      uid ${raw(bytes === 4 ? 'integer' : 'bigint')} not null,
+      alias boolean not null default false,
+      key text collate "C" not null,
+      long_key text collate "C"
+    );
+    create sequence ${sequence} minvalue 0 owned by ${map}.uid`);
+}
+
+export function markUnfinished(tx: SqlTransaction, name: string): Promise<void> {
+  return tx.script(sql`update ${tx.db.name('adm', 'key_domain')} set unfinished = '' where name = ${name}`);
+}
+
+/** Plain indexes, not constraints: adding a constraint would lock readers out. */
+export async function indexMap(tx: SqlTransaction, domain: DomainDefinition): Promise<void> {
+  const { map, mapName } = domainObjects(tx.db, domain.name);
+  await tx.script(sql`
+    create unique index ${identifier(`${mapName}_key`)} on ${map} (key);
+    create unique index ${identifier(`${mapName}_uid`)} on ${map} (uid) where not alias;
+    update ${tx.db.name('adm', 'key_domain')} set indexed = true, unfinished = null where name = ${domain.name}`);
+  tx.onCommit(() => indexedDomains(tx.db).set(domain.name, { ...domain, indexed: true }));
+}

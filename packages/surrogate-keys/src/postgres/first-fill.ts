@@ -1,0 +1,58 @@
+import { type SqlTransaction, sql } from '@red/core';
+import { type DomainDefinition, greatestUid } from '../domain-definition.js';
+import { numberKeys } from '../number-keys.js';
+import { indexMap, markUnfinished } from './domain-catalogue.js';
+import { type DomainObjects, domainObjects } from './domain-objects.js';
+import { writeKeys } from './map-rows.js';
+import { Reservation } from './reservation.js';
+
+const mostKeys = 2_000_000;
+const mostCharacters = 128_000_000;
+
+/**
+ * The first keys of a domain. Building indexes at the end is several times cheaper than maintaining them, and
+ * until then all of the domain's keys are here, so nothing needs to be looked up.
+ */
+export class FirstFill {
+  readonly uidByKey = new Map<string, number>();
+  readonly #tx: SqlTransaction;
+  readonly #domain: DomainDefinition;
+  readonly #objects: DomainObjects;
+  readonly #reservation: Reservation;
+  #lastUid = 0;
+  #characters = 0;
+
+  private constructor(tx: SqlTransaction, domain: DomainDefinition) {
+    this.#tx = tx;
+    this.#domain = domain;
+    this.#objects = domainObjects(tx.db, domain.name);
+    this.#reservation = new Reservation(tx, this.#objects, greatestUid(domain));
+  }
+
+  static async start(tx: SqlTransaction, domain: DomainDefinition): Promise<FirstFill> {
+    const fill = new FirstFill(tx, domain);
+    void markUnfinished(tx, domain.name);
+    const [sequence] = await tx.query(sql`select last_value from ${fill.#objects.sequence}`);
+    fill.#lastUid = Number(sequence?.last_value);
+    return fill;
+  }
+
+  get full(): boolean {
+    return this.uidByKey.size >= mostKeys || this.#characters >= mostCharacters;
+  }
+
+  async resolve(keys: readonly string[]): Promise<number[]> {
+    const before = this.#lastUid;
+    const { uids, added } = numberKeys(this.#domain, keys, this.uidByKey, before);
+    this.#lastUid += added.length;
+    for (const key of added) this.#characters += key.length;
+    await this.#reservation.cover(this.#lastUid, added.length);
+    writeKeys(this.#tx, this.#objects, added, (index) => before + index + 1);
+    return uids;
+  }
+
+  finish(): Promise<void> {
+    this.#reservation.moveTo(this.#lastUid);
+    return indexMap(this.#tx, this.#domain);
+  }
+}

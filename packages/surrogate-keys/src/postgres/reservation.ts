@@ -1,0 +1,45 @@
+import { type SqlTransaction, sql } from '@red/core';
+import type { DomainObjects } from './domain-objects.js';
+
+/** How many batches like the present one are reserved ahead. A rollback leaves that many numbers unused. */
+const batchesAhead = 16;
+
+/**
+ * Keeps the sequence ahead of a writer that numbers keys itself. A UID is handed out only once the sequence is
+ * known to have passed it, so a rollback cannot free it; asking early means that the writer seldom waits for that.
+ */
+export class Reservation {
+  readonly #tx: SqlTransaction;
+  readonly #objects: DomainObjects;
+  readonly #greatestUid: number;
+  #requested = 0;
+  #confirmed = 0;
+  #confirmation: Promise<unknown> = Promise.resolve();
+
+  constructor(tx: SqlTransaction, objects: DomainObjects, greatestUid: number) {
+    this.#tx = tx;
+    this.#objects = objects;
+    this.#greatestUid = greatestUid;
+  }
+
+  async cover(lastUid: number, batchSize: number): Promise<void> {
+    if (lastUid > this.#confirmed) await this.#confirmation;
+    const ahead = batchSize * batchesAhead;
+    if (lastUid + ahead / 2 > this.#requested) this.moveTo(Math.min(lastUid + ahead, this.#greatestUid));
+    if (lastUid > this.#confirmed) await this.#confirmation;
+  }
+
+  /** Moving back returns numbers that were never handed out. */
+  moveTo(uid: number): void {
+    this.#requested = uid;
+    const moved = this.#tx.query(sql`select setval(${this.#objects.sequenceClass}, ${uid})`);
+    this.#confirmation = moved;
+    moved.then(
+      () => {
+        this.#confirmed = uid;
+      },
+      // The transaction reports the failure.
+      () => {},
+    );
+  }
+}
