@@ -48,6 +48,7 @@ export {
   withLiterals,
 } from './sql/fragment.js';
 export { identifierProblem } from './sql/quoting.js';
+export { dropRelations, installViews, type View, type ViewColumn } from './sql/views.js';
 export { type Codec, codecs, compareText, type ValueType } from './values/codecs.js';
 export { decodeField, decodeFields, encodeField, encodeFields, nullField } from './values/fields.js';
 export { canonicalJson, parseJson } from './values/json.js';

@@ -24,7 +24,7 @@ export function defineTable<
     columns: columns.map(([name, { references: _, exposeAs, ...column }]) => ({
       name,
       ...column,
-      exposeAs: { name: exposeAs?.name ?? name, type: exposeAs?.type ?? column.type },
+      exposeAs: exposeAs ?? name,
     })),
     references: [
       ...columns.flatMap(([name, { references }]) =>

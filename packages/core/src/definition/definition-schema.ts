@@ -29,7 +29,7 @@ const column = z.preprocess(
     renamedFrom: name.optional(),
     retired: off,
     hidden: off,
-    exposeAs: z.strictObject({ name: name.optional(), type: type.optional() }).optional(),
+    exposeAs: name.optional(),
   }),
 );
 

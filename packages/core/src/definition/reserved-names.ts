@@ -8,7 +8,7 @@ export const tableSuffixes: readonly string[] =
 /** The columns that RED puts beside the declared ones. */
 export const technicalColumns: readonly string[] = [
   ...'bsk bdomain bdate_from bdate_to tdate_from tdate_to'.split(' '),
-  ...'opened_run closed_run stated_run stated_line stated_kind stated_date stated_sequence dv_change'.split(
+  ...'opened_run closed_run stated_run stated_line stated_kind stated_date stated_sequence dv_change ht_reference parent_bsk entity_bsk'.split(
     ' ',
   ),
   // Postgres has these in every table.

@@ -23,12 +23,12 @@ export interface ColumnDefinition {
   readonly codes?: string;
   /** Its earlier name in this table. The stored values move to the new name. */
   readonly renamedFrom?: string;
-  /** Sources no longer bring it. Stored versions keep their values, and new ones get NULL. */
+  /** Sources no longer bring it. Stored versions keep their values, and its absence is no change. */
   readonly retired?: boolean;
   /** Left out of the PSB views. */
   readonly hidden?: boolean;
-  /** Its name and type in the PSB views, where they are to stay as they were. */
-  readonly exposeAs?: { readonly name?: string; readonly type?: ValueType };
+  /** Its name in the PSB views. */
+  readonly exposeAs?: string;
 }
 
 export type ColumnDefinitions = Readonly<Record<string, ValueType | ColumnDefinition>>;

@@ -47,7 +47,7 @@ function* nameProblems(table: Table): Generator<string> {
   if (suffix) yield `its name ends in "${suffix}", which RED adds to name the objects of another table`;
 
   const exposed = [
-    ...table.columns.filter(({ hidden }) => !hidden).map(({ exposeAs }) => exposeAs.name),
+    ...table.columns.filter(({ hidden }) => !hidden).map(({ exposeAs }) => exposeAs),
     ...table.computed.map(({ name }) => name),
   ];
   for (const name of new Set([...table.columns.map((column) => column.name), ...exposed])) {

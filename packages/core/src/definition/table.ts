@@ -18,7 +18,7 @@ export interface Column {
   readonly renamedFrom?: string | undefined;
   readonly retired: boolean;
   readonly hidden: boolean;
-  readonly exposeAs: { readonly name: string; readonly type: ValueType };
+  readonly exposeAs: string;
 }
 
 export interface ComputedColumn {
