@@ -54,7 +54,8 @@ export function countRows({ rows }: Sample, cells: number): number {
 /** The first row of full width, if it reads like names and blank or padded rows set it off from narrower ones. */
 function rowBelowTitles(rows: readonly EarlyRow[]): EarlyRow | undefined {
   const widths = rows.map(({ width }) => width).sort((left, right) => left - right);
-  const usual = widths[Math.floor(widths.length / 2)] ?? 0;
+  // Titles and empty last values make rows narrower, and a few ragged ones may be wider.
+  const usual = widths[Math.floor(widths.length * 0.75)] ?? 0;
   const index = rows.findIndex(({ width }) => width >= Math.max(usual, 2));
   const row = rows[index];
   if (!row || index === rows.length - 1) return undefined;

@@ -22,18 +22,17 @@ const sheetColumns = 16_384;
 export function earlyRows(bytes: Buffer, text: string, from: number, grammar: Grammar): EarlyRow[] {
   const { delimiter } = grammar;
   const rows: EarlyRow[] = [];
-  let afterBlank = false;
-  for (let start = from; start < text.length && rows.length < mostRows; ) {
+  for (let next = from; next < text.length && rows.length < mostRows; ) {
+    const start = grammar.afterBlankLines(text, next);
     const found = grammar.recordEnd(text, start);
     const [end, broken] = typeof found === 'number' ? [found] : [lineEnd(text, start), found];
-    const record = grammar.isBlank(text, start) ? '' : bytes.toString('utf8', start, end);
+    const record = bytes.toString('utf8', start, end);
     const cells = broken
       ? record.split(delimiter, sheetColumns)
       : splitRecord(record, { delimiter, width: sheetColumns, padding: 0 }).map((cell) => cell ?? '');
     const width = cells.findLastIndex((cell) => cell.trim() !== '') + 1;
-    if (width > 0) rows.push({ start, end, cells, width, afterBlank, broken });
-    afterBlank = width === 0;
-    start = afterLineEnd(text, end);
+    if (width > 0) rows.push({ start, end, cells, width, afterBlank: start > next, broken });
+    next = afterLineEnd(text, end);
   }
   return rows;
 }

@@ -1,3 +1,4 @@
+import type { Finder } from './lines.js';
 import { afterSpaces, closingQuote, openingQuote } from './quoted-field.js';
 
 /** A quoted field that cannot be read. `start` is the position of its opening quote. */
@@ -10,15 +11,16 @@ export interface Break {
 /** The patterns for one delimiter. All are linear in the length of the text. */
 export class Grammar {
   readonly #unquoted: RegExp;
-  readonly #soundLine: RegExp;
+  readonly #quotedFields: RegExp;
   readonly #blank: RegExp;
+  readonly #blankLines: RegExp;
 
   constructor(readonly delimiter: string) {
     const separator = `\\x${delimiter.charCodeAt(0).toString(16).padStart(2, '0')}`;
-    const unquoted = `[^${separator}\\r\\n]*`;
-    const field = `(?:"[^"]*(?:""[^"]*)*"|(?! *")${unquoted})`;
-    this.#unquoted = new RegExp(unquoted, 'y');
-    this.#soundLine = new RegExp(`^${field}(?:${separator}${field})*$`);
+    this.#unquoted = new RegExp(`[^${separator}\\r\\n]*`, 'y');
+    // The bound keeps a field with millions of quotes from exhausting the pattern's stack.
+    this.#quotedFields = new RegExp(`"[^"]*"(?:${separator}?"[^"]*"){0,1000}`, 'y');
+    this.#blankLines = new RegExp(`[${separator} \\t\\r\\n]*[\\r\\n]`, 'y');
     this.#blank = new RegExp(`[${separator} \\t]*(?![^\\r\\n])`, 'y');
   }
 
@@ -28,9 +30,24 @@ export class Grammar {
     return this.#blank.test(text);
   }
 
-  /** A quick way to learn that a line is a whole record. Long lines could exhaust the pattern's stack. */
-  isShortRecord(line: string): boolean {
-    return line.length < 65_536 && this.#soundLine.test(line);
+  afterBlankLines(text: string, start: number): number {
+    this.#blankLines.lastIndex = start;
+    return this.#blankLines.test(text) ? this.#blankLines.lastIndex : start;
+  }
+
+  /** A quick proof that a line is a whole record, for the usual case: all its quotes belong to quoted fields. */
+  isPlainRecord(quotes: Finder, start: number, end: number): boolean {
+    const { text } = quotes;
+    const separator = this.delimiter.charCodeAt(0);
+    for (let position = quotes.from(start); position < end; position = quotes.from(position)) {
+      if (position > start && text.charCodeAt(position - 1) !== separator) return false;
+      this.#quotedFields.lastIndex = position;
+      if (!this.#quotedFields.test(text)) return false;
+      position = this.#quotedFields.lastIndex;
+      if (position >= end) return position === end;
+      if (text.charCodeAt(position) !== separator) return false;
+    }
+    return true;
   }
 
   /** The position of the line end, or the end of the text, that ends the record at `start`. */

@@ -8,10 +8,9 @@ import { type Place, sourceError } from '../files/source-error.js';
 
 /** The window up to its last line end. A CR at the very end is left out, since its LF may follow. */
 export function wholeLines({ bytes, last }: Window): string {
-  const text = bytes.toString('latin1');
-  if (last) return text;
-  const lineFeed = text.lastIndexOf('\n');
-  return text.slice(0, lineFeed + 2 + text.slice(lineFeed + 1, -1).lastIndexOf('\r'));
+  if (last) return bytes.toString('latin1');
+  const afterLineFeed = bytes.lastIndexOf('\n') + 1;
+  return bytes.toString('latin1', 0, afterLineFeed + bytes.subarray(afterLineFeed, -1).lastIndexOf('\r') + 1);
 }
 
 /** Finds one character at rising positions, and looks at each stretch of the text only once. */

@@ -55,7 +55,7 @@ function findRecords(
   while (start < text.length) {
     let end = Math.min(lineFeeds.from(start), returns.from(start));
     let innerLines = 0;
-    if (quotes.from(start) < end && !grammar.isShortRecord(text.slice(start, end))) {
+    if (!grammar.isPlainRecord(quotes, start, end)) {
       const found = grammar.recordEnd(text, start);
       if (typeof found !== 'number') {
         if (found.unclosed && !window.last) break;
