@@ -1,15 +1,44 @@
-import { PGlite } from '@electric-sql/pglite';
-import { type DatabaseOptions, openDatabase, type SqlDatabase } from '@red/core';
+import { mkdirSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { type DatabaseOptions, type Driver, openDatabase, RedError, type SqlDatabase } from '@red/core';
+import { checkFolder } from './check-folder.js';
+import { lockFolder } from './lock-folder.js';
 import { pgliteDriver } from './pglite-driver.js';
+import { startEngine } from './start-engine.js';
 
 /**
- * Opens the warehouse in a folder, and creates it if the folder is new or empty.
+ * Opens the warehouse in a folder, and creates it if the folder is new or empty. One handle at a time can have
+ * a folder open.
  *
  * @example const db = await openEmbedded('./warehouse');
  */
 export async function openEmbedded(folder: string, options: DatabaseOptions = {}): Promise<SqlDatabase> {
-  return openDatabase(
-    pgliteDriver(await PGlite.create(folder), async () => {}),
-    options,
-  );
+  if (typeof folder !== 'string' || folder === '' || /^\w{2,}:\/\//.test(folder)) {
+    throw new RedError(
+      'INVALID_OPTIONS',
+      'openEmbedded() takes the path of a folder. For a URL, use connect().',
+    );
+  }
+  return openDatabase(await openFolder(resolve(folder)), options);
+}
+
+async function openFolder(folder: string): Promise<Driver> {
+  let release = (): void => {};
+  try {
+    mkdirSync(folder, { recursive: true });
+    // Before the lock, so that nothing is written into a stranger's folder, and again under it.
+    checkFolder(folder);
+    release = await lockFolder(folder);
+    checkFolder(folder);
+    return pgliteDriver(await startEngine(folder), async () => release());
+  } catch (error) {
+    release();
+    if (error instanceof RedError) throw error;
+    throw new RedError(
+      'FOLDER_FAILED',
+      `The database in ${folder} could not be opened (${Object(error).message ?? error}). ` +
+        'Check that this is a folder that you can write to; if its files are damaged, restore a backup.',
+      { details: { folder }, cause: error },
+    );
+  }
 }
