@@ -1,6 +1,10 @@
+export type { BulkOptions, KeyProgress } from './batches.js';
 export { type DomainDefinition, keyDomainLock } from './domain-definition.js';
 export { ensureKeyDomain } from './ensure-key-domain.js';
+export type { ImportCounts, KeyMappings } from './import-keys.js';
+export { type KeyDomain, type KeyDomainOptions, keyDomain } from './key-domain.js';
 export { type KeyWriter, openKeyWriter } from './key-writer.js';
 export { lookupEncodedKeys } from './lookup-encoded-keys.js';
+export type { KeyPart, NaturalKey, StoredKey } from './natural-key.js';
 export { keysFormat } from './postgres/keys-format.js';
 export { keyMapRelation } from './postgres/map-rows.js';

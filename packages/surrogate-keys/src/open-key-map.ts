@@ -1,17 +1,39 @@
-import type { Transaction } from '@red/core';
+import { type Database, type Transaction, transact, unlessCancelled } from '@red/core';
 import { keyDomainLock, unknownDomain } from './domain-definition.js';
-import type { KeyMap } from './key-map.js';
+import type { KeyMap, KeyMapReader } from './key-map.js';
 import { openMemoryKeyMap } from './memory/memory-key-map.js';
+import { indexedDomains } from './postgres/domain-catalogue.js';
+import { indexedReader } from './postgres/indexed-reader.js';
 import { openPostgresKeyMap } from './postgres/postgres-key-map.js';
 
-export async function openKeyMap(tx: Transaction, domain: string): Promise<KeyMap | undefined> {
-  return tx.kind === 'memory' ? openMemoryKeyMap(tx, domain) : openPostgresKeyMap(tx, domain);
+export async function openKeyMap(
+  tx: Transaction,
+  domain: string,
+  locked: boolean = false,
+): Promise<KeyMap | undefined> {
+  return tx.kind === 'memory' ? openMemoryKeyMap(tx, domain) : openPostgresKeyMap(tx, domain, locked);
+}
+
+async function requireKeyMap(tx: Transaction, domain: string, locked: boolean): Promise<KeyMap> {
+  const map = await openKeyMap(tx, domain, locked);
+  if (!map) throw unknownDomain(domain);
+  return map;
 }
 
 /** Writers take turns, so none meets a conflict or a deadlock, and none draws a number in vain. */
 export async function lockKeyMap(tx: Transaction, domain: string): Promise<KeyMap> {
   await tx.lock(keyDomainLock(domain));
-  const map = await openKeyMap(tx, domain);
-  if (!map) throw unknownDomain(domain);
-  return map;
+  return requireKeyMap(tx, domain, true);
+}
+
+/** Reads committed mappings, without a transaction where one statement does it. */
+export function readKeyMap<T>(
+  db: Database,
+  domain: string,
+  read: (map: KeyMapReader) => Promise<T>,
+  signal: AbortSignal | undefined,
+): Promise<T> {
+  return db.kind === 'postgres' && indexedDomains(db).has(domain)
+    ? unlessCancelled(read(indexedReader(db, db, domain)), signal)
+    : transact(db, async (tx) => read(await requireKeyMap(tx, domain, false)), { signal });
 }

@@ -1,6 +1,6 @@
 import type { MemoryTransaction } from '@red/core';
 import type { DomainDefinition } from '../domain-definition.js';
-import type { KeyMap, Mapping } from '../key-map.js';
+import type { KeyMap, Mapping, UidRange } from '../key-map.js';
 import { numberKeys } from '../number-keys.js';
 
 interface MemoryDomain {
@@ -8,7 +8,8 @@ interface MemoryDomain {
   /** Aliases included. */
   readonly uidByKey: Map<string, number>;
   readonly keyByUid: Map<number, string>;
-  /** Like a sequence, it is never rolled back. */
+  readonly skipped: UidRange[];
+  /** As with a sequence, a rollback does not return the numbers that were drawn. */
   lastUid: number;
 }
 
@@ -17,20 +18,25 @@ function domainsOf(tx: MemoryTransaction): Map<string, MemoryDomain> {
 }
 
 export function createMemoryDomain(tx: MemoryTransaction, domain: DomainDefinition): void {
-  domainsOf(tx).set(domain.name, { domain, uidByKey: new Map(), keyByUid: new Map(), lastUid: 0 });
+  domainsOf(tx).set(domain.name, {
+    domain,
+    uidByKey: new Map(),
+    keyByUid: new Map(),
+    skipped: [],
+    lastUid: 0,
+  });
   tx.onRollback(() => domainsOf(tx).delete(domain.name));
 }
 
 export function openMemoryKeyMap(tx: MemoryTransaction, name: string): KeyMap | undefined {
   const stored = domainsOf(tx).get(name);
   if (!stored) return undefined;
-  const { domain, uidByKey, keyByUid } = stored;
+  const { domain, uidByKey, keyByUid, skipped } = stored;
 
   const addMappings = async (mappings: readonly Mapping[]): Promise<void> => {
     for (const [key, uid] of mappings) {
       uidByKey.set(key, uid);
       keyByUid.set(uid, key);
-      stored.lastUid = Math.max(stored.lastUid, uid);
     }
     tx.onRollback(() => {
       for (const [key, uid] of mappings) {
@@ -46,8 +52,17 @@ export function openMemoryKeyMap(tx: MemoryTransaction, name: string): KeyMap | 
     keysOf: async (uids) => uids.map((uid) => keyByUid.get(uid)),
     resolve: async (keys) => {
       const { uids, added } = numberKeys(domain, keys, uidByKey, stored.lastUid);
-      await addMappings(added.map((key, index) => [key, stored.lastUid + index + 1]));
+      await addMappings(added.map((key) => [key, ++stored.lastUid]));
       return uids;
+    },
+    generator: async () => ({ lastUid: stored.lastUid, skipped }),
+    skip: async ([first, last]) => {
+      skipped.push([first, last]);
+      stored.lastUid = last;
+      tx.onRollback(() => {
+        skipped.pop();
+        stored.lastUid = first - 1;
+      });
     },
     addMappings,
     addAlias: async ([key, uid]) => {

@@ -23,7 +23,7 @@ export async function readDomain(tx: SqlTransaction, name: string): Promise<Stor
   return domain;
 }
 
-/** The sequence's `last_value` is the last UID given out. It is only ever moved by `setval`. */
+/** The sequence's `last_value` is the last UID given out. Nothing calls `nextval` on it. */
 export function createPostgresDomain(tx: SqlTransaction, { name, bytes }: DomainDefinition): Promise<void> {
   const { map, mapName, sequence } = domainObjects(tx.db, name);
   return tx.script(sql`

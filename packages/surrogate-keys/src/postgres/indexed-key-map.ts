@@ -2,21 +2,10 @@ import { type SqlTransaction, sql } from '@red/core';
 import { type DomainDefinition, greatestUid } from '../domain-definition.js';
 import type { KeyMap, Mapping } from '../key-map.js';
 import { numberKeys } from '../number-keys.js';
-import { type DomainObjects, domainObjects } from './domain-objects.js';
-import { findKeys, indexedReader, parseUids } from './indexed-reader.js';
+import { domainObjects } from './domain-objects.js';
+import { readGenerator, skipUids } from './generator.js';
+import { findUids, indexedReader, parseUids } from './indexed-reader.js';
 import { writeAlias, writeKeys } from './map-rows.js';
-
-async function writeMappings(
-  tx: SqlTransaction,
-  objects: DomainObjects,
-  mappings: readonly Mapping[],
-): Promise<void> {
-  const highest = mappings.reduce((most, [, uid]) => Math.max(most, uid), 0);
-  const keys = mappings.map(([key]) => key);
-  writeKeys(tx, objects, keys, (index) => (mappings[index] as Mapping)[1]);
-  await tx.query(sql`
-    select setval(${objects.sequenceClass}, greatest(last_value, ${highest})) from ${objects.sequence}`);
-}
 
 export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition): KeyMap {
   const objects = domainObjects(tx.db, domain.name);
@@ -28,7 +17,7 @@ export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition): Key
       select uids, last_value,
              case when unknown between 1 and ${greatestUid(domain)}::bigint - last_value
                then setval(${objects.sequenceClass}, last_value + unknown) end
-      from ${findKeys(tx.db, objects, keys)}, ${objects.sequence}`);
+      from ${findUids(tx.db, objects, keys)}, ${objects.sequence}`);
     const uids = parseUids(found?.uids);
     const lastUid = Number(found?.last_value);
     const unknown = keys.filter((_, index) => uids[index] === 0);
@@ -42,7 +31,13 @@ export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition): Key
     domain,
     ...indexedReader(tx.db, tx, domain.name),
     resolve,
-    addMappings: (mappings) => writeMappings(tx, objects, mappings),
+    generator: () => readGenerator(tx, domain.name),
+    skip: (range) => skipUids(tx, domain.name, range),
+    addMappings: (mappings) => {
+      const keys = mappings.map(([key]) => key);
+      writeKeys(tx, objects, keys, (index) => (mappings[index] as Mapping)[1]);
+      return tx.settle();
+    },
     addAlias: (alias) => writeAlias(tx, objects, alias),
     finish: async () => {},
   };

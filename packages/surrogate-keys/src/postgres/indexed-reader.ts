@@ -1,12 +1,12 @@
 import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
 import type { KeyMapReader } from '../key-map.js';
 import { type DomainObjects, domainObjects } from './domain-objects.js';
-import { indexEntry, naturalKeys } from './map-rows.js';
+import { indexEntry } from './map-rows.js';
 
 /** Keys go as one text and UIDs come as one text, which spares both sides the cost of arrays and rows. */
-export function findKeys(db: SqlDatabase, { mapClass }: DomainObjects, keys: readonly string[]): Fragment {
+export function findUids(db: SqlDatabase, { mapClass }: DomainObjects, keys: readonly string[]): Fragment {
   const lines = `${keys.map(indexEntry).join('\n')}\n`;
-  return sql`${db.name('adm', 'find_keys')}(${mapClass}, ${lines}, ${keys.length})`;
+  return sql`${db.name('adm', 'find_uids')}(${mapClass}, ${lines}, ${keys.length})`;
 }
 
 /** 0 stands for an unknown key. */
@@ -20,12 +20,12 @@ export function indexedReader(db: SqlDatabase, queries: SqlQueries, domain: stri
   return {
     uidsOf: async (keys) => {
       if (keys.length === 0) return [];
-      const [found] = await queries.query(sql`select uids from ${findKeys(db, objects, keys)}`);
+      const [found] = await queries.query(sql`select uids from ${findUids(db, objects, keys)}`);
       return parseUids(found?.uids).map((uid) => uid || undefined);
     },
     keysOf: async (uids) => {
       const rows = await queries.query<{ uid: string; natural_key: string }>(sql`
-        select uid, natural_key from ${naturalKeys(db, domain)} as keys where uid = any(${uids}::bigint[])`);
+        select uid, natural_key from ${db.name('adm', 'find_natural_keys')}(${objects.mapClass}, ${uids})`);
       const keyByUid = new Map(rows.map((row) => [Number(row.uid), row.natural_key]));
       return uids.map((uid) => keyByUid.get(uid));
     },

@@ -7,20 +7,27 @@ async function createCatalogue(tx: SqlTransaction): Promise<void> {
       name text collate "C" primary key check (name <> ''),
       bytes smallint not null check (bytes in (4, 8)),
       key_map text not null,
+      skipped int8multirange not null default '{}',
       indexed boolean not null default false,
       -- Names no domain while a map holds rows but no index, so that such a map cannot be committed.
       unfinished text collate "C"
         constraint finish_the_key_writer_before_commit references ${catalogue} deferrable initially deferred
-    );
+    )`);
+}
 
-    -- A function, for its settings: they force the index whatever the statistics say, and end with the call.
-    -- Each key ends with a line break. An unknown key gives 0; "unknown" counts each such key once.
-    create function ${tx.db.name('adm', 'find_keys')} (
+// Lookups are functions for the sake of these settings, which force the index whatever the statistics say, and
+// end with the call.
+const byIndex = sql`
+  language plpgsql stable
+  set enable_seqscan = off set enable_bitmapscan = off set jit = off set work_mem = '32MB'
+  set search_path = pg_catalog, pg_temp`;
+
+/** In `find_uids` each key ends with a line break. An unknown key gives 0, and counts once in `unknown`. */
+async function createLookups(tx: SqlTransaction): Promise<void> {
+  await tx.script(sql`
+    create function ${tx.db.name('adm', 'find_uids')} (
       key_map regclass, keys text, key_count integer, out uids text, out unknown bigint
-    ) language plpgsql stable
-      set enable_seqscan = off set enable_bitmapscan = off set jit = off set work_mem = '32MB'
-      set search_path = pg_catalog, pg_temp
-    as $body$ begin
+    ) ${byIndex} as $body$ begin
       execute format($query$
         select array_to_string(array_agg(uid order by place), ',', '0'),
                count(distinct key) filter (where uid is null)
@@ -30,7 +37,23 @@ async function createCatalogue(tx: SqlTransaction): Promise<void> {
           limit $2
         ) found$query$, key_map)
       into uids, unknown using keys, key_count;
+    end $body$;
+
+    create function ${tx.db.name('adm', 'find_natural_keys')} (key_map regclass, uids bigint[])
+    returns table (uid bigint, natural_key text) ${byIndex} as $body$ begin
+      return query execute format($query$
+        select uid::bigint, coalesce(long_key, key) collate "default" from %s
+        where uid = any($1) and not alias$query$, key_map)
+      using uids;
     end $body$`);
 }
 
-export const keysFormat: Format = { component: 'surrogate-keys', migrations: [createCatalogue] };
+export const keysFormat: Format = {
+  component: 'surrogate-keys',
+  migrations: [
+    async (tx) => {
+      await createCatalogue(tx);
+      await createLookups(tx);
+    },
+  ],
+};

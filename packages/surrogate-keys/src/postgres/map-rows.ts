@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { encodeField, type Fragment, nullField, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { encodeField, type Fragment, nullField, type SqlTransaction, sql } from '@red/core';
 import type { Mapping } from '../key-map.js';
 import { type DomainObjects, domainObjects } from './domain-objects.js';
 
@@ -33,15 +33,11 @@ export function writeAlias(tx: SqlTransaction, { map }: DomainObjects, [key, uid
   return tx.copyIn(sql`${map} (alias, uid, key, long_key)`, `t\t${copyLine(key, uid)}`);
 }
 
-export function naturalKeys(db: SqlDatabase, domain: string): Fragment {
-  const { map } = domainObjects(db, domain);
-  return sql`(select uid, coalesce(long_key, key) as natural_key from ${map} where not alias)`;
-}
-
 /**
  * A subquery with one row of `(uid, natural_key)` for each UID, the key as `encodeFields` made it. It binds no
  * values, so it can stand in a view. Give it a name: `join ${relation} as keys on keys.uid = bsk`.
  */
 export async function keyMapRelation(tx: SqlTransaction, domain: string): Promise<Fragment> {
-  return naturalKeys(tx.db, domain);
+  const { map } = domainObjects(tx.db, domain);
+  return sql`(select uid, coalesce(long_key, key) as natural_key from ${map} where not alias)`;
 }

@@ -1,0 +1,53 @@
+import { type Database, RedError, transact } from '@red/core';
+import { type BulkOptions, inBatches } from './batches.js';
+import { checkList, checkUid } from './check-arguments.js';
+import { type DomainDefinition, greatestUid } from './domain-definition.js';
+import type { Mapping } from './key-map.js';
+import { encodeKey, type NaturalKey } from './natural-key.js';
+import { lockKeyMap } from './open-key-map.js';
+import { planImport } from './plan-import.js';
+
+export type KeyMappings = Iterable<readonly [key: NaturalKey, uid: number]>;
+
+export interface ImportCounts {
+  readonly added: number;
+  /** Mappings that the domain had already, or that were repeated. */
+  readonly known: number;
+}
+
+export async function importKeys(
+  db: Database,
+  domain: DomainDefinition,
+  pairs: KeyMappings,
+  options: BulkOptions,
+): Promise<ImportCounts> {
+  const mappings = checkList(pairs, (pair, index): Mapping => {
+    if (Array.isArray(pair) && pair.length === 2)
+      return [encodeKey(pair[0], index), checkUid(pair[1], index, greatestUid(domain))];
+    throw new RedError(
+      'INVALID_OPTIONS',
+      `The mapping at index ${index} is not [key, uid]. Nothing was changed.`,
+    );
+  });
+  if (mappings.length === 0) return { added: 0, known: 0 };
+  const { signal } = options;
+
+  return transact(
+    db,
+    async (tx) => {
+      const map = await lockKeyMap(tx, domain.name);
+      const keys = mappings.map(([key]) => key);
+      const uids = mappings.map(([, uid]) => uid);
+      const { added, skip } = planImport(domain.name, mappings, {
+        uidOfKey: await inBatches('lookup', keys, map.uidsOf, options),
+        keyOfUid: await inBatches('lookup', uids, map.keysOf, { signal }),
+        ...(await map.generator()),
+      });
+      if (skip) await map.skip(skip);
+      await inBatches('write', added, (batch) => map.addMappings(batch).then(() => []), options);
+      await map.finish();
+      return { added: added.length, known: mappings.length - added.length };
+    },
+    { signal },
+  );
+}

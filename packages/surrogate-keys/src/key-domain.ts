@@ -1,0 +1,114 @@
+import { checkInput, type Database, migrate, transact } from '@red/core';
+import { z } from 'zod';
+import { addAlias } from './add-alias.js';
+import { type BulkOptions, checkBulkOptions, inBatches } from './batches.js';
+import { checkList, checkUid } from './check-arguments.js';
+import { coalesce } from './coalesce.js';
+import { type DomainDefinition, definitionSchema } from './domain-definition.js';
+import { ensureKeyDomain } from './ensure-key-domain.js';
+import { type ImportCounts, importKeys, type KeyMappings } from './import-keys.js';
+import { KeyCache } from './key-cache.js';
+import { keyLimits } from './key-limits.js';
+import { decodeKey, encodeKey, type NaturalKey, type StoredKey } from './natural-key.js';
+import { readKeyMap } from './open-key-map.js';
+import { keysFormat } from './postgres/keys-format.js';
+import { createUids, findUids, resolveKeys } from './resolve-keys.js';
+
+export interface KeyDomainOptions {
+  readonly name: string;
+  /** The width of a UID, 8 unless set. It cannot be changed later. */
+  readonly bytes?: 4 | 8 | undefined;
+  /** How many keys this object remembers, 100,000 unless set. 0 turns the cache off. */
+  readonly cacheSize?: number | undefined;
+}
+
+/** Bulk calls answer in the order asked. Single calls made at the same time share a query. */
+export interface KeyDomain extends DomainDefinition {
+  /** The key's UID, created and committed if the key is new. */
+  resolve(key: NaturalKey): Promise<number>;
+  /** All new keys are added, numbered in the order given, or none is. */
+  resolveMany(keys: Iterable<NaturalKey>, options?: BulkOptions): Promise<number[]>;
+  /** The key's UID, if it has one. */
+  lookup(key: NaturalKey): Promise<number | undefined>;
+  lookupMany(keys: Iterable<NaturalKey>, options?: BulkOptions): Promise<(number | undefined)[]>;
+  /** The key that the UID was given to, never an alias. */
+  naturalKey(uid: number): Promise<StoredKey | undefined>;
+  naturalKeys(uids: Iterable<number>, options?: BulkOptions): Promise<(StoredKey | undefined)[]>;
+  /** Adopts `[key, uid]` pairs from elsewhere, all or none. New keys are then numbered above them. */
+  import(mappings: KeyMappings, options?: BulkOptions): Promise<ImportCounts>;
+  /** Makes `alias` a further name of a known key, and gives their UID. */
+  alias(alias: NaturalKey, target: { readonly of: NaturalKey }): Promise<number>;
+}
+
+const optionsSchema = definitionSchema.extend({
+  bytes: definitionSchema.shape.bytes.default(8),
+  cacheSize: z.int().min(0).max(keyLimits.cacheSize).default(100_000),
+});
+const aliasTargetSchema = z.strictObject({
+  of: z.custom<NaturalKey>((key) => key !== undefined, 'required'),
+});
+
+/**
+ * Opens a domain of sticky UIDs, and creates it on first use. Keep the result: it holds the cache.
+ *
+ * @example
+ * const keys = await keyDomain(db, { name: 'product', bytes: 4 });
+ * await keys.resolve('A-1'); // 1, from every process and for ever
+ */
+export async function keyDomain(db: Database, options: KeyDomainOptions): Promise<KeyDomain> {
+  const { cacheSize, ...domain } = checkInput(optionsSchema, options, 'The key domain');
+  const { name } = domain;
+  await migrate(db, keysFormat);
+  await transact(db, (tx) => ensureKeyDomain(tx, domain));
+
+  const cache = new KeyCache(cacheSize);
+  const find = (keys: string[], bulk: BulkOptions = {}): Promise<(number | undefined)[]> =>
+    cache.through(keys, (missing) => findUids(db, name, missing, bulk));
+  const findKeys = async (uids: number[], bulk: BulkOptions = {}): Promise<(StoredKey | undefined)[]> => {
+    const read = (batch: number[]): Promise<(string | undefined)[]> =>
+      readKeyMap(db, name, (map) => map.keysOf(batch), bulk.signal);
+    const keys = await inBatches('lookup', uids, read, bulk);
+    return keys.map((key) => (key === undefined ? undefined : decodeKey(key)));
+  };
+  const checkAnyUid = (uid: number, index: number): number => checkUid(uid, index, Number.MAX_SAFE_INTEGER);
+
+  // Finding and creating are batched apart, so that a known key never waits behind a new one for the lock.
+  const findOne = coalesce(db, find);
+  const createOne = coalesce(db, (keys: string[]) =>
+    cache.through(keys, (missing) => createUids(db, name, missing, {})),
+  );
+  const findOneKey = coalesce(db, findKeys);
+
+  return {
+    ...domain,
+    resolve: async (key) => {
+      const encoded = encodeKey(key, 0);
+      return cache.get(encoded) ?? (await findOne(encoded)) ?? createOne(encoded);
+    },
+    resolveMany: async (keys, bulk = {}) => {
+      checkBulkOptions(bulk);
+      return cache.through(checkList(keys, encodeKey), (missing) => resolveKeys(db, name, missing, bulk));
+    },
+    lookup: async (key) => {
+      const encoded = encodeKey(key, 0);
+      return cache.get(encoded) ?? findOne(encoded);
+    },
+    lookupMany: async (keys, bulk = {}) => {
+      checkBulkOptions(bulk);
+      return find(checkList(keys, encodeKey), bulk);
+    },
+    naturalKey: async (uid) => findOneKey(checkAnyUid(uid, 0)),
+    naturalKeys: async (uids, bulk = {}) => {
+      checkBulkOptions(bulk);
+      return findKeys(checkList(uids, checkAnyUid), bulk);
+    },
+    import: async (mappings, bulk = {}) => {
+      checkBulkOptions(bulk);
+      return importKeys(db, domain, mappings, bulk);
+    },
+    alias: async (alias, target) => {
+      const { of } = checkInput(aliasTargetSchema, target, 'The target of the alias');
+      return addAlias(db, name, encodeKey(alias, 0), encodeKey(of, 1));
+    },
+  };
+}

@@ -1,0 +1,62 @@
+import { type Database, transact } from '@red/core';
+import { type BulkOptions, inBatches } from './batches.js';
+import { openKeyWriter } from './key-writer.js';
+import { readKeyMap } from './open-key-map.js';
+
+type Found = (number | undefined)[];
+
+export function findUids(
+  db: Database,
+  domain: string,
+  keys: readonly string[],
+  options: BulkOptions,
+  stopAfter?: (found: Found) => boolean,
+): Promise<Found> {
+  const find = (batch: string[]): Promise<Found> =>
+    readKeyMap(db, domain, (map) => map.uidsOf(batch), options.signal);
+  return inBatches('lookup', keys, find, options, stopAfter);
+}
+
+/** One transaction, so the UIDs are committed before anybody sees them. Some keys may turn out to be known. */
+export function createUids(
+  db: Database,
+  domain: string,
+  keys: readonly string[],
+  options: BulkOptions,
+): Promise<number[]> {
+  return transact(
+    db,
+    async (tx) => {
+      const writer = await openKeyWriter(tx, domain);
+      const uids = await inBatches('write', keys, writer.resolve, options);
+      await writer.finish();
+      return uids;
+    },
+    { signal: options.signal },
+  );
+}
+
+/** Fills the gaps in `found`, which may be shorter than `keys`, with the answers of `ask`. */
+export async function fillGaps<Answer extends number | undefined>(
+  keys: readonly string[],
+  found: Found,
+  ask: (missing: string[]) => Promise<Answer[]>,
+): Promise<(number | Answer)[]> {
+  const missing = keys.filter((_, index) => found[index] === undefined);
+  const answers = missing.length > 0 ? await ask(missing) : [];
+  let next = 0;
+  return keys.map((_, index) => found[index] ?? (answers[next++] as Answer));
+}
+
+/** Known keys are found without the lock. The writer looks again, so once most keys are new it gets the rest. */
+export async function resolveKeys(
+  db: Database,
+  domain: string,
+  keys: readonly string[],
+  options: BulkOptions,
+): Promise<number[]> {
+  const mostlyNew = (uids: Found): boolean =>
+    uids.filter((uid) => uid === undefined).length > uids.length / 2;
+  const found = await findUids(db, domain, keys, options, mostlyNew);
+  return fillGaps(keys, found, (missing) => createUids(db, domain, missing, options));
+}
