@@ -1,7 +1,8 @@
 import { ambiguous, invalid, type Misfit } from './misfit.js';
 import type { Spelling } from './spelling.js';
 
-const notADate = invalid('is not a date');
+export const notADate = invalid('is not a date');
+const otherOrder = invalid("is not a date in the source's dateFormat");
 const unclearOrder = ambiguous(
   "could have the day or the month first; set the source's dateFormat to 'DD/MM/YYYY' or 'MM/DD/YYYY'",
 );
@@ -25,8 +26,10 @@ export function parseDay(text: string, { dateFormat }: Spelling): string | Misfi
 
   const order = dateFormat?.[0]?.toUpperCase();
   if (/^\d{8}$/.test(text)) {
-    if (order !== 'D' && order !== 'M') return day(text.slice(0, 4), text.slice(4, 6), text.slice(6));
-    return yearLast(text.slice(0, 2), text.slice(2, 4), text.slice(4), order);
+    // This is an ISO date too, unless the declared format is also written without separators.
+    return /^[DM]{4}Y/i.test(dateFormat ?? '')
+      ? yearLast(text.slice(0, 2), text.slice(2, 4), text.slice(4), order)
+      : day(text.slice(0, 4), text.slice(4, 6), text.slice(6));
   }
 
   const numbers = /^(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)$/.exec(text);
@@ -37,8 +40,8 @@ export function parseDay(text: string, { dateFormat }: Spelling): string | Misfi
   }
 
   const named =
-    /^(?<day>\d\d?)\.?[- ](?<month>[a-z]{3,9})\.?,?[- ](?<year>\d{4}|\d\d)$/i.exec(text) ??
-    /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?),? (?<year>\d{4})$/i.exec(text);
+    /^(?<day>\d\d?)(?:\.|st|nd|rd|th)?[- ](?<month>[a-z]{3,9})\.?,?[- ](?<year>\d{4}|\d\d)$/i.exec(text) ??
+    /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})$/i.exec(text);
   if (!named?.groups) return notADate;
   const name = named.groups.month?.toLowerCase() ?? '';
   return day(
@@ -49,10 +52,12 @@ export function parseDay(text: string, { dateFormat }: Spelling): string | Misfi
 }
 
 function yearLast(first: string, second: string, year: string, order: string | undefined): string | Misfit {
-  if (order === 'D') return day(year, second, first);
-  if (order === 'M') return day(year, first, second);
   const dayFirst = day(year, second, first);
   const monthFirst = day(year, first, second);
+  if (order === 'D' || order === 'M') {
+    const [declared, other] = order === 'D' ? [dayFirst, monthFirst] : [monthFirst, dayFirst];
+    return declared === notADate && other !== notADate ? otherOrder : declared;
+  }
   if (typeof dayFirst !== 'string') return monthFirst;
   return typeof monthFirst !== 'string' || monthFirst === dayFirst ? dayFirst : unclearOrder;
 }
@@ -60,11 +65,13 @@ function yearLast(first: string, second: string, year: string, order: string | u
 function day(year: string = '', month: string = '', dayOfMonth: string = ''): string | Misfit {
   if (year.length === 2) return shortYear;
   const text = `${year}-${month.padStart(2, '0')}-${dayOfMonth.padStart(2, '0')}`;
-  const exists = year !== '0000' && new Date(text).getUTCDate() === Number(dayOfMonth);
+  // With a time, text that is not ISO is refused instead of being read in some other order.
+  const exists = year !== '0000' && new Date(`${text}T00:00Z`).getUTCDate() === Number(dayOfMonth);
   return exists ? text : notADate;
 }
 
-const midnight = /[T ]0?0:00(?::00(?:\.0+)?)?(?:Z|[+-]00(?::?00)?)?$/;
+const midnight =
+  /(?:T|,? )(?:0?0|12(?=[0:.]+ ?am)):00(?::00(?:\.0+)?)?(?: ?am)?(?:Z| UTC|[+-]00(?::?00)?)?$/i;
 
 /** A date may come with a time only if that is midnight: any other would have to be cut off. */
 export function parseDate(text: string, spelling: Spelling): string | Misfit {

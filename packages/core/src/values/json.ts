@@ -4,6 +4,7 @@ import { invalid, type Misfit } from './misfit.js';
 import { parseNumeric, withoutScale } from './numbers.js';
 
 const tooDeep = invalid(`is nested deeper than ${limits.jsonDepth} levels`);
+const notJson = invalid('holds a value that JSON cannot express');
 const mayLoseDigits = /[\d.]{16}|\d[eE][+-]?\d{3}/;
 
 function exactDecimal(text: string): string | Misfit {
@@ -21,7 +22,9 @@ function exactNumber(text: string): number | LosslessNumber {
 
 /** Like `JSON.parse`, but a number that a double would round becomes a `LosslessNumber`. */
 export function parseJson(text: string): unknown {
-  return mayLoseDigits.test(text) ? parse(text, null, exactNumber) : JSON.parse(text);
+  if (!mayLoseDigits.test(text)) return JSON.parse(text);
+  // The last of two equal keys counts, as in `JSON.parse` and Postgres.
+  return parse(text, null, { parseNumber: exactNumber, onDuplicateKey: ({ newValue }) => newValue });
 }
 
 /**
@@ -38,11 +41,12 @@ export function canonicalJson(value: unknown, depth: number = 0): string | Misfi
     return exactDecimal(String(value));
   }
   if (depth >= limits.jsonDepth) return tooDeep;
-  if (typeof value !== 'object') return invalid('holds a value that JSON cannot express');
+  if (typeof value !== 'object' || (value instanceof Date && Number.isNaN(value.getTime()))) return notJson;
   if ('toJSON' in value && typeof value.toJSON === 'function')
     return canonicalJson(value.toJSON(), depth + 1);
-  if (!Array.isArray(value) && Symbol.iterator in value)
-    return invalid('holds a collection that is not an array');
+  // A Map, a Promise and their like keep their content where it cannot be listed.
+  const listable = !(Symbol.iterator in value) && Object.prototype.toString.call(value) === '[object Object]';
+  if (!listable && !Array.isArray(value)) return notJson;
 
   const members = Array.isArray(value)
     ? Array.from(value, (item: unknown) => [item ?? null])

@@ -3,6 +3,7 @@ import { ambiguous, invalid, type Misfit } from './misfit.js';
 import type { Spelling } from './spelling.js';
 
 const notANumber = invalid('is not a number');
+const otherMark = invalid("is not written with the source's decimalMark");
 const unclearMark = ambiguous(
   "could have a decimal mark or a thousands separator; set the source's decimalMark to '.' or ','",
 );
@@ -26,7 +27,7 @@ export function parseNumeric(given: string, { decimalMark }: Spelling): string |
   const match =
     (decimalMark === ',' ? null : withPoint.exec(text)) ??
     (decimalMark === '.' ? null : withComma.exec(text));
-  if (!match) return notANumber;
+  if (!match) return withPoint.test(text) || withComma.test(text) ? otherMark : notANumber;
 
   const [, sign, grouped = '', , fraction = '', exponent = '0'] = match;
   const whole = grouped.replace(/\D/g, '');

@@ -15,7 +15,12 @@ export function readValue(type: ValueType, value: unknown, spelling: Spelling): 
   }
   if (value === null || value === undefined) return null;
   if (type === 'json') return canonicalJson(value);
-  if (value instanceof Date) return readValue(type, value.toJSON() ?? 'Invalid Date', spelling);
+  if (value instanceof Date) {
+    return Number.isNaN(value.getTime())
+      ? invalid('is an invalid Date')
+      : readValue(type, value.toJSON(), spelling);
+  }
+  if (typeof value === 'function' || typeof value === 'symbol') return invalid(`is a ${typeof value}`);
   if (typeof value === 'number' && type !== 'double' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
     return invalid('is too large to be exact as a JavaScript number; pass it as a string or a bigint');
   }

@@ -1,6 +1,5 @@
-import { tzOffset } from '@date-fns/tz/tzOffset';
-
 const dayMilliseconds = 86_400_000;
+const offsetFormats = new Map<string, Intl.DateTimeFormat>();
 const dailyOffsets = new Map<string, Map<number, number>>();
 
 export function isTimeZone(zone: string): boolean {
@@ -14,7 +13,14 @@ export function isTimeZone(zone: string): boolean {
 }
 
 function offsetAt(zone: string, instant: number): number {
-  return zone === 'UTC' ? 0 : Math.round(tzOffset(zone, new Date(instant)) * 60_000);
+  if (zone === 'UTC') return 0;
+  const format =
+    offsetFormats.get(zone) ??
+    new Intl.DateTimeFormat('en-US', { timeZone: zone, timeZoneName: 'longOffset' });
+  offsetFormats.set(zone, format);
+  const [, sign, hours = 0, minutes = 0, seconds = 0] =
+    /GMT([+-])(\d\d):(\d\d)(?::(\d\d))?/.exec(format.format(instant)) ?? [];
+  return ((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * (sign === '-' ? -1000 : 1000);
 }
 
 /** Asking the zone database takes microseconds, and a file names the same days again and again. */

@@ -1,4 +1,4 @@
-import { parseDay, plainDatePattern } from './dates.js';
+import { notADate, parseDay, plainDatePattern } from './dates.js';
 import { invalid, type Misfit } from './misfit.js';
 import type { Spelling } from './spelling.js';
 import { instantOfWallClock } from './time-zone.js';
@@ -10,7 +10,7 @@ const plainUtc = new RegExp(
   `^${plainDatePattern}[T ](?:[01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d(?:\\.\\d{1,6})?(?:Z|\\+00(?::00)?)?$`,
 );
 const timeOfDay =
-  /(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?(?:(Z|UTC|GMT)|([+-])(\d\d)(?::?(\d\d))?)?$/i;
+  /(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?(?:(Z|UTC|GMT)|(?:UTC|GMT)?([+-])(\d\d)(?::?(\d\d))?)?$/i;
 
 export function parseTimestamp(given: string, spelling: Spelling): string | Misfit {
   const zone = spelling.timeZone ?? 'UTC';
@@ -26,7 +26,7 @@ export function parseTimestamp(given: string, spelling: Spelling): string | Misf
   const text = given.trim().replace(/T(\d\d)(\d\d)(\d\d)/, 'T$1:$2:$3');
   const time = timeOfDay.exec(text);
   const day = parseDay(text.slice(0, time?.index), spelling);
-  if (typeof day !== 'string') return day.code === 'INVALID_VALUE' ? notATimestamp : day;
+  if (typeof day !== 'string') return day === notADate ? notATimestamp : day;
 
   const [
     ,
