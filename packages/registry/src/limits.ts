@@ -2,14 +2,16 @@ import { RedError } from '@red/core';
 
 /** Input past one of these is refused with `LIMIT_EXCEEDED`. */
 export const registryLimits = {
-  /** Of a name that is indexed: a label, a category, a code, a context. Two of them fit one index entry. */
+  /** Of a name that is indexed: a label, a category, a code. Two of them fit one index entry. */
   nameBytes: 1_000,
   parameters: 1_000,
   dependencies: 100_000,
   /** Of a log entry, as JSON. */
   logEntryBytes: 1024 * 1024,
   /** Codes, match codes or associations in one call. */
-  itemsPerCall: 1_000_000,
+  itemsPerCall: 100_000,
+  /** Match codes for one source value; the search for ambiguity compares them in pairs. */
+  contextsPerValue: 1_000,
 } as const;
 
 export function refuseBeyond(limit: keyof typeof registryLimits, size: number, subject: string): void {

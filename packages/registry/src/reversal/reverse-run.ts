@@ -1,5 +1,6 @@
 import { checkInput, type Database, type Transaction, throwIfCancelled, transact } from '@red/core';
 import { z } from 'zod';
+import { codeStoreOf } from '../codes/store-of.js';
 import { failRun, finishRun } from '../runs/end-run.js';
 import { logEntry, type NewLogEntry } from '../runs/log-entry.js';
 import { requireRun, runNotFound } from '../runs/require-run.js';
@@ -94,6 +95,7 @@ async function reverseAll(
     by = recorded ?? (await store.insert(reversalOf(run.id, options), startEntry(run.id, options, id)));
     const step = { run, by, purge, alreadyReversed: run.status === 'reversed' };
     const counts = await tx.guard(() => reversalFor(tx, run).reverse(tx, step));
+    if (purge) await codeStoreOf(tx).forgetRun(run.id);
     await store.markReversed(run.id, by.id, purge);
     await finishRun(tx, by, { counts: counts ?? {} });
     options.onProgress?.({ reversed: index + 1, total: plan.length });

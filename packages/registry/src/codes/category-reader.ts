@@ -1,0 +1,136 @@
+import { checkInput, compareText, type Database, transact } from '@red/core';
+import type { z } from 'zod';
+import type { CodeBook } from './code-book.js';
+import { type CodeChange, codesOf } from './code-change.js';
+import type { UnmatchedValue } from './code-store.js';
+import { contextKey } from './context.js';
+import { type Code, describeCode } from './describe-code.js';
+import type { MatchCode } from './match-code.js';
+import { bookKnownAt, requireBook } from './read-book.js';
+import {
+  type AsKnown,
+  type AssociatedOptions,
+  type ReadOptions,
+  type RecordingOptions,
+  readSchemas,
+  type TranslateOptions,
+} from './read-options.js';
+import { withCodeStore } from './store-of.js';
+import { type Translator, translatorOf } from './translator.js';
+import { readWorkList, recordUnmatched } from './work-list.js';
+
+/** The questions that a category answers. Each call sees every change committed before it, by any process. */
+export class CategoryReader {
+  constructor(
+    protected readonly db: Database,
+    readonly name: string,
+  ) {}
+
+  async get(code: string, options?: ReadOptions): Promise<Code | undefined> {
+    checkInput(readSchemas().text, code, 'The code');
+    const { language, knownAt } = checkOptions(readSchemas().read, options);
+    const book = await this.#book(knownAt);
+    const entry = book.codes.get(code);
+    return entry && describeCode(book, entry, language);
+  }
+
+  async getByUid(uid: number, options?: ReadOptions): Promise<Code | undefined> {
+    checkInput(readSchemas().uid, uid, 'The UID');
+    const { language, knownAt } = checkOptions(readSchemas().read, options);
+    const book = await this.#book(knownAt);
+    const entry = [...book.codes.values()].find((each) => each.uid === uid);
+    return entry && describeCode(book, entry, language);
+  }
+
+  /** In the order of the codes. */
+  async list(options?: ReadOptions): Promise<Code[]> {
+    const { language, knownAt } = checkOptions(readSchemas().read, options);
+    const book = await this.#book(knownAt);
+    return [...book.codes.values()].map((entry) => describeCode(book, entry, language)).sort(byCode);
+  }
+
+  async matches(options?: AsKnown): Promise<MatchCode[]> {
+    const book = await this.#book(checkOptions(readSchemas().asKnown, options).knownAt);
+    return [...book.matches.values()]
+      .flat()
+      .map(({ value, code, context }) => ({ value, code, context: { ...context } }))
+      .sort(
+        (a, b) => compareText(a.value, b.value) || compareText(contextKey(a.context), contextKey(b.context)),
+      );
+  }
+
+  /** The codes that the association of this name leads to. */
+  async associated(code: string, association: string, options?: AssociatedOptions): Promise<Code[]> {
+    checkInput(readSchemas().texts, [code, association], 'The code and the name of the association');
+    const { language, knownAt, inverse } = checkOptions(readSchemas().associated, options);
+    const own = await this.#book(knownAt);
+    const books = new Map([[this.name, own]]);
+    const found: Code[] = [];
+    for (const { name, from, to } of own.associations.values()) {
+      const [near, far] = inverse ? [to, from] : [from, to];
+      if (name !== association || near.category !== this.name || near.code !== code) continue;
+      const book = books.get(far.category) ?? (await this.#book(knownAt, far.category));
+      books.set(far.category, book);
+      const entry = book.codes.get(far.code);
+      if (entry) found.push(describeCode(book, entry, language));
+    }
+    return found.sort(byCode);
+  }
+
+  /** The canonical code for a source value. */
+  async translate(value: string, options?: RecordingOptions): Promise<string | undefined> {
+    return (await this.translateMany([value], options))[0];
+  }
+
+  async translateMany(
+    values: readonly string[],
+    options?: RecordingOptions,
+  ): Promise<(string | undefined)[]> {
+    checkInput(readSchemas().texts, values, 'The values to translate');
+    const { context, knownAt, recordUnmatched: record } = checkOptions(readSchemas().recording, options);
+    const book = await this.#book(knownAt);
+    const codes = values.map((value) => book.translate(value, context));
+    if (record && codes.includes(undefined)) {
+      const missed = new Map<string, number>();
+      for (const [index, value] of values.entries()) {
+        if (codes[index] === undefined) missed.set(value, (missed.get(value) ?? 0) + 1);
+      }
+      await transact(this.db, (tx) => recordUnmatched(tx, this.name, context, undefined, missed));
+    }
+    return codes;
+  }
+
+  /** A synchronous translator for hot loops. */
+  async translator(options?: TranslateOptions): Promise<Translator> {
+    const { context, knownAt } = checkOptions(readSchemas().translate, options);
+    return translatorOf(await this.#book(knownAt), context);
+  }
+
+  /** The work list: source values that were seen and still have no code, most frequent first. */
+  unmatched(): Promise<UnmatchedValue[]> {
+    return withCodeStore(this.db, async (store) =>
+      readWorkList(store, await requireBook(this.db, store, this.name)),
+    );
+  }
+
+  /** Every change, or those about one code, oldest first. */
+  async history(code?: string): Promise<CodeChange[]> {
+    if (code !== undefined) checkInput(readSchemas().text, code, 'The code');
+    const changes = await withCodeStore(this.db, (store) => store.changes(this.name, 0));
+    return changes.filter((change) => code === undefined || codesOf(change).includes(code));
+  }
+
+  #book(knownAt: string | undefined, category: string = this.name): Promise<CodeBook> {
+    return withCodeStore(this.db, (store) =>
+      knownAt === undefined ? requireBook(this.db, store, category) : bookKnownAt(store, category, knownAt),
+    );
+  }
+}
+
+function checkOptions<Schema extends z.ZodType>(schema: Schema, options: unknown = {}): z.output<Schema> {
+  return checkInput(schema, options, 'The options of the lookup');
+}
+
+function byCode(left: Code, right: Code): number {
+  return compareText(left.category, right.category) || compareText(left.code, right.code);
+}

@@ -1,0 +1,86 @@
+import { checkInput, type Database, encodeFields, type Transaction, transact } from '@red/core';
+import { ensureKeyDomain, openKeyWriter } from '@red/surrogate-keys';
+import { refuseBeyond, refuseLongName } from '../limits.js';
+import type { CodeBook } from './code-book.js';
+import type { CategoryEntry, CodeEntry } from './code-change.js';
+import { type CheckedEdit, type CodeEdit, codeSchemas, type EditOptions } from './code-edit.js';
+import { associationOf, planEdit } from './plan-edit.js';
+import { currentBook, requireBook } from './read-book.js';
+import { codeStoreOf } from './store-of.js';
+import { pruneWorkList } from './work-list.js';
+
+/** One domain for all categories, so that a UID alone names a code. */
+const uidDomain = { name: 'adm.code', bytes: 4 } as const;
+
+/** Makes an edit in one transaction, and creates the category if it is new. */
+export async function editCategory(
+  db: Database,
+  category: string,
+  given: CodeEdit,
+  options: EditOptions = {},
+  givenSettings: Partial<CategoryEntry> = {},
+): Promise<void> {
+  const edit = checkEdit(category, given);
+  const {
+    user,
+    replace = false,
+    signal,
+  } = checkInput(codeSchemas().options, options, 'The options of the change');
+
+  async function work(tx: Transaction): Promise<void> {
+    // One lock for all categories: associations span them, and positions must rise in the order of commits.
+    await tx.lock('common codes');
+    const store = codeStoreOf(tx);
+    const book = await currentBook(db, store, category);
+    const others = new Map<string, CodeBook>();
+    for (const input of edit.associate) {
+      const target = associationOf(category, input).to.category;
+      if (target !== category && !others.has(target))
+        others.set(target, await requireBook(db, store, target));
+    }
+    const define = await withUids(tx, book, edit.define);
+    const settings = mergeSettings(book.settings, givenSettings);
+    const draft = planEdit(book, { ...edit, define, settings, replace }, others);
+    if (draft.changes.length === 0) return;
+    await store.append(draft.changes, user);
+    await pruneWorkList(store, draft.book, draft.changes);
+  }
+  await transact(db, work, { signal });
+}
+
+function checkEdit(category: string, given: CodeEdit): CheckedEdit {
+  const items = Object.values(given ?? {}).reduce(
+    (sum, list) => sum + (Array.isArray(list) ? list.length : 0),
+    0,
+  );
+  refuseBeyond('itemsPerCall', items, 'Too many codes, match codes and associations in one call');
+  const edit = checkInput(
+    codeSchemas().edit,
+    given,
+    `The change to the category ${JSON.stringify(category)}`,
+  );
+  for (const { code } of edit.define) refuseLongName(code, 'a code');
+  return edit;
+}
+
+function mergeSettings(stored: CategoryEntry | undefined, given: Partial<CategoryEntry>): CategoryEntry {
+  const description = given.description ?? stored?.description;
+  const languages = given.languages ?? stored?.languages ?? [];
+  return description === undefined ? { languages } : { description, languages };
+}
+
+async function withUids(tx: Transaction, book: CodeBook, codes: CheckedEdit['define']): Promise<CodeEntry[]> {
+  const absent = codes.map(({ code }) => code).filter((code) => !book.codes.has(code));
+  const uids = new Map<string, number | undefined>();
+  if (absent.length > 0) {
+    await ensureKeyDomain(tx, uidDomain);
+    const writer = await openKeyWriter(tx, uidDomain.name);
+    const resolved = await writer.resolve(absent.map((code) => encodeFields([book.category, code])));
+    await writer.finish();
+    for (const [index, code] of absent.entries()) uids.set(code, resolved[index]);
+  }
+  return codes.map((each) => ({
+    ...each,
+    uid: (book.codes.get(each.code)?.uid ?? uids.get(each.code)) as number,
+  }));
+}

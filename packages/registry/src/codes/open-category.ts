@@ -1,0 +1,50 @@
+import { checkInput, compareText, type Database, migrate } from '@red/core';
+import { refuseLongName } from '../limits.js';
+import { storableName } from '../storable-text.js';
+import { CodeCategory } from './code-category.js';
+import type { CategoryEntry } from './code-change.js';
+import { type CategoryDefinition, codeSchemas, type EditOptions } from './code-edit.js';
+import { editCategory } from './edit-category.js';
+import { codesFormat } from './postgres/codes-format.js';
+import { requireBook } from './read-book.js';
+import { withCodeStore } from './store-of.js';
+
+export interface CategoryInfo extends CategoryEntry {
+  readonly name: string;
+  readonly codeCount: number;
+}
+
+/**
+ * Given a definition, creates or extends a category. Given a name, opens one that exists.
+ *
+ * @example const country = await codeCategory(db, { name: 'country', codes: ['DE', 'FR'] });
+ */
+export async function codeCategory(
+  db: Database,
+  definition: string | CategoryDefinition,
+  options?: EditOptions,
+): Promise<CodeCategory> {
+  await migrate(db, codesFormat);
+  if (typeof definition === 'string') {
+    checkInput(storableName, definition, 'The code category');
+    await withCodeStore(db, (store) => requireBook(db, store, definition));
+    return new CodeCategory(db, definition);
+  }
+  const checked = checkInput(codeSchemas().definition, definition, 'The code category');
+  const { name, codes, matches, associations, ...settings } = checked;
+  refuseLongName(name, "the category's name");
+  await editCategory(db, name, { define: codes, match: matches, associate: associations }, options, settings);
+  return new CodeCategory(db, name);
+}
+
+export async function listCodeCategories(db: Database): Promise<CategoryInfo[]> {
+  await migrate(db, codesFormat);
+  return withCodeStore(db, async (store) => {
+    const categories: CategoryInfo[] = [];
+    for (const name of (await store.categoryNames()).sort(compareText)) {
+      const { settings, codes } = await requireBook(db, store, name);
+      categories.push({ name, ...structuredClone(settings as CategoryEntry), codeCount: codes.size });
+    }
+    return categories;
+  });
+}

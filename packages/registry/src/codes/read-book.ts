@@ -1,0 +1,28 @@
+import { type Database, RedError } from '@red/core';
+import { CodeBook } from './code-book.js';
+import type { CodeStore } from './code-store.js';
+
+/** Fetches only the changes that this handle has not seen. Never call it after `append`, which may roll back. */
+export async function currentBook(db: Database, store: CodeStore, category: string): Promise<CodeBook> {
+  const books = db.slot('registry/code-books', () => new Map<string, CodeBook>());
+  const cached = books.get(category) ?? new CodeBook(category);
+  const book = cached.after(await store.changes(category, cached.position));
+  if (book.position > (books.get(category)?.position ?? 0)) books.set(category, book);
+  return book;
+}
+
+export async function requireBook(db: Database, store: CodeStore, category: string): Promise<CodeBook> {
+  const book = await currentBook(db, store, category);
+  if (book.settings) return book;
+  throw new RedError(
+    'UNKNOWN_CODE_CATEGORY',
+    `There is no code category ${JSON.stringify(category)}. Nothing was changed. ` +
+      'Create it with codeCategory(db, { name, codes }) from @red/registry.',
+    { details: { category } },
+  );
+}
+
+export async function bookKnownAt(store: CodeStore, category: string, instant: string): Promise<CodeBook> {
+  const changes = await store.changes(category, 0);
+  return new CodeBook(category).after(changes.filter(({ at }) => at <= instant));
+}

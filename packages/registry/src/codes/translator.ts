@@ -1,0 +1,36 @@
+import type { Transaction } from '@red/core';
+import type { CodeBook } from './code-book.js';
+import { type Context, type ContextInput, contextOf } from './context.js';
+import { requireBook } from './read-book.js';
+import { codeStoreOf } from './store-of.js';
+
+/** A category's mapping in one context, fixed at the moment it was taken. */
+export interface Translator {
+  /** The canonical code. A canonical code stands for itself unless a match code says otherwise. */
+  translate(sourceValue: string): string | undefined;
+  /** The UID of that code. */
+  uid(sourceValue: string): number | undefined;
+  /** Changes whenever an answer might. */
+  readonly revision: string;
+}
+
+export function translatorOf(book: CodeBook, context: Context): Translator {
+  const answers = new Map<string, string | undefined>();
+  for (const value of [...book.codes.keys(), ...book.matches.keys()]) {
+    answers.set(value, book.translate(value, context));
+  }
+  return {
+    translate: (value) => answers.get(value),
+    uid: (value) => book.codes.get(answers.get(value) ?? '')?.uid,
+    revision: String(book.revision),
+  };
+}
+
+/** For a loader's own transaction. Call `migrate(db, codesFormat)` before that. */
+export async function loadTranslator(
+  tx: Transaction,
+  category: string,
+  context: ContextInput,
+): Promise<Translator> {
+  return translatorOf(await requireBook(tx.db, codeStoreOf(tx), category), contextOf(context));
+}

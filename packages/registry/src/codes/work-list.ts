@@ -1,0 +1,53 @@
+import { compareText, type Transaction } from '@red/core';
+import type { RunHandle } from '../runs/run.js';
+import { madeStorable } from '../storable-text.js';
+import type { CodeBook } from './code-book.js';
+import type { NewChange } from './code-change.js';
+import type { CodeStore, UnmatchedValue } from './code-store.js';
+import { type ContextInput, contextKey, contextOf } from './context.js';
+import { codeStoreOf } from './store-of.js';
+
+/** Puts source values, each with its number of occurrences, on the category's work list. */
+export async function recordUnmatched(
+  tx: Transaction,
+  category: string,
+  context: ContextInput,
+  run: RunHandle | undefined,
+  values: ReadonlyMap<string, number>,
+): Promise<void> {
+  const storable = new Map<string, number>();
+  for (const [given, occurrences] of values) {
+    const value = madeStorable(given);
+    storable.set(value, (storable.get(value) ?? 0) + occurrences);
+  }
+  if (storable.size > 0) await codeStoreOf(tx).record(category, contextOf(context), run?.id, storable);
+}
+
+/** Most frequent first. A load may record a value just after it was matched, so each is tried again. */
+export async function readWorkList(store: CodeStore, book: CodeBook): Promise<UnmatchedValue[]> {
+  const recorded = await store.unmatched(book.category);
+  return recorded
+    .filter(({ value, context }) => book.translate(value, context) === undefined)
+    .sort(
+      (a, b) =>
+        b.occurrences - a.occurrences ||
+        compareText(a.value, b.value) ||
+        compareText(contextKey(a.context), contextKey(b.context)),
+    );
+}
+
+/** Deletes the entries that `changes` have settled; `book` holds them already. */
+export async function pruneWorkList(
+  store: CodeStore,
+  book: CodeBook,
+  changes: readonly NewChange[],
+): Promise<void> {
+  const values = changes.flatMap(({ subject, entry, removed }) => {
+    if (removed) return [];
+    return subject === 'match' ? [entry.value] : subject === 'code' ? [entry.code] : [];
+  });
+  if (values.length === 0) return;
+  const recorded = await store.unmatched(book.category, values);
+  const settled = recorded.filter(({ value, context }) => book.translate(value, context) !== undefined);
+  if (settled.length > 0) await store.forget(book.category, settled);
+}

@@ -1,0 +1,39 @@
+import { checkInput, compareText, type Database, migrate, transact } from '@red/core';
+import { z } from 'zod';
+import { refuseLongName } from '../limits.js';
+import { runsFormat } from '../runs/postgres/runs-format.js';
+import { storableName, storableText } from '../storable-text.js';
+import type { Dataset, DatasetDefinition, DatasetStore } from './dataset-store.js';
+import { memoryDatasetStore } from './memory/memory-dataset-store.js';
+import { postgresDatasetStore } from './postgres/postgres-dataset-store.js';
+
+/** Creates or updates a named group of tables. A run that names a data set adds its table by itself. */
+export async function defineDataset(db: Database, definition: DatasetDefinition): Promise<void> {
+  const schema = z.strictObject({
+    name: storableName,
+    description: storableText.optional(),
+    tables: z.array(storableName).optional(),
+  });
+  const checked = checkInput(schema, definition, 'The data set');
+  for (const name of [checked.name, ...(checked.tables ?? [])])
+    refuseLongName(name, 'a name of a data set or table');
+  await withStore(db, (store) => store.define(checked));
+}
+
+/** Forgets the grouping; tables and runs stay. Says whether there was such a data set. */
+export async function removeDataset(db: Database, name: string): Promise<boolean> {
+  checkInput(storableName, name, 'The data set');
+  return withStore(db, (store) => store.remove(name));
+}
+
+export async function listDatasets(db: Database): Promise<Dataset[]> {
+  const datasets = await withStore(db, (store) => store.list());
+  return datasets
+    .map((dataset) => ({ ...dataset, tables: dataset.tables.toSorted(compareText) }))
+    .sort((a, b) => compareText(a.name, b.name));
+}
+
+async function withStore<T>(db: Database, work: (store: DatasetStore) => Promise<T>): Promise<T> {
+  await migrate(db, runsFormat);
+  return transact(db, (tx) => work(tx.kind === 'memory' ? memoryDatasetStore(tx) : postgresDatasetStore(tx)));
+}

@@ -1,0 +1,21 @@
+import type { MemoryTransaction } from '@red/core';
+import { runState } from '../../runs/memory/run-state.js';
+import { put } from '../../undoable.js';
+import type { DatasetStore } from '../dataset-store.js';
+
+export function memoryDatasetStore(tx: MemoryTransaction): DatasetStore {
+  const { datasets } = runState(tx.db);
+  return {
+    define: async ({ name, description, tables }) =>
+      put(tx, datasets, name, {
+        description: description ?? datasets.get(name)?.description,
+        tables: [...new Set(tables ?? datasets.get(name)?.tables)],
+      }),
+    remove: async (name) => {
+      const existed = datasets.has(name);
+      put(tx, datasets, name, undefined);
+      return existed;
+    },
+    list: async () => [...datasets].map(([name, { description, tables }]) => ({ name, description, tables })),
+  };
+}

@@ -1,0 +1,49 @@
+import { checkInput, type Database } from '@red/core';
+import { z } from 'zod';
+import { instantSchema, onFirstUse } from '../schemas.js';
+import { storableName } from '../storable-text.js';
+import { readingRuns } from './read-runs.js';
+import { type RunInfo, type RunStatus, runStatuses } from './run.js';
+import { type RunLabels, runId, runLabelsShape } from './run-labels.js';
+
+/** A run must fit all that is given. Ranges include their start and exclude their end. */
+export interface RunSearch extends RunLabels {
+  readonly group?: number | undefined;
+  readonly kind?: string | undefined;
+  readonly table?: string | undefined;
+  readonly file?: string | undefined;
+  readonly status?: RunStatus | readonly RunStatus[] | undefined;
+  /** Runs that depend directly on any of these groups. */
+  readonly dependsOn?: readonly number[] | undefined;
+  readonly startedFrom?: string | Date | undefined;
+  readonly startedTo?: string | Date | undefined;
+  readonly businessFrom?: string | undefined;
+  readonly businessTo?: string | undefined;
+  /** For the next page, the id of the last run of this one. */
+  readonly before?: number | undefined;
+  readonly limit?: number | undefined;
+}
+
+const schema = onFirstUse(() =>
+  z.strictObject({
+    ...runLabelsShape,
+    group: runId.optional(),
+    kind: storableName.optional(),
+    table: storableName.optional(),
+    file: storableName.optional(),
+    status: z.preprocess((given) => [given].flat(), z.array(z.enum(runStatuses))).optional(),
+    startedFrom: instantSchema().optional(),
+    startedTo: instantSchema().optional(),
+    businessFrom: z.iso.date().optional(),
+    businessTo: z.iso.date().optional(),
+    before: runId.optional(),
+    limit: z.int32().positive().optional(),
+  }),
+);
+
+/** Newest first. A run whose process died counts as failed. */
+export async function findRuns(db: Database, search: RunSearch = {}): Promise<RunInfo[]> {
+  const { group, status, ...rest } = checkInput(schema(), search, 'The search for runs');
+  const filter = { ...rest, groups: group === undefined ? undefined : [group], statuses: status };
+  return readingRuns(db, (store, dead) => store.find(filter, dead));
+}

@@ -1,0 +1,114 @@
+import {
+  checkInput,
+  type Database,
+  type MemoryTransaction,
+  type SqlTransaction,
+  type Transaction,
+  throwIfCancelled,
+  transact,
+} from '@red/core';
+import { z } from 'zod';
+import { admitRun } from './admit-run.js';
+import { failRun, finishRun } from './end-run.js';
+import type { RunCounts, RunHandle } from './run.js';
+import { type ActiveRun, RunJournal } from './run-journal.js';
+import { checkRunOptions, type RunOptions } from './run-options.js';
+import { claimRun, startRun } from './start-run.js';
+import { runStoreOf } from './store-of.js';
+
+/** `value` is what the work returned. A skipped run did not call it. */
+export type RunResult<Value> = RunHandle & { readonly counts: RunCounts } & (
+    | { readonly status: 'done'; readonly value: Value }
+    | { readonly status: 'skipped'; readonly value: undefined }
+  );
+
+type TransactionOf<Db extends Database> = Db extends { kind: 'memory' } ? MemoryTransaction : SqlTransaction;
+
+/**
+ * Records any work as a run. The work may use any client, and `db` itself. What it wrote before a failure is for it
+ * to clean up.
+ *
+ * @example await withRun(db, { kind: 'import', file: { name: 'a.csv' } }, async (run) => importFile(run.id));
+ */
+export async function withRun<Value>(
+  db: Database,
+  given: RunOptions,
+  work: (run: ActiveRun) => Promise<Value> | Value,
+): Promise<RunResult<Value>> {
+  const options = checkRequest(given, work);
+  const journal = new RunJournal(await start(db, options), db);
+  const { run } = journal;
+  async function admit(tx: Transaction): Promise<boolean> {
+    const admitted = await admitRun(tx, run, options);
+    if (admitted) await runStoreOf(tx).admit(run.id);
+    return admitted;
+  }
+
+  return recordingFailure(db, journal, async () => {
+    if (!(await transact(db, admit, { signal: options.signal }))) return skipped(run);
+    const value = await work(run);
+    await journal.close();
+    // The work has had its effect, so a cancellation now comes too late.
+    return transact(db, (tx) => finish(tx, journal, options, value));
+  });
+}
+
+/** As `withRun`, but the reversal of an earlier run, the work and the run's end commit together or not at all. */
+export async function withRunTransaction<Db extends Database, Value>(
+  db: Db,
+  given: RunOptions,
+  work: (run: ActiveRun, tx: TransactionOf<Db>) => Promise<Value> | Value,
+): Promise<RunResult<Value>> {
+  const options = checkRequest(given, work);
+  const journal = new RunJournal(await start(db, options), undefined);
+  const { run } = journal;
+  async function whole(tx: Transaction): Promise<RunResult<Value>> {
+    claimRun(tx, run);
+    if (!(await admitRun(tx, run, options))) return skipped(run);
+    const value = await tx.guard(() => work(run, tx as TransactionOf<Db>));
+    await journal.close();
+    return finish(tx, journal, options, value);
+  }
+
+  return recordingFailure(db, journal, () => transact(db, whole, { signal: options.signal }));
+}
+
+function checkRequest(given: RunOptions, work: unknown): RunOptions {
+  const options = checkRunOptions(given);
+  checkInput(z.function(), work, 'The work of the run');
+  throwIfCancelled(options.signal);
+  return options;
+}
+
+function start(
+  db: Database,
+  { file, ifLoaded, cascade, signal, ...request }: RunOptions,
+): Promise<RunHandle> {
+  const target = file?.target ?? request.table ?? request.kind;
+  return startRun(db, { ...request, file: file && { name: file.name, target } });
+}
+
+function skipped({ id, group }: RunHandle): RunResult<never> {
+  return { id, group, status: 'skipped', counts: {}, value: undefined };
+}
+
+async function finish<Value>(
+  tx: Transaction,
+  { run, counts, unwritten }: RunJournal,
+  { file }: RunOptions,
+  value: Value,
+): Promise<RunResult<Value>> {
+  if (unwritten.length > 0) await runStoreOf(tx).append(run.id, unwritten);
+  await finishRun(tx, run, { checksum: file?.checksum, counts });
+  return { id: run.id, group: run.group, status: 'done', counts, value };
+}
+
+async function recordingFailure<T>(db: Database, journal: RunJournal, attempt: () => Promise<T>): Promise<T> {
+  try {
+    return await attempt();
+  } catch (error) {
+    await journal.close();
+    await failRun(db, journal.run, error, { counts: journal.counts, entries: journal.unwritten });
+    throw error;
+  }
+}
