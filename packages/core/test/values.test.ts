@@ -42,6 +42,7 @@ const cases = {
     [10.5, invalid],
     ['0x10', invalid],
     ['1.000', ambiguous],
+    ['(1.000)', ambiguous],
   ],
   bigint: [
     ['9007199254740993', '9007199254740993'],
@@ -69,6 +70,10 @@ const cases = {
     ['1.234', ambiguous, unknown],
     ['1.5', invalid, comma],
     ['12,34.5', invalid],
+    ['(17.25)', '-17.25'],
+    ['1.234,50-', '-1234.50'],
+    ['(-1)', invalid],
+    ['-', invalid],
     ['5%', invalid],
     ['.', invalid],
     ['NaN', invalid],
@@ -149,17 +154,16 @@ describe.each(Object.entries(cases))('a %s column', (type, spellings) => {
 test.each([
   ['numeric', '1,234', {}, 'decimalMark'],
   ['numeric', '1.5', comma, 'decimalMark'],
+  ['numeric', 'n/a', {}, 'nullMarker'],
+  ['date', '46085', {}, 'format the column'],
   ['date', '03/04/2026', {}, 'dateFormat'],
   ['date', '13/04/2026', monthFirst, 'dateFormat'],
   ['timestamp', '13/04/2026 10:00', monthFirst, 'dateFormat'],
-])(
-  'the reason for rejecting the %s %s names the option and not the value',
-  (type, given, spelling, option) => {
-    const { reason } = readValue(type, given, spelling);
-    expect(reason).toContain(option);
-    expect(reason).not.toContain(given);
-  },
-);
+])('the reason for rejecting the %s %s names the fix and not the value', (type, given, spelling, option) => {
+  const { reason } = readValue(type, given, spelling);
+  expect(reason).toContain(option);
+  expect(reason).not.toContain(given);
+});
 
 test.each(Object.keys(cases).slice(1))('a %s column rejects very long text', (type) => {
   for (const unit of ['9', ' 1', '1,000', ' ']) expect(loaded(type, `x${unit.repeat(1e6)}x`)).toBe(invalid);

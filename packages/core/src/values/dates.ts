@@ -6,6 +6,9 @@ const otherOrder = invalid("is not a date in the source's dateFormat");
 const unclearOrder = ambiguous(
   "could have the day or the month first; set the source's dateFormat to 'DD/MM/YYYY' or 'MM/DD/YYYY'",
 );
+const serialNumber = invalid(
+  "looks like a spreadsheet's day number; format the column as dates and export again",
+);
 const shortYear = ambiguous('has a two-digit year; export it with four digits');
 
 const months = 'january february march april may june july august september october november december'.split(
@@ -42,7 +45,7 @@ export function parseDay(text: string, { dateFormat }: Spelling): string | Misfi
   const named =
     /^(?<day>\d\d?)(?:\.|st|nd|rd|th)?[- ](?<month>[a-z]{3,9})\.?,?[- ](?<year>\d{4}|\d\d)$/i.exec(text) ??
     /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})$/i.exec(text);
-  if (!named?.groups) return notADate;
+  if (!named?.groups) return /^\d{5}(?:[.,]\d+)?$/.test(text) ? serialNumber : notADate;
   const name = named.groups.month?.toLowerCase() ?? '';
   return day(
     named.groups.year,

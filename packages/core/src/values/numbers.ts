@@ -2,7 +2,9 @@ import { limits } from '../limits.js';
 import { ambiguous, invalid, type Misfit } from './misfit.js';
 import type { Spelling } from './spelling.js';
 
-const notANumber = invalid('is not a number');
+const notANumber = invalid(
+  "is not a number; remove any unit or currency sign, or set the source's nullMarker if it means no value",
+);
 const otherMark = invalid("is not written with the source's decimalMark");
 const unclearMark = ambiguous(
   "could have a decimal mark or a thousands separator; set the source's decimalMark to '.' or ','",
@@ -19,7 +21,7 @@ const withComma =
 /** An exact decimal as Postgres prints it: no exponent, no leading zeros, and its scale kept. */
 export function parseNumeric(given: string, { decimalMark }: Spelling): string | Misfit {
   if ((decimalMark === undefined || decimalMark === '.') && plainDecimal.test(given)) return given;
-  const text = given.trim().replace(/^−/, '-');
+  const text = withLeadingMinus(given);
   if (text.length > 3 * limits.numericDigits) return tooManyDigits();
 
   const mark = oneGroup.exec(text)?.[1];
@@ -33,6 +35,13 @@ export function parseNumeric(given: string, { decimalMark }: Spelling): string |
   const whole = grouped.replace(/\D/g, '');
   if (whole === '' && fraction === '') return notANumber;
   return placePoint(sign === '-', whole + fraction, whole.length + Number(exponent));
+}
+
+/** Accountants write a negative number in brackets, and ERP systems with the sign last. */
+function withLeadingMinus(given: string): string {
+  const text = given.trim();
+  if (text.startsWith('(') && text.endsWith(')')) return `-${text.slice(1, -1)}`;
+  return text.endsWith('-') ? `-${text.slice(0, -1)}` : text.replace(/^−/, '-');
 }
 
 function placePoint(negative: boolean, digits: string, point: number): string | Misfit {
@@ -58,7 +67,7 @@ export function wholeNumberParser(bits: 32 | 64): (text: string, spelling: Spell
     const numeric = parseNumeric(text, spelling);
     if (typeof numeric !== 'string') return numeric;
     // Read with a decimal point, 1.000 would pass as 1.
-    if (spelling.decimalMark === undefined && oneGroup.test(text.trim())) return unclearMark;
+    if (spelling.decimalMark === undefined && oneGroup.test(withLeadingMinus(text))) return unclearMark;
     if (/e/i.test(text)) return invalid('has an exponent, so its last digits may have been rounded away');
     const whole = withoutScale(numeric);
     if (whole.includes('.')) return invalid('is not a whole number');
