@@ -12,6 +12,7 @@ import { runStoreOf } from '../runs/store-of.js';
 import { thisProcess } from '../runs/this-process.js';
 import { walkLineage } from '../runs/walk-lineage.js';
 import { takePulses } from '../runs/watch.js';
+import { onFirstUse } from '../schemas.js';
 import { storableText } from '../storable-text.js';
 import { type Reversal, reversalsOf } from './define-reversal.js';
 import { planReversal } from './plan-reversal.js';
@@ -32,6 +33,18 @@ export interface ReverseOptions {
 export interface ReversalResult extends RunHandle {
   readonly reversed: number[];
 }
+
+const optionsSchema = onFirstUse(() =>
+  z.strictObject({
+    cascade: z.boolean().optional(),
+    purge: z.boolean().optional(),
+    reason: storableText.optional(),
+    user: runLabelsShape.user,
+    signal: z.instanceof(AbortSignal).optional(),
+    onProgress: z.function().optional(),
+  }),
+);
+const countsSchema = onFirstUse(() => z.record(z.string(), z.record(z.string(), z.number())).optional());
 
 /** Undoes a run in one transaction. A refusal or failure changes nothing, and stays in the group's log. */
 export async function reverseRun(
@@ -68,15 +81,7 @@ export async function reverseRunWithin(
 
 function checkRequest(id: number, options: ReverseOptions): void {
   checkInput(runId, id, 'The run to reverse');
-  const schema = z.strictObject({
-    cascade: z.boolean().optional(),
-    purge: z.boolean().optional(),
-    reason: storableText.optional(),
-    user: runLabelsShape.user,
-    signal: z.instanceof(AbortSignal).optional(),
-    onProgress: z.function().optional(),
-  });
-  checkInput(schema, options, 'The options of the reversal');
+  checkInput(optionsSchema(), options, 'The options of the reversal');
 }
 
 async function reverseAll(
@@ -94,10 +99,15 @@ async function reverseAll(
     const recorded = run.id === id ? started : undefined;
     by = recorded ?? (await store.insert(reversalOf(run.id, options), startEntry(run.id, options, id)));
     const step = { run, by, purge, alreadyReversed: run.status === 'reversed' };
-    const counts = await tx.guard(() => reversalFor(tx, run).reverse(tx, step));
+    const returned = await tx.guard(() => reversalFor(tx, run).reverse(tx, step));
+    const counts = checkInput(
+      countsSchema(),
+      returned,
+      `The counts that the reversal of run ${run.id} returned`,
+    );
     if (purge) await codeStoreOf(tx).forgetRun(run.id);
     await store.markReversed(run.id, by.id, purge);
-    await finishRun(tx, by, { counts: counts ?? {} });
+    await finishRun(tx, by, { counts });
     options.onProgress?.({ reversed: index + 1, total: plan.length });
   }
   return { ...(by as RunHandle), reversed: plan.map((run) => run.id) };

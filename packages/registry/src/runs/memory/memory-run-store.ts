@@ -3,7 +3,14 @@ import { push, put } from '../../undoable.js';
 import type { NewLogEntry } from '../log-entry.js';
 import { overtaken } from '../overtaken.js';
 import { type RunHandle, type RunInfo, stands } from '../run.js';
-import type { Dependency, NewRun, RunEnd, RunStore, StandingRun } from '../run-store.js';
+import {
+  type Dependency,
+  type NewRun,
+  type RunEnd,
+  type RunStore,
+  type StandingRun,
+  searchableLabels,
+} from '../run-store.js';
 import { fitsFilter } from './fits-filter.js';
 import { runState, type StoredRun } from './run-state.js';
 
@@ -39,13 +46,17 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
   }
 
   async function insert(run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
-    const { process, ...described } = run;
-    const undone = run.reverses === undefined ? undefined : state.runs.get(run.reverses)?.info;
+    const { kind, businessDate, dependsOn, reverses, process } = run;
+    const undone = reverses === undefined ? undefined : state.runs.get(reverses)?.info;
     const handle = { id: ++state.lastRun, group: undone?.group ?? groupOf(run) };
     const info = copy<RunInfo>({
       ...handle,
       status: 'running',
-      ...described,
+      ...Object.fromEntries(searchableLabels.map((label) => [label, run[label]])),
+      kind,
+      businessDate,
+      dependsOn,
+      reverses,
       table: run.table ?? undone?.table,
       file: run.file ?? undone?.file,
       parameters: run.parameters ?? {},

@@ -23,11 +23,14 @@ export async function updateEndedRun(
     logged as (${logInsert(tx.db, sql`ended`, entry)}),
     done as (select * from ended where status = 'done'),
     named as (
-      insert into ${dataset} (name) select dataset from done where dataset is not null on conflict do nothing
+      insert into ${dataset} (name) select dataset from done where dataset is not null
+      on conflict do nothing returning name
     ),
+    -- Reading "named" makes it run first: the order of defineDataset, so that the two cannot deadlock.
     entered as (
       insert into ${datasetTable}
-      select dataset, table_name from done where dataset is not null and table_name is not null
+      select dataset, table_name from done, (select count(*) from named) as after_naming
+      where dataset is not null and table_name is not null
       on conflict do nothing
     )
     -- The share locks make a concurrent reversal either wait and find this run, or win and be seen here.

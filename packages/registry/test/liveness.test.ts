@@ -1,0 +1,100 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { connect, inMemory, sql } from '@red/core';
+import { claimRun, findRuns, finishRun, getRun, runLog, startRun, withRun } from '@red/registry';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { onServer, onSqlAdapters, serverUrl } from '../../../test/support/adapters.js';
+import { fromSources, root } from '../../../test/support/child-process.js';
+
+const prefixOf = (db) => db.schema('adm').replace(/_adm$/, '');
+const statusOf = async (db, id) => (await getRun(db, id)).status;
+
+async function secondHandle(db) {
+  const other = await connect(serverUrl, { prefix: prefixOf(db) });
+  onTestFinished(() => other.close());
+  return other;
+}
+
+/** Makes all runs look like those of another machine, last heard of some seconds ago. */
+const silenceFor = (db, seconds) =>
+  db.query(sql`
+    update ${db.name('adm', 'run')}
+    set host = 'elsewhere', heartbeat_at = now() - ${seconds} * interval '1 second'`);
+
+onServer('a run whose process is gone', (open) => {
+  it.each(['transaction', 'plain'])(
+    'reads as failed once its process is killed (%s), and can be retried',
+    async (mode) => {
+      const db = await open();
+      const script = fromSources(
+        new URL('children/endless-run.ts', import.meta.url),
+        serverUrl,
+        prefixOf(db),
+        mode,
+      );
+      const child = spawn(process.execPath, script, { cwd: root, stdio: ['ignore', 'pipe', 'inherit'] });
+      onTestFinished(() => void child.kill('SIGKILL'));
+      const id = Number.parseInt(String(await once(child.stdout, 'data')), 10);
+      expect(await findRuns(db, { status: 'running' })).toMatchObject([{ id }]);
+
+      child.kill('SIGKILL');
+      await once(child, 'exit');
+      await vi.waitFor(
+        async () => expect(await findRuns(db, { status: 'failed' })).toMatchObject([{ id }]),
+        5000,
+      );
+      expect((await runLog(db, { run: id })).at(-1).code).toBe('PROCESS_DIED');
+      expect(await withRun(db, { kind: 'import', file: { name: 'a.csv' } }, () => {})).toMatchObject({
+        group: 1,
+        status: 'done',
+      });
+    },
+  );
+
+  it('goes by the heartbeat on another machine, by the claim above that, and can still finish', async () => {
+    const db = await open();
+    const reader = await secondHandle(db);
+    const run = await startRun(db, { kind: 'load' });
+    await silenceFor(db, 30);
+    expect(await statusOf(reader, run.id)).toBe('running');
+    await silenceFor(db, 90);
+    expect(await statusOf(reader, run.id)).toBe('failed');
+    await db.transaction(async (tx) => {
+      await claimRun(tx, run);
+      expect(await statusOf(reader, run.id)).toBe('running');
+      await finishRun(tx, run);
+    });
+    expect(await statusOf(reader, run.id)).toBe('done');
+  });
+
+  it('renews the heartbeat of a run that goes on', async () => {
+    const db = await open();
+    const reader = await secondHandle(db);
+    const timers = vi.spyOn(globalThis, 'setTimeout');
+    onTestFinished(() => timers.mockRestore());
+    const beats = () => timers.mock.calls.filter(([, delay]) => delay === 10_000).map(([beat]) => beat);
+    const run = await startRun(db, { kind: 'load' });
+    for (const _ of [1, 2]) {
+      await silenceFor(db, 90);
+      const before = beats().length;
+      await beats().at(-1)();
+      expect(await statusOf(reader, run.id)).toBe('running');
+      expect(beats().length).toBeGreaterThan(before);
+    }
+  });
+});
+
+onSqlAdapters('a run that its handle no longer works on', (open, adapter) => {
+  it('is dead at once where nobody else can have the database open', async () => {
+    const db = await open();
+    const run = await startRun(db, { kind: 'load' });
+    expect(await statusOf(db, run.id)).toBe('running');
+    // A later opening has the same data and empty slots.
+    const later = {
+      ...db,
+      slot: inMemory().slot,
+      transaction: (work) => db.transaction((tx) => work({ ...tx, db: later })),
+    };
+    expect(await statusOf(later, run.id)).toBe(adapter === 'embedded' ? 'failed' : 'running');
+  });
+});
