@@ -23,7 +23,8 @@ export function checkBulkOptions(options: BulkOptions): void {
   throwIfCancelled(options.signal);
 }
 
-const batchItems = 10_000;
+const batchesAtOnce = { lookup: 2, write: 1 } as const;
+const batchItems = 5_000;
 const batchCharacters = 4_000_000;
 
 /** A key, a UID or a mapping. */
@@ -51,12 +52,23 @@ export async function inBatches<T extends Item, Answer>(
   stopAfter?: (answers: Answer[]) => boolean,
 ): Promise<Answer[]> {
   const all: Answer[] = [];
+  const underWay: { end: number; answers: Promise<Answer[]> }[] = [];
+  let started = 0;
+
   for (let done = 0; done < items.length; ) {
     throwIfCancelled(signal);
-    const batch = items.slice(done, batchEnd(items, done));
-    const answers = await work(batch);
+    while (started < items.length && underWay.length < batchesAtOnce[phase]) {
+      const end = batchEnd(items, started);
+      const answers = work(items.slice(started, end));
+      // It is never awaited if an earlier batch fails or is the last one needed.
+      answers.catch(() => {});
+      underWay.push({ end, answers });
+      started = end;
+    }
+    const next = underWay.shift() as (typeof underWay)[number];
+    const answers = await next.answers;
     for (const answer of answers) all.push(answer);
-    done += batch.length;
+    done = next.end;
     onProgress?.({ phase, done, total: items.length });
     if (stopAfter?.(answers)) break;
   }

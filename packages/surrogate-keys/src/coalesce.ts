@@ -5,8 +5,9 @@ const patienceMilliseconds = 200;
 interface Batch<Item, Answer> {
   readonly items: Item[];
   readonly answers: Promise<Answer[]>;
-  /** The answers, or undefined if they are slow to come. */
+  /** Undefined if the batch is slow or has failed. */
   readonly promptAnswers: Promise<Answer[] | undefined>;
+  settled: boolean;
 }
 
 /**
@@ -28,30 +29,38 @@ export function coalesce<Item, Answer>(
         gathering = undefined;
         return run(items);
       });
-    previous = answers.catch(() => {}).then(() => {});
-    return { items, answers, promptAnswers: ifPrompt(answers) };
+    const promptAnswers = new Promise<Answer[] | undefined>((resolve) => {
+      const timer = setTimeout(resolve, patienceMilliseconds, undefined);
+      const settle = (result?: Answer[]): void => {
+        batch.settled = true;
+        clearTimeout(timer);
+        resolve(result);
+      };
+      previous = answers.then(settle, () => settle());
+    });
+    const batch: Batch<Item, Answer> = { items, answers, promptAnswers, settled: false };
+    return batch;
   }
 
-  return async (item) => {
-    gathering ??= gather();
-    const { items, answers, promptAnswers } = gathering;
-    const index = items.push(item) - 1;
+  async function afterTrouble(batch: Batch<Item, Answer>, index: number): Promise<Answer> {
     try {
-      const prompt = await promptAnswers;
-      if (!prompt) await refuseIfWaitingForItself(db);
-      return (prompt ?? (await answers))[index] as Answer;
+      if (!batch.settled) await refuseIfWaitingForItself(db);
+      return (await batch.answers)[index] as Answer;
     } catch (error) {
-      if (items.length === 1 || !mayBeAnotherCallers(error)) throw error;
-      return (await run([item]))[0] as Answer;
+      if (batch.items.length === 1 || !mayBeAnotherCallers(error)) throw error;
+      return (await run(batch.items.slice(index, index + 1)))[0] as Answer;
     }
-  };
-}
+  }
 
-function ifPrompt<T>(work: Promise<T>): Promise<T | undefined> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(resolve, patienceMilliseconds, undefined);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
+  // Promises are most of the cost of a call, so one that goes well makes only one.
+  return (item) => {
+    gathering ??= gather();
+    const batch = gathering;
+    const index = batch.items.push(item) - 1;
+    return batch.promptAnswers.then((answers) =>
+      answers ? (answers[index] as Answer) : afterTrouble(batch, index),
+    );
+  };
 }
 
 function mayBeAnotherCallers(error: unknown): boolean {

@@ -6,5 +6,5 @@ export { type KeyDomain, type KeyDomainOptions, keyDomain } from './key-domain.j
 export { type KeyWriter, openKeyWriter } from './key-writer.js';
 export { lookupEncodedKeys } from './lookup-encoded-keys.js';
 export type { KeyPart, NaturalKey, StoredKey } from './natural-key.js';
+export { keyMapRelation } from './postgres/key-map-relation.js';
 export { keysFormat } from './postgres/keys-format.js';
-export { keyMapRelation } from './postgres/map-rows.js';

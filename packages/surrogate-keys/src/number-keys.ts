@@ -1,6 +1,11 @@
 import { RedError } from '@red/core';
 import { type DomainDefinition, greatestUid } from './domain-definition.js';
 
+export interface KnownKeys {
+  get(key: string): number | undefined;
+  set(key: string, uid: number): void;
+}
+
 export interface Numbering {
   /** One for each key asked for. */
   readonly uids: number[];
@@ -15,9 +20,13 @@ export interface Numbering {
 export function numberKeys(
   domain: DomainDefinition,
   keys: readonly string[],
-  known: Map<string, number>,
+  known: KnownKeys,
   lastUid: number,
 ): Numbering {
+  const left = greatestUid(domain) - lastUid;
+  if (keys.length > left && new Set(keys.filter((key) => known.get(key) === undefined)).size > left)
+    throw exhausted(domain);
+
   const added: string[] = [];
   const uids = keys.map((key) => {
     let uid = known.get(key);
@@ -27,11 +36,11 @@ export function numberKeys(
     }
     return uid;
   });
+  return { uids, added };
+}
 
-  const left = greatestUid(domain) - lastUid;
-  if (added.length <= left) return { uids, added };
-  for (const key of added) known.delete(key);
-  throw new RedError(
+function exhausted(domain: DomainDefinition): RedError {
+  return new RedError(
     'KEY_DOMAIN_EXHAUSTED',
     `The key domain "${domain.name}" has too few UIDs left for the new keys: it ends at ` +
       `${greatestUid(domain)}. No key was added, and known keys still resolve. Put new keys in another domain` +

@@ -30,7 +30,7 @@ export function createPostgresDomain(tx: SqlTransaction, { name, bytes }: Domain
     insert into ${tx.db.name('adm', 'key_domain')} (name, bytes, key_map) values (${name}, ${bytes}, ${mapName});
     create table ${map} (
       uid ${raw(bytes === 4 ? 'integer' : 'bigint')} not null,
-      alias boolean not null default false,
+      alias boolean not null,
       key text collate "C" not null,
       long_key text collate "C"
     );

@@ -1,26 +1,26 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { type DomainDefinition, greatestUid } from '../domain-definition.js';
 import { numberKeys } from '../number-keys.js';
+import { PackedKeys } from '../packed-keys.js';
+import { copyRows } from './copy-rows.js';
 import { indexMap, markUnfinished } from './domain-catalogue.js';
 import { type DomainObjects, domainObjects } from './domain-objects.js';
-import { writeKeys } from './map-rows.js';
 import { Reservation } from './reservation.js';
 
 const mostKeys = 2_000_000;
-const mostCharacters = 128_000_000;
+const mostCharacters = 64_000_000;
 
 /**
  * The first keys of a domain. Building indexes at the end is several times cheaper than maintaining them, and
  * until then all of the domain's keys are here, so nothing needs to be looked up.
  */
 export class FirstFill {
-  readonly uidByKey = new Map<string, number>();
+  readonly uidByKey = new PackedKeys();
   readonly #tx: SqlTransaction;
   readonly #domain: DomainDefinition;
   readonly #objects: DomainObjects;
   readonly #reservation: Reservation;
   #lastUid = 0;
-  #characters = 0;
 
   private constructor(tx: SqlTransaction, domain: DomainDefinition) {
     this.#tx = tx;
@@ -38,16 +38,15 @@ export class FirstFill {
   }
 
   get full(): boolean {
-    return this.uidByKey.size >= mostKeys || this.#characters >= mostCharacters;
+    return this.uidByKey.size >= mostKeys || this.uidByKey.characters >= mostCharacters;
   }
 
   async resolve(keys: readonly string[]): Promise<number[]> {
     const before = this.#lastUid;
     const { uids, added } = numberKeys(this.#domain, keys, this.uidByKey, before);
     this.#lastUid += added.length;
-    for (const key of added) this.#characters += key.length;
     await this.#reservation.cover(this.#lastUid, added.length);
-    writeKeys(this.#tx, this.#objects, added, (index) => before + index + 1);
+    copyRows(this.#tx, this.#domain, { keys: added, uidAt: (index) => before + index + 1 });
     return uids;
   }
 

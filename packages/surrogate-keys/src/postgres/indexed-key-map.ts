@@ -2,10 +2,10 @@ import { type SqlTransaction, sql } from '@red/core';
 import { type DomainDefinition, greatestUid } from '../domain-definition.js';
 import type { KeyMap, Mapping } from '../key-map.js';
 import { numberKeys } from '../number-keys.js';
+import { copyRows } from './copy-rows.js';
 import { domainObjects } from './domain-objects.js';
 import { readGenerator, skipUids } from './generator.js';
 import { findUids, indexedReader, parseUids } from './indexed-reader.js';
-import { writeAlias, writeKeys } from './map-rows.js';
 
 export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition): KeyMap {
   const objects = domainObjects(tx.db, domain.name);
@@ -22,7 +22,7 @@ export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition): Key
     const lastUid = Number(found?.last_value);
     const unknown = keys.filter((_, index) => uids[index] === 0);
     const numbering = numberKeys(domain, unknown, new Map(), lastUid);
-    writeKeys(tx, objects, numbering.added, (index) => lastUid + index + 1);
+    copyRows(tx, domain, { keys: numbering.added, uidAt: (index) => lastUid + index + 1 });
     let next = 0;
     return uids.map((uid) => uid || (numbering.uids[next++] as number));
   }
@@ -35,10 +35,10 @@ export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition): Key
     skip: (range) => skipUids(tx, domain.name, range),
     addMappings: (mappings) => {
       const keys = mappings.map(([key]) => key);
-      writeKeys(tx, objects, keys, (index) => (mappings[index] as Mapping)[1]);
+      copyRows(tx, domain, { keys, uidAt: (index) => (mappings[index] as Mapping)[1] });
       return tx.settle();
     },
-    addAlias: (alias) => writeAlias(tx, objects, alias),
+    addAlias: async ([key, uid]) => copyRows(tx, domain, { keys: [key], uidAt: () => uid, alias: true }),
     finish: async () => {},
   };
 }

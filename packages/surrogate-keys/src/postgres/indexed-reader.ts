@@ -1,7 +1,7 @@
 import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
 import type { KeyMapReader } from '../key-map.js';
 import { type DomainObjects, domainObjects } from './domain-objects.js';
-import { indexEntry } from './map-rows.js';
+import { indexEntry } from './index-entry.js';
 
 /** Keys go as one text and UIDs come as one text, which spares both sides the cost of arrays and rows. */
 export function findUids(db: SqlDatabase, { mapClass }: DomainObjects, keys: readonly string[]): Fragment {
