@@ -6,7 +6,9 @@ const batchSize = 10_000;
 export interface UpsertBaseline {
   /** `INSERT … ON CONFLICT DO NOTHING` and a `SELECT` for each batch, all in one transaction. */
   resolveMany(keys: readonly string[]): Promise<number[]>;
-  /** One query that finds the key or inserts it. */
+  /** The common single query. It writes even for a known key, and is right under any race. */
+  upsert(key: string): Promise<number>;
+  /** The fastest single query: it only reads a known key. It would need a retry if two callers raced for a key. */
   resolve(key: string): Promise<number>;
 }
 
@@ -35,6 +37,12 @@ export function upsertBaseline(sql: Sql, table: string): UpsertBaseline {
         }
       });
       return uids;
+    },
+    upsert: async (key) => {
+      const [row] = await sql`
+        insert into ${sql(table)} (key) values (${key})
+        on conflict (key) do update set key = excluded.key returning uid`;
+      return Number(row?.uid);
     },
     resolve: async (key) => {
       const [row] = await sql`

@@ -32,17 +32,19 @@ function stepsFor(rows: number): Step[] {
     target,
     run: (resolver) => resolver.resolveMany(batch),
   });
-  const singly = (work: string, batch: string[]): Step => ({
+  const singly = (work: string, batch: string[], method: 'upsert' | 'resolve'): Step => ({
     work: `${count(calls)} concurrent single calls, ${work}`,
-    alternative: 'A query each',
+    alternative: method === 'upsert' ? 'An upsert each, pipelined' : 'A find-or-insert query each, pipelined',
     target: 10,
-    run: (resolver) => Promise.all(batch.map((key) => resolver.resolve(key))),
+    run: (resolver) => Promise.all(batch.map((key) => resolver[method](key))),
   });
   return [
     bulk('new keys in a new domain', keys, 2),
     bulk('known keys from a cold start', keys, 2),
-    singly('known keys, cold cache', keys.slice(-calls)),
-    singly('new keys', scatteredKeys(2 * rows, calls)),
+    singly('known keys, cold cache', keys.slice(0, calls), 'upsert'),
+    singly('new keys', scatteredKeys(2 * rows, calls), 'upsert'),
+    singly('known keys, cold cache', keys.slice(-calls), 'resolve'),
+    singly('new keys', scatteredKeys(3 * rows, calls), 'resolve'),
     bulk('more new keys in that domain', further),
   ];
 }
@@ -51,7 +53,8 @@ function stepsFor(rows: number): Step[] {
 const methods = {
   red: async (url: string, name: string): Promise<[Resolver, () => Promise<void>]> => {
     const db = await connect(url);
-    return [await keyDomain(db, { name }), () => db.close()];
+    const keys = await keyDomain(db, { name });
+    return [{ ...keys, upsert: keys.resolve }, () => db.close()];
   },
   baseline: async (url: string, name: string): Promise<[Resolver, () => Promise<void>]> => {
     const sql = postgres(url, { onnotice: () => {} });
