@@ -1,0 +1,122 @@
+import {
+  type Database,
+  migrate,
+  RedError,
+  type Table,
+  type Transaction,
+  tableProblems,
+  transact,
+} from '@red/core';
+import { reverseRunWithin } from '@red/registry';
+import { teachReversals } from '../repair/reverse.js';
+import { rewriteHistories } from '../repair/rewrite-histories.js';
+import { historyFormat } from '../storage/postgres/history-format.js';
+import { storageOf } from '../storage/storage-of.js';
+import { neverKnown } from '../timeline/business-time.js';
+import { keysIn } from '../timeline/footprint.js';
+import { mergeNeighbours } from '../timeline/merge-neighbours.js';
+import { checkTable } from './check-table.js';
+import { evolveTable } from './evolve-table.js';
+import { changesNothing, definitionsLock, installTable, planTableChange } from './install-table.js';
+import { RowLayout } from './row-layout.js';
+import { afterDrop, type StoredTable, tableLock } from './stored-table.js';
+
+async function underLock<Result>(
+  db: Database,
+  table: string,
+  work: (tx: Transaction) => Promise<Result>,
+): Promise<Result> {
+  await migrate(db, historyFormat);
+  return transact(db, async (tx) => {
+    await tx.lock(tableLock(table));
+    return work(tx);
+  });
+}
+
+async function requireStored(tx: Transaction, name: string): Promise<StoredTable> {
+  const stored = await storageOf(tx).catalog.definition(name);
+  if (stored) return stored;
+  throw new RedError(
+    'TABLE_NOT_FOUND',
+    `The warehouse has no table ${JSON.stringify(name)}. Nothing was changed.`,
+  );
+}
+
+/** Creates a table or brings it in line with its definition, as its next load would. Gives the stored definition. */
+export async function applyTable(db: Database, table: Table): Promise<StoredTable> {
+  checkTable(table);
+  return underLock(db, table.name, async (tx) => {
+    const change = await planTableChange(tx, table.name, (stored) => evolveTable(stored, table));
+    if (!changesNothing(change)) await installTable(tx, change);
+    return change.next;
+  });
+}
+
+/** The latest definition of every table, in order of name. Each can be passed wherever a table is read. */
+export async function storedTables(db: Database): Promise<StoredTable[]> {
+  await migrate(db, historyFormat);
+  return transact(db, (tx) => storageOf(tx).catalog.definitions());
+}
+
+/** Destroys a column's values in all of history. Its text stays in staged and rejected records. */
+export async function dropColumn(db: Database, table: string, column: string): Promise<void> {
+  await underLock(db, table, async (tx) => {
+    const previous = await requireStored(tx, table);
+    const columns = previous.columns.filter(({ name }) => name !== column);
+    const next = {
+      ...previous,
+      columns,
+      version: previous.version + 1,
+      shapes: [...previous.shapes, afterDrop],
+    };
+    const problems =
+      columns.length < previous.columns.length ? [...tableProblems(next)] : ['there is none of that name'];
+    if (problems.length > 0) {
+      throw new RedError(
+        'INCOMPATIBLE_CHANGE',
+        `The column ${JSON.stringify(column)} of table "${table}" cannot be dropped: ${problems.join('; ')}. Nothing was changed.`,
+      );
+    }
+    await installTable(tx, { previous, next });
+
+    const stores = storageOf(tx).table(next);
+    const layout = new RowLayout(next);
+    const sameRow = layout.sameIn(({ everTracked }) => everTracked);
+    stores.fingerprints.clear();
+    for (const domain of new Set((await stores.control.list({})).map((record) => record.domain))) {
+      const keys = keysIn(await stores.control.touchedKeys({ domain, committedAfter: neverKnown }));
+      await rewriteHistories(layout, stores, domain, keys, ({ versions, evidence }) => ({
+        versions: mergeNeighbours(versions, sameRow),
+        evidence,
+      }));
+    }
+  });
+}
+
+/**
+ * Destroys a table with its whole history. Its keys keep their numbers. Its runs count as reversed, so that their
+ * files can be loaded again; where other runs depend on them, that takes `cascade: true`.
+ */
+export async function dropTable(
+  db: Database,
+  table: string,
+  options: { readonly cascade?: boolean } = {},
+): Promise<void> {
+  teachReversals(db);
+  await underLock(db, table, async (tx) => {
+    const storage = storageOf(tx);
+    const stored = await requireStored(tx, table);
+    const records = await storage.table(stored).control.list({});
+    await tx.lock(definitionsLock);
+    await storage.catalog.drop(stored);
+    const undone = new Set<number>();
+    for (const { run, mode, reversedBy } of records.reverse()) {
+      if (mode === 'reversal' || reversedBy || undone.has(run)) continue;
+      const { reversed } = await reverseRunWithin(tx, run, {
+        cascade: options.cascade,
+        reason: 'The table was dropped',
+      });
+      for (const id of reversed) undone.add(id);
+    }
+  });
+}

@@ -1,0 +1,142 @@
+import { createHash } from 'node:crypto';
+import { type Column, canonicalJson, RedError, type Table, tableProblems } from '@red/core';
+import { afterDrop, type StoredColumn, type StoredTable } from './stored-table.js';
+import { canWiden } from './widening.js';
+
+/**
+ * The table that results when a definition meets what is stored. It has the stored version number if nothing
+ * changes. `extraColumns` are names that a source brings and the caller asked to add.
+ */
+export function evolveTable(
+  stored: StoredTable | undefined,
+  declared: Table,
+  extraColumns: readonly string[] = [],
+): StoredTable {
+  const shape = shapeOf(declared);
+  const shapes = stored?.shapes ?? [];
+  // A column that is dropped again leads back to an earlier shape, which then is no step back.
+  const fitsDrop =
+    shapes.at(-1) === afterDrop &&
+    stored?.columns.filter((c) => !c.undeclared).length === declared.columns.length;
+  const seenBefore = shape !== shapes.at(-1) && shapes.includes(shape) && !fitsDrop;
+  if (stored && (seenBefore || declared.revision < stored.revision)) {
+    throw new RedError(
+      'DEFINITION_OUTDATED',
+      `Table "${declared.name}" has a newer definition (version ${stored.version}) than this process holds. ` +
+        `Nothing was changed. Use the newer one or, to go back on purpose, set revision: ${stored.revision + 1}.`,
+    );
+  }
+
+  const columns = (stored?.columns ?? []).map((column) => {
+    const successor = successorOf(column, declared);
+    return successor ? storedColumn(successor, column) : column;
+  });
+  const taken = new Set(columns.map(({ name }) => name));
+  for (const column of declared.columns) if (!taken.has(column.name)) columns.push(storedColumn(column));
+  for (const name of extraColumns) columns.push(undeclaredColumn(name));
+
+  const next: StoredTable = {
+    ...declared,
+    columns,
+    version: stored?.version ?? 0,
+    shapes: shape === shapes.at(-1) ? shapes : [...shapes, shape],
+  };
+  const problems = [...(stored ? incompatibilities(stored, declared) : []), ...tableProblems(next)];
+  if (problems.length > 0) {
+    throw new RedError(
+      'INCOMPATIBLE_CHANGE',
+      `Table "${declared.name}" cannot take this definition: ${problems.join('; ')}. Nothing was changed.`,
+      { details: { problems } },
+    );
+  }
+  return stored && definitionText(stored) === definitionText(next)
+    ? next
+    : { ...next, version: next.version + 1 };
+}
+
+/** The definition as it is stored. A `check` is code, which cannot be. */
+export function definitionText(table: StoredTable): string {
+  return canonicalJson({
+    ...table,
+    columns: table.columns.map(({ check: _, ...column }) => column),
+  }) as string;
+}
+
+/** Leaves out how sources are read: two scripts may differ in that without undoing each other's work. */
+function shapeOf({ columns, domains: _domains, stage: _stage, validity, ...table }: Table): string {
+  const described = columns.map(
+    ({ name, type, tracked, personal, sensitive, codes, retired, hidden, exposeAs }) => [
+      name,
+      [type, tracked, personal, sensitive, codes, retired, hidden, exposeAs],
+    ],
+  );
+  const shape = { ...table, ownValidity: validity !== undefined, columns: Object.fromEntries(described) };
+  return createHash('sha256')
+    .update(canonicalJson(shape) as string)
+    .digest('hex')
+    .slice(0, 24);
+}
+
+function successorOf({ name }: StoredColumn, { columns }: Table): Column | undefined {
+  return (
+    columns.find((column) => column.name === name) ?? columns.find((column) => column.renamedFrom === name)
+  );
+}
+
+function storedColumn(column: Column, previous?: StoredColumn): StoredColumn {
+  const tracked = column.tracked && !column.retired;
+  const formerNames = previous?.formerNames ?? [];
+  return {
+    ...column,
+    tracked,
+    optional: column.optional || column.retired,
+    undeclared: false,
+    formerNames: previous && previous.name !== column.name ? [...formerNames, previous.name] : formerNames,
+    everTracked: tracked || (previous?.everTracked ?? false),
+  };
+}
+
+function undeclaredColumn(name: string): StoredColumn {
+  const off = { required: false, nullable: false, personal: false, retired: false, hidden: false };
+  return {
+    ...storedColumn({
+      ...off,
+      name,
+      type: 'text',
+      from: [],
+      optional: true,
+      tracked: true,
+      sensitive: true,
+      exposeAs: name,
+    }),
+    undeclared: true,
+  };
+}
+
+function* incompatibilities(stored: StoredTable, declared: Table): Generator<string> {
+  const successors = new Map(stored.columns.map((column) => [column.name, successorOf(column, declared)]));
+  const key = stored.key.map((name) => successors.get(name)?.name);
+  const anew = 'load it under another name, or call dropTable first';
+  if (JSON.stringify(key) !== JSON.stringify(declared.key))
+    yield `its key is (${stored.key.join(', ')}); ${anew}`;
+  if (
+    stored.businessTime !== declared.businessTime ||
+    stored.events !== declared.events ||
+    !stored.validity !== !declared.validity
+  ) {
+    yield `businessTime, events and validity cannot change; ${anew}`;
+  }
+
+  for (const column of stored.columns) {
+    const { name, type } = column;
+    const successor = successors.get(name);
+    if (!successor) {
+      if (column.undeclared) continue;
+      yield `the stored column "${name}" is not declared; mark it retired, give its new name renamedFrom, or call dropColumn`;
+    } else if (successor.name !== name && successors.has(successor.name)) {
+      yield `"${name}" cannot be renamed to "${successor.name}", which is stored too`;
+    } else if (successor.type !== type && !canWiden(type, successor.type, stored.key.includes(name))) {
+      yield `"${name}" is ${type}, which does not widen to ${successor.type}; add a new column and retire this one`;
+    }
+  }
+}

@@ -1,0 +1,78 @@
+import { RedError, type Transaction } from '@red/core';
+import { ensureKeyDomain } from '@red/surrogate-keys';
+import { keyedTables, openKeyWriters } from '../load/key-writers.js';
+import { checkReferences } from '../references/check-references.js';
+import { relinkKeys } from '../references/link-rows.js';
+import { storageOf } from '../storage/storage-of.js';
+import { neverKnown } from '../timeline/business-time.js';
+import { keysIn } from '../timeline/footprint.js';
+import { RowLayout } from './row-layout.js';
+import { keyDomainOf, type StoredTable } from './stored-table.js';
+
+/** Parents and children shape each other's views, so definitions change one at a time. Take it after table locks. */
+export const definitionsLock = 'historisation definitions';
+
+export interface TableChange {
+  readonly previous: StoredTable | undefined;
+  readonly next: StoredTable;
+  /** The stored table has no history, and is made anew instead of being changed. */
+  readonly discarded?: StoredTable;
+}
+
+/** Works out what a definition changes. A table whose loads all failed may take any. Hold the table's lock. */
+export async function planTableChange(
+  tx: Transaction,
+  name: string,
+  evolve: (stored: StoredTable | undefined) => StoredTable,
+): Promise<TableChange> {
+  const storage = storageOf(tx);
+  const previous = await storage.catalog.definition(name);
+  try {
+    return { previous, next: evolve(previous) };
+  } catch (error) {
+    const refused =
+      error instanceof RedError && ['INCOMPATIBLE_CHANGE', 'DEFINITION_OUTDATED'].includes(error.code);
+    if (!refused || !previous || (await storage.table(previous).control.lastStamp())) throw error;
+    return { previous: undefined, next: evolve(undefined), discarded: previous };
+  }
+}
+
+export function changesNothing({ previous, next }: TableChange): boolean {
+  return previous?.version === next.version;
+}
+
+export async function installTable(
+  tx: Transaction,
+  { previous, next, discarded }: TableChange,
+): Promise<void> {
+  const storage = storageOf(tx);
+  await tx.lock(definitionsLock);
+  if (discarded) await storage.catalog.drop(discarded);
+  checkReferences(next, await storage.catalog.definitions());
+  for (const table of keyedTables(next).sort())
+    await ensureKeyDomain(tx, { name: keyDomainOf(table), bytes: 8 });
+
+  const positionOf = (name: string | undefined): number =>
+    previous?.columns.findIndex((c) => c.name === name) ?? -1;
+  const origins = next.columns.map(({ name, formerNames }) =>
+    positionOf(name) >= 0 ? positionOf(name) : positionOf(formerNames.at(-1)),
+  );
+  const newLinks = linkShape(previous) !== linkShape(next);
+  await storage.catalog.install({ previous, next, origins, newLinks });
+
+  if (newLinks && previous && next.references.length > 0) {
+    const stores = storage.table(next);
+    const writers = await openKeyWriters(tx, [next]);
+    const keys = keysIn(await stores.control.touchedKeys({ committedAfter: neverKnown }));
+    await relinkKeys(new RowLayout(next), stores, writers, keys);
+    await writers.finish();
+  }
+}
+
+function linkShape(table: StoredTable | undefined): string {
+  const typeOf = (name: string): string | undefined =>
+    table?.columns.find((column) => column.name === name)?.type;
+  return JSON.stringify(
+    (table?.references ?? []).map(({ name, table, columns }) => [name, table, columns, columns.map(typeOf)]),
+  );
+}

@@ -1,0 +1,65 @@
+import { type Codec, codecs, decodeField, encodeField, nullField } from '@red/core';
+import type { TimelineRules } from '../timeline/apply-claims.js';
+import { BusinessTime } from '../timeline/business-time.js';
+import type { SameRow } from '../timeline/revise-versions.js';
+import type { StoredColumn, StoredTable } from './stored-table.js';
+
+/** Works on a table's rows, which are strings of encoded fields, so that most comparisons need no parsing. */
+export class RowLayout implements TimelineRules {
+  readonly table: StoredTable;
+  readonly time: BusinessTime;
+  readonly ownValidity: boolean;
+  readonly openEnd: string;
+  /** Equal by value in the tracked columns. */
+  readonly sameRow: SameRow;
+  readonly keyPositions: readonly number[];
+  readonly #identities: readonly Codec['identity'][];
+
+  constructor(table: StoredTable) {
+    this.table = table;
+    this.time = new BusinessTime(table);
+    this.ownValidity = table.validity !== undefined;
+    this.openEnd = this.time.openEnd;
+    this.#identities = table.columns.map(({ type }) => codecs[type].identity);
+    this.sameRow = this.sameIn(({ tracked }) => tracked);
+    this.keyPositions = this.positionsOf(table.key);
+  }
+
+  positionsOf(names: readonly string[]): number[] {
+    return names.map((name) => this.table.columns.findIndex((column) => column.name === name));
+  }
+
+  sameIn(counts: (column: StoredColumn) => boolean): SameRow {
+    const positions = this.table.columns.flatMap((column, position) => (counts(column) ? [position] : []));
+    return (left, right) => {
+      if (left === right) return true;
+      const [lefts, rights] = [left.split('\t'), right.split('\t')];
+      return positions.every(
+        (position) =>
+          lefts[position] === rights[position] ||
+          this.#identity(lefts, position) === this.#identity(rights, position),
+      );
+    };
+  }
+
+  /** The encoded key that these fields make. Equal values give the same key. */
+  keyOf(fields: readonly string[], positions: readonly number[] = this.keyPositions): string {
+    if (positions.length === 1) return this.#identity(fields, positions[0] as number);
+    return positions.map((position) => this.#identity(fields, position)).join('\t');
+  }
+
+  /** The row with NULL in its untracked columns. */
+  trackedOnly(row: string): string {
+    const { columns } = this.table;
+    return row
+      .split('\t')
+      .map((field, position) => (columns[position]?.tracked ? field : nullField))
+      .join('\t');
+  }
+
+  #identity(fields: readonly string[], position: number): string {
+    const field = fields[position] as string;
+    const identity = this.#identities[position];
+    return identity && field !== nullField ? encodeField(identity(decodeField(field) as string)) : field;
+  }
+}

@@ -1,0 +1,31 @@
+import type { Column, Table } from '@red/core';
+
+export interface StoredColumn extends Column {
+  /** Added by `unknownColumns: 'add'`, and in no definition yet. */
+  readonly undeclared: boolean;
+  readonly formerNames: readonly string[];
+  /** Versions may differ in this column alone, even if it is no longer tracked. */
+  readonly everTracked: boolean;
+}
+
+/** A table as the warehouse holds it. Columns keep their position for good; new ones come last. */
+export interface StoredTable extends Table {
+  readonly columns: readonly StoredColumn[];
+  /** Counts the definitions of this table, from 1. */
+  readonly version: number;
+  /** Digests of the declared shapes that it has had, oldest first. */
+  readonly shapes: readonly string[];
+}
+
+/** Stands among the shapes for a dropped column. It makes every definition that still has the column outdated. */
+export const afterDrop = 'after drop';
+
+/** The key domain that gives a table's `bsk`. */
+export function keyDomainOf(table: string): string {
+  return `table:${table}`;
+}
+
+/** Whoever changes a table's history or definition holds this lock. */
+export function tableLock(table: string): string {
+  return `historisation/${table}`;
+}

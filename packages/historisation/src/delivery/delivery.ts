@@ -1,0 +1,59 @@
+import { type Extract, type RecordBatch, RedError } from '@red/core';
+
+/** What ERR keeps of a record. */
+export interface Delivered {
+  readonly record: string;
+  /** A JSON object. */
+  readonly fields: string;
+}
+
+export interface DeliveryExtract extends Extract {
+  /** Set where the records are not as delivered, because they were transformed. */
+  readonly original?: (text: string) => Delivered;
+}
+
+/** A source in the one form that a load reads: records of text, as often as it needs. */
+export interface Delivery {
+  open(): Promise<DeliveryExtract>;
+  close(): Promise<void>;
+}
+
+export function textOf({ bytes, starts, ends }: RecordBatch, index: number): string {
+  return bytes.toString('utf8', starts[index], ends[index]);
+}
+
+export function bytesOf({ bytes, starts, ends }: RecordBatch, index: number): Uint8Array {
+  const start = starts[index] as number;
+  return new Uint8Array(bytes.buffer, bytes.byteOffset + start, (ends[index] as number) - start);
+}
+
+/** Reads a delivery once more, and gives its checksum. */
+export async function readAgain(
+  delivery: Delivery,
+  visit: (batch: RecordBatch) => void = () => {},
+): Promise<string> {
+  const extract = await delivery.open();
+  try {
+    for await (const batch of extract.batches) visit(batch);
+    return extract.checksum();
+  } finally {
+    await extract.close();
+  }
+}
+
+/** Another program's message may quote a row, so it stays in the cause and out of the run log. */
+export function sourceFailure(what: string, error: unknown): RedError {
+  if (error instanceof RedError) return error;
+  return new RedError('SOURCE_FAILED', `${what}; see the cause of this error. History is unchanged.`, {
+    cause: error,
+  });
+}
+
+/** Passes a source's items on, with its errors as `SOURCE_FAILED`. */
+export async function* guarded<Item>(items: AsyncIterable<Item>): AsyncGenerator<Item> {
+  try {
+    yield* items;
+  } catch (error) {
+    throw sourceFailure('The source failed', error);
+  }
+}

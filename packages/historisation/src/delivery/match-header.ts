@@ -1,0 +1,154 @@
+import { type Column, foldName, RedError, type Table } from '@red/core';
+import type { StoredTable } from '../definition/stored-table.js';
+import type { LoadPlan } from '../load/load-plan.js';
+
+/** Where each part of a record is among its fields, or -1. */
+export interface HeaderMatch {
+  readonly columns: readonly number[];
+  /** The columns that every record must have, unless it is a delete marker. */
+  readonly expected: readonly boolean[];
+  readonly date: number;
+  readonly sequence: number;
+  readonly deleted: number;
+  readonly validFrom: number;
+  readonly validTo: number;
+}
+
+type AnyColumn = Column & { readonly formerNames?: readonly string[] };
+
+function controlFields({
+  table,
+  dateColumn,
+  sequenceColumn,
+  deleted,
+  fixed,
+}: LoadPlan): (string | undefined)[] {
+  const validity = fixed ? undefined : table.validity;
+  return [dateColumn, sequenceColumn, validity?.from, validity?.to, deleted?.column];
+}
+
+function feedColumns(table: Table, plan: LoadPlan): readonly AnyColumn[] {
+  const brought = table.domains.find(({ name }) => name === plan.domain)?.columns;
+  if (!brought) return table.columns;
+  return table.columns.filter(
+    (column) =>
+      table.key.includes(column.name) ||
+      ('undeclared' in column && column.undeclared) ||
+      brought.some(({ name }) => name === column.name),
+  );
+}
+
+/** The column behind each folded name that the feed may use. A declared source name beats a column's own. */
+function columnsByName(table: Table, plan: LoadPlan): Map<string, string> {
+  const columns = feedColumns(table, plan);
+  const inDomain = table.domains.find(({ name }) => name === plan.domain)?.columns ?? [];
+  const former = columns.map(({ name, formerNames = [], renamedFrom }) => ({
+    name,
+    from: renamedFrom ? [renamedFrom, ...formerNames] : formerNames,
+  }));
+  const own = columns.map(({ name }) => ({ name, from: [name] }));
+  const lists = plan.fixed ? own : [...former, ...own, ...columns, ...inDomain];
+  return new Map(
+    lists.flatMap(({ name, from }) => from.map((alias): [string, string] => [foldName(alias), name])),
+  );
+}
+
+export function knownNames(table: Table, plan: LoadPlan): (name: string) => boolean {
+  const names = new Set(columnsByName(table, plan).keys());
+  for (const field of [...controlFields(plan), ...(plan.ignoredNames ?? [])])
+    if (field) names.add(foldName(field));
+  return (name) => names.has(foldName(name));
+}
+
+/** The header's names that the table does not know. */
+export function unknownNames(table: Table, plan: LoadPlan, header: readonly string[]): string[] {
+  const isKnown = knownNames(table, plan);
+  return header.filter((name) => !isKnown(name));
+}
+
+export function matchHeader(table: StoredTable, plan: LoadPlan, header: readonly string[]): HeaderMatch {
+  const byName = columnsByName(table, plan);
+  const folded = header.map(foldName);
+  const positionsOf = (matches: (name: string) => boolean): number[] =>
+    folded.flatMap((name, position) => (matches(name) ? [position] : []));
+  const feed = new Set(feedColumns(table, plan).map(({ name }) => name));
+  const expected = table.columns.map(({ name, optional }) => feed.has(name) && !optional);
+
+  const places = table.columns.map(({ name }) => positionsOf((field) => byName.get(field) === name));
+  const controlNames = controlFields(plan);
+  // A control field may be named as the source has it, or by the column that it also fills.
+  const controls = controlNames.map((name) => {
+    const direct = positionsOf((field) => name !== undefined && field === foldName(name));
+    return direct.length > 0
+      ? direct
+      : (places[table.columns.findIndex((column) => column.name === name)] ?? []);
+  });
+
+  const mayOnlyDelete = plan.fixed?.removes || controls[4]?.length;
+  const missing = [
+    ...table.columns
+      .filter(
+        ({ name }, i) => expected[i] && !places[i]?.length && (!mayOnlyDelete || table.key.includes(name)),
+      )
+      .map(({ name }) => name),
+    ...controlNames.slice(0, 4).flatMap((name, i) => (name && !controls[i]?.length ? [name] : [])),
+  ];
+  const unknown = plan.unknownColumns === 'ignore' ? [] : unknownNames(table, plan, header);
+  if (header.length > 0 && (missing.length > 0 || unknown.length > 0)) {
+    throw headerMismatch(
+      plan,
+      missing,
+      unknown,
+      places.some((found) => found.length > 0),
+    );
+  }
+  const twice = [...places, ...controls].find((found) => found.length > 1);
+  if (twice) {
+    const names = twice.map((position) => header[position] as string);
+    throw new RedError(
+      'DUPLICATE_COLUMN',
+      `${plan.subject} has the columns ${quoted(names)}, which stand for the same one. History is unchanged. ` +
+        'Remove or rename one of them.',
+      { details: { columns: names } },
+    );
+  }
+
+  const [date = -1, sequence = -1, validFrom = -1, validTo = -1, deleted = -1] = controls.map(
+    (found) => found[0],
+  );
+  return {
+    columns: places.map((found) => found[0] ?? -1),
+    expected,
+    date,
+    sequence,
+    deleted,
+    validFrom,
+    validTo,
+  };
+}
+
+function quoted(names: readonly string[]): string {
+  const shown = names.slice(0, 20).map((name) => JSON.stringify(name.slice(0, 80)));
+  return shown.join(', ') + (names.length > shown.length ? ` and ${names.length - shown.length} more` : '');
+}
+
+/** Where no name matches, the header may be a row of data, which a message must not quote. */
+export function headerMismatch(
+  plan: LoadPlan,
+  missing: readonly string[],
+  unknown: readonly string[],
+  anyKnown: boolean,
+): RedError {
+  const problems = [
+    missing.length > 0 && `lacks ${quoted(missing)} (give its name there with \`from\`, or mark it optional)`,
+    !anyKnown && 'names none of its columns (check the header row and the separator)',
+    anyKnown &&
+      unknown.length > 0 &&
+      `has the undeclared ${quoted(unknown)} (declare it, or pass unknownColumns: 'ignore' or 'add')`,
+  ];
+  return new RedError(
+    missing.length > 0 ? 'MISSING_COLUMN' : 'UNKNOWN_COLUMN',
+    `${plan.subject} ${problems.filter(Boolean).join(', and ')}. History is unchanged.`,
+    { details: { missing, unknown: anyKnown ? unknown : [] } },
+  );
+}

@@ -1,0 +1,146 @@
+import { createHash } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
+import {
+  type Extract,
+  type ObjectSource,
+  type Source,
+  type TextSource,
+  throwIfCancelled,
+  unlessCancelled,
+} from '@red/core';
+import { type Delivery, type DeliveryExtract, guarded, sourceFailure } from './delivery.js';
+import { ObjectRecords } from './object-records.js';
+import { BatchBuilder, Spool } from './spool.js';
+import { type Transform, transformed } from './transformed.js';
+
+export interface Reception {
+  readonly signal: AbortSignal | undefined;
+  readonly transform: Transform | undefined;
+  isKnownName(name: string): boolean;
+  onRecords(records: number, bytes: number): void;
+}
+
+export function isTextSource(source: Source): source is TextSource {
+  return 'repeatable' in source && typeof source.open === 'function';
+}
+
+/**
+ * A file is read in place. Everything else is read to its end first, and transformed, so that no transaction waits
+ * for a slow source and an application's code is free to use the database.
+ */
+export async function receiveDelivery(source: Source, reception: Reception): Promise<Delivery> {
+  const delivery = isTextSource(source)
+    ? await receiveText(source, reception)
+    : await receiveObjects(source, reception);
+  const { transform } = reception;
+  if (!transform) return delivery;
+  const extract = await delivery.open();
+  try {
+    return await spooled(reception, (add) => transformed(extract, transform, add));
+  } finally {
+    await extract.close();
+    await delivery.close();
+  }
+}
+
+async function receiveText(source: TextSource, reception: Reception): Promise<Delivery> {
+  async function open(): Promise<Extract> {
+    const extract = await source.open(reception.signal, reception).catch((error: unknown) => {
+      throw sourceFailure('The source could not be opened', error);
+    });
+    const { header, spelling, dialect, totalBytes } = extract;
+    return {
+      header,
+      spelling,
+      dialect,
+      totalBytes,
+      batches: guarded(extract.batches),
+      fields: extract.fields.bind(extract),
+      checksum: () => extract.checksum(),
+      close: () => extract.close(),
+    };
+  }
+  if (source.repeatable) return { open, close: async () => {} };
+
+  return spooled(reception, async (add) => {
+    const extract = await open();
+    try {
+      for await (const batch of extract.batches) await add(batch);
+      return { ...extract, checksum: extract.checksum() };
+    } finally {
+      await extract.close();
+    }
+  });
+}
+
+function receiveObjects(source: ObjectSource, reception: Reception): Promise<Delivery> {
+  return spooled(reception, async (add) => {
+    const records = new ObjectRecords();
+    const builder = new BatchBuilder();
+    const hash = createHash('sha256');
+    const flush = (): Promise<void> => {
+      const batch = builder.take();
+      hash.update(batch.bytes);
+      return add(batch);
+    };
+    let line = 0;
+    const isFull = (record: object): boolean => builder.add(records.write(record, ++line), line);
+    try {
+      if (Symbol.asyncIterator in source) {
+        for await (const record of source) {
+          throwIfCancelled(reception.signal);
+          if (isFull(record)) await flush();
+        }
+      } else {
+        for (const record of source) if (isFull(record)) await flush();
+      }
+    } catch (error) {
+      throw sourceFailure(`The source failed after ${line} records`, error);
+    }
+    await flush();
+    return {
+      header: records.header,
+      spelling: source.spelling ?? {},
+      dialect: 'objects',
+      fields: (text) => records.fields(text),
+      checksum: hash.digest('hex'),
+    };
+  });
+}
+
+export type Received = Pick<DeliveryExtract, 'header' | 'spelling' | 'dialect' | 'fields' | 'original'> & {
+  readonly checksum: string;
+};
+
+async function spooled(
+  { signal, onRecords }: Reception,
+  fill: (add: Spool['add']) => Promise<Received>,
+): Promise<Delivery> {
+  const spool = new Spool();
+  let records = 0;
+  try {
+    const filling = fill(async (batch) => {
+      throwIfCancelled(signal);
+      // A synchronous source would otherwise keep timers, and so a cancellation, from being heard.
+      if (records > 0) await setImmediate();
+      throwIfCancelled(signal);
+      await spool.add(batch);
+      records += batch.lines.length;
+      onRecords(records, spool.totalBytes);
+    });
+    const { checksum, ...received } = await unlessCancelled(filling, signal);
+    return {
+      open: async () => ({
+        ...received,
+        totalBytes: spool.totalBytes,
+        batches: spool.batches(),
+        checksum: () => checksum,
+        close: async () => {},
+      }),
+      close: () => spool.close(),
+    };
+  } catch (error) {
+    await spool.close();
+    throw error;
+  }
+}

@@ -1,0 +1,56 @@
+/** What a load has found out about a key. */
+export const mark = {
+  /** The delivery has a record for it. */
+  met: 1,
+  /** Its records were not all seen together, so it has to be judged again. */
+  scattered: 2,
+  /** It may be alive, so a full delivery that lacks it has to look at it. */
+  candidate: 4,
+  /** Its fingerprint may not match its history. */
+  stale: 8,
+  /** Its newest fingerprint has been passed. */
+  indexed: 16,
+} as const;
+
+const pageSize = 2 ** 14;
+
+/** One byte for each `bsk`. Keys are numbered densely, so this is far smaller and faster than a Set. */
+export class KeyMarks {
+  readonly #pages = new Map<number, Uint8Array>();
+
+  get(bsk: number): number {
+    return this.#pages.get(Math.floor(bsk / pageSize))?.[bsk & (pageSize - 1)] ?? 0;
+  }
+
+  /** Returns the marks that the key had before. */
+  add(bsk: number, marks: number): number {
+    const number = Math.floor(bsk / pageSize);
+    let page = this.#pages.get(number);
+    if (!page) {
+      page = new Uint8Array(pageSize);
+      this.#pages.set(number, page);
+    }
+    const place = bsk & (pageSize - 1);
+    const before = page[place] as number;
+    page[place] = before | marks;
+    return before;
+  }
+
+  /** Notes a record, or a batch's records, for a key, and says whether they are its first. */
+  meet(bsk: number): boolean {
+    if ((this.add(bsk, mark.met) & mark.met) === 0) return true;
+    this.add(bsk, mark.scattered);
+    return false;
+  }
+
+  /** The keys, in order, that have one mark and lack another. */
+  having(wanted: number, unwanted: number = 0): number[] {
+    const keys: number[] = [];
+    for (const [number, page] of [...this.#pages].sort(([left], [right]) => left - right)) {
+      for (let place = 0; place < pageSize; place++) {
+        if (((page[place] as number) & (wanted | unwanted)) === wanted) keys.push(number * pageSize + place);
+      }
+    }
+    return keys;
+  }
+}

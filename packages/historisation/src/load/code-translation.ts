@@ -1,0 +1,50 @@
+import { defaultDomain, type Transaction } from '@red/core';
+import { loadTranslator, type RunHandle, recordUnmatched } from '@red/registry';
+import type { StoredTable } from '../definition/stored-table.js';
+import type { Translate } from '../delivery/record-reader.js';
+
+export interface CodeTranslation {
+  readonly translate: Translate;
+  readonly revisions: readonly string[];
+  /** Stops counting unmatched values, before records are read a second time. */
+  stopCounting(): void;
+  /** Puts the unmatched values on the registry's work list. */
+  record(tx: Transaction, run: RunHandle): Promise<void>;
+}
+
+/** A column that is wrongly declared as codes would otherwise put the whole table on the work list. */
+const mostUnmatched = 10_000;
+
+export async function openCodeTranslation(
+  tx: Transaction,
+  table: StoredTable,
+  domain: string,
+): Promise<CodeTranslation> {
+  const context = domain === defaultDomain ? undefined : domain;
+  const categories = new Map<string, Awaited<ReturnType<typeof loadTranslator>>>();
+  const unmatched = new Map<string, Map<string, number>>();
+  for (const category of new Set(table.columns.flatMap(({ codes }) => codes ?? []))) {
+    categories.set(category, await loadTranslator(tx, category, context));
+    unmatched.set(category, new Map());
+  }
+  let counting = true;
+
+  return {
+    revisions: [...categories.values()].map(({ revision }) => revision),
+    translate({ codes = '' }, value) {
+      const code = categories.get(codes)?.translate(value);
+      const values = code === undefined && counting ? unmatched.get(codes) : undefined;
+      if (values && (values.size < mostUnmatched || values.has(value)))
+        values.set(value, (values.get(value) ?? 0) + 1);
+      return code;
+    },
+    stopCounting() {
+      counting = false;
+    },
+    async record(tx, run) {
+      for (const [category, values] of unmatched) {
+        if (values.size > 0) await recordUnmatched(tx, category, context, run, values);
+      }
+    },
+  };
+}

@@ -1,0 +1,64 @@
+import { checkInput, type Database, type Source, type Table } from '@red/core';
+import { z } from 'zod';
+import { type DryRunResult, dryRun } from './dry-run.js';
+import { type LoadOptions, signalOption } from './load-options.js';
+import { planLoad } from './load-plan.js';
+import { type LoadResult, runLoads } from './run-loads.js';
+
+/**
+ * Loads one delivery into a table's history, in one transaction. It creates the table on first use.
+ *
+ * @example const run = await historise(db, customer, csv('customers.csv'), { businessDate: '2026-03-01' });
+ */
+export function historise(
+  db: Database,
+  table: Table,
+  source: Source,
+  options?: LoadOptions & { readonly dryRun?: false | undefined },
+): Promise<LoadResult>;
+/** Reports what the load would do, and changes nothing. */
+export function historise<T extends Table>(
+  db: Database,
+  table: T,
+  source: Source,
+  options: LoadOptions & { readonly dryRun: true },
+): Promise<DryRunResult<T>>;
+export async function historise(
+  db: Database,
+  table: Table,
+  source: Source,
+  { dryRun: isDry, ...options }: LoadOptions & { readonly dryRun?: boolean | undefined } = {},
+): Promise<LoadResult | DryRunResult> {
+  const plan = planLoad(table, source, options);
+  if (isDry) return dryRun(db, plan, options.signal);
+  const [result] = await runLoads(db, [plan], options.signal);
+  return result as LoadResult;
+}
+
+export interface TableLoad extends Omit<LoadOptions, 'signal'> {
+  readonly table: Table;
+  readonly source: Source;
+}
+
+/** Loads several deliveries in one transaction: all of them, or none. */
+export async function historiseAll(
+  db: Database,
+  loads: readonly TableLoad[],
+  options: { readonly signal?: AbortSignal | undefined } = {},
+): Promise<LoadResult[]> {
+  const { signal } = checkInput(
+    z.strictObject({ signal: signalOption }),
+    options,
+    'The options of the loads',
+  );
+  checkInput(
+    z.array(z.object({ signal: z.never('give it to the whole call').optional() })),
+    loads,
+    'The loads',
+  );
+  return runLoads(
+    db,
+    loads.map(({ table, source, ...each }) => planLoad(table, source, each)),
+    signal,
+  );
+}

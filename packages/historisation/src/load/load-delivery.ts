@@ -1,0 +1,137 @@
+import { millisecondsOfTimestamp, RedError, type Transaction, timestampOfMilliseconds } from '@red/core';
+import type { RunHandle } from '@red/registry';
+import type { RowLayout } from '../definition/row-layout.js';
+import type { Delivery, DeliveryExtract } from '../delivery/delivery.js';
+import { RecordReader } from '../delivery/record-reader.js';
+import { KeyMarks } from '../fingerprints/key-marks.js';
+import { openFingerprints } from '../fingerprints/open-fingerprints.js';
+import type { ControlRecord, Counts } from '../storage/records.js';
+import type { TableStores } from '../storage/stores.js';
+import { type CodeTranslation, openCodeTranslation } from './code-translation.js';
+import { HistoryWriter } from './history-writer.js';
+import { holdReasons } from './hold-reasons.js';
+import type { KeyWriters } from './key-writers.js';
+import type { LoadPlan } from './load-plan.js';
+import { endMissingKeys, findMissingKeys } from './missing-keys.js';
+import { RecordLedger } from './record-ledger.js';
+import { type KeptReject, RecordWriter } from './record-writer.js';
+import { revisitScatteredKeys, type Scan, scanDelivery } from './scan-delivery.js';
+
+export interface DeliveryLoad {
+  readonly plan: LoadPlan;
+  readonly run: RunHandle;
+  readonly stamp: string;
+  readonly isFirstRun: boolean;
+  readonly delivery: Delivery;
+  readonly extract: DeliveryExtract;
+  readonly layout: RowLayout;
+  readonly stores: TableStores;
+  readonly keys: KeyWriters;
+  readonly signal: AbortSignal | undefined;
+}
+
+export interface LoadOutcome {
+  readonly counts: Counts;
+  /** Why the delivery is held, or would be without `force`. */
+  readonly reasons: readonly string[];
+  readonly rejects: readonly KeptReject[];
+  readonly codes: CodeTranslation;
+  /** Unset where the delivery is held. The transaction must then be rolled back. */
+  readonly record?: ControlRecord;
+}
+
+/** Takes one delivery into history, within a transaction that holds the table's lock. */
+export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise<LoadOutcome> {
+  const { plan, layout, stores, extract } = load;
+  const codes = await openCodeTranslation(tx, layout.table, plan.domain);
+  const scan = await prepareScan(load, codes);
+
+  const recognised = await scanDelivery(scan);
+  codes.stopCounting();
+  if (load.isFirstRun) stores.history.buildIndexes();
+  await revisitScatteredKeys(scan);
+
+  const read = scan.ledger.counts();
+  const rejects = scan.records.keptRejects;
+  if (plan.fixed && rejects[0]) throw rowRefused(plan, rejects[0]);
+  const missing = await findMissingKeys(scan, recognised, read.deleted);
+  const reasons = holdReasons(plan, read, missing);
+  if (reasons.length > 0 && !plan.force) return { counts: read, reasons, rejects, codes };
+
+  const ended = await endMissingKeys(scan, missing.keys);
+  const counts = { ...read, deleted: read.deleted + ended };
+  const { dateColumn, sequenceColumn, deleted } = plan;
+  const { header, spelling } = extract;
+  const record: ControlRecord = {
+    run: load.run.id,
+    group: load.run.group,
+    mode: plan.mode,
+    domain: plan.domain,
+    date: plan.date,
+    stamp: load.stamp,
+    definitionVersion: layout.table.version,
+    counts,
+    missing: ended,
+    staged: true,
+    fileName: plan.source.fileName,
+    reading: {
+      header,
+      spelling,
+      transformed: plan.transform !== undefined,
+      dateColumn,
+      sequenceColumn,
+      deleted,
+    },
+    forced: reasons.join(', and ') || undefined,
+    author: plan.labels.user,
+    reason: plan.fixed?.reason,
+  };
+  await expireStaging(load);
+  stores.control.add(record, scan.history.footprint());
+  scan.fingerprints?.store(load.run.id, counts.read);
+  await codes.record(tx, load.run);
+  return { counts, reasons, rejects, codes, record };
+}
+
+async function prepareScan(load: DeliveryLoad, codes: CodeTranslation): Promise<Scan> {
+  const { plan, layout, stores, extract } = load;
+  const { domain, date } = plan;
+  const reader = new RecordReader(layout, plan, extract, codes.translate);
+  const run = {
+    id: load.run.id,
+    stamp: load.stamp,
+    date,
+    scope: plan.mode === 'full' ? layout.time.scope(date) : undefined,
+  };
+  const marks = new KeyMarks();
+  const fingerprints = await openFingerprints(layout, plan, extract, codes.revisions, stores, marks);
+  const context = {
+    ...load,
+    domain,
+    run,
+    marks,
+    history: new HistoryWriter({ ...load, domain, run }),
+    ledger: new RecordLedger(),
+    log: fingerprints?.log,
+    stageAll: plan.stage === 'all',
+  };
+  return { ...context, reader, fingerprints, records: new RecordWriter(context) };
+}
+
+async function expireStaging({ layout, stores, stamp }: DeliveryLoad): Promise<void> {
+  const stagedBefore = timestampOfMilliseconds(
+    millisecondsOfTimestamp(stamp) - layout.table.stagingDays * 86_400_000,
+  );
+  const expired = (await stores.control.list({ stagedBefore })).map(({ run }) => run);
+  if (expired.length === 0) return;
+  stores.staging.unstage(expired);
+  stores.control.mark(expired, { staged: false });
+}
+
+function rowRefused({ table }: LoadPlan, { column, code, reason }: KeptReject): RedError {
+  return new RedError(
+    'INVALID_VALUE',
+    `The correction of table "${table.name}" is refused: column "${column}" ${reason}. History is unchanged.`,
+    { details: { column, code } },
+  );
+}

@@ -1,0 +1,90 @@
+import { checkInput, defaultDomain, RedError, type Source, type Table } from '@red/core';
+import type { RunHandle, RunLabels } from '@red/registry';
+import { checkTable } from '../definition/check-table.js';
+import type { Transform } from '../delivery/transformed.js';
+import type { Reading } from '../storage/records.js';
+import type { TableStores } from '../storage/stores.js';
+import { BusinessTime } from '../timeline/business-time.js';
+import type { Interval } from '../timeline/timeline.js';
+import { type LoadOptions, type LoadProgress, loadOptionsSchema } from './load-options.js';
+
+/** One load, with its options checked and every default filled in. */
+export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' | 'deleted'> {
+  readonly table: Table;
+  readonly source: Source;
+  /** How messages name the delivery. */
+  readonly subject: string;
+  readonly mode: 'full' | 'delta' | 'correction';
+  readonly domain: string;
+  readonly date: string;
+  readonly dateWasGiven: boolean;
+  readonly unknownColumns: 'refuse' | 'ignore' | 'add';
+  /** Undeclared fields that are ignored in any case. */
+  readonly ignoredNames?: readonly string[];
+  readonly transform?: Transform | undefined;
+  readonly expectedRows?: number | undefined;
+  readonly force: boolean;
+  readonly ifLoaded: 'fail' | 'skip' | 'reverse';
+  readonly cascade: boolean;
+  readonly stage: 'changes' | 'all';
+  readonly fingerprints: boolean;
+  readonly labels: RunLabels;
+  readonly onProgress?: ((progress: LoadProgress) => void) | undefined;
+  /** For a row given by hand: it has the columns' own names, covers this interval, and must not be rejected. */
+  readonly fixed?: { readonly interval: Interval; readonly removes: boolean; readonly reason: string };
+  /** More work for the load's transaction. */
+  readonly alongside?: (stores: TableStores, run: RunHandle) => Promise<void>;
+}
+
+export function planLoad(table: Table, source: Source, options: LoadOptions): LoadPlan {
+  checkTable(table);
+  const { dataset, factFamily, parserVersion, channel, user, parameters, dependsOn, businessDate, ...given } =
+    checkInput(loadOptionsSchema, options, 'The options of the load');
+  const readable = (source: object): boolean =>
+    Symbol.iterator in source || Symbol.asyncIterator in source || 'repeatable' in source;
+  if (typeof source !== 'object' || source === null || !readable(source)) {
+    throw invalid('The source must be a connector such as csv(path), or an iterable of objects');
+  }
+  if (table.validity && (given.dateColumn || given.sequenceColumn)) {
+    throw invalid('Rows that bring their own validity take neither dateColumn nor sequenceColumn');
+  }
+  if (given.dateColumn && given.mode === 'full' && !table.events) {
+    throw invalid("A full delivery has one date. With dateColumn, pass mode: 'delta'");
+  }
+
+  const time = new BusinessTime(table);
+  return {
+    ...given,
+    table,
+    source,
+    subject: `The ${source.fileName ? `file ${JSON.stringify(source.fileName)}` : 'delivery'} for table "${table.name}"`,
+    domain: domainOf(table, given.domain),
+    date: businessDate === undefined ? time.now() : time.option('businessDate', businessDate),
+    dateWasGiven: businessDate !== undefined,
+    stage: given.stage ?? table.stage,
+    labels: {
+      dataset: dataset ?? table.dataset,
+      factFamily,
+      parserVersion,
+      channel,
+      user,
+      parameters,
+      dependsOn,
+    },
+  };
+}
+
+export function domainOf({ name, domains }: Table, given: string | undefined): string {
+  const names = domains.length > 0 ? domains.map((domain) => domain.name) : [defaultDomain];
+  const domain = given ?? (names.length === 1 ? names[0] : defaultDomain);
+  if (domain !== undefined && names.includes(domain)) return domain;
+  throw invalid(
+    domains.length > 0
+      ? `Pass one of the domains of table "${name}": ${names.join(', ')}`
+      : `Table "${name}" declares no domains`,
+  );
+}
+
+function invalid(problem: string): RedError {
+  return new RedError('INVALID_OPTIONS', `${problem}. Nothing was changed.`);
+}

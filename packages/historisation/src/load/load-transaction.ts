@@ -1,0 +1,95 @@
+import type { Transaction } from '@red/core';
+import { claimRun, type RunHandle } from '@red/registry';
+import { evolveTable } from '../definition/evolve-table.js';
+import { changesNothing, installTable, planTableChange } from '../definition/install-table.js';
+import { RowLayout } from '../definition/row-layout.js';
+import { type StoredTable, tableLock } from '../definition/stored-table.js';
+import type { Delivery, DeliveryExtract } from '../delivery/delivery.js';
+import { matchHeader, unknownNames } from '../delivery/match-header.js';
+import { storageOf } from '../storage/storage-of.js';
+import { latest } from '../timeline/intervals.js';
+import { openKeyWriters } from './key-writers.js';
+import { type DeliveryLoad, type LoadOutcome, loadDelivery } from './load-delivery.js';
+import type { LoadPlan } from './load-plan.js';
+
+/** A load whose delivery is open. */
+export interface OpenLoad {
+  readonly plan: LoadPlan;
+  readonly run: RunHandle;
+  readonly delivery: Delivery;
+  readonly extract: DeliveryExtract;
+}
+
+/**
+ * Locks the loads' tables and brings them in line with their definitions, once the headers are known to fit.
+ * Says whether it changed any.
+ */
+export async function prepareTables(
+  tx: Transaction,
+  loads: readonly OpenLoad[],
+): Promise<{ tables: Map<string, StoredTable>; changed: boolean }> {
+  for (const { run } of loads) claimRun(tx, run);
+  for (const lock of [...new Set(loads.map(({ plan }) => tableLock(plan.table.name)))].sort())
+    await tx.lock(lock);
+
+  const tables = new Map<string, StoredTable>();
+  let changed = false;
+  for (const { plan, extract } of loads) {
+    const change = await planTableChange(tx, plan.table.name, (stored) => {
+      const declared = evolveTable(stored, plan.table);
+      const extra = plan.unknownColumns === 'add' ? unknownNames(declared, plan, extract.header) : [];
+      return extra.length > 0
+        ? evolveTable(
+            stored,
+            plan.table,
+            extra.map((name) => name.trim()),
+          )
+        : declared;
+    });
+    matchHeader(change.next, plan, extract.header);
+    if (!changesNothing(change)) {
+      await installTable(tx, change);
+      changed = true;
+    }
+    tables.set(plan.table.name, change.next);
+  }
+  return { tables, changed };
+}
+
+/** Loads the deliveries in order under one stamp, so that no `knownAt` sees some of their tables without the others. */
+export async function loadDeliveries(
+  tx: Transaction,
+  loads: readonly OpenLoad[],
+  tables: ReadonlyMap<string, StoredTable>,
+  signal: AbortSignal | undefined,
+  afterEach: (load: DeliveryLoad, outcome: LoadOutcome) => Promise<void>,
+): Promise<void> {
+  if (loads.length === 0) return;
+  const storage = storageOf(tx);
+  const keys = await openKeyWriters(tx, [...tables.values()]);
+  const lastStamps = new Map<string, string>();
+  for (const table of tables.values()) {
+    const last = await storage.table(table).control.lastStamp();
+    if (last) lastStamps.set(table.name, last);
+  }
+  const floor = lastStamps.size > 0 ? latest([...lastStamps.values()]) : undefined;
+  const shared = await storage.clock.stamp([...tables.keys()], floor);
+
+  for (const open of loads) {
+    const table = tables.get(open.plan.table.name) as StoredTable;
+    const last = lastStamps.get(table.name);
+    const stamp = last && last >= shared ? await storage.clock.stamp([table.name], last) : shared;
+    lastStamps.set(table.name, stamp);
+    const load = {
+      ...open,
+      stamp,
+      isFirstRun: !last,
+      layout: new RowLayout(table),
+      stores: storage.table(table),
+      keys,
+      signal,
+    };
+    await afterEach(load, await loadDelivery(tx, load));
+  }
+  await keys.finish();
+}

@@ -1,0 +1,67 @@
+import type { Counts } from '../storage/records.js';
+
+export const outcomes = {
+  unchanged: 0,
+  added: 1,
+  changed: 2,
+  deleted: 3,
+  duplicate: 4,
+  rejected: 5,
+} as const;
+export type Outcome = (typeof outcomes)[keyof typeof outcomes];
+
+const staged = 8;
+const pageBits = 14;
+const pageMask = 2 ** pageBits - 1;
+
+/** The key and the outcome of each record of a delivery, by its ordinal, in nine bytes a record. */
+export class RecordLedger {
+  length: number = 0;
+  readonly #keys: Float64Array[] = [];
+  readonly #states: Uint8Array[] = [];
+
+  /** The record counts as unchanged until it is settled otherwise. */
+  add(bsk: number): number {
+    if ((this.length & pageMask) === 0) {
+      this.#keys.push(new Float64Array(pageMask + 1));
+      this.#states.push(new Uint8Array(pageMask + 1));
+    }
+    this.setKey(this.length, bsk);
+    return this.length++;
+  }
+
+  /** 0 where the record has no readable key. */
+  keyOf(ordinal: number): number {
+    return this.#keys[ordinal >>> pageBits]?.[ordinal & pageMask] ?? 0;
+  }
+
+  setKey(ordinal: number, bsk: number): void {
+    (this.#keys[ordinal >>> pageBits] as Float64Array)[ordinal & pageMask] = bsk;
+  }
+
+  /** Sets the outcome, and says whether it differs from before. */
+  settle(ordinal: number, outcome: Outcome): boolean {
+    const page = this.#states[ordinal >>> pageBits] as Uint8Array;
+    const before = page[ordinal & pageMask] as number;
+    page[ordinal & pageMask] = (before & staged) | outcome;
+    return (before & ~staged) !== outcome;
+  }
+
+  /** Notes that the record is in TSA, and says whether that is new. */
+  stage(ordinal: number): boolean {
+    const page = this.#states[ordinal >>> pageBits] as Uint8Array;
+    const before = page[ordinal & pageMask] as number;
+    page[ordinal & pageMask] = before | staged;
+    return (before & staged) === 0;
+  }
+
+  counts(): Counts {
+    const tally = new Float64Array(staged);
+    for (const [number, page] of this.#states.entries()) {
+      const used = Math.min(page.length, this.length - number * page.length);
+      for (let place = 0; place < used; place++) (tally[(page[place] as number) & ~staged] as number)++;
+    }
+    const [unchanged = 0, added = 0, changed = 0, deleted = 0, duplicate = 0, rejected = 0] = tally;
+    return { read: this.length, added, changed, unchanged, deleted, duplicate, rejected, suppressed: 0 };
+  }
+}

@@ -1,0 +1,184 @@
+import type { RecordBatch } from '@red/core';
+import { groupBy } from '../batches.js';
+import { bytesOf, type DeliveryExtract, textOf } from '../delivery/delivery.js';
+import { judgeRecords } from '../delivery/judge-records.js';
+import { fieldsAsJson } from '../delivery/object-records.js';
+import type { Problem, ReadRecord } from '../delivery/record-reader.js';
+import { type FingerprintLog, gone, unmatchable } from '../fingerprints/fingerprint-log.js';
+import type { KeyMarks } from '../fingerprints/key-marks.js';
+import type { RejectRecord, StagedRecord } from '../storage/records.js';
+import { withAbsence } from '../timeline/full-runs.js';
+import { absence, type Claim, type FullRun } from '../timeline/key-history.js';
+import type { SameRow } from '../timeline/revise-versions.js';
+import { classifyClaim } from './classify-claims.js';
+import type { HistoryWriter, KeyClaims, WriterContext } from './history-writer.js';
+import { type Outcome, outcomes, type RecordLedger } from './record-ledger.js';
+
+/** A record that was read, with its place in the delivery. */
+export interface Entry extends ReadRecord {
+  readonly ordinal: number;
+  readonly batch: RecordBatch;
+  readonly index: number;
+  readonly fingerprint: string | undefined;
+}
+
+export interface RecordContext extends WriterContext {
+  readonly extract: DeliveryExtract;
+  readonly history: HistoryWriter;
+  readonly ledger: RecordLedger;
+  readonly marks: KeyMarks;
+  readonly log: FingerprintLog | undefined;
+  readonly stageAll: boolean;
+}
+
+interface JudgedKey extends KeyClaims {
+  readonly accepted: readonly Entry[];
+  readonly stated: readonly Claim[];
+}
+
+/** A held delivery is rolled back, and these are written again so that its reasons can be inspected. */
+const mostRejectsKept = 10_000;
+
+export interface KeptReject extends RejectRecord {
+  readonly key: string | undefined;
+}
+
+/** Takes records that fingerprints did not recognise to history, TSA and ERR. */
+export class RecordWriter {
+  readonly keptRejects: KeptReject[] = [];
+  readonly #context: RecordContext;
+  readonly #identical: SameRow;
+  #staged: StagedRecord[] = [];
+  #rejected: KeptReject[] = [];
+  #keptLength = 0;
+
+  constructor(context: RecordContext) {
+    this.#context = context;
+    this.#identical = context.layout.sameIn(() => true);
+  }
+
+  /** Keys that an earlier batch had too are only marked, and judged once the delivery has been read. */
+  async writeNew(entries: readonly Entry[]): Promise<void> {
+    const { layout, keys, ledger, marks } = this.#context;
+    const keyed = entries.filter(({ key }) => key !== undefined);
+    const bsks = await keys.resolve(
+      layout.table.name,
+      keyed.map(({ key }) => key as string),
+    );
+    for (const [index, { ordinal }] of keyed.entries()) ledger.setKey(ordinal, bsks[index] as number);
+
+    const groups = groupBy(entries, ({ ordinal }) => ledger.keyOf(ordinal));
+    for (const entry of groups.get(0) ?? []) this.#reject(entry, entry.problem as Problem);
+    groups.delete(0);
+    for (const bsk of groups.keys()) if (!marks.meet(bsk)) groups.delete(bsk);
+    await this.write(groups);
+  }
+
+  /** Each group holds all of a key's records. */
+  async write(groups: Iterable<readonly [number, readonly Entry[]]>): Promise<void> {
+    const { layout, history, run, log } = this.#context;
+    const judged: JudgedKey[] = [];
+    for (const [bsk, records] of groups) {
+      const verdict = judgeRecords(records, this.#identical, layout.ownValidity);
+      if ('problem' in verdict) {
+        for (const entry of records) this.#reject(entry, entry.problem ?? verdict.problem);
+        const claims = run.scope && [absence(run.scope, run.date, 'silent')];
+        if (claims) judged.push({ bsk, claims, accepted: [], stated: [] });
+        continue;
+      }
+      const { accepted } = verdict;
+      if (accepted.length < records.length) {
+        const kept = new Set(accepted);
+        for (const entry of records) if (!kept.has(entry)) this.#settle(entry, outcomes.duplicate);
+      }
+      // In a full delivery a sequence number only chooses among a key's records.
+      const stated = accepted.map(({ claim }) =>
+        run.scope && claim?.sequence !== undefined ? { ...claim, sequence: undefined } : (claim as Claim),
+      );
+      const claims = run.scope && layout.ownValidity ? withAbsence(stated, run as FullRun) : stated;
+      judged.push({ bsk, claims, accepted, stated });
+    }
+
+    await history.write(judged, ({ bsk, accepted, stated }, believed, revision) => {
+      for (let index = 0; index < accepted.length; index++) {
+        this.#settle(
+          accepted[index] as Entry,
+          classifyClaim(stated, index, believed, revision, layout.sameRow),
+        );
+      }
+      // Evidence means that history does not show this record, so its fingerprint would say nothing true.
+      if (revision.evidence.length > 0) log?.add(bsk, unmatchable);
+      else log?.add(bsk, stated[0]?.kind === 'row' ? (accepted[0]?.fingerprint as string) : gone);
+    });
+    this.flush();
+  }
+
+  stage(ordinal: number, batch: RecordBatch, index: number): void {
+    const { ledger, extract } = this.#context;
+    if (!ledger.stage(ordinal)) return;
+    let record = extract.original
+      ? Buffer.from(extract.original(textOf(batch, index)).record)
+      : bytesOf(batch, index);
+    if (holdsNul(batch)) record = Buffer.from(storable(Buffer.from(record).toString()));
+    this.#staged.push({
+      line: batch.lines[index] as number,
+      bsk: ledger.keyOf(ordinal) || undefined,
+      record,
+    });
+  }
+
+  flush(): void {
+    const { stores, run } = this.#context;
+    stores.staging.stage(run.id, this.#staged);
+    stores.staging.reject(this.#rejected);
+    [this.#staged, this.#rejected] = [[], []];
+  }
+
+  #settle({ ordinal, batch, index }: Entry, outcome: Outcome): boolean {
+    const isNew = this.#context.ledger.settle(ordinal, outcome);
+    if (outcome !== outcomes.unchanged || this.#context.stageAll) this.stage(ordinal, batch, index);
+    return isNew;
+  }
+
+  #reject(entry: Entry, { column, code, reason }: Problem): void {
+    if (!this.#settle(entry, outcomes.rejected)) return;
+    const { extract, ledger, run, domain } = this.#context;
+    const text = textOf(entry.batch, entry.index);
+    const { record, fields } = extract.original?.(text) ?? {
+      record: text,
+      fields: fieldsAsJson(extract.header, extract.fields(text)),
+    };
+    const reject: KeptReject = {
+      run: run.id,
+      line: entry.batch.lines[entry.index] as number,
+      bsk: ledger.keyOf(entry.ordinal) || undefined,
+      key: entry.key,
+      domain,
+      date: run.date,
+      column,
+      code,
+      reason,
+      record: storable(record),
+      fields,
+    };
+    this.#rejected.push(reject);
+    if (this.keptRejects.length < mostRejectsKept && this.#keptLength < 2 ** 25) {
+      this.keptRejects.push(reject);
+      this.#keptLength += record.length;
+    }
+  }
+}
+
+/** Text in Postgres cannot hold NUL, so it is shown by its symbol. The fields in ERR are JSON, and keep it. */
+function storable(record: string): string {
+  return record.replaceAll('\0', '␀');
+}
+
+const nulByBatch = new WeakMap<RecordBatch, boolean>();
+
+function holdsNul(batch: RecordBatch): boolean {
+  const holds = nulByBatch.get(batch);
+  if (holds !== undefined) return holds;
+  nulByBatch.set(batch, batch.bytes.includes(0));
+  return holdsNul(batch);
+}

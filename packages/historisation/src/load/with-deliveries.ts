@@ -1,0 +1,57 @@
+import { type Database, migrate } from '@red/core';
+import { codesFormat, type RunHandle } from '@red/registry';
+import { knownNames } from '../delivery/match-header.js';
+import { receiveDelivery } from '../delivery/receive-delivery.js';
+import { historyFormat } from '../storage/postgres/history-format.js';
+import type { LoadPlan } from './load-plan.js';
+import type { OpenLoad } from './load-transaction.js';
+
+export interface StartedLoad {
+  readonly plan: LoadPlan;
+  readonly run: RunHandle;
+}
+
+export async function migrateFor(db: Database, plans: readonly LoadPlan[]): Promise<void> {
+  await migrate(db, historyFormat);
+  if (plans.some(({ table }) => table.columns.some(({ codes }) => codes))) await migrate(db, codesFormat);
+}
+
+/** Receives the sources, and lets `work` open them as often as it needs. All is closed afterwards. */
+export async function withDeliveries<Result>(
+  loads: readonly StartedLoad[],
+  signal: AbortSignal | undefined,
+  work: (open: () => Promise<OpenLoad[]>) => Promise<Result>,
+): Promise<Result> {
+  const opened: { close(): Promise<void> }[] = [];
+  try {
+    const received: Omit<OpenLoad, 'extract'>[] = [];
+    for (const { plan, run } of loads) {
+      const delivery = await receiveDelivery(plan.source, {
+        signal,
+        transform: plan.transform,
+        isKnownName: knownNames(plan.table, plan),
+        onRecords: (records, bytes) =>
+          plan.onProgress?.({
+            table: plan.table.name,
+            phase: 'receiving',
+            records,
+            bytes,
+            totalBytes: undefined,
+          }),
+      });
+      opened.push(delivery);
+      received.push({ plan, run, delivery });
+    }
+    return await work(async () => {
+      const open: OpenLoad[] = [];
+      for (const load of received) {
+        const extract = await load.delivery.open();
+        opened.push(extract);
+        open.push({ ...load, extract });
+      }
+      return open;
+    });
+  } finally {
+    await Promise.allSettled(opened.map((resource) => resource.close()));
+  }
+}

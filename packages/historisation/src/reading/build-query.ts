@@ -1,0 +1,120 @@
+import { encodeField, RedError } from '@red/core';
+import { lookupEncodedKeys } from '@red/surrogate-keys';
+import { keyDomainOf } from '../definition/stored-table.js';
+import { domainOf } from '../load/load-plan.js';
+import type { Condition, Ordering, VersionQuery } from '../storage/version-query.js';
+import type { ReadOptions } from './read-options.js';
+import type { ReadScope } from './with-table.js';
+
+const ranges = { lt: '<', lte: '<=', gt: '>', gte: '>=' } as const;
+const mostKeysLookedUp = 100_000;
+
+export function domainFilter({ layout }: ReadScope, domain: string | undefined): string | undefined {
+  return domain === undefined ? undefined : domainOf(layout.table, domain);
+}
+
+/** Everything of a query but its technical time. */
+export async function buildQuery(
+  scope: ReadScope,
+  options: ReadOptions,
+): Promise<VersionQuery & { on: string }> {
+  const { time } = scope.layout;
+  const conditions = Object.entries(options.where ?? {}).flatMap(([name, given]) =>
+    conditionsOn(scope, name, given),
+  );
+  return {
+    domain: domainFilter(scope, options.domain),
+    on: options.on === undefined ? time.now() : time.option('on', options.on),
+    keys: await keysNamedBy(scope, conditions),
+    conditions,
+    order: options.orderBy === false ? undefined : orderOf(scope, options.orderBy),
+    limit: options.limit,
+  };
+}
+
+function conditionsOn(scope: ReadScope, name: string, given: unknown): Condition[] {
+  const { shape } = scope;
+  const position = shape.positionOf(name);
+  const isComparison = typeof given === 'object' && given !== null && !(given instanceof Date);
+  const comparisons = Object.entries(isComparison ? given : { eq: given });
+  if (comparisons.length === 0) throw invalid(`The filter on "${name}" is empty`);
+
+  return comparisons.map(([operator, operand]): Condition => {
+    const listed = operator === 'in' || operator === 'notIn';
+    if (listed ? Array.isArray(operand) : operator === 'eq' || operator === 'ne') {
+      const values = (listed ? (operand as unknown[]) : [operand]).map((value) => shape.stored(name, value));
+      return { position, operator: operator === 'eq' || operator === 'in' ? 'in' : 'notIn', values };
+    }
+    if (!Object.hasOwn(ranges, operator) || operand === null) {
+      throw invalid(
+        `The filter on "${name}" takes a value, eq or ne, lt, lte, gt or gte with a value, and in or notIn with a list`,
+      );
+    }
+    requireOrder(scope, name);
+    return {
+      position,
+      operator: ranges[operator as keyof typeof ranges],
+      value: shape.stored(name, operand) as string,
+    };
+  });
+}
+
+function orderOf(scope: ReadScope, given: Exclude<ReadOptions['orderBy'], false> = []): Ordering[] {
+  const terms = [given].flat().map((term) => (typeof term === 'string' ? { column: term } : term));
+  return [
+    ...terms.map(({ column, descending = false }) => ({ position: requireOrder(scope, column), descending })),
+    ...scope.layout.keyPositions.map((position) => ({ position, descending: false })),
+  ];
+}
+
+function requireOrder({ shape, layout }: ReadScope, name: string): number {
+  const position = shape.positionOf(name);
+  if (layout.table.columns[position]?.type === 'json') throw invalid(`"${name}" is JSON, which has no order`);
+  return position;
+}
+
+/** Where the filter lists values for the whole key, history is reached through the key map and its index. */
+async function keysNamedBy(
+  scope: ReadScope,
+  conditions: readonly Condition[],
+): Promise<number[] | undefined> {
+  let rows: string[][] = [[]];
+  for (const position of scope.layout.keyPositions) {
+    const list = conditions.find(
+      (condition) => condition.position === position && condition.operator === 'in',
+    );
+    if (!list || !('values' in list) || rows.length * list.values.length > mostKeysLookedUp) return undefined;
+    rows = rows.flatMap((fields) =>
+      list.values.map((value) => Object.assign([...fields], { [position]: encodeField(value) })),
+    );
+  }
+  return (
+    await lookUp(
+      scope,
+      rows.map((fields) => scope.layout.keyOf(fields)),
+    )
+  ).filter((bsk) => bsk !== undefined);
+}
+
+function lookUp({ tx, layout }: ReadScope, keys: readonly string[]): Promise<(number | undefined)[]> {
+  return lookupEncodedKeys(tx, keyDomainOf(layout.table.name), keys);
+}
+
+/** The `bsk` of keys that a caller gave as objects. Other properties are ignored, so a whole row will do. */
+export function bsksOf(scope: ReadScope, keys: readonly object[]): Promise<(number | undefined)[]> {
+  const { shape, layout } = scope;
+  const encoded = keys.map((key) => {
+    const fields: string[] = [];
+    for (const name of shape.keyNames) {
+      fields[shape.positionOf(name)] = encodeField(
+        shape.stored(name, (key as Record<string, unknown> | null)?.[name]),
+      );
+    }
+    return layout.keyOf(fields);
+  });
+  return lookUp(scope, encoded);
+}
+
+function invalid(problem: string): RedError {
+  return new RedError('INVALID_OPTIONS', `${problem}.`);
+}

@@ -1,0 +1,62 @@
+import { setTimeout } from 'node:timers/promises';
+import {
+  type Database,
+  millisecondsOfTimestamp,
+  RedError,
+  readValue,
+  timestampOfMilliseconds,
+  timestampToIso,
+  transact,
+} from '@red/core';
+import { storageOf } from '../storage/storage-of.js';
+import { neverKnown } from '../timeline/business-time.js';
+import type { ReadScope } from './with-table.js';
+
+/** An application's clock may be this far ahead of the database's. Such a `knownAt` is waited for. */
+const clockSkewMilliseconds = 1000;
+
+/** Stamps are whole milliseconds, so a finer `knownAt` can be cut. */
+export function readKnownAt(given: string | Date, timeZone: string): string {
+  const stamp = readValue('timestamp', given, { timeZone });
+  if (typeof stamp === 'string') return timestampOfMilliseconds(millisecondsOfTimestamp(stamp));
+  throw new RedError(
+    'INVALID_OPTIONS',
+    `knownAt ${stamp?.reason ?? 'is empty'}. Use a run's knownAt, or knownNow().`,
+  );
+}
+
+/** The stamp to read a table at: the one given, if its answer can no longer change, or else the table's last. */
+export async function settledStamp(
+  { storage, stores, layout }: ReadScope,
+  given: string | Date | undefined,
+): Promise<string> {
+  const last = (await stores.control.lastStamp()) ?? neverKnown;
+  if (given === undefined) return last;
+  const stamp = readKnownAt(given, layout.table.timeZone);
+  if (stamp <= last) return stamp;
+
+  let { now, settled } = await storage.clock.settled(layout.table.name);
+  const ahead = millisecondsOfTimestamp(stamp) - millisecondsOfTimestamp(now);
+  if (ahead > 0 && ahead <= clockSkewMilliseconds) {
+    await setTimeout(ahead + 1);
+    ({ now, settled } = await storage.clock.settled(layout.table.name));
+  }
+  if (stamp <= settled) return stamp;
+  const cause =
+    stamp > now
+      ? 'it lies in the future'
+      : `a run on table "${layout.table.name}" began before it and has not ended`;
+  throw new RedError(
+    'KNOWN_AT_UNSETTLED',
+    `The answer for knownAt ${timestampToIso(stamp)} could still change: ${cause}. Use knownNow(), or ask again later.`,
+    { details: { settled: timestampToIso(settled) } },
+  );
+}
+
+/**
+ * A `knownAt` for the present that is consistent across all tables, and whose answers never change. It lies before
+ * every run that is still under way.
+ */
+export async function knownNow(db: Database): Promise<string> {
+  return timestampToIso((await transact(db, (tx) => storageOf(tx).clock.settled())).settled);
+}

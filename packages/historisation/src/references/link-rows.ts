@@ -1,0 +1,62 @@
+import { nullField, type Reference } from '@red/core';
+import { inBatches } from '../batches.js';
+import type { RowLayout } from '../definition/row-layout.js';
+import type { KeyWriters } from '../load/key-writers.js';
+import type { Link, NewLink } from '../storage/records.js';
+import type { TableStores } from '../storage/stores.js';
+
+/** The parent's encoded key in a row's fields. As in SQL, a reference with a NULL in it refers to nothing. */
+export function parentKeyReader(
+  layout: RowLayout,
+  { columns }: Reference,
+): (fields: readonly string[]) => string | undefined {
+  const positions = layout.positionsOf(columns);
+  return (fields) =>
+    positions.some((position) => fields[position] === nullField)
+      ? undefined
+      : layout.keyOf(fields, positions);
+}
+
+/** Adds to the hub table what these rows refer to. A parent that has not arrived gets its `bsk` now. */
+export async function linkRows(
+  layout: RowLayout,
+  stores: TableStores,
+  writers: KeyWriters,
+  rows: ReadonlyMap<number, readonly string[]>,
+): Promise<void> {
+  if (rows.size === 0) return;
+  const identify = ({ bsk, parentBsk, reference }: Link): string => `${bsk} ${parentBsk} ${reference}`;
+  const known = new Set((await stores.links.of([...rows.keys()])).map(identify));
+  const split = [...rows].flatMap(([bsk, ofKey]) => ofKey.map((row) => ({ bsk, fields: row.split('\t') })));
+
+  const added: NewLink[] = [];
+  for (const reference of layout.table.references) {
+    const parentKeyOf = parentKeyReader(layout, reference);
+    const positions = layout.positionsOf(reference.columns);
+    const referring = split.filter(({ fields }) => parentKeyOf(fields) !== undefined);
+    const parents = await writers.resolve(
+      reference.table,
+      referring.map(({ fields }) => parentKeyOf(fields) as string),
+    );
+    for (const [index, { bsk, fields }] of referring.entries()) {
+      const link = { bsk, reference: reference.name, parentBsk: parents[index] as number };
+      if (known.size === known.add(identify(link)).size) continue;
+      added.push({ ...link, fields: positions.map((position) => fields[position] as string) });
+    }
+  }
+  stores.links.add(added);
+}
+
+/** Makes the links of these keys anew from all that is stored for them. */
+export async function relinkKeys(
+  layout: RowLayout,
+  stores: TableStores,
+  writers: KeyWriters,
+  keys: readonly number[],
+): Promise<void> {
+  if (layout.table.references.length === 0) return;
+  for (const batch of inBatches(keys)) {
+    stores.links.remove(batch);
+    await linkRows(layout, stores, writers, await stores.history.everyRow(batch));
+  }
+}

@@ -1,0 +1,128 @@
+import {
+  checkInput,
+  type Database,
+  dayInZone,
+  decodeFields,
+  millisecondsOfTimestamp,
+  RedError,
+  type Reference,
+  type RowOf,
+  type Table,
+} from '@red/core';
+import { z } from 'zod';
+import { widenValue } from '../definition/widening.js';
+import { buildQuery, domainFilter } from '../reading/build-query.js';
+import { knownNow, settledStamp } from '../reading/known-at.js';
+import { type ReadOptions, readOptionsSchema } from '../reading/read-options.js';
+import { selectAt } from '../reading/select-versions.js';
+import { type ReadScope, scopeOf, withTable } from '../reading/with-table.js';
+import type { PlacedVersion } from '../storage/stores.js';
+import { covers } from '../timeline/key-history.js';
+import { findParents } from './find-parents.js';
+
+export interface Join<Child extends Table = Table> {
+  readonly table: Table;
+  /** The reference to follow. Needed only where the child has several to this table. */
+  readonly via?: string | undefined;
+  /** A date or timestamp column of the child, as of which the parent is taken. Unset, the date of the read. */
+  readonly asOf?: (keyof RowOf<Child> & string) | undefined;
+  /** Unset, the child's own domain if the parent has a row there, else the first declared that has one. */
+  readonly domain?: string | undefined;
+}
+
+export type Joined<T extends Table, Joins extends Record<string, Join<T>>> = Omit<RowOf<T>, keyof Joins> & {
+  [Name in keyof Joins]: RowOf<Joins[Name]['table']> | null;
+};
+
+/**
+ * Reads a table with the rows that it refers to, all as known at one time. Fused parents count as one entity.
+ *
+ * @example await readJoined(db, orders, { customer: { table: customer, asOf: 'ordered_on' } }, { on: '2026-03-31' });
+ */
+export async function readJoined<T extends Table, const Joins extends Record<string, Join<T>>>(
+  db: Database,
+  table: T,
+  joins: Joins,
+  options: ReadOptions<T> = {},
+): Promise<Joined<T, Joins>[]> {
+  const name = z.string().optional();
+  checkInput(
+    z.record(z.string(), z.strictObject({ table: z.object({}), via: name, asOf: name, domain: name })),
+    joins,
+    'The joins',
+  );
+  const checked = checkInput(readOptionsSchema, options, 'The options of the read');
+  const knownAt = checked.knownAt ?? (await knownNow(db));
+
+  const joined = await withTable(db, table, checked, async (scope) => {
+    const query = { ...(await buildQuery(scope, checked)), knownAt: await settledStamp(scope, knownAt) };
+    const versions = await selectAt(scope, query, checked.fused, scope.stores.history.select);
+    const rows = versions.map(({ row }) => scope.shape.row(row));
+    for (const [property, join] of Object.entries(joins)) {
+      const parents = await parentRows(scope, versions, join as Join, query);
+      for (const [index, row] of rows.entries()) row[property] = parents[index] ?? null;
+    }
+    return rows;
+  });
+  return (joined ?? []) as Joined<T, Joins>[];
+}
+
+async function parentRows(
+  child: ReadScope,
+  versions: readonly PlacedVersion[],
+  join: Join,
+  { on, knownAt }: { on: string; knownAt: string },
+): Promise<(object | undefined)[]> {
+  const reference = referenceFor(child.layout.table, join);
+  const parent = await scopeOf(child.tx, join.table);
+  if (!parent) return [];
+
+  const position = join.asOf === undefined ? undefined : child.shape.positionOf(join.asOf);
+  const type =
+    position === undefined ? child.layout.table.businessTime : child.layout.table.columns[position]?.type;
+  if (type !== 'date' && type !== 'timestamp')
+    throw invalid(`asOf names "${join.asOf}", which is no date or timestamp`);
+  const { businessTime, timeZone, domains } = parent.layout.table;
+  const onParentAxis = (moment: string): string =>
+    type === 'timestamp' && businessTime === 'date'
+      ? dayInZone(millisecondsOfTimestamp(moment), timeZone)
+      : widenValue(moment, type, businessTime, timeZone);
+
+  const candidates = await findParents(
+    child,
+    reference,
+    versions.map(({ row }) => row),
+    parent.stores,
+    {
+      domain: domainFilter(parent, join.domain),
+      on: position === undefined ? onParentAxis(on) : undefined,
+      knownAt: await settledStamp(parent, knownAt),
+    },
+  );
+  return versions.map(({ row, domain }, index) => {
+    const own = position === undefined ? on : decodeFields(row)[position];
+    const moment = own && onParentAxis(own);
+    const valid = candidates[index]?.filter((version) => moment && covers(version, moment)) ?? [];
+    const preferred = [domain, ...domains.map(({ name }) => name)].find((name) =>
+      valid.some((v) => v.domain === name),
+    );
+    const chosen = valid.find((version) => version.domain === preferred) ?? valid[0];
+    return chosen && parent.shape.row(chosen.row);
+  });
+}
+
+function referenceFor(child: Table, { table, via }: Join): Reference {
+  const fitting = child.references.filter(
+    (reference) => reference.table === table.name && (via ?? reference.name) === reference.name,
+  );
+  if (fitting.length === 1) return fitting[0] as Reference;
+  throw invalid(
+    fitting.length === 0
+      ? `Table "${child.name}" has no reference ${via ? `"${via}" ` : ''}to "${table.name}"`
+      : `Table "${child.name}" has several references to "${table.name}"; name one with via`,
+  );
+}
+
+function invalid(problem: string): RedError {
+  return new RedError('INVALID_OPTIONS', `${problem}.`);
+}

@@ -1,0 +1,93 @@
+import { checkInput, type Database, type KeyOf, RedError, type RowOf, type Table } from '@red/core';
+import { z } from 'zod';
+import { momentOption, noteOption, signalOption } from '../load/load-options.js';
+import { planLoad } from '../load/load-plan.js';
+import { type LoadResult, runLoads } from '../load/run-loads.js';
+import { BusinessTime } from '../timeline/business-time.js';
+
+/** Values may be given as text, as in any source. */
+export type Given<Values> = {
+  readonly [Name in keyof Values]: Values[Name] | string | number | bigint | Date;
+};
+
+export type Correction<T extends Table> = (
+  | { readonly row: Partial<Given<RowOf<T>>>; readonly remove?: undefined }
+  /** The key has no row in the interval. */
+  | { readonly remove: Given<KeyOf<T>>; readonly row?: undefined }
+) & {
+  readonly from: string | Date;
+  /** Exclusive. Without it the correction is a delta, which later deliveries supersede. */
+  readonly to?: string | Date | undefined;
+  readonly reason: string;
+  readonly author?: string | undefined;
+  readonly domain?: string | undefined;
+  readonly signal?: AbortSignal | undefined;
+};
+
+/**
+ * States a key's whole row, or its absence, for an interval. It wins over every delivery there, also over later
+ * ones, until it is reversed.
+ *
+ * @example await correct(db, customer, { row, from: '2026-02-03', to: '2026-02-10', reason: 'wrong balance' });
+ */
+export async function correct<T extends Table>(
+  db: Database,
+  table: T,
+  correction: Correction<T>,
+): Promise<LoadResult> {
+  const values = z.record(z.string(), z.unknown()).optional();
+  const schema = z
+    .strictObject({
+      row: values,
+      remove: values,
+      from: momentOption,
+      to: momentOption.optional(),
+      reason: noteOption,
+      author: z.string().optional(),
+      domain: z.string().optional(),
+      signal: signalOption,
+    })
+    .refine(({ row, remove }) => !row !== !remove, 'expected either row or remove');
+  const { row, remove, reason, author, domain, signal, ...given } = checkInput(
+    schema,
+    correction,
+    'The correction',
+  );
+
+  const plan = planLoad(table, [], { mode: 'delta', domain, user: author });
+  const time = new BusinessTime(table);
+  const from = time.option('from', given.from);
+  const to = given.to === undefined ? time.openEnd : time.option('to', given.to, true);
+  if (to <= from)
+    throw new RedError('INVALID_OPTIONS', 'A correction must end after it starts. Nothing was changed.');
+
+  // A row that was read has NULL in the columns that its domain does not bring.
+  const brought = table.domains.find(({ name }) => name === plan.domain)?.columns?.map(({ name }) => name);
+  const fields = Object.entries(row ?? remove ?? {}).filter(
+    ([name, value]) => value !== null || !brought || brought.includes(name) || table.key.includes(name),
+  );
+  if (fields.length === 0)
+    throw new RedError('INVALID_OPTIONS', 'The row of the correction is empty. Nothing was changed.');
+
+  const bounded = to !== time.openEnd;
+  const [result] = await runLoads(
+    db,
+    [
+      {
+        ...plan,
+        source: [Object.fromEntries(fields)],
+        subject: `The correction of table "${table.name}"`,
+        mode: bounded ? 'correction' : 'delta',
+        // Rows with their own validity rank by the day of their delivery.
+        date: table.validity && !bounded ? plan.date : from,
+        fixed: {
+          interval: bounded ? { from, to } : time.covered(from),
+          removes: remove !== undefined,
+          reason,
+        },
+      },
+    ],
+    signal,
+  );
+  return result as LoadResult;
+}

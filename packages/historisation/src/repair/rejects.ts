@@ -1,0 +1,72 @@
+import { checkInput, type Database, parseJson, type Table } from '@red/core';
+import { z } from 'zod';
+import { type ReadScope, withTable } from '../reading/with-table.js';
+import type { RejectRecord } from '../storage/records.js';
+import type { BusinessTime } from '../timeline/business-time.js';
+
+/** A record that was not loaded, as it was delivered. */
+export interface Reject {
+  readonly run: number;
+  readonly line: number;
+  readonly column: string | undefined;
+  readonly code: string;
+  readonly reason: string;
+  readonly businessDate: string;
+  readonly domain: string;
+  /** Its text; JSON for an object. */
+  readonly record: string;
+  /** Its fields by their names in the source. Surplus ones are named by their number: `#4`. */
+  readonly fields: Record<string, unknown>;
+  /** The run that replayed or discarded it. */
+  readonly replayedBy: number | undefined;
+}
+
+export function showReject(reject: RejectRecord, time: BusinessTime): Reject {
+  const { run, line, column, code, reason, domain, record, replayedBy } = reject;
+  const fields = parseJson(reject.fields) as Record<string, unknown>;
+  return {
+    run,
+    line,
+    column,
+    code,
+    reason,
+    businessDate: time.show(reject.date),
+    domain,
+    record,
+    fields,
+    replayedBy,
+  };
+}
+
+/** A reject whose replay was reversed is open again. */
+export async function storedRejects(
+  { stores }: Pick<ReadScope, 'stores'>,
+  run: number | undefined,
+): Promise<RejectRecord[]> {
+  const stored = await stores.staging.rejects(run);
+  const replays = await stores.control.list({
+    runs: [...new Set(stored.flatMap(({ replayedBy }) => replayedBy ?? []))],
+  });
+  const standing = new Set(replays.filter(({ reversedBy }) => !reversedBy).map((replay) => replay.run));
+  return stored.map((reject) =>
+    standing.has(reject.replayedBy ?? -1) ? reject : { ...reject, replayedBy: undefined },
+  );
+}
+
+export interface RejectOptions {
+  readonly run?: number | undefined;
+  /** Lists also those that were replayed or discarded. */
+  readonly replayed?: boolean | undefined;
+}
+
+/** Lists a table's rejects in order of run and line, those of held and reversed runs included. */
+export async function rejects(db: Database, table: Table, options: RejectOptions = {}): Promise<Reject[]> {
+  const schema = z.strictObject({ run: z.int32().optional(), replayed: z.boolean().default(false) });
+  const { run, replayed } = checkInput(schema, options, 'The options of rejects');
+  const listed = await withTable(db, table, {}, async (scope) =>
+    (await storedRejects(scope, run))
+      .filter(({ replayedBy }) => replayed || replayedBy === undefined)
+      .map((reject) => showReject(reject, scope.layout.time)),
+  );
+  return listed ?? [];
+}

@@ -1,0 +1,100 @@
+import { checkInput, type Database, RedError, type Table } from '@red/core';
+import { z } from 'zod';
+import type { Transform } from '../delivery/transformed.js';
+import { callback, signalOption } from '../load/load-options.js';
+import { type LoadPlan, planLoad } from '../load/load-plan.js';
+import { type LoadResult, runLoads } from '../load/run-loads.js';
+import { withTable } from '../reading/with-table.js';
+import { BusinessTime } from '../timeline/business-time.js';
+import { type Reject, showReject, storedRejects } from './rejects.js';
+
+type Fixed = object | 'discard' | undefined;
+
+export interface ReplayOptions {
+  /** The run whose rejects are replayed. */
+  readonly run: number;
+  /**
+   * Returns the mended fields, `'discard'` to give the record up, or nothing to leave it for later. Without it, all
+   * are replayed as they are, which helps once a type is widened or a code is matched.
+   */
+  readonly fix?: ((fields: Record<string, unknown>, reject: Reject) => Fixed | Promise<Fixed>) | undefined;
+  /** Needed where the run had one, since its rejects are as they were before it. */
+  readonly transform?: Transform | undefined;
+  readonly force?: boolean | undefined;
+  readonly user?: string | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** Loads a run's rejects as a delta under their own business date. The new run depends on the old one. */
+export async function replayRejects(db: Database, table: Table, options: ReplayOptions): Promise<LoadResult> {
+  const schema = z.strictObject({
+    run: z.int32(),
+    fix: callback.optional(),
+    transform: callback.optional(),
+    force: z.boolean().optional(),
+    user: z.string().optional(),
+    signal: signalOption,
+  });
+  checkInput(schema, options, 'The options of the replay');
+  const { run, fix = (fields) => fields, transform, force, user, signal } = options;
+
+  const found = await withTable(db, table, { signal }, async (scope) => ({
+    record: (await scope.stores.control.list({ runs: [run] }))[0],
+    open: (await storedRejects(scope, run)).filter(({ replayedBy }) => replayedBy === undefined),
+  }));
+  const record = found?.record;
+  if (!record?.reading || record.reversedBy) {
+    throw notReplayable(
+      `Run ${run} is not a load that stands in table "${table.name}". Load its delivery again`,
+    );
+  }
+  const { header, spelling, transformed, dateColumn, sequenceColumn, deleted } = record.reading;
+  if (transformed && !transform) throw notReplayable(`Run ${run} had a transform. Pass it again`);
+
+  const time = new BusinessTime(table);
+  const records: object[] = [];
+  const handled = new Set<number>();
+  for (const stored of found?.open ?? []) {
+    const reject = showReject(stored, time);
+    const fixed = await fix({ ...reject.fields }, reject);
+    if (fixed === undefined || (fixed !== 'discard' && isStillRagged(reject, fixed))) continue;
+    if (fixed !== 'discard') records.push(fixed);
+    handled.add(reject.line);
+  }
+  if (handled.size === 0) throw notReplayable(`Run ${run} has no open rejects, or none was mended`);
+
+  const plan: LoadPlan = {
+    ...planLoad(table, Object.assign(records, { spelling }), {
+      mode: 'delta',
+      businessDate: record.date,
+      domain: record.domain,
+      dependsOn: [record.group],
+      dateColumn,
+      sequenceColumn,
+      deleted,
+      transform,
+      force,
+      user,
+    }),
+    ignoredNames: header,
+    async alongside(stores, replay) {
+      const taken = (await storedRejects({ stores }, run)).some(
+        ({ line, replayedBy }) => replayedBy && handled.has(line),
+      );
+      if (taken)
+        throw notReplayable(`Another run has replayed rejects of run ${run} meanwhile. List them again`);
+      stores.staging.markReplayed(run, [...handled], replay.id);
+    },
+  };
+  const [result] = await runLoads(db, [plan], signal);
+  return result as LoadResult;
+}
+
+/** Loading such a record by its names would take its shifted fields for right. */
+function isStillRagged({ code, fields }: Reject, fixed: object): boolean {
+  return code === 'FIELD_COUNT' && JSON.stringify(Object.keys(fixed)) === JSON.stringify(Object.keys(fields));
+}
+
+function notReplayable(reason: string): RedError {
+  return new RedError('NOT_REPLAYABLE', `${reason}. Nothing was changed.`);
+}

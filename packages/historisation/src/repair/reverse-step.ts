@@ -1,0 +1,141 @@
+import type { Transaction } from '@red/core';
+import type { ReversalStep, RunCounts } from '@red/registry';
+import { inBatches } from '../batches.js';
+import { RowLayout } from '../definition/row-layout.js';
+import { standingFullRuns, statingRun } from '../load/standing-full-runs.js';
+import { type ControlRecord, type Counts, noCounts } from '../storage/records.js';
+import { storageOf } from '../storage/storage-of.js';
+import type { KeyedRevision, StampedRun, TableStores } from '../storage/stores.js';
+import { FootprintBuilder, keysIn } from '../timeline/footprint.js';
+import { earliest } from '../timeline/intervals.js';
+import { covers, type Revision } from '../timeline/key-history.js';
+import { planWithdrawal, withdrawRun } from '../timeline/withdraw-run.js';
+import { purgeRun } from './purge-run.js';
+
+export interface Undoing {
+  readonly layout: RowLayout;
+  readonly stores: TableStores;
+  readonly record: ControlRecord;
+  readonly by: StampedRun;
+  /** Every key on which the run can have had an effect. */
+  readonly keys: readonly number[];
+  readonly footprint: FootprintBuilder;
+}
+
+/** Undoes one run on its table, whose lock the registry holds. */
+export async function reverseStep(
+  tx: Transaction,
+  { run, by, purge, alreadyReversed }: ReversalStep,
+): Promise<RunCounts> {
+  const storage = storageOf(tx);
+  const table = await storage.catalog.definition(run.table ?? '');
+  const stores = table && storage.table(table);
+  const [record] = (await stores?.control.list({ runs: [run.id] })) ?? [];
+  // The table was dropped, and the run's data with it.
+  if (!table || !stores || !record) return {};
+
+  const layout = new RowLayout(table);
+  const stamp = await storage.clock.stamp([table.name], await stores.control.lastStamp());
+  const { domain, date, mode } = record;
+  const undoing: Undoing = {
+    layout,
+    stores,
+    record,
+    by: { id: by.id, stamp },
+    keys: mode === 'fusion' ? [] : await affectedKeys(layout, stores, record),
+    footprint: new FootprintBuilder(date, layout.openEnd),
+  };
+
+  let counts = noCounts;
+  if (!alreadyReversed) {
+    if (mode === 'fusion') stores.fusions.close(run.id, undoing.by);
+    else counts = await withdraw(undoing);
+    stores.control.mark([run.id], { reversedBy: by.id });
+  }
+  if (purge) await purgeRun(tx, undoing);
+
+  const described = {
+    run: by.id,
+    group: by.group,
+    domain,
+    date,
+    stamp,
+    definitionVersion: table.version,
+    counts,
+  };
+  stores.control.add(
+    { ...described, mode: 'reversal', missing: 0, staged: false, reverses: run.id },
+    undoing.footprint.build(),
+  );
+  return { [table.name]: counts };
+}
+
+/**
+ * A full delivery also holds up the keys that it left unchanged. That matters only where something else is stated
+ * just beneath it, and whichever run brought that about has the delivery's date in its footprint.
+ */
+async function affectedKeys(
+  { time, ownValidity }: RowLayout,
+  stores: TableStores,
+  record: ControlRecord,
+): Promise<number[]> {
+  const { run, domain, date, mode } = record;
+  const reaching = ownValidity ? ([time.beginning, time.openEnd] as const) : ([date, date] as const);
+  return keysIn(
+    await stores.control.touchedKeys({
+      domain,
+      runs: [run],
+      reaching: mode === 'full' ? reaching : undefined,
+    }),
+  );
+}
+
+async function withdraw({ layout, stores, record, by, keys, footprint }: Undoing): Promise<Counts> {
+  const { time } = layout;
+  const { domain } = record;
+  const run = statingRun(record, time);
+  const fullRuns = (await standingFullRuns(stores, time, domain, time.beginning)).filter(
+    ({ id }) => id !== run.id,
+  );
+  const counts = { ...noCounts };
+
+  const revisionsOf = async (batch: readonly number[]): Promise<KeyedRevision[]> => {
+    const evidence = await stores.history.evidence(domain, batch, time.beginning);
+    if (evidence.size > 0) stores.history.closeEvidence(domain, run.id, by, [...evidence.keys()]);
+    const planned = batch.flatMap((bsk) => {
+      const stated = evidence.get(bsk) ?? [];
+      const withdrawal = planWithdrawal({ versions: [], evidence: stated }, run, fullRuns);
+      return withdrawal ? [{ bsk, stated, withdrawal }] : [];
+    });
+    if (planned.length === 0) return [];
+
+    const implied = [...new Set(planned.flatMap(({ withdrawal }) => withdrawal.implied))];
+    const versions = await stores.history.versions(
+      domain,
+      planned.map(({ bsk }) => bsk),
+      earliest([
+        ...planned.map(({ withdrawal }) => withdrawal.window.from),
+        ...implied.map(({ scope }) => scope.from),
+      ]),
+      implied.length > 0 ? earliest(implied.map(({ stamp }) => stamp)) : undefined,
+    );
+    return planned.map(({ bsk, stated, withdrawal }) => ({
+      bsk,
+      revision: withdrawRun({ versions: versions.get(bsk) ?? [], evidence: stated }, run, withdrawal, layout),
+    }));
+  };
+
+  for (const batch of inBatches(keys)) {
+    const revisions = (await revisionsOf(batch)).filter(({ bsk, revision }) => footprint.add(bsk, revision));
+    for (const { revision } of revisions) counts[effectOf(revision)]++;
+    stores.history.revise(domain, by, revisions);
+  }
+  return counts;
+}
+
+/** What happened to a key where its timeline first differs. */
+function effectOf({ changed, closed, opened }: Revision): 'added' | 'changed' | 'deleted' {
+  const start = changed[0]?.from as string;
+  if (!closed.some((version) => covers(version, start))) return 'added';
+  return opened.some((version) => covers(version, start)) ? 'changed' : 'deleted';
+}

@@ -1,0 +1,42 @@
+import type { MemoryTransaction } from '@red/core';
+import type { ControlStore } from '../stores.js';
+import { type MemoryTable, put } from './memory-state.js';
+
+export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable): ControlStore {
+  return {
+    lastStamp: async () => [...control.values()].at(-1)?.record.stamp,
+
+    list: async ({ runs, domain, fullSince, committedAfter, stagedBefore }) =>
+      [...control.values()]
+        .map(({ record }) => record)
+        .filter(
+          (record) =>
+            (!runs || runs.includes(record.run)) &&
+            (domain === undefined || record.domain === domain) &&
+            (!fullSince || (record.mode === 'full' && !record.reversedBy && record.date >= fullSince)) &&
+            (!committedAfter || record.stamp > committedAfter) &&
+            (!stagedBefore || (record.staged && record.stamp < stagedBefore)),
+        ),
+
+    touchedKeys: async ({ domain, runs, committedAfter, reaching, correctedAfter }) =>
+      [...control.values()]
+        .filter(({ record }) => domain === undefined || record.domain === domain)
+        .filter(
+          ({ record, footprint: { first, last } }) =>
+            runs?.includes(record.run) ||
+            (committedAfter && record.stamp > committedAfter) ||
+            (reaching && last >= reaching[0] && first <= reaching[1]) ||
+            (correctedAfter && record.mode === 'correction' && !record.reversedBy && last > correctedAfter),
+        )
+        .flatMap(({ footprint }) => footprint.keys),
+
+    add: (record, footprint) => put(tx, control, record.run, { record, footprint }),
+
+    mark(runs, change) {
+      for (const run of runs) {
+        const entry = control.get(run);
+        put(tx, control, run, entry && { ...entry, record: { ...entry.record, ...change } });
+      }
+    },
+  };
+}

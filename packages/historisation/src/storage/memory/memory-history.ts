@@ -1,0 +1,103 @@
+import type { MemoryTransaction } from '@red/core';
+import type { StoredTable } from '../../definition/stored-table.js';
+import { keysIn, rangesOf } from '../../timeline/footprint.js';
+import {
+  covers,
+  isBelieved,
+  isKnownAt,
+  type KeyHistory,
+  type Known,
+  noHistory,
+} from '../../timeline/key-history.js';
+import { revised, rewound, withoutEvidenceOf } from '../../timeline/replay-history.js';
+import type { HistoryStore, PlacedVersion } from '../stores.js';
+import type { VersionQuery } from '../version-query.js';
+import { filterRows } from './filter-rows.js';
+import { type MemoryTable, put, within } from './memory-state.js';
+
+export function memoryHistory(
+  tx: MemoryTransaction,
+  { histories }: MemoryTable,
+  table: StoredTable,
+): HistoryStore {
+  function change(domain: string, bsk: number, next: (history: KeyHistory) => KeyHistory): void {
+    const keys = within(histories, domain);
+    put(tx, keys, bsk, next(keys.get(bsk) ?? noHistory));
+  }
+
+  async function byKey<Item extends Known>(
+    domain: string,
+    keys: readonly number[],
+    knownAfter: string | undefined,
+    pick: (history: KeyHistory) => Item[],
+  ): Promise<Map<number, Item[]>> {
+    const known = (item: Known): boolean => (knownAfter ? item.knownTo > knownAfter : isBelieved(item));
+    return new Map(
+      keys.map((bsk) => [bsk, pick(histories.get(domain)?.get(bsk) ?? noHistory).filter(known)]),
+    );
+  }
+
+  async function select(query: VersionQuery): Promise<PlacedVersion[]> {
+    const { on, knownAt, changedBy } = query;
+    const found: PlacedVersion[] = [];
+    for (const [domain, keys] of histories) {
+      if (query.domain !== undefined && query.domain !== domain) continue;
+      for (const bsk of query.keys ? new Set(query.keys) : keys.keys()) {
+        for (const version of keys.get(bsk)?.versions ?? []) {
+          const known = knownAt === 'ever' || (knownAt ? isKnownAt(version, knownAt) : isBelieved(version));
+          const changed =
+            changedBy === undefined || [version.openedRun, version.closedRun].includes(changedBy);
+          if (known && changed && (!on || covers(version, on))) found.push({ ...version, bsk, domain });
+        }
+      }
+    }
+    return filterRows(table, found, query);
+  }
+
+  return {
+    versions: (domain, keys, reaching, knownAfter) =>
+      byKey(domain, keys, knownAfter, ({ versions }) => versions.filter(({ to }) => to >= reaching)),
+
+    evidence: (domain, keys, since, knownAfter) =>
+      byKey(domain, keys, knownAfter, ({ evidence }) => evidence.filter(({ date }) => date >= since)),
+
+    keysAlive: async (domain, { from, to }, before) =>
+      [...within(histories, domain)]
+        .filter(([, { versions }]) =>
+          versions.some((v) => v.knownFrom < before && v.knownTo >= before && v.from < to && v.to > from),
+        )
+        .map(([bsk]) => bsk),
+
+    storedKeys: async () => keysIn(rangesOf([...histories.values()].flatMap((domain) => [...domain.keys()]))),
+
+    revise(domain, run, revisions) {
+      for (const { bsk, revision } of revisions)
+        change(domain, bsk, (history) => revised(history, revision, run));
+    },
+
+    undo(domain, run, keys) {
+      for (const bsk of keys) change(domain, bsk, (history) => rewound(history, run.stamp));
+    },
+
+    closeEvidence(domain, of, by, keys) {
+      for (const bsk of keys) change(domain, bsk, (history) => withoutEvidenceOf(history, of, by));
+    },
+
+    replace(domain, replacements) {
+      for (const [bsk, history] of replacements) change(domain, bsk, () => history);
+    },
+
+    async everyRow(keys) {
+      const rowsOf = ({ versions, evidence }: KeyHistory = noHistory): string[] =>
+        [...versions, ...evidence].flatMap(({ row }) => row ?? []);
+      return new Map(
+        keys.map((bsk) => [bsk, [...histories.values()].flatMap((domain) => rowsOf(domain.get(bsk)))]),
+      );
+    },
+
+    buildIndexes() {},
+    select,
+    selectPlaces: select,
+    selectRows: async (query) => (await select(query)).map(({ row }) => row),
+  };
+}

@@ -1,0 +1,34 @@
+import type { MemoryTransaction } from '@red/core';
+import type { StagingStore } from '../stores.js';
+import { type MemoryTable, put, within } from './memory-state.js';
+
+export function memoryStaging(tx: MemoryTransaction, { staged, rejects }: MemoryTable): StagingStore {
+  return {
+    stage: (run, records) => put(tx, staged, run, [...(staged.get(run) ?? []), records]),
+
+    unstage(runs) {
+      for (const run of runs) put(tx, staged, run, undefined);
+    },
+
+    reject(records) {
+      for (const record of records) put(tx, within(rejects, record.run), record.line, record);
+    },
+
+    rejects: async (run) =>
+      [...rejects]
+        .flatMap(([of, lines]) => (run === undefined || run === of ? [...lines.values()] : []))
+        .sort((left, right) => left.run - right.run || left.line - right.line),
+
+    rejectCounts: async () => new Map([...rejects].map(([run, lines]) => [run, lines.size])),
+
+    markReplayed(run, lines, replayedBy) {
+      const records = within(rejects, run);
+      for (const line of lines) {
+        const record = records.get(line);
+        put(tx, records, line, record && { ...record, replayedBy });
+      }
+    },
+
+    removeRejects: (run) => put(tx, rejects, run, undefined),
+  };
+}

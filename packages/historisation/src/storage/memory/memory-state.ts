@@ -1,0 +1,69 @@
+import type { MemoryTransaction } from '@red/core';
+import type { StoredTable } from '../../definition/stored-table.js';
+import type { Footprint } from '../../timeline/footprint.js';
+import type { KeyHistory, Known } from '../../timeline/key-history.js';
+import type { ControlRecord, Fusion, Link, RejectRecord, StagedRecord } from '../records.js';
+import type { StoredFingerprints } from '../stores.js';
+
+// All values in these maps are replaced, never changed, so `put` is all that a rollback has to undo.
+
+export interface MemoryTable {
+  readonly definitions: Map<number, StoredTable>;
+  /** By business domain, then by `bsk`. */
+  readonly histories: Map<string, Map<number, KeyHistory>>;
+  readonly control: Map<number, { readonly record: ControlRecord; readonly footprint: Footprint }>;
+  readonly staged: Map<number, readonly (readonly StagedRecord[])[]>;
+  /** By run, then by line. */
+  readonly rejects: Map<number, Map<number, RejectRecord>>;
+  readonly fingerprints: Map<string, StoredFingerprints & { readonly signature: string }>;
+  readonly links: Map<number, readonly Link[]>;
+  readonly fusions: Map<number, readonly (Fusion & Known)[]>;
+}
+
+export interface MemoryState {
+  readonly tables: Map<string, MemoryTable>;
+  /** The latest millisecond given out as a stamp or as settled. */
+  lastTime: number;
+}
+
+export function memoryState(tx: MemoryTransaction): MemoryState {
+  return tx.db.slot('historisation', () => ({ tables: new Map(), lastTime: 0 }));
+}
+
+export function emptyTable(): MemoryTable {
+  return {
+    definitions: new Map(),
+    histories: new Map(),
+    control: new Map(),
+    staged: new Map(),
+    rejects: new Map(),
+    fingerprints: new Map(),
+    links: new Map(),
+    fusions: new Map(),
+  };
+}
+
+/** Sets an entry, or with `undefined` removes it, until the transaction is rolled back. */
+export function put<Key, Value>(
+  tx: MemoryTransaction,
+  map: Map<Key, Value>,
+  key: Key,
+  value: Value | undefined,
+): void {
+  const assign = (next: Value | undefined): unknown =>
+    next === undefined ? map.delete(key) : map.set(key, next);
+  const before = map.get(key);
+  assign(value);
+  tx.onRollback(() => assign(before));
+}
+
+/** An inner map, created on first use. */
+export function within<Key, Inner, Value>(maps: Map<Key, Map<Inner, Value>>, key: Key): Map<Inner, Value> {
+  const map = maps.get(key) ?? new Map<Inner, Value>();
+  maps.set(key, map);
+  return map;
+}
+
+export function clear<Key, Value>(tx: MemoryTransaction, map: Map<Key, Value>): void {
+  for (const key of [...map.keys()]) put(tx, map, key, undefined);
+}

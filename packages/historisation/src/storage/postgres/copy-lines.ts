@@ -1,0 +1,52 @@
+import { type Fragment, nullField, type SqlTransaction } from '@red/core';
+
+/** Queues a COPY of lines that have no line ends yet. */
+export function copyLinesIn(tx: SqlTransaction, target: Fragment, lines: readonly string[]): void {
+  if (lines.length > 0) tx.copyIn(target, `${lines.join('\n')}\n`);
+}
+
+/** A query's rows as encoded fields. The result is decoded in parts, since a string holds at most 512 MB. */
+export async function copyLinesOut(tx: SqlTransaction, query: Fragment): Promise<string[]> {
+  const bytes = await tx.copyOut(query);
+  const lines: string[] = [];
+  for (let start = 0; start < bytes.length; ) {
+    const end = bytes.indexOf(10, Math.min(start + 2 ** 24, bytes.length - 1));
+    for (const line of bytes.toString('utf8', start, end).split('\n')) lines.push(line);
+    start = end + 1;
+  }
+  return lines;
+}
+
+/** Reads a line's fields from the left, leaving the row at its end in one piece. */
+export class FieldReader {
+  readonly #line: string;
+  #position = 0;
+
+  constructor(line: string) {
+    this.#line = line;
+  }
+
+  text(): string {
+    const start = this.#position;
+    this.#position = this.#line.indexOf('\t', start) + 1;
+    return this.#line.slice(start, this.#position - 1);
+  }
+
+  optionalText(): string | undefined {
+    const field = this.text();
+    return field === nullField ? undefined : field;
+  }
+
+  number(): number {
+    return Number(this.text());
+  }
+
+  optionalNumber(): number | undefined {
+    const field = this.text();
+    return field === nullField ? undefined : Number(field);
+  }
+
+  rest(): string {
+    return this.#line.slice(this.#position);
+  }
+}

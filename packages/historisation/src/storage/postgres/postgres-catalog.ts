@@ -1,0 +1,88 @@
+import { dropRelations, installViews, join, type SqlTransaction, sql, type View } from '@red/core';
+import { definitionText } from '../../definition/evolve-table.js';
+import type { StoredTable } from '../../definition/stored-table.js';
+import type { Catalog } from '../stores.js';
+import { baseViews } from './base-views.js';
+import { loadViews } from './load-views.js';
+import { fusionView, referenceViews } from './reference-views.js';
+import { combine, relationsOf } from './relations.js';
+import { alterColumns, createLinks, createTables } from './table-statements.js';
+
+export function postgresCatalog(tx: SqlTransaction): Catalog {
+  const { db } = tx;
+  const definitions = db.name('adm', 'table_definition');
+
+  async function latestDefinitions(): Promise<StoredTable[]> {
+    const rows = await tx.query<{ definition: string }>(sql`
+      select distinct on (table_name collate "C") definition from ${definitions}
+      order by table_name collate "C", version desc`);
+    return rows.map(({ definition }) => JSON.parse(definition));
+  }
+
+  function viewsOf(table: StoredTable, loaded: ReadonlySet<string>): View[] {
+    return [
+      ...loadViews(db, table),
+      fusionView(db, table),
+      ...referenceViews(db, table, loaded),
+      ...baseViews(db, table),
+    ];
+  }
+
+  /** A child's CV and CVR look into its parents, so they follow when one comes or goes. */
+  async function refreshChildren(parent: string, tables: readonly StoredTable[]): Promise<void> {
+    const loaded = new Set(tables.map(({ name }) => name));
+    for (const child of tables) {
+      if (child.name === parent || !child.references.some(({ table }) => table === parent)) continue;
+      await installViews(tx, referenceViews(db, child, loaded));
+    }
+  }
+
+  return {
+    definitions: latestDefinitions,
+
+    async definition(table, version) {
+      const [row] = await tx.query<{ definition: string }>(sql`
+        select definition from ${definitions}
+        where ${combine('and', [sql`table_name = ${table}`, version !== undefined && sql`version = ${version}`])}
+        order by version desc limit 1`);
+      return row && JSON.parse(row.definition);
+    },
+
+    async install({ previous, next, origins, newLinks }) {
+      tx.query(
+        sql`insert into ${definitions} values (${next.name}, ${next.version}, ${definitionText(next)})`,
+      );
+      const tables = await latestDefinitions();
+      const loaded = new Set(tables.map(({ name }) => name));
+      if (previous && newLinks) {
+        // Where references remain, their views are replaced in place below.
+        const obsolete = next.references.length > 0 ? [] : referenceViews(db, previous, loaded);
+        await dropRelations(
+          tx,
+          'view',
+          obsolete.map(({ name }) => name),
+        );
+      }
+      await installViews(tx, viewsOf(next, loaded), async () => {
+        const statements = previous ? alterColumns(db, previous, next, origins) : [createTables(db, next)];
+        if (previous && newLinks) await dropRelations(tx, 'table', [relationsOf(db, next).links]);
+        if (newLinks && next.references.length > 0) statements.push(createLinks(db, next));
+        if (statements.length > 0) await tx.script(join(statements, ';\n'));
+      });
+      if (!previous) await refreshChildren(next.name, tables);
+    },
+
+    async drop(table) {
+      tx.query(sql`delete from ${definitions} where table_name = ${table.name}`);
+      tx.query(sql`delete from ${db.name('adm', 'fusion')} where table_name = ${table.name}`);
+      await refreshChildren(table.name, await latestDefinitions());
+      await dropRelations(
+        tx,
+        'view',
+        viewsOf(table, new Set()).map(({ name }) => name),
+      );
+      const { columns: _columns, moment: _moment, ...tables } = relationsOf(db, table);
+      await dropRelations(tx, 'table', Object.values(tables));
+    },
+  };
+}

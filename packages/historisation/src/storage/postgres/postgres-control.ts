@@ -1,0 +1,93 @@
+import { type SqlTransaction, sql, type TextRow } from '@red/core';
+import type { StoredTable } from '../../definition/stored-table.js';
+import type { KeyRanges } from '../../timeline/footprint.js';
+import { type ControlRecord, noCounts } from '../records.js';
+import type { ControlStore } from '../stores.js';
+import { combine, relationsOf } from './relations.js';
+
+export function postgresControl(tx: SqlTransaction, table: StoredTable): ControlStore {
+  const { control } = relationsOf(tx.db, table);
+  return {
+    async lastStamp() {
+      const [row] = await tx.query(sql`select max(tdate) as stamp from ${control}`);
+      return row?.stamp ?? undefined;
+    },
+
+    async list({ runs, domain, fullSince, committedAfter, stagedBefore }) {
+      const rows = await tx.query(sql`
+        select run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
+               reading, forced, author, reason, reverses, reversed_by, purged
+        from ${control}
+        where ${combine('and', [
+          runs && sql`run = any(${runs}::integer[])`,
+          domain !== undefined && sql`bdomain = ${domain}`,
+          fullSince && sql`mode = 'full' and reversed_by is null and bdate >= ${fullSince}`,
+          committedAfter && sql`tdate > ${committedAfter}`,
+          stagedBefore && sql`staged and tdate < ${stagedBefore}`,
+        ])}
+        order by tdate`);
+      return rows.map(controlRecord);
+    },
+
+    async touchedKeys({ domain, runs, committedAfter, reaching, correctedAfter }) {
+      const [row] = await tx.query(sql`
+        select range_agg(touched_keys) as keys from ${control}
+        where ${combine('and', [domain !== undefined && sql`bdomain = ${domain}`])} and ${combine('or', [
+          runs && sql`run = any(${runs}::integer[])`,
+          committedAfter && sql`tdate > ${committedAfter}`,
+          reaching && sql`touched_last >= ${reaching[0]} and touched_first <= ${reaching[1]}`,
+          correctedAfter &&
+            sql`mode = 'correction' and reversed_by is null and touched_last > ${correctedAfter}`,
+        ])}`);
+      // `{[1,5),[7,8)}` is JSON but for its brackets.
+      return JSON.parse(`[${row?.keys?.slice(1, -1).replaceAll(')', ']') ?? ''}]`) as KeyRanges;
+    },
+
+    add(record, { keys, first, last }) {
+      tx.query(sql`
+        insert into ${control} (
+          run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
+          reading, forced, author, reason, reverses, touched_keys, touched_first, touched_last
+        ) values (
+          ${record.run}, ${record.group}, ${record.mode}, ${record.domain}, ${record.date}, ${record.stamp},
+          ${record.definitionVersion}, ${JSON.stringify(record.counts)}, ${record.missing}, ${record.staged},
+          ${record.fileName ?? null}, ${record.reading ? JSON.stringify(record.reading) : null},
+          ${record.forced ?? null}, ${record.author ?? null}, ${record.reason ?? null}, ${record.reverses ?? null},
+          ${`{${keys.map(([start, end]) => `[${start},${end})`).join(',')}}`}, ${first}, ${last}
+        )`);
+    },
+
+    mark(runs, change) {
+      const assignment =
+        'reversedBy' in change
+          ? sql`reversed_by = ${change.reversedBy}`
+          : 'staged' in change
+            ? sql`staged = false`
+            : sql`purged = true`;
+      tx.query(sql`update ${control} set ${assignment} where run = any(${runs}::integer[])`);
+    },
+  };
+}
+
+function controlRecord(row: TextRow): ControlRecord {
+  return {
+    run: Number(row.run),
+    group: Number(row.run_group),
+    mode: row.mode as ControlRecord['mode'],
+    domain: row.bdomain as string,
+    date: row.bdate as string,
+    stamp: row.tdate as string,
+    definitionVersion: Number(row.definition_version),
+    counts: { ...noCounts, ...JSON.parse(row.counts as string) },
+    missing: Number(row.missing),
+    staged: row.staged === 't',
+    fileName: row.file_name ?? undefined,
+    reading: row.reading ? JSON.parse(row.reading) : undefined,
+    forced: row.forced ?? undefined,
+    author: row.author ?? undefined,
+    reason: row.reason ?? undefined,
+    reverses: row.reverses ? Number(row.reverses) : undefined,
+    reversedBy: row.reversed_by ? Number(row.reversed_by) : undefined,
+    purged: row.purged === 't',
+  };
+}

@@ -1,0 +1,35 @@
+import { type SqlTransaction, sql } from '@red/core';
+import type { FusionStore } from '../stores.js';
+
+export function postgresFusions(tx: SqlTransaction, table: string): FusionStore {
+  const fusion = tx.db.name('adm', 'fusion');
+  return {
+    async list(knownAt) {
+      const known = knownAt
+        ? sql`tdate_from <= ${knownAt} and tdate_to > ${knownAt}`
+        : sql`closed_run is null`;
+      const rows = await tx.query(
+        sql`select bsk, into_bsk from ${fusion} where table_name = ${table} and ${known}`,
+      );
+      return rows.map((row) => ({ bsk: Number(row.bsk), into: Number(row.into_bsk) }));
+    },
+
+    add(run, fusions) {
+      tx.query(sql`
+        insert into ${fusion} (table_name, bsk, into_bsk, tdate_from, opened_run)
+        select ${table}, bsk, into_bsk, ${run.stamp}, ${run.id}
+        from unnest(${fusions.map(({ bsk }) => bsk)}::bigint[], ${fusions.map(({ into }) => into)}::bigint[])
+          as added (bsk, into_bsk)`);
+    },
+
+    close(of, by) {
+      tx.query(sql`
+        update ${fusion} set tdate_to = ${by.stamp}, closed_run = ${by.id}
+        where table_name = ${table} and opened_run = ${of}`);
+    },
+
+    remove(of) {
+      tx.query(sql`delete from ${fusion} where table_name = ${table} and opened_run = ${of}`);
+    },
+  };
+}

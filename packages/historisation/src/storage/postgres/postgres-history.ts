@@ -1,0 +1,177 @@
+import { decodeField, encodeField, type Fragment, nullField, raw, type SqlTransaction, sql } from '@red/core';
+import type { StoredTable } from '../../definition/stored-table.js';
+import { keysIn, rangesOf } from '../../timeline/footprint.js';
+import type { HistoryStore } from '../stores.js';
+import type { VersionQuery } from '../version-query.js';
+import { copyLinesIn, copyLinesOut, FieldReader } from './copy-lines.js';
+import {
+  evidenceColumns,
+  evidenceFields,
+  knownColumns,
+  knownFields,
+  readEvidence,
+  readVersion,
+  versionColumns,
+  versionFields,
+} from './history-lines.js';
+import { isAmong, openStamp, relationsOf } from './relations.js';
+import { createIndexes } from './table-statements.js';
+import { versionClauses } from './version-select.js';
+
+export function postgresHistory(tx: SqlTransaction, table: StoredTable): HistoryStore {
+  const { versions, evidence, columns } = relationsOf(tx.db, table);
+  const emptyRow = table.columns.map(() => nullField).join('\t');
+  const versionList = (leading: string): Fragment => sql`${raw(`${leading}, ${versionColumns}`)}, ${columns}`;
+  const evidenceList = (leading: string): Fragment =>
+    sql`${raw(`${leading}, ${evidenceColumns}`)}, ${columns}`;
+
+  // A table that was just loaded has no statistics, and the planner would scan it for a long list of keys.
+  let byIndex = false;
+  function planByIndex(wanted: boolean): void {
+    if (wanted !== byIndex) tx.script(sql`set local enable_seqscan to ${raw(wanted ? 'off' : 'default')}`);
+    byIndex = wanted;
+  }
+
+  function ofKeys(domain: string, keys: readonly number[]): Fragment {
+    planByIndex(true);
+    return sql`${isAmong(keys)} and bdomain = ${domain}`;
+  }
+
+  async function byKey<Item>(
+    query: Fragment,
+    read: (fields: FieldReader) => Item,
+  ): Promise<Map<number, Item[]>> {
+    const found = new Map<number, Item[]>();
+    for (const line of await copyLinesOut(tx, query)) {
+      const fields = new FieldReader(line);
+      const bsk = fields.number();
+      const item = read(fields);
+      if (!found.get(bsk)?.push(item)) found.set(bsk, [item]);
+    }
+    return found;
+  }
+
+  const known = (after: string | undefined): Fragment =>
+    after ? sql`tdate_to > ${after}` : sql`tdate_to = ${openStamp}`;
+
+  function select(list: Fragment, query: VersionQuery): Promise<string[]> {
+    planByIndex(query.keys !== undefined);
+    return copyLinesOut(tx, sql`select ${list} from ${versions} ${versionClauses(table, query)}`);
+  }
+
+  /** In a few long rows, which cross the wire much faster than one for each key. */
+  async function keysWhere(condition: Fragment): Promise<number[]> {
+    planByIndex(false);
+    const rows = await tx.query<{ keys: string }>(sql`
+      select string_agg(bsk::text, ',') as keys from ${versions} where ${condition} group by bsk >> 20`);
+    return keysIn(rangesOf(rows.flatMap(({ keys }): number[] => JSON.parse(`[${keys}]`))));
+  }
+
+  return {
+    versions: (domain, keys, reaching, knownAfter) =>
+      byKey(
+        sql`select ${versionList(`bsk, ${knownColumns}`)} from ${versions}
+            where ${ofKeys(domain, keys)} and ${known(knownAfter)} and bdate_to >= ${reaching}`,
+        readVersion,
+      ),
+
+    evidence: (domain, keys, since, knownAfter) =>
+      byKey(
+        sql`select ${evidenceList(`bsk, ${knownColumns}`)} from ${evidence}
+            where ${ofKeys(domain, keys)} and ${known(knownAfter)} and stated_date >= ${since}`,
+        readEvidence,
+      ),
+
+    keysAlive: (domain, { from, to }, before) =>
+      keysWhere(sql`
+        bdomain = ${domain} and tdate_from < ${before} and tdate_to >= ${before}
+        and bdate_from < ${to} and bdate_to > ${from}`),
+
+    storedKeys: () => keysWhere(raw('true')),
+
+    revise(domain, run, revisions) {
+      const closedKeys: number[] = [];
+      const closedEnds: string[] = [];
+      const opened: string[] = [];
+      const stated: string[] = [];
+      const shared = `\t${encodeField(domain)}\t${run.stamp}\t${run.id}\t`;
+      for (const { bsk, revision } of revisions) {
+        if (revision.closed.length > 0) closedKeys.push(bsk);
+        for (const { to } of revision.closed) closedEnds.push(`${bsk} ${to}`);
+        for (const version of revision.opened) opened.push(bsk + shared + versionFields(version));
+        for (const claim of revision.evidence) stated.push(bsk + shared + evidenceFields(claim, emptyRow));
+      }
+      if (closedKeys.length > 0) {
+        // Two lists instead of a join, which could be planned as a nested loop.
+        tx.query(sql`
+          update ${versions} set tdate_to = ${run.stamp}, closed_run = ${run.id}
+          where ${ofKeys(domain, closedKeys)} and tdate_to = ${openStamp}
+            and bsk || ' ' || bdate_to = any(${closedEnds}::text[])`);
+      }
+      const leading = 'bsk, bdomain, tdate_from, opened_run';
+      copyLinesIn(tx, sql`${versions} (${versionList(leading)})`, opened);
+      copyLinesIn(tx, sql`${evidence} (${evidenceList(leading)})`, stated);
+    },
+
+    undo(domain, run, keys) {
+      tx.script(sql`
+        delete from ${versions} where ${ofKeys(domain, keys)} and opened_run = ${run.id};
+        delete from ${evidence} where ${ofKeys(domain, keys)} and opened_run = ${run.id};
+        update ${versions} set tdate_to = ${openStamp}, closed_run = null
+        where ${ofKeys(domain, keys)} and closed_run = ${run.id}`);
+    },
+
+    closeEvidence(domain, of, by, keys) {
+      tx.query(sql`
+        update ${evidence} set tdate_to = ${by.stamp}, closed_run = ${by.id}
+        where ${ofKeys(domain, keys)} and opened_run = ${of}`);
+    },
+
+    replace(domain, histories) {
+      const among = ofKeys(domain, [...histories.keys()]);
+      tx.script(sql`delete from ${versions} where ${among}; delete from ${evidence} where ${among}`);
+      const versionLines: string[] = [];
+      const evidenceLines: string[] = [];
+      for (const [bsk, history] of histories) {
+        const place = `${bsk}\t${encodeField(domain)}`;
+        for (const item of history.versions)
+          versionLines.push(`${place}\t${knownFields(item)}\t${versionFields(item)}`);
+        for (const item of history.evidence) {
+          evidenceLines.push(`${place}\t${knownFields(item)}\t${evidenceFields(item, emptyRow)}`);
+        }
+      }
+      const leading = `bsk, bdomain, ${knownColumns}`;
+      copyLinesIn(tx, sql`${versions} (${versionList(leading)})`, versionLines);
+      copyLinesIn(tx, sql`${evidence} (${evidenceList(leading)})`, evidenceLines);
+    },
+
+    buildIndexes() {
+      tx.script(createIndexes(tx.db, table));
+    },
+
+    select: async (query) =>
+      (await select(versionList(`bsk, bdomain, ${knownColumns}`), query)).map((line) => {
+        const fields = new FieldReader(line);
+        const place = { bsk: fields.number(), domain: decodeField(fields.text()) as string };
+        return Object.assign(readVersion(fields), place);
+      }),
+
+    everyRow(keys) {
+      planByIndex(true);
+      return byKey(
+        sql`select bsk, ${columns} from ${versions} where ${isAmong(keys)}
+            union all
+            select bsk, ${columns} from ${evidence} where ${isAmong(keys)} and stated_kind = 'row'`,
+        (fields) => fields.rest(),
+      );
+    },
+
+    selectRows: (query) => select(columns, query),
+
+    selectPlaces: async (query) =>
+      (await select(raw('bsk, bdomain'), query)).map((line) => {
+        const fields = new FieldReader(line);
+        return { bsk: fields.number(), domain: decodeField(fields.rest()) as string };
+      }),
+  };
+}

@@ -1,0 +1,46 @@
+import { decodeField, encodeField, identifier, join, nullField, type SqlTransaction, sql } from '@red/core';
+import type { StoredTable } from '../../definition/stored-table.js';
+import type { LinkStore } from '../stores.js';
+import { copyLinesIn, copyLinesOut, FieldReader } from './copy-lines.js';
+import { isAmong, referringColumns, relationsOf } from './relations.js';
+
+export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore {
+  const { links } = relationsOf(tx.db, table);
+  const names = referringColumns(table).map(({ name }) => name);
+  // For each reference, where each column of the hub table is among its own, or -1.
+  const places = new Map(
+    table.references.map(({ name, columns }) => [name, names.map((c) => columns.indexOf(c))]),
+  );
+  return {
+    async of(keys) {
+      const lines = await copyLinesOut(
+        tx,
+        sql`select bsk, parent_bsk, ht_reference from ${links} where ${isAmong(keys)}`,
+      );
+      return lines.map((line) => {
+        const fields = new FieldReader(line);
+        return {
+          bsk: fields.number(),
+          parentBsk: fields.number(),
+          reference: decodeField(fields.rest()) as string,
+        };
+      });
+    },
+
+    add(added) {
+      const lines = added.map(({ bsk, parentBsk, reference, fields }) => {
+        const values = places.get(reference)?.map((place) => fields[place] ?? nullField);
+        return `${bsk}\t${parentBsk}\t${encodeField(reference)}\t${values?.join('\t')}`;
+      });
+      copyLinesIn(
+        tx,
+        sql`${links} (bsk, parent_bsk, ht_reference, ${join(names.map((name) => identifier(name)))})`,
+        lines,
+      );
+    },
+
+    remove(keys) {
+      tx.query(sql`delete from ${links} where ${isAmong(keys)}`);
+    },
+  };
+}

@@ -1,0 +1,71 @@
+import { encodeFields, type SqlTransaction, sql } from '@red/core';
+import type { StoredTable } from '../../definition/stored-table.js';
+import type { StagingStore } from '../stores.js';
+import { BinaryRows } from './binary-copy.js';
+import { copyLinesIn } from './copy-lines.js';
+import { combine, relationsOf } from './relations.js';
+
+export function postgresStaging(tx: SqlTransaction, table: StoredTable): StagingStore {
+  const { staging, rejects } = relationsOf(tx.db, table);
+  const rejectColumns = sql`run, line, bsk, bdomain, bdate, column_name, code, reason, record, fields`;
+  return {
+    stage(run, records) {
+      if (records.length === 0) return;
+      const size = records.reduce((sum, { record }) => sum + record.length + 16, 0);
+      const rows = new BinaryRows(records.length, 4, size);
+      for (const { line, bsk, record } of records)
+        rows.row(4).integer(run).integer(line).bigint(bsk).bytes(record);
+      tx.copyIn(sql`${staging} (run, line, bsk, record)`, rows.finish(), 'binary');
+    },
+
+    unstage(runs) {
+      tx.query(sql`delete from ${staging} where run = any(${runs}::integer[])`);
+    },
+
+    reject(records) {
+      const lines = records.map(({ run, line, bsk, domain, date, column, code, reason, record, fields }) =>
+        encodeFields(
+          [run, line, bsk, domain, date, column, code, reason, record, fields].map(
+            (value) => value?.toString() ?? null,
+          ),
+        ),
+      );
+      copyLinesIn(tx, sql`${rejects} (${rejectColumns})`, lines);
+    },
+
+    async rejects(run) {
+      const rows = await tx.query(sql`
+        select ${rejectColumns}, replayed_by from ${rejects}
+        where ${combine('and', [run !== undefined && sql`run = ${run}`])}
+        order by run, line`);
+      return rows.map((row) => ({
+        run: Number(row.run),
+        line: Number(row.line),
+        bsk: row.bsk ? Number(row.bsk) : undefined,
+        domain: row.bdomain as string,
+        date: row.bdate as string,
+        column: row.column_name ?? undefined,
+        code: row.code as string,
+        reason: row.reason as string,
+        record: row.record as string,
+        fields: row.fields as string,
+        replayedBy: row.replayed_by ? Number(row.replayed_by) : undefined,
+      }));
+    },
+
+    async rejectCounts() {
+      const rows = await tx.query(sql`select run, count(*) from ${rejects} group by run`);
+      return new Map(rows.map(({ run, count }) => [Number(run), Number(count)]));
+    },
+
+    markReplayed(run, lines, by) {
+      tx.query(
+        sql`update ${rejects} set replayed_by = ${by} where run = ${run} and line = any(${lines}::integer[])`,
+      );
+    },
+
+    removeRejects(run) {
+      tx.query(sql`delete from ${rejects} where run = ${run}`);
+    },
+  };
+}

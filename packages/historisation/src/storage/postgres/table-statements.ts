@@ -1,0 +1,149 @@
+import { type Column, codecs, type Fragment, identifier, join, raw, type SqlDatabase, sql } from '@red/core';
+import type { StoredColumn, StoredTable } from '../../definition/stored-table.js';
+import { openStamp, referringColumns, relationsOf } from './relations.js';
+
+function declaration({ name, type }: Column): Fragment {
+  return sql`${identifier(name)} ${raw(codecs[type].sqlType)}`;
+}
+
+export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
+  const { staging, versions, evidence, rejects, control, fingerprints, moment } = relationsOf(db, table);
+  const declared = join(table.columns.map(declaration));
+  const bothAxes = sql`
+      bsk bigint not null,
+      tdate_from timestamptz not null,
+      tdate_to timestamptz not null default ${openStamp},
+      bdate_from ${moment} not null,
+      bdate_to ${moment} not null,
+      opened_run integer not null,
+      closed_run integer`;
+
+  return sql`
+    create table ${versions} (
+      ${bothAxes},
+      stated_run integer not null,
+      stated_line integer,
+      bdomain text not null,
+      ${declared}
+    );
+
+    create table ${evidence} (
+      ${bothAxes},
+      stated_line integer,
+      stated_date ${moment} not null,
+      stated_sequence numeric,
+      stated_kind text not null check (stated_kind in ('row', 'absent', 'silent')),
+      bdomain text not null,
+      ${declared}
+    );
+
+    create table ${staging} (
+      run integer not null,
+      line integer not null,
+      bsk bigint,
+      record text not null
+    );
+
+    create table ${rejects} (
+      run integer not null,
+      line integer not null,
+      bsk bigint,
+      bdomain text not null,
+      bdate ${moment} not null,
+      column_name text,
+      code text not null,
+      reason text not null,
+      record text not null,
+      fields json not null,
+      replayed_by integer,
+      primary key (run, line)
+    );
+
+    create table ${control} (
+      run integer primary key,
+      run_group integer not null,
+      mode text not null check (mode in ('full', 'delta', 'correction', 'reversal', 'fusion')),
+      bdomain text not null,
+      bdate ${moment} not null,
+      tdate timestamptz not null unique,
+      definition_version integer not null,
+      counts jsonb not null,
+      missing integer not null,
+      staged boolean not null,
+      file_name text,
+      reading json,
+      forced text,
+      author text,
+      reason text,
+      reverses integer,
+      reversed_by integer,
+      purged boolean not null default false,
+      touched_keys int8multirange not null,
+      touched_first ${moment} not null,
+      touched_last ${moment} not null
+    );
+    create index on ${control} (bdomain, bdate) where mode = 'full';
+    create index on ${control} (tdate) where staged;
+
+    -- A cache: it needs no log, and a crash empties it.
+    create unlogged table ${fingerprints} (
+      bdomain text not null,
+      segment integer not null,
+      run integer not null,
+      signature text not null,
+      entries bytea not null,
+      primary key (bdomain, segment)
+    );
+    alter table ${fingerprints} alter entries set storage external`;
+}
+
+export function createIndexes(db: SqlDatabase, table: StoredTable): Fragment {
+  const { staging, versions, evidence } = relationsOf(db, table);
+  return sql`
+    create index on ${versions} (bsk, tdate_to, bdate_to);
+    create index on ${evidence} (bsk, stated_date);
+    create index on ${staging} using brin (run) with (autosummarize)`;
+}
+
+export function createLinks(db: SqlDatabase, table: StoredTable): Fragment {
+  const { links } = relationsOf(db, table);
+  return sql`
+    create table ${links} (
+      bsk bigint not null,
+      parent_bsk bigint not null,
+      ht_reference text not null,
+      ${join(referringColumns(table).map(declaration))}
+    );
+    create index on ${links} (bsk)`;
+}
+
+/** Drops, renames, widens and adds columns, in history and in its evidence alike. */
+export function alterColumns(
+  db: SqlDatabase,
+  previous: StoredTable,
+  next: StoredTable,
+  origins: readonly number[],
+): Fragment[] {
+  const changes = [
+    ...previous.columns
+      .filter((_, position) => !origins.includes(position))
+      .map(({ name }) => sql`drop column ${identifier(name)}`),
+    ...next.columns.flatMap((column, position) =>
+      columnChanges(previous.columns[origins[position] as number], column, next.timeZone),
+    ),
+  ];
+  const { versions, evidence } = relationsOf(db, next);
+  return [versions, evidence].flatMap((relation) =>
+    changes.map((change) => sql`alter table ${relation} ${change}`),
+  );
+}
+
+function columnChanges(before: StoredColumn | undefined, column: StoredColumn, timeZone: string): Fragment[] {
+  if (!before) return [sql`add column ${declaration(column)}`];
+  const name = identifier(column.name);
+  const changes =
+    before.name === column.name ? [] : [sql`rename column ${identifier(before.name)} to ${name}`];
+  if (before.type === column.type) return changes;
+  const value = column.type === 'timestamp' ? sql`${name}::timestamp at time zone ${timeZone}` : name;
+  return [...changes, sql`alter column ${name} type ${raw(codecs[column.type].sqlType)} using ${value}`];
+}

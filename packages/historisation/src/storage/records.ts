@@ -1,0 +1,99 @@
+import type { Spelling } from '@red/core';
+
+export type Counts = {
+  readonly read: number;
+  readonly added: number;
+  readonly changed: number;
+  readonly unchanged: number;
+  /** Keys that ended, through a delete marker or by missing from a full delivery. */
+  readonly deleted: number;
+  /** Repeated records, and those that a higher sequence number supersedes. */
+  readonly duplicate: number;
+  readonly rejected: number;
+  readonly suppressed: number;
+};
+
+export const noCounts: Counts = {
+  read: 0,
+  added: 0,
+  changed: 0,
+  unchanged: 0,
+  deleted: 0,
+  duplicate: 0,
+  rejected: 0,
+  suppressed: 0,
+};
+
+/** How a delivery's records were read, so that its rejects can be read the same way again. */
+export interface Reading {
+  readonly header: readonly string[];
+  readonly spelling: Spelling;
+  readonly transformed: boolean;
+  readonly dateColumn?: string | undefined;
+  readonly sequenceColumn?: string | undefined;
+  readonly deleted?:
+    | { readonly column: string; readonly value: readonly (string | number | boolean)[] }
+    | undefined;
+}
+
+/** A committed run on a table: one row of CTL. */
+export interface ControlRecord {
+  readonly run: number;
+  readonly group: number;
+  readonly mode: 'full' | 'delta' | 'correction' | 'reversal' | 'fusion';
+  readonly domain: string;
+  readonly date: string;
+  readonly stamp: string;
+  readonly definitionVersion: number;
+  readonly counts: Counts;
+  /** The part of `counts.deleted` for which there was no record. */
+  readonly missing: number;
+  /** Whether TSA still holds its records. */
+  readonly staged: boolean;
+  readonly fileName?: string | undefined;
+  readonly reading?: Reading | undefined;
+  /** Why the delivery would have been held. */
+  readonly forced?: string | undefined;
+  readonly author?: string | undefined;
+  readonly reason?: string | undefined;
+  readonly reverses?: number | undefined;
+  readonly reversedBy?: number | undefined;
+  readonly purged?: boolean | undefined;
+}
+
+export interface StagedRecord {
+  readonly line: number;
+  readonly bsk: number | undefined;
+  /** The text of the record in UTF-8; JSON for an object. */
+  readonly record: Uint8Array;
+}
+
+export interface RejectRecord extends Omit<StagedRecord, 'record'> {
+  readonly record: string;
+  readonly run: number;
+  readonly domain: string;
+  readonly date: string;
+  readonly column: string | undefined;
+  readonly code: string;
+  readonly reason: string;
+  /** A JSON object of the record's fields by their names in the source. */
+  readonly fields: string;
+  readonly replayedBy?: number | undefined;
+}
+
+/** A key has referred to a parent: one row of HT. */
+export interface Link {
+  readonly bsk: number;
+  readonly reference: string;
+  readonly parentBsk: number;
+}
+
+export interface NewLink extends Link {
+  /** The encoded fields of the reference's columns. */
+  readonly fields: readonly string[];
+}
+
+export interface Fusion {
+  readonly bsk: number;
+  readonly into: number;
+}

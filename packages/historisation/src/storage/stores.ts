@@ -1,0 +1,167 @@
+import type { StoredTable } from '../definition/stored-table.js';
+import type { Footprint, KeyRanges } from '../timeline/footprint.js';
+import type { Evidence, KeyHistory, Revision, StatingRun, Version } from '../timeline/key-history.js';
+import type { Interval } from '../timeline/timeline.js';
+import type { ControlRecord, Fusion, Link, NewLink, RejectRecord, StagedRecord } from './records.js';
+import type { VersionQuery } from './version-query.js';
+
+// What historisation needs from storage, within one transaction. A method that returns nothing queues its write:
+// later calls see it, and if it fails, so do they and the commit.
+
+export type StampedRun = Pick<StatingRun, 'id' | 'stamp'>;
+
+export interface Catalog {
+  /** The latest definition, or the one of that version. */
+  definition(table: string, version?: number): Promise<StoredTable | undefined>;
+  definitions(): Promise<StoredTable[]>;
+  /**
+   * Stores a definition and brings the table's objects in line with it. `origins` gives, for each of its columns,
+   * the column's position in `previous`, or -1. With `newLinks` the hub table starts empty.
+   */
+  install(change: {
+    readonly previous: StoredTable | undefined;
+    readonly next: StoredTable;
+    readonly origins: readonly number[];
+    readonly newLinks: boolean;
+  }): Promise<void>;
+  drop(table: StoredTable): Promise<void>;
+}
+
+export interface Clock {
+  /** A technical time for this transaction's work on these tables, whose locks it holds. It is above `floor`. */
+  stamp(tables: readonly string[], floor: string | undefined): Promise<string>;
+  /** The present, and the latest time up to which nothing can still be committed: to one table, or to any. */
+  settled(table?: string): Promise<{ readonly now: string; readonly settled: string }>;
+}
+
+export interface KeyedRevision {
+  readonly bsk: number;
+  readonly revision: Revision;
+}
+
+export interface PlacedVersion extends Version {
+  readonly bsk: number;
+  readonly domain: string;
+}
+
+export interface HistoryStore {
+  /** Versions that end at or after `reaching` and were still believed after `knownAfter` (unset: are believed). */
+  versions(
+    domain: string,
+    keys: readonly number[],
+    reaching: string,
+    knownAfter?: string,
+  ): Promise<Map<number, Version[]>>;
+  /** Evidence dated `since` or later, likewise. */
+  evidence(
+    domain: string,
+    keys: readonly number[],
+    since: string,
+    knownAfter?: string,
+  ): Promise<Map<number, Evidence[]>>;
+  /** The keys that had a version within an interval just before a stamp. */
+  keysAlive(domain: string, within: Interval, before: string): Promise<number[]>;
+  /** Every key that has ever had a version, in order. */
+  storedKeys(): Promise<number[]>;
+  revise(domain: string, run: StampedRun, revisions: readonly KeyedRevision[]): void;
+  /** Takes back what a run that is still under way did to these keys. */
+  undo(domain: string, run: StampedRun, keys: readonly number[]): void;
+  closeEvidence(domain: string, of: number, by: StampedRun, keys: readonly number[]): void;
+  /** Overwrites whole histories. Only calls that destroy data do this. */
+  replace(domain: string, histories: ReadonlyMap<number, KeyHistory>): void;
+  /** Ends a table's first load, which is faster without indexes. */
+  buildIndexes(): void;
+  /** Every row stored for these keys, in any domain, at any time, as a version or as evidence. */
+  everyRow(keys: readonly number[]): Promise<Map<number, string[]>>;
+  select(query: VersionQuery): Promise<PlacedVersion[]>;
+  selectRows(query: VersionQuery): Promise<string[]>;
+  selectPlaces(query: VersionQuery): Promise<Pick<PlacedVersion, 'bsk' | 'domain'>[]>;
+}
+
+/** Runs that meet any one of the conditions that are set. */
+export interface FootprintQuery {
+  readonly domain?: string | undefined;
+  readonly runs?: readonly number[] | undefined;
+  readonly committedAfter?: string | undefined;
+  /** The footprint reaches into this stretch, both ends included. */
+  readonly reaching?: readonly [first: string, last: string] | undefined;
+  /** A standing correction that ends after this moment. */
+  readonly correctedAfter?: string | undefined;
+}
+
+/** Runs that meet all the conditions that are set. */
+export interface ControlQuery {
+  readonly runs?: readonly number[];
+  readonly domain?: string;
+  /** Full deliveries that stand and are dated at or after this. */
+  readonly fullSince?: string;
+  readonly committedAfter?: string;
+  readonly stagedBefore?: string;
+}
+
+export interface ControlStore {
+  /** The stamp of the last run. */
+  lastStamp(): Promise<string | undefined>;
+  /** In order of commit. */
+  list(query: ControlQuery): Promise<ControlRecord[]>;
+  touchedKeys(query: FootprintQuery): Promise<KeyRanges>;
+  add(record: ControlRecord, footprint: Footprint): void;
+  mark(runs: readonly number[], change: { reversedBy: number } | { staged: false } | { purged: true }): void;
+}
+
+export interface StagingStore {
+  stage(run: number, records: readonly StagedRecord[]): void;
+  unstage(runs: readonly number[]): void;
+  reject(records: readonly RejectRecord[]): void;
+  /** In order of run and line. */
+  rejects(run?: number): Promise<RejectRecord[]>;
+  /** By run. */
+  rejectCounts(): Promise<Map<number, number>>;
+  markReplayed(run: number, lines: readonly number[], by: number): void;
+  removeRejects(run: number): void;
+}
+
+export interface StoredFingerprints {
+  /** The full delivery that wrote last. */
+  readonly run: number;
+  readonly segments: readonly Uint8Array[];
+}
+
+export interface FingerprintStore {
+  /** Nothing unless they were made under this signature. */
+  read(domain: string, signature: string): Promise<StoredFingerprints | undefined>;
+  /** Keeps the first `kept` segments and adds these. */
+  write(domain: string, signature: string, kept: number, added: StoredFingerprints): void;
+  clear(): void;
+}
+
+export interface LinkStore {
+  of(keys: readonly number[]): Promise<Link[]>;
+  add(links: readonly NewLink[]): void;
+  remove(keys: readonly number[]): void;
+}
+
+export interface FusionStore {
+  /** As known at a stamp, or now. */
+  list(knownAt?: string): Promise<Fusion[]>;
+  add(run: StampedRun, fusions: readonly Fusion[]): void;
+  close(of: number, by: StampedRun): void;
+  remove(of: number): void;
+}
+
+export interface TableStores {
+  readonly history: HistoryStore;
+  readonly control: ControlStore;
+  readonly staging: StagingStore;
+  readonly fingerprints: FingerprintStore;
+  readonly links: LinkStore;
+  readonly fusions: FusionStore;
+  /** Resolves when the queued writes are done. */
+  settle(): Promise<void>;
+}
+
+export interface Storage {
+  readonly catalog: Catalog;
+  readonly clock: Clock;
+  table(table: StoredTable): TableStores;
+}

@@ -1,0 +1,114 @@
+import { nextFullRun, witnessedRows } from './full-runs.js';
+import { overlay } from './intervals.js';
+import {
+  type Claim,
+  type FullRun,
+  isBelieved,
+  type KeyHistory,
+  type Revision,
+  type Stated,
+  type StatingRun,
+} from './key-history.js';
+import { reviseVersions, type SameRow } from './revise-versions.js';
+import { byStart, type Slice, type Statement, timeline } from './timeline.js';
+
+/** What the timeline functions need to know of a table. */
+export interface TimelineRules {
+  readonly sameRow: SameRow;
+  readonly ownValidity: boolean;
+  readonly openEnd: string;
+}
+
+export function statementOf<Value>(
+  { from, to, date, sequence }: Claim,
+  commit: string,
+  value: Value | null,
+  { openEnd }: TimelineRules,
+): Statement<Value> {
+  return { from, to, date, sequence, commit, value, correction: date === openEnd };
+}
+
+export function statedBy({ row, line }: Claim, run: number): Stated | null {
+  return row === undefined ? null : { row, statedRun: run, statedLine: line };
+}
+
+const none: readonly never[] = [];
+
+/**
+ * Gives the function that works out what a new run's claims do to a key. The key's history must hold the believed
+ * versions that reach the first claim, and the standing evidence from the first claim's date on.
+ *
+ * A new run can only take over from earlier statements. So wherever one of those still wins, the believed versions
+ * stay, and its value need not be known.
+ */
+export function claimApplier(
+  run: StatingRun,
+  fullRuns: readonly FullRun[],
+  rules: TimelineRules,
+): (history: KeyHistory, claims: readonly Claim[]) => Revision {
+  /** Where each claim wins, by its index. */
+  function contest(history: KeyHistory, claims: readonly Claim[]): Slice<number>[] {
+    const statements = claims.map((claim, index) => statementOf(claim, run.stamp, index, rules));
+    for (const evidence of history.evidence) {
+      if (evidence.kind === 'silent' || !isBelieved(evidence)) continue;
+      statements.push(statementOf<number>(evidence, evidence.knownFrom, null, rules));
+    }
+    for (const rival of new Set(claims.map(({ date }) => nextFullRun(fullRuns, history, date)))) {
+      if (rival) statements.push({ ...rival.scope, date: rival.date, commit: rival.stamp, value: null });
+    }
+    return timeline(statements).filter(({ value }) => value !== null);
+  }
+
+  // Most keys of a delivery have one claim of the same extent and no evidence, so their contest is the same.
+  let usual: { claim: Claim; won: Slice<number>[] } | undefined;
+  function wonBy(history: KeyHistory, claims: readonly Claim[]): Slice<number>[] {
+    if (claims.length > 1 || history.evidence.length > 0) return contest(history, claims);
+    const claim = claims[0] as Claim;
+    if (usual?.claim.date !== claim.date || usual.claim.from !== claim.from || usual.claim.to !== claim.to) {
+      usual = { claim, won: contest(history, claims) };
+    }
+    return usual.won;
+  }
+
+  /** Whether the revised timeline shows exactly what a full delivery claimed. */
+  function isWitnessed(
+    history: KeyHistory,
+    claims: readonly Claim[],
+    revised: Omit<Revision, 'evidence'>,
+  ): boolean {
+    const kept = history.versions.filter(
+      (version) => isBelieved(version) && !revised.closed.includes(version),
+    );
+    const shown = witnessedRows(
+      [...kept, ...revised.opened].sort(byStart),
+      run as FullRun,
+      rules.ownValidity,
+    );
+    return overlay(claims, shown).every(({ left: claim, right: version }) =>
+      claim?.row === undefined || !version
+        ? (claim?.row === undefined) === !version
+        : rules.sameRow(claim.row, version.row),
+    );
+  }
+
+  return (history, claims) => {
+    if (claims.length === 0 || claims[0]?.kind === 'silent') {
+      return { closed: none, opened: none, changed: none, evidence: claims };
+    }
+    const won = wonBy(history, claims);
+    const patches = won.map(({ from, to, value }) => ({
+      from,
+      to,
+      value: statedBy(claims[value as number] as Claim, run.id),
+    }));
+    const revised = reviseVersions(history.versions.filter(isBelieved).sort(byStart), patches, rules.sameRow);
+    const wonAtItsDate = !rules.ownValidity && won[0]?.from === run.date;
+    const needsEvidence = !run.scope || !(wonAtItsDate || isWitnessed(history, claims, revised));
+    return {
+      closed: revised.closed,
+      opened: revised.opened,
+      changed: revised.changed,
+      evidence: needsEvidence ? claims : none,
+    };
+  };
+}

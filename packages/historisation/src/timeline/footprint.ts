@@ -1,0 +1,66 @@
+import type { Interval } from './timeline.js';
+
+/** Keys as ordered, half-open ranges. */
+export type KeyRanges = readonly (readonly [start: number, end: number])[];
+
+/**
+ * The keys that a run changed or left evidence on, and the first and last business moment involved. Later work
+ * finds the few keys that it must look at through footprints, so history needs no index by run or by date.
+ */
+export interface Footprint {
+  readonly keys: KeyRanges;
+  readonly first: string;
+  readonly last: string;
+}
+
+export class FootprintBuilder {
+  readonly #openEnd: string;
+  readonly #keys: number[] = [];
+  #first: string;
+  #last: string;
+
+  constructor(date: string, openEnd: string) {
+    this.#openEnd = openEnd;
+    this.#first = date;
+    this.#last = date;
+  }
+
+  /** Says whether the revision does anything. */
+  add(bsk: number, { changed, evidence }: Record<'changed' | 'evidence', readonly Interval[]>): boolean {
+    if (changed.length === 0 && evidence.length === 0) return false;
+    this.#keys.push(bsk);
+    for (const { from, to } of changed) this.#widen(from, to);
+    for (const { from, to } of evidence) this.#widen(from, to);
+    return true;
+  }
+
+  #widen(from: string, to: string): void {
+    const last = to === this.#openEnd ? from : to;
+    if (from !== this.#first && from < this.#first) this.#first = from;
+    if (last !== this.#last && last > this.#last) this.#last = last;
+  }
+
+  build(): Footprint {
+    return { keys: rangesOf(this.#keys), first: this.#first, last: this.#last };
+  }
+}
+
+export function rangesOf(keys: readonly number[]): KeyRanges {
+  const ranges: [number, number][] = [];
+  for (const key of Float64Array.from(keys).sort()) {
+    const last = ranges.at(-1);
+    if (last && key <= last[1]) last[1] = key + 1;
+    else ranges.push([key, key + 1]);
+  }
+  return ranges;
+}
+
+/** Each key once, in order, from ranges that may overlap. */
+export function keysIn(ranges: KeyRanges): number[] {
+  const keys: number[] = [];
+  let done = 0;
+  for (const [start, end] of ranges.toSorted((left, right) => left[0] - right[0])) {
+    for (done = Math.max(done, start); done < end; done++) keys.push(done);
+  }
+  return keys;
+}

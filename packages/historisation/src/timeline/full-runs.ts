@@ -1,0 +1,86 @@
+import { firstIndex } from './intervals.js';
+import {
+  absence,
+  type Claim,
+  covers,
+  type FullRun,
+  isKnownAt,
+  type KeyHistory,
+  type NewVersion,
+} from './key-history.js';
+import { byStart, type Interval } from './timeline.js';
+
+// Every list of full runs here holds those that stand, in order of date and then commit. A table can have
+// thousands, so each function picks the few that can matter to a key.
+
+function speaksOn({ evidence }: KeyHistory, run: FullRun): boolean {
+  return !evidence.some(({ kind, openedRun }) => kind === 'silent' && openedRun === run.id);
+}
+
+/** The first full run after a date that says something about the key. It hides all that is earlier, in its scope. */
+export function nextFullRun(
+  runs: readonly FullRun[],
+  history: KeyHistory,
+  date: string,
+): FullRun | undefined {
+  let index = firstIndex(runs, (run) => run.date > date);
+  while (index < runs.length && !speaksOn(history, runs[index] as FullRun)) index++;
+  return runs[index];
+}
+
+/** The full runs that may win somewhere in a window, and whose statement on the key is not stored as evidence. */
+export function impliedRunsWithin(
+  runs: readonly FullRun[],
+  history: KeyHistory,
+  window: Interval,
+): FullRun[] {
+  const found: FullRun[] = [];
+  for (let index = firstIndex(runs, ({ scope }) => scope.from >= window.to) - 1; index >= 0; index--) {
+    const run = runs[index] as FullRun;
+    if (run.scope.to <= window.from) break;
+    if (!speaksOn(history, run)) continue;
+    if (!history.evidence.some(({ openedRun }) => openedRun === run.id)) found.push(run);
+    if (run.scope.from <= window.from) break;
+  }
+  return found;
+}
+
+/** The rows that a timeline shows a full run to have stated, over the intervals for which it stated them. */
+export function witnessedRows(
+  timeline: readonly NewVersion[],
+  run: FullRun,
+  ownValidity: boolean,
+): readonly NewVersion[] {
+  if (ownValidity) return timeline;
+  const version = timeline.find((candidate) => covers(candidate, run.date));
+  return version ? [{ ...version, from: run.scope.from, to: run.scope.to }] : [];
+}
+
+/** What a full run stated on a key for which it left no evidence. Outside these rows it stated absence. */
+export function impliedRows(
+  { versions }: KeyHistory,
+  run: FullRun,
+  ownValidity: boolean,
+): readonly NewVersion[] {
+  return witnessedRows(
+    versions.filter((version) => isKnownAt(version, run.stamp)).sort(byStart),
+    run,
+    ownValidity,
+  );
+}
+
+/** A full delivery's claims on a key: its rows, in order of time, and absence in the rest of its scope. */
+export function withAbsence(
+  claims: readonly Claim[],
+  { scope, date }: Pick<FullRun, 'scope' | 'date'>,
+): Claim[] {
+  const all: Claim[] = [];
+  let done = scope.from;
+  for (const claim of claims) {
+    if (done < claim.from) all.push(absence({ from: done, to: claim.from }, date));
+    all.push(claim);
+    done = claim.to;
+  }
+  if (done < scope.to) all.push(absence({ from: done, to: scope.to }, date));
+  return all;
+}

@@ -1,0 +1,51 @@
+import type { Interval } from './timeline.js';
+
+export function earliest(moments: readonly string[]): string {
+  return moments.reduce((least, moment) => (moment < least ? moment : least));
+}
+
+export function latest(moments: readonly string[]): string {
+  return moments.reduce((most, moment) => (moment > most ? moment : most));
+}
+
+/** The index of the first item that passes, in a list where all that fail come first. */
+export function firstIndex<Item>(items: readonly Item[], passes: (item: Item) => boolean): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (passes(items[middle] as Item)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+export interface Overlay<Left, Right> extends Interval {
+  readonly left: Left | undefined;
+  readonly right: Right | undefined;
+}
+
+/** Cuts two ordered lists of disjoint intervals at each other's ends, and pairs the parts. */
+export function overlay<Left extends Interval, Right extends Interval>(
+  lefts: readonly Left[],
+  rights: readonly Right[],
+): Overlay<Left, Right>[] {
+  const parts: Overlay<Left, Right>[] = [];
+  let [leftIndex, rightIndex, done] = [0, 0, ''];
+  while (leftIndex < lefts.length || rightIndex < rights.length) {
+    const nextLeft = lefts[leftIndex];
+    const nextRight = rights[rightIndex];
+    const start = earlier(nextLeft?.from, nextRight?.from);
+    const from = start > done ? start : done;
+    const left = nextLeft && nextLeft.from <= from ? nextLeft : undefined;
+    const right = nextRight && nextRight.from <= from ? nextRight : undefined;
+    done = earlier(left ? left.to : nextLeft?.from, right ? right.to : nextRight?.from);
+    parts.push({ from, to: done, left, right });
+    if (left?.to === done) leftIndex++;
+    if (right?.to === done) rightIndex++;
+  }
+  return parts;
+}
+
+function earlier(left: string | undefined, right: string | undefined): string {
+  return (left === undefined || (right !== undefined && right < left) ? right : left) as string;
+}

@@ -1,0 +1,93 @@
+import type { Interval } from './timeline.js';
+
+// What is stored about one key in one business domain.
+//
+// A full delivery's statement on a key is not stored where history itself shows it: it is what the versions said
+// for the delivery's date, as known just after its run. Versions are never overwritten, so that stays true. Every
+// other statement is stored as evidence.
+
+/** A row, as the encoded fields of all stored columns, with the run and line that brought it. */
+export interface Stated {
+  readonly row: string;
+  readonly statedRun: number;
+  readonly statedLine: number | undefined;
+}
+
+export interface NewVersion extends Interval, Stated {}
+
+/** The technical life of a version or a piece of evidence. */
+export interface Known {
+  readonly knownFrom: string;
+  readonly knownTo: string;
+  readonly openedRun: number;
+  readonly closedRun: number | undefined;
+}
+
+export interface Version extends NewVersion, Known {}
+
+/** A statement of the run at hand. */
+export interface Claim extends Interval {
+  /** `silent` says that a full delivery says nothing about the key, because it rejected its row. */
+  readonly kind: 'row' | 'absent' | 'silent';
+  /** The open end for a correction. */
+  readonly date: string;
+  readonly sequence: string | undefined;
+  readonly row: string | undefined;
+  readonly line: number | undefined;
+}
+
+/** A stored statement. It is closed when its run is reversed. */
+export interface Evidence extends Claim, Known {}
+
+export interface KeyHistory {
+  readonly versions: readonly Version[];
+  readonly evidence: readonly Evidence[];
+}
+
+export const noHistory: KeyHistory = { versions: [], evidence: [] };
+
+/** A run, as far as timelines need to know it. */
+export interface StatingRun {
+  readonly id: number;
+  readonly stamp: string;
+  readonly date: string;
+  /** Set for a full delivery. */
+  readonly scope?: Interval | undefined;
+}
+
+export interface FullRun extends StatingRun {
+  readonly scope: Interval;
+}
+
+/** What one run does to one key. */
+export interface Revision {
+  readonly closed: readonly Version[];
+  readonly opened: readonly NewVersion[];
+  /** Where the timeline differs from before. */
+  readonly changed: readonly Interval[];
+  readonly evidence: readonly Claim[];
+}
+
+export function isKnownAt({ knownFrom, knownTo }: Known, stamp: string): boolean {
+  return knownFrom <= stamp && stamp < knownTo;
+}
+
+export function isBelieved({ closedRun }: Known): boolean {
+  return closedRun === undefined;
+}
+
+export function covers({ from, to }: Interval, moment: string): boolean {
+  return from <= moment && moment < to;
+}
+
+export function absence(interval: Interval, date: string, kind: 'absent' | 'silent' = 'absent'): Claim {
+  return {
+    kind,
+    from: interval.from,
+    to: interval.to,
+    date,
+    sequence: undefined,
+    row: undefined,
+    line: undefined,
+  };
+}

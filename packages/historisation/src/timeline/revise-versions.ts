@@ -1,0 +1,62 @@
+import { overlay } from './intervals.js';
+import type { NewVersion, Revision, Stated, Version } from './key-history.js';
+import type { Interval, Slice } from './timeline.js';
+
+export type SameRow = (left: string, right: string) => boolean;
+
+interface Piece {
+  readonly from: string;
+  to: string;
+  stated: Stated;
+  /** The believed version that this is a part of, if its row stays. */
+  kept: Version | undefined;
+  endsInChange: boolean;
+}
+
+/**
+ * Lays patches over the believed versions of a key, both in order of time, and says which versions to close and to
+ * open. Where a patch equals what is there, the version stays as it is, with its untracked values.
+ */
+export function reviseVersions(
+  believed: readonly Version[],
+  patches: readonly Slice<Stated>[],
+  sameRow: SameRow,
+): Omit<Revision, 'evidence'> {
+  const changed: Interval[] = [];
+  const pieces: Piece[] = [];
+  for (const part of overlay(believed, patches)) {
+    const { from, to, left: version, right: patch } = part;
+    const isChange =
+      patch !== undefined &&
+      (version && patch.value ? !sameRow(version.row, patch.value.row) : !version !== !patch.value);
+    if (isChange) changed.push(part);
+    const stated = isChange ? patch.value : version;
+    if (!stated) continue;
+
+    const kept = isChange ? undefined : version;
+    const last = pieces.at(-1);
+    // Neighbours that were apart stay apart: they can differ in a column that has since been retired.
+    const joins =
+      last?.to === from &&
+      (isChange || last.endsInChange
+        ? sameRow(last.stated.row, stated.row)
+        : version !== undefined && version.from < from);
+    if (joins) {
+      last.to = to;
+      last.endsInChange = isChange;
+      last.kept ??= kept;
+      last.stated = last.kept ?? last.stated;
+    } else {
+      pieces.push({ from, to, stated, kept, endsInChange: isChange });
+    }
+  }
+
+  const intact = new Set<Version>();
+  const opened: NewVersion[] = [];
+  for (const { from, to, stated, kept } of pieces) {
+    if (kept?.from === from && kept.to === to) intact.add(kept);
+    else
+      opened.push({ from, to, row: stated.row, statedRun: stated.statedRun, statedLine: stated.statedLine });
+  }
+  return { closed: believed.filter((version) => !intact.has(version)), opened, changed };
+}

@@ -1,0 +1,64 @@
+import { statedBy, statementOf, type TimelineRules } from './apply-claims.js';
+import { impliedRows, impliedRunsWithin, nextFullRun } from './full-runs.js';
+import { earliest, latest, overlay } from './intervals.js';
+import {
+  type FullRun,
+  isBelieved,
+  type KeyHistory,
+  type Revision,
+  type Stated,
+  type StatingRun,
+} from './key-history.js';
+import { reviseVersions } from './revise-versions.js';
+import { byStart, type Interval, type Statement, timeline } from './timeline.js';
+
+/** Where withdrawing a run can change a key, and the full runs whose statements must be read from versions. */
+export interface Withdrawal {
+  readonly window: Interval;
+  readonly implied: readonly FullRun[];
+}
+
+/** Needs the key's standing evidence only. `fullRuns` are those that stand without the withdrawn run. */
+export function planWithdrawal(
+  history: KeyHistory,
+  run: StatingRun,
+  fullRuns: readonly FullRun[],
+): Withdrawal | undefined {
+  const own = history.evidence.filter(({ openedRun }) => openedRun === run.id);
+  if (own[0]?.kind === 'silent') return undefined;
+  const claims = run.scope ? [{ ...run.scope, date: run.date }] : own;
+  if (claims.length === 0) return undefined;
+
+  const from = earliest(claims.map((claim) => claim.from));
+  const end = latest(claims.map((claim) => claim.to));
+  const hiding = nextFullRun(fullRuns, history, latest(claims.map(({ date }) => date)))?.scope;
+  const window = { from, to: hiding && hiding.to >= end ? earliest([hiding.from, end]) : end };
+  return window.from < window.to
+    ? { window, implied: impliedRunsWithin(fullRuns, history, window) }
+    : undefined;
+}
+
+/** Rebuilds the window without the run. The history must hold every version that the implied runs saw. */
+export function withdrawRun(
+  history: KeyHistory,
+  run: StatingRun,
+  { window, implied }: Withdrawal,
+  rules: TimelineRules,
+): Revision {
+  const statements: Statement<Stated>[] = [];
+  for (const evidence of history.evidence) {
+    if (evidence.kind === 'silent' || evidence.openedRun === run.id || !isBelieved(evidence)) continue;
+    statements.push(statementOf(evidence, evidence.knownFrom, statedBy(evidence, evidence.openedRun), rules));
+  }
+  for (const full of implied) {
+    for (const { from, to, right } of overlay([full.scope], impliedRows(history, full, rules.ownValidity))) {
+      statements.push({ from, to, date: full.date, commit: full.stamp, value: right ?? null });
+    }
+  }
+
+  const patches = overlay([window], timeline(statements))
+    .filter(({ left }) => left)
+    .map(({ from, to, right }) => ({ from, to, value: right?.value ?? null }));
+  const believed = history.versions.filter(isBelieved).sort(byStart);
+  return { ...reviseVersions(believed, patches, rules.sameRow), evidence: [] };
+}

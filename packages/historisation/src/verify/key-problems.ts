@@ -1,0 +1,53 @@
+import { stillKnown } from '../timeline/business-time.js';
+import { isKnownAt, type Version } from '../timeline/key-history.js';
+import type { SameRow } from '../timeline/revise-versions.js';
+import { byStart } from '../timeline/timeline.js';
+
+export interface Finding {
+  readonly code:
+    | 'EMPTY_INTERVAL'
+    | 'OVERLAP'
+    | 'UNMERGED_NEIGHBOURS'
+    | 'UNKNOWN_RUN'
+    | 'WRONG_KEY'
+    | 'COUNTS';
+  readonly message: string;
+}
+
+/** What is wrong with the versions of one key in one domain. `stamps` has those of all committed runs. */
+export function* keyProblems(
+  versions: readonly Version[],
+  stamps: ReadonlyMap<number, string>,
+  sameRow: SameRow,
+): Generator<Finding> {
+  for (const { from, to, knownFrom, knownTo, openedRun, closedRun } of versions) {
+    const subject = `The version from ${from} that run ${openedRun} opened`;
+    if (from >= to || knownFrom >= knownTo) {
+      yield { code: 'EMPTY_INTERVAL', message: `${subject} does not end after it starts.` };
+    }
+    if (
+      stamps.get(openedRun) !== knownFrom ||
+      (closedRun === undefined ? stillKnown : stamps.get(closedRun)) !== knownTo
+    ) {
+      yield {
+        code: 'UNKNOWN_RUN',
+        message: `${subject} has technical times that are not those of its runs.`,
+      };
+    }
+  }
+
+  // Two versions that ever overlap or adjoin do so when the later of them is opened.
+  const ordered = versions.toSorted(byStart);
+  for (const stamp of new Set(versions.map(({ knownFrom }) => knownFrom))) {
+    const known = ordered.filter((version) => isKnownAt(version, stamp));
+    for (const [index, right] of known.entries()) {
+      const left = known[index - 1];
+      if (!left || (left.knownFrom !== stamp && right.knownFrom !== stamp)) continue;
+      const pair = `The versions from ${left.from} and from ${right.from}, as known at ${stamp},`;
+      if (left.to > right.from) yield { code: 'OVERLAP', message: `${pair} overlap.` };
+      if (left.to === right.from && sameRow(left.row, right.row)) {
+        yield { code: 'UNMERGED_NEIGHBOURS', message: `${pair} are equal neighbours.` };
+      }
+    }
+  }
+}

@@ -1,0 +1,115 @@
+import { checkInput, type Database, migrate, type Transaction, throwIfCancelled, transact } from '@red/core';
+import { lookupEncodedKeys } from '@red/surrogate-keys';
+import { z } from 'zod';
+import { groupBy, inBatches } from '../batches.js';
+import { RowLayout } from '../definition/row-layout.js';
+import { keyDomainOf, type StoredTable } from '../definition/stored-table.js';
+import { callback, signalOption } from '../load/load-options.js';
+import { placeName } from '../reading/select-versions.js';
+import { historyFormat } from '../storage/postgres/history-format.js';
+import type { ControlRecord } from '../storage/records.js';
+import { storageOf } from '../storage/storage-of.js';
+import { type Finding, keyProblems } from './key-problems.js';
+
+export interface Problem extends Finding {
+  readonly table: string;
+  readonly bsk?: number;
+  readonly run?: number;
+}
+
+export interface Verification {
+  readonly ok: boolean;
+  readonly tables: number;
+  readonly versions: number;
+  /** The first 1,000. */
+  readonly problems: readonly Problem[];
+}
+
+export interface VerifyOptions {
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((progress: { table: string; versions: number }) => void) | undefined;
+}
+
+const mostProblems = 1000;
+
+/** Checks the whole history of every table, on both time axes, in one snapshot. It changes nothing. */
+export async function verify(db: Database, options: VerifyOptions = {}): Promise<Verification> {
+  checkInput(
+    z.strictObject({ signal: signalOption, onProgress: callback.optional() }),
+    options,
+    'The options of verify',
+  );
+  const { signal, onProgress } = options;
+  await migrate(db, historyFormat);
+  const work = async (tx: Transaction): Promise<Verification> => {
+    const tables = await storageOf(tx).catalog.definitions();
+    const problems: Problem[] = [];
+    let versions = 0;
+    for (const table of tables) {
+      const count = (checked: number): void => {
+        throwIfCancelled(signal);
+        versions += checked;
+        onProgress?.({ table: table.name, versions });
+      };
+      for await (const problem of tableProblems(tx, table, count)) {
+        if (problems.length < mostProblems) problems.push({ table: table.name, ...problem });
+      }
+    }
+    return { ok: problems.length === 0, tables: tables.length, versions, problems };
+  };
+  return transact(db, work, { signal, snapshot: true });
+}
+
+async function* tableProblems(
+  tx: Transaction,
+  table: StoredTable,
+  count: (versions: number) => void,
+): AsyncGenerator<Omit<Problem, 'table'>> {
+  const { history, control, staging } = storageOf(tx).table(table);
+  const layout = new RowLayout(table);
+  const records = await control.list({});
+  const rejects = await staging.rejectCounts();
+  for (const record of records) yield* countProblems(record, rejects.get(record.run) ?? 0);
+
+  const stamps = new Map(records.map(({ run, stamp }) => [run, stamp]));
+  const sameRow = layout.sameIn(({ everTracked }) => everTracked);
+  for (const keys of inBatches(await history.storedKeys())) {
+    const versions = await history.select({ keys, knownAt: 'ever' });
+    const mapped = await lookupEncodedKeys(
+      tx,
+      keyDomainOf(table.name),
+      versions.map(({ row }) => layout.keyOf(row.split('\t'))),
+    );
+    for (const bsk of new Set(
+      versions.filter((version, index) => mapped[index] !== version.bsk).map((version) => version.bsk),
+    )) {
+      yield {
+        bsk,
+        code: 'WRONG_KEY',
+        message: 'A version holds a key that the key map does not give this bsk.',
+      };
+    }
+    for (const ofKey of groupBy(versions, placeName).values()) {
+      for (const finding of keyProblems(ofKey, stamps, sameRow)) yield { bsk: ofKey[0]?.bsk, ...finding };
+    }
+    count(versions.length);
+  }
+}
+
+function* countProblems(
+  { run, mode, counts, missing, purged }: ControlRecord,
+  stored: number,
+): Generator<Omit<Problem, 'table'>> {
+  const { read, ...parts } = counts;
+  const accounted = Object.values(parts).reduce((sum, part) => sum + part, -missing);
+  if (mode !== 'reversal' && accounted !== read) {
+    yield { run, code: 'COUNTS', message: `Run ${run} read ${read} records and accounts for ${accounted}.` };
+  }
+  if (stored !== (purged ? 0 : counts.rejected)) {
+    yield {
+      run,
+      code: 'COUNTS',
+      message: `Run ${run} rejected ${counts.rejected} records, and ERR holds ${stored}.`,
+    };
+  }
+}

@@ -1,0 +1,75 @@
+// The three rules of the time model, day by day, with every statement written out. Days are small numbers.
+
+export const keys = ['k1', 'k2', 'k3'];
+export const domains = ['north', 'south'];
+export const lastDay = 7;
+
+/** Which of a key's records in one delivery are rejected: all or none. */
+function isRejected(records, kind) {
+  if (records.some((record) => record.value === 'bad')) return true;
+  return records.some((left, index) =>
+    records.slice(index + 1).some((right) => {
+      if (kind !== 'validity') {
+        return left.day === right.day && left.sequence === right.sequence && left.value !== right.value;
+      }
+      const equal = left.from === right.from && left.to === right.to && left.value === right.value;
+      return !equal && left.from < right.to && right.from < left.to;
+    }),
+  );
+}
+
+function statementsOf(step, kind, key) {
+  if (step.type === 'correct') {
+    if (step.key !== key) return [];
+    const bounded = step.to !== Infinity;
+    const to = bounded || kind !== 'events' ? step.to : step.from + 1;
+    // Under their own validity, rows rank by the day of their delivery, which for this one is today.
+    const date = kind === 'validity' ? 1000 : step.from;
+    return [{ from: step.from, to, date, sequence: -1, correction: bounded, value: step.value }];
+  }
+
+  const records = step.records.filter((record) => record.key === key);
+  if (isRejected(records, kind)) return [];
+  const extent = (date) => ({ from: date, to: kind === 'events' ? date + 1 : Infinity });
+  const highest = Math.max(...records.map(({ sequence }) => sequence ?? -1));
+  const own = records
+    .filter(({ sequence }) => step.mode === 'delta' || (sequence ?? -1) === highest)
+    .map(({ day = step.day, sequence, from, to, value }) => ({
+      ...(kind === 'validity' ? { from, to } : extent(day)),
+      date: day,
+      sequence: step.mode === 'delta' ? (sequence ?? -1) : -1,
+      value,
+    }));
+  if (step.mode === 'delta') return own;
+  const scope = kind === 'validity' ? { from: -Infinity, to: Infinity } : extent(step.day);
+  return [{ ...scope, date: step.day, sequence: -1, value: 'deleted' }, ...own];
+}
+
+/** `log` lists committed steps in order; a reversal names its `target` step. `known` is how many of them count. */
+export function valueOn(log, known, kind, domain, key, day) {
+  const committed = log.slice(0, known);
+  const covering = committed
+    .filter((step) => step.type !== 'reverse' && step.domain === domain && !step.purged)
+    .filter((step) => !committed.some((other) => other.target === step))
+    .flatMap((step) => statementsOf(step, kind, key))
+    .filter(({ from, to }) => from <= day && day < to);
+  // The sort is stable, so among equals the last committed stays last.
+  const winner =
+    covering.findLast(({ correction }) => correction) ??
+    covering.sort((left, right) => left.date - right.date || left.sequence - right.sequence).at(-1);
+  return winner && winner.value !== 'deleted' ? winner.value : undefined;
+}
+
+/** The timeline with equal neighbours merged. The last day stands for all later ones. */
+export function timelineOf(log, known, kind, domain, key) {
+  const slices = [];
+  for (let day = 0; day <= lastDay + 1; day++) {
+    const value = valueOn(log, known, kind, domain, key, day);
+    const to = day > lastDay ? Infinity : day + 1;
+    const last = slices.at(-1);
+    if (value === undefined) continue;
+    if (last?.to === day && last.value === value) last.to = to;
+    else slices.push({ from: day, to, value });
+  }
+  return slices;
+}
