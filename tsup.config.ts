@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { defineConfig } from 'tsup';
 
 // Runs once for each package, from its folder.
@@ -8,7 +9,7 @@ export default defineConfig({
   external: [/^@red\//],
   // Without it the CommonJS build fails at call time on ESM-only dependencies.
   splitting: true,
-  dts: process.env.RED_BUILD_TYPES !== 'no',
+  dts: process.env.RED_BUILD_TYPES !== 'no' && { compilerOptions: { baseUrl: resolve('../..') } },
   tsconfig: '../../tsconfig.json',
   clean: true,
   silent: true,

@@ -13,7 +13,10 @@ export function postgresJsDriver(pool: Sql, owned: boolean): Driver {
     singleConnection: pool.options.max === 1,
     acquire: async (signal) => connectionOf(await pool.reserve().signal(signal)),
     close: async () => {
-      if (owned) await pool.end();
+      if (!owned) return;
+      // Idle sockets do not keep the process alive, so it would end before they have closed.
+      const keepAlive = setInterval(() => {}, 1000);
+      await pool.end().finally(() => clearInterval(keepAlive));
     },
   };
 }
