@@ -1,5 +1,6 @@
 export { cancelled, throwIfCancelled, unlessCancelled } from './cancellation.js';
 export { checkInput } from './check-input.js';
+export { BinaryRows, readBinaryRows } from './database/binary-copy.js';
 export { connect } from './database/connect.js';
 export {
   type Database,

@@ -39,10 +39,7 @@ onSqlAdapters('stored text', (open) => {
       const copied = await (await open()).transaction(async (tx) => {
         const column = raw(type === 'text' ? 'text collate "C"' : sqlType);
         await tx.script(sql`create temporary table sample (id integer, value ${column}) on commit drop`);
-        await tx.copyIn(
-          sql`sample`,
-          values.map((value, id) => `${encodeFields([`${id}`, value])}\n`).join(''),
-        );
+        tx.copyIn(sql`sample`, values.map((value, id) => `${encodeFields([`${id}`, value])}\n`).join(''));
         return tx.copyOut(sql`select value, rank() over (order by value) from sample order by id`);
       });
       const rows = copied.toString().trimEnd().split('\n').map(decodeFields);

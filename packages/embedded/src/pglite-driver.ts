@@ -14,8 +14,10 @@ export function pgliteDriver(engine: PGlite, afterClose: () => Promise<void>): D
     script: async (text) => {
       await engine.exec(text);
     },
-    copyIn: async (target, format, data) => {
-      await engine.exec(`copy ${target} from '/dev/blob' (format ${format})`, { blob: new Blob([data]) });
+    copyIn: async (target, format, chunks) => {
+      await engine.exec(`copy ${target} from '/dev/blob' (format ${format})`, {
+        blob: new Blob([...chunks]),
+      });
     },
     copyOut: async (query, format) => {
       const [result] = await engine.exec(`copy (${query}) to '/dev/blob' (format ${format})`);

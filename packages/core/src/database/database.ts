@@ -1,4 +1,5 @@
 import type { Fragment } from '../sql/fragment.js';
+import type { BinaryRows } from './binary-copy.js';
 
 /** The handle that every RED function takes: from `connect`, `openEmbedded` or `inMemory`. */
 export type Database = MemoryDatabase | SqlDatabase;
@@ -61,12 +62,17 @@ export interface SqlTransaction extends TransactionScope, SqlQueries {
   readonly db: SqlDatabase;
   /** Several statements in one round trip, with their values as literals. For DDL, not for a row's values. */
   script(statements: Fragment): Promise<void>;
-  /** `target` is a table with its column list; text is lines made by `encodeFields`, each with its line end. */
-  copyIn(target: Fragment, data: string | Uint8Array, format?: 'text' | 'binary'): Promise<void>;
+  /**
+   * `target` is a table with its column list; text is lines made by `encodeFields`, each with its line end. Rows are
+   * gathered by table, and sent before any other operation.
+   */
+  copyIn(target: Fragment, rows: string | BinaryRows): void;
   /** The query's values are sent as literals. */
   copyOut(query: Fragment, format?: 'text' | 'binary'): Promise<Buffer>;
   /** Resolves once all operations called so far are done. */
   settle(): Promise<void>;
+  /** Waits while Postgres is far behind with the rows given to `copyIn`. */
+  keepUp(): Promise<void>;
 }
 
 /** Its own `query` runs under the connection's settings: read instants there through `isoInstant`. */

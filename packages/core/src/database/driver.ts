@@ -13,7 +13,7 @@ export interface Driver {
 export interface Connection {
   query(text: string, values: readonly (string | null)[]): Promise<TextRow[]>;
   script(text: string): Promise<void>;
-  copyIn(target: string, format: string, data: Uint8Array): Promise<void>;
+  copyIn(target: string, format: string, chunks: readonly Uint8Array[]): Promise<void>;
   copyOut(query: string, format: string): Promise<Buffer>;
   /** Interrupts the operation under way, where the engine can. */
   cancel(): void;

@@ -34,9 +34,10 @@ function connectionOf(reserved: ReservedSql): Connection {
     script: async (text) => {
       await reserved.unsafe(text);
     },
-    copyIn: async (target, format, data) => {
+    copyIn: async (target, format, chunks) => {
       const stream = await reserved.unsafe(`copy ${target} from stdin (format ${format})`).writable();
-      await finished(stream.end(data));
+      for (const chunk of chunks) stream.write(chunk);
+      await finished(stream.end());
     },
     copyOut: async (query, format) => {
       const stream = await reserved.unsafe(`copy (${query}) to stdout (format ${format})`).readable();

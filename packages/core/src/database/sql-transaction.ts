@@ -7,6 +7,7 @@ import type { Connection } from './driver.js';
 import type { Guard } from './gate.js';
 import { lockKey } from './lock-key.js';
 import { withOutcomeHooks } from './outcome-hooks.js';
+import { PendingCopies } from './pending-copies.js';
 
 // Local to the transaction, so that they hold behind a pooler and leave a host's connection as it was.
 const settings = `
@@ -16,6 +17,8 @@ const settings = `
   set local search_path = pg_catalog, pg_temp;
   set local client_min_messages = error;
   set local jit = off`;
+
+const sendingsAhead = 3;
 
 export function runSqlTransaction<T>(
   db: SqlDatabase,
@@ -27,7 +30,20 @@ export function runSqlTransaction<T>(
   let last: Promise<unknown> = Promise.resolve();
   let open = true;
 
+  const pending = new PendingCopies();
+  const sent: Promise<unknown>[] = [];
+
+  function sendCopies(): void {
+    for (const { target, format, chunks } of pending.take())
+      chain(() => connection.copyIn(target, format, chunks));
+  }
+
   function enqueue<Result>(operation: () => Promise<Result>): Promise<Result> {
+    sendCopies();
+    return chain(operation);
+  }
+
+  function chain<Result>(operation: () => Promise<Result>): Promise<Result> {
     const result = last.then(async () => {
       if (!open)
         throw new RedError('TRANSACTION_ENDED', 'This transaction has ended. Await all work inside it.');
@@ -56,9 +72,13 @@ export function runSqlTransaction<T>(
       query,
       script: (statements) => script(withLiterals(statements)),
       lock: (name) => script(withLiterals(sql`select pg_advisory_xact_lock(${lockKey(db, name)}::bigint)`)),
-      copyIn: (target, data, format = 'text') => {
-        const bytes = typeof data === 'string' ? Buffer.from(data) : data;
-        return enqueue(() => connection.copyIn(withLiterals(target), format, bytes));
+      copyIn: (target, rows) => {
+        if (!pending.add(withLiterals(target), rows)) return;
+        sendCopies();
+        sent.push(last);
+      },
+      keepUp: async () => {
+        await Promise.all(sent.splice(0, sent.length - sendingsAhead));
       },
       copyOut: (select, format = 'text') => enqueue(() => connection.copyOut(withLiterals(select), format)),
       settle: () => enqueue(async () => {}),

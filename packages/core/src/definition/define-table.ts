@@ -42,7 +42,8 @@ export function defineTable<
 
   const problems = [...tableProblems(table)];
   // The schema drops this name without a word.
-  if (Object.hasOwn(definition.columns, '__proto__')) problems.push('the column name "__proto__" is reserved');
+  if (Object.hasOwn(definition.columns, '__proto__'))
+    problems.push('the column name "__proto__" is reserved');
   if (problems.length > 0) throw new RedError('INVALID_DEFINITION', `${subject}: ${problems.join('; ')}.`);
   return table;
 }

@@ -1,6 +1,4 @@
 import {
-  codecs,
-  encodeField,
   foldName,
   type Misfit,
   millisecondsOfTimestamp,
@@ -9,10 +7,10 @@ import {
   type Spelling,
 } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
-import type { StoredColumn } from '../definition/stored-table.js';
 import type { LoadPlan } from '../load/load-plan.js';
 import type { Claim } from '../timeline/key-history.js';
 import type { Interval } from '../timeline/timeline.js';
+import { ColumnReader, isEmpty, type Translate } from './column-reader.js';
 import type { DeliveryExtract } from './delivery.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from './match-header.js';
 
@@ -28,67 +26,62 @@ export interface ReadRecord {
   readonly problem: Problem | undefined;
 }
 
-/** Gives the canonical code for a value of this column, if there is one. */
-export type Translate = (column: StoredColumn, value: string) => string | undefined;
+/** One look at the record spares one at each text in it. In JSON, such characters come with a backslash. */
+const harmful = /[\0-\r\\]/;
 
-const isEmpty: Misfit = { code: 'VALUE_REQUIRED', reason: 'is empty' };
-const emptyKey: Misfit = { code: 'EMPTY_KEY', reason: 'is empty, and is part of the key' };
-const lacking: Misfit = {
-  code: 'MISSING_FIELD',
-  reason: 'is missing; give it as null, or mark the column optional',
-};
-
-/** Turns the fields of a record into what it claims about its key. */
+/** Turns a record into what it claims about its key. */
 export class RecordReader {
   readonly #layout: RowLayout;
   readonly #plan: LoadPlan;
-  readonly #header: readonly string[];
+  readonly #extract: DeliveryExtract;
   readonly #match: HeaderMatch;
   readonly #spelling: Spelling;
-  readonly #translate: Translate;
-  readonly #inKey: readonly boolean[];
+  readonly #columns: readonly ColumnReader[];
   readonly #covered: Interval;
   readonly #absent: readonly string[];
+  /** The encoded fields of the record at hand. */
+  readonly #values: string[];
 
   constructor(layout: RowLayout, plan: LoadPlan, extract: DeliveryExtract, translate: Translate) {
     const { table, time } = layout;
     this.#layout = layout;
     this.#plan = plan;
-    this.#header = extract.header;
+    this.#extract = extract;
     this.#match = matchHeader(table, plan, extract.header);
     this.#spelling = { ...extract.spelling, timeZone: extract.spelling.timeZone ?? table.timeZone };
-    this.#translate = translate;
-    this.#inKey = table.columns.map(({ name }) => table.key.includes(name));
     this.#covered = plan.fixed?.interval ?? time.covered(plan.date);
     const { expected, columns } = this.#match;
+    this.#columns = table.columns.map((column, i) => {
+      const role = {
+        inKey: table.key.includes(column.name),
+        place: columns[i] ?? -1,
+        expected: expected[i] ?? false,
+      };
+      return new ColumnReader(column, role, this.#spelling, translate);
+    });
     this.#absent = table.columns.filter((_, i) => expected[i] && columns[i] === -1).map(({ name }) => name);
+    this.#values = table.columns.map(() => nullField);
   }
 
-  read(fields: readonly unknown[], line: number): ReadRecord {
-    const { columns } = this.#layout.table;
+  read(text: string, line: number): ReadRecord {
+    const fields = this.#extract.fields(text);
     const deletes = this.#isDeleteMarker(fields);
-    let problem: Problem | undefined;
-    if (fields.length !== this.#header.length) {
-      const reason = `has too ${fields.length < this.#header.length ? 'few' : 'many'} fields`;
-      problem = {
-        code: 'FIELD_COUNT',
-        reason: this.#plan.transform ? 'has too few or too many fields' : reason,
-      };
-    } else if (!deletes && this.#absent.length > 0) {
-      throw headerMismatch(this.#plan, this.#absent, [], true);
-    }
+    let problem = fields.length === this.#extract.header.length ? undefined : this.#ragged(fields);
+    const keyOnly = deletes || problem !== undefined;
+    if (!keyOnly && this.#absent.length > 0) throw headerMismatch(this.#plan, this.#absent, [], true);
 
-    const values = new Array<string>(columns.length);
+    const harmless = !harmful.test(text);
+    const [columns, values] = [this.#columns, this.#values];
     let keyIsRead = true;
     for (let position = 0; position < columns.length; position++) {
-      const inKey = this.#inKey[position];
-      const value =
-        inKey || !(deletes || problem?.code === 'FIELD_COUNT') ? this.#value(position, fields) : nullField;
+      const reader = columns[position] as ColumnReader;
+      if (keyOnly && !reader.inKey) continue;
+      const value = reader.read(fields, harmless);
       if (typeof value === 'string') {
         values[position] = value;
       } else {
-        problem ??= { ...value, column: columns[position]?.name };
-        if (inKey) keyIsRead = false;
+        problem ??= { ...value, column: reader.column.name };
+        if (reader.inKey) keyIsRead = false;
       }
     }
 
@@ -97,31 +90,12 @@ export class RecordReader {
     return 'code' in claim ? { key, claim: undefined, problem: claim } : { key, claim, problem: undefined };
   }
 
-  /** The encoded field of a column. */
-  #value(position: number, fields: readonly unknown[]): string | Misfit {
-    const column = this.#layout.table.columns[position] as StoredColumn;
-    const place = this.#match.columns[position] as number;
-    const given = place < 0 ? undefined : fields[place];
-    let value = readValue(column.type, given, this.#spelling);
-    if (value === null) {
-      if (this.#inKey[position] && !column.nullable) return emptyKey;
-      if (given === undefined && this.#match.expected[position]) return lacking;
-      return column.required && this.#match.expected[position] ? isEmpty : nullField;
-    }
-    if (typeof value !== 'string') return value;
-    if (this.#inKey[position] && value.trim() === '' && !column.nullable) return emptyKey;
-
-    if (column.codes) {
-      if (value === '') return column.required ? isEmpty : nullField;
-      value = this.#translate(column, value) ?? null;
-      if (value === null)
-        return { code: 'UNMATCHED_CODE', reason: `matches no code of the category "${column.codes}"` };
-    }
-    const verdict = column.check?.safeParse(codecs[column.type].toValue(value));
-    // The schema's own message may quote the value.
-    if (verdict?.error)
-      return { code: 'CHECK_FAILED', reason: `fails its check (${verdict.error.issues[0]?.code})` };
-    return column.type === 'text' || column.type === 'json' ? encodeField(value) : value;
+  #ragged(fields: readonly unknown[]): Problem {
+    const amount = fields.length < this.#extract.header.length ? 'few' : 'many';
+    return {
+      code: 'FIELD_COUNT',
+      reason: `has too ${this.#plan.transform ? 'few or too many' : amount} fields`,
+    };
   }
 
   #isDeleteMarker(fields: readonly unknown[]): boolean {
@@ -188,7 +162,7 @@ export class RecordReader {
   }
 
   #at(place: number, misfit: Misfit): Problem {
-    return { ...misfit, column: this.#header[place] };
+    return { ...misfit, column: this.#extract.header[place] };
   }
 }
 

@@ -12,24 +12,22 @@ export const mark = {
   indexed: 16,
 } as const;
 
-const pageSize = 2 ** 14;
+const pageSize = 2 ** 16;
 
 /** One byte for each `bsk`. Keys are numbered densely, so this is far smaller and faster than a Set. */
 export class KeyMarks {
-  readonly #pages = new Map<number, Uint8Array>();
+  /** Sparse, where imported keys have left gaps. */
+  readonly #pages: Uint8Array[] = [];
 
   get(bsk: number): number {
-    return this.#pages.get(Math.floor(bsk / pageSize))?.[bsk & (pageSize - 1)] ?? 0;
+    return this.#pages[Math.floor(bsk / pageSize)]?.[bsk & (pageSize - 1)] ?? 0;
   }
 
   /** Returns the marks that the key had before. */
   add(bsk: number, marks: number): number {
     const number = Math.floor(bsk / pageSize);
-    let page = this.#pages.get(number);
-    if (!page) {
-      page = new Uint8Array(pageSize);
-      this.#pages.set(number, page);
-    }
+    this.#pages[number] ??= new Uint8Array(pageSize);
+    const page = this.#pages[number];
     const place = bsk & (pageSize - 1);
     const before = page[place] as number;
     page[place] = before | marks;
@@ -46,9 +44,10 @@ export class KeyMarks {
   /** The keys, in order, that have one mark and lack another. */
   having(wanted: number, unwanted: number = 0): number[] {
     const keys: number[] = [];
-    for (const [number, page] of [...this.#pages].sort(([left], [right]) => left - right)) {
+    for (const [number, page] of Object.entries(this.#pages)) {
       for (let place = 0; place < pageSize; place++) {
-        if (((page[place] as number) & (wanted | unwanted)) === wanted) keys.push(number * pageSize + place);
+        if (((page[place] as number) & (wanted | unwanted)) === wanted)
+          keys.push(Number(number) * pageSize + place);
       }
     }
     return keys;

@@ -1,10 +1,14 @@
+import { hash, randomInt } from 'node:crypto';
 import { endianness } from 'node:os';
+import { recordsPerTurn } from '../batches.js';
 import type { RowLayout } from '../definition/row-layout.js';
 import type { DeliveryExtract } from '../delivery/delivery.js';
 import type { LoadPlan } from '../load/load-plan.js';
 import type { TableStores } from '../storage/stores.js';
 import { keysIn } from '../timeline/footprint.js';
-import { FingerprintLog, fingerprintOf } from './fingerprint-log.js';
+import { FingerprintSheet } from './fingerprint.js';
+import { FingerprintIndex } from './fingerprint-index.js';
+import { FingerprintLog } from './fingerprint-log.js';
 import { type KeyMarks, mark } from './key-marks.js';
 
 /** Raise it whenever a record's text could come to mean another row than before. */
@@ -12,6 +16,8 @@ const readingRules = 1;
 
 export interface Fingerprints {
   readonly log: FingerprintLog;
+  readonly index: FingerprintIndex;
+  readonly sheet: FingerprintSheet;
   /** Whether the log names every key that may be alive. */
   readonly warm: boolean;
   /**
@@ -44,7 +50,7 @@ export async function openFingerprints(
     ? 'values'
     : [extract.header, extract.dialect, extract.spelling, plan.deleted, plan.sequenceColumn, codeRevisions];
   const described = JSON.stringify([readingRules, endianness(), table.version, reading]);
-  const signature = Buffer.from(fingerprintOf(described), 'binary').toString('hex');
+  const signature = hash('sha256', described);
 
   const stored = await stores.fingerprints.read(domain, signature);
   const [last] = stored ? await stores.control.list({ runs: [stored.run] }) : [];
@@ -59,15 +65,18 @@ export async function openFingerprints(
     for (const bsk of keysIn(touched)) marks.add(bsk, mark.stale | mark.candidate);
   }
 
-  const log = new FingerprintLog(last && stored ? stored.segments : [], marks);
+  const log = new FingerprintLog(last && stored ? stored.segments : []);
+  const seed = last && stored ? stored.seed : randomInt(2 ** 48 - 1);
   return {
     log,
+    index: new FingerprintIndex(log.entries, marks),
+    sheet: await FingerprintSheet.create(seed, recordsPerTurn),
     warm: last !== undefined,
     ofValues,
     store(run, liveKeys) {
       const update = log.toStore(liveKeys);
       if (update)
-        stores.fingerprints.write(domain, signature, update.kept, { run, segments: update.segments });
+        stores.fingerprints.write(domain, signature, update.kept, { run, seed, segments: update.segments });
       else stores.fingerprints.clear();
     },
   };

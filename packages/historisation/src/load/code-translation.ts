@@ -1,7 +1,7 @@
 import { defaultDomain, type Transaction } from '@red/core';
 import { loadTranslator, type RunHandle, recordUnmatched } from '@red/registry';
 import type { StoredTable } from '../definition/stored-table.js';
-import type { Translate } from '../delivery/record-reader.js';
+import type { Translate } from '../delivery/column-reader.js';
 
 export interface CodeTranslation {
   readonly translate: Translate;

@@ -15,7 +15,8 @@ import type { LoadPlan } from './load-plan.js';
 import { endMissingKeys, findMissingKeys } from './missing-keys.js';
 import { RecordLedger } from './record-ledger.js';
 import { type KeptReject, RecordWriter } from './record-writer.js';
-import { revisitScatteredKeys, type Scan, scanDelivery } from './scan-delivery.js';
+import { revisitScatteredKeys } from './revisit-keys.js';
+import { type Scan, scanDelivery } from './scan-delivery.js';
 
 export interface DeliveryLoad {
   readonly plan: LoadPlan;

@@ -1,6 +1,6 @@
 import { throwIfCancelled } from '@red/core';
 import { inBatches } from '../batches.js';
-import { gone, unmatchable } from '../fingerprints/fingerprint-log.js';
+import { gone, unmatchable } from '../fingerprints/fingerprint.js';
 import { mark } from '../fingerprints/key-marks.js';
 import { keysIn } from '../timeline/footprint.js';
 import { absence } from '../timeline/key-history.js';
@@ -48,7 +48,7 @@ export async function endMissingKeys(
 ): Promise<number> {
   const claims = run.scope ? [absence(run.scope, run.date)] : [];
   let ended = 0;
-  for (const batch of inBatches(keys)) {
+  for (const batch of inBatches(keys, 1000)) {
     throwIfCancelled(signal);
     await history.write(
       batch.map((bsk) => ({ bsk, claims })),

@@ -19,6 +19,7 @@ export class RecordLedger {
   length: number = 0;
   readonly #keys: Float64Array[] = [];
   readonly #states: Uint8Array[] = [];
+  readonly #tally = new Int32Array(staged);
 
   /** The record counts as unchanged until it is settled otherwise. */
   add(bsk: number): number {
@@ -44,6 +45,8 @@ export class RecordLedger {
     const page = this.#states[ordinal >>> pageBits] as Uint8Array;
     const before = page[ordinal & pageMask] as number;
     page[ordinal & pageMask] = (before & staged) | outcome;
+    (this.#tally[before & ~staged] as number)--;
+    (this.#tally[outcome] as number)++;
     return (before & ~staged) !== outcome;
   }
 
@@ -56,12 +59,8 @@ export class RecordLedger {
   }
 
   counts(): Counts {
-    const tally = new Float64Array(staged);
-    for (const [number, page] of this.#states.entries()) {
-      const used = Math.min(page.length, this.length - number * page.length);
-      for (let place = 0; place < used; place++) (tally[(page[place] as number) & ~staged] as number)++;
-    }
-    const [unchanged = 0, added = 0, changed = 0, deleted = 0, duplicate = 0, rejected = 0] = tally;
+    const [, added = 0, changed = 0, deleted = 0, duplicate = 0, rejected = 0] = this.#tally;
+    const unchanged = this.length - added - changed - deleted - duplicate - rejected;
     return { read: this.length, added, changed, unchanged, deleted, duplicate, rejected, suppressed: 0 };
   }
 }

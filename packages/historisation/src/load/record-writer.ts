@@ -1,10 +1,10 @@
-import type { RecordBatch } from '@red/core';
 import { groupBy } from '../batches.js';
-import { bytesOf, type DeliveryExtract, textOf } from '../delivery/delivery.js';
+import type { DeliveryExtract } from '../delivery/delivery.js';
 import { judgeRecords } from '../delivery/judge-records.js';
 import { fieldsAsJson } from '../delivery/object-records.js';
 import type { Problem, ReadRecord } from '../delivery/record-reader.js';
-import { type FingerprintLog, gone, unmatchable } from '../fingerprints/fingerprint-log.js';
+import { type Fingerprint, gone, unmatchable } from '../fingerprints/fingerprint.js';
+import type { FingerprintLog } from '../fingerprints/fingerprint-log.js';
 import type { KeyMarks } from '../fingerprints/key-marks.js';
 import type { RejectRecord, StagedRecord } from '../storage/records.js';
 import { withAbsence } from '../timeline/full-runs.js';
@@ -17,9 +17,9 @@ import { type Outcome, outcomes, type RecordLedger } from './record-ledger.js';
 /** A record that was read, with its place in the delivery. */
 export interface Entry extends ReadRecord {
   readonly ordinal: number;
-  readonly batch: RecordBatch;
-  readonly index: number;
-  readonly fingerprint: string | undefined;
+  readonly line: number;
+  readonly text: string;
+  readonly fingerprint: Fingerprint | undefined;
 }
 
 export interface RecordContext extends WriterContext {
@@ -108,23 +108,16 @@ export class RecordWriter {
       }
       // Evidence means that history does not show this record, so its fingerprint would say nothing true.
       if (revision.evidence.length > 0) log?.add(bsk, unmatchable);
-      else log?.add(bsk, stated[0]?.kind === 'row' ? (accepted[0]?.fingerprint as string) : gone);
+      else log?.add(bsk, stated[0]?.kind === 'row' ? (accepted[0]?.fingerprint as Fingerprint) : gone);
     });
     this.flush();
   }
 
-  stage(ordinal: number, batch: RecordBatch, index: number): void {
+  stage(ordinal: number, line: number, text: string): void {
     const { ledger, extract } = this.#context;
     if (!ledger.stage(ordinal)) return;
-    let record = extract.original
-      ? Buffer.from(extract.original(textOf(batch, index)).record)
-      : bytesOf(batch, index);
-    if (holdsNul(batch)) record = Buffer.from(storable(Buffer.from(record).toString()));
-    this.#staged.push({
-      line: batch.lines[index] as number,
-      bsk: ledger.keyOf(ordinal) || undefined,
-      record,
-    });
+    const record = storable(extract.original?.(text).record ?? text);
+    this.#staged.push({ line, bsk: ledger.keyOf(ordinal) || undefined, record });
   }
 
   flush(): void {
@@ -134,23 +127,23 @@ export class RecordWriter {
     [this.#staged, this.#rejected] = [[], []];
   }
 
-  #settle({ ordinal, batch, index }: Entry, outcome: Outcome): boolean {
+  #settle({ ordinal, line, text }: Entry, outcome: Outcome): boolean {
     const isNew = this.#context.ledger.settle(ordinal, outcome);
-    if (outcome !== outcomes.unchanged || this.#context.stageAll) this.stage(ordinal, batch, index);
+    if (outcome !== outcomes.unchanged || this.#context.stageAll) this.stage(ordinal, line, text);
     return isNew;
   }
 
   #reject(entry: Entry, { column, code, reason }: Problem): void {
     if (!this.#settle(entry, outcomes.rejected)) return;
     const { extract, ledger, run, domain } = this.#context;
-    const text = textOf(entry.batch, entry.index);
+    const { text, line } = entry;
     const { record, fields } = extract.original?.(text) ?? {
       record: text,
       fields: fieldsAsJson(extract.header, extract.fields(text)),
     };
     const reject: KeptReject = {
       run: run.id,
-      line: entry.batch.lines[entry.index] as number,
+      line,
       bsk: ledger.keyOf(entry.ordinal) || undefined,
       key: entry.key,
       domain,
@@ -171,14 +164,5 @@ export class RecordWriter {
 
 /** Text in Postgres cannot hold NUL, so it is shown by its symbol. The fields in ERR are JSON, and keep it. */
 function storable(record: string): string {
-  return record.replaceAll('\0', '␀');
-}
-
-const nulByBatch = new WeakMap<RecordBatch, boolean>();
-
-function holdsNul(batch: RecordBatch): boolean {
-  const holds = nulByBatch.get(batch);
-  if (holds !== undefined) return holds;
-  nulByBatch.set(batch, batch.bytes.includes(0));
-  return holdsNul(batch);
+  return record.includes('\0') ? record.replaceAll('\0', '␀') : record;
 }

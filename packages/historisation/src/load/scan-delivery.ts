@@ -1,12 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
-import { type RecordBatch, RedError, throwIfCancelled } from '@red/core';
-import { batchSize, groupBy, inBatches } from '../batches.js';
-import { bytesOf, type Delivery, readAgain, textOf } from '../delivery/delivery.js';
+import { type RecordBatch, throwIfCancelled } from '@red/core';
+import { recordsPerTurn } from '../batches.js';
+import { bytesOf, type Delivery, textOf } from '../delivery/delivery.js';
 import type { RecordReader } from '../delivery/record-reader.js';
-import { fingerprintOf } from '../fingerprints/fingerprint-log.js';
-import { mark } from '../fingerprints/key-marks.js';
 import type { Fingerprints } from '../fingerprints/open-fingerprints.js';
-import { relinkKeys } from '../references/link-rows.js';
 import type { LoadPlan } from './load-plan.js';
 import type { Entry, RecordContext, RecordWriter } from './record-writer.js';
 
@@ -19,25 +16,55 @@ export interface Scan extends RecordContext {
   readonly signal: AbortSignal | undefined;
 }
 
-/** The database's answers are heard only between these, and it would stand idle if they were long. */
-const recordsPerTurn = 256;
-const mostPendingBytes = 32 * 1024 * 1024;
+const mostPendingLength = 32 * 1024 * 1024;
 
-function readEntry(
+/** Takes a record's fingerprint at a place on the sheet. Gives the record's entry if that took reading it. */
+export function takeFingerprint(
   scan: Scan,
+  place: number,
   ordinal: number,
   batch: RecordBatch,
   index: number,
-  ofText: string | undefined,
+): Entry | undefined {
+  const { fingerprints, layout } = scan;
+  if (!fingerprints?.ofValues) {
+    fingerprints?.sheet.take(place, bytesOf(batch, index));
+    return undefined;
+  }
+  const entry = readEntry(scan, place, ordinal, batch, index);
+  const row = entry.claim?.row;
+  if (row === undefined) fingerprints.sheet.clear(place);
+  else fingerprints.sheet.take(place, Buffer.from(layout.trackedOnly(row)));
+  return { ...entry, fingerprint: fingerprints.sheet.fingerprint(place) };
+}
+
+export function readEntry(
+  scan: Scan,
+  place: number,
+  ordinal: number,
+  batch: RecordBatch,
+  index: number,
 ): Entry {
-  const { extract, reader, fingerprints, layout } = scan;
-  const { key, claim, problem } = reader.read(
-    extract.fields(textOf(batch, index)),
-    batch.lines[index] as number,
-  );
-  const row = fingerprints?.ofValues ? claim?.row : undefined;
-  const fingerprint = row === undefined ? ofText : fingerprintOf(layout.trackedOnly(row));
-  return { key, claim, problem, ordinal, batch, index, fingerprint };
+  const text = textOf(batch, index);
+  const line = batch.lines[index] as number;
+  const { key, claim, problem } = scan.reader.read(text, line);
+  return {
+    key,
+    claim,
+    problem,
+    ordinal,
+    line,
+    text,
+    fingerprint: scan.fingerprints?.sheet.fingerprint(place),
+  };
+}
+
+/** How many records are written together. */
+function batchSizeOf({ plan, layout, isFirstRun }: Scan): number {
+  // Where a key has several records, the more of them that meet in one batch, the fewer are read twice.
+  if (layout.ownValidity || plan.dateColumn || plan.sequenceColumn) return 50_000;
+  // Where nothing has to be looked up, small batches spare the garbage collector.
+  return isFirstRun && layout.table.references.length === 0 ? recordsPerTurn : 2_000;
 }
 
 /**
@@ -46,26 +73,30 @@ function readEntry(
  */
 export async function scanDelivery(scan: Scan): Promise<number> {
   const { plan, extract, fingerprints, ledger, marks, records, stores, stageAll } = scan;
-  const hashesText = fingerprints !== undefined && !fingerprints.ofValues;
+  const batchSize = batchSizeOf(scan);
+  const read = new Array<Entry | undefined>(recordsPerTurn).fill(undefined);
   let pending: Entry[] = [];
-  let [recognised, bytes, pendingBytes] = [0, 0, 0];
+  let [recognised, bytes, pendingLength] = [0, 0, 0];
   let writing: Promise<void> | undefined;
-  let stored: Promise<void> | undefined;
 
-  function take(batch: RecordBatch, start: number, end: number): void {
-    for (let index = start; index < end; index++) {
-      const ofText = hashesText ? fingerprintOf(bytesOf(batch, index)) : undefined;
-      let entry = ofText === undefined ? readEntry(scan, ledger.length, batch, index, ofText) : undefined;
-      const fingerprint = ofText ?? entry?.fingerprint;
-      const bsk = fingerprint === undefined ? 0 : (fingerprints as Fingerprints).log.find(fingerprint);
+  function take(batch: RecordBatch, start: number, count: number): void {
+    for (let place = 0; place < count; place++) {
+      read[place] = takeFingerprint(scan, place, ledger.length + place, batch, start + place);
+    }
+    fingerprints?.index.find(fingerprints.sheet, count);
+
+    for (let place = 0; place < count; place++) {
+      const bsk = fingerprints?.sheet.key(place) ?? 0;
       const ordinal = ledger.add(bsk);
+      const index = start + place;
       if (bsk === 0) {
-        entry ??= readEntry(scan, ordinal, batch, index, ofText);
+        const entry = read[place] ?? readEntry(scan, place, ordinal, batch, index);
         pending.push(entry);
+        pendingLength += entry.text.length;
       } else {
         recognised++;
         marks.meet(bsk);
-        if (stageAll) records.stage(ordinal, batch, index);
+        if (stageAll) records.stage(ordinal, batch.lines[index] as number, textOf(batch, index));
       }
     }
   }
@@ -73,13 +104,8 @@ export async function scanDelivery(scan: Scan): Promise<number> {
   async function handOver(): Promise<void> {
     await writing;
     const entries = pending;
-    [pending, pendingBytes] = [[], 0];
-    writing = records.writeNew(entries).then(async () => {
-      // At most two batches wait for the database.
-      const earlier = stored;
-      stored = stores.settle();
-      await earlier;
-    });
+    [pending, pendingLength] = [[], 0];
+    writing = records.writeNew(entries).then(stores.keepUp);
     writing.catch(() => {});
   }
 
@@ -87,14 +113,12 @@ export async function scanDelivery(scan: Scan): Promise<number> {
     for await (const batch of extract.batches) {
       for (let start = 0; start < batch.lines.length; start += recordsPerTurn) {
         throwIfCancelled(scan.signal);
-        take(batch, start, Math.min(start + recordsPerTurn, batch.lines.length));
-        if (pending.length >= batchSize) await handOver();
-        if (writing) await setImmediate();
+        take(batch, start, Math.min(recordsPerTurn, batch.lines.length - start));
+        if (pending.length >= batchSize || pendingLength >= mostPendingLength) await handOver();
+        if (writing && bytes > 0) await setImmediate();
       }
+      if (stageAll) await handOver();
       bytes += batch.bytes.length;
-      // A pending record keeps its whole batch in memory.
-      pendingBytes += batch.bytes.length;
-      if (pendingBytes >= mostPendingBytes) await handOver();
       const { totalBytes } = extract;
       plan.onProgress?.({
         table: plan.table.name,
@@ -112,48 +136,4 @@ export async function scanDelivery(scan: Scan): Promise<number> {
     throw error;
   }
   return recognised;
-}
-
-const recordsPerPass = 200_000;
-
-/**
- * Judges again the keys whose records were far apart. Their records are picked from further readings of the
- * delivery, so that the first need not keep any, and what it wrote for them is taken back.
- */
-export async function revisitScatteredKeys(scan: Scan): Promise<void> {
-  const { plan, delivery, extract, fingerprints, ledger, marks, records, stores, run, domain } = scan;
-  const scattered = marks.having(mark.scattered);
-  if (scattered.length === 0) return;
-  let total = 0;
-  for (let ordinal = 0; ordinal < ledger.length; ordinal++)
-    if (marks.get(ledger.keyOf(ordinal)) & mark.scattered) total++;
-
-  for (const keys of inBatches(scattered, Math.ceil(scattered.length / Math.ceil(total / recordsPerPass)))) {
-    const [first, last] = [keys[0] as number, keys.at(-1) as number];
-    const entries: Entry[] = [];
-    let ordinal = 0;
-    const checksum = await readAgain(delivery, (batch) => {
-      throwIfCancelled(scan.signal);
-      for (let index = 0; index < batch.lines.length; index++, ordinal++) {
-        const bsk = ledger.keyOf(ordinal);
-        if (bsk < first || bsk > last || !(marks.get(bsk) & mark.scattered)) continue;
-        const bytes = Buffer.from(bytesOf(batch, index));
-        const alone = { bytes, starts: [0], ends: [bytes.length], lines: [batch.lines[index] as number] };
-        entries.push(readEntry(scan, ordinal, alone, 0, fingerprints && fingerprintOf(bytes)));
-      }
-    });
-    if (checksum !== extract.checksum()) {
-      throw new RedError(
-        'SOURCE_CHANGED',
-        `${plan.subject} changed while it was being loaded. History is unchanged. Load it once it is complete.`,
-      );
-    }
-
-    for (const groups of inBatches([...groupBy(entries, (entry) => ledger.keyOf(entry.ordinal))])) {
-      const bsks = groups.map(([bsk]) => bsk);
-      stores.history.undo(domain, run, bsks);
-      await records.write(groups);
-      await relinkKeys(scan.layout, stores, scan.keys, bsks);
-    }
-  }
 }

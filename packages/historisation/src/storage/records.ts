@@ -64,12 +64,11 @@ export interface ControlRecord {
 export interface StagedRecord {
   readonly line: number;
   readonly bsk: number | undefined;
-  /** The text of the record in UTF-8; JSON for an object. */
-  readonly record: Uint8Array;
+  /** The text of the record; JSON for an object. */
+  readonly record: string;
 }
 
-export interface RejectRecord extends Omit<StagedRecord, 'record'> {
-  readonly record: string;
+export interface RejectRecord extends StagedRecord {
   readonly run: number;
   readonly domain: string;
   readonly date: string;

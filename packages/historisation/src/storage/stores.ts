@@ -124,6 +124,7 @@ export interface StagingStore {
 export interface StoredFingerprints {
   /** The full delivery that wrote last. */
   readonly run: number;
+  readonly seed: number;
   readonly segments: readonly Uint8Array[];
 }
 
@@ -156,8 +157,8 @@ export interface TableStores {
   readonly fingerprints: FingerprintStore;
   readonly links: LinkStore;
   readonly fusions: FusionStore;
-  /** Resolves when the queued writes are done. */
-  settle(): Promise<void>;
+  /** Waits while too many writes are queued. */
+  keepUp(): Promise<void>;
 }
 
 export interface Storage {

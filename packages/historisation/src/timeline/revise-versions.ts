@@ -22,6 +22,11 @@ export function reviseVersions(
   patches: readonly Slice<Stated>[],
   sameRow: SameRow,
 ): Omit<Revision, 'evidence'> {
+  const only = believed.length === 0 && patches.length === 1 ? patches[0] : undefined;
+  // A new key, as all are in a first load.
+  if (only?.value)
+    return { closed: believed, opened: [versionOf(only.from, only.to, only.value)], changed: patches };
+
   const changed: Interval[] = [];
   const pieces: Piece[] = [];
   for (const part of overlay(believed, patches)) {
@@ -55,8 +60,11 @@ export function reviseVersions(
   const opened: NewVersion[] = [];
   for (const { from, to, stated, kept } of pieces) {
     if (kept?.from === from && kept.to === to) intact.add(kept);
-    else
-      opened.push({ from, to, row: stated.row, statedRun: stated.statedRun, statedLine: stated.statedLine });
+    else opened.push(versionOf(from, to, stated));
   }
   return { closed: believed.filter((version) => !intact.has(version)), opened, changed };
+}
+
+function versionOf(from: string, to: string, { row, statedRun, statedLine }: Stated): NewVersion {
+  return { from, to, row, statedRun, statedLine };
 }

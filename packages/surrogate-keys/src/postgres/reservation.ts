@@ -1,8 +1,9 @@
 import { type SqlTransaction, sql } from '@red/core';
 import type { DomainObjects } from './domain-objects.js';
 
-/** How many batches like the present one are reserved ahead. A rollback leaves that many numbers unused. */
+/** A rollback leaves the numbers that were reserved ahead unused. */
 const batchesAhead = 16;
+const mostAhead = 500_000;
 
 /**
  * Keeps the sequence ahead of a writer that numbers keys itself. A UID is handed out only once the sequence is
@@ -12,6 +13,7 @@ export class Reservation {
   readonly #tx: SqlTransaction;
   readonly #objects: DomainObjects;
   readonly #greatestUid: number;
+  #numbered = 0;
   #requested = 0;
   #confirmed = 0;
   #confirmation: Promise<unknown> = Promise.resolve();
@@ -24,7 +26,8 @@ export class Reservation {
 
   async cover(lastUid: number, batchSize: number): Promise<void> {
     if (lastUid > this.#confirmed) await this.#confirmation;
-    const ahead = batchSize * batchesAhead;
+    this.#numbered += batchSize;
+    const ahead = Math.max(batchSize * batchesAhead, Math.min(this.#numbered, mostAhead));
     if (lastUid + ahead / 2 > this.#requested) this.moveTo(Math.min(lastUid + ahead, this.#greatestUid));
     if (lastUid > this.#confirmed) await this.#confirmation;
   }

@@ -21,7 +21,7 @@ export function memoryStorage(tx: MemoryTransaction): Storage {
         fingerprints: memoryFingerprints(tx, state),
         links: memoryLinks(tx, state),
         fusions: memoryFusions(tx, state),
-        settle: async () => {},
+        keepUp: async () => {},
       };
     },
   };
@@ -50,9 +50,9 @@ function memoryFingerprints(tx: MemoryTransaction, { fingerprints }: MemoryTable
       const stored = fingerprints.get(domain);
       return stored?.signature === signature ? stored : undefined;
     },
-    write(domain, signature, kept, { run, segments }) {
+    write(domain, signature, kept, { run, seed, segments }) {
       const earlier = fingerprints.get(domain)?.segments.slice(0, kept) ?? [];
-      put(tx, fingerprints, domain, { run, signature, segments: [...earlier, ...segments] });
+      put(tx, fingerprints, domain, { run, seed, signature, segments: [...earlier, ...segments] });
     },
     clear: () => clear(tx, fingerprints),
   };

@@ -1,7 +1,6 @@
-import { type SqlTransaction, sql } from '@red/core';
+import { BinaryRows, readBinaryRows, type SqlTransaction, sql } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { FingerprintStore } from '../stores.js';
-import { BinaryRows, readBinaryRows } from './binary-copy.js';
 import { relationsOf } from './relations.js';
 
 export function postgresFingerprints(tx: SqlTransaction, table: StoredTable): FingerprintStore {
@@ -9,34 +8,33 @@ export function postgresFingerprints(tx: SqlTransaction, table: StoredTable): Fi
   return {
     async read(domain, signature) {
       const query = sql`
-        select segment, run, entries from ${fingerprints}
+        select segment, run, entries, seed from ${fingerprints}
         where bdomain = ${domain} and signature = ${signature} order by segment`;
-      const rows = readBinaryRows(await tx.copyOut(query, 'binary')) as [Buffer, Buffer, Buffer][];
+      const rows = readBinaryRows(await tx.copyOut(query, 'binary')) as [Buffer, Buffer, Buffer, Buffer][];
       const last = rows.at(-1);
       const whole = rows.every(([segment], index) => segment.readInt32BE() === index);
       return last && whole
-        ? { run: last[1].readInt32BE(), segments: rows.map(([, , entries]) => entries) }
+        ? {
+            run: last[1].readInt32BE(),
+            seed: Number(last[3].readBigInt64BE()),
+            segments: rows.map(([, , entries]) => entries),
+          }
         : undefined;
     },
 
-    write(domain, signature, kept, { run, segments }) {
+    write(domain, signature, kept, { run, seed, segments }) {
       if (kept === 0) tx.query(sql`delete from ${fingerprints} where bdomain = ${domain}`);
-      const [name, signed] = [Buffer.from(domain), Buffer.from(signature)];
-      const size = segments.reduce(
-        (sum, entries) => sum + entries.length + name.length + signed.length + 8,
-        0,
-      );
-      const rows = new BinaryRows(segments.length, 5, size);
       for (const [index, entries] of segments.entries()) {
-        rows
-          .row(5)
-          .bytes(name)
+        const row = new BinaryRows(entries.length + 512)
+          .row(6)
+          .text(domain)
           .integer(kept + index)
-          .integer(run)
-          .bytes(signed)
-          .bytes(entries);
+          .integer(run);
+        tx.copyIn(
+          sql`${fingerprints} (bdomain, segment, run, seed, signature, entries)`,
+          row.bigint(seed).text(signature).bytea(entries),
+        );
       }
-      tx.copyIn(sql`${fingerprints} (bdomain, segment, run, signature, entries)`, rows.finish(), 'binary');
     },
 
     clear() {

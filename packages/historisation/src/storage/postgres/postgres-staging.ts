@@ -1,7 +1,6 @@
-import { encodeFields, type SqlTransaction, sql } from '@red/core';
+import { BinaryRows, encodeFields, type SqlTransaction, sql } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { StagingStore } from '../stores.js';
-import { BinaryRows } from './binary-copy.js';
 import { copyLinesIn } from './copy-lines.js';
 import { combine, relationsOf } from './relations.js';
 
@@ -11,11 +10,13 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
   return {
     stage(run, records) {
       if (records.length === 0) return;
-      const size = records.reduce((sum, { record }) => sum + record.length + 16, 0);
-      const rows = new BinaryRows(records.length, 4, size);
-      for (const { line, bsk, record } of records)
-        rows.row(4).integer(run).integer(line).bigint(bsk).bytes(record);
-      tx.copyIn(sql`${staging} (run, line, bsk, record)`, rows.finish(), 'binary');
+      const rows = new BinaryRows(records.reduce((sum, { record }) => sum + record.length + 48, 1024));
+      for (const { line, bsk, record } of records) {
+        rows.row(4).integer(run).integer(line).text(record);
+        if (bsk === undefined) rows.null();
+        else rows.bigint(bsk);
+      }
+      tx.copyIn(sql`${staging} (run, line, record, bsk)`, rows);
     },
 
     unstage(runs) {

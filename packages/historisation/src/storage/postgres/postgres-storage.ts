@@ -20,7 +20,7 @@ export function postgresStorage(tx: SqlTransaction): Storage {
       fingerprints: postgresFingerprints(tx, table),
       links: postgresLinks(tx, table),
       fusions: postgresFusions(tx, table.name),
-      settle: tx.settle,
+      keepUp: tx.keepUp,
     }),
   };
 }

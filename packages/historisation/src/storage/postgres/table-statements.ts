@@ -90,6 +90,7 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       bdomain text not null,
       segment integer not null,
       run integer not null,
+      seed bigint not null,
       signature text not null,
       entries bytea not null,
       primary key (bdomain, segment)

@@ -1,0 +1,101 @@
+// COPY's binary format, in which text needs no escaping and numbers no digits: a header; for each row the number of
+// its fields, and each field after its length (-1 for NULL); then -1. Numbers are big-endian.
+
+export const binaryHeader: Buffer = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
+export const binaryTrailer: Buffer = Buffer.from([255, 255]);
+
+/** Rows for `tx.copyIn`. Each field's method must match its column's type exactly. */
+export class BinaryRows {
+  #buffer: Buffer;
+  #view: DataView;
+  #end = 0;
+
+  constructor(expectedBytes: number) {
+    this.#buffer = Buffer.allocUnsafeSlow(expectedBytes + 64);
+    this.#view = new DataView(this.#buffer.buffer);
+  }
+
+  get content(): Uint8Array {
+    return this.#buffer.subarray(0, this.#end);
+  }
+
+  row(fields: number): this {
+    const at = this.#take(2);
+    this.#view.setInt16(at, fields);
+    return this;
+  }
+
+  null(): this {
+    const at = this.#take(4);
+    this.#view.setInt32(at, -1);
+    return this;
+  }
+
+  boolean(value: boolean): this {
+    const at = this.#field(1);
+    this.#buffer[at] = Number(value);
+    return this;
+  }
+
+  integer(value: number): this {
+    const at = this.#field(4);
+    this.#view.setInt32(at, value);
+    return this;
+  }
+
+  bigint(value: number): this {
+    const at = this.#field(8);
+    this.#view.setInt32(at, Math.floor(value / 2 ** 32));
+    this.#view.setInt32(at + 4, value);
+    return this;
+  }
+
+  bytea(value: Uint8Array): this {
+    const at = this.#field(value.length);
+    this.#buffer.set(value, at);
+    return this;
+  }
+
+  text(value: string): this {
+    const at = this.#take(4 + 3 * value.length);
+    const length = this.#buffer.write(value, at + 4);
+    this.#view.setInt32(at, length);
+    this.#end = at + 4 + length;
+    return this;
+  }
+
+  #field(length: number): number {
+    const at = this.#take(4 + length);
+    this.#view.setInt32(at, length);
+    return at + 4;
+  }
+
+  #take(bytes: number): number {
+    const at = this.#end;
+    this.#end += bytes;
+    if (this.#end > this.#buffer.length) {
+      const grown = Buffer.allocUnsafeSlow(Math.max(this.#end, 2 * this.#buffer.length));
+      this.#buffer.copy(grown, 0, 0, at);
+      this.#buffer = grown;
+      this.#view = new DataView(grown.buffer);
+    }
+    return at;
+  }
+}
+
+/** The fields of each row of a binary `tx.copyOut`. None may be NULL. */
+export function readBinaryRows(bytes: Buffer): Buffer[][] {
+  const rows: Buffer[][] = [];
+  for (let position = binaryHeader.length; bytes.readInt16BE(position) >= 0; ) {
+    const fields = bytes.readInt16BE(position);
+    position += 2;
+    rows.push(
+      Array.from({ length: fields }, () => {
+        const start = position + 4;
+        position = start + bytes.readInt32BE(position);
+        return bytes.subarray(start, position);
+      }),
+    );
+  }
+  return rows;
+}

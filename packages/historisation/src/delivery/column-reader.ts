@@ -1,0 +1,72 @@
+import { codecs, encodeField, type Misfit, nullField, readValue, type Spelling } from '@red/core';
+import type { StoredColumn } from '../definition/stored-table.js';
+
+/** Gives the canonical code for a value of this column, if there is one. */
+export type Translate = (column: StoredColumn, value: string) => string | undefined;
+
+export const isEmpty: Misfit = { code: 'VALUE_REQUIRED', reason: 'is empty' };
+const emptyKey: Misfit = { code: 'EMPTY_KEY', reason: 'is empty, and is part of the key' };
+const lacking: Misfit = {
+  code: 'MISSING_FIELD',
+  reason: 'is missing; give it as null, or mark the column optional',
+};
+
+/** Reads one column of a delivery's records. */
+export class ColumnReader {
+  readonly column: StoredColumn;
+  readonly inKey: boolean;
+  readonly #place: number;
+  readonly #expected: boolean;
+  readonly #spelling: Spelling;
+  readonly #translate: Translate;
+  readonly #mayNeedEscapes: boolean;
+  readonly #takesAnyText: boolean;
+
+  /** `place` is its position among the fields, or -1; `expected` says that every record must have it. */
+  constructor(
+    column: StoredColumn,
+    { inKey, place, expected }: { inKey: boolean; place: number; expected: boolean },
+    spelling: Spelling,
+    translate: Translate,
+  ) {
+    this.column = column;
+    this.inKey = inKey;
+    this.#place = place;
+    this.#expected = expected;
+    this.#spelling = spelling;
+    this.#translate = translate;
+    this.#mayNeedEscapes = column.type === 'text' || column.type === 'json';
+    this.#takesAnyText = column.type === 'text' && !inKey && !column.codes && !column.check;
+  }
+
+  /** The encoded field. `harmless` says that no text in the record needs an escape or is unfit for Postgres. */
+  read(fields: readonly unknown[], harmless: boolean): string | Misfit {
+    const given = this.#place < 0 ? undefined : fields[this.#place];
+    if (harmless && this.#takesAnyText && typeof given === 'string') return given;
+
+    const { column } = this;
+    let value = readValue(column.type, given, this.#spelling);
+    if (value === null) return this.#readNull(given);
+    if (typeof value !== 'string') return value;
+    if (this.inKey && !column.nullable && value.trim() === '') return emptyKey;
+
+    if (column.codes) {
+      if (value === '') return this.#readNull(given);
+      value = this.#translate(column, value) ?? null;
+      if (value === null)
+        return { code: 'UNMATCHED_CODE', reason: `matches no code of the category "${column.codes}"` };
+    }
+    const verdict = column.check?.safeParse(codecs[column.type].toValue(value));
+    // The schema's own message may quote the value.
+    if (verdict?.error)
+      return { code: 'CHECK_FAILED', reason: `fails its check (${verdict.error.issues[0]?.code})` };
+    return this.#mayNeedEscapes ? encodeField(value) : value;
+  }
+
+  #readNull(given: unknown): string | Misfit {
+    if (this.inKey && !this.column.nullable) return emptyKey;
+    if (!this.#expected) return nullField;
+    if (given === undefined) return lacking;
+    return this.column.required ? isEmpty : nullField;
+  }
+}
