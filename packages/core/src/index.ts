@@ -37,7 +37,7 @@ export { limits } from './limits.js';
 export { ensureLayer } from './migrations/ensure-layer.js';
 export { type Format, migrate } from './migrations/migrate.js';
 export { RedError } from './red-error.js';
-export type { Extract, ObjectSource, RecordBatch, Source, TextSource } from './source.js';
+export type { Extract, IncrementalSource, ObjectSource, RecordBatch, Source, TextSource } from './source.js';
 export {
   type Fragment,
   identifier,

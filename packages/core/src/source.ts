@@ -1,13 +1,26 @@
 import type { Spelling } from './values/spelling.js';
 
 /** What a load reads: a connector, or any array, iterable or async iterable of objects. */
-export type Source = TextSource | ObjectSource;
+export type Source = TextSource | ObjectSource | IncrementalSource;
 
 export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
   /** Set where the objects come from a file, so that the file enters once. */
   readonly fileName?: string;
   readonly spelling?: Spelling;
+  /** The SHA-256 of the file, in hex, once all objects are read. Unset, it is taken of the objects. */
+  checksum?(): string;
+  /** The names that the source has even when it has no objects. Asked once all are read. */
+  header?(): readonly string[];
 };
+
+/** A source that is read from where the last load stopped. Its cursor commits, and is reversed, with the data. */
+export interface IncrementalSource {
+  readonly fileName?: undefined;
+  /** Tells this source's cursor from those of others that feed the same table. */
+  readonly cursorName: string;
+  /** `cursor()` is asked once all objects are read. */
+  since(cursor: string | undefined, signal?: AbortSignal): ObjectSource & { cursor(): string | undefined };
+}
 
 /**
  * A source whose records are stretches of text. It finds where they begin and end, and splits one into fields

@@ -19,3 +19,16 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   }
   return groups;
 }
+
+/** Works on two batches at a time, so that the database fetches one while the other is being decided. */
+export async function overlapping<Batch>(
+  batches: Iterable<Batch>,
+  work: (batch: Batch) => Promise<void>,
+): Promise<void> {
+  const remaining = Array.from(batches).values();
+  const lane = async (): Promise<void> => {
+    for (const batch of remaining) await work(batch);
+  };
+  const failed = (await Promise.allSettled([lane(), lane()])).find((result) => result.status === 'rejected');
+  if (failed) throw failed.reason;
+}

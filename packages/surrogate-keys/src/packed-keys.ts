@@ -28,6 +28,15 @@ export class PackedKeys implements KnownKeys {
     return entry === 0 ? undefined : this.#uids[entry - 1];
   }
 
+  /** Nearly every look-up misses the processor's cache. In this loop the waits of a whole batch overlap. */
+  prefetch(keys: readonly string[]): number {
+    const slots = this.#slots;
+    const places = keys.map((key) => this.#hash(key) & (slots.length - 2));
+    let bits = 0;
+    for (const place of places) bits ^= slots[place] as number;
+    return bits;
+  }
+
   /** The key must be new. */
   set(key: string, uid: number): void {
     const start = this.characters;

@@ -18,13 +18,14 @@ export function splitRecord(record: string, dialect: Dialect): (string | null)[]
   // Past this the record is ragged anyway, and one of nothing but separators would fill the memory.
   const most = Math.max(limits.columns, width + padding) + 1;
   const fields: (string | null)[] = [];
+  const separator = delimiter.charCodeAt(0);
 
   for (let start = 0; start <= record.length && fields.length < most; ) {
     const opening = openingQuote(record, start);
     let end: number;
     if (opening < 0) {
-      end = record.indexOf(delimiter, start);
-      if (end < 0) end = record.length;
+      // Fields are short, and for those this loop is faster than indexOf.
+      for (end = start; end < record.length && record.charCodeAt(end) !== separator; ) end++;
       const text = record.slice(spaced && start > 0 && record[start] === ' ' ? start + 1 : start, end);
       fields.push(text === '' || text === nullMarker ? null : text);
     } else {

@@ -1,5 +1,5 @@
 import { entryWords, type FingerprintSheet } from './fingerprint.js';
-import { type KeyMarks, mark } from './key-marks.js';
+import { KeyMarks, mark } from './key-marks.js';
 
 /** The stored fingerprints that can be trusted, in buckets by their first bits. */
 export class FingerprintIndex {
@@ -7,6 +7,7 @@ export class FingerprintIndex {
   /** Bucket `b` is the words from `#starts[b]` to `#starts[b + 1]`. */
   readonly #starts: Int32Array;
   readonly #shift: number;
+  readonly #metAgain = new KeyMarks();
 
   /** Leaves out keys that are marked stale, and marks all that may be alive as candidates. */
   constructor(log: Int32Array, marks: KeyMarks) {
@@ -52,6 +53,22 @@ export class FingerprintIndex {
     }
   }
 
+  /** A met entry has its key negated, which costs nothing while it is in the processor's cache. */
+  #meet(at: number): number {
+    const bsk = this.#entries[at] as number;
+    if (bsk < 0) this.#metAgain.add(-bsk, mark.met);
+    else this.#entries[at] = -bsk;
+    return Math.abs(bsk);
+  }
+
+  /** Marks the keys that were found, once the delivery has been read. */
+  markFound(marks: KeyMarks): void {
+    const entries = this.#entries;
+    for (let at = 3; at < entries.length; at += entryWords)
+      if ((entries[at] as number) < 0) marks.meet(-(entries[at] as number));
+    for (const bsk of this.#metAgain.having(mark.met)) marks.meet(bsk);
+  }
+
   /** Enters the keys of the sheet's first fingerprints there. */
   find({ words }: FingerprintSheet, count: number): void {
     const [entries, starts, shift] = [this.#entries, this.#starts, this.#shift];
@@ -68,7 +85,7 @@ export class FingerprintIndex {
       let bsk = 0;
       for (let to = starts[first >>> shift] as number; to < last && bsk === 0; to += entryWords) {
         if (entries[to] === first && entries[to + 1] === words[at + 1] && entries[to + 2] === words[at + 2]) {
-          bsk = entries[to + 3] as number;
+          bsk = this.#meet(to + 3);
         }
       }
       words[at + 3] = bsk;

@@ -14,18 +14,22 @@ export const mark = {
 
 const pageSize = 2 ** 16;
 
+function pageOf(bsk: number): number {
+  return bsk < 2 ** 31 ? bsk >> 16 : Math.floor(bsk / pageSize);
+}
+
 /** One byte for each `bsk`. Keys are numbered densely, so this is far smaller and faster than a Set. */
 export class KeyMarks {
   /** Sparse, where imported keys have left gaps. */
   readonly #pages: Uint8Array[] = [];
 
   get(bsk: number): number {
-    return this.#pages[Math.floor(bsk / pageSize)]?.[bsk & (pageSize - 1)] ?? 0;
+    return this.#pages[pageOf(bsk)]?.[bsk & (pageSize - 1)] ?? 0;
   }
 
   /** Returns the marks that the key had before. */
   add(bsk: number, marks: number): number {
-    const number = Math.floor(bsk / pageSize);
+    const number = pageOf(bsk);
     this.#pages[number] ??= new Uint8Array(pageSize);
     const page = this.#pages[number];
     const place = bsk & (pageSize - 1);

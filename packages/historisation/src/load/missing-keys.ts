@@ -1,5 +1,5 @@
 import { throwIfCancelled } from '@red/core';
-import { inBatches } from '../batches.js';
+import { inBatches, overlapping } from '../batches.js';
 import { gone, unmatchable } from '../fingerprints/fingerprint.js';
 import { mark } from '../fingerprints/key-marks.js';
 import { keysIn } from '../timeline/footprint.js';
@@ -48,15 +48,16 @@ export async function endMissingKeys(
 ): Promise<number> {
   const claims = run.scope ? [absence(run.scope, run.date)] : [];
   let ended = 0;
-  for (const batch of inBatches(keys, 1000)) {
+  const end = (batch: readonly number[]): Promise<void> => {
     throwIfCancelled(signal);
-    await history.write(
+    return history.write(
       batch.map((bsk) => ({ bsk, claims })),
       ({ bsk }, _believed, { changed, evidence }) => {
         if (changed.length > 0) ended++;
         log?.add(bsk, evidence.length > 0 ? unmatchable : gone);
       },
     );
-  }
+  };
+  await overlapping(inBatches(keys, 1000), end);
   return ended;
 }

@@ -64,7 +64,7 @@ function batchSizeOf({ plan, layout, isFirstRun }: Scan): number {
   // Where a key has several records, the more of them that meet in one batch, the fewer are read twice.
   if (layout.ownValidity || plan.dateColumn || plan.sequenceColumn) return 50_000;
   // Where nothing has to be looked up, small batches spare the garbage collector.
-  return isFirstRun && layout.table.references.length === 0 ? recordsPerTurn : 2_000;
+  return isFirstRun && layout.table.references.length === 0 ? recordsPerTurn : 1_000;
 }
 
 /**
@@ -95,7 +95,6 @@ export async function scanDelivery(scan: Scan): Promise<number> {
         pendingLength += entry.text.length;
       } else {
         recognised++;
-        marks.meet(bsk);
         if (stageAll) records.stage(ordinal, batch.lines[index] as number, textOf(batch, index));
       }
     }
@@ -130,6 +129,7 @@ export async function scanDelivery(scan: Scan): Promise<number> {
     }
     await handOver();
     await writing;
+    fingerprints?.index.markFound(marks);
   } catch (error) {
     // In memory a batch that is still being written would otherwise land after the rollback.
     await writing?.catch(() => {});

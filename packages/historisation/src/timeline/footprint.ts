@@ -1,6 +1,6 @@
 import type { Interval } from './timeline.js';
 
-/** Keys as ordered, half-open ranges. */
+/** Keys as half-open ranges, which may overlap. */
 export type KeyRanges = readonly (readonly [start: number, end: number])[];
 
 /**
@@ -15,7 +15,7 @@ export interface Footprint {
 
 export class FootprintBuilder {
   readonly #openEnd: string;
-  readonly #keys: number[] = [];
+  readonly #ranges: [number, number][] = [];
   #first: string;
   #last: string;
 
@@ -28,7 +28,9 @@ export class FootprintBuilder {
   /** Says whether the revision does anything. */
   add(bsk: number, { changed, evidence }: Record<'changed' | 'evidence', readonly Interval[]>): boolean {
     if (changed.length === 0 && evidence.length === 0) return false;
-    this.#keys.push(bsk);
+    const last = this.#ranges.at(-1);
+    if (last?.[1] === bsk) last[1]++;
+    else this.#ranges.push([bsk, bsk + 1]);
     for (const { from, to } of changed) this.#widen(from, to);
     for (const { from, to } of evidence) this.#widen(from, to);
     return true;
@@ -41,7 +43,11 @@ export class FootprintBuilder {
   }
 
   build(): Footprint {
-    return { keys: rangesOf(this.#keys), first: this.#first, last: this.#last };
+    return {
+      keys: this.#ranges.sort((left, right) => left[0] - right[0]),
+      first: this.#first,
+      last: this.#last,
+    };
   }
 }
 

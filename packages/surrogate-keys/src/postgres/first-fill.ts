@@ -43,6 +43,7 @@ export class FirstFill {
 
   async resolve(keys: readonly string[]): Promise<number[]> {
     const before = this.#lastUid;
+    this.uidByKey.prefetch(keys);
     const { uids, added } = numberKeys(this.#domain, keys, this.uidByKey, before);
     this.#lastUid += added.length;
     await this.#reservation.cover(this.#lastUid, added.length);
