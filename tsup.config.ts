@@ -1,9 +1,12 @@
-import { resolve } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { posix, resolve } from 'node:path';
 import { defineConfig } from 'tsup';
 
 // Runs once for each package, from its folder.
+const subpaths = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).exports);
+
 export default defineConfig({
-  entry: ['src/index.ts'],
+  entry: subpaths.map((subpath) => posix.join('src', subpath, 'index.ts')),
   format: ['esm', 'cjs'],
   target: 'node20',
   external: [/^@red\//],

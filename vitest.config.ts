@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 const packages = fileURLToPath(new URL('./packages', import.meta.url));
 
 export default defineConfig({
-  resolve: { alias: [{ find: /^@red\/([^/]+)$/, replacement: `${packages}/$1/src/index.ts` }] },
+  resolve: { alias: [{ find: /^@red\/([^/]+)(.*)$/, replacement: `${packages}/$1/src$2/index.ts` }] },
   test: {
     include: ['packages/*/test/**/*.test.ts', 'test/**/*.test.ts'],
     globalSetup: ['test/support/global-setup.ts'],
