@@ -13,6 +13,8 @@ export interface ReversalStep {
 
 /** How the runs of one kind are undone. */
 export interface Reversal {
+  /** A failed run of this kind may have left data, and so can be reversed too. */
+  readonly undoesFailed?: boolean | undefined;
   /** Names for `tx.lock`. Those of a whole cascade are taken first, in sorted order. */
   locks?(run: RunInfo): readonly string[];
   // biome-ignore lint/suspicious/noConfusingVoidType: a function that returns nothing must fit.

@@ -1,10 +1,11 @@
 import { RedError } from '@red/core';
 import { type RunInfo, reversalKind } from '../runs/run.js';
+import type { Reversal } from './define-reversal.js';
 
 export interface ReversalRules {
   readonly cascade: boolean;
   readonly purge: boolean;
-  readonly reversibleKinds: { has(kind: string): boolean };
+  readonly reversibleKinds: ReadonlyMap<string, Pick<Reversal, 'undoesFailed'>>;
 }
 
 /** The runs to reverse, each after all that depend on it. `dependants` are the standing ones, however indirect. */
@@ -27,6 +28,7 @@ export function planReversal(run: RunInfo, dependants: readonly RunInfo[], rules
 
 function obstacleTo({ kind, status }: RunInfo, { reversibleKinds }: ReversalRules): string | undefined {
   if (kind === reversalKind) return 'it is a reversal itself. Load the data again instead';
+  if (status === 'failed' && reversibleKinds.get(kind)?.undoesFailed) return undefined;
   if (status !== 'done' && status !== 'reversed') {
     return `its status is '${status}', and only a run that is done has data to take back`;
   }

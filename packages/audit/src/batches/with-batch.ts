@@ -1,0 +1,64 @@
+import { checkInput, type Database, raw, type SqlTransaction, sql, throwIfCancelled } from '@red/core';
+import { claimRun, failRun, finishRun, type RunLabels, runLabelsShape, startRun } from '@red/registry';
+import { z } from 'zod';
+import { openAudit } from '../open-audit.js';
+import { adm, batchKind } from '../storage/names.js';
+import { signalShape } from '../tracking/track-table.js';
+import { type Batch, type BatchCounts, batchOf } from './batch.js';
+
+export interface BatchOptions extends RunLabels {
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface BatchResult<Value> extends Omit<Batch, 'stamp'> {
+  readonly counts: BatchCounts;
+  readonly value: Value;
+}
+
+const optionsSchema = z.strictObject({ ...runLabelsShape, ...signalShape });
+
+/**
+ * Runs the work as one batch and one transaction, under the connection's own time zone and search path.
+ *
+ * @example await withBatch(db, { dataset: 'shop', user: 'import' }, (tx) => tx.query(sql`delete from orders`));
+ */
+export async function withBatch<Value>(
+  db: Database,
+  options: BatchOptions,
+  work: (tx: SqlTransaction, batch: Batch) => Promise<Value> | Value,
+): Promise<BatchResult<Value>> {
+  const { signal, ...labels } = checkInput(optionsSchema, options, 'The options of the batch');
+  checkInput(z.function(), work, 'The work of the batch');
+  throwIfCancelled(signal);
+  const database = await openAudit(db);
+  const run = await startRun(database, { ...labels, kind: batchKind });
+  const batch = batchOf(database, run, labels.user);
+
+  async function whole(tx: SqlTransaction): Promise<BatchResult<Value>> {
+    claimRun(tx, run);
+    tx.script(raw(batch.stamp));
+    const [start] = await tx.query(sql`select pg_catalog.current_setting('role') as role`);
+    const value = await tx.guard(() => work(tx, batch));
+    // Deferred triggers may still write, and the work may have taken a role that cannot reach the registry.
+    tx.script(sql`
+      set constraints all immediate;
+      set local search_path = pg_catalog, pg_temp;
+      select set_config('role', ${start?.role ?? 'none'}, true)`);
+    const [summary] = await tx.query(sql`select ${adm(database, 'sum_batch')}(${batch.id}, true) as counts`);
+    const counts = JSON.parse(summary?.counts as string);
+    await finishRun(tx, run, { counts });
+    return { id: batch.id, run: batch.run, counts, value };
+  }
+
+  try {
+    return await database.transaction(whole, { signal, keepSettings: true });
+  } catch (error) {
+    // Other connections may have committed writes under the batch's stamp.
+    const counts = await database
+      .query(sql`select ${adm(database, 'sum_batch')}(${batch.id}, false) as counts`)
+      .then(([summary]) => JSON.parse(summary?.counts as string))
+      .catch(() => ({}));
+    await failRun(database, run, error, { counts });
+    throw error;
+  }
+}

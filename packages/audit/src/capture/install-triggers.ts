@@ -1,0 +1,71 @@
+import { type Fragment, identifier, join, raw, type SqlTransaction, sql } from '@red/core';
+import { makePrivate } from '../storage/make-private.js';
+import { adm } from '../storage/names.js';
+import type { Tracked } from '../storage/tracked-table.js';
+import { auditFields } from '../tracking/audit-fields.js';
+import type { Relation } from '../tracking/find-relation.js';
+import { captureFunction } from './capture-function.js';
+import { stampFunction } from './stamp-function.js';
+
+export const captureName = (id: number): string => `capture_${id}`;
+export const stampName = (id: number): string => `stamp_${id}`;
+export const truncateTrigger = 'zz_red_truncate';
+
+/** Replaces a table's triggers with those that its tracking needs, which may be none. */
+export async function installTriggers(
+  tx: SqlTransaction,
+  relation: Relation,
+  tracked: Tracked,
+): Promise<void> {
+  const capture = adm(tx.db, captureName(tracked.id));
+  const stamp = adm(tx.db, stampName(tracked.id));
+  // The cascade takes the triggers, also those of partitions that have been detached since.
+  await tx.script(sql`drop function if exists ${capture}, ${stamp} cascade`);
+  if (!tracked.hasFields && !tracked.hasHistory) return;
+
+  const table = raw(relation.label);
+  await createFunction(tx, relation, capture, await captureFunction(tx, relation, tracked));
+  const run = sql`execute function ${capture}()`;
+  tx.script(relation.partitioned ? rowTriggers(table, run) : statementTriggers(table, run));
+  for (const part of [relation.label, ...relation.partitions]) {
+    tx.script(sql`create trigger ${identifier(truncateTrigger)} before truncate on ${raw(part)} ${run}`);
+  }
+  if (!tracked.hasFields) return tx.settle();
+
+  await createFunction(tx, relation, stamp, stampFunction(tx.db, relation));
+  // Triggers fire by name, and the stamp must see what the application's own have done to the row.
+  // The second never fires: it makes Postgres refuse to drop a field that every write needs.
+  await tx.script(sql`
+    create trigger zz_red_stamp before insert or update on ${table} for each row execute function ${stamp}();
+    create trigger red_needs_audit_fields after update of ${join(Object.keys(auditFields).map(raw))} on ${table}
+      when (false) execute function ${stamp}();
+    alter table only ${table} disable trigger red_needs_audit_fields`);
+}
+
+async function createFunction(
+  tx: SqlTransaction,
+  { partitioned, owner }: Relation,
+  name: Fragment,
+  definition: Fragment,
+): Promise<void> {
+  await tx.script(sql`create function ${name} ${definition}`);
+  await makePrivate(tx, 'function', [name]);
+  // A new partition gets copies of the triggers, for which its creator needs this right.
+  if (partitioned) await tx.script(sql`grant execute on function ${name} to ${raw(owner)}`);
+}
+
+/** Postgres copies row triggers to every partition, present and future. It does not copy statement triggers. */
+function rowTriggers(table: Fragment, run: Fragment): Fragment {
+  return sql`create trigger red_write after insert or update or delete on ${table} for each row ${run}`;
+}
+
+/** The last never fires: it makes Postgres refuse the table a parent, whose statements would pass these by. */
+function statementTriggers(table: Fragment, run: Fragment): Fragment {
+  return sql`
+    create trigger red_insert after insert on ${table} referencing new table as red_new ${run};
+    create trigger red_update after update on ${table} referencing old table as red_old new table as red_new ${run};
+    create trigger red_delete after delete on ${table} referencing old table as red_old ${run};
+    create trigger red_needs_no_parent after delete on ${table} referencing old table as red_old
+      for each row when (false) ${run};
+    alter table ${table} disable trigger red_needs_no_parent`;
+}

@@ -1,0 +1,59 @@
+import { type Fragment, type SqlDatabase, sql } from '@red/core';
+import { adm } from '../storage/names.js';
+
+export function columnFunctions(db: SqlDatabase): Record<string, Fragment> {
+  return {
+    // It asks the parser instead of pg_attribute, where a repeatable-read transaction would miss an ALTER TABLE.
+    // It is declared immutable so that a trigger's plan holds its answer: Postgres drops a plan that names a
+    // regclass whenever that table is altered, and so the check for changed columns costs a write nothing.
+    columns_of: sql`(relation regclass) returns jsonb
+      language plpgsql immutable set search_path = pg_catalog, pg_temp as $$
+      declare
+        -- Column numbers hold only until a dump is restored, which also gives the tables new OIDs.
+        origin text := relation::oid || '-' || '${adm(db, 'tracked_table')}'::regclass::oid;
+        columns jsonb := '[]';
+        number smallint := 0;
+        name text;
+        declared regtype;
+        base regtype;
+      begin
+        if has_table_privilege(relation, 'select') is null then return null; end if;
+        for name in execute format(
+          'select json_object_keys(to_json(r.*)) from (select (null::%s).*) as r', relation)
+        loop
+          loop
+            number := number + 1;
+            exit when has_column_privilege(relation, number, 'select') is not null;
+          end loop;
+          execute format('select pg_typeof(%1$s), pg_typeof(coalesce(%1$s, null))',
+                         format('(null::%s).%I', relation, name)) into declared, base;
+          columns := columns || jsonb_build_object(
+            'name', name,
+            'place', origin || '.' || number,
+            'type', format_type(declared, -1),
+            -- A history column of the application's own type would block DROP TYPE, or go with it.
+            'historyType', case when base::oid < 16384 then format_type(base, -1) else 'text' end);
+        end loop;
+        return columns;
+      end $$`,
+
+    exact_text: sql`(value anyelement) returns text
+      language plpgsql stable
+      set search_path = pg_catalog, pg_temp set datestyle = 'ISO, YMD' set intervalstyle = postgres
+      set timezone = 'UTC' set extra_float_digits = 1 set bytea_output = hex
+      as $$ begin return value::text; end $$`,
+
+    // Whether every text that the query gives can become the type, and come back the same.
+    converts_exactly: sql`(query text, type text) returns boolean
+      language plpgsql set search_path = pg_catalog, pg_temp as $$
+      declare
+        exact boolean;
+      begin
+        execute format('select not exists (select from (%s) as old (value) where value::%s::text <> value)',
+                       query, type) into exact;
+        return exact;
+      exception when data_exception then
+        return false;
+      end $$`,
+  };
+}

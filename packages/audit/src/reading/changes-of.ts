@@ -1,0 +1,48 @@
+import type { Row } from './row-values.js';
+
+/** Who changed a row, and when. */
+export interface Author {
+  /** The transaction's last write to the table: the instant from which `readAt` shows the change. */
+  readonly at: string;
+  /** The database role. A fact. */
+  readonly role: string;
+  /** The user that the writer named, or else the role. A claim. */
+  readonly user: string;
+  readonly batch: number | undefined;
+}
+
+export interface RowChange extends Author {
+  /** `track` and `untrack` mark where history resumed and paused. */
+  readonly operation: 'insert' | 'update' | 'delete' | 'truncate' | 'track' | 'untrack';
+  readonly before: Row | undefined;
+  readonly after: Row | undefined;
+}
+
+export interface RowEntry extends Author {
+  readonly transaction: string;
+  readonly operation: RowChange['operation'];
+  readonly gain: number;
+  readonly row: Row;
+}
+
+/** One change for each transaction, oldest first, found by walking back from the row as it is now. */
+export function changesOf(entries: readonly RowEntry[], current: Row | undefined): RowChange[] {
+  const transactions = new Map<string, RowEntry[]>();
+  for (const entry of entries) {
+    if (!transactions.has(entry.transaction)) transactions.set(entry.transaction, []);
+    transactions.get(entry.transaction)?.push(entry);
+  }
+
+  const changes: RowChange[] = [];
+  let after = current;
+  for (const written of [...transactions.values()].reverse()) {
+    const existed = written.reduce((rows, { gain }) => rows - gain, after ? 1 : 0) > 0;
+    const before = existed ? written.find(({ gain }) => gain < 1)?.row : undefined;
+    const gain = Number(Boolean(after)) - Number(Boolean(before));
+    const { at, role, user, batch } = written.at(-1) as RowEntry;
+    const operation = written.findLast((entry) => entry.gain === gain)?.operation ?? 'update';
+    if (before || after) changes.push({ operation, at, role, user, batch, before, after });
+    after = before;
+  }
+  return changes.reverse();
+}

@@ -1,0 +1,81 @@
+import { ensureLayer, type Format, raw, type SqlTransaction, sql } from '@red/core';
+import { runsFormat } from '@red/registry';
+import { batchFunctions } from '../batches/batch-functions.js';
+import { captureStatementFunction } from '../capture/capture-statement.js';
+import { columnFunctions } from '../columns/column-functions.js';
+import { makePrivate } from './make-private.js';
+import { adm, stepStride } from './names.js';
+
+async function install(tx: SqlTransaction): Promise<void> {
+  const { db } = tx;
+  await ensureLayer(tx, 'history');
+  await tx.script(sql`
+    create table ${adm(db, 'tracked_table')} (
+      id integer generated always as identity primary key,
+      -- A regclass follows a rename, and survives a dump.
+      relation regclass not null unique,
+      has_fields boolean not null default false,
+      has_history boolean not null default false,
+      -- Its table in the history schema, which stays when tracking ends.
+      history_name text unique,
+      -- What columns_of() said when the triggers were written.
+      shape jsonb,
+      -- Entries below this step were written under another primary key.
+      first_step bigint not null default 0,
+      periods tstzmultirange not null default '{}'
+    );
+
+    create table ${adm(db, 'tracked_column')} (
+      tracked integer not null references ${adm(db, 'tracked_table')} on delete cascade,
+      history_name text not null,
+      history_type text not null,
+      name text not null,
+      type text not null,
+      place text not null,
+      key_position integer,
+      dropped boolean not null,
+      added_step bigint not null,
+      retyped_step bigint not null,
+      primary key (tracked, history_name)
+    );
+
+    -- A row for each statement, so that the writers of one batch never wait for each other.
+    create table ${adm(db, 'batch_write')} (
+      batch integer not null references ${adm(db, 'run_group')} on delete cascade,
+      tracked integer not null,
+      inserted bigint not null,
+      updated bigint not null,
+      deleted bigint not null
+    );
+    create index on ${adm(db, 'batch_write')} (batch);
+
+    create table ${adm(db, 'closed_extract')} (
+      batch integer not null references ${adm(db, 'run_group')} on delete cascade,
+      tracked integer not null,
+      primary key (batch, tracked)
+    );
+
+    create sequence ${adm(db, 'history_step')} increment ${raw(`${stepStride} start ${stepStride}`)}`);
+
+  const functions = Object.entries({
+    ...columnFunctions(db),
+    ...captureStatementFunction(db),
+    ...batchFunctions(db),
+  });
+  for (const [name, definition] of functions) tx.script(sql`create function ${adm(db, name)} ${definition}`);
+
+  const tables = ['tracked_table', 'tracked_column', 'batch_write', 'closed_extract'];
+  await makePrivate(
+    tx,
+    'table',
+    tables.map((name) => adm(db, name)),
+  );
+  await makePrivate(tx, 'sequence', [adm(db, 'history_step')]);
+  await makePrivate(
+    tx,
+    'function',
+    functions.map(([name]) => adm(db, name)),
+  );
+}
+
+export const auditFormat: Format = { component: 'audit', requires: [runsFormat], migrations: [install] };

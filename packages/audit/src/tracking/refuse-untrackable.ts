@@ -1,0 +1,59 @@
+import { type Layer, RedError, type SqlDatabase } from '@red/core';
+import { fieldProblems } from './audit-fields.js';
+import type { Relation } from './find-relation.js';
+
+export interface Halves {
+  readonly hasFields: boolean;
+  readonly hasHistory: boolean;
+}
+
+const layers: readonly Layer[] = ['adm', 'tsa', 'psa', 'psb', 'psv', 'apb', 'apv', 'history'];
+
+/** Postgres allows 1,664 entries in a select list, and the triggers list a few of their own. */
+const mostColumns = 1_500;
+
+export function refuseUntrackable(
+  db: SqlDatabase,
+  relation: Relation,
+  { hasFields, hasHistory }: Halves,
+): void {
+  function refuse(code: string, reason: string, advice: string): never {
+    throw new RedError(
+      code,
+      `${relation.label} cannot be tracked: ${reason}. Nothing was changed. ${advice}.`,
+      {
+        details: { table: relation.label },
+      },
+    );
+  }
+
+  if (!['r', 'p'].includes(relation.kind) || relation.schema.startsWith('pg_')) {
+    refuse('NOT_TRACKABLE', 'it is not an ordinary or partitioned table', 'Track the tables behind it');
+  }
+  if (layers.some((layer) => db.schema(layer) === relation.schema)) {
+    refuse('NOT_TRACKABLE', 'it belongs to RED', "Track the application's own tables");
+  }
+  if (!relation.owned) refuse('NOT_TRACKABLE', 'this role does not own it', `Connect as ${relation.owner}`);
+  if (!hasFields && !hasHistory) return;
+  if (relation.inherits) {
+    refuse(
+      'NOT_TRACKABLE',
+      'it is a partition or uses inheritance',
+      'For a partition, track the topmost table',
+    );
+  }
+  if (relation.columns.length > mostColumns) {
+    refuse('LIMIT_EXCEEDED', `it has over ${mostColumns} columns`, 'Split it');
+  }
+  if (hasHistory && relation.key.length === 0) {
+    refuse(
+      'NO_PRIMARY_KEY',
+      'history follows rows by a primary key that is not deferrable, and it has none',
+      'Add one, or pass history: false',
+    );
+  }
+  const problems = hasFields ? fieldProblems(relation) : [];
+  if (problems.length > 0) {
+    refuse('AUDIT_FIELD_TAKEN', problems.join('; '), 'Alter or rename the columns, or pass fields: false');
+  }
+}

@@ -1,0 +1,93 @@
+import { checkInput, type Database, sql } from '@red/core';
+import { z } from 'zod';
+import { openAudit } from '../open-audit.js';
+import { adm } from '../storage/names.js';
+import { readTracked } from '../storage/tracked-table.js';
+import { applyTracking } from './apply-tracking.js';
+import { findOid, type TableName } from './find-relation.js';
+
+export interface TrackOptions {
+  /** Adds and fills the six audit fields. On at first; later calls leave it as it is unless it is given. */
+  readonly fields?: boolean | undefined;
+  /** Keeps every earlier state. Its default is as for `fields`. */
+  readonly history?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface TrackedTable {
+  readonly table: string;
+  readonly fields: boolean;
+  readonly history: boolean;
+  /** The qualified name of its history table, if it has ever had one. */
+  readonly historyTable: string | undefined;
+}
+
+export const signalShape = { signal: z.instanceof(AbortSignal).optional() };
+const optionsSchema = z
+  .strictObject({ fields: z.boolean().optional(), history: z.boolean().optional(), ...signalShape })
+  .refine(
+    ({ fields, history }) => fields !== false || history !== false,
+    'to have neither, use untrackTable()',
+  );
+
+/**
+ * Keeps audit fields and history for a table that an application writes with any client. Safe to repeat.
+ *
+ * @example await trackTable(db, 'public.orders');
+ */
+export async function trackTable(
+  db: Database,
+  table: TableName,
+  options: TrackOptions = {},
+): Promise<TrackedTable> {
+  const { fields, history, signal } = checkInput(optionsSchema, options, 'The options of trackTable()');
+  const database = await openAudit(db);
+  const { relation } = await database.transaction(
+    async (tx) => {
+      const oid = await findOid(tx, table);
+      const known = await readTracked(tx, oid);
+      // Turning one half off asks for the other.
+      const keeps = (half: boolean | undefined, other: boolean | undefined): boolean =>
+        !(known?.hasFields || known?.hasHistory) || other === false || half === true;
+      const hasFields = fields ?? keeps(known?.hasFields, history);
+      return applyTracking(tx, oid, { hasFields, hasHistory: history ?? keeps(known?.hasHistory, fields) });
+    },
+    { signal },
+  );
+  return (await trackedTables(db)).find((tracked) => tracked.table === relation.label) as TrackedTable;
+}
+
+/** Removes the triggers. The audit fields and the history stay, and the past can still be read. */
+export async function untrackTable(
+  db: Database,
+  table: TableName,
+  options: Pick<TrackOptions, 'signal'> = {},
+): Promise<void> {
+  const { signal } = checkInput(z.strictObject(signalShape), options, 'The options of untrackTable()');
+  await (await openAudit(db)).transaction(
+    async (tx) => {
+      const oid = await findOid(tx, table);
+      if (await readTracked(tx, oid)) await applyTracking(tx, oid, { hasFields: false, hasHistory: false });
+    },
+    { signal },
+  );
+}
+
+/** The existing tables that are or were tracked, by name. */
+export async function trackedTables(db: Database): Promise<TrackedTable[]> {
+  const database = await openAudit(db);
+  const rows = await database.transaction((tx) =>
+    tx.query(sql`
+      select relation, has_fields, has_history,
+             quote_ident(${database.schema('history')}) || '.' || quote_ident(history_name) as history
+      from ${adm(database, 'tracked_table')}
+      where exists (select from pg_class where oid = relation)
+      order by relation::text collate "C"`),
+  );
+  return rows.map((row) => ({
+    table: row.relation as string,
+    fields: row.has_fields === 't',
+    history: row.has_history === 't',
+    historyTable: row.history ?? undefined,
+  }));
+}

@@ -1,0 +1,107 @@
+import { join, RedError, raw, type SqlTransaction, sql } from '@red/core';
+import { entriesOf } from '../reading/entries.js';
+import { adm, batchKind } from '../storage/names.js';
+import type { TrackedRelation } from '../tracking/apply-tracking.js';
+import { hasKeyOf, rowsBeforeBatch } from './restore-rows.js';
+
+export function undoConflict(batch: number, reason: string, details: object): RedError {
+  return new RedError(
+    'UNDO_CONFLICT',
+    `Batch ${batch} cannot be undone: ${reason}. Nothing was changed. ` +
+      'Undo the later batches first, or correct the rows in a new batch.',
+    { details: { batch, ...details } },
+  );
+}
+
+/** Names the writers and not the keys, because the error goes to the run log. */
+export async function refuseLaterWrites(
+  tx: SqlTransaction,
+  found: TrackedRelation,
+  batch: number,
+): Promise<void> {
+  const { entries, keyList, columns } = entriesOf(tx.db, found);
+  const table = found.relation.label;
+  const [own] = await tx.query(sql`
+    select min(step) as first,
+           count(*) = (select sum(inserted + updated + deleted) from ${adm(tx.db, 'batch_write')}
+                       where batch = ${batch} and tracked = ${found.tracked.id}) as whole
+    from ${entries} as entry
+    where batch = ${batch}`);
+  if (own?.whole !== 't') {
+    throw undoConflict(batch, `the history of ${table} under its present key lacks some of its writes`, {
+      table,
+    });
+  }
+  // ALTER TABLE … USING rewrites every row, and no trigger sees how.
+  const retyped = columns.find(({ retypedStep }) => BigInt(retypedStep) > BigInt(own.first as string));
+  if (retyped) {
+    const column = retyped.name;
+    throw undoConflict(batch, `the column ${column} of ${table} has changed its type since`, {
+      table,
+      column,
+    });
+  }
+
+  // A batch that was undone has left the rows as it found them.
+  const later = await tx.query(sql`
+    select entry.batch, entry.role, count(distinct (${keyList})) as rows
+    from (select ${keyList}, min(step) as first from ${entries} as entry where batch = ${batch} group by ${keyList}) as own
+    join ${entries} as entry using (${keyList})
+    where entry.step >= own.first and entry.batch is distinct from ${batch}::integer
+      and not exists (
+        select from ${adm(tx.db, 'run')} where run_group = entry.batch and kind = ${batchKind} and status = 'reversed')
+    group by entry.batch, entry.role
+    order by max(entry.step) desc
+    limit 20`);
+  if (later.length === 0) return;
+  const writers = later.map((row) => ({
+    batch: row.batch === null ? undefined : Number(row.batch),
+    role: row.role,
+    rows: Number(row.rows),
+  }));
+  const named = writers.map(
+    (writer) =>
+      `${writer.rows} by ${writer.batch ? `batch ${writer.batch}` : `${writer.role} outside a batch`}`,
+  );
+  throw undoConflict(batch, `its rows in ${table} were written again, ${named.join(', ')}`, {
+    table,
+    writers,
+  });
+}
+
+/** Removing a row of the batch must not delete or change, through a foreign key, a row that the batch did not write. */
+export async function refuseCascades(
+  tx: SqlTransaction,
+  parent: TrackedRelation,
+  tables: readonly TrackedRelation[],
+  batch: number,
+): Promise<void> {
+  const foreignKeys = await tx.query<{ name: string; child: string; pairs: string }>(sql`
+    select conname as name, conrelid::regclass as child, (
+      select string_agg(format('p.%I operator(%s.%s) c.%I', p.attname, oprnamespace::regnamespace, oprname, c.attname), ' and ')
+      from unnest(confkey, conkey, conpfeqop) as pair (parent, child, equals)
+      join pg_attribute as p on (p.attrelid, p.attnum) = (confrelid, pair.parent)
+      join pg_attribute as c on (c.attrelid, c.attnum) = (conrelid, pair.child)
+      join pg_operator as o on o.oid = pair.equals) as pairs
+    from pg_constraint
+    where confrelid = any(${[parent.relation.label, ...parent.relation.partitions]}::regclass[])
+      and confdeltype in ('c', 'n', 'd') and conparentid = 0`);
+  for (const { name, child, pairs } of foreignKeys) {
+    const restored = tables.filter(({ relation }) => relation.label === child);
+    const conditions = restored.map((table) => {
+      const source = entriesOf(tx.db, table);
+      return sql`not exists (select from ${source.entries} as past where batch = ${batch} and ${hasKeyOf(source, 'c')})`;
+    });
+    const source = entriesOf(tx.db, parent);
+    const [hit] = await tx.query(sql`
+      select
+      from ${rowsBeforeBatch(source, batch)} as past
+      join ${raw(parent.relation.label)} as p on ${hasKeyOf(source, 'p')}
+      join ${raw(child)} as c on ${raw(pairs)}
+      where ${join([sql`not existed`, ...conditions], ' and ')}
+      limit 1`);
+    if (!hit) continue;
+    const reason = `other rows of ${child} refer to its rows through ${name}`;
+    throw undoConflict(batch, reason, { table: child, constraint: name });
+  }
+}

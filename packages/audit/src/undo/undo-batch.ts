@@ -1,0 +1,32 @@
+import { checkInput, type Database, RedError } from '@red/core';
+import { findRuns, getRun, type ReverseOptions, reverseRun } from '@red/registry';
+import { type BatchCounts, batchId } from '../batches/batch.js';
+import { openAudit } from '../open-audit.js';
+import { batchKind } from '../storage/names.js';
+
+export interface UndoResult {
+  /** The run of kind `reversal` that records the undo. */
+  readonly run: number;
+  readonly counts: BatchCounts;
+}
+
+/** Puts every row that a closed batch wrote back as it was, or changes nothing. */
+export async function undoBatch(
+  db: Database,
+  id: number,
+  options: Omit<ReverseOptions, 'purge'> = {},
+): Promise<UndoResult> {
+  checkInput(batchId, id, 'The batch to undo');
+  await openAudit(db);
+  const [run] = await findRuns(db, { group: id, kind: batchKind });
+  if (!run) {
+    throw new RedError(
+      'BATCH_NOT_FOUND',
+      `There is no batch ${id}. Nothing was changed. Pass a batch's id, which is its run group.`,
+      { details: { batch: id } },
+    );
+  }
+  const reversal = await reverseRun(db, run.id, options);
+  const { counts } = await getRun(db, reversal.id);
+  return { run: reversal.id, counts: counts as unknown as BatchCounts };
+}
