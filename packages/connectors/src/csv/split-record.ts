@@ -17,26 +17,29 @@ export function splitRecord(record: string, dialect: Dialect): (string | null)[]
   const { delimiter, nullMarker, spaced, width, padding } = dialect;
   // Past this the record is ragged anyway, and one of nothing but separators would fill the memory.
   const most = Math.max(limits.columns, width + padding) + 1;
-  const fields: (string | null)[] = [];
+  const fields = new Array<string | null>(width);
+  let count = 0;
   const separator = delimiter.charCodeAt(0);
 
-  for (let start = 0; start <= record.length && fields.length < most; ) {
+  for (let start = 0; start <= record.length && count < most; ) {
     const opening = openingQuote(record, start);
     let end: number;
     if (opening < 0) {
       // Fields are short, and for those this loop is faster than indexOf.
       for (end = start; end < record.length && record.charCodeAt(end) !== separator; ) end++;
       const text = record.slice(spaced && start > 0 && record[start] === ' ' ? start + 1 : start, end);
-      fields.push(text === '' || text === nullMarker ? null : text);
+      fields[count++] = text === '' || text === nullMarker ? null : text;
     } else {
       const closing = closingQuote(record, opening);
-      if (closing < 0) return [...fields, record.slice(start)];
+      if (closing < 0) return [...fields.slice(0, count), record.slice(start)];
       const text = record.slice(opening + 1, closing);
-      fields.push(text.includes('"') ? text.replaceAll('""', '"') : text);
+      fields[count++] = text.includes('"') ? text.replaceAll('""', '"') : text;
       end = afterSpaces(record, closing + 1);
     }
     start = end + 1;
   }
+
+  if (count < width) fields.length = count;
 
   // Only under unnamed columns: elsewhere an empty surplus field can mean that the values have shifted.
   const padded = fields.length > width && fields.length <= width + padding;

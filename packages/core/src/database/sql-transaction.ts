@@ -73,7 +73,7 @@ export function runSqlTransaction<T>(
       script: (statements) => script(withLiterals(statements)),
       lock: (name) => script(withLiterals(sql`select pg_advisory_xact_lock(${lockKey(db, name)}::bigint)`)),
       copyIn: (target, rows) => {
-        if (!pending.add(withLiterals(target), rows)) return;
+        if (rows === '' || !pending.add(withLiterals(target), rows)) return;
         sendCopies();
         sent.push(last);
       },

@@ -15,6 +15,7 @@ const timeOfDay =
 export function parseTimestamp(given: string, spelling: Spelling): string | Misfit {
   const zone = spelling.timeZone ?? 'UTC';
   if (plainUtc.test(given)) {
+    if (given.length === 20) return stored(given.slice(0, 10), given.slice(11, 19), '');
     const end = given.endsWith('Z') ? given.length - 1 : given.indexOf('+', 19);
     if (end >= 0 || zone === 'UTC') {
       return stored(given.slice(0, 10), given.slice(11, 19), given.slice(20, end < 0 ? undefined : end));

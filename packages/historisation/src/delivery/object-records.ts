@@ -27,6 +27,11 @@ export class ObjectRecords {
     return text;
   }
 
+  /** Adds names that the source has, whether or not a record had them. */
+  declare(names: readonly string[]): void {
+    for (const name of names) if (!this.#seen.has(name)) this.#addName(name, 1);
+  }
+
   /** A property that the object lacks is `undefined`. */
   fields(text: string): unknown[] {
     const record = parseJson(text) as Record<string, unknown>;

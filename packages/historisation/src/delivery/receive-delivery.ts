@@ -3,7 +3,6 @@ import { setImmediate } from 'node:timers/promises';
 import {
   type Extract,
   type ObjectSource,
-  type Source,
   type TextSource,
   throwIfCancelled,
   unlessCancelled,
@@ -20,7 +19,7 @@ export interface Reception {
   onRecords(records: number, bytes: number): void;
 }
 
-export function isTextSource(source: Source): source is TextSource {
+function isTextSource(source: ObjectSource | TextSource): source is TextSource {
   return 'repeatable' in source && typeof source.open === 'function';
 }
 
@@ -28,7 +27,10 @@ export function isTextSource(source: Source): source is TextSource {
  * A file is read in place. Everything else is read to its end first, and transformed, so that no transaction waits
  * for a slow source and an application's code is free to use the database.
  */
-export async function receiveDelivery(source: Source, reception: Reception): Promise<Delivery> {
+export async function receiveDelivery(
+  source: ObjectSource | TextSource,
+  reception: Reception,
+): Promise<Delivery> {
   const delivery = isTextSource(source)
     ? await receiveText(source, reception)
     : await receiveObjects(source, reception);
@@ -98,12 +100,13 @@ function receiveObjects(source: ObjectSource, reception: Reception): Promise<Del
       throw sourceFailure(`The source failed after ${line} records`, error);
     }
     await flush();
+    records.declare(source.header?.() ?? []);
     return {
       header: records.header,
       spelling: source.spelling ?? {},
       dialect: 'objects',
       fields: (text) => records.fields(text),
-      checksum: hash.digest('hex'),
+      checksum: source.checksum?.() ?? hash.digest('hex'),
     };
   });
 }

@@ -71,7 +71,8 @@ export class RecordReader {
     if (!keyOnly && this.#absent.length > 0) throw headerMismatch(this.#plan, this.#absent, [], true);
 
     const harmless = !harmful.test(text);
-    const [columns, values] = [this.#columns, this.#values];
+    const columns = this.#columns;
+    const values = this.#values;
     let keyIsRead = true;
     for (let position = 0; position < columns.length; position++) {
       const reader = columns[position] as ColumnReader;

@@ -5,7 +5,8 @@ import type { Interval } from '../timeline/timeline.js';
 import { type Outcome, outcomes } from './record-ledger.js';
 
 function firstReaching<Item extends Interval>(items: readonly Item[], moment: string): Item | undefined {
-  return items[firstIndex(items, ({ to }) => to > moment)];
+  const first = items[0];
+  return !first || first.to > moment ? first : items[firstIndex(items, ({ to }) => to > moment)];
 }
 
 /**

@@ -31,7 +31,7 @@ export async function dryRun(
   const rollBack = new Error('The dry run is over.');
   let result: DryRunResult | undefined;
 
-  await withDeliveries([{ plan, run: { id: 0, group: 0 } }], signal, async (open) => {
+  await withDeliveries(db, [{ plan, run: { id: 0, group: 0 } }], signal, async (open) => {
     const loads = await open();
     await transact(
       db,

@@ -15,6 +15,7 @@ import type { LoadPlan } from './load-plan.js';
 import { endMissingKeys, findMissingKeys } from './missing-keys.js';
 import { RecordLedger } from './record-ledger.js';
 import { type KeptReject, RecordWriter } from './record-writer.js';
+import type { Resumed } from './resume-source.js';
 import { revisitScatteredKeys } from './revisit-keys.js';
 import { type Scan, scanDelivery } from './scan-delivery.js';
 
@@ -25,6 +26,7 @@ export interface DeliveryLoad {
   readonly isFirstRun: boolean;
   readonly delivery: Delivery;
   readonly extract: DeliveryExtract;
+  readonly resumed: Resumed | undefined;
   readonly layout: RowLayout;
   readonly stores: TableStores;
   readonly keys: KeyWriters;
@@ -83,6 +85,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
       sequenceColumn,
       deleted,
     },
+    cursor: await load.resumed?.advance(stores),
     forced: reasons.join(', and ') || undefined,
     author: plan.labels.user,
     reason: plan.fixed?.reason,

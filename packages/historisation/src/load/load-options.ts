@@ -14,7 +14,7 @@ export interface LoadProgress {
 type Marker = string | number | boolean;
 
 export interface LoadOptions extends RunLabels {
-  /** A full delivery ends the keys that it lacks; a delta speaks only of its own. `'full'` unless set. */
+  /** A full delivery ends the keys that it lacks; a delta speaks only of its own. `'full'` unless the source is incremental. */
   readonly mode?: 'full' | 'delta' | undefined;
   /** Today, or now, in the table's time zone unless set. */
   readonly businessDate?: string | Date | undefined;
@@ -55,7 +55,7 @@ export const noteOption = z
 
 export const loadOptionsSchema = z.strictObject({
   ...runLabelsShape,
-  mode: z.enum(['full', 'delta']).default('full'),
+  mode: z.enum(['full', 'delta']).optional(),
   businessDate: momentOption.optional(),
   domain: field.optional(),
   dateColumn: field.optional(),

@@ -41,20 +41,27 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
   const { dataset, factFamily, parserVersion, channel, user, parameters, dependsOn, businessDate, ...given } =
     checkInput(loadOptionsSchema, options, 'The options of the load');
   const readable = (source: object): boolean =>
-    Symbol.iterator in source || Symbol.asyncIterator in source || 'repeatable' in source;
+    Symbol.iterator in source ||
+    Symbol.asyncIterator in source ||
+    'repeatable' in source ||
+    'cursorName' in source;
   if (typeof source !== 'object' || source === null || !readable(source)) {
     throw invalid('The source must be a connector such as csv(path), or an iterable of objects');
   }
+  const mode = given.mode ?? ('cursorName' in source ? 'delta' : 'full');
+  if (mode === 'full' && 'cursorName' in source)
+    throw invalid('An incremental source brings only what changed, so it is no full delivery');
   if (table.validity && (given.dateColumn || given.sequenceColumn)) {
     throw invalid('Rows that bring their own validity take neither dateColumn nor sequenceColumn');
   }
-  if (given.dateColumn && given.mode === 'full' && !table.events) {
+  if (given.dateColumn && mode === 'full' && !table.events) {
     throw invalid("A full delivery has one date. With dateColumn, pass mode: 'delta'");
   }
 
   const time = new BusinessTime(table);
   return {
     ...given,
+    mode,
     table,
     source,
     subject: `The ${source.fileName ? `file ${JSON.stringify(source.fileName)}` : 'delivery'} for table "${table.name}"`,

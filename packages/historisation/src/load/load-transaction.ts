@@ -11,6 +11,7 @@ import { latest } from '../timeline/intervals.js';
 import { openKeyWriters } from './key-writers.js';
 import { type DeliveryLoad, type LoadOutcome, loadDelivery } from './load-delivery.js';
 import type { LoadPlan } from './load-plan.js';
+import type { Resumed } from './resume-source.js';
 
 /** A load whose delivery is open. */
 export interface OpenLoad {
@@ -18,6 +19,7 @@ export interface OpenLoad {
   readonly run: RunHandle;
   readonly delivery: Delivery;
   readonly extract: DeliveryExtract;
+  readonly resumed: Resumed | undefined;
 }
 
 /**

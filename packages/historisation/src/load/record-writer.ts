@@ -1,11 +1,10 @@
-import { groupBy } from '../batches.js';
 import type { DeliveryExtract } from '../delivery/delivery.js';
 import { judgeRecords } from '../delivery/judge-records.js';
 import { fieldsAsJson } from '../delivery/object-records.js';
 import type { Problem, ReadRecord } from '../delivery/record-reader.js';
 import { type Fingerprint, gone, unmatchable } from '../fingerprints/fingerprint.js';
 import type { FingerprintLog } from '../fingerprints/fingerprint-log.js';
-import type { KeyMarks } from '../fingerprints/key-marks.js';
+import { type KeyMarks, mark } from '../fingerprints/key-marks.js';
 import type { RejectRecord, StagedRecord } from '../storage/records.js';
 import { withAbsence } from '../timeline/full-runs.js';
 import { absence, type Claim, type FullRun } from '../timeline/key-history.js';
@@ -65,12 +64,15 @@ export class RecordWriter {
       layout.table.name,
       keyed.map(({ key }) => key as string),
     );
-    for (const [index, { ordinal }] of keyed.entries()) ledger.setKey(ordinal, bsks[index] as number);
-
-    const groups = groupBy(entries, ({ ordinal }) => ledger.keyOf(ordinal));
-    for (const entry of groups.get(0) ?? []) this.#reject(entry, entry.problem as Problem);
-    groups.delete(0);
-    for (const bsk of groups.keys()) if (!marks.meet(bsk)) groups.delete(bsk);
+    const groups = new Map<number, Entry[]>();
+    keyed.forEach((entry, index) => {
+      const bsk = bsks[index] as number;
+      ledger.setKey(entry.ordinal, bsk);
+      const group = marks.get(bsk) & mark.met ? groups.get(bsk) : undefined;
+      if (group) group.push(entry);
+      else if (marks.meet(bsk)) groups.set(bsk, [entry]);
+    });
+    for (const entry of entries) if (entry.key === undefined) this.#reject(entry, entry.problem as Problem);
     await this.write(groups);
   }
 

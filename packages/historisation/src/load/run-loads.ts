@@ -65,7 +65,7 @@ export async function runLoads(
       });
       started.push({ plan, run });
     }
-    return await withDeliveries(started, signal, async (open) => {
+    return await withDeliveries(db, started, signal, async (open) => {
       for (let attempt = 1; attempt <= mostAttempts; attempt++) {
         const loads = await open();
         const work = (tx: Transaction): Promise<LoadResult[] | undefined> =>

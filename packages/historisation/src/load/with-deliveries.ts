@@ -1,10 +1,11 @@
-import { type Database, migrate } from '@red/core';
+import { type Database, migrate, type ObjectSource, type TextSource } from '@red/core';
 import { codesFormat, type RunHandle } from '@red/registry';
 import { knownNames } from '../delivery/match-header.js';
 import { receiveDelivery } from '../delivery/receive-delivery.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './load-transaction.js';
+import { resumeSource } from './resume-source.js';
 
 export interface StartedLoad {
   readonly plan: LoadPlan;
@@ -18,6 +19,7 @@ export async function migrateFor(db: Database, plans: readonly LoadPlan[]): Prom
 
 /** Receives the sources, and lets `work` open them as often as it needs. All is closed afterwards. */
 export async function withDeliveries<Result>(
+  db: Database,
   loads: readonly StartedLoad[],
   signal: AbortSignal | undefined,
   work: (open: () => Promise<OpenLoad[]>) => Promise<Result>,
@@ -26,7 +28,9 @@ export async function withDeliveries<Result>(
   try {
     const received: Omit<OpenLoad, 'extract'>[] = [];
     for (const { plan, run } of loads) {
-      const delivery = await receiveDelivery(plan.source, {
+      const { source } = plan;
+      const resumed = 'cursorName' in source ? await resumeSource(db, plan, source, signal) : undefined;
+      const delivery = await receiveDelivery(resumed?.objects ?? (source as ObjectSource | TextSource), {
         signal,
         transform: plan.transform,
         isKnownName: knownNames(plan.table, plan),
@@ -40,7 +44,7 @@ export async function withDeliveries<Result>(
           }),
       });
       opened.push(delivery);
-      received.push({ plan, run, delivery });
+      received.push({ plan, run, delivery, resumed });
     }
     return await work(async () => {
       const open: OpenLoad[] = [];

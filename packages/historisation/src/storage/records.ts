@@ -52,6 +52,8 @@ export interface ControlRecord {
   readonly staged: boolean;
   readonly fileName?: string | undefined;
   readonly reading?: Reading | undefined;
+  /** Where an incremental source stopped. */
+  readonly cursor?: { readonly name: string; readonly value: string | undefined } | undefined;
   /** Why the delivery would have been held. */
   readonly forced?: string | undefined;
   readonly author?: string | undefined;

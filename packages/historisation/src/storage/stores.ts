@@ -99,11 +99,18 @@ export interface ControlQuery {
   readonly stagedBefore?: string;
 }
 
+export interface Cursor {
+  readonly run: number;
+  readonly value: string | undefined;
+}
+
 export interface ControlStore {
   /** The stamp of the last run. */
   lastStamp(): Promise<string | undefined>;
   /** In order of commit. */
   list(query: ControlQuery): Promise<ControlRecord[]>;
+  /** The last standing run that read this incremental source. */
+  cursor(domain: string, name: string): Promise<Cursor | undefined>;
   touchedKeys(query: FootprintQuery): Promise<KeyRanges>;
   add(record: ControlRecord, footprint: Footprint): void;
   mark(runs: readonly number[], change: { reversedBy: number } | { staged: false } | { purged: true }): void;

@@ -5,6 +5,7 @@ import {
   type FullRun,
   isBelieved,
   type KeyHistory,
+  noHistory,
   type Revision,
   type Stated,
   type StatingRun,
@@ -71,11 +72,7 @@ export function claimApplier(
   }
 
   /** Whether the revised timeline shows exactly what a full delivery claimed. */
-  function isWitnessed(
-    history: KeyHistory,
-    claims: readonly Claim[],
-    revised: Omit<Revision, 'evidence'>,
-  ): boolean {
+  function isWitnessed(history: KeyHistory, claims: readonly Claim[], revised: Revision): boolean {
     const kept = history.versions.filter(
       (version) => isBelieved(version) && !revised.closed.includes(version),
     );
@@ -101,14 +98,10 @@ export function claimApplier(
       to,
       value: statedBy(claims[value as number] as Claim, run.id),
     }));
-    const revised = reviseVersions(history.versions.filter(isBelieved).sort(byStart), patches, rules.sameRow);
+    const believed = history === noHistory ? none : history.versions.filter(isBelieved).sort(byStart);
+    const revised = reviseVersions(believed, patches, rules.sameRow);
     const wonAtItsDate = !rules.ownValidity && won[0]?.from === run.date;
     const needsEvidence = !run.scope || !(wonAtItsDate || isWitnessed(history, claims, revised));
-    return {
-      closed: revised.closed,
-      opened: revised.opened,
-      changed: revised.changed,
-      evidence: needsEvidence ? claims : none,
-    };
+    return needsEvidence ? { ...revised, evidence: claims } : revised;
   };
 }

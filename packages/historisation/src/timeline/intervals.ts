@@ -10,7 +10,8 @@ export function latest(moments: readonly string[]): string {
 
 /** The index of the first item that passes, in a list where all that fail come first. */
 export function firstIndex<Item>(items: readonly Item[], passes: (item: Item) => boolean): number {
-  let [low, high] = [0, items.length];
+  let low = 0;
+  let high = items.length;
   while (low < high) {
     const middle = (low + high) >>> 1;
     if (passes(items[middle] as Item)) high = middle;

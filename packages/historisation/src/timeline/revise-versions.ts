@@ -4,6 +4,8 @@ import type { Interval, Slice } from './timeline.js';
 
 export type SameRow = (left: string, right: string) => boolean;
 
+const none: readonly never[] = [];
+
 interface Piece {
   readonly from: string;
   to: string;
@@ -21,11 +23,16 @@ export function reviseVersions(
   believed: readonly Version[],
   patches: readonly Slice<Stated>[],
   sameRow: SameRow,
-): Omit<Revision, 'evidence'> {
+): Revision {
   const only = believed.length === 0 && patches.length === 1 ? patches[0] : undefined;
   // A new key, as all are in a first load.
   if (only?.value)
-    return { closed: believed, opened: [versionOf(only.from, only.to, only.value)], changed: patches };
+    return {
+      closed: believed,
+      opened: [versionOf(only.from, only.to, only.value)],
+      changed: patches,
+      evidence: none,
+    };
 
   const changed: Interval[] = [];
   const pieces: Piece[] = [];
@@ -62,7 +69,7 @@ export function reviseVersions(
     if (kept?.from === from && kept.to === to) intact.add(kept);
     else opened.push(versionOf(from, to, stated));
   }
-  return { closed: believed.filter((version) => !intact.has(version)), opened, changed };
+  return { closed: believed.filter((version) => !intact.has(version)), opened, changed, evidence: none };
 }
 
 function versionOf(from: string, to: string, { row, statedRun, statedLine }: Stated): NewVersion {

@@ -18,6 +18,13 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable): 
             (!stagedBefore || (record.staged && record.stamp < stagedBefore)),
         ),
 
+    async cursor(domain, name) {
+      const last = [...control.values()].findLast(
+        ({ record }) => record.cursor?.name === name && record.domain === domain && !record.reversedBy,
+      )?.record;
+      return last && { run: last.run, value: last.cursor?.value };
+    },
+
     touchedKeys: async ({ domain, runs, committedAfter, reaching, correctedAfter }) =>
       [...control.values()]
         .filter(({ record }) => domain === undefined || record.domain === domain)

@@ -12,8 +12,30 @@ export function knownFields({ knownFrom, openedRun, knownTo, closedRun }: Known)
 
 export const versionColumns = 'bdate_from, bdate_to, stated_run, stated_line';
 
-export function versionFields({ from, to, statedRun, statedLine, row }: NewVersion): string {
-  return `${from}\t${to}\t${statedRun}\t${statedLine ?? nullField}\t${row}`;
+/** Lines for COPY. Most versions of a run start alike, and a first load writes millions, so that text is shared. */
+export class VersionLines {
+  readonly #parts: (string | number)[] = [];
+  #last: { leading: string; version: NewVersion; text: string } | undefined;
+
+  /** `leading` is the fields between `bsk` and the version's own. */
+  add(bsk: number, leading: string, version: NewVersion): void {
+    const { from, to, statedRun, statedLine, row } = version;
+    let last = this.#last;
+    if (
+      last?.leading !== leading ||
+      last.version.from !== from ||
+      last.version.to !== to ||
+      last.version.statedRun !== statedRun
+    ) {
+      last = { leading, version, text: ['', leading, from, to, statedRun, ''].join('\t') };
+      this.#last = last;
+    }
+    this.#parts.push(bsk, last.text, statedLine ?? nullField, '\t', row, '\n');
+  }
+
+  get text(): string {
+    return this.#parts.join('');
+  }
 }
 
 export function readVersion(fields: FieldReader): Version {

@@ -16,7 +16,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
     async list({ runs, domain, fullSince, committedAfter, stagedBefore }) {
       const rows = await tx.query(sql`
         select run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
-               reading, forced, author, reason, reverses, reversed_by, purged
+               reading, forced, author, reason, reverses, reversed_by, purged, cursor_name, cursor_value
         from ${control}
         where ${combine('and', [
           runs && sql`run = any(${runs}::integer[])`,
@@ -27,6 +27,14 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
         ])}
         order by tdate`);
       return rows.map(controlRecord);
+    },
+
+    async cursor(domain, name) {
+      const [row] = await tx.query(sql`
+        select run, cursor_value from ${control}
+        where cursor_name = ${name} and bdomain = ${domain} and reversed_by is null
+        order by tdate desc limit 1`);
+      return row && { run: Number(row.run), value: row.cursor_value ?? undefined };
     },
 
     async touchedKeys({ domain, runs, committedAfter, reaching, correctedAfter }) {
@@ -47,12 +55,13 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       tx.query(sql`
         insert into ${control} (
           run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
-          reading, forced, author, reason, reverses, touched_keys, touched_first, touched_last
+          reading, forced, author, reason, reverses, cursor_name, cursor_value, touched_keys, touched_first, touched_last
         ) values (
           ${record.run}, ${record.group}, ${record.mode}, ${record.domain}, ${record.date}, ${record.stamp},
           ${record.definitionVersion}, ${JSON.stringify(record.counts)}, ${record.missing}, ${record.staged},
           ${record.fileName ?? null}, ${record.reading ? JSON.stringify(record.reading) : null},
           ${record.forced ?? null}, ${record.author ?? null}, ${record.reason ?? null}, ${record.reverses ?? null},
+          ${record.cursor?.name ?? null}, ${record.cursor?.value ?? null},
           ${`{${keys.map(([start, end]) => `[${start},${end})`).join(',')}}`}, ${first}, ${last}
         )`);
     },
@@ -83,6 +92,7 @@ function controlRecord(row: TextRow): ControlRecord {
     staged: row.staged === 't',
     fileName: row.file_name ?? undefined,
     reading: row.reading ? JSON.parse(row.reading) : undefined,
+    cursor: row.cursor_name ? { name: row.cursor_name, value: row.cursor_value ?? undefined } : undefined,
     forced: row.forced ?? undefined,
     author: row.author ?? undefined,
     reason: row.reason ?? undefined,

@@ -1,6 +1,7 @@
 import { decodeField, encodeField, type Fragment, nullField, raw, type SqlTransaction, sql } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { keysIn, rangesOf } from '../../timeline/footprint.js';
+import type { Known } from '../../timeline/key-history.js';
 import type { HistoryStore } from '../stores.js';
 import type { VersionQuery } from '../version-query.js';
 import { copyLinesIn, copyLinesOut, FieldReader } from './copy-lines.js';
@@ -11,8 +12,8 @@ import {
   knownFields,
   readEvidence,
   readVersion,
+  VersionLines,
   versionColumns,
-  versionFields,
 } from './history-lines.js';
 import { isAmong, openStamp, relationsOf } from './relations.js';
 import { createIndexes } from './table-statements.js';
@@ -24,6 +25,10 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
   const versionList = (leading: string): Fragment => sql`${raw(`${leading}, ${versionColumns}`)}, ${columns}`;
   const evidenceList = (leading: string): Fragment =>
     sql`${raw(`${leading}, ${evidenceColumns}`)}, ${columns}`;
+
+  const opening = 'bsk, bdomain, tdate_from, opened_run';
+  const newVersions = sql`${versions} (${versionList(opening)})`;
+  const newEvidence = sql`${evidence} (${evidenceList(opening)})`;
 
   // A table that was just loaded has no statistics, and the planner would scan it for a long list of keys.
   let byIndex = false;
@@ -92,14 +97,15 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     revise(domain, run, revisions) {
       const closedKeys: number[] = [];
       const closedEnds: string[] = [];
-      const opened: string[] = [];
+      const opened = new VersionLines();
       const stated: string[] = [];
-      const shared = `\t${encodeField(domain)}\t${run.stamp}\t${run.id}\t`;
+      const shared = `${encodeField(domain)}\t${run.stamp}\t${run.id}`;
       for (const { bsk, revision } of revisions) {
         if (revision.closed.length > 0) closedKeys.push(bsk);
         for (const { to } of revision.closed) closedEnds.push(`${bsk} ${to}`);
-        for (const version of revision.opened) opened.push(bsk + shared + versionFields(version));
-        for (const claim of revision.evidence) stated.push(bsk + shared + evidenceFields(claim, emptyRow));
+        for (const version of revision.opened) opened.add(bsk, shared, version);
+        for (const claim of revision.evidence)
+          stated.push(`${bsk}\t${shared}\t${evidenceFields(claim, emptyRow)}`);
       }
       if (closedKeys.length > 0) {
         // Two lists instead of a join, which could be planned as a nested loop.
@@ -108,9 +114,8 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
           where ${ofKeys(domain, closedKeys)} and tdate_to = ${openStamp}
             and bsk || ' ' || bdate_to = any(${closedEnds}::text[])`);
       }
-      const leading = 'bsk, bdomain, tdate_from, opened_run';
-      copyLinesIn(tx, sql`${versions} (${versionList(leading)})`, opened);
-      copyLinesIn(tx, sql`${evidence} (${evidenceList(leading)})`, stated);
+      tx.copyIn(newVersions, opened.text);
+      copyLinesIn(tx, newEvidence, stated);
     },
 
     undo(domain, run, keys) {
@@ -130,18 +135,17 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     replace(domain, histories) {
       const among = ofKeys(domain, [...histories.keys()]);
       tx.script(sql`delete from ${versions} where ${among}; delete from ${evidence} where ${among}`);
-      const versionLines: string[] = [];
+      const versionLines = new VersionLines();
       const evidenceLines: string[] = [];
       for (const [bsk, history] of histories) {
-        const place = `${bsk}\t${encodeField(domain)}`;
-        for (const item of history.versions)
-          versionLines.push(`${place}\t${knownFields(item)}\t${versionFields(item)}`);
+        const leading = (item: Known): string => `${encodeField(domain)}\t${knownFields(item)}`;
+        for (const item of history.versions) versionLines.add(bsk, leading(item), item);
         for (const item of history.evidence) {
-          evidenceLines.push(`${place}\t${knownFields(item)}\t${evidenceFields(item, emptyRow)}`);
+          evidenceLines.push(`${bsk}\t${leading(item)}\t${evidenceFields(item, emptyRow)}`);
         }
       }
       const leading = `bsk, bdomain, ${knownColumns}`;
-      copyLinesIn(tx, sql`${versions} (${versionList(leading)})`, versionLines);
+      tx.copyIn(sql`${versions} (${versionList(leading)})`, versionLines.text);
       copyLinesIn(tx, sql`${evidence} (${evidenceList(leading)})`, evidenceLines);
     },
 

@@ -72,6 +72,8 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       staged boolean not null,
       file_name text,
       reading json,
+      cursor_name text,
+      cursor_value text,
       forced text,
       author text,
       reason text,
@@ -84,6 +86,7 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
     );
     create index on ${control} (bdomain, bdate) where mode = 'full';
     create index on ${control} (tdate) where staged;
+    create index on ${control} (cursor_name, tdate) where cursor_name is not null;
 
     -- A cache: it needs no log, and a crash empties it.
     create unlogged table ${fingerprints} (
@@ -101,6 +104,7 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
 export function createIndexes(db: SqlDatabase, table: StoredTable): Fragment {
   const { staging, versions, evidence } = relationsOf(db, table);
   return sql`
+    set local maintenance_work_mem = '256MB';
     create index on ${versions} (bsk, tdate_to, bdate_to);
     create index on ${evidence} (bsk, stated_date);
     create index on ${staging} using brin (run) with (autosummarize)`;
