@@ -1,0 +1,87 @@
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { scratchFolder } from './support/adapters.js';
+import { root, runNode } from './support/child-process.js';
+
+// Programs run as a user's would: in a folder of their own, against the built packages.
+
+const tsx = join(root, 'node_modules/tsx/dist/loader.mjs');
+const packages = readdirSync(join(root, 'packages'));
+
+function project(files) {
+  const folder = scratchFolder();
+  symlinkSync(join(root, 'node_modules'), join(folder, 'node_modules'), 'junction');
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
+  return folder;
+}
+
+const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((page) => `docs/${page}`)];
+const programs = pages.flatMap((page) =>
+  [...readFileSync(join(root, page), 'utf8').matchAll(/^```ts\n(.*?)^```\n(?:\n```text\n(.*?)^```)?/gms)].map(
+    ([, code, output], index) => ({ name: `${page}, example ${index + 1}`, code, output: output ?? '' }),
+  ),
+);
+
+beforeAll(() => runNode(['--import', 'tsx', 'scripts/build.ts']), 300_000);
+
+describe('the built packages', () => {
+  test.each(packages)('@red/%s exports the same names from ESM and CommonJS', async (name) => {
+    const cwd = project({
+      'names.mjs': `console.log(Object.keys(await import('@red/${name}')).sort().join())`,
+      'names.cjs': `console.log(Object.keys(require('@red/${name}')).sort().join())`,
+    });
+    const [esm, commonJs] = await Promise.all(
+      ['names.mjs', 'names.cjs'].map((file) => runNode([file], { cwd })),
+    );
+    expect(esm).toMatch(/\w/);
+    expect(commonJs).toBe(esm);
+  });
+
+  test('a load works from CommonJS, and its errors are known to the ESM copy', async () => {
+    const cwd = project({
+      'stock.csv': 'sku,units\ntea,12\n',
+      'load.cjs': `
+        const { csv } = require('@red/connectors');
+        const { defineTable } = require('@red/core');
+        const { openEmbedded } = require('@red/embedded');
+        const { historise, read } = require('@red/historisation');
+        const stock = defineTable({ name: 'stock', key: ['sku'], columns: { sku: 'text', units: 'integer' } });
+        openEmbedded('warehouse').then(async (db) => {
+          await historise(db, stock, csv('stock.csv'));
+          const error = await historise(db, stock, []).catch((thrown) => thrown);
+          console.log(await read(db, stock), error instanceof (await import('@red/core')).RedError);
+          await db.close();
+        });`,
+    });
+    expect(await runNode(['load.cjs'], { cwd })).toBe("[ { sku: 'tea', units: 12 } ] true\n");
+  });
+});
+
+describe('the manual', () => {
+  test.each(programs)('$name prints what the page says', async ({ code, output }) => {
+    const cwd = project({ 'example.mts': code });
+    expect(await runNode(['--import', tsx, 'example.mts'], { cwd })).toBe(output);
+  });
+
+  test('its examples pass a strict type check', async () => {
+    const files = programs.map(({ name, code }) => [`${name.replace(/\W+/g, '-')}.mts`, code]);
+    const cwd = project(Object.fromEntries(files));
+    const flags = '--strict --noEmit --skipLibCheck --module nodenext --target es2023 --types node'.split(
+      ' ',
+    );
+    const check = runNode(
+      [join(root, 'node_modules/typescript/bin/tsc'), ...flags, ...files.map(([file]) => file)],
+      { cwd },
+    );
+    expect(await check.catch((error) => error.stdout)).toBe('');
+  });
+
+  test.each(pages)('%s links only to files that exist', (page) => {
+    const links = [...readFileSync(join(root, page), 'utf8').matchAll(/\]\((?!https?:)([^)#]+)/g)].map(
+      ([, link]) => link,
+    );
+    const missing = links.filter((link) => !existsSync(join(root, page, '..', link)));
+    expect(missing).toEqual([]);
+  });
+});
