@@ -1,5 +1,5 @@
 import { deepStrictEqual } from 'node:assert';
-import { trackTable } from '@red/audit';
+import { closeBatch, openBatch, trackTable } from '@red/audit';
 import { connect, type SqlDatabase } from '@red/core';
 import postgres, { type Sql } from 'postgres';
 import { genericFields, genericHistory } from '../audit/generic-trigger.js';
@@ -42,6 +42,24 @@ async function createTables(
   return tables;
 }
 
+/** Writes the rows after `from` one by one. The methods take turns, so that other load falls on both. */
+async function takeTurns(
+  sql: Sql,
+  tables: Record<Method, string>,
+  statement: (table: string) => string,
+  from: number,
+  calls: number,
+): Promise<Record<Method, number>> {
+  const taken = { red: 0, generic: 0 };
+  for (let id = from + 1; id <= from + calls; id++) {
+    for (const method of id % 2 === 0 ? methods : methods.toReversed()) {
+      const text = statement(tables[method]);
+      taken[method] += await seconds(async () => await sql.unsafe(text, [id], { prepare: true }));
+    }
+  }
+  return taken;
+}
+
 /** Both must hold the same rows, and the same earlier states. */
 async function checkAgreement(sql: Sql, { red, generic }: Record<Method, string>): Promise<void> {
   const digest = async (rows: string): Promise<unknown> =>
@@ -56,12 +74,12 @@ async function checkAgreement(sql: Sql, { red, generic }: Record<Method, string>
 
 export default async function auditSuite({ url, rows, rounds }: BenchContext): Promise<Comparison[]> {
   const size = Math.ceil(rows / 10);
-  const calls = Math.min(size, 3_000);
+  const calls = Math.min(Math.floor(size / 2), 3_000);
   const db = await connect(url);
   // Waiting for the disk at each commit would hide the triggers, so neither method does.
   const sql = postgres(url, { max: 1, onnotice: () => {}, connection: { synchronous_commit: 'off' } });
-  const times = new Map<string, Record<Method, number[]> & { target: number }>();
-  function record(work: string, target: number, taken: Record<Method, number>): void {
+  const times = new Map<string, Record<Method, number[]> & { target: number | undefined }>();
+  function record(work: string, target: number | undefined, taken: Record<Method, number>): void {
     const all = times.get(work) ?? { red: [], generic: [], target };
     for (const method of methods) all[method].push(taken[method]);
     times.set(work, all);
@@ -81,15 +99,16 @@ export default async function auditSuite({ url, rows, rounds }: BenchContext): P
         record(`UPDATE of ${size.toLocaleString('en')} rows, ${kept}`, 2, bulk);
 
         for (const [operation, statement] of Object.entries(singleWrites)) {
-          const single = { red: 0, generic: 0 };
-          // The methods take turns, so that whatever else the machine does falls on both.
-          for (let id = 1; id <= calls; id++) {
-            for (const method of order) {
-              const text = statement(tables[method]);
-              single[method] += await seconds(async () => await sql.unsafe(text, [id], { prepare: true }));
-            }
-          }
+          const single = await takeTurns(sql, tables, statement, 0, calls);
           record(`${calls.toLocaleString('en')} single-row ${operation}s, ${kept}`, 1, single);
+        }
+        if (fields) {
+          const work = `${calls.toLocaleString('en')} single-row UPDATEs in a batch, which only RED checks and counts`;
+          const batch = await openBatch(db);
+          await sql.unsafe(`set adm.batch = ${batch.id}; set app.batch = ${batch.id}`);
+          record(work, undefined, await takeTurns(sql, tables, singleWrites.UPDATE, size - calls, calls));
+          await sql.unsafe('reset adm.batch; reset app.batch');
+          await closeBatch(db, batch.id);
         }
         await checkAgreement(sql, tables);
       }

@@ -15,6 +15,7 @@ export function batchFunctions(db: SqlDatabase): Record<string, Fragment> {
   const hold = adm(db, 'hold_batch');
   const counts = adm(db, 'count_batch');
   const figures = sql`json_build_object('inserted', inserted, 'updated', updated, 'deleted', deleted)`;
+  const extractLock = sql`hashtextextended(concat_ws(' ', ${db.schema('adm')}::text, 'extract', batch, tracked), 0)`;
   return {
     // Writers share the batch's run and closing takes it alone, so a summary misses no write.
     hold_batch: sql`(batch integer, alone boolean) returns ${run} ${asOwner} as $$
@@ -38,6 +39,7 @@ export function batchFunctions(db: SqlDatabase): Record<string, Fragment> {
         if ${isUndoing(db)} then return; end if;
         perform ${hold}(batch, false);
         if inserted + updated + deleted = 0 then return; end if;
+        perform pg_advisory_xact_lock_shared(${extractLock});
         if exists (select from ${adm(db, 'closed_extract')} as closed
                    where (closed.batch, closed.tracked) = (count_write.batch, count_write.tracked)) then
           raise exception 'the part of batch % for this table is closed', batch
@@ -87,13 +89,15 @@ export function batchFunctions(db: SqlDatabase): Record<string, Fragment> {
 
     close_extract: sql`(batch integer, relation regclass) returns void ${asOwner} as $$
       declare
-        held ${run} := ${hold}(batch, true);
+        held ${run} := ${hold}(batch, false);
         tracked integer := (
           select id from ${adm(db, 'tracked_table')} as t where t.relation = close_extract.relation);
       begin
         if tracked is null then
           raise exception '% is not tracked', relation using errcode = 'RA003';
         end if;
+        -- It waits for this table's writers only: those of another may be closing theirs at the same moment.
+        perform pg_advisory_xact_lock(${extractLock});
         insert into ${adm(db, 'closed_extract')} values (batch, tracked) on conflict do nothing;
         if not found then return; end if;
         insert into ${writes} values (batch, tracked, 0, 0, 0);

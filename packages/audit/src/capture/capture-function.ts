@@ -1,9 +1,7 @@
-import { type Fragment, join, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
+import { type Fragment, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
 import { adm, setting, settingName } from '../storage/names.js';
 import { historyOf, liveColumns, type Tracked } from '../storage/tracked-table.js';
 import type { Relation } from '../tracking/find-relation.js';
-
-const operations = ['update', 'insert', 'delete'] as const;
 
 /** The arguments of `capture_statement` that describe a tracked table's history. */
 export function historyArguments(tx: SqlTransaction, tracked: Tracked): Fragment {
@@ -31,71 +29,90 @@ export async function captureFunction(
     ? ['(select ($1).*)', '(select ($2).*)']
     : [oldRows, newRows];
 
-  async function branches(counting: boolean): Promise<Fragment> {
-    const written = await tx.query<{ operation: string; statement: string }>(sql`
-      select upper(operation) as operation, ${write}(
-        ${relation.oid}::regclass, ${history}, operation,
-        case when operation <> 'insert' then ${oldRows} end, case when operation <> 'delete' then ${newRows} end,
-        'step', 'batch', ${counting ? 'nested' : null}) as statement
-      from unnest(${operations}::text[]) as operation`);
-    const into = raw(counting ? 'into inserted, updated, deleted' : '');
-    const cases = written.map(
-      ({ operation, statement }) => sql`tg_op = ${operation} then ${raw(statement)} ${into};`,
-    );
-    return sql`if ${join(cases, '\nelsif ')} end if;`;
+  const nextStep = sql`nextval(${withLiterals(adm(db, 'history_step'))})`;
+
+  async function statement(operation: string, step: Fragment, counting: boolean): Promise<Fragment> {
+    const [written] = await tx.query(sql`
+      select ${write}(
+        ${relation.oid}::regclass, ${history}, ${operation},
+        ${operation === 'insert' ? null : oldRows}, ${operation === 'delete' ? null : newRows},
+        ${withLiterals(step)}, ${counting ? 'batch' : 'null'}, ${counting ? 'nested' : null}) as statement`);
+    return raw(`${written?.statement}${counting ? ' into inserted, updated, deleted' : ''};`);
   }
 
   const root = raw(
     relation.partitioned ? 'coalesce(pg_partition_root(tg_relid), tg_relid)::oid' : 'tg_relid',
   );
+  // The planner folds this to a constant. In a restored dump the first test fails, and the OID may be anything's.
+  const [origin] = await tx.query(
+    sql`select ${withLiterals(adm(db, 'tracked_table'))}::regclass::oid as oid`,
+  );
   const unaltered = sql`
-    (${root} = ${relation.oid}::oid
-     and ${adm(db, 'columns_of')}(${relation.oid}::regclass) = ${JSON.stringify(relation.columns)}::jsonb)`;
-  // Only the counting statements look for changes that a trigger made.
-  const plainWrite = tracked.hasHistory
-    ? sql`
-      if batch is null and nested is null and tg_op <> 'TRUNCATE' and pg_trigger_depth() = 1 and ${unaltered} then
-        ${await branches(false)}
+    (case when ${withLiterals(adm(db, 'tracked_table'))}::regclass::oid = ${origin?.oid as string}::oid
+          then ${adm(db, 'columns_of')}(${relation.oid}::regclass) = ${JSON.stringify(relation.columns)}::jsonb
+     end)`;
+
+  // Postgres prepares each expression anew in every transaction, so the commonest writes meet as few as can be.
+  const shortCut = async (): Promise<Fragment> => sql`
+    if concat(current_setting(${settingName(db, 'batch')}, true), current_setting(${settingName(db, nested)}, true)) = ''
+       and pg_trigger_depth() = 1 and ${unaltered}
+    then
+      if tg_op = 'UPDATE' then
+        ${await statement('update one', nextStep, false)}
+        if found then return null; end if;
+        ${await statement('update', sql`(select ${nextStep})`, false)}
         return null;
-      end if;`
-    : sql`if batch is null then return null; end if;`;
+      elsif tg_op = 'INSERT' then
+        ${await statement('insert', nextStep, false)}
+        return null;
+      elsif tg_op = 'DELETE' then
+        ${await statement('delete', nextStep, false)}
+        return null;
+      end if;
+    end if;`;
 
   const body = sql`
     #variable_conflict use_variable
-    declare
-      step bigint := ${tracked.hasHistory ? sql`nextval(${withLiterals(adm(db, 'history_step'))})` : null};
-      batch integer := ${setting(db, 'batch')}::integer;
-      nested bigint := ${setting(db, nested)}::bigint;
-      inserted bigint;
-      updated bigint;
-      deleted bigint;
-      truncated text;
     begin
-      ${plainWrite}
+      ${tracked.hasHistory ? await shortCut() : sql`if ${setting(db, 'batch')} is null then return null; end if;`}
+      declare
+        step bigint := ${nextStep};
+        batch integer := ${setting(db, 'batch')}::integer;
+        nested bigint := ${setting(db, nested)}::bigint;
+        inserted bigint;
+        updated bigint;
+        deleted bigint;
+        truncated text;
+      begin
+        if tg_op = 'TRUNCATE' or not coalesce(${unaltered}, false) then
+          if tg_op = 'TRUNCATE' then ${findTruncated(tx, tracked, root)} end if;
+          execute ${write}(
+            ${root}, ${history}, lower(tg_op),
+            case when tg_op <> 'INSERT' then coalesce(truncated, ${oldGiven}) end,
+            case when tg_op in ('INSERT', 'UPDATE') then ${newGiven} end,
+            '$3', '$4', '$5')
+          into inserted, updated, deleted using old, new, step, batch, nested;
+        elsif tg_op = 'UPDATE' then
+          ${await statement('update', sql`step`, true)}
+        elsif tg_op = 'INSERT' then
+          ${await statement('insert', sql`step`, true)}
+        else
+          ${await statement('delete', sql`step`, true)}
+        end if;
 
-      if tg_op <> 'TRUNCATE' and ${unaltered} then
-        ${await branches(true)}
-      else
-        if tg_op = 'TRUNCATE' then ${findTruncated(tx, tracked, root)} end if;
-        execute ${write}(
-          ${root}, ${history}, lower(tg_op),
-          case when tg_op <> 'INSERT' then coalesce(truncated, ${oldGiven}) end,
-          case when tg_op in ('INSERT', 'UPDATE') then ${newGiven} end,
-          '$3', '$4', '$5')
-        into inserted, updated, deleted using old, new, step, batch, nested;
-      end if;
-
-      if nested is null and pg_trigger_depth() > 1 then
-        perform set_config(${settingName(db, nested)}, step::text, true);
-      end if;
-      if batch is not null then
-        perform ${adm(db, 'count_write')}(batch, ${tracked.id}, inserted, updated, deleted);
-      end if;
-      return null;
+        -- The statement that set this one off is recorded later, and must know to look for it.
+        if nested is null and pg_trigger_depth() > 1 then
+          perform set_config(${settingName(db, nested)}, step::text, true);
+        end if;
+        if batch is not null then
+          perform ${adm(db, 'count_write')}(batch, ${tracked.id}, inserted, updated, deleted);
+        end if;
+        return null;
+      end;
     end`;
   // A plan made for a large statement also serves small ones, where compiling it would take longest.
   return sql`() returns trigger language plpgsql security definer
-    set search_path = pg_catalog, pg_temp set jit = off set row_security = off set work_mem = '64MB'
+    set search_path = pg_catalog, pg_temp set jit = off
     as ${withLiterals(body)}`;
 }
 
@@ -107,10 +124,12 @@ function findTruncated(tx: SqlTransaction, tracked: Tracked, root: Fragment): Fr
                    where t.id = ${tracked.id} and t.relation = ${root}) then
       return null;
     end if;
-    if ${tracked.hasHistory} and current_setting('transaction_isolation') in ('repeatable read', 'serializable') then
+    if ${tracked.hasHistory} and (
+      current_setting('transaction_isolation') in ('repeatable read', 'serializable') or row_security_active(tg_relid))
+    then
       raise exception 'TRUNCATE of % would remove rows that this transaction cannot see, and so cannot keep',
         tg_relid::regclass
-        using errcode = 'RA004', hint = 'Use DELETE, or the isolation level READ COMMITTED.';
+        using errcode = 'RA004', hint = 'Use DELETE, or READ COMMITTED without forced row security.';
     end if;
     select format('(select * from %s where tableoid = any(%L::oid[]))', tg_relid::regclass, array_agg(part.id))
     into truncated

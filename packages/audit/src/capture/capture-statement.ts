@@ -1,5 +1,5 @@
 import { type Fragment, raw, type SqlDatabase, sql, withLiterals } from '@red/core';
-import { adm, setting, stepStride, writingRole } from '../storage/names.js';
+import { adm, settingName, stepStride } from '../storage/names.js';
 
 /**
  * A function that writes the SQL which records a set of changes. It lives in the database because a trigger needs
@@ -10,7 +10,9 @@ import { adm, setting, stepStride, writingRole } from '../storage/names.js';
  * - `step`, `batch` and `nested` are expressions. With `nested`, the statement returns its three counts.
  */
 export function captureStatementFunction(db: SqlDatabase): Record<string, Fragment> {
-  const stamps = withLiterals(sql`${writingRole}, ${setting(db, 'user_name')}`);
+  const stamps = withLiterals(sql`
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting(${settingName(db, 'user_name')}, true), '')`);
   return {
     capture_statement: sql`(
         relation regclass, history text, kept jsonb, operation text, old_rows text, new_rows text,
@@ -19,15 +21,17 @@ export function captureStatementFunction(db: SqlDatabase): Record<string, Fragme
       language plpgsql stable set search_path = pg_catalog, pg_temp as $$
       declare
         parts record;
-        side text := '(select row_number() over () as position, %s from %s as r)';
+        side text := '(select %s, r.*::record as whole from %s as r)';
         changes text;
         kind text := quote_literal(operation);
-        ordinal text := case when old_rows is null then 'n.position' else 'o.position' end;
+        ordinal text := '1';
         statement text;
       begin
         with live as (
           select 'c' || number as alias, number, c->>'name' as name, c->>'place' as place,
                  k->>'keyPosition' is not null as in_key,
+                 case when c->>'historyType' in ('text', 'character varying', 'bpchar')
+                      then 'collate "default"' end as as_in_history,
                  case when k->>'type' = c->>'type' then k->>'historyName' end as target,
                  history is null or coalesce(k->>'type' = c->>'type' and k->>'historyType' = c->>'historyType'
                                              and (c->>'historyType' <> 'text' or c->>'type' = 'text'), false) as plain
@@ -49,8 +53,7 @@ export function captureStatementFunction(db: SqlDatabase): Record<string, Fragme
         select string_agg(source || ' as ' || alias, ', ') as sources,
                string_agg('o.' || alias, ', ') as old_row,
                string_agg('n.' || alias, ', ') as new_row,
-               string_agg('o.' || alias, ', ') filter (where in_key) as old_key,
-               string_agg('n.' || alias, ', ') filter (where in_key) as new_key,
+               string_agg(format(' and o.%1$s = n.%1$s %2$s', alias, as_in_history), '') filter (where in_key) as same_key,
                string_agg(', ' || quote_ident(target), '') filter (where value <> 'null') as targets,
                string_agg(', ' || value, '') filter (where target is not null and value <> 'null') as "values",
                string_agg(format('jsonb_build_object(%L, jsonb_build_object(''name'', %L, ''value'', %s))',
@@ -67,15 +70,26 @@ export function captureStatementFunction(db: SqlDatabase): Record<string, Fragme
           changes := format(side, parts.sources, old_rows) || ' as o';
         elsif old_rows is null then
           changes := format(side, parts.sources, new_rows) || ' as n';
-        else
-          -- Rows are compared as bytes, which needs no equality of their types. A row whose key changed finds no
-          -- partner, and so ends under one key and begins under the other. A full join is never a nested loop,
-          -- whatever the size of the statement for which its plan was made.
+        elsif operation = 'update one' then
+          -- Most updates are of one row, and need no hash table. For any other, this records nothing.
           changes := format(
-            '%s as o full join %s as n on o.position = n.position and record_image_eq(row(%s), row(%s))
+            '%s as o, %s as n
+             where not exists (select from %s as r offset 1) %s and record_image_ne(o.whole, n.whole)',
+            format(side, parts.sources, old_rows), format(side, parts.sources, new_rows), old_rows,
+            parts.same_key);
+          kind := '''update''';
+        else
+          -- The filter keeps every row, but makes the planner expect few. A hash table grows when it must, while
+          -- a plan made for a large statement would build a large one for each small statement after it.
+          side := '(select * from (select row_number() over () as position, %s from %s as r) as numbered
+                    where position + 0 = position)';
+          -- Rows are compared as bytes, which needs no equality of their types. A row whose key changed finds no
+          -- partner, and so ends under one key and begins under the other. A full join is never a nested loop.
+          changes := format(
+            '%s as o full join %s as n on o.position = n.position %s
              where o.position is null or n.position is null or record_image_ne(row(%s), row(%s))',
             format(side, parts.sources, old_rows), format(side, parts.sources, new_rows),
-            parts.old_key, parts.new_key, parts.old_row, parts.new_row);
+            parts.same_key, parts.old_row, parts.new_row);
           kind := 'case when o.position is null then ''insert'' when n.position is null then ''delete''
                         else ''update'' end';
           ordinal := 'coalesce(o.position, n.position)';

@@ -1,6 +1,11 @@
-import { type Fragment, type SqlDatabase, sql, withLiterals } from '@red/core';
-import { isUndoing, setting, writingRole } from '../storage/names.js';
+import { type Fragment, raw, type SqlDatabase, sql, withLiterals } from '@red/core';
+import { isUndoing, setting, settingName, writingRole } from '../storage/names.js';
+import { auditFields } from '../tracking/audit-fields.js';
 import type { Relation } from '../tracking/find-relation.js';
+
+const fields = Object.keys(auditFields);
+const fieldsOf = (row: string): Fragment =>
+  raw(`row(${fields.map((field) => `${row}.${field}`).join(', ')})`);
 
 /**
  * The trigger function that fills the audit fields, whatever the statement gave for them. It runs for every row, so
@@ -16,8 +21,9 @@ export function stampFunction(db: SqlDatabase, { generated }: Relation): Fragmen
 
   const body = sql`
     begin
-      if ${isUndoing(db)} and pg_catalog.pg_trigger_depth() operator(pg_catalog.=) 1 then
-        return new;
+      -- An undo puts the fields back as they were. The outer test only spares other writes the inner one.
+      if pg_catalog.current_setting(${settingName(db, 'undoing')}, true) operator(pg_catalog.=) 'on' then
+        if ${isUndoing(db)} and pg_catalog.pg_trigger_depth() operator(pg_catalog.=) 1 then return new; end if;
       end if;
       if tg_op operator(pg_catalog.=) 'INSERT' then
         new.create_batch_id := ${batch};
@@ -29,12 +35,9 @@ export function stampFunction(db: SqlDatabase, { generated }: Relation): Fragmen
         return new;
       end if;
 
-      new.create_batch_id := old.create_batch_id;
-      new.created_by := old.created_by;
-      new.created_at := old.created_at;
-      new.update_batch_id := old.update_batch_id;
-      new.update_by := old.update_by;
-      new.update_at := old.update_at;
+      if pg_catalog.record_image_ne(${fieldsOf('new')}, ${fieldsOf('old')}) then
+        ${raw(fields.map((field) => `new.${field} := old.${field};`).join(' '))}
+      end if;
       if pg_catalog.record_image_ne(${comparable(sql`new`)}, ${comparable(sql`old`)}) then
         new.update_batch_id := ${batch};
         new.update_by := ${user};
