@@ -1,0 +1,1 @@
+export { type InfluxdbOptions, influxdb } from './influxdb.js';

@@ -1,0 +1,67 @@
+import { RedError, unlessCancelled } from '@red/core';
+import { InfluxDB } from 'influx';
+import { readFailure } from '../remote/remote-error.js';
+
+export interface Series {
+  readonly values: readonly (readonly unknown[])[];
+  /** The server's `max-row-limit` has cut the answer short. */
+  readonly partial?: boolean;
+}
+
+export type Ask = (statement: string) => Promise<Series>;
+
+interface Answer {
+  readonly results: readonly { readonly series?: readonly Series[]; readonly error?: string }[];
+}
+
+interface Asking {
+  readonly subject: string;
+  readonly database: string;
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal | undefined;
+}
+
+export function influxClient(url: URL, { subject, database, timeoutMs, signal }: Asking): Ask {
+  const secure = url.protocol === 'https:';
+  const client = new InfluxDB({
+    protocol: secure ? 'https' : 'http',
+    host: url.hostname,
+    port: Number(url.port) || (secure ? 443 : 80),
+    path: url.pathname.replace(/\/$/, ''),
+    username: decodeURIComponent(url.username),
+    password: decodeURIComponent(url.password),
+    pool: { requestTimeout: 2 * timeoutMs, maxRetries: 0 },
+  });
+
+  return async (statement) => {
+    const timeout = AbortSignal.timeout(timeoutMs);
+    const either = AbortSignal.any(signal ? [signal, timeout] : [timeout]);
+    let answer: Answer;
+    try {
+      // The client never settles when an answer breaks off midway.
+      answer = await unlessCancelled(
+        client.queryRaw(statement, { database, method: 'POST', signal: either }),
+        either,
+      );
+    } catch (error) {
+      if (timeout.aborted) throw readFailure(subject, 'TIMEOUT', `no whole answer within ${timeoutMs} ms`);
+      throw error;
+    }
+    const [{ series, error } = { error: 'no result' }] = answer.results;
+    if (error === undefined) return series?.[0] ?? { values: [] };
+    const harmless = /^(?:database not found|retention policy not found|max-select-\w+ limit exceed)/.test(
+      error,
+    );
+    throw readFailure(subject, 'QUERY_FAILED', harmless ? error : undefined);
+  };
+}
+
+export function influxFailure(subject: string, error: unknown): RedError {
+  if (error instanceof RedError) return error;
+  const { code, res } = error as { code?: string; res?: { statusCode: number } };
+  return readFailure(subject, res ? `HTTP_${res.statusCode}` : (code ?? 'NO_ANSWER'));
+}
+
+export function quoteName(name: string): string {
+  return `"${name.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+}

@@ -1,0 +1,118 @@
+import { checkInput } from '@red/core';
+import { z } from 'zod';
+import type { CursorOptions, Incremental, Whole } from '../remote/cursor-options.js';
+import { positionText } from '../remote/position.js';
+import { remoteError } from '../remote/remote-error.js';
+import {
+  nameSchema,
+  namesSchema,
+  type RemoteOptions,
+  remoteShape,
+  timeoutSchema,
+} from '../remote/remote-options.js';
+import { type CursorSource, type Reading, type RowSource, remoteSource } from '../remote/remote-source.js';
+import { type Row, rowMaker } from '../remote/rows.js';
+import { influxClient, influxFailure, quoteName, type Series } from './influx-client.js';
+import { type PointColumn, pointColumns, timeColumns } from './point-columns.js';
+
+export interface InfluxdbOptions extends RemoteOptions {
+  readonly database: string;
+  readonly measurement: string;
+  /** Unset, the database's default. */
+  readonly retentionPolicy?: string | undefined;
+  /** Unset, all of them. Tags are always read, since they tell the points of one time apart. */
+  readonly fields?: readonly string[] | undefined;
+  /** A condition in InfluxQL. */
+  readonly where?: string | undefined;
+  /** Names a further column, for the nanoseconds since 1970. `time` is then cut to fit a timestamp. */
+  readonly nanoseconds?: string | undefined;
+  /** For each request. 60,000 unless set. */
+  readonly timeoutMs?: number | undefined;
+}
+
+type TimeCursor = 'time' | (CursorOptions & { readonly column: 'time' });
+
+const urlSchema = z.url({ protocol: /^https?$/ }).transform((text) => new URL(text));
+const optionsSchema = z
+  .strictObject({
+    ...remoteShape,
+    database: nameSchema,
+    measurement: nameSchema,
+    retentionPolicy: nameSchema.optional(),
+    fields: namesSchema,
+    where: z.string().trim().min(1).optional(),
+    nanoseconds: nameSchema.optional(),
+    timeoutMs: timeoutSchema,
+  })
+  .refine(({ cursor }) => !cursor || cursor.column === 'time', "the cursor of a measurement is 'time'");
+
+const pagePoints = 10_000;
+
+/**
+ * The points of a measurement in order of time, for a table of events. A tag or field that a point lacks is null.
+ *
+ * @example influxdb('http://localhost:8086', { database: 'plant', measurement: 'temperature', cursor: 'time' })
+ */
+export function influxdb(url: string, options: Incremental<InfluxdbOptions, TimeCursor>): CursorSource;
+export function influxdb(url: string, options: Whole<InfluxdbOptions>): RowSource;
+export function influxdb(givenUrl: string, given: InfluxdbOptions): RowSource | CursorSource {
+  const url = checkInput(urlSchema, givenUrl, 'The URL of influxdb()');
+  const options = checkInput(optionsSchema, given, 'The options of influxdb()');
+  const { database, measurement, retentionPolicy, fields, where, timeoutMs } = options;
+  const subject = `The InfluxDB measurement ${measurement}`;
+  const relation = [...(retentionPolicy ? [retentionPolicy] : []), measurement].map(quoteName).join('.');
+
+  async function* batches({ from, signal, setHeader }: Reading): AsyncGenerator<Row[]> {
+    const ask = influxClient(url, { subject, database, timeoutMs, signal });
+    const columns = [
+      ...timeColumns(options.nanoseconds),
+      ...(await pointColumns(ask, subject, relation, fields)),
+    ];
+    setHeader(columns.map(({ name }) => name));
+    const rowOf = pointReader(columns);
+    const selected = columns
+      .flatMap(({ expressions }) => expressions)
+      .map((text, index) => `${text} as c${index}`);
+    const select = (times: string, limit: string = ''): Promise<Series> =>
+      ask(
+        `select ${selected.join(', ')} from ${relation} where ${times}${where ? ` and (${where}\n)` : ''} ${limit}`,
+      );
+
+    for (let times = from ? `time >= '${positionText(from)}'` : 'true'; ; ) {
+      const { values, partial } = await select(times, `limit ${pagePoints}`);
+      if (values.length < pagePoints && !partial) return yield values.map(rowOf);
+      // Points of one time come in no fixed order, so a page cannot end among them.
+      const last = values.at(-1)?.[0];
+      yield values.filter(([time]) => time !== last).map(rowOf);
+      const ties = await select(`time = '${last}'`);
+      if (ties.partial)
+        throw remoteError(
+          'SOURCE_FAILED',
+          subject,
+          'the server cut the points of one time short',
+          'Raise its max-row-limit',
+        );
+      yield ties.values.map(rowOf);
+      times = `time > '${last}'`;
+    }
+  }
+
+  return remoteSource(
+    {
+      subject,
+      identity: [url.origin, url.pathname, database, relation, fields, where],
+      spelling: {},
+      batches,
+      failure: (error) => influxFailure(subject, error),
+    },
+    options,
+  );
+}
+
+function pointReader(columns: readonly PointColumn[]): (cells: readonly unknown[]) => Row {
+  const makeRow = rowMaker(columns.map(({ name }) => name));
+  // The time is always the first cell.
+  const firsts = [1];
+  for (const { expressions } of columns) firsts.push((firsts.at(-1) as number) + expressions.length);
+  return (cells) => makeRow((index) => columns[index]?.value(cells, firsts[index] as number));
+}

@@ -1,0 +1,70 @@
+import { remoteError } from '../remote/remote-error.js';
+import { type Ask, quoteName } from './influx-client.js';
+
+/** A column of the source: what to select for it, and how to make its value of a row of the answer. */
+export interface PointColumn {
+  readonly name: string;
+  readonly expressions: readonly string[];
+  value(cells: readonly unknown[], first: number): unknown;
+}
+
+/** Every tag of a measurement, then its fields. */
+export async function pointColumns(
+  ask: Ask,
+  subject: string,
+  relation: string,
+  wanted: readonly string[] | undefined,
+): Promise<PointColumn[]> {
+  const refuse = (problem: string, advice: string): Error =>
+    remoteError('SOURCE_FAILED', subject, problem, advice);
+  const tags = await ask(`show tag keys from ${relation}`);
+  const fields = await ask(`show field keys from ${relation}`);
+  if (tags.partial || fields.partial)
+    throw refuse('the server cut its list of keys short', 'Raise its max-row-limit');
+  if (fields.values.length === 0) throw refuse('it was not found', 'Check its name and the database');
+
+  const names = wanted ?? new Set(fields.values.map(([name]) => String(name)));
+  return [
+    ...tags.values.map(([name]) => column(String(name), 'tag')),
+    ...Array.from(names, (name) => {
+      const types = fields.values.filter(([key]) => key === name).map(([, type]) => String(type));
+      // The server would choose one type, and cast or drop the values of the others.
+      if (types.length > 1)
+        throw refuse(`"${name}" has several types (${types.join(', ')})`, 'Leave it out of `fields`');
+      return column(name, types[0] ?? 'field');
+    }),
+  ];
+}
+
+function column(name: string, type: string): PointColumn {
+  const key = `${quoteName(name)}::${type}`;
+  if (type !== 'integer' && type !== 'unsigned') {
+    const value: PointColumn['value'] = (cells, first) =>
+      typeof cells[first] === 'number' ? String(cells[first]) : cells[first];
+    return { name, expressions: [key], value };
+  }
+  // The client reads numbers as doubles. Each half of a 64-bit integer fits one exactly.
+  const low = `${key} % ${2 ** 32}`;
+  return {
+    name,
+    expressions: [`${key} - ${low}`, low],
+    value: (cells, first) =>
+      cells[first] === null
+        ? null
+        : String(BigInt(cells[first] as number) + BigInt(cells[first + 1] as number)),
+  };
+}
+
+/** The server prints times in RFC 3339, with up to nine decimals. */
+export function timeColumns(nanoseconds: string | undefined): PointColumn[] {
+  if (nanoseconds === undefined) return [{ name: 'time', expressions: [], value: ([time]) => time }];
+  return [
+    { name: 'time', expressions: [], value: ([time]) => String(time).replace(/(\.\d{6})\d+/, '$1') },
+    { name: nanoseconds, expressions: [], value: ([time]) => nanosecondsOf(String(time)) },
+  ];
+}
+
+function nanosecondsOf(time: string): string {
+  const milliseconds = BigInt(Date.parse(`${time.slice(0, 19)}Z`));
+  return String(milliseconds * 1_000_000n + BigInt(time.slice(20, -1).padEnd(9, '0')));
+}

@@ -1,0 +1,20 @@
+import { Decimal128, type Document, ObjectId } from 'mongodb';
+import type { Position } from '../remote/position.js';
+
+/** An ObjectId begins with the second in which it was made. */
+export function cursorValue(value: unknown): unknown {
+  const isObjectId = typeof value === 'string' && /^[\da-f]{24}$/.test(value);
+  return isObjectId ? new ObjectId(value).getTimestamp().toISOString() : value;
+}
+
+/**
+ * Leaves out only what is known to be older. MongoDB compares within one type, so `$gte` would silently drop
+ * documents where the field is missing, null or of another type.
+ */
+export function notOlderThan(field: string, { kind, at }: Position): Document[] {
+  const bounds =
+    kind === 'number'
+      ? [Decimal128.fromString(String(at))]
+      : [new Date(Number(at) * 1000), ObjectId.createFromTime(Math.max(0, Number(at)))];
+  return bounds.map((bound) => ({ [field]: { $not: { $lt: bound } } }));
+}

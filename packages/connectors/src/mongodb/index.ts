@@ -1,0 +1,1 @@
+export { type MongodbOptions, type MongodbTarget, mongodb } from './mongodb.js';

@@ -1,0 +1,114 @@
+import { checkInput, limits, RedError, unlessCancelled } from '@red/core';
+import { type Collection, type Db, type Document, MongoClient } from 'mongodb';
+import { z } from 'zod';
+import type { Incremental, Whole } from '../remote/cursor-options.js';
+import { readFailure, remoteError } from '../remote/remote-error.js';
+import {
+  addressOf,
+  nameSchema,
+  namesSchema,
+  type RemoteOptions,
+  remoteShape,
+} from '../remote/remote-options.js';
+import { type CursorSource, type Reading, type RowSource, remoteSource } from '../remote/remote-source.js';
+import { type Row, rowMaker, valueAtPath } from '../remote/rows.js';
+import { exactBson, fieldValue } from './bson-value.js';
+import { cursorValue, notOlderThan } from './cursor-filter.js';
+
+/** A URL that names the database, or a `Db` of the application's own client. */
+export type MongodbTarget = string | Db;
+
+export interface MongodbOptions extends RemoteOptions {
+  /** A collection or a view. */
+  readonly collection: string;
+  readonly filter?: Document | undefined;
+  /** Names or dotted paths. Unset, every top-level field, which takes the server one more pass to find. */
+  readonly fields?: readonly string[] | undefined;
+}
+
+const optionsSchema = z.strictObject({
+  ...remoteShape,
+  collection: nameSchema,
+  filter: z.record(z.string(), z.unknown()).default({}),
+  fields: namesSchema,
+});
+
+/**
+ * The documents of a collection. A field that a document lacks is null.
+ *
+ * @example mongodb('mongodb://localhost/shop', { collection: 'orders', fields: ['_id', 'total', 'address.city'] })
+ */
+export function mongodb(target: MongodbTarget, options: Incremental<MongodbOptions>): CursorSource;
+export function mongodb(target: MongodbTarget, options: Whole<MongodbOptions>): RowSource;
+export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource | CursorSource {
+  const options = checkInput(optionsSchema, given, 'The options of mongodb()');
+  const { collection: name, filter, fields, cursor } = options;
+  const subject = `The MongoDB collection ${name}`;
+
+  async function* documents(db: Db, { from, signal, setHeader }: Reading): AsyncGenerator<Row[]> {
+    // MongoDB reads a misspelt name as an empty collection.
+    const found = db.listCollections(
+      { name },
+      { nameOnly: true, authorizedCollections: true, raw: false, signal },
+    );
+    if ((await found.toArray()).length === 0)
+      throw remoteError('SOURCE_FAILED', subject, `it is not in ${db.databaseName}`, 'Check both names');
+
+    const collection = db.collection(name);
+    const header = fields ?? (await fieldNames(collection, filter, signal));
+    setHeader(header);
+    const makeRow = rowMaker(header);
+    const conditions = [filter, ...(cursor && from ? notOlderThan(cursor.column, from) : [])];
+    // Whole top-level fields are asked for, since MongoDB refuses a path beside its own parent.
+    const projection = fields && Object.fromEntries(fields.map((path) => [path.split('.')[0], 1]));
+    for await (const document of collection.find({ $and: conditions }, { ...exactBson, projection, signal }))
+      yield [makeRow((index) => fieldValue(valueAtPath(document, header[index] as string)))];
+  }
+
+  async function* batches(reading: Reading): AsyncGenerator<Row[]> {
+    if (typeof target !== 'string') return yield* documents(target, reading);
+    const client = new MongoClient(target);
+    try {
+      await unlessCancelled(client.connect(), reading.signal);
+      yield* documents(client.db(), reading);
+    } finally {
+      await client.close();
+    }
+  }
+
+  function failure(error: unknown): RedError {
+    if (error instanceof RedError) return error;
+    const { codeName, name } = error as { codeName?: string; name?: string };
+    return readFailure(subject, codeName ?? name);
+  }
+
+  const identity = [serverOf(target), name, filter, fields];
+  return remoteSource({ subject, identity, spelling: {}, batches, failure, cursorValue }, options);
+}
+
+async function fieldNames(
+  collection: Collection,
+  filter: Document,
+  signal: AbortSignal | undefined,
+): Promise<string[]> {
+  const pipeline = [
+    { $match: filter },
+    { $project: { field: { $objectToArray: '$$ROOT' } } },
+    { $unwind: '$field' },
+    { $group: { _id: '$field.k' } },
+    { $sort: { _id: 1 } },
+    { $limit: limits.columns + 1 },
+  ];
+  const names = await collection.aggregate(pipeline, { ...exactBson, signal }).toArray();
+  return names.map(({ _id }) => _id);
+}
+
+function serverOf(target: MongodbTarget): unknown {
+  if (typeof target === 'string' && /^mongodb(?:\+srv)?:\/\/[^/]+\/[^?]/.test(target))
+    return addressOf(target);
+  if (typeof target === 'object' && typeof target?.databaseName === 'string') {
+    const { srvHost, hosts } = target.client.options;
+    return [srvHost ?? hosts.map(String), target.databaseName];
+  }
+  throw new RedError('INVALID_OPTIONS', 'mongodb() takes a mongodb:// URL that names a database, or a Db.');
+}

@@ -1,0 +1,2 @@
+export { type MysqlOptions, mysql } from './mysql.js';
+export type { MysqlTarget } from './open-connection.js';

@@ -1,0 +1,25 @@
+import { RedError, type SqlDatabase } from '@red/core';
+import type { Sql } from 'postgres';
+import { addressOf } from '../remote/remote-options.js';
+
+// biome-ignore lint/suspicious/noExplicitAny: a host's pool may carry any custom types.
+export type Pool = Sql<any>;
+
+/** A URL, the application's own postgres.js 4 pool, or a RED handle. */
+export type PostgresTarget = string | Pool | SqlDatabase;
+
+export function isWarehouse(target: PostgresTarget): target is SqlDatabase {
+  return typeof target === 'object' && target?.kind === 'postgres';
+}
+
+/** Tells databases apart, and refuses what is no target. */
+export function serverOf(target: PostgresTarget): unknown {
+  if (isWarehouse(target)) return 'warehouse';
+  if (typeof target === 'string' && /^postgres(?:ql)?:\/\//.test(target)) return addressOf(target);
+  if (typeof target === 'function' && 'reserve' in target && 'batch' in target)
+    return [target.options.host, target.options.port, target.options.database];
+  throw new RedError(
+    'INVALID_OPTIONS',
+    'postgres() takes a postgres:// URL, a postgres.js 4 pool, or a handle from connect() or openEmbedded().',
+  );
+}

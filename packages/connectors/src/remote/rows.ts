@@ -1,0 +1,49 @@
+import { limits } from '@red/core';
+import { remoteError } from './remote-error.js';
+
+export type Row = Record<string, unknown>;
+
+export function checkHeader(subject: string, header: readonly string[]): void {
+  if (header.length > limits.columns)
+    throw remoteError(
+      'LIMIT_EXCEEDED',
+      subject,
+      `it has over ${limits.columns} columns`,
+      'Read fewer of them',
+    );
+  const repeated = header.find((name, index) => header.indexOf(name) < index);
+  if (repeated !== undefined)
+    throw remoteError(
+      'DUPLICATE_COLUMN',
+      subject,
+      `two columns are named "${repeated}"`,
+      'Rename or leave out one',
+    );
+}
+
+/** Makes rows that have every name of the header, with null for what is missing. */
+export function rowMaker(header: readonly string[]): (valueAt: (index: number) => unknown) => Row {
+  // Copying gives all rows one shape, and keeps a column named __proto__ a plain property.
+  const blank: Row = Object.fromEntries(header.map((name) => [name, null]));
+  return (valueAt) => {
+    const row = { ...blank };
+    for (let index = 0; index < header.length; index++) row[header[index] as string] = valueAt(index) ?? null;
+    return row;
+  };
+}
+
+/** The value under a name, or else at the end of a dotted path. Through an array it gives each item's value. */
+export function valueAtPath(holder: unknown, path: string): unknown {
+  if (typeof holder !== 'object' || holder === null) return undefined;
+  if (Object.hasOwn(holder, path)) return (holder as Row)[path];
+  const dot = path.indexOf('.');
+  const first = path.slice(0, dot);
+  if (dot >= 0 && Object.hasOwn(holder, first))
+    return valueAtPath((holder as Row)[first], path.slice(dot + 1));
+  return Array.isArray(holder) ? holder.map((item) => valueAtPath(item, path) ?? null) : undefined;
+}
+
+/** As Postgres prints `bytea`, so that bytes read the same from every database. */
+export function bytesAsText(bytes: Uint8Array): string {
+  return `\\x${Buffer.from(bytes).toString('hex')}`;
+}

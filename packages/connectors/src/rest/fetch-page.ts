@@ -1,0 +1,133 @@
+import { setTimeout } from 'node:timers/promises';
+import { checkInput, RedError, unlessCancelled } from '@red/core';
+import { remoteError } from '../remote/remote-error.js';
+import { headersSchema, type RestSettings } from './rest-options.js';
+import { retryDelay } from './retry-delay.js';
+
+export interface PageRequest {
+  /** Names the API and the page, but not its URL, which can hold a key or a record's value. */
+  readonly subject: string;
+  readonly url: URL;
+  /** The only origin that gets the headers. */
+  readonly home: string;
+  readonly signal: AbortSignal | undefined;
+}
+
+export interface Answer {
+  /** After redirects. */
+  readonly url: URL;
+  readonly link: string | null;
+  /** Unset where the server says that there is no content. */
+  readonly bytes: Buffer | undefined;
+}
+
+interface Setback {
+  readonly problem: string;
+  readonly mayPass: boolean;
+  readonly status?: number;
+  readonly retryAfter?: string | null;
+}
+
+const redirects = [301, 302, 303, 307, 308];
+const mostRedirects = 10;
+
+export async function fetchPage(request: PageRequest, settings: RestSettings): Promise<Answer> {
+  for (let attempts = 1; ; attempts++) {
+    const outcome = await attempt(request, settings);
+    if (!('problem' in outcome)) return outcome;
+
+    const { problem, mayPass, status, retryAfter = null } = outcome;
+    const fail = (more: string, advice: string): RedError =>
+      remoteError('SOURCE_FAILED', request.subject, problem + more, advice, { status, attempts });
+    if (!mayPass) throw fail('', 'Check the URL and the headers');
+    if (attempts > settings.retries) throw fail(` at attempt ${attempts}`, 'Run the load again later');
+    const delay = retryDelay(attempts - 1, retryAfter, settings);
+    if (delay > settings.maxRetryDelayMs)
+      throw fail(
+        ` and asks to wait ${Math.ceil(delay / 1000)} s`,
+        'Run the load again then, or raise maxRetryDelayMs',
+      );
+    await setTimeout(delay, undefined, { signal: request.signal });
+  }
+}
+
+export function checkHeaders(headers: unknown): Record<string, string> {
+  return checkInput(headersSchema, headers ?? {}, 'The headers of rest()');
+}
+
+async function attempt(request: PageRequest, settings: RestSettings): Promise<Answer | Setback> {
+  const given = settings.headers;
+  const headers = checkHeaders(
+    typeof given === 'function' ? await unlessCancelled(Promise.resolve(given()), request.signal) : given,
+  );
+  const timeout = AbortSignal.timeout(settings.timeoutMs);
+  const signal = AbortSignal.any(request.signal ? [request.signal, timeout] : [timeout]);
+  try {
+    return await exchange({ ...request, signal }, headers, settings);
+  } catch (error) {
+    if (error instanceof RedError || request.signal?.aborted) throw error;
+    if (timeout.aborted)
+      return { problem: `no whole answer came within ${settings.timeoutMs} ms`, mayPass: true };
+    const code = (error as { cause?: { code?: string } }).cause?.code ?? 'no code';
+    return { problem: `the connection failed (${code})`, mayPass: !/CERT|SIGNATURE/.test(code) };
+  }
+}
+
+/** Redirects are followed here, because `fetch` would take a header such as X-Api-Key along to any origin. */
+async function exchange(
+  { subject, url: first, home, signal }: PageRequest,
+  ownHeaders: Record<string, string>,
+  { otherOrigins, maxPageBytes }: RestSettings,
+): Promise<Answer | Setback> {
+  let url = first;
+  for (let followed = 0; followed <= mostRedirects; followed++) {
+    if (url.origin !== home && !otherOrigins.includes(url.origin)) {
+      const advice = 'If that is right, add it to otherOrigins, which get none of the headers';
+      throw remoteError('OTHER_ORIGIN', subject, `it leads to ${url.origin}`, advice);
+    }
+    const headers = new Headers(url.origin === home ? ownHeaders : {});
+    if (!headers.has('accept')) headers.set('accept', 'application/json');
+    const response = await fetch(url, { headers, redirect: 'manual', signal: signal ?? null });
+    const { status, body } = response;
+    const link = response.headers.get('link');
+    if (status === 204) return { url, link, bytes: undefined };
+    if (body && (status === 200 || status === 203))
+      return { url, link, bytes: await readBody(body, subject, maxPageBytes) };
+
+    await body?.cancel();
+    const location = response.headers.get('location');
+    if (!redirects.includes(status) || location === null || !URL.canParse(location, url.href))
+      return refusal(response);
+    url = new URL(location, url);
+  }
+  return { problem: `it redirects more than ${mostRedirects} times`, mayPass: false };
+}
+
+function refusal({ status, headers }: Response): Setback {
+  const retryAfter = headers.get('retry-after');
+  // Some APIs throttle with 403, and then say when to come back.
+  const mayPass =
+    status === 408 || status === 429 || (status >= 500 && status !== 501) || retryAfter !== null;
+  return { problem: `the server answered ${status}`, mayPass, status, retryAfter };
+}
+
+async function readBody(
+  body: AsyncIterable<Uint8Array>,
+  subject: string,
+  mostBytes: number,
+): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    size += chunk.length;
+    if (size > mostBytes)
+      throw remoteError(
+        'LIMIT_EXCEEDED',
+        subject,
+        `it is over ${mostBytes} bytes`,
+        'Ask for smaller pages, or raise maxPageBytes',
+      );
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
