@@ -1,3 +1,4 @@
+export { type BackfillOptions, backfill, type DatedSource } from './backfill/backfill.js';
 export { applyTable, dropColumn, dropTable, storedTables } from './definition/change-table.js';
 export type { StoredColumn, StoredTable } from './definition/stored-table.js';
 export type { Transform } from './delivery/transformed.js';

@@ -1,13 +1,22 @@
 import { checkInput, type Extract, limits, type TextSource } from '@red/core';
 import { type FileInput, type InputFile, inputFile } from '../files/file-input.js';
-import { type ContentOptions, openContent } from '../files/open-content.js';
-import { sourceError } from '../files/source-error.js';
+import { objectsOf } from '../files/objects-of.js';
+import { type ContentOptions, isGzip, openContent } from '../files/open-content.js';
+import type { Expected } from '../tables/choose-header.js';
+import { sampleRecords, watchDecimalMark } from '../tables/decimal-mark.js';
+import { withoutFooter } from '../tables/footer.js';
 import { type CsvOptions, csvOptionsSchema } from './csv-options.js';
-import { type Expected, findLayout } from './find-layout.js';
+import { earlyRows } from './early-rows.js';
+import { findLayout } from './find-layout.js';
 import { Grammar } from './grammar.js';
-import { recordTooLong } from './lines.js';
+import { recordTooLong, wholeLines } from './lines.js';
 import { recordBatches } from './record-batches.js';
 import { splitRecord } from './split-record.js';
+
+const ragged = {
+  code: 'INVALID_CSV',
+  advice: 'Quote values that hold the separator, or set the delimiter or skipLines option',
+};
 
 export type CsvRow = Record<string, string | null>;
 
@@ -22,13 +31,12 @@ export interface CsvSource extends TextSource, AsyncIterable<CsvRow> {}
 export function csv(input: FileInput, options: CsvOptions = {}): CsvSource {
   const given = checkInput(csvOptionsSchema, options, 'The options of csv()');
   const file = inputFile(input, given.fileName);
-  const gzip = given.gzip ?? /\.gz$/i.test(file.name ?? '');
-  const settings = { ...given, encoding: given.encoding, gzip, fileName: file.name };
+  const settings = { ...given, fileName: file.name };
   const source: CsvSource = {
     fileName: file.name,
     repeatable: file.repeatable,
     open: (signal, expected) => openExtract(file, settings, signal, expected),
-    [Symbol.asyncIterator]: () => rowsOf(source),
+    [Symbol.asyncIterator]: () => objectsOf(source, ragged),
   };
   return source;
 }
@@ -51,48 +59,28 @@ async function openExtract(
     }
 
     const { header, dialect, start, line } = layout;
-    const reading = { content, grammar: new Grammar(dialect.delimiter), fileName };
+    const grammar = new Grammar(dialect.delimiter);
+    const first = { ...window, bytes: window.bytes.subarray(start) };
+    const fields = (record: string): unknown[] => splitRecord(record, dialect);
+    const batches = recordBatches({ content, grammar, fileName }, first, line);
+
+    // Semicolons are mostly written where the comma is the decimal mark, but not only there.
+    const mark = decimalMark ?? (dialect.delimiter === ';' ? 'unknown' : undefined);
+    const sample = (): (readonly string[])[] =>
+      earlyRows(first.bytes, wholeLines(first), 0, grammar, sampleRecords).map(({ cells }) => cells);
+    const watched = expected && !mark ? watchDecimalMark(sample(), { header, fields }, fileName) : undefined;
     return {
       header,
-      // Semicolons are mostly written where the comma is the decimal mark, but not only there.
-      spelling: {
-        decimalMark: decimalMark ?? (dialect.delimiter === ';' ? 'unknown' : undefined),
-        dateFormat,
-        timeZone,
-      },
+      spelling: { decimalMark: mark ?? watched?.decimalMark, dateFormat, timeZone },
       dialect: `csv ${JSON.stringify(dialect)}`,
-      totalBytes: options.gzip ? undefined : file.size(),
-      batches: recordBatches(reading, { ...window, bytes: window.bytes.subarray(start) }, line),
-      fields: (record) => splitRecord(record, dialect),
+      totalBytes: isGzip(file, options) ? undefined : file.size(),
+      batches: withoutFooter({ batches, fields }, options),
+      fields: watched?.fields ?? fields,
       checksum: content.checksum,
       close: content.close,
     };
   } catch (error) {
     await content.close();
     throw error;
-  }
-}
-
-async function* rowsOf(source: TextSource): AsyncGenerator<CsvRow> {
-  const { header, batches, fields } = await source.open();
-  // A copy of this has every name as its own property, so that even `__proto__` can be assigned.
-  const emptyRow: CsvRow = Object.fromEntries(header.map((name) => [name, null]));
-  for await (const { bytes, starts, ends, lines } of batches) {
-    for (const [index, line] of lines.entries()) {
-      const values = fields(bytes.toString('utf8', starts[index], ends[index])) as (string | null)[];
-      if (values.length !== header.length) {
-        throw sourceError(
-          'INVALID_CSV',
-          { fileName: source.fileName, line },
-          `the record has ${values.length} fields and the header has ${header.length}`,
-          'Quote values that hold the separator, or set the delimiter or skipLines option',
-        );
-      }
-      const row = { ...emptyRow };
-      header.forEach((name, column) => {
-        row[name] = values[column] ?? null;
-      });
-      yield row;
-    }
   }
 }

@@ -1,25 +1,26 @@
+import { type TopRow, topRows } from '../tables/choose-header.js';
 import type { Break, Grammar } from './grammar.js';
 import { afterLineEnd, lineEnd } from './lines.js';
 import { splitRecord } from './split-record.js';
 
 /** A row near the top of a file, as one delimiter would split it. */
-export interface EarlyRow {
-  readonly start: number;
+export interface EarlyRow extends TopRow {
   readonly end: number;
-  readonly cells: readonly string[];
-  /** The number of cells up to the last one that holds anything. */
-  readonly width: number;
-  readonly afterBlank: boolean;
   /** A row with a broken quote is taken to be one line: it may be a title, or have another delimiter. */
   readonly broken: Break | undefined;
 }
 
-const mostRows = 50;
 /** The width to which a spreadsheet may pad its rows. */
 const sheetColumns = 16_384;
 
 /** The first rows that are not blank. `text` has one character for each of `bytes`. */
-export function earlyRows(bytes: Buffer, text: string, from: number, grammar: Grammar): EarlyRow[] {
+export function earlyRows(
+  bytes: Buffer,
+  text: string,
+  from: number,
+  grammar: Grammar,
+  mostRows: number = topRows,
+): EarlyRow[] {
   const { delimiter } = grammar;
   const rows: EarlyRow[] = [];
   for (let next = from; next < text.length && rows.length < mostRows; ) {

@@ -11,6 +11,7 @@ export type FileInput = string | URL | Uint8Array | AsyncIterable<Uint8Array | s
 export interface InputFile {
   readonly name: string | undefined;
   readonly repeatable: boolean;
+  readonly path?: string;
   size(): number | undefined;
   open(): Readable;
 }
@@ -27,6 +28,7 @@ export function inputFile(input: FileInput, name: string | undefined): InputFile
   const path = pathOf(input);
   return {
     name: name ?? basename(path),
+    path,
     // A path can name a pipe, such as /dev/stdin.
     repeatable: fileSize(path) !== undefined,
     size: () => fileSize(path),

@@ -6,10 +6,10 @@ import { chunkBytes, type InputFile } from './file-input.js';
 import { sourceError } from './source-error.js';
 
 export interface ContentOptions {
-  readonly gzip: boolean;
+  readonly gzip?: boolean | undefined;
   readonly maxDecompressedBytes: number;
   /** Unset for UTF-8, which is passed on as it is. */
-  readonly encoding: string | undefined;
+  readonly encoding?: string | undefined;
 }
 
 export interface Window {
@@ -28,6 +28,10 @@ export interface Content {
 
 type Chunks = AsyncIterable<Uint8Array>;
 
+export function isGzip(file: InputFile, { gzip }: ContentOptions): boolean {
+  return gzip ?? /\.gz$/i.test(file.name ?? '');
+}
+
 export function openContent(file: InputFile, options: ContentOptions, signal?: AbortSignal): Content {
   throwIfCancelled(signal);
   const stream = file.open();
@@ -44,7 +48,7 @@ export function openContent(file: InputFile, options: ContentOptions, signal?: A
     }
   }
 
-  const plain = options.gzip ? gunzipped(hashed(), options.maxDecompressedBytes, file) : hashed();
+  const plain = isGzip(file, options) ? gunzipped(hashed(), options.maxDecompressedBytes, file) : hashed();
   const chunks = (options.encoding ? decoded(plain, options.encoding) : plain)[Symbol.asyncIterator]();
 
   async function extend(rest: Buffer): Promise<Window> {

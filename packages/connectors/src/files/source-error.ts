@@ -2,7 +2,7 @@ import { RedError } from '@red/core';
 
 export interface Place {
   readonly fileName: string | undefined;
-  readonly line?: number;
+  readonly line?: number | undefined;
   /** The number of the field, from 1. */
   readonly column?: number;
 }

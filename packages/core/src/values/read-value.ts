@@ -5,6 +5,10 @@ import { invalid, type Misfit } from './misfit.js';
 import type { Spelling } from './spelling.js';
 
 const javascriptSpelling: Spelling = { decimalMark: '.' };
+/** A spreadsheet's error cell is given as `{ '#error': '#N/A' }`, so that not even a text column takes it. */
+const cellError = invalid(
+  "is a spreadsheet's error or a formula without a result; mend the cell, or set the source's nullMarker to the error",
+);
 
 /** Turns a value from a source or a caller into stored text, NULL, or the reason why it does not fit. */
 export function readValue(type: ValueType, value: unknown, spelling: Spelling): string | null | Misfit {
@@ -14,6 +18,7 @@ export function readValue(type: ValueType, value: unknown, spelling: Spelling): 
     return typeof stored !== 'string' && value.trim() === '' ? null : stored;
   }
   if (value === null || value === undefined) return null;
+  if (typeof value === 'object' && '#error' in value) return cellError;
   if (type === 'json') return canonicalJson(value);
   if (value instanceof Date) {
     return Number.isNaN(value.getTime())

@@ -2,7 +2,7 @@
 export interface Spelling {
   /**
    * Unset, `1.234` has a decimal point and `1,234` is ambiguous. With `'unknown'` both are ambiguous, as in
-   * files separated by semicolons.
+   * files that are separated by semicolons or have decimal commas.
    */
   readonly decimalMark?: '.' | ',' | 'unknown' | undefined;
   /** The order of day, month and year, such as `DD/MM/YYYY` or `MM/DD/YYYY`. ISO dates are always read. */

@@ -1,25 +1,52 @@
-import type { EarlyRow } from './early-rows.js';
-import type { Grammar } from './grammar.js';
-
-/** The top of a file as one delimiter would split it. */
-export interface Sample {
-  readonly grammar: Grammar;
-  readonly rows: readonly EarlyRow[];
+/** A row near the top of a file or sheet. */
+export interface TopRow {
+  /** Rises from row to row. */
+  readonly start: number;
+  readonly cells: readonly string[];
+  /** The number of cells up to the last one that holds anything. */
+  readonly width: number;
+  readonly afterBlank: boolean;
+  readonly broken?: object | undefined;
 }
 
-export interface Choice extends Sample {
-  readonly header: EarlyRow;
+/** How many rows may hold the header. */
+export const topRows = 50;
+
+/** The top of a sheet, or of a file as one delimiter would split it. */
+export interface Sample {
+  readonly rows: readonly TopRow[];
+}
+
+export type Choice<Chosen extends Sample> = Chosen & {
+  readonly header: Chosen['rows'][number];
+  readonly score: number;
   /** Set where the choice would be a guess. */
   readonly doubt?: 'delimiter' | 'rows above';
+};
+
+export interface Expected {
+  isKnownName(name: string): boolean;
+}
+
+export function chooseHeader<Each extends Sample>(
+  samples: readonly Each[],
+  mayHaveTitles: boolean,
+  expected: Expected | undefined,
+): Choice<Each> | undefined {
+  const candidates = mayHaveTitles
+    ? samples
+    : samples.map((each) => ({ ...each, rows: each.rows.slice(0, 1) }));
+  return (expected && chooseByNames(candidates, expected)) ?? chooseByShape(samples, mayHaveTitles);
 }
 
 /** The row and delimiter that name the most known columns, the first on a tie. */
-export function chooseByNames(
-  samples: readonly Sample[],
-  isKnownName: (name: string) => boolean,
-): Choice | undefined {
-  const known = ({ cells }: EarlyRow): number =>
-    new Set(cells.map((cell) => cell.trim()).filter((name) => name !== '' && isKnownName(name))).size;
+export function chooseByNames<Each extends Sample>(
+  samples: readonly Each[],
+  expected: Expected,
+): Choice<Each> | undefined {
+  const known = ({ cells }: TopRow): number =>
+    new Set(cells.map((cell) => cell.trim()).filter((name) => name !== '' && expected.isKnownName(name)))
+      .size;
   const [best] = samples
     .flatMap((sample) => sample.rows.map((header) => ({ ...sample, header, score: known(header) })))
     .sort((left, right) => right.score - left.score || left.header.start - right.header.start);
@@ -33,7 +60,10 @@ export function chooseByNames(
 }
 
 /** The delimiter under which the header has several columns and the most rows are as wide as it. */
-export function chooseByShape(samples: readonly Sample[], mayHaveTitles: boolean): Choice | undefined {
+function chooseByShape<Each extends Sample>(
+  samples: readonly Each[],
+  mayHaveTitles: boolean,
+): Choice<Each> | undefined {
   const [best, second] = samples
     .flatMap((sample) => {
       const header = (mayHaveTitles && rowBelowTitles(sample.rows)) || sample.rows[0];
@@ -52,7 +82,7 @@ export function countRows({ rows }: Sample, cells: number): number {
 }
 
 /** The first row of full width, if it reads like names and blank or padded rows set it off from narrower ones. */
-function rowBelowTitles(rows: readonly EarlyRow[]): EarlyRow | undefined {
+function rowBelowTitles(rows: readonly TopRow[]): TopRow | undefined {
   const widths = rows.map(({ width }) => width).sort((left, right) => left - right);
   // Titles and empty last values make rows narrower, and a few ragged ones may be wider.
   const usual = widths[Math.floor(widths.length * 0.75)] ?? 0;

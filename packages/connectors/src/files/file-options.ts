@@ -1,0 +1,63 @@
+import { isTimeZone } from '@red/core';
+import { z } from 'zod';
+
+/** What every file source takes. */
+export interface FileOptions {
+  /** The order of day, month and year, such as `DD/MM/YYYY` or `MM/DD/YYYY`. */
+  readonly dateFormat?: string | undefined;
+  /** The zone of times without an offset. Unset, the table's. */
+  readonly timeZone?: string | undefined;
+  /** Unset, true for a name that ends in `.gz`. */
+  readonly gzip?: boolean | undefined;
+  /** 32 GiB unless set, or 1 GiB for a workbook. */
+  readonly maxDecompressedBytes?: number | undefined;
+  /** The name under which the delivery is logged. Unset, the last part of the path. */
+  readonly fileName?: string | undefined;
+}
+
+/** For formats in which people write values as text. */
+export interface SpellingOptions {
+  readonly decimalMark?: '.' | ',' | undefined;
+  /** Text that means NULL, such as `NA`. */
+  readonly nullMarker?: string | undefined;
+}
+
+export interface EncodingOption {
+  /** A label that `TextDecoder` knows, such as `windows-1252` or `utf-16le`. UTF-8 unless set. */
+  readonly encoding?: string | undefined;
+}
+
+export const fileOptionsShape = {
+  dateFormat: z
+    .string()
+    .regex(
+      /^(?:(?:D+\W*M+|M+\W*D+)\W*Y{4}|Y{4}\W*M+\W*D+)$/i,
+      'expected DD/MM/YYYY, MM/DD/YYYY or YYYY-MM-DD, with any separator and without a time',
+    )
+    .optional(),
+  timeZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').optional(),
+  gzip: z.boolean().optional(),
+  maxDecompressedBytes: z
+    .number()
+    .positive()
+    .default(32 * 2 ** 30),
+  fileName: z.string().min(1).optional(),
+};
+
+export const spellingOptionsShape = {
+  decimalMark: z.enum(['.', ',']).optional(),
+  nullMarker: z.string().optional(),
+};
+
+export const encodingOption = z
+  .string()
+  .transform((label, context) => {
+    try {
+      const name = new TextDecoder(label).encoding;
+      return name === 'utf-8' ? undefined : name;
+    } catch {
+      context.addIssue('expected an encoding such as windows-1252 or utf-16le');
+      return z.NEVER;
+    }
+  })
+  .optional();

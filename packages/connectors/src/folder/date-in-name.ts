@@ -1,0 +1,38 @@
+import { readValue } from '@red/core';
+
+const yearFirst = String.raw`\d{4}[-_.]\d\d?[-_.]\d\d?`;
+/** Not the end of a date and the time after it, as in `2026-03-01_2000`. */
+const yearLast = String.raw`(?<!\d{4}[-_.](?:\d\d?[-_.])?)\d\d?[-_.]\d\d?[-_.]\d{4}`;
+const day = String.raw`${yearFirst}|${yearLast}|\d{8}`;
+const time = String.raw`[T_ -]?(\d\d)[-_.:]?(\d\d)(?:[-_.:]?(\d\d))?(Z?)`;
+
+export interface NameReading {
+  readonly dateFormat?: string | undefined;
+  /** With `'timestamp'`, a time after the date counts. */
+  readonly businessTime: 'date' | 'timestamp';
+}
+
+/** The one date in a file's name, in ISO form, or why there is none. */
+export function dateInName(
+  name: string,
+  { dateFormat, businessTime }: NameReading,
+): string | { problem: string } {
+  const found = new Set<string>();
+  // Looking ahead finds candidates that overlap, as in `v1.2.2026-03-01`.
+  for (const match of name.matchAll(new RegExp(String.raw`(?<!\d)(?=(${day})(?:${time})?(?!\d))`, 'g'))) {
+    const [, text = '', hour, minute, second = '00', utc] = match;
+    const date = readValue('date', text.replaceAll('_', '-'), { dateFormat });
+    if (typeof date === 'string' && /^(?:19|2[01])/.test(date)) {
+      found.add(businessTime === 'timestamp' && hour ? `${date}T${hour}:${minute}:${second}${utc}` : date);
+    } else if (typeof date === 'object' && date?.code === 'AMBIGUOUS_VALUE') {
+      return { problem: 'its date could have the day or the month first; set the dateFormat option' };
+    }
+  }
+  const [date] = found;
+  if (date && found.size === 1) return date;
+  return {
+    problem: date
+      ? 'its name has more than one date; choose with the dateOf option'
+      : 'its name has no date; leave it out with the match option, or give one with dateOf',
+  };
+}

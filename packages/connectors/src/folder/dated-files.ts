@@ -1,0 +1,94 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { checkInput, compareText, RedError, readValue, type Source } from '@red/core';
+import { z } from 'zod';
+import { fileOptionsShape } from '../files/file-options.js';
+import { sourceError } from '../files/source-error.js';
+import { dateInName } from './date-in-name.js';
+import { file, readerOf } from './file-source.js';
+
+export interface DatedFilesOptions {
+  /** The names to take. Unset, all with the ending of a known format. */
+  readonly match?: RegExp | undefined;
+  /** The order of day, month and year in the names, such as `DD-MM-YYYY`. */
+  readonly dateFormat?: string | undefined;
+  /** `'timestamp'` for a table with that business time: a time after the date then counts. */
+  readonly businessTime?: 'date' | 'timestamp' | undefined;
+  /** Gives the ISO date or timestamp of a name, in place of looking for one. */
+  readonly dateOf?: ((name: string) => string) | undefined;
+  /** Makes the source of a path. Unset, `file`. */
+  readonly open?: ((path: string) => Source) | undefined;
+}
+
+export interface DatedFile {
+  readonly source: Source;
+  readonly businessDate: string;
+}
+
+const callback = z.custom((given) => typeof given === 'function', 'expected a function').optional();
+const optionsSchema = z.strictObject({
+  match: z.instanceof(RegExp).optional(),
+  dateFormat: fileOptionsShape.dateFormat,
+  businessTime: z.enum(['date', 'timestamp']).default('date'),
+  dateOf: callback,
+  open: callback,
+});
+const mostProblemsShown = 5;
+
+/**
+ * Lists a folder's files in the order of the dates in their names. It opens none of them.
+ *
+ * @example await backfill(db, customer, await datedFiles('extracts'));
+ */
+export async function datedFiles(folder: string, options: DatedFilesOptions = {}): Promise<DatedFile[]> {
+  const given = checkInput(optionsSchema, options, 'The options of datedFiles()');
+  const { dateOf, open = file } = options;
+  const byMoment = new Map<string, { name: string; businessDate: string }>();
+  const problems: string[] = [];
+
+  for (const name of await namesIn(folder, given.match)) {
+    const businessDate = dateOf ? String(dateOf(name)) : dateInName(name, given);
+    if (typeof businessDate !== 'string') {
+      problems.push(`${name}: ${businessDate.problem}`);
+      continue;
+    }
+    const moment = readValue('timestamp', businessDate, {});
+    const other = typeof moment === 'string' && byMoment.get(moment);
+    if (typeof moment !== 'string') problems.push(`${name}: ${businessDate} is not a valid date or time`);
+    else if (other)
+      problems.push(`${name}: ${other.name} is for ${businessDate} too; leave one out with the match option`);
+    else byMoment.set(moment, { name, businessDate });
+  }
+  if (problems.length > 0) {
+    const more =
+      problems.length > mostProblemsShown ? `\nand ${problems.length - mostProblemsShown} more` : '';
+    throw new RedError(
+      'INVALID_FILE_DATE',
+      `Not every file in ${folder} has a date of its own. Nothing was loaded.\n${problems.slice(0, mostProblemsShown).join('\n')}${more}`,
+      { details: { problems } },
+    );
+  }
+  return [...byMoment]
+    .sort(([left], [right]) => compareText(left, right))
+    .map(([, { name, businessDate }]) => ({ source: open(join(folder, name)), businessDate }));
+}
+
+async function namesIn(folder: string, match: RegExp | undefined): Promise<string[]> {
+  const place = { fileName: folder };
+  const entries = await readdir(folder, { withFileTypes: true }).catch((error: Error) => {
+    throw sourceError(
+      'SOURCE_FAILED',
+      place,
+      `it cannot be listed (${error.message})`,
+      'Check the path',
+      error,
+    );
+  });
+  const names = entries
+    // Hidden files, and the lock files of spreadsheets, are no deliveries.
+    .filter((entry) => !entry.isDirectory() && !/^(?:\.|~\$)/.test(entry.name))
+    .map(({ name }) => name)
+    .filter((name) => (match ? name.search(match) >= 0 : readerOf(name)));
+  if (names.length > 0) return names.sort();
+  throw sourceError('SOURCE_FAILED', place, 'it has no files to load', 'Check the path and the match option');
+}

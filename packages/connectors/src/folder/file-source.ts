@@ -1,0 +1,45 @@
+import type { ObjectSource, TextSource } from '@red/core';
+import { csv } from '../csv/csv.js';
+import type { CsvOptions } from '../csv/csv-options.js';
+import { type FileInput, inputFile } from '../files/file-input.js';
+import { sourceError } from '../files/source-error.js';
+import { type JsonOptions, json } from '../json/json.js';
+import { jsonLines } from '../json/json-lines.js';
+import { type ParquetOptions, parquet } from '../parquet/parquet.js';
+import { type XlsxOptions, xlsx } from '../xlsx/xlsx.js';
+
+export type FileSource = (TextSource | ObjectSource) & AsyncIterable<Record<string, unknown>>;
+
+/** Each format refuses the options of the others. */
+export type AnyFileOptions = CsvOptions & JsonOptions & ParquetOptions & XlsxOptions;
+
+type Reader = (input: FileInput, options?: AnyFileOptions) => FileSource;
+
+const readers: readonly [RegExp, Reader][] = [
+  [/\.(?:csv|tsv|tab|psv|txt)$/i, csv],
+  [/\.json$/i, json],
+  [/\.(?:jsonl|ndjson)$/i, jsonLines],
+  [/\.parquet$/i, parquet],
+  [/\.xls[xm]$/i, xlsx],
+];
+
+export function readerOf(name: string): Reader | undefined {
+  return readers.find(([ending]) => ending.test(name.replace(/\.gz$/i, '')))?.[1];
+}
+
+/**
+ * Reads a file in the format that the ending of its name says.
+ *
+ * @example await historise(db, customer, file(process.argv[2]));
+ */
+export function file(input: FileInput, options: AnyFileOptions = {}): FileSource {
+  const fileName = inputFile(input, options?.fileName).name;
+  const reader = readerOf(String(fileName));
+  if (reader) return reader(input, options);
+  throw sourceError(
+    'UNKNOWN_FORMAT',
+    { fileName },
+    'its name does not end in .csv, .tsv, .txt, .json, .jsonl, .ndjson, .parquet or .xlsx',
+    'Save it in one of these formats, or call the reader of its format, such as csv()',
+  );
+}

@@ -1,0 +1,51 @@
+import { readValue, type Spelling, type ValueType } from '@red/core';
+
+/** Leading zeros and a plus belong to codes and phone numbers, and `12E3` is more often a code than a number. */
+const codeLike = /^[\s(−-]*0\d|^\s*\+|^\s*\d+e\d+\s*$|^\s*\d{20,}\s*$|^\s*\d+-\s*$/i;
+const isWhole = (text: string): boolean => !codeLike.test(text) && !/[.,](?:\d{0,2}|\d{4,})\D*$/.test(text);
+/** Otherwise eight digits, or a version such as 1.2.30, could pass as a date. */
+const hasYear = (text: string): boolean => /(?<!\d)\d{4}(?!\d)|\d{8}T/.test(text);
+
+/** From narrow to wide, each with what a text must look like beyond being readable as that type. */
+const guesses: readonly (readonly [ValueType, (text: string, given: unknown) => boolean])[] = [
+  ['boolean', (text) => /^\s*(?:true|false|yes|no)\s*$/i.test(text)],
+  ['integer', isWhole],
+  ['bigint', isWhole],
+  ['numeric', (text, given) => typeof given !== 'string' || !codeLike.test(text)],
+  ['double', (text, given) => typeof given !== 'string' || !codeLike.test(text)],
+  ['date', (text, given) => typeof given === 'string' && hasYear(text) && !text.includes(':')],
+  ['timestamp', hasYear],
+  ['uuid', (text) => text.includes('-')],
+  ['text', () => true],
+];
+
+/** The types that all values of one column fit. */
+export class ColumnSurvey {
+  /** The number of records that have the column, even if empty. */
+  present: number = 0;
+  #filled = 0;
+  #guesses = guesses;
+
+  add(given: unknown, spelling: Spelling): void {
+    if (given === undefined) return;
+    this.present++;
+    if (given === null || (typeof given === 'string' && given.trim() === '')) return;
+    // What fits no column, such as an error cell, says nothing about this one.
+    const fitsText = typeof readValue('text', given, spelling) === 'string';
+    if (!fitsText && typeof given !== 'number' && typeof readValue('json', given, spelling) !== 'string')
+      return;
+    this.#filled++;
+    const text = fitsText || typeof given === 'number' ? String(given) : '';
+    this.#guesses = this.#guesses.filter(([type, looksRight]) => {
+      if (!looksRight(text, given)) return false;
+      const value = readValue(type, given, spelling);
+      if (typeof value === 'string') return true;
+      // The load will name the option that settles it. Whether `1,234` is whole is not known until then.
+      return value?.code === 'AMBIGUOUS_VALUE' && type !== 'integer' && type !== 'bigint';
+    });
+  }
+
+  get type(): ValueType {
+    return this.#filled === 0 ? 'text' : (this.#guesses[0]?.[0] ?? 'json');
+  }
+}

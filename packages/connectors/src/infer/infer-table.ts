@@ -1,0 +1,125 @@
+import {
+  type ColumnDefinition,
+  checkInput,
+  defineTable,
+  foldName,
+  RedError,
+  type Source,
+  type TableDefinition,
+  type ValueType,
+} from '@red/core';
+import { z } from 'zod';
+import { type Survey, surveySource } from './survey-source.js';
+
+export interface InferOptions {
+  /** Unset, it is made of the file's name. */
+  readonly name?: string | undefined;
+  /** Names in the source. Unset, a key is looked for. */
+  readonly key?: readonly string[] | undefined;
+  /** Stops after this many records. Unset, all are read. */
+  readonly maxRecords?: number | undefined;
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((progress: { readonly records: number }) => void) | undefined;
+}
+
+const optionsSchema = z.strictObject({
+  name: z.string().min(1).optional(),
+  key: z.array(z.string()).min(1).optional(),
+  maxRecords: z.int().min(1).optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+  onProgress: z.custom((given) => typeof given === 'function', 'expected a function').optional(),
+});
+
+const keyLikeName = /(?:^|[\W_])(?:id|key|code|no|nr|number|sku|uuid)$/i;
+const mostKeyColumns = 3;
+
+/**
+ * Proposes a definition, as plain data, for a person to check and keep. It touches no database.
+ *
+ * @example console.log(await inferTable(csv('customers.csv')));
+ */
+export async function inferTable(source: Source, options: InferOptions = {}): Promise<TableDefinition> {
+  checkInput(optionsSchema, options, 'The options of inferTable()');
+  const survey = await surveySource(source, options);
+  if (survey.columns.size === 0) throw cannotInfer('the source has no columns', 'Check that it is not empty');
+  const key = options.key?.map((name) => headerName(survey, name)) ?? findKey(survey);
+
+  const names = new Map([...survey.columns.keys()].map((name, index) => [name, columnName(name, index)]));
+  const columns = [...survey.columns].map(
+    ([from, { type, present }]): [string, ValueType | ColumnDefinition] => {
+      const name = names.get(from) as string;
+      const optional = present < survey.records && !key.includes(from);
+      const extras = { ...(name !== from && { from }), ...(optional && { optional }) };
+      return [name, Object.keys(extras).length > 0 ? { type, ...extras } : type];
+    },
+  );
+  const definition = {
+    name: options.name ?? tableName(source.fileName),
+    key: key.map((name) => names.get(name) as string),
+    columns: Object.fromEntries(columns),
+  };
+  defineTable(definition);
+  return definition;
+}
+
+function headerName({ columns }: Survey, wanted: string): string {
+  const name = [...columns.keys()].find((each) => foldName(each) === foldName(wanted));
+  if (name === undefined) throw cannotInfer(`the source has no column "${wanted}"`, 'Check the key option');
+  return name;
+}
+
+/** A column that is named like a key and tells the records apart, else the fewest leading columns that do. */
+function findKey({ columns, sample }: Survey): string[] {
+  const textOf = (record: Survey['sample'][number], name: string): string =>
+    String(record.get(name) ?? '').trim();
+  const usable = [...columns]
+    .filter(
+      ([name, { type }]) =>
+        type !== 'json' && type !== 'double' && sample.every((record) => textOf(record, name)),
+    )
+    .map(([name]) => name);
+  const isUnique = (names: readonly string[]): boolean =>
+    new Set(sample.map((record) => JSON.stringify(names.map((name) => textOf(record, name))))).size ===
+    sample.length;
+  const key = [
+    ...usable.filter((name) => keyLikeName.test(name) || /[a-z]I[dD]$/.test(name)).map((name) => [name]),
+    ...usable.slice(0, mostKeyColumns).map((_, index) => usable.slice(0, index + 1)),
+  ].find(isUnique);
+  if (!key) throw cannotInfer('no column is found that tells the records apart', 'Set the key option');
+  return key;
+}
+
+function isDefinable(table: string, column: string): boolean {
+  try {
+    defineTable({ name: table, key: [column], columns: { [column]: 'text' } });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The source's own name, unless RED or Postgres cannot take it. */
+function columnName(name: string, index: number): string {
+  return isDefinable('t', name) ? name : `${words(name).slice(0, 50) || 'column'}_${index + 1}`;
+}
+
+/** Without the date and the endings, which differ from one delivery to the next. */
+function tableName(fileName: string = ''): string {
+  const name =
+    words(fileName.replace(/\.[a-z]+(?:\.gz)?$|\d[\dTZ_.:-]{4,}[\dZ]/gi, ' ')).slice(0, 50) || 'source';
+  return isDefinable(name, 'id') ? name : `${name}_table`;
+}
+
+function words(text: string): string {
+  return (
+    text
+      .normalize('NFD')
+      .replace(/\p{M}/gu, '')
+      .toLowerCase()
+      .match(/[a-z\d]+/g) ?? []
+  ).join('_');
+}
+
+function cannotInfer(problem: string, advice: string): RedError {
+  return new RedError('CANNOT_INFER', `No table can be proposed: ${problem}. ${advice}.`);
+}

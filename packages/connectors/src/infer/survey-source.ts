@@ -1,0 +1,87 @@
+import { limits, RedError, type Source, type Spelling, type TextSource, throwIfCancelled } from '@red/core';
+import { ColumnSurvey } from './column-survey.js';
+import type { InferOptions } from './infer-table.js';
+
+type Fields = ReadonlyMap<string, unknown>;
+
+export interface Survey {
+  readonly records: number;
+  readonly columns: ReadonlyMap<string, ColumnSurvey>;
+  /** The first records, among which a key is looked for. */
+  readonly sample: readonly Fields[];
+}
+
+const sampleFields = 500_000;
+const recordsPerReport = 10_000;
+
+export async function surveySource(
+  source: Source,
+  { maxRecords, signal, onProgress }: InferOptions,
+): Promise<Survey> {
+  const columns = new Map<string, ColumnSurvey>();
+  const sample: Fields[] = [];
+  let records = 0;
+
+  function columnOf(name: string): ColumnSurvey {
+    let column = columns.get(name);
+    if (!column) {
+      if (columns.size === limits.columns)
+        throw new RedError('LIMIT_EXCEEDED', `The source has more than ${limits.columns} columns.`);
+      column = new ColumnSurvey();
+      columns.set(name, column);
+    }
+    return column;
+  }
+
+  for await (const { fields, spelling } of recordsOf(source, signal, columnOf)) {
+    throwIfCancelled(signal);
+    for (const [name, value] of fields) columnOf(name).add(value, spelling);
+    if (sample.length * columns.size < sampleFields) sample.push(fields);
+    if (++records === maxRecords) break;
+    if (records % recordsPerReport === 0) onProgress?.({ records });
+  }
+  onProgress?.({ records });
+  return { records, columns, sample };
+}
+
+async function* recordsOf(
+  source: Source,
+  signal: AbortSignal | undefined,
+  announce: (name: string) => void,
+): AsyncGenerator<{ fields: Fields; spelling: Spelling }> {
+  const isObject = typeof source === 'object' && source !== null;
+  if (isObject && 'repeatable' in source) return yield* textRecords(source, signal, announce);
+  const objects = isObject && 'since' in source ? source.since(undefined, signal) : source;
+  if (!isObject || !(Symbol.iterator in objects || Symbol.asyncIterator in objects)) {
+    throw new RedError(
+      'INVALID_OPTIONS',
+      'inferTable() takes a connector such as csv(path), or an iterable of objects.',
+    );
+  }
+  for await (const record of objects) {
+    yield { fields: new Map(Object.entries(record ?? {})), spelling: objects.spelling ?? {} };
+  }
+  for (const name of objects.header?.() ?? []) announce(name);
+}
+
+async function* textRecords(
+  source: TextSource,
+  signal: AbortSignal | undefined,
+  announce: (name: string) => void,
+): AsyncGenerator<{ fields: Fields; spelling: Spelling }> {
+  const extract = await source.open(signal);
+  const { header, spelling } = extract;
+  try {
+    for (const name of header) announce(name);
+    for await (const { bytes, starts, ends } of extract.batches) {
+      for (const [index, start] of starts.entries()) {
+        const values = extract.fields(bytes.toString('utf8', start, ends[index]));
+        // A load rejects a ragged record, whatever its values are.
+        if (values.length === header.length)
+          yield { fields: new Map(header.map((name, column) => [name, values[column]])), spelling };
+      }
+    }
+  } finally {
+    await extract.close();
+  }
+}

@@ -1,0 +1,87 @@
+import { limits, parseJson, RedError } from '@red/core';
+import { notUtf8 } from '../csv/lines.js';
+import type { Window } from '../files/open-content.js';
+import { sourceError } from '../files/source-error.js';
+import { isRecord, type JsonRow } from './json-record.js';
+
+const otherShape =
+  'Set the path option to the property that holds the array of records, or use jsonLines() for one object a line';
+
+/** Gives a function that takes the document's windows in turn, and returns the records that each completes. */
+export async function openArrayParser(
+  path: string | undefined,
+  fileName: string | undefined,
+): Promise<(window: Window) => JsonRow[]> {
+  const { Tokenizer, TokenParser, TokenType } = await import('@streamparser/json');
+  const tokenizer = new (class extends Tokenizer {
+    protected override parseNumber(text: string): number {
+      return parseJson(text) as number;
+    }
+  })();
+  // Its own decoder drops U+FEFF from within strings, and it has no option for that.
+  Reflect.get(tokenizer, 'bufferedString').decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+  const arrayPath = path ? `$.${path}` : '$';
+  const arrayDepth = arrayPath.split('.').length - 1;
+  const parser = new TokenParser({ paths: [`${arrayPath}.*`], keepStack: false });
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  const fail = (code: string, problem: string, advice: string, cause?: unknown): RedError =>
+    sourceError(code, { fileName }, problem, advice, cause);
+  const noArray = (): RedError =>
+    fail('INVALID_JSON', path ? `there is no array at "${path}"` : 'it is not an array', otherShape);
+
+  const records: JsonRow[] = [];
+  const names = path?.split('.') ?? [];
+  /** The last string at each level above the array. Before a bracket, that is the name of its property. */
+  const lastStrings: unknown[] = [];
+  let [count, depth, pendingBytes, found] = [0, 0, 0, false];
+
+  tokenizer.onToken = (parsed) => {
+    const { token, value } = parsed;
+    if (depth <= arrayDepth) {
+      if (token === TokenType.STRING) lastStrings[depth] = value;
+      if (token === TokenType.LEFT_BRACKET && depth === arrayDepth)
+        found ||= names.every((name, level) => lastStrings[level + 1] === name);
+      if (!path && !found) throw noArray();
+    }
+    if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) {
+      if (depth < arrayDepth) lastStrings[depth + 1] = undefined;
+      if (++depth > arrayDepth + 2 + limits.jsonDepth) {
+        const problem = `record ${count + 1} is nested deeper than ${limits.jsonDepth} levels`;
+        throw fail('LIMIT_EXCEEDED', problem, 'Flatten it');
+      }
+    } else if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
+    parser.write(parsed);
+  };
+  parser.onValue = ({ value, parent }) => {
+    if (!Array.isArray(parent)) throw noArray();
+    if (!isRecord(value)) throw fail('INVALID_JSON', `item ${count + 1} is not an object`, otherShape);
+    records.push(value);
+    [count, pendingBytes] = [count + 1, 0];
+  };
+
+  return ({ bytes, last }) => {
+    if (pendingBytes > limits.recordBytes) {
+      const problem = `over ${limits.recordBytes / 2 ** 20} MiB pass before record ${count + 1} ends`;
+      throw fail('LIMIT_EXCEEDED', problem, 'Look there for a quote that is never closed');
+    }
+    pendingBytes += bytes.length;
+    let text: string;
+    try {
+      text = decoder.decode(bytes, { stream: !last });
+    } catch {
+      throw notUtf8({ fileName });
+    }
+    try {
+      tokenizer.write(text);
+      if (last) tokenizer.end();
+      if (last && !parser.isEnded) parser.end();
+    } catch (error) {
+      if (error instanceof RedError) throw error;
+      // The library's message quotes the text.
+      const problem = `the JSON is broken or cut off after ${count} records`;
+      throw fail('INVALID_JSON', problem, 'Mend it, or fetch it again', error);
+    }
+    if (last && !found) throw noArray();
+    return records.splice(0);
+  };
+}

@@ -1,0 +1,33 @@
+import { canonicalJson } from '@red/core';
+import { z } from 'zod';
+import {
+  type EncodingOption,
+  encodingOption,
+  type FileOptions,
+  fileOptionsShape,
+  type SpellingOptions,
+  spellingOptionsShape,
+} from '../files/file-options.js';
+
+export type JsonRow = Record<string, unknown>;
+
+export interface JsonLinesOptions extends FileOptions, SpellingOptions, EncodingOption {}
+
+export const jsonLinesOptionsSchema = z.strictObject({
+  ...fileOptionsShape,
+  ...spellingOptionsShape,
+  encoding: encodingOption,
+});
+
+/** Not an array, and not a number that is kept as its digits. */
+export function isRecord(value: unknown): value is JsonRow {
+  return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+}
+
+/** A load distrusts a JavaScript number past 2^53, but one from `parseJson` is exactly what the file says. */
+export function fieldValue(value: unknown, nullMarker: string | undefined): unknown {
+  if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+    return BigInt(canonicalJson(value) as string);
+  }
+  return value === nullMarker ? null : value;
+}

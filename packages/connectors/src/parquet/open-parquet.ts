@@ -1,0 +1,121 @@
+import { limits, RedError } from '@red/core';
+import {
+  type AsyncBuffer,
+  asyncBufferFromFile,
+  type DecodedArray,
+  type FileMetaData,
+  flatten,
+  parquetMetadataAsync,
+  parquetRead,
+  parquetSchema,
+} from 'hyparquet';
+import { compressors } from 'hyparquet-compressors';
+import type { InputFile } from '../files/file-input.js';
+import { isGzip } from '../files/open-content.js';
+import { sourceError } from '../files/source-error.js';
+import { readContent, wholeContent } from '../files/whole-content.js';
+import { type Convert, columnConverter, isUnsupported, parsers, withRawValues } from './exact-values.js';
+import type { ParquetSettings } from './parquet.js';
+
+export interface RowGroup {
+  readonly rows: number;
+  readonly columns: readonly { name: string; values: DecodedArray; convert: Convert | undefined }[];
+}
+
+const mostGroupBytes = 2 ** 30;
+
+export async function openParquet(
+  input: InputFile,
+  settings: ParquetSettings,
+): Promise<{ header: readonly string[]; checksum: string; groups: AsyncIterable<RowGroup> }> {
+  const place = { fileName: input.name };
+  const fail = (error: unknown): never => {
+    throw readFailure(error, input.name);
+  };
+  const { file, checksum } = await randomAccess(input, settings);
+  const { declared, all } = await parquetMetadataAsync(file)
+    .then((metadata) => ({ declared: metadata, all: parquetSchema(metadata).children }))
+    .catch(fail);
+
+  const columns = all.filter(({ element }) => settings.columns?.includes(element.name) ?? true);
+  const header = columns.map(({ element }) => element.name);
+  const missing = settings.columns?.find((name) => !header.includes(name));
+  if (missing !== undefined)
+    throw sourceError('INVALID_HEADER', place, `it has no column "${missing}"`, 'Check the columns option');
+  if (new Set(header).size < header.length)
+    throw sourceError('INVALID_HEADER', place, 'two columns have the same name', 'Rename one');
+  const unsupported = columns.find(isUnsupported)?.element.name;
+  if (unsupported !== undefined) {
+    const problem = `column "${unsupported}" is a VARIANT, BSON or INTERVAL, which cannot be read exactly`;
+    throw sourceError('INVALID_PARQUET', place, problem, 'Leave it out with the columns option');
+  }
+  const excess = excessOf(declared, header.length, settings.maxDecompressedBytes);
+  if (excess) throw sourceError('LIMIT_EXCEEDED', place, ...excess);
+
+  const metadata = {
+    ...declared,
+    schema: declared.schema.map((element) => withRawValues(element, settings.binary)),
+  };
+  const reading = { file, metadata, columns: header, compressors, parsers, utf8: false };
+
+  async function* groups(): AsyncGenerator<RowGroup> {
+    let rowStart = 0;
+    for (const group of metadata.row_groups) {
+      const rows = Number(group.num_rows);
+      if (rows === 0) continue;
+      const chunks = new Map(header.map((name): [string, DecodedArray[]] => [name, []]));
+      await parquetRead({
+        ...reading,
+        rowStart,
+        rowEnd: rowStart + rows,
+        onChunk: ({ columnName, columnData }) => chunks.get(columnName)?.push(columnData),
+      }).catch(fail);
+      rowStart += rows;
+      const read = columns.map((column) => {
+        const { name } = column.element;
+        return { name, values: flatten(chunks.get(name)), convert: columnConverter(column) };
+      });
+      if (read.some(({ values }) => values.length < rows)) fail(new Error('A column lacks values'));
+      yield { rows, columns: read };
+    }
+  }
+  return { header, checksum, groups: groups() };
+}
+
+async function randomAccess(
+  input: InputFile,
+  settings: ParquetSettings,
+): Promise<{ file: AsyncBuffer; checksum: string }> {
+  if (input.path && input.repeatable && !isGzip(input, settings)) {
+    return { checksum: await readContent(input, settings), file: await asyncBufferFromFile(input.path) };
+  }
+  const { bytes, checksum } = await wholeContent(input, settings);
+  const slice = (start: number, end?: number): ArrayBuffer =>
+    new Uint8Array(bytes.subarray(start, end)).buffer;
+  return { file: { byteLength: bytes.length, slice }, checksum };
+}
+
+function excessOf(
+  { row_groups }: FileMetaData,
+  columns: number,
+  mostBytes: number,
+): [problem: string, advice: string] | undefined {
+  const sizes = row_groups.map((group) => Number(group.total_byte_size));
+  if (columns > limits.columns)
+    return [`it has more than ${limits.columns} columns`, 'Set the columns option'];
+  if (sizes.some((size) => size > mostGroupBytes))
+    return ['a row group unpacks to more than 1 GiB', 'Write it with smaller row groups'];
+  if (sizes.reduce((sum, size) => sum + size, 0) > mostBytes)
+    return [`it unpacks to more than ${mostBytes} bytes`, 'Raise maxDecompressedBytes'];
+  return undefined;
+}
+
+function readFailure(error: unknown, fileName: string | undefined): RedError {
+  if (error instanceof RedError) return error;
+  if ((error as NodeJS.ErrnoException).code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
+    const advice = "If it holds binary data, set binary: 'hex' or leave it out with the columns option";
+    return sourceError('INVALID_ENCODING', { fileName }, 'a column is not UTF-8 text', advice);
+  }
+  const problem = 'it is not a complete, unencrypted Parquet file';
+  return sourceError('INVALID_PARQUET', { fileName }, problem, 'Fetch or export it again', error);
+}

@@ -1,0 +1,55 @@
+import type { Extract, RecordBatch } from '@red/core';
+import { sourceError } from '../files/source-error.js';
+import { looksNumeric } from './decimal-mark.js';
+
+const totalsLabel =
+  /^(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt(?:summe|ergebnis)?|totaal|total[et]|summa|somme)(?: [^:]{1,30})?:?$/i;
+
+/** The batches without their last `footerRows` records. Unset, a last row of totals fails the reading. */
+export function withoutFooter(
+  { batches, fields }: Pick<Extract, 'batches' | 'fields'>,
+  { footerRows, fileName }: { footerRows?: number | undefined; fileName?: string | undefined },
+): AsyncIterable<RecordBatch> {
+  return footerRows === undefined ? refusingTotals(batches, fields, fileName) : allBut(batches, footerRows);
+}
+
+async function* refusingTotals(
+  batches: Extract['batches'],
+  fields: Extract['fields'],
+  fileName: string | undefined,
+): AsyncGenerator<RecordBatch> {
+  let last: RecordBatch | undefined;
+  for await (last of batches) yield last;
+  if (last && looksLikeTotals(fields(last.bytes.toString('utf8', last.starts.at(-1), last.ends.at(-1))))) {
+    throw sourceError(
+      'INVALID_FOOTER',
+      { fileName, line: last.lines.at(-1) },
+      'the last row looks like totals',
+      'Set footerRows: 1 to leave it out, or footerRows: 0 if it is a record',
+    );
+  }
+}
+
+/** A label such as "Total", and otherwise only numbers. */
+function looksLikeTotals(fields: readonly unknown[]): boolean {
+  const [label = '', ...rest] = fields.map((field) => String(field ?? '').trim()).filter(Boolean);
+  return totalsLabel.test(label) && rest.length > 0 && rest.every(looksNumeric);
+}
+
+async function* allBut(batches: Extract['batches'], count: number): AsyncGenerator<RecordBatch> {
+  const held: RecordBatch[] = [];
+  let spare = -count;
+  for await (const batch of batches) {
+    held.push(batch);
+    spare += batch.lines.length;
+    for (let first = held[0]; first && first.lines.length <= spare; first = held[0]) {
+      spare -= first.lines.length;
+      held.shift();
+      yield first;
+    }
+  }
+  if (held[0] && spare > 0) {
+    const { bytes, starts, ends, lines } = held[0];
+    yield { bytes, starts: starts.slice(0, spare), ends: ends.slice(0, spare), lines: lines.slice(0, spare) };
+  }
+}

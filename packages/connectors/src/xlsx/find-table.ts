@@ -1,0 +1,99 @@
+import type { RedError } from '@red/core';
+import { sourceError } from '../files/source-error.js';
+import { checkNames, headerNames } from '../tables/check-header.js';
+import { chooseByNames, chooseHeader, type Expected, type TopRow, topRows } from '../tables/choose-header.js';
+import type { Sheet } from './open-workbook.js';
+import { isBlank, type SheetRow } from './read-sheet.js';
+import type { XlsxOptions } from './xlsx.js';
+
+export interface SheetTable {
+  readonly header: readonly string[];
+  /** The number of empty columns to its left. */
+  readonly margin: number;
+  readonly records: readonly SheetRow[];
+}
+
+interface Candidate {
+  readonly all: readonly SheetRow[];
+  readonly rows: readonly TopRow[];
+}
+
+/** Finds the sheet, and the header in it. */
+export async function findTable(
+  sheets: readonly Sheet[],
+  options: XlsxOptions,
+  expected: Expected | undefined,
+): Promise<SheetTable> {
+  const { fileName, skipLines } = options;
+  const candidate = await chooseSheet(sheets, options, expected);
+  const { all = [] } = candidate ?? {};
+  const choice = candidate && !options.header && chooseHeader([candidate], skipLines === undefined, expected);
+  if (!choice) {
+    checkNames(options.header ?? [], { fileName }, expected);
+    return { header: options.header ?? [], margin: marginOf(all), records: all };
+  }
+  const line = choice.header.start;
+  const table = all.filter((row) => row.line >= line);
+  const margin = marginOf(table);
+  const named = { ...choice, header: topRow(table[0] as SheetRow, margin, 0, false) };
+  return { header: headerNames(named, { fileName, line }, expected), margin, records: table.slice(1) };
+}
+
+async function chooseSheet(
+  sheets: readonly Sheet[],
+  { sheet: wanted, skipLines = 0, fileName }: XlsxOptions,
+  expected: Expected | undefined,
+): Promise<Candidate | undefined> {
+  const unclear = (problem: string): RedError => {
+    const names = sheets.map(({ name }) => JSON.stringify(name)).join(', ');
+    return sourceError('INVALID_SHEET', { fileName }, problem, `Set the sheet option to one of ${names}`);
+  };
+  const eligible = sheets.filter(({ name, hidden }, index) =>
+    wanted === undefined ? !hidden : wanted === name || wanted === index + 1,
+  );
+  if (eligible.length === 0) throw unclear('it has no such sheet');
+
+  const candidates: Candidate[] = [];
+  for (const sheet of eligible) {
+    const all = (await sheet.rows()).filter(({ line }) => line > skipLines);
+    if (all.length > 0) candidates.push({ all, rows: topOf(all) });
+  }
+  if (candidates.length <= 1) return candidates[0];
+  const [best, second] = candidates
+    .map((candidate) => ({
+      candidate,
+      score: (expected && chooseByNames([candidate], expected)?.score) ?? 0,
+    }))
+    .sort((left, right) => right.score - left.score);
+  // A sheet with most of the same names may be another part of the same table.
+  if (!best || !second || best.score === 0 || best.score < second.score * 2)
+    throw unclear('more than one sheet could hold the table');
+  return best.candidate;
+}
+
+function topOf(all: readonly SheetRow[]): TopRow[] {
+  const top = all.slice(0, topRows);
+  // A title may stand further left than the table.
+  const margin = marginOf(top.filter(({ cells }) => cells.filter((cell) => !isBlank(cell)).length > 1));
+  const length = Math.max(...top.map(({ cells }) => cells.length)) - margin;
+  return top.map((row, index) => topRow(row, margin, length, row.line > (top[index - 1]?.line ?? 0) + 1));
+}
+
+function topRow({ line, cells }: SheetRow, margin: number, padTo: number, afterBlank: boolean): TopRow {
+  const length = Math.max(padTo, cells.length - margin);
+  const texts = Array.from({ length }, (_, column) => {
+    const cell = cells[margin + column] ?? '';
+    return typeof cell === 'object' ? cell['#error'] : String(cell);
+  });
+  return {
+    start: line,
+    cells: texts,
+    width: Math.max(1, texts.findLastIndex((text) => !isBlank(text)) + 1),
+    afterBlank,
+  };
+}
+
+function marginOf(rows: readonly SheetRow[]): number {
+  const firstFilled = rows.map(({ cells }) => cells.findIndex((cell) => !isBlank(cell)));
+  return firstFilled.reduce((least, column) => Math.min(least, column), firstFilled[0] ?? 0);
+}

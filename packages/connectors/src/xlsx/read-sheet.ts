@@ -1,0 +1,112 @@
+import { sourceError } from '../files/source-error.js';
+import type { NumberFormat } from './number-formats.js';
+import { RichText, unescaped, type XmlListener } from './read-xml.js';
+
+/** No column takes a cell that holds an error. */
+export type Cell = string | number | boolean | null | { readonly '#error': string };
+
+export interface SheetRow {
+  readonly line: number;
+  /** With holes where cells are empty. */
+  readonly cells: (Cell | undefined)[];
+}
+
+interface Workbook {
+  readonly strings: readonly string[];
+  readonly formats: readonly (NumberFormat | undefined)[];
+  readonly fileName: string | undefined;
+}
+
+const mostCells = 50_000_000;
+
+export const isBlank = (cell: Cell | undefined): boolean =>
+  cell === undefined || cell === null || (typeof cell === 'string' && cell.trim() === '');
+
+/** The rows that hold anything. */
+export async function readSheet(
+  read: (listener: XmlListener) => Promise<void>,
+  { strings, formats, fileName }: Workbook,
+): Promise<SheetRow[]> {
+  const rows: SheetRow[] = [];
+  const merged: string[] = [];
+  const rich = new RichText();
+  let row: SheetRow = { line: 0, cells: [] };
+  let cell = { column: -1, type: 'n', style: 0, hasFormula: false, text: undefined as string | undefined };
+  let cellCount = 0;
+
+  function count(cells: number): void {
+    cellCount += cells;
+    if (cellCount <= mostCells) return;
+    const problem = `the sheet spans more than ${mostCells} cells`;
+    throw sourceError('LIMIT_EXCEEDED', { fileName }, problem, 'Export it as CSV');
+  }
+
+  function value(): Cell {
+    const { type, text, style, hasFormula } = cell;
+    if (type === 'inlineStr') return rich.take() || null;
+    if (type === 'str' && text !== undefined) return unescaped(text) || null;
+    if (!text) return hasFormula ? { '#error': 'not calculated' } : null;
+    if (type === 'e') return { '#error': text };
+    if (type === 'b') return text === '1' || text === 'true';
+    if (type === 'd') return text;
+    const number = Number(text);
+    const result = type === 's' ? strings[number] : (formats[style]?.(number) ?? number);
+    if (result === undefined || !Number.isFinite(number))
+      throw new Error(`Row ${row.line} has a broken cell`);
+    return result === '' ? null : result;
+  }
+
+  await read({
+    open(name, attribute) {
+      if (name === 'c') {
+        const address = attribute('r');
+        const column = address ? columnOf(address) : cell.column + 1;
+        cell = {
+          column,
+          type: attribute('t') ?? 'n',
+          style: Number(attribute('s') ?? 0),
+          hasFormula: false,
+          text: undefined,
+        };
+      } else if (name === 'row') {
+        row = { line: Number(attribute('r') ?? row.line + 1), cells: [] };
+        cell.column = -1;
+      } else if (name === 'f') cell.hasFormula = true;
+      else if (name === 'mergeCell') merged.push(attribute('ref') ?? '');
+      else rich.open(name);
+    },
+    close(name, text) {
+      if (name === 'v') cell.text = text;
+      else if (name === 'c') {
+        const content = value();
+        if (content !== null) row.cells[cell.column] = content;
+      } else if (name === 'row') {
+        count(row.cells.length);
+        if (!row.cells.every(isBlank)) rows.push(row);
+      } else rich.close(name, text);
+    },
+  });
+
+  // A value that is merged downwards belongs to each of its rows.
+  const byLine = new Map(merged.length > 0 ? rows.map(({ line, cells }) => [line, cells]) : []);
+  for (const range of merged) {
+    const [top = 0, bottom = 0] = range.match(/\d+/g)?.map(Number) ?? [];
+    const column = columnOf(range);
+    const shared = byLine.get(top)?.[column];
+    count(Math.max(0, bottom - top));
+    for (let line = top + 1; line <= bottom && shared !== undefined; line++) {
+      const cells = byLine.get(line);
+      if (cells) cells[column] = shared;
+    }
+  }
+  return rows;
+}
+
+/** From 0 for `A1`. */
+function columnOf(address: string): number {
+  let column = 0;
+  for (let index = 0; address.charCodeAt(index) >= 65; index++)
+    column = column * 26 + (address.charCodeAt(index) & 31);
+  if (column < 1 || column > 16_384) throw new Error('A cell has a broken address');
+  return column - 1;
+}

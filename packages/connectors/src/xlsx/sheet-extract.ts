@@ -1,0 +1,70 @@
+import { type Extract, limits, type RecordBatch, RedError } from '@red/core';
+import { chunkBytes, type InputFile } from '../files/file-input.js';
+import type { ContentOptions } from '../files/open-content.js';
+import { sourceError } from '../files/source-error.js';
+import { wholeContent } from '../files/whole-content.js';
+import type { Expected } from '../tables/choose-header.js';
+import { suggestsDecimalComma } from '../tables/decimal-mark.js';
+import { withoutFooter } from '../tables/footer.js';
+import { findTable, type SheetTable } from './find-table.js';
+import { openWorkbook } from './open-workbook.js';
+import { type Cell, isBlank } from './read-sheet.js';
+import type { XlsxOptions } from './xlsx.js';
+
+/** A sheet's rows as JSON arrays, which keep the types of the cells. */
+export async function sheetExtract(
+  file: InputFile,
+  options: XlsxOptions & ContentOptions,
+  signal: AbortSignal | undefined,
+  expected: Expected | undefined,
+): Promise<Extract> {
+  const { fileName, decimalMark, dateFormat, timeZone } = options;
+  const { bytes, checksum } = await wholeContent(file, options, signal);
+  const table = await openWorkbook(bytes, options, signal)
+    .then((sheets) => findTable(sheets, options, expected))
+    .catch((error: unknown) => {
+      if (error instanceof RedError) throw error;
+      const advice = 'If it is an .xls, .xlsb or .ods file, or has a password, save it as a plain .xlsx';
+      throw sourceError('INVALID_XLSX', { fileName }, 'it is not a complete xlsx workbook', advice, error);
+    });
+  const hasCommas = table.records.some(({ cells }) => cells.some(suggestsDecimalComma));
+  const fields = (record: string): unknown[] => JSON.parse(record);
+  return {
+    header: table.header,
+    spelling: { decimalMark: decimalMark ?? (hasCommas ? 'unknown' : undefined), dateFormat, timeZone },
+    dialect: 'xlsx',
+    batches: withoutFooter({ batches: rowBatches(table, options), fields }, options),
+    fields,
+    checksum: () => checksum,
+    close: async () => {},
+  };
+}
+
+async function* rowBatches(
+  { header, margin, records }: SheetTable,
+  { nullMarker, fileName }: XlsxOptions,
+): AsyncGenerator<RecordBatch> {
+  const settled = (cell: Cell = null): Cell =>
+    (typeof cell === 'object' ? cell?.['#error'] : cell) === (nullMarker ?? '') ? null : cell;
+
+  for (let next = 0; next < records.length; ) {
+    const [texts, starts, ends, lines]: [string[], number[], number[], number[]] = [[], [], [], []];
+    let size = 0;
+    for (let row = records[next]; row && size < chunkBytes; row = records[++next]) {
+      const { cells, line } = row;
+      // A value to the right of the header makes the record ragged.
+      const length = Math.max(header.length, cells.findLastIndex((cell) => !isBlank(cell)) + 1 - margin);
+      const text = JSON.stringify(Array.from({ length }, (_, column) => settled(cells[margin + column])));
+      if (text.length > limits.recordBytes) {
+        const problem = `the row is longer than ${limits.recordBytes / 2 ** 20} MiB`;
+        throw sourceError('LIMIT_EXCEEDED', { fileName, line }, problem, 'Shorten its cells');
+      }
+      texts.push(text);
+      starts.push(size);
+      size += Buffer.byteLength(text);
+      ends.push(size);
+      lines.push(line);
+    }
+    yield { bytes: Buffer.from(texts.join('')), starts, ends, lines };
+  }
+}

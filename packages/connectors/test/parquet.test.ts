@@ -1,0 +1,86 @@
+import { parquet } from '@red/connectors';
+import { parquetWriteBuffer } from 'hyparquet-writer';
+import { expect, test } from 'vitest';
+import { scratchFile } from '../../../test/support/adapters.js';
+import { all, loaded } from './load-file.js';
+import { failure } from './read-csv.js';
+
+function oneColumn(data, element, ...below) {
+  const schema = [
+    { name: 'root', num_children: 1 },
+    { name: 'a', repetition_type: 'OPTIONAL', ...element },
+    ...below,
+  ];
+  return Buffer.from(
+    parquetWriteBuffer({ columnData: [{ name: 'a', data }], schema, rowGroupSize: 100, statistics: false }),
+  );
+}
+const valuesOf = async (...args) => (await all(parquet(...args))).map(({ a }) => a);
+const decimal = (type, scale, more) => ({ type, converted_type: 'DECIMAL', scale, precision: 9, ...more });
+const time = (type, unit, isAdjustedToUTC) => ({
+  type: 'INT64',
+  logical_type: { type, unit, isAdjustedToUTC },
+});
+
+test.each([
+  [{ type: 'INT64' }, -(2n ** 63n), '-9223372036854775808'],
+  [decimal('INT32', 2), -5n, '-0.05'],
+  [decimal('BYTE_ARRAY', 2), 110n, '1.10'],
+  [
+    decimal('FIXED_LEN_BYTE_ARRAY', 10, { type_length: 16, precision: 38 }),
+    -(10n ** 30n) - 1n,
+    '-100000000000000000000.0000000001',
+  ],
+  [time('TIMESTAMP', 'MICROS', true), -1n, '1969-12-31T23:59:59.999999Z'],
+  [time('TIMESTAMP', 'NANOS', true), 1_772_357_400_123_456_789n, '2026-03-01T09:30:00.123456789Z'],
+  [time('TIMESTAMP', 'MILLIS', false), 1_772_357_400_000n, '2026-03-01T09:30:00'],
+  [time('TIME', 'MICROS', false), 34_200_000_001n, '09:30:00.000001'],
+  [{ type: 'INT32', converted_type: 'DATE' }, new Date('0001-01-01'), '0001-01-01'],
+  [{ type: 'FLOAT' }, 0.1, 0.1],
+  [{ type: 'FIXED_LEN_BYTE_ARRAY', type_length: 2 }, Uint8Array.of(0, 255), '\\x00ff'],
+])('%j is exact', async (element, raw, value) => {
+  expect(await valuesOf(oneColumn([raw, null], element))).toEqual([value, null]);
+});
+
+test('decimals within lists and structs are exact', async () => {
+  const bytes = oneColumn(
+    [[{ n: 123456789012345678n }, { n: null }], [], null],
+    { converted_type: 'LIST', num_children: 1 },
+    { name: 'list', repetition_type: 'REPEATED', num_children: 1 },
+    { name: 'element', repetition_type: 'OPTIONAL', num_children: 1 },
+    { name: 'n', repetition_type: 'OPTIONAL', ...decimal('INT64', 2, { precision: 18 }) },
+  );
+  const [[first, second], ...rest] = await valuesOf(bytes);
+  expect([String(first.n), second, ...rest]).toEqual(['1234567890123456.78', { n: null }, [], null]);
+});
+
+test('every row group is read, in order', async () => {
+  const numbers = Array.from({ length: 350 }, (_, index) => index);
+  expect(await valuesOf(scratchFile('a.parquet', oneColumn(numbers, { type: 'INT32' })))).toEqual(numbers);
+});
+
+test('a load rejects a time that is finer than a microsecond instead of rounding it', async () => {
+  const { rows, rejects } = await loaded(
+    parquet(oneColumn([1000n, 1001n], time('TIMESTAMP', 'NANOS', true))),
+    { a: 'timestamp' },
+  );
+  expect(rows).toEqual([{ a: '1970-01-01T00:00:00.000001Z' }]);
+  expect(rejects).toMatchObject([{ line: 2, reason: 'is finer than a microsecond' }]);
+});
+
+test('bytes that are not text name the option that reads them', async () => {
+  const bytes = oneColumn([Uint8Array.of(255)], { type: 'BYTE_ARRAY' });
+  await expect(valuesOf(bytes)).rejects.toEqual(failure('INVALID_ENCODING', /binary: 'hex'/));
+  expect(await valuesOf(bytes, { binary: 'hex' })).toEqual(['\\xff']);
+});
+
+test('a damaged, missing or oversized file and an unknown column are refused', async () => {
+  const bytes = oneColumn([1, 2], { type: 'INT32' });
+  await expect(valuesOf(bytes.subarray(0, -1))).rejects.toEqual(failure('INVALID_PARQUET', /not a complete/));
+  await expect(valuesOf(Buffer.alloc(0))).rejects.toEqual(failure('INVALID_PARQUET', /not a complete/));
+  await expect(valuesOf('missing.parquet')).rejects.toEqual(failure('SOURCE_FAILED', /ENOENT/));
+  await expect(valuesOf(bytes, { maxDecompressedBytes: 1 })).rejects.toEqual(
+    failure('LIMIT_EXCEEDED', /unpacks/),
+  );
+  await expect(valuesOf(bytes, { columns: ['b'] })).rejects.toEqual(failure('INVALID_HEADER', /"b"/));
+});
