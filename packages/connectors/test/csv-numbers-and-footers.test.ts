@@ -41,6 +41,40 @@ describe('1.234 in a file with decimal commas', () => {
   });
 });
 
+describe('a number with three decimals', () => {
+  const table = (delimiter, rows) =>
+    [Object.keys(columns), ...rows.map((row, id) => [id, ...row])]
+      .map((row) => row.join(delimiter))
+      .join('\n');
+
+  test.each([
+    [';', '2.5', '1.125'],
+    [';', '2,5', '1,125'],
+    ['|', '2,5', '1,125'],
+  ])('with %s and %s is settled by its own column, and not by another', async (delimiter, sure, open) => {
+    const own = await load(
+      table(delimiter, [
+        [open, 'a'],
+        [sure, 'b'],
+      ]),
+    );
+    expect(own.rows.map(({ amount }) => amount)).toEqual(['1.125', '2.5']);
+    const other = await load(
+      table(delimiter, [
+        [open, sure],
+        ['1', 'b'],
+      ]),
+    );
+    expect(other.rejects).toMatchObject([{ code: 'AMBIGUOUS_VALUE' }]);
+    const late = table(delimiter, [...Array(1000).fill(['1', sure]), [open, sure]]);
+    await expect(load(late)).rejects.toEqual(failure('AMBIGUOUS_VALUE', /decimalMark/));
+  });
+});
+
+test('an empty nullMarker makes a quoted empty field NULL', async () => {
+  expect(await rowsOf('"a","b"\n"1",""', { nullMarker: '' })).toEqual([{ a: '1', b: null }]);
+});
+
 describe('a last row of totals', () => {
   test.each(['Total,3', 'Grand total:,"1,234.50"', 'Summe,3'])('%s is refused with its line', async (row) => {
     await expect(rowsOf(`a,b\nx,3\n\n${row}\n\n`)).rejects.toEqual(

@@ -3,7 +3,7 @@ import { type FileInput, type InputFile, inputFile } from '../files/file-input.j
 import { objectsOf } from '../files/objects-of.js';
 import { type ContentOptions, isGzip, openContent } from '../files/open-content.js';
 import type { Expected } from '../tables/choose-header.js';
-import { sampleRecords, watchDecimalMark } from '../tables/decimal-mark.js';
+import { sampleRecords, type WatchedNumbers, watchDecimalMark } from '../tables/decimal-mark.js';
 import { withoutFooter } from '../tables/footer.js';
 import { type CsvOptions, csvOptionsSchema } from './csv-options.js';
 import { earlyRows } from './early-rows.js';
@@ -61,21 +61,31 @@ async function openExtract(
     const { header, dialect, start, line } = layout;
     const grammar = new Grammar(dialect.delimiter);
     const first = { ...window, bytes: window.bytes.subarray(start) };
-    const fields = (record: string): unknown[] => splitRecord(record, dialect);
+    const split = (record: string): unknown[] => splitRecord(record, dialect);
+    // A file that quotes every field can write NULL only as "".
+    const fields =
+      dialect.nullMarker === '' ? (record: string) => split(record).map((field) => field || null) : split;
     const batches = recordBatches({ content, grammar, fileName }, first, line);
 
     // Semicolons are mostly written where the comma is the decimal mark, but not only there.
-    const mark = decimalMark ?? (dialect.delimiter === ';' ? 'unknown' : undefined);
-    const sample = (): (readonly string[])[] =>
-      earlyRows(first.bytes, wholeLines(first), 0, grammar, sampleRecords).map(({ cells }) => cells);
-    const watched = expected && !mark ? watchDecimalMark(sample(), { header, fields }, fileName) : undefined;
+    const pointIsUsual = dialect.delimiter !== ';';
+    let numbers: WatchedNumbers = {
+      decimalMark: decimalMark ?? (pointIsUsual ? undefined : 'unknown'),
+      fields,
+    };
+    if (expected && !decimalMark) {
+      const sample = earlyRows(first.bytes, wholeLines(first), 0, grammar, sampleRecords).map(
+        ({ cells }) => cells,
+      );
+      numbers = watchDecimalMark(sample, { header, fields }, { pointIsUsual, fileName });
+    }
     return {
       header,
-      spelling: { decimalMark: mark ?? watched?.decimalMark, dateFormat, timeZone },
+      spelling: { decimalMark: numbers.decimalMark, dateFormat, timeZone },
       dialect: `csv ${JSON.stringify(dialect)}`,
       totalBytes: isGzip(file, options) ? undefined : file.size(),
       batches: withoutFooter({ batches, fields }, options),
-      fields: watched?.fields ?? fields,
+      fields: numbers.fields,
       checksum: content.checksum,
       close: content.close,
     };

@@ -27,7 +27,7 @@ export async function openArrayParser(
   const fail = (code: string, problem: string, advice: string, cause?: unknown): RedError =>
     sourceError(code, { fileName }, problem, advice, cause);
   const noArray = (): RedError =>
-    fail('INVALID_JSON', path ? `there is no array at "${path}"` : 'it is not an array', otherShape);
+    fail('INVALID_JSON', path ? `there is no array at "${path}"` : 'it is empty or not an array', otherShape);
 
   const records: JsonRow[] = [];
   const names = path?.split('.') ?? [];
@@ -79,7 +79,12 @@ export async function openArrayParser(
       if (error instanceof RedError) throw error;
       // The library's message quotes the text.
       const problem = `the JSON is broken or cut off after ${count} records`;
-      throw fail('INVALID_JSON', problem, 'Mend it, or fetch it again', error);
+      throw fail(
+        'INVALID_JSON',
+        problem,
+        'Fetch it again, or mend it: JSON has no NaN, comments or trailing commas',
+        error,
+      );
     }
     if (last && !found) throw noArray();
     return records.splice(0);

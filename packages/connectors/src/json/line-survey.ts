@@ -54,7 +54,8 @@ export class LineSurvey {
     }
     // UTF-16 without a byte order mark can pass as UTF-8 that is full of NULs.
     if (line === 1 && text.includes('\0')) throw notUtf8(place);
-    const advice = 'Mend it or fetch the file again. For an array of objects, use json()';
+    const advice =
+      'Fetch it again, or mend it: JSON has no NaN, comments or trailing commas. For an array, use json()';
     throw sourceError('INVALID_JSON', place, 'the line is not one whole JSON object', advice, cause);
   }
 

@@ -4,7 +4,7 @@ import type { ContentOptions } from '../files/open-content.js';
 import { sourceError } from '../files/source-error.js';
 import { wholeContent } from '../files/whole-content.js';
 import type { Expected } from '../tables/choose-header.js';
-import { suggestsDecimalComma } from '../tables/decimal-mark.js';
+import { cluesByColumn, markOf } from '../tables/decimal-mark.js';
 import { withoutFooter } from '../tables/footer.js';
 import { findTable, type SheetTable } from './find-table.js';
 import { openWorkbook } from './open-workbook.js';
@@ -27,11 +27,13 @@ export async function sheetExtract(
       const advice = 'If it is an .xls, .xlsb or .ods file, or has a password, save it as a plain .xlsx';
       throw sourceError('INVALID_XLSX', { fileName }, 'it is not a complete xlsx workbook', advice, error);
     });
-  const hasCommas = table.records.some(({ cells }) => cells.some(suggestsDecimalComma));
+  const clues = cluesByColumn(table.header.length, (column) =>
+    table.records.map(({ cells }) => cells[table.margin + column]),
+  );
   const fields = (record: string): unknown[] => JSON.parse(record);
   return {
     header: table.header,
-    spelling: { decimalMark: decimalMark ?? (hasCommas ? 'unknown' : undefined), dateFormat, timeZone },
+    spelling: { decimalMark: decimalMark ?? markOf(clues, true), dateFormat, timeZone },
     dialect: 'xlsx',
     batches: withoutFooter({ batches: rowBatches(table, options), fields }, options),
     fields,
