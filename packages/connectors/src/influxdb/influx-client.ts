@@ -34,8 +34,10 @@ export function influxClient(url: URL, { subject, database, timeoutMs, signal }:
   });
 
   return async (statement) => {
-    const timeout = AbortSignal.timeout(timeoutMs);
-    const either = AbortSignal.any(signal ? [signal, timeout] : [timeout]);
+    const timeout = new AbortController();
+    // Unlike AbortSignal.timeout, this keeps the process alive when the socket is gone.
+    const timer = setTimeout(() => timeout.abort(), timeoutMs);
+    const either = AbortSignal.any(signal ? [signal, timeout.signal] : [timeout.signal]);
     let answer: Answer;
     try {
       // The client never settles when an answer breaks off midway.
@@ -44,8 +46,11 @@ export function influxClient(url: URL, { subject, database, timeoutMs, signal }:
         either,
       );
     } catch (error) {
-      if (timeout.aborted) throw readFailure(subject, 'TIMEOUT', `no whole answer within ${timeoutMs} ms`);
+      if (timeout.signal.aborted)
+        throw readFailure(subject, 'TIMEOUT', `no whole answer within ${timeoutMs} ms`);
       throw error;
+    } finally {
+      clearTimeout(timer);
     }
     const [{ series, error } = { error: 'no result' }] = answer.results;
     if (error === undefined) return series?.[0] ?? { values: [] };

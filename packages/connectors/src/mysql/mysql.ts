@@ -83,7 +83,14 @@ function literal(position: Position): string {
 function serverOf(target: MysqlTarget): unknown {
   if (typeof target === 'string' && /^(?:mysql|mariadb):\/\//.test(target)) return addressOf(target);
   if (typeof target === 'object' && target !== null && !('query' in target))
-    return [addressOf(target.uri ?? ''), target.host, target.port, target.socketPath, target.database];
+    return [
+      addressOf(target.uri ?? ''),
+      target.host,
+      target.port,
+      target.socketPath,
+      target.database,
+      target.user,
+    ];
   throw new RedError(
     'INVALID_OPTIONS',
     'mysql() takes a mysql:// or mariadb:// URL, or the connection options of mysql2. It opens its own connection.',

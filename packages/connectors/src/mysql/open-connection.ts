@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { addAbortSignal } from 'node:stream';
 import { unlessCancelled } from '@red/core';
 import client, { type ConnectionOptions, type FieldPacket } from 'mysql2';
 
@@ -52,7 +53,8 @@ export async function openConnection(
   return {
     fields: query,
     async *rows(sql) {
-      const stream = connection.query({ sql, ...asBytes }).stream({ signal });
+      const stream = connection.query({ sql, ...asBytes }).stream();
+      if (signal) addAbortSignal(signal, stream);
       // The client tells only the connection that it is lost, and the stream would wait for ever.
       connection.on('error', (error) => stream.destroy(error));
       yield* stream;

@@ -16,8 +16,10 @@ export function isWarehouse(target: PostgresTarget): target is SqlDatabase {
 export function serverOf(target: PostgresTarget): unknown {
   if (isWarehouse(target)) return 'warehouse';
   if (typeof target === 'string' && /^postgres(?:ql)?:\/\//.test(target)) return addressOf(target);
-  if (typeof target === 'function' && 'reserve' in target && 'batch' in target)
-    return [target.options.host, target.options.port, target.options.database];
+  if (typeof target === 'function' && 'reserve' in target && 'batch' in target) {
+    const { host, port, database, user, connection } = target.options;
+    return [host, port, database, user, connection.search_path];
+  }
   throw new RedError(
     'INVALID_OPTIONS',
     'postgres() takes a postgres:// URL, a postgres.js 4 pool, or a handle from connect() or openEmbedded().',

@@ -19,7 +19,7 @@ export const remoteShape = {
   signal: z.instanceof(AbortSignal).optional(),
 };
 
-/** Names a server and its database, and leaves out the login. */
+/** A URL without its password, which may change while the rows stay the same. */
 export function addressOf(url: string): string {
-  return url.replace(/\/\/[^/?]*@/, '//').replace(/\?.*/s, '');
+  return url.replace(/(\/\/[^:/?]*):[^/?]*@/, '$1@').replace(/([?&]password=)[^&]*/, '$1');
 }

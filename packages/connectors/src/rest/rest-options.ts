@@ -65,15 +65,20 @@ export const urlSchema = z
   .transform((given) => new URL(given))
   .refine(({ username, password }) => !username && !password, 'give the login in `headers`, not in the URL');
 
-/** The error of `Headers` itself would quote the value. */
-export const headersSchema = z.record(
-  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
-  z
-    .string()
-    .trim()
-    .regex(/^[\t\x20-\x7e\x80-\xff]*$/, 'holds a character that a header cannot carry'),
-  { error: 'expected an object with the names of headers as keys' },
-);
+const headerValue = z
+  .string()
+  .trim()
+  .regex(/^[\t\x20-\x7e\x80-\xff]*$/, 'holds a character that a header cannot carry');
+
+/** The error of `Headers` itself would quote the value. A bad name may be a whole header, so it is not shown either. */
+export const headersSchema = z
+  .custom<Record<string, string>>(
+    (given) =>
+      typeof given === 'object' &&
+      Object.keys(given ?? {}).every((name) => /^[\w!#$%&'*+.^`|~-]+$/.test(name)),
+    'expected an object with the names of headers as keys',
+  )
+  .pipe(z.record(z.string(), headerValue));
 
 export const restOptionsSchema = z.strictObject({
   ...remoteShape,

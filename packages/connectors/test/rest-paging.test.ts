@@ -1,0 +1,128 @@
+import { rest } from '@red/connectors';
+import { defineTable, inMemory } from '@red/core';
+import { historise, read } from '@red/historisation';
+import { expect, test } from 'vitest';
+import { localApi } from './local-api.js';
+import { failureOf, rowsOf } from './read-remote.js';
+
+const five = [1, 2, 3, 4, 5].map((id) => ({ id }));
+
+test('follows Link headers, relative to where a redirect led, and past an empty page', async () => {
+  const api = await localApi(({ path, response }) => {
+    if (path === '/') return void response.writeHead(302, { location: '/v2/a' }).end();
+    const links = {
+      '/v2/a': '</x>; rel=prev; title="a, rel=next", <b?k=1,2>; rel="last next"',
+      '/v2/b': '<c>; rel=next',
+    };
+    if (links[path]) response.setHeader('link', links[path]);
+    return { '/v2/a': five.slice(0, 2), '/v2/b': [], '/v2/c': five.slice(2) }[path];
+  });
+  expect(await rowsOf(rest(api.origin))).toEqual(five);
+  expect(api.targets()).toEqual(['/', '/v2/a', '/v2/b?k=1,2', '/v2/c']);
+});
+
+test('follows a link in the body', async () => {
+  const api = await localApi(({ count }) => ({
+    value: [five[count - 1]],
+    '@odata.nextLink': count < 5 ? `?p=${count}` : null,
+  }));
+  const source = rest(api.origin, { records: 'value', paging: { type: 'link', next: '@odata.nextLink' } });
+  expect(await rowsOf(source)).toEqual(five);
+});
+
+test('passes tokens on exactly, and keeps the spelling of other parameters', async () => {
+  const tokens = ['"a+b/="', '9007199254740993', '0', '""'];
+  const api = await localApi(({ count }) => `{"data": [], "meta": {"next": ${tokens[count - 1]}}}`);
+  await rowsOf(
+    rest(`${api.origin}?q=a%20b,c`, {
+      records: 'data',
+      paging: { type: 'cursor', next: 'meta.next', parameter: 'after' },
+    }),
+  );
+  expect(api.targets()).toEqual(
+    ['', '&after=a%2Bb%2F%3D', '&after=9007199254740993', '&after=0'].map((end) => `/?q=a%20b,c${end}`),
+  );
+});
+
+test('offsets go on after a page shorter than asked for, and stop at a known total', async () => {
+  const api = await localApi(({ query }) => ({
+    total: 5,
+    items: five.slice(Number(query.skip)).slice(0, 2),
+  }));
+  const options = { records: (body) => body.items, paging: { type: 'offset', parameter: 'skip' } };
+  expect(await rowsOf(rest(`${api.origin}?limit=100`, options))).toEqual(five);
+  expect(await rowsOf(rest(api.origin, { ...options, total: 'total' }))).toEqual(five);
+  expect(
+    api
+      .targets()
+      .map((target) => target.at(-1))
+      .join(''),
+  ).toBe('0245024');
+});
+
+test('counts pages until one has no content', async () => {
+  const api = await localApi(({ query, response }) =>
+    query.page > 5 ? void response.writeHead(204).end() : [five[query.page - 1]],
+  );
+  expect(await rowsOf(rest(api.origin, { paging: { type: 'page' } }))).toEqual(five);
+});
+
+test('asks for a page only when the one before is used up', async () => {
+  const api = await localApi(({ count }) => [{ id: count }]);
+  for await (const { id } of rest(api.origin, { paging: { type: 'page' } })) if (id === 2) break;
+  expect(api.requests).toHaveLength(2);
+});
+
+test.each([
+  ['a link to itself', {}, 'PAGING_LOOP', 1],
+  ['the same token', { paging: { type: 'cursor', next: 'next', parameter: 'c' } }, 'PAGING_LOOP', 2],
+  ['an ignored offset', { paging: { type: 'offset' } }, 'PAGING_LOOP', 2],
+  [
+    'endless pages',
+    { paging: { type: 'cursor', next: 'count', parameter: 'c' }, maxPages: 3 },
+    'LIMIT_EXCEEDED',
+    3,
+  ],
+  [
+    'an end before the total',
+    { paging: { type: 'link', next: 'typo' }, total: 'total' },
+    'UNEXPECTED_PAGE',
+    1,
+  ],
+  ['a token that is an object', { paging: { type: 'link', next: 'data' } }, 'UNEXPECTED_PAGE', 1],
+  ['a wrong path to the records', { records: 'typo' }, 'UNEXPECTED_PAGE', 1],
+])('%s fails the reading', async (_, options, code, requests) => {
+  const api = await localApi(({ response, count }) => {
+    response.setHeader('link', '</>; rel=next');
+    return { data: five, next: 's3cret', count, total: 9 };
+  });
+  expect((await failureOf(rest(api.origin, { records: 'data', ...options }))).code).toBe(code);
+  expect(api.requests).toHaveLength(requests);
+});
+
+test('large numbers stay exact, and a chosen field that a record lacks is null', async () => {
+  const api = await localApi(
+    () => '\ufeff[{"id": 9007199254740993, "a": {"n": 0.12345678901234567891}}, {"id": 1234567890123456800}]',
+  );
+  const db = inMemory();
+  const table = defineTable({
+    name: 't',
+    key: ['id'],
+    columns: { id: 'bigint', n: { type: 'numeric', from: ['a.n'] } },
+  });
+  await historise(db, table, rest(api.origin, { fields: ['id', 'a.n'] }));
+  expect(await read(db, table)).toMatchObject([
+    { id: '9007199254740993', n: '0.12345678901234567891' },
+    { id: '1234567890123456800', n: null },
+  ]);
+  expect((await rowsOf(rest(api.origin))).map(({ id }) => id)).toEqual([
+    '9007199254740993',
+    '1234567890123456800',
+  ]);
+});
+
+test('a cursor column that no record has is refused', async () => {
+  const api = await localApi(() => five);
+  const source = rest(api.origin, { cursor: { column: 'typo', parameter: 'since' } });
+  expect((await failureOf(source.since())).code).toBe('INVALID_CURSOR');
+});
