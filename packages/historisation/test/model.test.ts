@@ -142,11 +142,19 @@ onEveryAdapter('random loads, corrections and reversals', (open, adapter) => {
     'agree with the brute-force model at every knownAt: $title',
     { timeout: 120_000 * effort },
     async (shape) => {
-      const db = await open();
+      let db = await open();
+      const startAfresh = async () => {
+        expect((await verify(db)).problems).toEqual([]);
+        db = await open();
+      };
       let count = 0;
       const numRuns = effort * shape.weight * (adapter === 'memory' ? 150 : 8);
       await fc.assert(
-        fc.asyncProperty(scenario(shape.kind, 18), (steps) => play(db, shape, `t${++count}`, steps)),
+        fc.asyncProperty(scenario(shape.kind, 18), async (steps) => {
+          // Thousands of tables in one warehouse would make a long search slow.
+          if (++count % 50 === 0) await startAfresh();
+          await play(db, shape, `t${count}`, steps);
+        }),
         { seed: seed + adapter.length + adapter.charCodeAt(0), numRuns, endOnFailure: adapter !== 'memory' },
       );
       expect((await verify(db)).problems).toEqual([]);

@@ -43,6 +43,6 @@ export type { ActiveRun, LogOptions } from './runs/run-journal.js';
 export { type RunLabels, type RunRequest, runLabelsShape } from './runs/run-labels.js';
 export type { RunOptions } from './runs/run-options.js';
 export { alreadyLoaded, type LoadedRun, standingRun, standingRunOfContent } from './runs/standing-run.js';
-export { claimRun, startRun } from './runs/start-run.js';
+export { claimRun, startRun, startRunWithin } from './runs/start-run.js';
 export type { RelatedRun } from './runs/walk-lineage.js';
 export { type RunResult, withRun, withRunTransaction } from './runs/with-run.js';

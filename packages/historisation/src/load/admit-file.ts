@@ -25,9 +25,9 @@ export async function admitFile(
   plan: LoadPlan,
   run: RunHandle,
   delivery: Delivery,
-): Promise<{ id: number; checksum: string } | undefined> {
+): Promise<'new' | 'replacing' | { id: number; checksum: string }> {
   const file = fileOf(plan);
-  if (!file) return undefined;
+  if (!file) return 'new';
   let reading: Promise<string> | undefined;
   const checksum = (): Promise<string> => {
     reading ??= readAgain(delivery);
@@ -40,12 +40,12 @@ export async function admitFile(
     const same = await standingRunOfContent(tx, file, checksum);
     earlier = same && { id: same.id, checksum: await checksum() };
   }
-  if (!earlier) return undefined;
+  if (!earlier) return 'new';
 
   if (plan.ifLoaded === 'reverse') {
     const reason = `Replaced by run ${run.id}`;
     await reverseRunWithin(tx, earlier.id, { cascade: plan.cascade, user: plan.labels.user, reason });
-    return undefined;
+    return 'replacing';
   }
   const content = await checksum();
   if (plan.ifLoaded === 'skip' && earlier.checksum === content) return { id: earlier.id, checksum: content };

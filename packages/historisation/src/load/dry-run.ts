@@ -1,13 +1,16 @@
-import { type Database, type KeyOf, type RowOf, type Table, transact } from '@red/core';
+import { type Database, type KeyOf, type RowOf, type Table, type Transaction, transact } from '@red/core';
+import { startRunWithin } from '@red/registry';
 import { batchSize } from '../batches.js';
 import { type Change, changesOfRun } from '../reading/changes.js';
 import { RowShape } from '../reading/row-shape.js';
 import { type Reject, showReject } from '../repair/rejects.js';
-import type { Counts } from '../storage/records.js';
+import { type Counts, noCounts } from '../storage/records.js';
 import { keysIn } from '../timeline/footprint.js';
+import { completeLoads, runRequestOf } from './complete-loads.js';
+import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
 import type { LoadPlan } from './load-plan.js';
-import { loadDeliveries, prepareTables } from './load-transaction.js';
-import { migrateFor, withDeliveries } from './with-deliveries.js';
+import { prepareTables } from './load-transaction.js';
+import { prepareFor, withDeliveries } from './with-deliveries.js';
 
 export interface DryRunResult<T extends Table = Table> {
   readonly counts: Counts;
@@ -27,46 +30,41 @@ export async function dryRun(
   signal: AbortSignal | undefined,
 ): Promise<DryRunResult> {
   const plan = { ...given, force: true };
-  await migrateFor(db, [plan]);
+  await prepareFor(db, [plan]);
   const rollBack = new Error('The dry run is over.');
-  let result: DryRunResult | undefined;
+  // As it stays where the file is skipped.
+  let result: DryRunResult = { counts: noCounts, held: [], changes: [], rejects: [] };
 
-  await withDeliveries(db, [{ plan, run: { id: 0, group: 0 } }], signal, async (open) => {
-    const loads = await open();
-    await transact(
-      db,
-      async (tx) => {
-        const { tables } = await prepareTables(tx, loads);
-        await loadDeliveries(
-          tx,
-          loads,
-          tables,
-          signal,
-          async ({ stores, layout }, { counts, reasons, rejects, record }) => {
-            const touched = await stores.control.touchedKeys({ runs: [0] });
-            const scope = { stores, layout, shape: new RowShape(plan.table, layout.table) };
-            const changes = record
-              ? await changesOfRun(scope, record, keysIn(touched).slice(0, batchSize))
-              : [];
-            result = {
-              counts,
-              held: reasons,
-              changes: changes
-                .slice(0, sampleSize)
-                .map(({ run: _run, knownAt: _knownAt, ...change }) => change),
-              rejects: rejects.slice(0, sampleSize).map((reject) => {
-                const { run: _run, ...shown } = showReject(reject, layout.time);
-                return shown;
-              }),
-            };
-            throw rollBack;
-          },
-        );
-      },
-      { signal },
-    ).catch((error: unknown) => {
+  await withDeliveries(db, [plan], signal, async (open) => {
+    const work = async (tx: Transaction): Promise<never> => {
+      const loads = await open([await startRunWithin(tx, runRequestOf(plan))]);
+      const { tables } = await prepareTables(tx, loads);
+      await completeLoads(tx, loads, tables, signal, async (load, outcome) => {
+        result = await sample(load, outcome);
+      });
+      throw rollBack;
+    };
+    await transact(db, work, { signal }).catch((error: unknown) => {
       if (error !== rollBack) throw error;
     });
   });
-  return result as DryRunResult;
+  return result;
+}
+
+async function sample(
+  { plan, run, stores, layout }: DeliveryLoad,
+  { counts, reasons, rejects, record }: LoadOutcome,
+): Promise<DryRunResult> {
+  const keys = keysIn(await stores.control.touchedKeys({ runs: [run.id] })).slice(0, batchSize);
+  const scope = { stores, layout, shape: new RowShape(plan.table, layout.table) };
+  const changes = record ? await changesOfRun(scope, record, keys) : [];
+  return {
+    counts,
+    held: reasons,
+    changes: changes.slice(0, sampleSize).map(({ run: _run, knownAt: _knownAt, ...change }) => change),
+    rejects: rejects
+      .slice(0, sampleSize)
+      .map((reject) => showReject(reject, layout.time))
+      .map(({ run: _run, ...reject }) => reject),
+  };
 }

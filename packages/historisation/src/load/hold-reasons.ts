@@ -49,6 +49,13 @@ export function deliveryHeld(
     'DELIVERY_HELD',
     `${plan.subject} is held: ${reasons.join(', and ')}${examples}. History is unchanged. ` +
       `${look} a mended delivery, or pass force: true.`,
-    { details: { run, reasons, counts } },
+    {
+      details: {
+        run,
+        reasons,
+        counts,
+        rejects: first.map(({ line, column, code }) => ({ line, column, code })),
+      },
+    },
   );
 }

@@ -1,7 +1,5 @@
 import { millisecondsOfTimestamp, RedError, type Transaction, timestampOfMilliseconds } from '@red/core';
-import type { RunHandle } from '@red/registry';
 import type { RowLayout } from '../definition/row-layout.js';
-import type { Delivery, DeliveryExtract } from '../delivery/delivery.js';
 import { RecordReader } from '../delivery/record-reader.js';
 import { KeyMarks } from '../fingerprints/key-marks.js';
 import { openFingerprints } from '../fingerprints/open-fingerprints.js';
@@ -12,21 +10,16 @@ import { HistoryWriter } from './history-writer.js';
 import { holdReasons } from './hold-reasons.js';
 import type { KeyWriters } from './key-writers.js';
 import type { LoadPlan } from './load-plan.js';
-import { endMissingKeys, findMissingKeys } from './missing-keys.js';
+import type { OpenLoad } from './load-transaction.js';
+import { countEnded, endMissingKeys, findMissingKeys } from './missing-keys.js';
 import { RecordLedger } from './record-ledger.js';
 import { type KeptReject, RecordWriter } from './record-writer.js';
-import type { Resumed } from './resume-source.js';
 import { revisitScatteredKeys } from './revisit-keys.js';
 import { type Scan, scanDelivery } from './scan-delivery.js';
 
-export interface DeliveryLoad {
-  readonly plan: LoadPlan;
-  readonly run: RunHandle;
+export interface DeliveryLoad extends OpenLoad {
   readonly stamp: string;
   readonly isFirstRun: boolean;
-  readonly delivery: Delivery;
-  readonly extract: DeliveryExtract;
-  readonly resumed: Resumed | undefined;
   readonly layout: RowLayout;
   readonly stores: TableStores;
   readonly keys: KeyWriters;
@@ -58,7 +51,11 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   const rejects = scan.records.keptRejects;
   if (plan.fixed && rejects[0]) throw rowRefused(plan, rejects[0]);
   const missing = await findMissingKeys(scan, recognised, read.deleted);
-  const reasons = holdReasons(plan, read, missing);
+  const reasons = holdReasons(
+    plan,
+    read,
+    load.replacedAt ? await countEnded(scan, load.replacedAt, read.deleted) : missing,
+  );
   if (reasons.length > 0 && !plan.force) return { counts: read, reasons, rejects, codes };
 
   const ended = await endMissingKeys(scan, missing.keys);

@@ -20,6 +20,8 @@ export interface OpenLoad {
   readonly delivery: Delivery;
   readonly extract: DeliveryExtract;
   readonly resumed: Resumed | undefined;
+  /** Where the load replaces a run of its file, a stamp from just before that was reversed. */
+  readonly replacedAt?: string | undefined;
 }
 
 /**

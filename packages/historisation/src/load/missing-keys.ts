@@ -20,7 +20,7 @@ export async function findMissingKeys(
   recognised: number,
   markedDeleted: number,
 ): Promise<MissingKeys> {
-  const { layout, stores, marks, run, domain, fingerprints, isFirstRun } = scan;
+  const { stores, marks, run, domain, fingerprints, isFirstRun } = scan;
   if (!run.scope || isFirstRun) return { keys: [], alive: 0, ended: 0 };
 
   // A recognised key is alive, so with few candidates left there is no need to count.
@@ -31,14 +31,25 @@ export async function findMissingKeys(
     if (ended <= mostEndedShare * alive) return { keys, alive, ended };
   }
 
-  const [alive, corrected] = await Promise.all([
-    stores.history.keysAlive(domain, layout.time.witness(run.date), run.stamp),
+  const [{ keys, alive, ended }, corrected] = await Promise.all([
+    countEnded(scan, run.stamp, markedDeleted),
     stores.control.touchedKeys({ domain, correctedAfter: run.scope.from }),
   ]);
-  let ended = markedDeleted;
-  for (const bsk of alive) if ((marks.add(bsk, mark.candidate) & mark.met) === 0) ended++;
-  for (const bsk of keysIn(corrected)) marks.add(bsk, mark.candidate);
-  return { keys: marks.having(mark.candidate, mark.met), alive: alive.length, ended };
+  for (const bsk of [...keys, ...keysIn(corrected)]) marks.add(bsk, mark.candidate);
+  return { keys: marks.having(mark.candidate, mark.met), alive, ended };
+}
+
+/** Sets a full delivery against the keys that were alive on its date just before a stamp. */
+export async function countEnded(
+  { layout, stores, marks, run, domain }: Scan,
+  before: string,
+  markedDeleted: number,
+): Promise<MissingKeys> {
+  const alive = run.scope
+    ? await stores.history.keysAlive(domain, layout.time.witness(run.date), before)
+    : [];
+  const keys = alive.filter((bsk) => (marks.get(bsk) & mark.met) === 0);
+  return { keys, alive: alive.length, ended: keys.length + markedDeleted };
 }
 
 /** States that these keys are absent, and gives the number that this ended. */

@@ -2,32 +2,29 @@ import { type Database, migrate, type ObjectSource, type TextSource } from '@red
 import { codesFormat, type RunHandle } from '@red/registry';
 import { knownNames } from '../delivery/match-header.js';
 import { receiveDelivery } from '../delivery/receive-delivery.js';
+import { teachReversals } from '../repair/reverse.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './load-transaction.js';
 import { resumeSource } from './resume-source.js';
 
-export interface StartedLoad {
-  readonly plan: LoadPlan;
-  readonly run: RunHandle;
-}
-
-export async function migrateFor(db: Database, plans: readonly LoadPlan[]): Promise<void> {
+export async function prepareFor(db: Database, plans: readonly LoadPlan[]): Promise<void> {
   await migrate(db, historyFormat);
+  teachReversals(db);
   if (plans.some(({ table }) => table.columns.some(({ codes }) => codes))) await migrate(db, codesFormat);
 }
 
 /** Receives the sources, and lets `work` open them as often as it needs. All is closed afterwards. */
 export async function withDeliveries<Result>(
   db: Database,
-  loads: readonly StartedLoad[],
+  plans: readonly LoadPlan[],
   signal: AbortSignal | undefined,
-  work: (open: () => Promise<OpenLoad[]>) => Promise<Result>,
+  work: (open: (runs: readonly RunHandle[]) => Promise<OpenLoad[]>) => Promise<Result>,
 ): Promise<Result> {
   const opened: { close(): Promise<void> }[] = [];
   try {
-    const received: Omit<OpenLoad, 'extract'>[] = [];
-    for (const { plan, run } of loads) {
+    const received: Omit<OpenLoad, 'extract' | 'run'>[] = [];
+    for (const plan of plans) {
       const { source } = plan;
       const resumed = 'cursorName' in source ? await resumeSource(db, plan, source, signal) : undefined;
       const delivery = await receiveDelivery(resumed?.objects ?? (source as ObjectSource | TextSource), {
@@ -44,14 +41,14 @@ export async function withDeliveries<Result>(
           }),
       });
       opened.push(delivery);
-      received.push({ plan, run, delivery, resumed });
+      received.push({ plan, delivery, resumed });
     }
-    return await work(async () => {
+    return await work(async (runs) => {
       const open: OpenLoad[] = [];
       for (const load of received) {
         const extract = await load.delivery.open();
         opened.push(extract);
-        open.push({ ...load, extract });
+        open.push({ ...load, extract, run: runs[open.length] as RunHandle });
       }
       return open;
     });

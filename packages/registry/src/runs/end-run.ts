@@ -8,6 +8,8 @@ import { unwatch } from './watch.js';
 export interface RunOutcome {
   readonly status?: 'done' | 'skipped' | undefined;
   readonly checksum?: string | undefined;
+  /** Goes to the log just before the end. */
+  readonly warning?: { readonly code: string; readonly message: string } | undefined;
   readonly counts?: RunCounts | undefined;
 }
 
@@ -20,7 +22,8 @@ export interface FailedOutcome {
 
 /** Ends the run with its working transaction. Await it, and let a refusal roll the transaction back. */
 export async function finishRun(tx: Transaction, run: RunHandle, outcome: RunOutcome = {}): Promise<void> {
-  const { status = 'done', checksum, counts = {} } = outcome;
+  const { status = 'done', checksum, counts = {}, warning } = outcome;
+  if (warning) await runStoreOf(tx).append(run.id, [logEntry('warning', warning.code, warning.message)]);
   const entry =
     status === 'done'
       ? logEntry('info', 'RUN_DONE', 'The run is done.', { counts })

@@ -16,12 +16,24 @@ import { watch } from './watch.js';
  * the file is loaded. End it with `finishRun` or `failRun`.
  */
 export async function startRun(db: Database, request: RunRequest): Promise<RunHandle> {
+  return commitNewRun(db, newRun(request), startEntry());
+}
+
+/** Records an attempt that stands or falls with the transaction. Migrate `runsFormat` before. */
+export function startRunWithin(tx: Transaction, request: RunRequest): Promise<RunHandle> {
+  return runStoreOf(tx).insert(newRun({ ...request, watched: false }), startEntry());
+}
+
+function startEntry(): NewLogEntry {
+  return logEntry('info', 'RUN_STARTED', 'The run started.');
+}
+
+function newRun(request: RunRequest): NewRun {
   const { watched = true, ...described } = request;
   const dependsOn = [...new Set(request.dependsOn)].sort((a, b) => a - b);
   refuseBeyond('dependencies', dependsOn.length, 'Too many run groups in dependsOn');
   refuseBeyond('parameters', Object.keys(request.parameters ?? {}).length, 'Too many parameters');
-  const run = { ...described, dependsOn, process: watched ? thisProcess() : undefined };
-  return commitNewRun(db, run, logEntry('info', 'RUN_STARTED', 'The run started.'));
+  return { ...described, dependsOn, process: watched ? thisProcess() : undefined };
 }
 
 export async function commitNewRun(db: Database, run: NewRun, entry: NewLogEntry): Promise<RunHandle> {

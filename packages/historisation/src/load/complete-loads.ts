@@ -1,0 +1,102 @@
+import { nextMicrosecond, type Transaction, timestampToIso } from '@red/core';
+import { finishRun, type RunRequest } from '@red/registry';
+import type { StoredTable } from '../definition/stored-table.js';
+import { runKinds } from '../repair/reverse.js';
+import { type Counts, noCounts } from '../storage/records.js';
+import { storageOf } from '../storage/storage-of.js';
+import { BusinessTime } from '../timeline/business-time.js';
+import { admitFile, fileOf } from './admit-file.js';
+import { deliveryHeld } from './hold-reasons.js';
+import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
+import type { LoadPlan } from './load-plan.js';
+import { loadDeliveries, type OpenLoad } from './load-transaction.js';
+
+export interface LoadResult {
+  /** This attempt. */
+  readonly id: number;
+  readonly group: number;
+  /** `skipped` where the file was loaded already. `knownAt` is then that of its earlier run. */
+  readonly status: 'done' | 'skipped';
+  readonly businessDate: string;
+  /** The run's technical time. */
+  readonly knownAt: string;
+  readonly counts: Counts;
+}
+
+function businessDateOf({ table, date }: LoadPlan): string {
+  return new BusinessTime(table).show(date);
+}
+
+export function runRequestOf(plan: LoadPlan): RunRequest {
+  const { labels, mode, table } = plan;
+  return {
+    ...labels,
+    kind: runKinds[mode],
+    table: table.name,
+    businessDate: businessDateOf(plan),
+    file: fileOf(plan),
+  };
+}
+
+function resultOf(
+  { plan, run }: OpenLoad,
+  status: LoadResult['status'],
+  stamp: string,
+  counts: Counts,
+): LoadResult {
+  const times = { businessDate: businessDateOf(plan), knownAt: timestampToIso(stamp) };
+  return { id: run.id, group: run.group, status, ...times, counts };
+}
+
+/** Admits and loads deliveries into their prepared tables, and ends their runs. `observe` sees held ones too. */
+export async function completeLoads(
+  tx: Transaction,
+  loads: readonly OpenLoad[],
+  tables: ReadonlyMap<string, StoredTable>,
+  signal: AbortSignal | undefined,
+  observe: (load: DeliveryLoad, outcome: LoadOutcome) => Promise<void>,
+): Promise<LoadResult[]> {
+  const results = new Map<number, LoadResult>();
+  const admitted: OpenLoad[] = [];
+  for (const load of loads) {
+    const { plan, run } = load;
+    const { control } = storageOf(tx).table(tables.get(plan.table.name) as StoredTable);
+    const last = plan.ifLoaded === 'reverse' ? await control.lastStamp() : undefined;
+    const admission = await admitFile(tx, plan, run, load.delivery);
+    if (typeof admission === 'string') {
+      admitted.push({
+        ...load,
+        replacedAt: admission === 'replacing' && last ? nextMicrosecond(last) : undefined,
+      });
+      continue;
+    }
+    const [record] = await control.list({ runs: [admission.id] });
+    await finishRun(tx, run, { status: 'skipped', checksum: admission.checksum });
+    results.set(run.id, resultOf(load, 'skipped', record?.stamp as string, noCounts));
+  }
+
+  await loadDeliveries(tx, admitted, tables, signal, async (load, outcome) => {
+    const { plan, run, extract, stores, stamp } = load;
+    const { counts, reasons, rejects, record } = outcome;
+    await observe(load, outcome);
+    if (!record) throw deliveryHeld(plan, run.id, reasons, counts, rejects);
+
+    const { totalBytes } = extract;
+    plan.onProgress?.({
+      table: plan.table.name,
+      phase: 'committing',
+      records: counts.read,
+      bytes: totalBytes ?? 0,
+      totalBytes,
+    });
+    await plan.alongside?.(stores, run);
+    const message = `The delivery was loaded by force, although ${record.forced}.`;
+    await finishRun(tx, run, {
+      checksum: extract.checksum(),
+      counts: { [plan.table.name]: counts },
+      warning: record.forced ? { code: 'DELIVERY_FORCED', message } : undefined,
+    });
+    results.set(run.id, resultOf(load, 'done', stamp, counts));
+  });
+  return loads.map(({ run }) => results.get(run.id) as LoadResult);
+}
