@@ -6,6 +6,8 @@ import { adm, batchKind, isUndoing, settingName, writingRole } from '../storage/
 export const clientFunctions = ['create_batch', 'use_batch', 'close_extract', 'count_batch', 'close_batch'];
 
 const asOwner = raw('language plpgsql security definer set search_path = pg_catalog, pg_temp');
+// For functions that only the others and the triggers call, whose role and search path they have.
+const asCaller = raw('language plpgsql');
 
 /** They write the rows that `startRun`, `finishRun` and `failRun` write. */
 export function batchFunctions(db: SqlDatabase): Record<string, Fragment> {
@@ -18,7 +20,7 @@ export function batchFunctions(db: SqlDatabase): Record<string, Fragment> {
   const extractLock = sql`hashtextextended(concat_ws(' ', ${db.schema('adm')}::text, 'extract', batch, tracked), 0)`;
   return {
     // Writers share the batch's run and closing takes it alone, so a summary misses no write.
-    hold_batch: sql`(batch integer, alone boolean) returns ${run} ${asOwner} as $$
+    hold_batch: sql`(batch integer, alone boolean) returns ${run} ${asCaller} as $$
       declare
         held ${run};
       begin
@@ -34,7 +36,7 @@ export function batchFunctions(db: SqlDatabase): Record<string, Fragment> {
       end $$`,
 
     count_write: sql`(batch integer, tracked integer, inserted bigint, updated bigint, deleted bigint)
-      returns void ${asOwner} as $$
+      returns void ${asCaller} as $$
       begin
         if ${isUndoing(db)} then return; end if;
         perform ${hold}(batch, false);

@@ -31,12 +31,17 @@ export async function captureFunction(
 
   const nextStep = sql`nextval(${withLiterals(adm(db, 'history_step'))})`;
 
-  async function statement(operation: string, step: Fragment, counting: boolean): Promise<Fragment> {
+  async function statement(
+    operation: string,
+    step: Fragment,
+    batch: string,
+    counting: boolean = false,
+  ): Promise<Fragment> {
     const [written] = await tx.query(sql`
       select ${write}(
         ${relation.oid}::regclass, ${history}, ${operation},
         ${operation === 'insert' ? null : oldRows}, ${operation === 'delete' ? null : newRows},
-        ${withLiterals(step)}, ${counting ? 'batch' : 'null'}, ${counting ? 'nested' : null}) as statement`);
+        ${withLiterals(step)}, ${batch}, ${counting ? 'nested' : null}) as statement`);
     return raw(`${written?.statement}${counting ? ' into inserted, updated, deleted' : ''};`);
   }
 
@@ -58,16 +63,31 @@ export async function captureFunction(
        and pg_trigger_depth() = 1 and ${unaltered}
     then
       if tg_op = 'UPDATE' then
-        ${await statement('update one', nextStep, false)}
+        ${await statement('update one', nextStep, 'null')}
         if found then return null; end if;
-        ${await statement('update', sql`(select ${nextStep})`, false)}
+        ${await statement('update', sql`(select ${nextStep})`, 'null')}
         return null;
       elsif tg_op = 'INSERT' then
-        ${await statement('insert', nextStep, false)}
+        ${await statement('insert', nextStep, 'null')}
         return null;
       elsif tg_op = 'DELETE' then
-        ${await statement('delete', nextStep, false)}
+        ${await statement('delete', nextStep, 'null')}
         return null;
+      end if;
+    end if;`;
+
+  // Where the count of entries is the count of rows, the statements that count for themselves can be spared.
+  const simpleWrite = async (): Promise<Fragment> => sql`
+    if nested is null and ${unaltered} then
+      if tg_op = 'UPDATE' then
+        ${await statement('update one', sql`step`, 'batch')}
+        if found then updated := 1; end if;
+      elsif tg_op = 'INSERT' then
+        ${await statement('insert', sql`step`, 'batch')}
+        get diagnostics inserted = row_count;
+      elsif tg_op = 'DELETE' then
+        ${await statement('delete', sql`step`, 'batch')}
+        get diagnostics deleted = row_count;
       end if;
     end if;`;
 
@@ -84,7 +104,10 @@ export async function captureFunction(
         deleted bigint;
         truncated text;
       begin
-        if tg_op = 'TRUNCATE' or not coalesce(${unaltered}, false) then
+        ${tracked.hasHistory ? await simpleWrite() : sql``}
+        if coalesce(inserted, updated, deleted) is not null then
+          null; -- It is recorded.
+        elsif tg_op = 'TRUNCATE' or not coalesce(${unaltered}, false) then
           if tg_op = 'TRUNCATE' then ${findTruncated(tx, tracked, root)} end if;
           execute ${write}(
             ${root}, ${history}, lower(tg_op),
@@ -93,11 +116,11 @@ export async function captureFunction(
             '$3', '$4', '$5')
           into inserted, updated, deleted using old, new, step, batch, nested;
         elsif tg_op = 'UPDATE' then
-          ${await statement('update', sql`step`, true)}
+          ${await statement('update', sql`step`, 'batch', true)}
         elsif tg_op = 'INSERT' then
-          ${await statement('insert', sql`step`, true)}
+          ${await statement('insert', sql`step`, 'batch', true)}
         else
-          ${await statement('delete', sql`step`, true)}
+          ${await statement('delete', sql`step`, 'batch', true)}
         end if;
 
         -- The statement that set this one off is recorded later, and must know to look for it.
@@ -105,7 +128,8 @@ export async function captureFunction(
           perform set_config(${settingName(db, nested)}, step::text, true);
         end if;
         if batch is not null then
-          perform ${adm(db, 'count_write')}(batch, ${tracked.id}, inserted, updated, deleted);
+          perform ${adm(db, 'count_write')}(
+            batch, ${tracked.id}, coalesce(inserted, 0), coalesce(updated, 0), coalesce(deleted, 0));
         end if;
         return null;
       end;
