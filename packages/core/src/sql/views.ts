@@ -13,12 +13,21 @@ export interface View {
   readonly columns: readonly ViewColumn[];
   /** Everything after the select list. */
   readonly from: Fragment;
+  /** A barrier that is installed stays in any case. */
   readonly barrier?: boolean;
+}
+
+/** Columns of a table that are about to be dropped or to get another type. */
+export interface AlteredColumns {
+  readonly table: Fragment;
+  readonly names: readonly string[];
 }
 
 interface InstalledColumn {
   readonly name: string;
   readonly sqlType: string;
+  /** Those of the whole view, such as `security_barrier=true`. */
+  readonly options: string | null;
 }
 
 /**
@@ -30,6 +39,7 @@ export async function installViews(
   tx: SqlTransaction,
   views: readonly View[],
   alterTables: () => Promise<void> = async () => {},
+  altered?: AlteredColumns,
 ): Promise<void> {
   const statements: Fragment[] = [];
   const reshaped: Fragment[] = [];
@@ -41,7 +51,8 @@ export async function installViews(
       return index < 0 ? installed.length : index;
     };
     const columns = view.columns.toSorted((left, right) => place(left) - place(right));
-    statements.push(createView(view, columns, view.from));
+    const options = installed[0]?.options?.split(',') ?? [];
+    statements.push(createView(view, columns, view.from, options));
 
     if (
       !installed.every(({ name, sqlType }, i) => columns[i]?.name === name && columns[i].sqlType === sqlType)
@@ -50,20 +61,33 @@ export async function installViews(
       for (const grant of await grantsOn(tx, view, columns)) statements.push(grant);
     } else if (installed.length > 0) {
       const empty = columns.map((column) => ({ ...column, expression: raw('null') }));
-      placeholders.push(createView(view, empty, raw('where false')));
+      placeholders.push(createView(view, empty, raw('where false'), options));
     }
   }
   // Views are locked before their tables, in the order in which readers lock them, so that neither deadlocks.
   if (placeholders.length > 0) await tx.script(join(placeholders.reverse(), ';\n'));
   await dropRelations(tx, 'view', reshaped);
+  if (altered && altered.names.length > 0) {
+    const numbers = sql`
+      select attnum from pg_attribute where attrelid = d.refobjid and attname = any(${altered.names}::name[])`;
+    await refuseBlockers(tx, [altered.table], sql`d.refobjsubid in (${numbers})`);
+  }
   await alterTables();
   await tx.script(join(statements, ';\n'));
 }
 
-function createView({ name, barrier }: View, columns: readonly ViewColumn[], from: Fragment): Fragment {
+function createView(
+  { name, barrier }: View,
+  columns: readonly ViewColumn[],
+  from: Fragment,
+  installed: readonly string[],
+): Fragment {
   const list = columns.map((c) => sql`(${c.expression})::${raw(c.sqlType)} as ${identifier(c.name)}`);
   // Replacing a view clears its options unless they are stated again.
-  const options = raw(barrier ? ' with (security_barrier)' : '');
+  const stated = barrier
+    ? [...installed.filter((option) => !option.startsWith('security_barrier')), 'security_barrier=true']
+    : installed;
+  const options = raw(stated.length > 0 ? ` with (${stated.join(', ')})` : '');
   return sql`create or replace view ${name}${options} as select ${join(list)} ${from}`;
 }
 
@@ -73,7 +97,8 @@ function installedColumns(tx: SqlTransaction, view: View): Promise<InstalledColu
   return tx.query<InstalledColumn>(sql`
     select attname as name,
            (select spelling from unnest(${types}::text[]) spelling
-            where spelling::regtype = atttypid limit 1) as "sqlType"
+            where spelling::regtype = atttypid limit 1) as "sqlType",
+           (select array_to_string(reloptions, ',') from pg_class where oid = attrelid) as options
     from pg_attribute
     where attrelid = to_regclass(${withLiterals(view.name)}) and attnum > 0
     order by attnum`);
@@ -102,12 +127,23 @@ export async function dropRelations(
   relations: readonly Fragment[],
 ): Promise<void> {
   if (relations.length === 0) return;
+  await refuseBlockers(tx, relations, raw('true'));
+  await tx.script(sql`drop ${raw(kind)} if exists ${join(relations)}`);
+}
+
+/** `affected` tells which of the dependencies `d` on these relations would break. */
+async function refuseBlockers(
+  tx: SqlTransaction,
+  relations: readonly Fragment[],
+  affected: Fragment,
+): Promise<void> {
   const blockers = await tx.query<{ name: string }>(sql`
     with dropped as (select to_regclass(name)::oid from unnest(${relations.map(withLiterals)}::text[]) name)
     select distinct coalesce(rule.ev_class::regclass::text, pg_describe_object(d.classid, d.objid, 0)) as name
     from pg_depend d
     left join pg_rewrite rule on d.classid = 'pg_rewrite'::regclass and rule.oid = d.objid
     where d.refclassid = 'pg_class'::regclass and d.refobjid in (table dropped) and d.deptype = 'n'
+      and ${affected}
       and not exists (select from dropped where to_regclass = rule.ev_class)
       and not exists (select from pg_depend own
                       where (own.classid, own.objid, own.refobjid) = (d.classid, d.objid, d.refobjid)
@@ -122,5 +158,4 @@ export async function dropRelations(
       { details: { blockers: names } },
     );
   }
-  await tx.script(sql`drop ${raw(kind)} if exists ${join(relations)}`);
 }

@@ -66,6 +66,10 @@ export async function dropColumn(db: Database, table: string, column: string): P
     const next = {
       ...previous,
       columns,
+      domains: previous.domains.map((domain) => ({
+        ...domain,
+        columns: domain.columns?.filter(({ name }) => name !== column),
+      })),
       version: previous.version + 1,
       shapes: [...previous.shapes, afterDrop],
     };

@@ -1,5 +1,12 @@
 import { createHash } from 'node:crypto';
-import { type Column, canonicalJson, RedError, type Table, tableProblems } from '@red/core';
+import {
+  type BusinessDomain,
+  type Column,
+  canonicalJson,
+  RedError,
+  type Table,
+  tableProblems,
+} from '@red/core';
 import { afterDrop, type StoredColumn, type StoredTable } from './stored-table.js';
 import { canWiden } from './widening.js';
 
@@ -38,6 +45,7 @@ export function evolveTable(
   const next: StoredTable = {
     ...declared,
     columns,
+    domains: keptDomains(stored, declared),
     version: stored?.version ?? 0,
     shapes: shape === shapes.at(-1) ? shapes : [...shapes, shape],
   };
@@ -77,7 +85,17 @@ function shapeOf({ columns, domains: _domains, stage: _stage, validity, ...table
     .slice(0, 24);
 }
 
-function successorOf({ name }: StoredColumn, { columns }: Table): Column | undefined {
+/** A domain stays once it is stored, since the script of one feed need not know the others. */
+function keptDomains(stored: StoredTable | undefined, declared: Table): BusinessDomain[] {
+  const renamed = (name: string): string => successorOf({ name }, declared)?.name ?? name;
+  const earlier = (stored?.domains ?? []).map(({ name, columns }) => ({
+    name,
+    columns: columns?.map((column) => ({ ...column, name: renamed(column.name) })),
+  }));
+  return [...new Map([...earlier, ...declared.domains].map((domain) => [domain.name, domain])).values()];
+}
+
+function successorOf({ name }: Pick<Column, 'name'>, { columns }: Table): Column | undefined {
   return (
     columns.find((column) => column.name === name) ?? columns.find((column) => column.renamedFrom === name)
   );

@@ -1,4 +1,4 @@
-import { encodeField, RedError } from '@red/core';
+import { defaultDomain, encodeField, RedError } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { keyDomainOf } from '../definition/stored-table.js';
 import { domainOf } from '../load/load-plan.js';
@@ -9,8 +9,9 @@ import type { ReadScope } from './with-table.js';
 const ranges = { lt: '<', lte: '<=', gt: '>', gte: '>=' } as const;
 const mostKeysLookedUp = 100_000;
 
+/** The default domain can always be read: it has what was loaded before the table declared any. */
 export function domainFilter({ layout }: ReadScope, domain: string | undefined): string | undefined {
-  return domain === undefined ? undefined : domainOf(layout.table, domain);
+  return domain === undefined || domain === defaultDomain ? domain : domainOf(layout.table, domain);
 }
 
 /** Everything of a query but its technical time. */

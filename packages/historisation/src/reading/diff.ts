@@ -70,6 +70,9 @@ export async function diff<T extends Table>(
         from.on === to.on ? undefined : [time.next(earliest([from.on, to.on])), latest([from.on, to.on])],
     });
 
+    // It is the later point that shows the run, whichever way round the two are given.
+    const backwards = from.stamp === to.stamp ? from.on > to.on : from.stamp > to.stamp;
+    const [first, second] = backwards ? [from, to] : [to, from];
     const compare = rowComparer(scope);
     const differences: Difference[] = [];
     for (const keys of inBatches(keysIn(touched))) {
@@ -79,8 +82,6 @@ export async function diff<T extends Table>(
       for (const versions of groupBy(stored, placeName).values()) {
         const difference = compare(versionAt(versions, from), versionAt(versions, to));
         if (!difference) continue;
-        // Between two tokens it is the later that has seen the run, whichever way round they are given.
-        const [first, second] = from.stamp > to.stamp ? [from, to] : [to, from];
         const cause =
           lastChange(versions, first, layout.sameRow) ??
           (lastChange(versions, second, layout.sameRow) as Cause);

@@ -12,11 +12,12 @@ import {
 import { z } from 'zod';
 import { widenValue } from '../definition/widening.js';
 import { buildQuery, domainFilter } from '../reading/build-query.js';
-import { knownNow, settledStamp } from '../reading/known-at.js';
+import { settledStamp } from '../reading/known-at.js';
 import { type ReadOptions, readOptionsSchema } from '../reading/read-options.js';
 import { selectAt } from '../reading/select-versions.js';
 import { type ReadScope, scopeOf, withTable } from '../reading/with-table.js';
 import type { PlacedVersion } from '../storage/stores.js';
+import { earliest } from '../timeline/intervals.js';
 import { covers } from '../timeline/key-history.js';
 import { findParents } from './find-parents.js';
 
@@ -52,10 +53,11 @@ export async function readJoined<T extends Table, const Joins extends Record<str
     'The joins',
   );
   const checked = checkInput(readOptionsSchema, options, 'The options of the read');
-  const knownAt = checked.knownAt ?? (await knownNow(db));
 
   const joined = await withTable(db, table, checked, async (scope) => {
-    const query = { ...(await buildQuery(scope, checked)), knownAt: await settledStamp(scope, knownAt) };
+    const tables = [table, ...Object.values(joins).map((join) => join.table)];
+    const knownAt = await settledStamp(scope, checked.knownAt ?? (await settledForAll(scope, tables)));
+    const query = { ...(await buildQuery(scope, checked)), knownAt };
     const versions = await selectAt(scope, query, checked.fused, scope.stores.history.select);
     const rows = versions.map(({ row }) => scope.shape.row(row));
     for (const [property, join] of Object.entries(joins)) {
@@ -65,6 +67,13 @@ export async function readJoined<T extends Table, const Joins extends Record<str
     return rows;
   });
   return (joined ?? []) as Joined<T, Joins>[];
+}
+
+/** Unlike `knownNow`, it is not held back by a long load of some other table. */
+async function settledForAll({ storage }: ReadScope, tables: readonly Table[]): Promise<string> {
+  const stamps: string[] = [];
+  for (const { name } of tables) stamps.push((await storage.clock.settled(name)).settled);
+  return earliest(stamps);
 }
 
 async function parentRows(
@@ -82,7 +91,7 @@ async function parentRows(
     position === undefined ? child.layout.table.businessTime : child.layout.table.columns[position]?.type;
   if (type !== 'date' && type !== 'timestamp')
     throw invalid(`asOf names "${join.asOf}", which is no date or timestamp`);
-  const { businessTime, timeZone, domains } = parent.layout.table;
+  const { businessTime, timeZone } = parent.layout.table;
   const onParentAxis = (moment: string): string =>
     type === 'timestamp' && businessTime === 'date'
       ? dayInZone(millisecondsOfTimestamp(moment), timeZone)
@@ -103,7 +112,7 @@ async function parentRows(
     const own = position === undefined ? on : decodeFields(row)[position];
     const moment = own && onParentAxis(own);
     const valid = candidates[index]?.filter((version) => moment && covers(version, moment)) ?? [];
-    const preferred = [domain, ...domains.map(({ name }) => name)].find((name) =>
+    const preferred = [domain, ...join.table.domains.map(({ name }) => name)].find((name) =>
       valid.some((v) => v.domain === name),
     );
     const chosen = valid.find((version) => version.domain === preferred) ?? valid[0];

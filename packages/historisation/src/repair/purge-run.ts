@@ -3,6 +3,7 @@ import { openKeyWriters } from '../load/key-writers.js';
 import { fullRunsOf, statingRun } from '../load/standing-full-runs.js';
 import { relinkKeys } from '../references/link-rows.js';
 import type { ControlRecord } from '../storage/records.js';
+import type { TableStores } from '../storage/stores.js';
 import type { BusinessTime } from '../timeline/business-time.js';
 import { historyReplayer, type ReplayStep } from '../timeline/replay-history.js';
 import type { Undoing } from './reverse-step.js';
@@ -17,6 +18,7 @@ export async function purgeRun(
   const { run, domain } = record;
   stores.staging.unstage([run]);
   stores.staging.removeRejects(run);
+  await removeHeldRejects(stores, record);
   stores.fusions.remove(run);
   stores.fingerprints.clear();
   stores.control.mark([run], { staged: false });
@@ -38,6 +40,17 @@ export async function purgeRun(
   const writers = await openKeyWriters(tx, [layout.table]);
   await relinkKeys(layout, stores, writers, keys);
   await writers.finish();
+}
+
+/** Earlier attempts at the same domain and date that were held left copies of the delivery's records in ERR. */
+async function removeHeldRejects({ staging, control }: TableStores, purged: ControlRecord): Promise<void> {
+  if (purged.mode !== 'full' && purged.mode !== 'delta') return;
+  const runs = [...(await staging.rejectCounts()).keys()].filter((run) => run < purged.run);
+  const committed = new Set((await control.list({ runs })).map(({ run }) => run));
+  for (const run of runs.filter((each) => !committed.has(each))) {
+    const [reject] = await staging.rejects(run);
+    if (reject?.domain === purged.domain && reject.date === purged.date) staging.removeRejects(run);
+  }
 }
 
 /** The runs that were committed after the purged one, from all of a domain's in order of commit. */

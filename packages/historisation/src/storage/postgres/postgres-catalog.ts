@@ -63,11 +63,18 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
           obsolete.map(({ name }) => name),
         );
       }
-      await installViews(tx, viewsOf(next, loaded), async () => {
+      const droppedOrWidened = (previous?.columns ?? [])
+        .filter(({ type }, position) => next.columns[origins.indexOf(position)]?.type !== type)
+        .map(({ name }) => name);
+      const alterTables = async (): Promise<void> => {
         const statements = previous ? alterColumns(db, previous, next, origins) : [createTables(db, next)];
         if (previous && newLinks) await dropRelations(tx, 'table', [relationsOf(db, next).links]);
         if (newLinks && next.references.length > 0) statements.push(createLinks(db, next));
         if (statements.length > 0) await tx.script(join(statements, ';\n'));
+      };
+      await installViews(tx, viewsOf(next, loaded), alterTables, {
+        table: relationsOf(db, next).versions,
+        names: droppedOrWidened,
       });
       if (!previous) await refreshChildren(next.name, tables);
     },
