@@ -1,0 +1,71 @@
+import { correct, provenance, read, rejects, reverse } from '@red/historisation';
+import { expect, test } from 'vitest';
+import { onEveryAdapter } from '../../../test/support/adapters.js';
+import { codeOf, day, file, item, itemWith, load, timelineOf, valuesOf } from './support/deliveries.js';
+
+const mended = { row: { id: '1', value: 'c' }, from: day(2), to: day(4), reason: 'wrong value' };
+
+onEveryAdapter('a correction', (open) => {
+  test('wins over later deliveries in its interval, and what they brought appears when it is reversed', async () => {
+    const db = await open();
+    const table = itemWith({}, { stagingDays: 0 });
+    await load(db, 1, { 1: 'a' }, { table });
+    const run = await correct(db, table, { ...mended, author: 'controller' });
+    await load(db, 3, { 1: 'hidden' }, { table });
+    await load(db, 4, { 1: 'a' }, { table });
+    expect(await timelineOf(db, '1')).toBe('a[1,2) c[2,4) a[4,)');
+    expect(await provenance(db, table, run.id)).toMatchObject({
+      mode: 'correction',
+      author: 'controller',
+      reason: 'wrong value',
+    });
+    await reverse(db, run.id);
+    expect(await timelineOf(db, '1')).toBe('a[1,3) hidden[3,4) a[4,)');
+  });
+
+  test('gives way to a later correction, which may remove the row', async () => {
+    const db = await open();
+    await load(db, 1, { 1: 'a' });
+    await correct(db, item, mended);
+    await correct(db, item, { remove: { id: '1' }, from: day(3), to: day(5), reason: 'closed' });
+    expect(await timelineOf(db, '1')).toBe('a[1,2) c[2,3) a[5,)');
+  });
+
+  test('without an end is a delta', async () => {
+    const db = await open();
+    await load(db, 1, { 1: 'a', 2: 'x' });
+    await correct(db, item, { ...mended, to: undefined });
+    expect(await valuesOf(db)).toEqual({ 1: 'c', 2: 'x' });
+    await load(db, 5, { 1: 'a', 2: 'x' });
+    expect(await timelineOf(db, '1')).toBe('a[1,2) c[2,5) a[5,)');
+  });
+
+  test('takes a row as it was read, in a domain that brings only some columns', async () => {
+    const db = await open();
+    const table = itemWith(
+      { tier: 'text' },
+      { domains: { north: { columns: { value: 'Wert' } }, south: {} } },
+    );
+    await load(db, 1, file('id,Wert\n1,a'), { table, domain: 'north' });
+    const [row] = await read(db, table);
+    await correct(db, table, { ...mended, row: { ...row, value: 'c' }, domain: 'north' });
+    expect(await timelineOf(db, '1', { table })).toBe('a[1,2) c[2,4) a[4,)');
+  });
+
+  test('is refused without a reason, an interval or a whole and fitting row', async () => {
+    const db = await open();
+    await load(db, 1, { 1: 'a' });
+    for (const [change, code] of [
+      [{ reason: ' ' }, 'INVALID_OPTIONS'],
+      [{ to: day(2) }, 'INVALID_OPTIONS'],
+      [{ remove: { id: '1' } }, 'INVALID_OPTIONS'],
+      [{ row: { id: '1' } }, 'MISSING_COLUMN'],
+      [{ row: { id: '1', value: 'c', typo: 1 } }, 'UNKNOWN_COLUMN'],
+      [{ row: { id: '1', value: '\0' } }, 'INVALID_VALUE'],
+    ]) {
+      expect(await codeOf(correct(db, item, { ...mended, ...change }))).toBe(code);
+    }
+    expect(await timelineOf(db, '1')).toBe('a[1,)');
+    expect(await rejects(db, item)).toEqual([]);
+  });
+});
