@@ -33,6 +33,9 @@ const optionsSchema = z.strictObject({
   fields: namesSchema,
 });
 
+// The client keeps a batch's documents once decoded, and a default batch can have 100,000 and more.
+const batchSize = 2_000;
+
 /**
  * The documents of a collection. A field that a document lacks is null.
  *
@@ -61,7 +64,8 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
     const conditions = [filter, ...(cursor && from ? notOlderThan(cursor.column, from) : [])];
     // Whole top-level fields are asked for, since MongoDB refuses a path beside its own parent.
     const projection = fields && Object.fromEntries(fields.map((path) => [path.split('.')[0], 1]));
-    for await (const document of collection.find({ $and: conditions }, { ...exactBson, projection, signal }))
+    const matches = collection.find({ $and: conditions }, { ...exactBson, projection, batchSize, signal });
+    for await (const document of matches)
       yield [makeRow((index) => fieldValue(valueAtPath(document, header[index] as string)))];
   }
 
