@@ -4,10 +4,11 @@ import { createInterface } from 'node:readline';
 
 // Arguments: red|bare FILE. Both read every value of every record, and sum two columns to show that they agree.
 const [method, path = ''] = process.argv.slice(2);
-let [records, visits, cents] = [0, 0, 0];
+let [records, visits, cents, memory] = [0, 0, 0, 0];
 
 function take(visit: unknown, balance: unknown): void {
-  records++;
+  // The system's own peak would include that of the parent process.
+  if (records++ % 2000 === 0) memory = Math.max(memory, process.memoryUsage.rss());
   visits += Number(visit);
   cents += Math.round(Number(balance) * 100);
 }
@@ -81,6 +82,6 @@ console.log(
   JSON.stringify({
     seconds,
     sums: [records, visits, cents].join(),
-    megabytes: process.resourceUsage().maxRSS / 1024,
+    megabytes: memory / 2 ** 20,
   }),
 );

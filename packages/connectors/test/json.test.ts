@@ -107,6 +107,26 @@ test.each([
   );
 });
 
+test('a load gets from each line the values that JSON.parse gives', async () => {
+  const value = fc.oneof(
+    fc.string(),
+    fc.string({ unit: 'binary' }),
+    fc.constantFrom(null, true, false, '1,5', [1]),
+    fc.integer(),
+    fc.float({ min: -9, max: 9, noNaN: true }),
+  );
+  const record = fc.record({ a: value, 'é.*"': value, b: value }, { requiredKeys: ['a'] });
+  await fc.assert(
+    fc.asyncProperty(fc.array(record), async (records) => {
+      const lines = records.map((each) => JSON.stringify(each));
+      const { header, batches, fields } = await formats.jsonLines(lines).open();
+      await all(batches);
+      expect(lines.map(fields)).toEqual(lines.map((line) => header.map((name) => JSON.parse(line)[name])));
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
 test('an array that is cut off after a whole record fails', async () => {
   await expect(all(json(Buffer.from('[{"a":1}')))).rejects.toEqual(
     failure('INVALID_JSON', /after 1 records/),

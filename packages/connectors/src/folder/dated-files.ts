@@ -56,7 +56,9 @@ export async function datedFiles(folder: string, options: DatedFilesOptions = {}
     const other = typeof moment === 'string' && byMoment.get(moment);
     if (typeof moment !== 'string') problems.push(`${name}: ${businessDate} is not a valid date or time`);
     else if (other)
-      problems.push(`${name}: ${other.name} is for ${businessDate} too; leave one out with the match option`);
+      problems.push(
+        `${name}: ${other.name} is for ${businessDate} too; leave one out with match, or set businessTime: 'timestamp'`,
+      );
     else byMoment.set(moment, { name, businessDate });
   }
   if (problems.length > 0) {

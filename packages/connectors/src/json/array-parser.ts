@@ -1,8 +1,8 @@
-import { limits, parseJson, RedError } from '@red/core';
+import { limits, RedError } from '@red/core';
 import { notUtf8 } from '../csv/lines.js';
 import type { Window } from '../files/open-content.js';
 import { sourceError } from '../files/source-error.js';
-import { isRecord, type JsonRow } from './json-record.js';
+import { isRecord, type JsonRow, jsonNumber } from './json-record.js';
 
 const otherShape =
   'Set the path option to the property that holds the array of records, or use jsonLines() for one object a line';
@@ -15,7 +15,7 @@ export async function openArrayParser(
   const { Tokenizer, TokenParser, TokenType } = await import('@streamparser/json');
   const tokenizer = new (class extends Tokenizer {
     protected override parseNumber(text: string): number {
-      return parseJson(text) as number;
+      return jsonNumber(text) as number;
     }
   })();
   // Its own decoder drops U+FEFF from within strings, and it has no option for that.

@@ -28,12 +28,7 @@ export function jsonLines(
       dialect: `json lines ${JSON.stringify({ nullMarker })}`,
       totalBytes: isGzip(file, given) ? undefined : file.size(),
       batches: lineBatches(content, survey, file.name),
-      fields(text) {
-        const record = parseJson(text) as JsonRow;
-        return header.map((name) =>
-          Object.hasOwn(record, name) ? fieldValue(record[name], nullMarker) : undefined,
-        );
-      },
+      fields: (text) => survey.values(text).map((value) => fieldValue(value, nullMarker)),
       checksum: content.checksum,
       close: content.close,
     };

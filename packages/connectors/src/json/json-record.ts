@@ -1,4 +1,4 @@
-import { canonicalJson } from '@red/core';
+import { canonicalJson, parseJson } from '@red/core';
 import { z } from 'zod';
 import {
   type EncodingOption,
@@ -24,10 +24,15 @@ export function isRecord(value: unknown): value is JsonRow {
   return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }
 
+/** A double holds up to fifteen digits exactly. */
+export function jsonNumber(text: string): unknown {
+  return /^[^eE]{1,15}$/.test(text) ? Number(text) : parseJson(text);
+}
+
 /** A load distrusts a JavaScript number past 2^53, but one from `parseJson` is exactly what the file says. */
 export function fieldValue(value: unknown, nullMarker: string | undefined): unknown {
   if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
     return BigInt(canonicalJson(value) as string);
   }
-  return value === nullMarker ? null : value;
+  return nullMarker !== undefined && value === nullMarker ? null : value;
 }

@@ -1,27 +1,17 @@
-import { limits, type Spelling } from '@red/core';
+import { limits, parseJson, type Spelling } from '@red/core';
 import { notUtf8 } from '../csv/lines.js';
 import { sourceError } from '../files/source-error.js';
 import { suggestsDecimalComma } from '../tables/decimal-mark.js';
+import { FlatShape } from './flat-shape.js';
 import { isRecord } from './json-record.js';
 
-const plainText = String.raw`[^"\\\0-\x1f]*`;
-/** A string that could be a number with a decimal comma is left to the parser. */
-const string = String.raw`"(?![^"a-zA-Z,]*(?:,\d|\.\d{3}\.))${plainText}(?:\\["\\/bfnrt]${plainText}|\\u[\da-fA-F]{4}${plainText})*"`;
-const scalar = String.raw`(?:${string}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)`;
-/** Longer lines could exhaust the pattern's stack. */
-const longestForPattern = 10_000;
-const mostNamesForPattern = 200;
-
-/**
- * Checks that each line is a JSON object, and gathers the names. A flat line with the names of the first, in their
- * order, is proved sound by a pattern, so that a load parses only the lines that have changed.
- */
+/** Checks that each line is a JSON object, and gathers the names, so that a load parses only the lines that have changed. */
 export class LineSurvey {
   readonly header: string[] = [];
   readonly spelling: { -readonly [Key in keyof Spelling]: Spelling[Key] };
   readonly #fileName: string | undefined;
   readonly #names = new Set<string>();
-  #usual: RegExp | undefined;
+  #usual: FlatShape | undefined;
 
   constructor(fileName: string | undefined, spelling: Spelling) {
     this.#fileName = fileName;
@@ -30,17 +20,22 @@ export class LineSurvey {
 
   /** `text` has one character for each of `bytes`. */
   check(bytes: Buffer, text: string, start: number, end: number, line: number): void {
-    if (this.#usual && end - start < longestForPattern) {
-      this.#usual.lastIndex = start;
-      if (this.#usual.test(text) && this.#usual.lastIndex === end) return;
-    }
+    if (this.#usual?.fits(text, start, end)) return;
     const record = this.#parse(bytes.toString('utf8', start, end), line);
     const names = Object.keys(record);
     for (const name of names) {
       if (!this.#names.has(name)) this.#addName(name, line);
       if (suggestsDecimalComma(record[name])) this.spelling.decimalMark ??= 'unknown';
     }
-    if (names.length <= mostNamesForPattern) this.#usual ??= flatRecordPattern(names);
+    this.#usual ??= new FlatShape(names);
+  }
+
+  /** The values of a checked line, in the order of the header. What it lacks is undefined. */
+  values(line: string): unknown[] {
+    const values = this.#usual?.split(line);
+    if (values?.length === this.header.length) return values;
+    const record = parseJson(line) as Record<string, unknown>;
+    return this.header.map((name) => (Object.hasOwn(record, name) ? record[name] : undefined));
   }
 
   #parse(text: string, line: number): Record<string, unknown> {
@@ -67,12 +62,4 @@ export class LineSurvey {
     this.#names.add(name);
     this.header.push(name);
   }
-}
-
-function flatRecordPattern(names: readonly string[]): RegExp {
-  const members = names.map((name) => {
-    const bytes = Buffer.from(JSON.stringify(name)).toString('hex').replace(/../g, '\\x$&');
-    return `${bytes}: ?${scalar}`;
-  });
-  return new RegExp(`\\{${members.join(', ?')}\\}`, 'y');
 }

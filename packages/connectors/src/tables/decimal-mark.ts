@@ -26,7 +26,7 @@ export function looksNumeric(text: string): boolean {
 }
 
 function clueOf(value: unknown): Clue | undefined {
-  if (typeof value !== 'string' || !looksNumeric(value)) return undefined;
+  if (typeof value !== 'string' || !/[.,]/.test(value) || !looksNumeric(value)) return undefined;
   const mark = oneGroup.exec(value)?.[1];
   if (mark) return mark === ',' ? 'comma?' : 'point?';
   if (decimalComma.test(value)) return 'comma';

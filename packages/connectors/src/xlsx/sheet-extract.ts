@@ -56,7 +56,9 @@ async function* rowBatches(
       const { cells, line } = row;
       // A value to the right of the header makes the record ragged.
       const length = Math.max(header.length, cells.findLastIndex((cell) => !isBlank(cell)) + 1 - margin);
-      const text = JSON.stringify(Array.from({ length }, (_, column) => settled(cells[margin + column])));
+      const values: Cell[] = [];
+      for (let column = 0; column < length; column++) values.push(settled(cells[margin + column]));
+      const text = JSON.stringify(values);
       if (text.length > limits.recordBytes) {
         const problem = `the row is longer than ${limits.recordBytes / 2 ** 20} MiB`;
         throw sourceError('LIMIT_EXCEEDED', { fileName, line }, problem, 'Shorten its cells');
