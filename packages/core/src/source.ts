@@ -1,3 +1,5 @@
+import type { SqlDatabase } from './database/database.js';
+import type { Fragment } from './sql/fragment.js';
 import type { Spelling } from './values/spelling.js';
 
 /** What a load reads: a connector, or any array, iterable or async iterable of objects. */
@@ -11,6 +13,8 @@ export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
   checksum?(): string;
   /** The names that the source has even when it has no objects. Asked once all are read. */
   header?(): readonly string[];
+  /** Set where the objects are the rows of a query in a warehouse's own database, so that a load can compare them there. */
+  readonly inDatabase?: { readonly db: SqlDatabase; readonly query: Fragment };
 };
 
 /** A source that is read from where the last load stopped. Its cursor commits, and is reversed, with the data. */

@@ -47,7 +47,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   if (load.isFirstRun) stores.history.buildIndexes();
   await revisitScatteredKeys(scan);
 
-  const read = scan.ledger.counts();
+  const read = scan.ledger.counts(load.comparison?.unchanged);
   const rejects = scan.records.keptRejects;
   if (plan.fixed && rejects[0]) throw rowRefused(plan, rejects[0]);
   const missing = await findMissingKeys(scan, recognised, read.deleted);
@@ -105,7 +105,9 @@ async function prepareScan(load: DeliveryLoad, codes: CodeTranslation): Promise<
     scope: plan.mode === 'full' ? layout.time.scope(date) : undefined,
   };
   const marks = new KeyMarks();
-  const fingerprints = await openFingerprints(layout, plan, extract, codes.revisions, stores, marks);
+  const fingerprints = load.comparison
+    ? undefined
+    : await openFingerprints(layout, plan, extract, codes.revisions, stores, marks);
   const context = {
     ...load,
     domain,

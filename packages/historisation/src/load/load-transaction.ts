@@ -1,4 +1,4 @@
-import type { Transaction } from '@red/core';
+import { RedError, type Transaction } from '@red/core';
 import { claimRun, type RunHandle } from '@red/registry';
 import { evolveTable } from '../definition/evolve-table.js';
 import { changesNothing, installTable, planTableChange } from '../definition/install-table.js';
@@ -8,6 +8,7 @@ import type { Delivery, DeliveryExtract } from '../delivery/delivery.js';
 import { matchHeader, unknownNames } from '../delivery/match-header.js';
 import { storageOf } from '../storage/storage-of.js';
 import { latest } from '../timeline/intervals.js';
+import type { Comparison } from './compare-in-database.js';
 import { openKeyWriters } from './key-writers.js';
 import { type DeliveryLoad, type LoadOutcome, loadDelivery } from './load-delivery.js';
 import type { LoadPlan } from './load-plan.js';
@@ -19,7 +20,9 @@ export interface OpenLoad {
   readonly run: RunHandle;
   readonly delivery: Delivery;
   readonly extract: DeliveryExtract;
-  readonly resumed: Resumed | undefined;
+  readonly resumed?: Resumed;
+  /** Set where the delivery holds only the records that differ from history. */
+  readonly comparison?: Comparison;
   /** Where the load replaces a run of its file, a stamp from just before that was reversed. */
   readonly replacedAt?: string | undefined;
 }
@@ -84,6 +87,9 @@ export async function loadDeliveries(
     const last = lastStamps.get(table.name);
     const stamp = last && last >= shared ? await storage.clock.stamp([table.name], last) : shared;
     lastStamps.set(table.name, stamp);
+    const { comparison } = open;
+    if (comparison && (comparison.stamp !== last || comparison.version !== table.version))
+      throw comparisonOutdated(open.plan);
     const load = {
       ...open,
       stamp,
@@ -96,4 +102,11 @@ export async function loadDeliveries(
     await afterEach(load, await loadDelivery(tx, load));
   }
   await keys.finish();
+}
+
+function comparisonOutdated({ subject }: LoadPlan): RedError {
+  return new RedError(
+    'COMPARISON_OUTDATED',
+    `${subject} was compared with history, which another run then changed. History is unchanged. Run it again.`,
+  );
 }

@@ -41,15 +41,15 @@ export async function findMissingKeys(
 
 /** Sets a full delivery against the keys that were alive on its date just before a stamp. */
 export async function countEnded(
-  { layout, stores, marks, run, domain }: Scan,
+  { layout, stores, marks, run, domain, comparison }: Scan,
   before: string,
   markedDeleted: number,
 ): Promise<MissingKeys> {
-  const alive = run.scope
-    ? await stores.history.keysAlive(domain, layout.time.witness(run.date), before)
-    : [];
-  const keys = alive.filter((bsk) => (marks.get(bsk) & mark.met) === 0);
-  return { keys, alive: alive.length, ended: keys.length + markedDeleted };
+  const suspects =
+    comparison?.missing ??
+    (run.scope ? await stores.history.keysAlive(domain, layout.time.witness(run.date), before) : []);
+  const keys = suspects.filter((bsk) => (marks.get(bsk) & mark.met) === 0);
+  return { keys, alive: comparison?.alive ?? suspects.length, ended: keys.length + markedDeleted };
 }
 
 /** States that these keys are absent, and gives the number that this ended. */

@@ -58,9 +58,11 @@ export class RecordLedger {
     return (before & staged) === 0;
   }
 
-  counts(): Counts {
+  /** `unseen` records were found unchanged without being fetched. */
+  counts(unseen: number = 0): Counts {
+    const read = this.length + unseen;
     const [, added = 0, changed = 0, deleted = 0, duplicate = 0, rejected = 0] = this.#tally;
-    const unchanged = this.length - added - changed - deleted - duplicate - rejected;
-    return { read: this.length, added, changed, unchanged, deleted, duplicate, rejected, suppressed: 0 };
+    const unchanged = read - added - changed - deleted - duplicate - rejected;
+    return { read, added, changed, unchanged, deleted, duplicate, rejected, suppressed: 0 };
   }
 }

@@ -39,9 +39,8 @@ export async function runLoads(
     });
   }
 
-  try {
-    for (const plan of plans) runs.push(await startRun(db, runRequestOf(plan)));
-    return await withDeliveries(db, plans, signal, async (open) => {
+  const receiveAndLoad = (planned: readonly LoadPlan[]): Promise<LoadResult[]> =>
+    withDeliveries(db, planned, signal, async (open) => {
       for (let attempts = 1; attempts <= mostAttempts; attempts++) {
         const loads = await open(runs);
         const results = await transact(db, (tx) => attempt(tx, loads), { signal }).catch((error: unknown) => {
@@ -54,6 +53,15 @@ export async function runLoads(
         'The definition of a table keeps changing under this load. History is unchanged. Give all its loads the same one.',
       );
     });
+
+  try {
+    for (const plan of plans) runs.push(await startRun(db, runRequestOf(plan)));
+    return await receiveAndLoad(plans).catch((error: unknown) => {
+      const overtaken =
+        error instanceof RedError && ['CURSOR_MOVED', 'COMPARISON_OUTDATED'].includes(error.code);
+      if (!overtaken || !plans.every(canBeReadAgain)) throw error;
+      return receiveAndLoad(plans.map((plan) => ({ ...plan, fingerprints: false })));
+    });
   } catch (error) {
     // The reasons for a hold are worth more than an error in recording them.
     if (held) await keepReasons(db, held).catch(() => {});
@@ -64,6 +72,13 @@ export async function runLoads(
     }
     throw error;
   }
+}
+
+/** An iterable may be empty the second time. */
+function canBeReadAgain({ source }: LoadPlan): boolean {
+  return 'repeatable' in source
+    ? source.repeatable
+    : Array.isArray(source) || 'cursorName' in source || 'inDatabase' in source;
 }
 
 /** The held load was rolled back. This stores its rejects and unmatched codes again, for people to look at. */

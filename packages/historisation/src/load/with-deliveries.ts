@@ -1,12 +1,16 @@
 import { type Database, migrate, type ObjectSource, type TextSource } from '@red/core';
 import { codesFormat, type RunHandle } from '@red/registry';
+import type { Delivery } from '../delivery/delivery.js';
 import { knownNames } from '../delivery/match-header.js';
 import { receiveDelivery } from '../delivery/receive-delivery.js';
 import { teachReversals } from '../repair/reverse.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
+import { compareInDatabase } from './compare-in-database.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './load-transaction.js';
 import { resumeSource } from './resume-source.js';
+
+type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;
 
 export async function prepareFor(db: Database, plans: readonly LoadPlan[]): Promise<void> {
   await migrate(db, historyFormat);
@@ -23,25 +27,11 @@ export async function withDeliveries<Result>(
 ): Promise<Result> {
   const opened: { close(): Promise<void> }[] = [];
   try {
-    const received: Omit<OpenLoad, 'extract' | 'run'>[] = [];
+    const received: ReceivedLoad[] = [];
     for (const plan of plans) {
-      const { source } = plan;
-      const resumed = 'cursorName' in source ? await resumeSource(db, plan, source, signal) : undefined;
-      const delivery = await receiveDelivery(resumed?.objects ?? (source as ObjectSource | TextSource), {
-        signal,
-        transform: plan.transform,
-        isKnownName: knownNames(plan.table, plan),
-        onRecords: (records, bytes) =>
-          plan.onProgress?.({
-            table: plan.table.name,
-            phase: 'receiving',
-            records,
-            bytes,
-            totalBytes: undefined,
-          }),
-      });
-      opened.push(delivery);
-      received.push({ plan, delivery, resumed });
+      const load = await receiveLoad(db, plan, signal);
+      opened.push(load.delivery);
+      received.push(load);
     }
     return await work(async (runs) => {
       const open: OpenLoad[] = [];
@@ -55,4 +45,29 @@ export async function withDeliveries<Result>(
   } finally {
     await Promise.allSettled(opened.map((resource) => resource.close()));
   }
+}
+
+async function receiveLoad(
+  db: Database,
+  plan: LoadPlan,
+  signal: AbortSignal | undefined,
+): Promise<ReceivedLoad> {
+  const { source, table, transform, onProgress } = plan;
+  const receive = (records: ObjectSource | TextSource): Promise<Delivery> =>
+    receiveDelivery(records, {
+      signal,
+      transform,
+      isKnownName: knownNames(table, plan),
+      onRecords: (records, bytes) =>
+        onProgress?.({ table: table.name, phase: 'receiving', records, bytes, totalBytes: undefined }),
+    });
+
+  if ('cursorName' in source) {
+    const resumed = await resumeSource(db, plan, source, signal);
+    return { plan, resumed, delivery: await receive(resumed.objects) };
+  }
+  return {
+    plan,
+    ...((await compareInDatabase(db, plan, signal, receive)) ?? { delivery: await receive(source) }),
+  };
 }
