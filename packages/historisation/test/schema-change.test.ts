@@ -172,6 +172,23 @@ onEveryAdapter('a changed definition', (open) => {
     ]);
   });
 
+  test('loses no value of a retired column to a late load or a reversal', async () => {
+    const db = await open();
+    await load(db, 1, file('id,value,tier\n1,a,gold'), { table: tiered });
+    await load(db, 2, file('id,value,tier\n1,b,gold'), { table: tiered });
+    await load(db, 3, file('id,value,tier\n1,a,silver'), { table: tiered });
+    const last = await load(db, 4, file('id,value,tier\n1,a,bronze'), { table: tiered });
+    const table = itemWith({ tier: { type: 'text', retired: true } });
+    await load(db, 2, { 1: 'a' }, { table });
+    await reverse(db, last.id);
+    expect((await versions(db, table, { id: '1' })).map(({ row, from }) => [row.tier, from])).toEqual([
+      ['gold', day(1)],
+      [null, day(2)],
+      ['silver', day(3)],
+    ]);
+    expect((await verify(db)).problems).toEqual([]);
+  });
+
   test('with domains leaves the history from before them readable', async () => {
     const db = await open();
     await load(db, 1, { 1: 'a' });

@@ -85,7 +85,7 @@ export async function dropColumn(db: Database, table: string, column: string): P
 
     const stores = storageOf(tx).table(next);
     const layout = new RowLayout(next);
-    const sameRow = layout.sameIn(({ everTracked }) => everTracked);
+    const sameRow = layout.mergeable;
     stores.fingerprints.clear();
     for (const domain of new Set((await stores.control.list({})).map((record) => record.domain))) {
       const keys = keysIn(await stores.control.touchedKeys({ domain, committedAfter: neverKnown }));

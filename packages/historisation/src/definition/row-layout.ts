@@ -12,6 +12,7 @@ export class RowLayout implements TimelineRules {
   readonly openEnd: string;
   /** Equal by value in the tracked columns. */
   readonly sameRow: SameRow;
+  readonly mergeable: SameRow;
   readonly keyPositions: readonly number[];
   readonly #identities: readonly Codec['identity'][];
 
@@ -22,7 +23,19 @@ export class RowLayout implements TimelineRules {
     this.openEnd = this.time.openEnd;
     this.#identities = table.columns.map(({ type }) => codecs[type].identity);
     this.sameRow = this.sameIn(({ tracked }) => tracked);
+    this.mergeable = this.sameIn(({ everTracked }) => everTracked);
     this.keyPositions = this.positionsOf(table.key);
+  }
+
+  /** Today's columns, tracked as they were under an earlier definition. */
+  trackedAsIn(earlier: StoredTable): RowLayout {
+    const columns = this.table.columns.map((column) => {
+      const then = earlier.columns.find(
+        ({ name }) => name === column.name || column.formerNames.includes(name),
+      );
+      return { ...column, tracked: then?.tracked ?? column.tracked };
+    });
+    return new RowLayout({ ...this.table, columns });
   }
 
   positionsOf(names: readonly string[]): number[] {

@@ -39,7 +39,7 @@ export function rowComparer({
   before: Held,
   after: Held,
 ) => Pick<Difference, 'change' | 'key' | 'before' | 'after'> | undefined {
-  const same = layout.sameIn(({ everTracked }) => everTracked);
+  const same = layout.mergeable;
   return (before, after) => {
     const either = after ?? before;
     if (!either || (before && after && same(before.row, after.row))) return undefined;

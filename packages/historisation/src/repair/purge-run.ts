@@ -1,10 +1,11 @@
 import type { Transaction } from '@red/core';
+import type { RowLayout } from '../definition/row-layout.js';
 import { openKeyWriters } from '../load/key-writers.js';
 import { fullRunsOf, statingRun } from '../load/standing-full-runs.js';
 import { relinkKeys } from '../references/link-rows.js';
 import type { ControlRecord } from '../storage/records.js';
+import { storageOf } from '../storage/storage-of.js';
 import type { TableStores } from '../storage/stores.js';
-import type { BusinessTime } from '../timeline/business-time.js';
 import { historyReplayer, type ReplayStep } from '../timeline/replay-history.js';
 import type { Undoing } from './reverse-step.js';
 import { rewriteHistories } from './rewrite-histories.js';
@@ -24,8 +25,13 @@ export async function purgeRun(
   stores.control.mark([run], { staged: false });
   stores.control.mark([run], { purged: true });
 
-  const steps = stepsAfter(record, await stores.control.list({ domain }), time);
-  const replay = historyReplayer(statingRun(record, time), steps, layout, (row) => layout.trackedOnly(row));
+  const records = await stores.control.list({ domain });
+  const layouts = new Map<number, RowLayout>();
+  for (const version of new Set(records.map(({ definitionVersion }) => definitionVersion))) {
+    const definition = await storageOf(tx).catalog.definition(layout.table.name, version);
+    layouts.set(version, layout.trackedAsIn(definition ?? layout.table));
+  }
+  const replay = historyReplayer(statingRun(record, time), stepsAfter(record, records, layouts));
   await rewriteHistories(layout, stores, domain, keys, (stored, bsk) => {
     const history = replay(stored);
     // The later runs now have other effects on this key than their own footprints say.
@@ -57,7 +63,7 @@ async function removeHeldRejects({ staging, control }: TableStores, purged: Cont
 function stepsAfter(
   purged: ControlRecord,
   records: readonly ControlRecord[],
-  time: BusinessTime,
+  layouts: ReadonlyMap<number, RowLayout>,
 ): ReplayStep[] {
   const standing = new Map<number, ControlRecord>();
   const steps: ReplayStep[] = [];
@@ -66,11 +72,14 @@ function stepsAfter(
     if (record.purged || record.mode === 'fusion' || (record.mode === 'reversal' && !reversed)) continue;
     if (reversed) standing.delete(reversed.run);
     if (record.stamp > purged.stamp) {
+      const rules = layouts.get(record.definitionVersion) as RowLayout;
+      const { time } = rules;
       const fullRuns = fullRunsOf([...standing.values()], time);
       steps.push({
         run: statingRun(record, time),
         reverses: reversed && statingRun(reversed, time),
         fullRuns,
+        rules,
       });
     }
     if (!reversed) standing.set(record.run, record);

@@ -10,14 +10,15 @@ import {
   type Stated,
   type StatingRun,
 } from './key-history.js';
-import { reviseVersions, type SameRow } from './revise-versions.js';
+import { type RowEquality, reviseVersions } from './revise-versions.js';
 import { byStart, type Slice, type Statement, timeline } from './timeline.js';
 
 /** What the timeline functions need to know of a table. */
-export interface TimelineRules {
-  readonly sameRow: SameRow;
+export interface TimelineRules extends RowEquality {
   readonly ownValidity: boolean;
   readonly openEnd: string;
+  /** The row with NULL in its untracked columns. */
+  trackedOnly(row: string): string;
 }
 
 export function statementOf<Value>(
@@ -99,7 +100,7 @@ export function claimApplier(
       value: statedBy(claims[value as number] as Claim, run.id),
     }));
     const believed = history === noHistory ? none : history.versions.filter(isBelieved).sort(byStart);
-    const revised = reviseVersions(believed, patches, rules.sameRow);
+    const revised = reviseVersions(believed, patches, rules);
     const wonAtItsDate = !rules.ownValidity && won[0]?.from === run.date;
     const needsEvidence = !run.scope || !(wonAtItsDate || isWitnessed(history, claims, revised));
     return needsEvidence ? { ...revised, evidence: claims } : revised;

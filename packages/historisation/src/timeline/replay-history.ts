@@ -10,6 +10,8 @@ export interface ReplayStep {
   readonly run: StatingRun;
   readonly reverses?: StatingRun | undefined;
   readonly fullRuns: readonly FullRun[];
+  /** As they were for this run: other columns may be tracked now. */
+  readonly rules: TimelineRules;
 }
 
 export function openedBy(run: Pick<StatingRun, 'id' | 'stamp'>): Known {
@@ -56,18 +58,16 @@ export function withoutEvidenceOf(
 
 /**
  * Gives the function that rewrites a key's whole history as if one run had never been loaded: it rewinds to just
- * before that run and does the later ones again. `trackedOnly` blanks the untracked values of a row that a later
- * run confirmed but only the purged run delivered.
+ * before that run and does the later ones again. A row that a later run confirmed, but only the purged run
+ * delivered, loses its untracked values.
  */
 export function historyReplayer(
   purged: StatingRun,
   steps: readonly ReplayStep[],
-  rules: TimelineRules,
-  trackedOnly: (row: string) => string,
 ): (history: KeyHistory) => KeyHistory {
-  const appliers = steps.map(({ run, fullRuns }) => claimApplier(run, fullRuns, rules));
+  const appliers = steps.map(({ run, fullRuns, rules }) => claimApplier(run, fullRuns, rules));
 
-  function claimsOf(original: KeyHistory, run: StatingRun): Claim[] {
+  function claimsOf(original: KeyHistory, run: StatingRun, rules: TimelineRules): Claim[] {
     const stored = original.evidence.filter(({ openedRun }) => openedRun === run.id).sort(byStart);
     if (stored.length > 0 || !run.scope) return stored;
     const rows = impliedRows(original, run as FullRun, rules.ownValidity).map(
@@ -77,7 +77,7 @@ export function historyReplayer(
         to,
         date: run.date,
         sequence: undefined,
-        row: statedRun === purged.id ? trackedOnly(row) : row,
+        row: statedRun === purged.id ? rules.trackedOnly(row) : row,
         line: statedRun === run.id ? statedLine : undefined,
       }),
     );
@@ -86,10 +86,10 @@ export function historyReplayer(
 
   return (original) =>
     steps.reduce(
-      (history, { run, reverses, fullRuns }, index) => {
+      (history, { run, reverses, fullRuns, rules }, index) => {
         if (!reverses) {
           const apply = appliers[index] as (typeof appliers)[number];
-          return revised(history, apply(history, claimsOf(original, run)), run);
+          return revised(history, apply(history, claimsOf(original, run, rules)), run);
         }
         const withdrawal = planWithdrawal(history, reverses, fullRuns);
         const next = withdrawal

@@ -6,6 +6,13 @@ export type SameRow = (left: string, right: string) => boolean;
 
 const none: readonly never[] = [];
 
+export interface RowEquality {
+  /** Equal in the tracked columns: the one is no change from the other. */
+  readonly sameRow: SameRow;
+  /** Equal in all that were ever tracked: merging the two loses nothing, not even in a retired column. */
+  readonly mergeable: SameRow;
+}
+
 interface Piece {
   readonly from: string;
   to: string;
@@ -17,12 +24,13 @@ interface Piece {
 
 /**
  * Lays patches over the believed versions of a key, both in order of time, and says which versions to close and to
- * open. Where a patch equals what is there, the version stays as it is, with its untracked values.
+ * open. Where a patch equals what is there, the version stays as it is, with its untracked values, unless those came from the `withdrawn` run and were once tracked.
  */
 export function reviseVersions(
   believed: readonly Version[],
   patches: readonly Slice<Stated>[],
-  sameRow: SameRow,
+  { sameRow, mergeable }: RowEquality,
+  withdrawn?: number,
 ): Revision {
   const only = believed.length === 0 && patches.length === 1 ? patches[0] : undefined;
   // A new key, as all are in a first load.
@@ -40,18 +48,19 @@ export function reviseVersions(
     const { from, to, left: version, right: patch } = part;
     const isChange =
       patch !== undefined &&
-      (version && patch.value ? !sameRow(version.row, patch.value.row) : !version !== !patch.value);
+      (version && patch.value
+        ? !(version.statedRun === withdrawn ? mergeable : sameRow)(version.row, patch.value.row)
+        : !version !== !patch.value);
     if (isChange) changed.push(part);
     const stated = isChange ? patch.value : version;
     if (!stated) continue;
 
     const kept = isChange ? undefined : version;
     const last = pieces.at(-1);
-    // Neighbours that were apart stay apart: they can differ in a column that has since been retired.
     const joins =
       last?.to === from &&
       (isChange || last.endsInChange
-        ? sameRow(last.stated.row, stated.row)
+        ? mergeable(last.stated.row, stated.row)
         : version !== undefined && version.from < from);
     if (joins) {
       last.to = to;

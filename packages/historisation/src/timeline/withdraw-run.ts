@@ -60,5 +60,5 @@ export function withdrawRun(
     .filter(({ left }) => left)
     .map(({ from, to, right }) => ({ from, to, value: right?.value ?? null }));
   const believed = history.versions.filter(isBelieved).sort(byStart);
-  return reviseVersions(believed, patches, rules.sameRow);
+  return reviseVersions(believed, patches, rules, run.id);
 }

@@ -72,7 +72,7 @@ async function* tableProblems(
   for (const record of records) yield* countProblems(record, rejects.get(record.run) ?? 0);
 
   const stamps = new Map(records.map(({ run, stamp }) => [run, stamp]));
-  const sameRow = layout.sameIn(({ everTracked }) => everTracked);
+  const sameRow = layout.mergeable;
   for (const keys of inBatches(await history.storedKeys())) {
     const versions = await history.select({ keys, knownAt: 'ever' });
     const mapped = await lookupEncodedKeys(
