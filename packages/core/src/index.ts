@@ -52,6 +52,7 @@ export { identifierProblem } from './sql/quoting.js';
 export { dropRelations, installViews, type View, type ViewColumn } from './sql/views.js';
 export { type Codec, codecs, compareText, type ValueType } from './values/codecs.js';
 export { decodeField, decodeFields, encodeField, encodeFields, nullField } from './values/fields.js';
+export type { Geometry } from './values/geometry.js';
 export { canonicalJson, parseJson } from './values/json.js';
 export type { Misfit } from './values/misfit.js';
 export { readValue } from './values/read-value.js';

@@ -8,6 +8,7 @@ export type Source = TextSource | ObjectSource | IncrementalSource;
 export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
   /** Set where the objects come from a file, so that the file enters once. */
   readonly fileName?: string;
+  /** Asked once all objects are read. */
   readonly spelling?: Spelling;
   /** The SHA-256 of the file, in hex, once all objects are read. Unset, it is taken of the objects. */
   checksum?(): string;
@@ -38,7 +39,7 @@ export interface TextSource {
   open(signal?: AbortSignal, expected?: { isKnownName(name: string): boolean }): Promise<Extract>;
 }
 
-/** One reading of a text source. */
+/** One reading of a text source. Where that is not repeatable, `header` and `spelling` may fill in as it is read. */
 export interface Extract {
   /** Empty where the source holds nothing at all. */
   readonly header: readonly string[];

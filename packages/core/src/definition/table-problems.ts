@@ -72,7 +72,7 @@ function* nameProblems(table: Table): Generator<string> {
 
 function* columnProblems(column: Column, table: Table): Generator<string> {
   if (table.key.includes(column.name)) {
-    if (column.type === 'json' || column.type === 'double')
+    if (['json', 'double', 'geometry'].includes(column.type))
       yield `is ${column.type}, which cannot be in a key`;
     if (!column.tracked || column.retired) yield 'is in the key, so it can be neither untracked nor retired';
     if (column.optional && !column.nullable)

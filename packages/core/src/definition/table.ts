@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
+import type { Geometry } from '../values/geometry.js';
 import type { ColumnDefinitions, ValidityDefinition } from './table-definition.js';
 
 /** A column with every default filled in. */
@@ -78,6 +79,7 @@ interface ValueOfType {
   timestamp: string;
   uuid: string;
   json: unknown;
+  geometry: Geometry;
 }
 
 type ValueOf<Definition> = Definition extends ValueType

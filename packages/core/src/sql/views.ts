@@ -1,6 +1,7 @@
 import type { SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
 import { type Fragment, identifier, join, raw, sql, withLiterals } from './fragment.js';
+import { usePostgis } from './use-postgis.js';
 
 export interface ViewColumn {
   readonly name: string;
@@ -41,6 +42,8 @@ export async function installViews(
   alterTables: () => Promise<void> = async () => {},
   altered?: AlteredColumns,
 ): Promise<void> {
+  if (views.some(({ columns }) => columns.some(({ sqlType }) => sqlType === 'geometry')))
+    await usePostgis(tx);
   const statements: Fragment[] = [];
   const reshaped: Fragment[] = [];
   const placeholders: Fragment[] = [];

@@ -1,4 +1,5 @@
 import { parseDate } from './dates.js';
+import { geometryToValue, parseGeometry } from './geometry.js';
 import { jsonToValue, parseJsonText } from './json.js';
 import { invalid, type Misfit } from './misfit.js';
 import {
@@ -23,6 +24,7 @@ export const valueTypes = [
   'timestamp',
   'uuid',
   'json',
+  'geometry',
 ] as const;
 
 export type ValueType = (typeof valueTypes)[number];
@@ -93,6 +95,7 @@ export const codecs: Readonly<Record<ValueType, Codec>> = {
   date: { sqlType: 'date', parse: parseDate, toValue: same, compare: compareText },
   timestamp: { sqlType: 'timestamptz', parse: parseTimestamp, toValue: timestampToIso, compare: compareText },
   uuid: { sqlType: 'uuid', parse: parseUuid, toValue: same, compare: compareText },
+  geometry: { sqlType: 'geometry', parse: parseGeometry, toValue: geometryToValue, compare: compareText },
   json: {
     sqlType: 'jsonb',
     parse: parseJsonText,

@@ -20,6 +20,10 @@ export function readValue(type: ValueType, value: unknown, spelling: Spelling): 
   if (value === null || value === undefined) return null;
   if (typeof value === 'object' && '#error' in value) return cellError;
   if (type === 'json') return canonicalJson(value);
+  if (type === 'geometry') {
+    const text = canonicalJson(value);
+    return typeof text === 'string' ? codecs.geometry.parse(text, spelling) : text;
+  }
   if (value instanceof Date) {
     return Number.isNaN(value.getTime())
       ? invalid('is an invalid Date')

@@ -70,7 +70,8 @@ function orderOf(scope: ReadScope, given: Exclude<ReadOptions['orderBy'], false>
 
 function requireOrder({ shape, layout }: ReadScope, name: string): number {
   const position = shape.positionOf(name);
-  if (layout.table.columns[position]?.type === 'json') throw invalid(`"${name}" is JSON, which has no order`);
+  const type = layout.table.columns[position]?.type;
+  if (type === 'json' || type === 'geometry') throw invalid(`"${name}" is ${type}, which has no order`);
   return position;
 }
 

@@ -29,10 +29,12 @@ function sortable({ name, type }: StoredColumn): Fragment {
 }
 
 function conditionOn(column: StoredColumn, condition: Condition): Fragment {
-  const type = raw(codecs[column.type].sqlType);
+  // PostGIS is not on the search path, and equal geometries print alike.
+  const asText = column.type === 'geometry';
+  const type = raw(asText ? 'text' : codecs[column.type].sqlType);
   if ('value' in condition)
     return sql`${sortable(column)} ${raw(condition.operator)} ${condition.value}::${type}`;
-  const name = identifier(column.name);
+  const name = sql`${identifier(column.name)}${raw(asText ? '::text' : '')}`;
   const listed = combine('or', [
     sql`${name} = any(${condition.values.filter((value) => value !== null)}::${type}[])`,
     condition.values.includes(null) && sql`${name} is null`,
