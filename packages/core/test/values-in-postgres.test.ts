@@ -26,7 +26,7 @@ const givenValues = {
 };
 
 onSqlAdapters('stored text', (open) => {
-  test.each(Object.keys(codecs))(
+  test.each(Object.keys(givenValues))(
     'of type %s survives Postgres, which agrees on equality and order',
     async (type) => {
       const { sqlType, identity = String, toValue, compare } = codecs[type];

@@ -26,7 +26,8 @@ export function parseGeometry(given: string): string | Misfit {
     if (srid === undefined && positions.some(([x = 0, y = 0]) => Math.abs(x) > 360 || Math.abs(y) > 90))
       return unclearSystem;
     if (srid !== undefined && !(srid >= 1 && srid <= 998_999)) return invalid('names no usable SRID');
-    const geometry = wkx.Geometry.parseGeoJSON({ ...shape, crs: undefined });
+    // The way through JSON makes -0 and 0 one number.
+    const geometry = wkx.Geometry.parseGeoJSON(JSON.parse(JSON.stringify({ ...shape, crs: undefined })));
     geometry.srid = srid ?? lonLat;
     return geometry.toEwkb().toString('hex').toUpperCase();
   } catch {
@@ -45,7 +46,7 @@ function shapeOf(text: string): { shape: Geometry; srid: number | undefined } {
   }
   const isWkb = /^(?:[\da-f]{2})+$/i.test(text);
   const geometry = wkx.Geometry.parse(isWkb ? Buffer.from(text, 'hex') : checkedWkt(text));
-  const shape = geometry.toGeoJSON() as Geometry;
+  const shape = asGeoJson(geometry);
   const numbers = isWkb ? undefined : (text.replace(/^SRID=\d+;/i, '').match(number)?.length ?? 0);
   // The parser drops what follows the geometry, and GeoJSON has no place for a measure.
   if (geometry.hasM || (numbers !== undefined && numbers !== positionsOf(shape, 0).flat().length))
@@ -99,12 +100,14 @@ function positionsOf({ type, coordinates, geometries }: Geometry, depth: number)
     : (type.startsWith('Multi') ? parts : [parts]).flatMap((part) => single(part));
 }
 
-export function geometryToValue(stored: string): Geometry {
-  const geometry = wkx.Geometry.parse(Buffer.from(stored, 'hex'));
+function asGeoJson(geometry: wkx.Geometry): Geometry {
   const shape = geometry.toGeoJSON() as Geometry;
   // WKB writes an empty point as one of NaNs.
-  const sound = Number.isNaN(shape.coordinates?.[0]) ? { ...shape, coordinates: [] } : shape;
-  return geometry.srid === lonLat
-    ? sound
-    : { ...sound, crs: { type: 'name', properties: { name: `EPSG:${geometry.srid}` } } };
+  return Number.isNaN(shape.coordinates?.[0]) ? { ...shape, coordinates: [] } : shape;
+}
+
+export function geometryToValue(stored: string): Geometry {
+  const geometry = wkx.Geometry.parse(Buffer.from(stored, 'hex'));
+  const crs = { type: 'name', properties: { name: `EPSG:${geometry.srid}` } } as const;
+  return geometry.srid === lonLat ? asGeoJson(geometry) : { ...asGeoJson(geometry), crs };
 }
