@@ -5,6 +5,7 @@ import { baselines, declarations } from './baselines.js';
 
 // Arguments: URL FILE DATE BASELINE first|daily
 const [url = '', file = '', date = '', name, step] = process.argv.slice(2);
+const start = performance.now();
 const sql = postgres(url, { max: 1 });
 
 await sql.begin(async (tx): Promise<void> => {
@@ -15,4 +16,4 @@ await sql.begin(async (tx): Promise<void> => {
   await tx.unsafe(`analyze staging; ${baseline[step as 'first' | 'daily'](date)}; drop table staging`);
 });
 await sql.end();
-console.log('{}');
+console.log(JSON.stringify({ seconds: (performance.now() - start) / 1000 }));

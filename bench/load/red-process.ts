@@ -7,9 +7,16 @@ import { columns } from './extracts.js';
 const [url = '', file = '', businessDate] = process.argv.slice(2);
 const customer = defineTable({ name: 'customer', key: ['id'], columns });
 
+const start = performance.now();
 const db = await connect(url);
 const run = businessDate
   ? await historise(db, customer, csv(file), { businessDate })
   : await reverse(db, Number(file));
 await db.close();
-console.log(JSON.stringify({ run: run.id, megabytes: process.resourceUsage().maxRSS / 1024 }));
+console.log(
+  JSON.stringify({
+    seconds: (performance.now() - start) / 1000,
+    run: run.id,
+    megabytes: process.resourceUsage().maxRSS / 1024,
+  }),
+);

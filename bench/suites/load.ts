@@ -10,12 +10,14 @@ import { type BenchContext, type Comparison, median, seconds } from '../suite.js
 const programs = 'node_modules/.cache/red-bench';
 
 interface Measured {
+  /** From connecting to having closed, and from the start of the process to its exit. */
   readonly seconds: number;
+  readonly processSeconds: number;
   readonly run: number;
   readonly megabytes: number;
 }
 
-/** From a CSV file to committed history. Each load is a new process, timed from its start to its exit. */
+/** From a CSV file to committed history. Each load is a new process. */
 export default async function load({ url, folder, rows, rounds }: BenchContext): Promise<Comparison[]> {
   const entry = ['bench/load/red-process.ts', 'bench/load/baseline-process.ts'];
   await build({
@@ -41,7 +43,7 @@ export default async function load({ url, folder, rows, rounds }: BenchContext):
         await promisify(execFile)(process.execPath, [`${programs}/${program}-process.js`, url, ...args])
       ).stdout;
     });
-    const result: Measured = { ...JSON.parse(output), seconds: time };
+    const result: Measured = { ...JSON.parse(output), processSeconds: time };
     measured.set(label, [...(measured.get(label) ?? []), result]);
     return result;
   }
@@ -89,21 +91,25 @@ export default async function load({ url, folder, rows, rounds }: BenchContext):
     await sql.end();
   }
 
-  const time = (label: string): number => median((measured.get(label) ?? []).map((each) => each.seconds));
-  const compare = (
+  const all = (label: string, figure: keyof Measured): number[] =>
+    (measured.get(label) ?? []).map((each) => each[figure]);
+  function compare(
     work: string,
     step: string,
     alternative: string,
     target?: number,
     label: string = `${step} ${alternative}`,
-  ): Comparison => ({
-    work,
-    alternative,
-    redSeconds: time(`${step} RED`),
-    alternativeSeconds: time(label),
-    target,
-    note: `${Math.round(Math.max(...(measured.get(`${step} RED`) ?? []).map(({ megabytes }) => megabytes)))} MB`,
-  });
+  ): Comparison {
+    const withStart = median(all(label, 'processSeconds')) / median(all(`${step} RED`, 'processSeconds'));
+    return {
+      work,
+      alternative,
+      redSeconds: median(all(`${step} RED`, 'seconds')),
+      alternativeSeconds: median(all(label, 'seconds')),
+      target,
+      note: `${withStart.toFixed(2)} with start-up; ${Math.round(Math.max(...all(`${step} RED`, 'megabytes')))} MB`,
+    };
+  }
   return [
     compare('Daily full CSV, 2% changed', 'daily', 'hand-tuned SQL', 2.5),
     compare('Daily full CSV, 2% changed', 'daily', 'dbt-style', 6),

@@ -17,7 +17,7 @@ export function splitRecord(record: string, dialect: Dialect): (string | null)[]
   const { delimiter, nullMarker, spaced, width, padding } = dialect;
   // Past this the record is ragged anyway, and one of nothing but separators would fill the memory.
   const most = Math.max(limits.columns, width + padding) + 1;
-  const fields = new Array<string | null>(width);
+  const fields = new Array<string | null>(Math.min(width, 32));
   let count = 0;
   const separator = delimiter.charCodeAt(0);
 
@@ -39,7 +39,7 @@ export function splitRecord(record: string, dialect: Dialect): (string | null)[]
     start = end + 1;
   }
 
-  if (count < width) fields.length = count;
+  if (count < fields.length) fields.length = count;
 
   // Only under unnamed columns: elsewhere an empty surplus field can mean that the values have shifted.
   const padded = fields.length > width && fields.length <= width + padding;

@@ -44,8 +44,12 @@ export class RowLayout implements TimelineRules {
 
   sameIn(counts: (column: StoredColumn) => boolean): SameRow {
     const positions = this.table.columns.flatMap((column, position) => (counts(column) ? [position] : []));
+    const decisive = this.table.columns.map(
+      (column, position) => counts(column) && !this.#identities[position],
+    );
     return (left, right) => {
       if (left === right) return true;
+      if (decisive[firstDifference(left, right)]) return false;
       const [lefts, rights] = [left.split('\t'), right.split('\t')];
       return positions.every(
         (position) =>
@@ -75,4 +79,13 @@ export class RowLayout implements TimelineRules {
     const identity = this.#identities[position];
     return identity && field !== nullField ? encodeField(identity(decodeField(field) as string)) : field;
   }
+}
+
+/** The position of the first field whose texts differ. */
+function firstDifference(left: string, right: string): number {
+  let position = 0;
+  for (let index = 0; index < left.length && left.charCodeAt(index) === right.charCodeAt(index); index++) {
+    if (left.charCodeAt(index) === 9) position++;
+  }
+  return position;
 }

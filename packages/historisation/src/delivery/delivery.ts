@@ -22,9 +22,18 @@ export function textOf({ bytes, starts, ends }: RecordBatch, index: number): str
   return bytes.toString('utf8', starts[index], ends[index]);
 }
 
-export function bytesOf({ bytes, starts, ends }: RecordBatch, index: number): Uint8Array {
-  const start = starts[index] as number;
-  return new Uint8Array(bytes.buffer, bytes.byteOffset + start, (ends[index] as number) - start);
+/** Asking a Buffer for its memory is a call out of JavaScript, so it is made once for the batch. */
+export function bytesReader({
+  bytes: { buffer, byteOffset },
+  starts,
+  ends,
+}: RecordBatch): (index: number) => Uint8Array {
+  return (index) =>
+    new Uint8Array(
+      buffer,
+      byteOffset + (starts[index] as number),
+      (ends[index] as number) - (starts[index] as number),
+    );
 }
 
 /** Reads a delivery once more, and gives its checksum. */

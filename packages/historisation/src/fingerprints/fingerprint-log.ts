@@ -48,13 +48,14 @@ export class FingerprintLog {
     if (!this.#usable) return undefined;
     const wasteful =
       this.#length / entryWords > 1.3 * liveKeys || this.#storedSegments > 100 + liveKeys / 30_000;
-    const words = wasteful ? this.#compacted() : this.entries.subarray(this.#storedLength);
+    const kept = wasteful ? 0 : this.#storedSegments;
+    const words = kept === 0 ? inBucketOrder(this.#compacted()) : this.entries.subarray(this.#storedLength);
     const segments: Uint8Array[] = [];
     do {
       const part = words.subarray(segments.length * segmentWords, (segments.length + 1) * segmentWords);
       segments.push(new Uint8Array(part.slice().buffer));
     } while (segments.length * segmentWords < words.length);
-    return { kept: wasteful ? 0 : this.#storedSegments, segments };
+    return { kept, segments };
   }
 
   #compacted(): Int32Array {
@@ -69,4 +70,20 @@ export class FingerprintLog {
     }
     return words.subarray(start, this.#length);
   }
+}
+
+/** Ordered by their first eight bits, entries go into the index faster on every later load. */
+function inBucketOrder(words: Int32Array): Int32Array {
+  const starts = new Int32Array(257);
+  for (let at = 0; at < words.length; at += entryWords)
+    (starts[((words[at] as number) >>> 24) + 1] as number) += entryWords;
+  for (let bucket = 1; bucket < starts.length; bucket++)
+    (starts[bucket] as number) += starts[bucket - 1] as number;
+  const ordered = new Int32Array(words.length);
+  for (let at = 0; at < words.length; at += entryWords) {
+    const bucket = (words[at] as number) >>> 24;
+    for (let word = 0; word < entryWords; word++)
+      ordered[(starts[bucket] as number)++] = words[at + word] as number;
+  }
+  return ordered;
 }

@@ -22,6 +22,7 @@ function pageOf(bsk: number): number {
 export class KeyMarks {
   /** Sparse, where imported keys have left gaps. */
   readonly #pages: Uint8Array[] = [];
+  #used = 0;
 
   get(bsk: number): number {
     return this.#pages[pageOf(bsk)]?.[bsk & (pageSize - 1)] ?? 0;
@@ -35,6 +36,7 @@ export class KeyMarks {
     const place = bsk & (pageSize - 1);
     const before = page[place] as number;
     page[place] = before | marks;
+    this.#used |= marks;
     return before;
   }
 
@@ -48,6 +50,7 @@ export class KeyMarks {
   /** The keys, in order, that have one mark and lack another. */
   having(wanted: number, unwanted: number = 0): number[] {
     const keys: number[] = [];
+    if ((this.#used & wanted) === 0) return keys;
     for (const [number, page] of Object.entries(this.#pages)) {
       for (let place = 0; place < pageSize; place++) {
         if (((page[place] as number) & (wanted | unwanted)) === wanted)

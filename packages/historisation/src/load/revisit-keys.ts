@@ -1,6 +1,6 @@
 import { RedError, throwIfCancelled } from '@red/core';
 import { groupBy, inBatches } from '../batches.js';
-import { readAgain } from '../delivery/delivery.js';
+import { bytesReader, readAgain } from '../delivery/delivery.js';
 import { mark } from '../fingerprints/key-marks.js';
 import { relinkKeys } from '../references/link-rows.js';
 import type { Entry } from './record-writer.js';
@@ -24,8 +24,9 @@ export async function revisitScatteredKeys(scan: Scan): Promise<void> {
     const [first, last] = [keys[0] as number, keys.at(-1) as number];
     const entries: Entry[] = [];
     let ordinal = 0;
-    const checksum = await readAgain(delivery, (batch) => {
+    const checksum = await readAgain(delivery, (given) => {
       throwIfCancelled(scan.signal);
+      const batch = { ...given, bytesOf: bytesReader(given) };
       for (let index = 0; index < batch.lines.length; index++, ordinal++) {
         const bsk = ledger.keyOf(ordinal);
         if (bsk < first || bsk > last || !(marks.get(bsk) & mark.scattered)) continue;

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { type RecordBatch, throwIfCancelled } from '@red/core';
 import { recordsPerTurn } from '../batches.js';
-import { bytesOf, type Delivery, textOf } from '../delivery/delivery.js';
+import { bytesReader, type Delivery, textOf } from '../delivery/delivery.js';
 import type { RecordReader } from '../delivery/record-reader.js';
 import type { Fingerprints } from '../fingerprints/open-fingerprints.js';
 import type { Comparison } from './compare-in-database.js';
@@ -18,6 +18,8 @@ export interface Scan extends RecordContext {
   readonly signal: AbortSignal | undefined;
 }
 
+type HashedBatch = RecordBatch & { readonly bytesOf: (index: number) => Uint8Array };
+
 const mostPendingLength = 32 * 1024 * 1024;
 
 /** Takes a record's fingerprint at a place on the sheet. Gives the record's entry if that took reading it. */
@@ -25,12 +27,12 @@ export function takeFingerprint(
   scan: Scan,
   place: number,
   ordinal: number,
-  batch: RecordBatch,
+  batch: HashedBatch,
   index: number,
 ): Entry | undefined {
   const { fingerprints, layout } = scan;
   if (!fingerprints?.ofValues) {
-    fingerprints?.sheet.take(place, bytesOf(batch, index));
+    fingerprints?.sheet.take(place, batch.bytesOf(index));
     return undefined;
   }
   const entry = readEntry(scan, place, ordinal, batch, index);
@@ -80,8 +82,9 @@ export async function scanDelivery(scan: Scan): Promise<number> {
   let pending: Entry[] = [];
   let [recognised, bytes, pendingLength] = [0, 0, 0];
   let writing: Promise<void> | undefined;
+  let busy = false;
 
-  function take(batch: RecordBatch, start: number, count: number): void {
+  function take(batch: HashedBatch, start: number, count: number): void {
     for (let place = 0; place < count; place++) {
       read[place] = takeFingerprint(scan, place, ledger.length + place, batch, start + place);
     }
@@ -106,16 +109,23 @@ export async function scanDelivery(scan: Scan): Promise<number> {
     await writing;
     const entries = pending;
     [pending, pendingLength] = [[], 0];
+    busy = true;
     writing = records.writeNew(entries).then(stores.keepUp);
-    writing.catch(() => {});
+    const done = (): void => {
+      busy = false;
+    };
+    writing.then(done, done);
   }
 
   try {
-    for await (const batch of extract.batches) {
+    for await (const given of extract.batches) {
+      const batch = { ...given, bytesOf: bytesReader(given) };
       for (let start = 0; start < batch.lines.length; start += recordsPerTurn) {
         throwIfCancelled(scan.signal);
         take(batch, start, Math.min(recordsPerTurn, batch.lines.length - start));
-        if (pending.length >= batchSize || pendingLength >= mostPendingLength) await handOver();
+        // While the database is busy, reading goes on and the next batch grows.
+        const due = busy && !scan.isFirstRun ? Math.max(batchSize, 10_000) : batchSize;
+        if (pending.length >= due || pendingLength >= mostPendingLength) await handOver();
         if (writing && bytes > 0) await setImmediate();
       }
       if (stageAll) await handOver();

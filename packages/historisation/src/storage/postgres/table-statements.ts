@@ -84,6 +84,7 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       touched_first ${moment} not null,
       touched_last ${moment} not null
     );
+    alter table ${control} alter touched_keys set storage external;
     create index on ${control} (bdomain, bdate) where mode = 'full';
     create index on ${control} (tdate) where staged;
     create index on ${control} (cursor_name, tdate) where cursor_name is not null;
