@@ -1,69 +1,28 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { chownSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { execFileSync } from 'node:child_process';
 import { correct, knownNow, read, versions } from '@red/historisation';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { day, itemWith, load, openEnd } from '../packages/historisation/test/support/deliveries.js';
 import { onEveryAdapter } from './support/adapters.js';
-import { unprivilegedUser } from './support/local-postgres.js';
+import { hasMariadb, startLocalMariadb } from './support/local-mariadb.js';
+import type { Server } from './support/local-postgres.js';
 
-const daemon = [...(process.env.PATH ?? '').split(':'), '/usr/sbin']
-  .map((folder) => join(folder, 'mariadbd'))
-  .find(existsSync);
-const skipped = !daemon && !process.env.RED_TEST_REQUIRE_SERVERS;
-
-let folder: string | undefined;
-let stop = async () => {};
+const skipped = !hasMariadb;
+let server: Server | undefined;
 
 function ask(statements) {
-  const args = [
-    '--no-defaults',
-    `--socket=${folder}/socket`,
-    '--user=root',
-    '--batch',
-    '--skip-column-names',
-  ];
+  const address = ['--host=127.0.0.1', `--port=${new URL(server.url).port}`, '--user=root'];
+  const args = ['--no-defaults', ...address, '--batch', '--skip-column-names'];
   return execFileSync('mariadb', args, { input: statements, encoding: 'utf8', stdio: 'pipe' });
 }
 
 beforeAll(async () => {
   if (skipped) return;
-  if (!daemon) throw new Error('MariaDB was not found. Install mariadb-server.');
-  folder = mkdtempSync(join(tmpdir(), 'red-mariadb-'));
-  const user = unprivilegedUser();
-  if (user) chownSync(folder, user.uid, user.gid);
-  const options = { ...user, cwd: folder, stdio: 'ignore' };
-  const settings = [
-    '--no-defaults',
-    `--datadir=${folder}/data`,
-    `--tmpdir=${folder}`,
-    '--innodb-log-file-size=4M',
-  ];
-  execFileSync(
-    'mariadb-install-db',
-    [...settings, '--auth-root-authentication-method=normal', '--skip-test-db'],
-    options,
-  );
-  const server = spawn(
-    daemon,
-    [...settings, '--skip-networking', `--socket=${folder}/socket`, `--pid-file=${folder}/pid`],
-    options,
-  );
-  const exited = once(server, 'exit');
-  stop = async () => {
-    server.kill('SIGKILL');
-    await exited;
-  };
+  server = await startLocalMariadb();
   await vi.waitFor(() => ask('create database red'), { timeout: 60_000, interval: 100 });
 });
 
-afterAll(async () => {
-  await stop();
-  if (folder) rmSync(folder, { recursive: true });
-});
+afterAll(() => server?.stop());
 
 const ids = ['1', '2', '3'];
 const days = Array.from({ length: 22 }, (_, index) => day(index + 1));

@@ -38,6 +38,7 @@ export { ensureLayer } from './migrations/ensure-layer.js';
 export { type Format, migrate } from './migrations/migrate.js';
 export { RedError } from './red-error.js';
 export type { Extract, IncrementalSource, ObjectSource, RecordBatch, Source, TextSource } from './source.js';
+export { describeQuery, type QueryColumn } from './sql/describe-query.js';
 export {
   type Fragment,
   identifier,

@@ -1,10 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { type Fragment, identifier, join, raw, sql, type TextRow } from '@red/core';
+import {
+  describeQuery,
+  type Fragment,
+  identifier,
+  join,
+  type QueryColumn,
+  raw,
+  sql,
+  type TextRow,
+} from '@red/core';
 import { unfitCursor } from '../remote/cursor-tracker.js';
 import { positionText } from '../remote/position.js';
 import type { Reading } from '../remote/remote-source.js';
 import { type Row, rowMaker } from '../remote/rows.js';
-import { openSession, type Session } from './open-session.js';
+import { openSession } from './open-session.js';
 import type { PostgresTarget } from './postgres-target.js';
 
 interface Selection {
@@ -26,10 +35,11 @@ export async function* fetchRows(
   const session = await openSession(target, reading.signal);
   const cursor = identifier(`red_${randomUUID()}`);
   try {
-    const header = await columnNames(session, selection.query);
+    const columns = await describeQuery(session, selection.query);
+    const header = columns.map(({ name }) => name);
     reading.setHeader(header);
-    const aliases = header.map((_, index) => `c${index}`);
-    const select = await selectOf(session, selection, header, aliases, reading);
+    const aliases = columns.map(({ alias }) => alias);
+    const select = selectOf(selection, columns, reading);
     const hold = raw(session.holdsCursors ? 'with hold' : '');
     await session.query(sql`declare ${cursor} no scroll cursor ${hold} for ${select}`);
 
@@ -47,37 +57,16 @@ export async function* fetchRows(
   }
 }
 
-/** One row of NULLs with the query's names and types, for which it is not run. */
-function blankRow(query: Fragment): Fragment {
-  return sql`(select nothing.* from (select) as one left join (${query} limit 0) as nothing on true)`;
-}
-
-async function columnNames(session: Session, query: Fragment): Promise<string[]> {
-  const rows = await session.query(
-    sql`select json_object_keys(to_json(blank.*)) as name from ${blankRow(query)} as blank`,
-  );
-  return rows.map(({ name }) => name as string);
-}
-
-async function selectOf(
-  session: Session,
+function selectOf(
   { subject, query, cursorColumn }: Selection,
-  header: readonly string[],
-  aliases: readonly string[],
+  columns: readonly QueryColumn[],
   { from }: Reading,
-): Promise<Fragment> {
-  const renamed = sql`source (${raw(aliases.join(', '))})`;
-  // Beside an untyped NULL, a domain takes its base type.
-  const typeNames = aliases.map((alias) => `pg_typeof(coalesce(${alias}, null))::text as ${alias}`);
-  const [types = {}] = await session.query(
-    sql`select ${raw(typeNames.join(', '))} from ${blankRow(query)} as ${renamed}`,
-  );
-  const values = aliases.map((alias) => raw(`${plainValue(alias, types[alias] as string)} as ${alias}`));
-  const all = sql`select ${join(values)} from (${query}) as ${renamed}`;
+): Fragment {
+  const values = columns.map(({ alias, sqlType }) => raw(`${plainValue(alias, sqlType)} as ${alias}`));
+  const all = sql`select ${join(values)} from (${query}) as source (${raw(columns.map(({ alias }) => alias).join(', '))})`;
   if (cursorColumn === undefined) return all;
 
-  const alias = aliases[header.indexOf(cursorColumn)] ?? '';
-  const type = types[alias] ?? '';
+  const { alias = '', sqlType: type = '' } = columns.find(({ name }) => name === cursorColumn) ?? {};
   if (!wholeNumberType.test(type) && !otherCursorType.test(type)) throw unfitCursor(subject, cursorColumn);
   if (!from) return all;
   // The overlap can reach below the range of a narrow integer.

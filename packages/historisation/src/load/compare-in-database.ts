@@ -1,14 +1,15 @@
-import { type Database, type Fragment, type ObjectSource, RedError, type SqlTransaction } from '@red/core';
+import {
+  type Database,
+  describeQuery,
+  type Fragment,
+  type ObjectSource,
+  RedError,
+  type SqlTransaction,
+} from '@red/core';
 import { evolveTable } from '../definition/evolve-table.js';
 import type { Delivery } from '../delivery/delivery.js';
 import { matchHeader } from '../delivery/match-header.js';
-import {
-  compareSource,
-  countAlive,
-  describeSource,
-  isComparable,
-  type SourceColumn,
-} from '../storage/postgres/compare-source.js';
+import { compareSource, countAlive, isComparable } from '../storage/postgres/compare-source.js';
 import { storageOf } from '../storage/storage-of.js';
 import { keysIn } from '../timeline/footprint.js';
 import type { LoadPlan } from './load-plan.js';
@@ -79,11 +80,11 @@ async function compare(
   if (!stamp) return undefined;
 
   const { spelling = {} } = plan.source as ObjectSource;
-  const columns = await describeSource(tx, query);
+  const columns = await describeQuery(tx, query);
   const header = columns.map(({ name }) => name);
   const places = matchHeader(table, plan, header).columns;
   const fits = table.columns.every(({ type }, position) => {
-    const column: SourceColumn | undefined = columns[places[position] as number];
+    const column = columns[places[position] as number];
     return !column || isComparable(type, column, spelling.timeZone ?? table.timeZone);
   });
   if (!fits) return undefined;

@@ -1,25 +1,16 @@
-import { type Fragment, identifier, join, raw, type SqlTransaction, sql, type ValueType } from '@red/core';
+import {
+  type Fragment,
+  identifier,
+  join,
+  type QueryColumn,
+  raw,
+  type SqlTransaction,
+  sql,
+  type ValueType,
+} from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { combine, isAmong, relationsOf } from './relations.js';
 import { versionClauses } from './version-select.js';
-
-export interface SourceColumn {
-  readonly name: string;
-  readonly sqlType: string;
-}
-
-/** A query's columns, for which it is not run. */
-export async function describeSource(tx: SqlTransaction, query: Fragment): Promise<SourceColumn[]> {
-  const blank = sql`(select nothing.* from (select) as one left join (${query} limit 0) as nothing on true)`;
-  const names = await tx.query<{ name: string }>(
-    sql`select json_object_keys(to_json(blank.*)) as name from ${blank} blank`,
-  );
-  const aliases = names.map((_, index) => `c${index}`);
-  const [types] = await tx.query(sql`
-    select ${raw(aliases.map((alias) => `pg_typeof(${alias})::text as ${alias}`).join(', '))}
-    from ${blank} source (${raw(aliases.join(', '))})`);
-  return names.map(({ name }, index) => ({ name, sqlType: types?.[`c${index}`] as string }));
-}
 
 const numbers = ['smallint', 'integer', 'bigint', 'numeric'];
 
@@ -37,7 +28,7 @@ const comparable: Readonly<Partial<Record<ValueType, readonly string[]>>> = {
   json: ['jsonb'],
 };
 
-export function isComparable(type: ValueType, { sqlType }: SourceColumn, timeZone: string): boolean {
+export function isComparable(type: ValueType, { sqlType }: QueryColumn, timeZone: string): boolean {
   if (type === 'timestamp' && sqlType === 'timestamp without time zone') return timeZone === 'UTC';
   return comparable[type]?.includes(sqlType) ?? false;
 }

@@ -1,0 +1,32 @@
+import type { TextRow } from '../database/database.js';
+import { type Fragment, raw, sql } from './fragment.js';
+
+export interface QueryColumn {
+  readonly name: string;
+  /** For a domain, its base type. */
+  readonly sqlType: string;
+  /** `c0`, `c1` and so on: a name that is safe in SQL and never repeated. */
+  readonly alias: string;
+}
+
+/** The columns of a select that has no LIMIT of its own. It is not run for this. */
+export async function describeQuery(
+  runner: { query(statement: Fragment): Promise<TextRow[]> },
+  query: Fragment,
+): Promise<QueryColumn[]> {
+  const blank = sql`(select nothing.* from (select) as one left join (${query} limit 0) as nothing on true)`;
+  const names = await runner.query(
+    sql`select json_object_keys(to_json(blank.*)) as name from ${blank} as blank`,
+  );
+  const aliases = names.map((_, index) => `c${index}`);
+  // Beside an untyped NULL, a domain takes its base type.
+  const typeNames = aliases.map((alias) => `pg_typeof(coalesce(${alias}, null))::text as ${alias}`);
+  const [types = {}] = await runner.query(
+    sql`select ${raw(typeNames.join(', '))} from ${blank} as source (${raw(aliases.join(', '))})`,
+  );
+  return aliases.map((alias, index) => ({
+    name: names[index]?.name as string,
+    sqlType: types[alias] as string,
+    alias,
+  }));
+}
