@@ -41,9 +41,14 @@ function connectionOf(reserved: ReservedSql): Connection {
     },
     copyOut: async (query, format) => {
       const stream = await reserved.unsafe(`copy (${query}) to stdout (format ${format})`).readable();
-      const chunks: Buffer[] = [];
-      await finished(stream.on('data', (chunk: Buffer) => chunks.push(chunk)));
-      return Buffer.concat(chunks);
+      const parts: Buffer[] = [];
+      const rows: Buffer[] = [];
+      // Each row is a Buffer of its own, and a million of those would keep the garbage collector busy.
+      stream.on('data', (row: Buffer) => {
+        if (rows.push(row) === 1000) parts.push(Buffer.concat(rows.splice(0)));
+      });
+      await finished(stream);
+      return Buffer.concat([...parts, ...rows]);
     },
     cancel: () => reserved.cancel(),
     release: () => reserved.release(),
