@@ -34,10 +34,36 @@ export type {
 export type { ColumnDefinition, TableDefinition } from './definition/table-definition.js';
 export { tableProblems } from './definition/table-problems.js';
 export { limits } from './limits.js';
+export { installMart, martColumnType, martViews, rebuildMart, setMartsAside } from './marts/install-mart.js';
+export { type MartProbe, probeMart } from './marts/probe-mart.js';
+export {
+  martLock,
+  martQuery,
+  martSource,
+  type StoredMart,
+  storedMarts,
+  withDownstream,
+} from './marts/stored-mart.js';
 export { ensureLayer } from './migrations/ensure-layer.js';
 export { type Format, migrate } from './migrations/migrate.js';
 export { RedError } from './red-error.js';
+export { installLookupIndexes } from './secured/lookup-indexes.js';
+export { right } from './secured/rights-query.js';
+export { type SecuredSource, securedSelect, selectText } from './secured/secured-select.js';
+export {
+  forgetSecured,
+  type RowFilter,
+  rowFilter,
+  type SecuredColumn,
+  type SecuredShape,
+  type Sight,
+  securedInMemory,
+  securedRelations,
+  securityIsInstalled,
+  sightsOf,
+} from './secured/secured-shape.js';
 export type { Extract, IncrementalSource, ObjectSource, RecordBatch, Source, TextSource } from './source.js';
+export { withoutDefaultPrivileges } from './sql/default-privileges.js';
 export { describeQuery, type QueryColumn } from './sql/describe-query.js';
 export {
   type Fragment,
@@ -50,7 +76,7 @@ export {
   withLiterals,
 } from './sql/fragment.js';
 export { identifierProblem } from './sql/quoting.js';
-export { dropRelations, installViews, type View, type ViewColumn } from './sql/views.js';
+export { createView, dropRelations, installViews, type View, type ViewColumn } from './sql/views.js';
 export { type Codec, codecs, compareText, type ValueType } from './values/codecs.js';
 export { decodeField, decodeFields, encodeField, encodeFields, nullField } from './values/fields.js';
 export type { Geometry } from './values/geometry.js';

@@ -5,7 +5,8 @@ import type { BinaryRows } from './binary-copy.js';
 export type Database = MemoryDatabase | SqlDatabase;
 export type Transaction = MemoryTransaction | SqlTransaction;
 
-export type Layer = 'adm' | 'tsa' | 'psa' | 'psb' | 'psv' | 'apb' | 'apv' | 'history';
+export const layers = ['adm', 'tsa', 'psa', 'psb', 'psv', 'apb', 'apv', 'history'] as const;
+export type Layer = (typeof layers)[number];
 
 /** A result row. Every value is the server's own text, so that no driver converts or rounds it. */
 export type TextRow = Record<string, string | null>;

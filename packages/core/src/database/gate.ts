@@ -71,7 +71,7 @@ export class Gate {
     );
   }
 
-  /** Lets the work under way finish. */
+  /** Lets the transactions under way finish. */
   async close(): Promise<void> {
     this.#refuseFromInside();
     this.#closed = true;

@@ -50,7 +50,8 @@ function connectionOf(reserved: ReservedSql): Connection {
       await finished(stream);
       return Buffer.concat([...parts, ...rows]);
     },
-    cancel: () => reserved.cancel(),
+    // The request needs a new connection. Where it gets none, the statement just runs to its end.
+    cancel: () => void Promise.resolve(reserved.cancel()).catch(() => {}),
     release: () => reserved.release(),
   };
 }

@@ -92,7 +92,9 @@ export function runSqlTransaction<T>(
       await tx.settle();
       // From here on a cancellation comes too late: it would leave the outcome unknown.
       signal?.removeEventListener('abort', cancel);
-      await script('commit');
+      await script('commit').catch((error: RedError) => {
+        throw error.code === 'CONNECTION_FAILED' ? commitUnknown() : error;
+      });
       return result;
     } catch (error) {
       open = false;
@@ -105,4 +107,12 @@ export function runSqlTransaction<T>(
       signal?.removeEventListener('abort', cancel);
     }
   });
+}
+
+function commitUnknown(): RedError {
+  return new RedError(
+    'COMMIT_UNKNOWN',
+    'The connection to Postgres was lost during the commit, so the work is either wholly done or not at all. ' +
+      'Look before you try again; the run log shows it for every run.',
+  );
 }

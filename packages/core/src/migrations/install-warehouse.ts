@@ -1,5 +1,6 @@
 import type { SqlDatabase, SqlQueries } from '../database/database.js';
 import { RedError } from '../red-error.js';
+import { withoutDefaultPrivileges } from '../sql/default-privileges.js';
 import { sql } from '../sql/fragment.js';
 import { createPrivateSchema, foreignSchema } from './ensure-layer.js';
 import { type Format, migrate, readVersions } from './migrate.js';
@@ -16,13 +17,14 @@ export async function installWarehouse(db: SqlDatabase): Promise<void> {
       await tx.lock('migrations');
       if (await isInstalled(db, tx)) return;
       await createPrivateSchema(tx, db.schema('adm'));
-      await tx.script(sql`
+      const create = sql`
         create table ${db.name('adm', 'red_migration')} (
           component text not null,
           version integer not null,
           applied_at timestamptz not null default now(),
           primary key (component, version)
-        )`);
+        )`;
+      await withoutDefaultPrivileges(tx, 'tables', () => tx.script(create));
     });
   }
   await readVersions(db, db);

@@ -1,5 +1,6 @@
 import type { Database, SqlDatabase, SqlQueries, SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
+import { withoutDefaultPrivileges } from '../sql/default-privileges.js';
 import { sql } from '../sql/fragment.js';
 
 /** The stored format of one package. Migrations only go forward; the format's version is their number. */
@@ -32,7 +33,7 @@ export async function migrate(db: Database, format: Format): Promise<void> {
     await readVersions(db, tx);
     const steps = pending(db, format);
     for (const [index, step] of steps.entries()) {
-      await step(tx);
+      await withoutDefaultPrivileges(tx, 'all', () => step(tx));
       await tx.query(sql`
         insert into ${db.name('adm', 'red_migration')} (component, version)
         values (${format.component}, ${format.migrations.length - steps.length + index + 1})`);

@@ -1,5 +1,6 @@
 import type { SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
+import { withoutDefaultPrivileges } from './default-privileges.js';
 import { type Fragment, identifier, join, raw, sql, withLiterals } from './fragment.js';
 import { usePostgis } from './use-postgis.js';
 
@@ -11,6 +12,8 @@ export interface ViewColumn {
 
 export interface View {
   readonly name: Fragment;
+  /** A whole WITH clause. */
+  readonly with?: Fragment | undefined;
   readonly columns: readonly ViewColumn[];
   /** Everything after the select list. */
   readonly from: Fragment;
@@ -45,6 +48,7 @@ export async function installViews(
   if (views.some(({ columns }) => columns.some(({ sqlType }) => sqlType === 'geometry')))
     await usePostgis(tx);
   const statements: Fragment[] = [];
+  const grants: Fragment[] = [];
   const reshaped: Fragment[] = [];
   const placeholders: Fragment[] = [];
   for (const view of views) {
@@ -55,16 +59,15 @@ export async function installViews(
     };
     const columns = view.columns.toSorted((left, right) => place(left) - place(right));
     const options = installed[0]?.options?.split(',') ?? [];
-    statements.push(createView(view, columns, view.from, options));
+    statements.push(createView({ ...view, columns }, options));
 
     if (
       !installed.every(({ name, sqlType }, i) => columns[i]?.name === name && columns[i].sqlType === sqlType)
     ) {
       reshaped.push(view.name);
-      for (const grant of await grantsOn(tx, view, columns)) statements.push(grant);
+      grants.push(...(await grantsOn(tx, view, columns)));
     } else if (installed.length > 0) {
-      const empty = columns.map((column) => ({ ...column, expression: raw('null') }));
-      placeholders.push(createView(view, empty, raw('where false'), options));
+      placeholders.push(createView(emptied({ ...view, columns }), options));
     }
   }
   // Views are locked before their tables, in the order in which readers lock them, so that neither deadlocks.
@@ -76,22 +79,26 @@ export async function installViews(
     await refuseBlockers(tx, [altered.table], sql`d.refobjsubid in (${numbers})`);
   }
   await alterTables();
-  await tx.script(join(statements, ';\n'));
+  await withoutDefaultPrivileges(tx, 'views', () => tx.script(join(statements, ';\n')));
+  if (grants.length > 0) await tx.script(join(grants, ';\n'));
 }
 
-function createView(
-  { name, barrier }: View,
-  columns: readonly ViewColumn[],
-  from: Fragment,
-  installed: readonly string[],
-): Fragment {
+/** The view with its columns, but without rows and without depending on anything. */
+export function emptied(view: View): View {
+  const columns = view.columns.map((column) => ({ ...column, expression: raw('null') }));
+  return { ...view, with: undefined, columns, from: raw('where false') };
+}
+
+/** `installed` are the options that the view has now. */
+export function createView(view: View, installed: readonly string[] = []): Fragment {
+  const { name, barrier, columns, from } = view;
   const list = columns.map((c) => sql`(${c.expression})::${raw(c.sqlType)} as ${identifier(c.name)}`);
   // Replacing a view clears its options unless they are stated again.
   const stated = barrier
     ? [...installed.filter((option) => !option.startsWith('security_barrier')), 'security_barrier=true']
     : installed;
   const options = raw(stated.length > 0 ? ` with (${stated.join(', ')})` : '');
-  return sql`create or replace view ${name}${options} as select ${join(list)} ${from}`;
+  return sql`create or replace view ${name}${options} as ${view.with ?? raw('')} select ${join(list)} ${from}`;
 }
 
 /** A type is given in the view's own spelling where it is one of that view's types, so the two can be compared. */

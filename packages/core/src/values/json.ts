@@ -5,7 +5,8 @@ import { parseNumeric, withoutScale } from './numbers.js';
 
 const tooDeep = invalid(`is nested deeper than ${limits.jsonDepth} levels`);
 const notJson = invalid('holds a value that JSON cannot express');
-const mayLoseDigits = /[\d.]{16}|\d[eE][+-]?\d{3}/;
+/** A long number where a value can begin. Within a string it is rare, and costs only time. */
+const mayLoseDigits = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 
 function exactDecimal(text: string): string | Misfit {
   const numeric = parseNumeric(text, { decimalMark: '.' });

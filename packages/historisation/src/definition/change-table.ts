@@ -17,7 +17,13 @@ import { keysIn } from '../timeline/footprint.js';
 import { mergeNeighbours } from '../timeline/merge-neighbours.js';
 import { checkTable } from './check-table.js';
 import { evolveTable } from './evolve-table.js';
-import { changesNothing, definitionsLock, installTable, planTableChange } from './install-table.js';
+import {
+  changesNothing,
+  definitionsLock,
+  installTable,
+  planTableChange,
+  uninstallTable,
+} from './install-table.js';
 import { RowLayout } from './row-layout.js';
 import { afterDrop, type StoredTable, tableLock } from './stored-table.js';
 
@@ -112,7 +118,7 @@ export async function dropTable(
     const stored = await requireStored(tx, table);
     const records = await storage.table(stored).control.list({});
     await tx.lock(definitionsLock);
-    await storage.catalog.drop(stored);
+    await uninstallTable(tx, stored);
     const undone = new Set<number>();
     for (const { run, mode, reversedBy } of records.reverse()) {
       if (mode === 'reversal' || reversedBy || undone.has(run)) continue;

@@ -34,13 +34,15 @@ export function evolveTable(
     );
   }
 
+  const idOf = (name: string): string => `${(stored?.version ?? 0) + 1}:${name}`;
   const columns = (stored?.columns ?? []).map((column) => {
     const successor = successorOf(column, declared);
-    return successor ? storedColumn(successor, column) : column;
+    return successor ? storedColumn(successor, column.id, column) : column;
   });
   const taken = new Set(columns.map(({ name }) => name));
-  for (const column of declared.columns) if (!taken.has(column.name)) columns.push(storedColumn(column));
-  for (const name of extraColumns) columns.push(undeclaredColumn(name));
+  for (const column of declared.columns)
+    if (!taken.has(column.name)) columns.push(storedColumn(column, idOf(column.name)));
+  for (const name of extraColumns) columns.push(undeclaredColumn(name, idOf(name)));
 
   const next: StoredTable = {
     ...declared,
@@ -101,11 +103,12 @@ function successorOf({ name }: Pick<Column, 'name'>, { columns }: Table): Column
   );
 }
 
-function storedColumn(column: Column, previous?: StoredColumn): StoredColumn {
+function storedColumn(column: Column, id: string, previous?: StoredColumn): StoredColumn {
   const tracked = column.tracked && !column.retired;
   const formerNames = previous?.formerNames ?? [];
   return {
     ...column,
+    id,
     tracked,
     optional: column.optional || column.retired,
     undeclared: false,
@@ -114,19 +117,22 @@ function storedColumn(column: Column, previous?: StoredColumn): StoredColumn {
   };
 }
 
-function undeclaredColumn(name: string): StoredColumn {
+function undeclaredColumn(name: string, id: string): StoredColumn {
   const off = { required: false, nullable: false, personal: false, retired: false, hidden: false };
   return {
-    ...storedColumn({
-      ...off,
-      name,
-      type: 'text',
-      from: [],
-      optional: true,
-      tracked: true,
-      sensitive: true,
-      exposeAs: name,
-    }),
+    ...storedColumn(
+      {
+        ...off,
+        name,
+        type: 'text',
+        from: [],
+        optional: true,
+        tracked: true,
+        sensitive: true,
+        exposeAs: name,
+      },
+      id,
+    ),
     undeclared: true,
   };
 }

@@ -1,4 +1,4 @@
-import { RedError, type Transaction } from '@red/core';
+import { forgetSecured, RedError, type Transaction, withoutDefaultPrivileges } from '@red/core';
 import { ensureKeyDomain } from '@red/surrogate-keys';
 import { keyedTables, openKeyWriters } from '../load/key-writers.js';
 import { checkReferences } from '../references/check-references.js';
@@ -7,6 +7,7 @@ import { storageOf } from '../storage/storage-of.js';
 import { neverKnown } from '../timeline/business-time.js';
 import { keysIn } from '../timeline/footprint.js';
 import { RowLayout } from './row-layout.js';
+import { securedName } from './secured-table.js';
 import { keyDomainOf, type StoredTable } from './stored-table.js';
 
 /** Parents and children shape each other's views, so definitions change one at a time. Take it after table locks. */
@@ -41,13 +42,21 @@ export function changesNothing({ previous, next }: TableChange): boolean {
   return previous?.version === next.version;
 }
 
-export async function installTable(
-  tx: Transaction,
-  { previous, next, discarded }: TableChange,
-): Promise<void> {
-  const storage = storageOf(tx);
+export async function installTable(tx: Transaction, change: TableChange): Promise<void> {
   await tx.lock(definitionsLock);
-  if (discarded) await storage.catalog.drop(discarded);
+  if (change.discarded) await uninstallTable(tx, change.discarded);
+  const install = (): Promise<void> => installObjects(tx, change);
+  await (tx.kind === 'memory' ? install() : withoutDefaultPrivileges(tx, 'tables', install));
+}
+
+/** Hold the table's lock and that of the definitions. */
+export async function uninstallTable(tx: Transaction, table: StoredTable): Promise<void> {
+  await storageOf(tx).catalog.drop(table);
+  await forgetSecured(tx, securedName(table.name));
+}
+
+async function installObjects(tx: Transaction, { previous, next }: TableChange): Promise<void> {
+  const storage = storageOf(tx);
   checkReferences(next, await storage.catalog.definitions());
   for (const table of keyedTables(next).sort())
     await ensureKeyDomain(tx, { name: keyDomainOf(table), bytes: 8 });

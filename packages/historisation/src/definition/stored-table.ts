@@ -1,6 +1,8 @@
 import type { Column, Table } from '@red/core';
 
 export interface StoredColumn extends Column {
+  /** The version that added it, and its first name. A rename keeps it, and no later column gets it. */
+  readonly id: string;
   /** Added by `unknownColumns: 'add'`, and in no definition yet. */
   readonly undeclared: boolean;
   readonly formerNames: readonly string[];

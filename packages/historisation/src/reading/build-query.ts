@@ -20,20 +20,32 @@ export async function buildQuery(
   options: ReadOptions,
 ): Promise<VersionQuery & { on: string }> {
   const { time } = scope.layout;
-  const conditions = Object.entries(options.where ?? {}).flatMap(([name, given]) =>
-    conditionsOn(scope, name, given),
-  );
+  const choice = buildChoice(scope, options);
   return {
+    ...choice,
     domain: domainFilter(scope, options.domain),
     on: options.on === undefined ? time.now() : time.option('on', options.on),
-    keys: await keysNamedBy(scope, conditions),
-    conditions,
+    keys: await keysNamedBy(scope, choice.conditions),
+  };
+}
+
+type Columns = Pick<ReadScope, 'shape' | 'layout'>;
+
+/** The part of a query that looks only at the values of rows. */
+export function buildChoice(
+  scope: Columns,
+  options: Pick<ReadOptions, 'where' | 'orderBy' | 'limit'>,
+): { conditions: Condition[]; order: Ordering[] | undefined; limit: number | undefined } {
+  return {
+    conditions: Object.entries(options.where ?? {}).flatMap(([name, given]) =>
+      conditionsOn(scope, name, given),
+    ),
     order: options.orderBy === false ? undefined : orderOf(scope, options.orderBy),
     limit: options.limit,
   };
 }
 
-function conditionsOn(scope: ReadScope, name: string, given: unknown): Condition[] {
+function conditionsOn(scope: Columns, name: string, given: unknown): Condition[] {
   const { shape } = scope;
   const position = shape.positionOf(name);
   const isComparison = typeof given === 'object' && given !== null && !(given instanceof Date);
@@ -60,7 +72,7 @@ function conditionsOn(scope: ReadScope, name: string, given: unknown): Condition
   });
 }
 
-function orderOf(scope: ReadScope, given: Exclude<ReadOptions['orderBy'], false> = []): Ordering[] {
+function orderOf(scope: Columns, given: Exclude<ReadOptions['orderBy'], false> = []): Ordering[] {
   const terms = [given].flat().map((term) => (typeof term === 'string' ? { column: term } : term));
   return [
     ...terms.map(({ column, descending = false }) => ({ position: requireOrder(scope, column), descending })),
@@ -68,7 +80,7 @@ function orderOf(scope: ReadScope, given: Exclude<ReadOptions['orderBy'], false>
   ];
 }
 
-function requireOrder({ shape, layout }: ReadScope, name: string): number {
+function requireOrder({ shape, layout }: Columns, name: string): number {
   const position = shape.positionOf(name);
   const type = layout.table.columns[position]?.type;
   if (type === 'json' || type === 'geometry') throw invalid(`"${name}" is ${type}, which has no order`);

@@ -1,4 +1,13 @@
-import { codecs, type Fragment, raw, type SqlDatabase, sql, type View, type ViewColumn } from '@red/core';
+import {
+  type ComputedColumn,
+  codecs,
+  type Fragment,
+  raw,
+  type SqlDatabase,
+  sql,
+  type View,
+  type ViewColumn,
+} from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { openStamp, relationsOf } from './relations.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
@@ -11,26 +20,48 @@ export function baseViews(db: SqlDatabase, table: StoredTable): View[] {
       ...column,
       name: visible[index]?.exposeAs as string,
     })),
-    // The line end closes a comment at the end of the expression.
-    ...table.computed.map(({ name, type, sql }) => ({
-      name,
-      sqlType: codecs[type].sqlType,
-      expression: raw(`${sql}\n`),
-    })),
+    ...table.computed.map(computedColumn),
   ];
-  const view = (suffix: string, technical: string, where: Fragment): View => ({
+  return timeFrames(table, present(table)).map(({ suffix, technical, where }) => ({
     name: db.name('psb', table.name + suffix),
-    columns: [...technicalColumns(table, 'v', `bsk bdomain${technical}`), ...business],
-    from: sql`from ${relationsOf(db, table).versions} v ${where}`,
-  });
-  const now =
-    table.businessTime === 'date'
-      ? sql`(statement_timestamp() at time zone ${table.timeZone})::date`
-      : raw('statement_timestamp()');
+    columns: [...technical, ...business],
+    from: sql`from ${relationsOf(db, table).versions} v where ${where}`,
+  }));
+}
 
+export function computedColumn({ name, type, sql }: ComputedColumn): ViewColumn {
+  // The line end closes a comment at the end of the expression.
+  return { name, sqlType: codecs[type].sqlType, expression: raw(`${sql}\n`) };
+}
+
+/** Today, or now, on the table's business time axis. */
+export function present({ businessTime, timeZone }: StoredTable): Fragment {
+  return businessTime === 'date'
+    ? sql`(statement_timestamp() at time zone ${timeZone})::date`
+    : raw('statement_timestamp()');
+}
+
+/** The version `v` is believed, and valid at this moment. */
+export function validAt(moment: Fragment): Fragment {
+  return sql`v.tdate_to = ${openStamp} and v.bdate_from <= ${moment} and v.bdate_to > ${moment}`;
+}
+
+export interface TimeFrame {
+  readonly suffix: string;
+  readonly technical: readonly ViewColumn[];
+  readonly where: Fragment;
+}
+
+/** Which versions `v` each of a table's three views shows, and with which of RED's columns. */
+export function timeFrames(table: StoredTable, now: Fragment): TimeFrame[] {
+  const frame = (suffix: string, technical: string, where: Fragment): TimeFrame => ({
+    suffix,
+    technical: technicalColumns(table, 'v', `bsk bdomain${technical}`),
+    where,
+  });
   return [
-    view('_dr', ' bdate_from bdate_to tdate_from tdate_to opened_run closed_run stated_run', raw('')),
-    view('_ta', ' bdate_from bdate_to', sql`where v.tdate_to = ${openStamp}`),
-    view('', '', sql`where v.tdate_to = ${openStamp} and v.bdate_from <= ${now} and v.bdate_to > ${now}`),
+    frame('_dr', ' bdate_from bdate_to tdate_from tdate_to opened_run closed_run stated_run', raw('true')),
+    frame('_ta', ' bdate_from bdate_to', sql`v.tdate_to = ${openStamp}`),
+    frame('', '', validAt(now)),
   ];
 }

@@ -1,4 +1,15 @@
-import { dropRelations, installViews, join, type SqlTransaction, sql, type View } from '@red/core';
+import {
+  dropRelations,
+  installViews,
+  join,
+  rebuildMart,
+  type SqlTransaction,
+  setMartsAside,
+  sql,
+  storedMarts,
+  type View,
+  withDownstream,
+} from '@red/core';
 import { definitionText } from '../../definition/evolve-table.js';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { Catalog } from '../stores.js';
@@ -6,6 +17,7 @@ import { baseViews } from './base-views.js';
 import { loadViews } from './load-views.js';
 import { fusionView, referenceViews } from './reference-views.js';
 import { combine, relationsOf } from './relations.js';
+import { indexSecured, securedDependants, securedViews } from './secured-views.js';
 import { alterColumns, createLinks, createTables } from './table-statements.js';
 
 export function postgresCatalog(tx: SqlTransaction): Catalog {
@@ -54,6 +66,9 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       );
       const tables = await latestDefinitions();
       const loaded = new Set(tables.map(({ name }) => name));
+      const secured = await securedDependants(tx, next.name, tables);
+      const marts = withDownstream(await storedMarts(tx), ({ reads }) => reads.tables.includes(next.name));
+      await setMartsAside(tx, marts);
       if (previous && newLinks) {
         // Where references remain, their views are replaced in place below.
         const obsolete = next.references.length > 0 ? [] : referenceViews(db, previous, loaded);
@@ -72,21 +87,31 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
         if (newLinks && next.references.length > 0) statements.push(createLinks(db, next));
         if (statements.length > 0) await tx.script(join(statements, ';\n'));
       };
-      await installViews(tx, viewsOf(next, loaded), alterTables, {
+      const views = [
+        ...viewsOf(next, loaded),
+        ...secured.flatMap((table) => securedViews(db, table, tables)),
+      ];
+      await installViews(tx, views, alterTables, {
         table: relationsOf(db, next).versions,
         names: droppedOrWidened,
       });
       if (!previous) await refreshChildren(next.name, tables);
+      for (const table of secured) await indexSecured(tx, table, tables);
+      for (const mart of marts) await rebuildMart(tx, mart);
     },
 
     async drop(table) {
       tx.query(sql`delete from ${definitions} where table_name = ${table.name}`);
       tx.query(sql`delete from ${db.name('adm', 'fusion')} where table_name = ${table.name}`);
-      await refreshChildren(table.name, await latestDefinitions());
+      const others = await latestDefinitions();
+      await refreshChildren(table.name, others);
+      const children = await securedDependants(tx, table.name, others);
+      const views = children.flatMap((child) => securedViews(db, child, others));
+      if (views.length > 0) await installViews(tx, views);
       await dropRelations(
         tx,
         'view',
-        viewsOf(table, new Set()).map(({ name }) => name),
+        [...securedViews(db, table, others), ...viewsOf(table, new Set())].map(({ name }) => name),
       );
       const { columns: _columns, moment: _moment, ...tables } = relationsOf(db, table);
       await dropRelations(tx, 'table', Object.values(tables));

@@ -3,25 +3,30 @@ import type { StoredColumn, StoredTable } from '../../definition/stored-table.js
 import type { Condition, VersionQuery } from '../version-query.js';
 import { combine, isAmong, openStamp } from './relations.js';
 
-/** The WHERE, ORDER BY and LIMIT clauses of a query on versions. */
-export function versionClauses(table: StoredTable, query: VersionQuery): Fragment {
-  const { domain, keys, on, knownAt, changedBy, conditions = [], order, limit } = query;
-  const column = (position: number): StoredColumn => table.columns[position] as StoredColumn;
-  const where = combine('and', [
+/** Which versions a query asks for. */
+export function versionCondition(table: StoredTable, query: VersionQuery): Fragment {
+  const { domain, keys, on, knownAt, changedBy, conditions = [] } = query;
+  return combine('and', [
     domain !== undefined && sql`bdomain = ${domain}`,
     keys && isAmong(keys),
     on && sql`bdate_from <= ${on} and bdate_to > ${on}`,
     knownAt === undefined && sql`tdate_to = ${openStamp}`,
     knownAt && knownAt !== 'ever' && sql`tdate_from <= ${knownAt} and tdate_to > ${knownAt}`,
     changedBy !== undefined && sql`${changedBy} in (opened_run, closed_run)`,
-    ...conditions.map((condition) => conditionOn(column(condition.position), condition)),
+    ...conditions.map((each) => conditionOn(table.columns[each.position] as StoredColumn, each)),
   ]);
+}
+
+/** The WHERE, ORDER BY and LIMIT clauses of a query on versions. `bsk` orders rows whose keys a reader cannot see. */
+export function versionClauses(table: StoredTable, query: VersionQuery): Fragment {
+  const { order, limit } = query;
   const terms = (order ?? []).map(
     ({ position, descending }) =>
-      sql`${sortable(column(position))} ${raw(descending ? 'desc nulls last' : 'asc')}`,
+      sql`${sortable(table.columns[position] as StoredColumn)} ${raw(descending ? 'desc nulls last' : 'asc')}`,
   );
-  const orderBy = order ? sql`order by ${join([...terms, raw('bdomain collate "C"')])}` : raw('');
-  return sql`where ${where} ${orderBy} ${limit === undefined ? raw('') : sql`limit ${limit}`}`;
+  const orderBy = order ? sql`order by ${join([...terms, raw('bdomain collate "C", bsk')])}` : raw('');
+  const first = limit === undefined ? raw('') : sql`limit ${limit}`;
+  return sql`where ${versionCondition(table, query)} ${orderBy} ${first}`;
 }
 
 function sortable({ name, type }: StoredColumn): Fragment {

@@ -1,0 +1,106 @@
+import type { SqlDatabase, SqlTransaction } from '../database/database.js';
+import { RedError } from '../red-error.js';
+import type { SecuredSource } from '../secured/secured-select.js';
+import { rowFilter, securityIsInstalled } from '../secured/secured-shape.js';
+import { type Fragment, identifier, raw, sql } from '../sql/fragment.js';
+import { compareText, type ValueType } from '../values/codecs.js';
+
+export interface MartColumn {
+  readonly name: string;
+  readonly type: ValueType;
+  readonly personal: boolean;
+  readonly sensitive: boolean;
+}
+
+/** What a mart's SQL reads directly. */
+export interface MartReads {
+  readonly tables: readonly string[];
+  readonly marts: readonly string[];
+  /** Tables that RED does not load. */
+  readonly others: readonly string[];
+  /** Those of `tables` that it reads as of today. */
+  readonly today: readonly string[];
+}
+
+/** A mart as `adm.mart` holds it. */
+export interface StoredMart {
+  readonly name: string;
+  readonly sql: string;
+  readonly materialised: boolean;
+  readonly columns: readonly MartColumn[];
+  readonly key: readonly string[];
+  readonly rowsBy: readonly string[];
+  readonly subject?: { readonly table: string; readonly bsk: string } | undefined;
+  readonly reads: MartReads;
+}
+
+/** Whoever writes the rows of a materialised mart holds this lock. */
+export function martLock(name: string): string {
+  return `mart/${name}`;
+}
+
+/** The view that holds a mart's SQL. Unless the mart is materialised, that is the mart itself. */
+export function martQuery(db: SqlDatabase, { name, materialised }: StoredMart): Fragment {
+  return db.name('apb', materialised ? `${name}_sql` : name);
+}
+
+/** All marts, each after those that it reads. */
+export async function storedMarts(tx: SqlTransaction): Promise<StoredMart[]> {
+  if (!(await securityIsInstalled(tx))) return [];
+  const rows = await tx.query<{ definition: string }>(
+    sql`select definition from ${tx.db.name('adm', 'mart')}`,
+  );
+  return inDependencyOrder(rows.map(({ definition }) => JSON.parse(definition)));
+}
+
+function inDependencyOrder(marts: readonly StoredMart[]): StoredMart[] {
+  const waiting = new Map(marts.toSorted((a, b) => compareText(a.name, b.name)).map((m) => [m.name, m]));
+  const ordered: StoredMart[] = [];
+  while (waiting.size > 0) {
+    const ready = [...waiting.values()].filter(({ reads }) => !reads.marts.some((name) => waiting.has(name)));
+    if (ready.length === 0) {
+      throw new RedError(
+        'INVALID_DEFINITION',
+        `Among the marts ${[...waiting.keys()].join(', ')}, some read each other in a circle. Nothing was changed.`,
+      );
+    }
+    for (const { name } of ready) waiting.delete(name);
+    ordered.push(...ready);
+  }
+  return ordered;
+}
+
+/** Of marts in dependency order, those that meet the test and all that build on them. */
+export function withDownstream(
+  marts: readonly StoredMart[],
+  test: (mart: StoredMart) => boolean,
+): StoredMart[] {
+  const found = new Map<string, StoredMart>();
+  for (const mart of marts) {
+    if (test(mart) || mart.reads.marts.some((name) => found.has(name))) found.set(mart.name, mart);
+  }
+  return [...found.values()];
+}
+
+export function martSource(db: SqlDatabase, mart: StoredMart): SecuredSource {
+  const expression = (name: string): Fragment => identifier('v', name);
+  return {
+    relation: `apv.${mart.name}`,
+    technical: [],
+    columns: mart.columns.map(({ name, type, personal, sensitive }) => ({
+      id: name,
+      name,
+      type,
+      protected: personal || sensitive,
+      inKey: mart.key.includes(name),
+      expression: expression(name),
+    })),
+    filters: mart.columns
+      .filter(({ name }) => mart.rowsBy.includes(name))
+      .flatMap(({ name, type }) => rowFilter(name, name, type))
+      .map((filter) => ({ ...filter, expression: expression(filter.name) })),
+    subject: mart.subject && { table: mart.subject.table, bsk: expression(mart.subject.bsk) },
+    from: sql`from ${db.name('apb', mart.name)} v`,
+    where: raw('true'),
+  };
+}

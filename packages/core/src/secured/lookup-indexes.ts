@@ -1,0 +1,37 @@
+import { createHash } from 'node:crypto';
+import type { SqlTransaction } from '../database/database.js';
+import { type Fragment, identifier, join, raw, sql, withLiterals } from '../sql/fragment.js';
+import type { RowFilter } from './secured-shape.js';
+
+/**
+ * Gives a table exactly the indexes that find rows by this key through a barrier. A B-tree refuses entries over
+ * 2.7 kB, so text gets a hash index or, as one part of a key, an SP-GiST index, which also bears many repeats.
+ */
+export async function installLookupIndexes(
+  tx: SqlTransaction,
+  table: Fragment,
+  key: readonly RowFilter[],
+): Promise<void> {
+  const texts = key.filter(({ type }) => type === 'text');
+  const others = key.filter(({ type }) => type !== 'text');
+  const wanted = new Map(
+    [
+      ...texts.map((column) => ({ method: key.length === 1 ? 'hash' : 'spgist', columns: [column] })),
+      ...(others.length > 0 ? [{ method: 'btree', columns: others }] : []),
+    ].map((index) => {
+      const identity = JSON.stringify([withLiterals(table), index.method, index.columns.map(({ id }) => id)]);
+      return [`lookup_${createHash('sha256').update(identity).digest('hex').slice(0, 24)}`, index];
+    }),
+  );
+  const installed = await tx.query<{ name: string; qualified: string }>(sql`
+    select relname as name, oid::regclass as qualified from pg_index join pg_class on oid = indexrelid
+    where indrelid = ${withLiterals(table)}::regclass and relname ~ '^lookup_[0-9a-f]{24}$'`);
+
+  for (const { name, qualified } of installed) {
+    if (!wanted.delete(name)) await tx.script(sql`drop index ${raw(qualified)}`);
+  }
+  for (const [name, { method, columns }] of wanted) {
+    const list = join(columns.map((column) => identifier(column.name)));
+    await tx.script(sql`create index ${identifier(name)} on ${table} using ${raw(method)} (${list})`);
+  }
+}

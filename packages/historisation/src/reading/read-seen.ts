@@ -1,0 +1,135 @@
+import {
+  checkInput,
+  decodeFields,
+  defineTable,
+  encodeFields,
+  type Fragment,
+  identifier,
+  join,
+  raw,
+  type SqlTransaction,
+  securedSelect,
+  selectText,
+  sql,
+  type Table,
+  type Transaction,
+} from '@red/core';
+import { evolveTable } from '../definition/evolve-table.js';
+import { RowLayout } from '../definition/row-layout.js';
+import { type SecuredTable, securedTable } from '../definition/secured-table.js';
+import type { StoredColumn, StoredTable } from '../definition/stored-table.js';
+import { filterRows } from '../storage/memory/filter-rows.js';
+import { copyLinesOut } from '../storage/postgres/copy-lines.js';
+import { securedSource } from '../storage/postgres/secured-views.js';
+import { versionClauses, versionCondition } from '../storage/postgres/version-select.js';
+import { technicalColumns } from '../storage/postgres/view-columns.js';
+import type { PlacedVersion } from '../storage/stores.js';
+import type { VersionQuery } from '../storage/version-query.js';
+import { buildChoice, domainFilter } from './build-query.js';
+import { filterValueReader } from './filter-values.js';
+import { settledStamp } from './known-at.js';
+import { type ReadOptions, readOptionsSchema } from './read-options.js';
+import { RowShape } from './row-shape.js';
+import { type ReadScope, scopeOf } from './with-table.js';
+
+type Fields = readonly (string | null)[];
+type Row = Record<string, unknown>;
+
+export type SeenOptions<T extends Table = Table> = Omit<ReadOptions<T>, 'fused'>;
+
+/** A reader's rights. Postgres works them out from the roles; in memory they are a function. */
+export interface Sightline {
+  readonly roles: readonly string[];
+  /** Gives the function that turns a row's stored texts into those that the reader sees, if any. */
+  judge(
+    shape: SecuredTable,
+  ): Promise<(bsk: number, values: Fields, filterValues: Fields) => Fields | undefined>;
+}
+
+/** As `read`, but filters, order and limit meet only the rows and values that a reader sees. */
+export async function readSeen(
+  tx: Transaction,
+  table: Table,
+  given: SeenOptions,
+  sightline: Sightline,
+): Promise<Row[]> {
+  const options = checkInput(readOptionsSchema.omit({ fused: true }), given, 'The options of the read');
+  const scope = await scopeOf(tx, table);
+  if (!scope) return [];
+  const { table: stored, time } = scope.layout;
+  const versions: VersionQuery = {
+    domain: domainFilter(scope, options.domain),
+    on: options.on === undefined ? time.now() : time.option('on', options.on),
+    knownAt: options.knownAt === undefined ? undefined : await settledStamp(scope, options.knownAt),
+  };
+  const choice = buildChoice(scope, options);
+  const tables = await scope.storage.catalog.definitions();
+
+  if (tx.kind === 'memory') {
+    const seen = await seenInMemory(scope, versions, securedTable(stored, tables), sightline);
+    return filterRows(stored, seen, choice).map(({ row }) => scope.shape.row(row));
+  }
+  const source = securedSource(tx.db, stored, tables, {
+    technical: technicalColumns(stored, 'v', 'bsk bdomain'),
+    where: versionCondition(stored, versions),
+  });
+  const columns = source.columns.slice(0, stored.columns.length);
+  const seen = selectText(securedSelect(tx.db, { ...source, columns }, sightline.roles));
+  return selectChosen(tx, scope, seen, choice);
+}
+
+async function seenInMemory(
+  scope: ReadScope,
+  query: VersionQuery,
+  secured: SecuredTable,
+  sightline: Sightline,
+): Promise<PlacedVersion[]> {
+  const columns = secured.columns.slice(0, scope.layout.table.columns.length);
+  const see = await sightline.judge({ ...secured, columns });
+  const filterValues = await filterValueReader(scope, secured.filters);
+  const versions = await scope.stores.history.select(query);
+  return versions
+    .sort((left, right) => left.bsk - right.bsk)
+    .flatMap((version) => {
+      const seen = see(version.bsk, decodeFields(version.row), filterValues(version));
+      return seen ? [{ ...version, row: encodeFields(seen) }] : [];
+    });
+}
+
+async function selectChosen(
+  tx: SqlTransaction,
+  { layout: { table }, shape }: Pick<ReadScope, 'layout' | 'shape'>,
+  seen: Fragment,
+  choice: VersionQuery,
+): Promise<Row[]> {
+  const list = join(table.columns.map(({ name }) => identifier(name)));
+  const clauses = versionClauses(table, { ...choice, knownAt: 'ever' });
+  return (await copyLinesOut(tx, sql`select ${list} from (${seen}) seen ${clauses}`)).map((row) =>
+    shape.row(row),
+  );
+}
+
+/** Applies `where`, `orderBy` and `limit` to a query that is not of a table, and gives typed rows. */
+export function readSeenSelect(
+  tx: SqlTransaction,
+  select: Fragment,
+  columns: readonly Pick<StoredColumn, 'name' | 'type'>[],
+  key: readonly string[],
+  given: Pick<SeenOptions, 'where' | 'orderBy' | 'limit' | 'signal'>,
+): Promise<Row[]> {
+  const schema = readOptionsSchema.pick({ where: true, orderBy: true, limit: true, signal: true });
+  const options = checkInput(schema, given, 'The options of the read');
+  // A mart's columns may have names that are reserved in a table, so the query is read by position.
+  const names = columns.map((_, position) => `c${position}`);
+  const blank = evolveTable(undefined, defineTable({ name: 'mart', key: ['c'], columns: { c: 'text' } }));
+  const named: StoredTable = {
+    ...blank,
+    key,
+    columns: columns.map(({ name, type }) => ({ ...(blank.columns[0] as StoredColumn), name, type })),
+  };
+  const numbered = { ...named, columns: named.columns.map((c, i) => ({ ...c, name: names[i] as string })) };
+  const shape = new RowShape(named, named);
+  const choice = buildChoice({ shape, layout: new RowLayout(named) }, options);
+  const seen = sql`select *, ''::text as bdomain, 0 as bsk from (${select}) mart (${raw(names.join(', '))})`;
+  return selectChosen(tx, { shape, layout: new RowLayout(numbered) }, seen, choice);
+}

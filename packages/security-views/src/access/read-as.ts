@@ -1,0 +1,101 @@
+import {
+  checkInput,
+  type Database,
+  martSource,
+  migrate,
+  type RowOf,
+  type SqlTransaction,
+  securedSelect,
+  selectText,
+  storedMarts,
+  type Table,
+  transact,
+} from '@red/core';
+import { readSeen, readSeenSelect, type SeenOptions, type Sightline } from '@red/historisation';
+import { z } from 'zod';
+import { roleName } from '../grants/grant-request.js';
+import { isMart, type Mart } from '../marts/define-mart.js';
+import { securityFormat } from '../storage/postgres/security-format.js';
+import type { SecurityStore } from '../storage/security-store.js';
+import { storeOf } from '../storage/store-of.js';
+import { visibleRow } from './visible-row.js';
+
+/** A role, or several whose rights add up. Without one, nothing is seen. */
+export type Reader = string | readonly string[] | null | undefined;
+
+/** Any value may be hidden. */
+export type SeenRow<T extends Table> = { [Name in keyof RowOf<T>]: RowOf<T>[Name] | null };
+
+export type ReadAsOptions<T extends Table = Table> = SeenOptions<T>;
+export type MartReadOptions = Pick<SeenOptions, 'where' | 'orderBy' | 'limit' | 'signal'>;
+
+export function rolesOf(reader: Reader): string[] {
+  return checkInput(z.array(roleName), reader ? [reader].flat() : [], 'The role');
+}
+
+/**
+ * The rows of a table or a mart as a role sees them. It changes nothing on the connection, so it is safe on a pool.
+ *
+ * @example await readAs(db, 'north', customer, { on: '2026-03-01', where: { balance: { gt: 100 } } });
+ */
+export function readAs<T extends Table>(
+  db: Database,
+  role: Reader,
+  table: T,
+  options?: ReadAsOptions<T>,
+): Promise<SeenRow<T>[]>;
+export function readAs(
+  db: Database,
+  role: Reader,
+  mart: Mart,
+  options?: MartReadOptions,
+): Promise<Record<string, unknown>[]>;
+export async function readAs(
+  db: Database,
+  role: Reader,
+  target: Table | Mart,
+  options: ReadAsOptions = {},
+): Promise<Record<string, unknown>[]> {
+  const given = rolesOf(role);
+  const { signal } = checkInput(
+    z.object({ signal: z.instanceof(AbortSignal).optional() }),
+    options,
+    'The options of the read',
+  );
+  await migrate(db, securityFormat);
+  return transact(
+    db,
+    async (tx) => {
+      const store = storeOf(tx);
+      const roles = await store.rolesHeldBy(given);
+      if (!isMart(target)) return readSeen(tx, target, options, sightline(store, roles, target));
+      return tx.kind === 'memory' ? [] : readMart(tx, roles, target.name, options);
+    },
+    { signal },
+  );
+}
+
+function sightline(store: SecurityStore, roles: readonly string[], table: Table): Sightline {
+  return {
+    roles,
+    async judge(shape) {
+      const held = (await store.entitlements(shape.relation)).filter(({ role }) => roles.includes(role));
+      const restricted = new Set(await store.restrictedKeys(table.name));
+      const secret = await store.secret();
+      return (bsk, values, filterValues) =>
+        visibleRow(shape, held, { values, filterValues, restricted: restricted.has(bsk) }, secret);
+    },
+  };
+}
+
+async function readMart(
+  tx: SqlTransaction,
+  roles: readonly string[],
+  name: string,
+  options: MartReadOptions,
+): Promise<Record<string, unknown>[]> {
+  const mart = (await storedMarts(tx)).find((each) => each.name === name);
+  if (!mart) return [];
+  const select = selectText(securedSelect(tx.db, martSource(tx.db, mart), roles));
+  return readSeenSelect(tx, select, mart.columns, mart.key, options);
+}

@@ -1,0 +1,29 @@
+import { checkInput, type Transaction } from '@red/core';
+import { z } from 'zod';
+import { storeOf } from '../storage/store-of.js';
+
+export interface SubjectKey {
+  readonly table: string;
+  readonly bsk: number;
+}
+
+export function checkSubjectKeys(keys: readonly SubjectKey[]): SubjectKey[] {
+  return checkInput(z.array(z.object({ table: z.string().min(1), bsk: z.int() })), keys, 'The keys');
+}
+
+/**
+ * Hides these keys from every reader, or shows them again: in PSV, in `readAs`, and in the marts whose subject is
+ * their table. `securityFormat` must have been migrated before the transaction.
+ */
+export async function setRestriction(
+  tx: Transaction,
+  keys: readonly SubjectKey[],
+  restricted: boolean,
+): Promise<void> {
+  await storeOf(tx).setRestriction(checkSubjectKeys(keys), restricted);
+}
+
+/** The `bsk` of a table's restricted keys, in rising order. */
+export function restrictedKeys(tx: Transaction, table: string): Promise<number[]> {
+  return storeOf(tx).restrictedKeys(table);
+}

@@ -1,0 +1,125 @@
+import { isDeepStrictEqual } from 'node:util';
+import { checkInput, type Database, migrate, RedError, type Table, transact } from '@red/core';
+import { z } from 'zod';
+import { securityFormat } from '../storage/postgres/security-format.js';
+import type { GrantRecord } from '../storage/security-store.js';
+import { storeOf } from '../storage/store-of.js';
+import { entitle } from './entitle.js';
+import {
+  type Attribution,
+  attributionShape,
+  checkGrantRequest,
+  type GrantRequest,
+  roleName,
+  splitTarget,
+  type Target,
+  type Terms,
+  targetOf,
+  targetShape,
+} from './grant-request.js';
+import { createMissing, grantables, grantsLock, lockForGranting, requireGrantable } from './grantables.js';
+
+/** A grant as it was given. It has one of `table`, `mart` and `group`. */
+export interface Grant extends Terms, Omit<GrantRecord, 'target' | 'terms'> {
+  readonly table?: string;
+  readonly mart?: string;
+  readonly group?: string;
+}
+
+function show({ target, terms, ...record }: GrantRecord): Grant {
+  const { kind, name } = splitTarget(target);
+  return { ...record, [kind]: name, ...terms };
+}
+
+/**
+ * Lets a role and its members see rows, from their next query on. Grants add up; giving the same again changes nothing.
+ *
+ * @example await grant(db, { role: 'north', table: customer, rows: { region: ['North'] }, reveal: ['balance'] });
+ */
+export async function grant(db: Database, request: GrantRequest): Promise<Grant> {
+  const asked = checkGrantRequest(request);
+  const { role, target, terms } = asked;
+  const { kind, name } = splitTarget(target);
+  await createMissing(db, [request.table]);
+  return transact(db, async (tx) => {
+    const store = storeOf(tx);
+    await lockForGranting(tx, kind === 'table' ? [target] : []);
+    const relations = kind === 'group' ? (await store.groups()).get(name) : [target];
+    if (!relations) {
+      throw new RedError(
+        'GROUP_NOT_FOUND',
+        `There is no group ${JSON.stringify(name)}. Nothing was changed. Call defineTableGroup first.`,
+      );
+    }
+    const all = await grantables(tx);
+    const shapes = relations.map((relation) => requireGrantable(all, relation));
+    const entitlements = shapes.map((shape) => ({
+      relation: shape.relation,
+      ...entitle(terms, shape, shapes),
+    }));
+
+    await store.secure(relations);
+    const standing = await store.grants({ role, target, standing: true });
+    const record =
+      standing.find((each) => isDeepStrictEqual(each.terms, terms)) ?? (await store.addGrant(asked));
+    await store.entitle(record, entitlements);
+    return show(record);
+  });
+}
+
+export interface RevokeRequest extends Target, Attribution {
+  readonly role: string;
+  /** Only this one of the role's grants there. */
+  readonly id?: number | undefined;
+}
+
+/** Ends the grants that were given to a role on a table, a mart or a group, and returns them. */
+export async function revoke(db: Database, request: RevokeRequest): Promise<Grant[]> {
+  const schema = z.strictObject({
+    role: roleName,
+    id: z.int().optional(),
+    ...targetShape,
+    ...attributionShape,
+  });
+  const { role, id, author, reason, ...named } = checkInput(schema, request, 'The revocation');
+  const target = targetOf(named);
+  await migrate(db, securityFormat);
+  return transact(db, async (tx) => {
+    const store = storeOf(tx);
+    await tx.lock(grantsLock);
+    const standing = await store.grants({ role, target, standing: true });
+    const ids = standing.map((each) => each.id).filter((each) => each === (id ?? each));
+    await store.endGrants(ids, { author, reason });
+    return (await store.grants({ role, target })).filter((each) => ids.includes(each.id)).map(show);
+  });
+}
+
+export interface GrantSearch extends Target {
+  readonly role?: string | undefined;
+  /** Also those that have ended. */
+  readonly history?: boolean | undefined;
+}
+
+/** Grants as they were given, oldest first. */
+export async function listGrants(db: Database, search: GrantSearch = {}): Promise<Grant[]> {
+  const schema = z.strictObject({
+    role: roleName.optional(),
+    history: z.boolean().optional(),
+    ...targetShape,
+  });
+  const { role, history, ...named } = checkInput(schema, search, 'The search');
+  const target = Object.values(named).some(Boolean) ? targetOf(named) : undefined;
+  await migrate(db, securityFormat);
+  return (await transact(db, (tx) => storeOf(tx).grants({ role, target, standing: !history }))).map(show);
+}
+
+/** Creates a table's PSV views and lookup indexes without granting anything. Its first grant does the same. */
+export async function secureTable(db: Database, table: Table | string): Promise<void> {
+  const relation = targetOf({ table: checkInput(targetShape.table, table, 'The table') });
+  await createMissing(db, [table]);
+  await transact(db, async (tx) => {
+    await lockForGranting(tx, [relation]);
+    requireGrantable(await grantables(tx), relation);
+    await storeOf(tx).secure([relation]);
+  });
+}

@@ -1,0 +1,67 @@
+import { type Database, migrate, type SecuredShape, type Sight, sightsOf, transact } from '@red/core';
+import { type Reader, rolesOf } from '../access/read-as.js';
+import type { Entitlement } from '../access/visible-row.js';
+import { splitTarget } from '../grants/grant-request.js';
+import { grantables } from '../grants/grantables.js';
+import { securityFormat } from '../storage/postgres/security-format.js';
+import { storeOf } from '../storage/store-of.js';
+
+/** What one grant gives a reader in one table or mart, by today's names. */
+export interface Access {
+  readonly kind: 'table' | 'mart';
+  readonly name: string;
+  readonly grant: number;
+  /** The role that has the grant: the reader, or one whose privileges it inherits. */
+  readonly role: string;
+  /** Set where the grant is on a group. */
+  readonly group: string | undefined;
+  /** It filters on a column that is no longer in `rowsBy`, and so gives nothing. */
+  readonly lapsed: boolean;
+  readonly rows: Readonly<Record<string, readonly string[]>>;
+  /** How each protected column is seen in those rows. */
+  readonly columns: Readonly<Record<string, Sight | 'hidden'>>;
+}
+
+export function hasLapsed({ filters }: SecuredShape, entitlement: Entitlement): boolean {
+  return Object.keys(entitlement.filters).some((id) => !filters.some((filter) => filter.id === id));
+}
+
+/** Why a role sees what it sees: every grant that reaches it, in order of grant. It sees nothing else. */
+export async function explainAccess(db: Database, reader: Reader): Promise<Access[]> {
+  const given = rolesOf(reader);
+  await migrate(db, securityFormat);
+  return transact(
+    db,
+    async (tx) => {
+      const store = storeOf(tx);
+      const roles = await store.rolesHeldBy(given);
+      const shapes = await grantables(tx);
+      const targets = new Map((await store.grants({ standing: true })).map(({ id, target }) => [id, target]));
+      const held = (await store.entitlements()).filter(({ role }) => roles.includes(role));
+      held.sort((left, right) => left.grant - right.grant || (left.relation < right.relation ? -1 : 1));
+
+      return held.map((entitlement): Access => {
+        const { grant, role, relation, filters, sights } = entitlement;
+        const shape = shapes.get(relation) as SecuredShape;
+        const target = splitTarget(targets.get(grant) as string);
+        const rows = shape.filters.filter(({ id }) => Object.hasOwn(filters, id));
+        const columns = shape.columns
+          .filter((column) => column.protected)
+          .map(({ id, name, type }) => [
+            name,
+            sightsOf(type).find((sight) => sight === sights[id]) ?? 'hidden',
+          ]);
+        return {
+          ...(splitTarget(relation) as Pick<Access, 'kind' | 'name'>),
+          grant,
+          role,
+          group: target.kind === 'group' ? target.name : undefined,
+          lapsed: hasLapsed(shape, entitlement),
+          rows: Object.fromEntries(rows.map(({ id, name }) => [name, [...(filters[id] ?? [])]])),
+          columns: Object.fromEntries(columns),
+        };
+      });
+    },
+    { snapshot: true },
+  );
+}

@@ -1,0 +1,6 @@
+export const securityLimits = {
+  /** In all the lists of one grant. */
+  listedValues: 100_000,
+  /** A refresh is recorded as depending on this many of each table's latest runs. */
+  dependenciesPerTable: 1_000,
+} as const;

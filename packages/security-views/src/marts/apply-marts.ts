@@ -1,0 +1,125 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  checkInput,
+  type Database,
+  dropRelations,
+  forgetSecured,
+  installMart,
+  martLock,
+  martQuery,
+  probeMart,
+  rebuildMart,
+  type SqlTransaction,
+  type StoredMart,
+  setMartsAside,
+  sql,
+  storedMarts,
+  withDownstream,
+} from '@red/core';
+import { definitionsLock, storageOf } from '@red/historisation';
+import { z } from 'zod';
+import { storeOf } from '../storage/store-of.js';
+import { isMart, type Mart } from './define-mart.js';
+import { describeMart, invalidMart } from './describe-mart.js';
+import { requireMart, withSql } from './find-marts.js';
+
+/**
+ * Creates marts or brings them in line with their definitions, in one transaction and in the order in which they read
+ * each other. Gives the names of those that changed. A materialised mart with new SQL is empty until its refresh.
+ */
+export async function applyMarts(database: Database, marts: readonly Mart[]): Promise<string[]> {
+  const schema = z
+    .array(z.custom<Mart>(isMart, 'pass it as defineMart() returns it'))
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'two have the same name');
+  let waiting = checkInput(schema, marts, 'The marts', 'INVALID_DEFINITION');
+  const db = await withSql(database, 'A mart');
+  return db.transaction(async (tx) => {
+    await tx.lock(definitionsLock);
+    for (const lock of waiting.map(({ name }) => martLock(name)).sort()) await tx.lock(lock);
+    const changed: string[] = [];
+    const broken = new Set<string>();
+    // Only Postgres knows what the SQL reads, so each round takes the marts whose SQL has become valid.
+    while (waiting.length > 0) {
+      const refused = new Map<Mart, string>();
+      for (const mart of waiting) {
+        const outcome = await applyMart(tx, mart, broken);
+        if (outcome === true) changed.push(mart.name);
+        else if (outcome !== false) refused.set(mart, outcome);
+      }
+      if (refused.size === waiting.length) {
+        const problems = [...refused].map(([{ name }, reason], i) =>
+          i ? `and of "${name}": ${reason}` : reason,
+        );
+        throw invalidMart((waiting[0] as Mart).name, problems);
+      }
+      waiting = [...refused.keys()];
+    }
+    for (const mart of await storedMarts(tx)) if (broken.has(mart.name)) await rebuildMart(tx, mart);
+    return changed;
+  });
+}
+
+/**
+ * Says whether it changed the mart, or gives Postgres's reason against its SQL. Marts that build on it are set aside
+ * and join `broken`, since their own new definitions may be yet to come.
+ */
+async function applyMart(tx: SqlTransaction, mart: Mart, broken: Set<string>): Promise<boolean | string> {
+  const { db } = tx;
+  const given =
+    typeof mart.sql === 'string' ? mart.sql : mart.sql({ psb: db.schema('psb'), apb: db.schema('apb') });
+  const text = checkInput(z.string(), given, `The SQL of mart "${mart.name}"`, 'INVALID_DEFINITION').replace(
+    /;\s*$/,
+    '',
+  );
+  const probe = await probeMart(tx, text);
+  if (typeof probe === 'string') return probe;
+  const marts = await storedMarts(tx);
+  const next = describeMart(mart, text, probe, { tables: await storageOf(tx).catalog.definitions(), marts });
+  const previous = marts.find(({ name }) => name === mart.name);
+  if (isDeepStrictEqual(previous, next)) return false;
+
+  const affected = withDownstream(marts, (each) => each === previous);
+  if (affected.some(({ name }) => next.reads.marts.includes(name)))
+    throw invalidMart(mart.name, ['it would read itself, directly or through other marts']);
+  await setMartsAside(tx, affected);
+  for (const { name } of affected) broken.add(name);
+  if (previous) await discardRows(tx, previous, next);
+  await installMart(tx, next);
+  broken.delete(next.name);
+  await storeOf(tx).secure([`apv.${next.name}`]);
+  return true;
+}
+
+/** Rows that other SQL made must not be shown under the new classification. */
+async function discardRows(tx: SqlTransaction, previous: StoredMart, next: StoredMart): Promise<void> {
+  const content = (mart: StoredMart): unknown => [
+    mart.sql,
+    mart.materialised,
+    mart.columns.map(({ name }) => name),
+  ];
+  if (isDeepStrictEqual(content(previous), content(next))) return;
+  await tx.query(
+    sql`update ${tx.db.name('adm', 'mart')} set refresh_run = null, basis = null where name = ${next.name}`,
+  );
+  if (previous.materialised !== next.materialised) await dropBase(tx, previous);
+  else if (previous.materialised) await tx.query(sql`delete from ${tx.db.name('apb', next.name)}`);
+}
+
+async function dropBase(tx: SqlTransaction, mart: StoredMart): Promise<void> {
+  await dropRelations(tx, 'view', [martQuery(tx.db, mart)]);
+  if (mart.materialised) await dropRelations(tx, 'table', [tx.db.name('apb', mart.name)]);
+}
+
+/** Removes a mart and ends its grants. It is refused while anything builds on the mart. */
+export async function dropMart(database: Database, mart: Mart | string): Promise<void> {
+  const db = await withSql(database, 'A mart');
+  await db.transaction(async (tx) => {
+    await tx.lock(definitionsLock);
+    const stored = requireMart(await storedMarts(tx), isMart(mart) ? mart.name : mart);
+    await tx.lock(martLock(stored.name));
+    await dropRelations(tx, 'view', [db.name('apv', stored.name)]);
+    await dropBase(tx, stored);
+    await tx.query(sql`delete from ${db.name('adm', 'mart')} where name = ${stored.name}`);
+    await forgetSecured(tx, `apv.${stored.name}`);
+  });
+}

@@ -1,0 +1,84 @@
+import { checkInput, identifierProblem, type Table } from '@red/core';
+import { z } from 'zod';
+
+/** The warehouse's schemas, with its prefix. */
+export interface MartSchemas {
+  readonly psb: string;
+  readonly apb: string;
+}
+
+export interface MartColumnDefinition {
+  readonly personal?: boolean | undefined;
+  /** True unless declared otherwise. */
+  readonly sensitive?: boolean | undefined;
+}
+
+export interface MartDefinition {
+  readonly name: string;
+  /** One SELECT with qualified names. It is code: never build it from users' text. */
+  readonly sql: string | ((schemas: MartSchemas) => string);
+  /** Keeps the rows in a table, which `refreshMarts` fills. */
+  readonly materialised?: boolean | undefined;
+  /** The classification of its columns. */
+  readonly columns?: Readonly<Record<string, MartColumnDefinition>> | undefined;
+  /** The columns that rows are looked up and sorted by. */
+  readonly key?: readonly string[] | undefined;
+  /** The columns on which grants may filter. */
+  readonly rowsBy?: readonly string[] | undefined;
+  /** The column with the `bsk` of the person that a row is about. `false` says that no row is about one person. */
+  readonly subject?: { readonly table: Table | string; readonly bsk: string } | false | undefined;
+}
+
+const name = z.string().min(1);
+const schema = z.strictObject({
+  name: z.string().superRefine((given, context) => {
+    const reserved = given.endsWith('_sql') ? 'ends in "_sql", which names the query of a mart' : undefined;
+    const problem = identifierProblem(given, '_sql'.length) ?? reserved;
+    if (problem) context.addIssue(problem);
+  }),
+  sql: z.union([name, z.custom<(schemas: MartSchemas) => string>((given) => typeof given === 'function')]),
+  materialised: z.boolean().default(false),
+  columns: z
+    .record(
+      name,
+      z.strictObject({ personal: z.boolean().default(false), sensitive: z.boolean().default(true) }),
+    )
+    .default({}),
+  key: z.array(name).default([]),
+  rowsBy: z.array(name).default([]),
+  subject: z
+    .union([
+      z.literal(false),
+      z.strictObject({
+        table: z.union([name, z.object({ name }).transform((table) => table.name)]),
+        bsk: name,
+      }),
+    ])
+    .optional(),
+});
+
+/** A checked definition, as `defineMart` returns it. */
+export interface Mart {
+  readonly kind: 'mart';
+  readonly name: string;
+  readonly sql: MartDefinition['sql'];
+  readonly materialised: boolean;
+  readonly columns: Readonly<Record<string, { readonly personal: boolean; readonly sensitive: boolean }>>;
+  readonly key: readonly string[];
+  readonly rowsBy: readonly string[];
+  readonly subject?: { readonly table: string; readonly bsk: string } | false | undefined;
+}
+
+/**
+ * Checks a mart's definition. It touches no database.
+ *
+ * @example defineMart({ name: 'regions', sql: 'select region, count(*) from psb.customer group by 1' });
+ */
+export function defineMart(definition: MartDefinition): Mart {
+  const subject = `The definition of mart ${JSON.stringify(definition?.name)}`;
+  return { kind: 'mart', ...checkInput(schema, definition, subject, 'INVALID_DEFINITION') };
+}
+
+export function isMart(given: unknown): given is Mart {
+  return (given as Mart | undefined)?.kind === 'mart';
+}

@@ -1,0 +1,81 @@
+import { type MartProbe, martColumnType, RedError, rowFilter, type StoredMart, type Table } from '@red/core';
+import type { Mart } from './define-mart.js';
+
+/** What a mart may read. */
+export interface Warehouse {
+  readonly tables: readonly Table[];
+  readonly marts: readonly StoredMart[];
+}
+
+export function invalidMart(name: string, problems: readonly string[]): RedError {
+  return new RedError(
+    'INVALID_DEFINITION',
+    `The definition of mart "${name}": ${problems.join('; ')}. Nothing was changed.`,
+    { details: { problems } },
+  );
+}
+
+/** Joins a definition with what Postgres says of its SQL. */
+export function describeMart(mart: Mart, text: string, probe: MartProbe, warehouse: Warehouse): StoredMart {
+  const { name, materialised, key, rowsBy } = mart;
+  const problems = [...columnProblems(mart, probe), ...subjectProblems(mart, probe, warehouse)];
+  if (problems.length > 0) throw invalidMart(name, problems);
+  const declared = new Map(Object.entries(mart.columns));
+  const columns = probe.columns.map((column) => ({
+    name: column.name,
+    type: martColumnType(probe, column.name) as StoredMart['columns'][number]['type'],
+    ...(declared.get(column.name) ?? { personal: false, sensitive: true }),
+  }));
+  const subject = mart.subject ? { subject: mart.subject } : {};
+  return { name, sql: text, materialised, columns, key, rowsBy, ...subject, reads: probe.reads };
+}
+
+function* columnProblems({ columns, key, rowsBy }: Mart, probe: MartProbe): Generator<string> {
+  if (probe.columns.length === 0) yield 'its SQL gives no column';
+  for (const { name, typeName } of probe.columns) {
+    if (!martColumnType(probe, name))
+      yield `the column "${name}" is ${typeName}; cast it to one of RED's types`;
+  }
+  for (const name of new Set([...Object.keys(columns), ...key, ...rowsBy])) {
+    if (!probe.columns.some((column) => column.name === name)) yield `its SQL gives no column "${name}"`;
+  }
+  for (const name of new Set([...key, ...rowsBy])) {
+    const type = martColumnType(probe, name);
+    if (type && rowFilter(name, name, type).length === 0)
+      yield `"${name}" is ${type}, by which no row is found`;
+  }
+}
+
+function* subjectProblems(
+  { subject, columns }: Mart,
+  probe: MartProbe,
+  warehouse: Warehouse,
+): Generator<string> {
+  const needed = 'so it needs subject: { table, bsk }, the column that holds the bsk of that person';
+  if (subject) {
+    if (!warehouse.tables.some(({ name }) => name === subject.table))
+      yield `its subject is of the table "${subject.table}", which the warehouse does not have`;
+    if (martColumnType(probe, subject.bsk) !== 'bigint')
+      yield `its SQL must give the subject's bsk as the bigint column "${subject.bsk}"`;
+  } else if (Object.values(columns).some(({ personal }) => personal)) {
+    yield `it has a personal column, ${needed}`;
+  } else if (subject === undefined) {
+    const read = probe.columnsRead.find((each) => isPersonal(each, warehouse));
+    if (read)
+      yield `it reads the personal column "${read.column}" of "${read.source}", ${needed}, or subject: false if no row is about one person`;
+  }
+}
+
+function isPersonal(
+  { layer, source, column }: MartProbe['columnsRead'][number],
+  { tables, marts }: Warehouse,
+): boolean {
+  const table = layer === 'apb' ? undefined : tables.find(({ name }) => name === source);
+  const columns = table
+    ? [
+        ...table.columns.map((each) => (layer === 'psb' ? { ...each, name: each.exposeAs } : each)),
+        ...table.computed,
+      ]
+    : (marts.find(({ name }) => name === source)?.columns ?? []);
+  return columns.some(({ name, personal }) => name === column && personal);
+}

@@ -1,0 +1,40 @@
+import { type Database, migrate, RedError, type SqlDatabase, type StoredMart } from '@red/core';
+import { refreshKind, refreshReversal } from '@red/historisation';
+import { defineReversal } from '@red/registry';
+import { securityFormat } from '../storage/postgres/security-format.js';
+
+/** Prepares a handle for work that only a database can do. */
+export async function withSql(db: Database, work: string): Promise<SqlDatabase> {
+  if (db.kind === 'memory') {
+    throw new RedError(
+      'NEEDS_DATABASE',
+      `${work} needs SQL, which inMemory() does not have. Nothing was changed. Use openEmbedded() or connect().`,
+    );
+  }
+  await migrate(db, securityFormat);
+  defineReversal(db, refreshKind, refreshReversal);
+  return db;
+}
+
+export function requireMart(marts: readonly StoredMart[], name: string): StoredMart {
+  const mart = marts.find((each) => each.name === name);
+  if (mart) return mart;
+  throw new RedError(
+    'MART_NOT_FOUND',
+    `The warehouse has no mart ${JSON.stringify(name)}. Nothing was changed. Call applyMarts first.`,
+  );
+}
+
+/** A mart with the marts that it reads, at any remove. With `'views'`, the search ends at materialised ones. */
+export function withUpstream(
+  marts: readonly StoredMart[],
+  mart: StoredMart,
+  through: 'all' | 'views' = 'all',
+): StoredMart[] {
+  const reached = new Set([mart]);
+  for (const each of reached) {
+    if (through === 'views' && each !== mart && each.materialised) continue;
+    for (const name of each.reads.marts) reached.add(requireMart(marts, name));
+  }
+  return [...reached];
+}

@@ -1,0 +1,125 @@
+import {
+  checkInput,
+  type Database,
+  identifier,
+  join,
+  martLock,
+  martQuery,
+  type SqlDatabase,
+  type SqlTransaction,
+  type StoredMart,
+  sql,
+  storedMarts,
+} from '@red/core';
+import { refreshKind, storageOf } from '@red/historisation';
+import { withRunTransaction } from '@red/registry';
+import { z } from 'zod';
+import { securityLimits } from '../limits.js';
+import { isMart, type Mart } from './define-mart.js';
+import { requireMart, withSql, withUpstream } from './find-marts.js';
+import { type MartState, martStates } from './mart-status.js';
+
+export interface RefreshOptions {
+  /** These, after the marts that they read. All unless set. */
+  readonly marts?: readonly (Mart | string)[] | undefined;
+  /** Also those that are not stale. */
+  readonly force?: boolean | undefined;
+  readonly user?: string | undefined;
+  readonly signal?: AbortSignal | undefined;
+  /** Called after each mart. */
+  readonly onProgress?: ((refreshed: RefreshResult) => void) | undefined;
+}
+
+export interface RefreshResult {
+  readonly mart: string;
+  /** The run, and its group. */
+  readonly id: number;
+  readonly group: number;
+  readonly rows: number;
+}
+
+const optionsSchema = z.strictObject({
+  marts: z.array(z.union([z.string(), z.custom<Mart>(isMart).transform(({ name }) => name)])).optional(),
+  force: z.boolean().optional(),
+  user: z.string().optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+  onProgress: z.function().optional(),
+});
+
+/**
+ * Fills the materialised marts that are stale, or that read a table which RED does not load, in dependency order. Each
+ * is a run and a transaction of its own, during which readers see the earlier rows.
+ */
+export async function refreshMarts(
+  database: Database,
+  options: RefreshOptions = {},
+): Promise<RefreshResult[]> {
+  const { marts: names, force, signal } = checkInput(optionsSchema, options, 'The options of the refresh');
+  const db = await withSql(database, 'A mart');
+  const all = await db.transaction(storedMarts, { signal });
+  const wanted = new Set(names?.flatMap((name) => withUpstream(all, requireMart(all, name))) ?? all);
+
+  const results: RefreshResult[] = [];
+  for (const { name } of all.filter((mart) => mart.materialised && wanted.has(mart))) {
+    // The basis is taken before the rows, so a load that comes between the two leaves the mart stale.
+    const plan = await db.transaction(
+      async (tx) => {
+        const state = (await martStates(tx)).find((each) => each.name === name);
+        const due = state && (force || state.stale || state.unwatched.length > 0);
+        return due ? { state, dependsOn: await groupsRead(tx, state) } : undefined;
+      },
+      { snapshot: true, signal },
+    );
+    if (!plan) continue;
+    const result = await refresh(db, plan.state, plan.dependsOn, options);
+    results.push(result);
+    options.onProgress?.(result);
+  }
+  return results;
+}
+
+async function groupsRead(tx: SqlTransaction, { tables, upstream }: MartState): Promise<number[]> {
+  const storage = storageOf(tx);
+  const groups = upstream.flatMap(({ refresh }) => refresh?.group ?? []);
+  for (const table of (await storage.catalog.definitions()).filter(({ name }) => tables.includes(name))) {
+    const records = await storage.table(table).control.list({});
+    const standing = records.filter(({ mode, reversedBy }) => mode !== 'reversal' && !reversedBy);
+    groups.push(...standing.slice(-securityLimits.dependenciesPerTable).map(({ group }) => group));
+  }
+  return [...new Set(groups)];
+}
+
+async function refresh(
+  db: SqlDatabase,
+  { name, basis }: MartState,
+  dependsOn: number[],
+  { user, signal }: RefreshOptions,
+): Promise<RefreshResult> {
+  const table = `apb.${name}`;
+  const labels = { kind: refreshKind, table, parameters: { mart: name }, dependsOn, user, signal };
+  const { id, group, value } = await withRunTransaction(db, labels, async (run, tx) => {
+    await tx.lock(martLock(name));
+    const { removed, added } = await fillMart(tx, requireMart(await storedMarts(tx), name));
+    await tx.query(sql`
+      update ${db.name('adm', 'mart')} set refresh_run = ${run.id}, basis = ${JSON.stringify(basis)}
+      where name = ${name}`);
+    await tx.script(sql`analyze ${db.name('apb', name)}`);
+    run.count(table, { deleted: removed, added });
+    return added;
+  });
+  return { mart: name, id, group, rows: value as number };
+}
+
+/** Replaces a mart's rows. TRUNCATE would be faster, but would make readers wait. Hold the mart's lock. */
+export async function fillMart(
+  tx: SqlTransaction,
+  mart: StoredMart,
+): Promise<{ removed: number; added: number }> {
+  const table = tx.db.name('apb', mart.name);
+  const columns = join(mart.columns.map(({ name }) => identifier(name)));
+  const [counts] = await tx.query(sql`
+    with removed as (delete from ${table} returning 1),
+         added as (insert into ${table} (${columns}) select ${columns} from ${martQuery(tx.db, mart)} returning 1)
+    select (select count(*) from removed) as removed, (select count(*) from added) as added`);
+  return { removed: Number(counts?.removed), added: Number(counts?.added) };
+}

@@ -1,0 +1,73 @@
+import { randomBytes } from 'node:crypto';
+import { ensureLayer, type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
+import { historyFormat } from '@red/historisation';
+
+/** HMAC's key combined with one of its two pads, or taken out of it again. */
+export function padded(key: Uint8Array, pad: 'inner' | 'outer'): Buffer {
+  return Buffer.from(key.map((byte) => byte ^ (pad === 'inner' ? 0x36 : 0x5c)));
+}
+
+async function createTables(tx: SqlTransaction): Promise<void> {
+  for (const layer of ['psv', 'apb', 'apv'] as const) await ensureLayer(tx, layer);
+  const adm = (name: string): Fragment => tx.db.name('adm', name);
+  await tx.script(sql`
+    create table ${adm('secured_relation')} (relation text primary key);
+
+    -- What was granted, in the words of the time. A row is closed, never deleted.
+    create table ${adm('access_grant')} (
+      id integer generated always as identity primary key,
+      role text not null,
+      target text not null,
+      terms jsonb not null,
+      granted_at timestamptz(3) not null default clock_timestamp(),
+      author text,
+      reason text,
+      revoked_at timestamptz(3),
+      revoked_author text,
+      revoked_reason text
+    );
+    create index on ${adm('access_grant')} (role, target);
+
+    -- What the standing grants give in each relation, by ids that outlast renames. The views read this.
+    create table ${adm('entitlement')} (
+      relation text not null references ${adm('secured_relation')} on delete cascade,
+      grant_id integer not null references ${adm('access_grant')},
+      role text not null,
+      filters jsonb not null,
+      sights jsonb not null,
+      primary key (relation, grant_id)
+    );
+
+    create table ${adm('table_group')} (name text primary key);
+    create table ${adm('table_group_member')} (
+      table_group text not null references ${adm('table_group')} on delete cascade,
+      relation text not null references ${adm('secured_relation')} on delete cascade,
+      primary key (table_group, relation)
+    );
+
+    create table ${adm('restricted_key')} (
+      table_name text not null,
+      bsk bigint not null,
+      primary key (table_name, bsk)
+    );
+
+    create table ${adm('mask_secret')} (inner_key bytea not null, outer_key bytea not null);
+
+    create table ${adm('mart')} (
+      name text primary key,
+      definition jsonb not null,
+      refresh_run integer,
+      -- The state of everything that the refresh read.
+      basis jsonb
+    )`);
+  const key = randomBytes(64);
+  await tx.query(sql`
+    insert into ${adm('mask_secret')}
+    values (decode(${padded(key, 'inner').toString('hex')}, 'hex'), decode(${padded(key, 'outer').toString('hex')}, 'hex'))`);
+}
+
+export const securityFormat: Format = {
+  component: 'security',
+  requires: [historyFormat],
+  migrations: [createTables],
+};
