@@ -56,10 +56,8 @@ export class ColumnReader {
       if (value === null)
         return { code: 'UNMATCHED_CODE', reason: `matches no code of the category "${column.codes}"` };
     }
-    const verdict = column.check?.safeParse(codecs[column.type].toValue(value));
-    // The schema's own message may quote the value.
-    if (verdict?.error)
-      return { code: 'CHECK_FAILED', reason: `fails its check (${verdict.error.issues[0]?.code})` };
+    const failure = column.check && failureOf(column.check, codecs[column.type].toValue(value));
+    if (failure) return { code: 'CHECK_FAILED', reason: `fails its check (${failure})` };
     return this.#mayNeedEscapes ? encodeField(value) : value;
   }
 
@@ -68,5 +66,14 @@ export class ColumnReader {
     if (!this.#expected) return nullField;
     if (given === undefined) return lacking;
     return this.column.required ? isEmpty : nullField;
+  }
+}
+
+/** The schema's own message, or what it throws, may quote the value. */
+function failureOf(check: NonNullable<StoredColumn['check']>, value: unknown): string | undefined {
+  try {
+    return check.safeParse(value).error?.issues[0]?.code;
+  } catch {
+    return 'it threw, or is not synchronous';
   }
 }

@@ -85,13 +85,18 @@ export function matchHeader(table: StoredTable, plan: LoadPlan, header: readonly
   });
 
   const mayOnlyDelete = plan.fixed?.removes || controls[4]?.length;
+  // Objects have no marker where none of them is a deletion, unless it could be among names that are not read.
+  const needsMarker =
+    'repeatable' in plan.source || (plan.unknownColumns !== 'refuse' && hasUndeclared(table, plan, header));
   const missing = [
     ...table.columns
       .filter(
         ({ name }, i) => expected[i] && !places[i]?.length && (!mayOnlyDelete || table.key.includes(name)),
       )
       .map(({ name }) => name),
-    ...controlNames.slice(0, 4).flatMap((name, i) => (name && !controls[i]?.length ? [name] : [])),
+    ...controlNames
+      .slice(0, needsMarker ? 5 : 4)
+      .flatMap((name, i) => (name && !controls[i]?.length ? [name] : [])),
   ];
   const unknown = plan.unknownColumns === 'ignore' ? [] : unknownNames(table, plan, header);
   if (header.length > 0 && (missing.length > 0 || unknown.length > 0)) {
@@ -125,6 +130,13 @@ export function matchHeader(table: StoredTable, plan: LoadPlan, header: readonly
     validFrom,
     validTo,
   };
+}
+
+function hasUndeclared(table: StoredTable, plan: LoadPlan, header: readonly string[]): boolean {
+  return (
+    unknownNames({ ...table, columns: table.columns.filter(({ undeclared }) => !undeclared) }, plan, header)
+      .length > 0
+  );
 }
 
 function quoted(names: readonly string[]): string {

@@ -71,9 +71,10 @@ function tooLarge(what: string, line: number): RedError {
 
 /** A record's fields by name. Surplus fields, and those under a repeated name, go by their number: `#4`. */
 export function fieldsByName(header: readonly string[], fields: readonly unknown[]): Record<string, unknown> {
+  const seen = new Set<string>();
   const entries = fields.map((value, index): [string, unknown] => {
     const name = header[index];
-    return [name === undefined || header.indexOf(name) < index ? `#${index + 1}` : name, value];
+    return [name === undefined || seen.size === seen.add(name).size ? `#${index + 1}` : name, value];
   });
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }

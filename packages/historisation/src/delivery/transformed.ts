@@ -27,7 +27,10 @@ export async function transformed(
       try {
         // A ragged record is rejected in any case, but its key may still be readable.
         const result = transform(fieldsByName(header, fields.slice(0, header.length)));
-        shaped = records.write(result instanceof Promise ? await result : result, line);
+        shaped = records.write(
+          typeof (result as PromiseLike<object> | null)?.then === 'function' ? await result : result,
+          line,
+        );
       } catch (error) {
         // With its key unknown the record cannot just be rejected: a full delivery would end that key.
         throw sourceFailure(`The transform failed on line ${line}`, error);

@@ -30,7 +30,7 @@ export async function historise(
   { dryRun: isDry, ...options }: LoadOptions & { readonly dryRun?: boolean | undefined } = {},
 ): Promise<LoadResult | DryRunResult> {
   const plan = planLoad(table, source, options);
-  if (isDry) return dryRun(db, plan, options.signal);
+  if (checkInput(z.boolean().optional(), isDry, 'The option dryRun')) return dryRun(db, plan, options.signal);
   const [result] = await runLoads(db, [plan], options.signal);
   return result as LoadResult;
 }

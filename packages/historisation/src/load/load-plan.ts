@@ -32,6 +32,8 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
   readonly onProgress?: ((progress: LoadProgress) => void) | undefined;
   /** For a row given by hand: it has the columns' own names, covers this interval, and must not be rejected. */
   readonly fixed?: { readonly interval: Interval; readonly removes: boolean; readonly reason: string };
+  /** A delta that states for its keys what a full delivery would have, had it not rejected them. */
+  readonly completesFull?: boolean;
   /** More work for the load's transaction. */
   readonly alongside?: (stores: TableStores, run: RunHandle) => Promise<void>;
 }
@@ -61,6 +63,7 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
   const time = new BusinessTime(table);
   return {
     ...given,
+    onProgress: options.onProgress && guarded(options.onProgress),
     mode,
     table,
     source,
@@ -90,6 +93,20 @@ export function domainOf({ name, domains }: Table, given: string | undefined): s
       ? `Pass one of the domains of table "${name}": ${names.join(', ')}`
       : `Table "${name}" declares no domains`,
   );
+}
+
+function guarded(onProgress: (progress: LoadProgress) => void): (progress: LoadProgress) => void {
+  return (progress) => {
+    try {
+      onProgress(progress);
+    } catch (cause) {
+      throw new RedError(
+        'CANCELLED',
+        'onProgress threw; see the cause of this error. History is unchanged.',
+        { cause },
+      );
+    }
+  };
 }
 
 function invalid(problem: string): RedError {

@@ -7,10 +7,11 @@ import type { FingerprintLog } from '../fingerprints/fingerprint-log.js';
 import { type KeyMarks, mark } from '../fingerprints/key-marks.js';
 import type { RejectRecord, StagedRecord } from '../storage/records.js';
 import { withAbsence } from '../timeline/full-runs.js';
-import { absence, type Claim, type FullRun } from '../timeline/key-history.js';
+import { absence, type Claim } from '../timeline/key-history.js';
 import type { SameRow } from '../timeline/revise-versions.js';
 import { classifyClaim } from './classify-claims.js';
 import type { HistoryWriter, KeyClaims, WriterContext } from './history-writer.js';
+import type { LoadPlan } from './load-plan.js';
 import { type Outcome, outcomes, type RecordLedger } from './record-ledger.js';
 
 /** A record that was read, with its place in the delivery. */
@@ -22,6 +23,7 @@ export interface Entry extends ReadRecord {
 }
 
 export interface RecordContext extends WriterContext {
+  readonly plan: LoadPlan;
   readonly extract: DeliveryExtract;
   readonly history: HistoryWriter;
   readonly ledger: RecordLedger;
@@ -79,6 +81,7 @@ export class RecordWriter {
   /** Each group holds all of a key's records. */
   async write(groups: Iterable<readonly [number, readonly Entry[]]>): Promise<void> {
     const { layout, history, run, log } = this.#context;
+    const scope = this.#context.plan.completesFull ? layout.time.scope(run.date) : run.scope;
     const judged: JudgedKey[] = [];
     for (const [bsk, records] of groups) {
       const verdict = judgeRecords(records, this.#identical, layout.ownValidity);
@@ -95,9 +98,9 @@ export class RecordWriter {
       }
       // In a full delivery a sequence number only chooses among a key's records.
       const stated = accepted.map(({ claim }) =>
-        run.scope && claim?.sequence !== undefined ? { ...claim, sequence: undefined } : (claim as Claim),
+        scope && claim?.sequence !== undefined ? { ...claim, sequence: undefined } : (claim as Claim),
       );
-      const claims = run.scope && layout.ownValidity ? withAbsence(stated, run as FullRun) : stated;
+      const claims = scope && layout.ownValidity ? withAbsence(stated, { scope, date: run.date }) : stated;
       judged.push({ bsk, claims, accepted, stated });
     }
 

@@ -6,7 +6,8 @@ import { relinkKeys } from '../references/link-rows.js';
 import type { Entry } from './record-writer.js';
 import { readEntry, type Scan, takeFingerprint } from './scan-delivery.js';
 
-const recordsPerPass = 200_000;
+const mostRecordsInPass = 200_000;
+const mostBytesInPass = 64 * 1024 * 1024;
 
 /**
  * Judges again the keys whose records were far apart. Their records are picked from further readings of the
@@ -20,6 +21,10 @@ export async function revisitScatteredKeys(scan: Scan): Promise<void> {
   for (let ordinal = 0; ordinal < ledger.length; ordinal++)
     if (marks.get(ledger.keyOf(ordinal)) & mark.scattered) total++;
 
+  const recordsPerPass = Math.min(
+    mostRecordsInPass,
+    (mostBytesInPass * ledger.length) / (extract.totalBytes ?? 1),
+  );
   for (const keys of inBatches(scattered, Math.ceil(scattered.length / Math.ceil(total / recordsPerPass)))) {
     const [first, last] = [keys[0] as number, keys.at(-1) as number];
     const entries: Entry[] = [];

@@ -1,5 +1,5 @@
 import { type Database, RedError, sqlStateOf, type Transaction, throwIfCancelled, transact } from '@red/core';
-import { failRun, type RunHandle, startRun } from '@red/registry';
+import { failRun, getRun, type RunHandle, startRun } from '@red/registry';
 import { tableLock } from '../definition/stored-table.js';
 import { storageOf } from '../storage/storage-of.js';
 import { completeLoads, type LoadResult, runRequestOf } from './complete-loads.js';
@@ -29,14 +29,16 @@ export async function runLoads(
   await prepareFor(db, plans);
   const runs: RunHandle[] = [];
   let held: Held | undefined;
+  let completed: LoadResult[] | undefined;
 
   /** Gives nothing where it changed a table instead: that locks readers out, so it is committed before the load. */
   async function attempt(tx: Transaction, loads: readonly OpenLoad[]): Promise<LoadResult[] | undefined> {
     const { tables, changed } = await prepareTables(tx, loads);
     if (changed) return undefined;
-    return completeLoads(tx, loads, tables, signal, async (load, outcome) => {
+    completed = await completeLoads(tx, loads, tables, signal, async (load, outcome) => {
       if (!outcome.record) held = { load, outcome };
     });
+    return completed;
   }
 
   const receiveAndLoad = (planned: readonly LoadPlan[]): Promise<LoadResult[]> =>
@@ -70,6 +72,10 @@ export async function runLoads(
         held?.load.run === run ? { [held.load.plan.table.name]: held.outcome.counts } : undefined;
       await failRun(db, run, error, counts && { status: 'held', counts });
     }
+    // Recording the failure waited for the lost transaction to end, and has left a committed run as it was.
+    const unsure = error instanceof RedError && error.code === 'COMMIT_UNKNOWN' ? completed?.[0] : undefined;
+    const logged = unsure && (await getRun(db, unsure.id).catch(() => undefined));
+    if (completed && logged && logged.status === unsure?.status) return completed;
     throw error;
   }
 }

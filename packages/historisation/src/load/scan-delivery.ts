@@ -5,11 +5,9 @@ import { bytesReader, type Delivery, textOf } from '../delivery/delivery.js';
 import type { RecordReader } from '../delivery/record-reader.js';
 import type { Fingerprints } from '../fingerprints/open-fingerprints.js';
 import type { Comparison } from './compare-in-database.js';
-import type { LoadPlan } from './load-plan.js';
 import type { Entry, RecordContext, RecordWriter } from './record-writer.js';
 
 export interface Scan extends RecordContext {
-  readonly plan: LoadPlan;
   readonly delivery: Delivery;
   readonly comparison?: Comparison;
   readonly reader: RecordReader;

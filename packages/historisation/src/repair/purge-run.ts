@@ -1,11 +1,13 @@
 import type { Transaction } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
 import { openKeyWriters } from '../load/key-writers.js';
-import { fullRunsOf, statingRun } from '../load/standing-full-runs.js';
+import { statingRun } from '../load/standing-full-runs.js';
 import { relinkKeys } from '../references/link-rows.js';
 import type { ControlRecord } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
 import type { TableStores } from '../storage/stores.js';
+import { firstIndex } from '../timeline/intervals.js';
+import type { FullRun } from '../timeline/key-history.js';
 import { historyReplayer, type ReplayStep } from '../timeline/replay-history.js';
 import type { Undoing } from './reverse-step.js';
 import { rewriteHistories } from './rewrite-histories.js';
@@ -67,22 +69,22 @@ function stepsAfter(
 ): ReplayStep[] {
   const standing = new Map<number, ControlRecord>();
   const steps: ReplayStep[] = [];
+  let fullRuns: readonly FullRun[] = [];
   for (const record of records) {
     const reversed = standing.get(record.reverses ?? -1);
     if (record.purged || record.mode === 'fusion' || (record.mode === 'reversal' && !reversed)) continue;
-    if (reversed) standing.delete(reversed.run);
+    const rules = layouts.get(record.definitionVersion) as RowLayout;
+    const run = statingRun(record, rules.time);
+    if (reversed?.mode === 'full') fullRuns = fullRuns.filter(({ id }) => id !== reversed.run);
+    const later = firstIndex(fullRuns, ({ date }) => date > run.date);
     if (record.stamp > purged.stamp) {
-      const rules = layouts.get(record.definitionVersion) as RowLayout;
-      const { time } = rules;
-      const fullRuns = fullRunsOf([...standing.values()], time);
-      steps.push({
-        run: statingRun(record, time),
-        reverses: reversed && statingRun(reversed, time),
-        fullRuns,
-        rules,
-      });
+      // A full delivery can lose only to those of later dates, which are usually none.
+      const rivals = run.scope ? fullRuns.slice(later) : fullRuns;
+      steps.push({ run, reverses: reversed && statingRun(reversed, rules.time), fullRuns: rivals, rules });
     }
-    if (!reversed) standing.set(record.run, record);
+    if (reversed) standing.delete(reversed.run);
+    else standing.set(record.run, record);
+    if (run.scope) fullRuns = fullRuns.toSpliced(later, 0, run as FullRun);
   }
   return steps;
 }

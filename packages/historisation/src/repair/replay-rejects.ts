@@ -61,6 +61,16 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
     if (fixed !== 'discard') records.push(fixed);
     handled.add(reject.line);
   }
+  const isLeft = new Set(found?.open.filter(({ line }) => !handled.has(line)).map(({ bsk }) => bsk));
+  if (
+    table.validity &&
+    record.mode === 'full' &&
+    found?.open.some(({ line, bsk }) => bsk && handled.has(line) && isLeft.has(bsk))
+  ) {
+    throw notReplayable(
+      "A key's records make up its whole timeline. Mend or discard all of them in one replay",
+    );
+  }
   if (handled.size === 0) throw notReplayable(`Run ${run} has no open rejects, or none was mended`);
 
   const plan: LoadPlan = {
@@ -77,6 +87,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
       user,
     }),
     ignoredNames: header,
+    completesFull: record.mode === 'full',
     async alongside(stores, replay) {
       const taken = (await storedRejects({ stores }, run)).some(
         ({ line, replayedBy }) => replayedBy && handled.has(line),

@@ -74,9 +74,8 @@ export function claimApplier(
 
   /** Whether the revised timeline shows exactly what a full delivery claimed. */
   function isWitnessed(history: KeyHistory, claims: readonly Claim[], revised: Revision): boolean {
-    const kept = history.versions.filter(
-      (version) => isBelieved(version) && !revised.closed.includes(version),
-    );
+    const closed = new Set(revised.closed);
+    const kept = history.versions.filter((version) => isBelieved(version) && !closed.has(version));
     const shown = witnessedRows(
       [...kept, ...revised.opened].sort(byStart),
       run as FullRun,

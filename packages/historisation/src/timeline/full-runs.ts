@@ -3,6 +3,7 @@ import {
   absence,
   type Claim,
   covers,
+  type Evidence,
   type FullRun,
   isKnownAt,
   type KeyHistory,
@@ -13,8 +14,18 @@ import { byStart, type Interval } from './timeline.js';
 // Every list of full runs here holds those that stand, in order of date and then commit. A table can have
 // thousands, so each function picks the few that can matter to a key.
 
-function speaksOn({ evidence }: KeyHistory, run: FullRun): boolean {
-  return !evidence.some(({ kind, openedRun }) => kind === 'silent' && openedRun === run.id);
+const kindsByRun = new WeakMap<readonly Evidence[], Map<number, Claim['kind']>>();
+
+/** The kind of evidence that a run left on the key, if any. A key in a change feed can have a great deal. */
+function evidenceOf({ evidence }: KeyHistory, run: FullRun): Claim['kind'] | undefined {
+  if (evidence.length < 8) return evidence.find(({ openedRun }) => openedRun === run.id)?.kind;
+  const kinds = kindsByRun.get(evidence) ?? new Map(evidence.map(({ openedRun, kind }) => [openedRun, kind]));
+  kindsByRun.set(evidence, kinds);
+  return kinds.get(run.id);
+}
+
+function speaksOn(history: KeyHistory, run: FullRun): boolean {
+  return evidenceOf(history, run) !== 'silent';
 }
 
 /** The first full run after a date that says something about the key. It hides all that is earlier, in its scope. */
@@ -39,7 +50,7 @@ export function impliedRunsWithin(
     const run = runs[index] as FullRun;
     if (run.scope.to <= window.from) break;
     if (!speaksOn(history, run)) continue;
-    if (!history.evidence.some(({ openedRun }) => openedRun === run.id)) found.push(run);
+    if (!evidenceOf(history, run)) found.push(run);
     if (run.scope.from <= window.from) break;
   }
   return found;

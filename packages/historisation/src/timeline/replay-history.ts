@@ -36,6 +36,7 @@ export function revised(
   revision: Revision,
   run: Pick<StatingRun, 'id' | 'stamp'>,
 ): KeyHistory {
+  if (revision.changed.length === 0 && revision.evidence.length === 0) return history;
   const closed = new Set(revision.closed);
   return {
     versions: [

@@ -1,8 +1,36 @@
 import { type Fragment, nullField, type SqlTransaction } from '@red/core';
 
+/** Gathers the parts of lines for a COPY, and hands them over long before they outgrow a string. */
+export class CopyText {
+  readonly #tx: SqlTransaction;
+  readonly #target: Fragment;
+  readonly parts: (string | number)[] = [];
+  #length = 0;
+
+  constructor(tx: SqlTransaction, target: Fragment) {
+    this.#tx = tx;
+    this.#target = target;
+  }
+
+  /** Ends a line with its last and longest part. */
+  endLine(text: string): void {
+    this.parts.push(text, '\n');
+    this.#length += text.length;
+    if (this.#length > 2 ** 22) this.send();
+  }
+
+  send(): void {
+    this.#tx.copyIn(this.#target, this.parts.join(''));
+    this.parts.length = 0;
+    this.#length = 0;
+  }
+}
+
 /** Queues a COPY of lines that have no line ends yet. */
 export function copyLinesIn(tx: SqlTransaction, target: Fragment, lines: readonly string[]): void {
-  if (lines.length > 0) tx.copyIn(target, `${lines.join('\n')}\n`);
+  const text = new CopyText(tx, target);
+  for (const line of lines) text.endLine(line);
+  text.send();
 }
 
 /** A query's rows as encoded fields. The result is decoded in parts, since a string holds at most 512 MB. */

@@ -1,6 +1,6 @@
 import { nullField } from '@red/core';
 import type { Claim, Evidence, Known, NewVersion, Version } from '../../timeline/key-history.js';
-import type { FieldReader } from './copy-lines.js';
+import { CopyText, type FieldReader } from './copy-lines.js';
 
 // How versions and evidence are laid out for COPY. Each list of columns stands beside the code that depends on it.
 
@@ -13,8 +13,7 @@ export function knownFields({ knownFrom, openedRun, knownTo, closedRun }: Known)
 export const versionColumns = 'bdate_from, bdate_to, stated_run, stated_line';
 
 /** Lines for COPY. Most versions of a run start alike, and a first load writes millions, so that text is shared. */
-export class VersionLines {
-  readonly #parts: (string | number)[] = [];
+export class VersionLines extends CopyText {
   #last: { leading: string; version: NewVersion; text: string } | undefined;
 
   /** `leading` is the fields between `bsk` and the version's own. */
@@ -30,11 +29,8 @@ export class VersionLines {
       last = { leading, version, text: ['', leading, from, to, statedRun, ''].join('\t') };
       this.#last = last;
     }
-    this.#parts.push(bsk, last.text, statedLine ?? nullField, '\t', row, '\n');
-  }
-
-  get text(): string {
-    return this.#parts.join('');
+    this.parts.push(bsk, last.text, statedLine ?? nullField, '\t');
+    this.endLine(row);
   }
 }
 

@@ -97,13 +97,12 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     revise(domain, run, revisions) {
       const closedKeys: number[] = [];
       const closedEnds: string[] = [];
-      const opened = new VersionLines();
+      const opened = new VersionLines(tx, newVersions);
       const stated: string[] = [];
       const shared = `${encodeField(domain)}\t${run.stamp}\t${run.id}`;
       for (const { bsk, revision } of revisions) {
         if (revision.closed.length > 0) closedKeys.push(bsk);
         for (const { to } of revision.closed) closedEnds.push(`${bsk} ${to}`);
-        for (const version of revision.opened) opened.add(bsk, shared, version);
         for (const claim of revision.evidence)
           stated.push(`${bsk}\t${shared}\t${evidenceFields(claim, emptyRow)}`);
       }
@@ -114,7 +113,10 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
           where ${ofKeys(domain, closedKeys)} and tdate_to = ${openStamp}
             and bsk || ' ' || bdate_to = any(${closedEnds}::text[])`);
       }
-      tx.copyIn(newVersions, opened.text);
+      // Only now, since the update would close these too.
+      for (const { bsk, revision } of revisions)
+        for (const version of revision.opened) opened.add(bsk, shared, version);
+      opened.send();
       copyLinesIn(tx, newEvidence, stated);
     },
 
@@ -135,7 +137,8 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     replace(domain, histories) {
       const among = ofKeys(domain, [...histories.keys()]);
       tx.script(sql`delete from ${versions} where ${among}; delete from ${evidence} where ${among}`);
-      const versionLines = new VersionLines();
+      const list = `bsk, bdomain, ${knownColumns}`;
+      const versionLines = new VersionLines(tx, sql`${versions} (${versionList(list)})`);
       const evidenceLines: string[] = [];
       for (const [bsk, history] of histories) {
         const leading = (item: Known): string => `${encodeField(domain)}\t${knownFields(item)}`;
@@ -144,9 +147,8 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
           evidenceLines.push(`${bsk}\t${leading(item)}\t${evidenceFields(item, emptyRow)}`);
         }
       }
-      const leading = `bsk, bdomain, ${knownColumns}`;
-      tx.copyIn(sql`${versions} (${versionList(leading)})`, versionLines.text);
-      copyLinesIn(tx, sql`${evidence} (${evidenceList(leading)})`, evidenceLines);
+      versionLines.send();
+      copyLinesIn(tx, sql`${evidence} (${evidenceList(list)})`, evidenceLines);
     },
 
     buildIndexes() {
