@@ -48,8 +48,8 @@ export { ensureLayer } from './migrations/ensure-layer.js';
 export { type Format, migrate } from './migrations/migrate.js';
 export { RedError } from './red-error.js';
 export { installLookupIndexes } from './secured/lookup-indexes.js';
-export { right } from './secured/rights-query.js';
-export { type SecuredSource, securedSelect, selectText } from './secured/secured-select.js';
+export { lookupText, right, rightsFunction } from './secured/reader-rights.js';
+export { type SecuredSource, securedSelect, securedSelectFor } from './secured/secured-select.js';
 export {
   forgetSecured,
   type RowFilter,

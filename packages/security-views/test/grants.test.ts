@@ -250,6 +250,9 @@ onEveryAdapter('grants', (open) => {
     });
     await expect(undone).rejects.toThrow('undone');
     expect(await transact(db, (tx) => restrictedKeys(tx, 'customer'))).toEqual([bsk]);
+    const many = Array.from({ length: 25_000 }, (_, index) => ({ table: 'customer', bsk: 100 + index }));
+    await transact(db, (tx) => setRestriction(tx, many, true));
+    expect(ids(await readAs(db, 'all', customer))).toEqual(['C1', 'C3']);
     await transact(db, (tx) => setRestriction(tx, keys, false));
     expect(ids(await readAs(db, 'all', customer))).toEqual(['C1', 'C2', 'C3']);
   });

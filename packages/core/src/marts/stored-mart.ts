@@ -100,7 +100,7 @@ export function martSource(db: SqlDatabase, mart: StoredMart): SecuredSource {
       .flatMap(({ name, type }) => rowFilter(name, name, type))
       .map((filter) => ({ ...filter, expression: expression(filter.name) })),
     subject: mart.subject && { table: mart.subject.table, bsk: expression(mart.subject.bsk) },
-    from: sql`from ${db.name('apb', mart.name)} v`,
+    rows: sql`${db.name('apb', mart.name)} v`,
     where: raw('true'),
   };
 }

@@ -1,11 +1,14 @@
-import type { SqlDatabase } from '../database/database.js';
-import { type Fragment, sql } from '../sql/fragment.js';
+import { type Fragment, raw, sql } from '../sql/fragment.js';
 import type { ValueType } from '../values/codecs.js';
 import type { Sight } from './secured-shape.js';
 
 /** The SQL twin of `maskValue` in @red/security-views. None of these can fail, so no error can quote a value. */
-export function maskExpression(db: SqlDatabase, sight: Sight, type: ValueType, value: Fragment): Fragment {
-  const secret = db.name('adm', 'mask_secret');
+export function maskExpression(
+  sight: Sight,
+  type: ValueType,
+  value: Fragment,
+  secret: (column: Fragment) => Fragment,
+): Fragment {
   switch (sight) {
     case 'clear':
       return value;
@@ -13,8 +16,8 @@ export function maskExpression(db: SqlDatabase, sight: Sight, type: ValueType, v
       return sql`'****' || right(${value}, 4 * (length(${value}) >= 8)::int)`;
     case 'hash':
       // HMAC-SHA-256, which Postgres itself has only in an extension.
-      return sql`encode(sha256((select outer_key from ${secret})
-                        || sha256((select inner_key from ${secret}) || convert_to(${value}, 'UTF8'))), 'hex')`;
+      return sql`encode(sha256(${secret(raw('outer_key'))}
+                        || sha256(${secret(raw('inner_key'))} || convert_to(${value}, 'UTF8'))), 'hex')`;
     case 'year':
       return type === 'date'
         ? sql`${value} - (extract(doy from ${value})::int - 1)`

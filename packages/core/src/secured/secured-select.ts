@@ -3,7 +3,7 @@ import { type Fragment, identifier, join, raw, sql } from '../sql/fragment.js';
 import type { View, ViewColumn } from '../sql/views.js';
 import { codecs } from '../values/codecs.js';
 import { maskExpression } from './mask-expression.js';
-import { filterRight, lookupText, right, rightsQuery } from './rights-query.js';
+import { isCovered, isCoveredByConstant, right, rightsFunction } from './reader-rights.js';
 import { type RowFilter, type SecuredColumn, type SecuredShape, sightsOf } from './secured-shape.js';
 
 interface SourceColumn extends SecuredColumn {
@@ -20,93 +20,126 @@ export interface SecuredSource extends SecuredShape {
   readonly filters: readonly (RowFilter & { readonly expression: Fragment })[];
   /** Whose rows these are, for the restriction of processing. */
   readonly subject: { readonly table: string; readonly bsk: Fragment } | undefined;
-  readonly from: Fragment;
+  /** A relation and its joins, which may use `right`. */
+  readonly rows: Fragment;
   readonly where: Fragment;
 }
 
-export type Select = Pick<View, 'with' | 'columns' | 'from'>;
+export type Select = Pick<View, 'columns' | 'from'>;
 
-/** The rows and values that the current role, or a holder of `roles`, may see: the SQL twin of `visibleRow`. */
-export function securedSelect(db: SqlDatabase, source: SecuredSource, roles?: readonly string[]): Select {
-  const visible = isVisible(db, source);
-  const select = (seenClearly: readonly SourceColumn[], gate: Fragment): Select => ({
-    columns: [
-      ...source.technical,
-      ...source.columns.map((column) => {
-        const seen = seenClearly.includes(column) ? column.expression : seenValue(db, source, column);
-        // Postgres may test a reader's condition before ours.
-        const expression = column.mayFail ? sql`case when ${visible} then ${seen} end` : seen;
-        return { name: column.name, sqlType: codecs[column.type].sqlType, expression };
-      }),
-    ],
-    from: sql`${source.from}\nwhere ${source.where} and ${gate} and ${visible}`,
-  });
-  const rights = rightsQuery(db, source, roles);
-  const hiddenKey = source.columns.filter((column) => column.inKey && column.protected);
-  if (hiddenKey.length === 0) return { ...select([], raw('true')), with: rights };
+/** One way to ask about the reader's rights. */
+interface Judge {
+  readonly from: Fragment;
+  covers(set: string): Fragment;
+  /** For a row that is visible. */
+  gives(set: string): Fragment;
+  isUnrestricted(table: string, bsk: Fragment): Fragment;
+  secret(column: Fragment): Fragment;
+}
 
-  // No index finds a masked value, so readers who see the key in all their rows get a branch without the mask.
-  const keyIsClear = hiddenKey.map(({ id }) => sql`sight ->> ${id}::text = 'clear'`);
-  const clear = right(sql`(${join(keyIsClear, ' and ')}) is true`);
-  const [open, masked] = [select(hiddenKey, clear), select([], sql`not ${clear}`)];
+/**
+ * The rows and values that the current role may see: the SQL twin of `visibleRow`.
+ *
+ * The first branch has the rights that held when the query was planned, as constants, so it gets the plan of a query
+ * that was filtered by hand. A plan can outlive them, in a prepared statement. So that branch runs only if they still
+ * hold, and otherwise the second does, which reads them now. The second must have no scalar subquery, or Postgres
+ * would not aggregate the first in parallel.
+ */
+export function securedSelect(db: SqlDatabase, source: SecuredSource): Select {
+  const planned = plannedRights(db, source, null);
+  const reader = sql`array[current_user::text], ${rightsArguments(source)}`;
+  const state = sql`${rightsFunction(db, 'rights_state')}(${reader})`;
+  const live = sql`${rightsFunction(db, 'rights_of')}(${reader})`;
+  const fresh = branch(source, byConstant(db, source, planned), sql`${right('state')} = ${state}`);
+  const isOutdated = sql`${planned} ->> 'state' <> ${state} and ${seemsRare(source)}`;
+  const outdated = branch(source, byLookup(db, source, live), isOutdated);
   return {
-    with: rights,
-    columns: open.columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),
-    from: sql`from (${selectText(open)}\nunion all\n${selectText(masked)}) seen`,
+    columns: fresh.columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),
+    from: sql`from (${selectText(fresh)}\nunion all\n${selectText(outdated)}) seen`,
   };
 }
 
-export function selectText(select: Select): Fragment {
-  const list = select.columns.map(({ name, expression }) => sql`${expression} as ${identifier(name)}`);
-  return sql`${select.with ?? raw('')} select ${join(list, ',\n')}\n${select.from}`;
+/**
+ * True of every row, but estimated to pass one in 200. The planner counts a branch that will not run in full, and
+ * would otherwise expect twice the rows, and compile the query for a cost that it does not have.
+ */
+function seemsRare({ subject, filters }: SecuredSource): Fragment {
+  const column = subject?.bsk ?? filters[0]?.expression;
+  return column ? sql`num_nulls(${column}) between 0 and 1` : raw('true');
 }
 
-/** The grants that cover the row. `read` reaches a column of `rights`. */
-function coveringGrants({ filters }: SecuredSource, read: (column: Fragment) => Fragment): Fragment {
-  const passed = filters.map(({ type, expression }, position) => {
-    const open = read(filterRight('open', position));
-    const listing = sql`(${read(filterRight('listed', position))} ->> ${lookupText(type, expression)})::varbit`;
-    return sql`coalesce(${listing} | ${open}, ${open})`;
+/** What the holder of these roles may see, for a statement that is planned and run once. */
+export function securedSelectFor(db: SqlDatabase, source: SecuredSource, roles: readonly string[]): Fragment {
+  return selectText(branch(source, byConstant(db, source, plannedRights(db, source, roles)), raw('true')));
+}
+
+function selectText({ columns, from }: Select): Fragment {
+  const list = columns.map(({ name, expression }) => sql`${expression} as ${identifier(name)}`);
+  return sql`select ${join(list, ',\n')}\n${from}`;
+}
+
+function rightsArguments({ relation, filters, subject }: SecuredSource): Fragment {
+  const types = JSON.stringify(Object.fromEntries(filters.map(({ id, type }) => [id, type])));
+  return sql`${relation}::text, ${types}::jsonb, ${subject?.table ?? null}::text`;
+}
+
+function plannedRights(db: SqlDatabase, source: SecuredSource, roles: readonly string[] | null): Fragment {
+  return sql`${rightsFunction(db, 'planned_rights')}(${roles}::text[], ${rightsArguments(source)})`;
+}
+
+function restrictedKeys(db: SqlDatabase, table: string): Fragment {
+  return sql`select k.bsk from ${db.name('adm', 'restricted_key')} k where k.table_name = ${table}`;
+}
+
+/** What a constant rules out never reaches the plan, subqueries included. */
+function byConstant(db: SqlDatabase, { filters }: SecuredSource, rights: Fragment): Judge {
+  const covers = (set: string): Fragment => isCoveredByConstant(db, filters, set);
+  return {
+    from: sql`${rights} "reader rights"`,
+    covers,
+    gives: (set) => sql`case when ${right('sets', set, 'all')} = 'true' then true else ${covers(set)} end`,
+    // NOT IN is hashed in parallel, but only while the keys fit in memory.
+    isUnrestricted: (table, bsk) => sql`
+      case ${right('restricted')} when 'none' then true
+      when 'few' then (${bsk} in (${restrictedKeys(db, table)})) is not true
+      else not exists (${restrictedKeys(db, table)} and k.bsk = ${bsk}) end`,
+    secret: (column) => sql`(select ${column} from ${db.name('adm', 'mask_secret')})`,
+  };
+}
+
+function byLookup(db: SqlDatabase, { filters }: SecuredSource, rights: Fragment): Judge {
+  const covers = (set: string): Fragment => isCovered(filters, set);
+  return {
+    from: sql`${rights} "reader rights" cross join ${db.name('adm', 'mask_secret')} "mask secret"`,
+    covers,
+    gives: covers,
+    isUnrestricted: (table, bsk) => sql`not exists (${restrictedKeys(db, table)} and k.bsk = ${bsk})`,
+    secret: (column) => sql`"mask secret".${column}`,
+  };
+}
+
+function branch(source: SecuredSource, judge: Judge, gate: Fragment): Select {
+  const { subject } = source;
+  const unrestricted = subject ? judge.isUnrestricted(subject.table, subject.bsk) : raw('true');
+  const visible = sql`${judge.covers('rows')} and ${unrestricted}`;
+  const columns = source.columns.map((column) => {
+    const seen = seenValue(column, judge);
+    // Postgres may test a reader's condition before ours.
+    const expression = column.mayFail ? sql`case when ${visible} then ${seen} end` : seen;
+    return { name: column.name, sqlType: codecs[column.type].sqlType, expression };
   });
-  return join(passed, ' & ');
-}
-
-function isVisible(db: SqlDatabase, source: SecuredSource): Fragment {
-  const conditions = [right(raw('total > 0'))];
-  for (const [position, { type, expression }] of source.filters.entries()) {
-    const list = filterRight('short', position);
-    conditions.push(sql`
-      case when ${right(sql`${list} is null`)} then true
-           else ${expression} = any(${right(list)}::${raw(codecs[type].sqlType)}[]) end`);
-  }
-  if (source.filters.length > 0) {
-    conditions.push(sql`
-      case when ${right(raw('short_lists_decide'))} then true
-           else bit_count(${coveringGrants(source, right)}) > 0 end`);
-  }
-  if (source.subject) {
-    conditions.push(sql`
-      (${source.subject.bsk} <@ (select range_agg(int8range(bsk, bsk, '[]')) from ${db.name('adm', 'restricted_key')}
-                                 where table_name = ${source.subject.table})) is not true`);
-  }
-  return join(conditions, ' and ');
+  return {
+    columns: [...source.technical, ...columns],
+    from: sql`from ${judge.from} cross join ${source.rows}\nwhere ${gate} and ${visible} and ${source.where}`,
+  };
 }
 
 /** A value is seen through the best sight that a grant covering this very row gives. */
-function seenValue(db: SqlDatabase, source: SecuredSource, column: SourceColumn): Fragment {
-  const { id, type, expression } = column;
+function seenValue({ id, type, expression, ...column }: SourceColumn, judge: Judge): Fragment {
   if (!column.protected) return expression;
-  const covering = coveringGrants(source, (name) => sql`rights.${name}`);
-  const best = sightsOf(type).map((sight) => {
-    const giving = sql`(rights.giving ->> ${`${sight} ${id}`}::text)::varbit`;
-    const grants = source.filters.length > 0 ? sql`${giving} & ${covering}` : giving;
-    return sql`when bit_count(${grants}) > 0 then ${sight}::text`;
+  const choices = sightsOf(type).map((sight) => {
+    const value = maskExpression(sight, type, sql`(${expression})`, judge.secret);
+    return sql`when ${judge.gives(`${sight} ${id}`)} then ${value}`;
   });
-  const values = sightsOf(type).map(
-    (sight) => sql`when ${sight}::text then ${maskExpression(db, sight, type, sql`(${expression})`)}`,
-  );
-  return sql`
-    case coalesce(${right(sql`nullif(coalesce(sight ->> ${id}::text, 'none'), 'varies')`)},
-                  ${right(sql`case ${join(best, ' ')} end`)})
-    ${join(values, ' ')} end`;
+  return sql`case ${join(choices, '\n')} end`;
 }

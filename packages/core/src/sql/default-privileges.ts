@@ -1,31 +1,44 @@
 import { layers, type SqlTransaction } from '../database/database.js';
-import { join, raw, sql } from './fragment.js';
+import { type Fragment, join, raw, sql } from './fragment.js';
 
-const relationKinds = { tables: ['r', 'p', 'S'], views: ['v'], all: ['r', 'p', 'S', 'v'] } as const;
+/** As in `pg_class.relkind`, with `F` for a function. */
+const objectKinds = { tables: ['r', 'p', 'S'], views: ['v'], all: ['r', 'p', 'S', 'v', 'F'] } as const;
 
 /**
- * Takes from the relations that `work` creates in the warehouse whatever the database's default privileges gave
- * away. A private schema is not enough: `pg_stats` shows values to anyone with a privilege on the table.
+ * Takes from the objects that `work` creates in the warehouse whatever the database's default privileges gave away.
+ * A private schema is not enough: `pg_stats` shows values to anyone with a privilege on the table.
  */
 export async function withoutDefaultPrivileges(
   tx: SqlTransaction,
-  kind: keyof typeof relationKinds,
+  kind: keyof typeof objectKinds,
   work: () => Promise<void>,
 ): Promise<void> {
-  const ours = sql`
-    c.relkind = any(${relationKinds[kind]}::"char"[])
-    and c.relnamespace in (select oid from pg_namespace where nspname = any(${layers.map(tx.db.schema)}::name[]))`;
-  const [before] = await tx.query<{ relations: string }>(sql`
-    select array(select c.oid from pg_class c where ${ours}) as relations
-    from pg_default_acl limit 1`);
+  const [before] = await tx.query<{ objects: string }>(sql`
+    select array(select oid from ${ownObjects(tx, kind)}) as objects
+    where ${kind === 'all'} or exists (select from pg_default_acl)`);
   await work();
   if (!before) return;
 
   const revocations = await tx.query<{ statement: string }>(sql`
-    select distinct format('revoke all on %s from %s', c.oid::regclass,
+    select distinct format('revoke all on %s from %s', name,
                            case when acl.grantee = 0 then 'public' else acl.grantee::regrole::text end) as statement
-    from pg_class c, aclexplode(c.relacl) acl
-    where ${ours} and c.oid <> all(${before.relations}::oid[]) and acl.grantee <> c.relowner`);
+    from ${ownObjects(tx, kind)}, aclexplode(entries) acl
+    where oid <> all(${before.objects}::oid[]) and acl.grantee <> owner`);
   const statements = revocations.map(({ statement }) => raw(statement));
   if (statements.length > 0) await tx.script(join(statements, ';\n'));
+}
+
+function ownObjects({ db }: SqlTransaction, kind: keyof typeof objectKinds): Fragment {
+  return sql`(
+    select * from (
+      select oid, relkind, relnamespace, oid::regclass::text, relowner, relacl from pg_class
+      union all
+      -- Everyone may execute a function unless that is revoked.
+      select oid, 'F', pronamespace, 'routine ' || oid::regprocedure, proowner,
+             coalesce(proacl, acldefault('f', proowner))
+      from pg_proc
+    ) object (oid, kind, schema, name, owner, entries)
+    where kind = any(${objectKinds[kind]}::"char"[])
+      and schema = any(array(select oid from pg_namespace where nspname = any(${layers.map(db.schema)}::name[])))
+  ) own`;
 }

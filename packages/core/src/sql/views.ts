@@ -12,8 +12,7 @@ export interface ViewColumn {
 
 export interface View {
   readonly name: Fragment;
-  /** A whole WITH clause. */
-  readonly with?: Fragment | undefined;
+
   readonly columns: readonly ViewColumn[];
   /** Everything after the select list. */
   readonly from: Fragment;
@@ -86,7 +85,7 @@ export async function installViews(
 /** The view with its columns, but without rows and without depending on anything. */
 export function emptied(view: View): View {
   const columns = view.columns.map((column) => ({ ...column, expression: raw('null') }));
-  return { ...view, with: undefined, columns, from: raw('where false') };
+  return { ...view, columns, from: raw('where false') };
 }
 
 /** `installed` are the options that the view has now. */
@@ -98,7 +97,7 @@ export function createView(view: View, installed: readonly string[] = []): Fragm
     ? [...installed.filter((option) => !option.startsWith('security_barrier')), 'security_barrier=true']
     : installed;
   const options = raw(stated.length > 0 ? ` with (${stated.join(', ')})` : '');
-  return sql`create or replace view ${name}${options} as ${view.with ?? raw('')} select ${join(list)} ${from}`;
+  return sql`create or replace view ${name}${options} as select ${join(list)} ${from}`;
 }
 
 /** A type is given in the view's own spelling where it is one of that view's types, so the two can be compared. */

@@ -8,8 +8,7 @@ import {
   join,
   raw,
   type SqlTransaction,
-  securedSelect,
-  selectText,
+  securedSelectFor,
   sql,
   type Table,
   type Transaction,
@@ -74,7 +73,7 @@ export async function readSeen(
     where: versionCondition(stored, versions),
   });
   const columns = source.columns.slice(0, stored.columns.length);
-  const seen = selectText(securedSelect(tx.db, { ...source, columns }, sightline.roles));
+  const seen = securedSelectFor(tx.db, { ...source, columns }, sightline.roles);
   return selectChosen(tx, scope, seen, choice);
 }
 

@@ -5,8 +5,7 @@ import {
   migrate,
   type RowOf,
   type SqlTransaction,
-  securedSelect,
-  selectText,
+  securedSelectFor,
   storedMarts,
   type Table,
   transact,
@@ -96,6 +95,6 @@ async function readMart(
 ): Promise<Record<string, unknown>[]> {
   const mart = (await storedMarts(tx)).find((each) => each.name === name);
   if (!mart) return [];
-  const select = selectText(securedSelect(tx.db, martSource(tx.db, mart), roles));
+  const select = securedSelectFor(tx.db, martSource(tx.db, mart), roles);
   return readSeenSelect(tx, select, mart.columns, mart.key, options);
 }

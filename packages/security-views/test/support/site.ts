@@ -4,14 +4,14 @@ import { onTestFinished } from 'vitest';
 import { serverUrl, uniquePrefix } from '../../../../test/support/adapters.js';
 
 /** A warehouse whose owner is no superuser, and roles that log in. Roles belong to the cluster, so all are dropped. */
-export async function openSite({ before = async (_site) => {} } = {}) {
+export async function openSite({ prepare = async (_site) => {} } = {}) {
   const prefix = uniquePrefix();
   const admin = postgres(serverUrl, { max: 1, onnotice: () => {} });
   const roles = [];
   const clients = [];
   onTestFinished(async () => {
     await Promise.all(clients.map((client) => client.end()));
-    await withDatabaseAcl(`drop owned by ${roles.join(', ')} cascade; drop role ${roles.join(', ')}`);
+    for (const name of roles) await withDatabaseAcl(`drop owned by ${name} cascade; drop role ${name}`);
     await admin.end();
   });
 
@@ -35,10 +35,10 @@ export async function openSite({ before = async (_site) => {} } = {}) {
   const owner = await role('owner');
   await withDatabaseAcl(`grant create on database ${new URL(serverUrl).pathname.slice(1)} to ${owner.name}`);
   const site = { prefix, admin, owner, role };
-  await before(site);
+  const prepared = await prepare(site);
   const db = await connect(owner.url, { prefix });
   clients.push({ end: () => db.close() });
-  return { ...site, db };
+  return { ...site, db, prepared };
 }
 
 export const denied = { code: '42501' };

@@ -26,7 +26,7 @@ import { relationsOf } from './relations.js';
 
 /** The PSV layer: the views of PSB under the reader's rights. `tables` are all that the warehouse has. */
 export function securedViews(db: SqlDatabase, table: StoredTable, tables: readonly StoredTable[]): View[] {
-  return timeFrames(table, sql`(select ${present(table)})`).map((frame) => {
+  return timeFrames(table, present(table)).map((frame) => {
     const source = securedSource(db, table, tables, frame);
     const columns = source.columns.filter(({ hidden }) => !hidden).map((c) => ({ ...c, name: c.exposeAs }));
     return {
@@ -61,7 +61,7 @@ export function securedSource(
     }),
     filters: found,
     subject: { table: table.name, bsk: raw('v.bsk') },
-    from: sql`from ${relationsOf(db, table).versions} v ${join(
+    rows: sql`${relationsOf(db, table).versions} v ${join(
       found.flatMap(({ joins }) => joins),
       ' ',
     )}`,
@@ -89,9 +89,9 @@ function reach(
     const rows = sql`(
       select ${join(names.map((name) => sql`${identifier('v', name)} as ${identifier(label(name))}`))}
       from ${relationsOf(db, parent).versions} v
-      where ${validAt(sql`(select ${present(parent)})`)} and ${right(sql`${filter.id}::text = any(filtered)`)}
+      where ${validAt(present(parent))}
     ) ${identifier(alias)}`;
-    const refers = refersTo(hop, ofChild, reached);
+    const refers = sql`${refersTo(hop, ofChild, reached)} and strpos(${right('open', filter.id)}, '0') > 0`;
     if (parent.domains.length === 0) return sql`left join ${rows} on ${refers}`;
     const domain = reached('bdomain');
     return sql`left join lateral (

@@ -77,7 +77,8 @@ export function postgresStore(tx: SqlTransaction): SecurityStore {
         insert into ${entitlements} (relation, grant_id, role, filters, sights)
         select relation, ${id}::int, ${role}::text, filters, sights
         from jsonb_to_recordset(${JSON.stringify(given)}) as given (relation text, filters jsonb, sights jsonb)
-        on conflict (relation, grant_id) do update set filters = excluded.filters, sights = excluded.sights`);
+        on conflict (relation, grant_id) do update
+        set id = default, filters = excluded.filters, sights = excluded.sights`);
       await admitRole(
         tx,
         role,

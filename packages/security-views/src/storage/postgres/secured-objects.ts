@@ -11,6 +11,8 @@ import {
 import { indexSecured, securedName, securedViews, storageOf } from '@red/historisation';
 import { splitTarget } from '../../grants/grant-request.js';
 
+import { rightsFunctions } from './rights-functions.js';
+
 /** The views through which a table or a mart is read. */
 export function viewsOf(db: SqlDatabase, relation: string): { schema: string; views: Fragment[] } {
   const { kind, name } = splitTarget(relation);
@@ -43,6 +45,7 @@ export async function admitRole(
     const { schema, views } = viewsOf(tx.db, relation);
     await tx.script(sql`
       grant usage on schema ${identifier(schema)} to ${identifier(role)};
+      grant execute on function ${rightsFunctions(tx.db)} to ${identifier(role)};
       grant select on ${join(views)} to ${identifier(role)}`);
   }
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { ensureLayer, type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
 import { historyFormat } from '@red/historisation';
+import { createRightsFunctions } from './rights-functions.js';
 
 /** HMAC's key combined with one of its two pads, or taken out of it again. */
 export function padded(key: Uint8Array, pad: 'inner' | 'outer'): Buffer {
@@ -30,6 +31,8 @@ async function createTables(tx: SqlTransaction): Promise<void> {
 
     -- What the standing grants give in each relation, by ids that outlast renames. The views read this.
     create table ${adm('entitlement')} (
+      -- A new one for every change, by which a view knows that its plan is out of date.
+      id bigint generated always as identity,
       relation text not null references ${adm('secured_relation')} on delete cascade,
       grant_id integer not null references ${adm('access_grant')},
       role text not null,
@@ -64,6 +67,9 @@ async function createTables(tx: SqlTransaction): Promise<void> {
   await tx.query(sql`
     insert into ${adm('mask_secret')}
     values (decode(${padded(key, 'inner').toString('hex')}, 'hex'), decode(${padded(key, 'outer').toString('hex')}, 'hex'))`);
+  // Views join it, so the planner must know that it has one row.
+  await tx.script(sql`analyze ${adm('mask_secret')}`);
+  await createRightsFunctions(tx);
 }
 
 export const securityFormat: Format = {
