@@ -1,0 +1,58 @@
+import { createHash } from 'node:crypto';
+import type postgres from 'postgres';
+
+/** The names under which one method finds the rows, and the conditions that it must state itself. */
+export interface Method {
+  readonly client: postgres.Sql;
+  readonly schema: string;
+  readonly north: string;
+}
+
+export interface Query {
+  readonly work: string;
+  /** Gives something that is equal where the answers are. */
+  run(method: Method): Promise<unknown>;
+}
+
+const rowsOf = async (client: postgres.Sql, text: string): Promise<unknown> => [
+  ...(await client.unsafe(text).values()),
+];
+
+export function aggregate(work: string, from: string, where: string = 'true'): Query {
+  return {
+    work,
+    run: ({ client, schema, north }) =>
+      rowsOf(
+        client,
+        `select segment, count(*), sum(balance) from ${schema}.${from} where ${north} and ${where} group by 1 order by 1`,
+      ),
+  };
+}
+
+/** Every visible row goes to the client. Their order may differ, so the bytes are compared by their number. */
+export const scan: Query = {
+  work: 'Scan of the rows of today',
+  async run({ client, schema, north }) {
+    const copy = `copy (select id, region, segment, city, balance from ${schema}.customer where ${north}) to stdout`;
+    let bytes = 0;
+    for await (const chunk of await client.unsafe(copy).readable()) bytes += chunk.length;
+    return bytes;
+  },
+};
+
+export function keyQuery(schema: string, id: string): string {
+  return `select id, segment, balance from ${schema}.customer where id = '${id}'`;
+}
+
+/** Each is parsed and planned anew, as a BI tool's would be. */
+export function lookups(ids: readonly string[]): Query {
+  return {
+    work: `${ids.length} key lookups`,
+    async run({ client, schema, north }) {
+      const digest = createHash('sha256');
+      for (const id of ids)
+        digest.update(JSON.stringify(await rowsOf(client, `${keyQuery(schema, id)} and ${north}`)));
+      return digest.digest('hex');
+    },
+  };
+}
