@@ -170,9 +170,9 @@ onServer('a reader who sends any SQL', () => {
       'adm.access_grant',
     ])
       await expect(reader.query(`table ${prefix}_${relation}`)).rejects.toMatchObject(denied);
-    await expect(reader.query(`select ${prefix}_psa.rights_of('{x}', '', '{}', '')`)).rejects.toMatchObject(
-      denied,
-    );
+    await expect(
+      reader.query(`select ${prefix}_psa.rights_of('{x}', '', '{}', '', true)`),
+    ).rejects.toMatchObject(denied);
     expect(await reader.query(statistics)).toEqual([]);
     expect(await checkSecurity(db)).toMatchObject({
       ok: true,

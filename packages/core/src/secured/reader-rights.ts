@@ -7,11 +7,11 @@ import type { RowFilter } from './secured-shape.js';
 //   sets     for "rows", and for each "<sight> <column>", the grants that give it: as a bit string, and as the lists
 //            of values that they all filter on, with whether those lists alone decide
 //   open     for each filter, the grants that do not use it
-//   listed   for each filter and value, the grants that list it
+//   listed   for each filter and value, the grants that list it; left out of planned rights that lists decide
 //   restricted   'none', 'few' or 'many' keys
 //   state    changes whenever any of this does
 
-export type RightsFunction = 'rights_of' | 'rights_state' | 'planned_rights' | 'typed_list';
+export type RightsFunction = 'rights_of' | 'rights_state' | 'planned_rights' | 'planned_state' | 'typed_list';
 
 /** They are in PSA, which no reader can enter, so they are called through the views alone. */
 export function rightsFunction(db: SqlDatabase, name: RightsFunction): Fragment {

@@ -49,9 +49,10 @@ export function securedSelect(db: SqlDatabase, source: SecuredSource): Select {
   const planned = plannedRights(db, source, null);
   const reader = sql`array[current_user::text], ${rightsArguments(source)}`;
   const state = sql`${rightsFunction(db, 'rights_state')}(${reader})`;
-  const live = sql`${rightsFunction(db, 'rights_of')}(${reader})`;
+  const live = sql`${rightsFunction(db, 'rights_of')}(${reader}, true)`;
+  const plannedState = sql`${rightsFunction(db, 'planned_state')}(${rightsArguments(source)})`;
   const fresh = branch(source, byConstant(db, source, planned), sql`${right('state')} = ${state}`);
-  const isOutdated = sql`${planned} ->> 'state' <> ${state} and ${seemsRare(source)}`;
+  const isOutdated = sql`${plannedState} <> ${state} and ${seemsRare(source)}`;
   const outdated = branch(source, byLookup(db, source, live), isOutdated);
   return {
     columns: fresh.columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),

@@ -14,7 +14,7 @@ import {
 const fewKeys = 20_000;
 
 export function rightsFunctions(db: SqlDatabase): Fragment {
-  const names = ['rights_of', 'rights_state', 'planned_rights', 'typed_list'] as const;
+  const names = ['rights_of', 'rights_state', 'planned_rights', 'planned_state', 'typed_list'] as const;
   return join(names.map((name) => rightsFunction(db, name)));
 }
 
@@ -88,28 +88,38 @@ function rightsQuery(db: SqlDatabase): Fragment {
                from (select id, bit_or(case when filters ? id then own # own else own end) as grants
                      from held, jsonb_object_keys(filter_types) id group by id) open),
       'listed', (select jsonb_object_agg(id, listed)
-                 from (select id, jsonb_object_agg(value, grants::text) as listed from listing group by id) lists))`;
+                 from (select id, jsonb_object_agg(value, grants::text) as listed from listing group by id) lists
+                 where always_listed or exists (select from described where description -> 'decided' = 'false')))`;
 }
 
 /** Creates the functions behind every secured view. Only roles that get a grant may execute them. */
 export async function createRightsFunctions(tx: SqlTransaction): Promise<void> {
   const { db } = tx;
-  const parameters = raw('readers text[], of_relation text, filter_types jsonb, subject text');
-  const asOwner = (name: 'rights_of' | 'rights_state', type: string, query: Fragment): Fragment => sql`
-    create function ${rightsFunction(db, name)}(${parameters}) returns ${raw(type)}
+  const about = raw('of_relation text, filter_types jsonb, subject text');
+  const asOwner = (
+    name: 'rights_of' | 'rights_state',
+    type: string,
+    query: Fragment,
+    more: string = '',
+  ): Fragment => sql`
+    create function ${rightsFunction(db, name)}(readers text[], ${about}${raw(more)}) returns ${raw(type)}
     language plpgsql stable parallel safe security definer
     set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan set jit = off
     as ${withLiterals(sql`begin return (${query}); end`)}`;
 
   await tx.script(sql`
     ${asOwner('rights_state', 'text', stateQuery(db))};
-    ${asOwner('rights_of', 'jsonb', rightsQuery(db))};
+    ${asOwner('rights_of', 'jsonb', rightsQuery(db), ', always_listed boolean')};
 
-    -- Not immutable in truth: the label makes the planner call it. A view checks the result's state when it runs.
-    create function ${rightsFunction(db, 'planned_rights')}(${parameters}) returns jsonb
+    -- These two are not immutable in truth: the label makes the planner call them. A view checks the state when it runs.
+    create function ${rightsFunction(db, 'planned_state')}(${about}) returns text
+    language sql immutable parallel safe
+    return ${rightsFunction(db, 'rights_state')}(array[current_user::text], of_relation, filter_types, subject);
+
+    create function ${rightsFunction(db, 'planned_rights')}(readers text[], ${about}) returns jsonb
     language sql immutable parallel safe
     return ${rightsFunction(db, 'rights_of')}(
-      coalesce(readers, array[current_user::text]), of_relation, filter_types, subject);
+      coalesce(readers, array[current_user::text]), of_relation, filter_types, subject, false);
 
     create function ${rightsFunction(db, 'typed_list')}(items jsonb, sample anyelement, out list anyarray)
     language plpgsql immutable parallel safe set search_path = pg_catalog, pg_temp
