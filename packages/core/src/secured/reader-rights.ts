@@ -9,6 +9,7 @@ import type { RowFilter } from './secured-shape.js';
 //   open     for each filter, the grants that do not use it
 //   listed   for each filter and value, the grants that list it; left out of planned rights that lists decide
 //   restricted   'none', 'few' or 'many' keys
+//   bsks     the range of all keys, as bounds that the planner cannot know
 //   state    changes whenever any of this does
 
 export type RightsFunction = 'rights_of' | 'rights_state' | 'planned_rights' | 'planned_state' | 'typed_list';

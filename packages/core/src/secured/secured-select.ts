@@ -20,6 +20,7 @@ export interface SecuredSource extends SecuredShape {
   readonly filters: readonly (RowFilter & { readonly expression: Fragment })[];
   /** Whose rows these are, for the restriction of processing. */
   readonly subject: { readonly table: string; readonly bsk: Fragment } | undefined;
+  readonly indexedBsk?: Fragment;
   /** A relation and its joins, which may use `right`. */
   readonly rows: Fragment;
   readonly where: Fragment;
@@ -61,10 +62,15 @@ export function securedSelect(db: SqlDatabase, source: SecuredSource): Select {
 }
 
 /**
- * True of every row, but estimated to pass one in 200. The planner counts a branch that will not run in full, and
- * would otherwise expect twice the rows, and compile the query for a cost that it does not have.
+ * True of every row, but estimated to pass few, and by way of the index on `bsk` where there is one. The planner counts
+ * the branch that will not run, and would otherwise expect twice the rows, and compile the query for its cost.
  */
-function seemsRare({ subject, filters }: SecuredSource): Fragment {
+function seemsRare({ subject, filters, indexedBsk }: SecuredSource): Fragment {
+  if (indexedBsk) {
+    // Each bound that the planner cannot know counts as a third.
+    const inRange = sql`${indexedBsk} between ${right('bsks', '0')}::bigint and ${right('bsks', '1')}::bigint`;
+    return join([inRange, inRange, inRange], ' and ');
+  }
   const column = subject?.bsk ?? filters[0]?.expression;
   return column ? sql`num_nulls(${column}) between 0 and 1` : raw('true');
 }

@@ -61,6 +61,7 @@ export function securedSource(
     }),
     filters: found,
     subject: { table: table.name, bsk: raw('v.bsk') },
+    indexedBsk: raw('v.bsk'),
     rows: sql`${relationsOf(db, table).versions} v ${join(
       found.flatMap(({ joins }) => joins),
       ' ',

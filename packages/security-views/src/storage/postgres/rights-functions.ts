@@ -82,6 +82,7 @@ function rightsQuery(db: SqlDatabase): Fragment {
     )
     select jsonb_build_object(
       'state', (${stateQuery(db)}),
+      'bsks', jsonb_build_array(0, 9223372036854775807),
       'restricted', (${restricted(db)}),
       'sets', (select jsonb_object_agg(name, description) from described),
       'open', (select jsonb_object_agg(id, grants::text)
