@@ -22,7 +22,7 @@ export type {
   TranslateOptions,
 } from './codes/read-options.js';
 export { loadTranslator, type Translator } from './codes/translator.js';
-export { recordUnmatched } from './codes/work-list.js';
+export { forgetUnmatched, recordUnmatched } from './codes/work-list.js';
 export type { Dataset, DatasetDefinition } from './datasets/dataset-store.js';
 export { defineDataset, listDatasets, removeDataset } from './datasets/datasets.js';
 export { registryLimits } from './limits.js';
@@ -34,6 +34,7 @@ export {
   reverseRunWithin,
 } from './reversal/reverse-run.js';
 export { type FailedOutcome, failRun, finishRun, type RunOutcome } from './runs/end-run.js';
+export { expireRunLog } from './runs/expire-run-log.js';
 export { findRuns, type RunSearch } from './runs/find-runs.js';
 export type { LogEntry, LogLevel } from './runs/log-entry.js';
 export { runsFormat } from './runs/postgres/runs-format.js';

@@ -1,6 +1,7 @@
 export type { BulkOptions, KeyProgress } from './batches.js';
 export { type DomainDefinition, keyDomainLock } from './domain-definition.js';
 export { ensureKeyDomain } from './ensure-key-domain.js';
+export { useErasureSecret } from './erasure-secret.js';
 export type { ImportCounts, KeyMappings } from './import-keys.js';
 export { type KeyDomain, type KeyDomainOptions, keyDomain } from './key-domain.js';
 export { type KeyWriter, openKeyWriter } from './key-writer.js';

@@ -6,6 +6,7 @@ import { checkList, checkUid } from './check-arguments.js';
 import { coalesce } from './coalesce.js';
 import { type DomainDefinition, definitionSchema } from './domain-definition.js';
 import { ensureKeyDomain } from './ensure-key-domain.js';
+import { isErasedName } from './erased-keys.js';
 import { type ImportCounts, importKeys, type KeyMappings } from './import-keys.js';
 import { KeyCache } from './key-cache.js';
 import { keyLimits } from './key-limits.js';
@@ -68,7 +69,7 @@ export async function keyDomain(db: Database, options: KeyDomainOptions): Promis
     const read = (batch: number[]): Promise<(string | undefined)[]> =>
       readKeyMap(db, name, (map) => map.keysOf(batch), bulk.signal);
     const keys = await inBatches('lookup', uids, read, bulk);
-    return keys.map((key) => (key === undefined ? undefined : decodeKey(key)));
+    return keys.map((key) => (key === undefined || isErasedName(key) ? undefined : decodeKey(key)));
   };
   const checkAnyUid = (uid: number, index: number): number => checkUid(uid, index, Number.MAX_SAFE_INTEGER);
 

@@ -1,4 +1,6 @@
+import type { Fragment } from '@red/core';
 import type { DomainDefinition } from './domain-definition.js';
+import type { StoredSecret } from './erasure-secret.js';
 
 /** A key in its stored form, with its UID. */
 export type Mapping = readonly [key: string, uid: number];
@@ -34,4 +36,17 @@ export interface KeyMap extends KeyMapReader {
   /** Adds an unknown key as a further name for a UID in use. */
   addAlias(alias: Mapping): Promise<void>;
   finish(): Promise<void>;
+}
+
+/** All names of a domain's UIDs, as erasure needs them. */
+export interface KeyNames {
+  /** The map's table, where there is one. */
+  readonly relation?: Fragment;
+  /** The natural key first, then aliases and the digests of erased names. */
+  of(uids: readonly number[]): Promise<Map<number, string[]>>;
+  all(): Promise<number[]>;
+  /** The UIDs with a name whose fields at these positions are one of `parts`. */
+  withParts(positions: readonly number[], parts: readonly string[]): Promise<number[]>;
+  /** From now on, keys that the domain does not know are also looked up by their digest under this secret. */
+  replace(names: ReadonlyMap<number, readonly string[]>, secret: StoredSecret): Promise<void>;
 }

@@ -11,7 +11,7 @@ export async function openKeyMap(
   domain: string,
   locked: boolean = false,
 ): Promise<KeyMap | undefined> {
-  return tx.kind === 'memory' ? openMemoryKeyMap(tx, domain) : openPostgresKeyMap(tx, domain, locked);
+  return tx.kind === 'memory' ? openMemoryKeyMap(tx, domain, locked) : openPostgresKeyMap(tx, domain, locked);
 }
 
 async function requireKeyMap(tx: Transaction, domain: string, locked: boolean): Promise<KeyMap> {

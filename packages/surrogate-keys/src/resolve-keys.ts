@@ -1,5 +1,6 @@
 import { type Database, transact } from '@red/core';
 import { type BulkOptions, inBatches } from './batches.js';
+import { fillGaps } from './fill-gaps.js';
 import { openKeyWriter } from './key-writer.js';
 import { readKeyMap } from './open-key-map.js';
 
@@ -34,18 +35,6 @@ export function createUids(
     },
     { signal: options.signal },
   );
-}
-
-/** Fills the gaps in `found`, which may be shorter than `keys`, with the answers of `ask`. */
-export async function fillGaps<Answer extends number | undefined>(
-  keys: readonly string[],
-  found: Found,
-  ask: (missing: string[]) => Promise<Answer[]>,
-): Promise<(number | Answer)[]> {
-  const missing = keys.filter((_, index) => found[index] === undefined);
-  const answers = missing.length > 0 ? await ask(missing) : [];
-  let next = 0;
-  return keys.map((_, index) => found[index] ?? (answers[next++] as Answer));
 }
 
 /** Known keys are found without the lock. The writer looks again, so once most keys are new it gets the rest. */

@@ -25,7 +25,7 @@ function toValue(text: string | null | undefined, codec: Codec | undefined): unk
   return typeof stored === 'string' ? codec?.toValue(stored) : text;
 }
 
-export function rowOf({ columns }: Entries, texts: TextRow): Row {
+export function rowOf({ columns }: Pick<Entries, 'columns'>, texts: TextRow): Row {
   return Object.fromEntries(
     columns.map(({ name, type, historyType }, index) => [
       name,

@@ -22,6 +22,8 @@ async function install(tx: SqlTransaction): Promise<void> {
       shape jsonb,
       -- Entries below this step were written under another primary key.
       first_step bigint not null default 0,
+      -- Retention has removed the entries from before this.
+      expired_before timestamptz,
       periods tstzmultirange not null default '{}'
     );
 

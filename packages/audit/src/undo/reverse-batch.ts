@@ -11,6 +11,7 @@ export async function reverseBatch(tx: SqlTransaction, { run, by, purge }: Rever
   const batch = run.group;
   if (purge) throw notReversible(batch, 'the history of tracked tables is not purged. Leave purge out');
   const tables = await lockTables(tx, batch);
+  await refuseExpired(tx, tables, batch, run.startedAt);
   if (tables.length === 0) return {};
   for (const table of tables) await refuseLaterWrites(tx, table, batch);
   for (const table of tables) await refuseCascades(tx, table, tables, batch);
@@ -52,6 +53,21 @@ async function lockTables(tx: SqlTransaction, batch: number): Promise<TrackedRel
     tables.push(await applyTracking(tx, oid));
   }
   return tables;
+}
+
+/** Retention announces itself in this row before it removes entries, and so takes turns with an undo. */
+async function refuseExpired(
+  tx: SqlTransaction,
+  tables: readonly TrackedRelation[],
+  batch: number,
+  startedAt: string,
+): Promise<void> {
+  const rows = await tx.query(sql`
+    select relation, expired_before > ${startedAt} as expired from ${adm(tx.db, 'tracked_table')}
+    where id = any(${tables.map(({ tracked }) => tracked.id)}::integer[]) for share`);
+  const expired = rows.find((row) => row.expired === 't');
+  if (expired)
+    throw notReversible(batch, `retention has removed that part of the history of ${expired.relation}`);
 }
 
 function notReversible(batch: number, reason: string): RedError {

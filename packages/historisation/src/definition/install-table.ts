@@ -52,6 +52,7 @@ export async function installTable(tx: Transaction, change: TableChange): Promis
 /** Hold the table's lock and that of the definitions. */
 export async function uninstallTable(tx: Transaction, table: StoredTable): Promise<void> {
   await storageOf(tx).catalog.drop(table);
+  storageOf(tx).retention.setHorizon(table.name, undefined);
   await forgetSecured(tx, securedName(table.name));
 }
 
@@ -75,6 +76,7 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
     const keys = keysIn(await stores.control.touchedKeys({ committedAfter: neverKnown }));
     await relinkKeys(new RowLayout(next), stores, writers, keys);
     await writers.finish();
+    if (await stores.control.lastStamp()) stores.links.indexParents();
   }
 }
 

@@ -7,12 +7,14 @@ import {
   type Spelling,
 } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
+import { fieldsOfKey } from '../erasure/subject-links.js';
 import type { LoadPlan } from '../load/load-plan.js';
 import type { Claim } from '../timeline/key-history.js';
 import type { Interval } from '../timeline/timeline.js';
 import { ColumnReader, isEmpty, type Translate } from './column-reader.js';
 import type { DeliveryExtract } from './delivery.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from './match-header.js';
+import { MentionReader } from './mention-reader.js';
 
 /** Why a record is rejected. */
 export interface Problem extends Misfit {
@@ -37,6 +39,7 @@ export class RecordReader {
   readonly #match: HeaderMatch;
   readonly #spelling: Spelling;
   readonly #columns: readonly ColumnReader[];
+  readonly #mentions: MentionReader;
   readonly #covered: Interval;
   readonly #absent: readonly string[];
   /** The encoded fields of the record at hand. */
@@ -59,6 +62,7 @@ export class RecordReader {
       };
       return new ColumnReader(column, role, this.#spelling, translate);
     });
+    this.#mentions = new MentionReader(layout, columns, this.#spelling);
     this.#absent = table.columns.filter((_, i) => expected[i] && columns[i] === -1).map(({ name }) => name);
     this.#values = table.columns.map(() => nullField);
   }
@@ -89,6 +93,22 @@ export class RecordReader {
     const key = keyIsRead ? this.#layout.keyOf(values) : undefined;
     const claim = problem ?? this.#claim(fields, deletes ? undefined : values.join('\t'), line);
     return 'code' in claim ? { key, claim: undefined, problem: claim } : { key, claim, problem: undefined };
+  }
+
+  /** The ways to read the key and the references of a record that has no row. The first has its own `key`. */
+  keysIn(text: string, key: string | undefined): string[][] {
+    const fields = this.#extract.fields(text);
+    const rows = this.#mentions.rows(fields, fields.length - this.#extract.header.length);
+    const own = key === undefined ? [] : fieldsOfKey(this.#layout, key);
+    if (key !== undefined)
+      for (const at of this.#layout.keyPositions) (rows[0] as string[])[at] = own[at] as string;
+    return rows;
+  }
+
+  mentionsIn(text: string, { key, problem }: ReadRecord): string[] {
+    const plain =
+      key !== undefined && problem?.code !== 'FIELD_COUNT' && this.#layout.table.references.length === 0;
+    return plain ? [] : this.#mentions.mentions(this.keysIn(text, key), key);
   }
 
   #ragged(fields: readonly unknown[]): Problem {

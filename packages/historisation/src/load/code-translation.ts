@@ -8,6 +8,8 @@ export interface CodeTranslation {
   readonly revisions: readonly string[];
   /** Stops counting unmatched values, before records are read a second time. */
   stopCounting(): void;
+  /** Keeps the values of an erased person's record off the work list. */
+  discard(fields: readonly unknown[]): void;
   /** Puts the unmatched values on the registry's work list. */
   record(tx: Transaction, run: RunHandle): Promise<void>;
 }
@@ -40,6 +42,9 @@ export async function openCodeTranslation(
     },
     stopCounting() {
       counting = false;
+    },
+    discard(fields) {
+      for (const values of unmatched.values()) for (const field of fields) values.delete(String(field));
     },
     async record(tx, run) {
       for (const [category, values] of unmatched) {

@@ -1,8 +1,11 @@
-import { millisecondsOfTimestamp, RedError, type Transaction, timestampOfMilliseconds } from '@red/core';
+import { RedError, type Transaction } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
 import { RecordReader } from '../delivery/record-reader.js';
 import { KeyMarks } from '../fingerprints/key-marks.js';
 import { openFingerprints } from '../fingerprints/open-fingerprints.js';
+import { heldRuns, runsToUnstage, unstageRuns } from '../retention/expire-staging.js';
+import { refuseEarlyDate } from '../retention/horizon.js';
+import type { TableState } from '../storage/lifecycle-stores.js';
 import type { ControlRecord, Counts } from '../storage/records.js';
 import type { TableStores } from '../storage/stores.js';
 import { type CodeTranslation, openCodeTranslation } from './code-translation.js';
@@ -16,10 +19,12 @@ import { RecordLedger } from './record-ledger.js';
 import { type KeptReject, RecordWriter } from './record-writer.js';
 import { revisitScatteredKeys } from './revisit-keys.js';
 import { type Scan, scanDelivery } from './scan-delivery.js';
+import { openEntryScreen } from './screen-entries.js';
 
 export interface DeliveryLoad extends OpenLoad {
   readonly stamp: string;
   readonly isFirstRun: boolean;
+  readonly state: TableState;
   readonly layout: RowLayout;
   readonly stores: TableStores;
   readonly keys: KeyWriters;
@@ -39,8 +44,9 @@ export interface LoadOutcome {
 /** Takes one delivery into history, within a transaction that holds the table's lock. */
 export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise<LoadOutcome> {
   const { plan, layout, stores, extract } = load;
+  refuseEarlyDate(layout, load.state.horizon, plan.date, 'Nothing can be loaded for');
   const codes = await openCodeTranslation(tx, layout.table, plan.domain);
-  const scan = await prepareScan(load, codes);
+  const scan = await prepareScan(tx, load, codes);
 
   const recognised = await scanDelivery(scan);
   codes.stopCounting();
@@ -94,7 +100,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   return { counts, reasons, rejects, codes, record };
 }
 
-async function prepareScan(load: DeliveryLoad, codes: CodeTranslation): Promise<Scan> {
+async function prepareScan(tx: Transaction, load: DeliveryLoad, codes: CodeTranslation): Promise<Scan> {
   const { plan, layout, stores, extract } = load;
   const { domain, date } = plan;
   const reader = new RecordReader(layout, plan, extract, codes.translate);
@@ -117,18 +123,20 @@ async function prepareScan(load: DeliveryLoad, codes: CodeTranslation): Promise<
     ledger: new RecordLedger(),
     log: fingerprints?.log,
     stageAll: plan.stage === 'all',
+    reader,
+    screen: await openEntryScreen(tx, layout, load.state, reader, ({ text, problem }) => {
+      if (problem) codes.discard(extract.fields(text));
+    }),
   };
-  return { ...context, reader, fingerprints, records: new RecordWriter(context) };
+  return { ...context, fingerprints, records: new RecordWriter(context) };
 }
 
 async function expireStaging({ layout, stores, stamp }: DeliveryLoad): Promise<void> {
-  const stagedBefore = timestampOfMilliseconds(
-    millisecondsOfTimestamp(stamp) - layout.table.stagingDays * 86_400_000,
-  );
-  const expired = (await stores.control.list({ stagedBefore })).map(({ run }) => run);
+  const expired = await runsToUnstage(layout.table, stores, stamp);
   if (expired.length === 0) return;
-  stores.staging.unstage(expired);
-  stores.control.mark(expired, { staged: false });
+  // Runs are numbered as they start, so a held one with a lower number is older still.
+  const held = (await heldRuns(stores)).filter((run) => expired.some((later) => run < later));
+  await unstageRuns(stores, expired, held);
 }
 
 function rowRefused({ table }: LoadPlan, { column, code, reason }: KeptReject): RedError {

@@ -6,6 +6,7 @@ import { RowLayout } from '../definition/row-layout.js';
 import { type StoredTable, tableLock } from '../definition/stored-table.js';
 import type { Delivery, DeliveryExtract } from '../delivery/delivery.js';
 import { matchHeader, unknownNames } from '../delivery/match-header.js';
+import type { TableState } from '../storage/lifecycle-stores.js';
 import { storageOf } from '../storage/storage-of.js';
 import { latest } from '../timeline/intervals.js';
 import type { Comparison } from './compare-in-database.js';
@@ -75,9 +76,11 @@ export async function loadDeliveries(
   const storage = storageOf(tx);
   const keys = await openKeyWriters(tx, [...tables.values()]);
   const lastStamps = new Map<string, string>();
+  const states = new Map<string, TableState>();
   for (const table of tables.values()) {
-    const last = await storage.table(table).control.lastStamp();
-    if (last) lastStamps.set(table.name, last);
+    const state = await storage.table(table).control.state();
+    states.set(table.name, state);
+    if (state.lastStamp) lastStamps.set(table.name, state.lastStamp);
   }
   const floor = lastStamps.size > 0 ? latest([...lastStamps.values()]) : undefined;
   const shared = await storage.clock.stamp([...tables.keys()], floor);
@@ -94,6 +97,7 @@ export async function loadDeliveries(
       ...open,
       stamp,
       isFirstRun: !last,
+      state: states.get(table.name) as TableState,
       layout: new RowLayout(table),
       stores: storage.table(table),
       keys,

@@ -7,6 +7,7 @@ export const outcomes = {
   deleted: 3,
   duplicate: 4,
   rejected: 5,
+  suppressed: 6,
 } as const;
 export type Outcome = (typeof outcomes)[keyof typeof outcomes];
 
@@ -61,8 +62,8 @@ export class RecordLedger {
   /** `unseen` records were found unchanged without being fetched. */
   counts(unseen: number = 0): Counts {
     const read = this.length + unseen;
-    const [, added = 0, changed = 0, deleted = 0, duplicate = 0, rejected = 0] = this.#tally;
-    const unchanged = read - added - changed - deleted - duplicate - rejected;
-    return { read, added, changed, unchanged, deleted, duplicate, rejected, suppressed: 0 };
+    const [, added = 0, changed = 0, deleted = 0, duplicate = 0, rejected = 0, suppressed = 0] = this.#tally;
+    const unchanged = read - added - changed - deleted - duplicate - rejected - suppressed;
+    return { read, added, changed, unchanged, deleted, duplicate, rejected, suppressed };
   }
 }

@@ -1,7 +1,7 @@
 import type { DeliveryExtract } from '../delivery/delivery.js';
 import { judgeRecords } from '../delivery/judge-records.js';
 import { fieldsAsJson } from '../delivery/object-records.js';
-import type { Problem, ReadRecord } from '../delivery/record-reader.js';
+import type { Problem, ReadRecord, RecordReader } from '../delivery/record-reader.js';
 import { type Fingerprint, gone, unmatchable } from '../fingerprints/fingerprint.js';
 import type { FingerprintLog } from '../fingerprints/fingerprint-log.js';
 import { type KeyMarks, mark } from '../fingerprints/key-marks.js';
@@ -13,6 +13,7 @@ import { classifyClaim } from './classify-claims.js';
 import type { HistoryWriter, KeyClaims, WriterContext } from './history-writer.js';
 import type { LoadPlan } from './load-plan.js';
 import { type Outcome, outcomes, type RecordLedger } from './record-ledger.js';
+import type { EntryScreen } from './screen-entries.js';
 
 /** A record that was read, with its place in the delivery. */
 export interface Entry extends ReadRecord {
@@ -20,6 +21,8 @@ export interface Entry extends ReadRecord {
   readonly line: number;
   readonly text: string;
   readonly fingerprint: Fingerprint | undefined;
+  /** Its text holds an erased person's data, and goes neither to TSA nor to ERR. */
+  readonly withheld?: boolean;
 }
 
 export interface RecordContext extends WriterContext {
@@ -30,6 +33,8 @@ export interface RecordContext extends WriterContext {
   readonly marks: KeyMarks;
   readonly log: FingerprintLog | undefined;
   readonly stageAll: boolean;
+  readonly reader: RecordReader;
+  readonly screen: EntryScreen | undefined;
 }
 
 interface JudgedKey extends KeyClaims {
@@ -58,9 +63,20 @@ export class RecordWriter {
     this.#identical = context.layout.sameIn(() => true);
   }
 
+  /** What erasure and retention leave of these entries. */
+  async screened(entries: readonly Entry[]): Promise<readonly Entry[]> {
+    const { screen, ledger } = this.#context;
+    if (!screen) return entries;
+    const left = await screen(entries);
+    for (const [index, { ordinal }] of entries.entries())
+      if (!left[index]) ledger.settle(ordinal, outcomes.suppressed);
+    return left.filter((entry) => entry !== undefined);
+  }
+
   /** Keys that an earlier batch had too are only marked, and judged once the delivery has been read. */
-  async writeNew(entries: readonly Entry[]): Promise<void> {
-    const { layout, keys, ledger, marks } = this.#context;
+  async writeNew(read: readonly Entry[]): Promise<void> {
+    const { layout, keys, ledger, marks, screen } = this.#context;
+    const entries = screen ? await this.screened(read) : read;
     const keyed = entries.filter(({ key }) => key !== undefined);
     const bsks = await keys.resolve(
       layout.table.name,
@@ -132,15 +148,16 @@ export class RecordWriter {
     [this.#staged, this.#rejected] = [[], []];
   }
 
-  #settle({ ordinal, line, text }: Entry, outcome: Outcome): boolean {
+  #settle({ ordinal, line, text, withheld }: Entry, outcome: Outcome): boolean {
     const isNew = this.#context.ledger.settle(ordinal, outcome);
+    if (withheld) return false;
     if (outcome !== outcomes.unchanged || this.#context.stageAll) this.stage(ordinal, line, text);
     return isNew;
   }
 
   #reject(entry: Entry, { column, code, reason }: Problem): void {
-    if (!this.#settle(entry, outcomes.rejected)) return;
-    const { extract, ledger, run, domain } = this.#context;
+    if (!this.#settle(entry, entry.withheld ? outcomes.suppressed : outcomes.rejected)) return;
+    const { extract, ledger, run, domain, reader } = this.#context;
     const { text, line } = entry;
     const { record, fields } = extract.original?.(text) ?? {
       record: text,
@@ -158,6 +175,7 @@ export class RecordWriter {
       reason,
       record: storable(record),
       fields,
+      mentions: reader.mentionsIn(text, entry),
     };
     this.#rejected.push(reject);
     if (this.keptRejects.length < mostRejectsKept && this.#keptLength < 2 ** 25) {

@@ -47,7 +47,9 @@ export async function revisitScatteredKeys(scan: Scan): Promise<void> {
       );
     }
 
-    for (const groups of inBatches([...groupBy(entries, (entry) => ledger.keyOf(entry.ordinal))])) {
+    for (const groups of inBatches([
+      ...groupBy(await records.screened(entries), (entry) => ledger.keyOf(entry.ordinal)),
+    ])) {
       const bsks = groups.map(([bsk]) => bsk);
       stores.history.undo(domain, run, bsks);
       await records.write(groups);

@@ -1,4 +1,12 @@
-import { type Database, RedError, sqlStateOf, type Transaction, throwIfCancelled, transact } from '@red/core';
+import {
+  type Database,
+  parseJson,
+  RedError,
+  sqlStateOf,
+  type Transaction,
+  throwIfCancelled,
+  transact,
+} from '@red/core';
 import { failRun, getRun, type RunHandle, startRun } from '@red/registry';
 import { tableLock } from '../definition/stored-table.js';
 import { storageOf } from '../storage/storage-of.js';
@@ -7,6 +15,7 @@ import { openKeyWriters } from './key-writers.js';
 import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
 import type { LoadPlan } from './load-plan.js';
 import { type OpenLoad, prepareTables } from './load-transaction.js';
+import { screenRejects } from './screen-entries.js';
 import { prepareFor, withDeliveries } from './with-deliveries.js';
 
 export type { LoadResult };
@@ -94,16 +103,19 @@ async function keepReasons(db: Database, { load, outcome }: Held): Promise<void>
   await transact(db, async (tx) => {
     await tx.lock(tableLock(table.name));
     const keys = await openKeyWriters(tx, [table]);
-    const keyed = outcome.rejects.filter(({ key }) => key !== undefined);
+    const { staging, control } = storageOf(tx).table(table);
+    const rejects = await screenRejects(tx, load.layout, await control.state(), outcome.rejects);
+    const kept = new Set(rejects);
+    for (const reject of outcome.rejects)
+      if (!kept.has(reject)) outcome.codes.discard(Object.values(parseJson(reject.fields) as object));
+    const keyed = rejects.filter(({ key }) => key !== undefined);
     const bsks = await keys.resolve(
       table.name,
       keyed.map(({ key }) => key as string),
     );
     await keys.finish();
     const numbered = new Map(keyed.map(({ key }, index) => [key, bsks[index]]));
-    storageOf(tx)
-      .table(table)
-      .staging.reject(outcome.rejects.map(({ key, ...reject }) => ({ ...reject, bsk: numbered.get(key) })));
+    staging.reject(rejects.map(({ key, ...reject }) => ({ ...reject, bsk: numbered.get(key) })));
     await outcome.codes.record(tx, load.run);
   });
 }

@@ -2,7 +2,6 @@ import { setImmediate } from 'node:timers/promises';
 import { type RecordBatch, throwIfCancelled } from '@red/core';
 import { recordsPerTurn } from '../batches.js';
 import { bytesReader, type Delivery, textOf } from '../delivery/delivery.js';
-import type { RecordReader } from '../delivery/record-reader.js';
 import type { Fingerprints } from '../fingerprints/open-fingerprints.js';
 import type { Comparison } from './compare-in-database.js';
 import type { Entry, RecordContext, RecordWriter } from './record-writer.js';
@@ -10,7 +9,6 @@ import type { Entry, RecordContext, RecordWriter } from './record-writer.js';
 export interface Scan extends RecordContext {
   readonly delivery: Delivery;
   readonly comparison?: Comparison;
-  readonly reader: RecordReader;
   readonly records: RecordWriter;
   readonly fingerprints: Fingerprints | undefined;
   readonly signal: AbortSignal | undefined;

@@ -8,7 +8,7 @@ export function statingRun({ run, stamp, date, mode }: ControlRecord, time: Busi
 }
 
 /** From records in order of commit, the full runs in order of date and then commit. */
-function fullRunsOf(records: readonly ControlRecord[], time: BusinessTime): FullRun[] {
+export function fullRunsOf(records: readonly ControlRecord[], time: BusinessTime): FullRun[] {
   return records
     .filter(({ mode }) => mode === 'full')
     .map((record) => statingRun(record, time) as FullRun)

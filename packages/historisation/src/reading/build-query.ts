@@ -2,6 +2,7 @@ import { defaultDomain, encodeField, RedError } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { keyDomainOf } from '../definition/stored-table.js';
 import { domainOf } from '../load/load-plan.js';
+import { momentToRead } from '../retention/horizon.js';
 import type { Condition, Ordering, VersionQuery } from '../storage/version-query.js';
 import type { ReadOptions } from './read-options.js';
 import type { ReadScope } from './with-table.js';
@@ -19,12 +20,11 @@ export async function buildQuery(
   scope: ReadScope,
   options: ReadOptions,
 ): Promise<VersionQuery & { on: string }> {
-  const { time } = scope.layout;
   const choice = buildChoice(scope, options);
   return {
     ...choice,
     domain: domainFilter(scope, options.domain),
-    on: options.on === undefined ? time.now() : time.option('on', options.on),
+    on: await momentToRead(scope, options.on),
     keys: await keysNamedBy(scope, choice.conditions),
   };
 }

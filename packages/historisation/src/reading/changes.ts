@@ -94,7 +94,10 @@ export async function* changes<T extends Table>(
   });
   const { since, until, signal } = checkInput(schema, options, 'The options of changes');
   const records = await withTable(db, table, { signal }, async (scope) => {
-    const committedAfter = since === undefined ? neverKnown : await settledStamp(scope, since);
+    const committedAfter =
+      since === undefined
+        ? ((await scope.stores.control.state()).horizon?.technical ?? neverKnown)
+        : await settledStamp(scope, since);
     const last = await settledStamp(scope, until);
     return (await scope.stores.control.list({ committedAfter })).filter(({ stamp }) => stamp <= last);
   });

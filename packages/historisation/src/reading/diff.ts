@@ -10,6 +10,7 @@ import {
 import { z } from 'zod';
 import { groupBy, inBatches } from '../batches.js';
 import { signalOption } from '../load/load-options.js';
+import { momentToRead } from '../retention/horizon.js';
 import { keysIn } from '../timeline/footprint.js';
 import { earliest, latest } from '../timeline/intervals.js';
 import { covers, isKnownAt, type Version } from '../timeline/key-history.js';
@@ -58,7 +59,7 @@ export async function diff<T extends Table>(
     const { time } = layout;
     const present: Point = { on: time.now(), stamp: await settledStamp(scope, undefined) };
     const pointOf = async ({ on, knownAt }: Viewpoint): Promise<Point> => ({
-      on: on === undefined ? present.on : time.option('on', on),
+      on: on === undefined ? present.on : await momentToRead(scope, on),
       stamp: knownAt === undefined ? present.stamp : await settledStamp(scope, knownAt),
     });
     const [from, to] = [await pointOf(given.from), await pointOf(given.to)];

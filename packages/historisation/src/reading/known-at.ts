@@ -8,6 +8,7 @@ import {
   timestampToIso,
   transact,
 } from '@red/core';
+import { refuseEarlyKnowledge } from '../retention/horizon.js';
 import { storageOf } from '../storage/storage-of.js';
 import { neverKnown } from '../timeline/business-time.js';
 import type { ReadScope } from './with-table.js';
@@ -30,9 +31,10 @@ export async function settledStamp(
   { storage, stores, layout }: ReadScope,
   given: string | Date | undefined,
 ): Promise<string> {
-  const last = (await stores.control.lastStamp()) ?? neverKnown;
+  const { lastStamp: last = neverKnown, horizon } = await stores.control.state();
   if (given === undefined) return last;
   const stamp = readKnownAt(given, layout.table.timeZone);
+  refuseEarlyKnowledge(layout, horizon, stamp);
   if (stamp <= last) return stamp;
 
   let { now, settled } = await storage.clock.settled(layout.table.name);

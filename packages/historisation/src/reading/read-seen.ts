@@ -17,6 +17,7 @@ import { evolveTable } from '../definition/evolve-table.js';
 import { RowLayout } from '../definition/row-layout.js';
 import { type SecuredTable, securedTable } from '../definition/secured-table.js';
 import type { StoredColumn, StoredTable } from '../definition/stored-table.js';
+import { momentToRead } from '../retention/horizon.js';
 import { filterRows } from '../storage/memory/filter-rows.js';
 import { copyLinesOut } from '../storage/postgres/copy-lines.js';
 import { securedSource } from '../storage/postgres/secured-views.js';
@@ -55,10 +56,10 @@ export async function readSeen(
   const options = checkInput(readOptionsSchema.omit({ fused: true }), given, 'The options of the read');
   const scope = await scopeOf(tx, table);
   if (!scope) return [];
-  const { table: stored, time } = scope.layout;
+  const stored = scope.layout.table;
   const versions: VersionQuery = {
     domain: domainFilter(scope, options.domain),
-    on: options.on === undefined ? time.now() : time.option('on', options.on),
+    on: await momentToRead(scope, options.on),
     knownAt: options.knownAt === undefined ? undefined : await settledStamp(scope, options.knownAt),
   };
   const choice = buildChoice(scope, options);

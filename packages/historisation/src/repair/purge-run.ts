@@ -3,6 +3,7 @@ import type { RowLayout } from '../definition/row-layout.js';
 import { openKeyWriters } from '../load/key-writers.js';
 import { statingRun } from '../load/standing-full-runs.js';
 import { relinkKeys } from '../references/link-rows.js';
+import { heldRuns } from '../retention/expire-staging.js';
 import type { ControlRecord } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
 import type { TableStores } from '../storage/stores.js';
@@ -51,11 +52,10 @@ export async function purgeRun(
 }
 
 /** Earlier attempts at the same domain and date that were held left copies of the delivery's records in ERR. */
-async function removeHeldRejects({ staging, control }: TableStores, purged: ControlRecord): Promise<void> {
+async function removeHeldRejects(stores: TableStores, purged: ControlRecord): Promise<void> {
   if (purged.mode !== 'full' && purged.mode !== 'delta') return;
-  const runs = [...(await staging.rejectCounts()).keys()].filter((run) => run < purged.run);
-  const committed = new Set((await control.list({ runs })).map(({ run }) => run));
-  for (const run of runs.filter((each) => !committed.has(each))) {
+  const { staging } = stores;
+  for (const run of (await heldRuns(stores)).filter((each) => each < purged.run)) {
     const [reject] = await staging.rejects(run);
     if (reject?.domain === purged.domain && reject.date === purged.date) staging.removeRejects(run);
   }

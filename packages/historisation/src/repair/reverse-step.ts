@@ -3,6 +3,7 @@ import type { ReversalStep, RunCounts } from '@red/registry';
 import { inBatches } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
 import { standingFullRuns, statingRun } from '../load/standing-full-runs.js';
+import { refuseEarlyRun } from '../retention/horizon.js';
 import { type ControlRecord, type Counts, noCounts } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
 import type { KeyedRevision, StampedRun, TableStores } from '../storage/stores.js';
@@ -35,7 +36,9 @@ export async function reverseStep(
   if (!table || !stores || !record) return {};
 
   const layout = new RowLayout(table);
-  const stamp = await storage.clock.stamp([table.name], await stores.control.lastStamp());
+  const { lastStamp, horizon } = await stores.control.state();
+  if (record.mode !== 'fusion') refuseEarlyRun(layout, horizon, record);
+  const stamp = await storage.clock.stamp([table.name], lastStamp);
   const { domain, date, mode } = record;
   const undoing: Undoing = {
     layout,

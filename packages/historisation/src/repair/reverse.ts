@@ -1,5 +1,6 @@
 import { type Database, migrate, timestampToIso, transact } from '@red/core';
 import { defineReversal, getRun, type Reversal, type ReverseOptions, reverseRun } from '@red/registry';
+import { refreshKind, refreshReversal } from '../definition/refresh-reversal.js';
 import { tableLock } from '../definition/stored-table.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
 import type { Counts } from '../storage/records.js';
@@ -14,6 +15,7 @@ const reversal: Reversal = { locks: ({ table = '' }) => [tableLock(table)], reve
 /** Lets the registry undo this package's runs, also within a cascade that starts elsewhere. */
 export function teachReversals(db: Database): void {
   for (const kind of Object.values(runKinds)) defineReversal(db, kind, reversal);
+  defineReversal(db, refreshKind, refreshReversal);
 }
 
 export interface ReverseResult {

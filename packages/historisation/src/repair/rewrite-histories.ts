@@ -1,24 +1,39 @@
+import { defaultDomain } from '@red/core';
 import { inBatches } from '../batches.js';
 import type { RowLayout } from '../definition/row-layout.js';
 import type { TableStores } from '../storage/stores.js';
 import { neverKnown } from '../timeline/business-time.js';
 import type { KeyHistory } from '../timeline/key-history.js';
 
-/** Overwrites the past of these keys. Only calls that destroy data on purpose come here. */
-export async function rewriteHistories(
+/** The default domain has what was loaded before the table declared any. */
+export function storedDomains({ table }: RowLayout): string[] {
+  return [...new Set([defaultDomain, ...table.domains.map(({ name }) => name)])];
+}
+
+/** All that is stored for each of these keys, on both time axes. */
+export async function readHistories(
   { time }: RowLayout,
   { history }: TableStores,
+  domain: string,
+  keys: readonly number[],
+): Promise<Map<number, KeyHistory>> {
+  const versions = await history.versions(domain, keys, time.beginning, neverKnown);
+  const evidence = await history.evidence(domain, keys, time.beginning, neverKnown);
+  return new Map(
+    keys.map((bsk) => [bsk, { versions: versions.get(bsk) ?? [], evidence: evidence.get(bsk) ?? [] }]),
+  );
+}
+
+/** Overwrites the past of these keys. Only calls that destroy data on purpose come here. */
+export async function rewriteHistories(
+  layout: RowLayout,
+  stores: TableStores,
   domain: string,
   keys: readonly number[],
   rewrite: (history: KeyHistory, bsk: number) => KeyHistory,
 ): Promise<void> {
   for (const batch of inBatches(keys, 1000)) {
-    const versions = await history.versions(domain, batch, time.beginning, neverKnown);
-    const evidence = await history.evidence(domain, batch, time.beginning, neverKnown);
-    const stored = (bsk: number): KeyHistory => ({
-      versions: versions.get(bsk) ?? [],
-      evidence: evidence.get(bsk) ?? [],
-    });
-    history.replace(domain, new Map(batch.map((bsk) => [bsk, rewrite(stored(bsk), bsk)])));
+    const stored = [...(await readHistories(layout, stores, domain, batch))];
+    stores.history.replace(domain, new Map(stored.map(([bsk, history]) => [bsk, rewrite(history, bsk)])));
   }
 }

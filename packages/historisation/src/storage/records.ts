@@ -61,6 +61,8 @@ export interface ControlRecord {
   readonly reverses?: number | undefined;
   readonly reversedBy?: number | undefined;
   readonly purged?: boolean | undefined;
+  /** How many of its rejects were erased, or have expired. */
+  readonly rejectsRemoved?: number | undefined;
 }
 
 export interface StagedRecord {
@@ -79,6 +81,8 @@ export interface RejectRecord extends StagedRecord {
   readonly reason: string;
   /** A JSON object of the record's fields by their names in the source. */
   readonly fields: string;
+  /** The keys that it holds besides its own, as `mentionOf` writes them. */
+  readonly mentions: readonly string[];
   readonly replayedBy?: number | undefined;
 }
 

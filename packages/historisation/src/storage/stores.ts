@@ -2,6 +2,7 @@ import type { StoredTable } from '../definition/stored-table.js';
 import type { Footprint, KeyRanges } from '../timeline/footprint.js';
 import type { Evidence, KeyHistory, Revision, StatingRun, Version } from '../timeline/key-history.js';
 import type { Interval } from '../timeline/timeline.js';
+import type { DisposalStore, Lifecycle, TableState } from './lifecycle-stores.js';
 import type { ControlRecord, Fusion, Link, NewLink, RejectRecord, StagedRecord } from './records.js';
 import type { VersionQuery } from './version-query.js';
 
@@ -107,6 +108,8 @@ export interface Cursor {
 export interface ControlStore {
   /** The stamp of the last run. */
   lastStamp(): Promise<string | undefined>;
+  /** The same, with what erasure and retention ask of the table, in one round trip. */
+  state(): Promise<TableState>;
   /** In order of commit. */
   list(query: ControlQuery): Promise<ControlRecord[]>;
   /** The last standing run that read this incremental source. */
@@ -147,6 +150,8 @@ export interface LinkStore {
   of(keys: readonly number[]): Promise<Link[]>;
   add(links: readonly NewLink[]): void;
   remove(keys: readonly number[]): void;
+  /** Indexes links that were made anew by their parent, as `buildIndexes` does after a first load. */
+  indexParents(): void;
 }
 
 export interface FusionStore {
@@ -164,11 +169,12 @@ export interface TableStores {
   readonly fingerprints: FingerprintStore;
   readonly links: LinkStore;
   readonly fusions: FusionStore;
+  readonly disposal: DisposalStore;
   /** Waits while too many writes are queued. */
   keepUp(): Promise<void>;
 }
 
-export interface Storage {
+export interface Storage extends Lifecycle {
   readonly catalog: Catalog;
   readonly clock: Clock;
   table(table: StoredTable): TableStores;

@@ -24,7 +24,7 @@ function evidenceOf({ evidence }: KeyHistory, run: FullRun): Claim['kind'] | und
   return kinds.get(run.id);
 }
 
-function speaksOn(history: KeyHistory, run: FullRun): boolean {
+export function speaksOn(history: KeyHistory, run: FullRun): boolean {
   return evidenceOf(history, run) !== 'silent';
 }
 

@@ -97,7 +97,7 @@ async function* tableProblems(
 }
 
 function* countProblems(
-  { run, mode, counts, missing, purged }: ControlRecord,
+  { run, mode, counts, missing, purged, rejectsRemoved = 0 }: ControlRecord,
   stored: number,
 ): Generator<Omit<Problem, 'table'>> {
   const { read, ...parts } = counts;
@@ -105,7 +105,7 @@ function* countProblems(
   if (mode !== 'reversal' && accounted !== read) {
     yield { run, code: 'COUNTS', message: `Run ${run} read ${read} records and accounts for ${accounted}.` };
   }
-  if (stored !== (purged ? 0 : counts.rejected)) {
+  if (stored !== (purged ? 0 : counts.rejected - rejectsRemoved)) {
     yield {
       run,
       code: 'COUNTS',

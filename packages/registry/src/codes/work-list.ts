@@ -51,3 +51,15 @@ export async function pruneWorkList(
   const settled = recorded.filter(({ value, context }) => book.translate(value, context) !== undefined);
   if (settled.length > 0) await store.forget(book.category, settled);
 }
+
+/** Takes values off a category's work list, in every context, and says how many entries that were. */
+export async function forgetUnmatched(
+  tx: Transaction,
+  category: string,
+  values: readonly string[],
+): Promise<number> {
+  const store = codeStoreOf(tx);
+  const listed = await store.unmatched(category, values);
+  if (listed.length > 0) await store.forget(category, listed);
+  return listed.length;
+}

@@ -75,6 +75,8 @@ export interface RunStore {
   find(filter: RunFilter, dead?: readonly number[]): Promise<RunInfo[]>;
   /** In the order of writing. */
   log(ids: readonly number[]): Promise<LogEntry[]>;
+  /** Counts the entries of runs that ended before an instant, and removes them unless `limit` is unset. */
+  expireLog(before: string, limit: number | undefined): Promise<number>;
   /** Of all running runs that have a process to watch. */
   pulses(): Promise<Pulse[]>;
   /**

@@ -1,6 +1,8 @@
 import type { MemoryTransaction } from '@red/core';
 import type { DomainDefinition } from '../domain-definition.js';
-import type { KeyMap, Mapping, UidRange } from '../key-map.js';
+import { withErased } from '../erased-keys.js';
+import type { StoredSecret } from '../erasure-secret.js';
+import type { KeyMap, KeyNames, Mapping, UidRange } from '../key-map.js';
 import { numberKeys } from '../number-keys.js';
 
 interface MemoryDomain {
@@ -11,6 +13,7 @@ interface MemoryDomain {
   readonly skipped: UidRange[];
   /** As with a sequence, a rollback does not return the numbers that were drawn. */
   lastUid: number;
+  secret?: StoredSecret | undefined;
 }
 
 function domainsOf(tx: MemoryTransaction): Map<string, MemoryDomain> {
@@ -28,7 +31,7 @@ export function createMemoryDomain(tx: MemoryTransaction, domain: DomainDefiniti
   tx.onRollback(() => domainsOf(tx).delete(domain.name));
 }
 
-export function openMemoryKeyMap(tx: MemoryTransaction, name: string): KeyMap | undefined {
+export function openMemoryKeyMap(tx: MemoryTransaction, name: string, writing: boolean): KeyMap | undefined {
   const stored = domainsOf(tx).get(name);
   if (!stored) return undefined;
   const { domain, uidByKey, keyByUid, skipped } = stored;
@@ -46,14 +49,22 @@ export function openMemoryKeyMap(tx: MemoryTransaction, name: string): KeyMap | 
     });
   };
 
+  const find = async (keys: readonly string[]): Promise<(number | undefined)[]> =>
+    keys.map((key) => uidByKey.get(key));
+  const uidsOf = async (keys: readonly string[]): Promise<(number | undefined)[]> =>
+    withErased(keys, await find(keys), { db: tx.db, domain: name, stored: stored.secret, writing, find });
+
   return {
     domain,
-    uidsOf: async (keys) => keys.map((key) => uidByKey.get(key)),
+    uidsOf,
     keysOf: async (uids) => uids.map((uid) => keyByUid.get(uid)),
     resolve: async (keys) => {
-      const { uids, added } = numberKeys(domain, keys, uidByKey, stored.lastUid);
+      const known = stored.secret ? await uidsOf(keys) : [];
+      const others = stored.secret ? keys.filter((_, index) => known[index] === undefined) : keys;
+      const { uids, added } = numberKeys(domain, others, uidByKey, stored.lastUid);
       await addMappings(added.map((key) => [key, ++stored.lastUid]));
-      return uids;
+      let next = 0;
+      return stored.secret ? known.map((uid) => uid ?? (uids[next++] as number)) : uids;
     },
     generator: async () => ({ lastUid: stored.lastUid, skipped }),
     skip: async ([first, last]) => {
@@ -70,5 +81,46 @@ export function openMemoryKeyMap(tx: MemoryTransaction, name: string): KeyMap | 
       tx.onRollback(() => uidByKey.delete(key));
     },
     finish: async () => {},
+  };
+}
+
+export async function memorySecret(tx: MemoryTransaction): Promise<StoredSecret | undefined> {
+  return [...domainsOf(tx).values()].find(({ secret }) => secret)?.secret;
+}
+
+export function memoryKeyNames(tx: MemoryTransaction, name: string): KeyNames {
+  const stored = domainsOf(tx).get(name) as MemoryDomain;
+  const { uidByKey, keyByUid } = stored;
+
+  function of(uids: readonly number[]): Map<number, string[]> {
+    const known = uids.filter((uid) => keyByUid.has(uid));
+    const names = new Map(known.map((uid) => [uid, [keyByUid.get(uid) as string]]));
+    for (const [key, uid] of uidByKey) if (keyByUid.get(uid) !== key) names.get(uid)?.push(key);
+    return names;
+  }
+
+  function assign(names: ReadonlyMap<number, readonly string[]>, secret: StoredSecret | undefined): void {
+    for (const key of [...of([...names.keys()]).values()].flat()) uidByKey.delete(key);
+    for (const [uid, keys] of names) {
+      keyByUid.set(uid, keys[0] as string);
+      for (const key of keys) uidByKey.set(key, uid);
+    }
+    stored.secret = secret;
+  }
+
+  return {
+    of: async (uids) => of(uids),
+    all: async () => [...keyByUid.keys()],
+    async withParts(positions, parts) {
+      const wanted = new Set(parts);
+      const partOf = (fields: string[]): string => positions.map((at) => fields[at]).join('\t');
+      const found = [...uidByKey].filter(([key]) => wanted.has(partOf(key.split('\t'))));
+      return [...new Set(found.map(([, uid]) => uid))];
+    },
+    async replace(names, secret) {
+      const [before, secretBefore] = [of([...names.keys()]), stored.secret];
+      assign(names, secret);
+      tx.onRollback(() => assign(before, secretBefore));
+    },
   };
 }

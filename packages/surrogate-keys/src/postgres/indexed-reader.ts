@@ -1,7 +1,9 @@
 import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
+import { withErased } from '../erased-keys.js';
 import type { KeyMapReader } from '../key-map.js';
 import { type DomainObjects, domainObjects } from './domain-objects.js';
 import { indexEntry } from './index-entry.js';
+import { parseSecret, secretOf } from './key-names.js';
 
 /** Keys go as one text and UIDs come as one text, which spares both sides the cost of arrays and rows. */
 export function findUids(db: SqlDatabase, { mapClass }: DomainObjects, keys: readonly string[]): Fragment {
@@ -15,13 +17,27 @@ export function parseUids(list: string | null | undefined): number[] {
 }
 
 /** Reads a map that has its indexes. Each call is one statement, so it needs no transaction. */
-export function indexedReader(db: SqlDatabase, queries: SqlQueries, domain: string): KeyMapReader {
+export function indexedReader(
+  db: SqlDatabase,
+  queries: SqlQueries,
+  domain: string,
+  writing: boolean = false,
+): KeyMapReader {
   const objects = domainObjects(db, domain);
+  const ask = async (
+    keys: readonly string[],
+  ): Promise<{ uids: (number | undefined)[]; erasure?: string | null | undefined }> => {
+    const [found] = await queries.query(
+      sql`select uids, ${secretOf(db, domain)} as erasure from ${findUids(db, objects, keys)}`,
+    );
+    return { uids: parseUids(found?.uids).map((uid) => uid || undefined), erasure: found?.erasure };
+  };
+  const find = async (names: readonly string[]): Promise<(number | undefined)[]> => (await ask(names)).uids;
   return {
     uidsOf: async (keys) => {
       if (keys.length === 0) return [];
-      const [found] = await queries.query(sql`select uids from ${findUids(db, objects, keys)}`);
-      return parseUids(found?.uids).map((uid) => uid || undefined);
+      const { uids, erasure } = await ask(keys);
+      return withErased(keys, uids, { db, domain, stored: parseSecret(erasure), writing, find });
     },
     keysOf: async (uids) => {
       const rows = await queries.query<{ uid: string; natural_key: string }>(sql`

@@ -9,6 +9,8 @@ async function createCatalogue(tx: SqlTransaction): Promise<void> {
       key_map text not null,
       skipped int8multirange not null default '{}',
       indexed boolean not null default false,
+      -- Set once a key has been erased: the secret of the digests, or only what recognises it.
+      erasure jsonb,
       -- Names no domain while a map holds rows but no index, so that such a map cannot be committed.
       unfinished text collate "C"
         constraint finish_the_key_writer_before_commit references ${catalogue} deferrable initially deferred

@@ -21,7 +21,7 @@ export async function openPostgresKeyMap(
   if (shared) return shared;
   const domain = await readDomain(tx, name);
   if (!domain) return undefined;
-  if (domain.indexed) return indexedKeyMap(tx, domain);
+  if (domain.indexed) return indexedKeyMap(tx, domain, locked);
   const map = newKeyMap(tx, domain);
   if (locked) lockedNewMaps(tx).set(name, map);
   return map;

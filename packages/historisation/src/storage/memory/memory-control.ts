@@ -1,10 +1,17 @@
 import type { MemoryTransaction } from '@red/core';
 import type { ControlStore } from '../stores.js';
-import { type MemoryTable, put } from './memory-state.js';
+import { type MemoryTable, memoryState, put } from './memory-state.js';
 
-export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable): ControlStore {
+export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, table: string): ControlStore {
+  const lastStamp = async (): Promise<string | undefined> => [...control.values()].at(-1)?.record.stamp;
   return {
-    lastStamp: async () => [...control.values()].at(-1)?.record.stamp,
+    lastStamp,
+
+    async state() {
+      const { horizons, erasedKeys } = memoryState(tx);
+      const erasedTables = [...erasedKeys].filter(([, keys]) => keys.size > 0).map(([name]) => name);
+      return { lastStamp: await lastStamp(), horizon: horizons.get(table), erasedTables };
+    },
 
     list: async ({ runs, domain, fullSince, committedAfter, stagedBefore }) =>
       [...control.values()]

@@ -2,6 +2,7 @@ import type { MemoryTransaction } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { Footprint } from '../../timeline/footprint.js';
 import type { KeyHistory, Known } from '../../timeline/key-history.js';
+import type { ErasedKey, Erasure, Horizon, RetentionRule } from '../lifecycle-stores.js';
 import type { ControlRecord, Fusion, Link, RejectRecord, StagedRecord } from '../records.js';
 import type { StoredFingerprints } from '../stores.js';
 
@@ -24,10 +25,22 @@ export interface MemoryState {
   readonly tables: Map<string, MemoryTable>;
   /** The latest millisecond given out as a stamp or as settled. */
   lastTime: number;
+  readonly erasures: Map<string, Erasure>;
+  /** By table, then by `bsk`. */
+  readonly erasedKeys: Map<string, Map<number, ErasedKey>>;
+  readonly retentionRules: Map<string, RetentionRule>;
+  readonly horizons: Map<string, Horizon>;
 }
 
 export function memoryState(tx: MemoryTransaction): MemoryState {
-  return tx.db.slot('historisation', () => ({ tables: new Map(), lastTime: 0 }));
+  return tx.db.slot('historisation', () => ({
+    tables: new Map(),
+    lastTime: 0,
+    erasures: new Map(),
+    erasedKeys: new Map(),
+    retentionRules: new Map(),
+    horizons: new Map(),
+  }));
 }
 
 export function emptyTable(): MemoryTable {

@@ -4,7 +4,9 @@ import { closedBy, openedBy } from '../../timeline/replay-history.js';
 import type { Clock, FingerprintStore, FusionStore, LinkStore, Storage } from '../stores.js';
 import { memoryCatalog } from './memory-catalog.js';
 import { memoryControl } from './memory-control.js';
+import { memoryDisposal } from './memory-disposal.js';
 import { memoryHistory } from './memory-history.js';
+import { memoryLifecycle } from './memory-lifecycle.js';
 import { memoryStaging } from './memory-staging.js';
 import { clear, type MemoryTable, memoryState, put } from './memory-state.js';
 
@@ -12,15 +14,17 @@ export function memoryStorage(tx: MemoryTransaction): Storage {
   return {
     catalog: memoryCatalog(tx),
     clock: memoryClock(tx),
+    ...memoryLifecycle(tx),
     table(table) {
       const state = memoryState(tx).tables.get(table.name) as MemoryTable;
       return {
         history: memoryHistory(tx, state, table),
-        control: memoryControl(tx, state),
+        control: memoryControl(tx, state, table.name),
         staging: memoryStaging(tx, state),
         fingerprints: memoryFingerprints(tx, state),
         links: memoryLinks(tx, state),
         fusions: memoryFusions(tx, state),
+        disposal: memoryDisposal(tx, state),
         keepUp: async () => {},
       };
     },
@@ -64,6 +68,7 @@ function memoryLinks(tx: MemoryTransaction, { links }: MemoryTable): LinkStore {
     add(added) {
       for (const link of added) put(tx, links, link.bsk, [...(links.get(link.bsk) ?? []), link]);
     },
+    indexParents() {},
     remove(keys) {
       for (const bsk of keys) put(tx, links, bsk, undefined);
     },

@@ -1,10 +1,12 @@
 import { ensureLayer, type Format, type SqlTransaction, sql } from '@red/core';
 import { runsFormat } from '@red/registry';
 import { keysFormat } from '@red/surrogate-keys';
+import { createLifecycleTables } from './lifecycle-format.js';
 import { openStamp } from './relations.js';
 
 async function createCatalog(tx: SqlTransaction): Promise<void> {
   for (const layer of ['tsa', 'psa', 'psb'] as const) await ensureLayer(tx, layer);
+  await createLifecycleTables(tx);
   const fusion = tx.db.name('adm', 'fusion');
   await tx.script(sql`
     create table ${tx.db.name('adm', 'table_definition')} (

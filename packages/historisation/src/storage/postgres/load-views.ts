@@ -1,9 +1,10 @@
 import { type Fragment, identifier, join, raw, type SqlDatabase, sql, type View } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
+import { deletionView } from './lifecycle-format.js';
 import { relationsOf } from './relations.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
-/** DV, PV and PV2: what each run did. */
+/** DV, PV and PV2, which show what each run did, and DEL. */
 export function loadViews(db: SqlDatabase, table: StoredTable): View[] {
   const slices = (suffix: string, where: string): View => ({
     name: db.name('psa', table.name + suffix),
@@ -19,7 +20,7 @@ export function loadViews(db: SqlDatabase, table: StoredTable): View[] {
     from: sql`from ${relationsOf(db, table).versions} v ${raw(where)}`,
   });
   const inherited = table.validity ? [slices('_pv2', 'where v.stated_run = v.opened_run')] : [];
-  return [differenceView(db, table), slices('_pv', ''), ...inherited];
+  return [differenceView(db, table), slices('_pv', ''), ...inherited, deletionView(db, table)];
 }
 
 /** Compares the versions that a run opened with those that it closed. A deleted row shows its last values. */

@@ -3,7 +3,7 @@ import type { StoredTable } from '../../definition/stored-table.js';
 import type { KeyRanges } from '../../timeline/footprint.js';
 import { type ControlRecord, noCounts } from '../records.js';
 import type { ControlStore } from '../stores.js';
-import { combine, relationsOf } from './relations.js';
+import { combine, multirange, relationsOf } from './relations.js';
 
 export function postgresControl(tx: SqlTransaction, table: StoredTable): ControlStore {
   const { control } = relationsOf(tx.db, table);
@@ -13,10 +13,24 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       return row?.stamp ?? undefined;
     },
 
+    async state() {
+      const policy = tx.db.name('adm', 'table_policy');
+      const [row] = await tx.query(sql`
+        select (select max(tdate) from ${control}) as stamp,
+               (select horizon from ${policy} where table_name = ${table.name}),
+               (select json_agg(table_name) from ${policy} where has_erased) as erased`);
+      return {
+        lastStamp: row?.stamp ?? undefined,
+        horizon: row?.horizon ? JSON.parse(row.horizon) : undefined,
+        erasedTables: JSON.parse(row?.erased ?? '[]'),
+      };
+    },
+
     async list({ runs, domain, fullSince, committedAfter, stagedBefore }) {
       const rows = await tx.query(sql`
         select run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
-               reading, forced, author, reason, reverses, reversed_by, purged, cursor_name, cursor_value
+               reading, forced, author, reason, reverses, reversed_by, purged, cursor_name, cursor_value,
+               rejects_removed
         from ${control}
         where ${combine('and', [
           runs && sql`run = any(${runs}::integer[])`,
@@ -62,7 +76,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
           ${record.fileName ?? null}, ${record.reading ? JSON.stringify(record.reading) : null},
           ${record.forced ?? null}, ${record.author ?? null}, ${record.reason ?? null}, ${record.reverses ?? null},
           ${record.cursor?.name ?? null}, ${record.cursor?.value ?? null},
-          ${`{${keys.map(([start, end]) => `[${start},${end})`).join(',')}}`}, ${first}, ${last}
+          ${multirange(keys)}, ${first}, ${last}
         )`);
     },
 
@@ -99,5 +113,6 @@ function controlRecord(row: TextRow): ControlRecord {
     reverses: row.reverses ? Number(row.reverses) : undefined,
     reversedBy: row.reversed_by ? Number(row.reversed_by) : undefined,
     purged: row.purged === 't',
+    rejectsRemoved: Number(row.rejects_removed),
   };
 }

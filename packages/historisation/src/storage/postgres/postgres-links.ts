@@ -3,6 +3,7 @@ import type { StoredTable } from '../../definition/stored-table.js';
 import type { LinkStore } from '../stores.js';
 import { copyLinesIn, copyLinesOut, FieldReader } from './copy-lines.js';
 import { isAmong, referringColumns, relationsOf } from './relations.js';
+import { indexParents } from './table-statements.js';
 
 export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore {
   const { links } = relationsOf(tx.db, table);
@@ -37,6 +38,10 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
         sql`${links} (bsk, parent_bsk, ht_reference, ${join(names.map((name) => identifier(name)))})`,
         lines,
       );
+    },
+
+    indexParents() {
+      tx.script(indexParents(tx.db, table));
     },
 
     remove(keys) {

@@ -1,12 +1,39 @@
-import { BinaryRows, encodeFields, type SqlTransaction, sql } from '@red/core';
+import { BinaryRows, encodeFields, type Fragment, type SqlTransaction, sql } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
+import type { RejectRecord } from '../records.js';
 import type { StagingStore } from '../stores.js';
 import { copyLinesIn } from './copy-lines.js';
 import { combine, relationsOf } from './relations.js';
 
+const rejectColumns = sql`run, line, bsk, bdomain, bdate, column_name, code, reason, record, fields`;
+
+export async function selectRejects(
+  tx: SqlTransaction,
+  rejects: Fragment,
+  condition: Fragment,
+): Promise<RejectRecord[]> {
+  const rows = await tx.query(sql`
+    select ${rejectColumns}, to_json(mentions) as mentions, replayed_by from ${rejects}
+    where ${condition}
+    order by run, line`);
+  return rows.map((row) => ({
+    run: Number(row.run),
+    line: Number(row.line),
+    bsk: row.bsk ? Number(row.bsk) : undefined,
+    domain: row.bdomain as string,
+    date: row.bdate as string,
+    column: row.column_name ?? undefined,
+    code: row.code as string,
+    reason: row.reason as string,
+    record: row.record as string,
+    fields: row.fields as string,
+    mentions: JSON.parse(row.mentions as string),
+    replayedBy: row.replayed_by ? Number(row.replayed_by) : undefined,
+  }));
+}
+
 export function postgresStaging(tx: SqlTransaction, table: StoredTable): StagingStore {
   const { staging, rejects } = relationsOf(tx.db, table);
-  const rejectColumns = sql`run, line, bsk, bdomain, bdate, column_name, code, reason, record, fields`;
   return {
     stage(run, records) {
       if (records.length === 0) return;
@@ -24,35 +51,28 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
     },
 
     reject(records) {
-      const lines = records.map(({ run, line, bsk, domain, date, column, code, reason, record, fields }) =>
-        encodeFields(
-          [run, line, bsk, domain, date, column, code, reason, record, fields].map(
-            (value) => value?.toString() ?? null,
+      const lines = records.map(
+        ({ run, line, bsk, domain, date, column, code, reason, record, fields, mentions }) =>
+          encodeFields(
+            [
+              run,
+              line,
+              bsk,
+              domain,
+              date,
+              column,
+              code,
+              reason,
+              record,
+              fields,
+              ...sql`${mentions}`.values,
+            ].map((value) => value?.toString() ?? null),
           ),
-        ),
       );
-      copyLinesIn(tx, sql`${rejects} (${rejectColumns})`, lines);
+      copyLinesIn(tx, sql`${rejects} (${rejectColumns}, mentions)`, lines);
     },
 
-    async rejects(run) {
-      const rows = await tx.query(sql`
-        select ${rejectColumns}, replayed_by from ${rejects}
-        where ${combine('and', [run !== undefined && sql`run = ${run}`])}
-        order by run, line`);
-      return rows.map((row) => ({
-        run: Number(row.run),
-        line: Number(row.line),
-        bsk: row.bsk ? Number(row.bsk) : undefined,
-        domain: row.bdomain as string,
-        date: row.bdate as string,
-        column: row.column_name ?? undefined,
-        code: row.code as string,
-        reason: row.reason as string,
-        record: row.record as string,
-        fields: row.fields as string,
-        replayedBy: row.replayed_by ? Number(row.replayed_by) : undefined,
-      }));
-    },
+    rejects: (run) => selectRejects(tx, rejects, combine('and', [run !== undefined && sql`run = ${run}`])),
 
     async rejectCounts() {
       const rows = await tx.query(sql`select run, count(*) from ${rejects} group by run`);

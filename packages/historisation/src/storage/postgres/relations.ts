@@ -1,4 +1,5 @@
 import { codecs, type Fragment, identifier, join, raw, type SqlDatabase, sql, type Table } from '@red/core';
+import type { KeyRanges } from '../../timeline/footprint.js';
 
 /** The names and column lists of one table's objects. */
 export interface Relations {
@@ -50,4 +51,8 @@ export function combine(
 /** The columns that any reference uses, in stored order. */
 export function referringColumns({ columns, references }: Table): Table['columns'] {
   return columns.filter(({ name }) => references.some((reference) => reference.columns.includes(name)));
+}
+
+export function multirange(keys: KeyRanges): string {
+  return `{${keys.map(([start, end]) => `[${start},${end})`).join(',')}}`;
 }

@@ -43,6 +43,7 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       bsk bigint,
       record text not null
     );
+    alter table ${staging} alter record set statistics 0;
 
     create table ${rejects} (
       run integer not null,
@@ -55,9 +56,14 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       reason text not null,
       record text not null,
       fields json not null,
+      mentions text[] not null,
       replayed_by integer,
       primary key (run, line)
     );
+    alter table ${rejects}
+      alter record set statistics 0, alter fields set statistics 0, alter mentions set statistics 0;
+    create index on ${rejects} (bsk);
+    create index on ${rejects} using gin (mentions);
 
     create table ${control} (
       run integer primary key,
@@ -80,11 +86,13 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       reverses integer,
       reversed_by integer,
       purged boolean not null default false,
+      rejects_removed integer not null default 0,
       touched_keys int8multirange not null,
       touched_first ${moment} not null,
       touched_last ${moment} not null
     );
     alter table ${control} alter touched_keys set storage external;
+    alter table ${control} alter reason set statistics 0, alter cursor_value set statistics 0;
     create index on ${control} (bdomain, bdate) where mode = 'full';
     create index on ${control} (tdate) where staged;
     create index on ${control} (cursor_name, tdate) where cursor_name is not null;
@@ -99,7 +107,7 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       entries bytea not null,
       primary key (bdomain, segment)
     );
-    alter table ${fingerprints} alter entries set storage external`;
+    alter table ${fingerprints} alter entries set storage external, alter entries set statistics 0`;
 }
 
 export function createIndexes(db: SqlDatabase, table: StoredTable): Fragment {
@@ -108,7 +116,12 @@ export function createIndexes(db: SqlDatabase, table: StoredTable): Fragment {
     set local maintenance_work_mem = '256MB';
     create index on ${versions} (bsk, tdate_to, bdate_to);
     create index on ${evidence} (bsk, stated_date);
-    create index on ${staging} using brin (run) with (autosummarize)`;
+    create index on ${staging} using brin (run, line, bsk) with (autosummarize);
+    ${table.references.length > 0 ? indexParents(db, table) : sql``}`;
+}
+
+export function indexParents(db: SqlDatabase, table: StoredTable): Fragment {
+  return sql`create index on ${relationsOf(db, table).links} (parent_bsk)`;
 }
 
 export function createLinks(db: SqlDatabase, table: StoredTable): Fragment {

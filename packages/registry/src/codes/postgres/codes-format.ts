@@ -35,6 +35,7 @@ function createTables(tx: SqlTransaction): Promise<void> {
       run integer references ${runTables(tx.db).run} on delete cascade,
       at timestamptz(3) not null default statement_timestamp()
     );
+    alter table ${adm('code_unmatched')} alter value set statistics 0;
     create index on ${adm('code_unmatched')} (category);
     create index on ${adm('code_unmatched')} (run);
 

@@ -113,6 +113,19 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
         .slice(0, filter.limit)
         .map(copy),
     log: async (ids) => copy(state.log.filter(({ run }) => ids.includes(run))),
+    expireLog: async (before, limit) => {
+      const entries = [...state.log];
+      const due = entries.filter(({ run }) => (state.runs.get(run)?.info.endedAt ?? before) < before);
+      if (!limit) return due.length;
+      const removed = new Set(due.slice(0, limit));
+      const keepOnly = (kept: typeof entries): void => {
+        state.log.length = 0;
+        for (const entry of kept) state.log.push(entry);
+      };
+      keepOnly(entries.filter((entry) => !removed.has(entry)));
+      tx.onRollback(() => keepOnly(entries));
+      return removed.size;
+    },
     pulses: async () =>
       [...state.runs.values()].flatMap(({ info: { id, group, status }, process, admitted }) =>
         status === 'running' && process

@@ -8,7 +8,7 @@ import { selectRuns } from './select-runs.js';
 import { updateEndedRun } from './update-ended-run.js';
 
 export function postgresRunStore(tx: SqlTransaction): RunStore {
-  const { run, group } = runTables(tx.db);
+  const { run, group, log } = runTables(tx.db);
 
   async function standingIn(groups: Fragment): Promise<StandingRun[]> {
     const rows = await tx.query(sql`
@@ -29,6 +29,14 @@ export function postgresRunStore(tx: SqlTransaction): RunStore {
     standingOfFile: (file) => standingIn(sql`select id from ${group} where file_key = ${fileKey(file)}`),
     find: (filter, dead = []) => selectRuns(tx, filter, dead),
     log: (ids) => readLog(tx, ids),
+    expireLog: async (before, limit) => {
+      const due = sql`select run, position from ${log} where run in (select id from ${run} where ended_at < ${before})`;
+      const removed = sql`delete from ${log} where (run, position) in (${due} limit ${limit ?? null}) returning run`;
+      const [row] = await tx.query(
+        sql`with entries as (${limit ? removed : due}) select count(*) from entries`,
+      );
+      return Number(row?.count);
+    },
     pulses: () => readPulses(tx),
     hold: async (locks, ids, recheck) => {
       // Rolling back to a savepoint is the one way to let go of a transaction's locks.

@@ -1,0 +1,5 @@
+// For @red/gdpr, which is released together with this package. Applications have no use for it.
+export { auditFields } from '../tracking/audit-fields.js';
+export { eraseTracked, type TrackedErasure } from './erase-tracked.js';
+export { expireEntries, expireRows } from './expire-tracked.js';
+export { type OpenTable, type Owners, openTracked, ownedStates, ownersIn } from './owned-rows.js';

@@ -1,0 +1,105 @@
+import type { Transaction } from '@red/core';
+import type { RowLayout } from '../definition/row-layout.js';
+import { openKeyWriters } from '../load/key-writers.js';
+import { fullRunsOf } from '../load/standing-full-runs.js';
+import { relinkKeys } from '../references/link-rows.js';
+import { readHistories, storedDomains } from '../repair/rewrite-histories.js';
+import type { Horizon } from '../storage/lifecycle-stores.js';
+import type { ControlRecord } from '../storage/records.js';
+import { storageOf } from '../storage/storage-of.js';
+import { neverKnown } from '../timeline/business-time.js';
+import { latest } from '../timeline/intervals.js';
+import type { KeyHistory } from '../timeline/key-history.js';
+import { type OldFullRun, pruneHistory } from '../timeline/prune-history.js';
+
+// Each function here needs the table's lock, unless it only reads.
+
+export interface Pruning {
+  readonly horizon: Horizon;
+  /** The keys that may have something to remove, in order. */
+  readonly keys: readonly number[];
+}
+
+/**
+ * Works out the horizon for what ended by these cut-offs. It never moves back. On the technical axis it is the last
+ * run before the cut-off, since what was known from then on stays whole.
+ */
+export async function planPruning(
+  tx: Transaction,
+  layout: RowLayout,
+  cutoffs: { readonly business?: string | undefined; readonly technical?: string | undefined },
+): Promise<Pruning> {
+  const { control, disposal } = storageOf(tx).table(layout.table);
+  const records = await control.list({});
+  const earlier = (await control.state()).horizon;
+  const last = records.findLast(({ stamp }) => stamp <= (cutoffs.technical ?? neverKnown));
+  const wanted = {
+    business: cutoffs.business ?? layout.time.beginning,
+    technical: last?.stamp ?? neverKnown,
+  };
+  const horizon = {
+    business: latest([wanted.business, earlier?.business ?? wanted.business]),
+    technical: latest([wanted.technical, earlier?.technical ?? neverKnown]),
+  };
+  const lastFull = oldFullRuns(layout, records, horizon).findLast(({ stamp }) => stamp <= horizon.technical);
+  return { horizon, keys: await disposal.keysBehind(horizon, lastFull?.date) };
+}
+
+function oldFullRuns({ time }: RowLayout, records: readonly ControlRecord[], horizon: Horizon): OldFullRun[] {
+  const stamps = new Map(records.map(({ run, stamp }) => [run, stamp]));
+  const old = records.filter(
+    ({ stamp, date, purged }) => !purged && (stamp <= horizon.technical || date < horizon.business),
+  );
+  const reversals = new Map(
+    old.map(({ run, reversedBy: id }) => [
+      run,
+      id === undefined ? undefined : { id, stamp: stamps.get(id) as string },
+    ]),
+  );
+  return fullRunsOf(old, time)
+    .map((run) => ({ ...run, reversal: reversals.get(run.id) }))
+    .filter(({ reversal }) => !reversal || reversal.stamp > horizon.technical);
+}
+
+export interface Pruned {
+  readonly versions: number;
+  readonly statements: number;
+  readonly keys: readonly number[];
+}
+
+/** One step of retention. Unless it is a dry run, the horizon must be stored first. */
+export async function pruneKeys(
+  tx: Transaction,
+  layout: RowLayout,
+  horizon: Horizon,
+  keys: readonly number[],
+  dryRun: boolean,
+): Promise<Pruned> {
+  const stores = storageOf(tx).table(layout.table);
+  const changed = new Set<number>();
+  let [versions, statements] = [0, 0];
+
+  for (const domain of storedDomains(layout)) {
+    const runs = oldFullRuns(layout, await stores.control.list({ domain }), horizon);
+    const pruned = new Map<number, KeyHistory>();
+    for (const [bsk, history] of await readHistories(layout, stores, domain, keys)) {
+      const next = pruneHistory(history, horizon, runs, layout);
+      const kept = new Set([...next.versions, ...next.evidence]);
+      const removed = [...history.versions, ...history.evidence].filter((item) => !kept.has(item));
+      if (removed.length === 0) continue;
+      const expired = history.versions.length - next.versions.length;
+      versions += expired;
+      statements += removed.length - expired;
+      pruned.set(bsk, next);
+      changed.add(bsk);
+    }
+    if (!dryRun && pruned.size > 0) stores.history.replace(domain, pruned);
+  }
+
+  if (!dryRun && changed.size > 0) {
+    const writers = await openKeyWriters(tx, [layout.table]);
+    await relinkKeys(layout, stores, writers, [...changed]);
+    await writers.finish();
+  }
+  return { versions, statements, keys: [...changed] };
+}

@@ -1,0 +1,111 @@
+import type { MemoryTransaction } from '@red/core';
+import { keysIn, rangesOf } from '../../timeline/footprint.js';
+import type { DisposalStore } from '../lifecycle-stores.js';
+import type { ControlRecord, RejectRecord, StagedRecord } from '../records.js';
+import { clear, type MemoryTable, put, within } from './memory-state.js';
+
+export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): DisposalStore {
+  const { links, rejects, staged, control, fusions, histories } = table;
+  const allRejects = (): RejectRecord[] => [...rejects.values()].flatMap((lines) => [...lines.values()]);
+  const allStaged = (): (StagedRecord & { run: number })[] =>
+    [...staged].flatMap(([run, batches]) => batches.flat().map((record) => ({ ...record, run })));
+
+  function unstage(goes: (record: StagedRecord, run: number) => boolean): number {
+    let removed = 0;
+    for (const [run, batches] of staged) {
+      const records = batches.flat();
+      const kept = records.filter((record) => !goes(record, run));
+      removed += records.length - kept.length;
+      put(tx, staged, run, [kept]);
+    }
+    return removed;
+  }
+
+  function changeRun(run: number, change: (record: ControlRecord) => Partial<ControlRecord>): void {
+    const entry = control.get(run);
+    put(tx, control, run, entry && { ...entry, record: { ...entry.record, ...change(entry.record) } });
+  }
+
+  return {
+    relations: [],
+
+    async referring(reference, parents) {
+      const wanted = new Set(parents);
+      return [...links]
+        .filter(([, own]) => own.some((link) => link.reference === reference && wanted.has(link.parentBsk)))
+        .map(([bsk]) => bsk);
+    },
+
+    async rejectsOf(keys, mentions) {
+      const wanted = new Set<unknown>([...keys, ...mentions]);
+      return allRejects().filter((reject) =>
+        [reject.bsk, ...reject.mentions].some((name) => wanted.has(name)),
+      );
+    },
+
+    async stagedOf(keys) {
+      const wanted = new Set<unknown>(keys);
+      return allStaged().filter(({ bsk }) => wanted.has(bsk));
+    },
+
+    removeRejects(places) {
+      const gone = new Set(places.map(({ run, line }) => `${run} ${line}`));
+      unstage(({ line }, run) => gone.has(`${run} ${line}`));
+      for (const { run, line } of places) {
+        put(tx, within(rejects, run), line, undefined);
+        changeRun(run, ({ rejectsRemoved = 0 }) => ({ rejectsRemoved: rejectsRemoved + 1 }));
+      }
+    },
+
+    async unstageKeys(keys) {
+      const wanted = new Set<unknown>(keys);
+      return unstage(({ bsk }) => wanted.has(bsk));
+    },
+
+    forgetTraces(keys) {
+      const wanted = new Set(keys);
+      clear(tx, table.fingerprints);
+      for (const [run, { record, footprint }] of control) {
+        if (record.reason === undefined) continue;
+        const fused = (fusions.get(run) ?? []).flatMap(({ bsk, into }) => [bsk, into]);
+        if ([...keysIn(footprint.keys), ...fused].some((bsk) => wanted.has(bsk)))
+          changeRun(run, () => ({ reason: undefined }));
+      }
+    },
+
+    unfuse(keys) {
+      const wanted = new Set(keys);
+      for (const [run, made] of fusions)
+        put(
+          tx,
+          fusions,
+          run,
+          made.filter(({ bsk, into }) => !wanted.has(bsk) && !wanted.has(into)),
+        );
+    },
+
+    cleanStatistics: async () => {},
+
+    keysBehind: async ({ business, technical }) =>
+      keysIn(
+        rangesOf(
+          [...histories.values()]
+            .flatMap((domain) => [...domain])
+            .filter(
+              ([, { versions, evidence }]) =>
+                evidence.length > 0 ||
+                versions.some(({ to, knownTo }) => to <= business || knownTo <= technical),
+            )
+            .map(([bsk]) => bsk),
+        ),
+      ),
+
+    strayRejects: async (committed, held) =>
+      allRejects().filter(
+        ({ run, bsk, mentions }) =>
+          held.includes(run) || (committed.includes(run) && bsk === undefined && mentions.length === 0),
+      ),
+
+    countStaged: async (runs) => allStaged().filter(({ run }) => runs.includes(run)).length,
+  };
+}

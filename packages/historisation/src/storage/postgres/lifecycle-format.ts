@@ -1,0 +1,78 @@
+import { type Fragment, raw, type SqlDatabase, type SqlTransaction, sql, type View } from '@red/core';
+import type { StoredTable } from '../../definition/stored-table.js';
+import { forever } from '../lifecycle-stores.js';
+import { relationsOf } from './relations.js';
+import { declaredColumns, technicalColumns } from './view-columns.js';
+
+export function createLifecycleTables(tx: SqlTransaction): Promise<void> {
+  const adm = (name: string): Fragment => tx.db.name('adm', name);
+  const days = (column: string): Fragment =>
+    sql`coalesce(max(own.${raw(column)}),
+                 max(coalesce(shared.${raw(column)}, ${raw(String(forever))})))`;
+  return tx.script(sql`
+    create table ${adm('erasure')} (
+      id uuid primary key,
+      table_name text not null,
+      erased_at timestamptz(3) not null,
+      rules jsonb not null
+    );
+
+    create table ${adm('erased_key')} (
+      table_name text not null,
+      bsk bigint not null,
+      erasure uuid not null references ${adm('erasure')},
+      subject_bsk bigint not null,
+      pseudonym text,
+      primary key (table_name, bsk)
+    );
+
+    create table ${adm('table_policy')} (
+      table_name text primary key,
+      has_erased boolean not null default false,
+      horizon jsonb,
+      held_keys int8multirange not null default '{}'
+    );
+
+    create table ${adm('retention_rule')} (
+      scope text not null check (scope in ('dataset', 'table', 'run log')),
+      name text not null,
+      live_days integer,
+      history_days integer,
+      hold_until date,
+      primary key (scope, name)
+    );
+
+    -- The SQL twin of retentionOf in @red/gdpr.
+    create view ${adm('table_retention')} as
+    select table_name, ${days('live_days')} as live_days, ${days('history_days')} as history_days,
+           greatest(max(own.hold_until), max(shared.hold_until)) as hold_until
+    from (select table_name from ${adm('dataset_table')}
+          union select name from ${adm('retention_rule')} where scope = 'table') as named
+    left join ${adm('dataset_table')} as member using (table_name)
+    left join ${adm('retention_rule')} as shared on (shared.scope, shared.name) = ('dataset', member.dataset)
+    left join ${adm('retention_rule')} as own on (own.scope, own.name) = ('table', table_name)
+    group by table_name`);
+}
+
+/** DEL: the versions that retention would remove now. */
+export function deletionView(db: SqlDatabase, table: StoredTable): View {
+  const ago = (days: Fragment): Fragment => sql`now() - ${days} * interval '24 hours'`;
+  const businessDays = raw(table.events ? 'r.live_days' : 'r.history_days');
+  const business =
+    table.businessTime === 'date'
+      ? sql`(now() at time zone ${table.timeZone})::date - ${businessDays}`
+      : ago(businessDays);
+  return {
+    name: db.name('psa', `${table.name}_del`),
+    columns: [
+      ...technicalColumns(table, 'v', 'bsk bdomain bdate_from bdate_to tdate_from tdate_to'),
+      ...declaredColumns(table.columns, 'v'),
+    ],
+    from: sql`
+      from ${relationsOf(db, table).versions} v
+      join ${db.name('adm', 'table_retention')} r on r.table_name = ${table.name}
+      left join ${db.name('adm', 'table_policy')} p on p.table_name = ${table.name}
+      where (v.bdate_to <= ${business} or v.tdate_to <= ${ago(raw('r.history_days'))})
+        and (r.hold_until > (now() at time zone 'UTC')::date or p.held_keys @> v.bsk) is not true`,
+  };
+}

@@ -1,0 +1,99 @@
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import type { StoredTable } from '../../definition/stored-table.js';
+import { rangesOf } from '../../timeline/footprint.js';
+import type { DisposalStore } from '../lifecycle-stores.js';
+import { cleanStatistics } from './clean-statistics.js';
+import { selectRejects } from './postgres-staging.js';
+import { isAmong, multirange, relationsOf } from './relations.js';
+
+export function postgresDisposal(tx: SqlTransaction, table: StoredTable): DisposalStore {
+  const { staging, versions, evidence, rejects, control, fingerprints, links } = relationsOf(tx.db, table);
+  const fusion = tx.db.name('adm', 'fusion');
+  const withColumns = [versions, evidence, ...(table.references.length > 0 ? [links] : [])];
+
+  async function keysOf(query: Fragment): Promise<number[]> {
+    const rows = await tx.query(sql`
+      select json_agg(bsk order by bsk) as keys from (${query}) found group by bsk >> 20 order by bsk >> 20`);
+    return rows.flatMap(({ keys }): number[] => JSON.parse(keys as string));
+  }
+
+  async function count(query: Fragment): Promise<number> {
+    const [row] = await tx.query(sql`with found as (${query}) select count(*) from found`);
+    return Number(row?.count);
+  }
+
+  const fusing = (keys: readonly number[]): Fragment =>
+    sql`table_name = ${table.name} and (${isAmong(keys)} or into_bsk = any(${keys}::bigint[]))`;
+
+  return {
+    relations: [...withColumns, staging, rejects, control],
+
+    referring: (reference, parents) =>
+      keysOf(sql`
+        select distinct bsk from ${links}
+        where parent_bsk = any(${parents}::bigint[]) and ht_reference = ${reference}`),
+
+    rejectsOf: (keys, mentions) =>
+      selectRejects(tx, rejects, sql`${isAmong(keys)} or mentions && ${mentions}::text[]`),
+
+    async stagedOf(keys) {
+      const rows = await tx.query(sql`select * from ${staging} where ${isAmong(keys)} order by run, line`);
+      return rows.map(({ run, line, bsk, record }) => ({
+        run: Number(run),
+        line: Number(line),
+        bsk: Number(bsk),
+        record: record as string,
+      }));
+    },
+
+    removeRejects(places) {
+      if (places.length === 0) return;
+      const [runs, lines] = [places.map(({ run }) => run), places.map(({ line }) => line)];
+      const given = sql`(run, line) in (select * from unnest(${runs}::integer[], ${lines}::integer[]))`;
+      // The two lists let the block index narrow the search.
+      tx.query(sql`
+        delete from ${staging}
+        where run = any(${[...new Set(runs)]}::integer[]) and line = any(${lines}::integer[]) and (${given}) is true`);
+      tx.query(sql`
+        with removed as (delete from ${rejects} where ${given} returning run)
+        update ${control} c set rejects_removed = rejects_removed + r.count
+        from (select run, count(*) from removed group by run) r where r.run = c.run`);
+    },
+
+    unstageKeys: (keys) => count(sql`delete from ${staging} where ${isAmong(keys)} returning run`),
+
+    forgetTraces(keys) {
+      // Deleting would take longer the more keys the table has. Only loads read them, and those wait.
+      tx.script(sql`
+        truncate ${fingerprints};
+        update ${control} set reason = null
+        where reason is not null and (touched_keys && ${multirange(rangesOf(keys))}::int8multirange
+                                      or run in (select opened_run from ${fusion} where ${fusing(keys)}))`);
+    },
+
+    unfuse(keys) {
+      tx.query(sql`delete from ${fusion} where ${fusing(keys)}`);
+    },
+
+    cleanStatistics: (removedRows) => cleanStatistics(tx, table, withColumns, removedRows),
+
+    keysBehind({ business, technical }, lastFull) {
+      const ended = sql`bdate_to <= ${business} or tdate_to <= ${technical}`;
+      return keysOf(sql`
+        select bsk from ${versions} where ${ended}
+        union
+        select bsk from ${evidence} group by bsk
+        having bool_or(${ended} or stated_date <= ${lastFull ?? null}) or (count(*) > 1 and min(tdate_from) <= ${technical})`);
+    },
+
+    async strayRejects(committed, held) {
+      const rows = await tx.query(sql`
+        select run, line from ${rejects}
+        where run = any(${held}::integer[])
+           or (run = any(${committed}::integer[]) and bsk is null and mentions = '{}')`);
+      return rows.map(({ run, line }) => ({ run: Number(run), line: Number(line) }));
+    },
+
+    countStaged: (runs) => count(sql`select from ${staging} where run = any(${runs}::integer[])`),
+  };
+}

@@ -1,0 +1,91 @@
+import type { Horizon } from '../storage/lifecycle-stores.js';
+import { statementOf, type TimelineRules } from './apply-claims.js';
+import { impliedRows, speaksOn, withAbsence } from './full-runs.js';
+import {
+  absence,
+  type Claim,
+  type Evidence,
+  type FullRun,
+  isBelieved,
+  type KeyHistory,
+  type Known,
+  type Version,
+} from './key-history.js';
+import { closedBy, openedBy } from './replay-history.js';
+import { type Statement, timeline } from './timeline.js';
+
+/** A full run that lies behind the horizon on either axis, and was not reversed before it. */
+export interface OldFullRun extends FullRun {
+  readonly reversal?: { readonly id: number; readonly stamp: string } | undefined;
+}
+
+/** The rule of retention for a version. The DEL view is its SQL twin. */
+export function hasExpired(
+  { to, knownTo }: Pick<Version, 'to' | 'knownTo'>,
+  { business, technical }: Horizon,
+): boolean {
+  return to <= business || knownTo <= technical;
+}
+
+/**
+ * Removes what has expired from a key's history, and keeps every statement that can still matter.
+ *
+ * A run behind the technical horizon can no longer be reversed, so its statements are *settled*. A statement that
+ * settled ones outrank everywhere after the business horizon can never win there again, and goes. Where one that
+ * can win was read from a version that goes, it becomes evidence. `runs` are in order of date and commit.
+ */
+export function pruneHistory(
+  history: KeyHistory,
+  horizon: Horizon,
+  runs: readonly OldFullRun[],
+  rules: TimelineRules,
+): KeyHistory {
+  const isSettled = (known: Known): boolean => isBelieved(known) && known.knownFrom <= horizon.technical;
+  const ranked = (item: Evidence): Statement<Evidence> => statementOf(item, item.knownFrom, item, rules);
+  const stated = (claim: Claim, run: OldFullRun): Evidence => {
+    const evidence = { ...claim, ...openedBy(run) };
+    return run.reversal ? closedBy(evidence, run.reversal) : evidence;
+  };
+
+  // Only the rank of these counts, not what they say.
+  const implied: { run: OldFullRun; rank: Evidence }[] = [];
+  for (const run of runs.toReversed()) {
+    if (run.scope.to <= horizon.business) break;
+    if (!speaksOn(history, run)) continue;
+    const rank = stated(absence(run.scope, run.date), run);
+    if (!history.evidence.some(({ openedRun }) => openedRun === run.id)) implied.push({ run, rank });
+    if (isSettled(rank) && run.scope.from <= horizon.business && run.scope.to === rules.openEnd) break;
+  }
+
+  const winnersOf = (items: readonly Evidence[]): Set<Evidence> =>
+    new Set(
+      timeline(items.map(ranked)).flatMap(({ to, value }) => (to > horizon.business ? (value ?? []) : [])),
+    );
+  const candidates = [...history.evidence, ...implied.map(({ rank }) => rank)];
+  const settled = winnersOf(candidates.filter((item) => item.kind !== 'silent' && isSettled(item)));
+  const canWin = (item: Evidence): boolean =>
+    !hasExpired(item, horizon) && (settled.has(item) || winnersOf([...settled, item]).has(item));
+
+  const versions = history.versions.filter((version) => !hasExpired(version, horizon));
+  const evidence = history.evidence.filter(canWin);
+  // None of these runs can be reversed any more, so none needs the new evidence in its footprint.
+  for (const { run, rank } of implied) {
+    const rowsIn = (shown: readonly Version[]): Claim[] =>
+      impliedRows({ versions: shown, evidence: [] }, run, rules.ownValidity)
+        .filter(({ to }) => to > horizon.business)
+        .map(({ from, to, row, statedRun, statedLine }) => ({
+          ...absence({ from, to }, run.date),
+          kind: 'row',
+          row,
+          line: statedRun === run.id ? statedLine : undefined,
+        }));
+    const rows = rowsIn(history.versions);
+    if (rows.length === rowsIn(versions).length || !canWin(rank)) continue;
+    evidence.push(
+      ...withAbsence(rows, run)
+        .map((claim) => stated(claim, run))
+        .filter((item) => !hasExpired(item, horizon)),
+    );
+  }
+  return { versions, evidence };
+}

@@ -1,0 +1,10 @@
+import type { Transaction } from '@red/core';
+import { runStoreOf } from './store-of.js';
+
+/**
+ * Removes up to `limit` log entries of runs that ended before an instant; without a limit it only counts them. The
+ * runs stay, since they are what keeps a file from entering twice.
+ */
+export function expireRunLog(tx: Transaction, before: Date, limit?: number): Promise<number> {
+  return runStoreOf(tx).expireLog(before.toISOString(), limit);
+}

@@ -1,0 +1,38 @@
+import type { Database } from '@red/core';
+import { findSecret, keyedDigest, requireSecret, type StoredSecret } from './erasure-secret.js';
+
+type Found = (number | undefined)[];
+
+/** The name under which an erased key stays in the map. No encoded key starts with `\!`. */
+export function erasedName(secret: string, domain: string, key: string): string {
+  return isErasedName(key) ? key : `\\!${keyedDigest(secret, `${domain}\n${key}`)}`;
+}
+
+export function isErasedName(name: string): boolean {
+  return name.startsWith('\\!');
+}
+
+export interface DigestLookup {
+  readonly db: Database;
+  readonly domain: string;
+  /** Unset where the domain has no erased key. */
+  readonly stored: StoredSecret | undefined;
+  /** A writer without the secret would store an erased key anew. To a reader it is just unknown. */
+  readonly writing: boolean;
+  find(names: readonly string[]): Promise<Found>;
+}
+
+/** Looks for the keys that were not `found` among the erased ones. Only those need a digest. */
+export async function withErased(
+  keys: readonly string[],
+  found: Found,
+  { db, domain, stored, writing, find }: DigestLookup,
+): Promise<Found> {
+  if (!stored) return found;
+  const unknown = keys.filter((_, index) => found[index] === undefined);
+  const secret = unknown.length > 0 && (writing ? requireSecret : findSecret)(db, stored);
+  if (!secret) return found;
+  const erased = await find(unknown.map((key) => erasedName(secret, domain, key)));
+  let next = 0;
+  return found.map((uid) => uid ?? erased[next++]);
+}

@@ -1,0 +1,82 @@
+import { type Fragment, join, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import type { StoredSecret } from '../erasure-secret.js';
+import type { KeyNames } from '../key-map.js';
+import { copyRows } from './copy-rows.js';
+import { readDomain, type StoredDomain } from './domain-catalogue.js';
+import { domainObjects } from './domain-objects.js';
+
+/** A column for a statement that is sent anyway, so that asking about erasures takes no round trip. */
+export function secretOf(db: SqlDatabase, domain: string): Fragment {
+  return sql`(select erasure from ${db.name('adm', 'key_domain')} where name = ${domain})`;
+}
+
+export function parseSecret(json: string | null | undefined): StoredSecret | undefined {
+  return json ? JSON.parse(json) : undefined;
+}
+
+export async function postgresSecret(tx: SqlTransaction): Promise<StoredSecret | undefined> {
+  const [row] = await tx.query(
+    sql`select erasure from ${tx.db.name('adm', 'key_domain')} where erasure is not null limit 1`,
+  );
+  return parseSecret(row?.erasure);
+}
+
+export function postgresKeyNames(tx: SqlTransaction, domain: string): KeyNames {
+  const { map } = domainObjects(tx.db, domain);
+  // Each half has an index of its own.
+  const among = (uids: readonly number[]): Fragment =>
+    sql`(uid = any(${uids}::bigint[]) and not alias) or (uid = any(${uids}::bigint[]) and alias)`;
+  const uidsOf = async (query: Fragment): Promise<number[]> =>
+    (await tx.query(query)).map(({ uid }) => Number(uid));
+
+  return {
+    relation: map,
+
+    async of(uids) {
+      const names = new Map<number, string[]>();
+      if (uids.length === 0) return names;
+      const rows = await tx.query<{ uid: string; name: string }>(
+        sql`select uid, coalesce(long_key, key) as name from ${map} where ${among(uids)} order by alias`,
+      );
+      for (const { uid, name } of rows)
+        if (!names.get(Number(uid))?.push(name)) names.set(Number(uid), [name]);
+      return names;
+    },
+
+    all: () => uidsOf(sql`select uid from ${map} where not alias order by uid`),
+
+    withParts(positions, parts) {
+      const picked = positions.map(
+        (at) => sql`split_part(coalesce(long_key, key), chr(9), ${at + 1}::integer)`,
+      );
+      const matches = sql`concat_ws(chr(9), ${join(picked)}) = any(${parts}::text[])`;
+      if (positions.some((at, index) => at !== index))
+        return uidsOf(sql`select distinct uid from ${map} where ${matches}`);
+      // Keys that start with these parts are neighbours in the index, as are all long keys.
+      return uidsOf(sql`
+        select uid from unnest(${parts}::text[]) as part,
+          lateral (select uid from ${map} where key >= part and key < part || chr(10)
+                     and (key = part or starts_with(key, part || chr(9))) offset 0) as found
+        union
+        select uid from ${map} where key >= chr(92) || '#' and key < chr(92) || '$' and ${matches}`);
+    },
+
+    async replace(names, secret) {
+      const stored = (await readDomain(tx, domain)) as StoredDomain;
+      tx.query(sql`
+        with marked as (
+          update ${tx.db.name('adm', 'key_domain')} set erasure = ${JSON.stringify(secret)}
+          where name = ${domain} and erasure is null
+        )
+        delete from ${map} where ${among([...names.keys()])}`);
+      for (const alias of [false, true]) {
+        const rows = [...names].flatMap(([uid, all]) =>
+          (alias ? all.slice(1) : all.slice(0, 1)).map((key) => ({ key, uid })),
+        );
+        const uidAt = (index: number): number => rows[index]?.uid as number;
+        copyRows(tx, stored, { keys: rows.map(({ key }) => key), uidAt, alias });
+      }
+      await tx.settle();
+    },
+  };
+}
