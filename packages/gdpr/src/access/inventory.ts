@@ -1,0 +1,100 @@
+import { trackedTables } from '@red/audit';
+import { type Database, migrate, transact } from '@red/core';
+import { isPersonal, keyDomainOf, storageOf } from '@red/historisation/lifecycle';
+import { listDatasets } from '@red/registry';
+import { martInventory } from '@red/security-views';
+import { retentionOf } from '../retention/retention-rules.js';
+import { gdprFormat } from '../settings/gdpr-format.js';
+import { settingsOf } from '../settings/settings-store.js';
+
+export interface InventoryEntry {
+  readonly table: string;
+  readonly column: string;
+  readonly kind: 'historised' | 'tracked' | 'mart';
+  /** The objects that hold its values. Views only show them, and are not listed. */
+  readonly storedIn: readonly string[];
+  /** The tables of subjects to which its rows refer. */
+  readonly refersTo: readonly string[];
+  /** Unset days mean that it is kept. A mart's values last until its next refresh. */
+  readonly liveDays?: number | undefined;
+  readonly historyDays?: number | undefined;
+  readonly stagingDays?: number | undefined;
+  readonly holdUntil?: string | undefined;
+}
+
+/** Every personal column, with where it is stored and for how long. */
+export async function inventory(db: Database): Promise<InventoryEntry[]> {
+  await migrate(db, gdprFormat);
+  const datasets = await listDatasets(db);
+  const tracked = db.kind === 'memory' ? [] : await trackedTables(db);
+  const at = (layer: 'psa' | 'tsa' | 'apb', name: string): string =>
+    `${db.kind === 'memory' ? layer : db.schema(layer)}.${name}`;
+
+  return transact(db, async (tx) => {
+    const { catalog, retention } = storageOf(tx);
+    const rules = await retention.rules();
+    const entries: InventoryEntry[] = [];
+
+    for (const {
+      name: table,
+      columns,
+      key,
+      references,
+      stagingDays,
+      events,
+    } of await catalog.definitions()) {
+      const { liveDays, ...kept } = retentionOf(table, rules, datasets);
+      for (const { name: column } of columns.filter(isPersonal)) {
+        const parents = references
+          .filter(({ columns }) => columns.includes(column))
+          .map((reference) => reference.table);
+        const storedIn = [
+          ...['', '_st', '_err', ...(parents.length > 0 ? ['_ht'] : [])].map((suffix) =>
+            at('psa', table + suffix),
+          ),
+          at('tsa', table),
+          ...[...(key.includes(column) ? [table] : []), ...parents].map(
+            (name) => `key domain ${keyDomainOf(name)}`,
+          ),
+        ];
+        const refersTo = [...new Set(references.map((reference) => reference.table))];
+        entries.push({
+          table,
+          column,
+          kind: 'historised',
+          storedIn,
+          refersTo,
+          ...kept,
+          ...(events && { liveDays }),
+          stagingDays,
+        });
+      }
+    }
+    for (const { table, subject, personal } of await settingsOf(tx).links()) {
+      const storedIn = [
+        table,
+        ...tracked.flatMap((each) => (each.table === table ? (each.historyTable ?? []) : [])),
+      ];
+      for (const column of personal)
+        entries.push({
+          table,
+          column,
+          kind: 'tracked',
+          storedIn,
+          refersTo: [subject],
+          ...retentionOf(table, rules, datasets),
+        });
+    }
+    for (const { name: table, materialised, personal, subject } of await martInventory(tx)) {
+      for (const column of materialised ? personal : [])
+        entries.push({
+          table,
+          column,
+          kind: 'mart',
+          storedIn: [at('apb', table)],
+          refersTo: subject ? [subject.table] : [],
+        });
+    }
+    return entries;
+  });
+}

@@ -1,0 +1,143 @@
+import { checkInput, type Database, migrate, RedError, type Transaction, transact } from '@red/core';
+import type { StoredTable } from '@red/historisation';
+import {
+  type Erasure,
+  type ExposedKey,
+  inBatches,
+  keyDomainOf,
+  lockReach,
+  storageOf,
+} from '@red/historisation/lifecycle';
+import { withRunTransaction } from '@red/registry';
+import {
+  isErasedName,
+  type KeyEraser,
+  keyNames,
+  openKeyEraser,
+  type StoredSecret,
+  storedErasureSecret,
+} from '@red/surrogate-keys/erasure';
+import { z } from 'zod';
+import { ruleSchema } from '../settings/erasure-rules.js';
+import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
+import { settingsOf } from '../settings/settings-store.js';
+import { signalOption } from '../subjects.js';
+import { enterSubjects } from './enter-subjects.js';
+import { heldKeys } from './holds.js';
+import type { Outcome } from './receipt.js';
+import { sweep } from './sweep.js';
+
+/** Plain JSON. It has the secret unless that is supplied from outside. */
+export interface Ledger {
+  readonly secret: StoredSecret | undefined;
+  /** Each subject is the digests of its key and aliases. */
+  readonly erasures: readonly (Erasure & { readonly subjects: readonly (readonly string[])[] })[];
+}
+
+const ledgerSchema = z.strictObject({
+  secret: z.strictObject({ secret: z.string().optional(), check: z.string() }).optional(),
+  erasures: z.array(
+    z.strictObject({
+      id: z.uuid(),
+      table: z.string(),
+      at: z.iso.datetime(),
+      rules: z.record(
+        z.string(),
+        ruleSchema
+          .required({ action: true })
+          .extend({ replace: z.record(z.string(), z.string().nullable()).optional() }),
+      ),
+      subjects: z.array(z.array(z.string().regex(/^\\![0-9a-f]{64}$/)).min(1)),
+    }),
+  ),
+});
+
+/** Keep it apart from the backups, which do not know of later erasures. */
+export async function exportLedger(db: Database): Promise<Ledger> {
+  await migrate(db, gdprFormat);
+  const work = async (tx: Transaction): Promise<Ledger> => {
+    const { ledger } = storageOf(tx);
+    const erasures: Ledger['erasures'][number][] = [];
+    for (const erasure of await ledger.erasures()) {
+      const names = await keyNames(tx, keyDomainOf(erasure.table)).of(await ledger.subjectsOf(erasure));
+      const subjects = [...names.values()].map((all) => all.filter(isErasedName).sort());
+      if (subjects.length > 0) erasures.push({ ...erasure, subjects: subjects.sort() });
+    }
+    return { secret: await storedErasureSecret(tx), erasures };
+  };
+  return transact(db, work, { snapshot: true });
+}
+
+/** Does a ledger's erasures again, after a restore: one transaction for each table of subjects. Safe to repeat. */
+export async function applyLedger(
+  db: Database,
+  given: Ledger,
+  options: { readonly signal?: AbortSignal | undefined } = {},
+): Promise<Record<string, Outcome>> {
+  const { secret, erasures } = checkInput(ledgerSchema, given, 'The ledger') as Ledger;
+  const { signal } = checkInput(
+    z.strictObject({ signal: signalOption }),
+    options,
+    'The options of applyLedger',
+  );
+  await migrate(db, gdprFormat);
+
+  const outcomes = new Map<string, Outcome>();
+  for (const table of new Set(erasures.map((erasure) => erasure.table))) {
+    await withRunTransaction(db, { kind: 'erasure', table, signal }, async (_run, tx) => {
+      tx.lock(ledgerLock);
+      const reach = await lockReach(tx, table);
+      const present = await storedErasureSecret(tx);
+      if (!secret || (present && present.check !== secret.check)) throw otherSecret();
+      const eraser = await openKeyEraser(tx, keyDomainOf(table), secret);
+      const own = erasures.filter((erasure) => erasure.table === table);
+      const plain = await keysBehind(
+        tx,
+        table,
+        eraser,
+        new Set(own.flatMap(({ subjects }) => subjects.flat())),
+      );
+      const known = new Map((await storageOf(tx).ledger.erasures()).map((erasure) => [erasure.id, erasure]));
+
+      let exposed: ExposedKey[] = [];
+      for (const { subjects, ...erasure } of own) {
+        const keys = subjects.flat().map((digest) => plain.get(digest) ?? digest);
+        const root = reach.tables[0] as StoredTable;
+        // A hold that the warehouse has ended stays ended.
+        exposed = exposed.concat(
+          (await enterSubjects(tx, root, eraser, known.get(erasure.id) ?? erasure, keys)).subjects,
+        );
+      }
+      const links = (await settingsOf(tx).links()).filter(({ subject }) => subject === table);
+      outcomes.set(table, await sweep(tx, reach, links, exposed, { everything: true, signal }));
+      await heldKeys(tx, 'store');
+    });
+  }
+  return Object.fromEntries(outcomes);
+}
+
+/** The keys in the key map that have these digests. */
+async function keysBehind(
+  tx: Transaction,
+  table: string,
+  eraser: KeyEraser,
+  digests: ReadonlySet<string>,
+): Promise<Map<string, string>> {
+  const names = keyNames(tx, keyDomainOf(table));
+  const found = new Map<string, string>();
+  for (const batch of inBatches(await names.all())) {
+    for (const name of [...(await names.of(batch)).values()].flat()) {
+      const digest = eraser.erasedName(name);
+      if (digests.has(digest)) found.set(digest, name);
+    }
+  }
+  return found;
+}
+
+function otherSecret(): RedError {
+  return new RedError(
+    'LEDGER_MISMATCH',
+    'The warehouse has erased keys under another secret than that of this ledger. Nothing was changed. Restore it ' +
+      'again, and apply the ledger before any new erasure.',
+  );
+}

@@ -1,0 +1,52 @@
+import { checkInput, type Database, migrate, type Table } from '@red/core';
+import type { StoredTable } from '@red/historisation';
+import {
+  checkTable,
+  findErased,
+  isSubject,
+  keyDomainOf,
+  lockReach,
+  storageOf,
+} from '@red/historisation/lifecycle';
+import { withRunTransaction } from '@red/registry';
+import { openKeyEraser } from '@red/surrogate-keys/erasure';
+import { z } from 'zod';
+import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
+import { encodeSubjects, type SubjectKeys } from '../subjects.js';
+import { heldKeys } from './holds.js';
+
+/** Lets later deliveries bring these subjects again, under their old numbers. Gives how many were in the ledger. */
+export async function liftErasure<T extends Table>(
+  db: Database,
+  table: T,
+  keys: SubjectKeys<T>,
+  options: { readonly user?: string | undefined } = {},
+): Promise<number> {
+  checkTable(table);
+  const { user } = checkInput(
+    z.strictObject({ user: z.string().optional() }),
+    options,
+    'The options of liftErasure',
+  );
+  await migrate(db, gdprFormat);
+  const { value } = await withRunTransaction(
+    db,
+    { kind: 'erasure-lifted', table: table.name, user },
+    async (run, tx) => {
+      tx.lock(ledgerLock);
+      const root = (await lockReach(tx, table.name)).tables[0] as StoredTable;
+      const eraser = await openKeyEraser(tx, keyDomainOf(root.name));
+      const found = [...(await findErased(tx, root.name, encodeSubjects(table, root, keys)))].filter(
+        ([, key]) => isSubject(key),
+      );
+      // Anonymised rows still hold the pseudonym.
+      const names = new Map(found.map(([key, { bsk, pseudonym }]) => [bsk, [key, pseudonym as string]]));
+      if (names.size > 0) await eraser.rename(names);
+      storageOf(tx).ledger.lift(root.name, [...names.keys()]);
+      await heldKeys(tx, 'store');
+      run.count(root.name, { lifted: names.size });
+      return names.size;
+    },
+  );
+  return value as number;
+}

@@ -1,0 +1,73 @@
+import { checkInput, type Database, identifier, sql, throwIfCancelled } from '@red/core';
+import type { ErasureCounts } from '@red/historisation/lifecycle';
+import { z } from 'zod';
+import { signalOption } from '../subjects.js';
+
+export interface QualifiedName {
+  readonly schema: string;
+  readonly name: string;
+}
+
+/** What was done, in counts alone. */
+export interface Outcome {
+  /** By historised table. `deleted`, `anonymised` and `held` count versions. */
+  readonly tables: Readonly<Record<string, Readonly<ErasureCounts>>>;
+  /** By linked table: its rows, and the entries of its history. */
+  readonly tracked: Readonly<Record<string, { readonly rows: number; readonly entries: number }>>;
+  readonly marts: Readonly<Record<string, { readonly removed: number; readonly recomputed: boolean }>>;
+  /** The tables that hold dead tuples of the erased rows until `rewriteTables`. */
+  readonly relations: readonly QualifiedName[];
+  /** Where the data may still be. */
+  readonly beyondReach: readonly string[];
+}
+
+/** It has no personal data, and is meant to be kept. */
+export interface Receipt extends Outcome {
+  /** The erasure's id in the ledger. */
+  readonly id: string;
+  /** Its run in the run log. A preview has none. */
+  readonly run: number | undefined;
+  readonly preview: boolean;
+  readonly at: string;
+  readonly table: string;
+  /** Fused keys count each. `unknown` of them were never loaded, and are only kept out. */
+  readonly subjects: number;
+  readonly unknown: number;
+  /** The day until which each table under a legal hold keeps its rows. */
+  readonly holds: Readonly<Record<string, string>>;
+}
+
+export const beyondReach: readonly string[] = [
+  'source files and source systems',
+  'backups and dumps; apply the exported ledger after a restore',
+  "the write-ahead log, its archives, and the server's own logs",
+  'dead tuples, until rewriteTables() has run',
+  'copies that readers have made, and tables that are neither historised nor linked',
+  'text that callers gave: file names, authors, labels, log messages and the cursors of incremental sources',
+  'rejects that cannot be attributed to anyone, until staging expires',
+];
+
+const relationsSchema = z.object({ relations: z.array(z.object({ schema: z.string(), name: z.string() })) });
+
+/** Writes a receipt's tables and their indexes anew, without dead tuples. Each is locked meanwhile, also to readers. */
+export async function rewriteTables(
+  db: Database,
+  receipt: Pick<Outcome, 'relations'>,
+  options: {
+    readonly signal?: AbortSignal | undefined;
+    readonly onProgress?: ((progress: { done: number; total: number }) => void) | undefined;
+  } = {},
+): Promise<void> {
+  const { relations } = checkInput(relationsSchema, receipt, 'The receipt');
+  checkInput(
+    z.strictObject({ signal: signalOption, onProgress: z.function().optional() }),
+    options,
+    'The options',
+  );
+  if (db.kind === 'memory') return;
+  for (const [index, { schema, name }] of relations.entries()) {
+    throwIfCancelled(options.signal);
+    await db.query(sql`vacuum full ${identifier(schema, name)}`);
+    options.onProgress?.({ done: index + 1, total: relations.length });
+  }
+}

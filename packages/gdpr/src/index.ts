@@ -1,0 +1,15 @@
+export { useErasureSecret } from '@red/surrogate-keys';
+export { type ExportOptions, exportSubject, type SubjectExport } from './access/export-subject.js';
+export { type InventoryEntry, inventory } from './access/inventory.js';
+export { liftRestriction, restrict } from './access/restrict.js';
+export { type EraseOptions, erase } from './erasure/erase.js';
+export { releaseHolds } from './erasure/holds.js';
+export { applyLedger, exportLedger, type Ledger } from './erasure/ledger.js';
+export { liftErasure } from './erasure/lift-erasure.js';
+export { type Receipt, rewriteTables } from './erasure/receipt.js';
+export { applyRetention, type RetentionOptions, type RetentionReport } from './retention/apply-retention.js';
+export { type Retention, setRetention } from './retention/retention-rules.js';
+export { defineErasure, type Rule } from './settings/erasure-rules.js';
+export { gdprFormat } from './settings/gdpr-format.js';
+export { linkTable, type TableLink, unlinkTable } from './settings/link-table.js';
+export type { SubjectKeys } from './subjects.js';

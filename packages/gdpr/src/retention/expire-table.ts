@@ -1,0 +1,150 @@
+import {
+  type Database,
+  dayInZone,
+  type Transaction,
+  timestampOfMilliseconds,
+  timestampToIso,
+  transact,
+} from '@red/core';
+import type { StoredTable } from '@red/historisation';
+import {
+  heldRuns,
+  inBatches,
+  planPruning,
+  pruneKeys,
+  RowLayout,
+  runsToUnstage,
+  storageOf,
+  tableLock,
+  unstageRuns,
+} from '@red/historisation/lifecycle';
+import { getRun } from '@red/registry';
+import { heldKeys } from '../erasure/holds.js';
+import type { TableRetention } from './retention-rules.js';
+
+export const dayMilliseconds = 86_400_000;
+
+export interface Pass {
+  readonly db: Database;
+  /** By the database's clock. */
+  readonly now: number;
+  readonly dryRun: boolean;
+  readonly stepSize: number;
+  readonly signal: AbortSignal | undefined;
+  progress(table: string, removed: number): void;
+}
+
+export interface TableExpiry {
+  readonly versions: number;
+  readonly statements: number;
+  readonly staged: number;
+  readonly rejects: number;
+  /** The earliest business time and `knownAt` that can be read. Unset where the table keeps all. */
+  readonly horizon?: { readonly on: string; readonly knownAt: string } | undefined;
+}
+
+/** One step, under the table's lock, so that loads get their turn in between. It is skipped if the table is gone. */
+function step<Result>(
+  { db, signal }: Pass,
+  name: string,
+  work: (tx: Transaction, layout: RowLayout) => Promise<Result>,
+): Promise<Result | undefined> {
+  const locked = async (tx: Transaction): Promise<Result | undefined> => {
+    await tx.lock(tableLock(name));
+    const table = await storageOf(tx).catalog.definition(name);
+    return table && work(tx, new RowLayout(table));
+  };
+  return transact(db, locked, { signal });
+}
+
+/** An event is live for as long as it is believed, so only live days end it. */
+function cutoffsOf(
+  table: StoredTable,
+  { liveDays, historyDays }: TableRetention,
+  now: number,
+): { business?: string; technical?: string } {
+  const ago = (days: number): string => timestampOfMilliseconds(now - days * dayMilliseconds);
+  const day = (days: number): string =>
+    new Date(Date.parse(dayInZone(now, table.timeZone)) - days * dayMilliseconds).toISOString().slice(0, 10);
+  const businessDays = table.events ? liveDays : historyDays;
+  return {
+    ...(businessDays !== undefined && {
+      business: (table.businessTime === 'date' ? day : ago)(businessDays),
+    }),
+    ...(historyDays !== undefined && { technical: ago(historyDays) }),
+  };
+}
+
+export async function expireTable(
+  pass: Pass,
+  table: StoredTable,
+  retention: TableRetention,
+): Promise<TableExpiry> {
+  const { name } = table;
+  const { dryRun } = pass;
+  const removed = { versions: 0, statements: 0, ...(await expireStaging(pass, table)) };
+  const cutoffs = cutoffsOf(table, retention, pass.now);
+  if (!cutoffs.business && !cutoffs.technical) return removed;
+
+  // The horizon is committed first, so nobody reads or builds on a past that is half gone.
+  const plan = await step(pass, name, async (tx, layout) => {
+    const planned = await planPruning(tx, layout, cutoffs);
+    if (!dryRun) storageOf(tx).retention.setHorizon(name, planned.horizon);
+    return planned;
+  });
+  if (!plan) return removed;
+
+  const { horizon } = plan;
+  for (const keys of inBatches(plan.keys, pass.stepSize)) {
+    await step(pass, name, async (tx, layout) => {
+      const held = (await heldKeys(tx, 'read')).get(name);
+      const pruned = await pruneKeys(
+        tx,
+        layout,
+        horizon,
+        keys.filter((bsk) => !held?.has(bsk)),
+        dryRun,
+      );
+      removed.versions += pruned.versions;
+      removed.statements += pruned.statements;
+    });
+    pass.progress(name, removed.versions);
+  }
+  return {
+    ...removed,
+    horizon: {
+      on: new RowLayout(table).time.show(horizon.business),
+      knownAt: timestampToIso(horizon.technical),
+    },
+  };
+}
+
+/** Loads do this too, but a table may no longer get any. Each run is a step. */
+async function expireStaging(
+  pass: Pass,
+  table: StoredTable,
+): Promise<Pick<TableExpiry, 'staged' | 'rejects'>> {
+  const due = await step(pass, table.name, async (tx) => {
+    const stores = storageOf(tx).table(table);
+    return {
+      staged: await runsToUnstage(table, stores, timestampOfMilliseconds(pass.now)),
+      held: await heldRuns(stores),
+    };
+  });
+  const steps: [staged: number[], held: number[]][] = (due?.staged ?? []).map((run) => [[run], []]);
+  for (const run of due?.held ?? []) {
+    const started = Date.parse((await getRun(pass.db, run))?.startedAt ?? '1970');
+    if (started < pass.now - table.stagingDays * dayMilliseconds) steps.push([[], [run]]);
+  }
+
+  const removed = { staged: 0, rejects: 0 };
+  for (const [staged, held] of steps) {
+    await step(pass, table.name, async (tx, layout) => {
+      const stores = storageOf(tx).table(layout.table);
+      removed.staged += await stores.disposal.countStaged(staged);
+      removed.rejects += (await stores.disposal.strayRejects(staged, held)).length;
+      if (!pass.dryRun) await unstageRuns(stores, staged, held);
+    });
+  }
+  return removed;
+}

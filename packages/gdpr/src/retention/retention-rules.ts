@@ -1,0 +1,102 @@
+import { trackedTables } from '@red/audit';
+import { checkInput, type Database, migrate, RedError, type Table, transact } from '@red/core';
+import { forever, type RetentionRule, storageOf } from '@red/historisation/lifecycle';
+import { type Dataset, listDatasets } from '@red/registry';
+import { z } from 'zod';
+import { gdprFormat } from '../settings/gdpr-format.js';
+
+interface Days {
+  /** For events, by business date, and for a tracked table's rows, by last change. */
+  readonly liveDays?: number | 'forever' | undefined;
+  /** For versions that have ended, and for a tracked table's history. */
+  readonly historyDays?: number | 'forever' | undefined;
+  /** Nothing expires before this day. */
+  readonly holdUntil?: string | undefined;
+}
+
+export type Retention =
+  | (Days & { readonly dataset: string })
+  /** A tracked table is named as `trackedTables` gives it. */
+  | (Days & { readonly table: Table | string })
+  | { readonly runLogDays: number | 'forever' };
+
+const days = z.union([z.int().min(0).max(100_000), z.literal('forever').transform(() => forever)]);
+const daysShape = {
+  liveDays: days.optional(),
+  historyDays: days.optional(),
+  holdUntil: z.iso.date().optional(),
+};
+const tableName = z.union([z.string(), z.object({ name: z.string() }).transform(({ name }) => name)]);
+
+function ruleOf(given: Retention): RetentionRule {
+  const check = <Shape extends z.ZodRawShape>(shape: Shape) =>
+    checkInput(z.strictObject(shape), given, 'The retention');
+  const has = (setting: string): boolean => setting in Object(given);
+  if (has('runLogDays'))
+    return { scope: 'run log', name: '', historyDays: check({ runLogDays: days }).runLogDays };
+  if (has('dataset')) {
+    const { dataset, ...rest } = check({ dataset: z.string(), ...daysShape });
+    return { scope: 'dataset', name: dataset, ...rest };
+  }
+  const { table, ...rest } = check({ table: tableName, ...daysShape });
+  return { scope: 'table', name: table, ...rest };
+}
+
+/**
+ * Sets, or replaces, how long a data set, a table or the run log is kept. It removes nothing: `applyRetention` does.
+ *
+ * @example await setRetention(db, { dataset: 'sales', historyDays: 730 });
+ */
+export async function setRetention(db: Database, retention: Retention): Promise<void> {
+  const rule = ruleOf(retention);
+  await migrate(db, gdprFormat);
+  const { scope, name } = rule;
+  const others =
+    scope === 'dataset'
+      ? (await listDatasets(db)).map((each) => each.name)
+      : db.kind === 'memory'
+        ? []
+        : (await trackedTables(db)).map((each) => each.table);
+  await transact(db, async (tx) => {
+    const storage = storageOf(tx);
+    const tables = await storage.catalog.definitions();
+    if (
+      scope !== 'run log' &&
+      !others.includes(name) &&
+      !tables.some((table) => table[scope === 'table' ? 'name' : 'dataset'] === name)
+    ) {
+      const [code, what] =
+        scope === 'table'
+          ? ['TABLE_NOT_FOUND', 'historised or tracked table']
+          : ['DATASET_NOT_FOUND', 'data set'];
+      throw new RedError(code, `There is no ${what} ${JSON.stringify(name)}. Nothing was changed.`);
+    }
+    storage.retention.set(rule);
+  });
+}
+
+/** Unset days mean that it is kept. */
+export type TableRetention = Pick<RetentionRule, 'liveDays' | 'historyDays' | 'holdUntil'>;
+
+/** A table's own days, else the longest of its data sets, of which one that sets none keeps all. Any hold counts. */
+export function retentionOf(
+  table: string,
+  rules: readonly RetentionRule[],
+  datasets: readonly Dataset[],
+): TableRetention {
+  const find = (scope: RetentionRule['scope'], name: string): TableRetention =>
+    rules.find((rule) => rule.scope === scope && rule.name === name) ?? {};
+  const own = find('table', table);
+  const shared = datasets
+    .filter(({ tables }) => tables.includes(table))
+    .map(({ name }) => find('dataset', name));
+  function daysOf(kind: 'liveDays' | 'historyDays'): number | undefined {
+    const longest = own[kind] ?? Math.max(...shared.map((rule) => rule[kind] ?? forever));
+    return longest >= 0 && longest < forever ? longest : undefined;
+  }
+  const holdUntil = [own, ...shared]
+    .flatMap((rule) => rule.holdUntil ?? [])
+    .sort()
+    .at(-1);
+  return { liveDays: daysOf('liveDays'), historyDays: daysOf('historyDays'), holdUntil };
+}

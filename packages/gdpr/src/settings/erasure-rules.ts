@@ -1,0 +1,67 @@
+import { checkInput, type Database, migrate, RedError, type Table, transact } from '@red/core';
+import type { StoredTable } from '@red/historisation';
+import { checkTable, type ErasureRule, RowShape } from '@red/historisation/lifecycle';
+import { z } from 'zod';
+import { storedReach } from '../subjects.js';
+import { gdprFormat } from './gdpr-format.js';
+import { settingsOf } from './settings-store.js';
+
+/** What an erasure does to one table's rows. */
+export interface Rule {
+  /** `anonymise` takes the personal columns and the subject's key, and `detach` only that key. */
+  readonly action?: 'delete' | 'anonymise' | 'detach' | undefined;
+  /** Values for columns in place of NULL. A column that is named here is anonymised, personal or not. */
+  readonly replace?: Readonly<Record<string, unknown>> | undefined;
+  /** A legal hold: the rows stay as they are until this day, and get the action then. */
+  readonly holdUntil?: string | undefined;
+}
+
+export const ruleSchema = z.strictObject({
+  action: z.enum(['delete', 'anonymise', 'detach']).optional(),
+  replace: z.record(z.string(), z.unknown()).optional(),
+  holdUntil: z.iso.date().optional(),
+});
+
+/** A hold ends as its day begins, in UTC. */
+export function holdsToday(holdUntil: string | undefined): boolean {
+  return holdUntil !== undefined && holdUntil > new Date().toISOString().slice(0, 10);
+}
+
+/** A rule as it is kept: its action may be left to the table's role in an erasure. */
+export type PartialRule = Partial<ErasureRule>;
+
+/** Reads the replacements as values of their columns. */
+export function checkRule(stored: StoredTable, { action, replace, holdUntil }: Rule): PartialRule {
+  const shape = new RowShape(stored, stored);
+  const replacements = Object.entries(replace ?? {}).flatMap(([name, value]) => {
+    const text = shape.stored(name, value);
+    if (stored.key.includes(name) || stored.references.some(({ columns }) => columns.includes(name))) {
+      throw new RedError(
+        'INVALID_OPTIONS',
+        `Column "${name}" of table "${stored.name}" holds a key, and takes no replacement. Nothing was changed.`,
+      );
+    }
+    return [[name, text]];
+  });
+  const implied = action ?? (replace ? 'anonymise' : undefined);
+  return {
+    ...(implied && { action: implied }),
+    ...(replace && { replace: Object.fromEntries(replacements) }),
+    ...(holdUntil && { holdUntil }),
+  };
+}
+
+/**
+ * Sets what later erasures do to a table's rows. With `{}` it has the default again.
+ *
+ * @example await defineErasure(db, invoice, { action: 'delete', holdUntil: '2036-01-01' });
+ */
+export async function defineErasure(db: Database, table: Table, rule: Rule): Promise<void> {
+  checkTable(table);
+  const given = checkInput(ruleSchema, rule, 'The rule');
+  await migrate(db, gdprFormat);
+  await transact(db, async (tx) => {
+    const [stored] = await storedReach(tx, table.name);
+    settingsOf(tx).setRule(table.name, checkRule(stored, given));
+  });
+}

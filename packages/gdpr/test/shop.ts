@@ -1,0 +1,91 @@
+import { inspect } from 'node:util';
+import { defineTable, raw, sql } from '@red/core';
+import { historise, verify } from '@red/historisation';
+import { expect } from 'vitest';
+
+export const customer = defineTable({
+  name: 'customer',
+  key: ['id'],
+  columns: { id: 'text', email: { type: 'text', personal: true }, note: 'text', born: 'date' },
+});
+export const order = defineTable({
+  name: 'order',
+  key: ['id'],
+  columns: {
+    id: 'text',
+    customer_id: { type: 'text', references: 'customer' },
+    address: { type: 'text', personal: true },
+    total: 'integer',
+  },
+});
+export const visit = defineTable({
+  name: 'visit',
+  key: ['customer_id', 'number'],
+  columns: {
+    customer_id: { type: 'text', references: 'customer' },
+    number: 'integer',
+    device: { type: 'text', personal: true },
+    pages: 'integer',
+  },
+});
+
+/** Everything of this person's has "MARK" in it. */
+export const subject = { id: 'MARK-id' };
+export const day = (number) => ({ businessDate: `2026-03-0${number}` });
+
+export const customers = (n) => [
+  { id: 'MARK-id', email: `MARK-${n}@example.com`, note: 'MARK-note', born: null },
+  { id: 'C2', email: `two-${n}@example.com`, note: null, born: null },
+];
+export const orders = (n) => [
+  { id: 'O1', customer_id: 'MARK-id', address: `MARK-street ${n}`, total: 10 },
+  { id: 'O2', customer_id: 'C2', address: `Elm Street ${n}`, total: 20 },
+];
+export const visits = (n) => [
+  { customer_id: 'MARK-id', number: 1, device: `MARK-phone ${n}`, pages: 3 },
+  { customer_id: 'C2', number: 1, device: 'tablet', pages: 4 },
+];
+
+export async function loadDay(db, n, options = {}) {
+  return {
+    customer: await historise(db, customer, customers(n), { ...day(n), ...options }),
+    order: await historise(db, order, orders(n), { ...day(n), ...options }),
+    visit: await historise(db, visit, visits(n), { ...day(n), ...options }),
+  };
+}
+
+export const ownTables = (db) => sql`
+  select c.oid::regclass as name from pg_class c join pg_namespace n on n.oid = relnamespace
+  where relkind = 'r' and starts_with(nspname, ${db.schema('adm').slice(0, -3)})`;
+
+/** The places that hold the marker: every table and its statistics, or all state in memory. */
+export async function placesWithMarker(db) {
+  if (db.kind === 'memory') {
+    const slots = ['historisation', 'surrogate-keys/domains', 'registry/runs', 'registry/codes', 'gdpr'];
+    const text = (name) =>
+      inspect(
+        db.slot(name, () => ({ changes: [], unmatched: new Map(), rules: new Map(), restricted: new Map() })),
+        { depth: null, maxArrayLength: null },
+      );
+    return slots.filter((name) => text(name).includes('MARK'));
+  }
+  const prefix = db.schema('adm').slice(0, -3);
+  const searches = (await db.query(ownTables(db))).map(
+    ({ name }) => `select '${name}' as place from ${name} t where t::text like '%MARK%'`,
+  );
+  const found = await db.query(sql`
+    ${raw(searches.join(' union '))}
+    union select 'statistics of ' || schemaname || '.' || tablename || '.' || attname from pg_stats s
+    where starts_with(schemaname, ${prefix}) and s::text like '%MARK%'`);
+  return found.map(({ place }) => place.replace(prefix, '')).sort();
+}
+
+export async function analyse(db) {
+  if (db.kind === 'memory') return;
+  await db.query(raw(`analyze ${(await db.query(ownTables(db))).map(({ name }) => name).join(', ')}`));
+}
+
+export async function expectForgotten(db) {
+  expect(await placesWithMarker(db)).toEqual([]);
+  expect((await verify(db)).problems).toEqual([]);
+}
