@@ -83,7 +83,7 @@ export async function setMartsAside(tx: SqlTransaction, marts: readonly StoredMa
 
 /** Builds a mart again over what changed beneath it. It keeps its columns, which take the types that result now. */
 export async function rebuildMart(tx: SqlTransaction, mart: StoredMart): Promise<void> {
-  const probe = await probeMart(tx, mart.sql);
+  const probe = await probeMart(tx, mart);
   if (typeof probe === 'string') throw martBlocks(tx.db, mart, probe);
   const columns = mart.columns.map((column) => {
     const type = martColumnType(probe, column.name);

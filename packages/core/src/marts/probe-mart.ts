@@ -2,7 +2,8 @@ import type { SqlTransaction } from '../database/database.js';
 import { tableSuffixes } from '../definition/reserved-names.js';
 import { type Fragment, raw, sql, withLiterals } from '../sql/fragment.js';
 import { findPostgis } from '../sql/use-postgis.js';
-import type { MartReads } from './stored-mart.js';
+import { isShielded, type MartReads, type StoredMart } from './stored-mart.js';
+import { unpinnedFunctions } from './unpinned-functions.js';
 
 /** A column of a relation that a mart reads. `layer` is unset outside the warehouse's PSA, PSB and APB. */
 export interface ColumnRead {
@@ -24,15 +25,18 @@ export function fromMartSql(text: string): Fragment {
   return raw(`from (${text}\n) m`);
 }
 
-/** Asks Postgres what a mart's SQL gives and reads, without running it. Gives Postgres's reason if it is not valid. */
-export async function probeMart(tx: SqlTransaction, text: string): Promise<MartProbe | string> {
+/** Asks Postgres what a mart's SQL gives and reads, without running it. Gives the reason if it is not valid. */
+export async function probeMart(
+  tx: SqlTransaction,
+  mart: Pick<StoredMart, 'sql' | 'materialised' | 'inline'>,
+): Promise<MartProbe | string> {
   const { db } = tx;
   const probe = db.name('adm', 'mart_probe');
   await findPostgis(tx);
   // A failure must not end the transaction, so a block catches it.
   const block = sql`
     begin
-      execute ${withLiterals(sql`create view ${probe} as select m.* ${fromMartSql(text)}`)};
+      execute ${withLiterals(sql`create view ${probe} as select m.* ${fromMartSql(mart.sql)}`)};
       perform set_config('red.mart_problem', '', true);
     exception when syntax_error_or_access_rule_violation or data_exception or feature_not_supported then
       perform set_config('red.mart_problem', sqlerrm, true);
@@ -66,7 +70,10 @@ export async function probeMart(tx: SqlTransaction, text: string): Promise<MartP
     left join pg_attribute a on (a.attrelid, a.attnum) = (c.oid, used.number)
     where ${ours} or c.relkind <> 'v'
     order by 1, 2, 3`);
+  const unpinned = isShielded(mart) ? await unpinnedFunctions(tx, probe) : [];
   await tx.script(sql`drop view ${probe}`);
+  if (unpinned.length > 0)
+    return `it calls ${unpinned.join(', ')}, which must set a search_path that ends in pg_temp unless the mart is materialised`;
 
   const read = found.map(({ schema, name, column }) => {
     const layer = layers.get(schema);

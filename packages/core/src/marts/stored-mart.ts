@@ -27,6 +27,7 @@ export interface StoredMart {
   readonly name: string;
   readonly sql: string;
   readonly materialised: boolean;
+  readonly inline: boolean;
   readonly columns: readonly MartColumn[];
   readonly key: readonly string[];
   readonly rowsBy: readonly string[];
@@ -82,8 +83,14 @@ export function withDownstream(
   return [...found.values()];
 }
 
+/** Whether readers get its rows from `mart_rows`, which keeps its SQL apart from their session. */
+export function isShielded({ materialised, inline }: Pick<StoredMart, 'materialised' | 'inline'>): boolean {
+  return !materialised && !inline;
+}
+
 export function martSource(db: SqlDatabase, mart: StoredMart): SecuredSource {
   const expression = (name: string): Fragment => identifier('v', name);
+  const base = db.name('apb', mart.name);
   return {
     relation: `apv.${mart.name}`,
     technical: [],
@@ -100,7 +107,7 @@ export function martSource(db: SqlDatabase, mart: StoredMart): SecuredSource {
       .flatMap(({ name, type }) => rowFilter(name, name, type))
       .map((filter) => ({ ...filter, expression: expression(filter.name) })),
     subject: mart.subject && { table: mart.subject.table, bsk: expression(mart.subject.bsk) },
-    rows: sql`${db.name('apb', mart.name)} v`,
+    rows: isShielded(mart) ? sql`${db.name('apb', 'mart_rows')}(null::${base}) v` : sql`${base} v`,
     where: raw('true'),
   };
 }

@@ -41,10 +41,11 @@ interface Judge {
 /**
  * The rows and values that the current role may see: the SQL twin of `visibleRow`.
  *
- * The first branch has the rights that held when the query was planned, as constants, so it gets the plan of a query
+ * The fresh branch has the rights that held when the query was planned, as constants, so it gets the plan of a query
  * that was filtered by hand. A plan can outlive them, in a prepared statement. So that branch runs only if they still
- * hold, and otherwise the second does, which reads them now. The second must have no scalar subquery, or Postgres
- * would not aggregate the first in parallel.
+ * hold, and otherwise the outdated one does, which reads them now. That one must have no scalar subquery, or Postgres
+ * would not aggregate the other in parallel. It comes first, so that both decide at the start: memberships have no
+ * snapshot, and one that changed during the fresh branch would make it give the rows again.
  */
 export function securedSelect(db: SqlDatabase, source: SecuredSource): Select {
   const planned = plannedRights(db, source, null);
@@ -57,7 +58,7 @@ export function securedSelect(db: SqlDatabase, source: SecuredSource): Select {
   const outdated = branch(source, byLookup(db, source, live), isOutdated);
   return {
     columns: fresh.columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),
-    from: sql`from (${selectText(fresh)}\nunion all\n${selectText(outdated)}) seen`,
+    from: sql`from (${selectText(outdated)}\nunion all\n${selectText(fresh)}) seen`,
   };
 }
 

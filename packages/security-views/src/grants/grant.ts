@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { checkInput, type Database, migrate, RedError, type Table, transact } from '@red/core';
 import { z } from 'zod';
 import { securityFormat } from '../storage/postgres/security-format.js';
-import type { GrantRecord } from '../storage/security-store.js';
+import type { GrantRecord, SecurityStore } from '../storage/security-store.js';
 import { storeOf } from '../storage/store-of.js';
 import { entitle } from './entitle.js';
 import {
@@ -59,12 +59,21 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
     }));
 
     await store.secure(relations);
+    await endOrphanedGrants(store, role);
     const standing = await store.grants({ role, target, standing: true });
     const record =
       standing.find((each) => isDeepStrictEqual(each.terms, terms)) ?? (await store.addGrant(asked));
     await store.entitle(record, entitlements);
     return show(record);
   });
+}
+
+async function endOrphanedGrants(store: SecurityStore, role: string): Promise<void> {
+  const orphaned = await store.orphanedGrants();
+  const ids = (await store.grants({ role, standing: true }))
+    .map(({ id }) => id)
+    .filter((id) => orphaned.has(id));
+  if (ids.length > 0) await store.endGrants(ids, { reason: 'Its role was dropped or renamed' });
 }
 
 export interface RevokeRequest extends Target, Attribution {

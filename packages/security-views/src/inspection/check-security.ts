@@ -33,23 +33,26 @@ export async function checkSecurity(db: Database): Promise<SecurityReport> {
     async (tx) => {
       const shapes = await grantables(tx);
       const entitlements = await storeOf(tx).entitlements();
-      const findings = entitlements
-        .filter((entitlement) => hasLapsed(shapes.get(entitlement.relation) as SecuredShape, entitlement))
-        .map(
-          ({ grant, role, relation }): Finding => ({
-            code: 'GRANT_LAPSED',
-            role,
-            object: relation,
-            message: `Grant ${grant} filters on a column that is no longer in rowsBy, so it gives nothing. Revoke it.`,
-          }),
-        );
+      const orphaned = await storeOf(tx).orphanedGrants();
+      const findings = entitlements.flatMap((entitlement): Finding[] => {
+        const { grant, role, relation } = entitlement;
+        if (!orphaned.has(grant) && !hasLapsed(shapes.get(relation) as SecuredShape, entitlement)) return [];
+        const cause = orphaned.has(grant)
+          ? 'was given to a role that has been dropped or renamed'
+          : 'filters on a column that is no longer in rowsBy';
+        const message = `Grant ${grant} ${cause}, so it gives nothing. Revoke it.`;
+        return [{ code: 'GRANT_LAPSED', role, object: relation, message }];
+      });
       if (tx.kind === 'memory') return { ok: findings.length === 0, findings, administrators: [] };
 
       const unbound = await administrators(tx);
       const all = [
         ...(await technicalAccess(tx, unbound)),
         ...(await missingBarriers(tx)),
-        ...(await rolesNotAdmitted(tx, entitlements)),
+        ...(await rolesNotAdmitted(
+          tx,
+          entitlements.filter(({ grant }) => !orphaned.has(grant)),
+        )),
         ...findings,
       ];
       return { ok: all.length === 0, findings: all, administrators: unbound };

@@ -15,7 +15,7 @@ export interface Access {
   readonly role: string;
   /** Set where the grant is on a group. */
   readonly group: string | undefined;
-  /** It filters on a column that is no longer in `rowsBy`, and so gives nothing. */
+  /** It filters on a column that is no longer in `rowsBy`, or was given to an earlier role of this name, and so gives nothing. */
   readonly lapsed: boolean;
   readonly rows: Readonly<Record<string, readonly string[]>>;
   /** How each protected column is seen in those rows. */
@@ -35,6 +35,7 @@ export async function explainAccess(db: Database, reader: Reader): Promise<Acces
     async (tx) => {
       const store = storeOf(tx);
       const roles = await store.rolesHeldBy(given);
+      const orphaned = await store.orphanedGrants();
       const shapes = await grantables(tx);
       const targets = new Map((await store.grants({ standing: true })).map(({ id, target }) => [id, target]));
       const held = (await store.entitlements()).filter(({ role }) => roles.includes(role));
@@ -56,7 +57,7 @@ export async function explainAccess(db: Database, reader: Reader): Promise<Acces
           grant,
           role,
           group: target.kind === 'group' ? target.name : undefined,
-          lapsed: hasLapsed(shape, entitlement),
+          lapsed: orphaned.has(grant) || hasLapsed(shape, entitlement),
           rows: Object.fromEntries(rows.map(({ id, name }) => [name, [...(filters[id] ?? [])]])),
           columns: Object.fromEntries(columns),
         };

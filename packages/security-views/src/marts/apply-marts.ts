@@ -71,7 +71,7 @@ async function applyMart(tx: SqlTransaction, mart: Mart, broken: Set<string>): P
     /;\s*$/,
     '',
   );
-  const probe = await probeMart(tx, text);
+  const probe = await probeMart(tx, { ...mart, sql: text });
   if (typeof probe === 'string') return probe;
   const marts = await storedMarts(tx);
   const next = describeMart(mart, text, probe, { tables: await storageOf(tx).catalog.definitions(), marts });
@@ -90,7 +90,7 @@ async function applyMart(tx: SqlTransaction, mart: Mart, broken: Set<string>): P
   return true;
 }
 
-/** Rows that other SQL made must not be shown under the new classification. */
+/** Rows that other SQL made must not be shown under the new classification. After DELETE, an old snapshot would. */
 async function discardRows(tx: SqlTransaction, previous: StoredMart, next: StoredMart): Promise<void> {
   const content = (mart: StoredMart): unknown => [
     mart.sql,
@@ -102,7 +102,7 @@ async function discardRows(tx: SqlTransaction, previous: StoredMart, next: Store
     sql`update ${tx.db.name('adm', 'mart')} set refresh_run = null, basis = null where name = ${next.name}`,
   );
   if (previous.materialised !== next.materialised) await dropBase(tx, previous);
-  else if (previous.materialised) await tx.query(sql`delete from ${tx.db.name('apb', next.name)}`);
+  else if (previous.materialised) await tx.script(sql`truncate ${tx.db.name('apb', next.name)}`);
 }
 
 async function dropBase(tx: SqlTransaction, mart: StoredMart): Promise<void> {

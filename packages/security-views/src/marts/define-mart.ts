@@ -19,6 +19,8 @@ export interface MartDefinition {
   readonly sql: string | ((schemas: MartSchemas) => string);
   /** Keeps the rows in a table, which `refreshMarts` fills. */
   readonly materialised?: boolean | undefined;
+  /** Lets a reader's conditions into the SQL of a view. That is faster, but its errors may then quote hidden rows. */
+  readonly inline?: boolean | undefined;
   /** The classification of its columns. */
   readonly columns?: Readonly<Record<string, MartColumnDefinition>> | undefined;
   /** The columns that rows are looked up and sorted by. */
@@ -38,6 +40,7 @@ const schema = z.strictObject({
   }),
   sql: z.union([name, z.custom<(schemas: MartSchemas) => string>((given) => typeof given === 'function')]),
   materialised: z.boolean().default(false),
+  inline: z.boolean().default(false),
   columns: z
     .record(
       name,
@@ -63,6 +66,7 @@ export interface Mart {
   readonly name: string;
   readonly sql: MartDefinition['sql'];
   readonly materialised: boolean;
+  readonly inline: boolean;
   readonly columns: Readonly<Record<string, { readonly personal: boolean; readonly sensitive: boolean }>>;
   readonly key: readonly string[];
   readonly rowsBy: readonly string[];

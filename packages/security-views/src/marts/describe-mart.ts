@@ -17,7 +17,7 @@ export function invalidMart(name: string, problems: readonly string[]): RedError
 
 /** Joins a definition with what Postgres says of its SQL. */
 export function describeMart(mart: Mart, text: string, probe: MartProbe, warehouse: Warehouse): StoredMart {
-  const { name, materialised, key, rowsBy } = mart;
+  const { name, materialised, inline, key, rowsBy } = mart;
   const problems = [...columnProblems(mart, probe), ...subjectProblems(mart, probe, warehouse)];
   if (problems.length > 0) throw invalidMart(name, problems);
   const declared = new Map(Object.entries(mart.columns));
@@ -27,7 +27,7 @@ export function describeMart(mart: Mart, text: string, probe: MartProbe, warehou
     ...(declared.get(column.name) ?? { personal: false, sensitive: true }),
   }));
   const subject = mart.subject ? { subject: mart.subject } : {};
-  return { name, sql: text, materialised, columns, key, rowsBy, ...subject, reads: probe.reads };
+  return { name, sql: text, materialised, inline, columns, key, rowsBy, ...subject, reads: probe.reads };
 }
 
 function* columnProblems({ columns, key, rowsBy }: Mart, probe: MartProbe): Generator<string> {

@@ -38,6 +38,8 @@ export interface SecurityStore {
   addGrant(grant: NewGrant): Promise<GrantRecord>;
   /** Their entitlements go with them. */
   endGrants(ids: readonly number[], by: Attribution): Promise<void>;
+  /** The standing grants of database roles that were dropped or renamed since. They give nothing. */
+  orphanedGrants(): Promise<ReadonlySet<number>>;
 
   /** In order of grant. Unset, those of all relations. */
   entitlements(relation?: string): Promise<HeldEntitlement[]>;

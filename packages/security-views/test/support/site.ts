@@ -11,13 +11,14 @@ export async function openSite({ prepare = async (_site) => {} } = {}) {
   const clients = [];
   onTestFinished(async () => {
     await Promise.all(clients.map((client) => client.end()));
-    for (const name of roles) await withDatabaseAcl(`drop owned by ${name} cascade; drop role ${name}`);
+    for (const name of roles) await drop(name);
     await admin.end();
   });
 
   // Test files share one database, and Postgres refuses two changes of its privileges at once.
   const withDatabaseAcl = (statements) =>
     admin.unsafe(`select pg_advisory_xact_lock(hashtext('database privileges')); ${statements}`);
+  const drop = (name) => withDatabaseAcl(`drop owned by ${name} cascade; drop role ${name}`);
 
   async function role(label, attributes = '') {
     const name = `${prefix}_${label}`;
@@ -32,9 +33,15 @@ export async function openSite({ prepare = async (_site) => {} } = {}) {
     return { name, url, client, notices, query };
   }
 
+  async function dropRole({ name, client }) {
+    await client.end();
+    await drop(name);
+    roles.splice(roles.indexOf(name), 1);
+  }
+
   const owner = await role('owner');
   await withDatabaseAcl(`grant create on database ${new URL(serverUrl).pathname.slice(1)} to ${owner.name}`);
-  const site = { prefix, admin, owner, role };
+  const site = { prefix, admin, owner, role, dropRole };
   const prepared = await prepare(site);
   const db = await connect(owner.url, { prefix });
   clients.push({ end: () => db.close() });

@@ -76,6 +76,7 @@ export function memoryStore(tx: MemoryTransaction): SecurityStore {
     },
 
     endGrants: async (ids, by) => end(tx, ids, by),
+    orphanedGrants: async () => new Set(),
 
     entitlements: async (relation) =>
       state.entitlements

@@ -8,6 +8,7 @@ import {
   type TextRow,
 } from '@red/core';
 import type { GrantRecord, SecurityStore } from '../security-store.js';
+import { orphanedGrants } from './role-binding.js';
 import { admitRole, secureRelations } from './secured-objects.js';
 import { padded } from './security-format.js';
 
@@ -62,6 +63,10 @@ export function postgresStore(tx: SqlTransaction): SecurityStore {
         update ${grants}
         set revoked_at = clock_timestamp(), revoked_author = ${author ?? null}, revoked_reason = ${reason ?? null}
         where id = any(${ids}::int[])`);
+    },
+
+    async orphanedGrants() {
+      return new Set((await tx.query(orphanedGrants(tx.db))).map(({ id }) => Number(id)));
     },
 
     async entitlements(relation) {

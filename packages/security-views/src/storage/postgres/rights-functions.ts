@@ -9,6 +9,7 @@ import {
   sql,
   withLiterals,
 } from '@red/core';
+import { orphanedGrants } from './role-binding.js';
 
 /** A hash of this many keys fits in the default `work_mem` several times over. */
 const fewKeys = 20_000;
@@ -18,12 +19,13 @@ export function rightsFunctions(db: SqlDatabase): Fragment {
   return join(names.map((name) => rightsFunction(db, name)));
 }
 
-/** A grant that filters on something which the relation no longer has is not held. */
+/** A grant that filters on something which the relation no longer has is not held, nor is one whose role is gone. */
 function held(db: SqlDatabase): Fragment {
   return sql`
     from ${db.name('adm', 'entitlement')}
     where relation = of_relation
       and (role = any(readers) or pg_has_role(to_regrole(quote_ident(readers[1]))::oid, to_regrole(quote_ident(role))::oid, 'usage'))
+      and not exists (${orphanedGrants(db)} and g.id = grant_id)
       and filters - array(select jsonb_object_keys(filter_types)) = '{}'`;
 }
 
@@ -33,8 +35,8 @@ function restricted(db: SqlDatabase): Fragment {
     from (select from ${db.name('adm', 'restricted_key')} where table_name = subject limit ${fewKeys}::int) keys`;
 }
 
-function stateQuery(db: SqlDatabase): Fragment {
-  return sql`select concat(array(select id ${held(db)} order by id), (${restricted(db)}))`;
+function stateQuery(db: SqlDatabase, fromHeld: Fragment): Fragment {
+  return sql`select concat(array(select id ${fromHeld} order by id), (${restricted(db)}))`;
 }
 
 /** Each grant is a bit. Core's `reader-rights.ts` describes the result. */
@@ -42,7 +44,7 @@ function rightsQuery(db: SqlDatabase): Fragment {
   const item = (type: string): Fragment => raw(`item::${type}`);
   return sql`
     with held as (
-      select filters, sights,
+      select id as serial, filters, sights,
              set_bit(repeat('0', count(*) over ()::int)::varbit, row_number() over (order by id)::int - 1, 1) as own
       ${held(db)}
     ),
@@ -81,7 +83,7 @@ function rightsQuery(db: SqlDatabase): Fragment {
       group by id, value
     )
     select jsonb_build_object(
-      'state', (${stateQuery(db)}),
+      'state', (${stateQuery(db, raw('from (select serial as id from held) entitled'))}),
       'bsks', jsonb_build_array(0, 9223372036854775807),
       'restricted', (${restricted(db)}),
       'sets', (select jsonb_object_agg(name, description) from described),
@@ -109,7 +111,7 @@ export async function createRightsFunctions(tx: SqlTransaction): Promise<void> {
     as ${withLiterals(sql`begin return (${query}); end`)}`;
 
   await tx.script(sql`
-    ${asOwner('rights_state', 'text', stateQuery(db))};
+    ${asOwner('rights_state', 'text', stateQuery(db, held(db)))};
     ${asOwner('rights_of', 'jsonb', rightsQuery(db), ', always_listed boolean')};
 
     -- These two are not immutable in truth: the label makes the planner call them. A view checks the state when it runs.

@@ -10,8 +10,8 @@ import {
 } from '@red/core';
 import { indexSecured, securedName, securedViews, storageOf } from '@red/historisation';
 import { splitTarget } from '../../grants/grant-request.js';
-
 import { rightsFunctions } from './rights-functions.js';
+import { bindGrants } from './role-binding.js';
 
 /** The views through which a table or a mart is read. */
 export function viewsOf(db: SqlDatabase, relation: string): { schema: string; views: Fragment[] } {
@@ -41,11 +41,16 @@ export async function admitRole(
 ): Promise<void> {
   const found = await tx.query(sql`select 1 from pg_roles where rolname = ${role}`);
   if (found.length === 0) return;
+  await bindGrants(tx, role);
   for (const relation of relations) {
     const { schema, views } = viewsOf(tx.db, relation);
     await tx.script(sql`
       grant usage on schema ${identifier(schema)} to ${identifier(role)};
       grant execute on function ${rightsFunctions(tx.db)} to ${identifier(role)};
       grant select on ${join(views)} to ${identifier(role)}`);
+    if (splitTarget(relation).kind === 'mart')
+      await tx.script(
+        sql`grant execute on function ${tx.db.name('apb', 'mart_rows')} to ${identifier(role)}`,
+      );
   }
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { ensureLayer, type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
 import { historyFormat } from '@red/historisation';
+import { createMartRowsFunction } from './mart-rows-function.js';
 import { createRightsFunctions } from './rights-functions.js';
 
 /** HMAC's key combined with one of its two pads, or taken out of it again. */
@@ -18,6 +19,9 @@ async function createTables(tx: SqlTransaction): Promise<void> {
     create table ${adm('access_grant')} (
       id integer generated always as identity primary key,
       role text not null,
+      -- The database role of that name, and the OID that this table had then.
+      role_oid oid,
+      bound_in oid,
       target text not null,
       terms jsonb not null,
       granted_at timestamptz(3) not null default clock_timestamp(),
@@ -70,6 +74,7 @@ async function createTables(tx: SqlTransaction): Promise<void> {
   // Views join it, so the planner must know that it has one row.
   await tx.script(sql`analyze ${adm('mask_secret')}`);
   await createRightsFunctions(tx);
+  await createMartRowsFunction(tx);
 }
 
 export const securityFormat: Format = {

@@ -1,0 +1,23 @@
+import { type SqlTransaction, sql, withLiterals } from '@red/core';
+
+/**
+ * Runs the SQL of a mart that is a view, which meets rows that the reader must not see: under the settings of a
+ * refresh instead of the reader's, and with nothing of its errors or notices passed on but the SQLSTATE.
+ */
+export async function createMartRowsFunction(tx: SqlTransaction): Promise<void> {
+  const body = sql`
+    declare
+      mart regclass := (select typrelid from pg_type t join pg_namespace n on n.oid = typnamespace
+                        where t.oid = pg_typeof(sample) and nspname = ${tx.db.schema('apb')});
+    begin
+      return query execute 'table ' || mart;
+    exception when others or assert_failure then
+      raise 'The SQL of the mart % failed. Its owner sees why by querying it.', mart using errcode = sqlstate;
+    end`;
+  await tx.script(sql`
+    create function ${tx.db.name('apb', 'mart_rows')}(sample anyelement) returns setof anyelement
+    language plpgsql stable security definer
+    set search_path = pg_catalog, pg_temp set client_min_messages = error
+    set timezone = 'UTC' set datestyle = 'ISO, YMD' set intervalstyle = postgres set extra_float_digits = 1
+    as ${withLiterals(body)}`);
+}
