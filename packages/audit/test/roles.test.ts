@@ -101,6 +101,7 @@ onServer('an owner who is no superuser', (open) => {
       expect(
         await app.column(`select has_table_privilege('${web}', '${historyTable}', 'select, delete')`),
       ).toEqual(['f']);
+      await app.query(`grant select on ${db.schema('adm')}.run to ${web}`);
       await expect(allowBatches(db, web)).rejects.toMatchObject(refusal('ROLE_TOO_WIDE'));
     } finally {
       await db.close();

@@ -1,3 +1,4 @@
+import { defineTable } from '@red/core';
 import { erase, exportSubject, inventory, liftRestriction, restrict, setRetention } from '@red/gdpr';
 import { fuse, historise } from '@red/historisation';
 import { grant, readAs } from '@red/security-views';
@@ -31,6 +32,19 @@ onEveryAdapter('access', (open) => {
 
     await erase(db, customer, subject);
     expect(JSON.stringify((await exportSubject(db, customer, subject)).tables)).not.toContain('MARK');
+  });
+
+  test('keeps text that looks like a formula as text in the CSV', async () => {
+    const db = await open();
+    const table = defineTable({
+      name: 'person',
+      key: ['id'],
+      columns: { id: 'text', name: 'text', owed: 'numeric' },
+    });
+    await historise(db, table, [{ id: '1', name: '=1+1', owed: '-2.5' }]);
+    const text = await exportSubject(db, table, { id: '1' }, { format: 'csv' });
+    expect(text).toContain(",name,'=1+1\r\n");
+    expect(text).toContain(',owed,-2.5\r\n');
   });
 
   test('hides a restricted subject and its rows from readers until that is lifted', async () => {

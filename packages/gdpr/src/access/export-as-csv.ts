@@ -2,10 +2,14 @@ import type { SubjectExport } from './export-subject.js';
 
 const header = ['table', 'kind', 'record', 'from', 'to', 'known_from', 'known_to', 'column', 'value'];
 
+/** The file goes to a person, who will open it in a spreadsheet. A negative number is harmless. */
+const startsFormula = /^(?!-\d+(?:\.\d+)?$)(?:[\t\r]|\s*[=+@-])/;
+
 /** NULL is an empty field, and empty text a quoted one. */
 function field(value: unknown): string {
   if (value === null || value === undefined) return '';
-  const text = typeof value === 'object' ? JSON.stringify(value) : String(value);
+  const given = typeof value === 'object' ? JSON.stringify(value) : String(value);
+  const text = startsFormula.test(given) ? `'${given}` : given;
   return text === '' || /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 

@@ -1,9 +1,9 @@
-import { compareText, decodeFields, encodeFields, type MemoryTransaction } from '@red/core';
+import { compareText, decodeFields, encodeFields, type MemoryTransaction, put } from '@red/core';
 import { definitionText } from '../../definition/evolve-table.js';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { widenValue } from '../../definition/widening.js';
 import type { Catalog } from '../stores.js';
-import { clear, emptyTable, type MemoryTable, memoryState, put } from './memory-state.js';
+import { clear, emptyTable, type MemoryTable, memoryState } from './memory-state.js';
 
 export function memoryCatalog(tx: MemoryTransaction): Catalog {
   const { tables } = memoryState(tx);

@@ -1,6 +1,6 @@
-import type { MemoryTransaction } from '@red/core';
+import { type MemoryTransaction, put } from '@red/core';
 import type { ControlStore } from '../stores.js';
-import { type MemoryTable, memoryState, put } from './memory-state.js';
+import { type MemoryTable, memoryState } from './memory-state.js';
 
 export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, table: string): ControlStore {
   const lastStamp = async (): Promise<string | undefined> => [...control.values()].at(-1)?.record.stamp;

@@ -1,8 +1,8 @@
-import type { MemoryTransaction } from '@red/core';
+import { type MemoryTransaction, put } from '@red/core';
 import { keysIn, rangesOf } from '../../timeline/footprint.js';
 import type { DisposalStore } from '../lifecycle-stores.js';
 import type { ControlRecord, RejectRecord, StagedRecord } from '../records.js';
-import { clear, type MemoryTable, put, within } from './memory-state.js';
+import { clear, type MemoryTable, within } from './memory-state.js';
 
 export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): DisposalStore {
   const { links, rejects, staged, control, fusions, histories } = table;

@@ -1,4 +1,4 @@
-import type { MemoryTransaction } from '@red/core';
+import { type MemoryTransaction, put } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { keysIn, rangesOf } from '../../timeline/footprint.js';
 import {
@@ -13,7 +13,7 @@ import { revised, rewound, withoutEvidenceOf } from '../../timeline/replay-histo
 import type { HistoryStore, PlacedVersion } from '../stores.js';
 import type { VersionQuery } from '../version-query.js';
 import { filterRows } from './filter-rows.js';
-import { type MemoryTable, put, within } from './memory-state.js';
+import { type MemoryTable, within } from './memory-state.js';
 
 export function memoryHistory(
   tx: MemoryTransaction,

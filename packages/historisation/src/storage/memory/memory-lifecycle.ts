@@ -1,6 +1,6 @@
-import type { MemoryTransaction } from '@red/core';
+import { type MemoryTransaction, put } from '@red/core';
 import type { ErasedKey, Erasure, Lifecycle } from '../lifecycle-stores.js';
-import { memoryState, put, within } from './memory-state.js';
+import { memoryState, within } from './memory-state.js';
 
 export function memoryLifecycle(tx: MemoryTransaction): Lifecycle {
   const { erasures, erasedKeys, retentionRules, horizons } = memoryState(tx);

@@ -1,6 +1,6 @@
-import type { MemoryTransaction } from '@red/core';
+import { type MemoryTransaction, put } from '@red/core';
 import type { StagingStore } from '../stores.js';
-import { type MemoryTable, put, within } from './memory-state.js';
+import { type MemoryTable, within } from './memory-state.js';
 
 export function memoryStaging(tx: MemoryTransaction, { staged, rejects }: MemoryTable): StagingStore {
   return {

@@ -1,4 +1,4 @@
-import type { MemoryTransaction } from '@red/core';
+import { type MemoryTransaction, put } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { Footprint } from '../../timeline/footprint.js';
 import type { KeyHistory, Known } from '../../timeline/key-history.js';
@@ -54,20 +54,6 @@ export function emptyTable(): MemoryTable {
     links: new Map(),
     fusions: new Map(),
   };
-}
-
-/** Sets an entry, or with `undefined` removes it, until the transaction is rolled back. */
-export function put<Key, Value>(
-  tx: MemoryTransaction,
-  map: Map<Key, Value>,
-  key: Key,
-  value: Value | undefined,
-): void {
-  const assign = (next: Value | undefined): unknown =>
-    next === undefined ? map.delete(key) : map.set(key, next);
-  const before = map.get(key);
-  assign(value);
-  tx.onRollback(() => assign(before));
 }
 
 /** An inner map, created on first use. */

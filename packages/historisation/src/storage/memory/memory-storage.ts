@@ -1,4 +1,4 @@
-import { type MemoryTransaction, millisecondsOfTimestamp, timestampOfMilliseconds } from '@red/core';
+import { type MemoryTransaction, millisecondsOfTimestamp, put, timestampOfMilliseconds } from '@red/core';
 import { isBelieved, isKnownAt } from '../../timeline/key-history.js';
 import { closedBy, openedBy } from '../../timeline/replay-history.js';
 import type { Clock, FingerprintStore, FusionStore, LinkStore, Storage } from '../stores.js';
@@ -8,7 +8,7 @@ import { memoryDisposal } from './memory-disposal.js';
 import { memoryHistory } from './memory-history.js';
 import { memoryLifecycle } from './memory-lifecycle.js';
 import { memoryStaging } from './memory-staging.js';
-import { clear, type MemoryTable, memoryState, put } from './memory-state.js';
+import { clear, type MemoryTable, memoryState } from './memory-state.js';
 
 export function memoryStorage(tx: MemoryTransaction): Storage {
   return {

@@ -1,5 +1,4 @@
-import { encodeFields, type MemoryTransaction } from '@red/core';
-import { push, put } from '../../undoable.js';
+import { encodeFields, type MemoryTransaction, push, put } from '@red/core';
 import type { CodeChange } from '../code-change.js';
 import type { CodeStore, Sighting, UnmatchedValue } from '../code-store.js';
 import { contextKey } from '../context.js';

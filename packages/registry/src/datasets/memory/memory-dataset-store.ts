@@ -1,6 +1,5 @@
-import type { MemoryTransaction } from '@red/core';
+import { type MemoryTransaction, put } from '@red/core';
 import { runState } from '../../runs/memory/run-state.js';
-import { put } from '../../undoable.js';
 import type { DatasetStore } from '../dataset-store.js';
 
 export function memoryDatasetStore(tx: MemoryTransaction): DatasetStore {

@@ -1,5 +1,4 @@
-import type { MemoryTransaction } from '@red/core';
-import { push, put } from '../../undoable.js';
+import { type MemoryTransaction, push, put } from '@red/core';
 import type { NewLogEntry } from '../log-entry.js';
 import { overtaken } from '../overtaken.js';
 import { type RunHandle, type RunInfo, stands } from '../run.js';

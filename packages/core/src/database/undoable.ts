@@ -1,4 +1,4 @@
-import type { MemoryTransaction } from '@red/core';
+import type { MemoryTransaction } from './database.js';
 
 /** Sets an entry, or deletes it for `undefined`, and puts the old one back if the transaction fails. */
 export function put<Key, Value>(
@@ -14,6 +14,7 @@ export function put<Key, Value>(
   write(value);
 }
 
+/** Appends an item, and takes it off again if the transaction fails. */
 export function push<Item>(tx: MemoryTransaction, list: Item[], item: Item): void {
   tx.onRollback(() => list.pop());
   list.push(item);
