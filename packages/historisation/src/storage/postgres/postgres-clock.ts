@@ -23,6 +23,16 @@ export function postgresClock(tx: SqlTransaction): Clock {
     return Number(row?.now);
   }
 
+  /**
+   * The present millisecond, once it is over: a run that announces itself later must get a later one. This asks
+   * again instead of calling pg_sleep, which on embedded can wait for ever.
+   */
+  async function pastMillisecond(): Promise<number> {
+    const time = await now(raw('select'));
+    for (let asked = 0; asked < 200; asked++) if ((await now(raw('select'))) > time) return time;
+    return time - 1;
+  }
+
   return {
     async stamp(tables, floor) {
       const time = await now(sql`
@@ -32,9 +42,7 @@ export function postgresClock(tx: SqlTransaction): Clock {
     },
 
     async settled(table) {
-      const time = await now(raw('select'));
-      // A run that announces itself after the look at the locks must get a later millisecond.
-      tx.query(sql`select pg_sleep(0.001) where ${milliseconds} <= ${time}`);
+      const time = await pastMillisecond();
       const [row] = await tx.query(sql`
         select least(${time}::bigint, min(key & ((1::bigint << 44) - 1)) - 1) as settled
         from (select (classid::bigint << 32) | objid::bigint as key from pg_locks
