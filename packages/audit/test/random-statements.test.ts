@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { readAt, rowHistory, trackTable, undoBatch, withBatch } from '@red/audit';
-import { raw } from '@red/core';
+import { pastInstant, raw, withLiterals } from '@red/core';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onSqlAdapters, serverUrl } from '../../../test/support/adapters.js';
@@ -47,7 +47,7 @@ const transactions = fc.record({
 });
 
 const commitPoint = `
-  select json_build_object('at', clock_timestamp(), 'wait', pg_sleep(0.002)::text, 'rows', array(
+  select json_build_object('at', ${withLiterals(pastInstant)}, 'rows', array(
     select json_build_object('id', id, 'item', item, 'doc', doc) from app.orders order by id))`;
 
 function sendByPsql(app, sequence) {

@@ -64,6 +64,7 @@ export {
   sightsOf,
 } from './secured/secured-shape.js';
 export type { Extract, IncrementalSource, ObjectSource, RecordBatch, Source, TextSource } from './source.js';
+export { pastInstant } from './sql/clock.js';
 export { withoutDefaultPrivileges } from './sql/default-privileges.js';
 export { describeQuery, type QueryColumn } from './sql/describe-query.js';
 export {

@@ -2,6 +2,7 @@ import {
   checkInput,
   codecs,
   type Database,
+  pastInstant,
   RedError,
   type SqlTransaction,
   sql,
@@ -85,7 +86,7 @@ async function refuseUncovered(
 export async function currentInstant(db: Database): Promise<string> {
   // The embedded engine's clock counts whole milliseconds.
   const [clock] = await (await openAudit(db)).transaction((tx) =>
-    tx.query(sql`select clock_timestamp() as instant, pg_sleep(0.002)`),
+    tx.query(sql`select ${pastInstant} as instant`),
   );
   return timestampToIso(clock?.instant as string);
 }

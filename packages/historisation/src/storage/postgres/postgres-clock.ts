@@ -2,6 +2,7 @@ import {
   type Fragment,
   lockKey,
   millisecondsOfTimestamp,
+  pastInstant,
   raw,
   type SqlTransaction,
   sql,
@@ -13,36 +14,30 @@ import type { Clock } from '../stores.js';
 // announces the time through a shared advisory lock, which everybody sees in pg_locks and which ends with the
 // transaction. The lock's upper 19 bits name the table or the warehouse, and its lower 44 hold the milliseconds.
 
-const milliseconds = raw('floor(extract(epoch from clock_timestamp()) * 1000)::bigint');
+function millisecondsOf(instant: Fragment): Fragment {
+  return sql`floor(extract(epoch from ${instant}) * 1000)::bigint`;
+}
+
+const milliseconds = millisecondsOf(raw('clock_timestamp()'));
 
 export function postgresClock(tx: SqlTransaction): Clock {
   const tagOf = (table?: string): bigint => BigInt.asUintN(19, lockKey(tx.db, `stamps/${table ?? ''}`));
 
-  async function now(after: Fragment): Promise<number> {
-    const [row] = await tx.query(sql`select ${milliseconds} as now from (${after} offset 0) done`);
-    return Number(row?.now);
-  }
-
-  /**
-   * The present millisecond, once it is over: a run that announces itself later must get a later one. This asks
-   * again instead of calling pg_sleep, which on embedded can wait for ever.
-   */
-  async function pastMillisecond(): Promise<number> {
-    const time = await now(raw('select'));
-    for (let asked = 0; asked < 200; asked++) if ((await now(raw('select'))) > time) return time;
-    return time - 1;
-  }
-
   return {
     async stamp(tables, floor) {
-      const time = await now(sql`
-        select count(pg_advisory_xact_lock_shared((tag << 44) + ${milliseconds}))
-        from unnest(${[tagOf(), ...tables.map(tagOf)]}::bigint[]) tag`);
+      const [clock] = await tx.query(sql`
+        select ${milliseconds} as now
+        from (select count(pg_advisory_xact_lock_shared((tag << 44) + ${milliseconds}))
+              from unnest(${[tagOf(), ...tables.map(tagOf)]}::bigint[]) tag offset 0) announced
+        where count > 0`);
+      const time = Number(clock?.now);
       return timestampOfMilliseconds(Math.max(time, floor ? millisecondsOfTimestamp(floor) + 1 : 0));
     },
 
     async settled(table) {
-      const time = await pastMillisecond();
+      // A run that announces itself after the look at the locks must get a later millisecond.
+      const [clock] = await tx.query(sql`select ${millisecondsOf(pastInstant)} as now`);
+      const time = Number(clock?.now);
       const [row] = await tx.query(sql`
         select least(${time}::bigint, min(key & ((1::bigint << 44) - 1)) - 1) as settled
         from (select (classid::bigint << 32) | objid::bigint as key from pg_locks
