@@ -1,5 +1,5 @@
 import { deepStrictEqual } from 'node:assert';
-import { connect, raw, sql } from '@red/core';
+import { connect, raw, type SqlDatabase, sql } from '@red/core';
 import { erase } from '@red/gdpr';
 import { customer, loadDay } from '../erasure/shop.js';
 import { type BenchContext, type Comparison, median, seconds } from '../suite.js';
@@ -13,52 +13,67 @@ interface Times {
 
 const manySubjects = 1000;
 
-async function measure({ url, folder, rounds }: BenchContext, keys: number): Promise<Times> {
-  const db = await connect(url, { prefix: `k${keys}` });
-  try {
-    for (const day of [1, 2]) await loadDay(db, folder, keys, day);
-    // As autovacuum leaves them, so that there are statistics to check.
-    const tables = await db.query(sql`
-      select format('%I.%I', schemaname, tablename) as name from pg_tables where starts_with(schemaname, ${`k${keys}_`})`);
-    await db.query(raw(`vacuum analyze ${tables.map(({ name }) => name).join(', ')}`));
+/** Loads a warehouse, and gives the function that times an erasure of so many further subjects in it. */
+async function prepare(
+  db: SqlDatabase,
+  folder: string,
+  keys: number,
+): Promise<(count: number, preview?: boolean) => Promise<number>> {
+  for (const day of [1, 2]) await loadDay(db, folder, keys, day);
+  // As autovacuum leaves them, so that there are statistics to check.
+  const tables = await db.query(sql`
+    select format('%I.%I', schemaname, tablename) as name from pg_tables where starts_with(schemaname, ${`k${keys}_`})`);
+  await db.query(raw(`vacuum analyze ${tables.map(({ name }) => name).join(', ')}`));
 
-    let drawn = 0;
+  let drawn = 0;
+  return async (count, preview = false) => {
     // Distinct, and spread over the whole table.
-    const subjects = (count: number): { id: string }[] =>
-      Array.from({ length: count }, () => ({ id: `C${(++drawn * 618_041) % keys}` }));
-    async function time(count: number, preview: boolean = false): Promise<number> {
-      const asked = subjects(count);
-      const took = await seconds(() => erase(db, customer, asked, { preview }));
-      const ids = asked.map(({ id }) => id);
-      const left = await db.query(sql`
-        select from ${db.name('psa', 'customer')} where id = any(${ids}::text[])
-        union select from ${db.name('psa', 'invoice')} where customer_id = any(${ids}::text[])
-        union select from ${db.name('psa', 'visit')} where customer_id = any(${ids}::text[])`);
-      deepStrictEqual(left.length, preview ? 1 : 0);
-      return took;
-    }
-    async function typical(count: number, times: number): Promise<number> {
-      const all: number[] = [];
-      while (all.length < times) all.push(await time(count));
-      return median(all);
-    }
+    const ids = Array.from({ length: count }, () => `C${(++drawn * 618_041) % keys}`);
+    const took = await seconds(() =>
+      erase(
+        db,
+        customer,
+        ids.map((id) => ({ id })),
+        { preview },
+      ),
+    );
+    const left = await db.query(sql`
+      select from ${db.name('psa', 'customer')} where id = any(${ids}::text[])
+      union select from ${db.name('psa', 'invoice')} where customer_id = any(${ids}::text[])
+      union select from ${db.name('psa', 'visit')} where customer_id = any(${ids}::text[])`);
+    deepStrictEqual(left.length, preview ? 1 : 0);
+    return took;
+  };
+}
 
-    // Installs the package's objects, and compiles its code.
-    await time(1, true);
-    return {
-      first: await time(1),
-      one: await typical(1, 3 * rounds),
-      many: await typical(manySubjects, rounds),
-    };
+/** The sizes take turns, so that neither pays alone for cold code or a busy moment. */
+async function measure({ url, folder, rounds }: BenchContext, sizes: readonly number[]): Promise<Times[]> {
+  const dbs = await Promise.all(sizes.map((keys) => connect(url, { prefix: `k${keys}` })));
+  try {
+    const timers: Awaited<ReturnType<typeof prepare>>[] = [];
+    for (const [index, db] of dbs.entries()) timers.push(await prepare(db, folder, sizes[index] as number));
+    async function typical(count: number, times: number, preview: boolean = false): Promise<number[]> {
+      const all = timers.map((): number[] => []);
+      for (let round = 0; round < times; round++)
+        for (const [index, time] of timers.entries()) all[index]?.push(await time(count, preview));
+      return all.map(median);
+    }
+    // Previews install the package's objects, and warm its code.
+    await typical(1, 5, true);
+    const [first, one, many] = [
+      await typical(1, 1),
+      await typical(1, 3 * rounds),
+      await typical(manySubjects, rounds),
+    ];
+    return sizes.map((_, index) => ({ first: first[index], one: one[index], many: many[index] }) as Times);
   } finally {
-    await db.close();
+    for (const db of dbs) await db.close();
   }
 }
 
 export default async function erasureSuite(context: BenchContext): Promise<Comparison[]> {
   const [few, keys] = [Math.ceil(context.rows / 10), context.rows];
-  const small = await measure(context, few);
-  const large = await measure(context, keys);
+  const [small, large] = (await measure(context, [few, keys])) as [Times, Times];
   const count = (number: number): string => number.toLocaleString('en');
   const bySize = (work: string, time: keyof Times): Comparison => ({
     work: `${work} from three linked tables of ${count(keys)} keys`,

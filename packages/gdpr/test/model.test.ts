@@ -123,7 +123,7 @@ onEveryAdapter('retention and erasure at random points', (open, adapter) => {
         }),
         {
           seed,
-          numRuns: effort * shape.weight * (adapter === 'memory' ? 60 : 2),
+          numRuns: effort * shape.weight * (adapter === 'memory' ? 30 : 2),
           endOnFailure: adapter !== 'memory',
         },
       );

@@ -1,10 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
 import { currentInstant, readAt, trackTable, undoBatch, withBatch } from '@red/audit';
-import { defineTable, raw, sql } from '@red/core';
+import { defineTable, raw, sql, transact } from '@red/core';
 import { applyRetention, erase, setRetention } from '@red/gdpr';
 import { historise, read, rejects, reverse, verify, versions } from '@red/historisation';
+import { storageOf } from '@red/historisation/lifecycle';
 import { runLog } from '@red/registry';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { onEveryAdapter, onSqlAdapters, uniquePrefix } from '../../../test/support/adapters.js';
 import { customer, expectForgotten, loadDay, order, subject } from './shop.js';
 
@@ -134,8 +135,15 @@ onEveryAdapter('retention', (open) => {
     expect((await applyRetention(db)).holdsEnded).toEqual([]);
     expect(await versions(db, order, { id: 'O1' }, { knownAt: 'ever' })).toHaveLength(3);
 
-    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 3 * 86_400_000, shouldAdvanceTime: true });
-    onTestFinished(() => vi.useRealTimers());
+    // The hold's day comes. A fake clock would stop the embedded engine, which waits on it.
+    await transact(db, async (tx) => {
+      const { ledger } = storageOf(tx);
+      const [erasure] = await ledger.erasures();
+      ledger.save({
+        ...erasure,
+        rules: { ...erasure.rules, order: { action: 'anonymise', holdUntil: ago(0) } },
+      });
+    });
     expect((await applyRetention(db)).holdsEnded).toEqual([id]);
     await expectForgotten(db);
   });
