@@ -113,7 +113,7 @@ onSqlAdapters('random statements', (open, adapter) => {
           const instants = changes.map(({ at }) => Date.parse(at));
           expect(instants).toEqual(instants.toSorted((left, right) => left - right));
           for (const { at, rows } of points) {
-            const next = changes.find((change) => Date.parse(change.at) > Date.parse(at) + 1);
+            const next = changes.find((change) => Date.parse(change.at) > Date.parse(at));
             const made = changes.findLast((change) => Date.parse(change.at) <= Date.parse(at));
             const state = made ? made.after : next?.before;
             if (next || made) expect(declared(state)).toEqual(rows.find((row) => row.id === key));

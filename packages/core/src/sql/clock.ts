@@ -1,8 +1,8 @@
 import { type Fragment, raw } from './fragment.js';
 
 /**
- * An expression that gives the database's clock, but only once that has moved on to a later millisecond. It spins,
- * since pg_sleep can wait for ever on embedded, and gives up on a clock that a test has stopped.
+ * An expression that gives the database's clock, but only once that has moved on to a later millisecond. It spins a
+ * bounded number of times: under a test's stopped clock, pg_sleep would hang an embedded database for ever.
  */
 export const pastInstant: Fragment = raw(`(
   with recursive waiting (instant, turn) as (
