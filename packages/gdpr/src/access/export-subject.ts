@@ -8,7 +8,15 @@ import {
   type Transaction,
   transact,
 } from '@red/core';
-import { checkTable, followSubjects, keyDomainOf } from '@red/historisation/lifecycle';
+import type { StoredTable } from '@red/historisation';
+import {
+  checkTable,
+  followSubjects,
+  isOwned,
+  keyDomainOf,
+  parentageOf,
+  RowLayout,
+} from '@red/historisation/lifecycle';
 import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
@@ -62,16 +70,40 @@ export async function exportSubject(
   return format === 'csv' ? exportAsCsv(found) : found;
 }
 
+/** Notes which of these keys are wholly the subject's, and gives those that are new. */
+async function addOwned(
+  tx: Transaction,
+  table: StoredTable,
+  keys: readonly number[],
+  owned: ReadonlyMap<string, Set<number>>,
+): Promise<number[]> {
+  const known = owned.get(table.name) as Set<number>;
+  const references = table.references.filter((reference) => owned.has(reference.table));
+  const parents = new Map(references.map((reference) => [reference.name, owned.get(reference.table)]));
+  const open = keys.filter((bsk) => !known.has(bsk));
+  const parentage = await parentageOf(tx, new RowLayout(table), references, open);
+  const fresh = open.filter((bsk) =>
+    isOwned(parentage.get(bsk) ?? [], (link) => parents.get(link.reference)?.has(link.parentBsk) ?? false),
+  );
+  for (const bsk of fresh) known.add(bsk);
+  return fresh;
+}
+
 async function collect(tx: Transaction, table: Table, key: object): Promise<SubjectExport> {
   const tables = await storedReach(tx, table.name);
   const [root] = tables;
   const given = encodeSubjects(table, root, [key]);
   const rules = await settingsOf(tx).rules();
   const follows = (name: string): boolean => name === root.name || rules.get(name)?.action !== 'detach';
-  const keys = await followSubjects(tx, tables, await knownSubjects(tx, root, given), follows);
+  const subjects = await knownSubjects(tx, root, given);
+  const owned = new Map(tables.map(({ name }) => [name, new Set(name === root.name ? subjects : [])]));
+  const keys = await followSubjects(tx, tables, subjects, follows, (child, found) =>
+    addOwned(tx, child, found, owned),
+  );
 
   const names = new Map<string, string[]>();
-  for (const [name, bsks] of keys) {
+  for (const name of keys.keys()) {
+    const bsks = owned.get(name) ?? [];
     const all = [...(await keyNames(tx, keyDomainOf(name)).of([...bsks])).values()].flat();
     names.set(name, [
       ...new Set([...(name === root.name ? given : []), ...all.filter((each) => !isErasedName(each))]),
@@ -79,7 +111,10 @@ async function collect(tx: Transaction, table: Table, key: object): Promise<Subj
   }
   const exported = new Map<string, TableExport>();
   for (const each of tables.filter(({ name }) => follows(name)))
-    exported.set(each.name, await exportTable(tx, each, each === root, keys, names));
+    exported.set(
+      each.name,
+      await exportTable(tx, each, each === root, [...(keys.get(each.name) ?? [])], owned, names),
+    );
 
   const own = (names.get(root.name) ?? []).map(decodeFields);
   const tracked = new Map<string, SubjectExport['tracked'][string]>();

@@ -39,7 +39,8 @@ export async function exportTable(
   tx: Transaction,
   table: StoredTable,
   isRoot: boolean,
-  keys: ReadonlyMap<string, ReadonlySet<number>>,
+  bsks: readonly number[],
+  owned: ReadonlyMap<string, ReadonlySet<number>>,
   names: ReadonlyMap<string, readonly string[]>,
 ): Promise<TableExport> {
   const [layout, shape, stores] = [
@@ -47,7 +48,7 @@ export async function exportTable(
     new RowShape(table, table),
     storageOf(tx).table(table),
   ];
-  const bsks = [...(keys.get(table.name) ?? [])];
+  const isOwned = (bsk: number): boolean => owned.get(table.name)?.has(bsk) ?? false;
   const stored = [];
   for (const domain of storedDomains(layout)) {
     for (const [bsk, { versions, evidence }] of await readHistories(layout, stores, domain, bsks)) {
@@ -58,7 +59,7 @@ export async function exportTable(
   }
 
   const own = new Set(isRoot ? stored : []);
-  const references = isRoot ? [] : table.references.filter((reference) => keys.has(reference.table));
+  const references = isRoot ? [] : table.references.filter((reference) => owned.has(reference.table));
   for (const reference of references) {
     const parentKeyOf = parentKeyReader(layout, reference);
     const parents = await lookupEncodedKeys(
@@ -67,10 +68,15 @@ export async function exportTable(
       stored.map(({ row }) => parentKeyOf(row.split('\t')) ?? '\\N'),
     );
     for (const [index, item] of stored.entries())
-      if (keys.get(reference.table)?.has(parents[index] ?? 0)) own.add(item);
+      if (owned.get(reference.table)?.has(parents[index] ?? 0)) own.add(item);
   }
+  // A row that names no parent is the owner's of its key.
+  const readers = references.map((reference) => parentKeyReader(layout, reference));
+  for (const item of stored)
+    if (isOwned(item.bsk) && readers.every((parentKeyOf) => parentKeyOf(item.row.split('\t')) === undefined))
+      own.add(item);
   const shared = new Set(stored.filter((item) => !own.has(item)).map(({ bsk }) => bsk));
-  const whole = bsks.filter((bsk) => !shared.has(bsk));
+  const whole = bsks.filter((bsk) => isOwned(bsk) && !shared.has(bsk));
 
   const dated = (part: 'versions' | 'statements'): Dated[] =>
     [...own]

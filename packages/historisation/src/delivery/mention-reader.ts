@@ -11,12 +11,18 @@ const widestShift = 32;
 export class MentionReader {
   readonly #layout: RowLayout;
   readonly #readers: readonly (ColumnReader | undefined)[];
+  /** How many fields at the start of a record are parts of its key. Nothing before them can make them slip. */
+  readonly #anchored: number;
 
-  /** `places` has each stored column's position among the fields. */
-  constructor(layout: RowLayout, places: readonly number[], spelling: Spelling) {
+  /** `places` has each stored column's position among the fields. A transform may have `reordered` them. */
+  constructor(layout: RowLayout, places: readonly number[], spelling: Spelling, reordered: boolean) {
     const { columns, key, references } = layout.table;
     const wanted = new Set([...key, ...references.flatMap((reference) => reference.columns)]);
     this.#layout = layout;
+    const keyPlaces = layout.keyPositions.map((position) => places[position]);
+    let anchored = 0;
+    while (!reordered && keyPlaces.includes(anchored)) anchored++;
+    this.#anchored = anchored;
     this.#readers = columns.map((column, position) => {
       const role = { inKey: false, place: places[position] ?? -1, expected: false };
       const unchecked = { ...column, check: undefined, codes: undefined };
@@ -33,6 +39,7 @@ export class MentionReader {
   rows(fields: readonly unknown[], surplus: number): string[][] {
     return Array.from({ length: Math.min(Math.abs(surplus), widestShift) + 1 }, (_, shift) => {
       const shifted = surplus > 0 ? fields.slice(shift) : [...new Array(shift), ...fields];
+      shifted.splice(0, this.#anchored, ...fields.slice(0, this.#anchored));
       return this.#readers.map((reader) => {
         const value = reader?.read(shifted, false);
         return typeof value === 'string' ? value : nullField;

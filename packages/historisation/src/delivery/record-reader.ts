@@ -62,7 +62,7 @@ export class RecordReader {
       };
       return new ColumnReader(column, role, this.#spelling, translate);
     });
-    this.#mentions = new MentionReader(layout, columns, this.#spelling);
+    this.#mentions = new MentionReader(layout, columns, this.#spelling, plan.transform !== undefined);
     this.#absent = table.columns.filter((_, i) => expected[i] && columns[i] === -1).map(({ name }) => name);
     this.#values = table.columns.map(() => nullField);
   }

@@ -76,9 +76,8 @@ export async function eraseHistory(
       tx,
       layout,
       stores: storageOf(tx).table(table),
-      screen: new ErasureScreen(tx, layout, [undefined, ...links], digestOf),
+      screen: new ErasureScreen(tx, layout, [undefined, ...links], definitions, digestOf),
       eraser: () => (eraser ??= openKeyEraser(tx, keyDomainOf(table.name))),
-      hasChildren: tables.some(({ references }) => references.some((to) => to.table === table.name)),
       counts: { deleted: 0, anonymised: 0, held: 0, statements: 0, rejects: 0, staged: 0 },
       rewritten: new Set(),
       removedRows: [],
@@ -102,6 +101,12 @@ export async function eraseHistory(
     root.visit.mentions.push(...names.map((name) => mentionOf(root.name, name)));
   }
   await spread(root, subjects);
+  // Anonymised rows have no link to their subject any more.
+  const dependants = await storageOf(tx).ledger.dependantsOf(
+    root.name,
+    subjects.map(({ bsk }) => bsk),
+  );
+  for (const { table, bsk } of dependants) parts.find(({ name }) => name === table)?.visit.keys.add(bsk);
 
   let unvisited = everything ? parts : [];
   for (;;) {
@@ -137,10 +142,10 @@ export async function eraseHistory(
   }
 
   for (const { work, exposed } of parts) {
-    if (work.rewritten.size === 0) continue;
+    if (work.rewritten.size + exposed.size === 0) continue;
     await relinkKeys(work.layout, work.stores, writers, [...work.rewritten]);
     work.stores.disposal.forgetTraces([...exposed]);
-    await work.stores.disposal.cleanStatistics(work.removedRows);
+    if (work.rewritten.size > 0) await work.stores.disposal.cleanStatistics(work.removedRows);
   }
   await writers.finish();
   if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan to default`);
@@ -148,7 +153,9 @@ export async function eraseHistory(
   return parts.map(({ name, work, exposed }) => {
     const { relation } = keyNames(tx, keyDomainOf(name));
     const relations =
-      relation && exposed.size + work.counts.rejects > 0 ? [...work.stores.disposal.relations, relation] : [];
+      relation && exposed.size + work.rewritten.size + work.counts.rejects > 0
+        ? [...work.stores.disposal.relations, relation]
+        : [];
     return {
       table: name,
       counts: work.counts,

@@ -5,15 +5,15 @@ import { groupBy } from '../batches.js';
 import type { RowLayout } from '../definition/row-layout.js';
 import { keyDomainOf } from '../definition/stored-table.js';
 import { readHistories, storedDomains } from '../repair/rewrite-histories.js';
-import type { ErasedKey } from '../storage/lifecycle-stores.js';
 import type { RejectRecord } from '../storage/records.js';
-import { storageOf } from '../storage/storage-of.js';
 import type { TableStores } from '../storage/stores.js';
 import { absence, type KeyHistory } from '../timeline/key-history.js';
 import { mergeNeighbours } from '../timeline/merge-neighbours.js';
+import { detachReject } from './detach-reject.js';
+import { enterStoredDependants } from './enter-dependants.js';
 import type { ErasureScreen } from './erasure-screen.js';
-import { blankPersonal, type Hit, isHeld, type Scrubbed } from './scrub-row.js';
-import { fieldsOfKey } from './subject-links.js';
+import { blankPersonal, type Hit, isHeld, isSubject, type Scrubbed } from './scrub-row.js';
+import { fieldsOfKey, mentionOf } from './subject-links.js';
 
 export interface ErasureCounts {
   /** Versions. */
@@ -40,7 +40,6 @@ export interface TableErasure {
   readonly stores: TableStores;
   readonly screen: ErasureScreen;
   readonly eraser: () => Promise<KeyEraser>;
-  readonly hasChildren: boolean;
   readonly counts: ErasureCounts;
   readonly rewritten: Set<number>;
   readonly removedRows: string[];
@@ -58,6 +57,8 @@ export async function eraseKeys(
   const { tx, layout, stores, screen, counts } = work;
   const table = layout.table.name;
   const names = await keyNames(tx, keyDomainOf(table)).of(keys);
+  const linked = await enterStoredDependants(work, names);
+  for (const bsk of linked) work.rewritten.add(bsk);
   const stored = new Map<string, Map<number, KeyHistory>>();
   for (const domain of storedDomains(layout))
     stored.set(domain, await readHistories(layout, stores, domain, keys));
@@ -73,8 +74,10 @@ export async function eraseKeys(
   const split = rows.map((row) => row.split('\t'));
   const scrubbed = new Map<string, Scrubbed>();
   const held = new Set<string>();
+  const holdingSubject = new Set<string>();
   for (const [index, hits] of (await screen.hits(split)).entries()) {
     const result = screen.scrub(split[index] as string[], hits);
+    if (hits.some(({ link, erased }) => link || isSubject(erased))) holdingSubject.add(rows[index] as string);
     if (result) scrubbed.set(rows[index] as string, result);
     else if (hits.some((hit) => isHeld(table, hit))) held.add(rows[index] as string);
   }
@@ -93,20 +96,38 @@ export async function eraseKeys(
   const mentioned = await screen.forbidden(rejects.flatMap(({ mentions }) => mentions));
   const hitOf = ({ mentions }: RejectRecord): Hit[] => mentions.flatMap((name) => mentioned.get(name) ?? []);
   const rejectsOfKey = groupBy(rejects, ({ bsk }) => bsk);
-  const removed = (rejectsOfKey.get(undefined) ?? []).filter((reject) => hitOf(reject).length > 0);
+  const removed: RejectRecord[] = [];
   const exposed: ExposedKey[] = [];
-  const dependants: ErasedKey[] = [];
+  const detached: RejectRecord[] = [];
   const renames = new Map<number, string[]>();
+
+  /** Takes the subject's key from those that are other people's, and gives the rest. */
+  const detach = (found: readonly RejectRecord[]): RejectRecord[] =>
+    found.filter((reject) => {
+      const left = detachReject(layout.table, reject, mentioned);
+      if (left) detached.push(left);
+      return !left;
+    });
+  for (const reject of detach(rejectsOfKey.get(undefined) ?? []))
+    if (hitOf(reject).length > 0) removed.push(reject);
 
   for (const bsk of keys) {
     const [own, present = []] = [rowsOfKey(bsk), names.get(bsk)];
-    const ownRejects = rejectsOfKey.get(bsk) ?? [];
     const byKey = keyRow(bsk).flatMap((row) => scrubbed.get(row) ?? [])[0];
     const byRow = own.flatMap((row) => scrubbed.get(row) ?? [])[0] ?? byKey;
-    // A reject that names another parent is that one's.
-    const going = ownRejects.filter(
-      (reject) => byKey || hitOf(reject).length > 0 || (byRow && reject.mentions.length === 0),
-    );
+    const inKey = byKey && keyRow(bsk).some((row) => holdingSubject.has(row));
+    const ownRejects = rejectsOfKey.get(bsk) ?? [];
+    // A reject that names another parent is that one's. What a ragged one seems to name may be any of its fields.
+    const isTheirs = ({ code, mentions }: RejectRecord): boolean =>
+      byRow !== undefined &&
+      byRow.action !== 'detach' &&
+      ((byKey && code === 'FIELD_COUNT') ||
+        !screen
+          .owningReferences(byRow.erased)
+          .some((parent) => mentions.some((mention) => mention.startsWith(mentionOf(parent.table, '')))));
+    const going = inKey
+      ? ownRejects
+      : detach(ownRejects).filter((reject) => hitOf(reject).length > 0 || isTheirs(reject));
     for (const reject of going) removed.push(reject);
     if (!byRow && going.length === 0) continue;
 
@@ -121,19 +142,20 @@ export async function eraseKeys(
     );
     const wanted = [...new Set([name as string, ...kept.map((fields) => layout.keyOf(fields))])];
     const erased = byRow?.erased ?? (hit as Hit).erased;
-    const isOwn = erased.table === table && erased.bsk === bsk;
+    const isOwn = isSubject(erased) && erased.table === table && erased.bsk === bsk;
     const renamed = !isOwn && (name !== present[0] || wanted.some((each) => !present.includes(each)));
     if (renamed) renames.set(bsk, wanted);
     exposed.push({ bsk, names: present, renamed });
-
-    const wholly = byRow && byRow.action !== 'detach' && own.every((row) => scrubbed.has(row));
-    if (wholly && table !== erased.erasure.table && (renamed || work.hasChildren))
-      dependants.push({ ...erased, table, bsk, pseudonym: renamed ? name : undefined });
   }
 
   if (renames.size > 0) await (await work.eraser()).rename(renames);
-  storageOf(tx).ledger.add(dependants, 'keep');
-  if (exposed.length > 0) counts.staged += await stores.disposal.unstageKeys(exposed.map(({ bsk }) => bsk));
+  const unstaged = [...new Set([...exposed.map(({ bsk }) => bsk), ...linked])];
+  if (unstaged.length > 0) counts.staged += await stores.disposal.unstageKeys(unstaged);
+  if (detached.length > 0) {
+    counts.rejects += detached.length;
+    stores.disposal.removeRejects(detached, 'to be replaced');
+    stores.staging.reject(detached);
+  }
   await removeRejects(work, removed);
   return exposed;
 }

@@ -1,4 +1,4 @@
-import { decodeField, nullField, type Table, type Transaction } from '@red/core';
+import { decodeField, nullField, type Reference, type Table, type Transaction } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import {
   keyedDigest,
@@ -9,10 +9,12 @@ import {
 import { groupBy } from '../batches.js';
 import type { RowLayout } from '../definition/row-layout.js';
 import { keyDomainOf } from '../definition/stored-table.js';
+import { parentKeyReader } from '../references/link-rows.js';
 import type { ErasedKey } from '../storage/lifecycle-stores.js';
+import type { Link } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
-import { actionOf, type Hit, isHeld, type Scrubbed, scrubRow } from './scrub-row.js';
-import { type SubjectLink, subjectLinks } from './subject-links.js';
+import { actionOf, type Hit, isHeld, isSubject, type Scrubbed, scrubRow } from './scrub-row.js';
+import { type SubjectLink, subjectLinks, tablesReached } from './subject-links.js';
 
 /** For each of these encoded keys that is in the ledger, its line there. */
 export async function findErased(
@@ -47,17 +49,26 @@ export class ErasureScreen {
   readonly #layout: RowLayout;
   /** `undefined` stands for the table's own key. */
   readonly #links: readonly (SubjectLink | undefined)[];
+  readonly #tables: readonly Table[];
+  readonly #owning = new Map<string, Reference[]>();
+  /** Those through which a row can be an erased subject's. */
+  readonly references: readonly Reference[];
   readonly digestOf: (text: string) => string;
 
   constructor(
     tx: Transaction,
     layout: RowLayout,
     links: readonly (SubjectLink | undefined)[],
+    tables: readonly Table[],
     digestOf: (text: string) => string,
   ) {
     this.#tx = tx;
     this.#layout = layout;
     this.#links = links;
+    this.#tables = tables;
+    this.references = layout.table.references.filter(({ name }) =>
+      links.some((link) => link?.reference === name),
+    );
     this.digestOf = digestOf;
   }
 
@@ -70,12 +81,26 @@ export class ErasureScreen {
     if (erasedTables.length === 0) return undefined;
     const { table } = layout;
     const tables: Table[] = table.references.length > 0 ? await storageOf(tx).catalog.definitions() : [];
+    // Loads enter keys too, so any table below an erased one may get its first at any time.
+    const below = erasedTables.flatMap((name) => tablesReached(name, tables)).map(({ name }) => name);
     const links = [undefined, ...subjectLinks(table, tables)].filter((link) =>
-      erasedTables.includes(link?.table ?? table.name),
+      [...erasedTables, ...below].includes(link?.table ?? table.name),
     );
-    return links.length > 0 ? new ErasureScreen(tx, layout, links, await digester(tx)) : undefined;
+    return links.length > 0 ? new ErasureScreen(tx, layout, links, tables, await digester(tx)) : undefined;
   }
 
+  /** The references that lead to the subjects of this key's erasure. */
+  owningReferences({ erasure }: ErasedKey): Reference[] {
+    let owning = this.#owning.get(erasure.table);
+    if (!owning) {
+      const reached = tablesReached(erasure.table, this.#tables).map(({ name }) => name);
+      owning = this.#layout.table.references.filter(({ table }) => reached.includes(table));
+      this.#owning.set(erasure.table, owning);
+    }
+    return owning;
+  }
+
+  /** A row under a key that was a subject's is the subject's too, unless it names only parents that are not erased. */
   async hits(rows: readonly (readonly string[])[]): Promise<Hit[][]> {
     const layout = this.#layout;
     const hits = rows.map((): Hit[] => []);
@@ -93,7 +118,28 @@ export class ErasureScreen {
         if (erased) hits[index]?.push({ erased, link });
       }
     }
-    return hits;
+    return hits.map((found, index) => {
+      const [only] = found;
+      if (!only || found.length > 1 || only.link || isSubject(only.erased)) return found;
+      const namesAnother = this.owningReferences(only.erased).some(
+        (reference) => parentKeyReader(layout, reference)(rows[index] as string[]) !== undefined,
+      );
+      return namesAnother ? [] : found;
+    });
+  }
+
+  /** Gives the function that finds the hit, if any, of one of these links of the hub table. */
+  async linkHits(links: readonly Link[]): Promise<(link: Link) => Hit[]> {
+    const found = new Map<string, Hit[]>();
+    for (const link of this.#links) {
+      if (!link || link.through.length > 0) continue;
+      const parents = links
+        .filter(({ reference }) => reference === link.reference)
+        .map(({ parentBsk }) => parentBsk);
+      for (const erased of await storageOf(this.#tx).ledger.find(link.table, parents))
+        found.set(`${erased.bsk} ${link.reference}`, [{ erased, link }]);
+    }
+    return ({ parentBsk, reference }) => found.get(`${parentBsk} ${reference}`) ?? [];
   }
 
   scrub(fields: readonly string[], hits: readonly Hit[]): Scrubbed | undefined {

@@ -40,7 +40,7 @@ export function actionOf(table: string, { erased, link }: Hit): ErasureRule['act
   const { action } = ruleOf(erased.erasure, table);
   if (!link && isSubject(erased)) return action;
   // Another row of the subjects' table is another person.
-  const onlyKey = !link || table === erased.erasure.table || action === 'detach';
+  const onlyKey = table === erased.erasure.table || action === 'detach';
   return onlyKey ? (erased.pseudonym === undefined ? undefined : 'detach') : action;
 }
 

@@ -13,6 +13,7 @@ export {
 export type { ErasureCounts, ExposedKey } from '../erasure/erase-table.js';
 export { findErased } from '../erasure/erasure-screen.js';
 export { followSubjects } from '../erasure/follow-subjects.js';
+export { isOwned, parentageOf } from '../erasure/key-owners.js';
 export { pseudonymOf } from '../erasure/pseudonyms.js';
 export { isPersonal, isSubject, ruleOf } from '../erasure/scrub-row.js';
 export { mentionOf, tablesReached } from '../erasure/subject-links.js';

@@ -16,7 +16,7 @@ import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './load-transaction.js';
 import { countEnded, endMissingKeys, findMissingKeys } from './missing-keys.js';
 import { RecordLedger } from './record-ledger.js';
-import { type KeptReject, RecordWriter } from './record-writer.js';
+import { type Entry, type KeptReject, RecordWriter } from './record-writer.js';
 import { revisitScatteredKeys } from './revisit-keys.js';
 import { type Scan, scanDelivery } from './scan-delivery.js';
 import { openEntryScreen } from './screen-entries.js';
@@ -46,7 +46,11 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   const { plan, layout, stores, extract } = load;
   refuseEarlyDate(layout, load.state.horizon, plan.date, 'Nothing can be loaded for');
   const codes = await openCodeTranslation(tx, layout.table, plan.domain);
-  const scan = await prepareScan(tx, load, codes);
+  let concernsErased = false;
+  const scan = await prepareScan(tx, load, codes, ({ text, problem }) => {
+    concernsErased = true;
+    if (problem) codes.discard(extract.fields(text));
+  });
 
   const recognised = await scanDelivery(scan);
   codes.stopCounting();
@@ -91,7 +95,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
     cursor: await load.resumed?.advance(stores),
     forced: reasons.join(', and ') || undefined,
     author: plan.labels.user,
-    reason: plan.fixed?.reason,
+    reason: concernsErased ? undefined : plan.fixed?.reason,
   };
   await expireStaging(load);
   stores.control.add(record, scan.history.footprint());
@@ -100,7 +104,12 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   return { counts, reasons, rejects, codes, record };
 }
 
-async function prepareScan(tx: Transaction, load: DeliveryLoad, codes: CodeTranslation): Promise<Scan> {
+async function prepareScan(
+  tx: Transaction,
+  load: DeliveryLoad,
+  codes: CodeTranslation,
+  discard: (entry: Entry) => void,
+): Promise<Scan> {
   const { plan, layout, stores, extract } = load;
   const { domain, date } = plan;
   const reader = new RecordReader(layout, plan, extract, codes.translate);
@@ -124,9 +133,7 @@ async function prepareScan(tx: Transaction, load: DeliveryLoad, codes: CodeTrans
     log: fingerprints?.log,
     stageAll: plan.stage === 'all',
     reader,
-    screen: await openEntryScreen(tx, layout, load.state, reader, ({ text, problem }) => {
-      if (problem) codes.discard(extract.fields(text));
-    }),
+    screen: await openEntryScreen(tx, layout, load.state, reader, plan.mode === 'full', discard),
   };
   return { ...context, fingerprints, records: new RecordWriter(context) };
 }

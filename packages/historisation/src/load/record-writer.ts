@@ -23,6 +23,10 @@ export interface Entry extends ReadRecord {
   readonly fingerprint: Fingerprint | undefined;
   /** Its text holds an erased person's data, and goes neither to TSA nor to ERR. */
   readonly withheld?: boolean;
+  /** It stands in for a record that erasure deletes, and only ends what its key held before. */
+  readonly suppressed?: boolean;
+  /** Set where it is another person's: gives what may be kept of its reject. */
+  readonly detach?: (reject: KeptReject) => KeptReject | undefined;
 }
 
 export interface RecordContext extends WriterContext {
@@ -148,22 +152,32 @@ export class RecordWriter {
     [this.#staged, this.#rejected] = [[], []];
   }
 
-  #settle({ ordinal, line, text, withheld }: Entry, outcome: Outcome): boolean {
-    const isNew = this.#context.ledger.settle(ordinal, outcome);
+  #settle({ ordinal, line, text, withheld, suppressed }: Entry, outcome: Outcome): boolean {
+    const counted = suppressed && outcome !== outcomes.deleted ? outcomes.suppressed : outcome;
+    const isNew = this.#context.ledger.settle(ordinal, counted);
     if (withheld) return false;
     if (outcome !== outcomes.unchanged || this.#context.stageAll) this.stage(ordinal, line, text);
     return isNew;
   }
 
-  #reject(entry: Entry, { column, code, reason }: Problem): void {
-    if (!this.#settle(entry, entry.withheld ? outcomes.suppressed : outcomes.rejected)) return;
+  #reject(entry: Entry, problem: Problem): void {
+    if (!entry.withheld) {
+      if (this.#settle(entry, outcomes.rejected)) this.#keep(this.#rejectOf(entry, problem));
+      return;
+    }
+    const left = entry.detach?.(this.#rejectOf(entry, problem));
+    const isNew = this.#context.ledger.settle(entry.ordinal, left ? outcomes.rejected : outcomes.suppressed);
+    if (left && isNew) this.#keep(left);
+  }
+
+  #rejectOf(entry: Entry, { column, code, reason }: Problem): KeptReject {
     const { extract, ledger, run, domain, reader } = this.#context;
     const { text, line } = entry;
     const { record, fields } = extract.original?.(text) ?? {
       record: text,
       fields: fieldsAsJson(extract.header, extract.fields(text)),
     };
-    const reject: KeptReject = {
+    return {
       run: run.id,
       line,
       bsk: ledger.keyOf(entry.ordinal) || undefined,
@@ -177,10 +191,13 @@ export class RecordWriter {
       fields,
       mentions: reader.mentionsIn(text, entry),
     };
+  }
+
+  #keep(reject: KeptReject): void {
     this.#rejected.push(reject);
     if (this.keptRejects.length < mostRejectsKept && this.#keptLength < 2 ** 25) {
       this.keptRejects.push(reject);
-      this.#keptLength += record.length;
+      this.#keptLength += reject.record.length;
     }
   }
 }

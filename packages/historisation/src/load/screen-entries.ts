@@ -3,11 +3,14 @@ import { lookupEncodedKeys } from '@red/surrogate-keys';
 import type { RowLayout } from '../definition/row-layout.js';
 import { keyDomainOf } from '../definition/stored-table.js';
 import type { Problem, RecordReader } from '../delivery/record-reader.js';
+import { detachReject } from '../erasure/detach-reject.js';
+import { enterNewDependants, isDependant } from '../erasure/enter-dependants.js';
 import { ErasureScreen } from '../erasure/erasure-screen.js';
-import type { Scrubbed } from '../erasure/scrub-row.js';
-import { fieldsOfKey } from '../erasure/subject-links.js';
+import { type Hit, isSubject, type Scrubbed } from '../erasure/scrub-row.js';
+import { fieldsOfKey, mentionOf } from '../erasure/subject-links.js';
 import { unmatchable } from '../fingerprints/fingerprint.js';
 import type { Horizon, TableState } from '../storage/lifecycle-stores.js';
+import { absence } from '../timeline/key-history.js';
 import type { Entry, KeptReject } from './record-writer.js';
 
 /** For each entry, what may be loaded of it: nothing where it is suppressed. */
@@ -21,6 +24,7 @@ export async function openEntryScreen(
   layout: RowLayout,
   { horizon, erasedTables }: TableState,
   reader: RecordReader,
+  isFull: boolean,
   discard: (entry: Entry) => void,
 ): Promise<EntryScreen | undefined> {
   const screen = await ErasureScreen.open(tx, layout, erasedTables);
@@ -29,24 +33,38 @@ export async function openEntryScreen(
   return async (entries) => {
     const timely = horizon ? entries.map((entry) => withinHorizon(entry, horizon, layout)) : entries;
     if (!screen) return [...timely];
-    const readings = timely.map((entry) => {
-      if (!entry) return [];
-      return entry.claim?.row === undefined
-        ? reader.keysIn(entry.text, entry.key)
-        : [entry.claim.row.split('\t')];
-    });
-    const hits = (await screen.hits(readings.flat())).values();
+    const readings = timely.map((entry) => (entry ? readingsOf(entry, reader, layout) : []));
+    const findHits = async (): Promise<Hit[][][]> => {
+      const found = (await screen.hits(readings.flat())).values();
+      return readings.map((rows) => rows.map(() => found.next().value ?? []));
+    };
+    let hits = await findHits();
+    const arrivals = new Map<string, Scrubbed>();
+    for (const [index, entry] of timely.entries()) {
+      const found = hits[index]?.[0] ?? [];
+      if (entry?.key === undefined || !entry.claim || found.some(({ link }) => !link)) continue;
+      const result = screen.scrub(readings[index]?.[0] ?? [], found);
+      if (isDependant(layout.table.name, result)) arrivals.set(entry.key, result);
+    }
+    if (await enterNewDependants({ tx, layout, screen }, arrivals)) hits = await findHits();
+
     const screened = timely.map((entry, index) => {
-      const results = (readings[index] as string[][]).map((row) =>
-        screen.scrub(row, hits.next().value ?? []),
-      );
+      const [rows, found] = [readings[index] as string[][], hits[index] as Hit[][]];
+      const results = rows.map((row, reading) => screen.scrub(row, found[reading] ?? []));
       if (!entry || !results.some(Boolean)) return entry;
       discard(entry);
-      return scrubbedEntry(entry, results[0], layout);
+      const left = scrubbedEntry(entry, results[0], layout, isFull);
+      const isAnothers = results.every((result) => !result || result.action === 'detach');
+      if (!isAnothers || (left && left.key !== entry.key)) return left;
+      const forbidden = mentionsOf(layout, rows, found);
+      const detach: Entry['detach'] = (reject) => detachReject(layout.table, reject, forbidden);
+      return { ...(left ?? { ...entry, withheld: true }), detach };
     });
 
     // A withheld reject still protects its key, but must not bring a new one: that may be any of its fields.
-    const protecting = screened.filter((entry) => entry?.withheld && entry.problem) as Entry[];
+    const protecting = screened.filter(
+      (entry) => entry?.withheld && entry.problem && !entry.detach,
+    ) as Entry[];
     if (protecting.length === 0) return screened;
     const bsks = await lookupEncodedKeys(
       tx,
@@ -58,6 +76,27 @@ export async function openEntryScreen(
   };
 }
 
+/** What a ragged record seems to refer to may be any of its fields, so its key is also taken by itself. */
+function readingsOf(
+  { claim, problem, key, text }: Entry,
+  reader: RecordReader,
+  layout: RowLayout,
+): string[][] {
+  if (claim?.row !== undefined) return [claim.row.split('\t')];
+  const rows = reader.keysIn(text, key);
+  return problem?.code === 'FIELD_COUNT' && key !== undefined ? [fieldsOfKey(layout, key), ...rows] : rows;
+}
+
+function mentionsOf(layout: RowLayout, rows: readonly string[][], hits: readonly Hit[][]): Map<string, Hit> {
+  const mentions = rows.flatMap((row, index) =>
+    (hits[index] ?? []).map((hit) => {
+      const key = layout.keyOf(row, layout.positionsOf(hit.link?.columns ?? layout.table.key));
+      return [mentionOf(hit.erased.table, key), hit] as const;
+    }),
+  );
+  return new Map(mentions);
+}
+
 /** Sources of rows with their own validity keep delivering those that have expired here. */
 function withinHorizon(entry: Entry, { business }: Horizon, { ownValidity }: RowLayout): Entry | undefined {
   const { claim } = entry;
@@ -66,11 +105,23 @@ function withinHorizon(entry: Entry, { business }: Horizon, { ownValidity }: Row
 }
 
 /** Its fingerprint would be a hash of personal data, and would let later loads stage its text unseen. */
-function scrubbedEntry(entry: Entry, result: Scrubbed | undefined, layout: RowLayout): Entry | undefined {
+function scrubbedEntry(
+  entry: Entry,
+  result: Scrubbed | undefined,
+  layout: RowLayout,
+  isFull: boolean,
+): Entry | undefined {
   const { key, claim } = entry;
-  if (key === undefined || result?.action === 'delete') return undefined;
+  if (key === undefined) return undefined;
   const withheld = { ...entry, withheld: true, fingerprint: unmatchable };
   if (!result) return withheld;
+  if (result.action === 'delete') {
+    // The key may have been somebody else's until now. A full delivery ends that row by leaving it out.
+    if (isFull || !claim || (isSubject(result.erased) && result.erased.table === layout.table.name))
+      return undefined;
+    const ending = { ...absence(claim, claim.date), sequence: claim.sequence };
+    return { ...withheld, suppressed: true, key: layout.keyOf(result.fields), claim: ending };
+  }
   const scrubbed = claim?.row === undefined ? claim : { ...claim, row: result.fields.join('\t') };
   return { ...withheld, key: layout.keyOf(result.fields), claim: scrubbed };
 }

@@ -5,7 +5,7 @@ import { momentOption, signalOption } from '../load/load-options.js';
 import type { ControlRecord } from '../storage/records.js';
 import { neverKnown } from '../timeline/business-time.js';
 import { keysIn } from '../timeline/footprint.js';
-import { overlay } from '../timeline/intervals.js';
+import { latest, overlay } from '../timeline/intervals.js';
 import type { NewVersion } from '../timeline/key-history.js';
 import { byStart } from '../timeline/timeline.js';
 import { settledStamp } from './known-at.js';
@@ -61,13 +61,20 @@ export async function changesOfRun(
   const compare = rowComparer(scope);
   const found = await scope.stores.history.select({ domain, keys, knownAt: 'ever', changedBy: run });
   const byKey = groupBy(found.sort(byStart), ({ bsk }) => bsk);
+  // Retention has removed versions there, and what is left of a run's would look like changes.
+  const start = (await scope.stores.control.state()).horizon?.business ?? time.beginning;
   return keys.flatMap((bsk) => {
     const versions = byKey.get(bsk) ?? [];
     const closed = versions.filter(({ closedRun }) => closedRun === run);
     const opened = versions.filter(({ openedRun }) => openedRun === run);
     return overlay(closed, opened).flatMap(({ from, to, left, right }) => {
-      const difference = compare(left, right);
-      const when = { run, knownAt: timestampToIso(stamp), from: time.show(from), to: time.show(to) };
+      const difference = to > start && compare(left, right);
+      const when = {
+        run,
+        knownAt: timestampToIso(stamp),
+        from: time.show(latest([from, start])),
+        to: time.show(to),
+      };
       return difference ? [{ ...difference, domain, ...when }] : [];
     });
   });

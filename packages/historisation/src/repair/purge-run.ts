@@ -1,4 +1,5 @@
 import type { Transaction } from '@red/core';
+import { inBatches } from '../batches.js';
 import type { RowLayout } from '../definition/row-layout.js';
 import { openKeyWriters } from '../load/key-writers.js';
 import { statingRun } from '../load/standing-full-runs.js';
@@ -47,7 +48,16 @@ export async function purgeRun(
 
   if (layout.table.references.length === 0) return;
   const writers = await openKeyWriters(tx, [layout.table]);
-  await relinkKeys(layout, stores, writers, keys);
+  // A key that has no row left keeps its links, through which a later erasure finds it in the key map.
+  for (const batch of inBatches(keys)) {
+    const rows = await stores.history.everyRow(batch);
+    await relinkKeys(
+      layout,
+      stores,
+      writers,
+      batch.filter((bsk) => rows.get(bsk)?.length),
+    );
+  }
   await writers.finish();
 }
 

@@ -1,8 +1,6 @@
 import type { Transaction } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
-import { openKeyWriters } from '../load/key-writers.js';
 import { fullRunsOf } from '../load/standing-full-runs.js';
-import { relinkKeys } from '../references/link-rows.js';
 import { readHistories, storedDomains } from '../repair/rewrite-histories.js';
 import type { Horizon } from '../storage/lifecycle-stores.js';
 import type { ControlRecord } from '../storage/records.js';
@@ -96,10 +94,6 @@ export async function pruneKeys(
     if (!dryRun && pruned.size > 0) stores.history.replace(domain, pruned);
   }
 
-  if (!dryRun && changed.size > 0) {
-    const writers = await openKeyWriters(tx, [layout.table]);
-    await relinkKeys(layout, stores, writers, [...changed]);
-    await writers.finish();
-  }
+  // The links stay: a later erasure finds a person's keys, and what refers to those, through them.
   return { versions, statements, keys: [...changed] };
 }

@@ -39,6 +39,8 @@ export interface LedgerStore {
   add(keys: readonly ErasedKey[], present: 'keep' | 'replace'): void;
   find(table: string, keys: readonly number[]): Promise<ErasedKey[]>;
   subjectsOf(erasure: Erasure): Promise<number[]>;
+  /** The keys of other tables that belonged to these subjects. */
+  dependantsOf(table: string, subjects: readonly number[]): Promise<Pick<ErasedKey, 'table' | 'bsk'>[]>;
   /** Removes these subjects, and the keys that belonged to them. */
   lift(table: string, subjects: readonly number[]): void;
 }
@@ -86,8 +88,8 @@ export interface DisposalStore {
   referring(reference: string, parents: readonly number[]): Promise<number[]>;
   rejectsOf(keys: readonly number[], mentions: readonly string[]): Promise<RejectRecord[]>;
   stagedOf(keys: readonly number[]): Promise<(StagedRecord & { readonly run: number })[]>;
-  /** With their staged records. CTL counts them, so that its figures still add up. */
-  removeRejects(places: readonly RejectPlace[]): void;
+  /** With their staged records. CTL counts those that are not replaced, so that its figures still add up. */
+  removeRejects(places: readonly RejectPlace[], purpose?: 'to be replaced'): void;
   unstageKeys(keys: readonly number[]): Promise<number>;
   /** Removes the fingerprints, and the reasons given for corrections and fusions of these keys. */
   forgetTraces(keys: readonly number[]): void;

@@ -48,12 +48,12 @@ export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): Dispo
       return allStaged().filter(({ bsk }) => wanted.has(bsk));
     },
 
-    removeRejects(places) {
+    removeRejects(places, purpose) {
       const gone = new Set(places.map(({ run, line }) => `${run} ${line}`));
       unstage(({ line }, run) => gone.has(`${run} ${line}`));
       for (const { run, line } of places) {
         put(tx, within(rejects, run), line, undefined);
-        changeRun(run, ({ rejectsRemoved = 0 }) => ({ rejectsRemoved: rejectsRemoved + 1 }));
+        if (!purpose) changeRun(run, ({ rejectsRemoved = 0 }) => ({ rejectsRemoved: rejectsRemoved + 1 }));
       }
     },
 

@@ -23,6 +23,12 @@ export function memoryLifecycle(tx: MemoryTransaction): Lifecycle {
         [...within(erasedKeys, table).values()]
           .filter(({ erasure }) => erasure.id === id)
           .map(({ bsk }) => bsk),
+      async dependantsOf(table, subjects) {
+        const wanted = new Set(subjects);
+        return allKeys().filter(
+          (key) => key.erasure.table === table && key.table !== table && wanted.has(key.subjectBsk),
+        );
+      },
       lift(table, subjects) {
         const lifted = new Set(subjects);
         for (const key of allKeys()) {

@@ -25,6 +25,7 @@ export function createLifecycleTables(tx: SqlTransaction): Promise<void> {
       pseudonym text,
       primary key (table_name, bsk)
     );
+    create index on ${adm('erased_key')} (subject_bsk);
 
     create table ${adm('table_policy')} (
       table_name text primary key,

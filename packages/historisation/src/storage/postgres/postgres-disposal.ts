@@ -46,7 +46,7 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
       }));
     },
 
-    removeRejects(places) {
+    removeRejects(places, purpose) {
       if (places.length === 0) return;
       const [runs, lines] = [places.map(({ run }) => run), places.map(({ line }) => line)];
       const given = sql`(run, line) in (select * from unnest(${runs}::integer[], ${lines}::integer[]))`;
@@ -57,7 +57,7 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
       tx.query(sql`
         with removed as (delete from ${rejects} where ${given} returning run)
         update ${control} c set rejects_removed = rejects_removed + r.count
-        from (select run, count(*) from removed group by run) r where r.run = c.run`);
+        from (select run, count(*) from removed group by run) r where r.run = c.run and ${purpose === undefined}::boolean`);
     },
 
     unstageKeys: (keys) => count(sql`delete from ${staging} where ${isAmong(keys)} returning run`),

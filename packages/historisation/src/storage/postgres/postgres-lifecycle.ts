@@ -71,6 +71,14 @@ function postgresLedger(tx: SqlTransaction): LedgerStore {
       return rows.map(({ bsk }) => Number(bsk));
     },
 
+    async dependantsOf(table, subjects) {
+      const rows = await tx.query(sql`
+        select table_name, bsk from ${erased}
+        where subject_bsk = any(${subjects}::bigint[]) and table_name <> ${table}
+          and erasure in (select id from ${erasures} where table_name = ${table})`);
+      return rows.map((row) => ({ table: row.table_name as string, bsk: Number(row.bsk) }));
+    },
+
     lift(table, subjects) {
       tx.query(sql`
         delete from ${erased}
