@@ -4,7 +4,7 @@ import { applyRetention, erase, exportSubject, setRetention } from '@red/gdpr';
 import { changes, correct, historise, read, rejects, reverse } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, scratchFile } from '../../../test/support/adapters.js';
-import { customer, customers, day, expectForgotten, order, subject } from './shop.js';
+import { analyse, customer, customers, day, expectForgotten, order, subject } from './shop.js';
 
 const personal = { type: 'text', personal: true } as const;
 const to = (table) => ({ type: 'text', references: table }) as const;
@@ -179,6 +179,18 @@ onEveryAdapter('whose a row is', (openEmpty) => {
     await expect.poll(() => applyRetention(db).then(() => exported(db, subject, 'order'))).toEqual([]);
     await erase(db, customer, subject);
     expect(await read(db, ship)).toEqual([{ ...shipment, phone: null }]);
+    await expectForgotten(db);
+  });
+
+  test('declaring a reference after an erasure anonymises the rows that are stored', async () => {
+    const db = await open();
+    const columns = { id: 'text', customer_id: 'text', address: personal, total: 'integer' } as const;
+    const other = sale('C2', 'Elm Street', 'O2');
+    await historise(db, defineTable({ name: 'order', key: ['id'], columns }), [theirs, other], day(1));
+    await analyse(db);
+    await erase(db, customer, subject);
+    await historise(db, order, [theirs, other], day(2));
+    expect(await read(db, order, { on: '2026-03-01' })).toEqual([anonymous, other]);
     await expectForgotten(db);
   });
 

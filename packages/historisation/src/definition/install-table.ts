@@ -1,5 +1,6 @@
 import { forgetSecured, RedError, type Transaction, withoutDefaultPrivileges } from '@red/core';
 import { ensureKeyDomain } from '@red/surrogate-keys';
+import { eraseNewlyLinked } from '../erasure/table-erasure.js';
 import { keyedTables, openKeyWriters } from '../load/key-writers.js';
 import { checkReferences } from '../references/check-references.js';
 import { relinkKeys } from '../references/link-rows.js';
@@ -77,6 +78,7 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
     await relinkKeys(new RowLayout(next), stores, writers, keys);
     await writers.finish();
     if (await stores.control.lastStamp()) stores.links.indexParents();
+    await eraseNewlyLinked(tx, next, writers, keys);
   }
 }
 

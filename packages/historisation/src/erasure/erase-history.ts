@@ -1,14 +1,14 @@
 import { type Fragment, RedError, sql, type Transaction, throwIfCancelled } from '@red/core';
-import { isErasedName, type KeyEraser, keyNames, openKeyEraser } from '@red/surrogate-keys/erasure';
+import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { groupBy, inBatches } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
 import { keyDomainOf, type StoredTable, tableLock } from '../definition/stored-table.js';
 import { type KeyWriters, openKeyWriters } from '../load/key-writers.js';
-import { relinkKeys } from '../references/link-rows.js';
 import { storageOf } from '../storage/storage-of.js';
 import { type ErasureCounts, type ExposedKey, eraseKeys, type TableErasure } from './erase-table.js';
 import { digester, ErasureScreen } from './erasure-screen.js';
 import { mentionOf, type SubjectLink, subjectLinks, tablesReached } from './subject-links.js';
+import { finishTableErasure, openTableErasure } from './table-erasure.js';
 
 /** The tables that an erasure can touch, the subjects' first, with all their locks held. */
 export interface Reach {
@@ -71,17 +71,8 @@ export async function eraseHistory(
   const parts = tables.map((table) => {
     const layout = new RowLayout(table);
     const links = subjectLinks(table, definitions).filter((link) => reached.has(link.table));
-    let eraser: Promise<KeyEraser> | undefined;
-    const work: TableErasure = {
-      tx,
-      layout,
-      stores: storageOf(tx).table(table),
-      screen: new ErasureScreen(tx, layout, [undefined, ...links], definitions, digestOf),
-      eraser: () => (eraser ??= openKeyEraser(tx, keyDomainOf(table.name))),
-      counts: { deleted: 0, anonymised: 0, held: 0, statements: 0, rejects: 0, staged: 0 },
-      rewritten: new Set(),
-      removedRows: [],
-    };
+    const screen = new ErasureScreen(tx, layout, [undefined, ...links], definitions, digestOf);
+    const work = openTableErasure(tx, layout, screen);
     const visit: Visit = { keys: new Set(), mentions: [] };
     return { name: table.name, work, links, visit, exposed: new Set<number>() };
   });
@@ -141,12 +132,7 @@ export async function eraseHistory(
     }
   }
 
-  for (const { work, exposed } of parts) {
-    if (work.rewritten.size + exposed.size === 0) continue;
-    await relinkKeys(work.layout, work.stores, writers, [...work.rewritten]);
-    work.stores.disposal.forgetTraces([...exposed]);
-    if (work.rewritten.size > 0) await work.stores.disposal.cleanStatistics(work.removedRows);
-  }
+  for (const { work, exposed } of parts) await finishTableErasure(work, writers, [...exposed]);
   await writers.finish();
   if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan to default`);
 
