@@ -1,9 +1,9 @@
 import { checkInput, type Database, RedError, type Source, type Table } from '@red/core';
 import { z } from 'zod';
+import type { LoadResult } from '../load/complete-loads.js';
 import { historise } from '../load/historise.js';
 import { callback, type LoadOptions, momentOption } from '../load/load-options.js';
 import { planLoad } from '../load/load-plan.js';
-import type { LoadResult } from '../load/run-loads.js';
 
 export interface DatedSource {
   readonly source: Source;

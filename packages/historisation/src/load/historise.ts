@@ -1,9 +1,10 @@
 import { checkInput, type Database, type Source, type Table } from '@red/core';
 import { z } from 'zod';
+import type { LoadResult } from './complete-loads.js';
 import { type DryRunResult, dryRun } from './dry-run.js';
 import { type LoadOptions, signalOption } from './load-options.js';
 import { planLoad } from './load-plan.js';
-import { type LoadResult, runLoads } from './run-loads.js';
+import { runLoads } from './run-loads.js';
 
 /**
  * Loads one delivery into a table's history, in one transaction. It creates the table on first use.

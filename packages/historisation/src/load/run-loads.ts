@@ -18,8 +18,6 @@ import { type OpenLoad, prepareTables } from './load-transaction.js';
 import { screenRejects } from './screen-entries.js';
 import { prepareFor, withDeliveries } from './with-deliveries.js';
 
-export type { LoadResult };
-
 interface Held {
   readonly load: DeliveryLoad;
   readonly outcome: LoadOutcome;

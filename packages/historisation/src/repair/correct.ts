@@ -1,8 +1,9 @@
 import { checkInput, type Database, type KeyOf, RedError, type RowOf, type Table } from '@red/core';
 import { z } from 'zod';
+import type { LoadResult } from '../load/complete-loads.js';
 import { momentOption, noteOption, signalOption } from '../load/load-options.js';
 import { planLoad } from '../load/load-plan.js';
-import { type LoadResult, runLoads } from '../load/run-loads.js';
+import { runLoads } from '../load/run-loads.js';
 import { BusinessTime } from '../timeline/business-time.js';
 
 /** Values may be given as text, as in any source. */

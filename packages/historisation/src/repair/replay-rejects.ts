@@ -1,9 +1,10 @@
 import { checkInput, type Database, RedError, type Table } from '@red/core';
 import { z } from 'zod';
 import type { Transform } from '../delivery/transformed.js';
+import type { LoadResult } from '../load/complete-loads.js';
 import { callback, signalOption } from '../load/load-options.js';
 import { type LoadPlan, planLoad } from '../load/load-plan.js';
-import { type LoadResult, runLoads } from '../load/run-loads.js';
+import { runLoads } from '../load/run-loads.js';
 import { withTable } from '../reading/with-table.js';
 import { BusinessTime } from '../timeline/business-time.js';
 import { type Reject, showReject, storedRejects } from './rejects.js';
