@@ -1,0 +1,5 @@
+#!/usr/bin/env node
+// npm links a bin only if it exists, and in a fresh clone dist/ does not.
+import { runProcess } from '../dist/index.js';
+
+await runProcess();
