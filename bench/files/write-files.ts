@@ -1,14 +1,9 @@
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { parquetWriteFile } from 'hyparquet-writer';
-import Papa from 'papaparse';
 import { serial, writeXlsx } from '../../packages/connectors/test/write-xlsx.js';
-import { columns, Extracts } from '../load/extracts.js';
+import { Extracts } from '../load/extracts.js';
+import type { Type, Value } from '../load/shapes.js';
 
-type Type = (typeof columns)[keyof typeof columns];
-
-const names = Object.keys(columns);
-const types = Object.values(columns);
-const groupRows = 25_000;
 const parquetTypes = {
   text: { type: 'BYTE_ARRAY', converted_type: 'UTF8' },
   integer: { type: 'INT32' },
@@ -18,63 +13,54 @@ const parquetTypes = {
   timestamp: { type: 'INT64', converted_type: 'TIMESTAMP_MICROS' },
 } as const;
 
-function typed(text: string, type: Type | undefined): string | number | boolean | null {
-  if (text === '') return null;
-  if (type === 'boolean') return text === 'true';
-  return type === 'integer' || type === 'numeric' ? Number(text) : text;
+function inParquet(value: Value | undefined, type: Type): unknown {
+  if (type === 'numeric') return BigInt(String(value).replace('.', ''));
+  if (type === 'timestamp') return BigInt(Date.parse(String(value))) * 1000n;
+  return type === 'date' ? new Date(String(value)) : value;
 }
 
-function inParquet(text: string, type: Type): unknown {
-  if (type === 'numeric') return BigInt(text.replace('.', ''));
-  if (type === 'timestamp') return BigInt(Date.parse(text)) * 1000n;
-  return type === 'date' ? new Date(text) : typed(text, type);
+export function writeParquet(extracts: Extracts, filename: string): void {
+  const columns = Object.entries(extracts.shape.columns);
+  const rows = [...extracts.parts()].flat();
+  parquetWriteFile({
+    filename,
+    rowGroupSize: 25_000,
+    columnData: columns.map(([name, type], i) => ({
+      name,
+      data: rows.map((row) => inParquet(row[i], type)),
+    })),
+    schema: [
+      { name: 'root', num_children: columns.length },
+      ...columns.map(([name, type]) => ({
+        name,
+        repetition_type: 'OPTIONAL' as const,
+        ...parquetTypes[type],
+      })),
+    ],
+  });
+}
+
+function inSheet(value: Value, type: Type | undefined): unknown {
+  if (type === 'date' || type === 'timestamp') return { v: serial(value), format: 22 };
+  return type === 'numeric' ? Number(value) : value;
 }
 
 /** Writes the load benchmark's table as `${base}.csv` and in the other formats, each with its own types. */
 export function writeFiles(base: string, count: number, formats: readonly string[]): void {
-  new Extracts(count).write(`${base}.csv`);
-  const rows = Papa.parse<string[]>(readFileSync(`${base}.csv`, 'utf8'), { skipEmptyLines: true }).data.slice(
-    1,
-  );
-
+  const extracts = new Extracts(count);
+  extracts.write(`${base}.csv`);
   if (formats.includes('json')) {
-    for (let start = 0; start < count; start += groupRows) {
-      const lines = rows
-        .slice(start, start + groupRows)
-        .map((row) =>
-          JSON.stringify(Object.fromEntries(row.map((text, i) => [names[i], typed(text, types[i])]))),
-        );
-      appendFileSync(`${base}.jsonl`, `${lines.join('\n')}\n`);
-      appendFileSync(`${base}.json`, (start === 0 ? '[' : ',') + lines.join(',\n'));
-    }
-    appendFileSync(`${base}.json`, ']');
-  }
-  if (formats.includes('parquet')) {
-    parquetWriteFile({
-      filename: `${base}.parquet`,
-      rowGroupSize: groupRows,
-      columnData: types.map((type, i) => ({
-        name: names[i] as string,
-        data: rows.map((row) => inParquet(row[i] as string, type)),
-      })),
-      schema: [
-        { name: 'root', num_children: names.length },
-        ...types.map((type, i) => ({
-          name: names[i] as string,
-          repetition_type: 'OPTIONAL' as const,
-          ...parquetTypes[type],
-        })),
-      ],
-    });
-  }
-  if (formats.includes('xlsx')) {
-    const cells = rows.map((row) =>
-      row.map((text, i) =>
-        types[i] === 'date' || types[i] === 'timestamp'
-          ? { v: serial(text), format: 22 }
-          : typed(text, types[i]),
-      ),
+    extracts.writeJsonLines(`${base}.jsonl`);
+    writeFileSync(
+      `${base}.json`,
+      `[${readFileSync(`${base}.jsonl`, 'utf8').trim().replaceAll('\n', ',\n')}]`,
     );
-    writeFileSync(`${base}.xlsx`, writeXlsx({ Customers: [names, ...cells] }));
+  }
+  if (formats.includes('parquet')) writeParquet(extracts, `${base}.parquet`);
+  if (formats.includes('xlsx')) {
+    const { columns } = extracts.shape;
+    const types = Object.values(columns);
+    const cells = [...extracts.parts()].flat().map((row) => row.map((value, i) => inSheet(value, types[i])));
+    writeFileSync(`${base}.xlsx`, writeXlsx({ Customers: [Object.keys(columns), ...cells] }));
   }
 }

@@ -1,88 +1,84 @@
 import { closeSync, openSync, writeSync } from 'node:fs';
+import { type Shape, scramble, shapes, type Value } from './shapes.js';
 
-export const columns = {
-  id: 'text',
-  name: 'text',
-  email: 'text',
-  region: 'text',
-  city: 'text',
-  postcode: 'text',
-  segment: 'text',
-  visits: 'integer',
-  balance: 'numeric',
-  active: 'boolean',
-  born: 'date',
-  updated: 'timestamp',
-} as const;
+export { customerColumns as columns } from './shapes.js';
 
-const firstNames = ['Ada', 'Bruno', 'Chiara', 'Dmitri', 'Elif', 'Farah', 'Göran', 'Hana'];
-const lastNames = ['Novak', 'Okafor', 'Petrov', 'Quinn', 'Rossi', 'Sato', 'Tran', 'Müller'];
-const regions = ['North', 'South', 'East', 'West'];
-const cities = ['Lisbon', 'Ghent', 'Brno', 'Turku', 'Graz', 'Leeds', 'Lyon', '"Frankfurt, Oder"'];
-const segments = ['retail', 'business', 'private', ''];
+const left = -1;
 
-/** The same numbers always give the same 32 bits. */
-function scramble(first: number, second: number): number {
-  let bits = Math.imul(first ^ Math.imul(second + 1, 0x9e3779b1), 0x85ebca6b);
-  bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
-  return (bits ^ (bits >>> 16)) >>> 0;
+export function csvField(value: unknown): unknown {
+  if (value instanceof Date) return value.toISOString();
+  return typeof value === 'string' && /[",\n]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value;
 }
 
-function line(key: number, revision: number): string {
-  const pick = (list: readonly string[], salt: number): string =>
-    list[scramble(key, salt) % list.length] as string;
-  const changing = scramble(key, 100 + revision);
-  return [
-    `C${String(key).padStart(8, '0')}`,
-    `${pick(firstNames, 1)} ${pick(lastNames, 2)}`,
-    `u${key}@example.org`,
-    pick(regions, 3),
-    pick(cities, 4),
-    10000 + (scramble(key, 5) % 90000),
-    pick(segments, 6),
-    (scramble(key, 7) % 500) + revision,
-    ((changing % 2_000_000) / 100 - 1000).toFixed(2),
-    changing % 5 > 0,
-    new Date((scramble(key, 8) % 15_000) * 86_400_000).toISOString().slice(0, 10),
-    `${new Date(1.7e12 + (changing % 5e7) * 1000).toISOString().slice(0, 19)}Z`,
-  ].join(',');
-}
-
-/** A customer table that lives from day to day: each day 1% changes, 0.5% leaves and 0.5% is new. */
+/** A table that lives from day to day: each day 1% changes, 0.5% leaves and 0.5% is new. */
 export class Extracts {
-  readonly #revisions = new Map<number, number>();
-  #nextKey = 0;
+  readonly shape: Shape;
+  #revisions: number[];
   #day = 0;
 
-  constructor(rows: number) {
-    while (this.#nextKey < rows) this.#revisions.set(this.#nextKey++, 0);
+  constructor(rows: number, shape: Shape = shapes.customer) {
+    this.shape = shape;
+    this.#revisions = Array.from({ length: rows }, () => 0);
+  }
+
+  get size(): number {
+    return this.#revisions.filter((revision) => revision !== left).length;
   }
 
   nextDay(): void {
     this.#day++;
-    for (const [key, revision] of [...this.#revisions]) {
-      const fate = scramble(key, 1000 + this.#day) % 200;
-      if (fate < 2) this.#revisions.set(key, revision + 1);
-      if (fate === 2) this.#revisions.delete(key);
-      if (fate === 3) this.#revisions.set(this.#nextKey++, 0);
-    }
+    this.#revisions.forEach((revision, key, revisions) => {
+      const fate = revision === left ? undefined : scramble(key, 1000 + this.#day) % 200;
+      if (fate === 0 || fate === 1) revisions[key] = revision + 1;
+      if (fate === 2) revisions[key] = left;
+      if (fate === 3) revisions.push(0);
+    });
   }
 
-  /** Writes the day's rows, in another order each day. */
-  write(path: string): void {
-    const keys = [...this.#revisions.keys()];
+  /** One that goes its own way from here. */
+  copy(): Extracts {
+    const copy = new Extracts(0, this.shape);
+    copy.#revisions = [...this.#revisions];
+    copy.#day = this.#day + 500;
+    return copy;
+  }
+
+  changeEveryRow(): void {
+    this.#day++;
+    this.#revisions.forEach((revision, key, revisions) => {
+      if (revision !== left) revisions[key] = revision + 1;
+    });
+  }
+
+  /** The day's rows in parts, in another order each day. */
+  *parts(): Generator<Value[][]> {
+    const keys = Int32Array.from(this.#revisions.keys()).filter((key) => this.#revisions[key] !== left);
     for (let index = keys.length - 1; index > 0; index--) {
       const other = scramble(index, 5000 + this.#day) % (index + 1);
       [keys[index], keys[other]] = [keys[other] as number, keys[index] as number];
     }
-    const file = openSync(path, 'w');
-    writeSync(file, `${Object.keys(columns).join(',')}\n`);
-    for (let start = 0; start < keys.length; start += 10_000) {
-      const lines = keys
-        .slice(start, start + 10_000)
-        .map((key) => line(key, this.#revisions.get(key) as number));
-      writeSync(file, `${lines.join('\n')}\n`);
+    for (let start = 0; start < keys.length; start += 25_000) {
+      yield Array.from(keys.subarray(start, start + 25_000), (key) =>
+        this.shape.values(key, this.#revisions[key] as number, this.#day),
+      );
     }
+  }
+
+  write(path: string): void {
+    this.#writeLines(path, `${Object.keys(this.shape.columns)}\n`, (row) => row.map(csvField).join(','));
+  }
+
+  writeJsonLines(path: string): void {
+    const names = Object.keys(this.shape.columns);
+    this.#writeLines(path, '', (row) =>
+      JSON.stringify(Object.fromEntries(names.map((name, index) => [name, row[index]]))),
+    );
+  }
+
+  #writeLines(path: string, header: string, lineOf: (row: Value[]) => string): void {
+    const file = openSync(path, 'w');
+    writeSync(file, header);
+    for (const rows of this.parts()) writeSync(file, `${rows.map(lineOf).join('\n')}\n`);
     closeSync(file);
   }
 }

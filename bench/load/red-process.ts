@@ -1,22 +1,22 @@
-import { csv } from '@red/connectors';
-import { connect, defineTable } from '@red/core';
+import { csv, jsonLines, parquet, postgres } from '@red/connectors';
+import { connect } from '@red/core';
 import { historise, reverse } from '@red/historisation';
-import { columns } from './extracts.js';
+import { job, objects, report } from './job.js';
+import { redTable } from './red-table.js';
+import { shapes } from './shapes.js';
 
-// Arguments: URL FILE DATE to load, or URL RUN to reverse.
-const [url = '', file = '', businessDate] = process.argv.slice(2);
-const customer = defineTable({ name: 'customer', key: ['id'], columns });
-
+const table = redTable(shapes[job.shape]);
 const start = performance.now();
-const db = await connect(url);
-const run = businessDate
-  ? await historise(db, customer, csv(file), { businessDate })
-  : await reverse(db, Number(file));
+const db = await connect(job.url);
+const sources = {
+  csv,
+  jsonLines,
+  parquet,
+  objects: () => objects,
+  table: () => postgres(db, { table: 'staging' }),
+};
+const run = job.reverse
+  ? await reverse(db, job.reverse)
+  : await historise(db, table, sources[job.feed](job.file), { businessDate: job.date });
 await db.close();
-console.log(
-  JSON.stringify({
-    seconds: (performance.now() - start) / 1000,
-    run: run.id,
-    megabytes: process.resourceUsage().maxRSS / 1024,
-  }),
-);
+report(start, run.id);
