@@ -45,7 +45,13 @@ export {
   storedMarts,
   withDownstream,
 } from './marts/stored-mart.js';
+export {
+  applyNeeded,
+  makesAutomaticChanges,
+  requireAutomaticChanges,
+} from './migrations/automatic-changes.js';
 export { ensureLayer } from './migrations/ensure-layer.js';
+export { joinTransaction } from './migrations/join-transaction.js';
 export { type Format, migrate } from './migrations/migrate.js';
 export { RedError } from './red-error.js';
 export { installLookupIndexes } from './secured/lookup-indexes.js';
@@ -86,7 +92,7 @@ export { canonicalJson, parseJson } from './values/json.js';
 export type { Misfit } from './values/misfit.js';
 export { readValue } from './values/read-value.js';
 export type { Spelling } from './values/spelling.js';
-export { dayInZone, isTimeZone } from './values/time-zone.js';
+export { dayInZone, instantOfWallClock, isTimeZone } from './values/time-zone.js';
 export {
   millisecondsOfTimestamp,
   nextMicrosecond,

@@ -1,6 +1,7 @@
 export { type BackfillOptions, backfill, type DatedSource } from './backfill/backfill.js';
 export { applyTable, dropColumn, dropTable, storedTables } from './definition/change-table.js';
-export { definitionsLock } from './definition/install-table.js';
+export { definitionsLock, type TableChange } from './definition/install-table.js';
+export { indexTable, pendingChange } from './definition/prepare-table.js';
 export { refreshKind, refreshReversal } from './definition/refresh-reversal.js';
 export { type SecuredTable, securedName, securedTable } from './definition/secured-table.js';
 export type { StoredColumn, StoredTable } from './definition/stored-table.js';

@@ -3,6 +3,7 @@ export { type DomainDefinition, keyDomainLock } from './domain-definition.js';
 export { ensureKeyDomain } from './ensure-key-domain.js';
 export { useErasureSecret } from './erasure-secret.js';
 export type { ImportCounts, KeyMappings } from './import-keys.js';
+export { indexKeyDomain } from './index-key-domain.js';
 export { type KeyDomain, type KeyDomainOptions, keyDomain } from './key-domain.js';
 export { type KeyWriter, openKeyWriter } from './key-writer.js';
 export { lookupEncodedKeys } from './lookup-encoded-keys.js';

@@ -75,6 +75,11 @@ export async function datedFiles(folder: string, options: DatedFilesOptions = {}
     .map(([, { name, businessDate }]) => ({ source: open(join(folder, name)), businessDate }));
 }
 
+/** Whether a name in a folder is to be loaded. Hidden files, and the lock files of spreadsheets, never are. */
+export function isDelivery(name: string, match?: RegExp): boolean {
+  return !/^(?:\.|~\$)/.test(name) && (match ? name.search(match) >= 0 : readerOf(name) !== undefined);
+}
+
 async function namesIn(folder: string, match: RegExp | undefined): Promise<string[]> {
   const place = { fileName: folder };
   const entries = await readdir(folder, { withFileTypes: true }).catch((error: Error) => {
@@ -87,10 +92,8 @@ async function namesIn(folder: string, match: RegExp | undefined): Promise<strin
     );
   });
   const names = entries
-    // Hidden files, and the lock files of spreadsheets, are no deliveries.
-    .filter((entry) => !entry.isDirectory() && !/^(?:\.|~\$)/.test(entry.name))
-    .map(({ name }) => name)
-    .filter((name) => (match ? name.search(match) >= 0 : readerOf(name)));
+    .filter((entry) => !entry.isDirectory() && isDelivery(entry.name, match))
+    .map(({ name }) => name);
   if (names.length > 0) return names.sort();
   throw sourceError('SOURCE_FAILED', place, 'it has no files to load', 'Check the path and the match option');
 }

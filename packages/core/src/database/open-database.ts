@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { cancelled } from '../cancellation.js';
 import { checkInput } from '../check-input.js';
+import { turnOffAutomaticChanges } from '../migrations/automatic-changes.js';
 import { installWarehouse } from '../migrations/install-warehouse.js';
 import { type Fragment, identifier, withPlaceholders } from '../sql/fragment.js';
 import type { Layer, SqlDatabase } from './database.js';
@@ -13,6 +14,8 @@ import { runSqlTransaction } from './sql-transaction.js';
 export interface DatabaseOptions {
   /** Lets one database hold several warehouses: with `'sales'` the schemas are `sales_psa`, `sales_adm` and so on. */
   readonly prefix?: string | undefined;
+  /** With `false`, nothing is created or changed on first use, and a load that would need it fails with `APPLY_NEEDED`. */
+  readonly automaticChanges?: boolean | undefined;
 }
 
 const optionsSchema = z.strictObject({
@@ -23,12 +26,15 @@ const optionsSchema = z.strictObject({
       'use up to 40 lower-case letters, digits and underscores',
     )
     .default(''),
+  automaticChanges: z.boolean().default(true),
 });
 
 /** Makes a handle from a driver, and installs or checks the warehouse. It closes the driver if that fails. */
 export async function openDatabase(driver: Driver, options: DatabaseOptions = {}): Promise<SqlDatabase> {
   try {
-    const db = createHandle(driver, checkInput(optionsSchema, options, 'The database options').prefix);
+    const { prefix, automaticChanges } = checkInput(optionsSchema, options, 'The database options');
+    const db = createHandle(driver, prefix);
+    if (!automaticChanges) turnOffAutomaticChanges(db);
     await installWarehouse(db);
     return db;
   } catch (error) {

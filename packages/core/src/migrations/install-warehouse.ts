@@ -2,6 +2,7 @@ import type { SqlDatabase, SqlQueries } from '../database/database.js';
 import { RedError } from '../red-error.js';
 import { withoutDefaultPrivileges } from '../sql/default-privileges.js';
 import { sql } from '../sql/fragment.js';
+import { requireAutomaticChanges } from './automatic-changes.js';
 import { createPrivateSchema, foreignSchema } from './ensure-layer.js';
 import { type Format, migrate, readVersions } from './migrate.js';
 
@@ -13,6 +14,7 @@ const coreFormat: Format = {
 /** Creates `adm` and its list of migrations if they are missing. Safe when many processes start at once. */
 export async function installWarehouse(db: SqlDatabase): Promise<void> {
   if (!(await isInstalled(db, db))) {
+    requireAutomaticChanges(db, 'The warehouse is not installed');
     await db.transaction(async (tx) => {
       await tx.lock('migrations');
       if (await isInstalled(db, tx)) return;

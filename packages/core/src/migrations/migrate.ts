@@ -2,6 +2,7 @@ import type { Database, SqlDatabase, SqlQueries, SqlTransaction } from '../datab
 import { RedError } from '../red-error.js';
 import { withoutDefaultPrivileges } from '../sql/default-privileges.js';
 import { sql } from '../sql/fragment.js';
+import { requireAutomaticChanges } from './automatic-changes.js';
 
 /** The stored format of one package. Migrations only go forward; the format's version is their number. */
 export interface Format {
@@ -27,6 +28,9 @@ export async function migrate(db: Database, format: Format): Promise<void> {
   if (db.kind === 'memory') return;
   for (const required of format.requires ?? []) await migrate(db, required);
   if (pending(db, format).length === 0) return;
+  await readVersions(db, db);
+  if (pending(db, format).length === 0) return;
+  requireAutomaticChanges(db, `The warehouse lacks RED's own tables for ${format.component}`);
 
   await db.transaction(async (tx) => {
     await tx.lock('migrations');

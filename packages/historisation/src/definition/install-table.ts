@@ -77,7 +77,7 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
     const keys = keysIn(await stores.control.touchedKeys({ committedAfter: neverKnown }));
     await relinkKeys(new RowLayout(next), stores, writers, keys);
     await writers.finish();
-    if (await stores.control.lastStamp()) stores.links.indexParents();
+    if (await stores.history.hasIndexes()) stores.links.indexParents();
     await eraseNewlyLinked(tx, next, writers, keys);
   }
 }

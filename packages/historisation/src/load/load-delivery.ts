@@ -54,7 +54,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
 
   const recognised = await scanDelivery(scan);
   codes.stopCounting();
-  if (load.isFirstRun) stores.history.buildIndexes();
+  if (load.isFirstRun && !(await stores.history.hasIndexes())) stores.history.buildIndexes();
   await revisitScatteredKeys(scan);
 
   const read = scan.ledger.counts(load.comparison?.unchanged);

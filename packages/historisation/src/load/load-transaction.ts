@@ -1,4 +1,4 @@
-import { RedError, type Transaction } from '@red/core';
+import { RedError, requireAutomaticChanges, type Transaction } from '@red/core';
 import { claimRun, type RunHandle } from '@red/registry';
 import { evolveTable } from '../definition/evolve-table.js';
 import { changesNothing, installTable, planTableChange } from '../definition/install-table.js';
@@ -56,6 +56,8 @@ export async function prepareTables(
     });
     matchHeader(change.next, plan, extract.header);
     if (!changesNothing(change)) {
+      const problem = change.previous ? 'differs from the definition of this load' : 'has not been created';
+      requireAutomaticChanges(tx.db, `Table "${plan.table.name}" ${problem}`);
       await installTable(tx, change);
       changed = true;
     }

@@ -72,6 +72,7 @@ export interface HistoryStore {
   replace(domain: string, histories: ReadonlyMap<number, KeyHistory>): void;
   /** Ends a table's first load, which is faster without indexes. */
   buildIndexes(): void;
+  hasIndexes(): Promise<boolean>;
   /** Every row stored for these keys, in any domain, at any time, as a version or as evidence. */
   everyRow(keys: readonly number[]): Promise<Map<number, string[]>>;
   select(query: VersionQuery): Promise<PlacedVersion[]>;

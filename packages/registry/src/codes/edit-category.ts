@@ -5,7 +5,7 @@ import type { CodeBook } from './code-book.js';
 import type { CategoryEntry, CodeEntry } from './code-change.js';
 import { type CheckedEdit, type CodeEdit, codeSchemas, type EditOptions } from './code-edit.js';
 import { associationOf, planEdit } from './plan-edit.js';
-import { currentBook, requireBook } from './read-book.js';
+import { currentBook, knownBooks, requireBook } from './read-book.js';
 import { codeStoreOf } from './store-of.js';
 import { pruneWorkList } from './work-list.js';
 
@@ -42,6 +42,8 @@ export async function editCategory(
     const settings = mergeSettings(book.settings, givenSettings);
     const draft = planEdit(book, { ...edit, define, settings, replace }, others);
     if (draft.changes.length === 0) return;
+    // A later edit in the same transaction may read these changes.
+    tx.onRollback(() => knownBooks(db).delete(category));
     await store.append(draft.changes, user);
     await pruneWorkList(store, draft.book, draft.changes);
   }

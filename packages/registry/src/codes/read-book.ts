@@ -2,9 +2,13 @@ import { type Database, RedError } from '@red/core';
 import { CodeBook } from './code-book.js';
 import type { CodeStore } from './code-store.js';
 
+export function knownBooks(db: Database): Map<string, CodeBook> {
+  return db.slot('registry/code-books', () => new Map<string, CodeBook>());
+}
+
 /** Fetches only the changes that this handle has not seen. Never call it after `append`, which may roll back. */
 export async function currentBook(db: Database, store: CodeStore, category: string): Promise<CodeBook> {
-  const books = db.slot('registry/code-books', () => new Map<string, CodeBook>());
+  const books = knownBooks(db);
   const cached = books.get(category) ?? new CodeBook(category);
   const book = cached.after(await store.changes(category, cached.position));
   if (book.position > (books.get(category)?.position ?? 0)) books.set(category, book);

@@ -7,7 +7,7 @@ import { requireRun, runNotFound } from '../runs/require-run.js';
 import { type RunHandle, type RunInfo, reversalKind, stands } from '../runs/run.js';
 import { runId, runLabelsShape } from '../runs/run-labels.js';
 import type { NewRun } from '../runs/run-store.js';
-import { claimRun, commitNewRun } from '../runs/start-run.js';
+import { claimRun, commitNewRun, insertWithin } from '../runs/start-run.js';
 import { runStoreOf } from '../runs/store-of.js';
 import { thisProcess } from '../runs/this-process.js';
 import { walkLineage } from '../runs/walk-lineage.js';
@@ -97,7 +97,7 @@ async function reverseAll(
   for (const [index, run] of plan.entries()) {
     throwIfCancelled(options.signal);
     const recorded = run.id === id ? started : undefined;
-    by = recorded ?? (await store.insert(reversalOf(run.id, options), startEntry(run.id, options, id)));
+    by = recorded ?? (await insertWithin(tx, reversalOf(run.id, options), startEntry(run.id, options, id)));
     const step = { run, by, purge, alreadyReversed: run.status === 'reversed' };
     const returned = await tx.guard(() => reversalFor(tx, run).reverse(tx, step));
     const counts = checkInput(

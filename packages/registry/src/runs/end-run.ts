@@ -1,6 +1,8 @@
 import { type Database, RedError, type Transaction, transact } from '@red/core';
 import { entryOfError, logEntry, type NewLogEntry } from './log-entry.js';
 import type { RunCounts, RunHandle } from './run.js';
+import { announceCommit } from './run-commits.js';
+import { endSpan } from './run-spans.js';
 import type { Dependency } from './run-store.js';
 import { runStoreOf } from './store-of.js';
 import { unwatch } from './watch.js';
@@ -40,7 +42,11 @@ export async function finishRun(tx: Transaction, run: RunHandle, outcome: RunOut
   }
   const withdrawn = dependencies.filter(isWithdrawn).map(({ group }) => group);
   if (withdrawn.length > 0) throw dependencyMissing(run, withdrawn);
-  tx.onCommit(() => unwatch(tx.db, run.id));
+  tx.onCommit(() => {
+    unwatch(tx.db, run.id);
+    endSpan(tx.db, run.id, { status, counts });
+    if (status === 'done') announceCommit(tx.db, run.id);
+  });
 }
 
 /** A group that was reloaded meanwhile counts too: the run may have read the data that is gone. */
@@ -67,10 +73,12 @@ export async function failRun(
   error: unknown,
   { status = 'failed', counts = {}, entries = [] }: FailedOutcome = {},
 ): Promise<void> {
+  const entry = entryOfError(error);
   await transact(db, async (tx) => {
     const store = runStoreOf(tx);
     if (entries.length > 0) await store.append(run.id, entries);
-    await store.end(run.id, { status, counts, entry: entryOfError(error) });
+    await store.end(run.id, { status, counts, entry });
   }).catch(() => {});
   unwatch(db, run.id);
+  endSpan(db, run.id, { status, counts, errorCode: entry.code });
 }

@@ -6,6 +6,7 @@ import { insertRun } from './postgres/insert-run.js';
 import { runsFormat } from './postgres/runs-format.js';
 import type { RunHandle } from './run.js';
 import type { RunRequest } from './run-labels.js';
+import { startSpan, startSpanWithin } from './run-spans.js';
 import { type NewRun, searchableLabels } from './run-store.js';
 import { runStoreOf } from './store-of.js';
 import { thisProcess } from './this-process.js';
@@ -21,7 +22,13 @@ export async function startRun(db: Database, request: RunRequest): Promise<RunHa
 
 /** Records an attempt that stands or falls with the transaction. Migrate `runsFormat` before. */
 export function startRunWithin(tx: Transaction, request: RunRequest): Promise<RunHandle> {
-  return runStoreOf(tx).insert(newRun({ ...request, watched: false }), startEntry());
+  return insertWithin(tx, newRun({ ...request, watched: false }), startEntry());
+}
+
+export async function insertWithin(tx: Transaction, run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
+  const handle = await runStoreOf(tx).insert(run, entry);
+  startSpanWithin(tx, handle, run);
+  return handle;
 }
 
 function startEntry(): NewLogEntry {
@@ -42,7 +49,10 @@ export async function commitNewRun(db: Database, run: NewRun, entry: NewLogEntry
   const handle = await (db.kind === 'memory'
     ? db.transaction((tx) => runStoreOf(tx).insert(run, entry))
     : insertRun(db, db, run, entry));
-  if (run.process) watch(db, handle.id);
+  if (run.process) {
+    watch(db, handle.id);
+    startSpan(db, handle, run);
+  }
   return handle;
 }
 

@@ -1,4 +1,11 @@
-import { identifier, raw, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import {
+  identifier,
+  raw,
+  requireAutomaticChanges,
+  type SqlDatabase,
+  type SqlTransaction,
+  sql,
+} from '@red/core';
 import type { DomainDefinition } from '../domain-definition.js';
 import { domainObjects } from './domain-objects.js';
 
@@ -46,6 +53,7 @@ export function markUnfinished(tx: SqlTransaction, name: string): Promise<void> 
 
 /** Plain indexes, not constraints: adding a constraint would lock readers out. */
 export async function indexMap(tx: SqlTransaction, domain: DomainDefinition): Promise<void> {
+  requireAutomaticChanges(tx.db, `The key domain ${JSON.stringify(domain.name)} has no indexes yet`);
   const { map, mapName } = domainObjects(tx.db, domain.name);
   await tx.script(sql`
     create unique index ${identifier(`${mapName}_key`)} on ${map} (key);

@@ -96,6 +96,7 @@ export function memoryHistory(
     },
 
     buildIndexes() {},
+    hasIndexes: async () => true,
     select,
     selectPlaces: select,
     selectRows: async (query) => (await select(query)).map(({ row }) => row),

@@ -1,4 +1,14 @@
-import { decodeField, encodeField, type Fragment, nullField, raw, type SqlTransaction, sql } from '@red/core';
+import {
+  decodeField,
+  encodeField,
+  type Fragment,
+  nullField,
+  raw,
+  requireAutomaticChanges,
+  type SqlTransaction,
+  sql,
+  withLiterals,
+} from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { keysIn, rangesOf } from '../../timeline/footprint.js';
 import type { Known } from '../../timeline/key-history.js';
@@ -152,8 +162,14 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     },
 
     buildIndexes() {
+      requireAutomaticChanges(tx.db, `Table "${table.name}" has no indexes yet`);
       tx.script(createIndexes(tx.db, table));
     },
+
+    // Evidence has no indexes but those, while a grant gives the versions one earlier.
+    hasIndexes: async () =>
+      (await tx.query(sql`select 1 from pg_index where indrelid = ${withLiterals(evidence)}::regclass`))
+        .length > 0,
 
     select: async (query) =>
       (await select(versionList(`bsk, bdomain, ${knownColumns}`), query)).map((line) => {

@@ -47,6 +47,8 @@ function createTables(tx: SqlTransaction): Promise<void> {
       counts json not null default '{}',
       started_at timestamptz(3) not null default clock_timestamp(),
       ended_at timestamptz(3),
+      -- The transaction, by which subscribers find what was committed since they last looked.
+      done_in xid8,
       reverses integer,
       reversed_by integer,
       purged_by integer,
@@ -58,6 +60,7 @@ function createTables(tx: SqlTransaction): Promise<void> {
     );
     create index on ${run} (run_group);
     create index on ${run} (id) where status = 'running';
+    create index on ${run} (done_in) where done_in is not null;
     create unique index run_enters_once on ${run} (run_group) where ${standing};
 
     create table ${dependency} (

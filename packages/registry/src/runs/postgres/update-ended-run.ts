@@ -16,7 +16,7 @@ export async function updateEndedRun(
     with ended as (
       update ${run}
       set status = ${status}, checksum = ${checksum ?? null}, counts = ${JSON.stringify(counts)},
-          ended_at = clock_timestamp()
+          ended_at = clock_timestamp(), done_in = ${status === 'done' ? sql`pg_current_xact_id()` : sql`null`}
       where id = ${id} and status = 'running'
       returning id, status, dataset, table_name
     ),

@@ -1,0 +1,27 @@
+import type { Database } from '../database/database.js';
+import { RedError } from '../red-error.js';
+
+function setting(db: Database): { off: boolean } {
+  return db.slot('core/automatic-changes', () => ({ off: false }));
+}
+
+export function turnOffAutomaticChanges(db: Database): void {
+  setting(db).off = true;
+}
+
+export function makesAutomaticChanges(db: Database): boolean {
+  return !setting(db).off;
+}
+
+export function applyNeeded(problem: string): RedError {
+  return new RedError(
+    'APPLY_NEEDED',
+    `${problem}, and automatic changes are turned off. Nothing was changed. As the warehouse's owner, run apply ` +
+      '(red apply) with a definition that has automaticChanges: false, then try again.',
+  );
+}
+
+/** Call it before DDL that the caller did not ask for. `problem` says what is missing. */
+export function requireAutomaticChanges(db: Database, problem: string): void {
+  if (setting(db).off) throw applyNeeded(problem);
+}

@@ -1,0 +1,33 @@
+import { type Database, migrate, type Table, transact } from '@red/core';
+import { indexKeyDomain } from '@red/surrogate-keys';
+import { keyedTables } from '../load/key-writers.js';
+import { historyFormat } from '../storage/postgres/history-format.js';
+import { storageOf } from '../storage/storage-of.js';
+import { evolveTable } from './evolve-table.js';
+import { changesNothing, planTableChange, type TableChange } from './install-table.js';
+import { keyDomainOf, type StoredTable, tableLock } from './stored-table.js';
+
+/** What `applyTable` would change, if anything. It does not wait for loads. */
+export async function pendingChange(db: Database, table: Table): Promise<TableChange | undefined> {
+  await migrate(db, historyFormat);
+  const change = await transact(db, (tx) =>
+    planTableChange(tx, table.name, (stored) => evolveTable(stored, table)),
+  );
+  return changesNothing(change) ? undefined : change;
+}
+
+/** Builds now the indexes that a table's first load would, so that it needs no DDL rights. Says if any was missing. */
+export function indexTable(db: Database, table: StoredTable): Promise<boolean> {
+  return transact(db, async (tx) => {
+    const { history } = storageOf(tx).table(table);
+    let built = false;
+    if (!(await history.hasIndexes())) {
+      await tx.lock(tableLock(table.name));
+      built = !(await history.hasIndexes());
+      if (built) history.buildIndexes();
+    }
+    for (const name of keyedTables(table).sort())
+      built = (await indexKeyDomain(tx, keyDomainOf(name))) || built;
+    return built;
+  });
+}

@@ -1,0 +1,47 @@
+import { type Span, SpanStatusCode, trace } from '@opentelemetry/api';
+import type { Database, Transaction } from '@red/core';
+import type { RunCounts, RunHandle } from './run.js';
+import type { NewRun } from './run-store.js';
+
+export interface SpanEnd {
+  readonly status: string;
+  readonly counts?: RunCounts;
+  readonly errorCode?: string;
+}
+
+function openSpans(db: Database): Map<number, Span> {
+  return db.slot('registry/spans', () => new Map());
+}
+
+/** Erasure cannot reach a trace, so a span gets no file name, label or message. Without an SDK nothing is kept. */
+export function startSpan(db: Database, { id, group }: RunHandle, run: NewRun): void {
+  const span = trace.getTracer('@red/registry').startSpan(`red ${run.kind}`);
+  if (!span.isRecording()) return;
+  span.setAttributes({
+    'red.run.id': id,
+    'red.run.group': group,
+    'red.run.kind': run.kind,
+    'red.run.reverses': run.reverses,
+    'red.table': run.table,
+    'red.business_date': run.businessDate,
+  });
+  openSpans(db).set(id, span);
+}
+
+/** For a run that stands or falls with its transaction. */
+export function startSpanWithin(tx: Transaction, handle: RunHandle, run: NewRun): void {
+  startSpan(tx.db, handle, run);
+  tx.onRollback(() => endSpan(tx.db, handle.id, { status: 'rolled back' }));
+}
+
+export function endSpan(db: Database, id: number, { status, counts = {}, errorCode }: SpanEnd): void {
+  const span = openSpans(db).get(id);
+  if (!span) return;
+  openSpans(db).delete(id);
+  const totals: Record<string, number> = {};
+  for (const [name, figure] of Object.values(counts).flatMap(Object.entries<number>))
+    totals[`red.count.${name}`] = (totals[`red.count.${name}`] ?? 0) + figure;
+  span.setAttributes({ ...totals, 'red.run.status': status, 'error.type': errorCode });
+  if (errorCode) span.setStatus({ code: SpanStatusCode.ERROR, message: errorCode });
+  span.end();
+}

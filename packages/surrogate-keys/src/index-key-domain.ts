@@ -1,0 +1,13 @@
+import type { Transaction } from '@red/core';
+import { keyDomainLock } from './domain-definition.js';
+import { indexMap, readDomain } from './postgres/domain-catalogue.js';
+
+/** Builds now the indexes that a domain's first keys would bring, for writers without DDL rights. Says if it did. */
+export async function indexKeyDomain(tx: Transaction, name: string): Promise<boolean> {
+  if (tx.kind === 'memory' || (await readDomain(tx, name))?.indexed) return false;
+  await tx.lock(keyDomainLock(name));
+  const domain = await readDomain(tx, name);
+  if (!domain || domain.indexed) return false;
+  await indexMap(tx, domain);
+  return true;
+}
