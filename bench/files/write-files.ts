@@ -40,8 +40,8 @@ export function writeParquet(extracts: Extracts, filename: string): void {
   });
 }
 
-function inSheet(value: Value, type: Type | undefined): unknown {
-  if (type === 'date' || type === 'timestamp') return { v: serial(value), format: 22 };
+function inSheet(value: Value, type: Type | undefined): Value | { v: number; format: number } {
+  if (type === 'date' || type === 'timestamp') return { v: serial(String(value)), format: 22 };
   return type === 'numeric' ? Number(value) : value;
 }
 
