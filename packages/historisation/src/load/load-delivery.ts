@@ -20,6 +20,7 @@ import { type Entry, type KeptReject, RecordWriter } from './record-writer.js';
 import { revisitScatteredKeys } from './revisit-keys.js';
 import { type Scan, scanDelivery } from './scan-delivery.js';
 import { openEntryScreen } from './screen-entries.js';
+import { hasUntrackedReference } from './unlinked-mentions.js';
 
 export interface DeliveryLoad extends OpenLoad {
   readonly stamp: string;
@@ -120,9 +121,11 @@ async function prepareScan(
     scope: plan.mode === 'full' ? layout.time.scope(date) : undefined,
   };
   const marks = new KeyMarks();
-  const fingerprints = load.comparison
-    ? undefined
-    : await openFingerprints(layout, plan, extract, codes.revisions, stores, marks);
+  // A record that fingerprints recognise is staged unread, so it must not be able to name a new parent.
+  const fingerprints =
+    load.comparison || (plan.stage === 'all' && hasUntrackedReference(layout.table))
+      ? undefined
+      : await openFingerprints(layout, plan, extract, codes.revisions, stores, marks);
   const context = {
     ...load,
     domain,
@@ -133,7 +136,7 @@ async function prepareScan(
     log: fingerprints?.log,
     stageAll: plan.stage === 'all',
     reader,
-    screen: await openEntryScreen(tx, layout, load.state, reader, plan.mode === 'full', discard),
+    screen: await openEntryScreen(tx, layout, load.state, reader, plan, discard),
   };
   return { ...context, fingerprints, records: new RecordWriter(context) };
 }

@@ -14,6 +14,7 @@ import type { HistoryWriter, KeyClaims, WriterContext } from './history-writer.j
 import type { LoadPlan } from './load-plan.js';
 import { type Outcome, outcomes, type RecordLedger } from './record-ledger.js';
 import type { EntryScreen } from './screen-entries.js';
+import { type UnlinkedMentions, unlinkedMentions } from './unlinked-mentions.js';
 
 /** A record that was read, with its place in the delivery. */
 export interface Entry extends ReadRecord {
@@ -58,13 +59,17 @@ export class RecordWriter {
   readonly keptRejects: KeptReject[] = [];
   readonly #context: RecordContext;
   readonly #identical: SameRow;
+  readonly #unlinked: UnlinkedMentions | undefined;
   #staged: StagedRecord[] = [];
+  /** Staged for an earlier batch, and superseded since. */
+  #restaged: StagedRecord[] = [];
   #rejected: KeptReject[] = [];
   #keptLength = 0;
 
   constructor(context: RecordContext) {
     this.#context = context;
     this.#identical = context.layout.sameIn(() => true);
+    this.#unlinked = unlinkedMentions(context.layout, context.reader);
   }
 
   /** What erasure and retention leave of these entries. */
@@ -114,7 +119,7 @@ export class RecordWriter {
       const { accepted } = verdict;
       if (accepted.length < records.length) {
         const kept = new Set(accepted);
-        for (const entry of records) if (!kept.has(entry)) this.#settle(entry, outcomes.duplicate);
+        for (const entry of records) if (!kept.has(entry)) this.#settle(entry, outcomes.duplicate, accepted);
       }
       // In a full delivery a sequence number only chooses among a key's records.
       const stated = accepted.map(({ claim }) =>
@@ -138,25 +143,35 @@ export class RecordWriter {
     this.flush();
   }
 
-  stage(ordinal: number, line: number, text: string): void {
+  stage(ordinal: number, line: number, text: string, mentions?: readonly string[]): void {
     const { ledger, extract } = this.#context;
-    if (!ledger.stage(ordinal)) return;
+    const isNew = ledger.stage(ordinal);
+    if (!isNew && !mentions) return;
     const record = storable(extract.original?.(text).record ?? text);
-    this.#staged.push({ line, bsk: ledger.keyOf(ordinal) || undefined, record });
+    (isNew ? this.#staged : this.#restaged).push({
+      line,
+      bsk: ledger.keyOf(ordinal) || undefined,
+      record,
+      mentions,
+    });
   }
 
   flush(): void {
     const { stores, run } = this.#context;
-    stores.staging.stage(run.id, this.#staged);
+    if (this.#restaged.length > 0)
+      stores.disposal.unstage(this.#restaged.map(({ line }) => ({ run: run.id, line })));
+    stores.staging.stage(run.id, this.#staged.concat(this.#restaged));
     stores.staging.reject(this.#rejected);
-    [this.#staged, this.#rejected] = [[], []];
+    [this.#staged, this.#restaged, this.#rejected] = [[], [], []];
   }
 
-  #settle({ ordinal, line, text, withheld, suppressed }: Entry, outcome: Outcome): boolean {
+  #settle(entry: Entry, outcome: Outcome, supersededBy?: readonly Entry[]): boolean {
+    const { ordinal, line, text, withheld, suppressed } = entry;
     const counted = suppressed && outcome !== outcomes.deleted ? outcomes.suppressed : outcome;
     const isNew = this.#context.ledger.settle(ordinal, counted);
     if (withheld) return false;
-    if (outcome !== outcomes.unchanged || this.#context.stageAll) this.stage(ordinal, line, text);
+    if (outcome !== outcomes.unchanged || this.#context.stageAll)
+      this.stage(ordinal, line, text, this.#unlinked?.(entry, supersededBy));
     return isNew;
   }
 

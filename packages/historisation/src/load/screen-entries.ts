@@ -11,6 +11,7 @@ import { fieldsOfKey, mentionOf } from '../erasure/subject-links.js';
 import { unmatchable } from '../fingerprints/fingerprint.js';
 import type { Horizon, TableState } from '../storage/lifecycle-stores.js';
 import { absence } from '../timeline/key-history.js';
+import type { LoadPlan } from './load-plan.js';
 import type { Entry, KeptReject } from './record-writer.js';
 
 /** For each entry, what may be loaded of it: nothing where it is suppressed. */
@@ -24,7 +25,7 @@ export async function openEntryScreen(
   layout: RowLayout,
   { horizon, erasedTables }: TableState,
   reader: RecordReader,
-  isFull: boolean,
+  plan: LoadPlan,
   discard: (entry: Entry) => void,
 ): Promise<EntryScreen | undefined> {
   const screen = await ErasureScreen.open(tx, layout, erasedTables);
@@ -53,7 +54,7 @@ export async function openEntryScreen(
       const results = rows.map((row, reading) => screen.scrub(row, found[reading] ?? []));
       if (!entry || !results.some(Boolean)) return entry;
       discard(entry);
-      const left = scrubbedEntry(entry, results[0], layout, isFull);
+      const left = scrubbedEntry(entry, results[0], layout, plan.mode === 'full');
       const isAnothers = results.every((result) => !result || result.action === 'detach');
       if (!isAnothers || (left && left.key !== entry.key)) return left;
       const forbidden = mentionsOf(layout, rows, found);

@@ -78,7 +78,7 @@ export interface RetentionStore {
   setHeld(table: string, keys: readonly number[]): void;
 }
 
-export type RejectPlace = Pick<RejectRecord, 'run' | 'line'>;
+export type RecordPlace = Pick<RejectRecord, 'run' | 'line'>;
 
 /** Finds and destroys one table's data by key. */
 export interface DisposalStore {
@@ -89,7 +89,8 @@ export interface DisposalStore {
   rejectsOf(keys: readonly number[], mentions: readonly string[]): Promise<RejectRecord[]>;
   stagedOf(keys: readonly number[]): Promise<(StagedRecord & { readonly run: number })[]>;
   /** With their staged records. CTL counts those that are not replaced, so that its figures still add up. */
-  removeRejects(places: readonly RejectPlace[], purpose?: 'to be replaced'): void;
+  removeRejects(places: readonly RecordPlace[], purpose?: 'to be replaced'): void;
+  unstage(places: readonly RecordPlace[]): void;
   unstageKeys(keys: readonly number[]): Promise<number>;
   /** Removes the fingerprints, and the reasons given for corrections and fusions of these keys. */
   forgetTraces(keys: readonly number[]): void;
@@ -99,7 +100,7 @@ export interface DisposalStore {
   /** The keys that may have something behind a horizon. `lastFull` is the latest date of a full run behind it. */
   keysBehind(horizon: Horizon, lastFull: string | undefined): Promise<number[]>;
   /** The rejects of committed runs that belong to nobody, and all of `held` ones. */
-  strayRejects(committed: readonly number[], held: readonly number[]): Promise<RejectPlace[]>;
+  strayRejects(committed: readonly number[], held: readonly number[]): Promise<RecordPlace[]>;
   countStaged(runs: readonly number[]): Promise<number>;
 }
 

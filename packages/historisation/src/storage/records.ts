@@ -70,6 +70,8 @@ export interface StagedRecord {
   readonly bsk: number | undefined;
   /** The text of the record; JSON for an object. */
   readonly record: string;
+  /** The parents that it names and that no stored row may show, as `mentionOf` writes them. */
+  readonly mentions?: readonly string[] | undefined;
 }
 
 export interface RejectRecord extends StagedRecord {

@@ -1,8 +1,13 @@
 import { type MemoryTransaction, put } from '@red/core';
 import { keysIn, rangesOf } from '../../timeline/footprint.js';
-import type { DisposalStore } from '../lifecycle-stores.js';
+import type { DisposalStore, RecordPlace } from '../lifecycle-stores.js';
 import type { ControlRecord, RejectRecord, StagedRecord } from '../records.js';
 import { clear, type MemoryTable, within } from './memory-state.js';
+
+function isAt(places: readonly RecordPlace[]): (record: StagedRecord, run: number) => boolean {
+  const given = new Set(places.map(({ run, line }) => `${run} ${line}`));
+  return ({ line }, run) => given.has(`${run} ${line}`);
+}
 
 export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): DisposalStore {
   const { links, rejects, staged, control, fusions, histories } = table;
@@ -49,13 +54,14 @@ export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): Dispo
     },
 
     removeRejects(places, purpose) {
-      const gone = new Set(places.map(({ run, line }) => `${run} ${line}`));
-      unstage(({ line }, run) => gone.has(`${run} ${line}`));
+      unstage(isAt(places));
       for (const { run, line } of places) {
         put(tx, within(rejects, run), line, undefined);
         if (!purpose) changeRun(run, ({ rejectsRemoved = 0 }) => ({ rejectsRemoved: rejectsRemoved + 1 }));
       }
     },
+
+    unstage: (places) => void unstage(isAt(places)),
 
     async unstageKeys(keys) {
       const wanted = new Set<unknown>(keys);

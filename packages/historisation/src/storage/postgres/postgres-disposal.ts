@@ -1,10 +1,15 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { rangesOf } from '../../timeline/footprint.js';
-import type { DisposalStore } from '../lifecycle-stores.js';
+import type { DisposalStore, RecordPlace } from '../lifecycle-stores.js';
 import { cleanStatistics } from './clean-statistics.js';
 import { selectRejects } from './postgres-staging.js';
 import { isAmong, multirange, relationsOf } from './relations.js';
+
+function isAt(places: readonly RecordPlace[]): Fragment {
+  const [runs, lines] = [places.map(({ run }) => run), places.map(({ line }) => line)];
+  return sql`(run, line) in (select * from unnest(${runs}::integer[], ${lines}::integer[]))`;
+}
 
 export function postgresDisposal(tx: SqlTransaction, table: StoredTable): DisposalStore {
   const { staging, versions, evidence, rejects, control, fingerprints, links } = relationsOf(tx.db, table);
@@ -20,6 +25,14 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
   async function count(query: Fragment): Promise<number> {
     const [row] = await tx.query(sql`with found as (${query}) select count(*) from found`);
     return Number(row?.count);
+  }
+
+  function unstage(places: readonly RecordPlace[]): void {
+    // The two lists let the block index narrow the search.
+    tx.query(sql`
+      delete from ${staging}
+      where run = any(${[...new Set(places.map(({ run }) => run))]}::integer[])
+        and line = any(${places.map(({ line }) => line)}::integer[]) and (${isAt(places)}) is true`);
   }
 
   const fusing = (keys: readonly number[]): Fragment =>
@@ -48,17 +61,14 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
 
     removeRejects(places, purpose) {
       if (places.length === 0) return;
-      const [runs, lines] = [places.map(({ run }) => run), places.map(({ line }) => line)];
-      const given = sql`(run, line) in (select * from unnest(${runs}::integer[], ${lines}::integer[]))`;
-      // The two lists let the block index narrow the search.
+      unstage(places);
       tx.query(sql`
-        delete from ${staging}
-        where run = any(${[...new Set(runs)]}::integer[]) and line = any(${lines}::integer[]) and (${given}) is true`);
-      tx.query(sql`
-        with removed as (delete from ${rejects} where ${given} returning run)
+        with removed as (delete from ${rejects} where ${isAt(places)} returning run)
         update ${control} c set rejects_removed = rejects_removed + r.count
         from (select run, count(*) from removed group by run) r where r.run = c.run and ${purpose === undefined}::boolean`);
     },
+
+    unstage,
 
     unstageKeys: (keys) => count(sql`delete from ${staging} where ${isAmong(keys)} returning run`),
 

@@ -7,6 +7,14 @@ import { combine, relationsOf } from './relations.js';
 
 const rejectColumns = sql`run, line, bsk, bdomain, bdate, column_name, code, reason, record, fields`;
 
+function lineOf(values: readonly (string | number | undefined)[]): string {
+  return encodeFields(values.map((value) => value?.toString() ?? null));
+}
+
+function arrayText(items: readonly string[]): string {
+  return sql`${items}`.values[0] as string;
+}
+
 export async function selectRejects(
   tx: SqlTransaction,
   rejects: Fragment,
@@ -37,6 +45,13 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
   return {
     stage(run, records) {
       if (records.length === 0) return;
+      if (table.references.length > 0 && records.some(({ mentions }) => mentions)) {
+        const lines = records.map(({ line, record, bsk, mentions }) =>
+          lineOf([run, line, record, bsk, mentions && arrayText(mentions)]),
+        );
+        copyLinesIn(tx, sql`${staging} (run, line, record, bsk, mentions)`, lines);
+        return;
+      }
       const rows = new BinaryRows(records.reduce((sum, { record }) => sum + record.length + 48, 1024));
       for (const { line, bsk, record } of records) {
         rows.row(4).integer(run).integer(line).text(record);
@@ -53,21 +68,7 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
     reject(records) {
       const lines = records.map(
         ({ run, line, bsk, domain, date, column, code, reason, record, fields, mentions }) =>
-          encodeFields(
-            [
-              run,
-              line,
-              bsk,
-              domain,
-              date,
-              column,
-              code,
-              reason,
-              record,
-              fields,
-              ...sql`${mentions}`.values,
-            ].map((value) => value?.toString() ?? null),
-          ),
+          lineOf([run, line, bsk, domain, date, column, code, reason, record, fields, arrayText(mentions)]),
       );
       copyLinesIn(tx, sql`${rejects} (${rejectColumns}, mentions)`, lines);
     },

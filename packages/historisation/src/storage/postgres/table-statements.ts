@@ -41,9 +41,10 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       run integer not null,
       line integer not null,
       bsk bigint,
-      record text not null
+      record text not null,
+      mentions text[]
     );
-    alter table ${staging} alter record set statistics 0;
+    alter table ${staging} alter record set statistics 0, alter mentions set statistics 0;
 
     create table ${rejects} (
       run integer not null,
@@ -121,7 +122,12 @@ export function createIndexes(db: SqlDatabase, table: StoredTable): Fragment {
 }
 
 export function indexParents(db: SqlDatabase, table: StoredTable): Fragment {
-  return sql`create index on ${relationsOf(db, table).links} (parent_bsk)`;
+  const { links, staging } = relationsOf(db, table);
+  // The hub table is made anew when references change, but TSA is not.
+  return sql`
+    create index on ${links} (parent_bsk);
+    create index if not exists ${identifier(`${table.name} idx`)} on ${staging} using gin (mentions)
+      where mentions is not null`;
 }
 
 export function createLinks(db: SqlDatabase, table: StoredTable): Fragment {

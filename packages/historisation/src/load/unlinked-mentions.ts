@@ -1,0 +1,44 @@
+import type { Table } from '@red/core';
+import type { RowLayout } from '../definition/row-layout.js';
+import type { RecordReader } from '../delivery/record-reader.js';
+import { mentionOf } from '../erasure/subject-links.js';
+import { parentKeyReader } from '../references/link-rows.js';
+import type { Entry } from './record-writer.js';
+
+/** `supersededBy` has the records of its key that were accepted in its place. */
+export type UnlinkedMentions = (entry: Entry, supersededBy?: readonly Entry[]) => string[] | undefined;
+
+/** Such a reference can change, and leave no version. */
+export function hasUntrackedReference({ columns, references }: Table): boolean {
+  return columns.some(
+    ({ name, tracked }) => !tracked && references.some((reference) => reference.columns.includes(name)),
+  );
+}
+
+/**
+ * Erasure finds a staged record through the hub table, which knows only stored rows. This gives the parents that a
+ * record names although it may store no row. There is no such function for a table without references.
+ */
+export function unlinkedMentions(layout: RowLayout, reader: RecordReader): UnlinkedMentions | undefined {
+  const { references } = layout.table;
+  if (references.length === 0) return undefined;
+  const rowsAreLinked = !hasUntrackedReference(layout.table);
+  const parents = references.map(
+    (reference) => [reference.table, parentKeyReader(layout, reference)] as const,
+  );
+
+  function named({ claim, text, key }: Entry): string[] {
+    const fields = claim?.row?.split('\t') ?? reader.keysIn(text, key)[0] ?? [];
+    return parents.flatMap(([table, parentKeyOf]) => {
+      const parent = parentKeyOf(fields);
+      return parent === undefined ? [] : mentionOf(table, parent);
+    });
+  }
+
+  return (entry, supersededBy) => {
+    if (entry.problem || (rowsAreLinked && !supersededBy && entry.claim?.row !== undefined)) return undefined;
+    const stored = rowsAreLinked ? (supersededBy ?? []).filter(({ claim }) => claim?.row !== undefined) : [];
+    const left = named(entry).filter((mention) => !stored.some((other) => named(other).includes(mention)));
+    return left.length > 0 ? left : undefined;
+  };
+}
