@@ -61,3 +61,13 @@ test('without a key or without columns it says so', async () => {
 test('maxRecords stops the reading', async () => {
   expect((await inferTable([{ id: 1 }, { id: 'x' }], { maxRecords: 1 })).columns.id).toBe('integer');
 });
+
+test('asText keeps all but nested values as text', async () => {
+  const { columns } = await inferTable([{ id: 1, since: '2026-03-01', tags: ['a'] }], { asText: true });
+  expect(columns).toEqual({ id: 'text', since: 'text', tags: 'json' });
+});
+
+test('the key shows which row is the header', async () => {
+  const source = csv(Buffer.from('Customers\nid;name\n1;Ann\n'));
+  expect(Object.keys((await inferTable(source, { key: ['id'] })).columns)).toEqual(['id', 'name']);
+});

@@ -86,6 +86,7 @@ export {
 export { identifierProblem } from './sql/quoting.js';
 export { createView, dropRelations, installViews, type View, type ViewColumn } from './sql/views.js';
 export { type Codec, codecs, compareText, type ValueType } from './values/codecs.js';
+export { csvLine } from './values/csv-line.js';
 export { decodeField, decodeFields, encodeField, encodeFields, nullField } from './values/fields.js';
 export type { Geometry } from './values/geometry.js';
 export { canonicalJson, parseJson } from './values/json.js';

@@ -35,8 +35,11 @@ export interface TextSource {
   readonly fileName?: string | undefined;
   /** Whether `open` can be called again. Other sources are read to their end before the load begins. */
   readonly repeatable: boolean;
-  /** `expected` tells the table's names for its columns, which helps to find the header. */
-  open(signal?: AbortSignal, expected?: { isKnownName(name: string): boolean }): Promise<Extract>;
+  /** `expected` tells the table's names for its columns, which helps to find the header, and whether any is a number. */
+  open(
+    signal?: AbortSignal,
+    expected?: { isKnownName(name: string): boolean; readonly readsNumbers?: boolean },
+  ): Promise<Extract>;
 }
 
 /** One reading of a text source. Where that is not repeatable, `header` and `spelling` may fill in as it is read. */

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { RedError } from '@red/core';
 import { lockName } from './lock-folder.js';
 
@@ -11,6 +11,11 @@ export const markerName = markerPrefix + engineVersion;
 
 /** What systems and version control put into a folder that people think of as empty. */
 const clutter = ['lost+found', '.DS_Store', 'Thumbs.db', '.gitkeep', '.gitignore'];
+
+/** Whether any version of RED has made a database there. */
+export function holdsDatabase(folder: string): boolean {
+  return existsSync(folder) && readdirSync(folder).some((name) => name.startsWith(markerPrefix));
+}
 
 /** Refuses a folder that is neither empty nor made by this version. */
 export function checkFolder(folder: string): void {

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type DatabaseOptions, type Driver, openDatabase, RedError, type SqlDatabase } from '@red/core';
-import { checkFolder } from './check-folder.js';
+import { checkFolder, holdsDatabase } from './check-folder.js';
 import { lockFolder } from './lock-folder.js';
 import { pgliteDriver } from './pglite-driver.js';
 import { startEngine } from './start-engine.js';
@@ -19,12 +19,19 @@ export async function openEmbedded(folder: string, options: DatabaseOptions = {}
       'openEmbedded() takes the path of a folder. For a URL, use connect().',
     );
   }
-  return openDatabase(await openFolder(resolve(folder)), options);
+  return openDatabase(await openFolder(resolve(folder), options?.create !== false), options);
 }
 
-async function openFolder(folder: string): Promise<Driver> {
+async function openFolder(folder: string, create: boolean): Promise<Driver> {
   let release = (): void => {};
   try {
+    if (!create && !holdsDatabase(folder)) {
+      throw new RedError(
+        'WAREHOUSE_NOT_FOUND',
+        `There is no RED database in ${folder}. Nothing was changed. Check the path.`,
+        { details: { folder } },
+      );
+    }
     mkdirSync(folder, { recursive: true });
     // Before the lock, so that nothing is written into a stranger's folder, and again under it.
     checkFolder(folder);

@@ -85,7 +85,7 @@ async function openExtract(
       dialect: `csv ${JSON.stringify(dialect)}`,
       totalBytes: isGzip(file, options) ? undefined : file.size(),
       batches: withoutFooter({ batches, fields }, options),
-      fields: numbers.fields,
+      fields: expected?.readsNumbers === false ? fields : numbers.fields,
       checksum: content.checksum,
       close: content.close,
     };

@@ -16,6 +16,8 @@ export interface InferOptions {
   readonly name?: string | undefined;
   /** Names in the source. Unset, a key is looked for. */
   readonly key?: readonly string[] | undefined;
+  /** Keeps every column as text, except those that hold objects or arrays. */
+  readonly asText?: boolean | undefined;
   /** Stops after this many records. Unset, all are read. */
   readonly maxRecords?: number | undefined;
   readonly signal?: AbortSignal | undefined;
@@ -25,6 +27,7 @@ export interface InferOptions {
 const optionsSchema = z.strictObject({
   name: z.string().min(1).optional(),
   key: z.array(z.string()).min(1).optional(),
+  asText: z.boolean().optional(),
   maxRecords: z.int().min(1).optional(),
   signal: z.instanceof(AbortSignal).optional(),
   onProgress: z.custom((given) => typeof given === 'function', 'expected a function').optional(),
@@ -40,13 +43,16 @@ const mostKeyColumns = 3;
  */
 export async function inferTable(source: Source, options: InferOptions = {}): Promise<TableDefinition> {
   checkInput(optionsSchema, options, 'The options of inferTable()');
-  const survey = await surveySource(source, options);
+  // A file that is read in place has all its names in its header, and only text.
+  const headerWillDo = options.asText && options.key && Object(source).repeatable;
+  const survey = await surveySource(source, headerWillDo ? { ...options, maxRecords: 1 } : options);
   if (survey.columns.size === 0) throw cannotInfer('the source has no columns', 'Check that it is not empty');
   const key = options.key?.map((name) => headerName(survey, name)) ?? findKey(survey);
 
   const names = new Map([...survey.columns.keys()].map((name, index) => [name, columnName(name, index)]));
   const columns = [...survey.columns].map(
-    ([from, { type, present }]): [string, ValueType | ColumnDefinition] => {
+    ([from, { type: fitting, present }]): [string, ValueType | ColumnDefinition] => {
+      const type = options.asText && fitting !== 'json' ? 'text' : fitting;
       const name = names.get(from) as string;
       const optional = present < survey.records && !key.includes(from);
       const extras = { ...(name !== from && { from }), ...(optional && { optional }) };

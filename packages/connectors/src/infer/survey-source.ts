@@ -1,4 +1,13 @@
-import { limits, RedError, type Source, type Spelling, type TextSource, throwIfCancelled } from '@red/core';
+import {
+  foldName,
+  limits,
+  RedError,
+  type Source,
+  type Spelling,
+  type TextSource,
+  throwIfCancelled,
+} from '@red/core';
+import type { Expected } from '../tables/choose-header.js';
 import { ColumnSurvey } from './column-survey.js';
 import type { InferOptions } from './infer-table.js';
 
@@ -16,7 +25,7 @@ const recordsPerReport = 10_000;
 
 export async function surveySource(
   source: Source,
-  { maxRecords, signal, onProgress }: InferOptions,
+  { key, maxRecords, signal, onProgress }: InferOptions,
 ): Promise<Survey> {
   const columns = new Map<string, ColumnSurvey>();
   const sample: Fields[] = [];
@@ -33,7 +42,12 @@ export async function surveySource(
     return column;
   }
 
-  for await (const { fields, spelling } of recordsOf(source, signal, columnOf)) {
+  // The names of the key show which row is the header, and which sheet holds the table.
+  const expected = key && {
+    isKnownName: (name: string) => key.some((part) => foldName(part) === foldName(name)),
+    readsNumbers: false,
+  };
+  for await (const { fields, spelling } of recordsOf(source, signal, columnOf, expected)) {
     throwIfCancelled(signal);
     for (const [name, value] of fields) columnOf(name).add(value, spelling);
     if (sample.length * columns.size < sampleFields) sample.push(fields);
@@ -48,9 +62,10 @@ async function* recordsOf(
   source: Source,
   signal: AbortSignal | undefined,
   announce: (name: string) => void,
+  expected: Expected | undefined,
 ): AsyncGenerator<{ fields: Fields; spelling: Spelling }> {
   const isObject = typeof source === 'object' && source !== null;
-  if (isObject && 'repeatable' in source) return yield* textRecords(source, signal, announce);
+  if (isObject && 'repeatable' in source) return yield* textRecords(source, signal, announce, expected);
   const objects = isObject && 'since' in source ? source.since(undefined, signal) : source;
   if (!isObject || !(Symbol.iterator in objects || Symbol.asyncIterator in objects)) {
     throw new RedError(
@@ -68,8 +83,9 @@ async function* textRecords(
   source: TextSource,
   signal: AbortSignal | undefined,
   announce: (name: string) => void,
+  expected: Expected | undefined,
 ): AsyncGenerator<{ fields: Fields; spelling: Spelling }> {
-  const extract = await source.open(signal);
+  const extract = await source.open(signal, expected);
   const { header, spelling } = extract;
   try {
     for (const name of header) announce(name);

@@ -26,6 +26,8 @@ export type Choice<Chosen extends Sample> = Chosen & {
 
 export interface Expected {
   isKnownName(name: string): boolean;
+  /** With `false`, no value is read as a number, so the decimal mark cannot be in doubt. */
+  readonly readsNumbers?: boolean;
 }
 
 export function chooseHeader<Each extends Sample>(

@@ -16,6 +16,8 @@ export interface DatabaseOptions {
   readonly prefix?: string | undefined;
   /** With `false`, nothing is created or changed on first use, and a load that would need it fails with `APPLY_NEEDED`. */
   readonly automaticChanges?: boolean | undefined;
+  /** With `false`, a warehouse that does not exist yet is `WAREHOUSE_NOT_FOUND`, and nothing is created. */
+  readonly create?: boolean | undefined;
 }
 
 const optionsSchema = z.strictObject({
@@ -27,15 +29,16 @@ const optionsSchema = z.strictObject({
     )
     .default(''),
   automaticChanges: z.boolean().default(true),
+  create: z.boolean().default(true),
 });
 
 /** Makes a handle from a driver, and installs or checks the warehouse. It closes the driver if that fails. */
 export async function openDatabase(driver: Driver, options: DatabaseOptions = {}): Promise<SqlDatabase> {
   try {
-    const { prefix, automaticChanges } = checkInput(optionsSchema, options, 'The database options');
+    const { prefix, automaticChanges, create } = checkInput(optionsSchema, options, 'The database options');
     const db = createHandle(driver, prefix);
     if (!automaticChanges) turnOffAutomaticChanges(db);
-    await installWarehouse(db);
+    await installWarehouse(db, create);
     return db;
   } catch (error) {
     await driver.close();

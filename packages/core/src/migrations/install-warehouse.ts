@@ -12,8 +12,15 @@ const coreFormat: Format = {
 };
 
 /** Creates `adm` and its list of migrations if they are missing. Safe when many processes start at once. */
-export async function installWarehouse(db: SqlDatabase): Promise<void> {
+export async function installWarehouse(db: SqlDatabase, create: boolean): Promise<void> {
   if (!(await isInstalled(db, db))) {
+    if (!create) {
+      throw new RedError(
+        'WAREHOUSE_NOT_FOUND',
+        `The database has no RED warehouse: there is no schema "${db.schema('adm')}". Nothing was changed. ` +
+          'Check its name and the prefix.',
+      );
+    }
     requireAutomaticChanges(db, 'The warehouse is not installed');
     await db.transaction(async (tx) => {
       await tx.lock('migrations');

@@ -1,17 +1,7 @@
+import { csvLine } from '@red/core';
 import type { SubjectExport } from './export-subject.js';
 
 const header = ['table', 'kind', 'record', 'from', 'to', 'known_from', 'known_to', 'column', 'value'];
-
-/** The file goes to a person, who will open it in a spreadsheet. A negative number is harmless. */
-const startsFormula = /^(?!-\d+(?:\.\d+)?$)(?:[\t\r]|\s*[=+@-])/;
-
-/** NULL is an empty field, and empty text a quoted one. */
-function field(value: unknown): string {
-  if (value === null || value === undefined) return '';
-  const given = typeof value === 'object' ? JSON.stringify(value) : String(value);
-  const text = startsFormula.test(given) ? `'${given}` : given;
-  return text === '' || /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
 
 /** The tables have different columns, so there is a line for each value. `record` numbers the rows. */
 export function exportAsCsv({ table, keys, tables, tracked }: SubjectExport): string {
@@ -38,5 +28,5 @@ export function exportAsCsv({ table, keys, tables, tracked }: SubjectExport): st
     for (const row of rows) add(name, 'row', row);
     for (const { row, at } of history) add(name, 'history', row, [null, null, null, at]);
   }
-  return lines.map((line) => `${line.map(field).join(',')}\r\n`).join('');
+  return lines.map(csvLine).join('');
 }

@@ -58,7 +58,7 @@ export async function applyTable(db: Database, table: Table): Promise<StoredTabl
   });
 }
 
-/** The latest definition of every table, in order of name. Each can be passed wherever a table is read. */
+/** The latest definition of every table, in order of name. Each can be passed wherever a table is read or loaded. */
 export async function storedTables(db: Database): Promise<StoredTable[]> {
   await migrate(db, historyFormat);
   return transact(db, (tx) => storageOf(tx).catalog.definitions());

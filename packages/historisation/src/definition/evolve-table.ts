@@ -16,10 +16,13 @@ import { canWiden } from './widening.js';
  */
 export function evolveTable(
   stored: StoredTable | undefined,
-  declared: Table,
+  given: Table | StoredTable,
   extraColumns: readonly string[] = [],
 ): StoredTable {
-  const shape = shapeOf(declared);
+  // A stored table stands for the definition that made it, so loading with it leaves that one up to date.
+  const shape = 'shapes' in given ? (given.shapes.at(-1) as string) : shapeOf(given);
+  const declared: Table =
+    'shapes' in given ? { ...given, columns: given.columns.filter((c) => !c.undeclared) } : given;
   const shapes = stored?.shapes ?? [];
   // A column that is dropped again leads back to an earlier shape, which then is no step back.
   const fitsDrop =

@@ -16,6 +16,7 @@ export interface Reception {
   readonly signal: AbortSignal | undefined;
   readonly transform: Transform | undefined;
   isKnownName(name: string): boolean;
+  readonly readsNumbers: boolean;
   onRecords(records: number, bytes: number): void;
 }
 

@@ -58,6 +58,9 @@ async function receiveLoad(
       signal,
       transform,
       isKnownName: knownNames(table, plan),
+      readsNumbers:
+        plan.sequenceColumn !== undefined ||
+        table.columns.some(({ type }) => ['integer', 'bigint', 'numeric', 'double'].includes(type)),
       onRecords: (records, bytes) =>
         onProgress?.({ table: table.name, phase: 'receiving', records, bytes, totalBytes: undefined }),
     });

@@ -1,0 +1,23 @@
+import { csvLine, parseJson } from '@red/core';
+import { expect, test } from 'vitest';
+
+test.each(['=1+1', '+1', '@SUM(A1)', '-1+1', '-A1', '-', '＝1', '-1e5-cmd'])(
+  '%s cannot start a formula',
+  (text) => {
+    expect(csvLine([text])).toBe(`'${text}\r\n`);
+  },
+);
+
+test('space before a formula does not hide it', () => {
+  expect(csvLine([' =1', '\t1', '\n=1'])).toBe(`' =1,"'\t1","'\n=1"\r\n`);
+});
+
+test('negative numbers stay numbers in every spelling', () => {
+  expect(csvLine([-5, -1e-7, '-0.10', '-.5', '-1.234,50'])).toBe('-5,-1e-7,-0.10,-.5,"-1.234,50"\r\n');
+});
+
+test('NULL, empty text and the digits of JSON are kept', () => {
+  expect(csvLine([null, '', parseJson('[9007199254740993]'), 'a"b'])).toBe(
+    ',"",[9007199254740993],"a""b"\r\n',
+  );
+});
