@@ -20,6 +20,7 @@ export type { Connection, Driver } from './database/driver.js';
 export { inMemory } from './database/in-memory.js';
 export { lockKey } from './database/lock-key.js';
 export { type DatabaseOptions, openDatabase } from './database/open-database.js';
+export { unwatched } from './database/pipeline.js';
 export { push, put } from './database/undoable.js';
 export { defineTable } from './definition/define-table.js';
 export { defaultDomain, foldName } from './definition/reserved-names.js';
@@ -82,6 +83,7 @@ export {
   type SqlValue,
   sql,
   withLiterals,
+  withPlaceholders,
 } from './sql/fragment.js';
 export { identifierProblem } from './sql/quoting.js';
 export { createView, dropRelations, installViews, type View, type ViewColumn } from './sql/views.js';

@@ -1,4 +1,4 @@
-import { decodeFields, encodeFields, sql, transact } from '@red/core';
+import { decodeFields, encodeFields, inMemory, sql, transact } from '@red/core';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, onServer, onSqlAdapters } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
@@ -109,4 +109,30 @@ onServer('a lost connection', (open) => {
     await expect(lost).rejects.toMatchObject({ code: 'CONNECTION_FAILED' });
     expect(await db.transaction((tx) => tx.query(sql`select 1 as one`))).toEqual([{ one: '1' }]);
   });
+});
+
+onServer('an abort', (open) => {
+  const sleep = sql`pg_sleep(600)`;
+  const interrupted = {
+    'a query': (tx) => tx.query(sql`select ${sleep}`),
+    'a script behind other work': (tx) => Promise.all([tx.lock('a'), tx.script(sql`select ${sleep}`)]),
+    'a COPY that has begun to send rows': (tx) =>
+      tx.copyOut(sql`select n, case when n = 50000 then ${sleep} end from generate_series(1, 50000) n`),
+    'a COPY that is storing rows': (tx) => {
+      tx.script(sql`create temporary table slow (n integer check (${sleep} is not null)) on commit drop`);
+      tx.copyIn(sql`slow`, '1\n');
+    },
+  };
+
+  test.each(Object.keys(interrupted))('interrupts %s, and the handle works afterwards', async (name) => {
+    const db = await open();
+    const work = db.transaction(interrupted[name], { signal: AbortSignal.timeout(150) });
+    await expect(work).rejects.toMatchObject({ code: 'CANCELLED' });
+    expect(await db.transaction((tx) => tx.query(sql`select 1 as one`))).toEqual([{ one: '1' }]);
+  });
+});
+
+test('a handle that was not awaited, or is none, gets a clear error', () => {
+  expect(() => transact(Promise.resolve(inMemory()), () => {})).toThrow(/await connect\(\)/);
+  expect(() => transact('postgres://localhost/x', () => {})).toThrow(/Pass the database as connect\(\)/);
 });

@@ -1,5 +1,5 @@
 import type { PGlite } from '@electric-sql/pglite';
-import type { Connection, Driver, TextRow } from '@red/core';
+import { type Connection, type Driver, type TextRow, withPlaceholders } from '@red/core';
 
 /** `afterClose` runs once the engine has shut down. */
 export function pgliteDriver(engine: PGlite, afterClose: () => Promise<void>): Driver {
@@ -10,7 +10,20 @@ export function pgliteDriver(engine: PGlite, afterClose: () => Promise<void>): D
   Object.assign(engine.serializers, asText(engine.serializers));
 
   const connection: Connection = {
-    query: async (text, values) => (await engine.query<TextRow>(text, [...values])).rows,
+    pipelines: false,
+    query: async (statements) => {
+      const results: TextRow[][] = [];
+      for (const statement of statements) {
+        const options = { rowMode: statement.asLists ? 'array' : 'object' } as const;
+        const { rows } = await engine.query<TextRow>(
+          withPlaceholders(statement),
+          [...statement.values],
+          options,
+        );
+        results.push(rows);
+      }
+      return results;
+    },
     script: async (text) => {
       await engine.exec(text);
     },
@@ -19,9 +32,9 @@ export function pgliteDriver(engine: PGlite, afterClose: () => Promise<void>): D
         blob: new Blob([...chunks]),
       });
     },
-    copyOut: async (query, format) => {
+    copyOut: async (query, format, take) => {
       const [result] = await engine.exec(`copy (${query}) to '/dev/blob' (format ${format})`);
-      return Buffer.from((await result?.blob?.arrayBuffer()) ?? new ArrayBuffer(0));
+      if (result?.blob) take(Buffer.from(await result.blob.arrayBuffer()));
     },
     // A query blocks the thread, so there is never one under way to interrupt.
     cancel: () => {},

@@ -1,5 +1,7 @@
 import type { Fragment } from '../sql/fragment.js';
 import type { BinaryRows } from './binary-copy.js';
+import { checkDatabase } from './check-database.js';
+import type { Statement } from './driver.js';
 
 /** The handle that every RED function takes: from `connect`, `openEmbedded` or `inMemory`. */
 export type Database = MemoryDatabase | SqlDatabase;
@@ -51,12 +53,13 @@ export interface MemoryDatabase extends Handle {
 }
 
 export interface SqlQueries {
-  query<Row = TextRow>(statement: Fragment): Promise<Row[]>;
+  query<Row = TextRow>(statement: Statement): Promise<Row[]>;
 }
 
 /**
  * Operations run in the order in which they are called, so writes need not be awaited one by one. After one
- * fails, all later ones and the commit fail with its error.
+ * fails, all later ones and the commit fail with its error. Queries and locks that are called together, with no
+ * `await` between them, share one round trip and fail together.
  */
 export interface SqlTransaction extends TransactionScope, SqlQueries {
   readonly kind: 'postgres';
@@ -70,6 +73,8 @@ export interface SqlTransaction extends TransactionScope, SqlQueries {
   copyIn(target: Fragment, rows: string | BinaryRows): void;
   /** The query's values are sent as literals. */
   copyOut(query: Fragment, format?: 'text' | 'binary'): Promise<Buffer>;
+  /** The same in text, handed over while it arrives, in parts that hold whole lines. */
+  copyOutInParts(query: Fragment, take: (part: Buffer) => void): Promise<void>;
   /** Resolves once all operations called so far are done. */
   settle(): Promise<void>;
   /** Waits while Postgres is far behind with the rows given to `copyIn`. */
@@ -94,5 +99,6 @@ export function transact<T>(
   work: (tx: Transaction) => Promise<T> | T,
   options?: TransactionOptions,
 ): Promise<T> {
+  checkDatabase(db);
   return db.kind === 'memory' ? db.transaction(work, options) : db.transaction(work, options);
 }

@@ -1,3 +1,4 @@
+import type { Fragment } from '../sql/fragment.js';
 import type { TextRow } from './database.js';
 
 /** All that RED needs from a Postgres client. */
@@ -9,13 +10,22 @@ export interface Driver {
   close(): Promise<void>;
 }
 
-/** Used for one operation at a time. Errors carry their SQLSTATE as `code`. */
+export interface Statement extends Fragment {
+  /** Rows come as lists of values, whatever their columns are called. */
+  readonly asLists?: boolean;
+}
+
+/** Errors carry their SQLSTATE as `code`. */
 export interface Connection {
-  query(text: string, values: readonly (string | null)[]): Promise<TextRow[]>;
+  /** Operations may be called before earlier ones have ended, and run in order. Otherwise they take turns. */
+  readonly pipelines: boolean;
+  /** Gives each statement's rows. If one fails, those after it do not run. */
+  query(statements: readonly Statement[]): Promise<TextRow[][]>;
   script(text: string): Promise<void>;
   copyIn(target: string, format: string, chunks: readonly Uint8Array[]): Promise<void>;
-  copyOut(query: string, format: string): Promise<Buffer>;
-  /** Interrupts the operation under way, where the engine can. */
+  /** Hands over the result as it arrives, in parts that hold whole rows. */
+  copyOut(query: string, format: string, take: (part: Buffer) => void): Promise<void>;
+  /** Interrupts the operations under way, where the engine can. */
   cancel(): void;
   release(): void;
 }

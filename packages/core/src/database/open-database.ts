@@ -3,7 +3,7 @@ import { cancelled } from '../cancellation.js';
 import { checkInput } from '../check-input.js';
 import { turnOffAutomaticChanges } from '../migrations/automatic-changes.js';
 import { installWarehouse } from '../migrations/install-warehouse.js';
-import { type Fragment, identifier, withPlaceholders } from '../sql/fragment.js';
+import { type Fragment, identifier } from '../sql/fragment.js';
 import type { Layer, SqlDatabase } from './database.js';
 import { databaseError } from './database-error.js';
 import type { Connection, Driver } from './driver.js';
@@ -74,11 +74,12 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
     name: (layer, object) => identifier(schema(layer), object),
     slot: createSlots(),
     query: <Row>(statement: Fragment) =>
-      withConnection((connection) =>
-        connection.query(withPlaceholders(statement), statement.values).catch((error: unknown) => {
+      withConnection(async (connection) => {
+        const [rows] = await connection.query([statement]).catch((error: unknown) => {
           throw databaseError(error);
-        }),
-      ) as Promise<Row[]>,
+        });
+        return rows as Row[];
+      }),
     transaction: (work, options = {}) =>
       withConnection(
         (connection, guard) => runSqlTransaction(db, connection, guard, work, options),

@@ -1,11 +1,14 @@
+import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import type { ReservedSql, Sql } from 'postgres';
+import type { PendingQuery, ReservedSql, Sql } from 'postgres';
+import { withPlaceholders } from '../sql/fragment.js';
 import type { TextRow } from './database.js';
-import type { Connection, Driver } from './driver.js';
+import type { Connection, Driver, Statement } from './driver.js';
 
 // A parameter of this type is read by the server as the statement requires, and no serializer touches it.
 const unknownType = 705;
 const keepText = (): null => null;
+const partBytes = 64 * 1024;
 
 export function postgresJsDriver(pool: Sql, owned: boolean): Driver {
   return {
@@ -22,36 +25,98 @@ export function postgresJsDriver(pool: Sql, owned: boolean): Driver {
 }
 
 function connectionOf(reserved: ReservedSql): Connection {
+  let free: Promise<void> = Promise.resolve();
+  const copies = new Set<PendingQuery<TextRow[]>>();
+
+  /** Nothing can be sent during a COPY, so each operation says when the next one may go. */
+  function inOrder<T>(operation: (sent: () => void) => Promise<T>): Promise<T> {
+    const turn = free;
+    let sent = (): void => {};
+    free = new Promise((resolve) => {
+      sent = resolve;
+    });
+    return turn.then(() => operation(sent)).finally(sent);
+  }
+
+  function send<T>(query: () => Promise<T>): Promise<T> {
+    return inOrder(async (sent) => {
+      // A query starts when it is listened to.
+      const result = query().then((rows) => rows);
+      sent();
+      return result;
+    });
+  }
+
+  function copy(
+    text: string,
+    transfer: (query: PendingQuery<TextRow[]>, sent: () => void) => Promise<void>,
+  ): Promise<void> {
+    return inOrder((sent) => {
+      const query = reserved.unsafe<TextRow[]>(text);
+      copies.add(query);
+      return transfer(query, sent).finally(() => copies.delete(query));
+    });
+  }
+
+  function queryOf(statement: Statement): PendingQuery<TextRow[]> {
+    const parameters = statement.values.map((value) => reserved.typed(value, unknownType));
+    const query = reserved
+      .unsafe<TextRow[]>(withPlaceholders(statement), parameters, { simple: false })
+      .parsers(keepText)
+      .transform(false);
+    if (statement.asLists) query.values();
+    return query;
+  }
+
   return {
-    query: async (text, values) => {
-      const parameters = values.map((value) => reserved.typed(value, unknownType));
-      const rows = await reserved
-        .unsafe<TextRow[]>(text, parameters, { simple: false })
-        .parsers(keepText)
-        .transform(false);
-      return Array.from(rows);
-    },
+    pipelines: true,
+    query: async (statements) =>
+      (await send(() => reserved.batch(statements.map(queryOf)))).map((rows) => Array.from(rows)),
     script: async (text) => {
-      await reserved.unsafe(text);
+      await send(() => reserved.unsafe(text));
     },
-    copyIn: async (target, format, chunks) => {
-      const stream = await reserved.unsafe(`copy ${target} from stdin (format ${format})`).writable();
-      for (const chunk of chunks) stream.write(chunk);
-      await finished(stream.end());
+    copyIn: (target, format, chunks) =>
+      copy(`copy ${target} from stdin (format ${format})`, async (query, sent) => {
+        const stream = await query.writable();
+        const done = finished(stream);
+        for (const chunk of chunks.slice(0, -1)) stream.write(chunk);
+        await Promise.race([done, new Promise((written) => stream.write(chunks.at(-1), written))]);
+        // With nothing left in the stream, this sends the end of the COPY at once.
+        stream.end();
+        sent();
+        await done;
+      }),
+    copyOut: (select, format, take) =>
+      copy(`copy (${select}) to stdout (format ${format})`, async (query, sent) => {
+        const stream = await query.readable();
+        sent();
+        await readParts(stream, take);
+      }),
+    cancel: () => {
+      // To postgres.js a COPY is no longer active once it has given its stream, and it would not cancel it.
+      for (const query of copies) Object.assign(query, { active: true });
+      // The request needs a new connection. Where it gets none, the statement just runs to its end.
+      for (const each of [reserved, ...copies]) Promise.resolve(each.cancel()).catch(() => {});
     },
-    copyOut: async (query, format) => {
-      const stream = await reserved.unsafe(`copy (${query}) to stdout (format ${format})`).readable();
-      const parts: Buffer[] = [];
-      const rows: Buffer[] = [];
-      // Each row is a Buffer of its own, and a million of those would keep the garbage collector busy.
-      stream.on('data', (row: Buffer) => {
-        if (rows.push(row) === 1000) parts.push(Buffer.concat(rows.splice(0)));
-      });
-      await finished(stream);
-      return Buffer.concat([...parts, ...rows]);
-    },
-    // The request needs a new connection. Where it gets none, the statement just runs to its end.
-    cancel: () => void Promise.resolve(reserved.cancel()).catch(() => {}),
     release: () => reserved.release(),
   };
+}
+
+/** Each row arrives as a Buffer of its own, and is worth decoding only together with others. */
+async function readParts(stream: Readable, take: (part: Buffer) => void): Promise<void> {
+  let rows: Buffer[] = [];
+  let bytes = 0;
+  stream.on('data', (row: Buffer) => {
+    rows.push(row);
+    bytes += row.length;
+    if (bytes < partBytes) return;
+    try {
+      take(Buffer.concat(rows, bytes));
+    } catch (error) {
+      stream.destroy(error as Error);
+    }
+    [rows, bytes] = [[], 0];
+  });
+  await finished(stream);
+  if (bytes > 0) take(Buffer.concat(rows, bytes));
 }

@@ -1,6 +1,5 @@
-import { cancelled, throwIfCancelled } from '../cancellation.js';
 import { RedError } from '../red-error.js';
-import { type Fragment, sql, withLiterals, withPlaceholders } from '../sql/fragment.js';
+import { type Fragment, join, raw, sql, withLiterals } from '../sql/fragment.js';
 import type { SqlDatabase, SqlTransaction, TransactionOptions } from './database.js';
 import { databaseError } from './database-error.js';
 import type { Connection } from './driver.js';
@@ -8,17 +7,20 @@ import type { Guard } from './gate.js';
 import { lockKey } from './lock-key.js';
 import { withOutcomeHooks } from './outcome-hooks.js';
 import { PendingCopies } from './pending-copies.js';
+import { Pipeline, unwatched } from './pipeline.js';
 
 // Local to the transaction, so that they hold behind a pooler and leave a host's connection as it was.
-const settings = `
-  set local timezone = 'UTC';
-  set local datestyle = 'ISO, YMD';
-  set local extra_float_digits = 1;
-  set local search_path = pg_catalog, pg_temp;
-  set local client_min_messages = error;
-  set local jit = off`;
+const settings = [
+  `timezone = 'UTC'`,
+  `datestyle = 'ISO, YMD'`,
+  'extra_float_digits = 1',
+  'search_path = pg_catalog, pg_temp',
+  'client_min_messages = error',
+  'jit = off',
+].map((setting) => raw(`set local ${setting}`));
 
 const sendingsAhead = 3;
+const cancelAgainMilliseconds = 250;
 
 export function runSqlTransaction<T>(
   db: SqlDatabase,
@@ -27,41 +29,30 @@ export function runSqlTransaction<T>(
   work: (tx: SqlTransaction) => Promise<T> | T,
   { signal, snapshot, keepSettings }: TransactionOptions,
 ): Promise<T> {
-  let last: Promise<unknown> = Promise.resolve();
-  let open = true;
-
+  const pipeline = new Pipeline(connection, signal);
   const pending = new PendingCopies();
   const sent: Promise<unknown>[] = [];
 
-  function sendCopies(): void {
-    for (const { target, format, chunks } of pending.take())
-      chain(() => connection.copyIn(target, format, chunks));
+  function sendCopies(): Promise<void> | undefined {
+    return pending
+      .take()
+      .map(({ target, format, chunks }) => pipeline.run(() => connection.copyIn(target, format, chunks)))
+      .at(-1);
   }
 
   function enqueue<Result>(operation: () => Promise<Result>): Promise<Result> {
     sendCopies();
-    return chain(operation);
+    return pipeline.run(operation);
   }
 
-  function chain<Result>(operation: () => Promise<Result>): Promise<Result> {
-    const result = last.then(async () => {
-      if (!open)
-        throw new RedError('TRANSACTION_ENDED', 'This transaction has ended. Await all work inside it.');
-      throwIfCancelled(signal);
-      return operation().catch((error: unknown) => {
-        throw signal?.aborted ? cancelled(signal) : databaseError(error);
-      });
-    });
-    // A failure that nobody awaits comes out at the next operation, or at the commit.
-    result.catch(() => {});
-    last = result;
-    return result;
+  function query<Row>(statement: Fragment): Promise<Row[]> {
+    sendCopies();
+    return pipeline.query(statement) as Promise<Row[]>;
   }
 
-  const query = <Row>(statement: Fragment): Promise<Row[]> =>
-    enqueue(() => connection.query(withPlaceholders(statement), statement.values)) as Promise<Row[]>;
-  const script = (text: string): Promise<void> => enqueue(() => connection.script(text));
-  const cancel = (): void => connection.cancel();
+  function copyOut(select: Fragment, format: string, take: (part: Buffer) => void): Promise<void> {
+    return enqueue(() => connection.copyOut(withLiterals(select), format, take));
+  }
 
   return withOutcomeHooks(async (hooks) => {
     const tx: SqlTransaction = {
@@ -70,43 +61,68 @@ export function runSqlTransaction<T>(
       guard,
       ...hooks,
       query,
-      script: (statements) => script(withLiterals(statements)),
-      lock: (name) => script(withLiterals(sql`select pg_advisory_xact_lock(${lockKey(db, name)}::bigint)`)),
+      script: (statements) => {
+        const text = withLiterals(statements);
+        return enqueue(() => connection.script(text));
+      },
+      lock: (name) =>
+        unwatched(query(sql`select pg_advisory_xact_lock(${lockKey(db, name)}::bigint)`).then(() => {})),
       copyIn: (target, rows) => {
-        if (rows === '' || !pending.add(withLiterals(target), rows)) return;
-        sendCopies();
-        sent.push(last);
+        if (rows !== '' && pending.add(withLiterals(target), rows)) sent.push(sendCopies() as Promise<void>);
       },
       keepUp: async () => {
         await Promise.all(sent.splice(0, sent.length - sendingsAhead));
       },
-      copyOut: (select, format = 'text') => enqueue(() => connection.copyOut(withLiterals(select), format)),
+      copyOut: (select, format = 'text') => {
+        const parts: Buffer[] = [];
+        return unwatched(
+          copyOut(select, format, (part) => parts.push(part)).then(() => Buffer.concat(parts)),
+        );
+      },
+      copyOutInParts: (select, take) => copyOut(select, 'text', take),
       settle: () => enqueue(async () => {}),
     };
 
-    signal?.addEventListener('abort', cancel);
+    const stopCancelling = cancelOnAbort(connection, signal);
     try {
-      const mode = snapshot ? 'repeatable read read only' : 'read committed';
-      await script(`begin isolation level ${mode}; ${keepSettings ? '' : settings}`);
+      const begin = raw(`begin isolation level ${snapshot ? 'repeatable read read only' : 'read committed'}`);
+      const opening = keepSettings ? [begin] : [begin, ...settings];
+      // One script is less work, but only a batch can take the work's first queries along.
+      if (connection.pipelines) opening.forEach(query);
+      else tx.script(join(opening, '; '));
       const result = await work(tx);
       await tx.settle();
+      // Work that nobody awaited may have queued more meanwhile, and a failure there must stop the commit too.
+      await pipeline.close();
       // From here on a cancellation comes too late: it would leave the outcome unknown.
-      signal?.removeEventListener('abort', cancel);
-      await script('commit').catch((error: RedError) => {
+      stopCancelling();
+      await connection.script('commit').catch((failure: unknown) => {
+        const error = databaseError(failure);
         throw error.code === 'CONNECTION_FAILED' ? commitUnknown() : error;
       });
       return result;
     } catch (error) {
-      open = false;
-      await last.catch(() => {});
+      await pipeline.close().catch(() => {});
+      stopCancelling();
       // On a lost connection the server has rolled back already.
       await connection.script('rollback').catch(() => {});
       throw error;
-    } finally {
-      open = false;
-      signal?.removeEventListener('abort', cancel);
     }
   });
+}
+
+/** Postgres ignores a request that arrives between two statements, so it is repeated until it is stopped. */
+function cancelOnAbort(connection: Connection, signal: AbortSignal | undefined): () => void {
+  let again: NodeJS.Timeout | undefined;
+  function cancel(): void {
+    connection.cancel();
+    again = setTimeout(cancel, cancelAgainMilliseconds);
+  }
+  signal?.addEventListener('abort', cancel);
+  return () => {
+    signal?.removeEventListener('abort', cancel);
+    clearTimeout(again);
+  };
 }
 
 function commitUnknown(): RedError {

@@ -1,3 +1,4 @@
+import { checkDatabase } from '../database/check-database.js';
 import type { Database, SqlDatabase, SqlQueries, SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
 import { withoutDefaultPrivileges } from '../sql/default-privileges.js';
@@ -25,6 +26,7 @@ export async function readVersions(db: SqlDatabase, queries: SqlQueries): Promis
 
 /** Brings a package's objects up to date. Call it before a transaction; after the first call it costs nothing. */
 export async function migrate(db: Database, format: Format): Promise<void> {
+  checkDatabase(db);
   if (db.kind === 'memory') return;
   for (const required of format.requires ?? []) await migrate(db, required);
   if (pending(db, format).length === 0) return;

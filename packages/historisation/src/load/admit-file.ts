@@ -2,13 +2,13 @@ import type { Transaction } from '@red/core';
 import {
   alreadyLoaded,
   type RunFile,
-  type RunHandle,
   reverseRunWithin,
   standingRun,
   standingRunOfContent,
 } from '@red/registry';
-import { type Delivery, readAgain } from '../delivery/delivery.js';
+import { readAgain } from '../delivery/delivery.js';
 import type { LoadPlan } from './load-plan.js';
+import type { OpenLoad } from './load-transaction.js';
 
 export function fileOf({ source, table, domain }: LoadPlan): RunFile | undefined {
   return source.fileName
@@ -16,38 +16,51 @@ export function fileOf({ source, table, domain }: LoadPlan): RunFile | undefined
     : undefined;
 }
 
+export interface EarlierRun {
+  readonly id: number;
+  readonly checksum: string | undefined;
+  /** The checksum of the new delivery, where it has been taken. */
+  readonly content?: string;
+}
+
+/** The standing run that has loaded this file. Hold the table's lock. */
+export async function findEarlierRun(
+  tx: Transaction,
+  { plan, run, delivery }: OpenLoad,
+): Promise<EarlierRun | undefined> {
+  const file = fileOf(plan);
+  if (!file) return undefined;
+  let content: string | undefined;
+  async function checksum(): Promise<string> {
+    content = await readAgain(delivery);
+    return content;
+  }
+
+  const [ofGroup, ofContent] = await Promise.all([
+    standingRun(tx, run.group),
+    // A retry after midnight gets a new date, under which it would overwrite newer values.
+    plan.mode === 'delta' && !plan.dateWasGiven ? standingRunOfContent(tx, file, checksum) : undefined,
+  ]);
+  const earlier = ofGroup ?? (ofContent && { id: ofContent.id, checksum: content });
+  return earlier && { ...earlier, content };
+}
+
 /**
  * Lets a file in once. It refuses one that is loaded, reverses its earlier run, or returns that run if this one is
- * to be skipped. Hold the table's lock.
+ * to be skipped.
  */
 export async function admitFile(
   tx: Transaction,
-  plan: LoadPlan,
-  run: RunHandle,
-  delivery: Delivery,
+  { plan, run, delivery }: OpenLoad,
+  earlier: EarlierRun | undefined,
 ): Promise<'new' | 'replacing' | { id: number; checksum: string }> {
-  const file = fileOf(plan);
-  if (!file) return 'new';
-  let reading: Promise<string> | undefined;
-  const checksum = (): Promise<string> => {
-    reading ??= readAgain(delivery);
-    return reading;
-  };
-
-  let earlier = await standingRun(tx, run.group);
-  // A retry after midnight gets a new date, under which it would overwrite newer values.
-  if (!earlier && plan.mode === 'delta' && !plan.dateWasGiven) {
-    const same = await standingRunOfContent(tx, file, checksum);
-    earlier = same && { id: same.id, checksum: await checksum() };
-  }
   if (!earlier) return 'new';
-
   if (plan.ifLoaded === 'reverse') {
     const reason = `Replaced by run ${run.id}`;
     await reverseRunWithin(tx, earlier.id, { cascade: plan.cascade, user: plan.labels.user, reason });
     return 'replacing';
   }
-  const content = await checksum();
+  const content = earlier.content ?? (await readAgain(delivery));
   if (plan.ifLoaded === 'skip' && earlier.checksum === content) return { id: earlier.id, checksum: content };
-  throw alreadyLoaded(file.name, earlier, content);
+  throw alreadyLoaded(plan.source.fileName as string, earlier, content);
 }

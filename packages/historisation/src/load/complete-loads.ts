@@ -5,11 +5,11 @@ import { runKinds } from '../repair/reverse.js';
 import { type Counts, noCounts } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
 import { BusinessTime } from '../timeline/business-time.js';
-import { admitFile, fileOf } from './admit-file.js';
+import { admitFile, fileOf, findEarlierRun } from './admit-file.js';
 import { deliveryHeld } from './hold-reasons.js';
 import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
 import type { LoadPlan } from './load-plan.js';
-import { loadDeliveries, type OpenLoad } from './load-transaction.js';
+import { loadDeliveries, type OpenLoad, type PreparedTables } from './load-transaction.js';
 
 export interface LoadResult {
   /** This attempt. */
@@ -52,17 +52,21 @@ function resultOf(
 export async function completeLoads(
   tx: Transaction,
   loads: readonly OpenLoad[],
-  tables: ReadonlyMap<string, StoredTable>,
+  { tables, earlierRuns }: PreparedTables,
   signal: AbortSignal | undefined,
   observe: (load: DeliveryLoad, outcome: LoadOutcome) => Promise<void>,
 ): Promise<LoadResult[]> {
   const results = new Map<number, LoadResult>();
   const admitted: OpenLoad[] = [];
-  for (const load of loads) {
+  let reversedAny = false;
+  for (const [index, load] of loads.entries()) {
     const { plan, run } = load;
+    // A reversal may have cascaded to this file's run.
+    const earlier = reversedAny ? await findEarlierRun(tx, load) : earlierRuns[index];
     const { control } = storageOf(tx).table(tables.get(plan.table.name) as StoredTable);
-    const last = plan.ifLoaded === 'reverse' ? await control.lastStamp() : undefined;
-    const admission = await admitFile(tx, plan, run, load.delivery);
+    const last = earlier && plan.ifLoaded === 'reverse' ? await control.lastStamp() : undefined;
+    const admission = await admitFile(tx, load, earlier);
+    reversedAny ||= admission === 'replacing';
     if (typeof admission === 'string') {
       admitted.push({
         ...load,

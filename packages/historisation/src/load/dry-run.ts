@@ -38,8 +38,7 @@ export async function dryRun(
   await withDeliveries(db, [plan], signal, async (open) => {
     const work = async (tx: Transaction): Promise<never> => {
       const loads = await open([await startRunWithin(tx, runRequestOf(plan))]);
-      const { tables } = await prepareTables(tx, loads);
-      await completeLoads(tx, loads, tables, signal, async (load, outcome) => {
+      await completeLoads(tx, loads, await prepareTables(tx, loads), signal, async (load, outcome) => {
         result = await sample(load, outcome);
       });
       throw rollBack;

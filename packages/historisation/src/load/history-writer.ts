@@ -52,16 +52,17 @@ export class HistoryWriter {
     const firsts = batch.map(({ claims }) => claims[0] as Claim);
     const since = earliest(firsts.map(({ date }) => date));
     const bsks = batch.map(({ bsk }) => bsk);
-    const [versions, evidence] = isFirstRun
+    const reachesBack = !this.#applier || since < this.#applier.since;
+    // In this order they take one round trip: nothing can be sent behind a COPY until it has started.
+    const [fullRuns, evidence, versions] = isFirstRun
       ? []
       : await Promise.all([
-          stores.history.versions(domain, bsks, earliest(firsts.map(({ from }) => from))),
+          reachesBack ? standingFullRuns(stores, layout.time, domain, since) : undefined,
           stores.history.evidence(domain, bsks, since),
+          stores.history.versions(domain, bsks, earliest(firsts.map(({ from }) => from))),
         ]);
-    if (!this.#applier || since < this.#applier.since) {
-      const fullRuns = isFirstRun ? [] : await standingFullRuns(stores, layout.time, domain, since);
-      this.#applier = { since, apply: claimApplier(run, fullRuns, layout) };
-    }
+    if (!this.#applier || since < this.#applier.since)
+      this.#applier = { since, apply: claimApplier(run, fullRuns ?? [], layout) };
 
     const revisions: KeyedRevision[] = [];
     for (const item of batch) {

@@ -18,12 +18,13 @@ export async function openKeyWriters(tx: Transaction, tables: readonly Table[]):
   const names = [...new Set(tables.flatMap(keyedTables))].sort((left, right) =>
     lockOf(left) < lockOf(right) ? -1 : 1,
   );
-  const writers = new Map<string, KeyWriter>();
-  for (const name of names) writers.set(name, await openKeyWriter(tx, keyDomainOf(name)));
+  // Each asks for its lock when it is called, so the order holds.
+  const opened = await Promise.all(names.map((name) => openKeyWriter(tx, keyDomainOf(name))));
+  const writers = new Map(names.map((name, index) => [name, opened[index]]));
   return {
     resolve: (table, keys) => (writers.get(table) as KeyWriter).resolve(keys),
     async finish() {
-      for (const writer of writers.values()) await writer.finish();
+      for (const writer of opened) await writer.finish();
     },
   };
 }

@@ -1,4 +1,4 @@
-import { RedError, type Transaction } from '@red/core';
+import { RedError, type Transaction, unwatched } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
 import { RecordReader } from '../delivery/record-reader.js';
 import { KeyMarks } from '../fingerprints/key-marks.js';
@@ -46,6 +46,8 @@ export interface LoadOutcome {
 export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise<LoadOutcome> {
   const { plan, layout, stores, extract } = load;
   refuseEarlyDate(layout, load.state.horizon, plan.date, 'Nothing can be loaded for');
+  // Asked for now, so that it needs no round trip of its own.
+  const expired = unwatched(runsToUnstage(layout.table, stores, load.stamp));
   const codes = await openCodeTranslation(tx, layout.table, plan.domain);
   let concernsErased = false;
   const scan = await prepareScan(tx, load, codes, ({ text, problem }) => {
@@ -98,7 +100,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
     author: plan.labels.user,
     reason: concernsErased ? undefined : plan.fixed?.reason,
   };
-  await expireStaging(load);
+  await expireStaging(stores, await expired);
   stores.control.add(record, scan.history.footprint());
   scan.fingerprints?.store(load.run.id, counts.read);
   await codes.record(tx, load.run);
@@ -141,8 +143,7 @@ async function prepareScan(
   return { ...context, fingerprints, records: new RecordWriter(context) };
 }
 
-async function expireStaging({ layout, stores, stamp }: DeliveryLoad): Promise<void> {
-  const expired = await runsToUnstage(layout.table, stores, stamp);
+async function expireStaging(stores: TableStores, expired: readonly number[]): Promise<void> {
   if (expired.length === 0) return;
   // Runs are numbered as they start, so a held one with a lower number is older still.
   const held = (await heldRuns(stores)).filter((run) => expired.some((later) => run < later));

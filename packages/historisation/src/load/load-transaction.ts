@@ -1,4 +1,4 @@
-import { RedError, requireAutomaticChanges, type Transaction } from '@red/core';
+import { RedError, requireAutomaticChanges, type Transaction, unwatched } from '@red/core';
 import { claimRun, type RunHandle } from '@red/registry';
 import { evolveTable } from '../definition/evolve-table.js';
 import { changesNothing, installTable, planTableChange } from '../definition/install-table.js';
@@ -8,7 +8,9 @@ import type { Delivery, DeliveryExtract } from '../delivery/delivery.js';
 import { matchHeader, unknownNames } from '../delivery/match-header.js';
 import type { TableState } from '../storage/lifecycle-stores.js';
 import { storageOf } from '../storage/storage-of.js';
+import { neverKnown } from '../timeline/business-time.js';
 import { latest } from '../timeline/intervals.js';
+import { type EarlierRun, findEarlierRun } from './admit-file.js';
 import type { Comparison } from './compare-in-database.js';
 import { openKeyWriters } from './key-writers.js';
 import { type DeliveryLoad, type LoadOutcome, loadDelivery } from './load-delivery.js';
@@ -28,18 +30,27 @@ export interface OpenLoad {
   readonly replacedAt?: string | undefined;
 }
 
-/**
- * Locks the loads' tables and brings them in line with their definitions, once the headers are known to fit.
- * Says whether it changed any.
- */
-export async function prepareTables(
+export interface PreparedTables {
+  readonly tables: ReadonlyMap<string, StoredTable>;
+  /** Whether any was created or altered. */
+  readonly changed: boolean;
+  /** For each load, the run that had loaded its file when the locks were taken. */
+  readonly earlierRuns: readonly (EarlierRun | undefined)[];
+}
+
+/** Locks the loads' tables and brings them in line with their definitions, once the headers are known to fit. */
+export async function prepareTables(tx: Transaction, loads: readonly OpenLoad[]): Promise<PreparedTables> {
+  for (const { run } of loads) claimRun(tx, run);
+  for (const lock of [...new Set(loads.map(({ plan }) => tableLock(plan.table.name)))].sort()) tx.lock(lock);
+  // The questions queue behind the locks, and all take one round trip.
+  const earlierRuns = unwatched(Promise.all(loads.map((load) => findEarlierRun(tx, load))));
+  return { ...(await evolveTables(tx, loads)), earlierRuns: await earlierRuns };
+}
+
+async function evolveTables(
   tx: Transaction,
   loads: readonly OpenLoad[],
-): Promise<{ tables: Map<string, StoredTable>; changed: boolean }> {
-  for (const { run } of loads) claimRun(tx, run);
-  for (const lock of [...new Set(loads.map(({ plan }) => tableLock(plan.table.name)))].sort())
-    await tx.lock(lock);
-
+): Promise<Omit<PreparedTables, 'earlierRuns'>> {
   const tables = new Map<string, StoredTable>();
   let changed = false;
   for (const { plan, extract } of loads) {
@@ -76,16 +87,15 @@ export async function loadDeliveries(
 ): Promise<void> {
   if (loads.length === 0) return;
   const storage = storageOf(tx);
-  const keys = await openKeyWriters(tx, [...tables.values()]);
-  const lastStamps = new Map<string, string>();
-  const states = new Map<string, TableState>();
-  for (const table of tables.values()) {
-    const state = await storage.table(table).control.state();
-    states.set(table.name, state);
-    if (state.lastStamp) lastStamps.set(table.name, state.lastStamp);
-  }
-  const floor = lastStamps.size > 0 ? latest([...lastStamps.values()]) : undefined;
-  const shared = await storage.clock.stamp([...tables.keys()], floor);
+  const names = [...tables.keys()];
+  const [keys, states, present] = await Promise.all([
+    openKeyWriters(tx, [...tables.values()]),
+    Promise.all([...tables.values()].map((table) => storage.table(table).control.state())),
+    storage.clock.stamp(names, undefined),
+  ]);
+  const lastStamps = new Map(names.map((name, index) => [name, states[index]?.lastStamp]));
+  const floor = latest([neverKnown, ...states.flatMap(({ lastStamp }) => lastStamp ?? [])]);
+  const shared = present > floor ? present : await storage.clock.stamp(names, floor);
 
   for (const open of loads) {
     const table = tables.get(open.plan.table.name) as StoredTable;
@@ -99,7 +109,7 @@ export async function loadDeliveries(
       ...open,
       stamp,
       isFirstRun: !last,
-      state: states.get(table.name) as TableState,
+      state: states[names.indexOf(table.name)] as TableState,
       layout: new RowLayout(table),
       stores: storage.table(table),
       keys,

@@ -40,9 +40,9 @@ export async function runLoads(
 
   /** Gives nothing where it changed a table instead: that locks readers out, so it is committed before the load. */
   async function attempt(tx: Transaction, loads: readonly OpenLoad[]): Promise<LoadResult[] | undefined> {
-    const { tables, changed } = await prepareTables(tx, loads);
-    if (changed) return undefined;
-    completed = await completeLoads(tx, loads, tables, signal, async (load, outcome) => {
+    const prepared = await prepareTables(tx, loads);
+    if (prepared.changed) return undefined;
+    completed = await completeLoads(tx, loads, prepared, signal, async (load, outcome) => {
       if (!outcome.record) held = { load, outcome };
     });
     return completed;

@@ -6,6 +6,7 @@ import { numberKeys } from '../number-keys.js';
 import { copyRows } from './copy-rows.js';
 import { domainObjects } from './domain-objects.js';
 import { readGenerator, skipUids } from './generator.js';
+import { indexEntry } from './index-entry.js';
 import { findUids, indexedReader, parseUids } from './indexed-reader.js';
 import { secretOf } from './key-names.js';
 
@@ -35,9 +36,24 @@ export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition, writ
     const lastUid = Number(found?.last_value);
     const unknown = keys.filter((_, index) => uids[index] === 0);
     const numbering = numberKeys(domain, unknown, new Map(), lastUid);
-    copyRows(tx, domain, { keys: numbering.added, uidAt: (index) => lastUid + index + 1 });
+    insertKeys(numbering.added, lastUid);
     let next = 0;
     return uids.map((uid) => uid || (numbering.uids[next++] as number));
+  }
+
+  /** Unlike a COPY it needs no round trip of its own, and most of the work is in the indexes either way. */
+  function insertKeys(keys: readonly string[], lastUid: number): void {
+    if (keys.length === 0) return;
+    const entries = keys.map(indexEntry);
+    const longKeys = keys.map((key, index) => (key === entries[index] ? '' : key));
+    tx.query(sql`
+      insert into ${objects.map} (uid, alias, key, long_key)
+      select ${lastUid}::bigint + place, false, key, nullif(long_key, '')
+      from rows from (
+        string_to_table(${`${entries.join('\n')}\n`}, chr(10)),
+        string_to_table(${longKeys.join('\n')}, chr(10))
+      ) with ordinality added (key, long_key, place)
+      limit ${keys.length}`);
   }
 
   return {

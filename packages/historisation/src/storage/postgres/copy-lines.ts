@@ -1,4 +1,4 @@
-import { type Fragment, nullField, type SqlTransaction } from '@red/core';
+import { encodeFields, type Fragment, nullField, type SqlTransaction } from '@red/core';
 
 /** Gathers the parts of lines for a COPY, and hands them over long before they outgrow a string. */
 export class CopyText {
@@ -33,16 +33,31 @@ export function copyLinesIn(tx: SqlTransaction, target: Fragment, lines: readonl
   text.send();
 }
 
-/** A query's rows as encoded fields. The result is decoded in parts, since a string holds at most 512 MB. */
+/** Hands over a query's rows as encoded fields, while later ones are still on their way. */
+export function forEachLine(
+  tx: SqlTransaction,
+  query: Fragment,
+  take: (line: string) => void,
+): Promise<void> {
+  return tx.copyOutInParts(query, (bytes) => {
+    // A string holds at most 512 MB, and an embedded database gives all in one part.
+    for (let start = 0; start < bytes.length; ) {
+      const end = bytes.indexOf(10, Math.min(start + 2 ** 24, bytes.length - 1));
+      for (const line of bytes.toString('utf8', start, end).split('\n')) take(line);
+      start = end + 1;
+    }
+  });
+}
+
 export async function copyLinesOut(tx: SqlTransaction, query: Fragment): Promise<string[]> {
-  const bytes = await tx.copyOut(query);
   const lines: string[] = [];
-  for (let start = 0; start < bytes.length; ) {
-    const end = bytes.indexOf(10, Math.min(start + 2 ** 24, bytes.length - 1));
-    for (const line of bytes.toString('utf8', start, end).split('\n')) lines.push(line);
-    start = end + 1;
-  }
+  await forEachLine(tx, query, (line) => lines.push(line));
   return lines;
+}
+
+/** The same lines from an ordinary query, which costs more for each row but can share its round trip. */
+export async function queryLines(tx: SqlTransaction, query: Fragment): Promise<string[]> {
+  return (await tx.query<(string | null)[]>({ ...query, asLists: true })).map(encodeFields);
 }
 
 /** Reads a line's fields from the left, leaving the row at its end in one piece. */

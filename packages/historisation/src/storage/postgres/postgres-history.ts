@@ -14,7 +14,7 @@ import { keysIn, rangesOf } from '../../timeline/footprint.js';
 import type { Known } from '../../timeline/key-history.js';
 import type { HistoryStore } from '../stores.js';
 import type { VersionQuery } from '../version-query.js';
-import { copyLinesIn, copyLinesOut, FieldReader } from './copy-lines.js';
+import { copyLinesIn, copyLinesOut, FieldReader, queryLines } from './copy-lines.js';
 import {
   evidenceColumns,
   evidenceFields,
@@ -43,7 +43,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
   // A table that was just loaded has no statistics, and the planner would scan it for a long list of keys.
   let byIndex = false;
   function planByIndex(wanted: boolean): void {
-    if (wanted !== byIndex) tx.script(sql`set local enable_seqscan to ${raw(wanted ? 'off' : 'default')}`);
+    if (wanted !== byIndex) tx.query(sql`set local enable_seqscan to ${raw(wanted ? 'off' : 'default')}`);
     byIndex = wanted;
   }
 
@@ -53,11 +53,11 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
   }
 
   async function byKey<Item>(
-    query: Fragment,
+    lines: Promise<string[]>,
     read: (fields: FieldReader) => Item,
   ): Promise<Map<number, Item[]>> {
     const found = new Map<number, Item[]>();
-    for (const line of await copyLinesOut(tx, query)) {
+    for (const line of await lines) {
       const fields = new FieldReader(line);
       const bsk = fields.number();
       const item = read(fields);
@@ -85,15 +85,21 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
   return {
     versions: (domain, keys, reaching, knownAfter) =>
       byKey(
-        sql`select ${versionList(`bsk, ${knownColumns}`)} from ${versions}
+        copyLinesOut(
+          tx,
+          sql`select ${versionList(`bsk, ${knownColumns}`)} from ${versions}
             where ${ofKeys(domain, keys)} and ${known(knownAfter)} and bdate_to >= ${reaching}`,
+        ),
         readVersion,
       ),
 
     evidence: (domain, keys, since, knownAfter) =>
       byKey(
-        sql`select ${evidenceList(`bsk, ${knownColumns}`)} from ${evidence}
+        queryLines(
+          tx,
+          sql`select ${evidenceList(`bsk, ${knownColumns}`)} from ${evidence}
             where ${ofKeys(domain, keys)} and ${known(knownAfter)} and stated_date >= ${since}`,
+        ),
         readEvidence,
       ),
 
@@ -181,9 +187,12 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     everyRow(keys) {
       planByIndex(true);
       return byKey(
-        sql`select bsk, ${columns} from ${versions} where ${isAmong(keys)}
+        copyLinesOut(
+          tx,
+          sql`select bsk, ${columns} from ${versions} where ${isAmong(keys)}
             union all
             select bsk, ${columns} from ${evidence} where ${isAmong(keys)} and stated_kind = 'row'`,
+        ),
         (fields) => fields.rest(),
       );
     },
