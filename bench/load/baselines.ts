@@ -23,8 +23,8 @@ export interface Baseline {
   readonly current: string;
 }
 
-/** A snapshot with the check strategy and hard deletes. */
-function dbtStyle(shape: Shape): Baseline {
+/** A snapshot with the check strategy. Given a delta, it must do without hard deletes. */
+export function dbtStyle(shape: Shape, hardDeletes: boolean = true): Baseline {
   const [id] = shape.key;
   const versionId = (date: string): string => `md5(concat_ws('|', ${listOf('s', shape.key)}, '${date}'))`;
   const differs = comparedOf(shape)
@@ -50,7 +50,7 @@ function dbtStyle(shape: Shape): Baseline {
       from staging s join open_rows o on ${sameKey(shape)} where ${differs}
       union all
       select 'delete', s.*, o.version_id, timestamp '${date}'
-      from open_rows o left join staging s on ${sameKey(shape)} where s.${id} is null;
+      from open_rows o left join staging s on ${sameKey(shape)} where s.${id} is null and ${hardDeletes};
 
       update snapshot set valid_to = c.valid_to from changes c
       where c.version_id = snapshot.version_id and c.change in ('update', 'delete') and snapshot.valid_to is null;
