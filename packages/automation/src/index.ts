@@ -1,1 +1,37 @@
-export {};
+export { onRunCommitted, type Subscription, type SubscriptionOptions } from '@red/registry';
+export { type ApplyOptions, apply, plan } from './apply/apply.js';
+export type { Plan, PlannedChange } from './apply/planned-change.js';
+export {
+  addWorkingDays,
+  businessDay,
+  type Calendar,
+  type CalendarDefinition,
+  defineCalendar,
+  isWorkingDay,
+  type Weekday,
+} from './calendar/calendar.js';
+export { dueDate, type Expectation } from './calendar/expectation.js';
+export { defineWarehouse } from './definition/define-warehouse.js';
+export { isWarehouse, type Job, type Warehouse } from './definition/warehouse.js';
+export type {
+  GroupMember,
+  JobContext,
+  SourceDefinition,
+  TaskDefinition,
+  WarehouseDefinition,
+} from './definition/warehouse-definition.js';
+export { type JobSearch, jobLog } from './jobs/job-log.js';
+export type { Failure, JobEvent, JobLoad, JobOutcome, JobStatus } from './jobs/job-outcome.js';
+export { type RunOptions, type RunReport, runJobs } from './jobs/run-jobs.js';
+export type { Duration } from './jobs/schedule.js';
+export { type FeedFacts, type FeedStatus, feedStatus, type State } from './status/feed-status.js';
+export {
+  type GroupStatus,
+  type JobSummary,
+  type Status,
+  type StatusOptions,
+  status,
+  type TableStatus,
+} from './status/status.js';
+export type { JobLogEntry } from './storage/automation-store.js';
+export { startWorker, type Worker, type WorkerOptions } from './worker/start-worker.js';

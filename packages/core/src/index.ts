@@ -36,7 +36,14 @@ export type {
 export type { ColumnDefinition, TableDefinition } from './definition/table-definition.js';
 export { tableProblems } from './definition/table-problems.js';
 export { limits } from './limits.js';
-export { installMart, martColumnType, martViews, rebuildMart, setMartsAside } from './marts/install-mart.js';
+export {
+  installMart,
+  martColumnType,
+  martViews,
+  postponeMarts,
+  rebuildMart,
+  setMartsAside,
+} from './marts/install-mart.js';
 export { type MartProbe, probeMart } from './marts/probe-mart.js';
 export {
   martLock,

@@ -10,7 +10,7 @@ export type { Transform } from './delivery/transformed.js';
 export type { LoadResult } from './load/complete-loads.js';
 export type { DryRunResult } from './load/dry-run.js';
 export { historise, historiseAll, type TableLoad } from './load/historise.js';
-export type { LoadOptions, LoadProgress } from './load/load-options.js';
+export { type LoadOptions, type LoadProgress, loadOptionsSchema } from './load/load-options.js';
 export { type Change, type ChangeOptions, changes, type Difference } from './reading/changes.js';
 export { type DiffOptions, diff } from './reading/diff.js';
 export { knownNow } from './reading/known-at.js';

@@ -16,7 +16,7 @@ export interface NameReading {
 export function dateInName(
   name: string,
   { dateFormat, businessTime }: NameReading,
-): string | { problem: string } {
+): string | { problem: string; hasNone?: boolean } {
   const found = new Set<string>();
   // Looking ahead finds candidates that overlap, as in `v1.2.2026-03-01`.
   for (const match of name.matchAll(new RegExp(String.raw`(?<!\d)(?=(${day})(?:${time})?(?!\d))`, 'g'))) {
@@ -31,6 +31,7 @@ export function dateInName(
   const [date] = found;
   if (date && found.size === 1) return date;
   return {
+    hasNone: !date,
     problem: date
       ? 'its name has more than one date; choose with the dateOf option'
       : 'its name has no date; leave it out with the match option, or give one with dateOf',

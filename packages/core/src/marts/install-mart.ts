@@ -1,4 +1,4 @@
-import type { SqlDatabase, SqlTransaction } from '../database/database.js';
+import type { Database, SqlDatabase, SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { securedSelect } from '../secured/secured-select.js';
@@ -81,8 +81,18 @@ export async function setMartsAside(tx: SqlTransaction, marts: readonly StoredMa
   if (marts.length > 0) await installViews(tx, marts.flatMap((mart) => martViews(tx.db, mart)).map(emptied));
 }
 
+function postponed(db: Database): { names: readonly string[] } {
+  return db.slot('core/postponed-marts', () => ({ names: [] }));
+}
+
+/** On a joined transaction: these marts stay set aside when a table changes, since the caller installs them anew. */
+export function postponeMarts(db: Database, names: readonly string[]): void {
+  postponed(db).names = names;
+}
+
 /** Builds a mart again over what changed beneath it. It keeps its columns, which take the types that result now. */
 export async function rebuildMart(tx: SqlTransaction, mart: StoredMart): Promise<void> {
+  if (postponed(tx.db).names.includes(mart.name)) return;
   const probe = await probeMart(tx, mart);
   if (typeof probe === 'string') throw martBlocks(tx.db, mart, probe);
   const columns = mart.columns.map((column) => {

@@ -1,0 +1,46 @@
+import { RedError } from '@red/core';
+import { type CategoryDefinition, codeCategory, listCodeCategories } from '@red/registry';
+import type { Reconciliation } from './planned-change.js';
+
+/** Adds and updates what the definition lists. Codes and match codes that it lacks stay: people add them by hand. */
+export async function applyCodes(
+  { db, warehouse, step }: Reconciliation,
+  user: string | undefined,
+): Promise<void> {
+  const known = new Set((await listCodeCategories(db)).map(({ name }) => name));
+
+  function edit(definition: CategoryDefinition): Promise<void> {
+    const { name } = definition;
+    return step(async () => {
+      const existed = known.has(name);
+      const before = existed ? (await (await codeCategory(db, name)).history()).length : 0;
+      const category = await codeCategory(db, definition, { replace: true, user });
+      const count = (await category.history()).length - before;
+      known.add(name);
+      if (count === 0) return undefined;
+      return existed
+        ? {
+            kind: 'codes',
+            name,
+            action: 'change',
+            summary: `Add or change ${count} of the entries of code category "${name}"`,
+          }
+        : { kind: 'codes', name, action: 'create', summary: `Create code category "${name}"` };
+    });
+  }
+
+  // Associations may lead to a category that comes later.
+  for (const { associations: _, ...category } of warehouse.codes) await edit(category);
+  for (const { name, associations } of warehouse.codes) if (associations) await edit({ name, associations });
+
+  for (const table of warehouse.tables) {
+    const column = table.columns.find(({ codes }) => codes !== undefined && !known.has(codes));
+    if (!column) continue;
+    throw new RedError(
+      'UNKNOWN_CODE_CATEGORY',
+      `Column "${column.name}" of table "${table.name}" has the codes "${column.codes}", and there is no such ` +
+        'category. Nothing was changed. Add it to codes in the definition.',
+      { details: { category: column.codes } },
+    );
+  }
+}

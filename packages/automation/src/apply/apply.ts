@@ -1,0 +1,119 @@
+import {
+  applyNeeded,
+  checkInput,
+  type Database,
+  joinTransaction,
+  makesAutomaticChanges,
+  migrate,
+  RedError,
+  sqlStateOf,
+  type Transaction,
+  transact,
+} from '@red/core';
+import { z } from 'zod';
+import { definitionDigest } from '../definition/definition-digest.js';
+import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
+import type { AppliedDefinition } from '../storage/automation-store.js';
+import { automationFormat, isInstalled } from '../storage/postgres/automation-format.js';
+import { withStore } from '../storage/store-of.js';
+import type { Plan } from './planned-change.js';
+import { reconcile } from './reconcile.js';
+
+export interface ApplyOptions {
+  /** Kept with the definition, its grants and its codes. */
+  readonly user?: string | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+const optionsSchema = z.strictObject({
+  user: z.string().optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+});
+const deadlock = '40P01';
+const mostAttempts = 5;
+
+class RollBack {
+  constructor(readonly plan: Plan) {}
+}
+
+/** One definition at a time is applied. It commits only where `commits` is set and there is something to commit. */
+async function inTurn(
+  db: Database,
+  commits: boolean,
+  signal: AbortSignal | undefined,
+  work: (tx: Transaction) => Promise<Plan>,
+): Promise<Plan> {
+  async function whole(tx: Transaction): Promise<Plan> {
+    await tx.lock('automation apply');
+    const result = await work(tx);
+    if (commits && result.changes.length > 0) return result;
+    throw new RollBack(result);
+  }
+  for (let attempts = 1; ; attempts++) {
+    try {
+      return await transact(db, whole, { signal });
+    } catch (error) {
+      if (error instanceof RollBack) return error.plan;
+      if (sqlStateOf(error) !== deadlock || attempts === mostAttempts) throw error;
+    }
+  }
+}
+
+function reconcileAs(
+  db: Database,
+  warehouse: Warehouse,
+  options: ApplyOptions,
+  commits: boolean,
+): Promise<Plan> {
+  checkWarehouse(warehouse);
+  const { user, signal } = checkInput(optionsSchema, options, 'The options');
+  return inTurn(db, commits, signal, (tx) => reconcile(tx, warehouse, user));
+}
+
+/** What `apply` would change, with its SQL. It does the work and rolls it back, so it also finds what would fail. */
+export async function plan(db: Database, warehouse: Warehouse, options: ApplyOptions = {}): Promise<Plan> {
+  return reconcileAs(db, warehouse, options, false);
+}
+
+/** Brings the warehouse in line with its definition, in one transaction. It never drops a table or a mart. */
+export async function apply(db: Database, warehouse: Warehouse, options: ApplyOptions = {}): Promise<Plan> {
+  return reconcileAs(db, warehouse, options, true);
+}
+
+export function definitionOutdated(): RedError {
+  return new RedError(
+    'DEFINITION_OUTDATED',
+    'A newer definition of the warehouse has been applied than this process holds, so it starts no jobs. ' +
+      'Start it with the newer one or, to go back on purpose, apply this one.',
+  );
+}
+
+/** An earlier definition is never applied unasked: a stale worker would give back the grants that were revoked. */
+async function findApplied(db: Database, digest: string): Promise<AppliedDefinition | undefined> {
+  if (!(await isInstalled(db))) return undefined;
+  return withStore(db, async (store) => {
+    const [ours, last] = [await store.applied(digest), await store.applied()];
+    if (ours && last?.digest !== digest) throw definitionOutdated();
+    return ours;
+  });
+}
+
+/** Before jobs run: applies a definition that the warehouse has never had, unless automatic changes are off. */
+export async function ensureApplied(
+  db: Database,
+  warehouse: Warehouse,
+  signal: AbortSignal | undefined,
+): Promise<AppliedDefinition> {
+  const digest = definitionDigest(warehouse);
+  for (;;) {
+    const applied = await findApplied(db, digest);
+    if (applied) return migrate(db, automationFormat).then(() => applied);
+    if (!warehouse.automaticChanges || !makesAutomaticChanges(db))
+      throw applyNeeded('This definition of the warehouse has not been applied');
+    await inTurn(db, true, signal, async (tx) =>
+      (await findApplied(joinTransaction(tx), digest))
+        ? { changes: [], notes: [] }
+        : reconcile(tx, warehouse, undefined),
+    );
+  }
+}

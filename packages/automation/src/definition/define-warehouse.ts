@@ -1,0 +1,89 @@
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { checkInput, defaultDomain, RedError, type Table } from '@red/core';
+import { z } from 'zod';
+import { jobGraph } from '../jobs/job-graph.js';
+import { definitionSchema, jobShape, sourceLoadSchema, sourceShapes } from './definition-schema.js';
+import type { Feed, Job, LoadJob, Warehouse } from './warehouse.js';
+import type { WarehouseDefinition } from './warehouse-definition.js';
+import { warehouseProblems } from './warehouse-problems.js';
+
+const subject = 'The definition of the warehouse';
+
+/**
+ * Gathers and checks all that a warehouse consists of. It touches no database and no file.
+ *
+ * @example export default defineWarehouse({ tables: [customer], sources: { crm: { table: customer, folder: 'landing' } } });
+ */
+export function defineWarehouse(definition: WarehouseDefinition): Warehouse {
+  const { root, sources, jobs, schedules, groups, ...given } = checkInput(
+    definitionSchema,
+    definition,
+    subject,
+    'INVALID_DEFINITION',
+  );
+  const defaults = z.object(jobShape).parse({});
+  const declared: Job[] = [
+    ...Object.entries(sources).map(([name, source]) => loadJob(name, source)),
+    ...given.marts
+      .filter(({ materialised }) => materialised)
+      .map(({ name }) => ({ ...defaults, kind: 'mart' as const, name })),
+    ...Object.entries(jobs).map(([name, job]) => ({ ...job, kind: 'task' as const, name })),
+    { ...defaults, kind: 'housekeeping', name: 'housekeeping', schedule: '0 3 * * *' },
+  ];
+  const scheduleOf = new Map(Object.entries(schedules));
+  const warehouse: Warehouse = {
+    ...given,
+    kind: 'warehouse',
+    root: root === undefined ? undefined : folderOf(root),
+    jobs: declared.map((job) => ({ ...job, schedule: scheduleOf.get(job.name) ?? job.schedule })),
+    groups: Object.entries(groups).map(([name, members]) => ({
+      name,
+      feeds: members.flatMap(({ table, domain }): Feed[] => {
+        const defined = given.tables.find((each) => each.name === table);
+        return defined && domain === undefined
+          ? feedsOf(defined)
+          : [{ table, domain: domain ?? defaultDomain }];
+      }),
+    })),
+  };
+
+  const problems = [...new Set(warehouseProblems(warehouse, [...scheduleOf.keys()]))];
+  if (problems.length > 0) {
+    throw new RedError('INVALID_DEFINITION', `${subject}: ${problems.join('; ')}. Nothing was changed.`, {
+      details: { problems },
+    });
+  }
+  jobGraph(warehouse, []);
+  return warehouse;
+}
+
+export function feedsOf({ name: table, domains }: Table): Feed[] {
+  return domains.length > 0
+    ? domains.map(({ name }) => ({ table, domain: name }))
+    : [{ table, domain: defaultDomain }];
+}
+
+function folderOf(root: string | URL): string {
+  return root instanceof URL || root.startsWith('file:')
+    ? resolve(fileURLToPath(new URL('.', root)))
+    : resolve(root);
+}
+
+function loadJob(name: string, given: Record<string, unknown>): LoadJob {
+  const about = `The source "${name}"`;
+  const [kind, ...more] = (['file', 'folder', 'source'] as const).filter((each) => given[each] !== undefined);
+  if (!kind || more.length > 0) {
+    throw new RedError(
+      'INVALID_DEFINITION',
+      `${about}: give it exactly one of file, folder and source. Nothing was changed.`,
+    );
+  }
+  const shape = sourceShapes[kind];
+  const settings = checkInput(z.object(shape), given, about, 'INVALID_DEFINITION');
+  const options = Object.fromEntries(Object.entries(given).filter(([key]) => !Object.hasOwn(shape, key)));
+  const { domain } = checkInput(sourceLoadSchema, options, about, 'INVALID_DEFINITION');
+  const [only, ...others] = feedsOf(settings.table);
+  const implied = others.length === 0 ? only?.domain : defaultDomain;
+  return { ...settings, kind, name, options, domain: domain ?? implied } as LoadJob;
+}

@@ -1,0 +1,69 @@
+import { defaultDomain } from '@red/core';
+import type { Retention } from '@red/gdpr';
+import { type Feed, isLoadJob, type Warehouse } from './warehouse.js';
+
+export function nameOf(given: string | { readonly name: string }): string {
+  return typeof given === 'string' ? given : given?.name;
+}
+
+/** What a retention setting is for. There is one setting for each. */
+export function retentionSubject(retention: Retention): string {
+  if ('dataset' in retention) return `dataset ${retention.dataset}`;
+  return 'table' in retention ? `table ${nameOf(retention.table)}` : 'run log';
+}
+
+function* repeated(what: string, names: readonly string[]): Generator<string> {
+  for (const [index, name] of names.entries())
+    if (names.indexOf(name) < index) yield `there are two ${what} "${name}"`;
+}
+
+/** What does not fit together. `scheduled` are the jobs that `schedules` names. */
+export function* warehouseProblems(warehouse: Warehouse, scheduled: readonly string[]): Generator<string> {
+  const { tables, jobs, groups } = warehouse;
+  yield* repeated('tables named', tables.map(nameOf));
+  yield* repeated('marts named', warehouse.marts.map(nameOf));
+  yield* repeated('code categories named', warehouse.codes.map(nameOf));
+  yield* repeated('jobs (sources, materialised marts, your own and housekeeping) named', jobs.map(nameOf));
+  yield* repeated('retention settings for', warehouse.retention.map(retentionSubject));
+  yield* repeated(
+    'erasure rules for',
+    warehouse.erasure.map(({ table }) => table.name),
+  );
+
+  function* feedProblems(owner: string, { table, domain }: Feed): Generator<string> {
+    const domains = tables.find(({ name }) => name === table)?.domains.map(nameOf);
+    if (!domains) yield `${owner} has the table "${table}", which is not in tables`;
+    else if (domains.length > 0 && !domains.includes(domain))
+      yield `${owner} needs one of the domains of table "${table}": ${domains.join(', ')}`;
+    else if (domains.length === 0 && domain !== defaultDomain)
+      yield `${owner} names a domain, but table "${table}" declares none`;
+  }
+
+  const isJob = (name: string): boolean => jobs.some((job) => job.name === name);
+  for (const name of scheduled) if (!isJob(name)) yield `schedules names "${name}", which is no job`;
+  for (const job of jobs) {
+    for (const name of job.after)
+      if (!isJob(name)) yield `job "${job.name}" comes after "${name}", which is no job`;
+    if (job.waitFor !== undefined && !groups.some(({ name }) => name === job.waitFor))
+      yield `job "${job.name}" waits for "${job.waitFor}", which is not in groups`;
+    if (!isLoadJob(job)) continue;
+    yield* feedProblems(`source "${job.name}"`, { table: job.table.name, domain: job.domain });
+    if (tables.some((table) => table.name === job.table.name && table !== job.table))
+      yield `source "${job.name}" has another definition of "${job.table.name}" than tables`;
+    if (job.kind === 'folder' && job.waitFor !== undefined)
+      yield `source "${job.name}" cannot wait for a group, since its files have dates of their own`;
+  }
+
+  for (const { name, feeds } of groups) {
+    for (const feed of feeds) yield* feedProblems(`group "${name}"`, feed);
+    if (warehouse.grants.some(({ group }) => group === name) && !hasWholeTables(warehouse, feeds))
+      yield `group "${name}" has single domains, so a grant on it would show more than the group`;
+  }
+}
+
+export function hasWholeTables({ tables }: Warehouse, feeds: readonly Feed[]): boolean {
+  return tables.every(({ name, domains }) => {
+    const included = feeds.filter(({ table }) => table === name).map(({ domain }) => domain);
+    return included.length === 0 || domains.every((domain) => included.includes(domain.name));
+  });
+}

@@ -1,0 +1,105 @@
+import { resolve } from 'node:path';
+import { RedError, type Source, type Table } from '@red/core';
+import type { Retention, Rule } from '@red/gdpr';
+import type { CategoryDefinition } from '@red/registry';
+import type { GrantRequest, Mart } from '@red/security-views';
+import { type Calendar, everyDay } from '../calendar/calendar.js';
+import type { Expectation } from '../calendar/expectation.js';
+import type { FileSettings, JobContext, SourceLoadOptions } from './warehouse-definition.js';
+
+/** One table's deliveries in one business domain. */
+export interface Feed {
+  readonly table: string;
+  readonly domain: string;
+}
+
+interface JobBase {
+  readonly name: string;
+  readonly schedule?: string | undefined;
+  readonly after: readonly string[];
+  readonly waitFor?: string | undefined;
+  readonly retries: number;
+  readonly retryDelay: number;
+}
+
+interface LoadJobBase extends JobBase {
+  readonly table: Table;
+  readonly domain: string;
+  readonly options: SourceLoadOptions;
+  readonly expect?: Expectation | false | undefined;
+  readonly afterParents: boolean;
+}
+
+export interface FileJob extends LoadJobBase, FileSettings {
+  readonly kind: 'file';
+  readonly file: string;
+}
+
+export interface FolderJob extends LoadJobBase, FileSettings {
+  readonly kind: 'folder';
+  readonly folder: string;
+  readonly match?: RegExp | undefined;
+  readonly quiet: number;
+  readonly marker?: string | undefined;
+}
+
+export interface SourceJob extends LoadJobBase {
+  readonly kind: 'source';
+  source(context: JobContext): Source | Promise<Source>;
+}
+
+export type LoadJob = FileJob | FolderJob | SourceJob;
+
+export type Job =
+  | LoadJob
+  | (JobBase & { readonly kind: 'task'; run(context: JobContext): unknown })
+  | (JobBase & { readonly kind: 'mart' })
+  | (JobBase & { readonly kind: 'housekeeping' });
+
+/** A checked definition, as `defineWarehouse` returns it. */
+export interface Warehouse {
+  readonly kind: 'warehouse';
+  readonly root?: string | undefined;
+  readonly tables: readonly Table[];
+  readonly codes: readonly CategoryDefinition[];
+  readonly marts: readonly Mart[];
+  readonly grants: readonly GrantRequest[];
+  readonly retention: readonly Retention[];
+  readonly erasure: readonly ({ readonly table: Table } & Rule)[];
+  /** Sources, materialised marts, your own jobs, and housekeeping. */
+  readonly jobs: readonly Job[];
+  readonly groups: readonly { readonly name: string; readonly feeds: readonly Feed[] }[];
+  readonly calendar?: Calendar | undefined;
+  readonly loaders: readonly string[];
+  readonly automaticChanges: boolean;
+  readonly jobLogDays: number;
+}
+
+export function isWarehouse(given: unknown): given is Warehouse {
+  return (given as Warehouse | undefined)?.kind === 'warehouse';
+}
+
+export function checkWarehouse(given: Warehouse): void {
+  if (isWarehouse(given)) return;
+  throw new RedError(
+    'INVALID_DEFINITION',
+    'Pass the warehouse as defineWarehouse() returns it. Nothing was changed.',
+  );
+}
+
+export function isLoadJob(job: Job): job is LoadJob {
+  return 'table' in job;
+}
+
+export function sameFeed(job: LoadJob, { table, domain }: Feed): boolean {
+  return job.table.name === table && job.domain === domain;
+}
+
+export function pathIn({ root = '.' }: Warehouse, path: string): string {
+  return resolve(root, path);
+}
+
+/** Without a calendar every day counts, and a table's days are those of its own time zone. */
+export function calendarOf(warehouse: Warehouse | undefined, table?: Table): Calendar {
+  return warehouse?.calendar ?? everyDay(table?.timeZone);
+}

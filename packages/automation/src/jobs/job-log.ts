@@ -1,0 +1,18 @@
+import { checkInput, type Database } from '@red/core';
+import { z } from 'zod';
+import type { JobLogEntry } from '../storage/automation-store.js';
+import { isInstalled } from '../storage/postgres/automation-format.js';
+import { withStore } from '../storage/store-of.js';
+
+export interface JobSearch {
+  readonly job?: string | undefined;
+  /** 100 unless set. */
+  readonly limit?: number | undefined;
+}
+
+/** How jobs ended, newest first. */
+export async function jobLog(db: Database, search: JobSearch = {}): Promise<JobLogEntry[]> {
+  const schema = z.strictObject({ job: z.string().optional(), limit: z.int32().positive().default(100) });
+  const { job, limit } = checkInput(schema, search, 'The search for jobs');
+  return (await isInstalled(db)) ? withStore(db, (store) => store.log(job, limit)) : [];
+}

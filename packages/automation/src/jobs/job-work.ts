@@ -1,0 +1,53 @@
+import { basename } from 'node:path';
+import { refreshMarts } from '@red/security-views';
+import { type FileJob, type Job, pathIn, type SourceJob } from '../definition/warehouse.js';
+import { loadFolder } from '../landing/landing-folder.js';
+import { dateOfName, loadFile } from '../landing/load-file.js';
+import { type Attempt, contextOf, type Verdict } from './attempt.js';
+import { keepHouse } from './housekeeping.js';
+import type { JobLoad } from './job-outcome.js';
+import { failedLoad, loadSource, momentAt } from './load-source.js';
+
+/** One attempt at a job. It throws if the job breaks. */
+export async function doJob(attempt: Attempt, job: Job): Promise<Verdict> {
+  const { runner, signal } = attempt;
+  switch (job.kind) {
+    case 'folder':
+      return loadFolder(attempt, job);
+    case 'file':
+    case 'source': {
+      const load = await loadOnce(attempt, job).catch((error: unknown) => {
+        if (!signal.aborted) attempt.report(failedLoad(job, error), error);
+        throw error;
+      });
+      attempt.report(load);
+      return { status: load.status === 'done' ? 'done' : 'idle' };
+    }
+    case 'mart': {
+      const onProgress = ({ id }: { id: number }): void => attempt.committed(id);
+      const refreshed = await refreshMarts(runner.db, { marts: [job.name], signal, onProgress });
+      return { status: refreshed.length > 0 ? 'done' : 'idle' };
+    }
+    case 'task':
+      await job.run(contextOf(attempt, job));
+      return { status: 'done' };
+    case 'housekeeping':
+      await keepHouse(runner, signal);
+      return { status: 'done' };
+  }
+}
+
+async function loadOnce(attempt: Attempt, job: FileJob | SourceJob): Promise<JobLoad> {
+  const { warehouse } = attempt.runner;
+  const date = attempt.businessDate ?? momentAt(warehouse, job, Date.now());
+  if (job.kind === 'file') {
+    const path = pathIn(warehouse, job.file);
+    const ownDate = dateOfName(job, basename(path));
+    const dated = (ownDate ?? attempt.businessDate) !== undefined;
+    return loadFile(attempt, job, { path, businessDate: ownDate ?? date, dated });
+  }
+  const source = await job.source(contextOf(attempt, job));
+  // A load guards a delta file against a retry after midnight only where it chooses the date itself.
+  const businessDate = attempt.businessDate !== undefined || warehouse.calendar ? date : undefined;
+  return loadSource(attempt, job, source, { businessDate, ifLoaded: 'skip' });
+}

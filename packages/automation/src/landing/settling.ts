@@ -1,0 +1,52 @@
+export interface Sighting {
+  readonly name: string;
+  readonly signature: string;
+  readonly size: number;
+}
+
+interface Watch {
+  readonly signature: string;
+  readonly firstSeen: number;
+  readonly lastChange: number;
+}
+
+/** In quiet times. */
+const longestWait = 60;
+
+/**
+ * Tells from repeated looks when a file is completely written. It goes by this process's clock alone, since the
+ * times of files on a share come from another.
+ */
+export class Settling {
+  readonly #quiet: number;
+  #watches = new Map<string, Watch>();
+
+  constructor(quiet: number) {
+    this.#quiet = quiet;
+  }
+
+  /** Takes all files that wait to be loaded, and gives for each how much longer it must stay as it is. */
+  observe(files: readonly Sighting[], now: number): Map<string, number> {
+    const watches = new Map<string, Watch>();
+    const waits = new Map<string, number>();
+    for (const { name, signature, size } of files) {
+      const before = this.#watches.get(name);
+      const watch =
+        before?.signature === signature
+          ? before
+          : { signature, firstSeen: before?.firstSeen ?? now, lastChange: now };
+      watches.set(name, watch);
+      // A writer that has taken long may pause long, and one that has written nothing may be waiting for its data.
+      const patience = size === 0 ? Number.POSITIVE_INFINITY : 2 * (watch.lastChange - watch.firstSeen);
+      const needed = Math.min(Math.max(this.#quiet, patience), longestWait * this.#quiet);
+      waits.set(name, Math.max(0, watch.lastChange + needed - now));
+    }
+    this.#watches = watches;
+    return waits;
+  }
+
+  /** The next file of this name starts afresh. */
+  forget(name: string): void {
+    this.#watches.delete(name);
+  }
+}

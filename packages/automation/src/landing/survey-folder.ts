@@ -1,0 +1,107 @@
+import { compareText, type Database } from '@red/core';
+import { type FolderJob, pathIn } from '../definition/warehouse.js';
+import { momentAt } from '../jobs/load-source.js';
+import type { Runner } from '../jobs/runner.js';
+import type { LandedFile } from '../storage/automation-store.js';
+import { withStore } from '../storage/store-of.js';
+import { type FolderFile, listFiles } from './list-files.js';
+import { dateOfName, loadsOfName } from './load-file.js';
+
+export interface PendingFile extends FolderFile {
+  readonly businessDate: string;
+  readonly dated: boolean;
+  /** Why its name gives no usable date. */
+  readonly dateError?: unknown;
+  readonly position: string;
+  /** Milliseconds until it counts as completely written, if it stays as it is. Infinite without its marker. */
+  readonly wait: number;
+  readonly known: LandedFile | undefined;
+}
+
+export interface Survey {
+  /** In the order in which they are to be loaded. */
+  readonly pending: readonly PendingFile[];
+  /** Names that are on record and no longer in the folder. */
+  readonly gone: readonly string[];
+}
+
+function isSetAside({ status }: LandedFile): boolean {
+  return status === 'held' || status === 'failed';
+}
+
+/** The files that are set aside, unless somebody has loaded them by hand since. */
+export async function unresolved(
+  db: Database,
+  job: FolderJob,
+  files: readonly LandedFile[],
+): Promise<LandedFile[]> {
+  const found: LandedFile[] = [];
+  for (const file of files.filter(isSetAside)) {
+    const loads = await loadsOfName(db, job, file.name);
+    if (!loads.some(({ checksum }) => checksum === file.checksum)) found.push(file);
+  }
+  return found.sort((left, right) => compareText(left.position, right.position));
+}
+
+/** Compares a folder with the record of its files. One that was set aside gets one try under each new definition. */
+export async function surveyFolder(runner: Runner, job: FolderJob, retry: boolean = false): Promise<Survey> {
+  const { db, warehouse, applied } = runner;
+  const records = new Map(
+    (await withStore(db, (store) => store.files(job.name))).map((file) => [file.name, file]),
+  );
+  const files = await listFiles(pathIn(warehouse, job.folder), job);
+  const waiting = files.filter(({ name, signature }) => {
+    const known = records.get(name);
+    if (known?.signature !== signature || known.status === 'loading') return true;
+    return isSetAside(known) && (retry || known.version < applied.version);
+  });
+  const waits = runner.settling(job).observe(waiting, performance.now());
+
+  const pending = waiting.map((file): PendingFile => {
+    const known = records.get(file.name);
+    const untilMarked = file.marked ? 0 : Number.POSITIVE_INFINITY;
+    const untilComplete = job.marker === undefined ? (waits.get(file.name) as number) : untilMarked;
+    return {
+      ...file,
+      ...placeOf(runner, job, file),
+      known,
+      wait: known?.signature === file.signature ? 0 : untilComplete,
+    };
+  });
+  const present = new Set(files.map(({ name }) => name));
+  return {
+    pending: pending.sort((left, right) => compareText(left.position, right.position)),
+    gone: [...records.keys()].filter((name) => !present.has(name)),
+  };
+}
+
+function placeOf(
+  { warehouse }: Runner,
+  job: FolderJob,
+  { name, arrivedAt }: FolderFile,
+): Pick<PendingFile, 'businessDate' | 'dated' | 'dateError' | 'position'> {
+  let dateError: unknown;
+  try {
+    const businessDate = dateOfName(job, name);
+    if (businessDate) return { businessDate, dated: true, position: `${businessDate} ${padNumbers(name)}` };
+  } catch (error) {
+    dateError = error;
+  }
+  const businessDate = momentAt(warehouse, job, arrivedAt);
+  const position = `${businessDate} ${new Date(arrivedAt).toISOString()} ${padNumbers(name)}`;
+  return { businessDate, dated: false, dateError, position: dateError ? '' : position };
+}
+
+/** So that part 9 comes before part 10. */
+function padNumbers(name: string): string {
+  return name.replace(/\d+/g, (digits) => digits.padStart(20, '0'));
+}
+
+/** The later of two deliveries for one date wins, so a file does not overtake one that is still being written. */
+export function readyFiles(pending: readonly PendingFile[]): PendingFile[] {
+  const heldUp = new Set<string>();
+  return pending.filter(({ businessDate, wait, size }) => {
+    if (wait > 0 && Number.isFinite(wait) && size > 0) heldUp.add(businessDate);
+    return wait === 0 && !heldUp.has(businessDate);
+  });
+}

@@ -1,0 +1,142 @@
+import { checkInput, type Database } from '@red/core';
+import { storedTables } from '@red/historisation';
+import { z } from 'zod';
+import { businessDay } from '../calendar/calendar.js';
+import { feedsOf } from '../definition/define-warehouse.js';
+import { calendarOf, checkWarehouse, type Feed, type Warehouse } from '../definition/warehouse.js';
+import { isAlive } from '../jobs/claims.js';
+import { type JobNode, readJobGraph } from '../jobs/job-graph.js';
+import type { JobStatus } from '../jobs/job-outcome.js';
+import { failedAncestor, isDue } from '../jobs/job-state.js';
+import type { JobState } from '../storage/automation-store.js';
+import { isInstalled } from '../storage/postgres/automation-format.js';
+import { withStore } from '../storage/store-of.js';
+import { commonDates, deliveredDates, expectationOf } from './complete-dates.js';
+import { type FeedStatus, feedStatus, type State, worstState } from './feed-status.js';
+import { findTrouble, recentLoads } from './find-trouble.js';
+
+export interface TableStatus extends Feed, FeedStatus {
+  /** Its last load, however that ended. */
+  readonly lastRun?: number | undefined;
+}
+
+export interface GroupStatus {
+  readonly group: string;
+  /** That of its worst member. */
+  readonly state: State;
+  readonly tables: readonly string[];
+  /** The latest date for which every member has a delivery. */
+  readonly completeFor?: string | undefined;
+}
+
+export interface JobSummary {
+  readonly job: string;
+  readonly schedule?: string | undefined;
+  readonly state: 'idle' | 'due' | 'running' | 'blocked' | 'failed';
+  readonly dueAt?: string | undefined;
+  readonly lastStatus?: JobStatus | undefined;
+  readonly lastEndedAt?: string | undefined;
+  readonly reason?: string | undefined;
+}
+
+export interface Status {
+  /** Every table is up to date, and no job has failed. */
+  readonly ok: boolean;
+  readonly at: string;
+  readonly businessDate: string;
+  /** One for each table and domain. */
+  readonly tables: readonly TableStatus[];
+  readonly groups: readonly GroupStatus[];
+  readonly jobs: readonly JobSummary[];
+}
+
+export interface StatusOptions {
+  /** The instant at which deliveries count as due. Now unless set. */
+  readonly at?: Date | string | undefined;
+}
+
+const optionsSchema = z.strictObject({
+  at: z.union([z.date(), z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
+});
+
+/** How tables, groups and jobs stand. Without a definition it covers the stored tables, and expects no dates. */
+export async function status(
+  db: Database,
+  warehouse?: Warehouse,
+  options: StatusOptions = {},
+): Promise<Status> {
+  if (warehouse !== undefined) checkWarehouse(warehouse);
+  const at = new Date(checkInput(optionsSchema, options, 'The options of status').at ?? Date.now());
+  const stored = await storedTables(db);
+  const jobStates = (await isInstalled(db)) ? await withStore(db, (store) => store.jobs()) : [];
+  const states = new Map(jobStates.map((state) => [state.name, state]));
+  const definedJobs = warehouse?.jobs ?? [];
+
+  const feeds: { status: TableStatus; dates: ReadonlySet<string> }[] = [];
+  for (const table of warehouse?.tables ?? stored) {
+    const calendar = calendarOf(warehouse, table);
+    const delivered = stored.some(({ name }) => name === table.name)
+      ? await deliveredDates(db, table, calendar)
+      : undefined;
+    for (const feed of feedsOf(table)) {
+      const dates = delivered?.get(feed.domain) ?? new Set<string>();
+      const loads = await recentLoads(db, feed, definedJobs);
+      const trouble = await findTrouble(db, feed, loads, definedJobs, states);
+      const expect = warehouse && expectationOf(warehouse, feed);
+      const judged = feedStatus(calendar, { dates, expect, trouble }, at);
+      feeds.push({ status: { ...feed, ...judged, lastRun: loads[0]?.id }, dates });
+    }
+  }
+
+  const groups = (warehouse?.groups ?? []).map((group): GroupStatus => {
+    const members = feeds.filter(({ status }) =>
+      group.feeds.some(({ table, domain }) => table === status.table && domain === status.domain),
+    );
+    return {
+      group: group.name,
+      state: worstState(members.map(({ status }) => status.state)),
+      tables: [...new Set(group.feeds.map(({ table }) => table))],
+      completeFor: commonDates(members.map(({ dates }) => dates)).at(-1),
+    };
+  });
+
+  const now = await withStore(db, (store) => store.now());
+  const jobs = (warehouse ? await readJobGraph(db, warehouse) : []).map((node) =>
+    summarise(db, node, states, now),
+  );
+  const tables = feeds.map((feed) => feed.status);
+  return {
+    ok: tables.every(({ state }) => state === 'up to date') && jobs.every(({ state }) => state !== 'failed'),
+    at: at.toISOString(),
+    businessDate: businessDay(calendarOf(warehouse), at),
+    tables,
+    groups,
+    jobs,
+  };
+}
+
+function summarise(
+  db: Database,
+  node: JobNode,
+  states: ReadonlyMap<string, JobState>,
+  now: number,
+): JobSummary {
+  const { name, schedule } = node.job;
+  const state = states.get(name);
+  if (!state) return { job: name, schedule, state: 'idle', reason: 'It has not been applied.' };
+  const { claim, lastStatus, lastReason } = state;
+  const iso = (instant: number | undefined): string | undefined =>
+    instant === undefined ? undefined : new Date(instant).toISOString();
+  const facts = {
+    job: name,
+    schedule,
+    dueAt: iso(state.dueAt),
+    lastStatus,
+    lastEndedAt: iso(state.lastEndedAt),
+  };
+  if (claim && isAlive(db, claim, now)) return { ...facts, state: 'running' };
+  if (lastStatus === 'failed') return { ...facts, state: 'failed', reason: lastReason };
+  const blocker = failedAncestor(node, states);
+  if (blocker) return { ...facts, state: 'blocked', reason: `It comes after "${blocker}", which failed.` };
+  return { ...facts, state: isDue(state, now) || claim?.dueSince ? 'due' : 'idle' };
+}

@@ -1,0 +1,114 @@
+import { onRunCommitted } from '@red/registry';
+import { martStatus } from '@red/security-views';
+import type { Job } from '../definition/warehouse.js';
+import { describeFailure } from '../jobs/failures.js';
+import { isProbed } from '../jobs/job-state.js';
+import type { Runner } from '../jobs/runner.js';
+import { completeDates, earliestWanted } from '../status/complete-dates.js';
+import type { JobState } from '../storage/automation-store.js';
+import { type Repetition, repeat } from './repeat.js';
+import { watchFolder } from './watch-folder.js';
+
+/** A mart also goes stale when the day changes, which no run announces. */
+const warehousePause = 60_000;
+
+/** Finds work for the jobs that no schedule starts: files that have landed, stale marts and complete groups. */
+export interface Lookout {
+  hasWork(job: Job, state: JobState): boolean;
+  /** The date that a job which waits for a group can run for now, if any. */
+  dateFor(job: Job, state: JobState): string | undefined;
+  /** What was found so far is this run's to do. */
+  started(job: Job): void;
+  /** Looks again at what a job may have changed. */
+  finished(job: Job): void;
+  /** Resolves once `stopping` has fired and all is closed. */
+  readonly ended: Promise<unknown>;
+}
+
+export async function openLookout(
+  runner: Runner,
+  jobs: readonly Job[],
+  wake: () => void,
+  stopping: AbortSignal,
+): Promise<Lookout> {
+  const { db, warehouse } = runner;
+  const onError = (error: unknown): void => runner.emit({ type: 'error', error: describeFailure(error) });
+  const wanted = new Set<string>();
+  /** Tables that got a run from outside their jobs, as when a held file is loaded by hand. */
+  const loadedByHand = new Set<string | undefined>();
+  const complete = new Map<string | undefined, readonly string[]>();
+
+  function found({ name }: Job, hasWork: boolean): void {
+    if (hasWork === wanted.has(name)) return;
+    wanted[hasWork ? 'add' : 'delete'](name);
+    if (hasWork) wake();
+  }
+
+  async function lookAtWarehouse(): Promise<number> {
+    try {
+      const marts = jobs.filter((job) => job.kind === 'mart' && isProbed(job));
+      const statuses = marts.length > 0 ? await martStatus(db) : [];
+      for (const job of marts)
+        found(
+          job,
+          statuses.some(({ name, stale }) => name === job.name && stale),
+        );
+      for (const group of new Set(jobs.flatMap(({ waitFor }) => waitFor ?? [])))
+        complete.set(group, await completeDates(db, warehouse, group));
+      if (complete.size > 0) wake();
+    } catch (error) {
+      onError(error);
+    }
+    return warehousePause;
+  }
+
+  function dateFor({ waitFor, schedule }: Job, { dueAt, lastDate }: JobState): string | undefined {
+    const dates = complete.get(waitFor) ?? [];
+    // Without a schedule it runs for each date in turn, beginning with the latest that it finds.
+    if (schedule === undefined)
+      return lastDate === undefined ? dates.at(-1) : dates.find((date) => date > lastDate);
+    if (waitFor === undefined || dueAt === undefined) return undefined;
+    const earliest = earliestWanted(warehouse, waitFor, dueAt);
+    return dates.findLast((date) => date >= earliest);
+  }
+
+  let runs: Repetition | undefined;
+  const subscription = await onRunCommitted(
+    db,
+    ({ table, parameters }) => {
+      if (parameters.job === undefined) loadedByHand.add(table);
+      runs?.wake();
+    },
+    { signal: stopping, onError },
+  );
+  await lookAtWarehouse();
+  runs = repeat(lookAtWarehouse, stopping);
+  const folders = new Map<Job, Repetition>();
+  for (const job of jobs) {
+    if (job.kind === 'folder' && isProbed(job))
+      folders.set(
+        job,
+        watchFolder(runner, job, (hasWork) => found(job, hasWork), stopping),
+      );
+  }
+
+  return {
+    dateFor,
+    hasWork(job, state) {
+      if (job.waitFor !== undefined) return dateFor(job, state) !== undefined;
+      const mayBeMended =
+        job.kind === 'folder' && state.lastStatus === 'failed' && loadedByHand.has(job.table.name);
+      return mayBeMended || wanted.has(job.name);
+    },
+    started(job) {
+      wanted.delete(job.name);
+      if (job.kind === 'folder') loadedByHand.delete(job.table.name);
+    },
+    finished(job) {
+      wanted.delete(job.name);
+      folders.get(job)?.wake();
+      runs.wake();
+    },
+    ended: Promise.all([runs, ...folders.values()].map(({ ended }) => ended)).then(subscription.stop),
+  };
+}
