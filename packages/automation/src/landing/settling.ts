@@ -45,6 +45,11 @@ export class Settling {
     return waits;
   }
 
+  /** When a waiting file first turned up. */
+  firstSeen(name: string): number {
+    return this.#watches.get(name)?.firstSeen ?? 0;
+  }
+
   /** The next file of this name starts afresh. */
   forget(name: string): void {
     this.#watches.delete(name);

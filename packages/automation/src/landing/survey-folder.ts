@@ -15,6 +15,7 @@ export interface PendingFile extends FolderFile {
   readonly position: string;
   /** Milliseconds until it counts as completely written, if it stays as it is. Infinite without its marker. */
   readonly wait: number;
+  readonly firstSeen: number;
   readonly known: LandedFile | undefined;
 }
 
@@ -55,7 +56,8 @@ export async function surveyFolder(runner: Runner, job: FolderJob, retry: boolea
     if (known?.signature !== signature || known.status === 'loading') return true;
     return isSetAside(known) && (retry || known.version < applied.version);
   });
-  const waits = runner.settling(job).observe(waiting, performance.now());
+  const settling = runner.settling(job);
+  const waits = settling.observe(waiting, performance.now());
 
   const pending = waiting.map((file): PendingFile => {
     const known = records.get(file.name);
@@ -65,6 +67,7 @@ export async function surveyFolder(runner: Runner, job: FolderJob, retry: boolea
       ...file,
       ...placeOf(runner, job, file),
       known,
+      firstSeen: settling.firstSeen(file.name),
       wait: known?.signature === file.signature ? 0 : untilComplete,
     };
   });
@@ -97,11 +100,16 @@ function padNumbers(name: string): string {
   return name.replace(/\d+/g, (digits) => digits.padStart(20, '0'));
 }
 
-/** The later of two deliveries for one date wins, so a file does not overtake one that is still being written. */
+/**
+ * The later of two deliveries for one date wins, so a file does not overtake one that is still being written. It
+ * waits for none that turned up after it, or a steady stream would hold it up for ever.
+ */
 export function readyFiles(pending: readonly PendingFile[]): PendingFile[] {
-  const heldUp = new Set<string>();
-  return pending.filter(({ businessDate, wait, size }) => {
-    if (wait > 0 && Number.isFinite(wait) && size > 0) heldUp.add(businessDate);
-    return wait === 0 && !heldUp.has(businessDate);
+  const writingSince = new Map<string, number>();
+  return pending.filter(({ businessDate, wait, size, firstSeen }) => {
+    const since = writingSince.get(businessDate) ?? Number.POSITIVE_INFINITY;
+    if (wait > 0 && Number.isFinite(wait) && size > 0)
+      writingSince.set(businessDate, Math.min(since, firstSeen));
+    return wait === 0 && firstSeen < since;
   });
 }

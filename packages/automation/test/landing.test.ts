@@ -1,0 +1,209 @@
+import { appendFileSync, chmodSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { defineWarehouse, runJobs, status } from '@red/automation';
+import { csv } from '@red/connectors';
+import { defineTable, inMemory } from '@red/core';
+import { historise, read, reverse } from '@red/historisation';
+import { findRuns, withRun } from '@red/registry';
+import { defineMart } from '@red/security-views';
+import { describe, expect, test } from 'vitest';
+import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
+import { Settling } from '../src/landing/settling.js';
+import { readyFiles } from '../src/landing/survey-folder.js';
+import { item, landing, statuses } from './support/shop.js';
+
+const loadsOf = async (db, warehouse, options = {}) =>
+  (await runJobs(db, warehouse, options)).jobs[0].loads.map(
+    ({ file, status, error }) => `${file} ${error?.code ?? status}`,
+  );
+const stock = async (db, options = {}) =>
+  (await read(db, item, options)).map(({ id, units }) => `${id} ${units}`).sort();
+
+onEveryAdapter('a landing folder', (open) => {
+  test('loads what is there by business date, once, and passes over temporary names', async () => {
+    const [db, { folder, warehouse, drop }] = [await open(), landing({ mode: 'delta' })];
+    drop('a_2026-03-02_10.csv', 'tea,3');
+    drop('a_2026-03-02_9.csv', 'tea,2');
+    drop('z_2026-03-01.csv', 'tea,1');
+    for (const name of ['2026-03-03.csv.part', '.2026-03-04.csv', '2026-03-05.tmp.csv', '~$2026-03-06.xlsx'])
+      drop(name, 'tea,4');
+
+    expect(await loadsOf(db, warehouse)).toEqual([
+      'z_2026-03-01.csv done',
+      'a_2026-03-02_9.csv done',
+      'a_2026-03-02_10.csv done',
+    ]);
+    expect([await stock(db, { on: '2026-03-01' }), await stock(db)]).toEqual([['tea 1'], ['tea 3']]);
+    renameSync(join(folder, '2026-03-03.csv.part'), join(folder, '2026-03-03.csv'));
+    expect(await loadsOf(db, warehouse)).toEqual(['2026-03-03.csv done']);
+    expect(statuses(await runJobs(db, warehouse))).toEqual({ items: 'idle' });
+  });
+
+  test('sets a bad file aside without blocking the rest, and takes it up again when it changes', async () => {
+    const [db, { warehouse, drop }] = [
+      await open(),
+      landing({}, { jobs: { next: { after: ['items'], run() {} } } }),
+    ];
+    drop('2026-03-01.csv', '"tea,1');
+    drop('2026-03-02.csv', 'tea,2');
+    drop('03-04-2026.csv', 'tea,9');
+    const report = await runJobs(db, warehouse);
+    expect([report.ok, statuses(report)]).toEqual([false, { items: 'partial', next: 'done' }]);
+    expect(report.jobs[0].loads.map(({ error }) => error?.code)).toEqual([
+      'INVALID_FILE_DATE',
+      'INVALID_CSV',
+      undefined,
+    ]);
+    expect(await loadsOf(db, warehouse)).toEqual([]);
+    expect((await status(db, warehouse)).tables).toMatchObject([
+      { state: 'failed', reason: expect.stringContaining('2026-03-01.csv') },
+    ]);
+
+    drop('2026-03-01.csv', 'tea,1');
+    expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv done']);
+    expect(await loadsOf(db, warehouse, { retry: true })).toEqual(['03-04-2026.csv INVALID_FILE_DATE']);
+  });
+
+  test('replaces a dated file that comes again with other content, and skips the same content', async () => {
+    const [db, { warehouse, drop }] = [await open(), landing({ mode: 'delta' })];
+    drop('2026-03-01.csv', 'tea,1', 'jam,1');
+    await runJobs(db, warehouse);
+    drop('2026-03-01.csv', 'tea,2');
+    expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv done']);
+    drop('2026-03-01.csv', 'tea,2');
+    expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv skipped']);
+    expect(await stock(db)).toEqual(['tea 2']);
+  });
+});
+
+onServer('a landing folder under a mart', (open) => {
+  test('a replaced file makes the mart stale, but is not allowed to reverse other work', async () => {
+    const marts = [
+      defineMart({
+        name: 'units',
+        materialised: true,
+        sql: ({ psb }) => `select sum(units) from ${psb}.item`,
+      }),
+    ];
+    const [db, { warehouse, drop }] = [await open(), landing({}, { marts })];
+    for (const units of [1, 20]) {
+      drop('2026-03-01.csv', `tea,${units}`);
+      expect(statuses(await runJobs(db, warehouse))).toEqual({ items: 'done', units: 'done' });
+    }
+    const [{ group }] = await findRuns(db, { kind: 'load' });
+    await withRun(db, { kind: 'invoices', dependsOn: [group] }, () => {});
+    drop('2026-03-01.csv', 'tea,300');
+    expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv HAS_DEPENDANTS']);
+  });
+});
+
+describe('a landing folder', () => {
+  test('keeps every delta that comes under one name without a date, and each only once', async () => {
+    const [db, { warehouse, drop }] = [inMemory(), landing({ mode: 'delta' })];
+    const seen = [];
+    for (const line of ['tea,1', 'jam,20', 'tea,300', 'tea,1']) {
+      drop('changes.csv', line);
+      seen.push(...(await loadsOf(db, warehouse)));
+    }
+    expect(seen.map((line) => line.split(' ')[1])).toEqual(['done', 'done', 'done', 'skipped']);
+    expect(await stock(db)).toEqual(['jam 20', 'tea 300']);
+  });
+
+  test('leaves a reversed file alone, also when its rights change', async () => {
+    const [db, { folder, warehouse, drop }] = [inMemory(), landing()];
+    drop('stock.csv', 'tea,1');
+    await reverse(db, (await runJobs(db, warehouse)).jobs[0].runs[0]);
+    chmodSync(join(folder, 'stock.csv'), 0o600);
+    expect(await loadsOf(db, warehouse)).toEqual([]);
+  });
+
+  test('stops its dependants while its newest file is held, until that is removed or loaded by hand', async () => {
+    const [db, { folder, warehouse, drop }] = [
+      inMemory(),
+      landing({}, { jobs: { next: { after: ['items'], run() {} } } }),
+    ];
+    const state = async () => [
+      statuses(await runJobs(db, warehouse)).next,
+      (await status(db, warehouse)).tables[0].state,
+    ];
+    drop('2026-03-01.csv', 'tea,1');
+    for (const mend of [
+      rmSync,
+      (path) => historise(db, item, csv(path), { businessDate: '2026-03-02', force: true }),
+    ]) {
+      drop('2026-03-02.csv');
+      expect([await state(), await state()]).toEqual([
+        ['blocked', 'held'],
+        ['blocked', 'held'],
+      ]);
+      await mend(join(folder, '2026-03-02.csv'));
+      expect(await state()).toEqual(['done', 'up to date']);
+    }
+  });
+
+  test('tries a file that was set aside again under a new definition', async () => {
+    const [db, { folder, warehouse }] = [inMemory(), landing()];
+    writeFileSync(join(folder, 'a.csv'), 'id,units,price\ntea,1,3\n');
+    expect(await loadsOf(db, warehouse)).toEqual(['a.csv UNKNOWN_COLUMN']);
+    const table = defineTable({
+      name: 'item',
+      key: ['id'],
+      columns: { id: 'text', units: 'integer', price: 'numeric' },
+    });
+    const wider = defineWarehouse({ tables: [table], sources: { items: { table, folder, quiet: 0 } } });
+    expect(await loadsOf(db, wider)).toEqual(['a.csv done']);
+  });
+
+  test('commits nothing of a file that grows while it is read', async () => {
+    const [db, { folder, warehouse, drop }] = [inMemory(), landing()];
+    drop('a.csv', 'tea,1');
+    const onEvent = ({ progress }) =>
+      progress?.phase === 'loading' && appendFileSync(join(folder, 'a.csv'), 'jam,2\n');
+    expect(await loadsOf(db, warehouse, { onEvent })).toEqual([]);
+    expect(await stock(db)).toEqual([]);
+    expect(await loadsOf(db, warehouse)).toEqual(['a.csv done']);
+  });
+
+  test('with a marker, waits for one that is newer than the file', async () => {
+    const [db, { folder, warehouse, drop }] = [inMemory(), landing({ marker: '.ok' })];
+    drop('a.csv', 'tea,1');
+    expect((await runJobs(db, warehouse)).jobs[0].reason).toBe('Files that are still being written: 1.');
+    writeFileSync(join(folder, 'a.csv.ok'), '');
+    expect(await loadsOf(db, warehouse)).toEqual(['a.csv done']);
+    drop('a.csv', 'tea,2');
+    utimesSync(join(folder, 'a.csv'), new Date(), new Date(Date.now() + 5000));
+    expect(await loadsOf(db, warehouse)).toEqual([]);
+  });
+
+  test('waits out the quiet time of files that it finds', async () => {
+    const { warehouse, drop } = landing({ quiet: 100 });
+    drop('a.csv', 'tea,1');
+    expect(await loadsOf(inMemory(), warehouse)).toEqual(['a.csv done']);
+  });
+});
+
+test('a file is complete after the quiet time, later if its writer was slow, and much later if it is empty', () => {
+  const settling = new Settling(1000);
+  const look = (now, sizes) =>
+    Object.fromEntries(
+      settling.observe(
+        Object.entries(sizes).map(([name, size]) => ({ name, size, signature: `${size}` })),
+        now,
+      ),
+    );
+  expect(look(0, { quick: 5, slow: 5, empty: 0 })).toEqual({ quick: 1000, slow: 1000, empty: 60_000 });
+  expect(look(900, { quick: 5, slow: 6, empty: 0 })).toEqual({ quick: 100, slow: 1800, empty: 59_100 });
+  expect(look(2000, { quick: 5, slow: 7, empty: 0 })).toEqual({ quick: 0, slow: 4000, empty: 58_000 });
+  expect(look(900_000, { slow: 8 })).toEqual({ slow: 60_000 });
+});
+
+test('a file waits for an earlier one of its date that was already being written, and for no other', () => {
+  const file = (name, businessDate, wait, firstSeen) => ({ name, businessDate, wait, firstSeen, size: 1 });
+  const pending = [
+    file('a', 'mon', 500, 10),
+    file('b', 'mon', 0, 10),
+    file('c', 'mon', 0, 9),
+    file('d', 'tue', 0, 10),
+  ];
+  expect(readyFiles(pending).map(({ name }) => name)).toEqual(['c', 'd']);
+});

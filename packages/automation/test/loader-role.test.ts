@@ -1,0 +1,175 @@
+import { apply, defineWarehouse, plan, runJobs, status } from '@red/automation';
+import { connect, defineTable, identifier, sql } from '@red/core';
+import { erase } from '@red/gdpr';
+import { applyTable, correct, historise, read, reverse } from '@red/historisation';
+import { defineMart } from '@red/security-views';
+import { expect, onTestFinished, test } from 'vitest';
+import { onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import {
+  customer,
+  customerDefinition,
+  customers,
+  headlines,
+  item,
+  landing,
+  sale,
+  statuses,
+} from './support/shop.js';
+
+const coded = defineTable({
+  name: 'shop',
+  key: ['id'],
+  columns: { id: 'text', land: { type: 'text', codes: 'land' } },
+});
+
+async function createRole(db, role = uniquePrefix()) {
+  await db.query(sql`create role ${identifier(role)} login password 'secret'`);
+  onTestFinished(() =>
+    db.transaction((tx) => tx.script(sql`drop owned by ${identifier(role)}; drop role ${identifier(role)}`)),
+  );
+  return role;
+}
+
+async function connectAs(db, username) {
+  const url = Object.assign(new URL(serverUrl), { username, password: 'secret' }).href;
+  const handle = await connect(url, { prefix: db.schema('adm').replace('adm', ''), automaticChanges: false });
+  onTestFinished(() => handle.close());
+  return handle;
+}
+
+onServer('a loader that owns nothing', (open) => {
+  test('runs every kind of job, first loads included, and loads, corrects and reverses by hand', async () => {
+    const owner = await open();
+    const role = await createRole(owner);
+    const { folder, drop } = landing();
+    const warehouse = defineWarehouse({
+      tables: [customer, sale, item, coded],
+      codes: [{ name: 'land', codes: ['AT'] }],
+      marts: [
+        defineMart({
+          name: 'units',
+          materialised: true,
+          sql: ({ psb }) => `select sum(units) from ${psb}.item`,
+        }),
+      ],
+      grants: [{ role: 'north', table: customer, rows: { region: ['North'] } }],
+      retention: [{ table: item, historyDays: 1 }, { runLogDays: 0 }],
+      sources: {
+        crm: { table: customer, source: () => customers, dataset: 'crm' },
+        sales: {
+          table: sale,
+          source: () => [
+            { id: 'S1', buyer: 'C9', total: 1 },
+            { id: 'S2', buyer: 'C2', total: 'x' },
+          ],
+        },
+        shops: {
+          table: coded,
+          source: () => [
+            { id: 'a', land: 'AT' },
+            { id: 'b', land: '??' },
+          ],
+        },
+        items: { table: item, folder, quiet: 0 },
+      },
+      schedules: { housekeeping: '1d' },
+      loaders: [role],
+      automaticChanges: false,
+    });
+    await apply(owner, warehouse);
+    expect((await plan(owner, warehouse)).changes).toEqual([]);
+    const db = await connectAs(owner, role);
+
+    drop('2020-03-01.csv', 'tea,1');
+    drop('2020-03-02.csv', 'tea,2');
+    const report = await runJobs(db, warehouse);
+    expect(report.jobs.flatMap(({ reason }) => reason ?? [])).toEqual([]);
+    expect(Object.keys(statuses(report))).toEqual([
+      'crm',
+      'sales',
+      'shops',
+      'items',
+      'units',
+      'housekeeping',
+    ]);
+    expect((await status(db, warehouse)).ok).toBe(true);
+
+    await erase(owner, customer, { id: 'C1' });
+    const again = await historise(db, customer, customers);
+    await historise(db, sale, [{ id: 'S3', buyer: 'C1', total: 1 }], { mode: 'delta' });
+    await correct(db, customer, {
+      row: { id: 'C2', region: 'West' },
+      from: '2020-01-01',
+      to: '2020-02-01',
+      reason: 'moved',
+    });
+    await reverse(db, again.id);
+    expect([again.counts.suppressed, await read(db, customer)]).toEqual([1, [customers[1]]]);
+  });
+
+  test('is told to apply where a load would need a change, and reaches tables that are applied later', async () => {
+    const owner = await open();
+    const role = await createRole(owner);
+    const define = (tables, loaders = [role]) => defineWarehouse({ tables, loaders });
+    await apply(owner, define([customer]));
+    const db = await connectAs(owner, role);
+    const wider = defineTable({
+      ...customerDefinition,
+      columns: { ...customerDefinition.columns, fax: 'text' },
+    });
+    const faxes = [{ id: 'C1', region: 'North', fax: '1' }];
+    const tea = [{ id: 'tea', units: 1 }];
+    const refusal = { code: 'APPLY_NEEDED', message: expect.stringContaining('run apply') };
+
+    await expect(historise(db, item, tea)).rejects.toMatchObject(refusal);
+    await expect(historise(db, wider, faxes)).rejects.toMatchObject(refusal);
+    await expect(historise(db, customer, faxes, { unknownColumns: 'add' })).rejects.toMatchObject(refusal);
+    await expect(runJobs(db, define([wider, item]))).rejects.toMatchObject(refusal);
+
+    await apply(owner, define([wider, item]));
+    expect([(await historise(db, item, tea)).status, (await historise(db, wider, faxes)).status]).toEqual([
+      'done',
+      'done',
+    ]);
+
+    const denied = { details: { sqlState: '42501' } };
+    for (const table of [
+      'access_grant',
+      'entitlement',
+      'table_definition',
+      'mart',
+      'retention_rule',
+      'warehouse_definition',
+    ])
+      await expect(db.query(sql`delete from ${db.name('adm', table)}`)).rejects.toMatchObject(denied);
+    await expect(db.query(sql`table ${db.name('adm', 'mask_secret')}`)).rejects.toMatchObject(denied);
+
+    expect(headlines(await apply(owner, define([wider, item], [])))[0]).toBe(`remove loader ${role}`);
+    await expect(read(db, item)).rejects.toMatchObject(denied);
+  });
+
+  test('a table without its indexes needs apply too, and roles that come later are admitted by the next', async () => {
+    const owner = await open();
+    const role = uniquePrefix();
+    await applyTable(owner, item);
+    const strict = await connect(serverUrl, {
+      prefix: owner.schema('adm').replace('adm', ''),
+      automaticChanges: false,
+    });
+    onTestFinished(() => strict.close());
+    await expect(historise(strict, item, [{ id: 'tea', units: 1 }])).rejects.toMatchObject({
+      code: 'APPLY_NEEDED',
+    });
+
+    const warehouse = defineWarehouse({ tables: [item], loaders: [role], grants: [{ role, table: item }] });
+    expect((await apply(owner, warehouse)).notes).toEqual([expect.stringContaining('has no role')]);
+    await createRole(owner, role);
+    expect(headlines(await apply(owner, warehouse)).slice(0, 2)).toEqual([
+      `change grant "${role}" on table "item"`,
+      `change loader ${role}`,
+    ]);
+    const db = await connectAs(owner, role);
+    await historise(db, item, [{ id: 'tea', units: 1 }]);
+    expect(await db.query(sql`select id from ${db.name('psv', 'item')}`)).toEqual([{ id: 'tea' }]);
+  });
+});

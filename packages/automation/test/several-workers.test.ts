@@ -1,0 +1,139 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { apply, defineWarehouse, jobLog, onRunCommitted, runJobs } from '@red/automation';
+import { connect, sql } from '@red/core';
+import { read } from '@red/historisation';
+import { findRuns, withRun, withRunTransaction } from '@red/registry';
+import postgres from 'postgres';
+import { expect, onTestFinished, test } from 'vitest';
+import { onServer, scratchFolder, serverUrl } from '../../../test/support/adapters.js';
+import { fromSources, root } from '../../../test/support/child-process.js';
+import { deferred } from '../../../test/support/deferred.js';
+import { parcel, sharedWarehouse } from './support/shared-warehouse.js';
+import { eventually, landing, working } from './support/shop.js';
+
+const prefixOf = (db) => db.schema('adm').replace('adm', '');
+
+async function secondHandle(db, target = serverUrl) {
+  const other = await connect(target, { prefix: prefixOf(db) });
+  onTestFinished(() => other.close());
+  return other;
+}
+
+onServer('several workers', (open) => {
+  test('load each of 100 dropped files exactly once, although one of three is killed midway', async () => {
+    const [db, folder] = [await open(), scratchFolder()];
+    const told = [];
+    const subscription = await onRunCommitted(db, ({ file }) => told.push(file.name));
+    const children = [1, 2, 3].map(() => {
+      const args = fromSources(
+        new URL('./support/worker.child.ts', import.meta.url),
+        serverUrl,
+        prefixOf(db),
+        folder,
+      );
+      const child = spawn(process.execPath, args, {
+        cwd: root,
+        stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+      });
+      onTestFinished(() => void child.kill('SIGKILL'));
+      return { child, ready: once(child, 'message'), exited: once(child, 'exit') };
+    });
+    await Promise.all(children.map(({ ready }) => ready));
+
+    const names = Array.from({ length: 100 }, (_, id) => `parcel_${id}.csv`);
+    for (const [id, name] of names.entries()) writeFileSync(join(folder, name), `id\n${id}\n`);
+    await eventually(() => expect(told).toHaveLength(100));
+    for (const { child } of children) if (child.connected) child.disconnect();
+    const exits = await Promise.all(children.map(({ exited }) => exited));
+    await subscription.stop();
+
+    expect(exits.map(([code, signal]) => signal ?? code).sort()).toEqual([0, 0, 'SIGKILL']);
+    expect(told.sort()).toEqual(names.sort());
+    expect(await read(db, parcel)).toHaveLength(100);
+    const runs = await findRuns(db);
+    expect(runs.filter(({ status }) => status !== 'done').map(({ status }) => status)).toEqual(['failed']);
+    expect((await jobLog(db)).flatMap(({ error }) => error?.code ?? [])).toEqual(['WORKER_DIED']);
+    expect((await runJobs(db, sharedWarehouse(folder))).jobs[0]).toMatchObject({ status: 'idle', loads: [] });
+  });
+
+  test('run each occasion of a job once, never side by side, also on a pool of one connection', async () => {
+    const db = await open();
+    const pool = postgres(serverUrl, { max: 1, onnotice: () => {} });
+    onTestFinished(() => pool.end());
+    const occasions = [];
+    async function run({ db }) {
+      const [{ claim }] = await db.query(sql`select claim from ${db.name('adm', 'job')} where name = 'tick'`);
+      occasions.push(JSON.parse(claim).dueSince);
+    }
+    const warehouse = defineWarehouse({ tables: [], jobs: { tick: { schedule: '30ms', run } } });
+    const handles = [db, await secondHandle(db), await secondHandle(db, pool)];
+    const workers = await Promise.all(handles.map((each) => working(each, warehouse)));
+    await eventually(() => expect(occasions.length).toBeGreaterThan(10));
+    await Promise.all(workers.map(({ stop }) => stop()));
+    expect(occasions).toEqual([...new Set(occasions)].sort());
+    expect(await jobLog(db, { job: 'tick' })).toHaveLength(occasions.length);
+  });
+
+  test('take over from one on another machine that fell silent, which then loses its job', async () => {
+    const db = await open();
+    const started = deferred();
+    let calls = 0;
+    async function run({ signal }) {
+      if (++calls > 1) return;
+      started.resolve();
+      await once(signal, 'abort');
+      signal.throwIfAborted();
+    }
+    const warehouse = defineWarehouse({ tables: [], jobs: { long: { schedule: '1d', run } } });
+    const first = await working(db, warehouse, { takeoverAfter: 300 });
+    await started.promise;
+    // As the row is once a worker elsewhere has claimed the job, and has died in turn.
+    const elsewhere = JSON.stringify({ id: 'other', host: 'elsewhere', until: 0 });
+    await db.transaction(async (tx) => {
+      await tx.lock('automation jobs');
+      await tx.query(
+        sql`update ${db.name('adm', 'job')} set claim = claim || ${elsewhere}::jsonb where name = 'long'`,
+      );
+    });
+    await eventually(() =>
+      expect(first.outcomes.map(({ status }) => status).sort()).toEqual(['cancelled', 'done']),
+    );
+    expect(await jobLog(db)).toContainEqual(
+      expect.objectContaining({ worker: `elsewhere:${process.pid}`, status: 'failed' }),
+    );
+  });
+
+  test('set aside a file at which three of them have died', async () => {
+    const [db, { warehouse, drop }] = [await open(), landing()];
+    await apply(db, warehouse);
+    drop('2026-03-01.csv', '"');
+    await runJobs(db, warehouse);
+    await db.query(sql`update ${db.name('adm', 'landed_file')} set status = 'loading', attempts = 3`);
+    drop('2026-03-02.csv', 'tea,1');
+    expect((await runJobs(db, warehouse)).jobs[0].loads).toMatchObject([
+      { error: { code: 'WORKER_DIED' } },
+      { status: 'done' },
+    ]);
+  });
+
+  test('a subscriber misses no run that commits after a later one', async () => {
+    const db = await open();
+    const [told, working, release] = [[], deferred(), deferred()];
+    const subscription = await onRunCommitted(await secondHandle(db), ({ kind }) => told.push(kind));
+    const slow = withRunTransaction(db, { kind: 'slow' }, async (_, tx) => {
+      await tx.query(sql`select pg_current_xact_id()`);
+      working.resolve();
+      await release.promise;
+    });
+    await working.promise;
+    await withRun(db, { kind: 'quick' }, () => {});
+    await eventually(() => expect(told).toEqual(['quick']));
+    release.resolve();
+    await slow;
+    await subscription.stop();
+    expect(told).toEqual(['quick', 'slow']);
+  });
+});
