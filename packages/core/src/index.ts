@@ -36,6 +36,7 @@ export type {
 export type { ColumnDefinition, TableDefinition } from './definition/table-definition.js';
 export { tableProblems } from './definition/table-problems.js';
 export { limits } from './limits.js';
+export { fillMart } from './marts/fill-mart.js';
 export {
   installMart,
   martColumnType,

@@ -29,6 +29,7 @@ import {
   customer,
   customers,
   day,
+  delta,
   expectForgotten,
   loadDay,
   order,
@@ -40,7 +41,6 @@ import {
 } from './shop.js';
 
 const ever = { knownAt: 'ever' };
-const delta = (n) => ({ ...day(n), mode: 'delta', force: true });
 
 onEveryAdapter('erasure', (open) => {
   test('deletes the subject, and takes its key and personal columns from the rows that refer to it', async () => {

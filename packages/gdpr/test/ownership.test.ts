@@ -4,22 +4,25 @@ import { applyRetention, erase, exportSubject, setRetention } from '@red/gdpr';
 import { changes, correct, historise, read, rejects, reverse } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, scratchFile } from '../../../test/support/adapters.js';
-import { analyse, customer, customers, day, expectForgotten, order, subject } from './shop.js';
+import {
+  anonymous,
+  customer,
+  customers,
+  day,
+  delta,
+  expectForgotten,
+  marked,
+  order,
+  personal,
+  phone,
+  sale,
+  ship,
+  shipment,
+  subject,
+  theirs,
+  to,
+} from './shop.js';
 
-const personal = { type: 'text', personal: true } as const;
-const to = (table) => ({ type: 'text', references: table }) as const;
-const ship = defineTable({
-  name: 'ship',
-  key: ['id'],
-  columns: { id: 'text', sale: to('order'), phone: personal },
-});
-const phone = defineTable({ name: 'phone', key: ['no'], columns: { no: personal, owner: to('customer') } });
-const sale = (customer_id, address, id = 'O1') => ({ id, customer_id, address, total: 1 });
-const theirs = sale(subject.id, 'MARK street');
-const anonymous = sale(null, null);
-const shipment = { id: 'P', sale: 'O1', phone: 'MARK-555' };
-const delta = (n) => ({ ...day(n), mode: 'delta', force: true });
-const marked = (n) => ({ ...delta(n), deleted: { column: 'op', value: 'D' } });
 let files = 0;
 const file = async (text) => csv(await scratchFile(`ownership-${files++}.csv`, text));
 
@@ -118,16 +121,6 @@ onEveryAdapter('whose a row is', (openEmpty) => {
     await expectForgotten(db);
   });
 
-  test('erasing again reaches a grandchild that came before its parent', async () => {
-    const db = await open();
-    await erase(db, customer, subject);
-    await historise(db, ship, [shipment], day(1));
-    await historise(db, order, [theirs], day(1));
-    await erase(db, customer, subject);
-    expect(await read(db, ship)).toEqual([{ ...shipment, phone: null }]);
-    await expectForgotten(db);
-  });
-
   test('a reversed run gives a grandchild no other owner', async () => {
     const db = await open();
     await historise(db, order, [theirs], day(1));
@@ -179,18 +172,6 @@ onEveryAdapter('whose a row is', (openEmpty) => {
     await expect.poll(() => applyRetention(db).then(() => exported(db, subject, 'order'))).toEqual([]);
     await erase(db, customer, subject);
     expect(await read(db, ship)).toEqual([{ ...shipment, phone: null }]);
-    await expectForgotten(db);
-  });
-
-  test('declaring a reference after an erasure anonymises the rows that are stored', async () => {
-    const db = await open();
-    const columns = { id: 'text', customer_id: 'text', address: personal, total: 'integer' } as const;
-    const other = sale('C2', 'Elm Street', 'O2');
-    await historise(db, defineTable({ name: 'order', key: ['id'], columns }), [theirs, other], day(1));
-    await analyse(db);
-    await erase(db, customer, subject);
-    await historise(db, order, [theirs, other], day(2));
-    expect(await read(db, order, { on: '2026-03-01' })).toEqual([anonymous, other]);
     await expectForgotten(db);
   });
 

@@ -33,6 +33,26 @@ export const visit = defineTable({
 export const subject = { id: 'MARK-id' };
 export const day = (number) => ({ businessDate: `2026-03-0${number}` });
 
+export const delta = (n) => ({ ...day(n), mode: 'delta', force: true });
+export const marked = (n) => ({ ...delta(n), deleted: { column: 'op', value: 'D' } });
+
+export const personal = { type: 'text', personal: true } as const;
+export const to = (table) => ({ type: 'text', references: table }) as const;
+export const ship = defineTable({
+  name: 'ship',
+  key: ['id'],
+  columns: { id: 'text', sale: to('order'), phone: personal },
+});
+export const phone = defineTable({
+  name: 'phone',
+  key: ['no'],
+  columns: { no: personal, owner: to('customer') },
+});
+export const sale = (customer_id, address, id = 'O1') => ({ id, customer_id, address, total: 1 });
+export const theirs = sale(subject.id, 'MARK street');
+export const anonymous = sale(null, null);
+export const shipment = { id: 'P', sale: 'O1', phone: 'MARK-555' };
+
 export const customers = (n) => [
   { id: 'MARK-id', email: `MARK-${n}@example.com`, note: 'MARK-note', born: null },
   { id: 'C2', email: `two-${n}@example.com`, note: null, born: null },
@@ -61,10 +81,10 @@ export const ownTables = (db) => sql`
 /** The places that hold the marker: every table and its statistics, or all state in memory. */
 export async function placesWithMarker(db) {
   if (db.kind === 'memory') {
-    const slots = ['historisation', 'surrogate-keys/domains', 'registry/runs', 'registry/codes', 'gdpr'];
+    const slots = ['historisation', 'surrogate-keys/domains', 'registry/runs', 'registry/codes'];
     const text = (name) =>
       inspect(
-        db.slot(name, () => ({ changes: [], unmatched: new Map(), rules: new Map(), restricted: new Map() })),
+        db.slot(name, () => ({ changes: [], unmatched: new Map() })),
         { depth: null, maxArrayLength: null },
       );
     return slots.filter((name) => text(name).includes('MARK'));

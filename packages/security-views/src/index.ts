@@ -1,3 +1,4 @@
+export type { MartErasure } from '@red/historisation/lifecycle';
 export {
   type MartReadOptions,
   type ReadAsOptions,
@@ -35,12 +36,8 @@ export {
   type MartDefinition,
   type MartSchemas,
 } from './marts/define-mart.js';
-export {
-  eraseFromMarts,
-  type MartErasure,
-  type MartInventoryEntry,
-  martInventory,
-} from './marts/erase-from-marts.js';
+export { eraseFromMarts } from './marts/erase-from-marts.js';
+export { type MartInventoryEntry, martInventory } from './marts/mart-inventory.js';
 export { type MartStatus, martStatus } from './marts/mart-status.js';
 export { type RefreshOptions, type RefreshResult, refreshMarts } from './marts/refresh-marts.js';
 export { securityFormat } from './storage/postgres/security-format.js';

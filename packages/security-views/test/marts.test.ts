@@ -196,7 +196,7 @@ onSqlAdapters('marts', (openDb) => {
     await transact(db, async (tx) => {
       expect(await eraseFromMarts(tx, [{ table: 'other', bsk: 2 }])).toEqual([]);
       expect(await eraseFromMarts(tx, [{ table: 'customer', bsk: 2 }])).toEqual([
-        { mart: 'contacts', relation: db.name('apb', 'contacts'), removed: 1, recomputed: false },
+        { mart: 'contacts', relation: db.name('apb', 'contacts'), removed: 1, recomputed: true },
         { mart: 'a_total', relation: db.name('apb', 'a_total'), removed: 0, recomputed: true },
       ]);
       expect(await martInventory(tx)).toMatchObject([

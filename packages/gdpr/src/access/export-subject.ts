@@ -8,22 +8,15 @@ import {
   type Transaction,
   transact,
 } from '@red/core';
-import type { StoredTable } from '@red/historisation';
-import {
-  checkTable,
-  followSubjects,
-  isOwned,
-  keyDomainOf,
-  parentageOf,
-  RowLayout,
-} from '@red/historisation/lifecycle';
+import { checkTable, keyDomainOf } from '@red/historisation/lifecycle';
 import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { settingsOf } from '../settings/settings-store.js';
+import { storedLinks } from '../settings/stored-links.js';
 import { encodeSubjects, knownSubjects, type SubjectKey, signalOption, storedReach } from '../subjects.js';
 import { exportAsCsv } from './export-as-csv.js';
 import { exportTable, type Row, type TableExport } from './export-table.js';
+import { findSubjectTables } from './find-subject-tables.js';
 
 /** Plain JSON. */
 export interface SubjectExport {
@@ -70,56 +63,27 @@ export async function exportSubject(
   return format === 'csv' ? exportAsCsv(found) : found;
 }
 
-/** Notes which of these keys are wholly the subject's, and gives those that are new. */
-async function addOwned(
-  tx: Transaction,
-  table: StoredTable,
-  keys: readonly number[],
-  owned: ReadonlyMap<string, Set<number>>,
-): Promise<number[]> {
-  const known = owned.get(table.name) as Set<number>;
-  const references = table.references.filter((reference) => owned.has(reference.table));
-  const parents = new Map(references.map((reference) => [reference.name, owned.get(reference.table)]));
-  const open = keys.filter((bsk) => !known.has(bsk));
-  const parentage = await parentageOf(tx, new RowLayout(table), references, open);
-  const fresh = open.filter((bsk) =>
-    isOwned(parentage.get(bsk) ?? [], (link) => parents.get(link.reference)?.has(link.parentBsk) ?? false),
-  );
-  for (const bsk of fresh) known.add(bsk);
-  return fresh;
-}
-
 async function collect(tx: Transaction, table: Table, key: object): Promise<SubjectExport> {
   const tables = await storedReach(tx, table.name);
   const [root] = tables;
   const given = encodeSubjects(table, root, [key]);
-  const rules = await settingsOf(tx).rules();
-  const follows = (name: string): boolean => name === root.name || rules.get(name)?.action !== 'detach';
   const subjects = await knownSubjects(tx, root, given);
-  const owned = new Map(tables.map(({ name }) => [name, new Set(name === root.name ? subjects : [])]));
-  const keys = await followSubjects(tx, tables, subjects, follows, (child, found) =>
-    addOwned(tx, child, found, owned),
-  );
+  const found = await findSubjectTables(tx, tables, subjects);
 
   const names = new Map<string, string[]>();
-  for (const name of keys.keys()) {
-    const bsks = owned.get(name) ?? [];
-    const all = [...(await keyNames(tx, keyDomainOf(name)).of([...bsks])).values()].flat();
+  for (const [name, { keys }] of found) {
+    const all = [...(await keyNames(tx, keyDomainOf(name)).of(keys)).values()].flat();
     names.set(name, [
       ...new Set([...(name === root.name ? given : []), ...all.filter((each) => !isErasedName(each))]),
     ]);
   }
   const exported = new Map<string, TableExport>();
-  for (const each of tables.filter(({ name }) => follows(name)))
-    exported.set(
-      each.name,
-      await exportTable(tx, each, each === root, [...(keys.get(each.name) ?? [])], owned, names),
-    );
+  for (const [name, part] of found) exported.set(name, await exportTable(part, root.name, names));
 
   const own = (names.get(root.name) ?? []).map(decodeFields);
   const tracked = new Map<string, SubjectExport['tracked'][string]>();
-  for (const { table, subject, columns, rule } of await settingsOf(tx).links()) {
-    if (tx.kind === 'memory' || subject !== root.name || rule.action === 'detach') continue;
+  for (const { table, columns, rule } of await storedLinks(tx, root.name)) {
+    if (tx.kind === 'memory' || rule.action === 'detach') continue;
     tracked.set(table, await ownedStates(tx, await openTracked(tx, table, columns), { columns, keys: own }));
   }
   return {

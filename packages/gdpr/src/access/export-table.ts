@@ -1,17 +1,19 @@
-import { compareText, type Transaction, timestampToIso } from '@red/core';
-import type { Reject, StoredTable } from '@red/historisation';
+import { compareText, timestampToIso } from '@red/core';
+import type { Reject } from '@red/historisation';
 import {
-  keyDomainOf,
+  always,
+  ever,
+  type JudgedKey,
+  judgeKeys,
+  judgeRejects,
   mentionOf,
-  parentKeyReader,
-  RowLayout,
+  placedRows,
+  type RowLayout,
   RowShape,
-  readHistories,
   showReject,
   storageOf,
-  storedDomains,
 } from '@red/historisation/lifecycle';
-import { lookupEncodedKeys } from '@red/surrogate-keys';
+import type { SubjectTable } from './find-subject-tables.js';
 
 export type Row = Record<string, unknown>;
 
@@ -34,81 +36,85 @@ export interface TableExport {
   readonly staged: { run: number; line: number; record: string }[];
 }
 
-/** A key may have passed from one person to another, so each row is tested. The other's must not be given out. */
+const placeOf = ({ run, line }: { run: number; line: number }): string => `${run} ${line}`;
+
+/** `names` has, by table, those of the keys that may be the subject's. Another person's rows must not be given out. */
 export async function exportTable(
-  tx: Transaction,
-  table: StoredTable,
-  isRoot: boolean,
-  bsks: readonly number[],
-  owned: ReadonlyMap<string, ReadonlySet<number>>,
+  { screen, keys: bsks }: SubjectTable,
+  root: string,
   names: ReadonlyMap<string, readonly string[]>,
 ): Promise<TableExport> {
-  const [layout, shape, stores] = [
-    new RowLayout(table),
-    new RowShape(table, table),
-    storageOf(tx).table(table),
-  ];
-  const isOwned = (bsk: number): boolean => owned.get(table.name)?.has(bsk) ?? false;
-  const stored = [];
-  for (const domain of storedDomains(layout)) {
-    for (const [bsk, { versions, evidence }] of await readHistories(layout, stores, domain, bsks)) {
-      for (const item of versions) stored.push({ ...item, bsk, domain, part: 'versions' as const });
-      for (const { row, ...item } of evidence)
-        if (row) stored.push({ ...item, row, bsk, domain, part: 'statements' as const });
-    }
-  }
-
-  const own = new Set(isRoot ? stored : []);
-  const references = isRoot ? [] : table.references.filter((reference) => owned.has(reference.table));
-  for (const reference of references) {
-    const parentKeyOf = parentKeyReader(layout, reference);
-    const parents = await lookupEncodedKeys(
-      tx,
-      keyDomainOf(reference.table),
-      stored.map(({ row }) => parentKeyOf(row.split('\t')) ?? '\\N'),
-    );
-    for (const [index, item] of stored.entries())
-      if (owned.get(reference.table)?.has(parents[index] ?? 0)) own.add(item);
-  }
-  // A row that names no parent is the owner's of its key.
-  const readers = references.map((reference) => parentKeyReader(layout, reference));
-  for (const item of stored)
-    if (isOwned(item.bsk) && readers.every((parentKeyOf) => parentKeyOf(item.row.split('\t')) === undefined))
-      own.add(item);
-  const shared = new Set(stored.filter((item) => !own.has(item)).map(({ bsk }) => bsk));
-  const whole = bsks.filter((bsk) => isOwned(bsk) && !shared.has(bsk));
-
-  const dated = (part: 'versions' | 'statements'): Dated[] =>
-    [...own]
-      .filter((item) => item.part === part)
-      .sort((a, b) => a.bsk - b.bsk || compareText(a.knownFrom, b.knownFrom) || compareText(a.from, b.from))
-      .map((item) => ({
-        row: shape.row(item.row),
-        domain: item.domain,
-        from: layout.time.show(item.from),
-        to: layout.time.show(item.to),
-        knownFrom: timestampToIso(item.knownFrom),
-        knownTo: timestampToIso(item.knownTo),
-        run: item.openedRun,
-      }));
-
-  const mentions = references.flatMap(({ table }) =>
+  const { layout, ownership, links } = screen;
+  const { disposal } = storageOf(ownership.tx).table(layout.table);
+  const keys = await judgeKeys(screen, bsks);
+  const whole = new Set<unknown>(keys.filter((key) => key.linesAt(always).length > 0).map(({ bsk }) => bsk));
+  const mentions = links.flatMap(({ table }) =>
     (names.get(table) ?? []).map((name) => mentionOf(table, name)),
   );
-  const found = await stores.disposal.rejectsOf(whole, mentions);
+
+  // The subject may have no number yet, if only such records have named it.
+  const namesSubject = (record: { mentions?: readonly string[] | undefined }): boolean =>
+    !!record.mentions?.some(
+      (mention) => mention.startsWith(mentionOf(root, '')) && mentions.includes(mention),
+    );
+
   // What a ragged record seems to mention may be any of its fields, so that alone does not make it this person's.
-  const isOwn = ({ bsk, code, mentions: held }: (typeof found)[number]): boolean =>
-    code === 'FIELD_COUNT'
-      ? whole.includes(bsk ?? 0)
-      : isRoot || held.length === 0 || held.some((each) => mentions.includes(each));
-  const staged = await stores.disposal.stagedOf(whole);
-  const others = new Set(found.filter((reject) => !isOwn(reject)).map(({ run, line }) => `${run} ${line}`));
+  const judged = await judgeRejects(screen, keys, await disposal.rejectsOf(bsks, mentions));
+  const rejects = judged
+    .filter(({ reject, mentioned, byKey }) =>
+      reject.code === 'FIELD_COUNT'
+        ? whole.has(reject.bsk)
+        : byKey || mentioned.size > 0 || namesSubject(reject),
+    )
+    .map(({ reject }) => reject);
+
+  // A staged record is whose its row or reject is, else whom it names, else its key's.
+  const isOwn = new Map<string, boolean>();
+  for (const { histories, rowHits } of keys)
+    for (const place of [...histories.values()].flatMap(placedRows))
+      isOwn.set(placeOf(place), rowHits.has(place.row));
+  for (const { reject } of judged) isOwn.set(placeOf(reject), rejects.includes(reject));
+  const found = [...(await disposal.stagedOf(bsks)), ...(await disposal.stagedMentioning(mentions))];
+  const staged = [...new Map(found.map((record) => [placeOf(record), record])).values()];
+  const mentioned = await screen.mentioned(staged.map((record) => ({ ...record, when: ever })));
+  const namesOwner = (mention: string): boolean =>
+    links.some(({ table }) => mention.startsWith(mentionOf(table, '')));
+  const ownStaged = staged.filter((record, index) =>
+    record.mentions?.some(namesOwner)
+      ? mentioned[index]?.size || namesSubject(record)
+      : (isOwn.get(placeOf(record)) ?? whole.has(record.bsk)),
+  );
+
   return {
-    versions: dated('versions'),
-    statements: dated('statements'),
-    rejects: found.filter(isOwn).map((reject) => showReject(reject, layout.time)),
-    staged: staged
-      .filter(({ run, line }) => !others.has(`${run} ${line}`))
-      .map(({ run, line, record }) => ({ run, line, record })),
+    versions: datedRows(screen.layout, keys, 'versions'),
+    statements: datedRows(screen.layout, keys, 'evidence'),
+    rejects: rejects.map((reject) => showReject(reject, layout.time)),
+    staged: ownStaged.map(({ run, line, record }) => ({ run, line, record })),
   };
+}
+
+function datedRows(
+  { table, time }: RowLayout,
+  keys: readonly JudgedKey[],
+  part: 'versions' | 'evidence',
+): Dated[] {
+  const shape = new RowShape(table, table);
+  return keys
+    .flatMap(({ bsk, histories, rowHits }) =>
+      [...histories].flatMap(([domain, history]) =>
+        history[part].flatMap(({ row, ...item }) =>
+          row !== undefined && rowHits.has(row) ? { ...item, row, bsk, domain } : [],
+        ),
+      ),
+    )
+    .sort((a, b) => a.bsk - b.bsk || compareText(a.knownFrom, b.knownFrom) || compareText(a.from, b.from))
+    .map((item) => ({
+      row: shape.row(item.row),
+      domain: item.domain,
+      from: time.show(item.from),
+      to: time.show(item.to),
+      knownFrom: timestampToIso(item.knownFrom),
+      knownTo: timestampToIso(item.knownTo),
+      run: item.openedRun,
+    }));
 }

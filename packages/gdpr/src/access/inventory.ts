@@ -5,7 +5,7 @@ import { listDatasets } from '@red/registry';
 import { martInventory } from '@red/security-views';
 import { retentionOf } from '../retention/retention-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { settingsOf } from '../settings/settings-store.js';
+import { storedLinks } from '../settings/stored-links.js';
 
 export interface InventoryEntry {
   readonly table: string;
@@ -70,7 +70,7 @@ export async function inventory(db: Database): Promise<InventoryEntry[]> {
         });
       }
     }
-    for (const { table, subject, personal } of await settingsOf(tx).links()) {
+    for (const { table, subject, personal } of await storedLinks(tx)) {
       const storedIn = [
         table,
         ...tracked.flatMap((each) => (each.table === table ? (each.historyTable ?? []) : [])),

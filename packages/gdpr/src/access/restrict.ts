@@ -1,13 +1,13 @@
-import { type Database, migrate, type Table, type Transaction, transact } from '@red/core';
-import { checkTable, followSubjects, storageOf, tablesReached } from '@red/historisation/lifecycle';
-import { setRestriction } from '@red/security-views';
-import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
-import { settingsOf } from '../settings/settings-store.js';
-import { encodeSubjects, knownSubjects, type SubjectKeys, storedReach, withFused } from '../subjects.js';
+import { type Database, migrate, type Table, transact } from '@red/core';
+import type { StoredTable } from '@red/historisation';
+import { checkTable, hideRestricted, storageOf } from '@red/historisation/lifecycle';
+import { lockSubjects } from '../erasure/erasure-run.js';
+import { gdprFormat } from '../settings/gdpr-format.js';
+import { encodeSubjects, knownSubjects, type SubjectKeys } from '../subjects.js';
 
 /**
- * Hides subjects, and the rows that refer to them, from PSV and APV. Loads go on. Gives how many keys the warehouse
- * knows of them.
+ * Hides subjects, and the rows that refer or come to refer to them, from PSV and APV. Loads go on. Gives how many
+ * keys the warehouse knew of them.
  */
 export function restrict<T extends Table>(db: Database, table: T, keys: SubjectKeys<T>): Promise<number> {
   return change(db, table, keys, true);
@@ -25,33 +25,16 @@ async function change(db: Database, table: Table, keys: unknown, restricted: boo
   checkTable(table);
   await migrate(db, gdprFormat);
   return transact(db, async (tx) => {
-    tx.lock(ledgerLock);
-    const [root] = await storedReach(tx, table.name);
-    const subjects = await knownSubjects(tx, root, encodeSubjects(table, root, keys));
-    settingsOf(tx).setRestricted(root.name, subjects, restricted);
-    if (!restricted) await setRestriction(tx, await keysOf(tx, root.name, subjects, true), false);
-    // A row may belong to a second subject, who is still restricted.
+    // A load that is under way has not heard of the restriction, and must end first.
+    const { tables, writers } = await lockSubjects(tx, table.name);
+    const root = tables[0] as StoredTable;
+    const given = encodeSubjects(table, root, keys);
+    const known = await knownSubjects(tx, root, given);
+    // A subject may be restricted before it is loaded.
+    const numbered = restricted ? await writers.resolve(root.name, given) : [];
+    await writers.finish();
+    storageOf(tx).restriction.setSubjects(root.name, [...known, ...numbered], restricted);
     await hideRestricted(tx);
-    return subjects.length;
+    return known.length;
   });
-}
-
-/** Also hides the rows that have come to refer to restricted subjects since. */
-export async function hideRestricted(tx: Transaction): Promise<void> {
-  for (const [table, subjects] of await settingsOf(tx).restricted())
-    await setRestriction(tx, await keysOf(tx, table, subjects, false), true);
-}
-
-async function keysOf(
-  tx: Transaction,
-  name: string,
-  subjects: readonly number[],
-  all: boolean,
-): Promise<{ table: string; bsk: number }[]> {
-  const tables = tablesReached(name, await storageOf(tx).catalog.definitions());
-  if (!tables[0]) return [];
-  const rules = await settingsOf(tx).rules();
-  const follows = (table: string): boolean => all || rules.get(table)?.action !== 'detach';
-  const found = await followSubjects(tx, tables, await withFused(tx, tables[0], subjects), follows);
-  return [...found].flatMap(([table, keys]) => [...keys].map((bsk) => ({ table, bsk })));
 }

@@ -57,16 +57,20 @@ export async function enterSubjects(
   ledger.save(erasure);
   // Erasing somebody again does not end the holds of the first time.
   const entering = bsks.filter((bsk) => !listed.has(bsk) || !hasHolds(listed.get(bsk)?.erasure as Erasure));
-  ledger.add(
-    entering.map((bsk) => ({
+  const earlier = await ledger.dependantsOf(
+    table.name,
+    entering.filter((bsk) => listed.has(bsk)),
+  );
+  ledger.add([
+    ...entering.map((bsk) => ({
       table: table.name,
       bsk,
       erasure,
       subjectBsk: bsk,
       pseudonym: pseudonyms.get(bsk),
     })),
-    'replace',
-  );
+    ...earlier.map((line) => ({ ...line, erasure })),
+  ]);
 
   for (const [index, bsk] of asked.entries()) names.get(bsk)?.push(keys[index] as string);
   const subjects = [...names].map(([bsk, all]) => ({ bsk, names: [...new Set(all)], renamed: true }));

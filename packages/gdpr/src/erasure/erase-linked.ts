@@ -1,15 +1,13 @@
 import { eraseTracked, openTracked, ownersIn, type TrackedErasure } from '@red/audit/lifecycle';
 import { decodeFields, encodeFields, type Fragment, type SqlTransaction } from '@red/core';
-import { type ErasedKey, type ErasureRule, findErased, isSubject } from '@red/historisation/lifecycle';
-import type { StoredLink } from '../settings/settings-store.js';
+import { type ErasedKey, type ErasureRule, findErased, ruleForToday } from '@red/historisation/lifecycle';
+import type { StoredLink } from '../settings/stored-links.js';
 import type { Outcome } from './receipt.js';
 import { renewStatistics } from './renew-statistics.js';
 
-/** A table that was linked after an erasure has no rule in it, and gets its own, without a hold. */
+/** A table that was renamed after an erasure has no rule in it, and gets its own. */
 export function linkRule({ table, rule }: StoredLink, { erasure }: ErasedKey): ErasureRule {
-  return Object.hasOwn(erasure.rules, table)
-    ? (erasure.rules[table] as ErasureRule)
-    : { ...rule, holdUntil: undefined };
+  return Object.hasOwn(erasure.rules, table) ? (erasure.rules[table] as ErasureRule) : ruleForToday(rule);
 }
 
 /** The erased subjects whose keys a linked table holds: among `keys` or, unset, among all that it has. */
@@ -21,7 +19,7 @@ export async function erasedOwners(
   const held =
     keys ??
     (await ownersIn(tx, await openTracked(tx, link.table, link.columns), link.columns)).map(encodeFields);
-  return [...(await findErased(tx, link.subject, held))].filter(([, erased]) => isSubject(erased));
+  return [...(await findErased(tx, link.subject, held))];
 }
 
 export interface LinkedOutcome extends Pick<Outcome, 'tracked'> {

@@ -1,18 +1,10 @@
 import { checkInput, type Database, migrate, RedError, type Transaction, transact } from '@red/core';
-import {
-  type Erasure,
-  followSubjects,
-  lockReach,
-  ruleOf,
-  storageOf,
-  tablesReached,
-} from '@red/historisation/lifecycle';
-import { withRunTransaction } from '@red/registry';
+import { type Erasure, heldBelow, storageOf, tablesReached } from '@red/historisation/lifecycle';
 import { z } from 'zod';
-import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
-import { settingsOf } from '../settings/settings-store.js';
+import { gdprFormat } from '../settings/gdpr-format.js';
 import { signalOption } from '../subjects.js';
 import { hasHolds } from './enter-subjects.js';
+import { erasureRun } from './erasure-run.js';
 import type { Outcome } from './receipt.js';
 import { sweep } from './sweep.js';
 
@@ -22,16 +14,9 @@ export async function heldKeys(tx: Transaction, mode: 'store' | 'read'): Promise
   const definitions = await catalog.definitions();
   const held = new Map(definitions.map(({ name }) => [name, new Set<number>()]));
   for (const erasure of (await ledger.erasures()).filter(hasHolds)) {
-    const tables = tablesReached(erasure.table, definitions);
-    if (tables.length === 0) continue;
-    const follows = (name: string): boolean =>
-      ruleOf(erasure, name).action !== 'detach' || !!ruleOf(erasure, name).holdUntil;
-    const linked = await followSubjects(tx, tables, await ledger.subjectsOf(erasure), follows);
-    for (const { name } of tables.filter(({ name }) => ruleOf(erasure, name).holdUntil)) {
-      const below = name === erasure.table ? [tables[0]] : tablesReached(name, tables.slice(1));
-      for (const table of below)
-        for (const bsk of linked.get(table?.name ?? '') ?? []) held.get(table?.name ?? '')?.add(bsk);
-    }
+    const subjects = await ledger.find(erasure.table, await ledger.subjectsOf(erasure));
+    for (const [table, keys] of await heldBelow(tx, tablesReached(erasure.table, definitions), subjects))
+      for (const bsk of keys) held.get(table)?.add(bsk);
   }
   if (mode === 'store') for (const [name, keys] of held) retention.setHeld(name, [...keys]);
   return held;
@@ -52,26 +37,22 @@ export function withoutHolds(
 }
 
 /** Finishes the erasures of one table's subjects. Their keys are no longer known, so it reads all the tables. */
-export async function endHolds(
+export function endHolds(
   db: Database,
   table: string,
   release: (erasure: Erasure) => Erasure | undefined,
   signal: AbortSignal | undefined,
 ): Promise<Outcome> {
-  const { value } = await withRunTransaction(db, { kind: 'erasure', table, signal }, async (_run, tx) => {
-    tx.lock(ledgerLock);
-    const reach = await lockReach(tx, table);
+  return erasureRun(db, { kind: 'erasure', table, signal }, async (tx, reach) => {
     const { ledger } = storageOf(tx);
     for (const erasure of await ledger.erasures()) {
       const released = erasure.table === table && release(erasure);
       if (released) ledger.save(released);
     }
-    const links = (await settingsOf(tx).links()).filter(({ subject }) => subject === table);
-    const outcome = await sweep(tx, reach, links, [], { everything: true, signal });
+    const outcome = await sweep(tx, reach, { everything: true, signal });
     await heldKeys(tx, 'store');
     return outcome;
   });
-  return value as Outcome;
 }
 
 /** Ends the legal holds of an erasure before their day, and erases what they kept. */

@@ -5,10 +5,8 @@ import {
   type ExposedKey,
   inBatches,
   keyDomainOf,
-  lockReach,
   storageOf,
 } from '@red/historisation/lifecycle';
-import { withRunTransaction } from '@red/registry';
 import {
   isErasedName,
   type KeyEraser,
@@ -19,10 +17,10 @@ import {
 } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { ruleSchema } from '../settings/erasure-rules.js';
-import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
-import { settingsOf } from '../settings/settings-store.js';
-import { signalOption } from '../subjects.js';
+import { gdprFormat } from '../settings/gdpr-format.js';
+import { signalOption, storedReach } from '../subjects.js';
 import { enterSubjects } from './enter-subjects.js';
+import { erasureRun } from './erasure-run.js';
 import { heldKeys } from './holds.js';
 import type { Outcome } from './receipt.js';
 import { sweep } from './sweep.js';
@@ -61,7 +59,7 @@ export async function exportLedger(db: Database): Promise<Ledger> {
     for (const erasure of await ledger.erasures()) {
       const names = await keyNames(tx, keyDomainOf(erasure.table)).of(await ledger.subjectsOf(erasure));
       const subjects = [...names.values()].map((all) => all.filter(isErasedName).sort());
-      if (subjects.length > 0) erasures.push({ ...erasure, subjects: subjects.sort() });
+      erasures.push({ ...erasure, subjects: subjects.sort() });
     }
     return { secret: await storedErasureSecret(tx), erasures };
   };
@@ -83,10 +81,10 @@ export async function applyLedger(
   await migrate(db, gdprFormat);
 
   const outcomes = new Map<string, Outcome>();
-  for (const table of new Set(erasures.map((erasure) => erasure.table))) {
-    await withRunTransaction(db, { kind: 'erasure', table, signal }, async (_run, tx) => {
-      tx.lock(ledgerLock);
-      const reach = await lockReach(tx, table);
+  const tables = new Set(erasures.filter(({ subjects }) => subjects.length > 0).map(({ table }) => table));
+  for (const table of tables) await transact(db, (tx) => storedReach(tx, table), { signal });
+  for (const table of tables) {
+    await erasureRun(db, { kind: 'erasure', table, signal }, async (tx, reach) => {
       const present = await storedErasureSecret(tx);
       if (!secret || (present && present.check !== secret.check)) throw otherSecret();
       const eraser = await openKeyEraser(tx, keyDomainOf(table), secret);
@@ -103,17 +101,21 @@ export async function applyLedger(
       for (const { subjects, ...erasure } of own) {
         const keys = subjects.flat().map((digest) => plain.get(digest) ?? digest);
         const root = reach.tables[0] as StoredTable;
-        // A hold that the warehouse has ended stays ended.
         exposed = exposed.concat(
-          (await enterSubjects(tx, root, eraser, known.get(erasure.id) ?? erasure, keys)).subjects,
+          (await enterSubjects(tx, root, eraser, merged(erasure, known.get(erasure.id)), keys)).subjects,
         );
       }
-      const links = (await settingsOf(tx).links()).filter(({ subject }) => subject === table);
-      outcomes.set(table, await sweep(tx, reach, links, exposed, { everything: true, signal }));
+      outcomes.set(table, await sweep(tx, reach, { subjects: exposed, everything: true, signal }));
       await heldKeys(tx, 'store');
     });
   }
   return Object.fromEntries(outcomes);
+}
+
+/** Either may be the newer one. A hold that one of them has ended stays ended. */
+function merged(exported: Erasure, stored: Erasure | undefined): Erasure {
+  const ended = Object.entries(stored?.rules ?? {}).filter(([, { holdUntil }]) => !holdUntil);
+  return { ...exported, rules: { ...stored?.rules, ...exported.rules, ...Object.fromEntries(ended) } };
 }
 
 /** The keys in the key map that have these digests. */

@@ -1,18 +1,11 @@
 import { checkInput, type Database, migrate, type Table } from '@red/core';
 import type { StoredTable } from '@red/historisation';
-import {
-  checkTable,
-  findErased,
-  isSubject,
-  keyDomainOf,
-  lockReach,
-  storageOf,
-} from '@red/historisation/lifecycle';
-import { withRunTransaction } from '@red/registry';
+import { checkTable, findErased, keyDomainOf, storageOf } from '@red/historisation/lifecycle';
 import { openKeyEraser } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
-import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
+import { gdprFormat } from '../settings/gdpr-format.js';
 import { encodeSubjects, type SubjectKeys } from '../subjects.js';
+import { erasureRun } from './erasure-run.js';
 import { heldKeys } from './holds.js';
 
 /** Lets later deliveries bring these subjects again, under their old numbers. Gives how many were in the ledger. */
@@ -29,24 +22,16 @@ export async function liftErasure<T extends Table>(
     'The options of liftErasure',
   );
   await migrate(db, gdprFormat);
-  const { value } = await withRunTransaction(
-    db,
-    { kind: 'erasure-lifted', table: table.name, user },
-    async (run, tx) => {
-      tx.lock(ledgerLock);
-      const root = (await lockReach(tx, table.name)).tables[0] as StoredTable;
-      const eraser = await openKeyEraser(tx, keyDomainOf(root.name));
-      const found = [...(await findErased(tx, root.name, encodeSubjects(table, root, keys)))].filter(
-        ([, key]) => isSubject(key),
-      );
-      // Anonymised rows still hold the pseudonym.
-      const names = new Map(found.map(([key, { bsk, pseudonym }]) => [bsk, [key, pseudonym as string]]));
-      if (names.size > 0) await eraser.rename(names);
-      storageOf(tx).ledger.lift(root.name, [...names.keys()]);
-      await heldKeys(tx, 'store');
-      run.count(root.name, { lifted: names.size });
-      return names.size;
-    },
-  );
-  return value as number;
+  return erasureRun(db, { kind: 'erasure-lifted', table: table.name, user }, async (tx, reach, run) => {
+    const root = reach.tables[0] as StoredTable;
+    const eraser = await openKeyEraser(tx, keyDomainOf(root.name));
+    const found = [...(await findErased(tx, root.name, encodeSubjects(table, root, keys)))];
+    // Anonymised rows still hold the pseudonym.
+    const names = new Map(found.map(([key, { bsk, pseudonym }]) => [bsk, [key, pseudonym as string]]));
+    if (names.size > 0) await eraser.rename(names);
+    storageOf(tx).ledger.lift(root.name, [...names.keys()]);
+    await heldKeys(tx, 'store');
+    run.count(root.name, { lifted: names.size });
+    return names.size;
+  });
 }

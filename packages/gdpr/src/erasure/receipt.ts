@@ -45,9 +45,6 @@ export const beyondReach: readonly string[] = [
   'copies that readers have made, and tables that are neither historised nor linked',
   'text that callers gave: file names, authors, labels, log messages and the cursors of incremental sources',
   'rejects that cannot be attributed to anyone, until staging expires',
-  'staged records that made no version and alone named the subject, until staging expires',
-  "rows that name no parent, and rows further down, under a key that has also been somebody else's",
-  'rows stored before a later load or a new reference shows that their parent is erased, until erase() runs again',
 ];
 
 const relationsSchema = z.object({ relations: z.array(z.object({ schema: z.string(), name: z.string() })) });

@@ -35,18 +35,3 @@ export async function renewStatistics(tx: SqlTransaction, relation: Fragment): P
   tx.script(sql`analyze ${relation}; do ${withLiterals(retype)}`);
   return (await tx.query(leftOver(relation))).map(({ relation, attname }) => `${relation}.${attname}`);
 }
-
-/** A mart is under its secured view, but is RED's own and can take a blank row while it is sampled. */
-export async function renewMartStatistics(tx: SqlTransaction, mart: Fragment): Promise<void> {
-  const sample = sql`
-    begin
-      if exists (select from ${mart}) then
-        analyze ${mart};
-      else
-        insert into ${mart} default values;
-        analyze ${mart};
-        delete from ${mart};
-      end if;
-    end`;
-  await tx.script(sql`do ${withLiterals(sample)}`);
-}

@@ -10,16 +10,14 @@ import {
   type Transaction,
   transact,
 } from '@red/core';
-import { type Erasure, forever, storageOf } from '@red/historisation/lifecycle';
+import { type Erasure, forever, holdsToday, storageOf } from '@red/historisation/lifecycle';
 import { expireRunLog, listDatasets } from '@red/registry';
 import { z } from 'zod';
-import { hideRestricted } from '../access/restrict.js';
 import { hasHolds } from '../erasure/enter-subjects.js';
 import { erasedOwners, linkRule } from '../erasure/erase-linked.js';
 import { endHolds, heldKeys, withoutHolds } from '../erasure/holds.js';
-import { holdsToday } from '../settings/erasure-rules.js';
 import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
-import { settingsOf } from '../settings/settings-store.js';
+import { storedLinks } from '../settings/stored-links.js';
 import { signalOption } from '../subjects.js';
 import { dayMilliseconds, expireTable, type Pass, type TableExpiry } from './expire-table.js';
 import { retentionOf, type TableRetention } from './retention-rules.js';
@@ -103,10 +101,9 @@ export async function applyRetention(db: Database, options: RetentionOptions = {
   };
 }
 
-/** Rows that were loaded since may belong to a subject who is restricted, or under a hold. */
+/** Rows that were loaded since may belong to a subject under a hold. */
 async function followNewRows(tx: Transaction): Promise<void> {
   tx.lock(ledgerLock);
-  await hideRestricted(tx);
   await heldKeys(tx, 'store');
 }
 
@@ -142,7 +139,7 @@ async function expireTracked(
 async function heldOwners(tx: SqlTransaction, table: string): Promise<Owners[]> {
   if (!(await storageOf(tx).ledger.erasures()).some(hasHolds)) return [];
   const held: Owners[] = [];
-  for (const link of (await settingsOf(tx).links()).filter((each) => each.table === table)) {
+  for (const link of (await storedLinks(tx)).filter((each) => each.table === table)) {
     const owners = (await erasedOwners(tx, link)).filter(([, erased]) => linkRule(link, erased).holdUntil);
     held.push({ columns: link.columns, keys: owners.map(([key]) => decodeFields(key)) });
   }

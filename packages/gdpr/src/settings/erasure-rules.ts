@@ -1,10 +1,16 @@
 import { checkInput, type Database, migrate, RedError, type Table, transact } from '@red/core';
 import type { StoredTable } from '@red/historisation';
-import { checkTable, type ErasureRule, RowShape } from '@red/historisation/lifecycle';
+import {
+  adoptRules,
+  checkTable,
+  type ErasureRule,
+  hideRestricted,
+  RowShape,
+  storageOf,
+} from '@red/historisation/lifecycle';
 import { z } from 'zod';
 import { storedReach } from '../subjects.js';
-import { gdprFormat } from './gdpr-format.js';
-import { settingsOf } from './settings-store.js';
+import { gdprFormat, ledgerLock } from './gdpr-format.js';
 
 /** What an erasure does to one table's rows. */
 export interface Rule {
@@ -21,11 +27,6 @@ export const ruleSchema = z.strictObject({
   replace: z.record(z.string(), z.unknown()).optional(),
   holdUntil: z.iso.date().optional(),
 });
-
-/** A hold ends as its day begins, in UTC. */
-export function holdsToday(holdUntil: string | undefined): boolean {
-  return holdUntil !== undefined && holdUntil > new Date().toISOString().slice(0, 10);
-}
 
 /** A rule as it is kept: its action may be left to the table's role in an erasure. */
 export type PartialRule = Partial<ErasureRule>;
@@ -61,7 +62,10 @@ export async function defineErasure(db: Database, table: Table, rule: Rule): Pro
   const given = checkInput(ruleSchema, rule, 'The rule');
   await migrate(db, gdprFormat);
   await transact(db, async (tx) => {
+    tx.lock(ledgerLock);
     const [stored] = await storedReach(tx, table.name);
-    settingsOf(tx).setRule(table.name, checkRule(stored, given));
+    storageOf(tx).ledger.setRule(table.name, checkRule(stored, given));
+    await adoptRules(tx);
+    await hideRestricted(tx);
   });
 }

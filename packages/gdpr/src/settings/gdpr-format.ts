@@ -5,20 +5,12 @@ import { securityFormat } from '@red/security-views';
 
 function createTables(tx: SqlTransaction): Promise<void> {
   return tx.script(sql`
-    create table ${tx.db.name('adm', 'erasure_rule')} (table_name text primary key, rule jsonb not null);
-
     create table ${tx.db.name('adm', 'subject_link')} (
       -- A regclass follows a rename, and survives a dump.
       relation regclass not null,
       subject text not null,
       link jsonb not null,
       primary key (relation, subject)
-    );
-
-    create table ${tx.db.name('adm', 'restricted_subject')} (
-      table_name text not null,
-      bsk bigint not null,
-      primary key (table_name, bsk)
     )`);
 }
 

@@ -12,11 +12,13 @@ import {
   sqlStateOf,
   type Table,
 } from '@red/core';
-import { checkTable } from '@red/historisation/lifecycle';
+import { adoptRules, checkTable, storageOf } from '@red/historisation/lifecycle';
 import { z } from 'zod';
-import { storedReach } from '../subjects.js';
+import { lockSubjects } from '../erasure/erasure-run.js';
+import { sweep } from '../erasure/sweep.js';
 import { type PartialRule, type Rule, ruleSchema } from './erasure-rules.js';
 import { gdprFormat } from './gdpr-format.js';
+import { storedLinks } from './stored-links.js';
 
 export interface TableLink extends Rule {
   /** The historised table of the subjects. */
@@ -86,7 +88,8 @@ export async function checkLinkRule(
 }
 
 /**
- * Says whose the rows of a tracked table are, so that access and erasure reach them and their history.
+ * Says whose the rows of a tracked table are, so that access and erasure reach them and their history. Those of
+ * subjects who are erased already go at once.
  *
  * @example await linkTable(db, 'public.orders', { subject: customer, columns: ['customer_id'], personal: ['address'] });
  */
@@ -94,7 +97,8 @@ export async function linkTable(db: Database, table: TableName, link: TableLink)
   const { subject, columns, personal, ...given } = checkInput(linkSchema, link, 'The link');
   checkTable(subject);
   await (await withTracking(db)).transaction(async (tx) => {
-    const [{ key }] = await storedReach(tx, subject.name);
+    const reach = await lockSubjects(tx, subject.name);
+    const { key } = reach.tables[0] as Table;
     const open = await openTracked(tx, table, [...columns, ...personal]);
     if (columns.length !== key.length)
       throw invalid(open.relation.label, `the key of "${subject.name}" has ${key.length} columns`);
@@ -103,6 +107,9 @@ export async function linkTable(db: Database, table: TableName, link: TableLink)
       insert into ${tx.db.name('adm', 'subject_link')}
       values (${open.relation.oid}::oid, ${subject.name}, ${JSON.stringify({ columns, personal, rule })})
       on conflict (relation, subject) do update set link = excluded.link`);
+    if (!(await storageOf(tx).ledger.erasures()).some((erasure) => erasure.table === subject.name)) return;
+    await adoptRules(tx, await storedLinks(tx, subject.name));
+    await sweep(tx, reach, {});
   });
 }
 

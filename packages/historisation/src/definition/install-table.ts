@@ -1,6 +1,6 @@
 import { forgetSecured, RedError, type Transaction, withoutDefaultPrivileges } from '@red/core';
 import { ensureKeyDomain } from '@red/surrogate-keys';
-import { eraseNewlyLinked } from '../erasure/table-erasure.js';
+import { reviewDefinition } from '../lifecycle/review-definition.js';
 import { keyedTables, openKeyWriters } from '../load/key-writers.js';
 import { checkReferences } from '../references/check-references.js';
 import { relinkKeys } from '../references/link-rows.js';
@@ -78,8 +78,8 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
     await relinkKeys(new RowLayout(next), stores, writers, keys);
     await writers.finish();
     if (await stores.history.hasIndexes()) stores.links.indexParents();
-    await eraseNewlyLinked(tx, next, writers, keys);
   }
+  await reviewDefinition(tx, previous, next, origins);
 }
 
 function linkShape(table: StoredTable | undefined): string {

@@ -27,7 +27,9 @@ function controlFields({
   return [dateColumn, sequenceColumn, validity?.from, validity?.to, deleted?.column];
 }
 
-function feedColumns(table: Table, plan: LoadPlan): readonly AnyColumn[] {
+type Feed = Pick<LoadPlan, 'domain' | 'fixed'>;
+
+function feedColumns(table: Table, plan: Feed): readonly AnyColumn[] {
   const brought = table.domains.find(({ name }) => name === plan.domain)?.columns;
   if (!brought) return table.columns;
   return table.columns.filter(
@@ -39,7 +41,7 @@ function feedColumns(table: Table, plan: LoadPlan): readonly AnyColumn[] {
 }
 
 /** The column behind each folded name that the feed may use. A declared source name beats a column's own. */
-function columnsByName(table: Table, plan: LoadPlan): Map<string, string> {
+function columnsByName(table: Table, plan: Feed): Map<string, string> {
   const columns = feedColumns(table, plan);
   const inDomain = table.domains.find(({ name }) => name === plan.domain)?.columns ?? [];
   const former = columns.map(({ name, formerNames = [], renamedFrom }) => ({
@@ -51,6 +53,12 @@ function columnsByName(table: Table, plan: LoadPlan): Map<string, string> {
   return new Map(
     lists.flatMap(({ name, from }) => from.map((alias): [string, string] => [foldName(alias), name])),
   );
+}
+
+/** Where a header that was loaded earlier has each of today's columns, or -1. */
+export function placesInHeader(table: Table, domain: string, header: readonly string[]): number[] {
+  const byName = columnsByName(table, { domain, fixed: undefined });
+  return table.columns.map(({ name }) => header.findIndex((field) => byName.get(foldName(field)) === name));
 }
 
 export function knownNames(table: Table, plan: LoadPlan): (name: string) => boolean {

@@ -1,47 +1,24 @@
-import { type Fragment, RedError, sql, type Transaction, throwIfCancelled } from '@red/core';
+import { type Fragment, sql, type Transaction, throwIfCancelled } from '@red/core';
 import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { groupBy, inBatches } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
-import { keyDomainOf, type StoredTable, tableLock } from '../definition/stored-table.js';
-import { type KeyWriters, openKeyWriters } from '../load/key-writers.js';
+import { keyDomainOf, type StoredTable } from '../definition/stored-table.js';
+import { relinkKeys } from '../references/link-rows.js';
 import { storageOf } from '../storage/storage-of.js';
-import { type ErasureCounts, type ExposedKey, eraseKeys, type TableErasure } from './erase-table.js';
+import { type ExposedKey, eraseKeys } from './erase-keys.js';
 import { digester, ErasureScreen } from './erasure-screen.js';
-import { mentionOf, type SubjectLink, subjectLinks, tablesReached } from './subject-links.js';
-import { finishTableErasure, openTableErasure } from './table-erasure.js';
-
-/** The tables that an erasure can touch, the subjects' first, with all their locks held. */
-export interface Reach {
-  readonly tables: readonly StoredTable[];
-  readonly definitions: readonly StoredTable[];
-  readonly writers: KeyWriters;
-}
-
-export function tableNotFound(name: string): RedError {
-  return new RedError(
-    'TABLE_NOT_FOUND',
-    `The warehouse has no table ${JSON.stringify(name)}. Nothing was changed. Load it, or call applyTable, first.`,
-  );
-}
-
-/** Locks as loads do: tables in sorted order, then key domains. A load that is under way ends first. */
-export async function lockReach(tx: Transaction, root: string): Promise<Reach> {
-  const { catalog } = storageOf(tx);
-  for (let definitions = await catalog.definitions(); ; ) {
-    const tables = tablesReached(root, definitions);
-    if (tables.length === 0) throw tableNotFound(root);
-    for (const lock of tables.map(({ name }) => tableLock(name)).sort()) tx.lock(lock);
-    const writers = await openKeyWriters(tx, tables);
-    // While it waited, a table may have changed or got a new child.
-    definitions = await catalog.definitions();
-    if (JSON.stringify(tablesReached(root, definitions)) === JSON.stringify(tables))
-      return { tables, definitions, writers };
-  }
-}
+import type { Reach } from './lock-reach.js';
+import { Ownership } from './ownership.js';
+import { mentionOf, type SubjectLink } from './subject-links.js';
+import { type ErasureCounts, openTableErasure, type TableErasure } from './table-erasure.js';
 
 export interface SweepOptions {
-  /** Looks at every key, which it takes where the subjects' own keys are no longer known. */
-  readonly everything: boolean;
+  /** Subjects in the first table of the reach, which have just entered the ledger. */
+  readonly subjects?: readonly ExposedKey[];
+  /** Other keys of that table to look at, or all of them. */
+  readonly keys?: readonly number[] | 'all';
+  /** Looks at every key of every table, which it takes where the subjects' own keys are no longer known. */
+  readonly everything?: boolean;
   readonly signal?: AbortSignal | undefined;
   readonly onProgress?: ((progress: { table: string; keys: number }) => void) | undefined;
 }
@@ -49,129 +26,156 @@ export interface SweepOptions {
 export interface SweptTable {
   readonly table: string;
   readonly counts: ErasureCounts;
+  /** Those that have been a subject's. */
   readonly keys: readonly number[];
+  readonly changed: boolean;
   /** The tables in which removed rows leave dead tuples. */
   readonly relations: readonly Fragment[];
 }
 
-interface Visit {
+/** A table, with what is still to be looked at in it. */
+interface Part {
+  readonly name: string;
+  readonly work: TableErasure;
+  readonly exposed: Set<number>;
   readonly keys: Set<number>;
-  readonly mentions: string[];
+  readonly mentions: Set<string>;
+  whole: boolean;
 }
 
-/** Applies the ledger to the subjects' rows, then to the rows that refer to those, and so on. */
+/** Applies the ledger to keys of the first table, then to the rows that refer to those, and so on. */
 export async function eraseHistory(
   tx: Transaction,
-  { tables, definitions, writers }: Reach,
-  subjects: readonly ExposedKey[],
-  { everything, signal, onProgress }: SweepOptions,
+  reach: Reach,
+  options: SweepOptions,
 ): Promise<SweptTable[]> {
-  const digestOf = await digester(tx);
-  const reached = new Set(tables.map(({ name }) => name));
-  const parts = tables.map((table) => {
-    const layout = new RowLayout(table);
-    const links = subjectLinks(table, definitions).filter((link) => reached.has(link.table));
-    const screen = new ErasureScreen(tx, layout, [undefined, ...links], definitions, digestOf);
-    const work = openTableErasure(tx, layout, screen);
-    const visit: Visit = { keys: new Set(), mentions: [] };
-    return { name: table.name, work, links, visit, exposed: new Set<number>() };
-  });
-
-  async function spread(from: (typeof parts)[number], keys: readonly ExposedKey[]): Promise<void> {
-    const fresh = keys.filter(({ bsk }) => from.exposed.size < from.exposed.add(bsk).size);
-    if (fresh.length === 0) return;
-    for (const { work, links, visit } of parts)
-      for (const link of links) if (link.table === from.name) await follow(work, link, fresh, visit);
-  }
-
+  const { subjects = [], keys = [], everything = false } = options;
+  const parts = await openParts(tx, reach, everything);
+  const root = parts[0] as Part;
   // History has no statistics just after a load, and no search here should read a whole table.
   if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan = off`);
-  const root = parts[0] as (typeof parts)[number];
+
+  if (keys === 'all') root.whole = true;
+  else for (const bsk of keys) root.keys.add(bsk);
   for (const { bsk, names } of subjects) {
-    root.visit.keys.add(bsk);
-    root.visit.mentions.push(...names.map((name) => mentionOf(root.name, name)));
+    root.keys.add(bsk);
+    for (const name of names) root.mentions.add(mentionOf(root.name, name));
   }
-  await spread(root, subjects);
+  await spread(parts, root, subjects);
   // Anonymised rows have no link to their subject any more.
-  const dependants = await storageOf(tx).ledger.dependantsOf(
+  for (const { table, bsk } of await storageOf(tx).ledger.dependantsOf(
     root.name,
     subjects.map(({ bsk }) => bsk),
-  );
-  for (const { table, bsk } of dependants) parts.find(({ name }) => name === table)?.visit.keys.add(bsk);
+  ))
+    parts.find(({ name }) => name === table)?.keys.add(bsk);
 
-  let unvisited = everything ? parts : [];
-  for (;;) {
-    const part = parts.find(
-      (each) => unvisited.includes(each) || each.visit.keys.size + each.visit.mentions.length > 0,
-    );
-    if (!part) break;
-    const { name, work, visit } = part;
-    const whole = unvisited.includes(part);
-    unvisited = unvisited.filter((each) => each !== part);
-    const wanted = whole ? await keyNames(tx, keyDomainOf(name)).all() : [...visit.keys];
-    const rejects = groupBy(
-      await (whole ? work.stores.staging.rejects() : work.stores.disposal.rejectsOf(wanted, visit.mentions)),
-      ({ bsk }) => bsk,
-    );
-    visit.keys.clear();
-    visit.mentions.length = 0;
+  const isDue = ({ whole, keys, mentions }: Part): boolean => whole || keys.size + mentions.size > 0;
+  for (let part = parts.find(isDue); part; part = parts.find(isDue)) await visit(parts, part, options);
 
-    const keys = [...new Set([...wanted, ...rejects.keys()])].sort((left = 0, right = 0) => left - right);
-    for (const batch of inBatches(keys)) {
-      throwIfCancelled(signal);
-      const known = batch.filter((bsk) => bsk !== undefined);
-      await spread(
-        part,
-        await eraseKeys(
-          work,
-          known,
-          batch.flatMap((bsk) => rejects.get(bsk) ?? []),
-        ),
-      );
-      onProgress?.({ table: name, keys: part.exposed.size });
-    }
-  }
-
-  for (const { work, exposed } of parts) await finishTableErasure(work, writers, [...exposed]);
-  await writers.finish();
+  const swept: SweptTable[] = [];
+  for (const part of parts) swept.push(await finish(part, reach, everything || subjects.length > 0));
+  await reach.writers.finish();
   if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan to default`);
+  return swept;
+}
 
-  return parts.map(({ name, work, exposed }) => {
-    const { relation } = keyNames(tx, keyDomainOf(name));
-    const relations =
-      relation && exposed.size + work.rewritten.size + work.counts.rejects > 0
-        ? [...work.stores.disposal.relations, relation]
-        : [];
-    return {
-      table: name,
-      counts: work.counts,
-      keys: [...new Set([...exposed, ...work.rewritten])],
-      relations,
-    };
+async function openParts(tx: Transaction, { tables, definitions }: Reach, whole: boolean): Promise<Part[]> {
+  const storage = storageOf(tx);
+  const digestOf = await digester(tx);
+  const { erasedTables } = await storage.table(tables[0] as StoredTable).control.state();
+  const ownership = new Ownership(tx, definitions, storage.ledger, 'take');
+  return tables.map((table) => {
+    const layout = new RowLayout(table);
+    const screen = new ErasureScreen(ownership, layout, ownership.linksOf(layout, erasedTables), digestOf);
+    const work = openTableErasure(screen);
+    return { name: table.name, work, exposed: new Set(), keys: new Set(), mentions: new Set(), whole };
   });
 }
 
-/** Notes the keys and rejects of a child that may hold these keys of its parent. */
+async function visit(
+  parts: readonly Part[],
+  part: Part,
+  { signal, onProgress }: SweepOptions,
+): Promise<void> {
+  const { name, work, whole } = part;
+  const { staging, disposal } = work.stores;
+  const wanted = whole ? await keyNames(work.screen.ownership.tx, keyDomainOf(name)).all() : [...part.keys];
+  const mentions = [...part.mentions];
+  const rejects = groupBy(
+    await (whole ? staging.rejects() : disposal.rejectsOf(wanted, mentions)),
+    ({ bsk }) => bsk,
+  );
+  const staged = groupBy(
+    work.screen.links.length > 0 ? await disposal.stagedMentioning(whole ? undefined : mentions) : [],
+    ({ bsk }) => bsk,
+  );
+  part.whole = false;
+  part.keys.clear();
+  part.mentions.clear();
+
+  const keys = [...new Set([...wanted, ...rejects.keys(), ...staged.keys()])];
+  for (const batch of inBatches(keys.sort((left = 0, right = 0) => left - right))) {
+    throwIfCancelled(signal);
+    const exposed = await eraseKeys(
+      work,
+      batch.filter((bsk) => bsk !== undefined),
+      batch.flatMap((bsk) => rejects.get(bsk) ?? []),
+      batch.flatMap((bsk) => staged.get(bsk) ?? []),
+    );
+    await spread(parts, part, exposed);
+    onProgress?.({ table: name, keys: part.exposed.size });
+  }
+}
+
+async function spread(parts: readonly Part[], from: Part, keys: readonly ExposedKey[]): Promise<void> {
+  const fresh = keys.filter(({ bsk, entered }) => from.exposed.size < from.exposed.add(bsk).size || entered);
+  if (fresh.length === 0) return;
+  for (const part of parts)
+    for (const link of part.work.screen.links) if (link.table === from.name) await follow(part, link, fresh);
+}
+
+/** Notes the keys and records of a child that may hold these keys of its parent. */
 async function follow(
-  { tx, layout: { table }, stores }: TableErasure,
+  { work, keys, mentions }: Part,
   link: SubjectLink,
   parents: readonly ExposedKey[],
-  visit: Visit,
 ): Promise<void> {
-  const namesOf = (keys: readonly ExposedKey[]): string[] =>
-    keys.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
+  const { layout, ownership } = work.screen;
+  const namesOf = (exposed: readonly ExposedKey[]): string[] =>
+    exposed.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
   if (link.through.length === 0) {
-    const children = await stores.disposal.referring(
+    for (const bsk of await work.stores.disposal.referring(
       link.reference,
       parents.map(({ bsk }) => bsk),
-    );
-    for (const bsk of children) visit.keys.add(bsk);
-    for (const name of namesOf(parents)) visit.mentions.push(mentionOf(link.table, name));
+    ))
+      keys.add(bsk);
+    for (const name of namesOf(parents)) mentions.add(mentionOf(link.table, name));
   }
   // Rejects, delete markers and purged runs leave keys that have no row, and so no link.
-  const positions = link.columns.map((column) => table.key.indexOf(column));
+  const positions = link.columns.map((column) => layout.table.key.indexOf(column));
   const renamed = namesOf(parents.filter((parent) => parent.renamed));
   if (positions.includes(-1) || renamed.length === 0) return;
-  for (const bsk of await keyNames(tx, keyDomainOf(table.name)).withParts(positions, renamed))
-    visit.keys.add(bsk);
+  for (const bsk of await keyNames(ownership.tx, keyDomainOf(layout.table.name)).withParts(
+    positions,
+    renamed,
+  ))
+    keys.add(bsk);
+}
+
+/** Removes what was derived from the erased rows. A subject without rows may still have a correction's reason. */
+async function finish(
+  { name, work, exposed }: Part,
+  { writers }: Reach,
+  isRequest: boolean,
+): Promise<SweptTable> {
+  const { screen, stores, counts, rewritten, removedRows } = work;
+  const changed = rewritten.size + counts.rejects + counts.staged + (isRequest ? exposed.size : 0) > 0;
+  if (changed) {
+    await relinkKeys(screen.layout, stores, writers, [...rewritten]);
+    stores.disposal.forgetTraces([...exposed]);
+    if (rewritten.size > 0) await stores.disposal.cleanStatistics(removedRows);
+  }
+  const { relation } = keyNames(screen.ownership.tx, keyDomainOf(name));
+  const relations = changed && relation ? [...stores.disposal.relations, relation] : [];
+  return { table: name, counts, keys: [...exposed], changed, relations };
 }

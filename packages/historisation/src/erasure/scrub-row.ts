@@ -1,4 +1,4 @@
-import { encodeField, nullField } from '@red/core';
+import { compareText, encodeField, nullField } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
 import type { StoredColumn } from '../definition/stored-table.js';
 import type { ErasedKey, Erasure, ErasureRule } from '../storage/lifecycle-stores.js';
@@ -23,6 +23,15 @@ export function isSubject({ table, erasure }: ErasedKey): boolean {
   return table === erasure.table;
 }
 
+/** Where a key has several lines, the last pseudonym wins, so their order must never vary. */
+export function bySubject(left: ErasedKey, right: ErasedKey): number {
+  return left.subjectBsk - right.subjectBsk || compareText(left.erasure.table, right.erasure.table);
+}
+
+export function isSameSubject(left: ErasedKey, right: ErasedKey): boolean {
+  return bySubject(left, right) === 0;
+}
+
 export function ruleOf({ table: subjects, rules }: Erasure, table: string): ErasureRule {
   return Object.hasOwn(rules, table)
     ? (rules[table] as ErasureRule)
@@ -44,6 +53,10 @@ export function actionOf(table: string, { erased, link }: Hit): ErasureRule['act
   return onlyKey ? (erased.pseudonym === undefined ? undefined : 'detach') : action;
 }
 
+export function applies(table: string, hit: Hit): boolean {
+  return !isHeld(table, hit) && actionOf(table, hit) !== undefined;
+}
+
 const strictness = ['detach', 'anonymise', 'delete'];
 
 /** The rule of erasure for one row. Applying it to its own result changes nothing more. */
@@ -56,7 +69,7 @@ export function scrubRow(
   const { name } = layout.table;
   const fields = [...original];
   let strictest: Scrubbed | undefined;
-  const applying = hits.filter((hit) => !isHeld(name, hit) && actionOf(name, hit));
+  const applying = hits.filter((hit) => applies(name, hit));
   for (const hit of applying) replaceKey(layout, fields, hit);
   for (const hit of applying) {
     const action = actionOf(name, hit) as ErasureRule['action'];

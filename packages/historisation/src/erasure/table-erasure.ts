@@ -1,57 +1,41 @@
-import type { Transaction } from '@red/core';
 import { type KeyEraser, openKeyEraser } from '@red/surrogate-keys/erasure';
-import { inBatches } from '../batches.js';
-import { RowLayout } from '../definition/row-layout.js';
-import { keyDomainOf, type StoredTable } from '../definition/stored-table.js';
-import type { KeyWriters } from '../load/key-writers.js';
-import { relinkKeys } from '../references/link-rows.js';
+import { keyDomainOf } from '../definition/stored-table.js';
 import { storageOf } from '../storage/storage-of.js';
-import { eraseKeys, type TableErasure } from './erase-table.js';
-import { ErasureScreen } from './erasure-screen.js';
+import type { TableStores } from '../storage/stores.js';
+import type { ErasureScreen } from './erasure-screen.js';
 
-export function openTableErasure(tx: Transaction, layout: RowLayout, screen: ErasureScreen): TableErasure {
+export interface ErasureCounts {
+  /** Versions. */
+  deleted: number;
+  anonymised: number;
+  held: number;
+  /** Rows of evidence. */
+  statements: number;
+  rejects: number;
+  staged: number;
+}
+
+/** One table's part in an erasure, and what it has gathered so far. */
+export interface TableErasure {
+  readonly screen: ErasureScreen;
+  readonly stores: TableStores;
+  readonly eraser: () => Promise<KeyEraser>;
+  readonly counts: ErasureCounts;
+  /** The keys whose rows or links have changed. */
+  readonly rewritten: Set<number>;
+  readonly removedRows: string[];
+}
+
+export function openTableErasure(screen: ErasureScreen): TableErasure {
+  const { tx } = screen.ownership;
+  const { table } = screen.layout;
   let eraser: Promise<KeyEraser> | undefined;
   return {
-    tx,
-    layout,
-    stores: storageOf(tx).table(layout.table),
     screen,
-    eraser: () => (eraser ??= openKeyEraser(tx, keyDomainOf(layout.table.name))),
+    stores: storageOf(tx).table(table),
+    eraser: () => (eraser ??= openKeyEraser(tx, keyDomainOf(table.name))),
     counts: { deleted: 0, anonymised: 0, held: 0, statements: 0, rejects: 0, staged: 0 },
     rewritten: new Set(),
     removedRows: [],
   };
-}
-
-/** Removes what was derived from the erased rows. A key without rows may still have a correction's reason. */
-export async function finishTableErasure(
-  { layout, stores, rewritten, removedRows }: TableErasure,
-  writers: KeyWriters,
-  exposed: readonly number[],
-): Promise<void> {
-  if (rewritten.size + exposed.length === 0) return;
-  await relinkKeys(layout, stores, writers, [...rewritten]);
-  stores.disposal.forgetTraces(exposed);
-  if (rewritten.size > 0) await stores.disposal.cleanStatistics(removedRows);
-}
-
-/** A reference that is declared after an erasure can show stored rows to be an erased subject's. */
-export async function eraseNewlyLinked(
-  tx: Transaction,
-  table: StoredTable,
-  writers: KeyWriters,
-  keys: readonly number[],
-): Promise<void> {
-  const layout = new RowLayout(table);
-  const { erasedTables } = await storageOf(tx).table(table).control.state();
-  const screen = await ErasureScreen.open(tx, layout, erasedTables);
-  if (!screen) return;
-  const work = openTableErasure(tx, layout, screen);
-  const exposed: number[] = [];
-  for (const batch of inBatches(keys)) {
-    const rejects = await work.stores.disposal.rejectsOf(batch, []);
-    for (const { bsk } of await eraseKeys(work, batch, rejects)) exposed.push(bsk);
-  }
-  await finishTableErasure(work, writers, exposed);
-  await writers.finish();
 }

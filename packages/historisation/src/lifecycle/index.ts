@@ -1,27 +1,27 @@
-// For @red/gdpr, which is released together with this package. Applications have no use for it.
+// For @red/gdpr and @red/security-views, which are released together with this package. Applications have no use for it.
 export { inBatches } from '../batches.js';
 export { checkTable } from '../definition/check-table.js';
 export { RowLayout } from '../definition/row-layout.js';
 export { keyDomainOf, tableLock } from '../definition/stored-table.js';
-export {
-  eraseHistory,
-  lockReach,
-  type Reach,
-  type SweepOptions,
-  tableNotFound,
-} from '../erasure/erase-history.js';
-export type { ErasureCounts, ExposedKey } from '../erasure/erase-table.js';
-export { findErased } from '../erasure/erasure-screen.js';
+export { eraseFromMarts, type MartErasure } from '../erasure/erase-from-marts.js';
+export { eraseHistory, type SweepOptions } from '../erasure/erase-history.js';
+export type { ExposedKey } from '../erasure/erase-keys.js';
+export { ErasureScreen } from '../erasure/erasure-screen.js';
 export { followSubjects } from '../erasure/follow-subjects.js';
-export { isOwned, parentageOf } from '../erasure/key-owners.js';
+export { heldBelow } from '../erasure/held-below.js';
+export { type JudgedKey, judgeKeys } from '../erasure/judge-keys.js';
+export { judgeRejects } from '../erasure/judge-rejects.js';
+export { lockReach, type Reach, tableNotFound } from '../erasure/lock-reach.js';
+export { findErased, Ownership } from '../erasure/ownership.js';
+export { placedRows } from '../erasure/placed-rows.js';
 export { pseudonymOf } from '../erasure/pseudonyms.js';
-export { isPersonal, isSubject, ruleOf } from '../erasure/scrub-row.js';
+export { isPersonal, isSameSubject, isSubject, ruleOf } from '../erasure/scrub-row.js';
 export { mentionOf, tablesReached } from '../erasure/subject-links.js';
+export type { ErasureCounts } from '../erasure/table-erasure.js';
+export { always, ever } from '../erasure/tenure.js';
 export { RowShape } from '../reading/row-shape.js';
 export { Entities } from '../references/entities.js';
-export { parentKeyReader } from '../references/link-rows.js';
 export { showReject } from '../repair/rejects.js';
-export { readHistories, storedDomains } from '../repair/rewrite-histories.js';
 export { heldRuns, runsToUnstage, unstageRuns } from '../retention/expire-staging.js';
 export { planPruning, pruneKeys } from '../retention/prune-table.js';
 export {
@@ -33,3 +33,5 @@ export {
 } from '../storage/lifecycle-stores.js';
 export { historyFormat } from '../storage/postgres/history-format.js';
 export { storageOf } from '../storage/storage-of.js';
+export { adoptRules, holdsToday, ruleForToday } from './adopt-rules.js';
+export { hideRestricted } from './hide-restricted.js';

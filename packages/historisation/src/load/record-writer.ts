@@ -14,7 +14,7 @@ import type { HistoryWriter, KeyClaims, WriterContext } from './history-writer.j
 import type { LoadPlan } from './load-plan.js';
 import { type Outcome, outcomes, type RecordLedger } from './record-ledger.js';
 import type { EntryScreen } from './screen-entries.js';
-import { type UnlinkedMentions, unlinkedMentions } from './unlinked-mentions.js';
+import { linkDeletedKeys, type UnlinkedMentions, unlinkedMentions } from './unlinked-mentions.js';
 
 /** A record that was read, with its place in the delivery. */
 export interface Entry extends ReadRecord {
@@ -140,6 +140,7 @@ export class RecordWriter {
       if (revision.evidence.length > 0) log?.add(bsk, unmatchable);
       else log?.add(bsk, stated[0]?.kind === 'row' ? (accepted[0]?.fingerprint as Fingerprint) : gone);
     });
+    if (this.#context.plan.deleted) await linkDeletedKeys(this.#context, judged);
     this.flush();
   }
 

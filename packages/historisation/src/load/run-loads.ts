@@ -9,6 +9,7 @@ import {
 } from '@red/core';
 import { failRun, getRun, type RunHandle, startRun } from '@red/registry';
 import { tableLock } from '../definition/stored-table.js';
+import { withFollowUp } from '../lifecycle/follow-up.js';
 import { storageOf } from '../storage/storage-of.js';
 import { completeLoads, type LoadResult, runRequestOf } from './complete-loads.js';
 import { openKeyWriters } from './key-writers.js';
@@ -42,9 +43,11 @@ export async function runLoads(
   async function attempt(tx: Transaction, loads: readonly OpenLoad[]): Promise<LoadResult[] | undefined> {
     const prepared = await prepareTables(tx, loads);
     if (prepared.changed) return undefined;
-    completed = await completeLoads(tx, loads, prepared, signal, async (load, outcome) => {
-      if (!outcome.record) held = { load, outcome };
-    });
+    completed = await withFollowUp(tx, () =>
+      completeLoads(tx, loads, prepared, signal, async (load, outcome) => {
+        if (!outcome.record) held = { load, outcome };
+      }),
+    );
     return completed;
   }
 

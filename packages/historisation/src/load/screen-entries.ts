@@ -3,12 +3,16 @@ import { lookupEncodedKeys } from '@red/surrogate-keys';
 import type { RowLayout } from '../definition/row-layout.js';
 import { keyDomainOf } from '../definition/stored-table.js';
 import type { Problem, RecordReader } from '../delivery/record-reader.js';
+import { makesDependant } from '../erasure/dependant-lines.js';
 import { detachReject } from '../erasure/detach-reject.js';
-import { enterNewDependants, isDependant } from '../erasure/enter-dependants.js';
+import { enterArrivals } from '../erasure/enter-arrivals.js';
 import { ErasureScreen } from '../erasure/erasure-screen.js';
+import { timeOfRecord } from '../erasure/judge-rejects.js';
 import { type Hit, isSubject, type Scrubbed } from '../erasure/scrub-row.js';
 import { fieldsOfKey, mentionOf } from '../erasure/subject-links.js';
+import { ever } from '../erasure/tenure.js';
 import { unmatchable } from '../fingerprints/fingerprint.js';
+import { hideRestrictedLater } from '../lifecycle/follow-up.js';
 import type { Horizon, TableState } from '../storage/lifecycle-stores.js';
 import { absence } from '../timeline/key-history.js';
 import type { LoadPlan } from './load-plan.js';
@@ -23,11 +27,12 @@ const behindHorizon: Problem = { code: 'BEHIND_HORIZON', reason: 'is dated befor
 export async function openEntryScreen(
   tx: Transaction,
   layout: RowLayout,
-  { horizon, erasedTables }: TableState,
+  { horizon, erasedTables, restricted }: TableState,
   reader: RecordReader,
   plan: LoadPlan,
   discard: (entry: Entry) => void,
 ): Promise<EntryScreen | undefined> {
+  if (restricted && layout.table.references.length > 0) hideRestrictedLater(tx);
   const screen = await ErasureScreen.open(tx, layout, erasedTables);
   if (!screen && !horizon) return undefined;
 
@@ -35,19 +40,29 @@ export async function openEntryScreen(
     const timely = horizon ? entries.map((entry) => withinHorizon(entry, horizon, layout)) : entries;
     if (!screen) return [...timely];
     const readings = timely.map((entry) => (entry ? readingsOf(entry, reader, layout) : []));
+    const dated = readings.flatMap((rows, index) =>
+      rows.map((fields) => ({ fields, when: timely[index]?.claim?.from ?? timeOfRecord(layout, plan) })),
+    );
     const findHits = async (): Promise<Hit[][][]> => {
-      const found = (await screen.hits(readings.flat())).values();
+      const found = (await screen.hits(dated)).values();
       return readings.map((rows) => rows.map(() => found.next().value ?? []));
     };
+    const enter = (all: readonly Hit[][][]): Promise<boolean> => {
+      const arrivals = timely.flatMap((entry, index) => {
+        const [fields = [], hits = []] = [readings[index]?.[0], all[index]?.[0]];
+        if (
+          entry?.key === undefined ||
+          !entry.claim ||
+          !hits.some((hit) => makesDependant(layout.table.name, hit))
+        )
+          return [];
+        return { key: entry.key, fields, hits, start: { domain: plan.domain, from: entry.claim.from } };
+      });
+      return enterArrivals(screen, arrivals);
+    };
+    // Records of one batch may refer to each other.
     let hits = await findHits();
-    const arrivals = new Map<string, Scrubbed>();
-    for (const [index, entry] of timely.entries()) {
-      const found = hits[index]?.[0] ?? [];
-      if (entry?.key === undefined || !entry.claim || found.some(({ link }) => !link)) continue;
-      const result = screen.scrub(readings[index]?.[0] ?? [], found);
-      if (isDependant(layout.table.name, result)) arrivals.set(entry.key, result);
-    }
-    if (await enterNewDependants({ tx, layout, screen }, arrivals)) hits = await findHits();
+    while (await enter(hits)) hits = await findHits();
 
     const screened = timely.map((entry, index) => {
       const [rows, found] = [readings[index] as string[][], hits[index] as Hit[][]];
@@ -136,12 +151,13 @@ export async function screenRejects(
 ): Promise<readonly KeptReject[]> {
   const screen = await ErasureScreen.open(tx, layout, erasedTables);
   if (!screen) return rejects;
-  const rows = rejects.map(({ key }) => fieldsOfKey(layout, key ?? '\\N'));
-  const hits = await screen.hits(rows);
-  const forbidden = await screen.forbidden(rejects.flatMap(({ mentions }) => mentions));
+  const dated = rejects.map(({ key, mentions }) => ({
+    fields: fieldsOfKey(layout, key ?? '\\N'),
+    mentions,
+    when: ever,
+  }));
+  const [hits, mentioned] = [await screen.hits(dated), await screen.mentioned(dated)];
   return rejects.filter(
-    ({ mentions }, index) =>
-      !screen.scrub(rows[index] ?? [], hits[index] ?? []) &&
-      !mentions.some((mention) => forbidden.has(mention)),
+    (_, index) => !screen.scrub(dated[index]?.fields ?? [], hits[index] ?? []) && !mentioned[index]?.size,
   );
 }

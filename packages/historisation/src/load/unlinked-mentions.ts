@@ -2,8 +2,8 @@ import type { Table } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
 import type { RecordReader } from '../delivery/record-reader.js';
 import { mentionOf } from '../erasure/subject-links.js';
-import { parentKeyReader } from '../references/link-rows.js';
-import type { Entry } from './record-writer.js';
+import { linkRows, parentKeyReader } from '../references/link-rows.js';
+import type { Entry, RecordContext } from './record-writer.js';
 
 /** `supersededBy` has the records of its key that were accepted in its place. */
 export type UnlinkedMentions = (entry: Entry, supersededBy?: readonly Entry[]) => string[] | undefined;
@@ -41,4 +41,23 @@ export function unlinkedMentions(layout: RowLayout, reader: RecordReader): Unlin
     const left = named(entry).filter((mention) => !stored.some((other) => named(other).includes(mention)));
     return left.length > 0 ? left : undefined;
   };
+}
+
+/** A key that only a delete marker brought outlasts staging in the key map. If it is personal, it needs a link. */
+export async function linkDeletedKeys(
+  { layout, stores, keys, reader }: RecordContext,
+  judged: readonly { readonly bsk: number; readonly accepted: readonly Entry[] }[],
+): Promise<void> {
+  const { columns, references } = layout.table;
+  if (references.length === 0 || !layout.keyPositions.some((position) => columns[position]?.personal)) return;
+  const rows = new Map<number, string[]>();
+  for (const { bsk, accepted } of judged) {
+    const markers = accepted.filter(({ claim, withheld }) => claim?.row === undefined && !withheld);
+    if (markers.length > 0)
+      rows.set(
+        bsk,
+        markers.map(({ text, key }) => (reader.keysIn(text, key)[0] as string[]).join('\t')),
+      );
+  }
+  await linkRows(layout, stores, keys, rows);
 }

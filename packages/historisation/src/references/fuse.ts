@@ -13,6 +13,8 @@ import { claimRun, failRun, finishRun, startRun } from '@red/registry';
 import { z } from 'zod';
 import { checkTable } from '../definition/check-table.js';
 import { tableLock } from '../definition/stored-table.js';
+import { isSubject } from '../erasure/scrub-row.js';
+import { hideRestricted } from '../lifecycle/hide-restricted.js';
 import { noteOption } from '../load/load-options.js';
 import { bsksOf } from '../reading/build-query.js';
 import { type ReadScope, scopeOf } from '../reading/with-table.js';
@@ -59,7 +61,7 @@ export async function fuse<T extends Table>(
       claimRun(tx, run);
       await tx.lock(tableLock(table.name));
       const scope = await scopeOf(tx, table);
-      const last = await scope?.stores.control.lastStamp();
+      const { lastStamp: last, restricted } = (await scope?.stores.control.state()) ?? {};
       if (!scope || !last) throw refused(`Table "${table.name}" was never loaded`);
 
       const { stores, storage, layout } = scope;
@@ -79,6 +81,7 @@ export async function fuse<T extends Table>(
         },
         { keys: [], first: date, last: date },
       );
+      if (restricted) await hideRestricted(tx);
       await finishRun(tx, run, { counts: { [table.name]: { fused: fusions.length } } });
       return { ...run, knownAt: timestampToIso(stamp) };
     });
@@ -99,6 +102,9 @@ async function planFusions(scope: ReadScope, keys: readonly object[], survivor: 
     if (entities.entityOf(into) === bsk)
       throw refused(`Key ${index + 1} of the list would be fused into itself`);
   }
+  const lines = await scope.storage.ledger.find(scope.layout.table.name, [into, ...(bsks as number[])]);
+  if (lines.some(isSubject))
+    throw refused('One of the keys is erased. If they are one person, erase the others too');
   return [...new Set(bsks as number[])].map((bsk) => ({ bsk, into }));
 }
 

@@ -2,6 +2,7 @@ import type { Transaction } from '@red/core';
 import type { ReversalStep, RunCounts } from '@red/registry';
 import { inBatches } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
+import { hideRestrictedLater, reviewLater, withFollowUp } from '../lifecycle/follow-up.js';
 import { standingFullRuns, statingRun } from '../load/standing-full-runs.js';
 import { refuseEarlyRun } from '../retention/horizon.js';
 import { type ControlRecord, type Counts, noCounts } from '../storage/records.js';
@@ -24,7 +25,11 @@ export interface Undoing {
 }
 
 /** Undoes one run on its table, whose lock the registry holds. */
-export async function reverseStep(
+export function reverseStep(tx: Transaction, step: ReversalStep): Promise<RunCounts> {
+  return withFollowUp(tx, () => undoRun(tx, step));
+}
+
+async function undoRun(
   tx: Transaction,
   { run, by, purge, alreadyReversed }: ReversalStep,
 ): Promise<RunCounts> {
@@ -36,7 +41,7 @@ export async function reverseStep(
   if (!table || !stores || !record) return {};
 
   const layout = new RowLayout(table);
-  const { lastStamp, horizon } = await stores.control.state();
+  const { lastStamp, horizon, erasedTables, restricted } = await stores.control.state();
   if (record.mode !== 'fusion') refuseEarlyRun(layout, horizon, record);
   const stamp = await storage.clock.stamp([table.name], lastStamp);
   const { domain, date, mode } = record;
@@ -56,6 +61,16 @@ export async function reverseStep(
     stores.control.mark([run.id], { reversedBy: by.id });
   }
   if (purge) await purgeRun(tx, undoing);
+  if (restricted) hideRestrictedLater(tx);
+  // Without this run's rows, a key may have been an erased subject's for longer.
+  for (const batch of erasedTables.includes(table.name) ? inBatches(undoing.keys) : []) {
+    const lines = await storage.ledger.find(table.name, batch);
+    reviewLater(
+      tx,
+      table.name,
+      lines.flatMap(({ bsk, tenure }) => (tenure ? bsk : [])),
+    );
+  }
 
   const described = {
     run: by.id,

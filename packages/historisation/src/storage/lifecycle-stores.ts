@@ -22,27 +22,62 @@ export interface Erasure {
   readonly rules: Readonly<Record<string, ErasureRule>>;
 }
 
-/** One line of the ledger: a subject, or a key of another table whose rows all belonged to one. */
-export interface ErasedKey {
+/** How and when a child's key has been a subject's. */
+export interface Tenure {
+  /** Through which its rows named the subject, or a key of the subject's. */
+  readonly references: readonly string[];
+  /** Stretches of business time that begin and end with the start of such a row. */
+  readonly spans: readonly { readonly domain: string; readonly first: string; readonly last: string }[];
+  /** Of some such rows only the link was left. */
+  readonly undated?: boolean;
+  /** It has also referred to somebody else. */
+  readonly shared?: boolean;
+}
+
+export interface TableKey {
   readonly table: string;
   readonly bsk: number;
+}
+
+/** One line of the ledger: a subject, or a key of another table that has been a subject's. */
+export interface ErasedKey extends TableKey {
   readonly erasure: Erasure;
   readonly subjectBsk: number;
   /** The encoded key that stands in for its own. Unset where that gave nothing away. */
   readonly pseudonym: string | undefined;
+  /** Unset for a subject. */
+  readonly tenure?: Tenure | undefined;
 }
 
 export interface LedgerStore {
   /** Adds an erasure, or changes its rules. */
   save(erasure: Erasure): void;
   erasures(): Promise<Erasure[]>;
-  add(keys: readonly ErasedKey[], present: 'keep' | 'replace'): void;
+  /** A key has one line for each subject, which this replaces. */
+  add(lines: readonly ErasedKey[]): void;
+  /** Each key's lines come in the order of their subjects. */
   find(table: string, keys: readonly number[]): Promise<ErasedKey[]>;
   subjectsOf(erasure: Erasure): Promise<number[]>;
-  /** The keys of other tables that belonged to these subjects. */
-  dependantsOf(table: string, subjects: readonly number[]): Promise<Pick<ErasedKey, 'table' | 'bsk'>[]>;
+  /** The lines of the other tables' keys that have been these subjects'. */
+  dependantsOf(table: string, subjects: readonly number[]): Promise<ErasedKey[]>;
   /** Removes these subjects, and the keys that belonged to them. */
   lift(table: string, subjects: readonly number[]): void;
+  /** What each table has set for later erasures. */
+  rules(): Promise<Map<string, Partial<ErasureRule>>>;
+  setRule(table: string, rule: Partial<ErasureRule>): void;
+}
+
+/** Whose processing is restricted, and which keys that hides from readers. */
+export interface RestrictionStore {
+  /** By table. */
+  subjects(): Promise<Map<string, readonly number[]>>;
+  setSubjects(table: string, keys: readonly number[], restricted: boolean): void;
+  /** In rising order. */
+  hidden(table: string): Promise<number[]>;
+  /** Hides or shows just these keys. */
+  setHidden(keys: readonly TableKey[], hide: boolean): Promise<void>;
+  /** Replaces the keys that are hidden because of the subjects, and the tables whose runs can add to those. */
+  replaceFollowed(keys: readonly TableKey[], watched: readonly string[]): void;
 }
 
 /** Retention has removed what ended at or before these. */
@@ -57,6 +92,8 @@ export interface TableState {
   readonly horizon: Horizon | undefined;
   /** All tables with keys in the ledger. */
   readonly erasedTables: readonly string[];
+  /** Its rows can be a restricted subject's. */
+  readonly restricted: boolean;
 }
 
 /** More days than any date lies back. A table has them to keep what its data set lets expire. */
@@ -79,6 +116,7 @@ export interface RetentionStore {
 }
 
 export type RecordPlace = Pick<RejectRecord, 'run' | 'line'>;
+export type PlacedStaged = StagedRecord & RecordPlace;
 
 /** Finds and destroys one table's data by key. */
 export interface DisposalStore {
@@ -87,11 +125,15 @@ export interface DisposalStore {
   /** The keys that have ever referred to these parents. */
   referring(reference: string, parents: readonly number[]): Promise<number[]>;
   rejectsOf(keys: readonly number[], mentions: readonly string[]): Promise<RejectRecord[]>;
-  stagedOf(keys: readonly number[]): Promise<(StagedRecord & { readonly run: number })[]>;
+  stagedOf(keys: readonly number[]): Promise<PlacedStaged[]>;
+  /** Those that have one of these mentions or, unset, any. */
+  stagedMentioning(mentions: readonly string[] | undefined): Promise<PlacedStaged[]>;
   /** With their staged records. CTL counts those that are not replaced, so that its figures still add up. */
   removeRejects(places: readonly RecordPlace[], purpose?: 'to be replaced'): void;
   unstage(places: readonly RecordPlace[]): void;
-  unstageKeys(keys: readonly number[]): Promise<number>;
+  unstageKeys(keys: readonly number[], except: readonly RecordPlace[]): Promise<number>;
+  /** Removes the staged records that have a key and brought no stored row. */
+  unstageRowless(): void;
   /** Removes the fingerprints, and the reasons given for corrections and fusions of these keys. */
   forgetTraces(keys: readonly number[]): void;
   unfuse(keys: readonly number[]): void;
@@ -106,5 +148,6 @@ export interface DisposalStore {
 
 export interface Lifecycle {
   readonly ledger: LedgerStore;
+  readonly restriction: RestrictionStore;
   readonly retention: RetentionStore;
 }

@@ -8,6 +8,7 @@ import {
   securedSelectFor,
   storedMarts,
   type Table,
+  type Transaction,
   transact,
 } from '@red/core';
 import { readSeen, readSeenSelect, type SeenOptions, type Sightline } from '@red/historisation';
@@ -15,8 +16,8 @@ import { z } from 'zod';
 import { roleName } from '../grants/grant-request.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
 import { securityFormat } from '../storage/postgres/security-format.js';
-import type { SecurityStore } from '../storage/security-store.js';
 import { storeOf } from '../storage/store-of.js';
+import { restrictedKeys } from './restriction.js';
 import { visibleRow } from './visible-row.js';
 
 /** A role, or several whose rights add up. Without one, nothing is seen. */
@@ -67,19 +68,20 @@ export async function readAs(
     async (tx) => {
       const store = storeOf(tx);
       const roles = await store.rolesHeldBy(given);
-      if (!isMart(target)) return readSeen(tx, target, options, sightline(store, roles, target));
+      if (!isMart(target)) return readSeen(tx, target, options, sightline(tx, roles, target));
       return tx.kind === 'memory' ? [] : readMart(tx, roles, target.name, options);
     },
     { signal },
   );
 }
 
-function sightline(store: SecurityStore, roles: readonly string[], table: Table): Sightline {
+function sightline(tx: Transaction, roles: readonly string[], table: Table): Sightline {
+  const store = storeOf(tx);
   return {
     roles,
     async judge(shape) {
       const held = (await store.entitlements(shape.relation)).filter(({ role }) => roles.includes(role));
-      const restricted = new Set(await store.restrictedKeys(table.name));
+      const restricted = new Set(await restrictedKeys(tx, table.name));
       const secret = await store.secret();
       return (bsk, values, filterValues) =>
         visibleRow(shape, held, { values, filterValues, restricted: restricted.has(bsk) }, secret);

@@ -1,6 +1,6 @@
 import { checkInput, type Transaction } from '@red/core';
+import { storageOf } from '@red/historisation';
 import { z } from 'zod';
-import { storeOf } from '../storage/store-of.js';
 
 export interface SubjectKey {
   readonly table: string;
@@ -20,10 +20,10 @@ export async function setRestriction(
   keys: readonly SubjectKey[],
   restricted: boolean,
 ): Promise<void> {
-  await storeOf(tx).setRestriction(checkSubjectKeys(keys), restricted);
+  await storageOf(tx).restriction.setHidden(checkSubjectKeys(keys), restricted);
 }
 
 /** The `bsk` of a table's restricted keys, in rising order. */
 export function restrictedKeys(tx: Transaction, table: string): Promise<number[]> {
-  return storeOf(tx).restrictedKeys(table);
+  return storageOf(tx).restriction.hidden(table);
 }

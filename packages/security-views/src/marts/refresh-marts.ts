@@ -1,13 +1,10 @@
 import {
   checkInput,
   type Database,
-  identifier,
-  join,
+  fillMart,
   martLock,
-  martQuery,
   type SqlDatabase,
   type SqlTransaction,
-  type StoredMart,
   sql,
   storedMarts,
 } from '@red/core';
@@ -108,18 +105,4 @@ async function refresh(
     return added;
   });
   return { mart: name, id, group, rows: value as number };
-}
-
-/** Replaces a mart's rows. TRUNCATE would be faster, but would make readers wait. Hold the mart's lock. */
-export async function fillMart(
-  tx: SqlTransaction,
-  mart: StoredMart,
-): Promise<{ removed: number; added: number }> {
-  const table = tx.db.name('apb', mart.name);
-  const columns = join(mart.columns.map(({ name }) => identifier(name)));
-  const [counts] = await tx.query(sql`
-    with removed as (delete from ${table} returning 1),
-         added as (insert into ${table} (${columns}) select ${columns} from ${martQuery(tx.db, mart)} returning 1)
-    select (select count(*) from removed) as removed, (select count(*) from added) as added`);
-  return { removed: Number(counts?.removed), added: Number(counts?.added) };
 }

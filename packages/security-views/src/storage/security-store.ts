@@ -1,4 +1,3 @@
-import type { SubjectKey } from '../access/restriction.js';
 import type { Entitlement } from '../access/visible-row.js';
 import type { Attribution, Terms } from '../grants/grant-request.js';
 
@@ -55,7 +54,4 @@ export interface SecurityStore {
   rolesHeldBy(roles: readonly string[]): Promise<string[]>;
   /** The key of the hash mask. */
   secret(): Promise<Uint8Array>;
-
-  restrictedKeys(table: string): Promise<number[]>;
-  setRestriction(keys: readonly SubjectKey[], restricted: boolean): Promise<void>;
 }

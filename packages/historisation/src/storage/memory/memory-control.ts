@@ -8,9 +8,14 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
     lastStamp,
 
     async state() {
-      const { horizons, erasedKeys } = memoryState(tx);
+      const { horizons, erasedKeys, watchedTables } = memoryState(tx);
       const erasedTables = [...erasedKeys].filter(([, keys]) => keys.size > 0).map(([name]) => name);
-      return { lastStamp: await lastStamp(), horizon: horizons.get(table), erasedTables };
+      return {
+        lastStamp: await lastStamp(),
+        horizon: horizons.get(table),
+        erasedTables,
+        restricted: watchedTables.has(table),
+      };
     },
 
     list: async ({ runs, domain, fullSince, committedAfter, stagedBefore }) =>

@@ -1,4 +1,5 @@
 import { type MemoryTransaction, put } from '@red/core';
+import { placedRows } from '../../erasure/placed-rows.js';
 import { keysIn, rangesOf } from '../../timeline/footprint.js';
 import type { DisposalStore, RecordPlace } from '../lifecycle-stores.js';
 import type { ControlRecord, RejectRecord, StagedRecord } from '../records.js';
@@ -53,6 +54,11 @@ export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): Dispo
       return allStaged().filter(({ bsk }) => wanted.has(bsk));
     },
 
+    async stagedMentioning(mentions) {
+      const wanted = new Set(mentions);
+      return allStaged().filter((record) => record.mentions?.some((each) => !mentions || wanted.has(each)));
+    },
+
     removeRejects(places, purpose) {
       unstage(isAt(places));
       for (const { run, line } of places) {
@@ -63,9 +69,15 @@ export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): Dispo
 
     unstage: (places) => void unstage(isAt(places)),
 
-    async unstageKeys(keys) {
-      const wanted = new Set<unknown>(keys);
-      return unstage(({ bsk }) => wanted.has(bsk));
+    async unstageKeys(keys, except) {
+      const [wanted, isSpared] = [new Set<unknown>(keys), isAt(except)];
+      return unstage((record, run) => wanted.has(record.bsk) && !isSpared(record, run));
+    },
+
+    unstageRowless() {
+      const stored = [...histories.values()].flatMap((domain) => [...domain.values()]);
+      const broughtRow = isAt(stored.flatMap(placedRows));
+      unstage((record, run) => record.bsk !== undefined && !broughtRow(record, run));
     },
 
     forgetTraces(keys) {

@@ -1,42 +1,51 @@
 import { type MemoryTransaction, put } from '@red/core';
+import { bySubject, isSameSubject, isSubject } from '../../erasure/scrub-row.js';
 import type { ErasedKey, Erasure, Lifecycle } from '../lifecycle-stores.js';
+import { memoryRestriction } from './memory-restriction.js';
 import { memoryState, within } from './memory-state.js';
 
 export function memoryLifecycle(tx: MemoryTransaction): Lifecycle {
-  const { erasures, erasedKeys, retentionRules, horizons } = memoryState(tx);
-  const allKeys = (): ErasedKey[] => [...erasedKeys.values()].flatMap((keys) => [...keys.values()]);
+  const { erasures, erasedKeys, erasureRules, retentionRules, horizons } = memoryState(tx);
+  const current = (line: ErasedKey): ErasedKey => ({
+    ...line,
+    erasure: erasures.get(line.erasure.id) as Erasure,
+  });
+  function linesOf(table: string, subjects: readonly number[]): ErasedKey[] {
+    const wanted = new Set(subjects);
+    return [...erasedKeys.values()]
+      .flatMap((keys) => [...keys.values()].flat())
+      .filter(({ erasure, subjectBsk }) => erasure.table === table && wanted.has(subjectBsk));
+  }
+  function replace(line: ErasedKey, by: readonly ErasedKey[]): void {
+    const ofTable = within(erasedKeys, line.table);
+    const next = [...(ofTable.get(line.bsk) ?? []).filter((each) => !isSameSubject(each, line)), ...by];
+    put(tx, ofTable, line.bsk, next.length > 0 ? next.sort(bySubject) : undefined);
+  }
   return {
     ledger: {
       save: (erasure) => put(tx, erasures, erasure.id, erasure),
       erasures: async () => [...erasures.values()],
-      add(keys, present) {
-        for (const key of keys) {
-          const ofTable = within(erasedKeys, key.table);
-          if (present === 'replace' || !ofTable.has(key.bsk)) put(tx, ofTable, key.bsk, key);
-        }
+      add(lines) {
+        for (const line of lines) replace(line, [line]);
       },
       find: async (table, keys) =>
-        [...new Set(keys)]
-          .flatMap((bsk) => erasedKeys.get(table)?.get(bsk) ?? [])
-          .map((key) => ({ ...key, erasure: erasures.get(key.erasure.id) as Erasure })),
+        [...new Set(keys)].flatMap((bsk) => erasedKeys.get(table)?.get(bsk) ?? []).map(current),
       subjectsOf: async ({ id, table }) =>
         [...within(erasedKeys, table).values()]
+          .flat()
           .filter(({ erasure }) => erasure.id === id)
           .map(({ bsk }) => bsk),
-      async dependantsOf(table, subjects) {
-        const wanted = new Set(subjects);
-        return allKeys().filter(
-          (key) => key.erasure.table === table && key.table !== table && wanted.has(key.subjectBsk),
-        );
-      },
+      dependantsOf: async (table, subjects) =>
+        linesOf(table, subjects)
+          .filter((line) => !isSubject(line))
+          .map(current),
       lift(table, subjects) {
-        const lifted = new Set(subjects);
-        for (const key of allKeys()) {
-          if (key.erasure.table === table && lifted.has(key.subjectBsk))
-            put(tx, within(erasedKeys, key.table), key.bsk, undefined);
-        }
+        for (const line of linesOf(table, subjects)) replace(line, []);
       },
+      rules: async () => new Map(erasureRules),
+      setRule: (table, rule) => put(tx, erasureRules, table, rule),
     },
+    restriction: memoryRestriction(tx),
     retention: {
       rules: async () => [...retentionRules.values()],
       set: (rule) => put(tx, retentionRules, `${rule.scope}/${rule.name}`, rule),

@@ -2,7 +2,7 @@ import { type MemoryTransaction, put } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { Footprint } from '../../timeline/footprint.js';
 import type { KeyHistory, Known } from '../../timeline/key-history.js';
-import type { ErasedKey, Erasure, Horizon, RetentionRule } from '../lifecycle-stores.js';
+import type { ErasedKey, Erasure, ErasureRule, Horizon, RetentionRule } from '../lifecycle-stores.js';
 import type { ControlRecord, Fusion, Link, RejectRecord, StagedRecord } from '../records.js';
 import type { StoredFingerprints } from '../stores.js';
 
@@ -27,7 +27,12 @@ export interface MemoryState {
   lastTime: number;
   readonly erasures: Map<string, Erasure>;
   /** By table, then by `bsk`. */
-  readonly erasedKeys: Map<string, Map<number, ErasedKey>>;
+  readonly erasedKeys: Map<string, Map<number, readonly ErasedKey[]>>;
+  readonly erasureRules: Map<string, Partial<ErasureRule>>;
+  readonly restrictedSubjects: Map<string, readonly number[]>;
+  readonly hiddenKeys: Map<string, Map<number, 'given' | 'followed'>>;
+  /** Those whose rows can be a restricted subject's. */
+  readonly watchedTables: Map<string, true>;
   readonly retentionRules: Map<string, RetentionRule>;
   readonly horizons: Map<string, Horizon>;
 }
@@ -38,6 +43,10 @@ export function memoryState(tx: MemoryTransaction): MemoryState {
     lastTime: 0,
     erasures: new Map(),
     erasedKeys: new Map(),
+    erasureRules: new Map(),
+    restrictedSubjects: new Map(),
+    hiddenKeys: new Map(),
+    watchedTables: new Map(),
     retentionRules: new Map(),
     horizons: new Map(),
   }));

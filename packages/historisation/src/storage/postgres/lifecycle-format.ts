@@ -21,15 +21,35 @@ export function createLifecycleTables(tx: SqlTransaction): Promise<void> {
       table_name text not null,
       bsk bigint not null,
       erasure uuid not null references ${adm('erasure')},
+      subject_table text not null,
       subject_bsk bigint not null,
       pseudonym text,
-      primary key (table_name, bsk)
+      tenure json,
+      primary key (table_name, bsk, subject_table, subject_bsk)
     );
     create index on ${adm('erased_key')} (subject_bsk);
+    alter table ${adm('erased_key')} alter pseudonym set statistics 0;
+
+    create table ${adm('erasure_rule')} (table_name text primary key, rule jsonb not null);
+
+    create table ${adm('restricted_subject')} (
+      table_name text not null,
+      bsk bigint not null,
+      primary key (table_name, bsk)
+    );
+
+    -- What the secured views leave out. A key is followed where a subject is the only reason for that.
+    create table ${adm('restricted_key')} (
+      table_name text not null,
+      bsk bigint not null,
+      followed boolean not null default false,
+      primary key (table_name, bsk)
+    );
 
     create table ${adm('table_policy')} (
       table_name text primary key,
       has_erased boolean not null default false,
+      has_restricted boolean not null default false,
       horizon jsonb,
       held_keys int8multirange not null default '{}'
     );

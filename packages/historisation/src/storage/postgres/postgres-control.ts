@@ -18,11 +18,13 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       const [row] = await tx.query(sql`
         select (select max(tdate) from ${control}) as stamp,
                (select horizon from ${policy} where table_name = ${table.name}),
+               (select has_restricted from ${policy} where table_name = ${table.name}),
                (select json_agg(table_name) from ${policy} where has_erased) as erased`);
       return {
         lastStamp: row?.stamp ?? undefined,
         horizon: row?.horizon ? JSON.parse(row.horizon) : undefined,
         erasedTables: JSON.parse(row?.erased ?? '[]'),
+        restricted: row?.has_restricted === 't',
       };
     },
 

@@ -1,7 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { rangesOf } from '../../timeline/footprint.js';
-import type { DisposalStore, RecordPlace } from '../lifecycle-stores.js';
+import type { DisposalStore, PlacedStaged, RecordPlace } from '../lifecycle-stores.js';
 import { cleanStatistics } from './clean-statistics.js';
 import { selectRejects } from './postgres-staging.js';
 import { isAmong, multirange, relationsOf } from './relations.js';
@@ -27,6 +27,18 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
     return Number(row?.count);
   }
 
+  async function selectStaged(condition: Fragment): Promise<PlacedStaged[]> {
+    const rows = await tx.query(sql`
+      select run, line, bsk, record, to_json(mentions) as mentions from ${staging} where ${condition} order by run, line`);
+    return rows.map(({ run, line, bsk, record, mentions }) => ({
+      run: Number(run),
+      line: Number(line),
+      bsk: Number(bsk),
+      record: record as string,
+      mentions: mentions ? JSON.parse(mentions) : undefined,
+    }));
+  }
+
   function unstage(places: readonly RecordPlace[]): void {
     // The two lists let the block index narrow the search.
     tx.query(sql`
@@ -49,15 +61,10 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
     rejectsOf: (keys, mentions) =>
       selectRejects(tx, rejects, sql`${isAmong(keys)} or mentions && ${mentions}::text[]`),
 
-    async stagedOf(keys) {
-      const rows = await tx.query(sql`select * from ${staging} where ${isAmong(keys)} order by run, line`);
-      return rows.map(({ run, line, bsk, record }) => ({
-        run: Number(run),
-        line: Number(line),
-        bsk: Number(bsk),
-        record: record as string,
-      }));
-    },
+    stagedOf: (keys) => selectStaged(isAmong(keys)),
+
+    stagedMentioning: (mentions) =>
+      selectStaged(sql`mentions is not null ${mentions ? sql`and mentions && ${mentions}::text[]` : sql``}`),
 
     removeRejects(places, purpose) {
       if (places.length === 0) return;
@@ -70,7 +77,19 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
 
     unstage,
 
-    unstageKeys: (keys) => count(sql`delete from ${staging} where ${isAmong(keys)} returning run`),
+    unstageKeys: (keys, except) =>
+      count(
+        sql`delete from ${staging} where ${isAmong(keys)} and (${isAt(except)}) is not true returning run`,
+      ),
+
+    unstageRowless() {
+      tx.query(sql`
+        delete from ${staging} s
+        where bsk is not null
+          and not exists (select from ${versions} v where v.bsk = s.bsk and (v.stated_run, v.stated_line) = (s.run, s.line))
+          and not exists (select from ${evidence} e where e.bsk = s.bsk and (e.opened_run, e.stated_line) = (s.run, s.line)
+                                                      and e.stated_kind = 'row')`);
+    },
 
     forgetTraces(keys) {
       // Deleting would take longer the more keys the table has. Only loads read them, and those wait.

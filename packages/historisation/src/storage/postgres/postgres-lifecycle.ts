@@ -1,10 +1,23 @@
 import { type Fragment, isoInstant, type SqlTransaction, sql } from '@red/core';
+import { bySubject } from '../../erasure/scrub-row.js';
 import { rangesOf } from '../../timeline/footprint.js';
-import type { Erasure, LedgerStore, Lifecycle, RetentionStore } from '../lifecycle-stores.js';
+import type {
+  ErasedKey,
+  Erasure,
+  LedgerStore,
+  Lifecycle,
+  RetentionStore,
+  Tenure,
+} from '../lifecycle-stores.js';
+import { postgresRestriction } from './postgres-restriction.js';
 import { isAmong, multirange } from './relations.js';
 
 export function postgresLifecycle(tx: SqlTransaction): Lifecycle {
-  return { ledger: postgresLedger(tx), retention: postgresRetention(tx) };
+  return {
+    ledger: postgresLedger(tx),
+    restriction: postgresRestriction(tx),
+    retention: postgresRetention(tx),
+  };
 }
 
 function setPolicy(tx: SqlTransaction, table: string, column: Fragment, value: string | null): void {
@@ -17,6 +30,29 @@ function postgresLedger(tx: SqlTransaction): LedgerStore {
   const [erasures, erased] = [tx.db.name('adm', 'erasure'), tx.db.name('adm', 'erased_key')];
   const erasureJson = sql`
     json_build_object('id', e.id, 'table', e.table_name, 'at', ${isoInstant(sql`e.erased_at`)}, 'rules', e.rules)`;
+  const rules = tx.db.name('adm', 'erasure_rule');
+
+  async function selectLines(condition: Fragment): Promise<ErasedKey[]> {
+    const rows = await tx.query(sql`
+      select table_name, (select ${erasureJson} from ${erasures} e where e.id = k.erasure) as erasure,
+             json_agg(json_build_array(bsk, subject_bsk, pseudonym, tenure)) as keys
+      from ${erased} k where ${condition}
+      group by table_name, k.erasure`);
+    const lines = rows.flatMap((row) => {
+      const [table, erasure] = [row.table_name as string, JSON.parse(row.erasure as string) as Erasure];
+      const found: [number, number, string | null, Tenure | null][] = JSON.parse(row.keys as string);
+      return found.map(([bsk, subjectBsk, pseudonym, tenure]) => ({
+        table,
+        bsk,
+        erasure,
+        subjectBsk,
+        pseudonym: pseudonym ?? undefined,
+        tenure: tenure ?? undefined,
+      }));
+    });
+    return lines.sort(bySubject);
+  }
+
   return {
     save({ id, table, at, rules }) {
       tx.query(sql`
@@ -31,38 +67,21 @@ function postgresLedger(tx: SqlTransaction): LedgerStore {
       return rows.map(({ erasure }) => JSON.parse(erasure as string));
     },
 
-    add(keys, present) {
-      if (keys.length === 0) return;
-      const rows = keys.map((key) => ({ ...key, erasure: key.erasure.id }));
-      const update = sql`update set (erasure, subject_bsk, pseudonym) =
-        (excluded.erasure, excluded.subject_bsk, excluded.pseudonym)`;
+    add(lines) {
+      if (lines.length === 0) return;
+      const rows = lines.map((line) => ({ ...line, erasure: line.erasure.id, root: line.erasure.table }));
       tx.query(sql`
         insert into ${erased}
-        select * from json_to_recordset(${JSON.stringify(rows)})
-          as given ("table" text, bsk bigint, erasure uuid, "subjectBsk" bigint, pseudonym text)
-        on conflict (table_name, bsk) do ${present === 'keep' ? sql`nothing` : update}`);
-      for (const table of new Set(keys.map((key) => key.table))) setPolicy(tx, table, sql`has_erased`, 't');
+        select distinct on ("table", bsk, root, "subjectBsk") * from json_to_recordset(${JSON.stringify(rows)})
+          as given ("table" text, bsk bigint, erasure uuid, root text, "subjectBsk" bigint, pseudonym text, tenure json)
+        on conflict (table_name, bsk, subject_table, subject_bsk)
+        do update set (erasure, pseudonym, tenure) = (excluded.erasure, excluded.pseudonym, excluded.tenure)`);
+      for (const table of new Set(lines.map((line) => line.table)))
+        setPolicy(tx, table, sql`has_erased`, 't');
     },
 
-    async find(table, keys) {
-      if (keys.length === 0) return [];
-      const rows = await tx.query(sql`
-        select (select ${erasureJson} from ${erasures} e where e.id = k.erasure) as erasure,
-               json_agg(json_build_array(bsk, subject_bsk, pseudonym)) as keys
-        from ${erased} k where table_name = ${table} and ${isAmong(keys)}
-        group by k.erasure`);
-      return rows.flatMap((row) => {
-        const erasure: Erasure = JSON.parse(row.erasure as string);
-        const found: [number, number, string | null][] = JSON.parse(row.keys as string);
-        return found.map(([bsk, subjectBsk, name]) => ({
-          table,
-          bsk,
-          erasure,
-          subjectBsk,
-          pseudonym: name ?? undefined,
-        }));
-      });
-    },
+    find: async (table, keys) =>
+      keys.length > 0 ? selectLines(sql`table_name = ${table} and ${isAmong(keys)}`) : [],
 
     async subjectsOf({ id, table }) {
       const rows = await tx.query(
@@ -71,19 +90,26 @@ function postgresLedger(tx: SqlTransaction): LedgerStore {
       return rows.map(({ bsk }) => Number(bsk));
     },
 
-    async dependantsOf(table, subjects) {
-      const rows = await tx.query(sql`
-        select table_name, bsk from ${erased}
-        where subject_bsk = any(${subjects}::bigint[]) and table_name <> ${table}
-          and erasure in (select id from ${erasures} where table_name = ${table})`);
-      return rows.map((row) => ({ table: row.table_name as string, bsk: Number(row.bsk) }));
-    },
+    dependantsOf: (table, subjects) =>
+      selectLines(
+        sql`subject_bsk = any(${subjects}::bigint[]) and subject_table = ${table} and table_name <> ${table}`,
+      ),
 
     lift(table, subjects) {
+      tx.query(
+        sql`delete from ${erased} where subject_bsk = any(${subjects}::bigint[]) and subject_table = ${table}`,
+      );
+    },
+
+    async rules() {
+      const rows = await tx.query(sql`select table_name, rule from ${rules}`);
+      return new Map(rows.map((row) => [row.table_name as string, JSON.parse(row.rule as string)]));
+    },
+
+    setRule(table, rule) {
       tx.query(sql`
-        delete from ${erased}
-        where subject_bsk = any(${subjects}::bigint[])
-          and erasure in (select id from ${erasures} where table_name = ${table})`);
+        insert into ${rules} values (${table}, ${JSON.stringify(rule)})
+        on conflict (table_name) do update set rule = excluded.rule`);
     },
   };
 }

@@ -9,14 +9,13 @@ interface State {
   grants: readonly GrantRecord[];
   entitlements: readonly HeldEntitlement[];
   groups: ReadonlyMap<string, readonly string[]>;
-  restricted: ReadonlyMap<string, ReadonlySet<number>>;
   readonly secret: Uint8Array;
 }
 
 function stateOf({ db }: MemoryTransaction): State {
   return db.slot('security-views', (): State => {
     securedInMemory(db).forget = forget;
-    const empty = { grants: [], entitlements: [], groups: new Map(), restricted: new Map() };
+    const empty = { grants: [], entitlements: [], groups: new Map() };
     return { ...empty, secured: new Set(), secret: randomBytes(64) };
   });
 }
@@ -104,18 +103,5 @@ export function memoryStore(tx: MemoryTransaction): SecurityStore {
 
     rolesHeldBy: async (roles) => [...roles],
     secret: async () => state.secret,
-
-    restrictedKeys: async (table) => [...(state.restricted.get(table) ?? [])].sort((a, b) => a - b),
-
-    async setRestriction(keys, restricted) {
-      const next = new Map([...state.restricted].map(([table, bsks]) => [table, new Set(bsks)]));
-      for (const { table, bsk } of keys) {
-        const bsks = next.get(table) ?? new Set();
-        next.set(table, bsks);
-        if (restricted) bsks.add(bsk);
-        else bsks.delete(bsk);
-      }
-      update(tx, { restricted: next });
-    },
   };
 }

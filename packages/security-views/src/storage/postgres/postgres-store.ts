@@ -32,7 +32,7 @@ function grantOf(row: TextRow): GrantRecord {
 
 export function postgresStore(tx: SqlTransaction): SecurityStore {
   const adm = (name: string): Fragment => tx.db.name('adm', name);
-  const [grants, entitlements, restricted] = [adm('access_grant'), adm('entitlement'), adm('restricted_key')];
+  const [grants, entitlements] = [adm('access_grant'), adm('entitlement')];
   const matches = (column: string, value: string | undefined): Fragment =>
     value === undefined ? raw('true') : sql`${raw(column)} = ${value}`;
 
@@ -123,23 +123,6 @@ export function postgresStore(tx: SqlTransaction): SecurityStore {
     async secret() {
       const [row] = await tx.query(sql`select encode(inner_key, 'hex') as key from ${adm('mask_secret')}`);
       return padded(Buffer.from(row?.key as string, 'hex'), 'inner');
-    },
-
-    async restrictedKeys(table) {
-      const rows = await tx.query(
-        sql`select bsk from ${restricted} where table_name = ${table} order by bsk`,
-      );
-      return rows.map(({ bsk }) => Number(bsk));
-    },
-
-    async setRestriction(keys, set) {
-      const given = sql`
-        select * from unnest(${keys.map(({ table }) => table)}::text[], ${keys.map(({ bsk }) => bsk)}::bigint[])`;
-      await tx.query(
-        set
-          ? sql`insert into ${restricted} ${given} order by 1, 2 on conflict do nothing`
-          : sql`delete from ${restricted} where (table_name, bsk) in (${given})`,
-      );
     },
   };
 }

@@ -52,12 +52,6 @@ async function createTables(tx: SqlTransaction): Promise<void> {
       primary key (table_group, relation)
     );
 
-    create table ${adm('restricted_key')} (
-      table_name text not null,
-      bsk bigint not null,
-      primary key (table_name, bsk)
-    );
-
     create table ${adm('mask_secret')} (inner_key bytea not null, outer_key bytea not null);
 
     create table ${adm('mart')} (

@@ -1,0 +1,44 @@
+import { openTracked } from '@red/audit/lifecycle';
+import { RedError, type Transaction } from '@red/core';
+import type { StoredTable } from '@red/historisation';
+import { type ErasureRule, ruleForToday, storageOf } from '@red/historisation/lifecycle';
+import { checkRule, type PartialRule, type Rule } from '../settings/erasure-rules.js';
+import { checkLinkRule } from '../settings/link-table.js';
+import { storedLinks } from '../settings/stored-links.js';
+
+/** The ledger keeps the rules as they were, so that later loads treat a subject's rows as the erasure did. */
+export async function rulesFor(
+  tx: Transaction,
+  tables: readonly StoredTable[],
+  given: Readonly<Record<string, Rule>>,
+): Promise<Record<string, ErasureRule>> {
+  const defined = await storageOf(tx).ledger.rules();
+  const overrides = new Map(Object.entries(given));
+  const rules = new Map<string, PartialRule>();
+  for (const table of tables) {
+    const action = table === tables[0] ? 'delete' : 'anonymise';
+    rules.set(table.name, {
+      action,
+      ...defined.get(table.name),
+      ...checkRule(table, overrides.get(table.name) ?? {}),
+    });
+  }
+  for (const link of await storedLinks(tx, tables[0]?.name)) {
+    const rule = overrides.get(link.table);
+    const checked =
+      rule &&
+      tx.kind === 'postgres' &&
+      (await checkLinkRule(tx, await openTracked(tx, link.table), link, { ...link.rule, ...rule }));
+    rules.set(link.table, checked || link.rule);
+  }
+
+  const strangers = [...overrides.keys()].filter((name) => !rules.has(name));
+  if (strangers.length > 0 || rules.get(tables[0]?.name ?? '')?.action === 'detach') {
+    const problem =
+      strangers.length > 0
+        ? `does not reach ${strangers.join(', ')}`
+        : "cannot detach the subjects' own rows";
+    throw new RedError('INVALID_OPTIONS', `The erasure ${problem}. Nothing was changed.`);
+  }
+  return Object.fromEntries([...rules].map(([name, rule]) => [name, ruleForToday(rule)]));
+}

@@ -1,0 +1,52 @@
+import { parseJson } from '@red/core';
+import { forgetUnmatched } from '@red/registry';
+import type { RejectRecord } from '../storage/records.js';
+import { detachReject } from './detach-reject.js';
+import type { JudgedKey } from './judge-keys.js';
+import { judgeRejects } from './judge-rejects.js';
+import { applies, type Hit, isSubject } from './scrub-row.js';
+import type { TableErasure } from './table-erasure.js';
+
+/** A rejected or staged record that was a subject's. */
+export interface RemovedRecord {
+  readonly bsk: number | undefined;
+  readonly hit: Hit;
+  readonly ragged: boolean;
+}
+
+/** Removes the rejects that are a subject's, and takes the subject's key from other people's. Gives the first. */
+export async function eraseRejects(
+  { screen, stores, counts }: TableErasure,
+  keys: readonly JudgedKey[],
+  rejects: readonly RejectRecord[],
+): Promise<RemovedRecord[]> {
+  const { table } = screen.layout;
+  const holdsSubject = (hit: Hit): boolean =>
+    applies(table.name, hit) && (!!hit.link || isSubject(hit.erased));
+  const inKey = new Map<unknown, Hit | undefined>(
+    keys.map(({ bsk, key }) => [bsk, key?.hits.find(holdsSubject)]),
+  );
+  const detached: RejectRecord[] = [];
+  const removed = new Map<RejectRecord, Hit>();
+  for (const { reject, mentioned, byKey } of await judgeRejects(screen, keys, rejects)) {
+    const left = inKey.get(reject.bsk) ? undefined : detachReject(table, reject, mentioned);
+    const hit = [...mentioned.values()][0] ?? inKey.get(reject.bsk) ?? byKey;
+    if (left) detached.push(left);
+    else if (hit) removed.set(reject, hit);
+  }
+
+  counts.rejects += detached.length + removed.size;
+  stores.disposal.removeRejects(detached, 'to be replaced');
+  if (detached.length > 0) stores.staging.reject(detached);
+  stores.disposal.removeRejects([...removed.keys()]);
+  if (removed.size === 0) return [];
+
+  // Their values may be on the work list of unmatched codes too.
+  const values = [...removed.keys()].flatMap(({ fields }) =>
+    Object.values(parseJson(fields) as object).map(String),
+  );
+  const storable = [...new Set(values)].filter((value) => !value.includes('\0') && value.isWellFormed());
+  for (const category of new Set(table.columns.flatMap(({ codes }) => codes ?? [])))
+    await forgetUnmatched(screen.ownership.tx, category, storable);
+  return [...removed].map(([{ bsk, code }, hit]) => ({ bsk, hit, ragged: code === 'FIELD_COUNT' }));
+}

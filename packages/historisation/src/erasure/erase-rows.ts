@@ -1,0 +1,61 @@
+import { absence, type KeyHistory } from '../timeline/key-history.js';
+import { mergeNeighbours } from '../timeline/merge-neighbours.js';
+import type { JudgedKey } from './judge-keys.js';
+import { isHeld, type Scrubbed } from './scrub-row.js';
+import type { TableErasure } from './table-erasure.js';
+
+/** Rewrites the versions and evidence of these keys. Gives what became of each row that is a subject's, by key. */
+export function eraseRows(work: TableErasure, keys: readonly JudgedKey[]): Map<string, Scrubbed>[] {
+  const { screen, stores, counts } = work;
+  const table = screen.layout.table.name;
+  const rewritten = new Map<string, Map<number, KeyHistory>>();
+  const results = keys.map(({ bsk, histories, rowHits }) => {
+    const scrubbed = new Map<string, Scrubbed>();
+    for (const [row, hits] of rowHits) {
+      const result = screen.scrub(row.split('\t'), hits);
+      if (result) scrubbed.set(row, result);
+    }
+    for (const [domain, history] of histories) {
+      counts.held += history.versions.filter(
+        ({ row }) => !scrubbed.has(row) && rowHits.get(row)?.some((hit) => isHeld(table, hit)),
+      ).length;
+      const next = scrubHistory(work, history, scrubbed);
+      if (!next) continue;
+      rewritten.set(domain, (rewritten.get(domain) ?? new Map()).set(bsk, next));
+      work.rewritten.add(bsk);
+    }
+    return scrubbed;
+  });
+  for (const [domain, histories] of rewritten) stores.history.replace(domain, histories);
+  return results;
+}
+
+/** Nothing where it stays as it is. A deleted row's statement becomes one of absence, as its versions now show. */
+function scrubHistory(
+  { screen: { layout }, counts, removedRows }: TableErasure,
+  history: KeyHistory,
+  scrubbed: ReadonlyMap<string, Scrubbed>,
+): KeyHistory | undefined {
+  const before = removedRows.length;
+  function next(row: string): string | undefined {
+    const result = scrubbed.get(row);
+    const left = result ? (result.action === 'delete' ? undefined : result.fields.join('\t')) : row;
+    if (left !== row) removedRows.push(row);
+    return left;
+  }
+  const versions = history.versions.flatMap((version) => {
+    const row = next(version.row);
+    if (row !== version.row) counts[row === undefined ? 'deleted' : 'anonymised']++;
+    return row === undefined ? [] : [{ ...version, row }];
+  });
+  const evidence = history.evidence.map((item) => {
+    const row = item.row === undefined ? undefined : next(item.row);
+    if (row === item.row) return item;
+    counts.statements++;
+    return row === undefined
+      ? { ...item, ...absence(item, item.date), sequence: item.sequence }
+      : { ...item, row };
+  });
+  if (removedRows.length === before) return undefined;
+  return { versions: versions.length > 1 ? mergeNeighbours(versions, layout.mergeable) : versions, evidence };
+}

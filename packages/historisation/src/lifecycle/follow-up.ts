@@ -1,0 +1,45 @@
+import type { Transaction } from '@red/core';
+import { eraseFromMarts } from '../erasure/erase-from-marts.js';
+import { eraseHistory } from '../erasure/erase-history.js';
+import { lockReach } from '../erasure/lock-reach.js';
+import { hideRestricted } from './hide-restricted.js';
+
+// A run or a new definition can show that rows which are stored already are an erased or restricted subject's. It
+// notes that here, and it is dealt with once, when the transaction's work is whole: a reversal that only makes way for
+// a reload shows nothing.
+
+interface FollowUp {
+  readonly keys: Map<string, number[] | 'all'>;
+  restricted: boolean;
+}
+
+const followUps = new WeakMap<Transaction, FollowUp>();
+
+/** Has the ledger applied to these keys of a table, and to all below them. */
+export function reviewLater(tx: Transaction, table: string, keys: readonly number[] | 'all'): void {
+  const noted = followUps.get(tx)?.keys;
+  const before = noted?.get(table) ?? [];
+  if (keys.length > 0) noted?.set(table, keys === 'all' || before === 'all' ? 'all' : before.concat(keys));
+}
+
+export function hideRestrictedLater(tx: Transaction): void {
+  const followUp = followUps.get(tx);
+  if (followUp) followUp.restricted = true;
+}
+
+/** Does the work, and then what it has noted. Where it noted nothing, that costs nothing. */
+export async function withFollowUp<Result>(tx: Transaction, work: () => Promise<Result>): Promise<Result> {
+  if (followUps.has(tx)) return work();
+  const followUp: FollowUp = { keys: new Map(), restricted: false };
+  followUps.set(tx, followUp);
+  const result = await work().finally(() => followUps.delete(tx));
+
+  const changed: string[] = [];
+  for (const [table, keys] of followUp.keys) {
+    const swept = await eraseHistory(tx, await lockReach(tx, table), { keys });
+    changed.push(...swept.filter((each) => each.changed).map((each) => each.table));
+  }
+  await eraseFromMarts(tx, changed, []);
+  if (followUp.restricted) await hideRestricted(tx);
+  return result;
+}
