@@ -1,17 +1,36 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
-const packages = fileURLToPath(new URL('./packages', import.meta.url));
+const path = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
+const sources = { find: /^@red\/([^/]+)(.*)$/, replacement: `${path('./packages')}/$1/src$2/index.ts` };
+
+// Files share their worker's embedded engine, which takes seconds to start.
+const shared = { isolate: false, maxWorkers: 2, testTimeout: 120_000, hookTimeout: 120_000 };
+
+const everywhere = {
+  resolve: { alias: [sources] },
+  test: { ...shared, include: ['packages/*/test/**/*.test.ts', 'test/**/*.test.ts'] },
+};
+
+/** The suites that load tables once more, with those distributed over a cluster. */
+const onCitus = {
+  resolve: {
+    alias: [{ find: /^@red\/core$/, replacement: path('./test/support/distributed-core.ts') }, sources],
+  },
+  test: {
+    ...shared,
+    name: 'citus',
+    include: ['packages/{historisation,gdpr,security-views}/test/**/*.test.ts', 'test/**/*.test.ts'],
+    exclude: ['test/{built-packages,examples}.test.ts'],
+    globalSetup: ['test/support/citus-setup.ts'],
+  },
+};
 
 export default defineConfig({
-  resolve: { alias: [{ find: /^@red\/([^/]+)(.*)$/, replacement: `${packages}/$1/src$2/index.ts` }] },
+  ...everywhere,
   test: {
-    include: ['packages/*/test/**/*.test.ts', 'test/**/*.test.ts'],
+    ...everywhere.test,
     globalSetup: ['test/support/global-setup.ts'],
-    // Files share their worker's embedded engine, which takes seconds to start.
-    isolate: false,
-    maxWorkers: 2,
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    ...(process.env.RED_TEST_CITUS_URL && { projects: [everywhere, onCitus] }),
   },
 });

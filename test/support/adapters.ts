@@ -3,11 +3,15 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
 import { connect, inMemory, openDatabase } from '@red/core';
-import { describe, inject, onTestFinished } from 'vitest';
+import { describe, expect, inject, onTestFinished } from 'vitest';
 import { pgliteDriver } from '../../packages/embedded/src/pglite-driver.js';
+import { runOn } from './citus-database.js';
 
 /** A database for this test run on a real server, if there is one. */
 export const serverUrl = inject('serverUrl');
+
+/** Set in the "citus" project, whose server is a database on this cluster, and whose tables are distributed. */
+export const citusUrl = inject('citusUrl');
 
 /** Each test gets a warehouse of its own through a prefix. */
 export const uniquePrefix = () => `t${randomBytes(6).toString('hex')}`;
@@ -35,12 +39,24 @@ const openers = {
   server: () => connect(serverUrl, { prefix: uniquePrefix() }),
 };
 
+/** Whatever a test in the "citus" project has loaded must lie in shards. */
+async function expectDistributed(db) {
+  const undistributed = await runOn(
+    serverUrl,
+    `select c.oid::regclass from pg_class c join pg_namespace n on n.oid = relnamespace
+     where relkind = 'r' and c.oid not in (select logicalrelid from pg_dist_partition where partmethod = 'h')
+       and (nspname = '${db.schema('tsa')}' or nspname = '${db.schema('psa')}' and relname !~ '_(ctl|err|fp)$')`,
+  );
+  expect(undistributed).toEqual([]);
+}
+
 function suiteOn(adapters) {
   return (title, body) => {
-    for (const adapter of adapters) {
+    for (const adapter of citusUrl ? ['server'] : adapters) {
       const open = async () => {
         const db = await openers[adapter]();
         onTestFinished(() => db.close());
+        if (citusUrl) onTestFinished(() => expectDistributed(db));
         return db;
       };
       describe.skipIf(adapter === 'server' && !serverUrl)(`${title} (${adapter})`, () => body(open, adapter));

@@ -64,8 +64,14 @@ export { joinTransaction } from './migrations/join-transaction.js';
 export { type Format, migrate } from './migrations/migrate.js';
 export { RedError } from './red-error.js';
 export { installLookupIndexes } from './secured/lookup-indexes.js';
-export { lookupText, right, rightsFunction } from './secured/reader-rights.js';
-export { type SecuredSource, securedSelect, securedSelectFor } from './secured/secured-select.js';
+export { givenRights, lookupText, right, rightsFunction } from './secured/reader-rights.js';
+export {
+  rightsOf,
+  type SecuredSource,
+  securedSelect,
+  securedSelectFor,
+  securedSelectUnder,
+} from './secured/secured-select.js';
 export {
   forgetSecured,
   type RowFilter,
@@ -79,6 +85,14 @@ export {
   sightsOf,
 } from './secured/secured-shape.js';
 export type { Extract, IncrementalSource, ObjectSource, RecordBatch, Source, TextSource } from './source.js';
+export {
+  allowJoinsAcrossShards,
+  askWorkers,
+  citusIsPresent,
+  hasCitus,
+  oneByOne,
+  oneConnectionPerWorker,
+} from './sql/citus.js';
 export { pastInstant } from './sql/clock.js';
 export { withoutDefaultPrivileges } from './sql/default-privileges.js';
 export { describeQuery, type QueryColumn } from './sql/describe-query.js';

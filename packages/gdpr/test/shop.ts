@@ -2,6 +2,8 @@ import { inspect } from 'node:util';
 import { defineTable, raw, sql } from '@red/core';
 import { historise, verify } from '@red/historisation';
 import { expect } from 'vitest';
+import { citusUrl } from '../../../test/support/adapters.js';
+import { inDatabase, onWorker, workerUrls } from '../../../test/support/citus-database.js';
 
 export const customer = defineTable({
   name: 'customer',
@@ -93,11 +95,18 @@ export async function placesWithMarker(db) {
   const searches = (await db.query(ownTables(db))).map(
     ({ name }) => `select '${name}' as place from ${name} t where t::text like '%MARK%'`,
   );
-  const found = await db.query(sql`
-    ${raw(searches.join(' union '))}
-    union select 'statistics of ' || schemaname || '.' || tablename || '.' || attname from pg_stats s
-    where starts_with(schemaname, ${prefix}) and s::text like '%MARK%'`);
-  return found.map(({ place }) => place.replace(prefix, '')).sort();
+  const statistics = `
+    select 'statistics of ' || schemaname || '.' || tablename || '.' || attname as place from pg_stats s
+    where starts_with(schemaname, '${prefix}') and s::text like '%MARK%'`;
+  const found = [...(await db.query(raw(searches.join(' union ')))), ...(await db.query(raw(statistics)))];
+  for (const worker of citusUrl ? await workerUrls(await urlOf(db)) : [])
+    found.push(...(await onWorker(worker, statistics)));
+  // A shard has its table's name and a number.
+  return [...new Set(found.map(({ place }) => place.replace(prefix, '').replace(/_\d{6,}\./, '.')))].sort();
+}
+
+async function urlOf(db) {
+  return inDatabase(citusUrl, (await db.query(sql`select current_database() as name`))[0].name);
 }
 
 export async function analyse(db) {

@@ -59,5 +59,6 @@ export const definitionSchema = z.strictObject({
   dataset: name.optional(),
   stagingDays: z.number().min(0).max(36_500).default(10),
   stage: z.enum(['changes', 'all']).default('changes'),
+  distributed: off,
   revision: z.number().int().min(1).default(1),
 });

@@ -86,6 +86,8 @@ export interface TableDefinition<
   readonly stagingDays?: number;
   /** With `'all'`, records recognised as unchanged are staged too. */
   readonly stage?: 'changes' | 'all';
+  /** Spreads its history over the workers of a Citus cluster, for good. Memory and embedded keep it in one place. */
+  readonly distributed?: boolean;
   /** Raise it to return on purpose to a definition that the warehouse has seen before. */
   readonly revision?: number;
 }

@@ -59,6 +59,7 @@ export interface Table<Row = Record<string, unknown>, Key = Record<string, unkno
   readonly dataset?: string | undefined;
   readonly stagingDays: number;
   readonly stage: 'changes' | 'all';
+  readonly distributed: boolean;
   readonly revision: number;
   /** Carries the inferred types. It has no value at run time. */
   readonly '~types'?: { readonly row: Row; readonly key: Key };

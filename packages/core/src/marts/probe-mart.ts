@@ -1,7 +1,10 @@
 import type { SqlTransaction } from '../database/database.js';
 import { tableSuffixes } from '../definition/reserved-names.js';
+import { hasCitus, viewPlacement } from '../sql/citus.js';
 import { type Fragment, raw, sql, withLiterals } from '../sql/fragment.js';
 import { findPostgis } from '../sql/use-postgis.js';
+import { attempt, problemOfAttempt } from './attempt.js';
+import { problemOnShards } from './problem-on-shards.js';
 import { isShielded, type MartReads, type StoredMart } from './stored-mart.js';
 import { unpinnedFunctions } from './unpinned-functions.js';
 
@@ -33,17 +36,11 @@ export async function probeMart(
   const { db } = tx;
   const probe = db.name('adm', 'mart_probe');
   await findPostgis(tx);
-  // A failure must not end the transaction, so a block catches it.
-  const block = sql`
-    begin
-      execute ${withLiterals(sql`create view ${probe} as select m.* ${fromMartSql(mart.sql)}`)};
-      perform set_config('red.mart_problem', '', true);
-    exception when syntax_error_or_access_rule_violation or data_exception or feature_not_supported then
-      perform set_config('red.mart_problem', sqlerrm, true);
-    end`;
-  await tx.script(sql`do ${withLiterals(block)}`);
-  const [outcome] = await tx.query(sql`select current_setting('red.mart_problem') as problem`);
-  if (outcome?.problem) return outcome.problem;
+  const placed = await viewPlacement(tx);
+  const create = sql`create view ${probe} as select m.* ${fromMartSql(mart.sql)}`;
+  await tx.script(placed(probe, attempt(create)));
+  const invalid = await problemOfAttempt(tx);
+  if (invalid) return invalid;
 
   const columns = await tx.query<{ name: string; typeName: string }>(sql`
     select attname as name, typname as "typeName" from pg_attribute join pg_type t on t.oid = atttypid
@@ -71,7 +68,9 @@ export async function probeMart(
     where ${ours} or c.relkind <> 'v'
     order by 1, 2, 3`);
   const unpinned = isShielded(mart) ? await unpinnedFunctions(tx, probe) : [];
+  const onShards = (await hasCitus(tx)) && (await problemOnShards(tx, probe, mart));
   await tx.script(sql`drop view ${probe}`);
+  if (onShards) return onShards;
   if (unpinned.length > 0)
     return `it calls ${unpinned.join(', ')}, which must set a search_path that ends in pg_temp unless the mart is materialised`;
 

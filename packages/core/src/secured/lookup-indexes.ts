@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { SqlTransaction } from '../database/database.js';
+import { oneByOne, oneConnectionPerWorker } from '../sql/citus.js';
 import { type Fragment, identifier, join, raw, sql, withLiterals } from '../sql/fragment.js';
 import type { RowFilter } from './secured-shape.js';
 
@@ -28,10 +29,12 @@ export async function installLookupIndexes(
     where indrelid = ${withLiterals(table)}::regclass and relname ~ '^lookup_[0-9a-f]{24}$'`);
 
   for (const { name, qualified } of installed) {
-    if (!wanted.delete(name)) await tx.script(sql`drop index ${raw(qualified)}`);
+    if (!wanted.delete(name))
+      await tx.script(oneByOne([oneConnectionPerWorker, sql`drop index ${raw(qualified)}`]));
   }
   for (const [name, { method, columns }] of wanted) {
     const list = join(columns.map((column) => identifier(column.name)));
-    await tx.script(sql`create index ${identifier(name)} on ${table} using ${raw(method)} (${list})`);
+    const create = sql`create index ${identifier(name)} on ${table} using ${raw(method)} (${list})`;
+    await tx.script(oneByOne([oneConnectionPerWorker, create]));
   }
 }

@@ -30,6 +30,11 @@ export function lookupText(type: ValueType, value: Fragment): Fragment {
 /** The name of the value in a secured query. No column of a table or a mart is likely to meet it. */
 export const rightsValue: Fragment = raw('"reader rights"."reader rights"');
 
+/** A relation of one row that, under the alias "reader rights", holds these rights. */
+export function givenRights(rights: Fragment): Fragment {
+  return sql`(select ${rights}::jsonb as "reader rights")`;
+}
+
 /** A part of the reader's rights, as text. */
 export function right(...path: readonly (string | Fragment)[]): Fragment {
   return sql`jsonb_extract_path_text(${rightsValue}, ${join(path)})`;

@@ -3,7 +3,7 @@ import { type Fragment, identifier, join, raw, sql } from '../sql/fragment.js';
 import type { View, ViewColumn } from '../sql/views.js';
 import { codecs } from '../values/codecs.js';
 import { maskExpression } from './mask-expression.js';
-import { isCovered, isCoveredByConstant, right, rightsFunction } from './reader-rights.js';
+import { givenRights, isCovered, isCoveredByConstant, right, rightsFunction } from './reader-rights.js';
 import { type RowFilter, type SecuredColumn, type SecuredShape, sightsOf } from './secured-shape.js';
 
 interface SourceColumn extends SecuredColumn {
@@ -81,6 +81,16 @@ export function securedSelectFor(db: SqlDatabase, source: SecuredSource, roles: 
   return selectText(branch(source, byConstant(db, source, plannedRights(db, source, roles)), raw('true')));
 }
 
+/** The rights of the holder of these roles, which are an array, as a JSON value for `securedSelectUnder`. */
+export function rightsOf(db: SqlDatabase, source: SecuredSource, roles: Fragment): Fragment {
+  return sql`${rightsFunction(db, 'rights_of')}(${roles}::text[], ${rightsArguments(source)}, false)`;
+}
+
+/** What these rights show. They are a literal or a parameter, since a shard cannot look them up. */
+export function securedSelectUnder(db: SqlDatabase, source: SecuredSource, rights: Fragment): Fragment {
+  return selectText(branch(source, onShards(db, source, rights), raw('true')));
+}
+
 function selectText({ columns, from }: Select): Fragment {
   const list = columns.map(({ name, expression }) => sql`${expression} as ${identifier(name)}`);
   return sql`select ${join(list, ',\n')}\n${from}`;
@@ -112,6 +122,21 @@ function byConstant(db: SqlDatabase, { filters }: SecuredSource, rights: Fragmen
       when 'few' then (${bsk} in (${restrictedKeys(db, table)})) is not true
       else not exists (${restrictedKeys(db, table)} and k.bsk = ${bsk}) end`,
     secret: (column) => sql`(select ${column} from ${db.name('adm', 'mask_secret')})`,
+  };
+}
+
+/** Citus sends each subquery on the coordinator's tables to the workers, so one has all that is needed of them. */
+function onShards(db: SqlDatabase, source: SecuredSource, rights: Fragment): Judge {
+  const judge = byConstant(db, source, givenRights(rights));
+  const keys = restrictedKeys(db, source.subject?.table ?? '');
+  return {
+    ...judge,
+    from: sql`${judge.from} cross join (
+      select *, (select range_agg(int8range(bsk, bsk + 1)) from (${keys}) k) as "restricted keys"
+      from ${db.name('adm', 'mask_secret')} limit 1
+    ) "mask secret"`,
+    isUnrestricted: (_table, bsk) => sql`("restricted keys" @> ${bsk}) is not true`,
+    secret: (column) => sql`"mask secret".${column}`,
   };
 }
 

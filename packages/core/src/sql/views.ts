@@ -1,5 +1,6 @@
 import type { SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
+import { viewPlacement } from './citus.js';
 import { withoutDefaultPrivileges } from './default-privileges.js';
 import { type Fragment, identifier, join, raw, sql, withLiterals } from './fragment.js';
 import { usePostgis } from './use-postgis.js';
@@ -46,6 +47,7 @@ export async function installViews(
 ): Promise<void> {
   if (views.some(({ columns }) => columns.some(({ sqlType }) => sqlType === 'geometry')))
     await usePostgis(tx);
+  const placed = await viewPlacement(tx);
   const statements: Fragment[] = [];
   const grants: Fragment[] = [];
   const reshaped: Fragment[] = [];
@@ -58,7 +60,7 @@ export async function installViews(
     };
     const columns = view.columns.toSorted((left, right) => place(left) - place(right));
     const options = installed[0]?.options?.split(',') ?? [];
-    statements.push(createView({ ...view, columns }, options));
+    statements.push(placed(view.name, createView({ ...view, columns }, options)));
 
     if (
       !installed.every(({ name, sqlType }, i) => columns[i]?.name === name && columns[i].sqlType === sqlType)
@@ -66,7 +68,7 @@ export async function installViews(
       reshaped.push(view.name);
       grants.push(...(await grantsOn(tx, view, columns)));
     } else if (installed.length > 0) {
-      placeholders.push(createView(emptied({ ...view, columns }), options));
+      placeholders.push(placed(view.name, createView(emptied({ ...view, columns }), options)));
     }
   }
   // Views are locked before their tables, in the order in which readers lock them, so that neither deadlocks.

@@ -51,6 +51,8 @@ export function evolveTable(
     ...declared,
     columns,
     domains: keptDomains(stored, declared),
+    // A script that lacks the setting must not pull a cluster's history back onto one machine.
+    distributed: declared.distributed || (stored?.distributed ?? false),
     version: stored?.version ?? 0,
     shapes: shape === shapes.at(-1) ? shapes : [...shapes, shape],
   };
@@ -75,8 +77,15 @@ export function definitionText(table: StoredTable): string {
   }) as string;
 }
 
-/** Leaves out how sources are read: two scripts may differ in that without undoing each other's work. */
-function shapeOf({ columns, domains: _domains, stage: _stage, validity, ...table }: Table): string {
+/** Leaves out how sources are read and where rows lie: two scripts may differ in that without undoing each other's work. */
+function shapeOf({
+  columns,
+  domains: _domains,
+  stage: _stage,
+  distributed: _distributed,
+  validity,
+  ...table
+}: Table): string {
   const described = columns.map(
     ({ name, type, tracked, personal, sensitive, codes, retired, hidden, exposeAs }) => [
       name,

@@ -74,7 +74,9 @@ async function compare(
 ): Promise<{ delivery: Delivery; comparison: Comparison } | undefined> {
   const storage = storageOf(tx);
   const table = await storage.catalog.definition(plan.table.name);
-  if (!table || evolveTable(table, plan.table).version !== table.version) return undefined;
+  // Distributed history would have to leave its shards to meet the source. Fingerprints serve it better.
+  if (!table || table.distributed || evolveTable(table, plan.table).version !== table.version)
+    return undefined;
   const { control } = storage.table(table);
   const stamp = await control.lastStamp();
   if (!stamp) return undefined;

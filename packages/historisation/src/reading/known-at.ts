@@ -9,6 +9,7 @@ import {
   transact,
 } from '@red/core';
 import { refuseEarlyKnowledge } from '../retention/horizon.js';
+import { awaitAnyWorkers } from '../storage/postgres/worker-commits.js';
 import { storageOf } from '../storage/storage-of.js';
 import { neverKnown } from '../timeline/business-time.js';
 import type { ReadScope } from './with-table.js';
@@ -55,10 +56,22 @@ export async function settledStamp(
   );
 }
 
+/** One statement sees one state by itself, and needs no stamp for the present. Shards have no snapshot in common. */
+export async function stampForOneStatement(
+  scope: ReadScope,
+  given: string | Date | undefined,
+): Promise<string | undefined> {
+  return given === undefined && !scope.layout.table.distributed ? undefined : settledStamp(scope, given);
+}
+
 /**
  * A `knownAt` for the present that is consistent across all tables, and whose answers never change. It lies before
  * every run that is still under way.
  */
 export async function knownNow(db: Database): Promise<string> {
-  return timestampToIso((await transact(db, (tx) => storageOf(tx).clock.settled())).settled);
+  return transact(db, async (tx) => {
+    const { settled } = await storageOf(tx).clock.settled();
+    if (tx.kind === 'postgres') await awaitAnyWorkers(tx);
+    return timestampToIso(settled);
+  });
 }

@@ -7,8 +7,11 @@ import {
   identifier,
   join,
   raw,
+  rightsOf,
+  type SecuredSource,
   type SqlTransaction,
   securedSelectFor,
+  securedSelectUnder,
   sql,
   type Table,
   type Transaction,
@@ -20,14 +23,15 @@ import type { StoredColumn, StoredTable } from '../definition/stored-table.js';
 import { momentToRead } from '../retention/horizon.js';
 import { filterRows } from '../storage/memory/filter-rows.js';
 import { copyLinesOut } from '../storage/postgres/copy-lines.js';
-import { securedSource } from '../storage/postgres/secured-views.js';
+import { readsShards, securedSource } from '../storage/postgres/secured-source.js';
 import { versionClauses, versionCondition } from '../storage/postgres/version-select.js';
 import { technicalColumns } from '../storage/postgres/view-columns.js';
+import { awaitAnyWorkers } from '../storage/postgres/worker-commits.js';
 import type { PlacedVersion } from '../storage/stores.js';
 import type { VersionQuery } from '../storage/version-query.js';
 import { buildChoice, domainFilter } from './build-query.js';
 import { filterValueReader } from './filter-values.js';
-import { settledStamp } from './known-at.js';
+import { stampForOneStatement } from './known-at.js';
 import { type ReadOptions, readOptionsSchema } from './read-options.js';
 import { RowShape } from './row-shape.js';
 import { type ReadScope, scopeOf } from './with-table.js';
@@ -60,7 +64,7 @@ export async function readSeen(
   const versions: VersionQuery = {
     domain: domainFilter(scope, options.domain),
     on: await momentToRead(scope, options.on),
-    knownAt: options.knownAt === undefined ? undefined : await settledStamp(scope, options.knownAt),
+    knownAt: await stampForOneStatement(scope, options.knownAt),
   };
   const choice = buildChoice(scope, options);
   const tables = await scope.storage.catalog.definitions();
@@ -69,13 +73,23 @@ export async function readSeen(
     const seen = await seenInMemory(scope, versions, securedTable(stored, tables), sightline);
     return filterRows(stored, seen, choice).map(({ row }) => scope.shape.row(row));
   }
-  const source = securedSource(tx.db, stored, tables, {
+  const frame = {
     technical: technicalColumns(stored, 'v', 'bsk bdomain'),
     where: versionCondition(stored, versions),
-  });
-  const columns = source.columns.slice(0, stored.columns.length);
-  const seen = securedSelectFor(tx.db, { ...source, columns }, sightline.roles);
-  return selectChosen(tx, scope, seen, choice);
+  };
+  const sourceUnder = (rights?: Fragment): SecuredSource => {
+    const source = securedSource(tx.db, stored, tables, frame, rights);
+    return { ...source, columns: source.columns.slice(0, stored.columns.length) };
+  };
+  if (!readsShards(stored, tables))
+    return selectChosen(tx, scope, securedSelectFor(tx.db, sourceUnder(), sightline.roles), choice);
+
+  const [held] = await tx.query(
+    sql`select ${rightsOf(tx.db, sourceUnder(), sql`${sightline.roles}`)} as rights`,
+  );
+  const rights = sql`${held?.rights ?? null}`;
+  await awaitAnyWorkers(tx);
+  return selectChosen(tx, scope, securedSelectUnder(tx.db, sourceUnder(rights), rights), choice);
 }
 
 async function seenInMemory(

@@ -1,7 +1,7 @@
 import { checkInput, type Database, type RowOf, type Table } from '@red/core';
 import { inBatches } from '../batches.js';
 import { buildQuery } from './build-query.js';
-import { settledStamp } from './known-at.js';
+import { settledStamp, stampForOneStatement } from './known-at.js';
 import { type ReadOptions, readOptionsSchema } from './read-options.js';
 import { placeName, selectAt } from './select-versions.js';
 import { withTable } from './with-table.js';
@@ -22,8 +22,7 @@ export async function read<T extends Table>(
     const { knownAt, fused } = checked;
     const query = {
       ...(await buildQuery(scope, checked)),
-      // One statement sees one state by itself.
-      knownAt: knownAt === undefined && !fused ? undefined : await settledStamp(scope, knownAt),
+      knownAt: fused ? await settledStamp(scope, knownAt) : await stampForOneStatement(scope, knownAt),
     };
     const found = fused
       ? (await selectAt(scope, query, fused, history.select)).map(({ row }) => row)

@@ -13,7 +13,7 @@ import { Entities } from '../references/entities.js';
 import type { Given } from '../repair/correct.js';
 import { byStart } from '../timeline/timeline.js';
 import { bsksOf, domainFilter } from './build-query.js';
-import { settledStamp } from './known-at.js';
+import { stampForOneStatement } from './known-at.js';
 import { withTable } from './with-table.js';
 
 /** A row with its place on both time axes. Intervals are half-open, and an open end is 9999-12-31. */
@@ -58,7 +58,7 @@ export async function versions<T extends Table>(
 
   const found = await withTable(db, table, { signal }, async (scope) => {
     const { stores, shape, layout } = scope;
-    const stamp = given === undefined || given === 'ever' ? undefined : await settledStamp(scope, given);
+    const stamp = given === 'ever' ? undefined : await stampForOneStatement(scope, given);
     const [bsk] = await bsksOf(scope, [key]);
     if (bsk === undefined) return [];
     const keys = fused ? new Entities(await stores.fusions.list(stamp)).membersOf(bsk) : [bsk];

@@ -41,9 +41,11 @@ export function present({ businessTime, timeZone }: StoredTable): Fragment {
     : raw('statement_timestamp()');
 }
 
+const isOpen = sql`v.tdate_to = ${openStamp}`;
+
 /** The version `v` is believed, and valid at this moment. */
-export function validAt(moment: Fragment): Fragment {
-  return sql`v.tdate_to = ${openStamp} and v.bdate_from <= ${moment} and v.bdate_to > ${moment}`;
+export function validAt(moment: Fragment, believed: Fragment = isOpen): Fragment {
+  return sql`${believed} and v.bdate_from <= ${moment} and v.bdate_to > ${moment}`;
 }
 
 export interface TimeFrame {
@@ -61,7 +63,27 @@ export function timeFrames(table: StoredTable, now: Fragment): TimeFrame[] {
   });
   return [
     frame('_dr', ' bdate_from bdate_to tdate_from tdate_to opened_run closed_run stated_run', raw('true')),
-    frame('_ta', ' bdate_from bdate_to', sql`v.tdate_to = ${openStamp}`),
+    frame('_ta', ' bdate_from bdate_to', isOpen),
     frame('', '', validAt(now)),
+  ];
+}
+
+/** The same as they were at a stamp, whatever has been committed since. */
+export function timeFramesAt(table: StoredTable, now: Fragment, stamp: Fragment): TimeFrame[] {
+  const [all, believed, valid] = timeFrames(table, now) as [TimeFrame, TimeFrame, TimeFrame];
+  const opened = sql`v.tdate_from <= ${stamp}`;
+  const wasOpen = sql`${opened} and v.tdate_to > ${stamp}`;
+  const ends: Record<string, Fragment> = {
+    tdate_to: sql`case when v.tdate_to <= ${stamp} then v.tdate_to else ${openStamp} end`,
+    closed_run: sql`case when v.tdate_to <= ${stamp} then v.closed_run end`,
+  };
+  const technical = all.technical.map((column) => ({
+    ...column,
+    expression: ends[column.name] ?? column.expression,
+  }));
+  return [
+    { ...all, technical, where: opened },
+    { ...believed, where: wasOpen },
+    { ...valid, where: validAt(now, wasOpen) },
   ];
 }

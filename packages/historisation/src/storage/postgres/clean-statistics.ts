@@ -3,6 +3,7 @@ import {
   codecs,
   decodeFields,
   type Fragment,
+  hasCitus,
   identifier,
   join,
   raw,
@@ -11,9 +12,10 @@ import {
   withLiterals,
 } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
+import { isAmong } from './relations.js';
 
 /** Fills every column of RED's own that cannot be NULL. */
-const blankRow = JSON.stringify({
+const blankRow = {
   ...{
     bsk: 0,
     parent_bsk: 0,
@@ -26,7 +28,7 @@ const blankRow = JSON.stringify({
   ...Object.fromEntries(
     ['tdate_from', 'tdate_to', 'bdate_from', 'bdate_to', 'stated_date'].map((name) => [name, '2000-01-01']),
   ),
-});
+};
 
 /**
  * Statistics quote sampled values. Taking a new sample is slow, so it is done only where they quote a value that the
@@ -38,6 +40,7 @@ export async function cleanStatistics(
   relations: readonly Fragment[],
   removedRows: readonly string[],
 ): Promise<void> {
+  if (table.distributed && (await hasCitus(tx))) return analyseShards(tx, relations);
   const removed = removedRows.map(decodeFields);
   // An ANALYZE that is under way has sampled the removed rows, and must end first.
   tx.script(sql`lock table ${join(relations)} in share update exclusive mode`);
@@ -95,7 +98,27 @@ async function lacksAny(
 /** ANALYZE leaves the statistics of an empty table as they are, so that gets a blank row meanwhile. */
 function analyse(tx: SqlTransaction, relation: Fragment, columns: Fragment): Promise<void> {
   return tx.script(sql`
-    insert into ${relation} select * from json_populate_record(null::${relation}, ${blankRow});
+    insert into ${relation} select * from json_populate_record(null::${relation}, ${JSON.stringify(blankRow)});
     analyze ${relation} ${columns};
     delete from ${relation} where bsk = 0`);
+}
+
+/**
+ * Each shard has statistics of its own, which the coordinator can neither read nor lock. So all take a new sample, and
+ * each gets a blank row meanwhile, under a negative `bsk` that belongs to it.
+ */
+async function analyseShards(tx: SqlTransaction, relations: readonly Fragment[]): Promise<void> {
+  for (const relation of relations) {
+    const id = sql`${withLiterals(relation)}::regclass`;
+    const blanks = await tx.query(sql`
+      select max(bsk) as bsk
+      from generate_series(-100 * (select count(*) from pg_dist_shard where logicalrelid = ${id}), -1) bsk
+      group by get_shard_id_for_distribution_column(${id}, bsk)`);
+    const keys = blanks.map(({ bsk }) => Number(bsk));
+    const rows = JSON.stringify(keys.map((bsk) => ({ ...blankRow, bsk })));
+    await tx.script(sql`
+      insert into ${relation} select * from json_populate_recordset(null::${relation}, ${rows});
+      analyze ${relation};
+      delete from ${relation} where ${isAmong(keys)}`);
+  }
 }

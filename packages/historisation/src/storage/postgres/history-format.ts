@@ -1,12 +1,14 @@
-import { ensureLayer, type Format, type SqlTransaction, sql } from '@red/core';
+import { ensureLayer, type Format, type SqlTransaction, sql, withLiterals } from '@red/core';
 import { runsFormat } from '@red/registry';
 import { keysFormat } from '@red/surrogate-keys';
 import { createLifecycleTables } from './lifecycle-format.js';
 import { openStamp } from './relations.js';
+import { createAwaitWorkers } from './worker-commits.js';
 
 async function createCatalog(tx: SqlTransaction): Promise<void> {
   for (const layer of ['tsa', 'psa', 'psb'] as const) await ensureLayer(tx, layer);
   await createLifecycleTables(tx);
+  await createAwaitWorkers(tx);
   const fusion = tx.db.name('adm', 'fusion');
   await tx.script(sql`
     create table ${tx.db.name('adm', 'table_definition')} (
@@ -37,7 +39,11 @@ async function createCatalog(tx: SqlTransaction): Promise<void> {
       from chain join standing using (table_name) where standing.bsk = chain.into_bsk
     )
     select table_name, bsk, into_bsk as entity_bsk from chain
-    where not exists (select from standing where (table_name, bsk) = (chain.table_name, chain.into_bsk))`);
+    where not exists (select from standing where (table_name, bsk) = (chain.table_name, chain.into_bsk));
+
+    -- Citus refuses a recursive query that it can see.
+    create function ${tx.db.name('adm', 'fused_keys')}() returns table (table_name text, bsk bigint, entity_bsk bigint)
+    language plpgsql stable as ${withLiterals(sql`begin return query table ${tx.db.name('adm', 'fused_key')}; end`)}`);
 }
 
 export const historyFormat: Format = {

@@ -1,7 +1,7 @@
 import {
   dropRelations,
   installViews,
-  join,
+  oneByOne,
   rebuildMart,
   type SqlTransaction,
   setMartsAside,
@@ -14,10 +14,11 @@ import { definitionText } from '../../definition/evolve-table.js';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { Catalog } from '../stores.js';
 import { baseViews } from './base-views.js';
+import { distributeTable, prepareDistribution } from './distribute-table.js';
 import { loadViews } from './load-views.js';
 import { fusionView, referenceViews } from './reference-views.js';
 import { combine, relationsOf } from './relations.js';
-import { indexSecured, securedDependants, securedViews } from './secured-views.js';
+import { securedDependants, securedViews, supportSecuredViews } from './secured-views.js';
 import { alterColumns, createLinks, createTables } from './table-statements.js';
 
 export function postgresCatalog(tx: SqlTransaction): Catalog {
@@ -31,21 +32,20 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
     return rows.map(({ definition }) => JSON.parse(definition));
   }
 
-  function viewsOf(table: StoredTable, loaded: ReadonlySet<string>): View[] {
+  function viewsOf(table: StoredTable, tables: readonly StoredTable[]): View[] {
     return [
       ...loadViews(db, table),
       fusionView(db, table),
-      ...referenceViews(db, table, loaded),
+      ...referenceViews(db, table, tables),
       ...baseViews(db, table),
     ];
   }
 
-  /** A child's CV and CVR look into its parents, so they follow when one comes or goes. */
+  /** A child's CV and CVR look into its parents, so they follow when one comes, goes or is distributed. */
   async function refreshChildren(parent: string, tables: readonly StoredTable[]): Promise<void> {
-    const loaded = new Set(tables.map(({ name }) => name));
     for (const child of tables) {
       if (child.name === parent || !child.references.some(({ table }) => table === parent)) continue;
-      await installViews(tx, referenceViews(db, child, loaded));
+      await installViews(tx, referenceViews(db, child, tables));
     }
   }
 
@@ -61,42 +61,44 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
     },
 
     async install({ previous, next, origins, newLinks }) {
+      const hasWorkers = await prepareDistribution(tx, next);
       tx.query(
         sql`insert into ${definitions} values (${next.name}, ${next.version}, ${definitionText(next)})`,
       );
       const tables = await latestDefinitions();
-      const loaded = new Set(tables.map(({ name }) => name));
       const secured = await securedDependants(tx, next.name, tables);
       const marts = withDownstream(await storedMarts(tx), ({ reads }) => reads.tables.includes(next.name));
       await setMartsAside(tx, marts);
       if (previous && newLinks) {
         // Where references remain, their views are replaced in place below.
-        const obsolete = next.references.length > 0 ? [] : referenceViews(db, previous, loaded);
+        const obsolete = next.references.length > 0 ? [] : referenceViews(db, previous, tables);
         await dropRelations(
           tx,
           'view',
           obsolete.map(({ name }) => name),
         );
       }
-      const droppedOrWidened = (previous?.columns ?? [])
-        .filter(({ type }, position) => next.columns[origins.indexOf(position)]?.type !== type)
+      const moves = hasWorkers && !previous?.distributed;
+      const droppedOrRetyped = (previous?.columns ?? [])
+        .filter(({ type }, position) => moves || next.columns[origins.indexOf(position)]?.type !== type)
         .map(({ name }) => name);
       const alterTables = async (): Promise<void> => {
         const statements = previous ? alterColumns(db, previous, next, origins) : [createTables(db, next)];
         if (previous && newLinks) await dropRelations(tx, 'table', [relationsOf(db, next).links]);
         if (newLinks && next.references.length > 0) statements.push(createLinks(db, next));
-        if (statements.length > 0) await tx.script(join(statements, ';\n'));
+        if (statements.length > 0) await tx.script(oneByOne(statements));
+        if (hasWorkers) await distributeTable(tx, next);
       };
       const views = [
-        ...viewsOf(next, loaded),
+        ...viewsOf(next, tables),
         ...secured.flatMap((table) => securedViews(db, table, tables)),
       ];
       await installViews(tx, views, alterTables, {
         table: relationsOf(db, next).versions,
-        names: droppedOrWidened,
+        names: droppedOrRetyped,
       });
-      if (!previous) await refreshChildren(next.name, tables);
-      for (const table of secured) await indexSecured(tx, table, tables);
+      if (previous?.distributed !== next.distributed) await refreshChildren(next.name, tables);
+      for (const table of secured) await supportSecuredViews(tx, table, tables);
       for (const mart of marts) await rebuildMart(tx, mart);
     },
 
@@ -108,10 +110,11 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       const children = await securedDependants(tx, table.name, others);
       const views = children.flatMap((child) => securedViews(db, child, others));
       if (views.length > 0) await installViews(tx, views);
+      for (const child of children) await supportSecuredViews(tx, child, others);
       await dropRelations(
         tx,
         'view',
-        [...securedViews(db, table, others), ...viewsOf(table, new Set())].map(({ name }) => name),
+        [...securedViews(db, table, others), ...viewsOf(table, [])].map(({ name }) => name),
       );
       const { columns: _columns, moment: _moment, ...tables } = relationsOf(db, table);
       await dropRelations(tx, 'table', Object.values(tables));

@@ -27,7 +27,7 @@ import {
 } from './history-lines.js';
 import { isAmong, openStamp, relationsOf } from './relations.js';
 import { createIndexes } from './table-statements.js';
-import { versionClauses } from './version-select.js';
+import { endsAmong, versionClauses } from './version-select.js';
 
 export function postgresHistory(tx: SqlTransaction, table: StoredTable): HistoryStore {
   const { versions, evidence, columns } = relationsOf(tx.db, table);
@@ -112,13 +112,13 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
 
     revise(domain, run, revisions) {
       const closedKeys: number[] = [];
-      const closedEnds: string[] = [];
+      const closedEnds: [bsk: number, to: string][] = [];
       const opened = new VersionLines(tx, newVersions);
       const stated: string[] = [];
       const shared = `${encodeField(domain)}\t${run.stamp}\t${run.id}`;
       for (const { bsk, revision } of revisions) {
         if (revision.closed.length > 0) closedKeys.push(bsk);
-        for (const { to } of revision.closed) closedEnds.push(`${bsk} ${to}`);
+        for (const { to } of revision.closed) closedEnds.push([bsk, to]);
         for (const claim of revision.evidence)
           stated.push(`${bsk}\t${shared}\t${evidenceFields(claim, emptyRow)}`);
       }
@@ -127,7 +127,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
         tx.query(sql`
           update ${versions} set tdate_to = ${run.stamp}, closed_run = ${run.id}
           where ${ofKeys(domain, closedKeys)} and tdate_to = ${openStamp}
-            and bsk || ' ' || bdate_to = any(${closedEnds}::text[])`);
+            and ${endsAmong(table, closedEnds)}`);
       }
       // Only now, since the update would close these too.
       for (const { bsk, revision } of revisions)

@@ -7,6 +7,9 @@ import { combine, relationsOf } from './relations.js';
 
 const rejectColumns = sql`run, line, bsk, bdomain, bdate, column_name, code, reason, record, fields`;
 
+/** The `bsk` of a staged record without a readable key. NULL would belong to no shard. */
+const noKey = 0;
+
 function lineOf(values: readonly (string | number | undefined)[]): string {
   return encodeFields(values.map((value) => value?.toString() ?? null));
 }
@@ -46,18 +49,15 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
     stage(run, records) {
       if (records.length === 0) return;
       if (table.references.length > 0 && records.some(({ mentions }) => mentions)) {
-        const lines = records.map(({ line, record, bsk, mentions }) =>
+        const lines = records.map(({ line, record, bsk = noKey, mentions }) =>
           lineOf([run, line, record, bsk, mentions && arrayText(mentions)]),
         );
         copyLinesIn(tx, sql`${staging} (run, line, record, bsk, mentions)`, lines);
         return;
       }
       const rows = new BinaryRows(records.reduce((sum, { record }) => sum + record.length + 48, 1024));
-      for (const { line, bsk, record } of records) {
-        rows.row(4).integer(run).integer(line).text(record);
-        if (bsk === undefined) rows.null();
-        else rows.bigint(bsk);
-      }
+      for (const { line, bsk = noKey, record } of records)
+        rows.row(4).integer(run).integer(line).text(record).bigint(bsk);
       tx.copyIn(sql`${staging} (run, line, record, bsk)`, rows);
     },
 

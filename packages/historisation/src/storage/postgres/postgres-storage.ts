@@ -10,6 +10,7 @@ import { postgresHistory } from './postgres-history.js';
 import { postgresLifecycle } from './postgres-lifecycle.js';
 import { postgresLinks } from './postgres-links.js';
 import { postgresStaging } from './postgres-staging.js';
+import { onShards } from './worker-commits.js';
 
 export function postgresStorage(tx: SqlTransaction): Storage {
   return {
@@ -17,13 +18,13 @@ export function postgresStorage(tx: SqlTransaction): Storage {
     clock: postgresClock(tx),
     ...postgresLifecycle(tx),
     table: (table) => ({
-      history: postgresHistory(tx, table),
+      history: postgresHistory(onShards(tx, table), table),
       control: postgresControl(tx, table),
-      staging: postgresStaging(tx, table),
+      staging: postgresStaging(onShards(tx, table), table),
       fingerprints: postgresFingerprints(tx, table),
-      links: postgresLinks(tx, table),
+      links: postgresLinks(onShards(tx, table), table),
       fusions: postgresFusions(tx, table.name),
-      disposal: postgresDisposal(tx, table),
+      disposal: postgresDisposal(onShards(tx, table), table),
       keepUp: tx.keepUp,
     }),
   };

@@ -1,22 +1,39 @@
-import { type Fragment, identifier, join, type Reference, type SqlDatabase, sql, type View } from '@red/core';
+import {
+  type Fragment,
+  identifier,
+  join,
+  type Reference,
+  raw,
+  type SqlDatabase,
+  sql,
+  type View,
+} from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { combine, openStamp, referringColumns, relationsOf } from './relations.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
+
+/** The fused keys, for a query on these tables. Naming `adm.fusion` keeps Citus from calling the function on a worker. */
+function fusedKeysBeside(db: SqlDatabase, tables: readonly StoredTable[]): Fragment {
+  if (!tables.some(({ distributed }) => distributed)) return db.name('adm', 'fused_key');
+  return sql`(
+    select (${db.name('adm', 'fused_keys')}()).* from (select 1 from ${db.name('adm', 'fusion')} limit 1) one offset 0)`;
+}
 
 /** FV: each fused key with its entity. */
 export function fusionView(db: SqlDatabase, table: StoredTable): View {
   return {
     name: db.name('psa', `${table.name}_fv`),
     columns: technicalColumns(table, 'f', 'bsk entity_bsk'),
-    from: sql`from ${db.name('adm', 'fused_key')} f where f.table_name = ${table.name}`,
+    from: sql`from ${fusedKeysBeside(db, [table])} f where f.table_name = ${table.name}`,
   };
 }
 
-/** HV, CV and CVR. `loaded` names the parents that exist; every reference to another is missing. */
-export function referenceViews(db: SqlDatabase, table: StoredTable, loaded: ReadonlySet<string>): View[] {
+/** HV, CV and CVR. `tables` are all that the warehouse has; a reference to another is missing. */
+export function referenceViews(db: SqlDatabase, table: StoredTable, tables: readonly StoredTable[]): View[] {
   if (table.references.length === 0) return [];
   const { versions, links } = relationsOf(db, table);
-  const fusedKeys = db.name('adm', 'fused_key');
+  const parents = tables.filter(({ name }) => table.references.some((reference) => reference.table === name));
+  const fusedKeys = fusedKeysBeside(db, [table, ...parents]);
   const referring = referringColumns(table);
 
   const resolved = ({ name, table: parent, columns }: Reference): Fragment => {
@@ -30,13 +47,16 @@ export function referenceViews(db: SqlDatabase, table: StoredTable, loaded: Read
       where v.tdate_to = ${openStamp}`;
   };
   const missing = (reference: Reference): Fragment => {
-    if (!loaded.has(reference.table)) return resolved(reference);
-    const parents = sql`select from ${db.name('psa', reference.table)} p where p.tdate_to = ${openStamp}`;
+    if (!parents.some(({ name }) => name === reference.table)) return resolved(reference);
+    // Postgres plans these as it would NOT EXISTS. Citus needs subqueries that it can run alone, and OFFSET says so.
+    const alone = raw(table.distributed ? 'offset 0' : '');
+    const believed = sql`${db.name('psa', reference.table)} p where p.tdate_to = ${openStamp}`;
     return sql`
-      select * from (${resolved(reference)}) r
-      where not exists (${parents} and p.bsk = r.entity_bsk)
-        and not exists (${parents} and p.bsk in (
-          select f.bsk from ${fusedKeys} f where f.table_name = ${reference.table} and f.entity_bsk = r.entity_bsk))`;
+      select r.* from (${resolved(reference)}) r
+      left join (select p.bsk from ${believed} ${alone}) own on own.bsk = r.entity_bsk
+      left join (select f.entity_bsk from ${fusedKeys} f, ${believed}
+                 and f.table_name = ${reference.table} and p.bsk = f.bsk ${alone}) fused on fused.entity_bsk = r.entity_bsk
+      where own.bsk is null and fused.entity_bsk is null`;
   };
   const view = (suffix: string, parts: readonly Fragment[]): View => ({
     name: db.name('psa', table.name + suffix),

@@ -1,4 +1,14 @@
-import { type Column, codecs, type Fragment, identifier, join, raw, type SqlDatabase, sql } from '@red/core';
+import {
+  type Column,
+  codecs,
+  type Fragment,
+  identifier,
+  join,
+  oneByOne,
+  raw,
+  type SqlDatabase,
+  sql,
+} from '@red/core';
 import type { StoredColumn, StoredTable } from '../../definition/stored-table.js';
 import { openStamp, referringColumns, relationsOf } from './relations.js';
 
@@ -40,7 +50,7 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
     create table ${staging} (
       run integer not null,
       line integer not null,
-      bsk bigint,
+      bsk bigint not null,
       record text not null,
       mentions text[]
     );
@@ -113,21 +123,23 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
 
 export function createIndexes(db: SqlDatabase, table: StoredTable): Fragment {
   const { staging, versions, evidence } = relationsOf(db, table);
-  return sql`
-    set local maintenance_work_mem = '256MB';
-    create index on ${versions} (bsk, tdate_to, bdate_to);
-    create index on ${evidence} (bsk, stated_date);
-    create index on ${staging} using brin (run, line, bsk) with (autosummarize);
-    ${table.references.length > 0 ? indexParents(db, table) : sql``}`;
+  return oneByOne([
+    sql`set local maintenance_work_mem = '256MB'`,
+    sql`create index on ${versions} (bsk, tdate_to, bdate_to)`,
+    sql`create index on ${evidence} (bsk, stated_date)`,
+    sql`create index on ${staging} using brin (run, line, bsk) with (autosummarize = on)`,
+    ...(table.references.length > 0 ? [indexParents(db, table)] : []),
+  ]);
 }
 
 export function indexParents(db: SqlDatabase, table: StoredTable): Fragment {
   const { links, staging } = relationsOf(db, table);
   // The hub table is made anew when references change, but TSA is not.
-  return sql`
-    create index on ${links} (parent_bsk);
-    create index if not exists ${identifier(`${table.name} idx`)} on ${staging} using gin (mentions)
-      where mentions is not null`;
+  return oneByOne([
+    sql`create index on ${links} (parent_bsk)`,
+    sql`create index if not exists ${identifier(`${table.name} idx`)} on ${staging} using gin (mentions)
+        where mentions is not null`,
+  ]);
 }
 
 export function createLinks(db: SqlDatabase, table: StoredTable): Fragment {

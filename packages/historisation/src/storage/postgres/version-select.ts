@@ -29,6 +29,23 @@ export function versionClauses(table: StoredTable, query: VersionQuery): Fragmen
   return sql`where ${versionCondition(table, query)} ${orderBy} ${first}`;
 }
 
+/**
+ * The versions with these keys and business ends. An end is known by its place among the others, since its text depends
+ * on settings that a shard does not share.
+ */
+export function endsAmong(
+  table: StoredTable,
+  versions: readonly (readonly [bsk: number, to: string])[],
+): Fragment {
+  const ends = [...new Set(versions.map(([, to]) => to))].sort();
+  const places = new Map(ends.map((to, index) => [to, index + 1]));
+  const list = sql`${ends}::${raw(codecs[table.businessTime].sqlType)}[]`;
+  return sql`
+    bdate_to = any(${list})
+    and bsk::text || ' ' || width_bucket(bdate_to, ${list})::text
+        = any(${versions.map(([bsk, to]) => `${bsk} ${places.get(to)}`)}::text[])`;
+}
+
 function sortable({ name, type }: StoredColumn): Fragment {
   return type === 'text' ? sql`${identifier(name)} collate "C"` : identifier(name);
 }

@@ -1,4 +1,5 @@
-import { type SqlTransaction, sql, withLiterals } from '@red/core';
+import { citusIsPresent, type SqlTransaction, sql, withLiterals } from '@red/core';
+import { fixedSettings, ownSessionFunction } from './own-session.js';
 
 /**
  * Runs the SQL of a mart that is a view, which meets rows that the reader must not see: under the settings of a
@@ -10,14 +11,18 @@ export async function createMartRowsFunction(tx: SqlTransaction): Promise<void> 
       mart regclass := (select typrelid from pg_type t join pg_namespace n on n.oid = typnamespace
                         where t.oid = pg_typeof(sample) and nspname = ${tx.db.schema('apb')});
     begin
-      return query execute 'table ' || mart;
+      if ${citusIsPresent} then
+        return query execute format('select * from unnest($1::%s[])', mart)
+        using ${ownSessionFunction(tx.db)}('table ' || mart, current_setting('search_path'), null, null);
+      else
+        return query execute 'table ' || mart;
+      end if;
     exception when others or assert_failure then
+      if sqlstate = '54000' and ${citusIsPresent} then raise; end if;
       raise 'The SQL of the mart % failed. Its owner sees why by querying it.', mart using errcode = sqlstate;
     end`;
   await tx.script(sql`
     create function ${tx.db.name('apb', 'mart_rows')}(sample anyelement) returns setof anyelement
-    language plpgsql stable security definer
-    set search_path = pg_catalog, pg_temp set client_min_messages = error
-    set timezone = 'UTC' set datestyle = 'ISO, YMD' set intervalstyle = postgres set extra_float_digits = 1
+    language plpgsql stable security definer ${fixedSettings}
     as ${withLiterals(body)}`);
 }

@@ -1,4 +1,12 @@
-import { type SqlTransaction, sql, withLiterals } from '@red/core';
+import {
+  askWorkers,
+  type Fragment,
+  hasCitus,
+  type SqlDatabase,
+  type SqlTransaction,
+  sql,
+  withLiterals,
+} from '@red/core';
 import type { Finding } from '../../inspection/check-security.js';
 import type { HeldEntitlement } from '../security-store.js';
 import { viewsOf } from './secured-objects.js';
@@ -21,15 +29,17 @@ export async function administrators(tx: SqlTransaction): Promise<string[]> {
   return rows.map(({ name }) => name);
 }
 
+type Access = { role: string; schema: string; ways: string };
+
 /** A privilege on a table counts even without one on its schema, because `pg_stats` then shows its values. */
-export async function technicalAccess(tx: SqlTransaction, unbound: readonly string[]): Promise<Finding[]> {
-  const rows = await tx.query<{ role: string; schema: string; ways: string }>(sql`
-    with layer as (select * from pg_namespace where nspname = any(${technicalLayers.map(tx.db.schema)}::name[])),
+function accessQuery(db: SqlDatabase, unbound: readonly string[]): Fragment {
+  return sql`
+    with layer as (select * from pg_namespace where nspname = any(${technicalLayers.map(db.schema)}::name[])),
     way (schema, holder, way) as (
       select nspname, acl.grantee, format('%s on the schema', acl.privilege_type)
       from layer, aclexplode(nspacl) acl
       -- Clients of batches enter adm to call its functions, which by itself shows them no data.
-      where not (nspname = ${tx.db.schema('adm')} and acl.privilege_type = 'USAGE')
+      where not (nspname = ${db.schema('adm')} and acl.privilege_type = 'USAGE')
       union
       select nspname, acl.grantee, format('privileges on %I', relname)
       from layer join pg_class c on relnamespace = layer.oid,
@@ -44,13 +54,39 @@ export async function technicalAccess(tx: SqlTransaction, unbound: readonly stri
           select rolname, schema, way || case when holder <> r.oid then format(' through %s', holder::regrole) else '' end
           from way join pg_roles r on case when holder <> 0 then pg_has_role(r.oid, holder, 'member') end
           where rolname !~ '^pg_' and rolname <> all(${unbound}::name[])) reached
-    group by 1, 2 order by 1, 2`);
-  return rows.map(({ role, schema, ways }) => ({
+    group by 1, 2 order by 1, 2`;
+}
+
+/** Each worker of a Citus cluster has privileges of its own. */
+async function accessOnWorkers(
+  tx: SqlTransaction,
+  unbound: readonly string[],
+): Promise<[string, Access[]][]> {
+  if (!(await hasCitus(tx))) return [];
+  const answers = await askWorkers(
+    tx,
+    sql`select coalesce(json_agg(access), '[]') from (${accessQuery(tx.db, unbound)}) access`,
+  );
+  return answers.map(({ worker, answer }) => [` on the worker ${worker}`, JSON.parse(answer)]);
+}
+
+export async function technicalAccess(tx: SqlTransaction, unbound: readonly string[]): Promise<Finding[]> {
+  const here = await tx.query<Access>(accessQuery(tx.db, unbound));
+  // A privilege that was given on the coordinator is on every worker too, and goes from there when it is revoked.
+  const isNew = ({ role, schema }: Access): boolean =>
+    !here.some((each) => each.role === role && each.schema === schema);
+  const finding = ({ role, schema, ways }: Access, place: string): Finding => ({
     code: 'TECHNICAL_ACCESS',
     role,
     object: schema,
-    message: `The role "${role}" reaches ${schema}, where no grant applies. Revoke its ${ways}.`,
-  }));
+    message: `The role "${role}" reaches ${schema}${place}, where no grant applies. Revoke its ${ways}.`,
+  });
+  return [
+    ...here.map((access) => finding(access, '')),
+    ...(await accessOnWorkers(tx, unbound)).flatMap(([place, found]) =>
+      found.filter(isNew).map((a) => finding(a, place)),
+    ),
+  ];
 }
 
 export async function missingBarriers(tx: SqlTransaction): Promise<Finding[]> {

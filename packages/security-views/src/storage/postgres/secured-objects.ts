@@ -8,10 +8,17 @@ import {
   securedRelations,
   sql,
 } from '@red/core';
-import { indexSecured, securedName, securedViews, storageOf } from '@red/historisation';
+import {
+  securedName,
+  securedViews,
+  shardRowsFunction,
+  storageOf,
+  supportSecuredViews,
+} from '@red/historisation';
 import { splitTarget } from '../../grants/grant-request.js';
 import { rightsFunctions } from './rights-functions.js';
 import { bindGrants } from './role-binding.js';
+import { lookupFunction } from './shard-rows-function.js';
 
 /** The views through which a table or a mart is read. */
 export function viewsOf(db: SqlDatabase, relation: string): { schema: string; views: Fragment[] } {
@@ -28,8 +35,8 @@ export async function secureRelations(tx: SqlTransaction, relations: readonly st
   await tx.query(sql`insert into ${tx.db.name('adm', 'secured_relation')} select unnest(${added}::text[])`);
   const tables = await storageOf(tx).catalog.definitions();
   for (const table of tables.filter(({ name }) => added.includes(securedName(name)))) {
-    await indexSecured(tx, table, tables);
     await installViews(tx, securedViews(tx.db, table, tables));
+    await supportSecuredViews(tx, table, tables);
   }
 }
 
@@ -44,13 +51,13 @@ export async function admitRole(
   await bindGrants(tx, role);
   for (const relation of relations) {
     const { schema, views } = viewsOf(tx.db, relation);
+    const functions =
+      splitTarget(relation).kind === 'mart'
+        ? [tx.db.name('apb', 'mart_rows')]
+        : [shardRowsFunction(tx.db), lookupFunction(tx.db)];
     await tx.script(sql`
       grant usage on schema ${identifier(schema)} to ${identifier(role)};
-      grant execute on function ${rightsFunctions(tx.db)} to ${identifier(role)};
+      grant execute on function ${rightsFunctions(tx.db)}, ${join(functions)} to ${identifier(role)};
       grant select on ${join(views)} to ${identifier(role)}`);
-    if (splitTarget(relation).kind === 'mart')
-      await tx.script(
-        sql`grant execute on function ${tx.db.name('apb', 'mart_rows')} to ${identifier(role)}`,
-      );
   }
 }

@@ -2,7 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { ensureLayer, type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
 import { historyFormat } from '@red/historisation';
 import { createMartRowsFunction } from './mart-rows-function.js';
+import { createOwnSessionFunctions } from './own-session.js';
 import { createRightsFunctions } from './rights-functions.js';
+import { createShardRowsFunctions } from './shard-rows-function.js';
 
 /** HMAC's key combined with one of its two pads, or taken out of it again. */
 export function padded(key: Uint8Array, pad: 'inner' | 'outer'): Buffer {
@@ -52,6 +54,17 @@ async function createTables(tx: SqlTransaction): Promise<void> {
       primary key (table_group, relation)
     );
 
+    -- What the secured views of distributed tables run. A view has no other way to name its query.
+    create table ${adm('shard_query')} (
+      id text primary key,
+      relation text not null references ${adm('secured_relation')} on delete cascade,
+      view_name text not null,
+      columns text[] not null,
+      parameters_query text not null,
+      rows_query text not null,
+      search_path text not null
+    );
+
     create table ${adm('mask_secret')} (inner_key bytea not null, outer_key bytea not null);
 
     create table ${adm('mart')} (
@@ -68,6 +81,8 @@ async function createTables(tx: SqlTransaction): Promise<void> {
   // Views join it, so the planner must know that it has one row.
   await tx.script(sql`analyze ${adm('mask_secret')}`);
   await createRightsFunctions(tx);
+  await createOwnSessionFunctions(tx);
+  await createShardRowsFunctions(tx);
   await createMartRowsFunction(tx);
 }
 

@@ -1,0 +1,62 @@
+import type { SqlTransaction } from '../database/database.js';
+import { RedError } from '../red-error.js';
+import { type Fragment, join, raw, sql, withLiterals } from './fragment.js';
+
+/** A condition that holds in a database with Citus. */
+export const citusIsPresent: Fragment = raw(`to_regclass('pg_catalog.pg_dist_node') is not null`);
+
+export async function hasCitus(tx: SqlTransaction): Promise<boolean> {
+  return tx.db.engine === 'server' && (await tx.query(sql`select 1 where ${citusIsPresent}`)).length > 0;
+}
+
+/**
+ * Citus refuses to change a schema, a function or their privileges in a transaction that has reached a worker over
+ * several connections. Without Citus this setting means nothing.
+ */
+export const oneConnectionPerWorker: Fragment = raw(`set local citus.multi_shard_modify_mode = 'sequential'`);
+
+/** For DDL on a table. Citus sends its shards the whole text that a statement came in; in a block, each has its own. */
+export function oneByOne(statements: readonly Fragment[]): Fragment {
+  return sql`do ${withLiterals(
+    sql`begin ${join(
+      statements.map((statement) => sql`${statement};`),
+      '\n',
+    )} end`,
+  )}`;
+}
+
+/** Lets a mart's SQL join distributed tables on other columns than `bsk`. */
+export const allowJoinsAcrossShards: Fragment = raw(`set local citus.enable_repartition_joins = on`);
+
+/**
+ * Gives a function that wraps the statement which creates a view. Citus would copy views to the workers, and then
+ * refuse a new definition that reads a table of the coordinator. So they stay on the coordinator, but for those that
+ * Citus has copied for the sake of somebody else's view, whose copies must keep in step.
+ */
+export async function viewPlacement(
+  tx: SqlTransaction,
+): Promise<(view: Fragment, statement: Fragment) => Fragment> {
+  if (!(await hasCitus(tx))) return (_view, statement) => statement;
+  return (view, statement) => sql`
+    select set_config('citus.enable_ddl_propagation', exists (
+      select from pg_dist_object where classid = 'pg_class'::regclass and objid = to_regclass(${withLiterals(view)})
+    )::text, true);
+    ${statement};
+    set local citus.enable_ddl_propagation = on`;
+}
+
+/** Runs a query that gives one value on every worker, in sessions of their own. NULL comes back as the empty text. */
+export async function askWorkers(
+  tx: SqlTransaction,
+  query: Fragment,
+): Promise<{ worker: string; answer: string }[]> {
+  const answers = await tx.query<{ worker: string; success: string; answer: string }>(sql`
+    select nodename || ':' || nodeport as worker, success, result as answer
+    from run_command_on_workers(${withLiterals(query)}) order by 1`);
+  const failed = answers.find(({ success }) => success !== 't');
+  if (!failed) return answers;
+  throw new RedError(
+    'CONNECTION_FAILED',
+    `The worker ${failed.worker} did not answer (${failed.answer}). Nothing was changed; try again.`,
+  );
+}

@@ -1,0 +1,80 @@
+import {
+  askWorkers,
+  codecs,
+  type Fragment,
+  hasCitus,
+  identifier,
+  join,
+  oneConnectionPerWorker,
+  RedError,
+  raw,
+  type SqlTransaction,
+  sql,
+  withLiterals,
+} from '@red/core';
+import type { StoredColumn, StoredTable } from '../../definition/stored-table.js';
+import { referringColumns, relationsOf } from './relations.js';
+
+/** Call it before any other statement on a distributed table's objects. Says whether there are workers to use. */
+export async function prepareDistribution(tx: SqlTransaction, table: StoredTable): Promise<boolean> {
+  if (!table.distributed || tx.db.engine === 'embedded') return false;
+  if (!(await hasCitus(tx))) {
+    throw new RedError(
+      'EXTENSION_MISSING',
+      `Table "${table.name}" is distributed, which needs Citus, and this database lacks it. Nothing was changed. ` +
+        'Connect to the coordinator of a Citus cluster, or leave out distributed: true.',
+    );
+  }
+  await tx.script(oneConnectionPerWorker);
+  return true;
+}
+
+/**
+ * Spreads by `bsk` whichever of a table's versions, evidence, staging and links are still on the coordinator, so that
+ * all rows of a key lie on one worker. Their views must be set aside.
+ */
+export async function distributeTable(tx: SqlTransaction, table: StoredTable): Promise<void> {
+  const { versions, evidence, staging, links } = relationsOf(tx.db, table);
+  const parts: [Fragment, readonly Pick<StoredColumn, 'name' | 'type'>[]][] = [
+    [versions, table.columns],
+    [evidence, table.columns],
+    [staging, []],
+  ];
+  if (table.references.length > 0) parts.push([links, referringColumns(table)]);
+
+  const moved: Fragment[] = [];
+  for (const [relation, columns] of parts) {
+    const name = withLiterals(relation);
+    const placed = await tx.query(
+      sql`select 1 from pg_dist_partition where logicalrelid = ${name}::regclass`,
+    );
+    if (placed.length > 0) continue;
+    // Citus keeps the emptied table on the coordinator, with statistics that no later erasure could renew. Giving a
+    // column the type that it has drops them.
+    const retyped = columns.map((c) => sql`alter ${identifier(c.name)} type ${raw(codecs[c.type].sqlType)}`);
+    if (retyped.length > 0) tx.script(sql`alter table ${relation} ${join(retyped)}`);
+    const partner = relation === versions ? 'none' : withLiterals(versions);
+    tx.script(sql`
+      select create_distributed_table(${name}, 'bsk', colocate_with => ${partner});
+      select truncate_local_data_after_distributing_table(${name})`);
+    moved.push(relation);
+  }
+  if (moved.length > 0) await revokeWorkersDefaults(tx, moved);
+}
+
+/** A worker has default privileges of its own, which it has just applied to the new shards. */
+async function revokeWorkersDefaults(tx: SqlTransaction, relations: readonly Fragment[]): Promise<void> {
+  const answers = await askWorkers(
+    tx,
+    sql`select string_agg(distinct case when grantee = 0 then 'public' else grantee::regrole::text end, ', ')
+        from pg_default_acl, aclexplode(defaclacl)
+        where defaclrole = to_regrole(quote_ident(current_user)) and grantee <> defaclrole
+          and defaclobjtype in ('r', 'n')`,
+  );
+  for (const { answer: grantees } of answers) {
+    if (grantees === '') continue;
+    await tx.script(sql`
+      revoke all on ${join(relations)} from ${raw(grantees)};
+      revoke all on schema ${join([identifier(tx.db.schema('tsa')), identifier(tx.db.schema('psa'))])} from ${raw(grantees)}`);
+  }
+}

@@ -1,0 +1,125 @@
+import {
+  type Fragment,
+  givenRights,
+  identifier,
+  join,
+  raw,
+  right,
+  type SecuredSource,
+  type SqlDatabase,
+  sql,
+} from '@red/core';
+import { columnOf, type Hop, securedTable, type TableFilter } from '../../definition/secured-table.js';
+import type { StoredTable } from '../../definition/stored-table.js';
+import { computedColumn, present, type TimeFrame, validAt } from './base-views.js';
+import { relationsOf } from './relations.js';
+
+interface TableSource extends SecuredSource {
+  readonly columns: readonly (SecuredSource['columns'][number] & { exposeAs: string; hidden: boolean })[];
+}
+
+/**
+ * It reads PSA itself, because a grant may filter on a column that PSB hides. Where it `readsShards`, pass the `rights`
+ * that go to `securedSelectUnder`.
+ */
+export function securedSource(
+  db: SqlDatabase,
+  table: StoredTable,
+  tables: readonly StoredTable[],
+  { technical, where }: Omit<TimeFrame, 'suffix'>,
+  rights?: Fragment,
+): TableSource {
+  const { relation, columns, filters } = securedTable(table, tables);
+  const found = filters.map((filter, position) => reach(db, filter, position, rights));
+  return {
+    relation,
+    technical,
+    columns: columns.map((column, position) => {
+      const computed = table.computed[position - table.columns.length];
+      if (!computed) return { ...column, expression: identifier('v', column.name) };
+      const { expression, sqlType } = computedColumn(computed);
+      return { ...column, expression: sql`(${expression})::${raw(sqlType)}`, mayFail: true };
+    }),
+    filters: found,
+    subject: { table: table.name, bsk: raw('v.bsk') },
+    indexedBsk: raw('v.bsk'),
+    rows: sql`${relationsOf(db, table).versions} v ${join(
+      found.flatMap(({ joins }) => joins),
+      ' ',
+    )}`,
+    where,
+  };
+}
+
+/** Joins the parents on a filter's path as they are today. A reader whose grants do not use it reads none of them. */
+function reach(
+  db: SqlDatabase,
+  filter: TableFilter,
+  position: number,
+  rights: Fragment | undefined,
+): TableFilter & { joins: Fragment[]; expression: Fragment } {
+  let reached = (name: string): Fragment => identifier('v', name);
+  const joins = filter.hops.map((hop, step) => {
+    const { parent } = hop;
+    const alias = `parent ${position}.${step}`;
+    const onward = filter.hops[step + 1]?.reference.columns ?? [filter.column.name];
+    const names = [...new Set(['bdomain', ...parent.key, ...onward])];
+    // These names keep clear of the child's, which computed columns use without a qualifier.
+    const label = (name: string): string => `${alias}.${names.indexOf(name)}`;
+    const ofChild = reached;
+    reached = (name) => identifier(alias, label(name));
+
+    const list = join(names.map((name) => sql`${identifier('v', name)} as ${identifier(label(name))}`));
+    const today = sql`${relationsOf(db, parent).versions} v where ${validAt(present(parent))}`;
+    const isUsed = sql`strpos(${right('open', filter.id)}, '0') > 0`;
+    const refers = sql`${refersTo(hop, ofChild, reached)} and ${isUsed}`;
+    const domain = reached('bdomain');
+    if (rights) {
+      // A shard cannot look a parent up in another, so OFFSET has Citus collect them first, with their domains.
+      const domains = identifier(`${alias}.domains`);
+      const several = parent.domains.length > 0;
+      const all = sql`, array_agg(v.bdomain) over (partition by v.bsk order by v.bdomain collate "C"
+                                                   rows between unbounded preceding and unbounded following) as ${domains}`;
+      const chosen = sql`and ${domain} = case when v.bdomain = any(${domains}) then v.bdomain else ${domains}[1] end`;
+      return sql`left join (
+        select ${list} ${several ? all : raw('')}
+        from ${givenRights(rights)} "reader rights" cross join ${today} and ${isUsed} offset 0
+      ) ${identifier(alias)} on ${refersTo(hop, ofChild, reached)} ${several ? chosen : raw('')}`;
+    }
+    const rows = sql`(select ${list} from ${today}) ${identifier(alias)}`;
+    if (parent.domains.length === 0) return sql`left join ${rows} on ${refers}`;
+    return sql`left join lateral (
+      select * from ${rows} where ${refers} order by ${domain} <> v.bdomain, ${domain} collate "C" limit 1
+    ) ${identifier(alias)} on true`;
+  });
+  return { ...filter, joins, expression: reached(filter.column.name) };
+}
+
+function refersTo(
+  { child, reference, parent }: Hop,
+  ofChild: (name: string) => Fragment,
+  ofParent: (name: string) => Fragment,
+): Fragment {
+  const parts = parent.key.map((key, index) => {
+    const held = columnOf(child, reference.columns[index] as string);
+    // A parent's key may have been widened to text before its children were.
+    const cast = raw(columnOf(parent, key).type === 'text' ? '::text' : '');
+    return sql`${ofParent(key)} = ${ofChild(held.name)}${cast}`;
+  });
+  return join(parts, ' and ');
+}
+
+/** The source with the columns of PSB, under their names there. */
+export function exposed(source: TableSource): SecuredSource {
+  const columns = source.columns.filter(({ hidden }) => !hidden).map((c) => ({ ...c, name: c.exposeAs }));
+  return { ...source, columns };
+}
+
+/** The parents that a table's filters look up. */
+export function parentsOnPaths(table: StoredTable, tables: readonly StoredTable[]): StoredTable[] {
+  return securedTable(table, tables).filters.flatMap(({ hops }) => hops.map(({ parent }) => parent));
+}
+
+export function readsShards(table: StoredTable, tables: readonly StoredTable[]): boolean {
+  return [table, ...parentsOnPaths(table, tables)].some(({ distributed }) => distributed);
+}

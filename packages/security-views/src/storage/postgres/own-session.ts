@@ -1,0 +1,67 @@
+import {
+  citusIsPresent,
+  type Fragment,
+  raw,
+  type SqlDatabase,
+  type SqlTransaction,
+  sql,
+  withLiterals,
+} from '@red/core';
+import { awaitWorkersFunction } from '@red/historisation';
+import { securityLimits } from '../../limits.js';
+
+// On Citus, SECURITY DEFINER is not enough to read shards for a reader. The connections that it opens to the workers
+// as the owner would belong to the reader's transaction, and a reader can have Citus pass statements on to those
+// (citus.propagate_set_commands). So such a query runs in a new session on the coordinator, and only text comes back.
+
+/** The settings of a function whose values and errors must not depend on its caller's. */
+export const fixedSettings: Fragment = raw(`
+  set search_path = pg_catalog, pg_temp set client_min_messages = error
+  set timezone = 'UTC' set datestyle = 'ISO, YMD' set intervalstyle = postgres set extra_float_digits = 1`);
+
+/** Takes a query, a search path and the query's two parameters, and gives an array of its rows as text. */
+export function ownSessionFunction(db: SqlDatabase): Fragment {
+  return db.name('psa', 'rows_from_own_session');
+}
+
+/** Nobody but the owner may execute these. Of an error, they pass on only the SQLSTATE. */
+export async function createOwnSessionFunctions(tx: SqlTransaction): Promise<void> {
+  const { db } = tx;
+  const asText = db.name('psa', 'rows_as_text');
+  const signature = raw('(query text, path text, rights jsonb, stamp timestamptz) returns text');
+  const most = raw(String(securityLimits.rowsFromShards));
+  const run = sql`
+    declare
+      found_row record;
+      texts text[] := '{}';
+    begin
+      perform set_config('search_path', path, true), ${awaitWorkersFunction(db)}();
+      perform set_config('citus.enable_repartition_joins', 'on', true);
+      for found_row in execute query || ' limit ${most} + 1' using rights, stamp loop
+        texts := array_append(texts, found_row::text);
+      end loop;
+      if cardinality(texts) > ${most} then raise program_limit_exceeded; end if;
+      return texts::text;
+    exception when others or assert_failure then
+      return sqlstate;
+    end`;
+  const call = sql`
+    declare
+      answer text;
+    begin
+      if ${citusIsPresent} then
+        select case when success then result else '08006' end into answer
+        from run_command_on_coordinator(
+          format('select %s(%L, %L, %L, %L)', ${withLiterals(asText)}, query, path, rights, stamp));
+      else
+        answer := ${asText}(query, path, rights, stamp);
+      end if;
+      if starts_with(answer, '{') then return answer; end if;
+      raise using errcode = answer, message = case answer
+        when '54000' then 'The view has over ${most} rows or 1 GB for this reader. Use lookup(), or a materialised mart.'
+        else 'The query behind the view failed. Its owner sees why by querying the view in PSB or APB.' end;
+    end`;
+  await tx.script(sql`
+    create function ${asText}${signature} language plpgsql ${fixedSettings} set jit = off as ${withLiterals(run)};
+    create function ${ownSessionFunction(db)}${signature} language plpgsql ${fixedSettings} as ${withLiterals(call)}`);
+}
