@@ -2,7 +2,7 @@ import { connect, defineTable, inMemory, sql } from '@red/core';
 import { historise, read, rejects, verify } from '@red/historisation';
 import postgres from 'postgres';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { onSqlAdapters, serverUrl, uniquePrefix } from './support/adapters.js';
+import { onSqlAdapters, ownDatabase, serverUrl } from './support/adapters.js';
 
 const place = defineTable({ name: 'place', key: ['id'], columns: { id: 'integer', shape: 'geometry' } });
 const rows = (shapes) => shapes.map((shape, id) => ({ id, shape }));
@@ -85,15 +85,8 @@ const unsound = [
 
 /** A database of its own, since the other tests must not see the extension. */
 async function openWithPostgis() {
-  const admin = postgres(serverUrl, { max: 1 });
-  const name = uniquePrefix();
-  await admin`create database ${admin(name)}`;
-  const db = await connect(Object.assign(new URL(serverUrl), { pathname: `/${name}` }).href);
-  onTestFinished(async () => {
-    await db.close();
-    await admin`drop database ${admin(name)} with (force)`;
-    await admin.end();
-  });
+  const db = await connect(await ownDatabase());
+  onTestFinished(() => db.close());
   await db.transaction((tx) => tx.script(sql`create schema "g is"; create extension postgis schema "g is"`));
   return db;
 }

@@ -3,7 +3,7 @@ import { defineTable, raw, sql } from '@red/core';
 import { correct, historise, read, rejects, reverse, verify } from '@red/historisation';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { onServer, onSqlAdapters } from './support/adapters.js';
+import { citusUrl, onServer, onSqlAdapters } from './support/adapters.js';
 
 const columns = {
   id: 'integer',
@@ -41,7 +41,8 @@ onSqlAdapters("a source in the warehouse's own database", (open) => {
                        id = case id when 2 then 2000 when 3 then 3000000000 else id end`);
 
     const run = await load(db, item, source, 2);
-    expect(run.fetched).toBe(3);
+    // Distributed history stays on its shards, so there the source is read whole.
+    expect(run.fetched).toBe(citusUrl ? 1000 : 3);
     expect(run.counts).toMatchObject({
       read: 1000,
       unchanged: 997,

@@ -3,9 +3,9 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
 import { connect, inMemory, openDatabase } from '@red/core';
-import { describe, expect, inject, onTestFinished } from 'vitest';
+import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { pgliteDriver } from '../../packages/embedded/src/pglite-driver.js';
-import { runOn } from './citus-database.js';
+import { createCitusDatabase, inDatabase, runOn } from './citus-database.js';
 
 /** A database for this test run on a real server, if there is one. */
 export const serverUrl = inject('serverUrl');
@@ -22,6 +22,19 @@ export function scratchFile(name, content) {
   const path = join(scratchFolder(), name);
   writeFileSync(path, content);
   return path;
+}
+
+/** The URL of a database for this test alone, which is dropped afterwards. */
+export async function ownDatabase() {
+  const name = uniquePrefix();
+  if (citusUrl) {
+    const { url, drop } = await createCitusDatabase(citusUrl, name);
+    onTestFinished(drop);
+    return url;
+  }
+  await runOn(serverUrl, `create database ${name} template template0 encoding 'UTF8'`);
+  onTestFinished(() => runOn(serverUrl, `drop database ${name} with (force)`));
+  return inDatabase(serverUrl, name);
 }
 
 let engine: Promise<PGlite> | undefined;
@@ -50,12 +63,17 @@ async function expectDistributed(db) {
   expect(undistributed).toEqual([]);
 }
 
+async function openForTest(adapter) {
+  const db = await openers[adapter]();
+  onTestFinished(() => db.close());
+  return db;
+}
+
 function suiteOn(adapters) {
   return (title, body) => {
     for (const adapter of citusUrl ? ['server'] : adapters) {
       const open = async () => {
-        const db = await openers[adapter]();
-        onTestFinished(() => db.close());
+        const db = await openForTest(adapter);
         if (citusUrl) onTestFinished(() => expectDistributed(db));
         return db;
       };
@@ -68,3 +86,9 @@ function suiteOn(adapters) {
 export const onEveryAdapter = suiteOn(['memory', 'embedded', 'server']);
 export const onSqlAdapters = suiteOn(['embedded', 'server']);
 export const onServer = suiteOn(['server']);
+
+/** Without a cluster, the whole suite is one skipped line. */
+export function onCitus(title, body) {
+  if (citusUrl) describe(title, () => body(() => openForTest('server')));
+  else test.skip(`${title} (needs RED_TEST_CITUS_URL)`, () => {});
+}

@@ -25,7 +25,11 @@ export async function workerUrls(url) {
 
 export const inDatabase = (url, name) => Object.assign(new URL(url), { pathname: `/${name}` }).href;
 
-/** The tables of a worker, shards included, as the coordinator's own queries see them. */
+/** Keeps a session's DDL on its own node, where it may change shards. */
+export const locally =
+  'set citus.enable_ddl_propagation = off; set citus.enable_manual_changes_to_shards = on';
+
+/** Like `runOn`, with the shards shown that a worker otherwise leaves out of its catalogue. */
 export const onWorker = (url, ...statements) =>
   runOn(url, `set citus.show_shards_for_app_name_prefixes = '*'`, ...statements);
 

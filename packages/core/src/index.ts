@@ -92,6 +92,7 @@ export {
   hasCitus,
   oneByOne,
   oneConnectionPerWorker,
+  revokeWorkersDefaults,
 } from './sql/citus.js';
 export { pastInstant } from './sql/clock.js';
 export { withoutDefaultPrivileges } from './sql/default-privileges.js';

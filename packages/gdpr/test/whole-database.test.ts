@@ -8,13 +8,7 @@ import { correct, historise, read, replayRejects, reverse, versions } from '@red
 import { codeCategory, keyDomain } from '@red/registry';
 import { applyMarts, defineMart, refreshMarts } from '@red/security-views';
 import { expect, onTestFinished, test } from 'vitest';
-import {
-  onServer,
-  onSqlAdapters,
-  scratchFile,
-  serverUrl,
-  uniquePrefix,
-} from '../../../test/support/adapters.js';
+import { onServer, onSqlAdapters, ownDatabase, scratchFile } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
 import { postgresBinaries } from '../../../test/support/local-postgres.js';
 import {
@@ -42,14 +36,9 @@ onServer('a whole database', (open) => {
   test.skipIf(!postgresBinaries())(
     'has no marker in its dump or statistics after an erasure, nor after further loads',
     async () => {
-      const [admin, name] = [await open(), uniquePrefix()];
-      await admin.query(sql`create database ${identifier(name)} template template0 encoding 'UTF8'`);
-      const url = Object.assign(new URL(serverUrl), { pathname: `/${name}` }).href;
+      const url = await ownDatabase();
       const db = await connect(url, { prefix: 'w' });
-      onTestFinished(async () => {
-        await db.close();
-        await admin.query(sql`drop database ${identifier(name)} with (force)`);
-      });
+      onTestFinished(() => db.close());
       const dump = () =>
         execFileSync(join(postgresBinaries(), 'pg_dump'), [url], { encoding: 'utf8', maxBuffer: 2 ** 26 });
 

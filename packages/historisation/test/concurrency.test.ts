@@ -25,7 +25,12 @@ import { pausedFile } from './support/watched-file.js';
 const prefixOf = (db) => db.schema('adm').replace(/_?adm$/, '');
 
 function startLoader(db) {
-  const args = fromSources(new URL('./loader.child.ts', import.meta.url), serverUrl, prefixOf(db));
+  const args = fromSources(
+    new URL('./loader.child.ts', import.meta.url),
+    serverUrl,
+    prefixOf(db),
+    String(item.distributed),
+  );
   const child = spawn(process.execPath, args, { cwd: root, stdio: ['pipe', 'pipe', 'inherit'] });
   onTestFinished(() => child.kill('SIGKILL'));
   let printed = '';

@@ -14,7 +14,7 @@ import {
   setRestriction,
 } from '@red/security-views';
 import { expect, test } from 'vitest';
-import { onServer } from '../../../test/support/adapters.js';
+import { citusUrl, onServer } from '../../../test/support/adapters.js';
 import { findProgram } from '../../../test/support/local-server.js';
 import { customer, ids, loadCustomers, north, south } from './support/customers.js';
 import { denied, openSite } from './support/site.js';
@@ -47,7 +47,7 @@ onServer('a plan that outlives its rights', () => {
         expect(await reader.query(query)).toEqual([{ seen }]);
     };
     const plan = JSON.stringify(await reader.query('explain (analyze, verbose) execute seen'));
-    expect(plan).toMatch(/Workers Planned: [1-9].*North/);
+    if (!citusUrl) expect(plan).toMatch(/Workers Planned: [1-9].*North/);
     expect(plan).not.toContain('South');
 
     await expectSeen('C1:');

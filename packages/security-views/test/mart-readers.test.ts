@@ -1,6 +1,6 @@
 import { applyMarts, defineMart, grant, refreshMarts } from '@red/security-views';
 import { expect, test } from 'vitest';
-import { onServer } from '../../../test/support/adapters.js';
+import { citusUrl, onServer } from '../../../test/support/adapters.js';
 import { loadCustomers, north } from './support/customers.js';
 import { denied, openSite } from './support/site.js';
 
@@ -33,7 +33,9 @@ onServer('a reader of a mart', () => {
     expect(JSON.stringify({ ...error })).not.toMatch(/\babc\b/);
     await expect(reader.query(`select ${prefix}_apb.mart_rows(null::m)`)).rejects.toMatchObject(denied);
 
-    await applyMarts(db, [defineMart({ ...definition, inline: true })]);
+    const inlined = applyMarts(db, [defineMart({ ...definition, inline: true })]);
+    if (citusUrl) return expect(inlined).rejects.toThrow('may not read the shards');
+    await inlined;
     await expect(reader.query('table m')).rejects.toThrow('"abc"');
   });
 

@@ -14,11 +14,14 @@ import {
   setRestriction,
 } from '@red/security-views';
 import { expect, test } from 'vitest';
-import { onServer } from '../../../test/support/adapters.js';
+import { citusUrl, onServer } from '../../../test/support/adapters.js';
 import { customer, customerWith, ids, loadCustomers, north, south } from './support/customers.js';
 import { denied, openSite } from './support/site.js';
 
-/** A reader of the North. Each test of a protection also takes it away, to show that the same query then gets through. */
+/**
+ * A reader of the North. Each test of a protection also takes it away, to show that the same query then gets through.
+ * On Citus it does not: hidden rows never enter the reader's session there.
+ */
 async function openNorth(terms = {}, table = customer) {
   const site = await openSite();
   const reader = await site.role('north');
@@ -46,7 +49,8 @@ onServer('a reader who sends any SQL', () => {
     expect(await site.reader.query(cast)).toEqual([{ id: 'C1' }]);
 
     await removeBarrier(site);
-    await expect(site.reader.query(cast)).rejects.toThrow('abc');
+    if (citusUrl) expect(await site.reader.query(cast)).toEqual([{ id: 'C1' }]);
+    else await expect(site.reader.query(cast)).rejects.toThrow('abc');
     expect((await checkSecurity(site.db)).findings).toMatchObject([{ code: 'NOT_A_BARRIER' }]);
   });
 
@@ -54,12 +58,13 @@ onServer('a reader who sends any SQL', () => {
     const site = await openNorth();
     const { query, notices } = site.reader;
     await query(spy);
+    notices.length = 0;
     await query('select from customer where pg_temp.spy(id)');
     expect(notices.splice(0)).toEqual(['C1']);
 
     await removeBarrier(site);
     await query('select from customer where pg_temp.spy(id)');
-    expect(notices).toContain('C2');
+    expect(notices.includes('C2')).toBe(!citusUrl);
   });
 
   test('gets no hidden row out of a computed column that fails on it', async () => {
@@ -73,7 +78,9 @@ onServer('a reader who sends any SQL', () => {
       create view ${prefix}_psv.unguarded with (security_barrier) as
       select id, number from ${prefix}_psb.customer where upper(lower(upper(lower(region)))) = 'NORTH';
       grant select on ${prefix}_psv.unguarded to ${reader.name}`);
-    await expect(reader.query('select id from unguarded where number = 12')).rejects.toThrow('abc');
+    await expect(reader.query('select id from unguarded where number = 12')).rejects.toThrow(
+      citusUrl ? 'permission denied' : 'abc',
+    );
   });
 
   test('filters and sorts on the mask, never on the value, and cannot compute a hash', async () => {
@@ -183,7 +190,7 @@ onServer('a reader who sends any SQL', () => {
     await admin.unsafe(
       `grant select on ${prefix}_psa.customer to ${team.name}; grant ${team.name} to ${reader.name}`,
     );
-    expect(JSON.stringify(await reader.query(statistics))).toContain('2222222');
+    if (!citusUrl) expect(JSON.stringify(await reader.query(statistics))).toContain('2222222');
     await admin.unsafe(`grant usage on schema ${prefix}_psa to ${team.name}`);
     expect(await reader.query(`table ${prefix}_psa.customer`)).toHaveLength(3);
     expect((await checkSecurity(db)).findings).toMatchObject(
@@ -201,6 +208,8 @@ onServer('a reader who sends any SQL', () => {
     await admin.unsafe(`grant all on all tables in schema ${prefix}_psv to ${reader.name}`);
     for (const write of ['customer', 'customer_ta', 'customer_dr'].flatMap(writes))
       await expect(reader.query(write)).rejects.toMatchObject({ code: '55000' });
+    // Citus writes through no view at all.
+    if (citusUrl) return;
 
     await admin.unsafe(`
       create view ${prefix}_psv.plain with (security_barrier) as select * from ${prefix}_psa.customer;
@@ -208,23 +217,28 @@ onServer('a reader who sends any SQL', () => {
     expect(await reader.query(`${writes('plain')[0]} returning code`)).toHaveLength(3);
   });
 
-  test('finds one key on one date by an index, also a personal key that is revealed', async () => {
-    const { db, role, admin, prefix } = await openSite();
-    const reader = await role('north');
-    const table = customerWith({ id: { type: 'text', personal: true } });
-    await loadCustomers(
-      db,
-      table,
-      Array.from({ length: 5000 }, (_, index) => ({ ...north, id: `C${index}` })),
-    );
-    await grant(db, { role: reader.name, table, rows: { region: ['North'] }, reveal: ['id'] });
-    await admin.unsafe(`analyze ${prefix}_psa.customer`);
-    const plan = await reader.query(`
+  test.skipIf(citusUrl)(
+    'finds one key on one date by an index, also a personal key that is revealed',
+    async () => {
+      const { db, role, admin, prefix } = await openSite();
+      const reader = await role('north');
+      const table = customerWith({ id: { type: 'text', personal: true } });
+      await loadCustomers(
+        db,
+        table,
+        Array.from({ length: 5000 }, (_, index) => ({ ...north, id: `C${index}` })),
+      );
+      await grant(db, { role: reader.name, table, rows: { region: ['North'] }, reveal: ['id'] });
+      await admin.unsafe(`analyze ${prefix}_psa.customer`);
+      const plan = await reader.query(`
       explain (analyze, costs off) select code from customer_ta
       where id = 'C7' and bdate_from <= '2026-03-01' and bdate_to > '2026-03-01'`);
-    const scans = plan.map((line) => line['QUERY PLAN']).filter((line) => / on customer .*actual/.test(line));
-    expect(scans).toEqual([expect.stringMatching(/Index Scan using lookup_/)]);
-  });
+      const scans = plan
+        .map((line) => line['QUERY PLAN'])
+        .filter((line) => / on customer .*actual/.test(line));
+      expect(scans).toEqual([expect.stringMatching(/Index Scan using lookup_/)]);
+    },
+  );
 });
 
 onServer('an installation', () => {

@@ -1,5 +1,6 @@
 import type { Layer, SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
+import { hasCitus, revokeWorkersDefaults } from '../sql/citus.js';
 import { identifier, join, raw, sql } from '../sql/fragment.js';
 
 export function foreignSchema(schema: string): RedError {
@@ -13,6 +14,7 @@ export function foreignSchema(schema: string): RedError {
 /** Creates a schema that only its owner can enter, whatever the database's default privileges say. */
 export async function createPrivateSchema(tx: SqlTransaction, schema: string): Promise<void> {
   await tx.script(sql`create schema ${identifier(schema)}`);
+  if (await hasCitus(tx)) await revokeWorkersDefaults(tx, 'schema', [identifier(schema)]);
   const grantees = await tx.query<{ role: string }>(sql`
     select distinct case when acl.grantee = 0 then 'public' else acl.grantee::regrole::text end as role
     from pg_namespace, aclexplode(nspacl) acl

@@ -60,3 +60,20 @@ export async function askWorkers(
     `The worker ${failed.worker} did not answer (${failed.answer}). Nothing was changed; try again.`,
   );
 }
+
+/** Each worker has default privileges of its own, which it has just applied to its copies or shards of these objects. */
+export async function revokeWorkersDefaults(
+  tx: SqlTransaction,
+  kind: 'schema' | 'table',
+  objects: readonly Fragment[],
+): Promise<void> {
+  const answers = await askWorkers(
+    tx,
+    sql`select string_agg(distinct case when grantee = 0 then 'public' else grantee::regrole::text end, ', ')
+        from pg_default_acl, aclexplode(defaclacl)
+        where defaclrole = to_regrole(quote_ident(current_user)) and grantee <> defaclrole
+          and defaclobjtype = ${kind === 'schema' ? 'n' : 'r'}`,
+  );
+  for (const { answer: grantees } of answers.filter(({ answer }) => answer !== ''))
+    await tx.script(sql`revoke all on ${raw(kind)} ${join(objects)} from ${raw(grantees)}`);
+}

@@ -1,5 +1,4 @@
 import {
-  askWorkers,
   codecs,
   type Fragment,
   hasCitus,
@@ -8,6 +7,7 @@ import {
   oneConnectionPerWorker,
   RedError,
   raw,
+  revokeWorkersDefaults,
   type SqlTransaction,
   sql,
   withLiterals,
@@ -59,22 +59,5 @@ export async function distributeTable(tx: SqlTransaction, table: StoredTable): P
       select truncate_local_data_after_distributing_table(${name})`);
     moved.push(relation);
   }
-  if (moved.length > 0) await revokeWorkersDefaults(tx, moved);
-}
-
-/** A worker has default privileges of its own, which it has just applied to the new shards. */
-async function revokeWorkersDefaults(tx: SqlTransaction, relations: readonly Fragment[]): Promise<void> {
-  const answers = await askWorkers(
-    tx,
-    sql`select string_agg(distinct case when grantee = 0 then 'public' else grantee::regrole::text end, ', ')
-        from pg_default_acl, aclexplode(defaclacl)
-        where defaclrole = to_regrole(quote_ident(current_user)) and grantee <> defaclrole
-          and defaclobjtype in ('r', 'n')`,
-  );
-  for (const { answer: grantees } of answers) {
-    if (grantees === '') continue;
-    await tx.script(sql`
-      revoke all on ${join(relations)} from ${raw(grantees)};
-      revoke all on schema ${join([identifier(tx.db.schema('tsa')), identifier(tx.db.schema('psa'))])} from ${raw(grantees)}`);
-  }
+  if (moved.length > 0) await revokeWorkersDefaults(tx, 'table', moved);
 }

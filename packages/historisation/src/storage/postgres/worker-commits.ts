@@ -83,37 +83,38 @@ export async function awaitAnyWorkers(tx: SqlTransaction): Promise<void> {
 
 const inTwoPhases = new WeakSet<SqlTransaction>();
 
+/**
+ * Citus commits a change of a single shard before the coordinator's part, which a crash could then lose. After an
+ * insert like this, even of nothing, it no longer does.
+ */
+function commitInTwoPhases(tx: SqlTransaction, table: StoredTable): void {
+  if (inTwoPhases.has(tx)) return;
+  inTwoPhases.add(tx);
+  tx.query(sql`
+    insert into ${relationsOf(tx.db, table).staging} (run, line, bsk, record)
+    select 0, 0, 0, '' from generate_series(1, 0)`);
+}
+
 /** The transaction to use for statements on a table's shards. */
 export function onShards(tx: SqlTransaction, table: StoredTable): SqlTransaction {
   if (!table.distributed) return tx;
 
-  function before({ texts }: Fragment): void {
-    if (/^\s*set local [^;]*$/.test(texts.join(''))) return;
-    // A failure comes out at the statement that follows.
+  function prepared<Statement extends Fragment>(statement: Statement): Statement {
+    const text = statement.texts.join('?');
+    if (/^\s*set local [^;]*$/.test(text)) return statement;
+    // A failure comes out at the statement itself.
     awaitWorkers(tx).catch(() => {});
-    if (inTwoPhases.has(tx) || !texts.some((text) => /(?:^|[\s(])(?:update|delete from)\s/.test(text)))
-      return;
-    // Citus commits a change of a single shard before the coordinator's part, which a crash could then lose. After
-    // an insert like this, even of nothing, it commits in two phases.
-    inTwoPhases.add(tx);
-    tx.script(sql`
-      insert into ${relationsOf(tx.db, table).staging} (run, line, bsk, record)
-      select 0, 0, 0, '' from generate_series(1, 0)`);
+    if (/(?:^|[\s(])(?:update|delete from)\s/.test(text)) commitInTwoPhases(tx, table);
+    return statement;
   }
 
+  // Each member is named, so that a new way to send a statement cannot be overlooked here.
+  const { kind, db, lock, onCommit, onRollback, guard, copyIn, settle, keepUp } = tx;
   return {
-    ...tx,
-    query(statement) {
-      before(statement);
-      return tx.query(statement);
-    },
-    script(statements) {
-      before(statements);
-      return tx.script(statements);
-    },
-    copyOut(query, format) {
-      before(query);
-      return tx.copyOut(query, format);
-    },
+    ...{ kind, db, lock, onCommit, onRollback, guard, copyIn, settle, keepUp },
+    query: (statement) => tx.query(prepared(statement)),
+    script: (statements) => tx.script(prepared(statements)),
+    copyOut: (query, format) => tx.copyOut(prepared(query), format),
+    copyOutInParts: (query, take) => tx.copyOutInParts(prepared(query), take),
   };
 }
