@@ -86,6 +86,12 @@ export {
 } from './secured/secured-shape.js';
 export type { Extract, IncrementalSource, ObjectSource, RecordBatch, Source, TextSource } from './source.js';
 export {
+  awaitAnyWorkers,
+  awaitWorkers,
+  awaitWorkersFunction,
+  createAwaitWorkers,
+} from './sql/await-workers.js';
+export {
   allowJoinsAcrossShards,
   askWorkers,
   citusIsPresent,

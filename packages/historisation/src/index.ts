@@ -29,7 +29,6 @@ export { type ReverseResult, reverse } from './repair/reverse.js';
 export { historyFormat } from './storage/postgres/history-format.js';
 export { securedViews, supportSecuredViews } from './storage/postgres/secured-views.js';
 export { shardRowsFunction } from './storage/postgres/shard-views.js';
-export { awaitAnyWorkers, awaitWorkersFunction } from './storage/postgres/worker-commits.js';
 export type { Counts } from './storage/records.js';
 export { storageOf } from './storage/storage-of.js';
 export { type Interval, type Slice, type Statement, timeline } from './timeline/timeline.js';

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import {
+  awaitAnyWorkers,
   type Database,
   millisecondsOfTimestamp,
   RedError,
@@ -9,7 +10,6 @@ import {
   transact,
 } from '@red/core';
 import { refuseEarlyKnowledge } from '../retention/horizon.js';
-import { awaitAnyWorkers } from '../storage/postgres/worker-commits.js';
 import { storageOf } from '../storage/storage-of.js';
 import { neverKnown } from '../timeline/business-time.js';
 import type { ReadScope } from './with-table.js';

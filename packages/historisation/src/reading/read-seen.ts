@@ -1,4 +1,5 @@
 import {
+  awaitAnyWorkers,
   checkInput,
   decodeFields,
   defineTable,
@@ -26,7 +27,6 @@ import { copyLinesOut } from '../storage/postgres/copy-lines.js';
 import { readsShards, securedSource } from '../storage/postgres/secured-source.js';
 import { versionClauses, versionCondition } from '../storage/postgres/version-select.js';
 import { technicalColumns } from '../storage/postgres/view-columns.js';
-import { awaitAnyWorkers } from '../storage/postgres/worker-commits.js';
 import type { PlacedVersion } from '../storage/stores.js';
 import type { VersionQuery } from '../storage/version-query.js';
 import { buildChoice, domainFilter } from './build-query.js';

@@ -1,9 +1,15 @@
-import { ensureLayer, type Format, type SqlTransaction, sql, withLiterals } from '@red/core';
+import {
+  createAwaitWorkers,
+  ensureLayer,
+  type Format,
+  type SqlTransaction,
+  sql,
+  withLiterals,
+} from '@red/core';
 import { runsFormat } from '@red/registry';
 import { keysFormat } from '@red/surrogate-keys';
 import { createLifecycleTables } from './lifecycle-format.js';
 import { openStamp } from './relations.js';
-import { createAwaitWorkers } from './worker-commits.js';
 
 async function createCatalog(tx: SqlTransaction): Promise<void> {
   for (const layer of ['tsa', 'psa', 'psb'] as const) await ensureLayer(tx, layer);

@@ -1,5 +1,6 @@
 import type { SqlTransaction } from '@red/core';
 import type { Storage } from '../stores.js';
+import { onShards } from './on-shards.js';
 import { postgresCatalog } from './postgres-catalog.js';
 import { postgresClock } from './postgres-clock.js';
 import { postgresControl } from './postgres-control.js';
@@ -10,7 +11,6 @@ import { postgresHistory } from './postgres-history.js';
 import { postgresLifecycle } from './postgres-lifecycle.js';
 import { postgresLinks } from './postgres-links.js';
 import { postgresStaging } from './postgres-staging.js';
-import { onShards } from './worker-commits.js';
 
 export function postgresStorage(tx: SqlTransaction): Storage {
   return {

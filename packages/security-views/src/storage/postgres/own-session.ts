@@ -1,4 +1,5 @@
 import {
+  awaitWorkersFunction,
   citusIsPresent,
   type Fragment,
   raw,
@@ -7,7 +8,6 @@ import {
   sql,
   withLiterals,
 } from '@red/core';
-import { awaitWorkersFunction } from '@red/historisation';
 import { securityLimits } from '../../limits.js';
 
 // On Citus, SECURITY DEFINER is not enough to read shards for a reader. The connections that it opens to the workers

@@ -1,13 +1,6 @@
-import {
-  citusIsPresent,
-  type Fragment,
-  type SqlDatabase,
-  type SqlTransaction,
-  sql,
-  withLiterals,
-} from '@red/core';
-import type { StoredTable } from '../../definition/stored-table.js';
-import { relationsOf } from './relations.js';
+import type { SqlDatabase, SqlTransaction } from '../database/database.js';
+import { citusIsPresent } from './citus.js';
+import { type Fragment, sql, withLiterals } from './fragment.js';
 
 // Citus commits on the coordinator first and on the workers afterwards: a moment later or, where a worker fails in
 // between, once that is back and recovery has run. Meanwhile CTL lists a run whose rows some shards do not show. So
@@ -66,8 +59,8 @@ export function createAwaitWorkers(tx: SqlTransaction): Promise<void> {
 }
 
 /** Later statements of the transaction see on the shards whatever it has seen committed on the coordinator. */
-async function awaitWorkers(tx: SqlTransaction): Promise<void> {
-  const last = tx.db.slot('historisation/worker commits', (): { digest: string | null } => ({
+export async function awaitWorkers(tx: SqlTransaction): Promise<void> {
+  const last = tx.db.slot('core/worker-commits', (): { digest: string | null } => ({
     digest: null,
   }));
   const [row] = await tx.query(sql`select ${awaitWorkersFunction(tx.db)}(${last.digest}) as digest`);
@@ -79,42 +72,4 @@ export async function awaitAnyWorkers(tx: SqlTransaction): Promise<void> {
   const installed = sql`to_regproc(${withLiterals(awaitWorkersFunction(tx.db))}) is not null`;
   const found = await tx.query(sql`select 1 where ${citusIsPresent} and ${installed}`);
   if (found.length > 0) await awaitWorkers(tx);
-}
-
-const inTwoPhases = new WeakSet<SqlTransaction>();
-
-/**
- * Citus commits a change of a single shard before the coordinator's part, which a crash could then lose. After an
- * insert like this, even of nothing, it no longer does.
- */
-function commitInTwoPhases(tx: SqlTransaction, table: StoredTable): void {
-  if (inTwoPhases.has(tx)) return;
-  inTwoPhases.add(tx);
-  tx.query(sql`
-    insert into ${relationsOf(tx.db, table).staging} (run, line, bsk, record)
-    select 0, 0, 0, '' from generate_series(1, 0)`);
-}
-
-/** The transaction to use for statements on a table's shards. */
-export function onShards(tx: SqlTransaction, table: StoredTable): SqlTransaction {
-  if (!table.distributed) return tx;
-
-  function prepared<Statement extends Fragment>(statement: Statement): Statement {
-    const text = statement.texts.join('?');
-    if (/^\s*set local [^;]*$/.test(text)) return statement;
-    // A failure comes out at the statement itself.
-    awaitWorkers(tx).catch(() => {});
-    if (/(?:^|[\s(])(?:update|delete from)\s/.test(text)) commitInTwoPhases(tx, table);
-    return statement;
-  }
-
-  // Each member is named, so that a new way to send a statement cannot be overlooked here.
-  const { kind, db, lock, onCommit, onRollback, guard, copyIn, settle, keepUp } = tx;
-  return {
-    ...{ kind, db, lock, onCommit, onRollback, guard, copyIn, settle, keepUp },
-    query: (statement) => tx.query(prepared(statement)),
-    script: (statements) => tx.script(prepared(statements)),
-    copyOut: (query, format) => tx.copyOut(prepared(query), format),
-    copyOutInParts: (query, take) => tx.copyOutInParts(prepared(query), take),
-  };
 }
