@@ -1,0 +1,84 @@
+import { type Command, Option } from 'commander';
+import type { Runs } from './invocation.js';
+import {
+  assignments,
+  examples,
+  formatOption,
+  list,
+  nullKeyOption,
+  userOption,
+  wholeNumber,
+  yesOption,
+} from './shared-options.js';
+
+function onTarget(command: Command): Command {
+  return command
+    .option('--table <name>', 'on this table')
+    .option('--mart <name>', 'or on this mart')
+    .option('--group <name>', 'or on this group of tables')
+    .addOption(formatOption());
+}
+
+function onSubject(command: Command): Command {
+  return command
+    .argument('<table>', 'the table of people')
+    .argument('<key...>', "one value for each part of the person's key")
+    .addOption(nullKeyOption());
+}
+
+export function declareAccess(program: Command, runs: Runs): void {
+  onTarget(program.command('grant'))
+    .description('let a role see rows and columns')
+    .argument('<role>', 'a database role')
+    .option('--rows <column=values>', 'only rows with one of these values; repeatable', assignments)
+    .option('--reveal <columns>', 'personal and sensitive columns to show', list)
+    .option('--mask <column=mask>', 'one to show as partial, hash or year; repeatable', assignments)
+    .option('--reason <text>', 'for the history of grants')
+    .addOption(userOption())
+    .addHelpText(
+      'after',
+      examples(
+        'red grant north --table customer --rows region=North,West --reveal balance',
+        'red show customer --as north',
+      ),
+    )
+    .action(runs(async () => (await import('../commands/grants.js')).grantAccess));
+
+  onTarget(program.command('revoke'))
+    .description("end a role's grants")
+    .argument('<role>', 'a database role')
+    .option('--id <grant>', 'only this one, from `red grants`', wholeNumber)
+    .option('--reason <text>', 'for the history of grants')
+    .addOption(userOption())
+    .addHelpText('after', examples('red revoke north --table customer'))
+    .action(runs(async () => (await import('../commands/grants.js')).revokeAccess));
+
+  onTarget(program.command('grants'))
+    .description('list the grants')
+    .argument('[role]', 'only those of this role')
+    .option('--history', 'also those that have ended')
+    .addHelpText('after', examples('red grants', 'red grants north --history'))
+    .action(runs(async () => (await import('../commands/grants.js')).showGrants));
+
+  onSubject(program.command('export-subject'))
+    .description('export all that is held on a person')
+    .addOption(new Option('--format <format>', 'how to write it').choices(['json', 'csv']).default('json'))
+    .option('--out <file>', 'write a file that only you can read, in place of stdout')
+    .addHelpText('after', examples('red export-subject customer C7 --format csv --out c7.csv'))
+    .action(runs(async () => (await import('../commands/export-subject.js')).exportPerson));
+
+  onSubject(program.command('erase'))
+    .summary('forget a person for good')
+    .description('Erase a person from all history, and keep them out of later loads. It cannot be undone.')
+    .option('--dry-run', 'show what would be erased, and change nothing')
+    .option('--rewrite', 'then rewrite the tables without their dead tuples, which locks each in turn')
+    .option('--request <ticket>', 'for the log; it must not name the person')
+    .addOption(userOption())
+    .addOption(yesOption())
+    .addOption(formatOption())
+    .addHelpText(
+      'after',
+      examples('red erase customer C7 --dry-run', 'red erase customer C7 --yes --format json > receipt.json'),
+    )
+    .action(runs(async () => (await import('../commands/erase.js')).erasePerson));
+}

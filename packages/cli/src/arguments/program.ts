@@ -1,0 +1,55 @@
+import { Command } from 'commander';
+import { version } from '../../package.json';
+import { exitCodeMeanings } from '../exit-codes.js';
+import type { Io } from '../io.js';
+import type { Output } from '../output/output.js';
+import { declareAccess } from './access-arguments.js';
+import type { Invocation, Runs } from './invocation.js';
+import { declareLoad } from './load-arguments.js';
+import { declareReading } from './reading-arguments.js';
+import { declareRuns } from './run-arguments.js';
+import { examples } from './shared-options.js';
+import { declareWarehouse } from './warehouse-arguments.js';
+
+const closingHelp = `${examples(
+  'red load customers.csv --table customer --key id --date 2026-03-01',
+  'red show customer --on 2026-03-01',
+  'red init && red run',
+  'red load --help',
+)}
+
+Exit codes:
+${Object.entries(exitCodeMeanings)
+  .map(([code, meaning]) => `  ${code.padEnd(4)} ${meaning}`)
+  .join('\n')}`;
+
+/** Nothing under arguments/ imports a library of RED, which keeps `--help` quick. */
+export function buildProgram(io: Io, output: Output, choose: (invocation: Invocation) => void): Command {
+  const program = new Command('red')
+    .description('A complete, auditable history of source data in Postgres.')
+    .option('--db <url or folder>', 'the database (default: $DATABASE_URL, else .red)')
+    .option('--prefix <name>', "the prefix of the warehouse's schemas")
+    .option('--config <file>', 'the configuration (default: red.config.ts, if it is here)')
+    .option('--no-config', 'read no configuration')
+    .version(version)
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+    .configureOutput({
+      writeOut: (text) => io.stdout.write(text),
+      writeErr: (text) => output.say(text, ''),
+      getOutHelpWidth: () => io.stdout.columns || 100,
+    })
+    .showHelpAfterError('Add --help to see how it is used.')
+    .addHelpText('after', closingHelp);
+
+  const runs: Runs = (handler) =>
+    function (this: Command): void {
+      choose({ command: this, handler });
+    };
+  declareLoad(program.commandsGroup('Load and repair:'), runs);
+  declareRuns(program, runs);
+  declareReading(program.commandsGroup('Read:'), runs);
+  declareWarehouse(program.commandsGroup('Run a warehouse:'), runs);
+  declareAccess(program.commandsGroup('Readers and people:'), runs);
+  return program.commandsGroup('Other:').helpCommand('help [command]', 'explain a command');
+}

@@ -1,0 +1,82 @@
+import { type Command, Option } from 'commander';
+import type { Runs } from './invocation.js';
+import {
+  domainOption,
+  examples,
+  formatOption,
+  list,
+  nullKeyOption,
+  repeated,
+  wholeNumber,
+} from './shared-options.js';
+
+const knownAt = 'an instant, or run:7 for just after that run';
+
+export function declareReading(program: Command, runs: Runs): void {
+  program
+    .command('show')
+    .description("print a table's rows on a date")
+    .argument('<table>', 'the table')
+    .option('--on <date>', 'the business date (default: today)')
+    .option('--known-at <time>', `as it was known then: ${knownAt}`)
+    .addOption(domainOption())
+    .option('--where <condition>', 'such as region=North, "units<5" or "email is null"; repeatable', repeated)
+    .option('--columns <names>', 'only these columns', list)
+    .option('--order-by <columns>', 'such as region,units:desc (default: the key)', list)
+    .option('--limit <count>', 'at most this many rows', wholeNumber)
+    .option('--fused', 'one row for keys that are fused')
+    .addOption(new Option('--as <role>', 'only what this role is granted').conflicts('fused'))
+    .addOption(formatOption())
+    .addHelpText(
+      'after',
+      examples(
+        'red show customer --on 2026-03-01',
+        'red show customer --on 2026-03-01 --known-at run:1 --format json',
+        'red show customer --where region=North --columns id,name --format csv > north.csv',
+      ),
+    )
+    .action(runs(async () => (await import('../commands/show.js')).show));
+
+  program
+    .command('history')
+    .description("print or draw one key's versions")
+    .argument('<table>', 'the table')
+    .argument('<key...>', 'one value for each part of its key')
+    .option('--known-at <time>', `as it was known then: ${knownAt}`)
+    .addOption(new Option('--all', 'also the versions that are no longer believed').conflicts('knownAt'))
+    .addOption(
+      new Option('--svg [file]', 'draw all versions on both time axes').conflicts(['knownAt', 'format']),
+    )
+    .addOption(domainOption())
+    .option('--fused', 'also the keys that are fused with it')
+    .addOption(nullKeyOption())
+    .addOption(formatOption())
+    .addHelpText(
+      'after',
+      examples(
+        'red history customer C7',
+        'red history line 1001 2 --all',
+        'red history customer C7 --svg c7.svg',
+      ),
+    )
+    .action(runs(async () => (await import('../commands/history.js')).history));
+
+  program
+    .command('diff')
+    .description('print what differs between two dates, or two states of knowledge')
+    .argument('<table>', 'the table')
+    .option('--from <date>', 'the first business date (default: the second)')
+    .option('--to <date>', 'the second (default: today)')
+    .option('--from-known-at <time>', `the first as it was known then: ${knownAt}`)
+    .option('--to-known-at <time>', 'the same for the second')
+    .addOption(domainOption())
+    .addOption(formatOption())
+    .addHelpText(
+      'after',
+      examples(
+        'red diff customer --from 2026-03-01 --to 2026-03-02',
+        'red diff customer --to 2026-03-02 --from-known-at run:1',
+      ),
+    )
+    .action(runs(async () => (await import('../commands/diff.js')).showDifferences));
+}

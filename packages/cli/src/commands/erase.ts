@@ -1,0 +1,83 @@
+import { erase, type Receipt, rewriteTables } from '@red/gdpr';
+import { type Format, printResult } from '../output/print-listing.js';
+import { progressBar } from '../output/progress-bar.js';
+import { describeCounts, several } from '../output/wording.js';
+import { confirm } from '../session/confirm.js';
+import { findTable, readKey } from '../session/find-table.js';
+import type { Session } from '../session/session.js';
+
+interface EraseFlags {
+  readonly dryRun?: boolean;
+  readonly rewrite?: boolean;
+  readonly request?: string;
+  readonly nullMarker?: string;
+  readonly yes?: boolean;
+  readonly format: Format;
+}
+
+export async function erasePerson(
+  session: Session,
+  flags: EraseFlags,
+  name: string,
+  ...values: string[]
+): Promise<void> {
+  const { output, signal, user } = session;
+  const db = await session.toChange();
+  const table = await findTable(db, name);
+  const key = readKey(table, values, flags.nullMarker);
+  const show = progressBar(session);
+  const run = (preview: boolean): Promise<Receipt> =>
+    erase(db, table, key, {
+      preview,
+      user,
+      request: flags.request,
+      signal,
+      onProgress: (at) => show(`erasing in ${at.table}`),
+    });
+
+  if (!flags.dryRun) {
+    await confirm(session, flags, 'An erasure', async () => {
+      const preview = await run(true);
+      return [...effects(preview).map((effect) => effect.join(': ')), ...warnings(preview)].join('\n');
+    });
+  }
+  const receipt = await run(flags.dryRun === true);
+  await printResult(session, flags.format, receipt, {
+    items: effects(receipt),
+    header: ['table', 'effect'],
+    lines: (effect) => [effect],
+  });
+  for (const warning of warnings(receipt)) output.say(warning);
+  if (receipt.preview) return output.say('This was a dry run. Nothing was changed.');
+
+  output.say(`Run ${receipt.run} erased ${several(receipt.subjects, 'key')}; the receipt is ${receipt.id}.`);
+  if (flags.rewrite)
+    await rewriteTables(db, receipt, {
+      signal,
+      onProgress: ({ done, total }) => show('rewriting', done / total),
+    });
+  const left = receipt.beyondReach.filter((place) => !flags.rewrite || !place.includes('rewriteTables'));
+  output.say(
+    `Beyond its reach are:\n${left.map((place) => `  - ${place.replace('rewriteTables() has run', 'it is repeated with --rewrite')}`).join('\n')}`,
+  );
+}
+
+function effects({ tables, tracked, marts }: Receipt): [table: string, effect: string][] {
+  const counted = [
+    ...Object.entries(tables).map(([name, counts]) => [name, { ...counts }] as const),
+    ...Object.entries(tracked),
+    ...Object.entries(marts).map(([name, { removed }]) => [`mart ${name}`, { removed }] as const),
+  ];
+  return counted.map(([name, counts]) => [name, describeCounts(counts) || 'nothing']);
+}
+
+function warnings({ unknown, holds }: Receipt): string[] {
+  return [
+    ...(unknown > 0
+      ? ['This key was never loaded, and is only kept out of later loads. Check it for a typing error.']
+      : []),
+    ...Object.entries(holds).map(
+      ([table, day]) => `Table "${table}" keeps its rows until ${day}, under a legal hold.`,
+    ),
+  ];
+}

@@ -1,0 +1,34 @@
+import { writeFile } from 'node:fs/promises';
+import { exportSubject } from '@red/gdpr';
+import { versions } from '@red/historisation';
+import { exactJson } from '../output/exact-json.js';
+import { findTable, readKey } from '../session/find-table.js';
+import type { Session } from '../session/session.js';
+
+interface ExportFlags {
+  readonly format: 'json' | 'csv';
+  readonly out?: string;
+  readonly nullMarker?: string;
+}
+
+export async function exportPerson(
+  session: Session,
+  flags: ExportFlags,
+  name: string,
+  ...values: string[]
+): Promise<void> {
+  const { output, signal } = session;
+  const db = await session.toRead();
+  const table = await findTable(db, name);
+  const key = readKey(table, values, flags.nullMarker);
+  const text =
+    flags.format === 'csv'
+      ? await exportSubject(db, table, key, { format: 'csv', signal })
+      : `${exactJson(await exportSubject(db, table, key, { signal }), 2)}\n`;
+
+  if (flags.out === undefined || flags.out === '-') await output.writeExact(text);
+  else await writeFile(session.path(flags.out), text, { mode: 0o600 });
+  if ((await versions(db, table, key, { knownAt: 'ever', fused: true, signal })).length === 0) {
+    output.say(`Table "${name}" has no version of that key. Check it for a typing error.`);
+  }
+}

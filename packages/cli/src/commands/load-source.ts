@@ -1,0 +1,73 @@
+import { createReadStream, statSync } from 'node:fs';
+import { addAbortSignal, type Readable } from 'node:stream';
+import {
+  type AnyFileOptions,
+  csv,
+  type FileInput,
+  type FileSource,
+  file,
+  json,
+  jsonLines,
+  parquet,
+  xlsx,
+} from '@red/connectors';
+import { RedError, throwIfCancelled } from '@red/core';
+import { mistake } from '../session/explain-error.js';
+import type { Session } from '../session/session.js';
+
+const readers = { csv, json, jsonl: jsonLines, parquet, xlsx };
+
+const fileOptionNames = [
+  ...['fileName', 'encoding', 'delimiter', 'skipLines', 'header', 'footerRows', 'nullMarker', 'decimalMark'],
+  ...['dateFormat', 'timeZone', 'sheet', 'path', 'columns', 'binary', 'gzip', 'maxDecompressedBytes'],
+];
+
+export type SourceFlags = AnyFileOptions & { readonly inputFormat?: keyof typeof readers };
+
+/** What the file argument names. */
+export type Input = { readonly path: string; readonly isFolder: boolean } | { readonly stream: Readable };
+
+const mostBufferedBytes = 2 ** 30;
+
+export function findInput(session: Session, given: string): Input {
+  if (given === '-') {
+    if (session.io.stdin.isTTY) throw mistake('The file - stands for stdin, but nothing is piped into it.');
+    return { stream: session.io.stdin };
+  }
+  const path = session.path(given);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new RedError('FILE_NOT_FOUND', `There is no file ${path}. Nothing was loaded.`);
+  return stats.isFile() || stats.isDirectory()
+    ? { path, isFolder: stats.isDirectory() }
+    : { stream: createReadStream(path) };
+}
+
+export function openSource(input: FileInput, flags: SourceFlags): FileSource {
+  const options = Object.fromEntries(
+    Object.entries(flags).filter(([name]) => fileOptionNames.includes(name)),
+  );
+  const hasName = typeof input === 'string' || flags.fileName !== undefined;
+  const read = flags.inputFormat ? readers[flags.inputFormat] : hasName ? file : csv;
+  return read(input, options);
+}
+
+/** A new table's columns are found in one reading and loaded in another, and a pipe gives only one. */
+export async function buffered(stream: Readable, signal: AbortSignal | undefined): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of signal ? addAbortSignal(signal, stream) : stream) {
+      chunks.push(Buffer.from(chunk));
+      bytes += chunk.length;
+      if (bytes > mostBufferedBytes) {
+        throw new RedError(
+          'LIMIT_EXCEEDED',
+          'A pipe can bring up to 1 GiB for a new table. Nothing was loaded. Load the first delivery from a file.',
+        );
+      }
+    }
+  } finally {
+    throwIfCancelled(signal);
+  }
+  return Buffer.concat(chunks);
+}

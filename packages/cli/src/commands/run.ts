@@ -1,0 +1,95 @@
+import { type JobEvent, runJobs, startWorker, type Warehouse } from '@red/automation';
+import { type Database, throwIfCancelled } from '@red/core';
+import { type ExitCode, exitCodes } from '../exit-codes.js';
+import { type Format, printResult } from '../output/print-listing.js';
+import { loadProgressBar } from '../output/progress-bar.js';
+import { describeCounts, describeInstant } from '../output/wording.js';
+import type { Session } from '../session/session.js';
+
+interface RunFlags {
+  readonly watch?: boolean;
+  readonly date?: string;
+  readonly retry?: boolean;
+  readonly concurrency?: number;
+  readonly format: Format;
+}
+
+export async function run(session: Session, flags: RunFlags, ...names: string[]): Promise<ExitCode> {
+  const warehouse = await session.requiredWarehouse();
+  const db = await session.orCreated('to load');
+  const options = {
+    jobs: names.length > 0 ? names : undefined,
+    concurrency: flags.concurrency,
+    onEvent: eventPrinter(session, flags.watch === true),
+  };
+  if (flags.watch) return work(session, db, warehouse, options);
+
+  const { signal } = session;
+  const result = await runJobs(db, warehouse, {
+    ...options,
+    businessDate: flags.date,
+    retry: flags.retry,
+    signal,
+  });
+  await printResult(session, flags.format, result, {
+    items: result.jobs,
+    header: ['job', 'status', 'loads', 'reason'],
+    lines: ({ job, status, loads, reason }) => [
+      [job, status, loads.filter((load) => load.status === 'done').length, reason],
+    ],
+  });
+  if (signal?.aborted) return exitCodes.cancelled;
+  if (result.ok) return exitCodes.done;
+  const hasFailed = result.jobs.some(
+    ({ status, error, loads }) =>
+      (status === 'failed' && error?.code !== 'DELIVERY_HELD') ||
+      loads.some((load) => load.status === 'failed'),
+  );
+  return hasFailed ? exitCodes.failed : exitCodes.attention;
+}
+
+async function work(
+  { io, output, signal }: Session,
+  db: Database,
+  warehouse: Warehouse,
+  options: Parameters<typeof startWorker>[2],
+): Promise<ExitCode> {
+  throwIfCancelled(signal);
+  const worker = await startWorker(db, warehouse, { ...options, signal });
+  output.say('The worker is running. Ctrl-C stops it.');
+  signal?.addEventListener('abort', () =>
+    output.say('Stopping once the running jobs are done. Ctrl-C again cancels them.'),
+  );
+  // `stopped` reports a failure.
+  io.secondSignal?.addEventListener('abort', () => void worker.stop({ timeout: 0 }).catch(() => {}));
+  await worker.stopped;
+  output.say('The worker has stopped.');
+  return io.secondSignal?.aborted ? exitCodes.cancelled : exitCodes.done;
+}
+
+/** A worker's lines are a log, so they have the time. */
+function eventPrinter(session: Session, isWorker: boolean): (event: JobEvent) => void {
+  const showProgress = loadProgressBar(session);
+  return (event) => {
+    if (event.type === 'progress') return showProgress(event.progress);
+    session.output.clearStatus();
+    const line = describeEvent(event);
+    if (line) session.output.say(isWorker ? `${describeInstant(new Date().toISOString())}  ${line}` : line);
+  };
+}
+
+function describeEvent(event: JobEvent): string | undefined {
+  if (event.type === 'error') return `error ${event.error.code}: ${event.error.message}`;
+  if (event.type === 'retrying') {
+    return `${event.job}: ${event.error.message} Trying again in ${Math.ceil(event.delay / 1000)} s.`;
+  }
+  if (event.type === 'ended') {
+    const { status, reason, loads } = event.outcome;
+    const isTold = status === 'idle' || (loads.length > 0 && (status === 'done' || status === 'partial'));
+    return isTold ? undefined : `${event.job}: ${status}${reason ? `: ${reason}` : ''}`;
+  }
+  if (event.type !== 'loaded' || event.load.status === 'skipped') return undefined;
+  const { table, file = 'a delivery', businessDate, run, counts, error } = event.load;
+  if (error) return `${event.job}: error ${error.code}: ${error.message}`;
+  return `${event.job}: run ${run} loaded ${file} into ${table} for ${businessDate}: ${describeCounts(counts ?? {}) || 'no records'}.`;
+}

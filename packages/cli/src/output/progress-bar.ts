@@ -1,0 +1,32 @@
+import type { LoadProgress } from '@red/historisation';
+import truncate from 'cli-truncate';
+import type { Session } from '../session/session.js';
+import { printable } from './printable.js';
+import { several } from './wording.js';
+
+const barWidth = 24;
+const redrawMilliseconds = 100;
+
+/** Gives the function that shows how far work has come, on a terminal only. `share` is from 0 to 1, if known. */
+export function progressBar({ io, output }: Session): (text: string, share?: number) => void {
+  let drawnAt = Number.NEGATIVE_INFINITY;
+  return (text, share) => {
+    if (!output.hasStatusLine || (share !== 1 && performance.now() - drawnAt < redrawMilliseconds)) return;
+    drawnAt = performance.now();
+    const line = share === undefined ? text : `${bar(Math.min(share, 1))} ${text}`;
+    output.showStatus(truncate(printable(line), (io.stderr.columns || 80) - 1));
+  };
+}
+
+function bar(share: number): string {
+  const filled = '█'.repeat(Math.round(share * barWidth));
+  return `${filled.padEnd(barWidth, '░')} ${String(Math.floor(share * 100)).padStart(3)}%`;
+}
+
+export function loadProgressBar(session: Session): (progress: LoadProgress) => void {
+  const show = progressBar(session);
+  return ({ table, phase, records, bytes, totalBytes }) => {
+    const share = phase === 'committing' ? 1 : totalBytes && bytes / totalBytes;
+    show(`${phase} ${several(records, 'record')} for ${table}`, share);
+  };
+}

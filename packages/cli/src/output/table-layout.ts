@@ -1,0 +1,91 @@
+import truncate from 'cli-truncate';
+import stringWidth from 'string-width';
+import { describeValue } from './wording.js';
+
+const gap = '  ';
+/** Below this a cut value says too little, and each row is written as a list instead. */
+const narrowestCut = 20;
+/** In a pipe nothing is cut, but one long value must not pad every other row. */
+const widestPadding = 60;
+
+const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : stringWidth(text));
+
+/** Lays out a table page by page. Columns widen when a later page needs it. */
+export class TableLayout {
+  hasCut: boolean = false;
+  readonly #header: readonly string[];
+  readonly #room: number | undefined;
+  readonly #emphasise: (text: string) => string;
+  #widths: number[];
+  #alignsRight: boolean[] | undefined;
+  #shown: 'nothing' | 'table' | 'lists' = 'nothing';
+
+  /** `room` is the width of the terminal, if there is one. */
+  constructor(header: readonly string[], room: number | undefined, emphasise: (text: string) => string) {
+    this.#header = header.map(describeValue);
+    this.#room = room;
+    this.#emphasise = emphasise;
+    this.#widths = this.#header.map(widthOf);
+  }
+
+  page(rows: readonly (readonly unknown[])[]): string {
+    if (rows.length === 0) return '';
+    const cells = rows.map((row) => row.map(describeValue));
+    this.#widths = this.#widths.map((width, column) =>
+      cells.reduce((widest, row) => Math.max(widest, widthOf(row[column] ?? '')), width),
+    );
+    this.#alignsRight ??= this.#header.map((_, column) => {
+      const filled = cells.map((row) => row[column] ?? '').filter((text) => text !== '' && text !== '∅');
+      return filled.length > 0 && filled.every((text) => /^-?\d+(?:[.,]\d+)*$/.test(text));
+    });
+
+    const widths = this.#fittedWidths();
+    if (!widths) return cells.map((row) => this.#list(row)).join('');
+    const lines = cells.map((row) => this.#line(row, widths));
+    if (this.#shown === 'nothing') {
+      const rule = widths.map((width) => '─'.repeat(width)).join(gap);
+      lines.unshift(this.#emphasise(this.#line(this.#header, widths)), rule);
+    }
+    this.#shown = 'table';
+    return `${lines.join('\n')}\n`;
+  }
+
+  /** The widest columns give way first. */
+  #fittedWidths(): number[] | undefined {
+    const upTo = (most: number): number[] => this.#widths.map((width) => Math.min(width, most));
+    if (this.#room === undefined) return upTo(widestPadding);
+    for (let most = Math.max(this.#room, narrowestCut); most >= narrowestCut; most--) {
+      const widths = upTo(most);
+      if (widths.reduce((sum, width) => sum + width + gap.length, -gap.length) <= this.#room) return widths;
+    }
+    return undefined;
+  }
+
+  #line(cells: readonly string[], widths: readonly number[]): string {
+    const padded = widths.map((width, column) => {
+      const text = this.#cut(cells[column] ?? '', width);
+      const padding = ' '.repeat(Math.max(0, width - widthOf(text)));
+      return this.#alignsRight?.[column] ? padding + text : text + padding;
+    });
+    return padded.join(gap).trimEnd();
+  }
+
+  #cut(text: string, width: number): string {
+    if (this.#room === undefined || widthOf(text) <= width) return text;
+    this.hasCut = true;
+    // Cutting is slow, and a character is seldom made of more code units than this.
+    return truncate(`${text.slice(0, width * 16)}…`, width);
+  }
+
+  #list(cells: readonly string[]): string {
+    const width = Math.max(...this.#header.map(widthOf));
+    const lines = this.#header.flatMap((name, column) =>
+      cells[column]
+        ? `${this.#emphasise(name)}${' '.repeat(width - widthOf(name))}${gap}${cells[column]}\n`
+        : [],
+    );
+    const before = this.#shown === 'nothing' ? '' : '\n';
+    this.#shown = 'lists';
+    return before + lines.join('');
+  }
+}

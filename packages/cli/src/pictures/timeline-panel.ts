@@ -1,0 +1,91 @@
+import type { RowVersion } from '@red/historisation';
+import { describeInstant } from '../output/wording.js';
+import { characterWidth, type Markup, markup, shortened } from './markup.js';
+import { type Axis, evenAxis, isOpenEnd } from './timeline-axis.js';
+
+/** How a version's values are shown. */
+export interface Look {
+  readonly hue: number;
+  readonly labels: readonly string[];
+  readonly summary: string;
+}
+
+export const leftMargin = 190;
+const bottomMargin = 72;
+const lineHeight = 16;
+
+/** One domain's versions: business time to the right, technical time upwards. */
+export function timelinePanel(
+  versions: readonly RowVersion[],
+  lookOf: (version: RowVersion) => Look,
+): { width: number; height: number; content: Markup } {
+  const x = evenAxis(
+    versions.flatMap(({ from, to }) => [from, to]),
+    { least: 600, most: 1200, step: 160, label: 112 },
+  );
+  const y = evenAxis(
+    versions.flatMap(({ knownFrom, knownTo }) => [knownFrom, knownTo]),
+    { least: 150, most: 720, step: 66, label: 40 },
+  );
+  const runs = new Map(
+    versions.flatMap(({ knownFrom, openedRun, knownTo, closedRun }) => [
+      [knownFrom, openedRun],
+      [knownTo, closedRun],
+    ]),
+  );
+
+  const content = markup`<g transform="translate(${leftMargin} 0)">
+<rect width="${x.length}" height="${y.length}" fill="url(#no-row)"/>
+${versions.map((version) => rectangle(version, lookOf(version), x, y))}<path class="axis" d="M0 0V${y.length}H${x.length}"/>
+${x.labelled.map((time) => businessTick(time, x.position(time), y.length))}${y.labelled.map((time) =>
+  technicalTick(time, runs.get(time), y.length - y.position(time)),
+)}<text class="name" x="${x.length / 2}" y="${y.length + 56}" text-anchor="middle">Business time: when it was true →</text>
+<text class="name" transform="translate(${28 - leftMargin} ${y.length / 2}) rotate(-90)" text-anchor="middle">${
+    y.length < 260 ? 'Known (UTC) →' : 'Technical time: when it was known (UTC) →'
+  }</text>
+</g>`;
+  return { width: leftMargin + x.length, height: y.length + bottomMargin, content };
+}
+
+function rectangle(version: RowVersion, { hue, labels, summary }: Look, x: Axis, y: Axis): Markup {
+  const { from, to, knownFrom, knownTo, statedRun } = version;
+  const [left, top] = [x.position(from), y.length - y.position(knownTo)];
+  const [width, height] = [x.position(to) - left, y.position(knownTo) - y.position(knownFrom)];
+  const inset = Math.min(1.5, width / 10, height / 10);
+  const characters = (width - 18) / characterWidth;
+  const room = characters < 4 ? 0 : Math.max(0, Math.floor((height - 12) / lineHeight));
+  const lines = labels
+    .slice(0, room)
+    .map((label, index) => (index === room - 1 && labels.length > room ? `${label} …` : label));
+  const until = (time: string): string => (isOpenEnd(time) ? '' : ` to ${time}`);
+
+  return markup`<g class="version hue${hue} ${isOpenEnd(knownTo) ? 'believed' : 'former'}"><title>${summary}
+True from ${from}${until(to)}
+Known from ${knownFrom}${until(knownTo)}
+Stated by run ${statedRun}</title><rect x="${left + inset}" y="${top + inset}" width="${Math.max(width - 2 * inset, 0.2)}" height="${Math.max(
+    height - 2 * inset,
+    0.2,
+  )}" rx="${inset * 3}" stroke-width="${Math.min(1, inset)}"/>${lines.map(
+    (line, index) =>
+      markup`<text x="${left + 10}" y="${top + 21 + index * lineHeight}">${shortened(line, characters)}</text>`,
+  )}</g>
+`;
+}
+
+function businessTick(time: string, x: number, y: number): Markup {
+  const [day, clock] = isOpenEnd(time) ? ['open end'] : time.replace(/(?:\.000)?Z$/, '').split('T');
+  return markup`<path class="axis" d="M${x} ${y}v5"/><text class="tick" x="${x}" y="${y + 20}" text-anchor="middle">${day}</text>${
+    clock && markup`<text class="tick faint" x="${x}" y="${y + 35}" text-anchor="middle">${clock}</text>`
+  }
+`;
+}
+
+function technicalTick(time: string, run: number | undefined, y: number): Markup {
+  const label = isOpenEnd(time)
+    ? markup`<text class="tick" x="-10" y="${y + 4}" text-anchor="end">now</text>`
+    : markup`<text class="tick" x="-10" y="${y - 3}" text-anchor="end">run ${run}</text><text class="tick faint" x="-10" y="${
+        y + 12
+      }" text-anchor="end">${describeInstant(time)}</text>`;
+  return markup`<path class="axis" d="M0 ${y}h-5"/>${label}
+`;
+}

@@ -1,0 +1,72 @@
+import { Graph, layout } from '@dagrejs/dagre';
+import stringWidth from 'string-width';
+import { characterWidth, type Markup, markup, shortened } from '../pictures/markup.js';
+import type { LineageEdge, LineageNode } from './lineage-graph.js';
+
+interface Point {
+  readonly x: number;
+  readonly y: number;
+}
+
+const nodeHeight = 30;
+const longestLabel = 28;
+
+export function lineagePicture({ nodes, edges }: { nodes: LineageNode[]; edges: LineageEdge[] }): Markup {
+  const ids = new Map(nodes.map((node, index) => [node, String(index)]));
+  const id = (node: LineageNode): string => ids.get(node) as string;
+  const graph = new Graph().setGraph({
+    rankdir: 'LR',
+    nodesep: 14,
+    edgesep: 10,
+    ranksep: 56,
+    marginx: 2,
+    marginy: 4,
+  });
+  for (const node of nodes) {
+    graph.setNode(id(node), {
+      width: stringWidth(shortened(node.name, longestLabel)) * characterWidth + 24,
+      height: nodeHeight,
+    });
+  }
+  // A source stays beside its table.
+  for (const { from, to } of edges)
+    graph.setEdge(id(from), id(to), { weight: from.kind === 'source' ? 4 : 1 });
+  layout(graph);
+
+  function box(node: LineageNode): Markup {
+    const { x, y, width } = graph.node(id(node));
+    return markup`<g class="node ${node.kind}"><title>${node.name}</title><rect x="${x - width / 2}" y="${y - nodeHeight / 2}" width="${width}" height="${nodeHeight}" rx="6"/><text x="${x}" y="${y + 4}" text-anchor="middle">${shortened(node.name, longestLabel)}</text></g>
+`;
+  }
+  function arrow({ from, to, kind }: LineageEdge): Markup {
+    const [start, end] = [graph.node(id(from)), graph.node(id(to))];
+    const side = Math.sign(end.x - start.x) / 2;
+    const between: Point[] = graph.edge(id(from), id(to)).points.slice(2, -2);
+    const points = [
+      { x: start.x + side * start.width, y: start.y },
+      ...between,
+      { x: end.x - side * end.width, y: end.y },
+    ];
+    return markup`<path class="edge ${kind}" marker-end="url(#arrow)" d="${curve(points)}"/>
+`;
+  }
+
+  const { width, height } = graph.graph();
+  const kinds = new Set(nodes.map(({ kind }) => kind));
+  return markup`<div class="scrolls"><svg class="lineage" width="${width}" height="${height}" role="img" aria-label="Lineage">
+<marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L8 4L0 8z"/></marker>
+${edges.map(arrow)}${nodes.map(box)}</svg></div>
+<p class="legend">${[...kinds].map((kind) => markup`<span><i class="${kind}"></i>${kind}</span>`)}${
+    edges.some(({ kind }) => kind === 'referred') &&
+    markup`<span>Dashed: from a table to one that refers to it</span>`
+  }</p>`;
+}
+
+function curve(points: readonly Point[]): Markup[] {
+  return points.map(({ x, y }, index) => {
+    const before = points[index - 1];
+    if (!before) return markup`M${x} ${y}`;
+    const middle = (before.x + x) / 2;
+    return markup`C${middle} ${before.y} ${middle} ${y} ${x} ${y}`;
+  });
+}

@@ -1,0 +1,53 @@
+import { type Status, status, type Warehouse } from '@red/automation';
+import { type Database, type StoredMart, storedMarts, type Table, throwIfCancelled } from '@red/core';
+import { rejects, storedTables } from '@red/historisation';
+import { findRuns, type RunInfo } from '@red/registry';
+
+export interface RejectGroup {
+  readonly table: string;
+  readonly column: string | undefined;
+  readonly code: string;
+  /** That of the first record. A reason never quotes a value. */
+  readonly reason: string;
+  count: number;
+}
+
+/** All that the page shows. No row, and no rejected record, gets in here. */
+export interface ReportFacts {
+  readonly status: Status;
+  /** Newest first. */
+  readonly runs: readonly RunInfo[];
+  readonly hasOlderRuns: boolean;
+  readonly rejects: readonly RejectGroup[];
+  readonly tables: readonly Pick<Table, 'name' | 'references'>[];
+  readonly marts: readonly Pick<StoredMart, 'name' | 'reads'>[];
+}
+
+const mostRuns = 10_000;
+
+export async function gatherFacts(
+  db: Database,
+  warehouse: Warehouse | undefined,
+  signal: AbortSignal | undefined,
+): Promise<ReportFacts> {
+  const tables = await storedTables(db);
+  const runs = await findRuns(db, { limit: mostRuns + 1 });
+  const groups = new Map<string, RejectGroup>();
+  for (const table of tables) {
+    throwIfCancelled(signal);
+    for (const { column, code, reason } of await rejects(db, table)) {
+      const name = JSON.stringify([table.name, column, code]);
+      const group = groups.get(name) ?? { table: table.name, column, code, reason, count: 0 };
+      group.count++;
+      groups.set(name, group);
+    }
+  }
+  return {
+    status: await status(db, warehouse),
+    runs: runs.slice(0, mostRuns),
+    hasOlderRuns: runs.length > mostRuns,
+    rejects: [...groups.values()].sort((left, right) => right.count - left.count),
+    tables,
+    marts: db.kind === 'memory' ? [] : await db.transaction(storedMarts, { signal }),
+  };
+}

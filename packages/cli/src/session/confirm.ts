@@ -1,0 +1,26 @@
+import { createInterface } from 'node:readline';
+import { RedError, throwIfCancelled } from '@red/core';
+import type { Session } from './session.js';
+
+/** Goes on only after `--yes`, or a yes from a person at a terminal. `consequences` are worked out only for them. */
+export async function confirm(
+  { io, output, signal }: Session,
+  { yes }: { readonly yes?: boolean },
+  action: string,
+  consequences: () => Promise<string>,
+): Promise<void> {
+  if (yes) return;
+  if (!io.stdin.isTTY || !io.stderr.isTTY) {
+    throw new RedError(
+      'CONFIRMATION_NEEDED',
+      `${action} cannot be undone, and there is no terminal to ask on. Nothing was changed. Pass --yes to go ahead.`,
+    );
+  }
+  output.say(`${await consequences()}\n${action} cannot be undone. Go ahead? [y/N] `, '');
+  const lines = createInterface({ input: io.stdin, terminal: false, signal });
+  const { value: answer, done } = await lines[Symbol.asyncIterator]().next();
+  lines.close();
+  if (done) output.say('');
+  throwIfCancelled(signal);
+  if (!/^\s*y(?:es)?\s*$/i.test(answer ?? '')) throw new RedError('DECLINED', 'Nothing was changed.');
+}

@@ -1,0 +1,38 @@
+import { RedError, sqlStateOf } from '@red/core';
+import { type ExitCode, exitCodes } from '../exit-codes.js';
+
+const codes: readonly (readonly [RegExp, ExitCode])[] = [
+  [/^CANCELLED$/, exitCodes.cancelled],
+  [/^DELIVERY_HELD$/, exitCodes.attention],
+  [/^(?:CONNECTION_FAILED|FOLDER_LOCKED)$/, exitCodes.unavailable],
+  [/^INVALID_(?:OPTIONS|DEFINITION|CONFIG|GRANT)$|_NOT_FOUND$|^CONFIRMATION_NEEDED$/, exitCodes.usage],
+];
+
+/** The server refuses the login, has no such database, or has no connection to spare. */
+const refusedConnection = /^(?:28|3D|53300)/;
+
+export function mistake(problem: string): RedError {
+  return new RedError('INVALID_OPTIONS', problem);
+}
+
+/** Only what RED did not expect has a stack trace. */
+export function explainError(
+  error: unknown,
+  reword: (message: string) => string,
+): { message: string; exitCode: ExitCode } {
+  if (error instanceof RedError) {
+    const exitCode = refusedConnection.test(sqlStateOf(error) ?? '')
+      ? exitCodes.unavailable
+      : (codes.find(([pattern]) => pattern.test(error.code))?.[1] ?? exitCodes.failed);
+    return { message: `error ${error.code}: ${reword(error.message)}`, exitCode };
+  }
+  // Such as a full disk, or a folder that cannot be written.
+  if (error instanceof Error && 'syscall' in error) {
+    return { message: `error ${error.message}`, exitCode: exitCodes.failed };
+  }
+  const trace = error instanceof Error ? error.stack : String(error);
+  return {
+    message: `RED met an error that it did not expect. Please report it.\n${trace}`,
+    exitCode: exitCodes.bug,
+  };
+}

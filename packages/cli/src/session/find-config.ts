@@ -1,0 +1,14 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { RedError } from '@red/core';
+
+const names = ['red.config.ts', 'red.config.mts', 'red.config.js', 'red.config.mjs'];
+
+/** Folders above are not searched: a configuration is code, and runs only where the user put or named it. */
+export function findConfig(flag: string | false | undefined, cwd: string): string | undefined {
+  if (flag === false) return undefined;
+  if (flag === undefined) return names.map((name) => resolve(cwd, name)).find(existsSync);
+  const path = resolve(cwd, flag);
+  if (existsSync(path)) return path;
+  throw new RedError('CONFIG_NOT_FOUND', `There is no file ${path}. Check --config.`);
+}

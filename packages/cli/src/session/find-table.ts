@@ -1,0 +1,56 @@
+import { type Database, foldName, RedError, type Table } from '@red/core';
+import { provenance, type StoredTable, storedTables } from '@red/historisation';
+import { describeNames } from '../output/wording.js';
+import { mistake } from './explain-error.js';
+
+export function tableNotFound(name: string, tables: readonly Table[], advice: string = ''): RedError {
+  const known =
+    tables.length > 0
+      ? `Its tables are: ${describeNames(tables.map((each) => each.name))}`
+      : 'It has none yet';
+  return new RedError(
+    'TABLE_NOT_FOUND',
+    `The warehouse has no table ${JSON.stringify(name)}. ${known}.${advice}`,
+  );
+}
+
+/** The libraries read an unknown table as empty, which would hide a typing error. */
+export async function findTable(db: Database, name: string): Promise<StoredTable> {
+  const tables = await storedTables(db);
+  const table = tables.find((each) => each.name === name);
+  if (!table) throw tableNotFound(name, tables);
+  return table;
+}
+
+/** A column by its own name, or as a header may spell it. */
+export function findColumn({ name: table, columns }: Table, given: string): string {
+  const column =
+    columns.find(({ name }) => name === given) ??
+    columns.find(({ name, from }) => [name, ...from].map(foldName).includes(foldName(given)));
+  if (column) return column.name;
+  const names = describeNames(columns.map(({ name }) => name));
+  throw mistake(`Table "${table}" has no column ${JSON.stringify(given)}. Its columns are: ${names}.`);
+}
+
+export function readKey(
+  { name, key }: Table,
+  values: readonly string[],
+  nullMarker: string | undefined,
+): Record<string, string | null> {
+  if (values.length !== key.length) {
+    throw mistake(
+      `Give one value for each part of the key of table "${name}", in this order: ${key.join(', ')}.`,
+    );
+  }
+  return Object.fromEntries(values.map((value, part) => [key[part], value === nullMarker ? null : value]));
+}
+
+/** An instant, or with `run:7` the technical time of that run. */
+export async function readKnownAt(
+  db: Database,
+  table: Table,
+  given: string | undefined,
+): Promise<string | undefined> {
+  const run = /^run:(\d+)$/.exec(given ?? '')?.[1];
+  return run === undefined ? given : (await provenance(db, table, Number(run))).knownAt;
+}

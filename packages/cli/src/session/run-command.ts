@@ -1,0 +1,27 @@
+import type { Invocation } from '../arguments/invocation.js';
+import { type ExitCode, exitCodes } from '../exit-codes.js';
+import type { Io } from '../io.js';
+import type { Output } from '../output/output.js';
+import { explainError } from './explain-error.js';
+import { Session } from './session.js';
+
+export async function runCommand(
+  { command, handler }: Invocation,
+  io: Io,
+  output: Output,
+): Promise<ExitCode> {
+  const session = new Session(command, io, output);
+  try {
+    try {
+      const run = await handler();
+      return (await run(session, command.opts() as never, ...command.args)) ?? exitCodes.done;
+    } finally {
+      output.clearStatus();
+      await session.close();
+    }
+  } catch (error) {
+    const { message, exitCode } = explainError(error, (text) => session.reword(text));
+    output.say(message);
+    return exitCode;
+  }
+}
