@@ -58,7 +58,7 @@ export async function erasePerson(
     });
   const left = receipt.beyondReach.filter((place) => !flags.rewrite || !place.includes('rewriteTables'));
   output.say(
-    `Beyond its reach are:\n${left.map((place) => `  - ${place.replace('rewriteTables() has run', 'it is repeated with --rewrite')}`).join('\n')}`,
+    `Beyond its reach are:\n${left.map((place) => `  - ${place.replace('rewriteTables() has run', 'VACUUM FULL, which --rewrite runs').replace('erase()', '`red erase`')}`).join('\n')}`,
   );
 }
 

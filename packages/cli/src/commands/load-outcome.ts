@@ -7,12 +7,15 @@ import { differenceListing } from './diff.js';
 
 export function sayLoaded(
   { output }: Session,
-  table: Pick<Table, 'name'>,
+  table: Table,
   fileName: string | undefined,
-  { id, status, businessDate, counts }: Pick<LoadResult, 'id' | 'status' | 'businessDate' | 'counts'>,
+  { id, status, businessDate, counts }: LoadResult,
 ): void {
   const what = fileName ?? 'the delivery';
-  if (status === 'skipped') return output.say(`Skipped ${what}, which is loaded already.`);
+  if (status === 'skipped') {
+ output.say(`Skipped ${what}, which is loaded already.`);
+ return;
+}
   output.say(
     `Run ${id} loaded ${what} into ${table.name} for ${businessDate}: ${describeCounts(counts) || 'no records'}.`,
   );

@@ -30,7 +30,7 @@ export async function listRuns(session: Session, flags: RunsFlags, id?: string):
   if (table !== undefined && (await findRuns(db, { table, limit: 1 })).length === 0)
     await findTable(db, table);
   const items = found.slice(0, limit);
-  await printListing(session, format, {
+  await printListing<RunInfo>(session, format, {
     items,
     none: 'No runs.',
     ...(format === 'table'

@@ -12,6 +12,8 @@ const rewordings: readonly (readonly [RegExp, string])[] = [
   [/call the reader of its format, such as csv\(\)/, 'pass --input-format'],
   [/use (json(?:Lines)?)\(\)/, 'use --input-format $1'],
   [/--input-format jsonLines/, '--input-format jsonl'],
+  [/(no RED database in .*)Check the path/, '$1Name one with --db, or make one with `red load`'],
+  [/its name and the prefix/, 'its name and --prefix'],
   [/Pass a prefix when you connect/, 'Pass --prefix'],
   [/Pass one of the domains/, 'Pass --domain with one of the domains'],
   [
@@ -23,7 +25,6 @@ const rewordings: readonly (readonly [RegExp, string])[] = [
     /The options of \w+\(\): Unrecognized keys?: "(\w+)"[^.;]*/,
     'The $1 option does not apply to this format',
   ],
-  [/^on (?=is|could|has|does)/, 'The date '],
 ];
 
 /** Gives the function that rewrites a library's message for this command: `force: true` becomes `--force`. */
@@ -57,6 +58,7 @@ export function flagWording(command: Command): (message: string) => string {
   return (message) =>
     rewordings
       .reduce((text, [advice, reworded]) => text.replace(advice, reworded), message)
+      .replace(/^on(?= )/, flags.get('on') ?? '--from or --to')
       .replace(inProse, asFlag)
       .replace(/(--if-loaded|--unknown-columns)( \w+[^'.]*? or )'(\w+)'/, '$1$2$1 $3');
 }

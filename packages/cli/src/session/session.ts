@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import type { Warehouse } from '@red/automation';
 import { type Database, RedError } from '@red/core';
 import type { Command } from 'commander';
@@ -107,7 +107,7 @@ export class Session {
       );
     }
     const { place } = this;
-    this.output.say(`Creating a warehouse ${'folder' in place ? `in ${place.folder}` : 'on the server'}.`);
+    this.output.say(`Creating a warehouse ${'folder' in place ? `in the folder ${relative(this.io.cwd, place.folder) || '.'}` : 'on the server'}.`);
     return this.#open({});
   }
 

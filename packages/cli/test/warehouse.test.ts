@@ -1,0 +1,100 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { onEveryAdapter, onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { deferred } from '../../../test/support/deferred.js';
+import { shell } from './shell.js';
+
+const config = (body) => ({
+  'red.config.ts': `
+    import { defineWarehouse } from '@red/automation';
+    import { defineTable } from '@red/core';
+    import { z } from 'zod';
+    const t = defineTable({ name: 't', key: ['id'], columns: { id: 'integer', mail: { type: 'text', check: z.email() } } });
+    export default defineWarehouse({ tables: [t], ${body} });`,
+});
+
+onEveryAdapter('the project of red init', (open) => {
+  test('can be planned, applied and run at once, with nothing installed', async () => {
+    const { red, done, json } = shell({}, { database: await open() });
+    await done('init');
+    expect(await red('plan --check')).toMatchObject({ code: 3, stdout: expect.stringMatching(/create +table +customer/) });
+    await done('apply');
+    expect((await done('plan --check')).stderr).toBe('The warehouse is up to date.\n');
+    expect((await done('run')).stdout).toMatch(/customers +done +2/);
+    expect(await json('show customer --on 2026-03-01')).toHaveLength(2);
+    expect((await json('status')).tables).toMatchObject([{ table: 'customer', lastDate: '2026-03-02' }]);
+  });
+});
+
+test('init overwrites nothing', async () => {
+  const { red, done, cwd } = shell({ 'old/red.config.ts': 'mine', '.gitignore': 'mine' });
+  expect((await red('init old')).code).toBe(1);
+  await done('init');
+  expect(['old/red.config.ts', '.gitignore'].map((name) => readFileSync(join(cwd, name), 'utf8'))).toEqual(['mine', 'mine']);
+  expect(existsSync(join(cwd, 'old/landing'))).toBe(false);
+});
+
+test("a configuration's paths start at its own folder", async () => {
+  const { done, json } = shell();
+  await done('init project');
+  await done('run --config project/red.config.ts');
+  expect(await json('show customer')).toHaveLength(3);
+});
+
+test('load uses the configured table with its types and checks', async () => {
+  const { json } = shell({ ...config(''), 'a.csv': 'id,mail\n1,a@example.com\n2,nonsense\n' });
+  expect((await json('load a.csv --table t')).counts).toMatchObject({ added: 1, rejected: 1 });
+  expect(await json('show t')).toEqual([{ id: 1, mail: 'a@example.com' }]);
+});
+
+test('a held file is exit code 3, and a failed job 1', async () => {
+  const jobs = "sources: { files: { table: t, file: 'a.csv' } }, jobs: { mine: { retries: 0, run() { throw new Error('no'); } } }";
+  const { red } = shell({ ...config(jobs), 'a.csv': 'id,mail\n' });
+  expect(await red('run files')).toMatchObject({ code: 3, stderr: expect.stringContaining('it is empty') });
+  expect(await red('status')).toMatchObject({ code: 3, stdout: expect.stringMatching(/t +held/) });
+  expect(await red('run mine')).toMatchObject({ code: 1, stdout: expect.stringMatching(/mine +failed/) });
+  expect((await red('run typo')).code).toBe(2);
+});
+
+test('a worker loads a file that arrives, and stops on a signal', async () => {
+  const { red, json, cwd } = shell({ ...config("sources: { files: { table: t, folder: 'in' } }"), 'in/.keep': '' });
+  const stop = new AbortController();
+  function onStderr(text) {
+    if (text.includes('is running')) writeFileSync(join(cwd, 'in/t_2026-03-01.csv'), 'id,mail\n1,\n');
+    if (text.includes('1 added')) stop.abort();
+  }
+  expect(await red('run --watch', { signal: stop.signal, onStderr })).toMatchObject({ code: 0, stdout: '' });
+  expect(await json('show t')).toEqual([{ id: 1, mail: null }]);
+});
+
+test.each([
+  ['one signal lets a running job finish', false, 0, 'slow: done'],
+  ['a second signal cancels it', true, 130, 'slow: cancelled'],
+])('%s', async (_, twice, code, line) => {
+  const [first, second] = [new AbortController(), new AbortController()];
+  vi.stubGlobal('slowJob', async ({ signal }) => {
+    const { promise, resolve } = deferred();
+    signal.addEventListener('abort', resolve);
+    first.abort();
+    setTimeout(() => (twice ? second.abort() : resolve()), 20);
+    await promise;
+    signal.throwIfAborted();
+  });
+  onTestFinished(() => vi.unstubAllGlobals());
+  const { red } = shell(config("jobs: { slow: { schedule: '1s', run: globalThis.slowJob } }"));
+    const result = await red('run --watch', { signal: first.signal, secondSignal: second.signal });
+    expect(result).toMatchObject({ code, stderr: expect.stringContaining(line) });
+});
+
+onServer('with automatic changes off', () => {
+  test('only apply creates anything, and plan prints its SQL', async () => {
+    const { red, done } = shell({ ...config('automaticChanges: false'), 'a.csv': 'id,mail\n1,\n' }, { env: { DATABASE_URL: serverUrl } });
+    const prefix = `--prefix ${uniquePrefix()}`;
+    for (const command of ['run', 'load a.csv --table t']) expect((await red(`${command} ${prefix}`)).stderr).toContain('APPLY_NEEDED');
+    expect((await done(`plan --sql ${prefix}`)).stdout).toMatch(/^create table .*psa"\."t"/m);
+    await done(`apply ${prefix}`);
+    await done(`load a.csv --table t ${prefix}`);
+    expect((await red(`load a.csv --table other --key id ${prefix}`)).stderr).toContain('APPLY_NEEDED');
+  });
+});
