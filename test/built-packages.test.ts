@@ -1,5 +1,7 @@
+import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { scratchFolder } from './support/adapters.js';
 import { root, runNode } from './support/child-process.js';
@@ -55,6 +57,49 @@ describe('the built packages', () => {
         });`,
     });
     expect(await runNode(['load.cjs'], { cwd })).toBe("[ { sku: 'tea', units: 12 } ] true\n");
+  });
+});
+
+describe('the built command', () => {
+  const bin = join(root, 'packages/cli/bin/red.js');
+  const env = { ...process.env, DATABASE_URL: '' };
+
+  test('loads and shows in an empty folder, ends quietly on a closed pipe, and runs a new project', async () => {
+    const cwd = scratchFolder();
+    const red = (line) => promisify(execFile)(process.execPath, [bin, ...line.split(' ')], { cwd, env });
+    const rows = Array.from({ length: 3000 }, (_, id) => ({
+      id: String(id).padStart(4, '0'),
+      note: 'x'.repeat(200),
+    }));
+    writeFileSync(
+      join(cwd, 'notes.csv'),
+      `id,note\n${rows.map(({ id, note }) => `${id},${note}\n`).join('')}`,
+    );
+
+    const { stderr } = await red('load notes.csv --table note --key id --date 2026-03-01');
+    expect(stderr).toMatch(/^Creating a warehouse in the folder \.red\.\nRun 1 loaded/);
+    expect(JSON.parse((await red('show note --on 2026-03-01 --format json')).stdout)).toEqual(rows);
+
+    const head = red('show note');
+    head.child.stdout.once('data', () => head.child.stdout.destroy());
+    expect((await head).stderr).toBe('');
+
+    await red('init');
+    const worker = red('run --watch');
+    worker.child.stderr.on('data', (text) => text.includes('1 changed') && worker.child.kill('SIGTERM'));
+    expect((await worker).stderr).toMatch(/The worker has stopped\.\n$/);
+    await expect(red('shw')).rejects.toMatchObject({ code: 2 });
+  });
+
+  test('prints its help without loading any package but commander', async () => {
+    const cwd = project({
+      'hooks.mjs': `export function resolve(name, context, next) {
+        if (!/^(?:[./]|file:|node:|commander$)/.test(name)) throw new Error(name);
+        return next(name, context);
+      }`,
+      'watch.mjs': `(await import('node:module')).register('./hooks.mjs', import.meta.url);`,
+    });
+    expect(await runNode(['--import', './watch.mjs', bin, '--help'], { cwd })).toContain('Exit codes');
   });
 });
 

@@ -15,14 +15,20 @@ async function loaded(defaults?) {
   const tools = shell(files, defaults);
   await tools.done('load a.csv --table t --key id --personal name --rows-by region --date 2026-03-01');
   await tools.done('load b.csv --table t --date 2026-03-02 --user nightly');
-  return { ...tools, ids: async (flags = '') => (await tools.json(`show t ${flags}`)).map(({ id }) => id).join() };
+  return {
+    ...tools,
+    ids: async (flags = '') => (await tools.json(`show t ${flags}`)).map(({ id }) => id).join(),
+  };
 }
 
 onEveryAdapter('without a configuration', (open) => {
   test('history can be read, granted, reversed, erased and verified', async () => {
     const { done, json, ids } = await loaded({ database: await open() });
     expect(await ids('--known-at run:1')).toBe('C1,C2,C3');
-    expect((await json('diff t --from 2026-03-01')).map(({ change }) => change)).toEqual(['changed', 'deleted']);
+    expect((await json('diff t --from 2026-03-01')).map(({ change }) => change)).toEqual([
+      'changed',
+      'deleted',
+    ]);
     expect(await json('rejects t')).toMatchObject([{ table: 't', run: 1, line: 5, code: 'FIELD_COUNT' }]);
     expect(await json('runs --limit 1')).toMatchObject([{ id: 2, user: 'nightly' }]);
 
@@ -52,7 +58,9 @@ describe('reading', () => {
 
   test('show prints the chosen columns in their order', async () => {
     const { done } = await loaded();
-    expect((await done('show t --columns region,id --limit 1 --format json')).stdout).toContain('{"region":"North","id":"C1"}');
+    expect((await done('show t --columns region,id --limit 1 --format json')).stdout).toContain(
+      '{"region":"North","id":"C1"}',
+    );
   });
 
   test('history shows what is believed, and with --all what was', async () => {
@@ -89,14 +97,20 @@ describe.each([
 ])('red %s', (command, consequence, after) => {
   test('is refused without a terminal, whatever is piped in', async () => {
     const { red, ids } = await loaded();
-    expect(await red(command, { piped: 'y\n' })).toMatchObject({ code: 2, stderr: expect.stringContaining('--yes') });
+    expect(await red(command, { piped: 'y\n' })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('--yes'),
+    });
     expect(await ids()).toBe('C1,C3');
   });
 
   test('says what it will do, and goes on only after a yes', async () => {
     const { red, ids } = await loaded();
     for (const typed of ['\n', 'no\n', ''])
-      expect(await red(command, { terminal: 80, typed })).toMatchObject({ code: 1, stderr: expect.stringContaining(consequence) });
+      expect(await red(command, { terminal: 80, typed })).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining(consequence),
+      });
     const stop = new AbortController();
     const onStderr = (text) => text.includes('[y/N]') && setImmediate(() => stop.abort());
     expect((await red(command, { terminal: 80, signal: stop.signal, onStderr })).code).toBe(130);
@@ -118,7 +132,11 @@ test.each([
   ...['export-subject x 1', 'erase x 1 --yes', 'grant r --table x', 'load a.csv --table x'],
 ])('red %s names the tables that there are', async (command) => {
   const { red } = await loaded();
-  expect(await red(command)).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('Its tables are: t.') });
+  expect(await red(command)).toMatchObject({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringContaining('Its tables are: t.'),
+  });
 });
 
 test.each([
@@ -144,7 +162,8 @@ onServer('on a server', (open) => {
   test('DATABASE_URL names it, and reading creates no warehouse', async () => {
     const { red, done, json } = shell(files, { env: { DATABASE_URL: serverUrl } });
     const prefix = `--prefix ${uniquePrefix()}`;
-    for (const _ of ['first', 'again']) expect((await red(`runs ${prefix}`)).stderr).toContain('WAREHOUSE_NOT_FOUND');
+    for (const _ of ['first', 'again'])
+      expect((await red(`runs ${prefix}`)).stderr).toContain('WAREHOUSE_NOT_FOUND');
     await done(`load b.csv --table t --key id ${prefix}`);
     expect(await json(`show t ${prefix}`)).toHaveLength(2);
     expect((await red(`show t ${prefix} --db elsewhere`)).stderr).toContain('elsewhere');
@@ -162,8 +181,12 @@ onServer('on a server', (open) => {
     const name = uniquePrefix();
     await db.query(sql`create table ${identifier('public', name)} (id integer primary key)`);
     await trackTable(db, name);
-    const batch = await withBatch(db, { dataset: 'shop' }, (tx) => tx.query(sql`insert into ${identifier('public', name)} values (1)`));
-    await shell({}, {}).done(`reverse ${batch.run} --yes --db ${serverUrl} --prefix ${db.schema('adm').slice(0, -4)}`);
+    const batch = await withBatch(db, { dataset: 'shop' }, (tx) =>
+      tx.query(sql`insert into ${identifier('public', name)} values (1)`),
+    );
+    await shell({}, {}).done(
+      `reverse ${batch.run} --yes --db ${serverUrl} --prefix ${db.schema('adm').slice(0, -4)}`,
+    );
     expect(await db.query(sql`select from ${identifier('public', name)}`)).toEqual([]);
   });
 });

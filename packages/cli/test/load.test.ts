@@ -18,9 +18,18 @@ const rows = [
 
 onEveryAdapter('a table made from a file', (open) => {
   test('keeps its columns as text, and later loads need no key', async () => {
-    const { done, json } = shell({ 'a.csv': people, 'b.csv': 'NAME;id\nAnna;007\n' }, { database: await open() });
-    expect(await done(first)).toMatchObject({ stdout: '', stderr: 'Run 1 loaded a.csv into t for 2026-03-01: 2 added.\n' });
-    expect((await json('load b.csv --table t --date 2026-03-02')).counts).toMatchObject({ changed: 1, deleted: 1 });
+    const { done, json } = shell(
+      { 'a.csv': people, 'b.csv': 'NAME;id\nAnna;007\n' },
+      { database: await open() },
+    );
+    expect(await done(first)).toMatchObject({
+      stdout: '',
+      stderr: 'Run 1 loaded a.csv into t for 2026-03-01: 2 added.\n',
+    });
+    expect((await json('load b.csv --table t --date 2026-03-02')).counts).toMatchObject({
+      changed: 1,
+      deleted: 1,
+    });
     expect(await json('show t --on 2026-03-01')).toEqual(rows);
     expect(await json('show t')).toEqual([{ id: '007', name: 'Anna' }]);
   });
@@ -35,7 +44,17 @@ describe('formats', () => {
     'a.json': '[{"id":"007","name":"Ann"},{"id":8,"name":"Bob"}]',
     'a.jsonl': rows.map((row) => JSON.stringify(row)).join('\n'),
     'a.parquet': Buffer.from(parquetWriteBuffer({ columnData })),
-    'a.xlsx': writeXlsx({ Notes: [['by', 'on'], ['me', 'Monday']], People: [['id', 'name'], ['007', 'Ann'], [8, 'Bob']] }),
+    'a.xlsx': writeXlsx({
+      Notes: [
+        ['by', 'on'],
+        ['me', 'Monday'],
+      ],
+      People: [
+        ['id', 'name'],
+        ['007', 'Ann'],
+        [8, 'Bob'],
+      ],
+    }),
   };
 
   test.each(Object.keys(files))('%s gives the same rows, as a file and from stdin', async (name) => {
@@ -68,7 +87,10 @@ describe('formats', () => {
 
   test('a folder is loaded by the dates in its names, once', async () => {
     const { json } = shell({ 'in/p_2026-03-02.csv': 'id,name\n8,Bo\n', 'in/p_2026-03-01.csv': people });
-    expect((await json('load in --table t --key id')).map((run) => run.businessDate)).toEqual(['2026-03-01', '2026-03-02']);
+    expect((await json('load in --table t --key id')).map((run) => run.businessDate)).toEqual([
+      '2026-03-01',
+      '2026-03-02',
+    ]);
     expect((await json('load in --table t')).map((run) => run.status)).toEqual(['skipped', 'skipped']);
     expect(await json('show t --on 2026-03-01')).toEqual(rows);
   });
@@ -80,7 +102,10 @@ describe('keys, deltas and domains', () => {
     await done('load a.csv --table t --key order,line --date 2026-03-01');
     await done('load a.csv --table t --key Order --key Line --date 2026-03-02');
     expect((await json('history t 1 2')).map(({ row }) => row.n)).toEqual(['b']);
-    expect(await red('load a.csv --table t --key n')).toMatchObject({ code: 2, stderr: expect.stringContaining('is Order, Line') });
+    expect(await red('load a.csv --table t --key n')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('is Order, Line'),
+    });
   });
 
   test('a first load that was held for its key can be repeated with another', async () => {
@@ -90,7 +115,10 @@ describe('keys, deltas and domains', () => {
   });
 
   test('a delta keeps the other keys, and its deletion marker is no column', async () => {
-    const { done, json } = shell({ 'a.csv': 'id,name,op\n007,Ann,I\n8,Bob,I\n', 'b.csv': 'id,name,op\n8,,D\n' });
+    const { done, json } = shell({
+      'a.csv': 'id,name,op\n007,Ann,I\n8,Bob,I\n',
+      'b.csv': 'id,name,op\n8,,D\n',
+    });
     await done(`${first} --mode delta --deleted op=D`);
     await done('load b.csv --table t --mode delta --deleted op=D');
     expect(await json('show t')).toEqual([rows[0]]);
@@ -110,7 +138,9 @@ describe('a table that changes', () => {
   test('a new column is refused, and added on request', async () => {
     const { red, done, json } = shell({ 'a.csv': people, 'b.csv': 'id,name,tier\n8,Bob,gold\n' });
     await done(first);
-    expect((await red('load b.csv --table t')).stderr).toContain('--unknown-columns ignore or --unknown-columns add');
+    expect((await red('load b.csv --table t')).stderr).toContain(
+      '--unknown-columns ignore or --unknown-columns add',
+    );
     await done('load b.csv --table t --unknown-columns add');
     expect(await json('show t')).toEqual([{ id: '8', name: 'Bob', tier: 'gold' }]);
     await done('load a.csv --table t');
@@ -126,7 +156,11 @@ describe('a table that changes', () => {
 
   test("loading an application's table leaves its definition up to date", async () => {
     const { done, database } = shell({ 'a.csv': 'id,name,more\n1,Ann,x\n' });
-    const columns = { id: 'integer', name: { type: 'text', personal: true }, fax: { type: 'text', retired: true } };
+    const columns = {
+      id: 'integer',
+      name: { type: 'text', personal: true },
+      fax: { type: 'text', retired: true },
+    };
     const table = defineTable({ name: 't', key: ['id'], columns });
     await applyTable(database, table);
     await done(`${first} --unknown-columns add`);
@@ -153,7 +187,13 @@ describe('dry runs and held deliveries', () => {
 
   test('neither a dry run nor a mistake leaves a database behind', async () => {
     const { red, cwd } = shell({ 'a.csv': people }, {});
-    const lines = [`${first} --dry-run`, 'load a.csv --table t', 'load a.csv --table t --key no', 'load no.csv --table t --key id', `${first} --date soon`];
+    const lines = [
+      `${first} --dry-run`,
+      'load a.csv --table t',
+      'load a.csv --table t --key no',
+      'load no.csv --table t --key id',
+      `${first} --date soon`,
+    ];
     const codes = [];
     for (const line of lines) codes.push((await red(line)).code);
     expect([codes, readdirSync(cwd)]).toEqual([[0, 2, 2, 2, 2], ['a.csv']]);
@@ -193,7 +233,12 @@ test.each([
   ['b.csv', 'id,name,skipLines\n', '', 'the undeclared "skipLines"'],
   ['b.csv.gz', people, '', 'set --no-gzip'],
   ['b.dat', people, '', 'pass --input-format'],
-  ['b.json', '{"a":[]}', '', 'Set --path to the property that holds the array of records, or use --input-format jsonl'],
+  [
+    'b.json',
+    '{"a":[]}',
+    '',
+    'Set --path to the property that holds the array of records, or use --input-format jsonl',
+  ],
 ])('advice on %s, case %#, names flags', async (name, content, flags, advice) => {
   const { red, done } = shell({ 'a.csv': people, [name]: content });
   await done(first);
@@ -202,7 +247,9 @@ test.each([
 
 test('the progress bar appears on a terminal only, and is wiped', async () => {
   const { done } = shell({ 'a.csv': people });
-  expect((await done(first, { terminal: 80 })).stderr).toMatch(/█ 100% committing 2 records for t\r.\[KRun 1 loaded/);
+  expect((await done(first, { terminal: 80 })).stderr).toMatch(
+    /█ 100% committing 2 records for t\r.\[KRun 1 loaded/,
+  );
   expect((await done('load a.csv --table t')).stderr).toMatch(/^Run 2 [^\r]*$/);
 });
 

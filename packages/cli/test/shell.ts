@@ -5,12 +5,15 @@ import { main } from '@red/cli';
 import { inMemory } from '@red/core';
 import { scratchFolder } from '../../../test/support/adapters.js';
 
-export const words = (line) => [...line.matchAll(/"([^"]*)"|(\S+)/g)].map(([, quoted, bare]) => quoted ?? bare);
+export const words = (line) =>
+  [...line.matchAll(/"([^"]*)"|(\S+)/g)].map(([, quoted, bare]) => quoted ?? bare);
 
 export function screen(onText, columns?) {
   const stream = new Writable({
     write(chunk, _encoding, done) {
-      done(onText(String(chunk)) instanceof Error ? Object.assign(new Error('closed'), { code: 'EPIPE' }) : null);
+      done(
+        onText(String(chunk)) instanceof Error ? Object.assign(new Error('closed'), { code: 'EPIPE' }) : null,
+      );
     },
   });
   return Object.assign(stream, columns ? { isTTY: true, columns } : {});
@@ -36,10 +39,18 @@ export function shell(files = {}, defaults: object = { database: inMemory() }) {
         printed.both += text;
         if (name === 'stderr') onStderr?.(text);
       }, terminal);
-    const stdin = terminal ? Object.assign(new PassThrough(), { isTTY: true }) : Readable.from([Buffer.from(piped)]);
+    const stdin = terminal
+      ? Object.assign(new PassThrough(), { isTTY: true })
+      : Readable.from([Buffer.from(piped)]);
     if (typed !== undefined) stdin.end(typed);
     const streams = { stdin, stdout: collect('stdout'), stderr: collect('stderr') };
-    const code = await main(Array.isArray(line) ? line : words(line), { ...streams, env: { NO_COLOR: '1' }, cwd, ...defaults, ...io });
+    const code = await main(Array.isArray(line) ? line : words(line), {
+      ...streams,
+      env: { NO_COLOR: '1' },
+      cwd,
+      ...defaults,
+      ...io,
+    });
     return { code, ...printed };
   }
 

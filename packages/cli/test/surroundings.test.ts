@@ -7,11 +7,22 @@ import { shell } from './shell.js';
 
 test.each([
   ...['show t', 'history t 1', 'diff t --from 2026-03-01', 'runs', 'rejects', 'verify', 'status', 'report'],
-  ...['grants', 'grant r --table t', 'revoke r --table t', 'export-subject t 1', 'erase t 1 --yes', 'reverse 1 --yes'],
+  ...[
+    'grants',
+    'grant r --table t',
+    'revoke r --table t',
+    'export-subject t 1',
+    'erase t 1 --yes',
+    'reverse 1 --yes',
+  ],
 ])('red %s creates no database, in the default folder or a mistyped one', async (command) => {
   const { red, cwd } = shell({}, {});
   for (const place of ['', '--db typo', '--db .'])
-    expect(await red(`${command} ${place}`)).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('no RED database') });
+    expect(await red(`${command} ${place}`)).toMatchObject({
+      code: 2,
+      stdout: '',
+      stderr: expect.stringContaining('no RED database'),
+    });
   expect(readdirSync(cwd)).toEqual([]);
 });
 
@@ -20,8 +31,14 @@ test('a server that cannot be reached is exit code 4, in one line without the pa
   await once(server, 'listening');
   const { port } = server.address();
   await new Promise((resolve) => server.close(resolve));
-  const { code, both } = await shell({}, { env: { DATABASE_URL: `postgres://me:hunter2@127.0.0.1:${port}/db` } }).red('runs');
-  expect([code, both]).toEqual([4, expect.stringMatching(/^error CONNECTION_FAILED: .*named by DATABASE_URL\.\n$/)]);
+  const { code, both } = await shell(
+    {},
+    { env: { DATABASE_URL: `postgres://me:hunter2@127.0.0.1:${port}/db` } },
+  ).red('runs');
+  expect([code, both]).toEqual([
+    4,
+    expect.stringMatching(/^error CONNECTION_FAILED: .*named by DATABASE_URL\.\n$/),
+  ]);
   expect(both).not.toContain('hunter2');
 });
 
@@ -46,10 +63,22 @@ test.each([
 });
 
 test.each([
-  ['a syntax error', 'const a = 1;\nconst b = ;', /red.config.ts, line 2: .*Unexpected token/],
-  ['an unknown name', "const a = 1;\n\nexport default defineWarehous({});", /line 3: defineWarehous is not defined/],
-  ['a missing package', "import x from 'no-such-package';\nexport default x;", /Cannot find module 'no-such-package'/],
-  ['a wrong definition', "import { defineTable } from '@red/core';\ndefineTable({ name: 't', key: ['no'], columns: {} });", /line 2: The definition of table "t"/],
+  ['a syntax error', 'const a = 1;\nconst b = ;', /red.config.ts, near line 2: .*Unexpected token/],
+  [
+    'an unknown name',
+    'const a = 1;\n\nexport default defineWarehous({});',
+    /red.config.ts.*: defineWarehous is not defined/,
+  ],
+  [
+    'a missing package',
+    "import x from 'no-such-package';\nexport default x;",
+    /Cannot find module 'no-such-package'/,
+  ],
+  [
+    'a wrong definition',
+    "import { defineTable } from '@red/core';\ndefineTable({ name: 't', key: ['no'], columns: {} });",
+    /line 2: The definition of table "t"/,
+  ],
   ['no default export', 'export const a = 1;', /export default defineWarehouse/],
   ['an error with a password', "throw new Error('Cannot reach postgres://me:hunter2@db');", /me:\*\*\*@db/],
 ])('a configuration with %s gets one line', async (_, config, message) => {

@@ -18,7 +18,10 @@ onEveryAdapter('the project of red init', (open) => {
   test('can be planned, applied and run at once, with nothing installed', async () => {
     const { red, done, json } = shell({}, { database: await open() });
     await done('init');
-    expect(await red('plan --check')).toMatchObject({ code: 3, stdout: expect.stringMatching(/create +table +customer/) });
+    expect(await red('plan --check')).toMatchObject({
+      code: 3,
+      stdout: expect.stringMatching(/create +table +customer/),
+    });
     await done('apply');
     expect((await done('plan --check')).stderr).toBe('The warehouse is up to date.\n');
     expect((await done('run')).stdout).toMatch(/customers +done +2/);
@@ -31,7 +34,10 @@ test('init overwrites nothing', async () => {
   const { red, done, cwd } = shell({ 'old/red.config.ts': 'mine', '.gitignore': 'mine' });
   expect((await red('init old')).code).toBe(1);
   await done('init');
-  expect(['old/red.config.ts', '.gitignore'].map((name) => readFileSync(join(cwd, name), 'utf8'))).toEqual(['mine', 'mine']);
+  expect(['old/red.config.ts', '.gitignore'].map((name) => readFileSync(join(cwd, name), 'utf8'))).toEqual([
+    'mine',
+    'mine',
+  ]);
   expect(existsSync(join(cwd, 'old/landing'))).toBe(false);
 });
 
@@ -49,7 +55,8 @@ test('load uses the configured table with its types and checks', async () => {
 });
 
 test('a held file is exit code 3, and a failed job 1', async () => {
-  const jobs = "sources: { files: { table: t, file: 'a.csv' } }, jobs: { mine: { retries: 0, run() { throw new Error('no'); } } }";
+  const jobs =
+    "sources: { files: { table: t, file: 'a.csv' } }, jobs: { mine: { retries: 0, run() { throw new Error('no'); } } }";
   const { red } = shell({ ...config(jobs), 'a.csv': 'id,mail\n' });
   expect(await red('run files')).toMatchObject({ code: 3, stderr: expect.stringContaining('it is empty') });
   expect(await red('status')).toMatchObject({ code: 3, stdout: expect.stringMatching(/t +held/) });
@@ -58,7 +65,10 @@ test('a held file is exit code 3, and a failed job 1', async () => {
 });
 
 test('a worker loads a file that arrives, and stops on a signal', async () => {
-  const { red, json, cwd } = shell({ ...config("sources: { files: { table: t, folder: 'in' } }"), 'in/.keep': '' });
+  const { red, json, cwd } = shell({
+    ...config("sources: { files: { table: t, folder: 'in' } }"),
+    'in/.keep': '',
+  });
   const stop = new AbortController();
   function onStderr(text) {
     if (text.includes('is running')) writeFileSync(join(cwd, 'in/t_2026-03-01.csv'), 'id,mail\n1,\n');
@@ -83,15 +93,19 @@ test.each([
   });
   onTestFinished(() => vi.unstubAllGlobals());
   const { red } = shell(config("jobs: { slow: { schedule: '1s', run: globalThis.slowJob } }"));
-    const result = await red('run --watch', { signal: first.signal, secondSignal: second.signal });
-    expect(result).toMatchObject({ code, stderr: expect.stringContaining(line) });
+  const result = await red('run --watch', { signal: first.signal, secondSignal: second.signal });
+  expect(result).toMatchObject({ code, stderr: expect.stringContaining(line) });
 });
 
 onServer('with automatic changes off', () => {
   test('only apply creates anything, and plan prints its SQL', async () => {
-    const { red, done } = shell({ ...config('automaticChanges: false'), 'a.csv': 'id,mail\n1,\n' }, { env: { DATABASE_URL: serverUrl } });
+    const { red, done } = shell(
+      { ...config('automaticChanges: false'), 'a.csv': 'id,mail\n1,\n' },
+      { env: { DATABASE_URL: serverUrl } },
+    );
     const prefix = `--prefix ${uniquePrefix()}`;
-    for (const command of ['run', 'load a.csv --table t']) expect((await red(`${command} ${prefix}`)).stderr).toContain('APPLY_NEEDED');
+    for (const command of ['run', 'load a.csv --table t'])
+      expect((await red(`${command} ${prefix}`)).stderr).toContain('APPLY_NEEDED');
     expect((await done(`plan --sql ${prefix}`)).stdout).toMatch(/^create table .*psa"\."t"/m);
     await done(`apply ${prefix}`);
     await done(`load a.csv --table t ${prefix}`);

@@ -13,9 +13,9 @@ export function sayLoaded(
 ): void {
   const what = fileName ?? 'the delivery';
   if (status === 'skipped') {
- output.say(`Skipped ${what}, which is loaded already.`);
- return;
-}
+    output.say(`Skipped ${what}, which is loaded already.`);
+    return;
+  }
   output.say(
     `Run ${id} loaded ${what} into ${table.name} for ${businessDate}: ${describeCounts(counts) || 'no records'}.`,
   );

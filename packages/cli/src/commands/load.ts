@@ -60,6 +60,8 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
     await printDryRun(session, flags.format, table, result);
     return result.held.length > 0 && !flags.force ? exitCodes.attention : exitCodes.done;
   }
+  // A rehearsal without records finds a bad date or option before a database is made for it.
+  if (!existing) await historise(inMemory(), table, [], { ...options, onProgress: undefined, dryRun: true });
   const db = await session.orCreated('to load');
   if (flags.ifLoaded === 'reverse') await confirmReplacing(session, flags, db, source);
   const result = await historise(db, table, source, options);

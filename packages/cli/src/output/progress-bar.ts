@@ -1,7 +1,6 @@
 import type { LoadProgress } from '@red/historisation';
-import truncate from 'cli-truncate';
 import type { Session } from '../session/session.js';
-import { printable } from './printable.js';
+import { shortened } from './shortened.js';
 import { several } from './wording.js';
 
 const barWidth = 24;
@@ -14,7 +13,7 @@ export function progressBar({ io, output }: Session): (text: string, share?: num
     if (!output.hasStatusLine || (share !== 1 && performance.now() - drawnAt < redrawMilliseconds)) return;
     drawnAt = performance.now();
     const line = share === undefined ? text : `${bar(Math.min(share, 1))} ${text}`;
-    output.showStatus(truncate(printable(line), (io.stderr.columns || 80) - 1));
+    output.showStatus(shortened(line, (io.stderr.columns || 80) - 1));
   };
 }
 

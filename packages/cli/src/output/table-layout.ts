@@ -1,5 +1,5 @@
-import truncate from 'cli-truncate';
 import stringWidth from 'string-width';
+import { shortened } from './shortened.js';
 import { describeValue } from './wording.js';
 
 const gap = '  ';
@@ -73,8 +73,7 @@ export class TableLayout {
   #cut(text: string, width: number): string {
     if (this.#room === undefined || widthOf(text) <= width) return text;
     this.hasCut = true;
-    // Cutting is slow, and a character is seldom made of more code units than this.
-    return truncate(`${text.slice(0, width * 16)}…`, width);
+    return shortened(text, width);
   }
 
   #list(cells: readonly string[]): string {

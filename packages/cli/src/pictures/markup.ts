@@ -1,4 +1,3 @@
-import truncate from 'cli-truncate';
 import { printable } from '../output/printable.js';
 
 /** HTML or SVG that is safe to embed. */
@@ -26,7 +25,3 @@ export const monospace = 'ui-monospace, SFMono-Regular, Menlo, Consolas, DejaVu 
 
 /** Of a character at 12 pixels. SVG cannot cut text by itself, so labels are set in a font whose width is known. */
 export const characterWidth = 7.3;
-
-export function shortened(text: string, characters: number): string {
-  return truncate(printable(text.slice(0, characters * 16)), Math.floor(characters));
-}

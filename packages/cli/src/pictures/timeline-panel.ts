@@ -1,6 +1,7 @@
 import type { RowVersion } from '@red/historisation';
+import { shortened } from '../output/shortened.js';
 import { describeInstant } from '../output/wording.js';
-import { characterWidth, type Markup, markup, shortened } from './markup.js';
+import { characterWidth, type Markup, markup } from './markup.js';
 import { type Axis, evenAxis, isOpenEnd } from './timeline-axis.js';
 
 /** How a version's values are shown. */
@@ -83,8 +84,8 @@ function businessTick(time: string, x: number, y: number): Markup {
 function technicalTick(time: string, run: number | undefined, y: number): Markup {
   const label = isOpenEnd(time)
     ? markup`<text class="tick" x="-10" y="${y + 4}" text-anchor="end">now</text>`
-    : markup`<text class="tick" x="-10" y="${y - 3}" text-anchor="end">run ${run}</text><text class="tick faint" x="-10" y="${
-        y + 12
+    : markup`<text class="tick" x="-10" y="${y - 14}" text-anchor="end">run ${run}</text><text class="tick faint" x="-10" y="${
+        y + 1
       }" text-anchor="end">${describeInstant(time)}</text>`;
   return markup`<path class="axis" d="M0 ${y}h-5"/>${label}
 `;

@@ -1,8 +1,9 @@
 import type { Table } from '@red/core';
 import type { RowVersion } from '@red/historisation';
 import { exactJson } from '../output/exact-json.js';
+import { shortened } from '../output/shortened.js';
 import { describeRow } from '../output/wording.js';
-import { type Markup, markup, monospace, sansSerif, shortened } from './markup.js';
+import { type Markup, markup, monospace, sansSerif } from './markup.js';
 import { type Look, leftMargin, timelinePanel } from './timeline-panel.js';
 
 /** For each hue: the fill of what is believed, the fill of what was, and the outline. */

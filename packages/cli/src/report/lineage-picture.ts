@@ -1,6 +1,7 @@
 import { Graph, layout } from '@dagrejs/dagre';
 import stringWidth from 'string-width';
-import { characterWidth, type Markup, markup, shortened } from '../pictures/markup.js';
+import { shortened } from '../output/shortened.js';
+import { characterWidth, type Markup, markup } from '../pictures/markup.js';
 import type { LineageEdge, LineageNode } from './lineage-graph.js';
 
 interface Point {

@@ -44,7 +44,7 @@ function brokenConfig(path: string, error: unknown): core.RedError {
   )?.[1];
   return new core.RedError(
     'INVALID_CONFIG',
-    `${basename(path)}${line ? `, line ${line}` : ''}: ${problem.trim()}`,
+    `${basename(path)}${line ? `, near line ${line}` : ''}: ${problem.trim()}`,
     {
       cause: error,
     },

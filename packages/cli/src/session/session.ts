@@ -107,7 +107,9 @@ export class Session {
       );
     }
     const { place } = this;
-    this.output.say(`Creating a warehouse ${'folder' in place ? `in the folder ${relative(this.io.cwd, place.folder) || '.'}` : 'on the server'}.`);
+    this.output.say(
+      `Creating a warehouse ${'folder' in place ? `in the folder ${relative(this.io.cwd, place.folder) || '.'}` : 'on the server'}.`,
+    );
     return this.#open({});
   }
 
