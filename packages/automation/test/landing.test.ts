@@ -8,6 +8,7 @@ import { findRuns, withRun } from '@red/registry';
 import { defineMart } from '@red/security-views';
 import { describe, expect, test } from 'vitest';
 import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
+import { listFiles } from '../src/landing/list-files.js';
 import { Settling } from '../src/landing/settling.js';
 import { readyFiles } from '../src/landing/survey-folder.js';
 import { item, landing, statuses } from './support/shop.js';
@@ -187,7 +188,12 @@ test('a file is complete after the quiet time, later if its writer was slow, and
   const look = (now, sizes) =>
     Object.fromEntries(
       settling.observe(
-        Object.entries(sizes).map(([name, size]) => ({ name, size, signature: `${size}` })),
+        Object.entries(sizes).map(([name, size]) => ({
+          name,
+          size,
+          signature: `${size}`,
+          endsMidLine: () => false,
+        })),
         now,
       ),
     );
@@ -195,6 +201,15 @@ test('a file is complete after the quiet time, later if its writer was slow, and
   expect(look(900, { quick: 5, slow: 6, empty: 0 })).toEqual({ quick: 100, slow: 1800, empty: 59_100 });
   expect(look(2000, { quick: 5, slow: 7, empty: 0 })).toEqual({ quick: 0, slow: 4000, empty: 58_000 });
   expect(look(900_000, { slow: 8 })).toEqual({ slow: 60_000 });
+});
+
+test('a file that ends in the middle of a line waits five times as long', async () => {
+  const { folder, drop } = landing();
+  drop('whole.csv', 'tea,10');
+  writeFileSync(join(folder, 'cut.csv'), 'id,units\ntea,1');
+  writeFileSync(join(folder, 'list.json'), '[]');
+  const waits = new Settling(1000).observe(await listFiles(folder, {}), 0);
+  expect(Object.fromEntries(waits)).toEqual({ 'whole.csv': 1000, 'cut.csv': 5000, 'list.json': 1000 });
 });
 
 test('a file waits for an earlier one of its date that was already being written, and for no other', () => {

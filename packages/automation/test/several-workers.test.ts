@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { apply, defineWarehouse, jobLog, onRunCommitted, runJobs } from '@red/automation';
 import { connect, sql } from '@red/core';
 import { read } from '@red/historisation';
@@ -12,7 +13,7 @@ import { onServer, scratchFolder, serverUrl } from '../../../test/support/adapte
 import { fromSources, root } from '../../../test/support/child-process.js';
 import { deferred } from '../../../test/support/deferred.js';
 import { parcel, sharedWarehouse } from './support/shared-warehouse.js';
-import { eventually, landing, working } from './support/shop.js';
+import { eventually, item, landing, working } from './support/shop.js';
 
 const prefixOf = (db) => db.schema('adm').replace('adm', '');
 
@@ -104,6 +105,25 @@ onServer('several workers', (open) => {
     expect(await jobLog(db)).toContainEqual(
       expect.objectContaining({ worker: `elsewhere:${process.pid}`, status: 'failed' }),
     );
+  });
+
+  test('go on after losing their connections', async () => {
+    const db = await open();
+    const name = `worker ${prefixOf(db)}`;
+    const pool = postgres(serverUrl, { connection: { application_name: name }, onnotice: () => {} });
+    onTestFinished(() => pool.end());
+    const { warehouse, drop } = landing({ mode: 'delta', retryDelay: 10, retries: 10 });
+    const worker = await working(await secondHandle(db, pool), warehouse, { takeoverAfter: '2s' });
+    for (let day = 1; day <= 5; day++) {
+      drop(`2026-03-0${day}.csv`, `tea${day},1`);
+      await setTimeout(30 * day);
+      await db.query(
+        sql`select pg_terminate_backend(pid) from pg_stat_activity where application_name = ${name}`,
+      );
+    }
+    await eventually(async () => expect(await read(db, item)).toHaveLength(5));
+    await worker.stop();
+    expect(await findRuns(db, { status: 'done' })).toHaveLength(5);
   });
 
   test('set aside a file at which three of them have died', async () => {

@@ -1,10 +1,12 @@
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { apply, defineWarehouse, jobLog, onRunCommitted, runJobs, status } from '@red/automation';
 import { inMemory, sql } from '@red/core';
 import { historise, read, reverse } from '@red/historisation';
 import { defineMart } from '@red/security-views';
 import { expect, test } from 'vitest';
-import { onEveryAdapter, onSqlAdapters } from '../../../test/support/adapters.js';
+import { onEveryAdapter, onSqlAdapters, scratchFolder } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
 import { mayStart } from '../src/jobs/job-state.js';
 import { customer, customers, eventually, item, landing, sale, working } from './support/shop.js';
@@ -79,6 +81,20 @@ test('on one schedule parents come first, and a child stays due while its parent
   await working(inMemory(), defineWarehouse({ tables: [sale, customer], sources }));
   await eventually(() => expect(order.filter((name) => name === 'shop').length).toBeGreaterThan(2));
   expect(order[0]).toBe('crm');
+});
+
+test("a child's file waits for a parent's that came with it and is complete later", async () => {
+  const [parents, children] = [scratchFolder(), scratchFolder()];
+  writeFileSync(join(parents, 'a.csv'), 'id,region\nC1,North\n');
+  writeFileSync(join(children, 'a.csv'), 'id,buyer,total\nS1,C1,1\n');
+  const sources = {
+    shop: { table: sale, folder: children, quiet: 0 },
+    crm: { table: customer, folder: parents, quiet: 200 },
+  };
+  const { outcomes } = await working(inMemory(), defineWarehouse({ tables: [sale, customer], sources }));
+  const done = () => outcomes.filter(({ runs }) => runs.length > 0).map(({ job }) => job);
+  await eventually(() => expect(done()).toHaveLength(2));
+  expect(done()).toEqual(['crm', 'shop']);
 });
 
 test('a parent that is always due does not starve its child', () => {

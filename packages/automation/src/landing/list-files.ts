@@ -1,4 +1,4 @@
-import { type Stats, statSync } from 'node:fs';
+import { closeSync, openSync, readSync, type Stats, statSync } from 'node:fs';
 import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDelivery } from '@red/connectors';
@@ -28,6 +28,23 @@ export function isUnchanged({ path, signature }: FolderFile): boolean {
   return now !== undefined && signatureOf(now) === signature;
 }
 
+/** A stalled writer mostly leaves half a line. A file of another format does not load at all when it is cut off. */
+function endsMidLine(path: string, size: number): boolean {
+  if (size === 0 || !/\.(?:[ctp]sv|tab|txt|jsonl|ndjson)$/i.test(path)) return false;
+  const last = Buffer.alloc(1);
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, 'r');
+    readSync(descriptor, last, 0, 1, size - 1);
+  } catch {
+    // The load reports why it cannot be read.
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+  // In UTF-16 a line ends with a zero byte.
+  return !'\n\r\0'.includes(last.toString('latin1'));
+}
+
 /** The deliveries in a landing folder, which is created if it is missing. */
 export async function listFiles(folder: string, { match, marker }: FolderJob): Promise<FolderFile[]> {
   // A file may go, or be a link to nowhere. Any other failure must not make it look gone.
@@ -46,6 +63,7 @@ export async function listFiles(folder: string, { match, marker }: FolderJob): P
       path,
       size: stats.size,
       signature: signatureOf(stats),
+      endsMidLine: () => endsMidLine(path, stats.size),
       modifiedAt: Math.floor(stats.mtimeMs),
       arrivedAt: Math.floor(stats.ctimeMs),
       marked: mark !== undefined && mark.ctimeMs >= stats.mtimeMs,

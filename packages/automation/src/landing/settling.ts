@@ -2,16 +2,20 @@ export interface Sighting {
   readonly name: string;
   readonly signature: string;
   readonly size: number;
+  /** Whether its content looks cut off. Asked once for each signature. */
+  endsMidLine(): boolean;
 }
 
 interface Watch {
   readonly signature: string;
   readonly firstSeen: number;
   readonly lastChange: number;
+  readonly cutOff: boolean;
 }
 
-/** In quiet times. */
+// In quiet times.
 const longestWait = 60;
+const waitMidLine = 5;
 
 /**
  * Tells from repeated looks when a file is completely written. It goes by this process's clock alone, since the
@@ -29,16 +33,17 @@ export class Settling {
   observe(files: readonly Sighting[], now: number): Map<string, number> {
     const watches = new Map<string, Watch>();
     const waits = new Map<string, number>();
-    for (const { name, signature, size } of files) {
+    for (const { name, signature, size, endsMidLine } of files) {
       const before = this.#watches.get(name);
       const watch =
         before?.signature === signature
           ? before
-          : { signature, firstSeen: before?.firstSeen ?? now, lastChange: now };
+          : { signature, firstSeen: before?.firstSeen ?? now, lastChange: now, cutOff: endsMidLine() };
       watches.set(name, watch);
       // A writer that has taken long may pause long, and one that has written nothing may be waiting for its data.
       const patience = size === 0 ? Number.POSITIVE_INFINITY : 2 * (watch.lastChange - watch.firstSeen);
-      const needed = Math.min(Math.max(this.#quiet, patience), longestWait * this.#quiet);
+      const least = watch.cutOff ? waitMidLine * this.#quiet : this.#quiet;
+      const needed = Math.min(Math.max(least, patience), longestWait * this.#quiet);
       waits.set(name, Math.max(0, watch.lastChange + needed - now));
     }
     this.#watches = watches;

@@ -7,7 +7,7 @@ import type { Runner } from '../jobs/runner.js';
 import { completeDates, earliestWanted } from '../status/complete-dates.js';
 import type { JobState } from '../storage/automation-store.js';
 import { type Repetition, repeat } from './repeat.js';
-import { watchFolder } from './watch-folder.js';
+import { type Finding, watchFolder } from './watch-folder.js';
 
 /** A mart also goes stale when the day changes, which no run announces. */
 const warehousePause = 60_000;
@@ -17,6 +17,8 @@ export interface Lookout {
   hasWork(job: Job, state: JobState): boolean;
   /** The date that a job which waits for a group can run for now, if any. */
   dateFor(job: Job, state: JobState): string | undefined;
+  /** For how many milliseconds a folder has had files that are about to be loaded, if it has any. */
+  arrivingFor(job: string): number | undefined;
   /** What was found so far is this run's to do. */
   started(job: Job): void;
   /** Looks again at what a job may have changed. */
@@ -36,6 +38,7 @@ export async function openLookout(
   const wanted = new Set<string>();
   /** Tables that got a run from outside their jobs, as when a held file is loaded by hand. */
   const loadedByHand = new Set<string | undefined>();
+  const arriving = new Map<string, number | undefined>();
   const complete = new Map<string | undefined, readonly string[]>();
 
   function found({ name }: Job, hasWork: boolean): void {
@@ -85,11 +88,15 @@ export async function openLookout(
   runs = repeat(lookAtWarehouse, stopping);
   const folders = new Map<Job, Repetition>();
   for (const job of jobs) {
-    if (job.kind === 'folder' && isProbed(job))
-      folders.set(
-        job,
-        watchFolder(runner, job, (hasWork) => found(job, hasWork), stopping),
-      );
+    if (job.kind !== 'folder' || !isProbed(job)) continue;
+    const onFinding = ({ hasWork, arrivingSince }: Finding): void => {
+      if (arriving.get(job.name) !== arrivingSince) wake();
+      arriving.set(job.name, arrivingSince);
+      found(job, hasWork);
+    };
+    // Until the first look, anything may be there.
+    arriving.set(job.name, performance.now());
+    folders.set(job, watchFolder(runner, job, onFinding, stopping));
   }
 
   return {
@@ -99,6 +106,10 @@ export async function openLookout(
       const mayBeMended =
         job.kind === 'folder' && state.lastStatus === 'failed' && loadedByHand.has(job.table.name);
       return mayBeMended || wanted.has(job.name);
+    },
+    arrivingFor(job) {
+      const since = arriving.get(job);
+      return since === undefined ? undefined : performance.now() - since;
     },
     started(job) {
       wanted.delete(job.name);

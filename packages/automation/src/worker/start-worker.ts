@@ -2,16 +2,16 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { checkInput, type Database, RedError } from '@red/core';
 import { z } from 'zod';
-import { checkWarehouse, type Job, type Warehouse } from '../definition/warehouse.js';
-import { type Board, tidyBoard, withBoard } from '../jobs/claims.js';
+import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
+import { tidyBoard, withBoard } from '../jobs/claims.js';
 import { executeJob } from '../jobs/execute-job.js';
 import { describeFailure } from '../jobs/failures.js';
-import { type JobNode, selectJobs } from '../jobs/job-graph.js';
-import { isProbed, mayStart } from '../jobs/job-state.js';
+import { selectJobs } from '../jobs/job-graph.js';
+import { isProbed } from '../jobs/job-state.js';
 import { openRunner, type RunnerOptions, runnerShape } from '../jobs/runner.js';
 import { type Duration, durationSchema } from '../jobs/schedule.js';
-import type { Claim, JobState } from '../storage/automation-store.js';
-import { type Lookout, openLookout } from './lookout.js';
+import { claimJobs, type Start } from './claim-jobs.js';
+import { openLookout } from './lookout.js';
 import { type Repetition, repeat } from './repeat.js';
 
 /** Its `signal` calls `stop()`. */
@@ -22,12 +22,6 @@ export interface Worker {
   stop(options?: { readonly timeout?: Duration | undefined }): Promise<void>;
   /** Rejects if the worker cannot go on, as when a newer definition is applied. */
   readonly stopped: Promise<void>;
-}
-
-interface Start {
-  readonly job: Job;
-  readonly claim: Claim;
-  readonly businessDate: string | undefined;
 }
 
 /** Other workers give no sign of what they make due, nor of dying. */
@@ -126,31 +120,4 @@ export async function startWorker(
   // A host that does not look at it must not crash.
   stopped.catch(() => {});
   return { stop, stopped };
-}
-
-async function claimJobs(
-  board: Board,
-  nodes: readonly JobNode[],
-  lookout: Lookout,
-  capacity: number,
-): Promise<Start[]> {
-  const stateOf = ({ name }: Job): JobState => board.states.get(name) as JobState;
-  for (const { job } of nodes.filter((node) => isProbed(node.job))) {
-    const state = stateOf(job);
-    if (state.claim) continue;
-    const hasWork = lookout.hasWork(job, state);
-    if (hasWork && state.dueAt === undefined) await board.put({ ...state, dueAt: board.now });
-    // Its date was done by hand, or reversed. Left due, it would hold up its dependants.
-    else if (!hasWork && job.waitFor !== undefined && state.dueAt !== undefined)
-      await board.put({ ...state, dueAt: undefined });
-  }
-
-  const starts: Start[] = [];
-  const ready = nodes.filter((node) => mayStart(node, board.states, board.now)).map(({ job }) => job);
-  for (const job of ready.sort((left, right) => Number(stateOf(left).dueAt) - Number(stateOf(right).dueAt))) {
-    const businessDate = lookout.dateFor(job, stateOf(job));
-    if (starts.length >= capacity || (job.waitFor !== undefined && businessDate === undefined)) continue;
-    starts.push({ job, businessDate, claim: await board.claim(job, false) });
-  }
-  return starts;
 }

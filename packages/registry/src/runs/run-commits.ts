@@ -60,8 +60,9 @@ export async function onRunCommitted(
     const ids = [...inbox];
     const runs = new Map((await transact(db, (tx) => runStoreOf(tx).find({ ids }))).map((r) => [r.id, r]));
     inbox.splice(0, ids.length);
+    // Not awaited, since a listener may wait for `stop`.
     for (const id of ids)
-      await Promise.resolve(runs.get(id) as RunInfo)
+      Promise.resolve(runs.get(id) as RunInfo)
         .then(listener)
         .catch(report);
   }

@@ -1,4 +1,4 @@
-import { type Fragment, join, raw, type SqlDatabase, sql } from '@red/core';
+import { type Fragment, raw, type SqlDatabase, sql } from '@red/core';
 
 /** In `adm`, beside the key maps. Definitions, grants, codes and retention settings are not among them. */
 const writtenByLoads = [
@@ -42,7 +42,7 @@ function needed(db: SqlDatabase): Fragment {
     union all
     select 'routine', p.oid::regprocedure::text, 'EXECUTE', '', proacl
     from layer join pg_proc p on pronamespace = layer.oid
-    where nspname = ${adm} and not prosecdef and prorettype <> 'trigger'::regtype`;
+    where nspname in (${adm}, ${db.schema('psa')}) and not prosecdef and prorettype <> 'trigger'::regtype`;
 }
 
 /** Grants those of a loader's privileges that the role lacks, or revokes those that it has. An owner is left alone. */
@@ -69,12 +69,7 @@ export function setLoaderPrivileges(
       ) as by_object
       group by kind, privileges order by 1`);
     if (statements.length === 0) return 'unchanged';
-    await tx.script(
-      join(
-        statements.map(({ statement }) => raw(statement)),
-        ';\n',
-      ),
-    );
+    for (const { statement } of statements) await tx.script(raw(statement));
     return 'changed';
   });
 }

@@ -1,0 +1,47 @@
+import type { Job } from '../definition/warehouse.js';
+import type { Board } from '../jobs/claims.js';
+import type { JobNode } from '../jobs/job-graph.js';
+import { isProbed, mayStart } from '../jobs/job-state.js';
+import type { Claim, JobState } from '../storage/automation-store.js';
+import type { Lookout } from './lookout.js';
+
+export interface Start {
+  readonly job: Job;
+  readonly claim: Claim;
+  readonly businessDate: string | undefined;
+}
+
+/** Makes due the jobs that the lookout has work for, and claims those that may start, longest due first. */
+export async function claimJobs(
+  board: Board,
+  nodes: readonly JobNode[],
+  lookout: Lookout,
+  capacity: number,
+): Promise<Start[]> {
+  const stateOf = ({ name }: Job): JobState => board.states.get(name) as JobState;
+  for (const { job } of nodes.filter((node) => isProbed(node.job))) {
+    const state = stateOf(job);
+    if (state.claim) continue;
+    const hasWork = lookout.hasWork(job, state);
+    if (hasWork && state.dueAt === undefined) await board.put({ ...state, dueAt: board.now });
+    // Its date was done by hand, or reversed. Left due, it would hold up its dependants.
+    else if (!hasWork && job.waitFor !== undefined && state.dueAt !== undefined)
+      await board.put({ ...state, dueAt: undefined });
+  }
+
+  const starts: Start[] = [];
+  // A parent's file that came with the child's may become complete a moment after it.
+  const awaitsFiles = ({ job, ancestors }: JobNode): boolean =>
+    [...ancestors].some(
+      (name) => (lookout.arrivingFor(name) ?? -1) >= board.now - Number(stateOf(job).dueAt),
+    );
+  const ready = nodes
+    .filter((node) => mayStart(node, board.states, board.now) && !awaitsFiles(node))
+    .map(({ job }) => job);
+  for (const job of ready.sort((left, right) => Number(stateOf(left).dueAt) - Number(stateOf(right).dueAt))) {
+    const businessDate = lookout.dateFor(job, stateOf(job));
+    if (starts.length >= capacity || (job.waitFor !== undefined && businessDate === undefined)) continue;
+    starts.push({ job, businessDate, claim: await board.claim(job, false) });
+  }
+  return starts;
+}
