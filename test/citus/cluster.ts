@@ -77,7 +77,10 @@ export async function openCluster() {
     const result = await changed;
     await restart();
     expect(await prepared()).toBeGreaterThan(0);
-    return { result, recover: () => recovery.unsafe('select recover_prepared_transactions(); commit') };
+    return {
+      result,
+      recover: () => recovery.end().then(() => runOn(url, 'select recover_prepared_transactions()')),
+    };
   }
 
   return { db, url, workers, stop, leaveInDoubt };

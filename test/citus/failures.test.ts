@@ -49,7 +49,8 @@ onCitus('a worker that fails', () => {
       await expect.poll(() => runOn(worker, writing), { timeout: 60_000 }).not.toEqual([]);
     const restart = await stop(workers[0]);
     source.resume();
-    expect(await failed).toBe('CONNECTION_FAILED');
+    // Citus reports a worker that is lost during a COPY as an error of output.
+    expect(await failed).toMatch(/^(CONNECTION_FAILED|DATABASE_ERROR)$/);
     expect(await codeOf(read(db, item))).toBe('CONNECTION_FAILED');
 
     await restart();

@@ -31,6 +31,9 @@ function differenceView(db: SqlDatabase, table: StoredTable): View {
   const list = (alias: string, columns: StoredTable['columns']): Fragment =>
     join(columns.map(({ name }) => identifier(alias, name)));
   const tracked = table.columns.filter(({ everTracked }) => everTracked);
+  // Equal geometries print alike, and a worker would not find PostGIS's operator on its search path.
+  const compared = (alias: string): Fragment =>
+    sql`row(${join(tracked.map(({ name, type }) => sql`${identifier(alias, name)}${raw(type === 'geometry' ? '::text' : '')}`))})`;
 
   /** The parts of each version that the same run did not open, or close, in another version. */
   const unmatched = (change: string, own: string, other: string): Fragment => sql`
@@ -58,7 +61,7 @@ function differenceView(db: SqlDatabase, table: StoredTable): View {
       from ${versions} v
       join ${versions} o on (o.bsk, o.bdomain, o.closed_run) = (v.bsk, v.bdomain, v.opened_run)
       where o.bdate_from < v.bdate_to and v.bdate_from < o.bdate_to
-        and row(${list('v', tracked)}) is distinct from row(${list('o', tracked)})
+        and ${compared('v')} is distinct from ${compared('o')}
     ) d`,
   };
 }
