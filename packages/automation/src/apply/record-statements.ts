@@ -23,6 +23,14 @@ function laidOut({ texts, values }: Fragment): Fragment {
   return { texts: indent ? texts.map((text) => text.replaceAll(`\n${indent}`, '\n')) : texts, values };
 }
 
+function textOf(statement: Fragment, withValues: boolean): string {
+  const { texts, values } = statement;
+  if (!withValues) return texts.reduce((text, next, index) => `${text}$${index}${next}`);
+  // The same block, without its quotes doubled.
+  const isBlock = texts.join('') === 'do ' && !values[0]?.includes('$block$');
+  return isBlock ? `do $block$ ${values[0]} $block$` : withLiterals(statement);
+}
+
 export function recordStatements(tx: Transaction): Recording {
   if (tx.kind === 'memory') return { tx, take: () => [] };
   const sent: { statement: Fragment; bound: boolean }[] = [];
@@ -46,12 +54,7 @@ export function recordStatements(tx: Transaction): Recording {
     take: (values) =>
       sent
         .splice(0)
-        .map(({ statement, bound }) =>
-          bound && !values
-            ? laidOut(statement).texts.reduce((text, next, index) => `${text}$${index}${next}`)
-            : withLiterals(laidOut(statement)),
-        )
-        .map((text) => text.trim())
+        .map(({ statement, bound }) => textOf(laidOut(statement), values || !bound).trim())
         .filter((text) => !changesNothing(text)),
   };
 }
