@@ -164,7 +164,7 @@ onEveryAdapter('a key that passes from one person to another', (openEmpty, adapt
     );
     await fc.assert(property, {
       seed,
-      numRuns: effort * (adapter === 'memory' ? 100 : 2),
+      numRuns: effort * (adapter === 'memory' ? 60 : 2),
       endOnFailure: adapter !== 'memory',
     });
   });

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { defineTable, raw, sql } from '@red/core';
+import { defineTable, identifier, raw, sql } from '@red/core';
 import { historise, verify } from '@red/historisation';
 import { expect } from 'vitest';
 import { citusUrl } from '../../../test/support/adapters.js';
@@ -117,4 +117,13 @@ export async function analyse(db) {
 export async function expectForgotten(db) {
   expect(await placesWithMarker(db)).toEqual([]);
   expect((await verify(db)).problems).toEqual([]);
+}
+
+/** A schema of the application's, which the search for markers covers. */
+export async function application(db, statements) {
+  const schema = db.schema('adm').replace(/adm$/, 'app');
+  await db.transaction((tx) => tx.script(sql`create schema ${identifier(schema)}`));
+  const run = (text) => db.transaction((tx) => tx.script(raw(text.replaceAll('app.', `${schema}.`))));
+  await run(statements);
+  return { run, name: (table) => `${schema}.${table}` };
 }

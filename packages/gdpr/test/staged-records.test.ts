@@ -30,12 +30,12 @@ onEveryAdapter('a staged record that stored no row', (openEmpty) => {
   const staged = async (db, key) =>
     (await exportSubject(db, customer, key)).tables.order.staged.map(({ record }) => record).join();
 
-  test.each([0, 50_600])('is exported and erased if it was superseded, %i records later', async (gap) => {
+  test.each([0, 300])('is exported and erased if it was superseded, %i records later', async (gap) => {
     const db = await open();
-    // The filler is rejected by nothing and stores one row.
-    const filler = Array.from({ length: gap }, () => ({ ...sale(null, null, 'F'), seq: 1 }));
+    // With stage: 'all', each part of the delivery is written before the next is read.
+    const filler = Array.from({ length: gap }, () => ({ ...sale(null, 'x'.repeat(4000), 'F'), seq: 1 }));
     const records = [{ ...theirs, seq: 1 }, ...filler, { ...other, seq: 2 }];
-    await historise(db, order, records, { ...delta(1), sequenceColumn: 'seq' });
+    await historise(db, order, records, { ...delta(1), sequenceColumn: 'seq', stage: 'all' });
     expect(await staged(db, subject)).toMatch(/^[^}]*MARK street[^}]*}$/);
     expect(await staged(db, { id: 'C2' })).toMatch(/^[^}]*Elm Street[^}]*}$/);
 

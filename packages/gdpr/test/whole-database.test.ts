@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { currentInstant, readAt, trackTable } from '@red/audit';
 import { csv, postgres } from '@red/connectors';
-import { connect, defineTable, identifier, raw, sql } from '@red/core';
+import { connect, defineTable, identifier, sql } from '@red/core';
 import { erase, exportSubject, inventory, linkTable, rewriteTables } from '@red/gdpr';
 import { correct, historise, read, replayRejects, reverse, versions } from '@red/historisation';
 import { codeCategory, keyDomain } from '@red/registry';
@@ -13,6 +13,7 @@ import { deferred } from '../../../test/support/deferred.js';
 import { postgresBinaries } from '../../../test/support/local-postgres.js';
 import {
   analyse,
+  application,
   customer,
   customers,
   day,
@@ -22,15 +23,6 @@ import {
   placesWithMarker,
   subject,
 } from './shop.js';
-
-/** A schema of the application's, which the search for markers covers. */
-async function application(db, statements) {
-  const schema = db.schema('adm').replace(/adm$/, 'app');
-  await db.transaction((tx) => tx.script(sql`create schema ${identifier(schema)}`));
-  const run = (text) => db.transaction((tx) => tx.script(raw(text.replaceAll('app.', `${schema}.`))));
-  await run(statements);
-  return { run, name: (table) => `${schema}.${table}` };
-}
 
 onServer('a whole database', (open) => {
   test.skipIf(!postgresBinaries())(

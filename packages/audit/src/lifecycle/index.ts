@@ -1,5 +1,7 @@
 // For @red/gdpr, which is released together with this package. Applications have no use for it.
 export { auditFields } from '../tracking/audit-fields.js';
-export { eraseTracked, type TrackedErasure } from './erase-tracked.js';
+export { eraseTracked } from './erase-tracked.js';
 export { expireEntries, expireRows } from './expire-tracked.js';
-export { type OpenTable, type Owners, openTracked, ownedStates, ownersIn } from './owned-rows.js';
+export { type OpenTable, type Owners, openTracked, ownersIn } from './owned-rows.js';
+export { ownedStates } from './owned-states.js';
+export type { TrackedErasure } from './tracked-erasure.js';

@@ -1,7 +1,7 @@
-import { type Database, migrate, type Table, transact } from '@red/core';
+import { type Database, migrate, type Table } from '@red/core';
 import type { StoredTable } from '@red/historisation';
 import { checkTable, hideRestricted, storageOf } from '@red/historisation/lifecycle';
-import { lockSubjects } from '../erasure/erasure-run.js';
+import { withSubjects } from '../erasure/erasure-run.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
 import { encodeSubjects, knownSubjects, type SubjectKeys } from '../subjects.js';
 
@@ -24,9 +24,8 @@ export function liftRestriction<T extends Table>(
 async function change(db: Database, table: Table, keys: unknown, restricted: boolean): Promise<number> {
   checkTable(table);
   await migrate(db, gdprFormat);
-  return transact(db, async (tx) => {
-    // A load that is under way has not heard of the restriction, and must end first.
-    const { tables, writers } = await lockSubjects(tx, table.name);
+  // A load that is under way has not heard of the restriction, and must end first.
+  return withSubjects(db, { table: table.name }, async (tx, { tables, writers }) => {
     const root = tables[0] as StoredTable;
     const given = encodeSubjects(table, root, keys);
     const known = await knownSubjects(tx, root, given);

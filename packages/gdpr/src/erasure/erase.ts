@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { checkInput, type Database, migrate, type Table, type Transaction, transact } from '@red/core';
+import { checkInput, type Database, migrate, type Table, type Transaction } from '@red/core';
 import type { StoredTable } from '@red/historisation';
 import {
   checkTable,
@@ -14,7 +14,7 @@ import { type Rule, ruleSchema } from '../settings/erasure-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
 import { encodeSubjects, type SubjectKeys, signalOption } from '../subjects.js';
 import { enterSubjects, hasHolds } from './enter-subjects.js';
-import { erasureRun, lockSubjects } from './erasure-run.js';
+import { erasureRun, withSubjects } from './erasure-run.js';
 import { heldKeys } from './holds.js';
 import type { Receipt } from './receipt.js';
 import { rulesFor } from './rules-of-erasure.js';
@@ -86,7 +86,7 @@ export async function erase<T extends Table>(
   }
 
   if (preview)
-    return rolledBack(db, signal, async (tx) => work(tx, await lockSubjects(tx, table.name), undefined));
+    return rolledBack(db, { table: table.name, signal }, (tx, reach) => work(tx, reach, undefined));
   const labels = {
     kind: 'erasure',
     table: table.name,
@@ -105,16 +105,16 @@ export async function erase<T extends Table>(
 /** A preview that is the real thing cannot disagree with it. */
 async function rolledBack<Result>(
   db: Database,
-  signal: AbortSignal | undefined,
-  work: (tx: Transaction) => Promise<Result>,
+  scope: Parameters<typeof withSubjects>[1],
+  work: (tx: Transaction, reach: Reach) => Promise<Result>,
 ): Promise<Result> {
   const over = new Error('The preview is over.');
   let result: Result | undefined;
-  const attempt = async (tx: Transaction): Promise<never> => {
-    result = await work(tx);
+  const attempt = async (tx: Transaction, reach: Reach): Promise<never> => {
+    result = await work(tx, reach);
     throw over;
   };
-  await transact(db, attempt, { signal }).catch((error: unknown) => {
+  await withSubjects(db, scope, attempt).catch((error: unknown) => {
     if (error !== over) throw error;
   });
   return result as Result;

@@ -1,4 +1,4 @@
-import type { Database, Transaction } from '@red/core';
+import { type Database, sqlStateOf, type Transaction, transact } from '@red/core';
 import { lockReach, type Reach } from '@red/historisation/lifecycle';
 import { withRunTransaction } from '@red/registry';
 import { ledgerLock } from '../settings/gdpr-format.js';
@@ -6,20 +6,44 @@ import { ledgerLock } from '../settings/gdpr-format.js';
 type RunLabels = Parameters<typeof withRunTransaction>[1];
 type Run = Parameters<Parameters<typeof withRunTransaction>[2]>[0];
 
-/** Takes the locks under which a table's subjects enter or leave the ledger, or are restricted. */
-export function lockSubjects(tx: Transaction, table: string): Promise<Reach> {
+const deadlock = '40P01';
+const mostAttempts = 5;
+
+/** A load that finds stored rows to erase locks the tables below its own out of order. */
+async function despiteDeadlocks<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  for (let attempts = 1; ; attempts++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (sqlStateOf(error) !== deadlock || attempts === mostAttempts) throw error;
+    }
+  }
+}
+
+function lockSubjects(tx: Transaction, table: string): Promise<Reach> {
   tx.lock(ledgerLock);
   return lockReach(tx, table);
 }
 
-/** One run and one transaction under those locks. */
+/** One transaction under the locks with which a table's subjects enter or leave the ledger, or are restricted. */
+export function withSubjects<Result>(
+  db: Database,
+  { table, signal }: Pick<RunLabels, 'signal'> & { readonly table: string },
+  work: (tx: Transaction, reach: Reach) => Promise<Result>,
+): Promise<Result> {
+  return despiteDeadlocks(() =>
+    transact(db, async (tx) => work(tx, await lockSubjects(tx, table)), { signal }),
+  );
+}
+
+/** The same, as a run. */
 export async function erasureRun<Result>(
   db: Database,
   labels: RunLabels & { readonly table: string },
   work: (tx: Transaction, reach: Reach, run: Run) => Promise<Result>,
 ): Promise<Result> {
-  const { value } = await withRunTransaction(db, labels, async (run, tx) =>
-    work(tx, await lockSubjects(tx, labels.table), run),
+  const { value } = await despiteDeadlocks(() =>
+    withRunTransaction(db, labels, async (run, tx) => work(tx, await lockSubjects(tx, labels.table), run)),
   );
   return value as Result;
 }

@@ -14,7 +14,7 @@ import {
 } from '@red/core';
 import { adoptRules, checkTable, storageOf } from '@red/historisation/lifecycle';
 import { z } from 'zod';
-import { lockSubjects } from '../erasure/erasure-run.js';
+import { withSubjects } from '../erasure/erasure-run.js';
 import { sweep } from '../erasure/sweep.js';
 import { type PartialRule, type Rule, ruleSchema } from './erasure-rules.js';
 import { gdprFormat } from './gdpr-format.js';
@@ -96,8 +96,8 @@ export async function checkLinkRule(
 export async function linkTable(db: Database, table: TableName, link: TableLink): Promise<void> {
   const { subject, columns, personal, ...given } = checkInput(linkSchema, link, 'The link');
   checkTable(subject);
-  await (await withTracking(db)).transaction(async (tx) => {
-    const reach = await lockSubjects(tx, subject.name);
+  await withSubjects(await withTracking(db), { table: subject.name }, async (transaction, reach) => {
+    const tx = transaction as SqlTransaction;
     const { key } = reach.tables[0] as Table;
     const open = await openTracked(tx, table, [...columns, ...personal]);
     if (columns.length !== key.length)

@@ -1,0 +1,38 @@
+import { type Fragment, raw, sql } from '@red/core';
+import { listOf, type OpenTable, type Owners, textsOf } from './owned-rows.js';
+
+export interface TrackedErasure extends Owners {
+  readonly open: OpenTable;
+  readonly action: 'delete' | 'anonymise' | 'detach';
+  /** For each of the keys, what stands in for it where NULL cannot. */
+  readonly pseudonyms: Owners['keys'];
+  /** The personal columns, each with the text that it gets. */
+  readonly blanks: ReadonlyMap<string, string | null>;
+}
+
+/** The subjects as `s`, with their keys in `k0…` and their pseudonyms in `p0…`, and the test that joins them. */
+export function subjectsOf(
+  { open, columns, keys, pseudonyms }: TrackedErasure,
+  side: 'r' | 'h',
+): { from: Fragment; joined: Fragment } {
+  const names = (letter: string, table: string = ''): string =>
+    columns.map((_, index) => table + letter + index).join(', ');
+  const rows = keys.map((key, index) => [...key, ...(pseudonyms[index] ?? [])]);
+  return {
+    from: sql`${listOf(rows, 2 * columns.length)} as s (${raw(`${names('k')}, ${names('p')}`)})`,
+    joined: sql`(${textsOf(open, side, columns)}) = (${raw(names('k', 's.'))})`,
+  };
+}
+
+/** The new value of each column, as text. */
+export function newValues({ open, columns, blanks, action }: TrackedErasure): Map<string, Fragment> {
+  const { notNull, key } = open.relation;
+  const blanked = action === 'detach' ? [] : [...blanks].filter(([name]) => !key.includes(name));
+  return new Map([
+    ...blanked.map(([name, value]): [string, Fragment] => [name, sql`${value}::text`]),
+    ...columns.map((name, index): [string, Fragment] => [
+      name,
+      raw(notNull.includes(name) ? `s.p${index}` : 'null'),
+    ]),
+  ]);
+}
