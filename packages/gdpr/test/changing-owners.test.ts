@@ -113,6 +113,17 @@ onEveryAdapter('a key that passes from one person to another', (openEmpty, adapt
     expect(await column(db, ship, 'phone')).toEqual([null]);
   });
 
+  test('falls back to the subject when a delivery for the same day takes the new owner back', async () => {
+    const db = await open();
+    await historise(db, order, [theirs], day(1));
+    await erase(db, customer, subject);
+    await historise(db, order, [other], day(2));
+    await historise(db, ship, [parcel('P', 'MARK')], day(3));
+    await historise(db, order, [sale(null, 'MARK lane')], day(2));
+    expect(await column(db, ship, 'phone')).toEqual([null]);
+    await expectForgotten(db);
+  });
+
   test("stays one subject's when the erasure of a second party to it is lifted", async () => {
     const db = await open();
     const deal = defineTable({

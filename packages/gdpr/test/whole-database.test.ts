@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { currentInstant, readAt, trackTable } from '@red/audit';
 import { csv, postgres } from '@red/connectors';
-import { connect, defineTable, identifier, sql } from '@red/core';
+import { connect, defineTable, sql } from '@red/core';
 import { erase, exportSubject, inventory, linkTable, rewriteTables } from '@red/gdpr';
 import { correct, historise, read, replayRejects, reverse, versions } from '@red/historisation';
 import { codeCategory, keyDomain } from '@red/registry';

@@ -1,7 +1,12 @@
 import type { Transaction } from '@red/core';
+import { inBatches } from '../batches.js';
+import type { StoredTable } from '../definition/stored-table.js';
 import { eraseFromMarts } from '../erasure/erase-from-marts.js';
 import { eraseHistory } from '../erasure/erase-history.js';
 import { lockReach } from '../erasure/lock-reach.js';
+import type { TableState } from '../storage/lifecycle-stores.js';
+import { storageOf } from '../storage/storage-of.js';
+import { keysIn } from '../timeline/footprint.js';
 import { hideRestricted } from './hide-restricted.js';
 
 // A run or a new definition can show that rows which are stored already are an erased or restricted subject's. It
@@ -10,6 +15,8 @@ import { hideRestricted } from './hide-restricted.js';
 
 interface FollowUp {
   readonly keys: Map<string, number[] | 'all'>;
+  /** By table, the stamp before this transaction's runs. */
+  readonly runsAfter: Map<StoredTable, string>;
   restricted: boolean;
 }
 
@@ -22,6 +29,17 @@ export function reviewLater(tx: Transaction, table: string, keys: readonly numbe
   if (keys.length > 0) noted?.set(table, keys === 'all' || before === 'all' ? 'all' : before.concat(keys));
 }
 
+/** Notes a run on a table, which was in this state before. Only a table with references can learn whose a row is. */
+export function noteRun(
+  tx: Transaction,
+  table: StoredTable,
+  { lastStamp, erasedTables, restricted }: TableState,
+): void {
+  if (table.references.length === 0) return;
+  if (restricted) hideRestrictedLater(tx);
+  if (lastStamp && erasedTables.includes(table.name)) followUps.get(tx)?.runsAfter.set(table, lastStamp);
+}
+
 export function hideRestrictedLater(tx: Transaction): void {
   const followUp = followUps.get(tx);
   if (followUp) followUp.restricted = true;
@@ -30,9 +48,15 @@ export function hideRestrictedLater(tx: Transaction): void {
 /** Does the work, and then what it has noted. Where it noted nothing, that costs nothing. */
 export async function withFollowUp<Result>(tx: Transaction, work: () => Promise<Result>): Promise<Result> {
   if (followUps.has(tx)) return work();
-  const followUp: FollowUp = { keys: new Map(), restricted: false };
+  const followUp: FollowUp = { keys: new Map(), runsAfter: new Map(), restricted: false };
   followUps.set(tx, followUp);
-  const result = await work().finally(() => followUps.delete(tx));
+  let result: Result;
+  try {
+    result = await work();
+    for (const [table, stamp] of followUp.runsAfter) await reviewTouchedKeys(tx, table, stamp);
+  } finally {
+    followUps.delete(tx);
+  }
 
   const changed: string[] = [];
   for (const [table, keys] of followUp.keys) {
@@ -42,4 +66,17 @@ export async function withFollowUp<Result>(tx: Transaction, work: () => Promise<
   await eraseFromMarts(tx, changed, []);
   if (followUp.restricted) await hideRestricted(tx);
   return result;
+}
+
+/** A run may have withdrawn the row by which a subject's key had passed to somebody else. */
+async function reviewTouchedKeys(tx: Transaction, table: StoredTable, committedAfter: string): Promise<void> {
+  const storage = storageOf(tx);
+  for (const batch of inBatches(keysIn(await storage.table(table).control.touchedKeys({ committedAfter })))) {
+    const lines = await storage.ledger.find(table.name, batch);
+    reviewLater(
+      tx,
+      table.name,
+      lines.flatMap(({ bsk, tenure }) => (tenure ? bsk : [])),
+    );
+  }
 }

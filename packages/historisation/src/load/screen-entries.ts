@@ -12,7 +12,7 @@ import { type Hit, isSubject, type Scrubbed } from '../erasure/scrub-row.js';
 import { fieldsOfKey, mentionOf } from '../erasure/subject-links.js';
 import { ever } from '../erasure/tenure.js';
 import { unmatchable } from '../fingerprints/fingerprint.js';
-import { hideRestrictedLater } from '../lifecycle/follow-up.js';
+import { noteRun } from '../lifecycle/follow-up.js';
 import type { Horizon, TableState } from '../storage/lifecycle-stores.js';
 import { absence } from '../timeline/key-history.js';
 import type { LoadPlan } from './load-plan.js';
@@ -27,12 +27,13 @@ const behindHorizon: Problem = { code: 'BEHIND_HORIZON', reason: 'is dated befor
 export async function openEntryScreen(
   tx: Transaction,
   layout: RowLayout,
-  { horizon, erasedTables, restricted }: TableState,
+  state: TableState,
   reader: RecordReader,
   plan: LoadPlan,
   discard: (entry: Entry) => void,
 ): Promise<EntryScreen | undefined> {
-  if (restricted && layout.table.references.length > 0) hideRestrictedLater(tx);
+  const { horizon, erasedTables } = state;
+  noteRun(tx, layout.table, state);
   const screen = await ErasureScreen.open(tx, layout, erasedTables);
   if (!screen && !horizon) return undefined;
 

@@ -2,7 +2,7 @@ import type { Transaction } from '@red/core';
 import type { ReversalStep, RunCounts } from '@red/registry';
 import { inBatches } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
-import { hideRestrictedLater, reviewLater, withFollowUp } from '../lifecycle/follow-up.js';
+import { hideRestrictedLater, noteRun, withFollowUp } from '../lifecycle/follow-up.js';
 import { standingFullRuns, statingRun } from '../load/standing-full-runs.js';
 import { refuseEarlyRun } from '../retention/horizon.js';
 import { type ControlRecord, type Counts, noCounts } from '../storage/records.js';
@@ -41,7 +41,8 @@ async function undoRun(
   if (!table || !stores || !record) return {};
 
   const layout = new RowLayout(table);
-  const { lastStamp, horizon, erasedTables, restricted } = await stores.control.state();
+  const state = await stores.control.state();
+  const { lastStamp, horizon } = state;
   if (record.mode !== 'fusion') refuseEarlyRun(layout, horizon, record);
   const stamp = await storage.clock.stamp([table.name], lastStamp);
   const { domain, date, mode } = record;
@@ -61,16 +62,8 @@ async function undoRun(
     stores.control.mark([run.id], { reversedBy: by.id });
   }
   if (purge) await purgeRun(tx, undoing);
-  if (restricted) hideRestrictedLater(tx);
-  // Without this run's rows, a key may have been an erased subject's for longer.
-  for (const batch of erasedTables.includes(table.name) ? inBatches(undoing.keys) : []) {
-    const lines = await storage.ledger.find(table.name, batch);
-    reviewLater(
-      tx,
-      table.name,
-      lines.flatMap(({ bsk, tenure }) => (tenure ? bsk : [])),
-    );
-  }
+  noteRun(tx, table, state);
+  if (state.restricted && mode === 'fusion') hideRestrictedLater(tx);
 
   const described = {
     run: by.id,
