@@ -47,7 +47,9 @@ export async function compareKeyReads(
     const otherTimes = await inTurns((lookupsPerRound * rounds) / 10, others);
     for (let turn = 0; turn < 200; turn++) {
       const answers = await Promise.all(Object.values({ ...plain, ...others }).map((method) => method(turn)));
-      const [first, ...rest] = answers.map((found) => Array.from(found, (row) => comparable(customer, row)));
+      const [first, ...rest] = answers.map((found) =>
+        Array.from(found as Iterable<Record<string, unknown>>, (row) => comparable(customer, row)),
+      );
       for (const answer of rest) deepStrictEqual(answer, first);
     }
 

@@ -21,6 +21,7 @@ export { inMemory } from './database/in-memory.js';
 export { lockKey } from './database/lock-key.js';
 export { type DatabaseOptions, openDatabase } from './database/open-database.js';
 export { unwatched } from './database/pipeline.js';
+export { valueSettings } from './database/settings.js';
 export { push, put } from './database/undoable.js';
 export { defineTable } from './definition/define-table.js';
 export { defaultDomain, foldName } from './definition/reserved-names.js';

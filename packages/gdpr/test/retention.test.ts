@@ -38,6 +38,8 @@ onEveryAdapter('retention', (open) => {
     expect(dry.tables.item).toMatchObject({ versions: 2, horizon: { on: ago(90) } });
     expect(await versions(db, item, { id: 1 })).toMatchObject([{ from: ago(200), row: { value: 'a' } }]);
     await expect(read(db, item, { on: ago(250) })).rejects.toMatchObject(behind);
+    for (const past of [{ on: ago(250) }, { knownAt: '2020-01-01T00:00:00Z' }])
+      await expect(read(db, item, { ...past, where: { id: 1 } })).rejects.toMatchObject(behind);
     await expect(loadPast(db, item, [100])).rejects.toMatchObject(behind);
     await expect(reverse(db, runs[2].id)).rejects.toMatchObject(behind);
     await historise(db, item, [{ id: 2, value: 'x', at: ago(100) }], {

@@ -16,7 +16,7 @@ export { type DiffOptions, diff } from './reading/diff.js';
 export { knownNow } from './reading/known-at.js';
 export { type Provenance, provenance } from './reading/provenance.js';
 export { read, readStream } from './reading/read.js';
-export type { Comparison, Order, ReadOptions, Viewpoint, Where } from './reading/read-options.js';
+export type { Comparison, Order, ReadOptions, Shown, Viewpoint, Where } from './reading/read-options.js';
 export { readSeen, readSeenSelect, type SeenOptions, type Sightline } from './reading/read-seen.js';
 export { type RowVersion, type VersionOptions, versions } from './reading/versions.js';
 export { type FusionRequest, fuse } from './references/fuse.js';

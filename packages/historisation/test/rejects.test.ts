@@ -34,6 +34,24 @@ onEveryAdapter('rejected records', (open, adapter) => {
     expect(await valuesOf(db, { table })).toEqual({ 1: 1, 2: 2, 3: 3, 5: 5 });
   });
 
+  test('can be listed page by page, across runs and past those that were replayed', async () => {
+    const db = await open();
+    const bad = (count) =>
+      file(`id,value\n${Array.from({ length: count }, (_, id) => `${id},x\n`).join('')}`);
+    const runs = [];
+    for (const count of [3, 150, 2])
+      runs.push((await load(db, 1, bad(count), { table, force: true, mode: 'delta' })).id);
+    await replayRejects(db, table, { run: runs[1], fix: mend });
+    const placesOf = (page) => page.map(({ run, line }) => [runs.indexOf(run), line].join(':')).join(' ');
+    const first = await rejects(db, table, { limit: 2 });
+    const second = await rejects(db, table, { limit: 2, after: first.at(-1) });
+    const third = await rejects(db, table, { limit: 2, after: second.at(-1) });
+    expect([first, second, third].map(placesOf)).toEqual(['0:2 0:3', '0:4 2:2', '2:3']);
+    expect(placesOf(await rejects(db, table, { limit: 2, after: first.at(-1), replayed: true }))).toBe(
+      '0:4 1:2',
+    );
+  });
+
   test('a byte order mark, the keys 007 and 7, and a NUL byte give two keys and a reject that can be shown', async () => {
     const db = await open();
     await load(db, 1, file('\ufeffid,value\n007,NA\n7,\n8,a\0b'));

@@ -1,5 +1,5 @@
 import { connect } from '@red/core';
-import { historise, read } from '@red/historisation';
+import { historise, knownNow, read } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
@@ -38,6 +38,21 @@ describe.skipIf(!serverUrl)('round trips (server)', () => {
       { id: '3', value: 'n' },
       { id: '4', value: 'f' },
     ]);
+  });
+
+  test('a read of one key waits once, whether it finds a row or not', async () => {
+    const { db, between } = await through(startCountingRelay);
+    const first = await load(db, 1, { 1: 'a', 2: 'x' });
+    await load(db, 1, { 1: 'b' }, { mode: 'delta' });
+    const now = await knownNow(db);
+    await read(db, item, { where: { id: '2' }, knownAt: now });
+    await read(db, item, { where: { id: '2' } });
+    const answers = [];
+    const trips = await between.roundTrips(async () => {
+      for (const [id, knownAt] of [['1', first.knownAt], ['1', now], ['1'], ['unknown']])
+        answers.push((await read(db, item, { on: day(1), knownAt, where: { id } }))[0]?.value);
+    });
+    expect([trips, answers]).toEqual([4, ['a', 'b', 'b', undefined]]);
   });
 });
 

@@ -123,6 +123,7 @@ onEveryAdapter('grants', (open) => {
     );
     await grant(db, { role: 'north', table: order, rows: { 'customer_id.region': ['North'] } });
     expect(ids(await readAs(db, 'north', order))).toEqual([0]);
+    expect(await readAs(db, 'north', order, { withDomain: true })).toMatchObject([{ bdomain: 'default' }]);
   });
 
   test('a hidden key does not come out through order, filters or a child’s reference', async () => {

@@ -10,3 +10,4 @@ export { lookupEncodedKeys } from './lookup-encoded-keys.js';
 export type { KeyPart, NaturalKey, StoredKey } from './natural-key.js';
 export { keyMapRelation } from './postgres/key-map-relation.js';
 export { keysFormat } from './postgres/keys-format.js';
+export { type UidLookup, uidLookup } from './postgres/uid-lookup.js';

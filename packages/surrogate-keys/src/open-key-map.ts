@@ -1,4 +1,4 @@
-import { type Database, type Transaction, transact, unlessCancelled } from '@red/core';
+import { type Database, type Transaction, transact } from '@red/core';
 import { keyDomainLock, unknownDomain } from './domain-definition.js';
 import type { KeyMap, KeyMapReader } from './key-map.js';
 import { openMemoryKeyMap } from './memory/memory-key-map.js';
@@ -34,6 +34,6 @@ export function readKeyMap<T>(
   signal: AbortSignal | undefined,
 ): Promise<T> {
   return db.kind === 'postgres' && indexedDomains(db).has(domain)
-    ? unlessCancelled(read(indexedReader(db, db, domain)), signal)
+    ? read(indexedReader(db, { query: (statement) => db.query(statement, { signal }) }, domain))
     : transact(db, async (tx) => read(await requireKeyMap(tx, domain, false)), { signal });
 }

@@ -22,8 +22,8 @@ export async function connect(
   const { default: postgres } = await import('postgres');
   let pool: Sql;
   try {
-    // Unnamed statements work behind every pooler, and a script that forgets to close still ends.
-    pool = postgres(target, { prepare: false, fetch_types: false, unref_sockets: true, onnotice: () => {} });
+    // A script that forgets to close still ends.
+    pool = postgres(target, { fetch_types: false, unref_sockets: true, onnotice: () => {} });
   } catch {
     // The parser's own error quotes the URL, password included.
     throw invalidTarget();

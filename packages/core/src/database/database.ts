@@ -85,6 +85,7 @@ export interface SqlTransaction extends TransactionScope, SqlQueries {
 export interface SqlDatabase extends Handle, SqlQueries {
   readonly kind: 'postgres';
   readonly engine: 'server' | 'embedded';
+  query<Row = TextRow>(statement: Statement, options?: Pick<TransactionOptions, 'signal'>): Promise<Row[]>;
   /** The name of a layer's schema, with the warehouse's prefix. */
   schema(layer: Layer): string;
   /** A quoted, qualified name in a layer. */

@@ -13,6 +13,8 @@ export interface Driver {
 export interface Statement extends Fragment {
   /** Rows come as lists of values, whatever their columns are called. */
   readonly asLists?: boolean;
+  /** It may be prepared. Its text must then change whenever the types of its values or columns do. */
+  readonly repeated?: boolean;
 }
 
 /** Errors carry their SQLSTATE as `code`. */

@@ -1,12 +1,13 @@
 import { z } from 'zod';
-import { cancelled } from '../cancellation.js';
+import { cancelled, throwIfCancelled } from '../cancellation.js';
 import { checkInput } from '../check-input.js';
 import { turnOffAutomaticChanges } from '../migrations/automatic-changes.js';
 import { installWarehouse } from '../migrations/install-warehouse.js';
-import { type Fragment, identifier } from '../sql/fragment.js';
-import type { Layer, SqlDatabase } from './database.js';
+import { identifier } from '../sql/fragment.js';
+import { cancelOnAbort } from './cancel-on-abort.js';
+import type { Layer, SqlDatabase, TransactionOptions } from './database.js';
 import { databaseError } from './database-error.js';
-import type { Connection, Driver } from './driver.js';
+import type { Connection, Driver, Statement } from './driver.js';
 import { Gate, type Guard } from './gate.js';
 import { createSlots } from './slots.js';
 import { runSqlTransaction } from './sql-transaction.js';
@@ -73,13 +74,18 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
     schema,
     name: (layer, object) => identifier(schema(layer), object),
     slot: createSlots(),
-    query: <Row>(statement: Fragment) =>
+    query: <Row>(statement: Statement, { signal }: Pick<TransactionOptions, 'signal'> = {}) =>
       withConnection(async (connection) => {
-        const [rows] = await connection.query([statement]).catch((error: unknown) => {
-          throw databaseError(error);
-        });
-        return rows as Row[];
-      }),
+        throwIfCancelled(signal);
+        const stopCancelling = cancelOnAbort(connection, signal);
+        try {
+          return (await connection.query([statement]))[0] as Row[];
+        } catch (error) {
+          throw signal?.aborted ? cancelled(signal) : databaseError(error);
+        } finally {
+          stopCancelling();
+        }
+      }, signal),
     transaction: (work, options = {}) =>
       withConnection(
         (connection, guard) => runSqlTransaction(db, connection, guard, work, options),

@@ -1,20 +1,27 @@
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { PendingQuery, ReservedSql, Sql } from 'postgres';
-import { withPlaceholders } from '../sql/fragment.js';
+import { raw, withPlaceholders } from '../sql/fragment.js';
 import type { TextRow } from './database.js';
 import type { Connection, Driver, Statement } from './driver.js';
 
 // A parameter of this type is read by the server as the statement requires, and no serializer touches it.
 const unknownType = 705;
 const keepText = (): null => null;
-const partBytes = 64 * 1024;
+// The garbage collector does not move strings of this size.
+const partBytes = 256 * 1024;
+
+/** A pooler may not keep prepared statements: PgBouncer does so only from 1.21, and only if it is told to. */
+interface Route {
+  isDirect?: boolean;
+}
 
 export function postgresJsDriver(pool: Sql, owned: boolean): Driver {
+  const route: Route = {};
   return {
     engine: 'server',
     singleConnection: pool.options.max === 1,
-    acquire: async (signal) => connectionOf(await pool.reserve().signal(signal)),
+    acquire: async (signal) => connectionOf(await pool.reserve().signal(signal), route),
     close: async () => {
       if (!owned) return;
       // Idle sockets do not keep the process alive, so it would end before they have closed.
@@ -24,7 +31,7 @@ export function postgresJsDriver(pool: Sql, owned: boolean): Driver {
   };
 }
 
-function connectionOf(reserved: ReservedSql): Connection {
+function connectionOf(reserved: ReservedSql, route: Route): Connection {
   let free: Promise<void> = Promise.resolve();
   const copies = new Set<PendingQuery<TextRow[]>>();
 
@@ -61,17 +68,30 @@ function connectionOf(reserved: ReservedSql): Connection {
   function queryOf(statement: Statement): PendingQuery<TextRow[]> {
     const parameters = statement.values.map((value) => reserved.typed(value, unknownType));
     const query = reserved
-      .unsafe<TextRow[]>(withPlaceholders(statement), parameters, { simple: false })
+      .unsafe<TextRow[]>(withPlaceholders(statement), parameters, {
+        simple: false,
+        prepare: Boolean(statement.repeated && route.isDirect),
+      })
       .parsers(keepText)
       .transform(false);
     if (statement.asLists) query.values();
     return query;
   }
 
+  /** A pooler greets its clients with a process id of its own. */
+  async function learnRoute(): Promise<void> {
+    const rows = await send(() => queryOf(raw('select pg_backend_pid() as pid')));
+    route.isDirect = rows[0]?.pid === String(rows.state.pid);
+  }
+
   return {
     pipelines: true,
-    query: async (statements) =>
-      (await send(() => reserved.batch(statements.map(queryOf)))).map((rows) => Array.from(rows)),
+    query: async (statements) => {
+      const results = send(() => reserved.batch(statements.map(queryOf)));
+      if (route.isDirect === undefined && statements.some(({ repeated }) => repeated))
+        await Promise.allSettled([results, learnRoute()]);
+      return (await results).map((rows) => Array.from(rows));
+    },
     script: async (text) => {
       await send(() => reserved.unsafe(text));
     },

@@ -1,5 +1,6 @@
 import { RedError } from '../red-error.js';
 import { type Fragment, join, raw, sql, withLiterals } from '../sql/fragment.js';
+import { cancelOnAbort } from './cancel-on-abort.js';
 import type { SqlDatabase, SqlTransaction, TransactionOptions } from './database.js';
 import { databaseError } from './database-error.js';
 import type { Connection } from './driver.js';
@@ -8,19 +9,9 @@ import { lockKey } from './lock-key.js';
 import { withOutcomeHooks } from './outcome-hooks.js';
 import { PendingCopies } from './pending-copies.js';
 import { Pipeline, unwatched } from './pipeline.js';
-
-// Local to the transaction, so that they hold behind a pooler and leave a host's connection as it was.
-const settings = [
-  `timezone = 'UTC'`,
-  `datestyle = 'ISO, YMD'`,
-  'extra_float_digits = 1',
-  'search_path = pg_catalog, pg_temp',
-  'client_min_messages = error',
-  'jit = off',
-].map((setting) => raw(`set local ${setting}`));
+import { transactionSettings } from './settings.js';
 
 const sendingsAhead = 3;
-const cancelAgainMilliseconds = 250;
 
 export function runSqlTransaction<T>(
   db: SqlDatabase,
@@ -86,7 +77,7 @@ export function runSqlTransaction<T>(
     const stopCancelling = cancelOnAbort(connection, signal);
     try {
       const begin = raw(`begin isolation level ${snapshot ? 'repeatable read read only' : 'read committed'}`);
-      const opening = keepSettings ? [begin] : [begin, ...settings];
+      const opening = keepSettings ? [begin] : [begin, ...transactionSettings];
       // One script is less work, but only a batch can take the work's first queries along.
       if (connection.pipelines) opening.forEach(query);
       else tx.script(join(opening, '; '));
@@ -109,20 +100,6 @@ export function runSqlTransaction<T>(
       throw error;
     }
   });
-}
-
-/** Postgres ignores a request that arrives between two statements, so it is repeated until it is stopped. */
-function cancelOnAbort(connection: Connection, signal: AbortSignal | undefined): () => void {
-  let again: NodeJS.Timeout | undefined;
-  function cancel(): void {
-    connection.cancel();
-    again = setTimeout(cancel, cancelAgainMilliseconds);
-  }
-  signal?.addEventListener('abort', cancel);
-  return () => {
-    signal?.removeEventListener('abort', cancel);
-    clearTimeout(again);
-  };
 }
 
 function commitUnknown(): RedError {

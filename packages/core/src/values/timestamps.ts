@@ -64,7 +64,9 @@ function stored(day: string, time: string, fraction: string): string {
 /** ISO 8601 in UTC, with three decimals as from `toISOString()`, or six where they are needed. */
 export function timestampToIso(timestamp: string): string {
   const fraction = timestamp.slice(20, -3);
-  return `${timestamp.slice(0, 10)}T${timestamp.slice(11, 19)}.${fraction.padEnd(fraction.length > 3 ? 6 : 3, '0')}Z`;
+  const decimals = fraction.padEnd(fraction.length > 3 ? 6 : 3, '0');
+  // Joined it is one string. Added up it would be a tree of them in every row that is read.
+  return [timestamp.slice(0, 10), 'T', timestamp.slice(11, 19), '.', decimals, 'Z'].join('');
 }
 
 export function timestampOfMilliseconds(milliseconds: number): string {

@@ -1,5 +1,6 @@
 import { defaultDomain, encodeField, RedError } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
+import type { RowLayout } from '../definition/row-layout.js';
 import { keyDomainOf } from '../definition/stored-table.js';
 import { domainOf } from '../load/load-plan.js';
 import { momentToRead } from '../retention/horizon.js';
@@ -11,7 +12,10 @@ const ranges = { lt: '<', lte: '<=', gt: '>', gte: '>=' } as const;
 const mostKeysLookedUp = 100_000;
 
 /** The default domain can always be read: it has what was loaded before the table declared any. */
-export function domainFilter({ layout }: ReadScope, domain: string | undefined): string | undefined {
+export function domainFilter(
+  { layout }: Pick<ReadScope, 'layout'>,
+  domain: string | undefined,
+): string | undefined {
   return domain === undefined || domain === defaultDomain ? domain : domainOf(layout.table, domain);
 }
 
@@ -21,12 +25,11 @@ export async function buildQuery(
   options: ReadOptions,
 ): Promise<VersionQuery & { on: string }> {
   const choice = buildChoice(scope, options);
-  return {
-    ...choice,
-    domain: domainFilter(scope, options.domain),
-    on: await momentToRead(scope, options.on),
-    keys: await keysNamedBy(scope, choice.conditions),
-  };
+  const domain = domainFilter(scope, options.domain);
+  // History is reached through the key map and its index where it can be.
+  const named = keysNamedBy(scope.layout, choice.conditions);
+  const [on, found] = await Promise.all([momentToRead(scope, options.on), named && lookUp(scope, named)]);
+  return { ...choice, domain, on, keys: found?.filter((bsk) => bsk !== undefined) };
 }
 
 type Columns = Pick<ReadScope, 'shape' | 'layout'>;
@@ -87,13 +90,10 @@ function requireOrder({ shape, layout }: Columns, name: string): number {
   return position;
 }
 
-/** Where the filter lists values for the whole key, history is reached through the key map and its index. */
-async function keysNamedBy(
-  scope: ReadScope,
-  conditions: readonly Condition[],
-): Promise<number[] | undefined> {
+/** The encoded keys, where the filter lists values for the whole key. */
+export function keysNamedBy(layout: RowLayout, conditions: readonly Condition[]): string[] | undefined {
   let rows: string[][] = [[]];
-  for (const position of scope.layout.keyPositions) {
+  for (const position of layout.keyPositions) {
     const list = conditions.find(
       (condition) => condition.position === position && condition.operator === 'in',
     );
@@ -102,12 +102,7 @@ async function keysNamedBy(
       list.values.map((value) => Object.assign([...fields], { [position]: encodeField(value) })),
     );
   }
-  return (
-    await lookUp(
-      scope,
-      rows.map((fields) => scope.layout.keyOf(fields)),
-    )
-  ).filter((bsk) => bsk !== undefined);
+  return rows.map((fields) => layout.keyOf(fields));
 }
 
 function lookUp({ tx, layout }: ReadScope, keys: readonly string[]): Promise<(number | undefined)[]> {

@@ -12,6 +12,7 @@ import {
 import { refuseEarlyKnowledge } from '../retention/horizon.js';
 import { storageOf } from '../storage/storage-of.js';
 import { neverKnown } from '../timeline/business-time.js';
+import { latest } from '../timeline/intervals.js';
 import type { ReadScope } from './with-table.js';
 
 /** An application's clock may be this far ahead of the database's. Such a `knownAt` is waited for. */
@@ -27,16 +28,29 @@ export function readKnownAt(given: string | Date, timeZone: string): string {
   );
 }
 
+function settledBounds(db: Database): Map<string, string> {
+  return db.slot('historisation/settled', () => new Map());
+}
+
+/** The latest stamp that this handle has found settled for a table. What is settled stays so. */
+export function settledBound(db: Database, table: string): string {
+  return settledBounds(db).get(table) ?? neverKnown;
+}
+
 /** The stamp to read a table at: the one given, if its answer can no longer change, or else the table's last. */
 export async function settledStamp(
-  { storage, stores, layout }: ReadScope,
+  { tx, storage, stores, layout }: ReadScope,
   given: string | Date | undefined,
 ): Promise<string> {
   const { lastStamp: last = neverKnown, horizon } = await stores.control.state();
   if (given === undefined) return last;
   const stamp = readKnownAt(given, layout.table.timeZone);
   refuseEarlyKnowledge(layout, horizon, stamp);
-  if (stamp <= last) return stamp;
+  const { name } = layout.table;
+  const learn = (bound: string): void =>
+    tx.onCommit(() => settledBounds(tx.db).set(name, latest([bound, settledBound(tx.db, name)])));
+  learn(last);
+  if (stamp <= last || stamp <= settledBound(tx.db, name)) return stamp;
 
   let { now, settled } = await storage.clock.settled(layout.table.name);
   const ahead = millisecondsOfTimestamp(stamp) - millisecondsOfTimestamp(now);
@@ -44,6 +58,7 @@ export async function settledStamp(
     await setTimeout(ahead + 1);
     ({ now, settled } = await storage.clock.settled(layout.table.name));
   }
+  learn(settled);
   if (stamp <= settled) return stamp;
   const cause =
     stamp > now

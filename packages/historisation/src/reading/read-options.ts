@@ -28,9 +28,17 @@ export interface Viewpoint {
   readonly knownAt?: string | Date | undefined;
 }
 
-export interface ReadOptions<T extends Table = Table> extends Viewpoint {
+/** A row as a read gives it. */
+export type Shown<Row, WithDomain extends boolean> = WithDomain extends true
+  ? Row & { bdomain: string }
+  : Row;
+
+export interface ReadOptions<T extends Table = Table, WithDomain extends boolean = boolean>
+  extends Viewpoint {
   /** One business domain. All unless set. */
   readonly domain?: string | undefined;
+  /** Gives each row the property `bdomain`, which says what domain it is from. */
+  readonly withDomain?: WithDomain | undefined;
   readonly where?: Where<RowOf<T>> | undefined;
   /** Ties go by key, which is also the order unless set. `false` saves the sorting. */
   readonly orderBy?: Order<RowOf<T>> | readonly Order<RowOf<T>>[] | false | undefined;
@@ -50,6 +58,7 @@ const order = z.union([
 export const readOptionsSchema = z.strictObject({
   ...viewpointShape,
   domain: z.string().optional(),
+  withDomain: z.boolean().optional(),
   where: z.record(z.string(), z.unknown()).optional(),
   orderBy: z.union([order, z.array(order), z.literal(false)]).optional(),
   limit: z.int().min(0).optional(),

@@ -23,23 +23,27 @@ import { type SecuredTable, securedTable } from '../definition/secured-table.js'
 import type { StoredColumn, StoredTable } from '../definition/stored-table.js';
 import { momentToRead } from '../retention/horizon.js';
 import { filterRows } from '../storage/memory/filter-rows.js';
-import { copyLinesOut } from '../storage/postgres/copy-lines.js';
+import { forEachPart } from '../storage/postgres/copy-lines.js';
 import { readsShards, securedSource } from '../storage/postgres/secured-source.js';
 import { versionClauses, versionCondition } from '../storage/postgres/version-select.js';
 import { technicalColumns } from '../storage/postgres/view-columns.js';
+import { storageOf } from '../storage/storage-of.js';
 import type { PlacedVersion } from '../storage/stores.js';
 import type { VersionQuery } from '../storage/version-query.js';
 import { buildChoice, domainFilter } from './build-query.js';
 import { filterValueReader } from './filter-values.js';
 import { stampForOneStatement } from './known-at.js';
 import { type ReadOptions, readOptionsSchema } from './read-options.js';
-import { RowShape } from './row-shape.js';
+import { RowShape, showRow } from './row-shape.js';
+import { placedDecoder, type Row } from './select-rows.js';
 import { type ReadScope, scopeOf } from './with-table.js';
 
 type Fields = readonly (string | null)[];
-type Row = Record<string, unknown>;
 
-export type SeenOptions<T extends Table = Table> = Omit<ReadOptions<T>, 'fused'>;
+export type SeenOptions<T extends Table = Table, WithDomain extends boolean = boolean> = Omit<
+  ReadOptions<T, WithDomain>,
+  'fused'
+>;
 
 /** A reader's rights. Postgres works them out from the roles; in memory they are a function. */
 export interface Sightline {
@@ -58,7 +62,7 @@ export async function readSeen(
   sightline: Sightline,
 ): Promise<Row[]> {
   const options = checkInput(readOptionsSchema.omit({ fused: true }), given, 'The options of the read');
-  const scope = await scopeOf(tx, table);
+  const [scope, tables] = await Promise.all([scopeOf(tx, table), storageOf(tx).catalog.definitions()]);
   if (!scope) return [];
   const stored = scope.layout.table;
   const versions: VersionQuery = {
@@ -67,11 +71,12 @@ export async function readSeen(
     knownAt: await stampForOneStatement(scope, options.knownAt),
   };
   const choice = buildChoice(scope, options);
-  const tables = await scope.storage.catalog.definitions();
 
   if (tx.kind === 'memory') {
     const seen = await seenInMemory(scope, versions, securedTable(stored, tables), sightline);
-    return filterRows(stored, seen, choice).map(({ row }) => scope.shape.row(row));
+    return filterRows(stored, seen, choice).map(({ row, domain }) =>
+      showRow(scope.shape, row, domain, options),
+    );
   }
   const frame = {
     technical: technicalColumns(stored, 'v', 'bsk bdomain'),
@@ -82,14 +87,14 @@ export async function readSeen(
     return { ...source, columns: source.columns.slice(0, stored.columns.length) };
   };
   if (!readsShards(stored, tables))
-    return selectChosen(tx, scope, securedSelectFor(tx.db, sourceUnder(), sightline.roles), choice);
+    return selectChosen(tx, scope, securedSelectFor(tx.db, sourceUnder(), sightline.roles), choice, options);
 
   const [held] = await tx.query(
     sql`select ${rightsOf(tx.db, sourceUnder(), sql`${sightline.roles}`)} as rights`,
   );
   const rights = sql`${held?.rights ?? null}`;
   await awaitAnyWorkers(tx);
-  return selectChosen(tx, scope, securedSelectUnder(tx.db, sourceUnder(rights), rights), choice);
+  return selectChosen(tx, scope, securedSelectUnder(tx.db, sourceUnder(rights), rights), choice, options);
 }
 
 async function seenInMemory(
@@ -115,12 +120,16 @@ async function selectChosen(
   { layout: { table }, shape }: Pick<ReadScope, 'layout' | 'shape'>,
   seen: Fragment,
   choice: VersionQuery,
+  options: Pick<ReadOptions, 'withDomain'> = {},
 ): Promise<Row[]> {
   const list = join(table.columns.map(({ name }) => identifier(name)));
   const clauses = versionClauses(table, { ...choice, knownAt: 'ever' });
-  return (await copyLinesOut(tx, sql`select ${list} from (${seen}) seen ${clauses}`)).map((row) =>
-    shape.row(row),
+  const decode = placedDecoder(shape, options);
+  const parts: Row[][] = [];
+  await forEachPart(tx, sql`select bsk, bdomain, ${list} from (${seen}) seen ${clauses}`, (lines) =>
+    parts.push(decode(lines)),
   );
+  return parts.flat();
 }
 
 /** Applies `where`, `orderBy` and `limit` to a query that is not of a table, and gives typed rows. */

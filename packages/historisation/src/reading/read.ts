@@ -1,9 +1,8 @@
-import { checkInput, type Database, type RowOf, type Table } from '@red/core';
-import { inBatches } from '../batches.js';
-import { buildQuery } from './build-query.js';
-import { settledStamp, stampForOneStatement } from './known-at.js';
-import { type ReadOptions, readOptionsSchema } from './read-options.js';
-import { placeName, selectAt } from './select-versions.js';
+import { checkInput, type Database, type RowOf, type Table, throwIfCancelled, unwatched } from '@red/core';
+import { Backlog } from './backlog.js';
+import { readOneKey } from './read-one-key.js';
+import { type ReadOptions, readOptionsSchema, type Shown } from './read-options.js';
+import { type PartDecoder, type Row, selectRows } from './select-rows.js';
 import { withTable } from './with-table.js';
 
 /**
@@ -11,58 +10,68 @@ import { withTable } from './with-table.js';
  *
  * @example await read(db, customer, { on: '2026-03-01', knownAt: run.knownAt, where: { region: 'North' } });
  */
-export async function read<T extends Table>(
+export async function read<T extends Table, const WithDomain extends boolean = false>(
   db: Database,
   table: T,
-  options: ReadOptions<T> = {},
-): Promise<RowOf<T>[]> {
+  options: ReadOptions<T, WithDomain> = {},
+): Promise<Shown<RowOf<T>, WithDomain>[]> {
   const checked = checkInput(readOptionsSchema, options, 'The options of the read');
-  const rows = await withTable(db, table, checked, async (scope) => {
-    const { history } = scope.stores;
-    const { knownAt, fused } = checked;
-    const query = {
-      ...(await buildQuery(scope, checked)),
-      knownAt: fused ? await settledStamp(scope, knownAt) : await stampForOneStatement(scope, knownAt),
-    };
-    const found = fused
-      ? (await selectAt(scope, query, fused, history.select)).map(({ row }) => row)
-      : await history.selectRows(query);
-    return found.map((row) => scope.shape.row(row));
-  });
-  return rows ?? [];
+  const rows = (await readOneKey(db, table, checked)) ?? (await readAll(db, table, checked));
+  return rows as Shown<RowOf<T>, WithDomain>[];
+}
+
+async function readAll(db: Database, table: Table, options: ReadOptions): Promise<Row[]> {
+  const rows: Row[] = [];
+  await withTable(db, table, options, (scope) =>
+    selectRows(scope, options, (lines, decode) => {
+      for (const row of decode(lines)) rows.push(row);
+    }),
+  );
+  return rows;
 }
 
 /**
- * Like `read`, but it holds one page of rows at a time and no connection in between. All pages show what was known
- * when it began.
+ * Like `read`, in bounded memory. The database sends at its own pace, so a slow reader holds no connection, and all
+ * rows show what was known when it began.
  */
-export async function* readStream<T extends Table>(
+export async function* readStream<T extends Table, const WithDomain extends boolean = false>(
   db: Database,
   table: T,
-  options: ReadOptions<T> = {},
-): AsyncGenerator<RowOf<T>> {
+  options: ReadOptions<T, WithDomain> = {},
+): AsyncGenerator<Shown<RowOf<T>, WithDomain>> {
   const checked = checkInput(readOptionsSchema, options, 'The options of the read');
-  const start = await withTable(db, table, checked, async (scope) => {
-    const query = {
-      ...(await buildQuery(scope, checked)),
-      knownAt: await settledStamp(scope, checked.knownAt),
-    };
-    return { query, places: await selectAt(scope, query, checked.fused, scope.stores.history.selectPlaces) };
-  });
-  if (!start) return;
+  const left = new AbortController();
+  const signal = checked.signal ? AbortSignal.any([checked.signal, left.signal]) : left.signal;
+  const backlog = new Backlog();
+  let decode: PartDecoder = () => [];
+  let wake = (): void => {};
+  let ended = false;
 
-  const { domain, on, knownAt } = start.query;
-  for (const places of inBatches(start.places)) {
-    const page = await withTable(db, table, checked, async ({ stores, shape }) => {
-      const versions = await stores.history.select({
-        domain,
-        on,
-        knownAt,
-        keys: places.map(({ bsk }) => bsk),
-      });
-      const rows = new Map(versions.map((version) => [placeName(version), version.row]));
-      return places.flatMap((place) => rows.get(placeName(place)) ?? []).map((row) => shape.row(row));
-    });
-    yield* page ?? [];
+  const sending = withTable(db, table, { signal }, (scope) =>
+    selectRows(scope, checked, (lines, decoder) => {
+      decode = decoder;
+      backlog.add(lines);
+      wake();
+    }),
+  ).finally(() => {
+    ended = true;
+    wake();
+  });
+  unwatched(sending);
+
+  try {
+    for (let lines = backlog.take(); lines || !ended; lines = backlog.take()) {
+      throwIfCancelled(signal);
+      if (lines) for (const row of decode(lines)) yield row as Shown<RowOf<T>, WithDomain>;
+      else
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+    }
+    await sending;
+  } finally {
+    left.abort();
+    await sending.catch(() => {});
+    backlog.close();
   }
 }

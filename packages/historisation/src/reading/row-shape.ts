@@ -1,4 +1,4 @@
-import { type Column, codecs, decodeFields, RedError, readValue, type Table } from '@red/core';
+import { type Column, codecs, decodeField, decodeFields, RedError, readValue, type Table } from '@red/core';
 import type { StoredColumn, StoredTable } from '../definition/stored-table.js';
 import { canWiden, widenValue } from '../definition/widening.js';
 
@@ -13,6 +13,8 @@ interface Property {
 export class RowShape {
   readonly #stored: StoredTable;
   readonly #properties: readonly Property[];
+  /** Those that are stored, in the order of their fields. */
+  readonly #inRowOrder: readonly Property[];
   readonly #key: readonly Property[];
   readonly #blank: Record<string, unknown>;
 
@@ -31,7 +33,11 @@ export class RowShape {
         this.#propertyOf(stored.columns[position] as Column)
       );
     });
-    this.#blank = Object.fromEntries(this.#properties.map(({ name }) => [name, null]));
+    this.#inRowOrder = this.#properties
+      .filter(({ position }) => position >= 0)
+      .sort((left, right) => left.position - right.position);
+    // A parsed object has room for all its properties within itself, and so have its copies.
+    this.#blank = JSON.parse(`{${this.#properties.map(({ name }) => `${JSON.stringify(name)}:null`)}}`);
   }
 
   #propertyOf({ name, type, renamedFrom }: Column): Property {
@@ -50,10 +56,18 @@ export class RowShape {
   }
 
   row(row: string): Record<string, unknown> {
-    const fields = decodeFields(row);
     const values = { ...this.#blank };
-    for (const { name, position, toValue } of this.#properties) {
-      const field = position < 0 ? null : (fields[position] as string | null);
+    const hasEscapes = row.includes('\\');
+    let reached = -1;
+    let start = 0;
+    let end = -1;
+    for (const { name, position, toValue } of this.#inRowOrder) {
+      for (; reached < position; reached++) {
+        start = end + 1;
+        end = row.indexOf('\t', start);
+      }
+      const text = row.slice(start, end < 0 ? row.length : end);
+      const field = hasEscapes ? decodeField(text) : text;
       if (field !== null) values[name] = toValue(field);
     }
     return values;
@@ -93,4 +107,16 @@ export class RowShape {
       details: { column: name },
     });
   }
+}
+
+/** No declared column can be called `bdomain`. */
+export function showRow(
+  shape: RowShape,
+  row: string,
+  domain: string,
+  { withDomain }: { readonly withDomain?: boolean | undefined },
+): Record<string, unknown> {
+  const values = shape.row(row);
+  if (withDomain) values.bdomain = domain;
+  return values;
 }

@@ -1,6 +1,7 @@
 import { type Database, migrate, type Table, type Transaction, transact } from '@red/core';
 import { checkTable } from '../definition/check-table.js';
 import { RowLayout } from '../definition/row-layout.js';
+import type { TableState } from '../storage/lifecycle-stores.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
 import { storageOf } from '../storage/storage-of.js';
 import type { Storage, TableStores } from '../storage/stores.js';
@@ -19,13 +20,14 @@ export async function scopeOf(tx: Transaction, table: Table): Promise<ReadScope 
   const storage = storageOf(tx);
   const stored = await storage.catalog.definition(table.name);
   return (
-    stored && {
+    stored &&
+    withStateOnce({
       tx,
       storage,
       stores: storage.table(stored),
       layout: new RowLayout(stored),
       shape: new RowShape(table, stored),
-    }
+    })
   );
 }
 
@@ -45,4 +47,15 @@ export async function withTable<Result>(
     },
     { signal },
   );
+}
+
+/** A read asks for the table's state at several points, and one answer does for all. */
+function withStateOnce(scope: ReadScope): ReadScope {
+  const { control } = scope.stores;
+  let state: Promise<TableState> | undefined;
+  const once = (): Promise<TableState> => {
+    state ??= control.state();
+    return state;
+  };
+  return { ...scope, stores: { ...scope.stores, control: { ...control, state: once } } };
 }

@@ -13,7 +13,8 @@ import { z } from 'zod';
 import { widenValue } from '../definition/widening.js';
 import { buildQuery, domainFilter } from '../reading/build-query.js';
 import { settledStamp } from '../reading/known-at.js';
-import { type ReadOptions, readOptionsSchema } from '../reading/read-options.js';
+import { type ReadOptions, readOptionsSchema, type Shown } from '../reading/read-options.js';
+import { showRow } from '../reading/row-shape.js';
 import { selectAt } from '../reading/select-versions.js';
 import { type ReadScope, scopeOf, withTable } from '../reading/with-table.js';
 import type { PlacedVersion } from '../storage/stores.js';
@@ -40,12 +41,16 @@ export type Joined<T extends Table, Joins extends Record<string, Join<T>>> = Omi
  *
  * @example await readJoined(db, orders, { customer: { table: customer, asOf: 'ordered_on' } }, { on: '2026-03-31' });
  */
-export async function readJoined<T extends Table, const Joins extends Record<string, Join<T>>>(
+export async function readJoined<
+  T extends Table,
+  const Joins extends Record<string, Join<T>>,
+  const WithDomain extends boolean = false,
+>(
   db: Database,
   table: T,
   joins: Joins,
-  options: ReadOptions<T> = {},
-): Promise<Joined<T, Joins>[]> {
+  options: ReadOptions<T, WithDomain> = {},
+): Promise<Shown<Joined<T, Joins>, WithDomain>[]> {
   const name = z.string().optional();
   checkInput(
     z.record(z.string(), z.strictObject({ table: z.object({}), via: name, asOf: name, domain: name })),
@@ -58,15 +63,15 @@ export async function readJoined<T extends Table, const Joins extends Record<str
     const tables = [table, ...Object.values(joins).map((join) => join.table)];
     const knownAt = await settledStamp(scope, checked.knownAt ?? (await settledForAll(scope, tables)));
     const query = { ...(await buildQuery(scope, checked)), knownAt };
-    const versions = await selectAt(scope, query, checked.fused, scope.stores.history.select);
-    const rows = versions.map(({ row }) => scope.shape.row(row));
+    const versions = await selectAt(scope, query, checked.fused);
+    const rows = versions.map(({ row, domain }) => showRow(scope.shape, row, domain, checked));
     for (const [property, join] of Object.entries(joins)) {
       const parents = await parentRows(scope, versions, join as Join, query);
       for (const [index, row] of rows.entries()) row[property] = parents[index] ?? null;
     }
     return rows;
   });
-  return (joined ?? []) as Joined<T, Joins>[];
+  return (joined ?? []) as Shown<Joined<T, Joins>, WithDomain>[];
 }
 
 /** Unlike `knownNow`, it is not held back by a long load of some other table. */

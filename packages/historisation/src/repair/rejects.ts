@@ -1,7 +1,10 @@
 import { checkInput, type Database, parseJson, type Table } from '@red/core';
 import { z } from 'zod';
+import { batchSize } from '../batches.js';
+import { signalOption } from '../load/load-options.js';
 import { type ReadScope, withTable } from '../reading/with-table.js';
 import type { RejectRecord } from '../storage/records.js';
+import type { RejectPage } from '../storage/stores.js';
 import type { BusinessTime } from '../timeline/business-time.js';
 
 /** A record that was not loaded, as it was delivered. */
@@ -42,8 +45,9 @@ export function showReject(reject: RejectRecord, time: BusinessTime): Reject {
 export async function storedRejects(
   { stores }: Pick<ReadScope, 'stores'>,
   run: number | undefined,
+  page?: RejectPage,
 ): Promise<RejectRecord[]> {
-  const stored = await stores.staging.rejects(run);
+  const stored = await stores.staging.rejects(run, page);
   const replays = await stores.control.list({
     runs: [...new Set(stored.flatMap(({ replayedBy }) => replayedBy ?? []))],
   });
@@ -57,16 +61,33 @@ export interface RejectOptions {
   readonly run?: number | undefined;
   /** Lists also those that were replayed or discarded. */
   readonly replayed?: boolean | undefined;
+  readonly limit?: number | undefined;
+  /** For the next page, the last reject of this one. */
+  readonly after?: Pick<Reject, 'run' | 'line'> | undefined;
+  readonly signal?: AbortSignal | undefined;
 }
 
 /** Lists a table's rejects in order of run and line, those of held and reversed runs included. */
 export async function rejects(db: Database, table: Table, options: RejectOptions = {}): Promise<Reject[]> {
-  const schema = z.strictObject({ run: z.int32().optional(), replayed: z.boolean().default(false) });
-  const { run, replayed } = checkInput(schema, options, 'The options of rejects');
-  const listed = await withTable(db, table, {}, async (scope) =>
-    (await storedRejects(scope, run))
-      .filter(({ replayedBy }) => replayed || replayedBy === undefined)
-      .map((reject) => showReject(reject, scope.layout.time)),
-  );
-  return listed ?? [];
+  const schema = z.strictObject({
+    run: z.int32().optional(),
+    replayed: z.boolean().default(false),
+    limit: z.int().min(0).default(Number.MAX_SAFE_INTEGER),
+    after: z.object({ run: z.int32(), line: z.int32() }).optional(),
+    signal: signalOption,
+  });
+  const { run, replayed, limit, after, signal } = checkInput(schema, options, 'The options of rejects');
+  const listed: Reject[] = [];
+  await withTable(db, table, { signal }, async (scope) => {
+    // Replayed ones may fill a page, so it goes on until it has enough.
+    for (let last = after; listed.length < limit; ) {
+      const size = Math.min(Math.max(limit, 100), batchSize);
+      const page = await storedRejects(scope, run, { after: last, limit: size });
+      for (const reject of page)
+        if (replayed || reject.replayedBy === undefined) listed.push(showReject(reject, scope.layout.time));
+      if (page.length < size) return;
+      last = page.at(-1);
+    }
+  });
+  return listed.slice(0, limit);
 }

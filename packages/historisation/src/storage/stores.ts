@@ -76,7 +76,8 @@ export interface HistoryStore {
   /** Every row stored for these keys, in any domain, at any time, as a version or as evidence. */
   everyRow(keys: readonly number[]): Promise<Map<number, string[]>>;
   select(query: VersionQuery): Promise<PlacedVersion[]>;
-  selectRows(query: VersionQuery): Promise<string[]>;
+  /** Hands rows over in parts, as they arrive. With `placed`, each has `bsk` and the domain as two more fields in front. */
+  selectRows(query: VersionQuery, placed: boolean, take: (rows: string[]) => void): Promise<void>;
   selectPlaces(query: VersionQuery): Promise<Pick<PlacedVersion, 'bsk' | 'domain'>[]>;
 }
 
@@ -120,12 +121,17 @@ export interface ControlStore {
   mark(runs: readonly number[], change: { reversedBy: number } | { staged: false } | { purged: true }): void;
 }
 
+export interface RejectPage {
+  readonly after?: Pick<RejectRecord, 'run' | 'line'> | undefined;
+  readonly limit?: number | undefined;
+}
+
 export interface StagingStore {
   stage(run: number, records: readonly StagedRecord[]): void;
   unstage(runs: readonly number[]): void;
   reject(records: readonly RejectRecord[]): void;
   /** In order of run and line. */
-  rejects(run?: number): Promise<RejectRecord[]>;
+  rejects(run?: number, page?: RejectPage): Promise<RejectRecord[]>;
   /** By run. */
   rejectCounts(): Promise<Map<number, number>>;
   markReplayed(run: number, lines: readonly number[], by: number): void;

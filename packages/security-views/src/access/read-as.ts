@@ -11,7 +11,7 @@ import {
   type Transaction,
   transact,
 } from '@red/core';
-import { readSeen, readSeenSelect, type SeenOptions, type Sightline } from '@red/historisation';
+import { readSeen, readSeenSelect, type SeenOptions, type Shown, type Sightline } from '@red/historisation';
 import { z } from 'zod';
 import { roleName } from '../grants/grant-request.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
@@ -26,7 +26,10 @@ export type Reader = string | readonly string[] | null | undefined;
 /** Any value may be hidden. */
 export type SeenRow<T extends Table> = { [Name in keyof RowOf<T>]: RowOf<T>[Name] | null };
 
-export type ReadAsOptions<T extends Table = Table> = SeenOptions<T>;
+export type ReadAsOptions<T extends Table = Table, WithDomain extends boolean = boolean> = SeenOptions<
+  T,
+  WithDomain
+>;
 export type MartReadOptions = Pick<SeenOptions, 'where' | 'orderBy' | 'limit' | 'signal'>;
 
 export function rolesOf(reader: Reader): string[] {
@@ -38,12 +41,12 @@ export function rolesOf(reader: Reader): string[] {
  *
  * @example await readAs(db, 'north', customer, { on: '2026-03-01', where: { balance: { gt: 100 } } });
  */
-export function readAs<T extends Table>(
+export function readAs<T extends Table, const WithDomain extends boolean = false>(
   db: Database,
   role: Reader,
   table: T,
-  options?: ReadAsOptions<T>,
-): Promise<SeenRow<T>[]>;
+  options?: ReadAsOptions<T, WithDomain>,
+): Promise<Shown<SeenRow<T>, WithDomain>[]>;
 export function readAs(
   db: Database,
   role: Reader,

@@ -1,4 +1,5 @@
-import { type MemoryTransaction, put } from '@red/core';
+import { encodeField, type MemoryTransaction, put } from '@red/core';
+import { inBatches } from '../../batches.js';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { keysIn, rangesOf } from '../../timeline/footprint.js';
 import {
@@ -99,6 +100,9 @@ export function memoryHistory(
     hasIndexes: async () => true,
     select,
     selectPlaces: select,
-    selectRows: async (query) => (await select(query)).map(({ row }) => row),
+    async selectRows(query, placed, take) {
+      for (const part of inBatches(await select(query)))
+        take(part.map(({ bsk, domain, row }) => (placed ? `${bsk}\t${encodeField(domain)}\t${row}` : row)));
+    },
   };
 }

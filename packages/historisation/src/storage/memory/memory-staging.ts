@@ -1,6 +1,10 @@
 import { type MemoryTransaction, put } from '@red/core';
-import type { StagingStore } from '../stores.js';
+import type { RejectPage, StagingStore } from '../stores.js';
 import { type MemoryTable, within } from './memory-state.js';
+
+type Place = NonNullable<RejectPage['after']>;
+
+const byPlace = (left: Place, right: Place): number => left.run - right.run || left.line - right.line;
 
 export function memoryStaging(tx: MemoryTransaction, { staged, rejects }: MemoryTable): StagingStore {
   return {
@@ -14,10 +18,12 @@ export function memoryStaging(tx: MemoryTransaction, { staged, rejects }: Memory
       for (const record of records) put(tx, within(rejects, record.run), record.line, record);
     },
 
-    rejects: async (run) =>
+    rejects: async (run, { after, limit } = {}) =>
       [...rejects]
         .flatMap(([of, lines]) => (run === undefined || run === of ? [...lines.values()] : []))
-        .sort((left, right) => left.run - right.run || left.line - right.line),
+        .filter((reject) => !after || byPlace(reject, after) > 0)
+        .sort(byPlace)
+        .slice(0, limit),
 
     rejectCounts: async () => new Map([...rejects].map(([run, lines]) => [run, lines.size])),
 

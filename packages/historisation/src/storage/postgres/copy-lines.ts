@@ -34,18 +34,28 @@ export function copyLinesIn(tx: SqlTransaction, target: Fragment, lines: readonl
 }
 
 /** Hands over a query's rows as encoded fields, while later ones are still on their way. */
+export function forEachPart(
+  tx: SqlTransaction,
+  query: Fragment,
+  take: (lines: string[]) => void,
+): Promise<void> {
+  return tx.copyOutInParts(query, (bytes) => {
+    // An embedded database gives all in one part.
+    for (let start = 0; start < bytes.length; ) {
+      const end = bytes.indexOf(10, Math.min(start + 2 ** 20, bytes.length - 1));
+      take(bytes.toString('utf8', start, end).split('\n'));
+      start = end + 1;
+    }
+  });
+}
+
 export function forEachLine(
   tx: SqlTransaction,
   query: Fragment,
   take: (line: string) => void,
 ): Promise<void> {
-  return tx.copyOutInParts(query, (bytes) => {
-    // A string holds at most 512 MB, and an embedded database gives all in one part.
-    for (let start = 0; start < bytes.length; ) {
-      const end = bytes.indexOf(10, Math.min(start + 2 ** 24, bytes.length - 1));
-      for (const line of bytes.toString('utf8', start, end).split('\n')) take(line);
-      start = end + 1;
-    }
+  return forEachPart(tx, query, (lines) => {
+    for (const line of lines) take(line);
   });
 }
 

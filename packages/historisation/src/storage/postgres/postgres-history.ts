@@ -14,7 +14,7 @@ import { keysIn, rangesOf } from '../../timeline/footprint.js';
 import type { Known } from '../../timeline/key-history.js';
 import type { HistoryStore } from '../stores.js';
 import type { VersionQuery } from '../version-query.js';
-import { copyLinesIn, copyLinesOut, FieldReader, queryLines } from './copy-lines.js';
+import { copyLinesIn, copyLinesOut, FieldReader, forEachPart, queryLines } from './copy-lines.js';
 import {
   evidenceColumns,
   evidenceFields,
@@ -69,10 +69,13 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
   const known = (after: string | undefined): Fragment =>
     after ? sql`tdate_to > ${after}` : sql`tdate_to = ${openStamp}`;
 
-  function select(list: Fragment, query: VersionQuery): Promise<string[]> {
+  function selectOf(list: Fragment, query: VersionQuery): Fragment {
     planByIndex(query.keys !== undefined);
-    return copyLinesOut(tx, sql`select ${list} from ${versions} ${versionClauses(table, query)}`);
+    return sql`select ${list} from ${versions} ${versionClauses(table, query)}`;
   }
+
+  const select = (list: Fragment, query: VersionQuery): Promise<string[]> =>
+    copyLinesOut(tx, selectOf(list, query));
 
   /** In a few long rows, which cross the wire much faster than one for each key. */
   async function keysWhere(condition: Fragment): Promise<number[]> {
@@ -197,7 +200,8 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       );
     },
 
-    selectRows: (query) => select(columns, query),
+    selectRows: (query, placed, take) =>
+      forEachPart(tx, selectOf(placed ? sql`bsk, bdomain, ${columns}` : columns, query), take),
 
     selectPlaces: async (query) =>
       (await select(raw('bsk, bdomain'), query)).map((line) => {

@@ -22,11 +22,13 @@ export async function selectRejects(
   tx: SqlTransaction,
   rejects: Fragment,
   condition: Fragment,
+  limit: number | null = null,
 ): Promise<RejectRecord[]> {
   const rows = await tx.query(sql`
     select ${rejectColumns}, to_json(mentions) as mentions, replayed_by from ${rejects}
     where ${condition}
-    order by run, line`);
+    order by run, line
+    limit ${limit}`);
   return rows.map((row) => ({
     run: Number(row.run),
     line: Number(row.line),
@@ -73,7 +75,16 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
       copyLinesIn(tx, sql`${rejects} (${rejectColumns}, mentions)`, lines);
     },
 
-    rejects: (run) => selectRejects(tx, rejects, combine('and', [run !== undefined && sql`run = ${run}`])),
+    rejects: (run, { after, limit } = {}) =>
+      selectRejects(
+        tx,
+        rejects,
+        combine('and', [
+          run !== undefined && sql`run = ${run}`,
+          after && sql`(run, line) > (${after.run}, ${after.line})`,
+        ]),
+        limit,
+      ),
 
     async rejectCounts() {
       const rows = await tx.query(sql`select run, count(*) from ${rejects} group by run`);

@@ -18,7 +18,11 @@ export function versionCondition(table: StoredTable, query: VersionQuery): Fragm
 }
 
 /** The WHERE, ORDER BY and LIMIT clauses of a query on versions. `bsk` orders rows whose keys a reader cannot see. */
-export function versionClauses(table: StoredTable, query: VersionQuery): Fragment {
+export function versionClauses(
+  table: StoredTable,
+  query: VersionQuery,
+  also: Fragment = raw('true'),
+): Fragment {
   const { order, limit } = query;
   const terms = (order ?? []).map(
     ({ position, descending }) =>
@@ -26,7 +30,7 @@ export function versionClauses(table: StoredTable, query: VersionQuery): Fragmen
   );
   const orderBy = order ? sql`order by ${join([...terms, raw('bdomain collate "C", bsk')])}` : raw('');
   const first = limit === undefined ? raw('') : sql`limit ${limit}`;
-  return sql`where ${versionCondition(table, query)} ${orderBy} ${first}`;
+  return sql`where ${also} and ${versionCondition(table, query)} ${orderBy} ${first}`;
 }
 
 /**
