@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { currentInstant, readAt, trackTable, undoBatch, withBatch } from '@red/audit';
 import { defineTable, raw, sql, transact } from '@red/core';
 import { applyRetention, erase, setRetention } from '@red/gdpr';
-import { historise, read, rejects, reverse, verify, versions } from '@red/historisation';
+import { historise, knownNow, read, rejects, reverse, verify, versions } from '@red/historisation';
 import { storageOf } from '@red/historisation/lifecycle';
 import { runLog } from '@red/registry';
 import { expect, test } from 'vitest';
@@ -38,8 +38,7 @@ onEveryAdapter('retention', (open) => {
     expect(dry.tables.item).toMatchObject({ versions: 2, horizon: { on: ago(90) } });
     expect(await versions(db, item, { id: 1 })).toMatchObject([{ from: ago(200), row: { value: 'a' } }]);
     await expect(read(db, item, { on: ago(250) })).rejects.toMatchObject(behind);
-    for (const past of [{ on: ago(250) }, { knownAt: '2020-01-01T00:00:00Z' }])
-      await expect(read(db, item, { ...past, where: { id: 1 } })).rejects.toMatchObject(behind);
+    await expect(read(db, item, { on: ago(250), where: { id: 1 } })).rejects.toMatchObject(behind);
     await expect(loadPast(db, item, [100])).rejects.toMatchObject(behind);
     await expect(reverse(db, runs[2].id)).rejects.toMatchObject(behind);
     await historise(db, item, [{ id: 2, value: 'x', at: ago(100) }], {
@@ -73,8 +72,9 @@ onEveryAdapter('retention', (open) => {
     });
     expect(steps).toEqual([2, 3]);
     expect(report.tables.kept.versions).toBe(0);
-    expect(await read(db, item)).toEqual(rows('b'));
+    expect(await read(db, item, { knownAt: await knownNow(db) })).toEqual(rows('b'));
     await expect(read(db, item, { knownAt: first.knownAt })).rejects.toMatchObject(behind);
+    await expect(read(db, item, { knownAt: first.knownAt, where: { id: 1 } })).rejects.toMatchObject(behind);
   });
 
   test('ends events by live days only', async () => {
