@@ -1,8 +1,8 @@
 import { apply, defineWarehouse, plan, runJobs, status } from '@red/automation';
 import { connect, defineTable, identifier, sql } from '@red/core';
-import { erase } from '@red/gdpr';
+import { erase, restrict } from '@red/gdpr';
 import { applyTable, correct, historise, read, reverse } from '@red/historisation';
-import { defineMart } from '@red/security-views';
+import { defineMart, restrictedKeys } from '@red/security-views';
 import { expect, onTestFinished, test } from 'vitest';
 import { onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import {
@@ -171,5 +171,36 @@ onServer('a loader that owns nothing', (open) => {
     const db = await connectAs(owner, role);
     await historise(db, item, [{ id: 'tea', units: 1 }]);
     expect(await db.query(sql`select id from ${db.name('psv', 'item')}`)).toEqual([{ id: 'tea' }]);
+  });
+
+  test("erases and hides the stored rows that its load shows to be a subject's", async () => {
+    const owner = await open();
+    const role = await createRole(owner);
+    const personal = { type: 'text', personal: true } as const;
+    const phone = defineTable({
+      name: 'phone',
+      key: ['no'],
+      columns: { no: personal, owner: { type: 'text', references: 'customer' } },
+    });
+    const call = defineTable({
+      name: 'call',
+      key: ['id'],
+      columns: { id: 'text', no: { type: 'text', references: 'phone' }, callee: personal },
+    });
+    await apply(owner, defineWarehouse({ tables: [customer, phone, call], loaders: [role] }));
+    await erase(owner, customer, { id: 'C1' });
+    await restrict(owner, customer, { id: 'C2' });
+
+    const db = await connectAs(owner, role);
+    await historise(db, call, [
+      { id: 'A', no: '1', callee: 'Bob' },
+      { id: 'B', no: '2', callee: 'Eve' },
+    ]);
+    await historise(db, phone, [
+      { no: '1', owner: 'C1' },
+      { no: '2', owner: 'C2' },
+    ]);
+    expect((await read(db, call)).map(({ callee }) => callee)).toEqual([null, 'Eve']);
+    expect(await owner.transaction((tx) => restrictedKeys(tx, 'call'))).toEqual([2]);
   });
 });

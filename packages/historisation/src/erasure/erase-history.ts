@@ -172,7 +172,9 @@ async function finish(
   const changed = rewritten.size + counts.rejects + counts.staged + (isRequest ? exposed.size : 0) > 0;
   if (changed) {
     await relinkKeys(screen.layout, stores, writers, [...rewritten]);
-    stores.disposal.forgetTraces([...exposed]);
+    if (isRequest) stores.disposal.emptyFingerprints();
+    else stores.fingerprints.clear();
+    stores.disposal.forgetReasons([...exposed]);
     if (rewritten.size > 0) await stores.disposal.cleanStatistics(removedRows);
   }
   const { relation } = keyNames(screen.ownership.tx, keyDomainOf(name));

@@ -134,8 +134,10 @@ export interface DisposalStore {
   unstageKeys(keys: readonly number[], except: readonly RecordPlace[]): Promise<number>;
   /** Removes the staged records that have a key and brought no stored row. */
   unstageRowless(): void;
-  /** Removes the fingerprints, and the reasons given for corrections and fusions of these keys. */
-  forgetTraces(keys: readonly number[]): void;
+  /** In a time that does not grow with the table, which only its owner may do. */
+  emptyFingerprints(): void;
+  /** Removes the reasons given for corrections and fusions of these keys. */
+  forgetReasons(keys: readonly number[]): void;
   unfuse(keys: readonly number[]): void;
   /** Makes sure that planner statistics hold no value which only these removed rows had. */
   cleanStatistics(removedRows: readonly string[]): Promise<void>;

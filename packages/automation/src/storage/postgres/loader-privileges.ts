@@ -35,10 +35,11 @@ function needed(db: SqlDatabase): Fragment {
                      when relkind in ('r', 'p', 'v') then array['SELECT'] end) as privilege
     where (nspname, relname) <> (${adm}, 'mask_secret')
     union all
-    -- Not the definition, whose SQL runs as the owner.
+    -- Not a mart's definition, whose SQL runs as the owner. A key domain is marked when its first key is erased.
     select 'table', attrelid::regclass::text, 'UPDATE', format(' (%I)', attname), attacl
     from pg_attribute
     where attrelid = format('%I.mart', ${adm}::text)::regclass and attname in ('refresh_run', 'basis')
+       or attrelid = format('%I.key_domain', ${adm}::text)::regclass and attname = 'erasure'
     union all
     select 'routine', p.oid::regprocedure::text, 'EXECUTE', '', proacl
     from layer join pg_proc p on pronamespace = layer.oid

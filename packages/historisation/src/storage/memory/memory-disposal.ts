@@ -80,9 +80,10 @@ export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): Dispo
       unstage((record, run) => record.bsk !== undefined && !broughtRow(record, run));
     },
 
-    forgetTraces(keys) {
+    emptyFingerprints: () => clear(tx, table.fingerprints),
+
+    forgetReasons(keys) {
       const wanted = new Set(keys);
-      clear(tx, table.fingerprints);
       for (const [run, { record, footprint }] of control) {
         if (record.reason === undefined) continue;
         const fused = (fusions.get(run) ?? []).flatMap(({ bsk, into }) => [bsk, into]);

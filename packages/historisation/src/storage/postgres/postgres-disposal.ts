@@ -85,16 +85,19 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
     unstageRowless() {
       tx.query(sql`
         delete from ${staging} s
-        where bsk is not null
+        where bsk <> 0
           and not exists (select from ${versions} v where v.bsk = s.bsk and (v.stated_run, v.stated_line) = (s.run, s.line))
           and not exists (select from ${evidence} e where e.bsk = s.bsk and (e.opened_run, e.stated_line) = (s.run, s.line)
                                                       and e.stated_kind = 'row')`);
     },
 
-    forgetTraces(keys) {
+    emptyFingerprints() {
       // Deleting would take longer the more keys the table has. Only loads read them, and those wait.
+      tx.script(sql`truncate ${fingerprints}`);
+    },
+
+    forgetReasons(keys) {
       tx.script(sql`
-        truncate ${fingerprints};
         update ${control} set reason = null
         where reason is not null and (touched_keys && ${multirange(rangesOf(keys))}::int8multirange
                                       or run in (select opened_run from ${fusion} where ${fusing(keys)}))`);
