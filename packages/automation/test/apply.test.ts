@@ -42,7 +42,12 @@ onEveryAdapter('plan and apply', (open) => {
       'create definition warehouse',
     ]);
     expect(await plan(db, warehouse).then(headlines)).toEqual(headlines(planned));
-    expect(headlines(await apply(db, warehouse))).toEqual(headlines(planned));
+    const changes = [];
+    expect(await apply(db, warehouse, { onProgress: (change) => changes.push(change) })).toEqual({
+      changes,
+      notes: [],
+    });
+    expect(headlines({ changes })).toEqual(headlines(planned));
     expect(await plan(db, warehouse)).toEqual({ changes: [], notes: [] });
     expect(await apply(db, defineWarehouse(shop))).toEqual({ changes: [], notes: [] });
 

@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { defineWarehouse, jobLog, runJobs, status } from '@red/automation';
+import { businessDay, defineCalendar, defineWarehouse, jobLog, runJobs, status } from '@red/automation';
+import { csv } from '@red/connectors';
 import { defineTable, inMemory, sql } from '@red/core';
 import { historise, read } from '@red/historisation';
 import { defineMart } from '@red/security-views';
@@ -149,6 +150,26 @@ onSqlAdapters('marts as jobs', (open) => {
     expect(await db.query(sql`table ${db.name('apb', 'total')}`)).toEqual([{ count: '2' }]);
     expect(statuses(await runJobs(db, warehouse, { jobs: ['total'] }))).toEqual({ total: 'idle' });
   });
+});
+
+test('a delta file that a source gives again on a later day of the calendar is skipped', async () => {
+  const db = inMemory();
+  const source = () => csv(Buffer.from('id,units\ntea,1\n'), { fileName: 'changes.csv' });
+  const warehouse = defineWarehouse({
+    tables: [item],
+    sources: { stock: { table: item, mode: 'delta', source } },
+    calendar: { rollover: '23:59' },
+  });
+  await runJobs(db, warehouse, { businessDate: '2020-01-01' });
+  expect(statuses(await runJobs(db, warehouse))).toEqual({ stock: 'idle' });
+});
+
+test('a source is dated by the calendar', async () => {
+  const calendar = defineCalendar({ timeZone: 'Etc/GMT+12', rollover: '23:59' });
+  const sources = { crm: { table: customer, source: () => customers } };
+  const before = businessDay(calendar, Date.now());
+  const { jobs } = await runJobs(inMemory(), defineWarehouse({ tables: [customer], sources, calendar }));
+  expect([before, businessDay(calendar, Date.now())]).toContain(jobs[0].loads[0].businessDate);
 });
 
 test('a cancellation ends the job under way, and starts no other', async () => {

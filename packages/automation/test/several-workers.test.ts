@@ -12,6 +12,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { onServer, scratchFolder, serverUrl } from '../../../test/support/adapters.js';
 import { fromSources, root } from '../../../test/support/child-process.js';
 import { deferred } from '../../../test/support/deferred.js';
+import { pgbouncer, startLocalPgBouncer } from '../../../test/support/local-pgbouncer.js';
+import { isAvailable } from '../../../test/support/local-server.js';
 import { parcel, sharedWarehouse } from './support/shared-warehouse.js';
 import { eventually, item, landing, working } from './support/shop.js';
 
@@ -60,8 +62,10 @@ onServer('several workers', (open) => {
     expect((await runJobs(db, sharedWarehouse(folder))).jobs[0]).toMatchObject({ status: 'idle', loads: [] });
   });
 
-  test('run each occasion of a job once, never side by side, also on a pool of one connection', async () => {
+  test('run each occasion of a job once, never side by side, also on a pool of one connection and through a pooler', async () => {
     const db = await open();
+    const pooler = isAvailable('PgBouncer', pgbouncer) ? await startLocalPgBouncer(serverUrl) : undefined;
+    onTestFinished(() => pooler?.stop());
     const pool = postgres(serverUrl, { max: 1, onnotice: () => {} });
     onTestFinished(() => pool.end());
     const occasions = [];
@@ -71,6 +75,7 @@ onServer('several workers', (open) => {
     }
     const warehouse = defineWarehouse({ tables: [], jobs: { tick: { schedule: '30ms', run } } });
     const handles = [db, await secondHandle(db), await secondHandle(db, pool)];
+    if (pooler) handles.push(await secondHandle(db, pooler.url));
     const workers = await Promise.all(handles.map((each) => working(each, warehouse)));
     await eventually(() => expect(occasions.length).toBeGreaterThan(10));
     await Promise.all(workers.map(({ stop }) => stop()));

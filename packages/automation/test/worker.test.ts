@@ -48,6 +48,17 @@ onEveryAdapter('a worker', (open) => {
 });
 
 onSqlAdapters('a worker', (open) => {
+  test('is told of a batch that SQL closes', async () => {
+    const db = await open();
+    await apply(db, defineWarehouse({ tables: [] }));
+    const told = [];
+    const subscription = await onRunCommitted(db, ({ group }) => told.push(String(group)));
+    const [{ batch }] = await db.query(sql`select ${db.name('adm', 'create_batch')}() as batch`);
+    await db.query(sql`select ${db.name('adm', 'close_batch')}(${batch})`);
+    await subscription.stop();
+    expect(told).toEqual([batch]);
+  });
+
   test('refreshes a mart after a load that no job made', async () => {
     const db = await open();
     const marts = [

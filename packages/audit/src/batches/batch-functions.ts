@@ -135,7 +135,8 @@ export function batchFunctions(db: SqlDatabase): Record<string, Fragment> {
           raise exception 'a batch is closed as ''done'' or ''failed''' using errcode = 'RA003';
         end if;
         summary := ${adm(db, 'sum_batch')}(batch, status = 'done');
-        update ${run} set status = close_batch.status, counts = summary, ended_at = clock_timestamp()
+        update ${run} set status = close_batch.status, counts = summary, ended_at = clock_timestamp(),
+                          done_in = case when close_batch.status = 'done' then pg_current_xact_id() end
         where run_group = batch and kind = ${batchKind}
         returning id into ended;
         if status = 'done' then

@@ -16,18 +16,21 @@ import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
 import type { AppliedDefinition } from '../storage/automation-store.js';
 import { automationFormat, isInstalled } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
-import type { Plan } from './planned-change.js';
+import type { Plan, PlannedChange } from './planned-change.js';
 import { reconcile } from './reconcile.js';
 
 export interface ApplyOptions {
   /** Kept with the definition, its grants and its codes. */
   readonly user?: string | undefined;
   readonly signal?: AbortSignal | undefined;
+  /** Called after each change. Nothing is committed before the last. */
+  readonly onProgress?: ((change: PlannedChange) => void) | undefined;
 }
 
 const optionsSchema = z.strictObject({
   user: z.string().optional(),
   signal: z.instanceof(AbortSignal).optional(),
+  onProgress: z.function().optional(),
 });
 const deadlock = '40P01';
 const mostAttempts = 5;
@@ -66,8 +69,8 @@ function reconcileAs(
   commits: boolean,
 ): Promise<Plan> {
   checkWarehouse(warehouse);
-  const { user, signal } = checkInput(optionsSchema, options, 'The options');
-  return inTurn(db, commits, signal, (tx) => reconcile(tx, warehouse, user));
+  const { signal } = checkInput(optionsSchema, options, 'The options');
+  return inTurn(db, commits, signal, (tx) => reconcile(tx, warehouse, options));
 }
 
 /** What `apply` would change, with its SQL. It does the work and rolls it back, so it also finds what would fail. */
@@ -113,7 +116,7 @@ export async function ensureApplied(
     await inTurn(db, true, signal, async (tx) =>
       (await findApplied(joinTransaction(tx), digest))
         ? { changes: [], notes: [] }
-        : reconcile(tx, warehouse, undefined),
+        : reconcile(tx, warehouse, {}),
     );
   }
 }

@@ -4,6 +4,7 @@ import type { Warehouse } from '../definition/warehouse.js';
 import type { Managed } from '../storage/automation-store.js';
 import { automationFormat } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
+import type { ApplyOptions } from './apply.js';
 import { applyCodes } from './apply-codes.js';
 import { applyGrants, applyGroups } from './apply-grants.js';
 import { applyJobs } from './apply-jobs.js';
@@ -19,19 +20,23 @@ const nothingManaged: Managed = { grants: [], retention: [], erasure: {}, loader
 export async function reconcile(
   tx: Transaction,
   warehouse: Warehouse,
-  author: string | undefined,
+  { user: author, onProgress }: ApplyOptions,
 ): Promise<Plan> {
   const recording = recordStatements(tx);
   const db = joinTransaction(recording.tx);
   const changes: PlannedChange[] = [];
   const notes: string[] = [];
+  function enter(change: PlannedChange): void {
+    changes.push(change);
+    onProgress?.(change);
+  }
 
   await migrate(db, automationFormat);
   // The values include the secret of the masks.
   const installation = recording.take(false);
   if (installation.length > 0) {
     const summary = "Install RED's own schemas, tables and functions";
-    changes.push({ kind: 'format', name: 'red', action: 'create', summary, sql: installation });
+    enter({ kind: 'format', name: 'red', action: 'create', summary, sql: installation });
   }
 
   const last = await withStore(db, (store) => store.applied());
@@ -42,7 +47,7 @@ export async function reconcile(
     async step(work, { values } = { values: true }) {
       recording.take(false);
       const change = await work();
-      if (change) changes.push({ ...change, sql: recording.take(values) });
+      if (change) enter({ ...change, sql: recording.take(values) });
     },
     note: (text) => notes.push(text),
   };

@@ -63,6 +63,7 @@ export const sourceShapes = {
 
 export const sourceLoadSchema = loadOptionsSchema.omit({
   businessDate: true,
+  today: true,
   ifLoaded: true,
   cascade: true,
   signal: true,

@@ -34,7 +34,7 @@ export interface JobSettings {
 
 export type SourceLoadOptions = Omit<
   LoadOptions,
-  'businessDate' | 'ifLoaded' | 'cascade' | 'signal' | 'onProgress'
+  'businessDate' | 'today' | 'ifLoaded' | 'cascade' | 'signal' | 'onProgress'
 >;
 
 export interface SourceSettings extends JobSettings, SourceLoadOptions {

@@ -38,16 +38,19 @@ export async function doJob(attempt: Attempt, job: Job): Promise<Verdict> {
 }
 
 async function loadOnce(attempt: Attempt, job: FileJob | SourceJob): Promise<JobLoad> {
-  const { warehouse } = attempt.runner;
-  const date = attempt.businessDate ?? momentAt(warehouse, job, Date.now());
-  if (job.kind === 'file') {
-    const path = pathIn(warehouse, job.file);
-    const ownDate = dateOfName(job, basename(path));
-    const dated = (ownDate ?? attempt.businessDate) !== undefined;
-    return loadFile(attempt, job, { path, businessDate: ownDate ?? date, dated });
+  const { runner, businessDate } = attempt;
+  const today = (): string => momentAt(runner.warehouse, job, Date.now());
+  if (job.kind === 'source') {
+    const source = await job.source(contextOf(attempt, job));
+    return loadSource(attempt, job, source, { businessDate, today: today(), ifLoaded: 'skip' });
   }
-  const source = await job.source(contextOf(attempt, job));
-  // A load guards a delta file against a retry after midnight only where it chooses the date itself.
-  const businessDate = attempt.businessDate !== undefined || warehouse.calendar ? date : undefined;
-  return loadSource(attempt, job, source, { businessDate, ifLoaded: 'skip' });
+  const path = pathIn(runner.warehouse, job.file);
+  const ownDate = dateOfName(job, basename(path));
+  const date = ownDate ?? businessDate;
+  const ifChanged = job.ifChanged ?? (ownDate === undefined ? 'add' : 'replace');
+  return loadFile(
+    attempt,
+    { ...job, ifChanged },
+    { path, businessDate: date ?? today(), dated: date !== undefined },
+  );
 }

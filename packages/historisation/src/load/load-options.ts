@@ -18,6 +18,8 @@ export interface LoadOptions extends RunLabels {
   readonly mode?: 'full' | 'delta' | undefined;
   /** Today, or now, in the table's time zone unless set. */
   readonly businessDate?: string | Date | undefined;
+  /** Stands in for today where no `businessDate` is given, as by a business calendar. */
+  readonly today?: string | Date | undefined;
   /** One of the table's business domains. */
   readonly domain?: string | undefined;
   /** The field that gives each record of a delta its own business date. */
@@ -57,6 +59,7 @@ export const loadOptionsSchema = z.strictObject({
   ...runLabelsShape,
   mode: z.enum(['full', 'delta']).optional(),
   businessDate: momentOption.optional(),
+  today: momentOption.optional(),
   domain: field.optional(),
   dateColumn: field.optional(),
   sequenceColumn: field.optional(),

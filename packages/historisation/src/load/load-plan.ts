@@ -40,8 +40,18 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
 
 export function planLoad(table: Table, source: Source, options: LoadOptions): LoadPlan {
   checkTable(table);
-  const { dataset, factFamily, parserVersion, channel, user, parameters, dependsOn, businessDate, ...given } =
-    checkInput(loadOptionsSchema, options, 'The options of the load');
+  const {
+    dataset,
+    factFamily,
+    parserVersion,
+    channel,
+    user,
+    parameters,
+    dependsOn,
+    businessDate,
+    today,
+    ...given
+  } = checkInput(loadOptionsSchema, options, 'The options of the load');
   const readable = (source: object): boolean =>
     Symbol.iterator in source ||
     Symbol.asyncIterator in source ||
@@ -61,6 +71,7 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
   }
 
   const time = new BusinessTime(table);
+  const unlessGiven = today === undefined ? time.now() : time.option('today', today);
   return {
     ...given,
     onProgress: options.onProgress && guarded(options.onProgress),
@@ -69,7 +80,7 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     source,
     subject: `The ${source.fileName ? `file ${JSON.stringify(source.fileName)}` : 'delivery'} for table "${table.name}"`,
     domain: domainOf(table, given.domain),
-    date: businessDate === undefined ? time.now() : time.option('businessDate', businessDate),
+    date: businessDate === undefined ? unlessGiven : time.option('businessDate', businessDate),
     dateWasGiven: businessDate !== undefined,
     stage: given.stage ?? table.stage,
     labels: {

@@ -21,7 +21,7 @@ export interface Subscription {
 /** LISTEN needs a session, which a pooler does not give, and NOTIFY makes all commits of a server take turns. */
 const pollMilliseconds = 200;
 
-/** Where nobody else can have the database open: for each subscription, the runs that it has yet to be told of. */
+/** In memory: for each subscription, the runs that it has yet to be told of. */
 function inboxes(db: Database): Set<number[]> {
   return db.slot('registry/inboxes', () => new Set());
 }
@@ -47,7 +47,7 @@ export async function onRunCommitted(
   const { signal } = checkInput(schema, options, 'The options of the subscription');
   await migrate(db, runsFormat);
   const inbox: number[] = [];
-  const poll = db.kind === 'postgres' && db.engine === 'server' ? await commitsSince(db) : undefined;
+  const poll = db.kind === 'postgres' ? await commitsSince(db) : undefined;
   if (!poll) inboxes(db).add(inbox);
 
   const stopping = new AbortController();
