@@ -31,8 +31,10 @@ export {
   type ReversalResult,
   type ReverseOptions,
   reverseRun,
+  reverseRunAndReport,
   reverseRunWithin,
 } from './reversal/reverse-run.js';
+export { commitRuns } from './runs/commit-runs.js';
 export { type FailedOutcome, failRun, finishRun, type RunOutcome } from './runs/end-run.js';
 export { expireRunLog } from './runs/expire-run-log.js';
 export { findRuns, type RunSearch } from './runs/find-runs.js';

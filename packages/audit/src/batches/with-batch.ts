@@ -1,5 +1,5 @@
 import { checkInput, type Database, raw, type SqlTransaction, sql, throwIfCancelled } from '@red/core';
-import { claimRun, failRun, finishRun, type RunLabels, runLabelsShape, startRun } from '@red/registry';
+import { commitRuns, failRun, finishRun, type RunLabels, runLabelsShape, startRun } from '@red/registry';
 import { z } from 'zod';
 import { openAudit } from '../open-audit.js';
 import { adm, batchKind } from '../storage/names.js';
@@ -35,7 +35,6 @@ export async function withBatch<Value>(
   const batch = batchOf(database, run, labels.user);
 
   async function whole(tx: SqlTransaction): Promise<BatchResult<Value>> {
-    claimRun(tx, run);
     tx.script(raw(batch.stamp));
     const [start] = await tx.query(sql`select pg_catalog.current_setting('role') as role`);
     const value = await tx.guard(() => work(tx, batch));
@@ -51,7 +50,10 @@ export async function withBatch<Value>(
   }
 
   try {
-    return await database.transaction(whole, { signal, keepSettings: true });
+    return await commitRuns(database, [run], (tx) => whole(tx as SqlTransaction), {
+      signal,
+      keepSettings: true,
+    });
   } catch (error) {
     // Other connections may have committed writes under the batch's stamp.
     const counts = await database

@@ -1,5 +1,5 @@
 import { checkInput, type Database, RedError } from '@red/core';
-import { findRuns, getRun, type ReverseOptions, reverseRun } from '@red/registry';
+import { findRuns, type ReverseOptions, reverseRunAndReport } from '@red/registry';
 import { type BatchCounts, batchId } from '../batches/batch.js';
 import { openAudit } from '../open-audit.js';
 import { batchKind } from '../storage/names.js';
@@ -26,7 +26,8 @@ export async function undoBatch(
       { details: { batch: id } },
     );
   }
-  const reversal = await reverseRun(db, run.id, options);
-  const { counts } = await getRun(db, reversal.id);
-  return { run: reversal.id, counts: counts as unknown as BatchCounts };
+  return reverseRunAndReport(db, run.id, options, async (_tx, reversal, logged) => {
+    const { counts } = await logged(reversal.id);
+    return { run: reversal.id, counts: counts as unknown as BatchCounts };
+  });
 }

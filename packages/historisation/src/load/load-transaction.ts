@@ -1,5 +1,5 @@
 import { RedError, requireAutomaticChanges, type Transaction, unwatched } from '@red/core';
-import { claimRun, type RunHandle } from '@red/registry';
+import type { RunHandle } from '@red/registry';
 import { evolveTable } from '../definition/evolve-table.js';
 import { changesNothing, installTable, planTableChange } from '../definition/install-table.js';
 import { RowLayout } from '../definition/row-layout.js';
@@ -40,7 +40,6 @@ export interface PreparedTables {
 
 /** Locks the loads' tables and brings them in line with their definitions, once the headers are known to fit. */
 export async function prepareTables(tx: Transaction, loads: readonly OpenLoad[]): Promise<PreparedTables> {
-  for (const { run } of loads) claimRun(tx, run);
   for (const lock of [...new Set(loads.map(({ plan }) => tableLock(plan.table.name)))].sort()) tx.lock(lock);
   // The questions queue behind the locks, and all take one round trip.
   const earlierRuns = unwatched(Promise.all(loads.map((load) => findEarlierRun(tx, load))));

@@ -7,7 +7,7 @@ import {
   throwIfCancelled,
   transact,
 } from '@red/core';
-import { failRun, getRun, type RunHandle, startRun } from '@red/registry';
+import { commitRuns, failRun, type RunHandle, startRun } from '@red/registry';
 import { tableLock } from '../definition/stored-table.js';
 import { withFollowUp } from '../lifecycle/follow-up.js';
 import { storageOf } from '../storage/storage-of.js';
@@ -37,27 +37,27 @@ export async function runLoads(
   await prepareFor(db, plans);
   const runs: RunHandle[] = [];
   let held: Held | undefined;
-  let completed: LoadResult[] | undefined;
 
   /** Gives nothing where it changed a table instead: that locks readers out, so it is committed before the load. */
   async function attempt(tx: Transaction, loads: readonly OpenLoad[]): Promise<LoadResult[] | undefined> {
     const prepared = await prepareTables(tx, loads);
     if (prepared.changed) return undefined;
-    completed = await withFollowUp(tx, () =>
+    return withFollowUp(tx, () =>
       completeLoads(tx, loads, prepared, signal, async (load, outcome) => {
         if (!outcome.record) held = { load, outcome };
       }),
     );
-    return completed;
   }
 
   const receiveAndLoad = (planned: readonly LoadPlan[]): Promise<LoadResult[]> =>
     withDeliveries(db, planned, signal, async (open) => {
       for (let attempts = 1; attempts <= mostAttempts; attempts++) {
         const loads = await open(runs);
-        const results = await transact(db, (tx) => attempt(tx, loads), { signal }).catch((error: unknown) => {
-          if (sqlStateOf(error) !== deadlock || attempts === mostAttempts) throw error;
-        });
+        const results = await commitRuns(db, runs, (tx) => attempt(tx, loads), { signal }).catch(
+          (error: unknown) => {
+            if (sqlStateOf(error) !== deadlock || attempts === mostAttempts) throw error;
+          },
+        );
         if (results) return results;
       }
       throw new RedError(
@@ -82,10 +82,6 @@ export async function runLoads(
         held?.load.run === run ? { [held.load.plan.table.name]: held.outcome.counts } : undefined;
       await failRun(db, run, error, counts && { status: 'held', counts });
     }
-    // Recording the failure waited for the lost transaction to end, and has left a committed run as it was.
-    const unsure = error instanceof RedError && error.code === 'COMMIT_UNKNOWN' ? completed?.[0] : undefined;
-    const logged = unsure && (await getRun(db, unsure.id).catch(() => undefined));
-    if (completed && logged && logged.status === unsure?.status) return completed;
     throw error;
   }
 }

@@ -7,9 +7,8 @@ import {
   RedError,
   type Table,
   timestampToIso,
-  transact,
 } from '@red/core';
-import { claimRun, failRun, finishRun, startRun } from '@red/registry';
+import { commitRuns, failRun, finishRun, startRun } from '@red/registry';
 import { z } from 'zod';
 import { checkTable } from '../definition/check-table.js';
 import { tableLock } from '../definition/stored-table.js';
@@ -57,8 +56,7 @@ export async function fuse<T extends Table>(
     user: author,
   });
   try {
-    return await transact(db, async (tx) => {
-      claimRun(tx, run);
+    return await commitRuns(db, [run], async (tx) => {
       await tx.lock(tableLock(table.name));
       const scope = await scopeOf(tx, table);
       const { lastStamp: last, restricted } = (await scope?.stores.control.state()) ?? {};

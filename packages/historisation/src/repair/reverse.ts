@@ -1,5 +1,5 @@
-import { type Database, migrate, timestampToIso, transact } from '@red/core';
-import { defineReversal, getRun, type Reversal, type ReverseOptions, reverseRun } from '@red/registry';
+import { type Database, migrate, timestampToIso } from '@red/core';
+import { defineReversal, type Reversal, type ReverseOptions, reverseRunAndReport } from '@red/registry';
 import { refreshKind, refreshReversal } from '../definition/refresh-reversal.js';
 import { tableLock } from '../definition/stored-table.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
@@ -42,12 +42,11 @@ export async function reverse(
 ): Promise<ReverseResult> {
   await migrate(db, historyFormat);
   teachReversals(db);
-  const { id, group, reversed } = await reverseRun(db, runId, options);
-  const name = (await getRun(db, runId))?.table;
-  const [record] = await transact(db, async (tx) => {
+  return reverseRunAndReport(db, runId, options, async (tx, { id, group, reversed }, logged) => {
     const storage = storageOf(tx);
+    const name = (await logged(runId)).table;
     const table = name === undefined ? undefined : await storage.catalog.definition(name);
-    return table ? storage.table(table).control.list({ runs: [id] }) : [];
+    const [record] = table ? await storage.table(table).control.list({ runs: [id] }) : [];
+    return { id, group, reversed, knownAt: record && timestampToIso(record.stamp), counts: record?.counts };
   });
-  return { id, group, reversed, knownAt: record && timestampToIso(record.stamp), counts: record?.counts };
 }

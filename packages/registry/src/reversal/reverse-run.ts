@@ -1,13 +1,14 @@
-import { checkInput, type Database, type Transaction, throwIfCancelled, transact } from '@red/core';
+import { checkInput, type Database, type Transaction, throwIfCancelled } from '@red/core';
 import { z } from 'zod';
 import { codeStoreOf } from '../codes/store-of.js';
+import { commitRuns } from '../runs/commit-runs.js';
 import { failRun, finishRun } from '../runs/end-run.js';
 import { logEntry, type NewLogEntry } from '../runs/log-entry.js';
 import { requireRun, runNotFound } from '../runs/require-run.js';
 import { type RunHandle, type RunInfo, reversalKind, stands } from '../runs/run.js';
 import { runId, runLabelsShape } from '../runs/run-labels.js';
 import type { NewRun } from '../runs/run-store.js';
-import { claimRun, commitNewRun, insertWithin } from '../runs/start-run.js';
+import { commitNewRun, insertWithin } from '../runs/start-run.js';
 import { runStoreOf } from '../runs/store-of.js';
 import { thisProcess } from '../runs/this-process.js';
 import { walkLineage } from '../runs/walk-lineage.js';
@@ -47,22 +48,30 @@ const optionsSchema = onFirstUse(() =>
 const countsSchema = onFirstUse(() => z.record(z.string(), z.record(z.string(), z.number())).optional());
 
 /** Undoes a run in one transaction. A refusal or failure changes nothing, and stays in the group's log. */
-export async function reverseRun(
+export function reverseRun(db: Database, id: number, options: ReverseOptions = {}): Promise<ReversalResult> {
+  return reverseRunAndReport(db, id, options, async (_tx, reversal) => reversal);
+}
+
+/** `report` reads its result before the commit: a failure after it would say that a reversal which stands is undone. */
+export async function reverseRunAndReport<Report>(
   db: Database,
   id: number,
-  options: ReverseOptions = {},
-): Promise<ReversalResult> {
+  options: ReverseOptions,
+  report: (
+    tx: Transaction,
+    reversal: ReversalResult,
+    logged: (id: number) => Promise<RunInfo>,
+  ) => Promise<Report>,
+): Promise<Report> {
   checkRequest(id, options);
   const attempt = { ...reversalOf(id, options), process: thisProcess() };
   const by = await commitNewRun(db, attempt, startEntry(id, options));
   try {
     // Runs are numbered as they start, so this id was free until the attempt took it.
     if (id >= by.id) throw runNotFound(id);
-    const work = (tx: Transaction): Promise<ReversalResult> => {
-      claimRun(tx, by);
-      return reverseAll(tx, id, options, by);
-    };
-    return await transact(db, work, { signal: options.signal });
+    const work = async (tx: Transaction): Promise<Report> =>
+      report(tx, await reverseAll(tx, id, options, by), (run) => requireRun(runStoreOf(tx), run));
+    return await commitRuns(db, [by], work, { signal: options.signal });
   } catch (error) {
     await failRun(db, by, error);
     throw error;

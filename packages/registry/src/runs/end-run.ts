@@ -1,6 +1,6 @@
 import { type Database, RedError, type Transaction, transact } from '@red/core';
 import { entryOfError, logEntry, type NewLogEntry } from './log-entry.js';
-import type { RunCounts, RunHandle } from './run.js';
+import type { RunCounts, RunHandle, RunStatus } from './run.js';
 import { announceCommit } from './run-commits.js';
 import { endSpan } from './run-spans.js';
 import type { Dependency } from './run-store.js';
@@ -42,11 +42,13 @@ export async function finishRun(tx: Transaction, run: RunHandle, outcome: RunOut
   }
   const withdrawn = dependencies.filter(isWithdrawn).map(({ group }) => group);
   if (withdrawn.length > 0) throw dependencyMissing(run, withdrawn);
-  tx.onCommit(() => {
-    unwatch(tx.db, run.id);
-    endSpan(tx.db, run.id, { status, counts });
-    if (status === 'done') announceCommit(tx.db, run.id);
-  });
+  tx.onCommit(() => afterCommit(tx.db, run.id, status, counts));
+}
+
+export function afterCommit(db: Database, id: number, status: RunStatus, counts: RunCounts): void {
+  unwatch(db, id);
+  endSpan(db, id, { status, counts });
+  if (status === 'done') announceCommit(db, id);
 }
 
 /** A group that was reloaded meanwhile counts too: the run may have read the data that is gone. */

@@ -9,11 +9,12 @@ import {
 } from '@red/core';
 import { z } from 'zod';
 import { admitRun } from './admit-run.js';
+import { commitRuns } from './commit-runs.js';
 import { failRun, finishRun } from './end-run.js';
 import type { RunCounts, RunHandle } from './run.js';
 import { type ActiveRun, RunJournal } from './run-journal.js';
 import { checkRunOptions, type RunOptions } from './run-options.js';
-import { claimRun, startRun } from './start-run.js';
+import { startRun } from './start-run.js';
 import { runStoreOf } from './store-of.js';
 
 /** `value` is what the work returned. A skipped run did not call it. */
@@ -49,7 +50,7 @@ export async function withRun<Value>(
     const value = await work(run);
     await journal.close();
     // The work has had its effect, so a cancellation now comes too late.
-    return transact(db, (tx) => finish(tx, journal, options, value));
+    return commitRuns(db, [run], (tx) => finish(tx, journal, options, value));
   });
 }
 
@@ -63,14 +64,13 @@ export async function withRunTransaction<Db extends Database, Value>(
   const journal = new RunJournal(await start(db, options), undefined);
   const { run } = journal;
   async function whole(tx: Transaction): Promise<RunResult<Value>> {
-    claimRun(tx, run);
     if (!(await admitRun(tx, run, options))) return skipped(run);
     const value = await tx.guard(() => work(run, tx as TransactionOf<Db>));
     await journal.close();
     return finish(tx, journal, options, value);
   }
 
-  return recordingFailure(db, journal, () => transact(db, whole, { signal: options.signal }));
+  return recordingFailure(db, journal, () => commitRuns(db, [run], whole, { signal: options.signal }));
 }
 
 function checkRequest(given: RunOptions, work: unknown): RunOptions {
