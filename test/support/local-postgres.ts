@@ -41,7 +41,7 @@ export function unprivilegedUser(): { uid: number; gid: number } | undefined {
 export async function startLocalPostgres(
   binaries: string,
   settings: readonly string[] = [],
-): Promise<Server> {
+): Promise<Server & { crash(): Promise<void> }> {
   const folder = mkdtempSync(join(tmpdir(), 'red-postgres-'));
   const user = unprivilegedUser();
   if (user) chownSync(folder, user.uid, user.gid);
@@ -54,28 +54,40 @@ export async function startLocalPostgres(
 
   const port = await freePort();
   const all = [`port=${port}`, 'listen_addresses=127.0.0.1', 'unix_socket_directories=', ...settings];
-  const server = spawn(join(binaries, 'postgres'), ['-D', folder, ...all.flatMap((s) => ['-c', s])], {
-    ...options,
-    stdio: 'ignore',
-  });
-  const exited = once(server, 'exit');
-  for (let attempt = 0; ; attempt++) {
-    try {
-      execFileSync(join(binaries, 'pg_isready'), ['-q', '-h', '127.0.0.1', '-p', String(port)]);
-      break;
-    } catch (error) {
-      if (attempt === 300) {
-        server.kill('SIGQUIT');
-        throw error;
+  const start = async (): Promise<(signal: NodeJS.Signals) => Promise<unknown>> => {
+    const server = spawn(join(binaries, 'postgres'), ['-D', folder, ...all.flatMap((s) => ['-c', s])], {
+      ...options,
+      stdio: 'ignore',
+    });
+    const exited = once(server, 'exit');
+    for (let attempt = 0; ; attempt++) {
+      try {
+        execFileSync(join(binaries, 'pg_isready'), ['-q', '-h', '127.0.0.1', '-p', String(port)]);
+        break;
+      } catch (error) {
+        if (attempt === 600) {
+          server.kill('SIGQUIT');
+          throw error;
+        }
+        await new Promise((resolve) => setTimeout(resolve, 100));
       }
-      await new Promise((resolve) => setTimeout(resolve, 100));
     }
-  }
+    return (signal) => {
+      server.kill(signal);
+      return exited;
+    };
+  };
+
+  let end = await start();
   return {
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,
+    async crash() {
+      // Every process of the server exits at once and writes nothing, so the next start must recover from the log.
+      await end('SIGQUIT');
+      end = await start();
+    },
     async stop() {
-      server.kill('SIGINT');
-      await exited;
+      await end('SIGINT');
       rmSync(folder, { recursive: true });
     },
   };

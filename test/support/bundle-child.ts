@@ -1,0 +1,25 @@
+import { mkdtempSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'tsup';
+import { inject } from 'vitest';
+import { root } from './child-process.js';
+
+/** Builds a script with the sources into plain JavaScript, for a child that must start often or in little memory. */
+export async function bundleChild(file: URL): Promise<string> {
+  const outDir = mkdtempSync(join(inject('scratch'), 'child-'));
+  await build({
+    entry: { child: fileURLToPath(file) },
+    outDir,
+    config: false,
+    format: 'esm',
+    outExtension: () => ({ js: '.mjs' }),
+    // PGlite finds its engine beside its own files.
+    noExternal: [/^(?!@electric-sql\/)/],
+    external: [/^@electric-sql\//],
+    banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+    silent: true,
+  });
+  symlinkSync(join(root, 'node_modules'), join(outDir, 'node_modules'), 'junction');
+  return join(outDir, 'child.mjs');
+}
