@@ -37,6 +37,7 @@ test.each([
   [time('TIME', 'MICROS', false), 34_200_000_001n, '09:30:00.000001'],
   [{ type: 'INT32', converted_type: 'DATE' }, new Date('0001-01-01'), '0001-01-01'],
   [{ type: 'FLOAT' }, 0.1, 0.1],
+  [{ type: 'FLOAT' }, 123_456_792, 123_456_790],
   [{ type: 'FIXED_LEN_BYTE_ARRAY', type_length: 2 }, Uint8Array.of(0, 255), '\\x00ff'],
 ])('%j is exact', async (element, raw, value) => {
   expect(await valuesOf(oneColumn([raw, null], element))).toEqual([value, null]);

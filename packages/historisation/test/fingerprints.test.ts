@@ -107,6 +107,43 @@ onEveryAdapter('fingerprints', (open) => {
     expect(results[0]).toEqual(results[1]);
   });
 
+  test('are taken anew in a load that finds none, which gives the usual counts', async () => {
+    const db = await open();
+    const table = itemWith({ value: 'json', ratio: 'double', seen: { type: 'integer', tracked: false } });
+    const line = (id, seen) => `${id},"{""b"":1,""a"":[1.0]}",1e21,${seen}`;
+    const first = ['same', 'twice', 'gone', 'changed', 'bad'].map((id) => line(id, 1));
+    await load(db, 1, file(['id,value,ratio,seen', ...first].join('\n')), { table, fingerprints: false });
+
+    const lines = [line('same', 2), line('twice', 2), line('twice', 2), 'changed,1,1,2', line('bad', 'x')];
+    const second = await load(db, 2, file(['id,value,ratio,seen', ...lines].join('\n')), { table });
+    expect(second.counts).toEqual(
+      counts({ read: 5, unchanged: 2, duplicate: 1, changed: 1, rejected: 1, deleted: 1 }),
+    );
+    const third = await load(db, 3, file(`id,value,ratio,seen\n${line('same', 3)}`), { table });
+    expect(third.counts).toEqual(counts({ read: 1, unchanged: 1, deleted: 3 }));
+    expect((await verify(db)).problems).toEqual([]);
+  });
+
+  test('let an untracked value differ, but not be unsound, missing or surplus', async () => {
+    const db = await open();
+    const table = itemWith({ seen: { type: 'integer', tracked: false, required: true } });
+    await load(db, 1, file('id,value,seen\n1,a,1\n2,a,1\n3,a,1\n4,a,1\n5,,1'), { table });
+    const run = await load(db, 2, file('id,value,seen\n1,a,2\n2,a,x\n3,a,\n4,a,1,1\n5,"",2'), { table });
+    expect(run.counts).toEqual(counts({ read: 5, unchanged: 1, rejected: 3, changed: 1 }));
+  });
+
+  test('tell objects apart by the types of their values, and by a property that is missing', async () => {
+    const db = await open();
+    const table = itemWith({ value: 'json' });
+    const values = { 1: 'null', 2: '"a\x1fb"', 3: null, 4: 'true', 5: 1 };
+    await load(db, 1, rowsOf({ ...values, 2: '"a"' }), { table });
+    const next = [...rowsOf({ 1: null, 2: values[2], 4: true }), { id: '3' }, { value: 1, id: '5' }];
+    expect((await load(db, 2, next, { table })).counts).toEqual(
+      counts({ read: 5, changed: 1, rejected: 2, unchanged: 2 }),
+    );
+    expect((await rejects(db, table)).map(({ record }) => JSON.parse(record))).toEqual([next[1], next[3]]);
+  });
+
   const dated = itemWith({ value: 'date' });
   const timed = (timeZone) => itemWith({ value: 'timestamp' }, { timeZone });
   const suffixed = (suffix) => ({ transform: (row) => ({ ...row, value: row.value + suffix }) });

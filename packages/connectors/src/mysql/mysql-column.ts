@@ -1,5 +1,6 @@
 import client, { type FieldPacket } from 'mysql2';
 import { bytesAsText } from '../remote/rows.js';
+import { shortestFloat } from '../shortest-float.js';
 
 /** How a column is selected, and how the bytes that the server sends for it become exact text. */
 export interface MysqlColumn {
@@ -31,7 +32,10 @@ export function mysqlColumn(field: FieldPacket): MysqlColumn {
       return { expression: name, text: (bytes) => `${bytes.toString()}+00` };
     case 'FLOAT':
       // The server prints only six digits of a FLOAT, and all of a DOUBLE.
-      return { expression: `${name} + 0e0`, text: (bytes) => shortestFloat(Number(bytes.toString())) };
+      return {
+        expression: `${name} + 0e0`,
+        text: (bytes) => String(shortestFloat(Number(bytes.toString()))),
+      };
     case 'BIT':
       return { expression: `cast(${name} as unsigned)`, text: String };
     case 'GEOMETRY':
@@ -42,13 +46,4 @@ export function mysqlColumn(field: FieldPacket): MysqlColumn {
       return { expression: name, text: binary ? bytesAsText : (bytes) => bytes.toString() };
     }
   }
-}
-
-/** The shortest decimal that means this 32-bit number: 0.1, not 0.10000000149011612. */
-function shortestFloat(value: number): string {
-  for (let digits = Number.isSafeInteger(value) ? 10 : 1; digits <= 9; digits++) {
-    const rounded = Number(value.toPrecision(digits));
-    if (Math.fround(rounded) === value) return String(rounded);
-  }
-  return String(value);
 }

@@ -1,6 +1,7 @@
 import { parseJson } from '@red/core';
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
 import { dayText, timestampText, timeText } from '../files/time-text.js';
+import { shortestFloat } from '../shortest-float.js';
 
 // The library turns decimals into doubles and times into Dates, which lose digits. So it is asked for their raw
 // integers, and those are written out here.
@@ -104,13 +105,4 @@ function decimalText(unscaled: bigint | number, scale: number): string {
   if (scale === 0) return String(unscaled);
   const digits = String(unscaled < 0 ? -unscaled : unscaled).padStart(scale + 1, '0');
   return `${unscaled < 0 ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
-}
-
-/** 0.1 as a 32-bit float is 0.10000000149011612 as a double, and would differ from the 0.1 of other formats. */
-function shortestFloat(value: number): number {
-  for (let digits = 6; digits <= 9; digits++) {
-    const short = Number(value.toPrecision(digits));
-    if (Math.fround(short) === value) return short;
-  }
-  return value;
 }

@@ -34,5 +34,8 @@ export function readValue(type: ValueType, value: unknown, spelling: Spelling): 
     return invalid('is too large to be exact as a JavaScript number; pass it as a string or a bigint');
   }
   if (typeof value === 'object' && !isLosslessNumber(value)) return invalid('is an object or an array');
-  return codecs[type].parse(String(value), { ...spelling, ...javascriptSpelling });
+  return codecs[type].parse(
+    String(value),
+    type === 'date' || type === 'timestamp' ? spelling : javascriptSpelling,
+  );
 }

@@ -15,6 +15,7 @@ export class RowLayout implements TimelineRules {
   readonly mergeable: SameRow;
   readonly keyPositions: readonly number[];
   readonly #identities: readonly Codec['identity'][];
+  readonly #printedAlike: boolean;
 
   constructor(table: StoredTable) {
     this.table = table;
@@ -22,6 +23,9 @@ export class RowLayout implements TimelineRules {
     this.ownValidity = table.validity !== undefined;
     this.openEnd = this.time.openEnd;
     this.#identities = table.columns.map(({ type }) => codecs[type].identity);
+    this.#printedAlike = table.columns.every(
+      ({ type, tracked }) => tracked && type !== 'double' && type !== 'json',
+    );
     this.sameRow = this.sameIn(({ tracked }) => tracked);
     this.mergeable = this.sameIn(({ everTracked }) => everTracked);
     this.keyPositions = this.positionsOf(table.key);
@@ -72,6 +76,13 @@ export class RowLayout implements TimelineRules {
       .split('\t')
       .map((field, position) => (columns[position]?.tracked ? field : nullField))
       .join('\t');
+  }
+
+  /** A text that only equal rows share, and that a record's row shares with the one stored for it. */
+  comparable(row: string): string {
+    if (this.#printedAlike) return row;
+    const fields = this.trackedOnly(row).split('\t');
+    return fields.map((_, position) => this.#identity(fields, position)).join('\t');
   }
 
   #identity(fields: readonly string[], position: number): string {

@@ -11,6 +11,13 @@ const lacking: Misfit = {
   reason: 'is missing; give it as null, or mark the column optional',
 };
 
+const harmful = /[\0-\r\\]/;
+
+/** One look at the record spares one at each text in it. In JSON, harmful characters come with a backslash. */
+export function isHarmless(record: string): boolean {
+  return !harmful.test(record);
+}
+
 /** Reads one column of a delivery's records. */
 export class ColumnReader {
   readonly column: StoredColumn;

@@ -1,14 +1,15 @@
 import { type Extract, type RecordBatch, RedError } from '@red/core';
+import { fieldsAsJson } from './field-json.js';
 
 /** What ERR keeps of a record. */
 export interface Delivered {
   readonly record: string;
   /** A JSON object. */
-  readonly fields: string;
+  fields(): string;
 }
 
 export interface DeliveryExtract extends Extract {
-  /** Set where the records are not as delivered, because they were transformed. */
+  /** Set where the records are not as delivered, because they were objects or were transformed. */
   readonly original?: (text: string) => Delivered;
 }
 
@@ -16,6 +17,15 @@ export interface DeliveryExtract extends Extract {
 export interface Delivery {
   open(): Promise<DeliveryExtract>;
   close(): Promise<void>;
+}
+
+export function asDelivered(extract: DeliveryExtract, text: string): Delivered {
+  return (
+    extract.original?.(text) ?? {
+      record: text,
+      fields: () => fieldsAsJson(extract.header, extract.fields(text)),
+    }
+  );
 }
 
 export function textOf({ bytes, starts, ends }: RecordBatch, index: number): string {

@@ -1,12 +1,29 @@
-import { canonicalJson, limits, parseJson, RedError } from '@red/core';
+import { limits, parseJson, RedError } from '@red/core';
+import { valueAsJson } from './field-json.js';
+
+const separator = '\x1f';
+/** It comes before a value's JSON. By itself it stands for a property that the object lacks. */
+const tag = '\x1e';
+/** A control character, a quote, a backslash or a surrogate. */
+const needsJson = /[^ !#-[\]-\ud7ff\ue000-\uffff]/;
+
+function fieldOf(value: unknown): string {
+  return typeof value === 'string' && !needsJson.test(value) ? value : tag + valueAsJson(value);
+}
+
+function valueIn(field: string): unknown {
+  if (field[0] !== tag) return field;
+  return field === tag ? undefined : parseJson(field.slice(1));
+}
 
 /**
- * Writes objects as JSON and reads them back as fields, so that they take the same way through a load as the lines
- * of a file. The header is every property name seen so far.
+ * Writes objects as lines of fields and reads them back, so that they take the same way through a load as the lines
+ * of a file. The header is every property name seen so far. JSON would be twice as long, and twice as slow.
  */
 export class ObjectRecords {
   readonly header: string[] = [];
-  readonly #seen = new Set<string>();
+  readonly #places = new Map<string, number>();
+  readonly #memberStarts: string[] = [];
 
   write(record: unknown, line: number): string {
     if (typeof record !== 'object' || record === null || Array.isArray(record)) {
@@ -14,14 +31,16 @@ export class ObjectRecords {
         details: { line },
       });
     }
-    const names = Object.keys(record);
-    let plain = !('toJSON' in record);
-    for (let index = 0; index < names.length; index++) {
-      const name = names[index] as string;
-      if (name !== this.header[index] && !this.#seen.has(name)) this.#addName(name, line);
-      plain &&= isPlain((record as Record<string, unknown>)[name]);
+    const { header } = this;
+    const fields = new Array<string>(header.length || 1).fill(tag);
+    let index = 0;
+    for (const name in record) {
+      if (!Object.hasOwn(record, name)) continue;
+      const place = name === header[index] ? index : this.#placeOf(name, line);
+      fields[place] = fieldOf((record as Record<string, unknown>)[name]);
+      index++;
     }
-    const text = plain ? JSON.stringify(record) : `{${Object.entries(record).map(member).join(',')}}`;
+    const text = fields.join(separator);
     if (text.length > limits.recordBytes)
       throw tooLarge(`Record ${line} is over ${limits.recordBytes} bytes`, line);
     return text;
@@ -29,56 +48,35 @@ export class ObjectRecords {
 
   /** Adds names that the source has, whether or not a record had them. */
   declare(names: readonly string[]): void {
-    for (const name of names) if (!this.#seen.has(name)) this.#addName(name, 1);
+    for (const name of names) this.#placeOf(name, 1);
   }
 
   /** A property that the object lacks is `undefined`. */
   fields(text: string): unknown[] {
-    const record = parseJson(text) as Record<string, unknown>;
-    return this.header.map((name) => (Object.hasOwn(record, name) ? record[name] : undefined));
+    const fields = text.split(separator);
+    return this.header.map((_, place) => valueIn(fields[place] ?? tag));
   }
 
-  #addName(name: string, line: number): void {
+  asJson(text: string): string {
+    const members: string[] = [];
+    text.split(separator).forEach((field, place) => {
+      const start = this.#memberStarts[place] as string;
+      if (field !== tag) members.push(field[0] === tag ? start + field.slice(1) : `${start}"${field}"`);
+    });
+    return `{${members.join(',')}}`;
+  }
+
+  #placeOf(name: string, line: number): number {
+    const known = this.#places.get(name);
+    if (known !== undefined) return known;
     if (this.header.length === limits.columns)
       throw tooLarge(`The records have over ${limits.columns} properties`, line);
-    this.#seen.add(name);
-    this.header.push(name);
+    this.#places.set(name, this.header.length);
+    this.#memberStarts.push(`${JSON.stringify(name)}:`);
+    return this.header.push(name) - 1;
   }
-}
-
-function isPlain(value: unknown): boolean {
-  return typeof value === 'string' || typeof value === 'boolean' || value === null || Number.isFinite(value);
-}
-
-function member([name, value]: [string, unknown]): string {
-  return `${JSON.stringify(name)}:${valueText(value)}`;
-}
-
-function valueText(value: unknown): string {
-  if (value === undefined) return 'null';
-  if (isPlain(value)) return JSON.stringify(value);
-  if (typeof value !== 'object')
-    return JSON.stringify(typeof value === 'function' ? '\0function' : String(value));
-  if (value instanceof Date) return JSON.stringify(value.toJSON() ?? 'Invalid Date');
-  const json = canonicalJson(value);
-  // No column takes a NUL character, so what JSON cannot hold is rejected and never stored as something else.
-  return typeof json === 'string' ? json : JSON.stringify(`\0a value that ${json.reason}`);
 }
 
 function tooLarge(what: string, line: number): RedError {
   return new RedError('LIMIT_EXCEEDED', `${what}. History is unchanged.`, { details: { line } });
-}
-
-/** A record's fields by name. Surplus fields, and those under a repeated name, go by their number: `#4`. */
-export function fieldsByName(header: readonly string[], fields: readonly unknown[]): Record<string, unknown> {
-  const seen = new Set<string>();
-  const entries = fields.map((value, index): [string, unknown] => {
-    const name = header[index];
-    return [name === undefined || seen.size === seen.add(name).size ? `#${index + 1}` : name, value];
-  });
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
-}
-
-export function fieldsAsJson(header: readonly string[], fields: readonly unknown[]): string {
-  return `{${Object.entries(fieldsByName(header, fields)).map(member).join(',')}}`;
 }

@@ -83,7 +83,7 @@ function receiveObjects(source: ObjectSource, reception: Reception): Promise<Del
     const hash = createHash('sha256');
     const flush = (): Promise<void> => {
       const batch = builder.take();
-      hash.update(batch.bytes);
+      if (!source.checksum) hash.update(batch.bytes);
       return add(batch);
     };
     let line = 0;
@@ -107,7 +107,11 @@ function receiveObjects(source: ObjectSource, reception: Reception): Promise<Del
       spelling: source.spelling ?? {},
       dialect: 'objects',
       fields: (text) => records.fields(text),
-      checksum: source.checksum?.() ?? hash.digest('hex'),
+      original(text) {
+        const record = records.asJson(text);
+        return { record, fields: () => record };
+      },
+      checksum: source.checksum?.() ?? hash.update(JSON.stringify(records.header)).digest('hex'),
     };
   });
 }

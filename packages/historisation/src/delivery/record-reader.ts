@@ -11,10 +11,11 @@ import { fieldsOfKey } from '../erasure/subject-links.js';
 import type { LoadPlan } from '../load/load-plan.js';
 import type { Claim } from '../timeline/key-history.js';
 import type { Interval } from '../timeline/timeline.js';
-import { ColumnReader, isEmpty, type Translate } from './column-reader.js';
+import { ColumnReader, isEmpty, isHarmless, type Translate } from './column-reader.js';
 import type { DeliveryExtract } from './delivery.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from './match-header.js';
 import { MentionReader } from './mention-reader.js';
+import { RecordGist } from './record-gist.js';
 
 /** Why a record is rejected. */
 export interface Problem extends Misfit {
@@ -27,9 +28,6 @@ export interface ReadRecord {
   readonly claim: Claim | undefined;
   readonly problem: Problem | undefined;
 }
-
-/** One look at the record spares one at each text in it. In JSON, such characters come with a backslash. */
-const harmful = /[\0-\r\\]/;
 
 /** Turns a record into what it claims about its key. */
 export class RecordReader {
@@ -54,17 +52,15 @@ export class RecordReader {
     this.#spelling = { ...extract.spelling, timeZone: extract.spelling.timeZone ?? table.timeZone };
     this.#covered = plan.fixed?.interval ?? time.covered(plan.date);
     const { expected, columns } = this.#match;
-    this.#columns = table.columns.map((column, i) => {
-      const role = {
-        inKey: table.key.includes(column.name),
-        place: columns[i] ?? -1,
-        expected: expected[i] ?? false,
-      };
-      return new ColumnReader(column, role, this.#spelling, translate);
-    });
+    this.#columns = this.#columnReaders(translate);
     this.#mentions = new MentionReader(layout, columns, this.#spelling, plan.transform !== undefined);
     this.#absent = table.columns.filter((_, i) => expected[i] && columns[i] === -1).map(({ name }) => name);
     this.#values = table.columns.map(() => nullField);
+  }
+
+  /** Its `translate` must not count unmatched values: a record that has one is read afterwards. */
+  gist(translate: Translate): RecordGist {
+    return new RecordGist(this.#layout.table, this.#extract, this.#match, this.#columnReaders(translate));
   }
 
   read(text: string, line: number): ReadRecord {
@@ -74,7 +70,7 @@ export class RecordReader {
     const keyOnly = deletes || problem !== undefined;
     if (!keyOnly && this.#absent.length > 0) throw headerMismatch(this.#plan, this.#absent, [], true);
 
-    const harmless = !harmful.test(text);
+    const harmless = isHarmless(text);
     const columns = this.#columns;
     const values = this.#values;
     let keyIsRead = true;
@@ -109,6 +105,19 @@ export class RecordReader {
     const plain =
       key !== undefined && problem?.code !== 'FIELD_COUNT' && this.#layout.table.references.length === 0;
     return plain ? [] : this.#mentions.mentions(this.keysIn(text, key), key);
+  }
+
+  #columnReaders(translate: Translate): ColumnReader[] {
+    const { table } = this.#layout;
+    const { expected, columns } = this.#match;
+    return table.columns.map((column, i) => {
+      const role = {
+        inKey: table.key.includes(column.name),
+        place: columns[i] ?? -1,
+        expected: expected[i] ?? false,
+      };
+      return new ColumnReader(column, role, this.#spelling, translate);
+    });
   }
 
   #ragged(fields: readonly unknown[]): Problem {

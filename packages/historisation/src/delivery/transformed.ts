@@ -1,6 +1,7 @@
-import type { Extract, RecordBatch } from '@red/core';
-import { sourceFailure, textOf } from './delivery.js';
-import { fieldsAsJson, fieldsByName, ObjectRecords } from './object-records.js';
+import type { RecordBatch } from '@red/core';
+import { asDelivered, type DeliveryExtract, sourceFailure, textOf } from './delivery.js';
+import { fieldsByName } from './field-json.js';
+import { ObjectRecords } from './object-records.js';
 import type { Received } from './receive-delivery.js';
 import { BatchBuilder } from './spool.js';
 
@@ -10,7 +11,7 @@ export type Transform = (record: Record<string, any>) => object | Promise<object
 
 /** Each resulting record has three parts between tabs: the new one, the delivered one, and whether that is ragged. */
 export async function transformed(
-  extract: Extract,
+  extract: DeliveryExtract,
   transform: Transform,
   add: (batch: RecordBatch) => Promise<void>,
 ): Promise<Received> {
@@ -50,9 +51,6 @@ export async function transformed(
       const fields = records.fields(text.slice(0, text.indexOf('\t')));
       return text.endsWith('!') ? [...fields, null] : fields;
     },
-    original(text) {
-      const record: string = JSON.parse(text.split('\t')[1] as string);
-      return { record, fields: fieldsAsJson(header, extract.fields(record)) };
-    },
+    original: (text) => asDelivered(extract, JSON.parse(text.split('\t')[1] as string)),
   };
 }

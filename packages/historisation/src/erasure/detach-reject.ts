@@ -1,5 +1,5 @@
 import { decodeFields, foldName, parseJson, type Table } from '@red/core';
-import { fieldsAsJson } from '../delivery/object-records.js';
+import { fieldsAsJson } from '../delivery/field-json.js';
 import type { RejectRecord } from '../storage/records.js';
 import { actionOf, type Hit } from './scrub-row.js';
 

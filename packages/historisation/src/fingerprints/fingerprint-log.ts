@@ -3,7 +3,7 @@ import { KeyMarks, mark } from './key-marks.js';
 
 const segmentWords = 2 ** 18;
 /** A load holds 32 bytes for each. Larger tables are compared by value. */
-const mostEntries = 20_000_000;
+export const mostEntries = 20_000_000;
 
 /** The fingerprints of a table's last full delivery. Each load appends those that changed; a key's last one counts. */
 export class FingerprintLog {
@@ -25,6 +25,11 @@ export class FingerprintLog {
     this.#length = length;
     this.#storedLength = length;
     this.#storedSegments = segments.length;
+  }
+
+  /** Not once it has had to leave out a key. */
+  get usable(): boolean {
+    return this.#usable;
   }
 
   get entries(): Int32Array {

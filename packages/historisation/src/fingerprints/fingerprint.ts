@@ -22,6 +22,7 @@ export class FingerprintSheet {
   readonly #hashes: XXHashAPI;
   readonly #seed: number;
   readonly #wideSeed: bigint;
+  #scratch: Buffer = Buffer.alloc(0);
 
   private constructor(hashes: XXHashAPI, seed: number, size: number) {
     this.words = new Int32Array(size * entryWords);
@@ -41,8 +42,14 @@ export class FingerprintSheet {
     this.words[entryWords * index + 2] = this.#hashes.h32Raw(bytes, this.#seed);
   }
 
-  clear(index: number): void {
-    this.words.set(unmatchable, entryWords * index);
+  /** No text, no fingerprint. The text must be well formed. */
+  takeText(index: number, text: string | undefined): void {
+    if (text === undefined) {
+      this.words.set(unmatchable, entryWords * index);
+      return;
+    }
+    if (3 * text.length > this.#scratch.length) this.#scratch = Buffer.allocUnsafeSlow(6 * text.length);
+    this.take(index, this.#scratch.subarray(0, this.#scratch.write(text)));
   }
 
   fingerprint(index: number): Fingerprint {

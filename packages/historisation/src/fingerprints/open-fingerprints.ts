@@ -1,15 +1,15 @@
 import { hash, randomInt } from 'node:crypto';
 import { endianness } from 'node:os';
 import { recordsPerTurn } from '../batches.js';
-import type { RowLayout } from '../definition/row-layout.js';
-import type { DeliveryExtract } from '../delivery/delivery.js';
-import type { LoadPlan } from '../load/load-plan.js';
+import { needsGist } from '../delivery/record-gist.js';
+import type { DeliveryLoad } from '../load/load-delivery.js';
 import type { TableStores } from '../storage/stores.js';
 import { keysIn } from '../timeline/footprint.js';
 import { FingerprintSheet } from './fingerprint.js';
 import { FingerprintIndex } from './fingerprint-index.js';
-import { FingerprintLog } from './fingerprint-log.js';
+import { FingerprintLog, mostEntries } from './fingerprint-log.js';
 import { type KeyMarks, mark } from './key-marks.js';
+import { StoredRows } from './stored-rows.js';
 
 /** Raise it whenever a record's text could come to mean another row than before. */
 const readingRules = 1;
@@ -18,13 +18,10 @@ export interface Fingerprints {
   readonly log: FingerprintLog;
   readonly index: FingerprintIndex;
   readonly sheet: FingerprintSheet;
-  /** Whether the log names every key that may be alive. */
-  readonly warm: boolean;
-  /**
-   * Whether a fingerprint is taken of the row's tracked values instead of the record's text. That takes parsing,
-   * but lets code of the application see every record, and lets untracked values differ.
-   */
-  readonly ofValues: boolean;
+  /** Set where the last delivery's fingerprints are gone. */
+  readonly storedRows: StoredRows | undefined;
+  /** Whether every key that may be alive is marked as a candidate. */
+  readonly knowsAllKeys: boolean;
   store(run: number, liveKeys: number): void;
 }
 
@@ -34,31 +31,27 @@ export interface Fingerprints {
  * a correction hides what was delivered for it. Those keys are marked stale.
  */
 export async function openFingerprints(
-  { table, time }: RowLayout,
-  plan: LoadPlan,
-  extract: DeliveryExtract,
+  load: Pick<DeliveryLoad, 'layout' | 'plan' | 'extract' | 'stores' | 'isFirstRun'>,
   codeRevisions: readonly string[],
-  stores: TableStores,
   marks: KeyMarks,
 ): Promise<Fingerprints | undefined> {
+  const { layout, plan, extract, stores } = load;
+  const { table, time } = layout;
   if (plan.mode !== 'full' || !plan.fingerprints || table.events || table.validity) return undefined;
-  const { domain, date } = plan;
-  const ofValues =
-    plan.transform !== undefined ||
-    table.columns.some(({ check, tracked, retired }) => check || !(tracked || retired));
-  const reading = ofValues
-    ? 'values'
-    : [extract.header, extract.dialect, extract.spelling, plan.deleted, plan.sequenceColumn, codeRevisions];
+  const { domain, date, deleted, sequenceColumn } = plan;
+  const { header, dialect, spelling } = extract;
+  const reading = [header, dialect, spelling, deleted, sequenceColumn, codeRevisions, needsGist(table, plan)];
   const described = JSON.stringify([readingRules, endianness(), table.version, reading]);
   const signature = hash('sha256', described);
 
   const stored = await stores.fingerprints.read(domain, signature);
   const [last] = stored ? await stores.control.list({ runs: [stored.run] }) : [];
-  if (last) {
-    const [earlier, later] = last.date < date ? [last.date, date] : [date, last.date];
+  if (!last && !load.isFirstRun && (await isTooLarge(stores, domain))) return undefined;
+  if (!load.isFirstRun) {
+    const [earlier, later] = [last?.date ?? date, date].sort() as [string, string];
     const touched = await stores.control.touchedKeys({
       domain,
-      committedAfter: last.stamp,
+      committedAfter: last?.stamp,
       reaching: earlier < later ? [time.next(earlier), later] : undefined,
       correctedAfter: date,
     });
@@ -67,12 +60,16 @@ export async function openFingerprints(
 
   const log = new FingerprintLog(last && stored ? stored.segments : []);
   const seed = last && stored ? stored.seed : randomInt(2 ** 48 - 1);
+  const storedRows =
+    last || load.isFirstRun
+      ? undefined
+      : await StoredRows.read(layout, stores.history, { domain, date, seed }, marks);
   return {
     log,
     index: new FingerprintIndex(log.entries, marks),
     sheet: await FingerprintSheet.create(seed, recordsPerTurn),
-    warm: last !== undefined,
-    ofValues,
+    storedRows,
+    knowsAllKeys: last !== undefined || storedRows !== undefined,
     store(run, liveKeys) {
       const update = log.toStore(liveKeys);
       if (update)
@@ -80,4 +77,9 @@ export async function openFingerprints(
       else stores.fingerprints.clear();
     },
   };
+}
+
+async function isTooLarge({ control }: TableStores, domain: string): Promise<boolean> {
+  const fullRuns = await control.list({ domain, fullSince: '0001-01-01' });
+  return (fullRuns.at(-1)?.counts.read ?? 0) > mostEntries;
 }

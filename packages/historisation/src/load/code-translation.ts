@@ -5,6 +5,8 @@ import type { Translate } from '../delivery/column-reader.js';
 
 export interface CodeTranslation {
   readonly translate: Translate;
+  /** The same without counting unmatched values. */
+  readonly lookUp: Translate;
   readonly revisions: readonly string[];
   /** Stops counting unmatched values, before records are read a second time. */
   stopCounting(): void;
@@ -30,12 +32,14 @@ export async function openCodeTranslation(
     unmatched.set(category, new Map());
   }
   let counting = true;
+  const lookUp: Translate = ({ codes = '' }, value) => categories.get(codes)?.translate(value);
 
   return {
     revisions: [...categories.values()].map(({ revision }) => revision),
-    translate({ codes = '' }, value) {
-      const code = categories.get(codes)?.translate(value);
-      const values = code === undefined && counting ? unmatched.get(codes) : undefined;
+    lookUp,
+    translate(column, value) {
+      const code = lookUp(column, value);
+      const values = code === undefined && counting ? unmatched.get(column.codes ?? '') : undefined;
       if (values && (values.size < mostUnmatched || values.has(value)))
         values.set(value, (values.get(value) ?? 0) + 1);
       return code;

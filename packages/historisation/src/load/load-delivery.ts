@@ -1,5 +1,6 @@
 import { RedError, type Transaction, unwatched } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
+import { needsGist } from '../delivery/record-gist.js';
 import { RecordReader } from '../delivery/record-reader.js';
 import { KeyMarks } from '../fingerprints/key-marks.js';
 import { openFingerprints } from '../fingerprints/open-fingerprints.js';
@@ -113,7 +114,7 @@ async function prepareScan(
   codes: CodeTranslation,
   discard: (entry: Entry) => void,
 ): Promise<Scan> {
-  const { plan, layout, stores, extract } = load;
+  const { plan, layout, extract } = load;
   const { domain, date } = plan;
   const reader = new RecordReader(layout, plan, extract, codes.translate);
   const run = {
@@ -127,7 +128,7 @@ async function prepareScan(
   const fingerprints =
     load.comparison || (plan.stage === 'all' && hasUntrackedReference(layout.table))
       ? undefined
-      : await openFingerprints(layout, plan, extract, codes.revisions, stores, marks);
+      : await openFingerprints(load, codes.revisions, marks);
   const context = {
     ...load,
     domain,
@@ -136,11 +137,13 @@ async function prepareScan(
     history: new HistoryWriter({ ...load, domain, run }),
     ledger: new RecordLedger(),
     log: fingerprints?.log,
+    storedRows: fingerprints?.storedRows,
     stageAll: plan.stage === 'all',
     reader,
     screen: await openEntryScreen(tx, layout, load.state, reader, plan, discard),
   };
-  return { ...context, fingerprints, records: new RecordWriter(context) };
+  const gist = fingerprints && needsGist(layout.table, plan) ? reader.gist(codes.lookUp) : undefined;
+  return { ...context, fingerprints, gist, records: new RecordWriter(context) };
 }
 
 async function expireStaging(stores: TableStores, expired: readonly number[]): Promise<void> {

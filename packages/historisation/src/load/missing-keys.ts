@@ -24,7 +24,7 @@ export async function findMissingKeys(
   if (!run.scope || isFirstRun) return { keys: [], alive: 0, ended: 0 };
 
   // A recognised key is alive, so with few candidates left there is no need to count.
-  if (fingerprints?.warm) {
+  if (fingerprints?.knowsAllKeys) {
     const keys = marks.having(mark.candidate, mark.met);
     const ended = keys.length + markedDeleted;
     const alive = recognised - scan.ledger.counts().duplicate;

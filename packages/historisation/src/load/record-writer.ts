@@ -1,10 +1,10 @@
-import type { DeliveryExtract } from '../delivery/delivery.js';
+import { asDelivered, type DeliveryExtract } from '../delivery/delivery.js';
 import { judgeRecords } from '../delivery/judge-records.js';
-import { fieldsAsJson } from '../delivery/object-records.js';
 import type { Problem, ReadRecord, RecordReader } from '../delivery/record-reader.js';
 import { type Fingerprint, gone, unmatchable } from '../fingerprints/fingerprint.js';
 import type { FingerprintLog } from '../fingerprints/fingerprint-log.js';
 import { type KeyMarks, mark } from '../fingerprints/key-marks.js';
+import type { StoredRows } from '../fingerprints/stored-rows.js';
 import type { RejectRecord, StagedRecord } from '../storage/records.js';
 import { withAbsence } from '../timeline/full-runs.js';
 import { absence, type Claim } from '../timeline/key-history.js';
@@ -37,6 +37,7 @@ export interface RecordContext extends WriterContext {
   readonly ledger: RecordLedger;
   readonly marks: KeyMarks;
   readonly log: FingerprintLog | undefined;
+  readonly storedRows: StoredRows | undefined;
   readonly stageAll: boolean;
   readonly reader: RecordReader;
   readonly screen: EntryScreen | undefined;
@@ -85,7 +86,7 @@ export class RecordWriter {
   /** Keys that an earlier batch had too are only marked, and judged once the delivery has been read. */
   async writeNew(read: readonly Entry[]): Promise<void> {
     const { layout, keys, ledger, marks, screen } = this.#context;
-    const entries = screen ? await this.screened(read) : read;
+    const entries = this.#notStored(screen ? await this.screened(read) : read);
     const keyed = entries.filter(({ key }) => key !== undefined);
     const bsks = await keys.resolve(
       layout.table.name,
@@ -101,6 +102,22 @@ export class RecordWriter {
     });
     for (const entry of entries) if (entry.key === undefined) this.#reject(entry, entry.problem as Problem);
     await this.write(groups);
+  }
+
+  /** Settles the entries whose row history has already, and gives the others. */
+  #notStored(entries: readonly Entry[]): readonly Entry[] {
+    const { storedRows, ledger, marks, log } = this.#context;
+    if (!storedRows) return entries;
+    const bsks = storedRows.keysOf(entries.map(({ claim }) => claim?.row));
+    return entries.filter((entry, index) => {
+      const bsk = bsks[index] as number;
+      if (bsk === 0) return true;
+      ledger.setKey(entry.ordinal, bsk);
+      marks.meet(bsk);
+      log?.add(bsk, entry.fingerprint as Fingerprint);
+      this.#settle(entry, outcomes.unchanged);
+      return false;
+    });
   }
 
   /** Each group holds all of a key's records. */
@@ -148,7 +165,7 @@ export class RecordWriter {
     const { ledger, extract } = this.#context;
     const isNew = ledger.stage(ordinal);
     if (!isNew && !mentions) return;
-    const record = storable(extract.original?.(text).record ?? text);
+    const record = storable(asDelivered(extract, text).record);
     (isNew ? this.#staged : this.#restaged).push({
       line,
       bsk: ledger.keyOf(ordinal) || undefined,
@@ -189,10 +206,7 @@ export class RecordWriter {
   #rejectOf(entry: Entry, { column, code, reason }: Problem): KeptReject {
     const { extract, ledger, run, domain, reader } = this.#context;
     const { text, line } = entry;
-    const { record, fields } = extract.original?.(text) ?? {
-      record: text,
-      fields: fieldsAsJson(extract.header, extract.fields(text)),
-    };
+    const { record, fields } = asDelivered(extract, text);
     return {
       run: run.id,
       line,
@@ -204,7 +218,7 @@ export class RecordWriter {
       code,
       reason,
       record: storable(record),
-      fields,
+      fields: fields(),
       mentions: reader.mentionsIn(text, entry),
     };
   }

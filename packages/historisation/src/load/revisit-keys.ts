@@ -35,9 +35,8 @@ export async function revisitScatteredKeys(scan: Scan): Promise<void> {
       for (let index = 0; index < batch.lines.length; index++, ordinal++) {
         const bsk = ledger.keyOf(ordinal);
         if (bsk < first || bsk > last || !(marks.get(bsk) & mark.scattered)) continue;
-        entries.push(
-          takeFingerprint(scan, 0, ordinal, batch, index) ?? readEntry(scan, 0, ordinal, batch, index),
-        );
+        takeFingerprint(scan, 0, batch, index);
+        entries.push(readEntry(scan, 0, ordinal, batch, index));
       }
     });
     if (checksum !== extract.checksum()) {

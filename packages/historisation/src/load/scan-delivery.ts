@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { type RecordBatch, throwIfCancelled } from '@red/core';
 import { recordsPerTurn } from '../batches.js';
 import { bytesReader, type Delivery, textOf } from '../delivery/delivery.js';
+import type { RecordGist } from '../delivery/record-gist.js';
 import type { Fingerprints } from '../fingerprints/open-fingerprints.js';
 import type { Comparison } from './compare-in-database.js';
 import type { Entry, RecordContext, RecordWriter } from './record-writer.js';
@@ -11,6 +12,8 @@ export interface Scan extends RecordContext {
   readonly comparison?: Comparison;
   readonly records: RecordWriter;
   readonly fingerprints: Fingerprints | undefined;
+  /** Set where a fingerprint is not of a record's whole text. */
+  readonly gist: RecordGist | undefined;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -18,24 +21,15 @@ type HashedBatch = RecordBatch & { readonly bytesOf: (index: number) => Uint8Arr
 
 const mostPendingLength = 32 * 1024 * 1024;
 
-/** Takes a record's fingerprint at a place on the sheet. Gives the record's entry if that took reading it. */
+/** Takes a record's fingerprint at a place on the sheet. */
 export function takeFingerprint(
-  scan: Scan,
+  { fingerprints, gist }: Scan,
   place: number,
-  ordinal: number,
   batch: HashedBatch,
   index: number,
-): Entry | undefined {
-  const { fingerprints, layout } = scan;
-  if (!fingerprints?.ofValues) {
-    fingerprints?.sheet.take(place, batch.bytesOf(index));
-    return undefined;
-  }
-  const entry = readEntry(scan, place, ordinal, batch, index);
-  const row = entry.claim?.row;
-  if (row === undefined) fingerprints.sheet.clear(place);
-  else fingerprints.sheet.take(place, Buffer.from(layout.trackedOnly(row)));
-  return { ...entry, fingerprint: fingerprints.sheet.fingerprint(place) };
+): void {
+  if (gist) fingerprints?.sheet.takeText(place, gist.of(textOf(batch, index)));
+  else fingerprints?.sheet.take(place, batch.bytesOf(index));
 }
 
 export function readEntry(
@@ -74,16 +68,14 @@ function batchSizeOf({ plan, layout, isFirstRun }: Scan): number {
 export async function scanDelivery(scan: Scan): Promise<number> {
   const { plan, extract, fingerprints, ledger, marks, records, stores, stageAll } = scan;
   const batchSize = batchSizeOf(scan);
-  const read = new Array<Entry | undefined>(recordsPerTurn).fill(undefined);
   let pending: Entry[] = [];
   let [recognised, bytes, pendingLength] = [0, 0, 0];
-  let writing: Promise<void> | undefined;
-  let busy = false;
+  // With two batches under way the database fetches for one while the other is decided. The screen keeps an order.
+  const mostWriting = scan.screen ? 1 : 2;
+  const writing: Promise<void>[] = [];
 
   function take(batch: HashedBatch, start: number, count: number): void {
-    for (let place = 0; place < count; place++) {
-      read[place] = takeFingerprint(scan, place, ledger.length + place, batch, start + place);
-    }
+    for (let place = 0; place < count; place++) takeFingerprint(scan, place, batch, start + place);
     fingerprints?.index.find(fingerprints.sheet, count);
 
     for (let place = 0; place < count; place++) {
@@ -91,7 +83,7 @@ export async function scanDelivery(scan: Scan): Promise<number> {
       const ordinal = ledger.add(bsk);
       const index = start + place;
       if (bsk === 0) {
-        const entry = read[place] ?? readEntry(scan, place, ordinal, batch, index);
+        const entry = readEntry(scan, place, ordinal, batch, index);
         pending.push(entry);
         pendingLength += entry.text.length;
       } else {
@@ -102,15 +94,12 @@ export async function scanDelivery(scan: Scan): Promise<number> {
   }
 
   async function handOver(): Promise<void> {
-    await writing;
-    const entries = pending;
+    if (writing.length === mostWriting) await writing.shift();
+    const written = records.writeNew(pending).then(stores.keepUp);
+    // Its failure comes out when it is awaited.
+    written.catch(() => {});
+    writing.push(written);
     [pending, pendingLength] = [[], 0];
-    busy = true;
-    writing = records.writeNew(entries).then(stores.keepUp);
-    const done = (): void => {
-      busy = false;
-    };
-    writing.then(done, done);
   }
 
   try {
@@ -119,10 +108,8 @@ export async function scanDelivery(scan: Scan): Promise<number> {
       for (let start = 0; start < batch.lines.length; start += recordsPerTurn) {
         throwIfCancelled(scan.signal);
         take(batch, start, Math.min(recordsPerTurn, batch.lines.length - start));
-        // While the database is busy, reading goes on and the next batch grows.
-        const due = busy && !scan.isFirstRun ? Math.max(batchSize, 10_000) : batchSize;
-        if (pending.length >= due || pendingLength >= mostPendingLength) await handOver();
-        if (writing && bytes > 0) await setImmediate();
+        if (pending.length >= batchSize || pendingLength >= mostPendingLength) await handOver();
+        if (writing.length > 0 && bytes > 0) await setImmediate();
       }
       if (stageAll) await handOver();
       bytes += batch.bytes.length;
@@ -136,12 +123,12 @@ export async function scanDelivery(scan: Scan): Promise<number> {
       });
     }
     await handOver();
-    await writing;
+    await Promise.all(writing);
     fingerprints?.index.markFound(marks);
   } catch (error) {
     // In memory a batch that is still being written would otherwise land after the rollback.
-    await writing?.catch(() => {});
+    await Promise.allSettled(writing);
     throw error;
   }
-  return recognised;
+  return recognised + (fingerprints?.storedRows?.found ?? 0);
 }

@@ -15,7 +15,8 @@ export interface Footprint {
 
 export class FootprintBuilder {
   readonly #openEnd: string;
-  readonly #ranges: [number, number][] = [];
+  readonly #starts: number[] = [];
+  readonly #ends: number[] = [];
   #first: string;
   #last: string;
 
@@ -28,9 +29,9 @@ export class FootprintBuilder {
   /** Says whether the revision does anything. */
   add(bsk: number, { changed, evidence }: Record<'changed' | 'evidence', readonly Interval[]>): boolean {
     if (changed.length === 0 && evidence.length === 0) return false;
-    const last = this.#ranges.at(-1);
-    if (last?.[1] === bsk) last[1]++;
-    else this.#ranges.push([bsk, bsk + 1]);
+    if (this.#ends.at(-1) === bsk) this.#ends.pop();
+    else this.#starts.push(bsk);
+    this.#ends.push(bsk + 1);
     for (const { from, to } of changed) this.#widen(from, to);
     for (const { from, to } of evidence) this.#widen(from, to);
     return true;
@@ -44,21 +45,31 @@ export class FootprintBuilder {
 
   build(): Footprint {
     return {
-      keys: this.#ranges.sort((left, right) => left[0] - right[0]),
+      keys: unionOf(Float64Array.from(this.#starts), Float64Array.from(this.#ends)),
       first: this.#first,
       last: this.#last,
     };
   }
 }
 
-export function rangesOf(keys: readonly number[]): KeyRanges {
+/** A union does not depend on which end belongs to which start, so both are sorted as plain numbers. */
+function unionOf(starts: Float64Array, ends: Float64Array): KeyRanges {
   const ranges: [number, number][] = [];
-  for (const key of Float64Array.from(keys).sort()) {
+  ends.sort();
+  for (const [index, start] of starts.sort().entries()) {
     const last = ranges.at(-1);
-    if (last && key <= last[1]) last[1] = key + 1;
-    else ranges.push([key, key + 1]);
+    if (last && start <= last[1]) last[1] = ends[index] as number;
+    else ranges.push([start, ends[index] as number]);
   }
   return ranges;
+}
+
+export function rangesOf(keys: readonly number[]): KeyRanges {
+  const starts = Float64Array.from(keys);
+  return unionOf(
+    starts,
+    starts.map((key) => key + 1),
+  );
 }
 
 /** Each key once, in order, from ranges that may overlap. */
