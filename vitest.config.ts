@@ -20,8 +20,12 @@ const onCitus = {
   test: {
     ...shared,
     name: 'citus',
-    include: ['packages/{historisation,gdpr,security-views}/test/**/*.test.ts', 'test/**/*.test.ts'],
-    exclude: ['test/{built-packages,examples}.test.ts'],
+    include: [
+      'packages/{historisation,gdpr,security-views}/test/**/*.test.ts',
+      'packages/automation/test/{apply,loader-role}.test.ts',
+      'test/{codes-in-loads,contract,geometry,in-database-source,mariadb,sp500}.test.ts',
+      'test/citus/*.test.ts',
+    ],
     globalSetup: ['test/support/citus-setup.ts'],
   },
 };

@@ -4,7 +4,7 @@ import { expect, onTestFinished } from 'vitest';
 import { citusUrl, ownDatabase } from '../support/adapters.js';
 import { inDatabase, locally, onWorker, runOn, workerUrls } from '../support/citus-database.js';
 
-function session(url) {
+export function session(url) {
   const client = postgres(url, { max: 1, onnotice: () => {} });
   onTestFinished(() => client.end({ timeout: 0 }));
   return client;

@@ -9,6 +9,7 @@ import {
   day,
   file,
   item,
+  itemWith,
   load,
   manyRows,
   timelineOf,
@@ -16,7 +17,7 @@ import {
 import { pausedFile } from '../../packages/historisation/test/support/watched-file.js';
 import { onCitus } from '../support/adapters.js';
 import { runOn } from '../support/citus-database.js';
-import { openCluster } from './cluster.js';
+import { openCluster, session } from './cluster.js';
 
 const tally = (rows) =>
   rows.reduce((sums, { value }) => Object.assign(sums, { [value]: (sums[value] ?? 0) + 1 }), {});
@@ -123,6 +124,23 @@ onCitus('a commit', () => {
       history.replace('default', new Map([[1, { versions: [], evidence: [] }]]));
     });
     expect((await commits()).filter((gid) => !before.includes(gid))).toHaveLength(1);
+  });
+
+  test('that comes after the snapshot of verify is not taken for damage, but a stray version is', async () => {
+    const { db, url } = await openCluster();
+    await load(db, 1, { A: 'a' }, { table: itemWith({}, { name: 'first', distributed: false }) });
+    await load(db, 1, manyRows(20));
+    const blocker = session(url);
+    await blocker.unsafe('begin; lock table psa.first_ctl');
+    const verified = verify(db);
+    const blocked = `select 1 from pg_stat_activity where datname = current_database() and wait_event = 'relation'`;
+    await expect.poll(() => runOn(url, blocked), { timeout: 60_000 }).toHaveLength(1);
+    await load(db, 2, manyRows(20, 'b'));
+    await blocker.unsafe('commit');
+    expect((await verified).problems).toEqual([]);
+
+    await runOn(url, 'update psa.item set opened_run = 99 where bsk = 1');
+    expect((await verify(db)).ok).toBe(false);
   });
 
   test('is seen whole or not at all by reads that run beside it', async () => {

@@ -8,7 +8,13 @@ import { correct, historise, read, replayRejects, reverse, versions } from '@red
 import { codeCategory, keyDomain } from '@red/registry';
 import { applyMarts, defineMart, refreshMarts } from '@red/security-views';
 import { expect, onTestFinished, test } from 'vitest';
-import { onServer, onSqlAdapters, ownDatabase, scratchFile } from '../../../test/support/adapters.js';
+import {
+  citusUrl,
+  onServer,
+  onSqlAdapters,
+  ownDatabase,
+  scratchFile,
+} from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
 import { postgresBinaries } from '../../../test/support/local-postgres.js';
 import {
@@ -106,9 +112,11 @@ onServer('a whole database', (open) => {
       expect(await placesWithMarker(db)).toEqual(
         expect.arrayContaining([
           ...[...planted, 'adm.code_unmatched', 'apb.contacts', 'app.ticket', 'history.ticket'],
-          ...['psa.customer.note', 'psa.order_ht.customer_id', 'apb.contacts.email'].map(
-            (name) => `statistics of ${name}`,
-          ),
+          ...[
+            'psa.customer.note',
+            citusUrl ? 'psa.order.customer_id' : 'psa.order_ht.customer_id',
+            'apb.contacts.email',
+          ].map((name) => `statistics of ${name}`),
           expect.stringContaining('adm.keys_table_customer'),
         ]),
       );

@@ -3,7 +3,7 @@ import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { z } from 'zod';
 import { groupBy, inBatches } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
-import { keyDomainOf, type StoredTable } from '../definition/stored-table.js';
+import { keyDomainOf, type StoredTable, tableLock } from '../definition/stored-table.js';
 import { callback, signalOption } from '../load/load-options.js';
 import { placeName } from '../reading/select-versions.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
@@ -41,23 +41,39 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
   );
   const { signal, onProgress } = options;
   await migrate(db, historyFormat);
-  const work = async (tx: Transaction): Promise<Verification> => {
-    const tables = await storageOf(tx).catalog.definitions();
-    const problems: Problem[] = [];
-    let versions = 0;
-    for (const table of tables) {
-      const count = (checked: number): void => {
-        throwIfCancelled(signal);
-        versions += checked;
-        onProgress?.({ table: table.name, versions });
-      };
-      for await (const problem of tableProblems(tx, table, count)) {
-        if (problems.length < mostProblems) problems.push({ table: table.name, ...problem });
-      }
+  let versions = 0;
+  async function problemsOf(tx: Transaction, table: StoredTable, counted: boolean): Promise<Problem[]> {
+    const count = (checked: number): void => {
+      throwIfCancelled(signal);
+      if (counted) versions += checked;
+      onProgress?.({ table: table.name, versions });
+    };
+    const found: Problem[] = [];
+    for await (const problem of tableProblems(tx, table, count)) {
+      if (found.length < mostProblems) found.push({ table: table.name, ...problem });
     }
-    return { ok: problems.length === 0, tables: tables.length, versions, problems };
+    return found;
+  }
+
+  const byTable = new Map<StoredTable, Problem[]>();
+  const checkAll = async (tx: Transaction): Promise<void> => {
+    for (const table of await storageOf(tx).catalog.definitions())
+      byTable.set(table, await problemsOf(tx, table, true));
   };
-  return transact(db, work, { signal, snapshot: true });
+  await transact(db, checkAll, { signal, snapshot: true });
+
+  // Shards do not share that snapshot, so a run that committed meanwhile looks like damage. Under the lock none can.
+  for (const [table, found] of byTable) {
+    if (!table.distributed || found.length === 0) continue;
+    const checkAgain = async (tx: Transaction): Promise<Problem[]> => {
+      await tx.lock(tableLock(table.name));
+      const stored = await storageOf(tx).catalog.definition(table.name);
+      return stored ? problemsOf(tx, stored, false) : [];
+    };
+    byTable.set(table, await transact(db, checkAgain, { signal }));
+  }
+  const problems = [...byTable.values()].flat().slice(0, mostProblems);
+  return { ok: problems.length === 0, tables: byTable.size, versions, problems };
 }
 
 async function* tableProblems(
