@@ -14,6 +14,8 @@ export interface Finding {
   readonly message: string;
 }
 
+const subjectOf = (from: string, run: number): string => `The version from ${from} that run ${run} opened`;
+
 /** What is wrong with the versions of one key in one domain. `stamps` has those of all committed runs. */
 export function* keyProblems(
   versions: readonly Version[],
@@ -21,9 +23,11 @@ export function* keyProblems(
   sameRow: SameRow,
 ): Generator<Finding> {
   for (const { from, to, knownFrom, knownTo, openedRun, closedRun } of versions) {
-    const subject = `The version from ${from} that run ${openedRun} opened`;
     if (from >= to || knownFrom >= knownTo) {
-      yield { code: 'EMPTY_INTERVAL', message: `${subject} does not end after it starts.` };
+      yield {
+        code: 'EMPTY_INTERVAL',
+        message: `${subjectOf(from, openedRun)} does not end after it starts.`,
+      };
     }
     if (
       stamps.get(openedRun) !== knownFrom ||
@@ -31,11 +35,12 @@ export function* keyProblems(
     ) {
       yield {
         code: 'UNKNOWN_RUN',
-        message: `${subject} has technical times that are not those of its runs.`,
+        message: `${subjectOf(from, openedRun)} has technical times that are not those of its runs.`,
       };
     }
   }
 
+  if (versions.length === 1) return;
   // Two versions that ever overlap or adjoin do so when the later of them is opened.
   const ordered = versions.toSorted(byStart);
   for (const stamp of new Set(versions.map(({ knownFrom }) => knownFrom))) {

@@ -1,14 +1,23 @@
-import { checkInput, type Database, migrate, type Transaction, throwIfCancelled, transact } from '@red/core';
+import { setImmediate } from 'node:timers/promises';
+import {
+  checkInput,
+  type Database,
+  migrate,
+  type Transaction,
+  throwIfCancelled,
+  transact,
+  unwatched,
+} from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { z } from 'zod';
 import { groupBy, inBatches } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
 import { keyDomainOf, type StoredTable, tableLock } from '../definition/stored-table.js';
 import { callback, signalOption } from '../load/load-options.js';
-import { placeName } from '../reading/select-versions.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
 import type { ControlRecord } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
+import type { PlacedVersion } from '../storage/stores.js';
 import { type Finding, keyProblems } from './key-problems.js';
 
 export interface Problem extends Finding {
@@ -89,25 +98,34 @@ async function* tableProblems(
 
   const stamps = new Map(records.map(({ run, stamp }) => [run, stamp]));
   const sameRow = layout.mergeable;
-  for (const keys of inBatches(await history.storedKeys())) {
-    const versions = await history.select({ keys, knownAt: 'ever' });
-    const mapped = await lookupEncodedKeys(
-      tx,
-      keyDomainOf(table.name),
-      versions.map(({ row }) => layout.keyOf(row.split('\t'))),
-    );
-    for (const bsk of new Set(
-      versions.filter((version, index) => mapped[index] !== version.bsk).map((version) => version.bsk),
-    )) {
+  const keyFields = Math.max(...layout.keyPositions) + 1;
+  const batches = inBatches(await history.storedKeys());
+  function selectNext(): Promise<PlacedVersion[]> | undefined {
+    const { value: keys } = batches.next();
+    return keys && unwatched(history.select({ keys, knownAt: 'ever' }));
+  }
+
+  // The database looks up the keys of one batch and selects the next while the intervals are being checked.
+  for (let selecting = selectNext(); selecting; ) {
+    const versions = await selecting;
+    const keys = versions.map(({ row }) => layout.keyOf(row.split('\t', keyFields)));
+    const mapping = unwatched(lookupEncodedKeys(tx, keyDomainOf(table.name), keys));
+    // Each turn of the event loop lets a statement leave.
+    await setImmediate();
+    selecting = selectNext();
+    await setImmediate();
+
+    for (const ofDomain of groupBy(versions, ({ domain }) => domain).values())
+      for (const [bsk, ofKey] of groupBy(ofDomain, (version) => version.bsk))
+        for (const finding of keyProblems(ofKey, stamps, sameRow)) yield { bsk, ...finding };
+    const mapped = await mapping;
+    const wrong = versions.filter((version, index) => mapped[index] !== version.bsk);
+    for (const bsk of new Set(wrong.map((version) => version.bsk)))
       yield {
         bsk,
         code: 'WRONG_KEY',
         message: 'A version holds a key that the key map does not give this bsk.',
       };
-    }
-    for (const ofKey of groupBy(versions, placeName).values()) {
-      for (const finding of keyProblems(ofKey, stamps, sameRow)) yield { bsk: ofKey[0]?.bsk, ...finding };
-    }
     count(versions.length);
   }
 }
