@@ -21,7 +21,7 @@ import { watchedFile } from './support/watched-file.js';
 
 const filler = manyRows(2500, 'x'.repeat(500));
 
-onEveryAdapter('records of one key that lie far apart', (open) => {
+onEveryAdapter('records of one key that lie far apart', (open, adapter) => {
   const farApart = (first, last) => watchedFile(csvText([...rowsOf(first), ...filler, ...rowsOf(last)]));
 
   test('are judged together in a first load', async () => {
@@ -60,6 +60,17 @@ onEveryAdapter('records of one key that lie far apart', (open) => {
     });
     expect(third.counts).toEqual(counts({ read: 2503, unchanged: 2500, changed: 3, deleted: 2 }));
     expect((await verify(db)).problems).toEqual([]);
+  });
+
+  test.runIf(adapter === 'memory')('take one more reading, however many they are', async () => {
+    const db = await open();
+    const rows = ['"é\n1"', '"é\n1"'].flatMap((value) => manyRows(30_000, value));
+    const source = watchedFile(csvText([...rows, { id: 'k29999', value: 'other' }]));
+    const run = await load(db, 1, source);
+    expect(run.counts).toEqual(counts({ read: 60_001, added: 29_999, duplicate: 29_999, rejected: 3 }));
+    expect(source.seen.readings).toBe(2);
+    expect((await rejects(db, item)).map(({ line }) => line)).toEqual([60_000, 120_000, 120_002]);
+    expect(await valuesOf(db, { where: { id: 'k29998' } })).toEqual({ k29998: 'é\n1' });
   });
 
   test('fail the load if the file differs at its second reading', async () => {

@@ -13,14 +13,17 @@ const memoryBytes = 64 * 1024 * 1024;
  */
 export class Spool {
   totalBytes: number = 0;
-  readonly #held: RecordBatch[] = [];
-  readonly #spilledSizes: number[] = [];
+  readonly #piles = new Map<object | undefined, (RecordBatch | { position: number; size: number })[]>();
+  #fileBytes = 0;
   #file: FileHandle | undefined;
 
-  async add(batch: RecordBatch): Promise<void> {
+  /** Batches are read back by `pile`, which is any object. */
+  async add(batch: RecordBatch, pile?: object): Promise<void> {
+    const kept = this.#piles.get(pile) ?? [];
+    this.#piles.set(pile, kept);
     this.totalBytes += batch.bytes.length;
     if (this.totalBytes <= memoryBytes) {
-      this.#held.push(batch);
+      kept.push(batch);
       return;
     }
     if (!this.#file) {
@@ -30,16 +33,20 @@ export class Spool {
     }
     const bytes = serialize(batch);
     await this.#file.appendFile(bytes);
-    this.#spilledSizes.push(bytes.length);
+    kept.push({ position: this.#fileBytes, size: bytes.length });
+    this.#fileBytes += bytes.length;
   }
 
-  async *batches(): AsyncGenerator<RecordBatch> {
-    yield* this.#held;
-    let position = 0;
-    for (const size of this.#spilledSizes) {
-      const { buffer } = await (this.#file as FileHandle).read(Buffer.alloc(size), 0, size, position);
-      position += size;
-      yield deserialize(buffer);
+  async *batches(pile?: object): AsyncGenerator<RecordBatch> {
+    for (const kept of this.#piles.get(pile) ?? []) {
+      if ('bytes' in kept) {
+        yield kept;
+        continue;
+      }
+      const { position, size } = kept;
+      yield deserialize(
+        (await (this.#file as FileHandle).read(Buffer.alloc(size), 0, size, position)).buffer,
+      );
     }
   }
 
@@ -48,18 +55,23 @@ export class Spool {
   }
 }
 
-/** Gathers records that have no line ends in them into batches. */
+/** Gathers records into batches. */
 export class BatchBuilder {
   #texts: string[] = [];
   #lines: number[] = [];
   #length = 0;
+  readonly #fullLength: number;
+
+  constructor(mostLength: number = Number.POSITIVE_INFINITY) {
+    this.#fullLength = Math.min(mostLength, 512 * 1024);
+  }
 
   /** Says whether the batch is full. */
   add(text: string, line: number): boolean {
     this.#texts.push(text);
     this.#lines.push(line);
     this.#length += text.length;
-    return this.#length >= 512 * 1024;
+    return this.#length >= this.#fullLength;
   }
 
   take(): RecordBatch {
@@ -69,7 +81,7 @@ export class BatchBuilder {
     const ends: number[] = [];
     let start = 0;
     for (const text of this.#texts) {
-      const end = bytes.length === joined.length ? start + text.length : bytes.indexOf(10, start);
+      const end = start + (bytes.length === joined.length ? text.length : Buffer.byteLength(text));
       starts.push(start);
       ends.push(end);
       start = end + 1;

@@ -1,7 +1,7 @@
 import { throwIfCancelled } from '@red/core';
 import { inBatches, overlapping } from '../batches.js';
 import { gone, unmatchable } from '../fingerprints/fingerprint.js';
-import { mark } from '../fingerprints/key-marks.js';
+import { KeyMarks, mark } from '../fingerprints/key-marks.js';
 import { keysIn } from '../timeline/footprint.js';
 import { absence } from '../timeline/key-history.js';
 import { mostEndedShare } from './hold-reasons.js';
@@ -45,11 +45,18 @@ export async function countEnded(
   before: string,
   markedDeleted: number,
 ): Promise<MissingKeys> {
-  const suspects =
-    comparison?.missing ??
-    (run.scope ? await stores.history.keysAlive(domain, layout.time.witness(run.date), before) : []);
-  const keys = suspects.filter((bsk) => (marks.get(bsk) & mark.met) === 0);
-  return { keys, alive: comparison?.alive ?? suspects.length, ended: keys.length + markedDeleted };
+  const seen = new KeyMarks();
+  const keys: number[] = [];
+  let alive = 0;
+  function take(bsk: number): void {
+    if (seen.add(bsk, mark.candidate) !== 0) return;
+    alive++;
+    if ((marks.get(bsk) & mark.met) === 0) keys.push(bsk);
+  }
+  if (comparison) comparison.missing.forEach(take);
+  else if (run.scope)
+    await stores.history.forEachKeyAlive(domain, layout.time.witness(run.date), before, take);
+  return { keys, alive: comparison?.alive ?? alive, ended: keys.length + markedDeleted };
 }
 
 /** States that these keys are absent, and gives the number that this ended. */

@@ -15,17 +15,17 @@ const staged = 8;
 const pageBits = 14;
 const pageMask = 2 ** pageBits - 1;
 
-/** The key and the outcome of each record of a delivery, by its ordinal, in nine bytes a record. */
+/** The key and the outcome of each record of a delivery, by its ordinal, in five bytes a record while keys fit 32 bits. */
 export class RecordLedger {
   length: number = 0;
-  readonly #keys: Float64Array[] = [];
+  readonly #keys: (Uint32Array | Float64Array)[] = [];
   readonly #states: Uint8Array[] = [];
   readonly #tally = new Int32Array(staged);
 
   /** The record counts as unchanged until it is settled otherwise. */
   add(bsk: number): number {
     if ((this.length & pageMask) === 0) {
-      this.#keys.push(new Float64Array(pageMask + 1));
+      this.#keys.push(new Uint32Array(pageMask + 1));
       this.#states.push(new Uint8Array(pageMask + 1));
     }
     this.setKey(this.length, bsk);
@@ -38,7 +38,12 @@ export class RecordLedger {
   }
 
   setKey(ordinal: number, bsk: number): void {
-    (this.#keys[ordinal >>> pageBits] as Float64Array)[ordinal & pageMask] = bsk;
+    let page = this.#keys[ordinal >>> pageBits] as Uint32Array | Float64Array;
+    if (bsk >= 2 ** 32 && page instanceof Uint32Array) {
+      page = Float64Array.from(page);
+      this.#keys[ordinal >>> pageBits] = page;
+    }
+    page[ordinal & pageMask] = bsk;
   }
 
   /** Sets the outcome, and says whether it differs from before. */

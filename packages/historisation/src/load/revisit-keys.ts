@@ -1,58 +1,95 @@
 import { RedError, throwIfCancelled } from '@red/core';
 import { groupBy, inBatches } from '../batches.js';
-import { bytesReader, readAgain } from '../delivery/delivery.js';
+import { bytesReader, readAgain, textOf } from '../delivery/delivery.js';
+import { BatchBuilder, Spool } from '../delivery/spool.js';
 import { mark } from '../fingerprints/key-marks.js';
 import { relinkKeys } from '../references/link-rows.js';
+import { firstIndex } from '../timeline/intervals.js';
 import type { Entry } from './record-writer.js';
 import { readEntry, type Scan, takeFingerprint } from './scan-delivery.js';
 
-const mostRecordsInPass = 200_000;
-const mostBytesInPass = 64 * 1024 * 1024;
+const mostRecordsInPile = 50_000;
+const mostBytesInPile = 16 * 1024 * 1024;
+
+/** The records of a stretch of keys, in the order of the delivery. */
+interface Pile {
+  readonly lastKey: number;
+  readonly ordinals: number[];
+  readonly builder: BatchBuilder;
+}
 
 /**
- * Judges again the keys whose records were far apart. Their records are picked from further readings of the
+ * Judges again the keys whose records were far apart. Their records are picked from a second reading of the
  * delivery, so that the first need not keep any, and what it wrote for them is taken back.
  */
 export async function revisitScatteredKeys(scan: Scan): Promise<void> {
-  const { plan, delivery, extract, ledger, marks, records, stores, run, domain } = scan;
+  const piles = emptyPiles(scan);
+  if (piles.length === 0) return;
+  const spool = new Spool();
+  try {
+    await fillPiles(scan, piles, spool);
+    for (const pile of piles) {
+      const entries: Entry[] = [];
+      for await (const given of spool.batches(pile)) {
+        throwIfCancelled(scan.signal);
+        const batch = { ...given, bytesOf: bytesReader(given) };
+        for (let index = 0; index < batch.lines.length; index++) {
+          takeFingerprint(scan, 0, batch, index);
+          entries.push(readEntry(scan, 0, pile.ordinals[entries.length] as number, batch, index));
+        }
+      }
+      await writeAnew(scan, entries);
+    }
+  } finally {
+    await spool.close();
+  }
+}
+
+function emptyPiles({ extract, ledger, marks }: Scan): Pile[] {
   const scattered = marks.having(mark.scattered);
-  if (scattered.length === 0) return;
+  if (scattered.length === 0) return [];
   let total = 0;
   for (let ordinal = 0; ordinal < ledger.length; ordinal++)
     if (marks.get(ledger.keyOf(ordinal)) & mark.scattered) total++;
+  const records = Math.min(mostRecordsInPile, (mostBytesInPile * ledger.length) / (extract.totalBytes ?? 1));
+  const count = Math.ceil(total / records);
+  return Array.from(inBatches(scattered, Math.ceil(scattered.length / count)), (keys) => ({
+    lastKey: keys.at(-1) as number,
+    ordinals: [],
+    builder: new BatchBuilder(mostBytesInPile / count),
+  }));
+}
 
-  const recordsPerPass = Math.min(
-    mostRecordsInPass,
-    (mostBytesInPass * ledger.length) / (extract.totalBytes ?? 1),
-  );
-  for (const keys of inBatches(scattered, Math.ceil(scattered.length / Math.ceil(total / recordsPerPass)))) {
-    const [first, last] = [keys[0] as number, keys.at(-1) as number];
-    const entries: Entry[] = [];
-    let ordinal = 0;
-    const checksum = await readAgain(delivery, (given) => {
-      throwIfCancelled(scan.signal);
-      const batch = { ...given, bytesOf: bytesReader(given) };
-      for (let index = 0; index < batch.lines.length; index++, ordinal++) {
-        const bsk = ledger.keyOf(ordinal);
-        if (bsk < first || bsk > last || !(marks.get(bsk) & mark.scattered)) continue;
-        takeFingerprint(scan, 0, batch, index);
-        entries.push(readEntry(scan, 0, ordinal, batch, index));
-      }
-    });
-    if (checksum !== extract.checksum()) {
-      throw new RedError(
-        'SOURCE_CHANGED',
-        `${plan.subject} changed while it was being loaded. History is unchanged. Load it once it is complete.`,
-      );
+async function fillPiles(scan: Scan, piles: readonly Pile[], spool: Spool): Promise<void> {
+  const { plan, delivery, extract, ledger, marks } = scan;
+  let ordinal = 0;
+  const checksum = await readAgain(delivery, async (batch) => {
+    throwIfCancelled(scan.signal);
+    for (let index = 0; index < batch.lines.length; index++, ordinal++) {
+      const bsk = ledger.keyOf(ordinal);
+      if (!(marks.get(bsk) & mark.scattered)) continue;
+      const pile = piles[firstIndex(piles, ({ lastKey }) => lastKey >= bsk)] as Pile;
+      pile.ordinals.push(ordinal);
+      if (pile.builder.add(textOf(batch, index), batch.lines[index] as number))
+        await spool.add(pile.builder.take(), pile);
     }
+  });
+  if (checksum !== extract.checksum()) {
+    throw new RedError(
+      'SOURCE_CHANGED',
+      `${plan.subject} changed while it was being loaded. History is unchanged. Load it once it is complete.`,
+    );
+  }
+  for (const pile of piles) await spool.add(pile.builder.take(), pile);
+}
 
-    for (const groups of inBatches([
-      ...groupBy(await records.screened(entries), (entry) => ledger.keyOf(entry.ordinal)),
-    ])) {
-      const bsks = groups.map(([bsk]) => bsk);
-      stores.history.undo(domain, run, bsks);
-      await records.write(groups);
-      await relinkKeys(scan.layout, stores, scan.keys, bsks);
-    }
+async function writeAnew(scan: Scan, entries: readonly Entry[]): Promise<void> {
+  const { layout, ledger, records, stores, keys, run, domain } = scan;
+  const byKey = groupBy(await records.screened(entries), (entry) => ledger.keyOf(entry.ordinal));
+  for (const groups of inBatches([...byKey], 1000)) {
+    const bsks = groups.map(([bsk]) => bsk);
+    stores.history.undo(domain, run, bsks);
+    await records.write(groups);
+    await relinkKeys(layout, stores, keys, bsks);
   }
 }

@@ -60,8 +60,13 @@ export interface HistoryStore {
     since: string,
     knownAfter?: string,
   ): Promise<Map<number, Evidence[]>>;
-  /** The keys that had a version within an interval just before a stamp. */
-  keysAlive(domain: string, within: Interval, before: string): Promise<number[]>;
+  /** The keys that had a version within an interval just before a stamp. One may come several times. */
+  forEachKeyAlive(
+    domain: string,
+    within: Interval,
+    before: string,
+    take: (bsk: number) => void,
+  ): Promise<void>;
   /** Every key that has ever had a version, in order. */
   storedKeys(): Promise<number[]>;
   revise(domain: string, run: StampedRun, revisions: readonly KeyedRevision[]): void;

@@ -62,12 +62,11 @@ export function memoryHistory(
     evidence: (domain, keys, since, knownAfter) =>
       byKey(domain, keys, knownAfter, ({ evidence }) => evidence.filter(({ date }) => date >= since)),
 
-    keysAlive: async (domain, { from, to }, before) =>
-      [...within(histories, domain)]
-        .filter(([, { versions }]) =>
-          versions.some((v) => v.knownFrom < before && v.knownTo >= before && v.from < to && v.to > from),
-        )
-        .map(([bsk]) => bsk),
+    async forEachKeyAlive(domain, { from, to }, before, take) {
+      for (const [bsk, { versions }] of within(histories, domain))
+        if (versions.some((v) => v.knownFrom < before && v.knownTo >= before && v.from < to && v.to > from))
+          take(bsk);
+    },
 
     storedKeys: async () => keysIn(rangesOf([...histories.values()].flatMap((domain) => [...domain.keys()]))),
 

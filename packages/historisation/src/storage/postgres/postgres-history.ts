@@ -14,7 +14,14 @@ import { keysIn, rangesOf } from '../../timeline/footprint.js';
 import type { Known } from '../../timeline/key-history.js';
 import type { HistoryStore } from '../stores.js';
 import type { VersionQuery } from '../version-query.js';
-import { copyLinesIn, copyLinesOut, FieldReader, forEachPart, queryLines } from './copy-lines.js';
+import {
+  copyLinesIn,
+  copyLinesOut,
+  FieldReader,
+  forEachLine,
+  forEachPart,
+  queryLines,
+} from './copy-lines.js';
 import {
   evidenceColumns,
   evidenceFields,
@@ -78,11 +85,13 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     copyLinesOut(tx, selectOf(list, query));
 
   /** In a few long rows, which cross the wire much faster than one for each key. */
-  async function keysWhere(condition: Fragment): Promise<number[]> {
+  function forEachKey(condition: Fragment, take: (bsk: number) => void): Promise<void> {
     planByIndex(false);
-    const rows = await tx.query<{ keys: string }>(sql`
-      select string_agg(bsk::text, ',') as keys from ${versions} where ${condition} group by bsk >> 20`);
-    return keysIn(rangesOf(rows.flatMap(({ keys }): number[] => JSON.parse(`[${keys}]`))));
+    return forEachLine(
+      tx,
+      sql`select string_agg(bsk::text, ',') from ${versions} where ${condition} group by bsk >> 16`,
+      (keys) => JSON.parse(`[${keys}]`).forEach(take),
+    );
   }
 
   return {
@@ -106,12 +115,18 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
         readEvidence,
       ),
 
-    keysAlive: (domain, { from, to }, before) =>
-      keysWhere(sql`
-        bdomain = ${domain} and tdate_from < ${before} and tdate_to >= ${before}
-        and bdate_from < ${to} and bdate_to > ${from}`),
+    forEachKeyAlive: (domain, { from, to }, before, take) =>
+      forEachKey(
+        sql`bdomain = ${domain} and tdate_from < ${before} and tdate_to >= ${before}
+            and bdate_from < ${to} and bdate_to > ${from}`,
+        take,
+      ),
 
-    storedKeys: () => keysWhere(raw('true')),
+    async storedKeys() {
+      const keys: number[] = [];
+      await forEachKey(raw('true'), (bsk) => keys.push(bsk));
+      return keysIn(rangesOf(keys));
+    },
 
     revise(domain, run, revisions) {
       const closedKeys: number[] = [];
