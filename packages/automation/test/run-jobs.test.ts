@@ -130,7 +130,8 @@ onEveryAdapter('runJobs', (open) => {
     const [{ reltuples }] = await db.query(
       sql`select reltuples from pg_class where oid = ${`${db.schema('psa')}.item`}::regclass`,
     );
-    expect(reltuples).toBe('1');
+    // The first load left it at 1.
+    expect(reltuples).toBe('2');
   });
 });
 
