@@ -54,6 +54,12 @@ test('load uses the configured table with its types and checks', async () => {
   expect(await json('show t')).toEqual([{ id: 1, mail: 'a@example.com' }]);
 });
 
+test('revoking a configured grant says that it will come back', async () => {
+  const { done } = shell(config("grants: [{ role: 'north', table: t }]"));
+  await done('apply');
+  expect((await done('revoke north --table t')).stderr).toContain('the next apply gives again');
+});
+
 test('a held file is exit code 3, and a failed job 1', async () => {
   const jobs =
     "sources: { files: { table: t, file: 'a.csv' } }, jobs: { mine: { retries: 0, run() { throw new Error('no'); } } }";

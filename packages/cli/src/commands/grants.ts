@@ -92,6 +92,9 @@ export async function revokeAccess(session: Session, flags: GrantFlags, role: st
   }
   await printGrants(session, flags, ended);
   session.output.say(`Revoked ${several(ended.length, 'grant')}.`);
+  if ((await session.warehouse())?.grants.some((each) => each.role === role)) {
+    session.output.say(`The configuration has grants for "${role}", which the next apply gives again.`);
+  }
 }
 
 export async function showGrants(session: Session, flags: GrantFlags, role?: string): Promise<void> {

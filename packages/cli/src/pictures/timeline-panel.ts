@@ -52,25 +52,33 @@ function rectangle(version: RowVersion, { hue, labels, summary }: Look, x: Axis,
   const { from, to, knownFrom, knownTo, statedRun } = version;
   const [left, top] = [x.position(from), y.length - y.position(knownTo)];
   const [width, height] = [x.position(to) - left, y.position(knownTo) - y.position(knownFrom)];
-  const inset = Math.min(1.5, width / 10, height / 10);
-  const characters = (width - 18) / characterWidth;
-  const room = characters < 4 ? 0 : Math.max(0, Math.floor((height - 12) / lineHeight));
-  const lines = labels
-    .slice(0, room)
-    .map((label, index) => (index === room - 1 && labels.length > room ? `${label} …` : label));
+  const inset = Math.min(1, width / 10, height / 10);
+  const size = markup`width="${Math.max(width - 2 * inset, 0.2)}" height="${Math.max(height - 2 * inset, 0.2)}"`;
   const until = (time: string): string => (isOpenEnd(time) ? '' : ` to ${time}`);
 
-  return markup`<g class="version hue${hue} ${isOpenEnd(knownTo) ? 'believed' : 'former'}"><title>${summary}
+  return markup`<g class="version hue${hue} ${isOpenEnd(knownTo) ? 'believed' : 'former'}" transform="translate(${left} ${top})">
+<title>${summary}
 True from ${from}${until(to)}
 Known from ${knownFrom}${until(knownTo)}
-Stated by run ${statedRun}</title><rect x="${left + inset}" y="${top + inset}" width="${Math.max(width - 2 * inset, 0.2)}" height="${Math.max(
-    height - 2 * inset,
-    0.2,
-  )}" rx="${inset * 3}" stroke-width="${Math.min(1, inset)}"/>${lines.map(
-    (line, index) =>
-      markup`<text x="${left + 10}" y="${top + 21 + index * lineHeight}">${shortened(line, characters)}</text>`,
-  )}</g>
+Stated by run ${statedRun}</title>
+<rect x="${inset}" y="${inset}" ${size} rx="${inset * 4}" stroke-width="${inset}"/>${fittedLabels(labels, width, height)}
+</g>
 `;
+}
+
+/** As many as there is room for. In a narrow, tall rectangle they run downwards. */
+function fittedLabels(labels: readonly string[], width: number, height: number): Markup[] {
+  const isTurned = width < 80 && height > width;
+  const [along, across] = isTurned ? [height, width] : [width, height];
+  const characters = (along - 18) / characterWidth;
+  const room = characters < 4 ? 0 : Math.max(0, Math.floor((across - 1) / lineHeight));
+  const lines = labels.slice(0, room);
+  const firstLine = 12 + Math.min(9, (across - lines.length * lineHeight) / 2);
+  const turn = isTurned && markup` transform="translate(${width} 0) rotate(90)"`;
+  return lines.map((label, index) => {
+    const text = index === room - 1 && labels.length > room ? `${label} …` : label;
+    return markup`<text x="10" y="${firstLine + index * lineHeight}"${turn}>${shortened(text, characters)}</text>`;
+  });
 }
 
 function businessTick(time: string, x: number, y: number): Markup {

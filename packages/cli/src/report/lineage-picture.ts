@@ -10,7 +10,7 @@ interface Point {
 }
 
 const nodeHeight = 30;
-const longestLabel = 28;
+const longestLabel = 22;
 
 export function lineagePicture({ nodes, edges }: { nodes: LineageNode[]; edges: LineageEdge[] }): Markup {
   const ids = new Map(nodes.map((node, index) => [node, String(index)]));
@@ -19,16 +19,14 @@ export function lineagePicture({ nodes, edges }: { nodes: LineageNode[]; edges: 
     rankdir: 'LR',
     nodesep: 14,
     edgesep: 10,
-    ranksep: 56,
+    ranksep: 40,
     marginx: 2,
     marginy: 4,
   });
-  for (const node of nodes) {
-    graph.setNode(id(node), {
-      width: stringWidth(shortened(node.name, longestLabel)) * characterWidth + 24,
-      height: nodeHeight,
-    });
-  }
+  // Under one width for all, arrows bend only in the gaps between the columns.
+  const widest = Math.max(...nodes.map(({ name }) => stringWidth(shortened(name, longestLabel))));
+  for (const node of nodes)
+    graph.setNode(id(node), { width: widest * characterWidth + 20, height: nodeHeight });
   // A source stays beside its table.
   for (const { from, to } of edges)
     graph.setEdge(id(from), id(to), { weight: from.kind === 'source' ? 4 : 1 });
@@ -42,7 +40,15 @@ export function lineagePicture({ nodes, edges }: { nodes: LineageNode[]; edges: 
   function arrow({ from, to, kind }: LineageEdge): Markup {
     const [start, end] = [graph.node(id(from)), graph.node(id(to))];
     const side = Math.sign(end.x - start.x) / 2;
-    const between: Point[] = graph.edge(id(from), id(to)).points.slice(2, -2);
+    // The layout has a point in every gap and every column that the arrow passes.
+    const passed: Point[] = graph
+      .edge(id(from), id(to))
+      .points.slice(1, -1)
+      .filter((_: Point, index: number) => index % 2 === 1);
+    const between = passed.flatMap(({ x, y }) => [
+      { x: x - side * start.width, y },
+      { x: x + side * start.width, y },
+    ]);
     const points = [
       { x: start.x + side * start.width, y: start.y },
       ...between,

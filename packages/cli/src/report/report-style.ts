@@ -29,8 +29,9 @@ table { width: 100%; min-width: 640px; border-collapse: collapse }
 th { color: var(--faint); font-size: 12px; font-weight: 600; text-align: left; white-space: nowrap }
 th, td { padding: 7px 16px 7px 0; border-bottom: 1px solid var(--line); vertical-align: top }
 tr:last-child td { border: 0 }
-td { max-width: 380px; overflow-wrap: break-word }
-td:has(.name) { overflow-wrap: anywhere; min-width: 120px }
+td { overflow-wrap: break-word }
+.name { display: block; min-width: 90px; max-width: 210px; overflow-wrap: anywhere }
+#status .name { max-width: 420px }
 time, .badge { white-space: nowrap; font-variant-numeric: tabular-nums }
 .badge { padding: 2px 9px; border-radius: 99px; font-size: 12px; font-weight: 600; color: var(--tone);
   background: color-mix(in srgb, var(--tone) 13%, transparent) }
