@@ -39,7 +39,7 @@ test.each(commands.map((command) => command.name()))(
   'the help of %s has examples that parse',
   async (name) => {
     const { stdout, code } = await shell().red(`${name} --help`);
-    const examples = [...stdout.split('Examples:')[1].matchAll(/\bred ([^>&\n]+)/g)].map(([, line]) => line);
+    const examples = [...stdout.split('Examples:')[1].matchAll(/\bred ([^>&|\n]+)/g)].map(([, line]) => line);
     const chosen = [];
     for (const line of examples)
       buildProgram({}, { say() {} }, ({ command }) => chosen.push(command.name())).parse(words(line), {

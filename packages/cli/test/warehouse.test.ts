@@ -20,13 +20,13 @@ onEveryAdapter('the project of red init', (open) => {
     await done('init');
     expect(await red('plan --check')).toMatchObject({
       code: 3,
-      stdout: expect.stringMatching(/create +table +customer/),
+      stdout: expect.stringMatching(/create +table +sample/),
     });
     await done('apply');
     expect((await done('plan --check')).stderr).toBe('The warehouse is up to date.\n');
     expect((await done('run')).stdout).toMatch(/customers +done +2/);
-    expect(await json('show customer --on 2026-03-01')).toHaveLength(2);
-    expect((await json('status')).tables).toMatchObject([{ table: 'customer', lastDate: '2026-03-02' }]);
+    expect(await json('show sample --on 2026-03-01')).toHaveLength(2);
+    expect((await json('status')).tables).toMatchObject([{ table: 'sample', lastDate: '2026-03-02' }]);
   });
 });
 
@@ -45,7 +45,7 @@ test("a configuration's paths start at its own folder", async () => {
   const { done, json } = shell();
   await done('init project');
   await done('run --config project/red.config.ts');
-  expect(await json('show customer')).toHaveLength(3);
+  expect(await json('show sample')).toHaveLength(3);
 });
 
 test('load uses the configured table with its types and checks', async () => {
@@ -68,6 +68,16 @@ test('a held file is exit code 3, and a failed job 1', async () => {
   expect(await red('status')).toMatchObject({ code: 3, stdout: expect.stringMatching(/t +held/) });
   expect(await red('run mine')).toMatchObject({ code: 1, stdout: expect.stringMatching(/mine +failed/) });
   expect((await red('run typo')).code).toBe(2);
+});
+
+test("a password in the error of a job's own code is not printed", async () => {
+  const job = "jobs: { mine: { retries: 0, run() { throw new Error('No postgres://me:hunter2@db'); } } }";
+  const { red } = shell(config(job));
+  for (const format of ['table', 'json']) {
+    const { stdout, both } = await red(`run mine --format ${format}`);
+    expect(stdout).toContain('me:***@db');
+    expect(both).not.toContain('hunter2');
+  }
 });
 
 test('a worker loads a file that arrives, and stops on a signal', async () => {
@@ -112,7 +122,7 @@ onServer('with automatic changes off', () => {
     const prefix = `--prefix ${uniquePrefix()}`;
     for (const command of ['run', 'load a.csv --table t'])
       expect((await red(`${command} ${prefix}`)).stderr).toContain('APPLY_NEEDED');
-    expect((await done(`plan --sql ${prefix}`)).stdout).toMatch(/^create table .*psa"\."t"/m);
+    expect((await done(`plan --sql ${prefix}`)).stdout).toMatch(/create table "\w+_psa"\."t"/);
     await done(`apply ${prefix}`);
     await done(`load a.csv --table t ${prefix}`);
     expect((await red(`load a.csv --table other --key id ${prefix}`)).stderr).toContain('APPLY_NEEDED');

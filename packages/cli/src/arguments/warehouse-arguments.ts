@@ -8,16 +8,16 @@ export function declareWarehouse(program: Command, runs: Runs): void {
     .summary('write a small project to start from')
     .description('Write a red.config.ts and two sample files. It overwrites nothing.')
     .argument('[folder]', 'where (default: here)')
-    .addHelpText('after', examples('red init && red run && red show customer'))
+    .addHelpText('after', examples('red init && red run && red show sample'))
     .action(runs(async () => (await import('../commands/init.js')).init));
 
   program
     .command('plan')
     .description('show what applying the configuration would change')
-    .option('--sql', 'print the statements too')
+    .option('--sql', 'print the statements, to be read and not run')
     .option('--check', 'exit with 3 if there is anything to change')
     .addOption(formatOption())
-    .addHelpText('after', examples('red plan', 'red plan --sql > changes.sql'))
+    .addHelpText('after', examples('red plan', 'red plan --sql | less'))
     .action(runs(async () => (await import('../commands/plan.js')).showPlan));
 
   program

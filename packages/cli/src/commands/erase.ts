@@ -38,7 +38,11 @@ export async function erasePerson(
   if (!flags.dryRun) {
     await confirm(session, flags, 'An erasure', async () => {
       const preview = await run(true);
-      return [...effects(preview).map((effect) => effect.join(': ')), ...warnings(preview)].join('\n');
+      return [
+        'This is what the erasure would do:',
+        ...effects(preview).map((effect) => effect.join(': ')),
+        ...warnings(preview),
+      ].join('\n');
     });
   }
   const receipt = await run(flags.dryRun === true);

@@ -9,8 +9,8 @@ const config = `// \`red\` brings the @red packages and zod with it. Install the
 import { defineWarehouse } from '@red/automation';
 import { defineTable } from '@red/core';
 
-const customer = defineTable({
-  name: 'customer',
+const sample = defineTable({
+  name: 'sample',
   key: ['id'],
   columns: {
     id: 'text',
@@ -22,10 +22,10 @@ const customer = defineTable({
 });
 
 export default defineWarehouse({
-  tables: [customer],
+  tables: [sample],
   sources: {
     // Each file in the folder is loaded once, for the date in its name.
-    customers: { table: customer, folder: 'landing/customers' },
+    customers: { table: sample, folder: 'landing/customers' },
   },
 });
 `;
@@ -41,8 +41,8 @@ const project = {
 const nextSteps = `
 Next:
   red run                      create the tables and load the files
-  red show customer            today's rows
-  red history customer C1      one customer over time
+  red show sample              today's rows
+  red history sample C1        one customer over time
   red run --watch              load files as they arrive`;
 
 export async function init(session: Session, _flags: object, folder: string = '.'): Promise<void> {

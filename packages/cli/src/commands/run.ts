@@ -1,7 +1,8 @@
-import { type JobEvent, runJobs, startWorker, type Warehouse } from '@red/automation';
+import { type JobEvent, type RunReport, runJobs, startWorker, type Warehouse } from '@red/automation';
 import { type Database, throwIfCancelled } from '@red/core';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 import { type Format, printResult } from '../output/print-listing.js';
+import { withoutPasswords } from '../output/printable.js';
 import { loadProgressBar } from '../output/progress-bar.js';
 import { describeCounts, describeInstant } from '../output/wording.js';
 import type { Session } from '../session/session.js';
@@ -25,12 +26,16 @@ export async function run(session: Session, flags: RunFlags, ...names: string[])
   if (flags.watch) return work(session, db, warehouse, options);
 
   const { signal } = session;
-  const result = await runJobs(db, warehouse, {
+  const report = await runJobs(db, warehouse, {
     ...options,
     businessDate: flags.date,
     retry: flags.retry,
     signal,
   });
+  // The errors of a job's own code are among the data here.
+  const result: RunReport = JSON.parse(JSON.stringify(report), (_name, value) =>
+    typeof value === 'string' ? withoutPasswords(value) : value,
+  );
   await printResult(session, flags.format, result, {
     items: result.jobs,
     header: ['job', 'status', 'loads', 'reason'],

@@ -3,7 +3,7 @@ import { type Order, readStream } from '@red/historisation';
 import { byProperties, type Format, printListing } from '../output/print-listing.js';
 import { findColumn, findTable, readKnownAt } from '../session/find-table.js';
 import type { Session } from '../session/session.js';
-import { readConditions } from './show-conditions.js';
+import { comparedAsText, readConditions } from './show-conditions.js';
 
 interface ShowFlags {
   readonly on?: string;
@@ -33,6 +33,9 @@ export async function show(session: Session, flags: ShowFlags, name: string): Pr
     limit: flags.limit,
     signal: session.signal,
   };
+  for (const column of comparedAsText(table, options.where ?? {})) {
+    session.output.say(`Column "${column}" is text, so it is compared letter by letter: 9 comes after 10.`);
+  }
   const rows: Iterable<Row> | AsyncIterable<Row> =
     flags.as === undefined
       ? readStream(db, table, { ...options, fused: flags.fused })

@@ -22,7 +22,7 @@ export class Output {
     const error = await new Promise<NodeJS.ErrnoException | null | undefined>((resolve) => {
       this.#io.stdout.write(text, resolve);
     });
-    if (error && error.code !== 'EPIPE') throw error;
+    if (error && error.code !== 'EPIPE' && error.code !== 'ECONNRESET') throw error;
     this.#readerIsGone = Boolean(error);
     return !error;
   }

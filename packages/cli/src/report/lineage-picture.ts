@@ -58,9 +58,9 @@ export function lineagePicture({ nodes, edges }: { nodes: LineageNode[]; edges: 
 `;
   }
 
-  const { width, height } = graph.graph();
+  const { width = 0, height = 0 } = graph.graph();
   const kinds = new Set(nodes.map(({ kind }) => kind));
-  return markup`<div class="scrolls"><svg class="lineage" width="${width}" height="${height}" role="img" aria-label="Lineage">
+  return markup`<div class="scrolls"><svg class="lineage" viewBox="0 0 ${width} ${height}" style="max-width: ${width}px; min-width: ${width * 0.75}px" role="img" aria-label="Lineage">
 <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L8 4L0 8z"/></marker>
 ${edges.map(arrow)}${nodes.map(box)}</svg></div>
 <p class="legend">${[...kinds].map((kind) => markup`<span><i class="${kind}"></i>${kind}</span>`)}${
