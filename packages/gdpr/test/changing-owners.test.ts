@@ -8,7 +8,6 @@ import { onEveryAdapter, scratchFile } from '../../../test/support/adapters.js';
 import { effort, seed } from '../../historisation/test/model/stage.js';
 import {
   customer,
-  customers,
   day,
   delta,
   expectForgotten,
@@ -20,6 +19,7 @@ import {
   subject,
   theirs,
   to,
+  withCustomers,
 } from './shop.js';
 
 const other = sale('C2', 'Elm Street');
@@ -28,11 +28,7 @@ const column = async (db, table, name, options = {}) =>
   (await read(db, table, options)).map((row) => row[name]);
 
 onEveryAdapter('a key that passes from one person to another', (openEmpty, adapter) => {
-  async function open() {
-    const db = await openEmpty();
-    await historise(db, customer, customers(1), day(1));
-    return db;
-  }
+  const open = () => withCustomers(openEmpty);
 
   test("has rows, rejects and grandchildren of each owner's time, in export and erasure", async () => {
     const db = await open();

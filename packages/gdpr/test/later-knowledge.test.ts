@@ -20,6 +20,7 @@ import {
   subject,
   theirs,
   to,
+  withCustomers,
 } from './shop.js';
 
 const other = sale('C2', 'Elm Street', 'O2');
@@ -30,12 +31,6 @@ const scan = defineTable({
   key: ['id'],
   columns: { id: 'text', ship: to('ship'), by: personal },
 });
-
-async function withCustomers(open) {
-  const db = await open();
-  await historise(db, customer, customers(1), day(1));
-  return db;
-}
 
 async function readerOf(db, tables) {
   const role = uniquePrefix();

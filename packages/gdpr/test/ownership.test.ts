@@ -21,17 +21,14 @@ import {
   subject,
   theirs,
   to,
+  withCustomers,
 } from './shop.js';
 
 let files = 0;
 const file = async (text) => csv(await scratchFile(`ownership-${files++}.csv`, text));
 
 onEveryAdapter('whose a row is', (openEmpty) => {
-  async function open() {
-    const db = await openEmpty();
-    await historise(db, customer, customers(1), day(1));
-    return db;
-  }
+  const open = () => withCustomers(openEmpty);
   const exported = async (db, key, table) =>
     (await exportSubject(db, customer, key)).tables[table].versions.map(({ row }) => row);
 

@@ -68,6 +68,12 @@ export const visits = (n) => [
   { customer_id: 'C2', number: 1, device: 'tablet', pages: 4 },
 ];
 
+export async function withCustomers(open) {
+  const db = await open();
+  await historise(db, customer, customers(1), day(1));
+  return db;
+}
+
 export async function loadDay(db, n, options = {}) {
   return {
     customer: await historise(db, customer, customers(n), { ...day(n), ...options }),

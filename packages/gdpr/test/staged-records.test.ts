@@ -5,7 +5,6 @@ import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
 import {
   customer,
-  customers,
   day,
   delta,
   expectForgotten,
@@ -17,16 +16,13 @@ import {
   subject,
   theirs,
   to,
+  withCustomers,
 } from './shop.js';
 
 const other = sale('C2', 'Elm Street');
 
 onEveryAdapter('a staged record that stored no row', (openEmpty) => {
-  async function open() {
-    const db = await openEmpty();
-    await historise(db, customer, customers(1), day(1));
-    return db;
-  }
+  const open = () => withCustomers(openEmpty);
   const staged = async (db, key) =>
     (await exportSubject(db, customer, key)).tables.order.staged.map(({ record }) => record).join();
 

@@ -1,13 +1,13 @@
 import { nullField, type Reference, type Transaction } from '@red/core';
-import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { groupBy } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
-import { keyDomainOf, type StoredTable } from '../definition/stored-table.js';
+import type { StoredTable } from '../definition/stored-table.js';
 import { parentKeyReader } from '../references/link-rows.js';
 import { storedDomains } from '../repair/rewrite-histories.js';
 import type { ErasedKey, LedgerStore, Tenure } from '../storage/lifecycle-stores.js';
 import { storageOf } from '../storage/storage-of.js';
-import { type Hit, isSameSubject, isSubject } from './scrub-row.js';
+import { linesOfKeys } from './lines-of-keys.js';
+import { type Hit, isSameSubject } from './scrub-row.js';
 import { type SubjectLink, subjectLinks, tablesReached } from './subject-links.js';
 import { type OthersPeriod, onAxisOf, type Verdict, verdictAt, type When } from './tenure.js';
 
@@ -23,41 +23,6 @@ export interface JudgedVersion extends OthersPeriod {
 }
 
 export type Others = ReadonlyMap<ErasedKey, readonly OthersPeriod[]>;
-
-/** The ledger's lines for each of these encoded keys that has any. */
-export async function linesOfKeys(
-  tx: Transaction,
-  ledger: Pick<LedgerStore, 'find'>,
-  table: string,
-  keys: Iterable<string | undefined>,
-): Promise<Map<string, ErasedKey[]>> {
-  const distinct = [...new Set(keys)].filter((key) => key !== undefined);
-  const found = new Map<string, ErasedKey[]>();
-  if (distinct.length === 0) return found;
-  const bsks = await lookupEncodedKeys(tx, keyDomainOf(table), distinct);
-  const lines = await ledger.find(
-    table,
-    bsks.filter((bsk) => bsk !== undefined),
-  );
-  const byBsk = groupBy(lines, ({ bsk }): unknown => bsk);
-  for (const [index, key] of distinct.entries()) {
-    const own = byBsk.get(bsks[index]);
-    if (own) found.set(key, own);
-  }
-  return found;
-}
-
-/** For each of these encoded keys that is an erased subject, its line in the ledger. */
-export async function findErased(
-  tx: Transaction,
-  table: string,
-  keys: Iterable<string>,
-): Promise<Map<string, ErasedKey>> {
-  const found = await linesOfKeys(tx, storageOf(tx).ledger, table, keys);
-  return new Map(
-    [...found].flatMap(([key, lines]) => lines.filter(isSubject).map((line) => [key, line] as const)),
-  );
-}
 
 /** Of a key's believed versions, those that name somebody else wherever the subject's rows name the subject. */
 export function othersAmong(
