@@ -20,8 +20,9 @@ export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition, writ
    */
   async function resolve(keys: readonly string[], notErased: boolean = false): Promise<number[]> {
     if (keys.length === 0) return [];
+    // On a 32-bit Postgres the bare column would point into the sequence's page, and so change with setval.
     const [found] = await tx.query(sql`
-      select uids, last_value, doubtful,
+      select uids, last_value + 0 as last_value, doubtful,
              case when not doubtful and unknown between 1 and ${greatestUid(domain)}::bigint - last_value
                then setval(${objects.sequenceClass}, last_value + unknown) end
       from ${findUids(tx.db, objects, keys)}, ${objects.sequence},
