@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type DatabaseOptions, type Driver, openDatabase, RedError, type SqlDatabase } from '@red/core';
 import { checkFolder, holdsDatabase } from './check-folder.js';
+import { findEngine } from './find-engine.js';
 import { lockFolder } from './lock-folder.js';
 import { pgliteDriver } from './pglite-driver.js';
 import { startEngine } from './start-engine.js';
@@ -36,8 +37,8 @@ async function openFolder(folder: string, create: boolean): Promise<Driver> {
     // Before the lock, so that nothing is written into a stranger's folder, and again under it.
     checkFolder(folder);
     release = await lockFolder(folder);
-    checkFolder(folder);
-    return pgliteDriver(await startEngine(folder), async () => release());
+    const engine = await findEngine(folder, checkFolder(folder));
+    return pgliteDriver(await startEngine(folder, engine), async () => release());
   } catch (error) {
     release();
     if (error instanceof RedError) throw error;

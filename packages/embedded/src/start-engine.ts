@@ -1,7 +1,8 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Extension, PGlite } from '@electric-sql/pglite';
-import { markerName } from './check-folder.js';
+import type { Extension, PGlite } from '@electric-sql/pglite';
+import { markerPrefix } from './check-folder.js';
+import type { Engine } from './find-engine.js';
 
 type Imports = { env: Record<string, unknown> };
 
@@ -23,12 +24,12 @@ const withoutTimers: Extension = {
 };
 
 /** Starts Postgres in a folder that the caller has checked and locked. */
-export async function startEngine(folder: string): Promise<PGlite> {
+export async function startEngine(folder: string, { version, PGlite }: Engine): Promise<PGlite> {
   const data = join(folder, 'postgres');
   // While this file exists no caller has had the database, so what a killed process left can be thrown away.
   const unfinished = join(folder, 'unfinished');
   if (existsSync(unfinished) || !existsSync(data)) {
-    writeFileSync(join(folder, markerName), '');
+    writeFileSync(join(folder, markerPrefix + version), '');
     writeFileSync(unfinished, '');
     rmSync(data, { recursive: true, force: true });
   }

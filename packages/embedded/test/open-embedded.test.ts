@@ -9,7 +9,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scratchFile, scratchFolder } from '../../../test/support/adapters.js';
 import { fromSources, root } from '../../../test/support/child-process.js';
 import manifest from '../package.json';
-import { markerName } from '../src/check-folder.js';
+import { engineVersion } from '../src/find-engine.js';
 import { lockFolder } from '../src/lock-folder.js';
 import { thisProcess } from '../src/owner.js';
 
@@ -53,7 +53,7 @@ test('a folder has one owner at a time and keeps what was committed, however its
 
   expect(await forgetful.open()).toEqual({ opened: true, timers: 0 });
   expect(await forgetful.ended).toEqual({ code: 0, printed: '' });
-  expect(readdirSync(folder).sort()).toEqual(['postgres', markerName]);
+  expect(readdirSync(folder).sort()).toEqual(['postgres', `red-pglite-${engineVersion}`]);
 
   await expect(openEmbedded(folder, { prefix: 'Not valid' })).rejects.toMatchObject({
     code: 'INVALID_OPTIONS',
@@ -70,7 +70,7 @@ test('a folder has one owner at a time and keeps what was committed, however its
   // Damage is reported, and never taken for an unfinished creation.
   writeFileSync(join(folder, 'postgres', 'global', 'pg_control'), 'damaged');
   await expect(openEmbedded(folder)).rejects.toMatchObject({ code: 'FOLDER_FAILED' });
-  expect(readdirSync(folder).sort()).toEqual(['postgres', markerName]);
+  expect(readdirSync(folder).sort()).toEqual(['postgres', `red-pglite-${engineVersion}`]);
   expect(process.exitCode).toBeUndefined();
 });
 
@@ -115,7 +115,7 @@ describe('the lock', () => {
 describe('openEmbedded', () => {
   test.each([
     ['notes.txt', 'FOLDER_NOT_OURS'],
-    ['red-pglite-0.5', 'FOLDER_VERSION_MISMATCH'],
+    ['red-pglite-0.4', 'FOLDER_VERSION_MISMATCH'],
   ])('leaves a folder that holds %s as it is', async (name, code) => {
     const folder = join(scratchFile(name, ''), '..');
     await expect(openEmbedded(folder)).rejects.toMatchObject({ code });
@@ -133,6 +133,6 @@ describe('openEmbedded', () => {
 
   test('marks folders with the minor version to which PGlite is pinned', () => {
     const [, minor] = /^(\d+\.\d+)\.\d+$/.exec(manifest.dependencies['@electric-sql/pglite']);
-    expect(markerName).toBe(`red-pglite-${minor}`);
+    expect(engineVersion).toBe(minor);
   });
 });

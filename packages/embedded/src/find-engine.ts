@@ -1,0 +1,29 @@
+import { PGlite } from '@electric-sql/pglite';
+import { RedError } from '@red/core';
+
+export const engineVersion = '0.6';
+
+export interface Engine {
+  readonly version: string;
+  readonly PGlite: typeof PGlite;
+}
+
+/**
+ * PGlite cannot open the folders of its other minor versions, so those need their own, which the application installs
+ * under an alias. The alias is in PGlite's scope, where no stranger can publish a package of that name.
+ */
+export async function findEngine(folder: string, version: string): Promise<Engine> {
+  if (version === engineVersion) return { version, PGlite };
+  const alias = `@electric-sql/pglite-${version}`;
+  try {
+    return { version, PGlite: (await import(alias)).PGlite };
+  } catch (error) {
+    throw new RedError(
+      'FOLDER_VERSION_MISMATCH',
+      `The database in ${folder} was made with PGlite ${version}, which this release's PGlite ${engineVersion} ` +
+        `cannot open. Nothing was changed. Run "npm install ${alias}@npm:@electric-sql/pglite@${version}", ` +
+        'open it again, and copy it to a new folder with copyWarehouse().',
+      { details: { folder, version }, cause: error },
+    );
+  }
+}
