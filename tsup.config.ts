@@ -1,19 +1,23 @@
 import { readFileSync } from 'node:fs';
-import { posix, resolve } from 'node:path';
-import { defineConfig } from 'tsup';
+import { posix } from 'node:path';
+import type { Options } from 'tsup';
 
-// Runs once for each package, from its folder.
-const subpaths = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).exports);
-
-export default defineConfig({
-  entry: subpaths.map((subpath) => posix.join('src', subpath, 'index.ts')),
-  format: ['esm', 'cjs'],
-  target: 'node20',
-  external: [/^@red\//],
-  // Without it the CommonJS build fails at call time on ESM-only dependencies.
-  splitting: true,
-  dts: process.env.RED_BUILD_TYPES !== 'no' && { compilerOptions: { baseUrl: resolve('../..') } },
-  tsconfig: '../../tsconfig.json',
-  clean: true,
-  silent: true,
-});
+/** How the JavaScript of one package is built. `scripts/build.ts` runs it, and adds the types. */
+export function packageBuild(name: string, outDir: string): Options {
+  const { exports } = JSON.parse(readFileSync(`packages/${name}/package.json`, 'utf8'));
+  const entries = Object.keys(exports)
+    .filter((subpath) => subpath !== './package.json')
+    .map((subpath) => [posix.join(subpath, 'index'), posix.join('packages', name, 'src', subpath, 'index.ts')]);
+  return {
+    entry: Object.fromEntries(entries),
+    outDir,
+    format: ['esm', 'cjs'],
+    target: 'node20',
+    // Every bare name, also where tsconfig.json has a path for it.
+    external: [/^@?\w[^:]*$(?<!\.ts)/],
+    // Without it the CommonJS build fails at call time on ESM-only dependencies.
+    splitting: true,
+    config: false,
+    silent: true,
+  };
+}
