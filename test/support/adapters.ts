@@ -40,7 +40,7 @@ export async function ownDatabase() {
 let engine: Promise<PGlite> | undefined;
 
 /** One engine serves all tests of a worker, so a test must not use two embedded warehouses at the same moment. */
-async function openSharedEmbedded() {
+export async function openSharedEmbedded() {
   engine ??= PGlite.create();
   const driver = pgliteDriver(await engine, async () => {});
   return openDatabase({ ...driver, close: async () => {} }, { prefix: uniquePrefix() });

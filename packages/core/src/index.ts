@@ -116,6 +116,7 @@ export {
   withPlaceholders,
 } from './sql/fragment.js';
 export { identifierProblem } from './sql/quoting.js';
+export { findPostgis } from './sql/use-postgis.js';
 export { createView, dropRelations, installViews, type View, type ViewColumn } from './sql/views.js';
 export { type Codec, codecs, compareText, type ValueType } from './values/codecs.js';
 export { csvLine } from './values/csv-line.js';

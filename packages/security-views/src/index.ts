@@ -40,4 +40,5 @@ export { eraseFromMarts } from './marts/erase-from-marts.js';
 export { type MartInventoryEntry, martInventory } from './marts/mart-inventory.js';
 export { type MartStatus, martStatus } from './marts/mart-status.js';
 export { type RefreshOptions, type RefreshResult, refreshMarts } from './marts/refresh-marts.js';
+export { adoptGrants, lapsedGrants } from './storage/postgres/copied-grants.js';
 export { securityFormat } from './storage/postgres/security-format.js';

@@ -49,11 +49,9 @@ export async function captureFunction(
     relation.partitioned ? 'coalesce(pg_partition_root(tg_relid), tg_relid)::oid' : 'tg_relid',
   );
   // The planner folds this to a constant. In a restored dump the first test fails, and the OID may be anything's.
-  const [origin] = await tx.query(
-    sql`select ${withLiterals(adm(db, 'tracked_table'))}::regclass::oid as oid`,
-  );
+  const [here] = await tx.query(sql`select ${adm(db, 'origin')}() as origin`);
   const unaltered = sql`
-    (case when ${withLiterals(adm(db, 'tracked_table'))}::regclass::oid = ${origin?.oid as string}::oid
+    (case when ${adm(db, 'origin')}() = ${here?.origin as string}
           then ${adm(db, 'columns_of')}(${relation.oid}::regclass) = ${JSON.stringify(relation.columns)}::jsonb
      end)`;
 

@@ -3,14 +3,21 @@ import { adm } from '../storage/names.js';
 
 export function columnFunctions(db: SqlDatabase): Record<string, Fragment> {
   return {
+    // Differs after a restore. An OID alone might not: every new cluster counts them from the same start.
+    origin: sql`() returns text
+      language plpgsql immutable set search_path = pg_catalog, pg_temp as $$
+      begin
+        return '${adm(db, 'tracked_table')}'::regclass::oid || '-' || (pg_control_system()).system_identifier::bit(32)::bigint;
+      end $$`,
+
     // It asks the parser instead of pg_attribute, where a repeatable-read transaction would miss an ALTER TABLE.
     // It is declared immutable so that a trigger's plan holds its answer: Postgres drops a plan that names a
     // regclass whenever that table is altered, and so the check for changed columns costs a write nothing.
     columns_of: sql`(relation regclass) returns jsonb
       language plpgsql immutable set search_path = pg_catalog, pg_temp as $$
       declare
-        -- Column numbers hold only until a dump is restored, which also gives the tables new OIDs.
-        origin text := relation::oid || '-' || '${adm(db, 'tracked_table')}'::regclass::oid;
+        -- Column numbers hold only until a dump is restored.
+        origin text := relation::oid || '-' || ${adm(db, 'origin')}();
         columns jsonb := '[]';
         number smallint := 0;
         name text;

@@ -5,6 +5,7 @@ import { captureStatementFunction } from '../capture/capture-statement.js';
 import { columnFunctions } from '../columns/column-functions.js';
 import { makePrivate } from './make-private.js';
 import { adm, stepStride } from './names.js';
+import { releaseDropped } from './release-dropped.js';
 
 async function install(tx: SqlTransaction): Promise<void> {
   const { db } = tx;
@@ -80,4 +81,9 @@ async function install(tx: SqlTransaction): Promise<void> {
   );
 }
 
-export const auditFormat: Format = { component: 'audit', requires: [runsFormat], migrations: [install] };
+export const auditFormat: Format = {
+  component: 'audit',
+  requires: [runsFormat],
+  migrations: [install],
+  onFirstUse: releaseDropped,
+};

@@ -8,7 +8,14 @@ import { type Format, migrate, readVersions } from './migrate.js';
 
 const coreFormat: Format = {
   component: 'core',
-  migrations: [(tx) => tx.script(sql`create table ${tx.db.name('adm', 'layer')} (name text primary key)`)],
+  migrations: [
+    (tx) =>
+      tx.script(sql`
+        create table ${tx.db.name('adm', 'layer')} (name text primary key);
+
+        -- Has a row after a copy to a server whose clock was behind: the millisecond by which that has caught up.
+        create table ${tx.db.name('adm', 'clock')} (caught_up bigint not null)`),
+  ],
 };
 
 /** Creates `adm` and its list of migrations if they are missing. Safe when many processes start at once. */

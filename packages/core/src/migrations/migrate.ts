@@ -11,6 +11,8 @@ export interface Format {
   /** Formats whose objects these migrations use. */
   readonly requires?: readonly Format[];
   readonly migrations: readonly ((tx: SqlTransaction) => Promise<void>)[];
+  /** Runs once for each handle, for what a restored dump may have put out of place. */
+  readonly onFirstUse?: (db: SqlDatabase) => Promise<void>;
 }
 
 /** For each component, the version that this handle knows to be installed. */
@@ -29,6 +31,14 @@ export async function migrate(db: Database, format: Format): Promise<void> {
   checkDatabase(db);
   if (db.kind === 'memory') return;
   for (const required of format.requires ?? []) await migrate(db, required);
+  await runPending(db, format);
+  const used = db.slot('core/formats in use', () => new Set<string>());
+  if (used.has(format.component)) return;
+  await format.onFirstUse?.(db);
+  used.add(format.component);
+}
+
+async function runPending(db: SqlDatabase, format: Format): Promise<void> {
   if (pending(db, format).length === 0) return;
   await readVersions(db, db);
   if (pending(db, format).length === 0) return;

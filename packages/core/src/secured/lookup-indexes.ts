@@ -15,12 +15,14 @@ export async function installLookupIndexes(
 ): Promise<void> {
   const texts = key.filter(({ type }) => type === 'text');
   const others = key.filter(({ type }) => type !== 'text');
+  // Without its schema, so that an index is still the wanted one under another prefix.
+  const unqualified = withLiterals(table).replace(/^"\w+"\./, '');
   const wanted = new Map(
     [
       ...texts.map((column) => ({ method: key.length === 1 ? 'hash' : 'spgist', columns: [column] })),
       ...(others.length > 0 ? [{ method: 'btree', columns: others }] : []),
     ].map((index) => {
-      const identity = JSON.stringify([withLiterals(table), index.method, index.columns.map(({ id }) => id)]);
+      const identity = JSON.stringify([unqualified, index.method, index.columns.map(({ id }) => id)]);
       return [`lookup_${createHash('sha256').update(identity).digest('hex').slice(0, 24)}`, index];
     }),
   );

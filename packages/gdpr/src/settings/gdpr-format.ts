@@ -7,7 +7,7 @@ function createTables(tx: SqlTransaction): Promise<void> {
   return tx.script(sql`
     create table ${tx.db.name('adm', 'subject_link')} (
       -- A regclass follows a rename, and survives a dump.
-      relation regclass not null,
+      relation regclass not null references ${tx.db.name('adm', 'tracked_table')} (relation) on update cascade,
       subject text not null,
       link jsonb not null,
       primary key (relation, subject)

@@ -18,10 +18,17 @@ function millisecondsOf(instant: Fragment): Fragment {
   return sql`floor(extract(epoch from ${instant}) * 1000)::bigint`;
 }
 
-const milliseconds = millisecondsOf(raw('clock_timestamp()'));
+/**
+ * The warehouse's time for a reading of the server's clock. They are the same, unless the warehouse was copied from a
+ * server whose clock was ahead. It then goes on from that one's time at half speed, until this clock has caught up.
+ */
+function technicalTime(tx: SqlTransaction, reading: Fragment): Fragment {
+  return sql`greatest(${reading}, (${reading} + (select max(caught_up) from ${tx.db.name('adm', 'clock')})) / 2)`;
+}
 
 export function postgresClock(tx: SqlTransaction): Clock {
   const tagOf = (table?: string): bigint => BigInt.asUintN(19, lockKey(tx.db, `stamps/${table ?? ''}`));
+  const milliseconds = technicalTime(tx, millisecondsOf(raw('clock_timestamp()')));
 
   return {
     async stamp(tables, floor) {
@@ -36,7 +43,9 @@ export function postgresClock(tx: SqlTransaction): Clock {
 
     async settled(table) {
       // A run that announces itself after the look at the locks must get a later millisecond.
-      const [clock] = await tx.query(sql`select ${millisecondsOf(pastInstant)} as now`);
+      const [clock] = await tx.query(sql`
+        select ${technicalTime(tx, raw('next'))} - 1 as now
+        from (select ${millisecondsOf(pastInstant)} + 1 as next offset 0) reading`);
       const time = Number(clock?.now);
       const [row] = await tx.query(sql`
         select least(${time}::bigint, min(key & ((1::bigint << 44) - 1)) - 1) as settled

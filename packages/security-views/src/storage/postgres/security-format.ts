@@ -21,7 +21,7 @@ async function createTables(tx: SqlTransaction): Promise<void> {
     create table ${adm('access_grant')} (
       id integer generated always as identity primary key,
       role text not null,
-      -- The database role of that name, and the OID that this table had then.
+      -- The database role of that name, and a mark of the copy of this table in which it had that OID.
       role_oid oid,
       bound_in oid,
       target text not null,

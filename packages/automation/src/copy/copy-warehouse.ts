@@ -1,0 +1,131 @@
+import {
+  checkInput,
+  compareText,
+  type Database,
+  RedError,
+  type SqlDatabase,
+  type SqlTransaction,
+  sql,
+  storedMarts,
+} from '@red/core';
+import { adoptGrants } from '@red/security-views';
+import { z } from 'zod';
+import { buildObjects, type CopyProgress, fillTables } from './fill-target.js';
+import { copyBlocked, targetInUse, usedFormats } from './obstacles.js';
+import { givePrivileges } from './privileges.js';
+import { copySettings, withSnapshot } from './source-snapshot.js';
+import { type Survey, surveySource } from './survey-source.js';
+import { forgetTracked } from './tracked-tables.js';
+
+export interface CopyOptions {
+  /** Copies a warehouse that tracks tables of an application. They and their history stay behind. */
+  readonly withoutTracked?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((progress: CopyProgress) => void) | undefined;
+}
+
+export interface CopyReport {
+  readonly tables: number;
+  readonly rows: number;
+  /** Roles with grants or privileges that the target does not have. Their grants serve `readAs` alone. */
+  readonly missingRoles: readonly string[];
+  /** The tracked tables that stayed behind. */
+  readonly leftBehind: readonly string[];
+  /** How far the target's clock was behind the source's, in milliseconds. */
+  readonly clockBehind: number;
+}
+
+const optionsSchema = z.strictObject({
+  withoutTracked: z.boolean().default(false),
+  signal: z.instanceof(AbortSignal).optional(),
+  onProgress: z.custom<(progress: CopyProgress) => void>((given) => typeof given === 'function').optional(),
+});
+
+/**
+ * Copies a whole warehouse, as it is at one moment, into a folder, database or prefix that holds none. The target
+ * gets all of it or nothing, and the source is only read.
+ *
+ * @example await copyWarehouse(await openEmbedded('./warehouse'), await connect(url));
+ */
+export async function copyWarehouse(
+  from: Database,
+  to: Database,
+  options: CopyOptions = {},
+): Promise<CopyReport> {
+  const checked = checkInput(optionsSchema, options, 'The options of copyWarehouse()');
+  const { withoutTracked, signal, onProgress = () => {} } = checked;
+  const [sourceDb, targetDb] = [inPostgres(from, 'source'), inPostgres(to, 'target')];
+  if (sourceDb === targetDb) throw targetInUse(targetDb);
+
+  return targetDb.transaction(
+    async (target) => {
+      await target.script(copySettings);
+      await target.lock('migrations');
+      if ((await usedFormats(target)).length > 0) throw targetInUse(targetDb);
+
+      const { survey, rows } = await withSnapshot(
+        sourceDb,
+        async (source) => {
+          const survey = await surveySource(source, targetDb);
+          if (!withoutTracked) refuseTracked(survey.tracked);
+          return { survey, rows: await fillTables(source, target, survey, onProgress) };
+        },
+        signal,
+      );
+      await buildObjects(target, survey, rows, onProgress);
+      await renameInMarts(target, survey);
+      if (survey.formats.includes('audit')) await forgetTracked(target, survey.formats);
+      const missing = [
+        ...(await givePrivileges(target, survey.privileges)),
+        ...(await adoptGrants(target, survey.lapsed)),
+      ];
+      return {
+        tables: survey.tables.length,
+        rows,
+        missingRoles: [...new Set(missing)].sort(compareText),
+        leftBehind: survey.tracked,
+        clockBehind: await continueTime(target, survey.time),
+      };
+    },
+    { signal },
+  );
+}
+
+function inPostgres(db: Database, side: string): SqlDatabase {
+  if (db?.kind === 'postgres') return db;
+  throw new RedError(
+    db?.kind === 'memory' ? 'NEEDS_DATABASE' : 'INVALID_OPTIONS',
+    `The ${side} of a copy must be a database as await connect() or await openEmbedded() gives it. Nothing was changed.`,
+  );
+}
+
+function refuseTracked(tables: readonly string[]): void {
+  if (tables.length === 0) return;
+  throw copyBlocked(
+    `The warehouse tracks ${tables.join(', ')}, and a copy carries neither an application's tables nor their history`,
+    'Move the whole database with pg_dump, or pass withoutTracked: true to leave them behind',
+    tables,
+  );
+}
+
+/** A mart is built again from its SQL whenever a table beneath it changes, and must not turn to the source then. */
+async function renameInMarts(tx: SqlTransaction, { rename }: Survey): Promise<void> {
+  for (const mart of await storedMarts(tx)) {
+    await tx.query(sql`
+      update ${tx.db.name('adm', 'mart')} set definition = ${JSON.stringify({ ...mart, sql: rename(mart.sql) })}
+      where name = ${mart.name}`);
+  }
+}
+
+/** Makes technical time go on from the source's, so that no later run changes the answer for an old `knownAt`. */
+async function continueTime(tx: SqlTransaction, sourceTime: number): Promise<number> {
+  const clock = tx.db.name('adm', 'clock');
+  tx.query(sql`delete from ${clock}`);
+  const [gap] = await tx.query(sql`
+    with gap as (
+      select ${sourceTime}::bigint + 1 - floor(extract(epoch from clock_timestamp()) * 1000)::bigint as behind
+    ),
+    noted as (insert into ${clock} select ${sourceTime}::bigint + 1 + behind from gap where behind > 0)
+    select greatest(behind, 0) as behind from gap`);
+  return Number(gap?.behind);
+}

@@ -1,0 +1,37 @@
+import { type Fragment, type Layer, type SqlDatabase, type SqlQueries, sql } from '@red/core';
+
+/** The layers whose schemas the warehouse has. */
+export async function installedLayers(db: SqlDatabase, queries: SqlQueries): Promise<Layer[]> {
+  const rows = await queries.query<{ name: Layer }>(
+    sql`select name from ${db.name('adm', 'layer')} order by 1`,
+  );
+  return ['adm', ...rows.map(({ name }) => name)];
+}
+
+/**
+ * A WITH clause for the `relation`s and `routine`s of these schemas. A trigger function that none of their tables
+ * uses is left out: it was written for a table of the application's.
+ */
+export function withOwnObjects(schemas: readonly string[]): Fragment {
+  return sql`
+    with relation as (
+      select c.*, nspname, format('%I.%I', nspname, relname) as label
+      from pg_class c join pg_namespace n on n.oid = relnamespace
+      where nspname = any(${schemas}::name[])
+    ),
+    routine as (
+      select p.*, nspname, p.oid::regprocedure::text as label
+      from pg_proc p join pg_namespace n on n.oid = pronamespace
+      where nspname = any(${schemas}::name[])
+        and (prorettype <> 'trigger'::regtype
+             or p.oid in (select tgfoid from pg_trigger join relation r on r.oid = tgrelid))
+    )`;
+}
+
+/** Each as `schema.name`, without quotes. */
+export async function objectNames(queries: SqlQueries, schemas: readonly string[]): Promise<Set<string>> {
+  const rows = await queries.query<{ name: string }>(sql`
+    ${withOwnObjects(schemas)}
+    select nspname || '.' || relname as name from relation union select nspname || '.' || proname from routine`);
+  return new Set(rows.map(({ name }) => name));
+}

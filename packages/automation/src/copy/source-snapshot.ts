@@ -1,0 +1,80 @@
+import { setTimeout } from 'node:timers/promises';
+import {
+  join,
+  RedError,
+  raw,
+  type SqlDatabase,
+  type SqlQueries,
+  type SqlTransaction,
+  sql,
+  sqlStateOf,
+  unlessCancelled,
+} from '@red/core';
+import { installedLayers, withOwnObjects } from './own-objects.js';
+
+const connectionPatience = 30_000;
+const pause = 200;
+const lockedOrGone = ['55P03', '42P01', '3F000'];
+
+/** A copy may take hours, and moves values as text that must read the same on both sides. */
+export const copySettings = sql`
+  set local statement_timeout = 0;
+  set local idle_in_transaction_session_timeout = 0;
+  set local row_security = off;
+  set local intervalstyle = postgres;
+  set local standard_conforming_strings = on;
+  set local check_function_bodies = off`;
+
+async function relationsOf(db: SqlDatabase, queries: SqlQueries): Promise<string[]> {
+  const rows = await queries.query<{ label: string }>(sql`
+    ${withOwnObjects((await installedLayers(db, queries)).map(db.schema))}
+    select label from relation where relkind in ('r', 'v') order by label`);
+  return rows.map(({ label }) => label);
+}
+
+/**
+ * Runs `work` in one snapshot of the warehouse. A table that is rewritten or truncated looks empty to earlier
+ * snapshots, so all are locked before this one is taken. It never queues for a lock, and so deadlocks with nobody.
+ */
+export async function withSnapshot<T>(
+  db: SqlDatabase,
+  work: (tx: SqlTransaction) => Promise<T>,
+  signal: AbortSignal | undefined,
+): Promise<T> {
+  await awaitConnection(db, signal);
+  for (;;) {
+    const relations = await relationsOf(db, db);
+    let locked = false;
+    const outcome = await db
+      .transaction(
+        async (tx) => {
+          await tx.script(sql`
+            ${copySettings};
+            lock ${join(relations.map(raw))} in access share mode nowait`);
+          locked = (await relationsOf(db, tx)).every((label) => relations.includes(label));
+          return locked ? { result: await work(tx) } : undefined;
+        },
+        { snapshot: true, signal },
+      )
+      .catch((error: unknown) => {
+        if (locked || !lockedOrGone.includes(sqlStateOf(error) ?? '')) throw error;
+      });
+    if (outcome) return outcome.result;
+    await unlessCancelled(setTimeout(pause), signal);
+  }
+}
+
+/** Two handles on a pool of one would wait for each other for ever. */
+async function awaitConnection(db: SqlDatabase, signal: AbortSignal | undefined): Promise<void> {
+  const patience = AbortSignal.timeout(connectionPatience);
+  await db
+    .transaction(() => {}, { signal: AbortSignal.any(signal ? [signal, patience] : [patience]) })
+    .catch((error: unknown) => {
+      if (!patience.aborted || signal?.aborted) throw error;
+      throw new RedError(
+        'DATABASE_BUSY',
+        'The source gave no connection, and a copy needs one on each side. Nothing was changed. ' +
+          'Let its other work end; a pool that both sides share needs two connections.',
+      );
+    });
+}
