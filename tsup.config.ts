@@ -7,7 +7,10 @@ export function packageBuild(name: string, outDir: string): Options {
   const { exports } = JSON.parse(readFileSync(`packages/${name}/package.json`, 'utf8'));
   const entries = Object.keys(exports)
     .filter((subpath) => subpath !== './package.json')
-    .map((subpath) => [posix.join(subpath, 'index'), posix.join('packages', name, 'src', subpath, 'index.ts')]);
+    .map((subpath) => [
+      posix.join(subpath, 'index'),
+      posix.join('packages', name, 'src', subpath, 'index.ts'),
+    ]);
   return {
     entry: Object.fromEntries(entries),
     outDir,

@@ -1,5 +1,14 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -15,7 +24,13 @@ const sources = all.flatMap((name) =>
     .filter((file) => file.endsWith('.ts'))
     .map((file) => join('packages', name, 'src', file)),
 );
-const settings = ['tsconfig.json', 'tsup.config.ts', 'package-lock.json', 'scripts/build.ts', 'scripts/write-types.ts'];
+const settings = [
+  'tsconfig.json',
+  'tsup.config.ts',
+  'package-lock.json',
+  'scripts/build.ts',
+  'scripts/write-types.ts',
+];
 const hash = createHash('sha256');
 for (const file of [...sources, ...settings, ...all.map((name) => `packages/${name}/package.json`)].sort())
   if (existsSync(file)) hash.update(`${file}\0`).update(readFileSync(file));

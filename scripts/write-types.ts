@@ -24,5 +24,6 @@ export function writeTypes(sources: readonly string[], names: readonly string[],
     writeFileSync(`${base}.d.ts`, text);
     writeFileSync(`${base}.d.cts`, text.replace(/(from |import\()(['"])(\.[^'"]*)\.js\2/g, '$1$2$3.cjs$2'));
   });
-  if (diagnostics.length > 0) throw new Error(ts.formatDiagnostics(diagnostics, ts.createCompilerHost(options)));
+  if (diagnostics.length > 0)
+    throw new Error(ts.formatDiagnostics(diagnostics, ts.createCompilerHost(options)));
 }
