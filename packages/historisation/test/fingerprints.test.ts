@@ -1,4 +1,5 @@
-import { changes, correct, read, rejects, reverse, verify } from '@red/historisation';
+import { applyTable, changes, correct, read, rejects, reverse, verify } from '@red/historisation';
+import { keyDomain } from '@red/surrogate-keys';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
@@ -71,6 +72,14 @@ onEveryAdapter('records of one key that lie far apart', (open, adapter) => {
     expect(source.seen.readings).toBe(2);
     expect((await rejects(db, item)).map(({ line }) => line)).toEqual([60_000, 120_000, 120_002]);
     expect(await valuesOf(db, { where: { id: 'k29998' } })).toEqual({ k29998: 'é\n1' });
+  });
+
+  test('are found under numbers past 32 bits', async () => {
+    const db = await open();
+    await applyTable(db, item);
+    await (await keyDomain(db, { name: 'table:item', bytes: 8 })).import([['differs', 2 ** 32 + 1]]);
+    const run = await load(db, 1, farApart({ differs: 'a' }, { differs: 'b' }));
+    expect(run.counts).toEqual(counts({ read: 2502, added: 2500, rejected: 2 }));
   });
 
   test('fail the load if the file differs at its second reading', async () => {
