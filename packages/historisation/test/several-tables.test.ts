@@ -49,7 +49,11 @@ onEveryAdapter('several loads in one transaction', (open) => {
       source: file('id,value\n1,a', { fileName: 'items.csv' }),
       businessDate: day(1),
     });
-    expect(await codeOf(historiseAll(db, [again(), again()]))).toBe('ALREADY_LOADED');
+    await expect(historiseAll(db, [again(), again()])).rejects.toMatchObject({
+      code: 'ALREADY_LOADED',
+      message: expect.stringMatching(/index 0 and 1 both have the file "items.csv".*Nothing was loaded/),
+    });
     expect(await read(db, item)).toEqual([]);
+    expect(await historiseAll(db, [again(), { ...again(), businessDate: day(2) }])).toHaveLength(2);
   });
 });

@@ -13,8 +13,12 @@ export type StoredKey = string | (string | null)[];
 /** `position` is its place in the call, which errors name instead of the key. */
 export function encodeKey(key: NaturalKey, position: number): string {
   const encoded = Array.isArray(key) ? encodeParts(key, position) : encodeField(textOf(key, position));
-  if (encoded.length <= keyLimits.keyLength) return encoded;
-  throw new RedError(
+  if (encoded.length > keyLimits.keyLength) throw tooLong(position);
+  return encoded;
+}
+
+function tooLong(position: number): RedError {
+  return new RedError(
     'LIMIT_EXCEEDED',
     `The key at index ${position} is longer than ${keyLimits.keyLength} characters. Nothing was changed. ` +
       'Use a digest of it as the key.',
@@ -34,6 +38,8 @@ function encodeParts(parts: readonly unknown[], position: number): string {
 
 function textOf(part: unknown, position: number): string {
   if (typeof part === 'string') {
+    // Escaping a huge text would take many times its memory.
+    if (part.length > keyLimits.keyLength) throw tooLong(position);
     if (!part.includes('\0') && part.isWellFormed()) return part;
     throw invalidKey(position, 'holds a NUL character or half a surrogate pair, which cannot be stored');
   }

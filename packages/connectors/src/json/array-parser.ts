@@ -7,6 +7,9 @@ import { isRecord, type JsonRow, jsonNumber } from './json-record.js';
 const otherShape =
   'Set the path option to the property that holds the array of records, or use jsonLines() for one object a line';
 
+/** A record is built while it arrives, and a value takes far more memory than its few bytes in the file. */
+const mostValues = 5_000_000;
+
 /** Gives a function that takes the document's windows in turn, and returns the records that each completes. */
 export async function openArrayParser(
   path: string | undefined,
@@ -33,7 +36,7 @@ export async function openArrayParser(
   const names = path?.split('.') ?? [];
   /** The last string at each level above the array. Before a bracket, that is the name of its property. */
   const lastStrings: unknown[] = [];
-  let [count, depth, pendingBytes, found] = [0, 0, 0, false];
+  let [count, depth, pendingBytes, pendingValues, found] = [0, 0, 0, 0, false];
 
   tokenizer.onToken = (parsed) => {
     const { token, value } = parsed;
@@ -50,13 +53,19 @@ export async function openArrayParser(
         throw fail('LIMIT_EXCEEDED', problem, 'Flatten it');
       }
     } else if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
+    if (token === TokenType.COMMA && ++pendingValues > mostValues)
+      throw fail(
+        'LIMIT_EXCEEDED',
+        `over ${mostValues} values pass before record ${count + 1} ends`,
+        'Split it',
+      );
     parser.write(parsed);
   };
   parser.onValue = ({ value, parent }) => {
     if (!Array.isArray(parent)) throw noArray();
     if (!isRecord(value)) throw fail('INVALID_JSON', `item ${count + 1} is not an object`, otherShape);
     records.push(value);
-    [count, pendingBytes] = [count + 1, 0];
+    [count, pendingBytes, pendingValues] = [count + 1, 0, 0];
   };
 
   return ({ bytes, last }) => {

@@ -1,5 +1,6 @@
 import { RedError } from '../red-error.js';
 
+const programLimitExceeded = '54000';
 const lostConnection = /^(?:08|57P0|CONNECT|E(?:CONN|PIPE|TIMEDOUT|NOTFOUND|HOST|NET|AI_|NOENT))/;
 
 /**
@@ -14,6 +15,14 @@ export function databaseError(error: unknown): RedError {
     return new RedError(
       'CONNECTION_FAILED',
       `The connection to Postgres failed (${message || code}). Work that was not committed is undone; try again.`,
+      { details },
+    );
+  }
+  if (code === programLimitExceeded) {
+    return new RedError(
+      'LIMIT_EXCEEDED',
+      `The work is past a limit of Postgres (${message}). The transaction is undone. ` +
+        'Where a row is too big, split its table, or gather columns in a json one.',
       { details },
     );
   }

@@ -1,5 +1,6 @@
 import { isLosslessNumber, LosslessNumber, parse } from 'lossless-json';
 import { limits } from '../limits.js';
+import { cutNesting } from './cut-nesting.js';
 import { invalid, type Misfit } from './misfit.js';
 import { parseNumeric, withoutScale } from './numbers.js';
 
@@ -22,7 +23,8 @@ function exactNumber(text: string): number | LosslessNumber {
 }
 
 /** Like `JSON.parse`, but a number that a double would round becomes a `LosslessNumber`. */
-export function parseJson(text: string): unknown {
+export function parseJson(whole: string): unknown {
+  const text = cutNesting(whole);
   if (!mayLoseDigits.test(text)) return JSON.parse(text);
   // The last of two equal keys counts, as in `JSON.parse` and Postgres.
   return parse(text, null, { parseNumber: exactNumber, onDuplicateKey: ({ newValue }) => newValue });

@@ -16,6 +16,7 @@ import type { DeliveryExtract } from './delivery.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from './match-header.js';
 import { MentionReader } from './mention-reader.js';
 import { RecordGist } from './record-gist.js';
+import { widthCheck } from './row-width.js';
 
 /** Why a record is rejected. */
 export interface Problem extends Misfit {
@@ -39,6 +40,7 @@ export class RecordReader {
   readonly #columns: readonly ColumnReader[];
   readonly #mentions: MentionReader;
   readonly #covered: Interval;
+  readonly #checkWidth: ReturnType<typeof widthCheck>;
   readonly #absent: readonly string[];
   /** The encoded fields of the record at hand. */
   readonly #values: string[];
@@ -55,6 +57,7 @@ export class RecordReader {
     this.#columns = this.#columnReaders(translate);
     this.#mentions = new MentionReader(layout, columns, this.#spelling, plan.transform !== undefined);
     this.#absent = table.columns.filter((_, i) => expected[i] && columns[i] === -1).map(({ name }) => name);
+    this.#checkWidth = widthCheck(table.columns);
     this.#values = table.columns.map(() => nullField);
   }
 
@@ -86,6 +89,7 @@ export class RecordReader {
       }
     }
 
+    if (!deletes) problem ??= this.#checkWidth?.(values);
     const key = keyIsRead ? this.#layout.keyOf(values) : undefined;
     const claim = problem ?? this.#claim(fields, deletes ? undefined : values.join('\t'), line);
     return 'code' in claim ? { key, claim: undefined, problem: claim } : { key, claim, problem: undefined };

@@ -1,4 +1,4 @@
-import type { Transaction } from '@red/core';
+import { RedError, type Transaction } from '@red/core';
 import {
   alreadyLoaded,
   type RunFile,
@@ -14,6 +14,22 @@ export function fileOf({ source, table, domain }: LoadPlan): RunFile | undefined
   return source.fileName
     ? { name: source.fileName, target: JSON.stringify([table.name, domain]) }
     : undefined;
+}
+
+/** Two loads of one run group cannot both stand, and the first would not yet be there to skip or replace. */
+export function refuseRepeatedFiles(plans: readonly LoadPlan[]): void {
+  const groups = plans.map((plan) => fileOf(plan) && JSON.stringify([fileOf(plan), plan.date]));
+  for (const [index, group] of groups.entries()) {
+    const first = groups.indexOf(group);
+    if (!group || first === index) continue;
+    const file = plans[index]?.source.fileName;
+    throw new RedError(
+      'ALREADY_LOADED',
+      `The loads at index ${first} and ${index} both have the file ${JSON.stringify(file)}, for one table, domain and ` +
+        'business date. Nothing was loaded. Leave one out or, if they are different files, give it another fileName.',
+      { details: { file, indexes: [first, index] } },
+    );
+  }
 }
 
 export interface EarlierRun {

@@ -1,5 +1,6 @@
 import { checkInput, type Database, type Source, type Table } from '@red/core';
 import { z } from 'zod';
+import { refuseRepeatedFiles } from './admit-file.js';
 import type { LoadResult } from './complete-loads.js';
 import { type DryRunResult, dryRun } from './dry-run.js';
 import { type LoadOptions, signalOption } from './load-options.js';
@@ -57,9 +58,7 @@ export async function historiseAll(
     loads,
     'The loads',
   );
-  return runLoads(
-    db,
-    loads.map(({ table, source, ...each }) => planLoad(table, source, each)),
-    signal,
-  );
+  const plans = loads.map(({ table, source, ...each }) => planLoad(table, source, each));
+  refuseRepeatedFiles(plans);
+  return runLoads(db, plans, signal);
 }
