@@ -89,7 +89,7 @@ const actions = {
     ...(await db.transaction(async (tx) => ({
       contents: await contents(tx),
       timelines: await Promise.all(tableNames.map((table) => believed(tx, table))),
-      buyers: await tx.query(sql`select distinct id, buyer from ${db.name('psb', 'sale_dr')}`),
+      buyers: await tx.query(sql`select distinct id, buyer from ${db.name('psb', 'sale_dr')} order by 1, 2`),
     }))),
   }),
 };

@@ -48,9 +48,10 @@ function statementsOf(step, kind, key) {
 /** `log` lists committed steps in order; a reversal names its `target` step. `known` is how many of them count. */
 export function valueOn(log, known, kind, domain, key, day) {
   const committed = log.slice(0, known);
+  const reversed = new Set(committed.map(({ target }) => target));
   const covering = committed
     .filter((step) => step.type !== 'reverse' && step.domain === domain && !step.purged)
-    .filter((step) => !committed.some((other) => other.target === step))
+    .filter((step) => !reversed.has(step))
     .flatMap((step) => statementsOf(step, kind, key))
     .filter(({ from, to }) => from <= day && day < to);
   // The sort is stable, so among equals the last committed stays last.
