@@ -120,6 +120,7 @@ export { findPostgis } from './sql/use-postgis.js';
 export { createView, dropRelations, installViews, type View, type ViewColumn } from './sql/views.js';
 export { type Codec, codecs, compareText, type ValueType } from './values/codecs.js';
 export { csvLine } from './values/csv-line.js';
+export { cutNesting } from './values/cut-nesting.js';
 export { decodeField, decodeFields, encodeField, encodeFields, nullField } from './values/fields.js';
 export type { Geometry } from './values/geometry.js';
 export { canonicalJson, parseJson } from './values/json.js';

@@ -1,4 +1,4 @@
-import { limits, parseJson, type Spelling } from '@red/core';
+import { cutNesting, limits, parseJson, type Spelling } from '@red/core';
 import { notUtf8 } from '../csv/lines.js';
 import { sourceError } from '../files/source-error.js';
 import { suggestsDecimalComma } from '../tables/decimal-mark.js';
@@ -42,7 +42,7 @@ export class LineSurvey {
     const place = { fileName: this.#fileName, line };
     let cause: unknown;
     try {
-      const value: unknown = JSON.parse(text);
+      const value: unknown = JSON.parse(cutNesting(text));
       if (isRecord(value)) return value;
     } catch (error) {
       cause = error;
