@@ -1,0 +1,83 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, sep } from 'node:path';
+import ts from 'typescript';
+import { describe, expect, test } from 'vitest';
+import { root } from './support/child-process.js';
+
+/** A package imports only those before it. */
+const order = [
+  'core',
+  'embedded',
+  'connectors',
+  'surrogate-keys',
+  'registry',
+  'historisation',
+  'audit',
+  'security-views',
+  'gdpr',
+  'automation',
+  'cli',
+];
+
+const text = (...path) => readFileSync(join(root, ...path), 'utf8');
+const manifest = (name) => JSON.parse(text('packages', name, 'package.json'));
+const packageOf = (specifier) => /^(?:@[^/]+\/)?[^/]+/.exec(specifier)[0];
+
+function importsOf(name) {
+  const src = join('packages', name, 'src');
+  return readdirSync(join(root, src), { recursive: true })
+    .filter((file) => file.endsWith('.ts'))
+    .flatMap((file) =>
+      ts
+        .preProcessFile(text(src, file))
+        .importedFiles.map(({ fileName: specifier }) => ({ file: join(src, file), specifier })),
+    );
+}
+
+test('every package has its place in the order', () => {
+  expect(readdirSync(join(root, 'packages')).sort()).toEqual(order.toSorted());
+});
+
+describe.each(order)('@red/%s', (name) => {
+  const { dependencies, peerDependencies, version } = manifest(name);
+  const declared = Object.keys({ ...dependencies, ...peerDependencies });
+  const imports = importsOf(name);
+  const named = imports.filter(({ specifier }) => !/^(?:\.|node:)/.test(specifier));
+
+  test('imports what it declares, and declares what it imports', () => {
+    expect(named.filter(({ specifier }) => !declared.includes(packageOf(specifier)))).toEqual([]);
+    expect(declared.filter((each) => !named.some(({ specifier }) => packageOf(specifier) === each))).toEqual(
+      [],
+    );
+  });
+
+  test('depends only on packages before it, at its own version', () => {
+    const before = order.slice(0, order.indexOf(name)).map((each) => [`@red/${each}`, version]);
+    const own = Object.entries(dependencies).filter(([each]) => each.startsWith('@red/'));
+    expect(before).toEqual(expect.arrayContaining(own));
+  });
+
+  test('reaches other packages only through what they export', () => {
+    const strays = imports.filter(({ file, specifier }) => {
+      if (specifier.startsWith('.'))
+        return !join(dirname(file), specifier).startsWith(join('packages', name, 'src') + sep);
+      const [, other, subpath] = /^@red\/([^/]+)(.*)/.exec(specifier) ?? [];
+      return other && !(`.${subpath}` in manifest(other).exports);
+    });
+    expect(strays).toEqual([]);
+  });
+
+  test("has the project's licence", () => {
+    expect(text('packages', name, 'LICENSE')).toBe(text('LICENSE'));
+  });
+});
+
+// An install from git brings the root package alone, and npm does not install what its linked folders need.
+test('the root package depends on every workspace, and on all that those depend on', () => {
+  const needed = order.flatMap((name) => [
+    [`@red/${name}`, `file:packages/${name}`],
+    ...Object.entries(manifest(name).dependencies).filter(([each]) => !each.startsWith('@red/')),
+  ]);
+  const lines = (entries) => [...new Set(entries.map((entry) => entry.join(' ')))].sort();
+  expect(lines(Object.entries(JSON.parse(text('package.json')).dependencies))).toEqual(lines(needed));
+});
