@@ -1,6 +1,7 @@
 export { cancelled, throwIfCancelled, unlessCancelled } from './cancellation.js';
 export { checkInput } from './check-input.js';
 export { BinaryRows, readBinaryRows } from './database/binary-copy.js';
+export { checkDatabase } from './database/check-database.js';
 export { connect } from './database/connect.js';
 export {
   type Database,

@@ -6,6 +6,7 @@ import {
   read,
   readStream,
   rejects,
+  reverse,
   storedTables,
   versions,
 } from '@red/historisation';
@@ -101,6 +102,19 @@ onEveryAdapter('reading', (open) => {
       await storedTables(db),
     ];
     expect(answers.flat()).toEqual([]);
+  });
+
+  test('a handle that was not awaited gets a clear error', async () => {
+    const db = Promise.resolve(await open());
+    for (const call of [
+      () => read(db, item, { where: { id: '1' } }),
+      () => load(db, 1, { 1: 'a' }),
+      () => reverse(db, 1),
+    ])
+      await expect(call()).rejects.toMatchObject({
+        code: 'INVALID_OPTIONS',
+        message: expect.stringContaining('await connect()'),
+      });
   });
 
   test('a stream shows what was known when it began, whatever is loaded between its pages', async () => {

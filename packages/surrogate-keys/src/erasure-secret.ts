@@ -1,5 +1,5 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { checkInput, type Database, RedError } from '@red/core';
+import { checkDatabase, checkInput, type Database, RedError } from '@red/core';
 import { z } from 'zod';
 
 /** What a domain with erased keys stores. `secret` is missing where it is supplied from outside. */
@@ -17,6 +17,7 @@ function supplied(db: Database): { secret?: string } {
 
 /** Gives this handle the secret for the digests of erased keys. Unset, it is `RED_ERASURE_SECRET`, if there is one. */
 export function useErasureSecret(db: Database, secret: string): void {
+  checkDatabase(db);
   supplied(db).secret = checkInput(secretSchema, secret, 'The erasure secret');
 }
 

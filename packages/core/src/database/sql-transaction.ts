@@ -84,6 +84,7 @@ export function runSqlTransaction<T>(
       const result = await work(tx);
       await tx.settle();
       // Work that nobody awaited may have queued more meanwhile, and a failure there must stop the commit too.
+      sendCopies();
       await pipeline.close();
       // From here on a cancellation comes too late: it would leave the outcome unknown.
       stopCancelling();

@@ -1,4 +1,4 @@
-import { type Database, RedError, type Transaction } from '@red/core';
+import { checkDatabase, type Database, RedError, type Transaction } from '@red/core';
 import { type RunCounts, type RunHandle, type RunInfo, reversalKind } from '../runs/run.js';
 
 export interface ReversalStep {
@@ -27,6 +27,7 @@ export function reversalsOf(db: Database): Map<string, Reversal> {
 
 /** Tells this handle how to undo runs of a kind. The last definition wins. */
 export function defineReversal(db: Database, kind: string, reversal: Reversal): void {
+  checkDatabase(db);
   if (typeof kind !== 'string' || kind === reversalKind || typeof reversal?.reverse !== 'function') {
     throw new RedError(
       'INVALID_OPTIONS',

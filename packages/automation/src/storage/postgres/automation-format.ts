@@ -1,4 +1,11 @@
-import { type Database, type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
+import {
+  checkDatabase,
+  type Database,
+  type Format,
+  type Fragment,
+  type SqlTransaction,
+  sql,
+} from '@red/core';
 import { gdprFormat } from '@red/gdpr';
 import { codesFormat } from '@red/registry';
 
@@ -67,6 +74,7 @@ export const automationFormat: Format = {
 
 /** Lets a reader find out that nothing was ever applied, without installing anything. */
 export async function isInstalled(db: Database): Promise<boolean> {
+  checkDatabase(db);
   if (db.kind === 'memory') return true;
   const found = await db.query(sql`
     select 1 from ${db.name('adm', 'red_migration')} where component = ${automationFormat.component}`);
