@@ -18,7 +18,12 @@ function project(files) {
   return folder;
 }
 
-const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((page) => `docs/${page}`)];
+const pages = [
+  'README.md',
+  'CHANGELOG.md',
+  ...packages.map((name) => `packages/${name}/README.md`),
+  ...readdirSync(join(root, 'docs')).map((page) => `docs/${page}`),
+];
 const programs = pages.flatMap((page) =>
   [...readFileSync(join(root, page), 'utf8').matchAll(/^```ts\n(.*?)^```\n(?:\n```text\n(.*?)^```)?/gms)].map(
     ([, code, output], index) => ({ name: `${page}, example ${index + 1}`, code, output: output ?? '' }),

@@ -1,0 +1,3096 @@
+-- The schema of a small warehouse that uses every feature. See stored-format.md; `npm run schema` writes it.
+
+CREATE SCHEMA adm;
+
+CREATE SCHEMA apb;
+
+CREATE SCHEMA apv;
+
+CREATE SCHEMA history;
+
+CREATE SCHEMA psa;
+
+CREATE SCHEMA psb;
+
+CREATE SCHEMA psv;
+
+CREATE SCHEMA tsa;
+
+CREATE FUNCTION adm.capture_1() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET jit TO 'off'
+    AS $_$
+    #variable_conflict use_variable
+    begin
+      
+    if concat(current_setting('adm.batch', true), current_setting('adm.nested_1', true)) = ''
+       and pg_trigger_depth() = 1 and 
+    (case when "adm"."origin"() = '<origin>'
+          then "adm"."columns_of"('<oid>'::regclass) = '[{"name":"id","type":"integer","place":"<origin>.1","historyType":"integer"},{"name":"customer_id","type":"text","place":"<origin>.3","historyType":"text"},{"name":"body","type":"text","place":"<origin>.4","historyType":"text"},{"name":"create_batch_id","type":"integer","place":"<origin>.5","historyType":"integer"},{"name":"created_by","type":"text","place":"<origin>.6","historyType":"text"},{"name":"created_at","type":"timestamp with time zone","place":"<origin>.7","historyType":"timestamp with time zone"},{"name":"update_batch_id","type":"integer","place":"<origin>.8","historyType":"integer"},{"name":"update_by","type":"text","place":"<origin>.9","historyType":"text"},{"name":"update_at","type":"timestamp with time zone","place":"<origin>.10","historyType":"timestamp with time zone"}]'::jsonb
+     end)
+    then
+      if tg_op = 'UPDATE' then
+        insert into "history"."ticket" (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending , id, customer_id, body, create_batch_id, created_by, created_at, update_batch_id, update_by, update_at)
+           select nextval('"adm"."history_step"'), 1, clock_timestamp(), now(), pg_current_xact_id(), null, 'update', 
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting('adm.user_name', true), ''), null , coalesce(o.c1, n.c1), o.c2, o.c3, o.c4, o.c5, o.c6, o.c7, o.c8, o.c9
+           from (select r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9, r.*::record as whole from red_old as r) as o, (select r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9, r.*::record as whole from red_new as r) as n
+             where not exists (select from red_old as r offset 1)  and o.c1 = n.c1  and record_image_ne(o.whole, n.whole);
+        if found then return null; end if;
+        insert into "history"."ticket" (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending , id, customer_id, body, create_batch_id, created_by, created_at, update_batch_id, update_by, update_at)
+           select (select nextval('"adm"."history_step"')), coalesce(o.position, n.position), clock_timestamp(), now(), pg_current_xact_id(), null, case when o.position is null then 'insert' when n.position is null then 'delete'
+                        else 'update' end, 
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting('adm.user_name', true), ''), null , coalesce(o.c1, n.c1), o.c2, o.c3, o.c4, o.c5, o.c6, o.c7, o.c8, o.c9
+           from (select * from (select row_number() over () as position, r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9 from red_old as r) as numbered
+                    where position + 0 = position) as o full join (select * from (select row_number() over () as position, r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9 from red_new as r) as numbered
+                    where position + 0 = position) as n on o.position = n.position  and o.c1 = n.c1 
+             where o.position is null or n.position is null or record_image_ne(row(o.c1, o.c2, o.c3, o.c4, o.c5, o.c6, o.c7, o.c8, o.c9), row(n.c1, n.c2, n.c3, n.c4, n.c5, n.c6, n.c7, n.c8, n.c9));
+        return null;
+      elsif tg_op = 'INSERT' then
+        insert into "history"."ticket" (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending , id)
+           select nextval('"adm"."history_step"'), 1, clock_timestamp(), now(), pg_current_xact_id(), null, 'insert', 
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting('adm.user_name', true), ''), null , n.c1
+           from (select r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9, r.*::record as whole from red_new as r) as n;
+        return null;
+      elsif tg_op = 'DELETE' then
+        insert into "history"."ticket" (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending , id, customer_id, body, create_batch_id, created_by, created_at, update_batch_id, update_by, update_at)
+           select nextval('"adm"."history_step"'), 1, clock_timestamp(), now(), pg_current_xact_id(), null, 'delete', 
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting('adm.user_name', true), ''), null , o.c1, o.c2, o.c3, o.c4, o.c5, o.c6, o.c7, o.c8, o.c9
+           from (select r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9, r.*::record as whole from red_old as r) as o;
+        return null;
+      end if;
+    end if;
+      declare
+        step bigint := nextval('"adm"."history_step"');
+        batch integer := (case when pg_catalog.current_setting('adm.batch', true) operator(pg_catalog.<>) '' then pg_catalog.current_setting('adm.batch', true) end)::integer;
+        nested bigint := (case when pg_catalog.current_setting('adm.nested_1', true) operator(pg_catalog.<>) '' then pg_catalog.current_setting('adm.nested_1', true) end)::bigint;
+        inserted bigint;
+        updated bigint;
+        deleted bigint;
+        truncated text;
+      begin
+        
+    if nested is null and 
+    (case when "adm"."origin"() = '<origin>'
+          then "adm"."columns_of"('<oid>'::regclass) = '[{"name":"id","type":"integer","place":"<origin>.1","historyType":"integer"},{"name":"customer_id","type":"text","place":"<origin>.3","historyType":"text"},{"name":"body","type":"text","place":"<origin>.4","historyType":"text"},{"name":"create_batch_id","type":"integer","place":"<origin>.5","historyType":"integer"},{"name":"created_by","type":"text","place":"<origin>.6","historyType":"text"},{"name":"created_at","type":"timestamp with time zone","place":"<origin>.7","historyType":"timestamp with time zone"},{"name":"update_batch_id","type":"integer","place":"<origin>.8","historyType":"integer"},{"name":"update_by","type":"text","place":"<origin>.9","historyType":"text"},{"name":"update_at","type":"timestamp with time zone","place":"<origin>.10","historyType":"timestamp with time zone"}]'::jsonb
+     end) then
+      if tg_op = 'UPDATE' then
+        insert into "history"."ticket" (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending , id, customer_id, body, create_batch_id, created_by, created_at, update_batch_id, update_by, update_at)
+           select step, 1, clock_timestamp(), now(), pg_current_xact_id(), batch, 'update', 
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting('adm.user_name', true), ''), null , coalesce(o.c1, n.c1), o.c2, o.c3, o.c4, o.c5, o.c6, o.c7, o.c8, o.c9
+           from (select r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9, r.*::record as whole from red_old as r) as o, (select r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9, r.*::record as whole from red_new as r) as n
+             where not exists (select from red_old as r offset 1)  and o.c1 = n.c1  and record_image_ne(o.whole, n.whole);
+        if found then updated := 1; end if;
+      elsif tg_op = 'INSERT' then
+        insert into "history"."ticket" (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending , id)
+           select step, 1, clock_timestamp(), now(), pg_current_xact_id(), batch, 'insert', 
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting('adm.user_name', true), ''), null , n.c1
+           from (select r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9, r.*::record as whole from red_new as r) as n;
+        get diagnostics inserted = row_count;
+      elsif tg_op = 'DELETE' then
+        insert into "history"."ticket" (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending , id, customer_id, body, create_batch_id, created_by, created_at, update_batch_id, update_by, update_at)
+           select step, 1, clock_timestamp(), now(), pg_current_xact_id(), batch, 'delete', 
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting('adm.user_name', true), ''), null , o.c1, o.c2, o.c3, o.c4, o.c5, o.c6, o.c7, o.c8, o.c9
+           from (select r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9, r.*::record as whole from red_old as r) as o;
+        get diagnostics deleted = row_count;
+      end if;
+    end if;
+        if coalesce(inserted, updated, deleted) is not null then
+          null; -- It is recorded.
+        elsif tg_op = 'TRUNCATE' or not coalesce(
+    (case when "adm"."origin"() = '<origin>'
+          then "adm"."columns_of"('<oid>'::regclass) = '[{"name":"id","type":"integer","place":"<origin>.1","historyType":"integer"},{"name":"customer_id","type":"text","place":"<origin>.3","historyType":"text"},{"name":"body","type":"text","place":"<origin>.4","historyType":"text"},{"name":"create_batch_id","type":"integer","place":"<origin>.5","historyType":"integer"},{"name":"created_by","type":"text","place":"<origin>.6","historyType":"text"},{"name":"created_at","type":"timestamp with time zone","place":"<origin>.7","historyType":"timestamp with time zone"},{"name":"update_batch_id","type":"integer","place":"<origin>.8","historyType":"integer"},{"name":"update_by","type":"text","place":"<origin>.9","historyType":"text"},{"name":"update_at","type":"timestamp with time zone","place":"<origin>.10","historyType":"timestamp with time zone"}]'::jsonb
+     end), false) then
+          if tg_op = 'TRUNCATE' then 
+    -- A detached partition keeps its trigger.
+    if not exists (select from "adm"."tracked_table" as t
+                   where t.id = '1' and t.relation = tg_relid) then
+      return null;
+    end if;
+    if 'true' and (
+      current_setting('transaction_isolation') in ('repeatable read', 'serializable') or row_security_active(tg_relid))
+    then
+      raise exception 'TRUNCATE of % would remove rows that this transaction cannot see, and so cannot keep',
+        tg_relid::regclass
+        using errcode = 'RA004', hint = 'Use DELETE, or READ COMMITTED without forced row security.';
+    end if;
+    select format('(select * from %s where tableoid = any(%L::oid[]))', tg_relid::regclass, array_agg(part.id))
+    into truncated
+    from (select tg_relid union select relid::oid from pg_partition_tree(tg_relid)) as part (id)
+    where part.id = tg_relid or tg_relid = (
+      select above.id::oid
+      from pg_partition_ancestors(part.id) with ordinality as above (id, distance)
+      join pg_trigger as g on g.tgrelid = above.id and g.tgname = tg_name
+      order by above.distance
+      limit 1); end if;
+          execute "adm"."capture_statement"(
+            tg_relid, '"history"."ticket"', '[{"name":"id","type":"integer","place":"<origin>.1","historyName":"id","historyType":"integer","keyPosition":0,"dropped":false,"addedStep":"999","retypedStep":"0"},{"name":"customer_id","type":"text","place":"<origin>.3","historyName":"customer_id","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"2999","retypedStep":"0"},{"name":"body","type":"text","place":"<origin>.4","historyName":"body","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"3999","retypedStep":"0"},{"name":"create_batch_id","type":"integer","place":"<origin>.5","historyName":"create_batch_id","historyType":"integer","keyPosition":null,"dropped":false,"addedStep":"4999","retypedStep":"0"},{"name":"created_by","type":"text","place":"<origin>.6","historyName":"created_by","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"5999","retypedStep":"0"},{"name":"created_at","type":"timestamp with time zone","place":"<origin>.7","historyName":"created_at","historyType":"timestamp with time zone","keyPosition":null,"dropped":false,"addedStep":"6999","retypedStep":"0"},{"name":"update_batch_id","type":"integer","place":"<origin>.8","historyName":"update_batch_id","historyType":"integer","keyPosition":null,"dropped":false,"addedStep":"7999","retypedStep":"0"},{"name":"update_by","type":"text","place":"<origin>.9","historyName":"update_by","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"8999","retypedStep":"0"},{"name":"update_at","type":"timestamp with time zone","place":"<origin>.10","historyName":"update_at","historyType":"timestamp with time zone","keyPosition":null,"dropped":false,"addedStep":"9999","retypedStep":"0"}]'::jsonb, lower(tg_op),
+            case when tg_op <> 'INSERT' then coalesce(truncated, 'red_old') end,
+            case when tg_op in ('INSERT', 'UPDATE') then 'red_new' end,
+            '$3', '$4', '$5')
+          into inserted, updated, deleted using old, new, step, batch, nested;
+        elsif tg_op = 'UPDATE' then
+          with written (kind) as (insert into "history"."ticket" (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending , id, customer_id, body, create_batch_id, created_by, created_at, update_batch_id, update_by, update_at)
+           select coalesce(case when nested is not null then (
+               select max(h.history_step) - 1 from "history"."ticket" as h
+               where h.history_step > nested - 1000
+                 and h.history_transaction = pg_current_xact_id()  and h.id = n.c1
+                 and h.history_operation <> 'insert' and record_image_eq(row(h.id, h.customer_id, h.body, h.create_batch_id, h.created_by, h.created_at, h.update_batch_id, h.update_by, h.update_at), row(n.c1, n.c2, n.c3, n.c4, n.c5, n.c6, n.c7, n.c8, n.c9))
+                 and not exists (select from public.ticket as r where record_image_eq(row(r.id, r.customer_id, r.body, r.create_batch_id, r.created_by, r.created_at, r.update_batch_id, r.update_by, r.update_at), row(n.c1, n.c2, n.c3, n.c4, n.c5, n.c6, n.c7, n.c8, n.c9))  and r.id = n.c1)
+             ) end, step), coalesce(o.position, n.position), clock_timestamp(), now(), pg_current_xact_id(), batch, case when o.position is null then 'insert' when n.position is null then 'delete'
+                        else 'update' end, 
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting('adm.user_name', true), ''), null , coalesce(o.c1, n.c1), o.c2, o.c3, o.c4, o.c5, o.c6, o.c7, o.c8, o.c9
+           from (select * from (select row_number() over () as position, r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9 from red_old as r) as numbered
+                    where position + 0 = position) as o full join (select * from (select row_number() over () as position, r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9 from red_new as r) as numbered
+                    where position + 0 = position) as n on o.position = n.position  and o.c1 = n.c1 
+             where o.position is null or n.position is null or record_image_ne(row(o.c1, o.c2, o.c3, o.c4, o.c5, o.c6, o.c7, o.c8, o.c9), row(n.c1, n.c2, n.c3, n.c4, n.c5, n.c6, n.c7, n.c8, n.c9)) returning history_operation)
+           select count(*) filter (where kind = 'insert'), count(*) filter (where kind = 'update'),
+                  count(*) filter (where kind in ('delete', 'truncate'))
+           from written into inserted, updated, deleted;
+        elsif tg_op = 'INSERT' then
+          with written (kind) as (insert into "history"."ticket" (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending , id)
+           select coalesce(case when nested is not null then (
+               select max(h.history_step) - 1 from "history"."ticket" as h
+               where h.history_step > nested - 1000
+                 and h.history_transaction = pg_current_xact_id()  and h.id = n.c1
+                 and h.history_operation <> 'insert' and record_image_eq(row(h.id, h.customer_id, h.body, h.create_batch_id, h.created_by, h.created_at, h.update_batch_id, h.update_by, h.update_at), row(n.c1, n.c2, n.c3, n.c4, n.c5, n.c6, n.c7, n.c8, n.c9))
+                 and not exists (select from public.ticket as r where record_image_eq(row(r.id, r.customer_id, r.body, r.create_batch_id, r.created_by, r.created_at, r.update_batch_id, r.update_by, r.update_at), row(n.c1, n.c2, n.c3, n.c4, n.c5, n.c6, n.c7, n.c8, n.c9))  and r.id = n.c1)
+             ) end, step), 1, clock_timestamp(), now(), pg_current_xact_id(), batch, 'insert', 
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting('adm.user_name', true), ''), null , n.c1
+           from (select r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9, r.*::record as whole from red_new as r) as n returning history_operation)
+           select count(*) filter (where kind = 'insert'), count(*) filter (where kind = 'update'),
+                  count(*) filter (where kind in ('delete', 'truncate'))
+           from written into inserted, updated, deleted;
+        else
+          with written (kind) as (insert into "history"."ticket" (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending , id, customer_id, body, create_batch_id, created_by, created_at, update_batch_id, update_by, update_at)
+           select step, 1, clock_timestamp(), now(), pg_current_xact_id(), batch, 'delete', 
+    coalesce(nullif(current_setting('role'), 'none'), session_user::text),
+    nullif(current_setting('adm.user_name', true), ''), null , o.c1, o.c2, o.c3, o.c4, o.c5, o.c6, o.c7, o.c8, o.c9
+           from (select r.id as c1, r.customer_id as c2, r.body as c3, r.create_batch_id as c4, r.created_by as c5, r.created_at as c6, r.update_batch_id as c7, r.update_by as c8, r.update_at as c9, r.*::record as whole from red_old as r) as o returning history_operation)
+           select count(*) filter (where kind = 'insert'), count(*) filter (where kind = 'update'),
+                  count(*) filter (where kind in ('delete', 'truncate'))
+           from written into inserted, updated, deleted;
+        end if;
+
+        -- The statement that set this one off is recorded later, and must know to look for it.
+        if nested is null and pg_trigger_depth() > 1 then
+          perform set_config('adm.nested_1', step::text, true);
+        end if;
+        if batch is not null then
+          perform "adm"."count_write"(
+            batch, '1', coalesce(inserted, 0), coalesce(updated, 0), coalesce(deleted, 0));
+        end if;
+        return null;
+      end;
+    end$_$;
+
+CREATE FUNCTION adm.capture_statement(relation regclass, history text, kept jsonb, operation text, old_rows text, new_rows text, step text, batch text, nested text) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+      declare
+        parts record;
+        side text := '(select %s, r.*::record as whole from %s as r)';
+        changes text;
+        kind text := quote_literal(operation);
+        ordinal text := '1';
+        statement text;
+      begin
+        with live as (
+          select 'c' || number as alias, number, c->>'name' as name, c->>'place' as place,
+                 k->>'keyPosition' is not null as in_key,
+                 case when c->>'historyType' in ('text', 'character varying', 'bpchar')
+                      then 'collate "default"' end as as_in_history,
+                 case when k->>'type' = c->>'type' then k->>'historyName' end as target,
+                 history is null or coalesce(k->>'type' = c->>'type' and k->>'historyType' = c->>'historyType'
+                                             and (c->>'historyType' <> 'text' or c->>'type' = 'text'), false) as plain
+          from jsonb_array_elements("adm"."columns_of"(relation)) with ordinality as live (c, number)
+          left join jsonb_array_elements(kept) as k on
+            case when split_part(k->>'place', '.', 1) = split_part(c->>'place', '.', 1)
+                 then k->>'place' = c->>'place' else k->>'name' = c->>'name' end
+        ),
+        spelled as (
+          select *,
+                 format(case when plain then 'r.%I' else '"adm"."exact_text"(r.%I)' end, name) as source,
+                 -- An entry for a new row holds its key only.
+                 case when old_rows is null then case when in_key then 'n.' || alias else 'null' end
+                      when in_key and new_rows is not null then format('coalesce(o.%1$s, n.%1$s)', alias)
+                      else 'o.' || alias end as value
+          from live
+          order by number
+        )
+        select string_agg(source || ' as ' || alias, ', ') as sources,
+               string_agg('o.' || alias, ', ') as old_row,
+               string_agg('n.' || alias, ', ') as new_row,
+               string_agg(format(' and o.%1$s = n.%1$s %2$s', alias, as_in_history), '') filter (where in_key) as same_key,
+               string_agg(', ' || quote_ident(target), '') filter (where value <> 'null') as targets,
+               string_agg(', ' || value, '') filter (where target is not null and value <> 'null') as "values",
+               string_agg(format('jsonb_build_object(%L, jsonb_build_object(''name'', %L, ''value'', %s))',
+                                 place, name, value), ' || ') filter (where target is null) as pending,
+               string_agg('h.' || quote_ident(target), ', ') as entry_row,
+               string_agg(source, ', ') filter (where target is not null) as live_row,
+               string_agg('n.' || alias, ', ') filter (where target is not null) as kept_row,
+               string_agg(' and h.' || quote_ident(target) || ' = n.' || alias, '') filter (where in_key) as entry_key,
+               string_agg(' and ' || source || ' = n.' || alias, '') filter (where in_key) as live_key
+        into parts
+        from spelled;
+
+        if new_rows is null then
+          changes := format(side, parts.sources, old_rows) || ' as o';
+        elsif old_rows is null then
+          changes := format(side, parts.sources, new_rows) || ' as n';
+        elsif operation = 'update one' then
+          -- Most updates are of one row, and need no hash table. For any other, this records nothing.
+          changes := format(
+            '%s as o, %s as n
+             where not exists (select from %s as r offset 1) %s and record_image_ne(o.whole, n.whole)',
+            format(side, parts.sources, old_rows), format(side, parts.sources, new_rows), old_rows,
+            parts.same_key);
+          kind := '''update''';
+        else
+          -- The filter keeps every row, but makes the planner expect few. A hash table grows when it must, while
+          -- a plan made for a large statement would build a large one for each small statement after it.
+          side := '(select * from (select row_number() over () as position, %s from %s as r) as numbered
+                    where position + 0 = position)';
+          -- Rows are compared as bytes, which needs no equality of their types. A row whose key changed finds no
+          -- partner, and so ends under one key and begins under the other. A full join is never a nested loop.
+          changes := format(
+            '%s as o full join %s as n on o.position = n.position %s
+             where o.position is null or n.position is null or record_image_ne(row(%s), row(%s))',
+            format(side, parts.sources, old_rows), format(side, parts.sources, new_rows),
+            parts.same_key, parts.old_row, parts.new_row);
+          kind := 'case when o.position is null then ''insert'' when n.position is null then ''delete''
+                        else ''update'' end';
+          ordinal := 'coalesce(o.position, n.position)';
+        end if;
+
+        if nested is not null and new_rows is not null and parts.entry_row is not null then
+          -- An application's AFTER trigger may have changed the row again, and that change was recorded first.
+          step := format(
+            'coalesce(case when %1$s is not null then (
+               select max(h.history_step) - 1 from %2$s as h
+               where h.history_step > %1$s - 1000
+                 and h.history_transaction = pg_current_xact_id() %3$s
+                 and h.history_operation <> ''insert'' and record_image_eq(row(%4$s), row(%5$s))
+                 and not exists (select from %6$s as r where record_image_eq(row(%7$s), row(%5$s)) %8$s)
+             ) end, %9$s)',
+            nested, history, parts.entry_key, parts.entry_row, parts.kept_row,
+            relation, parts.live_row, parts.live_key, step);
+        end if;
+
+        statement := case when history is null then format('select %s::text from %s', kind, changes) else format(
+          'insert into %s (
+             history_step, history_position, history_at, history_began, history_transaction, history_batch,
+             history_operation, history_role, history_user, history_pending %s)
+           select %s, %s, clock_timestamp(), now(), pg_current_xact_id(), %s, %s, %s, %s %s
+           from %s',
+          history, parts.targets, step, ordinal, batch, kind, '
+    coalesce(nullif(current_setting(''role''), ''none''), session_user::text),
+    nullif(current_setting(''adm.user_name'', true), '''')', coalesce(parts.pending, 'null'),
+          parts."values", changes) end;
+        if nested is null then return statement; end if;
+        return format(
+          'with written (kind) as (%s %s)
+           select count(*) filter (where kind = ''insert''), count(*) filter (where kind = ''update''),
+                  count(*) filter (where kind in (''delete'', ''truncate''))
+           from written',
+          statement, case when history is not null then 'returning history_operation' end);
+      end $_$;
+
+CREATE FUNCTION adm.close_batch(batch integer, status text DEFAULT 'done'::text) RETURNS json
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+      declare
+        summary json;
+        ended integer;
+      begin
+        if status is null or status not in ('done', 'failed') then
+          raise exception 'a batch is closed as ''done'' or ''failed''' using errcode = 'RA003';
+        end if;
+        summary := "adm"."sum_batch"(batch, status = 'done');
+        update "adm"."run" set status = close_batch.status, counts = summary, ended_at = clock_timestamp(),
+                          done_in = case when close_batch.status = 'done' then pg_current_xact_id() end
+        where run_group = batch and kind = 'batch'
+        returning id into ended;
+        if status = 'done' then
+          insert into "adm"."run_log" (run, level, code, message, details)
+          values (ended, 'info', 'RUN_DONE', 'The run is done.', json_build_object('counts', summary));
+        else
+          insert into "adm"."run_log" (run, level, code, message, details) values (ended, 'error', 'APPLICATION_ERROR', 'The batch was closed as failed.', '{}');
+        end if;
+        return summary;
+      end $$;
+
+CREATE FUNCTION adm.close_extract(batch integer, relation regclass) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+      declare
+        held "adm"."run" := "adm"."hold_batch"(batch, false);
+        tracked integer := (
+          select id from "adm"."tracked_table" as t where t.relation = close_extract.relation);
+      begin
+        if tracked is null then
+          raise exception '% is not tracked', relation using errcode = 'RA003';
+        end if;
+        -- It waits for this table's writers only: those of another may be closing theirs at the same moment.
+        perform pg_advisory_xact_lock(hashtextextended(concat_ws(' ', 'adm'::text, 'extract', batch, tracked), 0));
+        insert into "adm"."closed_extract" values (batch, tracked) on conflict do nothing;
+        if not found then return; end if;
+        insert into "adm"."batch_write" values (batch, tracked, 0, 0, 0);
+        insert into "adm"."run_log" (run, level, code, message, details)
+        select held.id, 'info', 'EXTRACT_CLOSED', format('The part for %s is closed.', relation),
+               json_build_object('table', table_name, 'counts', json_build_object('inserted', inserted, 'updated', updated, 'deleted', deleted))
+        from "adm"."count_batch"(batch)
+        where table_name = relation::text;
+      end $$;
+
+CREATE FUNCTION adm.columns_of(relation regclass) RETURNS jsonb
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+      declare
+        -- Column numbers hold only until a dump is restored.
+        origin text := relation::oid || '-' || "adm"."origin"();
+        columns jsonb := '[]';
+        number smallint := 0;
+        name text;
+        declared regtype;
+        base regtype;
+      begin
+        if has_table_privilege(relation, 'select') is null then return null; end if;
+        for name in execute format(
+          'select json_object_keys(to_json(r.*)) from (select (null::%s).*) as r', relation)
+        loop
+          loop
+            number := number + 1;
+            exit when has_column_privilege(relation, number, 'select') is not null;
+          end loop;
+          execute format('select pg_typeof(%1$s), pg_typeof(coalesce(%1$s, null))',
+                         format('(null::%s).%I', relation, name)) into declared, base;
+          columns := columns || jsonb_build_object(
+            'name', name,
+            'place', origin || '.' || number,
+            'type', format_type(declared, -1),
+            -- A history column of the application's own type would block DROP TYPE, or go with it.
+            'historyType', case when base::oid < 16384 then format_type(base, -1) else 'text' end);
+        end loop;
+        return columns;
+      end $_$;
+
+CREATE FUNCTION adm.converts_exactly(query text, type text) RETURNS boolean
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+      declare
+        exact boolean;
+      begin
+        execute format('select not exists (select from (%s) as old (value) where value::%s::text <> value)',
+                       query, type) into exact;
+        return exact;
+      exception when data_exception then
+        return false;
+      end $$;
+
+CREATE FUNCTION adm.count_batch(batch integer) RETURNS TABLE(table_name text, inserted bigint, updated bigint, deleted bigint)
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+      begin
+        if not exists (select from "adm"."run" where run_group = batch and kind = 'batch') then
+          raise exception 'there is no batch %', batch using errcode = 'RA001';
+        end if;
+        return query
+          select t.relation::text, sum(w.inserted)::bigint, sum(w.updated)::bigint, sum(w.deleted)::bigint
+          from "adm"."batch_write" as w
+          join "adm"."tracked_table" as t on t.id = w.tracked
+          where w.batch = count_batch.batch
+          group by t.id
+          order by t.id;
+      end $$;
+
+CREATE FUNCTION adm.count_write(batch integer, tracked integer, inserted bigint, updated bigint, deleted bigint) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+      begin
+        if 
+    ((case when pg_catalog.current_setting('adm.undoing', true) operator(pg_catalog.<>) '' then pg_catalog.current_setting('adm.undoing', true) end) is not null
+     and pg_catalog.has_schema_privilege(
+  (case when pg_catalog.current_setting('role') operator(pg_catalog.<>) 'none'
+        then pg_catalog.current_setting('role') else session_user::pg_catalog.text end)::pg_catalog.name, 'adm', 'create')) then return; end if;
+        perform "adm"."hold_batch"(batch, false);
+        if inserted + updated + deleted = 0 then return; end if;
+        perform pg_advisory_xact_lock_shared(hashtextextended(concat_ws(' ', 'adm'::text, 'extract', batch, tracked), 0));
+        if exists (select from "adm"."closed_extract" as closed
+                   where (closed.batch, closed.tracked) = (count_write.batch, count_write.tracked)) then
+          raise exception 'the part of batch % for this table is closed', batch
+            using errcode = 'RA002', hint = 'Write in another batch.';
+        end if;
+        insert into "adm"."batch_write" values (batch, tracked, inserted, updated, deleted);
+      end $$;
+
+CREATE FUNCTION adm.create_batch(dataset text DEFAULT NULL::text, user_name text DEFAULT NULL::text) RETURNS integer
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+      declare
+        batch integer;
+        started integer;
+      begin
+        if '' in (dataset, user_name)
+           or greatest(octet_length(dataset), octet_length(user_name)) > '1000' then
+          raise exception 'a data set or user is named by 1 to % bytes', '1000'
+            using errcode = 'RA003';
+        end if;
+        insert into "adm"."run_group" default values returning id into batch;
+        insert into "adm"."run" (run_group, kind, dataset, user_name)
+        values (batch, 'batch', dataset, coalesce(user_name, 
+  (case when pg_catalog.current_setting('role') operator(pg_catalog.<>) 'none'
+        then pg_catalog.current_setting('role') else session_user::pg_catalog.text end)))
+        returning id into started;
+        insert into "adm"."run_log" (run, level, code, message, details) values (started, 'info', 'RUN_STARTED', 'The run started.', '{}');
+        return batch;
+      end $$;
+
+CREATE FUNCTION adm.exact_text(value anyelement) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET "TimeZone" TO 'UTC'
+    SET extra_float_digits TO '1'
+    SET bytea_output TO 'hex'
+    AS $$ begin return value::text; end $$;
+
+CREATE FUNCTION adm.find_natural_keys(key_map regclass, uids bigint[]) RETURNS TABLE(uid bigint, natural_key text)
+    LANGUAGE plpgsql STABLE
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET work_mem TO '32MB'
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$ begin
+      return query execute format($query$
+        select uid::bigint, coalesce(long_key, key) collate "default" from %s
+        where uid = any($1) and not alias$query$, key_map)
+      using uids;
+    end $_$;
+
+CREATE FUNCTION adm.find_uids(key_map regclass, keys text, key_count integer, OUT uids text, OUT unknown bigint) RETURNS record
+    LANGUAGE plpgsql STABLE
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET work_mem TO '32MB'
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$ begin
+      execute format($query$
+        select array_to_string(array_agg(uid order by place), ',', '0'),
+               count(distinct key) filter (where uid is null)
+        from (
+          select place, key, (select uid from %s map where map.key = asked.key) as uid
+          from string_to_table($1 collate "C", chr(10)) with ordinality asked (key, place)
+          limit $2
+        ) found$query$, key_map)
+      into uids, unknown using keys, key_count;
+    end $_$;
+
+CREATE FUNCTION adm.fused_keys() RETURNS TABLE(table_name text, bsk bigint, entity_bsk bigint)
+    LANGUAGE plpgsql STABLE
+    AS $$begin return query table "adm"."fused_key"; end$$;
+
+CREATE TABLE adm.run (
+    id integer NOT NULL,
+    run_group integer NOT NULL,
+    kind text NOT NULL,
+    status text DEFAULT 'running'::text NOT NULL,
+    table_name text,
+    business_date text COLLATE pg_catalog."C",
+    dataset text,
+    fact_family text,
+    parser_version text,
+    channel text,
+    user_name text,
+    parameters jsonb DEFAULT '{}'::jsonb NOT NULL,
+    checksum text,
+    counts json DEFAULT '{}'::json NOT NULL,
+    started_at timestamp(3) with time zone DEFAULT clock_timestamp() NOT NULL,
+    ended_at timestamp(3) with time zone,
+    done_in xid8,
+    reverses integer,
+    reversed_by integer,
+    purged_by integer,
+    host text,
+    pid integer,
+    heartbeat_at timestamp with time zone,
+    admitted boolean DEFAULT false NOT NULL,
+    CONSTRAINT run_status_check CHECK ((status = ANY (ARRAY['running'::text, 'done'::text, 'skipped'::text, 'failed'::text, 'held'::text, 'reversed'::text])))
+);
+
+CREATE FUNCTION adm.hold_batch(batch integer, alone boolean) RETURNS adm.run
+    LANGUAGE plpgsql
+    AS $$
+      declare
+        held "adm"."run";
+      begin
+        if alone then
+          select * into held from "adm"."run" where run_group = batch and kind = 'batch' for update;
+        else
+          select * into held from "adm"."run" where run_group = batch and kind = 'batch' for key share;
+        end if;
+        if held.status is distinct from 'running' then
+          raise exception 'batch % is not open', batch using errcode = 'RA001', hint = 'Open a new batch.';
+        end if;
+        return held;
+      end $$;
+
+CREATE FUNCTION adm.origin() RETURNS text
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+      begin
+        return '"adm"."tracked_table"'::regclass::oid || '-' || (pg_control_system()).system_identifier::bit(32)::bigint;
+      end $$;
+
+CREATE FUNCTION adm.stamp_1() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+    begin
+      -- An undo puts the fields back as they were. The outer test only spares other writes the inner one.
+      if pg_catalog.current_setting('adm.undoing', true) operator(pg_catalog.=) 'on' then
+        if 
+    ((case when pg_catalog.current_setting('adm.undoing', true) operator(pg_catalog.<>) '' then pg_catalog.current_setting('adm.undoing', true) end) is not null
+     and pg_catalog.has_schema_privilege(
+  (case when pg_catalog.current_setting('role') operator(pg_catalog.<>) 'none'
+        then pg_catalog.current_setting('role') else session_user::pg_catalog.text end)::pg_catalog.name, 'adm', 'create')) and pg_catalog.pg_trigger_depth() operator(pg_catalog.=) 1 then return new; end if;
+      end if;
+      if tg_op operator(pg_catalog.=) 'INSERT' then
+        new.create_batch_id := (case when pg_catalog.current_setting('adm.batch', true) operator(pg_catalog.<>) '' then pg_catalog.current_setting('adm.batch', true) end)::pg_catalog.int4;
+        new.created_by := coalesce((case when pg_catalog.current_setting('adm.user_name', true) operator(pg_catalog.<>) '' then pg_catalog.current_setting('adm.user_name', true) end), 
+  (case when pg_catalog.current_setting('role') operator(pg_catalog.<>) 'none'
+        then pg_catalog.current_setting('role') else session_user::pg_catalog.text end));
+        new.created_at := pg_catalog.clock_timestamp();
+        new.update_batch_id := null;
+        new.update_by := null;
+        new.update_at := null;
+        return new;
+      end if;
+
+      if pg_catalog.record_image_ne(row(new.create_batch_id, new.created_by, new.created_at, new.update_batch_id, new.update_by, new.update_at), row(old.create_batch_id, old.created_by, old.created_at, old.update_batch_id, old.update_by, old.update_at)) then
+        new.create_batch_id := old.create_batch_id; new.created_by := old.created_by; new.created_at := old.created_at; new.update_batch_id := old.update_batch_id; new.update_by := old.update_by; new.update_at := old.update_at;
+      end if;
+      if pg_catalog.record_image_ne(new, old) then
+        new.update_batch_id := (case when pg_catalog.current_setting('adm.batch', true) operator(pg_catalog.<>) '' then pg_catalog.current_setting('adm.batch', true) end)::pg_catalog.int4;
+        new.update_by := coalesce((case when pg_catalog.current_setting('adm.user_name', true) operator(pg_catalog.<>) '' then pg_catalog.current_setting('adm.user_name', true) end), 
+  (case when pg_catalog.current_setting('role') operator(pg_catalog.<>) 'none'
+        then pg_catalog.current_setting('role') else session_user::pg_catalog.text end));
+        new.update_at := pg_catalog.clock_timestamp();
+      end if;
+      return new;
+    end$$;
+
+CREATE FUNCTION adm.sum_batch(batch integer, done boolean) RETURNS json
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+      declare
+        held "adm"."run" := "adm"."hold_batch"(batch, true);
+      begin
+        with summed as (delete from "adm"."batch_write" as w where w.batch = sum_batch.batch returning w.*)
+        insert into "adm"."batch_write"
+        select sum_batch.batch, tracked, sum(inserted), sum(updated), sum(deleted) from summed group by tracked;
+        if done and held.dataset is not null then
+          insert into "adm"."dataset" (name) values (held.dataset) on conflict do nothing;
+          insert into "adm"."dataset_table"
+          select held.dataset, table_name from "adm"."count_batch"(batch) on conflict do nothing;
+        end if;
+        return (select coalesce(json_object_agg(table_name, json_build_object('inserted', inserted, 'updated', updated, 'deleted', deleted)), '{}') from "adm"."count_batch"(batch));
+      end $$;
+
+CREATE FUNCTION adm.use_batch(batch integer) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+      begin
+        perform set_config('adm.user_name', ("adm"."hold_batch"(batch, false)).user_name, true),
+                set_config('adm.batch', batch::text, true);
+      end $$;
+
+CREATE FUNCTION apb.mart_rows(sample anyelement) RETURNS SETOF anyelement
+    LANGUAGE plpgsql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET client_min_messages TO 'error'
+    SET "TimeZone" TO 'UTC'
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '1'
+    AS $_$
+    declare
+      mart regclass := (select typrelid from pg_type t join pg_namespace n on n.oid = typnamespace
+                        where t.oid = pg_typeof(sample) and nspname = 'apb');
+    begin
+      if to_regclass('pg_catalog.pg_dist_node') is not null then
+        return query execute format('select * from unnest($1::%s[])', mart)
+        using "psa"."rows_from_own_session"('table ' || mart, current_setting('search_path'), null, null);
+      else
+        return query execute 'table ' || mart;
+      end if;
+    exception when others or assert_failure then
+      if sqlstate = '54000' and to_regclass('pg_catalog.pg_dist_node') is not null then raise; end if;
+      raise 'The SQL of the mart % failed. Its owner sees why by querying it.', mart using errcode = sqlstate;
+    end$_$;
+
+CREATE FUNCTION psa.await_workers(awaited text DEFAULT NULL::text) RETURNS text
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+    declare
+      commits text[];
+      nodes integer[];
+      digest text;
+      silent text;
+      behind text;
+      deadline timestamptz := clock_timestamp() + make_interval(secs => '150');
+      pause float8 := 0.002;
+    begin
+      if not (to_regclass('pg_catalog.pg_dist_node') is not null) then return null; end if;
+      select array_agg(gid order by gid), array_agg(distinct groupid) into commits, nodes from pg_dist_transaction;
+      digest := encode(sha256(convert_to(commits::text, 'UTF8')), 'hex');
+      if digest is null or digest = awaited then return digest; end if;
+      set local citus.remote_task_check_interval = 1;
+      loop
+        select min(node_name || ':' || node_port) filter (where not success),
+               min(node_name || ':' || node_port) filter (where string_to_array(result, ' ') && commits)
+        into silent, behind
+        from (select array_agg(nodename) as names, array_agg(nodeport) as ports,
+                     array_agg($$select string_agg(gid, ' ') from pg_prepared_xacts$$::text) as questions
+              from pg_dist_node where groupid = any(nodes) and noderole = 'primary' and isactive) asked,
+             master_run_on_worker(names, ports, questions, true);
+        if silent is not null then
+          raise connection_failure using message = format('the worker %s does not answer', silent);
+        elsif behind is null then
+          return digest;
+        elsif clock_timestamp() > deadline then
+          raise connection_failure using message = format(
+            'the worker %s has not finished an earlier commit; have recover_prepared_transactions() run', behind);
+        end if;
+        perform pg_sleep(pause);
+        pause := least(pause * 2, 1);
+      end loop;
+    end$_$;
+
+CREATE FUNCTION psa.rights_of(readers text[], of_relation text, filter_types jsonb, subject text, always_listed boolean) RETURNS jsonb
+    LANGUAGE plpgsql STABLE SECURITY DEFINER PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    AS $_$begin return (
+    with held as (
+      select id as serial, filters, sights,
+             set_bit(repeat('0', count(*) over ()::int)::varbit, row_number() over (order by id)::int - 1, 1) as own
+      
+    from "adm"."entitlement"
+    where relation = of_relation
+      and (role = any(readers) or pg_has_role(to_regrole(quote_ident(readers[1]))::oid, to_regrole(quote_ident(role))::oid, 'usage'))
+      and not exists (
+    select g.id from "adm"."access_grant" g
+    where g.revoked_at is null and case when g.role_oid is distinct from to_regrole(quote_ident(g.role))::oid
+                                        then g.bound_in = 
+  ((g.tableoid::bigint # (select system_identifier from pg_control_system())) & 4294967295)::oid end and g.id = grant_id)
+      and filters - array(select jsonb_object_keys(filter_types)) = '{}'
+    ),
+    member as (
+      select 'rows' as name, own, filters from held
+      union all
+      select sight || ' ' || id, own, filters from held, jsonb_each_text(sights) given (id, sight)
+    ),
+    grant_set as (
+      select name, bit_or(own) as grants, count(*) as total, bool_or(filters = '{}') as unfiltered
+      from member group by name
+    ),
+    used as (
+      select name, id, count(*) as users, jsonb_path_query_array(jsonb_agg(items), '$[*][*]') as items
+      from member, jsonb_each(filters) filter (id, items) group by name, id
+    ),
+    described as (
+      select name, jsonb_build_object(
+        'grants', grants::text,
+        'all', bit_count(grants) = length(grants),
+        'lists', jsonb_object_agg(id, items) filter (where users = total),
+        'decided', unfiltered or total = 1 or count(id) = 1) as description
+      from grant_set left join used using (name) group by name, grants, total, unfiltered
+    ),
+    listing as (
+      select id, bit_or(own) as grants,
+             case filter_types ->> id
+               when 'numeric' then trim_scale(item::numeric)::text
+               when 'double' then encode(float8send(item::float8 + 0), 'hex')
+               when 'date' then extract(epoch from item::date)::text
+               when 'timestamp' then extract(epoch from item::timestamptz)::text
+               when 'boolean' then item::boolean::text
+               else item
+             end as value
+      from held, jsonb_each(filters) filter (id, items), jsonb_array_elements_text(items) item
+      group by id, value
+    )
+    select jsonb_build_object(
+      'state', (select concat(array(select id from (select serial as id from held) entitled order by id), (
+    select case when count(*) = 0 then 'none' when count(*) < '20000'::int then 'few' else 'many' end
+    from (select from "adm"."restricted_key" where table_name = subject limit '20000'::int) keys))),
+      'bsks', jsonb_build_array(0, 9223372036854775807),
+      'restricted', (
+    select case when count(*) = 0 then 'none' when count(*) < '20000'::int then 'few' else 'many' end
+    from (select from "adm"."restricted_key" where table_name = subject limit '20000'::int) keys),
+      'sets', (select jsonb_object_agg(name, description) from described),
+      'open', (select jsonb_object_agg(id, grants::text)
+               from (select id, bit_or(case when filters ? id then own # own else own end) as grants
+                     from held, jsonb_object_keys(filter_types) id group by id) open),
+      'listed', (select jsonb_object_agg(id, listed)
+                 from (select id, jsonb_object_agg(value, grants::text) as listed from listing group by id) lists
+                 where always_listed or exists (select from described where description -> 'decided' = 'false')))); end$_$;
+
+CREATE FUNCTION psa.planned_rights(readers text[], of_relation text, filter_types jsonb, subject text) RETURNS jsonb
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN psa.rights_of(COALESCE(readers, ARRAY[(CURRENT_USER)::text]), of_relation, filter_types, subject, false);
+
+CREATE FUNCTION psa.rights_state(readers text[], of_relation text, filter_types jsonb, subject text) RETURNS text
+    LANGUAGE plpgsql STABLE SECURITY DEFINER PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    AS $$begin return (select concat(array(select id 
+    from "adm"."entitlement"
+    where relation = of_relation
+      and (role = any(readers) or pg_has_role(to_regrole(quote_ident(readers[1]))::oid, to_regrole(quote_ident(role))::oid, 'usage'))
+      and not exists (
+    select g.id from "adm"."access_grant" g
+    where g.revoked_at is null and case when g.role_oid is distinct from to_regrole(quote_ident(g.role))::oid
+                                        then g.bound_in = 
+  ((g.tableoid::bigint # (select system_identifier from pg_control_system())) & 4294967295)::oid end and g.id = grant_id)
+      and filters - array(select jsonb_object_keys(filter_types)) = '{}' order by id), (
+    select case when count(*) = 0 then 'none' when count(*) < '20000'::int then 'few' else 'many' end
+    from (select from "adm"."restricted_key" where table_name = subject limit '20000'::int) keys))); end$$;
+
+CREATE FUNCTION psa.planned_state(of_relation text, filter_types jsonb, subject text) RETURNS text
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN psa.rights_state(ARRAY[(CURRENT_USER)::text], of_relation, filter_types, subject);
+
+CREATE FUNCTION psa.rows_as_text(query text, path text, rights jsonb, stamp timestamp with time zone) RETURNS text
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET client_min_messages TO 'error'
+    SET "TimeZone" TO 'UTC'
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '1'
+    SET jit TO 'off'
+    AS $$
+    declare
+      found_row record;
+      texts text[] := '{}';
+    begin
+      perform set_config('search_path', path, true), "psa"."await_workers"();
+      perform set_config('citus.enable_repartition_joins', 'on', true);
+      for found_row in execute query || ' limit 1000000 + 1' using rights, stamp loop
+        texts := array_append(texts, found_row::text);
+      end loop;
+      if cardinality(texts) > 1000000 then raise program_limit_exceeded; end if;
+      return texts::text;
+    exception when others or assert_failure then
+      return sqlstate;
+    end$$;
+
+CREATE FUNCTION psa.rows_from_own_session(query text, path text, rights jsonb, stamp timestamp with time zone) RETURNS text
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET client_min_messages TO 'error'
+    SET "TimeZone" TO 'UTC'
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '1'
+    AS $$
+    declare
+      answer text;
+    begin
+      if to_regclass('pg_catalog.pg_dist_node') is not null then
+        select case when success then result else '08006' end into answer
+        from run_command_on_coordinator(
+          format('select %s(%L, %L, %L, %L)', '"psa"."rows_as_text"', query, path, rights, stamp));
+      else
+        answer := "psa"."rows_as_text"(query, path, rights, stamp);
+      end if;
+      if starts_with(answer, '{') then return answer; end if;
+      raise using errcode = answer, message = case answer
+        when '54000' then 'The view has over 1000000 rows or 1 GB for this reader. Use lookup(), or a materialised mart.'
+        else 'The query behind the view failed. Its owner sees why by querying the view in PSB or APB.' end;
+    end$$;
+
+CREATE FUNCTION psa.shard_rows(query_id text, reader text) RETURNS SETOF record
+    LANGUAGE plpgsql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET client_min_messages TO 'error'
+    SET "TimeZone" TO 'UTC'
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '1'
+    AS $_$
+    declare
+      stored record;
+      rights jsonb;
+      stamp timestamptz;
+      wanted jsonb;
+      typed text;
+    begin
+      select * into stored from "adm"."shard_query" where id = query_id;
+      if not found then
+        raise serialization_failure using message = 'The view has changed since this transaction began. Try again.';
+      end if;
+      execute stored.parameters_query into rights, stamp using reader;
+      if stamp is null or rights #> '{sets,rows}' is null then return; end if;
+
+      wanted := nullif(current_setting('red.lookup', true), '')::jsonb -> stored.view_name::regclass::oid::text;
+      select string_agg(format('seen.%I', attname), ', ' order by attnum) into typed
+      from pg_attribute where attrelid = stored.view_name::regclass and attnum > 0;
+      return query execute format(
+        'select %s from unnest($1::%s[]) seen',
+        (select string_agg(format('seen.%I', name), ', ') from unnest(stored.columns) name), stored.view_name
+      ) using "psa"."rows_from_own_session"(
+        format('select %s from (%s) seen where %s', typed, stored.rows_query, (
+    select coalesce(string_agg(format('seen.%I = any(%L)', key, array(
+             select jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')))), ' and '), 'true')
+    from jsonb_each(wanted) where key = any(stored.columns))),
+        stored.search_path, rights, stamp);
+    end$_$;
+
+CREATE FUNCTION psa.typed_list(items jsonb, sample anyelement, OUT list anyarray) RETURNS anyarray
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$begin list := array(select jsonb_array_elements_text(items)); end$$;
+
+CREATE FUNCTION psv.lookup(sample anyelement, wanted jsonb) RETURNS SETOF anyelement
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET client_min_messages TO 'error'
+    SET "TimeZone" TO 'UTC'
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '1'
+    AS $_$
+    declare
+      relation regclass := (select typrelid from pg_type where oid = pg_typeof(sample));
+    begin
+      perform set_config('red.lookup', jsonb_build_object(relation::oid::text, wanted)::text, true);
+      return query execute format('select * from %s seen where %s', relation, (
+    select coalesce(string_agg(format('seen.%I = any(%L)', key, array(
+             select jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')))), ' and '), 'true')
+    from jsonb_each(wanted) where true));
+      perform set_config('red.lookup', '', true);
+    end$_$;
+
+CREATE TABLE adm.access_grant (
+    id integer NOT NULL,
+    role text NOT NULL,
+    role_oid oid,
+    bound_in oid,
+    target text NOT NULL,
+    terms jsonb NOT NULL,
+    granted_at timestamp(3) with time zone DEFAULT clock_timestamp() NOT NULL,
+    author text,
+    reason text,
+    revoked_at timestamp(3) with time zone,
+    revoked_author text,
+    revoked_reason text
+);
+
+ALTER TABLE adm.access_grant ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME adm.access_grant_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE adm.batch_write (
+    batch integer NOT NULL,
+    tracked integer NOT NULL,
+    inserted bigint NOT NULL,
+    updated bigint NOT NULL,
+    deleted bigint NOT NULL
+);
+
+CREATE TABLE adm.clock (
+    caught_up bigint NOT NULL
+);
+
+CREATE TABLE adm.closed_extract (
+    batch integer NOT NULL,
+    tracked integer NOT NULL
+);
+
+CREATE TABLE adm.code_change (
+    "position" bigint NOT NULL,
+    category text NOT NULL COLLATE pg_catalog."C",
+    subject text NOT NULL,
+    identity text NOT NULL COLLATE pg_catalog."C",
+    entry jsonb NOT NULL,
+    removed boolean NOT NULL,
+    at timestamp(3) with time zone NOT NULL,
+    user_name text,
+    CONSTRAINT code_change_subject_check CHECK ((subject = ANY (ARRAY['category'::text, 'code'::text, 'match'::text, 'association'::text])))
+);
+
+CREATE VIEW adm.code AS
+ SELECT current.category,
+    (current.entry ->> 'code'::text) AS code,
+    ((current.entry ->> 'uid'::text))::integer AS uid,
+    (current.entry -> 'name'::text) AS name,
+    (current.entry -> 'abbreviation'::text) AS abbreviation,
+    (current.entry -> 'description'::text) AS description,
+    current.at AS changed_at
+   FROM ( SELECT latest.category,
+            latest.entry,
+            latest.removed,
+            latest.at
+           FROM ( SELECT DISTINCT ON (code_change.category, code_change.identity) code_change.category,
+                    code_change.entry,
+                    code_change.removed,
+                    code_change.at
+                   FROM adm.code_change
+                  WHERE (code_change.subject = 'code'::text)
+                  ORDER BY code_change.category, code_change.identity, code_change."position" DESC) latest
+          WHERE (NOT latest.removed)) current;
+
+CREATE VIEW adm.code_association AS
+ SELECT current.category,
+    (current.entry #>> '{from,code}'::text[]) AS code,
+    (current.entry ->> 'name'::text) AS name,
+    (current.entry #>> '{to,category}'::text[]) AS to_category,
+    (current.entry #>> '{to,code}'::text[]) AS to_code,
+    current.at AS changed_at
+   FROM ( SELECT latest.category,
+            latest.entry,
+            latest.removed,
+            latest.at
+           FROM ( SELECT DISTINCT ON (code_change.category, code_change.identity) code_change.category,
+                    code_change.entry,
+                    code_change.removed,
+                    code_change.at
+                   FROM adm.code_change
+                  WHERE (code_change.subject = 'association'::text)
+                  ORDER BY code_change.category, code_change.identity, code_change."position" DESC) latest
+          WHERE (NOT latest.removed)) current
+  WHERE (current.category = (current.entry #>> '{from,category}'::text[]));
+
+ALTER TABLE adm.code_change ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME adm.code_change_position_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE VIEW adm.code_match AS
+ SELECT current.category,
+    (current.entry ->> 'value'::text) AS value,
+    (current.entry -> 'context'::text) AS context,
+    (current.entry ->> 'code'::text) AS code,
+    current.at AS changed_at
+   FROM ( SELECT latest.category,
+            latest.entry,
+            latest.removed,
+            latest.at
+           FROM ( SELECT DISTINCT ON (code_change.category, code_change.identity) code_change.category,
+                    code_change.entry,
+                    code_change.removed,
+                    code_change.at
+                   FROM adm.code_change
+                  WHERE (code_change.subject = 'match'::text)
+                  ORDER BY code_change.category, code_change.identity, code_change."position" DESC) latest
+          WHERE (NOT latest.removed)) current;
+
+CREATE TABLE adm.code_unmatched (
+    category text NOT NULL COLLATE pg_catalog."C",
+    context jsonb NOT NULL,
+    value text NOT NULL COLLATE pg_catalog."C",
+    occurrences bigint NOT NULL,
+    run integer,
+    at timestamp(3) with time zone DEFAULT statement_timestamp() NOT NULL
+);
+ALTER TABLE ONLY adm.code_unmatched ALTER COLUMN value SET STATISTICS 0;
+
+CREATE TABLE adm.dataset (
+    name text NOT NULL,
+    description text
+);
+
+CREATE TABLE adm.dataset_table (
+    dataset text NOT NULL,
+    table_name text NOT NULL
+);
+
+CREATE TABLE adm.entitlement (
+    id bigint NOT NULL,
+    relation text NOT NULL,
+    grant_id integer NOT NULL,
+    role text NOT NULL,
+    filters jsonb NOT NULL,
+    sights jsonb NOT NULL
+);
+
+ALTER TABLE adm.entitlement ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME adm.entitlement_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE adm.erased_key (
+    table_name text NOT NULL,
+    bsk bigint NOT NULL,
+    erasure uuid NOT NULL,
+    subject_table text NOT NULL,
+    subject_bsk bigint NOT NULL,
+    pseudonym text,
+    tenure json
+);
+ALTER TABLE ONLY adm.erased_key ALTER COLUMN pseudonym SET STATISTICS 0;
+
+CREATE TABLE adm.erasure (
+    id uuid NOT NULL,
+    table_name text NOT NULL,
+    erased_at timestamp(3) with time zone NOT NULL,
+    rules jsonb NOT NULL
+);
+
+CREATE TABLE adm.erasure_rule (
+    table_name text NOT NULL,
+    rule jsonb NOT NULL
+);
+
+CREATE TABLE adm.fusion (
+    table_name text NOT NULL,
+    bsk bigint NOT NULL,
+    into_bsk bigint NOT NULL,
+    tdate_from timestamp with time zone NOT NULL,
+    tdate_to timestamp with time zone DEFAULT '9999-12-31 00:00:00+00'::timestamp with time zone NOT NULL,
+    opened_run integer NOT NULL,
+    closed_run integer
+);
+
+CREATE VIEW adm.fused_key AS
+ WITH RECURSIVE standing AS (
+         SELECT fusion.table_name,
+            fusion.bsk,
+            fusion.into_bsk
+           FROM adm.fusion
+          WHERE (fusion.closed_run IS NULL)
+        ), chain AS (
+         SELECT standing.table_name,
+            standing.bsk,
+            standing.into_bsk
+           FROM standing
+        UNION
+         SELECT chain_1.table_name,
+            chain_1.bsk,
+            standing.into_bsk
+           FROM (chain chain_1
+             JOIN standing USING (table_name))
+          WHERE (standing.bsk = chain_1.into_bsk)
+        )
+ SELECT chain.table_name,
+    chain.bsk,
+    chain.into_bsk AS entity_bsk
+   FROM chain
+  WHERE (NOT (EXISTS ( SELECT
+           FROM standing
+          WHERE ((standing.table_name = chain.table_name) AND (standing.bsk = chain.into_bsk)))));
+
+CREATE SEQUENCE adm.history_step
+    START WITH 1000
+    INCREMENT BY 1000
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
+
+CREATE TABLE adm.job (
+    name text NOT NULL,
+    kind text NOT NULL,
+    schedule text,
+    time_zone text NOT NULL,
+    due_at timestamp(3) with time zone,
+    claim jsonb,
+    last_status text,
+    last_reason text,
+    last_ended_at timestamp(3) with time zone,
+    last_date date,
+    failures integer NOT NULL
+);
+
+CREATE TABLE adm.job_log (
+    id bigint NOT NULL,
+    job text NOT NULL,
+    status text NOT NULL,
+    worker text NOT NULL,
+    attempts integer NOT NULL,
+    started_at timestamp(3) with time zone NOT NULL,
+    ended_at timestamp(3) with time zone NOT NULL,
+    runs json NOT NULL,
+    loads json NOT NULL,
+    reason text,
+    error json
+);
+
+ALTER TABLE adm.job_log ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME adm.job_log_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE adm.key_domain (
+    name text NOT NULL COLLATE pg_catalog."C",
+    bytes smallint NOT NULL,
+    key_map text NOT NULL,
+    skipped int8multirange DEFAULT '{}'::int8multirange NOT NULL,
+    indexed boolean DEFAULT false NOT NULL,
+    erasure jsonb,
+    unfinished text COLLATE pg_catalog."C",
+    CONSTRAINT key_domain_bytes_check CHECK ((bytes = ANY (ARRAY[4, 8]))),
+    CONSTRAINT key_domain_name_check CHECK ((name <> ''::text))
+);
+
+CREATE TABLE adm.keys_adm_code_cf56ab7c841dc5578186da78 (
+    uid integer NOT NULL,
+    alias boolean NOT NULL,
+    key text NOT NULL COLLATE pg_catalog."C",
+    long_key text COLLATE pg_catalog."C"
+);
+ALTER TABLE ONLY adm.keys_adm_code_cf56ab7c841dc5578186da78 ALTER COLUMN key SET STATISTICS 0;
+ALTER TABLE ONLY adm.keys_adm_code_cf56ab7c841dc5578186da78 ALTER COLUMN long_key SET STATISTICS 0;
+
+CREATE SEQUENCE adm.keys_adm_code_cf56ab7c841dc5578186da78_seq
+    START WITH 0
+    INCREMENT BY 1
+    MINVALUE 0
+    NO MAXVALUE
+    CACHE 1;
+
+ALTER SEQUENCE adm.keys_adm_code_cf56ab7c841dc5578186da78_seq OWNED BY adm.keys_adm_code_cf56ab7c841dc5578186da78.uid;
+
+CREATE TABLE adm.keys_product_a8792157cb4f27fb949c035f (
+    uid integer NOT NULL,
+    alias boolean NOT NULL,
+    key text NOT NULL COLLATE pg_catalog."C",
+    long_key text COLLATE pg_catalog."C"
+);
+ALTER TABLE ONLY adm.keys_product_a8792157cb4f27fb949c035f ALTER COLUMN key SET STATISTICS 0;
+ALTER TABLE ONLY adm.keys_product_a8792157cb4f27fb949c035f ALTER COLUMN long_key SET STATISTICS 0;
+
+CREATE SEQUENCE adm.keys_product_a8792157cb4f27fb949c035f_seq
+    START WITH 0
+    INCREMENT BY 1
+    MINVALUE 0
+    NO MAXVALUE
+    CACHE 1;
+
+ALTER SEQUENCE adm.keys_product_a8792157cb4f27fb949c035f_seq OWNED BY adm.keys_product_a8792157cb4f27fb949c035f.uid;
+
+CREATE TABLE adm.keys_table_customer_7b3417e1451402adac2ba825 (
+    uid bigint NOT NULL,
+    alias boolean NOT NULL,
+    key text NOT NULL COLLATE pg_catalog."C",
+    long_key text COLLATE pg_catalog."C"
+);
+ALTER TABLE ONLY adm.keys_table_customer_7b3417e1451402adac2ba825 ALTER COLUMN key SET STATISTICS 0;
+ALTER TABLE ONLY adm.keys_table_customer_7b3417e1451402adac2ba825 ALTER COLUMN long_key SET STATISTICS 0;
+
+CREATE SEQUENCE adm.keys_table_customer_7b3417e1451402adac2ba825_seq
+    START WITH 0
+    INCREMENT BY 1
+    MINVALUE 0
+    NO MAXVALUE
+    CACHE 1;
+
+ALTER SEQUENCE adm.keys_table_customer_7b3417e1451402adac2ba825_seq OWNED BY adm.keys_table_customer_7b3417e1451402adac2ba825.uid;
+
+CREATE TABLE adm.keys_table_history_e3f408f1c634023ba0a99e32 (
+    uid bigint NOT NULL,
+    alias boolean NOT NULL,
+    key text NOT NULL COLLATE pg_catalog."C",
+    long_key text COLLATE pg_catalog."C"
+);
+ALTER TABLE ONLY adm.keys_table_history_e3f408f1c634023ba0a99e32 ALTER COLUMN key SET STATISTICS 0;
+ALTER TABLE ONLY adm.keys_table_history_e3f408f1c634023ba0a99e32 ALTER COLUMN long_key SET STATISTICS 0;
+
+CREATE SEQUENCE adm.keys_table_history_e3f408f1c634023ba0a99e32_seq
+    START WITH 0
+    INCREMENT BY 1
+    MINVALUE 0
+    NO MAXVALUE
+    CACHE 1;
+
+ALTER SEQUENCE adm.keys_table_history_e3f408f1c634023ba0a99e32_seq OWNED BY adm.keys_table_history_e3f408f1c634023ba0a99e32.uid;
+
+CREATE TABLE adm.landed_file (
+    job text NOT NULL,
+    name text NOT NULL,
+    signature text NOT NULL,
+    modified_at timestamp(3) with time zone NOT NULL,
+    checksum text,
+    business_date text,
+    "position" text NOT NULL,
+    status text NOT NULL,
+    attempts integer NOT NULL,
+    version integer NOT NULL,
+    error json,
+    CONSTRAINT landed_file_status_check CHECK ((status = ANY (ARRAY['loading'::text, 'done'::text, 'held'::text, 'failed'::text])))
+);
+
+CREATE TABLE adm.layer (
+    name text NOT NULL
+);
+
+CREATE TABLE adm.mart (
+    name text NOT NULL,
+    definition jsonb NOT NULL,
+    refresh_run integer,
+    basis jsonb
+);
+
+CREATE TABLE adm.mask_secret (
+    inner_key bytea NOT NULL,
+    outer_key bytea NOT NULL
+);
+
+CREATE TABLE adm.red_migration (
+    component text NOT NULL,
+    version integer NOT NULL,
+    applied_at timestamp with time zone DEFAULT now() NOT NULL
+);
+
+CREATE TABLE adm.restricted_key (
+    table_name text NOT NULL,
+    bsk bigint NOT NULL,
+    followed boolean DEFAULT false NOT NULL
+);
+
+CREATE TABLE adm.restricted_subject (
+    table_name text NOT NULL,
+    bsk bigint NOT NULL
+);
+
+CREATE TABLE adm.retention_rule (
+    scope text NOT NULL,
+    name text NOT NULL,
+    live_days integer,
+    history_days integer,
+    hold_until date,
+    CONSTRAINT retention_rule_scope_check CHECK ((scope = ANY (ARRAY['dataset'::text, 'table'::text, 'run log'::text])))
+);
+
+CREATE TABLE adm.run_dependency (
+    run integer NOT NULL,
+    on_group integer NOT NULL,
+    standing_at_start integer
+);
+
+CREATE TABLE adm.run_group (
+    id integer NOT NULL,
+    file_key text COLLATE pg_catalog."C",
+    file_name text,
+    file_target text,
+    business_date text COLLATE pg_catalog."C"
+);
+
+ALTER TABLE adm.run_group ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME adm.run_group_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+ALTER TABLE adm.run ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME adm.run_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE adm.run_log (
+    run integer NOT NULL,
+    "position" bigint NOT NULL,
+    at timestamp(3) with time zone DEFAULT clock_timestamp() NOT NULL,
+    level text NOT NULL,
+    code text NOT NULL,
+    message text NOT NULL,
+    details json DEFAULT '{}'::json NOT NULL
+);
+
+ALTER TABLE adm.run_log ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME adm.run_log_position_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE adm.secured_relation (
+    relation text NOT NULL
+);
+
+CREATE TABLE adm.shard_query (
+    id text NOT NULL,
+    relation text NOT NULL,
+    view_name text NOT NULL,
+    columns text[] NOT NULL,
+    parameters_query text NOT NULL,
+    rows_query text NOT NULL,
+    search_path text NOT NULL
+);
+
+CREATE TABLE adm.subject_link (
+    relation regclass NOT NULL,
+    subject text NOT NULL,
+    link jsonb NOT NULL
+);
+
+CREATE TABLE adm.table_definition (
+    table_name text NOT NULL,
+    version integer NOT NULL,
+    definition jsonb NOT NULL,
+    defined_at timestamp with time zone DEFAULT now() NOT NULL
+);
+
+CREATE TABLE adm.table_group (
+    name text NOT NULL
+);
+
+CREATE TABLE adm.table_group_member (
+    table_group text NOT NULL,
+    relation text NOT NULL
+);
+
+CREATE TABLE adm.table_policy (
+    table_name text NOT NULL,
+    has_erased boolean DEFAULT false NOT NULL,
+    has_restricted boolean DEFAULT false NOT NULL,
+    horizon jsonb,
+    held_keys int8multirange DEFAULT '{}'::int8multirange NOT NULL
+);
+
+CREATE VIEW adm.table_retention AS
+ SELECT named.table_name,
+    COALESCE(max(own.live_days), max(COALESCE(shared.live_days, 1000000))) AS live_days,
+    COALESCE(max(own.history_days), max(COALESCE(shared.history_days, 1000000))) AS history_days,
+    GREATEST(max(own.hold_until), max(shared.hold_until)) AS hold_until
+   FROM (((( SELECT dataset_table.table_name
+           FROM adm.dataset_table
+        UNION
+         SELECT retention_rule.name
+           FROM adm.retention_rule
+          WHERE (retention_rule.scope = 'table'::text)) named
+     LEFT JOIN adm.dataset_table member USING (table_name))
+     LEFT JOIN adm.retention_rule shared ON (((shared.scope = 'dataset'::text) AND (shared.name = member.dataset))))
+     LEFT JOIN adm.retention_rule own ON (((own.scope = 'table'::text) AND (own.name = named.table_name))))
+  GROUP BY named.table_name;
+
+CREATE TABLE adm.tracked_column (
+    tracked integer NOT NULL,
+    history_name text NOT NULL,
+    history_type text NOT NULL,
+    name text NOT NULL,
+    type text NOT NULL,
+    place text NOT NULL,
+    key_position integer,
+    dropped boolean NOT NULL,
+    added_step bigint NOT NULL,
+    retyped_step bigint NOT NULL
+);
+
+CREATE TABLE adm.tracked_table (
+    id integer NOT NULL,
+    relation regclass NOT NULL,
+    has_fields boolean DEFAULT false NOT NULL,
+    has_history boolean DEFAULT false NOT NULL,
+    history_name text,
+    shape jsonb,
+    first_step bigint DEFAULT 0 NOT NULL,
+    expired_before timestamp with time zone,
+    periods tstzmultirange DEFAULT '{}'::tstzmultirange NOT NULL
+);
+
+ALTER TABLE adm.tracked_table ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME adm.tracked_table_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE adm.warehouse_definition (
+    version integer NOT NULL,
+    digest text NOT NULL,
+    managed jsonb NOT NULL,
+    job_log_days integer NOT NULL,
+    author text,
+    applied_at timestamp(3) with time zone DEFAULT clock_timestamp() NOT NULL
+);
+
+CREATE TABLE apb.balances (
+    region text,
+    total numeric
+);
+
+CREATE TABLE psa.customer (
+    bsk bigint NOT NULL,
+    tdate_from timestamp with time zone NOT NULL,
+    tdate_to timestamp with time zone DEFAULT '9999-12-31 00:00:00+00'::timestamp with time zone NOT NULL,
+    bdate_from date NOT NULL,
+    bdate_to date NOT NULL,
+    opened_run integer NOT NULL,
+    closed_run integer,
+    stated_run integer NOT NULL,
+    stated_line integer,
+    bdomain text NOT NULL,
+    id text,
+    region text,
+    email text,
+    balance numeric
+);
+
+CREATE VIEW psb.customer AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.id,
+    v.region,
+    v.email,
+    v.balance,
+    (v.balance < (0)::numeric) AS in_debt
+   FROM psa.customer v
+  WHERE ((v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date) AND (v.bdate_to > ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date));
+
+CREATE VIEW apb.balances_sql AS
+ SELECT m.region,
+    m.total
+   FROM ( SELECT customer.region,
+            sum(customer.balance) AS total
+           FROM psb.customer
+          GROUP BY customer.region) m;
+
+CREATE VIEW apb.regions AS
+ SELECT m.region,
+    m.origin
+   FROM ( SELECT balances.region,
+            'psb.customer'::text AS origin
+           FROM apb.balances) m;
+
+CREATE VIEW apv.balances WITH (security_barrier='true') AS
+ SELECT seen.region,
+    seen.total
+   FROM ( SELECT v.region,
+                CASE
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0) THEN v.total
+                    ELSE NULL::numeric
+                END AS total
+           FROM ((psa.rights_of(ARRAY[(CURRENT_USER)::text], 'apv.balances'::text, '{"region": "text"}'::jsonb, NULL::text, true) "reader rights"("reader rights")
+             CROSS JOIN adm.mask_secret "mask secret")
+             CROSS JOIN apb.balances v)
+          WHERE ((psa.planned_state('apv.balances'::text, '{"region": "text"}'::jsonb, NULL::text) <> psa.rights_state(ARRAY[(CURRENT_USER)::text], 'apv.balances'::text, '{"region": "text"}'::jsonb, NULL::text)) AND ((num_nulls(v.region) >= 0) AND (num_nulls(v.region) <= 1)) AND (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0) AND true AND true)
+        UNION ALL
+         SELECT v.region,
+                CASE
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'lists'::text, 'region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'lists'::text, 'region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'lists'::text, 'region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN v.total
+                    ELSE NULL::numeric
+                END AS total
+           FROM (psa.planned_rights(NULL::text[], 'apv.balances'::text, '{"region": "text"}'::jsonb, NULL::text) "reader rights"("reader rights")
+             CROSS JOIN apb.balances v)
+          WHERE ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['state'::text]) = psa.rights_state(ARRAY[(CURRENT_USER)::text], 'apv.balances'::text, '{"region": "text"}'::jsonb, NULL::text)) AND (
+                CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text])), '-1'::integer)
+                    WHEN '-1'::integer THEN true
+                    WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text]), NULL::text))[1])
+                    ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text]), NULL::text)))
+                END AND
+                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
+                    WHEN 'true'::text THEN true
+                    WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0)
+                    ELSE false
+                END) AND true AND true)) seen;
+
+CREATE VIEW apv.regions WITH (security_barrier='true') AS
+ SELECT seen.region,
+    seen.origin
+   FROM ( SELECT v.region,
+            v.origin
+           FROM ((psa.rights_of(ARRAY[(CURRENT_USER)::text], 'apv.regions'::text, '{"region": "text"}'::jsonb, NULL::text, true) "reader rights"("reader rights")
+             CROSS JOIN adm.mask_secret "mask secret")
+             CROSS JOIN apb.mart_rows(NULL::apb.regions) v(region, origin))
+          WHERE ((psa.planned_state('apv.regions'::text, '{"region": "text"}'::jsonb, NULL::text) <> psa.rights_state(ARRAY[(CURRENT_USER)::text], 'apv.regions'::text, '{"region": "text"}'::jsonb, NULL::text)) AND ((num_nulls(v.region) >= 0) AND (num_nulls(v.region) <= 1)) AND (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0) AND true AND true)
+        UNION ALL
+         SELECT v.region,
+            v.origin
+           FROM (psa.planned_rights(NULL::text[], 'apv.regions'::text, '{"region": "text"}'::jsonb, NULL::text) "reader rights"("reader rights")
+             CROSS JOIN apb.mart_rows(NULL::apb.regions) v(region, origin))
+          WHERE ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['state'::text]) = psa.rights_state(ARRAY[(CURRENT_USER)::text], 'apv.regions'::text, '{"region": "text"}'::jsonb, NULL::text)) AND (
+                CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text])), '-1'::integer)
+                    WHEN '-1'::integer THEN true
+                    WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text]), NULL::text))[1])
+                    ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text]), NULL::text)))
+                END AND
+                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
+                    WHEN 'true'::text THEN true
+                    WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0)
+                    ELSE false
+                END) AND true AND true)) seen;
+
+CREATE TABLE history.ticket (
+    history_step bigint NOT NULL,
+    history_position bigint NOT NULL,
+    history_at timestamp with time zone NOT NULL,
+    history_began timestamp with time zone NOT NULL,
+    history_transaction xid8 NOT NULL,
+    history_batch integer,
+    history_operation text NOT NULL,
+    history_role text NOT NULL,
+    history_user text,
+    history_pending jsonb,
+    id integer,
+    old_dropped text,
+    customer_id text,
+    body text,
+    create_batch_id integer,
+    created_by text,
+    created_at timestamp with time zone,
+    update_batch_id integer,
+    update_by text,
+    update_at timestamp with time zone
+);
+
+CREATE TABLE psa.customer_ctl (
+    run integer NOT NULL,
+    run_group integer NOT NULL,
+    mode text NOT NULL,
+    bdomain text NOT NULL,
+    bdate date NOT NULL,
+    tdate timestamp with time zone NOT NULL,
+    definition_version integer NOT NULL,
+    counts jsonb NOT NULL,
+    missing integer NOT NULL,
+    staged boolean NOT NULL,
+    file_name text,
+    reading json,
+    cursor_name text,
+    cursor_value text,
+    forced text,
+    author text,
+    reason text,
+    reverses integer,
+    reversed_by integer,
+    purged boolean DEFAULT false NOT NULL,
+    rejects_removed integer DEFAULT 0 NOT NULL,
+    touched_keys int8multirange NOT NULL,
+    touched_first date NOT NULL,
+    touched_last date NOT NULL,
+    CONSTRAINT customer_ctl_mode_check CHECK ((mode = ANY (ARRAY['full'::text, 'delta'::text, 'correction'::text, 'reversal'::text, 'fusion'::text])))
+);
+ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN cursor_value SET STATISTICS 0;
+ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN reason SET STATISTICS 0;
+ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN touched_keys SET STORAGE EXTERNAL;
+
+CREATE VIEW psa.customer_del AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.tdate_from,
+    v.tdate_to,
+    v.id,
+    v.region,
+    v.email,
+    v.balance
+   FROM ((psa.customer v
+     JOIN adm.table_retention r ON ((r.table_name = 'customer'::text)))
+     LEFT JOIN adm.table_policy p ON ((p.table_name = 'customer'::text)))
+  WHERE (((v.bdate_to <= (((now() AT TIME ZONE 'UTC'::text))::date - r.history_days)) OR (v.tdate_to <= (now() - ((r.history_days)::double precision * '24:00:00'::interval)))) AND (((r.hold_until > ((now() AT TIME ZONE 'UTC'::text))::date) OR (p.held_keys @> v.bsk)) IS NOT TRUE));
+
+CREATE VIEW psa.customer_dv AS
+ SELECT d.opened_run,
+    d.dv_change,
+    d.bsk,
+    d.bdomain,
+    d.bdate_from,
+    d.bdate_to,
+    d.id,
+    d.region,
+    d.email,
+    d.balance
+   FROM ( SELECT v.opened_run,
+            'added'::text AS dv_change,
+            v.bsk,
+            v.bdomain,
+            lower(parts.part) AS bdate_from,
+            upper(parts.part) AS bdate_to,
+            v.id,
+            v.region,
+            v.email,
+            v.balance
+           FROM psa.customer v,
+            LATERAL unnest((datemultirange(daterange(v.bdate_from, v.bdate_to)) - ( SELECT COALESCE(range_agg(daterange(o.bdate_from, o.bdate_to)), '{}'::datemultirange) AS "coalesce"
+                   FROM psa.customer o
+                  WHERE ((o.bsk = v.bsk) AND (o.bdomain = v.bdomain) AND (o.closed_run = v.opened_run))))) parts(part)
+          WHERE (v.opened_run IS NOT NULL)
+        UNION ALL
+         SELECT v.closed_run AS opened_run,
+            'deleted'::text AS dv_change,
+            v.bsk,
+            v.bdomain,
+            lower(parts.part) AS bdate_from,
+            upper(parts.part) AS bdate_to,
+            v.id,
+            v.region,
+            v.email,
+            v.balance
+           FROM psa.customer v,
+            LATERAL unnest((datemultirange(daterange(v.bdate_from, v.bdate_to)) - ( SELECT COALESCE(range_agg(daterange(o.bdate_from, o.bdate_to)), '{}'::datemultirange) AS "coalesce"
+                   FROM psa.customer o
+                  WHERE ((o.bsk = v.bsk) AND (o.bdomain = v.bdomain) AND (o.opened_run = v.closed_run))))) parts(part)
+          WHERE (v.closed_run IS NOT NULL)
+        UNION ALL
+         SELECT v.opened_run,
+            'changed'::text,
+            v.bsk,
+            v.bdomain,
+            GREATEST(v.bdate_from, o.bdate_from) AS "greatest",
+            LEAST(v.bdate_to, o.bdate_to) AS "least",
+            v.id,
+            v.region,
+            v.email,
+            v.balance
+           FROM (psa.customer v
+             JOIN psa.customer o ON (((o.bsk = v.bsk) AND (o.bdomain = v.bdomain) AND (o.closed_run = v.opened_run))))
+          WHERE ((o.bdate_from < v.bdate_to) AND (v.bdate_from < o.bdate_to) AND ((((v.id IS DISTINCT FROM o.id) OR (v.region IS DISTINCT FROM o.region)) OR (v.email IS DISTINCT FROM o.email)) OR (v.balance IS DISTINCT FROM o.balance)))) d;
+
+CREATE TABLE psa.customer_err (
+    run integer NOT NULL,
+    line integer NOT NULL,
+    bsk bigint,
+    bdomain text NOT NULL,
+    bdate date NOT NULL,
+    column_name text,
+    code text NOT NULL,
+    reason text NOT NULL,
+    record text NOT NULL,
+    fields json NOT NULL,
+    mentions text[] NOT NULL,
+    replayed_by integer
+);
+ALTER TABLE ONLY psa.customer_err ALTER COLUMN record SET STATISTICS 0;
+ALTER TABLE ONLY psa.customer_err ALTER COLUMN fields SET STATISTICS 0;
+ALTER TABLE ONLY psa.customer_err ALTER COLUMN mentions SET STATISTICS 0;
+
+CREATE UNLOGGED TABLE psa.customer_fp (
+    bdomain text NOT NULL,
+    segment integer NOT NULL,
+    run integer NOT NULL,
+    seed bigint NOT NULL,
+    signature text NOT NULL,
+    entries bytea NOT NULL
+);
+ALTER TABLE ONLY psa.customer_fp ALTER COLUMN entries SET STATISTICS 0;
+ALTER TABLE ONLY psa.customer_fp ALTER COLUMN entries SET STORAGE EXTERNAL;
+
+CREATE VIEW psa.customer_fv AS
+ SELECT f.bsk,
+    f.entity_bsk
+   FROM adm.fused_key f
+  WHERE (f.table_name = 'customer'::text);
+
+CREATE VIEW psa.customer_pv AS
+ SELECT v.opened_run,
+    v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.tdate_from,
+    v.tdate_to,
+    v.stated_run,
+    v.stated_line,
+    v.id,
+    v.region,
+    v.email,
+    v.balance
+   FROM psa.customer v;
+
+CREATE TABLE psa.customer_st (
+    bsk bigint NOT NULL,
+    tdate_from timestamp with time zone NOT NULL,
+    tdate_to timestamp with time zone DEFAULT '9999-12-31 00:00:00+00'::timestamp with time zone NOT NULL,
+    bdate_from date NOT NULL,
+    bdate_to date NOT NULL,
+    opened_run integer NOT NULL,
+    closed_run integer,
+    stated_line integer,
+    stated_date date NOT NULL,
+    stated_sequence numeric,
+    stated_kind text NOT NULL,
+    bdomain text NOT NULL,
+    id text,
+    region text,
+    email text,
+    balance numeric,
+    CONSTRAINT customer_st_stated_kind_check CHECK ((stated_kind = ANY (ARRAY['row'::text, 'absent'::text, 'silent'::text])))
+);
+
+CREATE TABLE psa.history (
+    bsk bigint NOT NULL,
+    tdate_from timestamp with time zone NOT NULL,
+    tdate_to timestamp with time zone DEFAULT '9999-12-31 00:00:00+00'::timestamp with time zone NOT NULL,
+    bdate_from timestamp with time zone NOT NULL,
+    bdate_to timestamp with time zone NOT NULL,
+    opened_run integer NOT NULL,
+    closed_run integer,
+    stated_run integer NOT NULL,
+    stated_line integer,
+    bdomain text NOT NULL,
+    id bigint,
+    customer_id text,
+    at timestamp with time zone,
+    day date,
+    weight double precision,
+    token uuid,
+    details jsonb,
+    pieces integer
+);
+
+CREATE TABLE psa.history_ctl (
+    run integer NOT NULL,
+    run_group integer NOT NULL,
+    mode text NOT NULL,
+    bdomain text NOT NULL,
+    bdate timestamp with time zone NOT NULL,
+    tdate timestamp with time zone NOT NULL,
+    definition_version integer NOT NULL,
+    counts jsonb NOT NULL,
+    missing integer NOT NULL,
+    staged boolean NOT NULL,
+    file_name text,
+    reading json,
+    cursor_name text,
+    cursor_value text,
+    forced text,
+    author text,
+    reason text,
+    reverses integer,
+    reversed_by integer,
+    purged boolean DEFAULT false NOT NULL,
+    rejects_removed integer DEFAULT 0 NOT NULL,
+    touched_keys int8multirange NOT NULL,
+    touched_first timestamp with time zone NOT NULL,
+    touched_last timestamp with time zone NOT NULL,
+    CONSTRAINT history_ctl_mode_check CHECK ((mode = ANY (ARRAY['full'::text, 'delta'::text, 'correction'::text, 'reversal'::text, 'fusion'::text])))
+);
+ALTER TABLE ONLY psa.history_ctl ALTER COLUMN cursor_value SET STATISTICS 0;
+ALTER TABLE ONLY psa.history_ctl ALTER COLUMN reason SET STATISTICS 0;
+ALTER TABLE ONLY psa.history_ctl ALTER COLUMN touched_keys SET STORAGE EXTERNAL;
+
+CREATE TABLE psa.history_ht (
+    bsk bigint NOT NULL,
+    parent_bsk bigint NOT NULL,
+    ht_reference text NOT NULL,
+    customer_id text
+);
+
+CREATE VIEW psa.history_hv AS
+ SELECT r.bsk,
+    r.bdomain,
+    r.bdate_from,
+    r.bdate_to,
+    r.ht_reference,
+    r.parent_bsk,
+    r.entity_bsk,
+    r.customer_id
+   FROM ( SELECT v.bsk,
+            v.bdomain,
+            v.bdate_from,
+            v.bdate_to,
+            h.ht_reference,
+            h.parent_bsk,
+            COALESCE(f.entity_bsk, h.parent_bsk) AS entity_bsk,
+            h.customer_id
+           FROM ((psa.history v
+             JOIN psa.history_ht h ON (((h.bsk = v.bsk) AND (h.ht_reference = 'customer_id'::text) AND (NOT (h.customer_id IS DISTINCT FROM v.customer_id)))))
+             LEFT JOIN adm.fused_key f ON (((f.table_name = 'customer'::text) AND (f.bsk = h.parent_bsk))))
+          WHERE (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone)) r;
+
+CREATE VIEW psa.history_cv AS
+ SELECT r.bsk,
+    r.bdomain,
+    r.bdate_from,
+    r.bdate_to,
+    r.ht_reference,
+    r.parent_bsk,
+    r.entity_bsk,
+    r.customer_id
+   FROM psa.history_hv r
+  WHERE false;
+
+CREATE VIEW psa.history_cvr AS
+ SELECT r.bsk,
+    r.bdomain,
+    r.bdate_from,
+    r.bdate_to,
+    r.ht_reference,
+    r.parent_bsk,
+    r.entity_bsk,
+    r.customer_id
+   FROM ( SELECT r_1.bsk,
+            r_1.bdomain,
+            r_1.bdate_from,
+            r_1.bdate_to,
+            r_1.ht_reference,
+            r_1.parent_bsk,
+            r_1.entity_bsk,
+            r_1.customer_id
+           FROM ((( SELECT v.bsk,
+                    v.bdomain,
+                    v.bdate_from,
+                    v.bdate_to,
+                    h.ht_reference,
+                    h.parent_bsk,
+                    COALESCE(f.entity_bsk, h.parent_bsk) AS entity_bsk,
+                    h.customer_id
+                   FROM ((psa.history v
+                     JOIN psa.history_ht h ON (((h.bsk = v.bsk) AND (h.ht_reference = 'customer_id'::text) AND (NOT (h.customer_id IS DISTINCT FROM v.customer_id)))))
+                     LEFT JOIN adm.fused_key f ON (((f.table_name = 'customer'::text) AND (f.bsk = h.parent_bsk))))
+                  WHERE (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone)) r_1
+             LEFT JOIN ( SELECT p.bsk
+                   FROM psa.customer p
+                  WHERE (p.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone)) own ON ((own.bsk = r_1.entity_bsk)))
+             LEFT JOIN ( SELECT f.entity_bsk
+                   FROM adm.fused_key f,
+                    psa.customer p
+                  WHERE ((p.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (f.table_name = 'customer'::text) AND (p.bsk = f.bsk))) fused ON ((fused.entity_bsk = r_1.entity_bsk)))
+          WHERE ((own.bsk IS NULL) AND (fused.entity_bsk IS NULL))) r;
+
+CREATE VIEW psa.history_del AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.tdate_from,
+    v.tdate_to,
+    v.id,
+    v.customer_id,
+    v.at,
+    v.day,
+    v.weight,
+    v.token,
+    v.details,
+    v.pieces
+   FROM ((psa.history v
+     JOIN adm.table_retention r ON ((r.table_name = 'history'::text)))
+     LEFT JOIN adm.table_policy p ON ((p.table_name = 'history'::text)))
+  WHERE (((v.bdate_to <= (now() - ((r.history_days)::double precision * '24:00:00'::interval))) OR (v.tdate_to <= (now() - ((r.history_days)::double precision * '24:00:00'::interval)))) AND (((r.hold_until > ((now() AT TIME ZONE 'UTC'::text))::date) OR (p.held_keys @> v.bsk)) IS NOT TRUE));
+
+CREATE VIEW psa.history_dv AS
+ SELECT d.opened_run,
+    d.dv_change,
+    d.bsk,
+    d.bdomain,
+    d.bdate_from,
+    d.bdate_to,
+    d.id,
+    d.customer_id,
+    d.at,
+    d.day,
+    d.weight,
+    d.token,
+    d.details,
+    d.pieces
+   FROM ( SELECT v.opened_run,
+            'added'::text AS dv_change,
+            v.bsk,
+            v.bdomain,
+            lower(parts.part) AS bdate_from,
+            upper(parts.part) AS bdate_to,
+            v.id,
+            v.customer_id,
+            v.at,
+            v.day,
+            v.weight,
+            v.token,
+            v.details,
+            v.pieces
+           FROM psa.history v,
+            LATERAL unnest((tstzmultirange(tstzrange(v.bdate_from, v.bdate_to)) - ( SELECT COALESCE(range_agg(tstzrange(o.bdate_from, o.bdate_to)), '{}'::tstzmultirange) AS "coalesce"
+                   FROM psa.history o
+                  WHERE ((o.bsk = v.bsk) AND (o.bdomain = v.bdomain) AND (o.closed_run = v.opened_run))))) parts(part)
+          WHERE (v.opened_run IS NOT NULL)
+        UNION ALL
+         SELECT v.closed_run AS opened_run,
+            'deleted'::text AS dv_change,
+            v.bsk,
+            v.bdomain,
+            lower(parts.part) AS bdate_from,
+            upper(parts.part) AS bdate_to,
+            v.id,
+            v.customer_id,
+            v.at,
+            v.day,
+            v.weight,
+            v.token,
+            v.details,
+            v.pieces
+           FROM psa.history v,
+            LATERAL unnest((tstzmultirange(tstzrange(v.bdate_from, v.bdate_to)) - ( SELECT COALESCE(range_agg(tstzrange(o.bdate_from, o.bdate_to)), '{}'::tstzmultirange) AS "coalesce"
+                   FROM psa.history o
+                  WHERE ((o.bsk = v.bsk) AND (o.bdomain = v.bdomain) AND (o.opened_run = v.closed_run))))) parts(part)
+          WHERE (v.closed_run IS NOT NULL)
+        UNION ALL
+         SELECT v.opened_run,
+            'changed'::text,
+            v.bsk,
+            v.bdomain,
+            GREATEST(v.bdate_from, o.bdate_from) AS "greatest",
+            LEAST(v.bdate_to, o.bdate_to) AS "least",
+            v.id,
+            v.customer_id,
+            v.at,
+            v.day,
+            v.weight,
+            v.token,
+            v.details,
+            v.pieces
+           FROM (psa.history v
+             JOIN psa.history o ON (((o.bsk = v.bsk) AND (o.bdomain = v.bdomain) AND (o.closed_run = v.opened_run))))
+          WHERE ((o.bdate_from < v.bdate_to) AND (v.bdate_from < o.bdate_to) AND ((((((((v.id IS DISTINCT FROM o.id) OR (v.customer_id IS DISTINCT FROM o.customer_id)) OR (v.at IS DISTINCT FROM o.at)) OR (v.day IS DISTINCT FROM o.day)) OR (v.weight IS DISTINCT FROM o.weight)) OR (v.token IS DISTINCT FROM o.token)) OR (v.details IS DISTINCT FROM o.details)) OR (v.pieces IS DISTINCT FROM o.pieces)))) d;
+
+CREATE TABLE psa.history_err (
+    run integer NOT NULL,
+    line integer NOT NULL,
+    bsk bigint,
+    bdomain text NOT NULL,
+    bdate timestamp with time zone NOT NULL,
+    column_name text,
+    code text NOT NULL,
+    reason text NOT NULL,
+    record text NOT NULL,
+    fields json NOT NULL,
+    mentions text[] NOT NULL,
+    replayed_by integer
+);
+ALTER TABLE ONLY psa.history_err ALTER COLUMN record SET STATISTICS 0;
+ALTER TABLE ONLY psa.history_err ALTER COLUMN fields SET STATISTICS 0;
+ALTER TABLE ONLY psa.history_err ALTER COLUMN mentions SET STATISTICS 0;
+
+CREATE UNLOGGED TABLE psa.history_fp (
+    bdomain text NOT NULL,
+    segment integer NOT NULL,
+    run integer NOT NULL,
+    seed bigint NOT NULL,
+    signature text NOT NULL,
+    entries bytea NOT NULL
+);
+ALTER TABLE ONLY psa.history_fp ALTER COLUMN entries SET STATISTICS 0;
+ALTER TABLE ONLY psa.history_fp ALTER COLUMN entries SET STORAGE EXTERNAL;
+
+CREATE VIEW psa.history_fv AS
+ SELECT f.bsk,
+    f.entity_bsk
+   FROM adm.fused_key f
+  WHERE (f.table_name = 'history'::text);
+
+CREATE VIEW psa.history_pv AS
+ SELECT v.opened_run,
+    v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.tdate_from,
+    v.tdate_to,
+    v.stated_run,
+    v.stated_line,
+    v.id,
+    v.customer_id,
+    v.at,
+    v.day,
+    v.weight,
+    v.token,
+    v.details,
+    v.pieces
+   FROM psa.history v;
+
+CREATE VIEW psa.history_pv2 AS
+ SELECT v.opened_run,
+    v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.tdate_from,
+    v.tdate_to,
+    v.stated_run,
+    v.stated_line,
+    v.id,
+    v.customer_id,
+    v.at,
+    v.day,
+    v.weight,
+    v.token,
+    v.details,
+    v.pieces
+   FROM psa.history v
+  WHERE (v.stated_run = v.opened_run);
+
+CREATE TABLE psa.history_st (
+    bsk bigint NOT NULL,
+    tdate_from timestamp with time zone NOT NULL,
+    tdate_to timestamp with time zone DEFAULT '9999-12-31 00:00:00+00'::timestamp with time zone NOT NULL,
+    bdate_from timestamp with time zone NOT NULL,
+    bdate_to timestamp with time zone NOT NULL,
+    opened_run integer NOT NULL,
+    closed_run integer,
+    stated_line integer,
+    stated_date timestamp with time zone NOT NULL,
+    stated_sequence numeric,
+    stated_kind text NOT NULL,
+    bdomain text NOT NULL,
+    id bigint,
+    customer_id text,
+    at timestamp with time zone,
+    day date,
+    weight double precision,
+    token uuid,
+    details jsonb,
+    pieces integer,
+    CONSTRAINT history_st_stated_kind_check CHECK ((stated_kind = ANY (ARRAY['row'::text, 'absent'::text, 'silent'::text])))
+);
+
+CREATE VIEW psb.customer_dr AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.tdate_from,
+    v.tdate_to,
+    v.opened_run,
+    v.closed_run,
+    v.stated_run,
+    v.id,
+    v.region,
+    v.email,
+    v.balance,
+    (v.balance < (0)::numeric) AS in_debt
+   FROM psa.customer v
+  WHERE true;
+
+CREATE VIEW psb.customer_ta AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.id,
+    v.region,
+    v.email,
+    v.balance,
+    (v.balance < (0)::numeric) AS in_debt
+   FROM psa.customer v
+  WHERE (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone);
+
+CREATE VIEW psb.history AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.id,
+    v.customer_id,
+    v.at,
+    v.day,
+    v.weight,
+    v.token,
+    v.details,
+    v.pieces
+   FROM psa.history v
+  WHERE ((v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= statement_timestamp()) AND (v.bdate_to > statement_timestamp()));
+
+CREATE VIEW psb.history_dr AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.tdate_from,
+    v.tdate_to,
+    v.opened_run,
+    v.closed_run,
+    v.stated_run,
+    v.id,
+    v.customer_id,
+    v.at,
+    v.day,
+    v.weight,
+    v.token,
+    v.details,
+    v.pieces
+   FROM psa.history v
+  WHERE true;
+
+CREATE VIEW psb.history_ta AS
+ SELECT v.bsk,
+    v.bdomain,
+    v.bdate_from,
+    v.bdate_to,
+    v.id,
+    v.customer_id,
+    v.at,
+    v.day,
+    v.weight,
+    v.token,
+    v.details,
+    v.pieces
+   FROM psa.history v
+  WHERE (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone);
+
+CREATE VIEW psv.customer WITH (security_barrier='true') AS
+ SELECT seen.bsk,
+    seen.bdomain,
+    seen.id,
+    seen.region,
+    seen.email,
+    seen.balance,
+    seen.in_debt
+   FROM ( SELECT v.bsk,
+            v.bdomain,
+            v.id,
+            v.region,
+                CASE
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.email
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN encode(sha256(("mask secret".outer_key || sha256(("mask secret".inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                    ELSE NULL::text
+                END AS email,
+                CASE
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.balance
+                    ELSE NULL::numeric
+                END AS balance,
+                CASE
+                    WHEN ((bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
+                       FROM adm.restricted_key k
+                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))) THEN (v.balance < (0)::numeric)
+                    ELSE NULL::boolean
+                END AS in_debt
+           FROM ((psa.rights_of(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text, true) "reader rights"("reader rights")
+             CROSS JOIN adm.mask_secret "mask secret")
+             CROSS JOIN psa.customer v)
+          WHERE ((psa.planned_state('psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) <> psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
+                   FROM adm.restricted_key k
+                  WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk))))) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date) AND (v.bdate_to > ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date))
+        UNION ALL
+         SELECT v.bsk,
+            v.bdomain,
+            v.id,
+            v.region,
+                CASE
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN v.email
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN encode(sha256((( SELECT mask_secret.outer_key
+                       FROM adm.mask_secret) || sha256((( SELECT mask_secret.inner_key
+                       FROM adm.mask_secret) || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                    ELSE NULL::text
+                END AS email,
+                CASE
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN v.balance
+                    ELSE NULL::numeric
+                END AS balance,
+                CASE
+                    WHEN (
+                    CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                        WHEN '-1'::integer THEN true
+                        WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                        ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                    END AND
+                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
+                        WHEN 'true'::text THEN true
+                        WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                        ELSE false
+                    END AND
+                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
+                        WHEN 'none'::text THEN true
+                        WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
+                           FROM adm.restricted_key k
+                          WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
+                        ELSE (NOT (EXISTS ( SELECT k.bsk
+                           FROM adm.restricted_key k
+                          WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
+                    END) THEN (v.balance < (0)::numeric)
+                    ELSE NULL::boolean
+                END AS in_debt
+           FROM (psa.planned_rights(NULL::text[], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) "reader rights"("reader rights")
+             CROSS JOIN psa.customer v)
+          WHERE ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['state'::text]) = psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND (
+                CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                    WHEN '-1'::integer THEN true
+                    WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                    ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                END AND
+                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
+                    WHEN 'true'::text THEN true
+                    WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                    ELSE false
+                END) AND
+                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
+                    WHEN 'none'::text THEN true
+                    WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
+                       FROM adm.restricted_key k
+                      WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
+                    ELSE (NOT (EXISTS ( SELECT k.bsk
+                       FROM adm.restricted_key k
+                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
+                END AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date) AND (v.bdate_to > ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date))) seen;
+
+CREATE VIEW psv.customer_dr WITH (security_barrier='true') AS
+ SELECT seen.bsk,
+    seen.bdomain,
+    seen.bdate_from,
+    seen.bdate_to,
+    seen.tdate_from,
+    seen.tdate_to,
+    seen.opened_run,
+    seen.closed_run,
+    seen.stated_run,
+    seen.id,
+    seen.region,
+    seen.email,
+    seen.balance,
+    seen.in_debt
+   FROM ( SELECT v.bsk,
+            v.bdomain,
+            v.bdate_from,
+            v.bdate_to,
+            v.tdate_from,
+            v.tdate_to,
+            v.opened_run,
+            v.closed_run,
+            v.stated_run,
+            v.id,
+            v.region,
+                CASE
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.email
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN encode(sha256(("mask secret".outer_key || sha256(("mask secret".inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                    ELSE NULL::text
+                END AS email,
+                CASE
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.balance
+                    ELSE NULL::numeric
+                END AS balance,
+                CASE
+                    WHEN ((bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
+                       FROM adm.restricted_key k
+                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))) THEN (v.balance < (0)::numeric)
+                    ELSE NULL::boolean
+                END AS in_debt
+           FROM ((psa.rights_of(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text, true) "reader rights"("reader rights")
+             CROSS JOIN adm.mask_secret "mask secret")
+             CROSS JOIN psa.customer v)
+          WHERE ((psa.planned_state('psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) <> psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
+                   FROM adm.restricted_key k
+                  WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk))))) AND true)
+        UNION ALL
+         SELECT v.bsk,
+            v.bdomain,
+            v.bdate_from,
+            v.bdate_to,
+            v.tdate_from,
+            v.tdate_to,
+            v.opened_run,
+            v.closed_run,
+            v.stated_run,
+            v.id,
+            v.region,
+                CASE
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN v.email
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN encode(sha256((( SELECT mask_secret.outer_key
+                       FROM adm.mask_secret) || sha256((( SELECT mask_secret.inner_key
+                       FROM adm.mask_secret) || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                    ELSE NULL::text
+                END AS email,
+                CASE
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN v.balance
+                    ELSE NULL::numeric
+                END AS balance,
+                CASE
+                    WHEN (
+                    CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                        WHEN '-1'::integer THEN true
+                        WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                        ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                    END AND
+                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
+                        WHEN 'true'::text THEN true
+                        WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                        ELSE false
+                    END AND
+                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
+                        WHEN 'none'::text THEN true
+                        WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
+                           FROM adm.restricted_key k
+                          WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
+                        ELSE (NOT (EXISTS ( SELECT k.bsk
+                           FROM adm.restricted_key k
+                          WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
+                    END) THEN (v.balance < (0)::numeric)
+                    ELSE NULL::boolean
+                END AS in_debt
+           FROM (psa.planned_rights(NULL::text[], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) "reader rights"("reader rights")
+             CROSS JOIN psa.customer v)
+          WHERE ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['state'::text]) = psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND (
+                CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                    WHEN '-1'::integer THEN true
+                    WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                    ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                END AND
+                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
+                    WHEN 'true'::text THEN true
+                    WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                    ELSE false
+                END) AND
+                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
+                    WHEN 'none'::text THEN true
+                    WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
+                       FROM adm.restricted_key k
+                      WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
+                    ELSE (NOT (EXISTS ( SELECT k.bsk
+                       FROM adm.restricted_key k
+                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
+                END AND true)) seen;
+
+CREATE VIEW psv.customer_ta WITH (security_barrier='true') AS
+ SELECT seen.bsk,
+    seen.bdomain,
+    seen.bdate_from,
+    seen.bdate_to,
+    seen.id,
+    seen.region,
+    seen.email,
+    seen.balance,
+    seen.in_debt
+   FROM ( SELECT v.bsk,
+            v.bdomain,
+            v.bdate_from,
+            v.bdate_to,
+            v.id,
+            v.region,
+                CASE
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.email
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN encode(sha256(("mask secret".outer_key || sha256(("mask secret".inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                    ELSE NULL::text
+                END AS email,
+                CASE
+                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.balance
+                    ELSE NULL::numeric
+                END AS balance,
+                CASE
+                    WHEN ((bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
+                       FROM adm.restricted_key k
+                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))) THEN (v.balance < (0)::numeric)
+                    ELSE NULL::boolean
+                END AS in_debt
+           FROM ((psa.rights_of(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text, true) "reader rights"("reader rights")
+             CROSS JOIN adm.mask_secret "mask secret")
+             CROSS JOIN psa.customer v)
+          WHERE ((psa.planned_state('psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) <> psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
+                   FROM adm.restricted_key k
+                  WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk))))) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone))
+        UNION ALL
+         SELECT v.bsk,
+            v.bdomain,
+            v.bdate_from,
+            v.bdate_to,
+            v.id,
+            v.region,
+                CASE
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN v.email
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN encode(sha256((( SELECT mask_secret.outer_key
+                       FROM adm.mask_secret) || sha256((( SELECT mask_secret.inner_key
+                       FROM adm.mask_secret) || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                    ELSE NULL::text
+                END AS email,
+                CASE
+                    WHEN
+                    CASE
+                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'all'::text]) = 'true'::text) THEN true
+                        ELSE (
+                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                            WHEN '-1'::integer THEN true
+                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                        END AND
+                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'decided'::text])
+                            WHEN 'true'::text THEN true
+                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                            ELSE false
+                        END)
+                    END THEN v.balance
+                    ELSE NULL::numeric
+                END AS balance,
+                CASE
+                    WHEN (
+                    CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                        WHEN '-1'::integer THEN true
+                        WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                        ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                    END AND
+                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
+                        WHEN 'true'::text THEN true
+                        WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                        ELSE false
+                    END AND
+                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
+                        WHEN 'none'::text THEN true
+                        WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
+                           FROM adm.restricted_key k
+                          WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
+                        ELSE (NOT (EXISTS ( SELECT k.bsk
+                           FROM adm.restricted_key k
+                          WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
+                    END) THEN (v.balance < (0)::numeric)
+                    ELSE NULL::boolean
+                END AS in_debt
+           FROM (psa.planned_rights(NULL::text[], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) "reader rights"("reader rights")
+             CROSS JOIN psa.customer v)
+          WHERE ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['state'::text]) = psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND (
+                CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
+                    WHEN '-1'::integer THEN true
+                    WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
+                    ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
+                END AND
+                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
+                    WHEN 'true'::text THEN true
+                    WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
+                    ELSE false
+                END) AND
+                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
+                    WHEN 'none'::text THEN true
+                    WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
+                       FROM adm.restricted_key k
+                      WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
+                    ELSE (NOT (EXISTS ( SELECT k.bsk
+                       FROM adm.restricted_key k
+                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
+                END AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone))) seen;
+
+CREATE TABLE public.ticket (
+    id integer NOT NULL,
+    customer_id text,
+    body text,
+    create_batch_id integer,
+    created_by text,
+    created_at timestamp with time zone,
+    update_batch_id integer,
+    update_by text,
+    update_at timestamp with time zone
+);
+
+CREATE TABLE tsa.customer (
+    run integer NOT NULL,
+    line integer NOT NULL,
+    bsk bigint NOT NULL,
+    record text NOT NULL,
+    mentions text[]
+);
+ALTER TABLE ONLY tsa.customer ALTER COLUMN record SET STATISTICS 0;
+ALTER TABLE ONLY tsa.customer ALTER COLUMN mentions SET STATISTICS 0;
+
+CREATE TABLE tsa.history (
+    run integer NOT NULL,
+    line integer NOT NULL,
+    bsk bigint NOT NULL,
+    record text NOT NULL,
+    mentions text[]
+);
+ALTER TABLE ONLY tsa.history ALTER COLUMN record SET STATISTICS 0;
+ALTER TABLE ONLY tsa.history ALTER COLUMN mentions SET STATISTICS 0;
+
+ALTER TABLE ONLY adm.access_grant
+    ADD CONSTRAINT access_grant_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY adm.closed_extract
+    ADD CONSTRAINT closed_extract_pkey PRIMARY KEY (batch, tracked);
+
+ALTER TABLE ONLY adm.code_change
+    ADD CONSTRAINT code_change_pkey PRIMARY KEY ("position");
+
+ALTER TABLE ONLY adm.dataset
+    ADD CONSTRAINT dataset_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY adm.dataset_table
+    ADD CONSTRAINT dataset_table_pkey PRIMARY KEY (dataset, table_name);
+
+ALTER TABLE ONLY adm.entitlement
+    ADD CONSTRAINT entitlement_pkey PRIMARY KEY (relation, grant_id);
+
+ALTER TABLE ONLY adm.erased_key
+    ADD CONSTRAINT erased_key_pkey PRIMARY KEY (table_name, bsk, subject_table, subject_bsk);
+
+ALTER TABLE ONLY adm.erasure
+    ADD CONSTRAINT erasure_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY adm.erasure_rule
+    ADD CONSTRAINT erasure_rule_pkey PRIMARY KEY (table_name);
+
+ALTER TABLE ONLY adm.fusion
+    ADD CONSTRAINT fusion_pkey PRIMARY KEY (table_name, bsk, tdate_to);
+
+ALTER TABLE ONLY adm.job_log
+    ADD CONSTRAINT job_log_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY adm.job
+    ADD CONSTRAINT job_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY adm.key_domain
+    ADD CONSTRAINT key_domain_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY adm.landed_file
+    ADD CONSTRAINT landed_file_pkey PRIMARY KEY (job, name);
+
+ALTER TABLE ONLY adm.layer
+    ADD CONSTRAINT layer_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY adm.mart
+    ADD CONSTRAINT mart_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY adm.red_migration
+    ADD CONSTRAINT red_migration_pkey PRIMARY KEY (component, version);
+
+ALTER TABLE ONLY adm.restricted_key
+    ADD CONSTRAINT restricted_key_pkey PRIMARY KEY (table_name, bsk);
+
+ALTER TABLE ONLY adm.restricted_subject
+    ADD CONSTRAINT restricted_subject_pkey PRIMARY KEY (table_name, bsk);
+
+ALTER TABLE ONLY adm.retention_rule
+    ADD CONSTRAINT retention_rule_pkey PRIMARY KEY (scope, name);
+
+ALTER TABLE ONLY adm.run_dependency
+    ADD CONSTRAINT run_dependency_pkey PRIMARY KEY (run, on_group);
+
+ALTER TABLE ONLY adm.run_group
+    ADD CONSTRAINT run_group_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY adm.run_log
+    ADD CONSTRAINT run_log_pkey PRIMARY KEY (run, "position");
+
+ALTER TABLE ONLY adm.run
+    ADD CONSTRAINT run_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY adm.secured_relation
+    ADD CONSTRAINT secured_relation_pkey PRIMARY KEY (relation);
+
+ALTER TABLE ONLY adm.shard_query
+    ADD CONSTRAINT shard_query_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY adm.subject_link
+    ADD CONSTRAINT subject_link_pkey PRIMARY KEY (relation, subject);
+
+ALTER TABLE ONLY adm.table_definition
+    ADD CONSTRAINT table_definition_pkey PRIMARY KEY (table_name, version);
+
+ALTER TABLE ONLY adm.table_group_member
+    ADD CONSTRAINT table_group_member_pkey PRIMARY KEY (table_group, relation);
+
+ALTER TABLE ONLY adm.table_group
+    ADD CONSTRAINT table_group_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY adm.table_policy
+    ADD CONSTRAINT table_policy_pkey PRIMARY KEY (table_name);
+
+ALTER TABLE ONLY adm.tracked_column
+    ADD CONSTRAINT tracked_column_pkey PRIMARY KEY (tracked, history_name);
+
+ALTER TABLE ONLY adm.tracked_table
+    ADD CONSTRAINT tracked_table_history_name_key UNIQUE (history_name);
+
+ALTER TABLE ONLY adm.tracked_table
+    ADD CONSTRAINT tracked_table_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY adm.tracked_table
+    ADD CONSTRAINT tracked_table_relation_key UNIQUE (relation);
+
+ALTER TABLE ONLY adm.warehouse_definition
+    ADD CONSTRAINT warehouse_definition_pkey PRIMARY KEY (version);
+
+ALTER TABLE ONLY psa.customer_ctl
+    ADD CONSTRAINT customer_ctl_pkey PRIMARY KEY (run);
+
+ALTER TABLE ONLY psa.customer_ctl
+    ADD CONSTRAINT customer_ctl_tdate_key UNIQUE (tdate);
+
+ALTER TABLE ONLY psa.customer_err
+    ADD CONSTRAINT customer_err_pkey PRIMARY KEY (run, line);
+
+ALTER TABLE ONLY psa.customer_fp
+    ADD CONSTRAINT customer_fp_pkey PRIMARY KEY (bdomain, segment);
+
+ALTER TABLE ONLY psa.history_ctl
+    ADD CONSTRAINT history_ctl_pkey PRIMARY KEY (run);
+
+ALTER TABLE ONLY psa.history_ctl
+    ADD CONSTRAINT history_ctl_tdate_key UNIQUE (tdate);
+
+ALTER TABLE ONLY psa.history_err
+    ADD CONSTRAINT history_err_pkey PRIMARY KEY (run, line);
+
+ALTER TABLE ONLY psa.history_fp
+    ADD CONSTRAINT history_fp_pkey PRIMARY KEY (bdomain, segment);
+
+ALTER TABLE ONLY public.ticket
+    ADD CONSTRAINT ticket_pkey PRIMARY KEY (id);
+
+CREATE INDEX access_grant_role_target_idx ON adm.access_grant USING btree (role, target);
+
+CREATE INDEX batch_write_batch_idx ON adm.batch_write USING btree (batch);
+
+CREATE INDEX code_change_category_position_idx ON adm.code_change USING btree (category, "position");
+
+CREATE INDEX code_unmatched_category_idx ON adm.code_unmatched USING btree (category);
+
+CREATE INDEX code_unmatched_run_idx ON adm.code_unmatched USING btree (run);
+
+CREATE INDEX erased_key_subject_bsk_idx ON adm.erased_key USING btree (subject_bsk);
+
+CREATE INDEX job_log_job_id_idx ON adm.job_log USING btree (job, id);
+
+CREATE INDEX keys_adm_code_cf56ab7c841dc5578186da78_als ON adm.keys_adm_code_cf56ab7c841dc5578186da78 USING btree (uid) WHERE alias;
+
+CREATE UNIQUE INDEX keys_adm_code_cf56ab7c841dc5578186da78_key ON adm.keys_adm_code_cf56ab7c841dc5578186da78 USING btree (key);
+
+CREATE UNIQUE INDEX keys_adm_code_cf56ab7c841dc5578186da78_uid ON adm.keys_adm_code_cf56ab7c841dc5578186da78 USING btree (uid) WHERE (NOT alias);
+
+CREATE INDEX keys_product_a8792157cb4f27fb949c035f_als ON adm.keys_product_a8792157cb4f27fb949c035f USING btree (uid) WHERE alias;
+
+CREATE UNIQUE INDEX keys_product_a8792157cb4f27fb949c035f_key ON adm.keys_product_a8792157cb4f27fb949c035f USING btree (key);
+
+CREATE UNIQUE INDEX keys_product_a8792157cb4f27fb949c035f_uid ON adm.keys_product_a8792157cb4f27fb949c035f USING btree (uid) WHERE (NOT alias);
+
+CREATE INDEX keys_table_customer_7b3417e1451402adac2ba825_als ON adm.keys_table_customer_7b3417e1451402adac2ba825 USING btree (uid) WHERE alias;
+
+CREATE UNIQUE INDEX keys_table_customer_7b3417e1451402adac2ba825_key ON adm.keys_table_customer_7b3417e1451402adac2ba825 USING btree (key);
+
+CREATE UNIQUE INDEX keys_table_customer_7b3417e1451402adac2ba825_uid ON adm.keys_table_customer_7b3417e1451402adac2ba825 USING btree (uid) WHERE (NOT alias);
+
+CREATE INDEX keys_table_history_e3f408f1c634023ba0a99e32_als ON adm.keys_table_history_e3f408f1c634023ba0a99e32 USING btree (uid) WHERE alias;
+
+CREATE UNIQUE INDEX keys_table_history_e3f408f1c634023ba0a99e32_key ON adm.keys_table_history_e3f408f1c634023ba0a99e32 USING btree (key);
+
+CREATE UNIQUE INDEX keys_table_history_e3f408f1c634023ba0a99e32_uid ON adm.keys_table_history_e3f408f1c634023ba0a99e32 USING btree (uid) WHERE (NOT alias);
+
+CREATE INDEX run_dependency_on_group_idx ON adm.run_dependency USING btree (on_group);
+
+CREATE INDEX run_done_in_idx ON adm.run USING btree (done_in) WHERE (done_in IS NOT NULL);
+
+CREATE UNIQUE INDEX run_enters_once ON adm.run USING btree (run_group) WHERE ((status = 'done'::text) AND (kind <> 'reversal'::text));
+
+CREATE UNIQUE INDEX run_group_file_key_business_date_idx ON adm.run_group USING btree (file_key, business_date) NULLS NOT DISTINCT WHERE (file_key IS NOT NULL);
+
+CREATE INDEX run_id_idx ON adm.run USING btree (id) WHERE (status = 'running'::text);
+
+CREATE INDEX run_run_group_idx ON adm.run USING btree (run_group);
+
+CREATE INDEX lookup_9c289958f1a81cabb47afafa ON apb.balances USING hash (region);
+
+CREATE INDEX red_history_key_1 ON history.ticket USING btree (id);
+
+CREATE INDEX customer_bsk_tdate_to_bdate_to_idx ON psa.customer USING btree (bsk, tdate_to, bdate_to);
+
+CREATE INDEX customer_ctl_bdomain_bdate_idx ON psa.customer_ctl USING btree (bdomain, bdate) WHERE (mode = 'full'::text);
+
+CREATE INDEX customer_ctl_cursor_name_tdate_idx ON psa.customer_ctl USING btree (cursor_name, tdate) WHERE (cursor_name IS NOT NULL);
+
+CREATE INDEX customer_ctl_tdate_idx ON psa.customer_ctl USING btree (tdate) WHERE staged;
+
+CREATE INDEX customer_err_bsk_idx ON psa.customer_err USING btree (bsk);
+
+CREATE INDEX customer_err_mentions_idx ON psa.customer_err USING gin (mentions);
+
+CREATE INDEX customer_st_bsk_stated_date_idx ON psa.customer_st USING btree (bsk, stated_date);
+
+CREATE INDEX history_bsk_tdate_to_bdate_to_idx ON psa.history USING btree (bsk, tdate_to, bdate_to);
+
+CREATE INDEX history_ctl_bdomain_bdate_idx ON psa.history_ctl USING btree (bdomain, bdate) WHERE (mode = 'full'::text);
+
+CREATE INDEX history_ctl_cursor_name_tdate_idx ON psa.history_ctl USING btree (cursor_name, tdate) WHERE (cursor_name IS NOT NULL);
+
+CREATE INDEX history_ctl_tdate_idx ON psa.history_ctl USING btree (tdate) WHERE staged;
+
+CREATE INDEX history_err_bsk_idx ON psa.history_err USING btree (bsk);
+
+CREATE INDEX history_err_mentions_idx ON psa.history_err USING gin (mentions);
+
+CREATE INDEX history_ht_bsk_idx ON psa.history_ht USING btree (bsk);
+
+CREATE INDEX history_ht_parent_bsk_idx ON psa.history_ht USING btree (parent_bsk);
+
+CREATE INDEX history_st_bsk_stated_date_idx ON psa.history_st USING btree (bsk, stated_date);
+
+CREATE INDEX lookup_b588e141d0b375a383717245 ON psa.customer USING hash (id);
+
+CREATE INDEX customer_run_line_bsk_idx ON tsa.customer USING brin (run, line, bsk) WITH (autosummarize='on');
+
+CREATE INDEX "history idx" ON tsa.history USING gin (mentions) WHERE (mentions IS NOT NULL);
+
+CREATE INDEX history_run_line_bsk_idx ON tsa.history USING brin (run, line, bsk) WITH (autosummarize='on');
+
+CREATE TRIGGER red_delete AFTER DELETE ON public.ticket REFERENCING OLD TABLE AS red_old FOR EACH STATEMENT EXECUTE FUNCTION adm.capture_1();
+
+CREATE TRIGGER red_insert AFTER INSERT ON public.ticket REFERENCING NEW TABLE AS red_new FOR EACH STATEMENT EXECUTE FUNCTION adm.capture_1();
+
+CREATE TRIGGER red_needs_audit_fields AFTER UPDATE OF create_batch_id, created_by, created_at, update_batch_id, update_by, update_at ON public.ticket FOR EACH STATEMENT WHEN (false) EXECUTE FUNCTION adm.stamp_1();
+
+ALTER TABLE public.ticket DISABLE TRIGGER red_needs_audit_fields;
+
+CREATE TRIGGER red_needs_no_parent AFTER DELETE ON public.ticket REFERENCING OLD TABLE AS red_old FOR EACH ROW WHEN (false) EXECUTE FUNCTION adm.capture_1();
+
+ALTER TABLE public.ticket DISABLE TRIGGER red_needs_no_parent;
+
+CREATE TRIGGER red_update AFTER UPDATE ON public.ticket REFERENCING OLD TABLE AS red_old NEW TABLE AS red_new FOR EACH STATEMENT EXECUTE FUNCTION adm.capture_1();
+
+CREATE TRIGGER zz_red_stamp BEFORE INSERT OR UPDATE ON public.ticket FOR EACH ROW EXECUTE FUNCTION adm.stamp_1();
+
+CREATE TRIGGER zz_red_truncate BEFORE TRUNCATE ON public.ticket FOR EACH STATEMENT EXECUTE FUNCTION adm.capture_1();
+
+ALTER TABLE ONLY adm.batch_write
+    ADD CONSTRAINT batch_write_batch_fkey FOREIGN KEY (batch) REFERENCES adm.run_group(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY adm.closed_extract
+    ADD CONSTRAINT closed_extract_batch_fkey FOREIGN KEY (batch) REFERENCES adm.run_group(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY adm.code_unmatched
+    ADD CONSTRAINT code_unmatched_run_fkey FOREIGN KEY (run) REFERENCES adm.run(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY adm.dataset_table
+    ADD CONSTRAINT dataset_table_dataset_fkey FOREIGN KEY (dataset) REFERENCES adm.dataset(name) ON DELETE CASCADE;
+
+ALTER TABLE ONLY adm.entitlement
+    ADD CONSTRAINT entitlement_grant_id_fkey FOREIGN KEY (grant_id) REFERENCES adm.access_grant(id);
+
+ALTER TABLE ONLY adm.entitlement
+    ADD CONSTRAINT entitlement_relation_fkey FOREIGN KEY (relation) REFERENCES adm.secured_relation(relation) ON DELETE CASCADE;
+
+ALTER TABLE ONLY adm.erased_key
+    ADD CONSTRAINT erased_key_erasure_fkey FOREIGN KEY (erasure) REFERENCES adm.erasure(id);
+
+ALTER TABLE ONLY adm.key_domain
+    ADD CONSTRAINT finish_the_key_writer_before_commit FOREIGN KEY (unfinished) REFERENCES adm.key_domain(name) DEFERRABLE INITIALLY DEFERRED;
+
+ALTER TABLE ONLY adm.run_dependency
+    ADD CONSTRAINT run_dependency_run_fkey FOREIGN KEY (run) REFERENCES adm.run(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY adm.run_log
+    ADD CONSTRAINT run_log_run_fkey FOREIGN KEY (run) REFERENCES adm.run(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY adm.run
+    ADD CONSTRAINT run_run_group_fkey FOREIGN KEY (run_group) REFERENCES adm.run_group(id);
+
+ALTER TABLE ONLY adm.shard_query
+    ADD CONSTRAINT shard_query_relation_fkey FOREIGN KEY (relation) REFERENCES adm.secured_relation(relation) ON DELETE CASCADE;
+
+ALTER TABLE ONLY adm.subject_link
+    ADD CONSTRAINT subject_link_relation_fkey FOREIGN KEY (relation) REFERENCES adm.tracked_table(relation) ON UPDATE CASCADE;
+
+ALTER TABLE ONLY adm.table_group_member
+    ADD CONSTRAINT table_group_member_relation_fkey FOREIGN KEY (relation) REFERENCES adm.secured_relation(relation) ON DELETE CASCADE;
+
+ALTER TABLE ONLY adm.table_group_member
+    ADD CONSTRAINT table_group_member_table_group_fkey FOREIGN KEY (table_group) REFERENCES adm.table_group(name) ON DELETE CASCADE;
+
+ALTER TABLE ONLY adm.tracked_column
+    ADD CONSTRAINT tracked_column_tracked_fkey FOREIGN KEY (tracked) REFERENCES adm.tracked_table(id) ON DELETE CASCADE;
+
+GRANT USAGE ON SCHEMA apv TO reader;
+
+GRANT USAGE ON SCHEMA psv TO reader;
+
+REVOKE ALL ON FUNCTION adm.capture_1() FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.capture_statement(relation regclass, history text, kept jsonb, operation text, old_rows text, new_rows text, step text, batch text, nested text) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.close_batch(batch integer, status text) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.close_extract(batch integer, relation regclass) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.columns_of(relation regclass) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.converts_exactly(query text, type text) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.count_batch(batch integer) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.count_write(batch integer, tracked integer, inserted bigint, updated bigint, deleted bigint) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.create_batch(dataset text, user_name text) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.exact_text(value anyelement) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.find_natural_keys(key_map regclass, uids bigint[]) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.find_uids(key_map regclass, keys text, key_count integer, OUT uids text, OUT unknown bigint) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.fused_keys() FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.hold_batch(batch integer, alone boolean) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.origin() FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.stamp_1() FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.sum_batch(batch integer, done boolean) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.use_batch(batch integer) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION apb.mart_rows(sample anyelement) FROM PUBLIC;
+GRANT ALL ON FUNCTION apb.mart_rows(sample anyelement) TO reader;
+
+REVOKE ALL ON FUNCTION psa.await_workers(awaited text) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psa.rights_of(readers text[], of_relation text, filter_types jsonb, subject text, always_listed boolean) FROM PUBLIC;
+GRANT ALL ON FUNCTION psa.rights_of(readers text[], of_relation text, filter_types jsonb, subject text, always_listed boolean) TO reader;
+
+REVOKE ALL ON FUNCTION psa.planned_rights(readers text[], of_relation text, filter_types jsonb, subject text) FROM PUBLIC;
+GRANT ALL ON FUNCTION psa.planned_rights(readers text[], of_relation text, filter_types jsonb, subject text) TO reader;
+
+REVOKE ALL ON FUNCTION psa.rights_state(readers text[], of_relation text, filter_types jsonb, subject text) FROM PUBLIC;
+GRANT ALL ON FUNCTION psa.rights_state(readers text[], of_relation text, filter_types jsonb, subject text) TO reader;
+
+REVOKE ALL ON FUNCTION psa.planned_state(of_relation text, filter_types jsonb, subject text) FROM PUBLIC;
+GRANT ALL ON FUNCTION psa.planned_state(of_relation text, filter_types jsonb, subject text) TO reader;
+
+REVOKE ALL ON FUNCTION psa.rows_as_text(query text, path text, rights jsonb, stamp timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psa.rows_from_own_session(query text, path text, rights jsonb, stamp timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psa.shard_rows(query_id text, reader text) FROM PUBLIC;
+GRANT ALL ON FUNCTION psa.shard_rows(query_id text, reader text) TO reader;
+
+REVOKE ALL ON FUNCTION psa.typed_list(items jsonb, sample anyelement, OUT list anyarray) FROM PUBLIC;
+GRANT ALL ON FUNCTION psa.typed_list(items jsonb, sample anyelement, OUT list anyarray) TO reader;
+
+REVOKE ALL ON FUNCTION psv.lookup(sample anyelement, wanted jsonb) FROM PUBLIC;
+GRANT ALL ON FUNCTION psv.lookup(sample anyelement, wanted jsonb) TO reader;
+
+GRANT SELECT ON TABLE apv.balances TO reader;
+
+GRANT SELECT ON TABLE apv.regions TO reader;
+
+GRANT SELECT ON TABLE psv.customer TO reader;
+
+GRANT SELECT ON TABLE psv.customer_dr TO reader;
+
+GRANT SELECT ON TABLE psv.customer_ta TO reader;
