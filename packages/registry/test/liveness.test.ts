@@ -3,14 +3,14 @@ import { once } from 'node:events';
 import { connect, inMemory, sql } from '@red/core';
 import { claimRun, findRuns, finishRun, getRun, runLog, startRun, withRun } from '@red/registry';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { onServer, onSqlAdapters, serverUrl } from '../../../test/support/adapters.js';
+import { onServer, onSqlAdapters, ownerUrl } from '../../../test/support/adapters.js';
 import { fromSources, root } from '../../../test/support/child-process.js';
 
 const prefixOf = (db) => db.schema('adm').replace(/_adm$/, '');
 const statusOf = async (db, id) => (await getRun(db, id)).status;
 
 async function secondHandle(db) {
-  const other = await connect(serverUrl, { prefix: prefixOf(db) });
+  const other = await connect(ownerUrl, { prefix: prefixOf(db) });
   onTestFinished(() => other.close());
   return other;
 }
@@ -28,7 +28,7 @@ onServer('a run whose process is gone', (open) => {
       const db = await open();
       const script = fromSources(
         new URL('children/endless-run.ts', import.meta.url),
-        serverUrl,
+        ownerUrl,
         prefixOf(db),
         mode,
       );

@@ -10,7 +10,7 @@ import {
   withRun,
 } from '@red/registry';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { onServer, serverUrl } from '../../../test/support/adapters.js';
+import { onServer, ownerUrl } from '../../../test/support/adapters.js';
 
 /** Resolves once another connection waits for this transaction. */
 const blocksSomebody = (tx) =>
@@ -94,7 +94,7 @@ onServer('concurrent work', (open) => {
     const db = await open();
     const country = await codeCategory(db, { name: 'country', codes: ['DE'] });
     expect(await country.translate('D')).toBeUndefined();
-    const other = await connect(serverUrl, { prefix: db.schema('adm').replace(/_adm$/, '') });
+    const other = await connect(ownerUrl, { prefix: db.schema('adm').replace(/_adm$/, '') });
     onTestFinished(() => other.close());
     await (await codeCategory(other, 'country')).match([{ value: 'D', code: 'DE' }]);
     expect(await country.translate('D')).toBe('DE');

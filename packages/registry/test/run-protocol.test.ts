@@ -1,7 +1,7 @@
-import { RedError, transact } from '@red/core';
+import { RedError, sql, transact } from '@red/core';
 import * as registry from '@red/registry';
 import { expect, it, vi } from 'vitest';
-import { onEveryAdapter } from '../../../test/support/adapters.js';
+import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
 
 const { alreadyLoaded, claimRun, defineReversal, failRun, finishRun, reverseRun, reverseRunWithin } =
   registry;
@@ -117,4 +117,19 @@ it.each([
   const error = alreadyLoaded('a.csv', { id: 7, checksum: 'a' }, checksum);
   expect(error).toMatchObject({ code: 'ALREADY_LOADED', details: { run: 7, content } });
   expect(error.message).toMatch(message);
+});
+
+onServer('a run whose group another is making', (open) => {
+  it("joins it, whatever the site's isolation level", async () => {
+    const db = await open();
+    await startRun(db, { kind: 'load' });
+    const [first, second] = await db.transaction(async (tx) => {
+      const making = await registry.startRunWithin(tx, request);
+      const waiting = startRun(db, request);
+      const blocked = sql`select from pg_locks where not granted and transactionid = pg_current_xact_id()::xid`;
+      await vi.waitUntil(async () => (await tx.query(blocked)).length > 0, { timeout: 60_000 });
+      return [making, waiting];
+    });
+    expect((await second).group).toBe(first.group);
+  });
 });

@@ -1,4 +1,4 @@
-import { type Database, migrate, type Transaction } from '@red/core';
+import { type Database, migrate, sqlStateOf, type Transaction, transact } from '@red/core';
 import { refuseBeyond, refuseLongName } from '../limits.js';
 import { claimLock } from './liveness.js';
 import { logEntry, type NewLogEntry } from './log-entry.js';
@@ -11,6 +11,8 @@ import { type NewRun, searchableLabels } from './run-store.js';
 import { runStoreOf } from './store-of.js';
 import { thisProcess } from './this-process.js';
 import { watch } from './watch.js';
+
+const serializationFailure = '40001';
 
 /**
  * Records an attempt and commits it at once, so that it outlives a failure of the work. It does not ask whether
@@ -46,9 +48,14 @@ function newRun(request: RunRequest): NewRun {
 export async function commitNewRun(db: Database, run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
   for (const label of searchableLabels) refuseLongName(run[label], `the run's ${label}`);
   await migrate(db, runsFormat);
+  const inTransaction = (): Promise<RunHandle> => transact(db, (tx) => runStoreOf(tx).insert(run, entry));
   const handle = await (db.kind === 'memory'
-    ? db.transaction((tx) => runStoreOf(tx).insert(run, entry))
-    : insertRun(db, db, run, entry));
+    ? inTransaction()
+    : insertRun(db, db, run, entry).catch((error: unknown) => {
+        // A lone statement has the site's isolation level, and above read committed it loses a race for its group.
+        if (sqlStateOf(error) !== serializationFailure) throw error;
+        return inTransaction();
+      }));
   if (run.process) {
     watch(db, handle.id);
     startSpan(db, handle, run);
