@@ -7,11 +7,14 @@ import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { pgliteDriver } from '../../packages/embedded/src/pglite-driver.js';
 import { createCitusDatabase, inDatabase, runOn } from './citus-database.js';
 
-/** A database for this test run on a real server, if there is one. */
+/** A superuser's direct way to a database for this test run on a real server, if there is one. */
 export const serverUrl = inject('serverUrl');
 
 /** Set in the "citus" project, whose server is a database on this cluster, and whose tables are distributed. */
 export const citusUrl = inject('citusUrl');
+
+/** The "server" adapter's way to it: see `startOrdinaryOwner`. With `RED_TEST_DIRECT` set, it is `serverUrl`. */
+export const ownerUrl = citusUrl ? serverUrl : inject('ownerUrl');
 
 /** Each test gets a warehouse of its own through a prefix. */
 export const uniquePrefix = () => `t${randomBytes(6).toString('hex')}`;
@@ -49,7 +52,7 @@ export async function openSharedEmbedded() {
 const openers = {
   memory: async () => inMemory(),
   embedded: openSharedEmbedded,
-  server: () => connect(serverUrl, { prefix: uniquePrefix() }),
+  server: (url = ownerUrl) => connect(url, { prefix: uniquePrefix() }),
 };
 
 /** Whatever a test in the "citus" project has loaded must lie in shards. */
@@ -63,17 +66,17 @@ async function expectDistributed(db) {
   expect(undistributed).toEqual([]);
 }
 
-async function openForTest(adapter) {
-  const db = await openers[adapter]();
+async function openForTest(adapter, url) {
+  const db = await openers[adapter](url);
   onTestFinished(() => db.close());
   return db;
 }
 
-function suiteOn(adapters) {
+function suiteOn(adapters, url) {
   return (title, body) => {
     for (const adapter of citusUrl ? ['server'] : adapters) {
       const open = async () => {
-        const db = await openForTest(adapter);
+        const db = await openForTest(adapter, url);
         if (citusUrl) onTestFinished(() => expectDistributed(db));
         return db;
       };
@@ -86,6 +89,12 @@ function suiteOn(adapters) {
 export const onEveryAdapter = suiteOn(['memory', 'embedded', 'server']);
 export const onSqlAdapters = suiteOn(['embedded', 'server']);
 export const onServer = suiteOn(['server']);
+
+/** For tests that make roles or look into the server's own tables. */
+export const asSuperuser = {
+  onSqlAdapters: suiteOn(['embedded', 'server'], serverUrl),
+  onServer: suiteOn(['server'], serverUrl),
+};
 
 /** Without a cluster, the whole suite is one skipped line. */
 export function onCitus(title, body) {

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import postgres from 'postgres';
 import { findServer } from './find-server.js';
+import { startOrdinaryOwner } from './ordinary-owner.js';
 
 /** Gives the tests a scratch folder and, where there is a server, a database of their own on it. */
 export default async function setup(project) {
@@ -24,9 +25,14 @@ export default async function setup(project) {
   const admin = postgres(server.url, { max: 1, onnotice: () => {} });
   const name = `red_test_${process.pid}_${Date.now()}`;
   await admin`create database ${admin(name)} template template0 encoding 'UTF8'`;
-  project.provide('serverUrl', Object.assign(new URL(server.url), { pathname: `/${name}` }).href);
+  const serverUrl = Object.assign(new URL(server.url), { pathname: `/${name}` }).href;
+  const owner = process.env.RED_TEST_DIRECT ? undefined : await startOrdinaryOwner(serverUrl);
+  project.provide('serverUrl', serverUrl);
+  project.provide('ownerUrl', owner?.url ?? serverUrl);
   return async () => {
+    await owner?.stop();
     await admin`drop database ${admin(name)} with (force)`;
+    await admin`drop role if exists ${admin(name)}`;
     await admin.end();
     await server.stop();
     removeScratch();

@@ -5,8 +5,8 @@ import { findProgram, startLocalServer } from './local-server.js';
 
 export const pgbouncer: string | undefined = findProgram('pgbouncer');
 
-/** A pooler in transaction mode before one database, which hands its few connections to the clients in turn. */
-export function startLocalPgBouncer(serverUrl: string): Promise<Server> {
+/** A pooler in transaction mode before one database, which hands its connections to the clients in turn. */
+export function startLocalPgBouncer(serverUrl: string, connections: number = 3): Promise<Server> {
   const { hostname, port: serverPort, pathname, username, password } = new URL(serverUrl);
   const target = `host=${hostname} port=${serverPort || 5432} dbname=${pathname.slice(1)} user=${username}`;
   return startLocalServer(({ folder, port }) => {
@@ -19,7 +19,8 @@ export function startLocalPgBouncer(serverUrl: string): Promise<Server> {
       'unix_socket_dir =',
       'auth_type = any',
       'pool_mode = transaction',
-      'default_pool_size = 3',
+      `default_pool_size = ${connections}`,
+      'max_client_conn = 500',
       'server_round_robin = 1',
       unprivilegedUser() ? 'user = nobody' : '',
     ];

@@ -3,7 +3,7 @@ import { connect, raw } from '@red/core';
 import { findRuns, getRun, listDatasets, reverseRun, runLog } from '@red/registry';
 import postgres from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';
-import { onServer, onSqlAdapters, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { asSuperuser, onSqlAdapters, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
 import { application, refusal } from './application.js';
 
@@ -150,7 +150,7 @@ onSqlAdapters('batches', (open) => {
   });
 });
 
-onServer('batches on a pool', (open) => {
+asSuperuser.onServer('batches on a pool', (open) => {
   test("stamps stay in their transaction, and the work has the connection's settings", async () => {
     const app = await application(await open());
     const pool = postgres(serverUrl, {

@@ -44,7 +44,7 @@ onSqlAdapters('history', (open) => {
       if (when === 'added') await app.run(additions);
       await app.run(`
       insert into app.orders values (1, '2026-02-03', '2026-10-25 00:30:00.123456Z', 0.1::float8 + 0.2, '-1 day -2 hours',
-        9007199254740993, '{"b": 1,  "a": 2}', '[0:1]={7,8}', '\\x00ff', ('2026-02-03', 1::float8 / 3), 'a')`);
+        9007199254740993, '{"b": 1,  "a": 2}', '[0:1]={7,8}', decode('00ff', 'hex'), ('2026-02-03', 1::float8 / 3), 'a')`);
       const dump = () => app.column('select o::text from app.orders as o');
       const [before, instant] = [await dump(), await app.now()];
 

@@ -1,10 +1,10 @@
 import { allowBatches, readAt, rowHistory, trackTable, undoBatch, withBatch } from '@red/audit';
 import { connect, raw } from '@red/core';
 import { expect, test } from 'vitest';
-import { onServer, onSqlAdapters, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { asSuperuser, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import { application, denied, refusal } from './application.js';
 
-onSqlAdapters('an application role', (open) => {
+asSuperuser.onSqlAdapters('an application role', (open) => {
   async function start() {
     const app = await application(await open());
     await trackTable(app.db, app.orders);
@@ -73,7 +73,7 @@ onSqlAdapters('an application role', (open) => {
   });
 });
 
-onServer('an owner who is no superuser', (open) => {
+asSuperuser.onServer('an owner who is no superuser', (open) => {
   test('tracks, reads and undoes, and default privileges give nothing away', async () => {
     const app = await application(await open(), '');
     const [owner, web] = [await app.role(), await app.role()];

@@ -4,7 +4,7 @@ import { erase, restrict } from '@red/gdpr';
 import { applyTable, correct, historise, read, reverse } from '@red/historisation';
 import { defineMart, restrictedKeys } from '@red/security-views';
 import { expect, onTestFinished, test } from 'vitest';
-import { onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { asSuperuser, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import {
   customer,
   customerDefinition,
@@ -37,7 +37,7 @@ async function connectAs(db, username) {
   return handle;
 }
 
-onServer('a loader that owns nothing', (open) => {
+asSuperuser.onServer('a loader that owns nothing', (open) => {
   test('runs every kind of job, first loads included, and loads, corrects and reverses by hand', async () => {
     const owner = await open();
     const role = await createRole(owner);

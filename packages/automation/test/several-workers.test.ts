@@ -9,7 +9,7 @@ import { read } from '@red/historisation';
 import { findRuns, withRun, withRunTransaction } from '@red/registry';
 import postgres from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';
-import { onServer, scratchFolder, serverUrl } from '../../../test/support/adapters.js';
+import { onServer, ownerUrl, scratchFolder } from '../../../test/support/adapters.js';
 import { fromSources, root } from '../../../test/support/child-process.js';
 import { deferred } from '../../../test/support/deferred.js';
 import { pgbouncer, startLocalPgBouncer } from '../../../test/support/local-pgbouncer.js';
@@ -19,7 +19,7 @@ import { eventually, item, landing, working } from './support/shop.js';
 
 const prefixOf = (db) => db.schema('adm').replace('adm', '');
 
-async function secondHandle(db, target = serverUrl) {
+async function secondHandle(db, target = ownerUrl) {
   const other = await connect(target, { prefix: prefixOf(db) });
   onTestFinished(() => other.close());
   return other;
@@ -33,7 +33,7 @@ onServer('several workers', (open) => {
     const children = [1, 2, 3].map(() => {
       const args = fromSources(
         new URL('./support/worker.child.ts', import.meta.url),
-        serverUrl,
+        ownerUrl,
         prefixOf(db),
         folder,
       );
@@ -64,9 +64,9 @@ onServer('several workers', (open) => {
 
   test('run each occasion of a job once, never side by side, also on a pool of one connection and through a pooler', async () => {
     const db = await open();
-    const pooler = isAvailable('PgBouncer', pgbouncer) ? await startLocalPgBouncer(serverUrl) : undefined;
+    const pooler = isAvailable('PgBouncer', pgbouncer) ? await startLocalPgBouncer(ownerUrl) : undefined;
     onTestFinished(() => pooler?.stop());
-    const pool = postgres(serverUrl, { max: 1, onnotice: () => {} });
+    const pool = postgres(ownerUrl, { max: 1, onnotice: () => {} });
     onTestFinished(() => pool.end());
     const occasions = [];
     async function run({ db }) {
@@ -115,7 +115,7 @@ onServer('several workers', (open) => {
   test('go on after losing their connections', async () => {
     const db = await open();
     const name = `worker ${prefixOf(db)}`;
-    const pool = postgres(serverUrl, { connection: { application_name: name }, onnotice: () => {} });
+    const pool = postgres(ownerUrl, { connection: { application_name: name }, onnotice: () => {} });
     onTestFinished(() => pool.end());
     const { warehouse, drop } = landing({ mode: 'delta', retryDelay: 10, retries: 10 });
     const worker = await working(await secondHandle(db, pool), warehouse, { takeoverAfter: '2s' });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { trackTable, withBatch } from '@red/audit';
 import { identifier, sql } from '@red/core';
 import { describe, expect, test } from 'vitest';
-import { onEveryAdapter, onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { asSuperuser, onEveryAdapter, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import { screen, shell } from './shell.js';
 
 const files = {
@@ -164,7 +164,7 @@ test.each([
   expect(await red(command)).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining(advice) });
 });
 
-onServer('on a server', (open) => {
+asSuperuser.onServer('on a server', (open) => {
   test('DATABASE_URL names it, and reading creates no warehouse', async () => {
     const { red, done, json } = shell(files, { env: { DATABASE_URL: serverUrl } });
     const prefix = `--prefix ${uniquePrefix()}`;

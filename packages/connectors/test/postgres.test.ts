@@ -4,7 +4,13 @@ import { defineTable, inMemory, raw, sql } from '@red/core';
 import { historise, read, reverse, versions } from '@red/historisation';
 import postgresJs from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';
-import { onServer, onSqlAdapters, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import {
+  onServer,
+  onSqlAdapters,
+  ownerUrl,
+  serverUrl,
+  uniquePrefix,
+} from '../../../test/support/adapters.js';
 import { freePort } from '../../../test/support/local-postgres.js';
 import { failureOf, readSince, rowsOf } from './read-remote.js';
 
@@ -26,7 +32,7 @@ const hardValues = `
   select 9007199254740993 as big_id, 1.10 as price, 0.1::float8 + 0.2::float8 as ratio, true as ok,
          timestamptz '2026-03-01 10:00:00.123456+01' as instant, timestamp '2026-03-29 02:30:00.000001' as local,
          date '2026-03-04' as day, '{"a_b": 9007199254740993}'::jsonb as doc, array[1, null] as list,
-         '\\x00ff'::bytea as bytes, interval '1 day 2 hours' as span, '' as "__proto__", null::text as "a "".b" -- end`;
+         decode('00ff', 'hex') as bytes, interval '1 day 2 hours' as span, '' as "__proto__", null::text as "a "".b" -- end`;
 const exactRow = Object.fromEntries([
   ['big_id', '9007199254740993'],
   ['price', '1.10'],
@@ -180,7 +186,7 @@ onServer('a Postgres source', (open) => {
     'fails when its connection is lost, and can be cancelled, by %s',
     async (kind) => {
       const db = await open();
-      const target = kind === 'URL' ? serverUrl : db;
+      const target = kind === 'URL' ? ownerUrl : db;
       const query = 'select pg_backend_pid() as pid, generate_series(1, 1000)';
       const rows = postgres(target, { query })[Symbol.asyncIterator]();
       await db.query(sql`select pg_terminate_backend(${(await rows.next()).value.pid}, 5000)`);

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { knownNow, read, readJoined } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { expect, onTestFinished, test } from 'vitest';
-import { onEveryAdapter, onServer, serverUrl } from '../../../test/support/adapters.js';
+import { onEveryAdapter, onServer, ownerUrl } from '../../../test/support/adapters.js';
 import { fromSources, root } from '../../../test/support/child-process.js';
 import {
   codeOf,
@@ -27,7 +27,7 @@ const prefixOf = (db) => db.schema('adm').replace(/_?adm$/, '');
 function startLoader(db) {
   const args = fromSources(
     new URL('./loader.child.ts', import.meta.url),
-    serverUrl,
+    ownerUrl,
     prefixOf(db),
     String(item.distributed),
   );
