@@ -22,8 +22,17 @@ export function writeTypes(sources: readonly string[], names: readonly string[],
     const base = join(outDir, name, path as string);
     mkdirSync(dirname(base), { recursive: true });
     writeFileSync(`${base}.d.ts`, text);
-    writeFileSync(`${base}.d.cts`, text.replace(/(from |import\()(['"])(\.[^'"]*)\.js\2/g, '$1$2$3.cjs$2'));
+    writeFileSync(`${base}.d.cts`, forCommonJs(text));
   });
   if (diagnostics.length > 0)
     throw new Error(ts.formatDiagnostics(diagnostics, ts.createCompilerHost(options)));
+}
+
+function forCommonJs(declarations: string): string {
+  return (
+    declarations
+      .replace(/(from |import\()(['"])(\.[^'"]*)\.js\2/g, '$1$2$3.cjs$2')
+      // That package is ESM only, and CommonJS has to say so to get its types.
+      .replace(/^(import type .* from 'postgres');$/gm, "$1 with { 'resolution-mode': 'import' };")
+  );
 }

@@ -4,7 +4,7 @@ import { copyWarehouse } from '@red/automation';
 import { defineTable, inMemory, raw, sql } from '@red/core';
 import { openEmbedded } from '@red/embedded';
 import { applyRetention, erase } from '@red/gdpr';
-import { applyTable, historise, read, verify } from '@red/historisation';
+import { applyTable, historise, read, storedTables, verify } from '@red/historisation';
 import { applyMarts, defineMart, grant, readAs } from '@red/security-views';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { onServer, openSharedEmbedded, scratchFile, serverUrl } from '../../../test/support/adapters.js';
@@ -138,6 +138,20 @@ onServer('a copy', (open) => {
     await copyWarehouse(source, target);
     await historise(target, item, items(3, 'a'));
     expect(await readAs(target, 'north', item)).toEqual(items(3, 'a'));
+  });
+
+  test("does not pass a folder's distributed table off as one that has shards", async () => {
+    const [source, target] = [await openSharedEmbedded(), await open()];
+    const spread = defineTable({
+      name: 'item',
+      key: ['id'],
+      columns: { id: 'integer', text: 'text' },
+      distributed: true,
+    });
+    await historise(source, spread, items(2, 'a'));
+    await copyWarehouse(source, target);
+    expect(await storedTables(target)).toMatchObject([{ name: 'item', distributed: false }]);
+    expect((await historise(target, item, items(3, 'a'))).counts).toMatchObject({ added: 1, unchanged: 2 });
   });
 
   test('reads one snapshot while loads go on, in batches of bounded size', async () => {

@@ -74,6 +74,7 @@ export async function copyWarehouse(
       );
       await buildObjects(target, survey, rows, onProgress);
       await renameInMarts(target, survey);
+      if (survey.formats.includes('historisation')) await markUndistributed(target);
       if (survey.formats.includes('audit')) await forgetTracked(target, survey.formats);
       const missing = [
         ...(await givePrivileges(target, survey.privileges)),
@@ -115,6 +116,14 @@ async function renameInMarts(tx: SqlTransaction, { rename }: Survey): Promise<vo
       update ${tx.db.name('adm', 'mart')} set definition = ${JSON.stringify({ ...mart, sql: rename(mart.sql) })}
       where name = ${mart.name}`);
   }
+}
+
+/** A folder keeps a distributed table in one place. A server must know that, to spread it at the next apply. */
+async function markUndistributed(tx: SqlTransaction): Promise<void> {
+  if (tx.db.engine === 'embedded') return;
+  await tx.query(sql`
+    update ${tx.db.name('adm', 'table_definition')} set definition = definition || '{"distributed": false}'
+    where definition @> '{"distributed": true}'`);
 }
 
 /** Makes technical time go on from the source's, so that no later run changes the answer for an old `knownAt`. */
