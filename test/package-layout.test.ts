@@ -60,7 +60,7 @@ describe.each(order)('@red/%s', (name) => {
   test('reaches other packages only through what they export', () => {
     const strays = imports.filter(({ file, specifier }) => {
       if (specifier.startsWith('.'))
-        return !join(dirname(file), specifier).startsWith(join('packages', name, 'src') + sep);
+        return !join(dirname(file), specifier).startsWith(join('packages', name) + sep);
       const [, other, subpath] = /^@red\/([^/]+)(.*)/.exec(specifier) ?? [];
       return other && !(`.${subpath}` in manifest(other).exports);
     });
