@@ -24,7 +24,7 @@ onCitus('a warehouse definition', () => {
       grants: [customer, order].map((table) => ({ role: reader.name, table })),
       loaders: [loader.name],
     });
-    await plan(db, warehouse);
+    expect(JSON.stringify(await plan(db, warehouse))).toContain('create_distributed_table');
     await apply(db, warehouse);
     expect((await plan(db, warehouse)).changes).toEqual([]);
 

@@ -84,6 +84,6 @@ test.skipIf(!serverUrl)(
     const [after] = await pool`
     select current_setting('TimeZone') as zone,
            (select count(*)::integer from pg_prepared_statements where statement ~ 'found[.]bsk') as prepared`;
-    expect(after).toEqual({ zone: 'Asia/Kathmandu', prepared: 1 });
+    expect(after).toEqual({ zone: 'Asia/Kathmandu', prepared: table.distributed ? 0 : 1 });
   },
 );

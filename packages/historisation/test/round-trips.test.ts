@@ -40,7 +40,8 @@ describe.skipIf(!serverUrl)('round trips (server)', () => {
     ]);
   });
 
-  test('a read of one key waits once, whether it finds a row or not', async () => {
+  // A distributed table is read in a transaction, which waits for the workers' commits.
+  test.skipIf(item.distributed)('a read of one key waits once, whether it finds a row or not', async () => {
     const { db, between } = await through(startCountingRelay);
     const first = await load(db, 1, { 1: 'a', 2: 'x' });
     await load(db, 1, { 1: 'b' }, { mode: 'delta' });

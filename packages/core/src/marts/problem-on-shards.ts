@@ -25,10 +25,9 @@ export async function problemOnShards(
   if (inline)
     return `it is inline, so it would run as the reader, who may not read the shards of ${distributed.name}`;
 
-  await tx.script(sql`
-    ${allowJoinsAcrossShards};
-    set local citus.explain_distributed_queries = off;
-    ${attempt(sql`explain table ${view}`)}`);
+  tx.query(allowJoinsAcrossShards);
+  tx.query(sql`set local citus.explain_distributed_queries = off`);
+  await tx.script(attempt(sql`explain table ${view}`));
   const problem = await problemOfAttempt(tx);
   return problem && `Citus cannot run it: ${problem}`;
 }

@@ -37,12 +37,14 @@ export async function viewPlacement(
   tx: SqlTransaction,
 ): Promise<(view: Fragment, statement: Fragment) => Fragment> {
   if (!(await hasCitus(tx))) return (_view, statement) => statement;
-  return (view, statement) => sql`
-    select set_config('citus.enable_ddl_propagation', exists (
-      select from pg_dist_object where classid = 'pg_class'::regclass and objid = to_regclass(${withLiterals(view)})
-    )::text, true);
-    ${statement};
-    set local citus.enable_ddl_propagation = on`;
+  return (view, statement) => {
+    const isCopied = sql`exists (
+      select from pg_dist_object where classid = 'pg_class'::regclass and objid = to_regclass(${withLiterals(view)}))`;
+    return sql`
+      ${oneByOne([sql`perform set_config('citus.enable_ddl_propagation', ${isCopied}::text, true)`])};
+      ${statement};
+      set local citus.enable_ddl_propagation = on`;
+  };
 }
 
 /** Runs a query that gives one value on every worker, in sessions of their own. NULL comes back as the empty text. */

@@ -4,6 +4,7 @@ import {
   hasCitus,
   identifier,
   join,
+  oneByOne,
   oneConnectionPerWorker,
   RedError,
   raw,
@@ -54,9 +55,12 @@ export async function distributeTable(tx: SqlTransaction, table: StoredTable): P
     const retyped = columns.map((c) => sql`alter ${identifier(c.name)} type ${raw(codecs[c.type].sqlType)}`);
     if (retyped.length > 0) tx.script(sql`alter table ${relation} ${join(retyped)}`);
     const partner = relation === versions ? 'none' : withLiterals(versions);
-    tx.script(sql`
-      select create_distributed_table(${name}, 'bsk', colocate_with => ${partner});
-      select truncate_local_data_after_distributing_table(${name})`);
+    tx.script(
+      oneByOne([
+        sql`perform create_distributed_table(${name}, 'bsk', colocate_with => ${partner})`,
+        sql`perform truncate_local_data_after_distributing_table(${name})`,
+      ]),
+    );
     moved.push(relation);
   }
   if (moved.length > 0) await revokeWorkersDefaults(tx, 'table', moved);
