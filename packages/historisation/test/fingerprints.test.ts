@@ -74,6 +74,26 @@ onEveryAdapter('records of one key that lie far apart', (open, adapter) => {
     expect(await valuesOf(db, { where: { id: 'k29998' } })).toEqual({ k29998: 'é\n1' });
   });
 
+  test.runIf(adapter !== 'embedded')(
+    'are written in order of key where a shuffled delivery changes most',
+    async () => {
+      const db = await open();
+      const size = 24_001;
+      await load(db, 1, file(csvText(manyRows(size))));
+      const shuffled = manyRows(size).map((_, index) => ({ id: `k${(index * 7919) % size}`, value: 'b' }));
+      const last = shuffled.at(-1);
+      const source = watchedFile(csvText([...shuffled.slice(1), last, { ...shuffled[1], value: 'c' }]));
+      expect((await load(db, 2, source)).counts).toEqual(
+        counts({ read: size + 1, changed: size - 2, duplicate: 1, rejected: 2, deleted: 1 }),
+      );
+      expect(await timelineOf(db, last.id)).toBe('a[1,2) b[2,)');
+      expect(await timelineOf(db, shuffled[1].id)).toBe('a[1,)');
+      const again = watchedFile(csvText(shuffled.slice(2)));
+      expect((await load(db, 3, again)).counts.unchanged).toBe(size - 2);
+      expect(again.seen.parsed).toBe(0);
+    },
+  );
+
   test('are found under numbers past 32 bits', async () => {
     const db = await open();
     await applyTable(db, item);

@@ -22,7 +22,8 @@ export class FingerprintSheet {
   readonly #hashes: XXHashAPI;
   readonly #seed: number;
   readonly #wideSeed: bigint;
-  #scratch: Buffer = Buffer.alloc(0);
+  #memory = new ArrayBuffer(0);
+  #scratch: Buffer = Buffer.from(this.#memory);
 
   private constructor(hashes: XXHashAPI, seed: number, size: number) {
     this.words = new Int32Array(size * entryWords);
@@ -48,8 +49,11 @@ export class FingerprintSheet {
       this.words.set(unmatchable, entryWords * index);
       return;
     }
-    if (3 * text.length > this.#scratch.length) this.#scratch = Buffer.allocUnsafeSlow(6 * text.length);
-    this.take(index, this.#scratch.subarray(0, this.#scratch.write(text)));
+    if (3 * text.length > this.#scratch.length) {
+      this.#memory = new ArrayBuffer(6 * text.length);
+      this.#scratch = Buffer.from(this.#memory);
+    }
+    this.take(index, new Uint8Array(this.#memory, 0, this.#scratch.write(text)));
   }
 
   fingerprint(index: number): Fingerprint {

@@ -2,7 +2,7 @@
 export const mark = {
   /** The delivery has a record for it. */
   met: 1,
-  /** Its records were not all seen together, so it has to be judged again. */
+  /** Its records were not all seen together, or were put off, so it is judged once the delivery has been read. */
   scattered: 2,
   /** It may be alive, so a full delivery that lacks it has to look at it. */
   candidate: 4,
@@ -10,6 +10,8 @@ export const mark = {
   stale: 8,
   /** Its newest fingerprint has been passed. */
   indexed: 16,
+  /** Its records were put off before any was written. */
+  unwritten: 32,
 } as const;
 
 const pageSize = 2 ** 16;

@@ -11,6 +11,7 @@ import { absence, type Claim } from '../timeline/key-history.js';
 import type { SameRow } from '../timeline/revise-versions.js';
 import { classifyClaim } from './classify-claims.js';
 import type { HistoryWriter, KeyClaims, WriterContext } from './history-writer.js';
+import { isBetterInOrder } from './is-better-in-order.js';
 import type { LoadPlan } from './load-plan.js';
 import { type Outcome, outcomes, type RecordLedger } from './record-ledger.js';
 import type { EntryScreen } from './screen-entries.js';
@@ -66,6 +67,7 @@ export class RecordWriter {
   #restaged: StagedRecord[] = [];
   #rejected: KeptReject[] = [];
   #keptLength = 0;
+  #keyed = 0;
 
   constructor(context: RecordContext) {
     this.#context = context;
@@ -84,32 +86,35 @@ export class RecordWriter {
   }
 
   /** Keys that an earlier batch had too are only marked, and judged once the delivery has been read. */
-  async writeNew(read: readonly Entry[]): Promise<void> {
-    const { layout, keys, ledger, marks, screen } = this.#context;
-    const entries = this.#notStored(screen ? await this.screened(read) : read);
+  async writeNew(entries: readonly Entry[]): Promise<void> {
+    const { layout, keys, ledger, marks } = this.#context;
     const keyed = entries.filter(({ key }) => key !== undefined);
     const bsks = await keys.resolve(
       layout.table.name,
       keyed.map(({ key }) => key as string),
     );
+    this.#keyed += bsks.length;
+    const later = isBetterInOrder(bsks, this.#keyed, ledger.length);
     const groups = new Map<number, Entry[]>();
     keyed.forEach((entry, index) => {
       const bsk = bsks[index] as number;
       ledger.setKey(entry.ordinal, bsk);
       const group = marks.get(bsk) & mark.met ? groups.get(bsk) : undefined;
       if (group) group.push(entry);
-      else if (marks.meet(bsk)) groups.set(bsk, [entry]);
+      else if (!marks.meet(bsk)) return;
+      else if (later) marks.add(bsk, mark.scattered | mark.unwritten);
+      else groups.set(bsk, [entry]);
     });
     for (const entry of entries) if (entry.key === undefined) this.#reject(entry, entry.problem as Problem);
     await this.write(groups);
   }
 
   /** Settles the entries whose row history has already, and gives the others. */
-  #notStored(entries: readonly Entry[]): readonly Entry[] {
+  notStored(entries: readonly Entry[]): readonly Entry[] {
     const { storedRows, ledger, marks, log } = this.#context;
     if (!storedRows) return entries;
     const bsks = storedRows.keysOf(entries.map(({ claim }) => claim?.row));
-    return entries.filter((entry, index) => {
+    const others = entries.filter((entry, index) => {
       const bsk = bsks[index] as number;
       if (bsk === 0) return true;
       ledger.setKey(entry.ordinal, bsk);
@@ -118,6 +123,8 @@ export class RecordWriter {
       this.#settle(entry, outcomes.unchanged);
       return false;
     });
+    this.flush();
+    return others;
   }
 
   /** Each group holds all of a key's records. */

@@ -1,5 +1,5 @@
 import { RedError, throwIfCancelled } from '@red/core';
-import { groupBy, inBatches } from '../batches.js';
+import { groupBy, inBatches, overlapping } from '../batches.js';
 import { bytesReader, readAgain, textOf } from '../delivery/delivery.js';
 import { BatchBuilder, Spool } from '../delivery/spool.js';
 import { mark } from '../fingerprints/key-marks.js';
@@ -8,7 +8,7 @@ import { firstIndex } from '../timeline/intervals.js';
 import type { Entry } from './record-writer.js';
 import { readEntry, type Scan, takeFingerprint } from './scan-delivery.js';
 
-const mostRecordsInPile = 50_000;
+const mostRecordsInPile = 10_000;
 const mostBytesInPile = 16 * 1024 * 1024;
 
 /** The records of a stretch of keys, in the order of the delivery. */
@@ -19,7 +19,7 @@ interface Pile {
 }
 
 /**
- * Judges again the keys whose records were far apart. Their records are picked from a second reading of the
+ * Judges the keys whose records were far apart, or were put off. Their records are picked from a second reading of the
  * delivery, so that the first need not keep any, and what it wrote for them is taken back.
  */
 export async function revisitScatteredKeys(scan: Scan): Promise<void> {
@@ -84,12 +84,14 @@ async function fillPiles(scan: Scan, piles: readonly Pile[], spool: Spool): Prom
 }
 
 async function writeAnew(scan: Scan, entries: readonly Entry[]): Promise<void> {
-  const { layout, ledger, records, stores, keys, run, domain } = scan;
+  const { layout, ledger, marks, records, stores, keys, run, domain } = scan;
   const byKey = groupBy(await records.screened(entries), (entry) => ledger.keyOf(entry.ordinal));
-  for (const groups of inBatches([...byKey], 1000)) {
-    const bsks = groups.map(([bsk]) => bsk);
-    stores.history.undo(domain, run, bsks);
+  const inOrder = [...byKey].sort(([left], [right]) => left - right);
+  await overlapping(inBatches(inOrder, 1000), async (groups) => {
+    const written = groups.map(([bsk]) => bsk).filter((bsk) => !(marks.get(bsk) & mark.unwritten));
+    if (written.length > 0) stores.history.undo(domain, run, written);
     await records.write(groups);
-    await relinkKeys(layout, stores, keys, bsks);
-  }
+    if (written.length > 0) await relinkKeys(layout, stores, keys, written);
+    await stores.keepUp();
+  });
 }
