@@ -113,7 +113,7 @@ onServer('a copy', (open) => {
        create view ${adm}.z as select id, twice from ${adm}."A 'b'.c" group by id;
        create function ${adm}.y() returns setof ${adm}.z begin atomic table ${adm}.z; end;
        create view ${adm}.x as select * from ${adm}.y();
-       comment on column ${adm}.x.id is 'it''s \\';
+       comment on column ${adm}.x.id is E'it''s \\\\';
        create type ${adm}.mood as enum ('sad')`,
     );
     await expect(copyWarehouse(source, target)).rejects.toMatchObject({
