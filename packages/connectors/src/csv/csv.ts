@@ -77,7 +77,11 @@ async function openExtract(
       const sample = earlyRows(first.bytes, wholeLines(first), 0, grammar, sampleRecords).map(
         ({ cells }) => cells,
       );
-      numbers = watchDecimalMark(sample, { header, fields }, { pointIsUsual, fileName });
+      numbers = watchDecimalMark(
+        sample,
+        { header, fields },
+        { pointIsUsual, delimiter: dialect.delimiter, fileName },
+      );
     }
     return {
       header,

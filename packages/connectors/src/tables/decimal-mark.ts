@@ -36,6 +36,8 @@ function clueOf(value: unknown): Clue | undefined {
 /** A quick test, for the many values that can be neither a decimal comma nor ambiguous. */
 const mayContradict = /,\d|\.\d{3}/;
 
+const groupedByPoints = /\.\d{3}\./;
+
 /** Whether the value is a number such as `1,5`, `1,234` or `1.234.567`, beside which `1.234` may be a thousand. */
 export function suggestsDecimalComma(value: unknown): boolean {
   return typeof value === 'string' && mayContradict.test(value) && /^comma/.test(clueOf(value) ?? '');
@@ -49,7 +51,11 @@ export function suggestsDecimalComma(value: unknown): boolean {
 export function watchDecimalMark(
   sample: readonly (readonly unknown[])[],
   { header, fields }: Pick<Extract, 'header' | 'fields'>,
-  { pointIsUsual, fileName }: { pointIsUsual: boolean; fileName: string | undefined },
+  {
+    pointIsUsual,
+    delimiter,
+    fileName,
+  }: { pointIsUsual: boolean; delimiter: string; fileName: string | undefined },
 ): WatchedNumbers {
   const columns = cluesByColumn(header.length, (column) => sample.map((row) => row[column]));
   const decimalMark = markOf(columns, pointIsUsual);
@@ -59,10 +65,13 @@ export function watchDecimalMark(
     if (decimalMark === ',') return { column, fatal: clues.has('comma') ? [] : ['comma?', 'point?'] };
     return { column, fatal: pointIsUsual || clues.has('point') ? ['comma'] : ['comma', 'point?'] };
   });
+  // Between commas, a value has a comma only within quotes.
+  const needsQuotes = delimiter === ',' && pointIsUsual && decimalMark === undefined;
   return {
     decimalMark,
     fields(record) {
       const values = fields(record);
+      if (needsQuotes && !record.includes('"') && !groupedByPoints.test(record)) return values;
       // In a ragged record the values may have shifted, and it is rejected anyway.
       if (values.length !== header.length) return values;
       for (const { column, fatal } of watched) {
