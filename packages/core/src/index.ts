@@ -17,6 +17,7 @@ export {
   transact,
 } from './database/database.js';
 export { sqlStateOf } from './database/database-error.js';
+export { despiteDeadlocks } from './database/despite-deadlocks.js';
 export type { Connection, Driver } from './database/driver.js';
 export { inMemory } from './database/in-memory.js';
 export { lockKey } from './database/lock-key.js';
@@ -62,6 +63,7 @@ export {
   requireAutomaticChanges,
 } from './migrations/automatic-changes.js';
 export { ensureLayer } from './migrations/ensure-layer.js';
+export { installWarehouse } from './migrations/install-warehouse.js';
 export { joinTransaction } from './migrations/join-transaction.js';
 export { type Format, migrate } from './migrations/migrate.js';
 export { RedError } from './red-error.js';

@@ -2,11 +2,11 @@ import {
   applyNeeded,
   checkInput,
   type Database,
+  despiteDeadlocks,
   joinTransaction,
   makesAutomaticChanges,
   migrate,
   RedError,
-  sqlStateOf,
   type Transaction,
   transact,
 } from '@red/core';
@@ -32,8 +32,6 @@ const optionsSchema = z.strictObject({
   signal: z.instanceof(AbortSignal).optional(),
   onProgress: z.function().optional(),
 });
-const deadlock = '40P01';
-const mostAttempts = 5;
 
 class RollBack {
   constructor(readonly plan: Plan) {}
@@ -52,14 +50,10 @@ async function inTurn(
     if (commits && result.changes.length > 0) return result;
     throw new RollBack(result);
   }
-  for (let attempts = 1; ; attempts++) {
-    try {
-      return await transact(db, whole, { signal });
-    } catch (error) {
-      if (error instanceof RollBack) return error.plan;
-      if (sqlStateOf(error) !== deadlock || attempts === mostAttempts) throw error;
-    }
-  }
+  return despiteDeadlocks(() => transact(db, whole, { signal })).catch((error: unknown) => {
+    if (error instanceof RollBack) return error.plan;
+    throw error;
+  });
 }
 
 function reconcileAs(

@@ -17,8 +17,11 @@ export interface DatabaseOptions {
   readonly prefix?: string | undefined;
   /** With `false`, nothing is created or changed on first use, and a load that would need it fails with `APPLY_NEEDED`. */
   readonly automaticChanges?: boolean | undefined;
-  /** With `false`, a warehouse that does not exist yet is `WAREHOUSE_NOT_FOUND`, and nothing is created. */
-  readonly create?: boolean | undefined;
+  /**
+   * With `false`, a warehouse that does not exist yet is `WAREHOUSE_NOT_FOUND`, and nothing is created.
+   * With `'on apply'` it is left to `apply`, and until then the handle serves only that and `plan`.
+   */
+  readonly create?: boolean | 'on apply' | undefined;
 }
 
 const optionsSchema = z.strictObject({
@@ -30,7 +33,7 @@ const optionsSchema = z.strictObject({
     )
     .default(''),
   automaticChanges: z.boolean().default(true),
-  create: z.boolean().default(true),
+  create: z.union([z.boolean(), z.literal('on apply')]).default(true),
 });
 
 /** Makes a handle from a driver, and installs or checks the warehouse. It closes the driver if that fails. */

@@ -19,8 +19,9 @@ const coreFormat: Format = {
 };
 
 /** Creates `adm` and its list of migrations if they are missing. Safe when many processes start at once. */
-export async function installWarehouse(db: SqlDatabase, create: boolean): Promise<void> {
+export async function installWarehouse(db: SqlDatabase, create: boolean | 'on apply'): Promise<void> {
   if (!(await isInstalled(db, db))) {
+    if (create === 'on apply') return;
     if (!create) {
       throw new RedError(
         'WAREHOUSE_NOT_FOUND',

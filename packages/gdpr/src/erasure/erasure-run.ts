@@ -1,24 +1,10 @@
-import { type Database, sqlStateOf, type Transaction, transact } from '@red/core';
+import { type Database, despiteDeadlocks, type Transaction, transact } from '@red/core';
 import { lockReach, type Reach } from '@red/historisation/lifecycle';
 import { withRunTransaction } from '@red/registry';
 import { ledgerLock } from '../settings/gdpr-format.js';
 
 type RunLabels = Parameters<typeof withRunTransaction>[1];
 type Run = Parameters<Parameters<typeof withRunTransaction>[2]>[0];
-
-const deadlock = '40P01';
-const mostAttempts = 5;
-
-/** A load that finds stored rows to erase locks the tables below its own out of order. */
-async function despiteDeadlocks<Result>(attempt: () => Promise<Result>): Promise<Result> {
-  for (let attempts = 1; ; attempts++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (sqlStateOf(error) !== deadlock || attempts === mostAttempts) throw error;
-    }
-  }
-}
 
 function lockSubjects(tx: Transaction, table: string): Promise<Reach> {
   tx.lock(ledgerLock);

@@ -1,4 +1,4 @@
-import { checkInput, type Database, type Transaction, throwIfCancelled } from '@red/core';
+import { checkInput, type Database, despiteDeadlocks, type Transaction, throwIfCancelled } from '@red/core';
 import { z } from 'zod';
 import { codeStoreOf } from '../codes/store-of.js';
 import { commitRuns } from '../runs/commit-runs.js';
@@ -71,7 +71,7 @@ export async function reverseRunAndReport<Report>(
     if (id >= by.id) throw runNotFound(id);
     const work = async (tx: Transaction): Promise<Report> =>
       report(tx, await reverseAll(tx, id, options, by), (run) => requireRun(runStoreOf(tx), run));
-    return await commitRuns(db, [by], work, { signal: options.signal });
+    return await despiteDeadlocks(() => commitRuns(db, [by], work, { signal: options.signal }));
   } catch (error) {
     await failRun(db, by, error);
     throw error;
