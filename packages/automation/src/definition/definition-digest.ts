@@ -7,10 +7,10 @@ export function martSql({ sql }: Mart, schemas: MartSchemas): string {
   return typeof sql === 'string' ? sql : sql(schemas);
 }
 
-/** Equal for equal settings, whatever the order of their properties. A `check` is code, and is left out. */
+/** Equal for equal settings, whatever the order of their properties. Of a `check`, which is code, only its presence counts. */
 export function digestOf(settings: unknown): string {
   const text = JSON.stringify(settings, (key, value) => {
-    if (key === 'check' && typeof value?.safeParse === 'function') return undefined;
+    if (key === 'check' && typeof value?.safeParse === 'function') return true;
     if (typeof value === 'bigint') return String(value);
     const isRecord = typeof value === 'object' && value !== null && !Array.isArray(value);
     return isRecord ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b))) : value;

@@ -120,6 +120,7 @@ function storedColumn(column: Column, id: string, previous?: StoredColumn): Stor
   const formerNames = previous?.formerNames ?? [];
   return {
     ...column,
+    ...(column.check && { checked: true }),
     id,
     tracked,
     optional: column.optional || column.retired,

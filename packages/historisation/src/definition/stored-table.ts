@@ -8,6 +8,8 @@ export interface StoredColumn extends Column {
   readonly formerNames: readonly string[];
   /** Versions may differ in this column alone, even if it is no longer tracked. */
   readonly everTracked: boolean;
+  /** Its definition has a `check`, which is code and is not stored. */
+  readonly checked?: true;
 }
 
 /** A table as the warehouse holds it. Columns keep their position for good; new ones come last. */

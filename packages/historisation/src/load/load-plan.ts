@@ -40,6 +40,7 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
 
 export function planLoad(table: Table, source: Source, options: LoadOptions): LoadPlan {
   checkTable(table);
+  requireChecks(table);
   const {
     dataset,
     factFamily,
@@ -122,4 +123,15 @@ function guarded(onProgress: (progress: LoadProgress) => void): (progress: LoadP
 
 function invalid(problem: string): RedError {
   return new RedError('INVALID_OPTIONS', `${problem}. Nothing was changed.`);
+}
+
+/** A stored definition would let in the records that the table's own rejects. */
+function requireChecks({ name, columns }: Table): void {
+  const unchecked = columns.find((column) => 'checked' in column && !column.check && !column.retired);
+  if (!unchecked) return;
+  throw new RedError(
+    'CHECKS_MISSING',
+    `Column "${unchecked.name}" of table "${name}" has a check, which is code and is not stored. Nothing was loaded. ` +
+      'Load it with the definition that declares the check, in your program or in red.config.ts.',
+  );
 }
