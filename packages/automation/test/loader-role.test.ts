@@ -196,11 +196,18 @@ asSuperuser.onServer('a loader that owns nothing', (open) => {
       { id: 'A', no: '1', callee: 'Bob' },
       { id: 'B', no: '2', callee: 'Eve' },
     ]);
+    await owner.query(sql`analyze ${owner.name('psa', 'call')}`);
+    const quoted = () =>
+      owner.query(
+        sql`select from pg_stats s where schemaname = ${db.schema('psa')} and s::text like '%Bob%'`,
+      );
+    expect(await quoted()).toHaveLength(1);
     await historise(db, phone, [
       { no: '1', owner: 'C1' },
       { no: '2', owner: 'C2' },
     ]);
     expect((await read(db, call)).map(({ callee }) => callee)).toEqual([null, 'Eve']);
+    expect(await quoted()).toEqual([]);
     expect(await owner.transaction((tx) => restrictedKeys(tx, 'call'))).toEqual([2]);
   });
 });

@@ -43,7 +43,8 @@ function needed(db: SqlDatabase): Fragment {
     union all
     select 'routine', p.oid::regprocedure::text, 'EXECUTE', '', proacl
     from layer join pg_proc p on pronamespace = layer.oid
-    where (nspname = ${adm} or proname = 'await_workers') and not prosecdef and prorettype <> 'trigger'::regtype`;
+    where (nspname = ${adm} or proname = 'await_workers') and prorettype <> 'trigger'::regtype
+      and (not prosecdef or proname = 'renew_statistics')`;
 }
 
 /** Grants those of a loader's privileges that the role lacks, or revokes those that it has. An owner is left alone. */

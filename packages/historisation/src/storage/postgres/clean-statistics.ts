@@ -59,7 +59,7 @@ export async function cleanStatistics(
 
   for (const [index, relation] of relations.entries()) {
     const own = quoted.filter(({ place }) => Number(place) === index + 1);
-    const stale: Fragment[] = [];
+    const stale: string[] = [];
     for (const [position, column] of table.columns.entries()) {
       const quotes: string[] = JSON.parse(own.find(({ attname }) => attname === column.name)?.quotes ?? '[]');
       if (quotes.length === 0) continue;
@@ -67,11 +67,10 @@ export async function cleanStatistics(
         removed.flatMap((fields) => fields[position] ?? []).map((v) => identityOf(column, v)),
       );
       const suspects = quotes.filter((quote) => values.has(identityOf(column, quote)));
-      if (suspects.length > 0 && (await lacksAny(tx, relation, column, suspects)))
-        stale.push(identifier(column.name));
+      if (suspects.length > 0 && (await lacksAny(tx, relation, column, suspects))) stale.push(column.name);
     }
-    if (own.some(({ attname }) => attname === null)) await analyse(tx, relation, sql``);
-    else if (stale.length > 0) await analyse(tx, relation, sql`(${join(stale)})`);
+    if (own.some(({ attname }) => attname === null)) await analyse(tx, relation, []);
+    else if (stale.length > 0) await analyse(tx, relation, stale);
   }
 }
 
@@ -95,11 +94,11 @@ async function lacksAny(
   return row?.present !== 't';
 }
 
-/** ANALYZE leaves the statistics of an empty table as they are, so that gets a blank row meanwhile. */
-function analyse(tx: SqlTransaction, relation: Fragment, columns: Fragment): Promise<void> {
+/** ANALYZE leaves the statistics of an empty table as they are, so that gets a blank row meanwhile. No `columns` are all. */
+function analyse(tx: SqlTransaction, relation: Fragment, columns: readonly string[]): Promise<void> {
   return tx.script(sql`
     insert into ${relation} select * from json_populate_record(null::${relation}, ${JSON.stringify(blankRow)});
-    analyze ${relation} ${columns};
+    select ${tx.db.name('adm', 'renew_statistics')}(${withLiterals(relation)}::regclass, ${columns}::name[]);
     delete from ${relation} where bsk = 0`);
 }
 

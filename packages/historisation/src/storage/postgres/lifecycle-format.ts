@@ -1,4 +1,12 @@
-import { type Fragment, raw, type SqlDatabase, type SqlTransaction, sql, type View } from '@red/core';
+import {
+  type Fragment,
+  raw,
+  type SqlDatabase,
+  type SqlTransaction,
+  sql,
+  type View,
+  withLiterals,
+} from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { forever } from '../lifecycle-stores.js';
 import { relationsOf } from './relations.js';
@@ -9,7 +17,20 @@ export function createLifecycleTables(tx: SqlTransaction): Promise<void> {
   const days = (column: string): Fragment =>
     sql`coalesce(max(own.${raw(column)}),
                  max(coalesce(shared.${raw(column)}, ${raw(String(forever))})))`;
+  const analyse = sql`
+    begin
+      if not exists (select from pg_class c join pg_namespace n on n.oid = c.relnamespace
+                     where c.oid = relation and n.nspname = ${tx.db.schema('psa')}) then
+        raise 'The table % is not one of history.', relation using errcode = 'insufficient_privilege';
+      end if;
+      execute concat('analyze ', relation,
+                     ' (' || (select string_agg(quote_ident(name), ', ') from unnest(columns) as name) || ')');
+    end`;
   return tx.script(sql`
+    -- Postgres lets only a table's owner renew its statistics, and a loader's run may erase rows that they quote.
+    create function ${adm('renew_statistics')}(relation regclass, columns name[]) returns void
+    language plpgsql security definer set search_path = pg_catalog, pg_temp as ${withLiterals(analyse)};
+
     create table ${adm('erasure')} (
       id uuid primary key,
       table_name text not null,
