@@ -1,6 +1,14 @@
 import { trackTable } from '@red/audit';
 import { defineTable, raw, sql } from '@red/core';
-import { erase, exportSubject, linkTable, releaseHolds, unlinkTable } from '@red/gdpr';
+import {
+  applyRetention,
+  erase,
+  exportSubject,
+  linkTable,
+  releaseHolds,
+  setRetention,
+  unlinkTable,
+} from '@red/gdpr';
 import { historise } from '@red/historisation';
 import { applyMarts, defineMart, refreshMarts } from '@red/security-views';
 import { expect, test } from 'vitest';
@@ -10,9 +18,13 @@ import {
   customer,
   customers,
   day,
+  delta,
   expectForgotten,
+  loadDay,
   order,
   personal,
+  phone,
+  sale,
   ship,
   shipment,
   subject,
@@ -139,4 +151,72 @@ onSqlAdapters('a linked table', (open) => {
       await expectForgotten(db);
     },
   );
+});
+
+onSqlAdapters('a table that is linked to a child', (open) => {
+  test("is exported and erased with the child's parent, also when it is linked afterwards", async () => {
+    const db = await open();
+    await loadDay(db, 1);
+    await historise(db, order, [sale('C2', null, 'O3')], delta(1));
+    await historise(db, order, [sale(subject.id, null, 'O3')], delta(2));
+    await historise(
+      db,
+      phone,
+      [
+        { no: 'MARK-1', owner: subject.id },
+        { no: '2', owner: 'C2' },
+      ],
+      day(1),
+    );
+    const app = await application(
+      db,
+      `create table app.parcel (id int primary key, sale text, buyer text, body text);
+       create table app.call (id int primary key, no text, body text);
+       insert into app.parcel values (1, 'O1', null, 'MARK'), (2, 'O2', 'C2', 'two'), (3, 'O3', null, 'either'),
+                                     (4, 'O1', 'MARK-id', 'MARK');
+       insert into app.call values (1, 'MARK-1', 'MARK'), (2, '2', 'two')`,
+    );
+    const [parcel, call] = [app.name('parcel'), app.name('call')];
+    for (const name of [parcel, call]) await trackTable(db, name);
+    await linkTable(db, parcel, { subject: order, columns: ['sale'], personal: ['body'] });
+    const { tracked } = await exportSubject(db, customer, subject);
+    expect(tracked[parcel].rows.map(({ id }) => id)).toEqual([1, 4]);
+
+    await linkTable(db, parcel, { subject: customer, columns: ['buyer'] });
+    await erase(db, customer, subject);
+    const rows = async (name) =>
+      (await db.query(raw(`table ${name} order by id`))).map(({ sale, no, body }) => [sale ?? no, body]);
+    expect(await rows(parcel)).toEqual([
+      ['O1', null],
+      ['O2', 'two'],
+      ['O3', null],
+      ['O1', null],
+    ]);
+    await linkTable(db, call, { subject: phone, columns: ['no'], personal: ['body'] });
+    expect(await rows(call)).toEqual([
+      [expect.stringMatching(/^erased:/), null],
+      ['2', 'two'],
+    ]);
+    await expectForgotten(db);
+
+    await app.run(`insert into app.call values (3, 'MARK-1', 'MARK')`);
+    await erase(db, customer, subject);
+    await expectForgotten(db);
+  });
+
+  test("is kept by the child's legal hold, from retention too, until that ends", async () => {
+    const db = await open();
+    await loadDay(db, 1);
+    const app = await application(db, 'create table app.parcel (id int primary key, sale text, body text)');
+    const parcel = app.name('parcel');
+    await trackTable(db, parcel);
+    await app.run(`insert into app.parcel values (1, 'O1', 'MARK'), (2, 'O2', 'two')`);
+    await linkTable(db, parcel, { subject: order, columns: ['sale'], action: 'delete' });
+    const { id } = await erase(db, customer, subject, { tables: { order: { holdUntil: '2999-01-01' } } });
+    await setRetention(db, { table: parcel, liveDays: 0 });
+    await applyRetention(db);
+    expect(await db.query(raw(`select body from ${parcel}`))).toEqual([{ body: 'MARK' }]);
+    await releaseHolds(db, id);
+    await expectForgotten(db);
+  });
 });

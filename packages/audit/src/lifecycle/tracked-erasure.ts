@@ -6,6 +6,8 @@ export interface TrackedErasure extends Owners {
   readonly action: 'delete' | 'anonymise' | 'detach';
   /** For each of the keys, what stands in for it where NULL cannot. */
   readonly pseudonyms: Owners['keys'];
+  /** The keys are not the subjects' own, so the rows go on referring to them, by `pseudonyms`. */
+  readonly keepsReference: boolean;
   /** The personal columns, each with the text that it gets. */
   readonly blanks: ReadonlyMap<string, string | null>;
 }
@@ -25,14 +27,20 @@ export function subjectsOf(
 }
 
 /** The new value of each column, as text. */
-export function newValues({ open, columns, blanks, action }: TrackedErasure): Map<string, Fragment> {
+export function newValues({
+  open,
+  columns,
+  blanks,
+  action,
+  keepsReference,
+}: TrackedErasure): Map<string, Fragment> {
   const { notNull, key } = open.relation;
   const blanked = action === 'detach' ? [] : [...blanks].filter(([name]) => !key.includes(name));
   return new Map([
     ...blanked.map(([name, value]): [string, Fragment] => [name, sql`${value}::text`]),
     ...columns.map((name, index): [string, Fragment] => [
       name,
-      raw(notNull.includes(name) ? `s.p${index}` : 'null'),
+      raw(keepsReference || notNull.includes(name) ? `s.p${index}` : 'null'),
     ]),
   ]);
 }

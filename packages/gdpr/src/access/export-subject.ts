@@ -8,15 +8,15 @@ import {
   type Transaction,
   transact,
 } from '@red/core';
-import { checkTable, keyDomainOf } from '@red/historisation/lifecycle';
+import { always, checkTable, judgeKeys, keyDomainOf } from '@red/historisation/lifecycle';
 import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { storedLinks } from '../settings/stored-links.js';
+import { linkName, linksTo } from '../settings/stored-links.js';
 import { encodeSubjects, knownSubjects, type SubjectKey, signalOption, storedReach } from '../subjects.js';
 import { exportAsCsv } from './export-as-csv.js';
 import { exportTable, type Row, type TableExport } from './export-table.js';
-import { findSubjectTables } from './find-subject-tables.js';
+import { findSubjectTables, type SubjectTable } from './find-subject-tables.js';
 
 /** Plain JSON. */
 export interface SubjectExport {
@@ -82,9 +82,13 @@ async function collect(tx: Transaction, table: Table, key: object): Promise<Subj
 
   const own = (names.get(root.name) ?? []).map(decodeFields);
   const tracked = new Map<string, SubjectExport['tracked'][string]>();
-  for (const { table, columns, rule } of await storedLinks(tx, root.name)) {
-    if (tx.kind === 'memory' || rule.action === 'detach') continue;
-    tracked.set(table, await ownedStates(tx, await openTracked(tx, table, columns), { columns, keys: own }));
+  for (const link of await linksTo(tx, tables)) {
+    const { table, subject, columns, rule } = link;
+    const part = found.get(subject);
+    if (tx.kind === 'memory' || rule.action === 'detach' || !part) continue;
+    const keys = subject === root.name ? own : await alwaysTheirs(part);
+    const states = await ownedStates(tx, await openTracked(tx, table, columns), { columns, keys });
+    tracked.set(tracked.has(table) ? linkName(link, root.name) : table, states);
   }
   return {
     table: root.name,
@@ -92,4 +96,11 @@ async function collect(tx: Transaction, table: Table, key: object): Promise<Subj
     tables: Object.fromEntries(exported),
     tracked: Object.fromEntries(tracked),
   };
+}
+
+/** A tracked row has no business time, so under a key that has changed hands it may be another person's. */
+async function alwaysTheirs({ screen, keys }: SubjectTable): Promise<(string | null)[][]> {
+  return (await judgeKeys(screen, keys))
+    .filter((key) => key.linesAt(always).length > 0)
+    .flatMap(({ names }) => names.filter((name) => !isErasedName(name)).map(decodeFields));
 }

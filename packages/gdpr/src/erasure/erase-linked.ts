@@ -1,16 +1,28 @@
 import { eraseTracked, openTracked, ownersIn, type TrackedErasure } from '@red/audit/lifecycle';
 import { decodeFields, encodeFields, type Fragment, type SqlTransaction } from '@red/core';
-import { type ErasedKey, type ErasureRule, findErased, ruleForToday } from '@red/historisation/lifecycle';
-import type { StoredLink } from '../settings/stored-links.js';
+import {
+  type ErasedKey,
+  type ErasureRule,
+  groupBy,
+  isSubject,
+  linesOfKeys,
+  ruleForToday,
+  storageOf,
+} from '@red/historisation/lifecycle';
+import { linkName, type StoredLink } from '../settings/stored-links.js';
 import type { Outcome } from './receipt.js';
 import { renewStatistics } from './renew-statistics.js';
 
 /** A table that was renamed after an erasure has no rule in it, and gets its own. */
-export function linkRule({ table, rule }: StoredLink, { erasure }: ErasedKey): ErasureRule {
-  return Object.hasOwn(erasure.rules, table) ? (erasure.rules[table] as ErasureRule) : ruleForToday(rule);
+export function linkRule(link: StoredLink, { erasure }: ErasedKey): ErasureRule {
+  const name = linkName(link, erasure.table);
+  return Object.hasOwn(erasure.rules, name) ? (erasure.rules[name] as ErasureRule) : ruleForToday(link.rule);
 }
 
-/** The erased subjects whose keys a linked table holds: among `keys` or, unset, among all that it has. */
+/**
+ * The keys in a linked table that are an erased subject's, with a line for each such subject: among `keys` or, unset,
+ * among all that it has. A tracked row has no business time, so a key that has ever been the subject's counts.
+ */
 export async function erasedOwners(
   tx: SqlTransaction,
   link: StoredLink,
@@ -19,7 +31,12 @@ export async function erasedOwners(
   const held =
     keys ??
     (await ownersIn(tx, await openTracked(tx, link.table, link.columns), link.columns)).map(encodeFields);
-  return [...(await findErased(tx, link.subject, held))];
+  const found = await linesOfKeys(tx, storageOf(tx).ledger, link.subject, held);
+  return [...found].flatMap(([key, lines]) =>
+    lines
+      .toSorted((left, right) => Number(isSubject(left)) - Number(isSubject(right)))
+      .map((line): [string, ErasedKey] => [key, line]),
+  );
 }
 
 export interface LinkedOutcome extends Pick<Outcome, 'tracked'> {
@@ -28,22 +45,24 @@ export interface LinkedOutcome extends Pick<Outcome, 'tracked'> {
   readonly stale: readonly string[];
 }
 
+/** `keysOf` gives the keys of a historised table that may be erased ones, or nothing to search for all. */
 export async function eraseLinked(
   tx: SqlTransaction,
   links: readonly StoredLink[],
-  keys: readonly string[] | undefined,
+  keysOf: (table: string) => readonly string[] | undefined,
 ): Promise<LinkedOutcome> {
   // Erasures of different days may have different rules, and one statement can change a table in one way only.
   const rounds = new Map<string, TrackedErasure[]>();
+  const ruleText = (erased: ErasedKey): string => JSON.stringify(links.map((each) => linkRule(each, erased)));
   for (const link of links) {
-    const owners = (await erasedOwners(tx, link, keys)).filter(
+    const due = (await erasedOwners(tx, link, keysOf(link.subject))).filter(
       ([, erased]) => !linkRule(link, erased).holdUntil,
     );
-    const ruleText = (erased: ErasedKey): string =>
-      JSON.stringify(links.map((each) => linkRule(each, erased)));
-    for (const text of new Set(owners.map(([, erased]) => ruleText(erased)))) {
-      const alike = owners.filter(([, erased]) => ruleText(erased) === text);
-      const { action, replace = {} } = linkRule(link, alike[0]?.[1] as ErasedKey);
+    // Of a key's lines the last counts, as it does for its pseudonym.
+    const groups = groupBy([...new Map(due)], ([, erased]) => `${isSubject(erased)} ${ruleText(erased)}`);
+    for (const alike of groups.values()) {
+      const erased = alike[0]?.[1] as ErasedKey;
+      const { action, replace = {} } = linkRule(link, erased);
       const blanks = new Map<string, string | null>([
         ...link.personal.map((name) => [name, null] as const),
         ...Object.entries(replace),
@@ -52,11 +71,14 @@ export async function eraseLinked(
         open: await openTracked(tx, link.table, [...link.columns, ...link.personal]),
         columns: link.columns,
         keys: alike.map(([key]) => decodeFields(key)),
-        pseudonyms: alike.map(([, { pseudonym }]) => decodeFields(pseudonym as string)),
+        pseudonyms: alike.map(([key, { pseudonym = key }]) => decodeFields(pseudonym)),
+        keepsReference: !isSubject(erased),
         action,
         blanks,
       };
-      rounds.set(text, [...(rounds.get(text) ?? []), erasure]);
+      let round = ruleText(erased);
+      while (rounds.get(round)?.some(({ open }) => open.relation.label === link.table)) round += ' again';
+      rounds.set(round, [...(rounds.get(round) ?? []), erasure]);
     }
   }
 

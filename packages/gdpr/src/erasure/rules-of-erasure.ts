@@ -4,7 +4,7 @@ import type { StoredTable } from '@red/historisation';
 import { type ErasureRule, ruleForToday, storageOf } from '@red/historisation/lifecycle';
 import { checkRule, type PartialRule, type Rule } from '../settings/erasure-rules.js';
 import { checkLinkRule } from '../settings/link-table.js';
-import { storedLinks } from '../settings/stored-links.js';
+import { linkName, linksTo } from '../settings/stored-links.js';
 
 /** The ledger keeps the rules as they were, so that later loads treat a subject's rows as the erasure did. */
 export async function rulesFor(
@@ -23,16 +23,19 @@ export async function rulesFor(
       ...checkRule(table, overrides.get(table.name) ?? {}),
     });
   }
-  for (const link of await storedLinks(tx, tables[0]?.name)) {
+  const links = await linksTo(tx, tables);
+  for (const link of links) {
     const rule = overrides.get(link.table);
     const checked =
       rule &&
       tx.kind === 'postgres' &&
       (await checkLinkRule(tx, await openTracked(tx, link.table), link, { ...link.rule, ...rule }));
-    rules.set(link.table, checked || link.rule);
+    rules.set(linkName(link, tables[0]?.name as string), checked || link.rule);
   }
 
-  const strangers = [...overrides.keys()].filter((name) => !rules.has(name));
+  const strangers = [...overrides.keys()].filter(
+    (name) => !rules.has(name) && !links.some(({ table }) => table === name),
+  );
   if (strangers.length > 0 || rules.get(tables[0]?.name ?? '')?.action === 'detach') {
     const problem =
       strangers.length > 0

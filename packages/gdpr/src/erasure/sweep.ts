@@ -11,7 +11,7 @@ import {
   storageOf,
 } from '@red/historisation/lifecycle';
 import { isErasedName } from '@red/surrogate-keys/erasure';
-import { storedLinks } from '../settings/stored-links.js';
+import { linksTo } from '../settings/stored-links.js';
 import { eraseLinked } from './erase-linked.js';
 import { beyondReach, type Outcome, type QualifiedName } from './receipt.js';
 
@@ -34,12 +34,15 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
   let outcome: Outcome = { tables, tracked: {}, marts: {}, relations: [], beyondReach };
 
   if (tx.kind === 'postgres') {
-    const names = options.subjects?.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
-    const linked = await eraseLinked(
-      tx,
-      await storedLinks(tx, root.name),
-      options.everything ? undefined : names,
-    );
+    function keysOf(table: string): readonly string[] | undefined {
+      if (options.everything || !options.subjects) return undefined;
+      if (table === root.name)
+        return options.subjects.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
+      // Of a key that was renamed earlier only the digest is left.
+      const names = swept.find((each) => each.table === table)?.names;
+      return names?.some(isErasedName) ? undefined : names;
+    }
+    const linked = await eraseLinked(tx, await linksTo(tx, reach.tables), keysOf);
     const changed = [
       ...swept.filter(({ changed }) => changed).map(({ table }) => table),
       ...(await namesOf(tx, linked.relations)).map(({ schema, name }) => `${schema}.${name}`),

@@ -10,8 +10,9 @@ import {
   type Transaction,
   transact,
 } from '@red/core';
-import { type Erasure, forever, holdsToday, storageOf } from '@red/historisation/lifecycle';
+import { type Erasure, forever, holdsToday, keyDomainOf, storageOf } from '@red/historisation/lifecycle';
 import { expireRunLog, listDatasets } from '@red/registry';
+import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { hasHolds } from '../erasure/enter-subjects.js';
 import { erasedOwners, linkRule } from '../erasure/erase-linked.js';
@@ -141,7 +142,16 @@ async function heldOwners(tx: SqlTransaction, table: string): Promise<Owners[]> 
   const held: Owners[] = [];
   for (const link of (await storedLinks(tx)).filter((each) => each.table === table)) {
     const owners = (await erasedOwners(tx, link)).filter(([, erased]) => linkRule(link, erased).holdUntil);
-    held.push({ columns: link.columns, keys: owners.map(([key]) => decodeFields(key)) });
+    const keys = [...owners.map(([key]) => key), ...(await keptByHold(tx, link.subject))];
+    held.push({ columns: link.columns, keys: keys.map(decodeFields) });
   }
   return held;
+}
+
+/** The keys that a hold on a historised table keeps. They enter the ledger only when it ends. */
+async function keptByHold(tx: SqlTransaction, table: string): Promise<string[]> {
+  const held = new Set((await heldKeys(tx, 'read')).get(table));
+  for (const { bsk } of await storageOf(tx).ledger.find(table, [...held])) held.delete(bsk);
+  const names = await keyNames(tx, keyDomainOf(table)).of([...held]);
+  return [...names.values()].flat().filter((name) => !isErasedName(name));
 }

@@ -12,16 +12,16 @@ import {
   sqlStateOf,
   type Table,
 } from '@red/core';
-import { adoptRules, checkTable, storageOf } from '@red/historisation/lifecycle';
+import { adoptRules, checkTable, storageOf, tablesReached } from '@red/historisation/lifecycle';
 import { z } from 'zod';
 import { withSubjects } from '../erasure/erasure-run.js';
 import { sweep } from '../erasure/sweep.js';
 import { type PartialRule, type Rule, ruleSchema } from './erasure-rules.js';
 import { gdprFormat } from './gdpr-format.js';
-import { storedLinks } from './stored-links.js';
+import { linkName, storedLinks } from './stored-links.js';
 
 export interface TableLink extends Rule {
-  /** The historised table of the subjects. */
+  /** The historised table of the subjects, or one below it. */
   readonly subject: Table;
   /** The columns that hold a subject's key, in its order. */
   readonly columns: readonly string[];
@@ -107,8 +107,15 @@ export async function linkTable(db: Database, table: TableName, link: TableLink)
       insert into ${tx.db.name('adm', 'subject_link')}
       values (${open.relation.oid}::oid, ${subject.name}, ${JSON.stringify({ columns, personal, rule })})
       on conflict (relation, subject) do update set link = excluded.link`);
-    if (!(await storageOf(tx).ledger.erasures()).some((erasure) => erasure.table === subject.name)) return;
-    await adoptRules(tx, await storedLinks(tx, subject.name));
+    const roots = [
+      ...new Set((await storageOf(tx).ledger.erasures()).map((erasure) => erasure.table)),
+    ].filter((root) => tablesReached(root, reach.definitions).some(({ name }) => name === subject.name));
+    if (roots.length === 0) return;
+    const links = await storedLinks(tx, subject.name);
+    await adoptRules(
+      tx,
+      roots.flatMap((root) => links.map((each) => ({ ...each, table: linkName(each, root), subject: root }))),
+    );
     await sweep(tx, reach, {});
   });
 }

@@ -24,3 +24,17 @@ export async function storedLinks(tx: Transaction, subject?: string): Promise<St
     subject: row.subject,
   }));
 }
+
+/** The links to any of these tables, in their order. */
+export async function linksTo(
+  tx: Transaction,
+  tables: readonly { readonly name: string }[],
+): Promise<StoredLink[]> {
+  const links = await storedLinks(tx);
+  return tables.flatMap(({ name }) => links.filter(({ subject }) => subject === name));
+}
+
+/** What a link is called where `root` is the table of the subjects. A tracked table may have several on the way. */
+export function linkName({ table, subject }: StoredLink, root: string): string {
+  return subject === root ? table : `${table} via ${subject}`;
+}

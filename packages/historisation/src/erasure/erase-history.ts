@@ -28,6 +28,8 @@ export interface SweptTable {
   readonly counts: ErasureCounts;
   /** Those that have been a subject's. */
   readonly keys: readonly number[];
+  /** The names that those had. */
+  readonly names: readonly string[];
   readonly changed: boolean;
   /** The tables in which removed rows leave dead tuples. */
   readonly relations: readonly Fragment[];
@@ -38,6 +40,7 @@ interface Part {
   readonly name: string;
   readonly work: TableErasure;
   readonly exposed: Set<number>;
+  readonly names: Set<string>;
   readonly keys: Set<number>;
   readonly mentions: Set<string>;
   whole: boolean;
@@ -88,7 +91,15 @@ async function openParts(tx: Transaction, { tables, definitions }: Reach, whole:
     const layout = new RowLayout(table);
     const screen = new ErasureScreen(ownership, layout, ownership.linksOf(layout, erasedTables), digestOf);
     const work = openTableErasure(screen);
-    return { name: table.name, work, exposed: new Set(), keys: new Set(), mentions: new Set(), whole };
+    return {
+      name: table.name,
+      work,
+      exposed: new Set(),
+      names: new Set(),
+      keys: new Set(),
+      mentions: new Set(),
+      whole,
+    };
   });
 }
 
@@ -128,6 +139,7 @@ async function visit(
 }
 
 async function spread(parts: readonly Part[], from: Part, keys: readonly ExposedKey[]): Promise<void> {
+  for (const name of keys.flatMap(({ names }) => names)) from.names.add(name);
   const fresh = keys.filter(({ bsk, entered }) => from.exposed.size < from.exposed.add(bsk).size || entered);
   if (fresh.length === 0) return;
   for (const part of parts)
@@ -164,7 +176,7 @@ async function follow(
 
 /** Removes what was derived from the erased rows. A subject without rows may still have a correction's reason. */
 async function finish(
-  { name, work, exposed }: Part,
+  { name, work, exposed, names }: Part,
   { writers }: Reach,
   isRequest: boolean,
 ): Promise<SweptTable> {
@@ -179,5 +191,5 @@ async function finish(
   }
   const { relation } = keyNames(screen.ownership.tx, keyDomainOf(name));
   const relations = changed && relation ? [...stores.disposal.relations, relation] : [];
-  return { table: name, counts, keys: [...exposed], changed, relations };
+  return { table: name, counts, keys: [...exposed], names: [...names], changed, relations };
 }

@@ -1,5 +1,5 @@
 // For @red/gdpr and @red/security-views, which are released together with this package. Applications have no use for it.
-export { inBatches } from '../batches.js';
+export { groupBy, inBatches } from '../batches.js';
 export { checkTable } from '../definition/check-table.js';
 export { RowLayout } from '../definition/row-layout.js';
 export { keyDomainOf, tableLock } from '../definition/stored-table.js';
@@ -11,7 +11,7 @@ export { followSubjects } from '../erasure/follow-subjects.js';
 export { heldBelow } from '../erasure/held-below.js';
 export { type JudgedKey, judgeKeys } from '../erasure/judge-keys.js';
 export { judgeRejects } from '../erasure/judge-rejects.js';
-export { findErased } from '../erasure/lines-of-keys.js';
+export { findErased, linesOfKeys } from '../erasure/lines-of-keys.js';
 export { lockReach, type Reach, tableNotFound } from '../erasure/lock-reach.js';
 export { Ownership } from '../erasure/ownership.js';
 export { placedRows } from '../erasure/placed-rows.js';
