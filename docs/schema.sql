@@ -582,6 +582,19 @@ CREATE FUNCTION adm.origin() RETURNS text
         return '"adm"."tracked_table"'::regclass::oid || '-' || (pg_control_system()).system_identifier::bit(32)::bigint;
       end $$;
 
+CREATE FUNCTION adm.renew_statistics(relation regclass, columns name[]) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+    begin
+      if not exists (select from pg_class c join pg_namespace n on n.oid = c.relnamespace
+                     where c.oid = relation and n.nspname = 'psa') then
+        raise 'The table % is not one of history.', relation using errcode = 'insufficient_privilege';
+      end if;
+      execute concat('analyze ', relation,
+                     ' (' || (select string_agg(quote_ident(name), ', ') from unnest(columns) as name) || ')');
+    end$$;
+
 CREATE FUNCTION adm.stamp_1() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
@@ -1157,7 +1170,8 @@ CREATE TABLE adm.job (
     last_reason text,
     last_ended_at timestamp(3) with time zone,
     last_date date,
-    failures integer NOT NULL
+    failures integer NOT NULL,
+    deaths integer NOT NULL
 );
 
 CREATE TABLE adm.job_log (
@@ -3048,6 +3062,8 @@ REVOKE ALL ON FUNCTION adm.fused_keys() FROM PUBLIC;
 REVOKE ALL ON FUNCTION adm.hold_batch(batch integer, alone boolean) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.origin() FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.renew_statistics(relation regclass, columns name[]) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.stamp_1() FROM PUBLIC;
 

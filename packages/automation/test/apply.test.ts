@@ -1,12 +1,13 @@
 import { apply, defineWarehouse, plan, runJobs } from '@red/automation';
-import { connect, defineTable, sql } from '@red/core';
-import { applyRetention, erase } from '@red/gdpr';
+import { connect, defineTable, inMemory, sql } from '@red/core';
+import { applyRetention, defineErasure, erase, setRetention } from '@red/gdpr';
 import { historise, read, storedTables } from '@red/historisation';
+import { storageOf } from '@red/historisation/lifecycle';
 import { codeCategory, listCodeCategories } from '@red/registry';
 import { defineMart, grant, listGrants, readAs, refreshMarts } from '@red/security-views';
 import { expect, onTestFinished, test } from 'vitest';
 import { onEveryAdapter, onServer, onSqlAdapters, serverUrl } from '../../../test/support/adapters.js';
-import { customer, customerDefinition, customers, headlines, sale } from './support/shop.js';
+import { customer, customerDefinition, customers, headlines, item, sale } from './support/shop.js';
 
 const north = { role: 'north', table: customer, rows: { region: ['North'] } };
 const shop = {
@@ -201,4 +202,29 @@ onServer('apply on a server', (open) => {
     expect(plans.filter(({ changes }) => changes.length > 0)).toHaveLength(1);
     expect(await listGrants(handles[0], { history: true })).toHaveLength(1);
   });
+});
+
+test('a legal hold that was placed by hand outlasts the definition, and one of its own does not', async () => {
+  const db = inMemory();
+  const define = (hold = {}) =>
+    defineWarehouse({
+      tables: [item],
+      retention: [{ table: item, historyDays: 1, ...hold }],
+      erasure: [{ table: item, action: 'delete', ...hold }],
+    });
+  const holds = () =>
+    db.transaction(async (tx) => [
+      (await storageOf(tx).retention.rules())[0]?.holdUntil,
+      (await storageOf(tx).ledger.rules()).get('item')?.holdUntil,
+    ]);
+  const holdUntil = '2999-01-01';
+  await apply(db, define({ holdUntil }));
+  await apply(db, define());
+  expect(await holds()).toEqual([undefined, undefined]);
+
+  await setRetention(db, { table: item, historyDays: 1, holdUntil });
+  await defineErasure(db, item, { action: 'anonymise', holdUntil });
+  expect(headlines(await apply(db, define()))[0]).toBe('change erasure item');
+  expect((await apply(db, defineWarehouse({ tables: [item] }))).notes).toHaveLength(2);
+  expect(await holds()).toEqual([holdUntil, holdUntil]);
 });

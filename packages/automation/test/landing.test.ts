@@ -1,5 +1,15 @@
-import { appendFileSync, chmodSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  closeSync,
+  openSync,
+  renameSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { defineWarehouse, runJobs, status } from '@red/automation';
 import { csv } from '@red/connectors';
 import { defineTable, inMemory } from '@red/core';
@@ -165,6 +175,59 @@ describe('a landing folder', () => {
     expect(await loadsOf(db, warehouse)).toEqual(['a.csv done']);
   });
 
+  test.runIf(process.platform === 'linux')(
+    'leaves a file alone while it is open for writing, as does a single file',
+    async () => {
+      const [db, { folder, warehouse }] = [inMemory(), landing()];
+      const file = join(folder, 'a.csv');
+      const single = defineWarehouse({
+        tables: [item],
+        sources: { items: { table: item, file, retries: 0 } },
+      });
+      const [writer, reader] = [openSync(file, 'w'), openSync(file, 'r')];
+      writeFileSync(writer, 'id,units\ntea,1\n');
+      expect(await loadsOf(db, warehouse)).toEqual([]);
+      expect((await runJobs(inMemory(), single)).jobs[0].error?.code).toBe('SOURCE_CHANGED');
+      closeSync(writer);
+      expect(await loadsOf(db, warehouse)).toEqual(['a.csv done']);
+      closeSync(reader);
+    },
+  );
+
+  test('takes back half a line of a delta without a date once the rest has come', async () => {
+    const [db, { folder, warehouse }] = [inMemory(), landing({ mode: 'delta' })];
+    for (const part of ['units,id\n1,te', 'a\n2,ja', 'm\n']) {
+      appendFileSync(join(folder, 'changes.csv'), part);
+      expect(await loadsOf(db, warehouse)).toEqual(['changes.csv done']);
+    }
+    expect(await stock(db)).toEqual(['jam 2', 'tea 1']);
+  });
+
+  test('leaves a reversed file alone after its share was away, until it is written again', async () => {
+    const [db, { folder, warehouse, drop }] = [inMemory(), landing()];
+    drop('2026-03-01.csv', 'tea,1');
+    await setTimeout(20);
+    await reverse(db, (await runJobs(db, warehouse)).jobs[0].runs[0]);
+    renameSync(folder, `${folder}-away`);
+    await runJobs(db, warehouse);
+    renameSync(`${folder}-away`, folder);
+    expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv skipped']);
+    await setTimeout(20);
+    drop('2026-03-01.csv', 'tea,1');
+    expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv done']);
+  });
+
+  test('knows a further delta again after the first of its name was reversed', async () => {
+    const [db, { warehouse, drop }] = [inMemory(), landing({ mode: 'delta' })];
+    drop('changes.csv', 'tea,1');
+    const [first] = (await runJobs(db, warehouse)).jobs[0].runs;
+    drop('changes.csv', 'jam,20');
+    await runJobs(db, warehouse);
+    await reverse(db, first);
+    drop('changes.csv', 'jam,20');
+    expect(await loadsOf(db, warehouse)).toEqual(['changes.csv skipped']);
+  });
+
   test('with a marker, waits for one that is newer than the file', async () => {
     const [db, { folder, warehouse, drop }] = [inMemory(), landing({ marker: '.ok' })];
     drop('a.csv', 'tea,1');
@@ -192,7 +255,7 @@ test('a file is complete after the quiet time, later if its writer was slow, and
           name,
           size,
           signature: `${size}`,
-          endsMidLine: () => false,
+          looksCutOff: () => false,
         })),
         now,
       ),
@@ -203,13 +266,25 @@ test('a file is complete after the quiet time, later if its writer was slow, and
   expect(look(900_000, { slow: 8 })).toEqual({ slow: 60_000 });
 });
 
-test('a file that ends in the middle of a line waits five times as long', async () => {
+test('a file that looks cut off waits five times as long, but not a small one that only lacks its last line end', async () => {
   const { folder, drop } = landing();
   drop('whole.csv', 'tea,10');
-  writeFileSync(join(folder, 'cut.csv'), 'id,units\ntea,1');
+  writeFileSync(join(folder, 'cut.csv'), 'id,units\nte');
+  writeFileSync(join(folder, 'saved.csv'), 'id,units\r\ntea,1');
+  writeFileSync(join(folder, 'buffer.csv'), 'id,units\ntea,'.padEnd(4096, '1'));
+  writeFileSync(join(folder, 'saved.jsonl'), '{"id":"tea"}');
+  writeFileSync(join(folder, 'cut.jsonl'), '{"id":"tea"}\n{"id"');
   writeFileSync(join(folder, 'list.json'), '[]');
   const waits = new Settling(1000).observe(await listFiles(folder, {}), 0);
-  expect(Object.fromEntries(waits)).toEqual({ 'whole.csv': 1000, 'cut.csv': 5000, 'list.json': 1000 });
+  expect(Object.fromEntries(waits)).toEqual({
+    'whole.csv': 1000,
+    'cut.csv': 5000,
+    'saved.csv': 1000,
+    'buffer.csv': 5000,
+    'saved.jsonl': 1000,
+    'cut.jsonl': 5000,
+    'list.json': 1000,
+  });
 });
 
 test('a file waits for an earlier one of its date that was already being written, and for no other', () => {

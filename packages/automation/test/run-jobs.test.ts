@@ -1,14 +1,16 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { businessDay, defineCalendar, defineWarehouse, jobLog, runJobs, status } from '@red/automation';
 import { csv } from '@red/connectors';
 import { defineTable, inMemory, sql } from '@red/core';
 import { historise, read } from '@red/historisation';
 import { defineMart } from '@red/security-views';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { onEveryAdapter, onSqlAdapters, scratchFolder } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
+import { abandoned } from '../src/jobs/job-state.js';
 import { customer, customers, item, sale, statuses } from './support/shop.js';
 
 const sales = [{ id: 'S1', buyer: 'C1', total: 5 }];
@@ -219,4 +221,35 @@ test('an unknown job is refused with the list of jobs', async () => {
   await expect(runJobs(inMemory(), defineWarehouse({ tables: [] }), { jobs: ['x'] })).rejects.toThrow(
     'The jobs are: housekeeping',
   );
+});
+
+test('a source that is fetched across midnight is loaded for the day that it was asked for', async () => {
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.parse('2026-03-01T23:59:59Z') });
+  onTestFinished(() => void vi.useRealTimers());
+  async function source({ businessDate }) {
+    vi.setSystemTime(Date.parse('2026-03-02T00:00:01Z'));
+    return [{ id: businessDate, units: 1 }];
+  }
+  const [db, sources] = [inMemory(), { items: { table: item, source } }];
+  await runJobs(db, defineWarehouse({ tables: [item], sources }));
+  expect(await read(db, item, { on: '2026-03-01' })).toEqual([{ id: '2026-03-01', units: 1 }]);
+});
+
+test('a job whose claim cannot be renewed is cancelled, since another worker will take it', async () => {
+  const db = inMemory();
+  async function run({ signal }) {
+    const outage = vi.spyOn(db, 'transaction').mockRejectedValue(new Error('unreachable'));
+    await setTimeout(3000, undefined, { signal }).finally(() => outage.mockRestore());
+  }
+  const report = await runJobs(db, defineWarehouse({ tables: [], jobs: { mine: { run } } }), {
+    takeoverAfter: 100,
+  });
+  expect(statuses(report)).toEqual({ mine: 'cancelled' });
+});
+
+test("a dead worker's job is due again, however often it failed before, until three have died", () => {
+  const job = { name: 'nightly', kind: 'task', schedule: '1d' };
+  const dies = (state) => abandoned({ ...state, claim: { dueSince: 5 }, dueAt: 900 }, job, 'died', 10);
+  const first = dies({ failures: 2, deaths: 0 });
+  expect([first, dies(first), dies(dies(first))].map(({ dueAt }) => dueAt)).toEqual([5, 5, 900]);
 });

@@ -22,7 +22,7 @@ export async function applyJobs({ db, warehouse, step }: Reconciliation): Promis
       if (before?.kind === kind && before.schedule === schedule && before.timeZone === timeZone) continue;
       await step(async () => {
         const dueAt = schedule === undefined ? undefined : firstOccasion(schedule, timeZone, now);
-        await store.putJob({ failures: 0, ...before, name, kind, schedule, timeZone, dueAt });
+        await store.putJob({ failures: 0, deaths: 0, ...before, name, kind, schedule, timeZone, dueAt });
         const summary = `${before ? 'Change' : 'Create'} job "${name}"${schedule ? `, on the schedule ${schedule}` : ''}`;
         return { kind: 'job', name, action: before ? 'change' : 'create', summary };
       });

@@ -1,8 +1,11 @@
-import { RedError, transact } from '@red/core';
-import { defineErasure, type Retention, setRetention } from '@red/gdpr';
+import { RedError, type Table, transact } from '@red/core';
+import { defineErasure, type Retention, type Rule, setRetention } from '@red/gdpr';
 import { storageOf, storedTables } from '@red/historisation';
+import { holdsToday, type RetentionRule } from '@red/historisation/lifecycle';
 import { digestOf } from '../definition/definition-digest.js';
+import type { Warehouse } from '../definition/warehouse.js';
 import { retentionSubject } from '../definition/warehouse-problems.js';
+import type { Managed } from '../storage/automation-store.js';
 import type { Reconciliation } from './planned-change.js';
 
 function describeSettings(settings: object): string {
@@ -21,25 +24,46 @@ function withoutDays(subject: string): Retention {
   return subject.startsWith('table ') ? { table: name } : { dataset: name };
 }
 
+export function statedHolds({ retention, erasure }: Warehouse): Managed['holds'] {
+  return Object.fromEntries([
+    ...retention.map((each) => [
+      `retention of ${retentionSubject(each)}`,
+      'holdUntil' in each ? each.holdUntil : undefined,
+    ]),
+    ...erasure.map(({ table, holdUntil }) => [`erasure of table ${table.name}`, holdUntil]),
+  ]);
+}
+
+/** A legal hold that was placed by hand outlasts any definition, since what it keeps could not be brought back. */
+function keepingHold<Settings extends object>(
+  { managed, note }: Reconciliation,
+  subject: string,
+  stored: { readonly holdUntil?: string | undefined } | undefined,
+  settings: Settings,
+): Settings {
+  const { holdUntil = '' } = stored ?? {};
+  const { holdUntil: stated = '' } = settings as { holdUntil?: string };
+  if (!holdsToday(holdUntil) || holdUntil === managed.holds[subject] || holdUntil <= stated) return settings;
+  note(`The hold until ${holdUntil} on the ${subject} was placed by hand, and stays.`);
+  return { ...settings, holdUntil };
+}
+
 /** Sets days, and removes nothing: housekeeping does. Returns what the definition has settings for. */
-export async function applyRetentionRules({
-  db,
-  warehouse,
-  managed,
-  step,
-}: Reconciliation): Promise<string[]> {
-  async function stored(subject: string): Promise<string | undefined> {
+export async function applyRetentionRules(reconciliation: Reconciliation): Promise<string[]> {
+  const { db, warehouse, managed, step } = reconciliation;
+  async function stored(subject: string): Promise<RetentionRule | undefined> {
     const rules = await transact(db, (tx) => storageOf(tx).retention.rules());
-    const rule = rules.find(({ scope, name }) => (name ? `${scope} ${name}` : scope) === subject);
-    return rule && digestOf(rule);
+    return rules.find(({ scope, name }) => (name ? `${scope} ${name}` : scope) === subject);
   }
+  const set = async (name: string, retention: Retention): Promise<void> =>
+    setRetention(db, keepingHold(reconciliation, `retention of ${name}`, await stored(name), retention));
 
   for (const retention of warehouse.retention) {
     const name = retentionSubject(retention);
     await step(async () => {
       const before = await stored(name);
-      await setRetention(db, retention);
-      if (before === (await stored(name))) return undefined;
+      await set(name, retention);
+      if (digestOf([before]) === digestOf([await stored(name)])) return undefined;
       const summary = `Set the retention of ${name}: ${describeSettings(retention)}`;
       return { kind: 'retention', name, action: before ? 'change' : 'create', summary };
     });
@@ -48,7 +72,7 @@ export async function applyRetentionRules({
   const defined = warehouse.retention.map(retentionSubject);
   for (const name of managed.retention.filter((subject) => !defined.includes(subject))) {
     await step(async () => {
-      await setRetention(db, withoutDays(name)).catch((error: unknown) => {
+      await set(name, withoutDays(name)).catch((error: unknown) => {
         // It has been dropped since.
         if (!(error instanceof RedError && /^(?:TABLE|DATASET)_NOT_FOUND$/.test(error.code))) throw error;
       });
@@ -58,37 +82,38 @@ export async function applyRetentionRules({
   return defined;
 }
 
-/** Returns the digest of each table's rule. */
-export async function applyErasureRules({
-  db,
-  warehouse,
-  managed,
-  step,
-}: Reconciliation): Promise<Record<string, string>> {
-  const before = new Map(Object.entries(managed.erasure));
-  const digests = new Map<string, string>();
+/** Returns the tables that the definition has a rule for. */
+export async function applyErasureRules(reconciliation: Reconciliation): Promise<string[]> {
+  const { db, warehouse, managed, step } = reconciliation;
+  const stored = async (name: string): Promise<Rule | undefined> =>
+    (await transact(db, (tx) => storageOf(tx).ledger.rules())).get(name);
+  const set = async (table: Table, rule: Rule): Promise<void> =>
+    defineErasure(
+      db,
+      table,
+      keepingHold(reconciliation, `erasure of table ${table.name}`, await stored(table.name), rule),
+    );
+
   for (const { table, ...rule } of warehouse.erasure) {
     const { name } = table;
-    digests.set(name, digestOf(rule));
     await step(async () => {
-      await defineErasure(db, table, rule);
-      if (before.get(name) === digests.get(name)) return undefined;
+      const before = await stored(name);
+      await set(table, rule);
+      if (digestOf(before ?? {}) === digestOf((await stored(name)) ?? {})) return undefined;
       const summary = `Set what an erasure does to table "${name}": ${describeSettings(rule)}`;
-      return { kind: 'erasure', name, action: before.has(name) ? 'change' : 'create', summary };
+      return { kind: 'erasure', name, action: managed.erasure.includes(name) ? 'change' : 'create', summary };
     });
   }
+
+  const defined = warehouse.erasure.map(({ table }) => table.name);
   for (const table of await storedTables(db)) {
     const { name } = table;
-    if (!before.has(name) || digests.has(name)) continue;
+    if (!managed.erasure.includes(name) || defined.includes(name)) continue;
     await step(async () => {
-      await defineErasure(db, table, {});
-      return {
-        kind: 'erasure',
-        name,
-        action: 'remove',
-        summary: `Give table "${name}" the default rule for erasures`,
-      };
+      await set(table, {});
+      const summary = `Give table "${name}" the default rule for erasures`;
+      return { kind: 'erasure', name, action: 'remove', summary };
     });
   }
-  return Object.fromEntries(digests);
+  return defined;
 }

@@ -1,4 +1,4 @@
-import { joinTransaction, migrate, type Transaction } from '@red/core';
+import { installWarehouse, joinTransaction, migrate, type Transaction } from '@red/core';
 import { definitionDigest } from '../definition/definition-digest.js';
 import type { Warehouse } from '../definition/warehouse.js';
 import type { Managed } from '../storage/automation-store.js';
@@ -8,13 +8,13 @@ import type { ApplyOptions } from './apply.js';
 import { applyCodes } from './apply-codes.js';
 import { applyGrants, applyGroups } from './apply-grants.js';
 import { applyJobs } from './apply-jobs.js';
-import { applyErasureRules, applyRetentionRules } from './apply-lifecycle.js';
+import { applyErasureRules, applyRetentionRules, statedHolds } from './apply-lifecycle.js';
 import { admitLoaders, dismissLoaders } from './apply-loaders.js';
 import { applyTablesAndMarts } from './apply-tables.js';
 import type { Plan, PlannedChange, Reconciliation } from './planned-change.js';
 import { recordStatements } from './record-statements.js';
 
-const nothingManaged: Managed = { grants: [], retention: [], erasure: {}, loaders: [] };
+const nothingManaged: Managed = { grants: [], retention: [], erasure: [], holds: {}, loaders: [] };
 
 /** Brings the warehouse in line with its definition, within the transaction, and says what that took. */
 export async function reconcile(
@@ -31,6 +31,7 @@ export async function reconcile(
     onProgress?.(change);
   }
 
+  if (db.kind === 'postgres') await installWarehouse(db, true);
   await migrate(db, automationFormat);
   // The values include the secret of the masks.
   const installation = recording.take(false);
@@ -60,6 +61,7 @@ export async function reconcile(
     grants: await applyGrants(reconciliation, author),
     retention: await applyRetentionRules(reconciliation),
     erasure: await applyErasureRules(reconciliation),
+    holds: statedHolds(warehouse),
     loaders: warehouse.loaders,
   };
   await admitLoaders(reconciliation);

@@ -34,12 +34,13 @@ export interface Verdict {
 export function contextOf(
   { runner: { db, warehouse }, businessDate, signal }: Attempt,
   job: Job,
+  now: number = Date.now(),
 ): JobContext {
   const calendar = calendarOf(warehouse, isLoadJob(job) ? job.table : undefined);
   return {
     db,
     job: job.name,
-    businessDate: businessDate ?? businessDay(calendar, Date.now()),
+    businessDate: businessDate ?? businessDay(calendar, now),
     signal,
     path: (relative) => pathIn(warehouse, relative),
   };

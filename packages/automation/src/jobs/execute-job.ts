@@ -25,9 +25,13 @@ export function executeJob(runner: Runner, job: Job, claim: Claim, occasion: Occ
     .startActiveSpan(`red job ${job.name}`, { attributes }, async (span) => {
       runner.emit({ type: 'started', job: job.name });
       const lost = new AbortController();
+      let failedBeats = 0;
       const heartbeat = setInterval(async () => {
-        // Where the database cannot be asked, the job goes on: it may only be that the job holds the one connection.
-        if (!(await renewClaim(runner, job, claim).catch(() => true))) lost.abort();
+        // A beat that only waits does not count: it may be that the job holds the one connection.
+        const isOurs = await renewClaim(runner, job, claim).catch(() => undefined);
+        failedBeats = isOurs === undefined ? failedBeats + 1 : 0;
+        // Cut off from the database, it must end before its claim lapses and another worker starts it.
+        if (isOurs === false || failedBeats >= beatsPerClaim - 1) lost.abort();
       }, runner.takeoverAfter / beatsPerClaim);
 
       const signal = AbortSignal.any([occasion.signal, lost.signal]);

@@ -56,14 +56,15 @@ export function ended(
     lastEndedAt: now,
     lastDate: isLater ? date : state.lastDate,
     failures: broke ? state.failures + 1 : 0,
+    deaths: 0,
   };
 }
 
 /** The job of a dead worker is due again, unless it seems to be what kills its workers. */
 export function abandoned(state: JobState, job: Job, reason: string, now: number): JobState {
-  if (state.failures + 1 >= mostDeaths)
-    return ended(state, job, { status: 'failed', reason, broke: true }, now);
-  return { ...ended(state, job, { status: 'cancelled', broke: false }, now), failures: state.failures + 1 };
+  const deaths = state.deaths + 1;
+  const broke = deaths >= mostDeaths;
+  return { ...ended(state, job, { status: broke ? 'failed' : 'cancelled', reason, broke }, now), deaths };
 }
 
 /** Whether `job` falls due because the job `name` has ended in this way. */

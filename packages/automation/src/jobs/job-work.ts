@@ -1,8 +1,11 @@
 import { basename } from 'node:path';
+import { RedError } from '@red/core';
 import { refreshMarts } from '@red/security-views';
 import { type FileJob, type Job, pathIn, type SourceJob } from '../definition/warehouse.js';
 import { loadFolder } from '../landing/landing-folder.js';
+import { signatureNow } from '../landing/list-files.js';
 import { dateOfName, loadFile } from '../landing/load-file.js';
+import { openForWriting } from '../landing/open-for-writing.js';
 import { type Attempt, contextOf, type Verdict } from './attempt.js';
 import { keepHouse } from './housekeeping.js';
 import type { JobLoad } from './job-outcome.js';
@@ -39,18 +42,28 @@ export async function doJob(attempt: Attempt, job: Job): Promise<Verdict> {
 
 async function loadOnce(attempt: Attempt, job: FileJob | SourceJob): Promise<JobLoad> {
   const { runner, businessDate } = attempt;
-  const today = (): string => momentAt(runner.warehouse, job, Date.now());
+  // Fetching may outlast the day for which it was asked.
+  const now = Date.now();
+  const today = momentAt(runner.warehouse, job, now);
   if (job.kind === 'source') {
-    const source = await job.source(contextOf(attempt, job));
-    return loadSource(attempt, job, source, { businessDate, today: today(), ifLoaded: 'skip' });
+    const source = await job.source(contextOf(attempt, job, now));
+    return loadSource(attempt, job, source, { businessDate, today, ifLoaded: 'skip' });
   }
   const path = pathIn(runner.warehouse, job.file);
   const ownDate = dateOfName(job, basename(path));
   const date = ownDate ?? businessDate;
   const ifChanged = job.ifChanged ?? (ownDate === undefined ? 'add' : 'replace');
+  const signature = signatureNow(path);
+  function check(phase: 'starting' | 'committing'): void {
+    if (phase === 'starting' ? openForWriting([path]).size === 0 : signatureNow(path) === signature) return;
+    throw new RedError(
+      'SOURCE_CHANGED',
+      `${JSON.stringify(basename(path))} is still being written. Nothing was loaded.`,
+    );
+  }
   return loadFile(
     attempt,
     { ...job, ifChanged },
-    { path, businessDate: date ?? today(), dated: date !== undefined },
+    { path, businessDate: date ?? today, dated: date !== undefined, check },
   );
 }

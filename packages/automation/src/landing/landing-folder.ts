@@ -7,7 +7,8 @@ import type { JobLoad } from '../jobs/job-outcome.js';
 import { failedLoad } from '../jobs/load-source.js';
 import type { LandedFile } from '../storage/automation-store.js';
 import { withStore } from '../storage/store-of.js';
-import { isUnchanged } from './list-files.js';
+import { splitsLine } from './cut-off.js';
+import { isUnchanged, sizeIn } from './list-files.js';
 import { checksumOf, loadFile } from './load-file.js';
 import { type PendingFile, readyFiles, surveyFolder, unresolved } from './survey-folder.js';
 
@@ -55,6 +56,15 @@ export function setAsideReason({ name, error }: LandedFile): string {
   return `${JSON.stringify(name)} is set aside until it is replaced or removed. ${error?.message}`;
 }
 
+/** Of as much of the file as there was when it was last taken, if that ends in the middle of a line. */
+async function checksumIfCutOff(
+  { path, known }: PendingFile,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const size = known ? sizeIn(known.signature) : 0;
+  return splitsLine(path, size) ? checksumOf(path, signal, size) : undefined;
+}
+
 /** Gives nothing where the file turns out to have changed, or not to be new. */
 async function takeFile(
   attempt: Attempt,
@@ -91,9 +101,19 @@ async function takeFile(
       if (!dated) record = { ...record, businessDate: known.businessDate, position: known.position };
     }
     if (file.dateError) throw file.dateError;
+    const completes = await checksumIfCutOff(file, attempt.signal);
     await save({ ...record, attempts: deaths + 1 });
     const businessDate = record.businessDate as string;
-    const load = await loadFile(attempt, job, { path, businessDate, dated, checksum, check });
+    const arrivedAt = known ? undefined : file.arrivedAt;
+    const load = await loadFile(attempt, job, {
+      path,
+      businessDate,
+      dated,
+      checksum,
+      check,
+      arrivedAt,
+      completes,
+    });
     attempt.report(load);
     await save({ ...record, status: 'done' });
     return load.status;

@@ -1,10 +1,11 @@
-import { closeSync, openSync, readSync, type Stats, statSync } from 'node:fs';
+import { type Stats, statSync } from 'node:fs';
 import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDelivery } from '@red/connectors';
 import { RedError } from '@red/core';
 import pLimit from 'p-limit';
 import type { FolderJob } from '../definition/warehouse.js';
+import { looksCutOff } from './cut-off.js';
 import type { Sighting } from './settling.js';
 
 export interface FolderFile extends Sighting {
@@ -23,26 +24,18 @@ function signatureOf({ size, mtimeMs, ctimeMs }: Stats): string {
   return `${size} ${mtimeMs} ${ctimeMs}`;
 }
 
-export function isUnchanged({ path, signature }: FolderFile): boolean {
-  const now = statSync(path, { throwIfNoEntry: false });
-  return now !== undefined && signatureOf(now) === signature;
+export function sizeIn(signature: string): number {
+  return Number.parseInt(signature, 10);
 }
 
-/** A stalled writer mostly leaves half a line. A file of another format does not load at all when it is cut off. */
-function endsMidLine(path: string, size: number): boolean {
-  if (size === 0 || !/\.(?:[ctp]sv|tab|txt|jsonl|ndjson)$/i.test(path)) return false;
-  const last = Buffer.alloc(1);
-  let descriptor: number | undefined;
-  try {
-    descriptor = openSync(path, 'r');
-    readSync(descriptor, last, 0, 1, size - 1);
-  } catch {
-    // The load reports why it cannot be read.
-  } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
-  }
-  // In UTF-16 a line ends with a zero byte.
-  return !'\n\r\0'.includes(last.toString('latin1'));
+/** Nothing if the file is gone. */
+export function signatureNow(path: string): string | undefined {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats && signatureOf(stats);
+}
+
+export function isUnchanged({ path, signature }: FolderFile): boolean {
+  return signatureNow(path) === signature;
 }
 
 /** The deliveries in a landing folder, which is created if it is missing. */
@@ -63,7 +56,7 @@ export async function listFiles(folder: string, { match, marker }: FolderJob): P
       path,
       size: stats.size,
       signature: signatureOf(stats),
-      endsMidLine: () => endsMidLine(path, stats.size),
+      looksCutOff: () => looksCutOff(path, stats.size),
       modifiedAt: Math.floor(stats.mtimeMs),
       arrivedAt: Math.floor(stats.ctimeMs),
       marked: mark !== undefined && mark.ctimeMs >= stats.mtimeMs,

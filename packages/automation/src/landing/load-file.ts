@@ -35,10 +35,16 @@ export function dateOfName({ table, dateOf }: FileJob | FolderJob, name: string)
   return codecs[businessTime].toValue(moment) as string;
 }
 
-export async function checksumOf(path: string, signal: AbortSignal): Promise<string> {
+/** Of the whole file, or of its first `size` bytes. */
+export async function checksumOf(
+  path: string,
+  signal: AbortSignal,
+  size: number = Number.POSITIVE_INFINITY,
+): Promise<string> {
   const hash = createHash('sha256');
   try {
-    for await (const chunk of createReadStream(path, { signal, highWaterMark: 1 << 20 })) hash.update(chunk);
+    for await (const chunk of createReadStream(path, { signal, end: size - 1, highWaterMark: 1 << 20 }))
+      hash.update(chunk);
   } catch (cause) {
     throwIfCancelled(signal);
     const message = `A file cannot be read (${(cause as Error).message}). Nothing was loaded. Check its path and rights.`;
@@ -47,9 +53,14 @@ export async function checksumOf(path: string, signal: AbortSignal): Promise<str
   return hash.digest('hex');
 }
 
-/** The standing loads of a file's name, whoever made them, newest first. */
+/** The standing and the reversed loads of a file's name, whoever made them, newest first. */
 export async function loadsOfName(db: Database, job: FileJob | FolderJob, name: string): Promise<RunInfo[]> {
-  const search = { kind: 'load', table: job.table.name, status: 'done', limit: mostEarlierLoads } as const;
+  const search = {
+    kind: 'load',
+    table: job.table.name,
+    status: ['done', 'reversed'],
+    limit: mostEarlierLoads,
+  } as const;
   const named = await findRuns(db, { ...search, file: name });
   const added = named.length > 0 ? await findRuns(db, { ...search, parameters: { landedAs: name } }) : [];
   return [...named, ...added].filter((run) => domainOfRun(run) === job.domain).sort((a, b) => b.id - a.id);
@@ -60,6 +71,10 @@ export interface FileToLoad {
   readonly businessDate: string;
   readonly dated: boolean;
   readonly checksum?: string | undefined;
+  /** Of a landed file that is not on record: when it was last written. */
+  readonly arrivedAt?: number | undefined;
+  /** The checksum of this file as it was loaded before, cut off in the middle of a line. */
+  readonly completes?: string | undefined;
   /** Throws to keep the load from starting, or from committing. */
   readonly check?: (phase: 'starting' | 'committing') => void;
 }

@@ -2,8 +2,8 @@ export interface Sighting {
   readonly name: string;
   readonly signature: string;
   readonly size: number;
-  /** Whether its content looks cut off. Asked once for each signature. */
-  endsMidLine(): boolean;
+  /** Asked once for each signature. */
+  looksCutOff(): boolean;
 }
 
 interface Watch {
@@ -33,12 +33,12 @@ export class Settling {
   observe(files: readonly Sighting[], now: number): Map<string, number> {
     const watches = new Map<string, Watch>();
     const waits = new Map<string, number>();
-    for (const { name, signature, size, endsMidLine } of files) {
+    for (const { name, signature, size, looksCutOff } of files) {
       const before = this.#watches.get(name);
       const watch =
         before?.signature === signature
           ? before
-          : { signature, firstSeen: before?.firstSeen ?? now, lastChange: now, cutOff: endsMidLine() };
+          : { signature, firstSeen: before?.firstSeen ?? now, lastChange: now, cutOff: looksCutOff() };
       watches.set(name, watch);
       // A writer that has taken long may pause long, and one that has written nothing may be waiting for its data.
       const patience = size === 0 ? Number.POSITIVE_INFINITY : 2 * (watch.lastChange - watch.firstSeen);
@@ -48,6 +48,12 @@ export class Settling {
     }
     this.#watches = watches;
     return waits;
+  }
+
+  /** The wait of a file that is still open for writing. One that may never be closed holds up no other for long. */
+  whileOpen(name: string, now: number): number {
+    const still = now - (this.#watches.get(name)?.lastChange ?? now);
+    return still < longestWait * this.#quiet ? 2 * this.#quiet : Number.POSITIVE_INFINITY;
   }
 
   /** When a waiting file first turned up. */

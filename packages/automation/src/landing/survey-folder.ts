@@ -6,6 +6,7 @@ import type { LandedFile } from '../storage/automation-store.js';
 import { withStore } from '../storage/store-of.js';
 import { type FolderFile, listFiles } from './list-files.js';
 import { dateOfName, loadsOfName } from './load-file.js';
+import { openForWriting } from './open-for-writing.js';
 
 export interface PendingFile extends FolderFile {
   readonly businessDate: string;
@@ -13,7 +14,7 @@ export interface PendingFile extends FolderFile {
   /** Why its name gives no usable date. */
   readonly dateError?: unknown;
   readonly position: string;
-  /** Milliseconds until it counts as completely written, if it stays as it is. Infinite without its marker. */
+  /** Milliseconds until it counts as completely written, if it stays as it is. Infinite if nothing tells. */
   readonly wait: number;
   readonly firstSeen: number;
   readonly known: LandedFile | undefined;
@@ -39,7 +40,8 @@ export async function unresolved(
   const found: LandedFile[] = [];
   for (const file of files.filter(isSetAside)) {
     const loads = await loadsOfName(db, job, file.name);
-    if (!loads.some(({ checksum }) => checksum === file.checksum)) found.push(file);
+    if (!loads.some(({ status, checksum }) => status === 'done' && checksum === file.checksum))
+      found.push(file);
   }
   return found.sort((left, right) => compareText(left.position, right.position));
 }
@@ -57,7 +59,14 @@ export async function surveyFolder(runner: Runner, job: FolderJob, retry: boolea
     return isSetAside(known) && (retry || known.version < applied.version);
   });
   const settling = runner.settling(job);
-  const waits = settling.observe(waiting, performance.now());
+  const now = performance.now();
+  const waits = settling.observe(waiting, now);
+  const settled = waiting.filter(
+    ({ name, signature }) =>
+      job.marker === undefined && waits.get(name) === 0 && records.get(name)?.signature !== signature,
+  );
+  const open = openForWriting(settled.map(({ path }) => path));
+  for (const { name, path } of settled) if (open.has(path)) waits.set(name, settling.whileOpen(name, now));
 
   const pending = waiting.map((file): PendingFile => {
     const known = records.get(file.name);

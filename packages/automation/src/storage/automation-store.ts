@@ -6,8 +6,10 @@ import type { Failure, JobOutcome, JobStatus } from '../jobs/job-outcome.js';
 export interface Managed {
   readonly grants: readonly number[];
   readonly retention: readonly string[];
-  /** The digest of each table's rule. */
-  readonly erasure: Readonly<Record<string, string>>;
+  /** The tables that it has a rule for. */
+  readonly erasure: readonly string[];
+  /** The `holdUntil` of each of these settings and rules. */
+  readonly holds: Readonly<Record<string, string | undefined>>;
   readonly loaders: readonly string[];
 }
 
@@ -44,6 +46,8 @@ export interface JobState {
   readonly lastDate?: string | undefined;
   /** In a row. */
   readonly failures: number;
+  /** Of workers that had it, in a row. */
+  readonly deaths: number;
 }
 
 export interface JobLogEntry extends JobOutcome {

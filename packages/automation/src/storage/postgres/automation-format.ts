@@ -32,7 +32,8 @@ function createTables(tx: SqlTransaction): Promise<void> {
       last_reason text,
       last_ended_at timestamptz(3),
       last_date date,
-      failures integer not null
+      failures integer not null,
+      deaths integer not null
     );
 
     create table ${adm('job_log')} (

@@ -29,6 +29,7 @@ export function postgresStore(db: SqlDatabase, queries: SqlQueries): AutomationS
     lastEndedAt: 'milliseconds',
     lastDate: 'plain',
     failures: 'plain',
+    deaths: 'plain',
   });
   const log = recordTable<JobLogEntry>(queries, adm('job_log'), {
     job: 'plain',
