@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { onEveryAdapter, onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
@@ -52,6 +52,56 @@ test('load uses the configured table with its types and checks', async () => {
   const { json } = shell({ ...config(''), 'a.csv': 'id,mail\n1,a@example.com\n2,nonsense\n' });
   expect((await json('load a.csv --table t')).counts).toMatchObject({ added: 1, rejected: 1 });
   expect(await json('show t')).toEqual([{ id: 1, mail: 'a@example.com' }]);
+});
+
+test('load refuses a table whose checks it does not have', async () => {
+  const { red, done } = shell({ ...config(''), 'a.csv': 'id,mail\n2,nonsense\n' });
+  await done('apply');
+  expect(await red('load a.csv --table t --no-config')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('CHECKS_MISSING'),
+  });
+});
+
+test("load takes today from the configuration's calendar", async () => {
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.parse('2026-03-03T05:00:00Z') });
+  onTestFinished(() => void vi.useRealTimers());
+  const { json } = shell({ ...config("calendar: { rollover: '06:00' }"), 'a.csv': 'id,mail\n1,\n' });
+  expect((await json('load a.csv --table t')).businessDate).toBe('2026-03-02');
+});
+
+test('erase waits until the legal hold of the configuration is applied', async () => {
+  const { red, done, json } = shell({
+    ...config("erasure: [{ table: t, holdUntil: '2999-01-01' }]"),
+    'a.csv': 'id,mail\n1,\n',
+  });
+  await done('load a.csv --table t');
+  expect((await red('erase t 1 --yes')).stderr).toContain('APPLY_NEEDED');
+  await done('apply');
+  await done('erase t 1 --yes');
+  expect(await json('show t')).toHaveLength(1);
+});
+
+test('an export over a file that exists is private too', async () => {
+  const { done, cwd } = shell({ 'a.csv': 'id\n1\n', 'out.json': '' });
+  await done('load a.csv --table t --key id');
+  await done('export-subject t 1 --out out.json');
+  expect(statSync(join(cwd, 'out.json')).mode & 0o777).toBe(0o600);
+});
+
+test('rejects and the report count past one page', async () => {
+  const { done, json } = shell({ 'a.csv': `id,name\n1,a\n${'2\n'.repeat(2001)}` });
+  await done('load a.csv --table t --key id --force');
+  expect(new Set((await json('rejects')).map(({ line }) => line)).size).toBe(2001);
+  expect((await done('report --out -')).stdout).toContain('2,001</b>open rejects');
+});
+
+test('a held file in a landing folder is exit code 3', async () => {
+  const { red } = shell({
+    ...config("sources: { files: { table: t, folder: 'in', quiet: 0 } }"),
+    'in/a.csv': 'id,mail\n',
+  });
+  expect([(await red('run')).code, (await red('run')).code]).toEqual([3, 3]);
 });
 
 test('revoking a configured grant says that it will come back', async () => {
@@ -123,6 +173,7 @@ onServer('with automatic changes off', () => {
     for (const command of ['run', 'load a.csv --table t'])
       expect((await red(`${command} ${prefix}`)).stderr).toContain('APPLY_NEEDED');
     expect((await done(`plan --sql ${prefix}`)).stdout).toMatch(/create table "\w+_psa"\."t"/);
+    expect((await red(`runs ${prefix}`)).stderr).toContain('WAREHOUSE_NOT_FOUND');
     await done(`apply ${prefix}`);
     await done(`load a.csv --table t ${prefix}`);
     expect((await red(`load a.csv --table other --key id ${prefix}`)).stderr).toContain('APPLY_NEEDED');

@@ -1,3 +1,4 @@
+import { type Database, RedError } from '@red/core';
 import { erase, type Receipt, rewriteTables } from '@red/gdpr';
 import { type Format, printResult } from '../output/print-listing.js';
 import { progressBar } from '../output/progress-bar.js';
@@ -25,6 +26,7 @@ export async function erasePerson(
   const db = await session.toChange();
   const table = await findTable(db, name);
   const key = readKey(table, values, flags.nullMarker);
+  await requireAppliedRules(session, db);
   const show = progressBar(session);
   const run = (preview: boolean): Promise<Receipt> =>
     erase(db, table, key, {
@@ -63,6 +65,19 @@ export async function erasePerson(
   const left = receipt.beyondReach.filter((place) => !flags.rewrite || !place.includes('rewriteTables'));
   output.say(
     `Beyond its reach are:\n${left.map((place) => `  - ${place.replace('rewriteTables() has run', 'VACUUM FULL, which --rewrite runs').replace('erase()', '`red erase`')}`).join('\n')}`,
+  );
+}
+
+/** An erasure follows the stored rules, and would delete for good what a hold in the configuration is to keep. */
+async function requireAppliedRules(session: Session, db: Database): Promise<void> {
+  const warehouse = await session.warehouse();
+  if (!warehouse?.erasure.length) return;
+  const { changes } = await (await import('@red/automation')).plan(db, warehouse, { signal: session.signal });
+  if (!changes.some(({ kind }) => kind === 'erasure')) return;
+  throw new RedError(
+    'APPLY_NEEDED',
+    'The configuration has rules for erasures that are not applied. Nothing was erased. Run `red apply` first, ' +
+      'or pass --no-config to follow the stored rules.',
   );
 }
 

@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { open } from 'node:fs/promises';
 import { exportSubject } from '@red/gdpr';
 import { versions } from '@red/historisation';
 import { exactJson } from '../output/exact-json.js';
@@ -27,8 +27,19 @@ export async function exportPerson(
       : `${exactJson(await exportSubject(db, table, key, { signal }), 2)}\n`;
 
   if (flags.out === undefined || flags.out === '-') await output.writeExact(text);
-  else await writeFile(session.path(flags.out), text, { mode: 0o600 });
+  else await writePrivately(session.path(flags.out), text);
   if ((await versions(db, table, key, { knownAt: 'ever', fused: true, signal })).length === 0) {
     output.say(`Table "${name}" has no version of that key. Check it for a typing error.`);
+  }
+}
+
+/** The mode of `open` holds only for a new file. The rights of a pipe or a device are not ours to change. */
+async function writePrivately(path: string, text: string): Promise<void> {
+  const file = await open(path, 'w', 0o600);
+  try {
+    if ((await file.stat()).isFile()) await file.chmod(0o600);
+    await file.writeFile(text);
+  } finally {
+    await file.close();
   }
 }

@@ -53,7 +53,11 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
   const source = openSource(content, flags);
   // The file is looked at first, so that a mistake leaves no database behind.
   const table = known ?? (await newTable(source, flags, session.signal));
-  const options = { ...loadOptions(session, flags, known), businessDate: flags.date };
+  const options = {
+    ...loadOptions(session, flags, known),
+    businessDate: flags.date,
+    today: await businessToday(session, table),
+  };
 
   if (flags.dryRun) {
     const result = await historise(existing ?? inMemory(), table, source, { ...options, dryRun: true });
@@ -88,6 +92,13 @@ async function knownTable(
     throw tableNotFound(flags.table, tables, ' To make it, pass --key with the columns that identify a row.');
   }
   return table;
+}
+
+/** The day for which a job would load it. */
+async function businessToday(session: Session, { businessTime }: Table): Promise<string | undefined> {
+  const calendar = (await session.warehouse())?.calendar;
+  if (!calendar || businessTime !== 'date') return undefined;
+  return (await import('@red/automation')).businessDay(calendar, Date.now());
 }
 
 /** A first load that failed, perhaps for its key, must not settle the table for good. */

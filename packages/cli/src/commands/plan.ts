@@ -16,9 +16,8 @@ interface PlanFlags {
 
 export async function showPlan(session: Session, flags: PlanFlags): Promise<ExitCode> {
   const warehouse = await session.requiredWarehouse();
-  const { place, signal } = session;
-  const db =
-    'url' in place ? await session.orCreated('to apply') : await session.ifExisting(session.toRead());
+  const { signal } = session;
+  const db = await session.toPlan();
   const planned = db ? await plan(db, warehouse, { signal }) : await planOnEmptyFolder(session, warehouse);
   await printPlan(session, flags, planned);
   const count = planned.changes.length;

@@ -1,5 +1,6 @@
-import { type Reject, rejects, storedTables } from '@red/historisation';
+import { type Reject, storedTables } from '@red/historisation';
 import { byProperties, type Format, printListing } from '../output/print-listing.js';
+import { allRejects } from '../session/all-rejects.js';
 import { mistake } from '../session/explain-error.js';
 import { findTable } from '../session/find-table.js';
 import type { Session } from '../session/session.js';
@@ -25,7 +26,7 @@ export async function listRejects(
 
   async function* all(): AsyncGenerator<Reject & { table: string }> {
     for (const table of tables.filter((each) => run === undefined || each.name === ofRun)) {
-      for (const reject of await rejects(db, table, { run, replayed })) {
+      for await (const reject of allRejects(db, table, { run, replayed, signal: session.signal })) {
         yield { table: table.name, ...reject, reason: reword(reject.reason) };
       }
     }

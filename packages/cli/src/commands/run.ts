@@ -46,9 +46,8 @@ export async function run(session: Session, flags: RunFlags, ...names: string[])
   if (signal?.aborted) return exitCodes.cancelled;
   if (result.ok) return exitCodes.done;
   const hasFailed = result.jobs.some(
-    ({ status, error, loads }) =>
-      (status === 'failed' && error?.code !== 'DELIVERY_HELD') ||
-      loads.some((load) => load.status === 'failed'),
+    ({ error, loads }) =>
+      (error && error.code !== 'DELIVERY_HELD') || loads.some((load) => load.status === 'failed'),
   );
   return hasFailed ? exitCodes.failed : exitCodes.attention;
 }

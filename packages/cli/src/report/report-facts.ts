@@ -1,7 +1,8 @@
 import { type Status, status, type Warehouse } from '@red/automation';
-import { type Database, type StoredMart, storedMarts, type Table, throwIfCancelled } from '@red/core';
-import { rejects, storedTables } from '@red/historisation';
+import { type Database, type StoredMart, storedMarts, type Table } from '@red/core';
+import { storedTables } from '@red/historisation';
 import { findRuns, type RunInfo } from '@red/registry';
+import { allRejects } from '../session/all-rejects.js';
 
 export interface RejectGroup {
   readonly table: string;
@@ -34,8 +35,7 @@ export async function gatherFacts(
   const runs = await findRuns(db, { limit: mostRuns + 1 });
   const groups = new Map<string, RejectGroup>();
   for (const table of tables) {
-    throwIfCancelled(signal);
-    for (const { column, code, reason } of await rejects(db, table)) {
+    for await (const { column, code, reason } of allRejects(db, table, { signal })) {
       const name = JSON.stringify([table.name, column, code]);
       const group = groups.get(name) ?? { table: table.name, column, code, reason, count: 0 };
       group.count++;

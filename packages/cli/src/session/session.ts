@@ -1,6 +1,6 @@
 import { relative, resolve } from 'node:path';
 import type { Warehouse } from '@red/automation';
-import { type Database, RedError } from '@red/core';
+import { type Database, type DatabaseOptions, RedError } from '@red/core';
 import type { Command } from 'commander';
 import type { Io } from '../io.js';
 import type { Output } from '../output/output.js';
@@ -87,6 +87,11 @@ export class Session {
     return this.#open({ create: false, automaticChanges: (await this.warehouse())?.automaticChanges });
   }
 
+  /** A server is planned on as it is, even without a warehouse. Gives nothing for a folder that has none. */
+  toPlan(): Promise<Database | undefined> {
+    return 'url' in this.place ? this.#open({ create: 'on apply' }) : this.ifExisting(this.toRead());
+  }
+
   /** Gives nothing where there is no warehouse yet. */
   ifExisting(open: Promise<Database>): Promise<Database | undefined> {
     return open.catch((error: unknown) => {
@@ -113,7 +118,7 @@ export class Session {
     return this.#open({});
   }
 
-  async #open(options: { create?: boolean; automaticChanges?: boolean | undefined }): Promise<Database> {
+  async #open(options: Omit<DatabaseOptions, 'prefix'>): Promise<Database> {
     this.#database ??= await openPlace(this.place, { ...options, prefix: this.prefix }, this.signal);
     return this.#database;
   }
