@@ -8,7 +8,7 @@ import {
 } from '@red/registry';
 import { readAgain } from '../delivery/delivery.js';
 import type { LoadPlan } from './load-plan.js';
-import type { OpenLoad } from './load-transaction.js';
+import type { OpenLoad } from './open-load.js';
 
 export function fileOf({ source, table, domain }: LoadPlan): RunFile | undefined {
   return source.fileName

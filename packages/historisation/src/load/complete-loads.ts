@@ -7,9 +7,11 @@ import { storageOf } from '../storage/storage-of.js';
 import { BusinessTime } from '../timeline/business-time.js';
 import { admitFile, fileOf, findEarlierRun } from './admit-file.js';
 import { deliveryHeld } from './hold-reasons.js';
+import { loadDeliveries } from './load-deliveries.js';
 import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
 import type { LoadPlan } from './load-plan.js';
-import { loadDeliveries, type OpenLoad, type PreparedTables } from './load-transaction.js';
+import type { OpenLoad } from './open-load.js';
+import type { PreparedTables } from './prepare-tables.js';
 
 export interface LoadResult {
   /** This attempt. */

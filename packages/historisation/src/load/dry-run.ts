@@ -9,7 +9,7 @@ import { keysIn } from '../timeline/footprint.js';
 import { completeLoads, runRequestOf } from './complete-loads.js';
 import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
 import type { LoadPlan } from './load-plan.js';
-import { prepareTables } from './load-transaction.js';
+import { prepareTables } from './prepare-tables.js';
 import { prepareFor, withDeliveries } from './with-deliveries.js';
 
 export interface DryRunResult<T extends Table = Table> {

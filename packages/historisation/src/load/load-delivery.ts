@@ -14,13 +14,14 @@ import { HistoryWriter } from './history-writer.js';
 import { holdReasons } from './hold-reasons.js';
 import type { KeyWriters } from './key-writers.js';
 import type { LoadPlan } from './load-plan.js';
-import type { OpenLoad } from './load-transaction.js';
 import { countEnded, endMissingKeys, findMissingKeys } from './missing-keys.js';
+import type { OpenLoad } from './open-load.js';
 import { RecordLedger } from './record-ledger.js';
-import { type Entry, type KeptReject, RecordWriter } from './record-writer.js';
+import { type Entry, RecordWriter } from './record-writer.js';
 import { revisitScatteredKeys } from './revisit-keys.js';
 import { type Scan, scanDelivery } from './scan-delivery.js';
 import { openEntryScreen } from './screen-entries.js';
+import type { KeptReject } from './staging-writer.js';
 import { hasUntrackedReference } from './unlinked-mentions.js';
 
 export interface DeliveryLoad extends OpenLoad {

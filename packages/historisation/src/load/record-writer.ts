@@ -1,11 +1,10 @@
-import { asDelivered, type DeliveryExtract } from '../delivery/delivery.js';
+import type { DeliveryExtract } from '../delivery/delivery.js';
 import { judgeRecords } from '../delivery/judge-records.js';
 import type { Problem, ReadRecord, RecordReader } from '../delivery/record-reader.js';
 import { type Fingerprint, gone, unmatchable } from '../fingerprints/fingerprint.js';
 import type { FingerprintLog } from '../fingerprints/fingerprint-log.js';
 import { type KeyMarks, mark } from '../fingerprints/key-marks.js';
 import type { StoredRows } from '../fingerprints/stored-rows.js';
-import type { RejectRecord, StagedRecord } from '../storage/records.js';
 import { withAbsence } from '../timeline/full-runs.js';
 import { absence, type Claim } from '../timeline/key-history.js';
 import type { SameRow } from '../timeline/revise-versions.js';
@@ -13,9 +12,10 @@ import { classifyClaim } from './classify-claims.js';
 import type { HistoryWriter, KeyClaims, WriterContext } from './history-writer.js';
 import { isBetterInOrder } from './is-better-in-order.js';
 import type { LoadPlan } from './load-plan.js';
-import { type Outcome, outcomes, type RecordLedger } from './record-ledger.js';
+import { outcomes, type RecordLedger } from './record-ledger.js';
 import type { EntryScreen } from './screen-entries.js';
-import { linkDeletedKeys, type UnlinkedMentions, unlinkedMentions } from './unlinked-mentions.js';
+import { type KeptReject, StagingWriter } from './staging-writer.js';
+import { linkDeletedKeys } from './unlinked-mentions.js';
 
 /** A record that was read, with its place in the delivery. */
 export interface Entry extends ReadRecord {
@@ -49,30 +49,17 @@ interface JudgedKey extends KeyClaims {
   readonly stated: readonly Claim[];
 }
 
-/** A held delivery is rolled back, and these are written again so that its reasons can be inspected. */
-const mostRejectsKept = 10_000;
-
-export interface KeptReject extends RejectRecord {
-  readonly key: string | undefined;
-}
-
-/** Takes records that fingerprints did not recognise to history, TSA and ERR. */
+/** Judges the records that fingerprints did not recognise, and takes them to history. */
 export class RecordWriter {
-  readonly keptRejects: KeptReject[] = [];
   readonly #context: RecordContext;
   readonly #identical: SameRow;
-  readonly #unlinked: UnlinkedMentions | undefined;
-  #staged: StagedRecord[] = [];
-  /** Staged for an earlier batch, and superseded since. */
-  #restaged: StagedRecord[] = [];
-  #rejected: KeptReject[] = [];
-  #keptLength = 0;
+  readonly #staging: StagingWriter;
   #keyed = 0;
 
   constructor(context: RecordContext) {
     this.#context = context;
     this.#identical = context.layout.sameIn(() => true);
-    this.#unlinked = unlinkedMentions(context.layout, context.reader);
+    this.#staging = new StagingWriter(context);
   }
 
   /** What erasure and retention leave of these entries. */
@@ -105,7 +92,8 @@ export class RecordWriter {
       else if (later) marks.add(bsk, mark.scattered | mark.unwritten);
       else groups.set(bsk, [entry]);
     });
-    for (const entry of entries) if (entry.key === undefined) this.#reject(entry, entry.problem as Problem);
+    for (const entry of entries)
+      if (entry.key === undefined) this.#staging.reject(entry, entry.problem as Problem);
     await this.write(groups);
   }
 
@@ -120,10 +108,10 @@ export class RecordWriter {
       ledger.setKey(entry.ordinal, bsk);
       marks.meet(bsk);
       log?.add(bsk, entry.fingerprint as Fingerprint);
-      this.#settle(entry, outcomes.unchanged);
+      this.#staging.settle(entry, outcomes.unchanged);
       return false;
     });
-    this.flush();
+    this.#staging.flush();
     return others;
   }
 
@@ -135,7 +123,7 @@ export class RecordWriter {
     for (const [bsk, records] of groups) {
       const verdict = judgeRecords(records, this.#identical, layout.ownValidity);
       if ('problem' in verdict) {
-        for (const entry of records) this.#reject(entry, entry.problem ?? verdict.problem);
+        for (const entry of records) this.#staging.reject(entry, entry.problem ?? verdict.problem);
         const claims = run.scope && [absence(run.scope, run.date, 'silent')];
         if (claims) judged.push({ bsk, claims, accepted: [], stated: [] });
         continue;
@@ -143,7 +131,8 @@ export class RecordWriter {
       const { accepted } = verdict;
       if (accepted.length < records.length) {
         const kept = new Set(accepted);
-        for (const entry of records) if (!kept.has(entry)) this.#settle(entry, outcomes.duplicate, accepted);
+        for (const entry of records)
+          if (!kept.has(entry)) this.#staging.settle(entry, outcomes.duplicate, accepted);
       }
       // In a full delivery a sequence number only chooses among a key's records.
       const stated = accepted.map(({ claim }) =>
@@ -155,7 +144,7 @@ export class RecordWriter {
 
     await history.write(judged, ({ bsk, accepted, stated }, believed, revision) => {
       for (let index = 0; index < accepted.length; index++) {
-        this.#settle(
+        this.#staging.settle(
           accepted[index] as Entry,
           classifyClaim(stated, index, believed, revision, layout.sameRow),
         );
@@ -165,81 +154,15 @@ export class RecordWriter {
       else log?.add(bsk, stated[0]?.kind === 'row' ? (accepted[0]?.fingerprint as Fingerprint) : gone);
     });
     if (this.#context.plan.deleted) await linkDeletedKeys(this.#context, judged);
-    this.flush();
+    this.#staging.flush();
   }
 
-  stage(ordinal: number, line: number, text: string, mentions?: readonly string[]): void {
-    const { ledger, extract } = this.#context;
-    const isNew = ledger.stage(ordinal);
-    if (!isNew && !mentions) return;
-    const record = storable(asDelivered(extract, text).record);
-    (isNew ? this.#staged : this.#restaged).push({
-      line,
-      bsk: ledger.keyOf(ordinal) || undefined,
-      record,
-      mentions,
-    });
+  /** For a record that was recognised, and so has no entry. */
+  stage(ordinal: number, line: number, text: string): void {
+    this.#staging.stage(ordinal, line, text);
   }
 
-  flush(): void {
-    const { stores, run } = this.#context;
-    if (this.#restaged.length > 0)
-      stores.disposal.unstage(this.#restaged.map(({ line }) => ({ run: run.id, line })));
-    stores.staging.stage(run.id, this.#staged.concat(this.#restaged));
-    stores.staging.reject(this.#rejected);
-    [this.#staged, this.#restaged, this.#rejected] = [[], [], []];
+  get keptRejects(): readonly KeptReject[] {
+    return this.#staging.keptRejects;
   }
-
-  #settle(entry: Entry, outcome: Outcome, supersededBy?: readonly Entry[]): boolean {
-    const { ordinal, line, text, withheld, suppressed } = entry;
-    const counted = suppressed && outcome !== outcomes.deleted ? outcomes.suppressed : outcome;
-    const isNew = this.#context.ledger.settle(ordinal, counted);
-    if (withheld) return false;
-    if (outcome !== outcomes.unchanged || this.#context.stageAll)
-      this.stage(ordinal, line, text, this.#unlinked?.(entry, supersededBy));
-    return isNew;
-  }
-
-  #reject(entry: Entry, problem: Problem): void {
-    if (!entry.withheld) {
-      if (this.#settle(entry, outcomes.rejected)) this.#keep(this.#rejectOf(entry, problem));
-      return;
-    }
-    const left = entry.detach?.(this.#rejectOf(entry, problem));
-    const isNew = this.#context.ledger.settle(entry.ordinal, left ? outcomes.rejected : outcomes.suppressed);
-    if (left && isNew) this.#keep(left);
-  }
-
-  #rejectOf(entry: Entry, { column, code, reason }: Problem): KeptReject {
-    const { extract, ledger, run, domain, reader } = this.#context;
-    const { text, line } = entry;
-    const { record, fields } = asDelivered(extract, text);
-    return {
-      run: run.id,
-      line,
-      bsk: ledger.keyOf(entry.ordinal) || undefined,
-      key: entry.key,
-      domain,
-      date: run.date,
-      column,
-      code,
-      reason,
-      record: storable(record),
-      fields: fields(),
-      mentions: reader.mentionsIn(text, entry),
-    };
-  }
-
-  #keep(reject: KeptReject): void {
-    this.#rejected.push(reject);
-    if (this.keptRejects.length < mostRejectsKept && this.#keptLength < 2 ** 25) {
-      this.keptRejects.push(reject);
-      this.#keptLength += reject.record.length;
-    }
-  }
-}
-
-/** Text in Postgres cannot hold NUL, so it is shown by its symbol. The fields in ERR are JSON, and keep it. */
-function storable(record: string): string {
-  return record.includes('\0') ? record.replaceAll('\0', '␀') : record;
 }

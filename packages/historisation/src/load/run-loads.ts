@@ -1,28 +1,12 @@
-import {
-  type Database,
-  parseJson,
-  RedError,
-  sqlStateOf,
-  type Transaction,
-  throwIfCancelled,
-  transact,
-} from '@red/core';
+import { type Database, RedError, sqlStateOf, type Transaction, throwIfCancelled } from '@red/core';
 import { commitRuns, failRun, type RunHandle, startRun } from '@red/registry';
-import { tableLock } from '../definition/stored-table.js';
 import { withFollowUp } from '../lifecycle/follow-up.js';
-import { storageOf } from '../storage/storage-of.js';
 import { completeLoads, type LoadResult, runRequestOf } from './complete-loads.js';
-import { openKeyWriters } from './key-writers.js';
-import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
+import { type Held, keepReasons } from './keep-reasons.js';
 import type { LoadPlan } from './load-plan.js';
-import { type OpenLoad, prepareTables } from './load-transaction.js';
-import { screenRejects } from './screen-entries.js';
+import type { OpenLoad } from './open-load.js';
+import { prepareTables } from './prepare-tables.js';
 import { prepareFor, withDeliveries } from './with-deliveries.js';
-
-interface Held {
-  readonly load: DeliveryLoad;
-  readonly outcome: LoadOutcome;
-}
 
 const deadlock = '40P01';
 const mostAttempts = 10;
@@ -91,28 +75,4 @@ function canBeReadAgain({ source }: LoadPlan): boolean {
   return 'repeatable' in source
     ? source.repeatable
     : Array.isArray(source) || 'cursorName' in source || 'inDatabase' in source;
-}
-
-/** The held load was rolled back. This stores its rejects and unmatched codes again, for people to look at. */
-async function keepReasons(db: Database, { load, outcome }: Held): Promise<void> {
-  if (outcome.rejects.length === 0) return;
-  const { table } = load.layout;
-  await transact(db, async (tx) => {
-    await tx.lock(tableLock(table.name));
-    const keys = await openKeyWriters(tx, [table]);
-    const { staging, control } = storageOf(tx).table(table);
-    const rejects = await screenRejects(tx, load.layout, await control.state(), outcome.rejects);
-    const kept = new Set(rejects);
-    for (const reject of outcome.rejects)
-      if (!kept.has(reject)) outcome.codes.discard(Object.values(parseJson(reject.fields) as object));
-    const keyed = rejects.filter(({ key }) => key !== undefined);
-    const bsks = await keys.resolve(
-      table.name,
-      keyed.map(({ key }) => key as string),
-    );
-    await keys.finish();
-    const numbered = new Map(keyed.map(({ key }, index) => [key, bsks[index]]));
-    staging.reject(rejects.map(({ key, ...reject }) => ({ ...reject, bsk: numbered.get(key) })));
-    await outcome.codes.record(tx, load.run);
-  });
 }

@@ -10,13 +10,12 @@ import { ErasureScreen } from '../erasure/erasure-screen.js';
 import { timeOfRecord } from '../erasure/judge-rejects.js';
 import { type Hit, isSubject, type Scrubbed } from '../erasure/scrub-row.js';
 import { fieldsOfKey, mentionOf } from '../erasure/subject-links.js';
-import { ever } from '../erasure/tenure.js';
 import { unmatchable } from '../fingerprints/fingerprint.js';
 import { noteRun } from '../lifecycle/follow-up.js';
 import type { Horizon, TableState } from '../storage/lifecycle-stores.js';
 import { absence } from '../timeline/key-history.js';
 import type { LoadPlan } from './load-plan.js';
-import type { Entry, KeptReject } from './record-writer.js';
+import type { Entry } from './record-writer.js';
 
 /** For each entry, what may be loaded of it: nothing where it is suppressed. */
 export type EntryScreen = (entries: readonly Entry[]) => Promise<(Entry | undefined)[]>;
@@ -141,24 +140,4 @@ function scrubbedEntry(
   }
   const scrubbed = claim?.row === undefined ? claim : { ...claim, row: result.fields.join('\t') };
   return { ...withheld, key: layout.keyOf(result.fields), claim: scrubbed };
-}
-
-/** The rejects of a held load that an erasure since its rollback has not forbidden. */
-export async function screenRejects(
-  tx: Transaction,
-  layout: RowLayout,
-  { erasedTables }: TableState,
-  rejects: readonly KeptReject[],
-): Promise<readonly KeptReject[]> {
-  const screen = await ErasureScreen.open(tx, layout, erasedTables);
-  if (!screen) return rejects;
-  const dated = rejects.map(({ key, mentions }) => ({
-    fields: fieldsOfKey(layout, key ?? '\\N'),
-    mentions,
-    when: ever,
-  }));
-  const [hits, mentioned] = [await screen.hits(dated), await screen.mentioned(dated)];
-  return rejects.filter(
-    (_, index) => !screen.scrub(dated[index]?.fields ?? [], hits[index] ?? []) && !mentioned[index]?.size,
-  );
 }

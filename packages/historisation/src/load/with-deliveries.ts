@@ -7,7 +7,7 @@ import { teachReversals } from '../repair/reverse.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
 import { compareInDatabase } from './compare-in-database.js';
 import type { LoadPlan } from './load-plan.js';
-import type { OpenLoad } from './load-transaction.js';
+import type { OpenLoad } from './open-load.js';
 import { resumeSource } from './resume-source.js';
 
 type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;

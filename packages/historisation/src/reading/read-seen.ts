@@ -2,30 +2,21 @@ import {
   awaitAnyWorkers,
   checkInput,
   decodeFields,
-  defineTable,
   encodeFields,
   type Fragment,
-  identifier,
-  join,
-  raw,
   rightsOf,
   type SecuredSource,
-  type SqlTransaction,
   securedSelectFor,
   securedSelectUnder,
   sql,
   type Table,
   type Transaction,
 } from '@red/core';
-import { evolveTable } from '../definition/evolve-table.js';
-import { RowLayout } from '../definition/row-layout.js';
 import { type SecuredTable, securedTable } from '../definition/secured-table.js';
-import type { StoredColumn, StoredTable } from '../definition/stored-table.js';
 import { momentToRead } from '../retention/horizon.js';
 import { filterRows } from '../storage/memory/filter-rows.js';
-import { forEachPart } from '../storage/postgres/copy-lines.js';
 import { readsShards, securedSource } from '../storage/postgres/secured-source.js';
-import { versionClauses, versionCondition } from '../storage/postgres/version-select.js';
+import { versionCondition } from '../storage/postgres/version-select.js';
 import { technicalColumns } from '../storage/postgres/view-columns.js';
 import { storageOf } from '../storage/storage-of.js';
 import type { PlacedVersion } from '../storage/stores.js';
@@ -34,8 +25,9 @@ import { buildChoice, domainFilter } from './build-query.js';
 import { filterValueReader } from './filter-values.js';
 import { stampForOneStatement } from './known-at.js';
 import { type ReadOptions, readOptionsSchema } from './read-options.js';
-import { RowShape, showRow } from './row-shape.js';
-import { placedDecoder, type Row } from './select-rows.js';
+import { showRow } from './row-shape.js';
+import { selectChosen } from './select-chosen.js';
+import type { Row } from './select-rows.js';
 import { type ReadScope, scopeOf } from './with-table.js';
 
 type Fields = readonly (string | null)[];
@@ -113,46 +105,4 @@ async function seenInMemory(
       const seen = see(version.bsk, decodeFields(version.row), filterValues(version));
       return seen ? [{ ...version, row: encodeFields(seen) }] : [];
     });
-}
-
-async function selectChosen(
-  tx: SqlTransaction,
-  { layout: { table }, shape }: Pick<ReadScope, 'layout' | 'shape'>,
-  seen: Fragment,
-  choice: VersionQuery,
-  options: Pick<ReadOptions, 'withDomain'> = {},
-): Promise<Row[]> {
-  const list = join(table.columns.map(({ name }) => identifier(name)));
-  const clauses = versionClauses(table, { ...choice, knownAt: 'ever' });
-  const decode = placedDecoder(shape, options);
-  const parts: Row[][] = [];
-  await forEachPart(tx, sql`select bsk, bdomain, ${list} from (${seen}) seen ${clauses}`, (lines) =>
-    parts.push(decode(lines)),
-  );
-  return parts.flat();
-}
-
-/** Applies `where`, `orderBy` and `limit` to a query that is not of a table, and gives typed rows. */
-export function readSeenSelect(
-  tx: SqlTransaction,
-  select: Fragment,
-  columns: readonly Pick<StoredColumn, 'name' | 'type'>[],
-  key: readonly string[],
-  given: Pick<SeenOptions, 'where' | 'orderBy' | 'limit' | 'signal'>,
-): Promise<Row[]> {
-  const schema = readOptionsSchema.pick({ where: true, orderBy: true, limit: true, signal: true });
-  const options = checkInput(schema, given, 'The options of the read');
-  // A mart's columns may have names that are reserved in a table, so the query is read by position.
-  const names = columns.map((_, position) => `c${position}`);
-  const blank = evolveTable(undefined, defineTable({ name: 'mart', key: ['c'], columns: { c: 'text' } }));
-  const named: StoredTable = {
-    ...blank,
-    key,
-    columns: columns.map(({ name, type }) => ({ ...(blank.columns[0] as StoredColumn), name, type })),
-  };
-  const numbered = { ...named, columns: named.columns.map((c, i) => ({ ...c, name: names[i] as string })) };
-  const shape = new RowShape(named, named);
-  const choice = buildChoice({ shape, layout: new RowLayout(named) }, options);
-  const seen = sql`select *, ''::text as bdomain, 0 as bsk from (${select}) mart (${raw(names.join(', '))})`;
-  return selectChosen(tx, { shape, layout: new RowLayout(numbered) }, seen, choice);
 }

@@ -1,5 +1,5 @@
-import { decodeField } from '@red/core';
 import { FieldReader } from '../storage/postgres/copy-lines.js';
+import { readPlace } from '../storage/postgres/history-lines.js';
 import { buildQuery } from './build-query.js';
 import { settledStamp, stampForOneStatement } from './known-at.js';
 import type { ReadOptions } from './read-options.js';
@@ -42,7 +42,7 @@ export function placedDecoder(
     const rows: Row[] = [];
     for (const line of lines) {
       const fields = new FieldReader(line);
-      const place = { bsk: fields.number(), domain: decodeField(fields.text()) as string };
+      const place = readPlace(fields);
       if (stands(place) && left-- > 0) rows.push(showRow(shape, fields.rest(), place.domain, options));
     }
     return rows;

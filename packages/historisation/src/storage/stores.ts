@@ -2,7 +2,7 @@ import type { StoredTable } from '../definition/stored-table.js';
 import type { Footprint, KeyRanges } from '../timeline/footprint.js';
 import type { Evidence, KeyHistory, Revision, StatingRun, Version } from '../timeline/key-history.js';
 import type { Interval } from '../timeline/timeline.js';
-import type { DisposalStore, Lifecycle, TableState } from './lifecycle-stores.js';
+import type { DisposalStore, Lifecycle, RecordPlace, TableState } from './lifecycle-stores.js';
 import type { ControlRecord, Fusion, Link, NewLink, RejectRecord, StagedRecord } from './records.js';
 import type { VersionQuery } from './version-query.js';
 
@@ -127,7 +127,7 @@ export interface ControlStore {
 }
 
 export interface RejectPage {
-  readonly after?: Pick<RejectRecord, 'run' | 'line'> | undefined;
+  readonly after?: RecordPlace | undefined;
   readonly limit?: number | undefined;
 }
 

@@ -1,10 +1,10 @@
 import { type MemoryTransaction, put } from '@red/core';
-import type { RejectPage, StagingStore } from '../stores.js';
+import type { RecordPlace } from '../lifecycle-stores.js';
+import type { StagingStore } from '../stores.js';
 import { type MemoryTable, within } from './memory-state.js';
 
-type Place = NonNullable<RejectPage['after']>;
-
-const byPlace = (left: Place, right: Place): number => left.run - right.run || left.line - right.line;
+const byPlace = (left: RecordPlace, right: RecordPlace): number =>
+  left.run - right.run || left.line - right.line;
 
 export function memoryStaging(tx: MemoryTransaction, { staged, rejects }: MemoryTable): StagingStore {
   return {

@@ -1,5 +1,7 @@
-import { nullField } from '@red/core';
+import { decodeField, nullField } from '@red/core';
 import type { Claim, Evidence, Known, NewVersion, Version } from '../../timeline/key-history.js';
+import type { Interval } from '../../timeline/timeline.js';
+import type { PlacedVersion } from '../stores.js';
 import { CopyText, type FieldReader } from './copy-lines.js';
 
 // How versions and evidence are laid out for COPY. Each list of columns stands beside the code that depends on it.
@@ -34,7 +36,13 @@ export class VersionLines extends CopyText {
   }
 }
 
-export function readVersion(fields: FieldReader): Version {
+/** `bsk` and the domain, with which a line starts where it may be of any. */
+export function readPlace(fields: FieldReader): Pick<PlacedVersion, 'bsk' | 'domain'> {
+  return { bsk: fields.number(), domain: decodeField(fields.text()) as string };
+}
+
+/** Its callers add to it with `Object.assign`, since a spread makes a line take ten times as long. */
+function readBothAxes(fields: FieldReader): Known & Interval {
   return {
     knownFrom: fields.text(),
     openedRun: fields.number(),
@@ -42,10 +50,15 @@ export function readVersion(fields: FieldReader): Version {
     closedRun: fields.optionalNumber(),
     from: fields.text(),
     to: fields.text(),
+  };
+}
+
+export function readVersion(fields: FieldReader): Version {
+  return Object.assign(readBothAxes(fields), {
     statedRun: fields.number(),
     statedLine: fields.optionalNumber(),
     row: fields.rest(),
-  };
+  });
 }
 
 export const evidenceColumns = 'bdate_from, bdate_to, stated_kind, stated_date, stated_sequence, stated_line';
@@ -58,19 +71,13 @@ export function evidenceFields(
 }
 
 export function readEvidence(fields: FieldReader): Evidence {
-  const evidence = {
-    knownFrom: fields.text(),
-    openedRun: fields.number(),
-    knownTo: fields.text(),
-    closedRun: fields.optionalNumber(),
-    from: fields.text(),
-    to: fields.text(),
+  const evidence = Object.assign(readBothAxes(fields), {
     kind: fields.text() as Claim['kind'],
     date: fields.text(),
     sequence: fields.optionalText(),
     line: fields.optionalNumber(),
     row: undefined as string | undefined,
-  };
+  });
   if (evidence.kind === 'row') evidence.row = fields.rest();
   return evidence;
 }

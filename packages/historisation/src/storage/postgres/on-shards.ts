@@ -1,4 +1,4 @@
-import { awaitWorkers, type Fragment, type SqlTransaction, sql } from '@red/core';
+import { awaitWorkers, type Fragment, type SqlTransaction, sql, unwatched } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { relationsOf } from './relations.js';
 
@@ -24,7 +24,7 @@ export function onShards(tx: SqlTransaction, table: StoredTable): SqlTransaction
     const text = statement.texts.join('?');
     if (/^\s*set local [^;]*$/.test(text)) return statement;
     // A failure comes out at the statement itself.
-    awaitWorkers(tx).catch(() => {});
+    unwatched(awaitWorkers(tx));
     if (/(?:^|[\s(])(?:update|delete from)\s/.test(text)) commitInTwoPhases(tx, table);
     return statement;
   }

@@ -13,13 +13,14 @@ import {
 import { definitionText } from '../../definition/evolve-table.js';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { Catalog } from '../stores.js';
+import { alterColumns } from './alter-columns.js';
 import { baseViews } from './base-views.js';
 import { distributeTable, prepareDistribution } from './distribute-table.js';
 import { loadViews } from './load-views.js';
 import { fusionView, referenceViews } from './reference-views.js';
 import { combine, relationsOf } from './relations.js';
 import { securedDependants, securedViews, supportSecuredViews } from './secured-views.js';
-import { alterColumns, createLinks, createTables } from './table-statements.js';
+import { createLinks, createTables } from './table-statements.js';
 
 export function postgresCatalog(tx: SqlTransaction): Catalog {
   const { db } = tx;

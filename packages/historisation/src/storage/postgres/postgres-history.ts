@@ -28,6 +28,7 @@ import {
   knownColumns,
   knownFields,
   readEvidence,
+  readPlace,
   readVersion,
   VersionLines,
   versionColumns,
@@ -198,7 +199,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     select: async (query) =>
       (await select(versionList(`bsk, bdomain, ${knownColumns}`), query)).map((line) => {
         const fields = new FieldReader(line);
-        const place = { bsk: fields.number(), domain: decodeField(fields.text()) as string };
+        const place = readPlace(fields);
         return Object.assign(readVersion(fields), place);
       }),
 

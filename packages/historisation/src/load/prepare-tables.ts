@@ -1,0 +1,53 @@
+import { requireAutomaticChanges, type Transaction, unwatched } from '@red/core';
+import { evolveTable } from '../definition/evolve-table.js';
+import { changesNothing, installTable, planTableChange } from '../definition/install-table.js';
+import { type StoredTable, tableLock } from '../definition/stored-table.js';
+import { matchHeader, unknownNames } from '../delivery/match-header.js';
+import { type EarlierRun, findEarlierRun } from './admit-file.js';
+import type { OpenLoad } from './open-load.js';
+
+export interface PreparedTables {
+  readonly tables: ReadonlyMap<string, StoredTable>;
+  /** Whether any was created or altered. */
+  readonly changed: boolean;
+  /** For each load, the run that had loaded its file when the locks were taken. */
+  readonly earlierRuns: readonly (EarlierRun | undefined)[];
+}
+
+/** Locks the loads' tables and brings them in line with their definitions, once the headers are known to fit. */
+export async function prepareTables(tx: Transaction, loads: readonly OpenLoad[]): Promise<PreparedTables> {
+  for (const lock of [...new Set(loads.map(({ plan }) => tableLock(plan.table.name)))].sort()) tx.lock(lock);
+  // The questions queue behind the locks, and all take one round trip.
+  const earlierRuns = unwatched(Promise.all(loads.map((load) => findEarlierRun(tx, load))));
+  return { ...(await evolveTables(tx, loads)), earlierRuns: await earlierRuns };
+}
+
+async function evolveTables(
+  tx: Transaction,
+  loads: readonly OpenLoad[],
+): Promise<Omit<PreparedTables, 'earlierRuns'>> {
+  const tables = new Map<string, StoredTable>();
+  let changed = false;
+  for (const { plan, extract } of loads) {
+    const change = await planTableChange(tx, plan.table.name, (stored) => {
+      const declared = evolveTable(stored, plan.table);
+      const extra = plan.unknownColumns === 'add' ? unknownNames(declared, plan, extract.header) : [];
+      return extra.length > 0
+        ? evolveTable(
+            stored,
+            plan.table,
+            extra.map((name) => name.trim()),
+          )
+        : declared;
+    });
+    matchHeader(change.next, plan, extract.header);
+    if (!changesNothing(change)) {
+      const problem = change.previous ? 'differs from the definition of this load' : 'has not been created';
+      requireAutomaticChanges(tx.db, `Table "${plan.table.name}" ${problem}`);
+      await installTable(tx, change);
+      changed = true;
+    }
+    tables.set(plan.table.name, change.next);
+  }
+  return { tables, changed };
+}
