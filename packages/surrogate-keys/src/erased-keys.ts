@@ -1,5 +1,6 @@
 import type { Database } from '@red/core';
 import { findSecret, keyedDigest, requireSecret, type StoredSecret } from './erasure-secret.js';
+import { fillGaps } from './fill-gaps.js';
 
 type Found = (number | undefined)[];
 
@@ -29,10 +30,8 @@ export async function withErased(
   { db, domain, stored, writing, find }: DigestLookup,
 ): Promise<Found> {
   if (!stored) return found;
-  const unknown = keys.filter((_, index) => found[index] === undefined);
-  const secret = unknown.length > 0 && (writing ? requireSecret : findSecret)(db, stored);
-  if (!secret) return found;
-  const erased = await find(unknown.map((key) => erasedName(secret, domain, key)));
-  let next = 0;
-  return found.map((uid) => uid ?? erased[next++]);
+  return fillGaps(keys, found, async (unknown) => {
+    const secret = (writing ? requireSecret : findSecret)(db, stored);
+    return secret ? find(unknown.map((key) => erasedName(secret, domain, key))) : [];
+  });
 }

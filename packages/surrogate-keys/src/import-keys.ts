@@ -1,11 +1,12 @@
 import { type Database, RedError, transact } from '@red/core';
-import { type BulkOptions, inBatches } from './batches.js';
+import type { BulkOptions } from './bulk-options.js';
 import { checkList, checkUid } from './check-arguments.js';
 import { type DomainDefinition, greatestUid } from './domain-definition.js';
 import type { Mapping } from './key-map.js';
 import { encodeKey, type NaturalKey } from './natural-key.js';
 import { lockKeyMap } from './open-key-map.js';
 import { planImport } from './plan-import.js';
+import { workInBatches } from './work-in-batches.js';
 
 export type KeyMappings = Iterable<readonly [key: NaturalKey, uid: number]>;
 
@@ -39,12 +40,12 @@ export async function importKeys(
       const keys = mappings.map(([key]) => key);
       const uids = mappings.map(([, uid]) => uid);
       const { added, skip } = planImport(domain.name, mappings, {
-        uidOfKey: await inBatches('lookup', keys, map.uidsOf, options),
-        keyOfUid: await inBatches('lookup', uids, map.keysOf, { signal }),
+        uidOfKey: await workInBatches('lookup', keys, map.uidsOf, options),
+        keyOfUid: await workInBatches('lookup', uids, map.keysOf, { signal }),
         ...(await map.generator()),
       });
       if (skip) await map.skip(skip);
-      await inBatches('write', added, (batch) => map.addMappings(batch).then(() => []), options);
+      await workInBatches('write', added, (batch) => map.addMappings(batch).then(() => []), options);
       await map.finish();
       return { added: added.length, known: mappings.length - added.length };
     },

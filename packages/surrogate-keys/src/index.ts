@@ -1,4 +1,4 @@
-export type { BulkOptions, KeyProgress } from './batches.js';
+export type { BulkOptions, KeyProgress } from './bulk-options.js';
 export { type DomainDefinition, keyDomainLock } from './domain-definition.js';
 export { ensureKeyDomain } from './ensure-key-domain.js';
 export { useErasureSecret } from './erasure-secret.js';

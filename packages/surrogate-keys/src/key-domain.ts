@@ -1,7 +1,7 @@
 import { checkInput, type Database, migrate, transact } from '@red/core';
 import { z } from 'zod';
 import { addAlias } from './add-alias.js';
-import { type BulkOptions, checkBulkOptions, inBatches } from './batches.js';
+import { type BulkOptions, checkBulkOptions } from './bulk-options.js';
 import { checkList, checkUid } from './check-arguments.js';
 import { coalesce } from './coalesce.js';
 import { type DomainDefinition, definitionSchema } from './domain-definition.js';
@@ -14,6 +14,7 @@ import { decodeKey, encodeKey, type NaturalKey, type StoredKey } from './natural
 import { readKeyMap } from './open-key-map.js';
 import { keysFormat } from './postgres/keys-format.js';
 import { createUids, findUids, resolveKeys } from './resolve-keys.js';
+import { workInBatches } from './work-in-batches.js';
 
 export interface KeyDomainOptions {
   readonly name: string;
@@ -68,7 +69,7 @@ export async function keyDomain(db: Database, options: KeyDomainOptions): Promis
   const findKeys = async (uids: number[], bulk: BulkOptions = {}): Promise<(StoredKey | undefined)[]> => {
     const read = (batch: number[]): Promise<(string | undefined)[]> =>
       readKeyMap(db, name, (map) => map.keysOf(batch), bulk.signal);
-    const keys = await inBatches('lookup', uids, read, bulk);
+    const keys = await workInBatches('lookup', uids, read, bulk);
     return keys.map((key) => (key === undefined || isErasedName(key) ? undefined : decodeKey(key)));
   };
   const checkAnyUid = (uid: number, index: number): number => checkUid(uid, index, Number.MAX_SAFE_INTEGER);

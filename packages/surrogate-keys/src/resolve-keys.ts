@@ -1,8 +1,9 @@
 import { type Database, transact } from '@red/core';
-import { type BulkOptions, inBatches } from './batches.js';
+import type { BulkOptions } from './bulk-options.js';
 import { fillGaps } from './fill-gaps.js';
 import { openKeyWriter } from './key-writer.js';
 import { readKeyMap } from './open-key-map.js';
+import { workInBatches } from './work-in-batches.js';
 
 type Found = (number | undefined)[];
 
@@ -15,7 +16,7 @@ export function findUids(
 ): Promise<Found> {
   const find = (batch: string[]): Promise<Found> =>
     readKeyMap(db, domain, (map) => map.uidsOf(batch), options.signal);
-  return inBatches('lookup', keys, find, options, stopAfter);
+  return workInBatches('lookup', keys, find, options, stopAfter);
 }
 
 /** One transaction, so the UIDs are committed before anybody sees them. Some keys may turn out to be known. */
@@ -29,7 +30,7 @@ export function createUids(
     db,
     async (tx) => {
       const writer = await openKeyWriter(tx, domain);
-      const uids = await inBatches('write', keys, writer.resolve, options);
+      const uids = await workInBatches('write', keys, writer.resolve, options);
       await writer.finish();
       return uids;
     },

@@ -1,4 +1,11 @@
-import { type Fragment, raw, type SqlDatabase, type SqlTransaction, type TextRow } from '@red/core';
+import {
+  type Fragment,
+  raw,
+  type SqlDatabase,
+  type SqlTransaction,
+  type TextRow,
+  withPlaceholders,
+} from '@red/core';
 import { isWarehouse, type Pool, type PostgresTarget } from './postgres-target.js';
 
 /** A read-only transaction in which values print the same whatever the server's and the connection's settings. */
@@ -40,11 +47,11 @@ async function poolSession(
   const connection = await pool.reserve().signal(signal);
   const session: Session = {
     holdsCursors: false,
-    query: ({ texts, values }) =>
+    query: (statement) =>
       connection
         .unsafe<TextRow[]>(
-          texts.map((text, index) => (index === 0 ? text : `$${index}${text}`)).join(''),
-          values.map((value) => connection.typed(value, unknownType)),
+          withPlaceholders(statement),
+          statement.values.map((value) => connection.typed(value, unknownType)),
           { simple: false },
         )
         .parsers(noParser)

@@ -1,4 +1,5 @@
 import { canonicalJson, parseJson } from '@red/core';
+import { isRecord } from '../json/json-record.js';
 import { remoteError } from '../remote/remote-error.js';
 import { type Row, valueAtPath } from '../remote/rows.js';
 import type { Answer } from './fetch-page.js';
@@ -20,7 +21,7 @@ export function readPage(subject: string, { url, link, bytes }: Answer, settings
     exactValue(typeof selector === 'string' ? valueAtPath(body, selector) : selector(body));
 
   const records = settings.records === undefined ? body : select(settings.records);
-  if (!Array.isArray(records) || !records.every(isObject))
+  if (!Array.isArray(records) || !records.every(isRecord))
     throw unexpectedPage(
       subject,
       'it has no array of objects where the records should be',
@@ -51,17 +52,12 @@ function parseBody(subject: string, bytes: Buffer): unknown {
   }
 }
 
-/** `parseJson` gives objects of its own class for numbers that a double would round. */
-function isObject(value: unknown): value is Row {
-  return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
-}
-
 /** A number that JavaScript cannot be trusted with becomes text. */
 export function exactValue(value: unknown): unknown {
   const wide =
     typeof value === 'number'
       ? Math.abs(value) > Number.MAX_SAFE_INTEGER
-      : typeof value === 'object' && value !== null && !isObject(value) && 'isLosslessNumber' in value;
+      : typeof value === 'object' && value !== null && !isRecord(value) && 'isLosslessNumber' in value;
   if (!wide) return value;
   const digits = canonicalJson(value);
   return typeof digits === 'string' ? digits : String(value);

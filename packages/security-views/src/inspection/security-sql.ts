@@ -1,6 +1,6 @@
 import { createView, type Database, martViews, securedRelations, storedMarts, withLiterals } from '@red/core';
 import { securedName, securedViews, storageOf } from '@red/historisation';
-import { withSql } from '../marts/find-marts.js';
+import { withSql } from '../marts/with-sql.js';
 
 /** The statements that define the views of PSV, APB and APV. They name no role and no granted value. */
 export async function securitySql(database: Database): Promise<string> {

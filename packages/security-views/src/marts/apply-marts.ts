@@ -21,7 +21,8 @@ import { z } from 'zod';
 import { storeOf } from '../storage/store-of.js';
 import { isMart, type Mart } from './define-mart.js';
 import { describeMart, invalidMart } from './describe-mart.js';
-import { requireMart, withSql } from './find-marts.js';
+import { requireMart } from './find-marts.js';
+import { withSql } from './with-sql.js';
 
 /**
  * Creates marts or brings them in line with their definitions, in one transaction and in the order in which they read

@@ -1,20 +1,4 @@
-import { type Database, migrate, RedError, type SqlDatabase, type StoredMart } from '@red/core';
-import { refreshKind, refreshReversal } from '@red/historisation';
-import { defineReversal } from '@red/registry';
-import { securityFormat } from '../storage/postgres/security-format.js';
-
-/** Prepares a handle for work that only a database can do. */
-export async function withSql(db: Database, work: string): Promise<SqlDatabase> {
-  if (db.kind === 'memory') {
-    throw new RedError(
-      'NEEDS_DATABASE',
-      `${work} needs SQL, which inMemory() does not have. Nothing was changed. Use openEmbedded() or connect().`,
-    );
-  }
-  await migrate(db, securityFormat);
-  defineReversal(db, refreshKind, refreshReversal);
-  return db;
-}
+import { RedError, type StoredMart } from '@red/core';
 
 export function requireMart(marts: readonly StoredMart[], name: string): StoredMart {
   const mart = marts.find((each) => each.name === name);

@@ -10,7 +10,8 @@ import {
   storedMarts,
 } from '@red/core';
 import { storageOf } from '@red/historisation';
-import { withSql, withUpstream } from './find-marts.js';
+import { withUpstream } from './find-marts.js';
+import { withSql } from './with-sql.js';
 
 /** The state of all that a mart reads, by names such as `table customer`, `mart totals` and `today in customer`. */
 export type Basis = Readonly<Record<string, string>>;

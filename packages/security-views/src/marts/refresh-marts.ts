@@ -13,8 +13,9 @@ import { withRunTransaction } from '@red/registry';
 import { z } from 'zod';
 import { securityLimits } from '../limits.js';
 import { isMart, type Mart } from './define-mart.js';
-import { requireMart, withSql, withUpstream } from './find-marts.js';
+import { requireMart, withUpstream } from './find-marts.js';
 import { type MartState, martStates } from './mart-status.js';
+import { withSql } from './with-sql.js';
 
 export interface RefreshOptions {
   /** These, after the marts that they read. All unless set. */

@@ -1,27 +1,5 @@
-import { checkInput, throwIfCancelled } from '@red/core';
-import { z } from 'zod';
-
-export interface KeyProgress {
-  readonly phase: 'lookup' | 'write';
-  /** Items of this phase. */
-  readonly done: number;
-  readonly total: number;
-}
-
-export interface BulkOptions {
-  readonly signal?: AbortSignal | undefined;
-  readonly onProgress?: ((progress: KeyProgress) => void) | undefined;
-}
-
-const optionsSchema = z.strictObject({
-  signal: z.instanceof(AbortSignal).optional(),
-  onProgress: z.custom((value) => typeof value === 'function', 'expected a function').optional(),
-});
-
-export function checkBulkOptions(options: BulkOptions): void {
-  checkInput(optionsSchema, options, 'The options');
-  throwIfCancelled(options.signal);
-}
+import { throwIfCancelled, unwatched } from '@red/core';
+import type { BulkOptions, KeyProgress } from './bulk-options.js';
 
 const batchesAtOnce = { lookup: 2, write: 1 } as const;
 const batchItems = 5_000;
@@ -44,7 +22,7 @@ function batchEnd(items: readonly Item[], start: number): number {
  * Works through items in statements of bounded size, and gives the answers in order. With `stopAfter` the answers
  * may end early.
  */
-export async function inBatches<T extends Item, Answer>(
+export async function workInBatches<T extends Item, Answer>(
   phase: KeyProgress['phase'],
   items: readonly T[],
   work: (batch: T[]) => Promise<Answer[]>,
@@ -59,10 +37,8 @@ export async function inBatches<T extends Item, Answer>(
     throwIfCancelled(signal);
     while (started < items.length && underWay.length < batchesAtOnce[phase]) {
       const end = batchEnd(items, started);
-      const answers = work(items.slice(started, end));
       // It is never awaited if an earlier batch fails or is the last one needed.
-      answers.catch(() => {});
-      underWay.push({ end, answers });
+      underWay.push({ end, answers: unwatched(work(items.slice(started, end))) });
       started = end;
     }
     const next = underWay.shift() as (typeof underWay)[number];

@@ -1,0 +1,24 @@
+import { checkInput, throwIfCancelled } from '@red/core';
+import { z } from 'zod';
+
+export interface KeyProgress {
+  readonly phase: 'lookup' | 'write';
+  /** Items of this phase. */
+  readonly done: number;
+  readonly total: number;
+}
+
+export interface BulkOptions {
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((progress: KeyProgress) => void) | undefined;
+}
+
+const optionsSchema = z.strictObject({
+  signal: z.instanceof(AbortSignal).optional(),
+  onProgress: z.custom((value) => typeof value === 'function', 'expected a function').optional(),
+});
+
+export function checkBulkOptions(options: BulkOptions): void {
+  checkInput(optionsSchema, options, 'The options');
+  throwIfCancelled(options.signal);
+}
