@@ -8,6 +8,7 @@ const ofValues = Object.entries({ timezone: 'UTC', datestyle: 'ISO, YMD', extra_
 export const transactionSettings: readonly Fragment[] = [
   ...ofValues.map(([name, value]) => `${name} = '${value}'`),
   'search_path = pg_catalog, pg_temp',
+  'standard_conforming_strings = on',
   'client_min_messages = error',
   'jit = off',
 ].map((setting) => raw(`set local ${setting}`));

@@ -5,10 +5,12 @@ import type { Column, Table } from './table.js';
 
 /** Everything that is wrong with a table whose parts each have the right shape. */
 export function* tableProblems(table: Table): Generator<string> {
-  yield* nameProblems(table);
   if (table.columns.length + table.computed.length > limits.columns) {
+    // The other checks compare columns in pairs.
     yield `it has more than ${limits.columns} columns`;
+    return;
   }
+  yield* nameProblems(table);
   if (table.events && table.validity) yield 'events cannot bring their own validity';
 
   const columns = new Map(table.columns.map((column) => [column.name, column]));
