@@ -1,6 +1,6 @@
 import { defineWarehouse, status } from '@red/automation';
 import { csv } from '@red/connectors';
-import { defineTable } from '@red/core';
+import { defineTable, inMemory } from '@red/core';
 import { correct, historise, reverse } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
@@ -80,4 +80,20 @@ onEveryAdapter('status', (open) => {
     await historise(db, item, [{ id: 'tea', units: 2 }]);
     expect(await status(db)).toMatchObject({ ok: true, groups: [], jobs: [] });
   });
+});
+
+test("a load in one domain does not hide another's failure", async () => {
+  const db = inMemory();
+  const table = defineTable({
+    name: 'shelf',
+    key: ['id'],
+    columns: { id: 'text' },
+    domains: { north: {}, south: {} },
+  });
+  await historise(db, table, [{ id: 'tea' }], { domain: 'north' });
+  await expect(historise(db, table, [], { domain: 'north' })).rejects.toMatchObject({
+    code: 'DELIVERY_HELD',
+  });
+  await historise(db, table, [{ id: 'jam' }], { domain: 'south' });
+  expect((await status(db)).tables.map(({ state }) => state)).toEqual(['held', 'up to date']);
 });

@@ -1,4 +1,4 @@
-import type { Database } from '@red/core';
+import { type Database, defaultDomain } from '@red/core';
 import { findRuns, type RunInfo, runLog } from '@red/registry';
 import { type Feed, isLoadJob, type Job, type LoadJob, sameFeed } from '../definition/warehouse.js';
 import { setAsideReason } from '../landing/landing-folder.js';
@@ -12,13 +12,12 @@ const recentRuns = 500;
 /** These say nothing about the table or its deliveries. */
 const harmless = ['ALREADY_LOADED', 'CANCELLED'];
 
-/** A feed's latest loads that have ended, newest first. One whose domain is unknown counts for all of its table's. */
-export async function recentLoads(db: Database, feed: Feed, jobs: readonly Job[]): Promise<RunInfo[]> {
+/** A feed's latest loads that have ended, newest first. */
+export async function recentLoads(db: Database, { table, domain }: Feed): Promise<RunInfo[]> {
   const status = ['done', 'skipped', 'reversed', 'failed', 'held'] as const;
-  const runs = await findRuns(db, { kind: 'load', table: feed.table, status, limit: recentRuns });
-  const domainOfJob = ({ parameters }: RunInfo): string | undefined =>
-    jobs.filter(isLoadJob).find(({ name }) => name === parameters.job)?.domain;
-  return runs.filter((run) => (domainOfRun(run) ?? domainOfJob(run) ?? feed.domain) === feed.domain);
+  const parameters = domain === defaultDomain ? undefined : { businessDomain: domain };
+  const runs = await findRuns(db, { kind: 'load', table, status, parameters, limit: recentRuns });
+  return runs.filter((run) => domainOfRun(run) === domain);
 }
 
 /** `states` are those of the jobs that have been applied. */

@@ -80,7 +80,7 @@ export async function status(
       : undefined;
     for (const feed of feedsOf(table)) {
       const dates = delivered?.get(feed.domain) ?? new Set<string>();
-      const loads = await recentLoads(db, feed, definedJobs);
+      const loads = await recentLoads(db, feed);
       const trouble = await findTrouble(db, feed, loads, definedJobs, states);
       const expect = warehouse && expectationOf(warehouse, feed);
       const judged = feedStatus(calendar, { dates, expect, trouble }, at);

@@ -1,4 +1,4 @@
-import { nextMicrosecond, type Transaction, timestampToIso } from '@red/core';
+import { defaultDomain, nextMicrosecond, type Transaction, timestampToIso } from '@red/core';
 import { finishRun, type RunRequest } from '@red/registry';
 import type { StoredTable } from '../definition/stored-table.js';
 import { runKinds } from '../repair/reverse.js';
@@ -30,9 +30,11 @@ function businessDateOf({ table, date }: LoadPlan): string {
 }
 
 export function runRequestOf(plan: LoadPlan): RunRequest {
-  const { labels, mode, table } = plan;
+  const { labels, mode, table, domain } = plan;
   return {
     ...labels,
+    // Only the run log has a load that failed, and status must know whose it was.
+    ...(domain !== defaultDomain && { parameters: { ...labels.parameters, businessDomain: domain } }),
     kind: runKinds[mode],
     table: table.name,
     businessDate: businessDateOf(plan),
