@@ -15,3 +15,8 @@ export function checkInput<Schema extends z.ZodType>(
   );
   throw new RedError(code, `${subject}: ${problems.join('; ')}. Nothing was changed.`);
 }
+
+/** For a problem with a call that no schema can see. */
+export function invalidOptions(problem: string): RedError {
+  return new RedError('INVALID_OPTIONS', `${problem}. Nothing was changed.`);
+}

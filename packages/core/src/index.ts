@@ -1,11 +1,13 @@
 export { cancelled, throwIfCancelled, unlessCancelled } from './cancellation.js';
-export { checkInput } from './check-input.js';
+export { checkInput, invalidOptions } from './check-input.js';
+export { callbackOption, signalOption } from './common-options.js';
 export { BinaryRows, readBinaryRows } from './database/binary-copy.js';
 export { checkDatabase } from './database/check-database.js';
 export { connect } from './database/connect.js';
 export {
   type Database,
   type Layer,
+  layers,
   type MemoryDatabase,
   type MemoryTransaction,
   type SqlDatabase,
@@ -39,6 +41,7 @@ export type {
 export type { ColumnDefinition, TableDefinition } from './definition/table-definition.js';
 export { tableProblems } from './definition/table-problems.js';
 export { limits } from './limits.js';
+export { placeOfThisProcess, processExists } from './local-process.js';
 export { fillMart } from './marts/fill-mart.js';
 export {
   installMart,
@@ -96,7 +99,6 @@ export {
   createAwaitWorkers,
 } from './sql/await-workers.js';
 export {
-  allowJoinsAcrossShards,
   askWorkers,
   citusIsPresent,
   hasCitus,
@@ -126,6 +128,7 @@ export { csvLine } from './values/csv-line.js';
 export { cutNesting } from './values/cut-nesting.js';
 export { decodeField, decodeFields, encodeField, encodeFields, nullField } from './values/fields.js';
 export type { Geometry } from './values/geometry.js';
+export { isStorable } from './values/is-storable.js';
 export { canonicalJson, parseJson } from './values/json.js';
 export type { Misfit } from './values/misfit.js';
 export { readValue } from './values/read-value.js';

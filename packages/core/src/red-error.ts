@@ -1,6 +1,6 @@
 const brand = Symbol.for('@red/core/RedError');
 
-export interface RedErrorOptions {
+interface RedErrorOptions {
   /** Facts for programs, such as a line, a column or a run. Never a row's values. */
   readonly details?: Readonly<Record<string, unknown>>;
   readonly cause?: unknown;

@@ -1,5 +1,4 @@
-import { readFileSync, readlinkSync } from 'node:fs';
-import { hostname } from 'node:os';
+import { placeOfThisProcess, processExists } from '@red/core';
 
 /** The process that holds a folder. */
 export interface Owner {
@@ -12,38 +11,16 @@ export interface Owner {
 }
 
 export function thisProcess(hasBeacon: boolean): Owner {
-  return {
-    pid: process.pid,
-    host: hostname(),
-    boot: whereKnown(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()),
-    pidNamespace: whereKnown(() => readlinkSync('/proc/self/ns/pid')),
-    hasBeacon,
-  };
-}
-
-function whereKnown(read: () => string): string {
-  try {
-    return read();
-  } catch {
-    return '';
-  }
+  return { pid: process.pid, ...placeOfThisProcess(), hasBeacon };
 }
 
 /** True only with proof. An owner that cannot be seen from here, as on another machine, counts as alive. */
 export async function isDead(owner: Owner, beaconIsOut: () => Promise<boolean>): Promise<boolean> {
-  const self = thisProcess(false);
+  const self = placeOfThisProcess();
   const sameHost = owner.host === self.host;
   if (owner.boot && self.boot) {
     if (owner.boot !== self.boot) return sameHost;
     if (owner.hasBeacon) return beaconIsOut();
   }
   return sameHost && owner.pidNamespace === self.pidNamespace && !processExists(owner.pid);
-}
-
-function processExists(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
-  }
 }

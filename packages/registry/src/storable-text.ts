@@ -1,8 +1,5 @@
+import { isStorable } from '@red/core';
 import { z } from 'zod';
-
-export function isStorable(text: string): boolean {
-  return !text.includes('\0') && text.isWellFormed();
-}
 
 /** For text that must be kept whatever it holds, such as a log message. */
 export function madeStorable(text: string): string {

@@ -1,4 +1,4 @@
-import { checkInput, throwIfCancelled } from '@red/core';
+import { callbackOption, checkInput, signalOption, throwIfCancelled } from '@red/core';
 import { z } from 'zod';
 
 export interface KeyProgress {
@@ -14,8 +14,8 @@ export interface BulkOptions {
 }
 
 const optionsSchema = z.strictObject({
-  signal: z.instanceof(AbortSignal).optional(),
-  onProgress: z.custom((value) => typeof value === 'function', 'expected a function').optional(),
+  signal: signalOption,
+  onProgress: callbackOption,
 });
 
 export function checkBulkOptions(options: BulkOptions): void {

@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { invalidOptions, RedError } from '@red/core';
 import { keyLimits } from './key-limits.js';
 
 /** The items of a bulk call, each checked by `check`. A string is refused: it would be taken letter by letter. */
@@ -7,10 +7,7 @@ export function checkList<Item, Checked>(
   check: (item: Item, position: number) => Checked,
 ): Checked[] {
   if (typeof items !== 'object' || typeof items?.[Symbol.iterator] !== 'function') {
-    throw new RedError(
-      'INVALID_OPTIONS',
-      'This call takes an array or another iterable. Nothing was changed.',
-    );
+    throw invalidOptions('This call takes an array or another iterable');
   }
   if (Array.isArray(items) && items.length > keyLimits.keysPerCall) throw tooMany();
   const checked: Checked[] = [];

@@ -1,4 +1,4 @@
-import { checkInput, RedError } from '@red/core';
+import { checkInput, isStorable, RedError } from '@red/core';
 import { z } from 'zod';
 import { keyLimits } from './key-limits.js';
 
@@ -13,7 +13,7 @@ export const definitionSchema = z.strictObject({
     .string()
     .min(1)
     .max(keyLimits.domainNameLength)
-    .refine((name) => !name.includes('\0') && name.isWellFormed(), 'holds a character that cannot be stored'),
+    .refine(isStorable, 'holds a character that cannot be stored'),
   bytes: z.literal([4, 8]),
 });
 

@@ -13,7 +13,7 @@ export function isErasedName(name: string): boolean {
   return name.startsWith('\\!');
 }
 
-export interface DigestLookup {
+interface DigestLookup {
   readonly db: Database;
   readonly domain: string;
   /** Unset where the domain has no erased key. */

@@ -1,4 +1,4 @@
-import { type Database, RedError, transact } from '@red/core';
+import { type Database, invalidOptions, transact } from '@red/core';
 import type { BulkOptions } from './bulk-options.js';
 import { checkList, checkUid } from './check-arguments.js';
 import { type DomainDefinition, greatestUid } from './domain-definition.js';
@@ -25,10 +25,7 @@ export async function importKeys(
   const mappings = checkList(pairs, (pair, index): Mapping => {
     if (Array.isArray(pair) && pair.length === 2)
       return [encodeKey(pair[0], index), checkUid(pair[1], index, greatestUid(domain))];
-    throw new RedError(
-      'INVALID_OPTIONS',
-      `The mapping at index ${index} is not [key, uid]. Nothing was changed.`,
-    );
+    throw invalidOptions(`The mapping at index ${index} is not [key, uid]`);
   });
   if (mappings.length === 0) return { added: 0, known: 0 };
   const { signal } = options;

@@ -1,4 +1,4 @@
-import { decodeFields, encodeField, encodeFields, RedError } from '@red/core';
+import { decodeFields, encodeField, encodeFields, isStorable, RedError } from '@red/core';
 import { keyLimits } from './key-limits.js';
 
 /** A whole number stands for its decimal text: `7` and `'7'` are one key. */
@@ -40,7 +40,7 @@ function textOf(part: unknown, position: number): string {
   if (typeof part === 'string') {
     // Escaping a huge text would take many times its memory.
     if (part.length > keyLimits.keyLength) throw tooLong(position);
-    if (!part.includes('\0') && part.isWellFormed()) return part;
+    if (isStorable(part)) return part;
     throw invalidKey(position, 'holds a NUL character or half a surrogate pair, which cannot be stored');
   }
   if (typeof part === 'bigint' || Number.isSafeInteger(part)) return String(part);

@@ -6,7 +6,7 @@ export interface KnownKeys {
   set(key: string, uid: number): void;
 }
 
-export interface Numbering {
+interface Numbering {
   /** One for each key asked for. */
   readonly uids: number[];
   /** The new keys, each once. Their UIDs follow the last one without a gap. */

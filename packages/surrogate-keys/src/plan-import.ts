@@ -2,12 +2,12 @@ import { RedError } from '@red/core';
 import type { GeneratorState, Mapping, UidRange } from './key-map.js';
 
 /** What the domain holds. The lists follow the order of the mappings to import. */
-export interface ImportFacts extends GeneratorState {
+interface ImportFacts extends GeneratorState {
   readonly uidOfKey: readonly (number | undefined)[];
   readonly keyOfUid: readonly (string | undefined)[];
 }
 
-export interface ImportPlan {
+interface ImportPlan {
   readonly added: Mapping[];
   /** The numbers that the generator must pass over, if any. */
   readonly skip: UidRange | undefined;

@@ -1,9 +1,16 @@
-import { checkInput, type Database, raw, type SqlTransaction, sql, throwIfCancelled } from '@red/core';
+import {
+  checkInput,
+  type Database,
+  raw,
+  type SqlTransaction,
+  signalOption,
+  sql,
+  throwIfCancelled,
+} from '@red/core';
 import { commitRuns, failRun, finishRun, type RunLabels, runLabelsShape, startRun } from '@red/registry';
 import { z } from 'zod';
 import { openAudit } from '../open-audit.js';
 import { adm, batchKind } from '../storage/names.js';
-import { signalShape } from '../tracking/track-table.js';
 import { type Batch, type BatchCounts, batchOf } from './batch.js';
 
 export interface BatchOptions extends RunLabels {
@@ -15,7 +22,7 @@ export interface BatchResult<Value> extends Omit<Batch, 'stamp'> {
   readonly value: Value;
 }
 
-const optionsSchema = z.strictObject({ ...runLabelsShape, ...signalShape });
+const optionsSchema = z.strictObject({ ...runLabelsShape, signal: signalOption });
 
 /**
  * Runs the work as one batch and one transaction, under the connection's own time zone and search path.

@@ -3,7 +3,7 @@ import { adm } from '../storage/names.js';
 import { keyColumns } from '../storage/tracked-table.js';
 import { belongs, type OpenTable, type Owners, textsOf } from './owned-rows.js';
 
-export interface Expiry {
+interface Expiry {
   readonly before: Date;
   /** Under a legal hold. */
   readonly held: readonly Owners[];

@@ -3,7 +3,7 @@ import { keyColumns } from '../storage/tracked-table.js';
 import { belongs, type OpenTable, type Owners, textsOf } from './owned-rows.js';
 
 /** Conditions on a row `r` and on an entry `h`. They still hold once the owners' keys are gone. */
-export interface UnassignedStates {
+interface UnassignedStates {
   readonly r: Fragment;
   readonly h: Fragment;
 }

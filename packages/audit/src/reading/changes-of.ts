@@ -1,7 +1,7 @@
 import type { Row } from './row-values.js';
 
 /** Who changed a row, and when. */
-export interface Author {
+interface Author {
   /** The transaction's last write to the table: the instant from which `readAt` shows the change. */
   readonly at: string;
   /** The database role. A fact. */

@@ -5,6 +5,7 @@ import {
   pastInstant,
   RedError,
   type SqlTransaction,
+  signalOption,
   sql,
   timestampToIso,
 } from '@red/core';
@@ -13,7 +14,6 @@ import { openAudit } from '../open-audit.js';
 import { adm } from '../storage/names.js';
 import type { TrackedRelation } from '../tracking/apply-tracking.js';
 import type { TableName } from '../tracking/find-relation.js';
-import { signalShape } from '../tracking/track-table.js';
 import { entriesOf, rowsBefore } from './entries.js';
 import { type Key, keyValues, type Row, rowOf } from './row-values.js';
 import { withHistory } from './with-history.js';
@@ -32,7 +32,7 @@ const requestSchema = z.strictObject({
     .pipe(z.string('expected a Date or an ISO instant')),
   limit: z.int().positive().optional(),
   after: z.custom<Key>().optional(),
-  ...signalShape,
+  signal: signalOption,
 });
 
 /** A table's rows at an instant, in key order. A transaction counts, whole, from its last write to the table. */

@@ -1,7 +1,6 @@
-import { checkInput, type Database, sql, timestampToIso } from '@red/core';
+import { checkInput, type Database, signalOption, sql, timestampToIso } from '@red/core';
 import { z } from 'zod';
 import type { TableName } from '../tracking/find-relation.js';
-import { signalShape } from '../tracking/track-table.js';
 import { changesOf, type RowChange, type RowEntry } from './changes-of.js';
 import { entriesOf } from './entries.js';
 import { type Key, keyValues, rowOf } from './row-values.js';
@@ -14,7 +13,11 @@ export async function rowHistory(
   key: Key,
   options: { readonly signal?: AbortSignal | undefined } = {},
 ): Promise<RowChange[]> {
-  const { signal } = checkInput(z.strictObject(signalShape), options, 'The options of rowHistory()');
+  const { signal } = checkInput(
+    z.strictObject({ signal: signalOption }),
+    options,
+    'The options of rowHistory()',
+  );
   return withHistory(db, table, signal, async (tx, found) => {
     const source = entriesOf(tx.db, found);
     const { entries, rows, row, keyList } = source;

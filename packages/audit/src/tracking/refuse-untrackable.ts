@@ -1,4 +1,4 @@
-import { type Layer, RedError, type SqlDatabase } from '@red/core';
+import { layers, RedError, type SqlDatabase } from '@red/core';
 import { fieldProblems } from './audit-fields.js';
 import type { Relation } from './find-relation.js';
 
@@ -6,8 +6,6 @@ export interface Halves {
   readonly hasFields: boolean;
   readonly hasHistory: boolean;
 }
-
-const layers: readonly Layer[] = ['adm', 'tsa', 'psa', 'psb', 'psv', 'apb', 'apv', 'history'];
 
 /** Postgres allows 1,664 entries in a select list, and the triggers list a few of their own. */
 const mostColumns = 1_500;

@@ -1,4 +1,4 @@
-import { checkInput, type Database, sql } from '@red/core';
+import { checkInput, type Database, signalOption, sql } from '@red/core';
 import { z } from 'zod';
 import { openAudit } from '../open-audit.js';
 import { adm } from '../storage/names.js';
@@ -22,9 +22,8 @@ export interface TrackedTable {
   readonly historyTable: string | undefined;
 }
 
-export const signalShape = { signal: z.instanceof(AbortSignal).optional() };
 const optionsSchema = z
-  .strictObject({ fields: z.boolean().optional(), history: z.boolean().optional(), ...signalShape })
+  .strictObject({ fields: z.boolean().optional(), history: z.boolean().optional(), signal: signalOption })
   .refine(
     ({ fields, history }) => fields !== false || history !== false,
     'to have neither, use untrackTable()',
@@ -63,7 +62,11 @@ export async function untrackTable(
   table: TableName,
   options: Pick<TrackOptions, 'signal'> = {},
 ): Promise<void> {
-  const { signal } = checkInput(z.strictObject(signalShape), options, 'The options of untrackTable()');
+  const { signal } = checkInput(
+    z.strictObject({ signal: signalOption }),
+    options,
+    'The options of untrackTable()',
+  );
   await (await openAudit(db)).transaction(
     async (tx) => {
       const oid = await findOid(tx, table);

@@ -6,7 +6,7 @@ const yearLast = String.raw`(?<!\d{4}[-_.](?:\d\d?[-_.])?)\d\d?[-_.]\d\d?[-_.]\d
 const day = String.raw`${yearFirst}|${yearLast}|\d{8}`;
 const time = String.raw`[T_ -]?(\d\d)[-_.:]?(\d\d)(?:[-_.:]?(\d\d))?(Z?)`;
 
-export interface NameReading {
+interface NameReading {
   readonly dateFormat?: string | undefined;
   /** With `'timestamp'`, a time after the date counts. */
   readonly businessTime: 'date' | 'timestamp';

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { checkInput, compareText, RedError, readValue, type Source } from '@red/core';
+import { callbackOption, checkInput, compareText, RedError, readValue, type Source } from '@red/core';
 import { z } from 'zod';
 import { fileOptionsShape } from '../files/file-options.js';
 import { sourceError } from '../files/source-error.js';
@@ -25,13 +25,12 @@ export interface DatedFile {
   readonly businessDate: string;
 }
 
-const callback = z.custom((given) => typeof given === 'function', 'expected a function').optional();
 const optionsSchema = z.strictObject({
   match: z.instanceof(RegExp).optional(),
   dateFormat: fileOptionsShape.dateFormat,
   businessTime: z.enum(['date', 'timestamp']).default('date'),
-  dateOf: callback,
-  open: callback,
+  dateOf: callbackOption,
+  open: callbackOption,
 });
 const mostProblemsShown = 5;
 

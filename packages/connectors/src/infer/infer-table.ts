@@ -1,10 +1,12 @@
 import {
   type ColumnDefinition,
+  callbackOption,
   checkInput,
   defineTable,
   foldName,
   RedError,
   type Source,
+  signalOption,
   type TableDefinition,
   type ValueType,
 } from '@red/core';
@@ -29,8 +31,8 @@ const optionsSchema = z.strictObject({
   key: z.array(z.string()).min(1).optional(),
   asText: z.boolean().optional(),
   maxRecords: z.int().min(1).optional(),
-  signal: z.instanceof(AbortSignal).optional(),
-  onProgress: z.custom((given) => typeof given === 'function', 'expected a function').optional(),
+  signal: signalOption,
+  onProgress: callbackOption,
 });
 
 const keyLikeName = /(?:^|[\W_])(?:id|key|code|no|nr|number|sku|uuid)$/i;

@@ -7,7 +7,7 @@ import client, { type ConnectionOptions, type FieldPacket } from 'mysql2';
 export type MysqlTarget = string | ConnectionOptions;
 
 /** One read-only snapshot. */
-export interface MysqlConnection {
+interface MysqlConnection {
   fields(statement: string): Promise<FieldPacket[]>;
   rows(statement: string): AsyncIterable<(Buffer | null)[]>;
   close(): void;

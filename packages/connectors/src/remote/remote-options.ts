@@ -1,4 +1,4 @@
-import { isTimeZone, limits } from '@red/core';
+import { isTimeZone, limits, signalOption } from '@red/core';
 import { z } from 'zod';
 import { cursorSchema } from './cursor-options.js';
 
@@ -16,7 +16,7 @@ export const timeoutSchema = z.number().int().min(1).max(86_400_000).default(60_
 export const remoteShape = {
   cursor: cursorSchema,
   timeZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').optional(),
-  signal: z.instanceof(AbortSignal).optional(),
+  signal: signalOption,
 };
 
 /** A URL without its password, which may change while the rows stay the same. */

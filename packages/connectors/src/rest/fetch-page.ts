@@ -4,7 +4,7 @@ import { remoteError } from '../remote/remote-error.js';
 import { headersSchema, type RestSettings } from './rest-options.js';
 import { retryDelay } from './retry-delay.js';
 
-export interface PageRequest {
+interface PageRequest {
   /** Names the API and the page, but not its URL, which can hold a key or a record's value. */
   readonly subject: string;
   readonly url: URL;

@@ -2,7 +2,7 @@ import LinkHeader from 'http-link-header';
 import { type Page, unexpectedPage } from './read-page.js';
 import type { Paging } from './rest-options.js';
 
-export interface Progress {
+interface Progress {
   readonly pages: number;
   readonly records: number;
 }

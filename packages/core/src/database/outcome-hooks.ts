@@ -1,4 +1,4 @@
-export interface OutcomeHooks {
+interface OutcomeHooks {
   onCommit(action: () => void): void;
   onRollback(action: () => void): void;
 }

@@ -9,7 +9,7 @@ import { isShielded, type MartReads, type StoredMart } from './stored-mart.js';
 import { unpinnedFunctions } from './unpinned-functions.js';
 
 /** A column of a relation that a mart reads. `layer` is unset outside the warehouse's PSA, PSB and APB. */
-export interface ColumnRead {
+interface ColumnRead {
   readonly layer: 'psa' | 'psb' | 'apb' | undefined;
   /** The table or the mart, or else the qualified name. */
   readonly source: string;

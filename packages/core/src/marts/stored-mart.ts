@@ -5,7 +5,7 @@ import { rowFilter, securityIsInstalled } from '../secured/secured-shape.js';
 import { type Fragment, identifier, raw, sql } from '../sql/fragment.js';
 import { compareText, type ValueType } from '../values/codecs.js';
 
-export interface MartColumn {
+interface MartColumn {
   readonly name: string;
   readonly type: ValueType;
   readonly personal: boolean;

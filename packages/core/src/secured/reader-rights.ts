@@ -12,7 +12,7 @@ import type { RowFilter } from './secured-shape.js';
 //   bsks     the range of all keys, as bounds that the planner cannot know
 //   state    changes whenever any of this does
 
-export type RightsFunction = 'rights_of' | 'rights_state' | 'planned_rights' | 'planned_state' | 'typed_list';
+type RightsFunction = 'rights_of' | 'rights_state' | 'planned_rights' | 'planned_state' | 'typed_list';
 
 /** They are in PSA, which no reader can enter, so they are called through the views alone. */
 export function rightsFunction(db: SqlDatabase, name: RightsFunction): Fragment {
@@ -28,7 +28,7 @@ export function lookupText(type: ValueType, value: Fragment): Fragment {
 }
 
 /** The name of the value in a secured query. No column of a table or a mart is likely to meet it. */
-export const rightsValue: Fragment = raw('"reader rights"."reader rights"');
+const rightsValue: Fragment = raw('"reader rights"."reader rights"');
 
 /** A relation of one row that, under the alias "reader rights", holds these rights. */
 export function givenRights(rights: Fragment): Fragment {

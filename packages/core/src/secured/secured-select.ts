@@ -26,7 +26,7 @@ export interface SecuredSource extends SecuredShape {
   readonly where: Fragment;
 }
 
-export type Select = Pick<View, 'columns' | 'from'>;
+type Select = Pick<View, 'columns' | 'from'>;
 
 /** One way to ask about the reader's rights. */
 interface Judge {

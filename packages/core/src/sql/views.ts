@@ -22,7 +22,7 @@ export interface View {
 }
 
 /** Columns of a table that are about to be dropped or to get another type. */
-export interface AlteredColumns {
+interface AlteredColumns {
   readonly table: Fragment;
   readonly names: readonly string[];
 }

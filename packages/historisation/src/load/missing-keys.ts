@@ -7,7 +7,7 @@ import { absence } from '../timeline/key-history.js';
 import { mostEndedShare } from './hold-reasons.js';
 import type { Scan } from './scan-delivery.js';
 
-export interface MissingKeys {
+interface MissingKeys {
   /** The keys that a full delivery lacks and on which its silence may have an effect. */
   readonly keys: readonly number[];
   /** How many keys were alive, and how many of them the delivery ends. Exact wherever that could hold it. */

@@ -9,7 +9,7 @@ export function placeName({ bsk, domain }: Place): string {
   return `${bsk} ${domain}`;
 }
 
-export interface FusedQuery {
+interface FusedQuery {
   /** It asks for enough rows to fill its limit after some are left out. */
   readonly query: VersionQuery;
   /** False for a key for whose entity another key stands. */

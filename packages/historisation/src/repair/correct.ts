@@ -1,4 +1,4 @@
-import { checkInput, type Database, type KeyOf, RedError, type RowOf, type Table } from '@red/core';
+import { checkInput, type Database, invalidOptions, type KeyOf, type RowOf, type Table } from '@red/core';
 import { z } from 'zod';
 import type { LoadResult } from '../load/complete-loads.js';
 import { momentOption, noteOption, signalOption } from '../load/load-options.js';
@@ -59,16 +59,14 @@ export async function correct<T extends Table>(
   const time = new BusinessTime(table);
   const from = time.option('from', given.from);
   const to = given.to === undefined ? time.openEnd : time.option('to', given.to, true);
-  if (to <= from)
-    throw new RedError('INVALID_OPTIONS', 'A correction must end after it starts. Nothing was changed.');
+  if (to <= from) throw invalidOptions('A correction must end after it starts');
 
   // A row that was read has NULL in the columns that its domain does not bring.
   const brought = table.domains.find(({ name }) => name === plan.domain)?.columns?.map(({ name }) => name);
   const fields = Object.entries(row ?? remove ?? {}).filter(
     ([name, value]) => value !== null || !brought || brought.includes(name) || table.key.includes(name),
   );
-  if (fields.length === 0)
-    throw new RedError('INVALID_OPTIONS', 'The row of the correction is empty. Nothing was changed.');
+  if (fields.length === 0) throw invalidOptions('The row of the correction is empty');
 
   const bounded = to !== time.openEnd;
   const [result] = await runLoads(

@@ -12,7 +12,7 @@ import { type OldFullRun, pruneHistory } from '../timeline/prune-history.js';
 
 // Each function here needs the table's lock, unless it only reads.
 
-export interface Pruning {
+interface Pruning {
   readonly horizon: Horizon;
   /** The keys that may have something to remove, in order. */
   readonly keys: readonly number[];
@@ -59,7 +59,7 @@ function oldFullRuns({ time }: RowLayout, records: readonly ControlRecord[], hor
     .filter(({ reversal }) => !reversal || reversal.stamp > horizon.technical);
 }
 
-export interface Pruned {
+interface Pruned {
   readonly versions: number;
   readonly statements: number;
   readonly keys: readonly number[];

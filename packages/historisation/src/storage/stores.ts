@@ -87,7 +87,7 @@ export interface HistoryStore {
 }
 
 /** Runs that meet any one of the conditions that are set. */
-export interface FootprintQuery {
+interface FootprintQuery {
   readonly domain?: string | undefined;
   readonly runs?: readonly number[] | undefined;
   readonly committedAfter?: string | undefined;
@@ -98,7 +98,7 @@ export interface FootprintQuery {
 }
 
 /** Runs that meet all the conditions that are set. */
-export interface ControlQuery {
+interface ControlQuery {
   readonly runs?: readonly number[];
   readonly domain?: string;
   /** Full deliveries that stand and are dated at or after this. */

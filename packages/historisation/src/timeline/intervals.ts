@@ -20,7 +20,7 @@ export function firstIndex<Item>(items: readonly Item[], passes: (item: Item) =>
   return low;
 }
 
-export interface Overlay<Left, Right> extends Interval {
+interface Overlay<Left, Right> extends Interval {
   readonly left: Left | undefined;
   readonly right: Right | undefined;
 }

@@ -20,7 +20,7 @@ export interface OldFullRun extends FullRun {
 }
 
 /** The rule of retention for a version. The DEL view is its SQL twin. */
-export function hasExpired(
+function hasExpired(
   { to, knownTo }: Pick<Version, 'to' | 'knownTo'>,
   { business, technical }: Horizon,
 ): boolean {

@@ -13,7 +13,7 @@ import { reviseVersions } from './revise-versions.js';
 import { byStart, type Interval, type Statement, timeline } from './timeline.js';
 
 /** Where withdrawing a run can change a key, and the full runs whose statements must be read from versions. */
-export interface Withdrawal {
+interface Withdrawal {
   readonly window: Interval;
   readonly implied: readonly FullRun[];
 }

@@ -1,3 +1,4 @@
+import { signalOption } from '@red/core';
 import { z } from 'zod';
 import { onFirstUse } from '../schemas.js';
 import { storableName, storableText } from '../storable-text.js';
@@ -105,7 +106,7 @@ export const codeSchemas = onFirstUse(() => {
     options: z.strictObject({
       user: storableName.optional(),
       replace: z.boolean().optional(),
-      signal: z.instanceof(AbortSignal).optional(),
+      signal: signalOption,
     }),
     definition: z.strictObject({
       name: storableName,

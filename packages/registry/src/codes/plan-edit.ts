@@ -13,13 +13,13 @@ import type { AssociationInput, CheckedEdit } from './code-edit.js';
 import { ambiguousMatch, contradiction, definedTwice, unknownCode } from './edit-errors.js';
 import { findAmbiguity, type MatchCode } from './match-code.js';
 
-export interface Edit extends Omit<CheckedEdit, 'define'> {
+interface Edit extends Omit<CheckedEdit, 'define'> {
   readonly define: readonly CodeEntry[];
   readonly settings: CategoryEntry;
   readonly replace: boolean;
 }
 
-export interface Draft {
+interface Draft {
   /** With the changes applied. */
   readonly book: CodeBook;
   readonly changes: NewChange[];

@@ -2,7 +2,7 @@ import { RedError } from '@red/core';
 import { type RunInfo, reversalKind } from '../runs/run.js';
 import type { Reversal } from './define-reversal.js';
 
-export interface ReversalRules {
+interface ReversalRules {
   readonly cascade: boolean;
   readonly purge: boolean;
   readonly reversibleKinds: ReadonlyMap<string, Pick<Reversal, 'undoesFailed'>>;

@@ -1,4 +1,11 @@
-import { checkInput, type Database, despiteDeadlocks, type Transaction, throwIfCancelled } from '@red/core';
+import {
+  checkInput,
+  type Database,
+  despiteDeadlocks,
+  signalOption,
+  type Transaction,
+  throwIfCancelled,
+} from '@red/core';
 import { z } from 'zod';
 import { codeStoreOf } from '../codes/store-of.js';
 import { commitRuns } from '../runs/commit-runs.js';
@@ -41,7 +48,7 @@ const optionsSchema = onFirstUse(() =>
     purge: z.boolean().optional(),
     reason: storableText.optional(),
     user: runLabelsShape.user,
-    signal: z.instanceof(AbortSignal).optional(),
+    signal: signalOption,
     onProgress: z.function().optional(),
   }),
 );

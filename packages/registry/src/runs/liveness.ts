@@ -13,7 +13,7 @@ export interface Pulse extends RunHandle, ProcessIdentity {
 }
 
 /** What the reader knows of a run by itself. */
-export interface Observation {
+interface Observation {
   /** The reader's own handle is working on it. */
   readonly ours: boolean;
   /** Nobody else can have the database open. */

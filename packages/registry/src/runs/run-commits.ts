@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { checkInput, type Database, migrate, transact } from '@red/core';
+import { checkInput, type Database, migrate, signalOption, transact } from '@red/core';
 import { z } from 'zod';
 import { commitsSince } from './postgres/commits-since.js';
 import { runsFormat } from './postgres/runs-format.js';
@@ -41,7 +41,7 @@ export async function onRunCommitted(
 ): Promise<Subscription> {
   checkInput(z.function(), listener, 'The listener');
   const schema = z.strictObject({
-    signal: z.instanceof(AbortSignal).optional(),
+    signal: signalOption,
     onError: z.function().optional(),
   });
   const { signal } = checkInput(schema, options, 'The options of the subscription');

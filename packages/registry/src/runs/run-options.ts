@@ -1,4 +1,4 @@
-import { checkInput } from '@red/core';
+import { checkInput, signalOption } from '@red/core';
 import { z } from 'zod';
 import { onFirstUse } from '../schemas.js';
 import { storableName } from '../storable-text.js';
@@ -36,7 +36,7 @@ const schema = onFirstUse(() =>
       .optional(),
     ifLoaded: z.enum(['fail', 'skip', 'reverse']).optional(),
     cascade: z.boolean().optional(),
-    signal: z.instanceof(AbortSignal).optional(),
+    signal: signalOption,
   }),
 );
 

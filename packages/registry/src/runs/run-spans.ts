@@ -3,7 +3,7 @@ import type { Database, Transaction } from '@red/core';
 import type { RunCounts, RunHandle } from './run.js';
 import type { NewRun } from './run-store.js';
 
-export interface SpanEnd {
+interface SpanEnd {
   readonly status: string;
   readonly counts?: RunCounts;
   readonly errorCode?: string;

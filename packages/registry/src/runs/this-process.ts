@@ -1,5 +1,4 @@
-import { readFileSync, readlinkSync } from 'node:fs';
-import { hostname } from 'node:os';
+import { placeOfThisProcess, processExists } from '@red/core';
 
 export interface ProcessIdentity {
   /** Names the set of processes within which `pid` means something. */
@@ -10,28 +9,14 @@ export interface ProcessIdentity {
 let identity: ProcessIdentity | undefined;
 
 export function thisProcess(): ProcessIdentity {
-  identity ??= { host: hostname() + pidNamespace(), pid: process.pid };
-  return identity;
-}
-
-/** Containers can share a host name without seeing each other's processes. */
-function pidNamespace(): string {
-  try {
-    const boot = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
-    return ` ${boot} ${readlinkSync('/proc/self/ns/pid')}`;
-  } catch {
-    return '';
+  if (!identity) {
+    const { host, boot, pidNamespace } = placeOfThisProcess();
+    identity = { host: boot && pidNamespace ? `${host} ${boot} ${pidNamespace}` : host, pid: process.pid };
   }
+  return identity;
 }
 
 /** Whether this machine can tell that the process has ended. */
 export function isGone({ host, pid }: ProcessIdentity): boolean {
-  if (host !== thisProcess().host) return false;
-  try {
-    // Signal 0 only asks whether the process exists.
-    process.kill(pid, 0);
-    return false;
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'ESRCH';
-  }
+  return host === thisProcess().host && !processExists(pid);
 }

@@ -6,6 +6,7 @@ import {
   type RowOf,
   type SqlTransaction,
   securedSelectFor,
+  signalOption,
   storedMarts,
   type Table,
   type Transaction,
@@ -60,11 +61,7 @@ export async function readAs(
   options: ReadAsOptions = {},
 ): Promise<Record<string, unknown>[]> {
   const given = rolesOf(role);
-  const { signal } = checkInput(
-    z.object({ signal: z.instanceof(AbortSignal).optional() }),
-    options,
-    'The options of the read',
-  );
+  const { signal } = checkInput(z.object({ signal: signalOption }), options, 'The options of the read');
   await migrate(db, securityFormat);
   return transact(
     db,

@@ -1,4 +1,12 @@
-import { checkInput, identifierProblem, RedError, type Sight, type Table } from '@red/core';
+import {
+  checkInput,
+  identifierProblem,
+  invalidOptions,
+  isStorable,
+  RedError,
+  type Sight,
+  type Table,
+} from '@red/core';
 import { securedName } from '@red/historisation';
 import { z } from 'zod';
 import { securityLimits } from '../limits.js';
@@ -43,7 +51,7 @@ export const name = z.string().superRefine((given, context) => {
 });
 export const roleName = name;
 
-const text = z.string().refine((given) => given.isWellFormed() && !given.includes('\0'), 'cannot be stored');
+const text = z.string().refine(isStorable, 'cannot be stored');
 const named = z.union([
   name,
   z.custom<Table | Mart>((given) => name.safeParse((given as Table)?.name).success),
@@ -110,7 +118,7 @@ export function targetOf({ table, mart, group }: Target): string {
     group && `group.${group}`,
   ].filter((each) => each !== undefined);
   if (target && more.length === 0) return target;
-  throw new RedError('INVALID_OPTIONS', 'Name exactly one of table, mart and group. Nothing was changed.');
+  throw invalidOptions('Name exactly one of table, mart and group');
 }
 
 export function splitTarget(target: string): { kind: 'table' | 'mart' | 'group'; name: string } {

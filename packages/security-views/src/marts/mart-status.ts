@@ -14,7 +14,7 @@ import { withUpstream } from './find-marts.js';
 import { withSql } from './with-sql.js';
 
 /** The state of all that a mart reads, by names such as `table customer`, `mart totals` and `today in customer`. */
-export type Basis = Readonly<Record<string, string>>;
+type Basis = Readonly<Record<string, string>>;
 
 export interface MartStatus {
   readonly name: string;

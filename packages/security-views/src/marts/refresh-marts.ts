@@ -5,6 +5,7 @@ import {
   martLock,
   type SqlDatabase,
   type SqlTransaction,
+  signalOption,
   sql,
   storedMarts,
 } from '@red/core';
@@ -40,7 +41,7 @@ const optionsSchema = z.strictObject({
   marts: z.array(z.union([z.string(), z.custom<Mart>(isMart).transform(({ name }) => name)])).optional(),
   force: z.boolean().optional(),
   user: z.string().optional(),
-  signal: z.instanceof(AbortSignal).optional(),
+  signal: signalOption,
   onProgress: z.function().optional(),
 });
 

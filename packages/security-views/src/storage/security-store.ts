@@ -1,7 +1,7 @@
 import type { Entitlement } from '../access/visible-row.js';
 import type { Attribution, Terms } from '../grants/grant-request.js';
 
-export interface NewGrant extends Attribution {
+interface NewGrant extends Attribution {
   readonly role: string;
   readonly target: string;
   readonly terms: Terms;
@@ -20,7 +20,7 @@ export interface HeldEntitlement extends Entitlement {
   readonly relation: string;
 }
 
-export interface GrantFilter {
+interface GrantFilter {
   readonly role?: string | undefined;
   readonly target?: string | undefined;
   readonly standing?: boolean;

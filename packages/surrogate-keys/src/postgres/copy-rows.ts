@@ -3,7 +3,7 @@ import type { DomainDefinition } from '../domain-definition.js';
 import { domainObjects } from './domain-objects.js';
 import { indexEntry } from './index-entry.js';
 
-export interface MapRows {
+interface MapRows {
   readonly keys: readonly string[];
   uidAt(index: number): number;
   readonly alias?: boolean;

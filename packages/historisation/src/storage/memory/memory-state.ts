@@ -21,7 +21,7 @@ export interface MemoryTable {
   readonly fusions: Map<number, readonly (Fusion & Known)[]>;
 }
 
-export interface MemoryState {
+interface MemoryState {
   readonly tables: Map<string, MemoryTable>;
   /** The latest millisecond given out as a stamp or as settled. */
   lastTime: number;

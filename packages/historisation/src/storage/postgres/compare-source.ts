@@ -33,7 +33,7 @@ export function isComparable(type: ValueType, { sqlType }: QueryColumn, timeZone
   return comparable[type]?.includes(sqlType) ?? false;
 }
 
-export interface SourceComparison {
+interface SourceComparison {
   readonly table: StoredTable;
   readonly query: Fragment;
   readonly width: number;
@@ -45,7 +45,7 @@ export interface SourceComparison {
   readonly distrusted: readonly number[];
 }
 
-export interface Compared {
+interface Compared {
   /** Set for records that differ from history. */
   readonly fields: (string | null)[] | undefined;
   /** Set for a live key that the source lacks. */

@@ -2,7 +2,7 @@ import { codecs, type Fragment, identifier, join, raw, type SqlDatabase, sql, ty
 import type { KeyRanges } from '../../timeline/footprint.js';
 
 /** The names and column lists of one table's objects. */
-export interface Relations {
+interface Relations {
   readonly staging: Fragment;
   readonly versions: Fragment;
   readonly evidence: Fragment;

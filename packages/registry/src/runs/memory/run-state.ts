@@ -11,12 +11,12 @@ export interface StoredRun {
   readonly admitted: boolean;
 }
 
-export interface StoredDataset {
+interface StoredDataset {
   readonly description?: string | undefined;
   readonly tables: readonly string[];
 }
 
-export interface RunState {
+interface RunState {
   /** Like sequences, these do not go back with a rollback. */
   lastRun: number;
   lastGroup: number;
