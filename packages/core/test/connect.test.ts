@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { inspect } from 'node:util';
-import { connect, sql } from '@red/core';
+import { connect, identifier, sql } from '@red/core';
 import postgres from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';
 import { onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
@@ -49,4 +49,22 @@ test('a server that is not Postgres is a failed connection, without the password
   const error = await connect(url).catch((error) => error);
   expect(error.code).toBe('CONNECTION_FAILED');
   expect(inspect(error)).not.toContain('secret');
+});
+
+onServer('a role without rights in the warehouse', () => {
+  test('is told who may connect, and where a reader looks', async () => {
+    const [prefix, role] = [uniquePrefix(), uniquePrefix()];
+    const db = await connect(serverUrl, { prefix });
+    await db.query(sql`create role ${identifier(role)} login password 'secret'`);
+    onTestFinished(async () => {
+      await db.query(sql`drop role ${identifier(role)}`);
+      await db.query(sql`drop schema ${identifier(db.schema('adm'))} cascade`);
+      await db.close();
+    });
+    const url = Object.assign(new URL(serverUrl), { username: role, password: 'secret' }).href;
+    await expect(connect(url, { prefix })).rejects.toMatchObject({
+      details: { sqlState: '42501' },
+      message: expect.stringContaining(`A reader queries the views in "${prefix}_psv"`),
+    });
+  });
 });

@@ -136,3 +136,12 @@ test('a handle that was not awaited, or is none, gets a clear error', () => {
   expect(() => transact(Promise.resolve(inMemory()), () => {})).toThrow(/await connect\(\)/);
   expect(() => transact('postgres://localhost/x', () => {})).toThrow(/Pass the database as connect\(\)/);
 });
+
+onSqlAdapters('a query in plain text', (open) => {
+  test('is refused with the way to write it', async () => {
+    const db = await open();
+    const refusal = { code: 'INVALID_OPTIONS', message: expect.stringContaining('sql`select') };
+    await expect(db.query('select 1')).rejects.toMatchObject(refusal);
+    await expect(db.transaction((tx) => tx.query('select 1'))).rejects.toMatchObject(refusal);
+  });
+});

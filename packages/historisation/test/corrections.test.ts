@@ -6,6 +6,13 @@ import { codeOf, day, file, item, itemWith, load, timelineOf, valuesOf } from '.
 const mended = { row: { id: '1', value: 'c' }, from: day(2), to: day(4), reason: 'wrong value' };
 
 onEveryAdapter('a correction', (open) => {
+  test('of part of a row is refused with advice that fits a correction', async () => {
+    const db = await open();
+    await expect(correct(db, item, { ...mended, row: { id: '1', vlaue: 'c' } })).rejects.toThrow(
+      /lacks "value" \(a correction states the whole row.*"vlaue" \(check the spelling\)/,
+    );
+  });
+
   test('wins over later deliveries in its interval, and what they brought appears when it is reversed', async () => {
     const db = await open();
     const table = itemWith({}, { stagingDays: 0 });

@@ -169,3 +169,12 @@ onEveryAdapter('reading', (open) => {
     expect(await codeOf(provenance(db, item, 999))).toBe('RUN_NOT_FOUND');
   });
 });
+
+onEveryAdapter('a mistaken argument', (open) => {
+  test('is answered with the form that it needs', async () => {
+    const db = await open();
+    await load(db, 1, { 1: 'a' });
+    await expect(versions(db, item, '1')).rejects.toThrow('A key is an object, such as { id: … }');
+    await expect(read(db, item, { knownAt: 1 })).rejects.toThrow('knownAt: expected a date or a time');
+  });
+});

@@ -20,6 +20,18 @@ const table = itemWith({ value: 'integer' });
 const mend = (fields) => ({ ...fields, value: '5' });
 
 onEveryAdapter('rejected records', (open, adapter) => {
+  test('are not listed twice after a replay that was held', async () => {
+    const db = await open();
+    const { id: run } = await load(db, 1, { 1: 1, 2: 'x' }, { table });
+    const error = await failure(replayRejects(db, table, { run }));
+    expect([error.code, error.message]).toEqual([
+      'DELIVERY_HELD',
+      expect.stringContaining(`replay of run ${run}`),
+    ]);
+    await replayRejects(db, table, { run, fix: mend });
+    expect(await rejects(db, table)).toEqual([]);
+  });
+
   test('are kept as delivered with run, line and column, and a readable key keeps its history', async () => {
     const db = await open();
     await load(db, 1, { 1: 1, 2: 2, 3: 3, 4: 4, 5: 5 }, { table });

@@ -309,3 +309,16 @@ onSqlAdapters("an analyst's view and grants", (open) => {
     ]);
   });
 });
+
+onEveryAdapter('dropping', (open) => {
+  test('takes the table as well as its name', async () => {
+    const db = await open();
+    const table = defineTable({ name: 'note', key: ['id'], columns: { id: 'text', fax: 'text' } });
+    await applyTable(db, table);
+    await dropColumn(db, table, 'fax');
+    expect((await storedTables(db))[0].columns.map(({ name }) => name)).toEqual(['id']);
+    await expect(dropTable(db, undefined)).rejects.toMatchObject({ code: 'INVALID_DEFINITION' });
+    await dropTable(db, table);
+    expect(await storedTables(db)).toEqual([]);
+  });
+});

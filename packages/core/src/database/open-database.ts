@@ -3,7 +3,7 @@ import { cancelled, throwIfCancelled } from '../cancellation.js';
 import { checkInput } from '../check-input.js';
 import { turnOffAutomaticChanges } from '../migrations/automatic-changes.js';
 import { installWarehouse } from '../migrations/install-warehouse.js';
-import { identifier } from '../sql/fragment.js';
+import { checkFragment, identifier } from '../sql/fragment.js';
 import { cancelOnAbort } from './cancel-on-abort.js';
 import type { Layer, SqlDatabase, TransactionOptions } from './database.js';
 import { databaseError } from './database-error.js';
@@ -79,6 +79,7 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
     slot: createSlots(),
     query: <Row>(statement: Statement, { signal }: Pick<TransactionOptions, 'signal'> = {}) =>
       withConnection(async (connection) => {
+        checkFragment(statement);
         throwIfCancelled(signal);
         const stopCancelling = cancelOnAbort(connection, signal);
         try {

@@ -1,5 +1,5 @@
 import { RedError } from '../red-error.js';
-import { type Fragment, join, raw, sql, withLiterals } from '../sql/fragment.js';
+import { checkFragment, type Fragment, join, raw, sql, withLiterals } from '../sql/fragment.js';
 import { cancelOnAbort } from './cancel-on-abort.js';
 import type { SqlDatabase, SqlTransaction, TransactionOptions } from './database.js';
 import { databaseError } from './database-error.js';
@@ -37,6 +37,7 @@ export function runSqlTransaction<T>(
   }
 
   function query<Row>(statement: Fragment): Promise<Row[]> {
+    checkFragment(statement);
     sendCopies();
     return pipeline.query(statement) as Promise<Row[]>;
   }

@@ -53,7 +53,8 @@ async function isInstalled(db: SqlDatabase, queries: SqlQueries): Promise<boolea
     select current_setting('server_version_num') as version,
            current_setting('server_encoding') as encoding,
            (select exists (select from pg_class where relnamespace = n.oid and relname = 'red_migration')
-            from pg_namespace n where nspname = ${db.schema('adm')}) as ours`);
+            from pg_namespace n where nspname = ${db.schema('adm')}) as ours,
+           (select has_schema_privilege(oid, 'usage') from pg_namespace where nspname = ${db.schema('adm')}) as admitted`);
   if (Number(state?.version) < 150_000 || state?.encoding !== 'UTF8') {
     throw new RedError(
       'UNSUPPORTED_SERVER',
@@ -62,5 +63,13 @@ async function isInstalled(db: SqlDatabase, queries: SqlQueries): Promise<boolea
     );
   }
   if (state.ours === 'f') throw foreignSchema(db.schema('adm'));
+  if (state.admitted === 'f') {
+    throw new RedError(
+      'DATABASE_ERROR',
+      `This role may not enter the schema "${db.schema('adm')}". Nothing was changed. Connect as the warehouse's owner or ` +
+        `one of its loaders. A reader queries the views in "${db.schema('psv')}" with a SQL client.`,
+      { details: { sqlState: '42501' } },
+    );
+  }
   return state.ours === 't';
 }

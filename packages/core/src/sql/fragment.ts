@@ -38,6 +38,15 @@ function isFragment(part: SqlValue): part is Fragment {
   return typeof part === 'object' && part !== null && 'texts' in part;
 }
 
+/** Catches plain text, which other clients take, where the result of `sql` belongs. */
+export function checkFragment(statement: Fragment): void {
+  if (isFragment(statement)) return;
+  throw new RedError(
+    'INVALID_OPTIONS',
+    'Write the query as sql`select …`, with sql from @red/core. It was not run.',
+  );
+}
+
 function asText(value: Scalar | readonly Scalar[]): string | null {
   if (value === undefined)
     throw new RedError('INVALID_OPTIONS', 'A value in a query is undefined; use null.');

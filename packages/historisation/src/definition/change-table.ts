@@ -39,6 +39,12 @@ async function underLock<Result>(
   });
 }
 
+function nameOf(table: Table | string): string {
+  if (typeof table === 'string') return table;
+  checkTable(table);
+  return table.name;
+}
+
 async function requireStored(tx: Transaction, name: string): Promise<StoredTable> {
   const stored = await storageOf(tx).catalog.definition(name);
   if (stored) return stored;
@@ -65,7 +71,8 @@ export async function storedTables(db: Database): Promise<StoredTable[]> {
 }
 
 /** Destroys a column's values in all of history. Its text stays in staged and rejected records. */
-export async function dropColumn(db: Database, table: string, column: string): Promise<void> {
+export async function dropColumn(db: Database, given: Table | string, column: string): Promise<void> {
+  const table = nameOf(given);
   await underLock(db, table, async (tx) => {
     const previous = await requireStored(tx, table);
     const columns = previous.columns.filter(({ name }) => name !== column);
@@ -109,9 +116,10 @@ export async function dropColumn(db: Database, table: string, column: string): P
  */
 export async function dropTable(
   db: Database,
-  table: string,
+  given: Table | string,
   options: { readonly cascade?: boolean } = {},
 ): Promise<void> {
+  const table = nameOf(given);
   teachReversals(db);
   await underLock(db, table, async (tx) => {
     const storage = storageOf(tx);

@@ -159,12 +159,16 @@ export function headerMismatch(
   unknown: readonly string[],
   anyKnown: boolean,
 ): RedError {
+  const ifMissing = plan.fixed
+    ? 'a correction states the whole row, so read it and change what is wrong'
+    : 'give its name there with `from`, or mark it optional';
+  const ifUnknown = plan.fixed
+    ? 'check the spelling'
+    : "declare it, or pass unknownColumns: 'ignore' or 'add'";
   const problems = [
-    missing.length > 0 && `lacks ${quoted(missing)} (give its name there with \`from\`, or mark it optional)`,
+    missing.length > 0 && `lacks ${quoted(missing)} (${ifMissing})`,
     !anyKnown && 'names none of its columns (check the header row and the separator)',
-    anyKnown &&
-      unknown.length > 0 &&
-      `has the undeclared ${quoted(unknown)} (declare it, or pass unknownColumns: 'ignore' or 'add')`,
+    anyKnown && unknown.length > 0 && `has the undeclared ${quoted(unknown)} (${ifUnknown})`,
   ];
   return new RedError(
     missing.length > 0 ? 'MISSING_COLUMN' : 'UNKNOWN_COLUMN',

@@ -45,10 +45,13 @@ export function deliveryHeld(
   const first = rejects.toSorted((left, right) => left.line - right.line).slice(0, 3);
   const examples = first.length > 0 ? ` (${first.map(describeReject).join('; ')})` : '';
   const look = first.length > 0 ? `See rejects(db, table, { run: ${run} }), then load` : 'Load';
+  const advice =
+    plan.replays === undefined
+      ? `${look} a mended delivery, or pass force: true.`
+      : 'Its rejects stay open: mend or discard them.';
   return new RedError(
     'DELIVERY_HELD',
-    `${plan.subject} is held: ${reasons.join(', and ')}${examples}. History is unchanged. ` +
-      `${look} a mended delivery, or pass force: true.`,
+    `${plan.subject} is held: ${reasons.join(', and ')}${examples}. History is unchanged. ${advice}`,
     {
       details: {
         run,

@@ -17,7 +17,7 @@ export interface Held {
 
 /** The held load was rolled back. This stores its rejects and unmatched codes again, for people to look at. */
 export async function keepReasons(db: Database, { load, outcome }: Held): Promise<void> {
-  if (outcome.rejects.length === 0) return;
+  if (outcome.rejects.length === 0 || load.plan.replays !== undefined) return;
   const { table } = load.layout;
   await transact(db, async (tx) => {
     await tx.lock(tableLock(table.name));

@@ -48,7 +48,7 @@ export interface LoadOptions extends RunLabels {
 
 const field = z.string().min(1);
 export const callback = z.custom<never>((given) => typeof given === 'function', 'expected a function');
-export const momentOption = z.union([z.string(), z.date()]);
+export const momentOption = z.union([z.string(), z.date()], 'expected a date or a time, as text or a Date');
 export const signalOption = z.instanceof(AbortSignal).optional();
 export const noteOption = z
   .string()

@@ -34,6 +34,8 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
   readonly fixed?: { readonly interval: Interval; readonly removes: boolean; readonly reason: string };
   /** A delta that states for its keys what a full delivery would have, had it not rejected them. */
   readonly completesFull?: boolean;
+  /** The run whose rejects it loads again. If it is held they stay open there, and are not stored a second time. */
+  readonly replays?: number;
   /** More work for the load's transaction. */
   readonly alongside?: (stores: TableStores, run: RunHandle) => Promise<void>;
 }

@@ -113,10 +113,16 @@ function lookUp({ tx, layout }: ReadScope, keys: readonly string[]): Promise<(nu
 export function bsksOf(scope: ReadScope, keys: readonly object[]): Promise<(number | undefined)[]> {
   const { shape, layout } = scope;
   const encoded = keys.map((key) => {
+    if (typeof key !== 'object' || key === null) {
+      throw new RedError(
+        'INVALID_VALUE',
+        `A key is an object, such as { ${shape.keyNames.map((name) => `${name}: …`).join(', ')} }.`,
+      );
+    }
     const fields: string[] = [];
     for (const name of shape.keyNames) {
       fields[shape.positionOf(name)] = encodeField(
-        shape.stored(name, (key as Record<string, unknown> | null)?.[name]),
+        shape.stored(name, (key as Record<string, unknown>)[name]),
       );
     }
     return layout.keyOf(fields);

@@ -87,6 +87,8 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
       force,
       user,
     }),
+    subject: `The replay of run ${run} in table "${table.name}"`,
+    replays: run,
     ignoredNames: header,
     completesFull: record.mode === 'full',
     async alongside(stores, replay) {
