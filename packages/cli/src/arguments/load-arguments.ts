@@ -23,7 +23,7 @@ export function declareLoad(program: Command, runs: Runs): void {
     )
     .argument('<file>', 'CSV, JSON, JSON Lines, Parquet or xlsx; - for stdin; or a folder of dated files')
     .requiredOption('--table <name>', 'the table')
-    .option('--date <date>', 'the business date (default: today)')
+    .option('--date <date>', "the business date (default: the one in the file's name, else today)")
     .addOption(
       choice('--mode <mode>', 'a full delivery (default) ends the keys that it lacks', 'full', 'delta'),
     )

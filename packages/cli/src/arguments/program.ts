@@ -7,6 +7,7 @@ import { declareAccess } from './access-arguments.js';
 import type { Invocation, Runs } from './invocation.js';
 import { declareLoad } from './load-arguments.js';
 import { declareReading } from './reading-arguments.js';
+import { declareRepairs } from './repair-arguments.js';
 import { declareRuns } from './run-arguments.js';
 import { examples } from './shared-options.js';
 import { declareWarehouse } from './warehouse-arguments.js';
@@ -48,6 +49,7 @@ export function buildProgram(io: Io, output: Output, choose: (invocation: Invoca
     };
   declareLoad(program.commandsGroup('Load and repair:'), runs);
   declareRuns(program, runs);
+  declareRepairs(program, runs);
   declareReading(program.commandsGroup('Read:'), runs);
   declareWarehouse(program.commandsGroup('Run a warehouse:'), runs);
   declareAccess(program.commandsGroup('Readers and people:'), runs);

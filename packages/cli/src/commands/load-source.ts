@@ -3,6 +3,7 @@ import { addAbortSignal, type Readable } from 'node:stream';
 import {
   type AnyFileOptions,
   csv,
+  dateInName,
   type FileInput,
   type FileSource,
   file,
@@ -11,7 +12,7 @@ import {
   parquet,
   xlsx,
 } from '@red/connectors';
-import { RedError, throwIfCancelled } from '@red/core';
+import { RedError, type Table, throwIfCancelled } from '@red/core';
 import { mistake } from '../session/explain-error.js';
 import type { Session } from '../session/session.js';
 
@@ -49,6 +50,20 @@ export function openSource(input: FileInput, flags: SourceFlags): FileSource {
   const hasName = typeof input === 'string' || flags.fileName !== undefined;
   const read = flags.inputFormat ? readers[flags.inputFormat] : hasName ? file : csv;
   return read(input, options);
+}
+
+/** As in a folder. Taken for today, an old extract would hide every newer one. */
+export function namedDate(
+  { fileName }: FileSource,
+  { businessTime }: Table,
+  { dateFormat }: SourceFlags,
+): string | undefined {
+  const found = dateInName(fileName ?? '', { businessTime, dateFormat });
+  if (typeof found === 'string') return found;
+  if (found.hasNone) return undefined;
+  throw mistake(
+    `The date in the name ${JSON.stringify(fileName)} is ambiguous. Nothing was loaded. Pass --date.`,
+  );
 }
 
 /** A new table's columns are found in one reading and loaded in another, and a pipe gives only one. */

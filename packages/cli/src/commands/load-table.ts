@@ -2,7 +2,7 @@ import { inferTable } from '@red/connectors';
 import { defaultDomain, defineTable, RedError, type Source, type Table } from '@red/core';
 import { describeNames } from '../output/wording.js';
 import { mistake } from '../session/explain-error.js';
-import { findColumn } from '../session/find-table.js';
+import { columnNamed, findColumn } from '../session/find-table.js';
 
 export interface TableFlags {
   readonly table: string;
@@ -74,7 +74,8 @@ export function checkFlagsAgree(table: Table, flags: TableFlags): void {
     ['--rows-by', flags.rowsBy, table.rowsBy],
     ['--optional', flags.optional, marked('optional')],
   ] as const) {
-    const others = columnsNamed(table, given).filter((name) => !defined.includes(name));
+    // A name that the table lacks may be that of a column which this load would add.
+    const others = (given ?? []).filter((name) => !defined.includes(columnNamed(table, name) ?? ''));
     if (others.length === 0) continue;
     throw mistake(
       `Table "${table.name}" is defined already, so ${flag} cannot add ${describeNames(others)}. Change it in red.config.ts.`,

@@ -17,7 +17,7 @@ import { mistake } from '../session/explain-error.js';
 import { tableNotFound } from '../session/find-table.js';
 import type { Session } from '../session/session.js';
 import { printDryRun, printLoads, sayLoaded } from './load-outcome.js';
-import { buffered, findInput, openSource, type SourceFlags } from './load-source.js';
+import { buffered, findInput, namedDate, openSource, type SourceFlags } from './load-source.js';
 import { adjustedTable, checkFlagsAgree, newTable, type TableFlags } from './load-table.js';
 
 type PassedOn =
@@ -55,7 +55,7 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
   const table = known ?? (await newTable(source, flags, session.signal));
   const options = {
     ...loadOptions(session, flags, known),
-    businessDate: flags.date,
+    businessDate: flags.date ?? namedDate(source, table, flags),
     today: await businessToday(session, table),
   };
 

@@ -20,6 +20,7 @@ const rewordings: readonly (readonly [RegExp, string])[] = [
     /give its name there with `from`, or mark it optional/,
     'rename it in the file, or pass --optional with its name',
   ],
+  [/read it and change what is wrong/, 'pass --set for each column where the key has no row yet'],
   [/mark the column optional/, 'pass --optional with its name'],
   [
     /The options of \w+\(\): Unrecognized keys?: "(\w+)"[^.;]*/,

@@ -2,6 +2,7 @@ import { type Database, foldName, RedError, type Table } from '@red/core';
 import { provenance, type StoredTable, storedTables } from '@red/historisation';
 import { describeNames } from '../output/wording.js';
 import { mistake } from './explain-error.js';
+import type { Session } from './session.js';
 
 export function tableNotFound(name: string, tables: readonly Table[], advice: string = ''): RedError {
   const known =
@@ -23,13 +24,18 @@ export async function findTable(db: Database, name: string): Promise<StoredTable
 }
 
 /** A column by its own name, or as a header may spell it. */
-export function findColumn({ name: table, columns }: Table, given: string): string {
+export function columnNamed({ columns }: Table, given: string): string | undefined {
   const column =
     columns.find(({ name }) => name === given) ??
     columns.find(({ name, from }) => [name, ...from].map(foldName).includes(foldName(given)));
-  if (column) return column.name;
-  const names = describeNames(columns.map(({ name }) => name));
-  throw mistake(`Table "${table}" has no column ${JSON.stringify(given)}. Its columns are: ${names}.`);
+  return column?.name;
+}
+
+export function findColumn(table: Table, given: string): string {
+  const column = columnNamed(table, given);
+  if (column !== undefined) return column;
+  const names = describeNames(table.columns.map(({ name }) => name));
+  throw mistake(`Table "${table.name}" has no column ${JSON.stringify(given)}. Its columns are: ${names}.`);
 }
 
 export function readKey(
@@ -53,4 +59,10 @@ export async function readKnownAt(
 ): Promise<string | undefined> {
   const run = /^run:(\d+)$/.exec(given ?? '')?.[1];
   return run === undefined ? given : (await provenance(db, table, Number(run))).knownAt;
+}
+
+/** The configured table where there is one, since a stored definition has no checks. */
+export async function findTableToChange(session: Session, db: Database, name: string): Promise<Table> {
+  const stored = await findTable(db, name);
+  return (await session.warehouse())?.tables.find((each) => each.name === name) ?? stored;
 }

@@ -1,0 +1,57 @@
+import { foldName } from '@red/core';
+import { type Reject, replayRejects } from '@red/historisation';
+import type { Assignment } from '../arguments/shared-options.js';
+import type { Format } from '../output/print-listing.js';
+import { describeCounts, describeNames } from '../output/wording.js';
+import { mistake } from '../session/explain-error.js';
+import { findTableToChange } from '../session/find-table.js';
+import type { Session } from '../session/session.js';
+import { printLoads } from './load-outcome.js';
+import { findRun } from './runs.js';
+
+interface ReplayFlags {
+  readonly line?: number;
+  readonly set?: readonly Assignment[];
+  readonly unset?: readonly string[];
+  readonly nullMarker?: string;
+  readonly discard?: boolean;
+  readonly format: Format;
+}
+
+export async function replay(session: Session, flags: ReplayFlags, id: string): Promise<void> {
+  if ((flags.set || flags.unset) && flags.line === undefined)
+    throw mistake('Say which reject to mend: pass --line with its line from `red rejects`.');
+  const db = await session.toChange();
+  const run = await findRun(db, Number(id));
+  if (run.table === undefined) throw mistake(`Run ${run.id} is not a load, and has no rejects.`);
+
+  const result = await replayRejects(db, await findTableToChange(session, db, run.table), {
+    run: run.id,
+    fix(fields, { line }) {
+      if (flags.line !== undefined && line !== flags.line) return undefined;
+      return flags.discard ? 'discard' : mended(fields, flags);
+    },
+    user: session.user,
+    signal: session.signal,
+  });
+  const { output } = session;
+  if (flags.discard) output.say(`Run ${result.id} discarded rejects of run ${run.id}.`);
+  else output.say(`Run ${result.id} replayed rejects of run ${run.id}: ${describeCounts(result.counts)}.`);
+  if (result.counts.rejected > 0)
+    output.say(`\`red rejects --run ${result.id}\` lists what was rejected again.`);
+  await printLoads(session, flags.format, result);
+}
+
+function mended(fields: Reject['fields'], { set = [], unset = [], nullMarker }: ReplayFlags): object {
+  const values = new Map(Object.entries(fields));
+  const asDelivered = (given: string): string =>
+    Object.keys(fields).find((name) => foldName(name) === foldName(given)) ?? given;
+  for (const name of unset) {
+    if (values.delete(asDelivered(name))) continue;
+    throw mistake(
+      `The reject has no field ${JSON.stringify(name)}, only ${describeNames([...values.keys()])}.`,
+    );
+  }
+  for (const [name, value] of set) values.set(asDelivered(name), value === nullMarker ? null : value);
+  return Object.fromEntries(values);
+}
