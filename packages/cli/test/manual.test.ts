@@ -11,7 +11,12 @@ const manual = page('docs/command.md');
 const commands = buildProgram({}, {}, () => {}).commands;
 
 /** Each section's transcripts are one session in a new folder. `$ cat` shows, and here makes, a file. */
-const sessions = [...manual.split(/^## /m), page('README.md'), page('packages/cli/README.md')]
+const sessions = [
+  ...manual.split(/^## /m),
+  page('README.md'),
+  page('docs/tutorial.md'),
+  page('packages/cli/README.md'),
+]
   .map((section) => ({
     title: section.split('\n')[0],
     steps: [...section.matchAll(/^```console\n(.*?)^```/gms)].flatMap(([, block]) =>

@@ -1,0 +1,61 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { root } from './support/child-process.js';
+
+const text = (path) => readFileSync(join(root, path), 'utf8');
+const prose = (path) => text(path).replace(/^```.*?^```/gms, '');
+const matches = (content, pattern) => [...content.matchAll(pattern)].map((match) => match[1] ?? match[2]);
+const pages = readdirSync(join(root, 'docs'))
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => `docs/${name}`);
+
+const source = readdirSync(join(root, 'packages'))
+  .map((name) => `packages/${name}/src`)
+  .flatMap((folder) => readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)))
+  .filter((path) => path.endsWith('.ts'))
+  .map(text)
+  .join('\n');
+
+/** Many codes reach `RedError` through a function, so every text of their shape counts. These are other things. */
+const notCodes = /^(?:ERR_.*|RED_.*|BYTE_ARRAY|DATABASE_URL|NO_ANSWER|PAD_CHAR_TO_FULL_LENGTH|QUERY_FAILED)$/;
+const codesIn = (content) => matches(content, /`([A-Z]{2,}(?:_[A-Z]+)*)`/g);
+
+test('the page of errors has every code of the source, and no other', () => {
+  const listed = codesIn(prose('docs/errors.md'));
+  const raised = matches(source, /'([A-Z]{2,}(?:_[A-Z]+)+)'|RedError\(\s*'([A-Z]+)'/g);
+  expect(new Set(raised.filter((code) => !notCodes.test(code) && !listed.includes(code)))).toEqual(new Set());
+  expect(listed.filter((code) => !source.includes(`'${code}'`))).toEqual([]);
+});
+
+test('the page of errors leads to pages that explain its codes', () => {
+  const rows = [...prose('docs/errors.md').matchAll(/^\| \[.*?\]\(([\w-]+\.md).*?\) \|(.*)/gm)];
+  const unexplained = rows.flatMap(([, page, codes]) =>
+    codesIn(codes).filter((code) => !text(`docs/${page}`).includes(`\`${code}\``)),
+  );
+  expect([rows.length > 0, unexplained]).toEqual([true, []]);
+});
+
+test('every link leads to a file, and to a heading that it has', () => {
+  const anchors = (path) =>
+    matches(prose(path), /^#+ (.*)/gm).map((title) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const broken = ['README.md', 'CHANGELOG.md', ...pages].flatMap((page) =>
+    matches(prose(page), /\]\((?!https?:)(.*?)\)/g)
+      .filter((link) => {
+        const [file, anchor] = link.split('#');
+        const target = file ? join(dirname(page), file) : page;
+        return !existsSync(join(root, target)) || (anchor && !anchors(target).includes(anchor));
+      })
+      .map((link) => `${page}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
+
+test('the README leads to every page', () => {
+  expect(pages.filter((page) => !text('README.md').includes(`(${page}`))).toEqual([]);
+});
