@@ -1,5 +1,6 @@
 import {
   type Database,
+  despiteDeadlocks,
   migrate,
   RedError,
   type Table,
@@ -33,10 +34,12 @@ async function underLock<Result>(
   work: (tx: Transaction) => Promise<Result>,
 ): Promise<Result> {
   await migrate(db, historyFormat);
-  return transact(db, async (tx) => {
-    await tx.lock(tableLock(table));
-    return work(tx);
-  });
+  return despiteDeadlocks(() =>
+    transact(db, async (tx) => {
+      await tx.lock(tableLock(table));
+      return work(tx);
+    }),
+  );
 }
 
 function nameOf(table: Table | string): string {
