@@ -26,7 +26,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
     const error = await failure(replayRejects(db, table, { run }));
     expect([error.code, error.message]).toEqual([
       'DELIVERY_HELD',
-      expect.stringContaining(`replay of run ${run}`),
+      expect.stringMatching(`replay of run ${run} .*its record 1, column`),
     ]);
     await replayRejects(db, table, { run, fix: mend });
     expect(await rejects(db, table)).toEqual([]);

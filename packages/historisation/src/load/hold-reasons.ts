@@ -43,7 +43,12 @@ export function deliveryHeld(
   rejects: readonly RejectRecord[],
 ): RedError {
   const first = rejects.toSorted((left, right) => left.line - right.line).slice(0, 3);
-  const examples = first.length > 0 ? ` (${first.map(describeReject).join('; ')})` : '';
+  // A replay numbers its records anew, so their lines are not those that the caller knows.
+  const describe = (reject: RejectRecord): string =>
+    plan.replays === undefined
+      ? describeReject(reject)
+      : describeReject(reject).replace(/^line/, 'its record');
+  const examples = first.length > 0 ? ` (${first.map(describe).join('; ')})` : '';
   const look = first.length > 0 ? `See rejects(db, table, { run: ${run} }), then load` : 'Load';
   const advice =
     plan.replays === undefined
