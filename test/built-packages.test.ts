@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, test } from 'vitest';
@@ -125,13 +125,5 @@ describe('the manual', () => {
       { cwd },
     );
     expect(await check.catch((error) => error.stdout)).toBe('');
-  });
-
-  test.each(pages)('%s links only to files that exist', (page) => {
-    const links = [...readFileSync(join(root, page), 'utf8').matchAll(/\]\((?!https?:)([^)#]+)/g)].map(
-      ([, link]) => link,
-    );
-    const missing = links.filter((link) => !existsSync(join(root, page, '..', link)));
-    expect(missing).toEqual([]);
   });
 });

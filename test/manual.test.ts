@@ -10,12 +10,13 @@ const pages = readdirSync(join(root, 'docs'))
   .filter((name) => name.endsWith('.md'))
   .map((name) => `docs/${name}`);
 
-const source = readdirSync(join(root, 'packages'))
-  .map((name) => `packages/${name}/src`)
-  .flatMap((folder) => readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)))
-  .filter((path) => path.endsWith('.ts'))
-  .map(text)
-  .join('\n');
+const filesIn = (folder) =>
+  readdirSync(join(root, folder), { recursive: true })
+    .filter((file) => file.endsWith('.ts'))
+    .map((file) => join(folder, file));
+const sourceFiles = readdirSync(join(root, 'packages')).flatMap((name) => filesIn(`packages/${name}/src`));
+const testFiles = filesIn('test');
+const source = sourceFiles.map(text).join('\n');
 
 /** Many codes reach `RedError` through a function, so every text of their shape counts. These are other things. */
 const notCodes = /^(?:ERR_.*|RED_.*|BYTE_ARRAY|DATABASE_URL|NO_ANSWER|PAD_CHAR_TO_FULL_LENGTH|QUERY_FAILED)$/;
@@ -44,7 +45,8 @@ test('every link leads to a file, and to a heading that it has', () => {
         .replace(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     );
-  const broken = ['README.md', 'CHANGELOG.md', ...pages].flatMap((page) =>
+  const readmes = readdirSync(join(root, 'packages')).map((name) => `packages/${name}/README.md`);
+  const broken = ['README.md', 'CHANGELOG.md', ...readmes, ...pages].flatMap((page) =>
     matches(prose(page), /\]\((?!https?:)(.*?)\)/g)
       .filter((link) => {
         const [file, anchor] = link.split('#');
@@ -58,4 +60,11 @@ test('every link leads to a file, and to a heading that it has', () => {
 
 test('the README leads to every page', () => {
   expect(pages.filter((page) => !text('README.md').includes(`(${page}`))).toEqual([]);
+});
+
+test('the architecture names only files that exist', () => {
+  const missing = matches(text('docs/architecture.md'), /`([\w/.-]+\.ts)`/g).filter(
+    (name) => ![...sourceFiles, ...testFiles].some((path) => `/${path}`.endsWith(`/${name}`)),
+  );
+  expect(missing).toEqual([]);
 });
