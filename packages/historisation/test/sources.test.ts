@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import { csv } from '@red/connectors';
+import { csv, jsonLines } from '@red/connectors';
 import { inMemory } from '@red/core';
 import { historise, read, rejects, replayRejects, storedTables } from '@red/historisation';
 import { findRuns, keyDomain, runLog } from '@red/registry';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { onEveryAdapter, scratchFile, scratchFolder } from '../../../test/support/adapters.js';
 import {
   codeOf,
@@ -167,3 +167,22 @@ test('a generator of over 64 MB is loaded whole, and read twice for a conflict b
   expect((await read(db, item)).filter(({ id, value }) => value === `${id}é${padding}`).length).toBe(3499);
   expect((await rejects(db, item)).map(({ line }) => line)).toEqual([1, 3501]);
 });
+
+test.for([
+  ['objects', (rows) => rows],
+  [
+    'JSON Lines',
+    (rows) => jsonLines(Readable.from(rows.map((row) => Buffer.from(`${JSON.stringify(row)}\n`)))),
+  ],
+])(
+  'over 64 MB of %s without a temporary folder fail for that reason',
+  async ([, sourceOf], { onTestFinished }) => {
+    const db = inMemory();
+    const value = 'x'.repeat(2 ** 20);
+    const source = sourceOf(Array.from({ length: 70 }, (_, id) => ({ id, value })));
+    vi.stubEnv('TMPDIR', join(scratchFolder(), 'missing'));
+    onTestFinished(() => vi.unstubAllEnvs());
+    expect(await codeOf(load(db, 1, source))).toBe('TEMPORARY_FILE_FAILED');
+    expect(await read(db, item)).toEqual([]);
+  },
+);

@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import {
   type Extract,
   type ObjectSource,
+  type RecordBatch,
   type TextSource,
   throwIfCancelled,
   unlessCancelled,
@@ -122,7 +123,7 @@ export type Received = Pick<DeliveryExtract, 'header' | 'spelling' | 'dialect' |
 
 async function spooled(
   { signal, onRecords }: Reception,
-  fill: (add: Spool['add']) => Promise<Received>,
+  fill: (add: (batch: RecordBatch) => Promise<void>) => Promise<Received>,
 ): Promise<Delivery> {
   const spool = new Spool();
   let records = 0;
@@ -132,7 +133,7 @@ async function spooled(
       // A synchronous source would otherwise keep timers, and so a cancellation, from being heard.
       if (records > 0) await setImmediate();
       throwIfCancelled(signal);
-      await spool.add(batch);
+      spool.add(batch);
       records += batch.lines.length;
       onRecords(records, spool.totalBytes);
     });

@@ -1,40 +1,26 @@
-import { randomUUID } from 'node:crypto';
-import { type FileHandle, open, unlink } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { deserialize, serialize } from 'node:v8';
 import type { RecordBatch } from '@red/core';
+import { type Stretch, TemporaryFile } from '../temporary-file.js';
 
 const memoryBytes = 64 * 1024 * 1024;
 
-/**
- * Holds the records of a source that can be read only once. Beyond 64 MB they go to a temporary file, which is
- * unlinked at once so that it cannot outlive the process.
- */
+/** Holds the records of a source that can be read only once. Beyond 64 MB they go to a temporary file. */
 export class Spool {
   totalBytes: number = 0;
-  readonly #piles = new Map<object | undefined, (RecordBatch | { position: number; size: number })[]>();
-  #fileBytes = 0;
-  #file: FileHandle | undefined;
+  readonly #piles = new Map<object | undefined, (RecordBatch | Stretch)[]>();
+  readonly #file = new TemporaryFile(
+    (folder) =>
+      `The records of the delivery could not be kept in ${folder}. History is unchanged. ` +
+      'Make room there, or set TMPDIR.',
+  );
 
   /** Batches are read back by `pile`, which is any object. */
-  async add(batch: RecordBatch, pile?: object): Promise<void> {
+  add(batch: RecordBatch, pile?: object): void {
     const kept = this.#piles.get(pile) ?? [];
     this.#piles.set(pile, kept);
     this.totalBytes += batch.bytes.length;
-    if (this.totalBytes <= memoryBytes) {
-      kept.push(batch);
-      return;
-    }
-    if (!this.#file) {
-      const path = join(tmpdir(), `red-${randomUUID()}`);
-      this.#file = await open(path, 'ax+', 0o600);
-      await unlink(path);
-    }
-    const bytes = serialize(batch);
-    await this.#file.appendFile(bytes);
-    kept.push({ position: this.#fileBytes, size: bytes.length });
-    this.#fileBytes += bytes.length;
+    kept.push(this.totalBytes <= memoryBytes ? batch : this.#file.append(serialize(batch)));
   }
 
   async *batches(pile?: object): AsyncGenerator<RecordBatch> {
@@ -43,15 +29,14 @@ export class Spool {
         yield kept;
         continue;
       }
-      const { position, size } = kept;
-      yield deserialize(
-        (await (this.#file as FileHandle).read(Buffer.alloc(size), 0, size, position)).buffer,
-      );
+      // Reading is synchronous, and would otherwise keep timers, and so a cancellation, from being heard.
+      await setImmediate();
+      yield deserialize(this.#file.read(kept));
     }
   }
 
   async close(): Promise<void> {
-    await this.#file?.close();
+    this.#file.close();
   }
 }
 

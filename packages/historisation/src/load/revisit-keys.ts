@@ -71,7 +71,7 @@ async function fillPiles(scan: Scan, piles: readonly Pile[], spool: Spool): Prom
       const pile = piles[firstIndex(piles, ({ lastKey }) => lastKey >= bsk)] as Pile;
       pile.ordinals.push(ordinal);
       if (pile.builder.add(textOf(batch, index), batch.lines[index] as number))
-        await spool.add(pile.builder.take(), pile);
+        spool.add(pile.builder.take(), pile);
     }
   });
   if (checksum !== extract.checksum()) {
@@ -80,7 +80,7 @@ async function fillPiles(scan: Scan, piles: readonly Pile[], spool: Spool): Prom
       `${plan.subject} changed while it was being loaded. History is unchanged. Load it once it is complete.`,
     );
   }
-  for (const pile of piles) await spool.add(pile.builder.take(), pile);
+  for (const pile of piles) spool.add(pile.builder.take(), pile);
 }
 
 async function writeAnew(scan: Scan, entries: readonly Entry[]): Promise<void> {
