@@ -24,7 +24,6 @@ export type { Connection, Driver } from './database/driver.js';
 export { inMemory } from './database/in-memory.js';
 export { lockKey } from './database/lock-key.js';
 export { type DatabaseOptions, openDatabase } from './database/open-database.js';
-export { unwatched } from './database/pipeline.js';
 export { valueSettings } from './database/settings.js';
 export { push, put } from './database/undoable.js';
 export { defineTable } from './definition/define-table.js';
@@ -123,6 +122,7 @@ export {
 export { identifierProblem } from './sql/quoting.js';
 export { findPostgis } from './sql/use-postgis.js';
 export { createView, dropRelations, installViews, type View, type ViewColumn } from './sql/views.js';
+export { unwatched } from './unwatched.js';
 export { type Codec, codecs, compareText, type ValueType } from './values/codecs.js';
 export { csvLine } from './values/csv-line.js';
 export { cutNesting } from './values/cut-nesting.js';

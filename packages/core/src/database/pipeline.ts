@@ -1,6 +1,7 @@
 import { cancelled, throwIfCancelled } from '../cancellation.js';
 import { RedError } from '../red-error.js';
 import type { Fragment } from '../sql/fragment.js';
+import { unwatched } from '../unwatched.js';
 import type { TextRow } from './database.js';
 import { databaseError } from './database-error.js';
 import type { Connection } from './driver.js';
@@ -12,7 +13,8 @@ interface Batch {
 
 /**
  * Sends a transaction's operations in order, each without waiting for the answer to the one before. Only the first
- * is waited for: if its BEGIN failed, what followed would run outside any transaction.
+ * is waited for: if its BEGIN failed, what followed would run outside any transaction. A failure that nobody
+ * awaits comes out at the next operation, or at the commit.
  */
 export class Pipeline {
   readonly #connection: Connection;
@@ -72,10 +74,4 @@ export class Pipeline {
     this.#gathering = undefined;
     await this.#last;
   }
-}
-
-/** A failure that nobody awaits comes out at the next operation, or at the commit. */
-export function unwatched<Result>(promise: Promise<Result>): Promise<Result> {
-  promise.catch(() => {});
-  return promise;
 }

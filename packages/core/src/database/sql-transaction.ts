@@ -1,5 +1,6 @@
 import { RedError } from '../red-error.js';
 import { checkFragment, type Fragment, join, raw, sql, withLiterals } from '../sql/fragment.js';
+import { unwatched } from '../unwatched.js';
 import { cancelOnAbort } from './cancel-on-abort.js';
 import type { SqlDatabase, SqlTransaction, TransactionOptions } from './database.js';
 import { databaseError } from './database-error.js';
@@ -8,7 +9,7 @@ import type { Guard } from './gate.js';
 import { lockKey } from './lock-key.js';
 import { withOutcomeHooks } from './outcome-hooks.js';
 import { PendingCopies } from './pending-copies.js';
-import { Pipeline, unwatched } from './pipeline.js';
+import { Pipeline } from './pipeline.js';
 import { transactionSettings } from './settings.js';
 
 const sendingsAhead = 3;

@@ -1,9 +1,10 @@
-import { checkInput, type Database, RedError, type Source, type Table } from '@red/core';
+import { callbackOption, checkInput, type Database, RedError, type Source, type Table } from '@red/core';
 import { z } from 'zod';
 import type { LoadResult } from '../load/complete-loads.js';
 import { historise } from '../load/historise.js';
-import { callback, type LoadOptions, momentOption } from '../load/load-options.js';
+import type { LoadOptions } from '../load/load-options.js';
 import { planLoad } from '../load/load-plan.js';
+import { momentOption } from '../option-schemas.js';
 
 export interface DatedSource {
   readonly source: Source;
@@ -27,7 +28,7 @@ const filesSchema = z.array(
   }),
 );
 const optionsSchema = z.object({
-  onFile: callback.optional(),
+  onFile: callbackOption,
   businessDate: z.never('each file brings its own').optional(),
   ifLoaded: z.never('a backfill always skips what is loaded').optional(),
 });

@@ -1,9 +1,9 @@
-import { checkInput, type Database, type Source, type Table } from '@red/core';
+import { checkInput, type Database, type Source, signalOption, type Table } from '@red/core';
 import { z } from 'zod';
 import { refuseRepeatedFiles } from './admit-file.js';
 import type { LoadResult } from './complete-loads.js';
 import { type DryRunResult, dryRun } from './dry-run.js';
-import { type LoadOptions, signalOption } from './load-options.js';
+import type { LoadOptions } from './load-options.js';
 import { planLoad } from './load-plan.js';
 import { runLoads } from './run-loads.js';
 

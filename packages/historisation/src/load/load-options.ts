@@ -1,6 +1,8 @@
+import { callbackOption, signalOption } from '@red/core';
 import { type RunLabels, runLabelsShape } from '@red/registry';
 import { z } from 'zod';
 import type { Transform } from '../delivery/transformed.js';
+import { momentOption } from '../option-schemas.js';
 
 export interface LoadProgress {
   readonly table: string;
@@ -47,13 +49,6 @@ export interface LoadOptions extends RunLabels {
 }
 
 const field = z.string().min(1);
-export const callback = z.custom<never>((given) => typeof given === 'function', 'expected a function');
-export const momentOption = z.union([z.string(), z.date()], 'expected a date or a time, as text or a Date');
-export const signalOption = z.instanceof(AbortSignal).optional();
-export const noteOption = z
-  .string()
-  .max(10_000)
-  .refine((text) => text.trim() !== '' && !text.includes('\0'), 'expected some text, without NUL characters');
 
 export const loadOptionsSchema = z.strictObject({
   ...runLabelsShape,
@@ -73,7 +68,7 @@ export const loadOptionsSchema = z.strictObject({
     })
     .optional(),
   unknownColumns: z.enum(['refuse', 'ignore', 'add']).default('refuse'),
-  transform: callback.optional(),
+  transform: callbackOption,
   expectedRows: z.int().min(0).optional(),
   force: z.boolean().default(false),
   ifLoaded: z.enum(['fail', 'skip', 'reverse']).default('fail'),
@@ -81,5 +76,5 @@ export const loadOptionsSchema = z.strictObject({
   stage: z.enum(['changes', 'all']).optional(),
   fingerprints: z.boolean().default(true),
   signal: signalOption,
-  onProgress: callback.optional(),
+  onProgress: callbackOption,
 });

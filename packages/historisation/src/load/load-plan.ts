@@ -1,4 +1,4 @@
-import { checkInput, defaultDomain, RedError, type Source, type Table } from '@red/core';
+import { checkInput, defaultDomain, invalidOptions, RedError, type Source, type Table } from '@red/core';
 import type { RunHandle, RunLabels } from '@red/registry';
 import { checkTable } from '../definition/check-table.js';
 import type { Transform } from '../delivery/transformed.js';
@@ -61,16 +61,16 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     'repeatable' in source ||
     'cursorName' in source;
   if (typeof source !== 'object' || source === null || !readable(source)) {
-    throw invalid('The source must be a connector such as csv(path), or an iterable of objects');
+    throw invalidOptions('The source must be a connector such as csv(path), or an iterable of objects');
   }
   const mode = given.mode ?? ('cursorName' in source ? 'delta' : 'full');
   if (mode === 'full' && 'cursorName' in source)
-    throw invalid('An incremental source brings only what changed, so it is no full delivery');
+    throw invalidOptions('An incremental source brings only what changed, so it is no full delivery');
   if (table.validity && (given.dateColumn || given.sequenceColumn)) {
-    throw invalid('Rows that bring their own validity take neither dateColumn nor sequenceColumn');
+    throw invalidOptions('Rows that bring their own validity take neither dateColumn nor sequenceColumn');
   }
   if (given.dateColumn && mode === 'full' && !table.events) {
-    throw invalid("A full delivery has one date. With dateColumn, pass mode: 'delta'");
+    throw invalidOptions("A full delivery has one date. With dateColumn, pass mode: 'delta'");
   }
 
   const time = new BusinessTime(table);
@@ -102,7 +102,7 @@ export function domainOf({ name, domains }: Table, given: string | undefined): s
   const names = domains.length > 0 ? domains.map((domain) => domain.name) : [defaultDomain];
   const domain = given ?? (names.length === 1 ? names[0] : defaultDomain);
   if (domain !== undefined && names.includes(domain)) return domain;
-  throw invalid(
+  throw invalidOptions(
     domains.length > 0
       ? `Pass one of the domains of table "${name}": ${names.join(', ')}`
       : `Table "${name}" declares no domains`,
@@ -121,10 +121,6 @@ function guarded(onProgress: (progress: LoadProgress) => void): (progress: LoadP
       );
     }
   };
-}
-
-function invalid(problem: string): RedError {
-  return new RedError('INVALID_OPTIONS', `${problem}. Nothing was changed.`);
 }
 
 /** A stored definition would let in the records that the table's own rejects. */

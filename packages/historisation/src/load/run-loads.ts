@@ -1,4 +1,4 @@
-import { type Database, RedError, sqlStateOf, type Transaction, throwIfCancelled } from '@red/core';
+import { type Database, despiteDeadlocks, RedError, type Transaction, throwIfCancelled } from '@red/core';
 import { commitRuns, failRun, type RunHandle, startRun } from '@red/registry';
 import { withFollowUp } from '../lifecycle/follow-up.js';
 import { completeLoads, type LoadResult, runRequestOf } from './complete-loads.js';
@@ -8,7 +8,6 @@ import type { OpenLoad } from './open-load.js';
 import { prepareTables } from './prepare-tables.js';
 import { prepareFor, withDeliveries } from './with-deliveries.js';
 
-const deadlock = '40P01';
 const mostAttempts = 10;
 
 /** Runs loads in one transaction. Each is in the run log from its start, whatever becomes of it. */
@@ -36,12 +35,10 @@ export async function runLoads(
   const receiveAndLoad = (planned: readonly LoadPlan[]): Promise<LoadResult[]> =>
     withDeliveries(db, planned, signal, async (open) => {
       for (let attempts = 1; attempts <= mostAttempts; attempts++) {
-        const loads = await open(runs);
-        const results = await commitRuns(db, runs, (tx) => attempt(tx, loads), { signal }).catch(
-          (error: unknown) => {
-            if (sqlStateOf(error) !== deadlock || attempts === mostAttempts) throw error;
-          },
-        );
+        const results = await despiteDeadlocks(async () => {
+          const loads = await open(runs);
+          return commitRuns(db, runs, (tx) => attempt(tx, loads), { signal });
+        });
         if (results) return results;
       }
       throw new RedError(

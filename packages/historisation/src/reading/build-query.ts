@@ -5,7 +5,7 @@ import { keyDomainOf } from '../definition/stored-table.js';
 import { domainOf } from '../load/load-plan.js';
 import { momentToRead } from '../retention/horizon.js';
 import type { Condition, Ordering, VersionQuery } from '../storage/version-query.js';
-import type { ReadOptions } from './read-options.js';
+import { invalidRead, type ReadOptions } from './read-options.js';
 import type { ReadScope } from './with-table.js';
 
 const ranges = { lt: '<', lte: '<=', gt: '>', gte: '>=' } as const;
@@ -53,7 +53,7 @@ function conditionsOn(scope: Columns, name: string, given: unknown): Condition[]
   const position = shape.positionOf(name);
   const isComparison = typeof given === 'object' && given !== null && !(given instanceof Date);
   const comparisons = Object.entries(isComparison ? given : { eq: given });
-  if (comparisons.length === 0) throw invalid(`The filter on "${name}" is empty`);
+  if (comparisons.length === 0) throw invalidRead(`The filter on "${name}" is empty`);
 
   return comparisons.map(([operator, operand]): Condition => {
     const listed = operator === 'in' || operator === 'notIn';
@@ -62,7 +62,7 @@ function conditionsOn(scope: Columns, name: string, given: unknown): Condition[]
       return { position, operator: operator === 'eq' || operator === 'in' ? 'in' : 'notIn', values };
     }
     if (!Object.hasOwn(ranges, operator) || operand === null) {
-      throw invalid(
+      throw invalidRead(
         `The filter on "${name}" takes a value, eq or ne, lt, lte, gt or gte with a value, and in or notIn with a list`,
       );
     }
@@ -86,7 +86,7 @@ function orderOf(scope: Columns, given: Exclude<ReadOptions['orderBy'], false> =
 function requireOrder({ shape, layout }: Columns, name: string): number {
   const position = shape.positionOf(name);
   const type = layout.table.columns[position]?.type;
-  if (type === 'json' || type === 'geometry') throw invalid(`"${name}" is ${type}, which has no order`);
+  if (type === 'json' || type === 'geometry') throw invalidRead(`"${name}" is ${type}, which has no order`);
   return position;
 }
 
@@ -128,8 +128,4 @@ export function bsksOf(scope: ReadScope, keys: readonly object[]): Promise<(numb
     return layout.keyOf(fields);
   });
   return lookUp(scope, encoded);
-}
-
-function invalid(problem: string): RedError {
-  return new RedError('INVALID_OPTIONS', `${problem}.`);
 }

@@ -1,7 +1,15 @@
-import { checkInput, type Database, type KeyOf, type RowOf, type Table, timestampToIso } from '@red/core';
+import {
+  checkInput,
+  type Database,
+  type KeyOf,
+  type RowOf,
+  signalOption,
+  type Table,
+  timestampToIso,
+} from '@red/core';
 import { z } from 'zod';
 import { groupBy, inBatches } from '../batches.js';
-import { momentOption, signalOption } from '../load/load-options.js';
+import { momentOption } from '../option-schemas.js';
 import type { ControlRecord } from '../storage/records.js';
 import { neverKnown } from '../timeline/business-time.js';
 import { keysIn } from '../timeline/footprint.js';

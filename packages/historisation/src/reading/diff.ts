@@ -3,13 +3,13 @@ import {
   type Database,
   type KeyOf,
   type RowOf,
+  signalOption,
   type Table,
   throwIfCancelled,
   timestampToIso,
 } from '@red/core';
 import { z } from 'zod';
 import { groupBy, inBatches } from '../batches.js';
-import { signalOption } from '../load/load-options.js';
 import { momentToRead } from '../retention/horizon.js';
 import { keysIn } from '../timeline/footprint.js';
 import { earliest, latest } from '../timeline/intervals.js';

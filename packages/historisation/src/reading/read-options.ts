@@ -1,6 +1,6 @@
-import type { RowOf, Table } from '@red/core';
+import { RedError, type RowOf, signalOption, type Table } from '@red/core';
 import { z } from 'zod';
-import { momentOption, signalOption } from '../load/load-options.js';
+import { momentOption } from '../option-schemas.js';
 
 type Operand<Value> = Value | string | number | bigint | Date;
 
@@ -65,3 +65,7 @@ export const readOptionsSchema = z.strictObject({
   fused: z.boolean().optional(),
   signal: signalOption,
 });
+
+export function invalidRead(problem: string): RedError {
+  return new RedError('INVALID_OPTIONS', `${problem}.`);
+}

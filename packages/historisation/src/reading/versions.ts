@@ -4,11 +4,12 @@ import {
   type Database,
   type KeyOf,
   type RowOf,
+  signalOption,
   type Table,
   timestampToIso,
 } from '@red/core';
 import { z } from 'zod';
-import { momentOption, signalOption } from '../load/load-options.js';
+import { momentOption } from '../option-schemas.js';
 import { Entities } from '../references/entities.js';
 import type { Given } from '../repair/correct.js';
 import { byStart } from '../timeline/timeline.js';

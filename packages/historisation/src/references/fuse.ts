@@ -14,7 +14,7 @@ import { checkTable } from '../definition/check-table.js';
 import { tableLock } from '../definition/stored-table.js';
 import { isSubject } from '../erasure/scrub-row.js';
 import { hideRestricted } from '../lifecycle/hide-restricted.js';
-import { noteOption } from '../load/load-options.js';
+import { noteOption } from '../option-schemas.js';
 import { bsksOf } from '../reading/build-query.js';
 import { type ReadScope, scopeOf } from '../reading/with-table.js';
 import type { Given } from '../repair/correct.js';

@@ -4,7 +4,6 @@ import {
   dayInZone,
   decodeFields,
   millisecondsOfTimestamp,
-  RedError,
   type Reference,
   type RowOf,
   type Table,
@@ -13,7 +12,7 @@ import { z } from 'zod';
 import { widenValue } from '../definition/widening.js';
 import { buildQuery, domainFilter } from '../reading/build-query.js';
 import { settledStamp } from '../reading/known-at.js';
-import { type ReadOptions, readOptionsSchema, type Shown } from '../reading/read-options.js';
+import { invalidRead, type ReadOptions, readOptionsSchema, type Shown } from '../reading/read-options.js';
 import { showRow } from '../reading/row-shape.js';
 import { selectAt } from '../reading/select-versions.js';
 import { type ReadScope, scopeOf, withTable } from '../reading/with-table.js';
@@ -95,7 +94,7 @@ async function parentRows(
   const type =
     position === undefined ? child.layout.table.businessTime : child.layout.table.columns[position]?.type;
   if (type !== 'date' && type !== 'timestamp')
-    throw invalid(`asOf names "${join.asOf}", which is no date or timestamp`);
+    throw invalidRead(`asOf names "${join.asOf}", which is no date or timestamp`);
   const { businessTime, timeZone } = parent.layout.table;
   const onParentAxis = (moment: string): string =>
     type === 'timestamp' && businessTime === 'date'
@@ -130,13 +129,9 @@ function referenceFor(child: Table, { table, via }: Join): Reference {
     (reference) => reference.table === table.name && (via ?? reference.name) === reference.name,
   );
   if (fitting.length === 1) return fitting[0] as Reference;
-  throw invalid(
+  throw invalidRead(
     fitting.length === 0
       ? `Table "${child.name}" has no reference ${via ? `"${via}" ` : ''}to "${table.name}"`
       : `Table "${child.name}" has several references to "${table.name}"; name one with via`,
   );
-}
-
-function invalid(problem: string): RedError {
-  return new RedError('INVALID_OPTIONS', `${problem}.`);
 }

@@ -1,9 +1,17 @@
-import { checkInput, type Database, invalidOptions, type KeyOf, type RowOf, type Table } from '@red/core';
+import {
+  checkInput,
+  type Database,
+  invalidOptions,
+  type KeyOf,
+  type RowOf,
+  signalOption,
+  type Table,
+} from '@red/core';
 import { z } from 'zod';
 import type { LoadResult } from '../load/complete-loads.js';
-import { momentOption, noteOption, signalOption } from '../load/load-options.js';
 import { planLoad } from '../load/load-plan.js';
 import { runLoads } from '../load/run-loads.js';
+import { momentOption, noteOption } from '../option-schemas.js';
 import { BusinessTime } from '../timeline/business-time.js';
 
 /** Values may be given as text, as in any source. */

@@ -1,7 +1,6 @@
-import { checkInput, type Database, parseJson, type Table } from '@red/core';
+import { checkInput, type Database, parseJson, signalOption, type Table } from '@red/core';
 import { z } from 'zod';
 import { batchSize } from '../batches.js';
-import { signalOption } from '../load/load-options.js';
 import { type ReadScope, withTable } from '../reading/with-table.js';
 import type { RejectRecord } from '../storage/records.js';
 import type { RejectPage } from '../storage/stores.js';

@@ -1,8 +1,7 @@
-import { checkInput, type Database, RedError, type Table } from '@red/core';
+import { callbackOption, checkInput, type Database, RedError, signalOption, type Table } from '@red/core';
 import { z } from 'zod';
 import type { Transform } from '../delivery/transformed.js';
 import type { LoadResult } from '../load/complete-loads.js';
-import { callback, signalOption } from '../load/load-options.js';
 import { type LoadPlan, planLoad } from '../load/load-plan.js';
 import { runLoads } from '../load/run-loads.js';
 import { withTable } from '../reading/with-table.js';
@@ -30,8 +29,8 @@ export interface ReplayOptions {
 export async function replayRejects(db: Database, table: Table, options: ReplayOptions): Promise<LoadResult> {
   const schema = z.strictObject({
     run: z.int32(),
-    fix: callback.optional(),
-    transform: callback.optional(),
+    fix: callbackOption,
+    transform: callbackOption,
     force: z.boolean().optional(),
     user: z.string().optional(),
     signal: signalOption,

@@ -1,8 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import {
+  callbackOption,
   checkInput,
   type Database,
   migrate,
+  signalOption,
   type Transaction,
   throwIfCancelled,
   transact,
@@ -13,7 +15,6 @@ import { z } from 'zod';
 import { groupBy, inBatches } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
 import { keyDomainOf, type StoredTable, tableLock } from '../definition/stored-table.js';
-import { callback, signalOption } from '../load/load-options.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
 import type { ControlRecord } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
@@ -44,7 +45,7 @@ const mostProblems = 1000;
 /** Checks the whole history of every table, on both time axes, in one snapshot. It changes nothing. */
 export async function verify(db: Database, options: VerifyOptions = {}): Promise<Verification> {
   checkInput(
-    z.strictObject({ signal: signalOption, onProgress: callback.optional() }),
+    z.strictObject({ signal: signalOption, onProgress: callbackOption }),
     options,
     'The options of verify',
   );
