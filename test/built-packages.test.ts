@@ -45,6 +45,17 @@ describe('the built packages', () => {
     expect(commonJs).toBe(esm);
   });
 
+  // The bundler's CommonJS step takes a private field for the export of the same name, and assigns to both.
+  test('no assignment overwrites an export of CommonJS', () => {
+    const files = packages.flatMap((name) => {
+      const dist = join(root, 'packages', name, 'dist');
+      return readdirSync(dist, { recursive: true }).map((file) => join(dist, file));
+    });
+    const texts = files.filter((file) => file.endsWith('.cjs')).map((file) => readFileSync(file, 'utf8'));
+    expect(texts.length).toBeGreaterThan(packages.length);
+    expect(texts.flatMap((text) => text.match(/#\w+ = exports\.\w+ =/g) ?? [])).toEqual([]);
+  });
+
   test('a load works from CommonJS, and its errors are known to the ESM copy', async () => {
     const cwd = project({
       'stock.csv': 'sku,units\ntea,12\n',

@@ -32,7 +32,7 @@ export class EntryQueue {
   readonly #records: RecordWriter;
   readonly #size: number;
   readonly #writing: Promise<void>[] = [];
-  #read = new Batch();
+  #unsifted = new Batch();
   #sifted = new Batch();
 
   constructor(context: RecordContext, records: RecordWriter) {
@@ -44,7 +44,7 @@ export class EntryQueue {
   get isFull(): boolean {
     // Rows that are only looked up in memory need not outlive a turn, and so never reach the old generation.
     const { storedRows, screen } = this.#context;
-    return this.#read.fills(storedRows && !screen ? 1 : this.#size);
+    return this.#unsifted.fills(storedRows && !screen ? 1 : this.#size);
   }
 
   get isWriting(): boolean {
@@ -52,14 +52,14 @@ export class EntryQueue {
   }
 
   add(entry: Entry): void {
-    this.#read.add(entry);
+    this.#unsifted.add(entry);
   }
 
   /** With `all`, nothing is kept for a later batch. */
   async handOver(all: boolean): Promise<void> {
     const { screen, stores } = this.#context;
-    const { entries } = this.#read;
-    this.#read = new Batch();
+    const { entries } = this.#unsifted;
+    this.#unsifted = new Batch();
     // The screen must see what the batches before have written.
     if (screen) await this.#writing.shift();
     for (const entry of this.#records.notStored(await this.#records.screened(entries)))
