@@ -20,6 +20,8 @@ export function packageBuild(name: string, outDir: string): Options {
     external: [/^@?\w[^:]*$(?<!\.ts)/],
     // Without it the CommonJS build fails at call time on ESM-only dependencies.
     splitting: true,
+    // This has Rollup make the CommonJS. Sucrase, the default, overwrites an export with a private field of its name.
+    treeshake: true,
     config: false,
     silent: true,
   };

@@ -2,13 +2,13 @@ import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import ts from 'typescript';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { scratchFolder } from './support/adapters.js';
 import { root, runNode } from './support/child-process.js';
 
 // Programs run as a user's would: in a folder of their own, against the built packages.
 
-const tsx = join(root, 'node_modules/tsx/dist/loader.mjs');
 const packages = readdirSync(join(root, 'packages'));
 
 function project(files) {
@@ -33,20 +33,17 @@ const programs = pages.flatMap((page) =>
 beforeAll(() => runNode(['--import', 'tsx', 'scripts/build.ts']), 300_000);
 
 describe('the built packages', () => {
-  test.each(packages)('@red/%s exports the same names from ESM and CommonJS', async (name) => {
-    const cwd = project({
-      'names.mjs': `console.log(Object.keys(await import('@red/${name}')).sort().join())`,
-      'names.cjs': `console.log(Object.keys(require('@red/${name}')).sort().join())`,
-    });
-    const [esm, commonJs] = await Promise.all(
-      ['names.mjs', 'names.cjs'].map((file) => runNode([file], { cwd })),
-    );
-    expect(esm).toMatch(/\w/);
-    expect(commonJs).toBe(esm);
+  test('export the same names from ESM and CommonJS', async () => {
+    const program = (load) => `(async () => {
+      for (const name of ${JSON.stringify(packages)}) console.log(name, Object.keys(await ${load}('@red/' + name)).sort().join());
+    })()`;
+    const cwd = project({ 'names.mjs': program('import'), 'names.cjs': program('require') });
+    const esm = await runNode(['names.mjs'], { cwd });
+    expect(esm.match(/^\S+ \w+/gm)).toHaveLength(packages.length);
+    expect(await runNode(['names.cjs'], { cwd })).toBe(esm);
   });
 
-  // The bundler's CommonJS step takes a private field for the export of the same name, and assigns to both.
-  test('no assignment overwrites an export of CommonJS', () => {
+  test('no private field overwrites an export of CommonJS', () => {
     const files = packages.flatMap((name) => {
       const dist = join(root, 'packages', name, 'dist');
       return readdirSync(dist, { recursive: true }).map((file) => join(dist, file));
@@ -121,8 +118,11 @@ describe('the built command', () => {
 
 describe('the manual', () => {
   test.each(programs)('$name prints what the page says', async ({ code, output }) => {
-    const cwd = project({ 'example.mts': code });
-    expect(await runNode(['--import', tsx, 'example.mts'], { cwd })).toBe(output);
+    const { outputText } = ts.transpileModule(code, {
+      compilerOptions: { module: 'esnext', target: 'es2023' },
+    });
+    const cwd = project({ 'example.mjs': outputText });
+    expect(await runNode(['example.mjs'], { cwd })).toBe(output);
   });
 
   test('its examples pass a strict type check', async () => {
