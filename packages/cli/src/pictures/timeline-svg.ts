@@ -25,12 +25,8 @@ text { font: 12px ${sansSerif}; fill: #1f2933 }
 .version text { font-family: ${monospace} }
 .former text { fill: #52606d }
 .former rect { stroke-dasharray: 4 3 }
-${palette.map(
-  (
-    [believed, former, outline],
-    hue,
-  ) => markup`.hue${hue} rect { fill: ${believed}; stroke: ${outline} } .hue${hue}.former rect { fill: ${former} }
-`,
+${palette.map(([believed, , outline], hue) => markup`.hue${hue} rect { fill: ${believed}; stroke: ${outline} }\n`)}${palette.map(
+  ([, former], hue) => markup`.hue${hue}.former rect { fill: ${former} }\n`,
 )}</style>`;
 
 const legend = markup`<g transform="translate(${leftMargin} 50)">
