@@ -105,7 +105,9 @@ export class Race {
     const argument = JSON.stringify({ ...this.#job, date: dateOf(this.day), ...job });
     let output = '';
     const processSeconds = await seconds(async () => {
-      output = (await promisify(execFile)(process.execPath, [program, argument])).stdout;
+      // A direct child would report this process's peak memory as its own.
+      const command = ['-c', '"$@"; exit', 'sh', process.execPath, program, argument];
+      output = (await promisify(execFile)('sh', command)).stdout;
     });
     const result: Measured = { ...JSON.parse(output), processSeconds };
     const name = `${label} ${job.baseline?.name ?? 'RED'}`;
