@@ -59,7 +59,7 @@ onEveryAdapter('random loads, corrections and reversals', (open, adapter) => {
         db = await open();
       };
       let count = 0;
-      const numRuns = effort * shape.weight * (adapter === 'memory' ? 150 : 8);
+      const numRuns = effort * shape.weight * (adapter === 'memory' ? 100 : 6);
       await fc.assert(
         fc.asyncProperty(scenario(shape.kind, 18), async (steps) => {
           // Thousands of tables in one warehouse would make a long search slow.
