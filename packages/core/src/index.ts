@@ -106,7 +106,7 @@ export {
   revokeWorkersDefaults,
 } from './sql/citus.js';
 export { pastInstant } from './sql/clock.js';
-export { withoutDefaultPrivileges } from './sql/default-privileges.js';
+export { createAsOwner } from './sql/create-as-owner.js';
 export { describeQuery, type QueryColumn } from './sql/describe-query.js';
 export {
   type Fragment,

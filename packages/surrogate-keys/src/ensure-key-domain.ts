@@ -1,4 +1,4 @@
-import { type Transaction, withoutDefaultPrivileges } from '@red/core';
+import { createAsOwner, type Transaction } from '@red/core';
 import {
   checkDefinition,
   type DomainDefinition,
@@ -19,5 +19,5 @@ export async function ensureKeyDomain(tx: Transaction, definition: DomainDefinit
   }
   if (map) requireSameWidth(map.domain, domain);
   else if (tx.kind === 'memory') createMemoryDomain(tx, domain);
-  else await withoutDefaultPrivileges(tx, 'tables', () => createPostgresDomain(tx, domain));
+  else await createAsOwner(tx, 'tables', () => createPostgresDomain(tx, domain));
 }

@@ -1,4 +1,5 @@
 import {
+  createAsOwner,
   ensureLayer,
   findPostgis,
   identifier,
@@ -8,7 +9,6 @@ import {
   type SqlTransaction,
   sql,
   sqlStateOf,
-  withoutDefaultPrivileges,
 } from '@red/core';
 import { copyBlocked } from './obstacles.js';
 import { withOwnObjects } from './own-objects.js';
@@ -92,7 +92,7 @@ function runSteps(
   rename: Survey['rename'],
   onDone: (object: string, done: number) => void,
 ): Promise<void> {
-  return withoutDefaultPrivileges(tx, 'all', async () => {
+  return createAsOwner(tx, 'all', async () => {
     for (const [index, { object, statement }] of steps.entries()) {
       await tx.script(raw(rename(statement))).catch((error: unknown) => {
         throw explained(error, object);

@@ -2,7 +2,7 @@ import type { Database, SqlDatabase, SqlTransaction } from '../database/database
 import { RedError } from '../red-error.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { securedSelect } from '../secured/secured-select.js';
-import { withoutDefaultPrivileges } from '../sql/default-privileges.js';
+import { createAsOwner } from '../sql/create-as-owner.js';
 import { identifier, join, raw, sql, withLiterals } from '../sql/fragment.js';
 import { emptied, installViews, type View } from '../sql/views.js';
 import { codecs, type ValueType } from '../values/codecs.js';
@@ -55,7 +55,7 @@ export async function installMart(tx: SqlTransaction, mart: StoredMart): Promise
 
 async function installMartTable(tx: SqlTransaction, mart: StoredMart): Promise<void> {
   const table = tx.db.name('apb', mart.name);
-  await withoutDefaultPrivileges(tx, 'tables', () => tx.script(sql`create table if not exists ${table} ()`));
+  await createAsOwner(tx, 'tables', () => tx.script(sql`create table if not exists ${table} ()`));
   const installed = await tx.query<{ name: string; typeName: string }>(sql`
     select attname as name, typname as "typeName" from pg_attribute join pg_type t on t.oid = atttypid
     where attrelid = ${withLiterals(table)}::regclass and attnum > 0`);

@@ -1,6 +1,6 @@
 import type { SqlDatabase, SqlQueries } from '../database/database.js';
 import { RedError } from '../red-error.js';
-import { withoutDefaultPrivileges } from '../sql/default-privileges.js';
+import { createAsOwner } from '../sql/create-as-owner.js';
 import { sql } from '../sql/fragment.js';
 import { requireAutomaticChanges } from './automatic-changes.js';
 import { createPrivateSchema, foreignSchema } from './ensure-layer.js';
@@ -41,7 +41,7 @@ export async function installWarehouse(db: SqlDatabase, create: boolean | 'on ap
           applied_at timestamptz not null default now(),
           primary key (component, version)
         )`;
-      await withoutDefaultPrivileges(tx, 'tables', () => tx.script(create));
+      await createAsOwner(tx, 'tables', () => tx.script(create));
     });
   }
   await readVersions(db, db);

@@ -1,7 +1,7 @@
 import { checkDatabase } from '../database/check-database.js';
 import type { Database, SqlDatabase, SqlQueries, SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
-import { withoutDefaultPrivileges } from '../sql/default-privileges.js';
+import { createAsOwner } from '../sql/create-as-owner.js';
 import { sql } from '../sql/fragment.js';
 import { requireAutomaticChanges } from './automatic-changes.js';
 
@@ -49,7 +49,7 @@ async function runPending(db: SqlDatabase, format: Format): Promise<void> {
     await readVersions(db, tx);
     const steps = pending(db, format);
     for (const [index, step] of steps.entries()) {
-      await withoutDefaultPrivileges(tx, 'all', () => step(tx));
+      await createAsOwner(tx, 'all', () => step(tx));
       await tx.query(sql`
         insert into ${db.name('adm', 'red_migration')} (component, version)
         values (${format.component}, ${format.migrations.length - steps.length + index + 1})`);

@@ -1,7 +1,7 @@
 import type { SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
 import { viewPlacement } from './citus.js';
-import { withoutDefaultPrivileges } from './default-privileges.js';
+import { createAsOwner } from './create-as-owner.js';
 import { type Fragment, identifier, join, raw, sql, withLiterals } from './fragment.js';
 import { usePostgis } from './use-postgis.js';
 
@@ -80,7 +80,7 @@ export async function installViews(
     await refuseBlockers(tx, [altered.table], sql`d.refobjsubid in (${numbers})`);
   }
   await alterTables();
-  await withoutDefaultPrivileges(tx, 'views', () => tx.script(join(statements, ';\n')));
+  await createAsOwner(tx, 'views', () => tx.script(join(statements, ';\n')));
   if (grants.length > 0) await tx.script(join(grants, ';\n'));
 }
 

@@ -1,4 +1,4 @@
-import { forgetSecured, RedError, type Transaction, withoutDefaultPrivileges } from '@red/core';
+import { createAsOwner, forgetSecured, RedError, type Transaction } from '@red/core';
 import { ensureKeyDomain } from '@red/surrogate-keys';
 import { reviewDefinition } from '../lifecycle/review-definition.js';
 import { keyedTables, openKeyWriters } from '../load/key-writers.js';
@@ -47,7 +47,7 @@ export async function installTable(tx: Transaction, change: TableChange): Promis
   await tx.lock(definitionsLock);
   if (change.discarded) await uninstallTable(tx, change.discarded);
   const install = (): Promise<void> => installObjects(tx, change);
-  await (tx.kind === 'memory' ? install() : withoutDefaultPrivileges(tx, 'tables', install));
+  await (tx.kind === 'memory' ? install() : createAsOwner(tx, 'tables', install));
 }
 
 /** Hold the table's lock and that of the definitions. */

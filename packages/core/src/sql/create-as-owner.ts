@@ -1,0 +1,62 @@
+import { layers, type SqlTransaction } from '../database/database.js';
+import { type Fragment, join, raw, sql } from './fragment.js';
+
+/** As in `pg_class.relkind`, with `F` for a function. */
+const objectKinds = { tables: ['r', 'p', 'S'], views: ['v'], all: ['r', 'p', 'S', 'v', 'F'] } as const;
+
+/**
+ * Makes the objects that `work` creates the owner's alone. If an administrator kept them, the owner could not use them.
+ * What default privileges gave away is taken back, since `pg_stats` shows values to anyone with a privilege on the table.
+ */
+export async function createAsOwner(
+  tx: SqlTransaction,
+  kind: keyof typeof objectKinds,
+  work: () => Promise<void>,
+): Promise<void> {
+  const [[acting], [before]] = await Promise.all([
+    tx.query<{ role: string }>(sql`
+      select current_setting('role') as role, set_config('role', pg_get_userbyid(nspowner), true)
+      from pg_namespace
+      where nspname = ${tx.db.schema('adm')} and pg_get_userbyid(nspowner) <> current_user
+        and pg_has_role(nspowner, 'member')`),
+    tx.query<{ objects: string }>(sql`
+      select array(select oid from ${ownObjects(tx, kind)}) as objects
+      where ${kind === 'all'} or exists (select from pg_default_acl)`),
+  ]);
+  await work();
+  if (before) await revokeFromOthers(tx, kind, before.objects);
+  if (acting) await tx.query(sql`select set_config('role', ${acting.role}, true)`);
+}
+
+async function revokeFromOthers(
+  tx: SqlTransaction,
+  kind: keyof typeof objectKinds,
+  older: string,
+): Promise<void> {
+  const revocations = await tx.query<{ statement: string }>(sql`
+    select distinct format('revoke all on %s from %s', name,
+                           case when acl.grantee = 0 then 'public' else acl.grantee::regrole::text end) as statement
+    from ${ownObjects(tx, kind)}, aclexplode(entries) acl
+    where oid <> all(${older}::oid[]) and acl.grantee <> owner`);
+  const statements = revocations.map(({ statement }) => raw(statement));
+  if (statements.length > 0) await tx.script(join(statements, ';\n'));
+}
+
+/** Only `pg_depend` has an index that finds the objects of a schema. */
+function ownObjects({ db }: SqlTransaction, kind: keyof typeof objectKinds): Fragment {
+  const inLayers = (catalogue: string): Fragment => sql`
+    oid = any(array(
+      select objid from pg_depend
+      where classid = ${catalogue}::regclass and refclassid = 'pg_namespace'::regclass
+        and refobjid = any(array(select oid from pg_namespace where nspname = any(${layers.map(db.schema)}::name[])))))`;
+  return sql`(
+    select * from (
+      select oid, relkind, oid::regclass::text, relowner, relacl from pg_class where ${inLayers('pg_class')}
+      union all
+      -- Everyone may execute a function unless that is revoked.
+      select oid, 'F', 'routine ' || oid::regprocedure, proowner, coalesce(proacl, acldefault('f', proowner))
+      from pg_proc where ${inLayers('pg_proc')}
+    ) object (oid, kind, name, owner, entries)
+    where kind = any(${objectKinds[kind]}::"char"[])
+  ) own`;
+}
