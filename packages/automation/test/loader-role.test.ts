@@ -4,7 +4,7 @@ import { erase, restrict } from '@red/gdpr';
 import { applyTable, correct, historise, read, reverse } from '@red/historisation';
 import { defineMart, restrictedKeys } from '@red/security-views';
 import { expect, onTestFinished, test } from 'vitest';
-import { asSuperuser, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { asSuperuser, citusUrl, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import {
   customer,
   customerDefinition,
@@ -201,7 +201,8 @@ asSuperuser.onServer('a loader that owns nothing', (open) => {
       owner.query(
         sql`select from pg_stats s where schemaname = ${db.schema('psa')} and s::text like '%Bob%'`,
       );
-    expect(await quoted()).toHaveLength(1);
+    // On Citus the statistics are the shards', which only the owner can renew.
+    expect(await quoted()).toHaveLength(citusUrl ? 0 : 1);
     await historise(db, phone, [
       { no: '1', owner: 'C1' },
       { no: '2', owner: 'C2' },

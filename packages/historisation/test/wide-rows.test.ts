@@ -1,6 +1,6 @@
 import { correct, historise, read, rejects } from '@red/historisation';
 import { expect, test } from 'vitest';
-import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
+import { citusUrl, onEveryAdapter, onServer } from '../../../test/support/adapters.js';
 import { codeOf, day, itemWith, load } from './support/deliveries.js';
 
 const filled = (count, value) =>
@@ -49,8 +49,9 @@ onServer('a row of many values', (open) => {
     const table = itemWith(filled(420, 'text'));
     // Each shrinks to some 22 bytes, and so stays in the row.
     await expect(historise(await open(), table, [rowOf('1', 420, 'x'.repeat(700))])).rejects.toMatchObject({
-      code: 'LIMIT_EXCEEDED',
-      message: expect.stringContaining('split its table'),
+      // Citus passes on a worker's error in a COPY without its SQLSTATE.
+      code: citusUrl ? 'DATABASE_ERROR' : 'LIMIT_EXCEEDED',
+      message: expect.stringContaining(citusUrl ? 'row is too big' : 'split its table'),
     });
   });
 });

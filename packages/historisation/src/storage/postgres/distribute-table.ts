@@ -3,7 +3,6 @@ import {
   type Fragment,
   hasCitus,
   identifier,
-  join,
   oneByOne,
   oneConnectionPerWorker,
   RedError,
@@ -15,6 +14,8 @@ import {
 } from '@red/core';
 import type { StoredColumn, StoredTable } from '../../definition/stored-table.js';
 import { referringColumns, relationsOf } from './relations.js';
+
+type Columns = readonly Pick<StoredColumn, 'name' | 'type'>[];
 
 /** Call it before any other statement on a distributed table's objects. Says whether there are workers to use. */
 export async function prepareDistribution(tx: SqlTransaction, table: StoredTable): Promise<boolean> {
@@ -36,7 +37,7 @@ export async function prepareDistribution(tx: SqlTransaction, table: StoredTable
  */
 export async function distributeTable(tx: SqlTransaction, table: StoredTable): Promise<void> {
   const { versions, evidence, staging, links } = relationsOf(tx.db, table);
-  const parts: [Fragment, readonly Pick<StoredColumn, 'name' | 'type'>[]][] = [
+  const parts: [Fragment, Columns][] = [
     [versions, table.columns],
     [evidence, table.columns],
     [staging, []],
@@ -50,10 +51,7 @@ export async function distributeTable(tx: SqlTransaction, table: StoredTable): P
       sql`select 1 from pg_dist_partition where logicalrelid = ${name}::regclass`,
     );
     if (placed.length > 0) continue;
-    // Citus keeps the emptied table on the coordinator, with statistics that no later erasure could renew. Giving a
-    // column the type that it has drops them.
-    const retyped = columns.map((c) => sql`alter ${identifier(c.name)} type ${raw(codecs[c.type].sqlType)}`);
-    if (retyped.length > 0) tx.script(sql`alter table ${relation} ${join(retyped)}`);
+    await dropStatistics(tx, relation, columns);
     const partner = relation === versions ? 'none' : withLiterals(versions);
     tx.script(
       oneByOne([
@@ -64,4 +62,21 @@ export async function distributeTable(tx: SqlTransaction, table: StoredTable): P
     moved.push(relation);
   }
   if (moved.length > 0) await revokeWorkersDefaults(tx, 'table', moved);
+}
+
+/**
+ * Citus keeps the emptied table on the coordinator, with statistics that no later erasure could renew. Giving a column
+ * the type that it has drops them. On Citus that can take minutes for a thousand columns, so it is done only where needed.
+ */
+async function dropStatistics(tx: SqlTransaction, relation: Fragment, columns: Columns): Promise<void> {
+  // This keeps autovacuum from gathering more meanwhile.
+  tx.script(sql`lock table ${relation} in share update exclusive mode`);
+  const analysed = await tx.query(sql`
+    select attname from pg_stats
+    where (schemaname, tablename) = (select nspname, relname from pg_class join pg_namespace n on n.oid = relnamespace
+                                     where pg_class.oid = ${withLiterals(relation)}::regclass)`);
+  for (const { name, type } of columns) {
+    if (analysed.some(({ attname }) => attname === name))
+      tx.script(sql`alter table ${relation} alter ${identifier(name)} type ${raw(codecs[type].sqlType)}`);
+  }
 }
