@@ -20,8 +20,6 @@ export type SubjectKeys<T extends Table> = SubjectKey<T> | readonly SubjectKey<T
 
 const mostSubjects = 100_000;
 
-export const signalOption = z.instanceof(AbortSignal).optional();
-
 /** The subjects' keys, encoded, each once. */
 export function encodeSubjects(table: Table, stored: StoredTable, given: unknown): string[] {
   const keys = checkInput(

@@ -7,6 +7,7 @@ import {
   makesAutomaticChanges,
   migrate,
   RedError,
+  signalOption,
   type Transaction,
   transact,
 } from '@red/core';
@@ -29,7 +30,7 @@ export interface ApplyOptions {
 
 const optionsSchema = z.strictObject({
   user: z.string().optional(),
-  signal: z.instanceof(AbortSignal).optional(),
+  signal: signalOption,
   onProgress: z.function().optional(),
 });
 

@@ -5,6 +5,7 @@ import {
   RedError,
   type SqlDatabase,
   type SqlTransaction,
+  signalOption,
   sql,
   storedMarts,
 } from '@red/core';
@@ -37,7 +38,7 @@ export interface CopyReport {
 
 const optionsSchema = z.strictObject({
   withoutTracked: z.boolean().default(false),
-  signal: z.instanceof(AbortSignal).optional(),
+  signal: signalOption,
   onProgress: z.custom<(progress: CopyProgress) => void>((given) => typeof given === 'function').optional(),
 });
 

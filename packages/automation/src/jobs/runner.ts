@@ -1,4 +1,5 @@
 import type { Database } from '@red/core';
+import { signalOption } from '@red/core';
 import { z } from 'zod';
 import { ensureApplied } from '../apply/apply.js';
 import type { FolderJob, Warehouse } from '../definition/warehouse.js';
@@ -24,7 +25,7 @@ export const runnerShape = {
   jobs: z.array(z.string()).optional(),
   concurrency: z.int().min(1).max(1000).default(4),
   takeoverAfter: durationSchema.pipe(z.number().min(100)).default(60_000),
-  signal: z.instanceof(AbortSignal).optional(),
+  signal: signalOption,
   onEvent: z.custom<(event: JobEvent) => void>((given) => typeof given === 'function').optional(),
 };
 

@@ -1,4 +1,5 @@
 import { limits } from '@red/core';
+import { emptyRow } from '../files/objects-of.js';
 import { remoteError } from './remote-error.js';
 
 export type Row = Record<string, unknown>;
@@ -23,8 +24,8 @@ export function checkHeader(subject: string, header: readonly string[]): void {
 
 /** Makes rows that have every name of the header, with null for what is missing. */
 export function rowMaker(header: readonly string[]): (valueAt: (index: number) => unknown) => Row {
-  // Copying gives all rows one shape, and keeps a column named __proto__ a plain property.
-  const blank: Row = Object.fromEntries(header.map((name) => [name, null]));
+  // Copying gives all rows one shape.
+  const blank = emptyRow(header);
   return (valueAt) => {
     const row = { ...blank };
     for (let index = 0; index < header.length; index++) row[header[index] as string] = valueAt(index) ?? null;

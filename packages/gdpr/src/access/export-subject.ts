@@ -4,6 +4,7 @@ import {
   type Database,
   decodeFields,
   migrate,
+  signalOption,
   type Table,
   type Transaction,
   transact,
@@ -13,7 +14,7 @@ import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
 import { linkName, linksTo } from '../settings/stored-links.js';
-import { encodeSubjects, knownSubjects, type SubjectKey, signalOption, storedReach } from '../subjects.js';
+import { encodeSubjects, knownSubjects, type SubjectKey, storedReach } from '../subjects.js';
 import { exportAsCsv } from './export-as-csv.js';
 import { exportTable, type Row, type TableExport } from './export-table.js';
 import { findSubjectTables, type SubjectTable } from './find-subject-tables.js';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { checkInput, type Database, migrate, type Table, type Transaction } from '@red/core';
+import { checkInput, type Database, migrate, signalOption, type Table, type Transaction } from '@red/core';
 import type { StoredTable } from '@red/historisation';
 import {
   checkTable,
@@ -12,7 +12,7 @@ import { openKeyEraser } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { type Rule, ruleSchema } from '../settings/erasure-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { encodeSubjects, type SubjectKeys, signalOption } from '../subjects.js';
+import { encodeSubjects, type SubjectKeys } from '../subjects.js';
 import { enterSubjects, hasHolds } from './enter-subjects.js';
 import { erasureRun, withSubjects } from './erasure-run.js';
 import { heldKeys } from './holds.js';

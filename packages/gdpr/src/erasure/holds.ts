@@ -1,8 +1,15 @@
-import { checkInput, type Database, migrate, RedError, type Transaction, transact } from '@red/core';
+import {
+  checkInput,
+  type Database,
+  migrate,
+  RedError,
+  signalOption,
+  type Transaction,
+  transact,
+} from '@red/core';
 import { type Erasure, heldBelow, storageOf, tablesReached } from '@red/historisation/lifecycle';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { signalOption } from '../subjects.js';
 import { hasHolds } from './enter-subjects.js';
 import { erasureRun } from './erasure-run.js';
 import type { Outcome } from './receipt.js';

@@ -1,4 +1,12 @@
-import { checkInput, type Database, migrate, RedError, type Transaction, transact } from '@red/core';
+import {
+  checkInput,
+  type Database,
+  migrate,
+  RedError,
+  signalOption,
+  type Transaction,
+  transact,
+} from '@red/core';
 import type { StoredTable } from '@red/historisation';
 import {
   type Erasure,
@@ -18,7 +26,7 @@ import {
 import { z } from 'zod';
 import { ruleSchema } from '../settings/erasure-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { signalOption, storedReach } from '../subjects.js';
+import { storedReach } from '../subjects.js';
 import { enterSubjects } from './enter-subjects.js';
 import { erasureRun } from './erasure-run.js';
 import { heldKeys } from './holds.js';

@@ -1,7 +1,6 @@
-import { checkInput, type Database, identifier, sql, throwIfCancelled } from '@red/core';
+import { checkInput, type Database, identifier, signalOption, sql, throwIfCancelled } from '@red/core';
 import type { ErasureCounts } from '@red/historisation/lifecycle';
 import { z } from 'zod';
-import { signalOption } from '../subjects.js';
 
 export interface QualifiedName {
   readonly schema: string;

@@ -7,6 +7,7 @@ import {
   migrate,
   millisecondsOfTimestamp,
   type SqlTransaction,
+  signalOption,
   type Transaction,
   transact,
 } from '@red/core';
@@ -19,7 +20,6 @@ import { erasedOwners, linkRule } from '../erasure/erase-linked.js';
 import { endHolds, heldKeys, withoutHolds } from '../erasure/holds.js';
 import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
 import { storedLinks } from '../settings/stored-links.js';
-import { signalOption } from '../subjects.js';
 import { dayMilliseconds, expireTable, type Pass, type TableExpiry } from './expire-table.js';
 import { retentionOf, type TableRetention } from './retention-rules.js';
 
