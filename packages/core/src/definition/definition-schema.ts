@@ -47,6 +47,11 @@ export const definitionSchema = z.strictObject({
   key: z.array(name).min(1),
   columns: z.record(name, column),
   rowsBy: z.array(name).default([]),
+  // `false` is stored as nothing, so that stating the default is no change of the definition.
+  keyIsPublic: z
+    .boolean()
+    .transform((isPublic) => isPublic || undefined)
+    .optional(),
   businessTime: z.enum(['date', 'timestamp']).default('date'),
   timeZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').default('UTC'),
   events: off,

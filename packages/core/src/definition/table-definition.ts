@@ -64,6 +64,8 @@ export interface TableDefinition<
   readonly columns: Columns;
   /** The columns on which grants may filter. */
   readonly rowsBy?: readonly string[];
+  /** Readers may learn which keys exist, also in rows that they cannot see. Their plain `WHERE` then uses the key's index. */
+  readonly keyIsPublic?: boolean;
   /** `'date'` unless set. */
   readonly businessTime?: 'date' | 'timestamp';
   /** Decides what "today" is, and reads times that have no offset. `'UTC'` unless set. */

@@ -79,6 +79,8 @@ function* columnProblems(column: Column, table: Table): Generator<string> {
     if (!column.tracked || column.retired) yield 'is in the key, so it can be neither untracked nor retired';
     if (column.optional && !column.nullable)
       yield 'is in the key, so it can be optional only if it is nullable';
+    if (table.keyIsPublic && (column.personal || column.sensitive || column.hidden))
+      yield 'is in a public key, so it cannot be personal, sensitive or hidden';
     if (column.nullable && table.key.length === 1) yield 'is the whole key, so it cannot be nullable';
   }
   if (column.required && (column.optional || column.nullable || column.retired)) {

@@ -49,6 +49,7 @@ export interface Table<Row = Record<string, unknown>, Key = Record<string, unkno
   readonly key: readonly string[];
   readonly columns: readonly Column[];
   readonly rowsBy: readonly string[];
+  readonly keyIsPublic?: true | undefined;
   readonly businessTime: 'date' | 'timestamp';
   readonly timeZone: string;
   readonly events: boolean;
