@@ -11,6 +11,7 @@ import type { JobLoad } from '../jobs/job-outcome.js';
 import { loadSource } from '../jobs/load-source.js';
 import { domainOfRun } from '../status/domain-of-run.js';
 import { admit } from './admission.js';
+import { purgedLoadOf } from './purged-load.js';
 
 const mostEarlierLoads = 1000;
 
@@ -90,7 +91,10 @@ export async function loadFile(
   const name = basename(path);
   const checksum = given.checksum ?? (await checksumOf(path, attempt.signal));
   const arrival = { ...given, checksum, isDelta: job.options.mode === 'delta' };
-  const admission = admit(arrival, await loadsOfName(db, job, name), job.ifChanged);
+  const purged = await purgedLoadOf(db, job, arrival);
+  const admission = purged
+    ? ({ action: 'skip', earlier: purged } as const)
+    : admit(arrival, await loadsOfName(db, job, name), job.ifChanged);
   if (admission.action === 'skip') {
     const { id, businessDate } = admission.earlier;
     return { table: job.table.name, file: name, businessDate, status: 'skipped', run: id };

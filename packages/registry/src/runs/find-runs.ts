@@ -12,6 +12,7 @@ export interface RunSearch extends RunLabels {
   readonly kind?: string | undefined;
   readonly table?: string | undefined;
   readonly file?: string | undefined;
+  readonly checksum?: string | undefined;
   readonly status?: RunStatus | readonly RunStatus[] | undefined;
   /** Runs that depend directly on any of these groups. */
   readonly dependsOn?: readonly number[] | undefined;
@@ -31,6 +32,7 @@ const schema = onFirstUse(() =>
     kind: storableName.optional(),
     table: storableName.optional(),
     file: storableName.optional(),
+    checksum: storableName.optional(),
     status: z.preprocess((given) => [given].flat(), z.array(z.enum(runStatuses))).optional(),
     startedFrom: instantSchema().optional(),
     startedTo: instantSchema().optional(),

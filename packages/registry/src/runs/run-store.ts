@@ -48,6 +48,7 @@ export interface RunFilter extends Partial<Record<SearchableLabel, string | unde
   readonly dependsOn?: readonly number[] | undefined;
   readonly statuses?: readonly RunStatus[] | undefined;
   readonly file?: string | undefined;
+  readonly checksum?: string | undefined;
   readonly parameters?: RunParameters | undefined;
   readonly startedFrom?: string | undefined;
   readonly startedTo?: string | undefined;

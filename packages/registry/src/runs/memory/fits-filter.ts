@@ -9,6 +9,7 @@ export function fitsFilter(run: RunInfo, filter: RunFilter): boolean {
     (filter.dependsOn?.some((group) => run.dependsOn.includes(group)) ?? true) &&
     (filter.statuses?.includes(run.status) ?? true) &&
     (filter.file === undefined || filter.file === run.file?.name) &&
+    (filter.checksum === undefined || filter.checksum === run.checksum) &&
     Object.entries(filter.parameters ?? {}).every(([name, value]) => run.parameters[name] === value) &&
     within(run.startedAt, filter.startedFrom, filter.startedTo) &&
     within(run.businessDate, filter.businessFrom, filter.businessTo) &&

@@ -63,6 +63,7 @@ function conditions(filter: RunFilter, status: Fragment, dependency: Fragment): 
   );
   add(filter.statuses, (statuses) => sql`${status} = any(${statuses}::text[])`);
   add(filter.file, (name) => sql`g.file_name = ${name}`);
+  add(filter.checksum, (checksum) => sql`r.checksum = ${checksum}`);
   add(filter.parameters, (parameters) => sql`r.parameters @> ${JSON.stringify(parameters)}::jsonb`);
   add(filter.startedFrom, (instant) => sql`r.started_at >= ${instant}::timestamptz`);
   add(filter.startedTo, (instant) => sql`r.started_at < ${instant}::timestamptz`);
