@@ -65,9 +65,10 @@ export {
   requireAutomaticChanges,
 } from './migrations/automatic-changes.js';
 export { ensureLayer } from './migrations/ensure-layer.js';
+export type { Format } from './migrations/format.js';
 export { installWarehouse } from './migrations/install-warehouse.js';
 export { joinTransaction } from './migrations/join-transaction.js';
-export { type Format, migrate } from './migrations/migrate.js';
+export { migrate } from './migrations/migrate.js';
 export { RedError } from './red-error.js';
 export { installLookupIndexes } from './secured/lookup-indexes.js';
 export { givenRights, lookupText, right, rightsFunction } from './secured/reader-rights.js';

@@ -33,6 +33,18 @@ onSqlAdapters('migrations', (open) => {
     expect(await tablesOf(db)).toEqual(['a', 'b']);
   });
 
+  test('a failure also undoes those of the formats that were required', async () => {
+    const db = await open();
+    const [a, b, c] = ['a', 'b', 'c'].map(createTable);
+    const base = (...migrations) => ({ component: 'base', migrations });
+    await migrate(db, { ...formatOf(), requires: [base(a)] });
+    const failing = { ...formatOf(a), requires: [base(a, b)] };
+    await expect(migrate(db, failing)).rejects.toMatchObject({ code: 'DATABASE_ERROR' });
+    expect(await tablesOf(db)).toEqual(['a']);
+    await migrate(db, { ...formatOf(c), requires: [base(a, b), base(a, b)] });
+    expect(await tablesOf(db)).toEqual(['a', 'b', 'c']);
+  });
+
   test("a layer's schema that RED did not create is refused", async () => {
     const db = await open();
     await db.query(sql([`create schema ${db.schema('psa')}`]));
@@ -47,6 +59,21 @@ onServer('installing a warehouse', (open) => {
     const handles = await Promise.all(Array.from({ length: 8 }, () => connected(prefix)));
     await Promise.all(handles.map((db) => migrate(db, formatOf(createTable('a')))));
     expect(await tablesOf(handles[0])).toEqual(['a']);
+  });
+
+  test('changes nothing if its connection is killed after a required format has been upgraded', async () => {
+    const prefix = uniquePrefix();
+    const db = await connected(prefix);
+    const [a, b, c] = ['a', 'b', 'c'].map(createTable);
+    const die = (tx) => tx.query(sql`select pg_terminate_backend(pg_backend_pid())`);
+    const requires = [{ component: 'base', migrations: [a, b] }];
+    await migrate(db, { component: 'base', migrations: [a] });
+    await expect(migrate(db, { ...formatOf(die), requires })).rejects.toMatchObject({
+      code: 'CONNECTION_FAILED',
+    });
+    expect(await tablesOf(await connected(prefix))).toEqual(['a']);
+    await migrate(db, { ...formatOf(c), requires });
+    expect(await tablesOf(db)).toEqual(['a', 'b', 'c']);
   });
 
   test('refuses a newer format', async () => {

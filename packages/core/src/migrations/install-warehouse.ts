@@ -3,20 +3,9 @@ import { RedError } from '../red-error.js';
 import { createAsOwner } from '../sql/create-as-owner.js';
 import { sql } from '../sql/fragment.js';
 import { requireAutomaticChanges } from './automatic-changes.js';
+import { coreFormat } from './core-format.js';
 import { createPrivateSchema, foreignSchema } from './ensure-layer.js';
-import { type Format, migrate, readVersions } from './migrate.js';
-
-const coreFormat: Format = {
-  component: 'core',
-  migrations: [
-    (tx) =>
-      tx.script(sql`
-        create table ${tx.db.name('adm', 'layer')} (name text primary key);
-
-        -- Has a row after a copy to a server whose clock was behind: the millisecond by which that has caught up.
-        create table ${tx.db.name('adm', 'clock')} (caught_up bigint not null)`),
-  ],
-};
+import { installedVersion, migrate, readVersions } from './migrate.js';
 
 /** Creates `adm` and its list of migrations if they are missing. Safe when many processes start at once. */
 export async function installWarehouse(db: SqlDatabase, create: boolean | 'on apply'): Promise<void> {
@@ -45,7 +34,8 @@ export async function installWarehouse(db: SqlDatabase, create: boolean | 'on ap
     });
   }
   await readVersions(db, db);
-  await migrate(db, coreFormat);
+  // An older version is upgraded with the first format that is used, so that opening a warehouse never changes it.
+  if (installedVersion(db, coreFormat) === 0) await migrate(db, coreFormat);
 }
 
 async function isInstalled(db: SqlDatabase, queries: SqlQueries): Promise<boolean> {

@@ -4,16 +4,8 @@ import { RedError } from '../red-error.js';
 import { createAsOwner } from '../sql/create-as-owner.js';
 import { sql } from '../sql/fragment.js';
 import { requireAutomaticChanges } from './automatic-changes.js';
-
-/** The stored format of one package. Migrations only go forward; the format's version is their number. */
-export interface Format {
-  readonly component: string;
-  /** Formats whose objects these migrations use. */
-  readonly requires?: readonly Format[];
-  readonly migrations: readonly ((tx: SqlTransaction) => Promise<void>)[];
-  /** Runs once for each handle, for what a restored dump may have put out of place. */
-  readonly onFirstUse?: (db: SqlDatabase) => Promise<void>;
-}
+import { coreFormat } from './core-format.js';
+import type { Format } from './format.js';
 
 /** For each component, the version that this handle knows to be installed. */
 function installedVersions(db: SqlDatabase): Map<string, number> {
@@ -26,45 +18,69 @@ export async function readVersions(db: SqlDatabase, queries: SqlQueries): Promis
   for (const { component, version } of rows) installedVersions(db).set(component, Number(version));
 }
 
-/** Brings a package's objects up to date. Call it before a transaction; after the first call it costs nothing. */
-export async function migrate(db: Database, format: Format): Promise<void> {
-  checkDatabase(db);
-  if (db.kind === 'memory') return;
-  for (const required of format.requires ?? []) await migrate(db, required);
-  await runPending(db, format);
-  const used = db.slot('core/formats in use', () => new Set<string>());
-  if (used.has(format.component)) return;
-  await format.onFirstUse?.(db);
-  used.add(format.component);
-}
-
-async function runPending(db: SqlDatabase, format: Format): Promise<void> {
-  if (pending(db, format).length === 0) return;
-  await readVersions(db, db);
-  if (pending(db, format).length === 0) return;
-  requireAutomaticChanges(db, `The warehouse lacks RED's own tables for ${format.component}`);
-
-  await db.transaction(async (tx) => {
-    await tx.lock('migrations');
-    await readVersions(db, tx);
-    const steps = pending(db, format);
-    for (const [index, step] of steps.entries()) {
-      await createAsOwner(tx, 'all', () => step(tx));
-      await tx.query(sql`
-        insert into ${db.name('adm', 'red_migration')} (component, version)
-        values (${format.component}, ${format.migrations.length - steps.length + index + 1})`);
-    }
-  });
-  installedVersions(db).set(format.component, format.migrations.length);
-}
-
-function pending(db: SqlDatabase, { component, migrations }: Format): Format['migrations'] {
+/** The version that was last read, or 0 if the format is not installed. Refuses one that this release does not know. */
+export function installedVersion(db: SqlDatabase, { component, migrations }: Format): number {
   const installed = installedVersions(db).get(component) ?? 0;
-  if (installed <= migrations.length) return migrations.slice(installed);
+  if (installed <= migrations.length) return installed;
   throw new RedError(
     'FORMAT_TOO_NEW',
     `This warehouse has version ${installed} of the ${component} format, and this release of RED knows ` +
       `${migrations.length}. Nothing was changed. Upgrade the @red packages.`,
     { details: { component, installed } },
   );
+}
+
+/**
+ * Brings a format and all that it requires up to date, in one transaction. Call it before your own transaction; after
+ * the first call it sends no query.
+ */
+export async function migrate(db: Database, format: Format): Promise<void> {
+  checkDatabase(db);
+  if (db.kind === 'memory') return;
+  const formats = [...new Set([coreFormat, ...withRequired(format)])];
+  await runPending(db, formats);
+  const used = db.slot('core/formats in use', () => new Set<string>());
+  for (const { component, onFirstUse } of formats) {
+    if (used.has(component)) continue;
+    await onFirstUse?.(db);
+    used.add(component);
+  }
+}
+
+/** Each format comes after those that it requires. */
+function withRequired(format: Format): Format[] {
+  return [...(format.requires ?? []).flatMap(withRequired), format];
+}
+
+async function runPending(db: SqlDatabase, formats: readonly Format[]): Promise<void> {
+  const outdated = (): Format[] =>
+    formats.filter((format) => installedVersion(db, format) < format.migrations.length);
+  if (outdated().length === 0) return;
+  await readVersions(db, db);
+  const [first] = outdated();
+  if (!first) return;
+  requireAutomaticChanges(
+    db,
+    installedVersion(db, first) === 0
+      ? `The warehouse lacks RED's own tables for ${first.component}`
+      : `The warehouse has an older version of the ${first.component} format`,
+  );
+
+  await db.transaction(async (tx) => {
+    await tx.lock('migrations');
+    await readVersions(db, tx);
+    // One format can come twice, from two copies of its package.
+    for (const format of new Map(outdated().map((each) => [each.component, each])).values())
+      await runMigrations(tx, format, installedVersion(db, format));
+  });
+  for (const { component, migrations } of formats) installedVersions(db).set(component, migrations.length);
+}
+
+async function runMigrations(tx: SqlTransaction, format: Format, installed: number): Promise<void> {
+  for (const [index, step] of format.migrations.slice(installed).entries()) {
+    await createAsOwner(tx, 'all', () => step(tx));
+    await tx.query(sql`
+      insert into ${tx.db.name('adm', 'red_migration')} (component, version)
+      values (${format.component}, ${installed + index + 1})`);
+  }
 }

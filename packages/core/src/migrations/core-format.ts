@@ -1,0 +1,14 @@
+import { sql } from '../sql/fragment.js';
+import type { Format } from './format.js';
+
+export const coreFormat: Format = {
+  component: 'core',
+  migrations: [
+    (tx) =>
+      tx.script(sql`
+        create table ${tx.db.name('adm', 'layer')} (name text primary key);
+
+        -- Has a row after a copy to a server whose clock was behind: the millisecond by which that has caught up.
+        create table ${tx.db.name('adm', 'clock')} (caught_up bigint not null)`),
+  ],
+};
