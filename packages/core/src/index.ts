@@ -24,7 +24,14 @@ export type { Connection, Driver } from './database/driver.js';
 export { inMemory } from './database/in-memory.js';
 export { lockKey } from './database/lock-key.js';
 export { type DatabaseOptions, openDatabase } from './database/open-database.js';
+export { postgresTls } from './database/postgres-tls.js';
 export { valueSettings } from './database/settings.js';
+export {
+  isTlsParameter,
+  takeTlsParameters,
+  tlsConnectOptions,
+  tlsSettings,
+} from './database/tls-parameters.js';
 export { push, put } from './database/undoable.js';
 export { defineTable } from './definition/define-table.js';
 export { defaultDomain, foldName } from './definition/reserved-names.js';

@@ -1,4 +1,4 @@
-import { RedError, unlessCancelled } from '@red/core';
+import { RedError, takeTlsParameters, tlsConnectOptions, tlsSettings, unlessCancelled } from '@red/core';
 import { InfluxDB } from 'influx';
 import { readFailure } from '../remote/remote-error.js';
 
@@ -22,7 +22,13 @@ interface Asking {
 }
 
 export function influxClient(url: URL, { subject, database, timeoutMs, signal }: Asking): Ask {
-  const secure = url.protocol === 'https:';
+  const tls = tlsSettings(takeTlsParameters(url.search).parameters);
+  // HTTP cannot offer TLS and go on without it.
+  const asked = tls && tls.mode !== 'disable' && tls.mode !== 'prefer' ? tls : undefined;
+  const secure = url.protocol === 'https:' || asked !== undefined;
+  // An https URL is verified in full, whatever else it says.
+  const options =
+    asked && tlsConnectOptions(url.protocol === 'https:' ? { ...asked, mode: 'verify-full' } : asked);
   const client = new InfluxDB({
     protocol: secure ? 'https' : 'http',
     host: url.hostname,
@@ -30,6 +36,7 @@ export function influxClient(url: URL, { subject, database, timeoutMs, signal }:
     path: url.pathname.replace(/\/$/, ''),
     username: decodeURIComponent(url.username),
     password: decodeURIComponent(url.password),
+    ...(options && { options }),
     pool: { requestTimeout: 2 * timeoutMs, maxRetries: 0 },
   });
 

@@ -1,4 +1,4 @@
-import { checkInput, limits, RedError, unlessCancelled } from '@red/core';
+import { checkInput, limits, RedError, takeTlsParameters, unlessCancelled } from '@red/core';
 import { type Collection, type Db, type Document, MongoClient } from 'mongodb';
 import { z } from 'zod';
 import type { Incremental, Whole } from '../remote/cursor-options.js';
@@ -71,7 +71,7 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
 
   async function* batches(reading: Reading): AsyncGenerator<Row[]> {
     if (typeof target !== 'string') return yield* documents(target, reading);
-    const client = new MongoClient(target);
+    const client = new MongoClient(target, impliedTls(target));
     try {
       await unlessCancelled(client.connect(), reading.signal);
       yield* documents(client.db(), reading);
@@ -88,6 +88,12 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
 
   const identity = [serverOf(target), name, filter, fields];
   return remoteSource({ subject, identity, spelling: {}, batches, failure, cursorValue }, options);
+}
+
+/** The client refuses what it does not know, but takes `tlsCAFile` without `tls=true` and connects in plain text. */
+function impliedTls(url: string): { tls?: true } {
+  const names = takeTlsParameters(url).parameters.map(([name]) => name);
+  return names.length > 0 && !names.some((name) => /^(?:tls|ssl)$/i.test(name)) ? { tls: true } : {};
 }
 
 async function fieldNames(

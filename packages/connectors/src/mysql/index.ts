@@ -1,2 +1,2 @@
+export type { MysqlTarget } from './connection-options.js';
 export { type MysqlOptions, mysql } from './mysql.js';
-export type { MysqlTarget } from './open-connection.js';

@@ -15,8 +15,9 @@ import {
   sqlSubject,
   tableOrQuery,
 } from '../remote/sql-options.js';
+import type { MysqlTarget } from './connection-options.js';
 import { canBeCursor, type MysqlColumn, mysqlColumn, quoteName } from './mysql-column.js';
-import { type MysqlTarget, openConnection } from './open-connection.js';
+import { openConnection } from './open-connection.js';
 
 export type MysqlOptions = SqlOptions<string>;
 
@@ -97,8 +98,9 @@ function serverOf(target: MysqlTarget): unknown {
   );
 }
 
-// These speak of names and syntax alone. Others can quote a row or a login.
-const harmless = /^ER_(?:NO_SUCH_TABLE|BAD_FIELD_ERROR|BAD_DB_ERROR|NO_DB_ERROR|PARSE_ERROR|DUP_FIELDNAME)$/;
+// These speak of names, syntax and certificates alone. Others can quote a row or a login.
+const harmless =
+  /^(?:ER_(?:NO_SUCH_TABLE|BAD_FIELD_ERROR|BAD_DB_ERROR|NO_DB_ERROR|PARSE_ERROR|DUP_FIELDNAME)|HANDSHAKE_(?:NO_SSL_SUPPORT|SSL_ERROR))$/;
 
 function mysqlFailure(subject: string, error: unknown): RedError {
   if (error instanceof RedError) return error;

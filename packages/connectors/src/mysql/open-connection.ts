@@ -1,10 +1,8 @@
-import type { Socket } from 'node:net';
+import { isIP, type Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
 import { unlessCancelled } from '@red/core';
 import client, { type ConnectionOptions, type FieldPacket } from 'mysql2';
-
-/** A URL, or the connection options of mysql2. */
-export type MysqlTarget = string | ConnectionOptions;
+import { connectionOptions, type MysqlTarget } from './connection-options.js';
 
 /** One read-only snapshot. */
 interface MysqlConnection {
@@ -29,8 +27,24 @@ export async function openConnection(
   target: MysqlTarget,
   signal: AbortSignal | undefined,
 ): Promise<MysqlConnection> {
-  const given = typeof target === 'string' ? { uri: target } : target;
-  const connection = client.createConnection({ ...given, ...asBytes, charset: 'utf8mb4' });
+  const [options, withoutTls] = connectionOptions(target);
+  try {
+    return await connect(options, signal);
+  } catch (error) {
+    if (!withoutTls || (error as { code?: string }).code !== 'HANDSHAKE_NO_SSL_SUPPORT') throw error;
+    return connect(withoutTls, signal);
+  }
+}
+
+async function connect(
+  options: ConnectionOptions,
+  signal: AbortSignal | undefined,
+): Promise<MysqlConnection> {
+  const connection = client.createConnection({ ...options, ...asBytes, charset: 'utf8mb4' });
+  const socket = (): Socket => (connection as unknown as { stream: Socket }).stream;
+  // mysql2 gives Node no name to verify for an IP address, and Node would then verify "localhost".
+  const { host = '' } = connection.config;
+  if (isIP(host)) Object.assign(socket(), { _host: host });
   const query = async (sql: string): Promise<FieldPacket[]> =>
     (await unlessCancelled(connection.promise().query({ sql, ...asBytes }), signal))[1];
   // A statement under way gets the error too, and a later one fails on the closed connection.
@@ -41,7 +55,7 @@ export async function openConnection(
     if (idle) return void connection.end(() => {});
     connection.destroy();
     // The client only half closes its socket, and would go on receiving all the rows that remain.
-    (connection as unknown as { stream: Socket }).stream.destroy();
+    socket().destroy();
   }
 
   try {

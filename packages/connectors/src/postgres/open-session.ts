@@ -1,5 +1,6 @@
 import {
   type Fragment,
+  postgresTls,
   raw,
   type SqlDatabase,
   type SqlTransaction,
@@ -28,7 +29,8 @@ export async function openSession(target: PostgresTarget, signal: AbortSignal | 
   if (typeof target !== 'string') return poolSession(target, signal, async () => {});
 
   const { default: postgres } = await import('postgres');
-  const pool = postgres(target, { max: 1, prepare: false, fetch_types: false, onnotice: false });
+  const { url, ...tls } = postgresTls(target);
+  const pool = postgres(url, { ...tls, max: 1, prepare: false, fetch_types: false, onnotice: false });
   return poolSession(pool, signal, () => pool.end()).catch(async (error: unknown) => {
     await pool.end({ timeout: 0 });
     throw error;

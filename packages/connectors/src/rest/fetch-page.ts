@@ -81,6 +81,7 @@ async function exchange(
 ): Promise<Answer | Setback> {
   let url = first;
   for (let followed = 0; followed <= mostRedirects; followed++) {
+    if (home.startsWith('https:')) url = keptSecure(url, home, subject);
     if (url.origin !== home && !otherOrigins.includes(url.origin)) {
       const advice = 'If that is right, add it to otherOrigins, which get none of the headers';
       throw remoteError('OTHER_ORIGIN', subject, `it leads to ${url.origin}`, advice);
@@ -101,6 +102,19 @@ async function exchange(
     url = new URL(location, url);
   }
   return { problem: `it redirects more than ${mostRedirects} times`, mayPass: false };
+}
+
+/** An API behind a proxy often writes its own links with http. Nothing that began with TLS goes on without it. */
+function keptSecure(url: URL, home: string, subject: string): URL {
+  if (url.protocol !== 'http:') return url;
+  const secure = new URL(url.href.replace('http:', 'https:'));
+  if (secure.origin === home) return secure;
+  throw remoteError(
+    'OTHER_ORIGIN',
+    subject,
+    `it leads from https to ${url.origin}`,
+    'Ask the API for https links',
+  );
 }
 
 function refusal({ status, headers }: Response): Setback {
