@@ -58,13 +58,12 @@ export async function exportTable(
       (mention) => mention.startsWith(mentionOf(root, '')) && mentions.includes(mention),
     );
 
-  // What a ragged record seems to mention may be any of its fields, so that alone does not make it this person's.
+  // A ragged record may be a piece of another person's, or two people's run together.
   const judged = await judgeRejects(screen, keys, await disposal.rejectsOf(bsks, mentions));
   const rejects = judged
-    .filter(({ reject, mentioned, byKey }) =>
-      reject.code === 'FIELD_COUNT'
-        ? whole.has(reject.bsk)
-        : byKey || mentioned.size > 0 || namesSubject(reject),
+    .filter(
+      ({ reject, mentioned, byKey }) =>
+        reject.code !== 'FIELD_COUNT' && (byKey || mentioned.size > 0 || namesSubject(reject)),
     )
     .map(({ reject }) => reject);
 

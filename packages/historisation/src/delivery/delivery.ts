@@ -1,5 +1,6 @@
 import { type Extract, type RecordBatch, RedError } from '@red/core';
 import { fieldsAsJson } from './field-json.js';
+import type { Readings } from './realign-fields.js';
 
 /** What ERR keeps of a record. */
 export interface Delivered {
@@ -11,6 +12,8 @@ export interface Delivered {
 export interface DeliveryExtract extends Extract {
   /** Set where the records are not as delivered, because they were objects or were transformed. */
   readonly original?: (text: string) => Delivered;
+  /** Set where records were transformed, so that the fields of a ragged one can no longer be moved back. */
+  readonly readings?: (text: string) => Readings | undefined;
 }
 
 /** A source in the one form that a load reads: records of text, as often as it needs. */

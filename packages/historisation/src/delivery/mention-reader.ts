@@ -3,26 +3,23 @@ import type { RowLayout } from '../definition/row-layout.js';
 import { mentionOf } from '../erasure/subject-links.js';
 import { parentKeyReader } from '../references/link-rows.js';
 import { ColumnReader } from './column-reader.js';
-
-/** Beyond this a record is no longer one row with stray delimiters. */
-const widestShift = 32;
+import type { Readings } from './realign-fields.js';
 
 /** Finds the keys that a rejected record may hold, so that it can be attributed to a person. */
 export class MentionReader {
+  /** The positions of the key and the references among a record's fields, in rising order. */
+  readonly places: readonly number[];
   readonly #layout: RowLayout;
   readonly #readers: readonly (ColumnReader | undefined)[];
-  /** How many fields at the start of a record are parts of its key. Nothing before them can make them slip. */
-  readonly #anchored: number;
 
-  /** `places` has each stored column's position among the fields. A transform may have `reordered` them. */
-  constructor(layout: RowLayout, places: readonly number[], spelling: Spelling, reordered: boolean) {
+  /** `places` has each stored column's position among the fields. */
+  constructor(layout: RowLayout, places: readonly number[], spelling: Spelling) {
     const { columns, key, references } = layout.table;
     const wanted = new Set([...key, ...references.flatMap((reference) => reference.columns)]);
     this.#layout = layout;
-    const keyPlaces = layout.keyPositions.map((position) => places[position]);
-    let anchored = 0;
-    while (!reordered && keyPlaces.includes(anchored)) anchored++;
-    this.#anchored = anchored;
+    this.places = places
+      .filter((place, position) => place >= 0 && wanted.has(columns[position]?.name as string))
+      .sort((left, right) => left - right);
     this.#readers = columns.map((column, position) => {
       const role = { inKey: false, place: places[position] ?? -1, expected: false };
       const unchecked = { ...column, check: undefined, codes: undefined };
@@ -32,19 +29,14 @@ export class MentionReader {
     });
   }
 
-  /**
-   * The record's key and references as a row; all else, and whatever cannot be read, is NULL. In a ragged record
-   * they may have slipped by up to `surplus` places, so further rows follow, one for each.
-   */
-  rows(fields: readonly unknown[], surplus: number): string[][] {
-    return Array.from({ length: Math.min(Math.abs(surplus), widestShift) + 1 }, (_, shift) => {
-      const shifted = surplus > 0 ? fields.slice(shift) : [...new Array(shift), ...fields];
-      shifted.splice(0, this.#anchored, ...fields.slice(0, this.#anchored));
-      return this.#readers.map((reader) => {
-        const value = reader?.read(shifted, false);
+  /** For each reading, the record's key and references as a row. All else, and whatever cannot be read, is NULL. */
+  rows({ shifted, joined }: Readings): string[][] {
+    return [...shifted, ...joined].map((fields) =>
+      this.#readers.map((reader) => {
+        const value = reader?.read(fields, false);
         return typeof value === 'string' ? value : nullField;
-      });
-    });
+      }),
+    );
   }
 
   /** `key` is the one under which the reject is stored anyway. */

@@ -117,7 +117,10 @@ function receiveObjects(source: ObjectSource, reception: Reception): Promise<Del
   });
 }
 
-export type Received = Pick<DeliveryExtract, 'header' | 'spelling' | 'dialect' | 'fields' | 'original'> & {
+export type Received = Pick<
+  DeliveryExtract,
+  'header' | 'spelling' | 'dialect' | 'fields' | 'original' | 'readings'
+> & {
   readonly checksum: string;
 };
 

@@ -13,8 +13,10 @@ import type { Claim } from '../timeline/key-history.js';
 import type { Interval } from '../timeline/timeline.js';
 import { ColumnReader, isEmpty, isHarmless, type Translate } from './column-reader.js';
 import type { DeliveryExtract } from './delivery.js';
+import { valueAsJson } from './field-json.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from './match-header.js';
 import { MentionReader } from './mention-reader.js';
+import { type Readings, realignFields } from './realign-fields.js';
 import { RecordGist } from './record-gist.js';
 import { widthCheck } from './row-width.js';
 
@@ -23,7 +25,7 @@ export interface Problem extends Misfit {
   readonly column?: string | undefined;
 }
 
-/** A record has a claim or a problem. Its key is there whenever it could be read. */
+/** A record has a claim or a problem. Its key is there whenever it could be read, and cannot have shifted. */
 export interface ReadRecord {
   readonly key: string | undefined;
   readonly claim: Claim | undefined;
@@ -55,7 +57,7 @@ export class RecordReader {
     this.#covered = plan.fixed?.interval ?? time.covered(plan.date);
     const { expected, columns } = this.#match;
     this.#columns = this.#columnReaders(translate);
-    this.#mentions = new MentionReader(layout, columns, this.#spelling, plan.transform !== undefined);
+    this.#mentions = new MentionReader(layout, columns, this.#spelling);
     this.#absent = table.columns.filter((_, i) => expected[i] && columns[i] === -1).map(({ name }) => name);
     this.#checkWidth = widthCheck(table.columns);
     this.#values = table.columns.map(() => nullField);
@@ -70,6 +72,7 @@ export class RecordReader {
     const fields = this.#extract.fields(text);
     const deletes = this.#isDeleteMarker(fields);
     let problem = fields.length === this.#extract.header.length ? undefined : this.#ragged(fields);
+    if (problem && this.#keyMayHaveShifted(text)) return { key: undefined, claim: undefined, problem };
     const keyOnly = deletes || problem !== undefined;
     if (!keyOnly && this.#absent.length > 0) throw headerMismatch(this.#plan, this.#absent, [], true);
 
@@ -97,8 +100,7 @@ export class RecordReader {
 
   /** The ways to read the key and the references of a record that has no row. The first has its own `key`. */
   keysIn(text: string, key: string | undefined): string[][] {
-    const fields = this.#extract.fields(text);
-    const rows = this.#mentions.rows(fields, fields.length - this.#extract.header.length);
+    const rows = this.#mentions.rows(this.#readings(text));
     const own = key === undefined ? [] : fieldsOfKey(this.#layout, key);
     if (key !== undefined)
       for (const at of this.#layout.keyPositions) (rows[0] as string[])[at] = own[at] as string;
@@ -109,6 +111,22 @@ export class RecordReader {
     const plain =
       key !== undefined && problem?.code !== 'FIELD_COUNT' && this.#layout.table.references.length === 0;
     return plain ? [] : this.#mentions.mentions(this.keysIn(text, key), key);
+  }
+
+  #readings(text: string): Readings {
+    const extract = this.#extract;
+    return (
+      extract.readings?.(text) ??
+      realignFields(text, extract.fields(text), extract.header.length, this.#mentions.places)
+    );
+  }
+
+  #keyMayHaveShifted(text: string): boolean {
+    const { shifted } = this.#readings(text);
+    return this.#layout.keyPositions.some((position) => {
+      const place = this.#match.columns[position] ?? -1;
+      return shifted.some((fields) => valueAsJson(fields[place]) !== valueAsJson(shifted[0]?.[place]));
+    });
   }
 
   #columnReaders(translate: Translate): ColumnReader[] {

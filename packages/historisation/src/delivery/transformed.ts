@@ -2,6 +2,7 @@ import type { RecordBatch } from '@red/core';
 import { asDelivered, type DeliveryExtract, sourceFailure, textOf } from './delivery.js';
 import { fieldsByName } from './field-json.js';
 import { ObjectRecords } from './object-records.js';
+import { type Readings, realignFields } from './realign-fields.js';
 import type { Received } from './receive-delivery.js';
 import { BatchBuilder } from './spool.js';
 
@@ -9,7 +10,7 @@ import { BatchBuilder } from './spool.js';
 // biome-ignore lint/suspicious/noExplicitAny: only the caller knows the source's fields.
 export type Transform = (record: Record<string, any>) => object | Promise<object>;
 
-/** Each resulting record has three parts between tabs: the new one, the delivered one, and whether that is ragged. */
+/** Each resulting record has three parts between tabs: the new one, the delivered one, and the readings of a ragged one. */
 export async function transformed(
   extract: DeliveryExtract,
   transform: Transform,
@@ -19,24 +20,48 @@ export async function transformed(
   const records = new ObjectRecords();
   const builder = new BatchBuilder();
 
+  /** What the transform makes of each way to line up a ragged record. It may well fail on shifted fields. */
+  async function readingsOf(
+    text: string,
+    fields: readonly unknown[],
+    line: number,
+  ): Promise<Readings<string>> {
+    async function transformAll(readings: Readings['shifted']): Promise<string[]> {
+      const results: string[] = [];
+      for (const reading of readings) {
+        try {
+          results.push(records.write(await transform(fieldsByName(header, reading)), line));
+        } catch {
+          results.push(records.write({}, line));
+        }
+      }
+      return results;
+    }
+    const { shifted, joined } = realignFields(text, fields, header.length, [...header.keys()]);
+    return { shifted: await transformAll(shifted), joined: await transformAll(joined) };
+  }
+
   for await (const batch of extract.batches) {
     for (const [index, line] of batch.lines.entries()) {
       const text = textOf(batch, index);
       const fields = extract.fields(text);
-      const ragged = fields.length !== header.length;
-      let shaped: string;
+      const readings = fields.length === header.length ? undefined : await readingsOf(text, fields, line);
+      let shaped = readings?.shifted[0];
       try {
-        // A ragged record is rejected in any case, but its key may still be readable.
-        const result = transform(fieldsByName(header, fields.slice(0, header.length)));
-        shaped = records.write(
-          typeof (result as PromiseLike<object> | null)?.then === 'function' ? await result : result,
-          line,
-        );
+        if (shaped === undefined) {
+          const result = transform(fieldsByName(header, fields));
+          shaped = records.write(
+            typeof (result as PromiseLike<object> | null)?.then === 'function' ? await result : result,
+            line,
+          );
+        }
       } catch (error) {
         // With its key unknown the record cannot just be rejected: a full delivery would end that key.
         throw sourceFailure(`The transform failed on line ${line}`, error);
       }
-      if (builder.add(`${shaped}\t${JSON.stringify(text)}\t${ragged ? '!' : ''}`, line))
+      if (
+        builder.add(`${shaped}\t${JSON.stringify(text)}\t${readings ? JSON.stringify(readings) : ''}`, line)
+      )
         await add(builder.take());
     }
   }
@@ -49,7 +74,13 @@ export async function transformed(
     checksum: extract.checksum(),
     fields(text) {
       const fields = records.fields(text.slice(0, text.indexOf('\t')));
-      return text.endsWith('!') ? [...fields, null] : fields;
+      return text.endsWith('\t') ? fields : [...fields, null];
+    },
+    readings(text) {
+      if (text.endsWith('\t')) return undefined;
+      const { shifted, joined }: Readings<string> = JSON.parse(text.split('\t')[2] as string);
+      const split = (record: string): unknown[] => records.fields(record);
+      return { shifted: shifted.map(split), joined: joined.map(split) };
     },
     original: (text) => asDelivered(extract, JSON.parse(text.split('\t')[1] as string)),
   };

@@ -60,10 +60,7 @@ export async function eraseHistory(
 
   if (keys === 'all') root.whole = true;
   else for (const bsk of keys) root.keys.add(bsk);
-  for (const { bsk, names } of subjects) {
-    root.keys.add(bsk);
-    for (const name of names) root.mentions.add(mentionOf(root.name, name));
-  }
+  for (const { bsk } of subjects) root.keys.add(bsk);
   await spread(parts, root, subjects);
   // Anonymised rows have no link to their subject any more.
   for (const { table, bsk } of await storageOf(tx).ledger.dependantsOf(
@@ -142,6 +139,8 @@ async function spread(parts: readonly Part[], from: Part, keys: readonly Exposed
   for (const name of keys.flatMap(({ names }) => names)) from.names.add(name);
   const fresh = keys.filter(({ bsk, entered }) => from.exposed.size < from.exposed.add(bsk).size || entered);
   if (fresh.length === 0) return;
+  // A ragged record is stored under no key, and only mentions those that it may have.
+  for (const name of fresh.flatMap(({ names }) => names)) from.mentions.add(mentionOf(from.name, name));
   for (const part of parts)
     for (const link of part.work.screen.links) if (link.table === from.name) await follow(part, link, fresh);
 }

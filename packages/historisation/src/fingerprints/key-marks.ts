@@ -12,6 +12,8 @@ export const mark = {
   indexed: 16,
   /** Its records were put off before any was written. */
   unwritten: 32,
+  /** A ragged record may be its record. */
+  uncertain: 64,
 } as const;
 
 const pageSize = 2 ** 16;

@@ -3,6 +3,7 @@ import { RowLayout } from '../definition/row-layout.js';
 import type { StoredTable } from '../definition/stored-table.js';
 import { placesInHeader } from '../delivery/match-header.js';
 import { MentionReader } from '../delivery/mention-reader.js';
+import { realignFields } from '../delivery/realign-fields.js';
 import { ErasureScreen } from '../erasure/erasure-screen.js';
 import { isPersonal } from '../erasure/scrub-row.js';
 import { storageOf } from '../storage/storage-of.js';
@@ -53,24 +54,16 @@ async function attributeRecords(tx: Transaction, layout: RowLayout): Promise<voi
   const readings = new Map((await control.list({})).map(({ run, reading }) => [run, reading]));
   const changed = (await staging.rejects()).flatMap((reject) => {
     const fields = parseJson(reject.fields) as object;
-    const {
-      header = Object.keys(fields),
-      spelling = {},
-      transformed = false,
-    } = readings.get(reject.run) ?? {};
+    const { header = Object.keys(fields), spelling = {} } = readings.get(reject.run) ?? {};
     const given = new Map(Object.entries(fields));
     const ragged = reject.code === 'FIELD_COUNT';
     const values = [
       ...header.map((name) => given.get(name)),
       ...[...given].flatMap(([name, value]) => (header.includes(name) ? [] : [value])),
     ];
-    const reader = new MentionReader(
-      layout,
-      placesInHeader(layout.table, reject.domain, header),
-      spelling,
-      transformed,
-    );
-    const rows = reader.rows(values, ragged ? given.size - header.length : 0);
+    const reader = new MentionReader(layout, placesInHeader(layout.table, reject.domain, header), spelling);
+    const delivered = values.slice(0, ragged ? given.size : header.length);
+    const rows = reader.rows(realignFields(reject.record, delivered, header.length, reader.places));
     const own = reject.bsk === undefined ? undefined : layout.keyOf(rows[0] as string[]);
     const mentions = [...new Set([...reject.mentions, ...reader.mentions(rows, own)])];
     return mentions.length > reject.mentions.length ? { ...reject, mentions } : [];

@@ -16,6 +16,7 @@ import type { KeyWriters } from './key-writers.js';
 import type { LoadPlan } from './load-plan.js';
 import { countEnded, endMissingKeys, findMissingKeys } from './missing-keys.js';
 import type { OpenLoad } from './open-load.js';
+import { spareUncertainKeys } from './ragged-keys.js';
 import { RecordLedger } from './record-ledger.js';
 import { type Entry, RecordWriter } from './record-writer.js';
 import { revisitScatteredKeys } from './revisit-keys.js';
@@ -61,6 +62,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   codes.stopCounting();
   if (load.isFirstRun && !(await stores.history.hasIndexes())) stores.history.buildIndexes();
   await revisitScatteredKeys(scan);
+  await spareUncertainKeys(scan);
 
   const read = scan.ledger.counts(load.comparison?.unchanged);
   const rejects = scan.records.keptRejects;
@@ -132,6 +134,7 @@ async function prepareScan(
       : await openFingerprints(load, codes.revisions, marks);
   const context = {
     ...load,
+    tx,
     domain,
     run,
     marks,

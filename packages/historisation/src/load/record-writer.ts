@@ -1,3 +1,4 @@
+import type { Transaction } from '@red/core';
 import type { DeliveryExtract } from '../delivery/delivery.js';
 import { judgeRecords } from '../delivery/judge-records.js';
 import type { Problem, ReadRecord, RecordReader } from '../delivery/record-reader.js';
@@ -12,6 +13,7 @@ import { classifyClaim } from './classify-claims.js';
 import type { HistoryWriter, KeyClaims, WriterContext } from './history-writer.js';
 import { isBetterInOrder } from './is-better-in-order.js';
 import type { LoadPlan } from './load-plan.js';
+import { markUncertainKeys } from './ragged-keys.js';
 import { outcomes, type RecordLedger } from './record-ledger.js';
 import type { EntryScreen } from './screen-entries.js';
 import { type KeptReject, StagingWriter } from './staging-writer.js';
@@ -32,6 +34,7 @@ export interface Entry extends ReadRecord {
 }
 
 export interface RecordContext extends WriterContext {
+  readonly tx: Transaction;
   readonly plan: LoadPlan;
   readonly extract: DeliveryExtract;
   readonly history: HistoryWriter;
@@ -63,8 +66,9 @@ export class RecordWriter {
   }
 
   /** What erasure and retention leave of these entries. */
-  async screened(entries: readonly Entry[]): Promise<readonly Entry[]> {
+  async screened(read: readonly Entry[]): Promise<readonly Entry[]> {
     const { screen, ledger } = this.#context;
+    const entries = await markUncertainKeys(this.#context, read);
     if (!screen) return entries;
     const left = await screen(entries);
     for (const [index, { ordinal }] of entries.entries())
