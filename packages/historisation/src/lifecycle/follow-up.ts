@@ -1,4 +1,4 @@
-import type { Transaction } from '@red/core';
+import { RedError, type Transaction } from '@red/core';
 import { inBatches } from '../batches.js';
 import type { StoredTable } from '../definition/stored-table.js';
 import { eraseFromMarts } from '../erasure/erase-from-marts.js';
@@ -22,11 +22,22 @@ interface FollowUp {
 
 const followUps = new WeakMap<Transaction, FollowUp>();
 
+/** Fails even where there is nothing to note, so that a new caller finds out without an erased subject at hand. */
+function followUpOf(tx: Transaction): FollowUp {
+  const followUp = followUps.get(tx);
+  if (followUp) return followUp;
+  throw new RedError(
+    'INTERNAL_ERROR',
+    'History was about to change outside withFollowUp, where erasures and restrictions would not be applied to it. ' +
+      'Nothing was changed. This is a fault in RED; please report it.',
+  );
+}
+
 /** Has the ledger applied to these keys of a table, and to all below them. */
 export function reviewLater(tx: Transaction, table: string, keys: readonly number[] | 'all'): void {
-  const noted = followUps.get(tx)?.keys;
-  const before = noted?.get(table) ?? [];
-  if (keys.length > 0) noted?.set(table, keys === 'all' || before === 'all' ? 'all' : before.concat(keys));
+  const noted = followUpOf(tx).keys;
+  const before = noted.get(table) ?? [];
+  if (keys.length > 0) noted.set(table, keys === 'all' || before === 'all' ? 'all' : before.concat(keys));
 }
 
 /** Notes a run on a table, which was in this state before. Only a table with references can learn whose a row is. */
@@ -35,14 +46,14 @@ export function noteRun(
   table: StoredTable,
   { lastStamp, erasedTables, restricted }: TableState,
 ): void {
+  const followUp = followUpOf(tx);
   if (table.references.length === 0) return;
-  if (restricted) hideRestrictedLater(tx);
-  if (lastStamp && erasedTables.includes(table.name)) followUps.get(tx)?.runsAfter.set(table, lastStamp);
+  if (restricted) followUp.restricted = true;
+  if (lastStamp && erasedTables.includes(table.name)) followUp.runsAfter.set(table, lastStamp);
 }
 
 export function hideRestrictedLater(tx: Transaction): void {
-  const followUp = followUps.get(tx);
-  if (followUp) followUp.restricted = true;
+  followUpOf(tx).restricted = true;
 }
 
 /** Does the work, and then what it has noted. Where it noted nothing, that costs nothing. */

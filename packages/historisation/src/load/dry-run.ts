@@ -1,6 +1,7 @@
 import { type Database, type KeyOf, type RowOf, type Table, type Transaction, transact } from '@red/core';
 import { startRunWithin } from '@red/registry';
 import { batchSize } from '../batches.js';
+import { withFollowUp } from '../lifecycle/follow-up.js';
 import { type Change, changesOfRun } from '../reading/changes.js';
 import { RowShape } from '../reading/row-shape.js';
 import { type Reject, showReject } from '../repair/rejects.js';
@@ -38,9 +39,12 @@ export async function dryRun(
   await withDeliveries(db, [plan], signal, async (open) => {
     const work = async (tx: Transaction): Promise<never> => {
       const loads = await open([await startRunWithin(tx, runRequestOf(plan))]);
-      await completeLoads(tx, loads, await prepareTables(tx, loads), signal, async (load, outcome) => {
-        result = await sample(load, outcome);
-      });
+      const prepared = await prepareTables(tx, loads);
+      await withFollowUp(tx, () =>
+        completeLoads(tx, loads, prepared, signal, async (load, outcome) => {
+          result = await sample(load, outcome);
+        }),
+      );
       throw rollBack;
     };
     await transact(db, work, { signal }).catch((error: unknown) => {

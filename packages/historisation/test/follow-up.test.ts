@@ -1,0 +1,22 @@
+import { defineTable, inMemory, transact } from '@red/core';
+import { applyTable, storageOf } from '@red/historisation';
+import { expect, test } from 'vitest';
+import { hideRestrictedLater, noteRun, reviewLater, withFollowUp } from '../src/lifecycle/follow-up.js';
+
+const item = defineTable({ name: 'item', key: ['id'], columns: { id: 'text' } });
+
+test.each([
+  ['a run', (tx, table, state) => noteRun(tx, table, state)],
+  ['keys to review', (tx) => reviewLater(tx, 'item', [])],
+  ['a change to what is restricted', (tx) => hideRestrictedLater(tx)],
+])('noting %s fails before and after withFollowUp, and works within it', async (_, note) => {
+  const db = inMemory();
+  const table = await applyTable(db, item);
+  await transact(db, async (tx) => {
+    const state = await storageOf(tx).table(table).control.state();
+    const failure = expect.objectContaining({ code: 'INTERNAL_ERROR' });
+    expect(() => note(tx, table, state)).toThrow(failure);
+    await withFollowUp(tx, async () => note(tx, table, state));
+    expect(() => note(tx, table, state)).toThrow(failure);
+  });
+});
