@@ -24,7 +24,7 @@ const onCitus = {
       'packages/{historisation,gdpr,security-views}/test/**/*.test.ts',
       'packages/automation/test/{apply,loader-role}.test.ts',
       'test/{codes-in-loads,contract,geometry,in-database-source,mariadb,sp500}.test.ts',
-      'test/citus/*.test.ts',
+      'test/{citus,upgrade}/*.test.ts',
     ],
     globalSetup: ['test/support/citus-setup.ts'],
   },

@@ -1,0 +1,138 @@
+import { apply, plan } from '@red/automation';
+import { connect, migrate, sql } from '@red/core';
+import { openEmbedded } from '@red/embedded';
+import { historise } from '@red/historisation';
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { automationFormat } from '../../packages/automation/src/storage/postgres/automation-format.js';
+import { coreFormat } from '../../packages/core/src/migrations/core-format.js';
+import { citusUrl, scratchFolder, serverUrl } from '../support/adapters.js';
+import { bundleChild } from '../support/bundle-child.js';
+import { runNode } from '../support/child-process.js';
+import { expectSameAnswers, expectToCarryOn } from './carry-on.js';
+import { describeSchema } from './describe-schema.js';
+import { ask, recordQuestions, rowQuestions, sqlQuestions } from './questions.js';
+import {
+  asRole,
+  newDatabase,
+  releasedInFolder,
+  releasedOnServer,
+  restore,
+  useRoles,
+} from './released-warehouse.js';
+import { defineShop, defineTables, loadCustomers, roles, writeStory } from './story.js';
+
+let killedChild: string;
+beforeAll(async () => {
+  killedChild = await bundleChild(new URL('killed.child.ts', import.meta.url));
+});
+
+const killUpgrade = (place) =>
+  expect(runNode([killedChild, place])).rejects.toMatchObject({ signal: 'SIGKILL' });
+
+async function opened(opening) {
+  const db = await opening;
+  onTestFinished(() => db.close());
+  return db;
+}
+
+/** Upgrades every format, and finds nothing else to change. */
+async function expectOnlyAnUpgrade(db, released) {
+  const { changes } = await apply(db, defineShop(released));
+  expect(changes.filter(({ kind }) => !['format', 'loader', 'definition'].includes(kind))).toEqual([]);
+  expect(await db.query(sql`select distinct digest from adm.warehouse_definition`)).toHaveLength(1);
+}
+
+describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () => {
+  useRoles();
+
+  test('stays whole when its upgrade is killed, gives the same answers after the next, and carries on', async () => {
+    const released = await releasedOnServer();
+    const db = await opened(connect(released.url));
+    const before = await describeSchema(db);
+    await killUpgrade(released.url);
+    expect(await describeSchema(db)).toEqual(before);
+
+    await expectSameAnswers(db, released);
+    await expectToCarryOn(db, released);
+  });
+
+  test('is upgraded once by handles that race, to the schema that the same story makes today', async () => {
+    const released = await releasedOnServer();
+    const { url, facts, answers, distributed } = released;
+    const race = async (name) => {
+      const db = await opened(connect(url));
+      expect(await ask({ [name]: recordQuestions(db, facts, distributed)[name] })).toMatchObject({
+        [name]: answers.records[name],
+      });
+    };
+    await Promise.all(['diff', 'codes', 'grants', 'tracked tables', 'ledger', 'job log'].map(race));
+    const db = await opened(connect(url));
+    await expectOnlyAnUpgrade(db, released);
+
+    const fresh = await opened(connect(await newDatabase()));
+    await writeStory(fresh, { folder: scratchFolder(), distributed });
+    await apply(fresh, defineShop(released));
+    expect(await describeSchema(db)).toEqual(await describeSchema(fresh));
+  });
+
+  test('serves its readers after a load that has upgraded only the formats of history', async () => {
+    const released = await releasedOnServer();
+    const db = await opened(connect(released.url));
+    const { sale } = defineTables(released.distributed);
+    const unchanged = [{ id: 1, buyer: 'C1', address: '1 Elm Street', total: 0 }];
+    await historise(db, sale, unchanged, { mode: 'delta', businessDate: '2025-03-09' });
+    expect(await ask(sqlQuestions(db))).toEqual(released.answers.sql);
+  });
+
+  test('without automatic changes, stays as it is until apply, which also lets its loader go on', async () => {
+    const released = await releasedOnServer();
+    const { url, facts, answers, distributed } = released;
+    const db = await opened(connect(url, { automaticChanges: false }));
+    const before = await describeSchema(db);
+    const recorded = { ...answers.rows, ...answers.records };
+    const questions = { ...rowQuestions(db, facts, distributed), ...recordQuestions(db, facts, distributed) };
+    for (const [name, question] of Object.entries(questions)) {
+      const answer = await ask({ [name]: question }).catch((error) => error);
+      if (answer.code === 'APPLY_NEEDED' || answer[name] === 'APPLY_NEEDED') continue;
+      expect(answer).toMatchObject({ [name]: recorded[name] });
+    }
+    await plan(db, defineShop(released));
+    expect(await describeSchema(db)).toEqual(before);
+
+    await expectOnlyAnUpgrade(db, released);
+    expect(await ask(rowQuestions(db, facts, distributed))).toEqual(answers.rows);
+    const loader = await opened(connect(asRole(url, roles.loader), { automaticChanges: false }));
+    expect((await loadCustomers(loader, released, 5, 50)).counts).toMatchObject({
+      changed: 1,
+      suppressed: 1,
+    });
+  });
+
+  test.skipIf(citusUrl)('has the schema that the first migration of each format makes today', async () => {
+    const withRequired = (format) => [format, ...(format.requires ?? []).flatMap(withRequired)];
+    for (const format of new Set([coreFormat, ...withRequired(automationFormat)])) {
+      const first = format.migrations.slice(0, 1);
+      vi.spyOn(format, 'migrations', 'get').mockReturnValue(first);
+    }
+    onTestFinished(() => vi.restoreAllMocks());
+
+    const url = await newDatabase();
+    await restore(url, 'empty');
+    const today = await opened(connect(await newDatabase()));
+    await migrate(today, automationFormat);
+    expect(await describeSchema(today)).toEqual(await describeSchema(await opened(connect(url))));
+  });
+});
+
+describe.skipIf(citusUrl)('a warehouse that the release wrote in a folder', () => {
+  test('stays whole when its upgrade is killed, gives the same answers after the next, and carries on', async () => {
+    const released = await releasedInFolder();
+    await killUpgrade(released.path);
+    const db = await opened(openEmbedded(released.path));
+    const formats = Object.entries(await describeSchema(db)).filter(([name]) => name.startsWith('format '));
+    expect(new Set(formats.map(([, versions]) => versions))).toEqual(new Set(['1']));
+
+    await expectSameAnswers(db, released);
+    await expectToCarryOn(db, released);
+  });
+});
