@@ -22,7 +22,7 @@ export type {
   TranslateOptions,
 } from './codes/read-options.js';
 export { loadTranslator, type Translator } from './codes/translator.js';
-export { forgetUnmatched, recordUnmatched } from './codes/work-list.js';
+export { forgetUnmatched, forgetUnmatchedOfRuns, recordUnmatched } from './codes/work-list.js';
 export type { Dataset, DatasetDefinition } from './datasets/dataset-store.js';
 export { defineDataset, listDatasets, removeDataset } from './datasets/datasets.js';
 export { registryLimits } from './limits.js';

@@ -6,12 +6,12 @@ import {
   groupBy,
   isSubject,
   linesOfKeys,
+  purgeStatistics,
   ruleForToday,
   storageOf,
 } from '@red/historisation/lifecycle';
 import { linkName, type StoredLink } from '../settings/stored-links.js';
 import type { Outcome } from './receipt.js';
-import { renewStatistics } from './renew-statistics.js';
 
 /** A table that was renamed after an erasure has no rule in it, and gets its own. */
 export function linkRule(link: StoredLink, { erasure }: ErasedKey): ErasureRule {
@@ -95,6 +95,6 @@ export async function eraseLinked(
   }
   const relations = [...changed.values()].flat();
   const stale: string[] = [];
-  for (const relation of relations) stale.push(...(await renewStatistics(tx, relation)));
+  for (const relation of relations) stale.push(...(await purgeStatistics(tx, relation)));
   return { tracked, relations, stale };
 }

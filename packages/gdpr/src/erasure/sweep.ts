@@ -71,7 +71,7 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
   return outcome;
 }
 
-async function namesOf(tx: SqlTransaction, relations: readonly Fragment[]): Promise<QualifiedName[]> {
+export async function namesOf(tx: SqlTransaction, relations: readonly Fragment[]): Promise<QualifiedName[]> {
   if (relations.length === 0) return [];
   return tx.query<QualifiedName>(sql`
     select nspname as schema, relname as name from pg_class c join pg_namespace n on n.oid = relnamespace

@@ -11,13 +11,22 @@ import {
   type Transaction,
   transact,
 } from '@red/core';
-import { type Erasure, forever, holdsToday, keyDomainOf, storageOf } from '@red/historisation/lifecycle';
+import {
+  type Erasure,
+  eraseFromMarts,
+  forever,
+  holdsToday,
+  keyDomainOf,
+  purgeStatistics,
+  storageOf,
+} from '@red/historisation/lifecycle';
 import { expireRunLog, listDatasets } from '@red/registry';
 import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { hasHolds } from '../erasure/enter-subjects.js';
 import { erasedOwners, linkRule } from '../erasure/erase-linked.js';
 import { endHolds, heldKeys, withoutHolds } from '../erasure/holds.js';
+import { namesOf } from '../erasure/sweep.js';
 import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
 import { storedLinks } from '../settings/stored-links.js';
 import { dayMilliseconds, expireTable, type Pass, type TableExpiry } from './expire-table.js';
@@ -134,7 +143,22 @@ async function expireTracked(
       const tx = given as SqlTransaction;
       return remove(tx, await openTracked(tx, table), { before, limit, held: await heldOwners(tx, table) });
     });
-  return { rows: await expire(liveDays, expireRows), entries: await expire(historyDays, expireEntries) };
+  const removed = {
+    rows: await expire(liveDays, expireRows),
+    entries: await expire(historyDays, expireEntries),
+  };
+  // Also where nothing was due: an earlier call may have been cancelled just before this.
+  if (!pass.dryRun && (liveDays ?? historyDays) !== undefined)
+    await transact(pass.db, (tx) => removeDerivedData(tx as SqlTransaction, table), { signal: pass.signal });
+  return removed;
+}
+
+async function removeDerivedData(tx: SqlTransaction, name: string): Promise<void> {
+  const { table, history } = await openTracked(tx, name);
+  const relations = history ? [table, history] : [table];
+  for (const relation of relations) await purgeStatistics(tx, relation);
+  const names = (await namesOf(tx, relations)).map(({ schema, name }) => `${schema}.${name}`);
+  await eraseFromMarts(tx, names, []);
 }
 
 async function heldOwners(tx: SqlTransaction, table: string): Promise<Owners[]> {

@@ -8,17 +8,21 @@ import {
 } from '@red/core';
 import type { StoredTable } from '@red/historisation';
 import {
+  expireRejects,
+  finishPruning,
+  type Horizon,
   heldRuns,
   inBatches,
   planPruning,
   pruneKeys,
   RowLayout,
   runsToUnstage,
+  runsWithOldRejects,
   storageOf,
   tableLock,
   unstageRuns,
 } from '@red/historisation/lifecycle';
-import { getRun } from '@red/registry';
+import { forgetUnmatchedOfRuns, getRun } from '@red/registry';
 import { heldKeys } from '../erasure/holds.js';
 import type { TableRetention } from './retention-rules.js';
 
@@ -82,7 +86,8 @@ export async function expireTable(
 ): Promise<TableExpiry> {
   const { name } = table;
   const { dryRun } = pass;
-  const removed = { versions: 0, statements: 0, ...(await expireStaging(pass, table)) };
+  const staging = await expireStaging(pass, table);
+  const removed = { versions: 0, statements: 0, staged: staging.staged, rejects: staging.rejects };
   const cutoffs = cutoffsOf(table, retention, pass.now);
   if (!cutoffs.business && !cutoffs.technical) return removed;
 
@@ -110,6 +115,8 @@ export async function expireTable(
     });
     pass.progress(name, removed.versions);
   }
+  removed.rejects += await expireOldRejects(pass, name, horizon, staging.runs);
+  if (!dryRun) await step(pass, name, finishPruning);
   return {
     ...removed,
     horizon: {
@@ -119,11 +126,39 @@ export async function expireTable(
   };
 }
 
+/** Each run is a step. The stray rejects of the `unstaged` runs have been counted already. */
+async function expireOldRejects(
+  pass: Pass,
+  name: string,
+  horizon: Horizon,
+  unstaged: readonly number[],
+): Promise<number> {
+  let removed = 0;
+  for (const record of (await step(pass, name, (tx, layout) => runsWithOldRejects(tx, layout, horizon))) ??
+    []) {
+    await step(pass, name, async (tx, layout) => {
+      const held = (await heldKeys(tx, 'read')).get(name);
+      const hasHold = (await storageOf(tx).ledger.erasures()).some(({ rules }) => rules[name]?.holdUntil);
+      removed += await expireRejects(tx, layout, horizon, record, {
+        dryRun: pass.dryRun,
+        // A reject that names a parent may be the only trace of its key, which no hold then lists.
+        spares: ({ bsk, mentions }) =>
+          mentions.length > 0 && hasHold
+            ? true
+            : bsk === undefined
+              ? mentions.length === 0 && unstaged.includes(record.run)
+              : !!held?.has(bsk),
+      });
+    });
+  }
+  return removed;
+}
+
 /** Loads do this too, but a table may no longer get any. Each run is a step. */
 async function expireStaging(
   pass: Pass,
   table: StoredTable,
-): Promise<Pick<TableExpiry, 'staged' | 'rejects'>> {
+): Promise<Pick<TableExpiry, 'staged' | 'rejects'> & { readonly runs: readonly number[] }> {
   const due = await step(pass, table.name, async (tx) => {
     const stores = storageOf(tx).table(table);
     return {
@@ -137,13 +172,15 @@ async function expireStaging(
     if (started < pass.now - table.stagingDays * dayMilliseconds) steps.push([[], [run]]);
   }
 
-  const removed = { staged: 0, rejects: 0 };
+  const removed = { staged: 0, rejects: 0, runs: due?.staged ?? [] };
   for (const [staged, held] of steps) {
     await step(pass, table.name, async (tx, layout) => {
       const stores = storageOf(tx).table(layout.table);
       removed.staged += await stores.disposal.countStaged(staged);
       removed.rejects += (await stores.disposal.strayRejects(staged, held)).length;
-      if (!pass.dryRun) await unstageRuns(stores, staged, held);
+      if (pass.dryRun) return;
+      await unstageRuns(stores, staged, held);
+      await forgetUnmatchedOfRuns(tx, held);
     });
   }
   return removed;

@@ -8,7 +8,8 @@ import {
   tableProblems,
   transact,
 } from '@red/core';
-import { reverseRunWithin } from '@red/registry';
+import { forgetUnmatchedOfRuns, reverseRunWithin } from '@red/registry';
+import { removeDerivedData } from '../lifecycle/remove-derived-data.js';
 import { teachReversals } from '../repair/reverse.js';
 import { rewriteHistories } from '../repair/rewrite-histories.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
@@ -17,6 +18,7 @@ import { neverKnown } from '../timeline/business-time.js';
 import { keysIn } from '../timeline/footprint.js';
 import { mergeNeighbours } from '../timeline/merge-neighbours.js';
 import { checkTable } from './check-table.js';
+import { dropFromRecords } from './drop-from-records.js';
 import { evolveTable } from './evolve-table.js';
 import {
   changesNothing,
@@ -26,6 +28,7 @@ import {
   uninstallTable,
 } from './install-table.js';
 import { RowLayout } from './row-layout.js';
+import { columnOf } from './secured-table.js';
 import { afterDrop, type StoredTable, tableLock } from './stored-table.js';
 
 async function underLock<Result>(
@@ -73,7 +76,7 @@ export async function storedTables(db: Database): Promise<StoredTable[]> {
   return transact(db, (tx) => storageOf(tx).catalog.definitions());
 }
 
-/** Destroys a column's values in all of history. Its text stays in staged and rejected records. */
+/** Destroys a column's values in all of history, and in staged and rejected records. */
 export async function dropColumn(db: Database, given: Table | string, column: string): Promise<void> {
   const table = nameOf(given);
   await underLock(db, table, async (tx) => {
@@ -97,12 +100,12 @@ export async function dropColumn(db: Database, given: Table | string, column: st
         `The column ${JSON.stringify(column)} of table "${table}" cannot be dropped: ${problems.join('; ')}. Nothing was changed.`,
       );
     }
+    await dropFromRecords(tx, previous, columnOf(previous, column));
     await installTable(tx, { previous, next });
 
     const stores = storageOf(tx).table(next);
     const layout = new RowLayout(next);
     const sameRow = layout.mergeable;
-    stores.fingerprints.clear();
     for (const domain of new Set((await stores.control.list({})).map((record) => record.domain))) {
       const keys = keysIn(await stores.control.touchedKeys({ domain, committedAfter: neverKnown }));
       await rewriteHistories(layout, stores, domain, keys, ({ versions, evidence }) => ({
@@ -110,6 +113,7 @@ export async function dropColumn(db: Database, given: Table | string, column: st
         evidence,
       }));
     }
+    await removeDerivedData(tx, next);
   });
 }
 
@@ -128,6 +132,7 @@ export async function dropTable(
     const storage = storageOf(tx);
     const stored = await requireStored(tx, table);
     const records = await storage.table(stored).control.list({});
+    await forgetUnmatchedOfRuns(tx, [...(await storage.table(stored).staging.rejectCounts()).keys()]);
     await tx.lock(definitionsLock);
     await uninstallTable(tx, stored);
     const undone = new Set<number>();

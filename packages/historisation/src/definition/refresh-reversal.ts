@@ -1,5 +1,6 @@
 import { martLock, sql } from '@red/core';
 import type { Reversal } from '@red/registry';
+import { purgeStatistics } from '../storage/postgres/purge-statistics.js';
 
 /** The kind of run in which @red/security-views fills a materialised mart. */
 export const refreshKind = 'mart refresh';
@@ -16,6 +17,8 @@ export const refreshReversal: Reversal = {
     const current = await tx.query(
       sql`select 1 from ${tx.db.name('adm', 'mart')} where name = ${name} and refresh_run = ${run.id}`,
     );
-    if (current.length > 0) await tx.query(sql`delete from ${tx.db.name('apb', name)}`);
+    if (current.length === 0) return;
+    tx.query(sql`delete from ${tx.db.name('apb', name)}`);
+    await purgeStatistics(tx, tx.db.name('apb', name), { blankRow: {} });
   },
 };

@@ -3,15 +3,14 @@ import {
   fillMart,
   identifier,
   martLock,
-  type SqlTransaction,
   type StoredMart,
   sql,
   storedMarts,
   type Transaction,
   withDownstream,
-  withLiterals,
 } from '@red/core';
 import type { TableKey } from '../storage/lifecycle-stores.js';
+import { purgeStatistics } from '../storage/postgres/purge-statistics.js';
 
 export interface MartErasure {
   readonly mart: string;
@@ -48,9 +47,10 @@ export async function eraseFromMarts(
   const erasures: MartErasure[] = [];
   for (const mart of await concerned()) {
     const relation = tx.db.name('apb', mart.name);
-    const filled = await tx.query(
-      sql`select 1 from ${tx.db.name('adm', 'mart')} where name = ${mart.name} and refresh_run is not null`,
-    );
+    // One that was never filled, or that a purge has emptied, stays empty.
+    const filled = await tx.query(sql`
+      select 1 from ${tx.db.name('adm', 'mart')} m join ${tx.db.name('adm', 'run')} r on r.id = m.refresh_run
+      where m.name = ${mart.name} and (r.purged_by is null or exists (select from ${relation}))`);
     if (filled.length === 0) continue;
     const removeSubjects = async (): Promise<number> => {
       if (!mart.subject) return 0;
@@ -65,23 +65,8 @@ export async function eraseFromMarts(
       await fillMart(tx, mart);
       await removeSubjects();
     }
-    await renewStatistics(tx, relation);
+    await purgeStatistics(tx, relation, { blankRow: {} });
     erasures.push({ mart: mart.name, relation, removed, recomputed });
   }
   return erasures;
-}
-
-/** ANALYZE leaves the statistics of an empty table as they are, so that gets a blank row meanwhile. */
-async function renewStatistics(tx: SqlTransaction, mart: Fragment): Promise<void> {
-  const sample = sql`
-    begin
-      if exists (select from ${mart}) then
-        analyze ${mart};
-      else
-        insert into ${mart} default values;
-        analyze ${mart};
-        delete from ${mart};
-      end if;
-    end`;
-  await tx.script(sql`do ${withLiterals(sample)}`);
 }

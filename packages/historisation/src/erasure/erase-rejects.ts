@@ -1,4 +1,4 @@
-import { parseJson } from '@red/core';
+import { type Column, isStorable, parseJson, type Transaction } from '@red/core';
 import { forgetUnmatched } from '@red/registry';
 import type { RejectRecord } from '../storage/records.js';
 import { detachReject } from './detach-reject.js';
@@ -41,12 +41,21 @@ export async function eraseRejects(
   stores.disposal.removeRejects([...removed.keys()]);
   if (removed.size === 0) return [];
 
-  // Their values may be on the work list of unmatched codes too.
-  const values = [...removed.keys()].flatMap(({ fields }) =>
-    Object.values(parseJson(fields) as object).map(String),
-  );
-  const storable = [...new Set(values)].filter((value) => !value.includes('\0') && value.isWellFormed());
-  for (const category of new Set(table.columns.flatMap(({ codes }) => codes ?? [])))
-    await forgetUnmatched(screen.ownership.tx, category, storable);
+  await forgetCodesOf(screen.ownership.tx, table.columns, [...removed.keys()].flatMap(valuesOf));
   return [...removed].map(([{ bsk, code }, hit]) => ({ bsk, hit, ragged: code === 'FIELD_COUNT' }));
+}
+
+export function valuesOf({ fields }: RejectRecord): unknown[] {
+  return Object.values(parseJson(fields) as object);
+}
+
+/** The values of rejects may be on the work lists of unmatched codes too. */
+export async function forgetCodesOf(
+  tx: Transaction,
+  columns: readonly Column[],
+  values: readonly unknown[],
+): Promise<void> {
+  const storable = [...new Set(values.map(String))].filter(isStorable);
+  for (const category of new Set(columns.flatMap(({ codes }) => codes ?? [])))
+    await forgetUnmatched(tx, category, storable);
 }

@@ -23,16 +23,19 @@ export { always, ever } from '../erasure/tenure.js';
 export { RowShape } from '../reading/row-shape.js';
 export { Entities } from '../references/entities.js';
 export { showReject } from '../repair/rejects.js';
+export { expireRejects, runsWithOldRejects } from '../retention/expire-rejects.js';
 export { heldRuns, runsToUnstage, unstageRuns } from '../retention/expire-staging.js';
-export { planPruning, pruneKeys } from '../retention/prune-table.js';
+export { finishPruning, planPruning, pruneKeys } from '../retention/prune-table.js';
 export {
   type ErasedKey,
   type Erasure,
   type ErasureRule,
   forever,
+  type Horizon,
   type RetentionRule,
 } from '../storage/lifecycle-stores.js';
 export { historyFormat } from '../storage/postgres/history-format.js';
+export { hasPurgedStatistics, purgeStatistics } from '../storage/postgres/purge-statistics.js';
 export { storageOf } from '../storage/storage-of.js';
 export { adoptRules, holdsToday, ruleForToday } from './adopt-rules.js';
 export { hideRestricted } from './hide-restricted.js';

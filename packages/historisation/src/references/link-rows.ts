@@ -5,6 +5,8 @@ import type { KeyWriters } from '../load/key-writers.js';
 import type { Link, NewLink } from '../storage/records.js';
 import type { TableStores } from '../storage/stores.js';
 
+const identify = ({ bsk, parentBsk, reference }: Link): string => `${bsk} ${parentBsk} ${reference}`;
+
 /** The parent's encoded key in a row's fields. As in SQL, a reference with a NULL in it refers to nothing. */
 export function parentKeyReader(
   layout: RowLayout,
@@ -25,8 +27,8 @@ export async function linkRows(
   rows: ReadonlyMap<number, readonly string[]>,
 ): Promise<void> {
   if (rows.size === 0) return;
-  const identify = ({ bsk, parentBsk, reference }: Link): string => `${bsk} ${parentBsk} ${reference}`;
-  const known = new Set((await stores.links.of([...rows.keys()])).map(identify));
+  const stored = await stores.links.of([...rows.keys()]);
+  const known = new Set(stored.filter((link) => !('blank' in link)).map(identify));
   const split = [...rows].flatMap(([bsk, ofKey]) => ofKey.map((row) => ({ bsk, fields: row.split('\t') })));
 
   const added: NewLink[] = [];
@@ -58,5 +60,24 @@ export async function relinkKeys(
   for (const batch of inBatches(keys)) {
     stores.links.remove(batch);
     await linkRows(layout, stores, writers, await stores.history.everyRow(batch));
+  }
+}
+
+/**
+ * The same, but a link that no row shows any more stays as two numbers, without the parent's key. Through it a later
+ * erasure still finds the key, and the rows that refer to it.
+ */
+export async function blankLinks(
+  layout: RowLayout,
+  stores: TableStores,
+  writers: KeyWriters,
+  keys: readonly number[],
+): Promise<void> {
+  if (layout.table.references.length === 0) return;
+  for (const batch of inBatches(keys)) {
+    const left = new Map((await stores.links.of(batch)).map((link) => [identify(link), link]));
+    await relinkKeys(layout, stores, writers, batch);
+    for (const link of await stores.links.of(batch)) left.delete(identify(link));
+    stores.links.add([...left.values()].map((link) => ({ ...link, blank: true, fields: [] })));
   }
 }

@@ -1,9 +1,11 @@
 import type { Transaction } from '@red/core';
+import { forgetUnmatchedOfRuns } from '@red/registry';
 import { inBatches } from '../batches.js';
 import type { RowLayout } from '../definition/row-layout.js';
+import { removeDerivedData } from '../lifecycle/remove-derived-data.js';
 import { openKeyWriters } from '../load/key-writers.js';
 import { statingRun } from '../load/standing-full-runs.js';
-import { relinkKeys } from '../references/link-rows.js';
+import { blankLinks, relinkKeys } from '../references/link-rows.js';
 import { heldRuns } from '../retention/expire-staging.js';
 import type { ControlRecord } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
@@ -23,9 +25,8 @@ export async function purgeRun(
   const { run, domain } = record;
   stores.staging.unstage([run]);
   stores.staging.removeRejects(run);
-  await removeHeldRejects(stores, record);
+  await removeHeldRejects(tx, stores, record);
   stores.fusions.remove(run);
-  stores.fingerprints.clear();
   stores.control.mark([run], { staged: false });
   stores.control.mark([run], { purged: true });
 
@@ -46,28 +47,41 @@ export async function purgeRun(
     return history;
   });
 
+  await purgeLinks(tx, layout, stores, keys);
+  await removeDerivedData(tx, layout.table);
+}
+
+async function purgeLinks(
+  tx: Transaction,
+  layout: RowLayout,
+  stores: TableStores,
+  keys: readonly number[],
+): Promise<void> {
   if (layout.table.references.length === 0) return;
   const writers = await openKeyWriters(tx, [layout.table]);
-  // A key that has no row left keeps its links, through which a later erasure finds it in the key map.
   for (const batch of inBatches(keys)) {
     const rows = await stores.history.everyRow(batch);
-    await relinkKeys(
+    const hasRows = (bsk: number): boolean => !!rows.get(bsk)?.length;
+    await relinkKeys(layout, stores, writers, batch.filter(hasRows));
+    await blankLinks(
       layout,
       stores,
       writers,
-      batch.filter((bsk) => rows.get(bsk)?.length),
+      batch.filter((bsk) => !hasRows(bsk)),
     );
   }
   await writers.finish();
 }
 
 /** Earlier attempts at the same domain and date that were held left copies of the delivery's records in ERR. */
-async function removeHeldRejects(stores: TableStores, purged: ControlRecord): Promise<void> {
+async function removeHeldRejects(tx: Transaction, stores: TableStores, purged: ControlRecord): Promise<void> {
   if (purged.mode !== 'full' && purged.mode !== 'delta') return;
   const { staging } = stores;
   for (const run of (await heldRuns(stores)).filter((each) => each < purged.run)) {
     const [reject] = await staging.rejects(run);
-    if (reject?.domain === purged.domain && reject.date === purged.date) staging.removeRejects(run);
+    if (reject?.domain !== purged.domain || reject.date !== purged.date) continue;
+    staging.removeRejects(run);
+    await forgetUnmatchedOfRuns(tx, [run]);
   }
 }
 

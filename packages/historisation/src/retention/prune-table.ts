@@ -1,8 +1,12 @@
 import type { Transaction } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
+import { placedRows } from '../erasure/placed-rows.js';
+import { removeDerivedData } from '../lifecycle/remove-derived-data.js';
+import { openKeyWriters } from '../load/key-writers.js';
 import { fullRunsOf } from '../load/standing-full-runs.js';
+import { blankLinks } from '../references/link-rows.js';
 import { readHistories, storedDomains } from '../repair/rewrite-histories.js';
-import type { Horizon } from '../storage/lifecycle-stores.js';
+import type { Horizon, RecordPlace } from '../storage/lifecycle-stores.js';
 import type { ControlRecord } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
 import { neverKnown } from '../timeline/business-time.js';
@@ -38,6 +42,7 @@ export async function planPruning(
   const horizon = {
     business: latest([wanted.business, earlier?.business ?? wanted.business]),
     technical: latest([wanted.technical, earlier?.technical ?? neverKnown]),
+    ...(earlier?.unfinished && { unfinished: true }),
   };
   const lastFull = oldFullRuns(layout, records, horizon).findLast(({ stamp }) => stamp <= horizon.technical);
   return { horizon, keys: await disposal.keysBehind(horizon, lastFull?.date) };
@@ -75,6 +80,7 @@ export async function pruneKeys(
 ): Promise<Pruned> {
   const stores = storageOf(tx).table(layout.table);
   const changed = new Set<number>();
+  const remaining: RecordPlace[] = [];
   let [versions, statements] = [0, 0];
 
   for (const domain of storedDomains(layout)) {
@@ -82,6 +88,7 @@ export async function pruneKeys(
     const pruned = new Map<number, KeyHistory>();
     for (const [bsk, history] of await readHistories(layout, stores, domain, keys)) {
       const next = pruneHistory(history, horizon, runs, layout);
+      for (const place of placedRows(next)) remaining.push(place);
       const kept = new Set([...next.versions, ...next.evidence]);
       const removed = [...history.versions, ...history.evidence].filter((item) => !kept.has(item));
       if (removed.length === 0) continue;
@@ -94,6 +101,21 @@ export async function pruneKeys(
     if (!dryRun && pruned.size > 0) stores.history.replace(domain, pruned);
   }
 
-  // The links stay: a later erasure finds a person's keys, and what refers to those, through them.
+  if (dryRun || changed.size === 0) return { versions, statements, keys: [...changed] };
+
+  await stores.disposal.unstageKeys([...changed], remaining);
+  const writers = await openKeyWriters(tx, [layout.table]);
+  await blankLinks(layout, stores, writers, [...changed]);
+  await writers.finish();
+  storageOf(tx).retention.setHorizon(layout.table.name, { ...horizon, unfinished: true });
   return { versions, statements, keys: [...changed] };
+}
+
+/** Ends a table's retention, also one that was interrupted. Until then its materialised marts count as stale. */
+export async function finishPruning(tx: Transaction, { table }: RowLayout): Promise<void> {
+  const { retention, table: storesOf } = storageOf(tx);
+  const { horizon } = await storesOf(table).control.state();
+  if (!horizon?.unfinished) return;
+  await removeDerivedData(tx, table);
+  retention.setHorizon(table.name, { business: horizon.business, technical: horizon.technical });
 }

@@ -84,6 +84,8 @@ export interface RestrictionStore {
 export interface Horizon {
   readonly business: string;
   readonly technical: string;
+  /** Rows are gone, and statistics and marts may still have them. */
+  readonly unfinished?: boolean | undefined;
 }
 
 /** What a load must know of its table. */
@@ -130,6 +132,8 @@ export interface DisposalStore {
   stagedMentioning(mentions: readonly string[] | undefined): Promise<PlacedStaged[]>;
   /** With their staged records. CTL counts those that are not replaced, so that its figures still add up. */
   removeRejects(places: readonly RecordPlace[], purpose?: 'to be replaced'): void;
+  /** Gives these rejects their new `record` and `fields`. */
+  replaceRejects(rejects: readonly RejectRecord[]): Promise<void>;
   unstage(places: readonly RecordPlace[]): void;
   unstageKeys(keys: readonly number[], except: readonly RecordPlace[]): Promise<number>;
   /** Removes the staged records that have a key and brought no stored row. */
@@ -139,8 +143,8 @@ export interface DisposalStore {
   /** Removes the reasons given for corrections and fusions of these keys. */
   forgetReasons(keys: readonly number[]): void;
   unfuse(keys: readonly number[]): void;
-  /** Makes sure that planner statistics hold no value which only these removed rows had. */
-  cleanStatistics(removedRows: readonly string[]): Promise<void>;
+  /** Makes sure that planner statistics hold no value which only removed rows had. It is quicker if those are given. */
+  cleanStatistics(removedRows?: readonly string[]): Promise<void>;
   /** The keys that may have something behind a horizon. `lastFull` is the latest date of a full run behind it. */
   keysBehind(horizon: Horizon, lastFull: string | undefined): Promise<number[]>;
   /** The rejects of committed runs that belong to nobody, and all of `held` ones. */

@@ -63,3 +63,8 @@ export async function forgetUnmatched(
   if (listed.length > 0) await store.forget(category, listed);
   return listed.length;
 }
+
+/** Takes what these runs have recorded off the work lists. */
+export async function forgetUnmatchedOfRuns(tx: Transaction, runs: readonly number[]): Promise<void> {
+  for (const run of runs) await codeStoreOf(tx).forgetRun(run);
+}

@@ -106,7 +106,7 @@ async function readRefreshes(tx: SqlTransaction): Promise<Map<string, Refresh>> 
   return new Map(rows.map(({ name, refresh }) => [name, JSON.parse(refresh)]));
 }
 
-/** Every load, correction and reversal gives its table a later stamp. */
+/** Every load, correction and reversal gives its table a later stamp. Retention computes the marts again when it ends. */
 async function tableStates(
   tx: SqlTransaction,
   names: ReadonlySet<string>,
@@ -115,7 +115,8 @@ async function tableStates(
   const states = new Map<string, { state: string; today: string }>();
   for (const table of await storage.catalog.definitions()) {
     if (!names.has(table.name)) continue;
-    const state = `${table.version} ${await storage.table(table).control.lastStamp()}`;
+    const { lastStamp, horizon } = await storage.table(table).control.state();
+    const state = `${table.version} ${lastStamp}${horizon?.unfinished ? ' expiring' : ''}`;
     states.set(table.name, { state, today: dayInZone(Date.now(), table.timeZone) });
   }
   return states;

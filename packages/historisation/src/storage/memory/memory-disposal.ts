@@ -67,6 +67,10 @@ export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): Dispo
       }
     },
 
+    async replaceRejects(changed) {
+      for (const reject of changed) put(tx, within(rejects, reject.run), reject.line, reject);
+    },
+
     unstage: (places) => void unstage(isAt(places)),
 
     async unstageKeys(keys, except) {

@@ -3,16 +3,13 @@ import {
   codecs,
   decodeFields,
   type Fragment,
-  hasCitus,
   identifier,
-  join,
   raw,
   type SqlTransaction,
   sql,
-  withLiterals,
 } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
-import { isAmong } from './relations.js';
+import { awaitSampling, hasOtherStatistics, purgeStatistics, quotingColumns } from './purge-statistics.js';
 
 /** Fills every column of RED's own that cannot be NULL. */
 const blankRow = {
@@ -31,47 +28,51 @@ const blankRow = {
 };
 
 /**
- * Statistics quote sampled values. Taking a new sample is slow, so it is done only where they quote a value that the
- * removed rows had and no other row has, or where somebody has added statistics of their own.
+ * Purges the statistics of a table's history. Taking a new sample is slow, so where the removed rows are known, it is
+ * done only for columns that quote a value which those had and no other row has.
  */
 export async function cleanStatistics(
   tx: SqlTransaction,
   table: StoredTable,
   relations: readonly Fragment[],
-  removedRows: readonly string[],
+  removedRows: readonly string[] | undefined,
 ): Promise<void> {
-  if (table.distributed && (await hasCitus(tx))) return analyseShards(tx, relations);
-  const removed = removedRows.map(decodeFields);
-  // An ANALYZE that is under way has sampled the removed rows, and must end first.
-  tx.script(sql`lock table ${join(relations)} in share update exclusive mode`);
-  const quoted = await tx.query<{ place: string; attname: string | null; quotes: string }>(sql`
-    with given as (
-      select place, c.oid, c.relname from unnest(${relations.map(withLiterals)}::regclass[]) with ordinality as r (id, place)
-      join pg_class c on c.oid = r.id
-    )
-    select place, attname, to_json(most_common_vals::text::text[] || histogram_bounds::text::text[]) as quotes
-    from given, lateral (select * from pg_stats where schemaname = ${tx.db.schema('psa')} and tablename = relname
-                           and attname = any(${table.columns.map(({ name }) => name)}::name[]) offset 0) as stats
-    union all
-    select place, null, null from given
-    where exists (select from pg_index where indrelid = oid and indexprs is not null)
-       or exists (select from pg_statistic_ext where stxrelid = given.oid)`);
-
-  for (const [index, relation] of relations.entries()) {
-    const own = quoted.filter(({ place }) => Number(place) === index + 1);
-    const stale: string[] = [];
-    for (const [position, column] of table.columns.entries()) {
-      const quotes: string[] = JSON.parse(own.find(({ attname }) => attname === column.name)?.quotes ?? '[]');
-      if (quotes.length === 0) continue;
-      const values = new Set(
-        removed.flatMap((fields) => fields[position] ?? []).map((v) => identityOf(column, v)),
-      );
-      const suspects = quotes.filter((quote) => values.has(identityOf(column, quote)));
-      if (suspects.length > 0 && (await lacksAny(tx, relation, column, suspects))) stale.push(column.name);
-    }
-    if (own.some(({ attname }) => attname === null)) await analyse(tx, relation, []);
-    else if (stale.length > 0) await analyse(tx, relation, stale);
+  const removed = table.distributed ? undefined : removedRows?.map(decodeFields);
+  for (const relation of relations) {
+    const columns = removed && (await staleColumns(tx, table, relation, removed));
+    if (columns?.length !== 0) await purgeStatistics(tx, relation, { blankRow, columns: columns ?? [] });
   }
+}
+
+/** Nothing where that cannot be told, because somebody has added statistics of their own. */
+async function staleColumns(
+  tx: SqlTransaction,
+  table: StoredTable,
+  relation: Fragment,
+  removed: readonly (string | null)[][],
+): Promise<string[] | undefined> {
+  awaitSampling(tx, relation);
+  const names = table.columns.map(({ name }) => name);
+  const [others, quoted] = await Promise.all([
+    tx.query(sql`select where ${hasOtherStatistics(relation)}`),
+    tx.query<{ attname: string; quotes: string }>(
+      sql`select attname, quotes from (${quotingColumns(relation)}) quoting where attname = any(${names}::name[])`,
+    ),
+  ]);
+  if (others.length > 0) return undefined;
+  const stale: string[] = [];
+  for (const { attname, quotes } of quoted) {
+    const position = names.indexOf(attname);
+    const column = table.columns[position] as Column;
+    const values = new Set(
+      removed.flatMap((fields) => fields[position] ?? []).map((v) => identityOf(column, v)),
+    );
+    const suspects = (JSON.parse(quotes) as string[]).filter((quote) =>
+      values.has(identityOf(column, quote)),
+    );
+    if (suspects.length > 0 && (await lacksAny(tx, relation, column, suspects))) stale.push(attname);
+  }
+  return stale;
 }
 
 function identityOf({ type }: Column, text: string): string {
@@ -92,32 +93,4 @@ async function lacksAny(
                             where held = value::${raw(codecs[column.type].sqlType)})) as present
     from unnest(${values}::text[]) as value`);
   return row?.present !== 't';
-}
-
-/** ANALYZE leaves the statistics of an empty table as they are, so that gets a blank row meanwhile. No `columns` are all. */
-function analyse(tx: SqlTransaction, relation: Fragment, columns: readonly string[]): Promise<void> {
-  return tx.script(sql`
-    insert into ${relation} select * from json_populate_record(null::${relation}, ${JSON.stringify(blankRow)});
-    select ${tx.db.name('adm', 'renew_statistics')}(${withLiterals(relation)}::regclass, ${columns}::name[]);
-    delete from ${relation} where bsk = 0`);
-}
-
-/**
- * Each shard has statistics of its own, which the coordinator can neither read nor lock. So all take a new sample, and
- * each gets a blank row meanwhile, under a negative `bsk` that belongs to it.
- */
-async function analyseShards(tx: SqlTransaction, relations: readonly Fragment[]): Promise<void> {
-  for (const relation of relations) {
-    const id = sql`${withLiterals(relation)}::regclass`;
-    const blanks = await tx.query(sql`
-      select max(bsk) as bsk
-      from generate_series(-100 * (select count(*) from pg_dist_shard where logicalrelid = ${id}), -1) bsk
-      group by get_shard_id_for_distribution_column(${id}, bsk)`);
-    const keys = blanks.map(({ bsk }) => Number(bsk));
-    const rows = JSON.stringify(keys.map((bsk) => ({ ...blankRow, bsk })));
-    await tx.script(sql`
-      insert into ${relation} select * from json_populate_recordset(null::${relation}, ${rows});
-      analyze ${relation};
-      delete from ${relation} where ${isAmong(keys)}`);
-  }
 }

@@ -75,6 +75,15 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
         from (select run, count(*) from removed group by run) r where r.run = c.run and ${purpose === undefined}::boolean`);
     },
 
+    async replaceRejects(changed) {
+      await tx.query(sql`
+        update ${rejects} r set record = given.record, fields = given.fields::json
+        from unnest(${changed.map(({ run }) => run)}::integer[], ${changed.map(({ line }) => line)}::integer[],
+                    ${changed.map(({ record }) => record)}::text[], ${changed.map(({ fields }) => fields)}::text[])
+          as given (run, line, record, fields)
+        where (r.run, r.line) = (given.run, given.line)`);
+    },
+
     unstage,
 
     unstageKeys: (keys, except) =>

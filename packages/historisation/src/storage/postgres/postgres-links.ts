@@ -8,6 +8,7 @@ import { indexParents } from './table-statements.js';
 export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore {
   const { links } = relationsOf(tx.db, table);
   const names = referringColumns(table).map(({ name }) => name);
+  const columns = join(names.map((name) => identifier(name)));
   // For each reference, where each column of the hub table is among its own, or -1.
   const places = new Map(
     table.references.map(({ name, columns }) => [name, names.map((c) => columns.indexOf(c))]),
@@ -16,13 +17,14 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
     async of(keys) {
       const lines = await copyLinesOut(
         tx,
-        sql`select bsk, parent_bsk, ht_reference from ${links} where ${isAmong(keys)}`,
+        sql`select bsk, parent_bsk, num_nonnulls(${columns}), ht_reference from ${links} where ${isAmong(keys)}`,
       );
       return lines.map((line) => {
         const fields = new FieldReader(line);
         return {
           bsk: fields.number(),
           parentBsk: fields.number(),
+          ...(fields.number() === 0 && { blank: true }),
           reference: decodeField(fields.rest()) as string,
         };
       });
@@ -33,11 +35,7 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
         const values = places.get(reference)?.map((place) => fields[place] ?? nullField);
         return `${bsk}\t${parentBsk}\t${encodeField(reference)}\t${values?.join('\t')}`;
       });
-      copyLinesIn(
-        tx,
-        sql`${links} (bsk, parent_bsk, ht_reference, ${join(names.map((name) => identifier(name)))})`,
-        lines,
-      );
+      copyLinesIn(tx, sql`${links} (bsk, parent_bsk, ht_reference, ${columns})`, lines);
     },
 
     indexParents() {
