@@ -24,7 +24,7 @@ export type { Connection, Driver } from './database/driver.js';
 export { inMemory } from './database/in-memory.js';
 export { lockKey } from './database/lock-key.js';
 export { type DatabaseOptions, openDatabase } from './database/open-database.js';
-export { postgresTls } from './database/postgres-tls.js';
+export { readPostgresUrl, schemaOfUrl } from './database/postgres-url.js';
 export { valueSettings } from './database/settings.js';
 export {
   isTlsParameter,

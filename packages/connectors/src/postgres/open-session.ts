@@ -1,7 +1,7 @@
 import {
   type Fragment,
-  postgresTls,
   raw,
+  readPostgresUrl,
   type SqlDatabase,
   type SqlTransaction,
   type TextRow,
@@ -29,8 +29,8 @@ export async function openSession(target: PostgresTarget, signal: AbortSignal | 
   if (typeof target !== 'string') return poolSession(target, signal, async () => {});
 
   const { default: postgres } = await import('postgres');
-  const { url, ...tls } = postgresTls(target);
-  const pool = postgres(url, { ...tls, max: 1, prepare: false, fetch_types: false, onnotice: false });
+  const { url, options } = readPostgresUrl(target);
+  const pool = postgres(url, { ...options, max: 1, prepare: false, fetch_types: false, onnotice: false });
   return poolSession(pool, signal, () => pool.end()).catch(async (error: unknown) => {
     await pool.end({ timeout: 0 });
     throw error;

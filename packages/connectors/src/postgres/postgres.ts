@@ -6,6 +6,7 @@ import {
   RedError,
   raw,
   type SqlDatabase,
+  schemaOfUrl,
   sql,
   sqlStateOf,
 } from '@red/core';
@@ -47,9 +48,10 @@ export function postgres(target: PostgresTarget, given: PostgresOptions): Postgr
   const options = checkInput(optionsSchema, given, 'The options of postgres()');
   const { table, columns, cursor } = options;
   const subject = sqlSubject('Postgres', table);
+  const schema = (typeof target === 'string' && schemaOfUrl(target)) || 'public';
   // The line end closes a comment at the end of the query.
   const relation = table
-    ? identifier(...['public', ...table].slice(-2))
+    ? identifier(...[schema, ...table].slice(-2))
     : sql`(${options.query as Fragment}\n) as source`;
   const query = sql`select ${columns ? join(columns.map((name) => identifier(name))) : raw('*')} from ${relation}`;
 

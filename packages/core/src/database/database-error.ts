@@ -2,6 +2,7 @@ import { RedError } from '../red-error.js';
 
 const programLimitExceeded = '54000';
 const lostConnection = /^(?:08|57P0|CONNECT|E(?:CONN|PIPE|TIMEDOUT|NOTFOUND|HOST|NET|AI_|NOENT))/;
+const tlsFailure = /SSL_|TLS_|CERT|CRL|^UNABLE_TO_|^INVALID_(?:CA|PURPOSE)$/;
 
 /**
  * Wraps a driver's error. The original is not kept as the cause, because its detail, context and parameters can
@@ -15,6 +16,14 @@ export function databaseError(error: unknown): RedError {
     return new RedError(
       'CONNECTION_FAILED',
       `The connection to Postgres failed (${message || code}). Work that was not committed is undone; try again.`,
+      { details },
+    );
+  }
+  if (tlsFailure.test(code)) {
+    return new RedError(
+      'CONNECTION_FAILED',
+      `No TLS connection to Postgres could be made (${message}). Check that the server offers TLS, and that its ` +
+        "certificate has the URL's host and comes from the authority in sslrootcert.",
       { details },
     );
   }
