@@ -144,7 +144,7 @@ onEveryAdapter('destroyed data', (open) => {
         { customer_id: null },
       ]);
 
-    await historise(db, order, [sale('C1', 'c', 'O2')], on('2020-01-02'));
+    await historise(db, order, [sale(null, 'b'), sale('C1', 'c', 'O2')], on('2020-01-02'));
     if (db.kind !== 'memory')
       expect(await db.query(sql`select from ${db.name('psa', 'order_hv')}`)).toHaveLength(1);
     await erase(db, customer, { id: 'C1' });

@@ -3,6 +3,7 @@ import type { StoredTable } from '../../definition/stored-table.js';
 import { rangesOf } from '../../timeline/footprint.js';
 import type { DisposalStore, PlacedStaged, RecordPlace } from '../lifecycle-stores.js';
 import { cleanStatistics } from './clean-statistics.js';
+import { blankSuffix } from './postgres-links.js';
 import { selectRejects } from './postgres-staging.js';
 import { isAmong, multirange, relationsOf } from './relations.js';
 
@@ -56,7 +57,7 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
     referring: (reference, parents) =>
       keysOf(sql`
         select distinct bsk from ${links}
-        where parent_bsk = any(${parents}::bigint[]) and ht_reference = ${reference}`),
+        where parent_bsk = any(${parents}::bigint[]) and ht_reference in (${reference}, ${reference + blankSuffix})`),
 
     rejectsOf: (keys, mentions) =>
       selectRejects(tx, rejects, sql`${isAmong(keys)} or mentions && ${mentions}::text[]`),

@@ -5,6 +5,9 @@ import { copyLinesIn, copyLinesOut, FieldReader } from './copy-lines.js';
 import { isAmong, referringColumns, relationsOf } from './relations.js';
 import { indexParents } from './table-statements.js';
 
+/** Ends the reference's name in a link that no row shows, so that the views, which join on that name, pass it by. */
+export const blankSuffix = ' (removed)';
+
 export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore {
   const { links } = relationsOf(tx.db, table);
   const names = referringColumns(table).map(({ name }) => name);
@@ -21,19 +24,18 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
       );
       return lines.map((line) => {
         const fields = new FieldReader(line);
-        return {
-          bsk: fields.number(),
-          parentBsk: fields.number(),
-          ...(fields.number() === 0 && { blank: true }),
-          reference: decodeField(fields.rest()) as string,
-        };
+        const [bsk, parentBsk, isBlank] = [fields.number(), fields.number(), fields.number() === 0];
+        const reference = decodeField(fields.rest()) as string;
+        return isBlank
+          ? { bsk, parentBsk, reference: reference.slice(0, -blankSuffix.length), blank: true }
+          : { bsk, parentBsk, reference };
       });
     },
 
     add(added) {
       const lines = added.map(({ bsk, parentBsk, reference, fields }) => {
         const values = places.get(reference)?.map((place) => fields[place] ?? nullField);
-        return `${bsk}\t${parentBsk}\t${encodeField(reference)}\t${values?.join('\t')}`;
+        return `${bsk}\t${parentBsk}\t${encodeField(fields.length > 0 ? reference : reference + blankSuffix)}\t${values?.join('\t')}`;
       });
       copyLinesIn(tx, sql`${links} (bsk, parent_bsk, ht_reference, ${columns})`, lines);
     },
