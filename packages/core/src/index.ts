@@ -48,7 +48,7 @@ export type { ColumnDefinition, TableDefinition } from './definition/table-defin
 export { tableProblems } from './definition/table-problems.js';
 export { limits } from './limits.js';
 export { placeOfThisProcess, processExists } from './local-process.js';
-export { fillMart } from './marts/fill-mart.js';
+export { fillMart, tryFillMart } from './marts/fill-mart.js';
 export {
   installMart,
   martColumnType,
@@ -57,8 +57,10 @@ export {
   rebuildMart,
   setMartsAside,
 } from './marts/install-mart.js';
-export { type MartProbe, probeMart } from './marts/probe-mart.js';
+export { isPersonal, mayRead } from './marts/personal-reads.js';
+export { type MartProbe, probeMart, storedDefinitions } from './marts/probe-mart.js';
 export {
+  lacksSubject,
   martLock,
   martQuery,
   martSource,

@@ -1,25 +1,19 @@
 import type { SqlTransaction } from '../database/database.js';
 import { tableSuffixes } from '../definition/reserved-names.js';
+import type { Table } from '../definition/table.js';
 import { hasCitus, viewPlacement } from '../sql/citus.js';
 import { type Fragment, raw, sql, withLiterals } from '../sql/fragment.js';
 import { findPostgis } from '../sql/use-postgis.js';
 import { attempt, problemOfAttempt } from './attempt.js';
+import { objectsUsed } from './objects-used.js';
+import { personalReads } from './personal-reads.js';
 import { problemOnShards } from './problem-on-shards.js';
-import { isShielded, type MartReads, type StoredMart } from './stored-mart.js';
+import { isShielded, type MartReads, type StoredMart, storedMarts } from './stored-mart.js';
 import { unpinnedFunctions } from './unpinned-functions.js';
-
-/** A column of a relation that a mart reads. `layer` is unset outside the warehouse's PSA, PSB and APB. */
-interface ColumnRead {
-  readonly layer: 'psa' | 'psb' | 'apb' | undefined;
-  /** The table or the mart, or else the qualified name. */
-  readonly source: string;
-  readonly column: string | null;
-}
 
 export interface MartProbe {
   /** With the names that `pg_type` has for their types. */
   readonly columns: readonly { readonly name: string; readonly typeName: string }[];
-  readonly columnsRead: readonly ColumnRead[];
   readonly reads: MartReads;
 }
 
@@ -45,28 +39,8 @@ export async function probeMart(
   const columns = await tx.query<{ name: string; typeName: string }>(sql`
     select attname as name, typname as "typeName" from pg_attribute join pg_type t on t.oid = atttypid
     where attrelid = ${withLiterals(probe)}::regclass and attnum > 0 order by attnum`);
-  const layers = new Map((['psa', 'psb', 'apb'] as const).map((layer) => [db.schema(layer), layer]));
-  const ours = sql`n.nspname = any(${[...layers.keys()]}::name[])`;
-  // The search goes on through views of others, down to tables or to the warehouse's own relations.
-  const found = await tx.query<{ schema: string; name: string; column: string | null }>(sql`
-    with recursive used (relation, number) as (
-      select ${withLiterals(probe)}::regclass::oid, 0
-      union
-      select d.refobjid, d.refobjsubid
-      from used
-      join pg_class c on c.oid = used.relation and c.relkind = 'v'
-      join pg_namespace n on n.oid = c.relnamespace and not ${ours}
-      join pg_rewrite rule on rule.ev_class = c.oid
-      join pg_depend d on d.classid = 'pg_rewrite'::regclass and d.objid = rule.oid
-                      and d.refclassid = 'pg_class'::regclass
-    )
-    select n.nspname as schema, c.relname as name, a.attname as "column"
-    from used
-    join pg_class c on c.oid = used.relation
-    join pg_namespace n on n.oid = c.relnamespace
-    left join pg_attribute a on (a.attrelid, a.attnum) = (c.oid, used.number)
-    where ${ours} or c.relkind <> 'v'
-    order by 1, 2, 3`);
+  const layers = new Map((['tsa', 'psa', 'psb', 'apb'] as const).map((layer) => [db.schema(layer), layer]));
+  const { columns: found, opaque } = await objectsUsed(tx, probe, [...layers.keys()]);
   const unpinned = isShielded(mart) ? await unpinnedFunctions(tx, probe) : [];
   const onShards = (await hasCitus(tx)) && (await problemOnShards(tx, probe, mart));
   await tx.script(sql`drop view ${probe}`);
@@ -83,14 +57,24 @@ export async function probeMart(
   const sources = (test: (each: (typeof read)[number]) => boolean): string[] => [
     ...new Set(read.filter(test).map(({ source }) => source)),
   ];
+  const personal = personalReads(read, opaque.length > 0, await storedDefinitions(tx), await storedMarts(tx));
   return {
     columns,
-    columnsRead: read,
     reads: {
-      tables: sources(({ layer }) => layer === 'psa' || layer === 'psb'),
+      tables: sources(({ layer }) => layer !== undefined && layer !== 'apb'),
       marts: sources(({ layer }) => layer === 'apb'),
       others: sources(({ layer }) => !layer),
       today: sources(({ today }) => today),
+      ...(opaque.length > 0 && { opaque }),
+      ...(personal.length > 0 && { personal }),
     },
   };
+}
+
+/** The latest definition of every table, in order of name. */
+export async function storedDefinitions<Stored extends Table>(tx: SqlTransaction): Promise<Stored[]> {
+  const rows = await tx.query<{ definition: string }>(sql`
+    select distinct on (table_name collate "C") definition from ${tx.db.name('adm', 'table_definition')}
+    order by table_name collate "C", version desc`);
+  return rows.map(({ definition }) => JSON.parse(definition));
 }

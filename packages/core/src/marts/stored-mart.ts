@@ -12,6 +12,12 @@ interface MartColumn {
   readonly sensitive: boolean;
 }
 
+export interface PersonalRead {
+  /** A table or a mart. */
+  readonly source: string;
+  readonly column: string;
+}
+
 /** What a mart's SQL reads directly. */
 export interface MartReads {
   readonly tables: readonly string[];
@@ -20,6 +26,10 @@ export interface MartReads {
   readonly others: readonly string[];
   /** Those of `tables` that it reads as of today. */
   readonly today: readonly string[];
+  /** The functions and foreign tables through which it may read anything, if there are any. */
+  readonly opaque?: readonly string[];
+  /** The personal columns that it reads or may read, if there are any. */
+  readonly personal?: readonly PersonalRead[];
 }
 
 /** A mart as `adm.mart` holds it. */
@@ -32,7 +42,14 @@ export interface StoredMart {
   readonly key: readonly string[];
   readonly rowsBy: readonly string[];
   readonly subject?: { readonly table: string; readonly bsk: string } | undefined;
+  /** Its definition says that no row is about one person. */
+  readonly impersonal?: true;
   readonly reads: MartReads;
+}
+
+/** It reads personal data, and nothing says whose its rows are. That happens when a column becomes personal later. */
+export function lacksSubject({ subject, impersonal, reads }: StoredMart): boolean {
+  return !subject && !impersonal && reads.personal !== undefined;
 }
 
 /** Whoever writes the rows of a materialised mart holds this lock. */
@@ -108,6 +125,9 @@ export function martSource(db: SqlDatabase, mart: StoredMart): SecuredSource {
       .map((filter) => ({ ...filter, expression: expression(filter.name) })),
     subject: mart.subject && { table: mart.subject.table, bsk: expression(mart.subject.bsk) },
     rows: isShielded(mart) ? sql`${db.name('apb', 'mart_rows')}(null::${base}) v` : sql`${base} v`,
-    where: raw('true'),
+    // Any of its rows may be a restricted person's.
+    where: lacksSubject(mart)
+      ? sql`not exists (select from ${db.name('adm', 'restricted_key')})`
+      : raw('true'),
   };
 }

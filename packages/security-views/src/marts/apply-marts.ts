@@ -5,6 +5,7 @@ import {
   dropRelations,
   forgetSecured,
   installMart,
+  lacksSubject,
   martLock,
   martQuery,
   probeMart,
@@ -75,9 +76,10 @@ async function applyMart(tx: SqlTransaction, mart: Mart, broken: Set<string>): P
   const probe = await probeMart(tx, { ...mart, sql: text });
   if (typeof probe === 'string') return probe;
   const marts = await storedMarts(tx);
-  const next = describeMart(mart, text, probe, { tables: await storageOf(tx).catalog.definitions(), marts });
+  const next = describeMart(mart, text, probe, await storageOf(tx).catalog.definitions());
   const previous = marts.find(({ name }) => name === mart.name);
-  if (isDeepStrictEqual(previous, next)) return false;
+  const effective = (each: StoredMart): unknown => ({ ...each, impersonal: lacksSubject(each) });
+  if (previous && isDeepStrictEqual(effective(previous), effective(next))) return false;
 
   const affected = withDownstream(marts, (each) => each === previous);
   if (affected.some(({ name }) => next.reads.marts.includes(name)))

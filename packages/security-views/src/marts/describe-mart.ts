@@ -1,12 +1,6 @@
 import { type MartProbe, martColumnType, RedError, rowFilter, type StoredMart, type Table } from '@red/core';
 import type { Mart } from './define-mart.js';
 
-/** What a mart may read. */
-export interface Warehouse {
-  readonly tables: readonly Table[];
-  readonly marts: readonly StoredMart[];
-}
-
 export function invalidMart(name: string, problems: readonly string[]): RedError {
   return new RedError(
     'INVALID_DEFINITION',
@@ -16,9 +10,14 @@ export function invalidMart(name: string, problems: readonly string[]): RedError
 }
 
 /** Joins a definition with what Postgres says of its SQL. */
-export function describeMart(mart: Mart, text: string, probe: MartProbe, warehouse: Warehouse): StoredMart {
+export function describeMart(
+  mart: Mart,
+  text: string,
+  probe: MartProbe,
+  tables: readonly Table[],
+): StoredMart {
   const { name, materialised, inline, key, rowsBy } = mart;
-  const problems = [...columnProblems(mart, probe), ...subjectProblems(mart, probe, warehouse)];
+  const problems = [...columnProblems(mart, probe), ...subjectProblems(mart, probe, tables)];
   if (problems.length > 0) throw invalidMart(name, problems);
   const declared = new Map(Object.entries(mart.columns));
   const columns = probe.columns.map((column) => ({
@@ -26,7 +25,9 @@ export function describeMart(mart: Mart, text: string, probe: MartProbe, warehou
     type: martColumnType(probe, column.name) as StoredMart['columns'][number]['type'],
     ...(declared.get(column.name) ?? { personal: false, sensitive: true }),
   }));
-  const subject = mart.subject ? { subject: mart.subject } : {};
+  const subject = mart.subject
+    ? { subject: mart.subject }
+    : mart.subject === false && ({ impersonal: true } as const);
   return { name, sql: text, materialised, inline, columns, key, rowsBy, ...subject, reads: probe.reads };
 }
 
@@ -49,33 +50,20 @@ function* columnProblems({ columns, key, rowsBy }: Mart, probe: MartProbe): Gene
 function* subjectProblems(
   { subject, columns }: Mart,
   probe: MartProbe,
-  warehouse: Warehouse,
+  tables: readonly Table[],
 ): Generator<string> {
   const needed = 'so it needs subject: { table, bsk }, the column that holds the bsk of that person';
   if (subject) {
-    if (!warehouse.tables.some(({ name }) => name === subject.table))
+    if (!tables.some(({ name }) => name === subject.table))
       yield `its subject is of the table "${subject.table}", which the warehouse does not have`;
     if (martColumnType(probe, subject.bsk) !== 'bigint')
       yield `its SQL must give the subject's bsk as the bigint column "${subject.bsk}"`;
   } else if (Object.values(columns).some(({ personal }) => personal)) {
     yield `it has a personal column, ${needed}`;
   } else if (subject === undefined) {
-    const read = probe.columnsRead.find((each) => isPersonal(each, warehouse));
+    const { personal: [read] = [], opaque } = probe.reads;
+    const reads = opaque ? `through ${opaque.join(', ')} it may read` : 'it reads';
     if (read)
-      yield `it reads the personal column "${read.column}" of "${read.source}", ${needed}, or subject: false if no row is about one person`;
+      yield `${reads} the personal column "${read.column}" of "${read.source}", ${needed}, or subject: false if no row is about one person`;
   }
-}
-
-function isPersonal(
-  { layer, source, column }: MartProbe['columnsRead'][number],
-  { tables, marts }: Warehouse,
-): boolean {
-  const table = layer === 'apb' ? undefined : tables.find(({ name }) => name === source);
-  const columns = table
-    ? [
-        ...table.columns.map((each) => (layer === 'psb' ? { ...each, name: each.exposeAs } : each)),
-        ...table.computed,
-      ]
-    : (marts.find(({ name }) => name === source)?.columns ?? []);
-  return columns.some(({ name, personal }) => name === column && personal);
 }

@@ -1,27 +1,33 @@
-import { type StoredMart, storedMarts, type Transaction } from '@red/core';
+import { lacksSubject, type StoredMart, storedMarts, type Transaction } from '@red/core';
+import { storageOf } from '@red/historisation';
 import { withUpstream } from './find-marts.js';
 
 export interface MartInventoryEntry {
   readonly name: string;
   readonly materialised: boolean;
+  /** The declared columns; all of them where it may hold personal data and nothing says in which. */
   readonly personal: string[];
   readonly subject: StoredMart['subject'];
-  /** The tables that it reads, also through other marts. */
+  /** The tables that it reads or may read, also through other marts. */
   readonly tables: string[];
 }
 
-function tablesRead(marts: readonly StoredMart[], mart: StoredMart): string[] {
-  return [...new Set(withUpstream(marts, mart).flatMap(({ reads }) => reads.tables))].sort();
-}
-
-/** Every mart with the personal data that it declares. */
+/** Every mart with the personal data that it holds. */
 export async function martInventory(tx: Transaction): Promise<MartInventoryEntry[]> {
   const marts = tx.kind === 'memory' ? [] : await storedMarts(tx);
-  return marts.map((mart) => ({
-    name: mart.name,
-    materialised: mart.materialised,
-    personal: mart.columns.filter(({ personal }) => personal).map(({ name }) => name),
-    subject: mart.subject,
-    tables: tablesRead(marts, mart),
-  }));
+  const all = marts.length > 0 ? (await storageOf(tx).catalog.definitions()).map(({ name }) => name) : [];
+  return marts.map((mart) => {
+    const { name, materialised, columns, subject, impersonal, reads } = mart;
+    const declared = columns.filter(({ personal }) => personal);
+    const mayHoldAny =
+      lacksSubject(mart) || (reads.opaque && reads.personal && !impersonal && declared.length === 0);
+    const tables = withUpstream(marts, mart).flatMap((each) => (each.reads.opaque ? all : each.reads.tables));
+    return {
+      name,
+      materialised,
+      personal: (mayHoldAny ? columns : declared).map((column) => column.name),
+      subject,
+      tables: [...new Set(tables)].sort(),
+    };
+  });
 }

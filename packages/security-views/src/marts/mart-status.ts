@@ -22,7 +22,7 @@ export interface MartStatus {
   readonly stale: boolean;
   /** `never refreshed`, `refresh reversed`, or the names in its basis that have moved on. */
   readonly staleBecause: readonly string[];
-  /** Tables that RED does not load, whose changes it cannot see. */
+  /** Tables that RED does not load, and functions that may read anything. It cannot see their changes. */
   readonly unwatched: readonly string[];
   readonly refresh: { readonly run: number; readonly group: number; readonly at: string } | undefined;
 }
@@ -62,18 +62,22 @@ export async function martStatus(database: Database): Promise<MartStatus[]> {
 export async function martStates(tx: SqlTransaction): Promise<MartState[]> {
   const marts = await storedMarts(tx);
   const refreshes = await readRefreshes(tx);
-  const ofTables = await tableStates(tx, new Set(marts.flatMap(({ reads }) => reads.tables)));
+  const ofTables = await tableStates(tx, (name) =>
+    marts.some(({ reads }) => reads.opaque || reads.tables.includes(name)),
+  );
   const states: MartState[] = [];
   for (const mart of marts) {
     const reached = withUpstream(marts, mart, 'views');
     const queries = reached.filter((each) => each === mart || !each.materialised);
-    const all = (part: keyof StoredMart['reads']): string[] => [
-      ...new Set(queries.flatMap(({ reads }) => reads[part])),
+    const all = (part: 'tables' | 'today' | 'others' | 'opaque'): string[] => [
+      ...new Set(queries.flatMap(({ reads }) => reads[part] ?? [])),
     ];
     const upstream = states.filter((state) => state.materialised && reached.includes(state.mart));
+    const watched = (part: 'tables' | 'today'): string[] =>
+      all('opaque').length > 0 ? [...ofTables.keys()] : all(part);
     const basis = Object.fromEntries([
-      ...all('tables').map((name) => [`table ${name}`, ofTables.get(name)?.state]),
-      ...all('today').map((name) => [`today in ${name}`, ofTables.get(name)?.today]),
+      ...watched('tables').map((name) => [`table ${name}`, ofTables.get(name)?.state]),
+      ...watched('today').map((name) => [`today in ${name}`, ofTables.get(name)?.today]),
       ...queries.map(({ name, sql }) => [`mart ${name}`, createHash('sha256').update(sql).digest('hex')]),
       ...upstream.map(({ name, refresh }) => [`mart ${name}`, String(refresh?.run)]),
     ]);
@@ -87,7 +91,7 @@ export async function martStates(tx: SqlTransaction): Promise<MartState[]> {
       materialised: mart.materialised,
       stale: staleBecause.size > 0,
       staleBecause: [...staleBecause],
-      unwatched: all('others'),
+      unwatched: [...new Set([...all('others'), ...all('opaque')])],
       refresh: refresh && { run: refresh.run, group: refresh.group, at: refresh.at },
       mart,
       basis,
@@ -109,12 +113,12 @@ async function readRefreshes(tx: SqlTransaction): Promise<Map<string, Refresh>> 
 /** Every load, correction and reversal gives its table a later stamp. Retention computes the marts again when it ends. */
 async function tableStates(
   tx: SqlTransaction,
-  names: ReadonlySet<string>,
+  isRead: (table: string) => boolean,
 ): Promise<Map<string, { state: string; today: string }>> {
   const storage = storageOf(tx);
   const states = new Map<string, { state: string; today: string }>();
   for (const table of await storage.catalog.definitions()) {
-    if (!names.has(table.name)) continue;
+    if (!isRead(table.name)) continue;
     const { lastStamp, horizon } = await storage.table(table).control.state();
     const state = `${table.version} ${lastStamp}${horizon?.unfinished ? ' expiring' : ''}`;
     states.set(table.name, { state, today: dayInZone(Date.now(), table.timeZone) });

@@ -6,6 +6,7 @@ import {
   type SqlTransaction,
   setMartsAside,
   sql,
+  storedDefinitions,
   storedMarts,
   type View,
   withDownstream,
@@ -26,12 +27,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
   const { db } = tx;
   const definitions = db.name('adm', 'table_definition');
 
-  async function latestDefinitions(): Promise<StoredTable[]> {
-    const rows = await tx.query<{ definition: string }>(sql`
-      select distinct on (table_name collate "C") definition from ${definitions}
-      order by table_name collate "C", version desc`);
-    return rows.map(({ definition }) => JSON.parse(definition));
-  }
+  const latestDefinitions = (): Promise<StoredTable[]> => storedDefinitions(tx);
 
   function viewsOf(table: StoredTable, tables: readonly StoredTable[]): View[] {
     return [
@@ -68,7 +64,10 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       );
       const tables = await latestDefinitions();
       const secured = await securedDependants(tx, next.name, tables);
-      const marts = withDownstream(await storedMarts(tx), ({ reads }) => reads.tables.includes(next.name));
+      const marts = withDownstream(
+        await storedMarts(tx),
+        ({ reads }) => !!reads.opaque || reads.tables.includes(next.name),
+      );
       await setMartsAside(tx, marts);
       if (previous && newLinks) {
         // Where references remain, their views are replaced in place below.

@@ -4,6 +4,7 @@ import { historyFormat } from '@red/historisation';
 import { createMartRowsFunction } from './mart-rows-function.js';
 import { createOwnSessionFunctions } from './own-session.js';
 import { createRightsFunctions } from './rights-functions.js';
+import { upgradeToVersion2 } from './security-version-2.js';
 import { createShardRowsFunctions } from './shard-rows-function.js';
 
 /** HMAC's key combined with one of its two pads, or taken out of it again. */
@@ -89,5 +90,5 @@ async function createTables(tx: SqlTransaction): Promise<void> {
 export const securityFormat: Format = {
   component: 'security',
   requires: [historyFormat],
-  migrations: [createTables],
+  migrations: [createTables, upgradeToVersion2],
 };

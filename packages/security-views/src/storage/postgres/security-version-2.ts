@@ -1,0 +1,6 @@
+import type { SqlTransaction } from '@red/core';
+import { classifyStoredMarts } from '../../marts/classify-stored-marts.js';
+
+export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
+  await classifyStoredMarts(tx);
+}
