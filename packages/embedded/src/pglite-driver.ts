@@ -43,7 +43,6 @@ export function pgliteDriver(engine: PGlite, afterClose: () => Promise<void>): D
 
   return {
     engine: 'embedded',
-    singleConnection: true,
     acquire: async () => connection,
     close: () => engine.close().finally(afterClose),
   };

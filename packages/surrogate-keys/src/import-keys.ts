@@ -46,6 +46,6 @@ export async function importKeys(
       await map.finish();
       return { added: added.length, known: mappings.length - added.length };
     },
-    { signal },
+    { signal, restartable: true },
   );
 }

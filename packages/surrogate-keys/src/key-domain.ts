@@ -61,7 +61,7 @@ export async function keyDomain(db: Database, options: KeyDomainOptions): Promis
   const { cacheSize, ...domain } = checkInput(optionsSchema, options, 'The key domain');
   const { name } = domain;
   await migrate(db, keysFormat);
-  await transact(db, (tx) => ensureKeyDomain(tx, domain));
+  await transact(db, (tx) => ensureKeyDomain(tx, domain), { restartable: true });
 
   const cache = new KeyCache(cacheSize);
   const find = (keys: string[], bulk: BulkOptions = {}): Promise<(number | undefined)[]> =>

@@ -34,7 +34,7 @@ export function createUids(
       await writer.finish();
       return uids;
     },
-    { signal: options.signal },
+    { signal: options.signal, restartable: true },
   );
 }
 

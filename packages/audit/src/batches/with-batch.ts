@@ -60,6 +60,7 @@ export async function withBatch<Value>(
     return await commitRuns(database, [run], (tx) => whole(tx as SqlTransaction), {
       signal,
       keepSettings: true,
+      runsCallback: true,
     });
   } catch (error) {
     // Other connections may have committed writes under the batch's stamp.

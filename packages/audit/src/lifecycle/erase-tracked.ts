@@ -27,6 +27,7 @@ export async function eraseTracked(
 ): Promise<{ rows: number; entries: number }[]> {
   if (erasures.length === 0) return [];
   const labels = erasures.map(({ open }) => open.relation.label).sort();
+  tx.limitLockWaits();
   tx.script(sql`lock table ${raw(labels.join(', '))} in exclusive mode`);
   const triggers = await tx.query<{ relation: string; name: string }>(sql`
     select tgrelid::regclass as relation, tgname as name from pg_trigger

@@ -27,7 +27,7 @@ export async function withHistory<Result>(
       { signal },
     );
     if (outcome.oid === undefined) return outcome.result;
-    await database.transaction((tx) => applyTracking(tx, outcome.oid), { signal });
+    await database.transaction((tx) => applyTracking(tx, outcome.oid), { signal, restartable: true });
   }
 }
 

@@ -36,6 +36,7 @@ export async function applyTracking(
     return found as TrackedRelation;
   refuseUntrackable(tx.db, found.relation, wanted);
 
+  tx.limitLockWaits();
   // The table comes first, as it does for a writer or an undo that holds it already.
   tx.script(sql`lock table ${raw(found.relation.label)} in access exclusive mode`);
   tx.query(

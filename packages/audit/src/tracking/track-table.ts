@@ -51,7 +51,7 @@ export async function trackTable(
       const hasFields = fields ?? keeps(known?.hasFields, history);
       return applyTracking(tx, oid, { hasFields, hasHistory: history ?? keeps(known?.hasHistory, fields) });
     },
-    { signal },
+    { signal, restartable: true },
   );
   return (await trackedTables(db)).find((tracked) => tracked.table === relation.label) as TrackedTable;
 }
@@ -72,7 +72,7 @@ export async function untrackTable(
       const oid = await findOid(tx, table);
       if (await readTracked(tx, oid)) await applyTracking(tx, oid, { hasFields: false, hasHistory: false });
     },
-    { signal },
+    { signal, restartable: true },
   );
 }
 

@@ -47,6 +47,7 @@ async function lockTables(tx: SqlTransaction, batch: number): Promise<TrackedRel
       select tracked from ${adm(tx.db, 'batch_write')} where batch = ${batch} and inserted + updated + deleted > 0)
     order by id`);
   const tables: TrackedRelation[] = [];
+  tx.limitLockWaits();
   for (const { oid, label, kept } of written) {
     if (kept !== 't') throw notReversible(batch, `it wrote to ${label}, which keeps no history or is gone`);
     tx.script(sql`lock table ${raw(label)} in exclusive mode; set local row_security = off`);

@@ -51,10 +51,12 @@ async function inTurn(
     if (commits && result.changes.length > 0) return result;
     throw new RollBack(result);
   }
-  return despiteDeadlocks(() => transact(db, whole, { signal })).catch((error: unknown) => {
-    if (error instanceof RollBack) return error.plan;
-    throw error;
-  });
+  return despiteDeadlocks(() => transact(db, whole, { signal, restartable: true })).catch(
+    (error: unknown) => {
+      if (error instanceof RollBack) return error.plan;
+      throw error;
+    },
+  );
 }
 
 function reconcileAs(

@@ -19,6 +19,15 @@ export interface TransactionOptions {
   readonly snapshot?: boolean;
   /** Leaves the connection's time zone, date style and search path alone, for an application's own SQL. */
   readonly keepSettings?: boolean;
+  /** The work hands over to an application's code. Such transactions leave a connection for the calls of that code. */
+  readonly runsCallback?: boolean;
+  /**
+   * The work may be rolled back and run again from its start. So it need not keep its connection while it waits for
+   * a lock, nor keep readers waiting behind a change of a table.
+   */
+  readonly restartable?: boolean;
+  /** Locks that restartable work will take, in order. It waits for this handle's earlier takers without a connection. */
+  readonly queueFor?: readonly string[];
 }
 
 interface Handle {
@@ -35,8 +44,8 @@ interface TransactionScope {
   /** Actions run in reverse order. In memory this is how a change is undone. */
   onRollback(action: () => void): void;
   /**
-   * Awaits an application's code. Where the database has one connection, using the outer handle from that code
-   * would wait for ever, so it fails at once instead.
+   * Awaits an application's code. Where that code uses the outer handle and would wait for ever for a connection,
+   * it fails at once instead.
    */
   guard<T>(code: () => T): T;
 }
@@ -66,6 +75,11 @@ export interface SqlTransaction extends TransactionScope, SqlQueries {
   readonly db: SqlDatabase;
   /** Several statements in one round trip, with their values as literals. For DDL, not for a row's values. */
   script(statements: Fragment): Promise<void>;
+  /**
+   * Call it before DDL on anything that others may be using. From then on a restartable transaction waits only briefly
+   * for any lock, and otherwise starts again.
+   */
+  limitLockWaits(): void;
   /**
    * `target` is a table with its column list; text is lines made by `encodeFields`, each with its line end. Rows are
    * gathered by table, and sent before any other operation.

@@ -1,11 +1,12 @@
 import type { Fragment } from '../sql/fragment.js';
 import type { TextRow } from './database.js';
+import type { PoolUsage } from './pool-usage.js';
 
 /** All that RED needs from a Postgres client. */
 export interface Driver {
   readonly engine: 'server' | 'embedded';
-  /** With one connection, RED hands it to one caller at a time. */
-  readonly singleConnection: boolean;
+  /** Shared by all handles on the same connections. Without it there is one, which callers take in turn. */
+  readonly usage?: PoolUsage;
   acquire(signal: AbortSignal | undefined): Promise<Connection>;
   close(): Promise<void>;
 }

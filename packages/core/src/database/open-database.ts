@@ -8,7 +8,10 @@ import { cancelOnAbort } from './cancel-on-abort.js';
 import type { Layer, SqlDatabase, TransactionOptions } from './database.js';
 import { databaseError } from './database-error.js';
 import type { Connection, Driver, Statement } from './driver.js';
-import { Gate, type Guard } from './gate.js';
+import { Gate } from './gate.js';
+import type { LockWaits } from './lock-waits.js';
+import { type Holder, PoolUsage } from './pool-usage.js';
+import { restartOnLockWait, type Work } from './restart-on-lock-wait.js';
 import { createSlots } from './slots.js';
 import { runSqlTransaction } from './sql-transaction.js';
 
@@ -51,24 +54,49 @@ export async function openDatabase(driver: Driver, options: DatabaseOptions = {}
 }
 
 function createHandle(driver: Driver, prefix: string): SqlDatabase {
-  const gate = new Gate(driver.singleConnection);
+  const gate = new Gate();
+  const pool = driver.usage ?? new PoolUsage(1);
   const schema = (layer: Layer): string => (/[^_]$/.test(prefix) ? `${prefix}_${layer}` : prefix + layer);
   let closing: Promise<void> | undefined;
 
   function withConnection<T>(
-    work: (connection: Connection, guard: Guard) => Promise<T>,
-    signal?: AbortSignal,
+    { signal, runsCallback }: TransactionOptions,
+    work: (connection: Connection, holder: Holder) => Promise<T>,
   ): Promise<T> {
-    return gate.pass(async (guard) => {
-      const connection = await driver.acquire(signal).catch((error: unknown) => {
+    const acquire = (): Promise<Connection> =>
+      driver.acquire(signal).catch((error: unknown) => {
         throw signal?.aborted ? cancelled(signal) : databaseError(error);
       });
+    return pool.use({ handle: gate, signal, runsCallback, acquire }, work);
+  }
+
+  function query<Row>(
+    statement: Statement,
+    { signal }: Pick<TransactionOptions, 'signal'> = {},
+  ): Promise<Row[]> {
+    return withConnection({ signal }, async (connection) => {
+      checkFragment(statement);
+      throwIfCancelled(signal);
+      const stopCancelling = cancelOnAbort(connection, signal);
       try {
-        return await work(connection, guard);
+        return (await connection.query([statement]))[0] as Row[];
+      } catch (error) {
+        throw signal?.aborted ? cancelled(signal) : databaseError(error);
       } finally {
-        connection.release();
+        stopCancelling();
       }
-    }, signal);
+    });
+  }
+
+  function transaction<T>(work: Work<T>, options: TransactionOptions = {}): Promise<T> {
+    const attempt = (each: Work<T>, waits?: LockWaits): Promise<T> =>
+      withConnection(options, (connection, holder) =>
+        runSqlTransaction(db, connection, holder, each, options, waits),
+      );
+    // An embedded database has no other session to wait for. What has passed the gate may finish after `close`.
+    return options.restartable && driver.engine === 'server'
+      ? restartOnLockWait({ ...db, query, transaction }, pool, attempt, work, options)
+      : attempt(work);
   }
 
   const db: SqlDatabase = {
@@ -77,24 +105,8 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
     schema,
     name: (layer, object) => identifier(schema(layer), object),
     slot: createSlots(),
-    query: <Row>(statement: Statement, { signal }: Pick<TransactionOptions, 'signal'> = {}) =>
-      withConnection(async (connection) => {
-        checkFragment(statement);
-        throwIfCancelled(signal);
-        const stopCancelling = cancelOnAbort(connection, signal);
-        try {
-          return (await connection.query([statement]))[0] as Row[];
-        } catch (error) {
-          throw signal?.aborted ? cancelled(signal) : databaseError(error);
-        } finally {
-          stopCancelling();
-        }
-      }, signal),
-    transaction: (work, options = {}) =>
-      withConnection(
-        (connection, guard) => runSqlTransaction(db, connection, guard, work, options),
-        options.signal,
-      ),
+    query: (statement, options) => gate.pass(() => query(statement, options), options?.signal),
+    transaction: (work, options) => gate.pass(() => transaction(work, options), options?.signal),
     close: async () => {
       await gate.close();
       closing ??= driver.close();

@@ -5,6 +5,7 @@ import { unwatched } from '../unwatched.js';
 import type { TextRow } from './database.js';
 import { databaseError } from './database-error.js';
 import type { Connection } from './driver.js';
+import type { Holder } from './pool-usage.js';
 
 interface Batch {
   readonly statements: Fragment[];
@@ -18,6 +19,7 @@ interface Batch {
  */
 export class Pipeline {
   readonly #connection: Connection;
+  readonly #holder: Holder;
   readonly #signal: AbortSignal | undefined;
   /** Statements that were called together, until they are sent. */
   #gathering: Batch | undefined;
@@ -25,8 +27,9 @@ export class Pipeline {
   #last: Promise<unknown> = Promise.resolve();
   #open = true;
 
-  constructor(connection: Connection, signal: AbortSignal | undefined) {
+  constructor(connection: Connection, holder: Holder, signal: AbortSignal | undefined) {
     this.#connection = connection;
+    this.#holder = holder;
     this.#signal = signal;
   }
 
@@ -48,6 +51,7 @@ export class Pipeline {
 
   run<Result>(operation: () => Promise<Result>): Promise<Result> {
     this.#gathering = undefined;
+    this.#holder.idleSince = undefined;
     const before = this.#last;
     const turn = this.#connection.pipelines ? (this.#first ?? before) : before;
     const outcome = turn.then(() => {
@@ -56,7 +60,8 @@ export class Pipeline {
       throwIfCancelled(this.#signal);
       return operation();
     });
-    const result = Promise.allSettled([before, outcome]).then(([earlier, own]) => {
+    const result: Promise<Result> = Promise.allSettled([before, outcome]).then(([earlier, own]) => {
+      if (this.#last === result) this.#holder.idleSince = Date.now();
       // After a failure Postgres only says that the transaction is aborted, so the first error stands for all.
       if (earlier.status === 'rejected') throw earlier.reason;
       if (own.status === 'fulfilled') return own.value;

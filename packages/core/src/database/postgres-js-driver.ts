@@ -4,6 +4,7 @@ import type { PendingQuery, ReservedSql, Sql } from 'postgres';
 import { raw, withPlaceholders } from '../sql/fragment.js';
 import type { TextRow } from './database.js';
 import type { Connection, Driver, Statement } from './driver.js';
+import { PoolUsage } from './pool-usage.js';
 
 // A parameter of this type is read by the server as the statement requires, and no serializer touches it.
 const unknownType = 705;
@@ -16,11 +17,20 @@ interface Route {
   isDirect?: boolean;
 }
 
+const usages = new WeakMap<Sql, PoolUsage>();
+
+function usageOf(pool: Sql): PoolUsage {
+  const size = pool.options.max;
+  const usage = usages.get(pool) ?? new PoolUsage(size, () => pool.stats.leased >= size);
+  usages.set(pool, usage);
+  return usage;
+}
+
 export function postgresJsDriver(pool: Sql, owned: boolean): Driver {
   const route: Route = {};
   return {
     engine: 'server',
-    singleConnection: pool.options.max === 1,
+    usage: usageOf(pool),
     acquire: async (signal) => connectionOf(await pool.reserve().signal(signal), route),
     close: async () => {
       if (!owned) return;

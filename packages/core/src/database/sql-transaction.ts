@@ -1,15 +1,16 @@
 import { RedError } from '../red-error.js';
-import { checkFragment, type Fragment, join, raw, sql, withLiterals } from '../sql/fragment.js';
+import { checkFragment, type Fragment, join, raw, withLiterals } from '../sql/fragment.js';
 import { unwatched } from '../unwatched.js';
 import { cancelOnAbort } from './cancel-on-abort.js';
 import type { SqlDatabase, SqlTransaction, TransactionOptions } from './database.js';
 import { databaseError } from './database-error.js';
 import type { Connection } from './driver.js';
-import type { Guard } from './gate.js';
 import { lockKey } from './lock-key.js';
+import { advisoryLock, type LockWaits } from './lock-waits.js';
 import { withOutcomeHooks } from './outcome-hooks.js';
 import { PendingCopies } from './pending-copies.js';
 import { Pipeline } from './pipeline.js';
+import type { Holder } from './pool-usage.js';
 import { transactionSettings } from './settings.js';
 
 const sendingsAhead = 3;
@@ -17,11 +18,12 @@ const sendingsAhead = 3;
 export function runSqlTransaction<T>(
   db: SqlDatabase,
   connection: Connection,
-  guard: Guard,
+  holder: Holder,
   work: (tx: SqlTransaction) => Promise<T> | T,
   { signal, snapshot, keepSettings }: TransactionOptions,
+  waits?: LockWaits,
 ): Promise<T> {
-  const pipeline = new Pipeline(connection, signal);
+  const pipeline = new Pipeline(connection, holder, signal);
   const pending = new PendingCopies();
   const sent: Promise<unknown>[] = [];
 
@@ -51,15 +53,19 @@ export function runSqlTransaction<T>(
     const tx: SqlTransaction = {
       kind: 'postgres',
       db,
-      guard,
+      guard: holder.guard,
       ...hooks,
       query,
       script: (statements) => {
         const text = withLiterals(statements);
         return enqueue(() => connection.script(text));
       },
-      lock: (name) =>
-        unwatched(query(sql`select pg_advisory_xact_lock(${lockKey(db, name)}::bigint)`).then(() => {})),
+      lock: (name) => {
+        const key = lockKey(db, name);
+        holder.locks.add(key);
+        return unwatched((waits?.lock(tx, key) ?? query(advisoryLock(key))).then(() => {}));
+      },
+      limitLockWaits: () => waits?.limitAll(tx),
       copyIn: (target, rows) => {
         if (rows !== '' && pending.add(withLiterals(target), rows)) sent.push(sendCopies() as Promise<void>);
       },
@@ -96,10 +102,11 @@ export function runSqlTransaction<T>(
       });
       return result;
     } catch (error) {
-      await pipeline.close().catch(() => {});
+      const failure = await pipeline.close().catch((first: unknown) => first);
       stopCancelling();
       // On a lost connection the server has rolled back already.
       await connection.script('rollback').catch(() => {});
+      waits?.failedWith(failure);
       throw error;
     }
   });

@@ -66,13 +66,16 @@ async function runPending(db: SqlDatabase, formats: readonly Format[]): Promise<
       : `The warehouse has an older version of the ${first.component} format`,
   );
 
-  await db.transaction(async (tx) => {
-    await tx.lock('migrations');
-    await readVersions(db, tx);
-    // One format can come twice, from two copies of its package.
-    for (const format of new Map(outdated().map((each) => [each.component, each])).values())
-      await runMigrations(tx, format, installedVersion(db, format));
-  });
+  await db.transaction(
+    async (tx) => {
+      await tx.lock('migrations');
+      await readVersions(db, tx);
+      // One format can come twice, from two copies of its package.
+      for (const format of new Map(outdated().map((each) => [each.component, each])).values())
+        await runMigrations(tx, format, installedVersion(db, format));
+    },
+    { restartable: true },
+  );
   for (const { component, migrations } of formats) installedVersions(db).set(component, migrations.length);
 }
 

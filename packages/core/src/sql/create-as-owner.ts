@@ -13,6 +13,7 @@ export async function createAsOwner(
   kind: keyof typeof objectKinds,
   work: () => Promise<void>,
 ): Promise<void> {
+  tx.limitLockWaits();
   const [[acting], [before]] = await Promise.all([
     tx.query<{ role: string }>(sql`
       select current_setting('role') as role, set_config('role', pg_get_userbyid(nspowner), true)

@@ -47,6 +47,7 @@ export async function installViews(
 ): Promise<void> {
   if (views.some(({ columns }) => columns.some(({ sqlType }) => sqlType === 'geometry')))
     await usePostgis(tx);
+  tx.limitLockWaits();
   const placed = await viewPlacement(tx);
   const statements: Fragment[] = [];
   const grants: Fragment[] = [];
@@ -138,6 +139,7 @@ export async function dropRelations(
   relations: readonly Fragment[],
 ): Promise<void> {
   if (relations.length === 0) return;
+  tx.limitLockWaits();
   await refuseBlockers(tx, relations, raw('true'));
   await tx.script(sql`drop ${raw(kind)} if exists ${join(relations)}`);
 }

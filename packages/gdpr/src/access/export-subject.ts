@@ -60,7 +60,7 @@ export async function exportSubject(
   const schema = z.strictObject({ format: z.enum(['json', 'csv']).optional(), signal: signalOption });
   const { format, signal } = checkInput(schema, options, 'The options of the export');
   await migrate(db, gdprFormat);
-  const found = await transact(db, (tx) => collect(tx, table, key), { signal });
+  const found = await transact(db, (tx) => collect(tx, table, key), { signal, restartable: true });
   return format === 'csv' ? exportAsCsv(found) : found;
 }
 

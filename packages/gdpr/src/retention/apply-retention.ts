@@ -91,7 +91,7 @@ export async function applyRetention(db: Database, options: RetentionOptions = {
   if (!dryRun) {
     for (const table of new Set(ending.map((erasure) => erasure.table)))
       await endHolds(db, table, release, signal);
-    await transact(db, followNewRows, { signal });
+    await transact(db, followNewRows, { signal, restartable: true });
   }
 
   const tables = new Map<string, TableExpiry>();
@@ -126,7 +126,10 @@ async function inSteps(
   if (days === undefined) return 0;
   const before = new Date(now - days * dayMilliseconds);
   for (let total = 0; ; ) {
-    const removed = await transact(db, (tx) => remove(tx, before, dryRun ? undefined : stepSize), { signal });
+    const removed = await transact(db, (tx) => remove(tx, before, dryRun ? undefined : stepSize), {
+      signal,
+      restartable: true,
+    });
     total += removed;
     progress(name, total);
     if (dryRun || removed < stepSize) return total;

@@ -58,7 +58,7 @@ function step<Result>(
     const table = await storageOf(tx).catalog.definition(name);
     return table && work(tx, new RowLayout(table));
   };
-  return transact(db, locked, { signal });
+  return transact(db, locked, { signal, restartable: true });
 }
 
 /** An event is live for as long as it is believed, so only live days end it. */

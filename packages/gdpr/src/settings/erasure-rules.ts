@@ -61,11 +61,15 @@ export async function defineErasure(db: Database, table: Table, rule: Rule): Pro
   checkTable(table);
   const given = checkInput(ruleSchema, rule, 'The rule');
   await migrate(db, gdprFormat);
-  await transact(db, async (tx) => {
-    tx.lock(ledgerLock);
-    const [stored] = await storedReach(tx, table.name);
-    storageOf(tx).ledger.setRule(table.name, checkRule(stored, given));
-    await adoptRules(tx);
-    await hideRestricted(tx);
-  });
+  await transact(
+    db,
+    async (tx) => {
+      tx.lock(ledgerLock);
+      const [stored] = await storedReach(tx, table.name);
+      storageOf(tx).ledger.setRule(table.name, checkRule(stored, given));
+      await adoptRules(tx);
+      await hideRestricted(tx);
+    },
+    { restartable: true },
+  );
 }

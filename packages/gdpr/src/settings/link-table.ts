@@ -122,10 +122,13 @@ export async function linkTable(db: Database, table: TableName, link: TableLink)
 
 export async function unlinkTable(db: Database, table: TableName, subject: Table): Promise<void> {
   checkTable(subject);
-  await (await withTracking(db)).transaction(async (tx) => {
-    const { relation } = await openTracked(tx, table);
-    tx.query(sql`
+  await (await withTracking(db)).transaction(
+    async (tx) => {
+      const { relation } = await openTracked(tx, table);
+      tx.query(sql`
       delete from ${tx.db.name('adm', 'subject_link')}
       where relation = ${relation.oid}::oid and subject = ${subject.name}`);
-  });
+    },
+    { restartable: true },
+  );
 }

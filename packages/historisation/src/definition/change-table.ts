@@ -38,10 +38,14 @@ async function underLock<Result>(
 ): Promise<Result> {
   await migrate(db, historyFormat);
   return despiteDeadlocks(() =>
-    transact(db, async (tx) => {
-      await tx.lock(tableLock(table));
-      return work(tx);
-    }),
+    transact(
+      db,
+      async (tx) => {
+        await tx.lock(tableLock(table));
+        return work(tx);
+      },
+      { restartable: true },
+    ),
   );
 }
 

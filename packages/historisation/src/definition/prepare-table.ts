@@ -18,16 +18,20 @@ export async function pendingChange(db: Database, table: Table): Promise<TableCh
 
 /** Builds now the indexes that a table's first load would, so that it needs no DDL rights. Says if any was missing. */
 export function indexTable(db: Database, table: StoredTable): Promise<boolean> {
-  return transact(db, async (tx) => {
-    const { history } = storageOf(tx).table(table);
-    let built = false;
-    if (!(await history.hasIndexes())) {
-      await tx.lock(tableLock(table.name));
-      built = !(await history.hasIndexes());
-      if (built) history.buildIndexes();
-    }
-    for (const name of keyedTables(table).sort())
-      built = (await indexKeyDomain(tx, keyDomainOf(name))) || built;
-    return built;
-  });
+  return transact(
+    db,
+    async (tx) => {
+      const { history } = storageOf(tx).table(table);
+      let built = false;
+      if (!(await history.hasIndexes())) {
+        await tx.lock(tableLock(table.name));
+        built = !(await history.hasIndexes());
+        if (built) history.buildIndexes();
+      }
+      for (const name of keyedTables(table).sort())
+        built = (await indexKeyDomain(tx, keyDomainOf(name))) || built;
+      return built;
+    },
+    { restartable: true },
+  );
 }

@@ -19,24 +19,28 @@ export interface Held {
 export async function keepReasons(db: Database, { load, outcome }: Held): Promise<void> {
   if (outcome.rejects.length === 0 || load.plan.replays !== undefined) return;
   const { table } = load.layout;
-  await transact(db, async (tx) => {
-    await tx.lock(tableLock(table.name));
-    const keys = await openKeyWriters(tx, [table]);
-    const { staging, control } = storageOf(tx).table(table);
-    const rejects = await screenRejects(tx, load.layout, await control.state(), outcome.rejects);
-    const kept = new Set(rejects);
-    for (const reject of outcome.rejects)
-      if (!kept.has(reject)) outcome.codes.discard(Object.values(parseJson(reject.fields) as object));
-    const keyed = rejects.filter(({ key }) => key !== undefined);
-    const bsks = await keys.resolve(
-      table.name,
-      keyed.map(({ key }) => key as string),
-    );
-    await keys.finish();
-    const numbered = new Map(keyed.map(({ key }, index) => [key, bsks[index]]));
-    staging.reject(rejects.map(({ key, ...reject }) => ({ ...reject, bsk: numbered.get(key) })));
-    await outcome.codes.record(tx, load.run);
-  });
+  await transact(
+    db,
+    async (tx) => {
+      await tx.lock(tableLock(table.name));
+      const keys = await openKeyWriters(tx, [table]);
+      const { staging, control } = storageOf(tx).table(table);
+      const rejects = await screenRejects(tx, load.layout, await control.state(), outcome.rejects);
+      const kept = new Set(rejects);
+      for (const reject of outcome.rejects)
+        if (!kept.has(reject)) outcome.codes.discard(Object.values(parseJson(reject.fields) as object));
+      const keyed = rejects.filter(({ key }) => key !== undefined);
+      const bsks = await keys.resolve(
+        table.name,
+        keyed.map(({ key }) => key as string),
+      );
+      await keys.finish();
+      const numbered = new Map(keyed.map(({ key }, index) => [key, bsks[index]]));
+      staging.reject(rejects.map(({ key, ...reject }) => ({ ...reject, bsk: numbered.get(key) })));
+      await outcome.codes.record(tx, load.run);
+    },
+    { restartable: true },
+  );
 }
 
 /** The rejects of a held load that an erasure since its rollback has not forbidden. */

@@ -11,6 +11,8 @@ import type { OpenLoad } from './open-load.js';
 import { resumeSource } from './resume-source.js';
 
 type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;
+/** Opens the deliveries at their beginning, and closes what it opened before. */
+export type OpenLoads = (runs: readonly RunHandle[]) => Promise<OpenLoad[]>;
 
 export async function prepareFor(db: Database, plans: readonly LoadPlan[]): Promise<void> {
   await migrate(db, historyFormat);
@@ -23,9 +25,12 @@ export async function withDeliveries<Result>(
   db: Database,
   plans: readonly LoadPlan[],
   signal: AbortSignal | undefined,
-  work: (open: (runs: readonly RunHandle[]) => Promise<OpenLoad[]>) => Promise<Result>,
+  work: (open: OpenLoads) => Promise<Result>,
 ): Promise<Result> {
   const opened: { close(): Promise<void> }[] = [];
+  const extracts: typeof opened = [];
+  const close = (resources: typeof opened): Promise<unknown> =>
+    Promise.allSettled(resources.splice(0).map((resource) => resource.close()));
   try {
     const received: ReceivedLoad[] = [];
     for (const plan of plans) {
@@ -34,16 +39,17 @@ export async function withDeliveries<Result>(
       received.push(load);
     }
     return await work(async (runs) => {
+      await close(extracts);
       const open: OpenLoad[] = [];
       for (const load of received) {
         const extract = await load.delivery.open();
-        opened.push(extract);
+        extracts.push(extract);
         open.push({ ...load, extract, run: runs[open.length] as RunHandle });
       }
       return open;
     });
   } finally {
-    await Promise.allSettled(opened.map((resource) => resource.close()));
+    await Promise.all([close(extracts), close(opened)]);
   }
 }
 

@@ -56,33 +56,46 @@ export async function fuse<T extends Table>(
     user: author,
   });
   try {
-    return await commitRuns(db, [run], async (tx) => {
-      await tx.lock(tableLock(table.name));
-      const scope = await scopeOf(tx, table);
-      const { lastStamp: last, restricted } = (await scope?.stores.control.state()) ?? {};
-      if (!scope || !last) throw refused(`Table "${table.name}" was never loaded`);
+    return await commitRuns(
+      db,
+      [run],
+      async (tx) => {
+        await tx.lock(tableLock(table.name));
+        const scope = await scopeOf(tx, table);
+        const { lastStamp: last, restricted } = (await scope?.stores.control.state()) ?? {};
+        if (!scope || !last) throw refused(`Table "${table.name}" was never loaded`);
 
-      const { stores, storage, layout } = scope;
-      const fusions = await planFusions(scope, keys, into);
-      const stamp = await storage.clock.stamp([table.name], last);
-      const date = layout.time.now();
-      stores.fusions.add({ id: run.id, stamp }, fusions);
-      const described = { run: run.id, group: run.group, domain: defaultDomain, date, stamp, author, reason };
-      stores.control.add(
-        {
-          ...described,
-          mode: 'fusion',
-          definitionVersion: layout.table.version,
-          counts: noCounts,
-          missing: 0,
-          staged: false,
-        },
-        { keys: [], first: date, last: date },
-      );
-      if (restricted) await hideRestricted(tx);
-      await finishRun(tx, run, { counts: { [table.name]: { fused: fusions.length } } });
-      return { ...run, knownAt: timestampToIso(stamp) };
-    });
+        const { stores, storage, layout } = scope;
+        const fusions = await planFusions(scope, keys, into);
+        const stamp = await storage.clock.stamp([table.name], last);
+        const date = layout.time.now();
+        stores.fusions.add({ id: run.id, stamp }, fusions);
+        const described = {
+          run: run.id,
+          group: run.group,
+          domain: defaultDomain,
+          date,
+          stamp,
+          author,
+          reason,
+        };
+        stores.control.add(
+          {
+            ...described,
+            mode: 'fusion',
+            definitionVersion: layout.table.version,
+            counts: noCounts,
+            missing: 0,
+            staged: false,
+          },
+          { keys: [], first: date, last: date },
+        );
+        if (restricted) await hideRestricted(tx);
+        await finishRun(tx, run, { counts: { [table.name]: { fused: fusions.length } } });
+        return { ...run, knownAt: timestampToIso(stamp) };
+      },
+      { restartable: true },
+    );
   } catch (error) {
     await failRun(db, run, error);
     throw error;

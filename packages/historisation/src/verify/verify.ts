@@ -80,7 +80,7 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
       const stored = await storageOf(tx).catalog.definition(table.name);
       return stored ? problemsOf(tx, stored, false) : [];
     };
-    byTable.set(table, await transact(db, checkAgain, { signal }));
+    byTable.set(table, await transact(db, checkAgain, { signal, restartable: true }));
   }
   const problems = [...byTable.values()].flat().slice(0, mostProblems);
   return { ok: problems.length === 0, tables: byTable.size, versions, problems };

@@ -47,7 +47,7 @@ export async function editCategory(
     await store.append(draft.changes, user);
     await pruneWorkList(store, draft.book, draft.changes);
   }
-  await transact(db, work, { signal });
+  await transact(db, work, { signal, restartable: true });
 }
 
 function checkEdit(category: string, given: CodeEdit): CheckedEdit {

@@ -78,7 +78,9 @@ export async function reverseRunAndReport<Report>(
     if (id >= by.id) throw runNotFound(id);
     const work = async (tx: Transaction): Promise<Report> =>
       report(tx, await reverseAll(tx, id, options, by), (run) => requireRun(runStoreOf(tx), run));
-    return await despiteDeadlocks(() => commitRuns(db, [by], work, { signal: options.signal }));
+    return await despiteDeadlocks(() =>
+      commitRuns(db, [by], work, { signal: options.signal, restartable: true }),
+    );
   } catch (error) {
     await failRun(db, by, error);
     throw error;

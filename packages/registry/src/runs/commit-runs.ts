@@ -1,14 +1,9 @@
-import { type Database, RedError, type Transaction, transact } from '@red/core';
+import { type Database, RedError, type Transaction, type TransactionOptions, transact } from '@red/core';
 import { afterCommit } from './end-run.js';
 import { requireRun } from './require-run.js';
 import type { RunHandle, RunInfo } from './run.js';
 import { claimRun } from './start-run.js';
 import { runStoreOf } from './store-of.js';
-
-interface CommitOptions {
-  readonly signal?: AbortSignal | undefined;
-  readonly keepSettings?: boolean;
-}
 
 /**
  * Runs the working transaction of runs, which `work` finishes. Where the answer to its commit is lost, the run log
@@ -18,7 +13,7 @@ export async function commitRuns<Value>(
   db: Database,
   runs: readonly RunHandle[],
   work: (tx: Transaction) => Promise<Value>,
-  options: CommitOptions = {},
+  options: TransactionOptions = {},
 ): Promise<Value> {
   let worked: { value: Value } | undefined;
   async function claimed(tx: Transaction): Promise<Value> {

@@ -55,6 +55,13 @@ export class RunJournal {
     return Object.fromEntries([...this.#figures].map(([table, sums]) => [table, Object.fromEntries(sums)]));
   }
 
+  /** Forgets what an attempt that was rolled back has reported. */
+  reset(): void {
+    this.unwritten.length = 0;
+    this.#figures.clear();
+    this.#closed = false;
+  }
+
   /** Takes no more reports, and waits for the writes under way. */
   close(): Promise<void> {
     this.#closed = true;

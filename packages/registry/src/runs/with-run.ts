@@ -4,6 +4,7 @@ import {
   type MemoryTransaction,
   type SqlTransaction,
   type Transaction,
+  type TransactionOptions,
   throwIfCancelled,
   transact,
 } from '@red/core';
@@ -24,6 +25,10 @@ export type RunResult<Value> = RunHandle & { readonly counts: RunCounts } & (
   );
 
 type TransactionOf<Db extends Database> = Db extends { kind: 'memory' } ? MemoryTransaction : SqlTransaction;
+type TransactionWork<Db extends Database, Value> = (
+  run: ActiveRun,
+  tx: TransactionOf<Db>,
+) => Promise<Value> | Value;
 
 /**
  * Records any work as a run. The work may use any client, and `db` itself. What it wrote before a failure is for it
@@ -46,7 +51,7 @@ export async function withRun<Value>(
   }
 
   return recordingFailure(db, journal, async () => {
-    if (!(await transact(db, admit, { signal: options.signal }))) return skipped(run);
+    if (!(await transact(db, admit, { signal: options.signal, restartable: true }))) return skipped(run);
     const value = await work(run);
     await journal.close();
     // The work has had its effect, so a cancellation now comes too late.
@@ -55,22 +60,43 @@ export async function withRun<Value>(
 }
 
 /** As `withRun`, but the reversal of an earlier run, the work and the run's end commit together or not at all. */
-export async function withRunTransaction<Db extends Database, Value>(
+export function withRunTransaction<Db extends Database, Value>(
   db: Db,
   given: RunOptions,
-  work: (run: ActiveRun, tx: TransactionOf<Db>) => Promise<Value> | Value,
+  work: TransactionWork<Db, Value>,
+): Promise<RunResult<Value>> {
+  return runInTransaction(db, given, work, { runsCallback: true });
+}
+
+/** The same for RED's own work, which may be rolled back and started again while it waits for a lock. */
+export function withRestartableRun<Db extends Database, Value>(
+  db: Db,
+  given: RunOptions,
+  work: TransactionWork<Db, Value>,
+): Promise<RunResult<Value>> {
+  return runInTransaction(db, given, work, { restartable: true });
+}
+
+async function runInTransaction<Db extends Database, Value>(
+  db: Db,
+  given: RunOptions,
+  work: TransactionWork<Db, Value>,
+  transaction: TransactionOptions,
 ): Promise<RunResult<Value>> {
   const options = checkRequest(given, work);
   const journal = new RunJournal(await start(db, options), undefined);
   const { run } = journal;
   async function whole(tx: Transaction): Promise<RunResult<Value>> {
+    journal.reset();
     if (!(await admitRun(tx, run, options))) return skipped(run);
     const value = await tx.guard(() => work(run, tx as TransactionOf<Db>));
     await journal.close();
     return finish(tx, journal, options, value);
   }
 
-  return recordingFailure(db, journal, () => commitRuns(db, [run], whole, { signal: options.signal }));
+  return recordingFailure(db, journal, () =>
+    commitRuns(db, [run], whole, { ...transaction, signal: options.signal }),
+  );
 }
 
 function checkRequest(given: RunOptions, work: unknown): RunOptions {

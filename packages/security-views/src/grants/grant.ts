@@ -41,31 +41,35 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
   const { role, target, terms } = asked;
   const { kind, name } = splitTarget(target);
   await createMissing(db, [request.table]);
-  return transact(db, async (tx) => {
-    const store = storeOf(tx);
-    await lockForGranting(tx, kind === 'table' ? [target] : []);
-    const relations = kind === 'group' ? (await store.groups()).get(name) : [target];
-    if (!relations) {
-      throw new RedError(
-        'GROUP_NOT_FOUND',
-        `There is no group ${JSON.stringify(name)}. Nothing was changed. Call defineTableGroup first.`,
-      );
-    }
-    const all = await grantables(tx);
-    const shapes = relations.map((relation) => requireGrantable(all, relation));
-    const entitlements = shapes.map((shape) => ({
-      relation: shape.relation,
-      ...entitle(terms, shape, shapes),
-    }));
+  return transact(
+    db,
+    async (tx) => {
+      const store = storeOf(tx);
+      await lockForGranting(tx, kind === 'table' ? [target] : []);
+      const relations = kind === 'group' ? (await store.groups()).get(name) : [target];
+      if (!relations) {
+        throw new RedError(
+          'GROUP_NOT_FOUND',
+          `There is no group ${JSON.stringify(name)}. Nothing was changed. Call defineTableGroup first.`,
+        );
+      }
+      const all = await grantables(tx);
+      const shapes = relations.map((relation) => requireGrantable(all, relation));
+      const entitlements = shapes.map((shape) => ({
+        relation: shape.relation,
+        ...entitle(terms, shape, shapes),
+      }));
 
-    await store.secure(relations);
-    await endOrphanedGrants(store, role);
-    const standing = await store.grants({ role, target, standing: true });
-    const record =
-      standing.find((each) => isDeepStrictEqual(each.terms, terms)) ?? (await store.addGrant(asked));
-    await store.entitle(record, entitlements);
-    return show(record);
-  });
+      await store.secure(relations);
+      await endOrphanedGrants(store, role);
+      const standing = await store.grants({ role, target, standing: true });
+      const record =
+        standing.find((each) => isDeepStrictEqual(each.terms, terms)) ?? (await store.addGrant(asked));
+      await store.entitle(record, entitlements);
+      return show(record);
+    },
+    { restartable: true },
+  );
 }
 
 async function endOrphanedGrants(store: SecurityStore, role: string): Promise<void> {
@@ -93,14 +97,18 @@ export async function revoke(db: Database, request: RevokeRequest): Promise<Gran
   const { role, id, author, reason, ...named } = checkInput(schema, request, 'The revocation');
   const target = targetOf(named);
   await migrate(db, securityFormat);
-  return transact(db, async (tx) => {
-    const store = storeOf(tx);
-    await tx.lock(grantsLock);
-    const standing = await store.grants({ role, target, standing: true });
-    const ids = standing.map((each) => each.id).filter((each) => each === (id ?? each));
-    await store.endGrants(ids, { author, reason });
-    return (await store.grants({ role, target })).filter((each) => ids.includes(each.id)).map(show);
-  });
+  return transact(
+    db,
+    async (tx) => {
+      const store = storeOf(tx);
+      await tx.lock(grantsLock);
+      const standing = await store.grants({ role, target, standing: true });
+      const ids = standing.map((each) => each.id).filter((each) => each === (id ?? each));
+      await store.endGrants(ids, { author, reason });
+      return (await store.grants({ role, target })).filter((each) => ids.includes(each.id)).map(show);
+    },
+    { restartable: true },
+  );
 }
 
 export interface GrantSearch extends Target {
@@ -126,9 +134,13 @@ export async function listGrants(db: Database, search: GrantSearch = {}): Promis
 export async function secureTable(db: Database, table: Table | string): Promise<void> {
   const relation = targetOf({ table: checkInput(targetShape.table, table, 'The table') });
   await createMissing(db, [table]);
-  await transact(db, async (tx) => {
-    await lockForGranting(tx, [relation]);
-    requireGrantable(await grantables(tx), relation);
-    await storeOf(tx).secure([relation]);
-  });
+  await transact(
+    db,
+    async (tx) => {
+      await lockForGranting(tx, [relation]);
+      requireGrantable(await grantables(tx), relation);
+      await storeOf(tx).secure([relation]);
+    },
+    { restartable: true },
+  );
 }

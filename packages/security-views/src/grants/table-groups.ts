@@ -17,42 +17,50 @@ export async function defineTableGroup(db: Database, group: TableGroup<Table | s
   const { name, tables } = checkInput(schema, group, 'The group');
   const relations = [...new Set(tables.map((table) => targetOf({ table })))].sort();
   await createMissing(db, tables);
-  await transact(db, async (tx) => {
-    const store = storeOf(tx);
-    await lockForGranting(tx, relations);
-    const all = await grantables(tx);
-    const shapes = relations.map((relation) => requireGrantable(all, relation));
-    const before = (await store.groups()).get(name) ?? [];
-    await store.secure(relations);
-    await store.setGroup(name, relations);
+  await transact(
+    db,
+    async (tx) => {
+      const store = storeOf(tx);
+      await lockForGranting(tx, relations);
+      const all = await grantables(tx);
+      const shapes = relations.map((relation) => requireGrantable(all, relation));
+      const before = (await store.groups()).get(name) ?? [];
+      await store.secure(relations);
+      await store.setGroup(name, relations);
 
-    for (const record of await store.grants({ target: `group.${name}`, standing: true })) {
-      const joined = shapes
-        .filter(({ relation }) => !before.includes(relation))
-        .map((shape) => ({ relation: shape.relation, ...entitle(record.terms, shape, 'any') }));
-      await store.entitle(record, joined);
-      await store.disentitle(
-        record.id,
-        before.filter((relation) => !relations.includes(relation)),
-      );
-    }
-  });
+      for (const record of await store.grants({ target: `group.${name}`, standing: true })) {
+        const joined = shapes
+          .filter(({ relation }) => !before.includes(relation))
+          .map((shape) => ({ relation: shape.relation, ...entitle(record.terms, shape, 'any') }));
+        await store.entitle(record, joined);
+        await store.disentitle(
+          record.id,
+          before.filter((relation) => !relations.includes(relation)),
+        );
+      }
+    },
+    { restartable: true },
+  );
 }
 
 /** Forgets a group and ends its grants. */
 export async function removeTableGroup(db: Database, name: string): Promise<void> {
   checkInput(groupName, name, 'The group');
   await migrate(db, securityFormat);
-  await transact(db, async (tx) => {
-    const store = storeOf(tx);
-    await tx.lock(grantsLock);
-    const standing = await store.grants({ target: `group.${name}`, standing: true });
-    await store.endGrants(
-      standing.map(({ id }) => id),
-      {},
-    );
-    await store.setGroup(name, undefined);
-  });
+  await transact(
+    db,
+    async (tx) => {
+      const store = storeOf(tx);
+      await tx.lock(grantsLock);
+      const standing = await store.grants({ target: `group.${name}`, standing: true });
+      await store.endGrants(
+        standing.map(({ id }) => id),
+        {},
+      );
+      await store.setGroup(name, undefined);
+    },
+    { restartable: true },
+  );
 }
 
 export async function listTableGroups(db: Database): Promise<TableGroup[]> {

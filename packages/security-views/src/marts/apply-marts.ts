@@ -33,32 +33,36 @@ export async function applyMarts(database: Database, marts: readonly Mart[]): Pr
   const schema = z
     .array(z.custom<Mart>(isMart, 'pass it as defineMart() returns it'))
     .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'two have the same name');
-  let waiting = checkInput(schema, marts, 'The marts', 'INVALID_DEFINITION');
+  const given = checkInput(schema, marts, 'The marts', 'INVALID_DEFINITION');
   const db = await withSql(database, 'A mart');
-  return db.transaction(async (tx) => {
-    await tx.lock(definitionsLock);
-    for (const lock of waiting.map(({ name }) => martLock(name)).sort()) await tx.lock(lock);
-    const changed: string[] = [];
-    const broken = new Set<string>();
-    // Only Postgres knows what the SQL reads, so each round takes the marts whose SQL has become valid.
-    while (waiting.length > 0) {
-      const refused = new Map<Mart, string>();
-      for (const mart of waiting) {
-        const outcome = await applyMart(tx, mart, broken);
-        if (outcome === true) changed.push(mart.name);
-        else if (outcome !== false) refused.set(mart, outcome);
+  return db.transaction(
+    async (tx) => {
+      let waiting = given;
+      await tx.lock(definitionsLock);
+      for (const lock of waiting.map(({ name }) => martLock(name)).sort()) await tx.lock(lock);
+      const changed: string[] = [];
+      const broken = new Set<string>();
+      // Only Postgres knows what the SQL reads, so each round takes the marts whose SQL has become valid.
+      while (waiting.length > 0) {
+        const refused = new Map<Mart, string>();
+        for (const mart of waiting) {
+          const outcome = await applyMart(tx, mart, broken);
+          if (outcome === true) changed.push(mart.name);
+          else if (outcome !== false) refused.set(mart, outcome);
+        }
+        if (refused.size === waiting.length) {
+          const problems = [...refused].map(([{ name }, reason], i) =>
+            i ? `and of "${name}": ${reason}` : reason,
+          );
+          throw invalidMart((waiting[0] as Mart).name, problems);
+        }
+        waiting = [...refused.keys()];
       }
-      if (refused.size === waiting.length) {
-        const problems = [...refused].map(([{ name }, reason], i) =>
-          i ? `and of "${name}": ${reason}` : reason,
-        );
-        throw invalidMart((waiting[0] as Mart).name, problems);
-      }
-      waiting = [...refused.keys()];
-    }
-    for (const mart of await storedMarts(tx)) if (broken.has(mart.name)) await rebuildMart(tx, mart);
-    return changed;
-  });
+      for (const mart of await storedMarts(tx)) if (broken.has(mart.name)) await rebuildMart(tx, mart);
+      return changed;
+    },
+    { restartable: true },
+  );
 }
 
 /**
@@ -116,13 +120,16 @@ async function dropBase(tx: SqlTransaction, mart: StoredMart): Promise<void> {
 /** Removes a mart and ends its grants. It is refused while anything builds on the mart. */
 export async function dropMart(database: Database, mart: Mart | string): Promise<void> {
   const db = await withSql(database, 'A mart');
-  await db.transaction(async (tx) => {
-    await tx.lock(definitionsLock);
-    const stored = requireMart(await storedMarts(tx), isMart(mart) ? mart.name : mart);
-    await tx.lock(martLock(stored.name));
-    await dropRelations(tx, 'view', [db.name('apv', stored.name)]);
-    await dropBase(tx, stored);
-    await tx.query(sql`delete from ${db.name('adm', 'mart')} where name = ${stored.name}`);
-    await forgetSecured(tx, `apv.${stored.name}`);
-  });
+  await db.transaction(
+    async (tx) => {
+      await tx.lock(definitionsLock);
+      const stored = requireMart(await storedMarts(tx), isMart(mart) ? mart.name : mart);
+      await tx.lock(martLock(stored.name));
+      await dropRelations(tx, 'view', [db.name('apv', stored.name)]);
+      await dropBase(tx, stored);
+      await tx.query(sql`delete from ${db.name('adm', 'mart')} where name = ${stored.name}`);
+      await forgetSecured(tx, `apv.${stored.name}`);
+    },
+    { restartable: true },
+  );
 }

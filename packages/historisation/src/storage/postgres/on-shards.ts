@@ -30,9 +30,9 @@ export function onShards(tx: SqlTransaction, table: StoredTable): SqlTransaction
   }
 
   // Each member is named, so that a new way to send a statement cannot be overlooked here.
-  const { kind, db, lock, onCommit, onRollback, guard, copyIn, settle, keepUp } = tx;
+  const { kind, db, lock, limitLockWaits, onCommit, onRollback, guard, copyIn, settle, keepUp } = tx;
   return {
-    ...{ kind, db, lock, onCommit, onRollback, guard, copyIn, settle, keepUp },
+    ...{ kind, db, lock, limitLockWaits, onCommit, onRollback, guard, copyIn, settle, keepUp },
     query: (statement) => tx.query(prepared(statement)),
     script: (statements) => tx.script(prepared(statements)),
     copyOut: (query, format) => tx.copyOut(prepared(query), format),

@@ -1,0 +1,104 @@
+import { RedError } from '../red-error.js';
+import { type Fragment, raw, sql } from '../sql/fragment.js';
+import type { SqlDatabase } from './database.js';
+import { lockNotAvailable } from './lock-waits.js';
+
+const pollMilliseconds = 60;
+
+/** A session that keeps a change of a table waiting. Autovacuum and prepared transactions have no user. */
+export interface Blocker {
+  readonly pid: number;
+  readonly user: string | undefined;
+  readonly application: string | undefined;
+  readonly relation: string | undefined;
+}
+
+/** `sessions` gives a `pid` and a `relation`. Their queries are left out, since those can quote a row. */
+async function describe(db: SqlDatabase, sessions: Fragment): Promise<Blocker[]> {
+  const rows = await db.query(sql`
+    select pid, usename, application_name,
+           (select relnamespace::regnamespace || '.' || quote_ident(relname)
+            from pg_catalog.pg_class where oid = relation) as relation
+    from (${sessions}) sessions left join pg_catalog.pg_stat_activity using (pid)
+    order by pid limit 20`);
+  return rows.map((row) => ({
+    pid: Number(row.pid),
+    user: row.usename ?? undefined,
+    application: row.application_name || undefined,
+    relation: row.relation ?? undefined,
+  }));
+}
+
+/** Postgres tells who blocks a session only while that waits, so another connection asks. Gives the way to stop. */
+export function watchBlockers(
+  db: SqlDatabase,
+  pid: string,
+  found: (blockers: Blocker[]) => void,
+): () => void {
+  const blocking = sql`
+    select distinct unnest(pg_blocking_pids(pid)) as pid, relation
+    from pg_catalog.pg_locks where pid = ${pid}::integer and not granted`;
+  let stopped = false;
+  async function look(): Promise<void> {
+    if (stopped) return;
+    const blockers = await describe(db, blocking).catch(() => []);
+    if (blockers.length > 0) found(blockers);
+    else setTimeout(look, pollMilliseconds).unref();
+  }
+  setTimeout(look, pollMilliseconds).unref();
+  return () => {
+    stopped = true;
+  };
+}
+
+/** For when no second connection was free to ask: all who have a table or a view open. */
+export function possibleBlockers(db: SqlDatabase): Promise<Blocker[]> {
+  return describe(
+    db,
+    sql`select pid, max(relation) as relation
+        from pg_catalog.pg_locks join pg_catalog.pg_class c on c.oid = relation
+        where granted and pid is distinct from pg_backend_pid() and relkind in ('r', 'p', 'v')
+          and relnamespace <> 'pg_catalog'::regnamespace
+          and database = (select oid from pg_catalog.pg_database where datname = current_database())
+        group by pid`,
+  );
+}
+
+/**
+ * Autovacuum stops only for a session that has waited for `deadlock_timeout`, which is too long to keep readers out.
+ * A wait for this weaker lock stops it too, and blocks no reader or writer.
+ */
+export async function interruptAutovacuum(
+  db: SqlDatabase,
+  blockers: readonly Blocker[],
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const relation = blockers.find(({ pid, user }) => pid > 0 && user === undefined)?.relation;
+  if (!relation) return;
+  const wait = sql`
+    select set_config('lock_timeout', (setting::integer + 500)::text, true)
+    from pg_settings where name = 'deadlock_timeout';
+    lock table only ${raw(relation)} in share update exclusive mode`;
+  // If this fails, so does the next attempt at the change, which reports it.
+  await db.transaction((tx) => tx.script(wait), { signal }).catch(() => {});
+}
+
+function nameOf({ pid, user, application, relation }: Blocker): string {
+  const who = [
+    user ? `user ${JSON.stringify(user)}` : 'autovacuum',
+    application && JSON.stringify(application),
+  ];
+  const session = pid > 0 ? `process ${pid} (${who.filter(Boolean).join(', ')})` : 'a prepared transaction';
+  return relation ? `${session} on ${relation}` : session;
+}
+
+export function changeTimedOut(seconds: number, blockers: readonly Blocker[], isCertain: boolean): RedError {
+  const names = blockers.map(nameOf).join(', ') || 'transactions that have ended since';
+  return new RedError(
+    'LOCK_TIMEOUT',
+    `A table or view could not be changed, because it stayed in use for ${seconds} seconds. ` +
+      `${isCertain ? 'The change was blocked by' : 'The blocker is among'} ${names}. ` +
+      'Nothing was changed. Let that transaction end, or end it with pg_terminate_backend(), then try again.',
+    { details: { sqlState: lockNotAvailable, blockers } },
+  );
+}

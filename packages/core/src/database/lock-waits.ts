@@ -1,0 +1,91 @@
+import { type Fragment, sql } from '../sql/fragment.js';
+import { unwatched } from '../unwatched.js';
+import type { SqlQueries } from './database.js';
+import { sqlStateOf } from './database-error.js';
+import type { Release, Semaphore } from './semaphore.js';
+
+export const lockNotAvailable = '55P03';
+
+/** Longer than Postgres's default `deadlock_timeout`, so that it still finds deadlocks. */
+const longWait = '5s';
+const briefWait = '50ms';
+
+interface Limits {
+  /** Permits for a long wait. Without one, a transaction soon gives its connection back. */
+  readonly longWaits: Semaphore;
+  readonly ddlMilliseconds: number;
+  /** Gets the process id of the transaction, once that begins to change tables. */
+  readonly onDdl: ((pid: string) => void) | undefined;
+}
+
+export function advisoryLock(key: bigint): Fragment {
+  return sql`select pg_advisory_xact_lock(${key}::bigint)`;
+}
+
+/** Limits the waits for locks in one attempt at a transaction, and notes which of them ran out. */
+export class LockWaits {
+  /** The advisory locks that it asked for, in order. */
+  readonly requested: Set<bigint> = new Set();
+  /** Those of them that it did not get. */
+  readonly missed: bigint[] = [];
+  /** Whether the attempt ended because one of these limits was reached. */
+  timedOut = false;
+  readonly #limits: Limits;
+  #takenFirst: readonly bigint[] = [];
+  #changesTables = false;
+  #pending = 0;
+  #releasePermit: Release | undefined;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  /** Takes the locks that an earlier attempt needed, so that its work is not repeated only to wait again. */
+  async takeFirst(tx: SqlQueries, keys: readonly bigint[]): Promise<void> {
+    await Promise.all(keys.map((key) => this.lock(tx, key)));
+    this.#takenFirst = keys;
+  }
+
+  lock(tx: SqlQueries, key: bigint): Promise<unknown> {
+    if (this.#takenFirst.includes(key)) return Promise.resolve();
+    this.requested.add(key);
+    if (this.#pending++ === 0) this.#releasePermit = this.#limits.longWaits.tryAcquire();
+    const locked = tx.query(
+      this.#changesTables ? advisoryLock(key) : limitedLock(key, this.#releasePermit !== undefined),
+    );
+    const settled = (): void => {
+      if (--this.#pending === 0) this.#releasePermit?.();
+    };
+    locked.then(settled, () => {
+      this.missed.push(key);
+      settled();
+    });
+    return locked;
+  }
+
+  limitAll(tx: SqlQueries): void {
+    if (this.#changesTables) return;
+    this.#changesTables = true;
+    const { ddlMilliseconds, onDdl } = this.#limits;
+    const limited = tx.query<{ pid: string }>(
+      sql`select pg_backend_pid() as pid, set_config('lock_timeout', ${String(ddlMilliseconds)}, true)`,
+    );
+    unwatched(limited.then(([row]) => onDdl?.(row?.pid as string)));
+  }
+
+  /** `error` is that of the first statement that failed, whatever the work made of it. */
+  failedWith(error: unknown): void {
+    this.timedOut = sqlStateOf(error) === lockNotAvailable && (this.#changesTables || this.missed.length > 0);
+  }
+}
+
+/** Sets `lock_timeout` for this one lock. Where the site has set its own, a long wait keeps that. */
+function limitedLock(key: bigint, isLong: boolean): Fragment {
+  const wait = isLong ? sql`coalesce(nullif(usual, '0'), ${longWait})` : sql`${briefWait}`;
+  return sql`
+    select case when not pg_try_advisory_xact_lock(${key}::bigint) then concat(
+      set_config('lock_timeout', ${wait}, true),
+      pg_advisory_xact_lock(${key}::bigint),
+      set_config('lock_timeout', usual, true)) end
+    from current_setting('lock_timeout') as usual`;
+}

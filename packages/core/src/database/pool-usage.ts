@@ -1,0 +1,158 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { RedError } from '../red-error.js';
+import { type Release, Semaphore } from './semaphore.js';
+
+/** How long RED waits for something that may never come: a connection, or the lock for a change of a table. */
+export const maxWaitSeconds = 30;
+
+const currentHolder = new AsyncLocalStorage<Holder>();
+
+/** A transaction or a query that has one of a pool's connections. */
+export class Holder {
+  /** The holder whose application code made this call. */
+  readonly parent: Holder | undefined = currentHolder.getStore();
+  /** The advisory locks that it has asked for. */
+  readonly locks: Set<bigint> = new Set();
+  /** When its last statement ended. Unset while one runs. */
+  idleSince: number | undefined;
+  ended = false;
+
+  constructor(
+    readonly pool: PoolUsage,
+    readonly handle: object,
+    readonly runsCallback: boolean,
+  ) {}
+
+  readonly guard = <T>(code: () => T): T => currentHolder.run(this, code);
+}
+
+/** The open transactions whose application code is making the present call. */
+export function enclosingHolders(): Holder[] {
+  const holders: Holder[] = [];
+  for (let holder = currentHolder.getStore(); holder; holder = holder.parent)
+    if (!holder.ended) holders.push(holder);
+  return holders;
+}
+
+interface Request<Connection> {
+  readonly handle: object;
+  readonly signal?: AbortSignal | undefined;
+  readonly runsCallback?: boolean | undefined;
+  acquire(): Promise<Connection>;
+}
+
+/**
+ * Shares out a pool's connections so that a call from inside a transaction gets one, or an error. Without it, ten
+ * transactions that each make such a call would hold a pool of ten and wait for ever.
+ */
+export class PoolUsage {
+  /** The connections that may wait in Postgres for another writer's lock. */
+  readonly lockWaits: Semaphore;
+  readonly #size: number;
+  readonly #isFull: () => boolean;
+  readonly #onlyConnection: Semaphore | undefined;
+  /** Transactions that run an application's code leave one connection for the calls that it makes. */
+  readonly #callbacks: Semaphore | undefined;
+  readonly #holders = new Set<Holder>();
+  /** For each call that waits for a connection, the holders that wait for the call. */
+  readonly #waiting = new Set<readonly Holder[]>();
+
+  /** `isFull` tells a pool whose connections are all in use from one that is still connecting. */
+  constructor(size: number, isFull: () => boolean = () => false) {
+    this.#size = size;
+    this.#isFull = isFull;
+    this.lockWaits = new Semaphore(Math.floor(size / 3));
+    if (size === 1) this.#onlyConnection = new Semaphore(1);
+    else this.#callbacks = new Semaphore(size - 1);
+  }
+
+  async use<Connection extends { release(): void }, T>(
+    { handle, signal, runsCallback = false, acquire }: Request<Connection>,
+    work: (connection: Connection, holder: Holder) => Promise<T>,
+  ): Promise<T> {
+    const callers = enclosingHolders().filter(({ pool }) => pool === this);
+    const holder = new Holder(this, handle, runsCallback);
+    const releases: Release[] = [];
+    const releaseAll = (): void => {
+      for (const release of releases.splice(0).reverse()) release();
+    };
+    const connect = async (): Promise<Connection> => {
+      if (this.#onlyConnection) releases.push(await this.#onlyConnection.acquire(signal));
+      const connection = await acquire();
+      releases.push(() => connection.release());
+      // The call may have given up meanwhile.
+      if (holder.ended) releaseAll();
+      return connection;
+    };
+
+    try {
+      if (this.#callbacks && runsCallback && callers.length === 0)
+        releases.push(await this.#callbacks.acquire(signal));
+      const connection = await this.#unlessDeadlocked(callers, connect, releaseAll);
+      this.#holders.add(holder);
+      return await work(connection, holder);
+    } finally {
+      holder.ended = true;
+      this.#holders.delete(holder);
+      releaseAll();
+    }
+  }
+
+  async #unlessDeadlocked<Connection>(
+    callers: readonly Holder[],
+    connect: () => Promise<Connection>,
+    afterFailure: () => void,
+  ): Promise<Connection> {
+    if (callers.length > 0) {
+      const blocked = new Set([callers, ...this.#waiting].flat().filter(({ ended }) => !ended));
+      if (blocked.size >= this.#size) throw heldByCallers(this.#size);
+    }
+    let timer: NodeJS.Timeout | undefined;
+    this.#waiting.add(callers);
+    try {
+      return await new Promise<Connection>((resolve, reject) => {
+        timer = setInterval(() => {
+          if (this.#mayNeverFree(callers.length > 0)) reject(noConnection());
+        }, maxWaitSeconds * 1000).unref();
+        connect().then(resolve, (error: unknown) => {
+          afterFailure();
+          reject(error);
+        });
+      });
+    } finally {
+      clearInterval(timer);
+      this.#waiting.delete(callers);
+    }
+  }
+
+  /**
+   * Some waits cannot be traced: a connection may be the application's own, or belong to a transaction whose code
+   * RED did not call. So a call gives up once no holder is left that is sure to end without it.
+   */
+  #mayNeverFree(isNested: boolean): boolean {
+    if (this.#holders.size < this.#size && !this.#isFull()) return false;
+    const longAgo = Date.now() - maxWaitSeconds * 1000;
+    return [...this.#holders].every(({ runsCallback, idleSince }) =>
+      runsCallback ? isNested : idleSince !== undefined && idleSince <= longAgo,
+    );
+  }
+}
+
+function heldByCallers(size: number): RedError {
+  const cause =
+    size === 1
+      ? 'This database has one connection, and the transaction that called this code holds it.'
+      : `All ${size} connections are held by transactions that wait for a call like this one.`;
+  return new RedError(
+    'DATABASE_BUSY',
+    `${cause} Use the transaction that was passed in, or make this call before or after it.`,
+  );
+}
+
+function noConnection(): RedError {
+  return new RedError(
+    'DATABASE_BUSY',
+    `No connection came free in ${maxWaitSeconds} seconds, and those who hold them may be waiting for this call. ` +
+      'Nothing was changed. Make the call outside their transactions, or give the pool more connections.',
+  );
+}

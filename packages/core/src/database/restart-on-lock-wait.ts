@@ -1,0 +1,110 @@
+import { setTimeout } from 'node:timers/promises';
+import { unlessCancelled } from '../cancellation.js';
+import { RedError } from '../red-error.js';
+import { raw } from '../sql/fragment.js';
+import type { SqlDatabase, SqlTransaction, TransactionOptions } from './database.js';
+import {
+  type Blocker,
+  changeTimedOut,
+  interruptAutovacuum,
+  possibleBlockers,
+  watchBlockers,
+} from './lock-blockers.js';
+import { LockQueues } from './lock-queues.js';
+import { LockWaits } from './lock-waits.js';
+import { enclosingHolders, maxWaitSeconds, type PoolUsage } from './pool-usage.js';
+
+export type Work<T> = (tx: SqlTransaction) => Promise<T> | T;
+
+/**
+ * Runs a restartable transaction, and starts it again whenever it has waited too long for a lock. In between it holds
+ * no connection and no place in Postgres's queue for the lock, where readers would line up behind it.
+ */
+export function restartOnLockWait<T>(
+  db: SqlDatabase,
+  pool: PoolUsage,
+  transaction: (work: Work<T>, waits: LockWaits) => Promise<T>,
+  work: Work<T>,
+  { signal, queueFor = [] }: TransactionOptions,
+): Promise<T> {
+  const started = Date.now();
+  const callers = enclosingHolders();
+  const queues = db.slot('core/lock queues', () => new LockQueues());
+  // A call from inside a transaction must not queue behind writers that wait for that transaction.
+  const inTurn = <Result>(names: readonly string[], run: () => Promise<Result>): Promise<Result> =>
+    callers.length > 0 ? run() : queues.inTurn(names, signal, run);
+
+  let blockers: Blocker[] | undefined;
+  let ddlTimeouts = 0;
+  let firstDdlTimeout: number | undefined;
+  let siteTimeout: number | undefined;
+
+  async function attempt(first: readonly bigint[]): Promise<{ value: T } | { waits: LockWaits }> {
+    let stopWatching = (): void => {};
+    const watch = (pid: string): void => {
+      stopWatching = watchBlockers(db, pid, (found) => {
+        blockers = found;
+      });
+    };
+    const waits = new LockWaits({
+      longWaits: pool.lockWaits,
+      ddlMilliseconds: Math.min(100 * 2 ** ddlTimeouts, 400),
+      onDdl: ddlTimeouts > 0 ? watch : undefined,
+    });
+    try {
+      const afterLocks: Work<T> = (tx) => waits.takeFirst(tx, first).then(() => work(tx));
+      return { value: await transaction(first.length > 0 ? afterLocks : work, waits) };
+    } catch (error) {
+      if (!waits.timedOut || signal?.aborted) throw error;
+      siteTimeout ??= await lockTimeoutOf(db);
+      if (waits.missed.length === 0) await afterDdlTimeout();
+      else if (siteTimeout > 0 && Date.now() - started >= siteTimeout) throw error;
+      else refuseWaitingForCaller(waits.missed);
+      return { waits };
+    } finally {
+      stopWatching();
+    }
+  }
+
+  async function afterDdlTimeout(): Promise<void> {
+    firstDdlTimeout ??= Date.now();
+    // Nobody watches the first attempt, which nearly always succeeds.
+    if (ddlTimeouts++ === 0) return;
+    const limit = siteTimeout || maxWaitSeconds * 1000;
+    const named = blockers ?? (await possibleBlockers(db));
+    if (Date.now() - firstDdlTimeout >= limit) throw changeTimedOut(limit / 1000, named, Boolean(blockers));
+    await interruptAutovacuum(db, named, signal);
+  }
+
+  function refuseWaitingForCaller(missed: readonly bigint[]): void {
+    const isHeld = callers.some(({ ended, locks }) => !ended && missed.some((key) => locks.has(key)));
+    if (!isHeld || Date.now() - started < maxWaitSeconds * 1000) return;
+    throw new RedError(
+      'DATABASE_BUSY',
+      'This call needs a lock that is held by the transaction that made it. Nothing was changed. ' +
+        'Use the transaction that was passed in, or make this call before or after it.',
+    );
+  }
+
+  return inTurn(queueFor, async () => {
+    let outcome = await attempt([]);
+    let first: bigint[] = [];
+    for (let restarts = 0; 'waits' in outcome; ) {
+      const { requested, missed } = outcome.waits;
+      if (missed.length > 0) first = [...requested];
+      const pause = Math.min(100 * 2 ** restarts++, 1000) * (0.5 + Math.random() / 2);
+      // Of all who wait for the same locks, one at a time tries again.
+      outcome = await inTurn(missed.length > 0 ? [missed.join()] : [], async () => {
+        await unlessCancelled(setTimeout(pause), signal);
+        return attempt(first);
+      });
+    }
+    return outcome.value;
+  });
+}
+
+/** The site's own `lock_timeout` in milliseconds, or 0. */
+async function lockTimeoutOf(db: SqlDatabase): Promise<number> {
+  const [row] = await db.query(raw(`select setting from pg_catalog.pg_settings where name = 'lock_timeout'`));
+  return Number(row?.setting);
+}
