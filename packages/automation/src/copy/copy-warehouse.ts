@@ -60,7 +60,7 @@ export async function copyWarehouse(
 
   return targetDb.transaction(
     async (target) => {
-      await target.script(copySettings);
+      await target.script(await copySettings(target));
       await target.lock('migrations');
       if ((await usedFormats(target)).length > 0) throw targetInUse(targetDb);
 

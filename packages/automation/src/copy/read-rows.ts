@@ -36,7 +36,10 @@ export async function sourceTables(tx: SqlTransaction, schemas: readonly string[
                                  'large', attstorage <> 'p' and atttypid <> 'numeric'::regtype)
         from pg_attribute
         where attrelid = r.oid and attnum > 0 and not attisdropped and attgenerated = '' order by attnum)) as found
-    from relation r where relkind = 'r' order by label collate "C"`);
+    from relation r
+    -- A standby cannot read unlogged tables, which hold only fingerprints.
+    where relkind = 'r' and not (relpersistence = 'u' and pg_is_in_recovery())
+    order by label collate "C"`);
   return rows.map(({ found }) => JSON.parse(found));
 }
 

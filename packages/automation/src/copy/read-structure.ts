@@ -33,7 +33,8 @@ const tables = sql`
            where attrelid = r.oid and attnum > 0 and not attisdropped), ${options}) as statement
   from relation r where relkind = 'r'`;
 
-// Columns without statistics are how erased values stay out of pg_stats.
+// Columns without statistics are how erased values stay out of pg_stats. A server may keep options of its own on
+// columns, which no other accepts.
 const columnSettings = sql`
   select label as object, format('alter table %s alter %I %s', label, attname, setting) as statement
   from ${columns} join pg_type t on t.oid = atttypid,
@@ -42,7 +43,8 @@ const columnSettings = sql`
          case when attstorage <> typstorage then
            'set storage ' || case attstorage when 'p' then 'plain' when 'e' then 'external' when 'm' then 'main'
                                              else 'extended' end end,
-         'set (' || array_to_string(attoptions, ', ') || ')']) setting
+         (select 'set (' || string_agg(option, ', ') || ')' from unnest(attoptions) option
+          where split_part(option, '=', 1) in ('n_distinct', 'n_distinct_inherited'))]) setting
   where relkind = 'r' and setting is not null`;
 
 const sequences = sql`
@@ -66,6 +68,15 @@ const indexes = sql`
   select label as object, pg_get_indexdef(r.oid) as statement
   from relation r join pg_index on indexrelid = r.oid and indisvalid
   where not exists (select from pg_constraint where conindid = r.oid and contype <> 'f')`;
+
+const replicaIdentities = sql`
+  select label as object,
+         format('alter table %s replica identity %s', label,
+                case relreplident when 'f' then 'full' when 'n' then 'nothing' else 'using index ' || (
+                  select quote_ident(relname) from pg_index join pg_class i on i.oid = indexrelid
+                  where indrelid = r.oid and indisreplident) end) as statement
+  from relation r where relkind = 'r' and relreplident <> 'd'
+    and (relreplident <> 'i' or exists (select from pg_index where indrelid = r.oid and indisreplident))`;
 
 // Views and functions may use each other, so each comes after the longest chain of those beneath it.
 const viewsAndRoutines = sql`
@@ -124,7 +135,7 @@ export async function readStructure(tx: SqlTransaction, schemas: readonly string
       ...(await sequencePositions(tx, schemas)),
       // A view may group by a primary key, and an index or a check may call a function.
       ...(await read([constraints(['p', 'u']), viewsAndRoutines, indexes, constraints(['c', 'x', 'f'])])),
-      ...(await read([columnDefaults, triggers, comments])),
+      ...(await read([replicaIdentities, columnDefaults, triggers, comments])),
     ],
   };
 }

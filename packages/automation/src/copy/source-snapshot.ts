@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import {
+  type Fragment,
   join,
   RedError,
   raw,
@@ -17,13 +18,18 @@ const pause = 200;
 const lockedOrGone = ['55P03', '42P01', '3F000'];
 
 /** A copy may take hours, and moves values as text that must read the same on both sides. */
-export const copySettings = sql`
-  set local statement_timeout = 0;
-  set local idle_in_transaction_session_timeout = 0;
-  set local row_security = off;
-  set local intervalstyle = postgres;
-  set local standard_conforming_strings = on;
-  set local check_function_bodies = off`;
+export async function copySettings(queries: SqlQueries): Promise<Fragment> {
+  // It came with Postgres 17. The settings cannot ask for themselves: a query would take the snapshot too early.
+  const hasTimeout = await queries.query(sql`select 1 from pg_settings where name = 'transaction_timeout'`);
+  return sql`
+    ${raw(hasTimeout.length > 0 ? 'set local transaction_timeout = 0;' : '')}
+    set local statement_timeout = 0;
+    set local idle_in_transaction_session_timeout = 0;
+    set local row_security = off;
+    set local intervalstyle = postgres;
+    set local standard_conforming_strings = on;
+    set local check_function_bodies = off`;
+}
 
 async function relationsOf(db: SqlDatabase, queries: SqlQueries): Promise<string[]> {
   const rows = await queries.query<{ label: string }>(sql`
@@ -42,6 +48,7 @@ export async function withSnapshot<T>(
   signal: AbortSignal | undefined,
 ): Promise<T> {
   await awaitConnection(db, signal);
+  const settings = await copySettings(db);
   for (;;) {
     const relations = await relationsOf(db, db);
     let locked = false;
@@ -49,7 +56,7 @@ export async function withSnapshot<T>(
       .transaction(
         async (tx) => {
           await tx.script(sql`
-            ${copySettings};
+            ${settings};
             lock ${join(relations.map(raw))} in access share mode nowait`);
           locked = (await relationsOf(db, tx)).every((label) => relations.includes(label));
           return locked ? { result: await work(tx) } : undefined;
