@@ -78,6 +78,7 @@ export type { Format } from './migrations/format.js';
 export { installWarehouse } from './migrations/install-warehouse.js';
 export { joinTransaction } from './migrations/join-transaction.js';
 export { migrate } from './migrations/migrate.js';
+export { setReplicaIdentities } from './migrations/replica-identity.js';
 export { RedError } from './red-error.js';
 export { installLookupIndexes } from './secured/lookup-indexes.js';
 export { givenRights, lookupText, right, rightsFunction } from './secured/reader-rights.js';
@@ -115,7 +116,7 @@ export {
   oneConnectionPerWorker,
   revokeWorkersDefaults,
 } from './sql/citus.js';
-export { pastInstant } from './sql/clock.js';
+export { isReplica, pastInstant } from './sql/clock.js';
 export { createAsOwner } from './sql/create-as-owner.js';
 export { describeQuery, type QueryColumn } from './sql/describe-query.js';
 export {

@@ -2,6 +2,7 @@ import {
   checkInput,
   codecs,
   type Database,
+  isReplica,
   pastInstant,
   RedError,
   type SqlTransaction,
@@ -86,7 +87,13 @@ async function refuseUncovered(
 export async function currentInstant(db: Database): Promise<string> {
   // The embedded engine's clock counts whole milliseconds.
   const [clock] = await (await openAudit(db)).transaction((tx) =>
-    tx.query(sql`select ${pastInstant} as instant`),
+    tx.query(sql`select ${pastInstant} as instant, ${isReplica(tx.db)} as replica`),
   );
+  if (clock?.replica === 't') {
+    throw new RedError(
+      'KNOWN_AT_UNSETTLED',
+      'A replica cannot tell which writes are still on their way to it, so it has no such instant. Ask the primary.',
+    );
+  }
   return timestampToIso(clock?.instant as string);
 }

@@ -3,6 +3,7 @@ import { runsFormat } from '@red/registry';
 import { batchFunctions } from '../batches/batch-functions.js';
 import { captureStatementFunction } from '../capture/capture-statement.js';
 import { columnFunctions } from '../columns/column-functions.js';
+import { upgradeToVersion2 } from './audit-version-2.js';
 import { makePrivate } from './make-private.js';
 import { adm, stepStride } from './names.js';
 import { releaseDropped } from './release-dropped.js';
@@ -84,6 +85,6 @@ async function install(tx: SqlTransaction): Promise<void> {
 export const auditFormat: Format = {
   component: 'audit',
   requires: [runsFormat],
-  migrations: [install],
+  migrations: [install, upgradeToVersion2],
   onFirstUse: releaseDropped,
 };

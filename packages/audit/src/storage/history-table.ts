@@ -28,7 +28,9 @@ export async function createHistoryTable(tx: SqlTransaction, { schema, name }: R
   const historyName = freeName(taken.has(name) ? `${schema}_${name}` : name, taken);
   const history = tx.db.name('history', historyName);
   const columns = Object.entries(entryColumns).map(([column, type]) => raw(`${column} ${type}`));
-  await tx.script(sql`create table ${history} (${join(columns)})`);
+  await tx.script(
+    sql`create table ${history} (${join(columns)}); alter table ${history} replica identity full`,
+  );
   await makePrivate(tx, 'table', [history]);
   return historyName;
 }

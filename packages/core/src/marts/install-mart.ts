@@ -71,6 +71,7 @@ async function installMartTable(tx: SqlTransaction, mart: StoredMart): Promise<v
       return [sql`alter column ${column} type ${sqlType} using ${column}::text::${sqlType}`];
     }),
   ];
+  if (installed.length === 0) changes.push(sql`replica identity full`);
   if (changes.length > 0) await tx.script(sql`alter table ${table} ${join(changes)}`);
   const key = martSource(tx.db, mart).columns.filter(({ inKey }) => inKey);
   await installLookupIndexes(tx, table, key);

@@ -1,5 +1,6 @@
 import { sql } from '../sql/fragment.js';
 import type { Format } from './format.js';
+import { setReplicaIdentities } from './replica-identity.js';
 
 export const coreFormat: Format = {
   component: 'core',
@@ -10,5 +11,6 @@ export const coreFormat: Format = {
 
         -- Has a row after a copy to a server whose clock was behind: the millisecond by which that has caught up.
         create table ${tx.db.name('adm', 'clock')} (caught_up bigint not null)`),
+    setReplicaIdentities,
   ],
 };

@@ -1,4 +1,5 @@
-import { type Fragment, raw } from './fragment.js';
+import type { SqlDatabase } from '../database/database.js';
+import { type Fragment, raw, sql, withLiterals } from './fragment.js';
 
 /**
  * An expression that gives the database's clock, but only once that has moved on to a later millisecond. It spins a
@@ -12,3 +13,9 @@ export const pastInstant: Fragment = raw(`(
     where turn < 100000 and date_trunc('milliseconds', clock_timestamp()) <= instant
   )
   select max(instant) from waiting)`);
+
+/** A condition that holds on a standby, and where a subscription fills the warehouse. Neither sees its source's writers. */
+export function isReplica(db: SqlDatabase): Fragment {
+  return sql`(pg_is_in_recovery() or exists (
+    select from pg_subscription_rel where srrelid = to_regclass(${withLiterals(db.name('adm', 'run'))})))`;
+}

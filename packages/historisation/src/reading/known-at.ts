@@ -53,6 +53,12 @@ export async function settledStamp(
   if (stamp <= last || stamp <= settledBound(tx.db, name)) return stamp;
 
   let { now, settled } = await storage.clock.settled(layout.table.name);
+  if (settled === neverKnown) {
+    throw unsettledOnReplica(
+      `The answer for knownAt ${timestampToIso(stamp)} could still change: it is after the last run on table "${name}"`,
+      last,
+    );
+  }
   const ahead = millisecondsOfTimestamp(stamp) - millisecondsOfTimestamp(now);
   if (ahead > 0 && ahead <= clockSkewMilliseconds) {
     await setTimeout(ahead + 1);
@@ -71,6 +77,15 @@ export async function settledStamp(
   );
 }
 
+function unsettledOnReplica(problem: string, settled?: string): RedError {
+  return new RedError(
+    'KNOWN_AT_UNSETTLED',
+    `${problem}, and a replica cannot see which runs are under way or on their way to it. Ask the primary, or read ` +
+      "without knownAt, or with that of one of the table's runs.",
+    { details: settled === undefined ? {} : { settled: timestampToIso(settled) } },
+  );
+}
+
 /** One statement sees one state by itself, and needs no stamp for the present. Shards have no snapshot in common. */
 export async function stampForOneStatement(
   scope: ReadScope,
@@ -81,11 +96,12 @@ export async function stampForOneStatement(
 
 /**
  * A `knownAt` for the present that is consistent across all tables, and whose answers never change. It lies before
- * every run that is still under way.
+ * every run that is still under way. A replica cannot tell that, and refuses.
  */
 export async function knownNow(db: Database): Promise<string> {
   return transact(db, async (tx) => {
     const { settled } = await storageOf(tx).clock.settled();
+    if (settled === neverKnown) throw unsettledOnReplica('No time is known to be settled for all tables');
     if (tx.kind === 'postgres') await awaitAnyWorkers(tx);
     return timestampToIso(settled);
   });

@@ -11,13 +11,12 @@ import {
 import { z } from 'zod';
 import { widenValue } from '../definition/widening.js';
 import { buildQuery, domainFilter } from '../reading/build-query.js';
-import { settledStamp } from '../reading/known-at.js';
+import { oneTimeFor, type StampOf } from '../reading/one-time.js';
 import { invalidRead, type ReadOptions, readOptionsSchema, type Shown } from '../reading/read-options.js';
 import { showRow } from '../reading/row-shape.js';
 import { selectAt } from '../reading/select-versions.js';
 import { type ReadScope, scopeOf, withTable } from '../reading/with-table.js';
 import type { PlacedVersion } from '../storage/stores.js';
-import { earliest } from '../timeline/intervals.js';
 import { covers } from '../timeline/key-history.js';
 import { findParents } from './find-parents.js';
 
@@ -60,12 +59,13 @@ export async function readJoined<
 
   const joined = await withTable(db, table, checked, async (scope) => {
     const tables = [table, ...Object.values(joins).map((join) => join.table)];
-    const knownAt = await settledStamp(scope, checked.knownAt ?? (await settledForAll(scope, tables)));
+    const stampOf = await oneTimeFor(scope, tables, checked.knownAt);
+    const knownAt = await stampOf(scope);
     const query = { ...(await buildQuery(scope, checked)), knownAt };
     const versions = await selectAt(scope, query, checked.fused);
     const rows = versions.map(({ row, domain }) => showRow(scope.shape, row, domain, checked));
     for (const [property, join] of Object.entries(joins)) {
-      const parents = await parentRows(scope, versions, join as Join, query);
+      const parents = await parentRows(scope, versions, join as Join, query.on, stampOf);
       for (const [index, row] of rows.entries()) row[property] = parents[index] ?? null;
     }
     return rows;
@@ -73,18 +73,12 @@ export async function readJoined<
   return (joined ?? []) as Shown<Joined<T, Joins>, WithDomain>[];
 }
 
-/** Unlike `knownNow`, it is not held back by a long load of some other table. */
-async function settledForAll({ storage }: ReadScope, tables: readonly Table[]): Promise<string> {
-  const stamps: string[] = [];
-  for (const { name } of tables) stamps.push((await storage.clock.settled(name)).settled);
-  return earliest(stamps);
-}
-
 async function parentRows(
   child: ReadScope,
   versions: readonly PlacedVersion[],
   join: Join,
-  { on, knownAt }: { on: string; knownAt: string },
+  on: string,
+  stampOf: StampOf,
 ): Promise<(object | undefined)[]> {
   const reference = referenceFor(child.layout.table, join);
   const parent = await scopeOf(child.tx, join.table);
@@ -109,7 +103,7 @@ async function parentRows(
     {
       domain: domainFilter(parent, join.domain),
       on: position === undefined ? onParentAxis(on) : undefined,
-      knownAt: await settledStamp(parent, knownAt),
+      knownAt: await stampOf(parent),
     },
   );
   return versions.map(({ row, domain }, index) => {

@@ -43,6 +43,7 @@ export function createPostgresDomain(tx: SqlTransaction, { name, bytes }: Domain
     );
     -- Lookups are forced through the index, and statistics would keep erased keys.
     alter table ${map} alter key set statistics 0, alter long_key set statistics 0;
+    alter table ${map} replica identity full;
     create index ${identifier(`${mapName}_als`)} on ${map} (uid) where alias;
     create sequence ${sequence} minvalue 0 owned by ${map}.uid`);
 }

@@ -1,5 +1,6 @@
 import {
   type Fragment,
+  isReplica,
   lockKey,
   millisecondsOfTimestamp,
   pastInstant,
@@ -8,6 +9,7 @@ import {
   sql,
   timestampOfMilliseconds,
 } from '@red/core';
+import { neverKnown } from '../../timeline/business-time.js';
 import type { Clock } from '../stores.js';
 
 // A run takes its stamp when it starts and commits later. So that readers can stay below it meanwhile, it first
@@ -44,9 +46,11 @@ export function postgresClock(tx: SqlTransaction): Clock {
     async settled(table) {
       // A run that announces itself after the look at the locks must get a later millisecond.
       const [clock] = await tx.query(sql`
-        select ${technicalTime(tx, raw('next'))} - 1 as now
+        select ${technicalTime(tx, raw('next'))} - 1 as now, ${isReplica(tx.db)} as replica
         from (select ${millisecondsOf(pastInstant)} + 1 as next offset 0) reading`);
       const time = Number(clock?.now);
+      // The primary's runs show in no lock here, and any of its commits may still be on the way.
+      if (clock?.replica === 't') return { now: timestampOfMilliseconds(time), settled: neverKnown };
       const [row] = await tx.query(sql`
         select least(${time}::bigint, min(key & ((1::bigint << 44) - 1)) - 1) as settled
         from (select (classid::bigint << 32) | objid::bigint as key from pg_locks

@@ -1,4 +1,4 @@
-import { type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
+import { type Format, type Fragment, type SqlTransaction, setReplicaIdentities, sql } from '@red/core';
 import { keysFormat } from '@red/surrogate-keys';
 import { runsFormat, runTables } from '../../runs/postgres/runs-format.js';
 
@@ -59,5 +59,5 @@ function createTables(tx: SqlTransaction): Promise<void> {
 export const codesFormat: Format = {
   component: 'codes',
   requires: [keysFormat, runsFormat],
-  migrations: [createTables],
+  migrations: [createTables, setReplicaIdentities],
 };
