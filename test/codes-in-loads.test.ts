@@ -37,7 +37,7 @@ onEveryAdapter('a column of codes', (open) => {
   test('rejects unmatched values and lists them, until they are matched and replayed', async () => {
     const db = await open();
     const country = await countries(db);
-    const run = await load(db, 1, { 1: 'AUS', 2: 'GER', 3: 'GER' }, { table });
+    const run = await load(db, 1, { 1: 'AUS', 2: 'GER', 3: 'GER' }, { table, force: true });
     expect((await rejects(db, table)).map(({ code }) => code)).toEqual(['UNMATCHED_CODE', 'UNMATCHED_CODE']);
     expect(await country.unmatched()).toMatchObject([{ value: 'GER', occurrences: 2, lastRun: run.id }]);
     await country.match([{ value: 'GER', code: 'DE' }]);

@@ -6,7 +6,7 @@ async function loaded() {
     'a.csv': 'id,Region,units\n1,North,5\n2,West\n3,East,7,8\n',
     'b.csv': 'id,Region,units\n1,South,5\n',
   });
-  await session.done('load a.csv --table item --key id --date 2026-03-01');
+  await session.done('load a.csv --table item --key id --date 2026-03-01 --force');
   await session.done('load b.csv --table item --date 2026-03-05');
   const rowsOn = async (day) =>
     (await session.json(`show item --on 2026-03-0${day}`)).map((row) =>

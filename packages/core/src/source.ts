@@ -8,6 +8,8 @@ export type Source = TextSource | ObjectSource | IncrementalSource;
 export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
   /** Set where the objects come from a file, so that the file enters once. */
   readonly fileName?: string;
+  /** Where a file can hold several deliveries, names the one that is read. */
+  readonly filePart?: string | undefined;
   /** Asked once all objects are read. */
   readonly spelling?: Spelling;
   /** The SHA-256 of the file, in hex, once all objects are read. Unset, it is taken of the objects. */
@@ -33,6 +35,8 @@ export interface IncrementalSource {
  */
 export interface TextSource {
   readonly fileName?: string | undefined;
+  /** Where a file can hold several deliveries, names the one that is read, such as a sheet. */
+  readonly filePart?: string | undefined;
   /** Whether `open` can be called again. Other sources are read to their end before the load begins. */
   readonly repeatable: boolean;
   /** `expected` tells the table's names for its columns, which helps to find the header, and whether any is a number. */
@@ -56,6 +60,8 @@ export interface Extract {
   fields(record: string): unknown[];
   /** The SHA-256 of the content, in hex, once all batches are read. */
   checksum(): string;
+  /** Of a file of lines, whether it ends with a line end, once all batches are read. One that was cut off mostly does not. */
+  hasFinalLineEnd?(): boolean | undefined;
   close(): Promise<void>;
 }
 

@@ -24,8 +24,10 @@ const destructiveScenario = (kind) =>
 
 async function play(db, shape, name, steps) {
   const { kind } = shape;
-  const { table, moment, log, actions } = stage(db, shape, name);
   const horizon = { day: 0, known: 0 };
+  // Other records are rejected or suppressed, which other tests show.
+  const isAfterHorizon = ({ day = Infinity, to = Infinity }) => day >= horizon.day && to > horizon.day;
+  const { table, moment, log, actions } = stage(db, shape, name, isAfterHorizon);
   const erased = new Set();
 
   // Retention takes its cut-offs from the clock. Here they are chosen.
@@ -45,18 +47,13 @@ async function play(db, shape, name, steps) {
   }
 
   const dayOf = (step) =>
-    step.type === 'load' ? step.day : kind === 'validity' && step.to === Infinity ? 1000 : step.from;
+    step.type !== 'correct' ? step.day : kind === 'validity' && step.to === Infinity ? 1000 : step.from;
   async function run(step) {
     if (step.type === 'retain') return log.length > 0 ? retain(step) : undefined;
     if (step.type === 'erase') {
       if (log.length > 0 && (await erase(db, table, { id: step.key }))) erased.add(step.key);
       return undefined;
     }
-    // Such records are rejected or suppressed, which other tests show.
-    if (step.type === 'load')
-      step.records = step.records.filter(
-        ({ day = Infinity, to = Infinity }) => day >= horizon.day && to > horizon.day,
-      );
     const purged = log.filter((each) => each.purged);
     const outcome = await Promise.resolve(actions[step.type](step)).catch((error) => error);
     const { target } = step;

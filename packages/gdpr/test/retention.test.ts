@@ -106,11 +106,16 @@ onEveryAdapter('retention', (open) => {
   test("expires staging with the rejects of held runs and those that are nobody's, and the run log", async () => {
     const db = await open();
     const brief = tableOf('brief', { stagingDays: 0, columns: { id: 'integer', value: 'integer' } });
-    const run = await historise(db, brief, [
-      { id: 'x', value: 1 },
-      { id: 2, value: 'x' },
-      { id: 3, value: 3 },
-    ]);
+    const run = await historise(
+      db,
+      brief,
+      [
+        { id: 'x', value: 1 },
+        { id: 2, value: 'x' },
+        { id: 3, value: 3 },
+      ],
+      { force: true },
+    );
     await expect(historise(db, brief, [{ id: 4, value: 'x' }])).rejects.toMatchObject({
       code: 'DELIVERY_HELD',
     });

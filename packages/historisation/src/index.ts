@@ -7,6 +7,7 @@ export { type SecuredTable, securedName, securedTable } from './definition/secur
 export { type StoredColumn, type StoredTable, tableLock } from './definition/stored-table.js';
 export type { Transform } from './delivery/transformed.js';
 export type { LoadResult } from './load/complete-loads.js';
+export { domainOfRun, filePartOfRun } from './load/describe-run.js';
 export type { DryRunResult } from './load/dry-run.js';
 export { historise, historiseAll, type TableLoad } from './load/historise.js';
 export { type LoadOptions, type LoadProgress, loadOptionsSchema } from './load/load-options.js';

@@ -168,7 +168,10 @@ onEveryAdapter('fingerprints', (open) => {
     const db = await open();
     const table = itemWith({ seen: { type: 'integer', tracked: false, required: true } });
     await load(db, 1, file('id,value,seen\n1,a,1\n2,a,1\n3,a,1\n4,a,1\n5,,1'), { table });
-    const run = await load(db, 2, file('id,value,seen\n1,a,2\n2,a,x\n3,a,\n4,a,1,1\n5,"",2'), { table });
+    const run = await load(db, 2, file('id,value,seen\n1,a,2\n2,a,x\n3,a,\n4,a,1,1\n5,"",2'), {
+      table,
+      force: true,
+    });
     expect(run.counts).toEqual(counts({ read: 5, unchanged: 1, rejected: 3, changed: 1 }));
   });
 

@@ -31,25 +31,36 @@ onEveryAdapter('a delivery that looks broken', (open) => {
   });
 
   test.each([true, false])(
-    'may end 20% of 100 keys, or most of 99 (fingerprints: %s)',
+    'may end 20% of 100 keys, or half of 10 to 99 (fingerprints: %s)',
     async (fingerprints) => {
       const db = await open();
       await load(db, 1, manyRows(100), { fingerprints });
       expect(await codeOf(load(db, 2, manyRows(79), { fingerprints }))).toBe('DELIVERY_HELD');
       expect((await load(db, 2, manyRows(80), { fingerprints })).counts.deleted).toBe(20);
       await load(db, 3, manyRows(99), { fingerprints });
-      expect((await load(db, 4, manyRows(1), { fingerprints })).counts.deleted).toBe(98);
+      for (const count of [1, 49])
+        expect(await codeOf(load(db, 4, manyRows(count), { fingerprints }))).toBe('DELIVERY_HELD');
+      for (const count of [50, 25, 13, 10]) await load(db, 4, manyRows(count), { fingerprints });
+      expect(await codeOf(load(db, 5, manyRows(4), { fingerprints }))).toBe('DELIVERY_HELD');
+      await load(db, 5, manyRows(9), { fingerprints });
+      expect((await load(db, 6, manyRows(1), { fingerprints })).counts.deleted).toBe(8);
     },
   );
 
-  test('is held when every row, or over 5% of 100, is rejected, and its rejects can be inspected', async () => {
+  test('is held when over half, or over 5% of 100, is rejected, and its rejects can be inspected', async () => {
     const db = await open();
     expect(await codeOf(load(db, 1, withBadRows(2, 2), { mode: 'delta' }))).toBe('DELIVERY_HELD');
     const { details } = await failure(load(db, 1, withBadRows(100, 6)));
     expect(await rejects(db, item, { run: details.run })).toHaveLength(6);
     expect(await read(db, item)).toEqual([]);
     expect((await load(db, 1, withBadRows(100, 5))).counts.rejected).toBe(5);
-    expect((await load(db, 2, withBadRows(99, 50))).counts.rejected).toBe(50);
+    for (const [total, bad] of [
+      [52, 51],
+      [99, 50],
+      [3, 2],
+    ])
+      expect(await codeOf(load(db, 2, withBadRows(total, bad), { mode: 'delta' }))).toBe('DELIVERY_HELD');
+    expect((await load(db, 2, withBadRows(98, 49))).counts.rejected).toBe(49);
   });
 
   test('loads with force, which the run log records', async () => {

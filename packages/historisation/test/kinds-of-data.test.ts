@@ -50,7 +50,7 @@ onEveryAdapter('rows with their own validity', (open) => {
       db,
       21,
       periods(['1', 'a', 1, 3], ['1', 'b', 3, 5], ['2', 'a', 3, 2], ['3', 'a', 1, 2], ['3', 'a', 3, 4]),
-      { table },
+      { table, force: true },
     );
     expect((await rejects(db, table)).map(({ code }) => code)).toEqual([
       'OVERLAPPING_VALIDITY',

@@ -130,7 +130,7 @@ onSqlAdapters('the layers', (open) => {
       const table = itemWith({}, { businessTime });
       await load(db, 1, { 1: 'past' }, { table });
       await load(db, 2, { 1: 'present' }, { table });
-      await historise(db, table, rowsOf({ 1: 'future' }), { businessDate: '2999-01-01' });
+      await historise(db, table, rowsOf({ 1: 'future' }), { businessDate: '2999-01-01', force: true });
       expect(await query(db, 'select value from psb.item_dr order by tdate_from, bdate_from')).toEqual([
         'past',
         'past',

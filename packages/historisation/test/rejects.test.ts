@@ -35,7 +35,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
   test('are kept as delivered with run, line and column, and a readable key keeps its history', async () => {
     const db = await open();
     await load(db, 1, { 1: 1, 2: 2, 3: 3, 4: 4, 5: 5 }, { table });
-    const run = await load(db, 2, file('id,value\n1,10.5\n2\n3,3,3\n,4\n5,5'), { table });
+    const run = await load(db, 2, file('id,value\n1,10.5\n2\n3,3,3\n,4\n5,5'), { table, force: true });
     const common = { run: run.id, businessDate: day(2), reason: expect.stringMatching(/\w/) };
     expect(await rejects(db, table)).toMatchObject([
       { ...common, line: 2, column: 'value', record: '1,10.5', fields: { id: '1', value: '10.5' } },
@@ -74,7 +74,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
   test('required columns and checks reject a record', async () => {
     const db = await open();
     const checked = itemWith({ value: { type: 'integer', required: true, check: z.number().min(0) } });
-    await load(db, 1, { 1: null, 2: -1, 3: 0 }, { table: checked });
+    await load(db, 1, { 1: null, 2: -1, 3: 0 }, { table: checked, force: true });
     expect((await rejects(db, checked)).map(({ code }) => code)).toEqual(['VALUE_REQUIRED', 'CHECK_FAILED']);
     expect(await valuesOf(db, { table: checked })).toEqual({ 3: 0 });
   });
@@ -119,7 +119,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
 
   test('can be discarded or left for later, and a ragged one is not replayed as it is', async () => {
     const db = await open();
-    const run = await load(db, 1, file('id,value\n1,x\n2,x\n3,3,3\n4,4'), { table });
+    const run = await load(db, 1, file('id,value\n1,x\n2,x\n3,3,3\n4,4'), { table, force: true });
     const fix = (fields) => ({ 1: 'discard', 3: fields })[fields.id];
     await replayRejects(db, table, { run: run.id, fix });
     expect((await rejects(db, table)).map(({ line }) => line)).toEqual([3, 4]);
@@ -137,7 +137,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
   test('of a change feed are replayed with the other records of their key, each under its date', async () => {
     const db = await open();
     const text = `id,value,on\n1,1,${day(1)}\n1,x,${day(2)}\n2,2,${day(1)}`;
-    const run = await load(db, 9, file(text), { table, mode: 'delta', dateColumn: 'on' });
+    const run = await load(db, 9, file(text), { table, mode: 'delta', dateColumn: 'on', force: true });
     await replayRejects(db, table, {
       run: run.id,
       fix: (fields) => (fields.value === 'x' ? mend(fields) : fields),

@@ -37,7 +37,7 @@ export {
 export { commitRuns } from './runs/commit-runs.js';
 export { type FailedOutcome, failRun, finishRun, type RunOutcome } from './runs/end-run.js';
 export { expireRunLog } from './runs/expire-run-log.js';
-export { findRuns, type RunSearch } from './runs/find-runs.js';
+export { findRuns, findRunsWithin, type RunSearch } from './runs/find-runs.js';
 export type { LogEntry, LogLevel } from './runs/log-entry.js';
 export { runsFormat } from './runs/postgres/runs-format.js';
 export { getRun, getRunGroup, type Lineage, lineage, type RunGroup, runLog } from './runs/read-runs.js';
@@ -46,7 +46,13 @@ export { onRunCommitted, type Subscription, type SubscriptionOptions } from './r
 export type { ActiveRun, LogOptions } from './runs/run-journal.js';
 export { type RunLabels, type RunRequest, runLabelsShape } from './runs/run-labels.js';
 export type { RunOptions } from './runs/run-options.js';
-export { alreadyLoaded, type LoadedRun, standingRun, standingRunOfContent } from './runs/standing-run.js';
+export {
+  alreadyLoaded,
+  type LoadedRun,
+  lastStandingRunOfFile,
+  standingRun,
+  standingRunOfContent,
+} from './runs/standing-run.js';
 export { claimRun, startRun, startRunWithin } from './runs/start-run.js';
 export { isGone, type ProcessIdentity, thisProcess } from './runs/this-process.js';
 export type { RelatedRun } from './runs/walk-lineage.js';

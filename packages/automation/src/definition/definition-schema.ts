@@ -65,6 +65,7 @@ export const sourceLoadSchema = loadOptionsSchema.omit({
   businessDate: true,
   today: true,
   ifLoaded: true,
+  retryOf: true,
   cascade: true,
   signal: true,
   onProgress: true,

@@ -34,7 +34,7 @@ export interface JobSettings {
 
 export type SourceLoadOptions = Omit<
   LoadOptions,
-  'businessDate' | 'today' | 'ifLoaded' | 'cascade' | 'signal' | 'onProgress'
+  'businessDate' | 'today' | 'ifLoaded' | 'cascade' | 'retryOf' | 'signal' | 'onProgress'
 >;
 
 export interface SourceSettings extends JobSettings, SourceLoadOptions {

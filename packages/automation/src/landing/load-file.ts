@@ -3,13 +3,12 @@ import { createReadStream } from 'node:fs';
 import { basename } from 'node:path';
 import { dateInName, file } from '@red/connectors';
 import { codecs, type Database, RedError, readValue, throwIfCancelled } from '@red/core';
-import { type LoadOptions, refreshKind } from '@red/historisation';
+import { domainOfRun, type LoadOptions, refreshKind } from '@red/historisation';
 import { findRuns, lineage, type RunInfo } from '@red/registry';
 import type { FileJob, FolderJob } from '../definition/warehouse.js';
 import type { Attempt } from '../jobs/attempt.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
 import { loadSource } from '../jobs/load-source.js';
-import { domainOfRun } from '../status/domain-of-run.js';
 import { admit } from './admission.js';
 import { purgedLoadOf } from './purged-load.js';
 

@@ -1,7 +1,7 @@
 import type { Database } from '@red/core';
+import { domainOfRun } from '@red/historisation';
 import { findRuns, type RunInfo } from '@red/registry';
 import type { FileJob, FolderJob } from '../definition/warehouse.js';
-import { domainOfRun } from '../status/domain-of-run.js';
 
 /** The purged load that keeps a file out, under whatever name it comes, until someone loads it by hand. */
 export async function purgedLoadOf(

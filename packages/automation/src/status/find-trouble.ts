@@ -1,11 +1,11 @@
 import { type Database, defaultDomain } from '@red/core';
+import { domainOfRun } from '@red/historisation';
 import { findRuns, type RunInfo, runLog } from '@red/registry';
 import { type Feed, isLoadJob, type Job, type LoadJob, sameFeed } from '../definition/warehouse.js';
 import { setAsideReason } from '../landing/landing-folder.js';
 import { unresolved } from '../landing/survey-folder.js';
 import type { JobState } from '../storage/automation-store.js';
 import { withStore } from '../storage/store-of.js';
-import { domainOfRun } from './domain-of-run.js';
 import type { Trouble } from './feed-status.js';
 
 const recentRuns = 500;

@@ -91,6 +91,7 @@ async function openExtract(
       batches: withoutFooter({ batches, fields }, options),
       fields: expected?.readsNumbers === false ? fields : numbers.fields,
       checksum: content.checksum,
+      hasFinalLineEnd: content.hasFinalLineEnd,
       close: content.close,
     };
   } catch (error) {

@@ -23,6 +23,8 @@ export interface Content {
   /** A new buffer with `rest` and what follows it. It at least doubles, so that rescans stay linear. */
   extend(rest: Buffer): Promise<Window>;
   checksum(): string;
+  /** Whether the text that has been read ends with a line end. Nothing if there is none. */
+  hasFinalLineEnd(): boolean | undefined;
   close(): Promise<void>;
 }
 
@@ -51,12 +53,14 @@ export function openContent(file: InputFile, options: ContentOptions, signal?: A
   const plain = isGzip(file, options) ? gunzipped(hashed(), options.maxDecompressedBytes, file) : hashed();
   const chunks = (options.encoding ? decoded(plain, options.encoding) : plain)[Symbol.asyncIterator]();
 
+  let lastByte: number | undefined;
   async function extend(rest: Buffer): Promise<Window> {
     const parts: Uint8Array[] = [rest];
     for (let added = 0; added < Math.max(chunkBytes / 2, rest.length); ) {
       const { done, value } = await chunks.next();
       if (done) return { bytes: Buffer.concat(parts), last: true };
       parts.push(value);
+      lastByte = value.at(-1) ?? lastByte;
       added += value.length;
     }
     return { bytes: Buffer.concat(parts), last: false };
@@ -71,6 +75,7 @@ export function openContent(file: InputFile, options: ContentOptions, signal?: A
         signal,
       ),
     checksum: () => hash.copy().digest('hex'),
+    hasFinalLineEnd: () => (lastByte === undefined ? undefined : lastByte === 0x0a || lastByte === 0x0d),
     close: async () => {
       stream.on('error', () => {}).destroy();
       // A caller's stream may be stalled for good, so only a regular file is waited for.

@@ -30,6 +30,7 @@ export function jsonLines(
       batches: lineBatches(content, survey, file.name),
       fields: (text) => survey.values(text).map((value) => fieldValue(value, nullMarker)),
       checksum: content.checksum,
+      hasFinalLineEnd: content.hasFinalLineEnd,
       close: content.close,
     };
   }

@@ -41,6 +41,7 @@ export function json(input: FileInput, options: JsonOptions = {}): ObjectSource 
 
   return {
     fileName: file.name,
+    filePart: given.path === undefined ? undefined : `path ${given.path}`,
     // A load asks once all objects are read.
     get spelling(): Spelling {
       return { decimalMark, dateFormat, timeZone };

@@ -41,6 +41,7 @@ export function xlsx(input: FileInput, options: XlsxOptions = {}): TextSource & 
   const file = inputFile(input, given.fileName);
   const source: TextSource & AsyncIterable<XlsxRow> = {
     fileName: file.name,
+    filePart: given.sheet === undefined ? undefined : `sheet ${JSON.stringify(given.sheet)}`,
     // Unpacking is slow, so a load is to do it once, and before its transaction.
     repeatable: false,
     async open(signal, expected) {

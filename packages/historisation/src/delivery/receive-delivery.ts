@@ -61,6 +61,7 @@ async function receiveText(source: TextSource, reception: Reception): Promise<De
       batches: guarded(extract.batches),
       fields: extract.fields.bind(extract),
       checksum: () => extract.checksum(),
+      hasFinalLineEnd: () => extract.hasFinalLineEnd?.(),
       close: () => extract.close(),
     };
   }
@@ -119,7 +120,7 @@ function receiveObjects(source: ObjectSource, reception: Reception): Promise<Del
 
 export type Received = Pick<
   DeliveryExtract,
-  'header' | 'spelling' | 'dialect' | 'fields' | 'original' | 'readings'
+  'header' | 'spelling' | 'dialect' | 'fields' | 'original' | 'readings' | 'hasFinalLineEnd'
 > & {
   readonly checksum: string;
 };

@@ -72,6 +72,7 @@ export async function transformed(
     spelling: extract.spelling,
     dialect: 'transformed',
     checksum: extract.checksum(),
+    hasFinalLineEnd: () => extract.hasFinalLineEnd?.(),
     fields(text) {
       const fields = records.fields(text.slice(0, text.indexOf('\t')));
       return text.endsWith('\t') ? fields : [...fields, null];

@@ -1,20 +1,9 @@
 import { RedError, type Transaction } from '@red/core';
-import {
-  alreadyLoaded,
-  type RunFile,
-  reverseRunWithin,
-  standingRun,
-  standingRunOfContent,
-} from '@red/registry';
+import { alreadyLoaded, lastStandingRunOfFile, reverseRunWithin, standingRun } from '@red/registry';
 import { readAgain } from '../delivery/delivery.js';
+import { fileOf } from './describe-run.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
-
-export function fileOf({ source, table, domain }: LoadPlan): RunFile | undefined {
-  return source.fileName
-    ? { name: source.fileName, target: JSON.stringify([table.name, domain]) }
-    : undefined;
-}
 
 /** Two loads of one run group cannot both stand, and the first would not yet be there to skip or replace. */
 export function refuseRepeatedFiles(plans: readonly LoadPlan[]): void {
@@ -46,19 +35,15 @@ export async function findEarlierRun(
 ): Promise<EarlierRun | undefined> {
   const file = fileOf(plan);
   if (!file) return undefined;
-  let content: string | undefined;
-  async function checksum(): Promise<string> {
-    content = await readAgain(delivery);
-    return content;
-  }
-
-  const [ofGroup, ofContent] = await Promise.all([
+  const [ofGroup, last] = await Promise.all([
     standingRun(tx, run.group),
-    // A retry after midnight gets a new date, under which it would overwrite newer values.
-    plan.mode === 'delta' && !plan.dateWasGiven ? standingRunOfContent(tx, file, checksum) : undefined,
+    plan.mode === 'delta' && !plan.dateWasGiven ? lastStandingRunOfFile(tx, file) : undefined,
   ]);
-  const earlier = ofGroup ?? (ofContent && { id: ofContent.id, checksum: content });
-  return earlier && { ...earlier, content };
+  if (ofGroup || !last) return ofGroup;
+  // A retry after midnight gets a new date, under which it would overwrite newer values. Content that comes back
+  // after other content is no retry: a status may say open, closed and open.
+  const content = await readAgain(delivery);
+  return content === last.checksum ? { ...last, content } : undefined;
 }
 
 /**

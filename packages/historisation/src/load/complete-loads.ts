@@ -1,15 +1,13 @@
-import { defaultDomain, nextMicrosecond, type Transaction, timestampToIso } from '@red/core';
-import { finishRun, type RunRequest } from '@red/registry';
+import { nextMicrosecond, type Transaction, timestampToIso } from '@red/core';
+import { finishRun } from '@red/registry';
 import type { StoredTable } from '../definition/stored-table.js';
-import { runKinds } from '../repair/reverse.js';
 import { type Counts, noCounts } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
-import { BusinessTime } from '../timeline/business-time.js';
-import { admitFile, fileOf, findEarlierRun } from './admit-file.js';
+import { admitFile, findEarlierRun } from './admit-file.js';
+import { businessDateOf } from './describe-run.js';
 import { deliveryHeld } from './hold-reasons.js';
 import { loadDeliveries } from './load-deliveries.js';
 import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
-import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
 import type { PreparedTables } from './prepare-tables.js';
 
@@ -23,23 +21,6 @@ export interface LoadResult {
   /** The run's technical time. */
   readonly knownAt: string;
   readonly counts: Counts;
-}
-
-function businessDateOf({ table, date }: LoadPlan): string {
-  return new BusinessTime(table).show(date);
-}
-
-export function runRequestOf(plan: LoadPlan): RunRequest {
-  const { labels, mode, table, domain } = plan;
-  return {
-    ...labels,
-    // Only the run log has a load that failed, and status must know whose it was.
-    ...(domain !== defaultDomain && { parameters: { ...labels.parameters, businessDomain: domain } }),
-    kind: runKinds[mode],
-    table: table.name,
-    businessDate: businessDateOf(plan),
-    file: fileOf(plan),
-  };
 }
 
 function resultOf(

@@ -10,6 +10,7 @@ import {
   type Revision,
   type StatingRun,
   type Version,
+  withArrivals,
 } from '../timeline/key-history.js';
 import { byStart } from '../timeline/timeline.js';
 import type { KeyWriters } from './key-writers.js';
@@ -35,6 +36,7 @@ export interface WriterContext {
 export class HistoryWriter {
   readonly #context: WriterContext;
   readonly #footprint: FootprintBuilder;
+  #arrivals: ReadonlyMap<number, string> | undefined;
   #applier: { readonly since: string; readonly apply: ReturnType<typeof claimApplier> } | undefined;
 
   constructor(context: WriterContext) {
@@ -54,13 +56,16 @@ export class HistoryWriter {
     const bsks = batch.map(({ bsk }) => bsk);
     const reachesBack = !this.#applier || since < this.#applier.since;
     // In this order they take one round trip: nothing can be sent behind a COPY until it has started.
-    const [fullRuns, evidence, versions] = isFirstRun
+    const [fullRuns, arrivals, stated, versions] = isFirstRun
       ? []
       : await Promise.all([
           reachesBack ? standingFullRuns(stores, layout.time, domain, since) : undefined,
+          run.arrival ? (this.#arrivals ?? stores.control.arrivals(domain)) : undefined,
           stores.history.evidence(domain, bsks, since),
           stores.history.versions(domain, bsks, earliest(firsts.map(({ from }) => from))),
         ]);
+    this.#arrivals = arrivals;
+    const evidence = stated && arrivals ? withArrivals(stated, arrivals) : stated;
     if (!this.#applier || since < this.#applier.since)
       this.#applier = { since, apply: claimApplier(run, fullRuns ?? [], layout) };
 

@@ -2,29 +2,66 @@ import { RedError } from '@red/core';
 import type { Counts, RejectRecord } from '../storage/records.js';
 import type { LoadPlan } from './load-plan.js';
 
-const leastForShares = 100;
 export const mostEndedShare = 0.2;
 const mostRejectedShare = 0.05;
+/** Below this number of keys or records, only half of them is too many. */
+const leastForShares = 100;
+const leastKeysForHalf = 10;
+const mostDaysAhead = 400;
 
-/** Why a delivery looks broken. `alive` is the number of keys before it, and `ended` how many of them it ends. */
+/** What a full delivery does to the keys that were alive on its date. */
+export interface Ending {
+  readonly alive: number;
+  readonly ended: number;
+  /** The part of `ended` for which it has no record. */
+  readonly lacking: number;
+}
+
+/** Signs that a full delivery lacks keys by accident. */
+export interface Damage {
+  /** The number of records without a readable key. */
+  readonly keyless: number;
+  /** It lacks the final line end that the delivery before it had. */
+  readonly cutOff: boolean;
+}
+
+/** Why a delivery looks broken. */
 export function holdReasons(
-  { mode, expectedRows }: LoadPlan,
+  plan: LoadPlan,
   { read, rejected }: Counts,
-  { alive, ended }: { alive: number; ended: number },
+  { alive, ended, lacking }: Ending,
+  { keyless, cutOff }: Damage,
 ): string[] {
-  const tooManyRejected =
-    rejected === read || (read >= leastForShares && rejected > mostRejectedShare * read);
+  const { mode, expectedRows } = plan;
+  const endsTooMany =
+    alive >= leastForShares ? ended > mostEndedShare * alive : alive >= leastKeysForHalf && ended > alive / 2;
+  // A replay has nothing but records that were bad, so it is no surprise if most still are.
+  const rejectsMost = plan.replays === undefined ? rejected > read / 2 : rejected === read;
+  const rejectsTooMany = rejectsMost || (read >= leastForShares && rejected > mostRejectedShare * read);
+  const lacks = `${lacking} ${lacking === 1 ? 'key' : 'keys'} that it lacks`;
+  // The share says enough of a file that is cut short.
+  const lacksKeys = read > 0 && lacking > 0 && !endsTooMany;
   return [
     mode === 'full' && read === 0 && 'it is empty',
-    read > 0 &&
-      alive >= leastForShares &&
-      ended > mostEndedShare * alive &&
-      `it would end ${ended} of ${alive} keys`,
-    read > 0 && tooManyRejected && `${rejected} of its ${read} records are rejected`,
+    read > 0 && endsTooMany && `it would end ${ended} of ${alive} keys`,
+    read > 0 && rejectsTooMany && `${rejected} of its ${read} records are rejected`,
+    lacksKeys &&
+      keyless > 0 &&
+      `it would end ${lacks}, while no key can be read in ${keyless} of its records`,
+    lacksKeys &&
+      cutOff &&
+      `it would end ${lacks}, and looks cut off: the delivery before it had a final line end, and it has none`,
     expectedRows !== undefined &&
       read !== expectedRows &&
       `it has ${read} records where ${expectedRows} are expected`,
+    isFarAhead(plan) && `its business date is more than ${mostDaysAhead} days ahead`,
   ].filter((reason) => reason !== false);
+}
+
+/** A correction's date was chosen by hand, and a replay's was accepted with its original. */
+function isFarAhead({ date, today, fixed, replays }: LoadPlan): boolean {
+  const days = (Date.parse(date.slice(0, 10)) - Date.parse(today.slice(0, 10))) / 86_400_000;
+  return days > mostDaysAhead && !fixed && replays === undefined;
 }
 
 export function describeReject({

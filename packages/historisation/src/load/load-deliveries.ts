@@ -5,6 +5,7 @@ import type { TableState } from '../storage/lifecycle-stores.js';
 import { storageOf } from '../storage/storage-of.js';
 import { neverKnown } from '../timeline/business-time.js';
 import { latest } from '../timeline/intervals.js';
+import { type EarlierArrival, findArrival } from './arrival.js';
 import { openKeyWriters } from './key-writers.js';
 import { type DeliveryLoad, type LoadOutcome, loadDelivery } from './load-delivery.js';
 import type { LoadPlan } from './load-plan.js';
@@ -21,17 +22,19 @@ export async function loadDeliveries(
   if (loads.length === 0) return;
   const storage = storageOf(tx);
   const names = [...tables.keys()];
-  const [keys, states, present] = await Promise.all([
+  const tableOf = ({ plan }: OpenLoad): StoredTable => tables.get(plan.table.name) as StoredTable;
+  const [keys, states, present, arrivals] = await Promise.all([
     openKeyWriters(tx, [...tables.values()]),
     Promise.all([...tables.values()].map((table) => storage.table(table).control.state())),
     storage.clock.stamp(names, undefined),
+    Promise.all(loads.map((open) => findArrival(tx, open, storage.table(tableOf(open)).control))),
   ]);
   const lastStamps = new Map(names.map((name, index) => [name, states[index]?.lastStamp]));
   const floor = latest([neverKnown, ...states.flatMap(({ lastStamp }) => lastStamp ?? [])]);
   const shared = present > floor ? present : await storage.clock.stamp(names, floor);
 
-  for (const open of loads) {
-    const table = tables.get(open.plan.table.name) as StoredTable;
+  for (const [index, open] of loads.entries()) {
+    const table = tableOf(open);
     const last = lastStamps.get(table.name);
     const stamp = last && last >= shared ? await storage.clock.stamp([table.name], last) : shared;
     lastStamps.set(table.name, stamp);
@@ -40,6 +43,7 @@ export async function loadDeliveries(
       throw comparisonOutdated(open.plan);
     const load = {
       ...open,
+      ...(arrivals[index] as EarlierArrival),
       stamp,
       isFirstRun: !last,
       state: states[names.indexOf(table.name)] as TableState,

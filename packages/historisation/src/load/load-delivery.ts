@@ -9,12 +9,13 @@ import { refuseEarlyDate } from '../retention/horizon.js';
 import type { TableState } from '../storage/lifecycle-stores.js';
 import type { ControlRecord, Counts } from '../storage/records.js';
 import type { TableStores } from '../storage/stores.js';
+import type { EarlierArrival } from './arrival.js';
+import { closeOutdatedRejects } from './close-rejects.js';
 import { type CodeTranslation, openCodeTranslation } from './code-translation.js';
 import { HistoryWriter } from './history-writer.js';
-import { holdReasons } from './hold-reasons.js';
+import { judgeDelivery } from './judge-delivery.js';
 import type { KeyWriters } from './key-writers.js';
 import type { LoadPlan } from './load-plan.js';
-import { countEnded, endMissingKeys, findMissingKeys } from './missing-keys.js';
 import type { OpenLoad } from './open-load.js';
 import { spareUncertainKeys } from './ragged-keys.js';
 import { RecordLedger } from './record-ledger.js';
@@ -25,7 +26,7 @@ import { openEntryScreen } from './screen-entries.js';
 import type { KeptReject } from './staging-writer.js';
 import { hasUntrackedReference } from './unlinked-mentions.js';
 
-export interface DeliveryLoad extends OpenLoad {
+export interface DeliveryLoad extends OpenLoad, EarlierArrival {
   readonly stamp: string;
   readonly isFirstRun: boolean;
   readonly state: TableState;
@@ -49,8 +50,9 @@ export interface LoadOutcome {
 export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise<LoadOutcome> {
   const { plan, layout, stores, extract } = load;
   refuseEarlyDate(layout, load.state.horizon, plan.date, 'Nothing can be loaded for');
-  // Asked for now, so that it needs no round trip of its own.
+  // Asked for now, so that they need no round trip of their own.
   const expired = unwatched(runsToUnstage(layout.table, stores, load.stamp));
+  const held = unwatched(stores.staging.openHeldRuns());
   const codes = await openCodeTranslation(tx, layout.table, plan.domain);
   let concernsErased = false;
   const scan = await prepareScan(tx, load, codes, ({ text, problem }) => {
@@ -67,15 +69,9 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   const read = scan.ledger.counts(load.comparison?.unchanged);
   const rejects = scan.records.keptRejects;
   if (plan.fixed && rejects[0]) throw rowRefused(plan, rejects[0]);
-  const missing = await findMissingKeys(scan, recognised, read.deleted);
-  const reasons = holdReasons(
-    plan,
-    read,
-    load.replacedAt ? await countEnded(scan, load.replacedAt, read.deleted) : missing,
-  );
+  const { reasons, ended } = await judgeDelivery(scan, load, read, recognised);
   if (reasons.length > 0 && !plan.force) return { counts: read, reasons, rejects, codes };
 
-  const ended = await endMissingKeys(scan, missing.keys);
   const counts = { ...read, deleted: read.deleted + ended };
   const { dateColumn, sequenceColumn, deleted } = plan;
   const { header, spelling } = extract;
@@ -86,6 +82,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
     domain: plan.domain,
     date: plan.date,
     stamp: load.stamp,
+    arrival: load.arrival,
     definitionVersion: layout.table.version,
     counts,
     missing: ended,
@@ -95,6 +92,8 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
       header,
       spelling,
       transformed: plan.transform !== undefined,
+      completesFull: plan.completesFull || undefined,
+      finalLineEnd: extract.hasFinalLineEnd?.(),
       dateColumn,
       sequenceColumn,
       deleted,
@@ -104,6 +103,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
     author: plan.labels.user,
     reason: concernsErased ? undefined : plan.fixed?.reason,
   };
+  await closeOutdatedRejects(tx, scan, load.attempts, await held);
   await expireStaging(stores, await expired);
   stores.control.add(record, scan.history.footprint());
   scan.fingerprints?.store(load.run.id, counts.read);
@@ -124,6 +124,7 @@ async function prepareScan(
     id: load.run.id,
     stamp: load.stamp,
     date,
+    arrival: load.arrival,
     scope: plan.mode === 'full' ? layout.time.scope(date) : undefined,
   };
   const marks = new KeyMarks();

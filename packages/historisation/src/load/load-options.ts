@@ -40,6 +40,8 @@ export interface LoadOptions extends RunLabels {
   readonly ifLoaded?: 'fail' | 'skip' | 'reverse' | undefined;
   /** Lets `ifLoaded: 'reverse'` reverse the earlier run's dependants too. */
   readonly cascade?: boolean | undefined;
+  /** An earlier run of this delivery, whose place within its date it keeps. A file of the same name and date needs none. */
+  readonly retryOf?: number | undefined;
   /** Overrides the table's setting. */
   readonly stage?: 'changes' | 'all' | undefined;
   /** With `false`, every record is compared by value. The result is the same. */
@@ -73,6 +75,7 @@ export const loadOptionsSchema = z.strictObject({
   force: z.boolean().default(false),
   ifLoaded: z.enum(['fail', 'skip', 'reverse']).default('fail'),
   cascade: z.boolean().default(false),
+  retryOf: z.int32().positive().optional(),
   stage: z.enum(['changes', 'all']).optional(),
   fingerprints: z.boolean().default(true),
   signal: signalOption,

@@ -18,6 +18,7 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
   readonly domain: string;
   readonly date: string;
   readonly dateWasGiven: boolean;
+  readonly today: string;
   readonly unknownColumns: 'refuse' | 'ignore' | 'add';
   /** Undeclared fields that are ignored in any case. */
   readonly ignoredNames?: readonly string[];
@@ -26,6 +27,7 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
   readonly force: boolean;
   readonly ifLoaded: 'fail' | 'skip' | 'reverse';
   readonly cascade: boolean;
+  readonly retryOf?: number | undefined;
   readonly stage: 'changes' | 'all';
   readonly fingerprints: boolean;
   readonly labels: RunLabels;
@@ -34,7 +36,7 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
   readonly fixed?: { readonly interval: Interval; readonly removes: boolean; readonly reason: string };
   /** A delta that states for its keys what a full delivery would have, had it not rejected them. */
   readonly completesFull?: boolean;
-  /** The run whose rejects it loads again. If it is held they stay open there, and are not stored a second time. */
+  /** The run whose rejects it loads again, and with which it ranks. If it is held they stay open there, and are not stored a second time. */
   readonly replays?: number;
   /** More work for the load's transaction. */
   readonly alongside?: (stores: TableStores, run: RunHandle) => Promise<void>;
@@ -85,6 +87,7 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     domain: domainOf(table, given.domain),
     date: businessDate === undefined ? unlessGiven : time.option('businessDate', businessDate),
     dateWasGiven: businessDate !== undefined,
+    today: unlessGiven,
     stage: given.stage ?? table.stage,
     labels: {
       dataset: dataset ?? table.dataset,

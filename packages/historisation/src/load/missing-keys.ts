@@ -1,18 +1,16 @@
-import { throwIfCancelled } from '@red/core';
+import { nextMicrosecond, throwIfCancelled } from '@red/core';
 import { inBatches, overlapping } from '../batches.js';
 import { gone, unmatchable } from '../fingerprints/fingerprint.js';
 import { KeyMarks, mark } from '../fingerprints/key-marks.js';
 import { keysIn } from '../timeline/footprint.js';
 import { absence } from '../timeline/key-history.js';
-import { mostEndedShare } from './hold-reasons.js';
+import { type Ending, mostEndedShare } from './hold-reasons.js';
 import type { Scan } from './scan-delivery.js';
 
-interface MissingKeys {
+/** The figures are exact wherever the share of ended keys could hold the delivery. */
+interface MissingKeys extends Ending {
   /** The keys that a full delivery lacks and on which its silence may have an effect. */
   readonly keys: readonly number[];
-  /** How many keys were alive, and how many of them the delivery ends. Exact wherever that could hold it. */
-  readonly alive: number;
-  readonly ended: number;
 }
 
 export async function findMissingKeys(
@@ -21,28 +19,27 @@ export async function findMissingKeys(
   markedDeleted: number,
 ): Promise<MissingKeys> {
   const { stores, marks, run, domain, fingerprints, isFirstRun } = scan;
-  if (!run.scope || isFirstRun) return { keys: [], alive: 0, ended: 0 };
+  if (!run.scope || isFirstRun) return { keys: [], alive: 0, ended: 0, lacking: 0 };
 
   // A recognised key is alive, so with few candidates left there is no need to count.
   if (fingerprints?.knowsAllKeys) {
     const keys = marks.having(mark.candidate, mark.met);
     const ended = keys.length + markedDeleted;
     const alive = recognised - scan.ledger.counts().duplicate;
-    if (ended <= mostEndedShare * alive) return { keys, alive, ended };
+    if (ended <= mostEndedShare * alive) return { keys, alive, ended, lacking: keys.length };
   }
 
-  const [{ keys, alive, ended }, corrected] = await Promise.all([
-    countEnded(scan, run.stamp, markedDeleted),
+  const [{ keys, ...ending }, corrected] = await Promise.all([
+    countEnded(scan, markedDeleted),
     stores.control.touchedKeys({ domain, correctedAfter: run.scope.from }),
   ]);
   for (const bsk of [...keys, ...keysIn(corrected)]) marks.add(bsk, mark.candidate);
-  return { keys: marks.having(mark.candidate, mark.met), alive, ended };
+  return { keys: marks.having(mark.candidate, mark.met), ...ending };
 }
 
-/** Sets a full delivery against the keys that were alive on its date just before a stamp. */
+/** Sets a full delivery against the keys that were alive on its date just before its run. */
 export async function countEnded(
   { layout, stores, marks, run, domain, comparison }: Scan,
-  before: string,
   markedDeleted: number,
 ): Promise<MissingKeys> {
   const seen = new KeyMarks();
@@ -55,8 +52,35 @@ export async function countEnded(
   }
   if (comparison) comparison.missing.forEach(take);
   else if (run.scope)
-    await stores.history.forEachKeyAlive(domain, layout.time.witness(run.date), before, take);
-  return { keys, alive: comparison?.alive ?? alive, ended: keys.length + markedDeleted };
+    await stores.history.forEachKeyAlive(domain, layout.time.witness(run.date), run.stamp, take);
+  return {
+    keys,
+    alive: comparison?.alive ?? alive,
+    ended: keys.length + markedDeleted,
+    lacking: keys.length,
+  };
+}
+
+/** The keys that were alive on a full delivery's date just before a stamp, and are not once it is written. */
+export async function countEndedSince(
+  { layout, stores, marks, run, domain }: Scan,
+  before: string,
+): Promise<Ending> {
+  const within = layout.time.witness(run.date);
+  const seen = new KeyMarks();
+  let [alive, ended, lacking] = [0, 0, 0];
+  await stores.history.forEachKeyAlive(domain, within, nextMicrosecond(run.stamp), (bsk) => {
+    seen.add(bsk, mark.met);
+  });
+  await stores.history.forEachKeyAlive(domain, within, before, (bsk) => {
+    const had = seen.add(bsk, mark.candidate);
+    if (had & mark.candidate) return;
+    alive++;
+    if (had & mark.met) return;
+    ended++;
+    if ((marks.get(bsk) & mark.met) === 0) lacking++;
+  });
+  return { alive, ended, lacking };
 }
 
 /** States that these keys are absent, and gives the number that this ended. */

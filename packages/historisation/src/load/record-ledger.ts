@@ -64,6 +64,16 @@ export class RecordLedger {
     return (before & staged) === 0;
   }
 
+  /** The number of rejected records without a readable key. */
+  keylessRejects(): number {
+    let count = 0;
+    for (let ordinal = 0; this.#tally[outcomes.rejected] && ordinal < this.length; ordinal++) {
+      const state = this.#states[ordinal >>> pageBits]?.[ordinal & pageMask] as number;
+      if ((state & ~staged) === outcomes.rejected && this.keyOf(ordinal) === 0) count++;
+    }
+    return count;
+  }
+
   /** `unseen` records were found unchanged without being fetched. */
   counts(unseen: number = 0): Counts {
     const read = this.length + unseen;

@@ -1,7 +1,8 @@
 import { type Database, despiteDeadlocks, RedError, type Transaction, throwIfCancelled } from '@red/core';
 import { commitRuns, failRun, type RunHandle, startRun } from '@red/registry';
 import { withFollowUp } from '../lifecycle/follow-up.js';
-import { completeLoads, type LoadResult, runRequestOf } from './complete-loads.js';
+import { completeLoads, type LoadResult } from './complete-loads.js';
+import { runRequestOf } from './describe-run.js';
 import { type Held, keepReasons } from './keep-reasons.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';

@@ -1,18 +1,22 @@
 import type { ControlRecord } from '../storage/records.js';
 import type { TableStores } from '../storage/stores.js';
 import type { BusinessTime } from '../timeline/business-time.js';
-import type { FullRun, StatingRun } from '../timeline/key-history.js';
+import { type FullRun, rankOf, type StatingRun } from '../timeline/key-history.js';
+import { compareRank } from '../timeline/timeline.js';
 
-export function statingRun({ run, stamp, date, mode }: ControlRecord, time: BusinessTime): StatingRun {
-  return { id: run, stamp, date, scope: mode === 'full' ? time.scope(date) : undefined };
+export function statingRun(
+  { run, stamp, date, arrival, mode }: ControlRecord,
+  time: BusinessTime,
+): StatingRun {
+  return { id: run, stamp, date, arrival, scope: mode === 'full' ? time.scope(date) : undefined };
 }
 
-/** From records in order of commit, the full runs in order of date and then commit. */
+/** The full runs among these records, in rising order of rank. */
 export function fullRunsOf(records: readonly ControlRecord[], time: BusinessTime): FullRun[] {
   return records
     .filter(({ mode }) => mode === 'full')
     .map((record) => statingRun(record, time) as FullRun)
-    .sort((left, right) => (left.date < right.date ? -1 : Number(left.date > right.date)));
+    .sort((left, right) => compareRank(rankOf(left), rankOf(right)));
 }
 
 export async function standingFullRuns(

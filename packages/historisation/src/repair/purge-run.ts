@@ -10,8 +10,8 @@ import { heldRuns } from '../retention/expire-staging.js';
 import type { ControlRecord } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
 import type { TableStores } from '../storage/stores.js';
-import { firstIndex } from '../timeline/intervals.js';
-import type { FullRun } from '../timeline/key-history.js';
+import { firstAbove } from '../timeline/full-runs.js';
+import { type FullRun, rankOf } from '../timeline/key-history.js';
 import { historyReplayer, type ReplayStep } from '../timeline/replay-history.js';
 import type { Undoing } from './reverse-step.js';
 import { rewriteHistories } from './rewrite-histories.js';
@@ -100,9 +100,9 @@ function stepsAfter(
     const rules = layouts.get(record.definitionVersion) as RowLayout;
     const run = statingRun(record, rules.time);
     if (reversed?.mode === 'full') fullRuns = fullRuns.filter(({ id }) => id !== reversed.run);
-    const later = firstIndex(fullRuns, ({ date }) => date > run.date);
+    const later = firstAbove(fullRuns, rankOf(run));
     if (record.stamp > purged.stamp) {
-      // A full delivery can lose only to those of later dates, which are usually none.
+      // A full delivery can lose only to those that outrank it, which are usually none.
       const rivals = run.scope ? fullRuns.slice(later) : fullRuns;
       steps.push({ run, reverses: reversed && statingRun(reversed, rules.time), fullRuns: rivals, rules });
     }

@@ -25,7 +25,7 @@ export interface ReplayOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** Loads a run's rejects as a delta under their own business date. The new run depends on the old one. */
+/** Loads a run's rejects as a delta under their own business date. The new run ranks with the old one, and depends on it. */
 export async function replayRejects(db: Database, table: Table, options: ReplayOptions): Promise<LoadResult> {
   const schema = z.strictObject({
     run: z.int32(),
@@ -51,6 +51,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
   const { header, spelling, transformed, dateColumn, sequenceColumn, deleted } = record.reading;
   if (transformed && !transform) throw notReplayable(`Run ${run} had a transform. Pass it again`);
 
+  const completesFull = record.mode === 'full' || record.reading.completesFull === true;
   const time = new BusinessTime(table);
   const records: object[] = [];
   const handled = new Set<number>();
@@ -64,7 +65,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
   const isLeft = new Set(found?.open.filter(({ line }) => !handled.has(line)).map(({ bsk }) => bsk));
   if (
     table.validity &&
-    record.mode === 'full' &&
+    completesFull &&
     found?.open.some(({ line, bsk }) => bsk && handled.has(line) && isLeft.has(bsk))
   ) {
     throw notReplayable(
@@ -89,7 +90,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
     subject: `The replay of run ${run} in table "${table.name}"`,
     replays: run,
     ignoredNames: header,
-    completesFull: record.mode === 'full',
+    completesFull,
     async alongside(stores, replay) {
       const taken = (await storedRejects({ stores }, run)).some(
         ({ line, replayedBy }) => replayedBy && handled.has(line),

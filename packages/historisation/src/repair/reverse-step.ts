@@ -10,7 +10,7 @@ import { storageOf } from '../storage/storage-of.js';
 import type { KeyedRevision, StampedRun, TableStores } from '../storage/stores.js';
 import { FootprintBuilder, keysIn } from '../timeline/footprint.js';
 import { earliest } from '../timeline/intervals.js';
-import { covers, type Revision } from '../timeline/key-history.js';
+import { covers, type Revision, withArrivals } from '../timeline/key-history.js';
 import { planWithdrawal, withdrawRun } from '../timeline/withdraw-run.js';
 import { purgeRun } from './purge-run.js';
 
@@ -108,10 +108,11 @@ async function withdraw({ layout, stores, record, by, keys, footprint }: Undoing
   const fullRuns = (await standingFullRuns(stores, time, domain, time.beginning)).filter(
     ({ id }) => id !== run.id,
   );
+  const arrivals = await stores.control.arrivals(domain);
   const counts = { ...noCounts };
 
   const revisionsOf = async (batch: readonly number[]): Promise<KeyedRevision[]> => {
-    const evidence = await stores.history.evidence(domain, batch, time.beginning);
+    const evidence = withArrivals(await stores.history.evidence(domain, batch, time.beginning), arrivals);
     if (evidence.size > 0) stores.history.closeEvidence(domain, run.id, by, [...evidence.keys()]);
     const planned = batch.flatMap((bsk) => {
       const stated = evidence.get(bsk) ?? [];

@@ -3,7 +3,7 @@ import { inBatches } from '../batches.js';
 import type { RowLayout } from '../definition/row-layout.js';
 import type { TableStores } from '../storage/stores.js';
 import { neverKnown } from '../timeline/business-time.js';
-import type { KeyHistory } from '../timeline/key-history.js';
+import { type KeyHistory, withArrivals } from '../timeline/key-history.js';
 
 /** The default domain has what was loaded before the table declared any. */
 export function storedDomains({ table }: RowLayout): string[] {
@@ -13,12 +13,13 @@ export function storedDomains({ table }: RowLayout): string[] {
 /** All that is stored for each of these keys, on both time axes. */
 export async function readHistories(
   { time }: RowLayout,
-  { history }: TableStores,
+  { history, control }: TableStores,
   domain: string,
   keys: readonly number[],
 ): Promise<Map<number, KeyHistory>> {
   const versions = await history.versions(domain, keys, time.beginning, neverKnown);
-  const evidence = await history.evidence(domain, keys, time.beginning, neverKnown);
+  const stated = await history.evidence(domain, keys, time.beginning, neverKnown);
+  const evidence = stated.size > 0 ? withArrivals(stated, await control.arrivals(domain)) : stated;
   return new Map(
     keys.map((bsk) => [bsk, { versions: versions.get(bsk) ?? [], evidence: evidence.get(bsk) ?? [] }]),
   );

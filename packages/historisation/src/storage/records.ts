@@ -29,6 +29,10 @@ export interface Reading {
   readonly header: readonly string[];
   readonly spelling: Spelling;
   readonly transformed: boolean;
+  /** Set for a replay whose rejects go back to a full delivery. */
+  readonly completesFull?: boolean | undefined;
+  /** Of a file of lines, whether its last line was ended. */
+  readonly finalLineEnd?: boolean | undefined;
   readonly dateColumn?: string | undefined;
   readonly sequenceColumn?: string | undefined;
   readonly deleted?:
@@ -44,6 +48,8 @@ export interface ControlRecord {
   readonly domain: string;
   readonly date: string;
   readonly stamp: string;
+  /** Set where its delivery had arrived before: the place that it keeps among the stamps. */
+  readonly arrival?: string | undefined;
   readonly definitionVersion: number;
   readonly counts: Counts;
   /** The part of `counts.deleted` for which there was no record. */
@@ -85,6 +91,7 @@ export interface RejectRecord extends StagedRecord {
   readonly fields: string;
   /** The keys that it holds besides its own, as `mentionOf` writes them. */
   readonly mentions: readonly string[];
+  /** The run that replayed it, discarded it or loaded its delivery anew. */
   readonly replayedBy?: number | undefined;
 }
 

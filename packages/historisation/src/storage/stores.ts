@@ -113,14 +113,16 @@ export interface Cursor {
 }
 
 export interface ControlStore {
-  /** The stamp of the last run. */
-  lastStamp(): Promise<string | undefined>;
-  /** The same, with what erasure and retention ask of the table, in one round trip. */
+  /** The stamp of the last run, or of the last among those with a lower number than `beforeRun`. */
+  lastStamp(beforeRun?: number): Promise<string | undefined>;
+  /** The stamp of the last run, with what erasure and retention ask of the table, in one round trip. */
   state(): Promise<TableState>;
   /** In order of commit. */
   list(query: ControlQuery): Promise<ControlRecord[]>;
   /** The last standing run that read this incremental source. */
   cursor(domain: string, name: string): Promise<Cursor | undefined>;
+  /** By run, for those that have one. */
+  arrivals(domain: string): Promise<Map<number, string>>;
   touchedKeys(query: FootprintQuery): Promise<KeyRanges>;
   add(record: ControlRecord, footprint: Footprint): void;
   mark(runs: readonly number[], change: { reversedBy: number } | { staged: false } | { purged: true }): void;
@@ -140,6 +142,10 @@ export interface StagingStore {
   /** By run. */
   rejectCounts(): Promise<Map<number, number>>;
   markReplayed(run: number, lines: readonly number[], by: number): void;
+  /** The runs that were held, and so have no row in CTL, and whose rejects no run has closed. */
+  openHeldRuns(): Promise<number[]>;
+  /** Marks all rejects of these runs as replayed. */
+  closeRejects(runs: readonly number[], by: number): void;
   removeRejects(run: number): void;
 }
 

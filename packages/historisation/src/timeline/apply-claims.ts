@@ -2,11 +2,13 @@ import { nextFullRun, witnessedRows } from './full-runs.js';
 import { overlay } from './intervals.js';
 import {
   type Claim,
+  type Evidence,
   type FullRun,
   isBelieved,
   type KeyHistory,
   noHistory,
   type Revision,
+  rankOf,
   type Stated,
   type StatingRun,
 } from './key-history.js';
@@ -23,22 +25,41 @@ export interface TimelineRules extends RowEquality {
 
 export function statementOf<Value>(
   { from, to, date, sequence }: Claim,
-  commit: string,
+  { commit, arrival }: Pick<Statement<Value>, 'commit' | 'arrival'>,
   value: Value | null,
   { openEnd }: TimelineRules,
 ): Statement<Value> {
-  return { from, to, date, sequence, commit, value, correction: date === openEnd };
+  return { from, to, date, sequence, commit, arrival, value, correction: date === openEnd };
+}
+
+export function storedStatement<Value>(
+  evidence: Evidence,
+  value: Value | null,
+  rules: TimelineRules,
+): Statement<Value> {
+  return statementOf(evidence, { commit: evidence.knownFrom, arrival: evidence.arrival }, value, rules);
 }
 
 export function statedBy({ row, line }: Claim, run: number): Stated | null {
   return row === undefined ? null : { row, statedRun: run, statedLine: line };
 }
 
+/** Whether two claims of one run meet the full runs alike. Any sequence number outranks those of its date. */
+function isAlike(left: Claim, right: Claim): boolean {
+  return (
+    left.date === right.date &&
+    left.from === right.from &&
+    left.to === right.to &&
+    (left.sequence === undefined) === (right.sequence === undefined)
+  );
+}
+
 const none: readonly never[] = [];
 
 /**
  * Gives the function that works out what a new run's claims do to a key. The key's history must hold the believed
- * versions that reach the first claim, and the standing evidence from the first claim's date on.
+ * versions that reach the first claim, and the standing evidence from the first claim's date on. If the run has an
+ * `arrival`, the evidence needs its own too; any other run arrived after all of it.
  *
  * A new run can only take over from earlier statements. So wherever one of those still wins, the believed versions
  * stay, and its value need not be known.
@@ -50,14 +71,13 @@ export function claimApplier(
 ): (history: KeyHistory, claims: readonly Claim[]) => Revision {
   /** Where each claim wins, by its index. */
   function contest(history: KeyHistory, claims: readonly Claim[]): Slice<number>[] {
-    const statements = claims.map((claim, index) => statementOf(claim, run.stamp, index, rules));
+    const statements = claims.map((claim, index) => statementOf(claim, rankOf(run), index, rules));
+    const rivals = new Set(statements.map((statement) => nextFullRun(fullRuns, history, statement)));
     for (const evidence of history.evidence) {
       if (evidence.kind === 'silent' || !isBelieved(evidence)) continue;
-      statements.push(statementOf<number>(evidence, evidence.knownFrom, null, rules));
+      statements.push(storedStatement<number>(evidence, null, rules));
     }
-    for (const rival of new Set(claims.map(({ date }) => nextFullRun(fullRuns, history, date)))) {
-      if (rival) statements.push({ ...rival.scope, date: rival.date, commit: rival.stamp, value: null });
-    }
+    for (const rival of rivals) if (rival) statements.push({ ...rival.scope, ...rankOf(rival), value: null });
     return timeline(statements).filter(({ value }) => value !== null);
   }
 
@@ -66,9 +86,7 @@ export function claimApplier(
   function wonBy(history: KeyHistory, claims: readonly Claim[]): Slice<number>[] {
     if (claims.length > 1 || history.evidence.length > 0) return contest(history, claims);
     const claim = claims[0] as Claim;
-    if (usual?.claim.date !== claim.date || usual.claim.from !== claim.from || usual.claim.to !== claim.to) {
-      usual = { claim, won: contest(history, claims) };
-    }
+    if (!usual || !isAlike(usual.claim, claim)) usual = { claim, won: contest(history, claims) };
     return usual.won;
   }
 

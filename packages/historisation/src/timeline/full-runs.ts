@@ -8,10 +8,11 @@ import {
   isKnownAt,
   type KeyHistory,
   type NewVersion,
+  rankOf,
 } from './key-history.js';
-import { byStart, type Interval } from './timeline.js';
+import { byStart, compareRank, type Interval, type Rank } from './timeline.js';
 
-// Every list of full runs here holds those that stand, in order of date and then commit. A table can have
+// Every list of full runs here holds those that stand, in rising order of rank. A table can have
 // thousands, so each function picks the few that can matter to a key.
 
 const kindsByRun = new WeakMap<readonly Evidence[], Map<number, Claim['kind']>>();
@@ -28,13 +29,14 @@ export function speaksOn(history: KeyHistory, run: FullRun): boolean {
   return evidenceOf(history, run) !== 'silent';
 }
 
-/** The first full run after a date that says something about the key. It hides all that is earlier, in its scope. */
-export function nextFullRun(
-  runs: readonly FullRun[],
-  history: KeyHistory,
-  date: string,
-): FullRun | undefined {
-  let index = firstIndex(runs, (run) => run.date > date);
+/** The index of the first full run that outranks a statement. */
+export function firstAbove(runs: readonly FullRun[], rank: Rank): number {
+  return firstIndex(runs, (run) => compareRank(rankOf(run), rank) > 0);
+}
+
+/** The first full run above a rank that says something about the key. It hides all that is lower, in its scope. */
+export function nextFullRun(runs: readonly FullRun[], history: KeyHistory, rank: Rank): FullRun | undefined {
+  let index = firstAbove(runs, rank);
   while (index < runs.length && !speaksOn(history, runs[index] as FullRun)) index++;
   return runs[index];
 }

@@ -1,4 +1,4 @@
-import type { Interval } from './timeline.js';
+import type { Interval, Rank } from './timeline.js';
 
 // What is stored about one key in one business domain.
 //
@@ -37,7 +37,10 @@ export interface Claim extends Interval {
 }
 
 /** A stored statement. It is closed when its run is reversed. */
-export interface Evidence extends Claim, Known {}
+export interface Evidence extends Claim, Known {
+  /** That of its run. It is stored with the run, and `withArrivals` adds it. */
+  readonly arrival?: string | undefined;
+}
 
 export interface KeyHistory {
   readonly versions: readonly Version[];
@@ -51,6 +54,8 @@ export interface StatingRun {
   readonly id: number;
   readonly stamp: string;
   readonly date: string;
+  /** Set where its delivery had arrived before, with another run. It sorts among the stamps, below its own. */
+  readonly arrival?: string | undefined;
   /** Set for a full delivery. */
   readonly scope?: Interval | undefined;
 }
@@ -66,6 +71,22 @@ export interface Revision {
   /** Where the timeline differs from before. */
   readonly changed: readonly Interval[];
   readonly evidence: readonly Claim[];
+}
+
+/** The rank of a run's statements that have its date and no sequence number, as all of a full run's do. */
+export function rankOf({ date, stamp, arrival }: StatingRun): Rank {
+  return { date, commit: stamp, arrival };
+}
+
+/** Gives the evidence of each key the arrivals of its runs. `arrivals` has the runs that have one, by id. */
+export function withArrivals(
+  evidence: Map<number, Evidence[]>,
+  arrivals: ReadonlyMap<number, string>,
+): Map<number, Evidence[]> {
+  if (arrivals.size === 0) return evidence;
+  const placed = (item: Evidence): Evidence =>
+    arrivals.has(item.openedRun) ? { ...item, arrival: arrivals.get(item.openedRun) } : item;
+  return new Map([...evidence].map(([bsk, items]) => [bsk, items.map(placed)]));
 }
 
 export function isKnownAt({ knownFrom, knownTo }: Known, stamp: string): boolean {

@@ -1,5 +1,5 @@
 import type { Horizon } from '../storage/lifecycle-stores.js';
-import { statementOf, type TimelineRules } from './apply-claims.js';
+import { storedStatement, type TimelineRules } from './apply-claims.js';
 import { impliedRows, speaksOn, withAbsence } from './full-runs.js';
 import {
   absence,
@@ -32,7 +32,7 @@ function hasExpired(
  *
  * A run behind the technical horizon can no longer be reversed, so its statements are *settled*. A statement that
  * settled ones outrank everywhere after the business horizon can never win there again, and goes. Where one that
- * can win was read from a version that goes, it becomes evidence. `runs` are in order of date and commit.
+ * can win was read from a version that goes, it becomes evidence. `runs` are in rising order of rank.
  */
 export function pruneHistory(
   history: KeyHistory,
@@ -41,9 +41,9 @@ export function pruneHistory(
   rules: TimelineRules,
 ): KeyHistory {
   const isSettled = (known: Known): boolean => isBelieved(known) && known.knownFrom <= horizon.technical;
-  const ranked = (item: Evidence): Statement<Evidence> => statementOf(item, item.knownFrom, item, rules);
+  const ranked = (item: Evidence): Statement<Evidence> => storedStatement(item, item, rules);
   const stated = (claim: Claim, run: OldFullRun): Evidence => {
-    const evidence = { ...claim, ...openedBy(run) };
+    const evidence = { ...claim, ...openedBy(run), arrival: run.arrival };
     return run.reversal ? closedBy(evidence, run.reversal) : evidence;
   };
 

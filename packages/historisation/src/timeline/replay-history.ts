@@ -34,7 +34,7 @@ export function rewound({ versions, evidence }: KeyHistory, stamp: string): KeyH
 export function revised(
   history: KeyHistory,
   revision: Revision,
-  run: Pick<StatingRun, 'id' | 'stamp'>,
+  run: Pick<StatingRun, 'id' | 'stamp' | 'arrival'>,
 ): KeyHistory {
   if (revision.changed.length === 0 && revision.evidence.length === 0) return history;
   const closed = new Set(revision.closed);
@@ -43,7 +43,10 @@ export function revised(
       ...history.versions.map((version) => (closed.has(version) ? closedBy(version, run) : version)),
       ...revision.opened.map((version): Version => ({ ...version, ...openedBy(run) })),
     ],
-    evidence: [...history.evidence, ...revision.evidence.map((claim) => ({ ...claim, ...openedBy(run) }))],
+    evidence: [
+      ...history.evidence,
+      ...revision.evidence.map((claim) => ({ ...claim, ...openedBy(run), arrival: run.arrival })),
+    ],
   };
 }
 

@@ -15,6 +15,8 @@ export interface Statement<Value> extends Interval {
   readonly sequence?: string | undefined;
   /** The technical time of the run. */
   readonly commit: string;
+  /** When its delivery first arrived, as a text that sorts among the commits. Unset, it arrived with its commit. */
+  readonly arrival?: string | undefined;
   readonly correction?: boolean | undefined;
 }
 
@@ -36,8 +38,10 @@ export function byStart(left: Interval, right: Interval): number {
   return compareTexts(left.from, right.from);
 }
 
+export type Rank = Omit<Statement<unknown>, 'from' | 'to' | 'value'>;
+
 /** Positive where `left` wins. */
-function compareRank(left: Statement<unknown>, right: Statement<unknown>): number {
+export function compareRank(left: Rank, right: Rank): number {
   if (left.correction || right.correction) {
     return (
       Number(Boolean(left.correction)) - Number(Boolean(right.correction)) ||
@@ -47,14 +51,15 @@ function compareRank(left: Statement<unknown>, right: Statement<unknown>): numbe
   return (
     compareTexts(left.date, right.date) ||
     compareSequences(left.sequence, right.sequence) ||
+    compareTexts(left.arrival ?? left.commit, right.arrival ?? right.commit) ||
     compareTexts(left.commit, right.commit)
   );
 }
 
 /**
  * The time model's one rule. At each moment the last correction that covers it wins, else the delivered statement
- * with the greatest date, then sequence number, then commit. The result is in order of time, with equal neighbours
- * merged; a moment that no statement covers is in no slice.
+ * with the greatest date, then sequence number, then first arrival, then commit. The result is in order of time, with
+ * equal neighbours merged; a moment that no statement covers is in no slice.
  *
  * @example
  * timeline([{ from: '2026-03-01', to: '9999-12-31', date: '2026-03-01', commit: '1', value: 'a' }]);

@@ -1,4 +1,4 @@
-import { statedBy, statementOf, type TimelineRules } from './apply-claims.js';
+import { statedBy, storedStatement, type TimelineRules } from './apply-claims.js';
 import { impliedRows, impliedRunsWithin, nextFullRun } from './full-runs.js';
 import { earliest, latest, overlay } from './intervals.js';
 import {
@@ -6,11 +6,12 @@ import {
   isBelieved,
   type KeyHistory,
   type Revision,
+  rankOf,
   type Stated,
   type StatingRun,
 } from './key-history.js';
 import { reviseVersions } from './revise-versions.js';
-import { byStart, type Interval, type Statement, timeline } from './timeline.js';
+import { byStart, compareRank, type Interval, type Statement, timeline } from './timeline.js';
 
 /** Where withdrawing a run can change a key, and the full runs whose statements must be read from versions. */
 interface Withdrawal {
@@ -26,12 +27,15 @@ export function planWithdrawal(
 ): Withdrawal | undefined {
   const own = history.evidence.filter(({ openedRun }) => openedRun === run.id);
   if (own[0]?.kind === 'silent') return undefined;
-  const claims = run.scope ? [{ ...run.scope, date: run.date }] : own;
+  const claims = run.scope ? [{ ...run.scope, date: run.date, sequence: undefined }] : own;
   if (claims.length === 0) return undefined;
 
   const from = earliest(claims.map((claim) => claim.from));
   const end = latest(claims.map((claim) => claim.to));
-  const hiding = nextFullRun(fullRuns, history, latest(claims.map(({ date }) => date)))?.scope;
+  const highest = claims
+    .map(({ date, sequence }) => ({ ...rankOf(run), date, sequence }))
+    .reduce((most, rank) => (compareRank(rank, most) > 0 ? rank : most));
+  const hiding = nextFullRun(fullRuns, history, highest)?.scope;
   const window = { from, to: hiding && hiding.to >= end ? earliest([hiding.from, end]) : end };
   return window.from < window.to
     ? { window, implied: impliedRunsWithin(fullRuns, history, window) }
@@ -48,11 +52,11 @@ export function withdrawRun(
   const statements: Statement<Stated>[] = [];
   for (const evidence of history.evidence) {
     if (evidence.kind === 'silent' || evidence.openedRun === run.id || !isBelieved(evidence)) continue;
-    statements.push(statementOf(evidence, evidence.knownFrom, statedBy(evidence, evidence.openedRun), rules));
+    statements.push(storedStatement(evidence, statedBy(evidence, evidence.openedRun), rules));
   }
   for (const full of implied) {
     for (const { from, to, right } of overlay([full.scope], impliedRows(history, full, rules.ownValidity))) {
-      statements.push({ from, to, date: full.date, commit: full.stamp, value: right ?? null });
+      statements.push({ from, to, ...rankOf(full), value: right ?? null });
     }
   }
 

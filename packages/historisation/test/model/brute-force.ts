@@ -29,7 +29,8 @@ function statementsOf(step, kind, key) {
   }
 
   const records = step.records.filter((record) => record.key === key);
-  if (isRejected(records, kind)) return [];
+  // A replay is a delivery of the original's kind that speaks only of the keys that it has.
+  if (isRejected(records, kind) || (step.type === 'replay' && records.length === 0)) return [];
   const extent = (date) => ({ from: date, to: kind === 'events' ? date + 1 : Infinity });
   const highest = Math.max(...records.map(({ sequence }) => sequence ?? -1));
   const own = records
@@ -45,19 +46,27 @@ function statementsOf(step, kind, key) {
   return [{ ...scope, date: step.day, sequence: -1, value: 'deleted' }, ...own];
 }
 
-/** `log` lists committed steps in order; a reversal names its `target` step. `known` is how many of them count. */
+/**
+ * `log` lists committed steps in order; a reversal names its `target` step. `known` is how many of them count. A step's
+ * `arrival` counts up as deliveries first come, whether they load then or not. Without one, it arrived with its commit.
+ */
 export function valueOn(log, known, kind, domain, key, day) {
   const committed = log.slice(0, known);
   const reversed = new Set(committed.map(({ target }) => target));
   const covering = committed
     .filter((step) => step.type !== 'reverse' && step.domain === domain && !step.purged)
     .filter((step) => !reversed.has(step))
-    .flatMap((step) => statementsOf(step, kind, key))
+    .flatMap((step) => statementsOf(step, kind, key).map((each) => ({ ...each, arrival: step.arrival ?? 0 })))
     .filter(({ from, to }) => from <= day && day < to);
   // The sort is stable, so among equals the last committed stays last.
   const winner =
     covering.findLast(({ correction }) => correction) ??
-    covering.sort((left, right) => left.date - right.date || left.sequence - right.sequence).at(-1);
+    covering
+      .sort(
+        (left, right) =>
+          left.date - right.date || left.sequence - right.sequence || left.arrival - right.arrival,
+      )
+      .at(-1);
   return winner && winner.value !== 'deleted' ? winner.value : undefined;
 }
 

@@ -11,7 +11,7 @@ const value = weighted([
   ['b', 5],
   [null, 1],
   ['deleted', 1],
-  ['bad', 1],
+  ['bad', 2],
 ]);
 const domain = weighted([
   ['north', 9],
@@ -21,7 +21,7 @@ const interval = fc
   .tuple(day, fc.constantFrom(1, 2, 3, Infinity))
   .map(([from, length]) => ({ from, to: length === Infinity ? length : Math.min(from + length, lastDay) }));
 
-function delivery(kind, mode) {
+function delivery(kind, mode, day) {
   const dated = kind !== 'validity' && mode === 'delta' ? fc.boolean() : fc.constant(false);
   const sequenced =
     kind === 'validity'
@@ -52,6 +52,8 @@ function delivery(kind, mode) {
       dated: fc.constant(dated),
       sequenced: fc.constant(sequenced),
       records: fc.tuple(oneEach, more).map(([first, rest]) => [...first.filter(Boolean), ...rest]),
+      // A file can be sent again under its name, and anything else with `retryOf`.
+      named: fc.boolean(),
       fingerprints: weighted([
         [true, 6],
         [false, 1],
@@ -61,6 +63,11 @@ function delivery(kind, mode) {
 }
 
 export function scenario(kind, maxLength) {
+  // On two days only, deliveries often meet within a date.
+  return fc.oneof(steps(kind, maxLength, day), steps(kind, maxLength, fc.constantFrom(2, 4)));
+}
+
+function steps(kind, maxLength, day) {
   const correction = fc
     .tuple(
       domain,
@@ -77,10 +84,24 @@ export function scenario(kind, maxLength) {
       [true, 1],
     ]),
   });
+  const [full, delta] = [delivery(kind, 'full', day), delivery(kind, 'delta', day)];
+  const held = fc.oneof(full, delta).map((load) => ({ ...load, held: true }));
+  // It takes the date, domain and name of an earlier delivery, and has that one's records or others.
+  const again = fc
+    .tuple(fc.oneof(full, delta), fc.nat(), fc.boolean())
+    .map(([load, pick, same]) => ({ ...load, again: { pick, same } }));
+  const replay = fc.record({
+    type: fc.constant('replay'),
+    pick: fc.nat(),
+    value: value.filter((given) => given !== 'bad'),
+  });
   return fc.array(
     fc.oneof(
-      { arbitrary: delivery(kind, 'full'), weight: 10 },
-      { arbitrary: delivery(kind, 'delta'), weight: 4 },
+      { arbitrary: full, weight: 10 },
+      { arbitrary: delta, weight: 4 },
+      { arbitrary: held, weight: 2 },
+      { arbitrary: again, weight: 4 },
+      { arbitrary: replay, weight: 3 },
       { arbitrary: correction, weight: 2 },
       { arbitrary: reversal, weight: 4 },
       { arbitrary: fc.constant({ type: 'dropFingerprints' }), weight: 1 },

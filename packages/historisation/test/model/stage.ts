@@ -1,5 +1,5 @@
 import { defineTable, transact } from '@red/core';
-import { correct, historise, reverse, storedTables } from '@red/historisation';
+import { correct, historise, replayRejects, reverse, storedTables } from '@red/historisation';
 import { storageOf } from '../../src/storage/storage-of.js';
 
 // RED_TEST_SEED and RED_TEST_EFFORT make a longer search than the quick one that always runs.
@@ -26,8 +26,11 @@ export const amounts = new Map([
   ['deleted', null],
 ]);
 
-/** A table of that shape, and what each type of step does to it. Committed steps belong in `log`. */
-export function stage(db, shape, name) {
+/**
+ * A table of that shape, and what each type of step does to it. Committed steps belong in `log`. Records that
+ * `isDelivered` refuses are left out of their steps.
+ */
+export function stage(db, shape, name, isDelivered = (_record) => true) {
   const { kind, businessTime, untracked } = shape;
   const table = defineTable({
     name,
@@ -51,16 +54,44 @@ export function stage(db, shape, name) {
     ...(untracked && { seen: log.length }),
   });
 
+  const fieldsOf = (key, value) => ({ ...rowOf(key, value), op: value === 'deleted' ? 'D' : 'U' });
+  const stands = (run) => !log.some(({ target }) => target === run);
+  const hasReplay = (run) => log.some((step) => step.original === run && stands(step));
+  /** Every load, held or not. */
+  const attempts = [];
+  let arrivals = 0;
+
+  /** Makes a load a further attempt at an earlier delivery, which replaces the standing run of its file. */
+  function sendAgain(step, { pick, same }) {
+    const earlier = attempts[pick % attempts.length];
+    const loaded = log.find((run) => run.fileName && run.fileName === earlier?.fileName && stands(run));
+    if (!earlier || (loaded && hasReplay(loaded))) return;
+    const { mode, domain, day, dated, sequenced, records, arrival, fileName, id } = earlier;
+    Object.assign(step, {
+      domain,
+      day,
+      arrival,
+      fileName,
+      retryOf: fileName ? undefined : id,
+      target: loaded,
+    });
+    if (same) Object.assign(step, { mode, dated, sequenced, records });
+  }
+
   const actions = {
-    load: ({ mode, domain, day, dated, sequenced, records, fingerprints }) => {
+    load: async (step) => {
+      step.arrival = ++arrivals;
+      step.fileName = step.named ? `${step.arrival}.csv` : undefined;
+      if (step.again) sendAgain(step, step.again);
+      step.records = step.records.filter(isDelivered);
+      const { mode, domain, day, dated, sequenced, records, fingerprints, fileName, retryOf, held } = step;
       const source = records.map(({ key, value, day, sequence, from, to }) => ({
-        ...rowOf(key, value),
-        op: value === 'deleted' ? 'D' : 'U',
+        ...fieldsOf(key, value),
         ...(dated && { day: moment(day) }),
         ...(sequenced && { sequence }),
         ...(kind === 'validity' && { from: moment(from), to: to === Infinity ? null : moment(to) }),
       }));
-      return historise(db, table, source, {
+      const run = await historise(db, table, Object.assign(source, { fileName }), {
         mode,
         domain,
         fingerprints,
@@ -68,21 +99,48 @@ export function stage(db, shape, name) {
         dateColumn: dated ? 'day' : undefined,
         sequenceColumn: sequenced ? 'sequence' : undefined,
         deleted: { column: 'op', value: 'D' },
-        force: true,
-      });
+        ifLoaded: 'reverse',
+        retryOf,
+        force: !held,
+        expectedRows: held ? records.length + 1 : undefined,
+      }).catch((error) =>
+        held && error.code === 'DELIVERY_HELD' ? { id: error.details.run } : Promise.reject(error),
+      );
+      attempts.push(Object.assign(step, { id: run.id }));
+      return held ? undefined : run;
     },
-    correct: ({ domain, key, value, from, to }) =>
-      correct(db, table, {
+    // Gives one rejected record of each key a value, and discards the others.
+    replay: async (step) => {
+      const loads = log.filter((run) => run.type === 'load' && stands(run) && isDelivered(run));
+      const withRejects = loads.filter(({ records }) => records.some(({ value }) => value === 'bad'));
+      const original = withRejects[step.pick % withRejects.length];
+      if (!original) return undefined;
+      const { mode, domain, day, arrival, id } = original;
+      Object.assign(step, { original, mode, domain, day, arrival, records: [] });
+      function fix(fields, { line }) {
+        const record = { ...original.records[line - 1], value: step.value };
+        if (!isDelivered(record) || step.records.some(({ key }) => key === record.key)) return 'discard';
+        step.records.push(record);
+        return { ...fields, ...fieldsOf(record.key, record.value) };
+      }
+      // They may have been replayed before.
+      return replayRejects(db, table, { run: id, fix }).catch((error) =>
+        error.code === 'NOT_REPLAYABLE' && step.records.length === 0 ? undefined : Promise.reject(error),
+      );
+    },
+    correct: (step) => {
+      const { domain, key, value, from, to } = Object.assign(step, { arrival: ++arrivals });
+      return correct(db, table, {
         ...(value === 'deleted' ? { remove: { id: key } } : { row: rowOf(key, value) }),
         domain,
         from: moment(from),
         to: to === Infinity ? undefined : moment(to),
         reason: 'test',
-      }),
+      });
+    },
     reverse: (step) => {
-      const reversed = (run) => log.some(({ target }) => target === run);
       const open = log.filter(
-        (run) => run.type !== 'reverse' && !run.purged && (step.purge || !reversed(run)),
+        (run) => run.type !== 'reverse' && !run.purged && (step.purge || stands(run)) && !hasReplay(run),
       );
       step.target = open[step.pick % open.length];
       if (!step.target) return undefined;

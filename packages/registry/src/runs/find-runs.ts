@@ -1,10 +1,12 @@
-import { checkInput, type Database } from '@red/core';
+import { checkInput, type Database, type Transaction } from '@red/core';
 import { z } from 'zod';
 import { instantSchema, onFirstUse } from '../schemas.js';
 import { storableName } from '../storable-text.js';
 import { readingRuns } from './read-runs.js';
 import { type RunInfo, type RunStatus, runStatuses } from './run.js';
 import { type RunLabels, runId, runLabelsShape } from './run-labels.js';
+import type { RunFilter } from './run-store.js';
+import { runStoreOf } from './store-of.js';
 
 /** A run must fit all that is given. Ranges include their start and exclude their end. */
 export interface RunSearch extends RunLabels {
@@ -48,4 +50,9 @@ export async function findRuns(db: Database, search: RunSearch = {}): Promise<Ru
   const { group, status, ...rest } = checkInput(schema(), search, 'The search for runs');
   const filter = { ...rest, groups: group === undefined ? undefined : [group], statuses: status };
   return readingRuns(db, (store, dead) => store.find(filter, dead));
+}
+
+/** For a loader, within its transaction. Newest first; a run whose process died may still be `running`. */
+export function findRunsWithin(tx: Transaction, filter: RunFilter): Promise<RunInfo[]> {
+  return runStoreOf(tx).find(filter);
 }

@@ -13,6 +13,12 @@ export async function standingRun(tx: Transaction, group: number): Promise<Loade
   return run && { id: run.id, checksum: run.checksum };
 }
 
+/** The latest standing run of this file under any date. */
+export async function lastStandingRunOfFile(tx: Transaction, file: RunFile): Promise<LoadedRun | undefined> {
+  const [run] = await runStoreOf(tx).standingOfFile(file);
+  return run && { id: run.id, checksum: run.checksum };
+}
+
 /** The latest standing run of this file and content under any date. `checksum` is called only if one may exist. */
 export async function standingRunOfContent(
   tx: Transaction,

@@ -3,7 +3,8 @@ import type { ControlStore } from '../stores.js';
 import { type MemoryTable, memoryState } from './memory-state.js';
 
 export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, table: string): ControlStore {
-  const lastStamp = async (): Promise<string | undefined> => [...control.values()].at(-1)?.record.stamp;
+  const lastStamp = async (beforeRun = Number.POSITIVE_INFINITY): Promise<string | undefined> =>
+    [...control.values()].findLast(({ record }) => record.run < beforeRun)?.record.stamp;
   return {
     lastStamp,
 
@@ -36,6 +37,13 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
       )?.record;
       return last && { run: last.run, value: last.cursor?.value };
     },
+
+    arrivals: async (domain) =>
+      new Map(
+        [...control.values()].flatMap(({ record }) =>
+          record.arrival && record.domain === domain ? [[record.run, record.arrival]] : [],
+        ),
+      ),
 
     touchedKeys: async ({ domain, runs, committedAfter, reaching, correctedAfter }) =>
       [...control.values()]

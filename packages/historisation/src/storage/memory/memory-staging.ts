@@ -6,7 +6,10 @@ import { type MemoryTable, within } from './memory-state.js';
 const byPlace = (left: RecordPlace, right: RecordPlace): number =>
   left.run - right.run || left.line - right.line;
 
-export function memoryStaging(tx: MemoryTransaction, { staged, rejects }: MemoryTable): StagingStore {
+export function memoryStaging(
+  tx: MemoryTransaction,
+  { staged, rejects, control }: MemoryTable,
+): StagingStore {
   return {
     stage: (run, records) => put(tx, staged, run, [...(staged.get(run) ?? []), records]),
 
@@ -33,6 +36,18 @@ export function memoryStaging(tx: MemoryTransaction, { staged, rejects }: Memory
         const record = records.get(line);
         put(tx, records, line, record && { ...record, replayedBy });
       }
+    },
+
+    openHeldRuns: async () =>
+      [...rejects]
+        .filter(
+          ([run, lines]) => !control.has(run) && [...lines.values()].some(({ replayedBy }) => !replayedBy),
+        )
+        .map(([run]) => run),
+
+    closeRejects(runs, replayedBy) {
+      for (const records of runs.flatMap((run) => rejects.get(run) ?? []))
+        for (const [line, record] of records) put(tx, records, line, { ...record, replayedBy });
     },
 
     removeRejects: (run) => put(tx, rejects, run, undefined),

@@ -8,6 +8,7 @@ import {
 } from '@red/core';
 import { runsFormat } from '@red/registry';
 import { keysFormat } from '@red/surrogate-keys';
+import { upgradeToVersion2 } from './history-version-2.js';
 import { createLifecycleTables } from './lifecycle-format.js';
 import { openStamp } from './relations.js';
 
@@ -55,5 +56,5 @@ async function createCatalog(tx: SqlTransaction): Promise<void> {
 export const historyFormat: Format = {
   component: 'historisation',
   requires: [keysFormat, runsFormat],
-  migrations: [createCatalog],
+  migrations: [createCatalog, upgradeToVersion2],
 };

@@ -8,8 +8,10 @@ import { combine, multirange, relationsOf } from './relations.js';
 export function postgresControl(tx: SqlTransaction, table: StoredTable): ControlStore {
   const { control } = relationsOf(tx.db, table);
   return {
-    async lastStamp() {
-      const [row] = await tx.query(sql`select max(tdate) as stamp from ${control}`);
+    async lastStamp(beforeRun) {
+      const [row] = await tx.query(sql`
+        select max(tdate) as stamp from ${control}
+        where ${combine('and', [beforeRun !== undefined && sql`run < ${beforeRun}`])}`);
       return row?.stamp ?? undefined;
     },
 
@@ -32,7 +34,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       const rows = await tx.query(sql`
         select run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
                reading, forced, author, reason, reverses, reversed_by, purged, cursor_name, cursor_value,
-               rejects_removed
+               rejects_removed, arrival
         from ${control}
         where ${combine('and', [
           runs && sql`run = any(${runs}::integer[])`,
@@ -53,6 +55,13 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       return row && { run: Number(row.run), value: row.cursor_value ?? undefined };
     },
 
+    async arrivals(domain) {
+      const rows = await tx.query(
+        sql`select run, arrival from ${control} where arrival is not null and bdomain = ${domain}`,
+      );
+      return new Map(rows.map(({ run, arrival }) => [Number(run), arrival as string]));
+    },
+
     async touchedKeys({ domain, runs, committedAfter, reaching, correctedAfter }) {
       const [row] = await tx.query(sql`
         select range_agg(touched_keys) as keys from ${control}
@@ -71,14 +80,15 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       tx.query(sql`
         insert into ${control} (
           run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
-          reading, forced, author, reason, reverses, cursor_name, cursor_value, touched_keys, touched_first, touched_last
+          reading, forced, author, reason, reverses, cursor_name, cursor_value, touched_keys, touched_first, touched_last,
+          arrival
         ) values (
           ${record.run}, ${record.group}, ${record.mode}, ${record.domain}, ${record.date}, ${record.stamp},
           ${record.definitionVersion}, ${JSON.stringify(record.counts)}, ${record.missing}, ${record.staged},
           ${record.fileName ?? null}, ${record.reading ? JSON.stringify(record.reading) : null},
           ${record.forced ?? null}, ${record.author ?? null}, ${record.reason ?? null}, ${record.reverses ?? null},
           ${record.cursor?.name ?? null}, ${record.cursor?.value ?? null},
-          ${multirange(keys)}, ${first}, ${last}
+          ${multirange(keys)}, ${first}, ${last}, ${record.arrival ?? null}
         )`);
     },
 
@@ -102,6 +112,7 @@ function controlRecord(row: TextRow): ControlRecord {
     domain: row.bdomain as string,
     date: row.bdate as string,
     stamp: row.tdate as string,
+    arrival: row.arrival ?? undefined,
     definitionVersion: Number(row.definition_version),
     counts: { ...noCounts, ...JSON.parse(row.counts as string) },
     missing: Number(row.missing),

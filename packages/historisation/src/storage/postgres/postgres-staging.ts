@@ -46,7 +46,7 @@ export async function selectRejects(
 }
 
 export function postgresStaging(tx: SqlTransaction, table: StoredTable): StagingStore {
-  const { staging, rejects } = relationsOf(tx.db, table);
+  const { staging, rejects, control } = relationsOf(tx.db, table);
   return {
     stage(run, records) {
       if (records.length === 0) return;
@@ -95,6 +95,17 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
       tx.query(
         sql`update ${rejects} set replayed_by = ${by} where run = ${run} and line = any(${lines}::integer[])`,
       );
+    },
+
+    async openHeldRuns() {
+      const rows = await tx.query(sql`
+        select run from (select distinct run from ${rejects} where replayed_by is null) open
+        where not exists (select from ${control} c where c.run = open.run)`);
+      return rows.map(({ run }) => Number(run));
+    },
+
+    closeRejects(runs, by) {
+      tx.query(sql`update ${rejects} set replayed_by = ${by} where run = any(${runs}::integer[])`);
     },
 
     removeRejects(run) {

@@ -100,7 +100,8 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       rejects_removed integer not null default 0,
       touched_keys int8multirange not null,
       touched_first ${moment} not null,
-      touched_last ${moment} not null
+      touched_last ${moment} not null,
+      arrival text collate "C"
     );
     alter table ${control} alter touched_keys set storage external;
     alter table ${control} alter reason set statistics 0, alter cursor_value set statistics 0;

@@ -1,0 +1,43 @@
+import { defaultDomain } from '@red/core';
+import type { RunFile, RunInfo, RunRequest } from '@red/registry';
+import { runKinds } from '../repair/reverse.js';
+import { BusinessTime } from '../timeline/business-time.js';
+import type { LoadPlan } from './load-plan.js';
+
+// How the registry knows a load.
+
+export function businessDateOf({ table, date }: LoadPlan): string {
+  return new BusinessTime(table).show(date);
+}
+
+/** The part that is read of a file, such as a sheet, belongs to its identity. */
+export function fileOf({ source, table, domain }: LoadPlan, withPart: boolean = true): RunFile | undefined {
+  if (!source.fileName) return undefined;
+  const part = withPart && source.filePart !== undefined ? [source.filePart] : [];
+  return { name: source.fileName, target: JSON.stringify([table.name, domain, ...part]) };
+}
+
+export function filePartOfRun({ file }: RunInfo): string | undefined {
+  return file && JSON.parse(file.target)[2];
+}
+
+export function domainOfRun({ parameters }: RunInfo): string {
+  return String(parameters.businessDomain ?? defaultDomain);
+}
+
+export function runRequestOf(plan: LoadPlan): RunRequest {
+  const { labels, mode, table, domain, retryOf } = plan;
+  return {
+    ...labels,
+    // Only the run log has a load that failed, and later loads and status must know whose it was.
+    parameters: {
+      ...labels.parameters,
+      ...(domain !== defaultDomain && { businessDomain: domain }),
+      ...(retryOf !== undefined && { retryOf }),
+    },
+    kind: runKinds[mode],
+    table: table.name,
+    businessDate: businessDateOf(plan),
+    file: fileOf(plan),
+  };
+}
