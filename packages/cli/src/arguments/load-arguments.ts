@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Runs } from './invocation.js';
 import {
   assignment,
+  assignments,
   examples,
   formatOption,
   list,
@@ -42,6 +43,11 @@ export function declareLoad(program: Command, runs: Runs): void {
     .option('--personal <columns>', 'columns with personal data', list)
     .option('--sensitive <columns>', 'other columns that readers see only when granted', list)
     .option('--rows-by <columns>', 'columns on which grants may filter', list)
+    .option(
+      '--references <columns=table>',
+      "columns that hold that table's key; a stored table takes it too",
+      assignments,
+    )
 
     .optionsGroup('A table that changes:')
     .addOption(choice('--unknown-columns <action>', 'for columns that are new', 'refuse', 'ignore', 'add'))
@@ -88,6 +94,7 @@ export function declareLoad(program: Command, runs: Runs): void {
         'red load customers.csv --table customer --key id --date 2026-03-01',
         'red load changes.csv --table customer --mode delta --deleted op=D',
         'red load lines.xlsx --table line --key order,position --dry-run',
+        'red load sales.csv --table sale --key id --personal address --references buyer=customer',
         'red load extracts/ --table customer',
         'cat customers.json | red load - --table customer --input-format json',
       ),

@@ -1,8 +1,8 @@
-import { type Database, RedError } from '@red/core';
+import { type Database, defaultDomain, RedError } from '@red/core';
 import { erase, type Receipt, rewriteTables } from '@red/gdpr';
 import { type Format, printResult } from '../output/print-listing.js';
 import { progressBar } from '../output/progress-bar.js';
-import { describeCounts, several } from '../output/wording.js';
+import { describeCounts, describeNames, several } from '../output/wording.js';
 import { confirm } from '../session/confirm.js';
 import { findTable, readKey } from '../session/find-table.js';
 import type { Session } from '../session/session.js';
@@ -81,22 +81,39 @@ async function requireAppliedRules(session: Session, db: Database): Promise<void
   );
 }
 
-function effects({ tables, tracked, marts }: Receipt): [table: string, effect: string][] {
-  const counted = [
-    ...Object.entries(tables).map(([name, counts]) => [name, { ...counts }] as const),
-    ...Object.entries(tracked),
-    ...Object.entries(marts).map(([name, { removed }]) => [`mart ${name}`, { removed }] as const),
+function effects({ tables, domains, tracked, marts }: Receipt): [table: string, effect: string][] {
+  const described = (name: string, counts: object, ...more: string[]): [string, string] => [
+    name,
+    [describeCounts({ ...counts }), ...more].filter(Boolean).join(', ') || 'nothing',
   ];
-  return counted.map(([name, counts]) => [name, describeCounts(counts) || 'nothing']);
+  return [
+    ...Object.entries(tables).flatMap(([name, counts]) => {
+      const ofDomains = Object.entries(domains[name] ?? {});
+      const listed = ofDomains.some(([domain]) => domain !== defaultDomain) ? ofDomains : [];
+      return [
+        described(name, counts),
+        ...listed.map(([domain, part]) => described(`${name}, domain ${domain}`, part)),
+      ];
+    }),
+    ...Object.entries(tracked).map(([name, counts]) => described(name, counts)),
+    ...Object.entries(marts).map(([name, { removed, recomputed }]) =>
+      described(`mart ${name}`, { removed }, recomputed ? 'computed again' : ''),
+    ),
+  ];
 }
 
-function warnings({ unknown, holds }: Receipt): string[] {
+function warnings({ table: subjects, unknown, holds, unconnected }: Receipt): string[] {
   return [
     ...(unknown > 0
       ? ['This key was never loaded, and is only kept out of later loads. Check it for a typing error.']
       : []),
     ...Object.entries(holds).map(
       ([table, day]) => `Table "${table}" keeps its rows until ${day}, under a legal hold.`,
+    ),
+    ...Object.entries(unconnected).map(
+      ([table, columns]) =>
+        `Table "${table}" has personal columns (${describeNames(columns)}) and no reference that leads to "${subjects}", so ` +
+        `it is not searched. If it has this person's data, declare one: \`red load … --references COLUMN=${subjects}\`.`,
     ),
   ];
 }

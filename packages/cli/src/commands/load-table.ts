@@ -1,5 +1,6 @@
 import { inferTable } from '@red/connectors';
-import { defaultDomain, defineTable, RedError, type Source, type Table } from '@red/core';
+import { defaultDomain, defineTable, RedError, type Reference, type Source, type Table } from '@red/core';
+import { type Assignment, splitList } from '../arguments/shared-options.js';
 import { describeNames } from '../output/wording.js';
 import { mistake } from '../session/explain-error.js';
 import { columnNamed, findColumn } from '../session/find-table.js';
@@ -10,6 +11,7 @@ export interface TableFlags {
   readonly personal?: readonly string[];
   readonly sensitive?: readonly string[];
   readonly rowsBy?: readonly string[];
+  readonly references?: readonly Assignment[];
   readonly optional?: readonly string[];
   readonly domain?: string;
   readonly addDomain?: boolean;
@@ -20,10 +22,28 @@ function columnsNamed(table: Table, names: readonly string[] = []): string[] {
   return names.map((name) => findColumn(table, name));
 }
 
-/** The columns of the file as text, without the one that only marks deletions. */
+/** The references that the flags declare and the table lacks. One of several columns is named after them all. */
+function newReferences(table: Table, { references = [] }: TableFlags): Reference[] {
+  return references.flatMap(([names, parent]) => {
+    if (parent === '') throw mistake('--references needs the table after the sign, as in buyer=customer.');
+    const columns = columnsNamed(table, splitList(names));
+    const present = table.references.filter((each) => each.columns.join('\0') === columns.join('\0'));
+    if (present.length === 0) return { name: columns.join('_'), table: parent, columns };
+    if (present.some((each) => each.table === parent)) return [];
+    throw mistake(
+      `In table "${table.name}", ${describeNames(columns)} refers to "${present[0]?.table}" already. Change it in red.config.ts.`,
+    );
+  });
+}
+
+/**
+ * The columns of the file as text, without the one that only marks deletions. A reference to one of the `known`
+ * tables has the types of its key.
+ */
 export async function newTable(
   source: Source,
   flags: TableFlags,
+  known: readonly Table[],
   signal: AbortSignal | undefined,
 ): Promise<Table> {
   const proposal = await inferTable(source, {
@@ -39,12 +59,22 @@ export async function newTable(
   const personal = columnsNamed(proposed, flags.personal);
   const sensitive = columnsNamed(proposed, flags.sensitive);
   const optional = columnsNamed(proposed, flags.optional);
+  const references = newReferences(proposed, flags);
+  const keyTypes = new Map(
+    references.flatMap(({ table, columns }) => {
+      const parent = known.find(({ name }) => name === table);
+      return columns.map((column, index) => [
+        column,
+        parent?.columns.find(({ name }) => name === parent.key[index])?.type,
+      ]);
+    }),
+  );
   const columns = proposed.columns
     .filter(({ name }) => name !== marker)
     .map(({ name, type, from, optional: isLacking }) => [
       name,
       {
-        type,
+        type: keyTypes.get(name) ?? type,
         from,
         optional: isLacking || optional.includes(name),
         personal: personal.includes(name),
@@ -54,6 +84,7 @@ export async function newTable(
   return defineTable({
     ...proposal,
     columns: Object.fromEntries(columns),
+    references: Object.fromEntries(references.map(({ name, ...reference }) => [name, reference])),
     rowsBy: columnsNamed(proposed, flags.rowsBy),
     domains: flags.domain === undefined ? {} : { [flags.domain]: {} },
   });
@@ -66,6 +97,12 @@ export function checkFlagsAgree(table: Table, flags: TableFlags): void {
   if (flags.key && columnsNamed(table, flags.key).sort().join('\0') !== table.key.toSorted().join('\0')) {
     throw mistake(
       `The key of table "${table.name}" is ${table.key.join(', ')}, and cannot change. Leave out --key, or name another table.`,
+    );
+  }
+  const [lacking] = newReferences(table, flags);
+  if (lacking) {
+    throw mistake(
+      `Table "${table.name}" is configured, so --references cannot add "${lacking.name}". Change it in red.config.ts.`,
     );
   }
   for (const [flag, given, defined] of [
@@ -83,8 +120,9 @@ export function checkFlagsAgree(table: Table, flags: TableFlags): void {
   }
 }
 
-/** A stored table with what may change without a configuration: how its files are read. */
-export function adjustedTable(table: Table, flags: TableFlags): Table {
+/** A stored table with what may change without a configuration: how its files are read, and further references. */
+export function adjustedTable(stored: Table, flags: TableFlags): Table {
+  const table = { ...stored, references: [...stored.references, ...newReferences(stored, flags)] };
   const optional = columnsNamed(table, flags.optional);
   const columns = table.columns.map((column) =>
     optional.includes(column.name) ? { ...column, optional: true } : column,

@@ -45,14 +45,14 @@ const fromFile = { definition: 'from the file' };
 export async function load(session: Session, flags: LoadFlags, given: string): Promise<ExitCode> {
   const input = findInput(session, given);
   const existing = await session.ifExisting(session.toChange());
-  const known = await knownTable(session, existing, flags);
-  if ('path' in input && input.isFolder) return loadFolder(session, flags, input.path, known);
+  const { known, tables } = await findTables(session, existing, flags);
+  if ('path' in input && input.isFolder) return loadFolder(session, flags, input.path, known, tables);
 
   const content: FileInput =
     'path' in input ? input.path : known ? input.stream : await buffered(input.stream, session.signal);
   const source = openSource(content, flags);
   // The file is looked at first, so that a mistake leaves no database behind.
-  const table = known ?? (await newTable(source, flags, session.signal));
+  const table = known ?? (await newTable(source, flags, tables, session.signal));
   const options = {
     ...loadOptions(session, flags, known),
     businessDate: flags.date ?? namedDate(source, table, flags),
@@ -74,24 +74,24 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
   return exitCodes.done;
 }
 
-/** The configured table, else the stored one, else nothing where the flags are enough to make one. */
-async function knownTable(
+/** `known` is the configured table, else the stored one, else nothing where the flags are enough to make one. */
+async function findTables(
   session: Session,
   db: Database | undefined,
   flags: LoadFlags,
-): Promise<Table | undefined> {
+): Promise<{ known: Table | undefined; tables: Table[] }> {
   const configured = (await session.warehouse())?.tables ?? [];
   const stored = db ? await storedTables(db) : [];
   const isNamed = ({ name }: Table): boolean => name === flags.table;
   const kept = stored.find(isNamed);
   const isSettled = db && kept && !(flags.key && (await onlyFailedToMake(db, kept.name)));
   const table = configured.find(isNamed) ?? (isSettled ? adjustedTable(kept, flags) : undefined);
+  const tables = [...new Map([...stored, ...configured].map((each) => [each.name, each])).values()];
   if (table) checkFlagsAgree(table, flags);
   else if (!flags.key) {
-    const tables = [...new Map([...stored, ...configured].map((each) => [each.name, each])).values()];
     throw tableNotFound(flags.table, tables, ' To make it, pass --key with the columns that identify a row.');
   }
-  return table;
+  return { known: table, tables };
 }
 
 /** The day for which a job would load it. */
@@ -149,6 +149,7 @@ async function loadFolder(
   flags: LoadFlags,
   folder: string,
   known: Table | undefined,
+  tables: readonly Table[],
 ): Promise<ExitCode> {
   if (flags.date !== undefined || flags.dryRun || flags.ifLoaded || flags.fileName !== undefined) {
     throw mistake(
@@ -161,7 +162,7 @@ async function loadFolder(
     dateFormat: flags.dateFormat,
     open: (path) => openSource(path, flags),
   });
-  const table = known ?? (await newTable((files[0] as DatedSource).source, flags, session.signal));
+  const table = known ?? (await newTable((files[0] as DatedSource).source, flags, tables, session.signal));
   const results: LoadResult[] = await backfill(await session.orCreated('to load'), table, files, {
     ...loadOptions(session, flags, known),
     onFile: ({ fileName, result }) => sayLoaded(session, table, fileName, result),

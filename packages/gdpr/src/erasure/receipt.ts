@@ -11,6 +11,12 @@ export interface QualifiedName {
 export interface Outcome {
   /** By historised table. `deleted`, `anonymised` and `held` count versions. */
   readonly tables: Readonly<Record<string, Readonly<ErasureCounts>>>;
+  /** The counts of versions and statements again: by table, and then by each business domain that had any. */
+  readonly domains: Readonly<
+    Record<string, Readonly<Record<string, Readonly<Omit<ErasureCounts, 'rejects' | 'staged'>>>>>
+  >;
+  /** The tables that no reference or link connects to the subject, with their personal columns. They were not searched. */
+  readonly unconnected: Readonly<Record<string, readonly string[]>>;
   /** By linked table: its rows, and the entries of its history. */
   readonly tracked: Readonly<Record<string, { readonly rows: number; readonly entries: number }>>;
   readonly marts: Readonly<Record<string, { readonly removed: number; readonly recomputed: boolean }>>;

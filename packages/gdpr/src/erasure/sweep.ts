@@ -14,6 +14,7 @@ import { isErasedName } from '@red/surrogate-keys/erasure';
 import { linksTo } from '../settings/stored-links.js';
 import { eraseLinked } from './erase-linked.js';
 import { beyondReach, type Outcome, type QualifiedName } from './receipt.js';
+import { unconnectedTables } from './unconnected.js';
 
 /**
  * Brings every place in line with the ledger: history, then linked tables, then the marts that are made of both.
@@ -31,7 +32,9 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
     erased.filter(({ erasure }) => ruleOf(erasure, root.name).action === 'delete').map(({ bsk }) => bsk),
   );
   const tables = Object.fromEntries(swept.map(({ table, counts }) => [table, counts]));
-  let outcome: Outcome = { tables, tracked: {}, marts: {}, relations: [], beyondReach };
+  const domains = Object.fromEntries(swept.map((each) => [each.table, each.domains]));
+  const unconnected = await unconnectedTables(tx, reach);
+  let outcome: Outcome = { tables, domains, unconnected, tracked: {}, marts: {}, relations: [], beyondReach };
 
   if (tx.kind === 'postgres') {
     function keysOf(table: string): readonly string[] | undefined {
@@ -49,7 +52,7 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
     ];
     const marts = await eraseFromMarts(tx, changed, erased);
     outcome = {
-      tables,
+      ...outcome,
       tracked: linked.tracked,
       marts: Object.fromEntries(
         marts.map(({ mart, removed, recomputed }) => [mart, { removed, recomputed }]),

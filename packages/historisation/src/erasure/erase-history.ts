@@ -1,4 +1,4 @@
-import { type Fragment, sql, type Transaction, throwIfCancelled } from '@red/core';
+import { compareText, type Fragment, sql, type Transaction, throwIfCancelled } from '@red/core';
 import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { groupBy, inBatches } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
@@ -10,7 +10,12 @@ import { digester, ErasureScreen } from './erasure-screen.js';
 import type { Reach } from './lock-reach.js';
 import { Ownership } from './ownership.js';
 import { mentionOf, type SubjectLink } from './subject-links.js';
-import { type ErasureCounts, openTableErasure, type TableErasure } from './table-erasure.js';
+import {
+  type DomainCounts,
+  type ErasureCounts,
+  openTableErasure,
+  type TableErasure,
+} from './table-erasure.js';
 
 export interface SweepOptions {
   /** Subjects in the first table of the reach, which have just entered the ledger. */
@@ -26,6 +31,7 @@ export interface SweepOptions {
 export interface SweptTable {
   readonly table: string;
   readonly counts: ErasureCounts;
+  readonly domains: Readonly<Record<string, DomainCounts>>;
   /** Those that have been a subject's. */
   readonly keys: readonly number[];
   /** The names that those had. */
@@ -190,5 +196,6 @@ async function finish(
   }
   const { relation } = keyNames(screen.ownership.tx, keyDomainOf(name));
   const relations = changed && relation ? [...stores.disposal.relations, relation] : [];
-  return { table: name, counts, keys: [...exposed], names: [...names], changed, relations };
+  const domains = Object.fromEntries([...work.domains].sort(([left], [right]) => compareText(left, right)));
+  return { table: name, counts, domains, keys: [...exposed], names: [...names], changed, relations };
 }

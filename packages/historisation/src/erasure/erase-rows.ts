@@ -2,11 +2,11 @@ import { absence, type KeyHistory } from '../timeline/key-history.js';
 import { mergeNeighbours } from '../timeline/merge-neighbours.js';
 import type { JudgedKey } from './judge-keys.js';
 import { isHeld, type Scrubbed } from './scrub-row.js';
-import type { TableErasure } from './table-erasure.js';
+import type { DomainCounts, TableErasure } from './table-erasure.js';
 
 /** Rewrites the versions and evidence of these keys. Gives what became of each row that is a subject's, by key. */
 export function eraseRows(work: TableErasure, keys: readonly JudgedKey[]): Map<string, Scrubbed>[] {
-  const { screen, stores, counts } = work;
+  const { screen, stores } = work;
   const table = screen.layout.table.name;
   const rewritten = new Map<string, Map<number, KeyHistory>>();
   const results = keys.map(({ bsk, histories, rowHits }) => {
@@ -16,10 +16,11 @@ export function eraseRows(work: TableErasure, keys: readonly JudgedKey[]): Map<s
       if (result) scrubbed.set(row, result);
     }
     for (const [domain, history] of histories) {
-      counts.held += history.versions.filter(
+      const held = history.versions.filter(
         ({ row }) => !scrubbed.has(row) && rowHits.get(row)?.some((hit) => isHeld(table, hit)),
-      ).length;
-      const next = scrubHistory(work, history, scrubbed);
+      );
+      if (held.length > 0) count(work, domain, 'held', held.length);
+      const next = scrubHistory(work, domain, history, scrubbed);
       if (!next) continue;
       rewritten.set(domain, (rewritten.get(domain) ?? new Map()).set(bsk, next));
       work.rewritten.add(bsk);
@@ -30,12 +31,27 @@ export function eraseRows(work: TableErasure, keys: readonly JudgedKey[]): Map<s
   return results;
 }
 
+function count(
+  { counts, domains }: TableErasure,
+  domain: string,
+  what: keyof DomainCounts,
+  amount: number = 1,
+): void {
+  const ofDomain = domains.get(domain) ?? { deleted: 0, anonymised: 0, held: 0, statements: 0 };
+  domains.set(domain, ofDomain);
+  ofDomain[what] += amount;
+  counts[what] += amount;
+}
+
 /** Nothing where it stays as it is. A deleted row's statement becomes one of absence, as its versions now show. */
 function scrubHistory(
-  { screen: { layout }, counts, removedRows }: TableErasure,
+  work: TableErasure,
+  domain: string,
   history: KeyHistory,
   scrubbed: ReadonlyMap<string, Scrubbed>,
 ): KeyHistory | undefined {
+  const { layout } = work.screen;
+  const { removedRows } = work;
   const before = removedRows.length;
   function next(row: string): string | undefined {
     const result = scrubbed.get(row);
@@ -45,13 +61,13 @@ function scrubHistory(
   }
   const versions = history.versions.flatMap((version) => {
     const row = next(version.row);
-    if (row !== version.row) counts[row === undefined ? 'deleted' : 'anonymised']++;
+    if (row !== version.row) count(work, domain, row === undefined ? 'deleted' : 'anonymised');
     return row === undefined ? [] : [{ ...version, row }];
   });
   const evidence = history.evidence.map((item) => {
     const row = item.row === undefined ? undefined : next(item.row);
     if (row === item.row) return item;
-    counts.statements++;
+    count(work, domain, 'statements');
     return row === undefined
       ? { ...item, ...absence(item, item.date), sequence: item.sequence }
       : { ...item, row };

@@ -4,13 +4,17 @@ import { storageOf } from '../storage/storage-of.js';
 import type { TableStores } from '../storage/stores.js';
 import type { ErasureScreen } from './erasure-screen.js';
 
-export interface ErasureCounts {
+/** What an erasure did in one business domain. */
+export interface DomainCounts {
   /** Versions. */
   deleted: number;
   anonymised: number;
   held: number;
   /** Rows of evidence. */
   statements: number;
+}
+
+export interface ErasureCounts extends DomainCounts {
   rejects: number;
   staged: number;
 }
@@ -21,6 +25,8 @@ export interface TableErasure {
   readonly stores: TableStores;
   readonly eraser: () => Promise<KeyEraser>;
   readonly counts: ErasureCounts;
+  /** The domains in which it has found a subject's rows. */
+  readonly domains: Map<string, DomainCounts>;
   /** The keys whose rows or links have changed. */
   readonly rewritten: Set<number>;
   readonly removedRows: string[];
@@ -35,6 +41,7 @@ export function openTableErasure(screen: ErasureScreen): TableErasure {
     stores: storageOf(tx).table(table),
     eraser: () => (eraser ??= openKeyEraser(tx, keyDomainOf(table.name))),
     counts: { deleted: 0, anonymised: 0, held: 0, statements: 0, rejects: 0, staged: 0 },
+    domains: new Map(),
     rewritten: new Set(),
     removedRows: [],
   };
