@@ -95,13 +95,13 @@ describe.skipIf(!hasInfluxdb)('an InfluxDB source (InfluxDB server)', () => {
     );
     const options = {
       retentionPolicy: 'long term',
-      fields: ['v', 'later'],
+      fields: ['v'],
       where: `site = 'a' or v > 2`,
       nanoseconds: 'ns',
     };
     expect(await rowsOf(server.source('kept', options))).toEqual([
-      { time: '1969-12-31T23:59:59.999999Z', ns: '-1', site: 'a', v: '1', later: null },
-      { time: '1970-01-01T00:00:00.000000Z', ns: '3', site: 'c', v: '3', later: null },
+      { time: '1969-12-31T23:59:59.999999Z', ns: '-1', site: 'a', v: '1' },
+      { time: '1970-01-01T00:00:00.000000Z', ns: '3', site: 'c', v: '3' },
     ]);
   });
 
@@ -117,6 +117,18 @@ describe.skipIf(!hasInfluxdb)('an InfluxDB source (InfluxDB server)', () => {
     expect(await numbersOf(limited.source('crowd'))).toEqual(upTo(60));
     await limited.write(crowd(1, 30));
     expect((await failureOf(limited.source('crowd'))).message).toMatch(/max-row-limit/);
+  });
+
+  test('refuses a name that the measurement lacks', async () => {
+    await server.write(['room,site=a temperature=1,note="x" 0']);
+    for (const options of [
+      { fields: ['temprature'] },
+      { where: 'temprature > 0' },
+      { where: `"temprature"::field!=2` },
+    ])
+      expect((await failureOf(server.source('room', options))).message).toMatch(/no field "temprature"/);
+    const where = `time < now() - 1d and (site =~ /a|b=c/ or note = 'd = e') and 2 * "temperature" >= 2`;
+    expect(await rowsOf(server.source('room', { where }))).toHaveLength(1);
   });
 
   test('explains what cannot be read', async () => {

@@ -46,6 +46,7 @@ test.each([
   ['fails', status(503)],
   ['throttles', status(429, { 'retry-after': '0' })],
   ['throttles with 403', status(403, { 'retry-after': '0' })],
+  ['has a rate limit', status(403, { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '1700000000' })],
   ['hangs up', (response) => void response.destroy()],
   ['breaks off', (response) => void response.write('[{"id": 0},', () => response.destroy())],
   ['stalls before the headers', () => {}, 500],
@@ -62,6 +63,16 @@ test.each([
   ['401', status(401), 'SOURCE_FAILED'],
   ['part of the content', status(206), 'SOURCE_FAILED'],
   ['an hour of Retry-After', status(429, { 'retry-after': '3600' }), 'SOURCE_FAILED'],
+  [
+    '403 within the rate limit',
+    status(403, { 'x-ratelimit-remaining': '7', 'x-ratelimit-reset': '0' }),
+    'SOURCE_FAILED',
+  ],
+  ...[3600, Math.round(Date.now() / 1000) + 3600, Date.now() + 3_600_000].map((reset) => [
+    'a rate limit that ends in an hour',
+    status(403, { 'x-ratelimit-reset': reset }),
+    'SOURCE_FAILED',
+  ]),
   ['a login page', status(200), 'UNEXPECTED_PAGE'],
   [
     'bytes that are not UTF-8',

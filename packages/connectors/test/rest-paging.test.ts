@@ -126,3 +126,105 @@ test('a cursor column that no record has is refused', async () => {
   const source = rest(api.origin, { cursor: { column: 'typo', parameter: 'since' } });
   expect((await failureOf(source.since())).code).toBe('INVALID_CURSOR');
 });
+
+test.each([
+  '</p1>; rel="first" , </p2>; rel="next"',
+  '</p1>;rel=first,,</p2>\t;\tREL = Next',
+  '</p1>; title="a \\"b\\", </p1>; rel=next"; rel=prev, </p2>; crossorigin; rel="last  next";',
+  "</p1>; rel=prev; rel=next, </p2>; title*=UTF-8'de'n%c3%a4chste; rel=next",
+  '</p1>; rel=next; anchor="/other", </p1>; rel=next-archive, </p2>; anchor=""; rel="next"',
+  ['</p1>; rel=first', '</p2>; rel=next'],
+])('finds the next link in %s', async (link) => {
+  const api = await localApi(({ count, response }) => {
+    if (count === 1) response.setHeader('link', link);
+    return [];
+  });
+  await rowsOf(rest(api.origin));
+  expect(api.targets()).toEqual(['/', '/p2']);
+});
+
+test('takes a token from a header, by its name or through a function', async () => {
+  const api = await localApi(({ query: { after = '0' }, response }) => {
+    if (after < 4) response.setHeader('X-Token', Number(after) + 1);
+    return [five[after]];
+  });
+  for (const from of [{ header: 'x-token' }, { next: (_, headers) => headers.get('x-token') }])
+    expect(
+      await rowsOf(rest(api.origin, { paging: { type: 'cursor', parameter: 'after', ...from } })),
+    ).toEqual(five);
+});
+
+test.each([
+  [{ next: '/p2' }, {}, /"next"/],
+  [{ links: { next: { href: '/p2' } } }, {}, /"links.next"/],
+  [{ nextPageToken: 's3cret' }, {}, /"nextPageToken"/],
+  [{ has_more: true }, {}, /"has_more"/],
+  [{ meta: { total_count: 9 } }, {}, /5 of a total of 9/],
+  [{}, { 'x-next-page': '2' }, /"x-next-page"/],
+  [{}, { 'content-range': '0-4/9' }, /5 of a total of 9/],
+])('a page with %j and the headers %j is not taken for the whole list', async (fields, headers, message) => {
+  const api = await localApi(({ response }) => {
+    response.writeHead(200, headers);
+    return { data: five, ...fields };
+  });
+  for (const paging of [undefined, { type: 'cursor', next: 'typo', parameter: 'c' }])
+    expect((await failureOf(rest(api.origin, { records: 'data', paging }))).message).toMatch(message);
+  expect(await rowsOf(rest(api.origin, { records: 'data', paging: { type: 'none' } }))).toEqual(five);
+});
+
+test.each([
+  { next: null },
+  { next_cursor: 'a', has_more: false },
+  { links: { next: { href: null } }, total: 5 },
+])('a page with %j is the whole list', async (fields) => {
+  const api = await localApi(() => ({ data: five, ...fields }));
+  expect(await rowsOf(rest(api.origin, { records: 'data' }))).toEqual(five);
+});
+
+test('a total that counts something else can be turned off', async () => {
+  const api = await localApi(() => ({ data: five, total: 1200 }));
+  expect(await rowsOf(rest(api.origin, { records: 'data', total: false }))).toEqual(five);
+});
+
+test.each([204, 404])('status %i before the total is reached fails the reading', async (status) => {
+  const api = await localApi(({ count, response }) =>
+    count === 1 ? { data: five, n: 9 } : void response.writeHead(status).end(),
+  );
+  const source = rest(api.origin, { records: 'data', total: 'n', paging: { type: 'offset' } });
+  expect((await failureOf(source)).message).toMatch(/5 of a total of 9/);
+});
+
+test.each(['offset', 'page'])('404 ends paging by %s only past the last page', async (type) => {
+  let gap = -1;
+  const api = await localApi(({ query: { page, offset = page - 1 }, response }) => {
+    if (offset > 4 || Number(offset) === gap) return void response.writeHead(404).end();
+    response.writeHead(206);
+    return [five[offset]];
+  });
+  const source = rest(api.origin, { paging: { type } });
+  expect(await rowsOf(source)).toEqual(five);
+  for (gap of [0, 2]) expect((await failureOf(source)).details.status).toBe(404);
+});
+
+test.each([
+  ['offsets with a total', { paging: { type: 'offset' }, total: 'n' }],
+  ['offsets', { paging: { type: 'offset' } }],
+  ['page numbers', { paging: { type: 'page' } }],
+  ['links with an offset', { paging: { type: 'link', next: 'on' }, total: 'n' }],
+])('%s skip no record when others are deleted during the read', async (_, options) => {
+  const all = Array.from({ length: 10 }, (_, id) => ({ id }));
+  let [deleteAt, deleted, requests] = [0, 0, 0];
+  const api = await localApi(({ query: { page = 1, offset = (page - 1) * 3 } }) => {
+    const list = ++requests > deleteAt ? all.slice(deleted) : all;
+    const end = Number(offset) + 3;
+    return { data: list.slice(offset, end), n: list.length, on: end < list.length && `?offset=${end}` };
+  });
+  const source = rest(api.origin, { records: 'data', ...options });
+  for (deleteAt of [1, 2, 3, 4, 5])
+    for (deleted of [1, 2]) {
+      requests = 0;
+      expect((await rowsOf(source)).sort((a, b) => a.id - b.id)).toEqual(all);
+    }
+  [deleteAt, deleted, requests] = [1, 4, 0];
+  expect((await failureOf(source)).code).toBe('SOURCE_CHANGED');
+});

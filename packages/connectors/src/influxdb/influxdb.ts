@@ -66,7 +66,7 @@ export function influxdb(givenUrl: string, given: InfluxdbOptions): RowSource | 
     const ask = influxClient(url, { subject, database, timeoutMs, signal });
     const columns = [
       ...timeColumns(options.nanoseconds),
-      ...(await pointColumns(ask, subject, relation, fields)),
+      ...(await pointColumns(ask, subject, relation, options)),
     ];
     setHeader(columns.map(({ name }) => name));
     const rowOf = pointReader(columns);

@@ -1,5 +1,5 @@
 import { remoteError } from '../remote/remote-error.js';
-import { type Ask, quoteName } from './influx-client.js';
+import { type Ask, quoteName, type Series } from './influx-client.js';
 
 /** A column of the source: what to select for it, and how to make its value of a row of the answer. */
 export interface PointColumn {
@@ -13,7 +13,10 @@ export async function pointColumns(
   ask: Ask,
   subject: string,
   relation: string,
-  wanted: readonly string[] | undefined,
+  {
+    fields: wanted,
+    where = '',
+  }: { readonly fields?: readonly string[] | undefined; readonly where?: string | undefined },
 ): Promise<PointColumn[]> {
   const refuse = (problem: string, advice: string): Error =>
     remoteError('SOURCE_FAILED', subject, problem, advice);
@@ -23,6 +26,14 @@ export async function pointColumns(
     throw refuse('the server cut its list of keys short', 'Raise its max-row-limit');
   if (fields.values.length === 0) throw refuse('it was not found', 'Check its name and the database');
 
+  // The server reads a name that it does not know as null, and leaves out points that have nothing else.
+  const has = ({ values }: Series, name: string): boolean => values.some(([key]) => key === name);
+  const unknown =
+    wanted?.find((name) => !has(fields, name)) ??
+    comparedNames(where).find((name) => !has(fields, name) && !has(tags, name));
+  if (unknown !== undefined)
+    throw refuse(`it has no field "${unknown}"`, 'Check the names in `fields` and `where`');
+
   const names = wanted ?? new Set(fields.values.map(([name]) => String(name)));
   return [
     ...tags.values.map(([name]) => column(String(name), 'tag')),
@@ -31,9 +42,21 @@ export async function pointColumns(
       // The server would choose one type, and cast or drop the values of the others.
       if (types.length > 1)
         throw refuse(`"${name}" has several types (${types.join(', ')})`, 'Leave it out of `fields`');
-      return column(name, types[0] ?? 'field');
+      return column(name, types[0] as string);
     }),
   ];
+}
+
+const conditionPart =
+  /'(?:[^'\\]|\\.)*'|[=!]~\s*\/(?:[^/\\]|\\.)*\/|--.*|(?:"((?:[^"\\]|\\.)*)"|(\w+))(?:::\w+)?(?=(\s*[=<>!])?)/g;
+
+/** The names on the left of a condition's comparisons. */
+function comparedNames(where: string): string[] {
+  return Array.from(where.matchAll(conditionPart)).flatMap(([, quoted, bare = '', operator]) => {
+    const name = quoted?.replace(/\\(.)/g, '$1') ?? bare;
+    const isName = quoted !== undefined || !/^(?:\d.*|true|false)$/i.test(bare);
+    return operator && isName && !/^(?:time|_name)$/i.test(name) ? [name] : [];
+  });
 }
 
 function column(name: string, type: string): PointColumn {

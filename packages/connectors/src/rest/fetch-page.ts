@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { checkInput, RedError, unlessCancelled } from '@red/core';
 import { remoteError } from '../remote/remote-error.js';
 import { headersSchema, type RestSettings } from './rest-options.js';
-import { retryDelay } from './retry-delay.js';
+import { retryAfterOf, retryDelay } from './retry-delay.js';
 
 interface PageRequest {
   /** Names the API and the page, but not its URL, which can hold a key or a record's value. */
@@ -11,12 +11,15 @@ interface PageRequest {
   /** The only origin that gets the headers. */
   readonly home: string;
   readonly signal: AbortSignal | undefined;
+  /** Whether 404 and 416 mean an empty page. */
+  readonly mayBePastEnd: boolean;
 }
 
 export interface Answer {
   /** After redirects. */
   readonly url: URL;
-  readonly link: string | null;
+  readonly status: number;
+  readonly headers: Headers;
   /** Unset where the server says that there is no content. */
   readonly bytes: Buffer | undefined;
 }
@@ -38,7 +41,11 @@ export async function fetchPage(request: PageRequest, settings: RestSettings): P
 
     const { problem, mayPass, status, retryAfter = null } = outcome;
     const fail = (more: string, advice: string): RedError =>
-      remoteError('SOURCE_FAILED', request.subject, problem + more, advice, { status, attempts });
+      remoteError('SOURCE_FAILED', request.subject, problem + more, advice, {
+        status,
+        attempts,
+        transient: mayPass,
+      });
     if (!mayPass) throw fail('', 'Check the URL and the headers');
     if (attempts > settings.retries) throw fail(` at attempt ${attempts}`, 'Run the load again later');
     const delay = retryDelay(attempts - 1, retryAfter, settings);
@@ -75,7 +82,7 @@ async function attempt(request: PageRequest, settings: RestSettings): Promise<An
 
 /** Redirects are followed here, because `fetch` would take a header such as X-Api-Key along to any origin. */
 async function exchange(
-  { subject, url: first, home, signal }: PageRequest,
+  { subject, url: first, home, signal, mayBePastEnd }: PageRequest,
   ownHeaders: Record<string, string>,
   { otherOrigins, maxPageBytes }: RestSettings,
 ): Promise<Answer | Setback> {
@@ -90,12 +97,13 @@ async function exchange(
     if (!headers.has('accept')) headers.set('accept', 'application/json');
     const response = await fetch(url, { headers, redirect: 'manual', signal: signal ?? null });
     const { status, body } = response;
-    const link = response.headers.get('link');
-    if (status === 204) return { url, link, bytes: undefined };
-    if (body && (status === 200 || status === 203))
-      return { url, link, bytes: await readBody(body, subject, maxPageBytes) };
+    const answer = { url, status, headers: response.headers };
+    if (body && [200, 203, 206].includes(status))
+      return { ...answer, bytes: await readBody(body, subject, maxPageBytes) };
 
     await body?.cancel();
+    if (status === 204 || (mayBePastEnd && [404, 416].includes(status)))
+      return { ...answer, bytes: undefined };
     const location = response.headers.get('location');
     if (!redirects.includes(status) || location === null || !URL.canParse(location, url.href))
       return refusal(response);
@@ -118,7 +126,7 @@ function keptSecure(url: URL, home: string, subject: string): URL {
 }
 
 function refusal({ status, headers }: Response): Setback {
-  const retryAfter = headers.get('retry-after');
+  const retryAfter = retryAfterOf(status, headers);
   // Some APIs throttle with 403, and then say when to come back.
   const mayPass =
     status === 408 || status === 429 || (status >= 500 && status !== 501) || retryAfter !== null;

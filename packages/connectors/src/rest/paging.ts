@@ -1,4 +1,4 @@
-import LinkHeader from 'http-link-header';
+import { nextLink, parseLinkHeader } from './link-header.js';
 import { type Page, unexpectedPage } from './read-page.js';
 import type { Paging } from './rest-options.js';
 
@@ -18,14 +18,37 @@ export function withParameter(url: URL, name: string, value: string): URL {
   return next;
 }
 
-export function firstUrl(base: URL, paging: Paging): URL {
-  return paging.type === 'link' || paging.type === 'cursor'
-    ? base
-    : counted(base, paging, { pages: 0, records: 0 });
+type Counted = Extract<Paging, { type: 'offset' | 'page' }>;
+
+export function isCounted(paging: Paging): paging is Counted {
+  return paging.type === 'offset' || paging.type === 'page';
+}
+
+/** Whether a link names its page by a count, so that records move between pages when others are deleted. */
+export function goesByPosition(url: URL): boolean {
+  return [...url.searchParams.keys()].some((name) =>
+    /^\W?(?:offset|skip|start(?:_?at)?|page(?:\[(?:number|offset)\])?)$/i.test(name),
+  );
+}
+
+/** The first page to ask for, once `progress` is made. */
+export function firstUrl(base: URL, paging: Paging, progress: Progress = { pages: 0, records: 0 }): URL {
+  return isCounted(paging) ? counted(base, paging, progress) : base;
+}
+
+/** For what `paging` takes for the last page: the name of something in it that tells of a further one. */
+export function unfollowedPointer(paging: Paging, page: Page, isFirst: boolean): string | undefined {
+  if (paging.type === 'none') return undefined;
+  if (isCounted(paging) || page.hints.more !== undefined)
+    return page.records.length > 0 ? page.hints.more : undefined;
+  // Paging that has led to a second page is set right.
+  if (!isFirst) return undefined;
+  return page.hints.next ?? (linkInHeader(page) === undefined ? undefined : 'Link');
 }
 
 /** The page after this one, if any. `progress` includes this one. */
 export function nextUrl(base: URL, paging: Paging, page: Page, progress: Progress): URL | undefined {
+  if (paging.type === 'none') return undefined;
   if (paging.type === 'link') {
     const link = paging.next === undefined ? linkInHeader(page) : pointer(page, page.select(paging.next));
     if (link === undefined) return undefined;
@@ -33,7 +56,10 @@ export function nextUrl(base: URL, paging: Paging, page: Page, progress: Progres
     throw unexpectedPage(page.subject, 'its next link is not a URL', 'Check `paging`');
   }
   if (paging.type === 'cursor') {
-    const token = pointer(page, page.select(paging.next));
+    const token = pointer(
+      page,
+      paging.next === undefined ? page.headers.get(paging.header as string) : page.select(paging.next),
+    );
     return token === undefined ? undefined : withParameter(base, paging.parameter, token);
   }
   // A short page is not the end: servers cap the size that was asked for.
@@ -41,11 +67,7 @@ export function nextUrl(base: URL, paging: Paging, page: Page, progress: Progres
   return done ? undefined : counted(base, paging, progress);
 }
 
-function counted(
-  base: URL,
-  { type, parameter = type, start }: Extract<Paging, { type: 'offset' | 'page' }>,
-  { pages, records }: Progress,
-): URL {
+function counted(base: URL, { type, parameter = type, start }: Counted, { pages, records }: Progress): URL {
   return withParameter(
     base,
     parameter,
@@ -53,12 +75,10 @@ function counted(
   );
 }
 
-function linkInHeader({ subject, link }: Page): string | undefined {
-  try {
-    return LinkHeader.parse(link ?? '').rel('next')[0]?.uri;
-  } catch {
-    throw unexpectedPage(subject, 'its Link header cannot be read', 'Choose another `paging`');
-  }
+function linkInHeader({ subject, url, headers }: Page): string | undefined {
+  const links = parseLinkHeader(headers.get('link') ?? '');
+  if (!links) throw unexpectedPage(subject, 'its Link header cannot be read', 'Choose another `paging`');
+  return nextLink(links, url);
 }
 
 function pointer({ subject }: Page, value: unknown): string | undefined {

@@ -3,15 +3,29 @@ import { z } from 'zod';
 import { type CursorOptions, cursorShape } from '../remote/cursor-options.js';
 import { namesSchema, type RemoteOptions, remoteShape, timeoutSchema } from '../remote/remote-options.js';
 
-/** A dotted path into a page's body, or a function of the body. */
+/** A dotted path into a page's body, or a function of the body and the headers. */
 // biome-ignore lint/suspicious/noExplicitAny: the caller knows the shape of the API's answers.
-export type Selector = string | ((body: any) => unknown);
+export type Selector = string | ((body: any, headers: Headers) => unknown);
 
 export type Paging =
   /** The `next` link of the Link header, or with `next`, a URL in the body. */
   | { readonly type: 'link'; readonly next?: Selector | undefined }
   /** A token in the body, which goes into a parameter of the next request. */
-  | { readonly type: 'cursor'; readonly next: Selector; readonly parameter: string }
+  | {
+      readonly type: 'cursor';
+      readonly next: Selector;
+      readonly header?: undefined;
+      readonly parameter: string;
+    }
+  /** The same, with the token in a header. */
+  | {
+      readonly type: 'cursor';
+      readonly header: string;
+      readonly next?: undefined;
+      readonly parameter: string;
+    }
+  /** The first page is all that is wanted. */
+  | { readonly type: 'none' }
   /** The number of records read so far, or the number of the page. `start` is 0 for offsets and 1 for pages. */
   | {
       readonly type: 'offset' | 'page';
@@ -35,8 +49,8 @@ export interface RestOptions extends RemoteOptions {
   readonly fields?: readonly string[] | undefined;
   /** `{ type: 'link' }` unless set. */
   readonly paging?: Paging | undefined;
-  /** Where a page tells the number of all records. The reading fails if it ends with fewer. */
-  readonly total?: Selector | undefined;
+  /** Where a page tells the number of all records. The reading fails if it ends with fewer. With `false`, none is looked for. */
+  readonly total?: Selector | false | undefined;
   /** Origins to which a redirect or link may lead. They get none of `headers`. */
   readonly otherOrigins?: readonly string[] | undefined;
   /** For each attempt, its body included. 60,000 unless set. */
@@ -58,6 +72,7 @@ const selector = z.custom<Selector>(
   (given) => typeof given === 'function' || (typeof given === 'string' && given !== ''),
   'expected a dotted path or a function',
 );
+const headerName = /^[\w!#$%&'*+.^`|~-]+$/;
 const delay = z.number().min(0).max(86_400_000);
 
 export const urlSchema = z
@@ -73,9 +88,7 @@ const headerValue = z
 /** The error of `Headers` itself would quote the value. A bad name may be a whole header, so it is not shown either. */
 export const headersSchema = z
   .custom<Record<string, string>>(
-    (given) =>
-      typeof given === 'object' &&
-      Object.keys(given ?? {}).every((name) => /^[\w!#$%&'*+.^`|~-]+$/.test(name)),
+    (given) => typeof given === 'object' && Object.keys(given ?? {}).every((name) => headerName.test(name)),
     'expected an object with the names of headers as keys',
   )
   .pipe(z.record(z.string(), headerValue));
@@ -89,7 +102,19 @@ export const restOptionsSchema = z.strictObject({
   paging: z
     .discriminatedUnion('type', [
       z.strictObject({ type: z.literal('link'), next: selector.optional() }),
-      z.strictObject({ type: z.literal('cursor'), next: selector, parameter: text }),
+      z.strictObject({ type: z.literal('none') }),
+      z
+        .strictObject({
+          type: z.literal('cursor'),
+          next: selector.optional(),
+          header: z.string().regex(headerName).optional(),
+          parameter: text,
+        })
+        .refine(
+          ({ next, header }) => (next === undefined) !== (header === undefined),
+          'expected either next or header',
+        )
+        .transform((paging) => paging as Extract<Paging, { type: 'cursor' }>),
       z.strictObject({
         type: z.enum(['offset', 'page']),
         parameter: text.optional(),
@@ -97,7 +122,7 @@ export const restOptionsSchema = z.strictObject({
       }),
     ])
     .default({ type: 'link' }),
-  total: selector.optional(),
+  total: selector.or(z.literal(false)).optional(),
   otherOrigins: z.array(urlSchema.transform(({ origin }) => origin)).default([]),
   timeoutMs: timeoutSchema,
   retries: z.int().min(0).max(100).default(5),

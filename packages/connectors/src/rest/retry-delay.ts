@@ -14,3 +14,19 @@ export function retryDelay(
   const asked = /^\d+(?:\.\d+)?$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - now;
   return asked > backOff ? asked : backOff;
 }
+
+/** When a refusal says to come back, as `Retry-After` writes it. Many APIs say so only in their rate limit's headers. */
+export function retryAfterOf(status: number, headers: Headers): string | null {
+  const limit = (name: string): string | null =>
+    headers.get(`x-ratelimit-${name}`) ??
+    headers.get(`x-rate-limit-${name}`) ??
+    headers.get(`ratelimit-${name}`);
+  const [asked, reset] = [headers.get('retry-after'), limit('reset')];
+  // Every answer has these headers, so a refusal with requests to spare has another reason.
+  const isThrottled = (status === 403 || status === 429) && Number(limit('remaining')) === 0;
+  if (asked !== null || reset === null || !isThrottled) return asked;
+  // It counts seconds from now, or seconds or milliseconds since 1970.
+  const number = Number(reset);
+  if (!(number >= 1e9)) return reset;
+  return String(Math.max(0, (number >= 1e12 ? number : number * 1000) - Date.now()) / 1000);
+}

@@ -1,0 +1,123 @@
+import { createHash } from 'node:crypto';
+import { remoteError } from '../remote/remote-error.js';
+import type { Row } from '../remote/rows.js';
+import { fetchPage } from './fetch-page.js';
+import { firstUrl, goesByPosition, isCounted, nextUrl, unfollowedPointer } from './paging.js';
+import { type Page, readPage, unexpectedPage } from './read-page.js';
+import type { RestSettings } from './rest-options.js';
+import { shiftedRecords } from './shifted-records.js';
+
+interface Visited {
+  readonly url: URL;
+  readonly texts: readonly string[];
+  readonly total: number | undefined;
+}
+
+/** All pages of a list, or an error: a part of the list must not pass for the whole. */
+export async function* readPages(
+  base: URL,
+  settings: RestSettings,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<Pick<Page, 'records' | 'headers'>> {
+  const { paging, maxPages } = settings;
+  const counted = isCounted(paging);
+  const seen = new Set<string>();
+  const progress = { pages: 0, records: 0 };
+  let [fullSize, subject] = [0, ''];
+  let previous: Visited | undefined;
+
+  const get = async (url: URL, mayBePastEnd: boolean): Promise<Page> =>
+    readPage(
+      subject,
+      await fetchPage({ subject, url, home: base.origin, signal, mayBePastEnd }, settings),
+      settings,
+    );
+
+  function refuseRepeat(text: string): void {
+    const mark = createHash('sha256').update(text).digest('base64');
+    if (seen.has(mark))
+      throw remoteError('PAGING_LOOP', subject, 'it repeats an earlier page', 'Check `paging`');
+    seen.add(mark);
+  }
+
+  /** A page that is not there is the end only if the one after it has nothing either. */
+  async function refuseGap({ status }: Page): Promise<void> {
+    const after = firstUrl(base, paging, { pages: progress.pages, records: progress.records + fullSize });
+    if ((await get(after, true)).records.length > 0)
+      throw remoteError(
+        'SOURCE_FAILED',
+        subject,
+        `the server answered ${status}, but has a page after it`,
+        'Run the load again later',
+        { status },
+      );
+  }
+
+  async function recover({ url, texts }: Visited, next: readonly string[]): Promise<Row[]> {
+    const shifted = shiftedRecords(texts, next, (await get(url, true)).records);
+    if (shifted) return shifted;
+    throw remoteError(
+      'SOURCE_CHANGED',
+      subject,
+      'the list changed so much during the read that records may have been skipped',
+      'Run the load again, or page by links or tokens',
+    );
+  }
+
+  for (let url: URL | undefined = firstUrl(base, paging); url; ) {
+    subject = `Page ${++progress.pages} of the API at ${base.origin}`;
+    if (progress.pages > maxPages)
+      throw remoteError(
+        'LIMIT_EXCEEDED',
+        subject,
+        `there are over ${maxPages} pages`,
+        'Ask for larger pages, or raise maxPages',
+      );
+
+    if (!counted) refuseRepeat(url.href);
+    const hasAll = previous?.total !== undefined && progress.records >= previous.total;
+    const page = await get(url, previous !== undefined && (counted || hasAll));
+    const byPosition = counted || goesByPosition(url) || previous === undefined;
+    const texts = byPosition ? page.records.map((record) => JSON.stringify(record)) : [];
+    // A server that does not know the parameter gives its first page under ever new URLs.
+    if (counted) refuseRepeat(texts.join());
+    const total = settings.total === false ? undefined : (page.total ?? page.hints.total ?? previous?.total);
+    const wasFull = previous?.texts.length === fullSize;
+    if (counted && [204, 404, 416].includes(page.status) && total === undefined && wasFull)
+      await refuseGap(page);
+    progress.records += page.records.length;
+    fullSize = Math.max(fullSize, page.records.length);
+
+    const next = nextUrl(base, paging, page, progress);
+    if (!next) refuseEarlyEnd(page, settings, progress, paging.type === 'none' ? page.total : total);
+    yield page;
+
+    const mayHaveShifted = total === undefined ? counted && wasFull : total !== previous?.total;
+    if (previous && previous.texts.length > 0 && byPosition && mayHaveShifted)
+      yield { headers: page.headers, records: await recover(previous, texts) };
+    previous = { url, texts, total };
+    url = next;
+  }
+}
+
+function refuseEarlyEnd(
+  page: Page,
+  { paging }: RestSettings,
+  { pages, records }: { readonly pages: number; readonly records: number },
+  total: number | undefined,
+): void {
+  const advice = "Check `paging`, or set it to { type: 'none' } if one page is all that you want";
+  const pointer = unfollowedPointer(paging, page, pages === 1);
+  if (pointer !== undefined)
+    throw unexpectedPage(
+      page.subject,
+      `its "${pointer}" tells of a next page that \`paging\` does not find`,
+      advice,
+    );
+  if (records < (total ?? 0))
+    throw unexpectedPage(
+      page.subject,
+      `it is the last, after ${records} of a total of ${total} records`,
+      `${advice}. If that total counts something else, set \`total\` to false`,
+    );
+}

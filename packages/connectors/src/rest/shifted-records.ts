@@ -1,0 +1,18 @@
+import type { Row } from '../remote/rows.js';
+
+/**
+ * When records are deleted between the requests for two neighbouring pages, others move from the second page to the
+ * first, and neither answer has them. Given the first page as it is now, this finds them. It gives nothing where the
+ * list has changed too much to tell. All three are JSON texts of records.
+ */
+export function shiftedRecords(
+  first: readonly string[],
+  second: readonly string[],
+  firstAgain: readonly Row[],
+): Row[] | undefined {
+  const [before, after] = [new Set(first), new Set(second)];
+  const texts = firstAgain.map((record) => JSON.stringify(record));
+  const lastKnown = texts.findLastIndex((text) => before.has(text));
+  if (lastKnown < 0) return undefined;
+  return firstAgain.filter((_, index) => index > lastKnown && !after.has(texts[index] as string));
+}
