@@ -56,4 +56,4 @@ export {
 export { claimRun, startRun, startRunWithin } from './runs/start-run.js';
 export { isGone, type ProcessIdentity, thisProcess } from './runs/this-process.js';
 export type { RelatedRun } from './runs/walk-lineage.js';
-export { type RunResult, withRun, withRunTransaction } from './runs/with-run.js';
+export { type RunResult, withRestartableRun, withRun, withRunTransaction } from './runs/with-run.js';

@@ -1,10 +1,10 @@
 import { type Database, despiteDeadlocks, type Transaction, transact } from '@red/core';
 import { lockReach, type Reach } from '@red/historisation/lifecycle';
-import { withRunTransaction } from '@red/registry';
+import { withRestartableRun } from '@red/registry';
 import { ledgerLock } from '../settings/gdpr-format.js';
 
-type RunLabels = Parameters<typeof withRunTransaction>[1];
-type Run = Parameters<Parameters<typeof withRunTransaction>[2]>[0];
+type RunLabels = Parameters<typeof withRestartableRun>[1];
+type Run = Parameters<Parameters<typeof withRestartableRun>[2]>[0];
 
 function lockSubjects(tx: Transaction, table: string): Promise<Reach> {
   tx.lock(ledgerLock);
@@ -18,7 +18,7 @@ export function withSubjects<Result>(
   work: (tx: Transaction, reach: Reach) => Promise<Result>,
 ): Promise<Result> {
   return despiteDeadlocks(() =>
-    transact(db, async (tx) => work(tx, await lockSubjects(tx, table)), { signal }),
+    transact(db, async (tx) => work(tx, await lockSubjects(tx, table)), { signal, restartable: true }),
   );
 }
 
@@ -29,7 +29,7 @@ export async function erasureRun<Result>(
   work: (tx: Transaction, reach: Reach, run: Run) => Promise<Result>,
 ): Promise<Result> {
   const { value } = await despiteDeadlocks(() =>
-    withRunTransaction(db, labels, async (run, tx) => work(tx, await lockSubjects(tx, labels.table), run)),
+    withRestartableRun(db, labels, async (run, tx) => work(tx, await lockSubjects(tx, labels.table), run)),
   );
   return value as Result;
 }

@@ -48,7 +48,7 @@ export async function dryRun(
       );
       throw rollBack;
     };
-    await transact(db, work, { signal }).catch((error: unknown) => {
+    await transact(db, work, { signal, restartable: true }).catch((error: unknown) => {
       if (error !== rollBack) throw error;
     });
   });

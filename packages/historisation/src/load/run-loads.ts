@@ -1,5 +1,6 @@
 import { type Database, despiteDeadlocks, RedError, type Transaction, throwIfCancelled } from '@red/core';
 import { commitRuns, failRun, type RunHandle, startRun } from '@red/registry';
+import { tableLock } from '../definition/stored-table.js';
 import { withFollowUp } from '../lifecycle/follow-up.js';
 import { completeLoads, type LoadResult } from './complete-loads.js';
 import { runRequestOf } from './describe-run.js';
@@ -7,7 +8,7 @@ import { type Held, keepReasons } from './keep-reasons.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
 import { prepareTables } from './prepare-tables.js';
-import { prepareFor, withDeliveries } from './with-deliveries.js';
+import { type OpenLoads, prepareFor, withDeliveries } from './with-deliveries.js';
 
 const mostAttempts = 10;
 
@@ -33,13 +34,22 @@ export async function runLoads(
     );
   }
 
+  async function inTransaction(open: OpenLoads): Promise<LoadResult[] | undefined> {
+    let unread: OpenLoad[] | undefined = await open(runs);
+    // A transaction that starts again reads its sources from their beginning.
+    const work = async (tx: Transaction): Promise<LoadResult[] | undefined> => {
+      const loads = unread ?? (await open(runs));
+      unread = undefined;
+      return attempt(tx, loads);
+    };
+    const queueFor = [...new Set(plans.map(({ table }) => tableLock(table.name)))].sort();
+    return commitRuns(db, runs, work, { signal, restartable: true, queueFor });
+  }
+
   const receiveAndLoad = (planned: readonly LoadPlan[]): Promise<LoadResult[]> =>
     withDeliveries(db, planned, signal, async (open) => {
       for (let attempts = 1; attempts <= mostAttempts; attempts++) {
-        const results = await despiteDeadlocks(async () => {
-          const loads = await open(runs);
-          return commitRuns(db, runs, (tx) => attempt(tx, loads), { signal });
-        });
+        const results = await despiteDeadlocks(() => inTransaction(open));
         if (results) return results;
       }
       throw new RedError(

@@ -10,7 +10,7 @@ import {
   storedMarts,
 } from '@red/core';
 import { refreshKind, storageOf } from '@red/historisation';
-import { withRunTransaction } from '@red/registry';
+import { withRestartableRun } from '@red/registry';
 import { z } from 'zod';
 import { securityLimits } from '../limits.js';
 import { isMart, type Mart } from './define-mart.js';
@@ -96,7 +96,7 @@ async function refresh(
 ): Promise<RefreshResult> {
   const table = `apb.${name}`;
   const labels = { kind: refreshKind, table, parameters: { mart: name }, dependsOn, user, signal };
-  const { id, group, value } = await withRunTransaction(db, labels, async (run, tx) => {
+  const { id, group, value } = await withRestartableRun(db, labels, async (run, tx) => {
     await tx.lock(martLock(name));
     const { removed, added } = await fillMart(tx, requireMart(await storedMarts(tx), name));
     await tx.query(sql`
