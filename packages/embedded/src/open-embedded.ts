@@ -1,4 +1,3 @@
-import { mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type DatabaseOptions, type Driver, openDatabase, RedError, type SqlDatabase } from '@red/core';
 import { checkFolder, holdsDatabase } from './check-folder.js';
@@ -6,6 +5,7 @@ import { findEngine } from './find-engine.js';
 import { lockFolder } from './lock-folder.js';
 import { pgliteDriver } from './pglite-driver.js';
 import { startEngine } from './start-engine.js';
+import { makeDirectory } from './sync-to-disk.js';
 
 /**
  * Opens the warehouse in a folder, and creates it if the folder is new or empty. One handle at a time can have
@@ -33,7 +33,7 @@ async function openFolder(folder: string, create: boolean): Promise<Driver> {
         { details: { folder } },
       );
     }
-    mkdirSync(folder, { recursive: true });
+    makeDirectory(folder);
     // Before the lock, so that nothing is written into a stranger's folder, and again under it.
     checkFolder(folder);
     release = await lockFolder(folder);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Extension, PGlite } from '@electric-sql/pglite';
 import { markerPrefix } from './check-folder.js';
 import type { Engine } from './find-engine.js';
+import { startParamsWithFsync, syncPath, syncTree, withFsync } from './sync-to-disk.js';
 
 type Imports = { env: Record<string, unknown> };
 
@@ -28,12 +29,23 @@ export async function startEngine(folder: string, { version, PGlite }: Engine): 
   const data = join(folder, 'postgres');
   // While this file exists no caller has had the database, so what a killed process left can be thrown away.
   const unfinished = join(folder, 'unfinished');
-  if (existsSync(unfinished) || !existsSync(data)) {
+  const isNew = existsSync(unfinished) || !existsSync(data);
+  if (isNew) {
     writeFileSync(join(folder, markerPrefix + version), '');
     writeFileSync(unfinished, '');
+    syncPath(folder);
     rmSync(data, { recursive: true, force: true });
   }
-  const engine = await PGlite.create(data, { extensions: { withoutTimers } });
-  rmSync(unfinished, { force: true });
+  const engine = await PGlite.create(data, {
+    extensions: { withoutTimers, withFsync },
+    startParams: startParamsWithFsync(PGlite),
+  });
+  if (isNew) {
+    // PGlite has unpacked the new database behind Postgres's back.
+    syncTree(data);
+    syncPath(folder);
+    rmSync(unfinished);
+    syncPath(folder);
+  }
   return engine;
 }
