@@ -1,8 +1,13 @@
-import { layers, type SqlTransaction } from '../database/database.js';
+import { type Layer, layers, type SqlTransaction } from '../database/database.js';
 import { type Fragment, join, raw, sql } from './fragment.js';
 
 /** As in `pg_class.relkind`, with `F` for a function. */
 const objectKinds = { tables: ['r', 'p', 'S'], views: ['v'], all: ['r', 'p', 'S', 'v', 'F'] } as const;
+
+/** From Postgres 16 on, not every member of a role may `SET ROLE` to it. */
+const setRolePrivilege = raw(
+  `case when current_setting('server_version_num')::integer >= 160000 then 'set' else 'member' end`,
+);
 
 /**
  * Makes the objects that `work` creates the owner's alone. If an administrator kept them, the owner could not use them.
@@ -14,9 +19,11 @@ export async function createAsOwner(
   work: () => Promise<void>,
 ): Promise<void> {
   tx.limitLockWaits();
-  const [[acting], [before]] = await Promise.all([
-    tx.query<{ role: string }>(sql`
-      select current_setting('role') as role, set_config('role', pg_get_userbyid(nspowner), true)
+  const [[member], [before]] = await Promise.all([
+    tx.query<{ role: string; owner: string; switched: string | null }>(sql`
+      select current_setting('role') as role, nspowner::regrole as owner,
+             case when pg_has_role(nspowner, ${setRolePrivilege}) then set_config('role', pg_get_userbyid(nspowner), true)
+             end as switched
       from pg_namespace
       where nspname = ${tx.db.schema('adm')} and pg_get_userbyid(nspowner) <> current_user
         and pg_has_role(nspowner, 'member')`),
@@ -26,7 +33,24 @@ export async function createAsOwner(
   ]);
   await work();
   if (before) await revokeFromOthers(tx, kind, before.objects);
-  if (acting) await tx.query(sql`select set_config('role', ${acting.role}, true)`);
+  if (member?.switched) await tx.query(sql`select set_config('role', ${member.role}, true)`);
+  else if (member) await shareWithOwner(tx, member.owner);
+}
+
+/** A member that was granted `SET FALSE` can neither act as the owner nor hand objects over. It gives all that it can. */
+async function shareWithOwner(tx: SqlTransaction, owner: string): Promise<void> {
+  const installed = await tx.query<{ name: Layer }>(sql`select name from ${tx.db.name('adm', 'layer')}`);
+  const schemas = ['adm' as const, ...installed.map(({ name }) => name)].map(tx.db.schema);
+  const objects = await tx.query<{ name: string }>(sql`
+    select name from (
+      select name, owner, entries from ${ownObjects(tx, 'all', schemas)}
+      union all
+      select 'schema ' || oid::regnamespace, nspowner, nspacl from pg_namespace where nspname = any(${schemas}::name[])
+    ) object
+    where pg_get_userbyid(owner) = current_user
+      and not exists (select from aclexplode(entries) where grantee = ${owner}::regrole)`);
+  const grants = objects.map(({ name }) => raw(`grant all on ${name} to ${owner} with grant option`));
+  if (grants.length > 0) await tx.script(join(grants, ';\n'));
 }
 
 async function revokeFromOthers(
@@ -44,12 +68,16 @@ async function revokeFromOthers(
 }
 
 /** Only `pg_depend` has an index that finds the objects of a schema. */
-function ownObjects({ db }: SqlTransaction, kind: keyof typeof objectKinds): Fragment {
+function ownObjects(
+  { db }: SqlTransaction,
+  kind: keyof typeof objectKinds,
+  schemas: readonly string[] = layers.map(db.schema),
+): Fragment {
   const inLayers = (catalogue: string): Fragment => sql`
     oid = any(array(
       select objid from pg_depend
       where classid = ${catalogue}::regclass and refclassid = 'pg_namespace'::regclass
-        and refobjid = any(array(select oid from pg_namespace where nspname = any(${layers.map(db.schema)}::name[])))))`;
+        and refobjid = any(array(select oid from pg_namespace where nspname = any(${schemas}::name[])))))`;
   return sql`(
     select * from (
       select oid, relkind, oid::regclass::text, relowner, relacl from pg_class where ${inLayers('pg_class')}
