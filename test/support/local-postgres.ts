@@ -37,20 +37,20 @@ export function unprivilegedUser(): { uid: number; gid: number } | undefined {
   return { uid: id('-u'), gid: id('-g') };
 }
 
-/** Starts a server on loopback, in a temporary folder that `stop` removes. */
+/** Starts a server on loopback, in a temporary folder that `stop` removes. With a primary's URL, it is a standby of that. */
 export async function startLocalPostgres(
   binaries: string,
   settings: readonly string[] = [],
+  primary?: string,
 ): Promise<Server & { crash(): Promise<void> }> {
   const folder = mkdtempSync(join(tmpdir(), 'red-postgres-'));
   const user = unprivilegedUser();
   if (user) chownSync(folder, user.uid, user.gid);
   const options = { ...user, cwd: folder, env: { ...process.env, LC_ALL: 'C' } };
-  execFileSync(
-    join(binaries, 'initdb'),
-    ['-D', folder, '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-sync'],
-    options,
-  );
+  const [program, ...args] = primary
+    ? ['pg_basebackup', '-d', primary, '--write-recovery-conf', '--checkpoint=fast']
+    : ['initdb', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8'];
+  execFileSync(join(binaries, program), ['-D', folder, '--no-sync', ...args], options);
 
   const port = await freePort();
   const all = [`port=${port}`, 'listen_addresses=127.0.0.1', 'unix_socket_directories=', ...settings];

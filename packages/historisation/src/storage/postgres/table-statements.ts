@@ -56,6 +56,11 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
     );
     alter table ${staging} alter record set statistics 0, alter mentions set statistics 0;
 
+    -- They have no primary key. Without this, a publication for all tables would forbid UPDATE and DELETE.
+    alter table ${versions} replica identity full;
+    alter table ${evidence} replica identity full;
+    alter table ${staging} replica identity full;
+
     create table ${rejects} (
       run integer not null,
       line integer not null,
@@ -152,5 +157,6 @@ export function createLinks(db: SqlDatabase, table: StoredTable): Fragment {
       ht_reference text not null,
       ${join(referringColumns(table).map(declaration))}
     );
+    alter table ${links} replica identity full;
     create index on ${links} (bsk)`;
 }
