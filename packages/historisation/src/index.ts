@@ -1,5 +1,11 @@
 export { type BackfillOptions, backfill, type DatedSource } from './backfill/backfill.js';
-export { applyTable, dropColumn, dropTable, storedTables } from './definition/change-table.js';
+export {
+  type ApplyTableOptions,
+  applyTable,
+  dropColumn,
+  dropTable,
+  storedTables,
+} from './definition/change-table.js';
 export { definitionsLock, type TableChange } from './definition/install-table.js';
 export { indexTable, pendingChange } from './definition/prepare-table.js';
 export { refreshKind, refreshReversal } from './definition/refresh-reversal.js';

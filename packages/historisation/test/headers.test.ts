@@ -31,7 +31,7 @@ onEveryAdapter('the header of a delivery', (open) => {
     expect(await timelineOf(db, '1')).toBe('a[1,)');
   });
 
-  test('may bring a column to ignore, or one to add, which is sensitive until declared', async () => {
+  test('may bring a column to ignore, or one to add, which stays protected when it is declared', async () => {
     const db = await open();
     const source = () => file('id,value,tier\n1,a,gold');
     await load(db, 1, source(), { unknownColumns: 'ignore' });
@@ -40,6 +40,10 @@ onEveryAdapter('the header of a delivery', (open) => {
     expect(await read(db, item)).toEqual([{ id: '1', value: 'a', tier: 'gold' }]);
     expect((await storedTables(db))[0].columns[2]).toMatchObject({ name: 'tier', sensitive: true });
     expect((await load(db, 3, source(), { table: itemWith({ tier: 'text' }) })).counts.unchanged).toBe(1);
-    expect((await storedTables(db))[0].columns[2]).toMatchObject({ name: 'tier', sensitive: false });
+    expect((await storedTables(db))[0].columns[2]).toMatchObject({
+      undeclared: false,
+      sensitive: true,
+      personal: true,
+    });
   });
 });

@@ -69,7 +69,7 @@ onEveryAdapter('a reference', (open) => {
     await load(db, 1, { o1: 'A', o2: 'B' }, { table: itemWith({}, { name: 'order' }) });
     await applyTable(db, order);
     expect(await orphans(db, order)).toEqual(['o2']);
-    const plain = itemWith({ placed: 'date' }, { name: 'order' });
+    const plain = itemWith({ value: { type: 'text', references: false }, placed: 'date' }, { name: 'order' });
     await applyTable(db, plain);
     expect(await missingReferences(db, plain)).toEqual([]);
   });

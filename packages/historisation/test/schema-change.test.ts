@@ -114,6 +114,8 @@ onEveryAdapter('a changed definition', (open) => {
     expect(await codeOf(load(db, 2, { 1: 'b' }))).toBe('DEFINITION_OUTDATED');
     expect((await storedTables(db))[0].columns[1].sensitive).toBe(true);
     await load(db, 2, { 1: 'b' }, { table: itemWith({}, { revision: 2 }) });
+    expect((await storedTables(db))[0]).toMatchObject({ revision: 2, columns: [{}, { sensitive: true }] });
+    await applyTable(db, itemWith({ value: { type: 'text', sensitive: false } }, { revision: 2 }));
     expect((await storedTables(db))[0].columns[1].sensitive).toBe(false);
   });
 

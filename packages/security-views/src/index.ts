@@ -38,6 +38,7 @@ export {
 } from './marts/define-mart.js';
 export { eraseFromMarts } from './marts/erase-from-marts.js';
 export { type MartInventoryEntry, martInventory } from './marts/mart-inventory.js';
+export { martWeakenings } from './marts/mart-protection.js';
 export { type MartStatus, martStatus } from './marts/mart-status.js';
 export { type RefreshOptions, type RefreshResult, refreshMarts } from './marts/refresh-marts.js';
 export { adoptGrants, lapsedGrants } from './storage/postgres/copied-grants.js';

@@ -125,7 +125,8 @@ onServer('PSV under a loader that knows nothing of it', () => {
 
     await historise(loader, customer, [{ ...north, extra: 'x' }], { mode: 'delta', unknownColumns: 'add' });
     expect(await seen()).toEqual([{ row: { ...row, extra: null } }]);
-    await applyTable(loader, customerWith({ id: { type: 'text', personal: true }, extra: 'text' }));
+    const extra = { type: 'text', personal: false, sensitive: false } as const;
+    await applyTable(loader, customerWith({ id: { type: 'text', personal: true }, extra }));
     expect(await seen()).toEqual([{ row: { ...row, id: null, extra: 'x' } }]);
     expect(await seen('order')).toEqual([{ row: { id: 1, customer_id: null } }]);
     expect(await reader.query('select * from mine')).toEqual([{ id: null }]);
@@ -137,7 +138,13 @@ onServer('PSV under a loader that knows nothing of it', () => {
     await applyTable(
       loader,
       customerWith(
-        { region: undefined, balance: undefined, area: 'text', credit: { type: 'text', sensitive: true } },
+        {
+          id: { type: 'text', personal: false },
+          region: undefined,
+          balance: undefined,
+          area: 'text',
+          credit: { type: 'text', sensitive: true },
+        },
         { rowsBy: ['area'] },
       ),
     );

@@ -84,7 +84,7 @@ export async function applyRetentionRules(reconciliation: Reconciliation): Promi
 
 /** Returns the tables that the definition has a rule for. */
 export async function applyErasureRules(reconciliation: Reconciliation): Promise<string[]> {
-  const { db, warehouse, managed, step } = reconciliation;
+  const { db, warehouse, managed, options, step } = reconciliation;
   const stored = async (name: string): Promise<Rule | undefined> =>
     (await transact(db, (tx) => storageOf(tx).ledger.rules())).get(name);
   const set = async (table: Table, rule: Rule): Promise<void> =>
@@ -92,6 +92,7 @@ export async function applyErasureRules(reconciliation: Reconciliation): Promise
       db,
       table,
       keepingHold(reconciliation, `erasure of table ${table.name}`, await stored(table.name), rule),
+      options,
     );
 
   for (const { table, ...rule } of warehouse.erasure) {
@@ -111,6 +112,7 @@ export async function applyErasureRules(reconciliation: Reconciliation): Promise
     if (!managed.erasure.includes(name) || defined.includes(name)) continue;
     await step(async () => {
       await set(table, {});
+      if ((await stored(name))?.action) return undefined;
       const summary = `Give table "${name}" the default rule for erasures`;
       return { kind: 'erasure', name, action: 'remove', summary };
     });

@@ -20,10 +20,13 @@ import { applyMarts } from '@red/security-views';
 import { martSql } from '../definition/definition-digest.js';
 import type { Warehouse } from '../definition/warehouse.js';
 import type { Reconciliation } from './planned-change.js';
+import { findLosses, type Loss } from './protection-losses.js';
 
-export async function applyTablesAndMarts(reconciliation: Reconciliation): Promise<void> {
+/** Gives the protection that tables and marts have lost by it. */
+export async function applyTablesAndMarts(reconciliation: Reconciliation): Promise<Loss[]> {
   const { db, warehouse, note } = reconciliation;
   const marts = db.kind === 'memory' ? [] : await db.transaction(storedMarts);
+  const tables = await storedTables(db);
   // A mart's old SQL need not fit the new tables, where its new SQL is about to come.
   postponeMarts(db, martsToCome(db, warehouse, marts));
   await applyTables(reconciliation);
@@ -42,6 +45,7 @@ export async function applyTablesAndMarts(reconciliation: Reconciliation): Promi
         `Mart "${name}" is not in the definition. It stays, and no job refreshes it; only dropMart removes it.`,
       );
   }
+  return findLosses(reconciliation, tables, marts);
 }
 
 function martsToCome(db: Database, { marts }: Warehouse, stored: readonly StoredMart[]): string[] {
@@ -52,10 +56,11 @@ function martsToCome(db: Database, { marts }: Warehouse, stored: readonly Stored
   return withDownstream(stored, getsOtherSql).map(({ name }) => name);
 }
 
-async function applyTables({ db, warehouse, step }: Reconciliation): Promise<void> {
+async function applyTables({ db, warehouse, options, step }: Reconciliation): Promise<void> {
   // A table that stays as it is need not wait for its loads. The others are locked in the order in which loads lock.
   const locks: string[] = [];
-  for (const table of warehouse.tables) if (await pendingChange(db, table)) locks.push(tableLock(table.name));
+  for (const table of warehouse.tables)
+    if (await pendingChange(db, table, options)) locks.push(tableLock(table.name));
   for (const lock of locks.sort()) await transact(db, (tx) => tx.lock(lock));
 
   const loadsWithoutDdl = !warehouse.automaticChanges || warehouse.loaders.length > 0;
@@ -64,8 +69,8 @@ async function applyTables({ db, warehouse, step }: Reconciliation): Promise<voi
     const { name } = table;
     await step(
       async () => {
-        const change = await pendingChange(db, table);
-        const applied = change ? await applyTable(db, table) : (stored.get(name) as StoredTable);
+        const change = await pendingChange(db, table, options);
+        const applied = change ? await applyTable(db, table, options) : (stored.get(name) as StoredTable);
         const indexed = loadsWithoutDdl && (await indexTable(db, applied));
         if (!change && !indexed) return undefined;
         const action = stored.has(name) ? 'change' : 'create';
@@ -116,12 +121,12 @@ function asStored(value: unknown): unknown {
 }
 
 async function applyDefinedMarts(
-  { db, warehouse, step }: Reconciliation,
+  { db, warehouse, options, step }: Reconciliation,
   before: readonly StoredMart[],
 ): Promise<void> {
   if (warehouse.marts.length === 0) return;
   await step(async () => {
-    const changed = await applyMarts(db, warehouse.marts);
+    const changed = await applyMarts(db, warehouse.marts, options);
     if (changed.length === 0) return undefined;
     const isNew = (name: string): boolean => !before.some((mart) => mart.name === name);
     const summary = changed.map((name) => `${isNew(name) ? 'Create' : 'Change'} mart "${name}"`).join('. ');

@@ -113,7 +113,7 @@ export async function ensureApplied(
     await inTurn(db, true, signal, async (tx) =>
       (await findApplied(joinTransaction(tx), digest))
         ? { changes: [], notes: [] }
-        : reconcile(tx, warehouse, {}),
+        : reconcile(tx, warehouse, { keepProtection: true }),
     );
   }
 }

@@ -1,4 +1,5 @@
 import type { Database } from '@red/core';
+import type { ApplyTableOptions } from '@red/historisation';
 import type { Warehouse } from '../definition/warehouse.js';
 import type { Managed } from '../storage/automation-store.js';
 
@@ -10,6 +11,7 @@ export interface PlannedChange {
     | 'mart'
     | 'group'
     | 'grant'
+    | 'protection'
     | 'retention'
     | 'erasure'
     | 'job'
@@ -38,6 +40,8 @@ export interface Reconciliation {
   readonly warehouse: Warehouse;
   /** By the definition that was applied last. */
   readonly managed: Managed;
+  /** Who applies it, and whether that is a job, which takes no protection away. */
+  readonly options: ApplyTableOptions;
   /** Runs `work`, and enters the change that it reports, if any, with the statements that it sent. */
   step(work: () => Promise<ChangeMade | undefined>, options?: { readonly values: boolean }): Promise<void>;
   note(text: string): void;

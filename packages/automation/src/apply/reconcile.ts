@@ -12,6 +12,7 @@ import { applyErasureRules, applyRetentionRules, statedHolds } from './apply-lif
 import { admitLoaders, dismissLoaders } from './apply-loaders.js';
 import { applyTablesAndMarts } from './apply-tables.js';
 import type { Plan, PlannedChange, Reconciliation } from './planned-change.js';
+import { reportLosses } from './protection-losses.js';
 import { recordStatements } from './record-statements.js';
 
 const nothingManaged: Managed = { grants: [], retention: [], erasure: [], holds: {}, loaders: [] };
@@ -20,7 +21,7 @@ const nothingManaged: Managed = { grants: [], retention: [], erasure: [], holds:
 export async function reconcile(
   tx: Transaction,
   warehouse: Warehouse,
-  { user: author, onProgress }: ApplyOptions,
+  { user: author, onProgress, keepProtection }: ApplyOptions & { readonly keepProtection?: boolean },
 ): Promise<Plan> {
   const recording = recordStatements(tx);
   const db = joinTransaction(recording.tx);
@@ -45,6 +46,7 @@ export async function reconcile(
     db,
     warehouse,
     managed: last?.managed ?? nothingManaged,
+    options: { user: author, keepProtection },
     async step(work, { values } = { values: true }) {
       recording.take(false);
       const change = await work();
@@ -53,7 +55,7 @@ export async function reconcile(
     note: (text) => notes.push(text),
   };
 
-  await applyTablesAndMarts(reconciliation);
+  const losses = await applyTablesAndMarts(reconciliation);
   await applyCodes(reconciliation, author);
   await dismissLoaders(reconciliation);
   await applyGroups(reconciliation);
@@ -64,6 +66,7 @@ export async function reconcile(
     holds: statedHolds(warehouse),
     loaders: warehouse.loaders,
   };
+  await reportLosses(reconciliation, losses);
   await admitLoaders(reconciliation);
   await applyJobs(reconciliation);
 

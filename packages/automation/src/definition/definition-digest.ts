@@ -11,6 +11,7 @@ export function martSql({ sql }: Mart, schemas: MartSchemas): string {
 export function digestOf(settings: unknown): string {
   const text = JSON.stringify(settings, (key, value) => {
     if (key === 'check' && typeof value?.safeParse === 'function') return true;
+    if (key === '~turnedOff') return undefined;
     if (typeof value === 'bigint') return String(value);
     const isRecord = typeof value === 'object' && value !== null && !Array.isArray(value);
     return isRecord ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b))) : value;

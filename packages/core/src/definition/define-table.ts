@@ -18,6 +18,7 @@ export function defineTable<
   const subject = `The definition of table ${JSON.stringify(definition?.name)}`;
   const given = checkInput(definitionSchema, definition, subject, 'INVALID_DEFINITION');
   const columns = Object.entries(given.columns);
+  const turnedOff = protectionTurnedOff(definition);
 
   const table: Table<never, never> = {
     ...given,
@@ -30,7 +31,9 @@ export function defineTable<
       ...columns.flatMap(([name, { references }]) =>
         references ? [{ name, table: references, columns: [name] }] : [],
       ),
-      ...Object.entries(given.references).map(([name, reference]) => ({ name, ...reference })),
+      ...Object.entries(given.references).flatMap(([name, reference]) =>
+        reference ? [{ name, ...reference }] : [],
+      ),
     ],
     domains: Object.entries(given.domains).map(([name, domain]) => ({
       name,
@@ -38,6 +41,7 @@ export function defineTable<
         domain.columns && Object.entries(domain.columns).map(([column, from]) => ({ name: column, from })),
     })),
     computed: Object.entries(given.computed).map(([name, computed]) => ({ name, ...computed })),
+    ...(turnedOff.length > 0 && { '~turnedOff': turnedOff }),
   };
 
   const problems = [...tableProblems(table)];
@@ -46,4 +50,24 @@ export function defineTable<
     problems.push('the column name "__proto__" is reserved');
   if (problems.length > 0) throw new RedError('INVALID_DEFINITION', `${subject}: ${problems.join('; ')}.`);
   return table;
+}
+
+/** The schema fills in `false` for what is left out, but only a stated `false` may take protection away. */
+function protectionTurnedOff({
+  columns,
+  computed = {},
+  references = {},
+  keyIsPublic,
+}: Pick<TableDefinition, 'columns' | 'computed' | 'references' | 'keyIsPublic'>): string[] {
+  const ofColumns = [...Object.entries(columns), ...Object.entries(computed)].flatMap(([name, column]) =>
+    ['personal', 'sensitive', 'hidden', 'references']
+      .filter((setting) => Object(column)[setting] === false)
+      .map((setting) => `${name}.${setting}`),
+  );
+  const ofReferences = Object.keys(references).filter((name) => references[name] === false);
+  return [
+    ...ofColumns,
+    ...ofReferences.map((name) => `${name}.references`),
+    ...(keyIsPublic === false ? ['keyIsPublic'] : []),
+  ];
 }

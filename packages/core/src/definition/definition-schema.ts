@@ -24,7 +24,7 @@ const column = z.preprocess(
     tracked: z.boolean().default(true),
     personal: off,
     sensitive: off,
-    references: name.optional(),
+    references: z.union([name, z.literal(false)]).optional(),
     codes: name.optional(),
     renamedFrom: name.optional(),
     retired: off,
@@ -57,7 +57,9 @@ export const definitionSchema = z.strictObject({
   events: off,
   validity: z.strictObject({ from: name, to: name, end: z.enum(['inclusive', 'exclusive']) }).optional(),
   domains: z.record(name, domain).default({}),
-  references: z.record(name, z.strictObject({ table: name, columns: z.array(name).min(1) })).default({}),
+  references: z
+    .record(name, z.strictObject({ table: name, columns: z.array(name).min(1) }).or(z.literal(false)))
+    .default({}),
   computed: z
     .record(name, z.strictObject({ type, sql: name, personal: off, sensitive: z.boolean().default(true) }))
     .default({}),

@@ -15,10 +15,11 @@ export interface ColumnDefinition {
   readonly check?: z.ZodType;
   /** With `false`, a change in this column alone makes no new version. */
   readonly tracked?: boolean;
+  /** Once stored, this stays until `false` is applied. So do `sensitive`, `hidden` and `references`. */
   readonly personal?: boolean;
   readonly sensitive?: boolean;
   /** The table whose key this column holds. */
-  readonly references?: string;
+  readonly references?: string | false;
   /** The code category that translates its values. */
   readonly codes?: string;
   /** Its earlier name in this table. The stored values move to the new name. */
@@ -78,7 +79,10 @@ export interface TableDefinition<
   readonly domains?: Readonly<Record<string, DomainDefinition<NoInfer<keyof Columns & string>>>>;
   /** References of several columns, by a name of your choice. The columns are in the order of the parent's key. */
   readonly references?: Readonly<
-    Record<string, { readonly table: string; readonly columns: readonly NoInfer<keyof Columns & string>[] }>
+    Record<
+      string,
+      { readonly table: string; readonly columns: readonly NoInfer<keyof Columns & string>[] } | false
+    >
   >;
   /** Columns that exist in the PSB views only. */
   readonly computed?: Readonly<Record<string, ComputedDefinition>>;

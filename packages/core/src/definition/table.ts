@@ -62,6 +62,8 @@ export interface Table<Row = Record<string, unknown>, Key = Record<string, unkno
   readonly stage: 'changes' | 'all';
   readonly distributed: boolean;
   readonly revision: number;
+  /** The settings that the definition gives as `false` instead of leaving them out, such as `email.personal`. */
+  readonly '~turnedOff'?: readonly string[] | undefined;
   /** Carries the inferred types. It has no value at run time. */
   readonly '~types'?: { readonly row: Row; readonly key: Key };
 }

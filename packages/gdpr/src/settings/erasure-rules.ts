@@ -1,10 +1,12 @@
 import { checkInput, type Database, migrate, RedError, type Table, transact } from '@red/core';
-import type { StoredTable } from '@red/historisation';
+import type { ApplyTableOptions, StoredTable } from '@red/historisation';
 import {
   adoptRules,
+  applyOptionsSchema,
   checkTable,
   type ErasureRule,
   hideRestricted,
+  logWeakening,
   RowShape,
   storageOf,
 } from '@red/historisation/lifecycle';
@@ -52,13 +54,35 @@ export function checkRule(stored: StoredTable, { action, replace, holdUntil }: R
   };
 }
 
+/** No action means `delete` in a subject's own table, and `anonymise` below it. */
+const byStrictness = ['detach', 'anonymise', undefined, 'delete'];
+
+/** What one rule erases and another leaves. */
+export function ruleWeakenings(before: PartialRule, after: PartialRule): string[] {
+  if (after.action === 'delete') return [];
+  const replaced = Object.keys(before.replace ?? {}).filter(
+    (name) => !Object.hasOwn(after.replace ?? {}, name),
+  );
+  const isLaxer = byStrictness.indexOf(after.action) < byStrictness.indexOf(before.action);
+  return [
+    ...(isLaxer ? [`the erasure action "${before.action ?? 'default'}"`] : []),
+    ...replaced.map((name) => `the erasure of column "${name}"`),
+  ];
+}
+
 /**
  * Sets what later erasures do to a table's rows. With `{}` it has the default again.
  *
  * @example await defineErasure(db, invoice, { action: 'delete', holdUntil: '2036-01-01' });
  */
-export async function defineErasure(db: Database, table: Table, rule: Rule): Promise<void> {
+export async function defineErasure(
+  db: Database,
+  table: Table,
+  rule: Rule,
+  options: ApplyTableOptions = {},
+): Promise<void> {
   checkTable(table);
+  const { user, keepProtection } = checkInput(applyOptionsSchema, options, 'The options');
   const given = checkInput(ruleSchema, rule, 'The rule');
   await migrate(db, gdprFormat);
   await transact(
@@ -66,7 +90,15 @@ export async function defineErasure(db: Database, table: Table, rule: Rule): Pro
     async (tx) => {
       tx.lock(ledgerLock);
       const [stored] = await storedReach(tx, table.name);
-      storageOf(tx).ledger.setRule(table.name, checkRule(stored, given));
+      const { ledger } = storageOf(tx);
+      const [before, next] = [(await ledger.rules()).get(table.name), checkRule(stored, given)];
+      const lost = before && (before.action || before.replace) ? ruleWeakenings(before, next) : [];
+      const stays = keepProtection && lost.length > 0;
+      ledger.setRule(
+        table.name,
+        stays ? { ...before, ...(next.holdUntil && { holdUntil: next.holdUntil }) } : next,
+      );
+      if (!stays) await logWeakening(tx, table.name, lost, user);
       await adoptRules(tx);
       await hideRestricted(tx);
     },

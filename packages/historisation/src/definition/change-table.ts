@@ -1,4 +1,5 @@
 import {
+  checkInput,
   type Database,
   despiteDeadlocks,
   migrate,
@@ -9,6 +10,7 @@ import {
   transact,
 } from '@red/core';
 import { forgetUnmatchedOfRuns, reverseRunWithin } from '@red/registry';
+import { z } from 'zod';
 import { removeDerivedData } from '../lifecycle/remove-derived-data.js';
 import { teachReversals } from '../repair/reverse.js';
 import { rewriteHistories } from '../repair/rewrite-histories.js';
@@ -19,14 +21,15 @@ import { keysIn } from '../timeline/footprint.js';
 import { mergeNeighbours } from '../timeline/merge-neighbours.js';
 import { checkTable } from './check-table.js';
 import { dropFromRecords } from './drop-from-records.js';
-import { evolveTable } from './evolve-table.js';
 import {
   changesNothing,
   definitionsLock,
   installTable,
   planTableChange,
   uninstallTable,
+  weakeningsOf,
 } from './install-table.js';
+import { logWeakening } from './log-weakening.js';
 import { RowLayout } from './row-layout.js';
 import { columnOf } from './secured-table.js';
 import { afterDrop, type StoredTable, tableLock } from './stored-table.js';
@@ -64,12 +67,39 @@ async function requireStored(tx: Transaction, name: string): Promise<StoredTable
   );
 }
 
-/** Creates a table or brings it in line with its definition, as its next load would. Gives the stored definition. */
-export async function applyTable(db: Database, table: Table): Promise<StoredTable> {
+export interface ApplyTableOptions {
+  /** For the run that records a loss of protection. */
+  readonly user?: string | undefined;
+  /** Takes no protection away, whatever the definition says. Loads and jobs work that way. */
+  readonly keepProtection?: boolean | undefined;
+}
+
+export const applyOptionsSchema = z.strictObject({
+  user: z.string().optional(),
+  keepProtection: z.boolean().optional(),
+});
+
+/**
+ * Creates a table or brings it in line with its definition. Unlike a load, it also takes away the protection that the
+ * definition turns off, and logs that. Gives the stored definition.
+ */
+export async function applyTable(
+  db: Database,
+  table: Table,
+  options: ApplyTableOptions = {},
+): Promise<StoredTable> {
   checkTable(table);
+  const { user, keepProtection } = checkInput(applyOptionsSchema, options, 'The options of applyTable()');
   return underLock(db, table.name, async (tx) => {
-    const change = await planTableChange(tx, table.name, (stored) => evolveTable(stored, table));
-    if (!changesNothing(change)) await installTable(tx, change);
+    const change = await planTableChange(tx, table, !keepProtection);
+    if (changesNothing(change)) return change.next;
+    await installTable(tx, change);
+    await logWeakening(
+      tx,
+      table.name,
+      weakeningsOf(change).map(({ protection }) => protection),
+      user,
+    );
     return change.next;
   });
 }

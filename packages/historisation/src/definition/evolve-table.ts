@@ -7,28 +7,41 @@ import {
   type Table,
   tableProblems,
 } from '@red/core';
+import { keepProtection, successorOf } from './protection.js';
 import { afterDrop, type StoredColumn, type StoredTable } from './stored-table.js';
 import { canWiden } from './widening.js';
 
+export interface EvolveOptions {
+  /** Names that a source brings and the caller asked to add. */
+  readonly extraColumns?: readonly string[];
+  /** Lets the definition take away the protection that it turns off. A load never may. */
+  readonly mayWeaken?: boolean;
+}
+
 /**
  * The table that results when a definition meets what is stored. It has the stored version number if nothing
- * changes. `extraColumns` are names that a source brings and the caller asked to add.
+ * changes.
  */
 export function evolveTable(
   stored: StoredTable | undefined,
   given: Table | StoredTable,
-  extraColumns: readonly string[] = [],
+  { extraColumns = [], mayWeaken = false }: EvolveOptions = {},
 ): StoredTable {
-  // A stored table stands for the definition that made it, so loading with it leaves that one up to date.
-  const shape = 'shapes' in given ? (given.shapes.at(-1) as string) : shapeOf(given);
-  const declared: Table =
+  const stated: Table =
     'shapes' in given ? { ...given, columns: given.columns.filter((c) => !c.undeclared) } : given;
+  const kept = stored ? keepProtection(stored, stated, mayWeaken) : stated;
+  const { '~turnedOff': _, ...declared } = kept;
+  // A stored table stands for the definition that made it, so loading with it leaves that one up to date.
+  const statedShape = 'shapes' in given ? (given.shapes.at(-1) as string) : shapeOf(given);
   const shapes = stored?.shapes ?? [];
+  const isAsStated = 'shapes' in given || kept === stated || statedShape === shapes.at(-1);
+  const shape = isAsStated ? statedShape : shapeOf(declared);
   // A column that is dropped again leads back to an earlier shape, which then is no step back.
   const fitsDrop =
     shapes.at(-1) === afterDrop &&
     stored?.columns.filter((c) => !c.undeclared).length === declared.columns.length;
-  const seenBefore = shape !== shapes.at(-1) && shapes.includes(shape) && !fitsDrop;
+  const seenBefore =
+    !fitsDrop && [statedShape, shape].some((each) => each !== shapes.at(-1) && shapes.includes(each));
   if (stored && (seenBefore || declared.revision < stored.revision)) {
     throw new RedError(
       'DEFINITION_OUTDATED',
@@ -83,6 +96,8 @@ function shapeOf({
   domains: _domains,
   stage: _stage,
   distributed: _distributed,
+  keyIsPublic: _keyIsPublic,
+  '~turnedOff': _turnedOff,
   validity,
   ...table
 }: Table): string {
@@ -107,12 +122,6 @@ function keptDomains(stored: StoredTable | undefined, declared: Table): Business
     columns: columns?.map((column) => ({ ...column, name: renamed(column.name) })),
   }));
   return [...new Map([...earlier, ...declared.domains].map((domain) => [domain.name, domain])).values()];
-}
-
-function successorOf({ name }: Pick<Column, 'name'>, { columns }: Table): Column | undefined {
-  return (
-    columns.find((column) => column.name === name) ?? columns.find((column) => column.renamedFrom === name)
-  );
 }
 
 function storedColumn(column: Column, id: string, previous?: StoredColumn): StoredColumn {

@@ -1,4 +1,4 @@
-import { createAsOwner, forgetSecured, RedError, type Transaction } from '@red/core';
+import { createAsOwner, forgetSecured, RedError, type Table, type Transaction } from '@red/core';
 import { ensureKeyDomain } from '@red/surrogate-keys';
 import { reviewDefinition } from '../lifecycle/review-definition.js';
 import { keyedTables, openKeyWriters } from '../load/key-writers.js';
@@ -7,6 +7,8 @@ import { relinkKeys } from '../references/link-rows.js';
 import { storageOf } from '../storage/storage-of.js';
 import { neverKnown } from '../timeline/business-time.js';
 import { keysIn } from '../timeline/footprint.js';
+import { evolveTable } from './evolve-table.js';
+import { keepProtection, type Weakening, weakenings } from './protection.js';
 import { RowLayout } from './row-layout.js';
 import { securedName } from './secured-table.js';
 import { keyDomainOf, type StoredTable } from './stored-table.js';
@@ -24,19 +26,32 @@ export interface TableChange {
 /** Works out what a definition changes. A table whose loads all failed may take any. Hold the table's lock. */
 export async function planTableChange(
   tx: Transaction,
-  name: string,
-  evolve: (stored: StoredTable | undefined) => StoredTable,
+  given: Table,
+  mayWeaken: boolean,
+  extraColumnsOf: (declared: StoredTable) => readonly string[] = () => [],
 ): Promise<TableChange> {
+  function evolve(stored: StoredTable | undefined, table: Table): StoredTable {
+    const declared = evolveTable(stored, table, { mayWeaken });
+    const extraColumns = extraColumnsOf(declared);
+    return extraColumns.length > 0 ? evolveTable(stored, table, { mayWeaken, extraColumns }) : declared;
+  }
   const storage = storageOf(tx);
-  const previous = await storage.catalog.definition(name);
+  const previous = await storage.catalog.definition(given.name);
   try {
-    return { previous, next: evolve(previous) };
+    return { previous, next: evolve(previous, given) };
   } catch (error) {
     const refused =
       error instanceof RedError && ['INCOMPATIBLE_CHANGE', 'DEFINITION_OUTDATED'].includes(error.code);
     if (!refused || !previous || (await storage.table(previous).control.lastStamp())) throw error;
-    return { previous: undefined, next: evolve(undefined), discarded: previous };
+    const next = evolve(undefined, keepProtection(previous, given, mayWeaken));
+    return { previous: undefined, next, discarded: previous };
   }
+}
+
+/** The protection that a change takes away. */
+export function weakeningsOf({ previous, discarded, next }: TableChange): Weakening[] {
+  const before = previous ?? discarded;
+  return before ? weakenings(before, next) : [];
 }
 
 export function changesNothing({ previous, next }: TableChange): boolean {

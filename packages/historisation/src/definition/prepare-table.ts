@@ -3,16 +3,18 @@ import { indexKeyDomain } from '@red/surrogate-keys';
 import { keyedTables } from '../load/key-writers.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
 import { storageOf } from '../storage/storage-of.js';
-import { evolveTable } from './evolve-table.js';
+import type { ApplyTableOptions } from './change-table.js';
 import { changesNothing, planTableChange, type TableChange } from './install-table.js';
 import { keyDomainOf, type StoredTable, tableLock } from './stored-table.js';
 
 /** What `applyTable` would change, if anything. It does not wait for loads. */
-export async function pendingChange(db: Database, table: Table): Promise<TableChange | undefined> {
+export async function pendingChange(
+  db: Database,
+  table: Table,
+  { keepProtection = false }: Pick<ApplyTableOptions, 'keepProtection'> = {},
+): Promise<TableChange | undefined> {
   await migrate(db, historyFormat);
-  const change = await transact(db, (tx) =>
-    planTableChange(tx, table.name, (stored) => evolveTable(stored, table)),
-  );
+  const change = await transact(db, (tx) => planTableChange(tx, table, !keepProtection));
   return changesNothing(change) ? undefined : change;
 }
 

@@ -1,6 +1,5 @@
-import { compareText, encodeField, nullField } from '@red/core';
+import { compareText, encodeField, isPersonal, nullField } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
-import type { StoredColumn } from '../definition/stored-table.js';
 import type { ErasedKey, Erasure, ErasureRule } from '../storage/lifecycle-stores.js';
 import { isPseudonym, pseudonymOf } from './pseudonyms.js';
 import type { SubjectLink } from './subject-links.js';
@@ -97,11 +96,6 @@ function replaceKey(layout: RowLayout, fields: string[], { erased, link }: Hit):
   );
   for (const position of layout.positionsOf(unshared.length > 0 ? unshared : outside))
     fields[position] = nullField;
-}
-
-/** Nobody has said of an undeclared column that it is not personal. */
-export function isPersonal({ personal, undeclared }: StoredColumn): boolean {
-  return personal || undeclared;
 }
 
 export function blankPersonal(

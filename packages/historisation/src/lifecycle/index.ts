@@ -1,6 +1,9 @@
 // For @red/gdpr and @red/security-views, which are released together with this package. Applications have no use for it.
 export { groupBy, inBatches } from '../batches.js';
+export { applyOptionsSchema } from '../definition/change-table.js';
 export { checkTable } from '../definition/check-table.js';
+export { keptWarnings, logWeakening } from '../definition/log-weakening.js';
+export { weakenings } from '../definition/protection.js';
 export { RowLayout } from '../definition/row-layout.js';
 export { keyDomainOf, tableLock } from '../definition/stored-table.js';
 export { eraseFromMarts, type MartErasure } from '../erasure/erase-from-marts.js';
@@ -16,7 +19,7 @@ export { lockReach, type Reach, tableNotFound } from '../erasure/lock-reach.js';
 export { Ownership } from '../erasure/ownership.js';
 export { placedRows } from '../erasure/placed-rows.js';
 export { pseudonymOf } from '../erasure/pseudonyms.js';
-export { isPersonal, isSameSubject, isSubject, ruleOf } from '../erasure/scrub-row.js';
+export { isSameSubject, isSubject, ruleOf } from '../erasure/scrub-row.js';
 export { mentionOf, tablesReached } from '../erasure/subject-links.js';
 export type { ErasureCounts } from '../erasure/table-erasure.js';
 export { always, ever } from '../erasure/tenure.js';

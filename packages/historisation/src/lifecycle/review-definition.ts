@@ -1,11 +1,10 @@
-import { parseJson, type Transaction } from '@red/core';
+import { isPersonal, parseJson, type Transaction } from '@red/core';
 import { RowLayout } from '../definition/row-layout.js';
 import type { StoredTable } from '../definition/stored-table.js';
 import { placesInHeader } from '../delivery/match-header.js';
 import { MentionReader } from '../delivery/mention-reader.js';
 import { realignFields } from '../delivery/realign-fields.js';
 import { ErasureScreen } from '../erasure/erasure-screen.js';
-import { isPersonal } from '../erasure/scrub-row.js';
 import { storageOf } from '../storage/storage-of.js';
 import { adoptRules } from './adopt-rules.js';
 import { hideRestrictedLater, reviewLater, withFollowUp } from './follow-up.js';

@@ -1,5 +1,6 @@
 import { nextMicrosecond, type Transaction, timestampToIso } from '@red/core';
 import { finishRun } from '@red/registry';
+import { keptWarnings } from '../definition/log-weakening.js';
 import type { StoredTable } from '../definition/stored-table.js';
 import { type Counts, noCounts } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
@@ -83,7 +84,10 @@ export async function completeLoads(
     await finishRun(tx, run, {
       checksum: extract.checksum(),
       counts: { [plan.table.name]: counts },
-      warning: record.forced ? { code: 'DELIVERY_FORCED', message } : undefined,
+      warning: [
+        ...(record.forced ? [{ code: 'DELIVERY_FORCED', message }] : []),
+        ...keptWarnings(load.layout.table, plan.table),
+      ],
     });
     results.set(run.id, resultOf(load, 'done', stamp, counts));
   });

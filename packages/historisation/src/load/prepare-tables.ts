@@ -1,5 +1,4 @@
 import { requireAutomaticChanges, type Transaction, unwatched } from '@red/core';
-import { evolveTable } from '../definition/evolve-table.js';
 import { changesNothing, installTable, planTableChange } from '../definition/install-table.js';
 import { type StoredTable, tableLock } from '../definition/stored-table.js';
 import { matchHeader, unknownNames } from '../delivery/match-header.js';
@@ -29,17 +28,11 @@ async function evolveTables(
   const tables = new Map<string, StoredTable>();
   let changed = false;
   for (const { plan, extract } of loads) {
-    const change = await planTableChange(tx, plan.table.name, (stored) => {
-      const declared = evolveTable(stored, plan.table);
-      const extra = plan.unknownColumns === 'add' ? unknownNames(declared, plan, extract.header) : [];
-      return extra.length > 0
-        ? evolveTable(
-            stored,
-            plan.table,
-            extra.map((name) => name.trim()),
-          )
-        : declared;
-    });
+    const change = await planTableChange(tx, plan.table, false, (declared) =>
+      plan.unknownColumns === 'add'
+        ? unknownNames(declared, plan, extract.header).map((name) => name.trim())
+        : [],
+    );
     matchHeader(change.next, plan, extract.header);
     if (!changesNothing(change)) {
       const problem = change.previous ? 'differs from the definition of this load' : 'has not been created';

@@ -7,11 +7,16 @@ import type { Dependency } from './run-store.js';
 import { runStoreOf } from './store-of.js';
 import { unwatch } from './watch.js';
 
+interface Warning {
+  readonly code: string;
+  readonly message: string;
+}
+
 export interface RunOutcome {
   readonly status?: 'done' | 'skipped' | undefined;
   readonly checksum?: string | undefined;
   /** Goes to the log just before the end. */
-  readonly warning?: { readonly code: string; readonly message: string } | undefined;
+  readonly warning?: Warning | readonly Warning[] | undefined;
   readonly counts?: RunCounts | undefined;
 }
 
@@ -24,8 +29,9 @@ export interface FailedOutcome {
 
 /** Ends the run with its working transaction. Await it, and let a refusal roll the transaction back. */
 export async function finishRun(tx: Transaction, run: RunHandle, outcome: RunOutcome = {}): Promise<void> {
-  const { status = 'done', checksum, counts = {}, warning } = outcome;
-  if (warning) await runStoreOf(tx).append(run.id, [logEntry('warning', warning.code, warning.message)]);
+  const { status = 'done', checksum, counts = {}, warning = [] } = outcome;
+  const warnings = [warning].flat().map(({ code, message }) => logEntry('warning', code, message));
+  if (warnings.length > 0) await runStoreOf(tx).append(run.id, warnings);
   const entry =
     status === 'done'
       ? logEntry('info', 'RUN_DONE', 'The run is done.', { counts })

@@ -54,7 +54,7 @@ export async function createMissing(
   for (const table of given) {
     if (typeof table !== 'object' || isMart(table)) continue;
     if (!(await transact(db, (tx) => storageOf(tx).catalog.definition(table.name))))
-      await applyTable(db, table);
+      await applyTable(db, table, { keepProtection: true });
   }
 }
 

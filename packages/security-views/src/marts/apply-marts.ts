@@ -17,19 +17,26 @@ import {
   storedMarts,
   withDownstream,
 } from '@red/core';
-import { definitionsLock, storageOf } from '@red/historisation';
+import { type ApplyTableOptions, definitionsLock, storageOf } from '@red/historisation';
+import { applyOptionsSchema, logWeakening } from '@red/historisation/lifecycle';
 import { z } from 'zod';
 import { storeOf } from '../storage/store-of.js';
 import { isMart, type Mart } from './define-mart.js';
 import { describeMart, invalidMart } from './describe-mart.js';
 import { requireMart } from './find-marts.js';
+import { keepMartProtection, martWeakenings } from './mart-protection.js';
 import { withSql } from './with-sql.js';
 
 /**
  * Creates marts or brings them in line with their definitions, in one transaction and in the order in which they read
  * each other. Gives the names of those that changed. A materialised mart with new SQL is empty until its refresh.
  */
-export async function applyMarts(database: Database, marts: readonly Mart[]): Promise<string[]> {
+export async function applyMarts(
+  database: Database,
+  marts: readonly Mart[],
+  options: ApplyTableOptions = {},
+): Promise<string[]> {
+  checkInput(applyOptionsSchema, options, 'The options');
   const schema = z
     .array(z.custom<Mart>(isMart, 'pass it as defineMart() returns it'))
     .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'two have the same name');
@@ -46,7 +53,7 @@ export async function applyMarts(database: Database, marts: readonly Mart[]): Pr
       while (waiting.length > 0) {
         const refused = new Map<Mart, string>();
         for (const mart of waiting) {
-          const outcome = await applyMart(tx, mart, broken);
+          const outcome = await applyMart(tx, mart, broken, options);
           if (outcome === true) changed.push(mart.name);
           else if (outcome !== false) refused.set(mart, outcome);
         }
@@ -69,7 +76,12 @@ export async function applyMarts(database: Database, marts: readonly Mart[]): Pr
  * Says whether it changed the mart, or gives Postgres's reason against its SQL. Marts that build on it are set aside
  * and join `broken`, since their own new definitions may be yet to come.
  */
-async function applyMart(tx: SqlTransaction, mart: Mart, broken: Set<string>): Promise<boolean | string> {
+async function applyMart(
+  tx: SqlTransaction,
+  mart: Mart,
+  broken: Set<string>,
+  { user, keepProtection }: ApplyTableOptions,
+): Promise<boolean | string> {
   const { db } = tx;
   const given =
     typeof mart.sql === 'string' ? mart.sql : mart.sql({ psb: db.schema('psb'), apb: db.schema('apb') });
@@ -80,18 +92,27 @@ async function applyMart(tx: SqlTransaction, mart: Mart, broken: Set<string>): P
   const probe = await probeMart(tx, { ...mart, sql: text });
   if (typeof probe === 'string') return probe;
   const marts = await storedMarts(tx);
-  const next = describeMart(mart, text, probe, await storageOf(tx).catalog.definitions());
   const previous = marts.find(({ name }) => name === mart.name);
+  const affected = withDownstream(marts, (each) => each === previous);
+  if (affected.some(({ name }) => probe.reads.marts.includes(name)))
+    throw invalidMart(mart.name, ['it would read itself, directly or through other marts']);
+  const columnNames = probe.columns.map(({ name }) => name);
+  const kept = previous ? keepMartProtection(previous, mart, columnNames, !keepProtection) : mart;
+  const next = describeMart(kept, text, probe, await storageOf(tx).catalog.definitions());
   const effective = (each: StoredMart): unknown => ({ ...each, impersonal: lacksSubject(each) });
   if (previous && isDeepStrictEqual(effective(previous), effective(next))) return false;
 
-  const affected = withDownstream(marts, (each) => each === previous);
-  if (affected.some(({ name }) => next.reads.marts.includes(name)))
-    throw invalidMart(mart.name, ['it would read itself, directly or through other marts']);
   await setMartsAside(tx, affected);
   for (const { name } of affected) broken.add(name);
   if (previous) await discardRows(tx, previous, next);
   await installMart(tx, next);
+  const lost = previous ? martWeakenings(previous, next) : [];
+  await logWeakening(
+    tx,
+    `apb.${next.name}`,
+    lost.map(({ protection }) => protection),
+    user,
+  );
   broken.delete(next.name);
   await storeOf(tx).secure([`apv.${next.name}`]);
   return true;

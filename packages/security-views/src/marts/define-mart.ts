@@ -71,6 +71,8 @@ export interface Mart {
   readonly key: readonly string[];
   readonly rowsBy: readonly string[];
   readonly subject?: { readonly table: string; readonly bsk: string } | false | undefined;
+  /** The columns that say `personal: false` instead of leaving it out. */
+  readonly '~turnedOff'?: readonly string[] | undefined;
 }
 
 /**
@@ -80,7 +82,11 @@ export interface Mart {
  */
 export function defineMart(definition: MartDefinition): Mart {
   const subject = `The definition of mart ${JSON.stringify(definition?.name)}`;
-  return { kind: 'mart', ...checkInput(schema, definition, subject, 'INVALID_DEFINITION') };
+  const checked = checkInput(schema, definition, subject, 'INVALID_DEFINITION');
+  const turnedOff = Object.keys(checked.columns).filter(
+    (name) => definition.columns?.[name]?.personal === false,
+  );
+  return { kind: 'mart', ...checked, ...(turnedOff.length > 0 && { '~turnedOff': turnedOff }) };
 }
 
 export function isMart(given: unknown): given is Mart {

@@ -57,7 +57,7 @@ function* subjectProblems(
     if (!tables.some(({ name }) => name === subject.table))
       yield `its subject is of the table "${subject.table}", which the warehouse does not have`;
     if (martColumnType(probe, subject.bsk) !== 'bigint')
-      yield `its SQL must give the subject's bsk as the bigint column "${subject.bsk}"`;
+      yield `its SQL must give the subject's bsk as the bigint column "${subject.bsk}", unless it has another subject or subject: false`;
   } else if (Object.values(columns).some(({ personal }) => personal)) {
     yield `it has a personal column, ${needed}`;
   } else if (subject === undefined) {
