@@ -81,3 +81,11 @@ test('the root package depends on every workspace, and on all that those depend 
   const lines = (entries) => [...new Set(entries.map((entry) => entry.join(' ')))].sort();
   expect(lines(Object.entries(JSON.parse(text('package.json')).dependencies))).toEqual(lines(needed));
 });
+
+test.each(['postgres', '@electric-sql/pglite', '@streamparser/json'])(
+  '%s, whose private parts RED uses, is pinned to one version',
+  (dependency) => {
+    const ranges = order.flatMap((name) => manifest(name).dependencies[dependency] ?? []);
+    expect([...new Set(ranges)]).toEqual([expect.stringMatching(/^\d+\.\d+\.\d+$/)]);
+  },
+);
