@@ -32,7 +32,7 @@ export interface ColumnMatch {
 const origin = ({ place }: Sighting): string | undefined => place.split('.')[0];
 
 /** Numbers survive a rename, and names survive a restore. `capture_statement` has the SQL twin. */
-function isSameColumn(left: Sighting, right: Sighting): boolean {
+export function isSameColumn(left: Sighting, right: Sighting): boolean {
   return origin(left) === origin(right) ? left.place === right.place : left.name === right.name;
 }
 

@@ -2,12 +2,12 @@ import { type Fragment, identifier, join, raw, type SqlTransaction, sql, withLit
 import { adm, writingRole } from '../storage/names.js';
 import { keyColumns } from '../storage/tracked-table.js';
 import { belongs, keptAs, textsOf } from './owned-rows.js';
-import { newValues, subjectsOf, type TrackedErasure } from './tracked-erasure.js';
+import { newValues, type PlannedErasure, subjectsOf } from './tracked-erasure.js';
 
 /** A row that has also been somebody else's keeps its entries, blanked, so that their past can still be read. */
 export async function eraseEntries(
   tx: SqlTransaction,
-  erasure: TrackedErasure,
+  erasure: PlannedErasure,
   unassigned: Fragment,
 ): Promise<number> {
   const { open, action, columns } = erasure;
@@ -32,7 +32,7 @@ export async function eraseEntries(
         ?.count,
     );
 
-  const values = newValues(erasure);
+  const values = newValues(erasure, 'h');
   const assignments = (linked: boolean): Fragment[] =>
     tracked.columns.flatMap(({ name, historyName, historyType, dropped }) => {
       // Nobody can say any more what a dropped column held, and a generated one may repeat a personal one.

@@ -12,7 +12,8 @@ import {
 import { adm } from '../storage/names.js';
 import { eraseEntries } from './erase-entries.js';
 import { belongs } from './owned-rows.js';
-import { newValues, subjectsOf, type TrackedErasure } from './tracked-erasure.js';
+import { standInsOf } from './stand-ins.js';
+import { newValues, type PlannedErasure, subjectsOf, type TrackedErasure } from './tracked-erasure.js';
 import { unassignedStates } from './unassigned-states.js';
 
 const writingTriggers = ['red_write', 'red_insert', 'red_update', 'red_delete', 'zz_red_stamp'];
@@ -40,14 +41,15 @@ export async function eraseTracked(
 
   try {
     const entries: number[] = [];
-    const blankings: Fragment[][] = [];
-    for (const erasure of erasures) {
+    const statements: Fragment[][] = [];
+    for (const given of erasures) {
+      const erasure = { ...given, standIns: await standInsOf(tx, given) };
       const unassigned = await unassignedStates(tx, erasure.open, erasure);
       entries.push(await eraseEntries(tx, erasure, unassigned.h));
-      blankings.push(blankRows(erasure, unassigned.r));
+      statements.push([changeRows(erasure), ...blankRows(erasure, unassigned.r)]);
     }
-    const changes = erasures.flatMap((erasure, index) =>
-      [changeRows(erasure), ...(blankings[index] ?? [])].map((change, part) => ({
+    const changes = statements.flatMap((parts, index) =>
+      parts.map((change, part) => ({
         index,
         change,
         name: `t${index}_${part}`,
@@ -70,9 +72,7 @@ export async function eraseTracked(
     // The server's own message may quote the row.
     const sqlState = sqlStateOf(error);
     if (!sqlState || !/^(?:22|23|P0)/.test(sqlState)) throw error;
-    throw blocked(
-      `A constraint, type or trigger of ${labels.join(', ')} refuses the change (SQLSTATE ${sqlState})`,
-    );
+    throw refused(error as RedError, labels);
   }
 }
 
@@ -93,38 +93,56 @@ async function refuseCopies(tx: SqlTransaction, labels: readonly string[]): Prom
       select from ${tx.db.name('history', history_name)}
       where history_began = now() and history_transaction = pg_current_xact_id() limit 1`);
     if (written.length > 0)
-      throw blocked(`The erasure cascades to ${relation}, whose history would keep the rows`);
+      throw blocked(
+        `The erasure cascades to ${relation}, whose history would keep the rows`,
+        'Link that table too',
+        { table: relation },
+      );
   }
 }
 
-function blocked(problem: string): RedError {
-  return new RedError(
-    'ERASURE_BLOCKED',
-    `${problem}. Nothing was erased. Link every table that refers to these rows, or give them another rule.`,
-  );
+const foreignKeyViolation = '23503';
+
+/** Postgres names the table and the constraint, except where a type or a trigger refuses. */
+function refused({ details }: RedError, labels: readonly string[]): RedError {
+  const { sqlState, table = labels.join(' or '), constraint, column } = details;
+  const part = constraint
+    ? `The constraint "${constraint}"`
+    : column
+      ? `The column "${column}"`
+      : 'A type or a trigger';
+  const advice =
+    sqlState === foreignKeyViolation && !labels.includes(table as string)
+      ? 'Link every table that refers to these rows, or give them another rule'
+      : "In linkTable(), give the column a value that fits with `replace`, or name it in `notPersonal`, or set action: 'delete'";
+  return blocked(`${part} of ${table} refuses the change (SQLSTATE ${sqlState})`, advice, {
+    table,
+    constraint,
+    column,
+  });
 }
 
-function changeRows(erasure: TrackedErasure): Fragment {
+function blocked(problem: string, advice: string, details: Record<string, unknown>): RedError {
+  return new RedError('ERASURE_BLOCKED', `${problem}. Nothing was erased. ${advice}.`, { details });
+}
+
+function changeRows(erasure: PlannedErasure): Fragment {
   const { open, action } = erasure;
   if (action === 'delete') return sql`delete from ${open.table} r where ${belongs(open, 'r', erasure)}`;
   const { from, joined } = subjectsOf(erasure, 'r');
+  const values = newValues(erasure, 'r');
   const assignments = open.relation.columns.flatMap(({ name, type }) => {
-    const value = newValues(erasure).get(name);
+    const value = values.get(name);
     return value ? sql`${identifier(name)} = ${value}::${raw(type)}` : [];
   });
   return sql`update ${open.table} r set ${join(assignments)} from ${from} where ${joined}`;
 }
 
-/** A row that names nobody now may be in use, so it only loses what is personal, where it can. */
-function blankRows({ open, columns, blanks, action }: TrackedErasure, unassigned: Fragment): Fragment[] {
-  const { key, notNull } = open.relation;
+/** A row that names nobody now may be in use, so it only loses what is personal. */
+function blankRows({ open, columns, standIns, action }: PlannedErasure, unassigned: Fragment): Fragment[] {
   const assignments = open.relation.columns.flatMap(({ name, type }) => {
-    const value = blanks.get(name);
-    const stays =
-      value === undefined ||
-      [...key, ...columns].includes(name) ||
-      (value === null && notNull.includes(name));
-    return stays ? [] : sql`${identifier(name)} = ${value}::text::${raw(type)}`;
+    const standIn = columns.includes(name) ? undefined : standIns.get(name);
+    return standIn ? sql`${identifier(name)} = ${standIn('r')}::${raw(type)}` : [];
   });
   if (action === 'detach' || assignments.length === 0) return [];
   return [sql`update ${open.table} r set ${join(assignments)} where ${unassigned}`];

@@ -8,8 +8,15 @@ export interface TrackedErasure extends Owners {
   readonly pseudonyms: Owners['keys'];
   /** The keys are not the subjects' own, so the rows go on referring to them, by `pseudonyms`. */
   readonly keepsReference: boolean;
-  /** The personal columns, each with the text that it gets. */
+  /** The personal columns, each with its replacement. */
   readonly blanks: ReadonlyMap<string, string | null>;
+}
+
+/** The text that a personal column gets, in a row `r` or in an entry `h`. */
+export type StandIn = (side: 'r' | 'h') => Fragment;
+
+export interface PlannedErasure extends TrackedErasure {
+  readonly standIns: ReadonlyMap<string, StandIn>;
 }
 
 /** The subjects as `s`, with their keys in `k0…` and their pseudonyms in `p0…`, and the test that joins them. */
@@ -27,20 +34,16 @@ export function subjectsOf(
 }
 
 /** The new value of each column, as text. */
-export function newValues({
-  open,
-  columns,
-  blanks,
-  action,
-  keepsReference,
-}: TrackedErasure): Map<string, Fragment> {
-  const { notNull, key } = open.relation;
-  const blanked = action === 'detach' ? [] : [...blanks].filter(([name]) => !key.includes(name));
+export function newValues(
+  { open, columns, standIns, action, keepsReference }: PlannedErasure,
+  side: 'r' | 'h',
+): Map<string, Fragment> {
+  const blanked = action === 'detach' ? [] : [...standIns];
   return new Map([
-    ...blanked.map(([name, value]): [string, Fragment] => [name, sql`${value}::text`]),
+    ...blanked.map(([name, standIn]): [string, Fragment] => [name, standIn(side)]),
     ...columns.map((name, index): [string, Fragment] => [
       name,
-      raw(keepsReference || notNull.includes(name) ? `s.p${index}` : 'null'),
+      raw(keepsReference || open.relation.notNull.includes(name) ? `s.p${index}` : 'null'),
     ]),
   ]);
 }

@@ -37,8 +37,20 @@ export function databaseError(error: unknown): RedError {
   }
   const reason = String(code).startsWith('22') ? 'a value was not accepted' : message;
   return new RedError('DATABASE_ERROR', `Postgres reported ${code}: ${reason}. The transaction is undone.`, {
-    details,
+    details: { ...details, ...objectsNamed(error as Record<string, string | undefined>) },
   });
+}
+
+/** What a violated constraint belongs to. postgres.js ends the names of these fields in `_name`. */
+function objectsNamed(error: Record<string, string | undefined>): Record<string, string> {
+  const [schema, table, column, constraint] = ['schema', 'table', 'column', 'constraint'].map(
+    (field) => error[`${field}_name`] ?? error[field],
+  );
+  return {
+    ...(table && { table: `${schema}.${table}` }),
+    ...(column && { column }),
+    ...(constraint && { constraint }),
+  };
 }
 
 /** The SQLSTATE behind an error, if it came from Postgres. */

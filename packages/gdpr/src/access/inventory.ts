@@ -70,12 +70,12 @@ export async function inventory(db: Database): Promise<InventoryEntry[]> {
         });
       }
     }
-    for (const { table, subject, personal } of await storedLinks(tx)) {
+    for (const { table, subject, personal, undeclared } of await storedLinks(tx)) {
       const storedIn = [
         table,
         ...tracked.flatMap((each) => (each.table === table ? (each.historyTable ?? []) : [])),
       ];
-      for (const column of personal)
+      for (const column of [...personal, ...undeclared])
         entries.push({
           table,
           column,

@@ -64,7 +64,7 @@ export async function eraseLinked(
       const erased = alike[0]?.[1] as ErasedKey;
       const { action, replace = {} } = linkRule(link, erased);
       const blanks = new Map<string, string | null>([
-        ...link.personal.map((name) => [name, null] as const),
+        ...[...link.personal, ...link.undeclared].map((name) => [name, null] as const),
         ...Object.entries(replace),
       ]);
       const erasure = {

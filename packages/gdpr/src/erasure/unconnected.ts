@@ -16,9 +16,9 @@ export async function unconnectedTables(
       columns.filter(isPersonal).map((column) => column.name),
     );
   const links = await storedLinks(tx);
-  for (const { table, personal } of links) {
+  for (const { table, personal, undeclared } of links) {
     if (links.some((link) => link.table === table && reached.has(link.subject))) continue;
-    found.set(table, [...new Set([...(found.get(table) ?? []), ...personal])]);
+    found.set(table, [...new Set([...(found.get(table) ?? []), ...personal, ...undeclared])]);
   }
   return Object.fromEntries([...found].filter(([, columns]) => columns.length > 0));
 }

@@ -2,6 +2,7 @@ import { auditFormat } from '@red/audit';
 import { type Format, type SqlTransaction, sql } from '@red/core';
 import { historyFormat } from '@red/historisation/lifecycle';
 import { securityFormat } from '@red/security-views';
+import { upgradeToVersion2 } from './gdpr-version-2.js';
 
 function createTables(tx: SqlTransaction): Promise<void> {
   return tx.script(sql`
@@ -17,7 +18,7 @@ function createTables(tx: SqlTransaction): Promise<void> {
 export const gdprFormat: Format = {
   component: 'gdpr',
   requires: [historyFormat, auditFormat, securityFormat],
-  migrations: [createTables],
+  migrations: [createTables, upgradeToVersion2],
 };
 
 /** Whoever changes the ledger, or who is restricted, holds it. It comes before all other locks. */

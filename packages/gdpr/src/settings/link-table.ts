@@ -1,5 +1,5 @@
 import { type TableName, trackedTables } from '@red/audit';
-import { type OpenTable, openTracked } from '@red/audit/lifecycle';
+import { columnRules, type OpenTable, openTracked } from '@red/audit/lifecycle';
 import {
   checkInput,
   type Database,
@@ -12,13 +12,13 @@ import {
   sqlStateOf,
   type Table,
 } from '@red/core';
-import { adoptRules, checkTable, storageOf, tablesReached } from '@red/historisation/lifecycle';
+import { adoptRules, checkTable, logWeakening, storageOf, tablesReached } from '@red/historisation/lifecycle';
 import { z } from 'zod';
 import { withSubjects } from '../erasure/erasure-run.js';
 import { sweep } from '../erasure/sweep.js';
-import { type PartialRule, type Rule, ruleSchema } from './erasure-rules.js';
+import { type PartialRule, type Rule, ruleSchema, ruleWeakenings } from './erasure-rules.js';
 import { gdprFormat } from './gdpr-format.js';
-import { linkName, storedLinks } from './stored-links.js';
+import { type LinkRecord, linkName, type StoredLink, storedLinks } from './stored-links.js';
 
 export interface TableLink extends Rule {
   /** The historised table of the subjects, or one below it. */
@@ -26,12 +26,15 @@ export interface TableLink extends Rule {
   /** The columns that hold a subject's key, in its order. */
   readonly columns: readonly string[];
   readonly personal?: readonly string[] | undefined;
+  /** Columns that were added, or were personal, since the table was first linked, and that erasure is to leave. */
+  readonly notPersonal?: readonly string[] | undefined;
 }
 
 const linkSchema = ruleSchema.extend({
   subject: z.custom<Table>(),
   columns: z.array(z.string()).min(1),
   personal: z.array(z.string()).default([]),
+  notPersonal: z.array(z.string()).default([]),
 });
 
 async function withTracking(db: Database): Promise<SqlDatabase> {
@@ -73,11 +76,18 @@ export async function checkLinkRule(
     });
     texts.push([name, text]);
   }
+  const unique = (await columnRules(tx, relation.oid))
+    .filter((column) => column.unique)
+    .map(({ name }) => name);
   for (const name of action === 'anonymise' ? [...personal, ...Object.keys(replace)] : []) {
     if (columns.includes(name)) continue;
     if (relation.key.includes(name))
       throw invalid(relation.label, `"${name}" is in its key, so its rows must be deleted`);
-    if (relation.notNull.includes(name) && !texts.some(([replaced]) => replaced === name))
+    if (
+      relation.notNull.includes(name) &&
+      !unique.includes(name) &&
+      !texts.some(([replaced]) => replaced === name)
+    )
       throw invalid(relation.label, `"${name}" cannot be NULL, and needs a replacement`);
   }
   const blanked = Object.keys(replace).map((name) => [
@@ -87,6 +97,50 @@ export async function checkLinkRule(
   return { action, replace: Object.fromEntries(blanked), ...(holdUntil && { holdUntil }) };
 }
 
+/** The link that results where one is stored already. What the call leaves out stays. */
+async function nextLink(
+  tx: SqlTransaction,
+  open: OpenTable,
+  before: StoredLink | undefined,
+  { subject: _, columns, personal: named, notPersonal: released, ...given }: z.infer<typeof linkSchema>,
+): Promise<{ record: LinkRecord; lost: string[] }> {
+  const { label, columns: live } = open.relation;
+  const [both] = named.filter((name) => released.includes(name));
+  if (both !== undefined) throw invalid(label, `"${both}" is in both personal and notPersonal`);
+  const stays = (name: string): boolean =>
+    !released.includes(name) && live.some((column) => column.name === name);
+  const personal = [...new Set([...(before?.personal.filter(stays) ?? []), ...named])];
+  const erased = [...personal, ...(before?.undeclared.filter(stays) ?? [])];
+  const replaced = Object.entries(before?.rule.replace ?? {}).filter(([name]) => stays(name));
+  const rule = (await checkLinkRule(
+    tx,
+    open,
+    { columns, personal },
+    {
+      ...given,
+      action: given.action ?? before?.rule.action,
+      replace: { ...Object.fromEntries(replaced), ...given.replace },
+    },
+  )) as LinkRecord['rule'];
+  const notPersonal = live
+    .filter(({ name }) => !erased.includes(name))
+    .map(({ name, place }) => ({ name, place }));
+  const record = { columns, personal, notPersonal, rule };
+  if (!before) return { record, lost: [] };
+
+  const isMoved = before.columns.some(
+    (name) => !columns.includes(name) && live.some((column) => column.name === name),
+  );
+  const lost = [
+    ...[...before.personal, ...before.undeclared]
+      .filter((name) => !stays(name))
+      .map((name) => `"personal" on column "${name}"`),
+    ...ruleWeakenings({ action: before.rule.action }, rule),
+    ...(isMoved ? [`its link through ${before.columns.join(', ')}`] : []),
+  ];
+  return { record, lost };
+}
+
 /**
  * Says whose the rows of a tracked table are, so that access and erasure reach them and their history. Those of
  * subjects who are erased already go at once.
@@ -94,18 +148,22 @@ export async function checkLinkRule(
  * @example await linkTable(db, 'public.orders', { subject: customer, columns: ['customer_id'], personal: ['address'] });
  */
 export async function linkTable(db: Database, table: TableName, link: TableLink): Promise<void> {
-  const { subject, columns, personal, ...given } = checkInput(linkSchema, link, 'The link');
+  const given = checkInput(linkSchema, link, 'The link');
+  const { subject, columns, personal, notPersonal } = given;
   checkTable(subject);
   await withSubjects(await withTracking(db), { table: subject.name }, async (transaction, reach) => {
     const tx = transaction as SqlTransaction;
     const { key } = reach.tables[0] as Table;
-    const open = await openTracked(tx, table, [...columns, ...personal]);
+    const open = await openTracked(tx, table, [...columns, ...personal, ...notPersonal]);
     if (columns.length !== key.length)
       throw invalid(open.relation.label, `the key of "${subject.name}" has ${key.length} columns`);
-    const rule = await checkLinkRule(tx, open, { columns, personal }, given);
+    const { label } = open.relation;
+    const before = (await storedLinks(tx, subject.name)).find((each) => each.table === label);
+    const { record, lost } = await nextLink(tx, open, before, given);
+    await logWeakening(tx, label, lost);
     tx.query(sql`
       insert into ${tx.db.name('adm', 'subject_link')}
-      values (${open.relation.oid}::oid, ${subject.name}, ${JSON.stringify({ columns, personal, rule })})
+      values (${open.relation.oid}::oid, ${subject.name}, ${JSON.stringify(record)})
       on conflict (relation, subject) do update set link = excluded.link`);
     const roots = [
       ...new Set((await storageOf(tx).ledger.erasures()).map((erasure) => erasure.table)),
@@ -125,9 +183,10 @@ export async function unlinkTable(db: Database, table: TableName, subject: Table
   await (await withTracking(db)).transaction(
     async (tx) => {
       const { relation } = await openTracked(tx, table);
-      tx.query(sql`
-      delete from ${tx.db.name('adm', 'subject_link')}
-      where relation = ${relation.oid}::oid and subject = ${subject.name}`);
+      const removed = await tx.query(sql`
+        delete from ${tx.db.name('adm', 'subject_link')}
+        where relation = ${relation.oid}::oid and subject = ${subject.name} returning 1`);
+      if (removed.length > 0) await logWeakening(tx, relation.label, [`its link to table "${subject.name}"`]);
     },
     { restartable: true },
   );

@@ -1,0 +1,22 @@
+import { type SqlTransaction, sql } from '@red/core';
+
+/**
+ * Version 1 did not record which columns a table had when it was linked. Those that came later are its last ones, and
+ * their catalogue rows are all younger than the link. A restored dump no longer tells, and all its columns count as known.
+ */
+export async function recordKnownColumns(tx: SqlTransaction): Promise<void> {
+  await tx.query(sql`
+    update ${tx.db.name('adm', 'subject_link')} l
+    set link = link || jsonb_build_object('notPersonal', array(
+      select seen - 'type' - 'historyType'
+      from jsonb_array_elements(${tx.db.name('adm', 'columns_of')}(relation)) seen
+      join pg_attribute a on (attrelid, attname) = (relation, seen->>'name')
+      where not link->'personal' ? attname
+        and exists (select from pg_attribute later
+                    where later.attrelid = relation and later.attnum >= a.attnum and age(later.xmin) >= age(l.xmin))))
+    where exists (select from pg_class where oid = relation and has_schema_privilege(relnamespace, 'usage'))`);
+}
+
+export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
+  await recordKnownColumns(tx);
+}
