@@ -1,4 +1,5 @@
 export * from '@red/surrogate-keys';
+export { withoutErasedKeys } from '@red/surrogate-keys/erasure';
 export type { CodeCategory } from './codes/code-category.js';
 export type { Association, CodeChange, CodeReference } from './codes/code-change.js';
 export type {
@@ -26,6 +27,7 @@ export { forgetUnmatched, forgetUnmatchedOfRuns, recordUnmatched } from './codes
 export type { Dataset, DatasetDefinition } from './datasets/dataset-store.js';
 export { defineDataset, listDatasets, removeDataset } from './datasets/datasets.js';
 export { registryLimits } from './limits.js';
+export { redactRegistry } from './redaction/redact-registry.js';
 export { defineReversal, type Reversal, type ReversalStep } from './reversal/define-reversal.js';
 export {
   type ReversalResult,

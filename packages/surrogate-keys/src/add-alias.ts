@@ -1,5 +1,16 @@
-import { type Database, RedError, transact } from '@red/core';
+import { type Database, RedError, type Transaction, transact } from '@red/core';
+import { isErasedName } from './erased-keys.js';
+import { keyNames, openKeyEraser } from './key-eraser.js';
 import { lockKeyMap } from './open-key-map.js';
+
+/** A new name of an erased key is stored as its digest, like the others. One whose erasure was lifted has its name again. */
+async function storedAlias(tx: Transaction, domain: string, alias: string, uid: number): Promise<string> {
+  const names = (await keyNames(tx, domain).of([uid])).get(uid) ?? [];
+  if (!names.some(isErasedName)) return alias;
+  const eraser = await openKeyEraser(tx, domain);
+  const isLifted = names.some((name) => !isErasedName(name) && names.includes(eraser.erasedName(name)));
+  return isLifted ? alias : eraser.erasedName(alias);
+}
 
 /** Takes encoded keys, and gives their common UID. */
 export function addAlias(db: Database, domain: string, alias: string, key: string): Promise<number> {
@@ -24,7 +35,7 @@ export function addAlias(db: Database, domain: string, alias: string, key: strin
           { details: { domain } },
         );
       }
-      if (present === undefined) await map.addAlias([alias, uid]);
+      if (present === undefined) await map.addAlias([await storedAlias(tx, domain, alias, uid), uid]);
       await map.finish();
       return uid;
     },

@@ -1,4 +1,5 @@
 import { type Fragment, type SqlDatabase, sql, withLiterals } from '@red/core';
+import { withoutErasedKeys } from '@red/registry';
 import { z } from 'zod';
 import { settingName } from '../storage/names.js';
 
@@ -26,10 +27,11 @@ export function stampStatement(db: SqlDatabase, id: number, user: string | undef
   return sql`select pg_catalog.set_config(${settingName(db, 'batch')}, ${id}, true), pg_catalog.set_config(${settingName(db, 'user_name')}, ${user ?? ''}, true)`;
 }
 
-export function batchOf(
+export async function batchOf(
   db: SqlDatabase,
   run: { id: number; group: number },
-  user: string | undefined,
-): Batch {
+  given: string | undefined,
+): Promise<Batch> {
+  const user = given && (await db.transaction((tx) => withoutErasedKeys(tx, given)));
   return { id: run.group, run: run.id, stamp: withLiterals(stampStatement(db, run.group, user)) };
 }

@@ -39,7 +39,7 @@ export async function withBatch<Value>(
   throwIfCancelled(signal);
   const database = await openAudit(db);
   const run = await startRun(database, { ...labels, kind: batchKind });
-  const batch = batchOf(database, run, labels.user);
+  const batch = await batchOf(database, run, labels.user);
 
   async function whole(tx: SqlTransaction): Promise<BatchResult<Value>> {
     tx.script(raw(batch.stamp));

@@ -1,13 +1,17 @@
 import { type Database, type Transaction, transact } from '@red/core';
+import { erasedKeysIn } from '@red/historisation/lifecycle';
 import type { AutomationStore } from './automation-store.js';
 import { memoryStore } from './memory/memory-store.js';
 import { postgresStore } from './postgres/postgres-store.js';
+import { screenRecords } from './screen-records.js';
 
 export function storeOf(tx: Transaction): AutomationStore {
-  return tx.kind === 'memory' ? memoryStore(tx) : postgresStore(tx.db, tx);
+  const store = tx.kind === 'memory' ? memoryStore(tx) : postgresStore(tx.db, tx);
+  return screenRecords(store, (texts) => erasedKeysIn(tx, texts));
 }
 
 /** For work of single statements, which on Postgres need no transaction around them. */
 export function withStore<T>(db: Database, work: (store: AutomationStore) => Promise<T>): Promise<T> {
-  return db.kind === 'memory' ? transact(db, (tx) => work(storeOf(tx))) : work(postgresStore(db, db));
+  if (db.kind === 'memory') return transact(db, (tx) => work(storeOf(tx)));
+  return work(screenRecords(postgresStore(db, db), (texts) => transact(db, (tx) => erasedKeysIn(tx, texts))));
 }

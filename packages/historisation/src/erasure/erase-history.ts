@@ -7,6 +7,7 @@ import { relinkKeys } from '../references/link-rows.js';
 import { storageOf } from '../storage/storage-of.js';
 import { type ExposedKey, eraseKeys } from './erase-keys.js';
 import { digester, ErasureScreen } from './erasure-screen.js';
+import type { PersonalIdentifier } from './identifiers.js';
 import type { Reach } from './lock-reach.js';
 import { Ownership } from './ownership.js';
 import { mentionOf, type SubjectLink } from './subject-links.js';
@@ -37,6 +38,8 @@ export interface SweptTable {
   /** The names that those had. */
   readonly names: readonly string[];
   readonly changed: boolean;
+  /** The personal values that it has lost. */
+  readonly identifiers: readonly PersonalIdentifier[];
   /** The tables in which removed rows leave dead tuples. */
   readonly relations: readonly Fragment[];
 }
@@ -185,7 +188,7 @@ async function finish(
   { writers }: Reach,
   isRequest: boolean,
 ): Promise<SweptTable> {
-  const { screen, stores, counts, rewritten, removedRows } = work;
+  const { screen, stores, counts, rewritten, removedRows, identifiers } = work;
   const changed = rewritten.size + counts.rejects + counts.staged + (isRequest ? exposed.size : 0) > 0;
   if (changed) {
     await relinkKeys(screen.layout, stores, writers, [...rewritten]);
@@ -197,5 +200,14 @@ async function finish(
   const { relation } = keyNames(screen.ownership.tx, keyDomainOf(name));
   const relations = changed && relation ? [...stores.disposal.relations, relation] : [];
   const domains = Object.fromEntries([...work.domains].sort(([left], [right]) => compareText(left, right)));
-  return { table: name, counts, domains, keys: [...exposed], names: [...names], changed, relations };
+  return {
+    table: name,
+    counts,
+    domains,
+    keys: [...exposed],
+    names: [...names],
+    changed,
+    identifiers,
+    relations,
+  };
 }

@@ -2,9 +2,10 @@ import { type Column, isStorable, parseJson, type Transaction } from '@red/core'
 import { forgetUnmatched } from '@red/registry';
 import type { RejectRecord } from '../storage/records.js';
 import { detachReject } from './detach-reject.js';
+import { identifiersOfReject } from './identifiers.js';
 import type { JudgedKey } from './judge-keys.js';
 import { judgeRejects } from './judge-rejects.js';
-import { applies, type Hit, isSubject } from './scrub-row.js';
+import { actionOf, applies, type Hit, isSubject } from './scrub-row.js';
 import type { TableErasure } from './table-erasure.js';
 
 /** A rejected or staged record that was a subject's. */
@@ -16,7 +17,7 @@ export interface RemovedRecord {
 
 /** Removes the rejects that are a subject's, and takes the subject's key from other people's. Gives the first. */
 export async function eraseRejects(
-  { screen, stores, counts }: TableErasure,
+  { screen, stores, counts, identifiers }: TableErasure,
   keys: readonly JudgedKey[],
   rejects: readonly RejectRecord[],
 ): Promise<RemovedRecord[]> {
@@ -41,6 +42,8 @@ export async function eraseRejects(
   stores.disposal.removeRejects([...removed.keys()]);
   if (removed.size === 0) return [];
 
+  for (const [reject, hit] of removed)
+    if (actionOf(table.name, hit) !== 'detach') identifiers.push(...identifiersOfReject(table, reject));
   await forgetCodesOf(screen.ownership.tx, table.columns, [...removed.keys()].flatMap(valuesOf));
   return [...removed].map(([{ bsk, code }, hit]) => ({ bsk, hit, ragged: code === 'FIELD_COUNT' }));
 }

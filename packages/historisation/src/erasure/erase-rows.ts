@@ -1,5 +1,6 @@
 import { absence, type KeyHistory } from '../timeline/key-history.js';
 import { mergeNeighbours } from '../timeline/merge-neighbours.js';
+import { identifiersOfRow } from './identifiers.js';
 import type { JudgedKey } from './judge-keys.js';
 import { isHeld, type Scrubbed } from './scrub-row.js';
 import type { DomainCounts, TableErasure } from './table-erasure.js';
@@ -12,8 +13,14 @@ export function eraseRows(work: TableErasure, keys: readonly JudgedKey[]): Map<s
   const results = keys.map(({ bsk, histories, rowHits }) => {
     const scrubbed = new Map<string, Scrubbed>();
     for (const [row, hits] of rowHits) {
-      const result = screen.scrub(row.split('\t'), hits);
-      if (result) scrubbed.set(row, result);
+      const fields = row.split('\t');
+      const result = screen.scrub(fields, hits);
+      if (!result) continue;
+      scrubbed.set(row, result);
+      // A row that is only detached is another person's.
+      if (result.action === 'detach') continue;
+      const left = result.action === 'delete' ? undefined : result.fields;
+      work.identifiers.push(...identifiersOfRow(screen.layout.table, fields, left));
     }
     for (const [domain, history] of histories) {
       const held = history.versions.filter(

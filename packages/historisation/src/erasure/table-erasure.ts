@@ -3,6 +3,7 @@ import { keyDomainOf } from '../definition/stored-table.js';
 import { storageOf } from '../storage/storage-of.js';
 import type { TableStores } from '../storage/stores.js';
 import type { ErasureScreen } from './erasure-screen.js';
+import type { PersonalIdentifier } from './identifiers.js';
 
 /** What an erasure did in one business domain. */
 export interface DomainCounts {
@@ -30,6 +31,8 @@ export interface TableErasure {
   /** The keys whose rows or links have changed. */
   readonly rewritten: Set<number>;
   readonly removedRows: string[];
+  /** The personal values that subjects' rows and rejects had. */
+  readonly identifiers: PersonalIdentifier[];
 }
 
 export function openTableErasure(screen: ErasureScreen): TableErasure {
@@ -44,5 +47,6 @@ export function openTableErasure(screen: ErasureScreen): TableErasure {
     domains: new Map(),
     rewritten: new Set(),
     removedRows: [],
+    identifiers: [],
   };
 }

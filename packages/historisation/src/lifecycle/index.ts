@@ -1,4 +1,11 @@
 // For @red/gdpr and @red/security-views, which are released together with this package. Applications have no use for it.
+export {
+  concealedName,
+  erasedKeysIn,
+  isConcealed,
+  type Redactor,
+  withoutErasedKeys,
+} from '@red/surrogate-keys/erasure';
 export { groupBy, inBatches } from '../batches.js';
 export { applyOptionsSchema } from '../definition/change-table.js';
 export { checkTable } from '../definition/check-table.js';
@@ -6,12 +13,15 @@ export { keptWarnings, logWeakening } from '../definition/log-weakening.js';
 export { weakenings } from '../definition/protection.js';
 export { RowLayout } from '../definition/row-layout.js';
 export { keyDomainOf, tableLock } from '../definition/stored-table.js';
+export { withoutErasedValues } from '../erasure/erase-from-grants.js';
 export { eraseFromMarts, type MartErasure } from '../erasure/erase-from-marts.js';
 export { eraseHistory, type SweepOptions } from '../erasure/erase-history.js';
 export type { ExposedKey } from '../erasure/erase-keys.js';
+export { eraseText } from '../erasure/erase-text.js';
 export { ErasureScreen } from '../erasure/erasure-screen.js';
 export { followSubjects } from '../erasure/follow-subjects.js';
 export { heldBelow } from '../erasure/held-below.js';
+export { identifiersOfKeys, identifiersOfText, type PersonalIdentifier } from '../erasure/identifiers.js';
 export { type JudgedKey, judgeKeys } from '../erasure/judge-keys.js';
 export { judgeRejects } from '../erasure/judge-rejects.js';
 export { findErased, linesOfKeys } from '../erasure/lines-of-keys.js';
@@ -23,6 +33,7 @@ export { isSameSubject, isSubject, ruleOf } from '../erasure/scrub-row.js';
 export { mentionOf, tablesReached } from '../erasure/subject-links.js';
 export type { ErasureCounts } from '../erasure/table-erasure.js';
 export { always, ever } from '../erasure/tenure.js';
+export { concealedPosition, redactLoads, redactorsInMemory } from '../erasure/text-places.js';
 export { RowShape } from '../reading/row-shape.js';
 export { Entities } from '../references/entities.js';
 export { showReject } from '../repair/rejects.js';

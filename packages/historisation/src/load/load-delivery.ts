@@ -2,6 +2,7 @@ import { RedError, type Transaction, unwatched } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
 import { needsGist } from '../delivery/record-gist.js';
 import { RecordReader } from '../delivery/record-reader.js';
+import { screenRun } from '../erasure/redact-run.js';
 import { KeyMarks } from '../fingerprints/key-marks.js';
 import { openFingerprints } from '../fingerprints/open-fingerprints.js';
 import { heldRuns, runsToUnstage, unstageRuns } from '../retention/expire-staging.js';
@@ -105,7 +106,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   };
   await closeOutdatedRejects(tx, scan, load.attempts, await held);
   await expireStaging(stores, await expired);
-  stores.control.add(record, scan.history.footprint());
+  stores.control.add(await screenRun(tx, load.state, record), scan.history.footprint());
   scan.fingerprints?.store(load.run.id, counts.read);
   await codes.record(tx, load.run);
   return { counts, reasons, rejects, codes, record };

@@ -1,5 +1,6 @@
 import type { Transaction } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
+import { erasedKeysIn } from '@red/surrogate-keys/erasure';
 import type { RowLayout } from '../definition/row-layout.js';
 import { keyDomainOf } from '../definition/stored-table.js';
 import type { Problem, RecordReader } from '../delivery/record-reader.js';
@@ -64,11 +65,19 @@ export async function openEntryScreen(
     let hits = await findHits();
     while (await enter(hits)) hits = await findHits();
 
+    const keyless = timely.filter((entry) => entry?.problem && entry.key === undefined);
+    const erasedKeys = await erasedKeysIn(
+      tx,
+      keyless.map((entry) => entry?.text),
+    );
+    const naming = new Set(keyless.filter((entry) => erasedKeys.names(entry?.text ?? '', 'any')));
+
     const screened = timely.map((entry, index) => {
       const [rows, found] = [readings[index] as string[][], hits[index] as Hit[][]];
       const results = rows.map((row, reading) => screen.scrub(row, found[reading] ?? []));
-      if (!entry || !results.some(Boolean)) return entry;
+      if (!entry || !(results.some(Boolean) || naming.has(entry))) return entry;
       discard(entry);
+      if (!results.some(Boolean)) return found.flat().length > 0 ? entry : { ...entry, withheld: true };
       const left = scrubbedEntry(entry, results[0], layout, plan.mode === 'full');
       const isAnothers = results.every((result) => !result || result.action === 'detach');
       if (!isAnothers || (left && left.key !== entry.key)) return left;
@@ -79,7 +88,7 @@ export async function openEntryScreen(
 
     // A withheld reject still protects its key, but must not bring a new one: that may be any of its fields.
     const protecting = screened.filter(
-      (entry) => entry?.withheld && entry.problem && !entry.detach,
+      (entry) => entry?.withheld && entry.problem && !entry.detach && entry.key !== undefined,
     ) as Entry[];
     if (protecting.length === 0) return screened;
     const bsks = await lookupEncodedKeys(

@@ -9,6 +9,7 @@ import {
   timestampToIso,
 } from '@red/core';
 import { commitRuns, failRun, finishRun, startRun } from '@red/registry';
+import { withoutErasedKeys } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { checkTable } from '../definition/check-table.js';
 import { tableLock } from '../definition/stored-table.js';
@@ -76,8 +77,7 @@ export async function fuse<T extends Table>(
           domain: defaultDomain,
           date,
           stamp,
-          author,
-          reason,
+          ...(await withoutErasedKeys(tx, { author, reason })),
         };
         stores.control.add(
           {

@@ -1,4 +1,6 @@
 import type { Fragment } from '@red/core';
+import type { Redactor, SearchedTable } from '@red/surrogate-keys/erasure';
+import type { StoredColumn } from '../definition/stored-table.js';
 import type { RejectRecord, StagedRecord } from './records.js';
 
 // What erasure and retention need from storage. `@red/gdpr` writes it, and every load honours it.
@@ -142,6 +144,12 @@ export interface DisposalStore {
   emptyFingerprints(): void;
   /** Removes the reasons given for corrections and fusions of these keys. */
   forgetReasons(keys: readonly number[]): void;
+  /** Takes erased people out of the file names, authors, reasons and cursors in CTL. `isAbout`: they had rows here. */
+  redactRuns(redactor: Redactor, isAbout: boolean): Promise<SearchedTable[]>;
+  /** At least those without a readable key that fit a Postgres pattern. */
+  keylessRejects(pattern: string): Promise<RejectRecord[]>;
+  /** Those of these stored texts that some version has in the column: any, or one of the first `rows`. */
+  heldValues(column: StoredColumn, values: readonly string[], rows?: number): Promise<Set<string>>;
   unfuse(keys: readonly number[]): void;
   /** Makes sure that planner statistics hold no value which only removed rows had. It is quicker if those are given. */
   cleanStatistics(removedRows?: readonly string[]): Promise<void>;

@@ -19,6 +19,10 @@ export interface CodeStore {
   changes(category: string, after: number): Promise<CodeChange[]>;
   /** Under the lock on codes. All get one time, later than that of any earlier change. */
   append(changes: readonly NewChange[], user: string | undefined): Promise<void>;
+  /** At least those whose entry or user fits a Postgres pattern. */
+  changesWith(pattern: string): Promise<CodeChange[]>;
+  /** Overwrites the changes at these positions. Only erasure does this. */
+  rewrite(changes: readonly CodeChange[]): Promise<void>;
   categoryNames(): Promise<string[]>;
   /** Only inserts, so that concurrent loads never wait for each other. */
   record(

@@ -1,6 +1,7 @@
 import { checkInput, type Database, encodeFields, type Transaction, transact } from '@red/core';
 import { ensureKeyDomain, openKeyWriter } from '@red/surrogate-keys';
 import { refuseBeyond, refuseLongName } from '../limits.js';
+import { screenEdit } from '../redaction/redact-codes.js';
 import type { CodeBook } from './code-book.js';
 import type { CategoryEntry, CodeEntry } from './code-change.js';
 import { type CheckedEdit, type CodeEdit, codeSchemas, type EditOptions } from './code-edit.js';
@@ -20,7 +21,7 @@ export async function editCategory(
   options: EditOptions = {},
   givenSettings: Partial<CategoryEntry> = {},
 ): Promise<void> {
-  const edit = checkEdit(category, given);
+  const checked = checkEdit(category, given);
   const {
     user,
     replace = false,
@@ -31,6 +32,7 @@ export async function editCategory(
     // One lock for all categories: associations span them, and positions must rise in the order of commits.
     await tx.lock('common codes');
     const store = codeStoreOf(tx);
+    const { edit, ...screened } = await screenEdit(tx, checked, givenSettings, user);
     const book = await currentBook(db, store, category);
     const others = new Map<string, CodeBook>();
     for (const input of edit.associate) {
@@ -39,12 +41,12 @@ export async function editCategory(
         others.set(target, await requireBook(db, store, target));
     }
     const define = await withUids(tx, book, edit.define);
-    const settings = mergeSettings(book.settings, givenSettings);
+    const settings = mergeSettings(book.settings, screened.settings);
     const draft = planEdit(book, { ...edit, define, settings, replace }, others);
     if (draft.changes.length === 0) return;
     // A later edit in the same transaction may read these changes.
     tx.onRollback(() => knownBooks(db).delete(category));
-    await store.append(draft.changes, user);
+    await store.append(draft.changes, screened.user);
     await pruneWorkList(store, draft.book, draft.changes);
   }
   await transact(db, work, { signal, restartable: true });

@@ -1,4 +1,5 @@
 import { type Database, RedError } from '@red/core';
+import { erasedMark } from '@red/surrogate-keys/erasure';
 import { CodeBook } from './code-book.js';
 import type { CodeStore } from './code-store.js';
 
@@ -10,7 +11,12 @@ export function knownBooks(db: Database): Map<string, CodeBook> {
 export async function currentBook(db: Database, store: CodeStore, category: string): Promise<CodeBook> {
   const books = knownBooks(db);
   const cached = books.get(category) ?? new CodeBook(category);
-  const book = cached.after(await store.changes(category, cached.position));
+  const changes = await store.changes(category, cached.position);
+  // An erasure rewrites earlier changes, and says so with one of its own.
+  const isRewritten = changes.some(({ subject, user }) => subject === 'category' && user === erasedMark);
+  const book = isRewritten
+    ? new CodeBook(category).after(await store.changes(category, 0))
+    : cached.after(changes);
   if (book.position > (books.get(category)?.position ?? 0)) books.set(category, book);
   return book;
 }

@@ -1,4 +1,5 @@
 import { compareText, type Transaction } from '@red/core';
+import { erasedKeysIn } from '@red/surrogate-keys/erasure';
 import type { RunHandle } from '../runs/run.js';
 import { madeStorable } from '../storable-text.js';
 import type { CodeBook } from './code-book.js';
@@ -16,7 +17,9 @@ export async function recordUnmatched(
   values: ReadonlyMap<string, number>,
 ): Promise<void> {
   const storable = new Map<string, number>();
+  const redactor = await erasedKeysIn(tx, [...values.keys()]);
   for (const [given, occurrences] of values) {
+    if (redactor.names(given, 'any')) continue;
     const value = madeStorable(given);
     storable.set(value, (storable.get(value) ?? 0) + occurrences);
   }

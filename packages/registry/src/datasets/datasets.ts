@@ -1,4 +1,5 @@
-import { checkInput, compareText, type Database, migrate, transact } from '@red/core';
+import { checkInput, compareText, type Database, migrate, type Transaction, transact } from '@red/core';
+import { erasedKeysIn } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { refuseLongName } from '../limits.js';
 import { runsFormat } from '../runs/postgres/runs-format.js';
@@ -17,7 +18,11 @@ export async function defineDataset(db: Database, definition: DatasetDefinition)
   const checked = checkInput(schema, definition, 'The data set');
   for (const name of [checked.name, ...(checked.tables ?? [])])
     refuseLongName(name, 'a name of a data set or table');
-  await withStore(db, (store) => store.define(checked));
+  await withStore(db, async (store, tx) => {
+    const { description } = checked;
+    const redactor = await erasedKeysIn(tx, description);
+    await store.define({ ...checked, description: description && redactor.text(description, 'shared') });
+  });
 }
 
 /** Forgets the grouping; tables and runs stay. Says whether there was such a data set. */
@@ -33,7 +38,12 @@ export async function listDatasets(db: Database): Promise<Dataset[]> {
     .sort((a, b) => compareText(a.name, b.name));
 }
 
-async function withStore<T>(db: Database, work: (store: DatasetStore) => Promise<T>): Promise<T> {
+async function withStore<T>(
+  db: Database,
+  work: (store: DatasetStore, tx: Transaction) => Promise<T>,
+): Promise<T> {
   await migrate(db, runsFormat);
-  return transact(db, (tx) => work(tx.kind === 'memory' ? memoryDatasetStore(tx) : postgresDatasetStore(tx)));
+  return transact(db, (tx) =>
+    work(tx.kind === 'memory' ? memoryDatasetStore(tx) : postgresDatasetStore(tx), tx),
+  );
 }

@@ -9,6 +9,8 @@ export interface NewRun extends Omit<RunRequest, 'watched'> {
   readonly dependsOn: readonly number[];
   /** A reversal joins the group of the run that it undoes, and takes its table. */
   readonly reverses?: number | undefined;
+  /** What is stored in place of `file`, which still decides the run's group. */
+  readonly shownFile?: RunFile | undefined;
   readonly process?: ProcessIdentity | undefined;
 }
 

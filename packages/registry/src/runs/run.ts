@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+
 export const runStatuses = ['running', 'done', 'skipped', 'failed', 'held', 'reversed'] as const;
 export type RunStatus = (typeof runStatuses)[number];
 
@@ -16,6 +18,11 @@ export interface RunHandle {
 export interface RunFile {
   readonly name: string;
   readonly target: string;
+}
+
+/** A file is known by this digest, also once its name has been erased. */
+export function fileKey({ name, target }: RunFile): string {
+  return createHash('sha256').update(`${name}\0${target}`).digest('base64url');
 }
 
 /** One attempt within a run group. Instants are ISO text. */

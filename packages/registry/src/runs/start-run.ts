@@ -1,4 +1,5 @@
-import { type Database, migrate, sqlStateOf, type Transaction, transact } from '@red/core';
+import { type Database, migrate, sql, sqlStateOf, type Transaction, transact } from '@red/core';
+import { anyKeyIsErased } from '@red/surrogate-keys/erasure';
 import { refuseBeyond, refuseLongName } from '../limits.js';
 import { claimLock } from './liveness.js';
 import { logEntry, type NewLogEntry } from './log-entry.js';
@@ -8,6 +9,7 @@ import type { RunHandle } from './run.js';
 import type { RunRequest } from './run-labels.js';
 import { startSpan, startSpanWithin } from './run-spans.js';
 import { type NewRun, searchableLabels } from './run-store.js';
+import { textsOfRun } from './screen-runs.js';
 import { runStoreOf } from './store-of.js';
 import { thisProcess } from './this-process.js';
 import { watch } from './watch.js';
@@ -49,13 +51,17 @@ export async function commitNewRun(db: Database, run: NewRun, entry: NewLogEntry
   for (const label of searchableLabels) refuseLongName(run[label], `the run's ${label}`);
   await migrate(db, runsFormat);
   const inTransaction = (): Promise<RunHandle> => transact(db, (tx) => runStoreOf(tx).insert(run, entry));
-  const handle = await (db.kind === 'memory'
-    ? inTransaction()
-    : insertRun(db, db, run, entry).catch((error: unknown) => {
-        // A lone statement has the site's isolation level, and above read committed it loses a race for its group.
-        if (sqlStateOf(error) !== serializationFailure) throw error;
-        return inTransaction();
-      }));
+  // Text that may name an erased person is screened in a transaction. Most warehouses need none for that.
+  const unless =
+    db.kind === 'memory' ? undefined : textsOfRun(run, entry).length > 0 ? anyKeyIsErased(db) : sql`false`;
+  const alone =
+    db.kind === 'postgres' && unless
+      ? await insertRun(db, db, run, entry, unless).catch((error: unknown) => {
+          // A lone statement has the site's isolation level, and above read committed it loses a race for its group.
+          if (sqlStateOf(error) !== serializationFailure) throw error;
+        })
+      : undefined;
+  const handle = alone ?? (await inTransaction());
   if (run.process) {
     watch(db, handle.id);
     startSpan(db, handle, run);

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { checkInput, type Database, migrate, RedError, type Table, transact } from '@red/core';
+import { erasedKeysIn, withoutErasedKeys, withoutErasedValues } from '@red/historisation/lifecycle';
 import { z } from 'zod';
 import { securityFormat } from '../storage/postgres/security-format.js';
 import type { GrantRecord, SecurityStore } from '../storage/security-store.js';
@@ -38,7 +39,7 @@ function show({ target, terms, ...record }: GrantRecord): Grant {
  */
 export async function grant(db: Database, request: GrantRequest): Promise<Grant> {
   const asked = checkGrantRequest(request);
-  const { role, target, terms } = asked;
+  const { role, target } = asked;
   const { kind, name } = splitTarget(target);
   await createMissing(db, [request.table]);
   return transact(
@@ -55,6 +56,12 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
       }
       const all = await grantables(tx);
       const shapes = relations.map((relation) => requireGrantable(all, relation));
+      const redactor = await erasedKeysIn(tx, [asked.terms.rows, asked.author, asked.reason]);
+      const terms = {
+        ...asked.terms,
+        rows: await withoutErasedValues(tx, redactor, relations, asked.terms.rows),
+      };
+      const by = redactor.json({ author: asked.author, reason: asked.reason }, 'any');
       const entitlements = shapes.map((shape) => ({
         relation: shape.relation,
         ...entitle(terms, shape, shapes),
@@ -64,7 +71,8 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
       await endOrphanedGrants(store, role);
       const standing = await store.grants({ role, target, standing: true });
       const record =
-        standing.find((each) => isDeepStrictEqual(each.terms, terms)) ?? (await store.addGrant(asked));
+        standing.find((each) => isDeepStrictEqual(each.terms, terms)) ??
+        (await store.addGrant({ role, target, terms, ...by }));
       await store.entitle(record, entitlements);
       return show(record);
     },
@@ -104,7 +112,7 @@ export async function revoke(db: Database, request: RevokeRequest): Promise<Gran
       await tx.lock(grantsLock);
       const standing = await store.grants({ role, target, standing: true });
       const ids = standing.map((each) => each.id).filter((each) => each === (id ?? each));
-      await store.endGrants(ids, { author, reason });
+      await store.endGrants(ids, await withoutErasedKeys(tx, { author, reason }));
       return (await store.grants({ role, target })).filter((each) => ids.includes(each.id)).map(show);
     },
     { restartable: true },

@@ -84,6 +84,10 @@ export function openMemoryKeyMap(tx: MemoryTransaction, name: string, writing: b
   };
 }
 
+export function memoryDomains(tx: MemoryTransaction): { name: string; secret: StoredSecret | undefined }[] {
+  return [...domainsOf(tx)].map(([name, { secret }]) => ({ name, secret }));
+}
+
 export async function memorySecret(tx: MemoryTransaction): Promise<StoredSecret | undefined> {
   return [...domainsOf(tx).values()].find(({ secret }) => secret)?.secret;
 }

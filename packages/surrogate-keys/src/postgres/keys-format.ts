@@ -1,4 +1,4 @@
-import { type Format, type SqlTransaction, sql } from '@red/core';
+import { type Database, type Format, type SqlTransaction, sql } from '@red/core';
 
 async function createCatalogue(tx: SqlTransaction): Promise<void> {
   const catalogue = tx.db.name('adm', 'key_domain');
@@ -50,6 +50,11 @@ async function createLookups(tx: SqlTransaction): Promise<void> {
     end $body$`);
 }
 
+/** Whether this handle has used key maps, so that their catalogue is there for it to read. */
+export function keysInUse(db: Database): { known: boolean } {
+  return db.slot('surrogate-keys/in use', () => ({ known: false }));
+}
+
 export const keysFormat: Format = {
   component: 'surrogate-keys',
   migrations: [
@@ -58,4 +63,7 @@ export const keysFormat: Format = {
       await createLookups(tx);
     },
   ],
+  async onFirstUse(db) {
+    keysInUse(db).known = true;
+  },
 };

@@ -1,5 +1,6 @@
 import { codecs, type MemoryTransaction, push, put } from '@red/core';
 import { storageOf } from '@red/historisation';
+import { redactorsInMemory } from '@red/historisation/lifecycle';
 import type {
   AppliedDefinition,
   AutomationStore,
@@ -7,6 +8,7 @@ import type {
   JobState,
   LandedFile,
 } from '../automation-store.js';
+import { redactApplied, redactFile, redactJob, redactLogEntry } from '../screen-records.js';
 
 export function memoryStore(tx: MemoryTransaction): AutomationStore {
   const state = tx.db.slot('automation', () => ({
@@ -17,6 +19,17 @@ export function memoryStore(tx: MemoryTransaction): AutomationStore {
     files: new Map<string, LandedFile>(),
   }));
   const { applied, jobs, log, files } = state;
+  redactorsInMemory(tx.db).set('automation', (erasing, redactor) => {
+    const before = applied.splice(0, applied.length, ...applied.map((each) => redactApplied(each, redactor)));
+    erasing.onRollback(() => applied.splice(0, applied.length, ...before));
+    for (const [name, job] of jobs) put(erasing, jobs, name, redactJob(job, redactor));
+    for (const [id, entry] of log) put(erasing, log, id, redactLogEntry(entry, redactor));
+    for (const [key, stored] of [...files]) {
+      const file = redactFile(stored, redactor);
+      put(erasing, files, key, undefined);
+      put(erasing, files, `${file.job}\0${file.name}`, file);
+    }
+  });
 
   return {
     now: async () => Date.now(),

@@ -1,5 +1,6 @@
-import { type MemoryTransaction, put } from '@red/core';
+import { decodeFields, type MemoryTransaction, put } from '@red/core';
 import { placedRows } from '../../erasure/placed-rows.js';
+import { redactRun } from '../../erasure/redact-run.js';
 import { keysIn, rangesOf } from '../../timeline/footprint.js';
 import type { DisposalStore, RecordPlace } from '../lifecycle-stores.js';
 import type { ControlRecord, RejectRecord, StagedRecord } from '../records.js';
@@ -94,6 +95,24 @@ export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): Dispo
         if ([...keysIn(footprint.keys), ...fused].some((bsk) => wanted.has(bsk)))
           changeRun(run, () => ({ reason: undefined }));
       }
+    },
+
+    async redactRuns(redactor, isAbout) {
+      for (const run of control.keys()) changeRun(run, (record) => redactRun(record, redactor, isAbout));
+      return [];
+    },
+
+    keylessRejects: async () => allRejects().filter(({ bsk }) => bsk === undefined),
+
+    async heldValues({ name }, values) {
+      const position = table.definitions
+        .get(table.definitions.size)
+        ?.columns.findIndex((each) => each.name === name);
+      const versions = [...histories.values()].flatMap((domain) =>
+        [...domain.values()].flatMap((key) => key.versions),
+      );
+      const held = new Set(versions.map(({ row }) => decodeFields(row)[position as number]));
+      return new Set(values.filter((value) => held.has(value)));
     },
 
     unfuse(keys) {

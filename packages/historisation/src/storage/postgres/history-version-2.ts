@@ -1,4 +1,5 @@
 import { type SqlTransaction, sql } from '@red/core';
+import { widenSamplingFunction } from './sampling-function.js';
 
 /** Runs of version 1 have no arrival, and so keep ranking by their commit. */
 async function addArrivals(tx: SqlTransaction): Promise<void> {
@@ -11,4 +12,5 @@ async function addArrivals(tx: SqlTransaction): Promise<void> {
 
 export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await addArrivals(tx);
+  await widenSamplingFunction(tx);
 }

@@ -1,5 +1,7 @@
-import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { codecs, type Fragment, identifier, raw, type SqlTransaction, sql } from '@red/core';
+import { asJsonBy, asName, asText, redactColumns, type TextPlace } from '@red/surrogate-keys/erasure';
 import type { StoredTable } from '../../definition/stored-table.js';
+import { redactReading } from '../../erasure/redact-run.js';
 import { rangesOf } from '../../timeline/footprint.js';
 import type { DisposalStore, PlacedStaged, RecordPlace } from '../lifecycle-stores.js';
 import { cleanStatistics } from './clean-statistics.js';
@@ -111,6 +113,31 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
         update ${control} set reason = null
         where reason is not null and (touched_keys && ${multirange(rangesOf(keys))}::int8multirange
                                       or run in (select opened_run from ${fusion} where ${fusing(keys)}))`);
+    },
+
+    redactRuns(redactor, isAbout) {
+      const columns: TextPlace['columns'] = {
+        file_name: asName,
+        author: asText,
+        reason: asText,
+        reading: asJsonBy(redactReading),
+        cursor_name: asName,
+        // The source is then read from its start.
+        cursor_value: (value) => (redactor.names(value, 'any') ? null : value),
+      };
+      return redactColumns(tx, { relation: control, columns, about: sql`${isAbout}::boolean` }, redactor);
+    },
+
+    keylessRejects: (pattern) =>
+      selectRejects(tx, rejects, sql`bsk is null and (record ~* ${pattern} or fields::text ~* ${pattern})`),
+
+    async heldValues({ name, type }, values, rows) {
+      const given = sql`${values}::text[]::${raw(codecs[type].sqlType)}[]`;
+      const found = await tx.query(sql`
+        select distinct array_position(${given}, held) as place
+        from (select ${identifier(name)} as held from ${versions} ${rows ? sql`limit ${rows}` : sql``}) as first
+        where held = any(${given})`);
+      return new Set(found.map(({ place }) => values[Number(place) - 1] as string));
     },
 
     unfuse(keys) {

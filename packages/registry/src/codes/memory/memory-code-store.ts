@@ -35,6 +35,15 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
       }
     },
 
+    changesWith: async () => structuredClone(state.changes),
+
+    rewrite: async (changes) => {
+      for (const change of changes) {
+        const before = state.changes.splice(change.position - 1, 1, change);
+        tx.onRollback(() => state.changes.splice(change.position - 1, 1, ...before));
+      }
+    },
+
     categoryNames: async () => [...new Set(state.changes.map(({ category }) => category))],
 
     record: async (category, context, run, values) => {

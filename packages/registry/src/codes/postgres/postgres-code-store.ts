@@ -1,5 +1,5 @@
 import { type Fragment, isoInstant, type SqlDatabase, type SqlQueries, sql, withLiterals } from '@red/core';
-import { identityOf } from '../code-change.js';
+import { type CodeChange, identityOf } from '../code-change.js';
 import type { CodeStore } from '../code-store.js';
 
 export function postgresCodeStore(db: SqlDatabase, queries: SqlQueries): CodeStore {
@@ -11,16 +11,30 @@ export function postgresCodeStore(db: SqlDatabase, queries: SqlQueries): CodeSto
     return (await queries.query<{ json: string }>(query)).map(({ json }) => JSON.parse(json));
   }
 
+  const selectChanges = (condition: Fragment): Promise<CodeChange[]> =>
+    selectJson(sql`
+      select json_strip_nulls(json_build_object(
+        'position', position, 'at', ${isoInstant(sql`at`)}, 'user', user_name,
+        'category', category, 'subject', subject, 'removed', removed, 'entry', entry
+      )) as json
+      from ${change}
+      where ${condition}
+      order by position`);
+
   return {
-    changes: (category, after) =>
-      selectJson(sql`
-        select json_strip_nulls(json_build_object(
-          'position', position, 'at', ${isoInstant(sql`at`)}, 'user', user_name,
-          'category', category, 'subject', subject, 'removed', removed, 'entry', entry
-        )) as json
-        from ${change}
-        where category = ${category} and position > ${after}
-        order by position`),
+    changes: (category, after) => selectChanges(sql`category = ${category} and position > ${after}`),
+
+    changesWith: (pattern) => selectChanges(sql`entry::text ~* ${pattern} or user_name ~* ${pattern}`),
+
+    rewrite: async (changes) => {
+      const rows = changes.map((each) => ({ ...each, identity: identityOf(each) }));
+      await queries.query(sql`
+        update ${change} stored
+        set (identity, entry, removed, user_name) = (given.identity, given.entry, given.removed, given."user")
+        from json_to_recordset(${JSON.stringify(rows)})
+          as given (position bigint, identity text, entry jsonb, removed boolean, "user" text)
+        where stored.position = given.position`);
+    },
 
     append: async (changes, user) => {
       const rows = changes.map((each) => ({ ...each, identity: identityOf(each) }));

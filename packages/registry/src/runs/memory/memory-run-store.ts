@@ -1,7 +1,7 @@
 import { type MemoryTransaction, push, put } from '@red/core';
 import type { NewLogEntry } from '../log-entry.js';
 import { overtaken } from '../overtaken.js';
-import { type RunHandle, type RunInfo, stands } from '../run.js';
+import { fileKey, type RunHandle, type RunInfo, stands } from '../run.js';
 import {
   type Dependency,
   type NewRun,
@@ -38,7 +38,7 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
 
   function groupOf({ file, businessDate }: NewRun): number {
     if (!file) return ++state.lastGroup;
-    const key = JSON.stringify([file.name, file.target, businessDate]);
+    const key = `${fileKey(file)} ${businessDate}`;
     const group = state.groupOfFile.get(key) ?? ++state.lastGroup;
     put(tx, state.groupOfFile, key, group);
     return group;
@@ -57,7 +57,7 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
       dependsOn,
       reverses,
       table: run.table ?? undone?.table,
-      file: run.file ?? undone?.file,
+      file: run.shownFile ?? run.file ?? undone?.file,
       parameters: run.parameters ?? {},
       counts: {},
       startedAt: now(),
@@ -99,11 +99,13 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
       const id = state.standingOfGroup.get(group);
       return id === undefined ? undefined : standingRun(id);
     },
-    standingOfFile: async ({ name, target }) =>
-      [...state.standingOfGroup.values()]
-        .filter((id) => stored(id).info.file?.name === name && stored(id).info.file?.target === target)
+    standingOfFile: async (file) => {
+      const prefix = fileKey(file);
+      return [...state.groupOfFile]
+        .flatMap(([key, group]) => (key.startsWith(prefix) ? (state.standingOfGroup.get(group) ?? []) : []))
         .sort((a, b) => b - a)
-        .map(standingRun),
+        .map(standingRun);
+    },
     find: async (filter, dead = []) =>
       [...state.runs.values()]
         .map(({ info }): RunInfo => (dead.includes(info.id) ? { ...info, status: 'failed' } : info))

@@ -1,30 +1,29 @@
-import { createHash } from 'node:crypto';
 import { type Fragment, raw, type SqlDatabase, type SqlQueries, sql, withLiterals } from '@red/core';
 import type { NewLogEntry } from '../log-entry.js';
-import type { RunFile, RunHandle } from '../run.js';
+import { fileKey, type RunHandle } from '../run.js';
 import type { NewRun } from '../run-store.js';
 import { logInsert } from './log.js';
 import { runTables, standing } from './runs-format.js';
 
-export function fileKey({ name, target }: RunFile): string {
-  return createHash('sha256').update(`${name}\0${target}`).digest('base64url');
-}
-
-/** One statement without parameters, so that it needs neither a transaction nor a round trip to describe it. */
+/**
+ * One statement without parameters, so that it needs neither a transaction nor a round trip to describe it. It stores
+ * and gives nothing where `unless` holds.
+ */
 export async function insertRun(
   db: SqlDatabase,
   queries: SqlQueries,
   run: NewRun,
   entry: NewLogEntry,
-): Promise<RunHandle> {
+  unless: Fragment = sql`false`,
+): Promise<RunHandle | undefined> {
   const tables = runTables(db);
-  const { file, process, businessDate = null, reverses = null } = run;
+  const { file, shownFile = file, process, businessDate = null, reverses = null } = run;
   const statement = sql`
     with known as (${knownGroup(db, run)}),
     made as (
       insert into ${tables.group} (file_key, file_name, file_target, business_date)
-      select ${file ? fileKey(file) : null}, ${file?.name ?? null}, ${file?.target ?? null}, ${businessDate}
-      where not exists (select from known)
+      select ${file ? fileKey(file) : null}, ${shownFile?.name ?? null}, ${shownFile?.target ?? null}, ${businessDate}
+      where not exists (select from known) and not ${unless}
       -- Only an update returns the group that a racing process has just made.
       on conflict (file_key, business_date) where file_key is not null
         do update set file_name = excluded.file_name
@@ -39,14 +38,14 @@ export async function insertRun(
         ${run.user ?? null}, ${JSON.stringify(run.parameters ?? {})}::jsonb, ${reverses}::integer,
         ${process?.host ?? null}, ${process?.pid ?? null}::integer,
         ${process ? sql`clock_timestamp()` : null}::timestamptz
-      from (table known union all table made) as run_group
+      from (table known union all table made) as run_group where not ${unless}
       returning id, run_group
     ),
     ${run.dependsOn.length > 0 ? sql`depending as (${dependencyInsert(db, run.dependsOn)}),` : sql``}
     logged as (${logInsert(db, sql`started`, entry)})
     table started`;
   const [row] = await queries.query(raw(withLiterals(statement)));
-  return { id: Number(row?.id), group: Number(row?.run_group) };
+  return row && { id: Number(row.id), group: Number(row.run_group) };
 }
 
 function knownGroup(db: SqlDatabase, { file, businessDate, reverses }: NewRun): Fragment {

@@ -1,6 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { fileKey, type RunHandle } from '../run.js';
 import type { RunStore, StandingRun } from '../run-store.js';
-import { fileKey, insertRun } from './insert-run.js';
+import { insertRun } from './insert-run.js';
 import { appendLog, readLog } from './log.js';
 import { readPulses } from './pulses.js';
 import { runTables, standing } from './runs-format.js';
@@ -21,7 +22,7 @@ export function postgresRunStore(tx: SqlTransaction): RunStore {
   }
 
   return {
-    insert: (newRun, entry) => insertRun(tx.db, tx, newRun, entry),
+    insert: (newRun, entry) => insertRun(tx.db, tx, newRun, entry) as Promise<RunHandle>,
     end: (id, end) => updateEndedRun(tx, id, end),
     append: (id, entries) => appendLog(tx, id, entries),
     admit: (id) => tx.script(sql`update ${run} set admitted = true where id = ${id}`),

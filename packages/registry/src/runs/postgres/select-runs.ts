@@ -1,4 +1,5 @@
 import { type Fragment, isoInstant, join, raw, type SqlTransaction, sql } from '@red/core';
+import { concealedName } from '@red/surrogate-keys/erasure';
 import type { RunInfo } from '../run.js';
 import { type RunFilter, type SearchableLabel, searchableLabels } from '../run-store.js';
 import { runTables } from './runs-format.js';
@@ -62,7 +63,7 @@ function conditions(filter: RunFilter, status: Fragment, dependency: Fragment): 
     (groups) => sql`r.id in (select run from ${dependency} where on_group = any(${groups}::integer[]))`,
   );
   add(filter.statuses, (statuses) => sql`${status} = any(${statuses}::text[])`);
-  add(filter.file, (name) => sql`g.file_name = ${name}`);
+  add(filter.file, (name) => sql`g.file_name in (${name}, ${concealedName(name)})`);
   add(filter.checksum, (checksum) => sql`r.checksum = ${checksum}`);
   add(filter.parameters, (parameters) => sql`r.parameters @> ${JSON.stringify(parameters)}::jsonb`);
   add(filter.startedFrom, (instant) => sql`r.started_at >= ${instant}::timestamptz`);

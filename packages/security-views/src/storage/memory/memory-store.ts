@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { type MemoryTransaction, securedInMemory } from '@red/core';
-import type { Attribution } from '../../grants/grant-request.js';
+import { type Redactor, redactorsInMemory, withoutErasedValues } from '@red/historisation/lifecycle';
+import { type Attribution, splitTarget } from '../../grants/grant-request.js';
 import type { GrantRecord, HeldEntitlement, SecurityStore } from '../security-store.js';
 
 /** Its parts are replaced, never changed, so that a rollback need only put the old ones back. */
@@ -15,6 +16,7 @@ interface State {
 function stateOf({ db }: MemoryTransaction): State {
   return db.slot('security-views', (): State => {
     securedInMemory(db).forget = forget;
+    redactorsInMemory(db).set('grants', redact);
     const empty = { grants: [], entitlements: [], groups: new Map() };
     return { ...empty, secured: new Set(), secret: randomBytes(64) };
   });
@@ -47,6 +49,36 @@ function forget(tx: MemoryTransaction, relation: string): void {
   });
   const ids = grants.filter(({ target, revoked }) => target === relation && !revoked).map(({ id }) => id);
   end(tx, ids, {});
+}
+
+/** What erasure does to the tables of grants on Postgres. */
+async function redact(tx: MemoryTransaction, redactor: Redactor, tables: readonly string[]): Promise<void> {
+  const state = stateOf(tx);
+  const grants: GrantRecord[] = [];
+  for (const grant of state.grants) {
+    const { target, terms, revoked } = grant;
+    const { kind, name } = splitTarget(target);
+    const redacted = (text: string | undefined): string | undefined =>
+      text && redactor.text(text, kind === 'table' && tables.includes(name) ? 'about' : 'any');
+    const by = ({ author, reason }: Attribution): Attribution => ({
+      author: redacted(author),
+      reason: redacted(reason),
+    });
+    const relations = kind === 'group' ? (state.groups.get(name) ?? []) : [target];
+    grants.push({
+      ...grant,
+      ...by(grant),
+      terms: { ...terms, rows: await withoutErasedValues(tx, redactor, relations, terms.rows) },
+      ...(revoked && { role: redactor.text(grant.role, 'shared'), revoked: { ...revoked, ...by(revoked) } }),
+    });
+  }
+  const entitlements: HeldEntitlement[] = [];
+  for (const each of state.entitlements)
+    entitlements.push({
+      ...each,
+      filters: await withoutErasedValues(tx, redactor, [each.relation], each.filters),
+    });
+  update(tx, { grants, entitlements });
 }
 
 export function memoryStore(tx: MemoryTransaction): SecurityStore {

@@ -1,0 +1,162 @@
+import { type Fragment, type SqlTransaction, sql, type Transaction, withLiterals } from '@red/core';
+import { redactRegistry } from '@red/registry';
+import { eraseFromDomains, type Identifier, Redactor, type SearchedTable } from '@red/surrogate-keys/erasure';
+import { groupBy } from '../batches.js';
+import { keyDomainOf, type StoredTable } from '../definition/stored-table.js';
+import { purgeStatistics, quotingColumns } from '../storage/postgres/purge-statistics.js';
+import { storageOf } from '../storage/storage-of.js';
+import { forgetCodesOf, valuesOf } from './erase-rejects.js';
+import type { PersonalIdentifier } from './identifiers.js';
+import { redactGrantsAndJobs, redactorsInMemory } from './text-places.js';
+
+/** A value that many share is among a table's first rows, so asking whether others have it takes a bounded time. */
+const rowsAsked = 100_000;
+
+export interface TextErasure {
+  /** By table, the rejects without a readable key that it removed. */
+  readonly rejects: ReadonlyMap<string, number>;
+  /** The tables that it changed. */
+  readonly relations: readonly Fragment[];
+}
+
+/**
+ * Takes erased subjects out of all text that callers gave. `tables` are those that their rows were in, and are locked.
+ * `searchFirst` does the same to places that only the caller knows. A first pass only looks, and is usually the last:
+ * most people are named nowhere.
+ */
+export async function eraseText(
+  tx: Transaction,
+  tables: readonly StoredTable[],
+  given: readonly PersonalIdentifier[],
+  searchFirst: (redactor: Redactor) => Promise<SearchedTable[]> = async () => [],
+): Promise<TextErasure> {
+  const rejects = new Map<string, number>();
+  const identifiers = distinct(given);
+  const found = new Set<Identifier>();
+  const finder = new Redactor(identifiers, found);
+  if (finder.isEmpty) return { rejects, relations: [] };
+
+  async function search(redactor: Redactor, sought: readonly Identifier[]): Promise<SearchedTable[]> {
+    for (const table of tables) rejects.set(table.name, await removeKeylessRejects(tx, redactor, table));
+    // The keys of tables are erased with their rows, and those of codes are names.
+    const isOwn = (domain: string): boolean =>
+      !domain.startsWith(keyDomainOf('')) && !domain.startsWith('adm.');
+    return [
+      ...(await searchFirst(redactor)),
+      ...(await redactStoredText(tx, redactor, tables)),
+      ...(await eraseFromDomains(
+        tx,
+        sought.map(({ text }) => text),
+        redactor,
+        isOwn,
+      )),
+    ];
+  }
+
+  const searched = await search(finder, identifiers);
+  const quoting = tx.kind === 'memory' ? [] : await quotingTables(tx, relationsOf(searched), finder);
+  const named = await withoutShared(
+    tx,
+    identifiers.filter((identifier) => found.has(identifier)),
+  );
+  if (named.length > 0) searched.push(...(await search(new Redactor(named), named)));
+
+  const changed = searched.filter((table) => table.changed);
+  if (tx.kind === 'postgres')
+    for (const relation of relationsOf([...changed, ...(named.length > 0 ? quoting : [])]))
+      await purgeStatistics(tx, relation);
+  const records = tables.flatMap((table) =>
+    rejects.get(table.name) ? storageOf(tx).table(table).disposal.relations : [],
+  );
+  return { rejects, relations: [...relationsOf(changed), ...records] };
+}
+
+function distinct(identifiers: readonly PersonalIdentifier[]): PersonalIdentifier[] {
+  const identity = ({ text, alongside, place }: PersonalIdentifier): string =>
+    JSON.stringify([text, alongside, place?.table.name, place?.column.name]);
+  return [...new Map(identifiers.map((identifier) => [identity(identifier), identifier])).values()];
+}
+
+function relationsOf(tables: readonly SearchedTable[]): Fragment[] {
+  return [...new Map(tables.map(({ relation }) => [withLiterals(relation), relation])).values()];
+}
+
+/** A city or a surname that other rows have too names nobody in particular. */
+async function withoutShared(
+  tx: Transaction,
+  identifiers: readonly PersonalIdentifier[],
+): Promise<Identifier[]> {
+  const kept: Identifier[] = [];
+  for (const alike of groupBy(identifiers, ({ place }) => place?.column).values()) {
+    const place = alike[0]?.place;
+    const texts = alike.map(({ text }) => text);
+    const held =
+      place && (await storageOf(tx).table(place.table).disposal.heldValues(place.column, texts, rowsAsked));
+    for (const identifier of alike) if (!held?.has(identifier.text)) kept.push(identifier);
+  }
+  return kept;
+}
+
+async function redactStoredText(
+  tx: Transaction,
+  redactor: Redactor,
+  tables: readonly StoredTable[],
+): Promise<SearchedTable[]> {
+  const storage = storageOf(tx);
+  const names = tables.map(({ name }) => name);
+  const definitions = await storage.catalog.definitions();
+  const datasets = new Set([
+    ...definitions.flatMap(({ dataset }) => dataset ?? []),
+    ...(await storage.retention.rules()).map(({ name }) => name),
+  ]);
+  const searched = await redactRegistry(tx, redactor, { tables: names, datasets });
+  const ofTables = await Promise.all(
+    definitions.map((table) =>
+      storage.table(table).disposal.redactRuns(redactor, names.includes(table.name)),
+    ),
+  );
+  if (tx.kind === 'postgres') searched.push(...(await redactGrantsAndJobs(tx, redactor, names)));
+  else for (const redact of redactorsInMemory(tx.db).values()) await redact(tx, redactor, names);
+  return [...searched, ...ofTables.flat()];
+}
+
+/** One that names a parent may be under a legal hold, which has decided on it already. */
+async function removeKeylessRejects(
+  tx: Transaction,
+  redactor: Redactor,
+  table: StoredTable,
+): Promise<number> {
+  const storage = storageOf(tx);
+  const { disposal } = storage.table(table);
+  const naming = (await disposal.keylessRejects(redactor.pattern)).filter((reject) => {
+    const values = valuesOf(reject);
+    const texts = values.length > 0 ? values : [reject.record];
+    return JSON.stringify(redactor.json(texts, 'any')) !== JSON.stringify(texts);
+  });
+  if (naming.length === 0) return 0;
+  const hasHold = (await storage.ledger.erasures()).some(({ rules }) => rules[table.name]?.holdUntil);
+  const removed = naming.filter(({ mentions }) => !hasHold || mentions.length === 0);
+  disposal.removeRejects(removed);
+  await forgetCodesOf(tx, table.columns, removed.flatMap(valuesOf));
+  return removed.length;
+}
+
+/** Statistics may quote a row that is long gone, such as an entry of the log that has expired. */
+async function quotingTables(
+  tx: SqlTransaction,
+  relations: readonly Fragment[],
+  finder: Redactor,
+): Promise<SearchedTable[]> {
+  const quoting = await Promise.all(
+    relations.map(async (relation) => {
+      const columns = await tx.query<{ quotes: string }>(sql`
+        select quotes from (${quotingColumns(relation)}) quoting
+        where atttypid in ('text'::regtype, 'jsonb'::regtype) and quotes::text ~* ${finder.pattern}`);
+      const quotes = columns.flatMap((column): string[] => JSON.parse(column.quotes));
+      return quotes.filter((quote) => finder.finds(quote, 'any')).length > 0
+        ? [{ relation, changed: false }]
+        : [];
+    }),
+  );
+  return quoting.flat();
+}

@@ -1,0 +1,45 @@
+import type { Transaction } from '@red/core';
+import {
+  changeableColumns,
+  type Redactor,
+  redactColumns,
+  type SearchedTable,
+} from '@red/surrogate-keys/erasure';
+import { runTables } from '../runs/postgres/runs-format.js';
+import { redactCodeChanges, redactWorkLists } from './redact-codes.js';
+import { redactDatasets } from './redact-datasets.js';
+import { redactRunsInMemory, runPlaces } from './redact-runs.js';
+
+/**
+ * Takes erased people out of runs, their log, data sets and codes. `tables` are those that their rows were in, and
+ * `datasets` those that definitions or settings refer to by name.
+ */
+export async function redactRegistry(
+  tx: Transaction,
+  redactor: Redactor,
+  { tables, datasets }: { readonly tables: readonly string[]; readonly datasets: ReadonlySet<string> },
+): Promise<SearchedTable[]> {
+  const renamed = await redactDatasets(tx, redactor, datasets);
+  if (tx.kind === 'memory') {
+    redactRunsInMemory(tx, redactor, tables);
+    await redactWorkLists(tx, redactor);
+    await redactCodeChanges(tx, redactor);
+    return [];
+  }
+
+  const { run, dataset, datasetTable } = runTables(tx.db);
+  const searched: SearchedTable[] = [run, dataset, datasetTable].map((relation) => ({
+    relation,
+    changed: renamed,
+  }));
+  for (const place of runPlaces(tx.db, tables)) searched.push(...(await redactColumns(tx, place, redactor)));
+  for (const [name, redact] of [
+    ['code_unmatched', redactWorkLists],
+    ['code_change', redactCodeChanges],
+  ] as const) {
+    const relation = tx.db.name('adm', name);
+    if ((await changeableColumns(tx, relation)).size > 0)
+      searched.push({ relation, changed: await redact(tx, redactor) });
+  }
+  return searched;
+}

@@ -1,0 +1,93 @@
+import {
+  encodeField,
+  type Fragment,
+  isStorable,
+  type SqlDatabase,
+  sql,
+  type Transaction,
+  withLiterals,
+} from '@red/core';
+import { erasedName } from '../erased-keys.js';
+import { findSecret, type StoredSecret } from '../erasure-secret.js';
+import { keyNames } from '../key-eraser.js';
+import { lookupEncodedKeys } from '../lookup-encoded-keys.js';
+import { memoryDomains } from '../memory/memory-key-map.js';
+import { parseSecret } from '../postgres/key-names.js';
+import { keysInUse } from '../postgres/keys-format.js';
+import { type Identifier, Redactor } from './redactor.js';
+import { wordsOf } from './words.js';
+
+/** A UUID has five. */
+const mostWords = 8;
+const longestKey = 256;
+
+/** For a statement that is sent anyway: whether any key was ever erased. Nothing where that takes a query of its own. */
+export function anyKeyIsErased(db: SqlDatabase): Fragment | undefined {
+  if (!keysInUse(db).known) return undefined;
+  return sql`exists (select from ${db.name('adm', 'key_domain')} where erasure is not null)`;
+}
+
+/** Each has the secret if it has erased keys. */
+export async function keyDomains(
+  tx: Transaction,
+): Promise<{ name: string; secret?: StoredSecret | undefined }[]> {
+  if (tx.kind === 'memory') return memoryDomains(tx);
+  const catalogue = tx.db.name('adm', 'key_domain');
+  const readable = sql`select where has_table_privilege(to_regclass(${withLiterals(catalogue)}), 'select')`;
+  if (!keysInUse(tx.db).known && (await tx.query(readable)).length === 0) return [];
+  const rows = await tx.query(sql`select name, erasure from ${catalogue} order by name`);
+  return rows.map(({ name, erasure }) => ({ name: name as string, secret: parseSecret(erasure) }));
+}
+
+/**
+ * For text that is about to be stored: a redactor for the erased keys among the strings of `value`. They are known by
+ * their digests. Personal values leave no digest, so they cannot be recognised.
+ */
+export async function erasedKeysIn(tx: Transaction, value: unknown): Promise<Redactor> {
+  const texts = textsIn(value);
+  const domains = texts.length > 0 ? (await keyDomains(tx)).filter(({ secret }) => secret) : [];
+  const candidates = domains.length > 0 ? [...new Set(texts.flatMap(possibleKeys))] : [];
+  const identifiers: Identifier[] = [];
+  for (const { name, secret: stored } of domains) {
+    const secret = findSecret(tx.db, stored as StoredSecret);
+    if (!secret) continue;
+    const digests = candidates.map((text) => erasedName(secret, name, encodeField(text)));
+    const uids = await lookupEncodedKeys(tx, name, digests);
+    const names = await keyNames(tx, name).of(uids.filter((uid) => uid !== undefined));
+    for (const [index, text] of candidates.entries()) {
+      // A key whose erasure was lifted has its name again, beside the digest.
+      if (names.get(uids[index] ?? 0)?.includes(encodeField(text)) === false)
+        identifiers.push({ text, nouns: [name] });
+    }
+  }
+  return new Redactor(identifiers);
+}
+
+/** The JSON value without the erased keys in it. */
+export async function withoutErasedKeys<Value>(tx: Transaction, value: Value): Promise<Value> {
+  const redactor = await erasedKeysIn(tx, value);
+  return redactor.isEmpty ? value : redactor.json(value, 'any');
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'string' || typeof value === 'number') return [String(value)];
+  if (Array.isArray(value)) return value.flatMap(textsIn);
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([name, item]) =>
+    item === undefined ? [] : [name, ...textsIn(item)],
+  );
+}
+
+/** The text itself, and each stretch of words that has at most two spaces and none of the signs that part fields. */
+function possibleKeys(text: string): string[] {
+  const words = wordsOf(text);
+  const stretches = words.flatMap(({ start }, at) =>
+    words.slice(at, at + mostWords).flatMap(({ end }) => {
+      const stretch = text.slice(start, end);
+      if (stretch.length > longestKey || /[,;|"\t\n]/.test(stretch) || stretch.split(' ').length > 3)
+        return [];
+      return text[start - 1] === '+' ? [stretch, `+${stretch}`] : [stretch];
+    }),
+  );
+  return [text, ...stretches].filter((key) => key.length <= longestKey && isStorable(key));
+}

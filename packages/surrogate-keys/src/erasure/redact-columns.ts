@@ -1,0 +1,90 @@
+import { type Fragment, identifier, join, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
+import type { Redactor, TextKind } from './redactor.js';
+
+/** Gives a column's new value. Both are text, also where the column is JSON. */
+export type ColumnRule = (value: string, redactor: Redactor, kind: TextKind) => string | null;
+
+/** A table in which RED keeps text that callers gave. Its conditions know a row as `stored`. */
+export interface TextPlace {
+  readonly relation: Fragment;
+  readonly columns: Readonly<Record<string, ColumnRule>>;
+  /** Which rows speak of the erased subjects' tables. None unless set. */
+  readonly about?: Fragment;
+  /** Leaves out rows that have only RED's own words. */
+  readonly where?: Fragment;
+  /** Runs each update, for a table that must be prepared for it. */
+  readonly changing?: (update: () => Promise<unknown>) => Promise<unknown>;
+}
+
+/** A table that was searched for erased people. One may be listed twice. */
+export interface SearchedTable {
+  readonly relation: Fragment;
+  readonly changed: boolean;
+}
+
+export const asText: ColumnRule = (value, redactor, kind) => redactor.text(value, kind);
+export const asName: ColumnRule = (value, redactor) => redactor.name(value);
+
+export function asJsonBy(redact: (value: never, redactor: Redactor, kind: TextKind) => unknown): ColumnRule {
+  return (value, redactor, kind) => {
+    const parsed = JSON.parse(value);
+    const text = JSON.stringify(redact(parsed as never, redactor, kind));
+    return text === JSON.stringify(parsed) ? value : text;
+  };
+}
+
+export const asJson: ColumnRule = asJsonBy((value, redactor, kind) => redactor.json(value, kind));
+
+/** A rule for a column that takes a fixed kind of text, whatever its row is about. */
+export function always(kind: TextKind, rule: ColumnRule): ColumnRule {
+  return (value, redactor) => rule(value, redactor, kind);
+}
+
+/** The types of a table's columns. None where its format is not installed, or this role may not change it. */
+export async function changeableColumns(
+  tx: SqlTransaction,
+  relation: Fragment,
+): Promise<Map<string, string>> {
+  const rows = await tx.query<{ name: string; type: string }>(sql`
+    select attname as name, format_type(atttypid, atttypmod) as type from pg_attribute
+    where attrelid = to_regclass(${withLiterals(relation)}) and attnum > 0 and not attisdropped
+      and has_table_privilege(attrelid, 'update')`);
+  return new Map(rows.map(({ name, type }) => [name, type]));
+}
+
+/** Scans the table once, and reads only the distinct values that may name somebody. Nothing where it cannot be changed. */
+export async function redactColumns(
+  tx: SqlTransaction,
+  { relation, columns, about = sql`false`, where = sql`true`, changing = (update) => update() }: TextPlace,
+  redactor: Redactor,
+): Promise<SearchedTable[]> {
+  const types = await changeableColumns(tx, relation);
+  const names = Object.keys(columns).filter((name) => types.has(name));
+  if (names.length === 0) return [];
+  const textOf = (name: string): Fragment => sql`${identifier('stored', name)}::text collate "C"`;
+  const cells = names.map((name) => sql`(${name}::text, ${textOf(name)})`);
+  const found = await tx.query<{ name: string; value: string; about: string }>(sql`
+    select distinct cell.name, cell.value, (${about}) is true as about
+    from ${relation} stored, lateral (values ${join(cells)}) as cell (name, value)
+    where ${where} and cell.value ~* ${redactor.pattern}`);
+
+  let changed = false;
+  for (const name of names) {
+    const changes = found
+      .filter((cell) => cell.name === name)
+      .map((cell) => ({
+        ...cell,
+        next: columns[name]?.(cell.value, redactor, cell.about === 't' ? 'about' : 'any'),
+      }))
+      .filter(({ value, next }) => next !== value);
+    if (changes.length === 0) continue;
+    changed = true;
+    const update = sql`
+      update ${relation} stored set ${identifier(name)} = change.next::${raw(types.get(name) as string)}
+      from unnest(${changes.map(({ value }) => value)}::text[], ${changes.map(({ about }) => about)}::boolean[],
+                  ${changes.map(({ next }) => next ?? null)}::text[]) as change (value, about, next)
+      where ${where} and ${textOf(name)} = change.value and ((${about}) is true) = change.about`;
+    await changing(() => tx.query(update));
+  }
+  return [{ relation, changed }];
+}

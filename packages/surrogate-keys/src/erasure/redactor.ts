@@ -1,0 +1,168 @@
+import { createHash } from 'node:crypto';
+import { searchPattern, type Word, wordsOf } from './words.js';
+
+/** What stands where a text named an erased person. */
+export const erasedMark = '[erased]';
+
+/** A key or a personal value by which a text can name a person. */
+export interface Identifier {
+  readonly text: string;
+  /** Names of tables or columns which, just before it, show that a short one is meant: `customer 7`. */
+  readonly nouns: readonly string[];
+  /** The other parts of a composite key, which the text must have too. */
+  readonly alongside?: readonly string[] | undefined;
+}
+
+/**
+ * How likely a text is to speak of the person. `7` counts only in a text `about` their tables, and `C1` in any but
+ * `shared` reference data, unless the table's name comes before. Longer identifiers count everywhere.
+ */
+export type TextKind = 'about' | 'any' | 'shared';
+
+/** A name that must still be recognised, such as a loaded file's, is stored as this digest. */
+export function concealedName(name: string): string {
+  if (isConcealed(name)) return name;
+  return `erased:${createHash('sha256').update(name).digest('hex').slice(0, 32)}`;
+}
+
+export function isConcealed(name: string): boolean {
+  return /^erased:[0-9a-f]{32}$/.test(name);
+}
+
+const isSmallNumber = (text: string): boolean => /^-?\d{1,4}$/.test(text);
+const isShort = (text: string): boolean => Buffer.byteLength(text) <= 3 || isSmallNumber(text);
+const fold = (words: readonly Word[]): string => words.map(({ text }) => text.toLowerCase()).join(' ');
+const keyWords = new Set(['id', 'key', 'no', 'nr', 'number']);
+/** RED's own messages put these before numbers. */
+const countedWords = new Set(['run', 'line', 'batch', 'group', 'version', 'reverses']);
+
+/** Finds identifiers in text as whole words, whatever their case and whichever signs part their words. */
+export class Redactor {
+  /** For a search in Postgres, which leaves the decision to this class. */
+  readonly pattern: string;
+  readonly #byPhrase = new Map<string, Identifier[]>();
+  /** For each first word, the numbers of words that identifiers have, highest first. */
+  readonly #lengths = new Map<string, number[]>();
+  readonly #found: Set<Identifier> | undefined;
+
+  /** With `found`, it changes no text and only gathers the identifiers that it meets. */
+  constructor(identifiers: readonly Identifier[], found?: Set<Identifier>) {
+    this.#found = found;
+    const usable = identifiers.filter((identifier) => {
+      const words = wordsOf(identifier.text);
+      const [phrase, first] = [fold(words), fold(words.slice(0, 1))];
+      if (phrase === '' || phrase === 'erased') return false;
+      if (!this.#byPhrase.get(phrase)?.push(identifier)) this.#byPhrase.set(phrase, [identifier]);
+      const lengths = new Set(this.#lengths.get(first)).add(words.length);
+      this.#lengths.set(
+        first,
+        [...lengths].sort((left, right) => right - left),
+      );
+      return true;
+    });
+    this.pattern = searchPattern(usable.map(({ text }) => text));
+  }
+
+  get isEmpty(): boolean {
+    return this.#byPhrase.size === 0;
+  }
+
+  /** `label` is the name under which the text is stored, such as a parameter's. */
+  text(text: string, kind: TextKind, label: string = ''): string {
+    const redacted = this.#redact(text, kind, label);
+    return this.#found ? text : redacted;
+  }
+
+  names(text: string, kind: TextKind, label?: string): boolean {
+    return this.text(text, kind, label) !== text;
+  }
+
+  /** The same, also where this only gathers identifiers. */
+  finds(text: string, kind: TextKind): boolean {
+    return this.#redact(text, kind, '') !== text;
+  }
+
+  /** The name itself, or its digest if it names a person. */
+  name(name: string, kind: TextKind = 'any'): string {
+    return this.names(name, kind) ? concealedName(name) : name;
+  }
+
+  /** Redacts the texts, numbers and property names in a JSON value. */
+  json<Value>(value: Value, kind: TextKind, label: string = ''): Value {
+    if (typeof value === 'string' || typeof value === 'number') {
+      // `{ attempt: 7 }` says what its number is, and that is no person.
+      const isOther =
+        kind === 'about' && label !== '' && !keyWords.has(label) && isSmallNumber(String(value));
+      const text = this.text(String(value), isOther ? 'any' : kind, label);
+      return text === String(value) ? value : (text as Value);
+    }
+    if (Array.isArray(value)) return value.map((item) => this.json(item, kind, label)) as Value;
+    if (typeof value !== 'object' || value === null) return value;
+    const entries = Object.entries(value).map(([name, item]) => [
+      this.text(name, 'shared'),
+      this.json(item, kind, name),
+    ]);
+    return Object.fromEntries(entries);
+  }
+
+  #redact(text: string, kind: TextKind, label: string): string {
+    if (this.isEmpty || isConcealed(text)) return text;
+    const words = wordsOf(text);
+    const labelWords = wordsOf(label.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2'));
+    let [result, copied] = ['', 0];
+    for (let at = 0; at < words.length; at++) {
+      for (const length of this.#lengths.get(fold(words.slice(at, at + 1))) ?? []) {
+        const span = words.slice(at, at + length);
+        const before = [...labelWords, ...words.slice(Math.max(at - 2, 0), at)];
+        const meant = (this.#byPhrase.get(fold(span)) ?? []).filter(
+          (identifier) =>
+            isMeant(identifier, text, span, before, kind) && hasAll(words, identifier.alongside),
+        );
+        if (meant.length === 0) continue;
+        for (const identifier of meant) this.#found?.add(identifier);
+        result += text.slice(copied, span[0]?.start) + erasedMark;
+        copied = span.at(-1)?.end as number;
+        // A shorter one within it must be met too, since this one may turn out to be shared.
+        if (this.#found) continue;
+        at += span.length - 1;
+        break;
+      }
+    }
+    return result + text.slice(copied);
+  }
+}
+
+function isMeant(
+  identifier: Identifier,
+  text: string,
+  span: readonly Word[],
+  before: readonly Word[],
+  kind: TextKind,
+): boolean {
+  const [start, end] = [span[0]?.start as number, span.at(-1)?.end as number];
+  const [left, right] = [text.slice(Math.max(start - 2, 0), start), text.slice(end, end + 2)];
+  // mary.ann@example.com is not ann@example.com.
+  if (identifier.text.includes('@')) return !/[\p{L}\p{N}]\.$/u.test(left);
+  if (/^\d+$/.test(identifier.text) && countedWords.has(fold(before.slice(-1)))) return false;
+  if (!isShort(identifier.text)) return true;
+  if (!identifier.text.includes(text.slice(start, end))) return false;
+  if (!isSmallNumber(identifier.text)) return kind !== 'shared' || followsNoun(before, identifier);
+  // It is part of a date, a time or a longer number.
+  if (/\d[.,:/-]$/.test(left) || /^[.,:/-]\d/.test(right)) return false;
+  // The other parts of a composite key say enough.
+  if (followsNoun(before, identifier) || identifier.alongside?.some((part) => !isSmallNumber(part)))
+    return true;
+  return kind === 'about';
+}
+
+/** As in `customer 7`, `customers/7` and `customerId: 7`. */
+function followsNoun(before: readonly Word[], { nouns }: Identifier): boolean {
+  const nounOf = (words: readonly Word[]): string =>
+    fold((keyWords.has(fold(words.slice(-1))) ? words.slice(0, -1) : words).slice(-1)).replace(/s$/, '');
+  const noun = nounOf(before);
+  return noun !== '' && nouns.some((name) => nounOf(wordsOf(name)) === noun);
+}
+
+function hasAll(words: readonly Word[], parts: readonly string[] = []): boolean {
+  return parts.every((part) => ` ${fold(words)} `.includes(` ${fold(wordsOf(part))} `));
+}
