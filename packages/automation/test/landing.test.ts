@@ -75,16 +75,23 @@ onEveryAdapter('a landing folder', (open) => {
     expect(await loadsOf(db, warehouse, { retry: true })).toEqual(['03-04-2026.csv INVALID_FILE_DATE']);
   });
 
-  test('replaces a dated file that comes again with other content, and skips the same content', async () => {
-    const [db, { warehouse, drop }] = [await open(), landing({ mode: 'delta' })];
-    drop('2026-03-01.csv', 'tea,1', 'jam,1');
-    await runJobs(db, warehouse);
-    drop('2026-03-01.csv', 'tea,2');
-    expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv done']);
-    drop('2026-03-01.csv', 'tea,2');
-    expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv skipped']);
-    expect(await stock(db)).toEqual(['tea 2']);
-  });
+  test.each([
+    { settings: { mode: 'full' }, left: ['tea 2'] },
+    { settings: { mode: 'delta' }, left: ['jam 1', 'tea 2'] },
+    { settings: { mode: 'delta', ifChanged: 'replace' }, left: ['tea 2'] },
+  ])(
+    'takes a dated file that comes again with other content, and skips the same: $settings',
+    async ({ settings, left }) => {
+      const [db, { warehouse, drop }] = [await open(), landing(settings)];
+      drop('2026-03-01.csv', 'tea,1', 'jam,1');
+      await runJobs(db, warehouse);
+      drop('2026-03-01.csv', 'tea,2');
+      expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv done']);
+      drop('2026-03-01.csv', 'tea,2');
+      expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv skipped']);
+      expect(await stock(db)).toEqual(left);
+    },
+  );
 });
 
 onServer('a landing folder under a mart', (open) => {
@@ -109,15 +116,15 @@ onServer('a landing folder under a mart', (open) => {
 });
 
 describe('a landing folder', () => {
-  test('keeps every delta that comes under one name without a date, and each only once', async () => {
+  test('keeps every delta that comes under one name without a date, unless it repeats the last', async () => {
     const [db, { warehouse, drop }] = [inMemory(), landing({ mode: 'delta' })];
     const seen = [];
-    for (const line of ['tea,1', 'jam,20', 'tea,300', 'tea,1']) {
+    for (const line of ['tea,1', 'jam,20', 'tea,300', 'tea,300', 'tea,1']) {
       drop('changes.csv', line);
       seen.push(...(await loadsOf(db, warehouse)));
     }
-    expect(seen.map((line) => line.split(' ')[1])).toEqual(['done', 'done', 'done', 'skipped']);
-    expect(await stock(db)).toEqual(['jam 20', 'tea 300']);
+    expect(seen.map((line) => line.split(' ')[1])).toEqual(['done', 'done', 'done', 'skipped', 'done']);
+    expect(await stock(db)).toEqual(['jam 20', 'tea 1']);
   });
 
   test('leaves a reversed file alone, also when its rights change', async () => {

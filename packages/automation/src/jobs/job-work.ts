@@ -52,7 +52,7 @@ async function loadOnce(attempt: Attempt, job: FileJob | SourceJob): Promise<Job
   const path = pathIn(runner.warehouse, job.file);
   const ownDate = dateOfName(job, basename(path));
   const date = ownDate ?? businessDate;
-  const ifChanged = job.ifChanged ?? (ownDate === undefined ? 'add' : 'replace');
+  const ifChanged = job.ifChanged ?? (ownDate === undefined ? 'add' : undefined);
   const signature = signatureNow(path);
   function check(phase: 'starting' | 'committing'): void {
     if (phase === 'starting' ? openForWriting([path]).size === 0 : signatureNow(path) === signature) return;

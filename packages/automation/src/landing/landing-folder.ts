@@ -8,6 +8,7 @@ import { failedLoad } from '../jobs/load-source.js';
 import type { LandedFile } from '../storage/automation-store.js';
 import { withStore } from '../storage/store-of.js';
 import { splitsLine } from './cut-off.js';
+import { logFile } from './earlier-loads.js';
 import { isUnchanged, sizeIn } from './list-files.js';
 import { checksumOf, loadFile } from './load-file.js';
 import { type PendingFile, readyFiles, surveyFolder, unresolved } from './survey-folder.js';
@@ -100,7 +101,11 @@ async function takeFile(
       if (known.status === 'done') return await save({ ...known, signature }).then(() => undefined);
       if (!dated) record = { ...record, businessDate: known.businessDate, position: known.position };
     }
-    if (file.dateError) throw file.dateError;
+    if (file.dateError) {
+      // The run keeps its place for when it gets a date.
+      await logFile(db, job, { path, checksum, modifiedAt }, { error: file.dateError });
+      throw file.dateError;
+    }
     const completes = await checksumIfCutOff(file, attempt.signal);
     await save({ ...record, attempts: deaths + 1 });
     const businessDate = record.businessDate as string;
@@ -110,12 +115,13 @@ async function takeFile(
       businessDate,
       dated,
       checksum,
+      modifiedAt,
       check,
       arrivedAt,
       completes,
     });
     attempt.report(load);
-    await save({ ...record, status: 'done' });
+    await save({ ...record, businessDate: load.businessDate, status: 'done' });
     return load.status;
   } catch (error) {
     if (!isUnchanged(file) && !attempt.signal.aborted) return undefined;

@@ -2,17 +2,17 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { basename } from 'node:path';
 import { dateInName, file } from '@red/connectors';
-import { codecs, type Database, RedError, readValue, throwIfCancelled } from '@red/core';
-import { domainOfRun, type LoadOptions, refreshKind } from '@red/historisation';
-import { findRuns, lineage, type RunInfo } from '@red/registry';
-import type { FileJob, FolderJob } from '../definition/warehouse.js';
+import { codecs, RedError, readValue, throwIfCancelled } from '@red/core';
+import { type LoadOptions, refreshKind } from '@red/historisation';
+import { lineage, type RunInfo } from '@red/registry';
+import { businessDay } from '../calendar/calendar.js';
+import { calendarOf, type FileJob, type FolderJob } from '../definition/warehouse.js';
 import type { Attempt } from '../jobs/attempt.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
 import { loadSource } from '../jobs/load-source.js';
 import { admit } from './admission.js';
+import { fileHistory, fileParameters, logFile } from './earlier-loads.js';
 import { purgedLoadOf } from './purged-load.js';
-
-const mostEarlierLoads = 1000;
 
 /** As the run log spells it. Nothing if the name has no date. */
 export function dateOfName({ table, dateOf }: FileJob | FolderJob, name: string): string | undefined {
@@ -53,24 +53,12 @@ export async function checksumOf(
   return hash.digest('hex');
 }
 
-/** The standing and the reversed loads of a file's name, whoever made them, newest first. */
-export async function loadsOfName(db: Database, job: FileJob | FolderJob, name: string): Promise<RunInfo[]> {
-  const search = {
-    kind: 'load',
-    table: job.table.name,
-    status: ['done', 'reversed'],
-    limit: mostEarlierLoads,
-  } as const;
-  const named = await findRuns(db, { ...search, file: name });
-  const added = named.length > 0 ? await findRuns(db, { ...search, parameters: { landedAs: name } }) : [];
-  return [...named, ...added].filter((run) => domainOfRun(run) === job.domain).sort((a, b) => b.id - a.id);
-}
-
 export interface FileToLoad {
   readonly path: string;
   readonly businessDate: string;
   readonly dated: boolean;
   readonly checksum?: string | undefined;
+  readonly modifiedAt?: number | undefined;
   /** Of a landed file that is not on record: when it was last written. */
   readonly arrivedAt?: number | undefined;
   /** The checksum of this file as it was loaded before, cut off in the middle of a line. */
@@ -85,37 +73,56 @@ export async function loadFile(
   job: FileJob | FolderJob,
   given: FileToLoad,
 ): Promise<JobLoad> {
-  const { db } = attempt.runner;
-  const { path, businessDate, check } = given;
+  const { db, warehouse } = attempt.runner;
+  const { path, check, modifiedAt } = given;
   const name = basename(path);
-  const checksum = given.checksum ?? (await checksumOf(path, attempt.signal));
-  const arrival = { ...given, checksum, isDelta: job.options.mode === 'delta' };
-  const purged = await purgedLoadOf(db, job, arrival);
-  const admission = purged
-    ? ({ action: 'skip', earlier: purged } as const)
-    : admit(arrival, await loadsOfName(db, job, name), job.ifChanged);
+  const seen = { ...given, checksum: given.checksum ?? (await checksumOf(path, attempt.signal)) };
+  const skipped = ({ id, businessDate }: Pick<RunInfo, 'id' | 'businessDate'>): JobLoad => ({
+    table: job.table.name,
+    file: name,
+    businessDate,
+    status: 'skipped',
+    run: id,
+  });
+  const purged = await purgedLoadOf(db, job, seen);
+  if (purged) return skipped(purged);
+
+  const dayOf = (moment: string): string =>
+    job.table.businessTime === 'date'
+      ? moment
+      : businessDay(calendarOf(warehouse, job.table), Date.parse(moment));
+  const arrival = {
+    ...seen,
+    isDelta: job.options.mode === 'delta',
+    isSameDay: (moment: string) => dayOf(moment) === dayOf(given.businessDate),
+  };
+  const admission = admit(arrival, await fileHistory(db, job, seen), job.ifChanged);
   if (admission.action === 'skip') {
-    const { id, businessDate } = admission.earlier;
-    return { table: job.table.name, file: name, businessDate, status: 'skipped', run: id };
+    const { earlier } = admission;
+    const isNews = earlier.name !== name || earlier.modifiedAt !== modifiedAt;
+    if (modifiedAt !== undefined && isNews) await logFile(db, job, seen, { loadedBy: earlier });
+    return skipped(earlier);
   }
   check?.('starting');
 
+  const { action, earlier, businessDate, retryOf } = admission;
   let fileName = name;
   let options: LoadOptions = { ifLoaded: 'skip' };
-  if (admission.action === 'add') {
+  if (action === 'add') {
     // A name enters once for a date, so a further delivery gets one of its own.
     fileName = name.replace(/(?:\.[^.]+)?(?:\.gz)?$/i, (ending) => `@${new Date().toISOString()}${ending}`);
-    options = { parameters: { landedAs: name } };
-  } else if (admission.action === 'replace') {
-    const { file: earlier, group } = admission.earlier;
-    fileName = earlier?.name ?? name;
+    options = {};
+  } else if (earlier) {
+    fileName = earlier.file?.name ?? name;
     // Marts are simply filled again. Any other run that builds on the file is for a person to reverse.
-    const cascade = (await lineage(db, group)).downstream.every(({ kind }) => kind === refreshKind);
-    options = { ifLoaded: 'reverse', cascade, parameters: fileName === name ? {} : { landedAs: name } };
+    const cascade = (await lineage(db, earlier.group)).downstream.every(({ kind }) => kind === refreshKind);
+    if (action === 'replace') options = { ifLoaded: 'reverse', cascade };
   }
   const load = await loadSource(attempt, job, file(path, { ...job.format, fileName }), {
     ...options,
     businessDate,
+    retryOf,
+    parameters: { ...fileParameters(seen), ...(fileName !== name && { landedAs: name }) },
     onProgress: ({ phase }) => phase === 'committing' && check?.(phase),
   });
   return { ...load, file: name };

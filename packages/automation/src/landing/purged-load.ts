@@ -1,7 +1,7 @@
 import type { Database } from '@red/core';
-import { domainOfRun } from '@red/historisation';
 import { findRuns, type RunInfo } from '@red/registry';
 import type { FileJob, FolderJob } from '../definition/warehouse.js';
+import { readsLike } from './earlier-loads.js';
 
 /** The purged load that keeps a file out, under whatever name it comes, until someone loads it by hand. */
 export async function purgedLoadOf(
@@ -10,7 +10,7 @@ export async function purgedLoadOf(
   { checksum, businessDate, dated }: { checksum: string; businessDate: string; dated: boolean },
 ): Promise<RunInfo | undefined> {
   const search = { kind: 'load', table: job.table.name, status: ['done', 'reversed'], checksum } as const;
-  const loads = (await findRuns(db, search)).filter((run) => domainOfRun(run) === job.domain);
+  const loads = (await findRuns(db, search)).filter((run) => readsLike(job, run));
   const done = loads.filter(({ status }) => status === 'done');
   return loads.find(({ purgedBy, businessDate: purgedDate }) => {
     if (purgedBy === undefined || done.some(({ id }) => id > purgedBy)) return false;

@@ -4,8 +4,10 @@ import { momentAt } from '../jobs/load-source.js';
 import type { Runner } from '../jobs/runner.js';
 import type { LandedFile } from '../storage/automation-store.js';
 import { withStore } from '../storage/store-of.js';
+import { isSetAside } from './admission.js';
+import { loadsOfName } from './earlier-loads.js';
 import { type FolderFile, listFiles } from './list-files.js';
-import { dateOfName, loadsOfName } from './load-file.js';
+import { dateOfName } from './load-file.js';
 import { openForWriting } from './open-for-writing.js';
 
 export interface PendingFile extends FolderFile {
@@ -25,10 +27,6 @@ export interface Survey {
   readonly pending: readonly PendingFile[];
   /** Names that are on record and no longer in the folder. */
   readonly gone: readonly string[];
-}
-
-function isSetAside({ status }: LandedFile): boolean {
-  return status === 'held' || status === 'failed';
 }
 
 /** The files that are set aside, unless somebody has loaded them by hand since. */
@@ -110,7 +108,7 @@ function padNumbers(name: string): string {
 }
 
 /**
- * The later of two deliveries for one date wins, so a file does not overtake one that is still being written. It
+ * The later of two deliveries for one date outranks the other, so a file does not overtake one that is still being written. It
  * waits for none that turned up after it, or a steady stream would hold it up for ever.
  */
 export function readyFiles(pending: readonly PendingFile[]): PendingFile[] {

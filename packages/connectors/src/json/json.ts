@@ -1,6 +1,7 @@
 import { checkInput, type ObjectSource, type Spelling } from '@red/core';
 import { z } from 'zod';
 import { type FileInput, inputFile } from '../files/file-input.js';
+import { filePartOf } from '../files/file-part.js';
 import { openContent } from '../files/open-content.js';
 import { suggestsDecimalComma } from '../tables/decimal-mark.js';
 import { openArrayParser } from './array-parser.js';
@@ -41,7 +42,7 @@ export function json(input: FileInput, options: JsonOptions = {}): ObjectSource 
 
   return {
     fileName: file.name,
-    filePart: given.path === undefined ? undefined : `path ${given.path}`,
+    filePart: filePartOf(given),
     // A load asks once all objects are read.
     get spelling(): Spelling {
       return { decimalMark, dateFormat, timeZone };

@@ -7,6 +7,7 @@ import {
   type SpellingOptions,
   spellingOptionsShape,
 } from '../files/file-options.js';
+import { filePartOf } from '../files/file-part.js';
 import { objectsOf } from '../files/objects-of.js';
 import { type TableOptions, tableOptionsShape } from '../tables/table-options.js';
 import type { Cell } from './read-sheet.js';
@@ -41,7 +42,7 @@ export function xlsx(input: FileInput, options: XlsxOptions = {}): TextSource & 
   const file = inputFile(input, given.fileName);
   const source: TextSource & AsyncIterable<XlsxRow> = {
     fileName: file.name,
-    filePart: given.sheet === undefined ? undefined : `sheet ${JSON.stringify(given.sheet)}`,
+    filePart: filePartOf(given),
     // Unpacking is slow, so a load is to do it once, and before its transaction.
     repeatable: false,
     async open(signal, expected) {

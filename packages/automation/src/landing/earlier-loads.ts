@@ -1,0 +1,140 @@
+import { statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { filePartOf } from '@red/connectors';
+import { type Database, defaultDomain, transact } from '@red/core';
+import { domainOfRun, filePartOfRun } from '@red/historisation';
+import {
+  failRun,
+  findRuns,
+  finishRun,
+  getRun,
+  type RunInfo,
+  type RunParameters,
+  type RunSearch,
+  startRun,
+} from '@red/registry';
+import type { FileJob, FolderJob } from '../definition/warehouse.js';
+import { type EarlierLoad, type FileHistory, isFileOf } from './admission.js';
+
+// What became of files is read from the runs, since a folder's own records go when a file leaves it.
+
+const mostEarlierLoads = 1000;
+
+export interface SeenFile {
+  readonly path: string;
+  readonly checksum: string;
+  /** Set for a landed file. */
+  readonly modifiedAt?: number | undefined;
+}
+
+export interface FileLoad extends EarlierLoad, Pick<RunInfo, 'group' | 'file'> {
+  /** Under which the file was found. */
+  readonly name: string;
+}
+
+/** By these a landed file is known again after it is renamed, also if its run fails. */
+export function fileParameters({ checksum, modifiedAt }: SeenFile): RunParameters {
+  return modifiedAt === undefined ? {} : { fileChecksum: checksum, fileModifiedAt: modifiedAt };
+}
+
+/** Whether a run, whoever made it, read what the job reads of a file, and for the job's domain. */
+export function readsLike(job: FileJob | FolderJob, run: RunInfo): boolean {
+  const part = filePartOfRun(run);
+  // A run that names no sheet may have read any, unless it is another job's.
+  const mayBeAny = part === undefined && (run.parameters.job ?? job.name) === job.name;
+  return domainOfRun(run) === job.domain && (mayBeAny || part === filePartOf(job.format ?? {}));
+}
+
+function nameOf({ parameters, file }: RunInfo): string {
+  return String(parameters.landedAs ?? file?.name);
+}
+
+/** The loads that fit any of the searches, newest first. A skipped file has the run that had loaded it. */
+async function findLoads(db: Database, job: FileJob | FolderJob, searches: RunSearch[]): Promise<FileLoad[]> {
+  const found = new Map<number, RunInfo>();
+  for (const search of searches) {
+    const status = ['done', 'reversed', 'held', 'failed', 'skipped'] as const;
+    const common = { kind: 'load', table: job.table.name, limit: mostEarlierLoads };
+    // Any other skipped run says nothing new, and a job that is run every minute leaves many.
+    const statuses = search.parameters ? status : status.filter((each) => each !== 'skipped');
+    for (const run of await findRuns(db, { ...search, ...common, status: statuses })) found.set(run.id, run);
+  }
+
+  const loads: FileLoad[] = [];
+  const known = new Map(found);
+  for (const sighting of [...found.values()].sort((left, right) => right.id - left.id)) {
+    const { loadedBy, fileChecksum, fileModifiedAt } = sighting.parameters;
+    const id = sighting.status === 'skipped' ? loadedBy : sighting.id;
+    if (typeof id !== 'number') continue;
+    const run = known.get(id) ?? (await getRun(db, id));
+    known.set(id, run);
+    if (!readsLike(job, run)) continue;
+    const name = nameOf(sighting);
+    loads.push({
+      ...run,
+      name,
+      checksum: run.checksum ?? fileChecksum?.toString(),
+      modifiedAt: typeof fileModifiedAt === 'number' ? fileModifiedAt : undefined,
+      hasOwnName: run.file?.name === name,
+    });
+  }
+  return loads;
+}
+
+export function loadsOfName(db: Database, job: FileJob | FolderJob, name: string): Promise<FileLoad[]> {
+  return findLoads(db, job, [{ file: name }, { parameters: { landedAs: name } }]);
+}
+
+export async function fileHistory(
+  db: Database,
+  job: FileJob | FolderJob,
+  { path, checksum, modifiedAt }: SeenFile,
+): Promise<FileHistory<FileLoad>> {
+  const name = basename(path);
+  const ofName = await loadsOfName(db, job, name);
+  if (modifiedAt === undefined) return { ofName, hasMovedOn: false, moved: [] };
+
+  const ofContent = (content: string): Promise<FileLoad[]> =>
+    findLoads(db, job, [{ checksum: content }, { parameters: { fileChecksum: content } }]);
+  // Files that are written together may have the same content and time, and still be two deliveries.
+  function hasLeft(load: FileLoad): boolean {
+    const there = statSync(join(dirname(path), load.name), { throwIfNoEntry: false });
+    return load.name !== name && !(there && isFileOf(load, Math.floor(there.mtimeMs)));
+  }
+  const [latest] = ofName;
+  const later = latest?.checksum && latest.status !== 'done' ? await ofContent(latest.checksum) : [];
+  return {
+    ofName,
+    hasMovedOn: later.some(
+      (load) => load.name !== name && load.id >= (latest?.id ?? 0) && load.modifiedAt === latest?.modifiedAt,
+    ),
+    moved: (await ofContent(checksum)).filter(hasLeft),
+  };
+}
+
+/** Logs a run for a landed file that gets no load: it is loaded already, or its name gives no date. */
+export async function logFile(
+  db: Database,
+  job: FileJob | FolderJob,
+  file: SeenFile,
+  outcome: { readonly loadedBy: FileLoad } | { readonly error: unknown },
+): Promise<void> {
+  const loadedBy = 'loadedBy' in outcome ? outcome.loadedBy : undefined;
+  const run = await startRun(db, {
+    kind: 'load',
+    table: job.table.name,
+    businessDate: loadedBy?.businessDate,
+    parameters: {
+      ...fileParameters(file),
+      ...(loadedBy && { loadedBy: loadedBy.id }),
+      ...(job.domain !== defaultDomain && { businessDomain: job.domain }),
+      job: job.name,
+      landedAs: basename(file.path),
+    },
+  });
+  if ('error' in outcome) return failRun(db, run, outcome.error);
+  await transact(db, (tx) => finishRun(tx, run, { status: 'skipped' })).catch(async (error: unknown) => {
+    await failRun(db, run, error);
+    throw error;
+  });
+}
