@@ -1,4 +1,4 @@
-import { apply, plan } from '@red/automation';
+import { apply, copyWarehouse, plan } from '@red/automation';
 import { connect, migrate, sql } from '@red/core';
 import { openEmbedded } from '@red/embedded';
 import { historise } from '@red/historisation';
@@ -106,6 +106,16 @@ describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () =
       changed: 1,
       suppressed: 1,
     });
+  });
+
+  test.skipIf(citusUrl)('can be copied before its upgrade, and the copy gives its answers', async () => {
+    const { url, facts, answers, distributed } = await releasedOnServer();
+    const copy = await opened(connect(await newDatabase()));
+    await copyWarehouse(await opened(connect(url)), copy, { withoutTracked: true });
+    const { 'tracked rows': _, ...rows } = rowQuestions(copy, facts, distributed);
+    const { 'public.customer_report as owner': __, ...views } = sqlQuestions(copy);
+    expect({ ...answers.rows, ...(await ask(rows)) }).toEqual(answers.rows);
+    expect({ ...answers.sql, ...(await ask(views)) }).toEqual(answers.sql);
   });
 
   test.skipIf(citusUrl)('has the schema that the first migration of each format makes today', async () => {
