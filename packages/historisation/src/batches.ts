@@ -1,8 +1,12 @@
+import { setImmediate } from 'node:timers/promises';
+
 /** Keys and records go to and from storage this many at a time. */
 export const batchSize = 5_000;
 
 /** A load hears the database's answers only between turns, and it would stand idle if they were long. */
 export const recordsPerTurn = 512;
+
+const busyMilliseconds = 10;
 
 export function* inBatches<Item>(items: readonly Item[], size: number = batchSize): Generator<Item[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
@@ -18,6 +22,17 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
     else groups.set(key, [item]);
   }
   return groups;
+}
+
+/** Gives a function to await often in a long computation. Now and then it lets the event loop run. */
+export function eventLoopPause(): () => Promise<void> | undefined {
+  let due = performance.now() + busyMilliseconds;
+  return () => {
+    if (performance.now() < due) return undefined;
+    return setImmediate().then(() => {
+      due = performance.now() + busyMilliseconds;
+    });
+  };
 }
 
 /** Works on two batches at a time, so that the database fetches one while the other is being decided. */

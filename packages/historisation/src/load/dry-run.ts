@@ -2,7 +2,7 @@ import { type Database, type KeyOf, type RowOf, type Table, type Transaction, tr
 import { startRunWithin } from '@red/registry';
 import { batchSize } from '../batches.js';
 import { withFollowUp } from '../lifecycle/follow-up.js';
-import { type Change, changesOfRun } from '../reading/changes.js';
+import { type Change, changesOfRuns } from '../reading/changes.js';
 import { RowShape } from '../reading/row-shape.js';
 import { type Reject, showReject } from '../repair/rejects.js';
 import { type Counts, noCounts } from '../storage/records.js';
@@ -61,7 +61,7 @@ async function sample(
 ): Promise<DryRunResult> {
   const keys = keysIn(await stores.control.touchedKeys({ runs: [run.id] })).slice(0, batchSize);
   const scope = { stores, layout, shape: new RowShape(plan.table, layout.table) };
-  const changes = record ? await changesOfRun(scope, record, keys) : [];
+  const changes = record ? await changesOfRuns(scope, [record], keys) : [];
   return {
     counts,
     held: reasons,

@@ -8,14 +8,14 @@ import {
   timestampToIso,
 } from '@red/core';
 import { z } from 'zod';
-import { groupBy, inBatches } from '../batches.js';
+import { batchSize, groupBy, inBatches } from '../batches.js';
 import { momentOption } from '../option-schemas.js';
 import type { ControlRecord } from '../storage/records.js';
 import { neverKnown } from '../timeline/business-time.js';
 import { keysIn } from '../timeline/footprint.js';
 import { latest, overlay } from '../timeline/intervals.js';
 import type { NewVersion } from '../timeline/key-history.js';
-import { byStart } from '../timeline/timeline.js';
+import { byStart, type Interval } from '../timeline/timeline.js';
 import { settledStamp } from './known-at.js';
 import { type ReadScope, withTable } from './with-table.js';
 
@@ -60,31 +60,37 @@ export function rowComparer({
   };
 }
 
-export async function changesOfRun(
+/** What these runs changed of these keys, by run and then by key. */
+export async function changesOfRuns(
   scope: Pick<ReadScope, 'stores' | 'layout' | 'shape'>,
-  { run, stamp, domain }: ControlRecord,
+  records: readonly ControlRecord[],
   keys: readonly number[],
 ): Promise<Change[]> {
   const { time } = scope.layout;
   const compare = rowComparer(scope);
-  const found = await scope.stores.history.select({ domain, keys, knownAt: 'ever', changedBy: run });
-  const byKey = groupBy(found.sort(byStart), ({ bsk }) => bsk);
+  const changedBy = records.map(({ run }) => run);
+  const [found, { horizon }] = await Promise.all([
+    scope.stores.history.select({ keys, knownAt: 'ever', changedBy }),
+    scope.stores.control.state(),
+  ]);
   // Retention has removed versions there, and what is left of a run's would look like changes.
-  const start = (await scope.stores.control.state()).horizon?.business ?? time.beginning;
-  return keys.flatMap((bsk) => {
-    const versions = byKey.get(bsk) ?? [];
-    const closed = versions.filter(({ closedRun }) => closedRun === run);
-    const opened = versions.filter(({ openedRun }) => openedRun === run);
-    return overlay(closed, opened).flatMap(({ from, to, left, right }) => {
-      const difference = to > start && compare(left, right);
-      const when = {
-        run,
-        knownAt: timestampToIso(stamp),
-        from: time.show(latest([from, start])),
-        to: time.show(to),
-      };
-      return difference ? [{ ...difference, domain, ...when }] : [];
-    });
+  const start = horizon?.business ?? time.beginning;
+  found.sort((left, right) => left.bsk - right.bsk || byStart(left, right));
+  const openedBy = groupBy(found, ({ openedRun }) => openedRun);
+  const closedBy = groupBy(found, ({ closedRun }) => closedRun);
+
+  return records.flatMap(({ run, stamp, domain }) => {
+    const opened = groupBy(openedBy.get(run) ?? [], ({ bsk }) => bsk);
+    const closed = groupBy(closedBy.get(run) ?? [], ({ bsk }) => bsk);
+    const knownAt = timestampToIso(stamp);
+    return [...new Set([...opened.keys(), ...closed.keys()])]
+      .sort((left, right) => left - right)
+      .flatMap((bsk) => overlay(closed.get(bsk) ?? [], opened.get(bsk) ?? []))
+      .flatMap(({ from, to, left, right }) => {
+        const difference = to > start && compare(left, right);
+        const when = { run, knownAt, from: time.show(latest([from, start])), to: time.show(to) };
+        return difference ? [{ ...difference, domain, ...when }] : [];
+      });
   });
 }
 
@@ -108,21 +114,64 @@ export async function* changes<T extends Table>(
     signal: signalOption,
   });
   const { since, until, signal } = checkInput(schema, options, 'The options of changes');
-  const records = await withTable(db, table, { signal }, async (scope) => {
-    const committedAfter =
-      since === undefined
-        ? ((await scope.stores.control.state()).horizon?.technical ?? neverKnown)
-        : await settledStamp(scope, since);
-    const last = await settledStamp(scope, until);
-    return (await scope.stores.control.list({ committedAfter })).filter(({ stamp }) => stamp <= last);
-  });
+  const inTable = <Result>(work: (scope: ReadScope) => Promise<Result>): Promise<Result | undefined> =>
+    withTable(db, table, { signal }, work);
+  const { records = [], purges = [] } =
+    (await inTable(async (scope) => {
+      const { control } = scope.stores;
+      const committedAfter =
+        since === undefined
+          ? ((await control.state()).horizon?.technical ?? neverKnown)
+          : await settledStamp(scope, since);
+      const last = await settledStamp(scope, until);
+      const later = await control.list({ committedAfter });
+      const undone = later.flatMap(({ reverses }) => reverses ?? []);
+      const purged = undone.length > 0 ? await control.list({ runs: undone }) : [];
+      return { records: later.filter(({ stamp }) => stamp <= last), purges: purgesAmong(later, purged) };
+    })) ?? {};
 
-  for (const record of records ?? []) {
-    const touched = await withTable(db, table, { signal }, ({ stores }) =>
-      stores.control.touchedKeys({ runs: [record.run] }),
-    );
-    for (const keys of inBatches(keysIn(touched ?? []))) {
-      yield* (await withTable(db, table, { signal }, (scope) => changesOfRun(scope, record, keys))) ?? [];
+  async function* changesOf(group: readonly ControlRecord[]): AsyncGenerator<Change> {
+    // A purge gives the runs since the purged one other effects than their footprints say. Its own has those keys.
+    const [first, last] = [group[0] as ControlRecord, group.at(-1) as ControlRecord];
+    const rewriting = purges.filter(({ from, to }) => from < last.stamp && to > first.stamp);
+    const runs = [...group, ...rewriting].map(({ run }) => run);
+    const keys = keysIn((await inTable(({ stores }) => stores.control.touchedKeys({ runs }))) ?? []);
+    if (keys.length > batchSize && group.length > 1) {
+      // Batches of keys would mix the runs.
+      for (const half of inBatches(group, Math.ceil(group.length / 2))) yield* changesOf(half);
+      return;
     }
+    for (const batch of inBatches(keys))
+      yield* (await inTable((scope) => changesOfRuns(scope, group, batch))) ?? [];
   }
+  for (const group of inGroups(records)) yield* changesOf(group);
+}
+
+/** Each purge, with the stretch of technical time that it rewrote. */
+function purgesAmong(
+  records: readonly ControlRecord[],
+  undone: readonly ControlRecord[],
+): (Interval & { run: number })[] {
+  const stamps = new Map(undone.filter(({ purged }) => purged).map(({ run, stamp }) => [run, stamp]));
+  return records.flatMap(({ run, stamp, reverses }) => {
+    const from = stamps.get(reverses as number);
+    return from ? [{ run, from, to: stamp }] : [];
+  });
+}
+
+/** Consecutive runs that together changed about one batch of rows. */
+function* inGroups(records: readonly ControlRecord[]): Generator<ControlRecord[]> {
+  let group: ControlRecord[] = [];
+  let rows = 0;
+  for (const record of records) {
+    const { added, changed, deleted } = record.counts;
+    const own = Math.max(added + changed + deleted, 1);
+    if (group.length > 0 && rows + own > batchSize) {
+      yield group;
+      [group, rows] = [[], 0];
+    }
+    group.push(record);
+    rows += own;
+  }
+  if (group.length > 0) yield group;
 }

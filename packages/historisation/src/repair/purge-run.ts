@@ -1,6 +1,6 @@
 import type { Transaction } from '@red/core';
 import { forgetUnmatchedOfRuns } from '@red/registry';
-import { inBatches } from '../batches.js';
+import { eventLoopPause, inBatches } from '../batches.js';
 import type { RowLayout } from '../definition/row-layout.js';
 import { removeDerivedData } from '../lifecycle/remove-derived-data.js';
 import { openKeyWriters } from '../load/key-writers.js';
@@ -10,11 +10,10 @@ import { heldRuns } from '../retention/expire-staging.js';
 import type { ControlRecord } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
 import type { TableStores } from '../storage/stores.js';
-import { firstAbove } from '../timeline/full-runs.js';
-import { type FullRun, rankOf } from '../timeline/key-history.js';
-import { historyReplayer, type ReplayStep } from '../timeline/replay-history.js';
+import type { StatingRun } from '../timeline/key-history.js';
+import { type ReplayStep, replayWithout } from '../timeline/replay-history.js';
 import type { Undoing } from './reverse-step.js';
-import { rewriteHistories } from './rewrite-histories.js';
+import { historiesPerBatch, readHistories } from './rewrite-histories.js';
 
 /** Removes a reversed run's data from every place and both time axes. Its row in CTL stays, marked as purged. */
 export async function purgeRun(
@@ -36,16 +35,19 @@ export async function purgeRun(
     const definition = await storageOf(tx).catalog.definition(layout.table.name, version);
     layouts.set(version, layout.trackedAsIn(definition ?? layout.table));
   }
-  const replay = historyReplayer(statingRun(record, time), stepsAfter(record, records, layouts));
-  await rewriteHistories(layout, stores, domain, keys, (stored, bsk) => {
-    const history = replay(stored);
-    // The later runs now have other effects on this key than their own footprints say.
-    footprint.add(bsk, {
-      changed: [time.witness(record.date), ...history.versions],
-      evidence: history.evidence,
-    });
-    return history;
-  });
+  const steps = replaySteps(records, layouts);
+  const pause = eventLoopPause();
+  for (const batch of inBatches(keys, historiesPerBatch)) {
+    const stored = await readHistories(layout, stores, domain, batch);
+    const replay = replayWithout(statingRun(record, time), steps, [...stored.values()], layout);
+    let progress = replay.next();
+    for (; !progress.done; progress = replay.next()) await pause();
+    const histories = new Map(progress.value.map((history, index) => [batch[index] as number, history]));
+    // The later runs now have other effects on these keys than their own footprints say.
+    for (const [bsk, { versions, evidence }] of histories)
+      footprint.add(bsk, { changed: [time.witness(record.date), ...versions], evidence });
+    stores.history.replace(domain, histories);
+  }
 
   await purgeLinks(tx, layout, stores, keys);
   await removeDerivedData(tx, layout.table);
@@ -85,30 +87,21 @@ async function removeHeldRejects(tx: Transaction, stores: TableStores, purged: C
   }
 }
 
-/** The runs that were committed after the purged one, from all of a domain's in order of commit. */
-function stepsAfter(
-  purged: ControlRecord,
+/** All of a domain's runs that shape its timelines, in order of commit. */
+function replaySteps(
   records: readonly ControlRecord[],
   layouts: ReadonlyMap<number, RowLayout>,
 ): ReplayStep[] {
-  const standing = new Map<number, ControlRecord>();
+  const standing = new Map<number | undefined, StatingRun>();
   const steps: ReplayStep[] = [];
-  let fullRuns: readonly FullRun[] = [];
   for (const record of records) {
-    const reversed = standing.get(record.reverses ?? -1);
-    if (record.purged || record.mode === 'fusion' || (record.mode === 'reversal' && !reversed)) continue;
+    const reverses = standing.get(record.reverses);
+    if (record.purged || record.mode === 'fusion' || (record.mode === 'reversal' && !reverses)) continue;
     const rules = layouts.get(record.definitionVersion) as RowLayout;
     const run = statingRun(record, rules.time);
-    if (reversed?.mode === 'full') fullRuns = fullRuns.filter(({ id }) => id !== reversed.run);
-    const later = firstAbove(fullRuns, rankOf(run));
-    if (record.stamp > purged.stamp) {
-      // A full delivery can lose only to those that outrank it, which are usually none.
-      const rivals = run.scope ? fullRuns.slice(later) : fullRuns;
-      steps.push({ run, reverses: reversed && statingRun(reversed, rules.time), fullRuns: rivals, rules });
-    }
-    if (reversed) standing.delete(reversed.run);
-    else standing.set(record.run, record);
-    if (run.scope) fullRuns = fullRuns.toSpliced(later, 0, run as FullRun);
+    steps.push({ run, reverses, rules });
+    if (reverses) standing.delete(reverses.id);
+    else standing.set(run.id, run);
   }
   return steps;
 }

@@ -5,6 +5,9 @@ import type { TableStores } from '../storage/stores.js';
 import { neverKnown } from '../timeline/business-time.js';
 import { type KeyHistory, withArrivals } from '../timeline/key-history.js';
 
+/** A whole history can be long, so fewer keys go together than in a load. */
+export const historiesPerBatch = 1000;
+
 /** The default domain has what was loaded before the table declared any. */
 export function storedDomains({ table }: RowLayout): string[] {
   return [...new Set([defaultDomain, ...table.domains.map(({ name }) => name)])];
@@ -31,10 +34,10 @@ export async function rewriteHistories(
   stores: TableStores,
   domain: string,
   keys: readonly number[],
-  rewrite: (history: KeyHistory, bsk: number) => KeyHistory,
+  rewrite: (history: KeyHistory) => KeyHistory,
 ): Promise<void> {
-  for (const batch of inBatches(keys, 1000)) {
+  for (const batch of inBatches(keys, historiesPerBatch)) {
     const stored = [...(await readHistories(layout, stores, domain, batch))];
-    stores.history.replace(domain, new Map(stored.map(([bsk, history]) => [bsk, rewrite(history, bsk)])));
+    stores.history.replace(domain, new Map(stored.map(([bsk, history]) => [bsk, rewrite(history)])));
   }
 }

@@ -16,8 +16,8 @@ export interface VersionQuery {
   readonly on?: string | undefined;
   /** A stamp, or `'ever'` for closed versions too. Unset, what is believed now. */
   readonly knownAt?: string | undefined;
-  /** Only versions that this run opened or closed. */
-  readonly changedBy?: number | undefined;
+  /** Only versions that one of these runs opened or closed. */
+  readonly changedBy?: readonly number[] | undefined;
   readonly conditions?: readonly Condition[] | undefined;
   /** NULLs come last, text goes by code point, and ties go by domain. Unset, there is no order. */
   readonly order?: readonly Ordering[] | undefined;

@@ -54,6 +54,8 @@ function isAlike(left: Claim, right: Claim): boolean {
   );
 }
 
+export type ClaimApplier = (history: KeyHistory, claims: readonly Claim[]) => Revision;
+
 const none: readonly never[] = [];
 
 /**
@@ -68,7 +70,7 @@ export function claimApplier(
   run: StatingRun,
   fullRuns: readonly FullRun[],
   rules: TimelineRules,
-): (history: KeyHistory, claims: readonly Claim[]) => Revision {
+): ClaimApplier {
   /** Where each claim wins, by its index. */
   function contest(history: KeyHistory, claims: readonly Claim[]): Slice<number>[] {
     const statements = claims.map((claim, index) => statementOf(claim, rankOf(run), index, rules));
@@ -84,7 +86,8 @@ export function claimApplier(
   // Most keys of a delivery have one claim of the same extent and no evidence, so their contest is the same.
   let usual: { claim: Claim; won: Slice<number>[] } | undefined;
   function wonBy(history: KeyHistory, claims: readonly Claim[]): Slice<number>[] {
-    if (claims.length > 1 || history.evidence.length > 0) return contest(history, claims);
+    if (claims.length > 1 || history.evidence.length > 0 || history.evidenceByRun?.size)
+      return contest(history, claims);
     const claim = claims[0] as Claim;
     if (!usual || !isAlike(usual.claim, claim)) usual = { claim, won: contest(history, claims) };
     return usual.won;

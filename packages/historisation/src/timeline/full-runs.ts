@@ -5,12 +5,14 @@ import {
   covers,
   type Evidence,
   type FullRun,
-  isKnownAt,
   type KeyHistory,
   type NewVersion,
   rankOf,
+  type StatingRun,
+  type Version,
 } from './key-history.js';
-import { byStart, compareRank, type Interval, type Rank } from './timeline.js';
+import { KnownVersions } from './known-versions.js';
+import { compareRank, type Interval, type Rank } from './timeline.js';
 
 // Every list of full runs here holds those that stand, in rising order of rank. A table can have
 // thousands, so each function picks the few that can matter to a key.
@@ -18,7 +20,8 @@ import { byStart, compareRank, type Interval, type Rank } from './timeline.js';
 const kindsByRun = new WeakMap<readonly Evidence[], Map<number, Claim['kind']>>();
 
 /** The kind of evidence that a run left on the key, if any. A key in a change feed can have a great deal. */
-function evidenceOf({ evidence }: KeyHistory, run: FullRun): Claim['kind'] | undefined {
+export function evidenceOf({ evidence, evidenceByRun }: KeyHistory, run: FullRun): Claim['kind'] | undefined {
+  if (evidenceByRun) return evidenceByRun.get(run.id)?.[0]?.kind;
   if (evidence.length < 8) return evidence.find(({ openedRun }) => openedRun === run.id)?.kind;
   const kinds = kindsByRun.get(evidence) ?? new Map(evidence.map(({ openedRun, kind }) => [openedRun, kind]));
   kindsByRun.set(evidence, kinds);
@@ -69,17 +72,25 @@ export function witnessedRows(
   return version ? [{ ...version, from: run.scope.from, to: run.scope.to }] : [];
 }
 
-/** What a full run stated on a key for which it left no evidence. Outside these rows it stated absence. */
-export function impliedRows(
-  { versions }: KeyHistory,
-  run: FullRun,
+/**
+ * Gives the function that reads what a full run stated on a key for which it left no evidence. Outside these rows it
+ * stated absence. Call it for runs in their order of commit.
+ */
+export function impliedRowsReader(
+  versions: readonly Version[],
   ownValidity: boolean,
-): readonly NewVersion[] {
-  return witnessedRows(
-    versions.filter((version) => isKnownAt(version, run.stamp)).sort(byStart),
-    run,
-    ownValidity,
-  );
+): (run: FullRun) => readonly NewVersion[] {
+  let walk: KnownVersions | undefined;
+  return (run) => {
+    walk ??= new KnownVersions(versions);
+    const known = walk.at(run.stamp);
+    const shown = ownValidity ? [...known.items] : known.touching({ from: run.date, to: run.date });
+    return witnessedRows(shown, run, ownValidity);
+  };
+}
+
+export function byCommit(left: StatingRun, right: StatingRun): number {
+  return left.stamp < right.stamp ? -1 : 1;
 }
 
 /** A full delivery's claims on a key: its rows, in order of time, and absence in the rest of its scope. */

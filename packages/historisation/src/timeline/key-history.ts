@@ -1,3 +1,4 @@
+import { stillKnown } from './business-time.js';
 import type { Interval, Rank } from './timeline.js';
 
 // What is stored about one key in one business domain.
@@ -45,6 +46,8 @@ export interface Evidence extends Claim, Known {
 export interface KeyHistory {
   readonly versions: readonly Version[];
   readonly evidence: readonly Evidence[];
+  /** All of the key's evidence, where `evidence` has only the part that matters to one run. */
+  readonly evidenceByRun?: ReadonlyMap<number, readonly Evidence[]>;
 }
 
 export const noHistory: KeyHistory = { versions: [], evidence: [] };
@@ -111,4 +114,50 @@ export function absence(interval: Interval, date: string, kind: 'absent' | 'sile
     row: undefined,
     line: undefined,
   };
+}
+
+export function openedBy(run: Pick<StatingRun, 'id' | 'stamp'>): Known {
+  return { knownFrom: run.stamp, knownTo: stillKnown, openedRun: run.id, closedRun: undefined };
+}
+
+export function closedBy<Item extends Known>(item: Item, run: Pick<StatingRun, 'id' | 'stamp'>): Item {
+  return { ...item, knownTo: run.stamp, closedRun: run.id };
+}
+
+/** The history as it was just before a stamp. */
+export function rewound({ versions, evidence }: KeyHistory, stamp: string): KeyHistory {
+  const rewind = <Item extends Known>(items: readonly Item[]): Item[] =>
+    items
+      .filter(({ knownFrom }) => knownFrom < stamp)
+      .map((item) => (item.knownTo >= stamp ? { ...item, knownTo: stillKnown, closedRun: undefined } : item));
+  return { versions: rewind(versions), evidence: rewind(evidence) };
+}
+
+export function revised(
+  history: KeyHistory,
+  revision: Revision,
+  run: Pick<StatingRun, 'id' | 'stamp' | 'arrival'>,
+): KeyHistory {
+  if (revision.changed.length === 0 && revision.evidence.length === 0) return history;
+  const closed = new Set(revision.closed);
+  return {
+    versions: [
+      ...history.versions.map((version) => (closed.has(version) ? closedBy(version, run) : version)),
+      ...revision.opened.map((version): Version => ({ ...version, ...openedBy(run) })),
+    ],
+    evidence: [
+      ...history.evidence,
+      ...revision.evidence.map((claim) => ({ ...claim, ...openedBy(run), arrival: run.arrival })),
+    ],
+  };
+}
+
+/** The history with a reversed run's evidence closed. */
+export function withoutEvidenceOf(
+  history: KeyHistory,
+  reversed: number,
+  by: Pick<StatingRun, 'id' | 'stamp'>,
+): KeyHistory {
+  const evidence = history.evidence.map((item) => (item.openedRun === reversed ? closedBy(item, by) : item));
+  return { versions: history.versions, evidence };
 }

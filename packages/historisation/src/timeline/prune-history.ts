@@ -1,17 +1,20 @@
 import type { Horizon } from '../storage/lifecycle-stores.js';
 import { storedStatement, type TimelineRules } from './apply-claims.js';
-import { impliedRows, speaksOn, withAbsence } from './full-runs.js';
+import { byCommit, evidenceOf, impliedRowsReader, speaksOn, withAbsence } from './full-runs.js';
 import {
   absence,
   type Claim,
+  closedBy,
   type Evidence,
   type FullRun,
   isBelieved,
   type KeyHistory,
   type Known,
+  type NewVersion,
+  openedBy,
   type Version,
 } from './key-history.js';
-import { closedBy, openedBy } from './replay-history.js';
+import { StandingEvidence } from './standing-evidence.js';
 import { type Statement, timeline } from './timeline.js';
 
 /** A full run that lies behind the horizon on either axis, and was not reversed before it. */
@@ -53,7 +56,7 @@ export function pruneHistory(
     if (run.scope.to <= horizon.business) break;
     if (!speaksOn(history, run)) continue;
     const rank = stated(absence(run.scope, run.date), run);
-    if (!history.evidence.some(({ openedRun }) => openedRun === run.id)) implied.push({ run, rank });
+    if (!evidenceOf(history, run)) implied.push({ run, rank });
     if (isSettled(rank) && run.scope.from <= horizon.business && run.scope.to === rules.openEnd) break;
   }
 
@@ -63,15 +66,19 @@ export function pruneHistory(
     );
   const candidates = [...history.evidence, ...implied.map(({ rank }) => rank)];
   const settled = winnersOf(candidates.filter((item) => item.kind !== 'silent' && isSettled(item)));
+  const standing = new StandingEvidence([...settled], rules);
   const canWin = (item: Evidence): boolean =>
-    !hasExpired(item, horizon) && (settled.has(item) || winnersOf([...settled, item]).has(item));
+    !hasExpired(item, horizon) &&
+    (settled.has(item) || winnersOf([...standing.rivalsOf(ranked(item)).rivals, item]).has(item));
 
   const versions = history.versions.filter((version) => !hasExpired(version, horizon));
   const evidence = history.evidence.filter(canWin);
+  const rowsBefore = impliedRowsReader(history.versions, rules.ownValidity);
+  const rowsAfter = impliedRowsReader(versions, rules.ownValidity);
   // None of these runs can be reversed any more, so none needs the new evidence in its footprint.
-  for (const { run, rank } of implied) {
-    const rowsIn = (shown: readonly Version[]): Claim[] =>
-      impliedRows({ versions: shown, evidence: [] }, run, rules.ownValidity)
+  for (const { run, rank } of implied.sort((left, right) => byCommit(left.run, right.run))) {
+    const rowsIn = (shown: readonly NewVersion[]): Claim[] =>
+      shown
         .filter(({ to }) => to > horizon.business)
         .map(({ from, to, row, statedRun, statedLine }) => ({
           ...absence({ from, to }, run.date),
@@ -79,8 +86,8 @@ export function pruneHistory(
           row,
           line: statedRun === run.id ? statedLine : undefined,
         }));
-    const rows = rowsIn(history.versions);
-    if (rows.length === rowsIn(versions).length || !canWin(rank)) continue;
+    const rows = rowsIn(rowsBefore(run));
+    if (rows.length === rowsIn(rowsAfter(run)).length || !canWin(rank)) continue;
     evidence.push(
       ...withAbsence(rows, run)
         .map((claim) => stated(claim, run))

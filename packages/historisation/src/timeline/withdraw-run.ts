@@ -1,5 +1,5 @@
 import { statedBy, storedStatement, type TimelineRules } from './apply-claims.js';
-import { impliedRows, impliedRunsWithin, nextFullRun } from './full-runs.js';
+import { byCommit, impliedRowsReader, impliedRunsWithin, nextFullRun } from './full-runs.js';
 import { earliest, latest, overlay } from './intervals.js';
 import {
   type FullRun,
@@ -54,8 +54,9 @@ export function withdrawRun(
     if (evidence.kind === 'silent' || evidence.openedRun === run.id || !isBelieved(evidence)) continue;
     statements.push(storedStatement(evidence, statedBy(evidence, evidence.openedRun), rules));
   }
-  for (const full of implied) {
-    for (const { from, to, right } of overlay([full.scope], impliedRows(history, full, rules.ownValidity))) {
+  const impliedRows = impliedRowsReader(history.versions, rules.ownValidity);
+  for (const full of implied.toSorted(byCommit)) {
+    for (const { from, to, right } of overlay([full.scope], impliedRows(full))) {
       statements.push({ from, to, ...rankOf(full), value: right ?? null });
     }
   }

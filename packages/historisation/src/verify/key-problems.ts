@@ -1,7 +1,7 @@
 import { stillKnown } from '../timeline/business-time.js';
-import { isKnownAt, type Version } from '../timeline/key-history.js';
+import type { Version } from '../timeline/key-history.js';
+import { KnownVersions } from '../timeline/known-versions.js';
 import type { SameRow } from '../timeline/revise-versions.js';
-import { byStart } from '../timeline/timeline.js';
 
 export interface Finding {
   readonly code:
@@ -42,12 +42,16 @@ export function* keyProblems(
 
   if (versions.length === 1) return;
   // Two versions that ever overlap or adjoin do so when the later of them is opened.
-  const ordered = versions.toSorted(byStart);
-  for (const stamp of new Set(versions.map(({ knownFrom }) => knownFrom))) {
-    const known = ordered.filter((version) => isKnownAt(version, stamp));
-    for (const [index, right] of known.entries()) {
-      const left = known[index - 1];
-      if (!left || (left.knownFrom !== stamp && right.knownFrom !== stamp)) continue;
+  const walk = new KnownVersions(versions);
+  const { items } = walk.known;
+  for (const {
+    run: { stamp },
+    opened,
+  } of walk.steps()) {
+    const places = opened.map((version) => walk.known.indexOf(version)).sort((left, right) => left - right);
+    for (const place of new Set(places.flatMap((place) => [place, place + 1]))) {
+      const [left, right] = [items[place - 1], items[place]];
+      if (!left || !right) continue;
       const pair = `The versions from ${left.from} and from ${right.from}, as known at ${stamp},`;
       if (left.to > right.from) yield { code: 'OVERLAP', message: `${pair} overlap.` };
       if (left.to === right.from && sameRow(left.row, right.row)) {

@@ -12,7 +12,7 @@ import {
 } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { z } from 'zod';
-import { groupBy, inBatches } from '../batches.js';
+import { eventLoopPause, groupBy, inBatches } from '../batches.js';
 import { RowLayout } from '../definition/row-layout.js';
 import { keyDomainOf, type StoredTable, tableLock } from '../definition/stored-table.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
@@ -100,6 +100,7 @@ async function* tableProblems(
   const stamps = new Map(records.map(({ run, stamp }) => [run, stamp]));
   const sameRow = layout.mergeable;
   const keyFields = Math.max(...layout.keyPositions) + 1;
+  const pause = eventLoopPause();
   const batches = inBatches(await history.storedKeys());
   function selectNext(): Promise<PlacedVersion[]> | undefined {
     const { value: keys } = batches.next();
@@ -117,8 +118,10 @@ async function* tableProblems(
     await setImmediate();
 
     for (const ofDomain of groupBy(versions, ({ domain }) => domain).values())
-      for (const [bsk, ofKey] of groupBy(ofDomain, (version) => version.bsk))
+      for (const [bsk, ofKey] of groupBy(ofDomain, (version) => version.bsk)) {
         for (const finding of keyProblems(ofKey, stamps, sameRow)) yield { bsk, ...finding };
+        if (ofKey.length > 1) await pause();
+      }
     const mapped = await mapping;
     const wrong = versions.filter((version, index) => mapped[index] !== version.bsk);
     for (const bsk of new Set(wrong.map((version) => version.bsk)))

@@ -45,17 +45,19 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
         ),
       ),
 
-    touchedKeys: async ({ domain, runs, committedAfter, reaching, correctedAfter }) =>
-      [...control.values()]
+    touchedKeys: async ({ domain, runs, committedAfter, reaching, correctedAfter }) => {
+      const listed = new Set(runs);
+      return [...control.values()]
         .filter(({ record }) => domain === undefined || record.domain === domain)
         .filter(
           ({ record, footprint: { first, last } }) =>
-            runs?.includes(record.run) ||
+            listed.has(record.run) ||
             (committedAfter && record.stamp > committedAfter) ||
             (reaching && last >= reaching[0] && first <= reaching[1]) ||
             (correctedAfter && record.mode === 'correction' && !record.reversedBy && last > correctedAfter),
         )
-        .flatMap(({ footprint }) => footprint.keys),
+        .flatMap(({ footprint }) => footprint.keys);
+    },
 
     add: (record, footprint) => put(tx, control, record.run, { record, footprint }),
 

@@ -9,8 +9,10 @@ import {
   type KeyHistory,
   type Known,
   noHistory,
+  revised,
+  rewound,
+  withoutEvidenceOf,
 } from '../../timeline/key-history.js';
-import { revised, rewound, withoutEvidenceOf } from '../../timeline/replay-history.js';
 import type { HistoryStore, PlacedVersion } from '../stores.js';
 import type { VersionQuery } from '../version-query.js';
 import { filterRows } from './filter-rows.js';
@@ -39,15 +41,15 @@ export function memoryHistory(
   }
 
   async function select(query: VersionQuery): Promise<PlacedVersion[]> {
-    const { on, knownAt, changedBy } = query;
+    const { on, knownAt } = query;
+    const changedBy = query.changedBy && new Set<number | undefined>(query.changedBy);
     const found: PlacedVersion[] = [];
     for (const [domain, keys] of histories) {
       if (query.domain !== undefined && query.domain !== domain) continue;
       for (const bsk of query.keys ? new Set(query.keys) : keys.keys()) {
         for (const version of keys.get(bsk)?.versions ?? []) {
           const known = knownAt === 'ever' || (knownAt ? isKnownAt(version, knownAt) : isBelieved(version));
-          const changed =
-            changedBy === undefined || [version.openedRun, version.closedRun].includes(changedBy);
+          const changed = !changedBy || changedBy.has(version.openedRun) || changedBy.has(version.closedRun);
           if (known && changed && (!on || covers(version, on))) found.push({ ...version, bsk, domain });
         }
       }

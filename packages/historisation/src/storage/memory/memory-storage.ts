@@ -1,6 +1,5 @@
 import { type MemoryTransaction, millisecondsOfTimestamp, put, timestampOfMilliseconds } from '@red/core';
-import { isBelieved, isKnownAt } from '../../timeline/key-history.js';
-import { closedBy, openedBy } from '../../timeline/replay-history.js';
+import { closedBy, isBelieved, isKnownAt, openedBy } from '../../timeline/key-history.js';
 import type { Clock, FingerprintStore, FusionStore, LinkStore, Storage } from '../stores.js';
 import { memoryCatalog } from './memory-catalog.js';
 import { memoryControl } from './memory-control.js';

@@ -12,7 +12,8 @@ export function versionCondition(table: StoredTable, query: VersionQuery): Fragm
     on && sql`bdate_from <= ${on} and bdate_to > ${on}`,
     knownAt === undefined && sql`tdate_to = ${openStamp}`,
     knownAt && knownAt !== 'ever' && sql`tdate_from <= ${knownAt} and tdate_to > ${knownAt}`,
-    changedBy !== undefined && sql`${changedBy} in (opened_run, closed_run)`,
+    changedBy &&
+      sql`(opened_run = any(${changedBy}::integer[]) or closed_run = any(${changedBy}::integer[]))`,
     ...conditions.map((each) => conditionOn(table.columns[each.position] as StoredColumn, each)),
   ]);
 }

@@ -1,0 +1,52 @@
+import { IntervalList } from './interval-list.js';
+import { firstIndex } from './intervals.js';
+import {
+  closedBy,
+  covers,
+  isBelieved,
+  type Known,
+  openedBy,
+  type Revision,
+  type StatingRun,
+  type Version,
+} from './key-history.js';
+
+/** A key's versions while run after run revises them. A revision costs what it changes, however many there are. */
+export class RevisedVersions {
+  /** In the order in which they were opened. */
+  readonly all: Version[];
+  readonly believed: IntervalList<Version> = new IntervalList();
+  readonly #places = new Map<Version, number>();
+
+  constructor(versions: readonly Version[]) {
+    this.all = versions.toSorted(byOpening);
+    for (const [place, version] of this.all.entries()) if (isBelieved(version)) this.#believe(version, place);
+  }
+
+  revise({ closed, opened }: Revision, run: Pick<StatingRun, 'id' | 'stamp'>): void {
+    for (const version of closed) {
+      this.believed.remove(version);
+      this.all[this.#places.get(version) as number] = closedBy(version, run);
+    }
+    for (const each of opened) {
+      const version = { ...each, ...openedBy(run) };
+      this.#believe(version, this.all.push(version) - 1);
+    }
+  }
+
+  /** The last version to be opened for a date, up to a stamp. No other can have been known for it then. */
+  lastOn(date: string, stamp: string): Version | undefined {
+    let place = firstIndex(this.all, ({ knownFrom }) => knownFrom > stamp) - 1;
+    while (place >= 0 && !covers(this.all[place] as Version, date)) place--;
+    return this.all[place];
+  }
+
+  #believe(version: Version, place: number): void {
+    this.believed.add(version);
+    this.#places.set(version, place);
+  }
+}
+
+function byOpening(left: Known, right: Known): number {
+  return left.knownFrom < right.knownFrom ? -1 : Number(left.knownFrom > right.knownFrom);
+}
