@@ -18,6 +18,7 @@ import { findRuns, withRun } from '@red/registry';
 import { defineMart } from '@red/security-views';
 import { describe, expect, test } from 'vitest';
 import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
+import { writeXlsx } from '../../connectors/test/write-xlsx.js';
 import { listFiles } from '../src/landing/list-files.js';
 import { Settling } from '../src/landing/settling.js';
 import { readyFiles } from '../src/landing/survey-folder.js';
@@ -170,6 +171,87 @@ describe('a landing folder', () => {
     });
     const wider = defineWarehouse({ tables: [table], sources: { items: { table, folder, quiet: 0 } } });
     expect(await loadsOf(db, wider)).toEqual(['a.csv done']);
+  });
+
+  test.each(['date', 'timestamp'])(
+    'lets no file that was set aside overwrite a later one, also under a new name (by %s)',
+    async (businessTime) => {
+      const [db, { folder, drop }] = [inMemory(), landing()];
+      function define(more) {
+        const table = defineTable({
+          name: 'item',
+          key: ['id'],
+          columns: { id: 'text', units: 'integer', ...more },
+          businessTime,
+        });
+        return defineWarehouse({
+          tables: [table],
+          sources: { items: { table, folder, mode: 'delta', quiet: 0 } },
+        });
+      }
+      const [narrow, wide] = [define({}), define({ price: { type: 'numeric', optional: true } })];
+      writeFileSync(join(folder, 'a.csv'), 'id,units,price\ntea,1,3\njam,1,3\n');
+      await runJobs(db, narrow);
+      await setTimeout(20);
+      drop('b.csv', 'tea,2');
+      await runJobs(db, narrow);
+      for (const [from, to, outcome] of [
+        ['a.csv', 'c.csv', 'done'],
+        ['c.csv', 'd.csv', 'skipped'],
+      ]) {
+        await setTimeout(20);
+        renameSync(join(folder, from), join(folder, to));
+        expect(await loadsOf(db, wide)).toEqual([`${to} ${outcome}`]);
+        expect(await read(db, wide.tables[0])).toMatchObject([
+          { id: 'jam', units: 1 },
+          { id: 'tea', units: 2 },
+        ]);
+      }
+    },
+  );
+
+  test('keeps the place of a file whose name gave no date', async () => {
+    const [db, { folder, warehouse, drop }] = [inMemory(), landing({ mode: 'delta' })];
+    drop('03-04-2026.csv', 'tea,1', 'jam,1');
+    expect(await loadsOf(db, warehouse)).toEqual(['03-04-2026.csv INVALID_FILE_DATE']);
+    drop('b_2026-03-04.csv', 'tea,2');
+    await runJobs(db, warehouse);
+    renameSync(join(folder, '03-04-2026.csv'), join(folder, 'c_2026-03-04.csv'));
+    await runJobs(db, warehouse);
+    expect(await stock(db)).toEqual(['jam 1', 'tea 2']);
+  });
+
+  test('takes files that were written together as several deliveries, whatever their content', async () => {
+    const [db, { folder, warehouse, drop }] = [inMemory(), landing({ mode: 'delta' })];
+    for (const [index, units] of [1, 2, 1].entries()) {
+      drop(`2026-03-01_${index}.csv`, `tea,${units}`);
+      utimesSync(join(folder, `2026-03-01_${index}.csv`), 1e9, 1e9);
+    }
+    await runJobs(db, warehouse);
+    expect(await stock(db)).toEqual(['tea 1']);
+  });
+
+  test('gives each job its own sheet of a workbook', async () => {
+    const [db, { folder }] = [inMemory(), landing()];
+    const rows = (id) => [
+      ['id', 'units'],
+      [id, 1],
+    ];
+    writeFileSync(join(folder, 'stock.xlsx'), writeXlsx({ North: rows('tea'), South: rows('jam') }));
+    const source = (sheet) => ({ table: item, folder, mode: 'delta', quiet: 0, format: { sheet } });
+    const sources = { north: source('North'), south: { ...source('South'), after: ['north'] } };
+    await runJobs(db, defineWarehouse({ tables: [item], sources }));
+    expect(await stock(db)).toEqual(['jam 1', 'tea 1']);
+  });
+
+  test('adds a dated delta that comes again as a single file too', async () => {
+    const [db, { folder, drop }] = [inMemory(), landing()];
+    const items = { table: item, file: join(folder, '2026-03-01.csv'), mode: 'delta' };
+    for (const line of ['tea,1', 'jam,2']) {
+      drop('2026-03-01.csv', line);
+      await runJobs(db, defineWarehouse({ tables: [item], sources: { items } }));
+    }
+    expect(await stock(db)).toEqual(['jam 2', 'tea 1']);
   });
 
   test('commits nothing of a file that grows while it is read', async () => {

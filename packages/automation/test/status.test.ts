@@ -1,4 +1,4 @@
-import { defineWarehouse, status } from '@red/automation';
+import { defineWarehouse, runJobs, status } from '@red/automation';
 import { csv } from '@red/connectors';
 import { defineTable, inMemory } from '@red/core';
 import { correct, historise, reverse } from '@red/historisation';
@@ -96,4 +96,20 @@ test("a load in one domain does not hide another's failure", async () => {
   });
   await historise(db, table, [{ id: 'jam' }], { domain: 'south' });
   expect((await status(db)).tables.map(({ state }) => state)).toEqual(['held', 'up to date']);
+});
+
+test('a future date counts as no delivery, and completes no group', async () => {
+  const db = inMemory();
+  const jobs = { close: { waitFor: 'all', run() {} } };
+  const warehouse = defineWarehouse({ tables: [item], groups: { all: [item] }, calendar: {}, jobs });
+  const load = (businessDate) => historise(db, item, [{ id: 'A', units: 1 }], { businessDate, force: true });
+  await load('2962-03-03');
+  expect((await status(db)).tables).toMatchObject([{ state: 'late', lastDate: undefined }]);
+  await load('2026-03-02');
+  expect(await status(db, warehouse, { at: '2026-03-04T12:00:00Z' })).toMatchObject({
+    ok: false,
+    tables: [{ state: 'late', lastDate: '2026-03-02', missingDates: ['2026-03-03'] }],
+    groups: [{ completeFor: '2026-03-02' }],
+  });
+  expect((await runJobs(db, warehouse)).jobs).toMatchObject([{ job: 'close', status: 'waiting' }]);
 });

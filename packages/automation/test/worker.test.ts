@@ -136,6 +136,25 @@ test('a job that waits for a group runs once for each date that becomes complete
   await eventually(() => expect(dates).toHaveLength(1));
   for (const day of [2, 4]) await load(item, tea, day);
   await eventually(() => expect(dates).toEqual(['2026-03-01', '2026-03-02', '2026-03-04']));
+  await load(item, tea, 3);
+  await eventually(() => expect(dates.slice(3)).toEqual(['2026-03-03']));
+});
+
+onEveryAdapter('a job that waits for a group', (open) => {
+  test('begins with the latest date, and runs for an earlier one that completes while no worker runs', async () => {
+    const db = await open();
+    const dates = [];
+    const jobs = { close: { waitFor: 'day', run: ({ businessDate }) => dates.push(businessDate) } };
+    const warehouse = defineWarehouse({ tables: [item], groups: { day: [item] }, jobs });
+    const load = (day) => historise(db, item, tea, { businessDate: `2026-03-0${day}` });
+    for (const day of [1, 4]) await load(day);
+    const worker = await working(db, warehouse);
+    await eventually(() => expect(dates).toEqual(['2026-03-04']));
+    await worker.stop();
+    for (const day of [5, 2]) await load(day);
+    await working(db, warehouse);
+    await eventually(() => expect(dates).toEqual(['2026-03-04', '2026-03-02', '2026-03-05']));
+  });
 });
 
 test('stop lets the job under way finish, and runJobs waits for it rather than run it alongside', async () => {

@@ -1,4 +1,6 @@
-import { provenance, read, rejects } from '@red/historisation';
+import { gzipSync } from 'node:zlib';
+import { csv, jsonLines } from '@red/connectors';
+import { correct, historise, provenance, read, rejects, reverse } from '@red/historisation';
 import { getRun, runLog } from '@red/registry';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
@@ -6,9 +8,11 @@ import {
   codeOf,
   counts,
   csvText,
+  day,
   failure,
   file,
   item,
+  itemWith,
   load,
   manyRows,
   timelineOf,
@@ -61,6 +65,122 @@ onEveryAdapter('a delivery that looks broken', (open) => {
     ])
       expect(await codeOf(load(db, 2, withBadRows(total, bad), { mode: 'delta' }))).toBe('DELIVERY_HELD');
     expect((await load(db, 2, withBadRows(98, 49))).counts.rejected).toBe(49);
+  });
+
+  test.each([true, false])(
+    'is held when it would end keys while it has records without a readable one (fingerprints: %s)',
+    async (fingerprints) => {
+      const db = await open();
+      const rows = manyRows(1000);
+      const keyless = (count) => Array.from({ length: count }, () => ({ id: '', value: 'a' }));
+      const text = (rows) => file(csvText(rows));
+      await load(db, 1, text(rows), { fingerprints });
+      const { details } = await failure(
+        load(db, 2, text([...keyless(40), ...rows.slice(40)]), { fingerprints }),
+      );
+      expect(details.reasons).toEqual([expect.stringMatching(/end 40 keys .* 40 of its records/)]);
+      // A key that has ended already is no loss, and neither is one that a delta lacks.
+      await load(db, 2, [{ id: 'k0', op: 'D' }], { mode: 'delta', deleted: { column: 'op', value: 'D' } });
+      expect(
+        (await load(db, 3, text([...keyless(1), ...rows.slice(1)]), { fingerprints })).counts.deleted,
+      ).toBe(0);
+      await load(db, 4, [...keyless(1), ...rows.slice(1, 3)], { mode: 'delta' });
+      expect(await read(db, item)).toHaveLength(999);
+    },
+  );
+
+  const asJsonLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join('');
+  test.each([
+    { title: 'CSV', source: (rows, cut) => file(csvText(rows).slice(0, cut)), cut: -4 },
+    {
+      title: 'transformed',
+      source: (rows, cut) => file(csvText(rows).slice(0, cut)),
+      cut: -4,
+      transform: (row) => row,
+    },
+    {
+      title: 'packed UTF-16',
+      source: (rows, cut) =>
+        csv(gzipSync(Buffer.from(csvText(rows).slice(0, cut), 'utf16le')), {
+          gzip: true,
+          encoding: 'utf-16le',
+        }),
+      cut: -4,
+    },
+    {
+      title: 'JSON Lines',
+      source: (rows, cut) => jsonLines(Buffer.from(asJsonLines(rows).slice(0, cut))),
+      cut: -1,
+    },
+  ])(
+    'is held when it would end keys and lacks the final line end of the one before it: $title',
+    async ({ source, cut, transform }) => {
+      const db = await open();
+      const rows = manyRows(100, '123456');
+      await load(db, 1, source(rows), { transform });
+      const { details } = await failure(load(db, 2, source(rows.slice(0, 85), cut), { transform }));
+      expect(details.reasons).toEqual([expect.stringMatching(/end 15 keys .* cut off/)]);
+      // A sender may stop writing it, and then never has one.
+      await load(db, 2, source(rows, -1), { transform });
+      expect((await load(db, 3, source(rows.slice(0, 85), -1), { transform })).counts.deleted).toBe(15);
+    },
+  );
+
+  test('is held when it replaces a file, and is cut off or has unreadable keys', async () => {
+    const db = await open();
+    const whole = csvText(manyRows(100));
+    const send = (text) => load(db, 1, file(text, { fileName: 'a.csv' }), { ifLoaded: 'reverse' });
+    await send(whole);
+    for (const text of [whole.slice(0, -13), whole.replace('k7,', ',')])
+      expect(await codeOf(send(text))).toBe('DELIVERY_HELD');
+    await send(csvText(manyRows(98)));
+    expect(await read(db, item)).toHaveLength(98);
+  });
+
+  test.each(['full', 'delta'])('is held when it is dated over 400 days ahead: %s', async (mode) => {
+    const db = await open();
+    const dated = (businessDate) =>
+      historise(db, item, manyRows(1), { mode, businessDate, today: '2026-01-01' });
+    expect((await failure(dated('2027-02-06'))).details.reasons).toEqual([
+      expect.stringMatching(/400 days ahead/),
+    ]);
+    await dated('2027-02-05');
+    await correct(db, item, { row: { id: 'k0', value: 'b' }, from: '2962-01-01', reason: 'planned' });
+    expect(await timelineOf(db, 'k0')).toBe('a[5,1) b[1,)');
+  });
+
+  test('has its rejects closed by the load that makes it good, until that is reversed', async () => {
+    const db = await open();
+    const table = itemWith({ value: 'integer' });
+    const named = (value, fileName) => file(`id,value\n1,${value}\n`, { fileName });
+    const openRuns = async () => (await rejects(db, table)).map(({ run }) => run);
+    const hold = async (...given) => (await failure(load(db, ...given))).details.run;
+    const delta = { table, mode: 'delta' };
+    const [ofFile, ofRows, ofOtherDate] = [
+      await hold(1, named('x', 'a.csv'), delta),
+      await hold(1, { 2: 'x' }, delta),
+      await hold(2, named('x', 'b.csv'), { table }),
+    ];
+    await load(db, 1, named(1, 'other.csv'), delta);
+    await load(db, 1, { 3: 3 }, delta);
+    expect(await openRuns()).toEqual([ofFile, ofRows, ofOtherDate]);
+
+    const fixed = await load(db, 1, named(1, 'a.csv'), delta);
+    await load(db, 1, { 2: 2 }, delta);
+    expect(await openRuns()).toEqual([ofOtherDate]);
+    await historise(db, table, named(1, 'b_fixed.csv'), { today: day(3) });
+    expect(await openRuns()).toEqual([]);
+    await reverse(db, fixed.id);
+    expect(await openRuns()).toEqual([ofFile]);
+  });
+
+  test('leaves no open rejects of the run that it replaces', async () => {
+    const db = await open();
+    const send = (bad) =>
+      load(db, 1, file(csvText(withBadRows(4, bad)), { fileName: 'a.csv' }), { ifLoaded: 'reverse' });
+    await send(2);
+    const { id } = await send(1);
+    expect(await rejects(db, item)).toMatchObject([{ run: id }]);
   });
 
   test('loads with force, which the run log records', async () => {

@@ -45,7 +45,8 @@ export function ended(
 ): JobState {
   const free = { ...state, claim: undefined };
   if (status === 'cancelled') return { ...free, dueAt: state.claim?.dueSince ?? state.dueAt };
-  const isLater = status !== 'failed' && date !== undefined && date > (state.lastDate ?? '');
+  const done = status === 'failed' ? undefined : date;
+  const { lastDate, doneDates } = state;
   return {
     ...free,
     // Its work is still there, and would start it again at once.
@@ -54,7 +55,8 @@ export function ended(
     lastStatus: status,
     lastReason: reason,
     lastEndedAt: now,
-    lastDate: isLater ? date : state.lastDate,
+    lastDate: done && done > (lastDate ?? '') ? done : lastDate,
+    doneDates: done && doneDates && !doneDates.includes(done) ? [...doneDates, done] : doneDates,
     failures: broke ? state.failures + 1 : 0,
     deaths: 0,
   };

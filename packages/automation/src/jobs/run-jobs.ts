@@ -3,7 +3,7 @@ import { checkInput, type Database } from '@red/core';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { checkWarehouse, type Job, type Warehouse } from '../definition/warehouse.js';
-import { completeDates, earliestWanted } from '../status/complete-dates.js';
+import { completeDates, earliestWanted, withoutFuture } from '../status/complete-dates.js';
 import type { Claim, JobState } from '../storage/automation-store.js';
 import { tidyBoard, withBoard } from './claims.js';
 import { executeJob } from './execute-job.js';
@@ -92,7 +92,11 @@ async function runOnce(runner: Runner, job: Job, options: RunOptions): Promise<J
     if (job.waitFor !== undefined && !signal.aborted) {
       const wanted = businessDate ?? earliestWanted(runner.warehouse, job.waitFor, Date.now());
       const complete = await completeDates(runner.db, runner.warehouse, job.waitFor);
-      businessDate = complete.findLast((date) => (options.businessDate ? date === wanted : date >= wanted));
+      businessDate = options.businessDate
+        ? complete.find((date) => date === wanted)
+        : withoutFuture(runner.warehouse, job.waitFor, complete, Date.now()).findLast(
+            (date) => date >= wanted,
+          );
       if (!businessDate)
         return notRun(runner, job, 'waiting', `Group "${job.waitFor}" is not complete for ${wanted}.`);
     }

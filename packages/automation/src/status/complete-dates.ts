@@ -39,6 +39,24 @@ export async function completeDates(db: Database, warehouse: Warehouse, group: s
   return commonDates(sets);
 }
 
+/** Those of the dates that have begun, at an instant, for all members of a group. */
+export function withoutFuture(
+  warehouse: Warehouse,
+  group: string,
+  dates: readonly string[],
+  at: number,
+): string[] {
+  const days = feedsOfGroup(warehouse, group).map((feed) => businessDay(calendarOfFeed(warehouse, feed), at));
+  return dates.filter((date) => days.every((today) => date <= today));
+}
+
+function calendarOfFeed(warehouse: Warehouse, feed: Feed): Calendar {
+  return calendarOf(
+    warehouse,
+    warehouse.tables.find(({ name }) => name === feed.table),
+  );
+}
+
 /** That of its first source that states one. With a calendar, a feed is expected unless a source says otherwise. */
 export function expectationOf(warehouse: Warehouse, feed: Feed): Expectation | false | undefined {
   const sources = warehouse.jobs.filter(isLoadJob).filter((job) => sameFeed(job, feed));
@@ -48,9 +66,8 @@ export function expectationOf(warehouse: Warehouse, feed: Feed): Expectation | f
 
 /** The date that a job which falls due at an instant needs its group for: the one that the slowest member is at. */
 export function earliestWanted(warehouse: Warehouse, group: string, at: number): string {
-  const dates = feedsOfGroup(warehouse, group).map((feed) => {
-    const table = warehouse.tables.find(({ name }) => name === feed.table);
-    return currentDate(calendarOf(warehouse, table), expectationOf(warehouse, feed) || {}, at);
-  });
+  const dates = feedsOfGroup(warehouse, group).map((feed) =>
+    currentDate(calendarOfFeed(warehouse, feed), expectationOf(warehouse, feed) || {}, at),
+  );
   return dates.sort()[0] as string;
 }

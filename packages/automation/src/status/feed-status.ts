@@ -1,4 +1,4 @@
-import { addDays, type Calendar, isWorkingDay } from '../calendar/calendar.js';
+import { addDays, businessDay, type Calendar, isWorkingDay } from '../calendar/calendar.js';
 import { dueDate, type Expectation } from '../calendar/expectation.js';
 
 /** From best to worst. */
@@ -12,7 +12,7 @@ export interface Trouble {
 
 /** What is known of one table in one domain. */
 export interface FeedFacts {
-  /** The business days for which a delivery stands. */
+  /** The business days for which a delivery stands. Those in the future do not count. */
   readonly dates: Iterable<string>;
   /** Unset, one delivery at any time will do. With `false` none is needed. */
   readonly expect?: Expectation | false | undefined;
@@ -38,7 +38,10 @@ export function feedStatus(
   { dates, expect, trouble }: FeedFacts,
   at: Date | number,
 ): FeedStatus {
-  const delivered = new Set(dates);
+  const today = businessDay(calendar, at);
+  const all = [...dates];
+  // A date that has not begun would hide every overdue one before it.
+  const delivered = new Set(all.filter((date) => date <= today));
   const sorted = [...delivered].sort();
   const lastDate = sorted.at(-1);
   const due = expect ? dueDate(calendar, expect, at) : undefined;
@@ -53,8 +56,10 @@ export function feedStatus(
   const facts = { lastDate, dueDate: due, missingDates };
   const newest = missingDates.at(-1);
   if (trouble) return { ...facts, ...trouble };
-  if (lastDate === undefined && expect === undefined)
-    return { ...facts, state: 'late', reason: 'Nothing is loaded yet.' };
+  if (lastDate === undefined && expect === undefined) {
+    const reason = all.length > 0 ? 'Only future dates are loaded.' : 'Nothing is loaded yet.';
+    return { ...facts, state: 'late', reason };
+  }
   if (newest === undefined) return { ...facts, state: 'up to date' };
   if (newest > (lastDate ?? ''))
     return { ...facts, state: 'late', reason: `The delivery for ${newest} is overdue.` };

@@ -11,7 +11,7 @@ import { failedAncestor, isDue } from '../jobs/job-state.js';
 import type { JobState } from '../storage/automation-store.js';
 import { isInstalled } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
-import { commonDates, deliveredDates, expectationOf } from './complete-dates.js';
+import { commonDates, deliveredDates, expectationOf, withoutFuture } from './complete-dates.js';
 import { type FeedStatus, feedStatus, type State, worstState } from './feed-status.js';
 import { findTrouble, recentLoads } from './find-trouble.js';
 
@@ -25,7 +25,7 @@ export interface GroupStatus {
   /** That of its worst member. */
   readonly state: State;
   readonly tables: readonly string[];
-  /** The latest date for which every member has a delivery. */
+  /** The latest date for which every member has a delivery, future ones aside. */
   readonly completeFor?: string | undefined;
 }
 
@@ -96,7 +96,12 @@ export async function status(
       group: group.name,
       state: worstState(members.map(({ status }) => status.state)),
       tables: [...new Set(group.feeds.map(({ table }) => table))],
-      completeFor: commonDates(members.map(({ dates }) => dates)).at(-1),
+      completeFor: withoutFuture(
+        warehouse as Warehouse,
+        group.name,
+        commonDates(members.map(({ dates }) => dates)),
+        Number(at),
+      ).at(-1),
     };
   });
 

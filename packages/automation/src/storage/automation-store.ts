@@ -44,6 +44,8 @@ export interface JobState {
   readonly lastEndedAt?: number | undefined;
   /** Of a job that waits for a group, the latest date that it has been done for. */
   readonly lastDate?: string | undefined;
+  /** Of such a job without a schedule, the dates that it has been done for or began after. A worker sets it. */
+  readonly doneDates?: readonly string[] | undefined;
   /** In a row. */
   readonly failures: number;
   /** Of workers that had it, in a row. */

@@ -20,8 +20,11 @@ export async function claimJobs(
 ): Promise<Start[]> {
   const stateOf = ({ name }: Job): JobState => board.states.get(name) as JobState;
   for (const { job } of nodes.filter((node) => isProbed(node.job))) {
+    if (stateOf(job).claim) continue;
+    // Once these are stored, any other date that becomes complete gets its run, in whatever order.
+    const doneDates = !stateOf(job).doneDates && lookout.doneDates(job, stateOf(job));
+    if (doneDates) await board.put({ ...stateOf(job), doneDates });
     const state = stateOf(job);
-    if (state.claim) continue;
     const hasWork = lookout.hasWork(job, state);
     if (hasWork && state.dueAt === undefined) await board.put({ ...state, dueAt: board.now });
     // Its date was done by hand, or reversed. Left due, it would hold up its dependants.

@@ -4,7 +4,7 @@ import type { Job } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
 import { isProbed } from '../jobs/job-state.js';
 import type { Runner } from '../jobs/runner.js';
-import { completeDates, earliestWanted } from '../status/complete-dates.js';
+import { completeDates, earliestWanted, withoutFuture } from '../status/complete-dates.js';
 import type { JobState } from '../storage/automation-store.js';
 import { type Repetition, repeat } from './repeat.js';
 import { type Finding, watchFolder } from './watch-folder.js';
@@ -17,6 +17,8 @@ export interface Lookout {
   hasWork(job: Job, state: JobState): boolean;
   /** The date that a job which waits for a group can run for now, if any. */
   dateFor(job: Job, state: JobState): string | undefined;
+  /** For a job without a schedule that waits for a group, the dates that need no run. Unset until those are known. */
+  doneDates(job: Job, state: JobState): readonly string[] | undefined;
   /** For how many milliseconds a folder has had files that are about to be loaded, if it has any. */
   arrivingFor(job: string): number | undefined;
   /** What was found so far is this run's to do. */
@@ -65,14 +67,29 @@ export async function openLookout(
     return warehousePause;
   }
 
-  function dateFor({ waitFor, schedule }: Job, { dueAt, lastDate }: JobState): string | undefined {
+  function doneDates(
+    { waitFor, schedule }: Job,
+    { doneDates, lastDate }: JobState,
+  ): readonly string[] | undefined {
+    const dates = complete.get(waitFor);
+    if (waitFor === undefined || schedule !== undefined) return undefined;
+    if (doneDates || !dates) return doneDates;
+    // At first it begins with the latest date that it finds, or after the one that it was run for.
+    const begun = withoutFuture(warehouse, waitFor, dates, Date.now());
+    return lastDate === undefined ? begun.slice(0, -1) : dates.filter((date) => date <= lastDate);
+  }
+
+  function dateFor(job: Job, state: JobState): string | undefined {
+    const { waitFor, schedule } = job;
+    if (waitFor === undefined) return undefined;
     const dates = complete.get(waitFor) ?? [];
-    // Without a schedule it runs for each date in turn, beginning with the latest that it finds.
-    if (schedule === undefined)
-      return lastDate === undefined ? dates.at(-1) : dates.find((date) => date > lastDate);
-    if (waitFor === undefined || dueAt === undefined) return undefined;
-    const earliest = earliestWanted(warehouse, waitFor, dueAt);
-    return dates.findLast((date) => date >= earliest);
+    if (schedule === undefined) {
+      const done = new Set(doneDates(job, state));
+      return dates.find((date) => !done.has(date));
+    }
+    if (state.dueAt === undefined) return undefined;
+    const earliest = earliestWanted(warehouse, waitFor, state.dueAt);
+    return withoutFuture(warehouse, waitFor, dates, Date.now()).findLast((date) => date >= earliest);
   }
 
   let runs: Repetition | undefined;
@@ -101,6 +118,7 @@ export async function openLookout(
 
   return {
     dateFor,
+    doneDates,
     hasWork(job, state) {
       if (job.waitFor !== undefined) return dateFor(job, state) !== undefined;
       const mayBeMended =

@@ -8,6 +8,7 @@ import {
 } from '@red/core';
 import { gdprFormat } from '@red/gdpr';
 import { codesFormat } from '@red/registry';
+import { upgradeToVersion2 } from './automation-version-2.js';
 
 function createTables(tx: SqlTransaction): Promise<void> {
   const adm = (name: string): Fragment => tx.db.name('adm', name);
@@ -70,7 +71,7 @@ function createTables(tx: SqlTransaction): Promise<void> {
 export const automationFormat: Format = {
   component: 'automation',
   requires: [gdprFormat, codesFormat],
-  migrations: [createTables],
+  migrations: [createTables, upgradeToVersion2],
 };
 
 /** Lets a reader find out that nothing was ever applied, without installing anything. */

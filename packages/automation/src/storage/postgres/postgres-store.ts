@@ -28,6 +28,7 @@ export function postgresStore(db: SqlDatabase, queries: SqlQueries): AutomationS
     lastReason: 'plain',
     lastEndedAt: 'milliseconds',
     lastDate: 'plain',
+    doneDates: 'json',
     failures: 'plain',
     deaths: 'plain',
   });
