@@ -15,30 +15,23 @@ import { belongs } from './owned-rows.js';
 import { standInsOf } from './stand-ins.js';
 import { newValues, type PlannedErasure, subjectsOf, type TrackedErasure } from './tracked-erasure.js';
 import { unassignedStates } from './unassigned-states.js';
+import { withoutTriggers } from './without-triggers.js';
 
-const writingTriggers = ['red_write', 'red_insert', 'red_update', 'red_delete', 'zz_red_stamp'];
-
-/**
- * Erases rows and their history, and writes no copy meanwhile. The switch for that is to disable the triggers within
- * the transaction, which only the tables' owner can do. Gives the rows and entries that it changed in each table.
- */
+/** Erases rows and their history, and writes no copy meanwhile. Gives the rows and entries that it changed in each table. */
 export async function eraseTracked(
   tx: SqlTransaction,
   erasures: readonly TrackedErasure[],
 ): Promise<{ rows: number; entries: number }[]> {
   if (erasures.length === 0) return [];
   const labels = erasures.map(({ open }) => open.relation.label).sort();
-  tx.limitLockWaits();
-  tx.script(sql`lock table ${raw(labels.join(', '))} in exclusive mode`);
-  const triggers = await tx.query<{ relation: string; name: string }>(sql`
-    select tgrelid::regclass as relation, tgname as name from pg_trigger
-    where tgrelid = any(${labels}::regclass[]) and tgname = any(${writingTriggers}::name[]) and tgenabled = 'O'`);
-  const switchTriggers = (state: 'enable' | 'disable'): void => {
-    for (const { relation, name } of triggers)
-      tx.script(raw(`alter table ${relation} ${state} trigger ${name}`));
-  };
-  switchTriggers('disable');
+  return withoutTriggers(tx, labels, () => changeTables(tx, erasures, labels));
+}
 
+async function changeTables(
+  tx: SqlTransaction,
+  erasures: readonly TrackedErasure[],
+  labels: readonly string[],
+): Promise<{ rows: number; entries: number }[]> {
   try {
     const entries: number[] = [];
     const statements: Fragment[][] = [];
@@ -64,7 +57,6 @@ export async function eraseTracked(
       select ${raw(changes.map(({ name }) => `(select count(*) from ${name}) as ${name}`).join(', '))}`);
     await tx.script(sql`set constraints all immediate; set local search_path = pg_catalog, pg_temp`);
     if (step !== (await lastStep(tx))) await refuseCopies(tx, labels);
-    switchTriggers('enable');
     const totals = entries.map((count) => ({ rows: 0, entries: count }));
     for (const { index, name } of changes) (totals[index] as { rows: number }).rows += Number(counts?.[name]);
     return totals;

@@ -5,5 +5,7 @@ export { eraseTracked } from './erase-tracked.js';
 export { expireEntries, expireRows } from './expire-tracked.js';
 export { type OpenTable, type Owners, openTracked, ownersIn } from './owned-rows.js';
 export { ownedStates } from './owned-states.js';
+export { ownedValues } from './owned-values.js';
 export { columnRules } from './stand-ins.js';
 export type { TrackedErasure } from './tracked-erasure.js';
+export { withoutTriggers } from './without-triggers.js';

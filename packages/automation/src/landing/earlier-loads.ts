@@ -1,8 +1,9 @@
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { filePartOf } from '@red/connectors';
 import { type Database, defaultDomain, transact } from '@red/core';
 import { domainOfRun, filePartOfRun } from '@red/historisation';
+import { concealedName, isConcealed } from '@red/historisation/lifecycle';
 import {
   failRun,
   findRuns,
@@ -15,6 +16,7 @@ import {
 } from '@red/registry';
 import type { FileJob, FolderJob } from '../definition/warehouse.js';
 import { type EarlierLoad, type FileHistory, isFileOf } from './admission.js';
+import { realNames } from './real-names.js';
 
 // What became of files is read from the runs, since a folder's own records go when a file leaves it.
 
@@ -30,6 +32,8 @@ export interface SeenFile {
 export interface FileLoad extends EarlierLoad, Pick<RunInfo, 'group' | 'file'> {
   /** Under which the file was found. */
   readonly name: string;
+  /** An erasure has left only a digest of that name on record. */
+  readonly isConcealed: boolean;
 }
 
 /** By these a landed file is known again after it is renamed, also if its run fails. */
@@ -50,7 +54,12 @@ function nameOf({ parameters, file }: RunInfo): string {
 }
 
 /** The loads that fit any of the searches, newest first. A skipped file has the run that had loaded it. */
-async function findLoads(db: Database, job: FileJob | FolderJob, searches: RunSearch[]): Promise<FileLoad[]> {
+async function findLoads(
+  db: Database,
+  job: FileJob | FolderJob,
+  searches: RunSearch[],
+  realName: (stored: string) => string,
+): Promise<FileLoad[]> {
   const found = new Map<number, RunInfo>();
   for (const search of searches) {
     const status = ['done', 'reversed', 'held', 'failed', 'skipped'] as const;
@@ -72,7 +81,8 @@ async function findLoads(db: Database, job: FileJob | FolderJob, searches: RunSe
     const name = nameOf(sighting);
     loads.push({
       ...run,
-      name,
+      name: realName(name),
+      isConcealed: isConcealed(name),
       checksum: run.checksum ?? fileChecksum?.toString(),
       modifiedAt: typeof fileModifiedAt === 'number' ? fileModifiedAt : undefined,
       hasOwnName: run.file?.name === name,
@@ -82,7 +92,13 @@ async function findLoads(db: Database, job: FileJob | FolderJob, searches: RunSe
 }
 
 export function loadsOfName(db: Database, job: FileJob | FolderJob, name: string): Promise<FileLoad[]> {
-  return findLoads(db, job, [{ file: name }, { parameters: { landedAs: name } }]);
+  const landed = [...new Set([name, concealedName(name)])].map((landedAs) => ({ parameters: { landedAs } }));
+  return findLoads(
+    db,
+    job,
+    [{ file: name }, ...landed],
+    realNames(() => [name]),
+  );
 }
 
 export async function fileHistory(
@@ -94,8 +110,9 @@ export async function fileHistory(
   const ofName = await loadsOfName(db, job, name);
   if (modifiedAt === undefined) return { ofName, hasMovedOn: false, moved: [] };
 
+  const realName = realNames(() => readdirSync(dirname(path)));
   const ofContent = (content: string): Promise<FileLoad[]> =>
-    findLoads(db, job, [{ checksum: content }, { parameters: { fileChecksum: content } }]);
+    findLoads(db, job, [{ checksum: content }, { parameters: { fileChecksum: content } }], realName);
   // Files that are written together may have the same content and time, and still be two deliveries.
   function hasLeft(load: FileLoad): boolean {
     const there = statSync(join(dirname(path), load.name), { throwIfNoEntry: false });
@@ -120,6 +137,7 @@ export async function logFile(
   outcome: { readonly loadedBy: FileLoad } | { readonly error: unknown },
 ): Promise<void> {
   const loadedBy = 'loadedBy' in outcome ? outcome.loadedBy : undefined;
+  const name = basename(file.path);
   const run = await startRun(db, {
     kind: 'load',
     table: job.table.name,
@@ -129,7 +147,7 @@ export async function logFile(
       ...(loadedBy && { loadedBy: loadedBy.id }),
       ...(job.domain !== defaultDomain && { businessDomain: job.domain }),
       job: job.name,
-      landedAs: basename(file.path),
+      landedAs: loadedBy?.isConcealed && loadedBy.name === name ? concealedName(name) : name,
     },
   });
   if ('error' in outcome) return failRun(db, run, outcome.error);

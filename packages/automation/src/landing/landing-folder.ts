@@ -74,7 +74,10 @@ async function takeFile(
 ): Promise<JobLoad['status'] | undefined> {
   const { db, applied, settling } = attempt.runner;
   const { name, path, signature, modifiedAt, position, dated, known } = file;
-  const save = (record: LandedFile): Promise<void> => withStore(db, (store) => store.putFile(record));
+  // After an erasure, that may be a digest.
+  const storedName = known?.name ?? name;
+  const save = (record: LandedFile): Promise<void> =>
+    withStore(db, (store) => store.putFile({ ...record, name: storedName }));
   const deaths = known?.status === 'loading' && known.signature === signature ? known.attempts : 0;
   let record: LandedFile = {
     ...{ job: job.name, name, signature, modifiedAt, position, version: applied.version },
@@ -120,7 +123,7 @@ async function takeFile(
       arrivedAt,
       completes,
     });
-    attempt.report(load);
+    attempt.report({ ...load, file: storedName });
     await save({ ...record, businessDate: load.businessDate, status: 'done' });
     return load.status;
   } catch (error) {
@@ -130,7 +133,7 @@ async function takeFile(
       await save(record).catch(() => {});
       throw error;
     }
-    const load = { ...failedLoad(job, error), file: name, businessDate: record.businessDate };
+    const load = { ...failedLoad(job, error), file: storedName, businessDate: record.businessDate };
     attempt.report(load, error);
     await save({ ...record, status: load.status, error: storableFailure(error) });
     return load.status;

@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import { dateInName, file } from '@red/connectors';
 import { codecs, RedError, readValue, throwIfCancelled } from '@red/core';
 import { type LoadOptions, refreshKind } from '@red/historisation';
+import { concealedName, isConcealed } from '@red/historisation/lifecycle';
 import { lineage, type RunInfo } from '@red/registry';
 import { businessDay } from '../calendar/calendar.js';
 import { calendarOf, type FileJob, type FolderJob } from '../definition/warehouse.js';
@@ -96,7 +97,10 @@ export async function loadFile(
     isDelta: job.options.mode === 'delta',
     isSameDay: (moment: string) => dayOf(moment) === dayOf(given.businessDate),
   };
-  const admission = admit(arrival, await fileHistory(db, job, seen), job.ifChanged);
+  const history = await fileHistory(db, job, seen);
+  // A name that an erasure has taken out of the log does not come back into it.
+  const logged = history.ofName.some((load) => load.isConcealed) ? concealedName : String;
+  const admission = admit(arrival, history, job.ifChanged);
   if (admission.action === 'skip') {
     const { earlier } = admission;
     const isNews = earlier.name !== name || earlier.modifiedAt !== modifiedAt;
@@ -111,6 +115,7 @@ export async function loadFile(
   if (action === 'add') {
     // A name enters once for a date, so a further delivery gets one of its own.
     fileName = name.replace(/(?:\.[^.]+)?(?:\.gz)?$/i, (ending) => `@${new Date().toISOString()}${ending}`);
+    fileName = logged(fileName);
     options = {};
   } else if (earlier) {
     fileName = earlier.file?.name ?? name;
@@ -118,11 +123,14 @@ export async function loadFile(
     const cascade = (await lineage(db, earlier.group)).downstream.every(({ kind }) => kind === refreshKind);
     if (action === 'replace') options = { ifLoaded: 'reverse', cascade };
   }
-  const load = await loadSource(attempt, job, file(path, { ...job.format, fileName }), {
+  const source = isConcealed(fileName)
+    ? { ...file(path, job.format), fileName }
+    : file(path, { ...job.format, fileName });
+  const load = await loadSource(attempt, job, source, {
     ...options,
     businessDate,
     retryOf,
-    parameters: { ...fileParameters(seen), ...(fileName !== name && { landedAs: name }) },
+    parameters: { ...fileParameters(seen), ...(fileName !== name && { landedAs: logged(name) }) },
     onProgress: ({ phase }) => phase === 'committing' && check?.(phase),
   });
   return { ...load, file: name };

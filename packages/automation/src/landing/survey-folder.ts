@@ -9,6 +9,7 @@ import { loadsOfName } from './earlier-loads.js';
 import { type FolderFile, listFiles } from './list-files.js';
 import { dateOfName } from './load-file.js';
 import { openForWriting } from './open-for-writing.js';
+import { realNames } from './real-names.js';
 
 export interface PendingFile extends FolderFile {
   readonly businessDate: string;
@@ -47,10 +48,10 @@ export async function unresolved(
 /** Compares a folder with the record of its files. One that was set aside gets one try under each new definition. */
 export async function surveyFolder(runner: Runner, job: FolderJob, retry: boolean = false): Promise<Survey> {
   const { db, warehouse, applied } = runner;
-  const records = new Map(
-    (await withStore(db, (store) => store.files(job.name))).map((file) => [file.name, file]),
-  );
+  const stored = await withStore(db, (store) => store.files(job.name));
   const files = await listFiles(pathIn(warehouse, job.folder), job);
+  const realName = realNames(() => files.map(({ name }) => name));
+  const records = new Map(stored.map((file) => [realName(file.name), file]));
   const waiting = files.filter(({ name, signature }) => {
     const known = records.get(name);
     if (known?.signature !== signature || known.status === 'loading') return true;

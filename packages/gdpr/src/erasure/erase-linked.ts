@@ -1,11 +1,13 @@
-import { eraseTracked, openTracked, ownersIn, type TrackedErasure } from '@red/audit/lifecycle';
+import { eraseTracked, openTracked, ownedValues, ownersIn, type TrackedErasure } from '@red/audit/lifecycle';
 import { decodeFields, encodeFields, type Fragment, type SqlTransaction } from '@red/core';
 import {
   type ErasedKey,
   type ErasureRule,
   groupBy,
+  isLongEnough,
   isSubject,
   linesOfKeys,
+  type PersonalIdentifier,
   purgeStatistics,
   ruleForToday,
   storageOf,
@@ -43,6 +45,8 @@ export interface LinkedOutcome extends Pick<Outcome, 'tracked'> {
   readonly relations: readonly Fragment[];
   /** Columns whose statistics could not be cleared. */
   readonly stale: readonly string[];
+  /** The personal values that the rows had. */
+  readonly identifiers: readonly PersonalIdentifier[];
 }
 
 /** `keysOf` gives the keys of a historised table that may be erased ones, or nothing to search for all. */
@@ -54,6 +58,7 @@ export async function eraseLinked(
   // Erasures of different days may have different rules, and one statement can change a table in one way only.
   const rounds = new Map<string, TrackedErasure[]>();
   const ruleText = (erased: ErasedKey): string => JSON.stringify(links.map((each) => linkRule(each, erased)));
+  const identifiers: PersonalIdentifier[] = [];
   for (const link of links) {
     const due = (await erasedOwners(tx, link, keysOf(link.subject))).filter(
       ([, erased]) => !linkRule(link, erased).holdUntil,
@@ -76,6 +81,9 @@ export async function eraseLinked(
         action,
         blanks,
       };
+      const personal = action === 'detach' ? [] : [...link.personal, ...link.undeclared];
+      for (const text of await ownedValues(tx, erasure.open, erasure, personal))
+        if (isLongEnough(text) && !/^(?:true|false)$/.test(text)) identifiers.push({ text, nouns: [] });
       let round = ruleText(erased);
       while (rounds.get(round)?.some(({ open }) => open.relation.label === link.table)) round += ' again';
       rounds.set(round, [...(rounds.get(round) ?? []), erasure]);
@@ -96,5 +104,5 @@ export async function eraseLinked(
   const relations = [...changed.values()].flat();
   const stale: string[] = [];
   for (const relation of relations) stale.push(...(await purgeStatistics(tx, relation)));
-  return { tracked, relations, stale };
+  return { tracked, relations, stale, identifiers };
 }

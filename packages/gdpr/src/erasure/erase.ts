@@ -25,7 +25,7 @@ export interface EraseOptions extends Pick<SweepOptions, 'signal' | 'onProgress'
   readonly preview?: boolean | undefined;
   /** By table name, settings that replace the table's own for this erasure. */
   readonly tables?: Readonly<Record<string, Rule>> | undefined;
-  /** For the run log, as is `request`, a ticket's number. Neither may name the person. */
+  /** For the run log, as is `request`, a ticket's number. */
   readonly user?: string | undefined;
   readonly request?: string | undefined;
 }

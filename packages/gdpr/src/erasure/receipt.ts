@@ -1,6 +1,4 @@
-import { checkInput, type Database, identifier, signalOption, sql, throwIfCancelled } from '@red/core';
 import type { ErasureCounts } from '@red/historisation/lifecycle';
-import { z } from 'zod';
 
 export interface QualifiedName {
   readonly schema: string;
@@ -48,31 +46,4 @@ export const beyondReach: readonly string[] = [
   "the write-ahead log, its archives, and the server's own logs",
   'dead tuples, until rewriteTables() has run',
   'copies that readers have made, and tables that are neither historised nor linked',
-  'text that callers gave: file names, authors, labels, log messages and the cursors of incremental sources',
-  'rejects that cannot be attributed to anyone, until staging expires',
 ];
-
-const relationsSchema = z.object({ relations: z.array(z.object({ schema: z.string(), name: z.string() })) });
-
-/** Writes a receipt's tables and their indexes anew, without dead tuples. Each is locked meanwhile, also to readers. */
-export async function rewriteTables(
-  db: Database,
-  receipt: Pick<Outcome, 'relations'>,
-  options: {
-    readonly signal?: AbortSignal | undefined;
-    readonly onProgress?: ((progress: { done: number; total: number }) => void) | undefined;
-  } = {},
-): Promise<void> {
-  const { relations } = checkInput(relationsSchema, receipt, 'The receipt');
-  checkInput(
-    z.strictObject({ signal: signalOption, onProgress: z.function().optional() }),
-    options,
-    'The options',
-  );
-  if (db.kind === 'memory') return;
-  for (const [index, { schema, name }] of relations.entries()) {
-    throwIfCancelled(options.signal);
-    await db.query(sql`vacuum full ${identifier(schema, name)}`);
-    options.onProgress?.({ done: index + 1, total: relations.length });
-  }
-}

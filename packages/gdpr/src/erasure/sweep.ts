@@ -3,7 +3,10 @@ import type { StoredTable } from '@red/historisation';
 import {
   eraseFromMarts,
   eraseHistory,
+  eraseText,
+  hasPurgedStatistics,
   hideRestricted,
+  identifiersOfKeys,
   isSubject,
   type Reach,
   ruleOf,
@@ -13,11 +16,12 @@ import {
 import { isErasedName } from '@red/surrogate-keys/erasure';
 import { linksTo } from '../settings/stored-links.js';
 import { eraseLinked } from './erase-linked.js';
+import { eraseUsers } from './erase-users.js';
 import { beyondReach, type Outcome, type QualifiedName } from './receipt.js';
 import { unconnectedTables } from './unconnected.js';
 
 /**
- * Brings every place in line with the ledger: history, then linked tables, then the marts that are made of both.
+ * Brings every place in line with the ledger: history, then linked tables, then the marts that are made of both, then text.
  * Without `subjects`, linked tables are searched for all who were ever erased.
  */
 export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions): Promise<Outcome> {
@@ -34,6 +38,10 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
   const tables = Object.fromEntries(swept.map(({ table, counts }) => [table, counts]));
   const domains = Object.fromEntries(swept.map((each) => [each.table, each.domains]));
   const unconnected = await unconnectedTables(tx, reach);
+  const identifiers = [
+    ...identifiersOfKeys(root, options.subjects?.flatMap(({ names }) => names) ?? []),
+    ...swept.flatMap((each) => each.identifiers),
+  ];
   let outcome: Outcome = { tables, domains, unconnected, tracked: {}, marts: {}, relations: [], beyondReach };
 
   if (tx.kind === 'postgres') {
@@ -45,20 +53,39 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
       const names = swept.find((each) => each.table === table)?.names;
       return names?.some(isErasedName) ? undefined : names;
     }
-    const linked = await eraseLinked(tx, await linksTo(tx, reach.tables), keysOf);
+    const links = await linksTo(tx, reach.tables);
+    const linked = await eraseLinked(tx, links, keysOf);
     const changed = [
       ...swept.filter(({ changed }) => changed).map(({ table }) => table),
       ...(await namesOf(tx, linked.relations)).map(({ schema, name }) => `${schema}.${name}`),
     ];
     const marts = await eraseFromMarts(tx, changed, erased);
+    // After the marts: a grant keeps a value that one of their rows still has.
+    const text = await eraseText(tx, reach.tables, identifiers.concat(linked.identifiers), (redactor) =>
+      eraseUsers(
+        tx,
+        redactor,
+        links.map(({ table }) => table),
+      ),
+    );
+    const redacted = (await namesOf(tx, text.relations)).map(({ schema, name }) => `${schema}.${name}`);
+    const reading = await eraseFromMarts(
+      tx,
+      redacted.filter((name) => !changed.includes(name)),
+      [],
+    );
+    marts.push(...reading.filter(({ mart }) => !marts.some((done) => done.mart === mart)));
+    const statistics = (await hasPurgedStatistics(tx)) ? [sql`pg_catalog.pg_statistic`] : [];
     outcome = {
       ...outcome,
+      tables: withRejects(tables, text.rejects),
       tracked: linked.tracked,
       marts: Object.fromEntries(
         marts.map(({ mart, removed, recomputed }) => [mart, { removed, recomputed }]),
       ),
       relations: await namesOf(tx, [
-        ...[...swept, linked].flatMap((part) => part.relations),
+        ...[...swept, linked, text].flatMap((part) => part.relations),
+        ...statistics,
         ...marts.map(({ relation }) => relation),
       ]),
       beyondReach: [
@@ -68,10 +95,23 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
         ),
       ],
     };
-  }
+  } else
+    outcome = {
+      ...outcome,
+      tables: withRejects(tables, (await eraseText(tx, reach.tables, identifiers)).rejects),
+    };
   // An anonymised row is nobody's, and nothing could show it again later.
   if ((await control.state()).restricted) await hideRestricted(tx);
   return outcome;
+}
+
+function withRejects(tables: Outcome['tables'], removed: ReadonlyMap<string, number>): Outcome['tables'] {
+  return Object.fromEntries(
+    Object.entries(tables).map(([name, counts]) => [
+      name,
+      { ...counts, rejects: counts.rejects + (removed.get(name) ?? 0) },
+    ]),
+  );
 }
 
 export async function namesOf(tx: SqlTransaction, relations: readonly Fragment[]): Promise<QualifiedName[]> {

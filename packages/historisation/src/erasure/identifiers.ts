@@ -63,7 +63,7 @@ export function identifiersOfReject(table: StoredTable, reject: RejectRecord): P
 }
 
 /** Where no column can be asked who else has a value, it counts only if it is more than one plain word or figure. */
-export function identifiersOfText(value: unknown): PersonalIdentifier[] {
+function identifiersOfText(value: unknown): PersonalIdentifier[] {
   if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(identifiersOfText);
   const isRare =
     typeof value === 'string' && value.length >= 6 && /\P{L}/u.test(value) && !/^\d{4}-\d\d-\d\d/.test(value);
@@ -78,9 +78,14 @@ function isTelling({ references }: StoredTable, column: StoredColumn): boolean {
   );
 }
 
+/** An initial or an age names nobody. */
+export function isLongEnough(text: string): boolean {
+  return Buffer.byteLength(text) >= 3;
+}
+
 function identifiersOfValue(text: string, table: StoredTable, column: StoredColumn): PersonalIdentifier[] {
   if (column.type === 'json') return identifiersOfText(parseJson(text));
-  if (Buffer.byteLength(text) < 3) return [];
+  if (!isLongEnough(text)) return [];
   const nouns = [column.name];
   // An email address names one person, whoever else's row has it. A URL spells it in its own way.
   if (/\S@\S/.test(text))

@@ -1,4 +1,5 @@
 import type { Transaction } from '@red/core';
+import { findRunsWithin } from '@red/registry';
 import { erasedKeysIn, type Redactor } from '@red/surrogate-keys/erasure';
 import type { TableState } from '../storage/lifecycle-stores.js';
 import type { ControlRecord, Reading } from '../storage/records.js';
@@ -43,5 +44,7 @@ export async function screenRun(
     cursor?.name,
     cursor?.value,
   ]);
-  return redactor.isEmpty ? record : redactRun(record, redactor, false);
+  // The run log has a digest for the name of a file that an erasure has met before.
+  const [run] = fileName ? await findRunsWithin(tx, { ids: [record.run] }) : [];
+  return redactRun({ ...record, fileName: run?.file?.name ?? fileName }, redactor, false);
 }

@@ -3,6 +3,7 @@ import { inBatches } from '../batches.js';
 import type { StoredTable } from '../definition/stored-table.js';
 import { eraseFromMarts } from '../erasure/erase-from-marts.js';
 import { eraseHistory } from '../erasure/erase-history.js';
+import { eraseText } from '../erasure/erase-text.js';
 import { lockReach } from '../erasure/lock-reach.js';
 import type { TableState } from '../storage/lifecycle-stores.js';
 import { storageOf } from '../storage/storage-of.js';
@@ -71,7 +72,13 @@ export async function withFollowUp<Result>(tx: Transaction, work: () => Promise<
 
   const changed: string[] = [];
   for (const [table, keys] of followUp.keys) {
-    const swept = await eraseHistory(tx, await lockReach(tx, table), { keys });
+    const reach = await lockReach(tx, table);
+    const swept = await eraseHistory(tx, reach, { keys });
+    await eraseText(
+      tx,
+      reach.tables,
+      swept.flatMap(({ identifiers }) => identifiers),
+    );
     changed.push(...swept.filter((each) => each.changed).map((each) => each.table));
   }
   await eraseFromMarts(tx, changed, []);

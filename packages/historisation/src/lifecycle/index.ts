@@ -21,7 +21,7 @@ export { eraseText } from '../erasure/erase-text.js';
 export { ErasureScreen } from '../erasure/erasure-screen.js';
 export { followSubjects } from '../erasure/follow-subjects.js';
 export { heldBelow } from '../erasure/held-below.js';
-export { identifiersOfKeys, identifiersOfText, type PersonalIdentifier } from '../erasure/identifiers.js';
+export { identifiersOfKeys, isLongEnough, type PersonalIdentifier } from '../erasure/identifiers.js';
 export { type JudgedKey, judgeKeys } from '../erasure/judge-keys.js';
 export { judgeRejects } from '../erasure/judge-rejects.js';
 export { findErased, linesOfKeys } from '../erasure/lines-of-keys.js';

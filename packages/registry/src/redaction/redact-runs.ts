@@ -18,18 +18,17 @@ import type { RunLabels } from '../runs/run-labels.js';
 /** Most entries have one of these codes, and only RED's own words and figures. */
 export const plainCodes = ['RUN_STARTED', 'RUN_DONE', 'RUN_SKIPPED'];
 
-/** RED finds its own runs by these parameters: by the name or number of a thing, or by the name of a file. */
+/** RED finds its own runs by these parameters, which are names or numbers of things, and by `landedAs`. */
+const ownParameters = ['businessDomain', 'job', 'mart', 'loadedBy', 'retryOf', 'fileModifiedAt'];
+
 function redactParameters(given: RunParameters, redactor: Redactor, kind: TextKind): RunParameters {
-  const { businessDomain, mart, retryOf, landedAs, ...others } = given;
-  const own = {
-    businessDomain,
-    mart,
-    retryOf,
-    landedAs: typeof landedAs === 'string' ? redactor.name(landedAs) : landedAs,
-  };
-  const redacted = redactor.json(others, kind);
-  if (own.landedAs === landedAs && JSON.stringify(redacted) === JSON.stringify(others)) return given;
-  return JSON.parse(JSON.stringify({ ...redacted, ...own }));
+  const entries = Object.entries(given).flatMap(([name, value]) => {
+    if (name === 'landedAs') return [[name, redactor.name(String(value))]];
+    // An application may use these names too, for any text.
+    const isOwn = ownParameters.includes(name) && (typeof value === 'number' || /^\w+$/.test(String(value)));
+    return isOwn ? [[name, value]] : Object.entries(redactor.json({ [name]: value }, kind));
+  });
+  return Object.fromEntries(entries);
 }
 
 /** The same rules as in `runPlaces`. */

@@ -23,7 +23,7 @@ export function logEntry(level: LogLevel, code: string, message: string, details
   return { level, code: madeStorable(code), message: madeStorable(message), details: JSON.parse(json) };
 }
 
-/** Only RED's own errors are known to quote no row, and erasure cannot reach a log. */
+/** Only RED's own errors are known to quote no row. */
 export function entryOfError(error: unknown): NewLogEntry {
   if (!(error instanceof RedError)) {
     const type = error instanceof Error ? error.constructor.name : typeof error;

@@ -10,7 +10,7 @@ import { runStoreOf } from './store-of.js';
 export interface LogOptions {
   readonly level?: LogLevel | undefined;
   readonly code?: string | undefined;
-  /** JSON. Keep personal data out of it: erasure cannot reach a log. */
+  /** JSON. */
   readonly details?: Readonly<Record<string, unknown>> | undefined;
 }
 

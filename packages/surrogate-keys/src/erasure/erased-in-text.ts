@@ -39,6 +39,10 @@ export async function keyDomains(
   return rows.map(({ name, erasure }) => ({ name: name as string, secret: parseSecret(erasure) }));
 }
 
+export async function hasErasedKeys(tx: Transaction): Promise<boolean> {
+  return (await keyDomains(tx)).some(({ secret }) => secret);
+}
+
 /**
  * For text that is about to be stored: a redactor for the erased keys among the strings of `value`. They are known by
  * their digests. Personal values leave no digest, so they cannot be recognised.

@@ -2,7 +2,7 @@ export { isErasedName } from '../erased-keys.js';
 export { keyedDigest, requireSecret, type StoredSecret } from '../erasure-secret.js';
 export { type KeyEraser, keyNames, openKeyEraser, storedErasureSecret } from '../key-eraser.js';
 export { eraseFromDomains } from './erase-from-domains.js';
-export { anyKeyIsErased, erasedKeysIn, withoutErasedKeys } from './erased-in-text.js';
+export { anyKeyIsErased, erasedKeysIn, hasErasedKeys, withoutErasedKeys } from './erased-in-text.js';
 export {
   always,
   asJson,

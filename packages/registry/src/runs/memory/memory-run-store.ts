@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type MemoryTransaction, push, put } from '@red/core';
+import { isConcealed } from '@red/surrogate-keys/erasure';
 import type { NewLogEntry } from '../log-entry.js';
 import { overtaken } from '../overtaken.js';
 import { fileKey, type RunHandle, type RunInfo, stands } from '../run.js';
@@ -38,6 +40,9 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
 
   function groupOf({ file, businessDate }: NewRun): number {
     if (!file) return ++state.lastGroup;
+    // A name that was read from the log after an erasure still finds its group.
+    for (const { info } of isConcealed(file.name) ? state.runs.values() : [])
+      if (isDeepStrictEqual([info.file, info.businessDate], [file, businessDate])) return info.group;
     const key = `${fileKey(file)} ${businessDate}`;
     const group = state.groupOfFile.get(key) ?? ++state.lastGroup;
     put(tx, state.groupOfFile, key, group);

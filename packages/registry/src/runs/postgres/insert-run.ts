@@ -1,4 +1,5 @@
 import { type Fragment, raw, type SqlDatabase, type SqlQueries, sql, withLiterals } from '@red/core';
+import { isConcealed } from '@red/surrogate-keys/erasure';
 import type { NewLogEntry } from '../log-entry.js';
 import { fileKey, type RunHandle } from '../run.js';
 import type { NewRun } from '../run-store.js';
@@ -53,10 +54,15 @@ function knownGroup(db: SqlDatabase, { file, businessDate, reverses }: NewRun): 
   if (reverses !== undefined) {
     return sql`select run_group as id, table_name from ${run} where id = ${reverses}`;
   }
+  // A name that was read from the log after an erasure still finds its group.
+  const sameFile =
+    file && isConcealed(file.name)
+      ? sql`file_name = ${file.name} and file_target = ${file.target}`
+      : sql`file_key = ${file ? fileKey(file) : null}`;
   const sameDate = businessDate === undefined ? sql`is null` : sql`= ${businessDate}`;
   return sql`
     select id, null::text as table_name from ${group}
-    where file_key = ${file ? fileKey(file) : null} and business_date ${sameDate}`;
+    where ${sameFile} and business_date ${sameDate} limit 1`;
 }
 
 function dependencyInsert(db: SqlDatabase, groups: readonly number[]): Fragment {

@@ -1,0 +1,83 @@
+import { askWorkers, awaitAnyWorkers, type Fragment, hasCitus, raw, type SqlDatabase, sql } from '@red/core';
+
+// VACUUM FULL copies a deleted row for as long as any transaction could still see it, and says nothing about that.
+
+/** Which transactions had ended at one moment, on the server and on each of its Citus workers. */
+export interface Cutoff {
+  readonly db: SqlDatabase;
+  readonly hasWorkers: boolean;
+  /** An expression for the first transaction number after that moment, on whichever server evaluates it. */
+  readonly xid: Fragment;
+}
+
+export async function takeCutoff(db: SqlDatabase, signal: AbortSignal | undefined): Promise<Cutoff> {
+  const next = raw('pg_snapshot_xmax(pg_current_snapshot())');
+  const hasWorkers = await db.transaction(async (tx) => awaitAnyWorkers(tx).then(() => hasCitus(tx)), {
+    signal,
+  });
+  const node = raw(hasWorkers ? '(select groupid from pg_dist_local_group)::text' : `'server'`);
+  const answers = await askEveryServer({ db, hasWorkers }, sql`select ${node} || ' ' || ${next}`, signal);
+  const numbers = JSON.stringify(Object.fromEntries(answers.map(({ answer }) => answer.split(' '))));
+  return { db, hasWorkers, xid: sql`xid((${numbers}::text::json ->> ${node})::xid8)` };
+}
+
+/** What still needs the rows that were deleted before the cutoff. Logical replication needs only those of catalogs. */
+export async function olderReaders(
+  cutoff: Cutoff,
+  ofCatalogs: boolean,
+  signal: AbortSignal | undefined,
+): Promise<string[]> {
+  const isOlder = (column: string): Fragment => sql`age(${raw(column)}) > age(${cutoff.xid})`;
+  // A transaction that has written counts in any database, since every snapshot here must allow for it.
+  const readers = sql`
+    select string_agg(reader, ', ') from (
+      select concat('process ', pid, ' (user ' || usename || ')') as reader from pg_stat_activity
+      where pid <> pg_backend_pid() and pid not in (select pid from pg_stat_progress_vacuum)
+        and (${isOlder('backend_xid')} or ${isOlder('backend_xmin')} and (datname = current_database() or datid is null))
+      union all
+      select format('the prepared transaction %L', gid) from pg_prepared_xacts where ${isOlder('transaction')}
+      union all
+      select format('the replication slot %I', slot_name) from pg_replication_slots
+      where ${isOlder('xmin')} or ${ofCatalogs}::boolean and ${isOlder('catalog_xmin')}
+      limit 10) readers`;
+  return (await askEveryServer(cutoff, readers, signal))
+    .filter(({ answer }) => answer !== '')
+    .map(({ worker, answer }) => (worker ? `${answer} on the worker ${worker}` : answer));
+}
+
+/** A rewrite stores the oldest transaction that it allowed for as `relfrozenxid`, which makes that the proof. */
+export async function isRewritten(
+  cutoff: Cutoff,
+  table: string,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  const shards = sql`select shard_name(logicalrelid, shardid) from pg_dist_shard where logicalrelid = ${table}::text::regclass`;
+  const parts = await cutoff.db.transaction(
+    (tx) =>
+      tx.query<{ name: string }>(sql`
+        select ${table}::text as name union select relid::text from pg_partition_tree(${table}::text::regclass)
+        ${cutoff.hasWorkers ? sql`union ${shards}` : sql``}`),
+    { signal },
+  );
+  const names = parts.map(({ name }) => name);
+  // A worker has an empty copy of a distributed table beside its shards.
+  const behind = sql`
+    select count(*) from unnest(${names}::text[]) as name join pg_class c on c.oid = to_regclass(name)
+    where relkind in ('r', 'm') and age(relfrozenxid) > age(${cutoff.xid}) and pg_relation_size(c.oid) > 0`;
+  return (await askEveryServer(cutoff, behind, signal)).every(({ answer }) => answer === '0');
+}
+
+/** For a query that gives one value. NULL comes back as the empty text. */
+function askEveryServer(
+  { db, hasWorkers }: Omit<Cutoff, 'xid'>,
+  query: Fragment,
+  signal: AbortSignal | undefined,
+): Promise<{ worker?: string; answer: string }[]> {
+  return db.transaction(
+    async (tx) => {
+      const [own] = await tx.query(sql`select (${query})::text as answer`);
+      return [{ answer: own?.answer ?? '' }, ...(hasWorkers ? await askWorkers(tx, query) : [])];
+    },
+    { signal },
+  );
+}
