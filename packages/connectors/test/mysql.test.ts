@@ -1,6 +1,6 @@
 import { mysql } from '@red/connectors/mysql';
 import { defineTable, inMemory } from '@red/core';
-import { historise, read } from '@red/historisation';
+import { historise, historiseAll, read } from '@red/historisation';
 import { type Connection, createConnection } from 'mysql2/promise';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { hasMariadb, startLocalMariadb } from '../../../test/support/local-mariadb.js';
@@ -90,6 +90,57 @@ describe.skipIf(!hasMariadb)('a MySQL source (MariaDB server)', () => {
     expect(await read(db, order)).toContainEqual(
       expect.objectContaining({ id: 1, at: '2026-03-01T09:59:00.000Z' }),
     );
+  });
+
+  test('keeps the cursor behind an open transaction, and reads nothing while nothing changes', async () => {
+    await run(`
+      create table stock (id int primary key, at datetime, note text charset latin1, place point);
+      insert into stock values (0, '2026-03-01 01:00', 'é', point(1, 2))`);
+    const db = inMemory();
+    const stock = defineTable({ name: 'stock', key: ['id'], columns: { id: 'integer', note: 'text' } });
+    const source = mysql(server.url, { table: 'stock', cursor: 'at' });
+    const poll = async () => (await historise(db, stock, source, { unknownColumns: 'ignore' })).counts;
+    await poll();
+    const slow = await createConnection(server.url);
+    onTestFinished(() => slow.end());
+    await slow.beginTransaction();
+    await slow.query(`insert into stock (id, at) values (1, '2026-03-01 02:00')`);
+    await run(`insert into stock (id, at) values (2, '2026-03-01 09:00')`);
+    await poll();
+    await slow.commit();
+    expect((await poll()).added).toBe(1);
+    expect((await poll()).read).toBe(0);
+    await run(`update stock set note = '' where id = 2`);
+    expect(await poll()).toMatchObject({ read: 1 });
+  });
+
+  test('needs no privilege but SELECT, and leaves a local time that is ahead of the clock behind', async () => {
+    await run(`
+      create table ahead (id int, at datetime);
+      insert into ahead values (1, '2026-03-01 01:00'), (2, utc_timestamp() + interval 9 hour);
+      create user reader@localhost; grant select on test.* to reader@localhost`);
+    const source = mysql(server.url.replace('root', 'reader'), { table: 'ahead', cursor: 'at' });
+    expect(await readSince(source)).toEqual({ ids: ['1', '2'], cursor: '2026-03-01T01:00:00' });
+  });
+
+  test('sources in one historiseAll read one snapshot, also of two databases', async () => {
+    await run(`
+      create database other; create table other.line (id int); create table head (id int);
+      insert into head values (1); insert into other.line values (1); do get_lock('gate', 0)`);
+    const [head, line] = ['head', 'line'].map((name) =>
+      defineTable({ name, key: ['id'], columns: { id: 'integer' } }),
+    );
+    const loading = historiseAll(inMemory(), [
+      {
+        table: head,
+        source: mysql(server.url, { query: `select id from head where get_lock('gate', 600)` }),
+      },
+      { table: line, source: mysql(server.url.replace('/test', '/other'), { table: 'line' }) },
+    ]);
+    const waiting = () => run(`select id from information_schema.processlist where state = 'User lock'`);
+    await expect.poll(waiting, { timeout: 60_000 }).toHaveLength(1);
+    await run(`insert into head values (2); insert into other.line values (2); do release_lock('gate')`);
+    expect((await loading).map(({ counts }) => counts.read)).toEqual([1, 1]);
   });
 
   test('compares a cursor beyond 53 bits exactly', async () => {

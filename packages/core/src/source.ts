@@ -17,17 +17,51 @@ export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
   /** The names that the source has even when it has no objects. Asked once all are read. */
   header?(): readonly string[];
   /** Set where the objects are the rows of a query in a warehouse's own database, so that a load can compare them there. */
-  readonly inDatabase?: { readonly db: SqlDatabase; readonly query: Fragment };
+  readonly inDatabase?: {
+    readonly db: SqlDatabase;
+    readonly query: Fragment;
+    readonly acceptsRowSecurity?: boolean;
+  };
+  /** Set where the objects are what another system holds now, so that they say nothing of an earlier date. */
+  readonly live?: boolean;
+  /** Equal for sources on one server, which can read one snapshot. */
+  snapshotKey?(): unknown;
+  /** The same source, reading the snapshot of all that are given these connections. */
+  inSnapshot?(shared: SharedConnections): ObjectSource;
 };
+
+/** Sources add their connections as they open them, and whoever made the map ends them. */
+export type SharedConnections = Map<unknown, { end(): Promise<void> }>;
 
 /** A source that is read from where the last load stopped. Its cursor commits, and is reversed, with the data. */
 export interface IncrementalSource {
   readonly fileName?: undefined;
   /** Tells this source's cursor from those of others that feed the same table. */
   readonly cursorName: string;
-  /** `cursor()` is asked once all objects are read. */
-  since(cursor: string | undefined, signal?: AbortSignal): ObjectSource & { cursor(): string | undefined };
+  /** As that of its readings. */
+  snapshotKey?(): unknown;
+  /** Without a cursor, it gives all that the source has. */
+  since(cursor: string | undefined, signal?: AbortSignal, last?: LastReading): IncrementalReading;
 }
+
+/** What a load knows when it resumes a source. */
+export interface LastReading {
+  /** What the last reading's `memo()` gave. */
+  readonly memo?: string | undefined;
+  /** Whether history still shows the last reading, so that the same objects need not come again. */
+  readonly skipUnchanged?: boolean;
+  /** The table's zone. */
+  readonly timeZone?: string;
+}
+
+/** Its functions are asked once all objects are read. */
+export type IncrementalReading = ObjectSource & {
+  cursor(): string | undefined;
+  /** A short text that is committed with the cursor. */
+  memo?(): string;
+  /** Whether the last reading had all of these objects. The load then drops them. */
+  isUnchanged?(): boolean;
+};
 
 /**
  * A source whose records are stretches of text. It finds where they begin and end, and splits one into fields

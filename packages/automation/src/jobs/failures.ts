@@ -28,6 +28,9 @@ const passingCodes = [
 ];
 /** Lost connections, conflicts between transactions, and a server that is full, busy or starting. */
 const passingStates = /^(?:08...|40001|40P01|53300|55P03|57P0.)$/;
+/** A MongoDB or InfluxDB server that is down, busy or changing its primary, and a MySQL server that is full or stopping. */
+const passingSourceCodes =
+  /^(?:Mongo(?:ServerSelection|Network\w*|PoolCleared)Error|PoolCleared\w+|\w*Shutdown\w*|InterruptedDueToReplStateChange|NotPrimary\w+|NotWritablePrimary|PrimarySteppedDown|CursorNotFound|NO_ANSWER|TIMEOUT|HTTP_(?:408|429|5\d\d)|ER_(?:CON_COUNT_ERROR|SERVER_SHUTDOWN|LOCK_WAIT_TIMEOUT))$/;
 const passingSystemCodes =
   /^(?:E(?:CONN|TIMEDOUT|PIPE|AI_AGAIN|HOST|NET|BUSY|AGAIN|MFILE|NFILE|STALE|IO$)|UND_ERR_(?:SOCKET|\w+_TIMEOUT)|CONNECT|PROTOCOL_CONNECTION_LOST)/;
 
@@ -36,11 +39,10 @@ export function isTransient(error: unknown, depth: number = 0): boolean {
   if (typeof error !== 'object' || error === null || depth > 5) return false;
   const { code, transient, cause } = error as { code?: unknown; transient?: unknown; cause?: unknown };
   if (typeof transient === 'boolean') return transient;
-  const { sqlState, sourceCode, status, attempts } =
-    error instanceof RedError ? error.details : ({} as never);
-  // An API's connector gives its attempts, and a status if there was an answer.
-  if (code === 'SOURCE_FAILED' && attempts !== undefined)
-    return status === undefined || /^(?:408|429|5\d\d)$/.test(String(status));
+  const details = error instanceof RedError ? error.details : {};
+  if (typeof details.transient === 'boolean') return details.transient;
+  const { sqlState, sourceCode } = details;
+  if (passingSourceCodes.test(String(sourceCode))) return true;
   return (
     [code, sqlState, sourceCode]
       .map(String)

@@ -1,5 +1,6 @@
+import { unescape as decode } from 'node:querystring';
 import { checkInput, RedError } from '@red/core';
-import type { FieldPacket } from 'mysql2';
+import type { ConnectionOptions, FieldPacket } from 'mysql2';
 import { z } from 'zod';
 import type { Incremental, Whole } from '../remote/cursor-options.js';
 import { unfitCursor } from '../remote/cursor-tracker.js';
@@ -8,6 +9,7 @@ import { readFailure } from '../remote/remote-error.js';
 import { addressOf } from '../remote/remote-options.js';
 import { type CursorSource, type Reading, type RowSource, remoteSource } from '../remote/remote-source.js';
 import { type Row, rowMaker } from '../remote/rows.js';
+import { borrowConnection } from '../remote/shared-connection.js';
 import {
   queryTextSchema,
   type SqlOptions,
@@ -15,6 +17,7 @@ import {
   sqlSubject,
   tableOrQuery,
 } from '../remote/sql-options.js';
+import { jsonText } from '../remote/window-checksum.js';
 import type { MysqlTarget } from './connection-options.js';
 import { canBeCursor, type MysqlColumn, mysqlColumn, quoteName } from './mysql-column.js';
 import { openConnection } from './open-connection.js';
@@ -45,21 +48,35 @@ export function mysql(target: MysqlTarget, given: MysqlOptions): RowSource | Cur
     return from ? `${column} >= ${literal(from)} or ${column} is null` : 'true';
   }
 
-  async function* batches({ from, signal, setHeader }: Reading): AsyncGenerator<Row[]> {
-    const connection = await openConnection(target, signal);
+  async function* batches({ from, progress, shared, signal, setHeader }: Reading): AsyncGenerator<Row[]> {
+    const { server, database } = placeOf(target);
+    const { connection, release } = await borrowConnection(shared, server, () =>
+      openConnection(target, progress !== undefined || shared !== undefined, signal),
+    );
     try {
+      if (shared && database) await connection.fields(`use ${quoteName(database)}`);
       const fields = await connection.fields(`select ${selected} from ${relation} limit 0`);
       const header = fields.map(({ name }) => name);
       setHeader(header);
       const makeRow = rowMaker(header);
       const readers = fields.map(mysqlColumn);
-      const values = readers.map(({ expression }) => expression).join(', ');
-      for await (const cells of connection.rows(
-        `select ${values} from ${relation} where ${condition(fields, from)}`,
-      ))
-        yield [makeRow((index) => cells[index] && (readers[index] as MysqlColumn).text(cells[index]))];
+      const values = readers.map(({ expression }) => expression);
+      const select = (list: string, start: Position | undefined): AsyncIterable<(Buffer | null)[]> =>
+        connection.rows(`select ${list} from ${relation} where ${condition(fields, start)}`);
+
+      async function* fetch(): AsyncGenerator<Row[]> {
+        for await (const cells of select(values.join(', '), from))
+          yield [makeRow((index) => cells[index] && (readers[index] as MysqlColumn).text(cells[index]))];
+      }
+      async function checksumFrom(start: Position | undefined): Promise<string> {
+        let checksum = '';
+        for await (const cells of select(checksumOf(values), start)) checksum = cells.join(':');
+        return checksum;
+      }
+      progress?.hear(connection.activity);
+      yield* progress?.unlessUnchanged(checksumFrom, fetch) ?? fetch();
     } finally {
-      connection.close();
+      await release();
     }
   }
 
@@ -67,12 +84,37 @@ export function mysql(target: MysqlTarget, given: MysqlOptions): RowSource | Cur
     {
       subject,
       identity: [serverOf(target), relation, selected],
+      snapshotKey: placeOf(target).server,
       spelling: { decimalMark: '.' },
       batches,
       failure: (error) => mysqlFailure(subject, error),
     },
     options,
   );
+}
+
+/** Each value is hashed by itself, because columns can differ in character set, and a long text would become NULL. */
+function checksumOf(values: readonly string[]): string {
+  const row = `concat_ws(',', ${values.map((value) => `ifnull(sha2(${value}, 224), '')`).join(', ')})`;
+  return `count(*), sum(cast(conv(left(sha2(${row}, 224), 15), 16, 10) as unsigned))`;
+}
+
+/** One connection can read all the databases of a server. */
+function placeOf(target: MysqlTarget): { readonly server: string; readonly database: string | undefined } {
+  const {
+    uri = '',
+    database,
+    host,
+    port,
+    socketPath,
+    user,
+    ssl,
+  }: ConnectionOptions = typeof target === 'string' ? { uri: target } : target;
+  const [, address = '', path = '', query = ''] = /^\w+:\/\/([^/?]*)\/?([^?]*)(.*)/s.exec(uri) ?? [];
+  return {
+    server: jsonText([address, query, host, port, socketPath, user, ssl]),
+    database: database ?? (decode(path) || undefined),
+  };
 }
 
 /** A position holds only digits and separators, so nothing needs an escape. The session is in UTC. */

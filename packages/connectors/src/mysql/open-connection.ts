@@ -2,13 +2,17 @@ import { isIP, type Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
 import { unlessCancelled } from '@red/core';
 import client, { type ConnectionOptions, type FieldPacket } from 'mysql2';
+import type { SourceActivity } from '../remote/source-activity.js';
 import { connectionOptions, type MysqlTarget } from './connection-options.js';
+import { readActivity } from './read-activity.js';
 
 /** One read-only snapshot. */
 interface MysqlConnection {
+  /** What went on when it was taken. Set where it was asked for. */
+  readonly activity: SourceActivity | undefined;
   fields(statement: string): Promise<FieldPacket[]>;
   rows(statement: string): AsyncIterable<(Buffer | null)[]>;
-  close(): void;
+  end(): Promise<void>;
 }
 
 const opening = [
@@ -25,19 +29,21 @@ const asBytes = { typeCast: false, rowsAsArray: true, nestTables: false, namedPl
 
 export async function openConnection(
   target: MysqlTarget,
+  wantsActivity: boolean,
   signal: AbortSignal | undefined,
 ): Promise<MysqlConnection> {
   const [options, withoutTls] = connectionOptions(target);
   try {
-    return await connect(options, signal);
+    return await connect(options, wantsActivity, signal);
   } catch (error) {
     if (!withoutTls || (error as { code?: string }).code !== 'HANDSHAKE_NO_SSL_SUPPORT') throw error;
-    return connect(withoutTls, signal);
+    return connect(withoutTls, wantsActivity, signal);
   }
 }
 
 async function connect(
   options: ConnectionOptions,
+  wantsActivity: boolean,
   signal: AbortSignal | undefined,
 ): Promise<MysqlConnection> {
   const connection = client.createConnection({ ...options, ...asBytes, charset: 'utf8mb4' });
@@ -45,8 +51,8 @@ async function connect(
   // mysql2 gives Node no name to verify for an IP address, and Node would then verify "localhost".
   const { host = '' } = connection.config;
   if (isIP(host)) Object.assign(socket(), { _host: host });
-  const query = async (sql: string): Promise<FieldPacket[]> =>
-    (await unlessCancelled(connection.promise().query({ sql, ...asBytes }), signal))[1];
+  const query = (sql: string): Promise<[unknown, FieldPacket[]]> =>
+    unlessCancelled(connection.promise().query({ sql, ...asBytes }), signal);
   // A statement under way gets the error too, and a later one fails on the closed connection.
   connection.on('error', () => {});
   let idle = false;
@@ -58,22 +64,28 @@ async function connect(
     socket().destroy();
   }
 
+  let activity: SourceActivity | undefined;
   try {
+    if (wantsActivity) activity = await readActivity(async (sql) => (await query(sql))[0] as Buffer[][]);
     for (const statement of opening) await query(statement);
   } catch (error) {
     close();
     throw error;
   }
   return {
-    fields: query,
+    activity,
+    fields: async (sql) => (await query(sql))[1],
     async *rows(sql) {
+      idle = false;
       const stream = connection.query({ sql, ...asBytes }).stream();
       if (signal) addAbortSignal(signal, stream);
       // The client tells only the connection that it is lost, and the stream would wait for ever.
-      connection.on('error', (error) => stream.destroy(error));
+      const fail = (error: Error): unknown => stream.destroy(error);
+      connection.on('error', fail);
       yield* stream;
+      connection.off('error', fail);
       idle = true;
     },
-    close,
+    end: async () => close(),
   };
 }

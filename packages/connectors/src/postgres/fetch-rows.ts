@@ -10,16 +10,18 @@ import {
   type TextRow,
 } from '@red/core';
 import { unfitCursor } from '../remote/cursor-tracker.js';
-import { positionText } from '../remote/position.js';
+import { type Position, positionText } from '../remote/position.js';
 import type { Reading } from '../remote/remote-source.js';
 import { type Row, rowMaker } from '../remote/rows.js';
-import { openSession } from './open-session.js';
+import { borrowConnection } from '../remote/shared-connection.js';
+import { openSession, type Session } from './open-session.js';
 import type { PostgresTarget } from './postgres-target.js';
 
 interface Selection {
   readonly subject: string;
   readonly query: Fragment;
   readonly cursorColumn: string | undefined;
+  readonly acceptRowSecurity: boolean;
 }
 
 const wholeNumberType = /^(?:smallint|integer|bigint)$/;
@@ -32,18 +34,46 @@ export async function* fetchRows(
   selection: Selection,
   reading: Reading,
 ): AsyncGenerator<Row[]> {
-  const session = await openSession(target, reading.signal);
-  const cursor = identifier(`red_${randomUUID()}`);
+  const { from, progress, shared, signal } = reading;
+  const { connection: session, release } = await borrowConnection(shared, target, () =>
+    openSession(target, {
+      signal,
+      wantsActivity: progress !== undefined || shared !== undefined,
+      isShared: shared !== undefined,
+      leader: shared?.values().next().value as Session | undefined,
+    }),
+  );
   try {
+    await session.allowRowSecurity(selection.acceptRowSecurity);
     const columns = await describeQuery(session, selection.query);
-    const header = columns.map(({ name }) => name);
-    reading.setHeader(header);
-    const aliases = columns.map(({ alias }) => alias);
-    const select = selectOf(selection, columns, reading);
-    const hold = raw(session.holdsCursors ? 'with hold' : '');
-    await session.query(sql`declare ${cursor} no scroll cursor ${hold} for ${select}`);
+    reading.setHeader(columns.map(({ name }) => name));
+    const fetch = (): AsyncGenerator<Row[]> =>
+      fetchSelected(session, selectOf(selection, columns, from), columns);
+    if (!progress || session.holdsCursors) return yield* fetch();
 
-    const makeRow = rowMaker(header);
+    progress.hear(await session.activity?.(session.query));
+    yield* progress.unlessUnchanged(async (start) => {
+      const [row] = await session.query(sql`
+        select count(*) || ':' || coalesce(sum(hashtextextended(selected::text, 0)), 0) as checksum
+        from (${selectOf(selection, columns, start)}) as selected`);
+      return row?.checksum as string;
+    }, fetch);
+  } finally {
+    await release();
+  }
+}
+
+async function* fetchSelected(
+  session: Session,
+  select: Fragment,
+  columns: readonly QueryColumn[],
+): AsyncGenerator<Row[]> {
+  const cursor = identifier(`red_${randomUUID()}`);
+  const aliases = columns.map(({ alias }) => alias);
+  const makeRow = rowMaker(columns.map(({ name }) => name));
+  const hold = raw(session.holdsCursors ? 'with hold' : '');
+  await session.query(sql`declare ${cursor} no scroll cursor ${hold} for ${select}`);
+  try {
     for (let count = 10; ; ) {
       const rows = await session.query(sql`fetch ${raw(String(count))} from ${cursor}`);
       yield rows.map((row) => makeRow((index) => row[aliases[index] as string]));
@@ -51,16 +81,15 @@ export async function* fetchRows(
       count = nextCount(rows, aliases);
     }
   } finally {
-    // There is none to close if the declaration failed.
+    // There is none to close on a lost connection.
     if (session.holdsCursors) await session.query(sql`close ${cursor}`).catch(() => {});
-    await session.end();
   }
 }
 
 function selectOf(
   { subject, query, cursorColumn }: Selection,
   columns: readonly QueryColumn[],
-  { from }: Reading,
+  from: Position | undefined,
 ): Fragment {
   const values = columns.map(({ alias, sqlType }) => raw(`${plainValue(alias, sqlType)} as ${alias}`));
   const all = sql`select ${join(values)} from (${query}) as source (${raw(columns.map(({ alias }) => alias).join(', '))})`;

@@ -4,17 +4,32 @@ import {
   readPostgresUrl,
   type SqlDatabase,
   type SqlTransaction,
+  sql,
   type TextRow,
   withPlaceholders,
 } from '@red/core';
 import { isWarehouse, type Pool, type PostgresTarget } from './postgres-target.js';
+import { type ActivityOf, readActivity } from './read-activity.js';
 
 /** A read-only transaction in which values print the same whatever the server's and the connection's settings. */
 export interface Session {
   /** Whether each statement has a transaction of its own, so that a cursor has to outlive it. */
   readonly holdsCursors: boolean;
+  /** What went on when the snapshot was taken. Set where it was asked for. */
+  readonly activity?: ActivityOf | undefined;
   query(statement: Fragment): Promise<TextRow[]>;
+  /** Without it, a query from which a policy would hide rows fails. */
+  allowRowSecurity(allowed: boolean): Promise<unknown>;
   end(): Promise<void>;
+}
+
+export interface SessionOptions {
+  readonly signal: AbortSignal | undefined;
+  readonly wantsActivity: boolean;
+  /** Whether several sources are going to read it. */
+  readonly isShared: boolean;
+  /** Another session on the same database, whose snapshot it takes. */
+  readonly leader: Session | undefined;
 }
 
 const settings = `
@@ -23,15 +38,19 @@ const settings = `
                ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('cursor_tuple_fraction', '1'))
        as setting (name, value)`;
 
-export async function openSession(target: PostgresTarget, signal: AbortSignal | undefined): Promise<Session> {
+const rowSecurity = (allowed: boolean): Fragment => raw(`set local row_security = ${allowed ? 'on' : 'off'}`);
+
+export async function openSession(target: PostgresTarget, how: SessionOptions): Promise<Session> {
   if (isWarehouse(target))
-    return target.engine === 'embedded' ? embeddedSession(target) : warehouseSession(target, signal);
-  if (typeof target !== 'string') return poolSession(target, signal, async () => {});
+    return target.engine === 'embedded' && !how.isShared
+      ? embeddedSession(target)
+      : warehouseSession(target, how);
+  if (typeof target !== 'string') return poolSession(target, how, async () => {});
 
   const { default: postgres } = await import('postgres');
   const { url, options } = readPostgresUrl(target);
   const pool = postgres(url, { ...options, max: 1, prepare: false, fetch_types: false, onnotice: false });
-  return poolSession(pool, signal, () => pool.end()).catch(async (error: unknown) => {
+  return poolSession(pool, how, () => pool.end()).catch(async (error: unknown) => {
     await pool.end({ timeout: 0 });
     throw error;
   });
@@ -43,7 +62,7 @@ const noParser = (): null => null;
 
 async function poolSession(
   pool: Pool,
-  signal: AbortSignal | undefined,
+  { signal, wantsActivity, leader }: SessionOptions,
   after: () => Promise<void>,
 ): Promise<Session> {
   const connection = await pool.reserve().signal(signal);
@@ -59,6 +78,7 @@ async function poolSession(
         .parsers(noParser)
         .transform(false)
         .signal(signal),
+    allowRowSecurity: (allowed) => session.query(rowSecurity(allowed)),
     async end() {
       // On a lost connection the server has rolled back already.
       await connection.unsafe('rollback').catch(() => {});
@@ -67,8 +87,13 @@ async function poolSession(
     },
   };
   try {
-    await connection.unsafe(`begin isolation level repeatable read read only; ${settings}`).signal(signal);
-    return session;
+    const activity = leader ? leader.activity : wantsActivity ? await readActivity(session.query) : undefined;
+    const [exported] = (await leader?.query(sql`select quote_literal(pg_export_snapshot()) as id`)) ?? [];
+    const snapshot = exported ? `set transaction snapshot ${exported.id};` : '';
+    await connection
+      .unsafe(`begin isolation level repeatable read read only; ${snapshot} ${settings}`)
+      .signal(signal);
+    return { ...session, activity };
   } catch (error) {
     await session.end();
     throw error;
@@ -89,7 +114,11 @@ function inSnapshot<T>(
   );
 }
 
-function warehouseSession(db: SqlDatabase, signal: AbortSignal | undefined): Promise<Session> {
+async function warehouseSession(
+  db: SqlDatabase,
+  { signal, wantsActivity }: SessionOptions,
+): Promise<Session> {
+  const activity = wantsActivity ? await readActivity((statement) => db.query(statement)) : undefined;
   return new Promise((resolve, reject) => {
     const ended: Promise<void> = inSnapshot(
       db,
@@ -99,7 +128,13 @@ function warehouseSession(db: SqlDatabase, signal: AbortSignal | undefined): Pro
             leave();
             return ended;
           };
-          resolve({ holdsCursors: false, query: tx.query, end });
+          resolve({
+            holdsCursors: false,
+            activity,
+            query: tx.query,
+            allowRowSecurity: (allowed) => tx.query(rowSecurity(allowed)),
+            end,
+          });
         }),
       signal,
     ).catch(reject);
@@ -108,9 +143,13 @@ function warehouseSession(db: SqlDatabase, signal: AbortSignal | undefined): Pro
 
 /** The one connection stays free between fetches, so that whoever takes the rows can use the handle too. */
 function embeddedSession(db: SqlDatabase): Session {
+  let setting = rowSecurity(false);
   return {
     holdsCursors: true,
-    query: (statement) => inSnapshot(db, (tx) => tx.query(statement)),
+    query: (statement) => inSnapshot(db, (tx) => tx.query(setting).then(() => tx.query(statement))),
+    async allowRowSecurity(allowed) {
+      setting = rowSecurity(allowed);
+    },
     end: async () => {},
   };
 }

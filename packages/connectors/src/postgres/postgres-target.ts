@@ -25,3 +25,17 @@ export function serverOf(target: PostgresTarget): unknown {
     'postgres() takes a postgres:// URL, a postgres.js 4 pool, or a handle from connect() or openEmbedded().',
   );
 }
+
+/** Equal for targets on one database, whatever their logins. */
+export function databaseOf(target: PostgresTarget): unknown {
+  if (isWarehouse(target)) return target;
+  if (typeof target !== 'string') {
+    const { host, port, database } = target.options;
+    return `postgres://${host.map((name, index) => `${name}:${port[index]}`)}/${database}`;
+  }
+  const [, hosts, database, query] = /^\w+:\/\/(?:[^/?]*@)?([^/?]*)\/?([^?]*)\??(.*)/s.exec(target) ?? [];
+  // Where the address is not complete, only the same URL is sure to lead to the same place.
+  if (!hosts || !database || /(?:^|&)(?:host|port|dbname|target_session_attrs|options)=/.test(query ?? ''))
+    return target;
+  return `postgres://${hosts.split(',').map((host) => (/:\d+$/.test(host) ? host : `${host}:5432`))}/${database}`;
+}

@@ -5,14 +5,13 @@ import {
   join,
   RedError,
   raw,
-  type SqlDatabase,
   schemaOfUrl,
   sql,
   sqlStateOf,
 } from '@red/core';
 import { z } from 'zod';
 import type { Incremental, Whole } from '../remote/cursor-options.js';
-import { readFailure } from '../remote/remote-error.js';
+import { readFailure, remoteError } from '../remote/remote-error.js';
 import { type CursorSource, type RowSource, remoteSource } from '../remote/remote-source.js';
 import {
   queryTextSchema,
@@ -22,19 +21,23 @@ import {
   tableOrQuery,
 } from '../remote/sql-options.js';
 import { fetchRows } from './fetch-rows.js';
-import { isWarehouse, type PostgresTarget, serverOf } from './postgres-target.js';
+import { databaseOf, isWarehouse, type PostgresTarget, serverOf } from './postgres-target.js';
 
 /** `query` is text, or a fragment made with core's `sql`, whose values are bound. */
-export type PostgresOptions = SqlOptions<string | Fragment>;
+export interface PostgresOptions extends SqlOptions<string | Fragment> {
+  /** Reads just the rows that a row-level security policy shows. Unset, a source with such a policy is refused. */
+  readonly acceptRowSecurity?: boolean | undefined;
+}
 
-export type PostgresSource = RowSource & {
-  /** Set where the rows are in a warehouse's own database, so that a load can compare them there. */
-  readonly inDatabase?: { readonly db: SqlDatabase; readonly query: Fragment };
-};
+export type PostgresSource = RowSource;
 
 const fragmentSchema = z.object({ texts: z.array(z.string()), values: z.array(z.string().nullable()) });
 const optionsSchema = z
-  .strictObject({ ...sqlShape, query: z.union([queryTextSchema.transform(raw), fragmentSchema]).optional() })
+  .strictObject({
+    ...sqlShape,
+    query: z.union([queryTextSchema.transform(raw), fragmentSchema]).optional(),
+    acceptRowSecurity: z.boolean().default(false),
+  })
   .check(tableOrQuery);
 
 /**
@@ -46,7 +49,7 @@ export function postgres(target: PostgresTarget, options: Incremental<PostgresOp
 export function postgres(target: PostgresTarget, options: Whole<PostgresOptions>): PostgresSource;
 export function postgres(target: PostgresTarget, given: PostgresOptions): PostgresSource | CursorSource {
   const options = checkInput(optionsSchema, given, 'The options of postgres()');
-  const { table, columns, cursor } = options;
+  const { table, columns, cursor, acceptRowSecurity } = options;
   const subject = sqlSubject('Postgres', table);
   const schema = (typeof target === 'string' && schemaOfUrl(target)) || 'public';
   // The line end closes a comment at the end of the query.
@@ -59,19 +62,33 @@ export function postgres(target: PostgresTarget, given: PostgresOptions): Postgr
     {
       subject,
       identity: [serverOf(target), query],
+      snapshotKey: databaseOf(target),
       spelling: { decimalMark: '.' },
-      batches: (reading) => fetchRows(target, { subject, query, cursorColumn: cursor?.column }, reading),
+      batches: (reading) =>
+        fetchRows(target, { subject, query, cursorColumn: cursor?.column, acceptRowSecurity }, reading),
       failure: (error) => postgresFailure(subject, error),
     },
     options,
   );
-  return isWarehouse(target) && !cursor ? { ...source, inDatabase: { db: target, query } } : source;
+  return isWarehouse(target) && !cursor
+    ? { ...source, inDatabase: { db: target, query, acceptsRowSecurity: acceptRowSecurity } }
+    : source;
 }
+
+const insufficientPrivilege = '42501';
 
 function postgresFailure(subject: string, error: unknown): RedError {
   const sqlState = sqlStateOf(error);
   if (error instanceof RedError && sqlState === undefined) return error;
   const { code, message } = error as { code?: string; message?: string };
+  if ((sqlState ?? code) === insufficientPrivilege)
+    return remoteError(
+      'SOURCE_FAILED',
+      subject,
+      `the login may not read all of it (${message})`,
+      'Grant it what it lacks. To load just the rows that a row-level security policy shows, set acceptRowSecurity: true',
+      { sourceCode: insufficientPrivilege },
+    );
   // Only these classes speak of names and syntax alone. Others can quote a row or a login.
   const harmless = /^(?:42|3D|3F|25)/.test(sqlState ?? code ?? '');
   return readFailure(subject, sqlState ?? code, harmless ? message : undefined);

@@ -1,6 +1,9 @@
+import { instantOfWallClock } from '@red/core';
+import { type CursorMemo, readMemo } from './cursor-memo.js';
 import { type CursorOptions, secondsOf } from './cursor-options.js';
 import { type Position, positionOf, positionText } from './position.js';
 import { remoteError } from './remote-error.js';
+import type { SourceActivity } from './source-activity.js';
 
 const defaultOverlap = {
   number: 1_000,
@@ -9,8 +12,15 @@ const defaultOverlap = {
   'local time': 75 * 60,
   date: 86_400,
 };
-const furthestZoneSeconds = 14 * 3_600;
 const yearOne = Date.parse('0001-01-01T00:00Z') / 1000;
+/** A jump in a number counts once this many rows have made it. */
+const rowsToConfirm = 16;
+
+interface TrackerContext {
+  readonly memo?: CursorMemo;
+  /** The zone of local times. Unless it `isDeclared` for this source, the server's own may be meant instead. */
+  readonly zone?: { readonly name: string; readonly isDeclared: boolean };
+}
 
 /** Decides where one reading begins, and where it leaves the cursor. */
 export class CursorTracker {
@@ -18,31 +28,113 @@ export class CursorTracker {
   readonly from: Position | undefined;
   readonly #subject: string;
   readonly #options: CursorOptions;
-  readonly #startSeconds: number;
+  readonly #memo: CursorMemo;
+  readonly #zone: Required<TrackerContext>['zone'];
+  readonly #committed: string | undefined;
+  #activity: SourceActivity;
   #kind: Position['kind'] | undefined;
-  #greatest: Position | undefined;
+  /** The greatest places so far, from the highest down. */
+  readonly #greatest: bigint[] = [];
 
-  constructor(subject: string, options: CursorOptions, committed: string | undefined, startTime: number) {
+  constructor(
+    subject: string,
+    options: CursorOptions,
+    committed: string | undefined,
+    startTime: number,
+    { memo = readMemo(undefined), zone = { name: 'UTC', isDeclared: false } }: TrackerContext = {},
+  ) {
     this.#subject = subject;
     this.#options = options;
-    this.#startSeconds = Math.floor(startTime / 1000);
+    this.#memo = memo;
+    this.#zone = zone;
+    this.#committed = committed;
+    this.#activity = { now: startTime / 1000 };
     const start = this.#place(committed);
-    this.#greatest = start;
-    if (!start) return;
-    const at = start.at - this.#overlap(start.kind);
-    if (start.kind === 'number' || at >= yearOne) this.from = { kind: start.kind, at };
+    if (start) this.#greatest.push(start.at);
+    // It was reached before, and counts even if this reading finds nothing new.
+    const waiting = positionOf(memo.waiting?.cursor);
+    if (start && waiting?.kind === start.kind && waiting.at > start.at) this.#greatest.unshift(waiting.at);
+    this.from = this.startAfter(start);
   }
 
-  see(value: unknown): void {
+  /** Of two clocks that disagree, the earlier one counts. */
+  hear(activity: SourceActivity): void {
+    this.#activity = { ...activity, now: Math.min(activity.now, this.#activity.now) };
+  }
+
+  /** Gives the value's place. */
+  see(value: unknown): bigint | undefined {
     const position = this.#place(value);
-    if (!position || (this.#greatest && position.at <= this.#greatest.at)) return;
-    // A row stamped in the future, or while this reading goes on, would hide the changes before it for good.
-    const horizon = this.#startSeconds + (position.kind === 'instant' ? 0 : furthestZoneSeconds);
-    if (position.kind === 'number' || position.at <= horizon) this.#greatest = position;
+    if (!position) return undefined;
+    const { kind, at } = position;
+    const greatest = this.#greatest;
+    if (at <= (greatest[rowsToConfirm - 1] ?? at - 1n)) return at;
+    // A row stamped in the future, or while this reading goes on, would hide the changes before it.
+    if (kind !== 'number' && at > this.#onColumn(this.#activity.now)) return at;
+    const index = greatest.findIndex((other) => other < at);
+    greatest.splice(index < 0 ? greatest.length : index, 0, at);
+    greatest.splice(rowsToConfirm);
+    return at;
+  }
+
+  /** Where the reading after a cursor begins. */
+  startAfter(cursor: Position | undefined): Position | undefined {
+    if (!cursor) return undefined;
+    const at = cursor.at - this.#overlap(cursor.kind);
+    return cursor.kind === 'number' || at >= yearOne ? { kind: cursor.kind, at } : undefined;
+  }
+
+  /** Unless transactions are open, the next reading begins no lower than this. */
+  floor(): bigint | undefined {
+    const [kind, at] = [this.#kind, this.#greatest[rowsToConfirm - 1]];
+    return kind && at !== undefined ? at - this.#overlap(kind) : undefined;
   }
 
   cursor(): string | undefined {
-    return this.#greatest && positionText(this.#greatest);
+    const { cursor } = this.outcome();
+    return cursor && positionText(cursor);
+  }
+
+  /** The new cursor. While rows may be written and not committed, it stays where it was before their writers began. */
+  outcome(): { readonly cursor: Position | undefined; readonly waiting?: CursorMemo['waiting'] } {
+    const reached = this.#reached();
+    const { writers = [], knowsAllStarts } = this.#activity;
+    if (!reached || writers.length === 0) return { cursor: reached };
+
+    const { cursor: last, waiting } = this.#memo;
+    const stillWaits = waiting?.writers.some((id) => writers.includes(id));
+    const safe = positionOf((stillWaits ? undefined : waiting?.cursor) ?? this.#committed ?? last);
+    if (safe?.kind !== reached.kind && knowsAllStarts && reached.kind !== 'number')
+      return { cursor: reached };
+    return {
+      cursor: safe?.kind !== reached.kind ? undefined : safe.at < reached.at ? safe : reached,
+      waiting: stillWaits ? waiting : { cursor: positionText(reached), writers: [...writers] },
+    };
+  }
+
+  #reached(): Position | undefined {
+    const [kind, greatest] = [this.#kind, this.#greatest];
+    if (!kind || greatest[0] === undefined) return undefined;
+    if (kind === 'number') {
+      // A few numbers far above all others may be mistakes, which later changes would never reach.
+      const belowJump = greatest.findLast(
+        (at, index) => index > 0 && isOutsized(greatest[index - 1] as bigint, at),
+      );
+      return { kind, at: belowJump ?? greatest[0] };
+    }
+    const { now, oldestOpen = now } = this.#activity;
+    const limit = this.#onColumn(Math.min(now, oldestOpen));
+    return positionOf(positionText({ kind, at: greatest[0] < limit ? greatest[0] : limit })) ?? undefined;
+  }
+
+  /** An instant, as the cursor column would have it. Of the zones that a local time may be in, the westernmost counts. */
+  #onColumn(seconds: number): bigint {
+    if (this.#kind === 'instant') return BigInt(Math.floor(seconds));
+    const { name, isDeclared } = this.#zone;
+    const noon = (Math.floor(seconds / 86_400) + 0.5) * 86_400_000;
+    const zoneOffset = (noon - (instantOfWallClock(noon, name) ?? noon)) / 1000;
+    const offset = isDeclared ? zoneOffset : Math.min(zoneOffset, this.#activity.offset ?? zoneOffset);
+    return BigInt(Math.floor(seconds + offset));
   }
 
   #place(value: unknown): Position | undefined {
@@ -75,6 +167,10 @@ export class CursorTracker {
       kind === 'number' ? 'Give it as a number' : "Give it as a duration, such as '30 minutes'",
     );
   }
+}
+
+function isOutsized(number: bigint, below: bigint): boolean {
+  return number - below > (below < 0n ? -below : below) + BigInt(defaultOverlap.number);
 }
 
 export function unfitCursor(subject: string, column: string): Error {

@@ -1,21 +1,30 @@
 import { createHash } from 'node:crypto';
 import { type IncrementalSource, type ObjectSource, type Spelling, throwIfCancelled } from '@red/core';
 import type { CursorOptions } from './cursor-options.js';
-import { CursorTracker, unfitCursor } from './cursor-tracker.js';
+import { CursorReading } from './cursor-reading.js';
 import type { Position } from './position.js';
 import type { RemoteOptions } from './remote-options.js';
 import { checkHeader, type Row } from './rows.js';
+import { jsonText } from './window-checksum.js';
+
+type IncrementalReading = ReturnType<IncrementalSource['since']>;
+type LastReading = NonNullable<Parameters<IncrementalSource['since']>[2]>;
+type SharedConnections = Parameters<NonNullable<ObjectSource['inSnapshot']>>[0];
 
 /** Each iteration reads the source afresh. */
 export type RowSource = ObjectSource & AsyncIterable<Row> & { header(): readonly string[] };
 
 export interface CursorSource extends IncrementalSource {
-  since(cursor: string | undefined, signal?: AbortSignal): RowSource & { cursor(): string | undefined };
+  since(cursor: string | undefined, signal?: AbortSignal, last?: LastReading): RowSource & IncrementalReading;
 }
 
 export interface Reading {
   /** Read the rows whose cursor column is at this place or later, and those where it is NULL. Unset, all. */
   readonly from: Position | undefined;
+  /** Set where the source has a cursor. */
+  readonly progress: Pick<CursorReading, 'hear' | 'unlessUnchanged'> | undefined;
+  /** Set where other sources read the same snapshot. */
+  readonly shared: SharedConnections | undefined;
   readonly signal: AbortSignal | undefined;
   setHeader(names: readonly string[]): void;
 }
@@ -26,6 +35,8 @@ export interface Reader {
   readonly subject: string;
   /** What is read, and from where. Sources that differ in it keep separate cursors. */
   readonly identity: unknown;
+  /** Equal for sources that can share a snapshot. */
+  readonly snapshotKey?: unknown;
   readonly spelling: Spelling;
   batches(reading: Reading): AsyncIterable<readonly Row[]>;
   /** Turns an error of `batches` into one that is safe to log. */
@@ -37,56 +48,48 @@ export interface Reader {
 type Options = RemoteOptions & { readonly cursor?: CursorOptions | undefined };
 
 export function remoteSource(reader: Reader, options: Options): RowSource | CursorSource {
-  const { cursor } = options;
+  const { cursor, timeZone } = options;
   if (!cursor) return rowSource(reader, options);
+  const digest = createHash('sha256').update(jsonText(reader.identity)).digest('hex').slice(0, 16);
   return {
-    cursorName: cursor.name ?? `${cursor.column}@${digest(reader.identity)}`,
-    since(committed, loadSignal) {
+    cursorName: cursor.name ?? `${cursor.column}@${digest}`,
+    snapshotKey: () => reader.snapshotKey,
+    since(committed, loadSignal, last = {}) {
       const signal = AbortSignal.any([options.signal, loadSignal].filter((given) => given !== undefined));
-      const tracker = new CursorTracker(reader.subject, cursor, committed, Date.now());
-      const rows = rowSource(tracked(reader, cursor.column, tracker), { ...options, signal }, tracker.from);
-      return { ...rows, cursor: () => tracker.cursor() };
+      const progress = new CursorReading(reader, { ...cursor, timeZone }, committed, last);
+      return {
+        ...rowSource(reader, { ...options, signal }, progress),
+        cursor: () => progress.cursor(),
+        memo: () => progress.memo(),
+        isUnchanged: () => progress.isUnchanged(),
+      };
     },
   };
 }
 
-function digest(identity: unknown): string {
-  const text = JSON.stringify(identity, (_, value) =>
-    typeof value === 'bigint' || value instanceof RegExp ? String(value) : value,
-  );
-  return createHash('sha256').update(text).digest('hex').slice(0, 16);
-}
-
-function tracked(reader: Reader, column: string, tracker: CursorTracker): Reader {
-  const { cursorValue = (value) => value } = reader;
-  return {
-    ...reader,
-    async *batches(reading) {
-      let [anyRow, anyWithColumn] = [false, false];
-      for await (const batch of reader.batches(reading)) {
-        for (const row of batch) tracker.see(cursorValue(row[column]));
-        anyRow ||= batch.length > 0;
-        anyWithColumn ||= batch.some((row) => Object.hasOwn(row, column));
-        yield batch;
-      }
-      if (anyRow && !anyWithColumn) throw unfitCursor(reader.subject, column);
-    },
-  };
-}
-
-function rowSource(reader: Reader, { signal, timeZone }: Options, from?: Position): RowSource {
+function rowSource(
+  reader: Reader,
+  options: Options,
+  progress?: CursorReading,
+  shared?: SharedConnections,
+): RowSource {
+  const { signal, timeZone } = options;
   let header: readonly string[] = [];
   const setHeader = (names: readonly string[]): void => {
     checkHeader(reader.subject, names);
     header = names;
   };
   return {
+    live: true,
     spelling: { ...reader.spelling, timeZone },
     header: () => header,
+    snapshotKey: () => reader.snapshotKey,
+    inSnapshot: (connections) => rowSource(reader, options, progress, connections),
     async *[Symbol.asyncIterator]() {
       try {
         throwIfCancelled(signal);
-        for await (const batch of reader.batches({ from, signal, setHeader })) {
+        const batches = reader.batches({ from: progress?.from, progress, shared, signal, setHeader });
+        for await (const batch of progress?.track(batches) ?? batches) {
           for (const row of batch) yield row;
           throwIfCancelled(signal);
         }

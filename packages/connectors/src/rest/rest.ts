@@ -42,13 +42,17 @@ export function rest(givenUrl: string | URL, options: RestOptions = {}): RowSour
 async function* pages(
   given: URL,
   settings: RestSettings,
-  { from, signal, setHeader }: Reading,
+  { from, progress, signal, setHeader }: Reading,
 ): AsyncGenerator<Row[]> {
   const { cursor, fields } = settings;
   const base = cursor && from ? withParameter(given, cursor.parameter, positionText(from)) : given;
   if (fields) setHeader(fields);
   const rowOf = recordReader(fields);
-  for await (const { records } of readPages(base, settings, signal)) yield records.map(rowOf);
+  for await (const { records, headers } of readPages(base, settings, signal)) {
+    const now = Date.parse(headers.get('date') ?? '') / 1000;
+    if (!Number.isNaN(now)) progress?.hear({ now });
+    yield records.map(rowOf);
+  }
 }
 
 function recordReader(fields: readonly string[] | undefined): (record: Row) => Row {

@@ -26,16 +26,15 @@ function isTextSource(source: ObjectSource | TextSource): source is TextSource {
 }
 
 /**
- * A file is read in place. Everything else is read to its end first, and transformed, so that no transaction waits
- * for a slow source and an application's code is free to use the database.
+ * A file is read in place. Everything else is read to its end first, so that no transaction waits for a slow
+ * source and an application's code is free to use the database.
  */
-export async function receiveDelivery(
-  source: ObjectSource | TextSource,
-  reception: Reception,
-): Promise<Delivery> {
-  const delivery = isTextSource(source)
-    ? await receiveText(source, reception)
-    : await receiveObjects(source, reception);
+export function receiveDelivery(source: ObjectSource | TextSource, reception: Reception): Promise<Delivery> {
+  return isTextSource(source) ? receiveText(source, reception) : receiveObjects(source, reception);
+}
+
+/** Replaces a delivery with its transformed records, if there is a transform. That too happens before the transaction. */
+export async function transformDelivery(delivery: Delivery, reception: Reception): Promise<Delivery> {
   const { transform } = reception;
   if (!transform) return delivery;
   const extract = await delivery.open();

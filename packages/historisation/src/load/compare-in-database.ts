@@ -5,6 +5,7 @@ import {
   type ObjectSource,
   RedError,
   type SqlTransaction,
+  sql,
 } from '@red/core';
 import { evolveTable } from '../definition/evolve-table.js';
 import type { Delivery } from '../delivery/delivery.js';
@@ -56,10 +57,17 @@ export async function compareInDatabase(
   const { inDatabase } = plan.source as ObjectSource;
   if (inDatabase?.db !== db || !allowsComparison(plan)) return undefined;
   try {
-    return await inDatabase.db.transaction((tx) => compare(tx, plan, inDatabase.query, receive), {
-      snapshot: true,
-      signal,
-    });
+    return await inDatabase.db.transaction(
+      (tx) => {
+        // A policy that hides rows then fails the query.
+        if (!inDatabase.acceptsRowSecurity) tx.script(sql`set local row_security = off`);
+        return compare(tx, plan, inDatabase.query, receive);
+      },
+      {
+        snapshot: true,
+        signal,
+      },
+    );
   } catch (error) {
     if (!(error instanceof RedError) || error.code === 'CANCELLED') throw error;
     return undefined;

@@ -12,6 +12,7 @@ import {
   type Version,
   withArrivals,
 } from '../timeline/key-history.js';
+import { type LiveReading, liveClaims } from '../timeline/present-state.js';
 import { byStart } from '../timeline/timeline.js';
 import type { KeyWriters } from './key-writers.js';
 import { standingFullRuns } from './standing-full-runs.js';
@@ -30,6 +31,8 @@ export interface WriterContext {
   readonly run: StatingRun;
   /** The table has no history and no indexes yet. */
   readonly isFirstRun: boolean;
+  /** Set for a delta from an incremental source. */
+  readonly live?: LiveReading | undefined;
 }
 
 /** Applies a run's claims to stored history, a batch of keys at a time. */
@@ -50,7 +53,7 @@ export class HistoryWriter {
     report: (item: Item, believed: readonly Version[], revision: Revision) => void,
   ): Promise<void> {
     if (batch.length === 0) return;
-    const { layout, stores, keys, domain, run, isFirstRun } = this.#context;
+    const { layout, stores, keys, domain, run, isFirstRun, live } = this.#context;
     const firsts = batch.map(({ claims }) => claims[0] as Claim);
     const since = earliest(firsts.map(({ date }) => date));
     const bsks = batch.map(({ bsk }) => bsk);
@@ -75,7 +78,10 @@ export class HistoryWriter {
       const history = versions
         ? { versions: versions.get(bsk)?.sort(byStart) ?? [], evidence: evidence?.get(bsk) ?? [] }
         : noHistory;
-      const revision = this.#applier.apply(history, claims);
+      const revision = this.#applier.apply(
+        history,
+        live ? liveClaims(claims, history, live, layout) : claims,
+      );
       if (this.#footprint.add(bsk, revision)) revisions.push({ bsk, revision });
       report(item, history.versions, revision);
     }

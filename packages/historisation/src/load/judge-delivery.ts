@@ -1,10 +1,13 @@
 import { compareText } from '@red/core';
 import type { Counts } from '../storage/records.js';
-import { type Damage, holdReasons } from './hold-reasons.js';
+import { type Damage, type Ending, holdReasons } from './hold-reasons.js';
+import type { LoadPlan } from './load-plan.js';
 import { countEnded, countEndedSince, endMissingKeys, findMissingKeys } from './missing-keys.js';
 import type { OpenLoad } from './open-load.js';
+import type { Resumed } from './resume-source.js';
 import type { Scan } from './scan-delivery.js';
 
+const leastRejectsToHoldPoll = 10;
 const undamaged: Damage = { keyless: 0, cutOff: false };
 
 /**
@@ -13,13 +16,13 @@ const undamaged: Damage = { keyless: 0, cutOff: false };
  */
 export async function judgeDelivery(
   scan: Scan,
-  { run: { group }, replacedAt }: OpenLoad,
+  { run: { group }, replacedAt, resumed }: OpenLoad,
   read: Counts,
   recognised: number,
 ): Promise<{ readonly reasons: string[]; readonly ended: number }> {
   const { plan, run, ledger } = scan;
   const missing = await findMissingKeys(scan, recognised, read.deleted);
-  const mayLack = run.scope && (missing.keys.length > 0 || replacedAt);
+  const mayLack = (run.scope || plan.endsMissing) && (missing.keys.length > 0 || replacedAt);
   const damage = mayLack
     ? { keyless: ledger.keylessRejects(), cutOff: await looksCutOff(scan, group) }
     : undamaged;
@@ -31,8 +34,24 @@ export async function judgeDelivery(
     return { reasons: holdReasons(plan, read, ending, damage), ended };
   }
   const ending = damage.keyless > 0 || damage.cutOff ? await countEnded(scan, read.deleted) : missing;
-  const reasons = holdReasons(plan, read, ending, damage);
+  const reasons = resumed
+    ? pollHoldReasons(plan, resumed, read, ending, damage)
+    : holdReasons(plan, read, ending, damage);
   return { reasons, ended: reasons.length > 0 && !plan.force ? 0 : await endMissingKeys(scan, missing.keys) };
+}
+
+/** A poll brings just the rows that changed, so a few bad ones are no sign of a broken source, and must not stop the next. */
+function pollHoldReasons(
+  plan: LoadPlan,
+  { isPartial, isRereading }: Resumed,
+  read: Counts,
+  ending: Ending,
+  damage: Damage,
+): string[] {
+  const areFew = read.rejected < (isPartial || isRereading ? leastRejectsToHoldPoll : 2);
+  // An empty source is suspect only where that would end keys.
+  const mode = plan.endsMissing && ending.alive > 0 ? 'full' : 'delta';
+  return holdReasons({ ...plan, mode }, areFew ? { ...read, rejected: 0 } : read, ending, damage);
 }
 
 /** Compares a file of lines with the one that it replaces, else with the one before it, else with the next. */

@@ -10,6 +10,7 @@ import { refuseEarlyDate } from '../retention/horizon.js';
 import type { TableState } from '../storage/lifecycle-stores.js';
 import type { ControlRecord, Counts } from '../storage/records.js';
 import type { TableStores } from '../storage/stores.js';
+import type { LiveReading } from '../timeline/present-state.js';
 import type { EarlierArrival } from './arrival.js';
 import { closeOutdatedRejects } from './close-rejects.js';
 import { type CodeTranslation, openCodeTranslation } from './code-translation.js';
@@ -76,6 +77,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   const counts = { ...read, deleted: read.deleted + ended };
   const { dateColumn, sequenceColumn, deleted } = plan;
   const { header, spelling } = extract;
+  const advanced = await load.resumed?.advance(stores, layout.table);
   const record: ControlRecord = {
     run: load.run.id,
     group: load.run.group,
@@ -93,13 +95,14 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
       header,
       spelling,
       transformed: plan.transform !== undefined,
+      resumption: advanced?.resumption,
       completesFull: plan.completesFull || undefined,
       finalLineEnd: extract.hasFinalLineEnd?.(),
       dateColumn,
       sequenceColumn,
       deleted,
     },
-    cursor: await load.resumed?.advance(stores),
+    cursor: advanced?.cursor,
     forced: reasons.join(', and ') || undefined,
     author: plan.labels.user,
     reason: concernsErased ? undefined : plan.fixed?.reason,
@@ -140,16 +143,28 @@ async function prepareScan(
     domain,
     run,
     marks,
-    history: new HistoryWriter({ ...load, domain, run }),
+    history: new HistoryWriter({ ...load, domain, run, live: liveReading(load) }),
     ledger: new RecordLedger(),
     log: fingerprints?.log,
     storedRows: fingerprints?.storedRows,
     stageAll: plan.stage === 'all',
     reader,
-    screen: await openEntryScreen(tx, layout, load.state, reader, plan, discard),
+    screen: await openEntryScreen(tx, layout, load.state, reader, plan, discard, load.resumed?.isRereading),
   };
   const gist = fingerprints && needsGist(layout.table, plan) ? reader.gist(codes.lookUp) : undefined;
   return { ...context, fingerprints, gist, records: new RecordWriter(context) };
+}
+
+function liveReading({ plan, resumed, state }: DeliveryLoad): LiveReading | undefined {
+  if (!resumed || plan.mode === 'full') return undefined;
+  const { fullDate, isRereading } = resumed;
+  return {
+    now: plan.date,
+    fullDate,
+    isRereading,
+    isComplete: plan.endsMissing === true,
+    horizon: state.horizon?.business,
+  };
 }
 
 async function expireStaging(stores: TableStores, expired: readonly number[]): Promise<void> {

@@ -18,6 +18,10 @@ type Marker = string | number | boolean;
 export interface LoadOptions extends RunLabels {
   /** A full delivery ends the keys that it lacks; a delta speaks only of its own. `'full'` unless the source is incremental. */
   readonly mode?: 'full' | 'delta' | undefined;
+  /** Reads all of an incremental source, loads what its cursor has missed, and ends the keys that it no longer has. */
+  readonly compareAll?: boolean | undefined;
+  /** Keeps `compareAll` from ending keys. Set by default for events, and for a change feed that has `deleted`. */
+  readonly keepMissing?: boolean | undefined;
   /** Today, or now, in the table's time zone unless set. */
   readonly businessDate?: string | Date | undefined;
   /** Stands in for today where no `businessDate` is given, as by a business calendar. */
@@ -55,6 +59,8 @@ const field = z.string().min(1);
 export const loadOptionsSchema = z.strictObject({
   ...runLabelsShape,
   mode: z.enum(['full', 'delta']).optional(),
+  compareAll: z.boolean().default(false),
+  keepMissing: z.boolean().optional(),
   businessDate: momentOption.optional(),
   today: momentOption.optional(),
   domain: field.optional(),

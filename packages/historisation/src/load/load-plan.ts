@@ -15,6 +15,10 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
   /** How messages name the delivery. */
   readonly subject: string;
   readonly mode: 'full' | 'delta' | 'correction';
+  /** An incremental source is read from its beginning. */
+  readonly compareAll?: boolean;
+  /** The comparison ends the keys that the source lacks, also where it is a delta. */
+  readonly endsMissing?: boolean;
   readonly domain: string;
   readonly date: string;
   readonly dateWasGiven: boolean;
@@ -55,6 +59,7 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     dependsOn,
     businessDate,
     today,
+    keepMissing,
     ...given
   } = checkInput(loadOptionsSchema, options, 'The options of the load');
   const readable = (source: object): boolean =>
@@ -65,9 +70,17 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
   if (typeof source !== 'object' || source === null || !readable(source)) {
     throw invalidOptions('The source must be a connector such as csv(path), or an iterable of objects');
   }
-  const mode = given.mode ?? ('cursorName' in source ? 'delta' : 'full');
-  if (mode === 'full' && 'cursorName' in source)
-    throw invalidOptions('An incremental source brings only what changed, so it is no full delivery');
+  const incremental = 'cursorName' in source;
+  if (given.mode === 'full' && incremental)
+    throw invalidOptions(
+      'An incremental source brings only what changed, so it is no full delivery. To read all of it, pass compareAll: true',
+    );
+  if (given.compareAll && (!incremental || (table.events && !given.dateColumn)))
+    throw invalidOptions('compareAll needs a source with a cursor and, for a table of events, a dateColumn');
+  const isChangeFeed = given.dateColumn !== undefined || given.sequenceColumn !== undefined;
+  const endsMissing = given.compareAll && !table.events && !(keepMissing ?? (isChangeFeed && given.deleted));
+  // The records of a change feed keep their own dates and ranks, which those of a full delivery cannot.
+  const mode = endsMissing && !isChangeFeed ? 'full' : (given.mode ?? (incremental ? 'delta' : 'full'));
   if (table.validity && (given.dateColumn || given.sequenceColumn)) {
     throw invalidOptions('Rows that bring their own validity take neither dateColumn nor sequenceColumn');
   }
@@ -81,6 +94,7 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     ...given,
     onProgress: options.onProgress && guarded(options.onProgress),
     mode,
+    endsMissing,
     table,
     source,
     subject: `The ${source.fileName ? `file ${JSON.stringify(source.fileName)}` : 'delivery'} for table "${table.name}"`,

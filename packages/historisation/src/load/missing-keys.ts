@@ -19,6 +19,7 @@ export async function findMissingKeys(
   markedDeleted: number,
 ): Promise<MissingKeys> {
   const { stores, marks, run, domain, fingerprints, isFirstRun } = scan;
+  if (scan.plan.endsMissing && !run.scope && !isFirstRun) return countEnded(scan, markedDeleted);
   if (!run.scope || isFirstRun) return { keys: [], alive: 0, ended: 0, lacking: 0 };
 
   // A recognised key is alive, so with few candidates left there is no need to count.
@@ -39,7 +40,7 @@ export async function findMissingKeys(
 
 /** Sets a full delivery against the keys that were alive on its date just before its run. */
 export async function countEnded(
-  { layout, stores, marks, run, domain, comparison }: Scan,
+  { layout, stores, marks, run, domain, comparison, plan }: Scan,
   markedDeleted: number,
 ): Promise<MissingKeys> {
   const seen = new KeyMarks();
@@ -51,7 +52,7 @@ export async function countEnded(
     if ((marks.get(bsk) & mark.met) === 0) keys.push(bsk);
   }
   if (comparison) comparison.missing.forEach(take);
-  else if (run.scope)
+  else if (run.scope || plan.endsMissing)
     await stores.history.forEachKeyAlive(domain, layout.time.witness(run.date), run.stamp, take);
   return {
     keys,
@@ -85,10 +86,10 @@ export async function countEndedSince(
 
 /** States that these keys are absent, and gives the number that this ended. */
 export async function endMissingKeys(
-  { history, run, log, signal }: Scan,
+  { layout, history, run, log, signal }: Scan,
   keys: readonly number[],
 ): Promise<number> {
-  const claims = run.scope ? [absence(run.scope, run.date)] : [];
+  const claims = [absence(layout.time.scope(run.date), run.date)];
   let ended = 0;
   const end = (batch: readonly number[]): Promise<void> => {
     throwIfCancelled(signal);

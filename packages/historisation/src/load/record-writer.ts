@@ -15,6 +15,7 @@ import { isBetterInOrder } from './is-better-in-order.js';
 import type { LoadPlan } from './load-plan.js';
 import { markUncertainKeys } from './ragged-keys.js';
 import { outcomes, type RecordLedger } from './record-ledger.js';
+import type { Resumed } from './resume-source.js';
 import type { EntryScreen } from './screen-entries.js';
 import { type KeptReject, StagingWriter } from './staging-writer.js';
 import { linkDeletedKeys } from './unlinked-mentions.js';
@@ -45,6 +46,7 @@ export interface RecordContext extends WriterContext {
   readonly stageAll: boolean;
   readonly reader: RecordReader;
   readonly screen: EntryScreen | undefined;
+  readonly resumed?: Resumed;
 }
 
 interface JudgedKey extends KeyClaims {
@@ -78,7 +80,7 @@ export class RecordWriter {
 
   /** Keys that an earlier batch had too are only marked, and judged once the delivery has been read. */
   async writeNew(entries: readonly Entry[]): Promise<void> {
-    const { layout, keys, ledger, marks } = this.#context;
+    const { layout, keys, ledger, marks, resumed } = this.#context;
     const keyed = entries.filter(({ key }) => key !== undefined);
     const bsks = await keys.resolve(
       layout.table.name,
@@ -97,7 +99,10 @@ export class RecordWriter {
       else groups.set(bsk, [entry]);
     });
     for (const entry of entries)
-      if (entry.key === undefined) this.#staging.reject(entry, entry.problem as Problem);
+      if (entry.key === undefined) {
+        if (resumed) await this.#staging.recallRejects(resumed);
+        this.#staging.reject(entry, entry.problem as Problem);
+      }
     await this.write(groups);
   }
 
@@ -121,12 +126,13 @@ export class RecordWriter {
 
   /** Each group holds all of a key's records. */
   async write(groups: Iterable<readonly [number, readonly Entry[]]>): Promise<void> {
-    const { layout, history, run, log } = this.#context;
+    const { layout, history, run, log, resumed } = this.#context;
     const scope = this.#context.plan.completesFull ? layout.time.scope(run.date) : run.scope;
     const judged: JudgedKey[] = [];
     for (const [bsk, records] of groups) {
       const verdict = judgeRecords(records, this.#identical, layout.ownValidity);
       if ('problem' in verdict) {
+        if (resumed) await this.#staging.recallRejects(resumed);
         for (const entry of records) this.#staging.reject(entry, entry.problem ?? verdict.problem);
         const claims = run.scope && [absence(run.scope, run.date, 'silent')];
         if (claims) judged.push({ bsk, claims, accepted: [], stated: [] });

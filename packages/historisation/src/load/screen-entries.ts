@@ -31,8 +31,11 @@ export async function openEntryScreen(
   reader: RecordReader,
   plan: LoadPlan,
   discard: (entry: Entry) => void,
+  isRereading: boolean = false,
 ): Promise<EntryScreen | undefined> {
-  const { horizon, erasedTables } = state;
+  const { erasedTables } = state;
+  // A source that is read again still has rows that are older than the history here, and they are no mistake.
+  const horizon = isRereading && !layout.ownValidity ? undefined : state.horizon;
   noteRun(tx, layout.table, state);
   const screen = await ErasureScreen.open(tx, layout, erasedTables);
   if (!screen && !horizon) return undefined;

@@ -1,8 +1,10 @@
 import { asDelivered } from '../delivery/delivery.js';
 import type { Problem } from '../delivery/record-reader.js';
 import type { RejectRecord, StagedRecord } from '../storage/records.js';
+import { knownRejects } from './known-rejects.js';
 import { type Outcome, outcomes } from './record-ledger.js';
 import type { Entry, RecordContext } from './record-writer.js';
+import type { Resumed } from './resume-source.js';
 import { type UnlinkedMentions, unlinkedMentions } from './unlinked-mentions.js';
 
 /** A held delivery is rolled back, and these are written again so that its reasons can be inspected. */
@@ -22,6 +24,7 @@ export class StagingWriter {
   #restaged: StagedRecord[] = [];
   #rejected: KeptReject[] = [];
   #keptLength = 0;
+  #wasRejected: ((record: string) => boolean) | undefined;
 
   constructor(context: RecordContext) {
     this.#context = context;
@@ -60,9 +63,16 @@ export class StagingWriter {
     return isNew;
   }
 
+  /** From now on, a record that the source has given before and that was rejected then counts as a duplicate. */
+  async recallRejects({ name }: Resumed): Promise<void> {
+    this.#wasRejected ??= await knownRejects(this.#context.stores, this.#context.domain, name);
+  }
+
   reject(entry: Entry, problem: Problem): void {
     if (!entry.withheld) {
-      if (this.settle(entry, outcomes.rejected)) this.#keep(this.#rejectOf(entry, problem));
+      if (this.#wasRejected?.(storable(asDelivered(this.#context.extract, entry.text).record)))
+        this.settle(entry, outcomes.duplicate);
+      else if (this.settle(entry, outcomes.rejected)) this.#keep(this.#rejectOf(entry, problem));
       return;
     }
     const left = entry.detach?.(this.#rejectOf(entry, problem));

@@ -1,16 +1,11 @@
-import { type Database, migrate, type ObjectSource, type TextSource } from '@red/core';
+import { type Database, migrate } from '@red/core';
 import { codesFormat, type RunHandle } from '@red/registry';
-import type { Delivery } from '../delivery/delivery.js';
-import { knownNames } from '../delivery/match-header.js';
-import { receiveDelivery } from '../delivery/receive-delivery.js';
 import { teachReversals } from '../repair/reverse.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
-import { compareInDatabase } from './compare-in-database.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
-import { resumeSource } from './resume-source.js';
+import { receiveLoads } from './receive-loads.js';
 
-type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;
 /** Opens the deliveries at their beginning, and closes what it opened before. */
 export type OpenLoads = (runs: readonly RunHandle[]) => Promise<OpenLoad[]>;
 
@@ -32,12 +27,7 @@ export async function withDeliveries<Result>(
   const close = (resources: typeof opened): Promise<unknown> =>
     Promise.allSettled(resources.splice(0).map((resource) => resource.close()));
   try {
-    const received: ReceivedLoad[] = [];
-    for (const plan of plans) {
-      const load = await receiveLoad(db, plan, signal);
-      opened.push(load.delivery);
-      received.push(load);
-    }
+    const received = await receiveLoads(db, plans, signal, (delivery) => opened.push(delivery));
     return await work(async (runs) => {
       await close(extracts);
       const open: OpenLoad[] = [];
@@ -51,32 +41,4 @@ export async function withDeliveries<Result>(
   } finally {
     await Promise.all([close(extracts), close(opened)]);
   }
-}
-
-async function receiveLoad(
-  db: Database,
-  plan: LoadPlan,
-  signal: AbortSignal | undefined,
-): Promise<ReceivedLoad> {
-  const { source, table, transform, onProgress } = plan;
-  const receive = (records: ObjectSource | TextSource): Promise<Delivery> =>
-    receiveDelivery(records, {
-      signal,
-      transform,
-      isKnownName: knownNames(table, plan),
-      readsNumbers:
-        plan.sequenceColumn !== undefined ||
-        table.columns.some(({ type }) => ['integer', 'bigint', 'numeric', 'double'].includes(type)),
-      onRecords: (records, bytes) =>
-        onProgress?.({ table: table.name, phase: 'receiving', records, bytes, totalBytes: undefined }),
-    });
-
-  if ('cursorName' in source) {
-    const resumed = await resumeSource(db, plan, source, signal);
-    return { plan, resumed, delivery: await receive(resumed.objects) };
-  }
-  return {
-    plan,
-    ...((await compareInDatabase(db, plan, signal, receive)) ?? { delivery: await receive(source) }),
-  };
 }

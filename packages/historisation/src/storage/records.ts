@@ -24,11 +24,24 @@ export const noCounts: Counts = {
   suppressed: 0,
 };
 
+/** What the next reading of an incremental source needs beside the cursor. */
+export interface Resumption {
+  /** The source's own. */
+  readonly memo: string | undefined;
+  /** The table's last stamp when the reading began. */
+  readonly readAfter: string | undefined;
+  /** A digest of the columns for which the rows up to the cursor have been read. */
+  readonly columns: string;
+  /** The names that the source declared, before any transform. */
+  readonly fields: readonly string[];
+}
+
 /** How a delivery's records were read, so that its rejects can be read the same way again. */
 export interface Reading {
   readonly header: readonly string[];
   readonly spelling: Spelling;
   readonly transformed: boolean;
+  readonly resumption?: Resumption | undefined;
   /** Set for a replay whose rejects go back to a full delivery. */
   readonly completesFull?: boolean | undefined;
   /** Of a file of lines, whether its last line was ended. */

@@ -1,0 +1,14 @@
+import type { ObjectSource } from '@red/core';
+
+type SharedConnections = Parameters<NonNullable<ObjectSource['inSnapshot']>>[0];
+
+/** Gives the connection that sources with this key share, or without `shared` one of its own, which `release` ends. */
+export async function borrowConnection<Connection extends { end(): Promise<void> }>(
+  shared: SharedConnections | undefined,
+  key: unknown,
+  open: () => Promise<Connection>,
+): Promise<{ readonly connection: Connection; release(): Promise<void> }> {
+  const connection = (shared?.get(key) as Connection | undefined) ?? (await open());
+  shared?.set(key, connection);
+  return { connection, release: async () => (shared ? undefined : connection.end()) };
+}
