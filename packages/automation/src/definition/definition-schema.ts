@@ -6,7 +6,7 @@ import type { GrantRequest, Mart } from '@red/security-views';
 import { z } from 'zod';
 import { calendarSchema } from '../calendar/calendar.js';
 import { expectationSchema } from '../calendar/expectation.js';
-import { durationSchema, scheduleSchema } from '../jobs/schedule.js';
+import { durationSchema, durationUpTo, scheduleSchema } from '../jobs/schedule.js';
 
 const name = z.string().superRefine((given, context) => {
   const problem = identifierProblem(given);
@@ -58,7 +58,11 @@ export const sourceShapes = {
       .regex(/^\.[^/\\]+$/, "write an ending such as '.done'")
       .optional(),
   },
-  source: { ...sourceShape, source: code },
+  source: {
+    ...sourceShape,
+    source: code,
+    compareEvery: z.union([z.literal(false), durationUpTo(366)]).optional(),
+  },
 };
 
 export const sourceLoadSchema = loadOptionsSchema.omit({

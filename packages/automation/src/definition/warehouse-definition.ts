@@ -66,7 +66,11 @@ export type SourceDefinition = SourceSettings &
   (
     | ({ readonly file: string } & FileSettings)
     | ({ readonly folder: string } & FolderSettings)
-    | { readonly source: (context: JobContext) => Source | Promise<Source> }
+    | {
+        readonly source: (context: JobContext) => Source | Promise<Source>;
+        /** How often all of a source with a cursor is compared with history. Unset, once each day. */
+        readonly compareEvery?: Duration | false | undefined;
+      }
   );
 
 export interface TaskDefinition extends JobSettings {

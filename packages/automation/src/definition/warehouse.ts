@@ -45,6 +45,7 @@ export interface FolderJob extends LoadJobBase, FileSettings {
 
 export interface SourceJob extends LoadJobBase {
   readonly kind: 'source';
+  readonly compareEvery?: number | false | undefined;
   source(context: JobContext): Source | Promise<Source>;
 }
 

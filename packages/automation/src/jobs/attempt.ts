@@ -8,6 +8,8 @@ import type { Runner } from './runner.js';
 export interface Occasion {
   /** Given by the caller, or the date for which the awaited group is complete. */
   readonly businessDate?: string | undefined;
+  /** Whether it is the caller's. */
+  readonly dateWasGiven?: boolean;
   /** Also tries the files that were set aside. */
   readonly retry?: boolean | undefined;
   /** Something has been looking for work, so there is no need to wait for files, nor to log finding none. */

@@ -9,7 +9,8 @@ import { openForWriting } from '../landing/open-for-writing.js';
 import { type Attempt, contextOf, type Verdict } from './attempt.js';
 import { keepHouse } from './housekeeping.js';
 import type { JobLoad } from './job-outcome.js';
-import { failedLoad, loadSource, momentAt } from './load-source.js';
+import { failedLoad, momentAt } from './load-source.js';
+import { loadFromSource } from './source-job.js';
 
 /** One attempt at a job. It throws if the job breaks. */
 export async function doJob(attempt: Attempt, job: Job): Promise<Verdict> {
@@ -41,14 +42,9 @@ export async function doJob(attempt: Attempt, job: Job): Promise<Verdict> {
 }
 
 async function loadOnce(attempt: Attempt, job: FileJob | SourceJob): Promise<JobLoad> {
+  if (job.kind === 'source') return loadFromSource(attempt, job);
   const { runner, businessDate } = attempt;
-  // Fetching may outlast the day for which it was asked.
-  const now = Date.now();
-  const today = momentAt(runner.warehouse, job, now);
-  if (job.kind === 'source') {
-    const source = await job.source(contextOf(attempt, job, now));
-    return loadSource(attempt, job, source, { businessDate, today, ifLoaded: 'skip' });
-  }
+  const today = momentAt(runner.warehouse, job, Date.now());
   const path = pathIn(runner.warehouse, job.file);
   const ownDate = dateOfName(job, basename(path));
   const date = ownDate ?? businessDate;

@@ -110,7 +110,13 @@ async function runOnce(runner: Runner, job: Job, options: RunOptions): Promise<J
       });
       if (claim === 'not due') return undefined;
       if (claim !== 'busy')
-        return await executeJob(runner, job, claim, { businessDate, retry, signal, stopping: signal });
+        return await executeJob(runner, job, claim, {
+          businessDate,
+          dateWasGiven: options.businessDate !== undefined,
+          retry,
+          signal,
+          stopping: signal,
+        });
       await setTimeout(claimPause);
     }
     return onlyIfDue ? undefined : notRun(runner, job, 'cancelled', 'It was cancelled before it started.');

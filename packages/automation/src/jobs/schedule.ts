@@ -11,10 +11,17 @@ function intervalOf(text: string): number | undefined {
   return unit ? Number(count) * (units[unit] as number) : undefined;
 }
 
-export const durationSchema = z.preprocess(
-  (given) => (typeof given === 'string' ? (intervalOf(given) ?? given) : given),
-  z.int("expected milliseconds, or a duration such as '30s'").min(0).max(86_400_000),
-);
+export function durationUpTo(days: number): z.ZodType<number> {
+  return z.preprocess(
+    (given) => (typeof given === 'string' ? (intervalOf(given) ?? given) : given),
+    z
+      .int("expected milliseconds, or a duration such as '30s'")
+      .min(0)
+      .max(days * 86_400_000),
+  );
+}
+
+export const durationSchema = durationUpTo(1);
 
 function isSchedule(text: string): boolean {
   try {
