@@ -4,7 +4,7 @@ export { closeBatch, openBatch } from './batches/open-batch.js';
 export { type BatchOptions, type BatchResult, withBatch } from './batches/with-batch.js';
 export type { RowChange } from './reading/changes-of.js';
 export { currentInstant, type ReadAtOptions, readAt } from './reading/read-at.js';
-export { rowHistory } from './reading/row-history.js';
+export { type RowHistoryOptions, rowHistory } from './reading/row-history.js';
 export type { Key, Row } from './reading/row-values.js';
 export { auditFormat } from './storage/audit-format.js';
 export type { TableName } from './tracking/find-relation.js';

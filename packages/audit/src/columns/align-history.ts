@@ -120,5 +120,6 @@ async function alignColumn(
     dropped: !live,
     addedStep: kept?.addedStep ?? step,
     retypedStep: kept ? step : '0',
+    rewrittenSteps: kept?.rewrittenSteps ?? [],
   };
 }

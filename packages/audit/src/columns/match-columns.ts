@@ -18,6 +18,8 @@ export interface KeptColumn extends LiveColumn {
   readonly addedStep: string;
   /** Entries below this step were written while it had another type. */
   readonly retypedStep: string;
+  /** Just below each of these steps, an ALTER TABLE may have replaced its values. */
+  readonly rewrittenSteps: readonly string[];
 }
 
 /** One column through time: what the history has for it, and what it is now. */

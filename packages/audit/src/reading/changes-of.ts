@@ -1,3 +1,4 @@
+import type { KeptColumn } from '../columns/match-columns.js';
 import type { Row } from './row-values.js';
 
 /** Who changed a row, and when. */
@@ -15,6 +16,7 @@ export interface RowChange extends Author {
   /** `track` and `untrack` mark where history resumed and paused. */
   readonly operation: 'insert' | 'update' | 'delete' | 'truncate' | 'track' | 'untrack';
   readonly before: Row | undefined;
+  /** It lacks a column whose value an ALTER TABLE may have replaced before anything recorded it. */
   readonly after: Row | undefined;
 }
 
@@ -22,11 +24,16 @@ export interface RowEntry extends Author {
   readonly transaction: string;
   readonly operation: RowChange['operation'];
   readonly gain: number;
+  readonly step: bigint;
   readonly row: Row;
 }
 
 /** One change for each transaction, oldest first, found by walking back from the row as it is now. */
-export function changesOf(entries: readonly RowEntry[], current: Row | undefined): RowChange[] {
+export function changesOf(
+  entries: readonly RowEntry[],
+  current: Row | undefined,
+  columns: readonly KeptColumn[],
+): RowChange[] {
   const transactions = new Map<string, RowEntry[]>();
   for (const entry of entries) {
     if (!transactions.has(entry.transaction)) transactions.set(entry.transaction, []);
@@ -35,14 +42,38 @@ export function changesOf(entries: readonly RowEntry[], current: Row | undefined
 
   const changes: RowChange[] = [];
   let after = current;
+  let seenAt: bigint | undefined;
   for (const written of [...transactions.values()].reverse()) {
     const existed = written.reduce((rows, { gain }) => rows - gain, after ? 1 : 0) > 0;
     const before = existed ? written.find(({ gain }) => gain < 1)?.row : undefined;
     const gain = Number(Boolean(after)) - Number(Boolean(before));
-    const { at, role, user, batch } = written.at(-1) as RowEntry;
+    const { at, role, user, batch, step } = written.at(-1) as RowEntry;
     const operation = written.findLast((entry) => entry.gain === gain)?.operation ?? 'update';
-    if (before || after) changes.push({ operation, at, role, user, batch, before, after });
+    if (before || after)
+      changes.push({
+        operation,
+        at,
+        role,
+        user,
+        batch,
+        before,
+        after: after && asWritten(after, columns, step, seenAt),
+      });
     after = before;
+    seenAt = written[0]?.step;
   }
   return changes.reverse();
+}
+
+/** A row that was written at one step and next seen at another, or now, without what ALTER TABLE did between. */
+function asWritten(row: Row, columns: readonly KeptColumn[], step: bigint, seenAt: bigint | undefined): Row {
+  const isBetween = (boundary: string): boolean =>
+    step < BigInt(boundary) && (seenAt === undefined || BigInt(boundary) <= seenAt);
+  const written = { ...row };
+  for (const { name, keyPosition, addedStep, rewrittenSteps } of columns) {
+    if (keyPosition !== null) continue;
+    if (isBetween(addedStep)) written[name] = null;
+    else if (rewrittenSteps.some(isBetween)) delete written[name];
+  }
+  return written;
 }

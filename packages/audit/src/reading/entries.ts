@@ -13,6 +13,8 @@ export interface Entries {
   readonly keyList: Fragment;
   /** The table's rows, or none while it keeps no history. */
   readonly rows: Fragment;
+  /** Those of its rows `r` that meet a condition. */
+  rowsWhere(condition: Fragment): Fragment;
   /** The entries. `gain` is what the change added to the number of rows with its key: 1, 0 or -1. */
   readonly entries: Fragment;
 }
@@ -24,6 +26,9 @@ export function entriesOf(db: SqlDatabase, { relation, tracked }: TrackedRelatio
   const named = (value: (column: KeptColumn) => Fragment): Fragment =>
     join(columns.map((column) => sql`${value(column)} as ${alias(column)}`));
   const history = historyOf(db, tracked);
+  // The history has the default collation, and Postgres compares under one only.
+  const rowsWhere = (condition: Fragment): Fragment => sql`
+    (select ${named((column) => collated(asKept('r', column), column))} from ${raw(relation.label)} as r where ${condition})`;
   return {
     columns,
     key,
@@ -31,11 +36,11 @@ export function entriesOf(db: SqlDatabase, { relation, tracked }: TrackedRelatio
     row: join(columns.map(alias)),
     keyList: join(key.map(alias)),
     rows: tracked.hasHistory
-      ? // The history has the default collation, and Postgres compares under one only.
-        sql`(select ${named((column) => collated(asKept('r', column), column))} from ${raw(relation.label)} as r)`
+      ? rowsWhere(sql`true`)
       : sql`(select ${named(({ historyName }) => identifier(historyName))} from ${history} where false)`,
+    rowsWhere,
     entries: sql`(
-      select history_step as step, history_position as position, history_at as at, history_began as began,
+      select ctid as address, history_step as step, history_position as position, history_at as at, history_began as began,
              history_transaction as transaction, history_batch as batch, history_operation as operation,
              history_role as role, history_user as user_name,
              case when history_operation in ('insert', 'track') then 1

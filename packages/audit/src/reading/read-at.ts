@@ -48,7 +48,7 @@ export async function readAt(
     { ...options, instant: at },
     'The read',
   );
-  return withHistory(db, table, signal, async (tx, found) => {
+  return withHistory(db, table, { signal, allRows: true }, async (tx, found) => {
     await refuseUncovered(tx, found, instant);
     const source = entriesOf(tx.db, found);
     const { entries, rows, row, keyList } = source;

@@ -1,14 +1,14 @@
 import { type Database, RedError, raw, type SqlTransaction, sql } from '@red/core';
 import { openAudit } from '../open-audit.js';
 import { readTracked } from '../storage/tracked-table.js';
-import { applyTracking, fitsTable, type TrackedRelation } from '../tracking/apply-tracking.js';
+import { applyTracking, type TrackedRelation, tracesIfInLine } from '../tracking/apply-tracking.js';
 import { findOid, readRelation, type TableName } from '../tracking/find-relation.js';
 
 /** Runs a read of a table's history, after bringing that into line with a table that has been altered. */
 export async function withHistory<Result>(
   db: Database,
   table: TableName,
-  signal: AbortSignal | undefined,
+  { signal, allRows }: { readonly signal: AbortSignal | undefined; readonly allRows: boolean },
   read: (tx: SqlTransaction, found: TrackedRelation) => Promise<Result>,
 ): Promise<Result> {
   const database = await openAudit(db);
@@ -22,7 +22,9 @@ export async function withHistory<Result>(
           lock table ${raw(label)} in access share mode;
           set local row_security = off; set local intervalstyle = postgres; set local bytea_output = hex`);
         const found = await requireHistory(tx, oid);
-        return !found.tracked.hasHistory || fitsTable(found) ? { result: await read(tx, found) } : { oid };
+        return !found.tracked.hasHistory || (await tracesIfInLine(tx, found, allRows))
+          ? { result: await read(tx, found) }
+          : { oid };
       },
       { signal },
     );

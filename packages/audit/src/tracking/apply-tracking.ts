@@ -5,10 +5,24 @@ import { captureName, installTriggers, stampName, truncateTrigger } from '../cap
 import { alignHistory } from '../columns/align-history.js';
 import { createHistoryTable, indexByKey } from '../storage/history-table.js';
 import { adm } from '../storage/names.js';
-import { historyOf, keyColumns, readTracked, saveTracked, type Tracked } from '../storage/tracked-table.js';
+import {
+  historyOf,
+  keyColumns,
+  readTracked,
+  saveTracked,
+  type Traces,
+  type Tracked,
+} from '../storage/tracked-table.js';
 import { addAuditFields } from './audit-fields.js';
 import { type Relation, readRelation } from './find-relation.js';
 import { type Halves, refuseUntrackable } from './refuse-untrackable.js';
+import {
+  findUnseenChanges,
+  hasUnrecordedRows,
+  tracesToKeep,
+  type UnseenChanges,
+  withRewrites,
+} from './unseen-changes.js';
 
 export interface TrackedRelation {
   readonly relation: Relation;
@@ -16,12 +30,24 @@ export interface TrackedRelation {
 }
 
 /** Whether the history and the triggers were made for the table as it is now. */
-export function fitsTable({ relation, tracked }: TrackedRelation): boolean {
+function fitsTable({ relation, tracked }: TrackedRelation): boolean {
   const key = keyColumns(tracked).map(({ name }) => name);
   return (
     isDeepStrictEqual(tracked.shape, relation.columns) &&
     (!tracked.hasHistory || isDeepStrictEqual(key, relation.key))
   );
+}
+
+/** The catalog's present traces, if the history fits the table and no change behind the triggers is yet to be noted. */
+export async function tracesIfInLine(
+  tx: SqlTransaction,
+  found: TrackedRelation,
+  searchRows: boolean,
+): Promise<Traces | undefined> {
+  if (!fitsTable(found)) return undefined;
+  const { now, rewritten, rowsMoved } = await findUnseenChanges(tx, found);
+  if (rewritten.length > 0 || rowsMoved) return undefined;
+  return searchRows && (await hasUnrecordedRows(tx, found, now)) ? undefined : now;
 }
 
 /** Brings a table to the wanted halves, or to those that it has. Where nothing is to be done, it takes no lock. */
@@ -32,9 +58,9 @@ export async function applyTracking(
 ): Promise<TrackedRelation> {
   const found = { relation: await readRelation(tx, oid), tracked: await readTracked(tx, oid) };
   const wanted = halves ?? (found.tracked as Tracked);
-  if (found.tracked && (await isSettled(tx, found as TrackedRelation, wanted)))
+  if (found.tracked && (await isSettled(tx, found as TrackedRelation, wanted, halves !== undefined)))
     return found as TrackedRelation;
-  refuseUntrackable(tx.db, found.relation, wanted);
+  refuseUntrackable(tx.db, found.relation, wanted, found.tracked?.ownsFields ?? false);
 
   tx.limitLockWaits();
   // The table comes first, as it does for a writer or an undo that holds it already.
@@ -47,14 +73,27 @@ export async function applyTracking(
   if (hasFields) await addAuditFields(tx, found.relation);
   const relation = await readRelation(tx, oid);
 
-  let tracked: Tracked = { ...before, hasFields, hasHistory, shape: relation.columns };
-  if (hasHistory || before.hasHistory) tracked = await updateHistory(tx, relation, before, tracked);
+  let tracked: Tracked = {
+    ...before,
+    hasFields,
+    ownsFields: before.ownsFields || hasFields,
+    hasHistory,
+    shape: relation.columns,
+  };
+  const unseen = await findUnseenChanges(tx, { relation, tracked: before });
+  if (hasHistory || before.hasHistory) tracked = await updateHistory(tx, relation, before, tracked, unseen);
+  tracked = { ...tracked, traces: await tracesToKeep(tx, relation, unseen.now) };
   await saveTracked(tx, tracked);
   await installTriggers(tx, relation, tracked);
   return { relation, tracked };
 }
 
-async function isSettled(tx: SqlTransaction, found: TrackedRelation, wanted: Halves): Promise<boolean> {
+async function isSettled(
+  tx: SqlTransaction,
+  found: TrackedRelation,
+  wanted: Halves,
+  renewTraces: boolean,
+): Promise<boolean> {
   const { relation, tracked } = found;
   if (tracked.hasFields !== wanted.hasFields || tracked.hasHistory !== wanted.hasHistory) return false;
   if (!tracked.hasFields && !tracked.hasHistory) return true;
@@ -66,11 +105,23 @@ async function isSettled(tx: SqlTransaction, found: TrackedRelation, wanted: Hal
     where tgfoid in (select to_regproc(name) from unnest(${functions}::text[]) as name)
       and tgrelid = any(${[relation.label, ...relation.partitions]}::regclass[])
       and tgenabled <> 'D' and tgname not like 'red\\_needs%'`);
-  return (
-    fitsTable(found) &&
+  const hasTriggers =
     Number(triggers?.truncating) === relation.partitions.length + 1 &&
-    Number(triggers?.writing) === (relation.partitioned ? 1 : 3) + Number(tracked.hasFields)
+    Number(triggers?.writing) === (relation.partitioned ? 1 : 3) + Number(tracked.hasFields);
+  const now = hasTriggers ? await tracesIfInLine(tx, found, true) : undefined;
+  if (!now) return false;
+  // Otherwise today's SET NOT NULL and next month's VACUUM FULL would add up to a rewrite.
+  const areOld = !isDeepStrictEqual(
+    [now.files, now.alteredBy],
+    [tracked.traces?.files, tracked.traces?.alteredBy],
   );
+  if (renewTraces && (areOld || relation.partitioned)) {
+    const traces = JSON.stringify(await tracesToKeep(tx, relation, now));
+    await tx.query(
+      sql`update ${adm(tx.db, 'tracked_table')} set traces = ${traces} where id = ${tracked.id}`,
+    );
+  }
+  return true;
 }
 
 async function updateHistory(
@@ -78,6 +129,7 @@ async function updateHistory(
   relation: Relation,
   before: Tracked,
   wanted: Tracked,
+  unseen: UnseenChanges,
 ): Promise<Tracked> {
   if (before.historyName === null) tx.lock('history names');
   const named = { ...wanted, historyName: before.historyName ?? (await createHistoryTable(tx, relation)) };
@@ -88,7 +140,7 @@ async function updateHistory(
     live: relation.columns,
     key: relation.key,
   });
-  const tracked = { ...named, columns };
+  const tracked = { ...named, columns: await withRewrites(tx, before, columns, unseen) };
   const setPeriods = (periods: string): Promise<unknown> =>
     tx.query(
       sql`update ${adm(tx.db, 'tracked_table')} set periods = ${raw(periods)} where id = ${tracked.id}`,
@@ -103,6 +155,12 @@ async function updateHistory(
     const [last] = await tx.query(sql`select coalesce(max(history_step), 0) + 1 as step from ${history}`);
     return { ...tracked, firstStep: last?.step as string };
   }
+  // Nothing tells when a partition came or went, or which rows it had.
+  if (
+    before.hasHistory &&
+    (unseen.rowsMoved || (await hasUnrecordedRows(tx, { relation, tracked }, unseen.now)))
+  )
+    await setPeriods(fromNow);
   if (tracked.hasHistory && !before.hasHistory) {
     await recordAllRows(tx, relation, tracked, 'track');
     await setPeriods(`periods + ${fromNow}`);

@@ -1,10 +1,11 @@
 import { layers, RedError, type SqlDatabase } from '@red/core';
-import { fieldProblems } from './audit-fields.js';
+import { auditFields, fieldProblems } from './audit-fields.js';
 import type { Relation } from './find-relation.js';
 
 export interface Halves {
   readonly hasFields: boolean;
   readonly hasHistory: boolean;
+  readonly takeOverFields?: boolean | undefined;
 }
 
 /** Postgres allows 1,664 entries in a select list, and the triggers list a few of their own. */
@@ -13,7 +14,8 @@ const mostColumns = 1_500;
 export function refuseUntrackable(
   db: SqlDatabase,
   relation: Relation,
-  { hasFields, hasHistory }: Halves,
+  { hasFields, hasHistory, takeOverFields }: Halves,
+  ownsFields: boolean,
 ): void {
   function refuse(code: string, reason: string, advice: string): never {
     throw new RedError(
@@ -53,5 +55,13 @@ export function refuseUntrackable(
   const problems = hasFields ? fieldProblems(relation) : [];
   if (problems.length > 0) {
     refuse('AUDIT_FIELD_TAKEN', problems.join('; '), 'Alter or rename the columns, or pass fields: false');
+  }
+  const taken = relation.columns.map(({ name }) => name).filter((name) => Object.hasOwn(auditFields, name));
+  if (hasFields && taken.length > 0 && !ownsFields && !takeOverFields) {
+    refuse(
+      'AUDIT_FIELD_TAKEN',
+      `it has ${taken.join(', ')} already, and whatever the application writes there would be overwritten`,
+      'Pass fields: false to leave them to it, or takeOverFields: true',
+    );
   }
 }

@@ -9,6 +9,8 @@ import { findOid, type TableName } from './find-relation.js';
 export interface TrackOptions {
   /** Adds and fills the six audit fields. On at first; later calls leave it as it is unless it is given. */
   readonly fields?: boolean | undefined;
+  /** Lets RED fill columns that have an audit field's name already, in place of the application. */
+  readonly takeOverFields?: boolean | undefined;
   /** Keeps every earlier state. Its default is as for `fields`. */
   readonly history?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
@@ -23,7 +25,12 @@ export interface TrackedTable {
 }
 
 const optionsSchema = z
-  .strictObject({ fields: z.boolean().optional(), history: z.boolean().optional(), signal: signalOption })
+  .strictObject({
+    fields: z.boolean().optional(),
+    takeOverFields: z.boolean().optional(),
+    history: z.boolean().optional(),
+    signal: signalOption,
+  })
   .refine(
     ({ fields, history }) => fields !== false || history !== false,
     'to have neither, use untrackTable()',
@@ -39,7 +46,11 @@ export async function trackTable(
   table: TableName,
   options: TrackOptions = {},
 ): Promise<TrackedTable> {
-  const { fields, history, signal } = checkInput(optionsSchema, options, 'The options of trackTable()');
+  const { fields, takeOverFields, history, signal } = checkInput(
+    optionsSchema,
+    options,
+    'The options of trackTable()',
+  );
   const database = await openAudit(db);
   const { relation } = await database.transaction(
     async (tx) => {
@@ -49,7 +60,11 @@ export async function trackTable(
       const keeps = (half: boolean | undefined, other: boolean | undefined): boolean =>
         !(known?.hasFields || known?.hasHistory) || other === false || half === true;
       const hasFields = fields ?? keeps(known?.hasFields, history);
-      return applyTracking(tx, oid, { hasFields, hasHistory: history ?? keeps(known?.hasHistory, fields) });
+      return applyTracking(tx, oid, {
+        hasFields,
+        takeOverFields,
+        hasHistory: history ?? keeps(known?.hasHistory, fields),
+      });
     },
     { signal, restartable: true },
   );

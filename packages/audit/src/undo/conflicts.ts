@@ -4,11 +4,15 @@ import { adm, batchKind } from '../storage/names.js';
 import type { TrackedRelation } from '../tracking/apply-tracking.js';
 import { hasKeyOf, rowsBeforeBatch } from './restore-rows.js';
 
-export function undoConflict(batch: number, reason: string, details: object): RedError {
+export function undoConflict(
+  batch: number,
+  reason: string,
+  details: object,
+  advice: string = 'Correct the rows in a new batch',
+): RedError {
   return new RedError(
     'UNDO_CONFLICT',
-    `Batch ${batch} cannot be undone: ${reason}. Nothing was changed. ` +
-      'Undo the later batches first, or correct the rows in a new batch.',
+    `Batch ${batch} cannot be undone: ${reason}. Nothing was changed. ${advice}.`,
     { details: { batch, ...details } },
   );
 }
@@ -36,7 +40,7 @@ export async function refuseLaterWrites(
   const retyped = columns.find(({ retypedStep }) => BigInt(retypedStep) > BigInt(own.first as string));
   if (retyped) {
     const column = retyped.name;
-    throw undoConflict(batch, `the column ${column} of ${table} has changed its type since`, {
+    throw undoConflict(batch, `the column ${column} of ${table} has been retyped or rewritten since`, {
       table,
       column,
     });
@@ -63,10 +67,14 @@ export async function refuseLaterWrites(
     (writer) =>
       `${writer.rows} by ${writer.batch ? `batch ${writer.batch}` : `${writer.role} outside a batch`}`,
   );
-  throw undoConflict(batch, `its rows in ${table} were written again, ${named.join(', ')}`, {
-    table,
-    writers,
-  });
+  throw undoConflict(
+    batch,
+    `its rows in ${table} were written again, ${named.join(', ')}`,
+    { table, writers },
+    writers.every((writer) => writer.batch)
+      ? 'Undo the later batches first, or correct the rows in a new batch'
+      : undefined,
+  );
 }
 
 /** Removing a row of the batch must not delete or change, through a foreign key, a row that the batch did not write. */

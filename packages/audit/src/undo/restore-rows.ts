@@ -1,4 +1,4 @@
-import { type Fragment, identifier, join, raw, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, identifier, join, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
 import type { RunCounts } from '@red/registry';
 import type { KeptColumn } from '../columns/match-columns.js';
 import { type Entries, entriesOf, rowsBefore } from '../reading/entries.js';
@@ -22,36 +22,103 @@ export function hasKeyOf(source: Entries, alias: string): Fragment {
   );
 }
 
-/** One statement for all tables: foreign keys are checked at its end, so their order and cycles do not matter. */
+/** How a table's row `r` gets the values of the state `past`, and how that state becomes a new row. */
+interface Restoration {
+  readonly found: TrackedRelation;
+  readonly source: Entries;
+  readonly assignments: readonly Fragment[];
+  readonly columns: Fragment;
+  readonly values: Fragment;
+}
+
+const resultSetting = 'red.undo_counts';
+
+/**
+ * One statement for all tables: foreign keys are checked at its end, so their order and cycles do not matter. Unique
+ * values are checked row by row, though, so where rows have handed one over, they first step back one at a time.
+ */
 export async function restoreRows(
   tx: SqlTransaction,
   tables: readonly TrackedRelation[],
   batch: number,
 ): Promise<RunCounts> {
-  const parts: Fragment[] = [];
-  for (const [index, table] of tables.entries()) parts.push(await restoringParts(tx, table, batch, index));
+  const restorations: Restoration[] = [];
+  for (const table of tables) restorations.push(await restorationOf(tx, table));
+  const parts = restorations.map((each, index) => restoringParts(each, batch, index));
   const counts = tables.flatMap((_, index) =>
-    kinds.map((kind) => raw(`(select count(*) from ${kind}_${index}) as ${kind}_${index}`)),
+    kinds.map((kind) => raw(`(select count(*) from ${kind}_${index})`)),
   );
-  const [row] = await tx.query(sql`with ${join(parts)} select ${join(counts)}`);
+  const restore = sql`execute ${withLiterals(sql`with ${join(parts)} select array[${join(counts)}]`)} into counts`;
+  const block = sql`
+    declare
+      counts bigint[];
+      removed bigint[] := array_fill(0, array[${raw(String(tables.length))}]);
+    begin
+      begin
+        ${restore};
+      exception when unique_violation or exclusion_violation then
+        ${stepBack(restorations, batch)};
+        ${restore};
+      end;
+      perform set_config(${resultSetting}, json_build_array(counts, removed)::text, true);
+    end`;
+  tx.script(sql`do ${withLiterals(block)}`);
+  const [row] = await tx.query(sql`select current_setting(${resultSetting}) as result`);
+  const [restored, removed] = JSON.parse(row?.result as string);
   return Object.fromEntries(
-    tables.map(({ relation }, index) => [
-      relation.label,
-      Object.fromEntries(kinds.map((kind) => [kind, Number(row?.[`${kind}_${index}`])])),
-    ]),
+    tables.map(({ relation }, index) => {
+      const [deleted, updated, inserted] = restored.slice(index * kinds.length);
+      return [relation.label, { deleted: deleted + removed[index], updated, inserted }];
+    }),
   );
 }
 
-async function restoringParts(
-  tx: SqlTransaction,
-  found: TrackedRelation,
-  batch: number,
-  index: number,
-): Promise<Fragment> {
+/**
+ * Takes the batch's writes back in reverse order, through states that the tables have been in. What does not fit is
+ * left to the statement that follows, as are the rows that must be inserted. It counts the rows it deletes in `removed`.
+ */
+function stepBack(restorations: readonly Restoration[], batch: number): Fragment {
+  // A row that the batch deleted and inserted again may have got children since, and is only updated.
+  const writes = restorations.map(
+    ({ source }, index) => sql`
+    select ${raw(String(index + 1))} as number, entry.address, entry.step, entry.position, entry.gain
+    from ${source.entries} as entry
+    join (select ${source.keyList}, existed from ${rowsBeforeBatch(source, batch)} as past) as past using (${source.keyList})
+    where entry.batch = ${batch} and not (entry.gain = 1 and existed)`,
+  );
+  const steps = restorations.map(({ found, source, assignments }, index) => {
+    const [table, number] = [raw(found.relation.label), raw(String(index + 1))];
+    const ofEntry = sql`${source.entries} as past where past.address = $1 and ${hasKeyOf(source, 'r')}`;
+    const update =
+      assignments.length > 0
+        ? sql`update ${table} as r set ${join(assignments)} from ${ofEntry}`
+        : sql`select`;
+    return sql`
+      if written.number = ${number} and written.gain = 1 then
+        execute ${withLiterals(sql`delete from ${table} as r using ${ofEntry}`)} using written.address;
+        get diagnostics affected = row_count;
+        removed[${number}] := removed[${number}] + affected;
+      elsif written.number = ${number} then
+        execute ${withLiterals(update)} using written.address;
+      end if;`;
+  });
+  return sql`
+    declare
+      written record;
+      affected bigint;
+    begin
+      for written in execute ${withLiterals(sql`${join(writes, ' union all ')} order by step desc, position desc`)} loop
+        begin
+          ${join(steps, '')}
+        exception when integrity_constraint_violation then null;
+        end;
+      end loop;
+    end`;
+}
+
+async function restorationOf(tx: SqlTransaction, found: TrackedRelation): Promise<Restoration> {
   const { relation } = found;
   const source = entriesOf(tx.db, found);
-  const table = raw(relation.label);
-  const part = (name: string): Fragment => raw(`${name}_${index}`);
   const attributes = await tx.query<{ name: string; identity: string; fallback: string }>(sql`
     select attname as name, attidentity as identity,
            case when attidentity <> '' then format('nextval(%L)', pg_get_serial_sequence(${relation.label}, attname))
@@ -71,6 +138,18 @@ async function restoringParts(
   const assignments = writable
     .filter(({ identity }) => identity !== 'a')
     .map(({ name, column }) => sql`${identifier(name)} = ${restored(column, identifier('r', name))}`);
+  const columns = join(writable.map(({ name }) => identifier(name)));
+  const values = join(writable.map(({ column, fallback }) => restored(column, raw(fallback))));
+  return { found, source, assignments, columns, values };
+}
+
+function restoringParts(
+  { found, source, assignments, columns, values }: Restoration,
+  batch: number,
+  index: number,
+): Fragment {
+  const table = raw(found.relation.label);
+  const part = (name: string): Fragment => raw(`${name}_${index}`);
   const updated =
     assignments.length === 0
       ? sql`select from ${part('deleted')} where false`
@@ -88,8 +167,8 @@ async function restoringParts(
     ),
     ${part('updated')} as (${updated}),
     ${part('inserted')} as (
-      insert into ${table} (${join(writable.map(({ name }) => identifier(name)))}) overriding system value
-      select ${join(writable.map(({ column, fallback }) => restored(column, raw(fallback))))}
+      insert into ${table} (${columns}) overriding system value
+      select ${values}
       from ${part('past')} as past
       where existed and not remains and (select count(*) from ${part('updated')}) >= 0
       returning 1

@@ -33,7 +33,12 @@ export async function reverseBatch(tx: SqlTransaction, { run, by, purge }: Rever
   } catch (error) {
     if (!sqlStateOf(error)?.startsWith('23')) throw error;
     const reason = `the earlier rows no longer fit (${(error as Error).message})`;
-    throw undoConflict(batch, reason, { sqlState: sqlStateOf(error) });
+    throw undoConflict(
+      batch,
+      reason,
+      (error as RedError).details,
+      'Change the rows that are in their way, or correct them in a new batch',
+    );
   }
 }
 

@@ -1,0 +1,118 @@
+import { rowHistory, trackTable, undoBatch, untrackTable, withBatch } from '@red/audit';
+import { raw } from '@red/core';
+import { expect, test } from 'vitest';
+import { onSqlAdapters } from '../../../test/support/adapters.js';
+import { application, refusal } from './application.js';
+
+const outside = refusal('OUTSIDE_HISTORY');
+
+onSqlAdapters('changes that no trigger sees', (open) => {
+  async function start(rest = '') {
+    const app = await application(
+      await open(),
+      `create table app.orders (id int primary key, amount int, note text) ${rest}`,
+    );
+    await trackTable(app.db, app.orders, { fields: false });
+    const steps = async (id, column, options) =>
+      (await rowHistory(app.db, app.orders, { id }, options)).map(({ before, after }) => [
+        before?.[column],
+        after?.[column],
+      ]);
+    return { ...app, steps };
+  }
+
+  test.each(['numeric', 'int'])("a rewrite to %s is in no user's name, and stops an undo", async (type) => {
+    const app = await start();
+    await app.run("insert into app.orders values (1, 10, 'a'), (2, 10, 'a')");
+    const batch = await withBatch(app.db, {}, (tx) =>
+      tx.query(raw(app.named('update app.orders set amount = 11'))),
+    );
+    await app.run(`alter table app.orders alter amount type ${type} using amount * 100`);
+    await app.run('update app.orders set amount = 1200 where id = 2');
+
+    expect((await app.steps(1, 'amount')).join(' ')).toBe(',10 10,');
+    expect((await app.steps(2, 'amount')).join(' ')).toBe(',10 10, 1100,1200');
+    expect((await app.steps(1, 'note')).join(' ')).toBe(',a a,a');
+    await expect(undoBatch(app.db, batch.id)).rejects.toMatchObject(
+      refusal('UNDO_CONFLICT', { column: 'amount' }),
+    );
+  });
+
+  test("a new column's default is in no user's name, and what replaces no value hides none", async () => {
+    const app = await start();
+    await app.run("insert into app.orders values (1, 10, 'a')");
+    await app.run(
+      'alter table app.orders add stock int default 3, alter note type varchar, alter amount set not null',
+    );
+    await trackTable(app.db, app.orders);
+    await app.query('vacuum full app.orders');
+    expect(await rowHistory(app.db, app.orders, { id: 1 })).toMatchObject([
+      { after: { amount: 10, note: 'a', stock: null } },
+    ]);
+  });
+
+  test('after a change of the primary key, a row has its whole history or none', async () => {
+    const app = await start();
+    await app.run("insert into app.orders values (1, 10, 'a')");
+    await app.run('alter table app.orders drop constraint orders_pkey, add primary key (note)');
+    const of = (note, options) => rowHistory(app.db, app.orders, { note }, options);
+    await expect(of('a')).rejects.toMatchObject(outside);
+    await app.run("update app.orders set amount = 11; insert into app.orders values (2, 20, 'b')");
+    await expect(of('a')).rejects.toMatchObject(outside);
+    expect([await of('a', { sinceKeyChange: true }), await of('b')]).toMatchObject([
+      [{ operation: 'update' }],
+      [{ operation: 'insert' }],
+    ]);
+  });
+
+  const partition = (name, id) => `create table app.${name} partition of app.orders for values in (${id})`;
+  test.each([
+    ['is dropped', '', 'drop table app.one'],
+    ['is detached', '', 'alter table app.orders detach partition app.one'],
+    ['comes and goes', `${partition('three', 3)}; insert into app.orders values (3)`, 'drop table app.three'],
+    [
+      'brings rows',
+      'create table app.three (like app.orders); insert into app.three values (3)',
+      'alter table app.orders attach partition app.three default',
+    ],
+  ])('the past is refused once a partition %s, and reading starts afresh', async (_, earlier, change) => {
+    const app = await start(`partition by list (id); ${partition('one', 1)}; ${partition('two', 2)}`);
+    await app.run(`insert into app.orders values (1), (2); ${earlier}`);
+    const before = await app.now();
+    await app.run(change);
+    await expect(app.at(before)).rejects.toMatchObject(outside);
+
+    const after = await app.now();
+    const rows = await app.at(after);
+    await app.run(
+      `${partition('four', 4)}; insert into app.orders values (4); update app.orders set amount = 5`,
+    );
+    expect(await app.at(after)).toEqual(rows);
+    expect(await app.steps(2, 'amount')).toHaveLength(2);
+    if (change.includes('app.one')) await expect(app.steps(1, 'amount')).rejects.toMatchObject(outside);
+  });
+});
+
+onSqlAdapters('columns that have the names of audit fields', (open) => {
+  test("stay the application's until RED is told to take them over", async () => {
+    const app = await application(
+      await open(),
+      'create table app.orders (id int primary key, created_by text)',
+    );
+    const write = (id) => app.run(`insert into app.orders values (${id}, 'app_user')`);
+    const taken = refusal('AUDIT_FIELD_TAKEN');
+    await expect(trackTable(app.db, app.orders)).rejects.toMatchObject(taken);
+    await trackTable(app.db, app.orders, { fields: false });
+    await expect(trackTable(app.db, app.orders, { fields: true })).rejects.toMatchObject(taken);
+    await write(1);
+
+    await trackTable(app.db, app.orders, { fields: true, takeOverFields: true });
+    await untrackTable(app.db, app.orders);
+    await trackTable(app.db, app.orders);
+    await write(2);
+    expect(await app.column("select created_by = 'app_user' from app.orders order by id")).toEqual([
+      't',
+      'f',
+    ]);
+  });
+});
