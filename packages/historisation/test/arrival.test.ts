@@ -1,7 +1,9 @@
-import { json, xlsx } from '@red/connectors';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { csv, json, xlsx } from '@red/connectors';
 import { correct, historise, historiseAll, replayRejects, reverse, verify } from '@red/historisation';
 import { expect, test } from 'vitest';
-import { onEveryAdapter } from '../../../test/support/adapters.js';
+import { onEveryAdapter, scratchFolder } from '../../../test/support/adapters.js';
 import { writeXlsx } from '../../connectors/test/write-xlsx.js';
 import {
   codeOf,
@@ -58,6 +60,36 @@ onEveryAdapter('within a date', (open) => {
     expect(await valuesOf(db)).toMatchObject({ k0: 'new', k1: 'later', k19: 'later' });
     await reverse(db, later.id);
     expect(await valuesOf(db)).toEqual({ k0: 'new', k1: 'new' });
+  });
+
+  test('a file has not arrived while it is missing', async () => {
+    const [db, path] = [await open(), join(scratchFolder(), 'a.csv')];
+    expect(await codeOf(load(db, 1, csv(path), delta))).toBe('SOURCE_FAILED');
+    await load(db, 1, { 1: 1 }, delta);
+    writeFileSync(path, 'id,value\n1,2\n');
+    await load(db, 1, csv(path), delta);
+    expect(await valuesOf(db, { table })).toEqual({ 1: 2 });
+  });
+
+  test('a delta without a date is not retried on a later day over what came since, but with its first date', async () => {
+    const db = await open();
+    const source = () => file('id,value,note\n1,1,n\n2,1,n\n', { fileName: 'a.csv' });
+    const tried = (today, options) =>
+      historise(db, table, source(), { mode: 'delta', today: day(today), ...options });
+    const lenient = { unknownColumns: 'ignore', force: true };
+    expect(await codeOf(tried(1))).toBe('UNKNOWN_COLUMN');
+    await load(db, 1, { 1: 99 }, delta);
+    await failure(tried(2, lenient));
+    const { code, details } = await failure(tried(3, lenient));
+    expect([code, details.businessDate]).toEqual(['INVALID_OPTIONS', day(1)]);
+    await tried(3, { ...lenient, businessDate: details.businessDate });
+    expect(await codeOf(tried(4, { ...lenient, ifLoaded: 'reverse' }))).toBe('INVALID_OPTIONS');
+    expect(await valuesOf(db, { table })).toEqual({ 1: 99, 2: 1 });
+
+    const other = (today, options) =>
+      historise(db, table, named('b.csv', '3,3'), { mode: 'delta', today: day(today), ...options });
+    expect(await codeOf(other(5, { expectedRows: 2 }))).toBe('DELIVERY_HELD');
+    expect((await other(6)).businessDate).toBe(day(6));
   });
 
   test('a sequence number outranks the order of arrival', async () => {

@@ -39,7 +39,7 @@ export {
 export { commitRuns } from './runs/commit-runs.js';
 export { type FailedOutcome, failRun, finishRun, type RunOutcome } from './runs/end-run.js';
 export { expireRunLog } from './runs/expire-run-log.js';
-export { findRuns, findRunsWithin, type RunSearch } from './runs/find-runs.js';
+export { findRuns, findRunsWithin, type RunSearch, runLogWithin } from './runs/find-runs.js';
 export type { LogEntry, LogLevel } from './runs/log-entry.js';
 export { runsFormat } from './runs/postgres/runs-format.js';
 export { getRun, getRunGroup, type Lineage, lineage, type RunGroup, runLog } from './runs/read-runs.js';

@@ -116,5 +116,6 @@ function readFailure(error: unknown, file: InputFile, { encoding }: ContentOptio
   }
   // Only the system's messages are known to quote no data.
   const problem = syscall ? `it cannot be read (${message})` : 'its stream failed';
-  return sourceError('SOURCE_FAILED', place, problem, 'Check the source and try again', error);
+  const where = code === 'ENOENT' ? ({ ...place, missing: true } as const) : place;
+  return sourceError('SOURCE_FAILED', where, problem, 'Check the source and try again', error);
 }

@@ -5,6 +5,8 @@ export interface Place {
   readonly line?: number | undefined;
   /** The number of the field, from 1. */
   readonly column?: number;
+  /** The file is not there. */
+  readonly missing?: true;
 }
 
 /** An error that says where in a file the problem is, and what to do about it. */

@@ -1,7 +1,7 @@
 import { RedError, type Transaction } from '@red/core';
 import { alreadyLoaded, lastStandingRunOfFile, reverseRunWithin, standingRun } from '@red/registry';
 import { readAgain } from '../delivery/delivery.js';
-import { fileOf } from './describe-run.js';
+import { fileOf, isUndatedDeltaFile } from './describe-run.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
 
@@ -37,7 +37,7 @@ export async function findEarlierRun(
   if (!file) return undefined;
   const [ofGroup, last] = await Promise.all([
     standingRun(tx, run.group),
-    plan.mode === 'delta' && !plan.dateWasGiven ? lastStandingRunOfFile(tx, file) : undefined,
+    isUndatedDeltaFile(plan) ? lastStandingRunOfFile(tx, file) : undefined,
   ]);
   if (ofGroup || !last) return ofGroup;
   // A retry after midnight gets a new date, under which it would overwrite newer values. Content that comes back

@@ -1,9 +1,10 @@
 import { invalidOptions, type Transaction } from '@red/core';
-import { findRunsWithin, type RunHandle, type RunInfo } from '@red/registry';
+import { findRunsWithin, type RunHandle, type RunInfo, runLogWithin } from '@red/registry';
 import type { ControlStore } from '../storage/stores.js';
 import { neverKnown } from '../timeline/business-time.js';
 import { earliest } from '../timeline/intervals.js';
 import { businessDateOf, domainOfRun, fileOf } from './describe-run.js';
+import { attemptsAtContent, refuseLateRetry } from './late-retry.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
 
@@ -18,10 +19,13 @@ export interface EarlierArrival {
 /** Finds where a retry, a replay or a file that comes again ranks within its date. Hold the table's lock. */
 export async function findArrival(
   tx: Transaction,
-  { plan, run }: OpenLoad,
+  load: OpenLoad,
   control: ControlStore,
 ): Promise<EarlierArrival> {
-  const attempts = await earlierAttempts(tx, plan, run);
+  const { plan, run } = load;
+  const [found, ofContent] = await Promise.all([earlierAttempts(tx, plan, run), attemptsAtContent(tx, load)]);
+  const attempts = await withoutMissingFiles(tx, found);
+  await refuseLateRetry(load, [...attempts, ...ofContent], control);
   const runs = plan.replays === undefined ? attempts.map(({ id }) => id) : [plan.replays];
   if (runs.length === 0) return { attempts, arrival: undefined };
 
@@ -57,6 +61,14 @@ async function earlierAttempts(tx: Transaction, plan: LoadPlan, run: RunHandle):
     for (const attempt of more) attempts.set(attempt.id, attempt);
   }
   return [...attempts.values()];
+}
+
+/** A file has not arrived for having been looked for. */
+async function withoutMissingFiles(tx: Transaction, attempts: readonly RunInfo[]): Promise<RunInfo[]> {
+  const failed = attempts.filter(({ status }) => status === 'failed').map(({ id }) => id);
+  const log = failed.length > 0 ? await runLogWithin(tx, failed) : [];
+  const missed = new Set(log.filter(({ details }) => details.missing === true).map(({ run }) => run));
+  return attempts.filter(({ id }) => !missed.has(id));
 }
 
 async function retriedRun(tx: Transaction, { retryOf, table, domain }: LoadPlan): Promise<RunInfo[]> {

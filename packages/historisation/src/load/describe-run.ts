@@ -17,8 +17,15 @@ export function fileOf({ source, table, domain }: LoadPlan, withPart: boolean = 
   return { name: source.fileName, target: JSON.stringify([table.name, domain, ...part]) };
 }
 
-export function filePartOfRun({ file }: RunInfo): string | undefined {
-  return file && JSON.parse(file.target)[2];
+/** Nothing where the run names none, or another loader or an erasure wrote its target. */
+export function filePartOfRun(run: RunInfo): string | undefined {
+  const start = `${JSON.stringify([run.table, domainOfRun(run)]).slice(0, -1)},`;
+  return run.file?.target.startsWith(start) ? JSON.parse(run.file.target)[2] : undefined;
+}
+
+/** Such a delivery gets a later date each time that it is tried, and is known again by its name and content. */
+export function isUndatedDeltaFile({ mode, dateWasGiven, source }: LoadPlan): boolean {
+  return mode === 'delta' && !dateWasGiven && Boolean(source.fileName);
 }
 
 export function domainOfRun({ parameters }: RunInfo): string {

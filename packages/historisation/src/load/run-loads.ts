@@ -1,9 +1,10 @@
 import { type Database, despiteDeadlocks, RedError, type Transaction, throwIfCancelled } from '@red/core';
 import { commitRuns, failRun, type RunHandle, startRun } from '@red/registry';
 import { tableLock } from '../definition/stored-table.js';
+import { readAgain } from '../delivery/delivery.js';
 import { withFollowUp } from '../lifecycle/follow-up.js';
 import { completeLoads, type LoadResult } from './complete-loads.js';
-import { runRequestOf } from './describe-run.js';
+import { isUndatedDeltaFile, runRequestOf } from './describe-run.js';
 import { type Held, keepReasons } from './keep-reasons.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
@@ -22,6 +23,7 @@ export async function runLoads(
   await prepareFor(db, plans);
   const runs: RunHandle[] = [];
   let held: Held | undefined;
+  const checksums = new Map<RunHandle, string | undefined>();
 
   /** Gives nothing where it changed a table instead: that locks readers out, so it is committed before the load. */
   async function attempt(tx: Transaction, loads: readonly OpenLoad[]): Promise<LoadResult[] | undefined> {
@@ -36,6 +38,7 @@ export async function runLoads(
 
   async function inTransaction(open: OpenLoads): Promise<LoadResult[] | undefined> {
     let unread: OpenLoad[] | undefined = await open(runs);
+    const undated = unread.filter(({ plan }) => isUndatedDeltaFile(plan));
     // A transaction that starts again reads its sources from their beginning.
     const work = async (tx: Transaction): Promise<LoadResult[] | undefined> => {
       const loads = unread ?? (await open(runs));
@@ -43,7 +46,14 @@ export async function runLoads(
       return attempt(tx, loads);
     };
     const queueFor = [...new Set(plans.map(({ table }) => tableLock(table.name)))].sort();
-    return commitRuns(db, runs, work, { signal, restartable: true, queueFor });
+    return commitRuns(db, runs, work, { signal, restartable: true, queueFor }).catch(
+      async (error: unknown) => {
+        // By its content, a retry on another day is told from a new delivery.
+        for (const { run, delivery } of signal?.aborted ? [] : undated)
+          checksums.set(run, await readAgain(delivery).catch(() => undefined));
+        throw error;
+      },
+    );
   }
 
   const receiveAndLoad = (planned: readonly LoadPlan[]): Promise<LoadResult[]> =>
@@ -72,7 +82,7 @@ export async function runLoads(
     for (const run of runs) {
       const counts =
         held?.load.run === run ? { [held.load.plan.table.name]: held.outcome.counts } : undefined;
-      await failRun(db, run, error, counts && { status: 'held', counts });
+      await failRun(db, run, error, { status: counts && 'held', counts, checksum: checksums.get(run) });
     }
     throw error;
   }

@@ -23,6 +23,7 @@ export interface RunOutcome {
 export interface FailedOutcome {
   readonly status?: 'failed' | 'held' | undefined;
   readonly counts?: RunCounts | undefined;
+  readonly checksum?: string | undefined;
   /** Entries that were waiting for the failed transaction. */
   readonly entries?: readonly NewLogEntry[] | undefined;
 }
@@ -79,13 +80,13 @@ export async function failRun(
   db: Database,
   run: RunHandle,
   error: unknown,
-  { status = 'failed', counts = {}, entries = [] }: FailedOutcome = {},
+  { status = 'failed', counts = {}, checksum, entries = [] }: FailedOutcome = {},
 ): Promise<void> {
   const entry = entryOfError(error);
   await transact(db, async (tx) => {
     const store = runStoreOf(tx);
     if (entries.length > 0) await store.append(run.id, entries);
-    await store.end(run.id, { status, counts, entry });
+    await store.end(run.id, { status, counts, checksum, entry });
   }).catch(() => {});
   unwatch(db, run.id);
   endSpan(db, run.id, { status, counts, errorCode: entry.code });

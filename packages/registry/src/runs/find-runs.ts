@@ -2,6 +2,7 @@ import { checkInput, type Database, type Transaction } from '@red/core';
 import { z } from 'zod';
 import { instantSchema, onFirstUse } from '../schemas.js';
 import { storableName } from '../storable-text.js';
+import type { LogEntry } from './log-entry.js';
 import { readingRuns } from './read-runs.js';
 import { type RunInfo, type RunStatus, runStatuses } from './run.js';
 import { type RunLabels, runId, runLabelsShape } from './run-labels.js';
@@ -55,4 +56,8 @@ export async function findRuns(db: Database, search: RunSearch = {}): Promise<Ru
 /** For a loader, within its transaction. Newest first; a run whose process died may still be `running`. */
 export function findRunsWithin(tx: Transaction, filter: RunFilter): Promise<RunInfo[]> {
   return runStoreOf(tx).find(filter);
+}
+
+export function runLogWithin(tx: Transaction, runs: readonly number[]): Promise<LogEntry[]> {
+  return runStoreOf(tx).log(runs);
 }
