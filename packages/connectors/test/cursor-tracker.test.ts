@@ -16,6 +16,7 @@ test.each([
   ['2025-10-26T02:59:00', '2025-10-26T01:44:00'],
   ['2026-03-01', '2026-02-28'],
   ['9007199254741993', '9007199254740993'],
+  ['1772359200000', '1772358300000'],
   ['0001-01-01T00:00:00Z', undefined],
 ])('by default the reading after %s begins at %s', (cursor, from) => {
   expect(track(cursor, [])).toEqual({ from, cursor });
@@ -25,6 +26,15 @@ test('instants are compared across offsets, and rounded down', () => {
   const values = ['2026-03-01T11:30:00+02:00', '2026-03-01 10:00:00.999999+00', '2026-03-01T15:00+0530'];
   expect(track(undefined, values).cursor).toBe('2026-03-01T10:00:00Z');
   expect(track(undefined, ['-1.5', '-7']).cursor).toBe('-2');
+});
+
+test('a jump in a number moves the cursor only once many rows have made it', () => {
+  const after = (rows) =>
+    track(
+      '7',
+      Array.from({ length: rows }, (_, n) => String(5_000_000 + n)),
+    ).cursor;
+  expect([after(1), after(15), after(16)]).toEqual(['7', '7', '5000015']);
 });
 
 test('values with no place, and times in the future, do not move the cursor', () => {

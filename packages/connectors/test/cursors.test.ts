@@ -1,8 +1,9 @@
 import { postgres, rest } from '@red/connectors';
-import { defineTable, inMemory } from '@red/core';
+import { defineTable, inMemory, sql } from '@red/core';
+import { applyRetention, setRetention } from '@red/gdpr';
 import { historise, read, rejects, reverse, verify, versions } from '@red/historisation';
 import { describe, expect, test } from 'vitest';
-import { onEveryAdapter, ownerUrl, serverUrl } from '../../../test/support/adapters.js';
+import { onEveryAdapter, onServer, ownerUrl, serverUrl } from '../../../test/support/adapters.js';
 import { localApi } from './local-api.js';
 import { readSince } from './read-remote.js';
 import { serverTable } from './source-table.js';
@@ -84,7 +85,11 @@ describe.skipIf(!serverUrl)('a Postgres source with a cursor', () => {
       expect((await verify(db)).problems).toEqual([]);
 
       await run(`insert into $t select n, 'x', ${day(3)} from generate_series(3, 30) n`);
-      await expect(poll()).rejects.toMatchObject({ code: 'DELIVERY_HELD' });
+      const held = [];
+      for (let n = 0; n < 2; n++) held.push(await poll().catch((error) => error));
+      expect(held).toMatchObject([{ code: 'DELIVERY_HELD' }, { code: 'DELIVERY_HELD' }]);
+      const kept = await Promise.all(held.map(({ details: { run } }) => rejects(db, item, { run })));
+      expect(kept.map(({ length }) => length)).toEqual([0, 28]);
     });
 
     test('with dateColumn, a change that commits after a full load holds from its own stamp', async () => {
@@ -110,6 +115,25 @@ describe.skipIf(!serverUrl)('a Postgres source with a cursor', () => {
         ]);
       }
     });
+
+    test.each([false, true])(
+      'a comparison passes over what retention has removed (events: %s)',
+      async (events) => {
+        const { db, run, poll } = await setUp('at date');
+        const table = define({ events });
+        await run(
+          `insert into $t values (1, 1, '2020-01-01'), (1, 2, '2020-02-01'), (2, 3, current_date - 2)`,
+        );
+        await poll({ dateColumn: 'at' }, table);
+        await setRetention(db, { table, [events ? 'liveDays' : 'historyDays']: 30 });
+        await applyRetention(db);
+        const before = await versions(db, table, { id: 1 });
+        const { counts } = await poll({ dateColumn: 'at', compareAll: true }, table);
+        expect(counts).toMatchObject({ read: 3, unchanged: 3 });
+        expect(await versions(db, table, { id: 1 })).toEqual(before);
+        expect(before.map(({ row }) => row.v)).toEqual(events ? [] : [2]);
+      },
+    );
 
     test.each([{}, { dateColumn: 'at' }, { sequenceColumn: 'at' }])(
       'a comparison with %j ends deleted rows, and loads changes that have no stamp',
@@ -183,6 +207,23 @@ describe.skipIf(!serverUrl)('a Postgres source with a cursor', () => {
       expect(await read(db, item)).toHaveLength(17);
     },
   );
+
+  onServer('stored', (open) => {
+    test.each([undefined, 'at'])(
+      'idle polls and comparisons store no statement (dateColumn: %s)',
+      async (dateColumn) => {
+        const db = await open();
+        const { table, run } = await serverTable('id int, v int, at date');
+        await run(`insert into $t select n, n, '2026-03-01' from generate_series(1, 500) n`);
+        const source = postgres(serverUrl, { table, cursor: 'at' });
+        for (const compareAll of [false, false, true, false, true, false])
+          await historise(db, item, source, { ...ignore, dateColumn, compareAll });
+        expect(await db.query(sql`select count(*) from ${db.name('psa', 'item_st')}`)).toEqual([
+          { count: '500' },
+        ]);
+      },
+    );
+  });
 
   test('the cursor stays before a transaction that has not written yet', async () => {
     const { table, run, session } = await serverTable('id int, at timestamptz');

@@ -12,6 +12,7 @@ import {
 } from '../remote/remote-options.js';
 import { type CursorSource, type Reading, type RowSource, remoteSource } from '../remote/remote-source.js';
 import { type Row, rowMaker, valueAtPath } from '../remote/rows.js';
+import { jsonText } from '../remote/window-checksum.js';
 import { exactBson, fieldValue } from './bson-value.js';
 import { cursorValue, notOlderThan } from './cursor-filter.js';
 
@@ -35,6 +36,7 @@ const optionsSchema = z.strictObject({
 
 // The client keeps a batch's documents once decoded, and a default batch can have 100,000 and more.
 const batchSize = 2_000;
+const needsIndex = /"\$(?:text|near|nearSphere)":/;
 
 /**
  * The documents of a collection. A field that a document lacks is null.
@@ -54,7 +56,8 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
       { name },
       { nameOnly: true, authorizedCollections: true, raw: false, signal },
     );
-    if ((await found.toArray()).length === 0)
+    const [info] = await found.toArray();
+    if (!info)
       throw remoteError('SOURCE_FAILED', subject, `it is not in ${db.databaseName}`, 'Check both names');
 
     const collection = db.collection(name);
@@ -64,7 +67,12 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
     const conditions = [filter, ...(cursor && from ? notOlderThan(cursor.column, from) : [])];
     // Whole top-level fields are asked for, since MongoDB refuses a path beside its own parent.
     const projection = fields && Object.fromEntries(fields.map((path) => [path.split('.')[0], 1]));
-    const matches = collection.find({ $and: conditions }, { ...exactBson, projection, batchSize, signal });
+    // A document can move within an index while that is read, and a full load would then end its key.
+    const scansAll = !from && info.type === 'collection' && !needsIndex.test(jsonText(filter));
+    const matches = collection.find(
+      { $and: conditions },
+      { ...exactBson, projection, batchSize, signal, ...(scansAll && { hint: { $natural: 1 } }) },
+    );
     for await (const document of matches)
       yield [makeRow((index) => fieldValue(valueAtPath(document, header[index] as string)))];
   }

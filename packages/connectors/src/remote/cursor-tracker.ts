@@ -13,6 +13,8 @@ const defaultOverlap = {
   date: 86_400,
 };
 const yearOne = Date.parse('0001-01-01T00:00Z') / 1000;
+/** From 2001 to 2096. */
+const epochSeconds = { least: 1_000_000_000n, most: 4_000_000_000n };
 /** A jump in a number counts once this many rows have made it. */
 const rowsToConfirm = 16;
 
@@ -80,14 +82,14 @@ export class CursorTracker {
   /** Where the reading after a cursor begins. */
   startAfter(cursor: Position | undefined): Position | undefined {
     if (!cursor) return undefined;
-    const at = cursor.at - this.#overlap(cursor.kind);
+    const at = cursor.at - this.#overlap(cursor);
     return cursor.kind === 'number' || at >= yearOne ? { kind: cursor.kind, at } : undefined;
   }
 
   /** Unless transactions are open, the next reading begins no lower than this. */
   floor(): bigint | undefined {
     const [kind, at] = [this.#kind, this.#greatest[rowsToConfirm - 1]];
-    return kind && at !== undefined ? at - this.#overlap(kind) : undefined;
+    return kind && at !== undefined ? at - this.#overlap({ kind, at }) : undefined;
   }
 
   cursor(): string | undefined {
@@ -144,7 +146,7 @@ export class CursorTracker {
     if (this.#kind === undefined) {
       this.#kind = position.kind;
       // An overlap of the wrong kind should fail the first load, not the second.
-      this.#overlap(position.kind);
+      this.#overlap(position);
     }
     if (position.kind === this.#kind) return position;
     throw remoteError(
@@ -155,9 +157,10 @@ export class CursorTracker {
     );
   }
 
-  #overlap(kind: Position['kind']): bigint {
+  #overlap({ kind, at }: Position): bigint {
     const { overlap, column } = this.#options;
-    if (overlap === undefined) return BigInt(defaultOverlap[kind]);
+    if (overlap === undefined)
+      return (kind === 'number' && overlapOfEpochTime(at)) || BigInt(defaultOverlap[kind]);
     if (typeof overlap === 'string' && kind !== 'number') return BigInt(secondsOf(overlap));
     if (typeof overlap === 'number' && (kind === 'number' || overlap === 0)) return BigInt(overlap);
     throw remoteError(
@@ -167,6 +170,14 @@ export class CursorTracker {
       kind === 'number' ? 'Give it as a number' : "Give it as a duration, such as '30 minutes'",
     );
   }
+}
+
+/** A number that could count milliseconds or less since 1970 gets the overlap of an instant. A wrong guess only reads more. */
+function overlapOfEpochTime(number: bigint): bigint | undefined {
+  const perSecond = [1_000n, 1_000_000n, 1_000_000_000n].find(
+    (unit) => number >= epochSeconds.least * unit && number < epochSeconds.most * unit,
+  );
+  return perSecond && perSecond * BigInt(defaultOverlap.instant);
 }
 
 function isOutsized(number: bigint, below: bigint): boolean {

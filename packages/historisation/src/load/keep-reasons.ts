@@ -6,6 +6,7 @@ import { fieldsOfKey } from '../erasure/subject-links.js';
 import { ever } from '../erasure/tenure.js';
 import type { TableState } from '../storage/lifecycle-stores.js';
 import { storageOf } from '../storage/storage-of.js';
+import type { StagingStore } from '../storage/stores.js';
 import { openKeyWriters } from './key-writers.js';
 import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
 import type { KeptReject } from './staging-writer.js';
@@ -36,11 +37,21 @@ export async function keepReasons(db: Database, { load, outcome }: Held): Promis
       );
       await keys.finish();
       const numbered = new Map(keyed.map(({ key }, index) => [key, bsks[index]]));
+      if (load.resumed) await removeRepeated(staging, rejects);
       staging.reject(rejects.map(({ key, ...reject }) => ({ ...reject, bsk: numbered.get(key) })));
       await outcome.codes.record(tx, load.run);
     },
     { restartable: true },
   );
+}
+
+/** A held poll leaves the cursor, so each further one has the same bad records. Only the last keeps them. */
+async function removeRepeated(staging: StagingStore, rejects: readonly KeptReject[]): Promise<void> {
+  const records = new Set(rejects.map(({ domain, record }) => `${domain} ${record}`));
+  for (const run of await staging.openHeldRuns()) {
+    const earlier = await staging.rejects(run);
+    if (earlier.some(({ domain, record }) => records.has(`${domain} ${record}`))) staging.removeRejects(run);
+  }
 }
 
 /** The rejects of a held load that an erasure since its rollback has not forbidden. */
