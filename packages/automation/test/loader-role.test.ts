@@ -2,9 +2,10 @@ import { apply, defineWarehouse, plan, runJobs, status } from '@red/automation';
 import { connect, defineTable, identifier, sql } from '@red/core';
 import { erase, restrict } from '@red/gdpr';
 import { applyTable, correct, historise, read, reverse } from '@red/historisation';
-import { defineMart, restrictedKeys } from '@red/security-views';
+import { defineMart, refreshMarts, restrictedKeys } from '@red/security-views';
 import { expect, onTestFinished, test } from 'vitest';
-import { asSuperuser, citusUrl, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { asSuperuser, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { analyse, placesWithMarker } from '../../gdpr/test/shop.js';
 import {
   customer,
   customerDefinition,
@@ -187,28 +188,35 @@ asSuperuser.onServer('a loader that owns nothing', (open) => {
       key: ['id'],
       columns: { id: 'text', no: { type: 'text', references: 'phone' }, callee: personal },
     });
-    await apply(owner, defineWarehouse({ tables: [customer, phone, call], loaders: [role] }));
+    const callees = defineMart({
+      name: 'callees',
+      sql: ({ psb }) => `select callee from ${psb}.call`,
+      subject: false,
+      materialised: true,
+    });
+    await apply(
+      owner,
+      defineWarehouse({ tables: [customer, phone, call], marts: [callees], loaders: [role] }),
+    );
     await erase(owner, customer, { id: 'C1' });
     await restrict(owner, customer, { id: 'C2' });
 
     const db = await connectAs(owner, role);
-    await historise(db, call, [
-      { id: 'A', no: '1', callee: 'Bob' },
-      { id: 'B', no: '2', callee: 'Eve' },
-    ]);
-    await owner.query(sql`analyze ${owner.name('psa', 'call')}`);
-    const quoted = () =>
-      owner.query(
-        sql`select from pg_stats s where schemaname = ${db.schema('psa')} and s::text like '%Bob%'`,
-      );
-    // On Citus the statistics are the shards', which only the owner can renew.
-    expect(await quoted()).toHaveLength(citusUrl ? 0 : 1);
+    const calls = Array.from({ length: 30 }, (_, id) => ({ id: `A${id}`, no: '1', callee: 'MARK' }));
+    await historise(db, call, [{ id: 'B', no: '2', callee: 'Eve' }, ...calls], { user: 'MARK' });
+    await refreshMarts(db, { user: 'MARK' });
+    await analyse(owner);
+    expect(await placesWithMarker(owner)).toEqual(
+      expect.arrayContaining(
+        ['psa.call.callee', 'apb.callees.callee', 'adm.run.user_name'].map((name) => `statistics of ${name}`),
+      ),
+    );
     await historise(db, phone, [
       { no: '1', owner: 'C1' },
       { no: '2', owner: 'C2' },
     ]);
-    expect((await read(db, call)).map(({ callee }) => callee)).toEqual([null, 'Eve']);
-    expect(await quoted()).toEqual([]);
-    expect(await owner.transaction((tx) => restrictedKeys(tx, 'call'))).toEqual([2]);
+    expect((await read(db, call)).flatMap(({ callee }) => callee ?? [])).toEqual(['Eve']);
+    expect(await placesWithMarker(owner)).toEqual([]);
+    expect(await owner.transaction((tx) => restrictedKeys(tx, 'call'))).toEqual([1]);
   });
 });

@@ -21,7 +21,8 @@ import {
 const columns = { id: 'text', note: 'text', kind: { type: 'text', codes: 'kind' }, size: 'integer' } as const;
 const item = defineTable({ name: 'item', key: ['id'], columns });
 const on = (businessDate) => ({ businessDate, force: true });
-const items = (note) => [1, 2, 3].map((n) => ({ id: `I${n}`, note, kind: 'box', size: n }));
+/** Enough for a shard to have statistics. */
+const items = (note) => Array.from({ length: 30 }, (_, n) => ({ id: `K${n}`, note, kind: 'box', size: n }));
 const badItems = [
   { id: 'I4', note: 'MARK', kind: 'box', size: 'large' },
   { id: 'I5', note: 'MARK', kind: 'MARK-kind', size: 1 },
@@ -61,7 +62,7 @@ onEveryAdapter('destroyed data', (open) => {
     await historise(db, item, items('kept'), on('2020-01-02'));
     await reverse(db, run.id, { purge: true });
     await expectForgotten(db);
-    expect((await read(db, item)).map(({ note }) => note)).toEqual(['kept', 'kept', 'kept']);
+    expect((await read(db, item)).map(({ note }) => note)).toEqual(new Array(30).fill('kept'));
   });
 
   test('that retention removes is gone from statistics, rejects, staging, unmatched codes and marts', async () => {

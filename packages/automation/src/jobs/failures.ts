@@ -1,7 +1,7 @@
 import { RedError, sqlStateOf } from '@red/core';
 import type { Failure } from './job-outcome.js';
 
-/** For the job log. Only RED's own errors are known to quote no row, and erasure cannot reach a log. */
+/** For the job log. Only RED's own errors are known to quote no row. */
 export function storableFailure(error: unknown): Failure {
   if (error instanceof RedError) return { code: error.code, message: error.message };
   const type = error instanceof Error ? error.constructor.name : typeof error;

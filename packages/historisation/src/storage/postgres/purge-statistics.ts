@@ -18,7 +18,7 @@ const idOf = (relation: Fragment): Fragment => sql`${withLiterals(relation)}::re
 export function quotingColumns(relation: Fragment): Fragment {
   const id = idOf(relation);
   return sql`
-    select c.oid::regclass as relation, c.reltuples, a.attname, a.atttypid, a.atttypmod, a.attcollation,
+    select c.oid::regclass as relation, c.reltuples, a.attname, a.attnum, a.atttypid, a.atttypmod, a.attcollation,
            to_json(s.most_common_vals::text::text[] || s.histogram_bounds::text::text[]) as quotes
     from pg_class c
     join pg_namespace n on n.oid = c.relnamespace,
@@ -84,8 +84,8 @@ export async function hasPurgedStatistics(tx: SqlTransaction): Promise<boolean> 
 }
 
 /**
- * Drops the statistics of these columns or, unset, of what is empty, by giving each column the type that it has. Gives
- * the columns for which Postgres refuses that.
+ * Drops the statistics of these columns or, unset, of what is empty, by giving each column the type that it has. Where
+ * Postgres refuses that, it fails for a column that was named, and gives any other back.
  */
 export async function dropStatistics(
   tx: SqlTransaction,
@@ -104,6 +104,8 @@ export async function dropStatistics(
       for stale in ${stale} loop
         begin
           restore := '{}';
+          -- Citus would copy a hollow view to the workers, and then refuse its old query.
+          perform set_config('citus.enable_ddl_propagation', 'off', true);
           for reader in
             select v.oid::regclass as name, pg_get_viewdef(v.oid) as query,
                    'with (' || array_to_string(v.reloptions, ', ') || ')' as options,
@@ -112,7 +114,8 @@ export async function dropStatistics(
                     from pg_attribute where attrelid = v.oid and attnum > 0) as nulls
             from pg_class v
             where relkind = 'v' and v.oid in (select ev_class from pg_depend join pg_rewrite r on r.oid = objid
-                                              where classid = 'pg_rewrite'::regclass and refobjid = stale.relation)
+                                              where classid = 'pg_rewrite'::regclass
+                                                and (refobjid, refobjsubid) = (stale.relation, stale.attnum))
           loop
             execute format('create or replace view %s as select %s', reader.name, reader.nulls);
             restore := restore || format('create or replace view %s %s as %s', reader.name, reader.options, reader.query);
@@ -121,7 +124,9 @@ export async function dropStatistics(
                          format_type(stale.atttypid, stale.atttypmod),
                          'collate ' || nullif(stale.attcollation, 0)::regcollation);
           foreach statement in array restore loop execute statement; end loop;
-        exception when feature_not_supported or invalid_table_definition or insufficient_privilege then null;
+          perform set_config('citus.enable_ddl_propagation', 'on', true);
+        exception when feature_not_supported or invalid_table_definition or insufficient_privilege then
+          if ${columns !== undefined} then raise; end if;
         end;
       end loop;
     end`;
