@@ -1,11 +1,21 @@
 import { rowHistory, trackTable } from '@red/audit';
 import { raw, sql } from '@red/core';
-import { erase, inventory, linkTable } from '@red/gdpr';
+import { applyRetention, erase, inventory, linkTable } from '@red/gdpr';
+import { applyTable, historise } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';
 import { recordKnownColumns } from '../src/settings/gdpr-version-2.js';
-import { application, customer, expectForgotten, subject, withCustomers } from './shop.js';
+import {
+  application,
+  customer,
+  day,
+  expectForgotten,
+  order,
+  subject,
+  theirs,
+  withCustomers,
+} from './shop.js';
 
 onSqlAdapters('the columns of a linked table', (open) => {
   async function accounts(columns, link, more = '') {
@@ -103,5 +113,40 @@ onSqlAdapters('the columns of a linked table', (open) => {
       code: 'ERASURE_BLOCKED',
       message: expect.stringMatching(`^The constraint "has_at" of ${name} refuses.*replace`),
     });
+  });
+});
+
+onSqlAdapters('the linked rows of a sale that is loaded after the erasure', (open) => {
+  async function erasedBeforeTheSale() {
+    const db = await withCustomers(open);
+    await applyTable(db, order);
+    const app = await application(db, 'create table app.parcel (id int primary key, sale text, body text)');
+    await trackTable(db, app.name('parcel'));
+    await app.run(
+      `insert into app.parcel values (1, 'O1', 'MARK-0'), (2, 'O2', 'two'); update app.parcel set body = 'MARK' where id = 1`,
+    );
+    await linkTable(db, app.name('parcel'), { subject: order, columns: ['sale'], personal: ['body'] });
+    await erase(db, customer, subject);
+    const bodies = async () =>
+      (await db.query(raw(`select body from ${app.name('parcel')} order by id`))).map(({ body }) => body);
+    return { db, bodies };
+  }
+
+  test('go with that load', async () => {
+    const { db, bodies } = await erasedBeforeTheSale();
+    await historise(db, order, [theirs], day(1));
+    expect(await bodies()).toEqual([null, 'two']);
+    await expectForgotten(db);
+  });
+
+  test('go with the next retention where the load could not reach them', async () => {
+    const { db, bodies } = await erasedBeforeTheSale();
+    const links = db.name('adm', 'subject_link');
+    await db.query(sql`update ${links} set subject = 'away'`);
+    await historise(db, order, [theirs], day(1));
+    await db.query(sql`update ${links} set subject = 'order'`);
+    expect(await bodies()).toEqual(['MARK', 'two']);
+    await applyRetention(db);
+    await expectForgotten(db);
   });
 });

@@ -1,5 +1,6 @@
-// For @red/gdpr, which is released together with this package. Applications have no use for it.
+// For @red/historisation and @red/gdpr, which are released together with this package. Applications have no use for it.
 export { isSameColumn, type Sighting } from '../columns/match-columns.js';
+export { auditFormat } from '../storage/audit-format.js';
 export { auditFields } from '../tracking/audit-fields.js';
 export { eraseTracked } from './erase-tracked.js';
 export { expireEntries, expireRows } from './expire-tracked.js';

@@ -9,11 +9,10 @@ import {
   type Transaction,
   transact,
 } from '@red/core';
-import { always, checkTable, judgeKeys, keyDomainOf } from '@red/historisation/lifecycle';
+import { always, checkTable, judgeKeys, keyDomainOf, linkName, linksTo } from '@red/historisation/lifecycle';
 import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { linkName, linksTo } from '../settings/stored-links.js';
 import { encodeSubjects, knownSubjects, type SubjectKey, storedReach } from '../subjects.js';
 import { exportAsCsv } from './export-as-csv.js';
 import { exportTable, type Row, type TableExport } from './export-table.js';

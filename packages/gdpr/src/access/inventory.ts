@@ -1,11 +1,10 @@
 import { trackedTables } from '@red/audit';
 import { type Database, isPersonal, migrate, transact } from '@red/core';
-import { keyDomainOf, storageOf } from '@red/historisation/lifecycle';
+import { keyDomainOf, storageOf, storedLinks } from '@red/historisation/lifecycle';
 import { listDatasets } from '@red/registry';
 import { martInventory } from '@red/security-views';
 import { retentionOf } from '../retention/retention-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { storedLinks } from '../settings/stored-links.js';
 
 export interface InventoryEntry {
   readonly table: string;

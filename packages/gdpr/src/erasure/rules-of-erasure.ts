@@ -1,10 +1,9 @@
 import { openTracked } from '@red/audit/lifecycle';
 import { RedError, type Transaction } from '@red/core';
 import type { StoredTable } from '@red/historisation';
-import { type ErasureRule, ruleForToday, storageOf } from '@red/historisation/lifecycle';
+import { type ErasureRule, linkName, linksTo, ruleForToday, storageOf } from '@red/historisation/lifecycle';
 import { checkRule, type PartialRule, type Rule } from '../settings/erasure-rules.js';
 import { checkLinkRule } from '../settings/link-table.js';
-import { linkName, linksTo } from '../settings/stored-links.js';
 
 /** The ledger keeps the rules as they were, so that later loads treat a subject's rows as the erasure did. */
 export async function rulesFor(

@@ -3,19 +3,20 @@ import type { StoredTable } from '@red/historisation';
 import {
   eraseFromMarts,
   eraseHistory,
+  eraseLinked,
   eraseText,
   hasPurgedStatistics,
   hideRestricted,
   identifiersOfKeys,
   isSubject,
+  keysSwept,
+  linksTo,
   type Reach,
   ruleOf,
   type SweepOptions,
   storageOf,
 } from '@red/historisation/lifecycle';
 import { isErasedName } from '@red/surrogate-keys/erasure';
-import { linksTo } from '../settings/stored-links.js';
-import { eraseLinked } from './erase-linked.js';
 import { eraseUsers } from './erase-users.js';
 import { beyondReach, type Outcome, type QualifiedName } from './receipt.js';
 import { unconnectedTables } from './unconnected.js';
@@ -49,16 +50,11 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
       if (options.everything || !options.subjects) return undefined;
       if (table === root.name)
         return options.subjects.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
-      // Of a key that was renamed earlier only the digest is left.
-      const names = swept.find((each) => each.table === table)?.names;
-      return names?.some(isErasedName) ? undefined : names;
+      return keysSwept(swept, table);
     }
     const links = await linksTo(tx, reach.tables);
     const linked = await eraseLinked(tx, links, keysOf);
-    const changed = [
-      ...swept.filter(({ changed }) => changed).map(({ table }) => table),
-      ...(await namesOf(tx, linked.relations)).map(({ schema, name }) => `${schema}.${name}`),
-    ];
+    const changed = [...swept.filter(({ changed }) => changed).map(({ table }) => table), ...linked.changed];
     const marts = await eraseFromMarts(tx, changed, erased);
     // After the marts: a grant keeps a value that one of their rows still has.
     const text = await eraseText(tx, reach.tables, identifiers.concat(linked.identifiers), (redactor) =>

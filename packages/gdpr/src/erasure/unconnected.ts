@@ -1,6 +1,6 @@
 import { isPersonal, type Transaction } from '@red/core';
 import type { Reach } from '@red/historisation/lifecycle';
-import { storedLinks } from '../settings/stored-links.js';
+import { storedLinks } from '@red/historisation/lifecycle';
 import type { Outcome } from './receipt.js';
 
 /** The personal columns that an erasure does not reach, by table. A reference may have been forgotten. */

@@ -13,22 +13,24 @@ import {
 } from '@red/core';
 import {
   type Erasure,
+  erasedOwners,
   eraseFromMarts,
   forever,
   holdsToday,
   keyDomainOf,
+  linkRule,
   purgeStatistics,
   storageOf,
+  storedLinks,
 } from '@red/historisation/lifecycle';
 import { expireRunLog, listDatasets } from '@red/registry';
 import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { hasHolds } from '../erasure/enter-subjects.js';
-import { erasedOwners, linkRule } from '../erasure/erase-linked.js';
 import { endHolds, heldKeys, withoutHolds } from '../erasure/holds.js';
 import { namesOf } from '../erasure/sweep.js';
 import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
-import { storedLinks } from '../settings/stored-links.js';
+import { catchUpLinks } from './catch-up-links.js';
 import { dayMilliseconds, expireTable, type Pass, type TableExpiry } from './expire-table.js';
 import { retentionOf, type TableRetention } from './retention-rules.js';
 
@@ -92,6 +94,7 @@ export async function applyRetention(db: Database, options: RetentionOptions = {
     for (const table of new Set(ending.map((erasure) => erasure.table)))
       await endHolds(db, table, release, signal);
     await transact(db, followNewRows, { signal, restartable: true });
+    await catchUpLinks(db, signal);
   }
 
   const tables = new Map<string, TableExpiry>();

@@ -12,13 +12,22 @@ import {
   sqlStateOf,
   type Table,
 } from '@red/core';
-import { adoptRules, checkTable, logWeakening, storageOf, tablesReached } from '@red/historisation/lifecycle';
+import {
+  adoptRules,
+  checkTable,
+  type LinkRecord,
+  linkName,
+  logWeakening,
+  type StoredLink,
+  storageOf,
+  storedLinks,
+  tablesReached,
+} from '@red/historisation/lifecycle';
 import { z } from 'zod';
 import { withSubjects } from '../erasure/erasure-run.js';
 import { sweep } from '../erasure/sweep.js';
 import { type PartialRule, type Rule, ruleSchema, ruleWeakenings } from './erasure-rules.js';
 import { gdprFormat } from './gdpr-format.js';
-import { type LinkRecord, linkName, type StoredLink, storedLinks } from './stored-links.js';
 
 export interface TableLink extends Rule {
   /** The historised table of the subjects, or one below it. */

@@ -3,6 +3,7 @@ import { inBatches } from '../batches.js';
 import type { StoredTable } from '../definition/stored-table.js';
 import { eraseFromMarts } from '../erasure/erase-from-marts.js';
 import { eraseHistory } from '../erasure/erase-history.js';
+import { eraseLinkedTo } from '../erasure/erase-linked.js';
 import { eraseText } from '../erasure/erase-text.js';
 import { lockReach } from '../erasure/lock-reach.js';
 import type { TableState } from '../storage/lifecycle-stores.js';
@@ -74,11 +75,10 @@ export async function withFollowUp<Result>(tx: Transaction, work: () => Promise<
   for (const [table, keys] of followUp.keys) {
     const reach = await lockReach(tx, table);
     const swept = await eraseHistory(tx, reach, { keys });
-    await eraseText(
-      tx,
-      reach.tables,
-      swept.flatMap(({ identifiers }) => identifiers),
-    );
+    const linked = tx.kind === 'postgres' ? await eraseLinkedTo(tx, swept) : undefined;
+    const identifiers = swept.flatMap((each) => each.identifiers).concat(linked?.identifiers ?? []);
+    await eraseText(tx, reach.tables, identifiers);
+    changed.push(...(linked?.changed ?? []));
     changed.push(...swept.filter((each) => each.changed).map((each) => each.table));
   }
   await eraseFromMarts(tx, changed, []);

@@ -1,6 +1,6 @@
 import { auditFields, isSameColumn, type Sighting } from '@red/audit/lifecycle';
 import { sql, type Transaction } from '@red/core';
-import type { ErasureRule } from '@red/historisation/lifecycle';
+import type { ErasureRule } from '../storage/lifecycle-stores.js';
 
 /** A link as `adm.subject_link` holds it. */
 export interface LinkRecord {
@@ -9,6 +9,8 @@ export interface LinkRecord {
   /** The other columns that the table had when it was linked. Version 1 of the format lacks them. */
   readonly notPersonal?: readonly Sighting[];
   readonly rule: ErasureRule;
+  /** Sums up the ledger's keys below a subject as they were when retention last searched the table for them. */
+  readonly searchedFor?: string;
 }
 
 /** A tracked table whose rows belong to the subjects of a historised one. */

@@ -1,19 +1,32 @@
-import { eraseTracked, openTracked, ownedValues, ownersIn, type TrackedErasure } from '@red/audit/lifecycle';
-import { decodeFields, encodeFields, type Fragment, type SqlTransaction } from '@red/core';
 import {
-  type ErasedKey,
-  type ErasureRule,
-  groupBy,
-  isLongEnough,
-  isSubject,
-  linesOfKeys,
-  type PersonalIdentifier,
-  purgeStatistics,
-  ruleForToday,
-  storageOf,
-} from '@red/historisation/lifecycle';
-import { linkName, type StoredLink } from '../settings/stored-links.js';
-import type { Outcome } from './receipt.js';
+  auditFormat,
+  eraseTracked,
+  openTracked,
+  ownedValues,
+  ownersIn,
+  type TrackedErasure,
+} from '@red/audit/lifecycle';
+import {
+  decodeFields,
+  encodeFields,
+  type Fragment,
+  joinTransaction,
+  migrate,
+  type SqlTransaction,
+  sql,
+  withLiterals,
+} from '@red/core';
+import { isErasedName } from '@red/surrogate-keys/erasure';
+import { groupBy } from '../batches.js';
+import { ruleForToday } from '../lifecycle/adopt-rules.js';
+import type { ErasedKey, ErasureRule } from '../storage/lifecycle-stores.js';
+import { purgeStatistics } from '../storage/postgres/purge-statistics.js';
+import { storageOf } from '../storage/storage-of.js';
+import type { SweptTable } from './erase-history.js';
+import { isLongEnough, type PersonalIdentifier } from './identifiers.js';
+import { linesOfKeys } from './lines-of-keys.js';
+import { isSubject } from './scrub-row.js';
+import { linkName, type StoredLink, storedLinks } from './stored-links.js';
 
 /** A table that was renamed after an erasure has no rule in it, and gets its own. */
 export function linkRule(link: StoredLink, { erasure }: ErasedKey): ErasureRule {
@@ -41,8 +54,11 @@ export async function erasedOwners(
   );
 }
 
-export interface LinkedOutcome extends Pick<Outcome, 'tracked'> {
+export interface LinkedOutcome {
+  readonly tracked: Readonly<Record<string, { readonly rows: number; readonly entries: number }>>;
   readonly relations: readonly Fragment[];
+  /** The same by their qualified names, as marts know them. */
+  readonly changed: readonly string[];
   /** Columns whose statistics could not be cleared. */
   readonly stale: readonly string[];
   /** The personal values that the rows had. */
@@ -91,18 +107,55 @@ export async function eraseLinked(
   }
 
   const tracked = Object.fromEntries(links.map(({ table }) => [table, { rows: 0, entries: 0 }]));
-  const changed = new Map<string, Fragment[]>();
+  const changed = new Map<string, Fragment>();
   for (const erasures of rounds.values()) {
     for (const [index, { rows, entries }] of (await eraseTracked(tx, erasures)).entries()) {
-      const { relation, table, history } = (erasures[index] as TrackedErasure).open;
+      const {
+        relation,
+        table,
+        history,
+        tracked: { historyName },
+      } = (erasures[index] as TrackedErasure).open;
       const sum = tracked[relation.label] as { rows: number; entries: number };
       sum.rows += rows;
       sum.entries += entries;
-      if (rows + entries > 0) changed.set(relation.label, history ? [table, history] : [table]);
+      if (rows + entries === 0) continue;
+      changed.set(`${relation.schema}.${relation.name}`, table);
+      if (history) changed.set(`${tx.db.schema('history')}.${historyName}`, history);
     }
   }
-  const relations = [...changed.values()].flat();
+  const relations = [...changed.values()];
   const stale: string[] = [];
   for (const relation of relations) stale.push(...(await purgeStatistics(tx, relation)));
-  return { tracked, relations, stale, identifiers };
+  return { tracked, relations, changed: [...changed.keys()], stale, identifiers };
+}
+
+/** The keys that a sweep found in a table. Nothing where one was renamed earlier, and only its digest is left. */
+export function keysSwept(swept: readonly SweptTable[], table: string): readonly string[] | undefined {
+  const names = swept.find((each) => each.table === table)?.names;
+  return names?.some(isErasedName) ? undefined : names;
+}
+
+/**
+ * After a run has shown that keys are an erased subject's: erases the linked rows that refer to them. Only a table's
+ * owner can do that, so another role leaves it to the next `applyRetention`.
+ */
+export async function eraseLinkedTo(
+  tx: SqlTransaction,
+  swept: readonly SweptTable[],
+): Promise<LinkedOutcome | undefined> {
+  const links = tx.db.name('adm', 'subject_link');
+  const isOwned = (relation: Fragment): Fragment =>
+    sql`exists (select from pg_class where oid = ${relation} and pg_has_role(relowner, 'usage'))`;
+  if ((await tx.query(sql`select where ${isOwned(sql`to_regclass(${withLiterals(links)})`)}`)).length === 0)
+    return undefined;
+  const tables = swept.filter(({ names }) => names.length > 0).map(({ table }) => table);
+  const owned = await tx.query(sql`
+    select relation, subject from ${links} where subject = any(${tables}::text[]) and ${isOwned(sql`relation`)}`);
+  if (owned.length === 0) return undefined;
+  await migrate(joinTransaction(tx), auditFormat);
+  const due = (await storedLinks(tx)).filter((link) =>
+    owned.some(({ relation, subject }) => relation === link.table && subject === link.subject),
+  );
+  return eraseLinked(tx, due, (table) => keysSwept(swept, table));
 }
