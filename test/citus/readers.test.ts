@@ -41,7 +41,7 @@ onCitus('a reader', () => {
         await expect(onWorker(asRole(node, reader), `table ${name}`)).rejects.toMatchObject(denied);
       expect(await onWorker(asRole(node, reader), statistics)).toEqual([]);
       for (const call of [
-        "shard_rows('', 'postgres') seen (id text)",
+        "secured_rows('', '', 'postgres', null) seen (id text)",
         "rows_from_own_session('select 1', '', null, null)",
       ])
         await expect(
@@ -59,7 +59,7 @@ onCitus('a reader', () => {
     await admin.unsafe(`create view ${prefix}_psv.mine as table ${prefix}_psv.customer`);
     await expect(onFirst()).rejects.toMatchObject(denied);
     await runOn(workers[0], locally, `grant select on ${prefix}_psv.customer to ${reader.name}`);
-    await expect(onFirst()).rejects.toThrow('adm.shard_query" does not exist');
+    await expect(onFirst()).rejects.toThrow('adm.secured_query" does not exist');
   });
 
   test("never has one of the owner's connections to a worker in their transaction", async () => {

@@ -123,6 +123,7 @@ describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () =
     for (const format of new Set([coreFormat, ...withRequired(automationFormat)])) {
       const first = format.migrations.slice(0, 1);
       vi.spyOn(format, 'migrations', 'get').mockReturnValue(first);
+      if (format.rebuild) vi.spyOn(format, 'rebuild').mockResolvedValue();
     }
     onTestFinished(() => vi.restoreAllMocks());
 

@@ -51,6 +51,7 @@ export { placeOfThisProcess, processExists } from './local-process.js';
 export { fillMart, tryFillMart } from './marts/fill-mart.js';
 export {
   installMart,
+  installSecuredMart,
   martColumnType,
   martViews,
   postponeMarts,
@@ -68,6 +69,7 @@ export {
   storedMarts,
   withDownstream,
 } from './marts/stored-mart.js';
+export { isUnpinned, unpinnedFunctions } from './marts/unpinned-functions.js';
 export {
   applyNeeded,
   makesAutomaticChanges,
@@ -80,15 +82,13 @@ export { joinTransaction } from './migrations/join-transaction.js';
 export { migrate } from './migrations/migrate.js';
 export { setReplicaIdentities } from './migrations/replica-identity.js';
 export { RedError } from './red-error.js';
+export { admitReaders } from './secured/admit-readers.js';
+export { fixedSettings } from './secured/fixed-settings.js';
 export { installLookupIndexes } from './secured/lookup-indexes.js';
-export { givenRights, lookupText, right, rightsFunction } from './secured/reader-rights.js';
-export {
-  rightsOf,
-  type SecuredSource,
-  securedSelect,
-  securedSelectFor,
-  securedSelectUnder,
-} from './secured/secured-select.js';
+export { lookupText, partOf } from './secured/reader-rights.js';
+export { orphanedGrants, thisCopy } from './secured/role-binding.js';
+export { ownSessionFunction } from './secured/rows-functions.js';
+export { selectFor } from './secured/secured-select.js';
 export {
   forgetSecured,
   type RowFilter,
@@ -101,6 +101,13 @@ export {
   securityIsInstalled,
   sightsOf,
 } from './secured/secured-shape.js';
+export type { SecuredSource } from './secured/secured-source.js';
+export {
+  installSecuredFunctions,
+  publishSecuredViews,
+  type SecuredView,
+  securedView,
+} from './secured/secured-view.js';
 export type { Extract, IncrementalSource, ObjectSource, RecordBatch, Source, TextSource } from './source.js';
 export {
   awaitAnyWorkers,
@@ -115,6 +122,7 @@ export {
   oneByOne,
   oneConnectionPerWorker,
   revokeWorkersDefaults,
+  viewPlacement,
 } from './sql/citus.js';
 export { isReplica, pastInstant } from './sql/clock.js';
 export { createAsOwner } from './sql/create-as-owner.js';
@@ -132,7 +140,7 @@ export {
 } from './sql/fragment.js';
 export { identifierProblem } from './sql/quoting.js';
 export { findPostgis } from './sql/use-postgis.js';
-export { createView, dropRelations, installViews, type View, type ViewColumn } from './sql/views.js';
+export { createView, dropRelations, emptied, installViews, type View, type ViewColumn } from './sql/views.js';
 export { unwatched } from './unwatched.js';
 export { type Codec, codecs, compareText, type ValueType } from './values/codecs.js';
 export { csvLine } from './values/csv-line.js';

@@ -4,7 +4,7 @@ import { applyTable, historise } from '@red/historisation';
 import { applyMarts, defineMart, grant, martStatus, readAs, refreshMarts } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';
-import { classifyStoredMarts } from '../../security-views/src/marts/classify-stored-marts.js';
+import { classifyStoredMarts } from '../../historisation/src/storage/postgres/classify-stored-marts.js';
 import {
   application,
   customer,

@@ -73,7 +73,7 @@ const terms = fc
   }));
 
 onServer('random grants', () => {
-  test('give the same rows through the pure function, readAs, a new plan and an outdated one', async () => {
+  test('give the same rows through the pure function, readAs, a new plan and a prepared one', async () => {
     const { db, role, admin, prefix } = await openSite();
     const [reader, team] = [await role('reader'), await role('team')];
     await admin.unsafe(`grant ${team.name} to ${reader.name}`);

@@ -47,8 +47,8 @@ onServer('a plan that outlives its rights', () => {
         expect(await reader.query(query)).toEqual([{ seen }]);
     };
     const plan = JSON.stringify(await reader.query('explain (analyze, verbose) execute seen'));
-    if (!citusUrl) expect(plan).toMatch(/Workers Planned: [1-9].*North/);
-    expect(plan).not.toContain('South');
+    if (!citusUrl) expect(plan).toMatch(/Workers Planned: [1-9]/);
+    expect(plan).not.toMatch(/North|South/);
 
     await expectSeen('C1:');
     await admin.unsafe(`grant ${team.name} to ${reader.name}`);

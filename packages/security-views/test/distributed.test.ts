@@ -2,9 +2,8 @@ import { sql } from '@red/core';
 import { applyTable, historise, read, storedTables } from '@red/historisation';
 import { grant, readAs } from '@red/security-views';
 import { expect, test } from 'vitest';
-import { citusUrl, onEveryAdapter, onServer, onSqlAdapters } from '../../../test/support/adapters.js';
-import { customer, customerWith, hidden, ids, loadCustomers, north } from './support/customers.js';
-import { denied, openSite } from './support/site.js';
+import { citusUrl, onEveryAdapter, onSqlAdapters } from '../../../test/support/adapters.js';
+import { customerWith, hidden, loadCustomers, north } from './support/customers.js';
 
 const [single, spread] = [false, true].map((distributed) => customerWith({}, { distributed }));
 
@@ -51,30 +50,5 @@ onSqlAdapters('the secured views of a distributed table', (open, adapter) => {
     expect(before.map((rows) => rows.length)).toEqual([1, 2, 3]);
     await applyTable(db, spread);
     expect(await seen()).toEqual(before);
-  });
-});
-
-onServer('lookup', () => {
-  test('finds rows by the values that the reader sees, and by no others', async () => {
-    const { db, role } = await openSite();
-    const [reader, stranger] = [await role('reader'), await role('stranger')];
-    await loadCustomers(db);
-    await grant(db, { role: reader.name, table: customer, rows: { region: ['North'] } });
-    await grant(db, { role: reader.name, table: customer, rows: { region: ['South'] }, reveal: ['balance'] });
-    const psv = db.schema('psv');
-    const lookup = (wanted) =>
-      `select id from ${psv}.lookup(null::${psv}.customer_ta, $$${JSON.stringify(wanted)}$$) order by 1`;
-    const found = async (wanted) => ids(await reader.query(lookup(wanted)));
-
-    expect(await found({ id: 'C2' })).toEqual(['C2']);
-    expect(await found({ id: ['C1', 'C2', 'C3'], bdate_from: '2026-03-01' })).toEqual(['C1', 'C2']);
-    expect(await found({ balance: [10.5, 20] })).toEqual(['C2']);
-    for (const id of [[], null, "' or true --", '{C1}']) expect(await found({ id })).toEqual([]);
-    await expect(found({ 'id" or true --': 'C1' })).rejects.toMatchObject({ code: '42703' });
-    await expect(stranger.query(lookup({ id: 'C1' }))).rejects.toMatchObject(denied);
-
-    await reader.query(`begin; ${lookup({ id: 'C2' })}`);
-    expect(await reader.query('select from customer_ta')).toHaveLength(2);
-    await reader.query('commit');
   });
 });

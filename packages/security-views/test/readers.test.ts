@@ -16,6 +16,7 @@ import {
 import { expect, test } from 'vitest';
 import { citusUrl, onServer } from '../../../test/support/adapters.js';
 import { customer, customerWith, ids, loadCustomers, north, south } from './support/customers.js';
+import { removeOffset } from './support/remove-offset.js';
 import { denied, openSite } from './support/site.js';
 
 /**
@@ -30,9 +31,7 @@ async function openNorth(terms = {}, table = customer) {
   return { ...site, reader };
 }
 
-async function removeBarrier({ admin, prefix }) {
-  await admin.unsafe(`alter view ${prefix}_psv.customer reset (security_barrier)`);
-}
+const removeBarrier = ({ db }) => removeOffset(db, 'customer');
 
 const spy = `create function pg_temp.spy(value text) returns boolean language plpgsql cost 0.0001
              as 'begin raise notice ''%'', value; return true; end'`;
@@ -177,9 +176,9 @@ onServer('a reader who sends any SQL', () => {
       'adm.access_grant',
     ])
       await expect(reader.query(`table ${prefix}_${relation}`)).rejects.toMatchObject(denied);
-    await expect(
-      reader.query(`select ${prefix}_psa.rights_of('{x}', '', '{}', '', true)`),
-    ).rejects.toMatchObject(denied);
+    await expect(reader.query(`select ${prefix}_psa.reader_rights('{x}', '', '{}')`)).rejects.toMatchObject(
+      denied,
+    );
     expect(await reader.query(statistics)).toEqual([]);
     expect(await checkSecurity(db)).toMatchObject({
       ok: true,
@@ -217,28 +216,21 @@ onServer('a reader who sends any SQL', () => {
     expect(await reader.query(`${writes('plain')[0]} returning code`)).toHaveLength(3);
   });
 
-  test.skipIf(citusUrl)(
-    'finds one key on one date by an index, also a personal key that is revealed',
-    async () => {
-      const { db, role, admin, prefix } = await openSite();
-      const reader = await role('north');
-      const table = customerWith({ id: { type: 'text', personal: true } });
-      await loadCustomers(
-        db,
-        table,
-        Array.from({ length: 5000 }, (_, index) => ({ ...north, id: `C${index}` })),
-      );
-      await grant(db, { role: reader.name, table, rows: { region: ['North'] }, reveal: ['id'] });
-      await admin.unsafe(`analyze ${prefix}_psa.customer`);
-      const plan = await reader.query(`
-      explain (analyze, costs off) select code from customer_ta
-      where id = 'C7' and bdate_from <= '2026-03-01' and bdate_to > '2026-03-01'`);
-      const scans = plan
-        .map((line) => line['QUERY PLAN'])
-        .filter((line) => / on customer .*actual/.test(line));
-      expect(scans).toEqual([expect.stringMatching(/Index Scan using lookup_/)]);
-    },
-  );
+  test('learns nothing of a hidden value from a subquery that runs only if a row matches', async () => {
+    const site = await openNorth({ reveal: ['balance'] });
+    const fails = (least) =>
+      site.reader
+        .query(`select from customer where id >= 'C2' and id <= 'C2' and code >= '${least}'
+                and region < (select (1 / (random() * 0)::int)::text)`)
+        .then(
+          () => false,
+          () => true,
+        );
+    expect([await fails('abc'), await fails('abd')]).toEqual([false, false]);
+
+    await removeOffset(site.db, 'customer', 'with (security_barrier)');
+    expect([await fails('abc'), await fails('abd')]).toEqual([!citusUrl, false]);
+  });
 });
 
 onServer('an installation', () => {

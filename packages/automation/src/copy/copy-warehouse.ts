@@ -2,6 +2,8 @@ import {
   checkInput,
   compareText,
   type Database,
+  joinTransaction,
+  migrate,
   RedError,
   type SqlDatabase,
   type SqlTransaction,
@@ -9,7 +11,8 @@ import {
   sql,
   storedMarts,
 } from '@red/core';
-import { adoptGrants } from '@red/security-views';
+import { rebuildSecuredViews } from '@red/historisation';
+import { adoptGrants, securityFormat } from '@red/security-views';
 import { z } from 'zod';
 import { buildObjects, type CopyProgress, fillTables } from './fill-target.js';
 import { copyBlocked, targetInUse, usedFormats } from './obstacles.js';
@@ -77,10 +80,9 @@ export async function copyWarehouse(
       await renameInMarts(target, survey);
       if (survey.formats.includes('historisation')) await markUndistributed(target);
       if (survey.formats.includes('audit')) await forgetTracked(target, survey.formats);
-      const missing = [
-        ...(await givePrivileges(target, survey.privileges)),
-        ...(await adoptGrants(target, survey.lapsed)),
-      ];
+      const missing = [...(await givePrivileges(target, survey.privileges))];
+      if (survey.formats.includes('security')) await renewSecuredViews(target);
+      missing.push(...(await adoptGrants(target, survey.lapsed)));
       return {
         tables: survey.tables.length,
         rows,
@@ -117,6 +119,12 @@ async function renameInMarts(tx: SqlTransaction, { rename }: Survey): Promise<vo
       update ${tx.db.name('adm', 'mart')} set definition = ${JSON.stringify({ ...mart, sql: rename(mart.sql) })}
       where name = ${mart.name}`);
   }
+}
+
+/** Their stored queries name the source's schemas. The source may also be of an earlier format, since it is only read. */
+async function renewSecuredViews(tx: SqlTransaction): Promise<void> {
+  await migrate(joinTransaction(tx), securityFormat);
+  await rebuildSecuredViews(tx);
 }
 
 /** A folder keeps a distributed table in one place. A server must know that, to spread it at the next apply. */

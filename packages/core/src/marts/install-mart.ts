@@ -1,7 +1,7 @@
 import type { Database, SqlDatabase, SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
-import { securedSelect } from '../secured/secured-select.js';
+import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
 import { createAsOwner } from '../sql/create-as-owner.js';
 import { identifier, join, raw, sql, withLiterals } from '../sql/fragment.js';
 import { emptied, installViews, type View } from '../sql/views.js';
@@ -30,7 +30,7 @@ export function martColumnType({ columns }: MartProbe, name: string): ValueType 
 }
 
 /** The view with the mart's SQL, and its secured view. */
-export function martViews(db: SqlDatabase, mart: StoredMart): [View, View] {
+export function martViews(db: SqlDatabase, mart: StoredMart): [View, SecuredView] {
   const columns = mart.columns.map(({ name, type }) => ({
     name,
     sqlType: codecs[type].sqlType,
@@ -38,8 +38,17 @@ export function martViews(db: SqlDatabase, mart: StoredMart): [View, View] {
   }));
   return [
     { name: martQuery(db, mart), columns, from: fromMartSql(mart.sql) },
-    { name: db.name('apv', mart.name), barrier: true, ...securedSelect(db, martSource(db, mart)) },
+    securedView(db, 'apv', mart.name, martSource(db, mart), {
+      runsIn: mart.materialised ? 'view and lookup' : 'view',
+    }),
   ];
+}
+
+/** Creates or replaces the view through which readers reach a mart. */
+export async function installSecuredMart(tx: SqlTransaction, mart: StoredMart): Promise<void> {
+  const [, view] = martViews(tx.db, mart);
+  await installViews(tx, [view]);
+  await publishSecuredViews(tx, `apv.${mart.name}`, [view]);
 }
 
 /** Stores a mart and brings its objects in line with it. The rows of a materialised one stay. */
@@ -48,9 +57,11 @@ export async function installMart(tx: SqlTransaction, mart: StoredMart): Promise
   await tx.query(sql`
     insert into ${db.name('adm', 'mart')} (name, definition) values (${mart.name}, ${JSON.stringify(mart)})
     on conflict (name) do update set definition = excluded.definition`);
-  await installViews(tx, martViews(db, mart), async () => {
+  const [query, secured] = martViews(db, mart);
+  await installViews(tx, [query, emptied(secured)], async () => {
     if (mart.materialised) await installMartTable(tx, mart);
   });
+  await installSecuredMart(tx, mart);
 }
 
 async function installMartTable(tx: SqlTransaction, mart: StoredMart): Promise<void> {

@@ -1,7 +1,7 @@
 import type { SqlDatabase, SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
-import type { SecuredSource } from '../secured/secured-select.js';
 import { rowFilter, securityIsInstalled } from '../secured/secured-shape.js';
+import type { SecuredSource } from '../secured/secured-source.js';
 import { type Fragment, identifier, raw, sql } from '../sql/fragment.js';
 import { compareText, type ValueType } from '../values/codecs.js';
 
@@ -124,10 +124,11 @@ export function martSource(db: SqlDatabase, mart: StoredMart): SecuredSource {
       .flatMap(({ name, type }) => rowFilter(name, name, type))
       .map((filter) => ({ ...filter, expression: expression(filter.name) })),
     subject: mart.subject && { table: mart.subject.table, bsk: expression(mart.subject.bsk) },
-    rows: isShielded(mart) ? sql`${db.name('apb', 'mart_rows')}(null::${base}) v` : sql`${base} v`,
+    publicColumns: [],
+    readsShards: false,
+    rows: () => (isShielded(mart) ? sql`${db.name('apb', 'mart_rows')}(null::${base}) v` : sql`${base} v`),
     // Any of its rows may be a restricted person's.
-    where: lacksSubject(mart)
-      ? sql`not exists (select from ${db.name('adm', 'restricted_key')})`
-      : raw('true'),
+    where: () =>
+      lacksSubject(mart) ? sql`not exists (select from ${db.name('adm', 'restricted_key')})` : raw('true'),
   };
 }

@@ -1,5 +1,10 @@
 import { layers, type SqlTransaction } from '../database/database.js';
-import { type Fragment, sql, withLiterals } from '../sql/fragment.js';
+import { type Fragment, raw, sql, withLiterals } from '../sql/fragment.js';
+
+/** Whether the function `p` lacks a search path that has temporary objects last. */
+export const isUnpinned: Fragment = raw(
+  `not exists (select from unnest(p.proconfig) setting where setting ~ '^search_path=.*, pg_temp$')`,
+);
 
 /**
  * The application's functions, reached from a view, whose bodies look names up as they run and could find a reader's
@@ -25,7 +30,7 @@ export async function unpinnedFunctions(tx: SqlTransaction, view: Fragment): Pro
     join pg_language l on l.oid = prolang and lanname not in ('c', 'internal')
     join pg_namespace n on n.oid = pronamespace and nspname <> all(${layers.map(tx.db.schema)}::name[])
     where prosqlbody is null
-      and not exists (select from unnest(proconfig) setting where setting ~ '^search_path=.*, pg_temp$')
+      and ${isUnpinned}
       and not exists (select from pg_depend where (classid, objid, deptype) = (catalogue, id, 'e'))
     order by p.oid`);
   return rows.map(({ name }) => name);

@@ -71,8 +71,9 @@ async function runPending(db: SqlDatabase, formats: readonly Format[]): Promise<
       await tx.lock('migrations');
       await readVersions(db, tx);
       // One format can come twice, from two copies of its package.
-      for (const format of new Map(outdated().map((each) => [each.component, each])).values())
-        await runMigrations(tx, format, installedVersion(db, format));
+      const upgraded = [...new Map(outdated().map((each) => [each.component, each])).values()];
+      for (const format of upgraded) await runMigrations(tx, format, installedVersion(db, format));
+      for (const rebuild of new Set(upgraded.map((format) => format.rebuild))) await rebuild?.(tx);
     },
     { restartable: true },
   );

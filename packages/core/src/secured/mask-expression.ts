@@ -1,4 +1,4 @@
-import { type Fragment, raw, sql } from '../sql/fragment.js';
+import { type Fragment, sql } from '../sql/fragment.js';
 import type { ValueType } from '../values/codecs.js';
 import type { Sight } from './secured-shape.js';
 
@@ -7,7 +7,7 @@ export function maskExpression(
   sight: Sight,
   type: ValueType,
   value: Fragment,
-  secret: (column: Fragment) => Fragment,
+  secret: (column: string) => Fragment,
 ): Fragment {
   switch (sight) {
     case 'clear':
@@ -16,8 +16,8 @@ export function maskExpression(
       return sql`'****' || right(${value}, 4 * (length(${value}) >= 8)::int)`;
     case 'hash':
       // HMAC-SHA-256, which Postgres itself has only in an extension.
-      return sql`encode(sha256(${secret(raw('outer_key'))}
-                        || sha256(${secret(raw('inner_key'))} || convert_to(${value}, 'UTF8'))), 'hex')`;
+      return sql`encode(sha256(${secret('outer_key')}
+                        || sha256(${secret('inner_key')} || convert_to(${value}, 'UTF8'))), 'hex')`;
     case 'year':
       return type === 'date'
         ? sql`${value} - (extract(doy from ${value})::int - 1)`

@@ -1,178 +1,160 @@
-import type { SqlDatabase } from '../database/database.js';
+import type { SqlDatabase, SqlTransaction } from '../database/database.js';
+import { awaitAnyWorkers } from '../sql/await-workers.js';
 import { type Fragment, identifier, join, raw, sql } from '../sql/fragment.js';
 import type { View, ViewColumn } from '../sql/views.js';
 import { codecs } from '../values/codecs.js';
-import { maskExpression } from './mask-expression.js';
-import { givenRights, isCovered, isCoveredByConstant, right, rightsFunction } from './reader-rights.js';
-import { type RowFilter, type SecuredColumn, type SecuredShape, sightsOf } from './secured-shape.js';
-
-interface SourceColumn extends SecuredColumn {
-  readonly expression: Fragment;
-  /** It is somebody's own SQL, whose error could quote a hidden row. */
-  readonly mayFail?: boolean;
-}
-
-/** A shape with the SQL that gives its values. */
-export interface SecuredSource extends SecuredShape {
-  /** Shown with every row that is. */
-  readonly technical: readonly ViewColumn[];
-  readonly columns: readonly SourceColumn[];
-  readonly filters: readonly (RowFilter & { readonly expression: Fragment })[];
-  /** Whose rows these are, for the restriction of processing. */
-  readonly subject: { readonly table: string; readonly bsk: Fragment } | undefined;
-  readonly indexedBsk?: Fragment;
-  /** A relation and its joins, which may use `right`. */
-  readonly rows: Fragment;
-  readonly where: Fragment;
-}
-
-type Select = Pick<View, 'columns' | 'from'>;
-
-/** One way to ask about the reader's rights. */
-interface Judge {
-  readonly from: Fragment;
-  covers(set: string): Fragment;
-  /** For a row that is visible. */
-  gives(set: string): Fragment;
-  isUnrestricted(table: string, bsk: Fragment): Fragment;
-  secret(column: Fragment): Fragment;
-}
+import { rightsOf } from './reader-rights.js';
+import type { OncePerQuery, SecuredSource } from './secured-source.js';
+import { isCovered, type RightsInQuery, seenValue } from './seen-columns.js';
 
 /**
- * The rows and values that the current role may see: the SQL twin of `visibleRow`.
+ * The rows and values that the current role may see, for a view.
  *
- * The fresh branch has the rights that held when the query was planned, as constants, so it gets the plan of a query
- * that was filtered by hand. A plan can outlive them, in a prepared statement. So that branch runs only if they still
- * hold, and otherwise the outdated one does, which reads them now. That one must have no scalar subquery, or Postgres
- * would not aggregate the other in parallel. It comes first, so that both decide at the start: memberships have no
- * snapshot, and one that changed during the fresh branch would make it give the rows again.
+ * A barrier alone does not keep a reader's conditions off hidden rows: Postgres pushes the leakproof ones down, and may
+ * run them first. OFFSET 0 stops that. The rights come into that subquery as parameters, which are read when the query
+ * runs. So a prepared statement is never out of date, and EXPLAIN shows one scan that removes all hidden rows alike.
  */
-export function securedSelect(db: SqlDatabase, source: SecuredSource): Select {
-  const planned = plannedRights(db, source, null);
-  const reader = sql`array[current_user::text], ${rightsArguments(source)}`;
-  const state = sql`${rightsFunction(db, 'rights_state')}(${reader})`;
-  const live = sql`${rightsFunction(db, 'rights_of')}(${reader}, true)`;
-  const plannedState = sql`${rightsFunction(db, 'planned_state')}(${rightsArguments(source)})`;
-  const fresh = branch(source, byConstant(db, source, planned), sql`${right('state')} = ${state}`);
-  const isOutdated = sql`${plannedState} <> ${state} and ${seemsRare(source)}`;
-  const outdated = branch(source, byLookup(db, source, live), isOutdated);
+export function viewSelect(db: SqlDatabase, source: SecuredSource): Pick<View, 'columns' | 'from'> {
+  const groups = new Map<string, Map<string, Fragment>>();
+  const once: OncePerQuery = (group, name, expression) => {
+    groups.set(group, (groups.get(group) ?? new Map()).set(name, expression));
+    return identifier(group, name);
+  };
+  const secret = (column: string): Fragment =>
+    once('query', column, sql`(select ${raw(column)} from ${db.name('adm', 'mask_secret')})`);
+  const query = { rights: raw('rights.granted'), filters: source.filters, once, secret };
+  const visible = allOf([
+    ...isCovered(query),
+    ...unrestricted(source, (table) => once('query', 'restricted_keys', restrictedRanges(db, table))),
+  ]);
+  const rows = source.rows(query.rights);
+  const where = source.where(once);
+  const columns = seenColumns(source, query);
+
+  const seen =
+    source.publicColumns.length === 0
+      ? sql`${selectList(columns)}\n  from ${rows}\n  where ${visible}\n    and ${where}\n  offset 0`
+      : withPublicColumns(source.publicColumns, columns, rows, sql`${visible}\n    and ${where}`);
+  const perQuery = [...groups].map(([group, values]) => {
+    const list = [...values].map(([name, expression]) => ({ name, expression }));
+    return sql`lateral (\n  ${selectList(list)}\n  offset 0) ${identifier(group)}`;
+  });
+  const rights = sql`${rightsOf(db, source, raw('array[current_user]'))} rights (granted)`;
   return {
-    columns: fresh.columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),
-    from: sql`from (${selectText(outdated)}\nunion all\n${selectText(fresh)}) seen`,
+    columns: columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),
+    from: sql`\nfrom ${join([rights, ...perQuery, sql`lateral (\n  ${seen}) seen`], ',\n')}`,
   };
 }
 
 /**
- * True of every row, but estimated to pass few, and by way of the index on `bsk` where there is one. The planner counts
- * the branch that will not run, and would otherwise expect twice the rows, and compile the query for its cost.
+ * Here a reader's conditions are pushed down, to reach the index of a public key. So every other column is NULL in a
+ * hidden row. COALESCE keeps the planner from splitting the test, whose parts EXPLAIN ANALYZE would count one by one.
  */
-function seemsRare({ subject, filters, indexedBsk }: SecuredSource): Fragment {
-  if (indexedBsk) {
-    // Each bound that the planner cannot know counts as a third.
-    const inRange = sql`${indexedBsk} between ${right('bsks', '0')}::bigint and ${right('bsks', '1')}::bigint`;
-    return join([inRange, inRange, inRange], ' and ');
+function withPublicColumns(
+  names: readonly string[],
+  columns: readonly ViewColumn[],
+  rows: Fragment,
+  visible: Fragment,
+): Fragment {
+  const guarded = onlyIf(raw('checked.is_visible'), columns, ({ name }) => !names.includes(name));
+  return sql`${selectList(guarded)}
+  from ${rows}, lateral (select coalesce(${visible}, false)) checked (is_visible)
+  where checked.is_visible`;
+}
+
+/**
+ * What these rights show. They are a literal or a parameter, so the planner reduces a revealed column to the stored one,
+ * and conditions on the result reach the indexes. Only RED may add such conditions, where no reader can watch the plan.
+ */
+export function selectUnder(db: SqlDatabase, source: SecuredSource, given: Fragment): Fragment {
+  // These names keep clear of the table's, which computed columns use without a qualifier.
+  const rights = identifier('reader rights', 'reader rights');
+  const secrets = db.name('adm', 'mask_secret');
+  const from = [sql`(select ${given}::jsonb as "reader rights") "reader rights"`];
+  const query: RightsInQuery = {
+    rights,
+    filters: source.filters,
+    once: (_group, _name, expression) => expression,
+    secret: (column) =>
+      source.readsShards ? identifier('for shards', column) : sql`(select ${raw(column)} from ${secrets})`,
+  };
+  const conditions = isCovered(query);
+  const { subject } = source;
+  if (subject && source.readsShards) {
+    // Citus sends each subquery on the coordinator's tables to the workers, so one has all that is needed of them.
+    const keys = restrictedRanges(db, subject.table);
+    from.push(sql`(select *, ${keys} as "restricted keys" from ${secrets} limit 1) "for shards"`);
+    conditions.push(...unrestricted(source, () => identifier('restricted keys')));
+  } else if (subject) {
+    conditions.push(sql`not exists (select ${restrictedKeys(db, subject.table)} and k.bsk = ${subject.bsk})`);
   }
-  const column = subject?.bsk ?? filters[0]?.expression;
-  return column ? sql`num_nulls(${column}) between 0 and 1` : raw('true');
+  const visible = allOf(conditions);
+  const mayFail = new Set(source.columns.filter((column) => column.mayFail).map(({ name }) => name));
+  const columns = onlyIf(visible, seenColumns(source, query), ({ name }) => mayFail.has(name));
+  return sql`${selectList(columns)}
+  from ${join([...from, source.rows(sql`${given}::jsonb`)], ' cross join ')}
+  where ${visible} and ${source.where(query.once)}`;
 }
 
-/** What the holder of these roles may see, for a statement that is planned and run once. */
-export function securedSelectFor(db: SqlDatabase, source: SecuredSource, roles: readonly string[]): Fragment {
-  return selectText(branch(source, byConstant(db, source, plannedRights(db, source, roles)), raw('true')));
+/** A query for what the holder of these roles may see. */
+export async function selectFor(
+  tx: SqlTransaction,
+  source: SecuredSource,
+  roles: readonly string[],
+): Promise<Fragment> {
+  const [held] = await tx.query<{ granted: string }>(
+    sql`select granted from ${rightsOf(tx.db, source, sql`${roles}`)} rights (granted)`,
+  );
+  if (source.readsShards) await awaitAnyWorkers(tx);
+  const select = selectUnder(tx.db, source, sql`${held?.granted ?? '{}'}`);
+  return held ? select : sql`${select} and false`;
 }
 
-/** The rights of the holder of these roles, which are an array, as a JSON value for `securedSelectUnder`. */
-export function rightsOf(db: SqlDatabase, source: SecuredSource, roles: Fragment): Fragment {
-  return sql`${rightsFunction(db, 'rights_of')}(${roles}::text[], ${rightsArguments(source)}, false)`;
+/** The columns of every secured query of this source, with their types. */
+export function columnTypes({ technical, columns }: SecuredSource): Omit<ViewColumn, 'expression'>[] {
+  return [...technical, ...columns.map(({ name, type }) => ({ name, sqlType: codecs[type].sqlType }))];
 }
 
-/** What these rights show. They are a literal or a parameter, since a shard cannot look them up. */
-export function securedSelectUnder(db: SqlDatabase, source: SecuredSource, rights: Fragment): Fragment {
-  return selectText(branch(source, onShards(db, source, rights), raw('true')));
+function seenColumns({ technical, columns }: SecuredSource, query: RightsInQuery): ViewColumn[] {
+  const declared = columns.map((column) => ({
+    name: column.name,
+    sqlType: codecs[column.type].sqlType,
+    expression: seenValue(query, column),
+  }));
+  return [...technical, ...declared];
 }
 
-function selectText({ columns, from }: Select): Fragment {
+/** Makes the chosen columns NULL where the condition does not hold. */
+function onlyIf(
+  condition: Fragment,
+  columns: readonly ViewColumn[],
+  isChosen: (column: ViewColumn) => boolean,
+): ViewColumn[] {
+  return columns.map((column) =>
+    isChosen(column)
+      ? { ...column, expression: sql`case when ${condition} then ${column.expression} end` }
+      : column,
+  );
+}
+
+function selectList(columns: readonly Pick<ViewColumn, 'name' | 'expression'>[]): Fragment {
   const list = columns.map(({ name, expression }) => sql`${expression} as ${identifier(name)}`);
-  return sql`select ${join(list, ',\n')}\n${from}`;
+  return sql`select ${join(list, ',\n    ')}`;
 }
 
-function rightsArguments({ relation, filters, subject }: SecuredSource): Fragment {
-  const types = JSON.stringify(Object.fromEntries(filters.map(({ id, type }) => [id, type])));
-  return sql`${relation}::text, ${types}::jsonb, ${subject?.table ?? null}::text`;
-}
-
-function plannedRights(db: SqlDatabase, source: SecuredSource, roles: readonly string[] | null): Fragment {
-  return sql`${rightsFunction(db, 'planned_rights')}(${roles}::text[], ${rightsArguments(source)})`;
+function allOf(conditions: readonly Fragment[]): Fragment {
+  return conditions.length > 0 ? join(conditions, '\n    and ') : raw('true');
 }
 
 function restrictedKeys(db: SqlDatabase, table: string): Fragment {
-  return sql`select k.bsk from ${db.name('adm', 'restricted_key')} k where k.table_name = ${table}`;
+  return sql`from ${db.name('adm', 'restricted_key')} k where k.table_name = ${table}`;
 }
 
-/** What a constant rules out never reaches the plan, subqueries included. */
-function byConstant(db: SqlDatabase, { filters }: SecuredSource, rights: Fragment): Judge {
-  const covers = (set: string): Fragment => isCoveredByConstant(db, filters, set);
-  return {
-    from: sql`${rights} "reader rights"`,
-    covers,
-    gives: (set) => sql`case when ${right('sets', set, 'all')} = 'true' then true else ${covers(set)} end`,
-    // NOT IN is hashed in parallel, but only while the keys fit in memory.
-    isUnrestricted: (table, bsk) => sql`
-      case ${right('restricted')} when 'none' then true
-      when 'few' then (${bsk} in (${restrictedKeys(db, table)})) is not true
-      else not exists (${restrictedKeys(db, table)} and k.bsk = ${bsk}) end`,
-    secret: (column) => sql`(select ${column} from ${db.name('adm', 'mask_secret')})`,
-  };
+/** A table's restricted keys as one value, which is NULL if there are none. */
+function restrictedRanges(db: SqlDatabase, table: string): Fragment {
+  return sql`(select range_agg(int8range(k.bsk, k.bsk + 1)) ${restrictedKeys(db, table)})`;
 }
 
-/** Citus sends each subquery on the coordinator's tables to the workers, so one has all that is needed of them. */
-function onShards(db: SqlDatabase, source: SecuredSource, rights: Fragment): Judge {
-  const judge = byConstant(db, source, givenRights(rights));
-  const keys = restrictedKeys(db, source.subject?.table ?? '');
-  return {
-    ...judge,
-    from: sql`${judge.from} cross join (
-      select *, (select range_agg(int8range(bsk, bsk + 1)) from (${keys}) k) as "restricted keys"
-      from ${db.name('adm', 'mask_secret')} limit 1
-    ) "mask secret"`,
-    isUnrestricted: (_table, bsk) => sql`("restricted keys" @> ${bsk}) is not true`,
-    secret: (column) => sql`"mask secret".${column}`,
-  };
-}
-
-function byLookup(db: SqlDatabase, { filters }: SecuredSource, rights: Fragment): Judge {
-  const covers = (set: string): Fragment => isCovered(filters, set);
-  return {
-    from: sql`${rights} "reader rights" cross join ${db.name('adm', 'mask_secret')} "mask secret"`,
-    covers,
-    gives: covers,
-    isUnrestricted: (table, bsk) => sql`not exists (${restrictedKeys(db, table)} and k.bsk = ${bsk})`,
-    secret: (column) => sql`"mask secret".${column}`,
-  };
-}
-
-function branch(source: SecuredSource, judge: Judge, gate: Fragment): Select {
-  const { subject } = source;
-  const unrestricted = subject ? judge.isUnrestricted(subject.table, subject.bsk) : raw('true');
-  const visible = sql`${judge.covers('rows')} and ${unrestricted}`;
-  const columns = source.columns.map((column) => {
-    const seen = seenValue(column, judge);
-    // Postgres may test a reader's condition before ours.
-    const expression = column.mayFail ? sql`case when ${visible} then ${seen} end` : seen;
-    return { name: column.name, sqlType: codecs[column.type].sqlType, expression };
-  });
-  return {
-    columns: [...source.technical, ...columns],
-    from: sql`from ${judge.from} cross join ${source.rows}\nwhere ${gate} and ${visible} and ${source.where}`,
-  };
-}
-
-/** A value is seen through the best sight that a grant covering this very row gives. */
-function seenValue({ id, type, expression, ...column }: SourceColumn, judge: Judge): Fragment {
-  if (!column.protected) return expression;
-  const choices = sightsOf(type).map((sight) => {
-    const value = maskExpression(sight, type, sql`(${expression})`, judge.secret);
-    return sql`when ${judge.gives(`${sight} ${id}`)} then ${value}`;
-  });
-  return sql`case ${join(choices, '\n')} end`;
+function unrestricted({ subject }: SecuredSource, rangesOf: (table: string) => Fragment): Fragment[] {
+  return subject ? [sql`(${rangesOf(subject.table)} @> ${subject.bsk}) is not true`] : [];
 }

@@ -69,6 +69,7 @@ export async function forgetSecured(tx: Transaction, relation: string): Promise<
   if (tx.kind === 'memory') return securedInMemory(tx.db).forget?.(tx, relation);
   if (!(await securityIsInstalled(tx))) return;
   await tx.script(sql`
+    delete from ${tx.db.name('adm', 'secured_query')} where relation = ${relation};
     delete from ${tx.db.name('adm', 'secured_relation')} where relation = ${relation};
     update ${tx.db.name('adm', 'access_grant')} set revoked_at = clock_timestamp()
     where target = ${relation} and revoked_at is null`);

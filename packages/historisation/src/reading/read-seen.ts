@@ -1,21 +1,8 @@
-import {
-  awaitAnyWorkers,
-  checkInput,
-  decodeFields,
-  encodeFields,
-  type Fragment,
-  rightsOf,
-  type SecuredSource,
-  securedSelectFor,
-  securedSelectUnder,
-  sql,
-  type Table,
-  type Transaction,
-} from '@red/core';
+import { checkInput, decodeFields, encodeFields, selectFor, type Table, type Transaction } from '@red/core';
 import { type SecuredTable, securedTable } from '../definition/secured-table.js';
 import { momentToRead } from '../retention/horizon.js';
 import { filterRows } from '../storage/memory/filter-rows.js';
-import { readsShards, securedSource } from '../storage/postgres/secured-source.js';
+import { securedSource } from '../storage/postgres/secured-source.js';
 import { versionCondition } from '../storage/postgres/version-select.js';
 import { technicalColumns } from '../storage/postgres/view-columns.js';
 import { storageOf } from '../storage/storage-of.js';
@@ -70,23 +57,12 @@ export async function readSeen(
       showRow(scope.shape, row, domain, options),
     );
   }
-  const frame = {
+  const source = securedSource(tx.db, stored, tables, {
     technical: technicalColumns(stored, 'v', 'bsk bdomain'),
-    where: versionCondition(stored, versions),
-  };
-  const sourceUnder = (rights?: Fragment): SecuredSource => {
-    const source = securedSource(tx.db, stored, tables, frame, rights);
-    return { ...source, columns: source.columns.slice(0, stored.columns.length) };
-  };
-  if (!readsShards(stored, tables))
-    return selectChosen(tx, scope, securedSelectFor(tx.db, sourceUnder(), sightline.roles), choice, options);
-
-  const [held] = await tx.query(
-    sql`select ${rightsOf(tx.db, sourceUnder(), sql`${sightline.roles}`)} as rights`,
-  );
-  const rights = sql`${held?.rights ?? null}`;
-  await awaitAnyWorkers(tx);
-  return selectChosen(tx, scope, securedSelectUnder(tx.db, sourceUnder(rights), rights), choice, options);
+    where: () => versionCondition(stored, versions),
+  });
+  const declared = { ...source, columns: source.columns.slice(0, stored.columns.length) };
+  return selectChosen(tx, scope, await selectFor(tx, declared, sightline.roles), choice, options);
 }
 
 async function seenInMemory(

@@ -5,7 +5,7 @@ import {
   migrate,
   type RowOf,
   type SqlTransaction,
-  securedSelectFor,
+  selectFor,
   signalOption,
   storedMarts,
   type Table,
@@ -97,6 +97,6 @@ async function readMart(
 ): Promise<Record<string, unknown>[]> {
   const mart = (await storedMarts(tx)).find((each) => each.name === name);
   if (!mart) return [];
-  const select = securedSelectFor(tx.db, martSource(tx.db, mart), roles);
+  const select = await selectFor(tx, martSource(tx.db, mart), roles);
   return readSeenSelect(tx, select, mart.columns, mart.key, options);
 }

@@ -10,6 +10,7 @@ import { runsFormat } from '@red/registry';
 import { keysFormat } from '@red/surrogate-keys';
 import { upgradeToVersion2 } from './history-version-2.js';
 import { createLifecycleTables } from './lifecycle-format.js';
+import { rebuildSecuredViews } from './rebuild-secured.js';
 import { openStamp } from './relations.js';
 
 async function createCatalog(tx: SqlTransaction): Promise<void> {
@@ -57,4 +58,5 @@ export const historyFormat: Format = {
   component: 'historisation',
   requires: [keysFormat, runsFormat],
   migrations: [createCatalog, upgradeToVersion2],
+  rebuild: rebuildSecuredViews,
 };

@@ -1,5 +1,6 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { widenSamplingFunction } from './sampling-function.js';
+import { upgradeSecurity } from './upgrade-security.js';
 
 /** Runs of version 1 have no arrival, and so keep ranking by their commit. */
 async function addArrivals(tx: SqlTransaction): Promise<void> {
@@ -11,6 +12,7 @@ async function addArrivals(tx: SqlTransaction): Promise<void> {
 }
 
 export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
+  await upgradeSecurity(tx);
   await addArrivals(tx);
   await widenSamplingFunction(tx);
 }

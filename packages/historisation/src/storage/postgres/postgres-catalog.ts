@@ -1,5 +1,6 @@
 import {
   dropRelations,
+  emptied,
   installViews,
   oneByOne,
   rebuildMart,
@@ -16,11 +17,12 @@ import type { StoredTable } from '../../definition/stored-table.js';
 import type { Catalog } from '../stores.js';
 import { alterColumns } from './alter-columns.js';
 import { baseViews } from './base-views.js';
+import { dropUnusedComputedFunctions } from './computed-functions.js';
 import { distributeTable, prepareDistribution } from './distribute-table.js';
 import { loadViews } from './load-views.js';
 import { fusionView, referenceViews } from './reference-views.js';
 import { combine, relationsOf } from './relations.js';
-import { securedDependants, securedViews, supportSecuredViews } from './secured-views.js';
+import { installSecuredViews, securedDependants, securedViews } from './secured-views.js';
 import { createLinks, createTables } from './table-statements.js';
 
 export function postgresCatalog(tx: SqlTransaction): Catalog {
@@ -91,14 +93,14 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       };
       const views = [
         ...viewsOf(next, tables),
-        ...secured.flatMap((table) => securedViews(db, table, tables)),
+        ...secured.flatMap((table) => securedViews(db, table, tables)).map(emptied),
       ];
       await installViews(tx, views, alterTables, {
         table: relationsOf(db, next).versions,
         names: droppedOrRetyped,
       });
       if (previous?.distributed !== next.distributed) await refreshChildren(next.name, tables);
-      for (const table of secured) await supportSecuredViews(tx, table, tables);
+      await installSecuredViews(tx, secured, tables);
       for (const mart of marts) await rebuildMart(tx, mart);
     },
 
@@ -107,15 +109,13 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       tx.query(sql`delete from ${db.name('adm', 'fusion')} where table_name = ${table.name}`);
       const others = await latestDefinitions();
       await refreshChildren(table.name, others);
-      const children = await securedDependants(tx, table.name, others);
-      const views = children.flatMap((child) => securedViews(db, child, others));
-      if (views.length > 0) await installViews(tx, views);
-      for (const child of children) await supportSecuredViews(tx, child, others);
+      await installSecuredViews(tx, await securedDependants(tx, table.name, others), others);
       await dropRelations(
         tx,
         'view',
         [...securedViews(db, table, others), ...viewsOf(table, [])].map(({ name }) => name),
       );
+      await dropUnusedComputedFunctions(tx);
       const { columns: _columns, moment: _moment, ...tables } = relationsOf(db, table);
       await dropRelations(tx, 'table', Object.values(tables));
     },

@@ -1,4 +1,4 @@
-import { type SqlTransaction, sql, withLiterals } from '@red/core';
+import { join, type SqlTransaction, sql, withLiterals } from '@red/core';
 
 /** A loader's run may remove values that the statistics of marts and of the logs quote, as well as those of history. */
 export function widenSamplingFunction(tx: SqlTransaction): Promise<void> {
@@ -6,7 +6,7 @@ export function widenSamplingFunction(tx: SqlTransaction): Promise<void> {
   const analyse = sql`
     begin
       if not exists (select from pg_class c join pg_namespace n on n.oid = c.relnamespace
-                     where c.oid = relation and n.nspname = any(${schemas}::name[])) then
+                     where c.oid = relation and n.nspname in (${join(schemas)})) then
         raise 'The table % is not one of the warehouse.', relation using errcode = 'insufficient_privilege';
       end if;
       execute concat('analyze ', relation,

@@ -1,53 +1,55 @@
 import {
   type Fragment,
-  givenRights,
   identifier,
   join,
+  partOf,
   raw,
-  right,
   type SecuredSource,
   type SqlDatabase,
   sql,
 } from '@red/core';
 import { columnOf, type Hop, securedTable, type TableFilter } from '../../definition/secured-table.js';
 import type { StoredTable } from '../../definition/stored-table.js';
-import { computedColumn, present, type TimeFrame, validAt } from './base-views.js';
+import { present, validAt } from './base-views.js';
+import { securedComputed } from './computed-functions.js';
 import { relationsOf } from './relations.js';
 
 interface TableSource extends SecuredSource {
   readonly columns: readonly (SecuredSource['columns'][number] & { exposeAs: string; hidden: boolean })[];
 }
 
-/**
- * It reads PSA itself, because a grant may filter on a column that PSB hides. Where it `readsShards`, pass the `rights`
- * that go to `securedSelectUnder`.
- */
+/** Which versions a secured query is about, and with which of RED's columns. */
+type Frame = Pick<SecuredSource, 'technical' | 'where'>;
+
+/** It reads PSA itself, because a grant may filter on a column that PSB hides. */
 export function securedSource(
   db: SqlDatabase,
   table: StoredTable,
   tables: readonly StoredTable[],
-  { technical, where }: Omit<TimeFrame, 'suffix'>,
-  rights?: Fragment,
+  frame: Frame,
 ): TableSource {
   const { relation, columns, filters } = securedTable(table, tables);
-  const found = filters.map((filter, position) => reach(db, filter, position, rights));
+  const onShards = readsShards(table, tables);
+  const found = filters.map((filter, position) => reach(db, filter, position, onShards));
+  const computed = securedComputed(db, table, tables, onShards);
+  const publicKey = columns
+    .filter((column) => column.inKey && !column.protected)
+    .map(({ exposeAs }) => exposeAs);
   return {
+    ...frame,
     relation,
-    technical,
     columns: columns.map((column, position) => {
-      const computed = table.computed[position - table.columns.length];
-      if (!computed) return { ...column, expression: identifier('v', column.name) };
-      const { expression, sqlType } = computedColumn(computed);
-      return { ...column, expression: sql`(${expression})::${raw(sqlType)}`, mayFail: true };
+      const expression = computed[position - table.columns.length]?.expression;
+      return { ...column, expression: expression ?? identifier('v', column.name), mayFail: !!expression };
     }),
     filters: found,
     subject: { table: table.name, bsk: raw('v.bsk') },
-    indexedBsk: raw('v.bsk'),
-    rows: sql`${relationsOf(db, table).versions} v ${join(
-      found.flatMap(({ joins }) => joins),
-      ' ',
-    )}`,
-    where,
+    publicColumns: table.keyIsPublic ? ['bsk', ...publicKey] : [],
+    readsShards: onShards,
+    rows(rights) {
+      const joins = found.flatMap((filter) => filter.joins.map((joinUnder) => joinUnder(rights)));
+      return join([sql`${relationsOf(db, table).versions} v`, ...joins], ' ');
+    },
   };
 }
 
@@ -56,8 +58,8 @@ function reach(
   db: SqlDatabase,
   filter: TableFilter,
   position: number,
-  rights: Fragment | undefined,
-): TableFilter & { joins: Fragment[]; expression: Fragment } {
+  onShards: boolean,
+): TableFilter & { joins: ((rights: Fragment) => Fragment)[]; expression: Fragment } {
   let reached = (name: string): Fragment => identifier('v', name);
   const joins = filter.hops.map((hop, step) => {
     const { parent } = hop;
@@ -70,27 +72,27 @@ function reach(
     reached = (name) => identifier(alias, label(name));
 
     const list = join(names.map((name) => sql`${identifier('v', name)} as ${identifier(label(name))}`));
-    const today = sql`${relationsOf(db, parent).versions} v where ${validAt(present(parent))}`;
-    const isUsed = sql`strpos(${right('open', filter.id)}, '0') > 0`;
-    const refers = sql`${refersTo(hop, ofChild, reached)} and ${isUsed}`;
+    const refers = refersTo(hop, ofChild, reached);
     const domain = reached('bdomain');
-    if (rights) {
-      // A shard cannot look a parent up in another, so OFFSET has Citus collect them first, with their domains.
-      const domains = identifier(`${alias}.domains`);
-      const several = parent.domains.length > 0;
-      const all = sql`, array_agg(v.bdomain) over (partition by v.bsk order by v.bdomain collate "C"
-                                                   rows between unbounded preceding and unbounded following) as ${domains}`;
-      const chosen = sql`and ${domain} = case when v.bdomain = any(${domains}) then v.bdomain else ${domains}[1] end`;
-      return sql`left join (
-        select ${list} ${several ? all : raw('')}
-        from ${givenRights(rights)} "reader rights" cross join ${today} and ${isUsed} offset 0
-      ) ${identifier(alias)} on ${refersTo(hop, ofChild, reached)} ${several ? chosen : raw('')}`;
-    }
-    const rows = sql`(select ${list} from ${today}) ${identifier(alias)}`;
-    if (parent.domains.length === 0) return sql`left join ${rows} on ${refers}`;
-    return sql`left join lateral (
-      select * from ${rows} where ${refers} order by ${domain} <> v.bdomain, ${domain} collate "C" limit 1
-    ) ${identifier(alias)} on true`;
+    const several = parent.domains.length > 0;
+    return (rights: Fragment): Fragment => {
+      const today = sql`${relationsOf(db, parent).versions} v
+        where ${validAt(present(parent))} and ${partOf(rights, 'listed', filter.id)} is not null`;
+      if (onShards) {
+        // A shard cannot look a parent up in another, so OFFSET has Citus collect them first, with their domains.
+        const domains = identifier(`${alias}.domains`);
+        const all = sql`, array_agg(v.bdomain) over (partition by v.bsk order by v.bdomain collate "C"
+                                                     rows between unbounded preceding and unbounded following) as ${domains}`;
+        const chosen = sql`and ${domain} = case when v.bdomain = any(${domains}) then v.bdomain else ${domains}[1] end`;
+        return sql`left join (select ${list} ${several ? all : raw('')} from ${today} offset 0) ${identifier(alias)}
+          on ${refers} ${several ? chosen : raw('')}`;
+      }
+      const rows = sql`(select ${list} from ${today}) ${identifier(alias)}`;
+      if (!several) return sql`left join ${rows} on ${refers}`;
+      return sql`left join lateral (
+        select * from ${rows} where ${refers} order by ${domain} <> v.bdomain, ${domain} collate "C" limit 1
+      ) ${identifier(alias)} on true`;
+    };
   });
   return { ...filter, joins, expression: reached(filter.column.name) };
 }

@@ -1,26 +1,48 @@
 import {
   installLookupIndexes,
+  installViews,
+  publishSecuredViews,
+  raw,
+  type SecuredView,
   type SqlDatabase,
   type SqlTransaction,
   securedRelations,
-  securedSelect,
-  type View,
+  securedView,
+  sql,
 } from '@red/core';
 import { columnOf, securedName } from '../../definition/secured-table.js';
 import type { StoredTable } from '../../definition/stored-table.js';
-import { present, timeFrames } from './base-views.js';
+import { present, type TimeFrame, timeFrames, timeFramesAt } from './base-views.js';
+import {
+  dropUnusedComputedFunctions,
+  installComputedFunctions,
+  securedComputed,
+} from './computed-functions.js';
 import { relationsOf } from './relations.js';
 import { exposed, parentsOnPaths, readsShards, securedSource } from './secured-source.js';
-import { shardViews, storeShardQueries } from './shard-views.js';
 
 /** The PSV layer: the views of PSB under the reader's rights. `tables` are all that the warehouse has. */
-export function securedViews(db: SqlDatabase, table: StoredTable, tables: readonly StoredTable[]): View[] {
-  if (readsShards(table, tables)) return shardViews(db, table, tables);
-  return timeFrames(table, present(table)).map((frame) => ({
-    name: db.name('psv', table.name + frame.suffix),
-    barrier: true,
-    ...securedSelect(db, exposed(securedSource(db, table, tables, frame))),
-  }));
+export function securedViews(
+  db: SqlDatabase,
+  table: StoredTable,
+  tables: readonly StoredTable[],
+): SecuredView[] {
+  // Citus reads shards as the current user, and has no snapshot across them, so they are read as of the last stamp.
+  const onShards = readsShards(table, tables);
+  const stamp = onShards ? sql`select max(tdate) from ${relationsOf(db, table).control}` : undefined;
+  // The plan of a join would show what hidden rows refer to.
+  const runsIn = onShards || parentsOnPaths(table, tables).length > 0 ? 'function' : 'view and lookup';
+  const framesAt = (now: Parameters<typeof timeFrames>[1]): TimeFrame[] =>
+    onShards ? timeFramesAt(table, now, raw('$2')) : timeFrames(table, now);
+
+  return framesAt(present(table)).map(({ suffix, technical }, index) => {
+    const source = securedSource(db, table, tables, {
+      technical,
+      where: (once) =>
+        (framesAt(suffix ? present(table) : once('query', 'now', present(table)))[index] as TimeFrame).where,
+    });
+    return securedView(db, 'psv', table.name + suffix, exposed(source), { runsIn, stamp });
+  });
 }
 
 /** The secured tables whose views depend on this table's definition: itself, and those that refer to it at any remove. */
@@ -39,17 +61,27 @@ export async function securedDependants(
 }
 
 /**
- * Call it once a table's secured views are installed. It stores the queries behind those that read shards, and indexes
- * the natural keys of the table and of the parents that its filters look up.
+ * Creates or replaces the secured views of these tables with all that they need: functions, stored queries, and indexes
+ * on the natural keys of each table and of the parents that its filters look up.
  */
-export async function supportSecuredViews(
+export async function installSecuredViews(
   tx: SqlTransaction,
-  table: StoredTable,
+  secured: readonly StoredTable[],
   tables: readonly StoredTable[],
 ): Promise<void> {
-  if (readsShards(table, tables)) await storeShardQueries(tx, table, tables);
-  for (const each of new Set([table, ...parentsOnPaths(table, tables)])) {
-    const key = each.key.map((name) => columnOf(each, name));
-    await installLookupIndexes(tx, relationsOf(tx.db, each).versions, key);
+  for (const table of secured) {
+    await installComputedFunctions(
+      tx,
+      table,
+      securedComputed(tx.db, table, tables, readsShards(table, tables)),
+    );
+    const views = securedViews(tx.db, table, tables);
+    await installViews(tx, views);
+    await publishSecuredViews(tx, securedName(table.name), views);
+  }
+  if (secured.length > 0) await dropUnusedComputedFunctions(tx);
+  for (const table of new Set(secured.flatMap((each) => [each, ...parentsOnPaths(each, tables)]))) {
+    const key = table.key.map((name) => columnOf(table, name));
+    await installLookupIndexes(tx, relationsOf(tx.db, table).versions, key);
   }
 }

@@ -1,5 +1,4 @@
-import { type SqlTransaction, securityIsInstalled, sql } from '@red/core';
-import { orphanedGrants, thisCopy } from './role-binding.js';
+import { orphanedGrants, type SqlTransaction, securityIsInstalled, sql, thisCopy } from '@red/core';
 import { admitRole } from './secured-objects.js';
 
 /** The standing grants whose role was dropped or renamed. Only the server on which that happened can tell. */

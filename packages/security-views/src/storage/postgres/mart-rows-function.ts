@@ -1,5 +1,11 @@
-import { citusIsPresent, type SqlTransaction, sql, withLiterals } from '@red/core';
-import { fixedSettings, ownSessionFunction } from './own-session.js';
+import {
+  citusIsPresent,
+  fixedSettings,
+  ownSessionFunction,
+  type SqlTransaction,
+  sql,
+  withLiterals,
+} from '@red/core';
 
 /**
  * Runs the SQL of a mart that is a view, which meets rows that the reader must not see: under the settings of a

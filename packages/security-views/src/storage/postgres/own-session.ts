@@ -1,9 +1,9 @@
 import {
   awaitWorkersFunction,
   citusIsPresent,
-  type Fragment,
+  fixedSettings,
+  ownSessionFunction,
   raw,
-  type SqlDatabase,
   type SqlTransaction,
   sql,
   withLiterals,
@@ -13,16 +13,6 @@ import { securityLimits } from '../../limits.js';
 // On Citus, SECURITY DEFINER is not enough to read shards for a reader. The connections that it opens to the workers
 // as the owner would belong to the reader's transaction, and a reader can have Citus pass statements on to those
 // (citus.propagate_set_commands). So such a query runs in a new session on the coordinator, and only text comes back.
-
-/** The settings of a function whose values and errors must not depend on its caller's. */
-export const fixedSettings: Fragment = raw(`
-  set search_path = pg_catalog, pg_temp set client_min_messages = error
-  set timezone = 'UTC' set datestyle = 'ISO, YMD' set intervalstyle = postgres set extra_float_digits = 1`);
-
-/** Takes a query, a search path and the query's two parameters, and gives an array of its rows as text. */
-export function ownSessionFunction(db: SqlDatabase): Fragment {
-  return db.name('psa', 'rows_from_own_session');
-}
 
 /** Nobody but the owner may execute these. Of an error, they pass on only the SQLSTATE. */
 export async function createOwnSessionFunctions(tx: SqlTransaction): Promise<void> {

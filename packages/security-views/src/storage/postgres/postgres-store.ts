@@ -1,6 +1,7 @@
 import {
   type Fragment,
   isoInstant,
+  orphanedGrants,
   raw,
   type SqlTransaction,
   securedRelations,
@@ -8,7 +9,6 @@ import {
   type TextRow,
 } from '@red/core';
 import type { GrantRecord, SecurityStore } from '../security-store.js';
-import { orphanedGrants } from './role-binding.js';
 import { admitRole, secureRelations } from './secured-objects.js';
 import { padded } from './security-format.js';
 

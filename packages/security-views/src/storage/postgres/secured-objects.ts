@@ -1,24 +1,16 @@
 import {
+  admitReaders,
   type Fragment,
   identifier,
-  installViews,
   join,
   type SqlDatabase,
   type SqlTransaction,
   securedRelations,
   sql,
 } from '@red/core';
-import {
-  securedName,
-  securedViews,
-  shardRowsFunction,
-  storageOf,
-  supportSecuredViews,
-} from '@red/historisation';
+import { installSecuredViews, securedName, storageOf } from '@red/historisation';
 import { splitTarget } from '../../grants/grant-request.js';
-import { rightsFunctions } from './rights-functions.js';
 import { bindGrants } from './role-binding.js';
-import { lookupFunction } from './shard-rows-function.js';
 
 /** The views through which a table or a mart is read. */
 export function viewsOf(db: SqlDatabase, relation: string): { schema: string; views: Fragment[] } {
@@ -34,10 +26,11 @@ export async function secureRelations(tx: SqlTransaction, relations: readonly st
   if (added.length === 0) return;
   await tx.query(sql`insert into ${tx.db.name('adm', 'secured_relation')} select unnest(${added}::text[])`);
   const tables = await storageOf(tx).catalog.definitions();
-  for (const table of tables.filter(({ name }) => added.includes(securedName(name)))) {
-    await installViews(tx, securedViews(tx.db, table, tables));
-    await supportSecuredViews(tx, table, tables);
-  }
+  await installSecuredViews(
+    tx,
+    tables.filter(({ name }) => added.includes(securedName(name))),
+    tables,
+  );
 }
 
 /** Lets a role query the views. A role that the database does not have is one for `readAs` alone. */
@@ -51,13 +44,9 @@ export async function admitRole(
   await bindGrants(tx, role);
   for (const relation of relations) {
     const { schema, views } = viewsOf(tx.db, relation);
-    const functions =
-      splitTarget(relation).kind === 'mart'
-        ? [tx.db.name('apb', 'mart_rows')]
-        : [shardRowsFunction(tx.db), lookupFunction(tx.db)];
     await tx.script(sql`
       grant usage on schema ${identifier(schema)} to ${identifier(role)};
-      grant execute on function ${rightsFunctions(tx.db)}, ${join(functions)} to ${identifier(role)};
       grant select on ${join(views)} to ${identifier(role)}`);
+    await admitReaders(tx, views, role);
   }
 }

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { ensureLayer, type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
-import { historyFormat } from '@red/historisation';
+import { historyFormat, rebuildSecuredViews } from '@red/historisation';
 import { createMartRowsFunction } from './mart-rows-function.js';
 import { createOwnSessionFunctions } from './own-session.js';
-import { createRightsFunctions } from './rights-functions.js';
 import { upgradeToVersion2 } from './security-version-2.js';
-import { createShardRowsFunctions } from './shard-rows-function.js';
+import { createRightsFunctions } from './version-1/rights-functions.js';
+import { createShardRowsFunctions } from './version-1/shard-rows-function.js';
 
 /** HMAC's key combined with one of its two pads, or taken out of it again. */
 export function padded(key: Uint8Array, pad: 'inner' | 'outer'): Buffer {
@@ -91,4 +91,5 @@ export const securityFormat: Format = {
   component: 'security',
   requires: [historyFormat],
   migrations: [createTables, upgradeToVersion2],
+  rebuild: rebuildSecuredViews,
 };

@@ -1,7 +1,7 @@
 import { type SqlTransaction, setReplicaIdentities } from '@red/core';
-import { classifyStoredMarts } from '../../marts/classify-stored-marts.js';
+import { upgradeSecurity } from '@red/historisation';
 
 export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
+  await upgradeSecurity(tx);
   await setReplicaIdentities(tx);
-  await classifyStoredMarts(tx);
 }

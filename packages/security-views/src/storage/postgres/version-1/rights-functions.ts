@@ -1,22 +1,21 @@
 import {
   type Fragment,
-  join,
   lookupText,
+  orphanedGrants,
   raw,
-  rightsFunction,
   type SqlDatabase,
   type SqlTransaction,
   sql,
   withLiterals,
 } from '@red/core';
-import { orphanedGrants } from './role-binding.js';
+
+// Part of the released first migration, which must stay as it is. The second one replaces these functions.
 
 /** A hash of this many keys fits in the default `work_mem` several times over. */
 const fewKeys = 20_000;
 
-export function rightsFunctions(db: SqlDatabase): Fragment {
-  const names = ['rights_of', 'rights_state', 'planned_rights', 'planned_state', 'typed_list'] as const;
-  return join(names.map((name) => rightsFunction(db, name)));
+function rightsFunction(db: SqlDatabase, name: string): Fragment {
+  return db.name('psa', name);
 }
 
 /** A grant that filters on something which the relation no longer has is not held, nor is one whose role is gone. */
@@ -39,7 +38,7 @@ function stateQuery(db: SqlDatabase, fromHeld: Fragment): Fragment {
   return sql`select concat(array(select id ${fromHeld} order by id), (${restricted(db)}))`;
 }
 
-/** Each grant is a bit. Core's `reader-rights.ts` describes the result. */
+/** Each grant is a bit. */
 function rightsQuery(db: SqlDatabase): Fragment {
   const item = (type: string): Fragment => raw(`item::${type}`);
   return sql`

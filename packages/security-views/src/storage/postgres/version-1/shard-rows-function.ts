@@ -1,10 +1,14 @@
-import { type Fragment, raw, type SqlDatabase, type SqlTransaction, sql, withLiterals } from '@red/core';
-import { shardRowsFunction } from '@red/historisation';
-import { fixedSettings, ownSessionFunction } from './own-session.js';
+import {
+  type Fragment,
+  fixedSettings,
+  ownSessionFunction,
+  raw,
+  type SqlTransaction,
+  sql,
+  withLiterals,
+} from '@red/core';
 
-export function lookupFunction(db: SqlDatabase): Fragment {
-  return db.name('psv', 'lookup');
-}
+// Part of the released first migration, which must stay as it is. The second one replaces these functions.
 
 /** SQL for the rows `seen` that have, in each column that the JSON object `wanted` names, its value or one of its list. */
 function equalities(columnIsAllowed: Fragment): Fragment {
@@ -14,13 +18,6 @@ function equalities(columnIsAllowed: Fragment): Fragment {
     from jsonb_each(wanted) where ${columnIsAllowed})`;
 }
 
-/**
- * `shard_rows` gives the rows of a secured view that reads shards. Like the rights, it is in PSA, where no reader can
- * name it, so the role that it gets is the one that a view passes.
- *
- * Postgres tells a function nothing of the conditions on its rows. So `lookup` reads a view as the reader, and leaves
- * its conditions in a setting. That is no identity: it only narrows what is visible anyway, and is taken as data.
- */
 export async function createShardRowsFunctions(tx: SqlTransaction): Promise<void> {
   const { db } = tx;
   const shardRows = sql`
@@ -57,9 +54,9 @@ export async function createShardRowsFunctions(tx: SqlTransaction): Promise<void
       perform set_config('red.lookup', '', true);
     end`;
   await tx.script(sql`
-    create function ${shardRowsFunction(db)}(query_id text, reader text) returns setof record
+    create function ${db.name('psa', 'shard_rows')}(query_id text, reader text) returns setof record
     language plpgsql stable security definer ${fixedSettings} as ${withLiterals(shardRows)};
 
-    create function ${lookupFunction(db)}(sample anyelement, wanted jsonb) returns setof anyelement
+    create function ${db.name('psv', 'lookup')}(sample anyelement, wanted jsonb) returns setof anyelement
     language plpgsql stable ${fixedSettings} as ${withLiterals(lookup)}`);
 }

@@ -1,4 +1,4 @@
-import { installMart, probeMart, type SqlTransaction, sql, storedMarts } from '@red/core';
+import { probeMart, type SqlTransaction, sql, storedMarts } from '@red/core';
 
 /** Version 1 recorded neither the functions and personal columns that a mart reads, nor `subject: false`. */
 export async function classifyStoredMarts(tx: SqlTransaction): Promise<void> {
@@ -12,10 +12,8 @@ export async function classifyStoredMarts(tx: SqlTransaction): Promise<void> {
     );
     const impersonal = !mart.subject && !reads.opaque && namesPersonal;
     const next = { ...mart, reads, ...(impersonal && { impersonal }) };
-    if (typeof probe !== 'string') await installMart(tx, next);
-    else
-      await tx.query(
-        sql`update ${tx.db.name('adm', 'mart')} set definition = ${JSON.stringify(next)} where name = ${mart.name}`,
-      );
+    await tx.query(
+      sql`update ${tx.db.name('adm', 'mart')} set definition = ${JSON.stringify(next)} where name = ${mart.name}`,
+    );
   }
 }

@@ -1,0 +1,95 @@
+import type { SqlDatabase, SqlTransaction } from '../database/database.js';
+import { createAsOwner } from '../sql/create-as-owner.js';
+import { type Fragment, identifier, join, raw, sql, withLiterals } from '../sql/fragment.js';
+import type { View } from '../sql/views.js';
+import { admitReaders } from './admit-readers.js';
+import { rightsOf } from './reader-rights.js';
+import { createRightsFunction } from './rights-function.js';
+import { createRowsFunctions, rowsFunction } from './rows-functions.js';
+import { columnTypes, selectUnder, viewSelect } from './secured-select.js';
+import type { SecuredSource } from './secured-source.js';
+
+/** A row of `adm.secured_query`: what `secured_rows` runs for a view, and for a lookup in it. */
+interface StoredQuery {
+  readonly schema_name: string;
+  readonly view_name: string;
+  readonly columns: readonly string[];
+  /** For the reader $1, the two parameters of `rows_query`: their rights, and a stamp. It gives no row if they see none. */
+  readonly parameters_query: string;
+  readonly rows_query: string;
+  readonly reads_shards: boolean;
+}
+
+export interface SecuredView extends View {
+  readonly query: StoredQuery | undefined;
+}
+
+export interface SecuredViewOptions {
+  /**
+   * `'view'`: the view has the SQL, and a lookup reads the view. `'view and lookup'`: a lookup runs a stored query.
+   * `'function'`: the view runs that too, because its plan would tell of hidden rows, or a reader could not run it.
+   */
+  readonly runsIn: 'view' | 'view and lookup' | 'function';
+  /** A query for the `$2` of the source. */
+  readonly stamp?: Fragment | undefined;
+}
+
+export function securedView(
+  db: SqlDatabase,
+  layer: 'psv' | 'apv',
+  name: string,
+  source: SecuredSource,
+  { runsIn, stamp }: SecuredViewOptions,
+): SecuredView {
+  const columns = columnTypes(source);
+  const rights = rightsOf(db, source, raw('array[$1]'));
+  const query = (): StoredQuery => ({
+    schema_name: db.schema(layer),
+    view_name: name,
+    columns: columns.map((column) => column.name),
+    parameters_query: withLiterals(sql`select *, (${stamp ?? raw('null')})::timestamptz from ${rights}`),
+    rows_query: withLiterals(selectUnder(db, source, raw('$1'))),
+    reads_shards: source.readsShards,
+  });
+  const view = { name: db.name(layer, name), barrier: true, query: runsIn === 'view' ? undefined : query() };
+  if (runsIn !== 'function') return { ...view, ...viewSelect(db, source) };
+
+  const declarations = columns.map((column) => sql`${identifier(column.name)} ${raw(column.sqlType)}`);
+  return {
+    ...view,
+    columns: columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),
+    from: sql`\nfrom ${rowsFunction(db)}(${db.schema(layer)}, ${name}, current_user, null) seen (${join(declarations)})`,
+  };
+}
+
+/**
+ * Call it once a relation's secured views are installed. The stored search path is the one under which they were made,
+ * and so has PostGIS where they need it. A query that has not changed keeps its row, and so stays valid in old snapshots.
+ */
+export async function publishSecuredViews(
+  tx: SqlTransaction,
+  relation: string,
+  views: readonly SecuredView[],
+): Promise<void> {
+  const table = tx.db.name('adm', 'secured_query');
+  const rows = JSON.stringify(views.flatMap(({ query }) => (query ? { relation, ...query } : [])));
+  const wanted = sql`
+    select wanted.* from jsonb_array_elements(${rows}::jsonb) query,
+      jsonb_populate_record(null::${table}, query || jsonb_build_object('search_path', current_setting('search_path'))) wanted`;
+  tx.query(
+    sql`delete from ${table} stored where relation = ${relation} and row(stored.*) not in (${wanted})`,
+  );
+  tx.query(sql`insert into ${table} ${wanted} on conflict do nothing`);
+  await admitReaders(
+    tx,
+    views.map(({ name }) => name),
+  );
+}
+
+/** Creates or replaces the functions that all secured views share. */
+export function installSecuredFunctions(tx: SqlTransaction): Promise<void> {
+  return createAsOwner(tx, 'all', async () => {
+    for (const statement of [createRightsFunction(tx.db), ...createRowsFunctions(tx.db)])
+      await tx.script(statement);
+  });
+}

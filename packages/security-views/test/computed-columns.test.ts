@@ -1,0 +1,89 @@
+import { applyTable, dropTable } from '@red/historisation';
+import { grant } from '@red/security-views';
+import { expect, test } from 'vitest';
+import { citusUrl, onServer } from '../../../test/support/adapters.js';
+import { customerWith, loadCustomers, north } from './support/customers.js';
+import { denied, openSite } from './support/site.js';
+
+const met = { type: 'timestamp', sensitive: true };
+const tableWith = (computed) =>
+  customerWith(
+    { met, 'Odd "name"': { type: 'text', sensitive: true } },
+    {
+      computed: Object.fromEntries(
+        Object.entries(computed).map(([name, [type, sql]]) => [name, { type, sql, sensitive: false }]),
+      ),
+    },
+  );
+
+async function openWith(computedOf, prepare = async (_site) => {}) {
+  const site = await openSite({ prepare });
+  const [reader, table] = [await site.role('north'), tableWith(computedOf(site.prefix))];
+  await loadCustomers(site.db, table, [{ ...north, met: '2026-03-01T23:30:00Z', 'Odd "name"': 'odd one' }]);
+  await grant(site.db, { role: reader.name, table });
+  return { ...site, reader };
+}
+
+onServer('a computed column that a reader sees', () => {
+  test.each([
+    ['a protected column', 'phone::integer', '1111111'],
+    ['one in capitals', 'PHONE::date - current_date -- why not', '1111111'],
+    ['one with a quoted name', '"Odd ""name"""::integer', 'odd one'],
+    [
+      'a table that is closed to them',
+      '(select min(component) from PREFIX_adm.red_migration)::integer',
+      'core',
+    ],
+  ])('does not quote, when it fails, %s', async (_name, sql, secret) => {
+    const { reader } = await openWith((prefix) => ({ number: ['integer', sql.replace('PREFIX', prefix)] }));
+    for (const from of ['customer', `lookup(null::customer_ta, '{"id": "C1"}')`]) {
+      const error = await reader.query(`select number from ${from}`).catch((thrown) => thrown);
+      expect(error).toMatchObject({
+        code: expect.stringMatching(/^22/),
+        message: expect.stringContaining('failed'),
+      });
+      expect(JSON.stringify({ ...error, message: error.message })).not.toContain(secret);
+    }
+    if (!citusUrl) expect(await reader.query('select id from customer')).toEqual([{ id: 'C1' }]);
+  });
+
+  test('has the values of PSB, and tells no more of a protected time in another zone', async () => {
+    const { reader } = await openWith(() => ({
+      day: ['text', 'met::date::text'],
+      in_debt: ['boolean', 'balance < 0 or bsk < 0'],
+      label: ['text', "id || ' ' || region"],
+    }));
+    const rows = [{ day: '2026-03-01', in_debt: false, label: 'C1 North' }];
+    expect(await reader.query('select day, in_debt, label from customer')).toEqual(rows);
+    await reader.query("set timezone = 'Europe/Berlin'; set datestyle = german");
+    expect(await reader.query('select day, in_debt, label from customer')).toEqual(rows);
+  });
+
+  test.skipIf(citusUrl)('runs no temporary object of theirs as the owner', async () => {
+    const { reader, owner, prefix } = await openWith(
+      (prefix) => ({ digits: ['integer', `${prefix}_app.digits(phone)`] }),
+      ({ owner, prefix }) =>
+        owner.query(`create schema ${prefix}_app; create function ${prefix}_app.digits(text) returns integer
+                     language plpgsql as 'begin return length($1); end'`),
+    );
+    const [query, rows] = ['select digits from customer', [{ digits: north.phone.length }]];
+    expect(await reader.query(query)).toEqual(rows);
+    await reader.query('create temp table mine ()');
+    await expect(reader.query(query)).rejects.toMatchObject({
+      ...denied,
+      message: expect.stringContaining('digits(text)'),
+    });
+    await owner.query(`alter function ${prefix}_app.digits set search_path = pg_catalog, pg_temp`);
+    expect(await reader.query(query)).toEqual(rows);
+  });
+
+  test('follows a change of its SQL, and leaves no function behind', async () => {
+    const { db, reader, owner, prefix } = await openWith(() => ({ rich: ['boolean', 'balance > 100'] }));
+    const functions = `select from pg_proc where pronamespace = '${prefix}_psa'::regnamespace and proname like 'computed%'`;
+    await applyTable(db, tableWith({ rich: ['boolean', 'balance > 10'] }));
+    expect(await reader.query('select rich from customer')).toEqual([{ rich: true }]);
+    expect(await owner.query(functions)).toHaveLength(citusUrl ? 0 : 1);
+    await dropTable(db, 'customer');
+    expect(await owner.query(functions)).toEqual([]);
+  });
+});
