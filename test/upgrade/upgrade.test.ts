@@ -8,6 +8,7 @@ import { coreFormat } from '../../packages/core/src/migrations/core-format.js';
 import { citusUrl, scratchFolder, serverUrl } from '../support/adapters.js';
 import { bundleChild } from '../support/bundle-child.js';
 import { runNode } from '../support/child-process.js';
+import { inDatabase, runOn } from '../support/citus-database.js';
 import { expectSameAnswers, expectToCarryOn } from './carry-on.js';
 import { describeSchema } from './describe-schema.js';
 import { ask, recordQuestions, rowQuestions, sqlQuestions } from './questions.js';
@@ -48,6 +49,9 @@ describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () =
   test('stays whole when its upgrade is killed, gives the same answers after the next, and carries on', async () => {
     const released = await releasedOnServer();
     const db = await opened(connect(released.url));
+    const database = new URL(released.url).pathname.slice(1);
+    // The release's tables could not be changed under this.
+    await runOn(inDatabase(serverUrl, database), 'create publication everything for all tables');
     const before = await describeSchema(db);
     await killUpgrade(released.url);
     expect(await describeSchema(db)).toEqual(before);
