@@ -13,7 +13,7 @@ import { setTimeout } from 'node:timers/promises';
 import { defineWarehouse, runJobs, status } from '@red/automation';
 import { csv } from '@red/connectors';
 import { defineTable, inMemory } from '@red/core';
-import { historise, read, reverse } from '@red/historisation';
+import { historise, read, reverse, versions } from '@red/historisation';
 import { findRuns, withRun } from '@red/registry';
 import { defineMart } from '@red/security-views';
 import { describe, expect, test } from 'vitest';
@@ -290,6 +290,23 @@ describe('a landing folder', () => {
       expect(await loadsOf(db, warehouse)).toEqual(['changes.csv done']);
     }
     expect(await stock(db)).toEqual(['jam 2', 'tea 1']);
+  });
+
+  test('takes back half a line that has an earlier moment, but no whole file that lacks its final line end', async () => {
+    const [db, { folder }] = [inMemory(), landing()];
+    const table = defineTable({
+      name: 'item',
+      key: ['id'],
+      columns: { id: 'text', units: 'integer' },
+      businessTime: 'timestamp',
+    });
+    const warehouse = defineWarehouse({ tables: [table], sources: { items: { table, folder, quiet: 0 } } });
+    for (const part of ['id,units\ntea,1', '2', '3\n']) {
+      await setTimeout(20);
+      appendFileSync(join(folder, 'stock.csv'), part);
+      await runJobs(db, warehouse);
+    }
+    expect((await versions(db, table, { id: 'tea' })).map(({ row }) => row.units)).toEqual([1, 123]);
   });
 
   test('leaves a reversed file alone after its share was away, until it is written again', async () => {

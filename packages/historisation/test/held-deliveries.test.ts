@@ -126,6 +126,21 @@ onEveryAdapter('a delivery that looks broken', (open) => {
     },
   );
 
+  test.each(['delta', 'full'])(
+    'is held when it is large and cut in a value, though it ends no key: %s',
+    async (mode) => {
+      const db = await open();
+      const text = csvText(manyRows(100, '123456'.repeat(120)));
+      await load(db, 1, file(text), { mode });
+      const { details } = await failure(load(db, 2, file(text.slice(0, -4)), { mode }));
+      expect(details.reasons).toEqual([expect.stringMatching(/^it looks cut off/)]);
+      // Once one such file is let in, the feed is known to have them.
+      await load(db, 2, file(text.slice(0, -1)), { mode, force: true });
+      await load(db, 3, file(text), { mode });
+      expect((await load(db, 4, file(text.slice(0, -1)), { mode })).counts.unchanged).toBe(100);
+    },
+  );
+
   test('is held when it replaces a file, and is cut off or has unreadable keys', async () => {
     const db = await open();
     const whole = csvText(manyRows(100));

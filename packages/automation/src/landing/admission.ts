@@ -10,6 +10,7 @@ export interface Arrival {
   readonly modifiedAt?: number | undefined;
   readonly arrivedAt?: number | undefined;
   readonly completes?: string | undefined;
+  readonly hasFinalLineEnd?: boolean | undefined;
   /** Whether a business date lies on the business day of this arrival. */
   isSameDay(businessDate: string): boolean;
 }
@@ -72,7 +73,9 @@ export function admit<Load extends EarlierLoad>(
   if (!dated && isDelta && newest?.checksum === checksum) return { action: 'skip', earlier: newest };
 
   const retried = itself[0] ?? retriedLoad(arrival, history);
-  const cut = completes !== undefined && newest?.checksum === completes ? newest : undefined;
+  // On a later date, a sender who never ends the last line may just have changed its last value from 1 to 12.
+  const mayComplete = newest?.businessDate === arrival.businessDate || arrival.hasFinalLineEnd;
+  const cut = completes !== undefined && newest?.checksum === completes && mayComplete ? newest : undefined;
   const businessDate = (dated ? undefined : (cut ?? retried)?.businessDate) ?? arrival.businessDate;
   const place = { businessDate, retryOf: retried?.id };
   const earlier = standing.find((load) => load.businessDate === businessDate);

@@ -23,9 +23,13 @@ function bytesAt(path: string, position: number, length: number): string {
   }
 }
 
+export function hasFinalLineEnd(path: string, size: number): boolean {
+  return size > 0 && lineEnd.test(bytesAt(path, size - 1, 1));
+}
+
 /** A stalled writer mostly leaves half a line. People, though, often save a small file without its last line end. */
 export function looksCutOff(path: string, size: number): boolean {
-  if (size === 0 || !hasLines.test(path) || lineEnd.test(bytesAt(path, size - 1, 1))) return false;
+  if (size === 0 || !hasLines.test(path) || hasFinalLineEnd(path, size)) return false;
   if (size > smallFile || size % block === 0) return true;
   const lines = bytesAt(path, 0, size).split(/[\r\n]+/);
   const [first = '', last = ''] = [lines[0], lines.at(-1)];

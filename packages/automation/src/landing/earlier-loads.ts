@@ -72,8 +72,8 @@ async function findLoads(
   const loads: FileLoad[] = [];
   const known = new Map(found);
   for (const sighting of [...found.values()].sort((left, right) => right.id - left.id)) {
-    const { loadedBy, fileChecksum, fileModifiedAt } = sighting.parameters;
-    const id = sighting.status === 'skipped' ? loadedBy : sighting.id;
+    const { retryOf, fileChecksum, fileModifiedAt } = sighting.parameters;
+    const id = sighting.status === 'skipped' ? retryOf : sighting.id;
     if (typeof id !== 'number') continue;
     const run = known.get(id) ?? (await getRun(db, id));
     known.set(id, run);
@@ -144,7 +144,7 @@ export async function logFile(
     businessDate: loadedBy?.businessDate,
     parameters: {
       ...fileParameters(file),
-      ...(loadedBy && { loadedBy: loadedBy.id }),
+      ...(loadedBy && { retryOf: loadedBy.id }),
       ...(job.domain !== defaultDomain && { businessDomain: job.domain }),
       job: job.name,
       landedAs: loadedBy?.isConcealed && loadedBy.name === name ? concealedName(name) : name,

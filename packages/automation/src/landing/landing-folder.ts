@@ -7,7 +7,7 @@ import type { JobLoad } from '../jobs/job-outcome.js';
 import { failedLoad } from '../jobs/load-source.js';
 import type { LandedFile } from '../storage/automation-store.js';
 import { withStore } from '../storage/store-of.js';
-import { splitsLine } from './cut-off.js';
+import { hasFinalLineEnd, splitsLine } from './cut-off.js';
 import { logFile } from './earlier-loads.js';
 import { isUnchanged, sizeIn } from './list-files.js';
 import { checksumOf, loadFile } from './load-file.js';
@@ -122,6 +122,7 @@ async function takeFile(
       check,
       arrivedAt,
       completes,
+      hasFinalLineEnd: hasFinalLineEnd(path, file.size),
     });
     attempt.report({ ...load, file: storedName });
     await save({ ...record, businessDate: load.businessDate, status: 'done' });

@@ -64,6 +64,7 @@ export interface FileToLoad {
   readonly arrivedAt?: number | undefined;
   /** The checksum of this file as it was loaded before, cut off in the middle of a line. */
   readonly completes?: string | undefined;
+  readonly hasFinalLineEnd?: boolean | undefined;
   /** Throws to keep the load from starting, or from committing. */
   readonly check?: (phase: 'starting' | 'committing') => void;
 }
@@ -124,7 +125,7 @@ export async function loadFile(
     if (action === 'replace') options = { ifLoaded: 'reverse', cascade };
   }
   const source = isConcealed(fileName)
-    ? { ...file(path, job.format), fileName }
+    ? Object.assign(file(path, job.format), { fileName })
     : file(path, { ...job.format, fileName });
   const load = await loadSource(attempt, job, source, {
     ...options,

@@ -11,7 +11,8 @@ export interface DatedSource {
   readonly businessDate: string | Date;
 }
 
-export interface BackfillOptions extends Omit<LoadOptions, 'businessDate' | 'ifLoaded' | 'cascade'> {
+export interface BackfillOptions
+  extends Omit<LoadOptions, 'businessDate' | 'ifLoaded' | 'cascade' | 'retryOf'> {
   /** Called after each file is committed or skipped. */
   readonly onFile?:
     | ((progress: { fileName: string; result: LoadResult; done: number; total: number }) => void)
@@ -30,6 +31,7 @@ const filesSchema = z.array(
 const optionsSchema = z.object({
   onFile: callbackOption,
   businessDate: z.never('each file brings its own').optional(),
+  retryOf: z.never('each file keeps its own place').optional(),
   ifLoaded: z.never('a backfill always skips what is loaded').optional(),
 });
 

@@ -17,12 +17,14 @@ export interface Ending {
   readonly lacking: number;
 }
 
-/** Signs that a full delivery lacks keys by accident. */
+/** Signs that a delivery is not whole. */
 export interface Damage {
   /** The number of records without a readable key. */
   readonly keyless: number;
   /** It lacks the final line end that the delivery before it had. */
   readonly cutOff: boolean;
+  /** It is also large, and no other file of its feed lacked one. Its last value may be cut, even if it ends no key. */
+  readonly largeAndCutOff: boolean;
 }
 
 /** Why a delivery looks broken. */
@@ -30,7 +32,7 @@ export function holdReasons(
   plan: LoadPlan,
   { read, rejected }: Counts,
   { alive, ended, lacking }: Ending,
-  { keyless, cutOff }: Damage,
+  { keyless, cutOff, largeAndCutOff }: Damage,
 ): string[] {
   const { mode, expectedRows } = plan;
   const endsTooMany =
@@ -51,6 +53,9 @@ export function holdReasons(
     lacksKeys &&
       cutOff &&
       `it would end ${lacks}, and looks cut off: the delivery before it had a final line end, and it has none`,
+    lacking === 0 &&
+      largeAndCutOff &&
+      'it looks cut off: every file before it had a final line end, and it has none',
     expectedRows !== undefined &&
       read !== expectedRows &&
       `it has ${read} records where ${expectedRows} are expected`,

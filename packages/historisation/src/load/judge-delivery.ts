@@ -8,7 +8,8 @@ import type { Resumed } from './resume-source.js';
 import type { Scan } from './scan-delivery.js';
 
 const leastRejectsToHoldPoll = 10;
-const undamaged: Damage = { keyless: 0, cutOff: false };
+/** People often save a file without its final line end. A program that writes a larger one is consistent. */
+const mostBytesByHand = 64 * 1024;
 
 /**
  * Says why a delivery that has been read looks broken. Unless that holds it, it ends the keys that a full delivery
@@ -23,9 +24,10 @@ export async function judgeDelivery(
   const { plan, run, ledger } = scan;
   const missing = await findMissingKeys(scan, recognised, read.deleted);
   const mayLack = (run.scope || plan.endsMissing) && (missing.keys.length > 0 || replacedAt);
-  const damage = mayLack
-    ? { keyless: ledger.keylessRejects(), cutOff: await looksCutOff(scan, group) }
-    : undamaged;
+  const damage = {
+    keyless: mayLack ? ledger.keylessRejects() : 0,
+    ...(await signsOfCut(scan, group, Boolean(mayLack))),
+  };
 
   // One that keeps an earlier place ends no key that a later delivery has, so only its effect tells how many it ends.
   if (mayLack && run.arrival) {
@@ -33,7 +35,8 @@ export async function judgeDelivery(
     const ending = await countEndedSince(scan, replacedAt ?? run.stamp);
     return { reasons: holdReasons(plan, read, ending, damage), ended };
   }
-  const ending = damage.keyless > 0 || damage.cutOff ? await countEnded(scan, read.deleted) : missing;
+  const ending =
+    mayLack && (damage.keyless > 0 || damage.cutOff) ? await countEnded(scan, read.deleted) : missing;
   const reasons = resumed
     ? pollHoldReasons(plan, resumed, read, ending, damage)
     : holdReasons(plan, read, ending, damage);
@@ -54,16 +57,26 @@ function pollHoldReasons(
   return holdReasons({ ...plan, mode }, areFew ? { ...read, rejected: 0 } : read, ending, damage);
 }
 
-/** Compares a file of lines with the one that it replaces, else with the one before it, else with the next. */
-async function looksCutOff({ extract, stores, domain, run }: Scan, group: number): Promise<boolean> {
-  if (extract.hasFinalLineEnd?.() !== false) return false;
+async function signsOfCut(
+  { plan, extract, stores, domain, run }: Scan,
+  group: number,
+  mayLack: boolean,
+): Promise<Pick<Damage, 'cutOff' | 'largeAndCutOff'>> {
+  const isLarge = (extract.totalBytes ?? 0) > mostBytesByHand;
+  if (extract.hasFinalLineEnd?.() !== false || !(mayLack || isLarge))
+    return { cutOff: false, largeAndCutOff: false };
   const files = (await stores.control.list({ domain }))
-    .filter(({ mode, reading }) => mode === 'full' && reading?.finalLineEnd !== undefined)
+    .filter(({ mode, reading }) => mode === plan.mode && reading?.finalLineEnd !== undefined)
     .sort((left, right) => compareText(left.date, right.date));
   const standing = files.filter(({ reversedBy }) => !reversedBy);
+  // The one that it replaces, else the one before it, else the next.
   const forerunner =
     files.findLast((record) => record.group === group) ??
     standing.findLast(({ date }) => date <= run.date) ??
     standing[0];
-  return forerunner?.reading?.finalLineEnd === true;
+  const cutOff = forerunner?.reading?.finalLineEnd === true;
+  return {
+    cutOff,
+    largeAndCutOff: cutOff && isLarge && standing.every(({ reading }) => reading?.finalLineEnd),
+  };
 }

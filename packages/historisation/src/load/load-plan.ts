@@ -81,6 +81,8 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
   const endsMissing = given.compareAll && !table.events && !(keepMissing ?? (isChangeFeed && given.deleted));
   // The records of a change feed keep their own dates and ranks, which those of a full delivery cannot.
   const mode = endsMissing && !isChangeFeed ? 'full' : (given.mode ?? (incremental ? 'delta' : 'full'));
+  if (given.retryOf !== undefined && 'cursorName' in source)
+    throw invalidOptions('An incremental source is read anew each time, so it takes no retryOf');
   if (table.validity && (given.dateColumn || given.sequenceColumn)) {
     throw invalidOptions('Rows that bring their own validity take neither dateColumn nor sequenceColumn');
   }
