@@ -225,6 +225,17 @@ describe.skipIf(!serverUrl)('a Postgres source with a cursor', () => {
     );
   });
 
+  test('a first load stays behind a row that was stamped before its transaction began', async () => {
+    const { table, run, session } = await serverTable('id int, at timestamptz');
+    const source = postgres(serverUrl, { table, cursor: 'at' });
+    const slow = session();
+    await slow(`begin; insert into $t values (1, now() - interval '20 minutes')`);
+    await run(`insert into $t values (0, ${day(1)}), (2, now())`);
+    const { cursor } = await readSince(source);
+    await slow('commit');
+    expect((await readSince(source, cursor)).ids).toEqual(['1', '2']);
+  });
+
   test('the cursor stays before a transaction that has not written yet', async () => {
     const { table, run, session } = await serverTable('id int, at timestamptz');
     const slow = session();

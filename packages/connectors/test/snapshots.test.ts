@@ -18,6 +18,16 @@ describe.skipIf(!serverUrl)('Postgres sources in one historiseAll', () => {
     return made;
   }
 
+  test('can be cancelled while one of them waits', async () => {
+    const source = postgres(serverUrl, { query: 'select 1 as id from pg_sleep(600)' });
+    const loads = [head, line].map((table) => ({ table, source }));
+    await expect(historiseAll(inMemory(), loads, { signal: AbortSignal.timeout(200) })).rejects.toMatchObject(
+      {
+        code: 'CANCELLED',
+      },
+    );
+  });
+
   test.each([
     ['one URL', () => [serverUrl, serverUrl]],
     ['a pool of one connection', () => Array(2).fill(pool())],

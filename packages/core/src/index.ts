@@ -108,7 +108,17 @@ export {
   type SecuredView,
   securedView,
 } from './secured/secured-view.js';
-export type { Extract, IncrementalSource, ObjectSource, RecordBatch, Source, TextSource } from './source.js';
+export type {
+  Extract,
+  IncrementalReading,
+  IncrementalSource,
+  LastReading,
+  ObjectSource,
+  RecordBatch,
+  SharedConnections,
+  Source,
+  TextSource,
+} from './source.js';
 export {
   awaitAnyWorkers,
   awaitWorkers,

@@ -27,7 +27,7 @@ export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
   /** Equal for sources on one server, which can read one snapshot. */
   snapshotKey?(): unknown;
   /** The same source, reading the snapshot of all that are given these connections. */
-  inSnapshot?(shared: SharedConnections): ObjectSource;
+  inSnapshot?(shared: SharedConnections, signal: AbortSignal | undefined): ObjectSource;
 };
 
 /** Sources add their connections as they open them, and whoever made the map ends them. */

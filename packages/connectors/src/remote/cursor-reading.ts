@@ -1,4 +1,4 @@
-import type { IncrementalSource } from '@red/core';
+import type { LastReading } from '@red/core';
 import { type CursorMemo, readMemo } from './cursor-memo.js';
 import type { CursorOptions } from './cursor-options.js';
 import { CursorTracker, unfitCursor } from './cursor-tracker.js';
@@ -6,8 +6,6 @@ import type { Position } from './position.js';
 import type { Row } from './rows.js';
 import type { SourceActivity } from './source-activity.js';
 import { WindowChecksum } from './window-checksum.js';
-
-type LastReading = NonNullable<Parameters<IncrementalSource['since']>[2]>;
 
 interface Described {
   readonly subject: string;

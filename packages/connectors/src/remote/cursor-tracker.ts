@@ -15,6 +15,8 @@ const defaultOverlap = {
 const yearOne = Date.parse('0001-01-01T00:00Z') / 1000;
 /** From 2001 to 2096. */
 const epochSeconds = { least: 1_000_000_000n, most: 4_000_000_000n };
+/** A row can be stamped before its transaction begins. With no earlier cursor to stay at, this much is allowed for that. */
+const firstLeadSeconds = 3_600n;
 /** A jump in a number counts once this many rows have made it. */
 const rowsToConfirm = 16;
 
@@ -107,7 +109,7 @@ export class CursorTracker {
     const stillWaits = waiting?.writers.some((id) => writers.includes(id));
     const safe = positionOf((stillWaits ? undefined : waiting?.cursor) ?? this.#committed ?? last);
     if (safe?.kind !== reached.kind && knowsAllStarts && reached.kind !== 'number')
-      return { cursor: reached };
+      return { cursor: roundedDown(reached.kind, reached.at - firstLeadSeconds) };
     return {
       cursor: safe?.kind !== reached.kind ? undefined : safe.at < reached.at ? safe : reached,
       waiting: stillWaits ? waiting : { cursor: positionText(reached), writers: [...writers] },
@@ -126,7 +128,7 @@ export class CursorTracker {
     }
     const { now, oldestOpen = now } = this.#activity;
     const limit = this.#onColumn(Math.min(now, oldestOpen));
-    return positionOf(positionText({ kind, at: greatest[0] < limit ? greatest[0] : limit })) ?? undefined;
+    return roundedDown(kind, greatest[0] < limit ? greatest[0] : limit);
   }
 
   /** An instant, as the cursor column would have it. Of the zones that a local time may be in, the westernmost counts. */
@@ -178,6 +180,11 @@ function overlapOfEpochTime(number: bigint): bigint | undefined {
     (unit) => number >= epochSeconds.least * unit && number < epochSeconds.most * unit,
   );
   return perSecond && perSecond * BigInt(defaultOverlap.instant);
+}
+
+/** For a date, to the start of its day. */
+function roundedDown(kind: Position['kind'], at: bigint): Position | undefined {
+  return positionOf(positionText({ kind, at })) ?? undefined;
 }
 
 function isOutsized(number: bigint, below: bigint): boolean {

@@ -1,15 +1,19 @@
 import { createHash } from 'node:crypto';
-import { type IncrementalSource, type ObjectSource, type Spelling, throwIfCancelled } from '@red/core';
+import {
+  type IncrementalReading,
+  type IncrementalSource,
+  type LastReading,
+  type ObjectSource,
+  type SharedConnections,
+  type Spelling,
+  throwIfCancelled,
+} from '@red/core';
 import type { CursorOptions } from './cursor-options.js';
 import { CursorReading } from './cursor-reading.js';
 import type { Position } from './position.js';
 import type { RemoteOptions } from './remote-options.js';
 import { checkHeader, type Row } from './rows.js';
 import { jsonText } from './window-checksum.js';
-
-type IncrementalReading = ReturnType<IncrementalSource['since']>;
-type LastReading = NonNullable<Parameters<IncrementalSource['since']>[2]>;
-type SharedConnections = Parameters<NonNullable<ObjectSource['inSnapshot']>>[0];
 
 /** Each iteration reads the source afresh. */
 export type RowSource = ObjectSource & AsyncIterable<Row> & { header(): readonly string[] };
@@ -55,15 +59,21 @@ export function remoteSource(reader: Reader, options: Options): RowSource | Curs
     cursorName: cursor.name ?? `${cursor.column}@${digest}`,
     snapshotKey: () => reader.snapshotKey,
     since(committed, loadSignal, last = {}) {
-      const signal = AbortSignal.any([options.signal, loadSignal].filter((given) => given !== undefined));
       const progress = new CursorReading(reader, { ...cursor, timeZone }, committed, last);
       return {
-        ...rowSource(reader, { ...options, signal }, progress),
+        ...rowSource(reader, withSignal(options, loadSignal), progress),
         cursor: () => progress.cursor(),
         memo: () => progress.memo(),
         isUnchanged: () => progress.isUnchanged(),
       };
     },
+  };
+}
+
+function withSignal(options: Options, signal: AbortSignal | undefined): Options {
+  return {
+    ...options,
+    signal: AbortSignal.any([options.signal, signal].filter((given) => given !== undefined)),
   };
 }
 
@@ -84,7 +94,8 @@ function rowSource(
     spelling: { ...reader.spelling, timeZone },
     header: () => header,
     snapshotKey: () => reader.snapshotKey,
-    inSnapshot: (connections) => rowSource(reader, options, progress, connections),
+    inSnapshot: (connections, loadSignal) =>
+      rowSource(reader, withSignal(options, loadSignal), progress, connections),
     async *[Symbol.asyncIterator]() {
       try {
         throwIfCancelled(signal);

@@ -1,6 +1,4 @@
-import type { ObjectSource } from '@red/core';
-
-type SharedConnections = Parameters<NonNullable<ObjectSource['inSnapshot']>>[0];
+import type { SharedConnections } from '@red/core';
 
 /** Gives the connection that sources with this key share, or without `shared` one of its own, which `release` ends. */
 export async function borrowConnection<Connection extends { end(): Promise<void> }>(

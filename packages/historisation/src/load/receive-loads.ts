@@ -1,4 +1,4 @@
-import type { Database, ObjectSource, TextSource } from '@red/core';
+import type { Database, ObjectSource, SharedConnections, TextSource } from '@red/core';
 import type { Delivery } from '../delivery/delivery.js';
 import { knownNames } from '../delivery/match-header.js';
 import { type Reception, receiveDelivery, transformDelivery } from '../delivery/receive-delivery.js';
@@ -6,8 +6,6 @@ import { compareInDatabase } from './compare-in-database.js';
 import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
 import { type CursorStart, findCursorStart, resumeSource } from './resume-source.js';
-
-type SharedConnections = Parameters<NonNullable<ObjectSource['inSnapshot']>>[0];
 
 export type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;
 
@@ -64,7 +62,8 @@ async function receiveLoad(
   const { source } = plan;
   const receive = (records: ObjectSource | TextSource): Promise<Delivery> =>
     receiveDelivery(records, receptionOf(plan, signal));
-  const joined = (objects: ObjectSource): ObjectSource => (shared && objects.inSnapshot?.(shared)) || objects;
+  const joined = (objects: ObjectSource): ObjectSource =>
+    (shared && objects.inSnapshot?.(shared, signal)) || objects;
 
   if ('cursorName' in source) {
     const read = await resumeSource(plan, source, start as CursorStart, signal, async (given) => {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import {
   type Database,
+  type IncrementalReading,
   type IncrementalSource,
   type ObjectSource,
   RedError,
@@ -17,8 +18,6 @@ import { BusinessTime } from '../timeline/business-time.js';
 import { latest } from '../timeline/intervals.js';
 import type { LoadPlan } from './load-plan.js';
 import { findStandingCursor, type StandingCursor } from './standing-cursor.js';
-
-type IncrementalReading = ReturnType<IncrementalSource['since']>;
 
 /** One reading of an incremental source. */
 export interface Resumed {
