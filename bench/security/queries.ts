@@ -40,18 +40,19 @@ export const scan: Query = {
   },
 };
 
-export function keyQuery(schema: string, id: string): string {
-  return `select id, segment, balance from ${schema}.customer where id = '${id}'`;
-}
-
-/** Each is parsed and planned anew, as a BI tool's would be. */
+/** Each is parsed and planned anew, as a BI tool's would be. `lookup` is used where the method's schema has it. */
 export function lookups(ids: readonly string[]): Query {
   return {
-    work: `${ids.length} key lookups`,
+    work: 'One key',
     async run({ client, schema, north }) {
       const digest = createHash('sha256');
-      for (const id of ids)
-        digest.update(JSON.stringify(await rowsOf(client, `${keyQuery(schema, id)} and ${north}`)));
+      for (const id of ids) {
+        const rows =
+          schema === 'psv'
+            ? `psv.lookup(null::psv.customer, '{"id": "${id}"}')`
+            : `${schema}.customer where id = '${id}' and ${north}`;
+        digest.update(JSON.stringify(await rowsOf(client, `select id, segment, balance from ${rows}`)));
+      }
       return digest.digest('hex');
     },
   };
