@@ -102,6 +102,8 @@ function rowsOf(name, shared, seed) {
     id: values.id[index],
     region: 'North',
     grade: 1,
+    // So a cast to a number can fail only on a hidden row.
+    code: ['7', '12', null][index],
     note: notes[index],
     // The mask shows only the end.
     phone: `+${Math.abs(seed)} 000 111${index}`,
