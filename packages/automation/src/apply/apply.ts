@@ -5,7 +5,6 @@ import {
   despiteDeadlocks,
   joinTransaction,
   makesAutomaticChanges,
-  migrate,
   RedError,
   signalOption,
   type Transaction,
@@ -15,7 +14,7 @@ import { z } from 'zod';
 import { definitionDigest } from '../definition/definition-digest.js';
 import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
 import type { AppliedDefinition } from '../storage/automation-store.js';
-import { automationFormat, isInstalled } from '../storage/postgres/automation-format.js';
+import { migrateIfInstalled } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
 import type { Plan, PlannedChange } from './planned-change.js';
 import { reconcile } from './reconcile.js';
@@ -90,7 +89,7 @@ export function definitionOutdated(): RedError {
 
 /** An earlier definition is never applied unasked: a stale worker would give back the grants that were revoked. */
 async function findApplied(db: Database, digest: string): Promise<AppliedDefinition | undefined> {
-  if (!(await isInstalled(db))) return undefined;
+  if (!(await migrateIfInstalled(db))) return undefined;
   return withStore(db, async (store) => {
     const [ours, last] = [await store.applied(digest), await store.applied()];
     if (ours && last?.digest !== digest) throw definitionOutdated();
@@ -107,7 +106,7 @@ export async function ensureApplied(
   const digest = definitionDigest(warehouse);
   for (;;) {
     const applied = await findApplied(db, digest);
-    if (applied) return migrate(db, automationFormat).then(() => applied);
+    if (applied) return applied;
     if (!warehouse.automaticChanges || !makesAutomaticChanges(db))
       throw applyNeeded('This definition of the warehouse has not been applied');
     await inTurn(db, true, signal, async (tx) =>

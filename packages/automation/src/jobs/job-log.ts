@@ -1,7 +1,7 @@
 import { checkInput, type Database } from '@red/core';
 import { z } from 'zod';
 import type { JobLogEntry } from '../storage/automation-store.js';
-import { isInstalled } from '../storage/postgres/automation-format.js';
+import { migrateIfInstalled } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
 
 export interface JobSearch {
@@ -14,5 +14,5 @@ export interface JobSearch {
 export async function jobLog(db: Database, search: JobSearch = {}): Promise<JobLogEntry[]> {
   const schema = z.strictObject({ job: z.string().optional(), limit: z.int32().positive().default(100) });
   const { job, limit } = checkInput(schema, search, 'The search for jobs');
-  return (await isInstalled(db)) ? withStore(db, (store) => store.log(job, limit)) : [];
+  return (await migrateIfInstalled(db)) ? withStore(db, (store) => store.log(job, limit)) : [];
 }

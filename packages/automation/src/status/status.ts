@@ -9,7 +9,7 @@ import { type JobNode, readJobGraph } from '../jobs/job-graph.js';
 import type { JobStatus } from '../jobs/job-outcome.js';
 import { failedAncestor, isDue } from '../jobs/job-state.js';
 import type { JobState } from '../storage/automation-store.js';
-import { isInstalled } from '../storage/postgres/automation-format.js';
+import { migrateIfInstalled } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
 import { commonDates, deliveredDates, expectationOf, withoutFuture } from './complete-dates.js';
 import { type FeedStatus, feedStatus, type State, worstState } from './feed-status.js';
@@ -68,7 +68,7 @@ export async function status(
   if (warehouse !== undefined) checkWarehouse(warehouse);
   const at = new Date(checkInput(optionsSchema, options, 'The options of status').at ?? Date.now());
   const stored = await storedTables(db);
-  const jobStates = (await isInstalled(db)) ? await withStore(db, (store) => store.jobs()) : [];
+  const jobStates = (await migrateIfInstalled(db)) ? await withStore(db, (store) => store.jobs()) : [];
   const states = new Map(jobStates.map((state) => [state.name, state]));
   const definedJobs = warehouse?.jobs ?? [];
 

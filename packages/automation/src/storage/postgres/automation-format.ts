@@ -3,6 +3,7 @@ import {
   type Database,
   type Format,
   type Fragment,
+  migrate,
   type SqlTransaction,
   sql,
 } from '@red/core';
@@ -74,11 +75,13 @@ export const automationFormat: Format = {
   migrations: [createTables, upgradeToVersion2],
 };
 
-/** Lets a reader find out that nothing was ever applied, without installing anything. */
-export async function isInstalled(db: Database): Promise<boolean> {
+/** Lets a reader find out that nothing was ever applied, without installing anything. An older format is upgraded. */
+export async function migrateIfInstalled(db: Database): Promise<boolean> {
   checkDatabase(db);
   if (db.kind === 'memory') return true;
   const found = await db.query(sql`
     select 1 from ${db.name('adm', 'red_migration')} where component = ${automationFormat.component}`);
-  return found.length > 0;
+  if (found.length === 0) return false;
+  await migrate(db, automationFormat);
+  return true;
 }
