@@ -154,6 +154,17 @@ onEveryAdapter('an erased person in text', (open) => {
     expect((await rejects(db, byText)).map(({ fields }) => fields.name)).toEqual(['see C12', 'again C12']);
   });
 
+  test('does not let a full delivery end a key through a reject that is kept out', async () => {
+    const db = await withCustomers(open);
+    await erase(db, customer, subject);
+    const rows = [
+      { id: null, email: null, note: `C2, sent by ${subject.id}`, born: null },
+      { id: 'C3', email: null, note: null, born: null },
+    ];
+    await expect(historise(db, customer, rows)).rejects.toMatchObject({ code: 'DELIVERY_HELD' });
+    await expectForgotten(db);
+  });
+
   test('leaves the name of a file, which is still found and enters only once', async () => {
     const db = await withCustomers(open);
     const path = scratchFile('MARK-1@example.com.csv', 'id,email,note,born\nC3,,,\n');
@@ -174,7 +185,8 @@ onEveryAdapter('an erased person in text', (open) => {
     const db = await withCustomers(open);
     const starts = [];
     const poll = (last) => {
-      const since = (start) => starts.push(start) && Object.assign([], { cursor: () => last });
+      const since = (start) =>
+        starts.push(start) && Object.assign([], { cursor: () => last, memo: () => `was ${last}` });
       return historise(db, customer, { cursorName: `of ${subject.id}`, since }, { mode: 'delta' });
     };
     await poll(subject.id);

@@ -3,6 +3,7 @@ import { trackTable } from '@red/audit';
 import { connect, defineTable, sql } from '@red/core';
 import { erase, linkTable, rewriteTables } from '@red/gdpr';
 import { historise, read } from '@red/historisation';
+import { grant, revoke } from '@red/security-views';
 import postgres from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';
 import {
@@ -21,6 +22,7 @@ const person = defineTable({
   name: 'person',
   key: ['id'],
   columns: { id: 'text', email: personal, story: personal },
+  rowsBy: ['id'],
 });
 /** Transactions of other tests on the same server count too. */
 const patiently = { waitSeconds: 100 };
@@ -71,6 +73,8 @@ onServer('rewriteTables', (open) => {
     );
     await trackTable(db, app.name('ticket'));
     await linkTable(db, app.name('ticket'), { subject: person, columns: ['owner'], personal: ['body'] });
+    await grant(db, { role: 'former', table: person, rows: { id: [subject.id] } });
+    await revoke(db, { role: 'former', table: person });
     await analyse(db);
     await session`begin isolation level repeatable read`;
     const [{ pid }] = await session`select pg_backend_pid() as pid`;

@@ -72,6 +72,8 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
     );
     marts.push(...reading.filter(({ mart }) => !marts.some((done) => done.mart === mart)));
     const statistics = (await hasPurgedStatistics(tx)) ? [sql`pg_catalog.pg_statistic`] : [];
+    // The rows of CTL are searched for every table, but only those of the subjects' tables are likely to have named them.
+    const logs = (await namesOf(tx, text.searched)).filter(({ schema }) => schema === tx.db.schema('adm'));
     outcome = {
       ...outcome,
       tables: withRejects(tables, text.rejects),
@@ -81,6 +83,7 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
       ),
       relations: await namesOf(tx, [
         ...[...swept, linked, text].flatMap((part) => part.relations),
+        ...logs.map(({ name }) => tx.db.name('adm', name)),
         ...statistics,
         ...marts.map(({ relation }) => relation),
       ]),

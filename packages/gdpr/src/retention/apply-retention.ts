@@ -105,6 +105,8 @@ export async function applyRetention(db: Database, options: RetentionOptions = {
 
   const logDays = rules.find(({ scope }) => scope === 'run log')?.historyDays ?? forever;
   const logEntries = await inSteps(pass, 'run log', logDays < forever ? logDays : undefined, expireRunLog);
+  if (!dryRun && logDays < forever && db.kind === 'postgres')
+    await db.transaction((tx) => purgeStatistics(tx, db.name('adm', 'run_log')), { signal });
   return {
     dryRun,
     tables: Object.fromEntries(tables),

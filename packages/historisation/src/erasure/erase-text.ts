@@ -17,6 +17,8 @@ export interface TextErasure {
   readonly rejects: ReadonlyMap<string, number>;
   /** The tables that it changed. */
   readonly relations: readonly Fragment[];
+  /** Those that it searched. Their dead tuples may name the person even where no row does. */
+  readonly searched: readonly Fragment[];
 }
 
 /**
@@ -34,7 +36,7 @@ export async function eraseText(
   const identifiers = distinct(given);
   const found = new Set<Identifier>();
   const finder = new Redactor(identifiers, found);
-  if (finder.isEmpty) return { rejects, relations: [] };
+  if (finder.isEmpty) return { rejects, relations: [], searched: [] };
 
   async function search(redactor: Redactor, sought: readonly Identifier[]): Promise<SearchedTable[]> {
     for (const table of tables) rejects.set(table.name, await removeKeylessRejects(tx, redactor, table));
@@ -68,7 +70,7 @@ export async function eraseText(
   const records = tables.flatMap((table) =>
     rejects.get(table.name) ? storageOf(tx).table(table).disposal.relations : [],
   );
-  return { rejects, relations: [...relationsOf(changed), ...records] };
+  return { rejects, relations: [...relationsOf(changed), ...records], searched: relationsOf(searched) };
 }
 
 function distinct(identifiers: readonly PersonalIdentifier[]): PersonalIdentifier[] {

@@ -18,6 +18,8 @@ const pageMask = 2 ** pageBits - 1;
 /** The key and the outcome of each record of a delivery, by its ordinal, in five bytes a record while keys fit 32 bits. */
 export class RecordLedger {
   length: number = 0;
+  /** Rejects without a key that count as suppressed, because they name an erased person. Each may be another's. */
+  suppressedKeyless: number = 0;
   readonly #keys: (Uint32Array | Float64Array)[] = [];
   readonly #states: Uint8Array[] = [];
   readonly #tally = new Int32Array(staged);
@@ -66,7 +68,7 @@ export class RecordLedger {
 
   /** The number of rejected records without a readable key. */
   keylessRejects(): number {
-    let count = 0;
+    let count = this.suppressedKeyless;
     for (let ordinal = 0; this.#tally[outcomes.rejected] && ordinal < this.length; ordinal++) {
       const state = this.#states[ordinal >>> pageBits]?.[ordinal & pageMask] as number;
       if ((state & ~staged) === outcomes.rejected && this.keyOf(ordinal) === 0) count++;

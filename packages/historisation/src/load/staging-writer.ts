@@ -78,6 +78,7 @@ export class StagingWriter {
     const left = entry.detach?.(this.#rejectOf(entry, problem));
     const isNew = this.#context.ledger.settle(entry.ordinal, left ? outcomes.rejected : outcomes.suppressed);
     if (left && isNew) this.#keep(left);
+    else if (isNew && entry.key === undefined) this.#context.ledger.suppressedKeyless++;
   }
 
   #rejectOf(entry: Entry, { column, code, reason }: Problem): KeptReject {

@@ -22,7 +22,10 @@ export async function findStandingCursor(
   const since = (await control.list({ domain, committedAfter })).filter(({ run }) => run !== last.run);
   if (!since.some(({ mode }) => mode === 'reversal'))
     return { record: last, isOverwritten: since.some(({ mode }) => mode === 'full') };
-  return { record: lastWithoutGap(await control.list({ domain }), name), isOverwritten: true };
+  return {
+    record: lastWithoutGap(await control.list({ domain }), last.cursor?.name ?? name),
+    isOverwritten: true,
+  };
 }
 
 /** A run read on from the runs before it, so its cursor falls with any of them that is reversed afterwards. */

@@ -6,7 +6,7 @@ import { openKeyWriters } from '../load/key-writers.js';
 import { fullRunsOf } from '../load/standing-full-runs.js';
 import { blankLinks } from '../references/link-rows.js';
 import { readHistories, storedDomains } from '../repair/rewrite-histories.js';
-import type { Horizon, RecordPlace } from '../storage/lifecycle-stores.js';
+import type { Horizon } from '../storage/lifecycle-stores.js';
 import type { ControlRecord } from '../storage/records.js';
 import { storageOf } from '../storage/storage-of.js';
 import { neverKnown } from '../timeline/business-time.js';
@@ -80,7 +80,8 @@ export async function pruneKeys(
 ): Promise<Pruned> {
   const stores = storageOf(tx).table(layout.table);
   const changed = new Set<number>();
-  const remaining: RecordPlace[] = [];
+  const remaining = new Set<string>();
+  const expiredRuns = new Set<string>();
   let [versions, statements] = [0, 0];
 
   for (const domain of storedDomains(layout)) {
@@ -88,13 +89,15 @@ export async function pruneKeys(
     const pruned = new Map<number, KeyHistory>();
     for (const [bsk, history] of await readHistories(layout, stores, domain, keys)) {
       const next = pruneHistory(history, horizon, runs, layout);
-      for (const place of placedRows(next)) remaining.push(place);
+      for (const { run, line } of placedRows(next)) remaining.add(`${run} ${line}`);
       const kept = new Set([...next.versions, ...next.evidence]);
       const removed = [...history.versions, ...history.evidence].filter((item) => !kept.has(item));
       if (removed.length === 0) continue;
       const expired = history.versions.length - next.versions.length;
       versions += expired;
       statements += removed.length - expired;
+      for (const { run, line } of placedRows(history))
+        if (!remaining.has(`${run} ${line}`)) expiredRuns.add(`${run} ${bsk}`);
       pruned.set(bsk, next);
       changed.add(bsk);
     }
@@ -103,7 +106,11 @@ export async function pruneKeys(
 
   if (dryRun || changed.size === 0) return { versions, statements, keys: [...changed] };
 
-  await stores.disposal.unstageKeys([...changed], remaining);
+  // Also the records that such a run brought for the key beside its row, such as duplicates.
+  const staged = (await stores.disposal.stagedOf([...changed])).filter(
+    ({ run, line, bsk }) => expiredRuns.has(`${run} ${bsk}`) && !remaining.has(`${run} ${line}`),
+  );
+  if (staged.length > 0) stores.disposal.unstage(staged);
   const writers = await openKeyWriters(tx, [layout.table]);
   await blankLinks(layout, stores, writers, [...changed]);
   await writers.finish();

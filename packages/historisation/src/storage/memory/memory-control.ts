@@ -1,6 +1,13 @@
 import { type MemoryTransaction, put } from '@red/core';
+import { concealedName } from '@red/surrogate-keys/erasure';
+import type { ControlRecord } from '../records.js';
 import type { ControlStore } from '../stores.js';
 import { type MemoryTable, memoryState } from './memory-state.js';
+
+/** A cursor is a value of the rows that were read. */
+function withoutReading({ cursor }: ControlRecord): Partial<ControlRecord> {
+  return { reading: undefined, cursor: cursor && { name: cursor.name, value: undefined } };
+}
 
 export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, table: string): ControlStore {
   const lastStamp = async (beforeRun = Number.POSITIVE_INFINITY): Promise<string | undefined> =>
@@ -32,8 +39,9 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
         ),
 
     async cursor(domain, name) {
+      const names: unknown[] = [name, concealedName(name)];
       const last = [...control.values()].findLast(
-        ({ record }) => record.cursor?.name === name && record.domain === domain && !record.reversedBy,
+        ({ record }) => names.includes(record.cursor?.name) && record.domain === domain && !record.reversedBy,
       )?.record;
       return last && { run: last.run, value: last.cursor?.value };
     },
@@ -64,7 +72,15 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
     mark(runs, change) {
       for (const run of runs) {
         const entry = control.get(run);
-        put(tx, control, run, entry && { ...entry, record: { ...entry.record, ...change } });
+        put(
+          tx,
+          control,
+          run,
+          entry && {
+            ...entry,
+            record: { ...entry.record, ...change, ...('purged' in change && withoutReading(entry.record)) },
+          },
+        );
       }
     },
   };

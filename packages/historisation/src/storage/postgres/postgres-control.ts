@@ -1,4 +1,5 @@
 import { type SqlTransaction, sql, type TextRow } from '@red/core';
+import { concealedName } from '@red/surrogate-keys/erasure';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { KeyRanges } from '../../timeline/footprint.js';
 import { type ControlRecord, noCounts } from '../records.js';
@@ -50,7 +51,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
     async cursor(domain, name) {
       const [row] = await tx.query(sql`
         select run, cursor_value from ${control}
-        where cursor_name = ${name} and bdomain = ${domain} and reversed_by is null
+        where cursor_name in (${name}, ${concealedName(name)}) and bdomain = ${domain} and reversed_by is null
         order by tdate desc limit 1`);
       return row && { run: Number(row.run), value: row.cursor_value ?? undefined };
     },
@@ -98,7 +99,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
           ? sql`reversed_by = ${change.reversedBy}`
           : 'staged' in change
             ? sql`staged = false`
-            : sql`purged = true`;
+            : sql`purged = true, cursor_value = null, reading = null`;
       tx.query(sql`update ${control} set ${assignment} where run = any(${runs}::integer[])`);
     },
   };
