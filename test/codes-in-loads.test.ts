@@ -1,4 +1,4 @@
-import { correct, rejects, replayRejects } from '@red/historisation';
+import { correct, read, rejects, replayRejects } from '@red/historisation';
 import { codeCategory } from '@red/registry';
 import { expect, test } from 'vitest';
 import {
@@ -32,6 +32,27 @@ onEveryAdapter('a column of codes', (open) => {
     await load(db, 1, { 1: 'AUS', 2: null }, { table: feeds, domain: 'europe' });
     await load(db, 1, { 3: 'AUS' }, { table: feeds, domain: 'pacific' });
     expect(await valuesOf(db, { table: feeds })).toEqual({ 1: 'AT', 2: null, 3: 'AU' });
+  });
+
+  test('is canonical as it was read, so a correction does not translate it again', async () => {
+    const db = await open();
+    const matches = [
+      { value: '1', code: '2' },
+      { value: '2', code: '3' },
+      { value: 'top', code: '1' },
+    ];
+    await codeCategory(db, { name: 'grade', codes: ['1', '2', '3'], matches });
+    const grade = { type: 'text', codes: 'grade' };
+    const graded = itemWith({ id: grade, grade });
+    await load(db, 1, [{ id: '1', value: 'a', grade: 'top' }], { table: graded });
+    const about = { from: day(2), reason: 'renamed' };
+    for (const value of ['b', 'c']) {
+      await correct(db, graded, { row: { ...(await read(db, graded))[0], value }, ...about });
+      expect(await read(db, graded)).toEqual([{ id: '2', value, grade: '1' }]);
+    }
+    await correct(db, graded, { row: { id: 'top', value: 'd', grade: 'top' }, ...about });
+    await correct(db, graded, { remove: { id: '2' }, ...about });
+    expect(await read(db, graded)).toEqual([{ id: '1', value: 'd', grade: '1' }]);
   });
 
   test('rejects unmatched values and lists them, until they are matched and replayed', async () => {

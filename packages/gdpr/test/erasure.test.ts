@@ -89,7 +89,8 @@ onEveryAdapter('erasure', (open) => {
     expect(
       (await replayRejects(db, customer, { run: rejected.id, fix: () => customers(1)[0] })).counts.suppressed,
     ).toBe(1);
-    await correct(db, order, { row: orders(9)[0], from: '2026-02-01', to: '2026-02-02', reason: 'late' });
+    const late = { row: orders(9)[0], from: '2026-02-01', to: '2026-02-02', reason: 'late' };
+    await expect(correct(db, order, late)).rejects.toMatchObject({ code: 'CORRECTION_INEFFECTIVE' });
     await historise(db, visit, [{ customer_id: subject.id, number: 7, op: 'D' }], {
       ...delta(5),
       deleted: { column: 'op', value: 'D' },

@@ -56,6 +56,7 @@ async function play(db, shape, name, steps) {
     }
     const purged = log.filter((each) => each.purged);
     const outcome = await Promise.resolve(actions[step.type](step)).catch((error) => error);
+    if (outcome?.details?.cause === 'erased' && erased.has(step.key)) return undefined;
     const { target } = step;
     const refused = target
       ? log.indexOf(target) < horizon.known || dayOf(target) < horizon.day

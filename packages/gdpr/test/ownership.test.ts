@@ -152,7 +152,9 @@ onEveryAdapter('whose a row is', (openEmpty) => {
     await erase(db, customer, subject);
     await correct(db, customer, { remove: { id: 'C9' }, ...during });
     await erase(db, customer, { id: 'C9' });
-    await correct(db, customer, { row: customers(1)[0], ...during });
+    await expect(correct(db, customer, { row: customers(1)[0], ...during })).rejects.toMatchObject({
+      code: 'CORRECTION_INEFFECTIVE',
+    });
     await expectForgotten(db);
   });
 

@@ -39,5 +39,6 @@ export { installSecuredViews, securedViews } from './storage/postgres/secured-vi
 export { upgradeSecurity } from './storage/postgres/upgrade-security.js';
 export type { Counts } from './storage/records.js';
 export { storageOf } from './storage/storage-of.js';
+export { zoneOfToday } from './timeline/business-time.js';
 export { type Interval, type Slice, type Statement, timeline } from './timeline/timeline.js';
 export { type Problem, type Verification, type VerifyOptions, verify } from './verify/verify.js';

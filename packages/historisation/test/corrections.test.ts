@@ -1,7 +1,18 @@
+import { defineErasure, erase } from '@red/gdpr';
 import { correct, provenance, read, rejects, reverse } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
-import { codeOf, day, file, item, itemWith, load, timelineOf, valuesOf } from './support/deliveries.js';
+import {
+  codeOf,
+  day,
+  failure,
+  file,
+  item,
+  itemWith,
+  load,
+  timelineOf,
+  valuesOf,
+} from './support/deliveries.js';
 
 const mended = { row: { id: '1', value: 'c' }, from: day(2), to: day(4), reason: 'wrong value' };
 
@@ -45,6 +56,63 @@ onEveryAdapter('a correction', (open) => {
     expect(await valuesOf(db)).toEqual({ 1: 'c', 2: 'x' });
     await load(db, 5, { 1: 'a', 2: 'x' });
     expect(await timelineOf(db, '1')).toBe('a[1,2) c[2,5) a[5,)');
+  });
+
+  test('without an end is refused where an earlier correction or a sequence number would hide it', async () => {
+    const db = await open();
+    await load(db, 1, [{ id: '1', value: 'a', seq: 1 }], { mode: 'delta', sequenceColumn: 'seq' });
+    const earlier = await correct(db, item, mended);
+    const from = (number, to) =>
+      correct(db, item, { ...mended, row: { id: '1', value: 'd' }, from: day(number), to });
+    const refusal = (details) => ({
+      code: 'CORRECTION_INEFFECTIVE',
+      details: { cause: 'outranked', ...details },
+    });
+    expect(await failure(from(3))).toMatchObject(refusal({ run: earlier.id }));
+    expect(await failure(from(1))).toMatchObject(refusal({}));
+    expect(
+      await failure(correct(db, item, { remove: { id: '1' }, from: day(3), reason: 'gone' })),
+    ).toMatchObject(refusal({}));
+    expect(await timelineOf(db, '1')).toBe('a[1,2) c[2,4) a[4,)');
+    await from(3, day(5));
+    await from(1, day(2));
+    expect(await timelineOf(db, '1')).toBe('d[1,2) c[2,3) d[3,5) a[5,)');
+  });
+
+  test('of an untracked column alone is refused, until that is tracked', async () => {
+    const db = await open();
+    const table = itemWith({ seen: { type: 'integer', tracked: false } });
+    const row = { id: '1', value: 'a', seen: 1 };
+    await load(db, 1, [row], { table });
+    const seenAgain = { ...mended, row: { ...row, seen: 2 } };
+    expect(await failure(correct(db, table, seenAgain))).toMatchObject({
+      code: 'CORRECTION_INEFFECTIVE',
+      details: { cause: 'untracked', columns: ['seen'] },
+    });
+    // Stating the row as it is protects it from later deliveries.
+    expect((await correct(db, table, { ...mended, row })).counts.unchanged).toBe(1);
+    await correct(db, itemWith({ seen: 'integer' }), seenAgain);
+    expect(await read(db, table, { on: day(2) })).toEqual([seenAgain.row]);
+  });
+
+  test("is refused where it has an erased person's key or values, and takes what erasure left", async () => {
+    const db = await open();
+    const table = itemWith(
+      { owner: { type: 'text', references: 'item' }, address: { type: 'text', personal: true } },
+      { name: 'parcel' },
+    );
+    const parcel = { id: 'P1', value: 'a', owner: '1', address: 'Mill Lane' };
+    await load(db, 1, { 1: 'a' });
+    await load(db, 1, [parcel], { table });
+    await defineErasure(db, table, { action: 'anonymise' });
+    await erase(db, item, { id: '1' });
+    const refusal = { code: 'CORRECTION_INEFFECTIVE', details: { cause: 'erased' } };
+    expect(await failure(correct(db, item, mended))).toMatchObject(refusal);
+    expect(await failure(correct(db, table, { ...mended, row: parcel }))).toMatchObject(refusal);
+
+    const row = { ...(await read(db, table))[0], value: 'c' };
+    await correct(db, table, { ...mended, row });
+    expect(await read(db, table, { on: day(2) })).toEqual([row]);
   });
 
   test('takes a row as it was read, in a domain that brings only some columns', async () => {

@@ -4,10 +4,12 @@ import {
   postponeMarts,
   type StoredMart,
   storedMarts,
+  type Table,
   transact,
   withDownstream,
 } from '@red/core';
 import {
+  type ApplyTableOptions,
   applyTable,
   indexTable,
   pendingChange,
@@ -18,7 +20,7 @@ import {
 } from '@red/historisation';
 import { applyMarts } from '@red/security-views';
 import { martSql } from '../definition/definition-digest.js';
-import type { Warehouse } from '../definition/warehouse.js';
+import { calendarOf, type Warehouse } from '../definition/warehouse.js';
 import type { Reconciliation } from './planned-change.js';
 import { findLosses, type Loss } from './protection-losses.js';
 
@@ -57,10 +59,14 @@ function martsToCome(db: Database, { marts }: Warehouse, stored: readonly Stored
 }
 
 async function applyTables({ db, warehouse, options, step }: Reconciliation): Promise<void> {
+  const optionsOf = (table: Table): ApplyTableOptions & { calendarZone: string } => ({
+    ...options,
+    calendarZone: calendarOf(warehouse, table).timeZone,
+  });
   // A table that stays as it is need not wait for its loads. The others are locked in the order in which loads lock.
   const locks: string[] = [];
   for (const table of warehouse.tables)
-    if (await pendingChange(db, table, options)) locks.push(tableLock(table.name));
+    if (await pendingChange(db, table, optionsOf(table))) locks.push(tableLock(table.name));
   for (const lock of locks.sort()) await transact(db, (tx) => tx.lock(lock));
 
   const loadsWithoutDdl = !warehouse.automaticChanges || warehouse.loaders.length > 0;
@@ -69,8 +75,10 @@ async function applyTables({ db, warehouse, options, step }: Reconciliation): Pr
     const { name } = table;
     await step(
       async () => {
-        const change = await pendingChange(db, table, options);
-        const applied = change ? await applyTable(db, table, options) : (stored.get(name) as StoredTable);
+        const change = await pendingChange(db, table, optionsOf(table));
+        const applied = change
+          ? await applyTable(db, table, optionsOf(table))
+          : (stored.get(name) as StoredTable);
         const indexed = loadsWithoutDdl && (await indexTable(db, applied));
         if (!change && !indexed) return undefined;
         const action = stored.has(name) ? 'change' : 'create';

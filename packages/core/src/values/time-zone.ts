@@ -2,8 +2,16 @@ const dayMilliseconds = 86_400_000;
 const offsetFormats = new Map<string, Intl.DateTimeFormat>();
 const dailyOffsets = new Map<string, Map<number, number>>();
 
+/**
+ * Node also takes Java's abbreviations, and gives them meanings that few expect: BST is Bangladesh, and AST Alaska. Of
+ * the names with three letters, only these are in the time zone database.
+ */
+const shortNames = 'CET EET EST GMT HST MET MST PRC ROC ROK UCT UTC WET'.split(' ');
+
 export function isTimeZone(zone: string): boolean {
   if (zone === 'UTC') return true;
+  if (/^[a-z]{3}$/i.test(zone) && !shortNames.includes(zone.toUpperCase())) return false;
+  if (/^SystemV\//i.test(zone)) return false;
   try {
     // Postgres reads a bare offset with the opposite sign, so only names are accepted.
     return /^[a-z]/i.test(new Intl.DateTimeFormat('en', { timeZone: zone }).resolvedOptions().timeZone);

@@ -6,7 +6,7 @@ import {
   timestampToIso,
   transact,
 } from '@red/core';
-import type { StoredTable } from '@red/historisation';
+import { type StoredTable, zoneOfToday } from '@red/historisation';
 import {
   expireRejects,
   finishPruning,
@@ -69,7 +69,9 @@ function cutoffsOf(
 ): { business?: string; technical?: string } {
   const ago = (days: number): string => timestampOfMilliseconds(now - days * dayMilliseconds);
   const day = (days: number): string =>
-    new Date(Date.parse(dayInZone(now, table.timeZone)) - days * dayMilliseconds).toISOString().slice(0, 10);
+    new Date(Date.parse(dayInZone(now, zoneOfToday(table))) - days * dayMilliseconds)
+      .toISOString()
+      .slice(0, 10);
   const businessDays = table.events ? liveDays : historyDays;
   return {
     ...(businessDays !== undefined && {

@@ -2,6 +2,7 @@ import {
   checkInput,
   type Database,
   despiteDeadlocks,
+  isTimeZone,
   migrate,
   RedError,
   type Table,
@@ -79,6 +80,15 @@ export const applyOptionsSchema = z.strictObject({
   keepProtection: z.boolean().optional(),
 });
 
+export interface CalendarOptions {
+  /** The zone that decides what today is from now on. `apply` passes that of its calendar. */
+  readonly calendarZone?: string | undefined;
+}
+
+const tableOptionsSchema = applyOptionsSchema.extend({
+  calendarZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').optional(),
+});
+
 /**
  * Creates a table or brings it in line with its definition. Unlike a load, it also takes away the protection that the
  * definition turns off, and logs that. Gives the stored definition.
@@ -86,12 +96,16 @@ export const applyOptionsSchema = z.strictObject({
 export async function applyTable(
   db: Database,
   table: Table,
-  options: ApplyTableOptions = {},
+  options: ApplyTableOptions & CalendarOptions = {},
 ): Promise<StoredTable> {
   checkTable(table);
-  const { user, keepProtection } = checkInput(applyOptionsSchema, options, 'The options of applyTable()');
+  const { user, keepProtection, calendarZone } = checkInput(
+    tableOptionsSchema,
+    options,
+    'The options of applyTable()',
+  );
   return underLock(db, table.name, async (tx) => {
-    const change = await planTableChange(tx, table, !keepProtection);
+    const change = await planTableChange(tx, table, { mayWeaken: !keepProtection, calendarZone });
     if (changesNothing(change)) return change.next;
     await installTable(tx, change);
     await logWeakening(

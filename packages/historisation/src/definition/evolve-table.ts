@@ -16,6 +16,8 @@ export interface EvolveOptions {
   readonly extraColumns?: readonly string[];
   /** Lets the definition take away the protection that it turns off. A load never may. */
   readonly mayWeaken?: boolean;
+  /** Unset, it stays as it is stored. */
+  readonly calendarZone?: string | undefined;
 }
 
 /**
@@ -25,7 +27,7 @@ export interface EvolveOptions {
 export function evolveTable(
   stored: StoredTable | undefined,
   given: Table | StoredTable,
-  { extraColumns = [], mayWeaken = false }: EvolveOptions = {},
+  { extraColumns = [], mayWeaken = false, calendarZone = stored?.calendarZone }: EvolveOptions = {},
 ): StoredTable {
   const stated: Table =
     'shapes' in given ? { ...given, columns: given.columns.filter((c) => !c.undeclared) } : given;
@@ -66,6 +68,8 @@ export function evolveTable(
     domains: keptDomains(stored, declared),
     // A script that lacks the setting must not pull a cluster's history back onto one machine.
     distributed: declared.distributed || (stored?.distributed ?? false),
+    calendarZone:
+      declared.businessTime === 'date' && calendarZone !== declared.timeZone ? calendarZone : undefined,
     version: stored?.version ?? 0,
     shapes: shape === shapes.at(-1) ? shapes : [...shapes, shape],
   };

@@ -7,7 +7,8 @@ import { relinkKeys } from '../references/link-rows.js';
 import { storageOf } from '../storage/storage-of.js';
 import { neverKnown } from '../timeline/business-time.js';
 import { keysIn } from '../timeline/footprint.js';
-import { evolveTable } from './evolve-table.js';
+import { forgetCalendarZone } from './calendar-zones.js';
+import { type EvolveOptions, evolveTable } from './evolve-table.js';
 import { keepProtection, type Weakening, weakenings } from './protection.js';
 import { RowLayout } from './row-layout.js';
 import { securedName } from './secured-table.js';
@@ -27,13 +28,13 @@ export interface TableChange {
 export async function planTableChange(
   tx: Transaction,
   given: Table,
-  mayWeaken: boolean,
+  options: Omit<EvolveOptions, 'extraColumns'>,
   extraColumnsOf: (declared: StoredTable) => readonly string[] = () => [],
 ): Promise<TableChange> {
   function evolve(stored: StoredTable | undefined, table: Table): StoredTable {
-    const declared = evolveTable(stored, table, { mayWeaken });
+    const declared = evolveTable(stored, table, options);
     const extraColumns = extraColumnsOf(declared);
-    return extraColumns.length > 0 ? evolveTable(stored, table, { mayWeaken, extraColumns }) : declared;
+    return extraColumns.length > 0 ? evolveTable(stored, table, { ...options, extraColumns }) : declared;
   }
   const storage = storageOf(tx);
   const previous = await storage.catalog.definition(given.name);
@@ -43,7 +44,7 @@ export async function planTableChange(
     const refused =
       error instanceof RedError && ['INCOMPATIBLE_CHANGE', 'DEFINITION_OUTDATED'].includes(error.code);
     if (!refused || !previous || (await storage.table(previous).control.lastStamp())) throw error;
-    const next = evolve(undefined, keepProtection(previous, given, mayWeaken));
+    const next = evolve(undefined, keepProtection(previous, given, options.mayWeaken ?? false));
     return { previous: undefined, next, discarded: previous };
   }
 }
@@ -60,6 +61,7 @@ export function changesNothing({ previous, next }: TableChange): boolean {
 
 export async function installTable(tx: Transaction, change: TableChange): Promise<void> {
   await tx.lock(definitionsLock);
+  tx.onCommit(() => forgetCalendarZone(tx.db, change.next.name));
   if (change.discarded) await uninstallTable(tx, change.discarded);
   const install = (): Promise<void> => installObjects(tx, change);
   await (tx.kind === 'memory' ? install() : createAsOwner(tx, 'tables', install));
@@ -68,6 +70,7 @@ export async function installTable(tx: Transaction, change: TableChange): Promis
 /** Hold the table's lock and that of the definitions. */
 export async function uninstallTable(tx: Transaction, table: StoredTable): Promise<void> {
   await storageOf(tx).catalog.drop(table);
+  tx.onCommit(() => forgetCalendarZone(tx.db, table.name));
   storageOf(tx).retention.setHorizon(table.name, undefined);
   await forgetSecured(tx, securedName(table.name));
 }

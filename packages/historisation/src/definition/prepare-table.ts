@@ -3,7 +3,7 @@ import { indexKeyDomain } from '@red/surrogate-keys';
 import { keyedTables } from '../load/key-writers.js';
 import { historyFormat } from '../storage/postgres/history-format.js';
 import { storageOf } from '../storage/storage-of.js';
-import type { ApplyTableOptions } from './change-table.js';
+import type { ApplyTableOptions, CalendarOptions } from './change-table.js';
 import { changesNothing, planTableChange, type TableChange } from './install-table.js';
 import { keyDomainOf, type StoredTable, tableLock } from './stored-table.js';
 
@@ -11,10 +11,12 @@ import { keyDomainOf, type StoredTable, tableLock } from './stored-table.js';
 export async function pendingChange(
   db: Database,
   table: Table,
-  { keepProtection = false }: Pick<ApplyTableOptions, 'keepProtection'> = {},
+  { keepProtection, calendarZone }: ApplyTableOptions & CalendarOptions = {},
 ): Promise<TableChange | undefined> {
   await migrate(db, historyFormat);
-  const change = await transact(db, (tx) => planTableChange(tx, table, !keepProtection));
+  const change = await transact(db, (tx) =>
+    planTableChange(tx, table, { mayWeaken: !keepProtection, calendarZone }),
+  );
   return changesNothing(change) ? undefined : change;
 }
 

@@ -15,6 +15,8 @@ export interface StoredColumn extends Column {
 /** A table as the warehouse holds it. Columns keep their position for good; new ones come last. */
 export interface StoredTable extends Table {
   readonly columns: readonly StoredColumn[];
+  /** The zone of the warehouse's calendar, where that is not the table's own. */
+  readonly calendarZone?: string | undefined;
   /** Counts the definitions of this table, from 1. */
   readonly version: number;
   /** Digests of the declared shapes that it has had, oldest first. */

@@ -2,6 +2,7 @@ import { defaultDomain, type Transaction } from '@red/core';
 import { loadTranslator, type RunHandle, recordUnmatched } from '@red/registry';
 import type { StoredTable } from '../definition/stored-table.js';
 import type { Translate } from '../delivery/column-reader.js';
+import type { LoadPlan } from './load-plan.js';
 
 export interface CodeTranslation {
   readonly translate: Translate;
@@ -22,7 +23,7 @@ const mostUnmatched = 10_000;
 export async function openCodeTranslation(
   tx: Transaction,
   table: StoredTable,
-  domain: string,
+  { domain, fixed }: Pick<LoadPlan, 'domain' | 'fixed'>,
 ): Promise<CodeTranslation> {
   const context = domain === defaultDomain ? undefined : domain;
   const categories = new Map<string, Awaited<ReturnType<typeof loadTranslator>>>();
@@ -32,7 +33,11 @@ export async function openCodeTranslation(
     unmatched.set(category, new Map());
   }
   let counting = true;
-  const lookUp: Translate = ({ codes = '' }, value) => categories.get(codes)?.translate(value);
+  const lookUp: Translate = ({ codes = '' }, value) => {
+    const category = categories.get(codes);
+    // A correction starts from a row that was read, whose codes are canonical already.
+    return fixed && category?.isCode(value) ? value : category?.translate(value);
+  };
 
   return {
     revisions: [...categories.values()].map(({ revision }) => revision),

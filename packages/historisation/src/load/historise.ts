@@ -4,7 +4,7 @@ import { refuseRepeatedFiles } from './admit-file.js';
 import type { LoadResult } from './complete-loads.js';
 import { type DryRunResult, dryRun } from './dry-run.js';
 import type { LoadOptions } from './load-options.js';
-import { planLoad } from './load-plan.js';
+import { planForToday } from './plan-for-today.js';
 import { runLoads } from './run-loads.js';
 
 /**
@@ -31,7 +31,7 @@ export async function historise(
   source: Source,
   { dryRun: isDry, ...options }: LoadOptions & { readonly dryRun?: boolean | undefined } = {},
 ): Promise<LoadResult | DryRunResult> {
-  const plan = planLoad(table, source, options);
+  const plan = await planForToday(db, table, source, options);
   if (checkInput(z.boolean().optional(), isDry, 'The option dryRun')) return dryRun(db, plan, options.signal);
   const [result] = await runLoads(db, [plan], options.signal);
   return result as LoadResult;
@@ -58,7 +58,9 @@ export async function historiseAll(
     loads,
     'The loads',
   );
-  const plans = loads.map(({ table, source, ...each }) => planLoad(table, source, each));
+  const plans = await Promise.all(
+    loads.map(({ table, source, ...each }) => planForToday(db, table, source, each)),
+  );
   refuseRepeatedFiles(plans);
   return runLoads(db, plans, signal);
 }

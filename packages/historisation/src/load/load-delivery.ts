@@ -12,6 +12,7 @@ import type { ControlRecord, Counts } from '../storage/records.js';
 import type { TableStores } from '../storage/stores.js';
 import type { LiveReading } from '../timeline/present-state.js';
 import type { EarlierArrival } from './arrival.js';
+import { checkCorrectionShows } from './check-correction.js';
 import { closeOutdatedRejects } from './close-rejects.js';
 import { type CodeTranslation, openCodeTranslation } from './code-translation.js';
 import { HistoryWriter } from './history-writer.js';
@@ -55,11 +56,11 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   // Asked for now, so that they need no round trip of their own.
   const expired = unwatched(runsToUnstage(layout.table, stores, load.stamp));
   const held = unwatched(stores.staging.openHeldRuns());
-  const codes = await openCodeTranslation(tx, layout.table, plan.domain);
-  let concernsErased = false;
-  const scan = await prepareScan(tx, load, codes, ({ text, problem }) => {
-    concernsErased = true;
-    if (problem) codes.discard(extract.fields(text));
+  const codes = await openCodeTranslation(tx, layout.table, plan);
+  let erased: Entry | undefined;
+  const scan = await prepareScan(tx, load, codes, (entry) => {
+    erased = entry;
+    if (entry.problem) codes.discard(extract.fields(entry.text));
   });
 
   const recognised = await scanDelivery(scan);
@@ -105,11 +106,12 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
     cursor: advanced?.cursor,
     forced: reasons.join(', and ') || undefined,
     author: plan.labels.user,
-    reason: concernsErased ? undefined : plan.fixed?.reason,
+    reason: erased ? undefined : plan.fixed?.reason,
   };
   await closeOutdatedRejects(tx, scan, load.attempts, await held);
   await expireStaging(stores, await expired);
   stores.control.add(await screenRun(tx, load.state, record), scan.history.footprint());
+  if (plan.fixed) await checkCorrectionShows(load, erased?.claim);
   scan.fingerprints?.store(load.run.id, counts.read);
   await codes.record(tx, load.run);
   return { counts, reasons, rejects, codes, record };

@@ -1,4 +1,5 @@
 import { requireAutomaticChanges, type Transaction, unwatched } from '@red/core';
+import { rememberCalendarZone } from '../definition/calendar-zones.js';
 import { changesNothing, installTable, planTableChange } from '../definition/install-table.js';
 import { type StoredTable, tableLock } from '../definition/stored-table.js';
 import { matchHeader, unknownNames } from '../delivery/match-header.js';
@@ -28,11 +29,12 @@ async function evolveTables(
   const tables = new Map<string, StoredTable>();
   let changed = false;
   for (const { plan, extract } of loads) {
-    const change = await planTableChange(tx, plan.table, false, (declared) =>
+    const change = await planTableChange(tx, plan.table, {}, (declared) =>
       plan.unknownColumns === 'add'
         ? unknownNames(declared, plan, extract.header).map((name) => name.trim())
         : [],
     );
+    if (change.previous) rememberCalendarZone(tx.db, change.previous);
     matchHeader(change.next, plan, extract.header);
     if (!changesNothing(change)) {
       const problem = change.previous ? 'differs from the definition of this load' : 'has not been created';

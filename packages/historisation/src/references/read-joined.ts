@@ -17,6 +17,7 @@ import { showRow } from '../reading/row-shape.js';
 import { selectAt } from '../reading/select-versions.js';
 import { type ReadScope, scopeOf, withTable } from '../reading/with-table.js';
 import type { PlacedVersion } from '../storage/stores.js';
+import { zoneOfToday } from '../timeline/business-time.js';
 import { covers } from '../timeline/key-history.js';
 import { findParents } from './find-parents.js';
 
@@ -65,7 +66,14 @@ export async function readJoined<
     const versions = await selectAt(scope, query, checked.fused);
     const rows = versions.map(({ row, domain }) => showRow(scope.shape, row, domain, checked));
     for (const [property, join] of Object.entries(joins)) {
-      const parents = await parentRows(scope, versions, join as Join, query.on, stampOf);
+      const parents = await parentRows(
+        scope,
+        versions,
+        join as Join,
+        query.on,
+        checked.on === undefined,
+        stampOf,
+      );
       for (const [index, row] of rows.entries()) row[property] = parents[index] ?? null;
     }
     return rows;
@@ -78,6 +86,7 @@ async function parentRows(
   versions: readonly PlacedVersion[],
   join: Join,
   on: string,
+  isPresent: boolean,
   stampOf: StampOf,
 ): Promise<(object | undefined)[]> {
   const reference = referenceFor(child.layout.table, join);
@@ -90,9 +99,10 @@ async function parentRows(
   if (type !== 'date' && type !== 'timestamp')
     throw invalidRead(`asOf names "${join.asOf}", which is no date or timestamp`);
   const { businessTime, timeZone } = parent.layout.table;
+  const zoneOfDays = isPresent && position === undefined ? zoneOfToday(parent.layout.table) : timeZone;
   const onParentAxis = (moment: string): string =>
     type === 'timestamp' && businessTime === 'date'
-      ? dayInZone(millisecondsOfTimestamp(moment), timeZone)
+      ? dayInZone(millisecondsOfTimestamp(moment), zoneOfDays)
       : widenValue(moment, type, businessTime, timeZone);
 
   const candidates = await findParents(

@@ -9,7 +9,7 @@ import {
 } from '@red/core';
 import { z } from 'zod';
 import type { LoadResult } from '../load/complete-loads.js';
-import { planLoad } from '../load/load-plan.js';
+import { planForToday } from '../load/plan-for-today.js';
 import { runLoads } from '../load/run-loads.js';
 import { momentOption, noteOption } from '../option-schemas.js';
 import { BusinessTime } from '../timeline/business-time.js';
@@ -35,7 +35,7 @@ export type Correction<T extends Table> = (
 
 /**
  * States a key's whole row, or its absence, for an interval. It wins over every delivery there, also over later
- * ones, until it is reversed.
+ * ones, until it is reversed. A correction that would not show is refused.
  *
  * @example await correct(db, customer, { row, from: '2026-02-03', to: '2026-02-10', reason: 'wrong balance' });
  */
@@ -63,7 +63,7 @@ export async function correct<T extends Table>(
     'The correction',
   );
 
-  const plan = planLoad(table, [], { mode: 'delta', domain, user: author });
+  const plan = await planForToday(db, table, [], { mode: 'delta', domain, user: author, signal });
   const time = new BusinessTime(table);
   const from = time.option('from', given.from);
   const to = given.to === undefined ? time.openEnd : time.option('to', given.to, true);

@@ -9,6 +9,7 @@ import {
   type Table,
   timestampOfMilliseconds,
 } from '@red/core';
+import type { StoredTable } from '../definition/stored-table.js';
 import type { Interval } from './timeline.js';
 
 /** The technical end of everything that is still believed. */
@@ -16,6 +17,14 @@ export const stillKnown = '9999-12-31 00:00:00+00';
 
 /** A technical time before every run. */
 export const neverKnown = '0001-01-01 00:00:00+00';
+
+/** The zone that decides what today is, for reads, views, loads and jobs alike. */
+export function zoneOfToday({
+  calendarZone,
+  timeZone,
+}: Pick<StoredTable, 'calendarZone' | 'timeZone'>): string {
+  return calendarZone ?? timeZone;
+}
 
 /** A table's business time axis. A *moment* on it is the stored text of a date or a timestamp. */
 export class BusinessTime {
@@ -33,8 +42,9 @@ export class BusinessTime {
   }
 
   now(): string {
-    const { businessTime, timeZone } = this.#table;
-    return businessTime === 'date' ? dayInZone(Date.now(), timeZone) : timestampOfMilliseconds(Date.now());
+    return this.#table.businessTime === 'date'
+      ? dayInZone(Date.now(), zoneOfToday(this.#table))
+      : timestampOfMilliseconds(Date.now());
   }
 
   /** The next day, or the next microsecond. */

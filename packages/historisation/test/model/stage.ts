@@ -1,6 +1,7 @@
 import { defineTable, transact } from '@red/core';
 import { correct, historise, replayRejects, reverse, storedTables } from '@red/historisation';
 import { storageOf } from '../../src/storage/storage-of.js';
+import { valueOn } from './brute-force.js';
 
 // RED_TEST_SEED and RED_TEST_EFFORT make a longer search than the quick one that always runs.
 export const seed = Number(process.env.RED_TEST_SEED ?? 20260301);
@@ -136,6 +137,13 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
         from: moment(from),
         to: to === Infinity ? undefined : moment(to),
         reason: 'test',
+      }).catch((error) => {
+        if (error.code !== 'CORRECTION_INEFFECTIVE') throw error;
+        // It is refused only where the model agrees that it changes nothing at its start.
+        const [before, after] = [log, [...log, step]].map((steps) =>
+          valueOn(steps, steps.length, kind, domain, key, from),
+        );
+        if (before !== after) throw error;
       });
     },
     reverse: (step) => {

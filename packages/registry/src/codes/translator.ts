@@ -10,6 +10,8 @@ export interface Translator {
   translate(sourceValue: string): string | undefined;
   /** The UID of that code. */
   uid(sourceValue: string): number | undefined;
+  /** Whether the value is one of the canonical codes. */
+  isCode(value: string): boolean;
   /** Changes whenever an answer might. */
   readonly revision: string;
 }
@@ -22,6 +24,7 @@ export function translatorOf(book: CodeBook, context: Context): Translator {
   return {
     translate: (value) => answers.get(value),
     uid: (value) => book.codes.get(answers.get(value) ?? '')?.uid,
+    isCode: (value) => book.codes.has(value),
     revision: String(book.revision),
   };
 }

@@ -9,7 +9,7 @@ import {
   sql,
   storedMarts,
 } from '@red/core';
-import { storageOf } from '@red/historisation';
+import { storageOf, zoneOfToday } from '@red/historisation';
 import { withUpstream } from './find-marts.js';
 import { withSql } from './with-sql.js';
 
@@ -121,7 +121,7 @@ async function tableStates(
     if (!isRead(table.name)) continue;
     const { lastStamp, horizon } = await storage.table(table).control.state();
     const state = `${table.version} ${lastStamp}${horizon?.unfinished ? ' expiring' : ''}`;
-    states.set(table.name, { state, today: dayInZone(Date.now(), table.timeZone) });
+    states.set(table.name, { state, today: dayInZone(Date.now(), zoneOfToday(table)) });
   }
   return states;
 }

@@ -2,6 +2,7 @@ import { codecs, type Fragment, identifier, raw, type SqlDatabase, sql } from '@
 import type { StoredColumn, StoredTable } from '../../definition/stored-table.js';
 import { relationsOf } from './relations.js';
 import { declaration } from './table-statements.js';
+import { startOfDay } from './time-zones.js';
 
 /** Drops, renames, widens and adds columns, in history and in its evidence alike. */
 export function alterColumns(
@@ -30,6 +31,6 @@ function columnChanges(before: StoredColumn | undefined, column: StoredColumn, t
   const changes =
     before.name === column.name ? [] : [sql`rename column ${identifier(before.name)} to ${name}`];
   if (before.type === column.type) return changes;
-  const value = column.type === 'timestamp' ? sql`${name}::timestamp at time zone ${timeZone}` : name;
+  const value = column.type === 'timestamp' ? startOfDay(name, timeZone) : name;
   return [...changes, sql`alter column ${name} type ${raw(codecs[column.type].sqlType)} using ${value}`];
 }

@@ -10,6 +10,7 @@ import {
 } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { openStamp, relationsOf } from './relations.js';
+import { todayAt } from './time-zones.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
 /** The PSB layer: both time axes, what is believed now, and what of that is valid today. */
@@ -35,10 +36,9 @@ export function computedColumn({ name, type, sql }: ComputedColumn): ViewColumn 
 }
 
 /** Today, or now, on the table's business time axis. */
-export function present({ businessTime, timeZone }: StoredTable): Fragment {
-  return businessTime === 'date'
-    ? sql`(statement_timestamp() at time zone ${timeZone})::date`
-    : raw('statement_timestamp()');
+export function present(table: StoredTable): Fragment {
+  const now = raw('statement_timestamp()');
+  return table.businessTime === 'date' ? todayAt(now, table) : now;
 }
 
 const isOpen = sql`v.tdate_to = ${openStamp}`;

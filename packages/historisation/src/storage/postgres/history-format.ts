@@ -2,6 +2,7 @@ import {
   createAwaitWorkers,
   ensureLayer,
   type Format,
+  installViews,
   type SqlTransaction,
   sql,
   withLiterals,
@@ -10,8 +11,10 @@ import { runsFormat } from '@red/registry';
 import { keysFormat } from '@red/surrogate-keys';
 import { upgradeToVersion2 } from './history-version-2.js';
 import { createLifecycleTables } from './lifecycle-format.js';
+import { postgresCatalog } from './postgres-catalog.js';
 import { rebuildSecuredViews } from './rebuild-secured.js';
 import { openStamp } from './relations.js';
+import { tableViews } from './table-views.js';
 
 async function createCatalog(tx: SqlTransaction): Promise<void> {
   for (const layer of ['tsa', 'psa', 'psb'] as const) await ensureLayer(tx, layer);
@@ -54,9 +57,15 @@ async function createCatalog(tx: SqlTransaction): Promise<void> {
     language plpgsql stable as ${withLiterals(sql`begin return query table ${tx.db.name('adm', 'fused_key')}; end`)}`);
 }
 
+async function rebuildViews(tx: SqlTransaction): Promise<void> {
+  const tables = await postgresCatalog(tx).definitions();
+  for (const table of tables) await installViews(tx, tableViews(tx.db, table, tables));
+  await rebuildSecuredViews(tx);
+}
+
 export const historyFormat: Format = {
   component: 'historisation',
   requires: [keysFormat, runsFormat],
   migrations: [createCatalog, upgradeToVersion2],
-  rebuild: rebuildSecuredViews,
+  rebuild: rebuildViews,
 };

@@ -10,6 +10,7 @@ import {
 import type { StoredTable } from '../../definition/stored-table.js';
 import { forever } from '../lifecycle-stores.js';
 import { relationsOf } from './relations.js';
+import { todayAt } from './time-zones.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
 export function createLifecycleTables(tx: SqlTransaction): Promise<void> {
@@ -102,7 +103,7 @@ export function deletionView(db: SqlDatabase, table: StoredTable): View {
   const businessDays = raw(table.events ? 'r.live_days' : 'r.history_days');
   const business =
     table.businessTime === 'date'
-      ? sql`(now() at time zone ${table.timeZone})::date - ${businessDays}`
+      ? sql`${todayAt(raw('now()'), table)} - ${businessDays}`
       : ago(businessDays);
   return {
     name: db.name('psa', `${table.name}_del`),

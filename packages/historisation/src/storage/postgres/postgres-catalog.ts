@@ -9,36 +9,25 @@ import {
   sql,
   storedDefinitions,
   storedMarts,
-  type View,
   withDownstream,
 } from '@red/core';
 import { definitionText } from '../../definition/evolve-table.js';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { Catalog } from '../stores.js';
 import { alterColumns } from './alter-columns.js';
-import { baseViews } from './base-views.js';
 import { dropUnusedComputedFunctions } from './computed-functions.js';
 import { distributeTable, prepareDistribution } from './distribute-table.js';
-import { loadViews } from './load-views.js';
-import { fusionView, referenceViews } from './reference-views.js';
+import { referenceViews } from './reference-views.js';
 import { combine, relationsOf } from './relations.js';
 import { installSecuredViews, securedDependants, securedViews } from './secured-views.js';
 import { createLinks, createTables } from './table-statements.js';
+import { tableViews } from './table-views.js';
 
 export function postgresCatalog(tx: SqlTransaction): Catalog {
   const { db } = tx;
   const definitions = db.name('adm', 'table_definition');
 
   const latestDefinitions = (): Promise<StoredTable[]> => storedDefinitions(tx);
-
-  function viewsOf(table: StoredTable, tables: readonly StoredTable[]): View[] {
-    return [
-      ...loadViews(db, table),
-      fusionView(db, table),
-      ...referenceViews(db, table, tables),
-      ...baseViews(db, table),
-    ];
-  }
 
   /** A child's CV and CVR look into its parents, so they follow when one comes, goes or is distributed. */
   async function refreshChildren(parent: string, tables: readonly StoredTable[]): Promise<void> {
@@ -92,7 +81,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
         if (hasWorkers) await distributeTable(tx, next);
       };
       const views = [
-        ...viewsOf(next, tables),
+        ...tableViews(db, next, tables),
         ...secured.flatMap((table) => securedViews(db, table, tables)).map(emptied),
       ];
       await installViews(tx, views, alterTables, {
@@ -113,7 +102,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       await dropRelations(
         tx,
         'view',
-        [...securedViews(db, table, others), ...viewsOf(table, [])].map(({ name }) => name),
+        [...securedViews(db, table, others), ...tableViews(db, table, [])].map(({ name }) => name),
       );
       await dropUnusedComputedFunctions(tx);
       const { columns: _columns, moment: _moment, ...tables } = relationsOf(db, table);
