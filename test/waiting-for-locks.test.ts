@@ -1,7 +1,7 @@
 import { trackTable, undoBatch, withBatch } from '@red/audit';
 import { apply, defineWarehouse } from '@red/automation';
 import { migrate, raw, sql } from '@red/core';
-import { erase } from '@red/gdpr';
+import { erase, rewriteTables } from '@red/gdpr';
 import { applyTable, dropColumn, dropTable, historise, read, reverse } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { applyMarts, defineMart, dropMart, grant } from '@red/security-views';
@@ -153,6 +153,9 @@ const changes = {
     before: (db) => applyMarts(db, [mart('id')]),
     relation: (db) => `${db.schema('apb')}.names`,
     change: (db) => dropMart(db, 'names'),
+  },
+  rewriteTables: {
+    change: (db) => rewriteTables(db, { relations: [{ schema: db.schema('psa'), name: 'item' }] }),
   },
   trackTable: { before: createOrders, relation: orders, change: (db) => trackTable(db, orders(db)) },
 };

@@ -6,8 +6,10 @@ import {
   RedError,
   raw,
   type SqlDatabase,
+  type SqlTransaction,
   signalOption,
   sql,
+  sqlStateOf,
   throwIfCancelled,
 } from '@red/core';
 import { z } from 'zod';
@@ -38,6 +40,7 @@ const optionsSchema = z.strictObject({
   onProgress: z.function().optional(),
 });
 
+const insufficientPrivilege = '42501';
 const pollMilliseconds = 100;
 const statistics: readonly QualifiedName[] = ['pg_statistic', 'pg_statistic_ext_data'].map((name) => ({
   schema: 'pg_catalog',
@@ -124,6 +127,7 @@ async function rewrite(
     throwIfCancelled(signal);
     const readers = await olderReaders(cutoff, isCatalog(target), signal);
     if (readers.length === 0) {
+      if (!isCatalog(target)) await awaitUnused(db, target, signal);
       await db.query(raw(vacuum), { signal });
       // Citus passes the command on for a table's shards, but not for a catalog.
       if (hasWorkers && isCatalog(target))
@@ -135,6 +139,22 @@ async function rewrite(
     if (performance.now() + pause > deadline) throw blocked(target, readers);
     await setTimeout(pause, undefined, { signal }).catch(() => {});
   }
+}
+
+/** VACUUM runs outside a transaction, so its own wait cannot be limited, and other readers would queue behind it. */
+async function awaitUnused(
+  db: SqlDatabase,
+  { label }: Target,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const tryLock = (tx: SqlTransaction): Promise<void> => {
+    tx.limitLockWaits();
+    return tx.script(sql`lock table ${raw(label)} in access exclusive mode`);
+  };
+  await db.transaction(tryLock, { signal, restartable: true }).catch((error: unknown) => {
+    // A database's owner may rewrite a table that it may not lock.
+    if (sqlStateOf(error) !== insufficientPrivilege) throw error;
+  });
 }
 
 const labelsOf = (targets: readonly Target[]): string[] => targets.map(({ label }) => label);
