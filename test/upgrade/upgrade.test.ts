@@ -1,7 +1,8 @@
-import { apply, copyWarehouse, plan } from '@red/automation';
+import { apply, copyWarehouse, defineWarehouse, plan, runJobs } from '@red/automation';
 import { connect, migrate, sql } from '@red/core';
 import { openEmbedded } from '@red/embedded';
 import { historise } from '@red/historisation';
+import { findRuns } from '@red/registry';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { automationFormat } from '../../packages/automation/src/storage/postgres/automation-format.js';
 import { coreFormat } from '../../packages/core/src/migrations/core-format.js';
@@ -100,6 +101,11 @@ describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () =
       if (answer.code === 'APPLY_NEEDED' || answer[name] === 'APPLY_NEEDED') continue;
       expect(answer).toMatchObject({ [name]: recorded[name] });
     }
+    const byApplyOnly = defineWarehouse({ tables: [], automaticChanges: false });
+    const refusal = { code: 'APPLY_NEEDED', message: expect.stringContaining('an older version') };
+    await expect(runJobs(await opened(connect(url)), byApplyOnly)).rejects.toMatchObject(refusal);
+    for (const limited of [asRole(url, roles.loader), `${url}?default_transaction_read_only=on`])
+      await expect(findRuns(await opened(connect(limited)))).rejects.toMatchObject(refusal);
     await plan(db, defineShop(released));
     expect(await describeSchema(db)).toEqual(before);
 

@@ -88,8 +88,12 @@ export function definitionOutdated(): RedError {
 }
 
 /** An earlier definition is never applied unasked: a stale worker would give back the grants that were revoked. */
-async function findApplied(db: Database, digest: string): Promise<AppliedDefinition | undefined> {
-  if (!(await migrateIfInstalled(db))) return undefined;
+async function findApplied(
+  db: Database,
+  warehouse: Warehouse,
+  digest: string,
+): Promise<AppliedDefinition | undefined> {
+  if (!(await migrateIfInstalled(db, warehouse.automaticChanges))) return undefined;
   return withStore(db, async (store) => {
     const [ours, last] = [await store.applied(digest), await store.applied()];
     if (ours && last?.digest !== digest) throw definitionOutdated();
@@ -105,12 +109,12 @@ export async function ensureApplied(
 ): Promise<AppliedDefinition> {
   const digest = definitionDigest(warehouse);
   for (;;) {
-    const applied = await findApplied(db, digest);
+    const applied = await findApplied(db, warehouse, digest);
     if (applied) return applied;
     if (!warehouse.automaticChanges || !makesAutomaticChanges(db))
       throw applyNeeded('This definition of the warehouse has not been applied');
     await inTurn(db, true, signal, async (tx) =>
-      (await findApplied(joinTransaction(tx), digest))
+      (await findApplied(joinTransaction(tx), warehouse, digest))
         ? { changes: [], notes: [] }
         : reconcile(tx, warehouse, { keepProtection: true }),
     );

@@ -1,11 +1,15 @@
 import { checkDatabase } from '../database/check-database.js';
 import type { Database, SqlDatabase, SqlQueries, SqlTransaction } from '../database/database.js';
+import { sqlStateOf } from '../database/database-error.js';
 import { RedError } from '../red-error.js';
 import { createAsOwner } from '../sql/create-as-owner.js';
 import { sql } from '../sql/fragment.js';
-import { requireAutomaticChanges } from './automatic-changes.js';
+import { applyNeeded, makesAutomaticChanges } from './automatic-changes.js';
 import { coreFormat } from './core-format.js';
 import type { Format } from './format.js';
+
+const readOnlyTransaction = '25006';
+const insufficientPrivilege = '42501';
 
 /** For each component, the version that this handle knows to be installed. */
 function installedVersions(db: SqlDatabase): Map<string, number> {
@@ -32,13 +36,17 @@ export function installedVersion(db: SqlDatabase, { component, migrations }: For
 
 /**
  * Brings a format and all that it requires up to date, in one transaction. Call it before your own transaction; after
- * the first call it sends no query.
+ * the first call it sends no query. With `automaticChanges: false`, here or on the handle, it only checks.
  */
-export async function migrate(db: Database, format: Format): Promise<void> {
+export async function migrate(
+  db: Database,
+  format: Format,
+  { automaticChanges = true }: { readonly automaticChanges?: boolean } = {},
+): Promise<void> {
   checkDatabase(db);
   if (db.kind === 'memory') return;
   const formats = [...new Set([coreFormat, ...withRequired(format)])];
-  await runPending(db, formats);
+  await runPending(db, formats, automaticChanges && makesAutomaticChanges(db));
   const used = db.slot('core/formats in use', () => new Set<string>());
   for (const { component, onFirstUse } of formats) {
     if (used.has(component)) continue;
@@ -52,21 +60,20 @@ function withRequired(format: Format): Format[] {
   return [...(format.requires ?? []).flatMap(withRequired), format];
 }
 
-async function runPending(db: SqlDatabase, formats: readonly Format[]): Promise<void> {
+async function runPending(db: SqlDatabase, formats: readonly Format[], allowed: boolean): Promise<void> {
   const outdated = (): Format[] =>
     formats.filter((format) => installedVersion(db, format) < format.migrations.length);
   if (outdated().length === 0) return;
   await readVersions(db, db);
   const [first] = outdated();
   if (!first) return;
-  requireAutomaticChanges(
-    db,
-    installedVersion(db, first) === 0
-      ? `The warehouse lacks RED's own tables for ${first.component}`
-      : `The warehouse has an older version of the ${first.component} format`,
-  );
+  const isUpgrade = installedVersion(db, first) > 0;
+  const problem = isUpgrade
+    ? `The warehouse has an older version of the ${first.component} format`
+    : `The warehouse lacks RED's own tables for ${first.component}`;
+  if (!allowed) throw applyNeeded(problem);
 
-  await db.transaction(
+  const migrated = db.transaction(
     async (tx) => {
       await tx.lock('migrations');
       await readVersions(db, tx);
@@ -77,7 +84,22 @@ async function runPending(db: SqlDatabase, formats: readonly Format[]): Promise<
     },
     { restartable: true },
   );
+  await migrated.catch((error: unknown) => {
+    throw isUpgrade ? explained(error, problem) : error;
+  });
   for (const { component, migrations } of formats) installedVersions(db).set(component, migrations.length);
+}
+
+/** A replica, or a role that owns nothing, has to wait for the owner's upgrade. */
+function explained(error: unknown, problem: string): unknown {
+  const sqlState = sqlStateOf(error);
+  if (sqlState !== readOnlyTransaction && sqlState !== insufficientPrivilege) return error;
+  return new RedError(
+    'APPLY_NEEDED',
+    `${problem}, and this connection may not upgrade it. Nothing was changed. Use this release once as the ` +
+      "warehouse's owner on the primary server, for example with red apply, then try again.",
+    { details: { sqlState }, cause: error },
+  );
 }
 
 async function runMigrations(tx: SqlTransaction, format: Format, installed: number): Promise<void> {

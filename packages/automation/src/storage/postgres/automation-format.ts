@@ -76,12 +76,12 @@ export const automationFormat: Format = {
 };
 
 /** Lets a reader find out that nothing was ever applied, without installing anything. An older format is upgraded. */
-export async function migrateIfInstalled(db: Database): Promise<boolean> {
+export async function migrateIfInstalled(db: Database, automaticChanges: boolean = true): Promise<boolean> {
   checkDatabase(db);
   if (db.kind === 'memory') return true;
   const found = await db.query(sql`
     select 1 from ${db.name('adm', 'red_migration')} where component = ${automationFormat.component}`);
   if (found.length === 0) return false;
-  await migrate(db, automationFormat);
+  await migrate(db, automationFormat, { automaticChanges });
   return true;
 }
