@@ -1,4 +1,4 @@
-import { isIP, type Socket } from 'node:net';
+import { createConnection, isIP, type Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
 import { unlessCancelled } from '@red/core';
 import client, { type ConnectionOptions, type FieldPacket } from 'mysql2';
@@ -41,16 +41,32 @@ export async function openConnection(
   }
 }
 
+function openSocket({ config }: { config: ConnectionOptions }): Socket {
+  const {
+    host = 'localhost',
+    port = 3306,
+    socketPath,
+    enableKeepAlive: keepAlive,
+    keepAliveInitialDelay,
+  } = config;
+  if (socketPath) return createConnection(socketPath);
+  const socket = createConnection({ host, port, noDelay: true, keepAlive, keepAliveInitialDelay });
+  // mysql2 gives Node no name to verify for an IP address, and Node would then verify "localhost".
+  return isIP(host) ? Object.assign(socket, { _host: host }) : socket;
+}
+
 async function connect(
   options: ConnectionOptions,
   wantsActivity: boolean,
   signal: AbortSignal | undefined,
 ): Promise<MysqlConnection> {
-  const connection = client.createConnection({ ...options, ...asBytes, charset: 'utf8mb4' });
-  const socket = (): Socket => (connection as unknown as { stream: Socket }).stream;
-  // mysql2 gives Node no name to verify for an IP address, and Node would then verify "localhost".
-  const { host = '' } = connection.config;
-  if (isIP(host)) Object.assign(socket(), { _host: host });
+  let socket: Socket | undefined;
+  const stream = (given: { config: ConnectionOptions }): Socket => {
+    const own = options.stream ?? openSocket;
+    socket = (typeof own === 'function' ? own(given) : own) as Socket;
+    return socket;
+  };
+  const connection = client.createConnection({ ...options, ...asBytes, charset: 'utf8mb4', stream });
   const query = (sql: string): Promise<[unknown, FieldPacket[]]> =>
     unlessCancelled(connection.promise().query({ sql, ...asBytes }), signal);
   // A statement under way gets the error too, and a later one fails on the closed connection.
@@ -61,7 +77,7 @@ async function connect(
     if (idle) return void connection.end(() => {});
     connection.destroy();
     // The client only half closes its socket, and would go on receiving all the rows that remain.
-    socket().destroy();
+    socket?.destroy();
   }
 
   let activity: SourceActivity | undefined;
