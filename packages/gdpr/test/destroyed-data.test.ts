@@ -3,7 +3,7 @@ import { csv } from '@red/connectors';
 import { defineTable, sql } from '@red/core';
 import { applyRetention, erase, setRetention } from '@red/gdpr';
 import { dropColumn, dropTable, historise, read, rejects, replayRejects, reverse } from '@red/historisation';
-import { codeCategory } from '@red/registry';
+import { codeCategory, withRun } from '@red/registry';
 import { applyMarts, defineMart, martStatus, refreshMarts } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, onSqlAdapters, scratchFile } from '../../../test/support/adapters.js';
@@ -63,6 +63,14 @@ onEveryAdapter('destroyed data', (open) => {
     await reverse(db, run.id, { purge: true });
     await expectForgotten(db);
     expect((await read(db, item)).map(({ note }) => note)).toEqual(new Array(30).fill('kept'));
+  });
+
+  test('of a purged run is gone from its cursor', async () => {
+    const db = await open();
+    const since = () => Object.assign([sale(null, 'MARK')], { cursor: () => 'MARK', memo: () => 'MARK' });
+    const run = await historise(db, order, { cursorName: 'address', since }, { mode: 'delta' });
+    await reverse(db, run.id, { purge: true });
+    await expectForgotten(db);
   });
 
   test('that retention removes is gone from statistics, rejects, staging, unmatched codes and marts', async () => {
@@ -153,7 +161,34 @@ onEveryAdapter('destroyed data', (open) => {
   });
 });
 
+onSqlAdapters('a dropped table', (open) => {
+  test('is gone from a mart that read it through a function', async () => {
+    const db = await open();
+    await historise(db, customer, [{ id: 'C1', email: null, note: 'MARK', born: null }]);
+    const app = await application(
+      db,
+      `create function app.notes() returns setof text language plpgsql as 'begin return query select note from ${db.schema('psb')}.customer; end'`,
+    );
+    const query = `select note from ${app.name('notes')}() as note`;
+    await applyMarts(db, [defineMart({ name: 'notes', sql: query, subject: false, materialised: true })]);
+    await refreshMarts(db);
+    expect(await placesWithMarker(db)).toContain('apb.notes');
+    await dropTable(db, customer, { cascade: true });
+    await expectForgotten(db);
+  });
+});
+
 onSqlAdapters('retention', (open) => {
+  test('takes expired entries of the log out of its statistics', async () => {
+    const db = await open();
+    for (const _ of [1, 2]) await withRun(db, { kind: 'chore' }, (run) => run.log('MARK'));
+    await setRetention(db, { runLogDays: 0 });
+    await analyse(db);
+    expect(await placesWithMarker(db)).toContain('statistics of adm.run_log.message');
+    await applyRetention(db);
+    await expectForgotten(db);
+  });
+
   test('leaves marts stale when it is cancelled, and the next call finishes them', async () => {
     const { db } = await withMarkedItems(open);
     await historise(db, item, items('kept'), on('2021-01-01'));

@@ -12,6 +12,7 @@ import {
 } from '@red/core';
 import { forgetUnmatchedOfRuns, reverseRunWithin } from '@red/registry';
 import { z } from 'zod';
+import { eraseFromMarts } from '../erasure/erase-from-marts.js';
 import { removeDerivedData } from '../lifecycle/remove-derived-data.js';
 import { teachReversals } from '../repair/reverse.js';
 import { rewriteHistories } from '../repair/rewrite-histories.js';
@@ -192,5 +193,7 @@ export async function dropTable(
       });
       for (const id of reversed) undone.add(id);
     }
+    // A mart that reads it through a function did not keep it from being dropped.
+    await eraseFromMarts(tx, [table], []);
   });
 }

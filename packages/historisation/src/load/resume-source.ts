@@ -84,7 +84,8 @@ export async function resumeSource(
 ): Promise<{ readonly resumed: Resumed; readonly delivery: Delivery }> {
   const { table, domain, subject } = plan;
   const { record, stored, fullDate } = start;
-  const name = source.cursorName;
+  // After an erasure, that may be a digest.
+  const name = record?.cursor?.name ?? source.cursorName;
   const last = record?.reading?.resumption;
   const lastFields = last?.fields ?? record?.reading?.header ?? [];
 
