@@ -2,6 +2,7 @@ import { withBatch } from '@red/audit';
 import { connect, sql, transact } from '@red/core';
 import { historise } from '@red/historisation';
 import { codeCategory, withRunTransaction } from '@red/registry';
+import { keyDomain, openKeyWriter } from '@red/surrogate-keys';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { codeOf, item, valuesOf } from '../packages/historisation/test/support/deliveries.js';
 import { onEveryAdapter, onServer, serverUrl, uniquePrefix } from './support/adapters.js';
@@ -38,6 +39,11 @@ async function translateInGenerators(db, count) {
   return Object.values(await valuesOf(db));
 }
 
+function fakeClock() {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'Date'] });
+  onTestFinished(() => vi.useRealTimers());
+}
+
 onServer('calls from inside transactions', (open) => {
   test('get results when there are more batches than connections', async () => {
     expect(await translateInBatches(await open(), 12)).toEqual(Array(12).fill('DE'));
@@ -52,6 +58,27 @@ onServer('calls from inside transactions', (open) => {
 onEveryAdapter('a generator of rows', (open) => {
   test('may use the handle that loads it', async () => {
     expect(await translateInGenerators(await open(), 3)).toEqual(['DE', 'DE', 'DE']);
+  });
+});
+
+onEveryAdapter('a call for new keys inside the transaction of their key writer', (open, adapter) => {
+  test('gives up, and works afterwards', async () => {
+    // On a pool of two, no wait for a lock is long.
+    const db = adapter === 'server' ? (await onPool({ max: 2 })).db : await open();
+    const keys = await keyDomain(db, { name: 'product' });
+    fakeClock();
+    const code = await transact(db, async (tx) => {
+      const writer = await openKeyWriter(tx, 'product');
+      const call = codeOf(keys.resolveMany(['A-1']));
+      const clock = setTimeout(function tick() {
+        vi.advanceTimersByTime(10_000);
+        clock.refresh();
+      }, 10);
+      await call.finally(() => clearTimeout(clock));
+      await writer.finish();
+      return call;
+    });
+    expect([code, await keys.resolve('A-1')]).toEqual(['DATABASE_BUSY', 1]);
   });
 });
 
@@ -74,11 +101,6 @@ describe.skipIf(!serverUrl)("calls from inside transactions on a host's pool (se
     expect(await codeOf(nested)).toBe('DATABASE_BUSY');
     expect(await db.query(sql`select 1 as one`)).toEqual([{ one: '1' }]);
   });
-
-  function fakeClock() {
-    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'Date'] });
-    onTestFinished(() => vi.useRealTimers());
-  }
 
   test.each([
     ['the host', ({ pool }, work) => pool.begin(work)],

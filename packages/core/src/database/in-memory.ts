@@ -1,33 +1,44 @@
 import { throwIfCancelled } from '../cancellation.js';
-import type { MemoryDatabase } from './database.js';
+import type { MemoryDatabase, MemoryTransaction, TransactionOptions } from './database.js';
 import { Gate } from './gate.js';
 import { withOutcomeHooks } from './outcome-hooks.js';
 import { PoolUsage } from './pool-usage.js';
 import { createSlots } from './slots.js';
 
+const acquire = async (): Promise<{ release(): void }> => ({ release() {} });
+
 /** A database of plain JavaScript objects, for tests. It starts at once and is gone with its handle. */
 export function inMemory(): MemoryDatabase {
   const gate = new Gate();
   const pool = new PoolUsage(1);
+
+  function transaction<T>(
+    work: (tx: MemoryTransaction) => Promise<T> | T,
+    options: TransactionOptions,
+  ): Promise<T> {
+    return pool.use({ handle: gate, options, acquire }, (_connection, holder) =>
+      withOutcomeHooks(async (hooks) => {
+        // There are no statements to show activity. Only RED's own writers and checks are known to take long.
+        if (!options.restartable && !options.snapshot) holder.idleSince = Date.now();
+        // Transactions take turns, so each holds every lock already.
+        const result = await work({
+          kind: 'memory',
+          db,
+          lock: async () => {},
+          guard: holder.guard,
+          ...hooks,
+        });
+        throwIfCancelled(options.signal);
+        return result;
+      }),
+    );
+  }
+
   const db: MemoryDatabase = {
     kind: 'memory',
     slot: createSlots(),
     close: () => gate.close(),
-    transaction: (work, { signal } = {}) =>
-      gate.pass(
-        () =>
-          pool.use(
-            { handle: gate, signal, acquire: async () => ({ release() {} }) },
-            (_connection, { guard }) =>
-              withOutcomeHooks(async (hooks) => {
-                // Transactions take turns, so each holds every lock already.
-                const result = await work({ kind: 'memory', db, lock: async () => {}, guard, ...hooks });
-                throwIfCancelled(signal);
-                return result;
-              }),
-          ),
-        signal,
-      ),
+    transaction: (work, options = {}) => gate.pass(() => transaction(work, options), options.signal),
   };
   return db;
 }

@@ -60,14 +60,15 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
   let closing: Promise<void> | undefined;
 
   function withConnection<T>(
-    { signal, runsCallback }: TransactionOptions,
+    options: TransactionOptions,
     work: (connection: Connection, holder: Holder) => Promise<T>,
   ): Promise<T> {
+    const { signal } = options;
     const acquire = (): Promise<Connection> =>
       driver.acquire(signal).catch((error: unknown) => {
         throw signal?.aborted ? cancelled(signal) : databaseError(error);
       });
-    return pool.use({ handle: gate, signal, runsCallback, acquire }, work);
+    return pool.use({ handle: gate, options, acquire }, work);
   }
 
   function query<Row>(

@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { RedError } from '../red-error.js';
+import type { TransactionOptions } from './database.js';
 import { type Release, Semaphore } from './semaphore.js';
 
 /** How long RED waits for something that may never come: a connection, or the lock for a change of a table. */
@@ -20,8 +21,14 @@ export class Holder {
   constructor(
     readonly pool: PoolUsage,
     readonly handle: object,
-    readonly runsCallback: boolean,
+    readonly options: TransactionOptions,
   ) {}
+
+  /** Whether it has sent nothing for so long that it may be waiting for a call which RED cannot trace to it. */
+  get seemsStuck(): boolean {
+    const { idleSince = Number.POSITIVE_INFINITY, options } = this;
+    return !options.runsCallback && Date.now() - idleSince >= maxWaitSeconds * 1000;
+  }
 
   readonly guard = <T>(code: () => T): T => currentHolder.run(this, code);
 }
@@ -36,8 +43,7 @@ export function enclosingHolders(): Holder[] {
 
 interface Request<Connection> {
   readonly handle: object;
-  readonly signal?: AbortSignal | undefined;
-  readonly runsCallback?: boolean | undefined;
+  readonly options: TransactionOptions;
   acquire(): Promise<Connection>;
 }
 
@@ -67,11 +73,12 @@ export class PoolUsage {
   }
 
   async use<Connection extends { release(): void }, T>(
-    { handle, signal, runsCallback = false, acquire }: Request<Connection>,
+    { handle, options, acquire }: Request<Connection>,
     work: (connection: Connection, holder: Holder) => Promise<T>,
   ): Promise<T> {
+    const { signal, runsCallback } = options;
     const callers = enclosingHolders().filter(({ pool }) => pool === this);
-    const holder = new Holder(this, handle, runsCallback);
+    const holder = new Holder(this, handle, options);
     const releases: Release[] = [];
     const releaseAll = (): void => {
       for (const release of releases.splice(0).reverse()) release();
@@ -131,9 +138,16 @@ export class PoolUsage {
    */
   #mayNeverFree(isNested: boolean): boolean {
     if (this.#holders.size < this.#size && !this.#isFull()) return false;
-    const longAgo = Date.now() - maxWaitSeconds * 1000;
-    return [...this.#holders].every(({ runsCallback, idleSince }) =>
-      runsCallback ? isNested : idleSince !== undefined && idleSince <= longAgo,
+    return [...this.#holders].every(
+      (holder) => holder.seemsStuck || (isNested && holder.options.runsCallback),
+    );
+  }
+
+  /** The same for a lock: whether an application's own transaction holds one of these, and does nothing. */
+  hasStuckHolderOf(keys: readonly bigint[]): boolean {
+    return [...this.#holders].some(
+      ({ seemsStuck, options, locks }) =>
+        seemsStuck && !options.restartable && keys.some((key) => locks.has(key)),
     );
   }
 }

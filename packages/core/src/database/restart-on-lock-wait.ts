@@ -78,10 +78,10 @@ export function restartOnLockWait<T>(
 
   function refuseWaitingForCaller(missed: readonly bigint[]): void {
     const isHeld = callers.some(({ ended, locks }) => !ended && missed.some((key) => locks.has(key)));
-    if (!isHeld || Date.now() - started < maxWaitSeconds * 1000) return;
+    if (Date.now() - started < maxWaitSeconds * 1000 || !(isHeld || pool.hasStuckHolderOf(missed))) return;
     throw new RedError(
       'DATABASE_BUSY',
-      'This call needs a lock that is held by the transaction that made it. Nothing was changed. ' +
+      'This call needs a lock, and the transaction that holds it seems to wait for this call. Nothing was changed. ' +
         'Use the transaction that was passed in, or make this call before or after it.',
     );
   }
