@@ -66,6 +66,24 @@ describe.skipIf(!hasMariadb)('a MySQL source (MariaDB server)', () => {
     }
   });
 
+  test('keeps the SRID of a geometry', async () => {
+    await run(`
+      create table site (id int primary key, place geometry);
+      insert into site values (1, st_geomfromtext('point(10.000000000000002 20)', 3857)),
+        (2, st_geomfromtext('point(10 20)', 4326)), (3, point(10, 20)), (4, null)`);
+    const db = inMemory();
+    const site = defineTable({ name: 'site', key: ['id'], columns: { id: 'integer', place: 'geometry' } });
+    await historise(db, site, mysql(server.url, { table: 'site' }));
+    const point = { type: 'Point', coordinates: [10, 20] };
+    const crs = { type: 'name', properties: { name: 'EPSG:3857' } };
+    expect((await read(db, site)).map(({ place }) => place)).toEqual([
+      { type: 'Point', coordinates: [10.000000000000002, 20], crs },
+      point,
+      point,
+      null,
+    ]);
+  });
+
   test('knows the columns of an empty result', async () => {
     const source = mysql(server.url, { query: 'select 1 as a, 1 + 1 from dual where false;' });
     expect(await rowsOf(source)).toEqual([]);

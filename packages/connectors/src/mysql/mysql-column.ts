@@ -1,3 +1,4 @@
+import { RedError } from '@red/core';
 import client, { type FieldPacket } from 'mysql2';
 import { bytesAsText } from '../remote/rows.js';
 import { shortestFloat } from '../shortest-float.js';
@@ -40,10 +41,28 @@ export function mysqlColumn(field: FieldPacket): MysqlColumn {
       return { expression: `cast(${name} as unsigned)`, text: String };
     case 'GEOMETRY':
       // Unlike WKT, GeoJSON has the longitude first on every server.
-      return { expression: `st_asgeojson(${name})`, text: String };
+      return {
+        expression: `if(st_srid(${name}) in (0, 4326), st_asgeojson(${name}),
+          ifnull(concat(st_srid(${name}), st_asgeojson(${name})), st_srid(${name})))`,
+        text: (bytes) => withSystem(bytes.toString(), field.name),
+      };
     default: {
       const binary = field.characterSet === binaryCharset && stringType.test(type);
       return { expression: name, text: binary ? bytesAsText : (bytes) => bytes.toString() };
     }
   }
+}
+
+/** Moves an SRID that stands before GeoJSON into its `crs`. The server drops a joined text that is too long. */
+function withSystem(text: string, column: string): string {
+  const start = text.indexOf('{');
+  if (start === 0) return text;
+  if (start < 0) {
+    throw new RedError(
+      'SOURCE_FAILED',
+      `A geometry in the column "${column}" is too long for the MySQL server to send. Nothing was loaded. Raise its max_allowed_packet.`,
+    );
+  }
+  const crs = `{"type": "name", "properties": {"name": "EPSG:${text.slice(0, start)}"}}`;
+  return `${text.slice(start, -1)}, "crs": ${crs}}`;
 }
