@@ -15,6 +15,12 @@ interface Extras {
   readonly date1904?: string;
   readonly hidden?: readonly string[];
   readonly merged?: readonly string[];
+  /** The attributes of the workbook's `calcPr`, and of each sheet's `sheetCalcPr`. */
+  readonly calcPr?: string;
+  readonly sheetCalcPr?: string;
+  readonly calcChain?: boolean;
+  /** 0 stores the parts as they are. */
+  readonly level?: 0 | 6;
 }
 
 const relationships = 'http://schemas.openxmlformats.org/officeDocument/2006/relationships';
@@ -62,7 +68,7 @@ export function writeXlsx(sheets: Readonly<Record<string, SheetCells>>, extras: 
         `<row r="${line + 1}">${row.map((each, column) => cell(each, letters(column) + (line + 1))).join('')}</row>`,
     );
     parts[`xl/worksheets/${index}.xml`] =
-      `<worksheet ${main}><sheetData>${xml.join('')}</sheetData><mergeCells>${merged}</mergeCells></worksheet>`;
+      `<worksheet ${main}><sheetData>${xml.join('')}</sheetData><sheetCalcPr ${extras.sheetCalcPr ?? ''}/><mergeCells>${merged}</mergeCells></worksheet>`;
   }
   const tabs = names.map(
     (name, index) =>
@@ -80,12 +86,15 @@ export function writeXlsx(sheets: Readonly<Record<string, SheetCells>>, extras: 
       ...names.map((_, index) => ['worksheet', `worksheets/${index}.xml`] as const),
       ['styles', 'styles.xml'],
       ['sharedStrings', 'sharedStrings.xml'],
+      ...(extras.calcChain ? [['calcChain', 'calcChain.xml'] as const] : []),
     ]),
-    'xl/workbook.xml': `<workbook ${main} xmlns:r="${relationships}"><workbookPr date1904="${extras.date1904 ?? 0}"/><sheets>${tabs.join('')}</sheets></workbook>`,
+    'xl/workbook.xml': `<workbook ${main} xmlns:r="${relationships}"><workbookPr date1904="${extras.date1904 ?? 0}"/><sheets>${tabs.join('')}</sheets><calcPr ${extras.calcPr ?? ''}/></workbook>`,
     'xl/styles.xml': `<styleSheet ${main}><numFmts>${codes.join('')}</numFmts><cellXfs>${styles.join('')}</cellXfs></styleSheet>`,
     'xl/sharedStrings.xml': `<sst ${main}>${[...strings.keys()].map((text) => `<si><t>${escaped(text)}</t></si>`).join('')}</sst>`,
   });
   return Buffer.from(
-    zipSync(Object.fromEntries(Object.entries(parts).map(([path, xml]) => [path, strToU8(xml)]))),
+    zipSync(Object.fromEntries(Object.entries(parts).map(([path, xml]) => [path, strToU8(xml)])), {
+      level: extras.level ?? 6,
+    }),
   );
 }

@@ -74,6 +74,70 @@ test('an error cell, a formula without a result and a stray cell are rejected wi
   ).toContainEqual({ id: 1, a: null });
 });
 
+const notCalculated = { '#error': 'not calculated' };
+const results = [
+  { formula: 'A1', v: 0 },
+  { formula: 'A1', v: 0, format: 14 },
+  { formula: 'A1', v: '', t: 'str' },
+  { formula: 'A1', v: 7 },
+  { formula: 'A1', v: 0, t: 'b' },
+  { xml: '<f t="array" ref="B7:B8">A1:A2</f><v>0</v>' },
+  0,
+  0,
+];
+async function resultsUnder(extras) {
+  const book = writeXlsx({ A: [['id', 'a'], ...results.map((cell, index) => [index, cell])] }, extras);
+  return (await all(xlsx(book))).map(({ a }) => a);
+}
+
+test.each([
+  { calcPr: 'calcId="124519" fullCalcOnLoad="1"' },
+  { calcPr: 'fullCalcOnLoad="true"', calcChain: true },
+  { calcPr: 'calcId="124519" calcMode="manual" calcOnSave="0"' },
+  { sheetCalcPr: 'fullCalcOnLoad="1"' },
+])('under %j, a formula whose result is 0 or empty is not calculated', async (extras) => {
+  const no = notCalculated;
+  expect(await resultsUnder(extras)).toEqual([no, no, no, 7, false, no, no, 0]);
+});
+
+test('no result counts in a workbook that was saved before its calculation was complete', async () => {
+  expect(await resultsUnder({ calcPr: 'calcCompleted="0"', calcChain: true })).toEqual([
+    ...Array(7).fill(notCalculated),
+    0,
+  ]);
+});
+
+test.each([
+  { calcPr: 'calcId="191029"', calcChain: true },
+  { calcPr: 'calcId="191029" forceFullCalc="1" fullCalcOnLoad="0"', calcChain: true },
+  { calcPr: 'calcId="191029" calcMode="manual" calcOnSave="0"', calcChain: true },
+  { calcPr: 'iterateCount="100" refMode="A1" iterate="false" iterateDelta="0.001"' },
+])('under %j, every stored result counts', async (extras) => {
+  expect(await resultsUnder(extras)).toEqual([0, '1900-01-00', null, 7, false, 0, 0, 0]);
+});
+
+test('a load rejects a placeholder, and still knows a row of totals that has one', async () => {
+  const placeholder = { formula: 'A1', v: 0 };
+  const rows = [
+    ['id', 'a'],
+    ['x', 0],
+    ['y', placeholder],
+    ['Total', placeholder],
+  ];
+  const book = writeXlsx({ A: rows }, { calcPr: 'fullCalcOnLoad="1"' });
+  const columns = { id: 'text', a: 'integer' };
+  await expect(loaded(xlsx(book), columns)).rejects.toEqual(failure('INVALID_FOOTER', /totals/));
+  expect(await loaded(xlsx(book, { footerRows: 1 }), columns)).toMatchObject({
+    rows: [{ id: 'x', a: 0 }],
+    rejects: [{ line: 3, reason: expect.stringMatching(/not calculated/) }],
+  });
+});
+
+test('bytes after the end of a workbook are passed over', async () => {
+  const book = Buffer.concat([writeXlsx({ A: [['id'], [1]] }), Buffer.from('\r\n')]);
+  expect(await all(xlsx(book))).toEqual([{ id: 1 }]);
+});
+
 test('a date cell is a wall-clock time in the declared zone', async () => {
   const book = writeXlsx({
     A: [

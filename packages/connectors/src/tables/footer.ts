@@ -30,9 +30,11 @@ async function* refusingTotals(
   }
 }
 
-/** A label such as "Total", and otherwise only numbers. */
+/** A label such as "Total", and otherwise only numbers, or a sheet's formulas that have no result. */
 function looksLikeTotals(fields: readonly unknown[]): boolean {
-  const [label = '', ...rest] = fields.map((field) => String(field ?? '').trim()).filter(Boolean);
+  const [label = '', ...rest] = fields
+    .map((field) => (field && typeof field === 'object' ? '0' : String(field ?? '').trim()))
+    .filter(Boolean);
   return totalsLabel.test(label) && rest.length > 0 && rest.every(looksNumeric);
 }
 

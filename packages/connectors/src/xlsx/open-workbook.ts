@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
-import { unzipSync } from 'fflate';
 import { sourceError } from '../files/source-error.js';
+import { type Calculation, calculationOf } from './calculation.js';
 import { type NumberFormat, numberFormat } from './number-formats.js';
+import { openZip } from './open-zip.js';
 import { readSheet, type SheetRow } from './read-sheet.js';
-import { RichText, readXml, type XmlListener } from './read-xml.js';
+import { isTrue, RichText, readXml, type XmlListener } from './read-xml.js';
 
 export interface Sheet {
   readonly name: string;
@@ -24,35 +25,33 @@ interface Relationship {
  * error cells empty, cuts 09:30 to 09:29:59.999 and drops the zeros that a format puts in front.
  */
 export async function openWorkbook(
-  zip: Uint8Array,
+  zip: Buffer,
   { fileName, maxDecompressedBytes }: { fileName?: string | undefined; maxDecompressedBytes: number },
   signal: AbortSignal | undefined,
 ): Promise<Sheet[]> {
+  const entries = new Map((await openZip(zip)).map((entry) => [entry.name.toLowerCase(), entry]));
   let unpacked = 0;
-  const read: ReadPart = (path, listener) => {
-    const [part] = Object.values(
-      unzipSync(zip, {
-        filter({ name, originalSize }) {
-          if (name.toLowerCase() !== path.toLowerCase()) return false;
-          // No more than the declared size is ever unpacked.
-          unpacked += originalSize;
-          if (unpacked <= maxDecompressedBytes) return true;
-          const problem = `it unpacks to more than ${maxDecompressedBytes} bytes`;
-          throw sourceError('LIMIT_EXCEEDED', { fileName }, problem, 'Raise maxDecompressedBytes');
-        },
-      }),
-    );
-    if (!part) throw new Error(`The part ${path} is missing`);
-    return readXml(part, listener, signal);
+  const read: ReadPart = async (path, listener) => {
+    const entry = entries.get(path.toLowerCase());
+    if (!entry) throw new Error(`The part ${path} is missing`);
+    unpacked += entry.size;
+    if (unpacked > maxDecompressedBytes) {
+      const problem = `it unpacks to more than ${maxDecompressedBytes} bytes`;
+      throw sourceError('LIMIT_EXCEEDED', { fileName }, problem, 'Raise maxDecompressedBytes');
+    }
+    await readXml(await entry.unpack(), listener, signal);
   };
 
   const main = (await relationships(read, '')).find(({ type }) => type === 'officeDocument')?.path ?? '';
   const parts = await relationships(read, main);
+  const pathOf = (wanted: string): string | undefined => parts.find(({ type }) => type === wanted)?.path;
   const tabs: { name: string; hidden: boolean; path: string }[] = [];
   let from1904 = false;
+  let calculation: Calculation = 'done';
   await read(main, {
     open(name, attribute) {
-      if (name === 'workbookPr') from1904 ||= ['1', 'true'].includes(attribute('date1904') ?? '');
+      if (name === 'workbookPr') from1904 ||= isTrue(attribute('date1904'));
+      if (name === 'calcPr') calculation = calculationOf(attribute, pathOf('calcChain') !== undefined);
       const part = name === 'sheet' ? parts.find(({ id }) => id === attribute(':id')) : undefined;
       if (part?.type !== 'worksheet') return;
       tabs.push({
@@ -64,13 +63,12 @@ export async function openWorkbook(
   });
   if (tabs.length === 0) throw new Error('There is no worksheet');
 
-  const pathOf = (wanted: string): string | undefined => parts.find(({ type }) => type === wanted)?.path;
   const strings = await sharedStrings(read, pathOf('sharedStrings'));
   const formats = await cellFormats(read, pathOf('styles'), from1904);
   return tabs.map(({ name, hidden, path }) => ({
     name,
     hidden,
-    rows: () => readSheet((listener) => read(path, listener), { strings, formats, fileName }),
+    rows: () => readSheet((listener) => read(path, listener), { strings, formats, calculation, fileName }),
   }));
 }
 

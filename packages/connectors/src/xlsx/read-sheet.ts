@@ -1,6 +1,7 @@
 import { sourceError } from '../files/source-error.js';
+import { type Calculation, isCalculated } from './calculation.js';
 import type { NumberFormat } from './number-formats.js';
-import { RichText, unescaped, type XmlListener } from './read-xml.js';
+import { isTrue, RichText, unescaped, type XmlListener } from './read-xml.js';
 
 /** No column takes a cell that holds an error. */
 export type Cell = string | number | boolean | null | { readonly '#error': string };
@@ -14,10 +15,12 @@ export interface SheetRow {
 interface Workbook {
   readonly strings: readonly string[];
   readonly formats: readonly (NumberFormat | undefined)[];
+  readonly calculation: Calculation;
   readonly fileName: string | undefined;
 }
 
 const mostCells = 50_000_000;
+const notCalculated = { '#error': 'not calculated' };
 
 export const isBlank = (cell: Cell | undefined): boolean =>
   cell === undefined || cell === null || (typeof cell === 'string' && cell.trim() === '');
@@ -25,7 +28,7 @@ export const isBlank = (cell: Cell | undefined): boolean =>
 /** The rows that hold anything. */
 export async function readSheet(
   read: (listener: XmlListener) => Promise<void>,
-  { strings, formats, fileName }: Workbook,
+  { strings, formats, calculation, fileName }: Workbook,
 ): Promise<SheetRow[]> {
   const rows: SheetRow[] = [];
   const merged: string[] = [];
@@ -33,6 +36,10 @@ export async function readSheet(
   let row: SheetRow = { line: 0, cells: [] };
   let cell = { column: -1, type: 'n', style: 0, hasFormula: false, text: undefined as string | undefined };
   let cellCount = 0;
+  /** By column, the last line that an array formula fills. Only its first cell holds the formula. */
+  const arrayEnds: number[] = [];
+  const placeholders: [cells: SheetRow['cells'], column: number][] = [];
+  let isPending = false;
 
   function count(cells: number): void {
     cellCount += cells;
@@ -42,18 +49,30 @@ export async function readSheet(
   }
 
   function value(): Cell {
-    const { type, text, style, hasFormula } = cell;
-    if (type === 'inlineStr') return rich.take() || null;
-    if (type === 'str' && text !== undefined) return unescaped(text) || null;
-    if (!text) return hasFormula ? { '#error': 'not calculated' } : null;
+    const { type, style, column } = cell;
+    const text = type === 'inlineStr' ? rich.take() : cell.text;
+    const isResult = cell.hasFormula || row.line <= (arrayEnds[column] ?? 0);
+    if (isResult && !isCalculated(calculation, type, text)) return notCalculated;
+    if (isResult && !isCalculated('pending', type, text)) placeholders.push([row.cells, column]);
+    if (!text) return null;
+    if (type === 'inlineStr') return text;
+    if (type === 'str') return unescaped(text);
     if (type === 'e') return { '#error': text };
-    if (type === 'b') return text === '1' || text === 'true';
+    if (type === 'b') return isTrue(text);
     if (type === 'd') return text;
     const number = Number(text);
     const result = type === 's' ? strings[number] : (formats[style]?.(number) ?? number);
     if (result === undefined || !Number.isFinite(number))
       throw new Error(`Row ${row.line} has a broken cell`);
     return result === '' ? null : result;
+  }
+
+  function noteArrayFormula(range: string | undefined): void {
+    const last = range?.split(':')[1];
+    if (!last) return;
+    const end = columnOf(last);
+    count(Math.max(0, end - cell.column));
+    for (let column = cell.column; column <= end; column++) arrayEnds[column] = Number(/\d+/.exec(last)?.[0]);
   }
 
   await read({
@@ -71,7 +90,10 @@ export async function readSheet(
       } else if (name === 'row') {
         row = { line: Number(attribute('r') ?? row.line + 1), cells: [] };
         cell.column = -1;
-      } else if (name === 'f') cell.hasFormula = true;
+      } else if (name === 'f') {
+        cell.hasFormula = true;
+        if (attribute('t') === 'array') noteArrayFormula(attribute('ref'));
+      } else if (name === 'sheetCalcPr') isPending = isTrue(attribute('fullCalcOnLoad'));
       else if (name === 'mergeCell') merged.push(attribute('ref') ?? '');
       else rich.open(name);
     },
@@ -86,6 +108,9 @@ export async function readSheet(
       } else rich.close(name, text);
     },
   });
+
+  // A sheet's own mark comes after its cells.
+  if (isPending) for (const [cells, column] of placeholders) cells[column] = notCalculated;
 
   // A value that is merged downwards belongs to each of its rows.
   const byLine = new Map(merged.length > 0 ? rows.map(({ line, cells }) => [line, cells]) : []);

@@ -11,6 +11,8 @@ export interface XmlListener {
   close?(name: string, text: string): void;
 }
 
+export const isTrue = (text: string | undefined): boolean => text === '1' || text === 'true';
+
 const localName = (name: string): string => name.slice(name.indexOf(':') + 1);
 
 /** The parser would cut a reference such as `&#128512;` to 16 bits. */

@@ -8,6 +8,7 @@ import { cluesByColumn, markOf } from '../tables/decimal-mark.js';
 import { withoutFooter } from '../tables/footer.js';
 import { findTable, type SheetTable } from './find-table.js';
 import { openWorkbook } from './open-workbook.js';
+import { DamagedEntry } from './open-zip.js';
 import { type Cell, isBlank } from './read-sheet.js';
 import type { XlsxOptions } from './xlsx.js';
 
@@ -24,8 +25,16 @@ export async function sheetExtract(
     .then((sheets) => findTable(sheets, options, expected))
     .catch((error: unknown) => {
       if (error instanceof RedError) throw error;
+      if (error instanceof DamagedEntry)
+        throw sourceError('INVALID_XLSX', { fileName }, 'it is damaged', 'Fetch or export it again', error);
       const advice = 'If it is an .xls, .xlsb or .ods file, or has a password, save it as a plain .xlsx';
-      throw sourceError('INVALID_XLSX', { fileName }, 'it is not a complete xlsx workbook', advice, error);
+      throw sourceError(
+        'INVALID_XLSX',
+        { fileName },
+        'it is damaged, or not a complete xlsx workbook',
+        advice,
+        error,
+      );
     });
   const clues = cluesByColumn(table.header.length, (column) =>
     table.records.map(({ cells }) => cells[table.margin + column]),
