@@ -1,6 +1,7 @@
 import { parquet } from '@red/connectors';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { expect, test } from 'vitest';
+import wkx from 'wkx';
 import { scratchFile } from '../../../test/support/adapters.js';
 import { all, loaded } from './load-file.js';
 import { failure } from './read-csv.js';
@@ -53,6 +54,76 @@ test('decimals within lists and structs are exact', async () => {
   );
   const [[first, second], ...rest] = await valuesOf(bytes);
   expect([String(first.n), second, ...rest]).toEqual(['1234567890123456.78', { n: null }, [], null]);
+});
+
+test('the keys of maps are exact, at any depth', async () => {
+  expect(await all(parquet(new URL('fixtures/maps.parquet', import.meta.url)))).toEqual([
+    {
+      decimal: { '1.50': 'a', '-0.05': null },
+      timestamp: { '2026-03-01T09:30:00.000001Z': 'a' },
+      date: { '2026-03-01': 'a' },
+      time: { '09:30:00': 'a' },
+      bigint: { '9007199254740993': 'a' },
+      float: { '0.1': 'a' },
+      bytes: { '\\x00ff': 'a' },
+      struct: { '{"n":1.5}': 'a', '{"n":2}': 'b' },
+      text: { ['__proto__']: 'a' },
+      empty: null,
+      deep: [{ inner: { '1.50': { '2.50': [1.5] } } }, { inner: {} }, { inner: null }],
+    },
+  ]);
+});
+
+test('a list in the older layout, whose repeated group is the item, keeps its items', async () => {
+  const member = (name) => ({ name, repetition_type: 'REQUIRED', type: 'INT32' });
+  const repeated = (members) => ({ name: 'array', repetition_type: 'REPEATED', num_children: members });
+  const single = oneColumn([[1, 2]], { converted_type: 'LIST', num_children: 1 }, repeated(1), member('x'));
+  expect(await valuesOf(single)).toEqual([[{ x: 1 }, { x: 2 }]]);
+
+  // The writer makes a repeated group of two members only for a map, so its mark in the footer is changed to LIST.
+  const map = { converted_type: 'MAP', num_children: 1 };
+  const pairs = oneColumn([new Map([[1, 2]])], map, repeated(2), member('key'), member('value'));
+  pairs.write('a\x15\x02\x15\x06', pairs.indexOf('a\x15\x02\x15\x02'));
+  expect(await valuesOf(pairs)).toEqual([[{ key: 1, value: 2 }]]);
+});
+
+const point = { type: 'Point', coordinates: [10, 20] };
+const inSystem = (name) => ({ ...point, crs: { type: 'name', properties: { name } } });
+const projJson = (code) => ({ name: 'A system', id: { authority: 'EPSG', code } });
+function geoParquet(wkt, crs) {
+  const data = [wkx.Geometry.parse(wkt)[wkt.startsWith('SRID') ? 'toEwkb' : 'toWkb'](), null];
+  const value = JSON.stringify({ columns: { a: { encoding: 'WKB', crs } } });
+  const columnData = [
+    { name: 'id', data: [1, 2] },
+    { name: 'a', data, type: 'BYTE_ARRAY' },
+  ];
+  return Buffer.from(parquetWriteBuffer({ columnData, kvMetadata: [{ key: 'geo', value }] }));
+}
+
+test.each([
+  [undefined, point],
+  ['OGC:CRS84', point],
+  ['EPSG:4326', point],
+  ['EPSG:3857', inSystem('EPSG:3857')],
+  ['srid:25832', inSystem('EPSG:25832')],
+  [JSON.stringify(projJson(2056)), inSystem('EPSG:2056')],
+])('a geometry in the system %s keeps it', async (crs, value) => {
+  const bytes = oneColumn([point, null], { type: 'BYTE_ARRAY', logical_type: { type: 'GEOMETRY', crs } });
+  expect(await valuesOf(bytes)).toEqual([value, null]);
+});
+
+test.each([
+  ['POINT(10 20)', undefined, point],
+  ['POINT(10 20)', projJson(3857), inSystem('EPSG:3857')],
+  ['SRID=3857;POINT(10 20)', null, inSystem('EPSG:3857')],
+  ['POINT Z (10 20 30)', undefined, { type: 'Point', coordinates: [10, 20, 30] }],
+  ['POINT EMPTY', undefined, { type: 'Point', coordinates: [] }],
+  ['POINT M (10 20 30)', undefined, undefined],
+  ['POINT(10 20)', { name: 'A local grid' }, undefined],
+])('GeoParquet %s in the system %j is loaded exactly or rejected', async (wkt, crs, value) => {
+  const { rows, rejects } = await loaded(parquet(geoParquet(wkt, crs)), { id: 'integer', a: 'geometry' });
+  expect(rows).toEqual([...(value ? [{ id: 1, a: value }] : []), { id: 2, a: null }]);
+  expect(rejects).toHaveLength(value ? 0 : 1);
 });
 
 test('every row group is read, in order', async () => {

@@ -112,7 +112,13 @@ function readFailure(error: unknown, file: InputFile, { encoding }: ContentOptio
   }
   if (String(code).startsWith('Z_')) {
     const advice = 'Fetch it again, or set gzip: false if it is not compressed';
-    return sourceError('SOURCE_FAILED', place, `it is not a complete gzip file (${message})`, advice, error);
+    return sourceError(
+      'SOURCE_FAILED',
+      place,
+      `it is damaged, or not a complete gzip file (${message})`,
+      advice,
+      error,
+    );
   }
   // Only the system's messages are known to quote no data.
   const problem = syscall ? `it cannot be read (${message})` : 'its stream failed';

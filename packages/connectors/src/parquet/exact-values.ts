@@ -1,12 +1,14 @@
-import { parseJson } from '@red/core';
+import { canonicalJson, parseJson } from '@red/core';
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
 import { dayText, timestampText, timeText } from '../files/time-text.js';
 import { shortestFloat } from '../shortest-float.js';
+import { geometryOf } from './geometry.js';
 
 // The library turns decimals into doubles and times into Dates, which lose digits. So it is asked for their raw
 // integers, and those are written out here.
 
 export type Convert = (raw: unknown) => unknown;
+type Struct = Readonly<Record<string, unknown>>;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 const textOf = (bytes: Uint8Array): string => bytes && utf8.decode(bytes);
@@ -26,6 +28,8 @@ function annotation({ logical_type, converted_type }: SchemaElement): string | u
   return logical_type?.type ?? converted_type?.replace(/_(?:MILLIS|MICROS)$/, '');
 }
 
+const isRepeated = ({ element }: SchemaTree): boolean => element.repetition_type === 'REPEATED';
+
 export function isUnsupported({ element, children }: SchemaTree): boolean {
   return ['VARIANT', 'BSON', 'INTERVAL'].includes(annotation(element) ?? '') || children.some(isUnsupported);
 }
@@ -36,14 +40,16 @@ export function withRawValues(element: SchemaElement, binary: 'text' | 'hex'): S
   const isText = kind === 'ENUM' || (!kind && element.type === 'BYTE_ARRAY' && binary === 'text');
   if (isText) return { ...element, converted_type: 'UTF8' };
   if (kind === 'DATE' || kind === 'JSON') return { ...element, converted_type: kind };
-  if (kind !== 'DECIMAL' && kind !== 'TIMESTAMP' && kind !== 'TIME') return element;
+  // The library would make a map's raw keys into property names, and it misreads older lists. Unmarked, both come as structs.
+  if (!/^(?:DECIMAL|TIMESTAMP|TIME|GEOMETRY|LIST|MAP)$/.test(kind ?? '')) return element;
   return { ...element, converted_type: undefined, logical_type: undefined };
 }
 
 /** Undefined where the library's value is exact already. */
 export function columnConverter(column: SchemaTree): Convert | undefined {
-  const isFlat = column.children.length === 0 && column.element.repetition_type !== 'REPEATED';
-  return isFlat ? leafConverter(column.element) : nestedConverter(column);
+  return column.children.length === 0 && !isRepeated(column)
+    ? leafConverter(column.element)
+    : nestedConverter(column);
 }
 
 function leafConverter(element: SchemaElement): Convert | undefined {
@@ -61,6 +67,7 @@ function leafConverter(element: SchemaElement): Convert | undefined {
     const zone = (modern?.isAdjustedToUTC ?? true) ? 'Z' : '';
     return (raw) => timestampText(raw as bigint, decimals) + zone;
   }
+  if (logical?.type === 'GEOMETRY') return (raw) => geometryOf(raw as Uint8Array, logical.crs);
   if (type === 'INT64') return String;
   if (type === 'FLOAT') return (raw) => shortestFloat(raw as number);
   if (!kind && type?.endsWith('BYTE_ARRAY'))
@@ -68,33 +75,66 @@ function leafConverter(element: SchemaElement): Convert | undefined {
   return undefined;
 }
 
-/** Follows the shapes that the library gives to lists, maps and structs. Within them, numbers stay numbers. */
-function nestedConverter({ element, children }: SchemaTree, unwrap: boolean = false): Convert {
-  const [first] = children;
-  let one: Convert;
-  if (!first) {
-    const leaf = leafConverter(element) ?? ((raw: unknown): unknown => raw);
-    const kind = annotation(element) ?? '';
-    const isJson = /^(?:DECIMAL|JSON)$/.test(kind) || (element.type === 'INT64' && !kind.startsWith('TIME'));
-    one = isJson ? (raw) => parseJson(leaf(raw) as string) : leaf;
-  } else if (element.converted_type === 'MAP' && first.children[1]) {
-    const value = nestedConverter(first.children[1]);
-    one = (raw) => mapValues(raw as object, () => value);
-  } else if (children.length === 1 && (unwrap || element.converted_type === 'LIST')) {
-    one = nestedConverter(
-      first,
-      element.converted_type === 'LIST' && first.element.repetition_type === 'REPEATED',
-    );
-  } else {
-    const members = new Map(children.map((child) => [child.element.name, nestedConverter(child)]));
-    one = (raw) => mapValues(raw as object, (name) => members.get(name) as Convert);
-  }
-  const orNull: Convert = (raw) => (raw === null || raw === undefined ? null : one(raw));
-  return element.repetition_type === 'REPEATED' ? (raw) => Array.from(raw as unknown[], orNull) : orNull;
+/** Within lists, maps and structs, numbers stay numbers. */
+function nestedConverter(node: SchemaTree): Convert {
+  const one = node.children.length === 0 ? nestedLeafConverter(node.element) : groupConverter(node);
+  const orNull: Convert = (raw) => {
+    if (raw === undefined) throw new Error('A dictionary lacks an entry');
+    return raw === null ? null : one(raw);
+  };
+  return isRepeated(node) ? (raw) => Array.from(raw as unknown[], orNull) : orNull;
 }
 
-function mapValues(object: object, converterOf: (name: string) => Convert): object {
-  return Object.fromEntries(Object.entries(object).map(([name, value]) => [name, converterOf(name)(value)]));
+function nestedLeafConverter(element: SchemaElement): Convert {
+  const leaf = leafConverter(element) ?? ((raw: unknown): unknown => raw);
+  const kind = annotation(element) ?? '';
+  const isJson = /^(?:DECIMAL|JSON)$/.test(kind) || (element.type === 'INT64' && !kind.startsWith('TIME'));
+  return isJson ? (raw) => parseJson(leaf(raw) as string) : leaf;
+}
+
+function groupConverter({ element, children }: SchemaTree): Convert {
+  const kind = annotation(element) ?? '';
+  const [first] = children as [SchemaTree];
+  const isMap = kind.startsWith('MAP') && first.children.length === 2;
+  if (children.length === 1 && isRepeated(first) && (isMap || kind === 'LIST')) {
+    const convert = isMap ? mapConverter(first) : listConverter(first, element.name);
+    return (raw) => convert((raw as Struct)[first.element.name]);
+  }
+  const members = children.map((child) => [child.element.name, nestedConverter(child)] as const);
+  return (raw) =>
+    Object.fromEntries(members.map(([name, convert]) => [name, convert((raw as Struct)[name])]));
+}
+
+/** The repeated group wraps each item. By the format's rules for older writers, it may be the item itself. */
+function listConverter(repeated: SchemaTree, listName: string): Convert {
+  const [item, other] = repeated.children;
+  if (!item || other || isRepeated(item) || ['array', `${listName}_tuple`].includes(repeated.element.name))
+    return nestedConverter(repeated);
+  const convert = nestedConverter(item);
+  return (wrappers) => (wrappers as Struct[]).map((wrapper) => convert(wrapper[item.element.name]));
+}
+
+/** From a list of pairs to an object. Of equal keys the last counts, as the format says. */
+function mapConverter({ children }: SchemaTree): Convert {
+  const [key, value] = children as [SchemaTree, SchemaTree];
+  const [convertKey = (raw: unknown): unknown => raw, convertValue] = [
+    columnConverter(key),
+    nestedConverter(value),
+  ];
+  return (pairs) =>
+    Object.fromEntries(
+      (pairs as Struct[]).map((pair) => [
+        keyText(convertKey(pair[key.element.name])),
+        convertValue(pair[value.element.name]),
+      ]),
+    );
+}
+
+function keyText(key: unknown): string {
+  if (typeof key !== 'object') return String(key);
+  const json = canonicalJson(key);
+  if (typeof json !== 'string') throw new Error('A key of a map cannot be written as JSON');
+  return json;
 }
 
 function signedInteger(bytes: Uint8Array): bigint {

@@ -9,12 +9,14 @@ import {
   parquetRead,
   parquetSchema,
 } from 'hyparquet';
-import { compressors } from 'hyparquet-compressors';
 import type { InputFile } from '../files/file-input.js';
 import { isGzip } from '../files/open-content.js';
 import { sourceError } from '../files/source-error.js';
 import { readContent, wholeContent } from '../files/whole-content.js';
+import { DamagedPage, withCheckedPages } from './check-pages.js';
+import { checkingDecompressors } from './decompressors.js';
 import { type Convert, columnConverter, isUnsupported, parsers, withRawValues } from './exact-values.js';
+import { withNamedSystems } from './geometry.js';
 import type { ParquetSettings } from './parquet.js';
 
 export interface RowGroup {
@@ -33,7 +35,11 @@ export async function openParquet(
     throw readFailure(error, input.name);
   };
   const { file, checksum } = await randomAccess(input, settings);
-  const { declared, all } = await parquetMetadataAsync(file)
+  const { declared, all } = await parquetMetadataAsync(file, { geoparquet: false })
+    .then((metadata) => {
+      const topLevel = parquetSchema(metadata).children.map(({ element }) => element);
+      return { ...metadata, schema: withNamedSystems(metadata, topLevel) };
+    })
     .then((metadata) => ({ declared: metadata, all: parquetSchema(metadata).children }))
     .catch(fail);
 
@@ -56,7 +62,21 @@ export async function openParquet(
     ...declared,
     schema: declared.schema.map((element) => withRawValues(element, settings.binary)),
   };
-  const reading = { file, metadata, columns: header, compressors, parsers, utf8: false };
+  const compressors = await checkingDecompressors();
+  const selected = new Set(header);
+  const reading = { metadata, columns: header, compressors, parsers, utf8: false };
+
+  const converters = columns.map(columnConverter).map(
+    (convert): Convert | undefined =>
+      convert &&
+      ((raw) => {
+        try {
+          return convert(raw);
+        } catch (error) {
+          return fail(error);
+        }
+      }),
+  );
 
   async function* groups(): AsyncGenerator<RowGroup> {
     let rowStart = 0;
@@ -64,18 +84,26 @@ export async function openParquet(
       const rows = Number(group.num_rows);
       if (rows === 0) continue;
       const chunks = new Map(header.map((name): [string, DecodedArray[]] => [name, []]));
+      const stored = group.columns.flatMap(({ meta_data }) =>
+        meta_data && selected.has(meta_data.path_in_schema[0] as string) ? [meta_data] : [],
+      );
       await parquetRead({
         ...reading,
+        file: withCheckedPages(file, stored),
         rowStart,
         rowEnd: rowStart + rows,
         onChunk: ({ columnName, columnData }) => chunks.get(columnName)?.push(columnData),
       }).catch(fail);
       rowStart += rows;
-      const read = columns.map((column) => {
+      const read = columns.map((column, index) => {
         const { name } = column.element;
-        return { name, values: flatten(chunks.get(name)), convert: columnConverter(column) };
+        return { name, values: flatten(chunks.get(name)), convert: converters[index] };
       });
-      if (read.some(({ values }) => values.length < rows)) fail(new Error('A column lacks values'));
+      if (read.some(({ values }) => values.length !== rows))
+        fail(new Error('A column has another length than its row group'));
+      // The library gives null for NULL, and undefined for an index past the end of a dictionary.
+      if (read.some(({ values }) => Array.isArray(values) && values.includes(undefined)))
+        fail(new DamagedPage('A dictionary lacks an entry'));
       yield { rows, columns: read };
     }
   }
@@ -116,6 +144,9 @@ function readFailure(error: unknown, fileName: string | undefined): RedError {
     const advice = "If it holds binary data, set binary: 'hex' or leave it out with the columns option";
     return sourceError('INVALID_ENCODING', { fileName }, 'a column is not UTF-8 text', advice);
   }
-  const problem = 'it is not a complete, unencrypted Parquet file';
+  const problem =
+    error instanceof DamagedPage
+      ? 'it is damaged'
+      : 'it is damaged, or not a complete, unencrypted Parquet file';
   return sourceError('INVALID_PARQUET', { fileName }, problem, 'Fetch or export it again', error);
 }

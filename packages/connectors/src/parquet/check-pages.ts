@@ -1,0 +1,51 @@
+import { crc32 } from 'node:zlib';
+import type { AsyncBuffer, ColumnMetaData } from 'hyparquet';
+// The library reads a page's checksum and does not check it. This module is internal, so its version is pinned.
+import { parquetHeader } from 'hyparquet/src/column.js';
+
+export class DamagedPage extends Error {}
+
+const bytesOfType: Readonly<Record<string, number>> = { INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8, INT96: 12 };
+
+/** The file, with a check of each of these column chunks when the library fetches it, which it does in one piece. */
+export function withCheckedPages(file: AsyncBuffer, chunks: readonly ColumnMetaData[]): AsyncBuffer {
+  const ranges = chunks.map((chunk) => {
+    const from = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
+    return { from, to: from + Number(chunk.total_compressed_size), chunk };
+  });
+  return {
+    byteLength: file.byteLength,
+    async slice(start, end = file.byteLength) {
+      const buffer = await file.slice(start, end);
+      for (const { from, to, chunk } of ranges) {
+        if (from >= start && to <= end) checkPages(new DataView(buffer, from - start, to - from), chunk);
+      }
+      return buffer;
+    },
+  };
+}
+
+/** A checksum does not cover the page's header, so its counts are checked against the column's. */
+function checkPages(view: DataView, chunk: ColumnMetaData): void {
+  const values = Number(chunk.num_values);
+  const valueBytes = bytesOfType[chunk.type];
+  const reader = { view, offset: 0 };
+  let found = 0;
+  let hasDictionary = false;
+  while (found < values) {
+    const header = parquetHeader(reader);
+    const page = new Uint8Array(view.buffer, view.byteOffset + reader.offset, header.compressed_page_size);
+    if (header.crc !== undefined && header.crc >>> 0 !== crc32(page))
+      throw new DamagedPage('A page does not match its checksum');
+    const entries = header.dictionary_page_header?.num_values;
+    if (valueBytes && entries !== undefined && entries * valueBytes !== header.uncompressed_page_size)
+      throw new DamagedPage('A dictionary has another size than its entries');
+    hasDictionary ||= entries !== undefined;
+    const data = header.data_page_header ?? header.data_page_header_v2;
+    if (header.crc !== undefined && data?.encoding.endsWith('DICTIONARY') && !hasDictionary)
+      throw new DamagedPage('A page refers to a dictionary that is not there');
+    reader.offset += page.length;
+    found += data?.num_values ?? 0;
+  }
+  if (found !== values) throw new DamagedPage('The pages hold more values than their column');
+}
