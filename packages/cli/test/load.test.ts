@@ -139,7 +139,7 @@ describe('a table that changes', () => {
     const { red, done, json } = shell({ 'a.csv': people, 'b.csv': 'id,name,tier\n8,Bob,gold\n' });
     await done(first);
     expect((await red('load b.csv --table t')).stderr).toContain(
-      '--unknown-columns ignore or --unknown-columns add',
+      '--unknown-columns add to keep it or --unknown-columns ignore to',
     );
     await done('load b.csv --table t --unknown-columns add');
     expect(await json('show t')).toEqual([{ id: '8', name: 'Bob', tier: 'gold' }]);

@@ -1,5 +1,7 @@
 import type { z } from 'zod';
 import { RedError } from './red-error.js';
+import { type Advice, advise, joinAdvice } from './remedies/advice.js';
+import type { Remedy } from './remedies/remedy.js';
 
 /** Checks what a caller passed against a schema, and reports each problem with its path. */
 export function checkInput<Schema extends z.ZodType>(
@@ -10,13 +12,16 @@ export function checkInput<Schema extends z.ZodType>(
 ): z.output<Schema> {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
-  const problems = result.error.issues.map(({ path, message }) =>
-    path.length > 0 ? `${path.join('.')}: ${message}` : message,
-  );
-  throw new RedError(code, `${subject}: ${problems.join('; ')}. Nothing was changed.`);
+  const problems = joinAdvice(result.error.issues.map(describeIssue), '; ');
+  throw new RedError(code, advise`${subject}: ${problems}. Nothing was changed.`);
+}
+
+function describeIssue(issue: z.core.$ZodIssue): Remedy | string {
+  if (issue.path.length > 0) return { kind: 'fixOption', name: issue.path.join('.'), problem: issue.message };
+  return issue.code === 'unrecognized_keys' ? { kind: 'removeOptions', names: issue.keys } : issue.message;
 }
 
 /** For a problem with a call that no schema can see. */
-export function invalidOptions(problem: string): RedError {
-  return new RedError('INVALID_OPTIONS', `${problem}. Nothing was changed.`);
+export function invalidOptions(problem: string | Advice): RedError {
+  return new RedError('INVALID_OPTIONS', advise`${problem}. Nothing was changed.`);
 }

@@ -1,3 +1,6 @@
+import type { Advice } from './remedies/advice.js';
+import type { Remedy } from './remedies/remedy.js';
+
 const brand = Symbol.for('@red/core/RedError');
 
 interface RedErrorOptions {
@@ -11,11 +14,15 @@ export class RedError extends Error {
   override readonly name: string = 'RedError';
   readonly code: string;
   readonly details: Readonly<Record<string, unknown>>;
+  /** The options, settings and calls that the message advises. */
+  readonly remedies: readonly Remedy[];
 
-  constructor(code: string, message: string, options: RedErrorOptions = {}) {
+  constructor(code: string, advice: string | Advice, options: RedErrorOptions = {}) {
+    const { message, remedies } = typeof advice === 'string' ? { message: advice, remedies: [] } : advice;
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
     this.code = code;
     this.details = options.details ?? {};
+    this.remedies = remedies;
     Object.defineProperty(this, brand, { value: true });
   }
 

@@ -160,8 +160,9 @@ test.each([
   ['date', '13/04/2026', monthFirst, 'dateFormat'],
   ['timestamp', '13/04/2026 10:00', monthFirst, 'dateFormat'],
 ])('the reason for rejecting the %s %s names the fix and not the value', (type, given, spelling, option) => {
-  const { reason } = readValue(type, given, spelling);
+  const { reason } = readValue(type, given, { decimalMark: undefined, dateFormat: undefined, ...spelling });
   expect(reason).toContain(option);
+  expect(readValue(type, given, spelling).reason).not.toMatch(/decimalMark|dateFormat|nullMarker/);
   expect(reason).not.toContain(given);
 });
 

@@ -1,5 +1,12 @@
 import { resolve } from 'node:path';
-import { type DatabaseOptions, type Driver, openDatabase, RedError, type SqlDatabase } from '@red/core';
+import {
+  advise,
+  type DatabaseOptions,
+  type Driver,
+  openDatabase,
+  RedError,
+  type SqlDatabase,
+} from '@red/core';
 import { checkFolder, holdsDatabase } from './check-folder.js';
 import { findEngine } from './find-engine.js';
 import { lockFolder } from './lock-folder.js';
@@ -29,7 +36,7 @@ async function openFolder(folder: string, create: boolean): Promise<Driver> {
     if (!create && !holdsDatabase(folder)) {
       throw new RedError(
         'WAREHOUSE_NOT_FOUND',
-        `There is no RED database in ${folder}. Nothing was changed. Check the path.`,
+        advise`There is no RED database in ${folder}. Nothing was changed. ${{ kind: 'findFolder' }}.`,
         { details: { folder } },
       );
     }

@@ -13,7 +13,12 @@ export function describeFailure(error: unknown): Failure {
   const { code, message } = storableFailure(error);
   const own = error instanceof RedError ? error.cause : error;
   const told = own instanceof Error && code !== 'CANCELLED' && !message.includes(own.message);
-  return { code, message: told ? `${message} (${own.message})` : message };
+  const remedies = error instanceof RedError ? error.remedies : [];
+  return {
+    code,
+    message: told ? `${message} (${own.message})` : message,
+    ...(remedies.length > 0 && { remedies }),
+  };
 }
 
 const passingCodes = [

@@ -1,8 +1,11 @@
+import type { Remedy } from '@red/core';
 import type { Counts, LoadProgress } from '@red/historisation';
 
 export interface Failure {
   readonly code: string;
   readonly message: string;
+  /** What the message advises, if anything. */
+  readonly remedies?: readonly Remedy[];
 }
 
 export interface JobLoad {

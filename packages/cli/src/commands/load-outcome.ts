@@ -1,4 +1,4 @@
-import type { Table } from '@red/core';
+import { reword, type Table } from '@red/core';
 import type { DryRunResult, LoadResult } from '@red/historisation';
 import { type Format, printResult } from '../output/print-listing.js';
 import { describeCounts, several } from '../output/wording.js';
@@ -48,9 +48,9 @@ export async function printDryRun(
   const { output } = session;
   const { counts, held, changes, rejects } = result;
   await printResult(session, format, result, differenceListing(table, changes, format));
-  for (const { line, column, reason } of rejects) {
+  for (const { line, column, reason, remedies = [] } of rejects) {
     output.say(
-      `Rejected: line ${line}${column === undefined ? '' : `, column "${column}"`} ${session.reword(reason)}.`,
+      `Rejected: line ${line}${column === undefined ? '' : `, column "${column}"`} ${reword({ message: reason, remedies }, session.wording)}.`,
     );
   }
   const isSample =

@@ -52,7 +52,10 @@ export async function newTable(
     asText: true,
     signal,
   }).catch((error: unknown) => {
-    throw error instanceof RedError && /key option/.test(error.message) ? mistake(error.message) : error;
+    const isAboutKey =
+      error instanceof RedError &&
+      error.remedies.some((each) => each.kind === 'option' && each.name === 'key');
+    throw isAboutKey ? mistake(error) : error;
   });
   const proposed = defineTable(proposal);
   const marker = flags.deleted && findColumn(proposed, flags.deleted[0]);

@@ -1,3 +1,4 @@
+import { reword } from '@red/core';
 import { type Reject, storedTables } from '@red/historisation';
 import { byProperties, type Format, printListing } from '../output/print-listing.js';
 import { allRejects } from '../session/all-rejects.js';
@@ -22,12 +23,13 @@ export async function listRejects(
   const ofRun = run === undefined ? undefined : (await findRun(db, run)).table;
   if (run !== undefined && name !== undefined && ofRun !== name)
     throw mistake(`Run ${run} is not one of table "${name}".`);
-  const reword = session.loadWording();
+  const wording = session.wordingOf('load');
 
   async function* all(): AsyncGenerator<Reject & { table: string }> {
     for (const table of tables.filter((each) => run === undefined || each.name === ofRun)) {
       for await (const reject of allRejects(db, table, { run, replayed, signal: session.signal })) {
-        yield { table: table.name, ...reject, reason: reword(reject.reason) };
+        const { reason: message, remedies = [] } = reject;
+        yield { table: table.name, ...reject, reason: reword({ message, remedies }, wording) };
       }
     }
   }

@@ -1,10 +1,11 @@
 import { type JobEvent, type RunReport, runJobs, startWorker, type Warehouse } from '@red/automation';
-import { type Database, throwIfCancelled } from '@red/core';
+import { type Database, reword, throwIfCancelled } from '@red/core';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 import { type Format, printResult } from '../output/print-listing.js';
 import { withoutPasswords } from '../output/printable.js';
 import { loadProgressBar } from '../output/progress-bar.js';
 import { describeCounts, describeInstant } from '../output/wording.js';
+import { failureWording } from '../session/reword-failures.js';
 import type { Session } from '../session/session.js';
 
 interface RunFlags {
@@ -18,10 +19,11 @@ interface RunFlags {
 export async function run(session: Session, flags: RunFlags, ...names: string[]): Promise<ExitCode> {
   const warehouse = await session.requiredWarehouse();
   const db = await session.orCreated('to load');
+  const earlier = await failureWording(session, db);
   const options = {
     jobs: names.length > 0 ? names : undefined,
     concurrency: flags.concurrency,
-    onEvent: eventPrinter(session, flags.watch === true),
+    onEvent: eventPrinter(session, flags.watch === true, earlier),
   };
   if (flags.watch) return work(session, db, warehouse, options);
 
@@ -36,11 +38,12 @@ export async function run(session: Session, flags: RunFlags, ...names: string[])
   const result: RunReport = JSON.parse(JSON.stringify(report), (_name, value) =>
     typeof value === 'string' ? withoutPasswords(value) : value,
   );
+  const worded = await failureWording(session, db);
   await printResult(session, flags.format, result, {
     items: result.jobs,
     header: ['job', 'status', 'loads', 'reason'],
     lines: ({ job, status, loads, reason }) => [
-      [job, status, loads.filter((load) => load.status === 'done').length, reason],
+      [job, status, loads.filter((load) => load.status === 'done').length, reason && worded(reason)],
     ],
   });
   if (signal?.aborted) return exitCodes.cancelled;
@@ -72,14 +75,27 @@ async function work(
 }
 
 /** A worker's lines are a log, so they have the time. */
-function eventPrinter(session: Session, isWorker: boolean): (event: JobEvent) => void {
+function eventPrinter(
+  session: Session,
+  isWorker: boolean,
+  earlier: (reason: string) => string,
+): (event: JobEvent) => void {
   const showProgress = loadProgressBar(session);
   return (event) => {
     if (event.type === 'progress') return showProgress(event.progress);
     session.output.clearStatus();
-    const line = describeEvent(event);
-    if (line) session.output.say(isWorker ? `${describeInstant(new Date().toISOString())}  ${line}` : line);
+    const message = describeEvent(event);
+    if (!message) return;
+    const remedies = failureOf(event)?.remedies;
+    const line = remedies ? reword({ message, remedies }, session.wording) : earlier(message);
+    session.output.say(isWorker ? `${describeInstant(new Date().toISOString())}  ${line}` : line);
   };
+}
+
+function failureOf(event: JobEvent): RunReport['jobs'][number]['error'] {
+  if (event.type === 'loaded') return event.load.error;
+  if (event.type !== 'ended') return 'error' in event ? event.error : undefined;
+  return event.outcome.error ?? event.outcome.loads.findLast(({ error }) => error)?.error;
 }
 
 function describeEvent(event: JobEvent): string | undefined {

@@ -1,9 +1,10 @@
-import { type Database, RedError } from '@red/core';
-import { findRuns, getRun, type RunInfo, type RunStatus, runLog } from '@red/registry';
+import { type Database, RedError, reword } from '@red/core';
+import { findRuns, getRun, type LogEntry, type RunInfo, type RunStatus, runLog } from '@red/registry';
 import { type Format, printListing, printResult } from '../output/print-listing.js';
 import { describeRun, runCounts, runWork } from '../output/run-wording.js';
 import { describeInstant } from '../output/wording.js';
 import { findTable } from '../session/find-table.js';
+import { remediesOfEntry } from '../session/reword-failures.js';
 import type { Session } from '../session/session.js';
 
 interface RunsFlags {
@@ -75,10 +76,12 @@ export async function listRuns(session: Session, flags: RunsFlags, id?: string):
 
 async function showLog(session: Session, format: Format, db: Database, run: RunInfo): Promise<void> {
   const log = await runLog(db, { run: run.id });
-  const reword = session.loadWording();
+  const wording = session.wordingOf(run.parameters.job ? 'run' : 'load');
+  const worded = (entry: LogEntry): string =>
+    reword({ message: entry.message, remedies: remediesOfEntry(entry) }, wording);
   if (format === 'table') {
     // A message is a few sentences, which a column would cut.
-    const lines = log.map(({ at, code, message }) => `${describeInstant(at)}  ${code}  ${reword(message)}`);
+    const lines = log.map((entry) => `${describeInstant(entry.at)}  ${entry.code}  ${worded(entry)}`);
     await session.output.writeLines([describeRun(run), ...lines]);
     return;
   }
@@ -89,7 +92,7 @@ async function showLog(session: Session, format: Format, db: Database, run: RunI
     {
       items: log,
       header: ['run', 'at', 'level', 'code', 'message'],
-      lines: (entry) => [[entry.run, entry.at, entry.level, entry.code, entry.message]],
+      lines: (entry) => [[entry.run, entry.at, entry.level, entry.code, worded(entry)]],
     },
   );
 }

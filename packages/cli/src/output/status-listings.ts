@@ -36,7 +36,7 @@ export function statusListings(
         schedule,
         dueAt && describeInstant(dueAt),
         lastStatus,
-        reason,
+        reason && reword(reason),
       ]),
     },
   ];

@@ -1,5 +1,12 @@
 import { type Status, status, type Warehouse } from '@red/automation';
-import { type Database, type StoredMart, storedMarts, type Table } from '@red/core';
+import {
+  type Database,
+  type RemedyWording,
+  reword,
+  type StoredMart,
+  storedMarts,
+  type Table,
+} from '@red/core';
 import { storedTables } from '@red/historisation';
 import { findRuns, type RunInfo } from '@red/registry';
 import { allRejects } from '../session/all-rejects.js';
@@ -29,15 +36,22 @@ const mostRuns = 10_000;
 export async function gatherFacts(
   db: Database,
   warehouse: Warehouse | undefined,
+  wording: RemedyWording,
   signal: AbortSignal | undefined,
 ): Promise<ReportFacts> {
   const tables = await storedTables(db);
   const runs = await findRuns(db, { limit: mostRuns + 1 });
   const groups = new Map<string, RejectGroup>();
   for (const table of tables) {
-    for await (const { column, code, reason } of allRejects(db, table, { signal })) {
+    for await (const { column, code, reason, remedies = [] } of allRejects(db, table, { signal })) {
       const name = JSON.stringify([table.name, column, code]);
-      const group = groups.get(name) ?? { table: table.name, column, code, reason, count: 0 };
+      const group = groups.get(name) ?? {
+        table: table.name,
+        column,
+        code,
+        reason: reword({ message: reason, remedies }, wording),
+        count: 0,
+      };
       group.count++;
       groups.set(name, group);
     }

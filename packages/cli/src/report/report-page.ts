@@ -24,7 +24,7 @@ function table(header: readonly string[], rows: readonly (readonly Cell[])[]): M
 ${rows.map((row) => markup`<tr>${row.map((cell) => markup`<td>${cell}</td>`)}</tr>\n`)}</table></div>`;
 }
 
-/** One page with no script and nothing to fetch. `reword` turns options in stored reasons into flags. */
+/** One page with no script and nothing to fetch. `reword` words the remedies in the reasons of the status. */
 export function reportPage(facts: ReportFacts, reword: (message: string) => string): string {
   const { status, runs, tables } = facts;
   return markup`<!doctype html>
@@ -46,7 +46,7 @@ ${status.tables.length === 0 ? markup`<p>There are no tables yet.</p>` : statusT
 <section id="runs"><h2>Runs over time</h2>
 ${runs.length === 0 ? markup`<p>Nothing has run yet.</p>` : [runsChart(runs), runsTable(facts)]}</section>
 <section id="rejects"><h2>Rejects by reason</h2>
-${facts.rejects.length === 0 ? markup`<p>There are no open rejects.</p>` : rejectsTable(facts, reword)}</section>
+${facts.rejects.length === 0 ? markup`<p>There are no open rejects.</p>` : rejectsTable(facts)}</section>
 <section id="lineage"><h2>Lineage</h2>
 ${tables.length === 0 ? markup`<p>Sources, tables and marts will appear here.</p>` : lineagePicture(lineageGraph(facts))}</section>
 </main>
@@ -95,13 +95,13 @@ function runsTable({ runs }: ReportFacts): Markup {
   return markup`<h3>The latest</h3>${table(['run', 'status', 'started', 'table', 'date', 'work', 'records'], rows)}`;
 }
 
-function rejectsTable({ rejects }: ReportFacts, reword: (message: string) => string): Markup {
+function rejectsTable({ rejects }: ReportFacts): Markup {
   const most = rejects[0]?.count ?? 1;
   const rows = rejects
     .slice(0, mostReasons)
     .map(({ table, column, code, reason, count }) => [
       markup`<span class="share"><i style="width: ${(count / most) * 130}px"></i>${figure(count)}</span>`,
-      ...[name(table), name(column), code, reword(reason)],
+      ...[name(table), name(column), code, reason],
     ]);
   const rest = rejects.length - rows.length;
   return markup`${table(['records', 'table', 'column', 'code', 'the first of them'], rows)}${

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { connect, type Database, RedError, unlessCancelled } from '@red/core';
+import { advise, connect, type Database, RedError, unlessCancelled } from '@red/core';
 import type { Io } from '../io.js';
 import { mistake } from './explain-error.js';
 
@@ -34,7 +34,7 @@ export async function openPlace(
   if ('folder' in place) return (await import('@red/embedded')).openEmbedded(place.folder, options);
   return unlessCancelled(connect(place.url, options), signal).catch((error: unknown) => {
     if (!(error instanceof RedError) || error.code === 'CANCELLED') throw error;
-    const message = error.message.startsWith('connect()') ? 'The URL is not valid.' : error.message;
-    throw new RedError(error.code, `${message} The server is named by ${place.origin}.`, error);
+    const message = error.message.startsWith('connect()') ? 'The URL is not valid.' : error;
+    throw new RedError(error.code, advise`${message} The server is named by ${place.origin}.`, error);
   });
 }

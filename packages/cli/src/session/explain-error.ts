@@ -1,4 +1,4 @@
-import { RedError, sqlStateOf } from '@red/core';
+import { type Advice, RedError, type RemedyWording, reword, sqlStateOf } from '@red/core';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 
 const codes: readonly (readonly [RegExp, ExitCode])[] = [
@@ -11,20 +11,20 @@ const codes: readonly (readonly [RegExp, ExitCode])[] = [
 /** The server refuses the login, has no such database, or has no connection to spare. */
 const refusedConnection = /^(?:28|3D|53300)/;
 
-export function mistake(problem: string): RedError {
+export function mistake(problem: string | Advice): RedError {
   return new RedError('INVALID_OPTIONS', problem);
 }
 
 /** Only what RED did not expect has a stack trace. */
 export function explainError(
   error: unknown,
-  reword: (message: string) => string,
+  wording: RemedyWording,
 ): { message: string; exitCode: ExitCode } {
   if (error instanceof RedError) {
     const exitCode = refusedConnection.test(sqlStateOf(error) ?? '')
       ? exitCodes.unavailable
       : (codes.find(([pattern]) => pattern.test(error.code))?.[1] ?? exitCodes.failed);
-    return { message: `error ${error.code}: ${reword(error.message)}`, exitCode };
+    return { message: `error ${error.code}: ${reword(error, wording)}`, exitCode };
   }
   // Such as a full disk, or a folder that cannot be written.
   if (error instanceof Error && 'syscall' in error) {

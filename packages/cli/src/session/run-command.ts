@@ -20,7 +20,7 @@ export async function runCommand(
       await session.close();
     }
   } catch (error) {
-    const { message, exitCode } = explainError(error, (text) => session.reword(text));
+    const { message, exitCode } = explainError(error, session.wording);
     output.say(message);
     return exitCode;
   }

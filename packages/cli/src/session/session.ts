@@ -1,10 +1,10 @@
 import { relative, resolve } from 'node:path';
 import type { Warehouse } from '@red/automation';
-import { type Database, type DatabaseOptions, RedError } from '@red/core';
+import { type Database, type DatabaseOptions, RedError, type RemedyWording } from '@red/core';
 import type { Command } from 'commander';
 import type { Io } from '../io.js';
 import type { Output } from '../output/output.js';
-import { flagWording } from '../output/with-flags.js';
+import { commandWording } from '../output/remedy-wording.js';
 import { type DatabasePlace, databasePlace, openPlace } from './database-place.js';
 import { findConfig } from './find-config.js';
 
@@ -50,14 +50,13 @@ export class Session {
     return this.#flags.prefix;
   }
 
-  /** A library's message with the flags of this command in place of options. */
-  reword(message: string): string {
-    return flagWording(this.#command)(message);
+  get wording(): RemedyWording {
+    return commandWording(this.#command);
   }
 
-  /** Stored reasons and log entries are those of loads. */
-  loadWording(): (message: string) => string {
-    return flagWording(this.#command.parent?.commands.find((each) => each.name() === 'load') as Command);
+  /** For stored reasons and log entries, which are those of a load or a job. */
+  wordingOf(name: 'load' | 'run'): RemedyWording {
+    return commandWording(this.#command.parent?.commands.find((each) => each.name() === name) as Command);
   }
 
   warehouse(): Promise<Warehouse | undefined> {

@@ -1,4 +1,4 @@
-import { checkInput, type Extract, limits, type TextSource } from '@red/core';
+import { advise, checkInput, type Extract, limits, remedy, type TextSource } from '@red/core';
 import { type FileInput, type InputFile, inputFile } from '../files/file-input.js';
 import { objectsOf } from '../files/objects-of.js';
 import { type ContentOptions, isGzip, openContent } from '../files/open-content.js';
@@ -15,7 +15,7 @@ import { splitRecord } from './split-record.js';
 
 const ragged = {
   code: 'INVALID_CSV',
-  advice: 'Quote values that hold the separator, or set the delimiter or skipLines option',
+  advice: advise`Quote values that hold the separator, or set ${remedy.option('delimiter')} or ${remedy.option('skipLines')}`,
 };
 
 export type CsvRow = Record<string, string | null>;

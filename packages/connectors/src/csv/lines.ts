@@ -1,6 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { RedError } from '@red/core';
-import { limits } from '@red/core';
+import { advise, limits, type RedError, remedy } from '@red/core';
 import type { Window } from '../files/open-content.js';
 import { type Place, sourceError } from '../files/source-error.js';
 
@@ -61,7 +60,7 @@ export function checkUtf8(bytes: Buffer, text: string, fileName: string | undefi
 }
 
 export function notUtf8(place: Place): RedError {
-  const advice = "Save it as UTF-8, or set the encoding option, such as 'windows-1252' or 'utf-16le'";
+  const advice = advise`Save it as UTF-8, or set ${remedy.option('encoding')}, such as 'windows-1252' or 'utf-16le'`;
   return sourceError('INVALID_ENCODING', place, 'the bytes are not UTF-8 text', advice);
 }
 

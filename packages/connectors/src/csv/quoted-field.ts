@@ -1,4 +1,4 @@
-import type { RedError } from '@red/core';
+import { advise, type RedError, remedy } from '@red/core';
 import { type Place, sourceError } from '../files/source-error.js';
 
 // A field is quoted if it begins with a quote, spaces aside. Any other quote is text.
@@ -32,6 +32,6 @@ export function brokenQuote(place: Place, unclosed: boolean): RedError {
     'INVALID_CSV',
     place,
     unclosed ? 'a quoted field is never closed' : 'a quoted field has text after its closing quote',
-    'Check that the file is complete, that each quote inside a quoted field is doubled, and the delimiter option',
+    advise`Check that the file is complete, that each quote inside a quoted field is doubled, and ${remedy.option('delimiter')}`,
   );
 }

@@ -1,4 +1,4 @@
-import type { TextSource } from '@red/core';
+import type { Advice, TextSource } from '@red/core';
 import { sourceError } from './source-error.js';
 
 /** A copy of this has every name as its own property, so that even `__proto__` can be assigned. */
@@ -9,7 +9,7 @@ export function emptyRow(header: readonly string[]): Record<string, unknown> {
 /** The records of a source with a fixed header, as objects. */
 export async function* objectsOf<Row>(
   source: TextSource,
-  ragged: { code: string; advice: string },
+  ragged: { code: string; advice: string | Advice },
 ): AsyncGenerator<Row> {
   const { header, batches, fields } = await source.open();
   const empty = emptyRow(header);

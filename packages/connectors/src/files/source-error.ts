@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { type Advice, advise, RedError } from '@red/core';
 
 export interface Place {
   readonly fileName: string | undefined;
@@ -14,7 +14,7 @@ export function sourceError(
   code: string,
   place: Place,
   problem: string,
-  advice: string,
+  advice: string | Advice,
   cause?: unknown,
 ): RedError {
   const where = [
@@ -24,7 +24,7 @@ export function sourceError(
   ];
   return new RedError(
     code,
-    `${where.filter(Boolean).join(', ')}: ${problem}. Nothing was loaded. ${advice}.`,
+    advise`${where.filter(Boolean).join(', ')}: ${problem}. Nothing was loaded. ${advice}.`,
     {
       details: { ...place },
       cause,

@@ -1,4 +1,4 @@
-import { readValue } from '@red/core';
+import { type Advice, advise, readValue, remedy } from '@red/core';
 
 const yearFirst = String.raw`\d{4}[-_.]\d\d?[-_.]\d\d?`;
 /** Not the end of a date and the time after it, as in `2026-03-01_2000`. */
@@ -16,7 +16,7 @@ interface NameReading {
 export function dateInName(
   name: string,
   { dateFormat, businessTime }: NameReading,
-): string | { problem: string; hasNone?: boolean } {
+): string | { problem: Advice; hasNone?: boolean } {
   const found = new Set<string>();
   // Looking ahead finds candidates that overlap, as in `v1.2.2026-03-01`.
   for (const match of name.matchAll(new RegExp(String.raw`(?<!\d)(?=(${day})(?:${time})?(?!\d))`, 'g'))) {
@@ -25,7 +25,9 @@ export function dateInName(
     if (typeof date === 'string' && /^(?:19|2[01])/.test(date)) {
       found.add(businessTime === 'timestamp' && hour ? `${date}T${hour}:${minute}:${second}${utc}` : date);
     } else if (typeof date === 'object' && date?.code === 'AMBIGUOUS_VALUE') {
-      return { problem: 'its date could have the day or the month first; set the dateFormat option' };
+      return {
+        problem: advise`its date could have the day or the month first; set ${remedy.option('dateFormat')}`,
+      };
     }
   }
   const [date] = found;
@@ -33,7 +35,7 @@ export function dateInName(
   return {
     hasNone: !date,
     problem: date
-      ? 'its name has more than one date; choose with the dateOf option'
-      : 'its name has no date; leave it out with the match option, or give one with dateOf',
+      ? advise`its name has more than one date; ${{ kind: 'dateFile' }}`
+      : advise`its name has no date; ${{ kind: 'excludeFile' }}, or ${{ kind: 'dateFile' }}`,
   };
 }

@@ -1,6 +1,16 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { callbackOption, checkInput, compareText, RedError, readValue, type Source } from '@red/core';
+import {
+  type Advice,
+  advise,
+  callbackOption,
+  checkInput,
+  compareText,
+  joinAdvice,
+  RedError,
+  readValue,
+  type Source,
+} from '@red/core';
 import { z } from 'zod';
 import { fileOptionsShape } from '../files/file-options.js';
 import { sourceError } from '../files/source-error.js';
@@ -43,21 +53,19 @@ export async function datedFiles(folder: string, options: DatedFilesOptions = {}
   const given = checkInput(optionsSchema, options, 'The options of datedFiles()');
   const { dateOf, open = file } = options;
   const byMoment = new Map<string, { name: string; businessDate: string }>();
-  const problems: string[] = [];
+  const problems: Advice[] = [];
 
   for (const name of await namesIn(folder, given.match)) {
     const businessDate = dateOf ? String(dateOf(name)) : dateInName(name, given);
     if (typeof businessDate !== 'string') {
-      problems.push(`${name}: ${businessDate.problem}`);
+      problems.push(advise`${name}: ${businessDate.problem}`);
       continue;
     }
     const moment = readValue('timestamp', businessDate, {});
     const other = typeof moment === 'string' && byMoment.get(moment);
-    if (typeof moment !== 'string') problems.push(`${name}: ${businessDate} is not a valid date or time`);
-    else if (other)
-      problems.push(
-        `${name}: ${other.name} is for ${businessDate} too; leave one out with match, or set businessTime: 'timestamp'`,
-      );
+    if (typeof moment !== 'string')
+      problems.push(advise`${name}: ${businessDate} is not a valid date or time`);
+    else if (other) problems.push(sameDate(name, other.name, businessDate, given));
     else byMoment.set(moment, { name, businessDate });
   }
   if (problems.length > 0) {
@@ -65,13 +73,26 @@ export async function datedFiles(folder: string, options: DatedFilesOptions = {}
       problems.length > mostProblemsShown ? `\nand ${problems.length - mostProblemsShown} more` : '';
     throw new RedError(
       'INVALID_FILE_DATE',
-      `Not every file in ${folder} has a date of its own. Nothing was loaded.\n${problems.slice(0, mostProblemsShown).join('\n')}${more}`,
-      { details: { problems } },
+      advise`Not every file in ${folder} has a date of its own. Nothing was loaded.\n${joinAdvice(problems.slice(0, mostProblemsShown), '\n')}${more}`,
+      { details: { problems: problems.map(({ message }) => message) } },
     );
   }
   return [...byMoment]
     .sort(([left], [right]) => compareText(left, right))
     .map(([, { name, businessDate }]) => ({ source: open(join(folder, name)), businessDate }));
+}
+
+function sameDate(
+  name: string,
+  other: string,
+  date: string,
+  { dateFormat, dateOf }: z.output<typeof optionsSchema>,
+): Advice {
+  const [time, otherTime] = [name, other].map((each) =>
+    dateInName(each, { dateFormat, businessTime: 'timestamp' }),
+  );
+  const problem = advise`${name}: ${other} is for ${date} too; ${{ kind: 'excludeFile' }}`;
+  return dateOf || time === otherTime ? problem : advise`${problem}, or ${{ kind: 'timeInNames' }}`;
 }
 
 /** Whether a name in a folder is to be loaded. Hidden files, and the lock files of spreadsheets, never are. */
@@ -94,5 +115,8 @@ async function namesIn(folder: string, match: RegExp | undefined): Promise<strin
     .filter((entry) => !entry.isDirectory() && isDelivery(entry.name, match))
     .map(({ name }) => name);
   if (names.length > 0) return names.sort();
-  throw sourceError('SOURCE_FAILED', place, 'it has no files to load', 'Check the path and the match option');
+  const advice = match
+    ? 'Check the path and the match option'
+    : 'Check the path, and the endings of its files';
+  throw sourceError('SOURCE_FAILED', place, 'it has no files to load', advice);
 }

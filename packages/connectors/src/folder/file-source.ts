@@ -1,4 +1,4 @@
-import type { ObjectSource, TextSource } from '@red/core';
+import { advise, type ObjectSource, type TextSource } from '@red/core';
 import { csv } from '../csv/csv.js';
 import type { CsvOptions } from '../csv/csv-options.js';
 import { type FileInput, inputFile } from '../files/file-input.js';
@@ -40,6 +40,6 @@ export function file(input: FileInput, options: AnyFileOptions = {}): FileSource
     'UNKNOWN_FORMAT',
     { fileName },
     'its name does not end in .csv, .tsv, .txt, .json, .jsonl, .ndjson, .parquet or .xlsx',
-    'Save it in one of these formats, or call the reader of its format, such as csv()',
+    advise`Save it in one of these formats, or ${{ kind: 'reader' }}`,
   );
 }

@@ -1,10 +1,13 @@
 import {
+  type Advice,
+  advise,
   type ColumnDefinition,
   callbackOption,
   checkInput,
   defineTable,
   foldName,
   RedError,
+  remedy,
   type Source,
   signalOption,
   type TableDefinition,
@@ -72,7 +75,8 @@ export async function inferTable(source: Source, options: InferOptions = {}): Pr
 
 function headerName({ columns }: Survey, wanted: string): string {
   const name = [...columns.keys()].find((each) => foldName(each) === foldName(wanted));
-  if (name === undefined) throw cannotInfer(`the source has no column "${wanted}"`, 'Check the key option');
+  if (name === undefined)
+    throw cannotInfer(`the source has no column "${wanted}"`, advise`Check ${remedy.option('key')}`);
   return name;
 }
 
@@ -93,7 +97,8 @@ function findKey({ columns, sample }: Survey): string[] {
     ...usable.filter((name) => keyLikeName.test(name) || /[a-z]I[dD]$/.test(name)).map((name) => [name]),
     ...usable.slice(0, mostKeyColumns).map((_, index) => usable.slice(0, index + 1)),
   ].find(isUnique);
-  if (!key) throw cannotInfer('no column is found that tells the records apart', 'Set the key option');
+  if (!key)
+    throw cannotInfer('no column is found that tells the records apart', advise`Set ${remedy.option('key')}`);
   return key;
 }
 
@@ -128,6 +133,6 @@ function words(text: string): string {
   ).join('_');
 }
 
-function cannotInfer(problem: string, advice: string): RedError {
-  return new RedError('CANNOT_INFER', `No table can be proposed: ${problem}. ${advice}.`);
+function cannotInfer(problem: string, advice: string | Advice): RedError {
+  return new RedError('CANNOT_INFER', advise`No table can be proposed: ${problem}. ${advice}.`);
 }

@@ -1,11 +1,10 @@
-import { limits, RedError } from '@red/core';
+import { type Advice, advise, limits, RedError, remedy } from '@red/core';
 import { notUtf8 } from '../csv/lines.js';
 import type { Window } from '../files/open-content.js';
 import { sourceError } from '../files/source-error.js';
 import { isRecord, type JsonRow, jsonNumber } from './json-record.js';
 
-const otherShape =
-  'Set the path option to the property that holds the array of records, or use jsonLines() for one object a line';
+const otherShape = advise`Set ${remedy.option('path')} to the property that holds the array of records, or ${{ kind: 'reader', format: 'jsonLines' }} for one object a line`;
 
 /** A record is built while it arrives, and a value takes far more memory than its few bytes in the file. */
 const mostValues = 5_000_000;
@@ -27,7 +26,7 @@ export async function openArrayParser(
   const arrayDepth = arrayPath.split('.').length - 1;
   const parser = new TokenParser({ paths: [`${arrayPath}.*`], keepStack: false });
   const decoder = new TextDecoder('utf-8', { fatal: true });
-  const fail = (code: string, problem: string, advice: string, cause?: unknown): RedError =>
+  const fail = (code: string, problem: string, advice: string | Advice, cause?: unknown): RedError =>
     sourceError(code, { fileName }, problem, advice, cause);
   const noArray = (): RedError =>
     fail('INVALID_JSON', path ? `there is no array at "${path}"` : 'it is empty or not an array', otherShape);

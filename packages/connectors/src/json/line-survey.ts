@@ -1,4 +1,4 @@
-import { cutNesting, limits, parseJson, type Spelling } from '@red/core';
+import { advise, cutNesting, limits, parseJson, type Spelling } from '@red/core';
 import { notUtf8 } from '../csv/lines.js';
 import { sourceError } from '../files/source-error.js';
 import { suggestsDecimalComma } from '../tables/decimal-mark.js';
@@ -49,8 +49,7 @@ export class LineSurvey {
     }
     // UTF-16 without a byte order mark can pass as UTF-8 that is full of NULs.
     if (line === 1 && text.includes('\0')) throw notUtf8(place);
-    const advice =
-      'Fetch it again, or mend it: JSON has no NaN, comments or trailing commas. For an array, use json()';
+    const advice = advise`Fetch it again, or mend it: JSON has no NaN, comments or trailing commas. For an array, ${{ kind: 'reader', format: 'json' }}`;
     throw sourceError('INVALID_JSON', place, 'the line is not one whole JSON object', advice, cause);
   }
 

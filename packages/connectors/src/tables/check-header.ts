@@ -1,4 +1,4 @@
-import { foldName, limits } from '@red/core';
+import { advise, foldName, limits, remedy } from '@red/core';
 import { type Place, sourceError } from '../files/source-error.js';
 import type { Choice, Expected, Sample } from './choose-header.js';
 
@@ -13,11 +13,21 @@ export function headerNames(
     throw sourceError('LIMIT_EXCEEDED', place, problem, 'Export fewer columns');
   }
   if (doubt === 'delimiter') {
-    throw sourceError('INVALID_HEADER', place, 'more than one separator fits', 'Set the delimiter option');
+    throw sourceError(
+      'INVALID_HEADER',
+      place,
+      'more than one separator fits',
+      advise`Set ${remedy.option('delimiter')}`,
+    );
   }
   if (doubt === 'rows above') {
     const problem = 'this looks like the header, but a row above it could be data';
-    throw sourceError('INVALID_HEADER', place, problem, `If it is not, set skipLines: ${place.line - 1}`);
+    throw sourceError(
+      'INVALID_HEADER',
+      place,
+      problem,
+      advise`If it is not, set ${remedy.option('skipLines', place.line - 1)}`,
+    );
   }
   const names = header.cells
     .slice(0, header.width)
@@ -37,7 +47,7 @@ export function checkNames(header: readonly string[], place: Place, expected?: E
         'INVALID_HEADER',
         { ...place, column: index + 1 },
         `the header repeats the name of column ${earlier}`,
-        'Rename one, or name all columns with the header option and pass over this line with skipLines',
+        advise`Rename one, or name all columns with ${remedy.option('header')} and pass over this line with ${remedy.option('skipLines')}`,
       );
     }
     columns.set(foldName(name), index + 1);

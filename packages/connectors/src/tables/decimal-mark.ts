@@ -1,4 +1,4 @@
-import type { Extract, Spelling } from '@red/core';
+import { advise, type Extract, remedy, type Spelling } from '@red/core';
 import { sourceError } from '../files/source-error.js';
 
 /** How many records at the top of a file are looked at. */
@@ -81,7 +81,7 @@ export function watchDecimalMark(
           'AMBIGUOUS_VALUE',
           { fileName, column: column + 1 },
           'a number far down leaves it open whether the file has decimal commas or points',
-          "Set the decimalMark option to ',' or '.'",
+          advise`Set ${remedy.option('decimalMark')} to ',' or '.'`,
         );
       }
       return values;

@@ -1,4 +1,4 @@
-import type { RedError } from '@red/core';
+import { advise, type RedError, remedy } from '@red/core';
 import { sourceError } from '../files/source-error.js';
 import { checkNames, headerNames } from '../tables/check-header.js';
 import { chooseByNames, chooseHeader, type Expected, type TopRow, topRows } from '../tables/choose-header.js';
@@ -46,7 +46,12 @@ async function chooseSheet(
 ): Promise<Candidate | undefined> {
   const unclear = (problem: string): RedError => {
     const names = sheets.map(({ name }) => JSON.stringify(name)).join(', ');
-    return sourceError('INVALID_SHEET', { fileName }, problem, `Set the sheet option to one of ${names}`);
+    return sourceError(
+      'INVALID_SHEET',
+      { fileName },
+      problem,
+      advise`Set ${remedy.option('sheet')} to one of ${names}`,
+    );
   };
   const eligible = sheets.filter(({ name, hidden }, index) =>
     wanted === undefined ? !hidden : wanted === name || wanted === index + 1,

@@ -1,13 +1,14 @@
 import type { Layer, SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
+import { advise } from '../remedies/advice.js';
+import { remedy } from '../remedies/remedy.js';
 import { hasCitus, revokeWorkersDefaults } from '../sql/citus.js';
 import { identifier, join, raw, sql } from '../sql/fragment.js';
 
 export function foreignSchema(schema: string): RedError {
   return new RedError(
     'SCHEMA_NOT_OURS',
-    `The schema "${schema}" exists, but RED did not create it and has left it alone. ` +
-      'Pass a prefix when you connect, or use another database.',
+    advise`The schema "${schema}" exists, but RED did not create it and has left it alone. Connect with ${remedy.option('prefix')}, or use another database.`,
   );
 }
 

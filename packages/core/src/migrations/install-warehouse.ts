@@ -1,5 +1,7 @@
 import type { SqlDatabase, SqlQueries } from '../database/database.js';
 import { RedError } from '../red-error.js';
+import { advise } from '../remedies/advice.js';
+import { remedy } from '../remedies/remedy.js';
 import { createAsOwner } from '../sql/create-as-owner.js';
 import { sql } from '../sql/fragment.js';
 import { requireAutomaticChanges } from './automatic-changes.js';
@@ -14,8 +16,7 @@ export async function installWarehouse(db: SqlDatabase, create: boolean | 'on ap
     if (!create) {
       throw new RedError(
         'WAREHOUSE_NOT_FOUND',
-        `The database has no RED warehouse: there is no schema "${db.schema('adm')}". Nothing was changed. ` +
-          'Check its name and the prefix.',
+        advise`The database has no RED warehouse: there is no schema "${db.schema('adm')}". Nothing was changed. Check its name and ${remedy.option('prefix')}.`,
       );
     }
     requireAutomaticChanges(db, 'The warehouse is not installed');

@@ -1,10 +1,13 @@
+import { advise } from '../remedies/advice.js';
+import { rejectRemedies } from '../remedies/reject-remedies.js';
 import { ambiguous, invalid, type Misfit } from './misfit.js';
-import type { Spelling } from './spelling.js';
+import { hasOptions, type Spelling } from './spelling.js';
 
 export const notADate = invalid('is not a date');
-const otherOrder = invalid("is not a date in the source's dateFormat");
-const unclearOrder = ambiguous(
-  "could have the day or the month first; set the source's dateFormat to 'DD/MM/YYYY' or 'MM/DD/YYYY'",
+const otherOrder = invalid(advise`is not a date in ${rejectRemedies.dateFormat}`);
+const unclearOrder = ambiguous('could have the day or the month first; write it as YYYY-MM-DD');
+const unclearOrderInFile = ambiguous(
+  advise`could have the day or the month first; set ${rejectRemedies.dateFormat} to 'DD/MM/YYYY' or 'MM/DD/YYYY'`,
 );
 const serialNumber = invalid(
   "looks like a spreadsheet's day number; format the column as dates and export again",
@@ -21,8 +24,9 @@ export const plainDatePattern =
 const plainDate = new RegExp(`^${plainDatePattern}$`);
 
 /** Reads a calendar day, with no time of day, as `YYYY-MM-DD`. */
-export function parseDay(text: string, { dateFormat }: Spelling): string | Misfit {
+export function parseDay(text: string, spelling: Spelling): string | Misfit {
   if (plainDate.test(text)) return text;
+  const { dateFormat } = spelling;
 
   const yearFirst = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)$/.exec(text);
   if (yearFirst) return day(yearFirst[1], yearFirst[3], yearFirst[4]);
@@ -39,7 +43,8 @@ export function parseDay(text: string, { dateFormat }: Spelling): string | Misfi
   if (numbers) {
     const [, first = '', separator, second = '', year = ''] = numbers;
     // No country writes the month first with dots.
-    return yearLast(first, second, year, order ?? (separator === '.' ? 'D' : undefined));
+    const date = yearLast(first, second, year, order ?? (separator === '.' ? 'D' : undefined));
+    return date === unclearOrder && hasOptions(spelling, 'dateFormat') ? unclearOrderInFile : date;
   }
 
   const named =

@@ -1,14 +1,24 @@
 import { limits } from '../limits.js';
+import { advise } from '../remedies/advice.js';
+import { rejectRemedies } from '../remedies/reject-remedies.js';
 import { ambiguous, invalid, type Misfit } from './misfit.js';
-import type { Spelling } from './spelling.js';
+import { hasOptions, type Spelling } from './spelling.js';
 
-const notANumber = invalid(
-  "is not a number; remove any unit or currency sign, or set the source's nullMarker if it means no value",
+const notANumber = invalid('is not a number; remove any unit or currency sign');
+const notANumberInFile = invalid(
+  advise`${notANumber.reason}, or set ${rejectRemedies.nullMarker} if it means no value`,
 );
-const otherMark = invalid("is not written with the source's decimalMark");
-const unclearMark = ambiguous(
-  "could have a decimal mark or a thousands separator; set the source's decimalMark to '.' or ','",
+const otherMark = invalid('has another decimal mark than its source uses');
+const otherMarkInFile = invalid(advise`is not written with ${rejectRemedies.decimalMark}`);
+const unclearMark = ambiguous('could have a decimal mark or a thousands separator; write it like 1234.5');
+const unclearMarkInFile = ambiguous(
+  advise`could have a decimal mark or a thousands separator; set ${rejectRemedies.decimalMark} to '.' or ','`,
 );
+const inFile = new Map([
+  [notANumber, notANumberInFile],
+  [otherMark, otherMarkInFile],
+  [unclearMark, unclearMarkInFile],
+]);
 
 const plainInteger = /^(?:0|-?[1-9]\d{0,8})$/;
 const plainDecimal = /^(?:-?[1-9]\d{0,99}|0)(?:\.\d{1,99})?$/;
@@ -19,8 +29,15 @@ const withComma =
   /^([+-]?)(\d*|[1-9]\d{0,2}([.'’ \u00a0\u202f])\d{3}(?:\3\d{3})*)(?:,(\d*))?(?:e([+-]?\d+))?$/i;
 
 /** An exact decimal as Postgres prints it: no exponent, no leading zeros, and its scale kept. */
-export function parseNumeric(given: string, { decimalMark }: Spelling): string | Misfit {
+export function parseNumeric(given: string, spelling: Spelling): string | Misfit {
+  const { decimalMark } = spelling;
   if ((decimalMark === undefined || decimalMark === '.') && plainDecimal.test(given)) return given;
+  const number = parseFormatted(given, spelling);
+  if (typeof number === 'string' || !hasOptions(spelling, 'decimalMark', 'dateFormat')) return number;
+  return inFile.get(number) ?? number;
+}
+
+function parseFormatted(given: string, { decimalMark }: Spelling): string | Misfit {
   const text = withLeadingMinus(given);
   if (text.length > 3 * limits.numericDigits) return tooManyDigits();
 

@@ -10,3 +10,8 @@ export interface Spelling {
   /** The zone of times without an offset. Unset, the table's. */
   readonly timeZone?: string | undefined;
 }
+
+/** A file's reader lists its options even where they are unset. An argument or a database has none to advise. */
+export function hasOptions(spelling: Spelling, ...names: readonly (keyof Spelling)[]): boolean {
+  return names.every((name) => name in spelling);
+}

@@ -1,4 +1,12 @@
-import { callbackOption, checkInput, type Database, RedError, type Source, type Table } from '@red/core';
+import {
+  advise,
+  callbackOption,
+  checkInput,
+  type Database,
+  RedError,
+  type Source,
+  type Table,
+} from '@red/core';
 import { z } from 'zod';
 import type { LoadResult } from '../load/complete-loads.js';
 import { historise } from '../load/historise.js';
@@ -71,8 +79,7 @@ function stopped(error: RedError, progress: { fileName: string; done: number; to
   const { fileName, done, total } = progress;
   return new RedError(
     error.code,
-    `The backfill stopped at ${JSON.stringify(fileName)}, with ${done} of ${total} files loaded; ` +
-      `the same call resumes it. For that file: ${error.message}`,
+    advise`The backfill stopped at ${JSON.stringify(fileName)}, with ${done} of ${total} files loaded; the same call resumes it. For that file: ${error}`,
     { details: { ...error.details, ...progress }, cause: error },
   );
 }

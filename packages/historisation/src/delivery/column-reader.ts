@@ -6,9 +6,10 @@ export type Translate = (column: StoredColumn, value: string) => string | undefi
 
 export const isEmpty: Misfit = { code: 'VALUE_REQUIRED', reason: 'is empty' };
 const emptyKey: Misfit = { code: 'EMPTY_KEY', reason: 'is empty, and is part of the key' };
+/** It does not advise `optional`, under which a record that lacks the field would wipe out the stored value. */
 const lacking: Misfit = {
   code: 'MISSING_FIELD',
-  reason: 'is missing; give it as null, or mark the column optional',
+  reason: 'is missing; a record states the whole row, so give its value, or null if it has none',
 };
 
 const harmful = /[\0-\r\\]/;

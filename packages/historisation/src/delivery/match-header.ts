@@ -1,4 +1,14 @@
-import { type Column, foldName, RedError, type Table } from '@red/core';
+import {
+  type Advice,
+  advise,
+  type Column,
+  foldName,
+  joinAdvice,
+  RedError,
+  type Remedy,
+  remedy,
+  type Table,
+} from '@red/core';
 import type { StoredTable } from '../definition/stored-table.js';
 import type { LoadPlan } from '../load/load-plan.js';
 
@@ -152,6 +162,20 @@ function quoted(names: readonly string[]): string {
   return shown.join(', ') + (names.length > shown.length ? ` and ${names.length - shown.length} more` : '');
 }
 
+/** An optional column that a delivery lacks becomes NULL. In a delta that would wipe out values which have not changed. */
+function adviceOnMissing({ fixed, mode, table }: LoadPlan, missing: readonly string[]): Advice {
+  if (fixed) return advise`a correction states the whole row, so ${{ kind: 'wholeRow' }}`;
+  const rename: Remedy = { kind: 'sourceName' };
+  if (mode === 'delta')
+    return advise`each record of a delta replaces a whole row, so send every column, also if unchanged; if it has another name, ${rename}`;
+  const mayBeOptional = missing.every((name) =>
+    table.columns.some((column) => column.name === name && !table.key.includes(name)),
+  );
+  return mayBeOptional
+    ? advise`${rename} or, only if the source has no such values on this date, ${{ kind: 'optionalColumn' }}`
+    : advise`${rename}`;
+}
+
 /** Where no name matches, the header may be a row of data, which a message must not quote. */
 export function headerMismatch(
   plan: LoadPlan,
@@ -159,20 +183,20 @@ export function headerMismatch(
   unknown: readonly string[],
   anyKnown: boolean,
 ): RedError {
-  const ifMissing = plan.fixed
-    ? 'a correction states the whole row, so read it and change what is wrong'
-    : 'give its name there with `from`, or mark it optional';
   const ifUnknown = plan.fixed
     ? 'check the spelling'
-    : "declare it, or pass unknownColumns: 'ignore' or 'add'";
+    : advise`declare it, or pass ${remedy.option('unknownColumns', 'add')} to keep it or ${remedy.option('unknownColumns', 'ignore')} to leave it out`;
   const problems = [
-    missing.length > 0 && `lacks ${quoted(missing)} (${ifMissing})`,
+    missing.length > 0 && advise`lacks ${quoted(missing)} (${adviceOnMissing(plan, missing)})`,
     !anyKnown && 'names none of its columns (check the header row and the separator)',
-    anyKnown && unknown.length > 0 && `has the undeclared ${quoted(unknown)} (${ifUnknown})`,
+    anyKnown && unknown.length > 0 && advise`has the undeclared ${quoted(unknown)} (${ifUnknown})`,
   ];
   return new RedError(
     missing.length > 0 ? 'MISSING_COLUMN' : 'UNKNOWN_COLUMN',
-    `${plan.subject} ${problems.filter(Boolean).join(', and ')}. History is unchanged.`,
+    advise`${plan.subject} ${joinAdvice(
+      problems.filter((problem) => problem !== false),
+      ', and ',
+    )}. History is unchanged.`,
     { details: { missing, unknown: anyKnown ? unknown : [] } },
   );
 }

@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { advise, RedError, remediesOfReason, remedy } from '@red/core';
 import type { Counts, RejectRecord } from '../storage/records.js';
 import type { LoadPlan } from './load-plan.js';
 
@@ -90,15 +90,18 @@ export function deliveryHeld(
     plan.replays === undefined
       ? describeReject(reject)
       : describeReject(reject).replace(/^line/, 'its record');
-  const examples = first.length > 0 ? ` (${first.map(describe).join('; ')})` : '';
-  const look = first.length > 0 ? `See rejects(db, table, { run: ${run} }), then load` : 'Load';
+  const examples = {
+    message: first.length > 0 ? ` (${first.map(describe).join('; ')})` : '',
+    remedies: remediesOfReason(first.map(({ reason }) => reason).join()),
+  };
+  const look = first.length > 0 ? advise`See ${{ kind: 'listRejects', run }}, then load` : 'Load';
   const advice =
     plan.replays === undefined
-      ? `${look} a mended delivery, or pass force: true.`
+      ? advise`${look} a mended delivery, or pass ${remedy.option('force', true)}.`
       : 'Its rejects stay open: mend or discard them.';
   return new RedError(
     'DELIVERY_HELD',
-    `${plan.subject} is held: ${reasons.join(', and ')}${examples}. History is unchanged. ${advice}`,
+    advise`${plan.subject} is held: ${reasons.join(', and ')}${examples}. History is unchanged. ${advice}`,
     {
       details: {
         run,

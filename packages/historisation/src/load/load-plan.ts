@@ -1,4 +1,13 @@
-import { checkInput, defaultDomain, invalidOptions, RedError, type Source, type Table } from '@red/core';
+import {
+  advise,
+  checkInput,
+  defaultDomain,
+  invalidOptions,
+  RedError,
+  remedy,
+  type Source,
+  type Table,
+} from '@red/core';
 import type { RunHandle, RunLabels } from '@red/registry';
 import { checkTable } from '../definition/check-table.js';
 import type { Transform } from '../delivery/transformed.js';
@@ -87,7 +96,9 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     throw invalidOptions('Rows that bring their own validity take neither dateColumn nor sequenceColumn');
   }
   if (given.dateColumn && mode === 'full' && !table.events) {
-    throw invalidOptions("A full delivery has one date. With dateColumn, pass mode: 'delta'");
+    throw invalidOptions(
+      advise`A full delivery has one date. With ${remedy.option('dateColumn')}, pass ${remedy.option('mode', 'delta')}`,
+    );
   }
 
   const time = new BusinessTime(table);
@@ -123,7 +134,7 @@ export function domainOf({ name, domains }: Table, given: string | undefined): s
   if (domain !== undefined && names.includes(domain)) return domain;
   throw invalidOptions(
     domains.length > 0
-      ? `Pass one of the domains of table "${name}": ${names.join(', ')}`
+      ? advise`Set ${remedy.option('domain')} to one of the domains of table "${name}": ${names.join(', ')}`
       : `Table "${name}" declares no domains`,
   );
 }

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import {
+  advise,
   awaitAnyWorkers,
   type Database,
   millisecondsOfTimestamp,
@@ -24,7 +25,7 @@ export function readKnownAt(given: string | Date, timeZone: string): string {
   if (typeof stamp === 'string') return timestampOfMilliseconds(millisecondsOfTimestamp(stamp));
   throw new RedError(
     'INVALID_OPTIONS',
-    `knownAt ${stamp?.reason ?? 'is empty'}. Use a run's knownAt, or knownNow().`,
+    advise`${{ kind: 'fixTime', name: 'knownAt', problem: stamp?.reason ?? 'is empty' }}. ${{ kind: 'settledTime' }}.`,
   );
 }
 
@@ -55,7 +56,7 @@ export async function settledStamp(
   let { now, settled } = await storage.clock.settled(layout.table.name);
   if (settled === neverKnown) {
     throw unsettledOnReplica(
-      `The answer for knownAt ${timestampToIso(stamp)} could still change: it is after the last run on table "${name}"`,
+      `The answer as known at ${timestampToIso(stamp)} could still change: it is after the last run on table "${name}"`,
       last,
     );
   }
@@ -72,7 +73,7 @@ export async function settledStamp(
       : `a run on table "${layout.table.name}" began before it and has not ended`;
   throw new RedError(
     'KNOWN_AT_UNSETTLED',
-    `The answer for knownAt ${timestampToIso(stamp)} could still change: ${cause}. Use knownNow(), or ask again later.`,
+    advise`The answer as known at ${timestampToIso(stamp)} could still change: ${cause}. ${{ kind: 'settledTime' }}, or ask again later.`,
     { details: { settled: timestampToIso(settled) } },
   );
 }
@@ -81,7 +82,7 @@ function unsettledOnReplica(problem: string, settled?: string): RedError {
   return new RedError(
     'KNOWN_AT_UNSETTLED',
     `${problem}, and a replica cannot see which runs are under way or on their way to it. Ask the primary, or read ` +
-      "without knownAt, or with that of one of the table's runs.",
+      "the present, or as known at one of the table's runs.",
     { details: settled === undefined ? {} : { settled: timestampToIso(settled) } },
   );
 }

@@ -1,4 +1,12 @@
-import { checkInput, type Database, parseJson, signalOption, type Table } from '@red/core';
+import {
+  checkInput,
+  type Database,
+  parseJson,
+  type Remedy,
+  remediesOfReason,
+  signalOption,
+  type Table,
+} from '@red/core';
 import { z } from 'zod';
 import { batchSize } from '../batches.js';
 import { type ReadScope, withTable } from '../reading/with-table.js';
@@ -13,6 +21,8 @@ export interface Reject {
   readonly column: string | undefined;
   readonly code: string;
   readonly reason: string;
+  /** What the reason advises, if anything. */
+  readonly remedies?: readonly Remedy[];
   readonly businessDate: string;
   readonly domain: string;
   /** Its text; JSON for an object. */
@@ -26,12 +36,14 @@ export interface Reject {
 export function showReject(reject: RejectRecord, time: BusinessTime): Reject {
   const { run, line, column, code, reason, domain, record, replayedBy } = reject;
   const fields = parseJson(reject.fields) as Record<string, unknown>;
+  const remedies = remediesOfReason(reason);
   return {
     run,
     line,
     column,
     code,
     reason,
+    ...(remedies.length > 0 && { remedies }),
     businessDate: time.show(reject.date),
     domain,
     record,

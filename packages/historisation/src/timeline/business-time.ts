@@ -1,4 +1,5 @@
 import {
+  advise,
   codecs,
   dayInZone,
   type Misfit,
@@ -91,7 +92,7 @@ export class BusinessTime {
     const example = this.#table.businessTime === 'date' ? '2026-03-01' : '2026-03-01T09:30:00Z';
     throw new RedError(
       'INVALID_OPTIONS',
-      `${name} ${reason}. Nothing was changed. Write it like '${example}'.`,
+      advise`${{ kind: 'fixTime', name, problem: reason }}. Nothing was changed. Write it like '${example}'.`,
     );
   }
 

@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { advise, RedError, remedy } from '@red/core';
 import { type RunInfo, reversalKind } from '../runs/run.js';
 import type { Reversal } from './define-reversal.js';
 
@@ -59,10 +59,13 @@ function listed(runs: readonly RunInfo[]): string {
 }
 
 function alreadyReversed({ id, reversedBy, purgedBy }: RunInfo): RedError {
-  const rest = purgedBy === undefined ? 'Pass purge: true to remove its data as well' : 'Its data is purged';
+  const rest =
+    purgedBy === undefined
+      ? advise`Pass ${remedy.option('purge', true)} to remove its data as well`
+      : 'Its data is purged';
   return new RedError(
     'ALREADY_REVERSED',
-    `Run ${id} was already reversed by run ${reversedBy}. Nothing was changed. ${rest}.`,
+    advise`Run ${id} was already reversed by run ${String(reversedBy)}. Nothing was changed. ${rest}.`,
     { details: { run: id, reversedBy } },
   );
 }
@@ -76,8 +79,7 @@ function notReversible(reason: string, runs: readonly RunInfo[]): RedError {
 function hasDependants(run: RunInfo, dependants: readonly RunInfo[]): RedError {
   return new RedError(
     'HAS_DEPENDANTS',
-    `Other runs build on run ${run.id}: ${listed(dependants)}. Nothing was changed. ` +
-      'Reverse them first, or pass cascade: true.',
+    advise`Other runs build on run ${run.id}: ${listed(dependants)}. Nothing was changed. Reverse them first, or pass ${remedy.option('cascade', true)}.`,
     { details: { run: run.id, dependants: dependants.map(({ id }) => id) } },
   );
 }

@@ -30,7 +30,8 @@ export function entryOfError(error: unknown): NewLogEntry {
     return logEntry('error', 'APPLICATION_ERROR', `The run failed with ${type}.`, { type });
   }
   try {
-    return logEntry('error', error.code, error.message, error.details);
+    const { code, message, details, remedies } = error;
+    return logEntry('error', code, message, remedies.length > 0 ? { ...details, remedies } : details);
   } catch {
     // Details that are no JSON must not cost the log its entry.
     return logEntry('error', error.code, error.message);

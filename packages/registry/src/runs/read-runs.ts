@@ -1,4 +1,4 @@
-import { checkInput, type Database, migrate, RedError, transact } from '@red/core';
+import { advise, checkInput, type Database, migrate, RedError, remedy, transact } from '@red/core';
 import { z } from 'zod';
 import { type LogEntry, logEntry } from './log-entry.js';
 import { runsFormat } from './postgres/runs-format.js';
@@ -94,7 +94,7 @@ async function runsOfGroup(store: RunStore, group: number, dead: readonly number
   if (runs.length > 0) return runs;
   throw new RedError(
     'RUN_NOT_FOUND',
-    `There is no run group ${group}. findRuns() lists runs with their groups.`,
+    advise`There is no run group ${group}. ${remedy.call('findRuns')} lists runs with their groups.`,
     {
       details: { group },
     },

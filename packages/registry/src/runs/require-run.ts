@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { advise, RedError, remedy } from '@red/core';
 import type { RunInfo } from './run.js';
 import type { RunStore } from './run-store.js';
 
@@ -11,7 +11,7 @@ export async function requireRun(store: RunStore, id: number, dead?: readonly nu
 export function runNotFound(id: number): RedError {
   return new RedError(
     'RUN_NOT_FOUND',
-    `There is no run ${id}. Nothing was changed. findRuns() lists the runs; pass a run's id, not its group.`,
+    advise`There is no run ${id}. Nothing was changed. ${remedy.call('findRuns')} lists the runs; pass a run's id, not its group.`,
     { details: { run: id } },
   );
 }

@@ -1,4 +1,4 @@
-import { RedError, type Transaction } from '@red/core';
+import { advise, RedError, remedy, type Transaction } from '@red/core';
 import type { RunFile, RunHandle } from './run.js';
 import { runStoreOf } from './store-of.js';
 
@@ -32,20 +32,23 @@ export async function standingRunOfContent(
   return run && { id: run.id, group: run.group };
 }
 
+const replace = remedy.option('ifLoaded', 'reverse');
 const advice = {
-  same: ['with the same content', "Pass ifLoaded: 'skip' to accept that, or 'reverse' to load it anew"],
-  different: ['with different content', "Pass ifLoaded: 'reverse' to replace that run"],
-  unknown: ['and the contents cannot be compared', "Pass ifLoaded: 'reverse' to replace that run"],
+  same: [
+    'with the same content',
+    advise`Pass ${remedy.option('ifLoaded', 'skip')} to accept that, or ${replace} to load it anew`,
+  ],
+  different: ['with different content', advise`Pass ${replace} to replace that run`],
+  unknown: ['and the contents cannot be compared', advise`Pass ${replace} to replace that run`],
 } as const;
 
 export function alreadyLoaded(fileName: string, earlier: LoadedRun, checksum: string | undefined): RedError {
   const comparable = earlier.checksum !== undefined && checksum !== undefined;
   const content = !comparable ? 'unknown' : earlier.checksum === checksum ? 'same' : 'different';
-  const [finding, remedy] = advice[content];
+  const [finding, step] = advice[content];
   return new RedError(
     'ALREADY_LOADED',
-    `The file ${JSON.stringify(fileName)} was already loaded by run ${earlier.id}, ${finding}. ` +
-      `Nothing was changed. ${remedy}.`,
+    advise`The file ${JSON.stringify(fileName)} was already loaded by run ${earlier.id}, ${finding}. Nothing was changed. ${step}.`,
     { details: { file: fileName, run: earlier.id, content } },
   );
 }

@@ -1,0 +1,103 @@
+import { type AdvisedCall, type AdvisedOption, codeWording, type RemedyWording } from '@red/core';
+import type { Command } from 'commander';
+
+/** The command that takes each option as a flag. A job takes those of `source` from its source's definition. */
+export const optionPlaces: Readonly<Record<AdvisedOption, 'source' | 'load' | 'reverse'>> = {
+  binary: 'source',
+  cascade: 'reverse',
+  columns: 'source',
+  dateColumn: 'source',
+  dateFormat: 'source',
+  decimalMark: 'source',
+  delimiter: 'source',
+  domain: 'source',
+  encoding: 'source',
+  footerRows: 'source',
+  force: 'load',
+  gzip: 'source',
+  header: 'source',
+  ifLoaded: 'load',
+  key: 'load',
+  maxDecompressedBytes: 'source',
+  mode: 'source',
+  path: 'source',
+  prefix: 'load',
+  purge: 'reverse',
+  sheet: 'source',
+  skipLines: 'source',
+  unknownColumns: 'source',
+};
+
+/** The command that does the work of each call, where there is one. */
+export const callCommands: Readonly<Record<AdvisedCall, string | undefined>> = {
+  findRuns: 'red runs',
+};
+
+const inConfig = 'in red.config.ts';
+
+/** The flags that stand for a library's option where the command has none of its name. */
+const otherFlags: Readonly<Record<string, readonly string[]>> = {
+  businessDate: ['--date'],
+  on: ['--from', '--to'],
+  knownAt: ['--from-known-at', '--to-known-at'],
+};
+
+function flagOf(name: string): string {
+  return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+/** Words remedies for a user of this command. What `red run` does is defined in the configuration. */
+export function commandWording(command: Command): RemedyWording {
+  const isJob = command.name() === 'run';
+  const has = (flag: string): boolean =>
+    [...command.options, ...(command.parent?.options ?? [])].some(({ long }) => long === flag);
+  /** The flag by which this command was given an option, which may be named by a path such as `header.2`. */
+  const givenAs = (path: string): string => {
+    const [name = ''] = path.split('.');
+    return (has(flagOf(name)) ? [flagOf(name)] : (otherFlags[name] ?? []).filter(has)).join(' or ') || path;
+  };
+
+  return {
+    option(remedy) {
+      const { name, value } = remedy;
+      const flag = value === false ? flagOf(name).replace('--', '--no-') : flagOf(name);
+      const written = value === undefined || typeof value === 'boolean' ? flag : `${flag} ${value}`;
+      if (has(flag)) return written;
+      const place = optionPlaces[name];
+      if (isJob && place === 'source') return `${codeWording.option(remedy)} ${inConfig}`;
+      const elsewhere = `${written} to \`red ${place === 'reverse' ? place : 'load'}\``;
+      return isJob && name === 'force'
+        ? `${elsewhere}; for a source that is no file, turn on its force setting ${inConfig} for one run`
+        : elsewhere;
+    },
+    setting: (remedy) => `${codeWording.setting(remedy)} ${inConfig}`,
+    call: (remedy) =>
+      callCommands[remedy.name]
+        ? `\`${callCommands[remedy.name]}\``
+        : `${codeWording.call(remedy)} in a program`,
+    valueFormat: (remedy) => (isJob ? `${codeWording.valueFormat(remedy)} ${inConfig}` : flagOf(remedy.name)),
+    fixOption: (remedy) => codeWording.fixOption({ ...remedy, name: givenAs(remedy.name) }),
+    fixTime: (remedy) => codeWording.fixTime({ ...remedy, name: givenAs(remedy.name) }),
+    removeOptions: (remedy) =>
+      remedy.names.map(flagOf).every(has)
+        ? remedy.names.map((name) => `${flagOf(name)} does not apply to this format`).join('; ')
+        : codeWording.removeOptions(remedy),
+    reader(remedy) {
+      if (isJob) return `${codeWording.reader(remedy)} ${inConfig}`;
+      return remedy.format
+        ? `use --input-format ${remedy.format === 'json' ? 'json' : 'jsonl'}`
+        : 'pass --input-format';
+    },
+    listRejects: ({ run }) => `\`red rejects --run ${run}\``,
+    settledTime: () => 'Leave it out, or give a past instant like 2026-03-01T09:30:00Z or a run like run:7',
+    wholeRow: () => 'pass --set for each column where the key has no row yet',
+    sourceName: (remedy) =>
+      isJob ? `${codeWording.sourceName(remedy)} ${inConfig}` : 'rename it in the file',
+    optionalColumn: (remedy) =>
+      isJob ? `${codeWording.optionalColumn(remedy)} ${inConfig}` : 'pass --optional with its name',
+    excludeFile: () => 'move it out of the folder',
+    dateFile: () => 'move it elsewhere and load it by itself, with --date',
+    timeInNames: () => 'load each by itself, the later one last',
+    findFolder: () => 'Name one with --db, or make one with `red load`',
+  };
+}

@@ -1,0 +1,74 @@
+/** Options of a call or of a file's reader. */
+export type AdvisedOption =
+  | 'binary'
+  | 'cascade'
+  | 'columns'
+  | 'dateColumn'
+  | 'dateFormat'
+  | 'decimalMark'
+  | 'delimiter'
+  | 'domain'
+  | 'encoding'
+  | 'footerRows'
+  | 'force'
+  | 'gzip'
+  | 'header'
+  | 'ifLoaded'
+  | 'key'
+  | 'maxDecompressedBytes'
+  | 'mode'
+  | 'path'
+  | 'prefix'
+  | 'purge'
+  | 'sheet'
+  | 'skipLines'
+  | 'unknownColumns';
+
+/** Settings that are written in the definition of a table. */
+export type AdvisedSetting = 'exposeAs' | 'renamedFrom' | 'retired' | 'revision' | 'rowsBy';
+
+export type AdvisedCall = 'findRuns';
+
+type Value = string | number | boolean;
+
+/** A step that a message advises. It is data, so that each interface can word it in its own terms. */
+export type Remedy =
+  /** Without a `value`, the user has to choose one. */
+  | { readonly kind: 'option'; readonly name: AdvisedOption; readonly value?: Value }
+  | { readonly kind: 'setting'; readonly name: AdvisedSetting; readonly value?: Value }
+  | { readonly kind: 'call'; readonly name: AdvisedCall }
+  /** Declare how the file writes its values. */
+  | { readonly kind: 'valueFormat'; readonly name: 'dateFormat' | 'decimalMark' | 'nullMarker' }
+  /** Give the option at this path a valid value. */
+  | { readonly kind: 'fixOption'; readonly name: string; readonly problem: string }
+  /** Give this option a valid date or time. */
+  | { readonly kind: 'fixTime'; readonly name: string; readonly problem: string }
+  | { readonly kind: 'removeOptions'; readonly names: readonly string[] }
+  /** Name the file's format. */
+  | { readonly kind: 'reader'; readonly format?: 'json' | 'jsonLines' }
+  | { readonly kind: 'listRejects'; readonly run: number }
+  /** Read at a technical time whose answer cannot change. */
+  | { readonly kind: 'settledTime' }
+  /** Give a correction every column. */
+  | { readonly kind: 'wholeRow' }
+  /** Make the name of a source's column known to the table. */
+  | { readonly kind: 'sourceName' }
+  | { readonly kind: 'optionalColumn' }
+  /** Keep a folder's file out of a backfill. */
+  | { readonly kind: 'excludeFile' }
+  /** Give the date of a folder's file by hand. */
+  | { readonly kind: 'dateFile' }
+  /** Tell files of one day apart by the times in their names. */
+  | { readonly kind: 'timeInNames' }
+  | { readonly kind: 'findFolder' };
+
+/** Short ways to write the commonest remedies. */
+export const remedy = {
+  option: (name: AdvisedOption, value?: Value): Remedy => ({ kind: 'option', name, ...valued(value) }),
+  setting: (name: AdvisedSetting, value?: Value): Remedy => ({ kind: 'setting', name, ...valued(value) }),
+  call: (name: AdvisedCall): Remedy => ({ kind: 'call', name }),
+};
+
+function valued(value: Value | undefined): { value?: Value } {
+  return value === undefined ? {} : { value };
+}

@@ -1,0 +1,36 @@
+import type { Remedy } from './remedy.js';
+
+/** How one interface words each kind of remedy. The phrase takes the place of the library's in a sentence. */
+export type RemedyWording = {
+  readonly [Kind in Remedy['kind']]: (remedy: Extract<Remedy, { kind: Kind }>) => string;
+};
+
+function property(name: string, value: string | number | boolean): string {
+  return `${name}: ${typeof value === 'string' ? `'${value}'` : value}`;
+}
+
+/** Stored reasons and log entries have these phrases, and are reworded only for as long as they stay the same. */
+export const codeWording: RemedyWording = {
+  option: ({ name, value }) => (value === undefined ? `the ${name} option` : property(name, value)),
+  setting: ({ name, value }) => (value === undefined ? `\`${name}\`` : property(name, value)),
+  call: ({ name }) => `${name}()`,
+  valueFormat: ({ name }) => `the source's ${name}`,
+  fixOption: ({ name, problem }) => `${name}: ${problem}`,
+  fixTime: ({ name, problem }) => `${name} ${problem}`,
+  removeOptions: ({ names }) =>
+    `Unrecognized key${names.length > 1 ? 's' : ''}: ${names.map((name) => JSON.stringify(name)).join(', ')}`,
+  reader: ({ format }) => (format ? `use ${format}()` : 'call the reader of its format, such as csv()'),
+  listRejects: ({ run }) => `rejects(db, table, { run: ${run} })`,
+  settledTime: () => "Use a run's knownAt, or knownNow()",
+  wholeRow: () => 'read it and change what is wrong',
+  sourceName: () => 'give its name there with `from`',
+  optionalColumn: () => 'mark the column optional',
+  excludeFile: () => 'leave it out with the match option',
+  dateFile: () => 'give its date with dateOf',
+  timeInNames: () => "set businessTime: 'timestamp', here and in the table",
+  findFolder: () => 'Check the path',
+};
+
+export function wordRemedy(remedy: Remedy, wording: RemedyWording): string {
+  return (wording[remedy.kind] as (remedy: Remedy) => string)(remedy);
+}
