@@ -1,4 +1,5 @@
-import { applyTable, dropTable } from '@red/historisation';
+import { defineTable } from '@red/core';
+import { applyTable, dropTable, historise } from '@red/historisation';
 import { grant } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { citusUrl, onServer } from '../../../test/support/adapters.js';
@@ -75,6 +76,25 @@ onServer('a computed column that a reader sees', () => {
     });
     await owner.query(`alter function ${prefix}_app.digits set search_path = pg_catalog, pg_temp`);
     expect(await reader.query(query)).toEqual(rows);
+  });
+
+  test('works in a table whose rows are granted through a reference', async () => {
+    const { db, reader } = await openWith(() => ({}));
+    const sale = defineTable({
+      name: 'sale',
+      key: ['id'],
+      columns: {
+        id: 'text',
+        buyer: { type: 'text', references: 'customer' },
+        card: { type: 'text', sensitive: true },
+      },
+      computed: { is_visa: { type: 'boolean', sql: String.raw`card ~ '^4\d+$'`, sensitive: false } },
+      rowsBy: ['buyer.region'],
+    });
+    await historise(db, sale, [{ id: 'S1', buyer: 'C1', card: '4111' }]);
+    await grant(db, { role: reader.name, table: sale, rows: { 'buyer.region': ['North'] } });
+    await reader.query('set standard_conforming_strings = off');
+    expect(await reader.query('select card, is_visa from sale')).toEqual([{ card: null, is_visa: true }]);
   });
 
   test('follows a change of its SQL, and leaves no function behind', async () => {

@@ -71,11 +71,15 @@ function rowsBody(db: SqlDatabase): Fragment {
         from_shards := ${ownSessionFunction(db)}(query, stored.search_path, rights, stamp);
         query := format('select * from unnest($3::%s[])', secured_view);
       end if;
-      return query execute format(
-        'select %s from (%s) seen',
-        case when wanted is null then (select string_agg(format('seen.%I', name), ', ') from unnest(stored.columns) name)
-             else 'row(seen.*)::text' end,
-        query) using rights, stamp, from_shards;
+      -- Without ORDER BY, the order of the rows would tell of the plan, and so of the hidden values behind its choice.
+      if wanted is null then
+        select format('select %s from (%s) seen order by %s', string_agg(format('seen.%I', name), ', '), query,
+                      string_agg(name, ', ') filter (where name in ('bsk', 'bdomain', 'bdate_from', 'tdate_from')))
+        into query from unnest(stored.columns) name;
+      else
+        query := format('select row(seen.*)::text from (%s) seen order by 1', query);
+      end if;
+      return query execute query using rights, stamp, from_shards;
     end`;
 }
 
@@ -97,7 +101,8 @@ export function createRowsFunctions(db: SqlDatabase): Fragment[] {
   return [
     sql`
       create or replace function ${rowsFunction(db)}(of_schema text, of_view text, reader text, wanted jsonb)
-      returns setof record language plpgsql stable security definer ${fixedSettings} set jit = off
+      returns setof record language plpgsql stable security definer ${fixedSettings}
+      set jit = off set standard_conforming_strings = on
       as ${withLiterals(rowsBody(db))}`,
     // Names in this kind of body are resolved now, so it can call into PSA for a reader. It cannot be polymorphic.
     sql`

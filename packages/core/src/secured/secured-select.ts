@@ -11,8 +11,9 @@ import { isCovered, type RightsInQuery, seenValue } from './seen-columns.js';
  * The rows and values that the current role may see, for a view.
  *
  * A barrier alone does not keep a reader's conditions off hidden rows: Postgres pushes the leakproof ones down, and may
- * run them first. OFFSET 0 stops that. The rights come into that subquery as parameters, which are read when the query
- * runs. So a prepared statement is never out of date, and EXPLAIN shows one scan that removes all hidden rows alike.
+ * run them first, or estimate them from the statistics of all rows. The view's OFFSET 0 stops that. The one in `seen` makes
+ * the rights parameters of a single scan, which removes all hidden rows alike. They are read when the query runs, so a
+ * prepared statement is never out of date.
  */
 export function viewSelect(db: SqlDatabase, source: SecuredSource): Pick<View, 'columns' | 'from'> {
   const groups = new Map<string, Map<string, Fragment>>();
@@ -31,10 +32,10 @@ export function viewSelect(db: SqlDatabase, source: SecuredSource): Pick<View, '
   const where = source.where(once);
   const columns = seenColumns(source, query);
 
-  const seen =
-    source.publicColumns.length === 0
-      ? sql`${selectList(columns)}\n  from ${rows}\n  where ${visible}\n    and ${where}\n  offset 0`
-      : withPublicColumns(source.publicColumns, columns, rows, sql`${visible}\n    and ${where}`);
+  const allSecret = source.publicColumns.length === 0;
+  const seen = allSecret
+    ? sql`${selectList(columns)}\n  from ${rows}\n  where ${visible}\n    and ${where}\n  offset 0`
+    : withPublicColumns(source.publicColumns, columns, rows, sql`${visible}\n    and ${where}`);
   const perQuery = [...groups].map(([group, values]) => {
     const list = [...values].map(([name, expression]) => ({ name, expression }));
     return sql`lateral (\n  ${selectList(list)}\n  offset 0) ${identifier(group)}`;
@@ -42,7 +43,7 @@ export function viewSelect(db: SqlDatabase, source: SecuredSource): Pick<View, '
   const rights = sql`${rightsOf(db, source, raw('array[current_user]'))} rights (granted)`;
   return {
     columns: columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),
-    from: sql`\nfrom ${join([rights, ...perQuery, sql`lateral (\n  ${seen}) seen`], ',\n')}`,
+    from: sql`\nfrom ${join([rights, ...perQuery, sql`lateral (\n  ${seen}) seen`], ',\n')}${raw(allSecret ? '\noffset 0' : '')}`,
   };
 }
 

@@ -4,6 +4,6 @@ import { raw, sql } from '@red/core';
 export async function removeOffset(db, name, options = '') {
   const view = `${db.schema('psv')}.${name}`;
   const [{ definition }] = await db.query(sql`select pg_get_viewdef(${view}::regclass) as definition`);
-  const open = definition.replace('OFFSET 0) seen', ') seen');
+  const open = definition.replace(/OFFSET 0\) seen\s+OFFSET 0/, ') seen');
   await db.transaction((tx) => tx.script(raw(`create or replace view ${view} ${options} as ${open}`)));
 }

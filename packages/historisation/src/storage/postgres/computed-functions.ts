@@ -40,6 +40,9 @@ interface SecuredComputed {
   };
 }
 
+const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
+const namePrefix = (table: StoredTable): string => `computed_${digest(table.name)}_`;
+
 /** Every word that could name a column. It also takes those in comments and in text, which does no harm. */
 function wordsOf(text: string): Set<string> {
   const bare = text.match(/[\w$\P{ASCII}]+/gu) ?? [];
@@ -96,10 +99,7 @@ export function securedComputed(
           raise using errcode = sqlstate, message = ${message};
         end;
       end`;
-    const digest = createHash('sha256')
-      .update(withLiterals(body(raw(''))))
-      .digest('hex');
-    const name = db.name('psa', `computed_${digest.slice(0, 24)}`);
+    const name = db.name('psa', namePrefix(table) + digest(withLiterals(body(raw('')))));
     return {
       expression: sql`${name}(row(${join(inputs.map((input) => identifier('v', input.name)))}))`,
       function: { name, body, returns: raw(sqlType) },
@@ -133,17 +133,23 @@ export async function installComputedFunctions(
     placed(
       tx.db.name('psv', table.name),
       sql`create or replace function ${name}("all inputs" record) returns ${returns} language plpgsql stable security definer
-          ${fixedSettings} set search_path from current as ${withLiterals(body(guard))}`,
+          ${fixedSettings} set search_path from current set standard_conforming_strings = on
+          as ${withLiterals(body(guard))}`,
     ),
   );
   await createAsOwner(tx, 'all', () => tx.script(join(statements, ';\n')));
 }
 
-/** Drops the functions that no view calls any more. */
-export async function dropUnusedComputedFunctions(tx: SqlTransaction): Promise<void> {
+/** Drops a table's functions but for those of `kept`. Call it once no view uses them. */
+export async function dropComputedFunctions(
+  tx: SqlTransaction,
+  table: StoredTable,
+  kept: readonly SecuredComputed[] = [],
+): Promise<void> {
+  const names = kept.flatMap((each) => (each.function ? withLiterals(each.function.name) : []));
   const unused = await tx.query<{ name: string }>(sql`
     select p.oid::regprocedure as name from pg_proc p join pg_namespace n on n.oid = pronamespace
-    where nspname = ${tx.db.schema('psa')} and proname like 'computed\\_%'
-      and not exists (select from pg_depend where (refclassid, refobjid) = (p.tableoid, p.oid))`);
-  if (unused.length > 0) await tx.script(sql`drop function ${join(unused.map(({ name }) => raw(name)))}`);
+    where nspname = ${tx.db.schema('psa')} and starts_with(proname, ${namePrefix(table)})
+      and p.oid <> all(${names}::regproc[])`);
+  for (const { name } of unused) await tx.script(sql`drop function ${raw(name)}`);
 }

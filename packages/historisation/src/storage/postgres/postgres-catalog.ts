@@ -15,7 +15,7 @@ import { definitionText } from '../../definition/evolve-table.js';
 import type { StoredTable } from '../../definition/stored-table.js';
 import type { Catalog } from '../stores.js';
 import { alterColumns } from './alter-columns.js';
-import { dropUnusedComputedFunctions } from './computed-functions.js';
+import { dropComputedFunctions } from './computed-functions.js';
 import { distributeTable, prepareDistribution } from './distribute-table.js';
 import { referenceViews } from './reference-views.js';
 import { combine, relationsOf } from './relations.js';
@@ -104,7 +104,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
         'view',
         [...securedViews(db, table, others), ...tableViews(db, table, [])].map(({ name }) => name),
       );
-      await dropUnusedComputedFunctions(tx);
+      await dropComputedFunctions(tx, table);
       const { columns: _columns, moment: _moment, ...tables } = relationsOf(db, table);
       await dropRelations(tx, 'table', Object.values(tables));
     },

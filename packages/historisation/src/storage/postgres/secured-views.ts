@@ -1,4 +1,5 @@
 import {
+  type Fragment,
   installLookupIndexes,
   installViews,
   publishSecuredViews,
@@ -13,11 +14,7 @@ import {
 import { columnOf, securedName } from '../../definition/secured-table.js';
 import type { StoredTable } from '../../definition/stored-table.js';
 import { present, type TimeFrame, timeFrames, timeFramesAt } from './base-views.js';
-import {
-  dropUnusedComputedFunctions,
-  installComputedFunctions,
-  securedComputed,
-} from './computed-functions.js';
+import { dropComputedFunctions, installComputedFunctions, securedComputed } from './computed-functions.js';
 import { relationsOf } from './relations.js';
 import { exposed, parentsOnPaths, readsShards, securedSource } from './secured-source.js';
 
@@ -32,14 +29,13 @@ export function securedViews(
   const stamp = onShards ? sql`select max(tdate) from ${relationsOf(db, table).control}` : undefined;
   // The plan of a join would show what hidden rows refer to.
   const runsIn = onShards || parentsOnPaths(table, tables).length > 0 ? 'function' : 'view and lookup';
-  const framesAt = (now: Parameters<typeof timeFrames>[1]): TimeFrame[] =>
+  const framesAt = (now: Fragment): TimeFrame[] =>
     onShards ? timeFramesAt(table, now, raw('$2')) : timeFrames(table, now);
 
   return framesAt(present(table)).map(({ suffix, technical }, index) => {
     const source = securedSource(db, table, tables, {
       technical,
-      where: (once) =>
-        (framesAt(suffix ? present(table) : once('query', 'now', present(table)))[index] as TimeFrame).where,
+      where: (once) => (framesAt(once('query', 'now', present(table)))[index] as TimeFrame).where,
     });
     return securedView(db, 'psv', table.name + suffix, exposed(source), { runsIn, stamp });
   });
@@ -70,16 +66,13 @@ export async function installSecuredViews(
   tables: readonly StoredTable[],
 ): Promise<void> {
   for (const table of secured) {
-    await installComputedFunctions(
-      tx,
-      table,
-      securedComputed(tx.db, table, tables, readsShards(table, tables)),
-    );
+    const computed = securedComputed(tx.db, table, tables, readsShards(table, tables));
+    await installComputedFunctions(tx, table, computed);
     const views = securedViews(tx.db, table, tables);
     await installViews(tx, views);
     await publishSecuredViews(tx, securedName(table.name), views);
+    await dropComputedFunctions(tx, table, computed);
   }
-  if (secured.length > 0) await dropUnusedComputedFunctions(tx);
   for (const table of new Set(secured.flatMap((each) => [each, ...parentsOnPaths(each, tables)]))) {
     const key = table.key.map((name) => columnOf(table, name));
     await installLookupIndexes(tx, relationsOf(tx.db, table).versions, key);
