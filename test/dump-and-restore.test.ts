@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { rowHistory, trackedTables, trackTable } from '@red/audit';
 import { defineTable, sql } from '@red/core';
 import { erase } from '@red/gdpr';
-import { applyTable, historise } from '@red/historisation';
+import { applyTable, historise, read } from '@red/historisation';
 import { grant } from '@red/security-views';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { scratchFolder, serverUrl } from './support/adapters.js';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { openSharedEmbedded, scratchFolder, serverUrl, uniquePrefix } from './support/adapters.js';
 import { administer, postgresTool } from './support/databases.js';
 import { postgresBinaries, startLocalPostgres } from './support/local-postgres.js';
 import {
@@ -33,6 +33,30 @@ async function dump(url, format) {
       ? postgresTool('psql', '-X', '--set=ON_ERROR_STOP=1', '--single-transaction', `--file=${file}`, into)
       : postgresTool('pg_restore', '--single-transaction', `--dbname=${into}`, file);
 }
+
+test("under a clock that is behind its last run, a warehouse keeps the answers for that run's knownAt", async () => {
+  const [early, late] = ['early', 'late'].map((name) =>
+    defineTable({ name, key: ['id'], columns: { id: 'text' } }),
+  );
+  const prefix = uniquePrefix();
+  const before = await openSharedEmbedded(prefix);
+  await historise(before, late, [{ id: 'A' }], { businessDate: '2025-03-01' });
+  // The embedded engine reads this process's clock.
+  vi.useFakeTimers({
+    toFake: ['Date'],
+    now: Date.now() + 3_600_000,
+    shouldAdvanceTime: true,
+    advanceTimeDelta: 1,
+  });
+  onTestFinished(() => void vi.useRealTimers());
+  const { knownAt } = await historise(before, early, [{ id: 'A' }]);
+  vi.useRealTimers();
+
+  const after = await openSharedEmbedded(prefix);
+  const next = await historise(after, late, [{ id: 'B' }], { businessDate: '2025-03-02' });
+  expect(next.knownAt > knownAt).toBe(true);
+  expect(await read(after, late, { knownAt })).toEqual([{ id: 'A' }]);
+});
 
 describe.runIf(serverUrl && postgresBinaries())('a restored dump', () => {
   test('keeps everything working: plain in a new database, custom in a new cluster', async () => {

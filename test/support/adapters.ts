@@ -43,15 +43,15 @@ export async function ownDatabase() {
 let engine: Promise<PGlite> | undefined;
 
 /** One engine serves all tests of a worker, so a test must not use two embedded warehouses at the same moment. */
-export async function openSharedEmbedded() {
+export async function openSharedEmbedded(prefix = uniquePrefix()) {
   engine ??= PGlite.create();
   const driver = pgliteDriver(await engine, async () => {});
-  return openDatabase({ ...driver, close: async () => {} }, { prefix: uniquePrefix() });
+  return openDatabase({ ...driver, close: async () => {} }, { prefix });
 }
 
 const openers = {
   memory: async () => inMemory(),
-  embedded: openSharedEmbedded,
+  embedded: () => openSharedEmbedded(),
   server: (url = ownerUrl) => connect(url, { prefix: uniquePrefix() }),
 };
 

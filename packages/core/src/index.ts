@@ -138,7 +138,7 @@ export {
   revokeWorkersDefaults,
   viewPlacement,
 } from './sql/citus.js';
-export { isReplica, pastInstant } from './sql/clock.js';
+export { continueTime, isReplica, pastInstant } from './sql/clock.js';
 export { createAsOwner } from './sql/create-as-owner.js';
 export { describeQuery, type QueryColumn } from './sql/describe-query.js';
 export {

@@ -1,6 +1,7 @@
 import {
   checkInput,
   compareText,
+  continueTime,
   type Database,
   joinTransaction,
   migrate,
@@ -133,17 +134,4 @@ async function markUndistributed(tx: SqlTransaction): Promise<void> {
   await tx.query(sql`
     update ${tx.db.name('adm', 'table_definition')} set definition = definition || '{"distributed": false}'
     where definition @> '{"distributed": true}'`);
-}
-
-/** Makes technical time go on from the source's, so that no later run changes the answer for an old `knownAt`. */
-async function continueTime(tx: SqlTransaction, sourceTime: number): Promise<number> {
-  const clock = tx.db.name('adm', 'clock');
-  tx.query(sql`delete from ${clock}`);
-  const [gap] = await tx.query(sql`
-    with gap as (
-      select ${sourceTime}::bigint + 1 - floor(extract(epoch from clock_timestamp()) * 1000)::bigint as behind
-    ),
-    noted as (insert into ${clock} select ${sourceTime}::bigint + 1 + behind from gap where behind > 0)
-    select greatest(behind, 0) as behind from gap`);
-  return Number(gap?.behind);
 }

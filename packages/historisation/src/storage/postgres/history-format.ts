@@ -12,6 +12,7 @@ import { keysFormat } from '@red/surrogate-keys';
 import { upgradeToVersion2 } from './history-version-2.js';
 import { createLifecycleTables } from './lifecycle-format.js';
 import { postgresCatalog } from './postgres-catalog.js';
+import { continueFromLastRun } from './postgres-clock.js';
 import { rebuildSecuredViews } from './rebuild-secured.js';
 import { openStamp } from './relations.js';
 import { tableViews } from './table-views.js';
@@ -67,5 +68,6 @@ export const historyFormat: Format = {
   component: 'historisation',
   requires: [keysFormat, runsFormat],
   migrations: [createCatalog, upgradeToVersion2],
+  onFirstUse: continueFromLastRun,
   rebuild: rebuildViews,
 };

@@ -1,13 +1,16 @@
 import {
+  continueTime,
   type Fragment,
   isReplica,
   lockKey,
   millisecondsOfTimestamp,
   pastInstant,
   raw,
+  type SqlDatabase,
   type SqlTransaction,
   sql,
   timestampOfMilliseconds,
+  withLiterals,
 } from '@red/core';
 import { neverKnown } from '../../timeline/business-time.js';
 import type { Clock } from '../stores.js';
@@ -21,16 +24,38 @@ function millisecondsOf(instant: Fragment): Fragment {
 }
 
 /**
- * The warehouse's time for a reading of the server's clock. They are the same, unless the warehouse was copied from a
+ * The warehouse's time for a reading of the server's clock. They are the same, unless the warehouse came from a
  * server whose clock was ahead. It then goes on from that one's time at half speed, until this clock has caught up.
  */
-function technicalTime(tx: SqlTransaction, reading: Fragment): Fragment {
-  return sql`greatest(${reading}, (${reading} + (select max(caught_up) from ${tx.db.name('adm', 'clock')})) / 2)`;
+function technicalTime(db: SqlDatabase, reading: Fragment): Fragment {
+  return sql`greatest(${reading}, (${reading} + (select max(caught_up) from ${db.name('adm', 'clock')})) / 2)`;
+}
+
+/** A run that lies further ahead was made under a wrong clock. To follow it would make retention remove data early. */
+const maxClockLag = 2 * 24 * 60 * 60 * 1000;
+
+/** A restored dump, or a folder that was moved, can meet a clock that is behind its last runs. */
+export async function continueFromLastRun(db: SqlDatabase): Promise<void> {
+  const now = technicalTime(db, millisecondsOf(raw('clock_timestamp()')));
+  // The log's times are rounded, so they can be a millisecond ahead.
+  const lastRunAhead = sql`
+    select reached
+    from (select ${millisecondsOf(raw('max(ended_at)'))} as reached
+          from (select ended_at from ${db.name('adm', 'run')} order by id desc limit 100) runs) last
+    where reached - ${now} between 2 and ${maxClockLag}
+      and not ${isReplica(db)} and current_setting('transaction_read_only') = 'off'
+      and has_table_privilege(${withLiterals(db.name('adm', 'clock'))}, 'insert')`;
+  if ((await db.query(lastRunAhead)).length === 0) return;
+  await db.transaction(async (tx) => {
+    await tx.lock('clock');
+    const [last] = await tx.query(lastRunAhead);
+    if (last) await continueTime(tx, Number(last.reached));
+  });
 }
 
 export function postgresClock(tx: SqlTransaction): Clock {
   const tagOf = (table?: string): bigint => BigInt.asUintN(19, lockKey(tx.db, `stamps/${table ?? ''}`));
-  const milliseconds = technicalTime(tx, millisecondsOf(raw('clock_timestamp()')));
+  const milliseconds = technicalTime(tx.db, millisecondsOf(raw('clock_timestamp()')));
 
   return {
     async stamp(tables, floor) {
@@ -46,7 +71,7 @@ export function postgresClock(tx: SqlTransaction): Clock {
     async settled(table) {
       // A run that announces itself after the look at the locks must get a later millisecond.
       const [clock] = await tx.query(sql`
-        select ${technicalTime(tx, raw('next'))} - 1 as now, ${isReplica(tx.db)} as replica
+        select ${technicalTime(tx.db, raw('next'))} - 1 as now, ${isReplica(tx.db)} as replica
         from (select ${millisecondsOf(pastInstant)} + 1 as next offset 0) reading`);
       const time = Number(clock?.now);
       // The primary's runs show in no lock here, and any of its commits may still be on the way.
