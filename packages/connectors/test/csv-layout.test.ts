@@ -120,3 +120,29 @@ test('the dialect differs whenever equal text could give other fields', async ()
   expect(new Set(extracts.map(({ dialect }) => dialect)).size).toBe(readings.length);
   expect((await extractOf('\ufeffa,b\r\n1,2')).dialect).toBe(extracts[0].dialect);
 });
+
+test.each([
+  'id,name\n1,id\nid,name\n2,name\n',
+  '\ufeff"id","name"\r\n1,id\r\n\ufeff"id","name"\r\n2,name\r\n',
+  'id, name,\n1, id,\n2, name,\nid, name,\n',
+])('the header of a joined file is no record: %j', async (text) => {
+  expect(await rowsOf(text)).toEqual([
+    { id: '1', name: 'id' },
+    { id: '2', name: 'name' },
+  ]);
+});
+
+test('a repeated header is known by unnamed and quoted columns too, and keeps the lines below it', async () => {
+  expect((await extractOf(',"5"" disk"\n1,x\n,"5"" disk"\n2,y')).lines).toEqual([2, 4]);
+});
+
+test('a header that comes again in another order fails the read', async () => {
+  await expect(rowsOf('id,name\n1,Ann\nname,id\nBob,2\n')).rejects.toEqual(
+    failure('INVALID_HEADER', /line 3: .*another order/),
+  );
+});
+
+test('names are values in a single column, and under the header option', async () => {
+  expect(await rowsOf('word\nword\n')).toEqual([{ word: 'word' }]);
+  expect(await rowsOf('en,de\nde,en\nen,de\n', { header: ['en', 'de'], skipLines: 1 })).toHaveLength(2);
+});

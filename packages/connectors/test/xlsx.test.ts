@@ -133,6 +133,12 @@ test('a load rejects a placeholder, and still knows a row of totals that has one
   });
 });
 
+test('a header that is repeated for each printed page is no record', async () => {
+  const header = ['id', 'net\nprice', 2026];
+  const book = writeXlsx({ A: [header, [1, 2, 3], header, [4, 5, 6]] });
+  expect((await all(xlsx(book))).map(({ id }) => id)).toEqual([1, 4]);
+});
+
 test('bytes after the end of a workbook are passed over', async () => {
   const book = Buffer.concat([writeXlsx({ A: [['id'], [1]] }), Buffer.from('\r\n')]);
   expect(await all(xlsx(book))).toEqual([{ id: 1 }]);

@@ -5,6 +5,7 @@ import { type ContentOptions, isGzip, openContent } from '../files/open-content.
 import type { Expected } from '../tables/choose-header.js';
 import { sampleRecords, type WatchedNumbers, watchDecimalMark } from '../tables/decimal-mark.js';
 import { withoutFooter } from '../tables/footer.js';
+import { withoutRepeatedHeaders } from '../tables/repeated-header.js';
 import { type CsvOptions, csvOptionsSchema } from './csv-options.js';
 import { earlyRows } from './early-rows.js';
 import { findLayout } from './find-layout.js';
@@ -65,7 +66,8 @@ async function openExtract(
     // A file that quotes every field can write NULL only as "".
     const fields =
       dialect.nullMarker === '' ? (record: string) => split(record).map((field) => field || null) : split;
-    const batches = recordBatches({ content, grammar, fileName }, first, line);
+    const rows = recordBatches({ content, grammar, fileName }, first, line);
+    const batches = withoutRepeatedHeaders({ header, batches: rows, fields }, options);
 
     // Semicolons are mostly written where the comma is the decimal mark, but not only there.
     const pointIsUsual = dialect.delimiter !== ';';

@@ -2,6 +2,8 @@ import { advise, foldName, limits, remedy } from '@red/core';
 import { type Place, sourceError } from '../files/source-error.js';
 import type { Choice, Expected, Sample } from './choose-header.js';
 
+export const nameOf = (cell: string, column: number): string => cell.trim() || `column ${column + 1}`;
+
 /** The names in the chosen row, unless the choice is a guess. */
 export function headerNames(
   { doubt, header }: Choice<Sample>,
@@ -29,9 +31,7 @@ export function headerNames(
       advise`If it is not, set ${remedy.option('skipLines', place.line - 1)}`,
     );
   }
-  const names = header.cells
-    .slice(0, header.width)
-    .map((cell, index) => cell.trim() || `column ${index + 1}`);
+  const names = header.cells.slice(0, header.width).map(nameOf);
   checkNames(names, place, expected);
   return names;
 }

@@ -6,6 +6,7 @@ import { wholeContent } from '../files/whole-content.js';
 import type { Expected } from '../tables/choose-header.js';
 import { cluesByColumn, markOf } from '../tables/decimal-mark.js';
 import { withoutFooter } from '../tables/footer.js';
+import { withoutRepeatedHeaders } from '../tables/repeated-header.js';
 import { findTable, type SheetTable } from './find-table.js';
 import { openWorkbook } from './open-workbook.js';
 import { DamagedEntry } from './open-zip.js';
@@ -40,11 +41,13 @@ export async function sheetExtract(
     table.records.map(({ cells }) => cells[table.margin + column]),
   );
   const fields = (record: string): unknown[] => JSON.parse(record);
+  const { header } = table;
+  const batches = withoutRepeatedHeaders({ header, batches: rowBatches(table, options), fields }, options);
   return {
-    header: table.header,
+    header,
     spelling: { decimalMark: decimalMark ?? markOf(clues, true), dateFormat, timeZone },
     dialect: 'xlsx',
-    batches: withoutFooter({ batches: rowBatches(table, options), fields }, options),
+    batches: withoutFooter({ batches, fields }, options),
     fields,
     checksum: () => checksum,
     close: async () => {},

@@ -1,0 +1,60 @@
+import type { Extract, RecordBatch } from '@red/core';
+import { sourceError } from '../files/source-error.js';
+import { nameOf } from './check-header.js';
+
+type Records = Pick<Extract, 'header' | 'batches' | 'fields'>;
+
+/**
+ * The batches without the rows that repeat the header, as joined files and printed pages have them. The same names in
+ * another order fail the reading, because the rows below them would land in the wrong columns.
+ */
+export function withoutRepeatedHeaders(
+  records: Records,
+  options: { header?: readonly string[] | undefined; fileName?: string | undefined },
+): Extract['batches'] {
+  // In a single column, the name may well be a value.
+  return options.header || records.header.length < 2 ? records.batches : filtered(records, options.fileName);
+}
+
+async function* filtered(
+  { header, batches, fields }: Records,
+  fileName: string | undefined,
+): AsyncGenerator<RecordBatch> {
+  const sorted = JSON.stringify(header.toSorted());
+  // What a row has to contain however it is quoted, longest first. Searching for that is far quicker than splitting.
+  const needles = header
+    .filter((name, column) => name !== nameOf('', column))
+    .map((name) => Buffer.from(/^[^"\\\p{Cc}]*/u.exec(name)?.[0] ?? ''))
+    .sort((left, right) => right.length - left.length);
+
+  function isHeader(record: Buffer, line: number | undefined): boolean {
+    if (!needles.every((needle) => record.includes(needle))) return false;
+    const values = fields(record.toString().replace(/^\uFEFF/, ''));
+    const names = values.map((value, column) => nameOf(String(value ?? ''), column));
+    if (JSON.stringify(names.toSorted()) !== sorted) return false;
+    if (names.every((name, column) => name === header[column])) return true;
+    throw sourceError(
+      'INVALID_HEADER',
+      { fileName, line },
+      'the header comes again with its columns in another order',
+      'Split the file there. If that row is a record, name the columns with the header option and set skipLines',
+    );
+  }
+
+  for await (const batch of batches) {
+    const { bytes, starts, ends, lines } = batch;
+    const repeats = new Set<number>();
+    if (needles.every((needle) => bytes.includes(needle))) {
+      for (let index = 0, found = -1; index < starts.length; index++) {
+        const [start, end] = [starts[index] as number, ends[index] as number];
+        if (found < start) found = bytes.indexOf(needles[0] ?? '', start);
+        if (found < 0) break;
+        if (found < end && isHeader(bytes.subarray(start, end), lines[index])) repeats.add(index);
+      }
+    }
+    const kept = (all: readonly number[]): number[] => all.filter((_, index) => !repeats.has(index));
+    if (repeats.size === 0) yield batch;
+    else if (repeats.size < starts.length)
+      yield { bytes, starts: kept(starts), ends: kept(ends), lines: kept(lines) };
+  }
+}
