@@ -40,7 +40,8 @@ onSqlAdapters("a source in the warehouse's own database", (open) => {
     await db.query(sql`update ${name} set seen = now(), amount = amount * 1.0, name = nullif(name, 'n1'),
                        id = case id when 2 then 2000 when 3 then 3000000000 else id end`);
 
-    const run = await load(db, item, source, 2);
+    await expect(load(db, item, source, 2)).rejects.toThrow('no key can be read in 1 of its records');
+    const run = await load(db, item, source, 2, { force: true });
     // Distributed history stays on its shards, so there the source is read whole.
     expect(run.fetched).toBe(citusUrl ? 1000 : 3);
     expect(run.counts).toMatchObject({
@@ -89,9 +90,9 @@ onSqlAdapters("a source in the warehouse's own database", (open) => {
       await db.query(
         sql`insert into ${name} (id, name) select * from unnest(${ids}::bigint[], ${values}::text[])`,
       );
-      const compared = await load(db, tables[0], source, day);
+      const compared = await load(db, tables[0], source, day, { force: true });
       expect(compared.counts).toEqual(
-        (await load(db, tables[1], source, day, { fingerprints: false })).counts,
+        (await load(db, tables[1], source, day, { fingerprints: false, force: true })).counts,
       );
       for (const table of corrected < 5 ? tables : []) {
         const change =
