@@ -171,7 +171,7 @@ onSqlAdapters('retention of a tracked table', (open) => {
     const table = `public.${uniquePrefix()}`;
     await db.query(raw(`create table ${table} as select 1 as id, now() - interval '40 days' as created_at`));
     await db.query(raw(`alter table ${table} add primary key (id)`));
-    await trackTable(db, table);
+    await trackTable(db, table, { takeOverFields: true });
     const then = await currentInstant(db);
     const batch = await withBatch(db, { dataset: 'shop' }, (tx) =>
       tx.query(raw(`insert into ${table} values (2), (3), (4)`)),

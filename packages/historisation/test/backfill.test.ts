@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { csv, datedFiles } from '@red/connectors';
 import { defineTable } from '@red/core';
-import { backfill, read, storedTables } from '@red/historisation';
+import { backfill, read, reverse, storedTables } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, scratchFolder } from '../../../test/support/adapters.js';
 
@@ -16,6 +16,17 @@ function folderOf(files) {
 }
 
 onEveryAdapter('backfill', (open) => {
+  test('leaves a purged file out, also under another name, until its content changes', async () => {
+    const db = await open();
+    const { write, list } = folderOf({ '2026-03-01.csv': 'id,value\n1,secret\n' });
+    const statuses = async () => (await backfill(db, item, await list())).map(({ status }) => status);
+    await reverse(db, (await backfill(db, item, await list()))[0].id, { purge: true });
+    write('2026-03-02.csv', 'id,value\n1,secret\n');
+    expect([await statuses(), await read(db, item)]).toEqual([['skipped', 'skipped'], []]);
+    write('2026-03-01.csv', 'id,value\n1,a\n');
+    expect(await statuses()).toEqual(['done', 'skipped']);
+  });
+
   test('stops at a broken file, and the same call resumes there', async () => {
     const db = await open();
     const { write, list } = folderOf({

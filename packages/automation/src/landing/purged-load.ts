@@ -1,4 +1,5 @@
 import type { Database } from '@red/core';
+import { purgedLoadAmong } from '@red/historisation/lifecycle';
 import { findRuns, type RunInfo } from '@red/registry';
 import type { FileJob, FolderJob } from '../definition/warehouse.js';
 import { readsLike } from './earlier-loads.js';
@@ -11,10 +12,5 @@ export async function purgedLoadOf(
 ): Promise<RunInfo | undefined> {
   const search = { kind: 'load', table: job.table.name, status: ['done', 'reversed'], checksum } as const;
   const loads = (await findRuns(db, search)).filter((run) => readsLike(job, run));
-  const done = loads.filter(({ status }) => status === 'done');
-  return loads.find(({ purgedBy, businessDate: purgedDate }) => {
-    if (purgedBy === undefined || done.some(({ id }) => id > purgedBy)) return false;
-    // Where another load of the same content was kept, the purge was about the date, and not about the content.
-    return done.length === 0 || !dated || purgedDate === businessDate;
-  });
+  return purgedLoadAmong(loads, dated ? businessDate : undefined);
 }

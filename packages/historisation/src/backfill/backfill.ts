@@ -7,12 +7,16 @@ import {
   type Source,
   type Table,
 } from '@red/core';
+import { findRuns, type RunInfo } from '@red/registry';
 import { z } from 'zod';
 import type { LoadResult } from '../load/complete-loads.js';
-import { historise } from '../load/historise.js';
+import { businessDateOf, fileOf } from '../load/describe-run.js';
 import type { LoadOptions } from '../load/load-options.js';
-import { planLoad } from '../load/load-plan.js';
+import { type LoadPlan, planLoad } from '../load/load-plan.js';
+import { purgedLoadAmong } from '../load/purged-load.js';
+import { runLoads } from '../load/run-loads.js';
 import { momentOption } from '../option-schemas.js';
+import { withTable } from '../reading/with-table.js';
 
 export interface DatedSource {
   readonly source: Source;
@@ -45,7 +49,7 @@ const optionsSchema = z.object({
 
 /**
  * Loads files in the given order, each in a transaction of its own, and stops at the first that fails. Files that are
- * loaded already are skipped, so the same call resumes it.
+ * loaded already, or were purged, are skipped, so the same call resumes it.
  *
  * @example await backfill(db, customer, await datedFiles('extracts'));
  */
@@ -59,20 +63,50 @@ export async function backfill(
   checkInput(optionsSchema, options, 'The options of the backfill');
   const { onFile, ...shared } = options;
   // A bad date or option is found before the first file loads.
-  for (const { source, businessDate } of files) planLoad(table, source, { ...shared, businessDate });
+  const plans = files.map(({ source, businessDate }) =>
+    planLoad(table, source, { ...shared, businessDate, ifLoaded: 'skip' }),
+  );
+  const loads = await loadsOfPurgedContent(db, table);
 
   const results: LoadResult[] = [];
-  for (const { source, businessDate } of files) {
-    const progress = { fileName: source.fileName as string, done: results.length, total: files.length };
-    const result = await historise(db, table, source, { ...shared, businessDate, ifLoaded: 'skip' }).catch(
+  for (const plan of plans) {
+    const progress = { fileName: plan.source.fileName as string, done: results.length, total: files.length };
+    const [result] = (await runLoads(db, [skippingPurged(plan, loads)], shared.signal).catch(
       (error: unknown) => {
         throw error instanceof RedError ? stopped(error, progress) : error;
       },
-    );
+    )) as [LoadResult];
     results.push(result);
     onFile?.({ ...progress, result, done: results.length });
   }
   return results;
+}
+
+/** The table's purged loads, with the other loads of their content. */
+async function loadsOfPurgedContent(db: Database, table: Table): Promise<RunInfo[]> {
+  const search = { kind: 'load', table: table.name } as const;
+  const runs = (await findRuns(db, { ...search, status: 'reversed' })).filter(
+    ({ purgedBy }) => purgedBy !== undefined,
+  );
+  if (runs.length === 0) return [];
+  // Those of an earlier table of this name say nothing about this one.
+  const own = await withTable(db, table, {}, ({ stores }) =>
+    stores.control.list({ runs: runs.map(({ id }) => id) }),
+  );
+  const purged = runs.filter(({ id }) => own?.some(({ run }) => run === id));
+  const done = await findRuns(db, { ...search, status: 'done' });
+  return [...purged, ...done.filter(({ checksum }) => purged.some((run) => run.checksum === checksum))];
+}
+
+function skippingPurged(plan: LoadPlan, loads: readonly RunInfo[]): LoadPlan {
+  const alike = loads.filter(({ file }) => file?.target === fileOf(plan)?.target);
+  if (alike.length === 0) return plan;
+  const purgedRunOf = (content: string): number | undefined =>
+    purgedLoadAmong(
+      alike.filter(({ checksum }) => checksum === content),
+      businessDateOf(plan),
+    )?.id;
+  return { ...plan, purgedRunOf };
 }
 
 function stopped(error: RedError, progress: { fileName: string; done: number; total: number }): RedError {

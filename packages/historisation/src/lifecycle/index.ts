@@ -36,6 +36,7 @@ export { mentionOf, tablesReached } from '../erasure/subject-links.js';
 export type { ErasureCounts } from '../erasure/table-erasure.js';
 export { always, ever } from '../erasure/tenure.js';
 export { concealedPosition, redactLoads, redactorsInMemory } from '../erasure/text-places.js';
+export { purgedLoadAmong } from '../load/purged-load.js';
 export { RowShape } from '../reading/row-shape.js';
 export { Entities } from '../references/entities.js';
 export { showReject } from '../repair/rejects.js';

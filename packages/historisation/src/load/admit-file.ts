@@ -28,7 +28,7 @@ export interface EarlierRun {
   readonly content?: string;
 }
 
-/** The standing run that has loaded this file. Hold the table's lock. */
+/** The standing run that has loaded this file, or the purged one that keeps it out. Hold the table's lock. */
 export async function findEarlierRun(
   tx: Transaction,
   { plan, run, delivery }: OpenLoad,
@@ -39,11 +39,13 @@ export async function findEarlierRun(
     standingRun(tx, run.group),
     isUndatedDeltaFile(plan) ? lastStandingRunOfFile(tx, file) : undefined,
   ]);
-  if (ofGroup || !last) return ofGroup;
+  if (ofGroup || !(last || plan.purgedRunOf)) return ofGroup;
+  const content = await readAgain(delivery);
+  const purged = plan.purgedRunOf?.(content);
+  if (purged !== undefined) return { id: purged, checksum: content, content };
   // A retry after midnight gets a new date, under which it would overwrite newer values. Content that comes back
   // after other content is no retry: a status may say open, closed and open.
-  const content = await readAgain(delivery);
-  return content === last.checksum ? { ...last, content } : undefined;
+  return last && content === last.checksum ? { ...last, content } : undefined;
 }
 
 /**

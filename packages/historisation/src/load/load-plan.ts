@@ -51,6 +51,8 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
   readonly completesFull?: boolean;
   /** The run whose rejects it loads again, and with which it ranks. If it is held they stay open there, and are not stored a second time. */
   readonly replays?: number;
+  /** Gives the purged run, if any, for whose sake content with this checksum is skipped. */
+  readonly purgedRunOf?: ((checksum: string) => number | undefined) | undefined;
   /** More work for the load's transaction. */
   readonly alongside?: (stores: TableStores, run: RunHandle) => Promise<void>;
 }
