@@ -1,5 +1,5 @@
 import { PGlite } from '@electric-sql/pglite';
-import { RedError } from '@red/core';
+import { advise, RedError, remedy } from '@red/core';
 
 export const engineVersion = '0.6';
 
@@ -20,9 +20,7 @@ export async function findEngine(folder: string, version: string): Promise<Engin
   } catch (error) {
     throw new RedError(
       'FOLDER_VERSION_MISMATCH',
-      `The database in ${folder} was made with PGlite ${version}, which this release's PGlite ${engineVersion} ` +
-        `cannot open. Nothing was changed. Run "npm install ${alias}@npm:@electric-sql/pglite@${version}", ` +
-        'open it again, and copy it to a new folder with copyWarehouse().',
+      advise`The database in ${folder} was made with PGlite ${version}, which this release's PGlite ${engineVersion} cannot open. Nothing was changed. Run "npm install ${alias}@npm:@electric-sql/pglite@${version}", open it again, and copy it to a new folder with ${remedy.call('copyWarehouse')}.`,
       { details: { folder, version }, cause: error },
     );
   }

@@ -1,4 +1,4 @@
-import { checkInput, type Database, RedError, sql, sqlStateOf } from '@red/core';
+import { advise, checkInput, type Database, RedError, remedy, sql, sqlStateOf } from '@red/core';
 import { type RunLabels, runLabelsShape, startRun } from '@red/registry';
 import { z } from 'zod';
 import { openAudit } from '../open-audit.js';
@@ -33,7 +33,7 @@ export async function closeBatch(
       if (sqlStateOf(error) !== 'RA001') throw error;
       throw new RedError(
         'BATCH_NOT_OPEN',
-        `Batch ${id} is closed or does not exist. Nothing was changed. findRuns() lists batches by kind.`,
+        advise`Batch ${id} is closed or does not exist. Nothing was changed. ${remedy.call('findRuns')} lists batches by kind.`,
         { details: { batch: id } },
       );
     });

@@ -1,9 +1,12 @@
 import {
+  type Advice,
+  advise,
   type Fragment,
   identifier,
   join,
   RedError,
   raw,
+  remedy,
   type SqlTransaction,
   sql,
   sqlStateOf,
@@ -106,7 +109,7 @@ function refused({ details }: RedError, labels: readonly string[]): RedError {
   const advice =
     sqlState === foreignKeyViolation && !labels.includes(table as string)
       ? 'Link every table that refers to these rows, or give them another rule'
-      : "In linkTable(), give the column a value that fits with `replace`, or name it in `notPersonal`, or set action: 'delete'";
+      : advise`With ${remedy.call('linkTable')}, give the column a value that fits with \`replace\`, or name it in \`notPersonal\`, or set action: 'delete'`;
   return blocked(`${part} of ${table} refuses the change (SQLSTATE ${sqlState})`, advice, {
     table,
     constraint,
@@ -114,8 +117,8 @@ function refused({ details }: RedError, labels: readonly string[]): RedError {
   });
 }
 
-function blocked(problem: string, advice: string, details: Record<string, unknown>): RedError {
-  return new RedError('ERASURE_BLOCKED', `${problem}. Nothing was erased. ${advice}.`, { details });
+function blocked(problem: string, advice: string | Advice, details: Record<string, unknown>): RedError {
+  return new RedError('ERASURE_BLOCKED', advise`${problem}. Nothing was erased. ${advice}.`, { details });
 }
 
 function changeRows(erasure: PlannedErasure): Fragment {

@@ -1,4 +1,14 @@
-import { type Fragment, identifier, join, RedError, raw, type SqlTransaction, sql } from '@red/core';
+import {
+  advise,
+  type Fragment,
+  identifier,
+  join,
+  RedError,
+  raw,
+  remedy,
+  type SqlTransaction,
+  sql,
+} from '@red/core';
 import { historyOf, liveColumns, readTracked } from '../storage/tracked-table.js';
 import { applyTracking, type TrackedRelation } from '../tracking/apply-tracking.js';
 import { findOid, type TableName } from '../tracking/find-relation.js';
@@ -24,15 +34,14 @@ export async function openTracked(
   if (!(await readTracked(tx, oid)))
     throw new RedError(
       'NOT_TRACKED',
-      `${JSON.stringify(name)} is not tracked. Nothing was changed. Call trackTable() first.`,
+      advise`${JSON.stringify(name)} is not tracked. Nothing was changed. First call ${remedy.call('trackTable')}.`,
     );
   const { relation, tracked } = await applyTracking(tx, oid);
   const missing = columns.filter((column) => !relation.columns.some(({ name }) => name === column));
   if (missing.length > 0) {
     throw new RedError(
       'UNKNOWN_COLUMN',
-      `${relation.label} has no column ${missing.map((column) => JSON.stringify(column)).join(', ')}. Nothing was ` +
-        'changed. Call linkTable() with the names that it has now.',
+      advise`${relation.label} has no column ${missing.map((column) => JSON.stringify(column)).join(', ')}. Nothing was changed. Call ${remedy.call('linkTable')} with the names that it has now.`,
       { details: { table: relation.label, unknown: missing } },
     );
   }

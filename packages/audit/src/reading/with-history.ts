@@ -1,4 +1,4 @@
-import { type Database, RedError, raw, type SqlTransaction, sql } from '@red/core';
+import { advise, type Database, RedError, raw, remedy, type SqlTransaction, sql } from '@red/core';
 import { openAudit } from '../open-audit.js';
 import { readTracked } from '../storage/tracked-table.js';
 import { applyTracking, type TrackedRelation, tracesIfInLine } from '../tracking/apply-tracking.js';
@@ -37,7 +37,11 @@ async function requireHistory(tx: SqlTransaction, oid: string): Promise<TrackedR
   const relation = await readRelation(tx, oid);
   const tracked = await readTracked(tx, oid);
   if (tracked?.historyName) return { relation, tracked };
-  throw new RedError('NOT_TRACKED', `${relation.label} has no history. Start one with trackTable().`, {
-    details: { table: relation.label },
-  });
+  throw new RedError(
+    'NOT_TRACKED',
+    advise`${relation.label} has no history. Start one with ${remedy.call('trackTable')}.`,
+    {
+      details: { table: relation.label },
+    },
+  );
 }

@@ -15,7 +15,7 @@ import {
 } from '../storage/tracked-table.js';
 import { addAuditFields } from './audit-fields.js';
 import { type Relation, readRelation } from './find-relation.js';
-import { type Halves, refuseUntrackable } from './refuse-untrackable.js';
+import { type Halves, refuseOutOfReach, refuseUntrackable } from './refuse-untrackable.js';
 import {
   findUnseenChanges,
   hasUnrecordedRows,
@@ -60,6 +60,7 @@ export async function applyTracking(
   const wanted = halves ?? (found.tracked as Tracked);
   if (found.tracked && (await isSettled(tx, found as TrackedRelation, wanted, halves !== undefined)))
     return found as TrackedRelation;
+  if (!halves) await refuseOutOfReach(tx, found.relation, wanted);
   refuseUntrackable(tx.db, found.relation, wanted, found.tracked?.ownsFields ?? false);
 
   tx.limitLockWaits();

@@ -1,4 +1,13 @@
-import { layers, RedError, type SqlDatabase } from '@red/core';
+import {
+  type Advice,
+  advise,
+  layers,
+  RedError,
+  remedy,
+  type SqlDatabase,
+  type SqlTransaction,
+  sql,
+} from '@red/core';
 import { auditFields, fieldProblems } from './audit-fields.js';
 import type { Relation } from './find-relation.js';
 
@@ -10,6 +19,40 @@ export interface Halves {
 
 /** Postgres allows 1,664 entries in a select list, and the triggers list a few of their own. */
 const mostColumns = 1_500;
+
+/** For a read, an undo or an erasure that finds a tracked table altered. None of them has trackTable's options. */
+export async function refuseOutOfReach(
+  tx: SqlTransaction,
+  relation: Relation,
+  { hasHistory }: Halves,
+): Promise<void> {
+  const { label, owner } = relation;
+  function refuse(code: string, reason: string, advice: string | Advice): never {
+    throw new RedError(
+      code,
+      advise`${label} has been altered, and its history cannot follow: ${reason}. Nothing was changed. ${advice}.`,
+      { details: { table: label } },
+    );
+  }
+
+  if (!relation.owned) {
+    const [session] = await tx.query<{ role: string }>(sql`select quote_ident(current_user) as role`);
+    refuse(
+      'NOT_TRACKABLE',
+      `that takes the rights of its owner, ${owner}`,
+      `Have an administrator run "grant ${owner} to ${session?.role}", or "alter table ${label} owner to ${session?.role}"`,
+    );
+  }
+  const orStop = advise`or stop recording with ${remedy.call('untrackTable')}, which keeps the history so far`;
+  if (relation.inherits)
+    refuse('NOT_TRACKABLE', 'it is now a partition or uses inheritance', advise`Undo that change, ${orStop}`);
+  if (hasHistory && relation.key.length === 0)
+    refuse(
+      'NO_PRIMARY_KEY',
+      'it has lost its primary key',
+      advise`Add one that is not deferrable, ${orStop}`,
+    );
+}
 
 export function refuseUntrackable(
   db: SqlDatabase,
@@ -33,7 +76,12 @@ export function refuseUntrackable(
   if (layers.some((layer) => db.schema(layer) === relation.schema)) {
     refuse('NOT_TRACKABLE', 'it belongs to RED', "Track the application's own tables");
   }
-  if (!relation.owned) refuse('NOT_TRACKABLE', 'this role does not own it', `Connect as ${relation.owner}`);
+  if (!relation.owned)
+    refuse(
+      'NOT_TRACKABLE',
+      'this role does not own it',
+      `Make this role a member of ${relation.owner}, or the table's owner`,
+    );
   if (!hasFields && !hasHistory) return;
   if (relation.inherits) {
     refuse(

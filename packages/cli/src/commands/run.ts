@@ -48,6 +48,8 @@ export async function run(session: Session, flags: RunFlags, ...names: string[])
   });
   if (signal?.aborted) return exitCodes.cancelled;
   if (result.ok) return exitCodes.done;
+  if (result.jobs.some(({ loads }) => loads.some(({ file, error }) => file !== undefined && error)))
+    session.output.say('After a change to the options of a source, `red run --retry` tries its files again.');
   const hasFailed = result.jobs.some(
     ({ error, loads }) =>
       (error && error.code !== 'DELIVERY_HELD') || loads.some((load) => load.status === 'failed'),

@@ -37,13 +37,3 @@ export function readConditions(
   }
   return Object.fromEntries(where);
 }
-
-/** The columns of text that a condition orders against a number, as is tempting in a table made from a file. */
-export function comparedAsText({ columns }: Table, where: Record<string, Comparison<unknown>>): string[] {
-  return Object.entries(where)
-    .filter(([column]) => columns.some(({ name, type }) => name === column && type === 'text'))
-    .filter(([, { lt, lte, gt, gte }]) =>
-      [lt, lte, gt, gte].some((bound) => /^-?[\d.]+$/.test(String(bound))),
-    )
-    .map(([column]) => column);
-}

@@ -1,9 +1,18 @@
-import type { Table } from '@red/core';
-import { type Order, readStream } from '@red/historisation';
+import type { Database, Table } from '@red/core';
+import { readStream } from '@red/historisation';
 import { byProperties, type Format, printListing } from '../output/print-listing.js';
 import { findColumn, findTable, readKnownAt } from '../session/find-table.js';
 import type { Session } from '../session/session.js';
-import { comparedAsText, readConditions } from './show-conditions.js';
+import {
+  numberColumns,
+  type Row,
+  type Rows,
+  type SortKey,
+  sortRows,
+  splitBounds,
+  withinBounds,
+} from './numbers-in-text.js';
+import { readConditions } from './show-conditions.js';
 
 interface ShowFlags {
   readonly on?: string;
@@ -18,28 +27,11 @@ interface ShowFlags {
   readonly format: Format;
 }
 
-type Row = Record<string, unknown>;
-
 export async function show(session: Session, flags: ShowFlags, name: string): Promise<void> {
   const db = await session.toRead();
   const table = await findTable(db, name);
   const chosen = flags.columns?.map((column) => findColumn(table, column));
-  const options = {
-    on: flags.on,
-    knownAt: await readKnownAt(db, table, flags.knownAt),
-    domain: flags.domain,
-    where: flags.where && readConditions(table, flags.where),
-    orderBy: flags.orderBy?.map((order) => readOrder(table, order)),
-    limit: flags.limit,
-    signal: session.signal,
-  };
-  for (const column of comparedAsText(table, options.where ?? {})) {
-    session.output.say(`Column "${column}" is text, so it is compared letter by letter: 9 comes after 10.`);
-  }
-  const rows: Iterable<Row> | AsyncIterable<Row> =
-    flags.as === undefined
-      ? readStream(db, table, { ...options, fused: flags.fused })
-      : await (await import('@red/security-views')).readAs(db, flags.as, table, options);
+  const rows = await chosenRows(session, db, table, flags);
 
   await printListing(session, flags.format, {
     ...byProperties(
@@ -50,16 +42,49 @@ export async function show(session: Session, flags: ShowFlags, name: string): Pr
   });
 }
 
-function readOrder(table: Table, order: string): Order<Row> {
+/** The library filters and sorts, except where text is to count as numbers. */
+async function chosenRows(session: Session, db: Database, table: Table, flags: ShowFlags): Promise<Rows> {
+  const { where, bounds } = splitBounds(table, readConditions(table, flags.where ?? []));
+  const order = flags.orderBy?.map((each) => readOrder(table, each)) ?? [];
+  const { on, domain, fused, limit } = flags;
+  const options = {
+    on,
+    knownAt: await readKnownAt(db, table, flags.knownAt),
+    domain,
+    where,
+    signal: session.signal,
+  };
+
+  async function read(more: { orderBy?: SortKey[] | false; limit?: number | undefined }): Promise<Rows> {
+    const all = { ...options, ...more, ...(bounds.length > 0 && { limit: undefined }) };
+    const rows =
+      flags.as === undefined
+        ? readStream(db, table, { ...all, fused })
+        : await (await import('@red/security-views')).readAs(db, flags.as, table, all);
+    return bounds.length > 0 ? first(withinBounds(rows, bounds), more.limit) : rows;
+  }
+
+  const asNumbers = await numberColumns(table, order, () => read({ orderBy: false }));
+  if (asNumbers.length === 0) return read({ orderBy: order, limit });
+  return sortRows(table, await read({}), order, asNumbers, limit);
+}
+
+async function* first(rows: Rows, limit: number = Number.POSITIVE_INFINITY): AsyncGenerator<Row> {
+  let left = limit;
+  if (left === 0) return;
+  for await (const row of rows) {
+    yield row;
+    if (--left === 0) return;
+  }
+}
+
+function readOrder(table: Table, order: string): SortKey {
   return {
     column: findColumn(table, order.replace(/:(?:asc|desc)$/i, '')),
     descending: /:desc$/i.test(order),
   };
 }
 
-async function* narrowed(
-  rows: Iterable<Row> | AsyncIterable<Row>,
-  columns: readonly string[],
-): AsyncGenerator<Row> {
+async function* narrowed(rows: Rows, columns: readonly string[]): AsyncGenerator<Row> {
   for await (const row of rows) yield Object.fromEntries(columns.map((name) => [name, row[name]]));
 }

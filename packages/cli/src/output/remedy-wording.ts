@@ -30,7 +30,18 @@ export const optionPlaces: Readonly<Record<AdvisedOption, 'source' | 'load' | 'r
 
 /** The command that does the work of each call, where there is one. */
 export const callCommands: Readonly<Record<AdvisedCall, string | undefined>> = {
+  applyMarts: 'red apply',
+  applyTable: 'red apply',
+  codeCategory: undefined,
+  copyWarehouse: undefined,
+  defineReversal: undefined,
+  defineTableGroup: 'red apply',
   findRuns: 'red runs',
+  liftErasure: undefined,
+  linkTable: undefined,
+  rewriteTables: 'red erase --rewrite',
+  trackTable: undefined,
+  untrackTable: undefined,
 };
 
 const inConfig = 'in red.config.ts';
@@ -98,6 +109,7 @@ export function commandWording(command: Command): RemedyWording {
     excludeFile: () => 'move it out of the folder',
     dateFile: () => 'move it elsewhere and load it by itself, with --date',
     timeInNames: () => 'load each by itself, the later one last',
+    sameTransform: () => 'That is code, so call replayRejects() with it in a program',
     findFolder: () => 'Name one with --db, or make one with `red load`',
   };
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { RedError, throwIfCancelled, unlessCancelled } from '@red/core';
+import { advise, RedError, remedy, throwIfCancelled, unlessCancelled } from '@red/core';
 import { chunkBytes, type InputFile } from './file-input.js';
 import { sourceError } from './source-error.js';
 
@@ -91,7 +91,12 @@ async function* gunzipped(chunks: Chunks, most: number, file: InputFile): Chunks
     total += chunk.length;
     if (total > most) {
       const problem = `it unpacks to more than ${most} bytes`;
-      throw sourceError('LIMIT_EXCEEDED', { fileName: file.name }, problem, 'Raise maxDecompressedBytes');
+      throw sourceError(
+        'LIMIT_EXCEEDED',
+        { fileName: file.name },
+        problem,
+        advise`Raise ${remedy.option('maxDecompressedBytes')}`,
+      );
     }
     yield chunk;
   }
@@ -108,10 +113,15 @@ function readFailure(error: unknown, file: InputFile, { encoding }: ContentOptio
   const place = { fileName: file.name };
   const { code, message, syscall } = Object(error) as NodeJS.ErrnoException;
   if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
-    return sourceError('INVALID_ENCODING', place, `it is not valid ${encoding}`, 'Check the encoding option');
+    return sourceError(
+      'INVALID_ENCODING',
+      place,
+      `it is not valid ${encoding}`,
+      advise`Check ${remedy.option('encoding')}`,
+    );
   }
   if (String(code).startsWith('Z_')) {
-    const advice = 'Fetch it again, or set gzip: false if it is not compressed';
+    const advice = advise`Fetch it again, or set ${remedy.option('gzip', false)} if it is not compressed`;
     return sourceError(
       'SOURCE_FAILED',
       place,

@@ -1,4 +1,4 @@
-import { limits, RedError } from '@red/core';
+import { type Advice, advise, limits, RedError, remedy } from '@red/core';
 import {
   type AsyncBuffer,
   asyncBufferFromFile,
@@ -47,13 +47,23 @@ export async function openParquet(
   const header = columns.map(({ element }) => element.name);
   const missing = settings.columns?.find((name) => !header.includes(name));
   if (missing !== undefined)
-    throw sourceError('INVALID_HEADER', place, `it has no column "${missing}"`, 'Check the columns option');
+    throw sourceError(
+      'INVALID_HEADER',
+      place,
+      `it has no column "${missing}"`,
+      advise`Check ${remedy.option('columns')}`,
+    );
   if (new Set(header).size < header.length)
     throw sourceError('INVALID_HEADER', place, 'two columns have the same name', 'Rename one');
   const unsupported = columns.find(isUnsupported)?.element.name;
   if (unsupported !== undefined) {
     const problem = `column "${unsupported}" is a VARIANT, BSON or INTERVAL, which cannot be read exactly`;
-    throw sourceError('INVALID_PARQUET', place, problem, 'Leave it out with the columns option');
+    throw sourceError(
+      'INVALID_PARQUET',
+      place,
+      problem,
+      advise`Leave it out with ${remedy.option('columns')}`,
+    );
   }
   const excess = excessOf(declared, header.length, settings.maxDecompressedBytes);
   if (excess) throw sourceError('LIMIT_EXCEEDED', place, ...excess);
@@ -127,21 +137,24 @@ function excessOf(
   { row_groups }: FileMetaData,
   columns: number,
   mostBytes: number,
-): [problem: string, advice: string] | undefined {
+): [problem: string, advice: string | Advice] | undefined {
   const sizes = row_groups.map((group) => Number(group.total_byte_size));
   if (columns > limits.columns)
-    return [`it has more than ${limits.columns} columns`, 'Set the columns option'];
+    return [`it has more than ${limits.columns} columns`, advise`Set ${remedy.option('columns')}`];
   if (sizes.some((size) => size > mostGroupBytes))
     return ['a row group unpacks to more than 1 GiB', 'Write it with smaller row groups'];
   if (sizes.reduce((sum, size) => sum + size, 0) > mostBytes)
-    return [`it unpacks to more than ${mostBytes} bytes`, 'Raise maxDecompressedBytes'];
+    return [
+      `it unpacks to more than ${mostBytes} bytes`,
+      advise`Raise ${remedy.option('maxDecompressedBytes')}`,
+    ];
   return undefined;
 }
 
 function readFailure(error: unknown, fileName: string | undefined): RedError {
   if (error instanceof RedError) return error;
   if ((error as NodeJS.ErrnoException).code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
-    const advice = "If it holds binary data, set binary: 'hex' or leave it out with the columns option";
+    const advice = advise`If it holds binary data, set ${remedy.option('binary', 'hex')} or leave it out with ${remedy.option('columns')}`;
     return sourceError('INVALID_ENCODING', { fileName }, 'a column is not UTF-8 text', advice);
   }
   const problem =

@@ -1,4 +1,4 @@
-import type { Extract, RecordBatch } from '@red/core';
+import { advise, type Extract, type RecordBatch, remedy } from '@red/core';
 import { sourceError } from '../files/source-error.js';
 import { looksNumeric } from './decimal-mark.js';
 
@@ -25,7 +25,7 @@ async function* refusingTotals(
       'INVALID_FOOTER',
       { fileName, line: last.lines.at(-1) },
       'the last row looks like totals',
-      'Set footerRows: 1 to leave it out, or footerRows: 0 if it is a record',
+      advise`Set ${remedy.option('footerRows', 1)} to leave it out, or ${remedy.option('footerRows', 0)} if it is a record`,
     );
   }
 }

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { advise, remedy } from '@red/core';
 import { sourceError } from '../files/source-error.js';
 import { type Calculation, calculationOf } from './calculation.js';
 import { type NumberFormat, numberFormat } from './number-formats.js';
@@ -37,7 +38,12 @@ export async function openWorkbook(
     unpacked += entry.size;
     if (unpacked > maxDecompressedBytes) {
       const problem = `it unpacks to more than ${maxDecompressedBytes} bytes`;
-      throw sourceError('LIMIT_EXCEEDED', { fileName }, problem, 'Raise maxDecompressedBytes');
+      throw sourceError(
+        'LIMIT_EXCEEDED',
+        { fileName },
+        problem,
+        advise`Raise ${remedy.option('maxDecompressedBytes')}`,
+      );
     }
     await readXml(await entry.unpack(), listener, signal);
   };

@@ -1,5 +1,7 @@
 import type { Database, SqlDatabase, SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
+import { advise } from '../remedies/advice.js';
+import { remedy } from '../remedies/remedy.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
 import { createAsOwner } from '../sql/create-as-owner.js';
@@ -118,8 +120,7 @@ export async function rebuildMart(tx: SqlTransaction, mart: StoredMart): Promise
 function martBlocks(db: SqlDatabase, { name }: StoredMart, reason: string): RedError {
   return new RedError(
     'CHANGE_BLOCKED',
-    `This change would break the mart "${name}": ${reason}. Nothing was changed. ` +
-      'Change or drop the mart first, or keep what it reads with exposeAs or a computed column.',
+    advise`This change would break the mart "${name}": ${reason}. Nothing was changed. Change or drop the mart first, or keep what it reads with a computed column or ${remedy.setting('exposeAs')}.`,
     { details: { blockers: [`${db.schema('apb')}.${name}`] } },
   );
 }

@@ -25,9 +25,21 @@ export type AdvisedOption =
   | 'unknownColumns';
 
 /** Settings that are written in the definition of a table. */
-export type AdvisedSetting = 'exposeAs' | 'renamedFrom' | 'retired' | 'revision' | 'rowsBy';
+export type AdvisedSetting = 'exposeAs' | 'renamedFrom' | 'retired' | 'revision' | 'rowsBy' | 'tracked';
 
-export type AdvisedCall = 'findRuns';
+export type AdvisedCall =
+  | 'applyMarts'
+  | 'applyTable'
+  | 'codeCategory'
+  | 'copyWarehouse'
+  | 'defineReversal'
+  | 'defineTableGroup'
+  | 'findRuns'
+  | 'liftErasure'
+  | 'linkTable'
+  | 'rewriteTables'
+  | 'trackTable'
+  | 'untrackTable';
 
 type Value = string | number | boolean;
 
@@ -60,6 +72,8 @@ export type Remedy =
   | { readonly kind: 'dateFile' }
   /** Tell files of one day apart by the times in their names. */
   | { readonly kind: 'timeInNames' }
+  /** Give a replay the transform of its run. */
+  | { readonly kind: 'sameTransform' }
   | { readonly kind: 'findFolder' };
 
 /** Short ways to write the commonest remedies. */

@@ -28,6 +28,7 @@ export const codeWording: RemedyWording = {
   excludeFile: () => 'leave it out with the match option',
   dateFile: () => 'give its date with dateOf',
   timeInNames: () => "set businessTime: 'timestamp', here and in the table",
+  sameTransform: () => 'Pass it again',
   findFolder: () => 'Check the path',
 };
 

@@ -1,5 +1,7 @@
 import type { SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
+import { advise } from '../remedies/advice.js';
+import { remedy } from '../remedies/remedy.js';
 import { viewPlacement } from './citus.js';
 import { createAsOwner } from './create-as-owner.js';
 import { type Fragment, identifier, join, raw, sql, withLiterals } from './fragment.js';
@@ -166,8 +168,7 @@ async function refuseBlockers(
     const names = blockers.map(({ name }) => name);
     throw new RedError(
       'CHANGE_BLOCKED',
-      `This change would break ${names.join(', ')}, which RED never drops. Nothing was changed. ` +
-        'Drop them and create them again afterwards, or keep the shape of the views with exposeAs or a computed column.',
+      advise`This change would break ${names.join(', ')}, which RED never drops. Nothing was changed. Drop them and create them again afterwards, or keep the shape of the views with a computed column or ${remedy.setting('exposeAs')}.`,
       { details: { blockers: names } },
     );
   }

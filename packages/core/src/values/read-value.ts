@@ -1,4 +1,6 @@
 import { isLosslessNumber } from 'lossless-json';
+import { advise } from '../remedies/advice.js';
+import { rejectRemedies } from '../remedies/reject-remedies.js';
 import { codecs, type ValueType } from './codecs.js';
 import { canonicalJson } from './json.js';
 import { invalid, type Misfit } from './misfit.js';
@@ -7,7 +9,7 @@ import type { Spelling } from './spelling.js';
 const javascriptSpelling: Spelling = { decimalMark: '.' };
 /** A spreadsheet's error cell is given as `{ '#error': '#N/A' }`, so that not even a text column takes it. */
 const cellError = invalid(
-  "is a spreadsheet's error or a formula that is not calculated; fix the cell, calculate and save the workbook in a spreadsheet program, or set the source's nullMarker to the error",
+  advise`is a spreadsheet's error or a formula that is not calculated; fix the cell, calculate and save the workbook in a spreadsheet program, or set ${rejectRemedies.nullMarker} to the error`,
 );
 
 /** Turns a value from a source or a caller into stored text, NULL, or the reason why it does not fit. */

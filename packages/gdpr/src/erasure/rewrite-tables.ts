@@ -1,10 +1,13 @@
 import { setTimeout } from 'node:timers/promises';
 import {
+  type Advice,
+  advise,
   checkInput,
   type Database,
   layers,
   RedError,
   raw,
+  remedy,
   type SqlDatabase,
   type SqlTransaction,
   signalOption,
@@ -67,7 +70,10 @@ export async function rewriteTables(
   );
   const refused = tables.filter(({ exists, isAllowed }) => exists && !isAllowed);
   if (refused.length > 0)
-    throw notAllowed(refused, 'Nothing was rewritten. Call rewriteTables() as their owner.');
+    throw notAllowed(
+      refused,
+      advise`Nothing was rewritten. Use ${remedy.call('rewriteTables')} as their owner.`,
+    );
   // A table of RED's own that is missing was dropped, and its files with it.
   const missing = tables.filter(({ exists, schema }) => !exists && !layers.map(db.schema).includes(schema));
   if (missing.length > 0) throw notFound(missing);
@@ -80,8 +86,7 @@ export async function rewriteTables(
     if (!target.isAllowed) {
       throw notAllowed(
         catalogs,
-        'They hold old planner statistics, which quote erased values. All other tables were rewritten. Call ' +
-          "rewriteTables() as the database's owner.",
+        advise`They hold old planner statistics, which quote erased values. All other tables were rewritten. Use ${remedy.call('rewriteTables')} as the database's owner.`,
       );
     }
     await rewrite(cutoff, target, waitSeconds, signal);
@@ -166,17 +171,20 @@ function blocked({ label }: Target, readers: readonly string[]): RedError {
       : 'Postgres kept them, as it does under vacuum_defer_cleanup_age, or a worker refused the command. Remove the cause';
   return new RedError(
     'REWRITE_BLOCKED',
-    `The erased rows are still in the files of ${label}, and of the tables after it in the receipt. ${cause}, then call ` +
-      'rewriteTables() again.',
+    advise`The erased rows are still in the files of ${label}, and of the tables after it in the receipt. ${cause}, then use ${remedy.call('rewriteTables')} again.`,
     { details: { table: label, readers } },
   );
 }
 
-function notAllowed(targets: readonly Target[], advice: string): RedError {
+function notAllowed(targets: readonly Target[], advice: Advice): RedError {
   const tables = labelsOf(targets);
-  return new RedError('REWRITE_NOT_ALLOWED', `This role may not rewrite ${tables.join(', ')}. ${advice}`, {
-    details: { tables },
-  });
+  return new RedError(
+    'REWRITE_NOT_ALLOWED',
+    advise`This role may not rewrite ${tables.join(', ')}. ${advice}`,
+    {
+      details: { tables },
+    },
+  );
 }
 
 function notFound(targets: readonly Target[]): RedError {

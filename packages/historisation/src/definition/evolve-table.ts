@@ -1,9 +1,13 @@
 import { createHash } from 'node:crypto';
 import {
+  type Advice,
+  advise,
   type BusinessDomain,
   type Column,
   canonicalJson,
+  joinAdvice,
   RedError,
+  remedy,
   type Table,
   tableProblems,
 } from '@red/core';
@@ -44,16 +48,11 @@ export function evolveTable(
     stored?.columns.filter((c) => !c.undeclared).length === declared.columns.length;
   const seenBefore =
     !fitsDrop && [statedShape, shape].some((each) => each !== shapes.at(-1) && shapes.includes(each));
-  if (stored && (seenBefore || declared.revision < stored.revision)) {
-    throw new RedError(
-      'DEFINITION_OUTDATED',
-      `Table "${declared.name}" has a newer definition (version ${stored.version}) than this process holds. ` +
-        `Nothing was changed. Use the newer one or, to go back on purpose, set revision: ${stored.revision + 1}.`,
-    );
-  }
+  if (stored && (seenBefore || declared.revision < stored.revision)) throw outdated(stored, given, declared);
+  const previous = stored && declared.revision > stored.revision ? steppedBack(stored, given) : stored;
 
   const idOf = (name: string): string => `${(stored?.version ?? 0) + 1}:${name}`;
-  const columns = (stored?.columns ?? []).map((column) => {
+  const columns = (previous?.columns ?? []).map((column) => {
     const successor = successorOf(column, declared);
     return successor ? storedColumn(successor, column.id, column) : column;
   });
@@ -73,17 +72,47 @@ export function evolveTable(
     version: stored?.version ?? 0,
     shapes: shape === shapes.at(-1) ? shapes : [...shapes, shape],
   };
-  const problems = [...(stored ? incompatibilities(stored, declared) : []), ...tableProblems(next)];
+  const problems = [...(previous ? incompatibilities(previous, declared) : []), ...tableProblems(next)];
   if (problems.length > 0) {
     throw new RedError(
       'INCOMPATIBLE_CHANGE',
-      `Table "${declared.name}" cannot take this definition: ${problems.join('; ')}. Nothing was changed.`,
-      { details: { problems } },
+      advise`Table "${declared.name}" cannot take this definition: ${joinAdvice(problems, '; ')}. Nothing was changed.`,
+      { details: { problems: problems.map((problem) => advise`${problem}`.message) } },
     );
   }
   return stored && definitionText(stored) === definitionText(next)
     ? next
     : { ...next, version: next.version + 1 };
+}
+
+/** A higher revision is advised only where that is all it takes. */
+function outdated(stored: StoredTable, given: Table, declared: Table): RedError {
+  const raised = remedy.setting('revision', stored.revision + 1);
+  const obstacles = [...incompatibilities(steppedBack(stored, given), declared)];
+  const advice =
+    obstacles.length === 0
+      ? advise`Use the newer one or, to go back on purpose, set ${raised}`
+      : advise`Use the newer one. This one no longer fits: ${joinAdvice(obstacles, '; ')}`;
+  return new RedError(
+    'DEFINITION_OUTDATED',
+    advise`Table "${declared.name}" has a newer definition (version ${stored.version}) than this process holds. Nothing was changed. ${advice}.`,
+  );
+}
+
+/** Going back to an earlier definition retires the columns that were added since, so that their values stay. */
+function steppedBack(stored: StoredTable, given: Table): StoredTable {
+  const recent = stored.shapes.map((_, age) => stored.revision - age);
+  const isEarlier = [1, ...recent].some((revision) =>
+    stored.shapes.includes(shapeOf({ ...given, revision })),
+  );
+  if (!isEarlier) return stored;
+  const columns = stored.columns.map((column) => {
+    const isKnown = [column.name, ...column.formerNames].some((name) => successorOf({ name }, given));
+    return isKnown || column.undeclared
+      ? column
+      : storedColumn({ ...column, retired: true }, column.id, column);
+  });
+  return { ...stored, columns };
 }
 
 /** The definition as it is stored. A `check` is code, which cannot be. */
@@ -163,10 +192,10 @@ function undeclaredColumn(name: string, id: string): StoredColumn {
   };
 }
 
-function* incompatibilities(stored: StoredTable, declared: Table): Generator<string> {
+function* incompatibilities(stored: StoredTable, declared: Table): Generator<string | Advice> {
   const successors = new Map(stored.columns.map((column) => [column.name, successorOf(column, declared)]));
   const key = stored.key.map((name) => successors.get(name)?.name);
-  const anew = 'load it under another name, or call dropTable first';
+  const anew = 'load it under another name';
   if (JSON.stringify(key) !== JSON.stringify(declared.key))
     yield `its key is (${stored.key.join(', ')}); ${anew}`;
   if (
@@ -181,8 +210,8 @@ function* incompatibilities(stored: StoredTable, declared: Table): Generator<str
     const { name, type } = column;
     const successor = successors.get(name);
     if (!successor) {
-      if (column.undeclared) continue;
-      yield `the stored column "${name}" is not declared; mark it retired, give its new name renamedFrom, or call dropColumn`;
+      if (column.undeclared || column.retired) continue;
+      yield advise`the stored column "${name}" is not declared; declare it with ${remedy.setting('retired', true)}, or give its new name ${remedy.setting('renamedFrom')}`;
     } else if (successor.name !== name && successors.has(successor.name)) {
       yield `"${name}" cannot be renamed to "${successor.name}", which is stored too`;
     } else if (successor.type !== type && !canWiden(type, successor.type, stored.key.includes(name))) {

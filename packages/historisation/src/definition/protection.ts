@@ -1,4 +1,14 @@
-import { type Column, foldName, isPersonal, mayRead, RedError, type Reference, type Table } from '@red/core';
+import {
+  advise,
+  type Column,
+  foldName,
+  isPersonal,
+  mayRead,
+  RedError,
+  type Reference,
+  remedy,
+  type Table,
+} from '@red/core';
 import type { StoredTable } from './stored-table.js';
 
 /** A protection that a stored table has and a definition lacks. */
@@ -152,9 +162,7 @@ function* ofReferences(stored: StoredTable, given: Table): Generator<Weakening> 
 function referenceReplaced({ name }: Table, reference: Reference): RedError {
   return new RedError(
     'PROTECTION_WEAKENED',
-    `This definition points the reference "${reference.name}" of table "${name}" elsewhere, so erasing a key of ` +
-      `"${reference.table}" would no longer reach its rows. Nothing was changed. If that is meant, apply the definition ` +
-      'first, with applyTable or `red apply`.',
+    advise`This definition points the reference "${reference.name}" of table "${name}" elsewhere, so erasing a key of "${reference.table}" would no longer reach its rows. Nothing was changed. If that is meant, apply the definition first, with ${remedy.call('applyTable')}.`,
   );
 }
 

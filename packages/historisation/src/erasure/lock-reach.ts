@@ -1,4 +1,4 @@
-import { RedError, type Transaction } from '@red/core';
+import { advise, RedError, remedy, type Transaction } from '@red/core';
 import { type StoredTable, tableLock } from '../definition/stored-table.js';
 import { type KeyWriters, openKeyWriters } from '../load/key-writers.js';
 import { storageOf } from '../storage/storage-of.js';
@@ -14,7 +14,7 @@ export interface Reach {
 export function tableNotFound(name: string): RedError {
   return new RedError(
     'TABLE_NOT_FOUND',
-    `The warehouse has no table ${JSON.stringify(name)}. Nothing was changed. Load it, or call applyTable, first.`,
+    advise`The warehouse has no table ${JSON.stringify(name)}. Nothing was changed. Load it, or use ${remedy.call('applyTable')}, first.`,
   );
 }
 

@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { type Advice, advise, RedError, remedy } from '@red/core';
 import type { RowLayout } from '../definition/row-layout.js';
 import { matchHeader } from '../delivery/match-header.js';
 import type { TableStores } from '../storage/stores.js';
@@ -26,7 +26,7 @@ export async function checkCorrectionShows(load: CorrectionLoad, unerased: Claim
     throw refused(
       load,
       'erased',
-      "it has an erased person's key or values, which stay out. Leave them out, or lift the erasure first",
+      advise`it has an erased person's key or values, which stay out. Leave them out, or first use ${remedy.call('liftErasure')}`,
     );
   }
   if (!own) throw refused(load, 'expired', 'it ends before what retention keeps');
@@ -67,16 +67,20 @@ function refuseUntracked(load: CorrectionLoad, row: string, shown: Version): voi
   throw refused(
     load,
     'untracked',
-    `it changes only "${columns.join('", "')}", and a change of an untracked column opens no version. ` +
-      'To correct it, declare the column as tracked',
+    advise`it changes only "${columns.join('", "')}", and a change of an untracked column opens no version. To correct it, give the column ${remedy.setting('tracked', true)}`,
     { columns },
   );
 }
 
-function refused({ plan }: CorrectionLoad, cause: string, why: string, details: object = {}): RedError {
+function refused(
+  { plan }: CorrectionLoad,
+  cause: string,
+  why: string | Advice,
+  details: object = {},
+): RedError {
   return new RedError(
     'CORRECTION_INEFFECTIVE',
-    `${plan.subject} would not show: ${why}. History is unchanged.`,
+    advise`${plan.subject} would not show: ${why}. History is unchanged.`,
     {
       details: { cause, ...details },
     },

@@ -1,4 +1,13 @@
-import { callbackOption, checkInput, type Database, RedError, signalOption, type Table } from '@red/core';
+import {
+  type Advice,
+  advise,
+  callbackOption,
+  checkInput,
+  type Database,
+  RedError,
+  signalOption,
+  type Table,
+} from '@red/core';
 import { z } from 'zod';
 import type { Transform } from '../delivery/transformed.js';
 import type { LoadResult } from '../load/complete-loads.js';
@@ -49,7 +58,8 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
     );
   }
   const { header, spelling, transformed, dateColumn, sequenceColumn, deleted } = record.reading;
-  if (transformed && !transform) throw notReplayable(`Run ${run} had a transform. Pass it again`);
+  if (transformed && !transform)
+    throw notReplayable(advise`Run ${run} had a transform. ${{ kind: 'sameTransform' }}`);
 
   const completesFull = record.mode === 'full' || record.reading.completesFull === true;
   const time = new BusinessTime(table);
@@ -109,6 +119,6 @@ function isStillRagged({ code, fields }: Reject, fixed: object): boolean {
   return code === 'FIELD_COUNT' && JSON.stringify(Object.keys(fixed)) === JSON.stringify(Object.keys(fields));
 }
 
-function notReplayable(reason: string): RedError {
-  return new RedError('NOT_REPLAYABLE', `${reason}. Nothing was changed.`);
+function notReplayable(reason: string | Advice): RedError {
+  return new RedError('NOT_REPLAYABLE', advise`${reason}. Nothing was changed.`);
 }

@@ -1,4 +1,4 @@
-import { type Database, RedError } from '@red/core';
+import { advise, type Database, RedError, remedy } from '@red/core';
 import { erasedMark } from '@red/surrogate-keys/erasure';
 import { CodeBook } from './code-book.js';
 import type { CodeStore } from './code-store.js';
@@ -26,8 +26,7 @@ export async function requireBook(db: Database, store: CodeStore, category: stri
   if (book.settings) return book;
   throw new RedError(
     'UNKNOWN_CODE_CATEGORY',
-    `There is no code category ${JSON.stringify(category)}. Nothing was changed. ` +
-      'Create it with codeCategory(db, { name, codes }) from @red/registry.',
+    advise`There is no code category ${JSON.stringify(category)}. Nothing was changed. Create it with @red/registry's ${remedy.call('codeCategory')}.`,
     { details: { category } },
   );
 }

@@ -1,4 +1,4 @@
-import { advise, RedError, remedy } from '@red/core';
+import { type Advice, advise, RedError, remedy } from '@red/core';
 import { type RunInfo, reversalKind } from '../runs/run.js';
 import type { Reversal } from './define-reversal.js';
 
@@ -12,28 +12,30 @@ interface ReversalRules {
 export function planReversal(run: RunInfo, dependants: readonly RunInfo[], rules: ReversalRules): RunInfo[] {
   if (run.status === 'reversed' && (!rules.purge || run.purgedBy !== undefined)) throw alreadyReversed(run);
   const obstacle = obstacleTo(run, rules);
-  if (obstacle) throw notReversible(`Run ${run.id} cannot be reversed: ${obstacle}`, [run]);
+  if (obstacle) throw notReversible(advise`Run ${run.id} cannot be reversed: ${obstacle}`, [run]);
   if (dependants.length > 0 && !rules.cascade) throw hasDependants(run, dependants);
 
   const blocking = dependants.filter((dependant) => obstacleTo(dependant, rules));
   if (blocking.length > 0) {
     throw notReversible(
-      `Run ${run.id} has dependants of a kind for which this handle knows no reversal: ${listed(blocking)}. ` +
-        'Supply one with defineReversal()',
+      advise`Run ${run.id} has dependants of a kind for which this handle knows no reversal: ${listed(blocking)}. Supply one with ${remedy.call('defineReversal')}`,
       blocking,
     );
   }
   return dependantsFirst(run, dependants);
 }
 
-function obstacleTo({ kind, status }: RunInfo, { reversibleKinds }: ReversalRules): string | undefined {
+function obstacleTo(
+  { kind, status }: RunInfo,
+  { reversibleKinds }: ReversalRules,
+): string | Advice | undefined {
   if (kind === reversalKind) return 'it is a reversal itself. Load the data again instead';
   if (status === 'failed' && reversibleKinds.get(kind)?.undoesFailed) return undefined;
   if (status !== 'done' && status !== 'reversed') {
     return `its status is '${status}', and only a run that is done has data to take back`;
   }
   if (reversibleKinds.has(kind)) return undefined;
-  return `this handle knows no reversal for the kind ${JSON.stringify(kind)}. Supply one with defineReversal()`;
+  return advise`this handle knows no reversal for the kind ${JSON.stringify(kind)}. Supply one with ${remedy.call('defineReversal')}`;
 }
 
 /** Grows a list from `run` outwards, adding each dependant once all that it builds on are in, and turns it round. */
@@ -70,8 +72,8 @@ function alreadyReversed({ id, reversedBy, purgedBy }: RunInfo): RedError {
   );
 }
 
-function notReversible(reason: string, runs: readonly RunInfo[]): RedError {
-  return new RedError('NOT_REVERSIBLE', `${reason}. Nothing was changed.`, {
+function notReversible(reason: Advice, runs: readonly RunInfo[]): RedError {
+  return new RedError('NOT_REVERSIBLE', advise`${reason}. Nothing was changed.`, {
     details: { runs: runs.map(({ id }) => id) },
   });
 }

@@ -1,4 +1,14 @@
-import { RedError, readValue, type SecuredColumn, type SecuredShape, type Sight, sightsOf } from '@red/core';
+import {
+  type Advice,
+  advise,
+  RedError,
+  readValue,
+  remedy,
+  type SecuredColumn,
+  type SecuredShape,
+  type Sight,
+  sightsOf,
+} from '@red/core';
 import type { Entitlement } from '../access/visible-row.js';
 import { splitTarget, type Terms } from './grant-request.js';
 
@@ -15,8 +25,11 @@ export interface Grantable extends SecuredShape {
  */
 export function entitle(terms: Terms, shape: Grantable, known: readonly Grantable[] | 'any'): Entitlement {
   const { kind, name: relation } = splitTarget(shape.relation);
-  const refuse = (code: string, problem: string): RedError =>
-    new RedError(code, `The grant does not fit the ${kind} "${relation}": ${problem}. Nothing was changed.`);
+  const refuse = (code: string, problem: string | Advice): RedError =>
+    new RedError(
+      code,
+      advise`The grant does not fit the ${kind} "${relation}": ${problem}. Nothing was changed.`,
+    );
 
   const filters = Object.entries(terms.rows).map(([name, values]) => {
     const filter = shape.filters.find((each) => each.name === name);
@@ -24,8 +37,7 @@ export function entitle(terms: Terms, shape: Grantable, known: readonly Grantabl
       const offered = shape.filters.map((each) => each.name).join(', ') || 'nothing';
       throw refuse(
         'UNKNOWN_COLUMN',
-        `its rows can be filtered on ${offered}, not on ${JSON.stringify(name)}. Add that to rowsBy and apply the ` +
-          'definition, and that of any table that it leads to',
+        advise`its rows can be filtered on ${offered}, not on ${JSON.stringify(name)}. Add that to ${remedy.setting('rowsBy')} and apply the definition, and that of any table that it leads to`,
       );
     }
     const stored = values.map((value) => {

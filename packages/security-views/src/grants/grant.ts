@@ -1,5 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import { checkInput, type Database, migrate, RedError, type Table, transact } from '@red/core';
+import {
+  advise,
+  checkInput,
+  type Database,
+  migrate,
+  RedError,
+  remedy,
+  type Table,
+  transact,
+} from '@red/core';
 import { erasedKeysIn, withoutErasedKeys, withoutErasedValues } from '@red/historisation/lifecycle';
 import { z } from 'zod';
 import { securityFormat } from '../storage/postgres/security-format.js';
@@ -51,7 +60,7 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
       if (!relations) {
         throw new RedError(
           'GROUP_NOT_FOUND',
-          `There is no group ${JSON.stringify(name)}. Nothing was changed. Call defineTableGroup first.`,
+          advise`There is no group ${JSON.stringify(name)}. Nothing was changed. Define it first, with ${remedy.call('defineTableGroup')}.`,
         );
       }
       const all = await grantables(tx);

@@ -1,11 +1,11 @@
-import { RedError, type StoredMart } from '@red/core';
+import { advise, RedError, remedy, type StoredMart } from '@red/core';
 
 export function requireMart(marts: readonly StoredMart[], name: string): StoredMart {
   const mart = marts.find((each) => each.name === name);
   if (mart) return mart;
   throw new RedError(
     'MART_NOT_FOUND',
-    `The warehouse has no mart ${JSON.stringify(name)}. Nothing was changed. Call applyMarts first.`,
+    advise`The warehouse has no mart ${JSON.stringify(name)}. Nothing was changed. Define it first, and use ${remedy.call('applyMarts')}.`,
   );
 }
 

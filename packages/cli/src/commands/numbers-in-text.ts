@@ -1,0 +1,151 @@
+import { codecs, RedError, readValue, type Table } from '@red/core';
+import type { Comparison } from '@red/historisation';
+
+// A table that is made from a file has only text, in which 9 would come after 10.
+
+export type Row = Record<string, unknown>;
+export type Rows = Iterable<Row> | AsyncIterable<Row>;
+export type Conditions = Record<string, Comparison<unknown>>;
+
+export interface SortKey {
+  readonly column: string;
+  readonly descending: boolean;
+}
+
+interface NumberBound {
+  readonly column: string;
+  readonly number: string;
+  holds(order: number): boolean;
+}
+
+const ranges: Readonly<Record<string, NumberBound['holds']>> = {
+  lt: (order) => order < 0,
+  lte: (order) => order <= 0,
+  gt: (order) => order > 0,
+  gte: (order) => order >= 0,
+};
+const looksLikeNumber = /^[+-]?[\d.,]*\d[\d.,]*(?:e[+-]?\d+)?$/i;
+const sortBatch = 10_000;
+
+function isText({ columns }: Table, column: string): boolean {
+  return columns.some(({ name, type }) => name === column && type === 'text');
+}
+
+/** NULL for a value without a digit, such as `NA`. Nothing for one that has digits and is no clear number. */
+function numberIn(value: unknown): string | null | undefined {
+  if (typeof value !== 'string' || !/\d/.test(value)) return null;
+  const number = readValue('numeric', value, {});
+  return typeof number === 'string' ? number : undefined;
+}
+
+/** Takes out the ranges that set a number against text. A bound in single quotes stays text. */
+export function splitBounds(table: Table, given: Conditions): { where: Conditions; bounds: NumberBound[] } {
+  const bounds: NumberBound[] = [];
+  const where = Object.entries(given).flatMap(([column, comparison]) => {
+    const tests = Object.entries(comparison).flatMap(([test, value]) => {
+      const holds = ranges[test];
+      if (!holds || !isText(table, column)) return [[test, value]];
+      if (!looksLikeNumber.test(value)) return [[test, value.replace(/^'(.*)'$/s, '$1')]];
+      const number = numberIn(value);
+      if (!number)
+        throw notNumber(
+          'INVALID_OPTIONS',
+          `The bound for "${column}" is no clear number. Write it like 1234.5`,
+          column,
+        );
+      bounds.push({ column, number, holds });
+      return [];
+    });
+    return tests.length > 0 ? [[column, Object.fromEntries(tests)]] : [];
+  });
+  return { where: Object.fromEntries(where), bounds };
+}
+
+function notNumber(code: string, advice: string, column: string): RedError {
+  return new RedError(
+    code,
+    `${advice}, or compare as text with the bound in single quotes, as in --where "${column}>'5'".`,
+  );
+}
+
+export async function* withinBounds(rows: Rows, bounds: readonly NumberBound[]): AsyncGenerator<Row> {
+  for await (const row of rows) {
+    const numbers = bounds.map(({ column }) => numberIn(row[column]));
+    const isOut = bounds.some(({ number, holds }, index) => {
+      const value = numbers[index];
+      return value === null || (value !== undefined && !holds(codecs.numeric.compare(value, number)));
+    });
+    if (isOut) continue;
+    const column = bounds[numbers.indexOf(undefined)]?.column;
+    if (column !== undefined) {
+      throw notNumber(
+        'INVALID_VALUE',
+        `Column "${column}" has a value with digits that is no clear number, like "1,234" or "12 ft", so the listing is not complete. ` +
+          `Leave such values out with --where "${column}!=VALUE"`,
+        column,
+      );
+    }
+    yield row;
+  }
+}
+
+/** Those of the sort keys that are text, with numbers and no other value that has a digit. It stops reading once there is none. */
+export async function numberColumns(
+  table: Table,
+  order: readonly SortKey[],
+  read: () => Promise<Rows>,
+): Promise<string[]> {
+  let candidates = order.map(({ column }) => column).filter((column) => isText(table, column));
+  if (candidates.length === 0) return [];
+  const withNumber = new Set<string>();
+  for await (const row of await read()) {
+    candidates = candidates.filter((column) => {
+      const number = numberIn(row[column]);
+      if (number) withNumber.add(column);
+      return number !== undefined;
+    });
+    if (candidates.length === 0) break;
+  }
+  return candidates.filter((column) => withNumber.has(column));
+}
+
+/** Sorts in memory, and holds little more than `limit` rows. As in a read, NULL comes last, and ties keep their order. */
+export async function sortRows(
+  table: Table,
+  rows: Rows,
+  order: readonly SortKey[],
+  asNumbers: readonly string[],
+  limit: number = Number.POSITIVE_INFINITY,
+): Promise<Row[]> {
+  const keys = order.map(({ column, descending }) => {
+    const declared = table.columns.find(({ name }) => name === column)?.type ?? 'text';
+    const isNumber = asNumbers.includes(column);
+    return {
+      sign: descending ? -1 : 1,
+      codec: codecs[isNumber ? 'numeric' : declared],
+      read: (row: Row) =>
+        isNumber ? numberIn(row[column]) : readValue(declared, row[column], { decimalMark: '.' }),
+    };
+  });
+  type Entry = { row: Row; values: unknown[] };
+  const compare = (left: Entry, right: Entry): number => {
+    for (const [index, { sign, codec }] of keys.entries()) {
+      const [one, other] = [left.values[index], right.values[index]];
+      if (one === other) continue;
+      if (typeof one !== 'string') return 1;
+      if (typeof other !== 'string') return -1;
+      const result = codec.compare(one, other);
+      if (result !== 0) return sign * result;
+    }
+    return 0;
+  };
+  let entries: Entry[] = [];
+  for await (const row of rows) {
+    entries.push({ row, values: keys.map(({ read }) => read(row)) });
+    if (entries.length >= 2 * limit + sortBatch) entries = entries.sort(compare).slice(0, limit);
+  }
+  return entries
+    .sort(compare)
+    .slice(0, limit)
+    .map(({ row }) => row);
+}
