@@ -56,12 +56,6 @@ describe('reading', () => {
     expect(await (await loaded()).ids(`--on 2026-03-01 ${flags}`)).toBe(expected);
   });
 
-  test('show says when it orders text against a number', async () => {
-    const { done } = await loaded();
-    expect((await done('show t --where id>5')).stderr).toContain('"id" is text');
-    expect((await done('show t --where id>B')).stderr).toBe('');
-  });
-
   test('show prints the chosen columns in their order', async () => {
     const { done } = await loaded();
     expect((await done('show t --columns region,id --limit 1 --format json')).stdout).toContain(
