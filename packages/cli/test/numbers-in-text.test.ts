@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { onEachAdapter } from '../../../test/support/adapters.js';
+import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { shell } from './shell.js';
 
 const runways = `id,length,surface,note
@@ -19,7 +19,7 @@ async function loaded(database?, content = runways) {
   return { ...tools, ids };
 }
 
-onEachAdapter('numbers in a text column', (open) => {
+onEveryAdapter('numbers in a text column', (open) => {
   test('are compared and sorted as numbers', async () => {
     const { ids, done } = await loaded(await open());
     await done('grant reader --table t');
