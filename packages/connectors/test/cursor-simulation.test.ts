@@ -67,6 +67,15 @@ async function simulate(db, name, { type, stamp, ahead, options, businessTime },
     open.writes = undefined;
   }
 
+  const inSource = async () => [...(await run(`select ${Object.keys(columns)} from $t order by id`))];
+  const held = async () => (await read(db, declared())).toSorted((left, right) => left.id - right.id);
+  async function pollAndCheck(more) {
+    standing.push((await poll(more)).id);
+    expect(await held()).toEqual(
+      expect.arrayContaining((await inSource()).filter(({ id }) => !skewed.has(id))),
+    );
+  }
+
   // The cursor exists before any transaction is left open: these stamps are not the times at which they began.
   await run(`insert into $t values (0, 0, ${stamp(0)}, 0, 0)`);
   committed.add('0:0');
@@ -77,12 +86,12 @@ async function simulate(db, name, { type, stamp, ahead, options, businessTime },
     const open = random.pick(sessions);
     const action = random.pick([
       ...['write', 'write', 'write', 'session', 'session', 'session', 'poll', 'poll', 'poll', 'poll'],
-      ...['skew', 'delete', 'reverse', 'column', 'compare', 'full'],
+      ...['skew', 'delete', 'reverse', 'reverse', 'column', 'compare', 'full'],
     ]);
     if (action === 'write' || action === 'skew') committed.add(await write(run, id, action === 'skew'));
     else if (action === 'delete') await run(`delete from $t where id = ${id}`);
     else if (action === 'poll' || action === 'compare')
-      standing.push((await poll({ compareAll: action === 'compare' })).id);
+      await pollAndCheck({ compareAll: action === 'compare' });
     else if (action === 'full') standing.push((await load(postgres(serverUrl, { table }))).id);
     else if (action === 'column') columns[random.pick(['c1', 'c2'])] = 'integer';
     else if (action === 'reverse') {
@@ -96,11 +105,9 @@ async function simulate(db, name, { type, stamp, ahead, options, businessTime },
   }
   for (const open of sessions) if (open.writes) await end(open, 'commit');
 
-  const truth = [...(await run(`select ${Object.keys(columns)} from $t order by id`))];
-  const held = async () => (await read(db, declared())).toSorted((left, right) => left.id - right.id);
-  await poll();
-  expect(await held()).toEqual(expect.arrayContaining(truth.filter(({ id }) => !skewed.has(id))));
+  await pollAndCheck();
   await poll({ compareAll: true });
+  const truth = await inSource();
   // A row that is stamped ahead and dated by its stamp may not be valid yet.
   const isDue = ({ id }) => !(options?.dateColumn && dueLater.includes(id));
   const dueLater =
