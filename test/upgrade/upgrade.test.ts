@@ -80,13 +80,21 @@ describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () =
     expect(await describeSchema(db)).toEqual(await describeSchema(fresh));
   });
 
-  test('serves its readers after a load that has upgraded only the formats of history', async () => {
+  test("serves its readers from today's views after a load that has upgraded only the formats of history", async () => {
     const released = await releasedOnServer();
     const db = await opened(connect(released.url));
     const { sale } = defineTables(released.distributed);
     const unchanged = [{ id: 1, buyer: 'C1', address: '1 Elm Street', total: 0 }];
     await historise(db, sale, unchanged, { mode: 'delta', businessDate: '2025-03-09' });
     expect(await ask(sqlQuestions(db))).toEqual(released.answers.sql);
+
+    const securedViews = async () =>
+      Object.entries(await describeSchema(db))
+        .filter(([name]) => /^\w+ (?:psv|apv)\./.test(name))
+        .sort();
+    const afterLoad = await securedViews();
+    await migrate(db, automationFormat);
+    expect(afterLoad).toEqual(await securedViews());
   });
 
   test('without automatic changes, stays as it is until apply, which also lets its loader go on', async () => {
