@@ -99,3 +99,13 @@ test.each([
     expect([rows, 'RedError'], `byte ${position}`).toContainEqual(result);
   }
 });
+
+test("no flipped bit in Parquet's footer loses a row", async () => {
+  for (let position = parquetPages; position < withChecksums.length; position++) {
+    const result = await all(parquet(flipped(withChecksums, position, 2))).then(
+      ({ length }) => length,
+      ({ name }) => name,
+    );
+    expect([4, 'RedError'], `byte ${position}`).toContain(result);
+  }
+});

@@ -1,11 +1,22 @@
 import { crc32 } from 'node:zlib';
-import type { AsyncBuffer, ColumnMetaData } from 'hyparquet';
+import type { AsyncBuffer, ColumnMetaData, FileMetaData } from 'hyparquet';
 // The library reads a page's checksum and does not check it. This module is internal, so its version is pinned.
 import { parquetHeader } from 'hyparquet/src/column.js';
 
-export class DamagedPage extends Error {}
+export class DamagedData extends Error {}
 
 const bytesOfType: Readonly<Record<string, number>> = { INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8, INT96: 12 };
+
+/** The footer has no checksum, but it counts the rows more than once. Some writers leave the file's own count at 0. */
+export function checkRowCounts({ num_rows, row_groups }: FileMetaData): void {
+  let total = 0n;
+  for (const group of row_groups) {
+    total += group.num_rows;
+    if (group.num_rows <= 0n && group.columns.some(({ meta_data }) => meta_data?.num_values))
+      throw new DamagedData('A row group without rows has values');
+  }
+  if (total < num_rows) throw new DamagedData('The row groups hold fewer rows than the file');
+}
 
 /** The file, with a check of each of these column chunks when the library fetches it, which it does in one piece. */
 export function withCheckedPages(file: AsyncBuffer, chunks: readonly ColumnMetaData[]): AsyncBuffer {
@@ -36,16 +47,16 @@ function checkPages(view: DataView, chunk: ColumnMetaData): void {
     const header = parquetHeader(reader);
     const page = new Uint8Array(view.buffer, view.byteOffset + reader.offset, header.compressed_page_size);
     if (header.crc !== undefined && header.crc >>> 0 !== crc32(page))
-      throw new DamagedPage('A page does not match its checksum');
+      throw new DamagedData('A page does not match its checksum');
     const entries = header.dictionary_page_header?.num_values;
     if (valueBytes && entries !== undefined && entries * valueBytes !== header.uncompressed_page_size)
-      throw new DamagedPage('A dictionary has another size than its entries');
+      throw new DamagedData('A dictionary has another size than its entries');
     hasDictionary ||= entries !== undefined;
     const data = header.data_page_header ?? header.data_page_header_v2;
     if (header.crc !== undefined && data?.encoding.endsWith('DICTIONARY') && !hasDictionary)
-      throw new DamagedPage('A page refers to a dictionary that is not there');
+      throw new DamagedData('A page refers to a dictionary that is not there');
     reader.offset += page.length;
     found += data?.num_values ?? 0;
   }
-  if (found !== values) throw new DamagedPage('The pages hold more values than their column');
+  if (found !== values) throw new DamagedData('The pages hold more values than their column');
 }

@@ -2,7 +2,7 @@ import { unzipSync } from 'node:zlib';
 import type { Compressors } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import xxhash from 'xxhash-wasm';
-import { DamagedPage } from './check-pages.js';
+import { DamagedData } from './check-pages.js';
 
 const library = compressors as Required<Compressors>;
 const zstdMagic = Buffer.from('28b52ffd', 'hex');
@@ -21,7 +21,7 @@ export async function checkingDecompressors(): Promise<Compressors> {
         // A page of only NULLs may have no bytes. The copy keeps small pages out of Node's shared pool.
         return new Uint8Array(input.length === 0 ? [] : unzipSync(input, { maxOutputLength: length || 1 }));
       } catch (cause) {
-        throw new DamagedPage('A page cannot be unpacked', { cause });
+        throw new DamagedData('A page cannot be unpacked', { cause });
       }
     },
     ZSTD(input, length) {
@@ -30,7 +30,7 @@ export async function checkingDecompressors(): Promise<Compressors> {
       // Bit 2 of a frame's descriptor says that it ends with the low half of its content's XXH64.
       const hasChecksum = ((frame[4] ?? 0) & 4) !== 0 && frame.lastIndexOf(zstdMagic) === 0;
       if (hasChecksum && frame.readUInt32LE(frame.length - 4) !== Number(BigInt.asUintN(32, h64Raw(output))))
-        throw new DamagedPage('A page does not match the checksum of its zstd frame');
+        throw new DamagedData('A page does not match the checksum of its zstd frame');
       return output;
     },
   };

@@ -13,7 +13,7 @@ import type { InputFile } from '../files/file-input.js';
 import { isGzip } from '../files/open-content.js';
 import { sourceError } from '../files/source-error.js';
 import { readContent, wholeContent } from '../files/whole-content.js';
-import { DamagedPage, withCheckedPages } from './check-pages.js';
+import { checkRowCounts, DamagedData, withCheckedPages } from './check-pages.js';
 import { checkingDecompressors } from './decompressors.js';
 import { type Convert, columnConverter, isUnsupported, parsers, withRawValues } from './exact-values.js';
 import { withNamedSystems } from './geometry.js';
@@ -37,6 +37,7 @@ export async function openParquet(
   const { file, checksum } = await randomAccess(input, settings);
   const { declared, all } = await parquetMetadataAsync(file, { geoparquet: false })
     .then((metadata) => {
+      checkRowCounts(metadata);
       const topLevel = parquetSchema(metadata).children.map(({ element }) => element);
       return { ...metadata, schema: withNamedSystems(metadata, topLevel) };
     })
@@ -113,7 +114,7 @@ export async function openParquet(
         fail(new Error('A column has another length than its row group'));
       // The library gives null for NULL, and undefined for an index past the end of a dictionary.
       if (read.some(({ values }) => Array.isArray(values) && values.includes(undefined)))
-        fail(new DamagedPage('A dictionary lacks an entry'));
+        fail(new DamagedData('A dictionary lacks an entry'));
       yield { rows, columns: read };
     }
   }
@@ -158,7 +159,7 @@ function readFailure(error: unknown, fileName: string | undefined): RedError {
     return sourceError('INVALID_ENCODING', { fileName }, 'a column is not UTF-8 text', advice);
   }
   const problem =
-    error instanceof DamagedPage
+    error instanceof DamagedData
       ? 'it is damaged'
       : 'it is damaged, or not a complete, unencrypted Parquet file';
   return sourceError('INVALID_PARQUET', { fileName }, problem, 'Fetch or export it again', error);
