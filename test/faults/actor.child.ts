@@ -81,6 +81,7 @@ const actions = {
     return { knownAt, rows: rows.map(({ id, amount }) => `${id} ${amount}`) };
   },
   query: ({ table }) => db.transaction((tx) => believed(tx, table)),
+  loads: () => findRuns(db, { kind: 'load', limit: 100_000 }),
   verify: async () => (await verify(db)).problems,
 
   observe: async () => ({

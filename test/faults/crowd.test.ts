@@ -26,7 +26,8 @@ async function work(actor, random, record) {
       // A purge changes what was known, which the readers' answers are checked against.
       const { value, code } = await actor.attempt({ ...make.reverse(target.id), purge: false });
       expect([undefined, 'ALREADY_REVERSED']).toContain(code);
-      if (value) record.commits.push({ knownAt: value.knownAt, table: target.table, undone: target.id });
+      if (value)
+        record.commits.push({ knownAt: value.knownAt, table: target.table, undone: target.id, by: value.id });
     },
     async erase() {
       const step = make.erase();
@@ -50,15 +51,23 @@ async function work(actor, random, record) {
 }
 
 /** Plays the commits to the model in their order, and gives it with each state that a table has been in. */
-function replay({ commits, erased }, keys) {
+function replay({ commits, erased }, loads, keys) {
   const model = new Model();
   model.erased = erased;
   const states = tableNames.map((table) => ({ table, knownAt: '', lines: [] }));
-  for (const { knownAt, table, id, step, undone } of commits.toSorted((a, b) =>
-    a.knownAt.localeCompare(b.knownAt),
-  )) {
+  const ordered = commits.toSorted((a, b) => a.knownAt.localeCompare(b.knownAt));
+  /** A load that is retried under a newer definition ranks just below all that started after its first attempt. */
+  function arrivalOf(id, table, index) {
+    const { group } = loads.find((run) => run.id === id);
+    const first = loads.findLast((run) => run.group === group).id;
+    if (first === id) return index;
+    return (
+      ordered.findIndex((later) => later.table === table && (later.id ?? later.by) > first) - 1 / (first + 1)
+    );
+  }
+  for (const [index, { knownAt, table, id, step, undone }] of ordered.entries()) {
     if (undone) model.loads.delete(undone);
-    else model.load(id, table, step);
+    else model.load(id, table, { ...step, arrival: arrivalOf(id, table, index) });
     states.push({ table, knownAt, lines: model.timelines(table, keys) });
   }
   return { model, states };
@@ -88,7 +97,7 @@ describe.skipIf(!serverUrl)(
       );
 
       const { keys } = stepMaker(seededRandom(''), keyCount);
-      const { model, states } = replay(record, keys);
+      const { model, states } = replay(record, await actors[0].perform({ type: 'loads' }), keys);
       expectModel(await actors[0].perform({ type: 'observe' }), model, keys);
 
       expect(record.sights.length).toBeGreaterThan(processes);

@@ -49,9 +49,10 @@ export class Model {
     return keys
       .filter((key) => table === 'sale' || !this.erased.has(key))
       .flatMap((key) => {
-        const log = loads.map(({ mode, day, byKey }) => ({
+        const log = loads.map(({ mode, day, arrival, byKey }) => ({
           mode,
           day,
+          arrival,
           records: byKey.has(key) ? [byKey.get(key)] : [],
         }));
         return timelineOf(log, log.length, 'states', undefined, key).map(({ value, from, to }) =>

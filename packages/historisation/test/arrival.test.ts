@@ -4,6 +4,7 @@ import { csv, json, xlsx } from '@red/connectors';
 import { correct, historise, historiseAll, replayRejects, reverse, verify } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, scratchFolder } from '../../../test/support/adapters.js';
+import { deferred } from '../../../test/support/deferred.js';
 import { writeXlsx } from '../../connectors/test/write-xlsx.js';
 import {
   codeOf,
@@ -60,6 +61,23 @@ onEveryAdapter('within a date', (open) => {
     expect(await valuesOf(db)).toMatchObject({ k0: 'new', k1: 'later', k19: 'later' });
     await reverse(db, later.id);
     expect(await valuesOf(db)).toEqual({ k0: 'new', k1: 'new' });
+  });
+
+  test('a retry ranks below what came after it, also if a slow load from before it commits last', async () => {
+    const [db, started, release] = [await open(), deferred(), deferred()];
+    async function* slow() {
+      started.resolve();
+      await release.promise;
+      yield { id: 2, value: 0 };
+    }
+    const earlier = load(db, 1, slow(), delta);
+    await started.promise;
+    await failure(load(db, 1, named('a.csv', '1,x'), delta));
+    await load(db, 1, { 1: 99 }, delta);
+    release.resolve();
+    await earlier;
+    await load(db, 1, named('a.csv', '1,12'), delta);
+    expect(await valuesOf(db, { table })).toEqual({ 1: 99, 2: 0 });
   });
 
   test('a file has not arrived while it is missing', async () => {

@@ -32,7 +32,7 @@ export async function findArrival(
   const committed = await control.list({ runs });
   if (committed.length > 0)
     return { attempts, arrival: earliest(committed.map(({ arrival, stamp }) => arrival ?? stamp)) };
-  // A run that failed has no stamp. It ranks just above the runs before it, and among its like by its number.
+  // A run that failed has no stamp. It ranks below all runs that started after it, and among its like by its number.
   const first = runs.reduce((least, id) => Math.min(least, id));
   const stamp = (await control.lastStamp(first)) ?? neverKnown;
   return { attempts, arrival: `${stamp} ${String(first).padStart(10, '0')}` };

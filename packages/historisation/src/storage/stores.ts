@@ -113,7 +113,7 @@ export interface Cursor {
 }
 
 export interface ControlStore {
-  /** The stamp of the last run, or of the last among those with a lower number than `beforeRun`. */
+  /** The stamp of the last run, or of the last before any run that started after `beforeRun` was committed. */
   lastStamp(beforeRun?: number): Promise<string | undefined>;
   /** The stamp of the last run, with what erasure and retention ask of the table, in one round trip. */
   state(): Promise<TableState>;

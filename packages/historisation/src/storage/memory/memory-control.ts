@@ -10,8 +10,14 @@ function withoutReading({ cursor }: ControlRecord): Partial<ControlRecord> {
 }
 
 export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, table: string): ControlStore {
-  const lastStamp = async (beforeRun = Number.POSITIVE_INFINITY): Promise<string | undefined> =>
-    [...control.values()].findLast(({ record }) => record.run < beforeRun)?.record.stamp;
+  async function lastStamp(beforeRun: number = Number.POSITIVE_INFINITY): Promise<string | undefined> {
+    let stamp: string | undefined;
+    for (const { record } of control.values()) {
+      if (record.run > beforeRun) break;
+      stamp = record.stamp;
+    }
+    return stamp;
+  }
   return {
     lastStamp,
 

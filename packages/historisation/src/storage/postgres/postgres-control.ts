@@ -10,9 +10,10 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
   const { control } = relationsOf(tx.db, table);
   return {
     async lastStamp(beforeRun) {
+      const later = sql`select tdate from ${control} where run > ${beforeRun ?? null}`;
       const [row] = await tx.query(sql`
         select max(tdate) as stamp from ${control}
-        where ${combine('and', [beforeRun !== undefined && sql`run < ${beforeRun}`])}`);
+        where ${combine('and', [beforeRun !== undefined && sql`tdate < (select coalesce(min(tdate), 'infinity') from (${later} offset 0) later)`])}`);
       return row?.stamp ?? undefined;
     },
 
