@@ -1,4 +1,4 @@
-import { type Database, migrate, sql, sqlStateOf, type Transaction, transact } from '@red/core';
+import { type Database, migrate, RedError, sql, sqlStateOf, type Transaction, transact } from '@red/core';
 import { anyKeyIsErased } from '@red/surrogate-keys/erasure';
 import { refuseBeyond, refuseLongName } from '../limits.js';
 import { claimLock } from './liveness.js';
@@ -47,10 +47,19 @@ function newRun(request: RunRequest): NewRun {
   return { ...described, dependsOn, process: watched ? thisProcess() : undefined };
 }
 
+/** Whether or not the run's entry was committed, none of its work has been done. */
+function notStarted(error: unknown): never {
+  if (!(error instanceof RedError) || error.code !== 'COMMIT_UNKNOWN') throw error;
+  const message =
+    'The connection to Postgres was lost before the run began its work. Nothing was changed; try again.';
+  throw new RedError('CONNECTION_FAILED', message, { cause: error });
+}
+
 export async function commitNewRun(db: Database, run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
   for (const label of searchableLabels) refuseLongName(run[label], `the run's ${label}`);
   await migrate(db, runsFormat);
-  const inTransaction = (): Promise<RunHandle> => transact(db, (tx) => runStoreOf(tx).insert(run, entry));
+  const inTransaction = (): Promise<RunHandle> =>
+    transact(db, (tx) => runStoreOf(tx).insert(run, entry)).catch(notStarted);
   // Text that may name an erased person is screened in a transaction. Most warehouses need none for that.
   const unless =
     db.kind === 'memory' ? undefined : textsOfRun(run, entry).length > 0 ? anyKeyIsErased(db) : sql`false`;
