@@ -10,7 +10,6 @@ import {
   type Table,
   timestampOfMilliseconds,
 } from '@red/core';
-import type { StoredTable } from '../definition/stored-table.js';
 import type { Interval } from './timeline.js';
 
 /** The technical end of everything that is still believed. */
@@ -23,7 +22,7 @@ export const neverKnown = '0001-01-01 00:00:00+00';
 export function zoneOfToday({
   calendarZone,
   timeZone,
-}: Pick<StoredTable, 'calendarZone' | 'timeZone'>): string {
+}: Table & { readonly calendarZone?: string | undefined }): string {
   return calendarZone ?? timeZone;
 }
 
