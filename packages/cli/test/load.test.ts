@@ -229,7 +229,7 @@ test.each([
   ['b.csv', people, '--delimiter ab', '--delimiter: expected one'],
   ['b.csv', people, '--sheet x', '--sheet does not apply to this format'],
   ['b.csv', people, '--date soon', '--date is not a date'],
-  ['b.csv', people, '--date-column name', 'With --date-column, pass --mode delta'],
+  ['b.csv', people, '--date-column name', 'Where records bring their own, pass --mode delta'],
   ['b.csv', 'id,name,skipLines\n', '', 'the undeclared "skipLines"'],
   ['b.csv.gz', people, '', 'set --no-gzip'],
   ['b.dat', people, '', 'pass --input-format'],

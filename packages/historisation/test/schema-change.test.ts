@@ -119,6 +119,39 @@ onEveryAdapter('a changed definition', (open) => {
     expect((await storedTables(db))[0].columns[1].sensitive).toBe(false);
   });
 
+  test('that added a column is undone by the advised revision, which retires the column', async () => {
+    const db = await open();
+    const wider = itemWith({ tier: 'text' });
+    await load(db, 1, { 1: 'a' });
+    await load(db, 2, [{ id: '1', value: 'a', tier: 'gold' }], { table: wider });
+    await expect(load(db, 3, { 1: 'a' })).rejects.toThrow('set revision: 2');
+    const table = itemWith({}, { revision: 2 });
+    for (const day of [3, 4]) expect((await load(db, day, { 1: 'a' }, { table })).counts.unchanged).toBe(1);
+    expect(await read(db, wider)).toEqual([{ id: '1', value: 'a', tier: 'gold' }]);
+    expect(await storedTables(db)).toMatchObject([{ version: 3, columns: [{}, {}, { retired: true }] }]);
+  });
+
+  test('that renamed a column is undone by the advised revision, and its protection stays', async () => {
+    const db = await open();
+    await load(db, 1, { 1: 'a' });
+    const columns = { id: 'text', label: { type: 'text', renamedFrom: 'value', personal: true } };
+    await applyTable(db, defineTable({ name: item.name, key: ['id'], columns }));
+    await expect(load(db, 2, { 1: 'a' })).rejects.toThrow('set revision: 2');
+    const table = itemWith({}, { revision: 2 });
+    for (const day of [2, 3]) expect((await load(db, day, { 1: 'a' }, { table })).counts.unchanged).toBe(1);
+    expect((await storedTables(db))[0].columns).toMatchObject([{}, { name: 'value', personal: true }]);
+  });
+
+  test('that widened a type advises no revision, which would not be enough', async () => {
+    const db = await open();
+    const narrow = itemWith({ value: 'integer' });
+    await load(db, 1, { 1: '1' }, { table: narrow });
+    await applyTable(db, itemWith({ value: 'bigint' }));
+    const { code, message } = await load(db, 2, { 1: '2' }, { table: narrow }).catch((error) => error);
+    expect(code).toBe('DEFINITION_OUTDATED');
+    expect(message).not.toContain('revision');
+  });
+
   test('with a new domain is not undone by a process that holds the older one', async () => {
     const db = await open();
     const older = itemWith({}, { domains: { north: {} } });

@@ -6,6 +6,7 @@ import { describeCounts, describeNames, several } from '../output/wording.js';
 import { confirm } from '../session/confirm.js';
 import { findTable, readKey } from '../session/find-table.js';
 import type { Session } from '../session/session.js';
+import { tablesToRewrite } from './rewrite-erased.js';
 
 interface EraseFlags {
   readonly dryRun?: boolean;
@@ -58,10 +59,14 @@ export async function erasePerson(
 
   output.say(`Run ${receipt.run} erased ${several(receipt.subjects, 'key')}; the receipt is ${receipt.id}.`);
   if (flags.rewrite)
-    await rewriteTables(db, receipt, {
-      signal,
-      onProgress: ({ done, total }) => show('rewriting', done / total),
-    });
+    await rewriteTables(
+      db,
+      { relations: await tablesToRewrite(db, receipt) },
+      {
+        signal,
+        onProgress: ({ done, total }) => show('rewriting', done / total),
+      },
+    );
   const left = receipt.beyondReach.filter((place) => !flags.rewrite || !place.includes('rewriteTables'));
   output.say(
     `Beyond its reach are:\n${left.map((place) => `  - ${place.replace('rewriteTables() has run', 'VACUUM FULL, which --rewrite runs').replace('erase()', '`red erase`')}`).join('\n')}`,

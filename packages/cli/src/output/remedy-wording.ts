@@ -1,45 +1,44 @@
 import { type AdvisedCall, type AdvisedOption, codeWording, type RemedyWording } from '@red/core';
 import type { Command } from 'commander';
 
-/** The command that takes each option as a flag. A job takes those of `source` from its source's definition. */
-export const optionPlaces: Readonly<Record<AdvisedOption, 'source' | 'load' | 'reverse'>> = {
-  binary: 'source',
+/** What each option belongs to. `red load` has those of a file and of a source as flags, and a job in its definition. */
+export const optionPlaces: Readonly<Record<AdvisedOption, 'file' | 'source' | 'load' | 'reverse'>> = {
+  binary: 'file',
   cascade: 'reverse',
-  columns: 'source',
-  dateColumn: 'source',
-  dateFormat: 'source',
-  decimalMark: 'source',
-  delimiter: 'source',
+  columns: 'file',
+  dateFormat: 'file',
+  decimalMark: 'file',
+  delimiter: 'file',
   domain: 'source',
-  encoding: 'source',
-  footerRows: 'source',
+  encoding: 'file',
+  footerRows: 'file',
   force: 'load',
-  gzip: 'source',
-  header: 'source',
+  gzip: 'file',
+  header: 'file',
   ifLoaded: 'load',
   key: 'load',
-  maxDecompressedBytes: 'source',
+  maxDecompressedBytes: 'file',
   mode: 'source',
-  path: 'source',
+  path: 'file',
   prefix: 'load',
   purge: 'reverse',
-  sheet: 'source',
-  skipLines: 'source',
+  sheet: 'file',
+  skipLines: 'file',
   unknownColumns: 'source',
 };
 
 /** The command that does the work of each call, where there is one. */
-export const callCommands: Readonly<Record<AdvisedCall, string | undefined>> = {
-  applyMarts: 'red apply',
-  applyTable: 'red apply',
-  codeCategory: undefined,
+const callCommands: Readonly<Record<AdvisedCall, string | undefined>> = {
+  applyMarts: '`red apply`',
+  applyTable: '`red apply`',
+  codeCategory: '`red apply`',
   copyWarehouse: undefined,
   defineReversal: undefined,
-  defineTableGroup: 'red apply',
-  findRuns: 'red runs',
+  defineTableGroup: '`red apply` of a red.config.ts that has the group and a grant on it',
+  findRuns: '`red runs`',
   liftErasure: undefined,
   linkTable: undefined,
-  rewriteTables: 'red erase --rewrite',
+  rewriteTables: '`red erase --rewrite`',
   trackTable: undefined,
   untrackTable: undefined,
 };
@@ -75,6 +74,8 @@ export function commandWording(command: Command): RemedyWording {
       const written = value === undefined || typeof value === 'boolean' ? flag : `${flag} ${value}`;
       if (has(flag)) return written;
       const place = optionPlaces[name];
+      if (isJob && place === 'file')
+        return `${codeWording.option(remedy)} in the source's format ${inConfig}`;
       if (isJob && place === 'source') return `${codeWording.option(remedy)} ${inConfig}`;
       const elsewhere = `${written} to \`red ${place === 'reverse' ? place : 'load'}\``;
       return isJob && name === 'force'
@@ -82,10 +83,7 @@ export function commandWording(command: Command): RemedyWording {
         : elsewhere;
     },
     setting: (remedy) => `${codeWording.setting(remedy)} ${inConfig}`,
-    call: (remedy) =>
-      callCommands[remedy.name]
-        ? `\`${callCommands[remedy.name]}\``
-        : `${codeWording.call(remedy)} in a program`,
+    call: (remedy) => callCommands[remedy.name] ?? `${codeWording.call(remedy)} in a program`,
     valueFormat: (remedy) => (isJob ? `${codeWording.valueFormat(remedy)} ${inConfig}` : flagOf(remedy.name)),
     fixOption: (remedy) => codeWording.fixOption({ ...remedy, name: givenAs(remedy.name) }),
     fixTime: (remedy) => codeWording.fixTime({ ...remedy, name: givenAs(remedy.name) }),

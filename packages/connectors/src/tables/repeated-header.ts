@@ -1,4 +1,4 @@
-import type { Extract, RecordBatch } from '@red/core';
+import { advise, type Extract, type RecordBatch, remedy } from '@red/core';
 import { sourceError } from '../files/source-error.js';
 import { nameOf } from './check-header.js';
 
@@ -37,7 +37,7 @@ async function* filtered(
       'INVALID_HEADER',
       { fileName, line },
       'the header comes again with its columns in another order',
-      'Split the file there. If that row is a record, name the columns with the header option and set skipLines',
+      advise`Split the file there. If that row is a record, name the columns with ${remedy.option('header')} and set ${remedy.option('skipLines')}`,
     );
   }
 

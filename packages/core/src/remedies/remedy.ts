@@ -3,7 +3,6 @@ export type AdvisedOption =
   | 'binary'
   | 'cascade'
   | 'columns'
-  | 'dateColumn'
   | 'dateFormat'
   | 'decimalMark'
   | 'delimiter'

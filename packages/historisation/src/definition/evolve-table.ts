@@ -33,8 +33,9 @@ export function evolveTable(
   given: Table | StoredTable,
   { extraColumns = [], mayWeaken = false, calendarZone = stored?.calendarZone }: EvolveOptions = {},
 ): StoredTable {
-  const stated: Table =
+  const own: Table =
     'shapes' in given ? { ...given, columns: given.columns.filter((c) => !c.undeclared) } : given;
+  const [previous, stated] = stored && own.revision > stored.revision ? stepBack(stored, own) : [stored, own];
   const kept = stored ? keepProtection(stored, stated, mayWeaken) : stated;
   const { '~turnedOff': _, ...declared } = kept;
   // A stored table stands for the definition that made it, so loading with it leaves that one up to date.
@@ -48,8 +49,7 @@ export function evolveTable(
     stored?.columns.filter((c) => !c.undeclared).length === declared.columns.length;
   const seenBefore =
     !fitsDrop && [statedShape, shape].some((each) => each !== shapes.at(-1) && shapes.includes(each));
-  if (stored && (seenBefore || declared.revision < stored.revision)) throw outdated(stored, given, declared);
-  const previous = stored && declared.revision > stored.revision ? steppedBack(stored, given) : stored;
+  if (stored && (seenBefore || declared.revision < stored.revision)) throw outdated(stored, stated);
 
   const idOf = (name: string): string => `${(stored?.version ?? 0) + 1}:${name}`;
   const columns = (previous?.columns ?? []).map((column) => {
@@ -86,9 +86,9 @@ export function evolveTable(
 }
 
 /** A higher revision is advised only where that is all it takes. */
-function outdated(stored: StoredTable, given: Table, declared: Table): RedError {
+function outdated(stored: StoredTable, declared: Table): RedError {
   const raised = remedy.setting('revision', stored.revision + 1);
-  const obstacles = [...incompatibilities(steppedBack(stored, given), declared)];
+  const obstacles = [...incompatibilities(...stepBack(stored, declared))];
   const advice =
     obstacles.length === 0
       ? advise`Use the newer one or, to go back on purpose, set ${raised}`
@@ -99,20 +99,28 @@ function outdated(stored: StoredTable, given: Table, declared: Table): RedError 
   );
 }
 
-/** Going back to an earlier definition retires the columns that were added since, so that their values stay. */
-function steppedBack(stored: StoredTable, given: Table): StoredTable {
+/**
+ * What it takes to go back to an earlier definition: columns that were renamed since get their old names again, and those
+ * that were added are retired, so that their values stay.
+ */
+function stepBack(stored: StoredTable, given: Table): [StoredTable, Table] {
   const recent = stored.shapes.map((_, age) => stored.revision - age);
   const isEarlier = [1, ...recent].some((revision) =>
     stored.shapes.includes(shapeOf({ ...given, revision })),
   );
-  if (!isEarlier) return stored;
-  const columns = stored.columns.map((column) => {
-    const isKnown = [column.name, ...column.formerNames].some((name) => successorOf({ name }, given));
-    return isKnown || column.undeclared
-      ? column
-      : storedColumn({ ...column, retired: true }, column.id, column);
+  if (!isEarlier) return [stored, given];
+  const added = stored.columns.filter((column) => !column.undeclared && !successorOf(column, given));
+  const declared = given.columns.map((column) => {
+    const renamed = added.find(({ formerNames }) => formerNames.includes(column.name));
+    return renamed ? { ...column, renamedFrom: renamed.name } : column;
   });
-  return { ...stored, columns };
+  const earlier = { ...given, columns: declared };
+  const columns = stored.columns.map((column) =>
+    added.includes(column) && !successorOf(column, earlier)
+      ? storedColumn({ ...column, retired: true }, column.id, column)
+      : column,
+  );
+  return [{ ...stored, columns }, earlier];
 }
 
 /** The definition as it is stored. A `check` is code, which cannot be. */

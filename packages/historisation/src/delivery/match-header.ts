@@ -188,7 +188,8 @@ export function headerMismatch(
     : advise`declare it, or pass ${remedy.option('unknownColumns', 'add')} to keep it or ${remedy.option('unknownColumns', 'ignore')} to leave it out`;
   const problems = [
     missing.length > 0 && advise`lacks ${quoted(missing)} (${adviceOnMissing(plan, missing)})`,
-    !anyKnown && 'names none of its columns (check the header row and the separator)',
+    !anyKnown &&
+      advise`names none of its columns (check the header row and, in CSV, ${remedy.option('delimiter')})`,
     anyKnown && unknown.length > 0 && advise`has the undeclared ${quoted(unknown)} (${ifUnknown})`,
   ];
   return new RedError(

@@ -99,7 +99,7 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
   }
   if (given.dateColumn && mode === 'full' && !table.events) {
     throw invalidOptions(
-      advise`A full delivery has one date. With ${remedy.option('dateColumn')}, pass ${remedy.option('mode', 'delta')}`,
+      advise`A full delivery has one date. Where records bring their own, pass ${remedy.option('mode', 'delta')}`,
     );
   }
 

@@ -26,7 +26,7 @@ export async function requireBook(db: Database, store: CodeStore, category: stri
   if (book.settings) return book;
   throw new RedError(
     'UNKNOWN_CODE_CATEGORY',
-    advise`There is no code category ${JSON.stringify(category)}. Nothing was changed. Create it with @red/registry's ${remedy.call('codeCategory')}.`,
+    advise`There is no code category ${JSON.stringify(category)}. Nothing was changed. Define it first, with ${remedy.call('codeCategory')}.`,
     { details: { category } },
   );
 }

@@ -1,0 +1,22 @@
+import { type Database, layers, sql } from '@red/core';
+import type { Receipt } from '@red/gdpr';
+
+type Relations = Receipt['relations'];
+
+/**
+ * The tables in whose files an erased person may still be. A repeated erasure changes no rows, so its receipt lacks the
+ * tables of the first one, which the command does not keep. Then it is every table that an erasure can reach.
+ */
+export async function tablesToRewrite(db: Database, receipt: Receipt): Promise<Relations> {
+  const isRepeated =
+    receipt.unknown === 0 &&
+    Object.values(receipt.tables).every(({ deleted, anonymised }) => deleted + anonymised === 0);
+  if (db.kind === 'memory' || !isRepeated) return receipt.relations;
+  return db.query<Relations[number]>(sql`
+    select nspname as schema, relname as name
+    from pg_class c join pg_namespace n on n.oid = relnamespace
+    where relkind in ('r', 'm') and nspname = any(${layers.map(db.schema)}::text[])
+       or c.oid = any(${Object.keys(receipt.tracked)}::regclass[])
+       or c.oid = 'pg_statistic'::regclass
+    order by nspname = 'pg_catalog', 1, 2`);
+}

@@ -1,0 +1,613 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { csv, datedFiles, file, inferTable, json, jsonLines } from '@red/connectors';
+import { codeWording, connect, defineTable, inMemory, reword } from '@red/core';
+import { openEmbedded } from '@red/embedded';
+import {
+  applyTable,
+  backfill,
+  correct,
+  historise,
+  knownNow,
+  read,
+  rejects,
+  replayRejects,
+  reverse,
+} from '@red/historisation';
+import { findRuns, runLog } from '@red/registry';
+import { defineTableGroup, grant, readAs } from '@red/security-views';
+import { parquetWriteBuffer } from 'hyparquet-writer';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { optionPlaces } from '../packages/cli/src/output/remedy-wording.js';
+import { shell } from '../packages/cli/test/shell.js';
+import { writeXlsx } from '../packages/connectors/test/write-xlsx.js';
+import { ownerUrl, uniquePrefix } from './support/adapters.js';
+
+const tableWith = (columns = {}, settings = {}) =>
+  defineTable({ name: 't', key: ['id'], columns: { id: 'text', v: 'text', ...columns }, ...settings });
+const table = tableWith();
+const plain = 'id,v\n1,a\n';
+const row = { id: '1', v: 'a' };
+const day = '2026-03-01';
+
+const failure = (promise) =>
+  Promise.resolve(promise).then(
+    () => expect.fail('It was not refused.'),
+    (error) => error,
+  );
+const idOf = ({ kind, name }) => (kind === 'option' ? `option ${name}` : kind);
+
+function config(definition, more = '') {
+  const text = JSON.stringify({ name: 't', key: ['id'], columns: { id: 'text', v: 'text' }, ...definition });
+  return {
+    'red.config.ts': `import { defineWarehouse } from '@red/automation';
+      import { defineTable } from '@red/core';
+      const t = defineTable(${text});
+      export default defineWarehouse({ tables: [t], ${more} });`,
+  };
+}
+
+/**
+ * A load that an option puts right. `flags` are what the command must advise, with `chosen` as their value where
+ * the remedy leaves that to the user. `given` has the options and flags of the first try.
+ */
+function loadCase({
+  name = 'a.csv',
+  content = plain,
+  given = [{}, ''],
+  flags,
+  chosen,
+  earlier,
+  rows = [row],
+  ...rest
+}) {
+  const target = tableWith(rest.columns, rest.settings);
+  const ofLoad = ['force', 'ifLoaded', 'mode', 'dateColumn', 'domain', 'unknownColumns', 'businessDate'];
+  async function start() {
+    const tools = shell({ [name]: content });
+    await applyTable(tools.database, target);
+    if (earlier)
+      await historise(tools.database, target, csv(Buffer.from(earlier), { fileName: name }), {
+        businessDate: day,
+      });
+    return tools;
+  }
+  return {
+    async library(find) {
+      const { database, cwd } = await start();
+      const load = async (all) => {
+        const part = (wanted) =>
+          Object.fromEntries(Object.entries(all).filter(([key]) => ofLoad.includes(key) === wanted));
+        return historise(database, target, file(join(cwd, name), part(false)), {
+          businessDate: day,
+          ...part(true),
+        });
+      };
+      const { name: option, value = chosen } = find(await failure(load(given[0])));
+      await load({ ...given[0], [option]: value, ...rest.also?.[0] });
+      expect(await read(database, target)).toMatchObject(rows);
+    },
+    async command() {
+      const { red, done, json } = await start();
+      const line = `load ${name} --table t --date ${day} ${given[1]}`;
+      expect((await red(line)).stderr).toContain(flags);
+      await done(`${line} ${flags} ${chosen ?? ''} ${rest.also?.[1] ?? ''} --yes`);
+      expect(await json('show t')).toMatchObject(rows);
+    },
+  };
+}
+
+/** A file of a folder that stops a backfill. */
+function folderCase(files, says, fix, followByHand, target = table) {
+  const inFolder = Object.fromEntries(Object.entries(files).map(([name, text]) => [`in/${name}`, text]));
+  return {
+    async library(find) {
+      const { database, cwd } = shell(inFolder);
+      find(await failure(datedFiles(join(cwd, 'in'))));
+      await backfill(database, target, await datedFiles(join(cwd, 'in'), fix));
+      expect(await read(database, target)).toEqual([row]);
+    },
+    async command() {
+      const tools = shell(inFolder);
+      const { stderr } = await tools.red('load in --table t --key id');
+      expect(stderr).toContain(says);
+      expect(stderr).not.toMatch(/match|dateOf|businessTime/);
+      await followByHand(tools);
+      expect(await tools.json('show t')).toEqual([row]);
+    },
+  };
+}
+
+async function withTwoRuns() {
+  const tools = shell();
+  const first = await historise(tools.database, table, [row], { businessDate: day });
+  await historise(tools.database, table, [row], { businessDate: '2026-03-02', dependsOn: [first.group] });
+  return tools;
+}
+
+const bytesColumn = { name: 'v', data: [Uint8Array.of(255)], type: 'BYTE_ARRAY' };
+const binaryFile = Buffer.from(
+  parquetWriteBuffer({ columnData: [{ name: 'id', data: ['1'] }, bytesColumn] }),
+);
+const sheet = [
+  ['id', 'v'],
+  ['1', 'a'],
+];
+const farDown = `id,v\n${Array.from({ length: 1500 }, (_, index) => `${index},1.234\n`).join('')}x,"1,5"\n`;
+const datedTable = tableWith({ v: 'date' });
+
+const cases = {
+  'option binary': loadCase({
+    name: 'a.parquet',
+    content: binaryFile,
+    flags: '--binary hex',
+    rows: [{ v: '\\xff' }],
+  }),
+  'option columns': loadCase({
+    name: 'a.parquet',
+    content: binaryFile,
+    flags: '--columns',
+    chosen: ['id'],
+    columns: { v: { type: 'text', optional: true } },
+    rows: [{ id: '1' }],
+  }),
+  'option delimiter': loadCase({
+    content: 'id;v\n"1";a\n',
+    given: [{ delimiter: ',' }, '--delimiter ,'],
+    flags: '--delimiter',
+    chosen: ';',
+  }),
+  'option domain': loadCase({
+    settings: { domains: { north: {}, south: {} } },
+    flags: '--domain',
+    chosen: 'north',
+  }),
+  'option encoding': loadCase({
+    content: Buffer.from('id,v\n1,\xe9\n', 'latin1'),
+    flags: '--encoding',
+    chosen: 'windows-1252',
+    rows: [{ v: 'é' }],
+  }),
+  'option footerRows': loadCase({ content: `${plain}Total,5\n`, flags: '--footer-rows 1' }),
+  'option force': loadCase({ content: 'id,v\n', flags: '--force', rows: [] }),
+  'option gzip': loadCase({ name: 'a.csv.gz', flags: '--no-gzip' }),
+  'option header': loadCase({
+    content: 'id,v,v\n1,a,b\n',
+    flags: '--header',
+    chosen: ['id', 'v', 'w'],
+    columns: { w: { type: 'text', optional: true } },
+    also: [{ skipLines: 1 }, '--skip-lines 1'],
+  }),
+  'option ifLoaded': loadCase({ earlier: 'id,v\n1,old\n', flags: '--if-loaded reverse' }),
+  'option maxDecompressedBytes': loadCase({
+    name: 'a.csv.gz',
+    content: gzipSync(plain),
+    given: [{ maxDecompressedBytes: 3 }, '--max-decompressed-bytes 3'],
+    flags: '--max-decompressed-bytes',
+    chosen: 1000,
+  }),
+  'option mode': loadCase({
+    content: `id,v,at\n1,a,${day}\n`,
+    given: [{ dateColumn: 'at' }, '--date-column at'],
+    flags: '--mode delta',
+  }),
+  'option path': loadCase({
+    name: 'a.json',
+    content: JSON.stringify({ items: [row] }),
+    flags: '--path',
+    chosen: 'items',
+  }),
+  'option sheet': loadCase({
+    name: 'a.xlsx',
+    content: writeXlsx({ North: sheet, South: sheet }),
+    flags: '--sheet',
+    chosen: 'South',
+  }),
+  'option skipLines': loadCase({ content: `x,y\n${plain}`, flags: '--skip-lines 1' }),
+  'option unknownColumns': loadCase({
+    content: 'id,v,w\n1,a,b\n',
+    flags: '--unknown-columns add',
+    rows: [{ w: 'b' }],
+  }),
+  'option decimalMark': loadCase({
+    content: farDown,
+    columns: { v: 'numeric' },
+    flags: '--decimal-mark',
+    chosen: '.',
+    rows: Array(1500).fill({ v: '1.234' }),
+  }),
+  fixOption: loadCase({ given: [{ delimiter: 'ab' }, '--delimiter ab'], flags: '--delimiter', chosen: ',' }),
+  fixTime: loadCase({
+    given: [{ businessDate: '03/04/2026' }, '--date 03/04/2026'],
+    flags: '--date',
+    chosen: day,
+  }),
+
+  'option dateFormat': folderCase(
+    { '03-04-2026.csv': plain },
+    'set --date-format',
+    { dateFormat: 'DD-MM-YYYY' },
+    ({ done }) => done('load in --table t --key id --date-format DD-MM-YYYY'),
+  ),
+  excludeFile: folderCase(
+    { [`${day}.csv`]: plain, 'notes.csv': 'x' },
+    'move it out of the folder',
+    { match: /^2/ },
+    ({ done, cwd }) => {
+      rmSync(join(cwd, 'in/notes.csv'));
+      return done('load in --table t --key id');
+    },
+  ),
+  dateFile: folderCase(
+    { 'a.csv': plain },
+    'load it by itself, with --date',
+    { dateOf: () => day },
+    ({ done }) => done(`load in/a.csv --table t --key id --date ${day}`),
+  ),
+  timeInNames: folderCase(
+    { [`${day}_0900.csv`]: 'id,v\n1,early\n', [`${day}_1700.csv`]: plain },
+    'load each by itself, the later one last',
+    { businessTime: 'timestamp' },
+    async ({ done }) => {
+      for (const time of ['0900', '1700']) await done(`load in/${day}_${time}.csv --table t --key id`);
+    },
+    tableWith({}, { businessTime: 'timestamp' }),
+  ),
+
+  'option key': {
+    async library(find) {
+      find(await failure(inferTable([row], { name: 't', key: ['typo'] })));
+      expect((await inferTable([row], { name: 't', key: ['id'] })).key).toEqual(['id']);
+    },
+    async command() {
+      const { red, done } = shell({ 'a.csv': plain });
+      expect(await red('load a.csv --table t --key typo')).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('Check --key'),
+      });
+      await done('load a.csv --table t --key id');
+    },
+  },
+  'option cascade': {
+    async library(find) {
+      const { database } = await withTwoRuns();
+      const { name, value } = find(await failure(reverse(database, 1)));
+      await reverse(database, 1, { [name]: value });
+      expect(await read(database, table)).toEqual([]);
+    },
+    async command() {
+      const { red, done, json } = await withTwoRuns();
+      expect((await red('reverse 1 --yes')).stderr).toContain('pass --cascade');
+      await done('reverse 1 --yes --cascade');
+      expect(await json('show t')).toEqual([]);
+    },
+  },
+  'option purge': {
+    async library(find) {
+      const { database } = await withTwoRuns();
+      await reverse(database, 2);
+      const { name, value } = find(await failure(reverse(database, 2)));
+      await reverse(database, 2, { [name]: value });
+      expect(await findRuns(database, { status: 'reversed' })).toMatchObject([
+        { purgedBy: expect.any(Number) },
+      ]);
+    },
+    async command() {
+      const { red, done } = await withTwoRuns();
+      await done('reverse 2 --yes');
+      expect((await red('reverse 2 --yes')).stderr).toContain('Pass --purge');
+      await done('reverse 2 --yes --purge');
+    },
+  },
+  'option prefix': {
+    needsServer: true,
+    async library(find) {
+      const prefix = uniquePrefix();
+      await (await connect(ownerUrl, { prefix })).close();
+      find(await failure(connect(ownerUrl, { prefix: `${prefix}x`, create: false })));
+      await (await connect(ownerUrl, { prefix, create: false })).close();
+    },
+    async command() {
+      const prefix = uniquePrefix();
+      await (await connect(ownerUrl, { prefix })).close();
+      const { red, done } = shell({}, { env: { DATABASE_URL: ownerUrl } });
+      expect((await red(`runs --prefix ${prefix}x`)).stderr).toContain('Check its name and --prefix');
+      await done(`runs --prefix ${prefix}`);
+    },
+  },
+  setting: {
+    async library(find) {
+      const db = inMemory();
+      await historise(db, table, [row], { businessDate: day });
+      await applyTable(db, tableWith({ w: 'text' }));
+      const { name, value } = find(await failure(historise(db, table, [row])));
+      expect((await historise(db, tableWith({}, { [name]: value }), [row])).status).toBe('done');
+    },
+    async command() {
+      const { red, done, write, database } = shell({ ...config({}), 'a.csv': plain });
+      await done(`load a.csv --table t --date ${day}`);
+      await applyTable(database, tableWith({ w: 'text' }));
+      expect((await red('load a.csv --table t')).stderr).toContain('set revision: 2 in red.config.ts');
+      write(config({ revision: 2 }));
+      await done('load a.csv --table t');
+    },
+  },
+  call: {
+    async library(find) {
+      const { database } = await withTwoRuns();
+      const terms = { role: 'reader', group: 'all' };
+      expect(find(await failure(grant(database, terms))).name).toBe(defineTableGroup.name);
+      await defineTableGroup(database, { name: 'all', tables: [table] });
+      await grant(database, terms);
+      expect(await readAs(database, 'reader', table)).toEqual([row]);
+    },
+    async command() {
+      const { red, done, write } = await withTwoRuns();
+      expect((await red('grant reader --group all')).stderr).toContain('Define it first, with `red apply`');
+      write(config({}, "groups: { all: [t] }, grants: [{ role: 'other', group: 'all' }]"));
+      await done('apply');
+      await done('grant reader --group all');
+      expect((await red('runs 9')).stderr).toContain('`red runs` lists');
+    },
+  },
+  valueFormat: {
+    async library(find) {
+      const db = inMemory();
+      const content = Buffer.from(`id,v\n1,03/04/2026\n2,${day}\n`);
+      await historise(db, datedTable, csv(content));
+      const { name } = find((await rejects(db, datedTable))[0]);
+      await historise(db, datedTable, csv(content, { [name]: 'DD/MM/YYYY' }));
+      expect((await read(db, datedTable))[0]).toEqual({ id: '1', v: '2026-04-03' });
+    },
+    async command() {
+      const { done, json, database } = shell({ 'a.csv': `id,v\n1,03/04/2026\n2,${day}\n` });
+      await applyTable(database, datedTable);
+      await done('load a.csv --table t');
+      expect((await done('rejects')).stdout).toContain("set --date-format to 'DD/MM/YYYY'");
+      await done('load a.csv --table t --date-format DD/MM/YYYY --if-loaded reverse --yes');
+      expect((await json('show t'))[0]).toEqual({ id: '1', v: '2026-04-03' });
+    },
+  },
+  removeOptions: {
+    async library(find) {
+      const load = async (options) => historise(inMemory(), table, csv(Buffer.from(plain), options));
+      const options = { sheet: 'North', delimiter: ',' };
+      for (const name of find(await failure(load(options))).names) delete options[name];
+      expect((await load(options)).counts.added).toBe(1);
+    },
+    async command() {
+      const { red, done } = shell({ 'a.csv': plain });
+      expect((await red('load a.csv --table t --key id --sheet North')).stderr).toContain(
+        '--sheet does not apply',
+      );
+      await done('load a.csv --table t --key id');
+    },
+  },
+  reader: {
+    async library(find) {
+      const content = Buffer.from(JSON.stringify(row));
+      const { format } = find(await failure(historise(inMemory(), table, json(content))));
+      expect((await historise(inMemory(), table, { json, jsonLines }[format](content))).counts.added).toBe(1);
+    },
+    async command() {
+      const { red, done } = shell({ 'a.json': JSON.stringify(row) });
+      const [flags] = /--input-format \w+/.exec((await red('load a.json --table t --key id')).stderr);
+      await done(`load a.json --table t --key id ${flags}`);
+    },
+  },
+  listRejects: {
+    async library(find) {
+      const db = inMemory();
+      const { run } = find(await failure(historise(db, table, [{ id: '', v: 'a' }])));
+      expect(await rejects(db, table, { run })).toMatchObject([{ code: 'EMPTY_KEY' }]);
+    },
+    async command() {
+      const { red, json } = shell({ 'a.csv': 'id,v\n,a\n' });
+      const [, line] = /`red (rejects.*?)`/.exec((await red('load a.csv --table t --key id')).stderr);
+      expect(await json(line)).toMatchObject([{ code: 'EMPTY_KEY' }]);
+    },
+  },
+  settledTime: {
+    async library(find) {
+      const { database } = await withTwoRuns();
+      find(await failure(read(database, table, { knownAt: '2999-01-01' })));
+      expect(await read(database, table, { knownAt: await knownNow(database) })).toEqual([row]);
+    },
+    async command() {
+      const { red, json } = await withTwoRuns();
+      expect((await red('show t --known-at 2999-01-01')).stderr).toMatch(/Leave it out.* like run:7/);
+      expect(await json('show t --known-at run:1')).toEqual([row]);
+    },
+  },
+  wholeRow: {
+    async library(find) {
+      const { database } = await withTwoRuns();
+      const about = { from: day, to: '2026-03-05', reason: 'test' };
+      find(await failure(correct(database, table, { row: { id: '1' }, ...about })));
+      await correct(database, table, { row: { ...(await read(database, table))[0], v: 'b' }, ...about });
+      expect(await read(database, table, { on: day })).toEqual([{ id: '1', v: 'b' }]);
+    },
+    async command() {
+      const { red, done } = shell({ 'a.csv': 'id,v,w\n1,a,b\n' });
+      await done(`load a.csv --table t --key id --date ${day}`);
+      const line = `correct t 2 --from ${day} --reason test --set v=x`;
+      expect((await red(line)).stderr).toContain('pass --set for each column');
+      await done(`${line} --set w=y`);
+    },
+  },
+  sourceName: {
+    async library(find) {
+      const db = inMemory();
+      find(await failure(historise(db, table, [{ id: '1', value: 'a' }])));
+      await historise(db, tableWith({ v: { type: 'text', from: 'value' } }), [{ id: '1', value: 'a' }]);
+      expect(await read(db, table)).toEqual([row]);
+    },
+    async command() {
+      const { red, done, write } = await withTwoRuns();
+      write({ 'a.csv': 'id,value\n1,a\n' });
+      expect((await red('load a.csv --table t')).stderr).toContain('rename it in the file');
+      write({ 'a.csv': plain });
+      await done('load a.csv --table t');
+    },
+  },
+  optionalColumn: {
+    async library(find) {
+      const { database } = await withTwoRuns();
+      find(await failure(historise(database, table, [{ id: '1' }])));
+      await historise(database, tableWith({ v: { type: 'text', optional: true } }), [{ id: '1' }]);
+      expect(await read(database, table, { on: day })).toEqual([row]);
+    },
+    async command() {
+      const { red, done, write, json } = await withTwoRuns();
+      write({ 'a.csv': 'id\n1\n' });
+      expect((await red('load a.csv --table t')).stderr).toContain('pass --optional');
+      await done('load a.csv --table t --optional v');
+      expect(await json(`show t --on ${day}`)).toEqual([row]);
+    },
+  },
+  sameTransform: (() => {
+    const transform = (record) => record;
+    async function start() {
+      const tools = shell();
+      await historise(tools.database, table, [row, { id: '', v: 'b' }], { transform });
+      const replay = (options) =>
+        replayRejects(tools.database, table, {
+          run: 1,
+          fix: (fields) => ({ ...fields, id: '2' }),
+          ...options,
+        });
+      return { ...tools, replay };
+    }
+    return {
+      async library(find) {
+        const { replay } = await start();
+        find(await failure(replay()));
+        expect((await replay({ transform })).counts.added).toBe(1);
+      },
+      async command() {
+        const { red, replay, json } = await start();
+        expect((await red('replay 1')).stderr).toContain('call replayRejects() with it in a program');
+        await replay({ transform });
+        expect(await json('show t')).toHaveLength(2);
+      },
+    };
+  })(),
+  findFolder: (() => {
+    // Making a folder's database takes seconds, so both interfaces use the one that the command makes.
+    const { red, done, cwd } = shell({ 'a.csv': plain }, {});
+    return {
+      async command() {
+        expect((await red('runs')).stderr).toContain('make one with `red load`');
+        await done('load a.csv --table t --key id');
+      },
+      async library(find) {
+        find(await failure(openEmbedded(join(cwd, 'typo'), { create: false })));
+        const db = await openEmbedded(join(cwd, '.red'), { create: false });
+        onTestFinished(() => db.close());
+        expect(await read(db, table)).toEqual([row]);
+      },
+    };
+  })(),
+};
+
+test('each kind of remedy, and each option, has a case', () => {
+  const kinds = Object.keys(codeWording).filter((kind) => kind !== 'option');
+  const options = Object.keys(optionPlaces).map((name) => `option ${name}`);
+  expect(Object.keys(cases).sort()).toEqual([...kinds, ...options].sort());
+});
+
+for (const [id, { library, command, needsServer }] of Object.entries(cases)) {
+  test.skipIf(needsServer && !ownerUrl)(
+    `following "${id}" works, from the command and from code`,
+    async () => {
+      await command();
+      await library(
+        ({ remedies }) => remedies.find((each) => idOf(each) === id) ?? expect.fail(`It advises no ${id}.`),
+      );
+    },
+  );
+}
+
+describe('stored advice', () => {
+  test('keeps its remedies in the log, and names flags in `red runs` and `red status`', async () => {
+    const { red, database } = shell({ 'a.csv': 'id,v\n,a\n' });
+    await red('load a.csv --table t --key id');
+    expect((await runLog(database, { run: 1 })).at(-1).details.remedies).toContainEqual({
+      kind: 'option',
+      name: 'force',
+      value: true,
+    });
+    for (const line of ['runs 1', 'status', 'status --format csv', 'report --out -'])
+      expect((await red(line)).stdout).toMatch(/red rejects --run 1.*pass --force\./);
+  });
+
+  test('of a job names what the command or the configuration has', async () => {
+    const sources = (options = '') =>
+      config({}, `sources: { files: { table: t, folder: 'in', quiet: 0, ${options} } }`);
+    const { red, done, write } = shell({ ...sources(), [`in/${day}.csv`]: 'id,v\n,a\n' });
+    for (const line of ['run files', 'run files', 'status']) {
+      const { both } = await red(line);
+      expect(both).toContain('pass --force to `red load`');
+      expect(both).not.toMatch(/force: true|rejects\(/);
+    }
+    await done(`load in/${day}.csv --table t --force`);
+    await done('run files');
+
+    write({ 'in/2026-03-02.csv': `${plain}Total,5\n` });
+    expect((await red('run files')).stderr).toMatch(
+      /Set footerRows: 1 in the source's format in red.config.ts.*red run --retry/s,
+    );
+    write(sources('format: { footerRows: 1 }'));
+    await done('run files --retry');
+  });
+});
+
+describe('no advice', () => {
+  test.each([
+    ['on', (db) => read(db, datedTable, { on: '03/04/2026' })],
+    ['knownAt', (db) => read(db, datedTable, { knownAt: '03/04/2026' })],
+    ['where', (db) => read(db, datedTable, { where: { v: '03/04/2026' } })],
+    ['an array', (db) => historise(db, datedTable, [{ id: '1', v: '03/04/2026' }])],
+    [
+      'a correction',
+      (db) => correct(db, datedTable, { row: { id: '1', v: '03/04/2026' }, from: day, reason: 'test' }),
+    ],
+  ])("names a source's option for a value in %s", async (_, call) => {
+    const db = inMemory();
+    await historise(db, datedTable, [{ id: '1', v: day }]);
+    const { message } = await failure(call(db));
+    expect(message).toContain('YYYY-MM-DD');
+    expect(message).not.toContain('dateFormat');
+  });
+
+  test('makes a column optional that a delta lacks, which would wipe out its values', async () => {
+    const { red, write, database, json } = await withTwoRuns();
+    write({ 'a.jsonl': '{"id":"1"}', 'b.jsonl': '{"id":"2","v":"b"}\n{"id":"1"}' });
+    const told = [
+      (await failure(historise(database, table, [{ id: '1' }], { mode: 'delta' }))).message,
+      (await red('load a.jsonl --table t --mode delta')).stderr,
+      (await red('load b.jsonl --table t --mode delta --dry-run')).stderr,
+    ];
+    for (const message of told) {
+      expect(message).toMatch(/whole row/);
+      expect(message).not.toContain('optional');
+    }
+    expect(await json('show t')).toEqual([row]);
+  });
+
+  test('drops a table or a column', async () => {
+    const { database } = await withTwoRuns();
+    const other = defineTable({ name: 't', key: ['w'], columns: { w: 'text' } });
+    const { code, message } = await failure(applyTable(database, other));
+    expect(code).toBe('INCOMPATIBLE_CHANGE');
+    expect(message).not.toContain('drop');
+  });
+});
+
+test('a program can word remedies in its own way', async () => {
+  const error = await failure(historise(inMemory(), table, []));
+  expect(reword(error, { ...codeWording, option: ({ name }) => `the "${name}" switch` })).toMatch(
+    /or pass the "force" switch\.$/,
+  );
+});
