@@ -261,7 +261,7 @@ const storeNoText = `
   isWorkingDay jobLog join json jsonLines keyDomainLock keyMapRelation knownNow liftRestriction lineage listCodeCategories
   listDatasets listGrants listTableGroups loadTranslator lookupEncodedKeys martInventory martStatus migrate missingReferences
   onRunCommitted openEmbedded parquet postgres provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
-  removeDataset removeTableGroup rest restrict restrictedKeys rewriteTables rowHistory runLog securitySql setRestriction sql
+  removeDataset removeTableGroup rest restrict restrictedKeys reword rewriteTables rowHistory runLog securitySql setRestriction sql
   standingRun standingRunOfContent status storedTables timeline trackedTables transact unlinkTable untrackTable unwatched
   category.associated category.get category.getByUid category.history category.list category.matches category.translator
   category.unmatched findRunsWithin lastStandingRunOfFile runLogWithin useErasureSecret verify versions visibleRow xlsx`;
