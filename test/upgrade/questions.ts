@@ -151,7 +151,7 @@ export function recordQuestions(db, { runs, tokens, group }, distributed) {
       each(['ticket', 'visit', 'note'], (table) => each([1, 2], (id) => rowHistory(db, table, { id }))),
     'job log': () => jobLog(db),
     status: async () => {
-      const { tables: feeds } = await status(db, undefined, { at: new Date('2025-06-30') });
+      const { tables: feeds } = await status(db);
       return feeds.map(({ table, domain, lastDate }) => ({ table, domain, lastDate }));
     },
   };
