@@ -529,6 +529,16 @@ for (const [id, { library, command, needsServer }] of Object.entries(cases)) {
   );
 }
 
+test('a file that has changed since a backfill is replaced by loading it by itself', async () => {
+  const name = `in/${day}.csv`;
+  const { red, done, write, json } = shell({ [name]: 'id,v\n1,old\n' });
+  await done('load in --table t --key id');
+  write({ [name]: plain });
+  expect((await red('load in --table t')).stderr).toMatch(/--if-loaded reverse.*load that file by itself/);
+  await done(`load ${name} --table t --if-loaded reverse --yes`);
+  expect(await json('show t')).toEqual([row]);
+});
+
 describe('stored advice', () => {
   test('keeps its remedies in the log, and names flags in `red runs` and `red status`', async () => {
     const { red, database } = shell({ 'a.csv': 'id,v\n,a\n' });

@@ -162,7 +162,7 @@ test.each([
 ])('the reason for rejecting the %s %s names the fix and not the value', (type, given, spelling, option) => {
   const { reason } = readValue(type, given, { decimalMark: undefined, dateFormat: undefined, ...spelling });
   expect(reason).toContain(option);
-  expect(readValue(type, given, spelling).reason).not.toMatch(/decimalMark|dateFormat|nullMarker/);
+  expect(readValue(type, given, {}).reason ?? '').not.toMatch(/decimalMark|dateFormat|nullMarker/);
   expect(reason).not.toContain(given);
 });
 

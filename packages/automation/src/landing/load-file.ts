@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { basename } from 'node:path';
 import { dateInName, file } from '@red/connectors';
-import { codecs, RedError, readValue, throwIfCancelled } from '@red/core';
+import { type Advice, advise, codecs, RedError, readValue, remedy, throwIfCancelled } from '@red/core';
 import { type LoadOptions, refreshKind } from '@red/historisation';
 import { concealedName, isConcealed } from '@red/historisation/lifecycle';
 import { lineage, type RunInfo } from '@red/registry';
@@ -18,8 +18,8 @@ import { purgedLoadOf } from './purged-load.js';
 /** As the run log spells it. Nothing if the name has no date. */
 export function dateOfName({ table, dateOf }: FileJob | FolderJob, name: string): string | undefined {
   const { businessTime, timeZone } = table;
-  const refuse = (problem: string, cause?: unknown): RedError =>
-    new RedError('INVALID_FILE_DATE', `The file ${JSON.stringify(name)} is not loaded: ${problem}.`, {
+  const refuse = (problem: string | Advice, cause?: unknown): RedError =>
+    new RedError('INVALID_FILE_DATE', advise`The file ${JSON.stringify(name)} is not loaded: ${problem}.`, {
       cause,
     });
   let found: ReturnType<typeof dateInName> | undefined;
@@ -30,7 +30,7 @@ export function dateOfName({ table, dateOf }: FileJob | FolderJob, name: string)
   }
   if (found === undefined || (typeof found === 'object' && found?.hasNone)) return undefined;
   if (!dateOf && typeof found === 'object')
-    throw refuse('the date in its name is ambiguous; give it with dateOf');
+    throw refuse(advise`the date in its name is ambiguous; give it with ${remedy.setting('dateOf')}`);
   const moment = readValue(businessTime, found, { timeZone });
   if (typeof moment !== 'string') throw refuse(`its ${businessTime} is not valid`);
   return codecs[businessTime].toValue(moment) as string;

@@ -101,7 +101,11 @@ export function commandWording(command: Command): RemedyWording {
     settledTime: () => 'Leave it out, or give a past instant like 2026-03-01T09:30:00Z or a run like run:7',
     wholeRow: () => 'pass --set for each column where the key has no row yet',
     sourceName: (remedy) =>
-      isJob ? `${codeWording.sourceName(remedy)} ${inConfig}` : 'rename it in the file',
+      isJob
+        ? `${codeWording.sourceName(remedy)} ${inConfig}`
+        : has('--set')
+          ? 'pass --line and --set with its name'
+          : 'rename it in the file',
     optionalColumn: (remedy) =>
       isJob ? `${codeWording.optionalColumn(remedy)} ${inConfig}` : 'pass --optional with its name',
     excludeFile: () => 'move it out of the folder',

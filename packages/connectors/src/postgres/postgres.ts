@@ -1,10 +1,12 @@
 import {
+  advise,
   checkInput,
   type Fragment,
   identifier,
   join,
   RedError,
   raw,
+  remedy,
   schemaOfUrl,
   sql,
   sqlStateOf,
@@ -86,7 +88,7 @@ function postgresFailure(subject: string, error: unknown): RedError {
       'SOURCE_FAILED',
       subject,
       `the login may not read all of it (${message})`,
-      'Grant it what it lacks. To load just the rows that a row-level security policy shows, set acceptRowSecurity: true',
+      advise`Grant it what it lacks. To load just the rows that a row-level security policy shows, set ${remedy.setting('acceptRowSecurity', true)}`,
       { sourceCode: insufficientPrivilege },
     );
   // Only these classes speak of names and syntax alone. Others can quote a row or a login.

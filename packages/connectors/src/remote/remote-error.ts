@@ -1,14 +1,14 @@
-import { RedError } from '@red/core';
+import { type Advice, advise, RedError } from '@red/core';
 
 /** It has no cause, because a client's own error can hold a password, a statement or a row. */
 export function remoteError(
   code: string,
   subject: string,
   problem: string,
-  advice: string,
+  advice: string | Advice,
   details: Readonly<Record<string, unknown>> = {},
 ): RedError {
-  return new RedError(code, `${subject}: ${problem}. Nothing was loaded. ${advice}.`, { details });
+  return new RedError(code, advise`${subject}: ${problem}. Nothing was loaded. ${advice}.`, { details });
 }
 
 /** For a client's error. Pass a `reason` only where it can quote neither a row nor a credential. */

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { checkInput, RedError, unlessCancelled } from '@red/core';
+import { type Advice, advise, checkInput, RedError, remedy, unlessCancelled } from '@red/core';
 import { remoteError } from '../remote/remote-error.js';
 import { headersSchema, type RestSettings } from './rest-options.js';
 import { retryAfterOf, retryDelay } from './retry-delay.js';
@@ -40,7 +40,7 @@ export async function fetchPage(request: PageRequest, settings: RestSettings): P
     if (!('problem' in outcome)) return outcome;
 
     const { problem, mayPass, status, retryAfter = null } = outcome;
-    const fail = (more: string, advice: string): RedError =>
+    const fail = (more: string, advice: string | Advice): RedError =>
       remoteError('SOURCE_FAILED', request.subject, problem + more, advice, {
         status,
         attempts,
@@ -52,7 +52,7 @@ export async function fetchPage(request: PageRequest, settings: RestSettings): P
     if (delay > settings.maxRetryDelayMs)
       throw fail(
         ` and asks to wait ${Math.ceil(delay / 1000)} s`,
-        'Run the load again then, or raise maxRetryDelayMs',
+        advise`Run the load again then, or raise ${remedy.setting('maxRetryDelayMs')}`,
       );
     await setTimeout(delay, undefined, { signal: request.signal });
   }
@@ -90,7 +90,7 @@ async function exchange(
   for (let followed = 0; followed <= mostRedirects; followed++) {
     if (home.startsWith('https:')) url = keptSecure(url, home, subject);
     if (url.origin !== home && !otherOrigins.includes(url.origin)) {
-      const advice = 'If that is right, add it to otherOrigins, which get none of the headers';
+      const advice = advise`If that is right, add it to ${remedy.setting('otherOrigins')}, which get none of the headers`;
       throw remoteError('OTHER_ORIGIN', subject, `it leads to ${url.origin}`, advice);
     }
     const headers = new Headers(url.origin === home ? ownHeaders : {});
@@ -147,7 +147,7 @@ async function readBody(
         'LIMIT_EXCEEDED',
         subject,
         `it is over ${mostBytes} bytes`,
-        'Ask for smaller pages, or raise maxPageBytes',
+        advise`Ask for smaller pages, or raise ${remedy.setting('maxPageBytes')}`,
       );
     chunks.push(chunk);
   }

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { advise, remedy } from '@red/core';
 import { remoteError } from '../remote/remote-error.js';
 import type { Row } from '../remote/rows.js';
 import { fetchPage } from './fetch-page.js';
@@ -71,7 +72,7 @@ export async function* readPages(
         'LIMIT_EXCEEDED',
         subject,
         `there are over ${maxPages} pages`,
-        'Ask for larger pages, or raise maxPages',
+        advise`Ask for larger pages, or raise ${remedy.setting('maxPages')}`,
       );
 
     if (!counted) refuseRepeat(url.href);

@@ -23,8 +23,20 @@ export type AdvisedOption =
   | 'skipLines'
   | 'unknownColumns';
 
-/** Settings that are written in the definition of a table. */
-export type AdvisedSetting = 'exposeAs' | 'renamedFrom' | 'retired' | 'revision' | 'rowsBy' | 'tracked';
+/** Settings that are written in the definition of a table or a source. */
+export type AdvisedSetting =
+  | 'acceptRowSecurity'
+  | 'dateOf'
+  | 'exposeAs'
+  | 'maxPageBytes'
+  | 'maxPages'
+  | 'maxRetryDelayMs'
+  | 'otherOrigins'
+  | 'renamedFrom'
+  | 'retired'
+  | 'revision'
+  | 'rowsBy'
+  | 'tracked';
 
 export type AdvisedCall =
   | 'applyMarts'

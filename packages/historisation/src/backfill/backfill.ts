@@ -111,9 +111,11 @@ function skippingPurged(plan: LoadPlan, loads: readonly RunInfo[]): LoadPlan {
 
 function stopped(error: RedError, progress: { fileName: string; done: number; total: number }): RedError {
   const { fileName, done, total } = progress;
+  // A backfill always skips what is loaded, and takes no ifLoaded.
+  const alone = error.code === 'ALREADY_LOADED' ? ' To do so, load that file by itself.' : '';
   return new RedError(
     error.code,
-    advise`The backfill stopped at ${JSON.stringify(fileName)}, with ${done} of ${total} files loaded; the same call resumes it. For that file: ${error}`,
+    advise`The backfill stopped at ${JSON.stringify(fileName)}, with ${done} of ${total} files loaded; the same call resumes it. For that file: ${error}${alone}`,
     { details: { ...error.details, ...progress }, cause: error },
   );
 }
