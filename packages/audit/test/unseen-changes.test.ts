@@ -1,4 +1,4 @@
-import { rowHistory, trackTable, undoBatch, untrackTable, withBatch } from '@red/audit';
+import { readAt, rowHistory, trackTable, undoBatch, untrackTable, withBatch } from '@red/audit';
 import { raw } from '@red/core';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';
@@ -49,6 +49,55 @@ onSqlAdapters('changes that no trigger sees', (open) => {
     expect(await rowHistory(app.db, app.orders, { id: 1 })).toMatchObject([
       { after: { amount: 10, note: 'a', stock: null } },
     ]);
+  });
+
+  test.each(['bigint', 'int'])('a read of the past lacks what a rewrite to %s replaced', async (type) => {
+    const app = await start();
+    await app.run("insert into app.orders values (1, 10, 'a'), (2, 10, 'a'), (3, 10, 'a')");
+    const first = await app.now();
+    await app.run('update app.orders set amount = 11 where id = 1');
+    const before = await app.now();
+    await app.run(`alter table app.orders alter amount type ${type} using amount * 100`);
+    const after = await app.now();
+    await app.run('update app.orders set amount = 5 where id = 2');
+
+    expect(await app.at(first)).toEqual(['1:10:a', '2:a', '3:a']);
+    expect(await app.at(before)).toEqual(['1:a', '2:a', '3:a']);
+    expect(await app.at(after)).toEqual(['1:1100:a', '2:1000:a', '3:1000:a']);
+  });
+
+  test("a read of the past shows a column's default only from when it was there", async () => {
+    const app = await start();
+    await app.run('insert into app.orders values (1), (2)');
+    const first = await app.now();
+    await app.run('update app.orders set amount = 1 where id = 1');
+    const before = await app.now();
+    await app.run('alter table app.orders add stock int default 3');
+    const after = await app.now();
+    await app.run('update app.orders set stock = 4 where id = 1');
+    const stocks = async (instant) => (await readAt(app.db, app.orders, instant)).map(({ stock }) => stock);
+
+    expect(await stocks(first)).toEqual([null, null]);
+    expect(await stocks(before)).toEqual([undefined, undefined]);
+    expect(await stocks(after)).toEqual([3, 3]);
+  });
+
+  test.each([
+    ['int using 3 - id', false],
+    ['bigint using id + 1', false],
+    ['bigint using id * 10', true],
+  ])('keys that are rewritten as %s end the past, and stop an undo', async (change, areOlder) => {
+    const insert = 'insert into app.orders values (1, 10), (2, 20)';
+    const app = await start(areOlder ? `; ${insert}` : '');
+    const batch = areOlder || (await withBatch(app.db, {}, (tx) => tx.query(raw(app.named(insert)))));
+    const before = await app.now();
+    await app.run(`alter table app.orders alter id type ${change}`);
+
+    await expect(app.at(before)).rejects.toMatchObject(outside);
+    expect(await app.at(await app.now())).toHaveLength(2);
+    if (areOlder) return;
+    await expect(app.steps(2, 'amount')).rejects.toMatchObject(outside);
+    await expect(undoBatch(app.db, batch.id)).rejects.toMatchObject(refusal('UNDO_CONFLICT'));
   });
 
   test('after a change of the primary key, a row has its whole history or none', async () => {

@@ -121,5 +121,6 @@ async function alignColumn(
     addedStep: kept?.addedStep ?? step,
     retypedStep: kept ? step : '0',
     rewrittenSteps: kept?.rewrittenSteps ?? [],
+    alteredBefore: kept?.alteredBefore ?? {},
   };
 }

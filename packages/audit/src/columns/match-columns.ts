@@ -20,6 +20,8 @@ export interface KeptColumn extends LiveColumn {
   readonly retypedStep: string;
   /** Just below each of these steps, an ALTER TABLE may have replaced its values. */
   readonly rewrittenSteps: readonly string[];
+  /** By a step at which it was added or rewritten, an instant at which that had happened. */
+  readonly alteredBefore: Readonly<Record<string, string>>;
 }
 
 /** One column through time: what the history has for it, and what it is now. */
@@ -32,6 +34,8 @@ export interface ColumnMatch {
 }
 
 const origin = ({ place }: Sighting): string | undefined => place.split('.')[0];
+
+export const numberOf = ({ place }: Sighting): string => place.split('.')[1] as string;
 
 /** Numbers survive a rename, and names survive a restore. `capture_statement` has the SQL twin. */
 export function isSameColumn(left: Sighting, right: Sighting): boolean {

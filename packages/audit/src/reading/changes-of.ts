@@ -1,4 +1,5 @@
 import type { KeptColumn } from '../columns/match-columns.js';
+import { asItWas } from './as-it-was.js';
 import type { Row } from './row-values.js';
 
 /** Who changed a row, and when. */
@@ -57,23 +58,10 @@ export function changesOf(
         user,
         batch,
         before,
-        after: after && asWritten(after, columns, step, seenAt),
+        after: after && asItWas(after, columns, { nextStep: step }, seenAt),
       });
     after = before;
     seenAt = written[0]?.step;
   }
   return changes.reverse();
-}
-
-/** A row that was written at one step and next seen at another, or now, without what ALTER TABLE did between. */
-function asWritten(row: Row, columns: readonly KeptColumn[], step: bigint, seenAt: bigint | undefined): Row {
-  const isBetween = (boundary: string): boolean =>
-    step < BigInt(boundary) && (seenAt === undefined || BigInt(boundary) <= seenAt);
-  const written = { ...row };
-  for (const { name, keyPosition, addedStep, rewrittenSteps } of columns) {
-    if (keyPosition !== null) continue;
-    if (isBetween(addedStep)) written[name] = null;
-    else if (rewrittenSteps.some(isBetween)) delete written[name];
-  }
-  return written;
 }

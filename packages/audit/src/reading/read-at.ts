@@ -9,12 +9,15 @@ import {
   signalOption,
   sql,
   timestampToIso,
+  withLiterals,
 } from '@red/core';
 import { z } from 'zod';
 import { openAudit } from '../open-audit.js';
 import { adm } from '../storage/names.js';
+import { noteAlteredColumns } from '../tracking/alteration-times.js';
 import type { TrackedRelation } from '../tracking/apply-tracking.js';
 import type { TableName } from '../tracking/find-relation.js';
+import { asItWas } from './as-it-was.js';
 import { entriesOf, rowsBefore } from './entries.js';
 import { type Key, keyValues, type Row, rowOf } from './row-values.js';
 import { withHistory } from './with-history.js';
@@ -36,7 +39,10 @@ const requestSchema = z.strictObject({
   signal: signalOption,
 });
 
-/** A table's rows at an instant, in key order. A transaction counts, whole, from its last write to the table. */
+/**
+ * A table's rows at an instant, in key order. A transaction counts, whole, from its last write to the table. A row
+ * lacks a column whose value an ALTER TABLE may have replaced since.
+ */
 export async function readAt(
   db: Database,
   table: TableName,
@@ -55,16 +61,30 @@ export async function readAt(
     const onPage = after ? sql`(${keyList}) > (${keyValues(source, after)})` : sql`true`;
     const later = sql`(
       select * from ${entries} as entry
-      where (transaction, began) in (select transaction, began from ${entries} as entry where at > ${instant}::timestamptz)
-        and ${onPage})`;
+      where (transaction, began) in (select transaction, began from recent) and ${onPage})`;
     const past = await tx.query(sql`
-      select ${row}
+      with recent as (select transaction, began, step from ${entries} as entry where at > ${instant}::timestamptz)
+      select ${row}, step, (select min(step) from recent) as next_step
       from ${rowsBefore(source, later, sql`(select * from ${rows} as live where ${onPage})`)} as past
       where existed
       order by ${keyList}
       limit ${limit ?? null}`);
-    return past.map((texts) => rowOf(source, texts));
+    const unconfirmed = await unconfirmedSteps(tx, found, instant);
+    const stepOf = (text: string | null | undefined): bigint | undefined => (text ? BigInt(text) : undefined);
+    const moment = { nextStep: stepOf(past[0]?.next_step), unconfirmed };
+    return past.map((texts) => asItWas(rowOf(source, texts), source.columns, moment, stepOf(texts.step)));
   });
+}
+
+async function unconfirmedSteps(
+  tx: SqlTransaction,
+  { tracked }: TrackedRelation,
+  instant: string,
+): Promise<Set<string>> {
+  const rows = await tx.query<{ step: string }>(sql`
+    select step from ${adm(tx.db, 'tracked_column')}, jsonb_each_text(altered_before) as altered (step, instant)
+    where tracked = ${tracked.id} and instant::timestamptz > ${instant}::timestamptz`);
+  return new Set(rows.map(({ step }) => step));
 }
 
 async function refuseUncovered(
@@ -85,10 +105,15 @@ async function refuseUncovered(
 
 /** The database's clock, as an instant that lies after every finished write and before every later one. */
 export async function currentInstant(db: Database): Promise<string> {
-  // The embedded engine's clock counts whole milliseconds.
-  const [clock] = await (await openAudit(db)).transaction((tx) =>
-    tx.query(sql`select ${pastInstant} as instant, ${isReplica(tx.db)} as replica`),
-  );
+  const [clock] = await (await openAudit(db)).transaction(async (tx) => {
+    const [session] = await tx.query(sql`
+      select has_table_privilege(${withLiterals(adm(tx.db, 'tracked_table'))}, 'update')
+             and not current_setting('transaction_read_only')::boolean as writes`);
+    // So a read at this instant knows which ALTER TABLE came before it.
+    if (session?.writes === 't') await noteAlteredColumns(tx);
+    // The embedded engine's clock counts whole milliseconds.
+    return tx.query(sql`select ${pastInstant} as instant, ${isReplica(tx.db)} as replica`);
+  });
   if (clock?.replica === 't') {
     throw new RedError(
       'KNOWN_AT_UNSETTLED',

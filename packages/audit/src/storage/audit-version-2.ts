@@ -12,7 +12,7 @@ async function addTraces(tx: SqlTransaction): Promise<void> {
   const [tables, columns] = [adm(tx.db, 'tracked_table'), adm(tx.db, 'tracked_column')];
   await tx.script(sql`
     alter table ${tables} add owns_fields boolean not null default false, add traces jsonb;
-    alter table ${columns} add rewritten_steps bigint[] not null default '{}';
+    alter table ${columns} add rewritten_steps bigint[] not null default '{}', add altered_before jsonb not null default '{}';
     update ${columns} set rewritten_steps = array[retyped_step] where retyped_step > 0;
     update ${tables}
     set owns_fields = has_fields or jsonb_path_query_array(coalesce(shape, '[]'), '$[*].name') ?& ${Object.keys(auditFields)}::text[]`);

@@ -13,6 +13,9 @@ export interface Traces {
   readonly empty?: readonly string[];
   /** By the number of a column, the transaction that last altered it. */
   readonly alteredBy: Readonly<Record<string, string>>;
+  /** When alterations since then were first seen, by the column's number and the transaction. */
+  readonly alterationsSeen?: Readonly<Record<string, string>>;
+  readonly keyChecksums?: readonly string[];
   /** The last step of history at that time. */
   readonly step: string;
 }
@@ -61,7 +64,7 @@ export async function readTracked(tx: SqlTransaction, oid: string): Promise<Trac
           'name', name, 'type', type, 'place', place, 'historyName', c.history_name, 'historyType', history_type,
           'keyPosition', key_position, 'dropped', dropped,
           'addedStep', added_step::text, 'retypedStep', retyped_step::text,
-          'rewrittenSteps', rewritten_steps::text[])
+          'rewrittenSteps', rewritten_steps::text[], 'alteredBefore', altered_before)
         from ${adm(tx.db, 'tracked_column')} as c
         where tracked = t.id
         order by length(place), place)
@@ -85,5 +88,5 @@ export async function saveTracked(tx: SqlTransaction, tracked: Tracked): Promise
     select ${id}::integer, *
     from json_to_recordset(${JSON.stringify(columns)}::json) as c (
       "historyName" text, "historyType" text, name text, type text, place text, "keyPosition" integer,
-      dropped boolean, "addedStep" bigint, "retypedStep" bigint, "rewrittenSteps" bigint[])`);
+      dropped boolean, "addedStep" bigint, "retypedStep" bigint, "rewrittenSteps" bigint[], "alteredBefore" jsonb)`);
 }

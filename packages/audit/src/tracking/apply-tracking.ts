@@ -13,9 +13,11 @@ import {
   type Traces,
   type Tracked,
 } from '../storage/tracked-table.js';
+import { withAlterationTimes } from './alteration-times.js';
 import { addAuditFields } from './audit-fields.js';
 import { type Relation, readRelation } from './find-relation.js';
 import { type Halves, refuseOutOfReach, refuseUntrackable } from './refuse-untrackable.js';
+import { hasRewrittenKey } from './rewritten-key.js';
 import {
   findUnseenChanges,
   hasUnrecordedRows,
@@ -141,14 +143,15 @@ async function updateHistory(
     live: relation.columns,
     key: relation.key,
   });
-  const tracked = { ...named, columns: await withRewrites(tx, before, columns, unseen) };
+  const noted = await withRewrites(tx, before, columns, unseen);
+  const tracked = { ...named, columns: await withAlterationTimes(tx, before, noted, unseen) };
   const setPeriods = (periods: string): Promise<unknown> =>
     tx.query(
       sql`update ${adm(tx.db, 'tracked_table')} set periods = ${raw(periods)} where id = ${tracked.id}`,
     );
   const fromNow = 'tstzmultirange(tstzrange(clock_timestamp(), null))';
 
-  if (hasNewKey) {
+  if (hasNewKey || (await hasRewrittenKey(tx, { relation, tracked }, before))) {
     // Entries that were written under another key cannot be matched with the rows, so reading starts afresh.
     const key = keyColumns(tracked).map(({ historyName }) => identifier(historyName));
     if (key.length > 0) await indexByKey(tx, tracked.id, history, key);

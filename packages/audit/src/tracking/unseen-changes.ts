@@ -7,12 +7,13 @@ import {
   sql,
   withLiterals,
 } from '@red/core';
-import { isSameColumn, type KeptColumn } from '../columns/match-columns.js';
+import { isSameColumn, type KeptColumn, numberOf } from '../columns/match-columns.js';
 import { entriesOf } from '../reading/entries.js';
 import { adm } from '../storage/names.js';
 import { historyOf, liveColumns, type Traces, type Tracked } from '../storage/tracked-table.js';
 import type { TrackedRelation } from './apply-tracking.js';
 import type { Relation } from './find-relation.js';
+import { keyChecksums } from './rewritten-key.js';
 
 // ALTER TABLE … USING, and partitions that come or go, change rows and fire no trigger. They do leave traces in the
 // catalog, which are compared with those of the last time that RED looked.
@@ -39,8 +40,6 @@ export function tracesOf(db: SqlDatabase, relation: Fragment): Fragment {
     'alteredBy', (select jsonb_object_agg(attnum, xmin::text) from pg_attribute where attrelid = ${relation} and attnum > 0),
     'step', coalesce(pg_sequence_last_value(${withLiterals(adm(db, 'history_step'))}), 0)::text)`;
 }
-
-const numberOf = ({ place }: KeptColumn): string => place.split('.')[1] as string;
 
 export async function findUnseenChanges(tx: SqlTransaction, found: TrackedRelation): Promise<UnseenChanges> {
   const { relation, tracked } = found;
@@ -73,11 +72,9 @@ export async function findUnseenChanges(tx: SqlTransaction, found: TrackedRelati
 }
 
 /** The traces as they are stored. A partition that is empty now can later take only rows that history knows of. */
-export async function tracesToKeep(
-  tx: SqlTransaction,
-  { partitions }: Relation,
-  now: Traces,
-): Promise<Traces> {
+export async function tracesToKeep(tx: SqlTransaction, relation: Relation, catalog: Traces): Promise<Traces> {
+  const { partitions } = relation;
+  const now = { ...catalog, keyChecksums: await keyChecksums(tx, relation) };
   if (partitions.length === 0) return now;
   const tests = partitions.map(
     (name) => sql`select ${name}::regclass::oid where not exists (select from ${raw(name)})`,
@@ -125,9 +122,11 @@ export async function withRewrites(
     const earlier = liveColumns(before).find((each) => isSameColumn(each, column));
     const isRetyped = earlier !== undefined && earlier.retypedStep !== column.retypedStep;
     // The triggers see a new type from the next write on, which tells the step.
-    let steps = isRetyped && isRewritten ? [column.retypedStep] : [];
-    if (!isRetyped && earlier && rewritten.includes(earlier))
-      steps = await stepsOfRewrite(tx, before, column, now);
+    const steps = isRetyped && isRewritten ? [column.retypedStep] : [];
+    if (earlier && rewritten.includes(earlier)) {
+      const last = await stepsOfRewrite(tx, before, column, now);
+      if (!isRetyped || BigInt(last[0] as string) > BigInt(column.retypedStep)) steps.push(...last);
+    }
     noted.push({
       ...column,
       retypedStep: steps.at(-1) ?? column.retypedStep,
