@@ -165,6 +165,7 @@ export { isStorable } from './values/is-storable.js';
 export { canonicalJson, parseJson } from './values/json.js';
 export type { Misfit } from './values/misfit.js';
 export { readValue } from './values/read-value.js';
+export { countProperties, repeatsProperty } from './values/repeated-property.js';
 export type { Spelling } from './values/spelling.js';
 export { dayInZone, instantOfWallClock, isTimeZone } from './values/time-zone.js';
 export {
