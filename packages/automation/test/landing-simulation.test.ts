@@ -166,7 +166,8 @@ const feeds = [
 ];
 
 onEveryAdapter('files that are renamed, sent again, set aside and fixed at random', (open, adapter) => {
-  test.each(feeds)(
+  // The decisions are the same on every adapter, so the slow ones take one kind of delta and one of full delivery.
+  test.each(adapter === 'memory' || effort > 1 ? feeds : [feeds[0], feeds[3]])(
     'give what the sender meant: $mode, dated: $dated, by $businessTime',
     { timeout: 120_000 * effort },
     async (feed) => {
