@@ -32,4 +32,11 @@ onEveryAdapter('the preview and the receipt of an erasure', (open) => {
       });
     }
   });
+
+  test('give the rewrite as a step to take, and not as a place beyond reach', async () => {
+    const db = await withCustomers(open);
+    const { beyondReach, nextSteps } = await erase(db, customer, subject);
+    expect(beyondReach.join()).not.toMatch(/tuples|statistics|rewrite/);
+    expect(nextSteps).toEqual(db.kind === 'memory' ? [] : [expect.stringContaining('rewriteTables')]);
+  });
 });

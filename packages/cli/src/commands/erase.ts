@@ -67,10 +67,12 @@ export async function erasePerson(
         onProgress: ({ done, total }) => show('rewriting', done / total),
       },
     );
-  const left = receipt.beyondReach.filter((place) => !flags.rewrite || !place.includes('rewriteTables'));
-  output.say(
-    `Beyond its reach are:\n${left.map((place) => `  - ${place.replace('rewriteTables() has run', 'VACUUM FULL, which --rewrite runs').replace('erase()', '`red erase`')}`).join('\n')}`,
-  );
+  else
+    output.say(
+      'The erased bytes stay in the files as dead tuples. Repeat this with --rewrite to remove them.',
+    );
+  for (const step of receipt.nextSteps) if (!step.includes('rewriteTables')) output.say(step);
+  output.say(`Beyond its reach are:\n${receipt.beyondReach.map((place) => `  - ${place}`).join('\n')}`);
 }
 
 /** An erasure follows the stored rules, and would delete for good what a hold in the configuration is to keep. */

@@ -20,7 +20,9 @@ export interface Outcome {
   readonly marts: Readonly<Record<string, { readonly removed: number; readonly recomputed: boolean }>>;
   /** The tables that hold dead tuples of the erased rows until `rewriteTables`. */
   readonly relations: readonly QualifiedName[];
-  /** Where the data may still be. */
+  /** What it takes to remove the last traces from the database's files. None in memory. */
+  readonly nextSteps: readonly string[];
+  /** Where the data may still be, outside the warehouse. */
   readonly beyondReach: readonly string[];
 }
 
@@ -40,10 +42,12 @@ export interface Receipt extends Outcome {
   readonly holds: Readonly<Record<string, string>>;
 }
 
+export const rewriteStep: string =
+  'Call rewriteTables() with this receipt, to remove the dead tuples from the files.';
+
 export const beyondReach: readonly string[] = [
   'source files and source systems',
   'backups and dumps; apply the exported ledger after a restore',
   "the write-ahead log, its archives, and the server's own logs",
-  'dead tuples, until rewriteTables() has run',
   'copies that readers have made, and tables that are neither historised nor linked',
 ];

@@ -18,7 +18,7 @@ import {
 } from '@red/historisation/lifecycle';
 import { isErasedName } from '@red/surrogate-keys/erasure';
 import { eraseUsers } from './erase-users.js';
-import { beyondReach, type Outcome, type QualifiedName } from './receipt.js';
+import { beyondReach, type Outcome, type QualifiedName, rewriteStep } from './receipt.js';
 import { unconnectedTables } from './unconnected.js';
 
 /**
@@ -43,7 +43,16 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
     ...identifiersOfKeys(root, options.subjects?.flatMap(({ names }) => names) ?? []),
     ...swept.flatMap((each) => each.identifiers),
   ];
-  let outcome: Outcome = { tables, domains, unconnected, tracked: {}, marts: {}, relations: [], beyondReach };
+  let outcome: Outcome = {
+    tables,
+    domains,
+    unconnected,
+    tracked: {},
+    marts: {},
+    relations: [],
+    nextSteps: [],
+    beyondReach,
+  };
 
   if (tx.kind === 'postgres') {
     function keysOf(table: string): readonly string[] | undefined {
@@ -87,11 +96,12 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
         ...statistics,
         ...marts.map(({ relation }) => relation),
       ]),
-      beyondReach: [
-        ...beyondReach,
+      nextSteps: [
         ...linked.stale.map(
-          (column) => `the planner statistics of ${column}, until its table has rows and is analysed`,
+          (column) =>
+            `Run ANALYZE on the table of ${column} once it has rows, to replace its planner statistics.`,
         ),
+        rewriteStep,
       ],
     };
   } else
