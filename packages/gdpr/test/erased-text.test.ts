@@ -95,6 +95,64 @@ onEveryAdapter('an erased person in text', (open) => {
     expect(
       await reasonsAfter(db, member, { tenant: 'acme', no: 7 }, ['acme/7 left', 'acme/8 and more', 'beta 7']),
     ).toEqual(['[erased]/[erased] left', 'acme/8 and more', 'beta 7']);
+    const later = await withRun(db, { kind: 'chore' }, (run) => {
+      for (const text of ['Mail from (acme, 7).', 'acme/8 stays']) run.log(text);
+    });
+    expect((await runLog(db, { run: later.id })).slice(1, 3).map(({ message }) => message)).toEqual([
+      'Mail from ([erased], [erased]).',
+      'acme/8 stays',
+    ]);
+  });
+
+  test('leaves codes, keys, grants and the log alone where the same word or number means something else', async () => {
+    const db = await open();
+    const matches = ['10115', 'Jordan'].map((value) => ({ value, code: 'JO' }));
+    const country = await codeCategory(db, {
+      name: 'country',
+      codes: [{ code: 'JO', name: 'Jordan' }],
+      matches,
+    });
+    const products = await keyDomain(db, { name: 'product' });
+    const product = await products.resolve('10115');
+    await historise(db, byNumber, [
+      { id: 10115, ...ann, name: 'Jordan', city: 'Held' },
+      { id: 17, ...bob },
+    ]);
+    const rows = { city: ['Held', 'Jordan'], store: ['10115'] };
+    await grant(db, { role: 'area', table: byNumber, rows });
+    const held = await historise(db, byNumber, [{ ...bob, id: 'x' }]).catch(({ details }) => details.run);
+
+    expect(await reasonsAfter(db, byNumber, { id: 10115 }, ['Jordan (10115) asked'])).toEqual([
+      '[erased] ([erased]) asked',
+    ]);
+    expect((await country.get('JO')).name).toBe('Jordan');
+    expect(await country.matches()).toMatchObject(matches);
+    expect(await (await keyDomain(db, { name: 'product' })).naturalKey(product)).toBe('10115');
+    expect((await runLog(db, { run: held })).at(-1).code).toBe('DELIVERY_HELD');
+    await grant(db, { role: 'later', table: byNumber, rows });
+    expect((await listGrants(db)).map((each) => each.rows)).toEqual([rows, rows]);
+    await historise(db, byNumber, [{ ...bob, id: 18, city: 'Held', store: 10115 }], delta);
+    expect(await readAs(db, 'area', byNumber)).toMatchObject([{ id: 18 }]);
+  });
+
+  test('stays in a grant as a city that only they lived in, and leaves it as a name that each has alone', async () => {
+    const db = await open();
+    const others = [...'abcdefghij'].map((name) => ({ ...bob, id: name, email: `user${name}` }));
+    await historise(db, byText, [{ id: 'C1', ...ann, city: 'New York', email: 'annlee' }, ...others]);
+    await grant(db, { role: 'r', table: byText, rows: { city: ['New York'], email: ['annlee', 'usera'] } });
+    await erase(db, byText, { id: 'C1' });
+    expect((await listGrants(db))[0].rows).toEqual({ city: ['New York'], email: ['usera'] });
+  });
+
+  test('leaves the grant on a tenant whose only member they were', async () => {
+    const db = await open();
+    const columns = { tenant: 'text', no: 'integer' } as const;
+    const member = defineTable({ name: 'member', key: ['tenant', 'no'], columns, rowsBy: ['tenant'] });
+    await historise(db, member, [{ tenant: 'T7', no: 1 }]);
+    await grant(db, { role: 'r', table: member, rows: { tenant: ['T7'] } });
+    await erase(db, member, { tenant: 'T7', no: 1 });
+    await historise(db, member, [{ tenant: 'T7', no: 2 }]);
+    expect(await readAs(db, 'r', member)).toEqual([{ tenant: 'T7', no: 2 }]);
   });
 
   test('leaves the grants that list them, which never widen', async () => {

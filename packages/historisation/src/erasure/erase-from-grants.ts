@@ -84,7 +84,7 @@ async function erasedInTable(
   const isNaming = (text: string): boolean => {
     // `CUST-1-2` is another key than `CUST-1`, and the same number in another column is a store's or a region's.
     if (keyed.length > 0) return redactor.text(text, 'shared') === erasedMark;
-    return redactor.names(text, column.personal ? 'about' : 'shared', column.name);
+    return redactor.names(text, column.personal ? 'listed' : 'shared', column.name);
   };
   const naming = stored.filter(({ value, text }) => !erased.has(value) && isNaming(text));
   if (naming.length === 0) return erased;
@@ -109,7 +109,7 @@ async function erasedElsewhere(
   const marts = tx.kind === 'memory' ? [] : await storedMarts(tx);
   const mart = marts.find(({ name }) => relations.includes(`apv.${name}`));
   const column = mart?.rowsBy.find((each) => filter === each || filter === `${each}:instant`);
-  const kind = column === 'id' ? 'about' : 'any';
+  const kind = column === 'id' ? 'about' : 'listed';
   const naming = new Set(values.filter((value) => redactor.names(value, kind, filter)));
   if (naming.size === 0 || tx.kind === 'memory' || !mart || !column) return naming;
   const held = await tx.query<{ value: string }>(sql`

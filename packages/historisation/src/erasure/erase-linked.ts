@@ -23,7 +23,7 @@ import type { ErasedKey, ErasureRule } from '../storage/lifecycle-stores.js';
 import { purgeStatistics } from '../storage/postgres/purge-statistics.js';
 import { storageOf } from '../storage/storage-of.js';
 import type { SweptTable } from './erase-history.js';
-import { isLongEnough, type PersonalIdentifier } from './identifiers.js';
+import { identifiersOfValue, type PersonalIdentifier } from './identifiers.js';
 import { linesOfKeys } from './lines-of-keys.js';
 import { isSubject } from './scrub-row.js';
 import { linkName, type StoredLink, storedLinks } from './stored-links.js';
@@ -99,7 +99,7 @@ export async function eraseLinked(
       };
       const personal = action === 'detach' ? [] : [...link.personal, ...link.undeclared];
       for (const text of await ownedValues(tx, erasure.open, erasure, personal))
-        if (isLongEnough(text) && !/^(?:true|false)$/.test(text)) identifiers.push({ text, nouns: [] });
+        identifiers.push(...identifiersOfValue(text));
       let round = ruleText(erased);
       while (rounds.get(round)?.some(({ open }) => open.relation.label === link.table)) round += ' again';
       rounds.set(round, [...(rounds.get(round) ?? []), erasure]);

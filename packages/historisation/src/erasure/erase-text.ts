@@ -11,6 +11,8 @@ import { redactGrantsAndJobs, redactorsInMemory } from './text-places.js';
 
 /** A value that many share is among a table's first rows, so asking whether others have it takes a bounded time. */
 const rowsAsked = 100_000;
+/** Fewer people may well live in a region each. */
+const keysToTellUnique = 10;
 
 export interface TextErasure {
   /** By table, the rejects without a readable key that it removed. */
@@ -57,8 +59,9 @@ export async function eraseText(
 
   const searched = await search(finder, identifiers);
   const quoting = tx.kind === 'memory' ? [] : await quotingTables(tx, relationsOf(searched), finder);
-  const named = await withoutShared(
+  const named = await comparedWithOthers(
     tx,
+    tables[0],
     identifiers.filter((identifier) => found.has(identifier)),
   );
   if (named.length > 0) searched.push(...(await search(new Redactor(named), named)));
@@ -83,18 +86,29 @@ function relationsOf(tables: readonly SearchedTable[]): Fragment[] {
   return [...new Map(tables.map(({ relation }) => [withLiterals(relation), relation])).values()];
 }
 
-/** A city or a surname that other rows have too names nobody in particular. */
-async function withoutShared(
+/**
+ * A city or a surname that other rows have too names nobody in particular. Where people commonly share the values of a
+ * column, even one that only this person had is ambiguous: the next customer may live there.
+ */
+async function comparedWithOthers(
   tx: Transaction,
+  people: StoredTable | undefined,
   identifiers: readonly PersonalIdentifier[],
 ): Promise<Identifier[]> {
-  const kept: Identifier[] = [];
+  const kept: Identifier[] = identifiers.filter(({ place }) => !place);
   for (const alike of groupBy(identifiers, ({ place }) => place?.column).values()) {
     const place = alike[0]?.place;
+    if (!place) continue;
+    const { disposal } = storageOf(tx).table(place.table);
     const texts = alike.map(({ text }) => text);
-    const held =
-      place && (await storageOf(tx).table(place.table).disposal.heldValues(place.column, texts, rowsAsked));
-    for (const identifier of alike) if (!held?.has(identifier.text)) kept.push(identifier);
+    const held = await disposal.heldValues(place.column, texts, rowsAsked);
+    const { keys, values } = await disposal.countDistinct(place.column, rowsAsked);
+    // In the tables below, one person's many rows share a value too.
+    const isGroup = place.table.name === people?.name && values > 0 && keys >= 2 * values;
+    const isUnique = keys >= keysToTellUnique && values >= keys;
+    for (const identifier of alike)
+      if (!held.has(identifier.text))
+        kept.push({ ...identifier, isAmbiguous: identifier.isAmbiguous || isGroup, isUnique });
   }
   return kept;
 }

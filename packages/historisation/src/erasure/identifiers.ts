@@ -30,7 +30,9 @@ export function identifiersOfKeys(table: StoredTable, names: readonly string[]):
       const together = { text, nouns, alongside: parts.toSpliced(index, 1).filter((part) => part !== null) };
       // The parts that get a pseudonym.
       const isOwn = column && (marked.length === 0 || column.personal);
-      return isOwn ? [together, { text, nouns, place: { table, column } }] : [together];
+      // The first parts of a key such as (tenant, number) stand for a group, even where it has one member.
+      const isAmbiguous = !column?.personal && index < parts.length - 1;
+      return isOwn ? [together, { text, nouns, isAmbiguous, place: { table, column } }] : [together];
     });
   });
 }
@@ -46,7 +48,7 @@ export function identifiersOfRow(
     if (field === left?.[position] || !isTelling(table, column)) return [];
     const text =
       table.key.includes(column.name) && isPseudonym(column.type, field) ? null : decodeField(field);
-    return text === null ? [] : identifiersOfValue(text, table, column);
+    return text === null ? [] : identifiersOfValue(text, { table, column });
   });
 }
 
@@ -58,7 +60,7 @@ export function identifiersOfReject(table: StoredTable, reject: RejectRecord): P
   return placesInHeader(table, reject.domain, header).flatMap((place, position) => {
     const [column, value] = [table.columns[position] as StoredColumn, fields[place]?.[1]];
     if (typeof value !== 'string' || !isStorable(value) || !isTelling(table, column)) return [];
-    return column.type === 'text' ? identifiersOfValue(value, table, column) : identifiersOfText(value);
+    return column.type === 'text' ? identifiersOfValue(value, { table, column }) : identifiersOfText(value);
   });
 }
 
@@ -67,7 +69,7 @@ function identifiersOfText(value: unknown): PersonalIdentifier[] {
   if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(identifiersOfText);
   const isRare =
     typeof value === 'string' && value.length >= 6 && /\P{L}/u.test(value) && !/^\d{4}-\d\d-\d\d/.test(value);
-  return isRare ? [{ text: value, nouns: [] }] : [];
+  return isRare ? identifiersOfValue(value) : [];
 }
 
 /** Codes are shared words, and a reference holds somebody else's key. */
@@ -78,17 +80,18 @@ function isTelling({ references }: StoredTable, column: StoredColumn): boolean {
   );
 }
 
-/** An initial or an age names nobody. */
-export function isLongEnough(text: string): boolean {
-  return Buffer.byteLength(text) >= 3;
-}
+/** One word, a number that is too short for a phone's, or a date. */
+const ambiguousValue = /^(?:[\p{Lu}\p{Ll}]+|-?\d{1,8}(?:\.\d+)?|\d{4}-\d\d-\d\d)$/u;
 
-function identifiersOfValue(text: string, table: StoredTable, column: StoredColumn): PersonalIdentifier[] {
-  if (column.type === 'json') return identifiersOfText(parseJson(text));
-  if (!isLongEnough(text)) return [];
-  const nouns = [column.name];
+/** Of a personal value. `place` is unset for one of a linked table. */
+export function identifiersOfValue(text: string, place?: PersonalIdentifier['place']): PersonalIdentifier[] {
+  if (place?.column.type === 'json') return identifiersOfText(parseJson(text));
+  // An initial or an age names nobody.
+  if (Buffer.byteLength(text) < 3 || text === 'true' || text === 'false') return [];
+  const nouns = place ? [place.column.name] : [];
   // An email address names one person, whoever else's row has it. A URL spells it in its own way.
   if (/\S@\S/.test(text))
     return [text, text.replace('@', '%40')].map((spelling) => ({ text: spelling, nouns }));
-  return [{ text, nouns, place: { table, column } }];
+  // It counts as unique until its column has been looked at.
+  return [{ text, nouns, place, isAmbiguous: ambiguousValue.test(text), isUnique: true }];
 }

@@ -150,6 +150,8 @@ export interface DisposalStore {
   keylessRejects(pattern: string): Promise<RejectRecord[]>;
   /** Those of these stored texts that some version has in the column: any, or one of the first `rows`. */
   heldValues(column: StoredColumn, values: readonly string[], rows?: number): Promise<Set<string>>;
+  /** How many keys have a value in the column, and how many different ones, among the first `rows` versions or more. */
+  countDistinct(column: StoredColumn, rows: number): Promise<{ keys: number; values: number }>;
   unfuse(keys: readonly number[]): void;
   /** Makes sure that planner statistics hold no value which only removed rows had. It is quicker if those are given. */
   cleanStatistics(removedRows?: readonly string[]): Promise<void>;

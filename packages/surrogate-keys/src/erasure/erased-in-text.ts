@@ -1,5 +1,6 @@
 import {
-  encodeField,
+  decodeFields,
+  encodeFields,
   type Fragment,
   isStorable,
   type SqlDatabase,
@@ -55,13 +56,16 @@ export async function erasedKeysIn(tx: Transaction, value: unknown): Promise<Red
   for (const { name, secret: stored } of domains) {
     const secret = findSecret(tx.db, stored as StoredSecret);
     if (!secret) continue;
-    const digests = candidates.map((text) => erasedName(secret, name, encodeField(text)));
+    const digests = candidates.map((key) => erasedName(secret, name, key));
     const uids = await lookupEncodedKeys(tx, name, digests);
     const names = await keyNames(tx, name).of(uids.filter((uid) => uid !== undefined));
-    for (const [index, text] of candidates.entries()) {
+    for (const [index, key] of candidates.entries()) {
       // A key whose erasure was lifted has its name again, beside the digest.
-      if (names.get(uids[index] ?? 0)?.includes(encodeField(text)) === false)
-        identifiers.push({ text, nouns: [name] });
+      if (names.get(uids[index] ?? 0)?.includes(key) !== false) continue;
+      const parts = decodeFields(key) as string[];
+      identifiers.push(
+        ...parts.map((text, at) => ({ text, nouns: [name], alongside: parts.toSpliced(at, 1) })),
+      );
     }
   }
   return new Redactor(identifiers);
@@ -82,7 +86,10 @@ function textsIn(value: unknown): string[] {
   );
 }
 
-/** The text itself, and each stretch of words that has at most two spaces and none of the signs that part fields. */
+/**
+ * Encoded: the text itself, each stretch of words that has at most two spaces and none of the signs that part fields, and
+ * each two or three items in a row as a composite key, as in `acme/7`.
+ */
 function possibleKeys(text: string): string[] {
   const words = wordsOf(text);
   const stretches = words.flatMap(({ start }, at) =>
@@ -93,5 +100,11 @@ function possibleKeys(text: string): string[] {
       return text[start - 1] === '+' ? [stretch, `+${stretch}`] : [stretch];
     }),
   );
-  return [text, ...stretches].filter((key) => key.length <= longestKey && isStorable(key));
+  const items = text.split(/[\s/,;:|"()[\]]+|[.!?]$/).filter(Boolean);
+  const composite = [2, 3].flatMap((size) =>
+    items.slice(size - 1).map((_, at) => items.slice(at, at + size)),
+  );
+  return [[text], ...stretches.map((stretch) => [stretch]), ...composite]
+    .filter((parts) => parts.every((part) => part.length <= longestKey && isStorable(part)))
+    .map(encodeFields);
 }

@@ -11,13 +11,18 @@ export interface Identifier {
   readonly nouns: readonly string[];
   /** The other parts of a composite key, which the text must have too. */
   readonly alongside?: readonly string[] | undefined;
+  /** It may well mean something else, as the first name `Jordan` does, so it counts only in free text. */
+  readonly isAmbiguous?: boolean | undefined;
+  /** Each person has a value of their own in its column, so a grant that lists it under that column means the person. */
+  readonly isUnique?: boolean | undefined;
 }
 
 /**
- * How likely a text is to speak of the person. `7` counts only in a text `about` their tables, and `C1` in any but
- * `shared` reference data, unless the table's name comes before. Longer identifiers count everywhere.
+ * How likely a text is to speak of the person: free text `about` their tables, `any` other free text, a value that is
+ * `listed` in a grant on a column that may hold people, or `shared` reference data. `7` counts only in the first and `C1`
+ * in all but the last, unless the table's name comes before.
  */
-export type TextKind = 'about' | 'any' | 'shared';
+export type TextKind = 'about' | 'any' | 'listed' | 'shared';
 
 /** A name that must still be recognised, such as a loaded file's, is stored as this digest. */
 export function concealedName(name: string): string {
@@ -144,7 +149,15 @@ function isMeant(
   // mary.ann@example.com is not ann@example.com.
   if (identifier.text.includes('@')) return !/[\p{L}\p{N}]\.$/u.test(left);
   if (/^\d+$/.test(identifier.text) && countedWords.has(fold(before.slice(-1)))) return false;
-  if (!isShort(identifier.text)) return true;
+  if (identifier.isAmbiguous && kind === 'shared') return false;
+  if (identifier.isAmbiguous && kind === 'listed')
+    return !!identifier.isUnique && followsNoun(before, identifier);
+  if (!isShort(identifier.text)) {
+    // The key 10115 is a postcode too, and the key `jordan` is not the country.
+    const isOther =
+      /^\d{5,8}$/.test(text) || (/^\p{L}+$/u.test(identifier.text) && !text.includes(identifier.text));
+    return kind !== 'shared' || !isOther || followsNoun(before, identifier);
+  }
   if (!identifier.text.includes(text.slice(start, end))) return false;
   if (!isSmallNumber(identifier.text)) return kind !== 'shared' || followsNoun(before, identifier);
   // It is part of a date, a time or a longer number.

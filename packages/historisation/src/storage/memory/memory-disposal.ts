@@ -33,6 +33,17 @@ export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): Dispo
     put(tx, control, run, entry && { ...entry, record: { ...entry.record, ...change(entry.record) } });
   }
 
+  /** What each version has in a column, but for NULL. */
+  function valuesIn(column: string): { bsk: number; value: string }[] {
+    const { columns = [] } = table.definitions.get(table.definitions.size) ?? {};
+    const position = columns.findIndex(({ name }) => name === column);
+    return [...histories.values()]
+      .flatMap((domain) => [...domain])
+      .flatMap(([bsk, { versions }]) =>
+        versions.flatMap(({ row }) => decodeFields(row)[position] ?? []).map((value) => ({ bsk, value })),
+      );
+  }
+
   return {
     relations: [],
 
@@ -105,14 +116,16 @@ export function memoryDisposal(tx: MemoryTransaction, table: MemoryTable): Dispo
     keylessRejects: async () => allRejects().filter(({ bsk }) => bsk === undefined),
 
     async heldValues({ name }, values) {
-      const position = table.definitions
-        .get(table.definitions.size)
-        ?.columns.findIndex((each) => each.name === name);
-      const versions = [...histories.values()].flatMap((domain) =>
-        [...domain.values()].flatMap((key) => key.versions),
-      );
-      const held = new Set(versions.map(({ row }) => decodeFields(row)[position as number]));
+      const held = new Set(valuesIn(name).map(({ value }) => value));
       return new Set(values.filter((value) => held.has(value)));
+    },
+
+    async countDistinct({ name }) {
+      const held = valuesIn(name);
+      return {
+        keys: new Set(held.map(({ bsk }) => bsk)).size,
+        values: new Set(held.map(({ value }) => value)).size,
+      };
     },
 
     unfuse(keys) {

@@ -140,6 +140,13 @@ export function postgresDisposal(tx: SqlTransaction, table: StoredTable): Dispos
       return new Set(found.map(({ place }) => values[Number(place) - 1] as string));
     },
 
+    async countDistinct({ name }, rows) {
+      const [counts] = await tx.query(sql`
+        select count(distinct bsk) as keys, count(distinct held::text collate "C") as different
+        from (select bsk, ${identifier(name)} as held from ${versions} limit ${rows}) as first where held is not null`);
+      return { keys: Number(counts?.keys), values: Number(counts?.different) };
+    },
+
     unfuse(keys) {
       tx.query(sql`delete from ${fusion} where ${fusing(keys)}`);
     },
