@@ -150,6 +150,18 @@ for (const { name, available, start, source } of systems)
       });
   });
 
+test.skipIf(!hasMariadb)(
+  "a MySQL server's address is not verified by a certificate for localhost",
+  async () => {
+    const { cert, key } = authority.sign('localhost', 'DNS:localhost');
+    const server = await startLocalMariadb([`--ssl-cert=${cert}`, `--ssl-key=${key}`]);
+    onTestFinished(() => server.stop());
+    const source = (url) => mysql(`${url}?sslmode=verify-full&ssl-ca=${ca}`, { query: 'select 1 as one' });
+    expect(await rowsOf(source(server.url.replace('127.0.0.1', 'localhost')))).toEqual([{ one: '1' }]);
+    expect((await failureOf(source(server.url))).code).toBe('SOURCE_FAILED');
+  },
+);
+
 async function listening(server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => {

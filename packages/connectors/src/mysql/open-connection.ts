@@ -41,18 +41,26 @@ export async function openConnection(
   }
 }
 
-function openSocket({ config }: { config: ConnectionOptions }): Socket {
-  const {
-    host = 'localhost',
-    port = 3306,
-    socketPath,
-    enableKeepAlive: keepAlive,
-    keepAliveInitialDelay,
-  } = config;
+interface StreamRequest {
+  readonly config: ConnectionOptions;
+}
+
+function openSocket({ config }: StreamRequest): Socket {
+  const { host, port = 3306, socketPath, enableKeepAlive: keepAlive, keepAliveInitialDelay } = config;
   if (socketPath) return createConnection(socketPath);
-  const socket = createConnection({ host, port, noDelay: true, keepAlive, keepAliveInitialDelay });
-  // mysql2 gives Node no name to verify for an IP address, and Node would then verify "localhost".
-  return isIP(host) ? Object.assign(socket, { _host: host }) : socket;
+  return createConnection({ host, port, noDelay: true, keepAlive, keepAliveInitialDelay });
+}
+
+function hostOf({ host, uri }: ConnectionOptions): string {
+  return host || (uri && decodeURIComponent(new URL(uri).hostname.replace(/^\[|\]$/g, ''))) || 'localhost';
+}
+
+/**
+ * mysql2 gives Node no name to verify for an IP address, and Node then verifies "localhost". With a final dot the
+ * address is passed on, and Node looks for it among the certificate's addresses. If either changed, TLS would fail.
+ */
+function nameToVerify(host: string, { ssl }: ConnectionOptions): string {
+  return isIP(host) && typeof ssl === 'object' && ssl.verifyIdentity ? `${host}.` : host;
 }
 
 async function connect(
@@ -61,12 +69,19 @@ async function connect(
   signal: AbortSignal | undefined,
 ): Promise<MysqlConnection> {
   let socket: Socket | undefined;
-  const stream = (given: { config: ConnectionOptions }): Socket => {
+  const host = hostOf(options);
+  const stream = ({ config }: StreamRequest): Socket => {
     const own = options.stream ?? openSocket;
-    socket = (typeof own === 'function' ? own(given) : own) as Socket;
+    socket = (typeof own === 'function' ? own({ config: { ...config, host } }) : own) as Socket;
     return socket;
   };
-  const connection = client.createConnection({ ...options, ...asBytes, charset: 'utf8mb4', stream });
+  const connection = client.createConnection({
+    ...options,
+    ...asBytes,
+    charset: 'utf8mb4',
+    host: nameToVerify(host, options),
+    stream,
+  });
   const query = (sql: string): Promise<[unknown, FieldPacket[]]> =>
     unlessCancelled(connection.promise().query({ sql, ...asBytes }), signal);
   // A statement under way gets the error too, and a later one fails on the closed connection.
