@@ -30,6 +30,21 @@ describe.each(Object.entries(formats))('%s', (_, source) => {
     );
   });
 
+  test.each([
+    '{"id":2,"a":"s3cret","a":"y"}',
+    '{"id":2,"a":null,"\\u0061" : 12345678901234567890}',
+    '{"id":2,"a":[{"b":{"c":1},"b":{"c":2}}]}',
+  ])('refuses %s, which gives a property two values', async (record) => {
+    const error = await all(source(['{"id":1,"a":"x"}', record])).catch((error) => error);
+    expect(error).toEqual(failure('INVALID_JSON', /(?:line|record) 2.*one property twice/i));
+    expect(error.message).not.toContain('s3cret');
+  });
+
+  test('reads a property that is repeated with the same value, and text that looks like one', async () => {
+    const records = ['{"a":[1,true,null,":"],"a":[1,true,null,":"]}', '{"a":"\\"a\\":1","b":{"a":":"}}'];
+    expect(await all(source(records))).toEqual(records.map((record) => JSON.parse(record)));
+  });
+
   test('keeps large numbers exact, also those that a double happens to hold', async () => {
     const records = [
       '{"id":9007199254740993,"n":0.1234567890123456789,"j":{"a":[12345678901234567890]}}',

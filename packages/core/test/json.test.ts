@@ -22,7 +22,8 @@ test.each([large, '9007199254740993', '0.12345678901234567891', '1e400', '1e-400
 
 // A large number sends the text through another parser, which must behave the same.
 test.each(['1', large])('keys are read alike beside the number %s', (number) => {
-  expect(stored(`{"a":1,"a":null,"n":${number}}`)).toBe(`{"a":null,"n":${number}}`);
+  expect(stored(`{"a":1,"a":null,"n":${number}}`)).toMatchObject(rejected);
+  expect(stored(`{"a":1,"a":1,"n":${number}}`)).toBe(`{"a":1,"n":${number}}`);
   for (const key of ['__proto__', 'constructor', 'isLosslessNumber', 'toJSON']) {
     for (const member of ['true', '{"x":1}']) {
       const text = `{"${key}":${member},"z":${number}}`;

@@ -2,7 +2,8 @@ import { type Advice, advise, limits, RedError, remedy } from '@red/core';
 import { notUtf8 } from '../csv/lines.js';
 import type { Window } from '../files/open-content.js';
 import { sourceError } from '../files/source-error.js';
-import { isRecord, type JsonRow, jsonNumber } from './json-record.js';
+import { isRecord, type JsonRow, jsonNumber, repeatedProperty } from './json-record.js';
+import { RecordTokens } from './record-tokens.js';
 
 const otherShape = advise`Set ${remedy.option('path')} to the property that holds the array of records, or ${{ kind: 'reader', format: 'jsonLines' }} for one object a line`;
 
@@ -32,6 +33,7 @@ export async function openArrayParser(
     fail('INVALID_JSON', path ? `there is no array at "${path}"` : 'it is empty or not an array', otherShape);
 
   const records: JsonRow[] = [];
+  const tokens = new RecordTokens();
   const names = path?.split('.') ?? [];
   /** The last string at each level above the array. Before a bracket, that is the name of its property. */
   const lastStrings: unknown[] = [];
@@ -39,6 +41,8 @@ export async function openArrayParser(
 
   tokenizer.onToken = (parsed) => {
     const { token, value } = parsed;
+    if (depth <= arrayDepth + 1) tokens.restart();
+    tokens.add(value, token === TokenType.STRING);
     if (depth <= arrayDepth) {
       if (token === TokenType.STRING) lastStrings[depth] = value;
       if (token === TokenType.LEFT_BRACKET && depth === arrayDepth)
@@ -63,6 +67,12 @@ export async function openArrayParser(
   parser.onValue = ({ value, parent }) => {
     if (!Array.isArray(parent)) throw noArray();
     if (!isRecord(value)) throw fail('INVALID_JSON', `item ${count + 1} is not an object`, otherShape);
+    if (tokens.repeatProperty(value))
+      throw fail(
+        'INVALID_JSON',
+        `an object in record ${count + 1} ${repeatedProperty.problem}`,
+        repeatedProperty.advice,
+      );
     records.push(value);
     [count, pendingBytes, pendingValues] = [count + 1, 0, 0];
   };

@@ -9,6 +9,11 @@ import {
   spellingOptionsShape,
 } from '../files/file-options.js';
 
+export const repeatedProperty = {
+  problem: 'has one property twice, with different values',
+  advice: 'Remove the wrong one, or give each a name of its own',
+};
+
 export type JsonRow = Record<string, unknown>;
 
 export interface JsonLinesOptions extends FileOptions, SpellingOptions, EncodingOption {}

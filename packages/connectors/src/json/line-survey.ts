@@ -1,9 +1,9 @@
-import { advise, cutNesting, limits, parseJson, type Spelling } from '@red/core';
+import { advise, cutNesting, limits, parseJson, repeatsProperty, type Spelling } from '@red/core';
 import { notUtf8 } from '../csv/lines.js';
 import { sourceError } from '../files/source-error.js';
 import { suggestsDecimalComma } from '../tables/decimal-mark.js';
 import { FlatShape } from './flat-shape.js';
-import { isRecord } from './json-record.js';
+import { isRecord, repeatedProperty } from './json-record.js';
 
 /** Checks that each line is a JSON object, and gathers the names, so that a load parses only the lines that have changed. */
 export class LineSurvey {
@@ -21,7 +21,12 @@ export class LineSurvey {
   /** `text` has one character for each of `bytes`. */
   check(bytes: Buffer, text: string, start: number, end: number, line: number): void {
     if (this.#usual?.fits(text, start, end)) return;
-    const record = this.#parse(bytes.toString('utf8', start, end), line);
+    const json = bytes.toString('utf8', start, end);
+    const record = this.#parse(json, line);
+    if (repeatsProperty(json, record)) {
+      const { problem, advice } = repeatedProperty;
+      throw sourceError('INVALID_JSON', { fileName: this.#fileName, line }, `an object ${problem}`, advice);
+    }
     const names = Object.keys(record);
     for (const name of names) {
       if (!this.#names.has(name)) this.#addName(name, line);

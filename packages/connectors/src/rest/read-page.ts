@@ -1,5 +1,5 @@
-import { canonicalJson, parseJson } from '@red/core';
-import { isRecord } from '../json/json-record.js';
+import { canonicalJson, parseJson, repeatsProperty } from '@red/core';
+import { isRecord, repeatedProperty } from '../json/json-record.js';
 import { remoteError } from '../remote/remote-error.js';
 import { type Row, valueAtPath } from '../remote/rows.js';
 import type { Answer } from './fetch-page.js';
@@ -54,7 +54,9 @@ export function unexpectedPage(subject: string, problem: string, advice: string)
 
 function parseBody(subject: string, bytes: Buffer, status: number): unknown {
   try {
-    return parseJson(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    const body = parseJson(text);
+    if (!repeatsProperty(text, body)) return body;
   } catch (error) {
     if (error instanceof RangeError)
       throw remoteError(
@@ -73,6 +75,7 @@ function parseBody(subject: string, bytes: Buffer, status: number): unknown {
       );
     throw unexpectedPage(subject, 'it is not JSON in UTF-8', 'Check the URL and the headers');
   }
+  throw unexpectedPage(subject, `an object ${repeatedProperty.problem}`, "Tell the API's owner");
 }
 
 /** A number that JavaScript cannot be trusted with becomes text. */

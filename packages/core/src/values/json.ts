@@ -3,9 +3,11 @@ import { limits } from '../limits.js';
 import { cutNesting } from './cut-nesting.js';
 import { invalid, type Misfit } from './misfit.js';
 import { parseNumeric, withoutScale } from './numbers.js';
+import { repeatsProperty } from './repeated-property.js';
 
 const tooDeep = invalid(`is nested deeper than ${limits.jsonDepth} levels`);
 const notJson = invalid('holds a value that JSON cannot express');
+const repeated = invalid('has one property twice, with different values');
 /** A long number where a value can begin. Within a string it is rare, and costs only time. */
 const mayLoseDigits = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 
@@ -68,7 +70,8 @@ export function canonicalJson(value: unknown, depth: number = 0): string | Misfi
 
 export function parseJsonText(text: string): string | Misfit {
   try {
-    return canonicalJson(parseJson(text));
+    const value = parseJson(text);
+    return repeatsProperty(text, value) ? repeated : canonicalJson(value);
   } catch (error) {
     return error instanceof RangeError ? tooDeep : invalid('is not JSON');
   }
