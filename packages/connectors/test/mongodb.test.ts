@@ -166,6 +166,31 @@ describe.skipIf(!hasMongodb)('a MongoDB source (MongoDB server)', () => {
     await expect.poll(open, { timeout: 20_000 }).toBe(0);
   });
 
+  test('reads a view in the order of its collection, not of an index', async () => {
+    await fill(
+      'ranked',
+      [3, 1, 2].map((rank, _id) => ({ _id, rank })),
+    );
+    await client.db().collection('ranked').createIndex({ rank: 1 });
+    await client
+      .db()
+      .createCollection('best', { viewOn: 'ranked', pipeline: [{ $match: { rank: { $gt: 0 } } }] });
+    expect((await rowsOf(mongodb(url, { collection: 'best' }))).map(({ rank }) => rank)).toEqual([
+      '3',
+      '1',
+      '2',
+    ]);
+  });
+
+  test('a field that no document has is refused, unless it is optional', async () => {
+    await fill('places', [{ _id: 1, address: { city: 'Oslo' } }]);
+    const options = { collection: 'places', fields: ['_id', 'address.ctiy'] };
+    expect((await failureOf(mongodb(url, options))).details.fields).toEqual(['address.ctiy']);
+    expect(await rowsOf(mongodb(url, { ...options, optionalFields: ['address.ctiy'] }))).toEqual([
+      { _id: '1', 'address.ctiy': null },
+    ]);
+  });
+
   test('a misspelt collection is not an empty one, and errors quote no document', async () => {
     expect((await failureOf(mongodb(url, { collection: 'no_such' }))).message).toMatch(/not in shop/);
     await fill('words', [{ word: 's3cret' }]);

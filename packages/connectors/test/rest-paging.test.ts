@@ -57,7 +57,7 @@ test('offsets go on after a page shorter than asked for, and stop at a known tot
       .targets()
       .map((target) => target.at(-1))
       .join(''),
-  ).toBe('0245024');
+  ).toBe('02042502042');
 });
 
 test('counts pages until one has no content', async () => {
@@ -227,4 +227,67 @@ test.each([
     }
   [deleteAt, deleted, requests] = [1, 4, 0];
   expect((await failureOf(source)).code).toBe('SOURCE_CHANGED');
+});
+
+test.each([
+  ['offsets', { paging: { type: 'offset' }, total: 'n' }],
+  ['page numbers', { paging: { type: 'page' }, total: 'n' }],
+  ['links with an offset', { paging: { type: 'link', next: 'on' }, total: 'n' }],
+  ['links with an offset and no total', { paging: { type: 'link', next: 'on' } }],
+])('%s skip no record when one is deleted and another inserted', async (_, options) => {
+  const all = Array.from({ length: 11 }, (_, id) => id);
+  let [changeAt, requests] = [0, 0];
+  const api = await localApi(({ query: { page = 1, offset = (page - 1) * 3 } }) => {
+    const list = (++requests > changeAt ? all.slice(1) : all.slice(0, -1)).map((id) => ({ id }));
+    const end = Number(offset) + 3;
+    return { data: list.slice(offset, end), n: 10, on: end < 10 && `?offset=${end}` };
+  });
+  for (changeAt of [1, 2, 3, 4, 5]) {
+    requests = 0;
+    const rows = await rowsOf(rest(api.origin, { records: 'data', ...options }));
+    expect(rows.map(({ id }) => id).sort((a, b) => a - b)).toEqual(all);
+  }
+});
+
+test('records that differ in every answer are not taken for a changed list', async () => {
+  const api = await localApi(({ query: { offset }, count }) => ({
+    total: 5,
+    data: five
+      .map((record) => ({ ...record, link: `/file?signed=${count}` }))
+      .slice(offset, Number(offset) + 2),
+  }));
+  expect(await rowsOf(rest(api.origin, { records: 'data', paging: { type: 'offset' } }))).toMatchObject(five);
+});
+
+test('a field that no record has fails the load, unless it is optional', async () => {
+  const api = await localApi(() => [
+    { id: 1, owner: null, tags: [] },
+    { id: 2, owner: { name: 'Ann' }, tags: [{ label: 'a' }], note: null },
+  ]);
+  const db = inMemory();
+  const name = { type: 'text', from: ['owner.name', 'owner.nmae'] };
+  const table = defineTable({ name: 't', key: ['id'], columns: { id: 'integer', name } });
+  await historise(db, table, rest(api.origin, { fields: ['id', 'owner.name'] }));
+  await expect(historise(db, table, rest(api.origin, { fields: ['id', 'owner.nmae'] }))).rejects.toThrow(
+    /no record has "owner.nmae"/,
+  );
+  expect(await read(db, table)).toMatchObject([{ name: null }, { name: 'Ann' }]);
+
+  const fields = ['id', 'note', 'tags.label', 'tags.lable', 'closed_at'];
+  const { details } = await failureOf(rest(api.origin, { fields }));
+  expect(details.fields).toEqual(['tags.lable', 'closed_at']);
+  const rows = await rowsOf(rest(api.origin, { fields, optionalFields: details.fields }));
+  expect(rows).toMatchObject([{ closed_at: null }, { closed_at: null }]);
+});
+
+test('a poll may lack a rare field', async () => {
+  const api = await localApi(() => five);
+  const source = rest(api.origin, { fields: ['id', 'rare'], cursor: { column: 'id', parameter: 'since' } });
+  expect(await rowsOf(source.since('1'))).toHaveLength(5);
+  expect((await failureOf(source.since())).details.fields).toEqual(['rare']);
+});
+
+test('a page that gives a property two values is refused', async () => {
+  const api = await localApi(() => '[{"id": 1, "amount": 10, "amount": 20}]');
+  expect((await failureOf(rest(api.origin))).message).toMatch(/one property twice/);
 });

@@ -2,6 +2,7 @@ import { checkInput, limits, RedError, takeTlsParameters, unlessCancelled } from
 import { type Collection, type Db, type Document, MongoClient } from 'mongodb';
 import { z } from 'zod';
 import type { Incremental, Whole } from '../remote/cursor-options.js';
+import { MissingFields } from '../remote/missing-fields.js';
 import { readFailure, remoteError } from '../remote/remote-error.js';
 import {
   addressOf,
@@ -25,6 +26,8 @@ export interface MongodbOptions extends RemoteOptions {
   readonly filter?: Document | undefined;
   /** Names or dotted paths. Unset, every top-level field, which takes the server one more pass to find. */
   readonly fields?: readonly string[] | undefined;
+  /** Those of `fields` that may be missing from all records. Any other such field fails the read. */
+  readonly optionalFields?: readonly string[] | undefined;
 }
 
 const optionsSchema = z.strictObject({
@@ -32,11 +35,12 @@ const optionsSchema = z.strictObject({
   collection: nameSchema,
   filter: z.record(z.string(), z.unknown()).default({}),
   fields: namesSchema,
+  optionalFields: z.array(z.string()).optional(),
 });
 
 // The client keeps a batch's documents once decoded, and a default batch can have 100,000 and more.
 const batchSize = 2_000;
-const needsIndex = /"\$(?:text|near|nearSphere)":/;
+const needsIndex = /"\$(?:text|near|nearSphere|geoNear|search|vectorSearch)":/;
 
 /**
  * The documents of a collection. A field that a document lacks is null.
@@ -68,13 +72,18 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
     // Whole top-level fields are asked for, since MongoDB refuses a path beside its own parent.
     const projection = fields && Object.fromEntries(fields.map((path) => [path.split('.')[0], 1]));
     // A document can move within an index while that is read, and a full load would then end its key.
-    const scansAll = !from && info.type === 'collection' && !needsIndex.test(jsonText(filter));
+    const stages = !from && info.type === 'view' ? await viewStages(db, name, signal) : [];
+    const scansAll = !from && info.type !== 'timeseries' && !needsIndex.test(jsonText([filter, stages]));
     const matches = collection.find(
       { $and: conditions },
       { ...exactBson, projection, batchSize, signal, ...(scansAll && { hint: { $natural: 1 } }) },
     );
-    for await (const document of matches)
+    const missing = new MissingFields(options);
+    for await (const document of matches) {
+      missing.note(document);
       yield [makeRow((index) => fieldValue(valueAtPath(document, header[index] as string)))];
+    }
+    if (!from) missing.refuse(subject);
   }
 
   async function* batches(reading: Reading): AsyncGenerator<Row[]> {
@@ -102,6 +111,17 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
 function impliedTls(url: string): { tls?: true } {
   const names = takeTlsParameters(url).parameters.map(([name]) => name);
   return names.length > 0 && !names.some((name) => /^(?:tls|ssl)$/i.test(name)) ? { tls: true } : {};
+}
+
+/** None where the login may see only the names of collections. */
+async function viewStages(db: Db, name: string, signal: AbortSignal | undefined): Promise<unknown> {
+  try {
+    const [view] = await db.listCollections({ name }, { nameOnly: false, raw: false, signal }).toArray();
+    return view?.options?.pipeline ?? [];
+  } catch (error) {
+    if ((error as { codeName?: string }).codeName === 'Unauthorized') return [];
+    throw error;
+  }
 }
 
 async function fieldNames(

@@ -26,9 +26,8 @@ export function isCounted(paging: Paging): paging is Counted {
 
 /** Whether a link names its page by a count, so that records move between pages when others are deleted. */
 export function goesByPosition(url: URL): boolean {
-  return [...url.searchParams.keys()].some((name) =>
-    /^\W?(?:offset|skip|start(?:_?at)?|page(?:\[(?:number|offset)\])?)$/i.test(name),
-  );
+  const names = /^\W?(?:offset|skip|start(?:_?at)?|page(?:\[(?:number|offset)\])?)$/i;
+  return [...url.searchParams].some(([name, value]) => names.test(name) && /^\d+$/.test(value));
 }
 
 /** The first page to ask for, once `progress` is made. */

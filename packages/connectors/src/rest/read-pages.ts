@@ -93,7 +93,8 @@ export async function* readPages(
     if (!next) refuseEarlyEnd(page, settings, progress, paging.type === 'none' ? page.total : total);
     yield page;
 
-    const mayHaveShifted = total === undefined ? counted && wasFull : total !== previous?.total;
+    // An unchanged total proves nothing, since one record may have come while another went.
+    const mayHaveShifted = wasFull || page.records.length > 0 || total !== previous?.total;
     if (previous && previous.texts.length > 0 && byPosition && mayHaveShifted)
       yield { headers: page.headers, records: await recover(previous, texts) };
     previous = { url, texts, total };

@@ -47,6 +47,8 @@ export interface RestOptions extends RemoteOptions {
   readonly records?: Selector | undefined;
   /** Names or dotted paths to take from each record, with null for what it lacks. Unset, records stay as they are. */
   readonly fields?: readonly string[] | undefined;
+  /** Those of `fields` that may be missing from all records. Any other such field fails the read. */
+  readonly optionalFields?: readonly string[] | undefined;
   /** `{ type: 'link' }` unless set. */
   readonly paging?: Paging | undefined;
   /** Where a page tells the number of all records. The reading fails if it ends with fewer. With `false`, none is looked for. */
@@ -99,6 +101,7 @@ export const restOptionsSchema = z.strictObject({
   headers: z.custom<RestOptions['headers']>().optional(),
   records: selector.optional(),
   fields: namesSchema,
+  optionalFields: z.array(z.string()).optional(),
   paging: z
     .discriminatedUnion('type', [
       z.strictObject({ type: z.literal('link'), next: selector.optional() }),

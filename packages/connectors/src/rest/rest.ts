@@ -1,5 +1,6 @@
 import { checkInput } from '@red/core';
 import type { Incremental, Whole } from '../remote/cursor-options.js';
+import { MissingFields } from '../remote/missing-fields.js';
 import { positionText } from '../remote/position.js';
 import { type CursorSource, type Reading, type RowSource, remoteSource } from '../remote/remote-source.js';
 import { type Row, rowMaker, valueAtPath } from '../remote/rows.js';
@@ -28,7 +29,7 @@ export function rest(givenUrl: string | URL, options: RestOptions = {}): RowSour
   if (typeof settings.headers !== 'function') checkHeaders(settings.headers);
   return remoteSource(
     {
-      subject: `The API at ${url.origin}`,
+      subject: subjectOf(url),
       identity: [url.href, settings.records, settings.fields],
       spelling: {},
       batches: (reading) => pages(url, settings, reading),
@@ -39,6 +40,8 @@ export function rest(givenUrl: string | URL, options: RestOptions = {}): RowSour
   );
 }
 
+const subjectOf = ({ origin }: URL): string => `The API at ${origin}`;
+
 async function* pages(
   given: URL,
   settings: RestSettings,
@@ -48,11 +51,14 @@ async function* pages(
   const base = cursor && from ? withParameter(given, cursor.parameter, positionText(from)) : given;
   if (fields) setHeader(fields);
   const rowOf = recordReader(fields);
+  const missing = new MissingFields(settings);
   for await (const { records, headers } of readPages(base, settings, signal)) {
     const now = Date.parse(headers.get('date') ?? '') / 1000;
     if (!Number.isNaN(now)) progress?.hear({ now });
+    for (const record of records) missing.note(record);
     yield records.map(rowOf);
   }
+  if (!from) missing.refuse(subjectOf(given));
 }
 
 function recordReader(fields: readonly string[] | undefined): (record: Row) => Row {
