@@ -1,10 +1,18 @@
-import { trackTable } from '@red/audit';
+import { trackTable, withBatch } from '@red/audit';
 import { csv } from '@red/connectors';
-import { connect, defineTable, sql } from '@red/core';
+import { connect, defineTable, raw, sql } from '@red/core';
 import { erase, liftErasure, linkTable } from '@red/gdpr';
 import { historise, read, rejects, reverse } from '@red/historisation';
 import { codeCategory, findRuns, keyDomain, runLog, withRun } from '@red/registry';
-import { defineTableGroup, grant, listGrants, readAs } from '@red/security-views';
+import {
+  applyMarts,
+  defineMart,
+  defineTableGroup,
+  grant,
+  listGrants,
+  readAs,
+  refreshMarts,
+} from '@red/security-views';
 import { expect, onTestFinished, test } from 'vitest';
 import { onEveryAdapter, onServer, ownerUrl, scratchFile } from '../../../test/support/adapters.js';
 import {
@@ -311,6 +319,46 @@ onServer('an erased person in text', (open) => {
       personal: ['phone', 'city'],
     });
     expect(await reasonsAfter(db, customer, subject, ['MARK 555 in Leeds'])).toEqual(['[erased] in Leeds']);
+  });
+
+  test('leaves a mart that reads who changed a linked table', async () => {
+    const db = await withCustomers(open);
+    const app = await application(db, 'create table app.ticket (id int primary key, owner text)');
+    const ticket = app.name('ticket');
+    await trackTable(db, ticket);
+    await linkTable(db, ticket, { subject: customer, columns: ['owner'], personal: [] });
+    await withBatch(db, { user: subject.id }, (tx) =>
+      tx.query(raw(`insert into ${ticket} (id, owner) values (1, 'MARK-id'), (2, 'C2')`)),
+    );
+    const authors = { name: 'authors', sql: `select created_by from ${ticket}`, materialised: true };
+    await applyMarts(db, [defineMart({ ...authors, subject: false })]);
+    await refreshMarts(db);
+    await erase(db, customer, subject);
+    await expectForgotten(db);
+  });
+
+  test('leaves marts and their grants also where only a later load shows a value to be theirs', async () => {
+    const db = await withCustomers(open);
+    await historise(db, order, [{ ...theirs, id: 'O2' }]);
+    await historise(db, ship, [{ id: 'P', sale: 'O1', phone: 'MARK-555' }], { user: 'called MARK-555' });
+    const stored = { materialised: true, subject: false } as const;
+    const phones = defineMart({
+      ...stored,
+      name: 'phones',
+      sql: ({ psb }) => `select phone from ${psb}.ship`,
+      rowsBy: ['phone'],
+    });
+    const users = defineMart({
+      ...stored,
+      name: 'users',
+      sql: `select user_name from ${db.schema('adm')}.run`,
+    });
+    await applyMarts(db, [phones, users]);
+    await refreshMarts(db);
+    await grant(db, { role: 'caller', mart: phones, rows: { phone: ['MARK-555'] } });
+    await erase(db, customer, subject);
+    await historise(db, order, [theirs], delta);
+    await expectForgotten(db);
   });
 
   test('leaves the match codes that another handle has read', async () => {

@@ -1,9 +1,6 @@
-import type { ErasureCounts } from '@red/historisation/lifecycle';
+import type { ErasureCounts, QualifiedName } from '@red/historisation/lifecycle';
 
-export interface QualifiedName {
-  readonly schema: string;
-  readonly name: string;
-}
+export type { QualifiedName };
 
 /** What was done, in counts alone. */
 export interface Outcome {

@@ -1,16 +1,16 @@
-import { type Fragment, type SqlTransaction, sql, type Transaction, withLiterals } from '@red/core';
+import { type SqlTransaction, sql, type Transaction } from '@red/core';
 import type { StoredTable } from '@red/historisation';
 import {
-  eraseFromMarts,
+  eraseDerived,
   eraseHistory,
   eraseLinked,
-  eraseText,
   hasPurgedStatistics,
   hideRestricted,
   identifiersOfKeys,
   isSubject,
   keysSwept,
   linksTo,
+  namesOf,
   type Reach,
   ruleOf,
   type SweepOptions,
@@ -18,8 +18,10 @@ import {
 } from '@red/historisation/lifecycle';
 import { isErasedName } from '@red/surrogate-keys/erasure';
 import { eraseUsers } from './erase-users.js';
-import { beyondReach, type Outcome, type QualifiedName, rewriteStep } from './receipt.js';
+import { beyondReach, type Outcome, rewriteStep } from './receipt.js';
 import { unconnectedTables } from './unconnected.js';
+
+type Finished = Omit<Outcome, 'domains' | 'unconnected' | 'beyondReach'>;
 
 /**
  * Brings every place in line with the ledger: history, then linked tables, then the marts that are made of both, then text.
@@ -43,48 +45,44 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
     ...identifiersOfKeys(root, options.subjects?.flatMap(({ names }) => names) ?? []),
     ...swept.flatMap((each) => each.identifiers),
   ];
-  let outcome: Outcome = {
-    tables,
-    domains,
-    unconnected,
-    tracked: {},
-    marts: {},
-    relations: [],
-    nextSteps: [],
-    beyondReach,
-  };
+  const changed = swept.flatMap((each) => (each.changed ? each.table : []));
+  const rows = { tables: reach.tables, changed, identifiers, subjects: erased };
 
-  if (tx.kind === 'postgres') {
-    function keysOf(table: string): readonly string[] | undefined {
-      if (options.everything || !options.subjects) return undefined;
-      if (table === root.name)
-        return options.subjects.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
-      return keysSwept(swept, table);
-    }
+  function keysOf(table: string): readonly string[] | undefined {
+    if (options.everything || !options.subjects) return undefined;
+    if (table === root.name)
+      return options.subjects.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
+    return keysSwept(swept, table);
+  }
+
+  async function finishInMemory(): Promise<Finished> {
+    const { text } = await eraseDerived(tx, rows);
+    return {
+      tables: withRejects(tables, text.rejects),
+      tracked: {},
+      marts: {},
+      relations: [],
+      nextSteps: [],
+    };
+  }
+
+  async function finishInPostgres(tx: SqlTransaction): Promise<Finished> {
     const links = await linksTo(tx, reach.tables);
     const linked = await eraseLinked(tx, links, keysOf);
-    const changed = [...swept.filter(({ changed }) => changed).map(({ table }) => table), ...linked.changed];
-    const marts = await eraseFromMarts(tx, changed, erased);
-    // After the marts: a grant keeps a value that one of their rows still has.
-    const text = await eraseText(tx, reach.tables, identifiers.concat(linked.identifiers), (redactor) =>
-      eraseUsers(
-        tx,
-        redactor,
-        links.map(({ table }) => table),
-      ),
-    );
-    const redacted = (await namesOf(tx, text.relations)).map(({ schema, name }) => `${schema}.${name}`);
-    const reading = await eraseFromMarts(
+    const linkedTables = links.map(({ table }) => table);
+    const { marts, text } = await eraseDerived(
       tx,
-      redacted.filter((name) => !changed.includes(name)),
-      [],
+      {
+        ...rows,
+        changed: changed.concat(linked.changed),
+        identifiers: identifiers.concat(linked.identifiers),
+      },
+      (redactor) => eraseUsers(tx, redactor, linkedTables),
     );
-    marts.push(...reading.filter(({ mart }) => !marts.some((done) => done.mart === mart)));
     const statistics = (await hasPurgedStatistics(tx)) ? [sql`pg_catalog.pg_statistic`] : [];
     // The rows of CTL are searched for every table, but only those of the subjects' tables are likely to have named them.
     const logs = (await namesOf(tx, text.searched)).filter(({ schema }) => schema === tx.db.schema('adm'));
-    outcome = {
-      ...outcome,
+    return {
       tables: withRejects(tables, text.rejects),
       tracked: linked.tracked,
       marts: Object.fromEntries(
@@ -104,14 +102,12 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
         rewriteStep,
       ],
     };
-  } else
-    outcome = {
-      ...outcome,
-      tables: withRejects(tables, (await eraseText(tx, reach.tables, identifiers)).rejects),
-    };
+  }
+
+  const finished = await (tx.kind === 'memory' ? finishInMemory() : finishInPostgres(tx));
   // An anonymised row is nobody's, and nothing could show it again later.
   if ((await control.state()).restricted) await hideRestricted(tx);
-  return outcome;
+  return { ...finished, domains, unconnected, beyondReach };
 }
 
 function withRejects(tables: Outcome['tables'], removed: ReadonlyMap<string, number>): Outcome['tables'] {
@@ -121,11 +117,4 @@ function withRejects(tables: Outcome['tables'], removed: ReadonlyMap<string, num
       { ...counts, rejects: counts.rejects + (removed.get(name) ?? 0) },
     ]),
   );
-}
-
-export async function namesOf(tx: SqlTransaction, relations: readonly Fragment[]): Promise<QualifiedName[]> {
-  if (relations.length === 0) return [];
-  return tx.query<QualifiedName>(sql`
-    select nspname as schema, relname as name from pg_class c join pg_namespace n on n.oid = relnamespace
-    where c.oid = any(${relations.map(withLiterals)}::regclass[]) order by 1, 2`);
 }

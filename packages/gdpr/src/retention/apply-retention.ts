@@ -19,6 +19,7 @@ import {
   holdsToday,
   keyDomainOf,
   linkRule,
+  namesOf,
   purgeStatistics,
   storageOf,
   storedLinks,
@@ -28,7 +29,6 @@ import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
 import { z } from 'zod';
 import { hasHolds } from '../erasure/enter-subjects.js';
 import { endHolds, heldKeys, withoutHolds } from '../erasure/holds.js';
-import { namesOf } from '../erasure/sweep.js';
 import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
 import { catchUpLinks } from './catch-up-links.js';
 import { dayMilliseconds, expireTable, type Pass, type TableExpiry } from './expire-table.js';

@@ -1,5 +1,5 @@
 import { type Database, type SqlTransaction, sql } from '@red/core';
-import { eraseFromMarts, eraseLinked, eraseText, storedLinks } from '@red/historisation/lifecycle';
+import { eraseDerived, eraseLinked, storedLinks } from '@red/historisation/lifecycle';
 import { withSubjects } from '../erasure/erasure-run.js';
 
 /** Erases the linked rows of keys that entered the ledger through a load whose role could not change those tables. */
@@ -18,8 +18,7 @@ export async function catchUpLinks(db: Database, signal: AbortSignal | undefined
     await withSubjects(db, { table: subject, signal }, async (transaction, reach) => {
       const tx = transaction as SqlTransaction;
       const { changed, identifiers } = await eraseLinked(tx, await storedLinks(tx, subject), () => undefined);
-      await eraseFromMarts(tx, changed, []);
-      await eraseText(tx, reach.tables, identifiers);
+      await eraseDerived(tx, { tables: reach.tables, changed, identifiers });
       await tx.query(sql`
         update ${links} set link = link || jsonb_build_object('searchedFor', ${summary}::text) where subject = ${subject}`);
     });

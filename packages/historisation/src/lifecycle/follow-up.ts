@@ -1,10 +1,9 @@
 import { RedError, type Transaction } from '@red/core';
 import { inBatches } from '../batches.js';
 import type { StoredTable } from '../definition/stored-table.js';
-import { eraseFromMarts } from '../erasure/erase-from-marts.js';
+import { type ErasedRows, eraseDerived } from '../erasure/erase-derived.js';
 import { eraseHistory } from '../erasure/erase-history.js';
 import { eraseLinkedTo } from '../erasure/erase-linked.js';
-import { eraseText } from '../erasure/erase-text.js';
 import { lockReach } from '../erasure/lock-reach.js';
 import type { TableState } from '../storage/lifecycle-stores.js';
 import { storageOf } from '../storage/storage-of.js';
@@ -71,17 +70,19 @@ export async function withFollowUp<Result>(tx: Transaction, work: () => Promise<
     followUps.delete(tx);
   }
 
-  const changed: string[] = [];
+  const erased: ErasedRows[] = [];
   for (const [table, keys] of followUp.keys) {
     const reach = await lockReach(tx, table);
     const swept = await eraseHistory(tx, reach, { keys });
     const linked = tx.kind === 'postgres' ? await eraseLinkedTo(tx, swept) : undefined;
-    const identifiers = swept.flatMap((each) => each.identifiers).concat(linked?.identifiers ?? []);
-    await eraseText(tx, reach.tables, identifiers);
-    changed.push(...(linked?.changed ?? []));
-    changed.push(...swept.filter((each) => each.changed).map((each) => each.table));
+    erased.push({
+      tables: reach.tables,
+      changed: swept.flatMap((each) => (each.changed ? each.table : [])).concat(linked?.changed ?? []),
+      identifiers: swept.flatMap((each) => each.identifiers).concat(linked?.identifiers ?? []),
+    });
   }
-  await eraseFromMarts(tx, changed, []);
+  // Marts are locked after all tables.
+  for (const rows of erased) await eraseDerived(tx, rows);
   if (followUp.restricted) await hideRestricted(tx);
   return result;
 }
