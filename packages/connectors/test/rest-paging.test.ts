@@ -57,7 +57,7 @@ test('offsets go on after a page shorter than asked for, and stop at a known tot
       .targets()
       .map((target) => target.at(-1))
       .join(''),
-  ).toBe('02042502042');
+  ).toBe('0204254020424');
 });
 
 test('counts pages until one has no content', async () => {
@@ -246,6 +246,21 @@ test.each([
     requests = 0;
     const rows = await rowsOf(rest(api.origin, { records: 'data', ...options }));
     expect(rows.map(({ id }) => id).sort((a, b) => a - b)).toEqual(all);
+  }
+});
+
+test('a record is not skipped when the list shifts and then shifts back', async () => {
+  const all = Array.from({ length: 12 }, (_, id) => id);
+  let [deleteAt, requests] = [0, 0];
+  const api = await localApi(({ query: { offset } }) => {
+    const first = ++requests <= deleteAt ? [0] : requests > deleteAt + 1 ? [99] : [];
+    const list = [...first, ...all.slice(1)].map((id) => ({ id }));
+    return { data: list.slice(offset, Number(offset) + 3), total: list.length };
+  });
+  for (deleteAt of [1, 2, 3, 4, 5, 6, 7]) {
+    requests = 0;
+    const rows = await rowsOf(rest(api.origin, { records: 'data', paging: { type: 'offset' } }));
+    expect(rows.map(({ id }) => id)).toEqual(expect.arrayContaining(all));
   }
 });
 

@@ -11,6 +11,8 @@ import { shiftedRecords } from './shifted-records.js';
 interface Visited {
   readonly url: URL;
   readonly texts: readonly string[];
+  /** The records that were read just before these. */
+  readonly before: readonly string[];
   readonly total: number | undefined;
 }
 
@@ -54,8 +56,15 @@ export async function* readPages(
       );
   }
 
-  async function recover({ url, texts }: Visited, next: readonly string[]): Promise<Row[]> {
-    const shifted = shiftedRecords(texts, next, (await get(url, true)).records);
+  async function recover(
+    { url, texts, before }: Visited,
+    next: readonly string[],
+    isLast: boolean,
+  ): Promise<Row[]> {
+    const { records } = await get(url, true);
+    // The list may have shrunk since, which skips nothing at its end.
+    if (records.length === 0 && isLast) return [];
+    const shifted = shiftedRecords(texts, [...before, ...next], records);
     if (shifted) return shifted;
     throw remoteError(
       'SOURCE_CHANGED',
@@ -94,10 +103,15 @@ export async function* readPages(
     yield page;
 
     // An unchanged total proves nothing, since one record may have come while another went.
-    const mayHaveShifted = wasFull || page.records.length > 0 || total !== previous?.total;
-    if (previous && previous.texts.length > 0 && byPosition && mayHaveShifted)
-      yield { headers: page.headers, records: await recover(previous, texts) };
-    previous = { url, texts, total };
+    let before: readonly string[] = [];
+    if (previous && previous.texts.length > 0 && byPosition) {
+      const records = await recover(previous, texts, !next && texts.length === 0 && !wasFull);
+      yield { headers: page.headers, records };
+      before = [...previous.texts, ...records.map((record) => JSON.stringify(record))];
+    }
+    previous = { url, texts, total, before };
+    if (!next && texts.length > 0 && before.length > 0)
+      yield { headers: page.headers, records: await recover(previous, [], true) };
     url = next;
   }
 }

@@ -1,21 +1,26 @@
 import type { Row } from '../remote/rows.js';
 
 /**
- * When records are deleted between the requests for two neighbouring pages, others move from the second page to the
- * first, and neither answer has them. Given the first page as it is now, this finds them. It gives nothing where the
- * list has changed too much to tell. All three are JSON texts of records.
+ * When records are deleted or inserted between two requests, others move from one page to its neighbour, and neither
+ * answer may have them. Given a page as it is now, this finds them at its edges. It gives nothing where the list has
+ * changed too much to tell. `page` and `neighbours` are the JSON texts of records that have been read.
  */
 export function shiftedRecords(
-  first: readonly string[],
-  second: readonly string[],
-  firstAgain: readonly Row[],
+  page: readonly string[],
+  neighbours: readonly string[],
+  pageAgain: readonly Row[],
 ): Row[] | undefined {
-  const [before, after] = [new Set(first), new Set(second)];
-  const texts = firstAgain.map((record) => JSON.stringify(record));
-  const lastKnown = texts.findLastIndex((text) => before.has(text));
-  if (lastKnown < Math.max(texts.length - 1, 0) && hasSameIds(first, firstAgain)) return [];
-  if (lastKnown < 0) return undefined;
-  return firstAgain.filter((_, index) => index > lastKnown && !after.has(texts[index] as string));
+  const [own, near] = [new Set(page), new Set(neighbours)];
+  const texts = pageAgain.map((record) => JSON.stringify(record));
+  const [first, last] = [
+    texts.findIndex((text) => own.has(text)),
+    texts.findLastIndex((text) => own.has(text)),
+  ];
+  const shifted = pageAgain.filter(
+    (_, index) => (index < first || index > last) && !near.has(texts[index] as string),
+  );
+  if (shifted.length > 0 && hasSameIds(page, pageAgain)) return [];
+  return last < 0 ? undefined : shifted;
 }
 
 /** Records may have been updated, or have something new in each answer, such as a signed link. Ids tell that none moved. */
