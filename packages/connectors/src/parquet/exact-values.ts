@@ -1,4 +1,4 @@
-import { canonicalJson, parseJson } from '@red/core';
+import { canonicalJson, parseJson, repeatsProperty } from '@red/core';
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
 import { dayText, timestampText, timeText } from '../files/time-text.js';
 import { shortestFloat } from '../shortest-float.js';
@@ -89,7 +89,14 @@ function nestedLeafConverter(element: SchemaElement): Convert {
   const leaf = leafConverter(element) ?? ((raw: unknown): unknown => raw);
   const kind = annotation(element) ?? '';
   const isJson = /^(?:DECIMAL|JSON)$/.test(kind) || (element.type === 'INT64' && !kind.startsWith('TIME'));
-  return isJson ? (raw) => parseJson(leaf(raw) as string) : leaf;
+  return isJson ? (raw) => nestedJson(leaf(raw) as string) : leaf;
+}
+
+function nestedJson(text: string): unknown {
+  const value = parseJson(text);
+  if (repeatsProperty(text, value))
+    throw new Error('JSON in it has one property twice, with different values');
+  return value;
 }
 
 function groupConverter({ element, children }: SchemaTree): Convert {
