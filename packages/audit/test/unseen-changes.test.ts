@@ -100,6 +100,25 @@ onSqlAdapters('changes that no trigger sees', (open) => {
     await expect(undoBatch(app.db, batch.id)).rejects.toMatchObject(refusal('UNDO_CONFLICT'));
   });
 
+  test('an earlier state lacks a virtual column', async ({ skip }) => {
+    const db = await open();
+    const [{ version }] = await db.query(raw("select current_setting('server_version_num') as version"));
+    skip(version < 180000, 'virtual columns need Postgres 18');
+    const app = await application(
+      db,
+      'create table app.orders (id int primary key, amount int, twice int generated always as (amount * 2) virtual)',
+    );
+    await trackTable(db, app.orders, { fields: false });
+    await app.run('insert into app.orders values (1, 10), (2, 10)');
+    const before = await app.now();
+    await app.run('update app.orders set amount = 11 where id = 1');
+    expect(await app.at(before)).toEqual(['1:10', '2:10:20']);
+    expect((await rowHistory(db, app.orders, { id: 1 })).map(({ after }) => after.twice)).toEqual([
+      undefined,
+      22,
+    ]);
+  });
+
   test('after a change of the primary key, a row has its whole history or none', async () => {
     const app = await start();
     await app.run("insert into app.orders values (1, 10, 'a')");

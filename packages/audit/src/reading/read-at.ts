@@ -72,7 +72,9 @@ export async function readAt(
     const unconfirmed = await unconfirmedSteps(tx, found, instant);
     const stepOf = (text: string | null | undefined): bigint | undefined => (text ? BigInt(text) : undefined);
     const moment = { nextStep: stepOf(past[0]?.next_step), unconfirmed };
-    return past.map((texts) => asItWas(rowOf(source, texts), source.columns, moment, stepOf(texts.step)));
+    return past.map((texts) =>
+      asItWas(rowOf(source, texts, found.relation.virtual), source.columns, moment, stepOf(texts.step)),
+    );
   });
 }
 

@@ -68,7 +68,7 @@ export async function rowHistory(
         role: state.role as string,
         user: (state.user_name ?? state.role) as string,
         batch: state.batch === null ? undefined : Number(state.batch),
-        row: rowOf(source, state),
+        row: rowOf(source, state, found.relation.virtual),
       }));
     if (!current && endsWithRow(written))
       throw outsideHistory(
@@ -76,7 +76,11 @@ export async function rowHistory(
         'the row has left it unrecorded, as when a partition is dropped',
         'Its entries are still in the history table',
       );
-    const changes = changesOf(written, current && rowOf(source, current), source.columns);
+    const changes = changesOf(
+      written,
+      current && rowOf(source, current, found.relation.virtual),
+      source.columns,
+    );
     if (!sinceKeyChange && (await mayPrecedeKey(tx, found, keyValues(source, key), changes[0])))
       throw outsideHistory(
         found,

@@ -25,13 +25,20 @@ function toValue(text: string | null | undefined, codec: Codec | undefined): unk
   return typeof stored === 'string' ? codec?.toValue(stored) : text;
 }
 
-export function rowOf({ columns }: Pick<Entries, 'columns'>, texts: TextRow): Row {
-  return Object.fromEntries(
+/** `texts` is an entry, which has a `step`, or a row of the table. Only the latter has the `virtual` columns. */
+export function rowOf(
+  { columns }: Pick<Entries, 'columns'>,
+  texts: TextRow,
+  virtual: readonly string[],
+): Row {
+  const row = Object.fromEntries(
     columns.map(({ name, type, historyType }, index) => [
       name,
       toValue(texts[`c${index}`], codecOfType[type] ?? codecOfType[historyType]),
     ]),
   );
+  if (texts.step !== null) for (const name of virtual) delete row[name];
+  return row;
 }
 
 const keyPart = z.union([z.string(), z.number(), z.bigint(), z.boolean(), z.date()]);

@@ -30,6 +30,8 @@ export interface Relation {
   readonly owned: boolean;
   readonly columns: readonly LiveColumn[];
   readonly generated: readonly string[];
+  /** Generated columns that are computed when they are read. No trigger sees their values. */
+  readonly virtual: readonly string[];
   readonly notNull: readonly string[];
   /** The primary key, unless it is deferrable. */
   readonly key: readonly string[];
@@ -74,6 +76,7 @@ export async function readRelation(tx: SqlTransaction, oid: string): Promise<Rel
       'columns', case when relkind in ('r', 'p') and has_schema_privilege(n.oid, 'usage')
                       then ${adm(tx.db, 'columns_of')}(c.oid) else '[]' end,
       'generated', array(${attributes} and attgenerated <> ''),
+      'virtual', array(${attributes} and attgenerated = 'v'),
       'notNull', array(${attributes} and attnotnull),
       'key', array(
         select attname
