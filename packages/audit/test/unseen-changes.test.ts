@@ -100,6 +100,16 @@ onSqlAdapters('changes that no trigger sees', (open) => {
     await expect(undoBatch(app.db, batch.id)).rejects.toMatchObject(refusal('UNDO_CONFLICT'));
   });
 
+  test('a column that is added and later rewritten shows no rewritten value before that', async () => {
+    const app = await start();
+    await app.run('alter table app.orders add stock int');
+    await app.run("insert into app.orders values (1, 10, 'a', 3)");
+    const before = await app.now();
+    await app.run('alter table app.orders alter stock type bigint using stock * 100');
+    const after = await app.now();
+    expect([await app.at(before), await app.at(after)]).toEqual([['1:10:a'], ['1:10:a:300']]);
+  });
+
   test('an earlier state lacks a virtual column', async ({ skip }) => {
     const db = await open();
     const [{ version }] = await db.query(raw("select current_setting('server_version_num') as version"));

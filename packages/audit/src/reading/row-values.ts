@@ -29,7 +29,7 @@ function toValue(text: string | null | undefined, codec: Codec | undefined): unk
 export function rowOf(
   { columns }: Pick<Entries, 'columns'>,
   texts: TextRow,
-  virtual: readonly string[],
+  virtual: readonly string[] = [],
 ): Row {
   const row = Object.fromEntries(
     columns.map(({ name, type, historyType }, index) => [

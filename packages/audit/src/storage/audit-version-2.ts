@@ -1,4 +1,5 @@
 import { type SqlTransaction, setReplicaIdentities, sql } from '@red/core';
+import { firstWriteOrNow } from '../tracking/alteration-times.js';
 import { auditFields } from '../tracking/audit-fields.js';
 import { tracesOf } from '../tracking/unseen-changes.js';
 import { adm } from './names.js';
@@ -6,6 +7,7 @@ import { adm } from './names.js';
 export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await setReplicaIdentities(tx);
   await addTraces(tx);
+  await addAlterationTimes(tx);
 }
 
 async function addTraces(tx: SqlTransaction): Promise<void> {
@@ -21,4 +23,21 @@ async function addTraces(tx: SqlTransaction): Promise<void> {
     update ${tables} set traces = ${tracesOf(tx.db, sql`relation`)} || '{"step": "0"}'
     where case when exists (select from pg_class where oid = relation and relkind in ('r', 'p') and has_schema_privilege(relnamespace, 'usage'))
                then jsonb_path_query_array(shape, '$[*].type') = jsonb_path_query_array(${adm(tx.db, 'columns_of')}(relation), '$[*].type') end`);
+}
+
+/** A column with no entry before it may be as old as the history, and so gets no time for its addition. */
+async function addAlterationTimes(tx: SqlTransaction): Promise<void> {
+  const tables = await tx.query<{ id: string; name: string }>(sql`
+    select id, history_name as name from ${adm(tx.db, 'tracked_table')}
+    where to_regclass(quote_ident(${tx.db.schema('history')}) || '.' || quote_ident(history_name)) is not null`);
+  for (const { id, name } of tables) {
+    const history = tx.db.name('history', name);
+    await tx.query(sql`
+      update ${adm(tx.db, 'tracked_column')}
+      set altered_before = (
+        select coalesce(jsonb_object_agg(at_step, ${firstWriteOrNow(history, sql`altered.at_step`)}), '{}')
+        from (select retyped_step where retyped_step > 0
+              union select added_step where added_step > (select min(history_step) from ${history})) as altered (at_step))
+      where tracked = ${id} and not dropped`);
+  }
 }

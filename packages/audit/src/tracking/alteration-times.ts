@@ -1,4 +1,4 @@
-import { type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { isSameColumn, type KeptColumn, numberOf } from '../columns/match-columns.js';
 import { adm } from '../storage/names.js';
 import { historyOf, liveColumns, type Tracked } from '../storage/tracked-table.js';
@@ -23,6 +23,14 @@ export async function noteAlteredColumns(tx: SqlTransaction): Promise<void> {
     where t.id = altered.id`);
 }
 
+/** The instant from which the first transaction that wrote at or after a step counts, or else now. */
+export function firstWriteOrNow(history: Fragment, step: Fragment): Fragment {
+  return sql`(
+    select least(min(last_write), clock_timestamp())
+    from (select max(history_at) as last_write from ${history} where history_step >= ${step}
+          group by history_transaction, history_began) as later)`;
+}
+
 /** Gives each new step at which a column was added or rewritten its instant in `alteredBefore`. */
 export async function withAlterationTimes(
   tx: SqlTransaction,
@@ -33,18 +41,22 @@ export async function withAlterationTimes(
   const timed: KeptColumn[] = [];
   for (const column of columns) {
     const earlier = liveColumns(before).find((each) => isSameColumn(each, column));
-    const steps = earlier ? column.rewrittenSteps.slice(earlier.rewrittenSteps.length) : [column.addedStep];
-    // Any alteration shows that a column exists, and only the last that it has been rewritten.
-    const sign = `${numberOf(column)}:`;
-    const seen = Object.entries(before.traces?.alterationsSeen ?? {})
-      .filter(([key]) => (earlier ? key === sign + now.alteredBy[numberOf(column)] : key.startsWith(sign)))
-      .map(([, instant]) => instant);
+    const steps = column.rewrittenSteps.slice(earlier?.rewrittenSteps.length ?? 0);
+    if (!earlier) steps.push(column.addedStep);
+    const prefix = `${numberOf(column)}:`;
     const alteredBefore = { ...column.alteredBefore };
     for (const step of before.hasHistory && !column.dropped ? steps : []) {
+      // Any alteration shows that a column exists, and only the last that it has been rewritten.
+      const seen = Object.entries(before.traces?.alterationsSeen ?? {})
+        .filter(([key]) =>
+          step === column.addedStep
+            ? key.startsWith(prefix)
+            : key === prefix + now.alteredBy[numberOf(column)],
+        )
+        .map(([, instant]) => instant);
       const [row] = await tx.query(sql`
-        select least(min(last_write), (select min(seen) from unnest(${seen}::timestamptz[]) as seen), clock_timestamp()) as instant
-        from (select max(history_at) as last_write from ${historyOf(tx.db, before)} where history_step >= ${step}
-              group by history_transaction, history_began) as later`);
+        select least(${firstWriteOrNow(historyOf(tx.db, before), sql`${step}`)},
+                     (select min(seen) from unnest(${seen}::timestamptz[]) as seen)) as instant`);
       alteredBefore[step] = row?.instant as string;
     }
     timed.push({ ...column, alteredBefore });

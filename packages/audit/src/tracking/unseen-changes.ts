@@ -22,8 +22,8 @@ export interface UnseenChanges {
   readonly now: Traces;
   /** The table has been written anew, or nothing rules that out. */
   readonly isRewritten: boolean;
-  /** The columns whose values an ALTER TABLE may have replaced. */
-  readonly rewritten: readonly KeptColumn[];
+  /** The numbers of the columns whose values an ALTER TABLE may have replaced. */
+  readonly rewritten: readonly string[];
   /** Rows have come or gone with a partition. */
   readonly rowsMoved: boolean;
 }
@@ -60,11 +60,9 @@ export async function findUnseenChanges(tx: SqlTransaction, found: TrackedRelati
         select min(attnum) as number from pg_attribute where attrelid = ${relation.oid}::oid and attnum > 0
         group by xmin::text, cmin::text`)
     : [];
-  const rewritten = liveColumns(tracked).filter(
-    (column) =>
-      altered.some(({ number }) => number === numberOf(column)) &&
-      before.alteredBy[numberOf(column)] !== now.alteredBy[numberOf(column)],
-  );
+  const rewritten = altered
+    .map(({ number }) => number as string)
+    .filter((number) => before.alteredBy[number] !== now.alteredBy[number]);
   const rowsMoved = Object.keys(before.files).some(
     (leaf) => !(leaf in now.files) && !before.empty?.includes(leaf),
   );
@@ -123,9 +121,11 @@ export async function withRewrites(
     const isRetyped = earlier !== undefined && earlier.retypedStep !== column.retypedStep;
     // The triggers see a new type from the next write on, which tells the step.
     const steps = isRetyped && isRewritten ? [column.retypedStep] : [];
-    if (earlier && rewritten.includes(earlier)) {
+    if (!column.dropped && rewritten.includes(numberOf(column))) {
       const last = await stepsOfRewrite(tx, before, column, now);
-      if (!isRetyped || BigInt(last[0] as string) > BigInt(column.retypedStep)) steps.push(...last);
+      // The rewrite may be the very change that added or retyped the column.
+      const known = earlier ? (isRetyped ? column.retypedStep : '0') : column.addedStep;
+      if (BigInt(last[0] as string) > BigInt(known)) steps.push(...last);
     }
     noted.push({
       ...column,
