@@ -1,3 +1,4 @@
+import { advise, remedy } from '@red/core';
 import { remoteError } from './remote-error.js';
 import type { Row } from './rows.js';
 
@@ -31,7 +32,7 @@ export class MissingFields {
       'SOURCE_FAILED',
       subject,
       `no record has ${missing.map((path) => `"${path}"`).join(' or ')}`,
-      'Check the spelling in `fields`. If the name is right and its value is to be null, add it to `optionalFields`',
+      advise`Check the spelling in \`fields\`. If the name is right and its value is to be null, add it to ${remedy.setting('optionalFields')}`,
       { fields: missing },
     );
   }

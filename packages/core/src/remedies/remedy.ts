@@ -31,6 +31,7 @@ export type AdvisedSetting =
   | 'maxPageBytes'
   | 'maxPages'
   | 'maxRetryDelayMs'
+  | 'optionalFields'
   | 'otherOrigins'
   | 'renamedFrom'
   | 'retired'
