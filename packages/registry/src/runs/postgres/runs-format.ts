@@ -1,4 +1,5 @@
 import { type Format, type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { upgradeToVersion2 } from './runs-version-2.js';
 
 type RunTable = 'group' | 'run' | 'dependency' | 'log' | 'dataset' | 'datasetTable';
 
@@ -90,4 +91,4 @@ function createTables(tx: SqlTransaction): Promise<void> {
     )`);
 }
 
-export const runsFormat: Format = { component: 'runs', migrations: [createTables] };
+export const runsFormat: Format = { component: 'runs', migrations: [createTables, upgradeToVersion2] };
