@@ -164,6 +164,15 @@ onEveryAdapter('a delivery that looks broken', (open) => {
     expect(await timelineOf(db, 'k0')).toBe('a[5,1) b[1,)');
   });
 
+  test('is held when it would end keys while lines have another delimiter, but not for a note under its rows', async () => {
+    const db = await open();
+    await load(db, 1, file('id,value\n1,a\n2,a\n3,a\n4,a\n5,a\n6,a\n'));
+    const { details } = await failure(load(db, 2, file('id,value\n1,a\n2;a\n3,a\n4,a\n5,a\n6,a\n')));
+    expect(details.reasons).toEqual([expect.stringMatching(/end 1 key .* 1 of its records/)]);
+    const run = await load(db, 2, file('id,value\n1,a\n2\n3,a\n4,a\n5,a\nWritten on Monday\n'));
+    expect(run.counts).toMatchObject({ deleted: 1, rejected: 2 });
+  });
+
   test('has its rejects closed by the load that makes it good, until that is reversed', async () => {
     const db = await open();
     const table = itemWith({ value: 'integer' });

@@ -11,11 +11,12 @@ import type { Entry, RecordContext } from './record-writer.js';
  * another's: `Smith, Ann,42` starts with the key `Smith`, but also with `Smith, Ann`.
  */
 export async function markUncertainKeys(
-  { tx, layout, reader, marks, isFirstRun }: RecordContext,
+  { tx, layout, reader, marks, isFirstRun, extract, ledger }: RecordContext,
   entries: readonly Entry[],
 ): Promise<readonly Entry[]> {
   const ragged = isFirstRun ? [] : entries.filter(({ problem }) => problem?.code === 'FIELD_COUNT');
   if (ragged.length === 0) return entries;
+  for (const { ordinal, text } of ragged) if (extract.fields(text).length === 1) ledger.unsplit.add(ordinal);
   const doubtful = new Set<Entry>();
   for (const batch of inBatches(ragged, 1000)) {
     const candidates = batch.flatMap((entry) =>
@@ -32,6 +33,7 @@ export async function markUncertainKeys(
     for (const [index, { entry, key }] of candidates.entries()) {
       const bsk = bsks[index];
       if (bsk === undefined) continue;
+      ledger.unsplit.delete(entry.ordinal);
       marks.add(bsk, mark.uncertain);
       if (key !== entry.key) doubtful.add(entry);
     }

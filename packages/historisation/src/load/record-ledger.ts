@@ -20,6 +20,8 @@ export class RecordLedger {
   length: number = 0;
   /** Rejects without a key that count as suppressed, because they name an erased person. Each may be another's. */
   suppressedKeyless: number = 0;
+  /** The ordinals of records that have no delimiter, and whose text is no known key. */
+  readonly unsplit: Set<number> = new Set();
   readonly #keys: (Uint32Array | Float64Array)[] = [];
   readonly #states: Uint8Array[] = [];
   readonly #tally = new Int32Array(staged);
@@ -69,9 +71,15 @@ export class RecordLedger {
   /** The number of rejected records without a readable key. */
   keylessRejects(): number {
     let count = this.suppressedKeyless;
+    // Under the last sound record, a line without a delimiter is a note.
+    let unsplit = 0;
     for (let ordinal = 0; this.#tally[outcomes.rejected] && ordinal < this.length; ordinal++) {
       const state = this.#states[ordinal >>> pageBits]?.[ordinal & pageMask] as number;
-      if ((state & ~staged) === outcomes.rejected && this.keyOf(ordinal) === 0) count++;
+      if ((state & ~staged) !== outcomes.rejected) {
+        count += unsplit;
+        unsplit = 0;
+      } else if (this.keyOf(ordinal) === 0) count++;
+      else if (this.unsplit.has(ordinal)) unsplit++;
     }
     return count;
   }
