@@ -63,6 +63,15 @@ async function simulate(db, name, { mode, dated, businessTime }, steps) {
     const fitting = [...files].filter(([, delivery]) => fits(delivery));
     return fitting[pick % fitting.length] ?? [];
   };
+  // Such a delta is one that has grown, and its first rows are not stated again.
+  const extendsEarlier = (file, delivery) =>
+    mode === 'delta' &&
+    deliveries.some(
+      (each) =>
+        each.names.includes(file) &&
+        textOf(delivery).length > textOf(each).length &&
+        textOf(delivery).startsWith(textOf(each)),
+    );
   function write(file, delivery) {
     writeFileSync(join(folder, file), textOf(delivery));
     // The file system's clock may not tick between two steps.
@@ -85,6 +94,7 @@ async function simulate(db, name, { mode, dated, businessTime }, steps) {
       };
       // These would be another kind of step: the same file again, or the fix of one that is set aside.
       if (last && (textOf(last) === textOf(delivery) || (files.has(file) && !isReadable(last)))) return;
+      if (extendsEarlier(file, delivery)) return;
       if (
         mode === 'full' &&
         dated &&
@@ -126,7 +136,8 @@ async function simulate(db, name, { mode, dated, businessTime }, steps) {
       // Going back to what the name last brought would be that delivery sent again.
       const repeats = (other) =>
         other !== delivery && other.names.includes(file) && textOf(other) === textOf(fixed);
-      if (file && !deliveries.some(repeats)) write(file, Object.assign(delivery, fixed));
+      if (file && !deliveries.some(repeats) && !extendsEarlier(file, fixed))
+        write(file, Object.assign(delivery, fixed));
     },
     redefine() {
       [warehouse, takesNotes] = [define({ note: { type: 'text', optional: true } }), true];

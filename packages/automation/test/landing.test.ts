@@ -2,6 +2,7 @@ import {
   appendFileSync,
   chmodSync,
   closeSync,
+  copyFileSync,
   openSync,
   renameSync,
   rmSync,
@@ -13,7 +14,7 @@ import { setTimeout } from 'node:timers/promises';
 import { defineWarehouse, runJobs, status } from '@red/automation';
 import { csv } from '@red/connectors';
 import { defineTable, inMemory } from '@red/core';
-import { historise, read, reverse, versions } from '@red/historisation';
+import { historise, read, rejects, reverse, versions } from '@red/historisation';
 import { findRuns, withRun } from '@red/registry';
 import { defineMart } from '@red/security-views';
 import { describe, expect, test } from 'vitest';
@@ -49,6 +50,24 @@ onEveryAdapter('a landing folder', (open) => {
     renameSync(join(folder, '2026-03-03.csv.part'), join(folder, '2026-03-03.csv'));
     expect(await loadsOf(db, warehouse)).toEqual(['2026-03-03.csv done']);
     expect(statuses(await runJobs(db, warehouse))).toEqual({ items: 'idle' });
+  });
+
+  test('loads only the new rows of a delta that grows', async () => {
+    const [db, { folder, warehouse, drop }] = [await open(), landing({ mode: 'delta' })];
+    const append = (text) => {
+      appendFileSync(join(folder, 'a.csv'), text);
+      return loadsOf(db, warehouse);
+    };
+    drop('a.csv', 'tea,1', 'jam,1', 'oil,x');
+    await runJobs(db, warehouse);
+    drop('b.csv', 'tea,2');
+    await runJobs(db, warehouse);
+    await append('jam,3\n');
+    expect(await stock(db)).toEqual(['jam 3', 'tea 2']);
+    await append('jam,4\nrye,1');
+    await append('2\nfig,x\n');
+    expect(await stock(db)).toEqual(['jam 4', 'rye 12', 'tea 2']);
+    expect((await rejects(db, item)).map(({ line }) => line)).toEqual([4, 8]);
   });
 
   test('sets a bad file aside without blocking the rest, and takes it up again when it changes', async () => {
@@ -229,6 +248,54 @@ describe('a landing folder', () => {
     }
     await runJobs(db, warehouse);
     expect(await stock(db)).toEqual(['tea 1']);
+  });
+
+  test.each([
+    ['a.csv', 'b.csv', 'a (1).csv', 'a new time', 'tea 2'],
+    ['a.csv', 'b.csv', 'c.csv', 'its time', 'tea 2'],
+    ['a.csv', 'a.csv', 'Copy of a.csv', 'a new time', 'tea 2'],
+    ['a_2026-03-01.csv', 'b_2026-03-01.csv', 'a_2026-03-01_again.csv', 'a new time', 'tea 2'],
+    ['a_2026-03-01.csv', 'b_2026-03-01.csv', 'a_2026-03-02.csv', 'its time', 'tea 1'],
+    ['a_1.csv', 'a_2.csv', 'a_3.csv', 'a new time', 'tea 1'],
+    ['a.csv', 'a (1).csv', 'a (2).csv', 'a new time', 'tea 1'],
+  ])(
+    'after %s and %s, the first content as %s with %s leaves %s',
+    async (first, second, third, time, left) => {
+      for (const mode of ['full', 'delta']) {
+        const [db, { folder, warehouse, drop }] = [inMemory(), landing({ mode })];
+        for (const [name, line, seconds] of [
+          [first, 'tea,1', 1e9],
+          [second, 'tea,2', 1e9 + 1],
+          [third, 'tea,1', time === 'its time' ? 1e9 : 1e9 + 2],
+        ]) {
+          drop(name, line);
+          utimesSync(join(folder, name), seconds, seconds);
+          expect((await runJobs(db, warehouse)).ok).toBe(true);
+        }
+        expect(await stock(db)).toEqual([left]);
+      }
+    },
+  );
+
+  test('gives the copy of a file that was set aside the place of that file', async () => {
+    const [db, { folder, warehouse, drop }] = [inMemory(), landing({ mode: 'delta' })];
+    writeFileSync(join(folder, 'a.csv'), 'id,units,note\ntea,1,x\njam,1,x\n');
+    await runJobs(db, warehouse);
+    drop('b.csv', 'tea,2');
+    await runJobs(db, warehouse);
+    copyFileSync(join(folder, 'a.csv'), join(folder, 'a_2.csv'));
+    await runJobs(db, landing({ folder, mode: 'delta', unknownColumns: 'ignore' }).warehouse);
+    expect(await stock(db)).toEqual(['jam 1', 'tea 2']);
+  });
+
+  test('adds the new lines of a single JSON Lines delta that grows', async () => {
+    const [db, { folder }] = [inMemory(), landing()];
+    const items = { table: item, file: join(folder, 'changes.jsonl'), mode: 'delta' };
+    for (const units of [1, 2, 3]) {
+      appendFileSync(items.file, `{"id":"tea","units":${units}}\n`);
+      await runJobs(db, defineWarehouse({ tables: [item], sources: { items } }));
+      expect(await stock(db)).toEqual([`tea ${units}`]);
+    }
   });
 
   test('gives each job its own sheet of a workbook', async () => {

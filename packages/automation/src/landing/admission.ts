@@ -36,6 +36,8 @@ export interface FileHistory<Load> {
   readonly hasMovedOn: boolean;
   /** Of the same content, under other names that no longer have that file. */
   readonly moved: readonly Load[];
+  /** Of the files that this one is a copy of. */
+  readonly copied: readonly Load[];
 }
 
 export type Admission<Load> =
@@ -96,10 +98,10 @@ export function admit<Load extends EarlierLoad>(
   };
 }
 
-/** The loads of this very file, which has been renamed, moved away and back, or left as it was. */
+/** The loads of this very file, which has been renamed, copied, moved away and back, or left as it was. */
 function loadsOfSameFile<Load extends EarlierLoad>(
   { businessDate, dated, isDelta, checksum, modifiedAt, arrivedAt = Number.POSITIVE_INFINITY }: Arrival,
-  { ofName, moved }: FileHistory<Load>,
+  { ofName, moved, copied }: FileHistory<Load>,
 ): Load[] {
   if (modifiedAt === undefined) return [];
   const [latest] = ofName;
@@ -115,7 +117,7 @@ function loadsOfSameFile<Load extends EarlierLoad>(
   // What was never loaded may also have been sent again under another name.
   const neverLoaded = moved.every(isSetAside);
   const renamed = moved.filter((load) => isFileOf(load, modifiedAt) || (neverLoaded && isOfDate(load)));
-  return [...underItsName, ...renamed]
+  return [...underItsName, ...renamed, ...copied]
     .filter((load) => load.checksum === checksum && (!dated || isOfDate(load)))
     .sort((left, right) => right.id - left.id);
 }

@@ -16,6 +16,7 @@ import {
 } from '@red/registry';
 import type { FileJob, FolderJob } from '../definition/warehouse.js';
 import { type EarlierLoad, type FileHistory, isFileOf } from './admission.js';
+import { isCopyOf, resembles } from './copies.js';
 import { realNames } from './real-names.js';
 
 // What became of files is read from the runs, since a folder's own records go when a file leaves it.
@@ -29,7 +30,9 @@ export interface SeenFile {
   readonly modifiedAt?: number | undefined;
 }
 
-export interface FileLoad extends EarlierLoad, Pick<RunInfo, 'group' | 'file'> {
+export interface FileLoad
+  extends EarlierLoad,
+    Pick<RunInfo, 'group' | 'table' | 'file' | 'counts' | 'parameters'> {
   /** Under which the file was found. */
   readonly name: string;
   /** An erasure has left only a digest of that name on record. */
@@ -108,7 +111,7 @@ export async function fileHistory(
 ): Promise<FileHistory<FileLoad>> {
   const name = basename(path);
   const ofName = await loadsOfName(db, job, name);
-  if (modifiedAt === undefined) return { ofName, hasMovedOn: false, moved: [] };
+  if (modifiedAt === undefined) return { ofName, hasMovedOn: false, moved: [], copied: [] };
 
   const realName = realNames(() => readdirSync(dirname(path)));
   const ofContent = (content: string): Promise<FileLoad[]> =>
@@ -120,12 +123,27 @@ export async function fileHistory(
   }
   const [latest] = ofName;
   const later = latest?.checksum && latest.status !== 'done' ? await ofContent(latest.checksum) : [];
+  const alike = await ofContent(checksum);
+  const file = { name, modifiedAt };
+  const originals = alike.filter(
+    (load) => load.name !== name && load.status !== 'reversed' && resembles(file, load),
+  );
+  const startedFrom = originals.at(-1)?.startedAt;
+  const recent = startedFrom ? await findLoads(db, job, [{ startedFrom }], realName) : [];
+  const others = recent.filter((load) => load.checksum !== checksum);
   return {
     ofName,
     hasMovedOn: later.some(
       (load) => load.name !== name && load.id >= (latest?.id ?? 0) && load.modifiedAt === latest?.modifiedAt,
     ),
-    moved: (await ofContent(checksum)).filter(hasLeft),
+    moved: alike.filter(hasLeft),
+    copied: originals.filter((load) =>
+      isCopyOf(
+        file,
+        load,
+        others.filter(({ id }) => id > load.id),
+      ),
+    ),
   };
 }
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { dateInName, file } from '@red/connectors';
 import { type Advice, advise, codecs, RedError, readValue, remedy, throwIfCancelled } from '@red/core';
@@ -12,7 +12,9 @@ import type { Attempt } from '../jobs/attempt.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
 import { loadSource } from '../jobs/load-source.js';
 import { admit } from './admission.js';
-import { fileHistory, fileParameters, logFile } from './earlier-loads.js';
+import { appendedRecords } from './appended-records.js';
+import { splitsLine } from './cut-off.js';
+import { type FileLoad, fileHistory, fileParameters, logFile } from './earlier-loads.js';
 import { purgedLoadOf } from './purged-load.js';
 
 /** As the run log spells it. Nothing if the name has no date. */
@@ -52,6 +54,18 @@ export async function checksumOf(
     throw new RedError('SOURCE_FAILED', message, { cause });
   }
   return hash.digest('hex');
+}
+
+/** How many records at a file's start a load has had, if the file has only grown by whole lines since. */
+async function recordsLoadedBy(
+  load: FileLoad | undefined,
+  path: string,
+  signal: AbortSignal,
+): Promise<number> {
+  const { fileSize, skippedRecords = 0 } = load?.parameters ?? {};
+  if (!load || typeof fileSize !== 'number' || fileSize === 0 || splitsLine(path, fileSize)) return 0;
+  if ((await checksumOf(path, signal, fileSize)) !== load.checksum) return 0;
+  return Number(skippedRecords) + (load.counts[load.table as string]?.read ?? 0);
 }
 
 export interface FileToLoad {
@@ -127,11 +141,24 @@ export async function loadFile(
   const source = isConcealed(fileName)
     ? Object.assign(file(path, job.format), { fileName })
     : file(path, { ...job.format, fileName });
-  const load = await loadSource(attempt, job, source, {
+  // The old rows of a delta that grows would otherwise overwrite what came after them, and conflict with its new rows.
+  const fileSize = arrival.isDelta ? statSync(path, { throwIfNoEntry: false })?.size : undefined;
+  const last = history.ofName.find(
+    (load) => load.status === 'done' && !(action === 'replace' && load.id === earlier?.id),
+  );
+  const mayHaveGrown = arrival.isDelta && (!given.dated || last?.businessDate === businessDate);
+  const skippedRecords = mayHaveGrown ? await recordsLoadedBy(last, path, attempt.signal) : 0;
+  const records = skippedRecords > 0 && 'open' in source ? appendedRecords(source, skippedRecords) : source;
+  const load = await loadSource(attempt, job, records, {
     ...options,
     businessDate,
     retryOf,
-    parameters: { ...fileParameters(seen), ...(fileName !== name && { landedAs: logged(name) }) },
+    parameters: {
+      ...fileParameters(seen),
+      ...(fileSize !== undefined && { fileSize }),
+      ...(skippedRecords > 0 && { skippedRecords }),
+      ...(fileName !== name && { landedAs: logged(name) }),
+    },
     onProgress: ({ phase }) => phase === 'committing' && check?.(phase),
   });
   return { ...load, file: name };

@@ -10,7 +10,11 @@ export async function purgedLoadOf(
   job: FileJob | FolderJob,
   { checksum, businessDate, dated }: { checksum: string; businessDate: string; dated: boolean },
 ): Promise<RunInfo | undefined> {
-  const search = { kind: 'load', table: job.table.name, status: ['done', 'reversed'], checksum } as const;
-  const loads = (await findRuns(db, search)).filter((run) => readsLike(job, run));
+  const search = { kind: 'load', table: job.table.name, checksum };
+  // A feed may have sent one content, such as an empty delta, any number of times.
+  const reversed = await findRuns(db, { ...search, status: 'reversed' });
+  if (reversed.every(({ purgedBy }) => purgedBy === undefined)) return undefined;
+  const done = await findRuns(db, { ...search, status: 'done' });
+  const loads = [...reversed, ...done].filter((run) => readsLike(job, run));
   return purgedLoadAmong(loads, dated ? businessDate : undefined);
 }

@@ -19,7 +19,16 @@ import type { RunLabels } from '../runs/run-labels.js';
 export const plainCodes = ['RUN_STARTED', 'RUN_DONE', 'RUN_SKIPPED'];
 
 /** RED finds its own runs by these parameters, which are names or numbers of things, and by `landedAs`. */
-const ownParameters = ['businessDomain', 'job', 'mart', 'loadedBy', 'retryOf', 'fileModifiedAt'];
+const ownParameters = [
+  'businessDomain',
+  'job',
+  'mart',
+  'loadedBy',
+  'retryOf',
+  'fileModifiedAt',
+  'fileSize',
+  'skippedRecords',
+];
 
 function redactParameters(given: RunParameters, redactor: Redactor, kind: TextKind): RunParameters {
   const entries = Object.entries(given).flatMap(([name, value]) => {
