@@ -6,7 +6,7 @@ import { keyColumns, type Tracked } from '../storage/tracked-table.js';
 import type { TrackedRelation } from './apply-tracking.js';
 import type { Relation } from './find-relation.js';
 
-/** Too short to tell whose key it was. */
+/** Only 24 bits, since a key may be personal data and erasure does not reach the traces. */
 const checksumOf = (key: Fragment): Fragment => sql`(hashtext(row(${key})::text) & 16777215)`;
 
 /** Checksums of the first and the last key, by which a later rewrite shows in rows that history has no entry for. */
