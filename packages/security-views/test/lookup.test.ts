@@ -2,7 +2,7 @@ import { applyTable } from '@red/historisation';
 import { applyMarts, defineMart, grant, refreshMarts } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { citusUrl, onServer } from '../../../test/support/adapters.js';
-import { customer, customerWith, ids, loadCustomers, north } from './support/customers.js';
+import { customer, customerWith, ids, loadCustomers, north, south } from './support/customers.js';
 import { denied, openSite } from './support/site.js';
 
 async function openMany(table, terms = {}) {
@@ -95,6 +95,37 @@ onServer('lookup', () => {
     await expect(analyst.query(`select lookup_as_text('customer', '{}')`)).rejects.toMatchObject(denied);
   });
 
+  test('takes a list of a type whose arrays have no commas', async () => {
+    const { db, role } = await openSite();
+    const reader = await role('reader');
+    await grant(db, { role: reader.name, table: customer });
+    await reader.query("create temp view mine as select 1 as id, box '(1,1),(0,0)' as area");
+    const query = `select id from lookup(null::mine, '{"area": ["(2,2),(0,0)", "(1,1),(0,0)"]}')`;
+    expect(await reader.query(query)).toEqual([{ id: 1 }]);
+  });
+
+  test('that is prepared goes on after its view was made anew, and asks a transaction to try again', async () => {
+    const { db, role } = await openSite();
+    const reader = await role('reader');
+    await loadCustomers(db);
+    await grant(db, { role: reader.name, table: customer });
+    await reader.query(`prepare find as select region from lookup(null::customer, '{"id": "C1"}')`);
+    const rows = [{ region: 'North' }];
+    expect(await reader.query('execute find')).toEqual(rows);
+    const renamed = { code: undefined, label: { type: 'text', renamedFrom: 'code' } };
+    await applyTable(db, customerWith(renamed));
+    expect(await reader.query('execute find')).toEqual(rows);
+
+    const find = `select * from lookup(null::customer, '{"id": "C1"}')`;
+    await reader.query(find);
+    await reader.query('begin isolation level repeatable read; select 1');
+    await applyTable(db, customerWith({ ...renamed, added: 'text' }));
+    // Postgres may or may not have noticed the new column when it reads the statement.
+    const outcome = await reader.query(find).then(ids, ({ code }) => code);
+    expect([['C1'], '40001']).toContainEqual(outcome);
+    await reader.query('rollback');
+  });
+
   test('in an old snapshot does not show a column that has since become sensitive', async () => {
     const { db, role } = await openSite();
     const reader = await role('north');
@@ -106,6 +137,34 @@ onServer('lookup', () => {
     if (citusUrl) await expect(found).rejects.toMatchObject({ code: '40001' });
     else expect(await found).toEqual([{ code: null }]);
     await reader.query('rollback');
+  });
+});
+
+onServer('the rights of a reader with a long list', () => {
+  test('hold it once for all columns that the same grants reveal', async () => {
+    const { db, role, owner, prefix } = await openSite();
+    const reader = await role('reader');
+    const names = Array.from({ length: 20 }, (_, index) => `secret_${index}`);
+    const each = (value) => Object.fromEntries(names.map((name) => [name, value]));
+    const table = customerWith(each({ type: 'text', sensitive: true }));
+    await loadCustomers(
+      db,
+      table,
+      [north, south].map((row) => ({ ...row, ...each('x') })),
+    );
+    const regions = ['North', ...Array.from({ length: 2000 }, (_, index) => `Region ${index}`)];
+    await grant(db, { role: reader.name, table, rows: { region: regions }, reveal: names });
+    await grant(db, { role: reader.name, table, rows: { region: ['South'] }, reveal: ['balance'] });
+
+    for (const from of ['customer', `lookup(null::customer, '{}')`])
+      expect(await reader.query(`select secret_0, secret_19, balance from ${from} order by id`)).toEqual([
+        { secret_0: 'x', secret_19: 'x', balance: null },
+        { secret_0: null, secret_19: null, balance: '20' },
+      ]);
+    const [{ size }] = await owner.query(`
+      select length(granted::text) as size
+      from ${prefix}_psa.reader_rights('{${reader.name}}', 'psv.customer', '{"1:region": "text"}') granted`);
+    expect(size).toBeLessThan(5 * JSON.stringify(regions).length);
   });
 });
 

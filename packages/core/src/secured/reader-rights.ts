@@ -12,6 +12,7 @@ import type { SecuredShape } from './secured-shape.js';
 //   decided     whether `any_value` and `listed` alone tell which rows are visible
 //   mask        column -> how it is seen in every visible row, at least
 //   better      column -> where it is seen better. With one filter: value -> mask. With more: mask -> grants
+//   same_as     column -> the column under which `better` has its entry. Columns with the same grants share one
 
 /** It is in PSA, which no reader can enter, so it is called through the views alone. */
 export function rightsFunction(db: SqlDatabase): Fragment {
@@ -24,7 +25,7 @@ export function rightsOf(db: SqlDatabase, { relation, filters }: SecuredShape, r
   return sql`${rightsFunction(db)}(${roles}::text[], ${relation}::text, ${types}::jsonb)`;
 }
 
-export function partOf(rights: Fragment, ...path: readonly string[]): Fragment {
+export function partOf(rights: Fragment, ...path: readonly (string | Fragment)[]): Fragment {
   return sql`(${rights} #> array[${join(path)}]::text[])`;
 }
 

@@ -43,7 +43,12 @@ function rightsQuery(db: SqlDatabase): Fragment {
     better as (
       select * from (select *, bool_or(everywhere) over (partition by id order by rank) as outranked from shown) ranked
       where not outranked
-    )
+    ),
+    alike as (
+      select id, min(id) over (partition by terms) as same_as
+      from (select id, array_agg(mask || grants::text order by rank) as terms from better group by id) columns
+    ),
+    shared as (select * from better where id in (select same_as from alike))
     -- Of equal keys in a JSON object the last one stays, so the best mask comes last.
     select jsonb_build_object(
       'any_value', (select jsonb_object_agg(id, bit_count(grants) > 0) from unlisted),
@@ -54,12 +59,13 @@ function rightsQuery(db: SqlDatabase): Fragment {
       'decided', count(*) = 1 or bool_or(filters = '{}')
                  or (select count(*) = 1 from unlisted where bit_count(~grants) > 0),
       'mask', (select jsonb_object_agg(id, mask order by rank desc) from shown where everywhere),
+      'same_as', (select jsonb_object_agg(id, same_as) from alike),
       'better', (select jsonb_object_agg(id, masks)
-                 from (select better.id, jsonb_object_agg(value, mask order by rank desc) as masks
-                       from better join listed on bit_count(better.grants & listed.grants) > 0
-                       where cardinality(filter_ids) = 1 group by better.id
+                 from (select shared.id, jsonb_object_agg(value, mask order by rank desc) as masks
+                       from shared join listed on bit_count(shared.grants & listed.grants) > 0
+                       where cardinality(filter_ids) = 1 group by shared.id
                        union all
-                       select id, jsonb_object_agg(mask, grants::text) from better
+                       select id, jsonb_object_agg(mask, grants::text) from shared
                        where cardinality(filter_ids) > 1 group by id) columns))
     from held having count(*) > 0`;
 }

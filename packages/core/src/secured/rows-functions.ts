@@ -19,9 +19,14 @@ export function lookupFunctions(db: SqlDatabase): Fragment[] {
 
 /** SQL for the rows `seen` that have, in each column that the JSON object `wanted` names, its value or one of its list. */
 const hasWantedValues = raw(`(
-        select coalesce(string_agg(format('seen.%I = any(%L)', key, array(
-                 select jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')))), ' and '), 'true')
+        select coalesce(string_agg(format('seen.%I in (%s)', key, (
+                 select coalesce(string_agg(quote_nullable(item), ', '), 'null')
+                 from jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')) item)), ' and '), 'true')
         from jsonb_each(wanted))`);
+
+const askToRetry = raw(
+  `raise serialization_failure using message = 'The view has changed since this transaction began. Try again.'`,
+);
 
 /**
  * Whether the row's deletion has been committed, though after the snapshot that still shows it. `xmax` has only the
@@ -56,7 +61,7 @@ function rowsBody(db: SqlDatabase): Fragment {
       -- An earlier query could show a column that has become protected since.
       select * into stored from ${stored} and (${isReplaced}) is not true;
       if not found then
-        raise serialization_failure using message = 'The view has changed since this transaction began. Try again.';
+        ${askToRetry};
       end if;
 
       execute stored.parameters_query into rights, stamp using reader;
@@ -79,7 +84,12 @@ function rowsBody(db: SqlDatabase): Fragment {
       else
         query := format('select row(seen.*)::text from (%s) seen order by 1', query);
       end if;
-      return query execute query using rights, stamp, from_shards;
+      begin
+        return query execute query using rights, stamp, from_shards;
+      exception when others or assert_failure then
+        if not stored.hides_errors then raise; end if;
+        raise 'The query behind the view failed. Its owner sees why by querying the view in PSB.' using errcode = sqlstate;
+      end;
     end`;
 }
 
@@ -90,13 +100,20 @@ export function createRowsFunctions(db: SqlDatabase): Fragment[] {
       relation regclass := (select typrelid from pg_type where oid = pg_typeof(sample));
       found_row text;
     begin
-      for found_row in select * from ${lookupAsText}(relation, coalesce(wanted, '{}')) loop
-        sample := found_row;
-        return next sample;
-      end loop;
-    exception when serialization_failure then
-      -- No query is stored for this view, or none that is up to date.
-      return query execute format('select * from %s seen where %s', relation, ${hasWantedValues});
+      begin
+        for found_row in select * from ${lookupAsText}(relation, coalesce(wanted, '{}')) loop
+          sample := found_row;
+          return next sample;
+        end loop;
+      exception when serialization_failure then
+        -- No query is stored for this view, or none that is up to date. An extension's "=" is in the schema of its type.
+        perform set_config('search_path', concat_ws(', ', 'pg_catalog', string_agg(distinct typnamespace::regnamespace::text, ', '), 'pg_temp'), true)
+        from pg_attribute join pg_type t on t.oid = atttypid where attrelid = relation;
+        return query execute format('select * from %s seen where %s', relation, ${hasWantedValues});
+      end;
+    exception when datatype_mismatch then
+      -- The view has gained a column since the caller's statement read its row type.
+      ${askToRetry};
     end`;
   return [
     sql`

@@ -57,10 +57,11 @@ function withPublicColumns(
   rows: Fragment,
   visible: Fragment,
 ): Fragment {
-  const guarded = onlyIf(raw('checked.is_visible'), columns, ({ name }) => !names.includes(name));
+  // The name keeps clear of the table's, which computed columns use without a qualifier.
+  const guarded = onlyIf(raw('"row is visible"'), columns, ({ name }) => !names.includes(name));
   return sql`${selectList(guarded)}
-  from ${rows}, lateral (select coalesce(${visible}, false)) checked (is_visible)
-  where checked.is_visible`;
+  from ${rows}, lateral (select coalesce(${visible}, false)) checked ("row is visible")
+  where "row is visible"`;
 }
 
 /**

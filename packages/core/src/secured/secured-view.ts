@@ -18,6 +18,7 @@ interface StoredQuery {
   readonly parameters_query: string;
   readonly rows_query: string;
   readonly reads_shards: boolean;
+  readonly hides_errors: boolean;
 }
 
 export interface SecuredView extends View {
@@ -32,6 +33,11 @@ export interface SecuredViewOptions {
   readonly runsIn: 'view' | 'view and lookup' | 'function';
   /** A query for the `$2` of the source. */
   readonly stamp?: Fragment | undefined;
+  /**
+   * Set where somebody's own SQL meets protected values in the stored query, whose errors then lose their text.
+   * It is a condition that is evaluated first, and fails if that SQL must not run in the reader's session.
+   */
+  readonly guard?: Fragment | undefined;
 }
 
 export function securedView(
@@ -39,7 +45,7 @@ export function securedView(
   layer: 'psv' | 'apv',
   name: string,
   source: SecuredSource,
-  { runsIn, stamp }: SecuredViewOptions,
+  { runsIn, stamp, guard }: SecuredViewOptions,
 ): SecuredView {
   const columns = columnTypes(source);
   const rights = rightsOf(db, source, raw('array[$1]'));
@@ -47,9 +53,12 @@ export function securedView(
     schema_name: db.schema(layer),
     view_name: name,
     columns: columns.map((column) => column.name),
-    parameters_query: withLiterals(sql`select *, (${stamp ?? raw('null')})::timestamptz from ${rights}`),
+    parameters_query: withLiterals(
+      sql`select *, (${stamp ?? raw('null')})::timestamptz from ${rights} where ${guard ?? raw('true')}`,
+    ),
     rows_query: withLiterals(selectUnder(db, source, raw('$1'))),
     reads_shards: source.readsShards,
+    hides_errors: guard !== undefined,
   });
   const view = { name: db.name(layer, name), barrier: true, query: runsIn === 'view' ? undefined : query() };
   if (runsIn !== 'function') return { ...view, ...viewSelect(db, source) };
@@ -80,10 +89,23 @@ export async function publishSecuredViews(
     sql`delete from ${table} stored where relation = ${relation} and row(stored.*) not in (${wanted})`,
   );
   tx.query(sql`insert into ${table} ${wanted} on conflict do nothing`);
+  await replanLookups(tx);
   await admitReaders(
     tx,
     views.map(({ name }) => name),
   );
+}
+
+/**
+ * A prepared `lookup` holds the row type of its view, and Postgres does not prepare it again when the view is made anew.
+ * It does when the function is touched, as by this grant, which changes nothing.
+ */
+async function replanLookups(tx: SqlTransaction): Promise<void> {
+  const lookup = tx.db.name('psv', 'lookup');
+  const owners = await tx.query<{ owner: string }>(
+    sql`select proowner::regrole as owner from pg_proc where oid = ${withLiterals(lookup)}::regproc`,
+  );
+  for (const { owner } of owners) await tx.script(sql`grant execute on function ${lookup} to ${raw(owner)}`);
 }
 
 /** Creates or replaces the functions that all secured views share. */

@@ -49,7 +49,7 @@ function maskOf(query: RightsInQuery, { id, name, type }: SourceColumn): Fragmen
   const everywhere = once('mask', name, textOf(rights, 'mask', id));
   const [first, second] = filters;
   if (!first) return everywhere;
-  const better = once('better_mask', name, partOf(rights, 'better', id));
+  const better = once('better_mask', name, partOf(rights, 'better', textOf(rights, 'same_as', id)));
   if (!second) return sql`coalesce(${better} ->> ${textInRow(first)}, ${everywhere})`;
   const choices = sightsOf(type).map((mask) => {
     const giving = sql`(${better} ->> ${raw(`'${mask}'`)})::varbit`;

@@ -30,14 +30,18 @@ interface Input {
   readonly protected: boolean;
 }
 
+interface ComputedFunction {
+  readonly name: Fragment;
+  body(guard: Fragment): Fragment;
+  readonly returns: Fragment;
+}
+
 interface SecuredComputed {
   readonly expression: Fragment;
-  /** Unset where the SQL runs in the query itself. */
-  readonly function?: {
-    readonly name: Fragment;
-    body(guard: Fragment): Fragment;
-    readonly returns: Fragment;
-  };
+  /** What `expression` or `guard` calls. */
+  readonly function?: ComputedFunction;
+  /** A window function needs all of the reader's rows, so the whole query runs as the owner, after this check. */
+  readonly guard?: Fragment;
 }
 
 const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
@@ -68,6 +72,8 @@ function inputsOf(
 
 /** A subquery, a qualified name, the whole row or an escaped name: the words do not tell what that reads. */
 const readsMore = /\b(?:select|table|v)\b|\.\s*[^\d\s]|u&"/i;
+const readsWholeRow = /\bv\b(?!\s*\.\s*[^*\s])|u&"/i;
+const hasWindow = /\bover\s*(?:\(|--|\/\*)/i;
 
 /** The computed columns of a table as its secured queries have them. Those on shards run in a session of their own. */
 export function securedComputed(
@@ -76,6 +82,11 @@ export function securedComputed(
   tables: readonly StoredTable[],
   onShards: boolean,
 ): SecuredComputed[] {
+  const define = (returns: string, body: ComputedFunction['body']): ComputedFunction => ({
+    name: db.name('psa', namePrefix(table) + digest(withLiterals(body(raw(''))))),
+    body,
+    returns: raw(returns),
+  });
   return table.computed.map((column) => {
     const { expression, sqlType } = computedColumn(column);
     const value = sql`(${expression})::${raw(sqlType)}`;
@@ -83,27 +94,36 @@ export function securedComputed(
     if (onShards || !(inputs.some((input) => input.protected) || readsMore.test(column.sql)))
       return { expression: value };
 
-    const variables = inputs.map(
+    if (hasWindow.test(column.sql)) {
+      const check = define('boolean', (guard) => sql`begin ${guard} return true; end`);
+      return { expression: value, function: check, guard: sql`${check.name}(row())` };
+    }
+
+    // Variables are the quicker way, since PL/pgSQL evaluates an expression without FROM directly.
+    const wholeRow = readsWholeRow.test(column.sql);
+    const variables = (wholeRow ? [] : inputs).map(
       (input, index) =>
         sql`${identifier(input.name)} ${raw(`${input.sqlType} := "all inputs".f${index + 1}`)};`,
     );
     const message = `The computed column "${column.name}" of table "${table.name}" failed. Its owner sees why by querying it in PSB.`;
-    const body = (guard: Fragment): Fragment => sql`
-      #variable_conflict use_column
-      <<v>> declare ${join(variables, ' ')}
-      begin
-        ${guard}
+    const compute = define(
+      sqlType,
+      (guard) => sql`
+        #variable_conflict use_column
+        <<v>> declare ${join(variables, ' ')}
         begin
-          return ${value};
-        exception when others or assert_failure then
-          raise using errcode = sqlstate, message = ${message};
-        end;
-      end`;
-    const name = db.name('psa', namePrefix(table) + digest(withLiterals(body(raw('')))));
-    return {
-      expression: sql`${name}(row(${join(inputs.map((input) => identifier('v', input.name)))}))`,
-      function: { name, body, returns: raw(sqlType) },
-    };
+          ${guard}
+          begin
+            return ${wholeRow ? sql`(select ${value} from unnest(array["all inputs"]) v)` : value};
+          exception when others or assert_failure then
+            raise using errcode = sqlstate, message = ${message};
+          end;
+        end`,
+    );
+    const argument = wholeRow
+      ? raw('v.*')
+      : sql`row(${join(inputs.map(({ name }) => identifier('v', name)))})`;
+    return { expression: sql`${compute.name}(${argument})`, function: compute };
   });
 }
 

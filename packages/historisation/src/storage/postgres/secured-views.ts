@@ -27,8 +27,10 @@ export function securedViews(
   // Citus reads shards as the current user, and has no snapshot across them, so they are read as of the last stamp.
   const onShards = readsShards(table, tables);
   const stamp = onShards ? sql`select max(tdate) from ${relationsOf(db, table).control}` : undefined;
+  const guard = securedComputed(db, table, tables, onShards).find((column) => column.guard)?.guard;
   // The plan of a join would show what hidden rows refer to.
-  const runsIn = onShards || parentsOnPaths(table, tables).length > 0 ? 'function' : 'view and lookup';
+  const joins = parentsOnPaths(table, tables).length > 0;
+  const runsIn = onShards || joins || guard ? 'function' : 'view and lookup';
   const framesAt = (now: Fragment): TimeFrame[] =>
     onShards ? timeFramesAt(table, now, raw('$2')) : timeFrames(table, now);
 
@@ -37,7 +39,7 @@ export function securedViews(
       technical,
       where: (once) => (framesAt(once('query', 'now', present(table)))[index] as TimeFrame).where,
     });
-    return securedView(db, 'psv', table.name + suffix, exposed(source), { runsIn, stamp });
+    return securedView(db, 'psv', table.name + suffix, exposed(source), { runsIn, stamp, guard });
   });
 }
 

@@ -52,6 +52,7 @@ async function retireFirstViews(tx: SqlTransaction): Promise<void> {
         parameters_query text not null,
         rows_query text not null,
         reads_shards boolean not null,
+        hides_errors boolean not null,
         search_path text not null,
         primary key (schema_name, view_name)
       )`,
