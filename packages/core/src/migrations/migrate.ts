@@ -79,7 +79,9 @@ async function runPending(db: SqlDatabase, formats: readonly Format[], allowed: 
       await readVersions(db, tx);
       // One format can come twice, from two copies of its package.
       const upgraded = [...new Map(outdated().map((each) => [each.component, each])).values()];
-      for (const format of upgraded) await runMigrations(tx, format, installedVersion(db, format));
+      await createAsOwner(tx, 'all', async () => {
+        for (const format of upgraded) await runMigrations(tx, format, installedVersion(db, format));
+      });
       for (const rebuild of new Set(upgraded.map((format) => format.rebuild))) await rebuild?.(tx);
     },
     { restartable: true },
@@ -104,7 +106,7 @@ function explained(error: unknown, problem: string): unknown {
 
 async function runMigrations(tx: SqlTransaction, format: Format, installed: number): Promise<void> {
   for (const [index, step] of format.migrations.slice(installed).entries()) {
-    await createAsOwner(tx, 'all', () => step(tx));
+    await step(tx);
     await tx.query(sql`
       insert into ${tx.db.name('adm', 'red_migration')} (component, version)
       values (${format.component}, ${installed + index + 1})`);

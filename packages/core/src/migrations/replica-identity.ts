@@ -1,5 +1,6 @@
 import type { Layer, SqlTransaction } from '../database/database.js';
 import { oneByOne, oneConnectionPerWorker } from '../sql/citus.js';
+import { inSchemas } from '../sql/create-as-owner.js';
 import { raw, sql } from '../sql/fragment.js';
 
 /**
@@ -12,8 +13,8 @@ export async function setReplicaIdentities(tx: SqlTransaction): Promise<void> {
   const schemas = [tx.db.schema('adm'), ...layers.map(({ name }) => tx.db.schema(name))];
   const tables = await tx.query<{ name: string }>(sql`
     select c.oid::regclass as name
-    from pg_class c join pg_namespace n on n.oid = relnamespace
-    where nspname = any(${schemas}::name[]) and relkind = 'r' and relreplident = 'd'
+    from pg_class c
+    where ${inSchemas('pg_class', schemas)} and relkind = 'r' and relreplident = 'd'
       and pg_has_role(relowner, 'usage') and not exists (select from pg_index where indrelid = c.oid and indisprimary)
     order by c.oid`);
   if (tables.length === 0) return;

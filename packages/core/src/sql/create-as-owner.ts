@@ -67,24 +67,27 @@ async function revokeFromOthers(
   if (statements.length > 0) await tx.script(join(statements, ';\n'));
 }
 
-/** Only `pg_depend` has an index that finds the objects of a schema. */
+/** A condition on a catalogue's `oid`. Only `pg_depend` has an index that finds the objects of a schema. */
+export function inSchemas(catalogue: 'pg_class' | 'pg_proc', schemas: readonly string[]): Fragment {
+  return sql`
+    oid = any(array(
+      select objid from pg_depend
+      where classid = ${catalogue}::regclass and refclassid = 'pg_namespace'::regclass
+        and refobjid = any(array(select oid from pg_namespace where nspname = any(${schemas}::name[])))))`;
+}
+
 function ownObjects(
   { db }: SqlTransaction,
   kind: keyof typeof objectKinds,
   schemas: readonly string[] = layers.map(db.schema),
 ): Fragment {
-  const inLayers = (catalogue: string): Fragment => sql`
-    oid = any(array(
-      select objid from pg_depend
-      where classid = ${catalogue}::regclass and refclassid = 'pg_namespace'::regclass
-        and refobjid = any(array(select oid from pg_namespace where nspname = any(${schemas}::name[])))))`;
   return sql`(
     select * from (
-      select oid, relkind, oid::regclass::text, relowner, relacl from pg_class where ${inLayers('pg_class')}
+      select oid, relkind, oid::regclass::text, relowner, relacl from pg_class where ${inSchemas('pg_class', schemas)}
       union all
       -- Everyone may execute a function unless that is revoked.
       select oid, 'F', 'routine ' || oid::regprocedure, proowner, coalesce(proacl, acldefault('f', proowner))
-      from pg_proc where ${inLayers('pg_proc')}
+      from pg_proc where ${inSchemas('pg_proc', schemas)}
     ) object (oid, kind, name, owner, entries)
     where kind = any(${objectKinds[kind]}::"char"[])
   ) own`;

@@ -1,4 +1,4 @@
-import { type Fragment, type SqlTransaction, sql, type Transaction, withLiterals } from '@red/core';
+import { type Fragment, raw, type SqlTransaction, sql, type Transaction, withLiterals } from '@red/core';
 import { redactRegistry } from '@red/registry';
 import { eraseFromDomains, type Identifier, Redactor, type SearchedTable } from '@red/surrogate-keys/erasure';
 import { groupBy } from '../batches.js';
@@ -163,16 +163,14 @@ async function quotingTables(
   relations: readonly Fragment[],
   finder: Redactor,
 ): Promise<SearchedTable[]> {
-  const quoting = await Promise.all(
-    relations.map(async (relation) => {
-      const columns = await tx.query<{ quotes: string }>(sql`
-        select quotes from (${quotingColumns(relation)}) quoting
-        where atttypid in ('text'::regtype, 'jsonb'::regtype) and quotes::text ~* ${finder.pattern}`);
-      const quotes = columns.flatMap((column): string[] => JSON.parse(column.quotes));
-      return quotes.filter((quote) => finder.finds(quote, 'any')).length > 0
-        ? [{ relation, changed: false }]
-        : [];
-    }),
+  const columns = await tx.query<{ place: string; quotes: string }>(sql`
+    select place, quotes
+    from unnest(${relations.map(withLiterals)}::regclass[]) with ordinality given (id, place),
+         lateral (${quotingColumns(raw('given.id'))} offset 0) quoting
+    where atttypid in ('text'::regtype, 'jsonb'::regtype) and quotes::text ~* ${finder.pattern}`);
+  // Every quote is tried, because the finder notes what it finds.
+  const naming = columns.filter(
+    ({ quotes }) => JSON.parse(quotes).filter((quote: string) => finder.finds(quote, 'any')).length > 0,
   );
-  return quoting.flat();
+  return naming.map(({ place }) => ({ relation: relations[Number(place) - 1] as Fragment, changed: false }));
 }

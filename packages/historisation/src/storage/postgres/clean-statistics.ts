@@ -9,7 +9,13 @@ import {
   sql,
 } from '@red/core';
 import type { StoredTable } from '../../definition/stored-table.js';
-import { awaitSampling, hasOtherStatistics, purgeStatistics, quotingColumns } from './purge-statistics.js';
+import {
+  awaitSampling,
+  hasOtherStatistics,
+  idOf,
+  purgeStatistics,
+  quotingColumns,
+} from './purge-statistics.js';
 
 /** Fills every column of RED's own that cannot be NULL. */
 const blankRow = {
@@ -56,7 +62,7 @@ async function staleColumns(
   const [others, quoted] = await Promise.all([
     tx.query(sql`select where ${hasOtherStatistics(relation)}`),
     tx.query<{ attname: string; quotes: string }>(
-      sql`select attname, quotes from (${quotingColumns(relation)}) quoting where attname = any(${names}::name[])`,
+      sql`select attname, quotes from (${quotingColumns(idOf(relation))}) quoting where attname = any(${names}::name[])`,
     ),
   ]);
   if (others.length > 0) return undefined;

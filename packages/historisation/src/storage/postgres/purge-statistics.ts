@@ -12,11 +12,10 @@ export interface StatisticsOptions {
 
 const purgedSetting = 'red.statistics_purged';
 
-const idOf = (relation: Fragment): Fragment => sql`${withLiterals(relation)}::regclass`;
+export const idOf = (relation: Fragment): Fragment => sql`${withLiterals(relation)}::regclass`;
 
-/** The columns, of a table or its partitions, whose statistics quote values. `quotes` is a JSON list of those. */
-export function quotingColumns(relation: Fragment): Fragment {
-  const id = idOf(relation);
+/** The columns, of the table with this `regclass` or its partitions, whose statistics quote values. `quotes` is a JSON list of those. */
+export function quotingColumns(id: Fragment): Fragment {
   return sql`
     select c.oid::regclass as relation, c.reltuples, a.attname, a.attnum, a.atttypid, a.atttypmod, a.attcollation,
            to_json(s.most_common_vals::text::text[] || s.histogram_bounds::text::text[]) as quotes
@@ -60,7 +59,7 @@ export async function purgeStatistics(
   const [found] = await tx.query(sql`
     select exists (select from ${relation}) as has_rows, set_config(${purgedSetting}, 'on', true),
            (select pg_has_role(relowner, 'usage') from pg_class where oid = ${idOf(relation)}) as owns
-    where exists (${quotingColumns(relation)}) or ${hasOtherStatistics(relation)}`);
+    where exists (${quotingColumns(idOf(relation))}) or ${hasOtherStatistics(relation)}`);
   if (!found) return [];
   const listed = columns.length > 0 ? sql`(${join(columns.map((name) => identifier(name)))})` : sql``;
   // Postgres lets only a table's owner sample it.
@@ -92,7 +91,7 @@ export async function dropStatistics(
   relation: Fragment,
   columns?: readonly string[],
 ): Promise<string[]> {
-  const stale = sql`select * from (${quotingColumns(relation)}) quoting where ${columns ? sql`attname = any(${columns}::name[])` : sql`reltuples = 0`}`;
+  const stale = sql`select * from (${quotingColumns(idOf(relation))}) quoting where ${columns ? sql`attname = any(${columns}::name[])` : sql`reltuples = 0`}`;
   // Postgres refuses that under a view, so each is hollowed out meanwhile. A failure puts them back.
   const retype = sql`
     declare
