@@ -145,7 +145,7 @@ CREATE FUNCTION adm.capture_1() RETURNS trigger
       order by above.distance
       limit 1); end if;
           execute "adm"."capture_statement"(
-            tg_relid, '"history"."ticket"', '[{"name":"id","type":"integer","place":"<origin>.1","historyName":"id","historyType":"integer","keyPosition":0,"dropped":false,"addedStep":"999","retypedStep":"0"},{"name":"customer_id","type":"text","place":"<origin>.3","historyName":"customer_id","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"2999","retypedStep":"0"},{"name":"body","type":"text","place":"<origin>.4","historyName":"body","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"3999","retypedStep":"0"},{"name":"create_batch_id","type":"integer","place":"<origin>.5","historyName":"create_batch_id","historyType":"integer","keyPosition":null,"dropped":false,"addedStep":"4999","retypedStep":"0"},{"name":"created_by","type":"text","place":"<origin>.6","historyName":"created_by","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"5999","retypedStep":"0"},{"name":"created_at","type":"timestamp with time zone","place":"<origin>.7","historyName":"created_at","historyType":"timestamp with time zone","keyPosition":null,"dropped":false,"addedStep":"6999","retypedStep":"0"},{"name":"update_batch_id","type":"integer","place":"<origin>.8","historyName":"update_batch_id","historyType":"integer","keyPosition":null,"dropped":false,"addedStep":"7999","retypedStep":"0"},{"name":"update_by","type":"text","place":"<origin>.9","historyName":"update_by","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"8999","retypedStep":"0"},{"name":"update_at","type":"timestamp with time zone","place":"<origin>.10","historyName":"update_at","historyType":"timestamp with time zone","keyPosition":null,"dropped":false,"addedStep":"9999","retypedStep":"0"}]'::jsonb, lower(tg_op),
+            tg_relid, '"history"."ticket"', '[{"name":"id","type":"integer","place":"<origin>.1","historyName":"id","historyType":"integer","keyPosition":0,"dropped":false,"addedStep":"999","retypedStep":"0","rewrittenSteps":[],"alteredBefore":{}},{"name":"customer_id","type":"text","place":"<origin>.3","historyName":"customer_id","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"2999","retypedStep":"0","rewrittenSteps":[],"alteredBefore":{}},{"name":"body","type":"text","place":"<origin>.4","historyName":"body","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"3999","retypedStep":"0","rewrittenSteps":[],"alteredBefore":{}},{"name":"create_batch_id","type":"integer","place":"<origin>.5","historyName":"create_batch_id","historyType":"integer","keyPosition":null,"dropped":false,"addedStep":"4999","retypedStep":"0","rewrittenSteps":[],"alteredBefore":{}},{"name":"created_by","type":"text","place":"<origin>.6","historyName":"created_by","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"5999","retypedStep":"0","rewrittenSteps":[],"alteredBefore":{}},{"name":"created_at","type":"timestamp with time zone","place":"<origin>.7","historyName":"created_at","historyType":"timestamp with time zone","keyPosition":null,"dropped":false,"addedStep":"6999","retypedStep":"0","rewrittenSteps":[],"alteredBefore":{}},{"name":"update_batch_id","type":"integer","place":"<origin>.8","historyName":"update_batch_id","historyType":"integer","keyPosition":null,"dropped":false,"addedStep":"7999","retypedStep":"0","rewrittenSteps":[],"alteredBefore":{}},{"name":"update_by","type":"text","place":"<origin>.9","historyName":"update_by","historyType":"text","keyPosition":null,"dropped":false,"addedStep":"8999","retypedStep":"0","rewrittenSteps":[],"alteredBefore":{}},{"name":"update_at","type":"timestamp with time zone","place":"<origin>.10","historyName":"update_at","historyType":"timestamp with time zone","keyPosition":null,"dropped":false,"addedStep":"9999","retypedStep":"0","rewrittenSteps":[],"alteredBefore":{}}]'::jsonb, lower(tg_op),
             case when tg_op <> 'INSERT' then coalesce(truncated, 'red_old') end,
             case when tg_op in ('INSERT', 'UPDATE') then 'red_new' end,
             '$3', '$4', '$5')
@@ -588,8 +588,8 @@ CREATE FUNCTION adm.renew_statistics(relation regclass, columns name[]) RETURNS 
     AS $$
     begin
       if not exists (select from pg_class c join pg_namespace n on n.oid = c.relnamespace
-                     where c.oid = relation and n.nspname = 'psa') then
-        raise 'The table % is not one of history.', relation using errcode = 'insufficient_privilege';
+                     where c.oid = relation and n.nspname in ('psa', 'apb', 'adm')) then
+        raise 'The table % is not one of the warehouse.', relation using errcode = 'insufficient_privilege';
       end if;
       execute concat('analyze ', relation,
                      ' (' || (select string_agg(quote_ident(name), ', ') from unnest(columns) as name) || ')');
@@ -722,48 +722,58 @@ CREATE FUNCTION psa.await_workers(awaited text DEFAULT NULL::text) RETURNS text
       end loop;
     end$_$;
 
-CREATE FUNCTION psa.rights_of(readers text[], of_relation text, filter_types jsonb, subject text, always_listed boolean) RETURNS jsonb
-    LANGUAGE plpgsql STABLE SECURITY DEFINER PARALLEL SAFE
+CREATE FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all inputs" record) RETURNS boolean
+    LANGUAGE plpgsql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET client_min_messages TO 'error'
+    SET "TimeZone" TO 'UTC'
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '1'
+    SET standard_conforming_strings TO 'on'
+    AS $$
+        #variable_conflict use_column
+        <<v>> declare "balance" numeric := "all inputs".f1;
+        begin
+          
+          begin
+            return (balance < 0
+)::boolean;
+          exception when others or assert_failure then
+            raise using errcode = sqlstate, message = 'The computed column "in_debt" of table "customer" failed. Its owner sees why by querying it in PSB.';
+          end;
+        end$$;
+
+CREATE FUNCTION psa.reader_rights(readers text[], of_relation text, filter_types jsonb) RETURNS SETOF jsonb
+    LANGUAGE plpgsql STABLE SECURITY DEFINER ROWS 1 PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
-    AS $_$begin return (
+    AS $$
+    declare
+      filter_ids text[] := array(select jsonb_object_keys(filter_types));
+    begin
+      return query 
     with held as (
-      select id as serial, filters, sights,
+      -- A grant is not held if its role is gone, or if it filters on something that the relation no longer has.
+      select filters, sights,
              set_bit(repeat('0', count(*) over ()::int)::varbit, row_number() over (order by id)::int - 1, 1) as own
-      
-    from "adm"."entitlement"
-    where relation = of_relation
-      and (role = any(readers) or pg_has_role(to_regrole(quote_ident(readers[1]))::oid, to_regrole(quote_ident(role))::oid, 'usage'))
-      and not exists (
+      from "adm"."entitlement"
+      where relation = of_relation
+        and (role = any(readers)
+             or pg_has_role(to_regrole(quote_ident(readers[1]))::oid, to_regrole(quote_ident(role))::oid, 'usage'))
+        and not exists (
     select g.id from "adm"."access_grant" g
     where g.revoked_at is null and case when g.role_oid is distinct from to_regrole(quote_ident(g.role))::oid
                                         then g.bound_in = 
   ((g.tableoid::bigint # (select system_identifier from pg_control_system())) & 4294967295)::oid end and g.id = grant_id)
-      and filters - array(select jsonb_object_keys(filter_types)) = '{}'
+        and filters - filter_ids = '{}'
     ),
-    member as (
-      select 'rows' as name, own, filters from held
-      union all
-      select sight || ' ' || id, own, filters from held, jsonb_each_text(sights) given (id, sight)
+    unlisted as (
+      select id, bit_or(case when filters ? id then own # own else own end) as grants
+      from held, unnest(filter_ids) id group by id
     ),
-    grant_set as (
-      select name, bit_or(own) as grants, count(*) as total, bool_or(filters = '{}') as unfiltered
-      from member group by name
-    ),
-    used as (
-      select name, id, count(*) as users, jsonb_path_query_array(jsonb_agg(items), '$[*][*]') as items
-      from member, jsonb_each(filters) filter (id, items) group by name, id
-    ),
-    described as (
-      select name, jsonb_build_object(
-        'grants', grants::text,
-        'all', bit_count(grants) = length(grants),
-        'lists', jsonb_object_agg(id, items) filter (where users = total),
-        'decided', unfiltered or total = 1 or count(id) = 1) as description
-      from grant_set left join used using (name) group by name, grants, total, unfiltered
-    ),
-    listing as (
+    listed as (
       select id, bit_or(own) as grants,
              case filter_types ->> id
                when 'numeric' then trim_scale(item::numeric)::text
@@ -775,48 +785,41 @@ CREATE FUNCTION psa.rights_of(readers text[], of_relation text, filter_types jso
              end as value
       from held, jsonb_each(filters) filter (id, items), jsonb_array_elements_text(items) item
       group by id, value
-    )
+    ),
+    shown as (
+      select id, mask, array_position('{clear,partial,hash,year}', mask) as rank, bit_or(own) as grants,
+             bool_or(filters = '{}') or count(*) = max(length(own)) as everywhere
+      from held, jsonb_each_text(sights) given (id, mask) group by id, mask
+    ),
+    better as (
+      select * from (select *, bool_or(everywhere) over (partition by id order by rank) as outranked from shown) ranked
+      where not outranked
+    ),
+    alike as (
+      select id, min(id) over (partition by terms) as same_as
+      from (select id, array_agg(mask || grants::text order by rank) as terms from better group by id) columns
+    ),
+    shared as (select * from better where id in (select same_as from alike))
+    -- Of equal keys in a JSON object the last one stays, so the best mask comes last.
     select jsonb_build_object(
-      'state', (select concat(array(select id from (select serial as id from held) entitled order by id), (
-    select case when count(*) = 0 then 'none' when count(*) < '20000'::int then 'few' else 'many' end
-    from (select from "adm"."restricted_key" where table_name = subject limit '20000'::int) keys))),
-      'bsks', jsonb_build_array(0, 9223372036854775807),
-      'restricted', (
-    select case when count(*) = 0 then 'none' when count(*) < '20000'::int then 'few' else 'many' end
-    from (select from "adm"."restricted_key" where table_name = subject limit '20000'::int) keys),
-      'sets', (select jsonb_object_agg(name, description) from described),
-      'open', (select jsonb_object_agg(id, grants::text)
-               from (select id, bit_or(case when filters ? id then own # own else own end) as grants
-                     from held, jsonb_object_keys(filter_types) id group by id) open),
-      'listed', (select jsonb_object_agg(id, listed)
-                 from (select id, jsonb_object_agg(value, grants::text) as listed from listing group by id) lists
-                 where always_listed or exists (select from described where description -> 'decided' = 'false')))); end$_$;
-
-CREATE FUNCTION psa.planned_rights(readers text[], of_relation text, filter_types jsonb, subject text) RETURNS jsonb
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN psa.rights_of(COALESCE(readers, ARRAY[(CURRENT_USER)::text]), of_relation, filter_types, subject, false);
-
-CREATE FUNCTION psa.rights_state(readers text[], of_relation text, filter_types jsonb, subject text) RETURNS text
-    LANGUAGE plpgsql STABLE SECURITY DEFINER PARALLEL SAFE
-    SET search_path TO 'pg_catalog', 'pg_temp'
-    SET plan_cache_mode TO 'force_generic_plan'
-    SET jit TO 'off'
-    AS $$begin return (select concat(array(select id 
-    from "adm"."entitlement"
-    where relation = of_relation
-      and (role = any(readers) or pg_has_role(to_regrole(quote_ident(readers[1]))::oid, to_regrole(quote_ident(role))::oid, 'usage'))
-      and not exists (
-    select g.id from "adm"."access_grant" g
-    where g.revoked_at is null and case when g.role_oid is distinct from to_regrole(quote_ident(g.role))::oid
-                                        then g.bound_in = 
-  ((g.tableoid::bigint # (select system_identifier from pg_control_system())) & 4294967295)::oid end and g.id = grant_id)
-      and filters - array(select jsonb_object_keys(filter_types)) = '{}' order by id), (
-    select case when count(*) = 0 then 'none' when count(*) < '20000'::int then 'few' else 'many' end
-    from (select from "adm"."restricted_key" where table_name = subject limit '20000'::int) keys))); end$$;
-
-CREATE FUNCTION psa.planned_state(of_relation text, filter_types jsonb, subject text) RETURNS text
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN psa.rights_state(ARRAY[(CURRENT_USER)::text], of_relation, filter_types, subject);
+      'any_value', (select jsonb_object_agg(id, bit_count(grants) > 0) from unlisted),
+      'unlisted', (select jsonb_object_agg(id, grants::text) from unlisted),
+      'listed', (select jsonb_object_agg(id, accepted)
+                 from (select id, jsonb_object_agg(value, (listed.grants | unlisted.grants)::text) as accepted
+                       from listed join unlisted using (id) group by id) lists),
+      'decided', count(*) = 1 or bool_or(filters = '{}')
+                 or (select count(*) = 1 from unlisted where bit_count(~grants) > 0),
+      'mask', (select jsonb_object_agg(id, mask order by rank desc) from shown where everywhere),
+      'same_as', (select jsonb_object_agg(id, same_as) from alike),
+      'better', (select jsonb_object_agg(id, masks)
+                 from (select shared.id, jsonb_object_agg(value, mask order by rank desc) as masks
+                       from shared join listed on bit_count(shared.grants & listed.grants) > 0
+                       where cardinality(filter_ids) = 1 group by shared.id
+                       union all
+                       select id, jsonb_object_agg(mask, grants::text) from shared
+                       where cardinality(filter_ids) > 1 group by id) columns))
+    from held having count(*) > 0;
+    end$$;
 
 CREATE FUNCTION psa.rows_as_text(query text, path text, rights jsonb, stamp timestamp with time zone) RETURNS text
     LANGUAGE plpgsql
@@ -868,7 +871,7 @@ CREATE FUNCTION psa.rows_from_own_session(query text, path text, rights jsonb, s
         else 'The query behind the view failed. Its owner sees why by querying the view in PSB or APB.' end;
     end$$;
 
-CREATE FUNCTION psa.shard_rows(query_id text, reader text) RETURNS SETOF record
+CREATE FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, wanted jsonb) RETURNS SETOF record
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET client_min_messages TO 'error'
@@ -876,39 +879,63 @@ CREATE FUNCTION psa.shard_rows(query_id text, reader text) RETURNS SETOF record
     SET "DateStyle" TO 'ISO, YMD'
     SET "IntervalStyle" TO 'postgres'
     SET extra_float_digits TO '1'
+    SET jit TO 'off'
+    SET standard_conforming_strings TO 'on'
     AS $_$
     declare
+      secured_view text := format('%I.%I', of_schema, of_view);
+      recent xid8 := pg_snapshot_xmax(pg_current_snapshot());
       stored record;
       rights jsonb;
       stamp timestamptz;
-      wanted jsonb;
-      typed text;
+      query text;
+      from_shards text;
     begin
-      select * into stored from "adm"."shard_query" where id = query_id;
+      if wanted is not null and exists (select from "adm"."secured_query" where (schema_name, view_name) = (of_schema, of_view)) then
+        if not (has_schema_privilege(reader, of_schema, 'usage') and has_table_privilege(reader, secured_view, 'select')) then
+          raise insufficient_privilege using message = format('permission denied for view %s', of_view);
+        end if;
+        -- Like a query of the view, this keeps it from changing until the transaction ends.
+        execute format('select from %s where false', secured_view);
+      end if;
+      -- An earlier query could show a column that has become protected since.
+      select * into stored from "adm"."secured_query" where (schema_name, view_name) = (of_schema, of_view) and (xmax <> '0' and pg_xact_status(
+                (recent::text::bigint + age(xid(recent)) - age(xmax))::text::xid8) = 'committed') is not true;
       if not found then
         raise serialization_failure using message = 'The view has changed since this transaction began. Try again.';
       end if;
+
       execute stored.parameters_query into rights, stamp using reader;
-      if stamp is null or rights #> '{sets,rows}' is null then return; end if;
-
-      wanted := nullif(current_setting('red.lookup', true), '')::jsonb -> stored.view_name::regclass::oid::text;
-      select string_agg(format('seen.%I', attname), ', ' order by attnum) into typed
-      from pg_attribute where attrelid = stored.view_name::regclass and attnum > 0;
-      return query execute format(
-        'select %s from unnest($1::%s[]) seen',
-        (select string_agg(format('seen.%I', name), ', ') from unnest(stored.columns) name), stored.view_name
-      ) using "psa"."rows_from_own_session"(
-        format('select %s from (%s) seen where %s', typed, stored.rows_query, (
-    select coalesce(string_agg(format('seen.%I = any(%L)', key, array(
-             select jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')))), ' and '), 'true')
-    from jsonb_each(wanted) where key = any(stored.columns))),
-        stored.search_path, rights, stamp);
+      if rights is null then return; end if;
+      perform set_config('search_path', stored.search_path, true);
+      query := format(
+        'select %s from (%s) seen where %s',
+        (select string_agg(format('seen.%I', attname), ', ' order by attnum) from pg_attribute
+         where attrelid = secured_view::regclass and attnum > 0),
+        stored.rows_query, (
+        select coalesce(string_agg(format('seen.%I in (%s)', key, (
+                 select coalesce(string_agg(quote_nullable(item), ', '), 'null')
+                 from jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')) item)), ' and '), 'true')
+        from jsonb_each(wanted)));
+      if stored.reads_shards then
+        from_shards := "psa"."rows_from_own_session"(query, stored.search_path, rights, stamp);
+        query := format('select * from unnest($3::%s[])', secured_view);
+      end if;
+      -- Without ORDER BY, the order of the rows would tell of the plan, and so of the hidden values behind its choice.
+      if wanted is null then
+        select format('select %s from (%s) seen order by %s', string_agg(format('seen.%I', name), ', '), query,
+                      string_agg(name, ', ') filter (where name in ('bsk', 'bdomain', 'bdate_from', 'tdate_from')))
+        into query from unnest(stored.columns) name;
+      else
+        query := format('select row(seen.*)::text from (%s) seen order by 1', query);
+      end if;
+      begin
+        return query execute query using rights, stamp, from_shards;
+      exception when others or assert_failure then
+        if not stored.hides_errors then raise; end if;
+        raise 'The query behind the view failed. Its owner sees why by querying the view in PSB.' using errcode = sqlstate;
+      end;
     end$_$;
-
-CREATE FUNCTION psa.typed_list(items jsonb, sample anyelement, OUT list anyarray) RETURNS anyarray
-    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-    SET search_path TO 'pg_catalog', 'pg_temp'
-    AS $$begin list := array(select jsonb_array_elements_text(items)); end$$;
 
 CREATE FUNCTION psv.lookup(sample anyelement, wanted jsonb) RETURNS SETOF anyelement
     LANGUAGE plpgsql STABLE
@@ -921,14 +948,35 @@ CREATE FUNCTION psv.lookup(sample anyelement, wanted jsonb) RETURNS SETOF anyele
     AS $_$
     declare
       relation regclass := (select typrelid from pg_type where oid = pg_typeof(sample));
+      found_row text;
     begin
-      perform set_config('red.lookup', jsonb_build_object(relation::oid::text, wanted)::text, true);
-      return query execute format('select * from %s seen where %s', relation, (
-    select coalesce(string_agg(format('seen.%I = any(%L)', key, array(
-             select jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')))), ' and '), 'true')
-    from jsonb_each(wanted) where true));
-      perform set_config('red.lookup', '', true);
+      begin
+        for found_row in select * from "psv"."lookup_as_text"(relation, coalesce(wanted, '{}')) loop
+          sample := found_row;
+          return next sample;
+        end loop;
+      exception when serialization_failure then
+        -- No query is stored for this view, or none that is up to date. An extension's "=" is in the schema of its type.
+        perform set_config('search_path', concat_ws(', ', 'pg_catalog', string_agg(distinct typnamespace::regnamespace::text, ', '), 'pg_temp'), true)
+        from pg_attribute join pg_type t on t.oid = atttypid where attrelid = relation;
+        return query execute format('select * from %s seen where %s', relation, (
+        select coalesce(string_agg(format('seen.%I in (%s)', key, (
+                 select coalesce(string_agg(quote_nullable(item), ', '), 'null')
+                 from jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')) item)), ' and '), 'true')
+        from jsonb_each(wanted)));
+      end;
+    exception when datatype_mismatch then
+      -- The view has gained a column since the caller's statement read its row type.
+      raise serialization_failure using message = 'The view has changed since this transaction began. Try again.';
     end$_$;
+
+CREATE FUNCTION psv.lookup_as_text(relation regclass, wanted jsonb) RETURNS SETOF text
+    LANGUAGE sql STABLE
+    BEGIN ATOMIC
+ SELECT seen.as_text
+    FROM pg_identify_object_as_address(('pg_class'::regclass)::oid, (lookup_as_text.relation)::oid, 0) address(type, object_names, object_args),
+     LATERAL psa.secured_rows(address.object_names[1], address.object_names[2], (CURRENT_USER)::text, lookup_as_text.wanted) seen(as_text text);
+END;
 
 CREATE TABLE adm.access_grant (
     id integer NOT NULL,
@@ -962,9 +1010,13 @@ CREATE TABLE adm.batch_write (
     deleted bigint NOT NULL
 );
 
+ALTER TABLE ONLY adm.batch_write REPLICA IDENTITY FULL;
+
 CREATE TABLE adm.clock (
     caught_up bigint NOT NULL
 );
+
+ALTER TABLE ONLY adm.clock REPLICA IDENTITY FULL;
 
 CREATE TABLE adm.closed_extract (
     batch integer NOT NULL,
@@ -1062,6 +1114,8 @@ CREATE TABLE adm.code_unmatched (
     at timestamp(3) with time zone DEFAULT statement_timestamp() NOT NULL
 );
 ALTER TABLE ONLY adm.code_unmatched ALTER COLUMN value SET STATISTICS 0;
+
+ALTER TABLE ONLY adm.code_unmatched REPLICA IDENTITY FULL;
 
 CREATE TABLE adm.dataset (
     name text NOT NULL,
@@ -1171,7 +1225,8 @@ CREATE TABLE adm.job (
     last_ended_at timestamp(3) with time zone,
     last_date date,
     failures integer NOT NULL,
-    deaths integer NOT NULL
+    deaths integer NOT NULL,
+    done_dates json
 );
 
 CREATE TABLE adm.job_log (
@@ -1218,6 +1273,8 @@ CREATE TABLE adm.keys_adm_code_cf56ab7c841dc5578186da78 (
 ALTER TABLE ONLY adm.keys_adm_code_cf56ab7c841dc5578186da78 ALTER COLUMN key SET STATISTICS 0;
 ALTER TABLE ONLY adm.keys_adm_code_cf56ab7c841dc5578186da78 ALTER COLUMN long_key SET STATISTICS 0;
 
+ALTER TABLE ONLY adm.keys_adm_code_cf56ab7c841dc5578186da78 REPLICA IDENTITY FULL;
+
 CREATE SEQUENCE adm.keys_adm_code_cf56ab7c841dc5578186da78_seq
     START WITH 0
     INCREMENT BY 1
@@ -1235,6 +1292,8 @@ CREATE TABLE adm.keys_product_a8792157cb4f27fb949c035f (
 );
 ALTER TABLE ONLY adm.keys_product_a8792157cb4f27fb949c035f ALTER COLUMN key SET STATISTICS 0;
 ALTER TABLE ONLY adm.keys_product_a8792157cb4f27fb949c035f ALTER COLUMN long_key SET STATISTICS 0;
+
+ALTER TABLE ONLY adm.keys_product_a8792157cb4f27fb949c035f REPLICA IDENTITY FULL;
 
 CREATE SEQUENCE adm.keys_product_a8792157cb4f27fb949c035f_seq
     START WITH 0
@@ -1254,6 +1313,8 @@ CREATE TABLE adm.keys_table_customer_7b3417e1451402adac2ba825 (
 ALTER TABLE ONLY adm.keys_table_customer_7b3417e1451402adac2ba825 ALTER COLUMN key SET STATISTICS 0;
 ALTER TABLE ONLY adm.keys_table_customer_7b3417e1451402adac2ba825 ALTER COLUMN long_key SET STATISTICS 0;
 
+ALTER TABLE ONLY adm.keys_table_customer_7b3417e1451402adac2ba825 REPLICA IDENTITY FULL;
+
 CREATE SEQUENCE adm.keys_table_customer_7b3417e1451402adac2ba825_seq
     START WITH 0
     INCREMENT BY 1
@@ -1271,6 +1332,8 @@ CREATE TABLE adm.keys_table_history_e3f408f1c634023ba0a99e32 (
 );
 ALTER TABLE ONLY adm.keys_table_history_e3f408f1c634023ba0a99e32 ALTER COLUMN key SET STATISTICS 0;
 ALTER TABLE ONLY adm.keys_table_history_e3f408f1c634023ba0a99e32 ALTER COLUMN long_key SET STATISTICS 0;
+
+ALTER TABLE ONLY adm.keys_table_history_e3f408f1c634023ba0a99e32 REPLICA IDENTITY FULL;
 
 CREATE SEQUENCE adm.keys_table_history_e3f408f1c634023ba0a99e32_seq
     START WITH 0
@@ -1311,6 +1374,8 @@ CREATE TABLE adm.mask_secret (
     inner_key bytea NOT NULL,
     outer_key bytea NOT NULL
 );
+
+ALTER TABLE ONLY adm.mask_secret REPLICA IDENTITY FULL;
 
 CREATE TABLE adm.red_migration (
     component text NOT NULL,
@@ -1389,18 +1454,20 @@ ALTER TABLE adm.run_log ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY
     CACHE 1
 );
 
-CREATE TABLE adm.secured_relation (
-    relation text NOT NULL
-);
-
-CREATE TABLE adm.shard_query (
-    id text NOT NULL,
-    relation text NOT NULL,
+CREATE TABLE adm.secured_query (
+    schema_name text NOT NULL,
     view_name text NOT NULL,
+    relation text NOT NULL,
     columns text[] NOT NULL,
     parameters_query text NOT NULL,
     rows_query text NOT NULL,
+    reads_shards boolean NOT NULL,
+    hides_errors boolean NOT NULL,
     search_path text NOT NULL
+);
+
+CREATE TABLE adm.secured_relation (
+    relation text NOT NULL
 );
 
 CREATE TABLE adm.subject_link (
@@ -1459,7 +1526,9 @@ CREATE TABLE adm.tracked_column (
     key_position integer,
     dropped boolean NOT NULL,
     added_step bigint NOT NULL,
-    retyped_step bigint NOT NULL
+    retyped_step bigint NOT NULL,
+    rewritten_steps bigint[] DEFAULT '{}'::bigint[] NOT NULL,
+    altered_before jsonb DEFAULT '{}'::jsonb NOT NULL
 );
 
 CREATE TABLE adm.tracked_table (
@@ -1471,7 +1540,9 @@ CREATE TABLE adm.tracked_table (
     shape jsonb,
     first_step bigint DEFAULT 0 NOT NULL,
     expired_before timestamp with time zone,
-    periods tstzmultirange DEFAULT '{}'::tstzmultirange NOT NULL
+    periods tstzmultirange DEFAULT '{}'::tstzmultirange NOT NULL,
+    owns_fields boolean DEFAULT false NOT NULL,
+    traces jsonb
 );
 
 ALTER TABLE adm.tracked_table ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
@@ -1497,6 +1568,8 @@ CREATE TABLE apb.balances (
     total numeric
 );
 
+ALTER TABLE ONLY apb.balances REPLICA IDENTITY FULL;
+
 CREATE TABLE psa.customer (
     bsk bigint NOT NULL,
     tdate_from timestamp with time zone NOT NULL,
@@ -1513,6 +1586,8 @@ CREATE TABLE psa.customer (
     email text,
     balance numeric
 );
+
+ALTER TABLE ONLY psa.customer REPLICA IDENTITY FULL;
 
 CREATE VIEW psb.customer AS
  SELECT v.bsk,
@@ -1543,74 +1618,39 @@ CREATE VIEW apb.regions AS
 CREATE VIEW apv.balances WITH (security_barrier='true') AS
  SELECT seen.region,
     seen.total
-   FROM ( SELECT v.region,
-                CASE
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0) THEN v.total
+   FROM psa.reader_rights(ARRAY[(CURRENT_USER)::text], 'apv.balances'::text, '{"region": "text"}'::jsonb) rights(granted),
+    LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, 'region'::text]))::boolean AS region
+         OFFSET 0) any_value,
+    LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, 'region'::text]) AS region
+         OFFSET 0) listed,
+    LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, 'total'::text]) AS total
+         OFFSET 0) mask,
+    LATERAL ( SELECT (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, 'total'::text])]) AS total
+         OFFSET 0) better_mask,
+    LATERAL ( SELECT v.region,
+                CASE COALESCE((better_mask.total ->> v.region), mask.total)
+                    WHEN 'clear'::text THEN v.total
                     ELSE NULL::numeric
                 END AS total
-           FROM ((psa.rights_of(ARRAY[(CURRENT_USER)::text], 'apv.balances'::text, '{"region": "text"}'::jsonb, NULL::text, true) "reader rights"("reader rights")
-             CROSS JOIN adm.mask_secret "mask secret")
-             CROSS JOIN apb.balances v)
-          WHERE ((psa.planned_state('apv.balances'::text, '{"region": "text"}'::jsonb, NULL::text) <> psa.rights_state(ARRAY[(CURRENT_USER)::text], 'apv.balances'::text, '{"region": "text"}'::jsonb, NULL::text)) AND ((num_nulls(v.region) >= 0) AND (num_nulls(v.region) <= 1)) AND (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0) AND true AND true)
-        UNION ALL
-         SELECT v.region,
-                CASE
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'lists'::text, 'region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'lists'::text, 'region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'lists'::text, 'region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear total'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN v.total
-                    ELSE NULL::numeric
-                END AS total
-           FROM (psa.planned_rights(NULL::text[], 'apv.balances'::text, '{"region": "text"}'::jsonb, NULL::text) "reader rights"("reader rights")
-             CROSS JOIN apb.balances v)
-          WHERE ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['state'::text]) = psa.rights_state(ARRAY[(CURRENT_USER)::text], 'apv.balances'::text, '{"region": "text"}'::jsonb, NULL::text)) AND (
-                CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text])), '-1'::integer)
-                    WHEN '-1'::integer THEN true
-                    WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text]), NULL::text))[1])
-                    ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text]), NULL::text)))
-                END AND
-                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
-                    WHEN 'true'::text THEN true
-                    WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0)
-                    ELSE false
-                END) AND true AND true)) seen;
+           FROM apb.balances v
+          WHERE ((any_value.region OR (listed.region ? v.region)) AND true)
+         OFFSET 0) seen
+ OFFSET 0;
 
 CREATE VIEW apv.regions WITH (security_barrier='true') AS
  SELECT seen.region,
     seen.origin
-   FROM ( SELECT v.region,
+   FROM psa.reader_rights(ARRAY[(CURRENT_USER)::text], 'apv.regions'::text, '{"region": "text"}'::jsonb) rights(granted),
+    LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, 'region'::text]))::boolean AS region
+         OFFSET 0) any_value,
+    LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, 'region'::text]) AS region
+         OFFSET 0) listed,
+    LATERAL ( SELECT v.region,
             v.origin
-           FROM ((psa.rights_of(ARRAY[(CURRENT_USER)::text], 'apv.regions'::text, '{"region": "text"}'::jsonb, NULL::text, true) "reader rights"("reader rights")
-             CROSS JOIN adm.mask_secret "mask secret")
-             CROSS JOIN apb.mart_rows(NULL::apb.regions) v(region, origin))
-          WHERE ((psa.planned_state('apv.regions'::text, '{"region": "text"}'::jsonb, NULL::text) <> psa.rights_state(ARRAY[(CURRENT_USER)::text], 'apv.regions'::text, '{"region": "text"}'::jsonb, NULL::text)) AND ((num_nulls(v.region) >= 0) AND (num_nulls(v.region) <= 1)) AND (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0) AND true AND true)
-        UNION ALL
-         SELECT v.region,
-            v.origin
-           FROM (psa.planned_rights(NULL::text[], 'apv.regions'::text, '{"region": "text"}'::jsonb, NULL::text) "reader rights"("reader rights")
-             CROSS JOIN apb.mart_rows(NULL::apb.regions) v(region, origin))
-          WHERE ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['state'::text]) = psa.rights_state(ARRAY[(CURRENT_USER)::text], 'apv.regions'::text, '{"region": "text"}'::jsonb, NULL::text)) AND (
-                CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text])), '-1'::integer)
-                    WHEN '-1'::integer THEN true
-                    WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text]), NULL::text))[1])
-                    ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, 'region'::text]), NULL::text)))
-                END AND
-                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
-                    WHEN 'true'::text THEN true
-                    WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, 'region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, 'region'::text]))::bit varying)::"bit"))) > 0)
-                    ELSE false
-                END) AND true AND true)) seen;
+           FROM apb.mart_rows(NULL::apb.regions) v(region, origin)
+          WHERE ((any_value.region OR (listed.region ? v.region)) AND true)
+         OFFSET 0) seen
+ OFFSET 0;
 
 CREATE TABLE history.ticket (
     history_step bigint NOT NULL,
@@ -1634,6 +1674,8 @@ CREATE TABLE history.ticket (
     update_by text,
     update_at timestamp with time zone
 );
+
+ALTER TABLE ONLY history.ticket REPLICA IDENTITY FULL;
 
 CREATE TABLE psa.customer_ctl (
     run integer NOT NULL,
@@ -1660,6 +1702,7 @@ CREATE TABLE psa.customer_ctl (
     touched_keys int8multirange NOT NULL,
     touched_first date NOT NULL,
     touched_last date NOT NULL,
+    arrival text COLLATE pg_catalog."C",
     CONSTRAINT customer_ctl_mode_check CHECK ((mode = ANY (ARRAY['full'::text, 'delta'::text, 'correction'::text, 'reversal'::text, 'fusion'::text])))
 );
 ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN cursor_value SET STATISTICS 0;
@@ -1810,6 +1853,8 @@ CREATE TABLE psa.customer_st (
     CONSTRAINT customer_st_stated_kind_check CHECK ((stated_kind = ANY (ARRAY['row'::text, 'absent'::text, 'silent'::text])))
 );
 
+ALTER TABLE ONLY psa.customer_st REPLICA IDENTITY FULL;
+
 CREATE TABLE psa.history (
     bsk bigint NOT NULL,
     tdate_from timestamp with time zone NOT NULL,
@@ -1830,6 +1875,8 @@ CREATE TABLE psa.history (
     details jsonb,
     pieces integer
 );
+
+ALTER TABLE ONLY psa.history REPLICA IDENTITY FULL;
 
 CREATE TABLE psa.history_ctl (
     run integer NOT NULL,
@@ -1856,6 +1903,7 @@ CREATE TABLE psa.history_ctl (
     touched_keys int8multirange NOT NULL,
     touched_first timestamp with time zone NOT NULL,
     touched_last timestamp with time zone NOT NULL,
+    arrival text COLLATE pg_catalog."C",
     CONSTRAINT history_ctl_mode_check CHECK ((mode = ANY (ARRAY['full'::text, 'delta'::text, 'correction'::text, 'reversal'::text, 'fusion'::text])))
 );
 ALTER TABLE ONLY psa.history_ctl ALTER COLUMN cursor_value SET STATISTICS 0;
@@ -1868,6 +1916,8 @@ CREATE TABLE psa.history_ht (
     ht_reference text NOT NULL,
     customer_id text
 );
+
+ALTER TABLE ONLY psa.history_ht REPLICA IDENTITY FULL;
 
 CREATE VIEW psa.history_hv AS
  SELECT r.bsk,
@@ -2134,6 +2184,8 @@ CREATE TABLE psa.history_st (
     CONSTRAINT history_st_stated_kind_check CHECK ((stated_kind = ANY (ARRAY['row'::text, 'absent'::text, 'silent'::text])))
 );
 
+ALTER TABLE ONLY psa.history_st REPLICA IDENTITY FULL;
+
 CREATE VIEW psb.customer_dr AS
  SELECT v.bsk,
     v.bdomain,
@@ -2224,150 +2276,45 @@ CREATE VIEW psv.customer WITH (security_barrier='true') AS
     seen.email,
     seen.balance,
     seen.in_debt
-   FROM ( SELECT v.bsk,
-            v.bdomain,
-            v.id,
-            v.region,
-                CASE
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.email
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN encode(sha256(("mask secret".outer_key || sha256(("mask secret".inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
-                    ELSE NULL::text
-                END AS email,
-                CASE
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.balance
-                    ELSE NULL::numeric
-                END AS balance,
-                CASE
-                    WHEN ((bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
-                       FROM adm.restricted_key k
-                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))) THEN (v.balance < (0)::numeric)
-                    ELSE NULL::boolean
-                END AS in_debt
-           FROM ((psa.rights_of(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text, true) "reader rights"("reader rights")
-             CROSS JOIN adm.mask_secret "mask secret")
-             CROSS JOIN psa.customer v)
-          WHERE ((psa.planned_state('psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) <> psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
+   FROM psa.reader_rights(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb) rights(granted),
+    LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
+         OFFSET 0) any_value,
+    LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
+         OFFSET 0) listed,
+    LATERAL ( SELECT ( SELECT range_agg(int8range(k.bsk, (k.bsk + 1))) AS range_agg
                    FROM adm.restricted_key k
-                  WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk))))) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date) AND (v.bdate_to > ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date))
-        UNION ALL
-         SELECT v.bsk,
+                  WHERE (k.table_name = 'customer'::text)) AS restricted_keys,
+            ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS now,
+            ( SELECT mask_secret.outer_key
+                   FROM adm.mask_secret) AS outer_key,
+            ( SELECT mask_secret.inner_key
+                   FROM adm.mask_secret) AS inner_key
+         OFFSET 0) query,
+    LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, '1:email'::text]) AS email,
+            (rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) AS balance
+         OFFSET 0) mask,
+    LATERAL ( SELECT (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:email'::text])]) AS email,
+            (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:balance'::text])]) AS balance
+         OFFSET 0) better_mask,
+    LATERAL ( SELECT v.bsk,
             v.bdomain,
             v.id,
             v.region,
-                CASE
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN v.email
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN encode(sha256((( SELECT mask_secret.outer_key
-                       FROM adm.mask_secret) || sha256((( SELECT mask_secret.inner_key
-                       FROM adm.mask_secret) || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                CASE COALESCE((better_mask.email ->> v.region), mask.email)
+                    WHEN 'clear'::text THEN v.email
+                    WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                    WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
                     ELSE NULL::text
                 END AS email,
-                CASE
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN v.balance
+                CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
+                    WHEN 'clear'::text THEN v.balance
                     ELSE NULL::numeric
                 END AS balance,
-                CASE
-                    WHEN (
-                    CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                        WHEN '-1'::integer THEN true
-                        WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                        ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                    END AND
-                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
-                        WHEN 'true'::text THEN true
-                        WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                        ELSE false
-                    END AND
-                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
-                        WHEN 'none'::text THEN true
-                        WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
-                           FROM adm.restricted_key k
-                          WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
-                        ELSE (NOT (EXISTS ( SELECT k.bsk
-                           FROM adm.restricted_key k
-                          WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
-                    END) THEN (v.balance < (0)::numeric)
-                    ELSE NULL::boolean
-                END AS in_debt
-           FROM (psa.planned_rights(NULL::text[], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) "reader rights"("reader rights")
-             CROSS JOIN psa.customer v)
-          WHERE ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['state'::text]) = psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND (
-                CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                    WHEN '-1'::integer THEN true
-                    WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                    ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                END AND
-                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
-                    WHEN 'true'::text THEN true
-                    WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                    ELSE false
-                END) AND
-                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
-                    WHEN 'none'::text THEN true
-                    WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
-                       FROM adm.restricted_key k
-                      WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
-                    ELSE (NOT (EXISTS ( SELECT k.bsk
-                       FROM adm.restricted_key k
-                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
-                END AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date) AND (v.bdate_to > ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date))) seen;
+            psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
+           FROM psa.customer v
+          WHERE ((any_value.region OR (listed.region ? v.region)) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= query.now) AND (v.bdate_to > query.now))
+         OFFSET 0) seen
+ OFFSET 0;
 
 CREATE VIEW psv.customer_dr WITH (security_barrier='true') AS
  SELECT seen.bsk,
@@ -2384,41 +2331,27 @@ CREATE VIEW psv.customer_dr WITH (security_barrier='true') AS
     seen.email,
     seen.balance,
     seen.in_debt
-   FROM ( SELECT v.bsk,
-            v.bdomain,
-            v.bdate_from,
-            v.bdate_to,
-            v.tdate_from,
-            v.tdate_to,
-            v.opened_run,
-            v.closed_run,
-            v.stated_run,
-            v.id,
-            v.region,
-                CASE
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.email
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN encode(sha256(("mask secret".outer_key || sha256(("mask secret".inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
-                    ELSE NULL::text
-                END AS email,
-                CASE
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.balance
-                    ELSE NULL::numeric
-                END AS balance,
-                CASE
-                    WHEN ((bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
-                       FROM adm.restricted_key k
-                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))) THEN (v.balance < (0)::numeric)
-                    ELSE NULL::boolean
-                END AS in_debt
-           FROM ((psa.rights_of(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text, true) "reader rights"("reader rights")
-             CROSS JOIN adm.mask_secret "mask secret")
-             CROSS JOIN psa.customer v)
-          WHERE ((psa.planned_state('psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) <> psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
+   FROM psa.reader_rights(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb) rights(granted),
+    LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
+         OFFSET 0) any_value,
+    LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
+         OFFSET 0) listed,
+    LATERAL ( SELECT ( SELECT range_agg(int8range(k.bsk, (k.bsk + 1))) AS range_agg
                    FROM adm.restricted_key k
-                  WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk))))) AND true)
-        UNION ALL
-         SELECT v.bsk,
+                  WHERE (k.table_name = 'customer'::text)) AS restricted_keys,
+            ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS now,
+            ( SELECT mask_secret.outer_key
+                   FROM adm.mask_secret) AS outer_key,
+            ( SELECT mask_secret.inner_key
+                   FROM adm.mask_secret) AS inner_key
+         OFFSET 0) query,
+    LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, '1:email'::text]) AS email,
+            (rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) AS balance
+         OFFSET 0) mask,
+    LATERAL ( SELECT (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:email'::text])]) AS email,
+            (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:balance'::text])]) AS balance
+         OFFSET 0) better_mask,
+    LATERAL ( SELECT v.bsk,
             v.bdomain,
             v.bdate_from,
             v.bdate_to,
@@ -2429,119 +2362,21 @@ CREATE VIEW psv.customer_dr WITH (security_barrier='true') AS
             v.stated_run,
             v.id,
             v.region,
-                CASE
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN v.email
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN encode(sha256((( SELECT mask_secret.outer_key
-                       FROM adm.mask_secret) || sha256((( SELECT mask_secret.inner_key
-                       FROM adm.mask_secret) || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                CASE COALESCE((better_mask.email ->> v.region), mask.email)
+                    WHEN 'clear'::text THEN v.email
+                    WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                    WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
                     ELSE NULL::text
                 END AS email,
-                CASE
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN v.balance
+                CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
+                    WHEN 'clear'::text THEN v.balance
                     ELSE NULL::numeric
                 END AS balance,
-                CASE
-                    WHEN (
-                    CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                        WHEN '-1'::integer THEN true
-                        WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                        ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                    END AND
-                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
-                        WHEN 'true'::text THEN true
-                        WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                        ELSE false
-                    END AND
-                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
-                        WHEN 'none'::text THEN true
-                        WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
-                           FROM adm.restricted_key k
-                          WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
-                        ELSE (NOT (EXISTS ( SELECT k.bsk
-                           FROM adm.restricted_key k
-                          WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
-                    END) THEN (v.balance < (0)::numeric)
-                    ELSE NULL::boolean
-                END AS in_debt
-           FROM (psa.planned_rights(NULL::text[], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) "reader rights"("reader rights")
-             CROSS JOIN psa.customer v)
-          WHERE ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['state'::text]) = psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND (
-                CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                    WHEN '-1'::integer THEN true
-                    WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                    ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                END AND
-                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
-                    WHEN 'true'::text THEN true
-                    WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                    ELSE false
-                END) AND
-                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
-                    WHEN 'none'::text THEN true
-                    WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
-                       FROM adm.restricted_key k
-                      WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
-                    ELSE (NOT (EXISTS ( SELECT k.bsk
-                       FROM adm.restricted_key k
-                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
-                END AND true)) seen;
+            psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
+           FROM psa.customer v
+          WHERE ((any_value.region OR (listed.region ? v.region)) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND true)
+         OFFSET 0) seen
+ OFFSET 0;
 
 CREATE VIEW psv.customer_ta WITH (security_barrier='true') AS
  SELECT seen.bsk,
@@ -2553,154 +2388,47 @@ CREATE VIEW psv.customer_ta WITH (security_barrier='true') AS
     seen.email,
     seen.balance,
     seen.in_debt
-   FROM ( SELECT v.bsk,
-            v.bdomain,
-            v.bdate_from,
-            v.bdate_to,
-            v.id,
-            v.region,
-                CASE
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.email
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN encode(sha256(("mask secret".outer_key || sha256(("mask secret".inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
-                    ELSE NULL::text
-                END AS email,
-                CASE
-                    WHEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) THEN v.balance
-                    ELSE NULL::numeric
-                END AS balance,
-                CASE
-                    WHEN ((bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
-                       FROM adm.restricted_key k
-                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))) THEN (v.balance < (0)::numeric)
-                    ELSE NULL::boolean
-                END AS in_debt
-           FROM ((psa.rights_of(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text, true) "reader rights"("reader rights")
-             CROSS JOIN adm.mask_secret "mask secret")
-             CROSS JOIN psa.customer v)
-          WHERE ((psa.planned_state('psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) <> psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND ((v.bsk >= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '0'::text]))::bigint) AND (v.bsk <= (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['bsks'::text, '1'::text]))::bigint)) AND (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0) AND (NOT (EXISTS ( SELECT k.bsk
+   FROM psa.reader_rights(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb) rights(granted),
+    LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
+         OFFSET 0) any_value,
+    LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
+         OFFSET 0) listed,
+    LATERAL ( SELECT ( SELECT range_agg(int8range(k.bsk, (k.bsk + 1))) AS range_agg
                    FROM adm.restricted_key k
-                  WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk))))) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone))
-        UNION ALL
-         SELECT v.bsk,
+                  WHERE (k.table_name = 'customer'::text)) AS restricted_keys,
+            ((statement_timestamp() AT TIME ZONE 'UTC'::text))::date AS now,
+            ( SELECT mask_secret.outer_key
+                   FROM adm.mask_secret) AS outer_key,
+            ( SELECT mask_secret.inner_key
+                   FROM adm.mask_secret) AS inner_key
+         OFFSET 0) query,
+    LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, '1:email'::text]) AS email,
+            (rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) AS balance
+         OFFSET 0) mask,
+    LATERAL ( SELECT (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:email'::text])]) AS email,
+            (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, '1:balance'::text])]) AS balance
+         OFFSET 0) better_mask,
+    LATERAL ( SELECT v.bsk,
             v.bdomain,
             v.bdate_from,
             v.bdate_to,
             v.id,
             v.region,
-                CASE
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN v.email
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'partial 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'hash 1:email'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN encode(sha256((( SELECT mask_secret.outer_key
-                       FROM adm.mask_secret) || sha256((( SELECT mask_secret.inner_key
-                       FROM adm.mask_secret) || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                CASE COALESCE((better_mask.email ->> v.region), mask.email)
+                    WHEN 'clear'::text THEN v.email
+                    WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                    WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
                     ELSE NULL::text
                 END AS email,
-                CASE
-                    WHEN
-                    CASE
-                        WHEN (jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'all'::text]) = 'true'::text) THEN true
-                        ELSE (
-                        CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                            WHEN '-1'::integer THEN true
-                            WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                            ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                        END AND
-                        CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'decided'::text])
-                            WHEN 'true'::text THEN true
-                            WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'clear 1:balance'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                            ELSE false
-                        END)
-                    END THEN v.balance
+                CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
+                    WHEN 'clear'::text THEN v.balance
                     ELSE NULL::numeric
                 END AS balance,
-                CASE
-                    WHEN (
-                    CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                        WHEN '-1'::integer THEN true
-                        WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                        ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                    END AND
-                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
-                        WHEN 'true'::text THEN true
-                        WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                        ELSE false
-                    END AND
-                    CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
-                        WHEN 'none'::text THEN true
-                        WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
-                           FROM adm.restricted_key k
-                          WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
-                        ELSE (NOT (EXISTS ( SELECT k.bsk
-                           FROM adm.restricted_key k
-                          WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
-                    END) THEN (v.balance < (0)::numeric)
-                    ELSE NULL::boolean
-                END AS in_debt
-           FROM (psa.planned_rights(NULL::text[], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text) "reader rights"("reader rights")
-             CROSS JOIN psa.customer v)
-          WHERE ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['state'::text]) = psa.rights_state(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb, 'customer'::text)) AND (
-                CASE COALESCE(jsonb_array_length(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text])), '-1'::integer)
-                    WHEN '-1'::integer THEN true
-                    WHEN 1 THEN (v.region = (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text))[1])
-                    ELSE (v.region = ANY (psa.typed_list(jsonb_extract_path("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'lists'::text, '1:region'::text]), NULL::text)))
-                END AND
-                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'decided'::text])
-                    WHEN 'true'::text THEN true
-                    WHEN 'false'::text THEN (bit_count((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['sets'::text, 'rows'::text, 'grants'::text]))::bit varying)::"bit" & COALESCE((((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['listed'::text, '1:region'::text, v.region]))::bit varying)::"bit" | ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"), ((jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['open'::text, '1:region'::text]))::bit varying)::"bit"))) > 0)
-                    ELSE false
-                END) AND
-                CASE jsonb_extract_path_text("reader rights"."reader rights", VARIADIC ARRAY['restricted'::text])
-                    WHEN 'none'::text THEN true
-                    WHEN 'few'::text THEN ((v.bsk IN ( SELECT k.bsk
-                       FROM adm.restricted_key k
-                      WHERE (k.table_name = 'customer'::text))) IS NOT TRUE)
-                    ELSE (NOT (EXISTS ( SELECT k.bsk
-                       FROM adm.restricted_key k
-                      WHERE ((k.table_name = 'customer'::text) AND (k.bsk = v.bsk)))))
-                END AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone))) seen;
+            psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
+           FROM psa.customer v
+          WHERE ((any_value.region OR (listed.region ? v.region)) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone))
+         OFFSET 0) seen
+ OFFSET 0;
 
 CREATE TABLE public.ticket (
     id integer NOT NULL,
@@ -2724,6 +2452,8 @@ CREATE TABLE tsa.customer (
 ALTER TABLE ONLY tsa.customer ALTER COLUMN record SET STATISTICS 0;
 ALTER TABLE ONLY tsa.customer ALTER COLUMN mentions SET STATISTICS 0;
 
+ALTER TABLE ONLY tsa.customer REPLICA IDENTITY FULL;
+
 CREATE TABLE tsa.history (
     run integer NOT NULL,
     line integer NOT NULL,
@@ -2733,6 +2463,8 @@ CREATE TABLE tsa.history (
 );
 ALTER TABLE ONLY tsa.history ALTER COLUMN record SET STATISTICS 0;
 ALTER TABLE ONLY tsa.history ALTER COLUMN mentions SET STATISTICS 0;
+
+ALTER TABLE ONLY tsa.history REPLICA IDENTITY FULL;
 
 ALTER TABLE ONLY adm.access_grant
     ADD CONSTRAINT access_grant_pkey PRIMARY KEY (id);
@@ -2806,11 +2538,11 @@ ALTER TABLE ONLY adm.run_log
 ALTER TABLE ONLY adm.run
     ADD CONSTRAINT run_pkey PRIMARY KEY (id);
 
+ALTER TABLE ONLY adm.secured_query
+    ADD CONSTRAINT secured_query_pkey PRIMARY KEY (schema_name, view_name);
+
 ALTER TABLE ONLY adm.secured_relation
     ADD CONSTRAINT secured_relation_pkey PRIMARY KEY (relation);
-
-ALTER TABLE ONLY adm.shard_query
-    ADD CONSTRAINT shard_query_pkey PRIMARY KEY (id);
 
 ALTER TABLE ONLY adm.subject_link
     ADD CONSTRAINT subject_link_pkey PRIMARY KEY (relation, subject);
@@ -2907,6 +2639,8 @@ CREATE UNIQUE INDEX keys_table_history_e3f408f1c634023ba0a99e32_key ON adm.keys_
 
 CREATE UNIQUE INDEX keys_table_history_e3f408f1c634023ba0a99e32_uid ON adm.keys_table_history_e3f408f1c634023ba0a99e32 USING btree (uid) WHERE (NOT alias);
 
+CREATE INDEX run_checksum_idx ON adm.run USING hash (checksum);
+
 CREATE INDEX run_dependency_on_group_idx ON adm.run_dependency USING btree (on_group);
 
 CREATE INDEX run_done_in_idx ON adm.run USING btree (done_in) WHERE (done_in IS NOT NULL);
@@ -2915,7 +2649,11 @@ CREATE UNIQUE INDEX run_enters_once ON adm.run USING btree (run_group) WHERE ((s
 
 CREATE UNIQUE INDEX run_group_file_key_business_date_idx ON adm.run_group USING btree (file_key, business_date) NULLS NOT DISTINCT WHERE (file_key IS NOT NULL);
 
+CREATE INDEX run_group_file_name_idx ON adm.run_group USING hash (file_name);
+
 CREATE INDEX run_id_idx ON adm.run USING btree (id) WHERE (status = 'running'::text);
+
+CREATE INDEX run_parameters_idx ON adm.run USING gin (parameters jsonb_path_ops) WITH (fastupdate=off);
 
 CREATE INDEX run_run_group_idx ON adm.run USING btree (run_group);
 
@@ -3014,9 +2752,6 @@ ALTER TABLE ONLY adm.run_log
 ALTER TABLE ONLY adm.run
     ADD CONSTRAINT run_run_group_fkey FOREIGN KEY (run_group) REFERENCES adm.run_group(id);
 
-ALTER TABLE ONLY adm.shard_query
-    ADD CONSTRAINT shard_query_relation_fkey FOREIGN KEY (relation) REFERENCES adm.secured_relation(relation) ON DELETE CASCADE;
-
 ALTER TABLE ONLY adm.subject_link
     ADD CONSTRAINT subject_link_relation_fkey FOREIGN KEY (relation) REFERENCES adm.tracked_table(relation) ON UPDATE CASCADE;
 
@@ -3076,30 +2811,24 @@ GRANT ALL ON FUNCTION apb.mart_rows(sample anyelement) TO reader;
 
 REVOKE ALL ON FUNCTION psa.await_workers(awaited text) FROM PUBLIC;
 
-REVOKE ALL ON FUNCTION psa.rights_of(readers text[], of_relation text, filter_types jsonb, subject text, always_listed boolean) FROM PUBLIC;
-GRANT ALL ON FUNCTION psa.rights_of(readers text[], of_relation text, filter_types jsonb, subject text, always_listed boolean) TO reader;
+REVOKE ALL ON FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all inputs" record) FROM PUBLIC;
+GRANT ALL ON FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all inputs" record) TO reader;
 
-REVOKE ALL ON FUNCTION psa.planned_rights(readers text[], of_relation text, filter_types jsonb, subject text) FROM PUBLIC;
-GRANT ALL ON FUNCTION psa.planned_rights(readers text[], of_relation text, filter_types jsonb, subject text) TO reader;
-
-REVOKE ALL ON FUNCTION psa.rights_state(readers text[], of_relation text, filter_types jsonb, subject text) FROM PUBLIC;
-GRANT ALL ON FUNCTION psa.rights_state(readers text[], of_relation text, filter_types jsonb, subject text) TO reader;
-
-REVOKE ALL ON FUNCTION psa.planned_state(of_relation text, filter_types jsonb, subject text) FROM PUBLIC;
-GRANT ALL ON FUNCTION psa.planned_state(of_relation text, filter_types jsonb, subject text) TO reader;
+REVOKE ALL ON FUNCTION psa.reader_rights(readers text[], of_relation text, filter_types jsonb) FROM PUBLIC;
+GRANT ALL ON FUNCTION psa.reader_rights(readers text[], of_relation text, filter_types jsonb) TO reader;
 
 REVOKE ALL ON FUNCTION psa.rows_as_text(query text, path text, rights jsonb, stamp timestamp with time zone) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION psa.rows_from_own_session(query text, path text, rights jsonb, stamp timestamp with time zone) FROM PUBLIC;
 
-REVOKE ALL ON FUNCTION psa.shard_rows(query_id text, reader text) FROM PUBLIC;
-GRANT ALL ON FUNCTION psa.shard_rows(query_id text, reader text) TO reader;
-
-REVOKE ALL ON FUNCTION psa.typed_list(items jsonb, sample anyelement, OUT list anyarray) FROM PUBLIC;
-GRANT ALL ON FUNCTION psa.typed_list(items jsonb, sample anyelement, OUT list anyarray) TO reader;
+REVOKE ALL ON FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, wanted jsonb) FROM PUBLIC;
+GRANT ALL ON FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, wanted jsonb) TO reader;
 
 REVOKE ALL ON FUNCTION psv.lookup(sample anyelement, wanted jsonb) FROM PUBLIC;
 GRANT ALL ON FUNCTION psv.lookup(sample anyelement, wanted jsonb) TO reader;
+
+REVOKE ALL ON FUNCTION psv.lookup_as_text(relation regclass, wanted jsonb) FROM PUBLIC;
+GRANT ALL ON FUNCTION psv.lookup_as_text(relation regclass, wanted jsonb) TO reader;
 
 GRANT SELECT ON TABLE apv.balances TO reader;
 
