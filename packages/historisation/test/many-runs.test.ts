@@ -1,15 +1,6 @@
 import { inMemory } from '@red/core';
 import { applyRetention, defineErasure, erase, setRetention } from '@red/gdpr';
-import {
-  changes,
-  correct,
-  diff,
-  dropColumn,
-  historise,
-  reverse,
-  verify,
-  versions,
-} from '@red/historisation';
+import { changes, correct, diff, dropColumn, historise, reverse, verify, versions } from '@red/historisation';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { collect, itemWith, load, manyRows } from './support/deliveries.js';
@@ -20,16 +11,29 @@ const rowOf = (number) => ({ id: '1', value: `v${number}`, email: `e${number}` }
 const deliver = (db, number, day, mode) =>
   historise(db, table, [rowOf(number)], { businessDate: dayOf(day), mode });
 
-const searches = ['filter', 'find', 'findLast', 'some', 'every', 'map', 'flatMap', 'reduce', 'sort', 'toSorted'];
+const searches = [
+  'filter',
+  'find',
+  'findLast',
+  'some',
+  'every',
+  'map',
+  'flatMap',
+  'reduce',
+  'sort',
+  'toSorted',
+];
 
 /** How often array methods call their callbacks, which is how this code looks at versions, statements and runs. */
 async function callsDuring(work) {
   let calls = 0;
   const originals = Object.fromEntries(searches.map((name) => [name, Array.prototype[name]]));
-  const counting = (callback) => (...given) => {
-    calls++;
-    return callback(...given);
-  };
+  const counting =
+    (callback) =>
+    (...given) => {
+      calls++;
+      return callback(...given);
+    };
   for (const [name, original] of Object.entries(originals)) {
     Array.prototype[name] = function (callback, ...others) {
       return original.call(this, callback && counting(callback), ...others);
@@ -70,9 +74,9 @@ const operations = {
     await reverse(db, (await correct(db, table, { row: rowOf(-2), ...interval })).id);
   },
   erasure: async (db) => {
- await defineErasure(db, table, { action: 'anonymise' });
- await erase(db, table, { id: '1' });
-},
+    await defineErasure(db, table, { action: 'anonymise' });
+    await erase(db, table, { id: '1' });
+  },
   dropColumn: (db) => dropColumn(db, table, 'value'),
   retention: async (db) => {
     await setRetention(db, { table: table.name, historyDays: 30 });
