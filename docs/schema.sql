@@ -1623,17 +1623,23 @@ CREATE VIEW apv.balances WITH (security_barrier='true') AS
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, 'region'::text]) AS region
          OFFSET 0) listed,
+    LATERAL ( SELECT ((rights.granted #>> ARRAY['mask'::text, 'total'::text]) = 'clear'::text) AS total
+         OFFSET 0) revealed,
     LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, 'total'::text]) AS total
          OFFSET 0) mask,
     LATERAL ( SELECT (rights.granted #> ARRAY['better'::text, (rights.granted #>> ARRAY['same_as'::text, 'total'::text])]) AS total
          OFFSET 0) better_mask,
     LATERAL ( SELECT v.region,
-                CASE COALESCE((better_mask.total ->> v.region), mask.total)
-                    WHEN 'clear'::text THEN v.total
-                    ELSE NULL::numeric
+                CASE
+                    WHEN revealed.total THEN v.total
+                    ELSE
+                    CASE COALESCE((better_mask.total ->> v.region), mask.total)
+                        WHEN 'clear'::text THEN v.total
+                        ELSE NULL::numeric
+                    END
                 END AS total
            FROM apb.balances v
-          WHERE ((any_value.region OR (listed.region ? v.region)) AND true)
+          WHERE (((listed.region ? v.region) OR any_value.region) AND true)
          OFFSET 0) seen
  OFFSET 0;
 
@@ -1648,7 +1654,7 @@ CREATE VIEW apv.regions WITH (security_barrier='true') AS
     LATERAL ( SELECT v.region,
             v.origin
            FROM apb.mart_rows(NULL::apb.regions) v(region, origin)
-          WHERE ((any_value.region OR (listed.region ? v.region)) AND true)
+          WHERE (((listed.region ? v.region) OR any_value.region) AND true)
          OFFSET 0) seen
  OFFSET 0;
 
@@ -2290,6 +2296,9 @@ CREATE VIEW psv.customer WITH (security_barrier='true') AS
             ( SELECT mask_secret.inner_key
                    FROM adm.mask_secret) AS inner_key
          OFFSET 0) query,
+    LATERAL ( SELECT ((rights.granted #>> ARRAY['mask'::text, '1:email'::text]) = 'clear'::text) AS email,
+            ((rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) = 'clear'::text) AS balance
+         OFFSET 0) revealed,
     LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, '1:email'::text]) AS email,
             (rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) AS balance
          OFFSET 0) mask,
@@ -2300,19 +2309,27 @@ CREATE VIEW psv.customer WITH (security_barrier='true') AS
             v.bdomain,
             v.id,
             v.region,
-                CASE COALESCE((better_mask.email ->> v.region), mask.email)
-                    WHEN 'clear'::text THEN v.email
-                    WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                    WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
-                    ELSE NULL::text
+                CASE
+                    WHEN revealed.email THEN v.email
+                    ELSE
+                    CASE COALESCE((better_mask.email ->> v.region), mask.email)
+                        WHEN 'clear'::text THEN v.email
+                        WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                        WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                        ELSE NULL::text
+                    END
                 END AS email,
-                CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
-                    WHEN 'clear'::text THEN v.balance
-                    ELSE NULL::numeric
+                CASE
+                    WHEN revealed.balance THEN v.balance
+                    ELSE
+                    CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
+                        WHEN 'clear'::text THEN v.balance
+                        ELSE NULL::numeric
+                    END
                 END AS balance,
             psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
            FROM psa.customer v
-          WHERE ((any_value.region OR (listed.region ? v.region)) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= query.now) AND (v.bdate_to > query.now))
+          WHERE (((listed.region ? v.region) OR any_value.region) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone) AND (v.bdate_from <= query.now) AND (v.bdate_to > query.now))
          OFFSET 0) seen
  OFFSET 0;
 
@@ -2345,6 +2362,9 @@ CREATE VIEW psv.customer_dr WITH (security_barrier='true') AS
             ( SELECT mask_secret.inner_key
                    FROM adm.mask_secret) AS inner_key
          OFFSET 0) query,
+    LATERAL ( SELECT ((rights.granted #>> ARRAY['mask'::text, '1:email'::text]) = 'clear'::text) AS email,
+            ((rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) = 'clear'::text) AS balance
+         OFFSET 0) revealed,
     LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, '1:email'::text]) AS email,
             (rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) AS balance
          OFFSET 0) mask,
@@ -2362,19 +2382,27 @@ CREATE VIEW psv.customer_dr WITH (security_barrier='true') AS
             v.stated_run,
             v.id,
             v.region,
-                CASE COALESCE((better_mask.email ->> v.region), mask.email)
-                    WHEN 'clear'::text THEN v.email
-                    WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                    WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
-                    ELSE NULL::text
+                CASE
+                    WHEN revealed.email THEN v.email
+                    ELSE
+                    CASE COALESCE((better_mask.email ->> v.region), mask.email)
+                        WHEN 'clear'::text THEN v.email
+                        WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                        WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                        ELSE NULL::text
+                    END
                 END AS email,
-                CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
-                    WHEN 'clear'::text THEN v.balance
-                    ELSE NULL::numeric
+                CASE
+                    WHEN revealed.balance THEN v.balance
+                    ELSE
+                    CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
+                        WHEN 'clear'::text THEN v.balance
+                        ELSE NULL::numeric
+                    END
                 END AS balance,
             psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
            FROM psa.customer v
-          WHERE ((any_value.region OR (listed.region ? v.region)) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND true)
+          WHERE (((listed.region ? v.region) OR any_value.region) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND true)
          OFFSET 0) seen
  OFFSET 0;
 
@@ -2402,6 +2430,9 @@ CREATE VIEW psv.customer_ta WITH (security_barrier='true') AS
             ( SELECT mask_secret.inner_key
                    FROM adm.mask_secret) AS inner_key
          OFFSET 0) query,
+    LATERAL ( SELECT ((rights.granted #>> ARRAY['mask'::text, '1:email'::text]) = 'clear'::text) AS email,
+            ((rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) = 'clear'::text) AS balance
+         OFFSET 0) revealed,
     LATERAL ( SELECT (rights.granted #>> ARRAY['mask'::text, '1:email'::text]) AS email,
             (rights.granted #>> ARRAY['mask'::text, '1:balance'::text]) AS balance
          OFFSET 0) mask,
@@ -2414,19 +2445,27 @@ CREATE VIEW psv.customer_ta WITH (security_barrier='true') AS
             v.bdate_to,
             v.id,
             v.region,
-                CASE COALESCE((better_mask.email ->> v.region), mask.email)
-                    WHEN 'clear'::text THEN v.email
-                    WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
-                    WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
-                    ELSE NULL::text
+                CASE
+                    WHEN revealed.email THEN v.email
+                    ELSE
+                    CASE COALESCE((better_mask.email ->> v.region), mask.email)
+                        WHEN 'clear'::text THEN v.email
+                        WHEN 'partial'::text THEN ('****'::text || "right"(v.email, (4 * ((length(v.email) >= 8))::integer)))
+                        WHEN 'hash'::text THEN encode(sha256((query.outer_key || sha256((query.inner_key || convert_to(v.email, 'UTF8'::name))))), 'hex'::text)
+                        ELSE NULL::text
+                    END
                 END AS email,
-                CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
-                    WHEN 'clear'::text THEN v.balance
-                    ELSE NULL::numeric
+                CASE
+                    WHEN revealed.balance THEN v.balance
+                    ELSE
+                    CASE COALESCE((better_mask.balance ->> v.region), mask.balance)
+                        WHEN 'clear'::text THEN v.balance
+                        ELSE NULL::numeric
+                    END
                 END AS balance,
             psa.computed_b6c45863875e3448_e98c90da954c3185(ROW(v.balance)) AS in_debt
            FROM psa.customer v
-          WHERE ((any_value.region OR (listed.region ? v.region)) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone))
+          WHERE (((listed.region ? v.region) OR any_value.region) AND ((query.restricted_keys @> v.bsk) IS NOT TRUE) AND (v.tdate_to = '9999-12-31 00:00:00+00'::timestamp with time zone))
          OFFSET 0) seen
  OFFSET 0;
 

@@ -35,7 +35,7 @@ export function isCovered(query: RightsInQuery): Fragment[] {
   const { rights, filters, once } = query;
   const accepted = filters.map((filter) => {
     const anyValue = once('any_value', filter.name, sql`${partOf(rights, 'any_value', filter.id)}::boolean`);
-    return sql`(${anyValue} or ${listed(query, filter)} ? ${textInRow(filter)})`;
+    return sql`(${listed(query, filter)} ? ${textInRow(filter)} or ${anyValue})`;
   });
   if (filters.length < 2) return accepted;
   // One grant may accept the first value, and only another the second.
@@ -66,5 +66,12 @@ export function seenValue(query: RightsInQuery, column: SourceColumn): Fragment 
     (mask) =>
       sql`when ${raw(`'${mask}'`)} then ${maskExpression(mask, type, sql`(${expression})`, query.secret)}`,
   );
-  return sql`case ${maskOf(query, column)} ${join(choices, ' ')} end`;
+  // The usual case, which saves comparing texts in every row.
+  const revealed = query.once(
+    'revealed',
+    column.name,
+    sql`${textOf(query.rights, 'mask', column.id)} = 'clear'`,
+  );
+  return sql`case when ${revealed} then ${expression}
+      else case ${maskOf(query, column)} ${join(choices, ' ')} end end`;
 }
