@@ -144,7 +144,7 @@ describe.each(Object.keys(sources))('a project that installed from %s', (source)
       ...manifest('embedded').dependencies,
       ...manifest('connectors').dependencies,
     })
-      .filter((name) => !['@red/core', 'postgres', 'zod'].includes(name))
+      .filter((name) => name !== '@red/core' && !(name in manifest('core').dependencies))
       .concat('embedded', 'connectors');
 
     for (const args of [

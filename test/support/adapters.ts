@@ -40,12 +40,30 @@ export async function ownDatabase() {
   return inDatabase(serverUrl, name);
 }
 
-let engine: Promise<PGlite> | undefined;
+let emptyDatabase: Promise<Blob> | undefined;
+let shared: { engine: Promise<PGlite>; warehouses: number; file: string | undefined } | undefined;
 
-/** One engine serves all tests of a worker, so a test must not use two embedded warehouses at the same moment. */
+async function startEngine(earlier: Promise<PGlite> | undefined) {
+  await (await earlier)?.close();
+  if (emptyDatabase) return PGlite.create({ loadDataDir: await emptyDatabase });
+  const engine = await PGlite.create();
+  emptyDatabase = engine.dumpDataDir('none');
+  await emptyDatabase;
+  return engine;
+}
+
+/** An engine slows down as its catalogue fills, so one that has served many warehouses is replaced between test files. */
+function sharedEngine() {
+  const file = expect.getState().testPath;
+  if (!shared || (shared.warehouses >= 25 && shared.file !== file))
+    shared = { engine: startEngine(shared?.engine), warehouses: 0, file };
+  Object.assign(shared, { warehouses: shared.warehouses + 1, file });
+  return shared.engine;
+}
+
+/** One engine serves all tests of a file, so a test must not use two embedded warehouses at the same moment. */
 export async function openSharedEmbedded(prefix = uniquePrefix()) {
-  engine ??= PGlite.create();
-  const driver = pgliteDriver(await engine, async () => {});
+  const driver = pgliteDriver(await sharedEngine(), async () => {});
   return openDatabase({ ...driver, close: async () => {} }, { prefix });
 }
 

@@ -11,7 +11,7 @@ export default async function setup(project) {
   project.provide('scratch', scratch);
   const removeScratch = () => rmSync(scratch, { recursive: true, force: true });
 
-  const server = await findServer(['fsync=off', 'max_connections=200']);
+  const server = await findServer(['fsync=off', 'max_connections=200', 'shared_buffers=512MB']);
   if (!server) {
     const advice = 'Set RED_TEST_DATABASE_URL, start Docker or install Postgres 15 or later.';
     if (process.env.RED_TEST_REQUIRE_SERVERS) throw new Error(`No Postgres server was found. ${advice}`);

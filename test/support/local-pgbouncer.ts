@@ -22,6 +22,8 @@ export function startLocalPgBouncer(serverUrl: string, connections: number = 3):
       `default_pool_size = ${connections}`,
       'max_client_conn = 500',
       'server_round_robin = 1',
+      // Or all that a busy test has opened would go on taking turns, each with cold caches.
+      'server_lifetime = 5',
       unprivilegedUser() ? 'user = nobody' : '',
     ];
     chmodSync(folder, 0o755);
