@@ -1,5 +1,7 @@
+import { deepStrictEqual } from 'node:assert';
 import { createHash } from 'node:crypto';
 import type postgres from 'postgres';
+import { median, seconds } from '../suite.js';
 
 /** The names under which one method finds the rows, and the conditions that it must state itself. */
 export interface Method {
@@ -56,4 +58,17 @@ export function lookups(ids: readonly string[]): Query {
       return digest.digest('hex');
     },
   };
+}
+
+/** The methods take turns, after one round that warms them and checks that they agree. */
+export async function medians(query: Query, methods: readonly Method[], rounds: number): Promise<number[]> {
+  const answers: unknown[] = [];
+  for (const method of methods) answers.push(await query.run(method));
+  for (const answer of answers) deepStrictEqual(answer, answers[0]);
+  const times = methods.map((): number[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, method] of methods.entries())
+      times[index]?.push(await seconds(() => query.run(method)));
+  }
+  return times.map(median);
 }

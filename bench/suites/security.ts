@@ -1,11 +1,11 @@
-import { deepStrictEqual } from 'node:assert';
 import { connect, type Database, defineTable, type Table } from '@red/core';
 import { historise } from '@red/historisation';
 import { grant, secureTable } from '@red/security-views';
 import postgres from 'postgres';
-import { aggregate, lookups, type Method, type Query, scan } from '../security/queries.js';
+import { aggregate, lookups, type Method, medians, scan } from '../security/queries.js';
 import { installRowPolicy } from '../security/row-policy.js';
-import { type BenchContext, type Comparison, median, seconds } from '../suite.js';
+import { compareShapes } from '../security/shapes.js';
+import { type BenchContext, type Comparison, seconds } from '../suite.js';
 
 /** At most twice the time of a query that is filtered by hand. */
 const target = 0.5;
@@ -71,19 +71,6 @@ async function compareLoads(db: Database, rows: number): Promise<Comparison[]> {
   );
 }
 
-/** The methods take turns, after one round that warms them and checks that they agree. */
-async function medians(query: Query, methods: readonly Method[], rounds: number): Promise<number[]> {
-  const answers: unknown[] = [];
-  for (const method of methods) answers.push(await query.run(method));
-  for (const answer of answers) deepStrictEqual(answer, answers[0]);
-  const times = methods.map((): number[] => []);
-  for (let round = 0; round < rounds; round++) {
-    for (const [index, method] of methods.entries())
-      times[index]?.push(await seconds(() => query.run(method)));
-  }
-  return times.map(median);
-}
-
 export default async function securitySuite({ url, rows, rounds }: BenchContext): Promise<Comparison[]> {
   const role = `red_bench_reader_${process.pid}`;
   const admin = postgres(url, { max: 1, onnotice: () => {} });
@@ -134,6 +121,7 @@ export default async function securitySuite({ url, rows, rounds }: BenchContext)
     return [
       ...comparisons,
       { work: mixed.work, alternative, redSeconds, alternativeSeconds, target },
+      ...(await compareShapes(db, { role, secured, byHand }, Math.ceil(rows / 4), rounds)),
       ...loads,
     ];
   } finally {
