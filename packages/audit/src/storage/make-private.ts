@@ -15,7 +15,7 @@ export async function makePrivate(
   const grantees = await tx.query<{ role: string }>(sql`
     select distinct acl.grantee::regrole as role
     from unnest(${objects.map(withLiterals)}::text[]) as name,
-         lateral (${catalogs[kind]}) as object (privileges, owner),
+         lateral (${catalogs[kind]} offset 0) as object (privileges, owner),
          aclexplode(privileges) as acl
     where acl.grantee not in (0, owner)`);
   const roles = ['public', ...grantees.map(({ role }) => role)].map(raw);

@@ -32,7 +32,7 @@ export interface UnseenChanges {
 export function tracesOf(db: SqlDatabase, relation: Fragment): Fragment {
   const leaves = sql`
     from pg_class leaf where leaf.relkind <> 'p'
-      and leaf.oid in (select ${relation}::oid union select relid from pg_partition_tree(${relation}))`;
+      and leaf.oid = any(array(select ${relation}::oid union select relid from pg_partition_tree(${relation})))`;
   return sql`jsonb_build_object(
     'origin', ${adm(db, 'origin')}(),
     'files', coalesce((select jsonb_object_agg(leaf.oid, relfilenode::text) ${leaves}), '{}'),

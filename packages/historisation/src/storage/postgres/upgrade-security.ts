@@ -33,8 +33,10 @@ async function retireFirstViews(tx: SqlTransaction): Promise<void> {
                   (select string_agg(format('null::%s as %I', format_type(atttypid, atttypmod), attname), ', ' order by attnum)
                    from pg_attribute where attrelid = c.oid and attnum > 0)) as statement
     from pg_class c
-    where c.oid in (select ev_class from pg_rewrite rule join pg_depend d on (d.classid, d.objid) = (rule.tableoid, rule.oid)
-                    where refclassid = 'pg_proc'::regclass and refobjid = any(${functions.map(withLiterals)}::regproc[]))
+    where c.oid = any(array(
+      select (select ev_class from pg_rewrite where oid = d.objid) from pg_depend d
+      where classid = 'pg_rewrite'::regclass and refclassid = 'pg_proc'::regclass
+        and refobjid = any(${functions.map(withLiterals)}::regproc[]::oid[])))
     order by relname`);
   const placed = await viewPlacement(tx);
   const statements = [
