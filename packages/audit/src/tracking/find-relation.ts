@@ -49,9 +49,11 @@ export async function findOid(tx: SqlTransaction, table: TableName): Promise<str
   const [found] = await tx
     .query<{ oid: string }>(sql`
       select c.oid
-      from parse_ident(${text}) as parts, pg_class as c
-      join pg_namespace as n on n.oid = c.relnamespace
-      where array[n.nspname, c.relname]::text[] = case cardinality(parts) when 1 then '{public}' || parts else parts end`)
+      from parse_ident(${text}) as parts,
+           lateral (select case cardinality(parts) when 1 then '{public}' || parts else parts end) as given (names),
+           pg_class as c
+      where c.relname = names[2]::name and c.relnamespace = (select oid from pg_namespace where nspname = names[1]::name)
+        and names = array[names[1], c.relname::text]`)
     .catch((error: unknown) => {
       if (sqlStateOf(error) === invalidParameter) return [];
       throw error;

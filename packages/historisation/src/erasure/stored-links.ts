@@ -32,7 +32,8 @@ export async function storedLinks(tx: Transaction, subject?: string): Promise<St
              select attname from pg_attribute
              where attrelid = relation and (attgenerated <> '' or attidentity <> '' or attnum in (
                select unnest(conkey) from pg_constraint where conrelid = relation and contype = 'p')))) as fixed
-    from ${tx.db.name('adm', 'subject_link')} join pg_class c on c.oid = relation
+    from ${tx.db.name('adm', 'subject_link')},
+         lateral (select relnamespace from pg_class where oid = relation offset 0) c
     order by relation::text collate "C"`);
   const links = rows.map((row) => {
     const link: LinkRecord = JSON.parse(row.link);
