@@ -6,6 +6,8 @@ import { type Markup, markup } from '../pictures/markup.js';
 /** From the foot of a bar upwards. */
 const statuses: readonly RunStatus[] = ['done', 'skipped', 'reversed', 'running', 'held', 'failed'];
 const [width, height, left, top, bottom] = [1040, 230, 46, 12, 204];
+/** A date at the very end of the axis sticks out by half its width. */
+const right = width - 48;
 const minute = 60_000;
 
 /** Bars of the runs that started in each stretch of time, stacked by status. */
@@ -15,7 +17,7 @@ export function runsChart(runs: readonly RunInfo[]): Markup {
   const first = Math.min(...starts, last - 30 * minute);
   // A margin of more than a bar on either side, so that every run lies between two edges.
   const margin = (last - first) / 20;
-  const x = scaleUtc([first - margin, last + margin], [left, width - 30]);
+  const x = scaleUtc([first - margin, last + margin], [left, right]);
   const edges = x.ticks(60);
 
   const bars = edges.slice(1).map((end, index) => {
@@ -45,7 +47,7 @@ ${y
   .filter(Number.isInteger)
   .map(
     (count) =>
-      markup`<path class="grid" d="M${left} ${y(count)}H${width - 30}"/><text x="${left - 8}" y="${y(count) + 4}" text-anchor="end">${figure(count)}</text>`,
+      markup`<path class="grid" d="M${left} ${y(count)}H${right}"/><text x="${left - 8}" y="${y(count) + 4}" text-anchor="end">${figure(count)}</text>`,
   )}
 ${x.ticks(8).map((time) => markup`<path class="grid" d="M${x(time)} ${bottom}v5"/><text x="${x(time)}" y="${bottom + 20}" text-anchor="middle">${label(time)}</text>`)}
 ${bars.map(bar)}
