@@ -44,7 +44,7 @@ export class Settling {
       const patience = size === 0 ? Number.POSITIVE_INFINITY : 2 * (watch.lastChange - watch.firstSeen);
       const least = watch.cutOff ? waitMidLine * this.#quiet : this.#quiet;
       const needed = Math.min(Math.max(least, patience), longestWait * this.#quiet);
-      waits.set(name, Math.max(0, watch.lastChange + needed - now));
+      waits.set(name, Math.max(0, needed - (now - watch.lastChange)));
     }
     this.#watches = watches;
     return waits;

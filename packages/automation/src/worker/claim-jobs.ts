@@ -11,6 +11,9 @@ export interface Start {
   readonly businessDate: string | undefined;
 }
 
+/** Folders are watched one by one, so files that land together are noticed up to this many milliseconds apart. */
+const cameTogether = 2000;
+
 /** Makes due the jobs that the lookout has work for, and claims those that may start, longest due first. */
 export async function claimJobs(
   board: Board,
@@ -35,9 +38,10 @@ export async function claimJobs(
   const starts: Start[] = [];
   // A parent's file that came with the child's may become complete a moment after it.
   const awaitsFiles = ({ job, ancestors }: JobNode): boolean =>
-    [...ancestors].some(
-      (name) => (lookout.arrivingFor(name) ?? -1) >= board.now - Number(stateOf(job).dueAt),
-    );
+    [...ancestors].some((name) => {
+      const since = lookout.arrivingFor(name);
+      return since !== undefined && since + cameTogether >= board.now - Number(stateOf(job).dueAt);
+    });
   const ready = nodes
     .filter((node) => mayStart(node, board.states, board.now) && !awaitsFiles(node))
     .map(({ job }) => job);
