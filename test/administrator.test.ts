@@ -1,4 +1,5 @@
-import { defineTable, raw } from '@red/core';
+import { defineTable } from '@red/core';
+import { raw } from '@red/core/internal';
 import { erase } from '@red/gdpr';
 import { historise } from '@red/historisation';
 import { applyMarts, defineMart, grant, readAs } from '@red/security-views';

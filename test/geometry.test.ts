@@ -129,8 +129,8 @@ test.skipIf(!withPostgis)(
       sql`select id, shape, "g is".st_asewkt(shape) as text from psb.place order by id`,
     );
     expect(stored[0].text).toBe('SRID=4326;POINT(14.4378 50.075)');
-    for (const spelling of ['shape', 'text']) {
-      const { counts } = await historise(db, place, rows(stored.map((row) => row[spelling])));
+    for (const valueFormat of ['shape', 'text']) {
+      const { counts } = await historise(db, place, rows(stored.map((row) => row[valueFormat])));
       expect(counts).toMatchObject({ unchanged: sound.length });
     }
     await historise(db, place, rows(['POINT(0 0)']), { mode: 'delta' });

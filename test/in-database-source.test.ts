@@ -1,5 +1,6 @@
 import { postgres } from '@red/connectors';
-import { defineTable, raw, sql } from '@red/core';
+import { defineTable, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { correct, historise, read, rejects, reverse, verify } from '@red/historisation';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';

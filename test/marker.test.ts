@@ -5,7 +5,8 @@ import { inspect } from 'node:util';
 import { closeBatch, openBatch, trackTable, undoBatch, withBatch } from '@red/audit';
 import { apply, defineWarehouse, runJobs } from '@red/automation';
 import { csv } from '@red/connectors';
-import { defineTable, encodeFields, inMemory, RedError, raw, transact } from '@red/core';
+import { defineTable, encodeFields, inMemory, RedError, transact } from '@red/core';
+import { raw } from '@red/core/internal';
 import { erase, liftErasure } from '@red/gdpr';
 import {
   backfill,

@@ -1,6 +1,7 @@
 import { currentInstant, readAt } from '@red/audit';
 import { copyWarehouse } from '@red/automation';
-import { connect, defineTable, raw } from '@red/core';
+import { connect, defineTable } from '@red/core';
+import { raw } from '@red/core/internal';
 import { changes, historise, knownNow, read, readJoined } from '@red/historisation';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { inDatabase, runOn } from './support/citus-database.js';

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { csv } from '@red/connectors';
-import { defineTable, isoInstant, sql } from '@red/core';
+import { defineTable, sql } from '@red/core';
+import { isoInstant } from '@red/core/internal';
 import { historise, read, verify, versions } from '@red/historisation';
 import fc from 'fast-check';
 import Papa from 'papaparse';

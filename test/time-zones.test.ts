@@ -1,6 +1,7 @@
 import { apply, defineCalendar, defineWarehouse, plan, runJobs } from '@red/automation';
 import { csv } from '@red/connectors';
-import { dayInZone, defineTable, sql } from '@red/core';
+import { defineTable, sql } from '@red/core';
+import { dayInZone } from '@red/core/internal';
 import { applyTable, historise, read, readJoined, storedTables } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { item, itemWith, load, valuesOf } from '../packages/historisation/test/support/deliveries.js';

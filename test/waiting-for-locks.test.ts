@@ -1,6 +1,7 @@
 import { trackTable, undoBatch, withBatch } from '@red/audit';
 import { apply, defineWarehouse } from '@red/automation';
-import { migrate, raw, sql } from '@red/core';
+import { migrate, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { erase, rewriteTables } from '@red/gdpr';
 import { applyTable, dropColumn, dropTable, historise, read, reverse } from '@red/historisation';
 import { findRuns } from '@red/registry';

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { csv } from '@red/connectors';
-import { connect, raw, type SqlDatabase, type Table } from '@red/core';
+import { connect, type SqlDatabase, type Table } from '@red/core';
+import { raw } from '@red/core/internal';
 import { erase } from '@red/gdpr';
 import { historise, read } from '@red/historisation';
 import { grant, readAs } from '@red/security-views';

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
 import { csv } from '@red/connectors';
-import { raw } from '@red/core';
+import { raw } from '@red/core/internal';
 import { openEmbedded } from '@red/embedded';
 import { historise } from '@red/historisation';
 import { baselinesOf, declarationsOf } from '../load/baselines.js';

@@ -1,5 +1,6 @@
 import { deepStrictEqual } from 'node:assert';
-import { connect, raw, type SqlDatabase, sql } from '@red/core';
+import { connect, type SqlDatabase, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { erase } from '@red/gdpr';
 import { customer, loadDay } from '../erasure/shop.js';
 import { type BenchContext, type Comparison, median, seconds } from '../suite.js';

@@ -1,5 +1,6 @@
 import { sql } from '@red/core';
-import { knownNow, read, storageOf, verify } from '@red/historisation';
+import { knownNow, read, verify } from '@red/historisation';
+import { storageOf } from '@red/historisation/internal';
 import { findRuns } from '@red/registry';
 import { applyMarts, defineMart, grant, readAs, refreshMarts } from '@red/security-views';
 import { expect, test } from 'vitest';
@@ -121,7 +122,7 @@ onCitus('a commit', () => {
     await db.transaction(async (tx) => {
       const storage = storageOf(tx);
       const { history } = storage.table(await storage.catalog.definition('item'));
-      history.replace('default', new Map([[1, { versions: [], evidence: [] }]]));
+      history.replace('default', new Map([[1, { versions: [], storedStatements: [] }]]));
     });
     expect((await commits()).filter((gid) => !before.includes(gid))).toHaveLength(1);
   });

@@ -1,5 +1,6 @@
 import { postgres } from '@red/connectors';
-import { connect, defineTable, raw, sql, withLiterals } from '@red/core';
+import { connect, defineTable, sql } from '@red/core';
+import { raw, withLiterals } from '@red/core/internal';
 import { erase, rewriteTables } from '@red/gdpr';
 import { applyTable, correct, dropTable, historise, read, reverse, verify } from '@red/historisation';
 import { applyMarts, checkSecurity, defineMart, grant, readAs, refreshMarts } from '@red/security-views';

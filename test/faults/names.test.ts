@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { currentInstant, readAt, rowHistory, trackTable, undoBatch, withBatch } from '@red/audit';
 import { apply, defineWarehouse, plan, runJobs, status } from '@red/automation';
 import { csv } from '@red/connectors';
-import { defineTable, identifier, sql, withLiterals } from '@red/core';
+import { defineTable, identifier, sql } from '@red/core';
+import { withLiterals } from '@red/core/internal';
 import {
   applyRetention,
   erase,

@@ -1,7 +1,8 @@
 import { currentInstant, readAt, rowHistory, trackTable, undoBatch, withBatch } from '@red/audit';
 import { apply, defineWarehouse, jobLog, plan, runJobs } from '@red/automation';
 import { csv } from '@red/connectors';
-import { defineTable, identifier, raw, sql } from '@red/core';
+import { defineTable, identifier, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { erase, exportLedger, exportSubject, linkTable, restrict } from '@red/gdpr';
 import {
   correct,

@@ -1,4 +1,4 @@
-import { raw } from '@red/core';
+import { raw } from '@red/core/internal';
 
 const privileges = (acl, kind, owner) => `
   (select string_agg(entry, ', ' order by entry)

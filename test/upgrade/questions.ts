@@ -1,6 +1,7 @@
 import { readAt, rowHistory, trackedTables } from '@red/audit';
 import { jobLog, status } from '@red/automation';
-import { identifier, raw, sql } from '@red/core';
+import { identifier, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { exportLedger, exportSubject, inventory } from '@red/gdpr';
 import {
   changes,

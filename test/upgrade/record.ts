@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { placeOfThisProcess } from '@red/core';
+import { placeOfThisProcess } from '@red/core/internal';
 import { runOn } from '../support/citus-database.js';
 import { postgresBinaries, startLocalPostgres } from '../support/local-postgres.js';
 import { runRelease } from './run-release.js';

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { closeBatch, currentInstant, openBatch, trackTable, untrackTable, withBatch } from '@red/audit';
 import { apply, defineWarehouse, runJobs } from '@red/automation';
 import { csv, postgres } from '@red/connectors';
-import { defineTable, raw } from '@red/core';
+import { defineTable } from '@red/core';
+import { raw } from '@red/core/internal';
 import { applyRetention, erase, linkTable, restrict } from '@red/gdpr';
 import {
   correct,

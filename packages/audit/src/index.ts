@@ -6,7 +6,6 @@ export type { RowChange } from './reading/changes-of.js';
 export { currentInstant, type ReadAtOptions, readAt } from './reading/read-at.js';
 export { type RowHistoryOptions, rowHistory } from './reading/row-history.js';
 export type { Key, Row } from './reading/row-values.js';
-export { auditFormat } from './storage/audit-format.js';
 export type { TableName } from './tracking/find-relation.js';
 export {
   type TrackedTable,

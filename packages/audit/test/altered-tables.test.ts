@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { readAt, trackTable, undoBatch, withBatch } from '@red/audit';
-import { raw } from '@red/core';
+import { raw } from '@red/core/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onServer, onSqlAdapters, serverUrl } from '../../../test/support/adapters.js';

@@ -1,5 +1,5 @@
 import { currentInstant, readAt } from '@red/audit';
-import { raw } from '@red/core';
+import { raw } from '@red/core/internal';
 import { uniquePrefix } from '../../../test/support/adapters.js';
 
 /** An application with a schema of its own, for which `app` stands in the SQL of a test. */

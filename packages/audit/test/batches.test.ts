@@ -1,5 +1,6 @@
 import { closeBatch, openBatch, trackTable, undoBatch, withBatch } from '@red/audit';
-import { connect, raw } from '@red/core';
+import { connect } from '@red/core';
+import { raw } from '@red/core/internal';
 import { findRuns, getRun, listDatasets, reverseRun, runLog } from '@red/registry';
 import postgres from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';

@@ -1,5 +1,5 @@
 import { readAt, rowHistory, trackTable, undoBatch, withBatch } from '@red/audit';
-import { raw } from '@red/core';
+import { raw } from '@red/core/internal';
 import { expect, test } from 'vitest';
 import { onServer, onSqlAdapters } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { readAt, rowHistory, trackTable, undoBatch, withBatch } from '@red/audit';
-import { pastInstant, raw, withLiterals } from '@red/core';
+import { pastInstant, raw, withLiterals } from '@red/core/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onSqlAdapters, serverUrl } from '../../../test/support/adapters.js';

@@ -1,5 +1,6 @@
 import { allowBatches, readAt, rowHistory, trackTable, undoBatch, withBatch } from '@red/audit';
-import { connect, raw } from '@red/core';
+import { connect } from '@red/core';
+import { raw } from '@red/core/internal';
 import { expect, test } from 'vitest';
 import { asSuperuser, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import { application, denied, refusal } from './application.js';

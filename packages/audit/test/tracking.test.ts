@@ -1,5 +1,6 @@
 import { readAt, rowHistory, trackedTables, trackTable, untrackTable, withBatch } from '@red/audit';
-import { inMemory, raw } from '@red/core';
+import { inMemory } from '@red/core';
+import { raw } from '@red/core/internal';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';
 import { application, refusal } from './application.js';

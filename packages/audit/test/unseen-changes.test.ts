@@ -1,5 +1,5 @@
 import { readAt, rowHistory, trackTable, undoBatch, untrackTable, withBatch } from '@red/audit';
-import { raw } from '@red/core';
+import { raw } from '@red/core/internal';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';
 import { application, refusal } from './application.js';

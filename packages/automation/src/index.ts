@@ -14,7 +14,7 @@ export { dueDate, type Expectation } from './calendar/expectation.js';
 export { type CopyOptions, type CopyReport, copyWarehouse } from './copy/copy-warehouse.js';
 export type { CopyProgress } from './copy/fill-target.js';
 export { defineWarehouse } from './definition/define-warehouse.js';
-export { isWarehouse, type Job, type Warehouse } from './definition/warehouse.js';
+export type { Job, Warehouse } from './definition/warehouse.js';
 export type {
   GroupMember,
   JobContext,

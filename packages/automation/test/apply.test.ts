@@ -2,7 +2,7 @@ import { apply, defineWarehouse, plan, runJobs } from '@red/automation';
 import { connect, defineTable, inMemory, sql } from '@red/core';
 import { applyRetention, defineErasure, erase, setRetention } from '@red/gdpr';
 import { historise, read, storedTables } from '@red/historisation';
-import { storageOf } from '@red/historisation/lifecycle';
+import { storageOf } from '@red/historisation/internal';
 import { codeCategory, listCodeCategories } from '@red/registry';
 import { defineMart, grant, listGrants, readAs, refreshMarts } from '@red/security-views';
 import { expect, onTestFinished, test } from 'vitest';

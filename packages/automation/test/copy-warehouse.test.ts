@@ -1,7 +1,8 @@
 import { dirname } from 'node:path';
 import { trackedTables, trackTable, undoBatch } from '@red/audit';
 import { copyWarehouse } from '@red/automation';
-import { defineTable, inMemory, raw, sql } from '@red/core';
+import { defineTable, inMemory, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { openEmbedded } from '@red/embedded';
 import { applyRetention, erase } from '@red/gdpr';
 import { applyTable, historise, read, storedTables, verify } from '@red/historisation';

@@ -1,5 +1,6 @@
 import { csv } from '@red/connectors';
-import { defineTable, parseJson } from '@red/core';
+import { defineTable } from '@red/core';
+import { parseJson } from '@red/core/internal';
 import { historise } from '@red/historisation';
 import fc from 'fast-check';
 import stringWidth from 'string-width';

@@ -1,4 +1,4 @@
-import { raw } from '@red/core';
+import { raw } from '@red/core/internal';
 import { expect, onTestFinished, test } from 'vitest';
 import { openSharedEmbedded } from '../../../test/support/adapters.js';
 import { shell } from './shell.js';

@@ -1,9 +1,7 @@
 export { type CsvRow, type CsvSource, csv } from './csv/csv.js';
 export type { CsvOptions } from './csv/csv-options.js';
 export type { FileInput } from './files/file-input.js';
-export { filePartOf } from './files/file-part.js';
-export { dateInName } from './folder/date-in-name.js';
-export { type DatedFile, type DatedFilesOptions, datedFiles, isDelivery } from './folder/dated-files.js';
+export { type DatedFile, type DatedFilesOptions, datedFiles } from './folder/dated-files.js';
 export { type AnyFileOptions, type FileSource, file } from './folder/file-source.js';
 export { type InferOptions, inferTable } from './infer/infer-table.js';
 export { type JsonOptions, json } from './json/json.js';

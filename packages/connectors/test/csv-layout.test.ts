@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { limits } from '@red/core';
+import { limits } from '@red/core/internal';
 import { describe, expect, test } from 'vitest';
 import { extractOf, failure, knowing, rowsOf } from './read-csv.js';
 
@@ -108,10 +108,10 @@ describe('the header', () => {
 });
 
 test('the spelling is the declared one, and a semicolon file leaves the decimal mark open', async () => {
-  const spelling = { decimalMark: ',', dateFormat: 'DD.MM.YYYY', timeZone: 'Europe/Berlin' };
-  expect((await extractOf('a;b', spelling)).spelling).toEqual(spelling);
-  expect((await extractOf('a;b')).spelling).toEqual({ decimalMark: 'unknown' });
-  expect((await extractOf('a,b')).spelling).toEqual({});
+  const valueFormat = { decimalMark: ',', dateFormat: 'DD.MM.YYYY', timeZone: 'Europe/Berlin' };
+  expect((await extractOf('a;b', valueFormat)).valueFormat).toEqual(valueFormat);
+  expect((await extractOf('a;b')).valueFormat).toEqual({ decimalMark: 'unknown' });
+  expect((await extractOf('a,b')).valueFormat).toEqual({});
 });
 
 test('the dialect differs whenever equal text could give other fields', async () => {

@@ -1,4 +1,4 @@
-import { limits } from '@red/core';
+import { limits } from '@red/core/internal';
 import fc from 'fast-check';
 import Papa from 'papaparse';
 import { expect, test } from 'vitest';

@@ -1,5 +1,5 @@
 import { json, jsonLines } from '@red/connectors';
-import { limits } from '@red/core';
+import { limits } from '@red/core/internal';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { all, loaded } from './load-file.js';

@@ -1,5 +1,6 @@
 import { mongodb } from '@red/connectors/mongodb';
-import { canonicalJson, defineTable, inMemory } from '@red/core';
+import { defineTable, inMemory } from '@red/core';
+import { canonicalJson } from '@red/core/internal';
 import { historise, read } from '@red/historisation';
 import {
   Binary,

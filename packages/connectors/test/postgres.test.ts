@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import { postgres } from '@red/connectors';
-import { defineTable, inMemory, raw, sql } from '@red/core';
+import { defineTable, inMemory, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { historise, read, reverse, versions } from '@red/historisation';
 import postgresJs from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';

@@ -1,6 +1,6 @@
 import type { SqlDatabase } from './database/database.js';
 import type { Fragment } from './sql/fragment.js';
-import type { Spelling } from './values/spelling.js';
+import type { ValueFormat } from './values/value-format.js';
 
 /** What a load reads: a connector, or any array, iterable or async iterable of objects. */
 export type Source = TextSource | ObjectSource | IncrementalSource;
@@ -11,7 +11,7 @@ export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
   /** Where a file can hold several deliveries, names the one that is read. */
   readonly filePart?: string | undefined;
   /** Asked once all objects are read. */
-  readonly spelling?: Spelling;
+  readonly valueFormat?: ValueFormat;
   /** The SHA-256 of the file, in hex, once all objects are read. Unset, it is taken of the objects. */
   checksum?(): string;
   /** The names that the source has even when it has no objects. Asked once all are read. */
@@ -84,7 +84,7 @@ export interface TextSource {
 export interface Extract {
   /** Empty where the source holds nothing at all. */
   readonly header: readonly string[];
-  readonly spelling: Spelling;
+  readonly valueFormat: ValueFormat;
   /** Names every setting on which `fields` depends: under one dialect, equal text means equal fields. */
   readonly dialect: string;
   /** The size of all records, roughly, where it is known. */

@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import { postgres } from '@red/connectors';
-import { connect, raw } from '@red/core';
+import { connect } from '@red/core';
+import { raw } from '@red/core/internal';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ownerUrl, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import { certificateAuthority } from '../../../test/support/certificates.js';

@@ -1,4 +1,4 @@
-import { csvLine, parseJson } from '@red/core';
+import { csvLine, parseJson } from '@red/core/internal';
 import { expect, test } from 'vitest';
 
 test.each(['=1+1', '+1', '@SUM(A1)', '-1+1', '-A1', '-', '＝1', '-1e5-cmd'])(

@@ -1,4 +1,5 @@
-import { defineTable, limits } from '@red/core';
+import { defineTable } from '@red/core';
+import { limits } from '@red/core/internal';
 import { expect, test } from 'vitest';
 import { runNode } from '../../../test/support/child-process.js';
 

@@ -1,4 +1,4 @@
-import { codecs, limits, readValue } from '@red/core';
+import { codecs, limits, readValue } from '@red/core/internal';
 import { expect, test } from 'vitest';
 
 const stored = (given) => readValue('json', given, {});

@@ -1,4 +1,5 @@
-import { connect, ensureLayer, migrate, sql } from '@red/core';
+import { connect, migrate, sql } from '@red/core';
+import { ensureLayer } from '@red/core/internal';
 import postgres from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';
 import { onServer, onSqlAdapters, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';

@@ -1,4 +1,5 @@
-import { decodeFields, encodeFields, inMemory, sql, transact } from '@red/core';
+import { encodeFields, inMemory, sql, transact } from '@red/core';
+import { decodeFields } from '@red/core/internal';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, onServer, onSqlAdapters } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';

@@ -1,4 +1,5 @@
-import { codecs, dayInZone, decodeFields, encodeFields, raw, readValue, sql } from '@red/core';
+import { encodeFields, sql } from '@red/core';
+import { codecs, dayInZone, decodeFields, raw, readValue } from '@red/core/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';

@@ -1,9 +1,9 @@
-import { codecs, limits, readValue } from '@red/core';
+import { codecs, limits, readValue } from '@red/core/internal';
 import { describe, expect, test } from 'vitest';
 
 /** What a load followed by a read gives, or the code of the reject. */
-function loaded(type, given, spelling = {}) {
-  const stored = readValue(type, given, spelling);
+function loaded(type, given, valueFormat = {}) {
+  const stored = readValue(type, given, valueFormat);
   return typeof stored === 'string' ? codecs[type].toValue(stored) : (stored?.code ?? null);
 }
 
@@ -144,9 +144,9 @@ const cases = {
 };
 
 describe.each(Object.entries(cases))('a %s column', (type, spellings) => {
-  for (const [given, expected, spelling] of spellings) {
-    test(`reads ${JSON.stringify(String(given))} as ${expected} under ${JSON.stringify(spelling ?? {})}`, () => {
-      expect(loaded(type, given, spelling)).toBe(expected);
+  for (const [given, expected, valueFormat] of spellings) {
+    test(`reads ${JSON.stringify(String(given))} as ${expected} under ${JSON.stringify(valueFormat ?? {})}`, () => {
+      expect(loaded(type, given, valueFormat)).toBe(expected);
     });
   }
 });
@@ -159,12 +159,19 @@ test.each([
   ['date', '03/04/2026', {}, 'dateFormat'],
   ['date', '13/04/2026', monthFirst, 'dateFormat'],
   ['timestamp', '13/04/2026 10:00', monthFirst, 'dateFormat'],
-])('the reason for rejecting the %s %s names the fix and not the value', (type, given, spelling, option) => {
-  const { reason } = readValue(type, given, { decimalMark: undefined, dateFormat: undefined, ...spelling });
-  expect(reason).toContain(option);
-  expect(readValue(type, given, {}).reason ?? '').not.toMatch(/decimalMark|dateFormat|nullMarker/);
-  expect(reason).not.toContain(given);
-});
+])(
+  'the reason for rejecting the %s %s names the fix and not the value',
+  (type, given, valueFormat, option) => {
+    const { reason } = readValue(type, given, {
+      decimalMark: undefined,
+      dateFormat: undefined,
+      ...valueFormat,
+    });
+    expect(reason).toContain(option);
+    expect(readValue(type, given, {}).reason ?? '').not.toMatch(/decimalMark|dateFormat|nullMarker/);
+    expect(reason).not.toContain(given);
+  },
+);
 
 test.each(Object.keys(cases).slice(1))('a %s column rejects very long text', (type) => {
   for (const unit of ['9', ' 1', '1,000', ' ']) expect(loaded(type, `x${unit.repeat(1e6)}x`)).toBe(invalid);

@@ -1,5 +1,6 @@
 import { PGlite } from '@electric-sql/pglite';
-import { advise, RedError, remedy } from '@red/core';
+import { RedError } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 
 export const engineVersion = '0.6';
 

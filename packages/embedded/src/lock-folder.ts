@@ -10,7 +10,7 @@ import { isDead, type Owner, thisProcess } from './owner.js';
 // owner can never remove a successor, however many processes do it at once.
 
 export const lockName = 'red.lock';
-const mostAttempts = 20;
+const maxAttempts = 20;
 
 const held = new Set<() => void>();
 
@@ -53,7 +53,7 @@ async function moveIntoPlace(prepared: string, lock: string, folder: string): Pr
     try {
       return renameSync(prepared, lock);
     } catch (error) {
-      if (attempt === mostAttempts) throw error;
+      if (attempt === maxAttempts) throw error;
     }
     const { names, id, owner } = readLock(lock);
     if (owner && !(await isDead(owner, () => beaconIsOut(lock, `${id}.socket`)))) {

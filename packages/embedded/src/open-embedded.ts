@@ -1,12 +1,6 @@
 import { resolve } from 'node:path';
-import {
-  advise,
-  type DatabaseOptions,
-  type Driver,
-  openDatabase,
-  RedError,
-  type SqlDatabase,
-} from '@red/core';
+import { type DatabaseOptions, RedError, type SqlDatabase } from '@red/core';
+import { advise, type Driver, openDatabase } from '@red/core/internal';
 import { checkFolder, holdsDatabase } from './check-folder.js';
 import { findEngine } from './find-engine.js';
 import { lockFolder } from './lock-folder.js';

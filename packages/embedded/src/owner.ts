@@ -1,4 +1,4 @@
-import { placeOfThisProcess, processExists } from '@red/core';
+import { placeOfThisProcess, processExists } from '@red/core/internal';
 
 /** The process that holds a folder. */
 export interface Owner {

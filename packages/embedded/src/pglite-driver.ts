@@ -1,5 +1,5 @@
 import type { PGlite } from '@electric-sql/pglite';
-import { type Connection, type Driver, type TextRow, withPlaceholders } from '@red/core';
+import { type Connection, type Driver, type TextRow, withPlaceholders } from '@red/core/internal';
 
 /** `afterClose` runs once the engine has shut down. */
 export function pgliteDriver(engine: PGlite, afterClose: () => Promise<void>): Driver {

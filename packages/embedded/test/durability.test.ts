@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { basename, dirname, join } from 'node:path';
-import { raw } from '@red/core';
+import { raw } from '@red/core/internal';
 import { openEmbedded } from '@red/embedded';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { scratchFolder } from '../../../test/support/adapters.js';

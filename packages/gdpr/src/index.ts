@@ -11,6 +11,5 @@ export { type RewriteOptions, rewriteTables } from './erasure/rewrite-tables.js'
 export { applyRetention, type RetentionOptions, type RetentionReport } from './retention/apply-retention.js';
 export { type Retention, setRetention } from './retention/retention-rules.js';
 export { defineErasure, type Rule } from './settings/erasure-rules.js';
-export { gdprFormat } from './settings/gdpr-format.js';
 export { linkTable, type TableLink, unlinkTable } from './settings/link-table.js';
 export type { SubjectKeys } from './subjects.js';

@@ -1,4 +1,5 @@
-import { checkInput, encodeField, type KeyOf, RedError, type Table, type Transaction } from '@red/core';
+import { type KeyOf, RedError, type Table, type Transaction } from '@red/core';
+import { checkInput, encodeField } from '@red/core/internal';
 import type { StoredTable } from '@red/historisation';
 import {
   Entities,
@@ -8,7 +9,7 @@ import {
   storageOf,
   tableNotFound,
   tablesReached,
-} from '@red/historisation/lifecycle';
+} from '@red/historisation/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { z } from 'zod';
 
@@ -18,7 +19,7 @@ export type SubjectKey<T extends Table> = {
 };
 export type SubjectKeys<T extends Table> = SubjectKey<T> | readonly SubjectKey<T>[];
 
-const mostSubjects = 100_000;
+const maxSubjects = 100_000;
 
 /** The subjects' keys, encoded, each once. */
 export function encodeSubjects(table: Table, stored: StoredTable, given: unknown): string[] {
@@ -27,10 +28,10 @@ export function encodeSubjects(table: Table, stored: StoredTable, given: unknown
     [given].flat(),
     'The keys of the subjects',
   );
-  if (keys.length > mostSubjects)
+  if (keys.length > maxSubjects)
     throw new RedError(
       'LIMIT_EXCEEDED',
-      `One call takes up to ${mostSubjects} subjects. Nothing was changed.`,
+      `One call takes up to ${maxSubjects} subjects. Nothing was changed.`,
     );
   const [shape, layout] = [new RowShape(table, stored), new RowLayout(stored)];
   const encoded = keys.map((key) => {

@@ -1,6 +1,7 @@
 import { trackTable, withBatch } from '@red/audit';
 import { csv } from '@red/connectors';
-import { connect, defineTable, raw, sql } from '@red/core';
+import { connect, defineTable, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { erase, liftErasure, linkTable } from '@red/gdpr';
 import { historise, read, rejects, reverse } from '@red/historisation';
 import { codeCategory, findRuns, keyDomain, runLog, withRun } from '@red/registry';

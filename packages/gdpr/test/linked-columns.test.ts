@@ -1,5 +1,6 @@
 import { rowHistory, trackTable } from '@red/audit';
-import { raw, sql } from '@red/core';
+import { sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { applyRetention, erase, inventory, linkTable } from '@red/gdpr';
 import { applyTable, historise } from '@red/historisation';
 import { findRuns } from '@red/registry';

@@ -1,5 +1,6 @@
 import { trackTable } from '@red/audit';
-import { defineTable, raw, sql } from '@red/core';
+import { defineTable, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import {
   applyRetention,
   erase,

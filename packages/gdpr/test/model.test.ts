@@ -1,7 +1,8 @@
-import { timestampOfMilliseconds, transact } from '@red/core';
+import { transact } from '@red/core';
+import { timestampOfMilliseconds } from '@red/core/internal';
 import { erase } from '@red/gdpr';
 import { storedTables, verify, versions } from '@red/historisation';
-import { planPruning, pruneKeys, RowLayout, storageOf } from '@red/historisation/lifecycle';
+import { planPruning, pruneKeys, RowLayout, storageOf } from '@red/historisation/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';

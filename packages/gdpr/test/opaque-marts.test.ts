@@ -1,10 +1,11 @@
-import { defineTable, raw, sql } from '@red/core';
+import { defineTable, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { erase, inventory, liftRestriction, restrict } from '@red/gdpr';
 import { applyTable, historise } from '@red/historisation';
 import { applyMarts, defineMart, grant, martStatus, readAs, refreshMarts } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';
-import { classifyStoredMarts } from '../../historisation/src/storage/postgres/classify-stored-marts.js';
+import { classifyStoredMarts } from '../../historisation/src/store/postgres/classify-stored-marts.js';
 import {
   application,
   customer,

@@ -1,9 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import { currentInstant, readAt, trackTable, undoBatch, withBatch } from '@red/audit';
-import { defineTable, raw, sql, transact } from '@red/core';
+import { defineTable, sql, transact } from '@red/core';
+import { raw } from '@red/core/internal';
 import { applyRetention, erase, setRetention } from '@red/gdpr';
 import { historise, knownNow, read, rejects, reverse, verify, versions } from '@red/historisation';
-import { storageOf } from '@red/historisation/lifecycle';
+import { storageOf } from '@red/historisation/internal';
 import { runLog } from '@red/registry';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, onSqlAdapters, uniquePrefix } from '../../../test/support/adapters.js';

@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
-import { defineTable, identifier, raw, sql } from '@red/core';
+import { defineTable, identifier, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { historise, verify } from '@red/historisation';
 import { expect } from 'vitest';
 import { citusUrl } from '../../../test/support/adapters.js';

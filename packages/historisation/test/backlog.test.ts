@@ -1,7 +1,7 @@
 import { readStream } from '@red/historisation';
 import { expect, test, vi } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
-import { Backlog } from '../src/reading/backlog.js';
+import { Backlog } from '../src/read/backlog.js';
 import { codeOf, collect, item, load, manyRows } from './support/deliveries.js';
 
 const partOf = (number) => [`é${number}`, '', '😀\\n'];

@@ -1,7 +1,8 @@
 import { defineTable, inMemory, transact } from '@red/core';
-import { applyTable, storageOf } from '@red/historisation';
+import { applyTable } from '@red/historisation';
+import { storageOf } from '@red/historisation/internal';
 import { expect, test } from 'vitest';
-import { hideRestrictedLater, noteRun, reviewLater, withFollowUp } from '../src/lifecycle/follow-up.js';
+import { hideRestrictedLater, noteRun, reviewLater, withFollowUp } from '../src/privacy/erasure/follow-up.js';
 
 const item = defineTable({ name: 'item', key: ['id'], columns: { id: 'text' } });
 

@@ -1,6 +1,25 @@
-export * from '@red/surrogate-keys';
-export { withoutErasedKeys } from '@red/surrogate-keys/erasure';
-export type { CodeCategory } from './codes/code-category.js';
+export {
+  type BulkOptions,
+  type DomainDefinition,
+  ensureKeyDomain,
+  type ImportCounts,
+  type KeyDomain,
+  type KeyDomainOptions,
+  type KeyMappings,
+  type KeyPart,
+  type KeyProgress,
+  type KeyWriter,
+  keyDomain,
+  keyDomainLock,
+  keyMapRelation,
+  keysFormat,
+  lookupEncodedKeys,
+  type NaturalKey,
+  openKeyWriter,
+  type StoredKey,
+  useErasureSecret,
+} from '@red/surrogate-keys';
+export { CodeCategory } from './codes/code-category.js';
 export type { Association, CodeChange, CodeReference } from './codes/code-change.js';
 export type {
   AssociationInput,
@@ -23,22 +42,18 @@ export type {
   TranslateOptions,
 } from './codes/read-options.js';
 export { loadTranslator, type Translator } from './codes/translator.js';
-export { forgetUnmatched, forgetUnmatchedOfRuns, recordUnmatched } from './codes/work-list.js';
+export { recordUnmatched } from './codes/work-list.js';
 export type { Dataset, DatasetDefinition } from './datasets/dataset-store.js';
 export { defineDataset, listDatasets, removeDataset } from './datasets/datasets.js';
-export { registryLimits } from './limits.js';
-export { redactRegistry } from './redaction/redact-registry.js';
 export { defineReversal, type Reversal, type ReversalStep } from './reversal/define-reversal.js';
 export {
   type ReversalResult,
   type ReverseOptions,
   reverseRun,
-  reverseRunAndReport,
   reverseRunWithin,
 } from './reversal/reverse-run.js';
 export { commitRuns } from './runs/commit-runs.js';
 export { type FailedOutcome, failRun, finishRun, type RunOutcome } from './runs/end-run.js';
-export { expireRunLog } from './runs/expire-run-log.js';
 export { findRuns, findRunsWithin, type RunSearch, runLogWithin } from './runs/find-runs.js';
 export type { LogEntry, LogLevel } from './runs/log-entry.js';
 export { runsFormat } from './runs/postgres/runs-format.js';
@@ -46,7 +61,7 @@ export { getRun, getRunGroup, type Lineage, lineage, type RunGroup, runLog } fro
 export type { RunCounts, RunFile, RunHandle, RunInfo, RunParameters, RunStatus } from './runs/run.js';
 export { onRunCommitted, type Subscription, type SubscriptionOptions } from './runs/run-commits.js';
 export type { ActiveRun, LogOptions } from './runs/run-journal.js';
-export { type RunLabels, type RunRequest, runLabelsShape } from './runs/run-labels.js';
+export type { RunLabels, RunRequest } from './runs/run-labels.js';
 export type { RunOptions } from './runs/run-options.js';
 export {
   alreadyLoaded,
@@ -56,6 +71,6 @@ export {
   standingRunOfContent,
 } from './runs/standing-run.js';
 export { claimRun, startRun, startRunWithin } from './runs/start-run.js';
-export { isGone, type ProcessIdentity, thisProcess } from './runs/this-process.js';
+export type { ProcessIdentity } from './runs/this-process.js';
 export type { RelatedRun } from './runs/walk-lineage.js';
-export { type RunResult, withRestartableRun, withRun, withRunTransaction } from './runs/with-run.js';
+export { type RunResult, withRun, withRunTransaction } from './runs/with-run.js';

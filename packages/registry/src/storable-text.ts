@@ -1,4 +1,4 @@
-import { isStorable } from '@red/core';
+import { isStorable } from '@red/core/internal';
 import { z } from 'zod';
 
 /** For text that must be kept whatever it holds, such as a log message. */

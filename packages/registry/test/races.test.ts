@@ -1,4 +1,5 @@
-import { connect, lockKey, sql } from '@red/core';
+import { connect, sql } from '@red/core';
+import { lockKey } from '@red/core/internal';
 import {
   codeCategory,
   defineReversal,

@@ -1,4 +1,4 @@
-export type { MartErasure } from '@red/historisation/lifecycle';
+export type { MartErasure } from '@red/historisation/internal';
 export {
   type MartReadOptions,
   type ReadAsOptions,
@@ -27,7 +27,6 @@ export {
 export { checkSecurity, type Finding, type SecurityReport } from './inspection/check-security.js';
 export { type Access, explainAccess } from './inspection/explain-access.js';
 export { securitySql } from './inspection/security-sql.js';
-export { securityLimits } from './limits.js';
 export { applyMarts, dropMart } from './marts/apply-marts.js';
 export {
   defineMart,
@@ -38,8 +37,6 @@ export {
 } from './marts/define-mart.js';
 export { eraseFromMarts } from './marts/erase-from-marts.js';
 export { type MartInventoryEntry, martInventory } from './marts/mart-inventory.js';
-export { martWeakenings } from './marts/mart-protection.js';
 export { type MartStatus, martStatus } from './marts/mart-status.js';
 export { type RefreshOptions, type RefreshResult, refreshMarts } from './marts/refresh-marts.js';
-export { adoptGrants, lapsedGrants } from './storage/postgres/copied-grants.js';
 export { securityFormat } from './storage/postgres/security-format.js';

@@ -69,7 +69,7 @@ const terms = fc
   .map(({ sights, ...rest }) => ({
     ...rest,
     reveal: Object.keys(sights).filter((name) => sights[name] === 'clear'),
-    mask: Object.fromEntries(Object.entries(sights).filter(([, sight]) => sight !== 'clear')),
+    mask: Object.fromEntries(Object.entries(sights).filter(([, maskLevel]) => maskLevel !== 'clear')),
   }));
 
 onServer('random grants', () => {

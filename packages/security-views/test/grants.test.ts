@@ -13,9 +13,9 @@ import {
   removeTableGroup,
   restrictedKeys,
   revoke,
-  securityLimits,
   setRestriction,
 } from '@red/security-views';
+import { securityLimits } from '@red/security-views/internal';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
 import {

@@ -1,4 +1,4 @@
-import { raw } from '@red/core';
+import { raw } from '@red/core/internal';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { asSuperuser, citusUrl, uniquePrefix } from '../../../test/support/adapters.js';

@@ -1,4 +1,4 @@
-import { callbackOption, checkInput, signalOption, throwIfCancelled } from '@red/core';
+import { callbackOption, checkInput, signalOption, throwIfCancelled } from '@red/core/internal';
 import { z } from 'zod';
 
 export interface KeyProgress {

@@ -1,4 +1,5 @@
-import { invalidOptions, RedError } from '@red/core';
+import { RedError } from '@red/core';
+import { invalidOptions } from '@red/core/internal';
 import { keyLimits } from './key-limits.js';
 
 /** The items of a bulk call, each checked by `check`. A string is refused: it would be taken letter by letter. */

@@ -1,4 +1,5 @@
-import { checkInput, isStorable, RedError } from '@red/core';
+import { RedError } from '@red/core';
+import { checkInput, isStorable } from '@red/core/internal';
 import { z } from 'zod';
 import { keyLimits } from './key-limits.js';
 

@@ -1,4 +1,5 @@
-import { createAsOwner, type Transaction } from '@red/core';
+import type { Transaction } from '@red/core';
+import { createAsOwner } from '@red/core/internal';
 import {
   checkDefinition,
   type DomainDefinition,

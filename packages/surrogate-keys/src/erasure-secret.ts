@@ -1,5 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { checkDatabase, checkInput, type Database, RedError } from '@red/core';
+import { type Database, RedError } from '@red/core';
+import { checkDatabase, checkInput } from '@red/core/internal';
 import { z } from 'zod';
 
 /** What a domain with erased keys stores. `secret` is missing where it is supplied from outside. */

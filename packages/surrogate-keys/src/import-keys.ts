@@ -1,4 +1,5 @@
-import { type Database, invalidOptions, transact } from '@red/core';
+import { type Database, transact } from '@red/core';
+import { invalidOptions } from '@red/core/internal';
 import type { BulkOptions } from './bulk-options.js';
 import { checkList, checkUid } from './check-arguments.js';
 import { type DomainDefinition, greatestUid } from './domain-definition.js';

@@ -1,4 +1,5 @@
-import { checkInput, type Database, migrate, transact } from '@red/core';
+import { type Database, migrate, transact } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { addAlias } from './add-alias.js';
 import { type BulkOptions, checkBulkOptions } from './bulk-options.js';

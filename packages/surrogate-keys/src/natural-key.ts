@@ -1,4 +1,5 @@
-import { decodeFields, encodeField, encodeFields, isStorable, RedError } from '@red/core';
+import { encodeFields, RedError } from '@red/core';
+import { decodeFields, encodeField, isStorable } from '@red/core/internal';
 import { keyLimits } from './key-limits.js';
 
 /** A whole number stands for its decimal text: `7` and `'7'` are one key. */

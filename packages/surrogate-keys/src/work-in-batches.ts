@@ -1,4 +1,4 @@
-import { throwIfCancelled, unwatched } from '@red/core';
+import { allowLateAwait, throwIfCancelled } from '@red/core/internal';
 import type { BulkOptions, KeyProgress } from './bulk-options.js';
 
 const batchesAtOnce = { lookup: 2, write: 1 } as const;
@@ -38,7 +38,7 @@ export async function workInBatches<T extends Item, Answer>(
     while (started < items.length && underWay.length < batchesAtOnce[phase]) {
       const end = batchEnd(items, started);
       // It is never awaited if an earlier batch fails or is the last one needed.
-      underWay.push({ end, answers: unwatched(work(items.slice(started, end))) });
+      underWay.push({ end, answers: allowLateAwait(work(items.slice(started, end))) });
       started = end;
     }
     const next = underWay.shift() as (typeof underWay)[number];

@@ -1,4 +1,5 @@
-import { checkInput, type Database, identifier, join, RedError, sql } from '@red/core';
+import { type Database, identifier, RedError, sql } from '@red/core';
+import { checkInput, join } from '@red/core/internal';
 import { z } from 'zod';
 import { openAudit } from '../open-audit.js';
 import { adm } from '../storage/names.js';

@@ -1,5 +1,6 @@
-import { type Fragment, raw, type SqlDatabase, sql } from '@red/core';
-import { registryLimits } from '@red/registry';
+import { type Fragment, type SqlDatabase, sql } from '@red/core';
+import { raw } from '@red/core/internal';
+import { registryLimits } from '@red/registry/internal';
 import { adm, batchKind, isUndoing, settingName, writingRole } from '../storage/names.js';
 
 /** The functions for clients in other languages. */

@@ -1,5 +1,6 @@
-import { type Fragment, type SqlDatabase, sql, withLiterals } from '@red/core';
-import { withoutErasedKeys } from '@red/registry';
+import { type Fragment, type SqlDatabase, sql } from '@red/core';
+import { withLiterals } from '@red/core/internal';
+import { withoutErasedKeys } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { settingName } from '../storage/names.js';
 

@@ -1,5 +1,7 @@
-import { advise, checkInput, type Database, RedError, remedy, sql, sqlStateOf } from '@red/core';
-import { type RunLabels, runLabelsShape, startRun } from '@red/registry';
+import { type Database, RedError, sql } from '@red/core';
+import { advise, checkInput, remedy, sqlStateOf } from '@red/core/internal';
+import { type RunLabels, startRun } from '@red/registry';
+import { runLabelsShape } from '@red/registry/internal';
 import { z } from 'zod';
 import { openAudit } from '../open-audit.js';
 import { adm, batchKind } from '../storage/names.js';

@@ -1,13 +1,7 @@
-import {
-  checkInput,
-  type Database,
-  raw,
-  type SqlTransaction,
-  signalOption,
-  sql,
-  throwIfCancelled,
-} from '@red/core';
-import { commitRuns, failRun, finishRun, type RunLabels, runLabelsShape, startRun } from '@red/registry';
+import { type Database, type SqlTransaction, sql } from '@red/core';
+import { checkInput, raw, signalOption, throwIfCancelled } from '@red/core/internal';
+import { commitRuns, failRun, finishRun, type RunLabels, startRun } from '@red/registry';
+import { runLabelsShape } from '@red/registry/internal';
 import { z } from 'zod';
 import { openAudit } from '../open-audit.js';
 import { adm, batchKind } from '../storage/names.js';

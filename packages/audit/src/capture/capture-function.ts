@@ -1,4 +1,5 @@
-import { type Fragment, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { raw, withLiterals } from '@red/core/internal';
 import { adm, setting, settingName } from '../storage/names.js';
 import { historyOf, liveColumns, type Tracked } from '../storage/tracked-table.js';
 import type { Relation } from '../tracking/find-relation.js';

@@ -1,4 +1,5 @@
-import { type Fragment, raw, type SqlDatabase, sql, withLiterals } from '@red/core';
+import { type Fragment, type SqlDatabase, sql } from '@red/core';
+import { raw, withLiterals } from '@red/core/internal';
 import { adm, settingName, stepStride } from '../storage/names.js';
 
 /**

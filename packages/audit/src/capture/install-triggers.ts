@@ -1,4 +1,5 @@
-import { type Fragment, identifier, join, raw, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw } from '@red/core/internal';
 import { makePrivate } from '../storage/make-private.js';
 import { adm } from '../storage/names.js';
 import type { Tracked } from '../storage/tracked-table.js';

@@ -1,4 +1,5 @@
-import { type Fragment, identifier, join, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw, withLiterals } from '@red/core/internal';
 import { entryColumns } from '../storage/history-table.js';
 import { adm } from '../storage/names.js';
 import { freeName } from './free-name.js';

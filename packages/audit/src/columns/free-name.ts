@@ -1,4 +1,4 @@
-import { identifierProblem } from '@red/core';
+import { identifierProblem } from '@red/core/internal';
 
 /** The wanted name, or else the first of `name_2`, `name_3` … that is free, each cut to what Postgres keeps. */
 export function freeName(wanted: string, taken: ReadonlySet<string>): string {

@@ -1,4 +1,5 @@
-import { type Fragment, identifier, join, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw, withLiterals } from '@red/core/internal';
 import { adm, writingRole } from '../storage/names.js';
 import { keyColumns } from '../storage/tracked-table.js';
 import { belongs, keptAs, textsOf } from './owned-rows.js';

@@ -1,17 +1,5 @@
-import {
-  type Advice,
-  advise,
-  type Fragment,
-  identifier,
-  join,
-  RedError,
-  raw,
-  remedy,
-  type SqlTransaction,
-  sql,
-  sqlStateOf,
-  withLiterals,
-} from '@red/core';
+import { type Fragment, identifier, RedError, type SqlTransaction, sql } from '@red/core';
+import { type Advice, advise, join, raw, remedy, sqlStateOf, withLiterals } from '@red/core/internal';
 import { adm } from '../storage/names.js';
 import { eraseEntries } from './erase-entries.js';
 import { belongs } from './owned-rows.js';

@@ -1,4 +1,5 @@
-import { type Fragment, join, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { join } from '@red/core/internal';
 import { adm } from '../storage/names.js';
 import { keyColumns } from '../storage/tracked-table.js';
 import { belongs, type OpenTable, type Owners, textsOf } from './owned-rows.js';

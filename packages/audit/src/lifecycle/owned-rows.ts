@@ -1,14 +1,5 @@
-import {
-  advise,
-  type Fragment,
-  identifier,
-  join,
-  RedError,
-  raw,
-  remedy,
-  type SqlTransaction,
-  sql,
-} from '@red/core';
+import { type Fragment, identifier, RedError, type SqlTransaction, sql } from '@red/core';
+import { advise, join, raw, remedy } from '@red/core/internal';
 import { historyOf, liveColumns, readTracked } from '../storage/tracked-table.js';
 import { applyTracking, type TrackedRelation } from '../tracking/apply-tracking.js';
 import { findOid, type TableName } from '../tracking/find-relation.js';

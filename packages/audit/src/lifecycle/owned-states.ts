@@ -1,4 +1,5 @@
-import { type Fragment, identifier, join, raw, type SqlTransaction, sql, timestampToIso } from '@red/core';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw, timestampToIso } from '@red/core/internal';
 import { type Row, rowOf } from '../reading/row-values.js';
 import type { liveColumns } from '../storage/tracked-table.js';
 import { belongs, type OpenTable, type Owners } from './owned-rows.js';

@@ -1,4 +1,5 @@
-import { type Fragment, raw, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { belongs, type OpenTable, type Owners, textsOf } from './owned-rows.js';
 
 /** A value that many share is among a table's first rows. */

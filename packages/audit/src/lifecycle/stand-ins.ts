@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { type Fragment, raw, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { textsOf } from './owned-rows.js';
 import type { StandIn, TrackedErasure } from './tracked-erasure.js';
 

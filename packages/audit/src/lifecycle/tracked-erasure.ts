@@ -1,4 +1,5 @@
-import { type Fragment, raw, sql } from '@red/core';
+import { type Fragment, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { listOf, type OpenTable, type Owners, textsOf } from './owned-rows.js';
 
 export interface TrackedErasure extends Owners {

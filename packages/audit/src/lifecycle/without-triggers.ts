@@ -1,4 +1,5 @@
-import { raw, type SqlTransaction, sql } from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 
 const writingTriggers = ['red_write', 'red_insert', 'red_update', 'red_delete', 'zz_red_stamp'];
 

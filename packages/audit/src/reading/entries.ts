@@ -1,4 +1,5 @@
-import { type Fragment, identifier, join, raw, type SqlDatabase, sql } from '@red/core';
+import { type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
+import { join, raw } from '@red/core/internal';
 import type { KeptColumn } from '../columns/match-columns.js';
 import { asKept, historyOf, keyColumns, liveColumns } from '../storage/tracked-table.js';
 import type { TrackedRelation } from '../tracking/apply-tracking.js';

@@ -1,16 +1,13 @@
+import { type Database, RedError, type SqlTransaction, sql } from '@red/core';
 import {
   checkInput,
   codecs,
-  type Database,
   isReplica,
   pastInstant,
-  RedError,
-  type SqlTransaction,
   signalOption,
-  sql,
   timestampToIso,
   withLiterals,
-} from '@red/core';
+} from '@red/core/internal';
 import { z } from 'zod';
 import { openAudit } from '../open-audit.js';
 import { adm } from '../storage/names.js';

@@ -1,15 +1,5 @@
-import {
-  checkInput,
-  type Database,
-  type Fragment,
-  identifier,
-  join,
-  RedError,
-  type SqlTransaction,
-  signalOption,
-  sql,
-  timestampToIso,
-} from '@red/core';
+import { type Database, type Fragment, identifier, RedError, type SqlTransaction, sql } from '@red/core';
+import { checkInput, join, signalOption, timestampToIso } from '@red/core/internal';
 import { z } from 'zod';
 import { historyOf, keyColumns } from '../storage/tracked-table.js';
 import type { TrackedRelation } from '../tracking/apply-tracking.js';

@@ -1,4 +1,5 @@
-import { type Codec, checkInput, codecs, type Fragment, join, raw, sql, type TextRow } from '@red/core';
+import { type Fragment, sql } from '@red/core';
+import { type Codec, checkInput, codecs, join, raw, type TextRow } from '@red/core/internal';
 import { z } from 'zod';
 import type { Entries } from './entries.js';
 

@@ -1,4 +1,5 @@
-import { advise, type Database, RedError, raw, remedy, type SqlTransaction, sql } from '@red/core';
+import { type Database, RedError, type SqlTransaction, sql } from '@red/core';
+import { advise, raw, remedy } from '@red/core/internal';
 import { openAudit } from '../open-audit.js';
 import { readTracked } from '../storage/tracked-table.js';
 import { applyTracking, type TrackedRelation, tracesIfInLine } from '../tracking/apply-tracking.js';

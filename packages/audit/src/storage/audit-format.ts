@@ -1,4 +1,5 @@
-import { ensureLayer, type Format, raw, type SqlTransaction, sql } from '@red/core';
+import { type Format, type SqlTransaction, sql } from '@red/core';
+import { ensureLayer, raw } from '@red/core/internal';
 import { runsFormat } from '@red/registry';
 import { batchFunctions } from '../batches/batch-functions.js';
 import { captureStatementFunction } from '../capture/capture-statement.js';

@@ -1,4 +1,5 @@
-import { type SqlTransaction, setReplicaIdentities, sql } from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
+import { setReplicaIdentities } from '@red/core/internal';
 import { firstWriteOrNow } from '../tracking/alteration-times.js';
 import { auditFields } from '../tracking/audit-fields.js';
 import { tracesOf } from '../tracking/unseen-changes.js';

@@ -1,4 +1,5 @@
-import { type Fragment, join, raw, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { join, raw } from '@red/core/internal';
 import { freeName } from '../columns/free-name.js';
 import type { Relation } from '../tracking/find-relation.js';
 import { makePrivate } from './make-private.js';

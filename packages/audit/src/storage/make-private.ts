@@ -1,4 +1,5 @@
-import { type Fragment, join, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { join, raw, withLiterals } from '@red/core/internal';
 
 const catalogs = {
   table: sql`select relacl, relowner from pg_class where oid = to_regclass(name)`,

@@ -1,4 +1,5 @@
-import { type Fragment, raw, type SqlDatabase, sql } from '@red/core';
+import { type Fragment, type SqlDatabase, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 
 /** The kind of a batch's run. */
 export const batchKind = 'batch';

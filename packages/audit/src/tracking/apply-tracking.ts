@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { identifier, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
+import { identifier, type SqlTransaction, sql } from '@red/core';
+import { raw, withLiterals } from '@red/core/internal';
 import { historyArguments } from '../capture/capture-function.js';
 import { captureName, installTriggers, stampName, truncateTrigger } from '../capture/install-triggers.js';
 import { alignHistory } from '../columns/align-history.js';

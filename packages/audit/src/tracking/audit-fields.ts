@@ -1,4 +1,5 @@
-import { join, raw, type SqlTransaction, sql } from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
+import { join, raw } from '@red/core/internal';
 import type { Relation } from './find-relation.js';
 
 const batch = ['integer', 'bigint'];

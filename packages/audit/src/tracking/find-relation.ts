@@ -1,12 +1,5 @@
-import {
-  checkInput,
-  identifier,
-  RedError,
-  type SqlTransaction,
-  sql,
-  sqlStateOf,
-  withLiterals,
-} from '@red/core';
+import { identifier, RedError, type SqlTransaction, sql } from '@red/core';
+import { checkInput, sqlStateOf, withLiterals } from '@red/core/internal';
 import { z } from 'zod';
 import type { LiveColumn } from '../columns/match-columns.js';
 import { adm } from '../storage/names.js';

@@ -1,13 +1,5 @@
-import {
-  type Advice,
-  advise,
-  layers,
-  RedError,
-  remedy,
-  type SqlDatabase,
-  type SqlTransaction,
-  sql,
-} from '@red/core';
+import { RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { type Advice, advise, layers, remedy } from '@red/core/internal';
 import { auditFields, fieldProblems } from './audit-fields.js';
 import type { Relation } from './find-relation.js';
 
@@ -18,7 +10,7 @@ export interface Halves {
 }
 
 /** Postgres allows 1,664 entries in a select list, and the triggers list a few of their own. */
-const mostColumns = 1_500;
+const maxColumns = 1_500;
 
 /** For a read, an undo or an erasure that finds a tracked table altered. None of them has trackTable's options. */
 export async function refuseOutOfReach(
@@ -90,8 +82,8 @@ export function refuseUntrackable(
       'For a partition, track the topmost table',
     );
   }
-  if (relation.columns.length > mostColumns) {
-    refuse('LIMIT_EXCEEDED', `it has over ${mostColumns} columns`, 'Split it');
+  if (relation.columns.length > maxColumns) {
+    refuse('LIMIT_EXCEEDED', `it has over ${maxColumns} columns`, 'Split it');
   }
   if (hasHistory && relation.key.length === 0) {
     refuse(

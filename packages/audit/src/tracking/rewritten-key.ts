@@ -1,4 +1,5 @@
-import { type Fragment, identifier, join, raw, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw } from '@red/core/internal';
 import { isSameColumn } from '../columns/match-columns.js';
 import { entriesOf } from '../reading/entries.js';
 import { adm } from '../storage/names.js';

@@ -1,4 +1,5 @@
-import { checkInput, type Database, signalOption, sql } from '@red/core';
+import { type Database, sql } from '@red/core';
+import { checkInput, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { openAudit } from '../open-audit.js';
 import { adm } from '../storage/names.js';

@@ -1,12 +1,5 @@
-import {
-  type Fragment,
-  join,
-  raw,
-  type SqlDatabase,
-  type SqlTransaction,
-  sql,
-  withLiterals,
-} from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { join, raw, withLiterals } from '@red/core/internal';
 import { isSameColumn, type KeptColumn, numberOf } from '../columns/match-columns.js';
 import { entriesOf } from '../reading/entries.js';
 import { adm } from '../storage/names.js';

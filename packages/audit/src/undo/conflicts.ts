@@ -1,4 +1,5 @@
-import { join, RedError, raw, type SqlTransaction, sql } from '@red/core';
+import { RedError, type SqlTransaction, sql } from '@red/core';
+import { join, raw } from '@red/core/internal';
 import { entriesOf } from '../reading/entries.js';
 import { adm, batchKind } from '../storage/names.js';
 import type { TrackedRelation } from '../tracking/apply-tracking.js';

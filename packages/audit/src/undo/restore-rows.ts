@@ -1,4 +1,5 @@
-import { type Fragment, identifier, join, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw, withLiterals } from '@red/core/internal';
 import type { RunCounts } from '@red/registry';
 import type { KeptColumn } from '../columns/match-columns.js';
 import { type Entries, entriesOf, rowsBefore } from '../reading/entries.js';

@@ -1,4 +1,5 @@
-import { join, RedError, raw, type SqlTransaction, sql, sqlStateOf } from '@red/core';
+import { RedError, type SqlTransaction, sql } from '@red/core';
+import { join, raw, sqlStateOf } from '@red/core/internal';
 import type { ReversalStep, RunCounts } from '@red/registry';
 import { stampStatement } from '../batches/batch.js';
 import { adm, settingName } from '../storage/names.js';

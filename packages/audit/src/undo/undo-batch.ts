@@ -1,5 +1,7 @@
-import { checkInput, type Database, RedError } from '@red/core';
-import { findRuns, type ReverseOptions, reverseRunAndReport } from '@red/registry';
+import { type Database, RedError } from '@red/core';
+import { checkInput } from '@red/core/internal';
+import { findRuns, type ReverseOptions } from '@red/registry';
+import { reverseRunAndReport } from '@red/registry/internal';
 import { type BatchCounts, batchId } from '../batches/batch.js';
 import { openAudit } from '../open-audit.js';
 import { batchKind } from '../storage/names.js';

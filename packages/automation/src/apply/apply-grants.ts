@@ -95,9 +95,9 @@ function titleOf({ role, table, mart, group }: Grant): string {
 }
 
 function describe(given: Grant): string {
-  const mostShown = 5;
+  const maxShown = 5;
   const listed = (values: readonly string[]): string =>
-    [...values.slice(0, mostShown), ...(values.length > mostShown ? ['…'] : [])].join(', ');
+    [...values.slice(0, maxShown), ...(values.length > maxShown ? ['…'] : [])].join(', ');
   const filters = Object.entries(given.rows).map(([column, values]) => `${column} in (${listed(values)})`);
   const terms = [
     filters.length > 0 ? `rows with ${filters.join(' and ')}` : 'all rows',

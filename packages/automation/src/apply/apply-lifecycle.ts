@@ -1,7 +1,7 @@
 import { RedError, type Table, transact } from '@red/core';
 import { defineErasure, type Retention, type Rule, setRetention } from '@red/gdpr';
-import { storageOf, storedTables } from '@red/historisation';
-import { holdsToday, type RetentionRule } from '@red/historisation/lifecycle';
+import { storedTables } from '@red/historisation';
+import { holdsToday, type RetentionRule, storageOf } from '@red/historisation/internal';
 import { digestOf } from '../definition/definition-digest.js';
 import type { Warehouse } from '../definition/warehouse.js';
 import { retentionSubject } from '../definition/warehouse-problems.js';

@@ -1,23 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
-import {
-  type Database,
-  postponeMarts,
-  type StoredMart,
-  storedMarts,
-  type Table,
-  transact,
-  withDownstream,
-} from '@red/core';
+import { type Database, type Table, transact } from '@red/core';
 import {
   type ApplyTableOptions,
   applyTable,
-  indexTable,
-  pendingChange,
   type StoredTable,
   storedTables,
   type TableChange,
-  tableLock,
 } from '@red/historisation';
+import {
+  indexTable,
+  pendingChange,
+  postponeMarts,
+  type StoredMart,
+  storedMarts,
+  tableLock,
+  withDownstream,
+} from '@red/historisation/internal';
 import { applyMarts } from '@red/security-views';
 import { martSql } from '../definition/definition-digest.js';
 import { calendarOf, type Warehouse } from '../definition/warehouse.js';

@@ -1,15 +1,12 @@
+import { type Database, RedError, type Transaction, transact } from '@red/core';
 import {
   applyNeeded,
   checkInput,
-  type Database,
-  despiteDeadlocks,
   joinTransaction,
   makesAutomaticChanges,
-  RedError,
+  retryOnDeadlock,
   signalOption,
-  type Transaction,
-  transact,
-} from '@red/core';
+} from '@red/core/internal';
 import { z } from 'zod';
 import { definitionDigest } from '../definition/definition-digest.js';
 import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
@@ -50,12 +47,10 @@ async function inTurn(
     if (commits && result.changes.length > 0) return result;
     throw new RollBack(result);
   }
-  return despiteDeadlocks(() => transact(db, whole, { signal, restartable: true })).catch(
-    (error: unknown) => {
-      if (error instanceof RollBack) return error.plan;
-      throw error;
-    },
-  );
+  return retryOnDeadlock(() => transact(db, whole, { signal, restartable: true })).catch((error: unknown) => {
+    if (error instanceof RollBack) return error.plan;
+    throw error;
+  });
 }
 
 function reconcileAs(

@@ -1,7 +1,13 @@
-import { type StoredMart, storedMarts } from '@red/core';
-import { type StoredTable, securedTable, storedTables } from '@red/historisation';
-import { keptWarnings, weakenings } from '@red/historisation/lifecycle';
-import { type Access, explainAccess, listGrants, martWeakenings } from '@red/security-views';
+import { type StoredTable, storedTables } from '@red/historisation';
+import {
+  keptWarnings,
+  type StoredMart,
+  securedTable,
+  storedMarts,
+  weakenings,
+} from '@red/historisation/internal';
+import { type Access, explainAccess, listGrants } from '@red/security-views';
+import { martWeakenings } from '@red/security-views/internal';
 import type { Reconciliation } from './planned-change.js';
 
 /** The protection that a table or a mart has lost. */
@@ -67,8 +73,8 @@ function describeEffect({ role, rows, columns: sights }: Access, columns: readon
   );
   const where = filters.length > 0 ? `rows with ${filters.join(' and ')}` : 'all rows';
   const seen = columns.flatMap((column) => {
-    const sight = Object.hasOwn(sights, column) ? sights[column] : 'clear';
-    return sight === 'hidden' ? [] : `"${column}"${sight === 'clear' ? '' : ` as ${sight}`}`;
+    const maskLevel = Object.hasOwn(sights, column) ? sights[column] : 'clear';
+    return maskLevel === 'hidden' ? [] : `"${column}"${maskLevel === 'clear' ? '' : ` as ${maskLevel}`}`;
   });
   return `Role "${role}" will see ${seen.length > 0 ? seen.join(', ') : 'no further column'} in ${where}`;
 }

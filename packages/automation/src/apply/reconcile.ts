@@ -1,4 +1,5 @@
-import { installWarehouse, joinTransaction, migrate, type Transaction } from '@red/core';
+import { migrate, type Transaction } from '@red/core';
+import { installWarehouse, joinTransaction } from '@red/core/internal';
 import { definitionDigest } from '../definition/definition-digest.js';
 import type { Warehouse } from '../definition/warehouse.js';
 import type { Managed } from '../storage/automation-store.js';

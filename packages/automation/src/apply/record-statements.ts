@@ -1,4 +1,5 @@
-import { type Fragment, raw, sql, type Transaction, withLiterals } from '@red/core';
+import { type Fragment, sql, type Transaction } from '@red/core';
+import { raw, withLiterals } from '@red/core/internal';
 
 export interface Recording {
   /** The transaction, whose statements are now recorded. */

@@ -1,4 +1,4 @@
-import { checkInput, dayInZone, instantOfWallClock, isTimeZone } from '@red/core';
+import { checkInput, dayInZone, instantOfWallClock, isTimeZone } from '@red/core/internal';
 import { z } from 'zod';
 
 const weekdays = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'] as const;

@@ -1,19 +1,8 @@
-import {
-  checkInput,
-  compareText,
-  continueTime,
-  type Database,
-  joinTransaction,
-  migrate,
-  RedError,
-  type SqlDatabase,
-  type SqlTransaction,
-  signalOption,
-  sql,
-  storedMarts,
-} from '@red/core';
-import { rebuildSecuredViews } from '@red/historisation';
-import { adoptGrants, securityFormat } from '@red/security-views';
+import { type Database, migrate, RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { checkInput, compareText, continueTime, joinTransaction, signalOption } from '@red/core/internal';
+import { rebuildSecuredViews, storedMarts } from '@red/historisation/internal';
+import { securityFormat } from '@red/security-views';
+import { adoptGrants } from '@red/security-views/internal';
 import { z } from 'zod';
 import { buildObjects, type CopyProgress, fillTables } from './fill-target.js';
 import { copyBlocked, targetInUse, usedFormats } from './obstacles.js';

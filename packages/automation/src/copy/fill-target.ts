@@ -1,15 +1,5 @@
-import {
-  createAsOwner,
-  ensureLayer,
-  findPostgis,
-  identifier,
-  join,
-  RedError,
-  raw,
-  type SqlTransaction,
-  sql,
-  sqlStateOf,
-} from '@red/core';
+import { identifier, RedError, type SqlTransaction, sql } from '@red/core';
+import { createAsOwner, ensureLayer, findPostgis, join, raw, sqlStateOf } from '@red/core/internal';
 import { copyBlocked } from './obstacles.js';
 import { withOwnObjects } from './own-objects.js';
 import { readRows } from './read-rows.js';

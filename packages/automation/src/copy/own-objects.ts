@@ -1,4 +1,5 @@
-import { type Fragment, type Layer, type SqlDatabase, type SqlQueries, sql } from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
+import type { Layer } from '@red/core/internal';
 
 /** The layers whose schemas the warehouse has. */
 export async function installedLayers(db: SqlDatabase, queries: SqlQueries): Promise<Layer[]> {

@@ -1,4 +1,5 @@
-import { identifier, join, raw, type SqlTransaction, sql } from '@red/core';
+import { identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw } from '@red/core/internal';
 import { withOwnObjects } from './own-objects.js';
 
 /** What a role other than the owner holds. No role stands for everyone. */

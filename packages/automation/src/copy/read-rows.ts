@@ -1,4 +1,5 @@
-import { type Fragment, identifier, join, raw, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw } from '@red/core/internal';
 import { withOwnObjects } from './own-objects.js';
 
 interface SourceColumn {

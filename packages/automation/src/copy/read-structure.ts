@@ -1,4 +1,5 @@
-import { type Fragment, raw, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { withOwnObjects } from './own-objects.js';
 
 /** One statement of DDL, and the object that it is for. */

@@ -11,10 +11,10 @@ const token = new RegExp(
   'gu',
 );
 
-function unquoted(spelling: string): string {
-  return spelling.startsWith('"')
-    ? spelling.slice(1, -1).replaceAll('""', '"')
-    : spelling.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+function unquoted(form: string): string {
+  return form.startsWith('"')
+    ? form.slice(1, -1).replaceAll('""', '"')
+    : form.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 }
 
 /**

@@ -1,16 +1,13 @@
 import { setTimeout } from 'node:timers/promises';
 import {
   type Fragment,
-  join,
   RedError,
-  raw,
   type SqlDatabase,
   type SqlQueries,
   type SqlTransaction,
   sql,
-  sqlStateOf,
-  unlessCancelled,
 } from '@red/core';
+import { join, raw, sqlStateOf, unlessCancelled } from '@red/core/internal';
 import { installedLayers, withOwnObjects } from './own-objects.js';
 
 const connectionPatience = 30_000;

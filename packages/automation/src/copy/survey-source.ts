@@ -1,13 +1,7 @@
-import {
-  findPostgis,
-  type Layer,
-  millisecondsOfTimestamp,
-  RedError,
-  type SqlDatabase,
-  type SqlTransaction,
-} from '@red/core';
-import { storageOf } from '@red/historisation';
-import { lapsedGrants } from '@red/security-views';
+import { RedError, type SqlDatabase, type SqlTransaction } from '@red/core';
+import { findPostgis, type Layer, millisecondsOfTimestamp } from '@red/core/internal';
+import { storageOf } from '@red/historisation/internal';
+import { lapsedGrants } from '@red/security-views/internal';
 import { refuseShards, refuseUnknownObjects, usedFormats, usersOfPostgis } from './obstacles.js';
 import { installedLayers, objectNames } from './own-objects.js';
 import { type Privilege, readPrivileges } from './privileges.js';

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { checkInput, defaultDomain, RedError, type Table } from '@red/core';
+import { RedError, type Table } from '@red/core';
+import { checkInput, defaultDomain } from '@red/core/internal';
 import { z } from 'zod';
 import { jobGraph } from '../jobs/job-graph.js';
 import { definitionSchema, jobShape, sourceLoadSchema, sourceShapes } from './definition-schema.js';

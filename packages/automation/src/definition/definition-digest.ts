@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { compareText } from '@red/core';
+import { compareText } from '@red/core/internal';
 import type { Mart, MartSchemas } from '@red/security-views';
 import { calendarOf, type Warehouse } from './warehouse.js';
 

@@ -1,6 +1,7 @@
-import { identifierProblem, type Table } from '@red/core';
+import type { Table } from '@red/core';
+import { identifierProblem } from '@red/core/internal';
 import type { Retention } from '@red/gdpr';
-import { loadOptionsSchema } from '@red/historisation';
+import { loadOptionsSchema } from '@red/historisation/internal';
 import type { CategoryDefinition } from '@red/registry';
 import type { GrantRequest, Mart } from '@red/security-views';
 import { z } from 'zod';

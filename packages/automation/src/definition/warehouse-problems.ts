@@ -1,4 +1,4 @@
-import { defaultDomain } from '@red/core';
+import { defaultDomain } from '@red/core/internal';
 import type { Retention } from '@red/gdpr';
 import { type Feed, isLoadJob, type Warehouse } from './warehouse.js';
 

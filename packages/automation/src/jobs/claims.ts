@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Database, transact } from '@red/core';
-import { isGone, type ProcessIdentity, thisProcess } from '@red/registry';
+import type { ProcessIdentity } from '@red/registry';
+import { isGone, thisProcess } from '@red/registry/internal';
 import { definitionOutdated } from '../apply/apply.js';
 import type { Job } from '../definition/warehouse.js';
 import { type AutomationStore, type Claim, type JobState, jobsLock } from '../storage/automation-store.js';

@@ -1,4 +1,5 @@
-import { RedError, sqlStateOf } from '@red/core';
+import { RedError } from '@red/core';
+import { sqlStateOf } from '@red/core/internal';
 import type { Failure } from './job-outcome.js';
 
 /** For the job log. Only RED's own errors are known to quote no row. */

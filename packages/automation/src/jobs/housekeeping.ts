@@ -1,4 +1,5 @@
-import { sql, throwIfCancelled } from '@red/core';
+import { sql } from '@red/core';
+import { throwIfCancelled } from '@red/core/internal';
 import { applyRetention } from '@red/gdpr';
 import { withStore } from '../storage/store-of.js';
 import type { Runner } from './runner.js';

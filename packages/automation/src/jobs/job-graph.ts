@@ -1,4 +1,5 @@
-import { type Database, RedError, type StoredMart, storedMarts } from '@red/core';
+import { type Database, RedError } from '@red/core';
+import { type StoredMart, storedMarts } from '@red/historisation/internal';
 import { isLoadJob, type Job, sameFeed, type Warehouse } from '../definition/warehouse.js';
 
 export interface JobNode {

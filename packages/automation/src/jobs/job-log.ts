@@ -1,4 +1,5 @@
-import { checkInput, type Database } from '@red/core';
+import type { Database } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import type { JobLogEntry } from '../storage/automation-store.js';
 import { migrateIfInstalled } from '../storage/postgres/automation-format.js';

@@ -4,7 +4,7 @@ import type { JobNode } from './job-graph.js';
 import type { JobStatus } from './job-outcome.js';
 import { nextOccasion } from './schedule.js';
 
-const mostDeaths = 3;
+const maxDeaths = 3;
 const firstPause = 60_000;
 const longestPause = 15 * 60_000;
 
@@ -65,7 +65,7 @@ export function ended(
 /** The job of a dead worker is due again, unless it seems to be what kills its workers. */
 export function abandoned(state: JobState, job: Job, reason: string, now: number): JobState {
   const deaths = state.deaths + 1;
-  const broke = deaths >= mostDeaths;
+  const broke = deaths >= maxDeaths;
   return { ...ended(state, job, { status: broke ? 'failed' : 'cancelled', reason, broke }, now), deaths };
 }
 

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
-import { checkInput, type Database } from '@red/core';
+import type { Database } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { checkWarehouse, type Job, type Warehouse } from '../definition/warehouse.js';

@@ -1,5 +1,5 @@
 import type { Database } from '@red/core';
-import { signalOption } from '@red/core';
+import { signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { ensureApplied } from '../apply/apply.js';
 import type { FolderJob, Warehouse } from '../definition/warehouse.js';

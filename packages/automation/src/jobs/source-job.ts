@@ -1,4 +1,5 @@
-import { type IncrementalSource, RedError, type Source } from '@red/core';
+import { RedError, type Source } from '@red/core';
+import type { IncrementalSource } from '@red/core/internal';
 import type { LoadOptions } from '@red/historisation';
 import { findRuns, type RunInfo, type RunSearch } from '@red/registry';
 import { businessDay } from '../calendar/calendar.js';

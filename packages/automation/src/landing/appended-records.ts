@@ -1,4 +1,5 @@
-import type { RecordBatch, TextSource } from '@red/core';
+import type { TextSource } from '@red/core';
+import type { RecordBatch } from '@red/core/internal';
 
 /** The records that follow the first `count`. They keep their lines, and the checksum stays that of the whole file. */
 export function appendedRecords(source: TextSource, count: number): TextSource {

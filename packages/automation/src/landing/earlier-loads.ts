@@ -1,9 +1,9 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { filePartOf } from '@red/connectors';
-import { type Database, defaultDomain, transact } from '@red/core';
-import { domainOfRun, filePartOfRun } from '@red/historisation';
-import { concealedName, isConcealed } from '@red/historisation/lifecycle';
+import { filePartOf } from '@red/connectors/internal';
+import { type Database, transact } from '@red/core';
+import { defaultDomain } from '@red/core/internal';
+import { domainOfRun, filePartOfRun } from '@red/historisation/internal';
 import {
   failRun,
   findRuns,
@@ -14,6 +14,7 @@ import {
   type RunSearch,
   startRun,
 } from '@red/registry';
+import { concealedName, isConcealed } from '@red/surrogate-keys/internal';
 import type { FileJob, FolderJob } from '../definition/warehouse.js';
 import { type EarlierLoad, type FileHistory, isFileOf } from './admission.js';
 import { isCopyOf, resembles } from './copies.js';
@@ -21,7 +22,7 @@ import { realNames } from './real-names.js';
 
 // What became of files is read from the runs, since a folder's own records go when a file leaves it.
 
-const mostEarlierLoads = 1000;
+const maxEarlierLoads = 1000;
 
 export interface SeenFile {
   readonly path: string;
@@ -66,7 +67,7 @@ async function findLoads(
   const found = new Map<number, RunInfo>();
   for (const search of searches) {
     const status = ['done', 'reversed', 'held', 'failed', 'skipped'] as const;
-    const common = { kind: 'load', table: job.table.name, limit: mostEarlierLoads };
+    const common = { kind: 'load', table: job.table.name, limit: maxEarlierLoads };
     // Any other skipped run says nothing new, and a job that is run every minute leaves many.
     const statuses = search.parameters ? status : status.filter((each) => each !== 'skipped');
     for (const run of await findRuns(db, { ...search, ...common, status: statuses })) found.set(run.id, run);

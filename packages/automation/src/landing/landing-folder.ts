@@ -13,7 +13,7 @@ import { isUnchanged, sizeIn } from './list-files.js';
 import { checksumOf, loadFile } from './load-file.js';
 import { type PendingFile, readyFiles, surveyFolder, unresolved } from './survey-folder.js';
 
-const mostDeaths = 3;
+const maxDeaths = 3;
 /** In quiet times: how long a job that nothing has been watching for waits for the files that it found. */
 const patience = 10;
 
@@ -89,7 +89,7 @@ async function takeFile(
   function check(phase: 'starting' | 'committing'): void {
     if (!isUnchanged(file))
       throw new RedError('SOURCE_CHANGED', `${JSON.stringify(name)} changed while it was read.`);
-    if (phase === 'committing' || deaths < mostDeaths) return;
+    if (phase === 'committing' || deaths < maxDeaths) return;
     throw new RedError(
       'WORKER_DIED',
       `${deaths} workers died while they loaded it. Give them more memory, or split it.`,

@@ -1,7 +1,7 @@
 import { type Stats, statSync } from 'node:fs';
 import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isDelivery } from '@red/connectors';
+import { isDelivery } from '@red/connectors/internal';
 import { RedError } from '@red/core';
 import pLimit from 'p-limit';
 import type { FolderJob } from '../definition/warehouse.js';

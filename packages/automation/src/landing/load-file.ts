@@ -1,11 +1,14 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { dateInName, file } from '@red/connectors';
-import { type Advice, advise, codecs, RedError, readValue, remedy, throwIfCancelled } from '@red/core';
-import { type LoadOptions, refreshKind } from '@red/historisation';
-import { concealedName, isConcealed } from '@red/historisation/lifecycle';
+import { file } from '@red/connectors';
+import { dateInName } from '@red/connectors/internal';
+import { RedError } from '@red/core';
+import { type Advice, advise, codecs, readValue, remedy, throwIfCancelled } from '@red/core/internal';
+import type { LoadOptions } from '@red/historisation';
+import { refreshKind } from '@red/historisation/internal';
 import { lineage, type RunInfo } from '@red/registry';
+import { concealedName, isConcealed } from '@red/surrogate-keys/internal';
 import { businessDay } from '../calendar/calendar.js';
 import { calendarOf, type FileJob, type FolderJob } from '../definition/warehouse.js';
 import type { Attempt } from '../jobs/attempt.js';

@@ -1,5 +1,5 @@
 import type { Database } from '@red/core';
-import { purgedLoadAmong } from '@red/historisation/lifecycle';
+import { purgedLoadAmong } from '@red/historisation/internal';
 import { findRuns, type RunInfo } from '@red/registry';
 import type { FileJob, FolderJob } from '../definition/warehouse.js';
 import { readsLike } from './earlier-loads.js';

@@ -1,4 +1,4 @@
-import { concealedName, isConcealed } from '@red/historisation/lifecycle';
+import { concealedName, isConcealed } from '@red/surrogate-keys/internal';
 
 /**
  * A file that is named after an erased person is on record under a digest. Gives a function that finds its name among

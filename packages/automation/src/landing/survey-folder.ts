@@ -1,4 +1,5 @@
-import { compareText, type Database } from '@red/core';
+import type { Database } from '@red/core';
+import { compareText } from '@red/core/internal';
 import { type FolderJob, pathIn } from '../definition/warehouse.js';
 import { momentAt } from '../jobs/load-source.js';
 import type { Runner } from '../jobs/runner.js';

@@ -1,5 +1,6 @@
-import { type Database, defaultDomain } from '@red/core';
-import { domainOfRun } from '@red/historisation';
+import type { Database } from '@red/core';
+import { defaultDomain } from '@red/core/internal';
+import { domainOfRun } from '@red/historisation/internal';
 import { findRuns, type RunInfo, runLog } from '@red/registry';
 import { type Feed, isLoadJob, type Job, type LoadJob, sameFeed } from '../definition/warehouse.js';
 import { setAsideReason } from '../landing/landing-folder.js';

@@ -1,4 +1,5 @@
-import { checkInput, type Database } from '@red/core';
+import type { Database } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { storedTables } from '@red/historisation';
 import { z } from 'zod';
 import { businessDay } from '../calendar/calendar.js';

@@ -1,4 +1,5 @@
-import { concealedPosition, isConcealed, type Redactor, redactLoads } from '@red/historisation/lifecycle';
+import { concealedPosition, redactLoads } from '@red/historisation/internal';
+import { isConcealed, type Redactor } from '@red/surrogate-keys/internal';
 import type {
   AppliedDefinition,
   AutomationStore,

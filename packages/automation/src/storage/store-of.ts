@@ -1,5 +1,5 @@
 import { type Database, type Transaction, transact } from '@red/core';
-import { erasedKeysIn } from '@red/historisation/lifecycle';
+import { erasedKeysIn } from '@red/surrogate-keys/internal';
 import type { AutomationStore } from './automation-store.js';
 import { memoryStore } from './memory/memory-store.js';
 import { postgresStore } from './postgres/postgres-store.js';

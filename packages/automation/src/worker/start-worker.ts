@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
-import { checkInput, type Database, RedError } from '@red/core';
+import { type Database, RedError } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
 import { tidyBoard, withBoard } from '../jobs/claims.js';

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Database, readValue, type Table } from '@red/core';
+import type { Database, Table } from '@red/core';
+import { readValue } from '@red/core/internal';
 import { correct, versions } from '@red/historisation';
 import type { Assignment } from '../arguments/shared-options.js';
 import type { Format } from '../output/print-listing.js';

@@ -1,4 +1,5 @@
-import { type Database, defaultDomain, RedError } from '@red/core';
+import { type Database, RedError } from '@red/core';
+import { defaultDomain } from '@red/core/internal';
 import { erase, type Receipt, rewriteTables } from '@red/gdpr';
 import { type Format, printResult } from '../output/print-listing.js';
 import { progressBar } from '../output/progress-bar.js';

@@ -3,7 +3,6 @@ import { addAbortSignal, type Readable } from 'node:stream';
 import {
   type AnyFileOptions,
   csv,
-  dateInName,
   type FileInput,
   type FileSource,
   file,
@@ -12,7 +11,9 @@ import {
   parquet,
   xlsx,
 } from '@red/connectors';
-import { RedError, type Table, throwIfCancelled } from '@red/core';
+import { dateInName } from '@red/connectors/internal';
+import { RedError, type Table } from '@red/core';
+import { throwIfCancelled } from '@red/core/internal';
 import { mistake } from '../session/explain-error.js';
 import type { Session } from '../session/session.js';
 
@@ -28,7 +29,7 @@ export type SourceFlags = AnyFileOptions & { readonly inputFormat?: keyof typeof
 /** What the file argument names. */
 export type Input = { readonly path: string; readonly isFolder: boolean } | { readonly stream: Readable };
 
-const mostBufferedBytes = 2 ** 30;
+const maxBufferedBytes = 2 ** 30;
 
 export function findInput(session: Session, given: string): Input {
   if (given === '-') {
@@ -74,7 +75,7 @@ export async function buffered(stream: Readable, signal: AbortSignal | undefined
     for await (const chunk of signal ? addAbortSignal(signal, stream) : stream) {
       chunks.push(Buffer.from(chunk));
       bytes += chunk.length;
-      if (bytes > mostBufferedBytes) {
+      if (bytes > maxBufferedBytes) {
         throw new RedError(
           'LIMIT_EXCEEDED',
           'A pipe can bring up to 1 GiB for a new table. Nothing was loaded. Load the first delivery from a file.',

@@ -1,5 +1,6 @@
 import { inferTable } from '@red/connectors';
-import { defaultDomain, defineTable, RedError, type Reference, type Source, type Table } from '@red/core';
+import { defineTable, RedError, type Reference, type Source, type Table } from '@red/core';
+import { defaultDomain } from '@red/core/internal';
 import { type Assignment, splitList } from '../arguments/shared-options.js';
 import { describeNames } from '../output/wording.js';
 import { mistake } from '../session/explain-error.js';

@@ -1,4 +1,5 @@
-import { codecs, RedError, readValue, type Table } from '@red/core';
+import { RedError, type Table } from '@red/core';
+import { codecs, readValue } from '@red/core/internal';
 import type { Comparison } from '@red/historisation';
 
 // A table that is made from a file has only text, in which 9 would come after 10.

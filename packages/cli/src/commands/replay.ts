@@ -1,4 +1,4 @@
-import { foldName } from '@red/core';
+import { foldName } from '@red/core/internal';
 import { type Reject, replayRejects } from '@red/historisation';
 import type { Assignment } from '../arguments/shared-options.js';
 import type { Format } from '../output/print-listing.js';

@@ -1,4 +1,5 @@
-import { type Database, layers, sql } from '@red/core';
+import { type Database, sql } from '@red/core';
+import { layers } from '@red/core/internal';
 import type { Receipt } from '@red/gdpr';
 
 type Relations = Receipt['relations'];

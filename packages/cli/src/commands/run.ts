@@ -1,5 +1,6 @@
 import { type JobEvent, type RunReport, runJobs, startWorker, type Warehouse } from '@red/automation';
-import { type Database, reword, throwIfCancelled } from '@red/core';
+import { type Database, reword } from '@red/core';
+import { throwIfCancelled } from '@red/core/internal';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 import { type Format, printResult } from '../output/print-listing.js';
 import { withoutPasswords } from '../output/printable.js';

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
-import { csvLine, throwIfCancelled } from '@red/core';
+import { csvLine, throwIfCancelled } from '@red/core/internal';
 import type { Session } from '../session/session.js';
 import { exactJson } from './exact-json.js';
 import { TableLayout } from './table-layout.js';

@@ -12,7 +12,7 @@ export interface LineageEdge {
   readonly kind: 'feeds' | 'referred';
 }
 
-const mostSourcesOfTable = 3;
+const maxSourcesOfTable = 3;
 
 /** What feeds what: by the runs that stand, the tables' references, and what the marts read. */
 export function lineageGraph({ runs, tables, marts }: Pick<ReportFacts, 'runs' | 'tables' | 'marts'>): {
@@ -64,9 +64,6 @@ function sourceNames(loads: readonly RunInfo[]): string[] {
     byPattern.set(pattern, (byPattern.get(pattern) ?? name) === name ? name : pattern);
   }
   const names = [...byPattern.values()];
-  if (names.length <= mostSourcesOfTable) return names;
-  return [
-    ...names.slice(0, mostSourcesOfTable - 1),
-    `${names.length - mostSourcesOfTable + 1} other sources`,
-  ];
+  if (names.length <= maxSourcesOfTable) return names;
+  return [...names.slice(0, maxSourcesOfTable - 1), `${names.length - maxSourcesOfTable + 1} other sources`];
 }

@@ -1,13 +1,7 @@
 import { type Status, status, type Warehouse } from '@red/automation';
-import {
-  type Database,
-  type RemedyWording,
-  reword,
-  type StoredMart,
-  storedMarts,
-  type Table,
-} from '@red/core';
+import { type Database, type RemedyWording, reword, type Table } from '@red/core';
 import { storedTables } from '@red/historisation';
+import { type StoredMart, storedMarts } from '@red/historisation/internal';
 import { findRuns, type RunInfo } from '@red/registry';
 import { allRejects } from '../session/all-rejects.js';
 
@@ -31,7 +25,7 @@ export interface ReportFacts {
   readonly marts: readonly Pick<StoredMart, 'name' | 'reads'>[];
 }
 
-const mostRuns = 10_000;
+const maxRuns = 10_000;
 
 export async function gatherFacts(
   db: Database,
@@ -40,7 +34,7 @@ export async function gatherFacts(
   signal: AbortSignal | undefined,
 ): Promise<ReportFacts> {
   const tables = await storedTables(db);
-  const runs = await findRuns(db, { limit: mostRuns + 1 });
+  const runs = await findRuns(db, { limit: maxRuns + 1 });
   const groups = new Map<string, RejectGroup>();
   for (const table of tables) {
     for await (const { column, code, reason, remedies = [] } of allRejects(db, table, { signal })) {
@@ -58,8 +52,8 @@ export async function gatherFacts(
   }
   return {
     status: await status(db, warehouse),
-    runs: runs.slice(0, mostRuns),
-    hasOlderRuns: runs.length > mostRuns,
+    runs: runs.slice(0, maxRuns),
+    hasOlderRuns: runs.length > maxRuns,
     rejects: [...groups.values()].sort((left, right) => right.count - left.count),
     tables,
     marts: db.kind === 'memory' ? [] : await db.transaction(storedMarts, { signal }),

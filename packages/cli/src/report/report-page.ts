@@ -11,7 +11,7 @@ import { runsChart } from './runs-chart.js';
 type Cell = Markup | string | undefined;
 
 const latestRuns = 12;
-const mostReasons = 25;
+const maxReasons = 25;
 
 const badge = (state: string): Markup =>
   markup`<span class="badge ${state.replaceAll(' ', '-')}">${state}</span>`;
@@ -98,7 +98,7 @@ function runsTable({ runs }: ReportFacts): Markup {
 function rejectsTable({ rejects }: ReportFacts): Markup {
   const most = rejects[0]?.count ?? 1;
   const rows = rejects
-    .slice(0, mostReasons)
+    .slice(0, maxReasons)
     .map(({ table, column, code, reason, count }) => [
       markup`<span class="share"><i style="width: ${(count / most) * 130}px"></i>${figure(count)}</span>`,
       ...[name(table), name(column), code, reason],

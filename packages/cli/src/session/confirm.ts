@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline';
-import { RedError, throwIfCancelled } from '@red/core';
+import { RedError } from '@red/core';
+import { throwIfCancelled } from '@red/core/internal';
 import type { Session } from './session.js';
 
 /** Goes on only after `--yes`, or a yes from a person at a terminal. `consequences` are worked out only for them. */

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
-import { advise, connect, type Database, RedError, unlessCancelled } from '@red/core';
+import { connect, type Database, RedError } from '@red/core';
+import { advise, unlessCancelled } from '@red/core/internal';
 import type { Io } from '../io.js';
 import { mistake } from './explain-error.js';
 

@@ -1,4 +1,5 @@
-import { type Advice, RedError, type RemedyWording, reword, sqlStateOf } from '@red/core';
+import { RedError, type RemedyWording, reword } from '@red/core';
+import { type Advice, sqlStateOf } from '@red/core/internal';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 
 const codes: readonly (readonly [RegExp, ExitCode])[] = [

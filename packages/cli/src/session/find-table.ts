@@ -1,4 +1,5 @@
-import { type Database, foldName, RedError, type Table } from '@red/core';
+import { type Database, RedError, type Table } from '@red/core';
+import { foldName } from '@red/core/internal';
 import { provenance, type StoredTable, storedTables } from '@red/historisation';
 import { describeNames } from '../output/wording.js';
 import { mistake } from './explain-error.js';

@@ -1,6 +1,7 @@
 import { basename, dirname } from 'node:path';
 import * as audit from '@red/audit';
 import * as automation from '@red/automation';
+import { isWarehouse } from '@red/automation/internal';
 import * as connectors from '@red/connectors';
 import * as core from '@red/core';
 import * as gdpr from '@red/gdpr';
@@ -29,7 +30,7 @@ export async function loadConfig(path: string): Promise<automation.Warehouse> {
   const warehouse = await jiti.import(path, { default: true }).catch((error: unknown) => {
     throw brokenConfig(path, error);
   });
-  if (automation.isWarehouse(warehouse)) return { ...warehouse, root: warehouse.root ?? dirname(path) };
+  if (isWarehouse(warehouse)) return { ...warehouse, root: warehouse.root ?? dirname(path) };
   throw new core.RedError(
     'INVALID_CONFIG',
     `${basename(path)} must end in \`export default defineWarehouse({ ... })\`. Nothing was changed.`,

@@ -4,19 +4,19 @@ import {
   encodingOption,
   type FileOptions,
   fileOptionsShape,
-  type SpellingOptions,
-  spellingOptionsShape,
+  type ValueFormatOptions,
+  valueFormatOptionsShape,
 } from '../files/file-options.js';
 import { type TableOptions, tableOptionsShape } from '../tables/table-options.js';
 
-export interface CsvOptions extends FileOptions, SpellingOptions, EncodingOption, TableOptions {
+export interface CsvOptions extends FileOptions, ValueFormatOptions, EncodingOption, TableOptions {
   /** One ASCII character. Unset, it is the comma, semicolon, tab or pipe that the header uses. */
   readonly delimiter?: string | undefined;
 }
 
 export const csvOptionsSchema = z.strictObject({
   ...fileOptionsShape,
-  ...spellingOptionsShape,
+  ...valueFormatOptionsShape,
   ...tableOptionsShape,
   encoding: encodingOption,
   delimiter: z

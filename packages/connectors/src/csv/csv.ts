@@ -1,4 +1,5 @@
-import { advise, checkInput, type Extract, limits, remedy, type TextSource } from '@red/core';
+import type { TextSource } from '@red/core';
+import { advise, checkInput, type Extract, limits, remedy } from '@red/core/internal';
 import { type FileInput, type InputFile, inputFile } from '../files/file-input.js';
 import { objectsOf } from '../files/objects-of.js';
 import { type ContentOptions, isGzip, openContent } from '../files/open-content.js';
@@ -87,7 +88,7 @@ async function openExtract(
     }
     return {
       header,
-      spelling: { decimalMark: numbers.decimalMark, dateFormat, timeZone },
+      valueFormat: { decimalMark: numbers.decimalMark, dateFormat, timeZone },
       dialect: `csv ${JSON.stringify(dialect)}`,
       totalBytes: isGzip(file, options) ? undefined : file.size(),
       batches: withoutFooter({ batches, fields }, options),

@@ -19,11 +19,11 @@ export function earlyRows(
   text: string,
   from: number,
   grammar: Grammar,
-  mostRows: number = topRows,
+  maxRows: number = topRows,
 ): EarlyRow[] {
   const { delimiter } = grammar;
   const rows: EarlyRow[] = [];
-  for (let next = from; next < text.length && rows.length < mostRows; ) {
+  for (let next = from; next < text.length && rows.length < maxRows; ) {
     const start = grammar.afterBlankLines(text, next);
     const found = grammar.recordEnd(text, start);
     const [end, broken] = typeof found === 'number' ? [found] : [lineEnd(text, start), found];

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { advise, limits, type RedError, remedy } from '@red/core';
+import type { RedError } from '@red/core';
+import { advise, limits, remedy } from '@red/core/internal';
 import type { Window } from '../files/open-content.js';
 import { type Place, sourceError } from '../files/source-error.js';
 

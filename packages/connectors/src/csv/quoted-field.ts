@@ -1,4 +1,5 @@
-import { advise, type RedError, remedy } from '@red/core';
+import type { RedError } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 import { type Place, sourceError } from '../files/source-error.js';
 
 // A field is quoted if it begins with a quote, spaces aside. Any other quote is text.

@@ -1,4 +1,4 @@
-import { limits, type RecordBatch } from '@red/core';
+import { limits, type RecordBatch } from '@red/core/internal';
 import type { Content, Window } from '../files/open-content.js';
 import type { Grammar } from './grammar.js';
 import { afterLineEnd, checkUtf8, countLineEnds, Finder, recordTooLong, wholeLines } from './lines.js';

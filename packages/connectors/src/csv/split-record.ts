@@ -1,4 +1,4 @@
-import { limits } from '@red/core';
+import { limits } from '@red/core/internal';
 import { afterSpaces, closingQuote, openingQuote } from './quoted-field.js';
 
 /** Everything on which the fields of a record depend. */

@@ -1,4 +1,4 @@
-import { isTimeZone } from '@red/core';
+import { isTimeZone } from '@red/core/internal';
 import { z } from 'zod';
 
 /** What every file source takes. */
@@ -16,7 +16,7 @@ export interface FileOptions {
 }
 
 /** For formats in which people write values as text. */
-export interface SpellingOptions {
+export interface ValueFormatOptions {
   readonly decimalMark?: '.' | ',' | undefined;
   /** Text that means NULL, such as `NA`. */
   readonly nullMarker?: string | undefined;
@@ -44,7 +44,7 @@ export const fileOptionsShape = {
   fileName: z.string().min(1).optional(),
 };
 
-export const spellingOptionsShape = {
+export const valueFormatOptionsShape = {
   decimalMark: z.enum(['.', ',']).optional(),
   nullMarker: z.string().optional(),
 };

@@ -1,4 +1,5 @@
-import type { Advice, TextSource } from '@red/core';
+import type { TextSource } from '@red/core';
+import type { Advice } from '@red/core/internal';
 import { sourceError } from './source-error.js';
 
 /** A copy of this has every name as its own property, so that even `__proto__` can be assigned. */

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { advise, RedError, remedy, throwIfCancelled, unlessCancelled } from '@red/core';
+import { RedError } from '@red/core';
+import { advise, remedy, throwIfCancelled, unlessCancelled } from '@red/core/internal';
 import { chunkBytes, type InputFile } from './file-input.js';
 import { sourceError } from './source-error.js';
 

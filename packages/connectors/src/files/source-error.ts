@@ -1,4 +1,5 @@
-import { type Advice, advise, RedError } from '@red/core';
+import { RedError } from '@red/core';
+import { type Advice, advise } from '@red/core/internal';
 
 export interface Place {
   readonly fileName: string | undefined;

@@ -2,7 +2,7 @@ import type { InputFile } from './file-input.js';
 import { type ContentOptions, openContent } from './open-content.js';
 import { sourceError } from './source-error.js';
 
-const mostBytes = 2 ** 30;
+const maxBytes = 2 ** 30;
 
 /** For formats whose directory is at the end, so that they cannot be read as they arrive. */
 export async function wholeContent(
@@ -15,7 +15,7 @@ export async function wholeContent(
   const checksum = await readContent(file, options, signal, (bytes) => {
     parts.push(bytes);
     size += bytes.length;
-    if (size > mostBytes) {
+    if (size > maxBytes) {
       const problem = 'it has to be held in memory, and is over 1 GiB';
       const advice = 'Export it as CSV, or pass the path of a Parquet file that is not gzipped';
       throw sourceError('LIMIT_EXCEEDED', { fileName: file.name }, problem, advice);

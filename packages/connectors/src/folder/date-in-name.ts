@@ -1,4 +1,4 @@
-import { type Advice, advise, readValue, remedy } from '@red/core';
+import { type Advice, advise, readValue, remedy } from '@red/core/internal';
 
 const yearFirst = String.raw`\d{4}[-_.]\d\d?[-_.]\d\d?`;
 /** Not the end of a date and the time after it, as in `2026-03-01_2000`. */

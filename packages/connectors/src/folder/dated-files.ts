@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { RedError, type Source } from '@red/core';
 import {
   type Advice,
   advise,
@@ -7,10 +8,8 @@ import {
   checkInput,
   compareText,
   joinAdvice,
-  RedError,
   readValue,
-  type Source,
-} from '@red/core';
+} from '@red/core/internal';
 import { z } from 'zod';
 import { fileOptionsShape } from '../files/file-options.js';
 import { sourceError } from '../files/source-error.js';
@@ -42,7 +41,7 @@ const optionsSchema = z.strictObject({
   dateOf: callbackOption,
   open: callbackOption,
 });
-const mostProblemsShown = 5;
+const maxProblemsShown = 5;
 
 /**
  * Lists a folder's files in the order of the dates in their names. It opens none of them.
@@ -69,11 +68,10 @@ export async function datedFiles(folder: string, options: DatedFilesOptions = {}
     else byMoment.set(moment, { name, businessDate });
   }
   if (problems.length > 0) {
-    const more =
-      problems.length > mostProblemsShown ? `\nand ${problems.length - mostProblemsShown} more` : '';
+    const more = problems.length > maxProblemsShown ? `\nand ${problems.length - maxProblemsShown} more` : '';
     throw new RedError(
       'INVALID_FILE_DATE',
-      advise`Not every file in ${folder} has a date of its own. Nothing was loaded.\n${joinAdvice(problems.slice(0, mostProblemsShown), '\n')}${more}`,
+      advise`Not every file in ${folder} has a date of its own. Nothing was loaded.\n${joinAdvice(problems.slice(0, maxProblemsShown), '\n')}${more}`,
       { details: { problems: problems.map(({ message }) => message) } },
     );
   }

@@ -1,4 +1,5 @@
-import { advise, type ObjectSource, type TextSource } from '@red/core';
+import type { ObjectSource, TextSource } from '@red/core';
+import { advise } from '@red/core/internal';
 import { csv } from '../csv/csv.js';
 import type { CsvOptions } from '../csv/csv-options.js';
 import { type FileInput, inputFile } from '../files/file-input.js';

@@ -1,4 +1,5 @@
-import { readValue, type Spelling, type ValueType } from '@red/core';
+import type { ValueType } from '@red/core';
+import { readValue, type ValueFormat } from '@red/core/internal';
 
 /** Leading zeros and a plus belong to codes and phone numbers, and `12E3` is more often a code than a number. */
 const codeLike = /^[\s(−-]*0\d|^\s*\+|^\s*\d+e\d+\s*$|^\s*\d{20,}\s*$|^\s*\d+-\s*$/i;
@@ -26,19 +27,19 @@ export class ColumnSurvey {
   #filled = 0;
   #guesses = guesses;
 
-  add(given: unknown, spelling: Spelling): void {
+  add(given: unknown, valueFormat: ValueFormat): void {
     if (given === undefined) return;
     this.present++;
     if (given === null || (typeof given === 'string' && given.trim() === '')) return;
     // What fits no column, such as an error cell, says nothing about this one.
-    const fitsText = typeof readValue('text', given, spelling) === 'string';
-    if (!fitsText && typeof given !== 'number' && typeof readValue('json', given, spelling) !== 'string')
+    const fitsText = typeof readValue('text', given, valueFormat) === 'string';
+    if (!fitsText && typeof given !== 'number' && typeof readValue('json', given, valueFormat) !== 'string')
       return;
     this.#filled++;
     const text = fitsText || typeof given === 'number' ? String(given) : '';
     this.#guesses = this.#guesses.filter(([type, looksRight]) => {
       if (!looksRight(text, given)) return false;
-      const value = readValue(type, given, spelling);
+      const value = readValue(type, given, valueFormat);
       if (typeof value === 'string') return true;
       // The load will name the option that settles it. Whether `1,234` is whole is not known until then.
       return value?.code === 'AMBIGUOUS_VALUE' && type !== 'integer' && type !== 'bigint';

@@ -1,18 +1,20 @@
 import {
-  type Advice,
-  advise,
   type ColumnDefinition,
-  callbackOption,
-  checkInput,
   defineTable,
-  foldName,
   RedError,
-  remedy,
   type Source,
-  signalOption,
   type TableDefinition,
   type ValueType,
 } from '@red/core';
+import {
+  type Advice,
+  advise,
+  callbackOption,
+  checkInput,
+  foldName,
+  remedy,
+  signalOption,
+} from '@red/core/internal';
 import { z } from 'zod';
 import { type Survey, surveySource } from './survey-source.js';
 
@@ -39,7 +41,7 @@ const optionsSchema = z.strictObject({
 });
 
 const keyLikeName = /(?:^|[\W_])(?:id|key|code|no|nr|number|sku|uuid)$/i;
-const mostKeyColumns = 3;
+const maxKeyColumns = 3;
 
 /**
  * Proposes a definition, as plain data, for a person to check and keep. It touches no database.
@@ -95,7 +97,7 @@ function findKey({ columns, sample }: Survey): string[] {
     sample.length;
   const key = [
     ...usable.filter((name) => keyLikeName.test(name) || /[a-z]I[dD]$/.test(name)).map((name) => [name]),
-    ...usable.slice(0, mostKeyColumns).map((_, index) => usable.slice(0, index + 1)),
+    ...usable.slice(0, maxKeyColumns).map((_, index) => usable.slice(0, index + 1)),
   ].find(isUnique);
   if (!key)
     throw cannotInfer('no column is found that tells the records apart', advise`Set ${remedy.option('key')}`);

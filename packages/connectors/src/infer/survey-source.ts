@@ -1,12 +1,5 @@
-import {
-  foldName,
-  limits,
-  RedError,
-  type Source,
-  type Spelling,
-  type TextSource,
-  throwIfCancelled,
-} from '@red/core';
+import { RedError, type Source, type TextSource } from '@red/core';
+import { foldName, limits, throwIfCancelled, type ValueFormat } from '@red/core/internal';
 import type { Expected } from '../tables/choose-header.js';
 import { ColumnSurvey } from './column-survey.js';
 import type { InferOptions } from './infer-table.js';
@@ -47,9 +40,9 @@ export async function surveySource(
     isKnownName: (name: string) => key.some((part) => foldName(part) === foldName(name)),
     readsNumbers: false,
   };
-  for await (const { fields, spelling } of recordsOf(source, signal, columnOf, expected)) {
+  for await (const { fields, valueFormat } of recordsOf(source, signal, columnOf, expected)) {
     throwIfCancelled(signal);
-    for (const [name, value] of fields) columnOf(name).add(value, spelling);
+    for (const [name, value] of fields) columnOf(name).add(value, valueFormat);
     if (sample.length * columns.size < sampleFields) sample.push(fields);
     if (++records === maxRecords) break;
     if (records % recordsPerReport === 0) onProgress?.({ records });
@@ -63,7 +56,7 @@ async function* recordsOf(
   signal: AbortSignal | undefined,
   announce: (name: string) => void,
   expected: Expected | undefined,
-): AsyncGenerator<{ fields: Fields; spelling: Spelling }> {
+): AsyncGenerator<{ fields: Fields; valueFormat: ValueFormat }> {
   const isObject = typeof source === 'object' && source !== null;
   if (isObject && 'repeatable' in source) return yield* textRecords(source, signal, announce, expected);
   const objects = isObject && 'since' in source ? source.since(undefined, signal) : source;
@@ -74,7 +67,7 @@ async function* recordsOf(
     );
   }
   for await (const record of objects) {
-    yield { fields: new Map(Object.entries(record ?? {})), spelling: objects.spelling ?? {} };
+    yield { fields: new Map(Object.entries(record ?? {})), valueFormat: objects.valueFormat ?? {} };
   }
   for (const name of objects.header?.() ?? []) announce(name);
 }
@@ -84,9 +77,9 @@ async function* textRecords(
   signal: AbortSignal | undefined,
   announce: (name: string) => void,
   expected: Expected | undefined,
-): AsyncGenerator<{ fields: Fields; spelling: Spelling }> {
+): AsyncGenerator<{ fields: Fields; valueFormat: ValueFormat }> {
   const extract = await source.open(signal, expected);
-  const { header, spelling } = extract;
+  const { header, valueFormat } = extract;
   try {
     for (const name of header) announce(name);
     for await (const { bytes, starts, ends } of extract.batches) {
@@ -94,7 +87,7 @@ async function* textRecords(
         const values = extract.fields(bytes.toString('utf8', start, ends[index]));
         // A load rejects a ragged record, whatever its values are.
         if (values.length === header.length)
-          yield { fields: new Map(header.map((name, column) => [name, values[column]])), spelling };
+          yield { fields: new Map(header.map((name, column) => [name, values[column]])), valueFormat };
       }
     }
   } finally {

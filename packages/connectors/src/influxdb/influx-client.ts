@@ -1,4 +1,5 @@
-import { RedError, takeTlsParameters, tlsConnectOptions, tlsSettings, unlessCancelled } from '@red/core';
+import { RedError } from '@red/core';
+import { takeTlsParameters, tlsConnectOptions, tlsSettings, unlessCancelled } from '@red/core/internal';
 import { InfluxDB } from 'influx';
 import { readFailure } from '../remote/remote-error.js';
 

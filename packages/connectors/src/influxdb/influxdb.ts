@@ -1,4 +1,4 @@
-import { checkInput } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import type { CursorOptions, Incremental, Whole } from '../remote/cursor-options.js';
 import { positionText } from '../remote/position.js';
@@ -101,7 +101,7 @@ export function influxdb(givenUrl: string, given: InfluxdbOptions): RowSource | 
     {
       subject,
       identity: [url.origin, url.pathname, database, relation, fields, where],
-      spelling: {},
+      valueFormat: {},
       batches,
       failure: (error) => influxFailure(subject, error),
     },

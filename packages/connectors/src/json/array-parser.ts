@@ -1,4 +1,5 @@
-import { type Advice, advise, limits, RedError, remedy } from '@red/core';
+import { RedError } from '@red/core';
+import { type Advice, advise, limits, remedy } from '@red/core/internal';
 import { notUtf8 } from '../csv/lines.js';
 import type { Window } from '../files/open-content.js';
 import { sourceError } from '../files/source-error.js';
@@ -8,7 +9,7 @@ import { RecordTokens } from './record-tokens.js';
 const otherShape = advise`Set ${remedy.option('path')} to the property that holds the array of records, or ${{ kind: 'reader', format: 'jsonLines' }} for one object a line`;
 
 /** A record is built while it arrives, and a value takes far more memory than its few bytes in the file. */
-const mostValues = 5_000_000;
+const maxValues = 5_000_000;
 
 /** Gives a function that takes the document's windows in turn, and returns the records that each completes. */
 export async function openArrayParser(
@@ -56,10 +57,10 @@ export async function openArrayParser(
         throw fail('LIMIT_EXCEEDED', problem, 'Flatten it');
       }
     } else if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
-    if (token === TokenType.COMMA && ++pendingValues > mostValues)
+    if (token === TokenType.COMMA && ++pendingValues > maxValues)
       throw fail(
         'LIMIT_EXCEEDED',
-        `over ${mostValues} values pass before record ${count + 1} ends`,
+        `over ${maxValues} values pass before record ${count + 1} ends`,
         'Split it',
       );
     parser.write(parsed);

@@ -6,7 +6,7 @@ const string = String.raw`"(?![^"a-zA-Z,]*(?:,\d|\.\d{3}\.))${plainText}(?:\\["\
 const literal = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null`;
 /** Longer lines could exhaust the patterns' stack. */
 const longestLine = 10_000;
-const mostNames = 200;
+const maxNames = 200;
 
 /**
  * Most files repeat one flat record: the same names in the same order, with no object or array. A pattern proves such
@@ -18,7 +18,7 @@ export class FlatShape {
 
   constructor(names: readonly string[]) {
     const pattern = (encoding: 'latin1' | 'utf8', value: string): string => {
-      const members = names.slice(0, mostNames).map((name) => {
+      const members = names.slice(0, maxNames).map((name) => {
         const key = Buffer.from(JSON.stringify(name)).toString(encoding);
         return `${key.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}: ?${value}`;
       });

@@ -1,4 +1,5 @@
-import { checkInput, type Extract, parseJson, type TextSource } from '@red/core';
+import type { TextSource } from '@red/core';
+import { checkInput, type Extract, parseJson } from '@red/core/internal';
 import { type FileInput, inputFile } from '../files/file-input.js';
 import { isGzip, openContent } from '../files/open-content.js';
 import { fieldValue, type JsonLinesOptions, type JsonRow, jsonLinesOptionsSchema } from './json-record.js';
@@ -21,10 +22,10 @@ export function jsonLines(
   async function open(signal?: AbortSignal): Promise<Extract> {
     const content = openContent(file, given, signal);
     const survey = new LineSurvey(file.name, { decimalMark, dateFormat, timeZone });
-    const { header, spelling } = survey;
+    const { header, valueFormat } = survey;
     return {
       header,
-      spelling,
+      valueFormat,
       dialect: `json lines ${JSON.stringify({ nullMarker })}`,
       totalBytes: isGzip(file, given) ? undefined : file.size(),
       batches: lineBatches(content, survey, file.name),

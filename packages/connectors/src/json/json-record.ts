@@ -1,12 +1,12 @@
-import { canonicalJson, parseJson } from '@red/core';
+import { canonicalJson, parseJson } from '@red/core/internal';
 import { z } from 'zod';
 import {
   type EncodingOption,
   encodingOption,
   type FileOptions,
   fileOptionsShape,
-  type SpellingOptions,
-  spellingOptionsShape,
+  type ValueFormatOptions,
+  valueFormatOptionsShape,
 } from '../files/file-options.js';
 
 export const repeatedProperty = {
@@ -16,11 +16,11 @@ export const repeatedProperty = {
 
 export type JsonRow = Record<string, unknown>;
 
-export interface JsonLinesOptions extends FileOptions, SpellingOptions, EncodingOption {}
+export interface JsonLinesOptions extends FileOptions, ValueFormatOptions, EncodingOption {}
 
 export const jsonLinesOptionsSchema = z.strictObject({
   ...fileOptionsShape,
-  ...spellingOptionsShape,
+  ...valueFormatOptionsShape,
   encoding: encodingOption,
 });
 

@@ -1,4 +1,5 @@
-import { checkInput, type ObjectSource, type Spelling } from '@red/core';
+import type { ObjectSource } from '@red/core';
+import { checkInput, type ValueFormat } from '@red/core/internal';
 import { z } from 'zod';
 import { type FileInput, inputFile } from '../files/file-input.js';
 import { filePartOf } from '../files/file-part.js';
@@ -28,7 +29,7 @@ export function json(input: FileInput, options: JsonOptions = {}): ObjectSource 
   const given = checkInput(optionsSchema, options, 'The options of json()');
   const { dateFormat, timeZone, nullMarker } = given;
   const file = inputFile(input, given.fileName);
-  let decimalMark: Spelling['decimalMark'] = given.decimalMark;
+  let decimalMark: ValueFormat['decimalMark'] = given.decimalMark;
   let checksum = '';
 
   function settle(record: JsonRow): JsonRow {
@@ -44,7 +45,7 @@ export function json(input: FileInput, options: JsonOptions = {}): ObjectSource 
     fileName: file.name,
     filePart: filePartOf(given),
     // A load asks once all objects are read.
-    get spelling(): Spelling {
+    get valueFormat(): ValueFormat {
       return { decimalMark, dateFormat, timeZone };
     },
     checksum: () => checksum,

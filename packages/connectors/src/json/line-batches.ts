@@ -1,4 +1,4 @@
-import { limits, type RecordBatch } from '@red/core';
+import { limits, type RecordBatch } from '@red/core/internal';
 import { afterLineEnd, checkUtf8, Finder, recordTooLong, wholeLines } from '../csv/lines.js';
 import type { Content } from '../files/open-content.js';
 import type { LineSurvey } from './line-survey.js';

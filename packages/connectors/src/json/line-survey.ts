@@ -1,4 +1,4 @@
-import { advise, cutNesting, limits, parseJson, repeatsProperty, type Spelling } from '@red/core';
+import { advise, cutNesting, limits, parseJson, repeatsProperty, type ValueFormat } from '@red/core/internal';
 import { notUtf8 } from '../csv/lines.js';
 import { sourceError } from '../files/source-error.js';
 import { suggestsDecimalComma } from '../tables/decimal-mark.js';
@@ -8,14 +8,14 @@ import { isRecord, repeatedProperty } from './json-record.js';
 /** Checks that each line is a JSON object, and gathers the names, so that a load parses only the lines that have changed. */
 export class LineSurvey {
   readonly header: string[] = [];
-  readonly spelling: { -readonly [Key in keyof Spelling]: Spelling[Key] };
+  readonly valueFormat: { -readonly [Key in keyof ValueFormat]: ValueFormat[Key] };
   readonly #fileName: string | undefined;
   readonly #names = new Set<string>();
   #usual: FlatShape | undefined;
 
-  constructor(fileName: string | undefined, spelling: Spelling) {
+  constructor(fileName: string | undefined, valueFormat: ValueFormat) {
     this.#fileName = fileName;
-    this.spelling = { ...spelling };
+    this.valueFormat = { ...valueFormat };
   }
 
   /** `text` has one character for each of `bytes`. */
@@ -30,7 +30,7 @@ export class LineSurvey {
     const names = Object.keys(record);
     for (const name of names) {
       if (!this.#names.has(name)) this.#addName(name, line);
-      if (suggestsDecimalComma(record[name])) this.spelling.decimalMark ??= 'unknown';
+      if (suggestsDecimalComma(record[name])) this.valueFormat.decimalMark ??= 'unknown';
     }
     this.#usual ??= new FlatShape(names);
   }

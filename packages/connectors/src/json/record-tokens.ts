@@ -1,4 +1,4 @@
-import { countProperties, repeatsProperty } from '@red/core';
+import { countProperties, repeatsProperty } from '@red/core/internal';
 
 const marks = new Map([...'{}[]:,'].map((mark) => [mark, Symbol(mark)]));
 

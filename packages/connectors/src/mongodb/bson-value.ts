@@ -1,4 +1,4 @@
-import { parseJson } from '@red/core';
+import { parseJson } from '@red/core/internal';
 import { type Binary, BSON, type BSONSerializeOptions, type DBRef } from 'mongodb';
 import { bytesAsText } from '../remote/rows.js';
 

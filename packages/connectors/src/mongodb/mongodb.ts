@@ -1,4 +1,5 @@
-import { checkInput, limits, RedError, takeTlsParameters, unlessCancelled } from '@red/core';
+import { RedError } from '@red/core';
+import { checkInput, limits, takeTlsParameters, unlessCancelled } from '@red/core/internal';
 import { type Collection, type Db, type Document, MongoClient } from 'mongodb';
 import { z } from 'zod';
 import type { Incremental, Whole } from '../remote/cursor-options.js';
@@ -104,7 +105,7 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
   }
 
   const identity = [serverOf(target), name, filter, fields];
-  return remoteSource({ subject, identity, spelling: {}, batches, failure, cursorValue }, options);
+  return remoteSource({ subject, identity, valueFormat: {}, batches, failure, cursorValue }, options);
 }
 
 /** The client refuses what it does not know, but takes `tlsCAFile` without `tls=true` and connects in plain text. */

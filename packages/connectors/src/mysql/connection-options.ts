@@ -1,4 +1,4 @@
-import { checkInput, isTlsParameter, takeTlsParameters, tlsSettings } from '@red/core';
+import { checkInput, isTlsParameter, takeTlsParameters, tlsSettings } from '@red/core/internal';
 import type { ConnectionOptions, SslOptions } from 'mysql2';
 import { z } from 'zod';
 

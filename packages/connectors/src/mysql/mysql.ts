@@ -1,5 +1,6 @@
 import { unescape as decode } from 'node:querystring';
-import { checkInput, RedError } from '@red/core';
+import { RedError } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import type { ConnectionOptions, FieldPacket } from 'mysql2';
 import { z } from 'zod';
 import type { Incremental, Whole } from '../remote/cursor-options.js';
@@ -85,7 +86,7 @@ export function mysql(target: MysqlTarget, given: MysqlOptions): RowSource | Cur
       subject,
       identity: [serverOf(target), relation, selected],
       snapshotKey: placeOf(target).server,
-      spelling: { decimalMark: '.' },
+      valueFormat: { decimalMark: '.' },
       batches,
       failure: (error) => mysqlFailure(subject, error),
     },

@@ -1,6 +1,6 @@
 import { createConnection, isIP, type Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
-import { unlessCancelled } from '@red/core';
+import { unlessCancelled } from '@red/core/internal';
 import client, { type ConnectionOptions, type FieldPacket } from 'mysql2';
 import type { SourceActivity } from '../remote/source-activity.js';
 import { connectionOptions, type MysqlTarget } from './connection-options.js';

@@ -1,4 +1,4 @@
-import { canonicalJson, parseJson, repeatsProperty } from '@red/core';
+import { canonicalJson, parseJson, repeatsProperty } from '@red/core/internal';
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
 import { dayText, timestampText, timeText } from '../files/time-text.js';
 import { shortestFloat } from '../shortest-float.js';

@@ -1,4 +1,5 @@
-import { type Advice, advise, limits, RedError, remedy } from '@red/core';
+import { RedError } from '@red/core';
+import { type Advice, advise, limits, remedy } from '@red/core/internal';
 import {
   type AsyncBuffer,
   asyncBufferFromFile,
@@ -24,7 +25,7 @@ export interface RowGroup {
   readonly columns: readonly { name: string; values: DecodedArray; convert: Convert | undefined }[];
 }
 
-const mostGroupBytes = 2 ** 30;
+const maxGroupBytes = 2 ** 30;
 
 export async function openParquet(
   input: InputFile,
@@ -137,16 +138,16 @@ async function randomAccess(
 function excessOf(
   { row_groups }: FileMetaData,
   columns: number,
-  mostBytes: number,
+  maxBytes: number,
 ): [problem: string, advice: string | Advice] | undefined {
   const sizes = row_groups.map((group) => Number(group.total_byte_size));
   if (columns > limits.columns)
     return [`it has more than ${limits.columns} columns`, advise`Set ${remedy.option('columns')}`];
-  if (sizes.some((size) => size > mostGroupBytes))
+  if (sizes.some((size) => size > maxGroupBytes))
     return ['a row group unpacks to more than 1 GiB', 'Write it with smaller row groups'];
-  if (sizes.reduce((sum, size) => sum + size, 0) > mostBytes)
+  if (sizes.reduce((sum, size) => sum + size, 0) > maxBytes)
     return [
-      `it unpacks to more than ${mostBytes} bytes`,
+      `it unpacks to more than ${maxBytes} bytes`,
       advise`Raise ${remedy.option('maxDecompressedBytes')}`,
     ];
   return undefined;

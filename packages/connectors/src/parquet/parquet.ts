@@ -1,4 +1,5 @@
-import { checkInput, type ObjectSource } from '@red/core';
+import type { ObjectSource } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { type FileInput, inputFile } from '../files/file-input.js';
 import { type FileOptions, fileOptionsShape } from '../files/file-options.js';
@@ -36,7 +37,7 @@ export function parquet(
   let checksum = '';
   return {
     fileName: file.name,
-    spelling: { dateFormat: given.dateFormat, timeZone: given.timeZone },
+    valueFormat: { dateFormat: given.dateFormat, timeZone: given.timeZone },
     header: () => header,
     checksum: () => checksum,
     async *[Symbol.asyncIterator](): AsyncGenerator<ParquetRow> {

@@ -1,14 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import {
-  describeQuery,
-  type Fragment,
-  identifier,
-  join,
-  type QueryColumn,
-  raw,
-  sql,
-  type TextRow,
-} from '@red/core';
+import { type Fragment, identifier, sql } from '@red/core';
+import { describeQuery, join, type QueryColumn, raw, type TextRow } from '@red/core/internal';
 import { unfitCursor } from '../remote/cursor-tracker.js';
 import { type Position, positionText } from '../remote/position.js';
 import type { Reading } from '../remote/remote-source.js';
@@ -27,7 +19,7 @@ interface Selection {
 const wholeNumberType = /^(?:smallint|integer|bigint)$/;
 const otherCursorType = /^(?:numeric|double precision|date|timestamp with(?:out)? time zone)$/;
 const fetchCharacters = 2 ** 20;
-const mostRowsInFetch = 5_000;
+const maxRowsInFetch = 5_000;
 
 export async function* fetchRows(
   target: PostgresTarget,
@@ -114,5 +106,5 @@ function plainValue(column: string, type: string): string {
 function nextCount(rows: readonly TextRow[], aliases: readonly string[]): number {
   let characters = 1;
   for (const row of rows) for (const alias of aliases) characters += row[alias]?.length ?? 0;
-  return Math.min(mostRowsInFetch, rows.length * 4, Math.ceil((rows.length * fetchCharacters) / characters));
+  return Math.min(maxRowsInFetch, rows.length * 4, Math.ceil((rows.length * fetchCharacters) / characters));
 }

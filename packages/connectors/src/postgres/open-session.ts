@@ -1,13 +1,5 @@
-import {
-  type Fragment,
-  raw,
-  readPostgresUrl,
-  type SqlDatabase,
-  type SqlTransaction,
-  sql,
-  type TextRow,
-  withPlaceholders,
-} from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { raw, readPostgresUrl, type TextRow, withPlaceholders } from '@red/core/internal';
 import { isWarehouse, type Pool, type PostgresTarget } from './postgres-target.js';
 import { type ActivityOf, readActivity } from './read-activity.js';
 

@@ -1,16 +1,5 @@
-import {
-  advise,
-  checkInput,
-  type Fragment,
-  identifier,
-  join,
-  RedError,
-  raw,
-  remedy,
-  schemaOfUrl,
-  sql,
-  sqlStateOf,
-} from '@red/core';
+import { type Fragment, identifier, RedError, sql } from '@red/core';
+import { advise, checkInput, join, raw, remedy, schemaOfUrl, sqlStateOf } from '@red/core/internal';
 import { z } from 'zod';
 import type { Incremental, Whole } from '../remote/cursor-options.js';
 import { readFailure, remoteError } from '../remote/remote-error.js';
@@ -65,7 +54,7 @@ export function postgres(target: PostgresTarget, given: PostgresOptions): Postgr
       subject,
       identity: [serverOf(target), query],
       snapshotKey: databaseOf(target),
-      spelling: { decimalMark: '.' },
+      valueFormat: { decimalMark: '.' },
       batches: (reading) =>
         fetchRows(target, { subject, query, cursorColumn: cursor?.column, acceptRowSecurity }, reading),
       failure: (error) => postgresFailure(subject, error),

@@ -1,4 +1,5 @@
-import { type Fragment, raw, sql, sqlStateOf, type TextRow } from '@red/core';
+import { type Fragment, sql } from '@red/core';
+import { raw, sqlStateOf, type TextRow } from '@red/core/internal';
 import type { SourceActivity } from '../remote/source-activity.js';
 
 type Query = (statement: Fragment) => Promise<TextRow[]>;

@@ -1,4 +1,4 @@
-import type { LastReading } from '@red/core';
+import type { LastReading } from '@red/core/internal';
 import { type CursorMemo, readMemo } from './cursor-memo.js';
 import type { CursorOptions } from './cursor-options.js';
 import { CursorTracker, unfitCursor } from './cursor-tracker.js';

@@ -1,4 +1,4 @@
-import { instantOfWallClock } from '@red/core';
+import { instantOfWallClock } from '@red/core/internal';
 import { type CursorMemo, readMemo } from './cursor-memo.js';
 import { type CursorOptions, secondsOf } from './cursor-options.js';
 import { type Position, positionOf, positionText } from './position.js';

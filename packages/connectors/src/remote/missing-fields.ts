@@ -1,4 +1,4 @@
-import { advise, remedy } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 import { remoteError } from './remote-error.js';
 import type { Row } from './rows.js';
 

@@ -1,4 +1,5 @@
-import { type Advice, advise, RedError } from '@red/core';
+import { RedError } from '@red/core';
+import { type Advice, advise } from '@red/core/internal';
 
 /** It has no cause, because a client's own error can hold a password, a statement or a row. */
 export function remoteError(

@@ -1,4 +1,4 @@
-import { isTimeZone, limits, signalOption } from '@red/core';
+import { isTimeZone, limits, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { cursorSchema } from './cursor-options.js';
 

@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
+import type { ObjectSource } from '@red/core';
 import {
   type IncrementalReading,
   type IncrementalSource,
   type LastReading,
-  type ObjectSource,
   type SharedConnections,
-  type Spelling,
   throwIfCancelled,
-} from '@red/core';
+  type ValueFormat,
+} from '@red/core/internal';
 import type { CursorOptions } from './cursor-options.js';
 import { CursorReading } from './cursor-reading.js';
 import type { Position } from './position.js';
@@ -41,7 +41,7 @@ export interface Reader {
   readonly identity: unknown;
   /** Equal for sources that can share a snapshot. */
   readonly snapshotKey?: unknown;
-  readonly spelling: Spelling;
+  readonly valueFormat: ValueFormat;
   batches(reading: Reading): AsyncIterable<readonly Row[]>;
   /** Turns an error of `batches` into one that is safe to log. */
   failure(error: unknown): unknown;
@@ -91,7 +91,7 @@ function rowSource(
   };
   return {
     live: true,
-    spelling: { ...reader.spelling, timeZone },
+    valueFormat: { ...reader.valueFormat, timeZone },
     header: () => header,
     snapshotKey: () => reader.snapshotKey,
     inSnapshot: (connections, loadSignal) =>

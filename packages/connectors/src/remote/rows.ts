@@ -1,4 +1,4 @@
-import { limits } from '@red/core';
+import { limits } from '@red/core/internal';
 import { emptyRow } from '../files/objects-of.js';
 import { remoteError } from './remote-error.js';
 

@@ -1,4 +1,4 @@
-import type { SharedConnections } from '@red/core';
+import type { SharedConnections } from '@red/core/internal';
 
 /** Gives the connection that sources with this key share, or without `shared` one of its own, which `release` ends. */
 export async function borrowConnection<Connection extends { end(): Promise<void> }>(

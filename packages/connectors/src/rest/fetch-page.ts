@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
-import { type Advice, advise, checkInput, RedError, remedy, unlessCancelled } from '@red/core';
+import { RedError } from '@red/core';
+import { type Advice, advise, checkInput, remedy, unlessCancelled } from '@red/core/internal';
 import { remoteError } from '../remote/remote-error.js';
 import { headersSchema, type RestSettings } from './rest-options.js';
 import { retryAfterOf, retryDelay } from './retry-delay.js';
@@ -32,7 +33,7 @@ interface Setback {
 }
 
 const redirects = [301, 302, 303, 307, 308];
-const mostRedirects = 10;
+const maxRedirects = 10;
 
 export async function fetchPage(request: PageRequest, settings: RestSettings): Promise<Answer> {
   for (let attempts = 1; ; attempts++) {
@@ -87,7 +88,7 @@ async function exchange(
   { otherOrigins, maxPageBytes }: RestSettings,
 ): Promise<Answer | Setback> {
   let url = first;
-  for (let followed = 0; followed <= mostRedirects; followed++) {
+  for (let followed = 0; followed <= maxRedirects; followed++) {
     if (home.startsWith('https:')) url = keptSecure(url, home, subject);
     if (url.origin !== home && !otherOrigins.includes(url.origin)) {
       const advice = advise`If that is right, add it to ${remedy.setting('otherOrigins')}, which get none of the headers`;
@@ -109,7 +110,7 @@ async function exchange(
       return refusal(response);
     url = new URL(location, url);
   }
-  return { problem: `it redirects more than ${mostRedirects} times`, mayPass: false };
+  return { problem: `it redirects more than ${maxRedirects} times`, mayPass: false };
 }
 
 /** An API behind a proxy often writes its own links with http. Nothing that began with TLS goes on without it. */
@@ -133,20 +134,16 @@ function refusal({ status, headers }: Response): Setback {
   return { problem: `the server answered ${status}`, mayPass, status, retryAfter };
 }
 
-async function readBody(
-  body: AsyncIterable<Uint8Array>,
-  subject: string,
-  mostBytes: number,
-): Promise<Buffer> {
+async function readBody(body: AsyncIterable<Uint8Array>, subject: string, maxBytes: number): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of body) {
     size += chunk.length;
-    if (size > mostBytes)
+    if (size > maxBytes)
       throw remoteError(
         'LIMIT_EXCEEDED',
         subject,
-        `it is over ${mostBytes} bytes`,
+        `it is over ${maxBytes} bytes`,
         advise`Ask for smaller pages, or raise ${remedy.setting('maxPageBytes')}`,
       );
     chunks.push(chunk);

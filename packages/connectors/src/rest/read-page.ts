@@ -1,4 +1,4 @@
-import { canonicalJson, parseJson, repeatsProperty } from '@red/core';
+import { canonicalJson, parseJson, repeatsProperty } from '@red/core/internal';
 import { isRecord, repeatedProperty } from '../json/json-record.js';
 import { remoteError } from '../remote/remote-error.js';
 import { type Row, valueAtPath } from '../remote/rows.js';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { advise, remedy } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 import { remoteError } from '../remote/remote-error.js';
 import type { Row } from '../remote/rows.js';
 import { fetchPage } from './fetch-page.js';

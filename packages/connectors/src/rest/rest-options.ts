@@ -1,4 +1,4 @@
-import { limits } from '@red/core';
+import { limits } from '@red/core/internal';
 import { z } from 'zod';
 import { type CursorOptions, cursorShape } from '../remote/cursor-options.js';
 import { namesSchema, type RemoteOptions, remoteShape, timeoutSchema } from '../remote/remote-options.js';

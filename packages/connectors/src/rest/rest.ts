@@ -1,4 +1,4 @@
-import { checkInput } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import type { Incremental, Whole } from '../remote/cursor-options.js';
 import { MissingFields } from '../remote/missing-fields.js';
 import { positionText } from '../remote/position.js';
@@ -31,7 +31,7 @@ export function rest(givenUrl: string | URL, options: RestOptions = {}): RowSour
     {
       subject: subjectOf(url),
       identity: [url.href, settings.records, settings.fields],
-      spelling: {},
+      valueFormat: {},
       batches: (reading) => pages(url, settings, reading),
       // What is not a RedError by now comes from the application's own functions.
       failure: (error) => error,

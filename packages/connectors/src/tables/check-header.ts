@@ -1,4 +1,4 @@
-import { advise, foldName, limits, remedy } from '@red/core';
+import { advise, foldName, limits, remedy } from '@red/core/internal';
 import { type Place, sourceError } from '../files/source-error.js';
 import type { Choice, Expected, Sample } from './choose-header.js';
 

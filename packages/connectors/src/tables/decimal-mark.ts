@@ -1,4 +1,4 @@
-import { advise, type Extract, remedy, type Spelling } from '@red/core';
+import { advise, type Extract, remedy, type ValueFormat } from '@red/core/internal';
 import { sourceError } from '../files/source-error.js';
 
 /** How many records at the top of a file are looked at. */
@@ -13,7 +13,7 @@ interface ColumnClues {
 }
 
 export interface WatchedNumbers {
-  readonly decimalMark: Spelling['decimalMark'];
+  readonly decimalMark: ValueFormat['decimalMark'];
   readonly fields: Extract['fields'];
 }
 
@@ -100,7 +100,7 @@ export function cluesByColumn(
 }
 
 /** Only a column's own numbers speak for it: another column may hold versions or lists. */
-export function markOf(columns: readonly ColumnClues[], pointIsUsual: boolean): Spelling['decimalMark'] {
+export function markOf(columns: readonly ColumnClues[], pointIsUsual: boolean): ValueFormat['decimalMark'] {
   const anywhere = (clue: Clue): boolean => columns.some(({ clues }) => clues.has(clue));
   const settles = (sure: Clue, open: Clue): boolean =>
     anywhere(sure) && columns.every(({ clues }) => clues.has(sure) || !clues.has(open));

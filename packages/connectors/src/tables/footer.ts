@@ -1,4 +1,4 @@
-import { advise, type Extract, type RecordBatch, remedy } from '@red/core';
+import { advise, type Extract, type RecordBatch, remedy } from '@red/core/internal';
 import { sourceError } from '../files/source-error.js';
 import { looksNumeric } from './decimal-mark.js';
 

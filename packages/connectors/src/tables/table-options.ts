@@ -1,4 +1,4 @@
-import { limits } from '@red/core';
+import { limits } from '@red/core/internal';
 import { z } from 'zod';
 
 /** Where the table is in a CSV file or a sheet. */

@@ -1,4 +1,5 @@
-import { advise, type RedError, remedy } from '@red/core';
+import type { RedError } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 import { sourceError } from '../files/source-error.js';
 import { checkNames, headerNames } from '../tables/check-header.js';
 import { chooseByNames, chooseHeader, type Expected, type TopRow, topRows } from '../tables/choose-header.js';

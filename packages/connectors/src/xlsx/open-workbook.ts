@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { advise, remedy } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 import { sourceError } from '../files/source-error.js';
 import { type Calculation, calculationOf } from './calculation.js';
 import { type NumberFormat, numberFormat } from './number-formats.js';

@@ -19,7 +19,7 @@ interface Workbook {
   readonly fileName: string | undefined;
 }
 
-const mostCells = 50_000_000;
+const maxCells = 50_000_000;
 const notCalculated = { '#error': 'not calculated' };
 
 export const isBlank = (cell: Cell | undefined): boolean =>
@@ -43,8 +43,8 @@ export async function readSheet(
 
   function count(cells: number): void {
     cellCount += cells;
-    if (cellCount <= mostCells) return;
-    const problem = `the sheet spans more than ${mostCells} cells`;
+    if (cellCount <= maxCells) return;
+    const problem = `the sheet spans more than ${maxCells} cells`;
     throw sourceError('LIMIT_EXCEEDED', { fileName }, problem, 'Export it as CSV');
   }
 

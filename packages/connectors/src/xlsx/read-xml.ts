@@ -1,6 +1,6 @@
 /// <reference path="./saxen.d.ts" />
 import { setImmediate } from 'node:timers/promises';
-import { throwIfCancelled } from '@red/core';
+import { throwIfCancelled } from '@red/core/internal';
 import { Parser } from 'saxen';
 import { chunkBytes } from '../files/file-input.js';
 

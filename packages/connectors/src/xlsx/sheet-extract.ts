@@ -1,4 +1,5 @@
-import { type Extract, limits, type RecordBatch, RedError } from '@red/core';
+import { RedError } from '@red/core';
+import { type Extract, limits, type RecordBatch } from '@red/core/internal';
 import { chunkBytes, type InputFile } from '../files/file-input.js';
 import type { ContentOptions } from '../files/open-content.js';
 import { sourceError } from '../files/source-error.js';
@@ -45,7 +46,7 @@ export async function sheetExtract(
   const batches = withoutRepeatedHeaders({ header, batches: rowBatches(table, options), fields }, options);
   return {
     header,
-    spelling: { decimalMark: decimalMark ?? markOf(clues, true), dateFormat, timeZone },
+    valueFormat: { decimalMark: decimalMark ?? markOf(clues, true), dateFormat, timeZone },
     dialect: 'xlsx',
     batches: withoutFooter({ batches, fields }, options),
     fields,

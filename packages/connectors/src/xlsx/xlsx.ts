@@ -1,18 +1,19 @@
-import { checkInput, type TextSource } from '@red/core';
+import type { TextSource } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { type FileInput, inputFile } from '../files/file-input.js';
 import {
   type FileOptions,
   fileOptionsShape,
-  type SpellingOptions,
-  spellingOptionsShape,
+  type ValueFormatOptions,
+  valueFormatOptionsShape,
 } from '../files/file-options.js';
 import { filePartOf } from '../files/file-part.js';
 import { objectsOf } from '../files/objects-of.js';
 import { type TableOptions, tableOptionsShape } from '../tables/table-options.js';
 import type { Cell } from './read-sheet.js';
 
-export interface XlsxOptions extends FileOptions, SpellingOptions, TableOptions {
+export interface XlsxOptions extends FileOptions, ValueFormatOptions, TableOptions {
   /** A sheet's name, or its position from 1. Unset, the one visible sheet that holds the table. */
   readonly sheet?: string | number | undefined;
 }
@@ -21,7 +22,7 @@ export type XlsxRow = Record<string, Cell>;
 
 const optionsSchema = z.strictObject({
   ...fileOptionsShape,
-  ...spellingOptionsShape,
+  ...valueFormatOptionsShape,
   ...tableOptionsShape,
   maxDecompressedBytes: z
     .number()

@@ -1,5 +1,5 @@
+import { allowLateAwait } from '../allow-late-await.js';
 import { type Fragment, sql } from '../sql/fragment.js';
-import { unwatched } from '../unwatched.js';
 import type { SqlQueries } from './database.js';
 import { sqlStateOf } from './database-error.js';
 import type { Release, Semaphore } from './semaphore.js';
@@ -70,7 +70,7 @@ export class LockWaits {
     const limited = tx.query<{ pid: string }>(
       sql`select pg_backend_pid() as pid, set_config('lock_timeout', ${String(ddlMilliseconds)}, true)`,
     );
-    unwatched(limited.then(([row]) => onDdl?.(row?.pid as string)));
+    allowLateAwait(limited.then(([row]) => onDdl?.(row?.pid as string)));
   }
 
   /** `error` is that of the first statement that failed, whatever the work made of it. */

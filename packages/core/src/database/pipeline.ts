@@ -1,7 +1,7 @@
+import { allowLateAwait } from '../allow-late-await.js';
 import { cancelled, throwIfCancelled } from '../cancellation.js';
 import { RedError } from '../red-error.js';
 import type { Fragment } from '../sql/fragment.js';
-import { unwatched } from '../unwatched.js';
 import type { TextRow } from './database.js';
 import { databaseError } from './database-error.js';
 import type { Connection } from './driver.js';
@@ -36,7 +36,7 @@ export class Pipeline {
   query(statement: Fragment): Promise<TextRow[]> {
     const batch = this.#gathering ?? this.#gather();
     const position = batch.statements.push(statement) - 1;
-    return unwatched(batch.results.then((results) => results[position] as TextRow[]));
+    return allowLateAwait(batch.results.then((results) => results[position] as TextRow[]));
   }
 
   #gather(): Batch {
@@ -70,7 +70,7 @@ export class Pipeline {
     });
     this.#first ??= result;
     this.#last = result;
-    return unwatched(result);
+    return allowLateAwait(result);
   }
 
   /** Refuses whatever has not been sent, and waits for the rest. It fails if any operation did. */

@@ -1,6 +1,6 @@
+import { allowLateAwait } from '../allow-late-await.js';
 import { RedError } from '../red-error.js';
 import { checkFragment, type Fragment, join, raw, withLiterals } from '../sql/fragment.js';
-import { unwatched } from '../unwatched.js';
 import { cancelOnAbort } from './cancel-on-abort.js';
 import type { SqlDatabase, SqlTransaction, TransactionOptions } from './database.js';
 import { databaseError } from './database-error.js';
@@ -63,7 +63,7 @@ export function runSqlTransaction<T>(
       lock: (name) => {
         const key = lockKey(db, name);
         holder.locks.add(key);
-        return unwatched((waits?.lock(tx, key) ?? query(advisoryLock(key))).then(() => {}));
+        return allowLateAwait((waits?.lock(tx, key) ?? query(advisoryLock(key))).then(() => {}));
       },
       limitLockWaits: () => waits?.limitAll(tx),
       copyIn: (target, rows) => {
@@ -74,7 +74,7 @@ export function runSqlTransaction<T>(
       },
       copyOut: (select, format = 'text') => {
         const parts: Buffer[] = [];
-        return unwatched(
+        return allowLateAwait(
           copyOut(select, format, (part) => parts.push(part)).then(() => Buffer.concat(parts)),
         );
       },

@@ -1,7 +1,7 @@
 import type { MemoryTransaction } from './database.js';
 
 /** Sets an entry, or deletes it for `undefined`, and puts the old one back if the transaction fails. */
-export function put<Key, Value>(
+export function undoablePut<Key, Value>(
   tx: MemoryTransaction,
   map: Map<Key, Value>,
   key: Key,
@@ -15,7 +15,7 @@ export function put<Key, Value>(
 }
 
 /** Appends an item, and takes it off again if the transaction fails. */
-export function push<Item>(tx: MemoryTransaction, list: Item[], item: Item): void {
+export function undoablePush<Item>(tx: MemoryTransaction, list: Item[], item: Item): void {
   tx.onRollback(() => list.pop());
   list.push(item);
 }

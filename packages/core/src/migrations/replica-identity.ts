@@ -1,5 +1,5 @@
 import type { Layer, SqlTransaction } from '../database/database.js';
-import { oneByOne, oneConnectionPerWorker } from '../sql/citus.js';
+import { asSeparateStatements, oneConnectionPerWorker } from '../sql/citus.js';
 import { inSchemas } from '../sql/create-as-owner.js';
 import { raw, sql } from '../sql/fragment.js';
 
@@ -19,5 +19,5 @@ export async function setReplicaIdentities(tx: SqlTransaction): Promise<void> {
     order by c.oid`);
   if (tables.length === 0) return;
   const statements = tables.map(({ name }) => sql`alter table ${raw(name)} replica identity full`);
-  await tx.script(oneByOne([oneConnectionPerWorker, ...statements]));
+  await tx.script(asSeparateStatements([oneConnectionPerWorker, ...statements]));
 }

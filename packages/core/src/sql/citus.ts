@@ -16,7 +16,7 @@ export async function hasCitus(tx: SqlTransaction): Promise<boolean> {
 export const oneConnectionPerWorker: Fragment = raw(`set local citus.multi_shard_modify_mode = 'sequential'`);
 
 /** For DDL on a table. Citus sends its shards the whole text that a statement came in; in a block, each has its own. */
-export function oneByOne(statements: readonly Fragment[]): Fragment {
+export function asSeparateStatements(statements: readonly Fragment[]): Fragment {
   return sql`do ${withLiterals(
     sql`begin ${join(
       statements.map((statement) => sql`${statement};`),
@@ -41,7 +41,7 @@ export async function viewPlacement(
     const isCopied = sql`exists (
       select from pg_dist_object where classid = 'pg_class'::regclass and objid = to_regclass(${withLiterals(view)}))`;
     return sql`
-      ${oneByOne([sql`perform set_config('citus.enable_ddl_propagation', ${isCopied}::text, true)`])};
+      ${asSeparateStatements([sql`perform set_config('citus.enable_ddl_propagation', ${isCopied}::text, true)`])};
       ${statement};
       set local citus.enable_ddl_propagation = on`;
   };

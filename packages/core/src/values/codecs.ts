@@ -1,7 +1,6 @@
 import { parseDate } from './dates.js';
 import { geometryToValue, parseGeometry } from './geometry.js';
 import { jsonToValue, parseJsonText } from './json.js';
-import { invalid, type Misfit } from './misfit.js';
 import {
   compareDoubles,
   compareNumerics,
@@ -10,8 +9,9 @@ import {
   wholeNumberParser,
   withoutScale,
 } from './numbers.js';
-import type { Spelling } from './spelling.js';
+import { invalid, type ParseError } from './parse-error.js';
 import { parseTimestamp, timestampToIso } from './timestamps.js';
+import type { ValueFormat } from './value-format.js';
 
 export const valueTypes = [
   'text',
@@ -32,7 +32,7 @@ export type ValueType = (typeof valueTypes)[number];
 /** Values travel and are compared as *stored text*: what Postgres reads, and prints, for them. */
 export interface Codec {
   readonly sqlType: string;
-  parse(text: string, spelling: Spelling): string | Misfit;
+  parse(text: string, valueFormat: ValueFormat): string | ParseError;
   /** Equal for equal values, where one value has several stored texts. */
   readonly identity?: (stored: string) => string;
   toValue(stored: string): unknown;
@@ -50,18 +50,18 @@ export function compareText(left: string, right: string): number {
   return (left.codePointAt(index) ?? -1) - (right.codePointAt(index) ?? -1);
 }
 
-function parseText(text: string): string | Misfit {
+function parseText(text: string): string | ParseError {
   if (text.includes('\0')) return invalid('holds a NUL character, which Postgres cannot store');
   return text.isWellFormed() ? text : invalid('holds half a surrogate pair');
 }
 
-function parseBoolean(text: string): string | Misfit {
+function parseBoolean(text: string): string | ParseError {
   if (text === 'true' || /^\s*(?:t|true|y|yes|on|1)\s*$/i.test(text)) return 't';
   if (text === 'false' || /^\s*(?:f|false|n|no|off|0)\s*$/i.test(text)) return 'f';
   return invalid('is not true, false, yes, no, 1 or 0');
 }
 
-function parseUuid(text: string): string | Misfit {
+function parseUuid(text: string): string | ParseError {
   const groups = /^\{?([\da-f]{8})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{12})\}?$/.exec(
     text.trim().toLowerCase(),
   );

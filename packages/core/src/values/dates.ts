@@ -1,7 +1,7 @@
 import { advise } from '../remedies/advice.js';
 import { rejectRemedies } from '../remedies/reject-remedies.js';
-import { ambiguous, invalid, type Misfit } from './misfit.js';
-import { hasOptions, type Spelling } from './spelling.js';
+import { ambiguous, invalid, type ParseError } from './parse-error.js';
+import { hasOptions, type ValueFormat } from './value-format.js';
 
 export const notADate = invalid('is not a date');
 const otherOrder = invalid(advise`is not a date in ${rejectRemedies.dateFormat}`);
@@ -24,9 +24,9 @@ export const plainDatePattern =
 const plainDate = new RegExp(`^${plainDatePattern}$`);
 
 /** Reads a calendar day, with no time of day, as `YYYY-MM-DD`. */
-export function parseDay(text: string, spelling: Spelling): string | Misfit {
+export function parseDay(text: string, valueFormat: ValueFormat): string | ParseError {
   if (plainDate.test(text)) return text;
-  const { dateFormat } = spelling;
+  const { dateFormat } = valueFormat;
 
   const yearFirst = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)$/.exec(text);
   if (yearFirst) return day(yearFirst[1], yearFirst[3], yearFirst[4]);
@@ -44,7 +44,7 @@ export function parseDay(text: string, spelling: Spelling): string | Misfit {
     const [, first = '', separator, second = '', year = ''] = numbers;
     // No country writes the month first with dots.
     const date = yearLast(first, second, year, order ?? (separator === '.' ? 'D' : undefined));
-    return date === unclearOrder && hasOptions(spelling, 'dateFormat') ? unclearOrderInFile : date;
+    return date === unclearOrder && hasOptions(valueFormat, 'dateFormat') ? unclearOrderInFile : date;
   }
 
   const named =
@@ -59,7 +59,12 @@ export function parseDay(text: string, spelling: Spelling): string | Misfit {
   );
 }
 
-function yearLast(first: string, second: string, year: string, order: string | undefined): string | Misfit {
+function yearLast(
+  first: string,
+  second: string,
+  year: string,
+  order: string | undefined,
+): string | ParseError {
   const dayFirst = day(year, second, first);
   const monthFirst = day(year, first, second);
   if (order === 'D' || order === 'M') {
@@ -70,7 +75,7 @@ function yearLast(first: string, second: string, year: string, order: string | u
   return typeof monthFirst !== 'string' || monthFirst === dayFirst ? dayFirst : unclearOrder;
 }
 
-function day(year: string = '', month: string = '', dayOfMonth: string = ''): string | Misfit {
+function day(year: string = '', month: string = '', dayOfMonth: string = ''): string | ParseError {
   if (year.length === 2) return shortYear;
   const text = `${year}-${month.padStart(2, '0')}-${dayOfMonth.padStart(2, '0')}`;
   // With a time, text that is not ISO is refused instead of being read in some other order.
@@ -82,10 +87,10 @@ const midnight =
   /(?:T|,? )(?:0?0|12(?=[0:.]+ ?am)):00(?::00(?:\.0+)?)?(?: ?am)?(?:Z| UTC|[+-]00(?::?00)?)?$/i;
 
 /** A date may come with a time only if that is midnight: any other would have to be cut off. */
-export function parseDate(text: string, spelling: Spelling): string | Misfit {
+export function parseDate(text: string, valueFormat: ValueFormat): string | ParseError {
   if (plainDate.test(text)) return text;
   const bare = text.trim().replace(midnight, '');
   return bare.includes(':')
     ? invalid('has a time of day, which a date cannot keep')
-    : parseDay(bare, spelling);
+    : parseDay(bare, valueFormat);
 }

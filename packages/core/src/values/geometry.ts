@@ -1,5 +1,5 @@
 import wkx from 'wkx';
-import { ambiguous, invalid, type Misfit } from './misfit.js';
+import { ambiguous, invalid, type ParseError } from './parse-error.js';
 
 // A geometry is kept as PostGIS prints it: extended WKB in hex. Every spelling takes the way through GeoJSON, where
 // it is checked, because one shape that PostGIS refuses would fail a whole load.
@@ -18,7 +18,7 @@ const unclearSystem = ambiguous(
   'is no longitude and latitude; name its system, as in SRID=3857;POINT(…) or in `crs`',
 );
 
-export function parseGeometry(given: string): string | Misfit {
+export function parseGeometry(given: string): string | ParseError {
   try {
     const { shape, srid } = shapeOf(given.trim());
     const positions = positionsOf(shape, 0);

@@ -1,8 +1,8 @@
 import { isLosslessNumber, LosslessNumber, parse } from 'lossless-json';
 import { limits } from '../limits.js';
 import { cutNesting } from './cut-nesting.js';
-import { invalid, type Misfit } from './misfit.js';
 import { parseNumeric, withoutScale } from './numbers.js';
+import { invalid, type ParseError } from './parse-error.js';
 import { repeatsProperty } from './repeated-property.js';
 
 const tooDeep = invalid(`is nested deeper than ${limits.jsonDepth} levels`);
@@ -11,7 +11,7 @@ const repeated = invalid('has one property twice, with different values');
 /** A long number where a value can begin. Within a string it is rare, and costs only time. */
 const mayLoseDigits = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 
-function exactDecimal(text: string): string | Misfit {
+function exactDecimal(text: string): string | ParseError {
   const numeric = parseNumeric(text, { decimalMark: '.' });
   return typeof numeric === 'string' ? withoutScale(numeric) : numeric;
 }
@@ -36,7 +36,7 @@ export function parseJson(whole: string): unknown {
  * One text for each JSON value: keys sorted, numbers without exponent or scale. Unlike `JSON.stringify` it
  * refuses what JSON cannot hold instead of dropping it.
  */
-export function canonicalJson(value: unknown, depth: number = 0): string | Misfit {
+export function canonicalJson(value: unknown, depth: number = 0): string | ParseError {
   if (value === null || typeof value === 'boolean') return String(value);
   if (typeof value === 'string') {
     const storable = value.isWellFormed() && !value.includes('\0');
@@ -61,14 +61,14 @@ export function canonicalJson(value: unknown, depth: number = 0): string | Misfi
   const texts: string[] = [];
   for (const member of members) {
     const parts = member.map((part) => canonicalJson(part, depth + 1));
-    const misfit = parts.find((part) => typeof part !== 'string');
-    if (misfit) return misfit;
+    const parseError = parts.find((part) => typeof part !== 'string');
+    if (parseError) return parseError;
     texts.push(parts.join(':'));
   }
   return Array.isArray(value) ? `[${texts.join(',')}]` : `{${texts.join(',')}}`;
 }
 
-export function parseJsonText(text: string): string | Misfit {
+export function parseJsonText(text: string): string | ParseError {
   try {
     const value = parseJson(text);
     return repeatsProperty(text, value) ? repeated : canonicalJson(value);

@@ -1,8 +1,8 @@
 import { limits } from '../limits.js';
 import { advise } from '../remedies/advice.js';
 import { rejectRemedies } from '../remedies/reject-remedies.js';
-import { ambiguous, invalid, type Misfit } from './misfit.js';
-import { hasOptions, type Spelling } from './spelling.js';
+import { ambiguous, invalid, type ParseError } from './parse-error.js';
+import { hasOptions, type ValueFormat } from './value-format.js';
 
 const notANumber = invalid('is not a number; remove any unit or currency sign');
 const notANumberInFile = invalid(
@@ -29,15 +29,15 @@ const withComma =
   /^([+-]?)(\d*|[1-9]\d{0,2}([.'’ \u00a0\u202f])\d{3}(?:\3\d{3})*)(?:,(\d*))?(?:e([+-]?\d+))?$/i;
 
 /** An exact decimal as Postgres prints it: no exponent, no leading zeros, and its scale kept. */
-export function parseNumeric(given: string, spelling: Spelling): string | Misfit {
-  const { decimalMark } = spelling;
+export function parseNumeric(given: string, valueFormat: ValueFormat): string | ParseError {
+  const { decimalMark } = valueFormat;
   if ((decimalMark === undefined || decimalMark === '.') && plainDecimal.test(given)) return given;
-  const number = parseFormatted(given, spelling);
-  if (typeof number === 'string' || !hasOptions(spelling, 'decimalMark', 'dateFormat')) return number;
+  const number = parseFormatted(given, valueFormat);
+  if (typeof number === 'string' || !hasOptions(valueFormat, 'decimalMark', 'dateFormat')) return number;
   return inFile.get(number) ?? number;
 }
 
-function parseFormatted(given: string, { decimalMark }: Spelling): string | Misfit {
+function parseFormatted(given: string, { decimalMark }: ValueFormat): string | ParseError {
   const text = withLeadingMinus(given);
   if (text.length > 3 * limits.numericDigits) return tooManyDigits();
 
@@ -61,14 +61,14 @@ function withLeadingMinus(given: string): string {
   return text.endsWith('-') ? `-${text.slice(0, -1)}` : text.replace(/^−/, '-');
 }
 
-function placePoint(negative: boolean, digits: string, point: number): string | Misfit {
+function placePoint(negative: boolean, digits: string, point: number): string | ParseError {
   if (point > limits.numericDigits || digits.length - point > limits.numericDigits) return tooManyDigits();
   const whole = point <= 0 ? '' : digits.slice(0, point).padEnd(point, '0').replace(/^0+/, '');
   const fraction = point < 0 ? '0'.repeat(-point) + digits : digits.slice(point);
   return `${negative && /[1-9]/.test(digits) ? '-' : ''}${whole || '0'}${fraction && `.${fraction}`}`;
 }
 
-function tooManyDigits(): Misfit {
+function tooManyDigits(): ParseError {
   return invalid(`has more than ${limits.numericDigits} digits before or after the decimal mark`);
 }
 
@@ -78,13 +78,15 @@ export function withoutScale(numeric: string): string {
 }
 
 /** A parser for whole numbers of the given width. */
-export function wholeNumberParser(bits: 32 | 64): (text: string, spelling: Spelling) => string | Misfit {
-  return (text, spelling) => {
+export function wholeNumberParser(
+  bits: 32 | 64,
+): (text: string, valueFormat: ValueFormat) => string | ParseError {
+  return (text, valueFormat) => {
     if (plainInteger.test(text)) return text;
-    const numeric = parseNumeric(text, spelling);
+    const numeric = parseNumeric(text, valueFormat);
     if (typeof numeric !== 'string') return numeric;
     // Read with a decimal point, 1.000 would pass as 1.
-    if (spelling.decimalMark === undefined && oneGroup.test(withLeadingMinus(text))) return unclearMark;
+    if (valueFormat.decimalMark === undefined && oneGroup.test(withLeadingMinus(text))) return unclearMark;
     if (/e/i.test(text)) return invalid('has an exponent, so its last digits may have been rounded away');
     const whole = withoutScale(numeric);
     if (whole.includes('.')) return invalid('is not a whole number');
@@ -94,8 +96,8 @@ export function wholeNumberParser(bits: 32 | 64): (text: string, spelling: Spell
   };
 }
 
-export function parseDouble(text: string, spelling: Spelling): string | Misfit {
-  const numeric = parseNumeric(text, spelling);
+export function parseDouble(text: string, valueFormat: ValueFormat): string | ParseError {
+  const numeric = parseNumeric(text, valueFormat);
   if (typeof numeric !== 'string') {
     const special = /^(?:nan|([+-]?)inf(?:inity)?)$/i.exec(text.trim());
     if (!special) return numeric;

@@ -3,19 +3,23 @@ import { advise } from '../remedies/advice.js';
 import { rejectRemedies } from '../remedies/reject-remedies.js';
 import { codecs, type ValueType } from './codecs.js';
 import { canonicalJson } from './json.js';
-import { invalid, type Misfit } from './misfit.js';
-import type { Spelling } from './spelling.js';
+import { invalid, type ParseError } from './parse-error.js';
+import type { ValueFormat } from './value-format.js';
 
-const javascriptSpelling: Spelling = { decimalMark: '.' };
+const javascriptFormat: ValueFormat = { decimalMark: '.' };
 /** A spreadsheet's error cell is given as `{ '#error': '#N/A' }`, so that not even a text column takes it. */
 const cellError = invalid(
   advise`is a spreadsheet's error or a formula that is not calculated; fix the cell, calculate and save the workbook in a spreadsheet program, or set ${rejectRemedies.nullMarker} to the error`,
 );
 
 /** Turns a value from a source or a caller into stored text, NULL, or the reason why it does not fit. */
-export function readValue(type: ValueType, value: unknown, spelling: Spelling): string | null | Misfit {
+export function readValue(
+  type: ValueType,
+  value: unknown,
+  valueFormat: ValueFormat,
+): string | null | ParseError {
   if (typeof value === 'string') {
-    const stored = codecs[type].parse(value, spelling);
+    const stored = codecs[type].parse(value, valueFormat);
     // Files that quote every field have no other way to leave a number or a date empty.
     return typeof stored !== 'string' && value.trim() === '' ? null : stored;
   }
@@ -24,12 +28,12 @@ export function readValue(type: ValueType, value: unknown, spelling: Spelling): 
   if (type === 'json') return canonicalJson(value);
   if (type === 'geometry') {
     const text = canonicalJson(value);
-    return typeof text === 'string' ? codecs.geometry.parse(text, spelling) : text;
+    return typeof text === 'string' ? codecs.geometry.parse(text, valueFormat) : text;
   }
   if (value instanceof Date) {
     return Number.isNaN(value.getTime())
       ? invalid('is an invalid Date')
-      : readValue(type, value.toJSON(), spelling);
+      : readValue(type, value.toJSON(), valueFormat);
   }
   if (typeof value === 'function' || typeof value === 'symbol') return invalid(`is a ${typeof value}`);
   if (typeof value === 'number' && type !== 'double' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
@@ -38,6 +42,6 @@ export function readValue(type: ValueType, value: unknown, spelling: Spelling): 
   if (typeof value === 'object' && !isLosslessNumber(value)) return invalid('is an object or an array');
   return codecs[type].parse(
     String(value),
-    type === 'date' || type === 'timestamp' ? spelling : javascriptSpelling,
+    type === 'date' || type === 'timestamp' ? valueFormat : javascriptFormat,
   );
 }

@@ -1,7 +1,7 @@
 import { notADate, parseDay, plainDatePattern } from './dates.js';
-import { invalid, type Misfit } from './misfit.js';
-import type { Spelling } from './spelling.js';
+import { invalid, type ParseError } from './parse-error.js';
 import { instantOfWallClock } from './time-zone.js';
+import type { ValueFormat } from './value-format.js';
 
 // A timestamp is kept as Postgres prints it in UTC, `2026-03-01 09:30:00.25+00`. That text sorts by time.
 
@@ -12,8 +12,8 @@ const plainUtc = new RegExp(
 const timeOfDay =
   /(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?(?:(Z|UTC|GMT)|(?:UTC|GMT)?([+-])(\d\d)(?::?(\d\d))?)?$/i;
 
-export function parseTimestamp(given: string, spelling: Spelling): string | Misfit {
-  const zone = spelling.timeZone ?? 'UTC';
+export function parseTimestamp(given: string, valueFormat: ValueFormat): string | ParseError {
+  const zone = valueFormat.timeZone ?? 'UTC';
   if (plainUtc.test(given)) {
     if (given.length === 20) return stored(given.slice(0, 10), given.slice(11, 19), '');
     const end = given.endsWith('Z') ? given.length - 1 : given.indexOf('+', 19);
@@ -26,7 +26,7 @@ export function parseTimestamp(given: string, spelling: Spelling): string | Misf
   // ISO's basic format, as in file names, has no colons.
   const text = given.trim().replace(/T(\d\d)(\d\d)(\d\d)/, 'T$1:$2:$3');
   const time = timeOfDay.exec(text);
-  const day = parseDay(text.slice(0, time?.index), spelling);
+  const day = parseDay(text.slice(0, time?.index), valueFormat);
   if (typeof day !== 'string') return day === notADate ? notATimestamp : day;
 
   const [

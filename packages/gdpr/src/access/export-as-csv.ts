@@ -1,4 +1,4 @@
-import { csvLine } from '@red/core';
+import { csvLine } from '@red/core/internal';
 import type { SubjectExport } from './export-subject.js';
 
 const header = ['table', 'kind', 'record', 'from', 'to', 'known_from', 'known_to', 'column', 'value'];

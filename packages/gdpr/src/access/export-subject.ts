@@ -1,16 +1,8 @@
-import { openTracked, ownedStates } from '@red/audit/lifecycle';
-import {
-  checkInput,
-  type Database,
-  decodeFields,
-  migrate,
-  signalOption,
-  type Table,
-  type Transaction,
-  transact,
-} from '@red/core';
-import { always, checkTable, judgeKeys, keyDomainOf, linkName, linksTo } from '@red/historisation/lifecycle';
-import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
+import { openTracked, ownedStates } from '@red/audit/internal';
+import { type Database, migrate, type Table, type Transaction, transact } from '@red/core';
+import { checkInput, decodeFields, signalOption } from '@red/core/internal';
+import { always, checkTable, judgeKeys, keyDomainOf, linkName, linksTo } from '@red/historisation/internal';
+import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
 import { encodeSubjects, knownSubjects, type SubjectKey, storedReach } from '../subjects.js';

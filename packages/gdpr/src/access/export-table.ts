@@ -1,4 +1,4 @@
-import { compareText, timestampToIso } from '@red/core';
+import { compareText, timestampToIso } from '@red/core/internal';
 import type { Reject } from '@red/historisation';
 import {
   always,
@@ -12,7 +12,7 @@ import {
   RowShape,
   showReject,
   storageOf,
-} from '@red/historisation/lifecycle';
+} from '@red/historisation/internal';
 import type { SubjectTable } from './find-subject-tables.js';
 
 export type Row = Record<string, unknown>;
@@ -86,7 +86,7 @@ export async function exportTable(
 
   return {
     versions: datedRows(screen.layout, keys, 'versions'),
-    statements: datedRows(screen.layout, keys, 'evidence'),
+    statements: datedRows(screen.layout, keys, 'storedStatements'),
     rejects: rejects.map((reject) => showReject(reject, layout.time)),
     staged: ownStaged.map(({ run, line, record }) => ({ run, line, record })),
   };
@@ -95,7 +95,7 @@ export async function exportTable(
 function datedRows(
   { table, time }: RowLayout,
   keys: readonly JudgedKey[],
-  part: 'versions' | 'evidence',
+  part: 'versions' | 'storedStatements',
 ): Dated[] {
   const shape = new RowShape(table, table);
   return keys

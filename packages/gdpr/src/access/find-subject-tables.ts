@@ -10,7 +10,7 @@ import {
   Ownership,
   RowLayout,
   storageOf,
-} from '@red/historisation/lifecycle';
+} from '@red/historisation/internal';
 import { hasHolds } from '../erasure/enter-subjects.js';
 
 export interface SubjectTable {

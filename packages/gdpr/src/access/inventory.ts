@@ -1,6 +1,6 @@
 import { trackedTables } from '@red/audit';
-import { type Database, isPersonal, migrate, transact } from '@red/core';
-import { keyDomainOf, storageOf, storedLinks } from '@red/historisation/lifecycle';
+import { type Database, migrate, transact } from '@red/core';
+import { isPersonal, keyDomainOf, storageOf, storedLinks } from '@red/historisation/internal';
 import { listDatasets } from '@red/registry';
 import { martInventory } from '@red/security-views';
 import { retentionOf } from '../retention/retention-rules.js';

@@ -1,6 +1,6 @@
 import { type Database, migrate, type Table } from '@red/core';
 import type { StoredTable } from '@red/historisation';
-import { checkTable, hideRestricted, storageOf } from '@red/historisation/lifecycle';
+import { checkTable, hideRestricted, storageOf } from '@red/historisation/internal';
 import { withSubjects } from '../erasure/erasure-run.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
 import { encodeSubjects, knownSubjects, type SubjectKeys } from '../subjects.js';

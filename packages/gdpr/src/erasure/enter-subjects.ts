@@ -7,12 +7,12 @@ import {
   keyDomainOf,
   pseudonymOf,
   storageOf,
-} from '@red/historisation/lifecycle';
+} from '@red/historisation/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
-import { isErasedName, type KeyEraser, keyNames } from '@red/surrogate-keys/erasure';
+import { isErasedName, type KeyEraser, keyNames } from '@red/surrogate-keys/internal';
 import { withFused } from '../subjects.js';
 
-const mostAttempts = 50;
+const maxAttempts = 50;
 
 export function hasHolds({ rules }: Erasure): boolean {
   return Object.values(rules).some(({ holdUntil }) => holdUntil !== undefined);
@@ -99,7 +99,7 @@ async function choosePseudonyms(
   const chosen = new Map<number, string>();
   const taken = new Set<string>();
   for (let attempt = 0; chosen.size < keys.size; attempt++) {
-    if (attempt === mostAttempts)
+    if (attempt === maxAttempts)
       throw new RedError(
         'LIMIT_EXCEEDED',
         `The key of table "${name}" has no room for more pseudonyms. Nothing was erased.`,

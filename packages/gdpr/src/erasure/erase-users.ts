@@ -1,4 +1,4 @@
-import { openTracked, withoutTriggers } from '@red/audit/lifecycle';
+import { openTracked, withoutTriggers } from '@red/audit/internal';
 import { type SqlTransaction, sql } from '@red/core';
 import {
   asText,
@@ -6,7 +6,7 @@ import {
   type Redactor,
   redactColumns,
   type SearchedTable,
-} from '@red/surrogate-keys/erasure';
+} from '@red/surrogate-keys/internal';
 
 /**
  * Takes erased people out of the columns that say who changed a tracked table. Those have no index, so it reads only the

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { checkInput, type Database, migrate, signalOption, type Table, type Transaction } from '@red/core';
+import { type Database, migrate, type Table, type Transaction } from '@red/core';
+import { checkInput, signalOption } from '@red/core/internal';
 import type { StoredTable } from '@red/historisation';
 import {
   checkTable,
@@ -7,8 +8,8 @@ import {
   keyDomainOf,
   type Reach,
   type SweepOptions,
-} from '@red/historisation/lifecycle';
-import { openKeyEraser } from '@red/surrogate-keys/erasure';
+} from '@red/historisation/internal';
+import { openKeyEraser } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { type Rule, ruleSchema } from '../settings/erasure-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';

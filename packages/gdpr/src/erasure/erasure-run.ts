@@ -1,6 +1,7 @@
-import { type Database, despiteDeadlocks, type Transaction, transact } from '@red/core';
-import { lockReach, type Reach } from '@red/historisation/lifecycle';
-import { withRestartableRun } from '@red/registry';
+import { type Database, type Transaction, transact } from '@red/core';
+import { retryOnDeadlock } from '@red/core/internal';
+import { lockReach, type Reach } from '@red/historisation/internal';
+import { withRestartableRun } from '@red/registry/internal';
 import { ledgerLock } from '../settings/gdpr-format.js';
 
 type RunLabels = Parameters<typeof withRestartableRun>[1];
@@ -17,7 +18,7 @@ export function withSubjects<Result>(
   { table, signal }: Pick<RunLabels, 'signal'> & { readonly table: string },
   work: (tx: Transaction, reach: Reach) => Promise<Result>,
 ): Promise<Result> {
-  return despiteDeadlocks(() =>
+  return retryOnDeadlock(() =>
     transact(db, async (tx) => work(tx, await lockSubjects(tx, table)), { signal, restartable: true }),
   );
 }
@@ -28,7 +29,7 @@ export async function erasureRun<Result>(
   labels: RunLabels & { readonly table: string },
   work: (tx: Transaction, reach: Reach, run: Run) => Promise<Result>,
 ): Promise<Result> {
-  const { value } = await despiteDeadlocks(() =>
+  const { value } = await retryOnDeadlock(() =>
     withRestartableRun(db, labels, async (run, tx) => work(tx, await lockSubjects(tx, labels.table), run)),
   );
   return value as Result;

@@ -1,13 +1,6 @@
-import {
-  checkInput,
-  type Database,
-  migrate,
-  RedError,
-  signalOption,
-  type Transaction,
-  transact,
-} from '@red/core';
-import { type Erasure, heldBelow, storageOf, tablesReached } from '@red/historisation/lifecycle';
+import { type Database, migrate, RedError, type Transaction, transact } from '@red/core';
+import { checkInput, signalOption } from '@red/core/internal';
+import { type Erasure, heldBelow, storageOf, tablesReached } from '@red/historisation/internal';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
 import { hasHolds } from './enter-subjects.js';

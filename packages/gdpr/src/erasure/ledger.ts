@@ -1,12 +1,5 @@
-import {
-  checkInput,
-  type Database,
-  migrate,
-  RedError,
-  signalOption,
-  type Transaction,
-  transact,
-} from '@red/core';
+import { type Database, migrate, RedError, type Transaction, transact } from '@red/core';
+import { checkInput, signalOption } from '@red/core/internal';
 import type { StoredTable } from '@red/historisation';
 import {
   type Erasure,
@@ -14,7 +7,7 @@ import {
   inBatches,
   keyDomainOf,
   storageOf,
-} from '@red/historisation/lifecycle';
+} from '@red/historisation/internal';
 import {
   isErasedName,
   type KeyEraser,
@@ -22,7 +15,7 @@ import {
   openKeyEraser,
   type StoredSecret,
   storedErasureSecret,
-} from '@red/surrogate-keys/erasure';
+} from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { ruleSchema } from '../settings/erasure-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';

@@ -1,7 +1,8 @@
-import { checkInput, type Database, migrate, type Table } from '@red/core';
+import { type Database, migrate, type Table } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import type { StoredTable } from '@red/historisation';
-import { checkTable, findErased, keyDomainOf, storageOf } from '@red/historisation/lifecycle';
-import { openKeyEraser } from '@red/surrogate-keys/erasure';
+import { checkTable, findErased, keyDomainOf, storageOf } from '@red/historisation/internal';
+import { openKeyEraser } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
 import { encodeSubjects, type SubjectKeys } from '../subjects.js';

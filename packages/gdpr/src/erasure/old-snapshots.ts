@@ -1,4 +1,5 @@
-import { askWorkers, awaitAnyWorkers, type Fragment, hasCitus, raw, type SqlDatabase, sql } from '@red/core';
+import { type Fragment, type SqlDatabase, sql } from '@red/core';
+import { askWorkers, awaitAnyWorkers, hasCitus, raw } from '@red/core/internal';
 
 // VACUUM FULL copies a deleted row for as long as any transaction could still see it, and says nothing about that.
 

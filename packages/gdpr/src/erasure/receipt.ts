@@ -1,4 +1,4 @@
-import type { ErasureCounts, QualifiedName } from '@red/historisation/lifecycle';
+import type { ErasureCounts, QualifiedName } from '@red/historisation/internal';
 
 export type { QualifiedName };
 

@@ -1,20 +1,16 @@
 import { setTimeout } from 'node:timers/promises';
+import { type Database, RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import {
   type Advice,
   advise,
   checkInput,
-  type Database,
   layers,
-  RedError,
   raw,
   remedy,
-  type SqlDatabase,
-  type SqlTransaction,
   signalOption,
-  sql,
   sqlStateOf,
   throwIfCancelled,
-} from '@red/core';
+} from '@red/core/internal';
 import { z } from 'zod';
 import { type Cutoff, isRewritten, olderReaders, takeCutoff } from './old-snapshots.js';
 import type { Outcome, QualifiedName } from './receipt.js';

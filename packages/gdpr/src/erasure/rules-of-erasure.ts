@@ -1,7 +1,7 @@
-import { openTracked } from '@red/audit/lifecycle';
+import { openTracked } from '@red/audit/internal';
 import { RedError, type Transaction } from '@red/core';
 import type { StoredTable } from '@red/historisation';
-import { type ErasureRule, linkName, linksTo, ruleForToday, storageOf } from '@red/historisation/lifecycle';
+import { type ErasureRule, linkName, linksTo, ruleForToday, storageOf } from '@red/historisation/internal';
 import { checkRule, type PartialRule, type Rule } from '../settings/erasure-rules.js';
 import { checkLinkRule } from '../settings/link-table.js';
 

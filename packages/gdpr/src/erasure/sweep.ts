@@ -15,8 +15,8 @@ import {
   ruleOf,
   type SweepOptions,
   storageOf,
-} from '@red/historisation/lifecycle';
-import { isErasedName } from '@red/surrogate-keys/erasure';
+} from '@red/historisation/internal';
+import { isErasedName } from '@red/surrogate-keys/internal';
 import { eraseUsers } from './erase-users.js';
 import { beyondReach, type Outcome, rewriteStep } from './receipt.js';
 import { unconnectedTables } from './unconnected.js';

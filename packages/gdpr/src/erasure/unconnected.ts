@@ -1,6 +1,5 @@
-import { isPersonal, type Transaction } from '@red/core';
-import type { Reach } from '@red/historisation/lifecycle';
-import { storedLinks } from '@red/historisation/lifecycle';
+import type { Transaction } from '@red/core';
+import { isPersonal, type Reach, storedLinks } from '@red/historisation/internal';
 import type { Outcome } from './receipt.js';
 
 /** The personal columns that an erasure does not reach, by table. A reference may have been forgotten. */

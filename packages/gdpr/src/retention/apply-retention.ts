@@ -1,16 +1,7 @@
 import { trackedTables } from '@red/audit';
-import { expireEntries, expireRows, type Owners, openTracked } from '@red/audit/lifecycle';
-import {
-  checkInput,
-  type Database,
-  decodeFields,
-  migrate,
-  millisecondsOfTimestamp,
-  type SqlTransaction,
-  signalOption,
-  type Transaction,
-  transact,
-} from '@red/core';
+import { expireEntries, expireRows, type Owners, openTracked } from '@red/audit/internal';
+import { type Database, migrate, type SqlTransaction, type Transaction, transact } from '@red/core';
+import { checkInput, decodeFields, millisecondsOfTimestamp, signalOption } from '@red/core/internal';
 import {
   type Erasure,
   erasedOwners,
@@ -23,9 +14,10 @@ import {
   purgeStatistics,
   storageOf,
   storedLinks,
-} from '@red/historisation/lifecycle';
-import { expireRunLog, listDatasets } from '@red/registry';
-import { isErasedName, keyNames } from '@red/surrogate-keys/erasure';
+} from '@red/historisation/internal';
+import { listDatasets } from '@red/registry';
+import { expireRunLog } from '@red/registry/internal';
+import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { hasHolds } from '../erasure/enter-subjects.js';
 import { endHolds, heldKeys, withoutHolds } from '../erasure/holds.js';

@@ -1,5 +1,5 @@
 import { type Database, type SqlTransaction, sql } from '@red/core';
-import { eraseDerived, eraseLinked, storedLinks } from '@red/historisation/lifecycle';
+import { eraseDerived, eraseLinked, storedLinks } from '@red/historisation/internal';
 import { withSubjects } from '../erasure/erasure-run.js';
 
 /** Erases the linked rows of keys that entered the ledger through a load whose role could not change those tables. */

@@ -1,12 +1,6 @@
-import {
-  type Database,
-  dayInZone,
-  type Transaction,
-  timestampOfMilliseconds,
-  timestampToIso,
-  transact,
-} from '@red/core';
-import { type StoredTable, zoneOfToday } from '@red/historisation';
+import { type Database, type Transaction, transact } from '@red/core';
+import { dayInZone, timestampOfMilliseconds, timestampToIso } from '@red/core/internal';
+import type { StoredTable } from '@red/historisation';
 import {
   expireRejects,
   finishPruning,
@@ -21,8 +15,10 @@ import {
   storageOf,
   tableLock,
   unstageRuns,
-} from '@red/historisation/lifecycle';
-import { forgetUnmatchedOfRuns, getRun } from '@red/registry';
+  zoneOfToday,
+} from '@red/historisation/internal';
+import { getRun } from '@red/registry';
+import { forgetUnmatchedOfRuns } from '@red/registry/internal';
 import { heldKeys } from '../erasure/holds.js';
 import type { TableRetention } from './retention-rules.js';
 

@@ -1,6 +1,7 @@
 import { trackedTables } from '@red/audit';
-import { checkInput, type Database, migrate, RedError, type Table, transact } from '@red/core';
-import { forever, type RetentionRule, storageOf } from '@red/historisation/lifecycle';
+import { type Database, migrate, RedError, type Table, transact } from '@red/core';
+import { checkInput } from '@red/core/internal';
+import { forever, type RetentionRule, storageOf } from '@red/historisation/internal';
 import { type Dataset, listDatasets } from '@red/registry';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';

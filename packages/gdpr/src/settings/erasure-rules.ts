@@ -1,4 +1,5 @@
-import { checkInput, type Database, migrate, RedError, type Table, transact } from '@red/core';
+import { type Database, migrate, RedError, type Table, transact } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import type { ApplyTableOptions, StoredTable } from '@red/historisation';
 import {
   adoptRules,
@@ -9,7 +10,7 @@ import {
   logWeakening,
   RowShape,
   storageOf,
-} from '@red/historisation/lifecycle';
+} from '@red/historisation/internal';
 import { z } from 'zod';
 import { storedReach } from '../subjects.js';
 import { gdprFormat, ledgerLock } from './gdpr-format.js';

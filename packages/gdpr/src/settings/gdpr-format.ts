@@ -1,6 +1,6 @@
-import { auditFormat } from '@red/audit';
+import { auditFormat } from '@red/audit/internal';
 import { type Format, type SqlTransaction, sql } from '@red/core';
-import { historyFormat } from '@red/historisation/lifecycle';
+import { historyFormat } from '@red/historisation/internal';
 import { securityFormat } from '@red/security-views';
 import { upgradeToVersion2 } from './gdpr-version-2.js';
 

@@ -1,17 +1,15 @@
 import { type TableName, trackedTables } from '@red/audit';
-import { columnRules, type OpenTable, openTracked } from '@red/audit/lifecycle';
+import { columnRules, type OpenTable, openTracked } from '@red/audit/internal';
 import {
-  checkInput,
   type Database,
   migrate,
   RedError,
-  raw,
   type SqlDatabase,
   type SqlTransaction,
   sql,
-  sqlStateOf,
   type Table,
 } from '@red/core';
+import { checkInput, raw, sqlStateOf } from '@red/core/internal';
 import {
   adoptRules,
   checkTable,
@@ -22,7 +20,7 @@ import {
   storageOf,
   storedLinks,
   tablesReached,
-} from '@red/historisation/lifecycle';
+} from '@red/historisation/internal';
 import { z } from 'zod';
 import { withSubjects } from '../erasure/erasure-run.js';
 import { sweep } from '../erasure/sweep.js';

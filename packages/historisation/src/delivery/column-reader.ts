@@ -1,13 +1,20 @@
-import { codecs, encodeField, type Misfit, nullField, readValue, type Spelling } from '@red/core';
-import type { StoredColumn } from '../definition/stored-table.js';
+import {
+  codecs,
+  encodeField,
+  nullField,
+  type ParseError,
+  readValue,
+  type ValueFormat,
+} from '@red/core/internal';
+import type { StoredColumn } from '../model/table/stored-table.js';
 
 /** Gives the canonical code for a value of this column, if there is one. */
 export type Translate = (column: StoredColumn, value: string) => string | undefined;
 
-export const isEmpty: Misfit = { code: 'VALUE_REQUIRED', reason: 'is empty' };
-const emptyKey: Misfit = { code: 'EMPTY_KEY', reason: 'is empty, and is part of the key' };
+export const isEmpty: ParseError = { code: 'VALUE_REQUIRED', reason: 'is empty' };
+const emptyKey: ParseError = { code: 'EMPTY_KEY', reason: 'is empty, and is part of the key' };
 /** It does not advise `optional`, under which a record that lacks the field would wipe out the stored value. */
-const lacking: Misfit = {
+const lacking: ParseError = {
   code: 'MISSING_FIELD',
   reason: 'is missing; a record states the whole row, so give its value, or null if it has none',
 };
@@ -25,7 +32,7 @@ export class ColumnReader {
   readonly inKey: boolean;
   readonly #place: number;
   readonly #expected: boolean;
-  readonly #spelling: Spelling;
+  readonly #valueFormat: ValueFormat;
   readonly #translate: Translate;
   readonly #mayNeedEscapes: boolean;
   readonly #takesAnyText: boolean;
@@ -34,26 +41,26 @@ export class ColumnReader {
   constructor(
     column: StoredColumn,
     { inKey, place, expected }: { inKey: boolean; place: number; expected: boolean },
-    spelling: Spelling,
+    valueFormat: ValueFormat,
     translate: Translate,
   ) {
     this.column = column;
     this.inKey = inKey;
     this.#place = place;
     this.#expected = expected;
-    this.#spelling = spelling;
+    this.#valueFormat = valueFormat;
     this.#translate = translate;
     this.#mayNeedEscapes = column.type === 'text' || column.type === 'json';
     this.#takesAnyText = column.type === 'text' && !inKey && !column.codes && !column.check;
   }
 
   /** The encoded field. `harmless` says that no text in the record needs an escape or is unfit for Postgres. */
-  read(fields: readonly unknown[], harmless: boolean): string | Misfit {
+  read(fields: readonly unknown[], harmless: boolean): string | ParseError {
     const given = this.#place < 0 ? undefined : fields[this.#place];
     if (harmless && this.#takesAnyText && typeof given === 'string') return given;
 
     const { column } = this;
-    let value = readValue(column.type, given, this.#spelling);
+    let value = readValue(column.type, given, this.#valueFormat);
     if (value === null) return this.#readNull(given);
     if (typeof value !== 'string') return value;
     if (this.inKey && !column.nullable && value.trim() === '') return emptyKey;
@@ -69,7 +76,7 @@ export class ColumnReader {
     return this.#mayNeedEscapes ? encodeField(value) : value;
   }
 
-  #readNull(given: unknown): string | Misfit {
+  #readNull(given: unknown): string | ParseError {
     if (this.inKey && !this.column.nullable) return emptyKey;
     if (!this.#expected) return nullField;
     if (given === undefined) return lacking;

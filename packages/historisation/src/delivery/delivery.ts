@@ -1,4 +1,5 @@
-import { type Extract, type RecordBatch, RedError } from '@red/core';
+import { RedError } from '@red/core';
+import type { Extract, RecordBatch } from '@red/core/internal';
 import { fieldsAsJson } from './field-json.js';
 import type { Readings } from './realign-fields.js';
 

@@ -1,4 +1,4 @@
-import { canonicalJson } from '@red/core';
+import { canonicalJson } from '@red/core/internal';
 
 /** A delivered value as JSON. */
 export function valueAsJson(value: unknown): string {

@@ -1,4 +1,5 @@
-import { limits, parseJson, RedError } from '@red/core';
+import { RedError } from '@red/core';
+import { limits, parseJson } from '@red/core/internal';
 import { valueAsJson } from './field-json.js';
 
 const separator = '\x1f';

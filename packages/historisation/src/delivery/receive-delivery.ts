@@ -1,13 +1,7 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import {
-  type Extract,
-  type ObjectSource,
-  type RecordBatch,
-  type TextSource,
-  throwIfCancelled,
-  unlessCancelled,
-} from '@red/core';
+import type { ObjectSource, TextSource } from '@red/core';
+import { type Extract, type RecordBatch, throwIfCancelled, unlessCancelled } from '@red/core/internal';
 import { type Delivery, type DeliveryExtract, guarded, sourceFailure } from './delivery.js';
 import { ObjectRecords } from './object-records.js';
 import { BatchBuilder, Spool } from './spool.js';
@@ -51,10 +45,10 @@ async function receiveText(source: TextSource, reception: Reception): Promise<De
     const extract = await source.open(reception.signal, reception).catch((error: unknown) => {
       throw sourceFailure('The source could not be opened', error);
     });
-    const { header, spelling, dialect, totalBytes } = extract;
+    const { header, valueFormat, dialect, totalBytes } = extract;
     return {
       header,
-      spelling,
+      valueFormat,
       dialect,
       totalBytes,
       batches: guarded(extract.batches),
@@ -105,7 +99,7 @@ function receiveObjects(source: ObjectSource, reception: Reception): Promise<Del
     records.declare(source.header?.() ?? []);
     return {
       header: records.header,
-      spelling: source.spelling ?? {},
+      valueFormat: source.valueFormat ?? {},
       dialect: 'objects',
       fields: (text) => records.fields(text),
       original(text) {
@@ -119,7 +113,7 @@ function receiveObjects(source: ObjectSource, reception: Reception): Promise<Del
 
 export type Received = Pick<
   DeliveryExtract,
-  'header' | 'spelling' | 'dialect' | 'fields' | 'original' | 'readings' | 'hasFinalLineEnd'
+  'header' | 'valueFormat' | 'dialect' | 'fields' | 'original' | 'readings' | 'hasFinalLineEnd'
 > & {
   readonly checksum: string;
 };

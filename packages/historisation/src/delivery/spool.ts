@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { deserialize, serialize } from 'node:v8';
-import type { RecordBatch } from '@red/core';
-import { type Stretch, TemporaryFile } from '../temporary-file.js';
+import type { RecordBatch } from '@red/core/internal';
+import { type Stretch, TemporaryFile } from './temporary-file.js';
 
 const memoryBytes = 64 * 1024 * 1024;
 
@@ -47,8 +47,8 @@ export class BatchBuilder {
   #length = 0;
   readonly #fullLength: number;
 
-  constructor(mostLength: number = Number.POSITIVE_INFINITY) {
-    this.#fullLength = Math.min(mostLength, 512 * 1024);
+  constructor(maxLength: number = Number.POSITIVE_INFINITY) {
+    this.#fullLength = Math.min(maxLength, 512 * 1024);
   }
 
   /** Says whether the batch is full. */

@@ -1,4 +1,4 @@
-import type { RecordBatch } from '@red/core';
+import type { RecordBatch } from '@red/core/internal';
 import { asDelivered, type DeliveryExtract, sourceFailure, textOf } from './delivery.js';
 import { fieldsByName } from './field-json.js';
 import { ObjectRecords } from './object-records.js';
@@ -69,7 +69,7 @@ export async function transformed(
 
   return {
     header: records.header,
-    spelling: extract.spelling,
+    valueFormat: extract.valueFormat,
     dialect: 'transformed',
     checksum: extract.checksum(),
     hasFinalLineEnd: () => extract.hasFinalLineEnd?.(),

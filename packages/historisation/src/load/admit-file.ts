@@ -2,8 +2,8 @@ import { RedError, type Transaction } from '@red/core';
 import { alreadyLoaded, lastStandingRunOfFile, reverseRunWithin, standingRun } from '@red/registry';
 import { readAgain } from '../delivery/delivery.js';
 import { fileOf, isUndatedDeltaFile } from './describe-run.js';
-import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
+import type { LoadPlan } from './plan/load-plan.js';
 
 /** Two loads of one run group cannot both stand, and the first would not yet be there to skip or replace. */
 export function refuseRepeatedFiles(plans: readonly LoadPlan[]): void {

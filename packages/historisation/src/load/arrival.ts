@@ -1,12 +1,13 @@
-import { invalidOptions, type Transaction } from '@red/core';
+import type { Transaction } from '@red/core';
+import { invalidOptions } from '@red/core/internal';
 import { findRunsWithin, type RunHandle, type RunInfo, runLogWithin } from '@red/registry';
-import type { ControlStore } from '../storage/stores.js';
-import { neverKnown } from '../timeline/business-time.js';
-import { earliest } from '../timeline/intervals.js';
+import { neverKnown } from '../model/timeline/business-time.js';
+import { earliest } from '../model/timeline/intervals.js';
+import type { ControlStore } from '../store/stores.js';
 import { businessDateOf, domainOfRun, fileOf } from './describe-run.js';
 import { attemptsAtContent, refuseLateRetry } from './late-retry.js';
-import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
+import type { LoadPlan } from './plan/load-plan.js';
 
 /** What is known of a delivery from before the run at hand. */
 export interface EarlierArrival {

@@ -1,10 +1,16 @@
-import { type Advice, advise, RedError, remedy } from '@red/core';
-import type { RowLayout } from '../definition/row-layout.js';
-import { matchHeader } from '../delivery/match-header.js';
-import type { TableStores } from '../storage/stores.js';
-import { keysIn } from '../timeline/footprint.js';
-import { type Claim, covers, type Evidence, type Version } from '../timeline/key-history.js';
+import { RedError } from '@red/core';
+import { type Advice, advise, remedy } from '@red/core/internal';
+import type { RowLayout } from '../model/table/row-layout.js';
+import {
+  covers,
+  type IncomingStatement,
+  type StoredStatement,
+  type Version,
+} from '../model/timeline/key-history.js';
+import { keysIn } from '../model/timeline/touched-keys.js';
+import type { TableStores } from '../store/stores.js';
 import type { OpenLoad } from './open-load.js';
+import { matchHeader } from './parse/match-header.js';
 
 type CorrectionLoad = OpenLoad & { readonly layout: RowLayout; readonly stores: TableStores };
 
@@ -12,16 +18,19 @@ type CorrectionLoad = OpenLoad & { readonly layout: RowLayout; readonly stores: 
  * Refuses a correction that has just been written, if a read at its start would not give its row. `unerased` is its
  * statement as it was given, where that concerns an erased person.
  */
-export async function checkCorrectionShows(load: CorrectionLoad, unerased: Claim | undefined): Promise<void> {
+export async function checkCorrectionShows(
+  load: CorrectionLoad,
+  unerased: IncomingStatement | undefined,
+): Promise<void> {
   const { plan, layout, stores, run } = load;
   const { beginning } = layout.time;
   const keys = keysIn(await stores.control.touchedKeys({ runs: [run.id] }));
   const [stored, changed] = await Promise.all([
-    stores.history.evidence(plan.domain, keys, plan.table.validity ? beginning : plan.date),
+    stores.history.storedStatements(plan.domain, keys, plan.table.validity ? beginning : plan.date),
     stores.history.select({ keys, knownAt: 'ever', changedBy: [run.id] }),
   ]);
-  const evidence = [...stored.values()].flat();
-  const own = evidence.find(({ openedRun }) => openedRun === run.id);
+  const storedStatements = [...stored.values()].flat();
+  const own = storedStatements.find(({ openedRun }) => openedRun === run.id);
   if (unerased && (!own || own.row !== unerased.row)) {
     throw refused(
       load,
@@ -33,13 +42,17 @@ export async function checkCorrectionShows(load: CorrectionLoad, unerased: Claim
 
   const [shown] = await stores.history.select({ domain: plan.domain, keys, on: own.from });
   if (shown && own.row !== undefined ? !layout.sameRow(shown.row, own.row) : !shown !== !own.row)
-    throw outranked(load, own, evidence);
+    throw outranked(load, own, storedStatements);
   if (shown && changed.length === 0) refuseUntracked(load, own.row as string, shown);
 }
 
 /** Only a correction without an end can be outranked. */
-function outranked(load: CorrectionLoad, own: Evidence, evidence: readonly Evidence[]): RedError {
-  const [run] = evidence
+function outranked(
+  load: CorrectionLoad,
+  own: StoredStatement,
+  storedStatements: readonly StoredStatement[],
+): RedError {
+  const [run] = storedStatements
     .filter((item) => item !== own && item.date === load.layout.openEnd && covers(item, own.from))
     .sort((left, right) => (left.knownFrom < right.knownFrom ? 1 : -1))
     .map(({ openedRun }) => openedRun);

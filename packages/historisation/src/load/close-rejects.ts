@@ -1,7 +1,7 @@
 import type { Transaction } from '@red/core';
 import { findRunsWithin, type RunInfo } from '@red/registry';
-import { mark } from '../fingerprints/key-marks.js';
 import { businessDateOf, domainOfRun } from './describe-run.js';
+import { mark } from './fingerprints/key-marks.js';
 import type { Scan } from './scan-delivery.js';
 
 /**

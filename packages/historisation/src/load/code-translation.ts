@@ -1,8 +1,9 @@
-import { defaultDomain, type Transaction } from '@red/core';
+import type { Transaction } from '@red/core';
+import { defaultDomain } from '@red/core/internal';
 import { loadTranslator, type RunHandle, recordUnmatched } from '@red/registry';
-import type { StoredTable } from '../definition/stored-table.js';
 import type { Translate } from '../delivery/column-reader.js';
-import type { LoadPlan } from './load-plan.js';
+import type { StoredTable } from '../model/table/stored-table.js';
+import type { LoadPlan } from './plan/load-plan.js';
 
 export interface CodeTranslation {
   readonly translate: Translate;
@@ -18,7 +19,7 @@ export interface CodeTranslation {
 }
 
 /** A column that is wrongly declared as codes would otherwise put the whole table on the work list. */
-const mostUnmatched = 10_000;
+const maxUnmatched = 10_000;
 
 export async function openCodeTranslation(
   tx: Transaction,
@@ -45,7 +46,7 @@ export async function openCodeTranslation(
     translate(column, value) {
       const code = lookUp(column, value);
       const values = code === undefined && counting ? unmatched.get(column.codes ?? '') : undefined;
-      if (values && (values.size < mostUnmatched || values.has(value)))
+      if (values && (values.size < maxUnmatched || values.has(value)))
         values.set(value, (values.get(value) ?? 0) + 1);
       return code;
     },

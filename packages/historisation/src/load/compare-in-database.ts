@@ -1,19 +1,19 @@
 import {
   type Database,
-  describeQuery,
   type Fragment,
   type ObjectSource,
   RedError,
   type SqlTransaction,
   sql,
 } from '@red/core';
-import { evolveTable } from '../definition/evolve-table.js';
+import { describeQuery } from '@red/core/internal';
 import type { Delivery } from '../delivery/delivery.js';
-import { matchHeader } from '../delivery/match-header.js';
-import { compareSource, countAlive, isComparable } from '../storage/postgres/compare-source.js';
-import { storageOf } from '../storage/storage-of.js';
-import { keysIn } from '../timeline/footprint.js';
-import type { LoadPlan } from './load-plan.js';
+import { evolveTable } from '../model/table/evolve-table.js';
+import { keysIn } from '../model/timeline/touched-keys.js';
+import { compareSource, countAlive, isComparable } from '../store/postgres/compare-source.js';
+import { storageOf } from '../store/storage-of.js';
+import { matchHeader } from './parse/match-header.js';
+import type { LoadPlan } from './plan/load-plan.js';
 
 /** What the database found of a full delivery, of which only the records that differ were fetched. */
 export interface Comparison {
@@ -89,13 +89,13 @@ async function compare(
   const stamp = await control.lastStamp();
   if (!stamp) return undefined;
 
-  const { spelling = {} } = plan.source as ObjectSource;
+  const { valueFormat = {} } = plan.source as ObjectSource;
   const columns = await describeQuery(tx, query);
   const header = columns.map(({ name }) => name);
   const places = matchHeader(table, plan, header).columns;
   const fits = table.columns.every(({ type }, position) => {
     const column = columns[places[position] as number];
-    return !column || isComparable(type, column, spelling.timeZone ?? table.timeZone);
+    return !column || isComparable(type, column, valueFormat.timeZone ?? table.timeZone);
   });
   if (!fits) return undefined;
 
@@ -118,7 +118,7 @@ async function compare(
     }
   }
 
-  const delivery = await receive(Object.assign(differing(), { spelling, header: () => header }));
+  const delivery = await receive(Object.assign(differing(), { valueFormat, header: () => header }));
   if (joined === alive)
     return { delivery, comparison: { stamp, version: table.version, unchanged, alive, missing } };
   // A known key is in the source twice, and its records have to be judged together.

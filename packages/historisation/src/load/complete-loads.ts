@@ -1,9 +1,10 @@
-import { nextMicrosecond, type Transaction, timestampToIso } from '@red/core';
+import type { Transaction } from '@red/core';
+import { nextMicrosecond, timestampToIso } from '@red/core/internal';
 import { finishRun } from '@red/registry';
-import { keptWarnings } from '../definition/log-weakening.js';
-import type { StoredTable } from '../definition/stored-table.js';
-import { type Counts, noCounts } from '../storage/records.js';
-import { storageOf } from '../storage/storage-of.js';
+import { type Counts, noCounts } from '../model/records/records.js';
+import type { StoredTable } from '../model/table/stored-table.js';
+import { keptWarnings } from '../schema/log-weakening.js';
+import { storageOf } from '../store/storage-of.js';
 import { admitFile, findEarlierRun } from './admit-file.js';
 import { businessDateOf } from './describe-run.js';
 import { deliveryHeld } from './hold-reasons.js';

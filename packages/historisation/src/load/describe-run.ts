@@ -1,8 +1,8 @@
-import { defaultDomain } from '@red/core';
+import { defaultDomain } from '@red/core/internal';
 import type { RunFile, RunInfo, RunRequest } from '@red/registry';
-import { runKinds } from '../repair/reverse.js';
-import { BusinessTime } from '../timeline/business-time.js';
-import type { LoadPlan } from './load-plan.js';
+import { BusinessTime } from '../model/timeline/business-time.js';
+import { runKinds } from '../reversal/reverse.js';
+import type { LoadPlan } from './plan/load-plan.js';
 
 // How the registry knows a load.
 

@@ -1,16 +1,16 @@
 import { type Database, type KeyOf, type RowOf, type Table, type Transaction, transact } from '@red/core';
 import { startRunWithin } from '@red/registry';
-import { batchSize } from '../batches.js';
-import { withFollowUp } from '../lifecycle/follow-up.js';
-import { type Change, changesOfRuns } from '../reading/changes.js';
-import { RowShape } from '../reading/row-shape.js';
-import { type Reject, showReject } from '../repair/rejects.js';
-import { type Counts, noCounts } from '../storage/records.js';
-import { keysIn } from '../timeline/footprint.js';
+import { batchSize } from '../model/batches.js';
+import { type Counts, noCounts } from '../model/records/records.js';
+import { keysIn } from '../model/timeline/touched-keys.js';
+import { withFollowUp } from '../privacy/erasure/follow-up.js';
+import { type Change, changesOfRuns } from '../read/changes.js';
+import { type Reject, showReject } from '../read/rejects.js';
+import { RowShape } from '../read/row-shape.js';
 import { completeLoads } from './complete-loads.js';
 import { runRequestOf } from './describe-run.js';
 import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
-import type { LoadPlan } from './load-plan.js';
+import type { LoadPlan } from './plan/load-plan.js';
 import { prepareTables } from './prepare-tables.js';
 import { prepareFor, withDeliveries } from './with-deliveries.js';
 

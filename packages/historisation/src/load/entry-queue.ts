@@ -1,8 +1,8 @@
-import { unwatched } from '@red/core';
-import { recordsPerTurn } from '../batches.js';
+import { allowLateAwait } from '@red/core/internal';
+import { recordsPerTurn } from '../model/batches.js';
 import type { Entry, RecordContext, RecordWriter } from './record-writer.js';
 
-const mostLength = 32 * 1024 * 1024;
+const maxLength = 32 * 1024 * 1024;
 
 /** How many records are written together. */
 function batchSizeOf({ plan, layout, isFirstRun }: RecordContext): number {
@@ -22,7 +22,7 @@ class Batch {
   }
 
   fills(size: number): boolean {
-    return this.entries.length >= size || this.#length >= mostLength;
+    return this.entries.length >= size || this.#length >= maxLength;
   }
 }
 
@@ -68,7 +68,7 @@ export class EntryQueue {
 
     // With two batches under way, the database fetches for one while the other is being decided.
     if (this.#writing.length === 2) await this.#writing.shift();
-    this.#writing.push(unwatched(this.#records.writeNew(this.#sifted.entries).then(stores.keepUp)));
+    this.#writing.push(allowLateAwait(this.#records.writeNew(this.#sifted.entries).then(stores.keepUp)));
     this.#sifted = new Batch();
   }
 

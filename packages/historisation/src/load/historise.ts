@@ -1,9 +1,10 @@
-import { checkInput, type Database, type Source, signalOption, type Table } from '@red/core';
+import type { Database, Source, Table } from '@red/core';
+import { checkInput, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { refuseRepeatedFiles } from './admit-file.js';
 import type { LoadResult } from './complete-loads.js';
 import { type DryRunResult, dryRun } from './dry-run.js';
-import type { LoadOptions } from './load-options.js';
+import type { LoadOptions } from './plan/load-options.js';
 import { planForToday } from './plan-for-today.js';
 import { runLoads } from './run-loads.js';
 

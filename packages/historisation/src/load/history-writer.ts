@@ -1,26 +1,26 @@
-import type { RowLayout } from '../definition/row-layout.js';
-import { linkRows } from '../references/link-rows.js';
-import type { KeyedRevision, TableStores } from '../storage/stores.js';
-import { claimApplier } from '../timeline/apply-claims.js';
-import { type Footprint, FootprintBuilder } from '../timeline/footprint.js';
-import { earliest } from '../timeline/intervals.js';
+import type { KeyWriters } from '../history/key-writers.js';
+import { linkRows } from '../history/link-rows.js';
+import { standingFullRuns } from '../history/standing-full-runs.js';
+import type { RowLayout } from '../model/table/row-layout.js';
+import { statementApplier } from '../model/timeline/apply-statements.js';
+import { earliest } from '../model/timeline/intervals.js';
 import {
-  type Claim,
+  type IncomingStatement,
   noHistory,
   type Revision,
   type StatingRun,
   type Version,
   withArrivals,
-} from '../timeline/key-history.js';
-import { type LiveReading, liveClaims } from '../timeline/present-state.js';
-import { byStart } from '../timeline/timeline.js';
-import type { KeyWriters } from './key-writers.js';
-import { standingFullRuns } from './standing-full-runs.js';
+} from '../model/timeline/key-history.js';
+import { type LiveReading, liveStatements } from '../model/timeline/present-state.js';
+import { byStart } from '../model/timeline/timeline.js';
+import { type TouchedKeys, TouchedKeysBuilder } from '../model/timeline/touched-keys.js';
+import type { KeyedRevision, TableStores } from '../store/stores.js';
 
-export interface KeyClaims {
+export interface KeyStatements {
   readonly bsk: number;
   /** In order of time, and never empty. */
-  readonly claims: readonly Claim[];
+  readonly incomingStatements: readonly IncomingStatement[];
 }
 
 export interface WriterContext {
@@ -38,23 +38,23 @@ export interface WriterContext {
 /** Applies a run's claims to stored history, a batch of keys at a time. */
 export class HistoryWriter {
   readonly #context: WriterContext;
-  readonly #footprint: FootprintBuilder;
+  readonly #touched: TouchedKeysBuilder;
   #arrivals: ReadonlyMap<number, string> | undefined;
-  #applier: { readonly since: string; readonly apply: ReturnType<typeof claimApplier> } | undefined;
+  #applier: { readonly since: string; readonly apply: ReturnType<typeof statementApplier> } | undefined;
 
   constructor(context: WriterContext) {
     this.#context = context;
-    this.#footprint = new FootprintBuilder(context.run.date, context.layout.openEnd);
+    this.#touched = new TouchedKeysBuilder(context.run.date, context.layout.openEnd);
   }
 
   /** `report` hears what each key's claims did, with the versions that were believed before. */
-  async write<Item extends KeyClaims>(
+  async write<Item extends KeyStatements>(
     batch: readonly Item[],
     report: (item: Item, believed: readonly Version[], revision: Revision) => void,
   ): Promise<void> {
     if (batch.length === 0) return;
     const { layout, stores, keys, domain, run, isFirstRun, live } = this.#context;
-    const firsts = batch.map(({ claims }) => claims[0] as Claim);
+    const firsts = batch.map(({ incomingStatements }) => incomingStatements[0] as IncomingStatement);
     const since = earliest(firsts.map(({ date }) => date));
     const bsks = batch.map(({ bsk }) => bsk);
     const reachesBack = !this.#applier || since < this.#applier.since;
@@ -64,25 +64,28 @@ export class HistoryWriter {
       : await Promise.all([
           reachesBack ? standingFullRuns(stores, layout.time, domain, since) : undefined,
           run.arrival ? (this.#arrivals ?? stores.control.arrivals(domain)) : undefined,
-          stores.history.evidence(domain, bsks, since),
+          stores.history.storedStatements(domain, bsks, since),
           stores.history.versions(domain, bsks, earliest(firsts.map(({ from }) => from))),
         ]);
     this.#arrivals = arrivals;
-    const evidence = stated && arrivals ? withArrivals(stated, arrivals) : stated;
+    const storedStatements = stated && arrivals ? withArrivals(stated, arrivals) : stated;
     if (!this.#applier || since < this.#applier.since)
-      this.#applier = { since, apply: claimApplier(run, fullRuns ?? [], layout) };
+      this.#applier = { since, apply: statementApplier(run, fullRuns ?? [], layout) };
 
     const revisions: KeyedRevision[] = [];
     for (const item of batch) {
-      const { bsk, claims } = item;
+      const { bsk, incomingStatements } = item;
       const history = versions
-        ? { versions: versions.get(bsk)?.sort(byStart) ?? [], evidence: evidence?.get(bsk) ?? [] }
+        ? {
+            versions: versions.get(bsk)?.sort(byStart) ?? [],
+            storedStatements: storedStatements?.get(bsk) ?? [],
+          }
         : noHistory;
       const revision = this.#applier.apply(
         history,
-        live ? liveClaims(claims, history, live, layout) : claims,
+        live ? liveStatements(incomingStatements, history, live, layout) : incomingStatements,
       );
-      if (this.#footprint.add(bsk, revision)) revisions.push({ bsk, revision });
+      if (this.#touched.add(bsk, revision)) revisions.push({ bsk, revision });
       report(item, history.versions, revision);
     }
 
@@ -90,8 +93,8 @@ export class HistoryWriter {
     stores.history.revise(domain, run, revisions);
   }
 
-  footprint(): Footprint {
-    return this.#footprint.build();
+  touched(): TouchedKeys {
+    return this.#touched.build();
   }
 }
 
@@ -99,7 +102,10 @@ export class HistoryWriter {
 function newRows(revisions: readonly KeyedRevision[], run: number): Map<number, string[]> {
   const rows = new Map<number, string[]>();
   for (const { bsk, revision } of revisions) {
-    const stated = [...revision.opened.filter(({ statedRun }) => statedRun === run), ...revision.evidence];
+    const stated = [
+      ...revision.opened.filter(({ statedRun }) => statedRun === run),
+      ...revision.storedStatements,
+    ];
     const own = stated.flatMap(({ row }) => row ?? []);
     if (own.length > 0) rows.set(bsk, own);
   }

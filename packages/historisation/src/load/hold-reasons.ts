@@ -1,13 +1,14 @@
-import { advise, RedError, remediesOfReason, remedy } from '@red/core';
-import type { Counts, RejectRecord } from '../storage/records.js';
-import type { LoadPlan } from './load-plan.js';
+import { RedError } from '@red/core';
+import { advise, remediesOfReason, remedy } from '@red/core/internal';
+import type { Counts, RejectRecord } from '../model/records/records.js';
+import type { LoadPlan } from './plan/load-plan.js';
 
-export const mostEndedShare = 0.2;
-const mostRejectedShare = 0.05;
+export const maxEndedShare = 0.2;
+const maxRejectedShare = 0.05;
 /** Below this number of keys or records, only half of them is too many. */
 const leastForShares = 100;
 const leastKeysForHalf = 10;
-const mostDaysAhead = 400;
+const maxDaysAhead = 400;
 
 /** What a full delivery does to the keys that were alive on its date. */
 export interface Ending {
@@ -36,10 +37,10 @@ export function holdReasons(
 ): string[] {
   const { mode, expectedRows } = plan;
   const endsTooMany =
-    alive >= leastForShares ? ended > mostEndedShare * alive : alive >= leastKeysForHalf && ended > alive / 2;
+    alive >= leastForShares ? ended > maxEndedShare * alive : alive >= leastKeysForHalf && ended > alive / 2;
   // A replay has nothing but records that were bad, so it is no surprise if most still are.
   const rejectsMost = plan.replays === undefined ? rejected > read / 2 : rejected === read;
-  const rejectsTooMany = rejectsMost || (read >= leastForShares && rejected > mostRejectedShare * read);
+  const rejectsTooMany = rejectsMost || (read >= leastForShares && rejected > maxRejectedShare * read);
   const lacks = `${lacking} ${lacking === 1 ? 'key' : 'keys'} that it lacks`;
   // The share says enough of a file that is cut short.
   const lacksKeys = read > 0 && lacking > 0 && !endsTooMany;
@@ -59,14 +60,14 @@ export function holdReasons(
     expectedRows !== undefined &&
       read !== expectedRows &&
       `it has ${read} records where ${expectedRows} are expected`,
-    isFarAhead(plan) && `its business date is more than ${mostDaysAhead} days ahead`,
+    isFarAhead(plan) && `its business date is more than ${maxDaysAhead} days ahead`,
   ].filter((reason) => reason !== false);
 }
 
 /** A correction's date was chosen by hand, and a replay's was accepted with its original. */
 function isFarAhead({ date, today, fixed, replays }: LoadPlan): boolean {
   const days = (Date.parse(date.slice(0, 10)) - Date.parse(today.slice(0, 10))) / 86_400_000;
-  return days > mostDaysAhead && !fixed && replays === undefined;
+  return days > maxDaysAhead && !fixed && replays === undefined;
 }
 
 export function describeReject({

@@ -1,15 +1,15 @@
-import { compareText } from '@red/core';
-import type { Counts } from '../storage/records.js';
+import { compareText } from '@red/core/internal';
+import type { Counts } from '../model/records/records.js';
 import { type Damage, type Ending, holdReasons } from './hold-reasons.js';
-import type { LoadPlan } from './load-plan.js';
 import { countEnded, countEndedSince, endMissingKeys, findMissingKeys } from './missing-keys.js';
 import type { OpenLoad } from './open-load.js';
+import type { LoadPlan } from './plan/load-plan.js';
 import type { Resumed } from './resume-source.js';
 import type { Scan } from './scan-delivery.js';
 
 const leastRejectsToHoldPoll = 10;
 /** People often save a file without its final line end. A program that writes a larger one is consistent. */
-const mostBytesByHand = 64 * 1024;
+const maxBytesByHand = 64 * 1024;
 
 /**
  * Says why a delivery that has been read looks broken. Unless that holds it, it ends the keys that a full delivery
@@ -62,7 +62,7 @@ async function signsOfCut(
   group: number,
   mayLack: boolean,
 ): Promise<Pick<Damage, 'cutOff' | 'largeAndCutOff'>> {
-  const isLarge = (extract.totalBytes ?? 0) > mostBytesByHand;
+  const isLarge = (extract.totalBytes ?? 0) > maxBytesByHand;
   if (extract.hasFinalLineEnd?.() !== false || !(mayLack || isLarge))
     return { cutOff: false, largeAndCutOff: false };
   const files = (await stores.control.list({ domain }))

@@ -1,13 +1,14 @@
-import { type Database, parseJson, type Transaction, transact } from '@red/core';
-import type { RowLayout } from '../definition/row-layout.js';
-import { tableLock } from '../definition/stored-table.js';
-import { ErasureScreen } from '../erasure/erasure-screen.js';
-import { fieldsOfKey } from '../erasure/subject-links.js';
-import { ever } from '../erasure/tenure.js';
-import type { TableState } from '../storage/lifecycle-stores.js';
-import { storageOf } from '../storage/storage-of.js';
-import type { StagingStore } from '../storage/stores.js';
-import { openKeyWriters } from './key-writers.js';
+import { type Database, type Transaction, transact } from '@red/core';
+import { parseJson } from '@red/core/internal';
+import { openKeyWriters } from '../history/key-writers.js';
+import { ever } from '../model/privacy/ownership-periods.js';
+import { fieldsOfKey } from '../model/privacy/subject-links.js';
+import type { TableState } from '../model/records/privacy-records.js';
+import type { RowLayout } from '../model/table/row-layout.js';
+import { tableLock } from '../model/table/stored-table.js';
+import { ErasureScreen } from '../privacy/erasure/erasure-screen.js';
+import { storageOf } from '../store/storage-of.js';
+import type { StagingStore } from '../store/stores.js';
 import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
 import type { KeptReject } from './staging-writer.js';
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { RejectRecord } from '../storage/records.js';
-import type { TableStores } from '../storage/stores.js';
+import type { RejectRecord } from '../model/records/records.js';
+import type { TableStores } from '../store/stores.js';
 
 const pageSize = 5_000;
 const digestOf = (record: string): string => createHash('sha256').update(record).digest('base64');

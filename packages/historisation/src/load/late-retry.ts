@@ -1,11 +1,11 @@
 import { RedError, type Transaction } from '@red/core';
 import { findRunsWithin, type RunInfo } from '@red/registry';
 import { readAgain } from '../delivery/delivery.js';
-import type { ControlStore } from '../storage/stores.js';
+import type { ControlStore } from '../store/stores.js';
 import { businessDateOf, fileOf, isUndatedDeltaFile } from './describe-run.js';
 import type { OpenLoad } from './open-load.js';
 
-const mostAttemptsCompared = 100;
+const maxAttemptsCompared = 100;
 
 /** The latest attempts at an undated delta's name, under any date, as far back as they had its content. */
 export async function attemptsAtContent(
@@ -19,7 +19,7 @@ export async function attemptsAtContent(
     table: plan.table.name,
     file: file.name,
     before: run.id,
-    limit: mostAttemptsCompared,
+    limit: maxAttemptsCompared,
   };
   const attempts = (
     await findRunsWithin(tx, { ...search, statuses: ['done', 'reversed', 'held', 'failed'] })

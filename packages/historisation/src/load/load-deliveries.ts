@@ -1,15 +1,15 @@
 import { RedError, type Transaction } from '@red/core';
-import { RowLayout } from '../definition/row-layout.js';
-import type { StoredTable } from '../definition/stored-table.js';
-import type { TableState } from '../storage/lifecycle-stores.js';
-import { storageOf } from '../storage/storage-of.js';
-import { neverKnown } from '../timeline/business-time.js';
-import { latest } from '../timeline/intervals.js';
+import { openKeyWriters } from '../history/key-writers.js';
+import type { TableState } from '../model/records/privacy-records.js';
+import { RowLayout } from '../model/table/row-layout.js';
+import type { StoredTable } from '../model/table/stored-table.js';
+import { neverKnown } from '../model/timeline/business-time.js';
+import { latest } from '../model/timeline/intervals.js';
+import { storageOf } from '../store/storage-of.js';
 import { type EarlierArrival, findArrival } from './arrival.js';
-import { openKeyWriters } from './key-writers.js';
 import { type DeliveryLoad, type LoadOutcome, loadDelivery } from './load-delivery.js';
-import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
+import type { LoadPlan } from './plan/load-plan.js';
 
 /** Loads the deliveries in order under one stamp, so that no `knownAt` sees some of their tables without the others. */
 export async function loadDeliveries(

@@ -1,25 +1,26 @@
-import { RedError, type Transaction, unwatched } from '@red/core';
-import type { RowLayout } from '../definition/row-layout.js';
-import { needsGist } from '../delivery/record-gist.js';
-import { RecordReader } from '../delivery/record-reader.js';
-import { screenRun } from '../erasure/redact-run.js';
-import { KeyMarks } from '../fingerprints/key-marks.js';
-import { openFingerprints } from '../fingerprints/open-fingerprints.js';
-import { heldRuns, runsToUnstage, unstageRuns } from '../retention/expire-staging.js';
-import { refuseEarlyDate } from '../retention/horizon.js';
-import type { TableState } from '../storage/lifecycle-stores.js';
-import type { ControlRecord, Counts } from '../storage/records.js';
-import type { TableStores } from '../storage/stores.js';
-import type { LiveReading } from '../timeline/present-state.js';
+import { RedError, type Transaction } from '@red/core';
+import { allowLateAwait } from '@red/core/internal';
+import { heldRuns, runsToUnstage, unstageRuns } from '../history/expire-staging.js';
+import { refuseEarlyDate } from '../history/horizon.js';
+import type { KeyWriters } from '../history/key-writers.js';
+import type { TableState } from '../model/records/privacy-records.js';
+import type { ControlRecord, Counts } from '../model/records/records.js';
+import type { RowLayout } from '../model/table/row-layout.js';
+import type { LiveReading } from '../model/timeline/present-state.js';
+import { screenRun } from '../privacy/erasure/screen-run.js';
+import type { TableStores } from '../store/stores.js';
 import type { EarlierArrival } from './arrival.js';
 import { checkCorrectionShows } from './check-correction.js';
 import { closeOutdatedRejects } from './close-rejects.js';
 import { type CodeTranslation, openCodeTranslation } from './code-translation.js';
+import { KeyMarks } from './fingerprints/key-marks.js';
+import { openFingerprints } from './fingerprints/open-fingerprints.js';
 import { HistoryWriter } from './history-writer.js';
 import { judgeDelivery } from './judge-delivery.js';
-import type { KeyWriters } from './key-writers.js';
-import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
+import { needsFingerprintInput } from './parse/fingerprint-input.js';
+import { RecordReader } from './parse/record-reader.js';
+import type { LoadPlan } from './plan/load-plan.js';
 import { spareUncertainKeys } from './ragged-keys.js';
 import { RecordLedger } from './record-ledger.js';
 import { type Entry, RecordWriter } from './record-writer.js';
@@ -54,8 +55,8 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   const { plan, layout, stores, extract } = load;
   refuseEarlyDate(layout, load.state.horizon, plan.date, 'Nothing can be loaded for');
   // Asked for now, so that they need no round trip of their own.
-  const expired = unwatched(runsToUnstage(layout.table, stores, load.stamp));
-  const held = unwatched(stores.staging.openHeldRuns());
+  const expired = allowLateAwait(runsToUnstage(layout.table, stores, load.stamp));
+  const held = allowLateAwait(stores.staging.openHeldRuns());
   const codes = await openCodeTranslation(tx, layout.table, plan);
   let erased: Entry | undefined;
   const scan = await prepareScan(tx, load, codes, (entry) => {
@@ -77,7 +78,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
 
   const counts = { ...read, deleted: read.deleted + ended };
   const { dateColumn, sequenceColumn, deleted } = plan;
-  const { header, spelling } = extract;
+  const { header, valueFormat } = extract;
   const advanced = await load.resumed?.advance(stores, layout.table);
   const record: ControlRecord = {
     run: load.run.id,
@@ -94,7 +95,7 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
     fileName: plan.source.fileName,
     reading: {
       header,
-      spelling,
+      spelling: valueFormat,
       transformed: plan.transform !== undefined,
       resumption: advanced?.resumption,
       completesFull: plan.completesFull || undefined,
@@ -110,8 +111,8 @@ export async function loadDelivery(tx: Transaction, load: DeliveryLoad): Promise
   };
   await closeOutdatedRejects(tx, scan, load.attempts, await held);
   await expireStaging(stores, await expired);
-  stores.control.add(await screenRun(tx, load.state, record), scan.history.footprint());
-  if (plan.fixed) await checkCorrectionShows(load, erased?.claim);
+  stores.control.add(await screenRun(tx, load.state, record), scan.history.touched());
+  if (plan.fixed) await checkCorrectionShows(load, erased?.incoming);
   scan.fingerprints?.store(load.run.id, counts.read);
   await codes.record(tx, load.run);
   return { counts, reasons, rejects, codes, record };
@@ -153,8 +154,11 @@ async function prepareScan(
     reader,
     screen: await openEntryScreen(tx, layout, load.state, reader, plan, discard, load.resumed?.isRereading),
   };
-  const gist = fingerprints && needsGist(layout.table, plan) ? reader.gist(codes.lookUp) : undefined;
-  return { ...context, fingerprints, gist, records: new RecordWriter(context) };
+  const fingerprintInput =
+    fingerprints && needsFingerprintInput(layout.table, plan)
+      ? reader.fingerprintInput(codes.lookUp)
+      : undefined;
+  return { ...context, fingerprints, fingerprintInput, records: new RecordWriter(context) };
 }
 
 function liveReading({ plan, resumed, state }: DeliveryLoad): LiveReading | undefined {

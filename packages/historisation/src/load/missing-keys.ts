@@ -1,10 +1,10 @@
-import { nextMicrosecond, throwIfCancelled } from '@red/core';
-import { inBatches, overlapping } from '../batches.js';
-import { gone, unmatchable } from '../fingerprints/fingerprint.js';
-import { KeyMarks, mark } from '../fingerprints/key-marks.js';
-import { keysIn } from '../timeline/footprint.js';
-import { absence } from '../timeline/key-history.js';
-import { type Ending, mostEndedShare } from './hold-reasons.js';
+import { nextMicrosecond, throwIfCancelled } from '@red/core/internal';
+import { inBatches, overlapping } from '../model/batches.js';
+import { absence } from '../model/timeline/key-history.js';
+import { keysIn } from '../model/timeline/touched-keys.js';
+import { gone, unmatchable } from './fingerprints/fingerprint.js';
+import { KeyMarks, mark } from './fingerprints/key-marks.js';
+import { type Ending, maxEndedShare } from './hold-reasons.js';
 import type { Scan } from './scan-delivery.js';
 
 /** The figures are exact wherever the share of ended keys could hold the delivery. */
@@ -27,7 +27,7 @@ export async function findMissingKeys(
     const keys = marks.having(mark.candidate, mark.met);
     const ended = keys.length + markedDeleted;
     const alive = recognised - scan.ledger.counts().duplicate;
-    if (ended <= mostEndedShare * alive) return { keys, alive, ended, lacking: keys.length };
+    if (ended <= maxEndedShare * alive) return { keys, alive, ended, lacking: keys.length };
   }
 
   const [{ keys, ...ending }, corrected] = await Promise.all([
@@ -89,15 +89,15 @@ export async function endMissingKeys(
   { layout, history, run, log, signal }: Scan,
   keys: readonly number[],
 ): Promise<number> {
-  const claims = [absence(layout.time.scope(run.date), run.date)];
+  const incomingStatements = [absence(layout.time.scope(run.date), run.date)];
   let ended = 0;
   const end = (batch: readonly number[]): Promise<void> => {
     throwIfCancelled(signal);
     return history.write(
-      batch.map((bsk) => ({ bsk, claims })),
-      ({ bsk }, _believed, { changed, evidence }) => {
+      batch.map((bsk) => ({ bsk, incomingStatements })),
+      ({ bsk }, _believed, { changed, storedStatements }) => {
         if (changed.length > 0) ended++;
-        log?.add(bsk, evidence.length > 0 ? unmatchable : gone);
+        log?.add(bsk, storedStatements.length > 0 ? unmatchable : gone);
       },
     );
   };

@@ -1,7 +1,7 @@
 import type { RunHandle } from '@red/registry';
 import type { Delivery, DeliveryExtract } from '../delivery/delivery.js';
 import type { Comparison } from './compare-in-database.js';
-import type { LoadPlan } from './load-plan.js';
+import type { LoadPlan } from './plan/load-plan.js';
 import type { Resumed } from './resume-source.js';
 
 /** A load whose delivery is open. */

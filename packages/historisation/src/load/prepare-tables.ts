@@ -1,10 +1,11 @@
-import { requireAutomaticChanges, type Transaction, unwatched } from '@red/core';
-import { rememberCalendarZone } from '../definition/calendar-zones.js';
-import { changesNothing, installTable, planTableChange } from '../definition/install-table.js';
-import { type StoredTable, tableLock } from '../definition/stored-table.js';
-import { matchHeader, unknownNames } from '../delivery/match-header.js';
+import type { Transaction } from '@red/core';
+import { allowLateAwait, requireAutomaticChanges } from '@red/core/internal';
+import { type StoredTable, tableLock } from '../model/table/stored-table.js';
+import { rememberCalendarZone } from '../schema/calendar-zones.js';
+import { changesNothing, installTable, planTableChange } from '../schema/install-table.js';
 import { type EarlierRun, findEarlierRun } from './admit-file.js';
 import type { OpenLoad } from './open-load.js';
+import { matchHeader, unknownNames } from './parse/match-header.js';
 
 export interface PreparedTables {
   readonly tables: ReadonlyMap<string, StoredTable>;
@@ -18,7 +19,7 @@ export interface PreparedTables {
 export async function prepareTables(tx: Transaction, loads: readonly OpenLoad[]): Promise<PreparedTables> {
   for (const lock of [...new Set(loads.map(({ plan }) => tableLock(plan.table.name)))].sort()) tx.lock(lock);
   // The questions queue behind the locks, and all take one round trip.
-  const earlierRuns = unwatched(Promise.all(loads.map((load) => findEarlierRun(tx, load))));
+  const earlierRuns = allowLateAwait(Promise.all(loads.map((load) => findEarlierRun(tx, load))));
   return { ...(await evolveTables(tx, loads)), earlierRuns: await earlierRuns };
 }
 

@@ -1,9 +1,9 @@
 import { lookupEncodedKeys } from '@red/surrogate-keys';
-import { inBatches } from '../batches.js';
-import { keyDomainOf } from '../definition/stored-table.js';
-import { unmatchable } from '../fingerprints/fingerprint.js';
-import { mark } from '../fingerprints/key-marks.js';
-import { absence } from '../timeline/key-history.js';
+import { inBatches } from '../model/batches.js';
+import { keyDomainOf } from '../model/table/stored-table.js';
+import { absence } from '../model/timeline/key-history.js';
+import { unmatchable } from './fingerprints/fingerprint.js';
+import { mark } from './fingerprints/key-marks.js';
 import type { Entry, RecordContext } from './record-writer.js';
 
 /**
@@ -44,10 +44,10 @@ export async function markUncertainKeys(
 /** A full delivery says nothing of a key that has no record of its own, but that a ragged record may have. */
 export async function spareUncertainKeys({ run, marks, history, log }: RecordContext): Promise<void> {
   if (!run.scope) return;
-  const claims = [absence(run.scope, run.date, 'silent')];
+  const incomingStatements = [absence(run.scope, run.date, 'silent')];
   for (const batch of inBatches(marks.having(mark.uncertain, mark.met), 1000)) {
     await history.write(
-      batch.map((bsk) => ({ bsk, claims })),
+      batch.map((bsk) => ({ bsk, incomingStatements })),
       ({ bsk }) => {
         marks.meet(bsk);
         log?.add(bsk, unmatchable);

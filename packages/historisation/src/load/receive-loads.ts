@@ -1,10 +1,11 @@
-import type { Database, ObjectSource, SharedConnections, TextSource } from '@red/core';
+import type { Database, ObjectSource, TextSource } from '@red/core';
+import type { SharedConnections } from '@red/core/internal';
 import type { Delivery } from '../delivery/delivery.js';
-import { knownNames } from '../delivery/match-header.js';
 import { type Reception, receiveDelivery, transformDelivery } from '../delivery/receive-delivery.js';
 import { compareInDatabase } from './compare-in-database.js';
-import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
+import { knownNames } from './parse/match-header.js';
+import type { LoadPlan } from './plan/load-plan.js';
 import { type CursorStart, findCursorStart, resumeSource } from './resume-source.js';
 
 export type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;

@@ -1,4 +1,4 @@
-import type { Counts } from '../storage/records.js';
+import type { Counts } from '../model/records/records.js';
 
 export const outcomes = {
   unchanged: 0,

@@ -1,18 +1,18 @@
 import type { Transaction } from '@red/core';
 import type { DeliveryExtract } from '../delivery/delivery.js';
-import { judgeRecords } from '../delivery/judge-records.js';
-import type { Problem, ReadRecord, RecordReader } from '../delivery/record-reader.js';
-import { type Fingerprint, gone, unmatchable } from '../fingerprints/fingerprint.js';
-import type { FingerprintLog } from '../fingerprints/fingerprint-log.js';
-import { type KeyMarks, mark } from '../fingerprints/key-marks.js';
-import type { StoredRows } from '../fingerprints/stored-rows.js';
-import { withAbsence } from '../timeline/full-runs.js';
-import { absence, type Claim } from '../timeline/key-history.js';
-import type { SameRow } from '../timeline/revise-versions.js';
-import { classifyClaim } from './classify-claims.js';
-import type { HistoryWriter, KeyClaims, WriterContext } from './history-writer.js';
+import { withAbsence } from '../model/timeline/full-runs.js';
+import { absence, type IncomingStatement } from '../model/timeline/key-history.js';
+import type { SameRow } from '../model/timeline/revise-versions.js';
+import { classifyStatement } from './classify-claims.js';
+import { type Fingerprint, gone, unmatchable } from './fingerprints/fingerprint.js';
+import type { FingerprintLog } from './fingerprints/fingerprint-log.js';
+import { type KeyMarks, mark } from './fingerprints/key-marks.js';
+import type { StoredRows } from './fingerprints/stored-rows.js';
+import type { HistoryWriter, KeyStatements, WriterContext } from './history-writer.js';
 import { isBetterInOrder } from './is-better-in-order.js';
-import type { LoadPlan } from './load-plan.js';
+import { judgeRecords } from './parse/judge-records.js';
+import type { Problem, ReadRecord, RecordReader } from './parse/record-reader.js';
+import type { LoadPlan } from './plan/load-plan.js';
 import { markUncertainKeys } from './ragged-keys.js';
 import { outcomes, type RecordLedger } from './record-ledger.js';
 import type { Resumed } from './resume-source.js';
@@ -49,9 +49,9 @@ export interface RecordContext extends WriterContext {
   readonly resumed?: Resumed;
 }
 
-interface JudgedKey extends KeyClaims {
+interface JudgedKey extends KeyStatements {
   readonly accepted: readonly Entry[];
-  readonly stated: readonly Claim[];
+  readonly stated: readonly IncomingStatement[];
 }
 
 /** Judges the records that fingerprints did not recognise, and takes them to history. */
@@ -110,7 +110,7 @@ export class RecordWriter {
   notStored(entries: readonly Entry[]): readonly Entry[] {
     const { storedRows, ledger, marks, log } = this.#context;
     if (!storedRows) return entries;
-    const bsks = storedRows.keysOf(entries.map(({ claim }) => claim?.row));
+    const bsks = storedRows.keysOf(entries.map(({ incoming }) => incoming?.row));
     const others = entries.filter((entry, index) => {
       const bsk = bsks[index] as number;
       if (bsk === 0) return true;
@@ -134,8 +134,8 @@ export class RecordWriter {
       if ('problem' in verdict) {
         if (resumed) await this.#staging.recallRejects(resumed);
         for (const entry of records) this.#staging.reject(entry, entry.problem ?? verdict.problem);
-        const claims = run.scope && [absence(run.scope, run.date, 'silent')];
-        if (claims) judged.push({ bsk, claims, accepted: [], stated: [] });
+        const incomingStatements = run.scope && [absence(run.scope, run.date, 'silent')];
+        if (incomingStatements) judged.push({ bsk, incomingStatements, accepted: [], stated: [] });
         continue;
       }
       const { accepted } = verdict;
@@ -145,22 +145,25 @@ export class RecordWriter {
           if (!kept.has(entry)) this.#staging.settle(entry, outcomes.duplicate, accepted);
       }
       // In a full delivery a sequence number only chooses among a key's records.
-      const stated = accepted.map(({ claim }) =>
-        scope && claim?.sequence !== undefined ? { ...claim, sequence: undefined } : (claim as Claim),
+      const stated = accepted.map(({ incoming }) =>
+        scope && incoming?.sequence !== undefined
+          ? { ...incoming, sequence: undefined }
+          : (incoming as IncomingStatement),
       );
-      const claims = scope && layout.ownValidity ? withAbsence(stated, { scope, date: run.date }) : stated;
-      judged.push({ bsk, claims, accepted, stated });
+      const incomingStatements =
+        scope && layout.ownValidity ? withAbsence(stated, { scope, date: run.date }) : stated;
+      judged.push({ bsk, incomingStatements, accepted, stated });
     }
 
     await history.write(judged, ({ bsk, accepted, stated }, believed, revision) => {
       for (let index = 0; index < accepted.length; index++) {
         this.#staging.settle(
           accepted[index] as Entry,
-          classifyClaim(stated, index, believed, revision, layout.sameRow),
+          classifyStatement(stated, index, believed, revision, layout.sameRow),
         );
       }
       // Evidence means that history does not show this record, so its fingerprint would say nothing true.
-      if (revision.evidence.length > 0) log?.add(bsk, unmatchable);
+      if (revision.storedStatements.length > 0) log?.add(bsk, unmatchable);
       else log?.add(bsk, stated[0]?.kind === 'row' ? (accepted[0]?.fingerprint as Fingerprint) : gone);
     });
     if (this.#context.plan.deleted) await linkDeletedKeys(this.#context, judged);

@@ -1,23 +1,16 @@
 import { createHash } from 'node:crypto';
-import {
-  type Database,
-  type IncrementalReading,
-  type IncrementalSource,
-  type ObjectSource,
-  RedError,
-  type Table,
-  transact,
-} from '@red/core';
-import type { StoredTable } from '../definition/stored-table.js';
+import { type Database, type ObjectSource, RedError, type Table, transact } from '@red/core';
+import type { IncrementalReading, IncrementalSource } from '@red/core/internal';
 import { type Delivery, sourceFailure } from '../delivery/delivery.js';
-import { knownNames } from '../delivery/match-header.js';
-import type { ControlRecord, Resumption } from '../storage/records.js';
-import { storageOf } from '../storage/storage-of.js';
-import type { TableStores } from '../storage/stores.js';
-import { BusinessTime } from '../timeline/business-time.js';
-import { latest } from '../timeline/intervals.js';
-import type { LoadPlan } from './load-plan.js';
-import { findStandingCursor, type StandingCursor } from './standing-cursor.js';
+import { findStandingCursor, type StandingCursor } from '../history/standing-cursor.js';
+import type { ControlRecord, Resumption } from '../model/records/records.js';
+import type { StoredTable } from '../model/table/stored-table.js';
+import { BusinessTime } from '../model/timeline/business-time.js';
+import { latest } from '../model/timeline/intervals.js';
+import { storageOf } from '../store/storage-of.js';
+import type { TableStores } from '../store/stores.js';
+import { knownNames } from './parse/match-header.js';
+import type { LoadPlan } from './plan/load-plan.js';
 
 /** One reading of an incremental source. */
 export interface Resumed {

@@ -1,15 +1,16 @@
-import { RedError, throwIfCancelled } from '@red/core';
-import { groupBy, inBatches, overlapping } from '../batches.js';
+import { RedError } from '@red/core';
+import { throwIfCancelled } from '@red/core/internal';
 import { bytesReader, readAgain, textOf } from '../delivery/delivery.js';
 import { BatchBuilder, Spool } from '../delivery/spool.js';
-import { mark } from '../fingerprints/key-marks.js';
-import { relinkKeys } from '../references/link-rows.js';
-import { firstIndex } from '../timeline/intervals.js';
+import { relinkKeys } from '../history/link-rows.js';
+import { groupBy, inBatches, overlapping } from '../model/batches.js';
+import { firstIndex } from '../model/timeline/intervals.js';
+import { mark } from './fingerprints/key-marks.js';
 import type { Entry } from './record-writer.js';
 import { readEntry, type Scan, takeFingerprint } from './scan-delivery.js';
 
-const mostRecordsInPile = 10_000;
-const mostBytesInPile = 16 * 1024 * 1024;
+const maxRecordsInPile = 10_000;
+const maxBytesInPile = 16 * 1024 * 1024;
 
 /** The records of a stretch of keys, in the order of the delivery. */
 interface Pile {
@@ -51,12 +52,12 @@ function emptyPiles({ extract, ledger, marks }: Scan): Pile[] {
   let total = 0;
   for (let ordinal = 0; ordinal < ledger.length; ordinal++)
     if (marks.get(ledger.keyOf(ordinal)) & mark.scattered) total++;
-  const records = Math.min(mostRecordsInPile, (mostBytesInPile * ledger.length) / (extract.totalBytes ?? 1));
+  const records = Math.min(maxRecordsInPile, (maxBytesInPile * ledger.length) / (extract.totalBytes ?? 1));
   const count = Math.ceil(total / records);
   return Array.from(inBatches(scattered, Math.ceil(scattered.length / count)), (keys) => ({
     lastKey: keys.at(-1) as number,
     ordinals: [],
-    builder: new BatchBuilder(mostBytesInPile / count),
+    builder: new BatchBuilder(maxBytesInPile / count),
   }));
 }
 

@@ -1,17 +1,18 @@
-import { type Database, despiteDeadlocks, RedError, type Transaction, throwIfCancelled } from '@red/core';
+import { type Database, RedError, type Transaction } from '@red/core';
+import { retryOnDeadlock, throwIfCancelled } from '@red/core/internal';
 import { commitRuns, failRun, type RunHandle, startRun } from '@red/registry';
-import { tableLock } from '../definition/stored-table.js';
 import { readAgain } from '../delivery/delivery.js';
-import { withFollowUp } from '../lifecycle/follow-up.js';
+import { tableLock } from '../model/table/stored-table.js';
+import { withFollowUp } from '../privacy/erasure/follow-up.js';
 import { completeLoads, type LoadResult } from './complete-loads.js';
 import { isUndatedDeltaFile, runRequestOf } from './describe-run.js';
 import { type Held, keepReasons } from './keep-reasons.js';
-import type { LoadPlan } from './load-plan.js';
 import type { OpenLoad } from './open-load.js';
+import type { LoadPlan } from './plan/load-plan.js';
 import { prepareTables } from './prepare-tables.js';
 import { type OpenLoads, prepareFor, withDeliveries } from './with-deliveries.js';
 
-const mostAttempts = 10;
+const maxAttempts = 10;
 
 /** Runs loads in one transaction. Each is in the run log from its start, whatever becomes of it. */
 export async function runLoads(
@@ -58,8 +59,8 @@ export async function runLoads(
 
   const receiveAndLoad = (planned: readonly LoadPlan[]): Promise<LoadResult[]> =>
     withDeliveries(db, planned, signal, async (open) => {
-      for (let attempts = 1; attempts <= mostAttempts; attempts++) {
-        const results = await despiteDeadlocks(() => inTransaction(open));
+      for (let attempts = 1; attempts <= maxAttempts; attempts++) {
+        const results = await retryOnDeadlock(() => inTransaction(open));
         if (results) return results;
       }
       throw new RedError(

@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
-import { type RecordBatch, throwIfCancelled } from '@red/core';
-import { recordsPerTurn } from '../batches.js';
+import { type RecordBatch, throwIfCancelled } from '@red/core/internal';
 import { bytesReader, type Delivery, textOf } from '../delivery/delivery.js';
-import type { RecordGist } from '../delivery/record-gist.js';
-import type { Fingerprints } from '../fingerprints/open-fingerprints.js';
+import { recordsPerTurn } from '../model/batches.js';
 import type { Comparison } from './compare-in-database.js';
 import { EntryQueue } from './entry-queue.js';
+import type { Fingerprints } from './fingerprints/open-fingerprints.js';
+import type { FingerprintInput } from './parse/fingerprint-input.js';
 import type { Entry, RecordContext, RecordWriter } from './record-writer.js';
 
 export interface Scan extends RecordContext {
@@ -14,7 +14,7 @@ export interface Scan extends RecordContext {
   readonly records: RecordWriter;
   readonly fingerprints: Fingerprints | undefined;
   /** Set where a fingerprint is not of a record's whole text. */
-  readonly gist: RecordGist | undefined;
+  readonly fingerprintInput: FingerprintInput | undefined;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -22,12 +22,12 @@ type HashedBatch = RecordBatch & { readonly bytesOf: (index: number) => Uint8Arr
 
 /** Takes a record's fingerprint at a place on the sheet. */
 export function takeFingerprint(
-  { fingerprints, gist }: Scan,
+  { fingerprints, fingerprintInput }: Scan,
   place: number,
   batch: HashedBatch,
   index: number,
 ): void {
-  if (gist) fingerprints?.sheet.takeText(place, gist.of(textOf(batch, index)));
+  if (fingerprintInput) fingerprints?.sheet.takeText(place, fingerprintInput.of(textOf(batch, index)));
   else fingerprints?.sheet.take(place, batch.bytesOf(index));
 }
 
@@ -40,10 +40,10 @@ export function readEntry(
 ): Entry {
   const text = textOf(batch, index);
   const line = batch.lines[index] as number;
-  const { key, claim, problem } = scan.reader.read(text, line);
+  const { key, incoming, problem } = scan.reader.read(text, line);
   return {
     key,
-    claim,
+    incoming,
     problem,
     ordinal,
     line,

@@ -1,21 +1,21 @@
 import type { Transaction } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
-import { erasedKeysIn } from '@red/surrogate-keys/erasure';
-import type { RowLayout } from '../definition/row-layout.js';
-import { keyDomainOf } from '../definition/stored-table.js';
-import type { Problem, RecordReader } from '../delivery/record-reader.js';
-import { makesDependant } from '../erasure/dependant-lines.js';
-import { detachReject } from '../erasure/detach-reject.js';
-import { enterArrivals } from '../erasure/enter-arrivals.js';
-import { ErasureScreen } from '../erasure/erasure-screen.js';
-import { timeOfRecord } from '../erasure/judge-rejects.js';
-import { type Hit, isSubject, type Scrubbed } from '../erasure/scrub-row.js';
-import { fieldsOfKey, mentionOf } from '../erasure/subject-links.js';
-import { unmatchable } from '../fingerprints/fingerprint.js';
-import { noteRun } from '../lifecycle/follow-up.js';
-import type { Horizon, TableState } from '../storage/lifecycle-stores.js';
-import { absence } from '../timeline/key-history.js';
-import type { LoadPlan } from './load-plan.js';
+import { erasedKeysIn } from '@red/surrogate-keys/internal';
+import { type Hit, isSubject, type Scrubbed } from '../model/privacy/scrub-row.js';
+import { fieldsOfKey, mentionOf } from '../model/privacy/subject-links.js';
+import type { Horizon, TableState } from '../model/records/privacy-records.js';
+import type { RowLayout } from '../model/table/row-layout.js';
+import { keyDomainOf } from '../model/table/stored-table.js';
+import { absence } from '../model/timeline/key-history.js';
+import { makesDependant } from '../privacy/erasure/dependant-lines.js';
+import { detachReject } from '../privacy/erasure/detach-reject.js';
+import { enterArrivals } from '../privacy/erasure/enter-arrivals.js';
+import { ErasureScreen } from '../privacy/erasure/erasure-screen.js';
+import { noteRun } from '../privacy/erasure/follow-up.js';
+import { timeOfRecord } from '../privacy/erasure/judge-rejects.js';
+import { unmatchable } from './fingerprints/fingerprint.js';
+import type { Problem, RecordReader } from './parse/record-reader.js';
+import type { LoadPlan } from './plan/load-plan.js';
 import type { Entry } from './record-writer.js';
 
 /** For each entry, what may be loaded of it: nothing where it is suppressed. */
@@ -45,7 +45,7 @@ export async function openEntryScreen(
     if (!screen) return [...timely];
     const readings = timely.map((entry) => (entry ? readingsOf(entry, reader, layout) : []));
     const dated = readings.flatMap((rows, index) =>
-      rows.map((fields) => ({ fields, when: timely[index]?.claim?.from ?? timeOfRecord(layout, plan) })),
+      rows.map((fields) => ({ fields, when: timely[index]?.incoming?.from ?? timeOfRecord(layout, plan) })),
     );
     const findHits = async (): Promise<Hit[][][]> => {
       const found = (await screen.hits(dated)).values();
@@ -56,11 +56,11 @@ export async function openEntryScreen(
         const [fields = [], hits = []] = [readings[index]?.[0], all[index]?.[0]];
         if (
           entry?.key === undefined ||
-          !entry.claim ||
+          !entry.incoming ||
           !hits.some((hit) => makesDependant(layout.table.name, hit))
         )
           return [];
-        return { key: entry.key, fields, hits, start: { domain: plan.domain, from: entry.claim.from } };
+        return { key: entry.key, fields, hits, start: { domain: plan.domain, from: entry.incoming.from } };
       });
       return enterArrivals(screen, arrivals);
     };
@@ -106,11 +106,11 @@ export async function openEntryScreen(
 
 /** What a ragged record seems to refer to may be any of its fields, so its key is also taken by itself. */
 function readingsOf(
-  { claim, problem, key, text }: Entry,
+  { incoming, problem, key, text }: Entry,
   reader: RecordReader,
   layout: RowLayout,
 ): string[][] {
-  if (claim?.row !== undefined) return [claim.row.split('\t')];
+  if (incoming?.row !== undefined) return [incoming.row.split('\t')];
   const rows = reader.keysIn(text, key);
   return problem?.code === 'FIELD_COUNT' && key !== undefined ? [fieldsOfKey(layout, key), ...rows] : rows;
 }
@@ -127,9 +127,11 @@ function mentionsOf(layout: RowLayout, rows: readonly string[][], hits: readonly
 
 /** Sources of rows with their own validity keep delivering those that have expired here. */
 function withinHorizon(entry: Entry, { business }: Horizon, { ownValidity }: RowLayout): Entry | undefined {
-  const { claim } = entry;
-  if (ownValidity) return claim && claim.to <= business ? undefined : entry;
-  return claim && claim.from < business ? { ...entry, claim: undefined, problem: behindHorizon } : entry;
+  const { incoming } = entry;
+  if (ownValidity) return incoming && incoming.to <= business ? undefined : entry;
+  return incoming && incoming.from < business
+    ? { ...entry, incoming: undefined, problem: behindHorizon }
+    : entry;
 }
 
 /** Its fingerprint would be a hash of personal data, and would let later loads stage its text unseen. */
@@ -139,17 +141,17 @@ function scrubbedEntry(
   layout: RowLayout,
   isFull: boolean,
 ): Entry | undefined {
-  const { key, claim } = entry;
+  const { key, incoming } = entry;
   if (key === undefined) return undefined;
   const withheld = { ...entry, withheld: true, fingerprint: unmatchable };
   if (!result) return withheld;
   if (result.action === 'delete') {
     // The key may have been somebody else's until now. A full delivery ends that row by leaving it out.
-    if (isFull || !claim || (isSubject(result.erased) && result.erased.table === layout.table.name))
+    if (isFull || !incoming || (isSubject(result.erased) && result.erased.table === layout.table.name))
       return undefined;
-    const ending = { ...absence(claim, claim.date), sequence: claim.sequence };
-    return { ...withheld, suppressed: true, key: layout.keyOf(result.fields), claim: ending };
+    const ending = { ...absence(incoming, incoming.date), sequence: incoming.sequence };
+    return { ...withheld, suppressed: true, key: layout.keyOf(result.fields), incoming: ending };
   }
-  const scrubbed = claim?.row === undefined ? claim : { ...claim, row: result.fields.join('\t') };
-  return { ...withheld, key: layout.keyOf(result.fields), claim: scrubbed };
+  const scrubbed = incoming?.row === undefined ? incoming : { ...incoming, row: result.fields.join('\t') };
+  return { ...withheld, key: layout.keyOf(result.fields), incoming: scrubbed };
 }

@@ -1,14 +1,14 @@
 import { asDelivered } from '../delivery/delivery.js';
-import type { Problem } from '../delivery/record-reader.js';
-import type { RejectRecord, StagedRecord } from '../storage/records.js';
+import type { RejectRecord, StagedRecord } from '../model/records/records.js';
 import { knownRejects } from './known-rejects.js';
+import type { Problem } from './parse/record-reader.js';
 import { type Outcome, outcomes } from './record-ledger.js';
 import type { Entry, RecordContext } from './record-writer.js';
 import type { Resumed } from './resume-source.js';
 import { type UnlinkedMentions, unlinkedMentions } from './unlinked-mentions.js';
 
 /** A held delivery is rolled back, and these are written again so that its reasons can be inspected. */
-const mostRejectsKept = 10_000;
+const maxRejectsKept = 10_000;
 
 export interface KeptReject extends RejectRecord {
   readonly key: string | undefined;
@@ -103,7 +103,7 @@ export class StagingWriter {
 
   #keep(reject: KeptReject): void {
     this.#rejected.push(reject);
-    if (this.keptRejects.length < mostRejectsKept && this.#keptLength < 2 ** 25) {
+    if (this.keptRejects.length < maxRejectsKept && this.#keptLength < 2 ** 25) {
       this.keptRejects.push(reject);
       this.#keptLength += reject.record.length;
     }

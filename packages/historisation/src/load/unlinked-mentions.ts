@@ -1,8 +1,8 @@
 import type { Table } from '@red/core';
-import type { RowLayout } from '../definition/row-layout.js';
-import type { RecordReader } from '../delivery/record-reader.js';
-import { mentionOf } from '../erasure/subject-links.js';
-import { linkRows, parentKeyReader } from '../references/link-rows.js';
+import { linkRows, parentKeyReader } from '../history/link-rows.js';
+import { mentionOf } from '../model/privacy/subject-links.js';
+import type { RowLayout } from '../model/table/row-layout.js';
+import type { RecordReader } from './parse/record-reader.js';
 import type { Entry, RecordContext } from './record-writer.js';
 
 /** `supersededBy` has the records of its key that were accepted in its place. */
@@ -27,8 +27,8 @@ export function unlinkedMentions(layout: RowLayout, reader: RecordReader): Unlin
     (reference) => [reference.table, parentKeyReader(layout, reference)] as const,
   );
 
-  function named({ claim, text, key }: Entry): string[] {
-    const fields = claim?.row?.split('\t') ?? reader.keysIn(text, key)[0] ?? [];
+  function named({ incoming, text, key }: Entry): string[] {
+    const fields = incoming?.row?.split('\t') ?? reader.keysIn(text, key)[0] ?? [];
     return parents.flatMap(([table, parentKeyOf]) => {
       const parent = parentKeyOf(fields);
       return parent === undefined ? [] : mentionOf(table, parent);
@@ -36,8 +36,11 @@ export function unlinkedMentions(layout: RowLayout, reader: RecordReader): Unlin
   }
 
   return (entry, supersededBy) => {
-    if (entry.problem || (rowsAreLinked && !supersededBy && entry.claim?.row !== undefined)) return undefined;
-    const stored = rowsAreLinked ? (supersededBy ?? []).filter(({ claim }) => claim?.row !== undefined) : [];
+    if (entry.problem || (rowsAreLinked && !supersededBy && entry.incoming?.row !== undefined))
+      return undefined;
+    const stored = rowsAreLinked
+      ? (supersededBy ?? []).filter(({ incoming }) => incoming?.row !== undefined)
+      : [];
     const left = named(entry).filter((mention) => !stored.some((other) => named(other).includes(mention)));
     return left.length > 0 ? left : undefined;
   };
@@ -52,7 +55,7 @@ export async function linkDeletedKeys(
   if (references.length === 0 || !layout.keyPositions.some((position) => columns[position]?.personal)) return;
   const rows = new Map<number, string[]>();
   for (const { bsk, accepted } of judged) {
-    const markers = accepted.filter(({ claim, withheld }) => claim?.row === undefined && !withheld);
+    const markers = accepted.filter(({ incoming, withheld }) => incoming?.row === undefined && !withheld);
     if (markers.length > 0)
       rows.set(
         bsk,

@@ -1,9 +1,9 @@
 import { type Database, migrate } from '@red/core';
 import { codesFormat, type RunHandle } from '@red/registry';
-import { teachReversals } from '../repair/reverse.js';
-import { historyFormat } from '../storage/postgres/history-format.js';
-import type { LoadPlan } from './load-plan.js';
+import { registerReversals } from '../reversal/reverse.js';
+import { historyFormat } from '../store/postgres/history-format.js';
 import type { OpenLoad } from './open-load.js';
+import type { LoadPlan } from './plan/load-plan.js';
 import { receiveLoads } from './receive-loads.js';
 
 /** Opens the deliveries at their beginning, and closes what it opened before. */
@@ -11,7 +11,7 @@ export type OpenLoads = (runs: readonly RunHandle[]) => Promise<OpenLoad[]>;
 
 export async function prepareFor(db: Database, plans: readonly LoadPlan[]): Promise<void> {
   await migrate(db, historyFormat);
-  teachReversals(db);
+  registerReversals(db);
   if (plans.some(({ table }) => table.columns.some(({ codes }) => codes))) await migrate(db, codesFormat);
 }
 

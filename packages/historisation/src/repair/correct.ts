@@ -1,23 +1,12 @@
-import {
-  checkInput,
-  type Database,
-  invalidOptions,
-  type KeyOf,
-  type RowOf,
-  signalOption,
-  type Table,
-} from '@red/core';
+import type { Database, KeyOf, RowOf, Table } from '@red/core';
+import { checkInput, invalidOptions, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import type { LoadResult } from '../load/complete-loads.js';
 import { planForToday } from '../load/plan-for-today.js';
 import { runLoads } from '../load/run-loads.js';
-import { momentOption, noteOption } from '../option-schemas.js';
-import { BusinessTime } from '../timeline/business-time.js';
-
-/** Values may be given as text, as in any source. */
-export type Given<Values> = {
-  readonly [Name in keyof Values]: Values[Name] | string | number | bigint | Date;
-};
+import { momentOption, noteOption } from '../model/option-schemas.js';
+import type { Given } from '../model/table/given.js';
+import { BusinessTime } from '../model/timeline/business-time.js';
 
 export type Correction<T extends Table> = (
   | { readonly row: Partial<Given<RowOf<T>>>; readonly remove?: undefined }

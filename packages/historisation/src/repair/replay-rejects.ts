@@ -1,21 +1,14 @@
-import {
-  type Advice,
-  advise,
-  callbackOption,
-  checkInput,
-  type Database,
-  RedError,
-  signalOption,
-  type Table,
-} from '@red/core';
+import { type Database, RedError, type Table } from '@red/core';
+import { type Advice, advise, callbackOption, checkInput, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import type { Transform } from '../delivery/transformed.js';
+import { storedRejects } from '../history/stored-rejects.js';
 import type { LoadResult } from '../load/complete-loads.js';
-import { type LoadPlan, planLoad } from '../load/load-plan.js';
+import { type LoadPlan, planLoad } from '../load/plan/load-plan.js';
 import { runLoads } from '../load/run-loads.js';
-import { withTable } from '../reading/with-table.js';
-import { BusinessTime } from '../timeline/business-time.js';
-import { type Reject, showReject, storedRejects } from './rejects.js';
+import { BusinessTime } from '../model/timeline/business-time.js';
+import { type Reject, showReject } from '../read/rejects.js';
+import { withTable } from '../read/with-table.js';
 
 type Fixed = object | 'discard' | undefined;
 
@@ -57,7 +50,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
       `Run ${run} is not a load that stands in table "${table.name}". Load its delivery again`,
     );
   }
-  const { header, spelling, transformed, dateColumn, sequenceColumn, deleted } = record.reading;
+  const { header, spelling: valueFormat, transformed, dateColumn, sequenceColumn, deleted } = record.reading;
   if (transformed && !transform)
     throw notReplayable(advise`Run ${run} had a transform. ${{ kind: 'sameTransform' }}`);
 
@@ -85,7 +78,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
   if (handled.size === 0) throw notReplayable(`Run ${run} has no open rejects, or none was mended`);
 
   const plan: LoadPlan = {
-    ...planLoad(table, Object.assign(records, { spelling }), {
+    ...planLoad(table, Object.assign(records, { valueFormat }), {
       mode: 'delta',
       businessDate: record.date,
       domain: record.domain,

@@ -1,6 +1,6 @@
 import { defineTable, transact } from '@red/core';
 import { correct, historise, replayRejects, reverse, storedTables } from '@red/historisation';
-import { storageOf } from '../../src/storage/storage-of.js';
+import { storageOf } from '../../src/store/storage-of.js';
 import { valueOn } from './brute-force.js';
 
 // RED_TEST_SEED and RED_TEST_EFFORT make a longer search than the quick one that always runs.

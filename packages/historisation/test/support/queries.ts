@@ -1,4 +1,5 @@
-import { identifier, raw, sql } from '@red/core';
+import { identifier, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 
 /** Runs SQL that names the layers without the warehouse's prefix, and gives each row as one line of text. */
 export async function query(db, text) {

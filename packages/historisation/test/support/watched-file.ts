@@ -13,10 +13,10 @@ export function watchedFile(text, { atEnd = async () => {}, ...options } = {}) {
       yield* extract.batches;
       await atEnd();
     }
-    const { header, spelling, dialect, totalBytes } = extract;
+    const { header, valueFormat, dialect, totalBytes } = extract;
     return {
       header,
-      spelling,
+      valueFormat,
       dialect,
       totalBytes,
       batches: batches(),

@@ -1,4 +1,5 @@
-import { checkInput, compareText, type Database, transact } from '@red/core';
+import { type Database, transact } from '@red/core';
+import { checkInput, compareText } from '@red/core/internal';
 import type { z } from 'zod';
 import type { CodeBook } from './code-book.js';
 import { type CodeChange, codesOf } from './code-change.js';

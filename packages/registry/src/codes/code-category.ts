@@ -1,4 +1,4 @@
-import { checkInput } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { CategoryReader } from './category-reader.js';
 import { type CodeEdit, codeSchemas, type EditOptions } from './code-edit.js';
 import { editCategory } from './edit-category.js';

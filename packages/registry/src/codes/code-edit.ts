@@ -1,4 +1,4 @@
-import { signalOption } from '@red/core';
+import { signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { onFirstUse } from '../schemas.js';
 import { storableName, storableText } from '../storable-text.js';

@@ -1,4 +1,4 @@
-import { compareText } from '@red/core';
+import { compareText } from '@red/core/internal';
 
 /** Where a source value comes from, such as `{ domain: 'de', system: 'crm' }`. */
 export type Context = Readonly<Record<string, string>>;

@@ -1,4 +1,5 @@
-import { checkInput, type Database, encodeFields, type Transaction, transact } from '@red/core';
+import { type Database, encodeFields, type Transaction, transact } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { ensureKeyDomain, openKeyWriter } from '@red/surrogate-keys';
 import { refuseBeyond, refuseLongName } from '../limits.js';
 import { screenEdit } from '../redaction/redact-codes.js';

@@ -1,4 +1,5 @@
-import { checkInput, compareText, type Database, migrate } from '@red/core';
+import { type Database, migrate } from '@red/core';
+import { checkInput, compareText } from '@red/core/internal';
 import { refuseLongName } from '../limits.js';
 import { storableName } from '../storable-text.js';
 import { CodeCategory } from './code-category.js';

@@ -1,5 +1,6 @@
-import { advise, type Database, RedError, remedy } from '@red/core';
-import { erasedMark } from '@red/surrogate-keys/erasure';
+import { type Database, RedError } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
+import { erasedMark } from '@red/surrogate-keys/internal';
 import { CodeBook } from './code-book.js';
 import type { CodeStore } from './code-store.js';
 

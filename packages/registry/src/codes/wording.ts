@@ -1,4 +1,4 @@
-import { compareText } from '@red/core';
+import { compareText } from '@red/core/internal';
 
 /** A text by language tag. */
 export type Wording = Readonly<Record<string, string>>;

@@ -1,5 +1,6 @@
-import { compareText, type Transaction } from '@red/core';
-import { erasedKeysIn } from '@red/surrogate-keys/erasure';
+import type { Transaction } from '@red/core';
+import { compareText } from '@red/core/internal';
+import { erasedKeysIn } from '@red/surrogate-keys/internal';
 import type { RunHandle } from '../runs/run.js';
 import { madeStorable } from '../storable-text.js';
 import type { CodeBook } from './code-book.js';

@@ -1,5 +1,6 @@
-import { checkInput, compareText, type Database, migrate, type Transaction, transact } from '@red/core';
-import { erasedKeysIn } from '@red/surrogate-keys/erasure';
+import { type Database, migrate, type Transaction, transact } from '@red/core';
+import { checkInput, compareText } from '@red/core/internal';
+import { erasedKeysIn } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { refuseLongName } from '../limits.js';
 import { runsFormat } from '../runs/postgres/runs-format.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Transaction } from '@red/core';
-import { erasedKeysIn, erasedMark, type Redactor } from '@red/surrogate-keys/erasure';
+import { erasedKeysIn, erasedMark, type Redactor } from '@red/surrogate-keys/internal';
 import { CodeBook } from '../codes/code-book.js';
 import type { CodeChange, NewChange } from '../codes/code-change.js';
 import type { CheckedEdit } from '../codes/code-edit.js';

@@ -1,5 +1,6 @@
-import { put, sql, type Transaction } from '@red/core';
-import type { Redactor } from '@red/surrogate-keys/erasure';
+import { sql, type Transaction } from '@red/core';
+import { undoablePut } from '@red/core/internal';
+import type { Redactor } from '@red/surrogate-keys/internal';
 import { runState } from '../runs/memory/run-state.js';
 import { runTables } from '../runs/postgres/runs-format.js';
 
@@ -13,10 +14,11 @@ export async function redactDatasets(
   if (tx.kind === 'memory') {
     const { runs, datasets } = runState(tx.db);
     for (const [id, { info, ...run }] of runs)
-      if (info.dataset) put(tx, runs, id, { ...run, info: { ...info, dataset: rename(info.dataset) } });
+      if (info.dataset)
+        undoablePut(tx, runs, id, { ...run, info: { ...info, dataset: rename(info.dataset) } });
     for (const [name, dataset] of [...datasets]) {
-      put(tx, datasets, name, undefined);
-      put(tx, datasets, rename(name), dataset);
+      undoablePut(tx, datasets, name, undefined);
+      undoablePut(tx, datasets, rename(name), dataset);
     }
     return false;
   }

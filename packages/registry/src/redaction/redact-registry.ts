@@ -4,7 +4,7 @@ import {
   type Redactor,
   redactColumns,
   type SearchedTable,
-} from '@red/surrogate-keys/erasure';
+} from '@red/surrogate-keys/internal';
 import { runTables } from '../runs/postgres/runs-format.js';
 import { redactCodeChanges, redactWorkLists } from './redact-codes.js';
 import { redactDatasets } from './redact-datasets.js';

@@ -1,4 +1,5 @@
-import { type MemoryTransaction, put, type SqlDatabase, sql } from '@red/core';
+import { type MemoryTransaction, type SqlDatabase, sql } from '@red/core';
+import { undoablePut } from '@red/core/internal';
 import {
   always,
   asJson,
@@ -8,7 +9,7 @@ import {
   type Redactor,
   type TextKind,
   type TextPlace,
-} from '@red/surrogate-keys/erasure';
+} from '@red/surrogate-keys/internal';
 import type { NewLogEntry } from '../runs/log-entry.js';
 import { runState } from '../runs/memory/run-state.js';
 import { runTables } from '../runs/postgres/runs-format.js';
@@ -118,12 +119,13 @@ export function redactRunsInMemory(
       ...redactLabels(stored.info, redactor, kindOf(id)),
       ...(file && { file: redactFile(file, redactor) }),
     };
-    put(tx, runs, id, { ...stored, info });
+    undoablePut(tx, runs, id, { ...stored, info });
   }
   for (const [index, entry] of log.entries()) {
     log[index] = redactEntry(entry, redactor, kindOf(entry.run));
     tx.onRollback(() => log.splice(index, 1, entry));
   }
   for (const [name, { description, tables }] of datasets)
-    if (description) put(tx, datasets, name, { tables, description: redactor.text(description, 'shared') });
+    if (description)
+      undoablePut(tx, datasets, name, { tables, description: redactor.text(description, 'shared') });
 }

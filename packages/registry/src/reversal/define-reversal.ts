@@ -1,4 +1,5 @@
-import { checkDatabase, type Database, RedError, type Transaction } from '@red/core';
+import { type Database, RedError, type Transaction } from '@red/core';
+import { checkDatabase } from '@red/core/internal';
 import { type RunCounts, type RunHandle, type RunInfo, reversalKind } from '../runs/run.js';
 
 export interface ReversalStep {

@@ -1,4 +1,5 @@
-import { type Advice, advise, RedError, remedy } from '@red/core';
+import { RedError } from '@red/core';
+import { type Advice, advise, remedy } from '@red/core/internal';
 import { type RunInfo, reversalKind } from '../runs/run.js';
 import type { Reversal } from './define-reversal.js';
 

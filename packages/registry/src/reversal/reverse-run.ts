@@ -1,11 +1,5 @@
-import {
-  checkInput,
-  type Database,
-  despiteDeadlocks,
-  signalOption,
-  type Transaction,
-  throwIfCancelled,
-} from '@red/core';
+import type { Database, Transaction } from '@red/core';
+import { checkInput, retryOnDeadlock, signalOption, throwIfCancelled } from '@red/core/internal';
 import { z } from 'zod';
 import { codeStoreOf } from '../codes/store-of.js';
 import { commitRuns } from '../runs/commit-runs.js';
@@ -78,7 +72,7 @@ export async function reverseRunAndReport<Report>(
     if (id >= by.id) throw runNotFound(id);
     const work = async (tx: Transaction): Promise<Report> =>
       report(tx, await reverseAll(tx, id, options, by), (run) => requireRun(runStoreOf(tx), run));
-    return await despiteDeadlocks(() =>
+    return await retryOnDeadlock(() =>
       commitRuns(db, [by], work, { signal: options.signal, restartable: true }),
     );
   } catch (error) {

@@ -1,4 +1,5 @@
-import { checkInput, type Database, type Transaction } from '@red/core';
+import type { Database, Transaction } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { instantSchema, onFirstUse } from '../schemas.js';
 import { storableName } from '../storable-text.js';

@@ -1,4 +1,5 @@
-import { advise, checkInput, type Database, migrate, RedError, remedy, transact } from '@red/core';
+import { type Database, migrate, RedError, transact } from '@red/core';
+import { advise, checkInput, remedy } from '@red/core/internal';
 import { z } from 'zod';
 import { type LogEntry, logEntry } from './log-entry.js';
 import { runsFormat } from './postgres/runs-format.js';

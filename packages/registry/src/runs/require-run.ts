@@ -1,4 +1,5 @@
-import { advise, RedError, remedy } from '@red/core';
+import { RedError } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 import type { RunInfo } from './run.js';
 import type { RunStore } from './run-store.js';
 

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
-import { checkInput, type Database, migrate, signalOption, transact } from '@red/core';
+import { type Database, migrate, transact } from '@red/core';
+import { checkInput, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { commitsSince } from './postgres/commits-since.js';
 import { runsFormat } from './postgres/runs-format.js';

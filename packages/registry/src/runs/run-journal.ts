@@ -1,4 +1,5 @@
-import { checkInput, type Database, RedError, transact } from '@red/core';
+import { type Database, RedError, transact } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { refuseBeyond } from '../limits.js';
 import { onFirstUse } from '../schemas.js';

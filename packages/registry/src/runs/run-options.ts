@@ -1,4 +1,4 @@
-import { checkInput, signalOption } from '@red/core';
+import { checkInput, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { onFirstUse } from '../schemas.js';
 import { storableName } from '../storable-text.js';

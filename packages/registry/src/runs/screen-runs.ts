@@ -5,7 +5,7 @@ import {
   hasErasedKeys,
   isConcealed,
   Redactor,
-} from '@red/surrogate-keys/erasure';
+} from '@red/surrogate-keys/internal';
 import { plainCodes, redactEntry, redactFile, redactLabels } from '../redaction/redact-runs.js';
 import type { NewLogEntry } from './log-entry.js';
 import type { RunFile } from './run.js';

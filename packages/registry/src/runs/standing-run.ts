@@ -1,4 +1,5 @@
-import { advise, RedError, remedy, type Transaction } from '@red/core';
+import { RedError, type Transaction } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 import type { RunFile, RunHandle } from './run.js';
 import { runStoreOf } from './store-of.js';
 

@@ -1,5 +1,6 @@
-import { type Database, migrate, RedError, sql, sqlStateOf, type Transaction, transact } from '@red/core';
-import { anyKeyIsErased } from '@red/surrogate-keys/erasure';
+import { type Database, migrate, RedError, sql, type Transaction, transact } from '@red/core';
+import { sqlStateOf } from '@red/core/internal';
+import { anyKeyIsErased } from '@red/surrogate-keys/internal';
 import { refuseBeyond, refuseLongName } from '../limits.js';
 import { claimLock } from './liveness.js';
 import { logEntry, type NewLogEntry } from './log-entry.js';

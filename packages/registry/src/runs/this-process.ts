@@ -1,4 +1,4 @@
-import { placeOfThisProcess, processExists } from '@red/core';
+import { placeOfThisProcess, processExists } from '@red/core/internal';
 
 export interface ProcessIdentity {
   /** Names the set of processes within which `pid` means something. */

@@ -1,13 +1,12 @@
 import {
-  checkInput,
   type Database,
   type MemoryTransaction,
   type SqlTransaction,
   type Transaction,
   type TransactionOptions,
-  throwIfCancelled,
   transact,
 } from '@red/core';
+import { checkInput, throwIfCancelled } from '@red/core/internal';
 import { z } from 'zod';
 import { admitRun } from './admit-run.js';
 import { commitRuns } from './commit-runs.js';

@@ -1,9 +1,10 @@
 import { createHmac } from 'node:crypto';
-import type { Sight, ValueType } from '@red/core';
+import type { ValueType } from '@red/core';
+import type { MaskLevel } from '@red/historisation/internal';
 
 /** A stored text as it is seen. The result has the same type. */
-export function maskValue(sight: Sight, type: ValueType, value: string, secret: Uint8Array): string {
-  switch (sight) {
+export function maskValue(maskLevel: MaskLevel, type: ValueType, value: string, secret: Uint8Array): string {
+  switch (maskLevel) {
     case 'clear':
       return value;
     case 'partial': {

@@ -1,18 +1,23 @@
 import {
-  checkInput,
   type Database,
-  martSource,
   migrate,
   type RowOf,
   type SqlTransaction,
-  selectFor,
-  signalOption,
-  storedMarts,
   type Table,
   type Transaction,
   transact,
 } from '@red/core';
-import { readSeen, readSeenSelect, type SeenOptions, type Shown, type Sightline } from '@red/historisation';
+import { checkInput, signalOption } from '@red/core/internal';
+import type { Shown } from '@red/historisation';
+import {
+  martSource,
+  type ReaderAccess,
+  readSeen,
+  readSeenSelect,
+  type SeenOptions,
+  selectFor,
+  storedMarts,
+} from '@red/historisation/internal';
 import { z } from 'zod';
 import { roleName } from '../grants/grant-request.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
@@ -68,14 +73,14 @@ export async function readAs(
     async (tx) => {
       const store = storeOf(tx);
       const roles = await store.rolesHeldBy(given);
-      if (!isMart(target)) return readSeen(tx, target, options, sightline(tx, roles, target));
+      if (!isMart(target)) return readSeen(tx, target, options, readerAccess(tx, roles, target));
       return tx.kind === 'memory' ? [] : readMart(tx, roles, target.name, options);
     },
     { signal },
   );
 }
 
-function sightline(tx: Transaction, roles: readonly string[], table: Table): Sightline {
+function readerAccess(tx: Transaction, roles: readonly string[], table: Table): ReaderAccess {
   const store = storeOf(tx);
   return {
     roles,

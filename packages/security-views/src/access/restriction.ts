@@ -1,5 +1,6 @@
-import { checkInput, type Transaction } from '@red/core';
-import { storageOf } from '@red/historisation';
+import type { Transaction } from '@red/core';
+import { checkInput } from '@red/core/internal';
+import { storageOf } from '@red/historisation/internal';
 import { z } from 'zod';
 
 export interface SubjectKey {

@@ -1,10 +1,12 @@
-import { codecs, type SecuredShape, type Sight, sightsOf, type ValueType } from '@red/core';
+import type { ValueType } from '@red/core';
+import { codecs } from '@red/core/internal';
+import { type MaskLevel, maskLevelsOf, type SecuredShape } from '@red/historisation/internal';
 import { maskValue } from './mask-value.js';
 
 /** What one grant gives in one table or mart, by the ids of its filters and columns. Values are stored texts. */
 export interface Entitlement {
   readonly filters: Readonly<Record<string, readonly string[]>>;
-  readonly sights: Readonly<Record<string, Sight>>;
+  readonly sights: Readonly<Record<string, MaskLevel>>;
 }
 
 /** A row's stored texts: one for each column of the shape, and one for each of its filters. */
@@ -30,10 +32,10 @@ export function visibleRow(
   return shape.columns.map((column, position) => {
     const value = row.values[position] ?? null;
     if (value === null || !column.protected) return value;
-    const sight = sightsOf(column.type).find((each) =>
+    const maskLevel = maskLevelsOf(column.type).find((each) =>
       covering.some(({ sights }) => sights[column.id] === each),
     );
-    return sight ? maskValue(sight, column.type, value, secret) : null;
+    return maskLevel ? maskValue(maskLevel, column.type, value, secret) : null;
   });
 }
 

@@ -1,14 +1,11 @@
+import { RedError } from '@red/core';
+import { type Advice, advise, readValue, remedy } from '@red/core/internal';
 import {
-  type Advice,
-  advise,
-  RedError,
-  readValue,
-  remedy,
+  type MaskLevel,
+  maskLevelsOf,
   type SecuredColumn,
   type SecuredShape,
-  type Sight,
-  sightsOf,
-} from '@red/core';
+} from '@red/historisation/internal';
 import type { Entitlement } from '../access/visible-row.js';
 import { splitTarget, type Terms } from './grant-request.js';
 
@@ -49,24 +46,27 @@ export function entitle(terms: Terms, shape: Grantable, known: readonly Grantabl
   });
 
   const asked = [
-    ...terms.reveal.map((name): [string, Sight] => [name, 'clear']),
+    ...terms.reveal.map((name): [string, MaskLevel] => [name, 'clear']),
     ...Object.entries(terms.mask),
   ];
-  const sights = new Map<string, Sight>();
-  for (const [name, sight] of asked) {
+  const sights = new Map<string, MaskLevel>();
+  for (const [name, maskLevel] of asked) {
     const column = columnNamed(shape, name);
     if (!column && (known === 'any' || known.some((other) => columnNamed(other, name)))) continue;
     if (!column) throw refuse('UNKNOWN_COLUMN', `it shows no column ${JSON.stringify(name)}`);
-    if (sight !== 'clear' && !column.protected)
+    if (maskLevel !== 'clear' && !column.protected)
       throw refuse(
         'INVALID_GRANT',
         `every reader sees "${name}" unmasked until it is declared personal or sensitive`,
       );
-    if (!sightsOf(column.type).includes(sight))
-      throw refuse('INVALID_GRANT', `"${name}" is ${column.type}, which the mask '${sight}' does not fit`);
-    if ((sights.get(column.id) ?? sight) !== sight)
+    if (!maskLevelsOf(column.type).includes(maskLevel))
+      throw refuse(
+        'INVALID_GRANT',
+        `"${name}" is ${column.type}, which the mask '${maskLevel}' does not fit`,
+      );
+    if ((sights.get(column.id) ?? maskLevel) !== maskLevel)
       throw refuse('INVALID_GRANT', `"${name}" is both revealed and masked`);
-    sights.set(column.id, sight);
+    sights.set(column.id, maskLevel);
   }
   return { filters: Object.fromEntries(filters), sights: Object.fromEntries(sights) };
 }

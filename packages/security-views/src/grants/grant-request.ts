@@ -1,18 +1,11 @@
-import {
-  checkInput,
-  identifierProblem,
-  invalidOptions,
-  isStorable,
-  RedError,
-  type Sight,
-  type Table,
-} from '@red/core';
-import { securedName } from '@red/historisation';
+import { RedError, type Table } from '@red/core';
+import { checkInput, identifierProblem, invalidOptions, isStorable } from '@red/core/internal';
+import { type MaskLevel, securedName } from '@red/historisation/internal';
 import { z } from 'zod';
 import { securityLimits } from '../limits.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
 
-export type Mask = Exclude<Sight, 'clear'>;
+export type Mask = Exclude<MaskLevel, 'clear'>;
 export type ListedValue = string | number | bigint | boolean | Date;
 
 /** Exactly one of a table, a mart and a group of tables. */

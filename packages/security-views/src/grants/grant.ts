@@ -1,15 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import {
-  advise,
-  checkInput,
-  type Database,
-  migrate,
-  RedError,
-  remedy,
-  type Table,
-  transact,
-} from '@red/core';
-import { erasedKeysIn, withoutErasedKeys, withoutErasedValues } from '@red/historisation/lifecycle';
+import { type Database, migrate, RedError, type Table, transact } from '@red/core';
+import { advise, checkInput, remedy } from '@red/core/internal';
+import { withoutErasedValues } from '@red/historisation/internal';
+import { erasedKeysIn, withoutErasedKeys } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { securityFormat } from '../storage/postgres/security-format.js';
 import type { GrantRecord, SecurityStore } from '../storage/security-store.js';

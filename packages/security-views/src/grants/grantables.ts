@@ -1,14 +1,13 @@
+import { type Database, migrate, RedError, type Table, type Transaction, transact } from '@red/core';
+import { applyTable } from '@red/historisation';
 import {
-  type Database,
+  definitionsLock,
   martSource,
-  migrate,
-  RedError,
+  securedTable,
+  storageOf,
   storedMarts,
-  type Table,
-  type Transaction,
-  transact,
-} from '@red/core';
-import { applyTable, definitionsLock, securedTable, storageOf, tableLock } from '@red/historisation';
+  tableLock,
+} from '@red/historisation/internal';
 import { isMart, type Mart } from '../marts/define-mart.js';
 import { securityFormat } from '../storage/postgres/security-format.js';
 import { storeOf } from '../storage/store-of.js';

@@ -1,4 +1,5 @@
-import { checkInput, type Database, migrate, type Table, transact } from '@red/core';
+import { type Database, migrate, type Table, transact } from '@red/core';
+import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { securityFormat } from '../storage/postgres/security-format.js';
 import { storeOf } from '../storage/store-of.js';

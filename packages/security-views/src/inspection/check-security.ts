@@ -1,4 +1,5 @@
-import { type Database, migrate, type SecuredShape, transact } from '@red/core';
+import { type Database, migrate, transact } from '@red/core';
+import type { SecuredShape } from '@red/historisation/internal';
 import { grantables } from '../grants/grantables.js';
 import {
   administrators,

@@ -1,4 +1,5 @@
-import { type Database, migrate, type SecuredShape, type Sight, sightsOf, transact } from '@red/core';
+import { type Database, migrate, transact } from '@red/core';
+import { type MaskLevel, maskLevelsOf, type SecuredShape } from '@red/historisation/internal';
 import { type Reader, rolesOf } from '../access/read-as.js';
 import type { Entitlement } from '../access/visible-row.js';
 import { splitTarget } from '../grants/grant-request.js';
@@ -19,7 +20,7 @@ export interface Access {
   readonly lapsed: boolean;
   readonly rows: Readonly<Record<string, readonly string[]>>;
   /** How each protected column is seen in those rows. */
-  readonly columns: Readonly<Record<string, Sight | 'hidden'>>;
+  readonly columns: Readonly<Record<string, MaskLevel | 'hidden'>>;
 }
 
 export function hasLapsed({ filters }: SecuredShape, entitlement: Entitlement): boolean {
@@ -50,7 +51,7 @@ export async function explainAccess(db: Database, reader: Reader): Promise<Acces
           .filter((column) => column.protected)
           .map(({ id, name, type }) => [
             name,
-            sightsOf(type).find((sight) => sight === sights[id]) ?? 'hidden',
+            maskLevelsOf(type).find((maskLevel) => maskLevel === sights[id]) ?? 'hidden',
           ]);
         return {
           ...(splitTarget(relation) as Pick<Access, 'kind' | 'name'>),

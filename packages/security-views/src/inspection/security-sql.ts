@@ -1,5 +1,13 @@
-import { createView, type Database, martViews, securedRelations, storedMarts, withLiterals } from '@red/core';
-import { securedName, securedViews, storageOf } from '@red/historisation';
+import type { Database } from '@red/core';
+import { createView, withLiterals } from '@red/core/internal';
+import {
+  martViews,
+  securedName,
+  securedRelations,
+  securedViews,
+  storageOf,
+  storedMarts,
+} from '@red/historisation/internal';
 import { withSql } from '../marts/with-sql.js';
 
 /** The statements that define the views of PSV, APB and APV. They name no role and no granted value. */

@@ -1,24 +1,24 @@
 import { isDeepStrictEqual } from 'node:util';
+import { type Database, type SqlTransaction, sql } from '@red/core';
+import { checkInput, dropRelations } from '@red/core/internal';
+import type { ApplyTableOptions } from '@red/historisation';
 import {
-  checkInput,
-  type Database,
-  dropRelations,
+  applyOptionsSchema,
+  definitionsLock,
   forgetSecured,
   installMart,
   lacksSubject,
+  logWeakening,
   martLock,
   martQuery,
   probeMart,
   rebuildMart,
-  type SqlTransaction,
   type StoredMart,
   setMartsAside,
-  sql,
+  storageOf,
   storedMarts,
   withDownstream,
-} from '@red/core';
-import { type ApplyTableOptions, definitionsLock, storageOf } from '@red/historisation';
-import { applyOptionsSchema, logWeakening } from '@red/historisation/lifecycle';
+} from '@red/historisation/internal';
 import { z } from 'zod';
 import { storeOf } from '../storage/store-of.js';
 import { isMart, type Mart } from './define-mart.js';

@@ -1,4 +1,5 @@
-import { checkInput, identifierProblem, type Table } from '@red/core';
+import type { Table } from '@red/core';
+import { checkInput, identifierProblem } from '@red/core/internal';
 import { z } from 'zod';
 
 /** The warehouse's schemas, with its prefix. */

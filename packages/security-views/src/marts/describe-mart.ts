@@ -1,4 +1,5 @@
-import { type MartProbe, martColumnType, RedError, rowFilter, type StoredMart, type Table } from '@red/core';
+import { RedError, type Table } from '@red/core';
+import { type MartProbe, martColumnType, rowFilter, type StoredMart } from '@red/historisation/internal';
 import type { Mart } from './define-mart.js';
 
 export function invalidMart(name: string, problems: readonly string[]): RedError {

@@ -1,5 +1,5 @@
 import type { Transaction } from '@red/core';
-import { eraseFromMarts as carryIntoMarts, type MartErasure } from '@red/historisation/lifecycle';
+import { eraseFromMarts as carryIntoMarts, type MartErasure } from '@red/historisation/internal';
 import { checkSubjectKeys, type SubjectKey } from '../access/restriction.js';
 
 /**

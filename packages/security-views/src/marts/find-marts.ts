@@ -1,4 +1,6 @@
-import { advise, RedError, remedy, type StoredMart } from '@red/core';
+import { RedError } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
+import type { StoredMart } from '@red/historisation/internal';
 
 export function requireMart(marts: readonly StoredMart[], name: string): StoredMart {
   const mart = marts.find((each) => each.name === name);

@@ -1,5 +1,5 @@
-import { lacksSubject, type StoredMart, storedMarts, type Transaction } from '@red/core';
-import { storageOf } from '@red/historisation';
+import type { Transaction } from '@red/core';
+import { lacksSubject, type StoredMart, storageOf, storedMarts } from '@red/historisation/internal';
 import { withUpstream } from './find-marts.js';
 
 export interface MartInventoryEntry {

@@ -1,4 +1,4 @@
-import type { StoredMart } from '@red/core';
+import type { StoredMart } from '@red/historisation/internal';
 import type { Mart } from './define-mart.js';
 
 /**

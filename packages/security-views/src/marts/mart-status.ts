@@ -1,15 +1,7 @@
 import { createHash } from 'node:crypto';
-import {
-  type Database,
-  dayInZone,
-  isoInstant,
-  raw,
-  type SqlTransaction,
-  type StoredMart,
-  sql,
-  storedMarts,
-} from '@red/core';
-import { storageOf, zoneOfToday } from '@red/historisation';
+import { type Database, type SqlTransaction, sql } from '@red/core';
+import { dayInZone, isoInstant, raw } from '@red/core/internal';
+import { type StoredMart, storageOf, storedMarts, zoneOfToday } from '@red/historisation/internal';
 import { withUpstream } from './find-marts.js';
 import { withSql } from './with-sql.js';
 

@@ -1,16 +1,7 @@
-import {
-  checkInput,
-  type Database,
-  fillMart,
-  martLock,
-  type SqlDatabase,
-  type SqlTransaction,
-  signalOption,
-  sql,
-  storedMarts,
-} from '@red/core';
-import { refreshKind, storageOf } from '@red/historisation';
-import { withRestartableRun } from '@red/registry';
+import { type Database, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { checkInput, signalOption } from '@red/core/internal';
+import { fillMart, martLock, refreshKind, storageOf, storedMarts } from '@red/historisation/internal';
+import { withRestartableRun } from '@red/registry/internal';
 import { z } from 'zod';
 import { securityLimits } from '../limits.js';
 import { isMart, type Mart } from './define-mart.js';

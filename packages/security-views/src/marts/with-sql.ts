@@ -1,5 +1,5 @@
 import { type Database, migrate, RedError, type SqlDatabase } from '@red/core';
-import { refreshKind, refreshReversal } from '@red/historisation';
+import { refreshKind, refreshReversal } from '@red/historisation/internal';
 import { defineReversal } from '@red/registry';
 import { securityFormat } from '../storage/postgres/security-format.js';
 

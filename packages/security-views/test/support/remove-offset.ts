@@ -1,4 +1,5 @@
-import { raw, sql } from '@red/core';
+import { sql } from '@red/core';
+import { raw } from '@red/core/internal';
 
 /** Takes the OFFSET 0 over the rows out of a PSV view, to show that a test's query then gets through. */
 export async function removeOffset(db, name, options = '') {

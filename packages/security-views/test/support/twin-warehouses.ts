@@ -1,4 +1,5 @@
-import { defineTable, raw, sql } from '@red/core';
+import { defineTable, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { restrict } from '@red/gdpr';
 import { historise } from '@red/historisation';
 import { applyMarts, defineMart, grant, refreshMarts } from '@red/security-views';

@@ -1,4 +1,5 @@
-import { encodeField, isStorable, type Transaction } from '@red/core';
+import type { Transaction } from '@red/core';
+import { encodeField, isStorable } from '@red/core/internal';
 import { keyNames, openKeyEraser } from '../key-eraser.js';
 import { lookupEncodedKeys } from '../lookup-encoded-keys.js';
 import { keyDomains } from './erased-in-text.js';

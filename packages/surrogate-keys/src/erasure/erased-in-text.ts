@@ -1,13 +1,5 @@
-import {
-  decodeFields,
-  encodeFields,
-  type Fragment,
-  isStorable,
-  type SqlDatabase,
-  sql,
-  type Transaction,
-  withLiterals,
-} from '@red/core';
+import { encodeFields, type Fragment, type SqlDatabase, sql, type Transaction } from '@red/core';
+import { decodeFields, isStorable, withLiterals } from '@red/core/internal';
 import { erasedName } from '../erased-keys.js';
 import { findSecret, type StoredSecret } from '../erasure-secret.js';
 import { keyNames } from '../key-eraser.js';
@@ -19,7 +11,7 @@ import { type Identifier, Redactor } from './redactor.js';
 import { wordsOf } from './words.js';
 
 /** A UUID has five. */
-const mostWords = 8;
+const maxWords = 8;
 const longestKey = 256;
 
 /** For a statement that is sent anyway: whether any key was ever erased. Nothing where that takes a query of its own. */
@@ -93,7 +85,7 @@ function textsIn(value: unknown): string[] {
 function possibleKeys(text: string): string[] {
   const words = wordsOf(text);
   const stretches = words.flatMap(({ start }, at) =>
-    words.slice(at, at + mostWords).flatMap(({ end }) => {
+    words.slice(at, at + maxWords).flatMap(({ end }) => {
       const stretch = text.slice(start, end);
       if (stretch.length > longestKey || /[,;|"\t\n]/.test(stretch) || stretch.split(' ').length > 3)
         return [];

@@ -1,4 +1,5 @@
-import { type Fragment, identifier, join, raw, type SqlTransaction, sql, withLiterals } from '@red/core';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw, withLiterals } from '@red/core/internal';
 import type { Redactor, TextKind } from './redactor.js';
 
 /** Gives a column's new value. Both are text, also where the column is JSON. */

@@ -1,4 +1,5 @@
-import { BinaryRows, type SqlTransaction, sql } from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
+import { BinaryRows } from '@red/core/internal';
 import type { DomainDefinition } from '../domain-definition.js';
 import { domainObjects } from './domain-objects.js';
 import { indexEntry } from './index-entry.js';

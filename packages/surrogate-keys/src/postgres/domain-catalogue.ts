@@ -1,11 +1,5 @@
-import {
-  identifier,
-  raw,
-  requireAutomaticChanges,
-  type SqlDatabase,
-  type SqlTransaction,
-  sql,
-} from '@red/core';
+import { identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { raw, requireAutomaticChanges } from '@red/core/internal';
 import type { DomainDefinition } from '../domain-definition.js';
 import { domainObjects } from './domain-objects.js';
 

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { type Fragment, type SqlDatabase, withLiterals } from '@red/core';
+import type { Fragment, SqlDatabase } from '@red/core';
+import { withLiterals } from '@red/core/internal';
 
 export interface DomainObjects {
   /** The map's name within `adm`. Its indexes and sequence are named after it. */

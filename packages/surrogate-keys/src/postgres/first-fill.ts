@@ -7,8 +7,8 @@ import { indexMap, markUnfinished } from './domain-catalogue.js';
 import { type DomainObjects, domainObjects } from './domain-objects.js';
 import { Reservation } from './reservation.js';
 
-const mostKeys = 2_000_000;
-const mostCharacters = 64_000_000;
+const maxKeys = 2_000_000;
+const maxCharacters = 64_000_000;
 
 /**
  * The first keys of a domain. Building indexes at the end is several times cheaper than maintaining them, and
@@ -38,7 +38,7 @@ export class FirstFill {
   }
 
   get full(): boolean {
-    return this.uidByKey.size >= mostKeys || this.uidByKey.characters >= mostCharacters;
+    return this.uidByKey.size >= maxKeys || this.uidByKey.characters >= maxCharacters;
   }
 
   async resolve(keys: readonly string[]): Promise<number[]> {

@@ -1,4 +1,5 @@
-import { raw, type SqlTransaction, sql } from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import type { GeneratorState, UidRange } from '../key-map.js';
 import { domainObjects } from './domain-objects.js';
 

@@ -1,4 +1,5 @@
-import { type Fragment, join, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { join } from '@red/core/internal';
 import type { StoredSecret } from '../erasure-secret.js';
 import type { KeyNames } from '../key-map.js';
 import { copyRows } from './copy-rows.js';

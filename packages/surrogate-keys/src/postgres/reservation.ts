@@ -3,7 +3,7 @@ import type { DomainObjects } from './domain-objects.js';
 
 /** A rollback leaves the numbers that were reserved ahead unused. */
 const batchesAhead = 16;
-const mostAhead = 500_000;
+const maxAhead = 500_000;
 
 /**
  * Keeps the sequence ahead of a writer that numbers keys itself. A UID is handed out only once the sequence is
@@ -27,7 +27,7 @@ export class Reservation {
   async cover(lastUid: number, batchSize: number): Promise<void> {
     if (lastUid > this.#confirmed) await this.#confirmation;
     this.#numbered += batchSize;
-    const ahead = Math.max(batchSize * batchesAhead, Math.min(this.#numbered, mostAhead));
+    const ahead = Math.max(batchSize * batchesAhead, Math.min(this.#numbered, maxAhead));
     if (lastUid + ahead / 2 > this.#requested) this.moveTo(Math.min(lastUid + ahead, this.#greatestUid));
     if (lastUid > this.#confirmed) await this.#confirmation;
   }

@@ -1,6 +1,6 @@
-import { codecs, type MemoryTransaction, push, put } from '@red/core';
-import { storageOf } from '@red/historisation';
-import { redactorsInMemory } from '@red/historisation/lifecycle';
+import type { MemoryTransaction } from '@red/core';
+import { codecs, undoablePush, undoablePut } from '@red/core/internal';
+import { redactorsInMemory, storageOf } from '@red/historisation/internal';
 import type {
   AppliedDefinition,
   AutomationStore,
@@ -22,25 +22,25 @@ export function memoryStore(tx: MemoryTransaction): AutomationStore {
   redactorsInMemory(tx.db).set('automation', (erasing, redactor) => {
     const before = applied.splice(0, applied.length, ...applied.map((each) => redactApplied(each, redactor)));
     erasing.onRollback(() => applied.splice(0, applied.length, ...before));
-    for (const [name, job] of jobs) put(erasing, jobs, name, redactJob(job, redactor));
-    for (const [id, entry] of log) put(erasing, log, id, redactLogEntry(entry, redactor));
+    for (const [name, job] of jobs) undoablePut(erasing, jobs, name, redactJob(job, redactor));
+    for (const [id, entry] of log) undoablePut(erasing, log, id, redactLogEntry(entry, redactor));
     for (const [key, stored] of [...files]) {
       const file = redactFile(stored, redactor);
-      put(erasing, files, key, undefined);
-      put(erasing, files, `${file.job}\0${file.name}`, file);
+      undoablePut(erasing, files, key, undefined);
+      undoablePut(erasing, files, `${file.job}\0${file.name}`, file);
     }
   });
 
   return {
     now: async () => Date.now(),
     applied: async (digest) => applied.findLast((each) => each.digest === (digest ?? each.digest)),
-    addApplied: async (definition) => push(tx, applied, definition),
+    addApplied: async (definition) => undoablePush(tx, applied, definition),
 
     jobs: async () => [...jobs.values()],
-    putJob: async (job) => put(tx, jobs, job.name, job),
-    removeJob: async (name) => put(tx, jobs, name, undefined),
+    putJob: async (job) => undoablePut(tx, jobs, job.name, job),
+    removeJob: async (name) => undoablePut(tx, jobs, name, undefined),
 
-    appendLog: async (entry) => put(tx, log, ++state.logged, JSON.parse(JSON.stringify(entry))),
+    appendLog: async (entry) => undoablePut(tx, log, ++state.logged, JSON.parse(JSON.stringify(entry))),
     log: async (job, limit) =>
       structuredClone(
         [...log.values()]
@@ -50,14 +50,14 @@ export function memoryStore(tx: MemoryTransaction): AutomationStore {
       ),
     async expireLog(before) {
       const expired = [...log].filter(([, { endedAt }]) => Date.parse(endedAt) < before);
-      for (const [id] of expired) put(tx, log, id, undefined);
+      for (const [id] of expired) undoablePut(tx, log, id, undefined);
       return expired.length;
     },
 
     files: async (job) => [...files.values()].filter((file) => file.job === job),
-    putFile: async (file) => put(tx, files, `${file.job}\0${file.name}`, file),
+    putFile: async (file) => undoablePut(tx, files, `${file.job}\0${file.name}`, file),
     async forgetFiles(job, names) {
-      for (const name of names) put(tx, files, `${job}\0${name}`, undefined);
+      for (const name of names) undoablePut(tx, files, `${job}\0${name}`, undefined);
     },
 
     async deliveries({ name, businessTime }) {

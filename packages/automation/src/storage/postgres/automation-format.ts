@@ -1,13 +1,6 @@
-import {
-  checkDatabase,
-  type Database,
-  type Format,
-  type Fragment,
-  migrate,
-  type SqlTransaction,
-  sql,
-} from '@red/core';
-import { gdprFormat } from '@red/gdpr';
+import { type Database, type Format, type Fragment, migrate, type SqlTransaction, sql } from '@red/core';
+import { checkDatabase } from '@red/core/internal';
+import { gdprFormat } from '@red/gdpr/internal';
 import { codesFormat } from '@red/registry';
 import { upgradeToVersion2 } from './automation-version-2.js';
 

@@ -1,4 +1,5 @@
-import { type Fragment, raw, type SqlDatabase, sql } from '@red/core';
+import { type Fragment, type SqlDatabase, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 
 /** In `adm`, beside the key maps. Definitions, grants, codes and retention settings are not among them. */
 const writtenByLoads = [

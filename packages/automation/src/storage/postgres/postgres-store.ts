@@ -1,4 +1,5 @@
-import { type Fragment, isoInstant, type SqlDatabase, type SqlQueries, sql } from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
+import { isoInstant } from '@red/core/internal';
 import type {
   AppliedDefinition,
   AutomationStore,

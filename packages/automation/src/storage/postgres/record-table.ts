@@ -1,4 +1,5 @@
-import { type Fragment, identifier, isoInstant, join, type SqlQueries, type SqlValue, sql } from '@red/core';
+import { type Fragment, identifier, type SqlQueries, type SqlValue, sql } from '@red/core';
+import { isoInstant, join } from '@red/core/internal';
 
 /** How a property is kept: as it is, as JSON, or as a `timestamptz` that is milliseconds or ISO text outside. */
 type Keeping = 'plain' | 'json' | 'milliseconds' | 'instant';

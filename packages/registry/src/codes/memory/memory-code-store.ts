@@ -1,4 +1,5 @@
-import { encodeFields, type MemoryTransaction, push, put } from '@red/core';
+import { encodeFields, type MemoryTransaction } from '@red/core';
+import { undoablePush, undoablePut } from '@red/core/internal';
 import type { CodeChange } from '../code-change.js';
 import type { CodeStore, Sighting, UnmatchedValue } from '../code-store.js';
 import { contextKey } from '../context.js';
@@ -21,7 +22,7 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
   const state = tx.db.slot<CodeState>('registry/codes', () => ({ changes: [], unmatched: new Map() }));
   const recorded = (category: string): readonly Recorded[] => state.unmatched.get(category) ?? [];
   const keepOnly = (category: string, keep: (each: Recorded) => boolean): void =>
-    put(tx, state.unmatched, category, recorded(category).filter(keep));
+    undoablePut(tx, state.unmatched, category, recorded(category).filter(keep));
 
   return {
     changes: async (category, after) =>
@@ -31,7 +32,7 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
       const previous = Date.parse(state.changes.at(-1)?.at ?? '1970');
       const stamp = { at: new Date(Math.max(Date.now(), previous + 1)).toISOString(), ...(user && { user }) };
       for (const change of changes) {
-        push(tx, state.changes, { position: state.changes.length + 1, ...stamp, ...change });
+        undoablePush(tx, state.changes, { position: state.changes.length + 1, ...stamp, ...change });
       }
     },
 
@@ -49,7 +50,7 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
     record: async (category, context, run, values) => {
       const at = new Date().toISOString();
       const added = [...values].map(([value, occurrences]) => ({ value, context, occurrences, run, at }));
-      put(tx, state.unmatched, category, recorded(category).concat(added));
+      undoablePut(tx, state.unmatched, category, recorded(category).concat(added));
     },
 
     unmatched: async (category, values) => {

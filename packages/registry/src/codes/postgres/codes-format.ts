@@ -1,4 +1,5 @@
-import { type Format, type Fragment, type SqlTransaction, setReplicaIdentities, sql } from '@red/core';
+import { type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
+import { setReplicaIdentities } from '@red/core/internal';
 import { keysFormat } from '@red/surrogate-keys';
 import { runsFormat, runTables } from '../../runs/postgres/runs-format.js';
 

@@ -1,4 +1,5 @@
-import { type Fragment, isoInstant, type SqlDatabase, type SqlQueries, sql, withLiterals } from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
+import { isoInstant, withLiterals } from '@red/core/internal';
 import { type CodeChange, identityOf } from '../code-change.js';
 import type { CodeStore } from '../code-store.js';
 

@@ -1,4 +1,4 @@
-import { concealedName, isConcealed } from '@red/surrogate-keys/erasure';
+import { concealedName, isConcealed } from '@red/surrogate-keys/internal';
 import type { RunInfo } from '../run.js';
 import { type RunFilter, searchableLabels } from '../run-store.js';
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type MemoryTransaction, push, put } from '@red/core';
-import { isConcealed } from '@red/surrogate-keys/erasure';
+import type { MemoryTransaction } from '@red/core';
+import { undoablePush, undoablePut } from '@red/core/internal';
+import { isConcealed } from '@red/surrogate-keys/internal';
 import type { NewLogEntry } from '../log-entry.js';
 import { overtaken } from '../overtaken.js';
 import { fileKey, type RunHandle, type RunInfo, stands } from '../run.js';
@@ -29,13 +30,13 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
     const standing = state.standingOfGroup.get(info.group);
     if (stands(info) && standing !== undefined) throw overtaken(id);
     if (stands(info) || standing === id)
-      put(tx, state.standingOfGroup, info.group, stands(info) ? id : undefined);
-    put(tx, state.runs, id, { ...stored(id), info });
+      undoablePut(tx, state.standingOfGroup, info.group, stands(info) ? id : undefined);
+    undoablePut(tx, state.runs, id, { ...stored(id), info });
     return info;
   }
 
   function append(run: number, entries: readonly NewLogEntry[]): void {
-    for (const entry of entries) push(tx, state.log, { run, at: now(), ...entry });
+    for (const entry of entries) undoablePush(tx, state.log, { run, at: now(), ...entry });
   }
 
   function groupOf({ file, businessDate }: NewRun): number {
@@ -45,7 +46,7 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
       if (isDeepStrictEqual([info.file, info.businessDate], [file, businessDate])) return info.group;
     const key = `${fileKey(file)} ${businessDate}`;
     const group = state.groupOfFile.get(key) ?? ++state.lastGroup;
-    put(tx, state.groupOfFile, key, group);
+    undoablePut(tx, state.groupOfFile, key, group);
     return group;
   }
 
@@ -68,7 +69,7 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
       startedAt: now(),
     });
     const standingAtStart = new Map(run.dependsOn.map((group) => [group, state.standingOfGroup.get(group)]));
-    put(tx, state.runs, handle.id, { info, standingAtStart, process, admitted: false });
+    undoablePut(tx, state.runs, handle.id, { info, standingAtStart, process, admitted: false });
     append(handle.id, [entry]);
     return handle;
   }
@@ -81,7 +82,7 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
     if (dataset !== undefined) {
       const known = state.datasets.get(dataset) ?? { tables: [] };
       const tables = table === undefined ? known.tables : [...new Set([...known.tables, table])];
-      put(tx, state.datasets, dataset, { ...known, tables });
+      undoablePut(tx, state.datasets, dataset, { ...known, tables });
     }
     return [...stored(id).standingAtStart].map(([group, atStart = null]) => ({
       group,
@@ -99,7 +100,7 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
     insert,
     end,
     append: async (id, entries) => append(id, entries),
-    admit: async (id) => put(tx, state.runs, id, { ...stored(id), admitted: true }),
+    admit: async (id) => undoablePut(tx, state.runs, id, { ...stored(id), admitted: true }),
     standingInGroup: async (group) => {
       const id = state.standingOfGroup.get(group);
       return id === undefined ? undefined : standingRun(id);

@@ -1,4 +1,5 @@
-import { isoInstant, type SqlDatabase, sql } from '@red/core';
+import { type SqlDatabase, sql } from '@red/core';
+import { isoInstant } from '@red/core/internal';
 import { runTables } from './runs-format.js';
 
 /**

@@ -1,5 +1,6 @@
-import { type Fragment, raw, type SqlDatabase, type SqlQueries, sql, withLiterals } from '@red/core';
-import { isConcealed } from '@red/surrogate-keys/erasure';
+import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
+import { raw, withLiterals } from '@red/core/internal';
+import { isConcealed } from '@red/surrogate-keys/internal';
 import type { NewLogEntry } from '../log-entry.js';
 import { fileKey, type RunHandle } from '../run.js';
 import type { NewRun } from '../run-store.js';

@@ -1,4 +1,5 @@
-import { type Fragment, isoInstant, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { isoInstant } from '@red/core/internal';
 import type { LogEntry, NewLogEntry } from '../log-entry.js';
 import { runTables } from './runs-format.js';
 

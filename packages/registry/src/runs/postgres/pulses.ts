@@ -1,4 +1,5 @@
-import { lockKey, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { lockKey } from '@red/core/internal';
 import { claimLock, type Pulse } from '../liveness.js';
 import { runTables } from './runs-format.js';
 

@@ -1,5 +1,6 @@
-import { type Fragment, isoInstant, join, raw, type SqlTransaction, sql } from '@red/core';
-import { concealedName } from '@red/surrogate-keys/erasure';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { isoInstant, join, raw } from '@red/core/internal';
+import { concealedName } from '@red/surrogate-keys/internal';
 import type { RunInfo } from '../run.js';
 import { type RunFilter, type SearchableLabel, searchableLabels } from '../run-store.js';
 import { runTables } from './runs-format.js';

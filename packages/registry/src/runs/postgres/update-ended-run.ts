@@ -1,4 +1,5 @@
-import { type SqlTransaction, sql, sqlStateOf } from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
+import { sqlStateOf } from '@red/core/internal';
 import { overtaken } from '../overtaken.js';
 import type { Dependency, RunEnd } from '../run-store.js';
 import { logInsert } from './log.js';

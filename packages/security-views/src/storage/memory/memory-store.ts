@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { type MemoryTransaction, securedInMemory } from '@red/core';
-import { type Redactor, redactorsInMemory, withoutErasedValues } from '@red/historisation/lifecycle';
+import type { MemoryTransaction } from '@red/core';
+import { redactorsInMemory, securedInMemory, withoutErasedValues } from '@red/historisation/internal';
+import type { Redactor } from '@red/surrogate-keys/internal';
 import { type Attribution, splitTarget } from '../../grants/grant-request.js';
 import type { GrantRecord, HeldEntitlement, SecurityStore } from '../security-store.js';
 

@@ -1,4 +1,5 @@
-import { orphanedGrants, type SqlTransaction, securityIsInstalled, sql, thisCopy } from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
+import { orphanedGrants, securityIsInstalled, thisCopy } from '@red/historisation/internal';
 import { admitRole } from './secured-objects.js';
 
 /** The standing grants whose role was dropped or renamed. Only the server on which that happened can tell. */

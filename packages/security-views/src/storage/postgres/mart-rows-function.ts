@@ -1,11 +1,6 @@
-import {
-  citusIsPresent,
-  fixedSettings,
-  ownSessionFunction,
-  type SqlTransaction,
-  sql,
-  withLiterals,
-} from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
+import { citusIsPresent, withLiterals } from '@red/core/internal';
+import { fixedSettings, ownSessionFunction } from '@red/historisation/internal';
 
 /**
  * Runs the SQL of a mart that is a view, which meets rows that the reader must not see: under the settings of a

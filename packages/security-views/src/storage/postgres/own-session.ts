@@ -1,13 +1,6 @@
-import {
-  awaitWorkersFunction,
-  citusIsPresent,
-  fixedSettings,
-  ownSessionFunction,
-  raw,
-  type SqlTransaction,
-  sql,
-  withLiterals,
-} from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
+import { awaitWorkersFunction, citusIsPresent, raw, withLiterals } from '@red/core/internal';
+import { fixedSettings, ownSessionFunction } from '@red/historisation/internal';
 import { securityLimits } from '../../limits.js';
 
 // On Citus, SECURITY DEFINER is not enough to read shards for a reader. The connections that it opens to the workers

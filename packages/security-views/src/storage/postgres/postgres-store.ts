@@ -1,13 +1,6 @@
-import {
-  type Fragment,
-  isoInstant,
-  orphanedGrants,
-  raw,
-  type SqlTransaction,
-  securedRelations,
-  sql,
-  type TextRow,
-} from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { isoInstant, raw, type TextRow } from '@red/core/internal';
+import { orphanedGrants, securedRelations } from '@red/historisation/internal';
 import type { GrantRecord, SecurityStore } from '../security-store.js';
 import { admitRole, secureRelations } from './secured-objects.js';
 import { padded } from './security-format.js';

@@ -1,12 +1,5 @@
-import {
-  askWorkers,
-  type Fragment,
-  hasCitus,
-  type SqlDatabase,
-  type SqlTransaction,
-  sql,
-  withLiterals,
-} from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { askWorkers, hasCitus, withLiterals } from '@red/core/internal';
 import type { Finding } from '../../inspection/check-security.js';
 import type { HeldEntitlement } from '../security-store.js';
 import { viewsOf } from './secured-objects.js';

@@ -1,4 +1,5 @@
-import { type SqlTransaction, sql, thisCopy } from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
+import { thisCopy } from '@red/historisation/internal';
 
 /** Binds the standing grants of this name to the role that has it now, unless they belong to another. */
 export async function bindGrants(tx: SqlTransaction, role: string): Promise<void> {

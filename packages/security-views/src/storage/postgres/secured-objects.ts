@@ -1,14 +1,12 @@
+import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { join } from '@red/core/internal';
 import {
   admitReaders,
-  type Fragment,
-  identifier,
-  join,
-  type SqlDatabase,
-  type SqlTransaction,
+  installSecuredViews,
+  securedName,
   securedRelations,
-  sql,
-} from '@red/core';
-import { installSecuredViews, securedName, storageOf } from '@red/historisation';
+  storageOf,
+} from '@red/historisation/internal';
 import { splitTarget } from '../../grants/grant-request.js';
 import { bindGrants } from './role-binding.js';
 

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { ensureLayer, type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
-import { historyFormat, rebuildSecuredViews } from '@red/historisation';
+import { type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
+import { ensureLayer } from '@red/core/internal';
+import { historyFormat, rebuildSecuredViews } from '@red/historisation/internal';
 import { createMartRowsFunction } from './mart-rows-function.js';
 import { createOwnSessionFunctions } from './own-session.js';
 import { upgradeToVersion2 } from './security-version-2.js';

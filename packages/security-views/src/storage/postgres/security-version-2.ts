@@ -1,5 +1,6 @@
-import { type SqlTransaction, setReplicaIdentities } from '@red/core';
-import { upgradeSecurity } from '@red/historisation';
+import type { SqlTransaction } from '@red/core';
+import { setReplicaIdentities } from '@red/core/internal';
+import { upgradeSecurity } from '@red/historisation/internal';
 
 export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await upgradeSecurity(tx);

@@ -1,13 +1,6 @@
-import {
-  type Fragment,
-  lookupText,
-  orphanedGrants,
-  raw,
-  type SqlDatabase,
-  type SqlTransaction,
-  sql,
-  withLiterals,
-} from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { raw, withLiterals } from '@red/core/internal';
+import { lookupText, orphanedGrants } from '@red/historisation/internal';
 
 // Part of the released first migration, which must stay as it is. The second one replaces these functions.
 

@@ -1,12 +1,6 @@
-import {
-  type Fragment,
-  fixedSettings,
-  ownSessionFunction,
-  raw,
-  type SqlTransaction,
-  sql,
-  withLiterals,
-} from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { raw, withLiterals } from '@red/core/internal';
+import { fixedSettings, ownSessionFunction } from '@red/historisation/internal';
 
 // Part of the released first migration, which must stay as it is. The second one replaces these functions.
 

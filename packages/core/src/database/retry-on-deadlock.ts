@@ -1,0 +1,18 @@
+import { sqlStateOf } from './database-error.js';
+
+const deadlock = '40P01';
+const maxAttempts = 10;
+
+/**
+ * Repeats a transaction that Postgres ended to break a deadlock. Locks are taken in one order, except by work that
+ * finds stored rows to erase: it then locks the tables below its own.
+ */
+export async function retryOnDeadlock<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  for (let attempts = 1; ; attempts++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (sqlStateOf(error) !== deadlock || attempts === maxAttempts) throw error;
+    }
+  }
+}

@@ -1,0 +1,94 @@
+// For RED's other packages, which are released together with this one. It can change in any release.
+
+export { allowLateAwait } from '../allow-late-await.js';
+export { throwIfCancelled, unlessCancelled } from '../cancellation.js';
+export { checkInput, invalidOptions } from '../check-input.js';
+export { callbackOption, signalOption } from '../common-options.js';
+export { BinaryRows, readBinaryRows } from '../database/binary-copy.js';
+export { checkDatabase } from '../database/check-database.js';
+export { type Layer, layers, type TextRow } from '../database/database.js';
+export { sqlStateOf } from '../database/database-error.js';
+export type { Connection, Driver } from '../database/driver.js';
+export { lockKey } from '../database/lock-key.js';
+export { openDatabase } from '../database/open-database.js';
+export { readPostgresUrl, schemaOfUrl } from '../database/postgres-url.js';
+export { retryOnDeadlock } from '../database/retry-on-deadlock.js';
+export { valueSettings } from '../database/settings.js';
+export {
+  isTlsParameter,
+  takeTlsParameters,
+  tlsConnectOptions,
+  tlsSettings,
+} from '../database/tls-parameters.js';
+export { undoablePush, undoablePut } from '../database/undoable.js';
+export { defaultDomain, foldName, tableSuffixes } from '../definition/reserved-names.js';
+export { tableProblems } from '../definition/table-problems.js';
+export { limits } from '../limits.js';
+export { placeOfThisProcess, processExists } from '../local-process.js';
+export {
+  applyNeeded,
+  makesAutomaticChanges,
+  requireAutomaticChanges,
+} from '../migrations/automatic-changes.js';
+export { ensureLayer } from '../migrations/ensure-layer.js';
+export { installWarehouse } from '../migrations/install-warehouse.js';
+export { joinTransaction } from '../migrations/join-transaction.js';
+export { setReplicaIdentities } from '../migrations/replica-identity.js';
+export { type Advice, advise, joinAdvice } from '../remedies/advice.js';
+export { remediesOfReason } from '../remedies/reject-remedies.js';
+export { remedy } from '../remedies/remedy.js';
+export type {
+  Extract,
+  IncrementalReading,
+  IncrementalSource,
+  LastReading,
+  RecordBatch,
+  SharedConnections,
+} from '../source.js';
+export {
+  awaitAnyWorkers,
+  awaitWorkers,
+  awaitWorkersFunction,
+  createAwaitWorkers,
+} from '../sql/await-workers.js';
+export {
+  allowJoinsAcrossShards,
+  askWorkers,
+  asSeparateStatements,
+  citusIsPresent,
+  hasCitus,
+  oneConnectionPerWorker,
+  revokeWorkersDefaults,
+  viewPlacement,
+} from '../sql/citus.js';
+export { continueTime, isReplica, pastInstant } from '../sql/clock.js';
+export { createAsOwner } from '../sql/create-as-owner.js';
+export { describeQuery, type QueryColumn } from '../sql/describe-query.js';
+export { isoInstant, join, raw, withLiterals, withPlaceholders } from '../sql/fragment.js';
+export { identifierProblem } from '../sql/quoting.js';
+export { findPostgis } from '../sql/use-postgis.js';
+export {
+  createView,
+  dropRelations,
+  emptied,
+  installViews,
+  type View,
+  type ViewColumn,
+} from '../sql/views.js';
+export { type Codec, codecs, compareText } from '../values/codecs.js';
+export { csvLine } from '../values/csv-line.js';
+export { cutNesting } from '../values/cut-nesting.js';
+export { decodeField, decodeFields, encodeField, nullField } from '../values/fields.js';
+export { isStorable } from '../values/is-storable.js';
+export { canonicalJson, parseJson } from '../values/json.js';
+export type { ParseError } from '../values/parse-error.js';
+export { readValue } from '../values/read-value.js';
+export { countProperties, repeatsProperty } from '../values/repeated-property.js';
+export { dayInZone, instantOfWallClock, isTimeZone } from '../values/time-zone.js';
+export {
+  millisecondsOfTimestamp,
+  nextMicrosecond,
+  timestampOfMilliseconds,
+  timestampToIso,
+} from '../values/timestamps.js';
+export type { ValueFormat } from '../values/value-format.js';

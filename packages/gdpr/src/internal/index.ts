@@ -1,0 +1,2 @@
+// For RED's other packages, which are released together with this one. It can change in any release.
+export { gdprFormat } from '../settings/gdpr-format.js';

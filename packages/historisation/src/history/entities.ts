@@ -1,0 +1,33 @@
+import { groupBy } from '../model/batches.js';
+import type { Fusion } from '../model/records/records.js';
+
+/** Which keys are one entity. A key that is fused into a fused key belongs to that one's entity. */
+export class Entities {
+  readonly #into: ReadonlyMap<number, number>;
+  readonly #fused: ReadonlyMap<number, number[]>;
+
+  constructor(fusions: readonly Fusion[]) {
+    this.#into = new Map(fusions.map(({ bsk, into }) => [bsk, into]));
+    this.#fused = groupBy(
+      [...this.#into.keys()].sort((left, right) => left - right),
+      (bsk) => this.entityOf(bsk),
+    );
+  }
+
+  entityOf(bsk: number): number {
+    let entity = bsk;
+    while (this.#into.has(entity)) entity = this.#into.get(entity) as number;
+    return entity;
+  }
+
+  /** The keys of this key's entity in the order in which they stand for it: the surviving one, then the oldest. */
+  membersOf(bsk: number): number[] {
+    const entity = this.entityOf(bsk);
+    return [entity, ...(this.#fused.get(entity) ?? [])];
+  }
+
+  /** Every key that shares its entity with another. */
+  allMembers(): number[] {
+    return [...this.#fused.keys(), ...this.#into.keys()];
+  }
+}

@@ -1,0 +1,30 @@
+import type { Table, Transaction } from '@red/core';
+import { type KeyWriter, keyDomainLock, openKeyWriter } from '@red/surrogate-keys';
+import { keyDomainOf } from '../model/table/stored-table.js';
+
+/** A table's loads number its own keys, and those of parents that have not arrived yet. */
+export function keyedTables({ name, references }: Table): string[] {
+  return [...new Set([name, ...references.map(({ table }) => table)])];
+}
+
+export interface KeyWriters {
+  resolve(table: string, keys: readonly string[]): Promise<number[]>;
+  finish(): Promise<void>;
+}
+
+/** Call it after all table locks are held. The one order of locking keeps loads from deadlocking. */
+export async function openKeyWriters(tx: Transaction, tables: readonly Table[]): Promise<KeyWriters> {
+  const lockOf = (table: string): string => keyDomainLock(keyDomainOf(table));
+  const names = [...new Set(tables.flatMap(keyedTables))].sort((left, right) =>
+    lockOf(left) < lockOf(right) ? -1 : 1,
+  );
+  // Each asks for its lock when it is called, so the order holds.
+  const opened = await Promise.all(names.map((name) => openKeyWriter(tx, keyDomainOf(name))));
+  const writers = new Map(names.map((name, index) => [name, opened[index]]));
+  return {
+    resolve: (table, keys) => (writers.get(table) as KeyWriter).resolve(keys),
+    async finish() {
+      for (const writer of opened) await writer.finish();
+    },
+  };
+}

@@ -1,0 +1,84 @@
+import type { Reference } from '@red/core';
+import { nullField } from '@red/core/internal';
+import { inBatches } from '../model/batches.js';
+import type { Link, NewLink } from '../model/records/records.js';
+import type { RowLayout } from '../model/table/row-layout.js';
+import type { TableStores } from '../store/stores.js';
+import type { KeyWriters } from './key-writers.js';
+
+const identify = ({ bsk, parentBsk, reference }: Link): string => `${bsk} ${parentBsk} ${reference}`;
+
+/** The parent's encoded key in a row's fields. As in SQL, a reference with a NULL in it refers to nothing. */
+export function parentKeyReader(
+  layout: RowLayout,
+  { columns }: Reference,
+): (fields: readonly string[]) => string | undefined {
+  const positions = layout.positionsOf(columns);
+  return (fields) =>
+    positions.some((position) => fields[position] === nullField)
+      ? undefined
+      : layout.keyOf(fields, positions);
+}
+
+/** Adds to the hub table what these rows refer to. A parent that has not arrived gets its `bsk` now. */
+export async function linkRows(
+  layout: RowLayout,
+  stores: TableStores,
+  writers: KeyWriters,
+  rows: ReadonlyMap<number, readonly string[]>,
+): Promise<void> {
+  if (rows.size === 0) return;
+  const stored = await stores.links.of([...rows.keys()]);
+  const known = new Set(stored.filter((link) => !('blank' in link)).map(identify));
+  const split = [...rows].flatMap(([bsk, ofKey]) => ofKey.map((row) => ({ bsk, fields: row.split('\t') })));
+
+  const added: NewLink[] = [];
+  for (const reference of layout.table.references) {
+    const parentKeyOf = parentKeyReader(layout, reference);
+    const positions = layout.positionsOf(reference.columns);
+    const referring = split.filter(({ fields }) => parentKeyOf(fields) !== undefined);
+    const parents = await writers.resolve(
+      reference.table,
+      referring.map(({ fields }) => parentKeyOf(fields) as string),
+    );
+    for (const [index, { bsk, fields }] of referring.entries()) {
+      const link = { bsk, reference: reference.name, parentBsk: parents[index] as number };
+      if (known.size === known.add(identify(link)).size) continue;
+      added.push({ ...link, fields: positions.map((position) => fields[position] as string) });
+    }
+  }
+  stores.links.add(added);
+}
+
+/** Makes the links of these keys anew from all that is stored for them. */
+export async function relinkKeys(
+  layout: RowLayout,
+  stores: TableStores,
+  writers: KeyWriters,
+  keys: readonly number[],
+): Promise<void> {
+  if (layout.table.references.length === 0) return;
+  for (const batch of inBatches(keys)) {
+    stores.links.remove(batch);
+    await linkRows(layout, stores, writers, await stores.history.everyRow(batch));
+  }
+}
+
+/**
+ * The same, but a link that no row shows any more stays as two numbers, without the parent's key. Through it a later
+ * erasure still finds the key, and the rows that refer to it.
+ */
+export async function blankLinks(
+  layout: RowLayout,
+  stores: TableStores,
+  writers: KeyWriters,
+  keys: readonly number[],
+): Promise<void> {
+  if (layout.table.references.length === 0) return;
+  for (const batch of inBatches(keys)) {
+    const left = new Map((await stores.links.of(batch)).map((link) => [identify(link), link]));
+    await relinkKeys(layout, stores, writers, batch);
+    for (const link of await stores.links.of(batch)) left.delete(identify(link));
+    stores.links.add([...left.values()].map((link) => ({ ...link, blank: true, fields: [] })));
+  }
+}

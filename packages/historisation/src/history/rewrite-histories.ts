@@ -1,0 +1,46 @@
+import { defaultDomain } from '@red/core/internal';
+import { inBatches } from '../model/batches.js';
+import type { RowLayout } from '../model/table/row-layout.js';
+import { neverKnown } from '../model/timeline/business-time.js';
+import { type KeyHistory, withArrivals } from '../model/timeline/key-history.js';
+import type { TableStores } from '../store/stores.js';
+
+/** A whole history can be long, so fewer keys go together than in a load. */
+export const historiesPerBatch = 1000;
+
+/** The default domain has what was loaded before the table declared any. */
+export function storedDomains({ table }: RowLayout): string[] {
+  return [...new Set([defaultDomain, ...table.domains.map(({ name }) => name)])];
+}
+
+/** All that is stored for each of these keys, on both time axes. */
+export async function readHistories(
+  { time }: RowLayout,
+  { history, control }: TableStores,
+  domain: string,
+  keys: readonly number[],
+): Promise<Map<number, KeyHistory>> {
+  const versions = await history.versions(domain, keys, time.beginning, neverKnown);
+  const stated = await history.storedStatements(domain, keys, time.beginning, neverKnown);
+  const storedStatements = stated.size > 0 ? withArrivals(stated, await control.arrivals(domain)) : stated;
+  return new Map(
+    keys.map((bsk) => [
+      bsk,
+      { versions: versions.get(bsk) ?? [], storedStatements: storedStatements.get(bsk) ?? [] },
+    ]),
+  );
+}
+
+/** Overwrites the past of these keys. Only calls that destroy data on purpose come here. */
+export async function rewriteHistories(
+  layout: RowLayout,
+  stores: TableStores,
+  domain: string,
+  keys: readonly number[],
+  rewrite: (history: KeyHistory) => KeyHistory,
+): Promise<void> {
+  for (const batch of inBatches(keys, historiesPerBatch)) {
+    const stored = [...(await readHistories(layout, stores, domain, batch))];
+    stores.history.replace(domain, new Map(stored.map(([bsk, history]) => [bsk, rewrite(history)])));
+  }
+}

@@ -1,0 +1,42 @@
+import type { ControlRecord } from '../model/records/records.js';
+import type { ControlStore } from '../store/stores.js';
+
+export interface StandingCursor {
+  /** The run whose cursor counts. Unset, the source is read from its beginning. */
+  readonly record: ControlRecord | undefined;
+  /** Whether a full delivery or a reversal may have overwritten what that run read. */
+  readonly isOverwritten: boolean;
+}
+
+/** The last run of an incremental source that history still has all the rows for, up to its cursor. */
+export async function findStandingCursor(
+  control: ControlStore,
+  domain: string,
+  name: string,
+): Promise<StandingCursor> {
+  const cursor = await control.cursor(domain, name);
+  const [last] = cursor ? await control.list({ runs: [cursor.run] }) : [];
+  if (!last) return { record: undefined, isOverwritten: false };
+
+  const committedAfter = last.reading?.resumption?.readAfter ?? last.stamp;
+  const since = (await control.list({ domain, committedAfter })).filter(({ run }) => run !== last.run);
+  if (!since.some(({ mode }) => mode === 'reversal'))
+    return { record: last, isOverwritten: since.some(({ mode }) => mode === 'full') };
+  return {
+    record: lastWithoutGap(await control.list({ domain }), last.cursor?.name ?? name),
+    isOverwritten: true,
+  };
+}
+
+/** A run read on from the runs before it, so its cursor falls with any of them that is reversed afterwards. */
+function lastWithoutGap(records: readonly ControlRecord[], name: string): ControlRecord | undefined {
+  const stamps = new Map(
+    records.map(({ run, cursor, stamp }) => [run, cursor?.name === name ? stamp : undefined]),
+  );
+  let gap: string | undefined;
+  return records.findLast(({ reverses, reversedBy, cursor, stamp }) => {
+    const reversed = reverses === undefined ? undefined : stamps.get(reverses);
+    if (reversed !== undefined && (gap === undefined || reversed < gap)) gap = reversed;
+    return cursor?.name === name && !reversedBy && (gap === undefined || stamp < gap);
+  });
+}

@@ -1,0 +1,29 @@
+import type { ControlRecord } from '../model/records/records.js';
+import type { BusinessTime } from '../model/timeline/business-time.js';
+import { type FullRun, rankOf, type StatingRun } from '../model/timeline/key-history.js';
+import { compareRank } from '../model/timeline/timeline.js';
+import type { TableStores } from '../store/stores.js';
+
+export function statingRun(
+  { run, stamp, date, arrival, mode }: ControlRecord,
+  time: BusinessTime,
+): StatingRun {
+  return { id: run, stamp, date, arrival, scope: mode === 'full' ? time.scope(date) : undefined };
+}
+
+/** The full runs among these records, in rising order of rank. */
+export function fullRunsOf(records: readonly ControlRecord[], time: BusinessTime): FullRun[] {
+  return records
+    .filter(({ mode }) => mode === 'full')
+    .map((record) => statingRun(record, time) as FullRun)
+    .sort((left, right) => compareRank(rankOf(left), rankOf(right)));
+}
+
+export async function standingFullRuns(
+  stores: TableStores,
+  time: BusinessTime,
+  domain: string,
+  since: string,
+): Promise<FullRun[]> {
+  return fullRunsOf(await stores.control.list({ domain, fullSince: since }), time);
+}

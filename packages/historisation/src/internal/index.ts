@@ -1,0 +1,110 @@
+// For RED's other packages, which are released together with this one. It can change in any release.
+
+export { Entities } from '../history/entities.js';
+export { heldRuns, runsToUnstage, unstageRuns } from '../history/expire-staging.js';
+export { domainOfRun, filePartOfRun } from '../load/describe-run.js';
+export { loadOptionsSchema } from '../load/plan/load-options.js';
+export { purgedLoadAmong } from '../load/purged-load.js';
+export { inBatches } from '../model/batches.js';
+export { always, ever } from '../model/privacy/ownership-periods.js';
+export { placedRows } from '../model/privacy/placed-rows.js';
+export { pseudonymOf } from '../model/privacy/pseudonyms.js';
+export { isSameSubject, isSubject, ruleOf } from '../model/privacy/scrub-row.js';
+export { mentionOf, tablesReached } from '../model/privacy/subject-links.js';
+export {
+  type ErasedKey,
+  type Erasure,
+  type ErasureRule,
+  forever,
+  type Horizon,
+  type RetentionRule,
+} from '../model/records/privacy-records.js';
+export { checkTable } from '../model/table/check-table.js';
+export { isPersonal } from '../model/table/personal-columns.js';
+export { weakenings } from '../model/table/protection.js';
+export { RowLayout } from '../model/table/row-layout.js';
+export {
+  type MaskLevel,
+  maskLevelsOf,
+  rowFilter,
+  type SecuredColumn,
+  type SecuredShape,
+} from '../model/table/secured-shape.js';
+export { securedName, securedTable } from '../model/table/secured-table.js';
+export { keyDomainOf, tableLock } from '../model/table/stored-table.js';
+export { zoneOfToday } from '../model/timeline/business-time.js';
+export { adoptRules, holdsToday, ruleForToday } from '../privacy/erasure/adopt-rules.js';
+export { eraseDerived } from '../privacy/erasure/erase-derived.js';
+export { withoutErasedValues } from '../privacy/erasure/erase-from-grants.js';
+export { eraseFromMarts, type MartErasure } from '../privacy/erasure/erase-from-marts.js';
+export { eraseHistory, type SweepOptions } from '../privacy/erasure/erase-history.js';
+export type { ExposedKey } from '../privacy/erasure/erase-keys.js';
+export { erasedOwners, eraseLinked, keysSwept, linkRule } from '../privacy/erasure/erase-linked.js';
+export { ErasureScreen } from '../privacy/erasure/erasure-screen.js';
+export { followSubjects } from '../privacy/erasure/follow-subjects.js';
+export { heldBelow } from '../privacy/erasure/held-below.js';
+export { hideRestricted } from '../privacy/erasure/hide-restricted.js';
+export { identifiersOfKeys } from '../privacy/erasure/identifiers.js';
+export { type JudgedKey, judgeKeys } from '../privacy/erasure/judge-keys.js';
+export { judgeRejects } from '../privacy/erasure/judge-rejects.js';
+export { findErased } from '../privacy/erasure/lines-of-keys.js';
+export { lockReach, type Reach, tableNotFound } from '../privacy/erasure/lock-reach.js';
+export { Ownership } from '../privacy/erasure/ownership.js';
+export {
+  type LinkRecord,
+  linkName,
+  linksTo,
+  type StoredLink,
+  storedLinks,
+} from '../privacy/erasure/stored-links.js';
+export type { ErasureCounts } from '../privacy/erasure/table-erasure.js';
+export { concealedPosition, redactLoads, redactorsInMemory } from '../privacy/erasure/text-places.js';
+export { expireRejects, runsWithOldRejects } from '../privacy/retention/expire-rejects.js';
+export { finishPruning, planPruning, pruneKeys } from '../privacy/retention/prune-table.js';
+export { type ReaderAccess, readSeen, type SeenOptions } from '../read/read-seen.js';
+export { showReject } from '../read/rejects.js';
+export { RowShape } from '../read/row-shape.js';
+export { readSeenSelect } from '../read/select-chosen.js';
+export { refreshKind, refreshReversal } from '../reversal/refresh-reversal.js';
+export { applyOptionsSchema } from '../schema/change-table.js';
+export { definitionsLock } from '../schema/install-table.js';
+export { keptWarnings, logWeakening } from '../schema/log-weakening.js';
+export { indexTable, pendingChange } from '../schema/prepare-table.js';
+export { historyFormat } from '../store/postgres/history-format.js';
+export { hasPurgedStatistics, purgeStatistics } from '../store/postgres/purge-statistics.js';
+export { rebuildSecuredViews } from '../store/postgres/rebuild-secured.js';
+export { upgradeSecurity } from '../store/postgres/upgrade-security.js';
+export { storageOf } from '../store/storage-of.js';
+export { namesOf, type QualifiedName } from '../views/base/qualified-names.js';
+export { fillMart } from '../views/marts/fill-mart.js';
+export {
+  installMart,
+  martColumnType,
+  martViews,
+  postponeMarts,
+  rebuildMart,
+  setMartsAside,
+} from '../views/marts/install-mart.js';
+export { type MartProbe, probeMart } from '../views/marts/probe-mart.js';
+export {
+  lacksSubject,
+  martLock,
+  martQuery,
+  martSource,
+  type StoredMart,
+  storedMarts,
+  withDownstream,
+} from '../views/marts/stored-mart.js';
+export { admitReaders } from '../views/secured/admit-readers.js';
+export { fixedSettings } from '../views/secured/fixed-settings.js';
+export { lookupText } from '../views/secured/reader-rights.js';
+export { orphanedGrants, thisCopy } from '../views/secured/role-binding.js';
+export { ownSessionFunction } from '../views/secured/rows-functions.js';
+export {
+  forgetSecured,
+  securedInMemory,
+  securedRelations,
+  securityIsInstalled,
+} from '../views/secured/secured-relations.js';
+export { selectFor } from '../views/secured/secured-select.js';
+export { installSecuredViews, securedViews } from '../views/tables/secured-views.js';

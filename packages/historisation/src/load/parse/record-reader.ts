@@ -1,0 +1,236 @@
+import {
+  foldName,
+  millisecondsOfTimestamp,
+  nullField,
+  type ParseError,
+  readValue,
+  type ValueFormat,
+} from '@red/core/internal';
+import { ColumnReader, isEmpty, isHarmless, type Translate } from '../../delivery/column-reader.js';
+import type { DeliveryExtract } from '../../delivery/delivery.js';
+import { valueAsJson } from '../../delivery/field-json.js';
+import { type Readings, realignFields } from '../../delivery/realign-fields.js';
+import { fieldsOfKey } from '../../model/privacy/subject-links.js';
+import type { RowLayout } from '../../model/table/row-layout.js';
+import type { IncomingStatement } from '../../model/timeline/key-history.js';
+import type { Interval } from '../../model/timeline/timeline.js';
+import { MentionReader } from '../../privacy/erasure/mention-reader.js';
+import type { LoadPlan } from '../plan/load-plan.js';
+import { FingerprintInput } from './fingerprint-input.js';
+import { type HeaderMatch, headerMismatch, matchHeader } from './match-header.js';
+import { widthCheck } from './row-width.js';
+
+/** Why a record is rejected. */
+export interface Problem extends ParseError {
+  readonly column?: string | undefined;
+}
+
+/** A record has a claim or a problem. Its key is there whenever it could be read, and cannot have shifted. */
+export interface ReadRecord {
+  readonly key: string | undefined;
+  readonly incoming: IncomingStatement | undefined;
+  readonly problem: Problem | undefined;
+}
+
+/** Turns a record into what it claims about its key. */
+export class RecordReader {
+  readonly #layout: RowLayout;
+  readonly #plan: LoadPlan;
+  readonly #extract: DeliveryExtract;
+  readonly #match: HeaderMatch;
+  readonly #valueFormat: ValueFormat;
+  readonly #columns: readonly ColumnReader[];
+  readonly #mentions: MentionReader;
+  readonly #covered: Interval;
+  readonly #checkWidth: ReturnType<typeof widthCheck>;
+  readonly #absent: readonly string[];
+  /** The encoded fields of the record at hand. */
+  readonly #values: string[];
+
+  constructor(layout: RowLayout, plan: LoadPlan, extract: DeliveryExtract, translate: Translate) {
+    const { table, time } = layout;
+    this.#layout = layout;
+    this.#plan = plan;
+    this.#extract = extract;
+    this.#match = matchHeader(table, plan, extract.header);
+    this.#valueFormat = { ...extract.valueFormat, timeZone: extract.valueFormat.timeZone ?? table.timeZone };
+    this.#covered = plan.fixed?.interval ?? time.covered(plan.date);
+    const { expected, columns } = this.#match;
+    this.#columns = this.#columnReaders(translate);
+    this.#mentions = new MentionReader(layout, columns, this.#valueFormat);
+    this.#absent = table.columns.filter((_, i) => expected[i] && columns[i] === -1).map(({ name }) => name);
+    this.#checkWidth = widthCheck(table.columns);
+    this.#values = table.columns.map(() => nullField);
+  }
+
+  /** Its `translate` must not count unmatched values: a record that has one is read afterwards. */
+  fingerprintInput(translate: Translate): FingerprintInput {
+    return new FingerprintInput(
+      this.#layout.table,
+      this.#extract,
+      this.#match,
+      this.#columnReaders(translate),
+    );
+  }
+
+  read(text: string, line: number): ReadRecord {
+    const fields = this.#extract.fields(text);
+    const deletes = this.#isDeleteMarker(fields);
+    let problem = fields.length === this.#extract.header.length ? undefined : this.#ragged(fields);
+    if (problem && this.#keyMayHaveShifted(text)) return { key: undefined, incoming: undefined, problem };
+    const keyOnly = deletes || problem !== undefined;
+    if (!keyOnly && this.#absent.length > 0) throw headerMismatch(this.#plan, this.#absent, [], true);
+
+    const harmless = isHarmless(text);
+    const columns = this.#columns;
+    const values = this.#values;
+    let keyIsRead = true;
+    for (let position = 0; position < columns.length; position++) {
+      const reader = columns[position] as ColumnReader;
+      if (keyOnly && !reader.inKey) continue;
+      const value = reader.read(fields, harmless);
+      if (typeof value === 'string') {
+        values[position] = value;
+      } else {
+        problem ??= { ...value, column: reader.column.name };
+        if (reader.inKey) keyIsRead = false;
+      }
+    }
+
+    if (!deletes) problem ??= this.#checkWidth?.(values);
+    const key = keyIsRead ? this.#layout.keyOf(values) : undefined;
+    const incoming = problem ?? this.#incoming(fields, deletes ? undefined : values.join('\t'), line);
+    return 'code' in incoming
+      ? { key, incoming: undefined, problem: incoming }
+      : { key, incoming, problem: undefined };
+  }
+
+  /** The ways to read the key and the references of a record that has no row. The first has its own `key`. */
+  keysIn(text: string, key: string | undefined): string[][] {
+    const rows = this.#mentions.rows(this.#readings(text));
+    const own = key === undefined ? [] : fieldsOfKey(this.#layout, key);
+    if (key !== undefined)
+      for (const at of this.#layout.keyPositions) (rows[0] as string[])[at] = own[at] as string;
+    return rows;
+  }
+
+  mentionsIn(text: string, { key, problem }: ReadRecord): string[] {
+    const plain =
+      key !== undefined && problem?.code !== 'FIELD_COUNT' && this.#layout.table.references.length === 0;
+    return plain ? [] : this.#mentions.mentions(this.keysIn(text, key), key);
+  }
+
+  #readings(text: string): Readings {
+    const extract = this.#extract;
+    return (
+      extract.readings?.(text) ??
+      realignFields(text, extract.fields(text), extract.header.length, this.#mentions.places)
+    );
+  }
+
+  #keyMayHaveShifted(text: string): boolean {
+    const { shifted } = this.#readings(text);
+    return this.#layout.keyPositions.some((position) => {
+      const place = this.#match.columns[position] ?? -1;
+      return shifted.some((fields) => valueAsJson(fields[place]) !== valueAsJson(shifted[0]?.[place]));
+    });
+  }
+
+  #columnReaders(translate: Translate): ColumnReader[] {
+    const { table } = this.#layout;
+    const { expected, columns } = this.#match;
+    return table.columns.map((column, i) => {
+      const role = {
+        inKey: table.key.includes(column.name),
+        place: columns[i] ?? -1,
+        expected: expected[i] ?? false,
+      };
+      return new ColumnReader(column, role, this.#valueFormat, translate);
+    });
+  }
+
+  #ragged(fields: readonly unknown[]): Problem {
+    const amount = fields.length < this.#extract.header.length ? 'few' : 'many';
+    return {
+      code: 'FIELD_COUNT',
+      reason: `has too ${this.#plan.transform ? 'few or too many' : amount} fields`,
+    };
+  }
+
+  #isDeleteMarker(fields: readonly unknown[]): boolean {
+    const { deleted, fixed } = this.#plan;
+    if (!deleted) return fixed?.removes ?? false;
+    const given = fields[this.#match.deleted] ?? '';
+    return deleted.value.some((marker) =>
+      typeof marker === 'boolean'
+        ? readValue('boolean', given, this.#valueFormat) === (marker ? 't' : 'f')
+        : foldName(String(given)) === foldName(String(marker)),
+    );
+  }
+
+  #incoming(fields: readonly unknown[], row: string | undefined, line: number): IncomingStatement | Problem {
+    const { time } = this.#layout;
+    const match = this.#match;
+    let date = this.#plan.mode === 'correction' ? time.openEnd : this.#plan.date;
+    let { from, to } = this.#covered;
+    let sequence: string | undefined;
+
+    if (match.date >= 0) {
+      const own = this.#start(fields, match.date);
+      if (typeof own !== 'string') return own;
+      if (this.#plan.mode === 'full' && own !== date) {
+        return this.#at(match.date, { code: 'WRONG_DATE', reason: 'is not the date of this full delivery' });
+      }
+      date = own;
+      ({ from, to } = time.covered(own));
+    }
+    if (match.validFrom >= 0) {
+      const validity = this.#validity(fields);
+      if ('code' in validity) return validity;
+      ({ from, to } = validity);
+    }
+    if (match.sequence >= 0) {
+      const given = readSequence(fields[match.sequence], this.#valueFormat);
+      if (typeof given !== 'string') return this.#at(match.sequence, given ?? isEmpty);
+      sequence = given;
+    }
+    return { kind: row === undefined ? 'absent' : 'row', from, to, date, sequence, row, line };
+  }
+
+  #start(fields: readonly unknown[], place: number): string | Problem {
+    const { time } = this.#layout;
+    const moment = time.read(fields[place], this.#valueFormat);
+    if (moment === time.openEnd) return this.#at(place, { code: 'INVALID_VALUE', reason: 'is the open end' });
+    return typeof moment === 'string' ? moment : this.#at(place, moment ?? isEmpty);
+  }
+
+  #validity(fields: readonly unknown[]): Interval | Problem {
+    const { time, table } = this.#layout;
+    const { validFrom, validTo } = this.#match;
+    const from = this.#start(fields, validFrom);
+    if (typeof from !== 'string') return from;
+    const end = fields[validTo];
+    const inclusive = table.validity?.end === 'inclusive';
+    const to =
+      (inclusive ? time.readInclusiveEnd(end, this.#valueFormat) : time.read(end, this.#valueFormat)) ??
+      time.openEnd;
+    if (typeof to !== 'string') return this.#at(validTo, to);
+    return from < to
+      ? { from, to }
+      : this.#at(validTo, { code: 'EMPTY_INTERVAL', reason: 'is not after the start' });
+  }
+
+  #at(place: number, parseError: ParseError): Problem {
+    return { ...parseError, column: this.#extract.header[place] };
+  }
+}
+
+/** A number, or a timestamp as its microseconds. */
+function readSequence(given: unknown, valueFormat: ValueFormat): string | null | ParseError {
+  const number = readValue('numeric', given, valueFormat);
+  if (number === null || typeof number === 'string') return number;
+  const instant = readValue('timestamp', given, valueFormat);
+  if (typeof instant !== 'string') return number;
+  const microseconds = BigInt(instant.slice(20, -3).padEnd(6, '0').slice(3));
+  return String(BigInt(millisecondsOfTimestamp(instant)) * 1000n + microseconds);
+}

@@ -1,0 +1,50 @@
+import type { Column, ValueType } from '@red/core';
+import { decodeField, limits, nullField, type ParseError } from '@red/core/internal';
+
+// Postgres must fit a row in one page. It moves long values elsewhere, but not short ones, however many they are.
+
+const movedOut = 18;
+const longestInPlace = 24;
+const fixedSizes: Partial<Record<ValueType, readonly [bytes: number, alignment: number]>> = {
+  boolean: [1, 1],
+  integer: [4, 4],
+  date: [4, 4],
+  bigint: [8, 8],
+  double: [8, 8],
+  timestamp: [8, 8],
+  uuid: [16, 1],
+};
+
+const tooWide: ParseError = {
+  code: 'ROW_TOO_WIDE',
+  reason: `has so many values that they take over ${limits.rowBytes} bytes of a page; split the table, or gather columns in a json one`,
+};
+
+/** Judges a record's encoded fields. Most tables have too few columns to need it, and get nothing. */
+export function widthCheck(
+  columns: readonly Column[],
+): ((fields: readonly string[]) => ParseError | undefined) | undefined {
+  if (columns.length * longestInPlace <= limits.rowBytes) return undefined;
+  return (fields) => {
+    let width = 0;
+    for (const [position, { type }] of columns.entries()) {
+      const field = fields[position] as string;
+      if (field === nullField) continue;
+      const [bytes, alignment] = fixedSizes[type] ?? [variableSize(type, field), 1];
+      width = Math.ceil(width / alignment) * alignment + bytes;
+    }
+    return width > limits.rowBytes ? tooWide : undefined;
+  };
+}
+
+function variableSize(type: ValueType, field: string): number {
+  if (type !== 'text' && type !== 'numeric') return longestInPlace;
+  const bytes = type === 'text' ? 1 + Buffer.byteLength(decodeField(field) as string) : numericSize(field);
+  return bytes > longestInPlace ? movedOut : bytes;
+}
+
+/** A header, and two bytes for each four digits on either side of the point. */
+function numericSize(field: string): number {
+  const [whole = '', fraction = ''] = field.replace('-', '').split('.');
+  return 3 + 2 * (Math.ceil(whole.length / 4) + Math.ceil(fraction.length / 4));
+}

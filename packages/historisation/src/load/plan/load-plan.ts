@@ -1,0 +1,149 @@
+import { RedError, type Source, type Table } from '@red/core';
+import { advise, checkInput, invalidOptions, remedy } from '@red/core/internal';
+import type { RunHandle, RunLabels } from '@red/registry';
+import type { Transform } from '../../delivery/transformed.js';
+import type { Reading } from '../../model/records/records.js';
+import { checkTable } from '../../model/table/check-table.js';
+import { domainOf } from '../../model/table/domain-of.js';
+import { BusinessTime } from '../../model/timeline/business-time.js';
+import type { Interval } from '../../model/timeline/timeline.js';
+import type { TableStores } from '../../store/stores.js';
+import { type LoadOptions, type LoadProgress, loadOptionsSchema } from './load-options.js';
+
+/** One load, with its options checked and every default filled in. */
+export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' | 'deleted'> {
+  readonly table: Table;
+  readonly source: Source;
+  /** How messages name the delivery. */
+  readonly subject: string;
+  readonly mode: 'full' | 'delta' | 'correction';
+  /** An incremental source is read from its beginning. */
+  readonly compareAll?: boolean;
+  /** The comparison ends the keys that the source lacks, also where it is a delta. */
+  readonly endsMissing?: boolean;
+  readonly domain: string;
+  readonly date: string;
+  readonly dateWasGiven: boolean;
+  readonly today: string;
+  readonly unknownColumns: 'refuse' | 'ignore' | 'add';
+  /** Undeclared fields that are ignored in any case. */
+  readonly ignoredNames?: readonly string[];
+  readonly transform?: Transform | undefined;
+  readonly expectedRows?: number | undefined;
+  readonly force: boolean;
+  readonly ifLoaded: 'fail' | 'skip' | 'reverse';
+  readonly cascade: boolean;
+  readonly retryOf?: number | undefined;
+  readonly stage: 'changes' | 'all';
+  readonly fingerprints: boolean;
+  readonly labels: RunLabels;
+  readonly onProgress?: ((progress: LoadProgress) => void) | undefined;
+  /** For a row given by hand: it has the columns' own names, covers this interval, and must not be rejected. */
+  readonly fixed?: { readonly interval: Interval; readonly removes: boolean; readonly reason: string };
+  /** A delta that states for its keys what a full delivery would have, had it not rejected them. */
+  readonly completesFull?: boolean;
+  /** The run whose rejects it loads again, and with which it ranks. If it is held they stay open there, and are not stored a second time. */
+  readonly replays?: number;
+  /** Gives the purged run, if any, for whose sake content with this checksum is skipped. */
+  readonly purgedRunOf?: ((checksum: string) => number | undefined) | undefined;
+  /** More work for the load's transaction. */
+  readonly alongside?: (stores: TableStores, run: RunHandle) => Promise<void>;
+}
+
+export function planLoad(table: Table, source: Source, options: LoadOptions): LoadPlan {
+  checkTable(table);
+  requireChecks(table);
+  const {
+    dataset,
+    factFamily,
+    parserVersion,
+    channel,
+    user,
+    parameters,
+    dependsOn,
+    businessDate,
+    today,
+    keepMissing,
+    ...given
+  } = checkInput(loadOptionsSchema, options, 'The options of the load');
+  const readable = (source: object): boolean =>
+    Symbol.iterator in source ||
+    Symbol.asyncIterator in source ||
+    'repeatable' in source ||
+    'cursorName' in source;
+  if (typeof source !== 'object' || source === null || !readable(source)) {
+    throw invalidOptions('The source must be a connector such as csv(path), or an iterable of objects');
+  }
+  const incremental = 'cursorName' in source;
+  if (given.mode === 'full' && incremental)
+    throw invalidOptions(
+      'An incremental source brings only what changed, so it is no full delivery. To read all of it, pass compareAll: true',
+    );
+  if (given.compareAll && (!incremental || (table.events && !given.dateColumn)))
+    throw invalidOptions('compareAll needs a source with a cursor and, for a table of events, a dateColumn');
+  const isChangeFeed = given.dateColumn !== undefined || given.sequenceColumn !== undefined;
+  const endsMissing = given.compareAll && !table.events && !(keepMissing ?? (isChangeFeed && given.deleted));
+  // The records of a change feed keep their own dates and ranks, which those of a full delivery cannot.
+  const mode = endsMissing && !isChangeFeed ? 'full' : (given.mode ?? (incremental ? 'delta' : 'full'));
+  if (given.retryOf !== undefined && 'cursorName' in source)
+    throw invalidOptions('An incremental source is read anew each time, so it takes no retryOf');
+  if (table.validity && (given.dateColumn || given.sequenceColumn)) {
+    throw invalidOptions('Rows that bring their own validity take neither dateColumn nor sequenceColumn');
+  }
+  if (given.dateColumn && mode === 'full' && !table.events) {
+    throw invalidOptions(
+      advise`A full delivery has one date. Where records bring their own, pass ${remedy.option('mode', 'delta')}`,
+    );
+  }
+
+  const time = new BusinessTime(table);
+  const unlessGiven = today === undefined ? time.now() : time.option('today', today);
+  return {
+    ...given,
+    onProgress: options.onProgress && guarded(options.onProgress),
+    mode,
+    endsMissing,
+    table,
+    source,
+    subject: `The ${source.fileName ? `file ${JSON.stringify(source.fileName)}` : 'delivery'} for table "${table.name}"`,
+    domain: domainOf(table, given.domain),
+    date: businessDate === undefined ? unlessGiven : time.option('businessDate', businessDate),
+    dateWasGiven: businessDate !== undefined,
+    today: unlessGiven,
+    stage: given.stage ?? table.stage,
+    labels: {
+      dataset: dataset ?? table.dataset,
+      factFamily,
+      parserVersion,
+      channel,
+      user,
+      parameters,
+      dependsOn,
+    },
+  };
+}
+
+function guarded(onProgress: (progress: LoadProgress) => void): (progress: LoadProgress) => void {
+  return (progress) => {
+    try {
+      onProgress(progress);
+    } catch (cause) {
+      throw new RedError(
+        'CANCELLED',
+        'onProgress threw; see the cause of this error. History is unchanged.',
+        { cause },
+      );
+    }
+  };
+}
+
+/** A stored definition would let in the records that the table's own rejects. */
+function requireChecks({ name, columns }: Table): void {
+  const unchecked = columns.find((column) => 'checked' in column && !column.check && !column.retired);
+  if (!unchecked) return;
+  throw new RedError(
+    'CHECKS_MISSING',
+    `Column "${unchecked.name}" of table "${name}" has a check, which is code and is not stored. Nothing was loaded. ` +
+      'Load it with the definition that declares the check, in your program or in red.config.ts.',
+  );
+}

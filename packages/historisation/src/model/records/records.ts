@@ -1,0 +1,127 @@
+import type { ValueFormat } from '@red/core/internal';
+
+export type Counts = {
+  readonly read: number;
+  readonly added: number;
+  readonly changed: number;
+  readonly unchanged: number;
+  /** Keys that ended, through a delete marker or by missing from a full delivery. */
+  readonly deleted: number;
+  /** Repeated records, and those that a higher sequence number supersedes. */
+  readonly duplicate: number;
+  readonly rejected: number;
+  readonly suppressed: number;
+};
+
+export const noCounts: Counts = {
+  read: 0,
+  added: 0,
+  changed: 0,
+  unchanged: 0,
+  deleted: 0,
+  duplicate: 0,
+  rejected: 0,
+  suppressed: 0,
+};
+
+/** What the next reading of an incremental source needs beside the cursor. */
+export interface Resumption {
+  /** The source's own. */
+  readonly memo: string | undefined;
+  /** The table's last stamp when the reading began. */
+  readonly readAfter: string | undefined;
+  /** A digest of the columns for which the rows up to the cursor have been read. */
+  readonly columns: string;
+  /** The names that the source declared, before any transform. */
+  readonly fields: readonly string[];
+}
+
+/** How a delivery's records were read, so that its rejects can be read the same way again. */
+export interface Reading {
+  readonly header: readonly string[];
+  /** The value format, under the name that it is stored by. */
+  readonly spelling: ValueFormat;
+  readonly transformed: boolean;
+  readonly resumption?: Resumption | undefined;
+  /** Set for a replay whose rejects go back to a full delivery. */
+  readonly completesFull?: boolean | undefined;
+  /** Of a file of lines, whether its last line was ended. */
+  readonly finalLineEnd?: boolean | undefined;
+  readonly dateColumn?: string | undefined;
+  readonly sequenceColumn?: string | undefined;
+  readonly deleted?:
+    | { readonly column: string; readonly value: readonly (string | number | boolean)[] }
+    | undefined;
+}
+
+/** A committed run on a table: one row of CTL. */
+export interface ControlRecord {
+  readonly run: number;
+  readonly group: number;
+  readonly mode: 'full' | 'delta' | 'correction' | 'reversal' | 'fusion';
+  readonly domain: string;
+  readonly date: string;
+  readonly stamp: string;
+  /** Set where its delivery had arrived before: the place that it keeps among the stamps. */
+  readonly arrival?: string | undefined;
+  readonly definitionVersion: number;
+  readonly counts: Counts;
+  /** The part of `counts.deleted` for which there was no record. */
+  readonly missing: number;
+  /** Whether TSA still holds its records. */
+  readonly staged: boolean;
+  readonly fileName?: string | undefined;
+  readonly reading?: Reading | undefined;
+  /** Where an incremental source stopped. */
+  readonly cursor?: { readonly name: string; readonly value: string | undefined } | undefined;
+  /** Why the delivery would have been held. */
+  readonly forced?: string | undefined;
+  readonly author?: string | undefined;
+  readonly reason?: string | undefined;
+  readonly reverses?: number | undefined;
+  readonly reversedBy?: number | undefined;
+  readonly purged?: boolean | undefined;
+  /** How many of its rejects were erased, or have expired. */
+  readonly rejectsRemoved?: number | undefined;
+}
+
+export interface StagedRecord {
+  readonly line: number;
+  readonly bsk: number | undefined;
+  /** The text of the record; JSON for an object. */
+  readonly record: string;
+  /** The parents that it names and that no stored row may show, as `mentionOf` writes them. */
+  readonly mentions?: readonly string[] | undefined;
+}
+
+export interface RejectRecord extends StagedRecord {
+  readonly run: number;
+  readonly domain: string;
+  readonly date: string;
+  readonly column: string | undefined;
+  readonly code: string;
+  readonly reason: string;
+  /** A JSON object of the record's fields by their names in the source. */
+  readonly fields: string;
+  /** The keys that it holds besides its own, as `mentionOf` writes them. */
+  readonly mentions: readonly string[];
+  /** The run that replayed it, discarded it or loaded its delivery anew. */
+  readonly replayedBy?: number | undefined;
+}
+
+/** A key has referred to a parent: one row of HT. */
+export interface Link {
+  readonly bsk: number;
+  readonly reference: string;
+  readonly parentBsk: number;
+}
+
+export interface NewLink extends Link {
+  /** The encoded fields of the reference's columns. */
+  readonly fields: readonly string[];
+}
+
+export interface Fusion {
+  readonly bsk: number;
+  readonly into: number;
+}

@@ -1,0 +1,42 @@
+import type { Column, Table } from '@red/core';
+import { foldName } from '@red/core/internal';
+
+export type AnyColumn = Column & { readonly formerNames?: readonly string[] };
+
+export interface Feed {
+  readonly domain: string;
+  /** Set for a row given by hand, which has the columns' own names. */
+  readonly fixed?: object | undefined;
+}
+
+export function feedColumns(table: Table, plan: Feed): readonly AnyColumn[] {
+  const brought = table.domains.find(({ name }) => name === plan.domain)?.columns;
+  if (!brought) return table.columns;
+  return table.columns.filter(
+    (column) =>
+      table.key.includes(column.name) ||
+      ('undeclared' in column && column.undeclared) ||
+      brought.some(({ name }) => name === column.name),
+  );
+}
+
+/** The column behind each folded name that the feed may use. A declared source name beats a column's own. */
+export function columnsByName(table: Table, plan: Feed): Map<string, string> {
+  const columns = feedColumns(table, plan);
+  const inDomain = table.domains.find(({ name }) => name === plan.domain)?.columns ?? [];
+  const former = columns.map(({ name, formerNames = [], renamedFrom }) => ({
+    name,
+    from: renamedFrom ? [renamedFrom, ...formerNames] : formerNames,
+  }));
+  const own = columns.map(({ name }) => ({ name, from: [name] }));
+  const lists = plan.fixed ? own : [...former, ...own, ...columns, ...inDomain];
+  return new Map(
+    lists.flatMap(({ name, from }) => from.map((alias): [string, string] => [foldName(alias), name])),
+  );
+}
+
+/** Where a header that was loaded earlier has each of today's columns, or -1. */
+export function placesInHeader(table: Table, domain: string, header: readonly string[]): number[] {
+  const byName = columnsByName(table, { domain, fixed: undefined });
+  return table.columns.map(({ name }) => header.findIndex((field) => byName.get(foldName(field)) === name));
+}

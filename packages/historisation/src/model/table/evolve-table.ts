@@ -1,0 +1,219 @@
+import { createHash } from 'node:crypto';
+import { type BusinessDomain, type Column, RedError, type Table } from '@red/core';
+import { type Advice, advise, canonicalJson, joinAdvice, remedy, tableProblems } from '@red/core/internal';
+import { keepProtection, successorOf } from './protection.js';
+import { afterDrop, type StoredColumn, type StoredTable } from './stored-table.js';
+import { canWiden } from './widening.js';
+
+export interface EvolveOptions {
+  /** Names that a source brings and the caller asked to add. */
+  readonly extraColumns?: readonly string[];
+  /** Lets the definition take away the protection that it turns off. A load never may. */
+  readonly mayWeaken?: boolean;
+  /** Unset, it stays as it is stored. */
+  readonly calendarZone?: string | undefined;
+}
+
+/**
+ * The table that results when a definition meets what is stored. It has the stored version number if nothing
+ * changes.
+ */
+export function evolveTable(
+  stored: StoredTable | undefined,
+  given: Table | StoredTable,
+  { extraColumns = [], mayWeaken = false, calendarZone = stored?.calendarZone }: EvolveOptions = {},
+): StoredTable {
+  const own: Table =
+    'shapes' in given ? { ...given, columns: given.columns.filter((c) => !c.undeclared) } : given;
+  const [previous, stated] = stored && own.revision > stored.revision ? stepBack(stored, own) : [stored, own];
+  const kept = stored ? keepProtection(stored, stated, mayWeaken) : stated;
+  const { '~turnedOff': _, ...declared } = kept;
+  // A stored table stands for the definition that made it, so loading with it leaves that one up to date.
+  const statedShape = 'shapes' in given ? (given.shapes.at(-1) as string) : shapeOf(given);
+  const shapes = stored?.shapes ?? [];
+  const isAsStated = 'shapes' in given || kept === stated || statedShape === shapes.at(-1);
+  const shape = isAsStated ? statedShape : shapeOf(declared);
+  // A column that is dropped again leads back to an earlier shape, which then is no step back.
+  const fitsDrop =
+    shapes.at(-1) === afterDrop &&
+    stored?.columns.filter((c) => !c.undeclared).length === declared.columns.length;
+  const seenBefore =
+    !fitsDrop && [statedShape, shape].some((each) => each !== shapes.at(-1) && shapes.includes(each));
+  if (stored && (seenBefore || declared.revision < stored.revision)) throw outdated(stored, stated);
+
+  const idOf = (name: string): string => `${(stored?.version ?? 0) + 1}:${name}`;
+  const columns = (previous?.columns ?? []).map((column) => {
+    const successor = successorOf(column, declared);
+    return successor ? storedColumn(successor, column.id, column) : column;
+  });
+  const taken = new Set(columns.map(({ name }) => name));
+  for (const column of declared.columns)
+    if (!taken.has(column.name)) columns.push(storedColumn(column, idOf(column.name)));
+  for (const name of extraColumns) columns.push(undeclaredColumn(name, idOf(name)));
+
+  const next: StoredTable = {
+    ...declared,
+    columns,
+    domains: keptDomains(stored, declared),
+    // A script that lacks the setting must not pull a cluster's history back onto one machine.
+    distributed: declared.distributed || (stored?.distributed ?? false),
+    calendarZone:
+      declared.businessTime === 'date' && calendarZone !== declared.timeZone ? calendarZone : undefined,
+    version: stored?.version ?? 0,
+    shapes: shape === shapes.at(-1) ? shapes : [...shapes, shape],
+  };
+  const problems = [...(previous ? incompatibilities(previous, declared) : []), ...tableProblems(next)];
+  if (problems.length > 0) {
+    throw new RedError(
+      'INCOMPATIBLE_CHANGE',
+      advise`Table "${declared.name}" cannot take this definition: ${joinAdvice(problems, '; ')}. Nothing was changed.`,
+      { details: { problems: problems.map((problem) => advise`${problem}`.message) } },
+    );
+  }
+  return stored && definitionText(stored) === definitionText(next)
+    ? next
+    : { ...next, version: next.version + 1 };
+}
+
+/** A higher revision is advised only where that is all it takes. */
+function outdated(stored: StoredTable, declared: Table): RedError {
+  const raised = remedy.setting('revision', stored.revision + 1);
+  const obstacles = [...incompatibilities(...stepBack(stored, declared))];
+  const advice =
+    obstacles.length === 0
+      ? advise`Use the newer one or, to go back on purpose, set ${raised}`
+      : advise`Use the newer one. This one no longer fits: ${joinAdvice(obstacles, '; ')}`;
+  return new RedError(
+    'DEFINITION_OUTDATED',
+    advise`Table "${declared.name}" has a newer definition (version ${stored.version}) than this process holds. Nothing was changed. ${advice}.`,
+  );
+}
+
+/**
+ * What it takes to go back to an earlier definition: columns that were renamed since get their old names again, and those
+ * that were added are retired, so that their values stay.
+ */
+function stepBack(stored: StoredTable, given: Table): [StoredTable, Table] {
+  const recent = stored.shapes.map((_, age) => stored.revision - age);
+  const isEarlier = [1, ...recent].some((revision) =>
+    stored.shapes.includes(shapeOf({ ...given, revision })),
+  );
+  if (!isEarlier) return [stored, given];
+  const added = stored.columns.filter((column) => !column.undeclared && !successorOf(column, given));
+  const declared = given.columns.map((column) => {
+    const renamed = added.find(({ formerNames }) => formerNames.includes(column.name));
+    return renamed ? { ...column, renamedFrom: renamed.name } : column;
+  });
+  const earlier = { ...given, columns: declared };
+  const columns = stored.columns.map((column) =>
+    added.includes(column) && !successorOf(column, earlier)
+      ? storedColumn({ ...column, retired: true }, column.id, column)
+      : column,
+  );
+  return [{ ...stored, columns }, earlier];
+}
+
+/** The definition as it is stored. A `check` is code, which cannot be. */
+export function definitionText(table: StoredTable): string {
+  return canonicalJson({
+    ...table,
+    columns: table.columns.map(({ check: _, ...column }) => column),
+  }) as string;
+}
+
+/** Leaves out how sources are read and where rows lie: two scripts may differ in that without undoing each other's work. */
+function shapeOf({
+  columns,
+  domains: _domains,
+  stage: _stage,
+  distributed: _distributed,
+  keyIsPublic: _keyIsPublic,
+  '~turnedOff': _turnedOff,
+  validity,
+  ...table
+}: Table): string {
+  const described = columns.map(
+    ({ name, type, tracked, personal, sensitive, codes, retired, hidden, exposeAs }) => [
+      name,
+      [type, tracked, personal, sensitive, codes, retired, hidden, exposeAs],
+    ],
+  );
+  const shape = { ...table, ownValidity: validity !== undefined, columns: Object.fromEntries(described) };
+  return createHash('sha256')
+    .update(canonicalJson(shape) as string)
+    .digest('hex')
+    .slice(0, 24);
+}
+
+/** A domain stays once it is stored, since the script of one feed need not know the others. */
+function keptDomains(stored: StoredTable | undefined, declared: Table): BusinessDomain[] {
+  const renamed = (name: string): string => successorOf({ name }, declared)?.name ?? name;
+  const earlier = (stored?.domains ?? []).map(({ name, columns }) => ({
+    name,
+    columns: columns?.map((column) => ({ ...column, name: renamed(column.name) })),
+  }));
+  return [...new Map([...earlier, ...declared.domains].map((domain) => [domain.name, domain])).values()];
+}
+
+function storedColumn(column: Column, id: string, previous?: StoredColumn): StoredColumn {
+  const tracked = column.tracked && !column.retired;
+  const formerNames = previous?.formerNames ?? [];
+  return {
+    ...column,
+    ...(column.check && { checked: true }),
+    id,
+    tracked,
+    optional: column.optional || column.retired,
+    undeclared: false,
+    formerNames: previous && previous.name !== column.name ? [...formerNames, previous.name] : formerNames,
+    everTracked: tracked || (previous?.everTracked ?? false),
+  };
+}
+
+function undeclaredColumn(name: string, id: string): StoredColumn {
+  const off = { required: false, nullable: false, personal: false, retired: false, hidden: false };
+  return {
+    ...storedColumn(
+      {
+        ...off,
+        name,
+        type: 'text',
+        from: [],
+        optional: true,
+        tracked: true,
+        sensitive: true,
+        exposeAs: name,
+      },
+      id,
+    ),
+    undeclared: true,
+  };
+}
+
+function* incompatibilities(stored: StoredTable, declared: Table): Generator<string | Advice> {
+  const successors = new Map(stored.columns.map((column) => [column.name, successorOf(column, declared)]));
+  const key = stored.key.map((name) => successors.get(name)?.name);
+  const anew = 'load it under another name';
+  if (JSON.stringify(key) !== JSON.stringify(declared.key))
+    yield `its key is (${stored.key.join(', ')}); ${anew}`;
+  if (
+    stored.businessTime !== declared.businessTime ||
+    stored.events !== declared.events ||
+    !stored.validity !== !declared.validity
+  ) {
+    yield `businessTime, events and validity cannot change; ${anew}`;
+  }
+
+  for (const column of stored.columns) {
+    const { name, type } = column;
+    const successor = successors.get(name);
+    if (!successor) {
+      if (column.undeclared || column.retired) continue;
+      yield advise`the stored column "${name}" is not declared; declare it with ${remedy.setting('retired', true)}, or give its new name ${remedy.setting('renamedFrom')}`;
+    } else if (successor.name !== name && successors.has(successor.name)) {
+      yield `"${name}" cannot be renamed to "${successor.name}", which is stored too`;
+    } else if (successor.type !== type && !canWiden(type, successor.type, stored.key.includes(name))) {
+      yield `"${name}" is ${type}, which does not widen to ${successor.type}; add a new column and retire this one`;
+    }
+  }
+}

@@ -1,0 +1,102 @@
+import { type Codec, codecs, decodeField, encodeField, nullField } from '@red/core/internal';
+import type { TimelineRules } from '../timeline/apply-statements.js';
+import { BusinessTime } from '../timeline/business-time.js';
+import type { SameRow } from '../timeline/revise-versions.js';
+import type { StoredColumn, StoredTable } from './stored-table.js';
+
+/** Works on a table's rows, which are strings of encoded fields, so that most comparisons need no parsing. */
+export class RowLayout implements TimelineRules {
+  readonly table: StoredTable;
+  readonly time: BusinessTime;
+  readonly ownValidity: boolean;
+  readonly openEnd: string;
+  /** Equal by value in the tracked columns. */
+  readonly sameRow: SameRow;
+  readonly mergeable: SameRow;
+  readonly keyPositions: readonly number[];
+  readonly #identities: readonly Codec['identity'][];
+  readonly #printedAlike: boolean;
+
+  constructor(table: StoredTable) {
+    this.table = table;
+    this.time = new BusinessTime(table);
+    this.ownValidity = table.validity !== undefined;
+    this.openEnd = this.time.openEnd;
+    this.#identities = table.columns.map(({ type }) => codecs[type].identity);
+    this.#printedAlike = table.columns.every(
+      ({ type, tracked }) => tracked && type !== 'double' && type !== 'json',
+    );
+    this.sameRow = this.sameIn(({ tracked }) => tracked);
+    this.mergeable = this.sameIn(({ everTracked }) => everTracked);
+    this.keyPositions = this.positionsOf(table.key);
+  }
+
+  /** Today's columns, tracked as they were under an earlier definition. */
+  trackedAsIn(earlier: StoredTable): RowLayout {
+    const columns = this.table.columns.map((column) => {
+      const then = earlier.columns.find(
+        ({ name }) => name === column.name || column.formerNames.includes(name),
+      );
+      return { ...column, tracked: then?.tracked ?? column.tracked };
+    });
+    return new RowLayout({ ...this.table, columns });
+  }
+
+  positionsOf(names: readonly string[]): number[] {
+    return names.map((name) => this.table.columns.findIndex((column) => column.name === name));
+  }
+
+  sameIn(counts: (column: StoredColumn) => boolean): SameRow {
+    const positions = this.table.columns.flatMap((column, position) => (counts(column) ? [position] : []));
+    const decisive = this.table.columns.map(
+      (column, position) => counts(column) && !this.#identities[position],
+    );
+    return (left, right) => {
+      if (left === right) return true;
+      if (decisive[firstDifference(left, right)]) return false;
+      const [lefts, rights] = [left.split('\t'), right.split('\t')];
+      return positions.every(
+        (position) =>
+          lefts[position] === rights[position] ||
+          this.#identity(lefts, position) === this.#identity(rights, position),
+      );
+    };
+  }
+
+  /** The encoded key that these fields make. Equal values give the same key. */
+  keyOf(fields: readonly string[], positions: readonly number[] = this.keyPositions): string {
+    if (positions.length === 1) return this.#identity(fields, positions[0] as number);
+    return positions.map((position) => this.#identity(fields, position)).join('\t');
+  }
+
+  /** The row with NULL in its untracked columns. */
+  trackedOnly(row: string): string {
+    const { columns } = this.table;
+    return row
+      .split('\t')
+      .map((field, position) => (columns[position]?.tracked ? field : nullField))
+      .join('\t');
+  }
+
+  /** A text that only equal rows share, and that a record's row shares with the one stored for it. */
+  comparable(row: string): string {
+    if (this.#printedAlike) return row;
+    const fields = this.trackedOnly(row).split('\t');
+    return fields.map((_, position) => this.#identity(fields, position)).join('\t');
+  }
+
+  #identity(fields: readonly string[], position: number): string {
+    const field = fields[position] as string;
+    const identity = this.#identities[position];
+    return identity && field !== nullField ? encodeField(identity(decodeField(field) as string)) : field;
+  }
+}
+
+/** The position of the first field whose texts differ. */
+function firstDifference(left: string, right: string): number {
+  let position = 0;
+  for (let index = 0; index < left.length && left.charCodeAt(index) === right.charCodeAt(index); index++) {
+    if (left.charCodeAt(index) === 9) position++;
+  }
+  return position;
+}

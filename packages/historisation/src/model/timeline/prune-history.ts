@@ -1,0 +1,98 @@
+import type { Horizon } from '../records/privacy-records.js';
+import { storedStatement, type TimelineRules } from './apply-statements.js';
+import { EffectiveStatements } from './effective-statements.js';
+import { byCommit, impliedRowsReader, speaksOn, storedStatementsOf, withAbsence } from './full-runs.js';
+import {
+  absence,
+  closedBy,
+  type FullRun,
+  type IncomingStatement,
+  isBelieved,
+  type KeyHistory,
+  type Known,
+  type NewVersion,
+  openedBy,
+  type StoredStatement,
+  type Version,
+} from './key-history.js';
+import { type Statement, timeline } from './timeline.js';
+
+/** A full run that lies behind the horizon on either axis, and was not reversed before it. */
+export interface OldFullRun extends FullRun {
+  readonly reversal?: { readonly id: number; readonly stamp: string } | undefined;
+}
+
+/** The rule of retention for a version. The DEL view is its SQL twin. */
+function hasExpired(
+  { to, knownTo }: Pick<Version, 'to' | 'knownTo'>,
+  { business, technical }: Horizon,
+): boolean {
+  return to <= business || knownTo <= technical;
+}
+
+/**
+ * Removes what has expired from a key's history, and keeps every statement that can still matter.
+ *
+ * A run behind the technical horizon can no longer be reversed, so its statements are *settled*. A statement that
+ * settled ones outrank everywhere after the business horizon can never win there again, and goes. Where one that
+ * can win was read from a version that goes, it becomes evidence. `runs` are in rising order of rank.
+ */
+export function pruneHistory(
+  history: KeyHistory,
+  horizon: Horizon,
+  runs: readonly OldFullRun[],
+  rules: TimelineRules,
+): KeyHistory {
+  const isSettled = (known: Known): boolean => isBelieved(known) && known.knownFrom <= horizon.technical;
+  const ranked = (item: StoredStatement): Statement<StoredStatement> => storedStatement(item, item, rules);
+  const stated = (incoming: IncomingStatement, run: OldFullRun): StoredStatement => {
+    const storedStatements = { ...incoming, ...openedBy(run), arrival: run.arrival };
+    return run.reversal ? closedBy(storedStatements, run.reversal) : storedStatements;
+  };
+
+  // Only the rank of these counts, not what they say.
+  const implied: { run: OldFullRun; rank: StoredStatement }[] = [];
+  for (const run of runs.toReversed()) {
+    if (run.scope.to <= horizon.business) break;
+    if (!speaksOn(history, run)) continue;
+    const rank = stated(absence(run.scope, run.date), run);
+    if (!storedStatementsOf(history, run)) implied.push({ run, rank });
+    if (isSettled(rank) && run.scope.from <= horizon.business && run.scope.to === rules.openEnd) break;
+  }
+
+  const winnersOf = (items: readonly StoredStatement[]): Set<StoredStatement> =>
+    new Set(
+      timeline(items.map(ranked)).flatMap(({ to, value }) => (to > horizon.business ? (value ?? []) : [])),
+    );
+  const candidates = [...history.storedStatements, ...implied.map(({ rank }) => rank)];
+  const settled = winnersOf(candidates.filter((item) => item.kind !== 'silent' && isSettled(item)));
+  const standing = new EffectiveStatements([...settled], rules);
+  const canWin = (item: StoredStatement): boolean =>
+    !hasExpired(item, horizon) &&
+    (settled.has(item) || winnersOf([...standing.rivalsOf(ranked(item)).rivals, item]).has(item));
+
+  const versions = history.versions.filter((version) => !hasExpired(version, horizon));
+  const storedStatements = history.storedStatements.filter(canWin);
+  const rowsBefore = impliedRowsReader(history.versions, rules.ownValidity);
+  const rowsAfter = impliedRowsReader(versions, rules.ownValidity);
+  // None of these runs can be reversed any more, so none needs the new evidence in its footprint.
+  for (const { run, rank } of implied.sort((left, right) => byCommit(left.run, right.run))) {
+    const rowsIn = (shown: readonly NewVersion[]): IncomingStatement[] =>
+      shown
+        .filter(({ to }) => to > horizon.business)
+        .map(({ from, to, row, statedRun, statedLine }) => ({
+          ...absence({ from, to }, run.date),
+          kind: 'row',
+          row,
+          line: statedRun === run.id ? statedLine : undefined,
+        }));
+    const rows = rowsIn(rowsBefore(run));
+    if (rows.length === rowsIn(rowsAfter(run)).length || !canWin(rank)) continue;
+    storedStatements.push(
+      ...withAbsence(rows, run)
+        .map((incoming) => stated(incoming, run))
+        .filter((item) => !hasExpired(item, horizon)),
+    );
+  }
+  return { versions, storedStatements };
+}

@@ -1,0 +1,86 @@
+import type { Interval } from './timeline.js';
+
+/** Keys as half-open ranges, which may overlap. */
+export type KeyRanges = readonly (readonly [start: number, end: number])[];
+
+/**
+ * The keys that a run changed or left evidence on, and the first and last business moment involved. Later work
+ * finds the few keys that it must look at through footprints, so history needs no index by run or by date.
+ */
+export interface TouchedKeys {
+  readonly keys: KeyRanges;
+  readonly first: string;
+  readonly last: string;
+}
+
+export class TouchedKeysBuilder {
+  readonly #openEnd: string;
+  readonly #starts: number[] = [];
+  readonly #ends: number[] = [];
+  #first: string;
+  #last: string;
+
+  constructor(date: string, openEnd: string) {
+    this.#openEnd = openEnd;
+    this.#first = date;
+    this.#last = date;
+  }
+
+  /** Says whether the revision does anything. */
+  add(
+    bsk: number,
+    { changed, storedStatements }: Record<'changed' | 'storedStatements', readonly Interval[]>,
+  ): boolean {
+    if (changed.length === 0 && storedStatements.length === 0) return false;
+    if (this.#ends.at(-1) === bsk) this.#ends.pop();
+    else this.#starts.push(bsk);
+    this.#ends.push(bsk + 1);
+    for (const { from, to } of changed) this.#widen(from, to);
+    for (const { from, to } of storedStatements) this.#widen(from, to);
+    return true;
+  }
+
+  #widen(from: string, to: string): void {
+    const last = to === this.#openEnd ? from : to;
+    if (from !== this.#first && from < this.#first) this.#first = from;
+    if (last !== this.#last && last > this.#last) this.#last = last;
+  }
+
+  build(): TouchedKeys {
+    return {
+      keys: unionOf(Float64Array.from(this.#starts), Float64Array.from(this.#ends)),
+      first: this.#first,
+      last: this.#last,
+    };
+  }
+}
+
+/** A union does not depend on which end belongs to which start, so both are sorted as plain numbers. */
+function unionOf(starts: Float64Array, ends: Float64Array): KeyRanges {
+  const ranges: [number, number][] = [];
+  ends.sort();
+  for (const [index, start] of starts.sort().entries()) {
+    const last = ranges.at(-1);
+    if (last && start <= last[1]) last[1] = ends[index] as number;
+    else ranges.push([start, ends[index] as number]);
+  }
+  return ranges;
+}
+
+export function rangesOf(keys: readonly number[]): KeyRanges {
+  const starts = Float64Array.from(keys);
+  return unionOf(
+    starts,
+    starts.map((key) => key + 1),
+  );
+}
+
+/** Each key once, in order, from ranges that may overlap. */
+export function keysIn(ranges: KeyRanges): number[] {
+  const keys: number[] = [];
+  let done = 0;
+  for (const [start, end] of ranges.toSorted((left, right) => left[0] - right[0])) {
+    for (done = Math.max(done, start); done < end; done++) keys.push(done);
+  }
+  return keys;
+}

@@ -1,0 +1,45 @@
+import type { Transaction } from '@red/core';
+import { tablesReached } from '../../model/privacy/subject-links.js';
+import type { ErasureRule } from '../../model/records/privacy-records.js';
+import { storageOf } from '../../store/storage-of.js';
+
+/** A hold ends as its day begins, in UTC. */
+export function holdsToday(holdUntil: string | undefined): boolean {
+  return holdUntil !== undefined && holdUntil > new Date().toISOString().slice(0, 10);
+}
+
+/** A rule as an erasure keeps it: with an action, and without a hold that has ended. */
+export function ruleForToday({
+  action = 'anonymise',
+  holdUntil,
+  ...rest
+}: Partial<ErasureRule>): ErasureRule {
+  return { action, ...rest, ...(holdsToday(holdUntil) && { holdUntil }) };
+}
+
+/**
+ * An erasure keeps the rules of its day. A table that it has come to reach since brings its own, as do the `linked`
+ * tables of one table of subjects.
+ */
+export async function adoptRules(
+  tx: Transaction,
+  linked: readonly { readonly table: string; readonly subject: string; readonly rule: ErasureRule }[] = [],
+): Promise<void> {
+  const { ledger, catalog } = storageOf(tx);
+  const erasures = await ledger.erasures();
+  if (erasures.length === 0) return;
+  const [rules, definitions] = [await ledger.rules(), await catalog.definitions()];
+  for (const erasure of erasures) {
+    const added = [
+      ...tablesReached(erasure.table, definitions).map(({ name }) => ({
+        table: name,
+        rule: rules.get(name),
+      })),
+      ...linked.filter(({ subject }) => subject === erasure.table),
+    ].flatMap(({ table, rule }) =>
+      rule && !Object.hasOwn(erasure.rules, table) ? [[table, ruleForToday(rule)]] : [],
+    );
+    if (added.length > 0)
+      ledger.save({ ...erasure, rules: { ...erasure.rules, ...Object.fromEntries(added) } });
+  }
+}

@@ -1,0 +1,145 @@
+import { isDeepStrictEqual } from 'node:util';
+import { identifier, type SqlTransaction, sql, type Transaction } from '@red/core';
+import { encodeField, readValue } from '@red/core/internal';
+import {
+  changeableColumns,
+  erasedMark,
+  type Redactor,
+  type SearchedTable,
+} from '@red/surrogate-keys/internal';
+import { subjectLinks } from '../../model/privacy/subject-links.js';
+import { securedName, securedTable, type TableFilter } from '../../model/table/secured-table.js';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { storageOf } from '../../store/storage-of.js';
+import { storedMarts } from '../../views/marts/stored-mart.js';
+import { findErased } from './lines-of-keys.js';
+
+/** The values that a grant lists, by the name or the id of each filter. */
+type Lists = Readonly<Record<string, readonly string[]>>;
+
+/**
+ * The lists without the values that stand for an erased person. `relations` are those that the grant is on. A list that
+ * loses its last value stays, empty, and so gives no rows.
+ */
+export async function withoutErasedValues(
+  tx: Transaction,
+  redactor: Redactor,
+  relations: readonly string[],
+  lists: Lists,
+): Promise<Lists> {
+  if (redactor.isEmpty) return lists;
+  const tables = await storageOf(tx).catalog.definitions();
+  const kept: [string, readonly string[]][] = [];
+  for (const [name, values] of Object.entries(lists)) {
+    const [found] = tables
+      .filter((table) => relations.includes(securedName(table.name)))
+      .flatMap((table) => securedTable(table, tables).filters.map((filter) => ({ table, filter })))
+      .filter(({ filter }) => [filter.id, filter.name, ...filter.column.formerNames].includes(name));
+    const erased = found
+      ? await erasedInTable(
+          tx,
+          redactor,
+          found.filter.hops.at(-1)?.parent ?? found.table,
+          found.filter,
+          values,
+          tables,
+        )
+      : await erasedElsewhere(tx, redactor, relations, name, values);
+    kept.push([name, values.filter((value) => !erased.has(value))]);
+  }
+  return Object.fromEntries(kept);
+}
+
+/** In a column that holds subjects' keys, the ledger decides. Elsewhere a value stays if it is still some row's. */
+async function erasedInTable(
+  tx: Transaction,
+  redactor: Redactor,
+  table: StoredTable,
+  { column }: TableFilter,
+  values: readonly string[],
+  tables: readonly StoredTable[],
+): Promise<Set<string>> {
+  const stored = values.flatMap((value) => {
+    const text = readValue(column.type, value, { timeZone: table.timeZone });
+    return typeof text === 'string' ? [{ value, text }] : [];
+  });
+  const erased = new Set<string>();
+  const keyed = [{ table: table.name, columns: table.key }, ...subjectLinks(table, tables)].filter(
+    ({ columns }) => isDeepStrictEqual(columns, [column.name]),
+  );
+  for (const link of keyed) {
+    const found = await findErased(
+      tx,
+      link.table,
+      stored.map(({ text }) => encodeField(text)),
+    );
+    for (const { value, text } of stored) if (found.has(encodeField(text))) erased.add(value);
+  }
+  const isNaming = (text: string): boolean => {
+    // `CUST-1-2` is another key than `CUST-1`, and the same number in another column is a store's or a region's.
+    if (keyed.length > 0) return redactor.text(text, 'shared') === erasedMark;
+    return redactor.names(text, column.personal ? 'listed' : 'shared', column.name);
+  };
+  const naming = stored.filter(({ value, text }) => !erased.has(value) && isNaming(text));
+  if (naming.length === 0) return erased;
+  const held = await storageOf(tx)
+    .table(table)
+    .disposal.heldValues(
+      column,
+      naming.map(({ text }) => text),
+    );
+  for (const { value, text } of naming) if (!held.has(text)) erased.add(value);
+  return erased;
+}
+
+/** For a mart, whose columns lead to no table, and for a filter that is no longer there. */
+async function erasedElsewhere(
+  tx: Transaction,
+  redactor: Redactor,
+  relations: readonly string[],
+  filter: string,
+  values: readonly string[],
+): Promise<Set<string>> {
+  const marts = tx.kind === 'memory' ? [] : await storedMarts(tx);
+  const mart = marts.find(({ name }) => relations.includes(`apv.${name}`));
+  const column = mart?.rowsBy.find((each) => filter === each || filter === `${each}:instant`);
+  const kind = column === 'id' ? 'about' : 'listed';
+  const naming = new Set(values.filter((value) => redactor.names(value, kind, filter)));
+  if (naming.size === 0 || tx.kind === 'memory' || !mart || !column) return naming;
+  const held = await tx.query<{ value: string }>(sql`
+    select distinct ${identifier(column)}::text as value from ${tx.db.name('apb', mart.name)}
+    where ${identifier(column)}::text = any(${[...naming]}::text[])`);
+  for (const { value } of held) naming.delete(value);
+  return naming;
+}
+
+/** Both what was granted, also where it has ended, and what the secured views read. */
+export async function eraseFromGrants(tx: SqlTransaction, redactor: Redactor): Promise<SearchedTable[]> {
+  const [grants, entitlements] = [tx.db.name('adm', 'access_grant'), tx.db.name('adm', 'entitlement')];
+  if ((await changeableColumns(tx, grants)).size === 0) return [];
+  const listed = await tx.query<{ id: string; place: string; relations: string; lists: string }>(sql`
+    select id, 'grant' as place, terms -> 'rows' as lists,
+           to_json(array(select target union select relation from ${tx.db.name('adm', 'table_group_member')}
+                         where 'group.' || table_group = target)) as relations
+    from ${grants} where terms ->> 'rows' ~* ${redactor.pattern}
+    union all
+    select id, 'entitlement', filters, json_build_array(relation) from ${entitlements}
+    where filters::text ~* ${redactor.pattern}`);
+
+  const changed = new Set<string>();
+  for (const { id, place, relations, lists } of listed) {
+    const left = await withoutErasedValues(tx, redactor, JSON.parse(relations), JSON.parse(lists));
+    if (isDeepStrictEqual(left, JSON.parse(lists))) continue;
+    changed.add(place);
+    const json = JSON.stringify(left);
+    await tx.query(
+      place === 'grant'
+        ? sql`update ${grants} set terms = jsonb_set(terms, '{rows}', ${json}::jsonb) where id = ${id}`
+        : sql`update ${entitlements} set id = default, filters = ${json}::jsonb where id = ${id}`,
+    );
+  }
+  return [
+    { relation: grants, changed: changed.has('grant') },
+    { relation: entitlements, changed: changed.has('entitlement') },
+  ];
+}

@@ -1,0 +1,214 @@
+import { type Fragment, sql, type Transaction } from '@red/core';
+import { compareText, throwIfCancelled } from '@red/core/internal';
+import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
+import { relinkKeys } from '../../history/link-rows.js';
+import { groupBy, inBatches } from '../../model/batches.js';
+import { mentionOf, type SubjectLink } from '../../model/privacy/subject-links.js';
+import { RowLayout } from '../../model/table/row-layout.js';
+import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
+import { storageOf } from '../../store/storage-of.js';
+import { type ExposedKey, eraseKeys } from './erase-keys.js';
+import { digester, ErasureScreen } from './erasure-screen.js';
+import type { PersonalIdentifier } from './identifiers.js';
+import type { Reach } from './lock-reach.js';
+import { Ownership } from './ownership.js';
+import {
+  type DomainCounts,
+  type ErasureCounts,
+  openTableErasure,
+  type TableErasure,
+} from './table-erasure.js';
+
+export interface SweepOptions {
+  /** Subjects in the first table of the reach, which have just entered the ledger. */
+  readonly subjects?: readonly ExposedKey[];
+  /** Other keys of that table to look at, or all of them. */
+  readonly keys?: readonly number[] | 'all';
+  /** Looks at every key of every table, which it takes where the subjects' own keys are no longer known. */
+  readonly everything?: boolean;
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((progress: { table: string; keys: number }) => void) | undefined;
+}
+
+export interface SweptTable {
+  readonly table: string;
+  readonly counts: ErasureCounts;
+  readonly domains: Readonly<Record<string, DomainCounts>>;
+  /** Those that have been a subject's. */
+  readonly keys: readonly number[];
+  /** The names that those had. */
+  readonly names: readonly string[];
+  readonly changed: boolean;
+  /** The personal values that it has lost. */
+  readonly identifiers: readonly PersonalIdentifier[];
+  /** The tables in which removed rows leave dead tuples. */
+  readonly relations: readonly Fragment[];
+}
+
+/** A table, with what is still to be looked at in it. */
+interface Part {
+  readonly name: string;
+  readonly work: TableErasure;
+  readonly exposed: Set<number>;
+  readonly names: Set<string>;
+  readonly keys: Set<number>;
+  readonly mentions: Set<string>;
+  whole: boolean;
+}
+
+/** Applies the ledger to keys of the first table, then to the rows that refer to those, and so on. */
+export async function eraseHistory(
+  tx: Transaction,
+  reach: Reach,
+  options: SweepOptions,
+): Promise<SweptTable[]> {
+  const { subjects = [], keys = [], everything = false } = options;
+  const parts = await openParts(tx, reach, everything);
+  const root = parts[0] as Part;
+  // History has no statistics just after a load, and no search here should read a whole table.
+  if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan = off`);
+
+  if (keys === 'all') root.whole = true;
+  else for (const bsk of keys) root.keys.add(bsk);
+  for (const { bsk } of subjects) root.keys.add(bsk);
+  await spread(parts, root, subjects);
+  // Anonymised rows have no link to their subject any more.
+  for (const { table, bsk } of await storageOf(tx).ledger.dependantsOf(
+    root.name,
+    subjects.map(({ bsk }) => bsk),
+  ))
+    parts.find(({ name }) => name === table)?.keys.add(bsk);
+
+  const isDue = ({ whole, keys, mentions }: Part): boolean => whole || keys.size + mentions.size > 0;
+  for (let part = parts.find(isDue); part; part = parts.find(isDue)) await visit(parts, part, options);
+
+  const swept: SweptTable[] = [];
+  for (const part of parts) swept.push(await finish(part, reach, everything || subjects.length > 0));
+  await reach.writers.finish();
+  if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan to default`);
+  return swept;
+}
+
+async function openParts(tx: Transaction, { tables, definitions }: Reach, whole: boolean): Promise<Part[]> {
+  const storage = storageOf(tx);
+  const digestOf = await digester(tx);
+  const { erasedTables } = await storage.table(tables[0] as StoredTable).control.state();
+  const ownership = new Ownership(tx, definitions, storage.ledger, 'take');
+  return tables.map((table) => {
+    const layout = new RowLayout(table);
+    const screen = new ErasureScreen(ownership, layout, ownership.linksOf(layout, erasedTables), digestOf);
+    const work = openTableErasure(screen);
+    return {
+      name: table.name,
+      work,
+      exposed: new Set(),
+      names: new Set(),
+      keys: new Set(),
+      mentions: new Set(),
+      whole,
+    };
+  });
+}
+
+async function visit(
+  parts: readonly Part[],
+  part: Part,
+  { signal, onProgress }: SweepOptions,
+): Promise<void> {
+  const { name, work, whole } = part;
+  const { staging, disposal } = work.stores;
+  const wanted = whole ? await keyNames(work.screen.ownership.tx, keyDomainOf(name)).all() : [...part.keys];
+  const mentions = [...part.mentions];
+  const rejects = groupBy(
+    await (whole ? staging.rejects() : disposal.rejectsOf(wanted, mentions)),
+    ({ bsk }) => bsk,
+  );
+  const staged = groupBy(
+    work.screen.links.length > 0 ? await disposal.stagedMentioning(whole ? undefined : mentions) : [],
+    ({ bsk }) => bsk,
+  );
+  part.whole = false;
+  part.keys.clear();
+  part.mentions.clear();
+
+  const keys = [...new Set([...wanted, ...rejects.keys(), ...staged.keys()])];
+  for (const batch of inBatches(keys.sort((left = 0, right = 0) => left - right))) {
+    throwIfCancelled(signal);
+    const exposed = await eraseKeys(
+      work,
+      batch.filter((bsk) => bsk !== undefined),
+      batch.flatMap((bsk) => rejects.get(bsk) ?? []),
+      batch.flatMap((bsk) => staged.get(bsk) ?? []),
+    );
+    await spread(parts, part, exposed);
+    onProgress?.({ table: name, keys: part.exposed.size });
+  }
+}
+
+async function spread(parts: readonly Part[], from: Part, keys: readonly ExposedKey[]): Promise<void> {
+  for (const name of keys.flatMap(({ names }) => names)) from.names.add(name);
+  const fresh = keys.filter(({ bsk, entered }) => from.exposed.size < from.exposed.add(bsk).size || entered);
+  if (fresh.length === 0) return;
+  // A ragged record is stored under no key, and only mentions those that it may have.
+  for (const name of fresh.flatMap(({ names }) => names)) from.mentions.add(mentionOf(from.name, name));
+  for (const part of parts)
+    for (const link of part.work.screen.links) if (link.table === from.name) await follow(part, link, fresh);
+}
+
+/** Notes the keys and records of a child that may hold these keys of its parent. */
+async function follow(
+  { work, keys, mentions }: Part,
+  link: SubjectLink,
+  parents: readonly ExposedKey[],
+): Promise<void> {
+  const { layout, ownership } = work.screen;
+  const namesOf = (exposed: readonly ExposedKey[]): string[] =>
+    exposed.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
+  if (link.through.length === 0) {
+    for (const bsk of await work.stores.disposal.referring(
+      link.reference,
+      parents.map(({ bsk }) => bsk),
+    ))
+      keys.add(bsk);
+    for (const name of namesOf(parents)) mentions.add(mentionOf(link.table, name));
+  }
+  // Rejects, delete markers and purged runs leave keys that have no row, and so no link.
+  const positions = link.columns.map((column) => layout.table.key.indexOf(column));
+  const renamed = namesOf(parents.filter((parent) => parent.renamed));
+  if (positions.includes(-1) || renamed.length === 0) return;
+  for (const bsk of await keyNames(ownership.tx, keyDomainOf(layout.table.name)).withParts(
+    positions,
+    renamed,
+  ))
+    keys.add(bsk);
+}
+
+/** Removes what was derived from the erased rows. A subject without rows may still have a correction's reason. */
+async function finish(
+  { name, work, exposed, names }: Part,
+  { writers }: Reach,
+  isRequest: boolean,
+): Promise<SweptTable> {
+  const { screen, stores, counts, rewritten, removedRows, identifiers } = work;
+  const changed = rewritten.size + counts.rejects + counts.staged + (isRequest ? exposed.size : 0) > 0;
+  if (changed) {
+    await relinkKeys(screen.layout, stores, writers, [...rewritten]);
+    if (isRequest) stores.disposal.emptyFingerprints();
+    else stores.fingerprints.clear();
+    stores.disposal.forgetReasons([...exposed]);
+    if (rewritten.size > 0) await stores.disposal.cleanStatistics(removedRows);
+  }
+  const { relation } = keyNames(screen.ownership.tx, keyDomainOf(name));
+  const relations = changed && relation ? [...stores.disposal.relations, relation] : [];
+  const domains = Object.fromEntries([...work.domains].sort(([left], [right]) => compareText(left, right)));
+  return {
+    table: name,
+    counts,
+    domains,
+    keys: [...exposed],
+    names: [...names],
+    changed,
+    identifiers,
+    relations,
+  };
+}

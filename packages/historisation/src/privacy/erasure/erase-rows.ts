@@ -1,0 +1,87 @@
+import { isHeld, type Scrubbed } from '../../model/privacy/scrub-row.js';
+import { absence, type KeyHistory } from '../../model/timeline/key-history.js';
+import { mergeNeighbours } from '../../model/timeline/merge-neighbours.js';
+import { identifiersOfRow } from './identifiers.js';
+import type { JudgedKey } from './judge-keys.js';
+import type { DomainCounts, TableErasure } from './table-erasure.js';
+
+/** Rewrites the versions and evidence of these keys. Gives what became of each row that is a subject's, by key. */
+export function eraseRows(work: TableErasure, keys: readonly JudgedKey[]): Map<string, Scrubbed>[] {
+  const { screen, stores } = work;
+  const table = screen.layout.table.name;
+  const rewritten = new Map<string, Map<number, KeyHistory>>();
+  const results = keys.map(({ bsk, histories, rowHits }) => {
+    const scrubbed = new Map<string, Scrubbed>();
+    for (const [row, hits] of rowHits) {
+      const fields = row.split('\t');
+      const result = screen.scrub(fields, hits);
+      if (!result) continue;
+      scrubbed.set(row, result);
+      // A row that is only detached is another person's.
+      if (result.action === 'detach') continue;
+      const left = result.action === 'delete' ? undefined : result.fields;
+      work.identifiers.push(...identifiersOfRow(screen.layout.table, fields, left));
+    }
+    for (const [domain, history] of histories) {
+      const held = history.versions.filter(
+        ({ row }) => !scrubbed.has(row) && rowHits.get(row)?.some((hit) => isHeld(table, hit)),
+      );
+      if (held.length > 0) count(work, domain, 'held', held.length);
+      const next = scrubHistory(work, domain, history, scrubbed);
+      if (!next) continue;
+      rewritten.set(domain, (rewritten.get(domain) ?? new Map()).set(bsk, next));
+      work.rewritten.add(bsk);
+    }
+    return scrubbed;
+  });
+  for (const [domain, histories] of rewritten) stores.history.replace(domain, histories);
+  return results;
+}
+
+function count(
+  { counts, domains }: TableErasure,
+  domain: string,
+  what: keyof DomainCounts,
+  amount: number = 1,
+): void {
+  const ofDomain = domains.get(domain) ?? { deleted: 0, anonymised: 0, held: 0, statements: 0 };
+  domains.set(domain, ofDomain);
+  ofDomain[what] += amount;
+  counts[what] += amount;
+}
+
+/** Nothing where it stays as it is. A deleted row's statement becomes one of absence, as its versions now show. */
+function scrubHistory(
+  work: TableErasure,
+  domain: string,
+  history: KeyHistory,
+  scrubbed: ReadonlyMap<string, Scrubbed>,
+): KeyHistory | undefined {
+  const { layout } = work.screen;
+  const { removedRows } = work;
+  const before = removedRows.length;
+  function next(row: string): string | undefined {
+    const result = scrubbed.get(row);
+    const left = result ? (result.action === 'delete' ? undefined : result.fields.join('\t')) : row;
+    if (left !== row) removedRows.push(row);
+    return left;
+  }
+  const versions = history.versions.flatMap((version) => {
+    const row = next(version.row);
+    if (row !== version.row) count(work, domain, row === undefined ? 'deleted' : 'anonymised');
+    return row === undefined ? [] : [{ ...version, row }];
+  });
+  const storedStatements = history.storedStatements.map((item) => {
+    const row = item.row === undefined ? undefined : next(item.row);
+    if (row === item.row) return item;
+    count(work, domain, 'statements');
+    return row === undefined
+      ? { ...item, ...absence(item, item.date), sequence: item.sequence }
+      : { ...item, row };
+  });
+  if (removedRows.length === before) return undefined;
+  return {
+    versions: versions.length > 1 ? mergeNeighbours(versions, layout.mergeable) : versions,
+    storedStatements,
+  };
+}

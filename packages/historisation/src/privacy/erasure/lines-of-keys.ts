@@ -1,0 +1,42 @@
+import type { Transaction } from '@red/core';
+import { lookupEncodedKeys } from '@red/surrogate-keys';
+import { groupBy } from '../../model/batches.js';
+import { isSubject } from '../../model/privacy/scrub-row.js';
+import type { ErasedKey, LedgerStore } from '../../model/records/privacy-records.js';
+import { keyDomainOf } from '../../model/table/stored-table.js';
+import { storageOf } from '../../store/storage-of.js';
+
+/** The ledger's lines for each of these encoded keys that has any. */
+export async function linesOfKeys(
+  tx: Transaction,
+  ledger: Pick<LedgerStore, 'find'>,
+  table: string,
+  keys: Iterable<string | undefined>,
+): Promise<Map<string, ErasedKey[]>> {
+  const distinct = [...new Set(keys)].filter((key) => key !== undefined);
+  const found = new Map<string, ErasedKey[]>();
+  if (distinct.length === 0) return found;
+  const bsks = await lookupEncodedKeys(tx, keyDomainOf(table), distinct);
+  const lines = await ledger.find(
+    table,
+    bsks.filter((bsk) => bsk !== undefined),
+  );
+  const byBsk = groupBy(lines, ({ bsk }): unknown => bsk);
+  for (const [index, key] of distinct.entries()) {
+    const own = byBsk.get(bsks[index]);
+    if (own) found.set(key, own);
+  }
+  return found;
+}
+
+/** For each of these encoded keys that is an erased subject, its line in the ledger. */
+export async function findErased(
+  tx: Transaction,
+  table: string,
+  keys: Iterable<string>,
+): Promise<Map<string, ErasedKey>> {
+  const found = await linesOfKeys(tx, storageOf(tx).ledger, table, keys);
+  return new Map(
+    [...found].flatMap(([key, lines]) => lines.filter(isSubject).map((line) => [key, line] as const)),
+  );
+}

@@ -1,0 +1,35 @@
+import { RedError, type Transaction } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
+import { type KeyWriters, openKeyWriters } from '../../history/key-writers.js';
+import { tablesReached } from '../../model/privacy/subject-links.js';
+import { type StoredTable, tableLock } from '../../model/table/stored-table.js';
+import { storageOf } from '../../store/storage-of.js';
+
+/** The tables that an erasure can touch, the subjects' first, with all their locks held. */
+export interface Reach {
+  readonly tables: readonly StoredTable[];
+  readonly definitions: readonly StoredTable[];
+  readonly writers: KeyWriters;
+}
+
+export function tableNotFound(name: string): RedError {
+  return new RedError(
+    'TABLE_NOT_FOUND',
+    advise`The warehouse has no table ${JSON.stringify(name)}. Nothing was changed. Load it, or use ${remedy.call('applyTable')}, first.`,
+  );
+}
+
+/** Locks as loads do: tables in sorted order, then key domains. A load that is under way ends first. */
+export async function lockReach(tx: Transaction, root: string): Promise<Reach> {
+  const { catalog } = storageOf(tx);
+  for (let definitions = await catalog.definitions(); ; ) {
+    const tables = tablesReached(root, definitions);
+    if (tables.length === 0) throw tableNotFound(root);
+    for (const lock of tables.map(({ name }) => tableLock(name)).sort()) tx.lock(lock);
+    const writers = await openKeyWriters(tx, tables);
+    // While it waited, a table may have changed or got a new child.
+    definitions = await catalog.definitions();
+    if (JSON.stringify(tablesReached(root, definitions)) === JSON.stringify(tables))
+      return { tables, definitions, writers };
+  }
+}

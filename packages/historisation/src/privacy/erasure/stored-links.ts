@@ -1,0 +1,77 @@
+import { auditFields, isSameColumn, type Sighting } from '@red/audit/internal';
+import { sql, type Transaction } from '@red/core';
+import type { ErasureRule } from '../../model/records/privacy-records.js';
+
+/** A link as `adm.subject_link` holds it. */
+export interface LinkRecord {
+  readonly columns: readonly string[];
+  readonly personal: readonly string[];
+  /** The other columns that the table had when it was linked. Version 1 of the format lacks them. */
+  readonly notPersonal?: readonly Sighting[];
+  readonly rule: ErasureRule;
+  /** Sums up the ledger's keys below a subject as they were when retention last searched the table for them. */
+  readonly searchedFor?: string;
+}
+
+/** A tracked table whose rows belong to the subjects of a historised one. */
+export interface StoredLink extends LinkRecord {
+  /** Qualified, and quoted where SQL needs it. */
+  readonly table: string;
+  readonly subject: string;
+  /** Nobody has said of these that they are not personal, so they count as personal. */
+  readonly undeclared: readonly string[];
+}
+
+/** Of tables that still exist, by name: to one table of subjects, or to any. */
+export async function storedLinks(tx: Transaction, subject?: string): Promise<StoredLink[]> {
+  if (tx.kind === 'memory') return [];
+  const rows = await tx.query<Record<'relation' | 'subject' | 'link' | 'live' | 'fixed', string>>(sql`
+    select relation, subject, link,
+           case when has_schema_privilege(relnamespace, 'usage') then ${tx.db.name('adm', 'columns_of')}(relation) else '[]' end as live,
+           to_json(array(
+             select attname from pg_attribute
+             where attrelid = relation and (attgenerated <> '' or attidentity <> '' or attnum in (
+               select unnest(conkey) from pg_constraint where conrelid = relation and contype = 'p')))) as fixed
+    from ${tx.db.name('adm', 'subject_link')},
+         lateral (select relnamespace from pg_class where oid = relation offset 0) c
+    order by relation::text collate "C"`);
+  const links = rows.map((row) => {
+    const link: LinkRecord = JSON.parse(row.link);
+    const live: Sighting[] = JSON.parse(row.live);
+    const naming = rows
+      .filter(({ relation }) => relation === row.relation)
+      .flatMap((each) => JSON.parse(each.link).columns);
+    const settled = new Set([
+      ...link.personal,
+      ...naming,
+      ...JSON.parse(row.fixed),
+      ...Object.keys(auditFields),
+    ]);
+    const { notPersonal = live } = link;
+    const undeclared = live.filter(
+      (column) => !settled.has(column.name) && !notPersonal.some((known) => isSameColumn(known, column)),
+    );
+    return {
+      ...link,
+      table: row.relation,
+      subject: row.subject,
+      personal: link.personal.filter((name) => live.some((column) => column.name === name)),
+      undeclared: undeclared.map(({ name }) => name),
+    };
+  });
+  return links.filter((link) => link.subject === (subject ?? link.subject));
+}
+
+/** The links to any of these tables, in their order. */
+export async function linksTo(
+  tx: Transaction,
+  tables: readonly { readonly name: string }[],
+): Promise<StoredLink[]> {
+  const links = await storedLinks(tx);
+  return tables.flatMap(({ name }) => links.filter(({ subject }) => subject === name));
+}
+
+/** What a link is called where `root` is the table of the subjects. A tracked table may have several on the way. */
+export function linkName({ table, subject }: StoredLink, root: string): string {
+  return subject === root ? table : `${table} via ${subject}`;
+}

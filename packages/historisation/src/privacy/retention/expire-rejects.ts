@@ -1,0 +1,68 @@
+import type { Transaction } from '@red/core';
+import { foldName, parseJson, readValue } from '@red/core/internal';
+import { forgetUnmatchedOfRuns } from '@red/registry/internal';
+import { storedRejects } from '../../history/stored-rejects.js';
+import type { Horizon } from '../../model/records/privacy-records.js';
+import type { ControlRecord, RejectRecord } from '../../model/records/records.js';
+import { placesInHeader } from '../../model/table/column-names.js';
+import type { RowLayout } from '../../model/table/row-layout.js';
+import { storageOf } from '../../store/storage-of.js';
+import { forgetCodesOf, valuesOf } from '../erasure/erase-rejects.js';
+
+/** The committed runs that have rejects, of which some may have expired. */
+export async function runsWithOldRejects(
+  tx: Transaction,
+  { table, ownValidity }: RowLayout,
+  { business, technical }: Horizon,
+): Promise<ControlRecord[]> {
+  const { staging, control } = storageOf(tx).table(table);
+  const records = await control.list({ runs: [...(await staging.rejectCounts()).keys()] });
+  return records.filter(
+    ({ date, stamp, reading }) => date < business || stamp <= technical || reading?.dateColumn || ownValidity,
+  );
+}
+
+/** Removes a run's expired rejects, with their staged text and unmatched codes, and counts them. Hold the table's lock. */
+export async function expireRejects(
+  tx: Transaction,
+  layout: RowLayout,
+  horizon: Horizon,
+  record: ControlRecord,
+  { spares, dryRun }: { readonly spares: (reject: RejectRecord) => boolean; readonly dryRun: boolean },
+): Promise<number> {
+  const stores = storageOf(tx).table(layout.table);
+  const all = await storedRejects({ stores }, record.run);
+  const due = all.filter((reject) => hasExpired(layout, horizon, record, reject) && !spares(reject));
+  if (dryRun || due.length === 0) return due.length;
+  stores.disposal.removeRejects(due);
+  if (due.length === all.length) await forgetUnmatchedOfRuns(tx, [record.run]);
+  else await forgetCodesOf(tx, layout.table.columns, due.flatMap(valuesOf));
+  return due.length;
+}
+
+/** A reject expires when it could no longer be replayed, or when it is settled and as old as a closed version. */
+function hasExpired(
+  layout: RowLayout,
+  { business, technical }: Horizon,
+  record: ControlRecord,
+  reject: RejectRecord,
+): boolean {
+  const isSettled = reject.replayedBy !== undefined || record.reversedBy !== undefined;
+  if (record.date < business || (isSettled && record.stamp <= technical)) return true;
+  const own = ownTime(layout, record, reject);
+  return own !== undefined && (layout.ownValidity ? own <= business : own < business);
+}
+
+/** The record's own date, or the end of its own validity, where that can be read. */
+function ownTime({ table }: RowLayout, { reading }: ControlRecord, reject: RejectRecord): string | undefined {
+  const name = table.validity?.to ?? reading?.dateColumn;
+  if (name === undefined || reject.code === 'FIELD_COUNT') return undefined;
+  const fields = Object.entries(parseJson(reject.fields) as object);
+  const header = fields.map(([field]) => field);
+  const named = header.findIndex((field) => foldName(field) === foldName(name));
+  const column = table.columns.findIndex((each) => each.name === name);
+  const place = named >= 0 ? named : placesInHeader(table, reject.domain, header)[column];
+  const valueFormat = { ...reading?.spelling, timeZone: table.timeZone };
+  const moment = readValue(table.businessTime, fields[place ?? -1]?.[1], valueFormat);
+  return typeof moment === 'string' ? moment : undefined;
+}

@@ -1,0 +1,128 @@
+import type { Transaction } from '@red/core';
+import { openKeyWriters } from '../../history/key-writers.js';
+import { blankLinks } from '../../history/link-rows.js';
+import { readHistories, storedDomains } from '../../history/rewrite-histories.js';
+import { fullRunsOf } from '../../history/standing-full-runs.js';
+import { placedRows } from '../../model/privacy/placed-rows.js';
+import type { Horizon } from '../../model/records/privacy-records.js';
+import type { ControlRecord } from '../../model/records/records.js';
+import type { RowLayout } from '../../model/table/row-layout.js';
+import { neverKnown } from '../../model/timeline/business-time.js';
+import { latest } from '../../model/timeline/intervals.js';
+import type { KeyHistory } from '../../model/timeline/key-history.js';
+import { type OldFullRun, pruneHistory } from '../../model/timeline/prune-history.js';
+import { storageOf } from '../../store/storage-of.js';
+import { removeDerivedData } from '../erasure/remove-derived-data.js';
+
+// Each function here needs the table's lock, unless it only reads.
+
+interface Pruning {
+  readonly horizon: Horizon;
+  /** The keys that may have something to remove, in order. */
+  readonly keys: readonly number[];
+}
+
+/**
+ * Works out the horizon for what ended by these cut-offs. It never moves back. On the technical axis it is the last
+ * run before the cut-off, since what was known from then on stays whole.
+ */
+export async function planPruning(
+  tx: Transaction,
+  layout: RowLayout,
+  cutoffs: { readonly business?: string | undefined; readonly technical?: string | undefined },
+): Promise<Pruning> {
+  const { control, disposal } = storageOf(tx).table(layout.table);
+  const records = await control.list({});
+  const earlier = (await control.state()).horizon;
+  const last = records.findLast(({ stamp }) => stamp <= (cutoffs.technical ?? neverKnown));
+  const wanted = {
+    business: cutoffs.business ?? layout.time.beginning,
+    technical: last?.stamp ?? neverKnown,
+  };
+  const horizon = {
+    business: latest([wanted.business, earlier?.business ?? wanted.business]),
+    technical: latest([wanted.technical, earlier?.technical ?? neverKnown]),
+    ...(earlier?.unfinished && { unfinished: true }),
+  };
+  const lastFull = oldFullRuns(layout, records, horizon).findLast(({ stamp }) => stamp <= horizon.technical);
+  return { horizon, keys: await disposal.keysBehind(horizon, lastFull?.date) };
+}
+
+function oldFullRuns({ time }: RowLayout, records: readonly ControlRecord[], horizon: Horizon): OldFullRun[] {
+  const stamps = new Map(records.map(({ run, stamp }) => [run, stamp]));
+  const old = records.filter(
+    ({ stamp, date, purged }) => !purged && (stamp <= horizon.technical || date < horizon.business),
+  );
+  const reversals = new Map(
+    old.map(({ run, reversedBy: id }) => [
+      run,
+      id === undefined ? undefined : { id, stamp: stamps.get(id) as string },
+    ]),
+  );
+  return fullRunsOf(old, time)
+    .map((run) => ({ ...run, reversal: reversals.get(run.id) }))
+    .filter(({ reversal }) => !reversal || reversal.stamp > horizon.technical);
+}
+
+interface Pruned {
+  readonly versions: number;
+  readonly statements: number;
+  readonly keys: readonly number[];
+}
+
+/** One step of retention. Unless it is a dry run, the horizon must be stored first. */
+export async function pruneKeys(
+  tx: Transaction,
+  layout: RowLayout,
+  horizon: Horizon,
+  keys: readonly number[],
+  dryRun: boolean,
+): Promise<Pruned> {
+  const stores = storageOf(tx).table(layout.table);
+  const changed = new Set<number>();
+  const remaining = new Set<string>();
+  const expiredRuns = new Set<string>();
+  let [versions, statements] = [0, 0];
+
+  for (const domain of storedDomains(layout)) {
+    const runs = oldFullRuns(layout, await stores.control.list({ domain }), horizon);
+    const pruned = new Map<number, KeyHistory>();
+    for (const [bsk, history] of await readHistories(layout, stores, domain, keys)) {
+      const next = pruneHistory(history, horizon, runs, layout);
+      for (const { run, line } of placedRows(next)) remaining.add(`${run} ${line}`);
+      const kept = new Set([...next.versions, ...next.storedStatements]);
+      const removed = [...history.versions, ...history.storedStatements].filter((item) => !kept.has(item));
+      if (removed.length === 0) continue;
+      const expired = history.versions.length - next.versions.length;
+      versions += expired;
+      statements += removed.length - expired;
+      for (const { run, line } of placedRows(history))
+        if (!remaining.has(`${run} ${line}`)) expiredRuns.add(`${run} ${bsk}`);
+      pruned.set(bsk, next);
+      changed.add(bsk);
+    }
+    if (!dryRun && pruned.size > 0) stores.history.replace(domain, pruned);
+  }
+
+  if (dryRun || changed.size === 0) return { versions, statements, keys: [...changed] };
+
+  // Also the records that such a run brought for the key beside its row, such as duplicates.
+  const staged = (await stores.disposal.stagedOf([...changed])).filter(
+    ({ run, line, bsk }) => expiredRuns.has(`${run} ${bsk}`) && !remaining.has(`${run} ${line}`),
+  );
+  if (staged.length > 0) stores.disposal.unstage(staged);
+  const writers = await openKeyWriters(tx, [layout.table]);
+  await blankLinks(layout, stores, writers, [...changed]);
+  await writers.finish();
+  storageOf(tx).retention.setHorizon(layout.table.name, { ...horizon, unfinished: true });
+  return { versions, statements, keys: [...changed] };
+}
+
+/** Ends a table's retention, also one that was interrupted. Until then its materialised marts count as stale. */
+export async function finishPruning(tx: Transaction, { table }: RowLayout): Promise<void> {
+  const { retention, table: storesOf } = storageOf(tx);
+  const { horizon } = await storesOf(table).control.state();
+  if (!horizon?.unfinished) return;
+  await removeDerivedData(tx, table);
+  retention.setHorizon(table.name, { business: horizon.business, technical: horizon.technical });
+}

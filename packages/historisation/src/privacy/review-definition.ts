@@ -1,0 +1,79 @@
+import type { Transaction } from '@red/core';
+import { parseJson } from '@red/core/internal';
+import { realignFields } from '../delivery/realign-fields.js';
+import { placesInHeader } from '../model/table/column-names.js';
+import { isPersonal } from '../model/table/personal-columns.js';
+import { RowLayout } from '../model/table/row-layout.js';
+import type { StoredTable } from '../model/table/stored-table.js';
+import { storageOf } from '../store/storage-of.js';
+import { adoptRules } from './erasure/adopt-rules.js';
+import { ErasureScreen } from './erasure/erasure-screen.js';
+import { hideRestrictedLater, reviewLater, withFollowUp } from './erasure/follow-up.js';
+import { MentionReader } from './erasure/mention-reader.js';
+
+/**
+ * A new reference, or a column that is personal now, can show stored data to be an erased or restricted subject's.
+ * `origins` has each column's position in `previous`.
+ */
+export function reviewDefinition(
+  tx: Transaction,
+  previous: StoredTable | undefined,
+  next: StoredTable,
+  origins: readonly number[],
+): Promise<void> {
+  const layout = new RowLayout(next);
+  const before = (name: string): StoredTable['columns'][number] | undefined =>
+    previous?.columns[origins[layout.positionsOf([name])[0] as number] as number];
+  const linked = next.references.some(
+    ({ table, columns }) =>
+      !previous?.references.some(
+        (old) =>
+          old.table === table &&
+          old.columns.every((name, index) => name === before(columns[index] as string)?.name),
+      ),
+  );
+  const classified = next.columns.some(
+    (column) => isPersonal(column) && !isPersonal(before(column.name) ?? column),
+  );
+  const unlinked = (previous?.references.length ?? 0) > next.references.length;
+
+  return withFollowUp(tx, async () => {
+    if (!linked && !classified && !unlinked) return;
+    const storage = storageOf(tx);
+    if ((await storage.restriction.subjects()).size > 0) hideRestrictedLater(tx);
+    if (linked) await adoptRules(tx);
+    if (!previous) return;
+    if (linked) await attributeRecords(tx, layout);
+    const { erasedTables } = await storage.table(next).control.state();
+    if (await ErasureScreen.open(tx, layout, erasedTables)) reviewLater(tx, next.name, 'all');
+  });
+}
+
+/** Rejects are read again for the parents that they name. Staged text cannot be, so what stored no row goes. */
+async function attributeRecords(tx: Transaction, layout: RowLayout): Promise<void> {
+  const { staging, control, disposal } = storageOf(tx).table(layout.table);
+  const readings = new Map((await control.list({})).map(({ run, reading }) => [run, reading]));
+  const changed = (await staging.rejects()).flatMap((reject) => {
+    const fields = parseJson(reject.fields) as object;
+    const { header = Object.keys(fields), spelling: valueFormat = {} } = readings.get(reject.run) ?? {};
+    const given = new Map(Object.entries(fields));
+    const ragged = reject.code === 'FIELD_COUNT';
+    const values = [
+      ...header.map((name) => given.get(name)),
+      ...[...given].flatMap(([name, value]) => (header.includes(name) ? [] : [value])),
+    ];
+    const reader = new MentionReader(
+      layout,
+      placesInHeader(layout.table, reject.domain, header),
+      valueFormat,
+    );
+    const delivered = values.slice(0, ragged ? given.size : header.length);
+    const rows = reader.rows(realignFields(reject.record, delivered, header.length, reader.places));
+    const own = reject.bsk === undefined ? undefined : layout.keyOf(rows[0] as string[]);
+    const mentions = [...new Set([...reject.mentions, ...reader.mentions(rows, own)])];
+    return mentions.length > reject.mentions.length ? { ...reject, mentions } : [];
+  });
+  disposal.removeRejects(changed, 'to be replaced');
+  staging.reject(changed);
+  disposal.unstageRowless();
+}

@@ -1,0 +1,46 @@
+import { type Stretch, TemporaryFile } from '../delivery/temporary-file.js';
+
+interface Held {
+  readonly lines: readonly string[];
+  readonly length: number;
+}
+
+/** Parts of a result that a reader has not come to yet. What exceeds `mostHeld` characters waits in a file. */
+export class Backlog {
+  readonly #maxHeld: number;
+  readonly #parts: (Held | Stretch)[] = [];
+  readonly #file = new TemporaryFile(
+    (folder) =>
+      `Rows that the stream's reader has not come to could not be kept in ${folder}. ` +
+      'Make room there, set TMPDIR, or read fewer rows.',
+  );
+  #held = 0;
+
+  constructor(maxHeld: number = 2 ** 25) {
+    this.#maxHeld = maxHeld;
+  }
+
+  add(lines: readonly string[]): void {
+    if (this.#held > this.#maxHeld) {
+      this.#parts.push(this.#file.append(Buffer.from(lines.join('\n'))));
+      return;
+    }
+    // Beside its text, each line costs a string of its own.
+    const length = lines.reduce((sum, line) => sum + line.length + 40, 0);
+    this.#held += length;
+    this.#parts.push({ lines, length });
+  }
+
+  take(): readonly string[] | undefined {
+    const part = this.#parts.shift();
+    if (!part || 'lines' in part) {
+      this.#held -= part?.length ?? 0;
+      return part?.lines;
+    }
+    return this.#file.read(part).toString().split('\n');
+  }
+
+  close(): void {
+    this.#file.close();
+  }
+}

@@ -1,0 +1,170 @@
+import type { Database, KeyOf, RowOf, Table } from '@red/core';
+import { checkInput, signalOption, timestampToIso } from '@red/core/internal';
+import { z } from 'zod';
+import { batchSize, groupBy, inBatches } from '../model/batches.js';
+import { momentOption } from '../model/option-schemas.js';
+import type { ControlRecord } from '../model/records/records.js';
+import { neverKnown } from '../model/timeline/business-time.js';
+import { latest, overlay } from '../model/timeline/intervals.js';
+import type { NewVersion } from '../model/timeline/key-history.js';
+import { byStart, type Interval } from '../model/timeline/timeline.js';
+import { keysIn } from '../model/timeline/touched-keys.js';
+import { settledStamp } from './known-at.js';
+import { type ReadScope, withTable } from './with-table.js';
+
+export interface Difference<Row = Record<string, unknown>, Key = Record<string, unknown>> {
+  readonly change: 'added' | 'changed' | 'deleted';
+  readonly key: Key;
+  readonly domain: string;
+  readonly before: Row | undefined;
+  readonly after: Row | undefined;
+  /** The run that brought it about, and that run's technical time. */
+  readonly run: number;
+  readonly knownAt: string;
+}
+
+/** What one run changed for one key over an interval of business time. */
+export interface Change<Row = Record<string, unknown>, Key = Record<string, unknown>>
+  extends Difference<Row, Key> {
+  readonly from: string;
+  readonly to: string;
+}
+
+type Held = Pick<NewVersion, 'row'> | undefined;
+
+/** Gives the function that describes how two rows of a key differ, if they do. */
+export function rowComparer({
+  layout,
+  shape,
+}: Pick<ReadScope, 'layout' | 'shape'>): (
+  before: Held,
+  after: Held,
+) => Pick<Difference, 'change' | 'key' | 'before' | 'after'> | undefined {
+  const same = layout.mergeable;
+  return (before, after) => {
+    const either = after ?? before;
+    if (!either || (before && after && same(before.row, after.row))) return undefined;
+    return {
+      change: !before ? 'added' : after ? 'changed' : 'deleted',
+      key: shape.key(either.row),
+      before: before && shape.row(before.row),
+      after: after && shape.row(after.row),
+    };
+  };
+}
+
+/** What these runs changed of these keys, by run and then by key. */
+export async function changesOfRuns(
+  scope: Pick<ReadScope, 'stores' | 'layout' | 'shape'>,
+  records: readonly ControlRecord[],
+  keys: readonly number[],
+): Promise<Change[]> {
+  const { time } = scope.layout;
+  const compare = rowComparer(scope);
+  const changedBy = records.map(({ run }) => run);
+  const [found, { horizon }] = await Promise.all([
+    scope.stores.history.select({ keys, knownAt: 'ever', changedBy }),
+    scope.stores.control.state(),
+  ]);
+  // Retention has removed versions there, and what is left of a run's would look like changes.
+  const start = horizon?.business ?? time.beginning;
+  found.sort((left, right) => left.bsk - right.bsk || byStart(left, right));
+  const openedBy = groupBy(found, ({ openedRun }) => openedRun);
+  const closedBy = groupBy(found, ({ closedRun }) => closedRun);
+
+  return records.flatMap(({ run, stamp, domain }) => {
+    const opened = groupBy(openedBy.get(run) ?? [], ({ bsk }) => bsk);
+    const closed = groupBy(closedBy.get(run) ?? [], ({ bsk }) => bsk);
+    const knownAt = timestampToIso(stamp);
+    return [...new Set([...opened.keys(), ...closed.keys()])]
+      .sort((left, right) => left - right)
+      .flatMap((bsk) => overlay(closed.get(bsk) ?? [], opened.get(bsk) ?? []))
+      .flatMap(({ from, to, left, right }) => {
+        const difference = to > start && compare(left, right);
+        const when = { run, knownAt, from: time.show(latest([from, start])), to: time.show(to) };
+        return difference ? [{ ...difference, domain, ...when }] : [];
+      });
+  });
+}
+
+export interface ChangeOptions {
+  /** Runs committed after this `knownAt`. All unless set. */
+  readonly since?: string | Date | undefined;
+  /** Up to and including this one. Pass it as `since` next time, and no change is missed or repeated. */
+  readonly until?: string | Date | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** A feed of everything that runs changed in a table, in order of commit. Reversals are in it like any run. */
+export async function* changes<T extends Table>(
+  db: Database,
+  table: T,
+  options: ChangeOptions = {},
+): AsyncGenerator<Change<RowOf<T>, KeyOf<T>>> {
+  const schema = z.strictObject({
+    since: momentOption.optional(),
+    until: momentOption.optional(),
+    signal: signalOption,
+  });
+  const { since, until, signal } = checkInput(schema, options, 'The options of changes');
+  const inTable = <Result>(work: (scope: ReadScope) => Promise<Result>): Promise<Result | undefined> =>
+    withTable(db, table, { signal }, work);
+  const { records = [], purges = [] } =
+    (await inTable(async (scope) => {
+      const { control } = scope.stores;
+      const committedAfter =
+        since === undefined
+          ? ((await control.state()).horizon?.technical ?? neverKnown)
+          : await settledStamp(scope, since);
+      const last = await settledStamp(scope, until);
+      const later = await control.list({ committedAfter });
+      const undone = later.flatMap(({ reverses }) => reverses ?? []);
+      const purged = undone.length > 0 ? await control.list({ runs: undone }) : [];
+      return { records: later.filter(({ stamp }) => stamp <= last), purges: purgesAmong(later, purged) };
+    })) ?? {};
+
+  async function* changesOf(group: readonly ControlRecord[]): AsyncGenerator<Change> {
+    // A purge gives the runs since the purged one other effects than their footprints say. Its own has those keys.
+    const [first, last] = [group[0] as ControlRecord, group.at(-1) as ControlRecord];
+    const rewriting = purges.filter(({ from, to }) => from < last.stamp && to > first.stamp);
+    const runs = [...group, ...rewriting].map(({ run }) => run);
+    const keys = keysIn((await inTable(({ stores }) => stores.control.touchedKeys({ runs }))) ?? []);
+    if (keys.length > batchSize && group.length > 1) {
+      // Batches of keys would mix the runs.
+      for (const half of inBatches(group, Math.ceil(group.length / 2))) yield* changesOf(half);
+      return;
+    }
+    for (const batch of inBatches(keys))
+      yield* (await inTable((scope) => changesOfRuns(scope, group, batch))) ?? [];
+  }
+  for (const group of inGroups(records)) yield* changesOf(group);
+}
+
+/** Each purge, with the stretch of technical time that it rewrote. */
+function purgesAmong(
+  records: readonly ControlRecord[],
+  undone: readonly ControlRecord[],
+): (Interval & { run: number })[] {
+  const stamps = new Map(undone.filter(({ purged }) => purged).map(({ run, stamp }) => [run, stamp]));
+  return records.flatMap(({ run, stamp, reverses }) => {
+    const from = stamps.get(reverses as number);
+    return from ? [{ run, from, to: stamp }] : [];
+  });
+}
+
+/** Consecutive runs that together changed about one batch of rows. */
+function* inGroups(records: readonly ControlRecord[]): Generator<ControlRecord[]> {
+  let group: ControlRecord[] = [];
+  let rows = 0;
+  for (const record of records) {
+    const { added, changed, deleted } = record.counts;
+    const own = Math.max(added + changed + deleted, 1);
+    if (group.length > 0 && rows + own > batchSize) {
+      yield group;
+      [group, rows] = [[], 0];
+    }
+    group.push(record);
+    rows += own;
+  }
+  if (group.length > 0) yield group;
+}

@@ -1,0 +1,39 @@
+import type { Reference } from '@red/core';
+import { lookupEncodedKeys } from '@red/surrogate-keys';
+import { Entities } from '../history/entities.js';
+import { parentKeyReader } from '../history/link-rows.js';
+import { groupBy, inBatches } from '../model/batches.js';
+import type { VersionQuery } from '../model/records/version-query.js';
+import { keyDomainOf } from '../model/table/stored-table.js';
+import type { PlacedVersion, TableStores } from '../store/stores.js';
+import type { ReadScope } from './with-table.js';
+
+/**
+ * For each row of a child, the versions of the entity that it refers to, those of the surviving key first. Nothing
+ * where the reference is NULL. `parent` is unset where that table was never loaded.
+ */
+export async function findParents(
+  { tx, layout }: ReadScope,
+  reference: Reference,
+  rows: readonly string[],
+  parent: TableStores | undefined,
+  query: Pick<VersionQuery, 'domain' | 'on' | 'knownAt'>,
+): Promise<(PlacedVersion[] | undefined)[]> {
+  const parentKeyOf = parentKeyReader(layout, reference);
+  const keys = rows.map((row) => parentKeyOf(row.split('\t')));
+  const found = new Map<string, PlacedVersion[]>();
+  if (parent) {
+    const entities = new Entities(await parent.fusions.list(query.knownAt));
+    for (const batch of inBatches([...new Set(keys)].filter((key) => key !== undefined))) {
+      const bsks = await lookupEncodedKeys(tx, keyDomainOf(reference.table), batch);
+      const members = bsks.map((bsk) => (bsk === undefined ? [] : entities.membersOf(bsk)));
+      const versions = groupBy(
+        await parent.history.select({ ...query, keys: members.flat() }),
+        ({ bsk }) => bsk,
+      );
+      for (const [index, key] of batch.entries())
+        found.set(key, members[index]?.flatMap((bsk) => versions.get(bsk) ?? []) ?? []);
+    }
+  }
+  return keys.map((key) => (key === undefined ? undefined : (found.get(key) ?? [])));
+}

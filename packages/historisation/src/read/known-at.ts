@@ -1,0 +1,107 @@
+import { setTimeout } from 'node:timers/promises';
+import { type Database, RedError, transact } from '@red/core';
+import {
+  advise,
+  awaitAnyWorkers,
+  millisecondsOfTimestamp,
+  readValue,
+  timestampOfMilliseconds,
+  timestampToIso,
+} from '@red/core/internal';
+import { refuseEarlyKnowledge } from '../history/horizon.js';
+import { neverKnown } from '../model/timeline/business-time.js';
+import { latest } from '../model/timeline/intervals.js';
+import { storageOf } from '../store/storage-of.js';
+import type { ReadScope } from './with-table.js';
+
+/** An application's clock may be this far ahead of the database's. Such a `knownAt` is waited for. */
+const clockSkewMilliseconds = 1000;
+
+/** Stamps are whole milliseconds, so a finer `knownAt` can be cut. */
+export function readKnownAt(given: string | Date, timeZone: string): string {
+  const stamp = readValue('timestamp', given, { timeZone });
+  if (typeof stamp === 'string') return timestampOfMilliseconds(millisecondsOfTimestamp(stamp));
+  throw new RedError(
+    'INVALID_OPTIONS',
+    advise`${{ kind: 'fixTime', name: 'knownAt', problem: stamp?.reason ?? 'is empty' }}. ${{ kind: 'settledTime' }}.`,
+  );
+}
+
+function settledBounds(db: Database): Map<string, string> {
+  return db.slot('historisation/settled', () => new Map());
+}
+
+/** The latest stamp that this handle has found settled for a table. What is settled stays so. */
+export function settledBound(db: Database, table: string): string {
+  return settledBounds(db).get(table) ?? neverKnown;
+}
+
+/** The stamp to read a table at: the one given, if its answer can no longer change, or else the table's last. */
+export async function settledStamp(
+  { tx, storage, stores, layout }: ReadScope,
+  given: string | Date | undefined,
+): Promise<string> {
+  const { lastStamp: last = neverKnown, horizon } = await stores.control.state();
+  if (given === undefined) return last;
+  const stamp = readKnownAt(given, layout.table.timeZone);
+  refuseEarlyKnowledge(layout, horizon, stamp);
+  const { name } = layout.table;
+  const learn = (bound: string): void =>
+    tx.onCommit(() => settledBounds(tx.db).set(name, latest([bound, settledBound(tx.db, name)])));
+  learn(last);
+  if (stamp <= last || stamp <= settledBound(tx.db, name)) return stamp;
+
+  let { now, settled } = await storage.clock.settled(layout.table.name);
+  if (settled === neverKnown) {
+    throw unsettledOnReplica(
+      `The answer as known at ${timestampToIso(stamp)} could still change: it is after the last run on table "${name}"`,
+      last,
+    );
+  }
+  const ahead = millisecondsOfTimestamp(stamp) - millisecondsOfTimestamp(now);
+  if (ahead > 0 && ahead <= clockSkewMilliseconds) {
+    await setTimeout(ahead + 1);
+    ({ now, settled } = await storage.clock.settled(layout.table.name));
+  }
+  learn(settled);
+  if (stamp <= settled) return stamp;
+  const cause =
+    stamp > now
+      ? 'it lies in the future'
+      : `a run on table "${layout.table.name}" began before it and has not ended`;
+  throw new RedError(
+    'KNOWN_AT_UNSETTLED',
+    advise`The answer as known at ${timestampToIso(stamp)} could still change: ${cause}. ${{ kind: 'settledTime' }}, or ask again later.`,
+    { details: { settled: timestampToIso(settled) } },
+  );
+}
+
+function unsettledOnReplica(problem: string, settled?: string): RedError {
+  return new RedError(
+    'KNOWN_AT_UNSETTLED',
+    `${problem}, and a replica cannot see which runs are under way or on their way to it. Ask the primary, or read ` +
+      "the present, or as known at one of the table's runs.",
+    { details: settled === undefined ? {} : { settled: timestampToIso(settled) } },
+  );
+}
+
+/** One statement sees one state by itself, and needs no stamp for the present. Shards have no snapshot in common. */
+export async function stampForOneStatement(
+  scope: ReadScope,
+  given: string | Date | undefined,
+): Promise<string | undefined> {
+  return given === undefined && !scope.layout.table.distributed ? undefined : settledStamp(scope, given);
+}
+
+/**
+ * A `knownAt` for the present that is consistent across all tables, and whose answers never change. It lies before
+ * every run that is still under way. A replica cannot tell that, and refuses.
+ */
+export async function knownNow(db: Database): Promise<string> {
+  return transact(db, async (tx) => {
+    const { settled } = await storageOf(tx).clock.settled();
+    if (settled === neverKnown) throw unsettledOnReplica('No time is known to be settled for all tables');
+    if (tx.kind === 'postgres') await awaitAnyWorkers(tx);
+    return timestampToIso(settled);
+  });
+}

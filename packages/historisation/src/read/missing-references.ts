@@ -1,0 +1,56 @@
+import type { Database, RowOf, Table } from '@red/core';
+import { inBatches } from '../model/batches.js';
+import { byStart } from '../model/timeline/timeline.js';
+import { findParents } from './find-parents.js';
+import { settledStamp } from './known-at.js';
+import { withTable } from './with-table.js';
+
+export interface MissingReference<Row = Record<string, unknown>> {
+  readonly reference: string;
+  readonly parent: string;
+  /** The child's version that holds the reference. */
+  readonly row: Row;
+  readonly domain: string;
+  readonly from: string;
+  readonly to: string;
+}
+
+/** The believed versions that refer to a parent which has no version at all. CV and CVR show the same in SQL. */
+export async function missingReferences<T extends Table>(
+  db: Database,
+  table: T,
+  options: { readonly signal?: AbortSignal | undefined } = {},
+): Promise<MissingReference<RowOf<T>>[]> {
+  const found = await withTable(db, table, options, async (scope) => {
+    const { storage, stores, layout, shape } = scope;
+    const knownAt = await settledStamp(scope, undefined);
+    const missing: MissingReference[] = [];
+    for (const keys of inBatches(await stores.history.storedKeys())) {
+      const versions = (await stores.history.select({ keys, knownAt })).sort(
+        (a, b) => a.bsk - b.bsk || byStart(a, b),
+      );
+      for (const reference of layout.table.references) {
+        const parent = await storage.catalog.definition(reference.table);
+        const parents = await findParents(
+          scope,
+          reference,
+          versions.map(({ row }) => row),
+          parent && storage.table(parent),
+          {},
+        );
+        for (const { row, domain, from, to } of versions.filter((_, index) => parents[index]?.length === 0)) {
+          const interval = { from: layout.time.show(from), to: layout.time.show(to) };
+          missing.push({
+            reference: reference.name,
+            parent: reference.table,
+            row: shape.row(row),
+            domain,
+            ...interval,
+          });
+        }
+      }
+    }
+    return missing;
+  });
+  return found ?? [];
+}

@@ -1,0 +1,133 @@
+import type { Database, Reference, RowOf, Table } from '@red/core';
+import { checkInput, dayInZone, decodeFields, millisecondsOfTimestamp } from '@red/core/internal';
+import { z } from 'zod';
+import { widenValue } from '../model/table/widening.js';
+import { zoneOfToday } from '../model/timeline/business-time.js';
+import { covers } from '../model/timeline/key-history.js';
+import type { PlacedVersion } from '../store/stores.js';
+import { buildQuery, domainFilter } from './build-query.js';
+import { findParents } from './find-parents.js';
+import { oneTimeFor, type StampOf } from './one-time.js';
+import { invalidRead, type ReadOptions, readOptionsSchema, type Shown } from './read-options.js';
+import { showRow } from './row-shape.js';
+import { selectAt } from './select-versions.js';
+import { type ReadScope, scopeOf, withTable } from './with-table.js';
+
+export interface Join<Child extends Table = Table> {
+  readonly table: Table;
+  /** The reference to follow. Needed only where the child has several to this table. */
+  readonly via?: string | undefined;
+  /** A date or timestamp column of the child, as of which the parent is taken. Unset, the date of the read. */
+  readonly asOf?: (keyof RowOf<Child> & string) | undefined;
+  /** Unset, the child's own domain if the parent has a row there, else the first declared that has one. */
+  readonly domain?: string | undefined;
+}
+
+export type Joined<T extends Table, Joins extends Record<string, Join<T>>> = Omit<RowOf<T>, keyof Joins> & {
+  [Name in keyof Joins]: RowOf<Joins[Name]['table']> | null;
+};
+
+/**
+ * Reads a table with the rows that it refers to, all as known at one time. Fused parents count as one entity.
+ *
+ * @example await readJoined(db, orders, { customer: { table: customer, asOf: 'ordered_on' } }, { on: '2026-03-31' });
+ */
+export async function readJoined<
+  T extends Table,
+  const Joins extends Record<string, Join<T>>,
+  const WithDomain extends boolean = false,
+>(
+  db: Database,
+  table: T,
+  joins: Joins,
+  options: ReadOptions<T, WithDomain> = {},
+): Promise<Shown<Joined<T, Joins>, WithDomain>[]> {
+  const name = z.string().optional();
+  checkInput(
+    z.record(z.string(), z.strictObject({ table: z.object({}), via: name, asOf: name, domain: name })),
+    joins,
+    'The joins',
+  );
+  const checked = checkInput(readOptionsSchema, options, 'The options of the read');
+
+  const joined = await withTable(db, table, checked, async (scope) => {
+    const tables = [table, ...Object.values(joins).map((join) => join.table)];
+    const stampOf = await oneTimeFor(scope, tables, checked.knownAt);
+    const knownAt = await stampOf(scope);
+    const query = { ...(await buildQuery(scope, checked)), knownAt };
+    const versions = await selectAt(scope, query, checked.fused);
+    const rows = versions.map(({ row, domain }) => showRow(scope.shape, row, domain, checked));
+    for (const [property, join] of Object.entries(joins)) {
+      const parents = await parentRows(
+        scope,
+        versions,
+        join as Join,
+        query.on,
+        checked.on === undefined,
+        stampOf,
+      );
+      for (const [index, row] of rows.entries()) row[property] = parents[index] ?? null;
+    }
+    return rows;
+  });
+  return (joined ?? []) as Shown<Joined<T, Joins>, WithDomain>[];
+}
+
+async function parentRows(
+  child: ReadScope,
+  versions: readonly PlacedVersion[],
+  join: Join,
+  on: string,
+  isPresent: boolean,
+  stampOf: StampOf,
+): Promise<(object | undefined)[]> {
+  const reference = referenceFor(child.layout.table, join);
+  const parent = await scopeOf(child.tx, join.table);
+  if (!parent) return [];
+
+  const position = join.asOf === undefined ? undefined : child.shape.positionOf(join.asOf);
+  const type =
+    position === undefined ? child.layout.table.businessTime : child.layout.table.columns[position]?.type;
+  if (type !== 'date' && type !== 'timestamp')
+    throw invalidRead(`asOf names "${join.asOf}", which is no date or timestamp`);
+  const { businessTime, timeZone } = parent.layout.table;
+  const zoneOfDays = isPresent && position === undefined ? zoneOfToday(parent.layout.table) : timeZone;
+  const onParentAxis = (moment: string): string =>
+    type === 'timestamp' && businessTime === 'date'
+      ? dayInZone(millisecondsOfTimestamp(moment), zoneOfDays)
+      : widenValue(moment, type, businessTime, timeZone);
+
+  const candidates = await findParents(
+    child,
+    reference,
+    versions.map(({ row }) => row),
+    parent.stores,
+    {
+      domain: domainFilter(parent, join.domain),
+      on: position === undefined ? onParentAxis(on) : undefined,
+      knownAt: await stampOf(parent),
+    },
+  );
+  return versions.map(({ row, domain }, index) => {
+    const own = position === undefined ? on : decodeFields(row)[position];
+    const moment = own && onParentAxis(own);
+    const valid = candidates[index]?.filter((version) => moment && covers(version, moment)) ?? [];
+    const preferred = [domain, ...join.table.domains.map(({ name }) => name)].find((name) =>
+      valid.some((v) => v.domain === name),
+    );
+    const chosen = valid.find((version) => version.domain === preferred) ?? valid[0];
+    return chosen && parent.shape.row(chosen.row);
+  });
+}
+
+function referenceFor(child: Table, { table, via }: Join): Reference {
+  const fitting = child.references.filter(
+    (reference) => reference.table === table.name && (via ?? reference.name) === reference.name,
+  );
+  if (fitting.length === 1) return fitting[0] as Reference;
+  throw invalidRead(
+    fitting.length === 0
+      ? `Table "${child.name}" has no reference ${via ? `"${via}" ` : ''}to "${table.name}"`
+      : `Table "${child.name}" has several references to "${table.name}"; name one with via`,
+  );
+}

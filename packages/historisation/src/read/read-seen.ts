@@ -1,0 +1,85 @@
+import { encodeFields, type Table, type Transaction } from '@red/core';
+import { checkInput, decodeFields } from '@red/core/internal';
+import type { VersionQuery } from '../model/records/version-query.js';
+import { type SecuredTable, securedTable } from '../model/table/secured-table.js';
+import { filterRows } from '../store/memory/filter-rows.js';
+import { versionCondition } from '../store/postgres/version-select.js';
+import { storageOf } from '../store/storage-of.js';
+import type { PlacedVersion } from '../store/stores.js';
+import { technicalColumns } from '../views/base/view-columns.js';
+import { selectFor } from '../views/secured/secured-select.js';
+import { securedSource } from '../views/tables/secured-table-source.js';
+import { buildChoice, domainFilter, momentToRead } from './build-query.js';
+import { filterValueReader } from './filter-values.js';
+import { stampForOneStatement } from './known-at.js';
+import { type ReadOptions, readOptionsSchema } from './read-options.js';
+import { showRow } from './row-shape.js';
+import { selectChosen } from './select-chosen.js';
+import type { Row } from './select-rows.js';
+import { type ReadScope, scopeOf } from './with-table.js';
+
+type Fields = readonly (string | null)[];
+
+export type SeenOptions<T extends Table = Table, WithDomain extends boolean = boolean> = Omit<
+  ReadOptions<T, WithDomain>,
+  'fused'
+>;
+
+/** A reader's rights. Postgres works them out from the roles; in memory they are a function. */
+export interface ReaderAccess {
+  readonly roles: readonly string[];
+  /** Gives the function that turns a row's stored texts into those that the reader sees, if any. */
+  judge(
+    shape: SecuredTable,
+  ): Promise<(bsk: number, values: Fields, filterValues: Fields) => Fields | undefined>;
+}
+
+/** As `read`, but filters, order and limit meet only the rows and values that a reader sees. */
+export async function readSeen(
+  tx: Transaction,
+  table: Table,
+  given: SeenOptions,
+  readerAccess: ReaderAccess,
+): Promise<Row[]> {
+  const options = checkInput(readOptionsSchema.omit({ fused: true }), given, 'The options of the read');
+  const [scope, tables] = await Promise.all([scopeOf(tx, table), storageOf(tx).catalog.definitions()]);
+  if (!scope) return [];
+  const stored = scope.layout.table;
+  const versions: VersionQuery = {
+    domain: domainFilter(scope, options.domain),
+    on: await momentToRead(scope, options.on),
+    knownAt: await stampForOneStatement(scope, options.knownAt),
+  };
+  const choice = buildChoice(scope, options);
+
+  if (tx.kind === 'memory') {
+    const seen = await seenInMemory(scope, versions, securedTable(stored, tables), readerAccess);
+    return filterRows(stored, seen, choice).map(({ row, domain }) =>
+      showRow(scope.shape, row, domain, options),
+    );
+  }
+  const source = securedSource(tx.db, stored, tables, {
+    technical: technicalColumns(stored, 'v', 'bsk bdomain'),
+    where: () => versionCondition(stored, versions),
+  });
+  const declared = { ...source, columns: source.columns.slice(0, stored.columns.length) };
+  return selectChosen(tx, scope, await selectFor(tx, declared, readerAccess.roles), choice, options);
+}
+
+async function seenInMemory(
+  scope: ReadScope,
+  query: VersionQuery,
+  secured: SecuredTable,
+  readerAccess: ReaderAccess,
+): Promise<PlacedVersion[]> {
+  const columns = secured.columns.slice(0, scope.layout.table.columns.length);
+  const see = await readerAccess.judge({ ...secured, columns });
+  const filterValues = await filterValueReader(scope, secured.filters);
+  const versions = await scope.stores.history.select(query);
+  return versions
+    .sort((left, right) => left.bsk - right.bsk)
+    .flatMap((version) => {
+      const seen = see(version.bsk, decodeFields(version.row), filterValues(version));
+      return seen ? [{ ...version, row: encodeFields(seen) }] : [];
+    });
+}

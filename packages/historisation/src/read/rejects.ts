@@ -1,0 +1,81 @@
+import type { Database, Remedy, Table } from '@red/core';
+import { checkInput, parseJson, remediesOfReason, signalOption } from '@red/core/internal';
+import { z } from 'zod';
+import { storedRejects } from '../history/stored-rejects.js';
+import { batchSize } from '../model/batches.js';
+import type { RejectRecord } from '../model/records/records.js';
+import type { BusinessTime } from '../model/timeline/business-time.js';
+import { withTable } from './with-table.js';
+
+/** A record that was not loaded, as it was delivered. */
+export interface Reject {
+  readonly run: number;
+  readonly line: number;
+  readonly column: string | undefined;
+  readonly code: string;
+  readonly reason: string;
+  /** What the reason advises, if anything. */
+  readonly remedies?: readonly Remedy[];
+  readonly businessDate: string;
+  readonly domain: string;
+  /** Its text; JSON for an object. */
+  readonly record: string;
+  /** Its fields by their names in the source. Surplus ones are named by their number: `#4`. */
+  readonly fields: Record<string, unknown>;
+  /** The run that replayed or discarded it. */
+  readonly replayedBy: number | undefined;
+}
+
+export function showReject(reject: RejectRecord, time: BusinessTime): Reject {
+  const { run, line, column, code, reason, domain, record, replayedBy } = reject;
+  const fields = parseJson(reject.fields) as Record<string, unknown>;
+  const remedies = remediesOfReason(reason);
+  return {
+    run,
+    line,
+    column,
+    code,
+    reason,
+    ...(remedies.length > 0 && { remedies }),
+    businessDate: time.show(reject.date),
+    domain,
+    record,
+    fields,
+    replayedBy,
+  };
+}
+
+export interface RejectOptions {
+  readonly run?: number | undefined;
+  /** Lists also those that were replayed or discarded. */
+  readonly replayed?: boolean | undefined;
+  readonly limit?: number | undefined;
+  /** For the next page, the last reject of this one. */
+  readonly after?: Pick<Reject, 'run' | 'line'> | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** Lists a table's rejects in order of run and line, those of held and reversed runs included. */
+export async function rejects(db: Database, table: Table, options: RejectOptions = {}): Promise<Reject[]> {
+  const schema = z.strictObject({
+    run: z.int32().optional(),
+    replayed: z.boolean().default(false),
+    limit: z.int().min(0).default(Number.MAX_SAFE_INTEGER),
+    after: z.object({ run: z.int32(), line: z.int32() }).optional(),
+    signal: signalOption,
+  });
+  const { run, replayed, limit, after, signal } = checkInput(schema, options, 'The options of rejects');
+  const listed: Reject[] = [];
+  await withTable(db, table, { signal }, async (scope) => {
+    // Replayed ones may fill a page, so it goes on until it has enough.
+    for (let last = after; listed.length < limit; ) {
+      const size = Math.min(Math.max(limit, 100), batchSize);
+      const page = await storedRejects(scope, run, { after: last, limit: size });
+      for (const reject of page)
+        if (replayed || reject.replayedBy === undefined) listed.push(showReject(reject, scope.layout.time));
+      if (page.length < size) return;
+      last = page.at(-1);
+    }
+  });
+  return listed.slice(0, limit);
+}

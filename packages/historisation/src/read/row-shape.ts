@@ -1,0 +1,123 @@
+import { type Column, RedError, type Table } from '@red/core';
+import { codecs, decodeField, decodeFields, readValue } from '@red/core/internal';
+import type { StoredColumn, StoredTable } from '../model/table/stored-table.js';
+import { canWiden, widenValue } from '../model/table/widening.js';
+
+interface Property {
+  readonly name: string;
+  /** -1 where the column is declared but not stored yet. */
+  readonly position: number;
+  toValue(stored: string): unknown;
+}
+
+/** Shows stored rows as the caller's definition has them, which may be older or newer than the stored one. */
+export class RowShape {
+  readonly #stored: StoredTable;
+  readonly #properties: readonly Property[];
+  /** Those that are stored, in the order of their fields. */
+  readonly #inRowOrder: readonly Property[];
+  readonly #key: readonly Property[];
+  readonly #blank: Record<string, unknown>;
+
+  constructor(declared: Table, stored: StoredTable) {
+    this.#stored = stored;
+    const added = stored.columns.filter(
+      (column) =>
+        column.undeclared &&
+        !declared.columns.some(({ name, renamedFrom }) => [name, renamedFrom].includes(column.name)),
+    );
+    this.#properties = [...declared.columns, ...added].map((column) => this.#propertyOf(column));
+    this.#key = stored.key.map((name) => {
+      const position = stored.columns.findIndex((column) => column.name === name);
+      return (
+        this.#properties.find((property) => property.position === position) ??
+        this.#propertyOf(stored.columns[position] as Column)
+      );
+    });
+    this.#inRowOrder = this.#properties
+      .filter(({ position }) => position >= 0)
+      .sort((left, right) => left.position - right.position);
+    // A parsed object has room for all its properties within itself, and so have its copies.
+    this.#blank = JSON.parse(`{${this.#properties.map(({ name }) => `${JSON.stringify(name)}:null`)}}`);
+  }
+
+  #propertyOf({ name, type, renamedFrom }: Column): Property {
+    const { columns, timeZone } = this.#stored;
+    const column =
+      columns.find((each) => each.name === name) ??
+      columns.find((each) => each.name === renamedFrom || each.formerNames.includes(name));
+    const position = column ? columns.indexOf(column) : -1;
+    if (!column || !canWiden(column.type, type, false))
+      return { name, position, toValue: codecs[column?.type ?? type].toValue };
+    return {
+      name,
+      position,
+      toValue: (stored) => codecs[type].toValue(widenValue(stored, column.type, type, timeZone)),
+    };
+  }
+
+  row(row: string): Record<string, unknown> {
+    const values = { ...this.#blank };
+    const hasEscapes = row.includes('\\');
+    let reached = -1;
+    let start = 0;
+    let end = -1;
+    for (const { name, position, toValue } of this.#inRowOrder) {
+      for (; reached < position; reached++) {
+        start = end + 1;
+        end = row.indexOf('\t', start);
+      }
+      const text = row.slice(start, end < 0 ? row.length : end);
+      const field = hasEscapes ? decodeField(text) : text;
+      if (field !== null) values[name] = toValue(field);
+    }
+    return values;
+  }
+
+  key(row: string): Record<string, unknown> {
+    const fields = decodeFields(row);
+    const value = ({ position, toValue }: Property): unknown =>
+      fields[position] === null ? null : toValue(fields[position] as string);
+    return Object.fromEntries(this.#key.map((property) => [property.name, value(property)]));
+  }
+
+  get keyNames(): string[] {
+    return this.#key.map(({ name }) => name);
+  }
+
+  /** The stored position of a column that the caller named. */
+  positionOf(name: string): number {
+    const position =
+      [...this.#properties, ...this.#key].find((property) => property.name === name)?.position ?? -1;
+    if (position >= 0) return position;
+    throw new RedError(
+      'UNKNOWN_COLUMN',
+      `Table "${this.#stored.name}" holds no column ${JSON.stringify(name)}.`,
+      {
+        details: { unknown: [name] },
+      },
+    );
+  }
+
+  /** The stored text of a value that the caller gave for a column. */
+  stored(name: string, value: unknown): string | null {
+    const { type } = this.#stored.columns[this.positionOf(name)] as StoredColumn;
+    const text = readValue(type, value, { timeZone: this.#stored.timeZone });
+    if (typeof text === 'string' || value === null) return text as string | null;
+    throw new RedError('INVALID_VALUE', `The value for column "${name}" ${text?.reason ?? 'is missing'}.`, {
+      details: { column: name },
+    });
+  }
+}
+
+/** No declared column can be called `bdomain`. */
+export function showRow(
+  shape: RowShape,
+  row: string,
+  domain: string,
+  { withDomain }: { readonly withDomain?: boolean | undefined },
+): Record<string, unknown> {
+  const values = shape.row(row);
+  if (withDomain) values.bdomain = domain;
+  return values;
+}

@@ -1,0 +1,81 @@
+import type { Database, KeyOf, RowOf, Table } from '@red/core';
+import { checkInput, compareText, signalOption, timestampToIso } from '@red/core/internal';
+import { z } from 'zod';
+import { Entities } from '../history/entities.js';
+import { momentOption } from '../model/option-schemas.js';
+import type { Given } from '../model/table/given.js';
+import { byStart } from '../model/timeline/timeline.js';
+import { bsksOf, domainFilter } from './build-query.js';
+import { stampForOneStatement } from './known-at.js';
+import { withTable } from './with-table.js';
+
+/** A row with its place on both time axes. Intervals are half-open, and an open end is 9999-12-31. */
+export interface RowVersion<T extends Table = Table> {
+  readonly row: RowOf<T>;
+  readonly bsk: number;
+  readonly domain: string;
+  readonly from: string;
+  readonly to: string;
+  readonly knownFrom: string;
+  readonly knownTo: string;
+  readonly openedRun: number;
+  readonly closedRun: number | undefined;
+  /** The run that delivered these values, and the line on which it had them. A later run may have cut the interval. */
+  readonly statedRun: number;
+  readonly statedLine: number | undefined;
+}
+
+export interface VersionOptions {
+  /** What was known then. With `'ever'`, closed versions too. */
+  readonly knownAt?: string | Date | 'ever' | undefined;
+  readonly domain?: string | undefined;
+  /** Includes the other keys of the key's entity. */
+  readonly fused?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** The versions of one key, in order of domain, business time and technical time. */
+export async function versions<T extends Table>(
+  db: Database,
+  table: T,
+  key: Given<KeyOf<T>>,
+  options: VersionOptions = {},
+): Promise<RowVersion<T>[]> {
+  const schema = z.strictObject({
+    knownAt: momentOption.optional(),
+    domain: z.string().optional(),
+    fused: z.boolean().optional(),
+    signal: signalOption,
+  });
+  const { knownAt: given, domain, fused, signal } = checkInput(schema, options, 'The options of versions');
+
+  const found = await withTable(db, table, { signal }, async (scope) => {
+    const { stores, shape, layout } = scope;
+    const stamp = given === 'ever' ? undefined : await stampForOneStatement(scope, given);
+    const [bsk] = await bsksOf(scope, [key]);
+    if (bsk === undefined) return [];
+    const keys = fused ? new Entities(await stores.fusions.list(stamp)).membersOf(bsk) : [bsk];
+    const selected = await stores.history.select({
+      keys,
+      domain: domainFilter(scope, domain),
+      knownAt: given === 'ever' ? given : stamp,
+    });
+    return selected
+      .sort(
+        (a, b) =>
+          compareText(a.domain, b.domain) ||
+          byStart(a, b) ||
+          compareText(a.knownFrom, b.knownFrom) ||
+          a.bsk - b.bsk,
+      )
+      .map((version) => ({
+        ...version,
+        row: shape.row(version.row),
+        from: layout.time.show(version.from),
+        to: layout.time.show(version.to),
+        knownFrom: timestampToIso(version.knownFrom),
+        knownTo: timestampToIso(version.knownTo),
+      }));
+  });
+  return found ?? [];
+}

@@ -1,0 +1,62 @@
+import { stillKnown } from '../model/timeline/business-time.js';
+import type { Version } from '../model/timeline/key-history.js';
+import { KnownVersions } from '../model/timeline/known-versions.js';
+import type { SameRow } from '../model/timeline/revise-versions.js';
+
+export interface Finding {
+  readonly code:
+    | 'EMPTY_INTERVAL'
+    | 'OVERLAP'
+    | 'UNMERGED_NEIGHBOURS'
+    | 'UNKNOWN_RUN'
+    | 'WRONG_KEY'
+    | 'COUNTS';
+  readonly message: string;
+}
+
+const subjectOf = (from: string, run: number): string => `The version from ${from} that run ${run} opened`;
+
+/** What is wrong with the versions of one key in one domain. `stamps` has those of all committed runs. */
+export function* keyProblems(
+  versions: readonly Version[],
+  stamps: ReadonlyMap<number, string>,
+  sameRow: SameRow,
+): Generator<Finding> {
+  for (const { from, to, knownFrom, knownTo, openedRun, closedRun } of versions) {
+    if (from >= to || knownFrom >= knownTo) {
+      yield {
+        code: 'EMPTY_INTERVAL',
+        message: `${subjectOf(from, openedRun)} does not end after it starts.`,
+      };
+    }
+    if (
+      stamps.get(openedRun) !== knownFrom ||
+      (closedRun === undefined ? stillKnown : stamps.get(closedRun)) !== knownTo
+    ) {
+      yield {
+        code: 'UNKNOWN_RUN',
+        message: `${subjectOf(from, openedRun)} has technical times that are not those of its runs.`,
+      };
+    }
+  }
+
+  if (versions.length === 1) return;
+  // Two versions that ever overlap or adjoin do so when the later of them is opened.
+  const walk = new KnownVersions(versions);
+  const { items } = walk.known;
+  for (const {
+    run: { stamp },
+    opened,
+  } of walk.steps()) {
+    const places = opened.map((version) => walk.known.indexOf(version)).sort((left, right) => left - right);
+    for (const place of new Set(places.flatMap((place) => [place, place + 1]))) {
+      const [left, right] = [items[place - 1], items[place]];
+      if (!left || !right) continue;
+      const pair = `The versions from ${left.from} and from ${right.from}, as known at ${stamp},`;
+      if (left.to > right.from) yield { code: 'OVERLAP', message: `${pair} overlap.` };
+      if (left.to === right.from && sameRow(left.row, right.row)) {
+        yield { code: 'UNMERGED_NEIGHBOURS', message: `${pair} are equal neighbours.` };
+      }
+    }
+  }
+}

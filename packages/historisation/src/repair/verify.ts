@@ -1,0 +1,150 @@
+import { setImmediate } from 'node:timers/promises';
+import { type Database, migrate, type Transaction, transact } from '@red/core';
+import {
+  allowLateAwait,
+  callbackOption,
+  checkInput,
+  signalOption,
+  throwIfCancelled,
+} from '@red/core/internal';
+import { lookupEncodedKeys } from '@red/surrogate-keys';
+import { z } from 'zod';
+import { eventLoopPause, groupBy, inBatches } from '../model/batches.js';
+import type { ControlRecord } from '../model/records/records.js';
+import { RowLayout } from '../model/table/row-layout.js';
+import { keyDomainOf, type StoredTable, tableLock } from '../model/table/stored-table.js';
+import { historyFormat } from '../store/postgres/history-format.js';
+import { storageOf } from '../store/storage-of.js';
+import type { PlacedVersion } from '../store/stores.js';
+import { type Finding, keyProblems } from './key-problems.js';
+
+export interface Problem extends Finding {
+  readonly table: string;
+  readonly bsk?: number;
+  readonly run?: number;
+}
+
+export interface Verification {
+  readonly ok: boolean;
+  readonly tables: number;
+  readonly versions: number;
+  /** The first 1,000. */
+  readonly problems: readonly Problem[];
+}
+
+export interface VerifyOptions {
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((progress: { table: string; versions: number }) => void) | undefined;
+}
+
+const maxProblems = 1000;
+
+/** Checks the whole history of every table, on both time axes, in one snapshot. It changes nothing. */
+export async function verify(db: Database, options: VerifyOptions = {}): Promise<Verification> {
+  checkInput(
+    z.strictObject({ signal: signalOption, onProgress: callbackOption }),
+    options,
+    'The options of verify',
+  );
+  const { signal, onProgress } = options;
+  await migrate(db, historyFormat);
+  let versions = 0;
+  async function problemsOf(tx: Transaction, table: StoredTable, counted: boolean): Promise<Problem[]> {
+    const count = (checked: number): void => {
+      throwIfCancelled(signal);
+      if (counted) versions += checked;
+      onProgress?.({ table: table.name, versions });
+    };
+    const found: Problem[] = [];
+    for await (const problem of tableProblems(tx, table, count)) {
+      if (found.length < maxProblems) found.push({ table: table.name, ...problem });
+    }
+    return found;
+  }
+
+  const byTable = new Map<StoredTable, Problem[]>();
+  const checkAll = async (tx: Transaction): Promise<void> => {
+    for (const table of await storageOf(tx).catalog.definitions())
+      byTable.set(table, await problemsOf(tx, table, true));
+  };
+  await transact(db, checkAll, { signal, snapshot: true });
+
+  // Shards do not share that snapshot, so a run that committed meanwhile looks like damage. Under the lock none can.
+  for (const [table, found] of byTable) {
+    if (!table.distributed || found.length === 0) continue;
+    const checkAgain = async (tx: Transaction): Promise<Problem[]> => {
+      await tx.lock(tableLock(table.name));
+      const stored = await storageOf(tx).catalog.definition(table.name);
+      return stored ? problemsOf(tx, stored, false) : [];
+    };
+    byTable.set(table, await transact(db, checkAgain, { signal, restartable: true }));
+  }
+  const problems = [...byTable.values()].flat().slice(0, maxProblems);
+  return { ok: problems.length === 0, tables: byTable.size, versions, problems };
+}
+
+async function* tableProblems(
+  tx: Transaction,
+  table: StoredTable,
+  count: (versions: number) => void,
+): AsyncGenerator<Omit<Problem, 'table'>> {
+  const { history, control, staging } = storageOf(tx).table(table);
+  const layout = new RowLayout(table);
+  const records = await control.list({});
+  const rejects = await staging.rejectCounts();
+  for (const record of records) yield* countProblems(record, rejects.get(record.run) ?? 0);
+
+  const stamps = new Map(records.map(({ run, stamp }) => [run, stamp]));
+  const sameRow = layout.mergeable;
+  const keyFields = Math.max(...layout.keyPositions) + 1;
+  const pause = eventLoopPause();
+  const batches = inBatches(await history.storedKeys());
+  function selectNext(): Promise<PlacedVersion[]> | undefined {
+    const { value: keys } = batches.next();
+    return keys && allowLateAwait(history.select({ keys, knownAt: 'ever' }));
+  }
+
+  // The database looks up the keys of one batch and selects the next while the intervals are being checked.
+  for (let selecting = selectNext(); selecting; ) {
+    const versions = await selecting;
+    const keys = versions.map(({ row }) => layout.keyOf(row.split('\t', keyFields)));
+    const mapping = allowLateAwait(lookupEncodedKeys(tx, keyDomainOf(table.name), keys));
+    // Each turn of the event loop lets a statement leave.
+    await setImmediate();
+    selecting = selectNext();
+    await setImmediate();
+
+    for (const ofDomain of groupBy(versions, ({ domain }) => domain).values())
+      for (const [bsk, ofKey] of groupBy(ofDomain, (version) => version.bsk)) {
+        for (const finding of keyProblems(ofKey, stamps, sameRow)) yield { bsk, ...finding };
+        if (ofKey.length > 1) await pause();
+      }
+    const mapped = await mapping;
+    const wrong = versions.filter((version, index) => mapped[index] !== version.bsk);
+    for (const bsk of new Set(wrong.map((version) => version.bsk)))
+      yield {
+        bsk,
+        code: 'WRONG_KEY',
+        message: 'A version holds a key that the key map does not give this bsk.',
+      };
+    count(versions.length);
+  }
+}
+
+function* countProblems(
+  { run, mode, counts, missing, purged, rejectsRemoved = 0 }: ControlRecord,
+  stored: number,
+): Generator<Omit<Problem, 'table'>> {
+  const { read, ...parts } = counts;
+  const accounted = Object.values(parts).reduce((sum, part) => sum + part, -missing);
+  if (mode !== 'reversal' && accounted !== read) {
+    yield { run, code: 'COUNTS', message: `Run ${run} read ${read} records and accounts for ${accounted}.` };
+  }
+  if (stored !== (purged ? 0 : counts.rejected - rejectsRemoved)) {
+    yield {
+      run,
+      code: 'COUNTS',
+      message: `Run ${run} rejected ${counts.rejected} records, and ERR holds ${stored}.`,
+    };
+  }
+}

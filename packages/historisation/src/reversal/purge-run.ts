@@ -1,0 +1,107 @@
+import type { Transaction } from '@red/core';
+import { forgetUnmatchedOfRuns } from '@red/registry/internal';
+import { heldRuns } from '../history/expire-staging.js';
+import { openKeyWriters } from '../history/key-writers.js';
+import { blankLinks, relinkKeys } from '../history/link-rows.js';
+import { historiesPerBatch, readHistories } from '../history/rewrite-histories.js';
+import { statingRun } from '../history/standing-full-runs.js';
+import { eventLoopPause, inBatches } from '../model/batches.js';
+import type { ControlRecord } from '../model/records/records.js';
+import type { RowLayout } from '../model/table/row-layout.js';
+import type { StatingRun } from '../model/timeline/key-history.js';
+import { type ReplayStep, replayWithout } from '../model/timeline/replay-history.js';
+import { removeDerivedData } from '../privacy/erasure/remove-derived-data.js';
+import { storageOf } from '../store/storage-of.js';
+import type { TableStores } from '../store/stores.js';
+import type { Undoing } from './reverse-step.js';
+
+/** Removes a reversed run's data from every place and both time axes. Its row in CTL stays, marked as purged. */
+export async function purgeRun(
+  tx: Transaction,
+  { layout, stores, record, keys, touched }: Undoing,
+): Promise<void> {
+  const { time } = layout;
+  const { run, domain } = record;
+  stores.staging.unstage([run]);
+  stores.staging.removeRejects(run);
+  await removeHeldRejects(tx, stores, record);
+  stores.fusions.remove(run);
+  stores.control.mark([run], { staged: false });
+  stores.control.mark([run], { purged: true });
+
+  const records = await stores.control.list({ domain });
+  const layouts = new Map<number, RowLayout>();
+  for (const version of new Set(records.map(({ definitionVersion }) => definitionVersion))) {
+    const definition = await storageOf(tx).catalog.definition(layout.table.name, version);
+    layouts.set(version, layout.trackedAsIn(definition ?? layout.table));
+  }
+  const steps = replaySteps(records, layouts);
+  const pause = eventLoopPause();
+  for (const batch of inBatches(keys, historiesPerBatch)) {
+    const stored = await readHistories(layout, stores, domain, batch);
+    const replay = replayWithout(statingRun(record, time), steps, [...stored.values()], layout);
+    let progress = replay.next();
+    for (; !progress.done; progress = replay.next()) await pause();
+    const histories = new Map(progress.value.map((history, index) => [batch[index] as number, history]));
+    // The later runs now have other effects on these keys than their own footprints say.
+    for (const [bsk, { versions, storedStatements }] of histories)
+      touched.add(bsk, { changed: [time.witness(record.date), ...versions], storedStatements });
+    stores.history.replace(domain, histories);
+  }
+
+  await purgeLinks(tx, layout, stores, keys);
+  await removeDerivedData(tx, layout.table);
+}
+
+async function purgeLinks(
+  tx: Transaction,
+  layout: RowLayout,
+  stores: TableStores,
+  keys: readonly number[],
+): Promise<void> {
+  if (layout.table.references.length === 0) return;
+  const writers = await openKeyWriters(tx, [layout.table]);
+  for (const batch of inBatches(keys)) {
+    const rows = await stores.history.everyRow(batch);
+    const hasRows = (bsk: number): boolean => !!rows.get(bsk)?.length;
+    await relinkKeys(layout, stores, writers, batch.filter(hasRows));
+    await blankLinks(
+      layout,
+      stores,
+      writers,
+      batch.filter((bsk) => !hasRows(bsk)),
+    );
+  }
+  await writers.finish();
+}
+
+/** Earlier attempts at the same domain and date that were held left copies of the delivery's records in ERR. */
+async function removeHeldRejects(tx: Transaction, stores: TableStores, purged: ControlRecord): Promise<void> {
+  if (purged.mode !== 'full' && purged.mode !== 'delta') return;
+  const { staging } = stores;
+  for (const run of (await heldRuns(stores)).filter((each) => each < purged.run)) {
+    const [reject] = await staging.rejects(run);
+    if (reject?.domain !== purged.domain || reject.date !== purged.date) continue;
+    staging.removeRejects(run);
+    await forgetUnmatchedOfRuns(tx, [run]);
+  }
+}
+
+/** All of a domain's runs that shape its timelines, in order of commit. */
+function replaySteps(
+  records: readonly ControlRecord[],
+  layouts: ReadonlyMap<number, RowLayout>,
+): ReplayStep[] {
+  const standing = new Map<number | undefined, StatingRun>();
+  const steps: ReplayStep[] = [];
+  for (const record of records) {
+    const reverses = standing.get(record.reverses);
+    if (record.purged || record.mode === 'fusion' || (record.mode === 'reversal' && !reverses)) continue;
+    const rules = layouts.get(record.definitionVersion) as RowLayout;
+    const run = statingRun(record, rules.time);
+    steps.push({ run, reverses, rules });
+    if (reverses) standing.delete(reverses.id);
+    else standing.set(run.id, run);
+  }
+  return steps;
+}

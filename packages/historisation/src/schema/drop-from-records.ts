@@ -1,0 +1,65 @@
+import type { Transaction } from '@red/core';
+import { parseJson } from '@red/core/internal';
+import { fieldsAsJson } from '../delivery/field-json.js';
+import type { RejectRecord } from '../model/records/records.js';
+import { placesInHeader } from '../model/table/column-names.js';
+import type { StoredColumn, StoredTable } from '../model/table/stored-table.js';
+import { forgetCodesOf } from '../privacy/erasure/erase-rejects.js';
+import { storageOf } from '../store/storage-of.js';
+
+/**
+ * Takes a column that is about to be dropped out of the records as they were delivered. A reject loses that field, or
+ * goes where the field cannot be told from the others. Staged text cannot be taken apart, so it goes whole.
+ */
+export async function dropFromRecords(
+  tx: Transaction,
+  table: StoredTable,
+  column: StoredColumn,
+): Promise<void> {
+  const storage = storageOf(tx);
+  const { staging, control, disposal } = storage.table(table);
+  const runs = new Map((await control.list({})).map((record) => [record.run, record]));
+  const staged = [...runs.values()].filter((record) => record.staged).map(({ run }) => run);
+  staging.unstage(staged);
+  control.mark(staged, { staged: false });
+
+  // A source may have had another name for the column under an earlier definition.
+  const definitions = [table];
+  for (let version = 1; version < table.version; version++)
+    definitions.push((await storage.catalog.definition(table.name, version)) ?? table);
+  const isColumn = (domain: string, field: string): boolean =>
+    definitions.some((definition) => {
+      const position = definition.columns.findIndex(({ id }) => id === column.id);
+      return placesInHeader(definition, domain, [field])[position] === 0;
+    });
+
+  const answers = new Map<string, boolean>();
+  const changed: RejectRecord[] = [];
+  const removed: RejectRecord[] = [];
+  const dropped: unknown[] = [];
+  for (const reject of await staging.rejects()) {
+    const reading = runs.get(reject.run)?.reading;
+    const fields = Object.entries(parseJson(reject.fields) as object);
+    const kept = fields.filter(([name, value]) => {
+      // A repeated name goes by its number.
+      const field = (/^#\d+$/.test(name) && reading?.header[Number(name.slice(1)) - 1]) || name;
+      const question = `${reject.domain}\t${field}`;
+      if (!answers.has(question)) answers.set(question, isColumn(reject.domain, field));
+      if (answers.get(question)) dropped.push(value);
+      return !answers.get(question);
+    });
+    const isWhole = kept.length === fields.length;
+    if (reject.code === 'FIELD_COUNT' || fields.length === 0 || (isWhole && reading?.transformed))
+      removed.push(reject);
+    else if (!isWhole) {
+      const json = fieldsAsJson(
+        kept.map(([name]) => name),
+        kept.map(([, value]) => value),
+      );
+      changed.push({ ...reject, record: json, fields: json });
+    }
+  }
+  disposal.removeRejects(removed);
+  await disposal.replaceRejects(changed);
+  await forgetCodesOf(tx, [column], dropped);
+}

@@ -1,0 +1,111 @@
+import { RedError, type Table, type Transaction } from '@red/core';
+import { createAsOwner } from '@red/core/internal';
+import { ensureKeyDomain } from '@red/surrogate-keys';
+import { checkReferences } from '../history/check-references.js';
+import { keyedTables, openKeyWriters } from '../history/key-writers.js';
+import { relinkKeys } from '../history/link-rows.js';
+import { type EvolveOptions, evolveTable } from '../model/table/evolve-table.js';
+import { keepProtection, type Weakening, weakenings } from '../model/table/protection.js';
+import { RowLayout } from '../model/table/row-layout.js';
+import { securedName } from '../model/table/secured-table.js';
+import { keyDomainOf, type StoredTable } from '../model/table/stored-table.js';
+import { neverKnown } from '../model/timeline/business-time.js';
+import { keysIn } from '../model/timeline/touched-keys.js';
+import { reviewDefinition } from '../privacy/review-definition.js';
+import { storageOf } from '../store/storage-of.js';
+import { forgetSecured } from '../views/secured/secured-relations.js';
+import { forgetCalendarZone } from './calendar-zones.js';
+
+/** Parents and children shape each other's views, so definitions change one at a time. Take it after table locks. */
+export const definitionsLock = 'historisation definitions';
+
+export interface TableChange {
+  readonly previous: StoredTable | undefined;
+  readonly next: StoredTable;
+  /** The stored table has no history, and is made anew instead of being changed. */
+  readonly discarded?: StoredTable;
+}
+
+/** Works out what a definition changes. A table whose loads all failed may take any. Hold the table's lock. */
+export async function planTableChange(
+  tx: Transaction,
+  given: Table,
+  options: Omit<EvolveOptions, 'extraColumns'>,
+  extraColumnsOf: (declared: StoredTable) => readonly string[] = () => [],
+): Promise<TableChange> {
+  function evolve(stored: StoredTable | undefined, table: Table): StoredTable {
+    const declared = evolveTable(stored, table, options);
+    const extraColumns = extraColumnsOf(declared);
+    return extraColumns.length > 0 ? evolveTable(stored, table, { ...options, extraColumns }) : declared;
+  }
+  const storage = storageOf(tx);
+  const previous = await storage.catalog.definition(given.name);
+  try {
+    return { previous, next: evolve(previous, given) };
+  } catch (error) {
+    const refused =
+      error instanceof RedError && ['INCOMPATIBLE_CHANGE', 'DEFINITION_OUTDATED'].includes(error.code);
+    if (!refused || !previous || (await storage.table(previous).control.lastStamp())) throw error;
+    const next = evolve(undefined, keepProtection(previous, given, options.mayWeaken ?? false));
+    return { previous: undefined, next, discarded: previous };
+  }
+}
+
+/** The protection that a change takes away. */
+export function weakeningsOf({ previous, discarded, next }: TableChange): Weakening[] {
+  const before = previous ?? discarded;
+  return before ? weakenings(before, next) : [];
+}
+
+export function changesNothing({ previous, next }: TableChange): boolean {
+  return previous?.version === next.version;
+}
+
+export async function installTable(tx: Transaction, change: TableChange): Promise<void> {
+  await tx.lock(definitionsLock);
+  tx.onCommit(() => forgetCalendarZone(tx.db, change.next.name));
+  if (change.discarded) await uninstallTable(tx, change.discarded);
+  const install = (): Promise<void> => installObjects(tx, change);
+  await (tx.kind === 'memory' ? install() : createAsOwner(tx, 'tables', install));
+}
+
+/** Hold the table's lock and that of the definitions. */
+export async function uninstallTable(tx: Transaction, table: StoredTable): Promise<void> {
+  await storageOf(tx).catalog.drop(table);
+  tx.onCommit(() => forgetCalendarZone(tx.db, table.name));
+  storageOf(tx).retention.setHorizon(table.name, undefined);
+  await forgetSecured(tx, securedName(table.name));
+}
+
+async function installObjects(tx: Transaction, { previous, next }: TableChange): Promise<void> {
+  const storage = storageOf(tx);
+  checkReferences(next, await storage.catalog.definitions());
+  for (const table of keyedTables(next).sort())
+    await ensureKeyDomain(tx, { name: keyDomainOf(table), bytes: 8 });
+
+  const positionOf = (name: string | undefined): number =>
+    previous?.columns.findIndex((c) => c.name === name) ?? -1;
+  const origins = next.columns.map(({ name, formerNames }) =>
+    positionOf(name) >= 0 ? positionOf(name) : positionOf(formerNames.at(-1)),
+  );
+  const newLinks = linkShape(previous) !== linkShape(next);
+  await storage.catalog.install({ previous, next, origins, newLinks });
+
+  if (newLinks && previous && next.references.length > 0) {
+    const stores = storage.table(next);
+    const writers = await openKeyWriters(tx, [next]);
+    const keys = keysIn(await stores.control.touchedKeys({ committedAfter: neverKnown }));
+    await relinkKeys(new RowLayout(next), stores, writers, keys);
+    await writers.finish();
+    if (await stores.history.hasIndexes()) stores.links.indexParents();
+  }
+  await reviewDefinition(tx, previous, next, origins);
+}
+
+function linkShape(table: StoredTable | undefined): string {
+  const typeOf = (name: string): string | undefined =>
+    table?.columns.find((column) => column.name === name)?.type;
+  return JSON.stringify(
+    (table?.references ?? []).map(({ name, table, columns }) => [name, table, columns, columns.map(typeOf)]),
+  );
+}

@@ -1,0 +1,27 @@
+import type { Table, Transaction } from '@red/core';
+import { finishRun, startRunWithin } from '@red/registry';
+import { weakenings } from '../model/table/protection.js';
+import type { StoredTable } from '../model/table/stored-table.js';
+
+/** What a load's log says where its definition lacks protection that the table has. */
+export function keptWarnings(stored: StoredTable, given: Table): { code: string; message: string }[] {
+  const kept = weakenings(stored, given).map(({ protection }) => protection);
+  if (kept.length === 0) return [];
+  const message =
+    `Table "${stored.name}" keeps ${kept.join(', ')}, against this definition. To take a protection away, ` +
+    'turn it off in the definition, as with sensitive: false, and apply that.';
+  return [{ code: 'PROTECTION_KEPT', message }];
+}
+
+/** Records in the run log that a table, a mart or a linked table has lost these protections. */
+export async function logWeakening(
+  tx: Transaction,
+  table: string,
+  protections: readonly string[],
+  user?: string,
+): Promise<void> {
+  if (protections.length === 0) return;
+  const run = await startRunWithin(tx, { kind: 'protection change', table, user });
+  const message = `"${table}" has lost ${protections.join(', ')}.`;
+  await finishRun(tx, run, { warning: { code: 'PROTECTION_WEAKENED', message } });
+}

@@ -1,0 +1,84 @@
+import type { MemoryTransaction } from '@red/core';
+import { undoablePut } from '@red/core/internal';
+import type {
+  ErasedKey,
+  Erasure,
+  ErasureRule,
+  Horizon,
+  RetentionRule,
+} from '../../model/records/privacy-records.js';
+import type { ControlRecord, Fusion, Link, RejectRecord, StagedRecord } from '../../model/records/records.js';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import type { KeyHistory, Known } from '../../model/timeline/key-history.js';
+import type { TouchedKeys } from '../../model/timeline/touched-keys.js';
+import type { StoredFingerprints } from '../stores.js';
+
+// All values in these maps are replaced, never changed, so `put` is all that a rollback has to undo.
+
+export interface MemoryTable {
+  readonly definitions: Map<number, StoredTable>;
+  /** By business domain, then by `bsk`. */
+  readonly histories: Map<string, Map<number, KeyHistory>>;
+  readonly control: Map<number, { readonly record: ControlRecord; readonly touched: TouchedKeys }>;
+  readonly staged: Map<number, readonly (readonly StagedRecord[])[]>;
+  /** By run, then by line. */
+  readonly rejects: Map<number, Map<number, RejectRecord>>;
+  readonly fingerprints: Map<string, StoredFingerprints & { readonly signature: string }>;
+  readonly links: Map<number, readonly Link[]>;
+  readonly fusions: Map<number, readonly (Fusion & Known)[]>;
+}
+
+interface MemoryState {
+  readonly tables: Map<string, MemoryTable>;
+  /** The latest millisecond given out as a stamp or as settled. */
+  lastTime: number;
+  readonly erasures: Map<string, Erasure>;
+  /** By table, then by `bsk`. */
+  readonly erasedKeys: Map<string, Map<number, readonly ErasedKey[]>>;
+  readonly erasureRules: Map<string, Partial<ErasureRule>>;
+  readonly restrictedSubjects: Map<string, readonly number[]>;
+  readonly hiddenKeys: Map<string, Map<number, 'given' | 'followed'>>;
+  /** Those whose rows can be a restricted subject's. */
+  readonly watchedTables: Map<string, true>;
+  readonly retentionRules: Map<string, RetentionRule>;
+  readonly horizons: Map<string, Horizon>;
+}
+
+export function memoryState(tx: MemoryTransaction): MemoryState {
+  return tx.db.slot('historisation', () => ({
+    tables: new Map(),
+    lastTime: 0,
+    erasures: new Map(),
+    erasedKeys: new Map(),
+    erasureRules: new Map(),
+    restrictedSubjects: new Map(),
+    hiddenKeys: new Map(),
+    watchedTables: new Map(),
+    retentionRules: new Map(),
+    horizons: new Map(),
+  }));
+}
+
+export function emptyTable(): MemoryTable {
+  return {
+    definitions: new Map(),
+    histories: new Map(),
+    control: new Map(),
+    staged: new Map(),
+    rejects: new Map(),
+    fingerprints: new Map(),
+    links: new Map(),
+    fusions: new Map(),
+  };
+}
+
+/** An inner map, created on first use. */
+export function within<Key, Inner, Value>(maps: Map<Key, Map<Inner, Value>>, key: Key): Map<Inner, Value> {
+  const map = maps.get(key) ?? new Map<Inner, Value>();
+  maps.set(key, map);
+  return map;
+}
+
+export function clear<Key, Value>(tx: MemoryTransaction, map: Map<Key, Value>): void {
+  for (const key of [...map.keys()]) undoablePut(tx, map, key, undefined);
+}

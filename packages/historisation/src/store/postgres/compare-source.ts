@@ -1,0 +1,112 @@
+import { type Fragment, identifier, type SqlTransaction, sql, type ValueType } from '@red/core';
+import { join, type QueryColumn, raw } from '@red/core/internal';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { combine, isAmong, relationsOf } from '../../views/base/relations.js';
+import { versionClauses } from './version-select.js';
+
+const numbers = ['smallint', 'integer', 'bigint', 'numeric'];
+
+/** The source types that equal a stored value in SQL exactly when they do after being read by RED. */
+const comparable: Readonly<Partial<Record<ValueType, readonly string[]>>> = {
+  text: ['text', 'character varying'],
+  integer: numbers,
+  bigint: numbers,
+  numeric: numbers,
+  double: ['double precision'],
+  boolean: ['boolean'],
+  date: ['date'],
+  timestamp: ['timestamp with time zone'],
+  uuid: ['uuid'],
+  json: ['jsonb'],
+};
+
+export function isComparable(type: ValueType, { sqlType }: QueryColumn, timeZone: string): boolean {
+  if (type === 'timestamp' && sqlType === 'timestamp without time zone') return timeZone === 'UTC';
+  return comparable[type]?.includes(sqlType) ?? false;
+}
+
+interface SourceComparison {
+  readonly table: StoredTable;
+  readonly query: Fragment;
+  readonly width: number;
+  /** For each stored column, its position in the source, or -1. */
+  readonly places: readonly number[];
+  readonly domain: string;
+  readonly on: string;
+  /** Keys whose records count as differing in any case. */
+  readonly distrusted: readonly number[];
+}
+
+interface Compared {
+  /** Set for records that differ from history. */
+  readonly fields: (string | null)[] | undefined;
+  /** Set for a live key that the source lacks. */
+  readonly missing: number | undefined;
+  /** Whether history has a row for the key. */
+  readonly alive: boolean;
+  readonly count: number;
+}
+
+export async function countAlive(
+  tx: SqlTransaction,
+  { table, domain, on }: SourceComparison,
+): Promise<number> {
+  const [row] = await tx.query(
+    sql`select count(*) from ${relationsOf(tx.db, table).versions} ${versionClauses(table, { domain, on })}`,
+  );
+  return Number(row?.count);
+}
+
+/** Joins the source to the rows of one date. All its unchanged records come back as one count. */
+export async function* compareSource(
+  tx: SqlTransaction,
+  comparison: SourceComparison,
+): AsyncGenerator<Compared> {
+  const { table, query, width, places, domain, on, distrusted } = comparison;
+  const aliases = Array.from({ length: width }, (_, index) => `c${index}`);
+  const pairs = table.columns.map((column, position) => {
+    const place = places[position] as number;
+    // The source's own collation may take different texts for equal.
+    const field = raw(
+      place < 0 ? 'null' : `s.c${place}${column.type === 'text' ? '::text collate "default"' : ''}`,
+    );
+    return { column, field, stored: identifier('v', column.name), brought: place >= 0 };
+  });
+  const sameKey = pairs
+    .filter(({ column }) => table.key.includes(column.name))
+    .map((p) => sql`${p.field} = ${p.stored}`);
+  const unchanged = combine('and', [
+    raw('v.bsk is not null'),
+    distrusted.length > 0 && sql`not v.${isAmong(distrusted)}`,
+    ...pairs.flatMap(({ column, field, stored, brought }) => [
+      column.tracked && !table.key.includes(column.name) && sql`${stored} is not distinct from ${field}`,
+      column.required && brought && sql`${field} is not null`,
+    ]),
+  ]);
+
+  await tx.script(sql`set local work_mem = '256MB'; set local cursor_tuple_fraction = 1`);
+  await tx.query(sql`
+    declare compared no scroll cursor for
+    select case when s.present and not ${unchanged}
+                then array_to_json(array[${join(aliases.map((alias) => raw(`s.${alias}::text collate "C"`)))}])::text end as fields,
+           case when s.present is null then v.bsk end as missing,
+           v.bsk is not null as alive,
+           count(*)
+    from (select true as present, * from (${query}) source (${raw(aliases.join(', '))})) s
+    full join (select * from ${relationsOf(tx.db, table).versions} ${versionClauses(table, { domain, on })}) v
+      on ${combine('and', sameKey)}
+    group by 1, 2, 3`);
+
+  for (let more = true; more; ) {
+    const rows = await tx.query(raw('fetch 5000 from compared'));
+    for (const { fields, missing, alive, count } of rows) {
+      yield {
+        fields: fields ? JSON.parse(fields) : undefined,
+        missing: missing ? Number(missing) : undefined,
+        alive: alive === 't',
+        count: Number(count),
+      };
+    }
+    more = rows.length > 0;
+  }
+}

@@ -1,0 +1,106 @@
+import { encodeFields, type Fragment, type SqlTransaction } from '@red/core';
+import { nullField } from '@red/core/internal';
+
+/** Gathers the parts of lines for a COPY, and hands them over long before they outgrow a string. */
+export class CopyText {
+  readonly #tx: SqlTransaction;
+  readonly #target: Fragment;
+  readonly parts: (string | number)[] = [];
+  #length = 0;
+
+  constructor(tx: SqlTransaction, target: Fragment) {
+    this.#tx = tx;
+    this.#target = target;
+  }
+
+  /** Ends a line with its last and longest part. */
+  endLine(text: string): void {
+    this.parts.push(text, '\n');
+    this.#length += text.length;
+    if (this.#length > 2 ** 22) this.send();
+  }
+
+  send(): void {
+    this.#tx.copyIn(this.#target, this.parts.join(''));
+    this.parts.length = 0;
+    this.#length = 0;
+  }
+}
+
+/** Queues a COPY of lines that have no line ends yet. */
+export function copyLinesIn(tx: SqlTransaction, target: Fragment, lines: readonly string[]): void {
+  const text = new CopyText(tx, target);
+  for (const line of lines) text.endLine(line);
+  text.send();
+}
+
+/** Hands over a query's rows as encoded fields, while later ones are still on their way. */
+export function forEachPart(
+  tx: SqlTransaction,
+  query: Fragment,
+  take: (lines: string[]) => void,
+): Promise<void> {
+  return tx.copyOutInParts(query, (bytes) => {
+    // An embedded database gives all in one part.
+    for (let start = 0; start < bytes.length; ) {
+      const end = bytes.indexOf(10, Math.min(start + 2 ** 20, bytes.length - 1));
+      take(bytes.toString('utf8', start, end).split('\n'));
+      start = end + 1;
+    }
+  });
+}
+
+export function forEachLine(
+  tx: SqlTransaction,
+  query: Fragment,
+  take: (line: string) => void,
+): Promise<void> {
+  return forEachPart(tx, query, (lines) => {
+    for (const line of lines) take(line);
+  });
+}
+
+export async function copyLinesOut(tx: SqlTransaction, query: Fragment): Promise<string[]> {
+  const lines: string[] = [];
+  await forEachLine(tx, query, (line) => lines.push(line));
+  return lines;
+}
+
+/** The same lines from an ordinary query, which costs more for each row but can share its round trip. */
+export async function queryLines(tx: SqlTransaction, query: Fragment): Promise<string[]> {
+  return (await tx.query<(string | null)[]>({ ...query, asLists: true })).map(encodeFields);
+}
+
+/** Reads a line's fields from the left, leaving the row at its end in one piece. */
+export class FieldReader {
+  readonly #line: string;
+  #position = 0;
+
+  constructor(line: string) {
+    this.#line = line;
+  }
+
+  text(): string {
+    const start = this.#position;
+    this.#position = this.#line.indexOf('\t', start) + 1;
+    return this.#line.slice(start, this.#position - 1);
+  }
+
+  optionalText(): string | undefined {
+    const field = this.text();
+    return field === nullField ? undefined : field;
+  }
+
+  number(): number {
+    return Number(this.text());
+  }
+
+  optionalNumber(): number | undefined {
+    const field = this.text();
+    return field === nullField ? undefined : Number(field);
+  }
+
+  rest(): string {
+    return this.#line.slice(this.#position);
+  }
+}

@@ -1,0 +1,90 @@
+import { decodeField, nullField } from '@red/core/internal';
+import type {
+  IncomingStatement,
+  Known,
+  NewVersion,
+  StoredStatement,
+  Version,
+} from '../../model/timeline/key-history.js';
+import type { Interval } from '../../model/timeline/timeline.js';
+import type { PlacedVersion } from '../stores.js';
+import { CopyText, type FieldReader } from './copy-lines.js';
+
+// How versions and evidence are laid out for COPY. Each list of columns stands beside the code that depends on it.
+
+export const knownColumns = 'tdate_from, opened_run, tdate_to, closed_run';
+
+export function knownFields({ knownFrom, openedRun, knownTo, closedRun }: Known): string {
+  return `${knownFrom}\t${openedRun}\t${knownTo}\t${closedRun ?? nullField}`;
+}
+
+export const versionColumns = 'bdate_from, bdate_to, stated_run, stated_line';
+
+/** Lines for COPY. Most versions of a run start alike, and a first load writes millions, so that text is shared. */
+export class VersionLines extends CopyText {
+  #last: { leading: string; version: NewVersion; text: string } | undefined;
+
+  /** `leading` is the fields between `bsk` and the version's own. */
+  add(bsk: number, leading: string, version: NewVersion): void {
+    const { from, to, statedRun, statedLine, row } = version;
+    let last = this.#last;
+    if (
+      last?.leading !== leading ||
+      last.version.from !== from ||
+      last.version.to !== to ||
+      last.version.statedRun !== statedRun
+    ) {
+      last = { leading, version, text: ['', leading, from, to, statedRun, ''].join('\t') };
+      this.#last = last;
+    }
+    this.parts.push(bsk, last.text, statedLine ?? nullField, '\t');
+    this.endLine(row);
+  }
+}
+
+/** `bsk` and the domain, with which a line starts where it may be of any. */
+export function readPlace(fields: FieldReader): Pick<PlacedVersion, 'bsk' | 'domain'> {
+  return { bsk: fields.number(), domain: decodeField(fields.text()) as string };
+}
+
+/** Its callers add to it with `Object.assign`, since a spread makes a line take ten times as long. */
+function readBothAxes(fields: FieldReader): Known & Interval {
+  return {
+    knownFrom: fields.text(),
+    openedRun: fields.number(),
+    knownTo: fields.text(),
+    closedRun: fields.optionalNumber(),
+    from: fields.text(),
+    to: fields.text(),
+  };
+}
+
+export function readVersion(fields: FieldReader): Version {
+  return Object.assign(readBothAxes(fields), {
+    statedRun: fields.number(),
+    statedLine: fields.optionalNumber(),
+    row: fields.rest(),
+  });
+}
+
+export const statementColumns =
+  'bdate_from, bdate_to, stated_kind, stated_date, stated_sequence, stated_line';
+
+export function statementFields(
+  { from, to, kind, date, sequence, line, row }: IncomingStatement,
+  emptyRow: string,
+): string {
+  return `${from}\t${to}\t${kind}\t${date}\t${sequence ?? nullField}\t${line ?? nullField}\t${row ?? emptyRow}`;
+}
+
+export function readStoredStatement(fields: FieldReader): StoredStatement {
+  const storedStatements = Object.assign(readBothAxes(fields), {
+    kind: fields.text() as IncomingStatement['kind'],
+    date: fields.text(),
+    sequence: fields.optionalText(),
+    line: fields.optionalNumber(),
+    row: undefined as string | undefined,
+  });
+  if (storedStatements.kind === 'row') storedStatements.row = fields.rest();
+  return storedStatements;
+}

@@ -1,0 +1,70 @@
+import { encodeFields, type Fragment, RedError, type SqlDatabase, sql } from '@red/core';
+import { raw, valueSettings, withLiterals } from '@red/core/internal';
+import { uidLookup } from '@red/surrogate-keys/internal';
+import type { Horizon } from '../../model/records/privacy-records.js';
+import type { VersionQuery } from '../../model/records/version-query.js';
+import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
+import { relationsOf } from '../../views/base/relations.js';
+import { versionClauses } from './version-select.js';
+
+/**
+ * The lines of one encoded key, with `bsk` and the domain in front. Gives nothing where the key may be in the map under
+ * its erased name, and fails once the table has another definition.
+ */
+export type KeySelect = (
+  key: string,
+  query: VersionQuery,
+  signal: AbortSignal | undefined,
+) => Promise<{ lines: string[]; horizon: Horizon | undefined } | undefined>;
+
+/** A table that is dropped and made anew counts its versions from 1 again. */
+const edition = raw(`version || ' ' || extract(epoch from defined_at)`);
+
+/** Reads a table's definition, for selects that need no transaction. Gives nothing where it has none, or has shards. */
+export async function openKeySelect(
+  db: SqlDatabase,
+  name: string,
+  signal: AbortSignal | undefined,
+): Promise<{ stored: StoredTable; select: KeySelect } | undefined> {
+  const ofLatest = (list: Fragment): Fragment =>
+    sql`select ${list} from ${db.name('adm', 'table_definition')} where table_name = ${name} order by version desc limit 1`;
+  const [latest] = await db.query<{ edition: string; definition: string }>(
+    ofLatest(sql`${edition} as edition, definition`),
+    { signal },
+  );
+  if (!latest) return undefined;
+
+  const stored: StoredTable = JSON.parse(latest.definition);
+  if (stored.distributed) return undefined;
+  const { versions, columns } = relationsOf(db, stored);
+  const uids = uidLookup(db, keyDomainOf(name));
+  // The edition is in the text, so a statement that was prepared for other column types is not used again.
+  const facts = raw(
+    withLiterals(sql`
+      select (${ofLatest(edition)}) = ${latest.edition} as unchanged,
+             (select horizon from ${db.name('adm', 'table_policy')} where table_name = ${name}) as horizon,
+             ${valueSettings} as settings`),
+  );
+  const hasErased = raw(withLiterals(uids.hasErased));
+
+  const select: KeySelect = async (key, query, signal) => {
+    const statement = sql`
+      select facts.*, found.bsk is null and ${hasErased}, found.*
+      from (${facts}) facts left join (
+        select bsk, bdomain, ${columns} from ${versions} ${versionClauses(stored, query, sql`bsk = ${uids.of(key)}`)}
+      ) found on true`;
+    const rows = await db.query<(string | null)[]>(
+      { ...statement, asLists: true, repeated: true },
+      { signal },
+    );
+    const [unchanged, horizon, _settings, doubtful, bsk] = rows[0] ?? [];
+    if (unchanged !== 't')
+      throw new RedError('DEFINITION_OUTDATED', `Table "${name}" has changed. Read it again.`);
+    if (doubtful === 't') return undefined;
+    return {
+      lines: bsk ? rows.map((fields) => encodeFields(fields.slice(4))) : [],
+      horizon: horizon ? JSON.parse(horizon) : undefined,
+    };
+  };
+  return { stored, select };
+}

@@ -1,0 +1,104 @@
+import { type SqlTransaction, sql } from '@red/core';
+import { asSeparateStatements, dropRelations, emptied, installViews } from '@red/core/internal';
+import { definitionText } from '../../model/table/evolve-table.js';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { referenceViews } from '../../views/base/reference-views.js';
+import { combine, relationsOf } from '../../views/base/relations.js';
+import { tableViews } from '../../views/base/table-views.js';
+import { rebuildMart, setMartsAside } from '../../views/marts/install-mart.js';
+import { storedDefinitions } from '../../views/marts/probe-mart.js';
+import { storedMarts, withDownstream } from '../../views/marts/stored-mart.js';
+import { dropComputedFunctions } from '../../views/tables/computed-functions.js';
+import { installSecuredViews, securedDependants, securedViews } from '../../views/tables/secured-views.js';
+import type { Catalog } from '../stores.js';
+import { alterColumns } from './alter-columns.js';
+import { distributeTable, prepareDistribution } from './citus/distribute-table.js';
+import { createLinks, createTables } from './table-statements.js';
+
+export function postgresCatalog(tx: SqlTransaction): Catalog {
+  const { db } = tx;
+  const definitions = db.name('adm', 'table_definition');
+
+  const latestDefinitions = (): Promise<StoredTable[]> => storedDefinitions(tx);
+
+  /** A child's CV and CVR look into its parents, so they follow when one comes, goes or is distributed. */
+  async function refreshChildren(parent: string, tables: readonly StoredTable[]): Promise<void> {
+    for (const child of tables) {
+      if (child.name === parent || !child.references.some(({ table }) => table === parent)) continue;
+      await installViews(tx, referenceViews(db, child, tables));
+    }
+  }
+
+  return {
+    definitions: latestDefinitions,
+
+    async definition(table, version) {
+      const [row] = await tx.query<{ definition: string }>(sql`
+        select definition from ${definitions}
+        where ${combine('and', [sql`table_name = ${table}`, version !== undefined && sql`version = ${version}`])}
+        order by version desc limit 1`);
+      return row && JSON.parse(row.definition);
+    },
+
+    async install({ previous, next, origins, newLinks }) {
+      const hasWorkers = await prepareDistribution(tx, next);
+      tx.query(
+        sql`insert into ${definitions} values (${next.name}, ${next.version}, ${definitionText(next)})`,
+      );
+      const tables = await latestDefinitions();
+      const secured = await securedDependants(tx, next.name, tables);
+      const marts = withDownstream(
+        await storedMarts(tx),
+        ({ reads }) => !!reads.opaque || reads.tables.includes(next.name),
+      );
+      await setMartsAside(tx, marts);
+      if (previous && newLinks) {
+        // Where references remain, their views are replaced in place below.
+        const obsolete = next.references.length > 0 ? [] : referenceViews(db, previous, tables);
+        await dropRelations(
+          tx,
+          'view',
+          obsolete.map(({ name }) => name),
+        );
+      }
+      const moves = hasWorkers && !previous?.distributed;
+      const droppedOrRetyped = (previous?.columns ?? [])
+        .filter(({ type }, position) => moves || next.columns[origins.indexOf(position)]?.type !== type)
+        .map(({ name }) => name);
+      const alterTables = async (): Promise<void> => {
+        const statements = previous ? alterColumns(db, previous, next, origins) : [createTables(db, next)];
+        if (previous && newLinks) await dropRelations(tx, 'table', [relationsOf(db, next).links]);
+        if (newLinks && next.references.length > 0) statements.push(createLinks(db, next));
+        if (statements.length > 0) await tx.script(asSeparateStatements(statements));
+        if (hasWorkers) await distributeTable(tx, next);
+      };
+      const views = [
+        ...tableViews(db, next, tables),
+        ...secured.flatMap((table) => securedViews(db, table, tables)).map(emptied),
+      ];
+      await installViews(tx, views, alterTables, {
+        table: relationsOf(db, next).versions,
+        names: droppedOrRetyped,
+      });
+      if (previous?.distributed !== next.distributed) await refreshChildren(next.name, tables);
+      await installSecuredViews(tx, secured, tables);
+      for (const mart of marts) await rebuildMart(tx, mart);
+    },
+
+    async drop(table) {
+      tx.query(sql`delete from ${definitions} where table_name = ${table.name}`);
+      tx.query(sql`delete from ${db.name('adm', 'fusion')} where table_name = ${table.name}`);
+      const others = await latestDefinitions();
+      await refreshChildren(table.name, others);
+      await installSecuredViews(tx, await securedDependants(tx, table.name, others), others);
+      await dropRelations(
+        tx,
+        'view',
+        [...securedViews(db, table, others), ...tableViews(db, table, [])].map(({ name }) => name),
+      );
+      await dropComputedFunctions(tx, table);
+      const { columns: _columns, moment: _moment, ...tables } = relationsOf(db, table);
+      await dropRelations(tx, 'table', Object.values(tables));
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import {
+  continueTime,
+  isReplica,
+  lockKey,
+  millisecondsOfTimestamp,
+  pastInstant,
+  raw,
+  timestampOfMilliseconds,
+  withLiterals,
+} from '@red/core/internal';
+import { neverKnown } from '../../model/timeline/business-time.js';
+import type { Clock } from '../stores.js';
+
+// A run takes its stamp when it starts and commits later. So that readers can stay below it meanwhile, it first
+// announces the time through a shared advisory lock, which everybody sees in pg_locks and which ends with the
+// transaction. The lock's upper 19 bits name the table or the warehouse, and its lower 44 hold the milliseconds.
+
+function millisecondsOf(instant: Fragment): Fragment {
+  return sql`floor(extract(epoch from ${instant}) * 1000)::bigint`;
+}
+
+/**
+ * The warehouse's time for a reading of the server's clock. They are the same, unless the warehouse came from a
+ * server whose clock was ahead. It then goes on from that one's time at half speed, until this clock has caught up.
+ */
+function technicalTime(db: SqlDatabase, reading: Fragment): Fragment {
+  return sql`greatest(${reading}, (${reading} + (select max(caught_up) from ${db.name('adm', 'clock')})) / 2)`;
+}
+
+/** A run that lies further ahead was made under a wrong clock. To follow it would make retention remove data early. */
+const maxClockLag = 2 * 24 * 60 * 60 * 1000;
+
+/** A restored dump, or a folder that was moved, can meet a clock that is behind its last runs. */
+export async function continueFromLastRun(db: SqlDatabase): Promise<void> {
+  const now = technicalTime(db, millisecondsOf(raw('clock_timestamp()')));
+  // The log's times are rounded, so they can be a millisecond ahead.
+  const lastRunAhead = sql`
+    select reached
+    from (select ${millisecondsOf(raw('max(ended_at)'))} as reached
+          from (select ended_at from ${db.name('adm', 'run')} order by id desc limit 100) runs) last
+    where reached - ${now} between 2 and ${maxClockLag}
+      and not ${isReplica(db)} and current_setting('transaction_read_only') = 'off'
+      and has_table_privilege(${withLiterals(db.name('adm', 'clock'))}, 'insert')`;
+  if ((await db.query(lastRunAhead)).length === 0) return;
+  await db.transaction(async (tx) => {
+    await tx.lock('clock');
+    const [last] = await tx.query(lastRunAhead);
+    if (last) await continueTime(tx, Number(last.reached));
+  });
+}
+
+export function postgresClock(tx: SqlTransaction): Clock {
+  const tagOf = (table?: string): bigint => BigInt.asUintN(19, lockKey(tx.db, `stamps/${table ?? ''}`));
+  const milliseconds = technicalTime(tx.db, millisecondsOf(raw('clock_timestamp()')));
+
+  return {
+    async stamp(tables, floor) {
+      const [clock] = await tx.query(sql`
+        select ${milliseconds} as now
+        from (select count(pg_advisory_xact_lock_shared((tag << 44) + ${milliseconds}))
+              from unnest(${[tagOf(), ...tables.map(tagOf)]}::bigint[]) tag offset 0) announced
+        where count > 0`);
+      const time = Number(clock?.now);
+      return timestampOfMilliseconds(Math.max(time, floor ? millisecondsOfTimestamp(floor) + 1 : 0));
+    },
+
+    async settled(table) {
+      // A run that announces itself after the look at the locks must get a later millisecond.
+      const [clock] = await tx.query(sql`
+        select ${technicalTime(tx.db, raw('next'))} - 1 as now, ${isReplica(tx.db)} as replica
+        from (select ${millisecondsOf(pastInstant)} + 1 as next offset 0) reading`);
+      const time = Number(clock?.now);
+      // The primary's runs show in no lock here, and any of its commits may still be on the way.
+      if (clock?.replica === 't') return { now: timestampOfMilliseconds(time), settled: neverKnown };
+      const [row] = await tx.query(sql`
+        select least(${time}::bigint, min(key & ((1::bigint << 44) - 1)) - 1) as settled
+        from (select (classid::bigint << 32) | objid::bigint as key from pg_locks
+              where locktype = 'advisory' and objsubid = 1 and mode = 'ShareLock'
+                and database = (select oid from pg_database where datname = current_database())) announced
+        where key >> 44 = ${tagOf(table)}`);
+      return { now: timestampOfMilliseconds(time), settled: timestampOfMilliseconds(Number(row?.settled)) };
+    },
+  };
+}

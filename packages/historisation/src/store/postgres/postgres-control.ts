@@ -1,0 +1,134 @@
+import { type SqlTransaction, sql } from '@red/core';
+import type { TextRow } from '@red/core/internal';
+import { concealedName } from '@red/surrogate-keys/internal';
+import { type ControlRecord, noCounts } from '../../model/records/records.js';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import type { KeyRanges } from '../../model/timeline/touched-keys.js';
+import { combine, multirange, relationsOf } from '../../views/base/relations.js';
+import type { ControlStore } from '../stores.js';
+
+export function postgresControl(tx: SqlTransaction, table: StoredTable): ControlStore {
+  const { control } = relationsOf(tx.db, table);
+  return {
+    async lastStamp(beforeRun) {
+      const later = sql`select tdate from ${control} where run > ${beforeRun ?? null}`;
+      const [row] = await tx.query(sql`
+        select max(tdate) as stamp from ${control}
+        where ${combine('and', [beforeRun !== undefined && sql`tdate < (select coalesce(min(tdate), 'infinity') from (${later} offset 0) later)`])}`);
+      return row?.stamp ?? undefined;
+    },
+
+    async state() {
+      const policy = tx.db.name('adm', 'table_policy');
+      const [row] = await tx.query(sql`
+        select (select max(tdate) from ${control}) as stamp,
+               (select horizon from ${policy} where table_name = ${table.name}),
+               (select has_restricted from ${policy} where table_name = ${table.name}),
+               (select json_agg(table_name) from ${policy} where has_erased) as erased`);
+      return {
+        lastStamp: row?.stamp ?? undefined,
+        horizon: row?.horizon ? JSON.parse(row.horizon) : undefined,
+        erasedTables: JSON.parse(row?.erased ?? '[]'),
+        restricted: row?.has_restricted === 't',
+      };
+    },
+
+    async list({ runs, domain, fullSince, committedAfter, stagedBefore }) {
+      const rows = await tx.query(sql`
+        select run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
+               reading, forced, author, reason, reverses, reversed_by, purged, cursor_name, cursor_value,
+               rejects_removed, arrival
+        from ${control}
+        where ${combine('and', [
+          runs && sql`run = any(${runs}::integer[])`,
+          domain !== undefined && sql`bdomain = ${domain}`,
+          fullSince && sql`mode = 'full' and reversed_by is null and bdate >= ${fullSince}`,
+          committedAfter && sql`tdate > ${committedAfter}`,
+          stagedBefore && sql`staged and tdate < ${stagedBefore}`,
+        ])}
+        order by tdate`);
+      return rows.map(controlRecord);
+    },
+
+    async cursor(domain, name) {
+      const [row] = await tx.query(sql`
+        select run, cursor_value from ${control}
+        where cursor_name in (${name}, ${concealedName(name)}) and bdomain = ${domain} and reversed_by is null
+        order by tdate desc limit 1`);
+      return row && { run: Number(row.run), value: row.cursor_value ?? undefined };
+    },
+
+    async arrivals(domain) {
+      const rows = await tx.query(
+        sql`select run, arrival from ${control} where arrival is not null and bdomain = ${domain}`,
+      );
+      return new Map(rows.map(({ run, arrival }) => [Number(run), arrival as string]));
+    },
+
+    async touchedKeys({ domain, runs, committedAfter, reaching, correctedAfter }) {
+      const [row] = await tx.query(sql`
+        select range_agg(touched_keys) as keys from ${control}
+        where ${combine('and', [domain !== undefined && sql`bdomain = ${domain}`])} and ${combine('or', [
+          runs && sql`run = any(${runs}::integer[])`,
+          committedAfter && sql`tdate > ${committedAfter}`,
+          reaching && sql`touched_last >= ${reaching[0]} and touched_first <= ${reaching[1]}`,
+          correctedAfter &&
+            sql`mode = 'correction' and reversed_by is null and touched_last > ${correctedAfter}`,
+        ])}`);
+      // `{[1,5),[7,8)}` is JSON but for its brackets.
+      return JSON.parse(`[${row?.keys?.slice(1, -1).replaceAll(')', ']') ?? ''}]`) as KeyRanges;
+    },
+
+    add(record, { keys, first, last }) {
+      tx.query(sql`
+        insert into ${control} (
+          run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
+          reading, forced, author, reason, reverses, cursor_name, cursor_value, touched_keys, touched_first, touched_last,
+          arrival
+        ) values (
+          ${record.run}, ${record.group}, ${record.mode}, ${record.domain}, ${record.date}, ${record.stamp},
+          ${record.definitionVersion}, ${JSON.stringify(record.counts)}, ${record.missing}, ${record.staged},
+          ${record.fileName ?? null}, ${record.reading ? JSON.stringify(record.reading) : null},
+          ${record.forced ?? null}, ${record.author ?? null}, ${record.reason ?? null}, ${record.reverses ?? null},
+          ${record.cursor?.name ?? null}, ${record.cursor?.value ?? null},
+          ${multirange(keys)}, ${first}, ${last}, ${record.arrival ?? null}
+        )`);
+    },
+
+    mark(runs, change) {
+      const assignment =
+        'reversedBy' in change
+          ? sql`reversed_by = ${change.reversedBy}`
+          : 'staged' in change
+            ? sql`staged = false`
+            : sql`purged = true, cursor_value = null, reading = null`;
+      tx.query(sql`update ${control} set ${assignment} where run = any(${runs}::integer[])`);
+    },
+  };
+}
+
+function controlRecord(row: TextRow): ControlRecord {
+  return {
+    run: Number(row.run),
+    group: Number(row.run_group),
+    mode: row.mode as ControlRecord['mode'],
+    domain: row.bdomain as string,
+    date: row.bdate as string,
+    stamp: row.tdate as string,
+    arrival: row.arrival ?? undefined,
+    definitionVersion: Number(row.definition_version),
+    counts: { ...noCounts, ...JSON.parse(row.counts as string) },
+    missing: Number(row.missing),
+    staged: row.staged === 't',
+    fileName: row.file_name ?? undefined,
+    reading: row.reading ? JSON.parse(row.reading) : undefined,
+    cursor: row.cursor_name ? { name: row.cursor_name, value: row.cursor_value ?? undefined } : undefined,
+    forced: row.forced ?? undefined,
+    author: row.author ?? undefined,
+    reason: row.reason ?? undefined,
+    reverses: row.reverses ? Number(row.reverses) : undefined,
+    reversedBy: row.reversed_by ? Number(row.reversed_by) : undefined,
+    purged: row.purged === 't',
+    rejectsRemoved: Number(row.rejects_removed),
+  };
+}

@@ -1,0 +1,45 @@
+import { type SqlTransaction, sql } from '@red/core';
+import { BinaryRows, readBinaryRows } from '@red/core/internal';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { relationsOf } from '../../views/base/relations.js';
+import type { FingerprintStore } from '../stores.js';
+
+export function postgresFingerprints(tx: SqlTransaction, table: StoredTable): FingerprintStore {
+  const { fingerprints } = relationsOf(tx.db, table);
+  return {
+    async read(domain, signature) {
+      const query = sql`
+        select segment, run, entries, seed from ${fingerprints}
+        where bdomain = ${domain} and signature = ${signature} order by segment`;
+      const rows = readBinaryRows(await tx.copyOut(query, 'binary')) as [Buffer, Buffer, Buffer, Buffer][];
+      const last = rows.at(-1);
+      const whole = rows.every(([segment], index) => segment.readInt32BE() === index);
+      return last && whole
+        ? {
+            run: last[1].readInt32BE(),
+            seed: Number(last[3].readBigInt64BE()),
+            segments: rows.map(([, , entries]) => entries),
+          }
+        : undefined;
+    },
+
+    write(domain, signature, kept, { run, seed, segments }) {
+      if (kept === 0) tx.query(sql`delete from ${fingerprints} where bdomain = ${domain}`);
+      for (const [index, entries] of segments.entries()) {
+        const row = new BinaryRows(entries.length + 512)
+          .row(6)
+          .text(domain)
+          .integer(kept + index)
+          .integer(run);
+        tx.copyIn(
+          sql`${fingerprints} (bdomain, segment, run, seed, signature, entries)`,
+          row.bigint(seed).text(signature).bytea(entries),
+        );
+      }
+    },
+
+    clear() {
+      tx.query(sql`delete from ${fingerprints}`);
+    },
+  };
+}

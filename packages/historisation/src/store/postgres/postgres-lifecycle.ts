@@ -1,0 +1,142 @@
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { isoInstant } from '@red/core/internal';
+import { bySubject } from '../../model/privacy/scrub-row.js';
+import type {
+  ErasedKey,
+  Erasure,
+  LedgerStore,
+  Lifecycle,
+  OwnershipPeriods,
+  RetentionStore,
+} from '../../model/records/privacy-records.js';
+import { rangesOf } from '../../model/timeline/touched-keys.js';
+import { isAmong, multirange } from '../../views/base/relations.js';
+import { postgresRestriction } from './postgres-restriction.js';
+
+export function postgresLifecycle(tx: SqlTransaction): Lifecycle {
+  return {
+    ledger: postgresLedger(tx),
+    restriction: postgresRestriction(tx),
+    retention: postgresRetention(tx),
+  };
+}
+
+function setPolicy(tx: SqlTransaction, table: string, column: Fragment, value: string | null): void {
+  tx.query(sql`
+    insert into ${tx.db.name('adm', 'table_policy')} (table_name, ${column}) values (${table}, ${value})
+    on conflict (table_name) do update set ${column} = excluded.${column}`);
+}
+
+function postgresLedger(tx: SqlTransaction): LedgerStore {
+  const [erasures, erased] = [tx.db.name('adm', 'erasure'), tx.db.name('adm', 'erased_key')];
+  const erasureJson = sql`
+    json_build_object('id', e.id, 'table', e.table_name, 'at', ${isoInstant(sql`e.erased_at`)}, 'rules', e.rules)`;
+  const rules = tx.db.name('adm', 'erasure_rule');
+
+  async function selectLines(condition: Fragment): Promise<ErasedKey[]> {
+    const rows = await tx.query(sql`
+      select table_name, (select ${erasureJson} from ${erasures} e where e.id = k.erasure) as erasure,
+             json_agg(json_build_array(bsk, subject_bsk, pseudonym, tenure)) as keys
+      from ${erased} k where ${condition}
+      group by table_name, k.erasure`);
+    const lines = rows.flatMap((row) => {
+      const [table, erasure] = [row.table_name as string, JSON.parse(row.erasure as string) as Erasure];
+      const found: [number, number, string | null, OwnershipPeriods | null][] = JSON.parse(
+        row.keys as string,
+      );
+      return found.map(([bsk, subjectBsk, pseudonym, periods]) => ({
+        table,
+        bsk,
+        erasure,
+        subjectBsk,
+        pseudonym: pseudonym ?? undefined,
+        periods: periods ?? undefined,
+      }));
+    });
+    return lines.sort(bySubject);
+  }
+
+  return {
+    save({ id, table, at, rules }) {
+      tx.query(sql`
+        insert into ${erasures} values (${id}, ${table}, ${at}, ${JSON.stringify(rules)})
+        on conflict (id) do update set rules = excluded.rules`);
+    },
+
+    async erasures() {
+      const rows = await tx.query(
+        sql`select ${erasureJson} as erasure from ${erasures} e order by erased_at, id`,
+      );
+      return rows.map(({ erasure }) => JSON.parse(erasure as string));
+    },
+
+    add(lines) {
+      if (lines.length === 0) return;
+      const rows = lines.map((line) => ({ ...line, erasure: line.erasure.id, root: line.erasure.table }));
+      tx.query(sql`
+        insert into ${erased}
+        select distinct on ("table", bsk, root, "subjectBsk") * from json_to_recordset(${JSON.stringify(rows)})
+          as given ("table" text, bsk bigint, erasure uuid, root text, "subjectBsk" bigint, pseudonym text, periods json)
+        on conflict (table_name, bsk, subject_table, subject_bsk)
+        do update set (erasure, pseudonym, tenure) = (excluded.erasure, excluded.pseudonym, excluded.tenure)`);
+      for (const table of new Set(lines.map((line) => line.table)))
+        setPolicy(tx, table, sql`has_erased`, 't');
+    },
+
+    find: async (table, keys) =>
+      keys.length > 0 ? selectLines(sql`table_name = ${table} and ${isAmong(keys)}`) : [],
+
+    async subjectsOf({ id, table }) {
+      const rows = await tx.query(
+        sql`select bsk from ${erased} where table_name = ${table} and erasure = ${id} order by bsk`,
+      );
+      return rows.map(({ bsk }) => Number(bsk));
+    },
+
+    dependantsOf: (table, subjects) =>
+      selectLines(
+        sql`subject_bsk = any(${subjects}::bigint[]) and subject_table = ${table} and table_name <> ${table}`,
+      ),
+
+    lift(table, subjects) {
+      tx.query(
+        sql`delete from ${erased} where subject_bsk = any(${subjects}::bigint[]) and subject_table = ${table}`,
+      );
+    },
+
+    async rules() {
+      const rows = await tx.query(sql`select table_name, rule from ${rules}`);
+      return new Map(rows.map((row) => [row.table_name as string, JSON.parse(row.rule as string)]));
+    },
+
+    setRule(table, rule) {
+      tx.query(sql`
+        insert into ${rules} values (${table}, ${JSON.stringify(rule)})
+        on conflict (table_name) do update set rule = excluded.rule`);
+    },
+  };
+}
+
+function postgresRetention(tx: SqlTransaction): RetentionStore {
+  const rules = tx.db.name('adm', 'retention_rule');
+  return {
+    async rules() {
+      const rows = await tx.query(sql`
+        select json_strip_nulls(json_build_object(
+          'scope', scope, 'name', name, 'liveDays', live_days, 'historyDays', history_days, 'holdUntil', hold_until
+        )) as rule from ${rules}`);
+      return rows.map(({ rule }) => JSON.parse(rule as string));
+    },
+
+    set({ scope, name, liveDays = null, historyDays = null, holdUntil = null }) {
+      tx.query(sql`
+        insert into ${rules} values (${scope}, ${name}, ${liveDays}, ${historyDays}, ${holdUntil})
+        on conflict (scope, name) do update
+        set (live_days, history_days, hold_until) = (excluded.live_days, excluded.history_days, excluded.hold_until)`);
+    },
+
+    setHorizon: (table, horizon) =>
+      setPolicy(tx, table, sql`horizon`, horizon ? JSON.stringify(horizon) : null),
+    setHeld: (table, keys) => setPolicy(tx, table, sql`held_keys`, multirange(rangesOf(keys))),
+  };
+}

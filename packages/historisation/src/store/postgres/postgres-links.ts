@@ -1,0 +1,52 @@
+import { identifier, type SqlTransaction, sql } from '@red/core';
+import { decodeField, encodeField, join, nullField } from '@red/core/internal';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { isAmong, referringColumns, relationsOf } from '../../views/base/relations.js';
+import type { LinkStore } from '../stores.js';
+import { copyLinesIn, copyLinesOut, FieldReader } from './copy-lines.js';
+import { indexParents } from './table-statements.js';
+
+/** Ends the reference's name in a link that no row shows, so that the views, which join on that name, pass it by. */
+export const blankSuffix = ' (removed)';
+
+export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore {
+  const { links } = relationsOf(tx.db, table);
+  const names = referringColumns(table).map(({ name }) => name);
+  const columns = join(names.map((name) => identifier(name)));
+  // For each reference, where each column of the hub table is among its own, or -1.
+  const places = new Map(
+    table.references.map(({ name, columns }) => [name, names.map((c) => columns.indexOf(c))]),
+  );
+  return {
+    async of(keys) {
+      const lines = await copyLinesOut(
+        tx,
+        sql`select bsk, parent_bsk, num_nonnulls(${columns}), ht_reference from ${links} where ${isAmong(keys)}`,
+      );
+      return lines.map((line) => {
+        const fields = new FieldReader(line);
+        const [bsk, parentBsk, isBlank] = [fields.number(), fields.number(), fields.number() === 0];
+        const reference = decodeField(fields.rest()) as string;
+        return isBlank
+          ? { bsk, parentBsk, reference: reference.slice(0, -blankSuffix.length), blank: true }
+          : { bsk, parentBsk, reference };
+      });
+    },
+
+    add(added) {
+      const lines = added.map(({ bsk, parentBsk, reference, fields }) => {
+        const values = places.get(reference)?.map((place) => fields[place] ?? nullField);
+        return `${bsk}\t${parentBsk}\t${encodeField(fields.length > 0 ? reference : reference + blankSuffix)}\t${values?.join('\t')}`;
+      });
+      copyLinesIn(tx, sql`${links} (bsk, parent_bsk, ht_reference, ${columns})`, lines);
+    },
+
+    indexParents() {
+      tx.script(indexParents(tx.db, table));
+    },
+
+    remove(keys) {
+      tx.query(sql`delete from ${links} where ${isAmong(keys)}`);
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import type { RestrictionStore, TableKey } from '../../model/records/privacy-records.js';
+
+export function postgresRestriction(tx: SqlTransaction): RestrictionStore {
+  const adm = (name: string): Fragment => tx.db.name('adm', name);
+  const [subjects, hidden, policy] = [adm('restricted_subject'), adm('restricted_key'), adm('table_policy')];
+  const listed = (keys: readonly TableKey[]): Fragment => sql`
+    unnest(${keys.map(({ table }) => table)}::text[], ${keys.map(({ bsk }) => bsk)}::bigint[]) as given (table_name, bsk)`;
+
+  return {
+    async subjects() {
+      const rows = await tx.query(
+        sql`select table_name, json_agg(bsk) as keys from ${subjects} group by table_name`,
+      );
+      return new Map(rows.map((row) => [row.table_name as string, JSON.parse(row.keys as string)]));
+    },
+
+    setSubjects(table, keys, restricted) {
+      tx.query(
+        restricted
+          ? sql`insert into ${subjects} select ${table}, unnest(${keys}::bigint[]) on conflict do nothing`
+          : sql`delete from ${subjects} where table_name = ${table} and bsk = any(${keys}::bigint[])`,
+      );
+    },
+
+    async hidden(table) {
+      const rows = await tx.query(sql`select bsk from ${hidden} where table_name = ${table} order by bsk`);
+      return rows.map(({ bsk }) => Number(bsk));
+    },
+
+    async setHidden(keys, hide) {
+      await tx.query(
+        hide
+          ? sql`insert into ${hidden} select distinct table_name, bsk, false from ${listed(keys)} order by 1, 2
+                on conflict (table_name, bsk) do update set followed = false`
+          : sql`delete from ${hidden} where (table_name, bsk) in (select * from ${listed(keys)})`,
+      );
+    },
+
+    replaceFollowed(keys, watched) {
+      tx.query(sql`
+        with wanted as (select * from ${listed(keys)}),
+        lifted as (
+          delete from ${hidden} k
+          where followed and not exists (select from wanted w where (w.table_name, w.bsk) = (k.table_name, k.bsk))
+        )
+        insert into ${hidden} select table_name, bsk, true from wanted on conflict do nothing`);
+      // Rows that stay as they are must not be locked: retention and loads write them too.
+      tx.query(sql`
+        with ended as (
+          update ${policy} set has_restricted = false where has_restricted and table_name <> all(${watched}::text[])
+        )
+        insert into ${policy} (table_name, has_restricted)
+        select name, true from (select unnest(${watched}::text[]) except select table_name from ${policy} where has_restricted) as fresh (name)
+        on conflict (table_name) do update set has_restricted = true`);
+    },
+  };
+}

@@ -1,0 +1,156 @@
+import { type Column, type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
+import { asSeparateStatements, codecs, join, raw } from '@red/core/internal';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { openStamp, referringColumns, relationsOf } from '../../views/base/relations.js';
+
+export function declaration({ name, type }: Column): Fragment {
+  return sql`${identifier(name)} ${raw(codecs[type].sqlType)}`;
+}
+
+export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
+  const { staging, versions, storedStatements, rejects, control, fingerprints, moment } = relationsOf(
+    db,
+    table,
+  );
+  const declared = join(table.columns.map(declaration));
+  const bothAxes = sql`
+      bsk bigint not null,
+      tdate_from timestamptz not null,
+      tdate_to timestamptz not null default ${openStamp},
+      bdate_from ${moment} not null,
+      bdate_to ${moment} not null,
+      opened_run integer not null,
+      closed_run integer`;
+
+  return sql`
+    create table ${versions} (
+      ${bothAxes},
+      stated_run integer not null,
+      stated_line integer,
+      bdomain text not null,
+      ${declared}
+    );
+
+    create table ${storedStatements} (
+      ${bothAxes},
+      stated_line integer,
+      stated_date ${moment} not null,
+      stated_sequence numeric,
+      stated_kind text not null check (stated_kind in ('row', 'absent', 'silent')),
+      bdomain text not null,
+      ${declared}
+    );
+
+    create table ${staging} (
+      run integer not null,
+      line integer not null,
+      bsk bigint not null,
+      record text not null,
+      mentions text[]
+    );
+    alter table ${staging} alter record set statistics 0, alter mentions set statistics 0;
+
+    -- They have no primary key. Without this, a publication for all tables would forbid UPDATE and DELETE.
+    alter table ${versions} replica identity full;
+    alter table ${storedStatements} replica identity full;
+    alter table ${staging} replica identity full;
+
+    create table ${rejects} (
+      run integer not null,
+      line integer not null,
+      bsk bigint,
+      bdomain text not null,
+      bdate ${moment} not null,
+      column_name text,
+      code text not null,
+      reason text not null,
+      record text not null,
+      fields json not null,
+      mentions text[] not null,
+      replayed_by integer,
+      primary key (run, line)
+    );
+    alter table ${rejects}
+      alter record set statistics 0, alter fields set statistics 0, alter mentions set statistics 0;
+    create index on ${rejects} (bsk);
+    create index on ${rejects} using gin (mentions);
+
+    create table ${control} (
+      run integer primary key,
+      run_group integer not null,
+      mode text not null check (mode in ('full', 'delta', 'correction', 'reversal', 'fusion')),
+      bdomain text not null,
+      bdate ${moment} not null,
+      tdate timestamptz not null unique,
+      definition_version integer not null,
+      counts jsonb not null,
+      missing integer not null,
+      staged boolean not null,
+      file_name text,
+      reading json,
+      cursor_name text,
+      cursor_value text,
+      forced text,
+      author text,
+      reason text,
+      reverses integer,
+      reversed_by integer,
+      purged boolean not null default false,
+      rejects_removed integer not null default 0,
+      touched_keys int8multirange not null,
+      touched_first ${moment} not null,
+      touched_last ${moment} not null,
+      arrival text collate "C"
+    );
+    alter table ${control} alter touched_keys set storage external;
+    alter table ${control} alter reason set statistics 0, alter cursor_value set statistics 0;
+    create index on ${control} (bdomain, bdate) where mode = 'full';
+    create index on ${control} (tdate) where staged;
+    create index on ${control} (cursor_name, tdate) where cursor_name is not null;
+
+    -- A cache: it needs no log, and a crash empties it.
+    create unlogged table ${fingerprints} (
+      bdomain text not null,
+      segment integer not null,
+      run integer not null,
+      seed bigint not null,
+      signature text not null,
+      entries bytea not null,
+      primary key (bdomain, segment)
+    );
+    alter table ${fingerprints} alter entries set storage external, alter entries set statistics 0`;
+}
+
+export function createIndexes(db: SqlDatabase, table: StoredTable): Fragment {
+  const { staging, versions, storedStatements } = relationsOf(db, table);
+  return asSeparateStatements([
+    sql`set local maintenance_work_mem = '256MB'`,
+    sql`create index on ${versions} (bsk, tdate_to, bdate_to)`,
+    sql`create index on ${storedStatements} (bsk, stated_date)`,
+    sql`create index on ${staging} using brin (run, line, bsk) with (autosummarize = on)`,
+    ...(table.references.length > 0 ? [indexParents(db, table)] : []),
+  ]);
+}
+
+export function indexParents(db: SqlDatabase, table: StoredTable): Fragment {
+  const { links, staging } = relationsOf(db, table);
+  // The hub table is made anew when references change, but TSA is not.
+  return asSeparateStatements([
+    sql`create index on ${links} (parent_bsk)`,
+    sql`create index if not exists ${identifier(`${table.name} idx`)} on ${staging} using gin (mentions)
+        where mentions is not null`,
+  ]);
+}
+
+export function createLinks(db: SqlDatabase, table: StoredTable): Fragment {
+  const { links } = relationsOf(db, table);
+  return sql`
+    create table ${links} (
+      bsk bigint not null,
+      parent_bsk bigint not null,
+      ht_reference text not null,
+      ${join(referringColumns(table).map(declaration))}
+    );
+    alter table ${links} replica identity full;
+    create index on ${links} (bsk)`;
+}

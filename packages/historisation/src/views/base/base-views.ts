@@ -1,0 +1,81 @@
+import { type ComputedColumn, type Fragment, type SqlDatabase, sql } from '@red/core';
+import { codecs, raw, type View, type ViewColumn } from '@red/core/internal';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { openStamp, relationsOf } from './relations.js';
+import { todayAt } from './time-zones.js';
+import { declaredColumns, technicalColumns } from './view-columns.js';
+
+/** The PSB layer: both time axes, what is believed now, and what of that is valid today. */
+export function baseViews(db: SqlDatabase, table: StoredTable): View[] {
+  const visible = table.columns.filter(({ hidden }) => !hidden);
+  const business: ViewColumn[] = [
+    ...declaredColumns(visible, 'v').map((column, index) => ({
+      ...column,
+      name: visible[index]?.exposeAs as string,
+    })),
+    ...table.computed.map(computedColumn),
+  ];
+  return timeFrames(table, present(table)).map(({ suffix, technical, where }) => ({
+    name: db.name('psb', table.name + suffix),
+    columns: [...technical, ...business],
+    from: sql`from ${relationsOf(db, table).versions} v where ${where}`,
+  }));
+}
+
+export function computedColumn({ name, type, sql }: ComputedColumn): ViewColumn {
+  // The line end closes a comment at the end of the expression.
+  return { name, sqlType: codecs[type].sqlType, expression: raw(`${sql}\n`) };
+}
+
+/** Today, or now, on the table's business time axis. */
+export function present(table: StoredTable): Fragment {
+  const now = raw('statement_timestamp()');
+  return table.businessTime === 'date' ? todayAt(now, table) : now;
+}
+
+const isOpen = sql`v.tdate_to = ${openStamp}`;
+
+/** The version `v` is believed, and valid at this moment. */
+export function validAt(moment: Fragment, believed: Fragment = isOpen): Fragment {
+  return sql`${believed} and v.bdate_from <= ${moment} and v.bdate_to > ${moment}`;
+}
+
+export interface TimeFrame {
+  readonly suffix: string;
+  readonly technical: readonly ViewColumn[];
+  readonly where: Fragment;
+}
+
+/** Which versions `v` each of a table's three views shows, and with which of RED's columns. */
+export function timeFrames(table: StoredTable, now: Fragment): TimeFrame[] {
+  const frame = (suffix: string, technical: string, where: Fragment): TimeFrame => ({
+    suffix,
+    technical: technicalColumns(table, 'v', `bsk bdomain${technical}`),
+    where,
+  });
+  return [
+    frame('_dr', ' bdate_from bdate_to tdate_from tdate_to opened_run closed_run stated_run', raw('true')),
+    frame('_ta', ' bdate_from bdate_to', isOpen),
+    frame('', '', validAt(now)),
+  ];
+}
+
+/** The same as they were at a stamp, whatever has been committed since. */
+export function timeFramesAt(table: StoredTable, now: Fragment, stamp: Fragment): TimeFrame[] {
+  const [all, believed, valid] = timeFrames(table, now) as [TimeFrame, TimeFrame, TimeFrame];
+  const opened = sql`v.tdate_from <= ${stamp}`;
+  const wasOpen = sql`${opened} and v.tdate_to > ${stamp}`;
+  const ends: Record<string, Fragment> = {
+    tdate_to: sql`case when v.tdate_to <= ${stamp} then v.tdate_to else ${openStamp} end`,
+    closed_run: sql`case when v.tdate_to <= ${stamp} then v.closed_run end`,
+  };
+  const technical = all.technical.map((column) => ({
+    ...column,
+    expression: ends[column.name] ?? column.expression,
+  }));
+  return [
+    { ...all, technical, where: opened },
+    { ...believed, where: wasOpen },
+    { ...valid, where: validAt(now, wasOpen) },
+  ];
+}

@@ -1,0 +1,31 @@
+import type { Fragment, SqlDatabase } from '@red/core';
+import { sql } from '@red/core';
+import type { View } from '@red/core/internal';
+import { raw } from '@red/core/internal';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { relationsOf } from './relations.js';
+import { todayAt } from './time-zones.js';
+import { declaredColumns, technicalColumns } from './view-columns.js';
+
+/** DEL: the versions that retention would remove now. */
+export function deletionView(db: SqlDatabase, table: StoredTable): View {
+  const ago = (days: Fragment): Fragment => sql`now() - ${days} * interval '24 hours'`;
+  const businessDays = raw(table.events ? 'r.live_days' : 'r.history_days');
+  const business =
+    table.businessTime === 'date'
+      ? sql`${todayAt(raw('now()'), table)} - ${businessDays}`
+      : ago(businessDays);
+  return {
+    name: db.name('psa', `${table.name}_del`),
+    columns: [
+      ...technicalColumns(table, 'v', 'bsk bdomain bdate_from bdate_to tdate_from tdate_to'),
+      ...declaredColumns(table.columns, 'v'),
+    ],
+    from: sql`
+      from ${relationsOf(db, table).versions} v
+      join ${db.name('adm', 'table_retention')} r on r.table_name = ${table.name}
+      left join ${db.name('adm', 'table_policy')} p on p.table_name = ${table.name}
+      where (v.bdate_to <= ${business} or v.tdate_to <= ${ago(raw('r.history_days'))})
+        and (r.hold_until > (now() at time zone 'UTC')::date or p.held_keys @> v.bsk) is not true`,
+  };
+}

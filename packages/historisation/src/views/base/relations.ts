@@ -1,0 +1,59 @@
+import { type Fragment, identifier, type SqlDatabase, sql, type Table } from '@red/core';
+import { codecs, join, raw } from '@red/core/internal';
+import type { KeyRanges } from '../../model/timeline/touched-keys.js';
+
+/** The names and column lists of one table's objects. */
+interface Relations {
+  readonly staging: Fragment;
+  readonly versions: Fragment;
+  readonly storedStatements: Fragment;
+  readonly rejects: Fragment;
+  readonly control: Fragment;
+  readonly fingerprints: Fragment;
+  readonly links: Fragment;
+  /** The declared columns, in stored order. */
+  readonly columns: Fragment;
+  /** The SQL type of business time. */
+  readonly moment: Fragment;
+}
+
+export function relationsOf(db: SqlDatabase, { name, columns, businessTime }: Table): Relations {
+  return {
+    staging: db.name('tsa', name),
+    versions: db.name('psa', name),
+    storedStatements: db.name('psa', `${name}_st`),
+    rejects: db.name('psa', `${name}_err`),
+    control: db.name('psa', `${name}_ctl`),
+    fingerprints: db.name('psa', `${name}_fp`),
+    links: db.name('psa', `${name}_ht`),
+    columns: join(columns.map((column) => identifier(column.name))),
+    moment: raw(codecs[businessTime].sqlType),
+  };
+}
+
+/** The technical end of what is still believed. */
+export const openStamp: Fragment = raw(`timestamptz '9999-12-31 00:00:00+00'`);
+
+export function isAmong(keys: readonly number[]): Fragment {
+  return sql`bsk = any(${keys}::bigint[])`;
+}
+
+/** The conditions that are set, joined by `and` or by `or`. */
+export function combine(
+  operator: 'and' | 'or',
+  conditions: readonly (Fragment | undefined | false | '')[],
+): Fragment {
+  const set = conditions
+    .filter((condition) => typeof condition === 'object')
+    .map((condition) => sql`(${condition})`);
+  return set.length > 0 ? sql`(${join(set, ` ${operator} `)})` : raw(operator === 'and' ? 'true' : 'false');
+}
+
+/** The columns that any reference uses, in stored order. */
+export function referringColumns({ columns, references }: Table): Table['columns'] {
+  return columns.filter(({ name }) => references.some((reference) => reference.columns.includes(name)));
+}
+
+export function multirange(keys: KeyRanges): string {
+  return `{${keys.map(([start, end]) => `[${start},${end})`).join(',')}}`;
+}

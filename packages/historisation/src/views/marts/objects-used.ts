@@ -1,0 +1,87 @@
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { withLiterals } from '@red/core/internal';
+
+/** A column of a relation, or only the relation where `column` is null. */
+export interface ColumnUsed {
+  readonly schema: string;
+  readonly name: string;
+  readonly column: string | null;
+}
+
+export interface ObjectsUsed {
+  readonly columns: readonly ColumnUsed[];
+  /** The functions and foreign tables of which Postgres cannot tell what they read, and key maps, which hold any key. */
+  readonly opaque: readonly string[];
+}
+
+/** Postgres's own functions that run a query, or read a table, which they are given as a value. */
+const runsQueries = '^((query|cursor|table|schema|database)_to_xml(_and_xmlschema)?|ts_stat|ts_rewrite)$';
+
+/**
+ * What a view reads. The search goes on through views of others, operators, aggregates and `BEGIN ATOMIC` functions,
+ * down to tables or to relations in the schemas `endAt`.
+ */
+export async function objectsUsed(
+  tx: SqlTransaction,
+  view: Fragment,
+  endAt: readonly string[],
+): Promise<ObjectsUsed> {
+  const ends = sql`n.nspname = any(${endAt}::name[])`;
+  // pg_depend lists neither Postgres's own functions nor whole-row references, so those come from the parse trees.
+  const rows = await tx.query<ColumnUsed & { opaque: string | null }>(sql`
+    with recursive used (catalogue, id, number) as (
+      select 'pg_class'::regclass::oid, ${withLiterals(view)}::regclass::oid, 0
+      union
+      select d.refclassid, d.refobjid, d.refobjsubid
+      from used,
+           lateral (select catalogue, id where catalogue in ('pg_proc'::regclass, 'pg_operator'::regclass)
+                    union all
+                    select r.tableoid, r.oid
+                    from pg_rewrite r join pg_class c on c.oid = ev_class join pg_namespace n on n.oid = relnamespace
+                    where (catalogue, id) = (c.tableoid, c.oid) and not ${ends}) part
+      join pg_depend d on (d.classid, d.objid) = (part.catalogue, part.id) and d.deptype = 'n'
+    ), relations as (
+      select c.oid, reltype, relkind, nspname, relname, number, ${ends} as ends
+      from used join pg_class c on (c.tableoid, c.oid) = (catalogue, id) join pg_namespace n on n.oid = relnamespace
+    ), functions as (
+      select p.* from used join pg_proc p on (p.tableoid, p.oid) = (catalogue, id)
+    ), trees (tree) as (
+      select ev_action::text from pg_rewrite where ev_class in (select oid from relations where not ends)
+      union all
+      select prosqlbody::text from functions where prosqlbody is not null
+    ), whole_rows (type) as (
+      select found[1]::oid from trees, regexp_matches(tree, ':varattno 0 :vartype (\\d+)', 'g') found
+      union
+      -- The whole row of a named join has no type by which to tell its tables.
+      select reltype from relations, trees
+      where tree ~ ':varattno 0 :vartype 2249 ' and tree ~ '\\} :rtindex '
+    )
+    select nspname as schema, relname as name, attname as "column", null as opaque
+    from relations r
+    left join pg_attribute a on attrelid = r.oid and attnum > 0 and not attisdropped
+                            and (attnum = number or reltype in (table whole_rows))
+    where ends or relkind in ('r', 'p', 'm', 'f')
+    union
+    -- A partition changes whenever its table is said to.
+    select n.nspname, c.relname, null, null
+    from relations r join pg_class c on c.oid = pg_partition_root(r.oid) join pg_namespace n on n.oid = relnamespace
+    where c.oid <> r.oid and not ends
+    union
+    select null, null, null, oid::regclass::text from relations
+    where relkind = 'f' or (nspname = ${tx.db.schema('adm')} and relname in (select key_map from ${tx.db.name('adm', 'key_domain')}))
+    union
+    select null, null, null, p.oid::regprocedure::text
+    from functions p join pg_language l on l.oid = prolang
+    where prosqlbody is null
+      and not (provolatile = 'i' and (lanname in ('c', 'internal') or exists (
+                 select from pg_depend where (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))))
+    union
+    select null, null, null, p.oid::regprocedure::text
+    from trees, regexp_matches(tree, ':funcid (\\d+)', 'g') found join pg_proc p on p.oid = found[1]::oid
+    where pronamespace = 'pg_catalog'::regnamespace and proname ~ ${runsQueries}
+    order by 1, 2, 3, 4`);
+  return {
+    columns: rows.filter(({ opaque }) => opaque === null),
+    opaque: rows.flatMap(({ opaque }) => opaque ?? []),
+  };
+}

@@ -1,0 +1,76 @@
+import { type Fragment, type SqlTransaction, sql, type Table } from '@red/core';
+import { findPostgis, hasCitus, raw, tableSuffixes, viewPlacement, withLiterals } from '@red/core/internal';
+import { attempt, problemOfAttempt } from './attempt.js';
+import { objectsUsed } from './objects-used.js';
+import { personalReads } from './personal-reads.js';
+import { problemOnShards } from './problem-on-shards.js';
+import { isShielded, type MartReads, type StoredMart, storedMarts } from './stored-mart.js';
+import { unpinnedFunctions } from './unpinned-functions.js';
+
+export interface MartProbe {
+  /** With the names that `pg_type` has for their types. */
+  readonly columns: readonly { readonly name: string; readonly typeName: string }[];
+  readonly reads: MartReads;
+}
+
+/** The line end closes a comment at the end of the SQL. */
+export function fromMartSql(text: string): Fragment {
+  return raw(`from (${text}\n) m`);
+}
+
+/** Asks Postgres what a mart's SQL gives and reads, without running it. Gives the reason if it is not valid. */
+export async function probeMart(
+  tx: SqlTransaction,
+  mart: Pick<StoredMart, 'sql' | 'materialised' | 'inline'>,
+): Promise<MartProbe | string> {
+  const { db } = tx;
+  const probe = db.name('adm', 'mart_probe');
+  await findPostgis(tx);
+  const placed = await viewPlacement(tx);
+  const create = sql`create view ${probe} as select m.* ${fromMartSql(mart.sql)}`;
+  await tx.script(placed(probe, attempt(create)));
+  const invalid = await problemOfAttempt(tx);
+  if (invalid) return invalid;
+
+  const columns = await tx.query<{ name: string; typeName: string }>(sql`
+    select attname as name, typname as "typeName" from pg_attribute join pg_type t on t.oid = atttypid
+    where attrelid = ${withLiterals(probe)}::regclass and attnum > 0 order by attnum`);
+  const layers = new Map((['tsa', 'psa', 'psb', 'apb'] as const).map((layer) => [db.schema(layer), layer]));
+  const { columns: found, opaque } = await objectsUsed(tx, probe, [...layers.keys()]);
+  const unpinned = isShielded(mart) ? await unpinnedFunctions(tx, probe) : [];
+  const onShards = (await hasCitus(tx)) && (await problemOnShards(tx, probe, mart));
+  await tx.script(sql`drop view ${probe}`);
+  if (onShards) return onShards;
+  if (unpinned.length > 0)
+    return `it calls ${unpinned.join(', ')}, which must set a search_path that ends in pg_temp unless the mart is materialised`;
+
+  const read = found.map(({ schema, name, column }) => {
+    const layer = layers.get(schema);
+    const suffix = (layer === 'apb' ? ['_sql'] : tableSuffixes).find((each) => name.endsWith(each)) ?? '';
+    const source = layer ? name.slice(0, name.length - suffix.length) : `${schema}.${name}`;
+    return { layer, source, column, today: layer === 'psb' && suffix === '' };
+  });
+  const sources = (test: (each: (typeof read)[number]) => boolean): string[] => [
+    ...new Set(read.filter(test).map(({ source }) => source)),
+  ];
+  const personal = personalReads(read, opaque.length > 0, await storedDefinitions(tx), await storedMarts(tx));
+  return {
+    columns,
+    reads: {
+      tables: sources(({ layer }) => layer !== undefined && layer !== 'apb'),
+      marts: sources(({ layer }) => layer === 'apb'),
+      others: sources(({ layer }) => !layer),
+      today: sources(({ today }) => today),
+      ...(opaque.length > 0 && { opaque }),
+      ...(personal.length > 0 && { personal }),
+    },
+  };
+}
+
+/** The latest definition of every table, in order of name. */
+export async function storedDefinitions<Stored extends Table>(tx: SqlTransaction): Promise<Stored[]> {
+  const rows = await tx.query<{ definition: string }>(sql`
+    select distinct on (table_name collate "C") definition from ${tx.db.name('adm', 'table_definition')}
+    order by table_name collate "C", version desc`);
+  return rows.map(({ definition }) => JSON.parse(definition));
+}

@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { asSeparateStatements, join, oneConnectionPerWorker, raw, withLiterals } from '@red/core/internal';
+import type { RowFilter } from '../../model/table/secured-shape.js';
+
+/**
+ * Gives a table exactly the indexes that find rows by this key through a barrier. A B-tree refuses entries over
+ * 2.7 kB, so text gets a hash index or, as one part of a key, an SP-GiST index, which also bears many repeats.
+ */
+export async function installLookupIndexes(
+  tx: SqlTransaction,
+  table: Fragment,
+  key: readonly RowFilter[],
+): Promise<void> {
+  const texts = key.filter(({ type }) => type === 'text');
+  const others = key.filter(({ type }) => type !== 'text');
+  // Without its schema, so that an index is still the wanted one under another prefix.
+  const unqualified = withLiterals(table).replace(/^"\w+"\./, '');
+  const wanted = new Map(
+    [
+      ...texts.map((column) => ({ method: key.length === 1 ? 'hash' : 'spgist', columns: [column] })),
+      ...(others.length > 0 ? [{ method: 'btree', columns: others }] : []),
+    ].map((index) => {
+      const identity = JSON.stringify([unqualified, index.method, index.columns.map(({ id }) => id)]);
+      return [`lookup_${createHash('sha256').update(identity).digest('hex').slice(0, 24)}`, index];
+    }),
+  );
+  const installed = await tx.query<{ name: string; qualified: string }>(sql`
+    select relname as name, oid::regclass as qualified from pg_index join pg_class on oid = indexrelid
+    where indrelid = ${withLiterals(table)}::regclass and relname ~ '^lookup_[0-9a-f]{24}$'`);
+
+  for (const { name, qualified } of installed) {
+    if (!wanted.delete(name))
+      await tx.script(asSeparateStatements([oneConnectionPerWorker, sql`drop index ${raw(qualified)}`]));
+  }
+  for (const [name, { method, columns }] of wanted) {
+    const list = join(columns.map((column) => identifier(column.name)));
+    const create = sql`create index ${identifier(name)} on ${table} using ${raw(method)} (${list})`;
+    await tx.script(asSeparateStatements([oneConnectionPerWorker, create]));
+  }
+}

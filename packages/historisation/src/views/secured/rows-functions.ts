@@ -1,0 +1,137 @@
+import { type Fragment, type SqlDatabase, sql } from '@red/core';
+import { raw, withLiterals } from '@red/core/internal';
+import { fixedSettings } from './fixed-settings.js';
+
+/** It is in PSA, where no reader can name it, so the role that it gets is the one that a view or `lookup` passes. */
+export function rowsFunction(db: SqlDatabase): Fragment {
+  return db.name('psa', 'secured_rows');
+}
+
+/** Takes a query, a search path and the query's two parameters, and gives an array of its rows as text. */
+export function ownSessionFunction(db: SqlDatabase): Fragment {
+  return db.name('psa', 'rows_from_own_session');
+}
+
+/** `lookup`, and the functions that it calls. */
+export function lookupFunctions(db: SqlDatabase): Fragment[] {
+  return [db.name('psv', 'lookup'), db.name('psv', 'lookup_as_text'), rowsFunction(db)];
+}
+
+/** SQL for the rows `seen` that have, in each column that the JSON object `wanted` names, its value or one of its list. */
+const hasWantedValues = raw(`(
+        select coalesce(string_agg(format('seen.%I in (%s)', key, (
+                 select coalesce(string_agg(quote_nullable(item), ', '), 'null')
+                 from jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')) item)), ' and '), 'true')
+        from jsonb_each(wanted))`);
+
+const askToRetry = raw(
+  `raise serialization_failure using message = 'The view has changed since this transaction began. Try again.'`,
+);
+
+/**
+ * Whether the row's deletion has been committed, though after the snapshot that still shows it. `xmax` has only the
+ * low half of a transaction's number, so it is counted back from a whole one.
+ */
+const isReplaced = raw(`xmax <> '0' and pg_xact_status(
+                (recent::text::bigint + age(xid(recent)) - age(xmax))::text::xid8) = 'committed'`);
+
+/**
+ * Runs a view's query from `adm.secured_query` as the owner, out of the reader's sight. For a view it gives the columns,
+ * and for a lookup, which has `wanted` values, each row as text.
+ */
+function rowsBody(db: SqlDatabase): Fragment {
+  const stored = sql`${db.name('adm', 'secured_query')} where (schema_name, view_name) = (of_schema, of_view)`;
+  return sql`
+    declare
+      secured_view text := format('%I.%I', of_schema, of_view);
+      recent xid8 := pg_snapshot_xmax(pg_current_snapshot());
+      stored record;
+      rights jsonb;
+      stamp timestamptz;
+      query text;
+      from_shards text;
+    begin
+      if wanted is not null and exists (select from ${stored}) then
+        if not (has_schema_privilege(reader, of_schema, 'usage') and has_table_privilege(reader, secured_view, 'select')) then
+          raise insufficient_privilege using message = format('permission denied for view %s', of_view);
+        end if;
+        -- Like a query of the view, this keeps it from changing until the transaction ends.
+        execute format('select from %s where false', secured_view);
+      end if;
+      -- An earlier query could show a column that has become protected since.
+      select * into stored from ${stored} and (${isReplaced}) is not true;
+      if not found then
+        ${askToRetry};
+      end if;
+
+      execute stored.parameters_query into rights, stamp using reader;
+      if rights is null then return; end if;
+      perform set_config('search_path', stored.search_path, true);
+      query := format(
+        'select %s from (%s) seen where %s',
+        (select string_agg(format('seen.%I', attname), ', ' order by attnum) from pg_attribute
+         where attrelid = secured_view::regclass and attnum > 0),
+        stored.rows_query, ${hasWantedValues});
+      if stored.reads_shards then
+        from_shards := ${ownSessionFunction(db)}(query, stored.search_path, rights, stamp);
+        query := format('select * from unnest($3::%s[])', secured_view);
+      end if;
+      -- Without ORDER BY, the order of the rows would tell of the plan, and so of the hidden values behind its choice.
+      if wanted is null then
+        select format('select %s from (%s) seen order by %s', string_agg(format('seen.%I', name), ', '), query,
+                      string_agg(name, ', ') filter (where name in ('bsk', 'bdomain', 'bdate_from', 'tdate_from')))
+        into query from unnest(stored.columns) name;
+      else
+        query := format('select row(seen.*)::text from (%s) seen order by 1', query);
+      end if;
+      begin
+        return query execute query using rights, stamp, from_shards;
+      exception when others or assert_failure then
+        if not stored.hides_errors then raise; end if;
+        raise 'The query behind the view failed. Its owner sees why by querying the view in PSB.' using errcode = sqlstate;
+      end;
+    end`;
+}
+
+export function createRowsFunctions(db: SqlDatabase): Fragment[] {
+  const [lookup, lookupAsText] = lookupFunctions(db) as [Fragment, Fragment];
+  const lookupBody = sql`
+    declare
+      relation regclass := (select typrelid from pg_type where oid = pg_typeof(sample));
+      found_row text;
+    begin
+      begin
+        for found_row in select * from ${lookupAsText}(relation, coalesce(wanted, '{}')) loop
+          sample := found_row;
+          return next sample;
+        end loop;
+      exception when serialization_failure then
+        -- No query is stored for this view, or none that is up to date. An extension's "=" is in the schema of its type.
+        perform set_config('search_path', concat_ws(', ', 'pg_catalog', string_agg(distinct typnamespace::regnamespace::text, ', '), 'pg_temp'), true)
+        from pg_attribute join pg_type t on t.oid = atttypid where attrelid = relation;
+        return query execute format('select * from %s seen where %s', relation, ${hasWantedValues});
+      end;
+    exception when datatype_mismatch then
+      -- The view has gained a column since the caller's statement read its row type.
+      ${askToRetry};
+    end`;
+  return [
+    sql`
+      create or replace function ${rowsFunction(db)}(of_schema text, of_view text, reader text, wanted jsonb)
+      returns setof record language plpgsql stable security definer ${fixedSettings}
+      set jit = off set standard_conforming_strings = on
+      as ${withLiterals(rowsBody(db))}`,
+    // Names in this kind of body are resolved now, so it can call into PSA for a reader. It cannot be polymorphic.
+    sql`
+      create or replace function ${lookupAsText}(relation regclass, wanted jsonb) returns setof text
+      language sql stable
+      begin atomic
+        select seen.as_text
+        from pg_identify_object_as_address('pg_class'::regclass, relation, 0) address,
+             ${rowsFunction(db)}(object_names[1], object_names[2], current_user, wanted) seen (as_text text);
+      end`,
+    sql`
+      create or replace function ${lookup}(sample anyelement, wanted jsonb) returns setof anyelement
+      language plpgsql stable ${fixedSettings} as ${withLiterals(lookupBody)}`,
+  ];
+}

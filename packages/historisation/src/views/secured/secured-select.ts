@@ -1,0 +1,159 @@
+import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { awaitAnyWorkers, codecs, join, raw, type View, type ViewColumn } from '@red/core/internal';
+import { rightsOf } from './reader-rights.js';
+import type { OncePerQuery, SecuredSource } from './secured-source.js';
+import { isCovered, type RightsInQuery, seenValue } from './seen-columns.js';
+
+/**
+ * The rows and values that the current role may see, for a view.
+ *
+ * A barrier alone does not keep a reader's conditions off hidden rows: Postgres pushes the leakproof ones down, and may
+ * run them first, or estimate them from the statistics of all rows. The view's OFFSET 0 stops that. The one in `seen` makes
+ * the rights parameters of a single scan, which removes all hidden rows alike. They are read when the query runs, so a
+ * prepared statement is never out of date.
+ */
+export function viewSelect(db: SqlDatabase, source: SecuredSource): Pick<View, 'columns' | 'from'> {
+  const groups = new Map<string, Map<string, Fragment>>();
+  const once: OncePerQuery = (group, name, expression) => {
+    groups.set(group, (groups.get(group) ?? new Map()).set(name, expression));
+    return identifier(group, name);
+  };
+  const secret = (column: string): Fragment =>
+    once('query', column, sql`(select ${raw(column)} from ${db.name('adm', 'mask_secret')})`);
+  const query = { rights: raw('rights.granted'), filters: source.filters, once, secret };
+  const visible = allOf([
+    ...isCovered(query),
+    ...unrestricted(source, (table) => once('query', 'restricted_keys', restrictedRanges(db, table))),
+  ]);
+  const rows = source.rows(query.rights);
+  const where = source.where(once);
+  const columns = seenColumns(source, query);
+
+  const allSecret = source.publicColumns.length === 0;
+  const seen = allSecret
+    ? sql`${selectList(columns)}\n  from ${rows}\n  where ${visible}\n    and ${where}\n  offset 0`
+    : withPublicColumns(source.publicColumns, columns, rows, sql`${visible}\n    and ${where}`);
+  const perQuery = [...groups].map(([group, values]) => {
+    const list = [...values].map(([name, expression]) => ({ name, expression }));
+    return sql`lateral (\n  ${selectList(list)}\n  offset 0) ${identifier(group)}`;
+  });
+  const rights = sql`${rightsOf(db, source, raw('array[current_user]'))} rights (granted)`;
+  return {
+    columns: columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),
+    from: sql`\nfrom ${join([rights, ...perQuery, sql`lateral (\n  ${seen}) seen`], ',\n')}${raw(allSecret ? '\noffset 0' : '')}`,
+  };
+}
+
+/**
+ * Here a reader's conditions are pushed down, to reach the index of a public key. So every other column is NULL in a
+ * hidden row. COALESCE keeps the planner from splitting the test, whose parts EXPLAIN ANALYZE would count one by one.
+ */
+function withPublicColumns(
+  names: readonly string[],
+  columns: readonly ViewColumn[],
+  rows: Fragment,
+  visible: Fragment,
+): Fragment {
+  // The name keeps clear of the table's, which computed columns use without a qualifier.
+  const guarded = onlyIf(raw('"row is visible"'), columns, ({ name }) => !names.includes(name));
+  return sql`${selectList(guarded)}
+  from ${rows}, lateral (select coalesce(${visible}, false)) checked ("row is visible")
+  where "row is visible"`;
+}
+
+/**
+ * What these rights show. They are a literal or a parameter, so the planner reduces a revealed column to the stored one,
+ * and conditions on the result reach the indexes. Only RED may add such conditions, where no reader can watch the plan.
+ */
+export function selectUnder(db: SqlDatabase, source: SecuredSource, given: Fragment): Fragment {
+  // These names keep clear of the table's, which computed columns use without a qualifier.
+  const rights = identifier('reader rights', 'reader rights');
+  const secrets = db.name('adm', 'mask_secret');
+  const from = [sql`(select ${given}::jsonb as "reader rights") "reader rights"`];
+  const query: RightsInQuery = {
+    rights,
+    filters: source.filters,
+    once: (_group, _name, expression) => expression,
+    secret: (column) =>
+      source.readsShards ? identifier('for shards', column) : sql`(select ${raw(column)} from ${secrets})`,
+  };
+  const conditions = isCovered(query);
+  const { subject } = source;
+  if (subject && source.readsShards) {
+    // Citus sends each subquery on the coordinator's tables to the workers, so one has all that is needed of them.
+    const keys = restrictedRanges(db, subject.table);
+    from.push(sql`(select *, ${keys} as "restricted keys" from ${secrets} limit 1) "for shards"`);
+    conditions.push(...unrestricted(source, () => identifier('restricted keys')));
+  } else if (subject) {
+    conditions.push(sql`not exists (select ${restrictedKeys(db, subject.table)} and k.bsk = ${subject.bsk})`);
+  }
+  const visible = allOf(conditions);
+  const mayFail = new Set(source.columns.filter((column) => column.mayFail).map(({ name }) => name));
+  const columns = onlyIf(visible, seenColumns(source, query), ({ name }) => mayFail.has(name));
+  return sql`${selectList(columns)}
+  from ${join([...from, source.rows(sql`${given}::jsonb`)], ' cross join ')}
+  where ${visible} and ${source.where(query.once)}`;
+}
+
+/** A query for what the holder of these roles may see. */
+export async function selectFor(
+  tx: SqlTransaction,
+  source: SecuredSource,
+  roles: readonly string[],
+): Promise<Fragment> {
+  const [held] = await tx.query<{ granted: string }>(
+    sql`select granted from ${rightsOf(tx.db, source, sql`${roles}`)} rights (granted)`,
+  );
+  if (source.readsShards) await awaitAnyWorkers(tx);
+  const select = selectUnder(tx.db, source, sql`${held?.granted ?? '{}'}`);
+  return held ? select : sql`${select} and false`;
+}
+
+/** The columns of every secured query of this source, with their types. */
+export function columnTypes({ technical, columns }: SecuredSource): Omit<ViewColumn, 'expression'>[] {
+  return [...technical, ...columns.map(({ name, type }) => ({ name, sqlType: codecs[type].sqlType }))];
+}
+
+function seenColumns({ technical, columns }: SecuredSource, query: RightsInQuery): ViewColumn[] {
+  const declared = columns.map((column) => ({
+    name: column.name,
+    sqlType: codecs[column.type].sqlType,
+    expression: seenValue(query, column),
+  }));
+  return [...technical, ...declared];
+}
+
+/** Makes the chosen columns NULL where the condition does not hold. */
+function onlyIf(
+  condition: Fragment,
+  columns: readonly ViewColumn[],
+  isChosen: (column: ViewColumn) => boolean,
+): ViewColumn[] {
+  return columns.map((column) =>
+    isChosen(column)
+      ? { ...column, expression: sql`case when ${condition} then ${column.expression} end` }
+      : column,
+  );
+}
+
+function selectList(columns: readonly Pick<ViewColumn, 'name' | 'expression'>[]): Fragment {
+  const list = columns.map(({ name, expression }) => sql`${expression} as ${identifier(name)}`);
+  return sql`select ${join(list, ',\n    ')}`;
+}
+
+function allOf(conditions: readonly Fragment[]): Fragment {
+  return conditions.length > 0 ? join(conditions, '\n    and ') : raw('true');
+}
+
+function restrictedKeys(db: SqlDatabase, table: string): Fragment {
+  return sql`from ${db.name('adm', 'restricted_key')} k where k.table_name = ${table}`;
+}
+
+/** A table's restricted keys as one value, which is NULL if there are none. */
+function restrictedRanges(db: SqlDatabase, table: string): Fragment {
+  return sql`(select range_agg(int8range(k.bsk, k.bsk + 1)) ${restrictedKeys(db, table)})`;
+}
+
+function unrestricted({ subject }: SecuredSource, rangesOf: (table: string) => Fragment): Fragment[] {
+  return subject ? [sql`(${rangesOf(subject.table)} @> ${subject.bsk}) is not true`] : [];
+}

@@ -1,0 +1,74 @@
+import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { installViews, raw } from '@red/core/internal';
+import { columnOf, securedName } from '../../model/table/secured-table.js';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { present, type TimeFrame, timeFrames, timeFramesAt } from '../base/base-views.js';
+import { relationsOf } from '../base/relations.js';
+import { installLookupIndexes } from '../secured/lookup-indexes.js';
+import { securedRelations } from '../secured/secured-relations.js';
+import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
+import { dropComputedFunctions, installComputedFunctions, securedComputed } from './computed-functions.js';
+import { exposed, parentsOnPaths, readsShards, securedSource } from './secured-table-source.js';
+
+/** The PSV layer: the views of PSB under the reader's rights. `tables` are all that the warehouse has. */
+export function securedViews(
+  db: SqlDatabase,
+  table: StoredTable,
+  tables: readonly StoredTable[],
+): SecuredView[] {
+  // Citus reads shards as the current user, and has no snapshot across them, so they are read as of the last stamp.
+  const onShards = readsShards(table, tables);
+  const stamp = onShards ? sql`select max(tdate) from ${relationsOf(db, table).control}` : undefined;
+  const guard = securedComputed(db, table, tables, onShards).find((column) => column.guard)?.guard;
+  // The plan of a join would show what hidden rows refer to.
+  const joins = parentsOnPaths(table, tables).length > 0;
+  const runsIn = onShards || joins || guard ? 'function' : 'view and lookup';
+  const framesAt = (now: Fragment): TimeFrame[] =>
+    onShards ? timeFramesAt(table, now, raw('$2')) : timeFrames(table, now);
+
+  return framesAt(present(table)).map(({ suffix, technical }, index) => {
+    const source = securedSource(db, table, tables, {
+      technical,
+      where: (once) => (framesAt(once('query', 'now', present(table)))[index] as TimeFrame).where,
+    });
+    return securedView(db, 'psv', table.name + suffix, exposed(source), { runsIn, stamp, guard });
+  });
+}
+
+/** The secured tables whose views depend on this table's definition: itself, and those that refer to it at any remove. */
+export async function securedDependants(
+  tx: SqlTransaction,
+  name: string,
+  tables: readonly StoredTable[],
+): Promise<StoredTable[]> {
+  const secured = await securedRelations(tx);
+  const reached = new Set([name]);
+  for (const parent of reached) {
+    for (const child of tables)
+      if (child.references.some(({ table }) => table === parent)) reached.add(child.name);
+  }
+  return tables.filter((table) => reached.has(table.name) && secured.has(securedName(table.name)));
+}
+
+/**
+ * Creates or replaces the secured views of these tables with all that they need: functions, stored queries, and indexes
+ * on the natural keys of each table and of the parents that its filters look up.
+ */
+export async function installSecuredViews(
+  tx: SqlTransaction,
+  secured: readonly StoredTable[],
+  tables: readonly StoredTable[],
+): Promise<void> {
+  for (const table of secured) {
+    const computed = securedComputed(tx.db, table, tables, readsShards(table, tables));
+    await installComputedFunctions(tx, table, computed);
+    const views = securedViews(tx.db, table, tables);
+    await installViews(tx, views);
+    await publishSecuredViews(tx, securedName(table.name), views);
+    await dropComputedFunctions(tx, table, computed);
+  }
+  for (const table of new Set(secured.flatMap((each) => [each, ...parentsOnPaths(each, tables)]))) {
+    const key = table.key.map((name) => columnOf(table, name));
+    await installLookupIndexes(tx, relationsOf(tx.db, table).versions, key);
+  }
+}

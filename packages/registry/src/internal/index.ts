@@ -1,0 +1,10 @@
+// For RED's other packages, which are released together with this one. It can change in any release.
+
+export { forgetUnmatched, forgetUnmatchedOfRuns } from '../codes/work-list.js';
+export { registryLimits } from '../limits.js';
+export { redactRegistry } from '../redaction/redact-registry.js';
+export { reverseRunAndReport } from '../reversal/reverse-run.js';
+export { expireRunLog } from '../runs/expire-run-log.js';
+export { runLabelsShape } from '../runs/run-labels.js';
+export { isGone, thisProcess } from '../runs/this-process.js';
+export { withRestartableRun } from '../runs/with-run.js';
