@@ -1,8 +1,8 @@
 import { type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
 import { codecs, raw } from '@red/core/internal';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
-import { relationsOf } from '../../views/base/relations.js';
-import { startOfDay } from '../../views/base/time-zones.js';
+import { relationsOf } from '../../views/sql/relations.js';
+import { startOfDay } from '../../views/sql/time-zones.js';
 import { declaration } from './table-statements.js';
 
 /** Drops, renames, widens and adds columns, in history and in its evidence alike. */

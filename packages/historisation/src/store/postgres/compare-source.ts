@@ -1,7 +1,7 @@
 import { type Fragment, identifier, type SqlTransaction, sql, type ValueType } from '@red/core';
 import { join, type QueryColumn, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { combine, isAmong, relationsOf } from '../../views/base/relations.js';
+import { combine, isAmong, relationsOf } from '../../views/sql/relations.js';
 import { versionClauses } from './version-select.js';
 
 const numbers = ['smallint', 'integer', 'bigint', 'numeric'];

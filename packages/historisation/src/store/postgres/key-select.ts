@@ -4,7 +4,7 @@ import { uidLookup } from '@red/surrogate-keys/internal';
 import type { Horizon } from '../../model/records/privacy-records.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
-import { relationsOf } from '../../views/base/relations.js';
+import { relationsOf } from '../../views/sql/relations.js';
 import { versionClauses } from './version-select.js';
 
 /**

@@ -4,7 +4,7 @@ import { concealedName } from '@red/surrogate-keys/internal';
 import { type ControlRecord, noCounts } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { KeyRanges } from '../../model/timeline/touched-keys.js';
-import { combine, multirange, relationsOf } from '../../views/base/relations.js';
+import { combine, multirange, relationsOf } from '../../views/sql/relations.js';
 import type { ControlStore } from '../stores.js';
 
 export function postgresControl(tx: SqlTransaction, table: StoredTable): ControlStore {

@@ -5,7 +5,7 @@ import { redactReading } from '../../model/privacy/redact-run.js';
 import type { DisposalStore, PlacedStaged, RecordPlace } from '../../model/records/privacy-records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { rangesOf } from '../../model/timeline/touched-keys.js';
-import { isAmong, multirange, relationsOf } from '../../views/base/relations.js';
+import { isAmong, multirange, relationsOf } from '../../views/sql/relations.js';
 import { cleanStatistics } from './clean-statistics.js';
 import { blankSuffix } from './postgres-links.js';
 import { selectRejects } from './postgres-staging.js';

@@ -1,7 +1,7 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { BinaryRows, readBinaryRows } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { relationsOf } from '../../views/base/relations.js';
+import { relationsOf } from '../../views/sql/relations.js';
 import type { FingerprintStore } from '../stores.js';
 
 export function postgresFingerprints(tx: SqlTransaction, table: StoredTable): FingerprintStore {

@@ -11,7 +11,7 @@ import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { Known } from '../../model/timeline/key-history.js';
 import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
-import { isAmong, openStamp, relationsOf } from '../../views/base/relations.js';
+import { isAmong, openStamp, relationsOf } from '../../views/sql/relations.js';
 import type { HistoryStore } from '../stores.js';
 import {
   copyLinesIn,

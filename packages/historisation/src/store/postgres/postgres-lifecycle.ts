@@ -10,7 +10,7 @@ import type {
   RetentionStore,
 } from '../../model/records/privacy-records.js';
 import { rangesOf } from '../../model/timeline/touched-keys.js';
-import { isAmong, multirange } from '../../views/base/relations.js';
+import { isAmong, multirange } from '../../views/sql/relations.js';
 import { postgresRestriction } from './postgres-restriction.js';
 
 export function postgresLifecycle(tx: SqlTransaction): Lifecycle {

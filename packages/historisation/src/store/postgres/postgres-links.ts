@@ -1,7 +1,7 @@
 import { identifier, type SqlTransaction, sql } from '@red/core';
 import { decodeField, encodeField, join, nullField } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { isAmong, referringColumns, relationsOf } from '../../views/base/relations.js';
+import { isAmong, referringColumns, relationsOf } from '../../views/sql/relations.js';
 import type { LinkStore } from '../stores.js';
 import { copyLinesIn, copyLinesOut, FieldReader } from './copy-lines.js';
 import { indexParents } from './table-statements.js';

@@ -2,7 +2,7 @@ import { encodeFields, type Fragment, type SqlTransaction, sql } from '@red/core
 import { BinaryRows } from '@red/core/internal';
 import type { RejectRecord } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { combine, relationsOf } from '../../views/base/relations.js';
+import { combine, relationsOf } from '../../views/sql/relations.js';
 import type { StagingStore } from '../stores.js';
 import { copyLinesIn } from './copy-lines.js';
 

@@ -1,6 +1,6 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { hasCitus, join, withLiterals } from '@red/core/internal';
-import { isAmong } from '../../views/base/relations.js';
+import { isAmong } from '../../views/sql/relations.js';
 
 // Planner statistics quote sampled values, and outlive the rows. ANALYZE replaces them, unless the table is empty.
 

@@ -1,7 +1,7 @@
 import { type Column, type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
 import { asSeparateStatements, codecs, join, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { openStamp, referringColumns, relationsOf } from '../../views/base/relations.js';
+import { openStamp, referringColumns, relationsOf } from '../../views/sql/relations.js';
 
 export function declaration({ name, type }: Column): Fragment {
   return sql`${identifier(name)} ${raw(codecs[type].sqlType)}`;

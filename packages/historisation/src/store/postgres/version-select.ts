@@ -2,7 +2,7 @@ import { type Fragment, identifier, sql } from '@red/core';
 import { codecs, join, raw } from '@red/core/internal';
 import type { Condition, VersionQuery } from '../../model/records/version-query.js';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
-import { combine, isAmong, openStamp } from '../../views/base/relations.js';
+import { combine, isAmong, openStamp } from '../../views/sql/relations.js';
 
 /** Which versions a query asks for. */
 export function versionCondition(table: StoredTable, query: VersionQuery): Fragment {

@@ -1,11 +1,11 @@
 import { type Fragment, type SqlTransaction, sql, type Table } from '@red/core';
 import { findPostgis, hasCitus, raw, tableSuffixes, viewPlacement, withLiterals } from '@red/core/internal';
+import { unpinnedFunctions } from '../secured/unpinned-functions.js';
 import { attempt, problemOfAttempt } from './attempt.js';
 import { objectsUsed } from './objects-used.js';
 import { personalReads } from './personal-reads.js';
 import { problemOnShards } from './problem-on-shards.js';
 import { isShielded, type MartReads, type StoredMart, storedMarts } from './stored-mart.js';
-import { unpinnedFunctions } from './unpinned-functions.js';
 
 export interface MartProbe {
   /** With the names that `pg_type` has for their types. */

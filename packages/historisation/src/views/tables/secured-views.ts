@@ -2,13 +2,22 @@ import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/
 import { installViews, raw } from '@red/core/internal';
 import { columnOf, securedName } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { present, type TimeFrame, timeFrames, timeFramesAt } from '../base/base-views.js';
-import { relationsOf } from '../base/relations.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { securedRelations } from '../secured/secured-relations.js';
 import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
-import { dropComputedFunctions, installComputedFunctions, securedComputed } from './computed-functions.js';
-import { exposed, parentsOnPaths, readsShards, securedSource } from './secured-table-source.js';
+import {
+  dropComputedFunctions,
+  installComputedFunctions,
+  securedComputed,
+} from '../secured-tables/computed-functions.js';
+import {
+  exposed,
+  parentsOnPaths,
+  readsShards,
+  securedSource,
+} from '../secured-tables/secured-table-source.js';
+import { relationsOf } from '../sql/relations.js';
+import { present, type TimeFrame, timeFrames, timeFramesAt } from '../table-views/base-views.js';
 
 /** The PSV layer: the views of PSB under the reader's rights. `tables` are all that the warehouse has. */
 export function securedViews(

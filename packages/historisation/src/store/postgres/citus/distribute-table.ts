@@ -7,7 +7,7 @@ import {
   withLiterals,
 } from '@red/core/internal';
 import type { StoredTable } from '../../../model/table/stored-table.js';
-import { relationsOf } from '../../../views/base/relations.js';
+import { relationsOf } from '../../../views/sql/relations.js';
 import { awaitSampling, dropStatistics, isDistributed } from '../purge-statistics.js';
 
 /** Call it before any other statement on a distributed table's objects. Says whether there are workers to use. */

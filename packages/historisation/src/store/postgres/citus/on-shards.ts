@@ -1,7 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { allowLateAwait, awaitWorkers } from '@red/core/internal';
 import type { StoredTable } from '../../../model/table/stored-table.js';
-import { relationsOf } from '../../../views/base/relations.js';
+import { relationsOf } from '../../../views/sql/relations.js';
 
 const inTwoPhases = new WeakSet<SqlTransaction>();
 

@@ -2,10 +2,10 @@ import { type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
 import { join, raw } from '@red/core/internal';
 import { columnOf, type Hop, securedTable, type TableFilter } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { present, validAt } from '../base/base-views.js';
-import { relationsOf } from '../base/relations.js';
 import { partOf } from '../secured/reader-rights.js';
 import type { SecuredSource } from '../secured/secured-source.js';
+import { relationsOf } from '../sql/relations.js';
+import { present, validAt } from '../table-views/base-views.js';
 import { securedComputed } from './computed-functions.js';
 
 interface TableSource extends SecuredSource {

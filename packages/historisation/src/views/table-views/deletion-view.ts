@@ -3,8 +3,8 @@ import { sql } from '@red/core';
 import type { View } from '@red/core/internal';
 import { raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { relationsOf } from './relations.js';
-import { todayAt } from './time-zones.js';
+import { relationsOf } from '../sql/relations.js';
+import { todayAt } from '../sql/time-zones.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
 /** DEL: the versions that retention would remove now. */

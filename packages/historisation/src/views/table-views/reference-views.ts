@@ -1,7 +1,7 @@
 import { type Fragment, identifier, type Reference, type SqlDatabase, sql } from '@red/core';
 import { join, raw, type View } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { combine, openStamp, referringColumns, relationsOf } from './relations.js';
+import { combine, openStamp, referringColumns, relationsOf } from '../sql/relations.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
 /** The fused keys, for a query on these tables. Naming `adm.fusion` keeps Citus from calling the function on a worker. */

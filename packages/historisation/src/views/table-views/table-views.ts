@@ -2,8 +2,8 @@ import type { SqlDatabase } from '@red/core';
 import type { View } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { baseViews } from './base-views.js';
-import { loadViews } from './load-views.js';
 import { fusionView, referenceViews } from './reference-views.js';
+import { loadViews } from './run-views.js';
 
 /** All of a table's views but the secured ones. */
 export function tableViews(db: SqlDatabase, table: StoredTable, tables: readonly StoredTable[]): View[] {

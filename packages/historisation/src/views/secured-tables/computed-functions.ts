@@ -18,9 +18,9 @@ import {
 } from '@red/core/internal';
 import { securedTable } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { computedColumn, present, timeFrames } from '../base/base-views.js';
-import { isUnpinned, unpinnedFunctions } from '../marts/unpinned-functions.js';
 import { fixedSettings } from '../secured/fixed-settings.js';
+import { isUnpinned, unpinnedFunctions } from '../secured/unpinned-functions.js';
+import { computedColumn, present, timeFrames } from '../table-views/base-views.js';
 
 // A computed column that reads more than the reader sees must not run in their session: its error would quote a
 // protected value, and their time zone would shift its result. So a secured view calls a function for it.

@@ -1,8 +1,8 @@
 import { type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
 import { join, raw, type View } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import { relationsOf } from '../sql/relations.js';
 import { deletionView } from './deletion-view.js';
-import { relationsOf } from './relations.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
 /** DV, PV and PV2, which show what each run did, and DEL. */

@@ -1,8 +1,8 @@
 import { type ComputedColumn, type Fragment, type SqlDatabase, sql } from '@red/core';
 import { codecs, raw, type View, type ViewColumn } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { openStamp, relationsOf } from './relations.js';
-import { todayAt } from './time-zones.js';
+import { openStamp, relationsOf } from '../sql/relations.js';
+import { todayAt } from '../sql/time-zones.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
 /** The PSB layer: both time axes, what is believed now, and what of that is valid today. */
