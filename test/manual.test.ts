@@ -16,7 +16,11 @@ const filesIn = (folder) =>
     .map((file) => join(folder, file));
 const sourceFiles = readdirSync(join(root, 'packages')).flatMap((name) => filesIn(`packages/${name}/src`));
 const testFiles = filesIn('test');
-const source = sourceFiles.map(text).join('\n');
+const codeList = 'packages/core/src/error-code.ts';
+const source = sourceFiles
+  .filter((file) => file !== codeList)
+  .map(text)
+  .join('\n');
 
 /** Many codes reach `RedError` through a function, so every text of their shape counts. These are other things. */
 const notCodes =
@@ -28,6 +32,11 @@ test('the page of errors has every code of the source, and no other', () => {
   const raised = matches(source, /'([A-Z]{2,}(?:_[A-Z]+)+)'|RedError\(\s*'([A-Z]+)'/g);
   expect(new Set(raised.filter((code) => !notCodes.test(code) && !listed.includes(code)))).toEqual(new Set());
   expect(listed.filter((code) => !source.includes(`'${code}'`))).toEqual([]);
+});
+
+test('the type ErrorCode has the codes that the page of errors lists as thrown, and no other', () => {
+  const [thrown] = prose('docs/errors.md').split('## Codes that are not thrown');
+  expect(matches(text(codeList), /'(\w+)'/g)).toEqual([...new Set(codesIn(thrown))].sort());
 });
 
 test('the page of errors leads to pages that explain its codes', () => {

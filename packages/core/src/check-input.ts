@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { ErrorCode } from './error-code.js';
 import { RedError } from './red-error.js';
 import { type Advice, advise, joinAdvice } from './remedies/advice.js';
 import type { Remedy } from './remedies/remedy.js';
@@ -8,7 +9,7 @@ export function checkInput<Schema extends z.ZodType>(
   schema: Schema,
   input: unknown,
   subject: string,
-  code: string = 'INVALID_OPTIONS',
+  code: ErrorCode = 'INVALID_OPTIONS',
 ): z.output<Schema> {
   const result = schema.safeParse(input);
   if (result.success) return result.data;

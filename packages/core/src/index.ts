@@ -23,6 +23,7 @@ export type {
   Table,
 } from './definition/table.js';
 export type { ColumnDefinition, TableDefinition } from './definition/table-definition.js';
+export type { ErrorCode } from './error-code.js';
 export type { Format } from './migrations/format.js';
 export { migrate } from './migrations/migrate.js';
 export { RedError } from './red-error.js';

@@ -1,3 +1,4 @@
+import type { ErrorCode } from './error-code.js';
 import type { Advice } from './remedies/advice.js';
 import type { Remedy } from './remedies/remedy.js';
 
@@ -12,12 +13,12 @@ interface RedErrorOptions {
 /** Every error that RED raises. `code` is stable; the message says what failed, what is left and what to do. */
 export class RedError extends Error {
   override readonly name: string = 'RedError';
-  readonly code: string;
+  readonly code: ErrorCode;
   readonly details: Readonly<Record<string, unknown>>;
   /** The options, settings and calls that the message advises. */
   readonly remedies: readonly Remedy[];
 
-  constructor(code: string, advice: string | Advice, options: RedErrorOptions = {}) {
+  constructor(code: ErrorCode, advice: string | Advice, options: RedErrorOptions = {}) {
     const { message, remedies } = typeof advice === 'string' ? { message: advice, remedies: [] } : advice;
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
     this.code = code;

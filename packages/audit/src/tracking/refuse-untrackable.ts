@@ -1,4 +1,4 @@
-import { RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { type ErrorCode, RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { type Advice, advise, layers, remedy } from '@red/core/internal';
 import { auditFields, fieldProblems } from './audit-fields.js';
 import type { Relation } from './find-relation.js';
@@ -19,7 +19,7 @@ export async function refuseOutOfReach(
   { hasHistory }: Halves,
 ): Promise<void> {
   const { label, owner } = relation;
-  function refuse(code: string, reason: string, advice: string | Advice): never {
+  function refuse(code: ErrorCode, reason: string, advice: string | Advice): never {
     throw new RedError(
       code,
       advise`${label} has been altered, and its history cannot follow: ${reason}. Nothing was changed. ${advice}.`,
@@ -52,7 +52,7 @@ export function refuseUntrackable(
   { hasFields, hasHistory, takeOverFields }: Halves,
   ownsFields: boolean,
 ): void {
-  function refuse(code: string, reason: string, advice: string): never {
+  function refuse(code: ErrorCode, reason: string, advice: string): never {
     throw new RedError(
       code,
       `${relation.label} cannot be tracked: ${reason}. Nothing was changed. ${advice}.`,

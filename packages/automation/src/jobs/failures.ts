@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { type ErrorCode, RedError } from '@red/core';
 import { sqlStateOf } from '@red/core/internal';
 import type { Failure } from './job-outcome.js';
 
@@ -22,7 +22,7 @@ export function describeFailure(error: unknown): Failure {
   };
 }
 
-const passingCodes = [
+const passingCodes: readonly string[] = [
   'CONNECTION_FAILED',
   'COMMIT_UNKNOWN',
   'CURSOR_MOVED',
@@ -31,7 +31,7 @@ const passingCodes = [
   'DEPENDENCY_MISSING',
   'RUN_IN_PROGRESS',
   'SOURCE_CHANGED',
-];
+] satisfies ErrorCode[];
 /** Lost connections, conflicts between transactions, and a server that is full, busy or starting. */
 const passingStates = /^(?:08...|40001|40P01|53300|55P03|57P0.)$/;
 /** A MongoDB or InfluxDB server that is down, busy or changing its primary, and a MySQL server that is full or stopping. */
@@ -58,7 +58,7 @@ export function isTransient(error: unknown, depth: number = 0): boolean {
   );
 }
 
-const warehouseCodes = [
+const warehouseCodes: readonly ErrorCode[] = [
   'APPLY_NEEDED',
   'CANCELLED',
   'CHANGE_BLOCKED',

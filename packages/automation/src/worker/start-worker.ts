@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
-import { type Database, RedError } from '@red/core';
+import { type Database, type ErrorCode, RedError } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
@@ -29,7 +29,7 @@ export interface Worker {
 const longestPause = 1000;
 /** For code that ignores its signal. Its job stays claimed for as long as it runs. */
 const graceAfterCancelling = 5000;
-const fatalCodes = ['DEFINITION_OUTDATED', 'DATABASE_CLOSED'];
+const fatalCodes: readonly ErrorCode[] = ['DEFINITION_OUTDATED', 'DATABASE_CLOSED'];
 
 /** Runs jobs as they fall due, until it is stopped. Any number of workers may share a warehouse on a server. */
 export async function startWorker(

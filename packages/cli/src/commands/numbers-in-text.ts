@@ -1,4 +1,4 @@
-import { RedError, type Table } from '@red/core';
+import { type ErrorCode, RedError, type Table } from '@red/core';
 import { codecs, readValue } from '@red/core/internal';
 import type { Comparison } from '@red/historisation';
 
@@ -62,7 +62,7 @@ export function splitBounds(table: Table, given: Conditions): { where: Condition
   return { where: Object.fromEntries(where), bounds };
 }
 
-function notNumber(code: string, advice: string, column: string): RedError {
+function notNumber(code: ErrorCode, advice: string, column: string): RedError {
   return new RedError(
     code,
     `${advice}, or compare as text with the bound in single quotes, as in --where "${column}>'5'".`,

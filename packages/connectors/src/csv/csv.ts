@@ -18,7 +18,7 @@ import { splitRecord } from './split-record.js';
 const ragged = {
   code: 'INVALID_CSV',
   advice: advise`Quote values that hold the separator, or set ${remedy.option('delimiter')} or ${remedy.option('skipLines')}`,
-};
+} as const;
 
 export type CsvRow = Record<string, string | null>;
 

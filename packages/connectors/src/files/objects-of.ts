@@ -1,4 +1,4 @@
-import type { TextSource } from '@red/core';
+import type { ErrorCode, TextSource } from '@red/core';
 import type { Advice } from '@red/core/internal';
 import { sourceError } from './source-error.js';
 
@@ -10,7 +10,7 @@ export function emptyRow(header: readonly string[]): Record<string, unknown> {
 /** The records of a source with a fixed header, as objects. */
 export async function* objectsOf<Row>(
   source: TextSource,
-  ragged: { code: string; advice: string | Advice },
+  ragged: { code: ErrorCode; advice: string | Advice },
 ): AsyncGenerator<Row> {
   const { header, batches, fields } = await source.open();
   const empty = emptyRow(header);

@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { type ErrorCode, RedError } from '@red/core';
 import { type Advice, advise } from '@red/core/internal';
 
 export interface Place {
@@ -12,7 +12,7 @@ export interface Place {
 
 /** An error that says where in a file the problem is, and what to do about it. */
 export function sourceError(
-  code: string,
+  code: ErrorCode,
   place: Place,
   problem: string,
   advice: string | Advice,

@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { type ErrorCode, RedError } from '@red/core';
 import { type Advice, advise, limits, remedy } from '@red/core/internal';
 import { notUtf8 } from '../csv/lines.js';
 import type { Window } from '../files/open-content.js';
@@ -28,7 +28,7 @@ export async function openArrayParser(
   const arrayDepth = arrayPath.split('.').length - 1;
   const parser = new TokenParser({ paths: [`${arrayPath}.*`], keepStack: false });
   const decoder = new TextDecoder('utf-8', { fatal: true });
-  const fail = (code: string, problem: string, advice: string | Advice, cause?: unknown): RedError =>
+  const fail = (code: ErrorCode, problem: string, advice: string | Advice, cause?: unknown): RedError =>
     sourceError(code, { fileName }, problem, advice, cause);
   const noArray = (): RedError =>
     fail('INVALID_JSON', path ? `there is no array at "${path}"` : 'it is empty or not an array', otherShape);

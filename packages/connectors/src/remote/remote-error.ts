@@ -1,9 +1,9 @@
-import { RedError } from '@red/core';
+import { type ErrorCode, RedError } from '@red/core';
 import { type Advice, advise } from '@red/core/internal';
 
 /** It has no cause, because a client's own error can hold a password, a statement or a row. */
 export function remoteError(
-  code: string,
+  code: ErrorCode,
   subject: string,
   problem: string,
   advice: string | Advice,

@@ -31,7 +31,7 @@ const optionsSchema = z.strictObject({
   sheet: z.union([z.string(), z.int().min(1)]).optional(),
 });
 
-const ragged = { code: 'INVALID_XLSX', advice: 'Name that column in the header, or clear the cell' };
+const ragged = { code: 'INVALID_XLSX', advice: 'Name that column in the header, or clear the cell' } as const;
 
 /**
  * Reads one sheet of an Excel workbook, which it holds in memory. Nothing is opened until it is read.

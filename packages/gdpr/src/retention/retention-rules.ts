@@ -1,5 +1,5 @@
 import { trackedTables } from '@red/audit';
-import { type Database, migrate, RedError, type Table, transact } from '@red/core';
+import { type Database, type ErrorCode, migrate, RedError, type Table, transact } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { forever, type RetentionRule, storageOf } from '@red/historisation/internal';
 import { type Dataset, listDatasets } from '@red/registry';
@@ -66,7 +66,7 @@ export async function setRetention(db: Database, retention: Retention): Promise<
       !others.includes(name) &&
       !tables.some((table) => table[scope === 'table' ? 'name' : 'dataset'] === name)
     ) {
-      const [code, what] =
+      const [code, what]: [ErrorCode, string] =
         scope === 'table'
           ? ['TABLE_NOT_FOUND', 'historised or tracked table']
           : ['DATASET_NOT_FOUND', 'data set'];

@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import { type ErrorCode, RedError } from '@red/core';
 import { type Advice, advise, readValue, remedy } from '@red/core/internal';
 import {
   type MaskLevel,
@@ -22,7 +22,7 @@ export interface Grantable extends SecuredShape {
  */
 export function entitle(terms: Terms, shape: Grantable, known: readonly Grantable[] | 'any'): Entitlement {
   const { kind, name: relation } = splitTarget(shape.relation);
-  const refuse = (code: string, problem: string | Advice): RedError =>
+  const refuse = (code: ErrorCode, problem: string | Advice): RedError =>
     new RedError(
       code,
       advise`The grant does not fit the ${kind} "${relation}": ${problem}. Nothing was changed.`,

@@ -1,4 +1,12 @@
-import { type Database, migrate, RedError, type Table, type Transaction, transact } from '@red/core';
+import {
+  type Database,
+  type ErrorCode,
+  migrate,
+  RedError,
+  type Table,
+  type Transaction,
+  transact,
+} from '@red/core';
 import { applyTable } from '@red/historisation';
 import {
   definitionsLock,
@@ -34,7 +42,7 @@ export function requireGrantable(all: ReadonlyMap<string, Grantable>, relation: 
   const shape = all.get(relation);
   if (shape) return shape;
   const { kind, name } = splitTarget(relation);
-  const [code, remedy] =
+  const [code, remedy]: [ErrorCode, string] =
     kind === 'mart'
       ? ['MART_NOT_FOUND', 'Call applyMarts first']
       : ['TABLE_NOT_FOUND', 'Pass its definition'];
