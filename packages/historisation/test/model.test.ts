@@ -2,6 +2,7 @@ import { read, verify, versions } from '@red/historisation';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
+import { tinySizes, withSizes } from '../../../test/support/sizes.js';
 import { domains, keys, lastDay, timelineOf, valueOn } from './model/brute-force.js';
 import { scenario } from './model/scenarios.js';
 import { amounts, effort, seed, shapes, stage } from './model/stage.js';
@@ -49,22 +50,26 @@ async function play(db, shape, name, steps) {
 }
 
 onEveryAdapter('random loads, corrections and reversals', (open, adapter) => {
-  test.each(shapes)(
+  const searches = shapes.flatMap((shape) => [
+    { title: shape.title, shape, weight: shape.weight, sizes: fc.constant({}) },
+    { title: `tiny batches, ${shape.title}`, shape, weight: shape.weight / 2, sizes: tinySizes },
+  ]);
+  test.each(searches)(
     'agree with the brute-force model at every knownAt: $title',
     { timeout: 120_000 * effort },
-    async (shape) => {
+    async ({ shape, weight, sizes }) => {
       let db = await open();
       const startAfresh = async () => {
         expect((await verify(db)).problems).toEqual([]);
         db = await open();
       };
       let count = 0;
-      const numRuns = effort * shape.weight * (adapter === 'memory' ? 100 : 6);
+      const numRuns = effort * weight * (adapter === 'memory' ? 100 : 6);
       await fc.assert(
-        fc.asyncProperty(scenario(shape.kind, 18), async (steps) => {
+        fc.asyncProperty(scenario(shape.kind, 18), sizes, async (steps, given) => {
           // Thousands of tables in one warehouse would make a long search slow.
           if (++count % 50 === 0) await startAfresh();
-          await play(db, shape, `t${count}`, steps);
+          await withSizes(given, () => play(db, shape, `t${count}`, steps));
         }),
         { seed: seed + adapter.length + adapter.charCodeAt(0), numRuns, endOnFailure: adapter !== 'memory' },
       );

@@ -1,9 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { deserialize, serialize } from 'node:v8';
 import type { RecordBatch } from '@red/core/internal';
+import { sizes } from '../model/sizes.js';
 import { type Stretch, TemporaryFile } from './temporary-file.js';
-
-const memoryBytes = 64 * 1024 * 1024;
 
 /** Holds the records of a source that can be read only once. Beyond 64 MB they go to a temporary file. */
 export class Spool {
@@ -20,7 +19,7 @@ export class Spool {
     const kept = this.#piles.get(pile) ?? [];
     this.#piles.set(pile, kept);
     this.totalBytes += batch.bytes.length;
-    kept.push(this.totalBytes <= memoryBytes ? batch : this.#file.append(serialize(batch)));
+    kept.push(this.totalBytes <= sizes.spoolMemoryBytes ? batch : this.#file.append(serialize(batch)));
   }
 
   async *batches(pile?: object): AsyncGenerator<RecordBatch> {
@@ -48,7 +47,7 @@ export class BatchBuilder {
   readonly #fullLength: number;
 
   constructor(maxLength: number = Number.POSITIVE_INFINITY) {
-    this.#fullLength = Math.min(maxLength, 512 * 1024);
+    this.#fullLength = Math.min(maxLength, sizes.spoolBatchLength);
   }
 
   /** Says whether the batch is full. */

@@ -19,6 +19,7 @@ export {
   type Horizon,
   type RetentionRule,
 } from '../model/records/privacy-records.js';
+export { sizes } from '../model/sizes.js';
 export { checkTable } from '../model/table/check-table.js';
 export { isPersonal } from '../model/table/personal-columns.js';
 export { weakenings } from '../model/table/protection.js';

@@ -1,7 +1,7 @@
 import { type Database, type KeyOf, type RowOf, type Table, type Transaction, transact } from '@red/core';
 import { startRunWithin } from '@red/registry';
-import { batchSize } from '../model/batches.js';
 import { type Counts, noCounts } from '../model/records/records.js';
+import { sizes } from '../model/sizes.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
 import { withFollowUp } from '../privacy/erasure/follow-up.js';
 import { type Change, changesOfRuns } from '../read/changes.js';
@@ -59,7 +59,7 @@ async function sample(
   { plan, run, stores, layout }: DeliveryLoad,
   { counts, reasons, rejects, record }: LoadOutcome,
 ): Promise<DryRunResult> {
-  const keys = keysIn(await stores.control.touchedKeys({ runs: [run.id] })).slice(0, batchSize);
+  const keys = keysIn(await stores.control.touchedKeys({ runs: [run.id] })).slice(0, sizes.batch);
   const scope = { stores, layout, shape: new RowShape(plan.table, layout.table) };
   const changes = record ? await changesOfRuns(scope, [record], keys) : [];
   return {

@@ -1,5 +1,5 @@
 import { allowLateAwait } from '@red/core/internal';
-import { recordsPerTurn } from '../model/batches.js';
+import { sizes } from '../model/sizes.js';
 import type { Entry, RecordContext, RecordWriter } from './record-writer.js';
 
 const maxLength = 32 * 1024 * 1024;
@@ -7,9 +7,9 @@ const maxLength = 32 * 1024 * 1024;
 /** How many records are written together. */
 function batchSizeOf({ plan, layout, isFirstRun }: RecordContext): number {
   // Where a key has several records, the more of them that meet in one batch, the fewer are read twice.
-  if (layout.ownValidity || plan.dateColumn || plan.sequenceColumn) return 50_000;
+  if (layout.ownValidity || plan.dateColumn || plan.sequenceColumn) return sizes.feedWriteBatch;
   // Where nothing has to be looked up, small batches spare the garbage collector.
-  return isFirstRun && layout.table.references.length === 0 ? recordsPerTurn : 1_000;
+  return isFirstRun && layout.table.references.length === 0 ? sizes.recordsPerTurn : sizes.writeBatch;
 }
 
 class Batch {

@@ -1,5 +1,6 @@
 import { nextMicrosecond, throwIfCancelled } from '@red/core/internal';
 import { inBatches, overlapping } from '../model/batches.js';
+import { sizes } from '../model/sizes.js';
 import { absence } from '../model/timeline/key-history.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
 import { gone, unmatchable } from './fingerprints/fingerprint.js';
@@ -101,6 +102,6 @@ export async function endMissingKeys(
       },
     );
   };
-  await overlapping(inBatches(keys, 1000), end);
+  await overlapping(inBatches(keys, sizes.writeBatch), end);
   return ended;
 }

@@ -1,5 +1,6 @@
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { inBatches } from '../model/batches.js';
+import { sizes } from '../model/sizes.js';
 import { keyDomainOf } from '../model/table/stored-table.js';
 import { absence } from '../model/timeline/key-history.js';
 import { unmatchable } from './fingerprints/fingerprint.js';
@@ -18,7 +19,7 @@ export async function markUncertainKeys(
   if (ragged.length === 0) return entries;
   for (const { ordinal, text } of ragged) if (extract.fields(text).length === 1) ledger.unsplit.add(ordinal);
   const doubtful = new Set<Entry>();
-  for (const batch of inBatches(ragged, 1000)) {
+  for (const batch of inBatches(ragged, sizes.writeBatch)) {
     const candidates = batch.flatMap((entry) =>
       [...new Set(reader.keysIn(entry.text, undefined).map((row) => layout.keyOf(row)))].map((key) => ({
         entry,
@@ -45,7 +46,7 @@ export async function markUncertainKeys(
 export async function spareUncertainKeys({ run, marks, history, log }: RecordContext): Promise<void> {
   if (!run.scope) return;
   const incomingStatements = [absence(run.scope, run.date, 'silent')];
-  for (const batch of inBatches(marks.having(mark.uncertain, mark.met), 1000)) {
+  for (const batch of inBatches(marks.having(mark.uncertain, mark.met), sizes.writeBatch)) {
     await history.write(
       batch.map((bsk) => ({ bsk, incomingStatements })),
       ({ bsk }) => {

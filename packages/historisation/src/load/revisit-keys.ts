@@ -4,12 +4,12 @@ import { bytesReader, readAgain, textOf } from '../delivery/delivery.js';
 import { BatchBuilder, Spool } from '../delivery/spool.js';
 import { relinkKeys } from '../history/link-rows.js';
 import { groupBy, inBatches, overlapping } from '../model/batches.js';
+import { sizes } from '../model/sizes.js';
 import { firstIndex } from '../model/timeline/intervals.js';
 import { mark } from './fingerprints/key-marks.js';
 import type { Entry } from './record-writer.js';
 import { readEntry, type Scan, takeFingerprint } from './scan-delivery.js';
 
-const maxRecordsInPile = 10_000;
 const maxBytesInPile = 16 * 1024 * 1024;
 
 /** The records of a stretch of keys, in the order of the delivery. */
@@ -52,7 +52,10 @@ function emptyPiles({ extract, ledger, marks }: Scan): Pile[] {
   let total = 0;
   for (let ordinal = 0; ordinal < ledger.length; ordinal++)
     if (marks.get(ledger.keyOf(ordinal)) & mark.scattered) total++;
-  const records = Math.min(maxRecordsInPile, (maxBytesInPile * ledger.length) / (extract.totalBytes ?? 1));
+  const records = Math.min(
+    sizes.recordsPerPartition,
+    (maxBytesInPile * ledger.length) / (extract.totalBytes ?? 1),
+  );
   const count = Math.ceil(total / records);
   return Array.from(inBatches(scattered, Math.ceil(scattered.length / count)), (keys) => ({
     lastKey: keys.at(-1) as number,
@@ -88,7 +91,7 @@ async function writeAnew(scan: Scan, entries: readonly Entry[]): Promise<void> {
   const { layout, ledger, marks, records, stores, keys, run, domain } = scan;
   const byKey = groupBy(await records.screened(entries), (entry) => ledger.keyOf(entry.ordinal));
   const inOrder = [...byKey].sort(([left], [right]) => left - right);
-  await overlapping(inBatches(inOrder, 1000), async (groups) => {
+  await overlapping(inBatches(inOrder, sizes.writeBatch), async (groups) => {
     const written = groups.map(([bsk]) => bsk).filter((bsk) => !(marks.get(bsk) & mark.unwritten));
     if (written.length > 0) stores.history.undo(domain, run, written);
     await records.write(groups);

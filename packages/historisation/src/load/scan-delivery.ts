@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { type RecordBatch, throwIfCancelled } from '@red/core/internal';
 import { bytesReader, type Delivery, textOf } from '../delivery/delivery.js';
-import { recordsPerTurn } from '../model/batches.js';
+import { sizes } from '../model/sizes.js';
 import type { Comparison } from './compare-in-database.js';
 import { EntryQueue } from './entry-queue.js';
 import type { Fingerprints } from './fingerprints/open-fingerprints.js';
@@ -81,9 +81,9 @@ export async function scanDelivery(scan: Scan): Promise<number> {
   try {
     for await (const given of extract.batches) {
       const batch = { ...given, bytesOf: bytesReader(given) };
-      for (let start = 0; start < batch.lines.length; start += recordsPerTurn) {
+      for (let start = 0; start < batch.lines.length; start += sizes.recordsPerTurn) {
         throwIfCancelled(scan.signal);
-        take(batch, start, Math.min(recordsPerTurn, batch.lines.length - start));
+        take(batch, start, Math.min(sizes.recordsPerTurn, batch.lines.length - start));
         if (queue.isFull) await queue.handOver(false);
         if (queue.isWriting && bytes > 0) await setImmediate();
       }

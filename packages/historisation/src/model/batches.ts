@@ -1,14 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
-
-/** Keys and records go to and from storage this many at a time. */
-export const batchSize = 5_000;
-
-/** A load hears the database's answers only between turns, and it would stand idle if they were long. */
-export const recordsPerTurn = 512;
+import { sizes } from './sizes.js';
 
 const busyMilliseconds = 10;
 
-export function* inBatches<Item>(items: readonly Item[], size: number = batchSize): Generator<Item[]> {
+export function* inBatches<Item>(items: readonly Item[], size: number = sizes.batch): Generator<Item[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }
 

@@ -1,9 +1,10 @@
 import type { Database, KeyOf, RowOf, Table } from '@red/core';
 import { checkInput, signalOption, timestampToIso } from '@red/core/internal';
 import { z } from 'zod';
-import { batchSize, groupBy, inBatches } from '../model/batches.js';
+import { groupBy, inBatches } from '../model/batches.js';
 import { momentOption } from '../model/option-schemas.js';
 import type { ControlRecord } from '../model/records/records.js';
+import { sizes } from '../model/sizes.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { latest, overlay } from '../model/timeline/intervals.js';
 import type { NewVersion } from '../model/timeline/key-history.js';
@@ -129,7 +130,7 @@ export async function* changes<T extends Table>(
     const rewriting = purges.filter(({ from, to }) => from < last.stamp && to > first.stamp);
     const runs = [...group, ...rewriting].map(({ run }) => run);
     const keys = keysIn((await inTable(({ stores }) => stores.control.touchedKeys({ runs }))) ?? []);
-    if (keys.length > batchSize && group.length > 1) {
+    if (keys.length > sizes.batch && group.length > 1) {
       // Batches of keys would mix the runs.
       for (const half of inBatches(group, Math.ceil(group.length / 2))) yield* changesOf(half);
       return;
@@ -159,7 +160,7 @@ function* inGroups(records: readonly ControlRecord[]): Generator<ControlRecord[]
   for (const record of records) {
     const { added, changed, deleted } = record.counts;
     const own = Math.max(added + changed + deleted, 1);
-    if (group.length > 0 && rows + own > batchSize) {
+    if (group.length > 0 && rows + own > sizes.batch) {
       yield group;
       [group, rows] = [[], 0];
     }

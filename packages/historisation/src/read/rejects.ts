@@ -2,8 +2,8 @@ import type { Database, Remedy, Table } from '@red/core';
 import { checkInput, parseJson, remediesOfReason, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { storedRejects } from '../history/stored-rejects.js';
-import { batchSize } from '../model/batches.js';
 import type { RejectRecord } from '../model/records/records.js';
+import { sizes } from '../model/sizes.js';
 import type { BusinessTime } from '../model/timeline/business-time.js';
 import { withTable } from './with-table.js';
 
@@ -69,7 +69,7 @@ export async function rejects(db: Database, table: Table, options: RejectOptions
   await withTable(db, table, { signal }, async (scope) => {
     // Replayed ones may fill a page, so it goes on until it has enough.
     for (let last = after; listed.length < limit; ) {
-      const size = Math.min(Math.max(limit, 100), batchSize);
+      const size = Math.min(Math.max(limit, 100), sizes.batch);
       const page = await storedRejects(scope, run, { after: last, limit: size });
       for (const reject of page)
         if (replayed || reject.replayedBy === undefined) listed.push(showReject(reject, scope.layout.time));

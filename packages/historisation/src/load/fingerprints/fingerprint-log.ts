@@ -1,9 +1,6 @@
+import { sizes } from '../../model/sizes.js';
 import { entryWords, type Fingerprint } from './fingerprint.js';
 import { KeyMarks, mark } from './key-marks.js';
-
-const segmentWords = 2 ** 18;
-/** A load holds 32 bytes for each. Larger tables are compared by value. */
-export const maxEntries = 20_000_000;
 
 /** The fingerprints of a table's last full delivery. Each load appends those that changed; a key's last one counts. */
 export class FingerprintLog {
@@ -37,7 +34,7 @@ export class FingerprintLog {
   }
 
   add(bsk: number, fingerprint: Fingerprint): void {
-    this.#usable &&= bsk < 2 ** 31 && this.#length < maxEntries * entryWords;
+    this.#usable &&= bsk < 2 ** 31 && this.#length < sizes.maxFingerprints * entryWords;
     if (!this.#usable) return;
     if (this.#length === this.#words.length) {
       const grown = new Int32Array(this.#length * 2);
@@ -56,6 +53,7 @@ export class FingerprintLog {
     const kept = wasteful ? 0 : this.#storedSegments;
     const words = kept === 0 ? inBucketOrder(this.#compacted()) : this.entries.subarray(this.#storedLength);
     const segments: Uint8Array[] = [];
+    const segmentWords = sizes.fingerprintsPerSegment * entryWords;
     do {
       const part = words.subarray(segments.length * segmentWords, (segments.length + 1) * segmentWords);
       segments.push(new Uint8Array(part.slice().buffer));

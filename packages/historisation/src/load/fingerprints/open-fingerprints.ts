@@ -1,13 +1,13 @@
 import { hash, randomInt } from 'node:crypto';
 import { endianness } from 'node:os';
-import { recordsPerTurn } from '../../model/batches.js';
+import { sizes } from '../../model/sizes.js';
 import { keysIn } from '../../model/timeline/touched-keys.js';
 import type { TableStores } from '../../store/stores.js';
 import type { DeliveryLoad } from '../load-delivery.js';
 import { needsFingerprintInput } from '../parse/fingerprint-input.js';
 import { FingerprintSheet } from './fingerprint.js';
 import { FingerprintIndex } from './fingerprint-index.js';
-import { FingerprintLog, maxEntries } from './fingerprint-log.js';
+import { FingerprintLog } from './fingerprint-log.js';
 import { type KeyMarks, mark } from './key-marks.js';
 import { StoredRows } from './stored-rows.js';
 
@@ -75,7 +75,7 @@ export async function openFingerprints(
   return {
     log,
     index: new FingerprintIndex(log.entries, marks),
-    sheet: await FingerprintSheet.create(seed, recordsPerTurn),
+    sheet: await FingerprintSheet.create(seed, sizes.recordsPerTurn),
     storedRows,
     knowsAllKeys: last !== undefined || storedRows !== undefined,
     store(run, liveKeys) {
@@ -89,5 +89,5 @@ export async function openFingerprints(
 
 async function isTooLarge({ control }: TableStores, domain: string): Promise<boolean> {
   const fullRuns = await control.list({ domain, fullSince: '0001-01-01' });
-  return (fullRuns.at(-1)?.counts.read ?? 0) > maxEntries;
+  return (fullRuns.at(-1)?.counts.read ?? 0) > sizes.maxFingerprints;
 }

@@ -1,5 +1,6 @@
 import { encodeField } from '@red/core/internal';
-import { inBatches, recordsPerTurn } from '../../model/batches.js';
+import { inBatches } from '../../model/batches.js';
+import { sizes } from '../../model/sizes.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import type { HistoryStore } from '../../store/stores.js';
 import { FingerprintSheet } from './fingerprint.js';
@@ -31,7 +32,7 @@ export class StoredRows {
     { domain, date, seed }: { domain: string; date: string; seed: number },
     marks: KeyMarks,
   ): Promise<StoredRows | undefined> {
-    const sheet = await FingerprintSheet.create(seed, recordsPerTurn);
+    const sheet = await FingerprintSheet.create(seed, sizes.recordsPerTurn);
     const log = new FingerprintLog([]);
     const rowOffset = encodeField(domain).length + 2;
     await history.selectRows({ domain, on: date }, true, (lines) => {
@@ -48,7 +49,7 @@ export class StoredRows {
   keysOf(rows: readonly (string | undefined)[]): number[] {
     const sheet = this.#sheet;
     const keys: number[] = [];
-    for (const batch of inBatches(rows, recordsPerTurn)) {
+    for (const batch of inBatches(rows, sizes.recordsPerTurn)) {
       for (const [place, row] of batch.entries()) sheet.takeText(place, row && this.#layout.comparable(row));
       this.#index.find(sheet, batch.length);
       for (let place = 0; place < batch.length; place++) {
