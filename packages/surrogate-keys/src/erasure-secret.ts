@@ -13,7 +13,7 @@ export interface StoredSecret {
 const secretSchema = z.string().min(32).max(4096);
 
 function supplied(db: Database): { secret?: string } {
-  return db.slot('surrogate-keys/settings', () => ({}));
+  return db.slot('surrogate-keys/erasure-secret', () => ({}), { shared: true });
 }
 
 /** Gives this handle the secret for the digests of erased keys. Unset, it is `RED_ERASURE_SECRET`, if there is one. */

@@ -2,6 +2,7 @@ import type { Fragment } from '../sql/fragment.js';
 import type { BinaryRows } from './binary-copy.js';
 import { checkDatabase } from './check-database.js';
 import type { Statement } from './driver.js';
+import type { Slots } from './slots.js';
 
 /** The handle that every RED function takes: from `connect`, `openEmbedded` or `inMemory`. */
 export type Database = MemoryDatabase | SqlDatabase;
@@ -32,7 +33,7 @@ export interface TransactionOptions {
 
 interface Handle {
   /** A package's own state: its data in memory, its caches on Postgres. */
-  slot<T>(name: string, create: () => T): T;
+  readonly slot: Slots;
   /** Ends the connections that RED opened. A host's own `sql` stays open. */
   close(): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import type { Database, Transaction } from '../database/database.js';
-import { createSlots } from '../database/slots.js';
+import { createSlots, type Slots } from '../database/slots.js';
 
 /**
  * A handle whose transactions are all part of `tx`, so that functions which take a database commit together or not
@@ -8,11 +8,12 @@ import { createSlots } from '../database/slots.js';
 export function joinTransaction(tx: Transaction): Database {
   const outer = tx.db;
   const own = createSlots();
+  // In memory the slots hold the data itself, so all of them are shared.
+  const slot: Slots = (name, create, options) =>
+    outer.kind === 'memory' || options?.shared ? outer.slot(name, create, options) : own(name, create);
   const db = {
     ...outer,
-    // On Postgres the slots are caches, which must not learn what may yet be rolled back.
-    slot: <T>(name: string, create: () => T): T =>
-      outer.kind === 'memory' || name.endsWith('/settings') ? outer.slot(name, create) : own(name, create),
+    slot,
     transaction: async (work: (tx: Transaction) => unknown) => {
       const result = await work(inner);
       if (tx.kind === 'postgres') await tx.settle();

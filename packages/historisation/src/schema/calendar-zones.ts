@@ -7,7 +7,7 @@ import { storageOf } from '../store/storage-of.js';
 // last load found, and a load without a date needs no query of its own.
 
 function calendarZones(db: Database): Map<string, Promise<string | undefined>> {
-  return db.slot('historisation/settings', () => new Map());
+  return db.slot('historisation/calendar-zones', () => new Map(), { shared: true });
 }
 
 export function rememberCalendarZone(db: Database, { name, calendarZone }: StoredTable): void {
