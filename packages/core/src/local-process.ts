@@ -1,23 +1,26 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 
-/** Where a pid has a meaning. Containers can share a host name without seeing each other's processes. */
-interface ProcessPlace {
+/** A process, and where its pid is valid. Containers can share a host name without seeing each other's processes. */
+export interface ProcessAddress {
+  readonly pid: number;
   readonly host: string;
-  /** On Linux, the running kernel and the container. Empty elsewhere. */
+  /** The id of the running Linux kernel, which changes at each restart. Empty on other systems. */
   readonly boot: string;
+  /** Identifies the container on Linux. Empty on other systems. */
   readonly pidNamespace: string;
 }
 
-export function placeOfThisProcess(): ProcessPlace {
+export function addressOfThisProcess(): ProcessAddress {
   return {
+    pid: process.pid,
     host: hostname(),
-    boot: whereKnown(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()),
-    pidNamespace: whereKnown(() => readlinkSync('/proc/self/ns/pid')),
+    boot: emptyOnError(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()),
+    pidNamespace: emptyOnError(() => readlinkSync('/proc/self/ns/pid')),
   };
 }
 
-function whereKnown(read: () => string): string {
+function emptyOnError(read: () => string): string {
   try {
     return read();
   } catch {
@@ -25,11 +28,15 @@ function whereKnown(read: () => string): string {
   }
 }
 
-/** For a process in the same place as this one. Signal 0 only asks. */
-export function processExists(pid: number): boolean {
+/** True only with proof. A process on another machine or in another container cannot be seen, and so gives false. */
+export function processHasEnded({ pid, host, boot, pidNamespace }: ProcessAddress): boolean {
+  const self = addressOfThisProcess();
+  if (host !== self.host || pidNamespace !== self.pidNamespace) return false;
+  if (boot && self.boot && boot !== self.boot) return false;
   try {
-    return process.kill(pid, 0);
+    // Signal 0 is not delivered. It only checks that the process exists.
+    return !process.kill(pid, 0);
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
+    return (error as NodeJS.ErrnoException).code === 'ESRCH';
   }
 }

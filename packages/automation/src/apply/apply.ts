@@ -6,6 +6,7 @@ import {
   makesAutomaticChanges,
   retryOnDeadlock,
   signalOption,
+  withRollback,
 } from '@red/core/internal';
 import { z } from 'zod';
 import { definitionDigest } from '../definition/definition-digest.js';
@@ -30,10 +31,6 @@ const optionsSchema = z.strictObject({
   onProgress: z.function().optional(),
 });
 
-class RollBack {
-  constructor(readonly plan: Plan) {}
-}
-
 /** One definition at a time is applied. It commits only where `commits` is set and there is something to commit. */
 async function inTurn(
   db: Database,
@@ -41,15 +38,13 @@ async function inTurn(
   signal: AbortSignal | undefined,
   work: (tx: Transaction) => Promise<Plan>,
 ): Promise<Plan> {
-  async function whole(tx: Transaction): Promise<Plan> {
-    await tx.lock('automation apply');
-    const result = await work(tx);
-    if (commits && result.changes.length > 0) return result;
-    throw new RollBack(result);
-  }
-  return retryOnDeadlock(() => transact(db, whole, { signal, restartable: true })).catch((error: unknown) => {
-    if (error instanceof RollBack) return error.plan;
-    throw error;
+  return withRollback((rollBack) => {
+    async function whole(tx: Transaction): Promise<Plan> {
+      await tx.lock('automation apply');
+      const result = await work(tx);
+      return commits && result.changes.length > 0 ? result : rollBack(result);
+    }
+    return retryOnDeadlock(() => transact(db, whole, { signal, restartable: true }));
   });
 }
 

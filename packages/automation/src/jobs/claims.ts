@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Database, transact } from '@red/core';
 import type { ProcessIdentity } from '@red/registry';
-import { isGone, thisProcess } from '@red/registry/internal';
+import { mayStillRun, thisProcess } from '@red/registry/internal';
 import { definitionOutdated } from '../apply/apply.js';
 import type { Job } from '../definition/warehouse.js';
 import { type AutomationStore, type Claim, type JobState, jobsLock } from '../storage/automation-store.js';
@@ -26,9 +26,7 @@ export function ownClaims(db: Database): Set<string> {
 }
 
 export function isAlive(db: Database, claim: Claim, now: number): boolean {
-  if (ownClaims(db).has(claim.id)) return true;
-  const othersMayHaveIt = db.kind === 'postgres' && db.engine === 'server';
-  return othersMayHaveIt && now <= claim.until && !isGone(claim);
+  return ownClaims(db).has(claim.id) || (now <= claim.until && mayStillRun(db, claim));
 }
 
 export function workerName({ host, pid }: ProcessIdentity): string {

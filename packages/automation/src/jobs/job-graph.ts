@@ -1,4 +1,5 @@
 import { type Database, RedError } from '@red/core';
+import { dependencyOrder } from '@red/core/internal';
 import { type StoredMart, storedMarts } from '@red/historisation/internal';
 import { isLoadJob, type Job, sameFeed, type Warehouse } from '../definition/warehouse.js';
 
@@ -42,20 +43,12 @@ function predecessors(job: Job, warehouse: Warehouse, marts: readonly MartInputs
 /** Every job, each after its ancestors. Only the database knows what `marts` read. */
 export function jobGraph(warehouse: Warehouse, marts: readonly MartInputs[]): JobNode[] {
   const jobs = new Map(warehouse.jobs.map((job) => [job.name, job]));
+  const before = (name: string): string[] => predecessors(jobs.get(name) as Job, warehouse, marts);
   const nodes = new Map<string, JobNode>();
-
-  function visit(name: string, path: readonly string[]): JobNode {
-    const known = nodes.get(name);
-    if (known) return known;
-    if (path.includes(name)) throw cycleError([...path.slice(path.indexOf(name)), name]);
-    const job = jobs.get(name) as Job;
-    const before = predecessors(job, warehouse, marts);
-    const ancestors = new Set(before.flatMap((each) => [...visit(each, [...path, name]).ancestors, each]));
-    nodes.set(name, { job, ancestors });
-    return { job, ancestors };
+  for (const name of dependencyOrder(jobs.keys(), before, cycleError).keys()) {
+    const ancestors = before(name).flatMap((each) => [...(nodes.get(each) as JobNode).ancestors, each]);
+    nodes.set(name, { job: jobs.get(name) as Job, ancestors: new Set(ancestors) });
   }
-
-  for (const name of jobs.keys()) visit(name, []);
   return [...nodes.values()];
 }
 

@@ -1,5 +1,5 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { raw, readPostgresUrl, type TextRow, withPlaceholders } from '@red/core/internal';
+import { openPool, raw, type TextRow, textQuery } from '@red/core/internal';
 import { isWarehouse, type Pool, type PostgresTarget } from './postgres-target.js';
 import { type ActivityOf, readActivity } from './read-activity.js';
 
@@ -39,18 +39,12 @@ export async function openSession(target: PostgresTarget, how: SessionOptions): 
       : warehouseSession(target, how);
   if (typeof target !== 'string') return poolSession(target, how, async () => {});
 
-  const { default: postgres } = await import('postgres');
-  const { url, options } = readPostgresUrl(target);
-  const pool = postgres(url, { ...options, max: 1, prepare: false, fetch_types: false, onnotice: false });
+  const pool = await openPool(target, { max: 1, prepare: false });
   return poolSession(pool, how, () => pool.end()).catch(async (error: unknown) => {
     await pool.end({ timeout: 0 });
     throw error;
   });
 }
-
-// A parameter of this type is read as the statement requires, and no serializer touches it.
-const unknownType = 705;
-const noParser = (): null => null;
 
 async function poolSession(
   pool: Pool,
@@ -60,16 +54,7 @@ async function poolSession(
   const connection = await pool.reserve().signal(signal);
   const session: Session = {
     holdsCursors: false,
-    query: (statement) =>
-      connection
-        .unsafe<TextRow[]>(
-          withPlaceholders(statement),
-          statement.values.map((value) => connection.typed(value, unknownType)),
-          { simple: false },
-        )
-        .parsers(noParser)
-        .transform(false)
-        .signal(signal),
+    query: (statement) => textQuery(connection, statement).signal(signal),
     allowRowSecurity: (allowed) => session.query(rowSecurity(allowed)),
     async end() {
       // On a lost connection the server has rolled back already.

@@ -1,5 +1,5 @@
 import { type Fragment, identifier, RedError, sql } from '@red/core';
-import { advise, checkInput, join, raw, remedy, schemaOfUrl, sqlStateOf } from '@red/core/internal';
+import { advise, checkInput, join, raw, remedy, sqlStateOf } from '@red/core/internal';
 import { z } from 'zod';
 import type { Incremental, Whole } from '../remote/cursor-options.js';
 import { readFailure, remoteError } from '../remote/remote-error.js';
@@ -64,6 +64,11 @@ export function postgres(target: PostgresTarget, given: PostgresOptions): Postgr
   return isWarehouse(target) && !cursor
     ? { ...source, inDatabase: { db: target, query, acceptsRowSecurity: acceptRowSecurity } }
     : source;
+}
+
+/** Prisma's URLs name the default schema in the parameter `schema`. */
+function schemaOfUrl(url: string): string | null {
+  return new URLSearchParams(/\?(.*)/s.exec(url)?.[1]).get('schema');
 }
 
 const insufficientPrivilege = '42501';

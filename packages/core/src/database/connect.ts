@@ -2,8 +2,8 @@ import type { Sql } from 'postgres';
 import { RedError } from '../red-error.js';
 import type { SqlDatabase } from './database.js';
 import { type DatabaseOptions, openDatabase } from './open-database.js';
+import { openPool } from './postgres-js.js';
 import { postgresJsDriver } from './postgres-js-driver.js';
-import { readPostgresUrl } from './postgres-url.js';
 
 /**
  * Opens a warehouse on Postgres 15 or later, from a URL or on the application's own postgres.js 4 pool.
@@ -20,16 +20,11 @@ export async function connect(
   }
   if (typeof target !== 'string' || !/^postgres(?:ql)?:\/\//.test(target)) throw invalidTarget();
 
-  const { default: postgres } = await import('postgres');
-  const { url, options: fromUrl } = readPostgresUrl(target);
-  let pool: Sql;
-  try {
-    // A script that forgets to close still ends.
-    pool = postgres(url, { ...fromUrl, fetch_types: false, unref_sockets: true, onnotice: () => {} });
-  } catch {
-    // The parser's own error quotes the URL, password included.
-    throw invalidTarget();
-  }
+  // With `unref_sockets`, a script that forgets to close the database still ends.
+  const pool = await openPool(target, { unref_sockets: true }).catch((error: unknown) => {
+    // The error of postgres.js quotes the URL with its password, so it is not passed on.
+    throw error instanceof RedError ? error : invalidTarget();
+  });
   return openDatabase(postgresJsDriver(pool, true), options);
 }
 

@@ -1,14 +1,12 @@
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { PendingQuery, ReservedSql, Sql } from 'postgres';
-import { raw, withPlaceholders } from '../sql/fragment.js';
+import { raw } from '../sql/fragment.js';
 import type { TextRow } from './database.js';
 import type { Connection, Driver, Statement } from './driver.js';
 import { PoolUsage } from './pool-usage.js';
+import { textQuery } from './postgres-js.js';
 
-// A parameter of this type is read by the server as the statement requires, and no serializer touches it.
-const unknownType = 705;
-const keepText = (): null => null;
 // The garbage collector does not move strings of this size.
 const partBytes = 256 * 1024;
 
@@ -75,18 +73,8 @@ function connectionOf(reserved: ReservedSql, route: Route): Connection {
     });
   }
 
-  function queryOf(statement: Statement): PendingQuery<TextRow[]> {
-    const parameters = statement.values.map((value) => reserved.typed(value, unknownType));
-    const query = reserved
-      .unsafe<TextRow[]>(withPlaceholders(statement), parameters, {
-        simple: false,
-        prepare: Boolean(statement.repeated && route.isDirect),
-      })
-      .parsers(keepText)
-      .transform(false);
-    if (statement.asLists) query.values();
-    return query;
-  }
+  const queryOf = (statement: Statement): PendingQuery<TextRow[]> =>
+    textQuery(reserved, statement, Boolean(statement.repeated && route.isDirect));
 
   /** A pooler greets its clients with a process id of its own. */
   async function learnRoute(): Promise<void> {

@@ -38,20 +38,11 @@ const unsupported = new Set(['hostaddr', 'passfile', 'requirepeer', 'service']);
 export function readPostgresUrl(given: string): PostgresUrl {
   const leave = (name: string): boolean => name === 'sslnegotiation' || ignored.has(name);
   const { url, parameters } = takeTlsParameters(given, leave);
-  const query = queryOf(url);
+  const query = new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
   const translated = new URLSearchParams(
     [...query].flatMap(([name, value]) => translate(name, value, query)),
   ).toString();
   return { url: url.replace(/\?.*/s, () => translated && `?${translated}`), options: tlsOptions(parameters) };
-}
-
-/** The schema of names that have none, as Prisma's URLs give it. */
-export function schemaOfUrl(url: string): string | undefined {
-  return queryOf(url).get('schema') || undefined;
-}
-
-function queryOf(url: string): URLSearchParams {
-  return new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
 }
 
 function translate(name: string, value: string, query: URLSearchParams): [string, string][] {

@@ -11,7 +11,7 @@ export { sqlStateOf } from '../database/database-error.js';
 export type { Connection, Driver } from '../database/driver.js';
 export { lockKey } from '../database/lock-key.js';
 export { openDatabase } from '../database/open-database.js';
-export { readPostgresUrl, schemaOfUrl } from '../database/postgres-url.js';
+export { openPool, textQuery } from '../database/postgres-js.js';
 export { retryOnDeadlock } from '../database/retry-on-deadlock.js';
 export { valueSettings } from '../database/settings.js';
 export {
@@ -21,10 +21,12 @@ export {
   tlsSettings,
 } from '../database/tls-parameters.js';
 export { undoablePush, undoablePut } from '../database/undoable.js';
+export { withRollback } from '../database/with-rollback.js';
 export { defaultDomain, foldName, tableSuffixes } from '../definition/reserved-names.js';
 export { tableProblems } from '../definition/table-problems.js';
+export { dependencyOrder } from '../dependency-order.js';
 export { limits } from '../limits.js';
-export { placeOfThisProcess, processExists } from '../local-process.js';
+export { addressOfThisProcess, type ProcessAddress, processHasEnded } from '../local-process.js';
 export {
   applyNeeded,
   makesAutomaticChanges,

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Database, migrate, type Table, type Transaction } from '@red/core';
-import { checkInput, signalOption } from '@red/core/internal';
+import { checkInput, signalOption, withRollback } from '@red/core/internal';
 import type { StoredTable } from '@red/historisation';
 import {
   checkTable,
@@ -86,8 +86,14 @@ export async function erase<T extends Table>(
     };
   }
 
-  if (preview)
-    return rolledBack(db, { table: table.name, signal }, (tx, reach) => work(tx, reach, undefined));
+  // A preview does the real work and rolls it back, so it cannot disagree with the erasure.
+  if (preview) {
+    return withRollback((rollBack) =>
+      withSubjects(db, { table: table.name, signal }, async (tx, reach) =>
+        rollBack(await work(tx, reach, undefined)),
+      ),
+    );
+  }
   const labels = {
     kind: 'erasure',
     table: table.name,
@@ -101,22 +107,4 @@ export async function erase<T extends Table>(
       run.count(name, { ...counts });
     return receipt;
   });
-}
-
-/** A preview that is the real thing cannot disagree with it. */
-async function rolledBack<Result>(
-  db: Database,
-  scope: Parameters<typeof withSubjects>[1],
-  work: (tx: Transaction, reach: Reach) => Promise<Result>,
-): Promise<Result> {
-  const over = new Error('The preview is over.');
-  let result: Result | undefined;
-  const attempt = async (tx: Transaction, reach: Reach): Promise<never> => {
-    result = await work(tx, reach);
-    throw over;
-  };
-  await withSubjects(db, scope, attempt).catch((error: unknown) => {
-    if (error !== over) throw error;
-  });
-  return result as Result;
 }

@@ -6,5 +6,5 @@ export { redactRegistry } from '../redaction/redact-registry.js';
 export { reverseRunAndReport } from '../reversal/reverse-run.js';
 export { expireRunLog } from '../runs/expire-run-log.js';
 export { runLabelsShape } from '../runs/run-labels.js';
-export { isGone, thisProcess } from '../runs/this-process.js';
+export { mayStillRun, thisProcess } from '../runs/this-process.js';
 export { withRestartableRun } from '../runs/with-run.js';

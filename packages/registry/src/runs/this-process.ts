@@ -1,7 +1,9 @@
-import { placeOfThisProcess, processExists } from '@red/core/internal';
+import type { Database } from '@red/core';
+import { addressOfThisProcess, processHasEnded } from '@red/core/internal';
 
+/** The process that works on a run, as the run log stores it. */
 export interface ProcessIdentity {
-  /** Names the set of processes within which `pid` means something. */
+  /** The host name and, on Linux, the kernel's boot id and the pid namespace, separated by spaces. */
   readonly host: string;
   readonly pid: number;
 }
@@ -10,13 +12,18 @@ let identity: ProcessIdentity | undefined;
 
 export function thisProcess(): ProcessIdentity {
   if (!identity) {
-    const { host, boot, pidNamespace } = placeOfThisProcess();
-    identity = { host: boot && pidNamespace ? `${host} ${boot} ${pidNamespace}` : host, pid: process.pid };
+    const { pid, host, boot, pidNamespace } = addressOfThisProcess();
+    identity = { host: boot && pidNamespace ? `${host} ${boot} ${pidNamespace}` : host, pid };
   }
   return identity;
 }
 
-/** Whether this machine can tell that the process has ended. */
-export function isGone({ host, pid }: ProcessIdentity): boolean {
-  return host === thisProcess().host && !processExists(pid);
+/**
+ * For a run or a job that another handle started: whether its process may still be working on it. Only a server can
+ * have another handle open, and on the same machine the operating system tells whether the process has ended.
+ */
+export function mayStillRun(db: Database, worker: ProcessIdentity): boolean {
+  if (db.kind === 'memory' || db.engine === 'embedded') return false;
+  const [host = '', boot = '', pidNamespace = ''] = worker.host.split(' ');
+  return !processHasEnded({ pid: worker.pid, host, boot, pidNamespace });
 }

@@ -1,8 +1,8 @@
 import type { Database, Transaction } from '@red/core';
-import { heartbeatMilliseconds, isAlive, type Pulse } from './liveness.js';
+import { heartbeatMilliseconds, maxSilenceMilliseconds, type Pulse } from './liveness.js';
 import { beat } from './postgres/pulses.js';
 import { runStoreOf } from './store-of.js';
-import { isGone } from './this-process.js';
+import { mayStillRun } from './this-process.js';
 
 /** The runs that this handle is working on, each with its next heartbeat. */
 function watched(db: Database): Map<number, NodeJS.Timeout | undefined> {
@@ -29,13 +29,13 @@ export function unwatch(db: Database, id: number): void {
 
 /** The running runs that have a process, split by whether it is still at work. */
 export async function takePulses(tx: Transaction): Promise<{ alive: Pulse[]; dead: number[] }> {
-  const alone = tx.db.kind === 'memory' || tx.db.engine === 'embedded';
   const alive: Pulse[] = [];
   const dead: number[] = [];
   for (const pulse of await runStoreOf(tx).pulses()) {
-    if (isAlive(pulse, { ours: watched(tx.db).has(pulse.id), alone, processGone: isGone(pulse) })) {
+    const isRecent = pulse.silentMilliseconds <= maxSilenceMilliseconds;
+    if (watched(tx.db).has(pulse.id) || pulse.claimed || (isRecent && mayStillRun(tx.db, pulse)))
       alive.push(pulse);
-    } else dead.push(pulse.id);
+    else dead.push(pulse.id);
   }
   return { alive, dead };
 }

@@ -7,7 +7,7 @@ import {
   sql,
   type ValueType,
 } from '@red/core';
-import { compareText, raw } from '@red/core/internal';
+import { compareText, dependencyOrder, raw } from '@red/core/internal';
 import { rowFilter } from '../../model/table/secured-shape.js';
 import { securityIsInstalled } from '../secured/secured-relations.js';
 import type { SecuredSource } from '../secured/secured-source.js';
@@ -78,21 +78,24 @@ export async function storedMarts(tx: SqlTransaction): Promise<StoredMart[]> {
   return inDependencyOrder(rows.map(({ definition }) => JSON.parse(definition)));
 }
 
+/** First the marts that read no other, by name; then those that read only these, and so on. */
 function inDependencyOrder(marts: readonly StoredMart[]): StoredMart[] {
-  const waiting = new Map(marts.toSorted((a, b) => compareText(a.name, b.name)).map((m) => [m.name, m]));
-  const ordered: StoredMart[] = [];
-  while (waiting.size > 0) {
-    const ready = [...waiting.values()].filter(({ reads }) => !reads.marts.some((name) => waiting.has(name)));
-    if (ready.length === 0) {
-      throw new RedError(
-        'INVALID_DEFINITION',
-        `Among the marts ${[...waiting.keys()].join(', ')}, some read each other in a circle. Nothing was changed.`,
-      );
-    }
-    for (const { name } of ready) waiting.delete(name);
-    ordered.push(...ready);
-  }
-  return ordered;
+  const inputsOf = ({ reads }: StoredMart): StoredMart[] =>
+    marts.filter(({ name }) => reads.marts.includes(name));
+  return [...dependencyOrder(marts, inputsOf, circleError)]
+    .sort(([a, depthOfA], [b, depthOfB]) => depthOfA - depthOfB || compareText(a.name, b.name))
+    .map(([mart]) => mart);
+}
+
+function circleError(circle: readonly StoredMart[]): RedError {
+  const names = circle
+    .slice(1)
+    .map(({ name }) => name)
+    .sort(compareText);
+  return new RedError(
+    'INVALID_DEFINITION',
+    `Among the marts ${names.join(', ')}, some read each other in a circle. Nothing was changed.`,
+  );
 }
 
 /** Of marts in dependency order, those that meet the test and all that build on them. */
