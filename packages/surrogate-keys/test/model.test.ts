@@ -3,7 +3,7 @@ import { keyDomain, openKeyWriter } from '@red/surrogate-keys';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
-import { PackedKeys } from '../src/packed-keys.js';
+import { PackedKeys } from '../src/postgres/packed-keys.js';
 
 const part = fc.constantFrom('a', 'b', '', 'a\tb', '\\N', null, 'long'.repeat(200));
 const key = fc.array(part, { minLength: 1, maxLength: 2 });

@@ -1,8 +1,15 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
 
-export { isErasedName } from '../erased-keys.js';
-export { eraseFromDomains } from '../erasure/erase-from-domains.js';
-export { anyKeyIsErased, erasedKeysIn, hasErasedKeys, withoutErasedKeys } from '../erasure/erased-in-text.js';
+export { isErasedName } from '../model/erased-keys.js';
+export { keyedDigest, requireSecret, type StoredSecret } from '../model/erasure-secret.js';
+export { uidLookup } from '../postgres/uid-lookup.js';
+export { eraseFromDomains } from '../redaction/erase-from-domains.js';
+export {
+  anyKeyIsErased,
+  erasedKeysIn,
+  hasErasedKeys,
+  withoutErasedKeys,
+} from '../redaction/erased-in-text.js';
 export {
   always,
   asJson,
@@ -13,7 +20,7 @@ export {
   redactColumns,
   type SearchedTable,
   type TextPlace,
-} from '../erasure/redact-columns.js';
+} from '../redaction/redact-columns.js';
 export {
   concealedName,
   erasedMark,
@@ -21,8 +28,6 @@ export {
   isConcealed,
   Redactor,
   type TextKind,
-} from '../erasure/redactor.js';
-export { keyedDigest, requireSecret, type StoredSecret } from '../erasure-secret.js';
-export { indexKeyDomain } from '../index-key-domain.js';
-export { type KeyEraser, keyNames, openKeyEraser, storedErasureSecret } from '../key-eraser.js';
-export { uidLookup } from '../postgres/uid-lookup.js';
+} from '../redaction/redactor.js';
+export { indexKeyDomain } from '../transaction/index-key-domain.js';
+export { type KeyEraser, keyNames, openKeyEraser, storedErasureSecret } from '../transaction/key-eraser.js';

@@ -1,9 +1,9 @@
 import type { MemoryTransaction } from '@red/core';
-import type { DomainDefinition } from '../domain-definition.js';
-import { withErased } from '../erased-keys.js';
-import type { StoredSecret } from '../erasure-secret.js';
-import type { KeyMap, KeyNames, Mapping, UidRange } from '../key-map.js';
-import { numberKeys } from '../number-keys.js';
+import type { DomainDefinition } from '../model/domain-definition.js';
+import { withErased } from '../model/erased-keys.js';
+import type { StoredSecret } from '../model/erasure-secret.js';
+import type { KeyMap, KeyNames, Mapping, UidRange } from '../model/key-map.js';
+import { numberKeys } from '../model/number-keys.js';
 
 interface MemoryDomain {
   readonly domain: DomainDefinition;

@@ -1,6 +1,6 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { BinaryRows } from '@red/core/internal';
-import type { DomainDefinition } from '../domain-definition.js';
+import type { DomainDefinition } from '../model/domain-definition.js';
 import { domainObjects } from './domain-objects.js';
 import { indexEntry } from './index-entry.js';
 

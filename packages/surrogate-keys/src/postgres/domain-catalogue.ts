@@ -1,6 +1,6 @@
 import { identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { raw, requireAutomaticChanges } from '@red/core/internal';
-import type { DomainDefinition } from '../domain-definition.js';
+import type { DomainDefinition } from '../model/domain-definition.js';
 import { domainObjects } from './domain-objects.js';
 
 export interface StoredDomain extends DomainDefinition {

@@ -1,10 +1,10 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { type DomainDefinition, greatestUid } from '../domain-definition.js';
-import { numberKeys } from '../number-keys.js';
-import { PackedKeys } from '../packed-keys.js';
+import { type DomainDefinition, greatestUid } from '../model/domain-definition.js';
+import { numberKeys } from '../model/number-keys.js';
 import { copyRows } from './copy-rows.js';
 import { indexMap, markUnfinished } from './domain-catalogue.js';
 import { type DomainObjects, domainObjects } from './domain-objects.js';
+import { PackedKeys } from './packed-keys.js';
 import { Reservation } from './reservation.js';
 
 const maxKeys = 2_000_000;

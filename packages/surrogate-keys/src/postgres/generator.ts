@@ -1,6 +1,6 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { raw } from '@red/core/internal';
-import type { GeneratorState, UidRange } from '../key-map.js';
+import type { GeneratorState, UidRange } from '../model/key-map.js';
 import { domainObjects } from './domain-objects.js';
 
 export async function readGenerator(tx: SqlTransaction, domain: string): Promise<GeneratorState> {

@@ -1,8 +1,8 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { type DomainDefinition, greatestUid } from '../domain-definition.js';
-import { fillGaps } from '../fill-gaps.js';
-import type { KeyMap, Mapping } from '../key-map.js';
-import { numberKeys } from '../number-keys.js';
+import { type DomainDefinition, greatestUid } from '../model/domain-definition.js';
+import { fillGaps } from '../model/fill-gaps.js';
+import type { KeyMap, Mapping } from '../model/key-map.js';
+import { numberKeys } from '../model/number-keys.js';
 import { copyRows } from './copy-rows.js';
 import { domainObjects } from './domain-objects.js';
 import { readGenerator, skipUids } from './generator.js';

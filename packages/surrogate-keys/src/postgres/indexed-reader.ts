@@ -1,6 +1,6 @@
 import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
-import { withErased } from '../erased-keys.js';
-import type { KeyMapReader } from '../key-map.js';
+import { withErased } from '../model/erased-keys.js';
+import type { KeyMapReader } from '../model/key-map.js';
 import { type DomainObjects, domainObjects } from './domain-objects.js';
 import { indexEntry } from './index-entry.js';
 import { parseSecret, secretOf } from './key-names.js';

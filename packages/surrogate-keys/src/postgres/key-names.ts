@@ -1,7 +1,7 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { join } from '@red/core/internal';
-import type { StoredSecret } from '../erasure-secret.js';
-import type { KeyNames } from '../key-map.js';
+import type { StoredSecret } from '../model/erasure-secret.js';
+import type { KeyNames } from '../model/key-map.js';
 import { copyRows } from './copy-rows.js';
 import { readDomain, type StoredDomain } from './domain-catalogue.js';
 import { domainObjects } from './domain-objects.js';

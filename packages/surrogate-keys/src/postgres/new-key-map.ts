@@ -1,6 +1,6 @@
 import type { SqlTransaction } from '@red/core';
-import type { DomainDefinition } from '../domain-definition.js';
-import type { KeyMap } from '../key-map.js';
+import type { DomainDefinition } from '../model/domain-definition.js';
+import type { KeyMap } from '../model/key-map.js';
 import { indexMap } from './domain-catalogue.js';
 import { FirstFill } from './first-fill.js';
 import { indexedKeyMap } from './indexed-key-map.js';

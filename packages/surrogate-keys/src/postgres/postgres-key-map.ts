@@ -1,5 +1,5 @@
 import type { SqlTransaction } from '@red/core';
-import type { KeyMap } from '../key-map.js';
+import type { KeyMap } from '../model/key-map.js';
 import { readDomain } from './domain-catalogue.js';
 import { indexedKeyMap } from './indexed-key-map.js';
 import { newKeyMap } from './new-key-map.js';

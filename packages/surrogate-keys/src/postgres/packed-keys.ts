@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import type { KnownKeys } from './number-keys.js';
+import type { KnownKeys } from '../model/number-keys.js';
 
 /**
  * Keys and their UIDs in typed arrays. For a million keys a `Map` takes several times as long, mostly in the garbage

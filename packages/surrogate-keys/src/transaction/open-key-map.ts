@@ -1,10 +1,10 @@
 import { type Database, type Transaction, transact } from '@red/core';
-import { keyDomainLock, unknownDomain } from './domain-definition.js';
-import type { KeyMap, KeyMapReader } from './key-map.js';
-import { openMemoryKeyMap } from './memory/memory-key-map.js';
-import { indexedDomains } from './postgres/domain-catalogue.js';
-import { indexedReader } from './postgres/indexed-reader.js';
-import { openPostgresKeyMap } from './postgres/postgres-key-map.js';
+import { openMemoryKeyMap } from '../memory/memory-key-map.js';
+import { keyDomainLock, unknownDomain } from '../model/domain-definition.js';
+import type { KeyMap, KeyMapReader } from '../model/key-map.js';
+import { indexedDomains } from '../postgres/domain-catalogue.js';
+import { indexedReader } from '../postgres/indexed-reader.js';
+import { openPostgresKeyMap } from '../postgres/postgres-key-map.js';
 
 export async function openKeyMap(
   tx: Transaction,

@@ -1,12 +1,12 @@
 import { encodeFields, type Fragment, type SqlDatabase, sql, type Transaction } from '@red/core';
 import { decodeFields, isStorable, withLiterals } from '@red/core/internal';
-import { erasedName } from '../erased-keys.js';
-import { findSecret, type StoredSecret } from '../erasure-secret.js';
-import { keyNames } from '../key-eraser.js';
-import { lookupEncodedKeys } from '../lookup-encoded-keys.js';
 import { memoryDomains } from '../memory/memory-key-map.js';
+import { erasedName } from '../model/erased-keys.js';
+import { findSecret, type StoredSecret } from '../model/erasure-secret.js';
 import { parseSecret } from '../postgres/key-names.js';
 import { keysInUse } from '../postgres/keys-format.js';
+import { keyNames } from '../transaction/key-eraser.js';
+import { lookupEncodedKeys } from '../transaction/lookup-encoded-keys.js';
 import { type Identifier, Redactor } from './redactor.js';
 import { wordsOf } from './words.js';
 

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { fillGaps } from './fill-gaps.js';
+import { fillGaps } from '../model/fill-gaps.js';
 
 /** A long key takes the room of several, so that the cache is bounded in bytes too. */
 const charactersPerEntry = 128;

@@ -1,6 +1,6 @@
 import type { Transaction } from '@red/core';
-import { keyDomainLock } from './domain-definition.js';
-import { indexMap, readDomain } from './postgres/domain-catalogue.js';
+import { keyDomainLock } from '../model/domain-definition.js';
+import { indexMap, readDomain } from '../postgres/domain-catalogue.js';
 
 /** Builds now the indexes that a domain's first keys would bring, for writers without DDL rights. Says if it did. */
 export async function indexKeyDomain(tx: Transaction, name: string): Promise<boolean> {

@@ -1,10 +1,10 @@
 import type { Transaction } from '@red/core';
-import { erasedName } from './erased-keys.js';
-import { newSecret, requireSecret, type StoredSecret } from './erasure-secret.js';
-import type { KeyNames } from './key-map.js';
-import { memoryKeyNames, memorySecret } from './memory/memory-key-map.js';
+import { memoryKeyNames, memorySecret } from '../memory/memory-key-map.js';
+import { erasedName } from '../model/erased-keys.js';
+import { newSecret, requireSecret, type StoredSecret } from '../model/erasure-secret.js';
+import type { KeyNames } from '../model/key-map.js';
+import { postgresKeyNames, postgresSecret } from '../postgres/key-names.js';
 import { lockKeyMap } from './open-key-map.js';
-import { postgresKeyNames, postgresSecret } from './postgres/key-names.js';
 
 /** Takes keys out of a domain within the caller's transaction. All keys are as `encodeFields` makes them. */
 export interface KeyEraser {

@@ -1,7 +1,7 @@
 import { type Database, RedError, type Transaction, transact } from '@red/core';
-import { isErasedName } from './erased-keys.js';
-import { keyNames, openKeyEraser } from './key-eraser.js';
-import { lockKeyMap } from './open-key-map.js';
+import { isErasedName } from '../model/erased-keys.js';
+import { keyNames, openKeyEraser } from '../transaction/key-eraser.js';
+import { lockKeyMap } from '../transaction/open-key-map.js';
 
 /** A new name of an erased key is stored as its digest, like the others. One whose erasure was lifted has its name again. */
 async function storedAlias(tx: Transaction, domain: string, alias: string, uid: number): Promise<string> {

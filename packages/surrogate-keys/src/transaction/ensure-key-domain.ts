@@ -1,14 +1,14 @@
 import type { Transaction } from '@red/core';
 import { createAsOwner } from '@red/core/internal';
+import { createMemoryDomain } from '../memory/memory-key-map.js';
 import {
   checkDefinition,
   type DomainDefinition,
   keyDomainLock,
   requireSameWidth,
-} from './domain-definition.js';
-import { createMemoryDomain } from './memory/memory-key-map.js';
+} from '../model/domain-definition.js';
+import { createPostgresDomain } from '../postgres/domain-catalogue.js';
 import { openKeyMap } from './open-key-map.js';
-import { createPostgresDomain } from './postgres/domain-catalogue.js';
 
 /** Creates a domain unless it exists. Call `migrate(db, keysFormat)` before the transaction. */
 export async function ensureKeyDomain(tx: Transaction, definition: DomainDefinition): Promise<void> {

@@ -1,8 +1,8 @@
 import { type Database, transact } from '@red/core';
+import { fillGaps } from '../model/fill-gaps.js';
+import { openKeyWriter } from '../transaction/key-writer.js';
+import { readKeyMap } from '../transaction/open-key-map.js';
 import type { BulkOptions } from './bulk-options.js';
-import { fillGaps } from './fill-gaps.js';
-import { openKeyWriter } from './key-writer.js';
-import { readKeyMap } from './open-key-map.js';
 import { workInBatches } from './work-in-batches.js';
 
 type Found = (number | undefined)[];

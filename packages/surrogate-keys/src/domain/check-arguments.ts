@@ -1,6 +1,6 @@
 import { RedError } from '@red/core';
 import { invalidOptions } from '@red/core/internal';
-import { keyLimits } from './key-limits.js';
+import { keyLimits } from '../model/key-limits.js';
 
 /** The items of a bulk call, each checked by `check`. A string is refused: it would be taken letter by letter. */
 export function checkList<Item, Checked>(

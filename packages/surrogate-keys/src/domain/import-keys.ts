@@ -1,12 +1,12 @@
 import { type Database, transact } from '@red/core';
 import { invalidOptions } from '@red/core/internal';
+import { type DomainDefinition, greatestUid } from '../model/domain-definition.js';
+import type { Mapping } from '../model/key-map.js';
+import { encodeKey, type NaturalKey } from '../model/natural-key.js';
+import { planImport } from '../model/plan-import.js';
+import { lockKeyMap } from '../transaction/open-key-map.js';
 import type { BulkOptions } from './bulk-options.js';
 import { checkList, checkUid } from './check-arguments.js';
-import { type DomainDefinition, greatestUid } from './domain-definition.js';
-import type { Mapping } from './key-map.js';
-import { encodeKey, type NaturalKey } from './natural-key.js';
-import { lockKeyMap } from './open-key-map.js';
-import { planImport } from './plan-import.js';
 import { workInBatches } from './work-in-batches.js';
 
 export type KeyMappings = Iterable<readonly [key: NaturalKey, uid: number]>;

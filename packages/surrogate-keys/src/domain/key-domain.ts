@@ -1,19 +1,19 @@
 import { type Database, migrate, transact } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
+import { type DomainDefinition, definitionSchema } from '../model/domain-definition.js';
+import { isErasedName } from '../model/erased-keys.js';
+import { keyLimits } from '../model/key-limits.js';
+import { decodeKey, encodeKey, type NaturalKey, type StoredKey } from '../model/natural-key.js';
+import { keysFormat } from '../postgres/keys-format.js';
+import { ensureKeyDomain } from '../transaction/ensure-key-domain.js';
+import { readKeyMap } from '../transaction/open-key-map.js';
 import { addAlias } from './add-alias.js';
 import { type BulkOptions, checkBulkOptions } from './bulk-options.js';
 import { checkList, checkUid } from './check-arguments.js';
 import { coalesce } from './coalesce.js';
-import { type DomainDefinition, definitionSchema } from './domain-definition.js';
-import { ensureKeyDomain } from './ensure-key-domain.js';
-import { isErasedName } from './erased-keys.js';
 import { type ImportCounts, importKeys, type KeyMappings } from './import-keys.js';
 import { KeyCache } from './key-cache.js';
-import { keyLimits } from './key-limits.js';
-import { decodeKey, encodeKey, type NaturalKey, type StoredKey } from './natural-key.js';
-import { readKeyMap } from './open-key-map.js';
-import { keysFormat } from './postgres/keys-format.js';
 import { createUids, findUids, resolveKeys } from './resolve-keys.js';
 import { workInBatches } from './work-in-batches.js';
 
