@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { exitCodes } from '@red/cli';
 import { describe, expect, test } from 'vitest';
 import { root } from '../../../test/support/child-process.js';
 import { buildProgram } from '../src/arguments/program.js';
+import { exitCodes } from '../src/exit-codes.js';
 import { shell, words } from './shell.js';
 
 const page = (name) => readFileSync(join(root, name), 'utf8');

@@ -1,0 +1,3 @@
+// For bin/red.js. It can change in any release.
+
+export { runProcess } from '../run-process.js';
