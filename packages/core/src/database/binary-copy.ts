@@ -82,20 +82,3 @@ export class BinaryRows {
     return at;
   }
 }
-
-/** The fields of each row of a binary `tx.copyOut`. None may be NULL. */
-export function readBinaryRows(bytes: Buffer): Buffer[][] {
-  const rows: Buffer[][] = [];
-  for (let position = binaryHeader.length; bytes.readInt16BE(position) >= 0; ) {
-    const fields = bytes.readInt16BE(position);
-    position += 2;
-    rows.push(
-      Array.from({ length: fields }, () => {
-        const start = position + 4;
-        position = start + bytes.readInt32BE(position);
-        return bytes.subarray(start, position);
-      }),
-    );
-  }
-  return rows;
-}

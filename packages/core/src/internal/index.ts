@@ -4,7 +4,7 @@ export { allowLateAwait } from '../allow-late-await.js';
 export { throwIfCancelled, unlessCancelled } from '../cancellation.js';
 export { checkInput, invalidOptions } from '../check-input.js';
 export { callbackOption, signalOption } from '../common-options.js';
-export { BinaryRows, readBinaryRows } from '../database/binary-copy.js';
+export { BinaryRows } from '../database/binary-copy.js';
 export { checkDatabase } from '../database/check-database.js';
 export { type Layer, layers, type TextRow } from '../database/database.js';
 export { sqlStateOf } from '../database/database-error.js';
@@ -54,14 +54,12 @@ export {
   createAwaitWorkers,
 } from '../sql/await-workers.js';
 export {
-  allowJoinsAcrossShards,
   askWorkers,
   asSeparateStatements,
   citusIsPresent,
   hasCitus,
   oneConnectionPerWorker,
   revokeWorkersDefaults,
-  viewPlacement,
 } from '../sql/citus.js';
 export { continueTime, isReplica, pastInstant } from '../sql/clock.js';
 export { createAsOwner } from '../sql/create-as-owner.js';
@@ -69,14 +67,6 @@ export { describeQuery, type QueryColumn } from '../sql/describe-query.js';
 export { isoInstant, join, raw, withLiterals, withPlaceholders } from '../sql/fragment.js';
 export { identifierProblem } from '../sql/quoting.js';
 export { findPostgis } from '../sql/use-postgis.js';
-export {
-  createView,
-  dropRelations,
-  emptied,
-  installViews,
-  type View,
-  type ViewColumn,
-} from '../sql/views.js';
 export { type Codec, codecs, compareText } from '../values/codecs.js';
 export { csvLine } from '../values/csv-line.js';
 export { cutNesting } from '../values/cut-nesting.js';

@@ -25,28 +25,6 @@ export function asSeparateStatements(statements: readonly Fragment[]): Fragment 
   )}`;
 }
 
-/** Lets a mart's SQL join distributed tables on other columns than `bsk`. */
-export const allowJoinsAcrossShards: Fragment = raw(`set local citus.enable_repartition_joins = on`);
-
-/**
- * Gives a function that wraps the statement which creates a view. Citus would copy views to the workers, and then
- * refuse a new definition that reads a table of the coordinator. So they stay on the coordinator, but for those that
- * Citus has copied for the sake of somebody else's view, whose copies must keep in step.
- */
-export async function viewPlacement(
-  tx: SqlTransaction,
-): Promise<(view: Fragment, statement: Fragment) => Fragment> {
-  if (!(await hasCitus(tx))) return (_view, statement) => statement;
-  return (view, statement) => {
-    const isCopied = sql`exists (
-      select from pg_dist_object where classid = 'pg_class'::regclass and objid = to_regclass(${withLiterals(view)}))`;
-    return sql`
-      ${asSeparateStatements([sql`perform set_config('citus.enable_ddl_propagation', ${isCopied}::text, true)`])};
-      ${statement};
-      set local citus.enable_ddl_propagation = on`;
-  };
-}
-
 /** Runs a query that gives one value on every worker, in sessions of their own. NULL comes back as the empty text. */
 export async function askWorkers(
   tx: SqlTransaction,

@@ -77,6 +77,8 @@ export { rebuildSecuredViews } from '../store/postgres/rebuild-secured.js';
 export { upgradeSecurity } from '../store/postgres/upgrade-security.js';
 export { storageOf } from '../store/storage-of.js';
 export { namesOf, type QualifiedName } from '../views/base/qualified-names.js';
+export { dropRelations } from '../views/ddl/drop-relations.js';
+export { createView } from '../views/ddl/view.js';
 export { fillMart } from '../views/marts/fill-mart.js';
 export {
   installMart,

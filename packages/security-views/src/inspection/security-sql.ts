@@ -1,6 +1,7 @@
 import type { Database } from '@red/core';
-import { createView, withLiterals } from '@red/core/internal';
+import { withLiterals } from '@red/core/internal';
 import {
+  createView,
   martViews,
   securedName,
   securedRelations,

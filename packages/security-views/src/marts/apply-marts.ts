@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Database, type SqlTransaction, sql } from '@red/core';
-import { checkInput, dropRelations } from '@red/core/internal';
+import { checkInput } from '@red/core/internal';
 import type { ApplyTableOptions } from '@red/historisation';
 import {
   applyOptionsSchema,
   definitionsLock,
+  dropRelations,
   forgetSecured,
   installMart,
   lacksSubject,

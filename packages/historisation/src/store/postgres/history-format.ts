@@ -1,7 +1,8 @@
 import { type Format, type SqlTransaction, sql } from '@red/core';
-import { createAwaitWorkers, ensureLayer, installViews, withLiterals } from '@red/core/internal';
+import { createAwaitWorkers, ensureLayer, withLiterals } from '@red/core/internal';
 import { runsFormat } from '@red/registry';
 import { keysFormat } from '@red/surrogate-keys';
+import { installViews } from '../../views/ddl/install-views.js';
 import { openStamp } from '../../views/sql/relations.js';
 import { tableViews } from '../../views/table-views/table-views.js';
 import { upgradeToVersion2 } from './history-version-2.js';

@@ -1,7 +1,10 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { asSeparateStatements, dropRelations, emptied, installViews } from '@red/core/internal';
+import { asSeparateStatements } from '@red/core/internal';
 import { definitionText } from '../../model/table/evolve-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import { dropRelations } from '../../views/ddl/drop-relations.js';
+import { installViews } from '../../views/ddl/install-views.js';
+import { emptied } from '../../views/ddl/view.js';
 import { rebuildMart, setMartsAside } from '../../views/marts/install-mart.js';
 import { storedDefinitions } from '../../views/marts/probe-mart.js';
 import { storedMarts, withDownstream } from '../../views/marts/stored-mart.js';

@@ -1,5 +1,5 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { BinaryRows, readBinaryRows } from '@red/core/internal';
+import { BinaryRows } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { relationsOf } from '../../views/sql/relations.js';
 import type { FingerprintStore } from '../stores.js';
@@ -42,4 +42,22 @@ export function postgresFingerprints(tx: SqlTransaction, table: StoredTable): Fi
       tx.query(sql`delete from ${fingerprints}`);
     },
   };
+}
+
+/** The fields of each row in COPY's binary format, which `BinaryRows` describes. No field may be NULL. */
+function readBinaryRows(bytes: Buffer): Buffer[][] {
+  const headerBytes = 19;
+  const rows: Buffer[][] = [];
+  for (let position = headerBytes; bytes.readInt16BE(position) >= 0; ) {
+    const fields = bytes.readInt16BE(position);
+    position += 2;
+    rows.push(
+      Array.from({ length: fields }, () => {
+        const start = position + 4;
+        position = start + bytes.readInt32BE(position);
+        return bytes.subarray(start, position);
+      }),
+    );
+  }
+  return rows;
 }

@@ -1,5 +1,6 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { join, oneConnectionPerWorker, raw, viewPlacement, withLiterals } from '@red/core/internal';
+import { join, oneConnectionPerWorker, raw, withLiterals } from '@red/core/internal';
+import { viewPlacement } from '../../views/ddl/citus-views.js';
 import { classifyStoredMarts } from './classify-stored-marts.js';
 
 const retired = ['planned_rights', 'planned_state', 'rights_of', 'rights_state', 'typed_list', 'shard_rows'];

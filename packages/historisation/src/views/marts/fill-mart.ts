@@ -1,5 +1,6 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
-import { allowJoinsAcrossShards, awaitAnyWorkers, join } from '@red/core/internal';
+import { awaitAnyWorkers, join } from '@red/core/internal';
+import { allowJoinsAcrossShards } from '../ddl/citus-views.js';
 import { attempt, problemOfAttempt } from './attempt.js';
 import { martQuery, type StoredMart } from './stored-mart.js';
 

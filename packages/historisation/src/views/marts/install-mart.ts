@@ -7,18 +7,9 @@ import {
   sql,
   type ValueType,
 } from '@red/core';
-import {
-  advise,
-  codecs,
-  createAsOwner,
-  emptied,
-  installViews,
-  join,
-  raw,
-  remedy,
-  type View,
-  withLiterals,
-} from '@red/core/internal';
+import { advise, codecs, createAsOwner, join, raw, remedy, withLiterals } from '@red/core/internal';
+import { installViews } from '../ddl/install-views.js';
+import { emptied, type View } from '../ddl/view.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
 import { fromMartSql, type MartProbe, probeMart } from './probe-mart.js';

@@ -1,5 +1,6 @@
 import { type Fragment, type SqlTransaction, sql, type Table } from '@red/core';
-import { findPostgis, hasCitus, raw, tableSuffixes, viewPlacement, withLiterals } from '@red/core/internal';
+import { findPostgis, hasCitus, raw, tableSuffixes, withLiterals } from '@red/core/internal';
+import { viewPlacement } from '../ddl/citus-views.js';
 import { unpinnedFunctions } from '../secured/unpinned-functions.js';
 import { attempt, problemOfAttempt } from './attempt.js';
 import { objectsUsed } from './objects-used.js';

@@ -1,5 +1,6 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
-import { allowJoinsAcrossShards, withLiterals } from '@red/core/internal';
+import { withLiterals } from '@red/core/internal';
+import { allowJoinsAcrossShards } from '../ddl/citus-views.js';
 import { attempt, problemOfAttempt } from './attempt.js';
 import type { StoredMart } from './stored-mart.js';
 

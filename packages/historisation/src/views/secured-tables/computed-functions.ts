@@ -7,17 +7,10 @@ import {
   type SqlTransaction,
   sql,
 } from '@red/core';
-import {
-  codecs,
-  createAsOwner,
-  findPostgis,
-  join,
-  raw,
-  viewPlacement,
-  withLiterals,
-} from '@red/core/internal';
+import { codecs, createAsOwner, findPostgis, join, raw, withLiterals } from '@red/core/internal';
 import { securedTable } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import { viewPlacement } from '../ddl/citus-views.js';
 import { fixedSettings } from '../secured/fixed-settings.js';
 import { isUnpinned, unpinnedFunctions } from '../secured/unpinned-functions.js';
 import { computedColumn, present, timeFrames } from '../table-views/base-views.js';

@@ -1,5 +1,6 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { awaitAnyWorkers, codecs, join, raw, type View, type ViewColumn } from '@red/core/internal';
+import { awaitAnyWorkers, codecs, join, raw } from '@red/core/internal';
+import type { View, ViewColumn } from '../ddl/view.js';
 import { rightsOf } from './reader-rights.js';
 import type { OncePerQuery, SecuredSource } from './secured-source.js';
 import { isCovered, type RightsInQuery, seenValue } from './seen-columns.js';

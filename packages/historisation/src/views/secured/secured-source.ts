@@ -1,6 +1,6 @@
 import type { Fragment } from '@red/core';
-import type { ViewColumn } from '@red/core/internal';
 import type { RowFilter, SecuredColumn, SecuredShape } from '../../model/table/secured-shape.js';
+import type { ViewColumn } from '../ddl/view.js';
 
 /** Gives SQL for a value that is the same in every row of a query. A view computes it once, as `group.name`. */
 export type OncePerQuery = (group: string, name: string, expression: Fragment) => Fragment;

@@ -1,5 +1,6 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { createAsOwner, join, raw, type View, withLiterals } from '@red/core/internal';
+import { createAsOwner, join, raw, withLiterals } from '@red/core/internal';
+import type { View } from '../ddl/view.js';
 import { admitReaders } from './admit-readers.js';
 import { rightsOf } from './reader-rights.js';
 import { createRightsFunction } from './rights-function.js';

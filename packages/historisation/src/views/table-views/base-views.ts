@@ -1,6 +1,7 @@
 import { type ComputedColumn, type Fragment, type SqlDatabase, sql } from '@red/core';
-import { codecs, raw, type View, type ViewColumn } from '@red/core/internal';
+import { codecs, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import type { View, ViewColumn } from '../ddl/view.js';
 import { openStamp, relationsOf } from '../sql/relations.js';
 import { todayAt } from '../sql/time-zones.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';

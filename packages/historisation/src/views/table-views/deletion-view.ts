@@ -1,8 +1,8 @@
 import type { Fragment, SqlDatabase } from '@red/core';
 import { sql } from '@red/core';
-import type { View } from '@red/core/internal';
 import { raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import type { View } from '../ddl/view.js';
 import { relationsOf } from '../sql/relations.js';
 import { todayAt } from '../sql/time-zones.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';

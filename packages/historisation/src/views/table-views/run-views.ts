@@ -1,6 +1,7 @@
 import { type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
-import { join, raw, type View } from '@red/core/internal';
+import { join, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import type { View } from '../ddl/view.js';
 import { relationsOf } from '../sql/relations.js';
 import { deletionView } from './deletion-view.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';

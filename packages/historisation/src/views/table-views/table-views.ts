@@ -1,6 +1,6 @@
 import type { SqlDatabase } from '@red/core';
-import type { View } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import type { View } from '../ddl/view.js';
 import { baseViews } from './base-views.js';
 import { fusionView, referenceViews } from './reference-views.js';
 import { loadViews } from './run-views.js';

@@ -1,5 +1,6 @@
 import { type Column, identifier, type Table } from '@red/core';
-import { codecs, type ViewColumn } from '@red/core/internal';
+import { codecs } from '@red/core/internal';
+import type { ViewColumn } from '../ddl/view.js';
 
 /** RED's own columns of the relation known as `alias`, with their types. */
 export function technicalColumns(table: Table, alias: string, names: string): ViewColumn[] {

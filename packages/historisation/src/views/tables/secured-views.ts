@@ -1,7 +1,8 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { installViews, raw } from '@red/core/internal';
+import { raw } from '@red/core/internal';
 import { columnOf, securedName } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import { installViews } from '../ddl/install-views.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { securedRelations } from '../secured/secured-relations.js';
 import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';

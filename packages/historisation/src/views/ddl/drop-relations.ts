@@ -1,0 +1,42 @@
+import { type Fragment, RedError, type SqlTransaction, sql } from '@red/core';
+import { advise, join, raw, remedy, withLiterals } from '@red/core/internal';
+
+/** Drops the relations that exist. If other objects depend on them, it fails with `CHANGE_BLOCKED` and names those. */
+export async function dropRelations(
+  tx: SqlTransaction,
+  kind: 'view' | 'table',
+  relations: readonly Fragment[],
+): Promise<void> {
+  if (relations.length === 0) return;
+  tx.limitLockWaits();
+  await refuseBlockers(tx, relations, raw('true'));
+  await tx.script(sql`drop ${raw(kind)} if exists ${join(relations)}`);
+}
+
+/** Fails if other objects depend on these relations. `affected` is a condition on the `pg_depend` row `d`. */
+export async function refuseBlockers(
+  tx: SqlTransaction,
+  relations: readonly Fragment[],
+  affected: Fragment,
+): Promise<void> {
+  const blockers = await tx.query<{ name: string }>(sql`
+    with dropped as (select to_regclass(name)::oid from unnest(${relations.map(withLiterals)}::text[]) name)
+    select distinct coalesce(rule.ev_class::regclass::text, pg_describe_object(d.classid, d.objid, 0)) as name
+    from pg_depend d
+    left join pg_rewrite rule on d.classid = 'pg_rewrite'::regclass and rule.oid = d.objid
+    where d.refclassid = 'pg_class'::regclass and d.refobjid in (table dropped) and d.deptype = 'n'
+      and ${affected}
+      and not exists (select from dropped where to_regclass = rule.ev_class)
+      and not exists (select from pg_depend own
+                      where (own.classid, own.objid, own.refobjid) = (d.classid, d.objid, d.refobjid)
+                        and own.deptype = 'a')
+    order by 1`);
+  if (blockers.length > 0) {
+    const names = blockers.map(({ name }) => name);
+    throw new RedError(
+      'CHANGE_BLOCKED',
+      advise`This change would break ${names.join(', ')}, which RED never drops. Nothing was changed. Drop them and create them again afterwards, or keep the shape of the views with a computed column or ${remedy.setting('exposeAs')}.`,
+      { details: { blockers: names } },
+    );
+  }
+}

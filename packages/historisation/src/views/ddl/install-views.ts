@@ -1,0 +1,110 @@
+import { type Fragment, RedError, type SqlTransaction, sql } from '@red/core';
+import { createAsOwner, findPostgis, join, raw, withLiterals } from '@red/core/internal';
+import { viewPlacement } from './citus-views.js';
+import { dropRelations, refuseBlockers } from './drop-relations.js';
+import { createView, emptied, type View, type ViewColumn } from './view.js';
+
+/** Columns of a table that are about to be dropped or to get another type. */
+interface AlteredColumns {
+  readonly table: Fragment;
+  readonly names: readonly string[];
+}
+
+interface InstalledColumn {
+  readonly name: string;
+  readonly sqlType: string;
+  /** The options of the whole view, such as `security_barrier=true`. */
+  readonly options: string | null;
+}
+
+/**
+ * Creates or replaces views, in the order given. A view that keeps its columns is replaced in place, so objects that
+ * users built on it survive. Any other is dropped (never with CASCADE) and created again with the same grants.
+ * `alterTables` runs in between, while none of these views depends on a table, so it can change a column's type.
+ */
+export async function installViews(
+  tx: SqlTransaction,
+  views: readonly View[],
+  alterTables: () => Promise<void> = async () => {},
+  altered?: AlteredColumns,
+): Promise<void> {
+  if (views.some(({ columns }) => columns.some(({ sqlType }) => sqlType === 'geometry')))
+    await usePostgis(tx);
+  tx.limitLockWaits();
+  const placed = await viewPlacement(tx);
+  const statements: Fragment[] = [];
+  const grants: Fragment[] = [];
+  const reshaped: Fragment[] = [];
+  const placeholders: Fragment[] = [];
+  for (const view of views) {
+    const installed = await installedColumns(tx, view);
+    const place = ({ name }: ViewColumn): number => {
+      const index = installed.findIndex((column) => column.name === name);
+      return index < 0 ? installed.length : index;
+    };
+    const columns = view.columns.toSorted((left, right) => place(left) - place(right));
+    const options = installed[0]?.options?.split(',') ?? [];
+    statements.push(placed(view.name, createView({ ...view, columns }, options)));
+
+    if (
+      !installed.every(({ name, sqlType }, i) => columns[i]?.name === name && columns[i].sqlType === sqlType)
+    ) {
+      reshaped.push(view.name);
+      grants.push(...(await grantsOn(tx, view, columns)));
+    } else if (installed.length > 0) {
+      placeholders.push(placed(view.name, createView(emptied({ ...view, columns }), options)));
+    }
+  }
+  // Views are locked before their tables, in the order in which readers lock them, so that neither deadlocks.
+  if (placeholders.length > 0) await tx.script(join(placeholders.reverse(), ';\n'));
+  await dropRelations(tx, 'view', reshaped);
+  if (altered && altered.names.length > 0) {
+    const numbers = sql`
+      select attnum from pg_attribute where attrelid = d.refobjid and attname = any(${altered.names}::name[])`;
+    await refuseBlockers(tx, [altered.table], sql`d.refobjsubid in (${numbers})`);
+  }
+  await alterTables();
+  await createAsOwner(tx, 'views', () => tx.script(join(statements, ';\n')));
+  if (grants.length > 0) await tx.script(join(grants, ';\n'));
+}
+
+/** Gives each type under the name that `view` uses for it, such as `timestamptz`, so that the two can be compared. */
+function installedColumns(tx: SqlTransaction, view: View): Promise<InstalledColumn[]> {
+  const types = [...new Set(view.columns.map(({ sqlType }) => sqlType))];
+  return tx.query<InstalledColumn>(sql`
+    select attname as name,
+           (select spelling from unnest(${types}::text[]) spelling
+            where spelling::regtype = atttypid limit 1) as "sqlType",
+           (select array_to_string(reloptions, ',') from pg_class where oid = attrelid) as options
+    from pg_attribute
+    where attrelid = to_regclass(${withLiterals(view.name)}) and attnum > 0
+    order by attnum`);
+}
+
+async function grantsOn(tx: SqlTransaction, view: View, columns: readonly ViewColumn[]): Promise<Fragment[]> {
+  const grants = await tx.query<{ statement: string }>(sql`
+    select format('grant %s %s on %s to %s %s', acl.privilege_type, held.columns, c.oid::regclass,
+                  case when acl.grantee = 0 then 'public' else acl.grantee::regrole::text end,
+                  case when acl.is_grantable then 'with grant option' end) as statement
+    from pg_class c,
+         lateral (select c.relacl, ''
+                  union all
+                  select attacl, format('(%I)', attname) from pg_attribute
+                  where attrelid = c.oid and attname = any(${columns.map(({ name }) => name)}::name[])
+                 ) held (entries, columns),
+         aclexplode(held.entries) acl
+    where c.oid = to_regclass(${withLiterals(view.name)}) and acl.grantee <> c.relowner`);
+  return grants.map(({ statement }) => raw(statement));
+}
+
+async function usePostgis(tx: SqlTransaction): Promise<void> {
+  if (await findPostgis(tx)) return;
+  const remedy =
+    tx.db.engine === 'embedded'
+      ? 'An embedded database cannot have it; use a server'
+      : 'Have "create extension postgis" run there';
+  throw new RedError(
+    'EXTENSION_MISSING',
+    `A geometry column needs PostGIS, which this database lacks. Nothing was changed. ${remedy}.`,
+  );
+}
