@@ -1,17 +1,14 @@
-export { connect } from './database/connect.js';
-export {
-  type Database,
-  type MemoryDatabase,
-  type MemoryTransaction,
-  type SqlDatabase,
-  type SqlQueries,
-  type SqlTransaction,
-  type Transaction,
-  type TransactionOptions,
-  transact,
+export type {
+  Database,
+  MemoryDatabase,
+  MemoryTransaction,
+  SqlDatabase,
+  SqlQueries,
+  SqlTransaction,
+  Transaction,
+  TransactionOptions,
 } from './database/database.js';
-export { inMemory } from './database/in-memory.js';
-export type { DatabaseOptions } from './database/open-database.js';
+export { transact } from './database/transact.js';
 export { defineTable } from './definition/define-table.js';
 export type {
   BusinessDomain,
@@ -26,6 +23,9 @@ export type { ColumnDefinition, TableDefinition } from './definition/table-defin
 export type { ErrorCode } from './error-code.js';
 export type { Format } from './migrations/format.js';
 export { migrate } from './migrations/migrate.js';
+export { connect } from './open/connect.js';
+export { inMemory } from './open/in-memory.js';
+export type { DatabaseOptions } from './open/open-database.js';
 export { RedError } from './red-error.js';
 export { reword } from './remedies/advice.js';
 export type { AdvisedCall, AdvisedOption, Remedy } from './remedies/remedy.js';

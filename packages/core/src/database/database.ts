@@ -1,7 +1,5 @@
+import type { BinaryRows } from '../sql/binary-copy.js';
 import type { Fragment } from '../sql/fragment.js';
-import type { BinaryRows } from './binary-copy.js';
-import { checkDatabase } from './check-database.js';
-import type { Statement } from './driver.js';
 import type { Slots } from './slots.js';
 
 /** The handle that every RED function takes: from `connect`, `openEmbedded` or `inMemory`. */
@@ -109,12 +107,9 @@ export interface SqlDatabase extends Handle, SqlQueries {
   transaction<T>(work: (tx: SqlTransaction) => Promise<T> | T, options?: TransactionOptions): Promise<T>;
 }
 
-/** Runs a transaction on either kind of database. */
-export function transact<T>(
-  db: Database,
-  work: (tx: Transaction) => Promise<T> | T,
-  options?: TransactionOptions,
-): Promise<T> {
-  checkDatabase(db);
-  return db.kind === 'memory' ? db.transaction(work, options) : db.transaction(work, options);
+export interface Statement extends Fragment {
+  /** Rows come as lists of values, whatever their columns are called. */
+  readonly asLists?: boolean;
+  /** It may be prepared. Its text must then change whenever the types of its values or columns do. */
+  readonly repeated?: boolean;
 }

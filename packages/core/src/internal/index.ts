@@ -4,29 +4,27 @@ export { allowLateAwait } from '../allow-late-await.js';
 export { throwIfCancelled, unlessCancelled } from '../cancellation.js';
 export { checkInput, invalidOptions } from '../check-input.js';
 export { callbackOption, signalOption } from '../common-options.js';
-export { BinaryRows } from '../database/binary-copy.js';
 export { checkDatabase } from '../database/check-database.js';
 export { type Layer, layers, type TextRow } from '../database/database.js';
 export { sqlStateOf } from '../database/database-error.js';
-export type { Connection, Driver } from '../database/driver.js';
-export { lockKey } from '../database/lock-key.js';
-export { openDatabase } from '../database/open-database.js';
-export { openPool, textQuery } from '../database/postgres-js.js';
-export { retryOnDeadlock } from '../database/retry-on-deadlock.js';
-export { valueSettings } from '../database/settings.js';
-export {
-  isTlsParameter,
-  takeTlsParameters,
-  tlsConnectOptions,
-  tlsSettings,
-} from '../database/tls-parameters.js';
+export { joinTransaction } from '../database/join-transaction.js';
 export { undoablePush, undoablePut } from '../database/undoable.js';
 export { withRollback } from '../database/with-rollback.js';
 export { defaultDomain, foldName, tableSuffixes } from '../definition/reserved-names.js';
 export { tableProblems } from '../definition/table-problems.js';
 export { dependencyOrder } from '../dependency-order.js';
+export type { Connection, Driver } from '../driver/driver.js';
+export { openPool, textQuery } from '../driver/postgres-js.js';
+export {
+  isTlsParameter,
+  takeTlsParameters,
+  tlsConnectOptions,
+  tlsSettings,
+} from '../driver/tls-parameters.js';
 export { limits } from '../limits.js';
 export { addressOfThisProcess, type ProcessAddress, processHasEnded } from '../local-process.js';
+export { lockKey } from '../locks/lock-key.js';
+export { retryOnDeadlock } from '../locks/retry-on-deadlock.js';
 export {
   applyNeeded,
   makesAutomaticChanges,
@@ -34,8 +32,26 @@ export {
 } from '../migrations/automatic-changes.js';
 export { ensureLayer } from '../migrations/ensure-layer.js';
 export { installWarehouse } from '../migrations/install-warehouse.js';
-export { joinTransaction } from '../migrations/join-transaction.js';
 export { setReplicaIdentities } from '../migrations/replica-identity.js';
+export { openDatabase } from '../open/open-database.js';
+export {
+  awaitAnyWorkers,
+  awaitWorkers,
+  awaitWorkersFunction,
+  createAwaitWorkers,
+} from '../postgres/await-workers.js';
+export {
+  askWorkers,
+  asSeparateStatements,
+  citusIsPresent,
+  hasCitus,
+  oneConnectionPerWorker,
+  revokeWorkersDefaults,
+} from '../postgres/citus.js';
+export { continueTime, isReplica, pastInstant } from '../postgres/clock.js';
+export { createAsOwner } from '../postgres/create-as-owner.js';
+export { describeQuery, type QueryColumn } from '../postgres/describe-query.js';
+export { findPostgis } from '../postgres/find-postgis.js';
 export { type Advice, advise, joinAdvice } from '../remedies/advice.js';
 export { remediesOfReason } from '../remedies/reject-remedies.js';
 export { remedy } from '../remedies/remedy.js';
@@ -47,26 +63,10 @@ export type {
   RecordBatch,
   SharedConnections,
 } from '../source.js';
-export {
-  awaitAnyWorkers,
-  awaitWorkers,
-  awaitWorkersFunction,
-  createAwaitWorkers,
-} from '../sql/await-workers.js';
-export {
-  askWorkers,
-  asSeparateStatements,
-  citusIsPresent,
-  hasCitus,
-  oneConnectionPerWorker,
-  revokeWorkersDefaults,
-} from '../sql/citus.js';
-export { continueTime, isReplica, pastInstant } from '../sql/clock.js';
-export { createAsOwner } from '../sql/create-as-owner.js';
-export { describeQuery, type QueryColumn } from '../sql/describe-query.js';
+export { BinaryRows } from '../sql/binary-copy.js';
 export { isoInstant, join, raw, withLiterals, withPlaceholders } from '../sql/fragment.js';
 export { identifierProblem } from '../sql/quoting.js';
-export { findPostgis } from '../sql/use-postgis.js';
+export { valueSettings } from '../transaction/settings.js';
 export { type Codec, codecs, compareText } from '../values/codecs.js';
 export { csvLine } from '../values/csv-line.js';
 export { cutNesting } from '../values/cut-nesting.js';

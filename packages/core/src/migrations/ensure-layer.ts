@@ -1,8 +1,8 @@
 import type { Layer, SqlTransaction } from '../database/database.js';
+import { hasCitus, revokeWorkersDefaults } from '../postgres/citus.js';
 import { RedError } from '../red-error.js';
 import { advise } from '../remedies/advice.js';
 import { remedy } from '../remedies/remedy.js';
-import { hasCitus, revokeWorkersDefaults } from '../sql/citus.js';
 import { identifier, join, raw, sql } from '../sql/fragment.js';
 
 export function foreignSchema(schema: string): RedError {

@@ -1,8 +1,8 @@
 import type { SqlDatabase, SqlQueries } from '../database/database.js';
+import { createAsOwner } from '../postgres/create-as-owner.js';
 import { RedError } from '../red-error.js';
 import { advise } from '../remedies/advice.js';
 import { remedy } from '../remedies/remedy.js';
-import { createAsOwner } from '../sql/create-as-owner.js';
 import { sql } from '../sql/fragment.js';
 import { requireAutomaticChanges } from './automatic-changes.js';
 import { coreFormat } from './core-format.js';

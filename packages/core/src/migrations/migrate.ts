@@ -1,8 +1,8 @@
 import { checkDatabase } from '../database/check-database.js';
 import type { Database, SqlDatabase, SqlQueries, SqlTransaction } from '../database/database.js';
 import { sqlStateOf } from '../database/database-error.js';
+import { createAsOwner } from '../postgres/create-as-owner.js';
 import { RedError } from '../red-error.js';
-import { createAsOwner } from '../sql/create-as-owner.js';
 import { sql } from '../sql/fragment.js';
 import { applyNeeded, makesAutomaticChanges } from './automatic-changes.js';
 import { coreFormat } from './core-format.js';

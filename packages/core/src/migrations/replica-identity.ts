@@ -1,6 +1,6 @@
 import type { Layer, SqlTransaction } from '../database/database.js';
-import { asSeparateStatements, oneConnectionPerWorker } from '../sql/citus.js';
-import { inSchemas } from '../sql/create-as-owner.js';
+import { asSeparateStatements, oneConnectionPerWorker } from '../postgres/citus.js';
+import { inSchemas } from '../postgres/create-as-owner.js';
 import { raw, sql } from '../sql/fragment.js';
 
 /**

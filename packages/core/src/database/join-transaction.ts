@@ -1,5 +1,5 @@
-import type { Database, Transaction } from '../database/database.js';
-import { createSlots, type Slots } from '../database/slots.js';
+import type { Database, Transaction } from './database.js';
+import { createSlots, type Slots } from './slots.js';
 
 /**
  * A handle whose transactions are all part of `tx`, so that functions which take a database commit together or not

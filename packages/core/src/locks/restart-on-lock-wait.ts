@@ -1,8 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { unlessCancelled } from '../cancellation.js';
+import type { SqlDatabase, SqlTransaction, TransactionOptions } from '../database/database.js';
+import { enclosingHolders, maxWaitSeconds, type PoolUsage } from '../pool/pool-usage.js';
 import { RedError } from '../red-error.js';
 import { raw } from '../sql/fragment.js';
-import type { SqlDatabase, SqlTransaction, TransactionOptions } from './database.js';
 import {
   type Blocker,
   changeTimedOut,
@@ -12,7 +13,6 @@ import {
 } from './lock-blockers.js';
 import { LockQueues } from './lock-queues.js';
 import { LockWaits } from './lock-waits.js';
-import { enclosingHolders, maxWaitSeconds, type PoolUsage } from './pool-usage.js';
 
 export type Work<T> = (tx: SqlTransaction) => Promise<T> | T;
 

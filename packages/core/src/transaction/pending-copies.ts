@@ -1,4 +1,4 @@
-import { type BinaryRows, binaryHeader, binaryTrailer } from './binary-copy.js';
+import { type BinaryRows, binaryHeader, binaryTrailer } from '../sql/binary-copy.js';
 
 export interface Copy {
   readonly target: string;

@@ -1,4 +1,4 @@
-import { Semaphore } from './semaphore.js';
+import { Semaphore } from '../pool/semaphore.js';
 
 /** Lines up this process's writers by the locks that they need, so that only the first of each line has a connection. */
 export class LockQueues {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { SqlDatabase } from './database.js';
+import type { SqlDatabase } from '../database/database.js';
 
 /** The advisory lock behind `tx.lock(name)`. */
 export function lockKey(db: SqlDatabase, name: string): bigint {

@@ -1,16 +1,16 @@
 import { allowLateAwait } from '../allow-late-await.js';
+import type { SqlDatabase, SqlTransaction, TransactionOptions } from '../database/database.js';
+import { databaseError } from '../database/database-error.js';
+import { cancelOnAbort } from '../driver/cancel-on-abort.js';
+import type { Connection } from '../driver/driver.js';
+import { lockKey } from '../locks/lock-key.js';
+import { advisoryLock, type LockWaits } from '../locks/lock-waits.js';
+import type { Holder } from '../pool/pool-usage.js';
 import { RedError } from '../red-error.js';
 import { checkFragment, type Fragment, join, raw, withLiterals } from '../sql/fragment.js';
-import { cancelOnAbort } from './cancel-on-abort.js';
-import type { SqlDatabase, SqlTransaction, TransactionOptions } from './database.js';
-import { databaseError } from './database-error.js';
-import type { Connection } from './driver.js';
-import { lockKey } from './lock-key.js';
-import { advisoryLock, type LockWaits } from './lock-waits.js';
 import { withOutcomeHooks } from './outcome-hooks.js';
 import { PendingCopies } from './pending-copies.js';
 import { Pipeline } from './pipeline.js';
-import type { Holder } from './pool-usage.js';
 import { transactionSettings } from './settings.js';
 
 const sendingsAhead = 3;

@@ -1,9 +1,9 @@
 import type { Sql } from 'postgres';
+import type { SqlDatabase } from '../database/database.js';
+import { openPool } from '../driver/postgres-js.js';
+import { postgresJsDriver } from '../driver/postgres-js-driver.js';
 import { RedError } from '../red-error.js';
-import type { SqlDatabase } from './database.js';
 import { type DatabaseOptions, openDatabase } from './open-database.js';
-import { openPool } from './postgres-js.js';
-import { postgresJsDriver } from './postgres-js-driver.js';
 
 /**
  * Opens a warehouse on Postgres 15 or later, from a URL or on the application's own postgres.js 4 pool.

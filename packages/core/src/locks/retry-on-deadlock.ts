@@ -1,4 +1,4 @@
-import { sqlStateOf } from './database-error.js';
+import { sqlStateOf } from '../database/database-error.js';
 
 const deadlock = '40P01';
 const maxAttempts = 10;

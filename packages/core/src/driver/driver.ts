@@ -1,6 +1,5 @@
-import type { Fragment } from '../sql/fragment.js';
-import type { TextRow } from './database.js';
-import type { PoolUsage } from './pool-usage.js';
+import type { Statement, TextRow } from '../database/database.js';
+import type { PoolUsage } from '../pool/pool-usage.js';
 
 /** All that RED needs from a Postgres client. */
 export interface Driver {
@@ -9,13 +8,6 @@ export interface Driver {
   readonly usage?: PoolUsage;
   acquire(signal: AbortSignal | undefined): Promise<Connection>;
   close(): Promise<void>;
-}
-
-export interface Statement extends Fragment {
-  /** Rows come as lists of values, whatever their columns are called. */
-  readonly asLists?: boolean;
-  /** It may be prepared. Its text must then change whenever the types of its values or columns do. */
-  readonly repeated?: boolean;
 }
 
 /** Errors carry their SQLSTATE as `code`. */

@@ -1,5 +1,5 @@
 import type { TextRow } from '../database/database.js';
-import { type Fragment, raw, sql } from './fragment.js';
+import { type Fragment, raw, sql } from '../sql/fragment.js';
 
 export interface QueryColumn {
   readonly name: string;

@@ -1,9 +1,9 @@
 import { throwIfCancelled } from '../cancellation.js';
-import type { MemoryDatabase, MemoryTransaction, TransactionOptions } from './database.js';
-import { Gate } from './gate.js';
-import { withOutcomeHooks } from './outcome-hooks.js';
-import { PoolUsage } from './pool-usage.js';
-import { createSlots } from './slots.js';
+import type { MemoryDatabase, MemoryTransaction, TransactionOptions } from '../database/database.js';
+import { createSlots } from '../database/slots.js';
+import { Gate } from '../pool/close-guard.js';
+import { PoolUsage } from '../pool/pool-usage.js';
+import { withOutcomeHooks } from '../transaction/outcome-hooks.js';
 
 const acquire = async (): Promise<{ release(): void }> => ({ release() {} });
 

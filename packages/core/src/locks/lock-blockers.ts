@@ -1,6 +1,6 @@
+import type { SqlDatabase } from '../database/database.js';
 import { RedError } from '../red-error.js';
 import { type Fragment, raw, sql } from '../sql/fragment.js';
-import type { SqlDatabase } from './database.js';
 import { lockNotAvailable } from './lock-waits.js';
 
 const pollMilliseconds = 60;

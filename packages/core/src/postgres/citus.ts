@@ -1,6 +1,6 @@
 import type { SqlTransaction } from '../database/database.js';
 import { RedError } from '../red-error.js';
-import { type Fragment, join, raw, sql, withLiterals } from './fragment.js';
+import { type Fragment, join, raw, sql, withLiterals } from '../sql/fragment.js';
 
 /** A condition that holds in a database with Citus. */
 export const citusIsPresent: Fragment = raw(`to_regclass('pg_catalog.pg_dist_node') is not null`);

@@ -1,5 +1,5 @@
 import { type Layer, layers, type SqlTransaction } from '../database/database.js';
-import { type Fragment, join, raw, sql } from './fragment.js';
+import { type Fragment, join, raw, sql } from '../sql/fragment.js';
 
 /** As in `pg_class.relkind`, with `F` for a function. */
 const objectKinds = { tables: ['r', 'p', 'S'], views: ['v'], all: ['r', 'p', 'S', 'v', 'F'] } as const;

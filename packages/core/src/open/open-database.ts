@@ -1,19 +1,19 @@
 import { z } from 'zod';
 import { cancelled, throwIfCancelled } from '../cancellation.js';
 import { checkInput } from '../check-input.js';
+import type { Layer, SqlDatabase, Statement, TransactionOptions } from '../database/database.js';
+import { databaseError } from '../database/database-error.js';
+import { createSlots } from '../database/slots.js';
+import { cancelOnAbort } from '../driver/cancel-on-abort.js';
+import type { Connection, Driver } from '../driver/driver.js';
+import type { LockWaits } from '../locks/lock-waits.js';
+import { restartOnLockWait, type Work } from '../locks/restart-on-lock-wait.js';
 import { turnOffAutomaticChanges } from '../migrations/automatic-changes.js';
 import { installWarehouse } from '../migrations/install-warehouse.js';
+import { Gate } from '../pool/close-guard.js';
+import { type Holder, PoolUsage } from '../pool/pool-usage.js';
 import { checkFragment, identifier } from '../sql/fragment.js';
-import { cancelOnAbort } from './cancel-on-abort.js';
-import type { Layer, SqlDatabase, TransactionOptions } from './database.js';
-import { databaseError } from './database-error.js';
-import type { Connection, Driver, Statement } from './driver.js';
-import { Gate } from './gate.js';
-import type { LockWaits } from './lock-waits.js';
-import { type Holder, PoolUsage } from './pool-usage.js';
-import { restartOnLockWait, type Work } from './restart-on-lock-wait.js';
-import { createSlots } from './slots.js';
-import { runSqlTransaction } from './sql-transaction.js';
+import { runSqlTransaction } from '../transaction/sql-transaction.js';
 
 export interface DatabaseOptions {
   /** Lets one database hold several warehouses: with `'sales'` the schemas are `sales_psa`, `sales_adm` and so on. */

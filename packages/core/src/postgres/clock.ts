@@ -1,5 +1,5 @@
 import type { SqlDatabase, SqlTransaction } from '../database/database.js';
-import { type Fragment, raw, sql, withLiterals } from './fragment.js';
+import { type Fragment, raw, sql, withLiterals } from '../sql/fragment.js';
 
 /**
  * An expression that gives the database's clock, but only once that has moved on to a later millisecond. It spins a

@@ -1,10 +1,10 @@
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { PendingQuery, ReservedSql, Sql } from 'postgres';
+import type { Statement, TextRow } from '../database/database.js';
+import { PoolUsage } from '../pool/pool-usage.js';
 import { raw } from '../sql/fragment.js';
-import type { TextRow } from './database.js';
-import type { Connection, Driver, Statement } from './driver.js';
-import { PoolUsage } from './pool-usage.js';
+import type { Connection, Driver } from './driver.js';
 import { textQuery } from './postgres-js.js';
 
 // The garbage collector does not move strings of this size.

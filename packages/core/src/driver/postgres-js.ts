@@ -1,7 +1,6 @@
 import type { PendingQuery, ReservedSql, Sql } from 'postgres';
+import type { Statement, TextRow } from '../database/database.js';
 import { withPlaceholders } from '../sql/fragment.js';
-import type { TextRow } from './database.js';
-import type { Statement } from './driver.js';
 import { readPostgresUrl } from './postgres-url.js';
 
 /** The oid of the type `unknown`. The server infers the real type, and postgres.js does not serialise the value. */

@@ -1,6 +1,6 @@
 import type { SqlDatabase, SqlTransaction } from '../database/database.js';
+import { type Fragment, sql, withLiterals } from '../sql/fragment.js';
 import { citusIsPresent } from './citus.js';
-import { type Fragment, sql, withLiterals } from './fragment.js';
 
 // Citus commits on the coordinator first and on the workers afterwards: a moment later or, where a worker fails in
 // between, once that is back and recovery has run. Meanwhile CTL lists a run whose rows some shards do not show. So

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import type { TransactionOptions } from '../database/database.js';
 import { RedError } from '../red-error.js';
-import type { TransactionOptions } from './database.js';
 import { type Release, Semaphore } from './semaphore.js';
 
 /** How long RED waits for something that may never come: a connection, or the lock for a change of a table. */

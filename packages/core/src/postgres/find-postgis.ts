@@ -1,5 +1,5 @@
 import type { SqlTransaction } from '../database/database.js';
-import { sql } from './fragment.js';
+import { sql } from '../sql/fragment.js';
 
 /** Makes the type `geometry` and its operators visible for the rest of the transaction, if the database has them. */
 export async function findPostgis(tx: SqlTransaction): Promise<boolean> {

@@ -1,11 +1,11 @@
 import { allowLateAwait } from '../allow-late-await.js';
 import { cancelled, throwIfCancelled } from '../cancellation.js';
+import type { TextRow } from '../database/database.js';
+import { databaseError } from '../database/database-error.js';
+import type { Connection } from '../driver/driver.js';
+import type { Holder } from '../pool/pool-usage.js';
 import { RedError } from '../red-error.js';
 import type { Fragment } from '../sql/fragment.js';
-import type { TextRow } from './database.js';
-import { databaseError } from './database-error.js';
-import type { Connection } from './driver.js';
-import type { Holder } from './pool-usage.js';
 
 interface Batch {
   readonly statements: Fragment[];

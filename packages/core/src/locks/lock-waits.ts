@@ -1,8 +1,8 @@
 import { allowLateAwait } from '../allow-late-await.js';
+import type { SqlQueries } from '../database/database.js';
+import { sqlStateOf } from '../database/database-error.js';
+import type { Release, Semaphore } from '../pool/semaphore.js';
 import { type Fragment, sql } from '../sql/fragment.js';
-import type { SqlQueries } from './database.js';
-import { sqlStateOf } from './database-error.js';
-import type { Release, Semaphore } from './semaphore.js';
 
 export const lockNotAvailable = '55P03';
 
