@@ -1,13 +1,13 @@
-export type { MartErasure } from '@red/historisation/internal';
+export type { Entitlement, MartErasure } from '@red/historisation/internal';
 export {
   type MartReadOptions,
   type ReadAsOptions,
-  type Reader,
   readAs,
   type SeenRow,
 } from './access/read-as.js';
-export { restrictedKeys, type SubjectKey, setRestriction } from './access/restriction.js';
-export { type Entitlement, type JudgedRow, visibleRow } from './access/visible-row.js';
+export type { Reader } from './access/reader-roles.js';
+export { type JudgedRow, visibleRow } from './access/visible-row.js';
+export { securityFormat } from './format/security-format.js';
 export {
   type Grant,
   type GrantSearch,
@@ -24,8 +24,9 @@ export {
   removeTableGroup,
   type TableGroup,
 } from './grants/table-groups.js';
-export { checkSecurity, type Finding, type SecurityReport } from './inspection/check-security.js';
+export { checkSecurity, type SecurityReport } from './inspection/check-security.js';
 export { type Access, explainAccess } from './inspection/explain-access.js';
+export type { Finding } from './inspection/privilege-findings.js';
 export { securitySql } from './inspection/security-sql.js';
 export { applyMarts, dropMart } from './marts/apply-marts.js';
 export {
@@ -35,8 +36,8 @@ export {
   type MartDefinition,
   type MartSchemas,
 } from './marts/define-mart.js';
-export { eraseFromMarts } from './marts/erase-from-marts.js';
-export { type MartInventoryEntry, martInventory } from './marts/mart-inventory.js';
 export { type MartStatus, martStatus } from './marts/mart-status.js';
 export { type RefreshOptions, type RefreshResult, refreshMarts } from './marts/refresh-marts.js';
-export { securityFormat } from './storage/postgres/security-format.js';
+export { eraseFromMarts } from './privacy/erase-from-marts.js';
+export { type MartInventoryEntry, martInventory } from './privacy/mart-inventory.js';
+export { restrictedKeys, type SubjectKey, setRestriction } from './privacy/restriction.js';

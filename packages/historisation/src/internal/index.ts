@@ -75,6 +75,17 @@ export { historyFormat } from '../store/postgres/history-format.js';
 export { hasPurgedStatistics, purgeStatistics } from '../store/postgres/purge-statistics.js';
 export { rebuildSecuredViews } from '../store/postgres/rebuild-secured.js';
 export { upgradeSecurity } from '../store/postgres/upgrade-security.js';
+export type {
+  Attribution,
+  Entitlement,
+  EntitlementRecord,
+  GrantRecord,
+  NewGrant,
+  SecurityStore,
+  Terms,
+} from '../store/security/security-store.js';
+export { securityStoreOf } from '../store/security/security-store-of.js';
+export { createSecurityTables } from '../store/security/security-tables.js';
 export { storageOf } from '../store/storage-of.js';
 export { namesOf, type QualifiedName } from '../views/base/qualified-names.js';
 export { dropRelations } from '../views/ddl/drop-relations.js';
@@ -101,13 +112,8 @@ export {
 export { admitReaders } from '../views/secured/admit-readers.js';
 export { fixedSettings } from '../views/secured/fixed-settings.js';
 export { lookupText } from '../views/secured/reader-rights.js';
-export { orphanedGrants, thisCopy } from '../views/secured/role-binding.js';
+export { bindCopiedGrants, orphanedGrantsQuery } from '../views/secured/role-binding.js';
 export { ownSessionFunction } from '../views/secured/rows-functions.js';
-export {
-  forgetSecured,
-  securedInMemory,
-  securedRelations,
-  securityIsInstalled,
-} from '../views/secured/secured-relations.js';
+export { securedRelations, securityIsInstalled } from '../views/secured/secured-relations.js';
 export { selectFor } from '../views/secured/secured-select.js';
-export { installSecuredViews, securedViews } from '../views/tables/secured-views.js';
+export { securedViews } from '../views/tables/secured-views.js';

@@ -12,8 +12,8 @@ import { keyDomainOf, type StoredTable } from '../model/table/stored-table.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
 import { reviewDefinition } from '../privacy/review-definition.js';
+import { securityStoreOf } from '../store/security/security-store-of.js';
 import { storageOf } from '../store/storage-of.js';
-import { forgetSecured } from '../views/secured/secured-relations.js';
 import { forgetCalendarZone } from './calendar-zones.js';
 
 /** Parents and children shape each other's views, so definitions change one at a time. Take it after table locks. */
@@ -74,7 +74,7 @@ export async function uninstallTable(tx: Transaction, table: StoredTable): Promi
   await storageOf(tx).catalog.drop(table);
   tx.onCommit(() => forgetCalendarZone(tx.db, table.name));
   storageOf(tx).retention.setHorizon(table.name, undefined);
-  await forgetSecured(tx, securedName(table.name));
+  await securityStoreOf(tx).forget(securedName(table.name));
 }
 
 async function installObjects(tx: Transaction, { previous, next }: TableChange): Promise<void> {

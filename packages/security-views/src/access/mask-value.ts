@@ -2,13 +2,13 @@ import { createHmac } from 'node:crypto';
 import type { ValueType } from '@red/core';
 import type { MaskLevel } from '@red/historisation/internal';
 
-/** A stored text as it is seen. The result has the same type. */
+/** Masks a stored text. The result is a stored text of the same type. */
 export function maskValue(maskLevel: MaskLevel, type: ValueType, value: string, secret: Uint8Array): string {
   switch (maskLevel) {
     case 'clear':
       return value;
     case 'partial': {
-      // Never more than half of a value, and nothing of its length.
+      // Shows at most half of the value, and does not show its length.
       const characters = [...value];
       return `****${characters.length >= 8 ? characters.slice(-4).join('') : ''}`;
     }

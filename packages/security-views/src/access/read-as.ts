@@ -1,12 +1,4 @@
-import {
-  type Database,
-  migrate,
-  type RowOf,
-  type SqlTransaction,
-  type Table,
-  type Transaction,
-  transact,
-} from '@red/core';
+import type { Database, RowOf, SqlTransaction, Table, Transaction } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
 import type { Shown } from '@red/historisation';
 import {
@@ -14,33 +6,28 @@ import {
   type ReaderAccess,
   readSeen,
   readSeenSelect,
+  type SecurityStore,
   type SeenOptions,
   selectFor,
   storedMarts,
 } from '@red/historisation/internal';
 import { z } from 'zod';
-import { roleName } from '../grants/grant-request.js';
+import { withGrants } from '../grants/with-grants.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
-import { securityFormat } from '../storage/postgres/security-format.js';
-import { storeOf } from '../storage/store-of.js';
-import { restrictedKeys } from './restriction.js';
+import { restrictedKeys } from '../privacy/restriction.js';
+import { type Reader, rolesOf, withInheritedRoles } from './reader-roles.js';
 import { visibleRow } from './visible-row.js';
 
-/** A role, or several whose rights add up. Without one, nothing is seen. */
-export type Reader = string | readonly string[] | null | undefined;
-
-/** Any value may be hidden. */
+/** A row as `readAs` gives it. A hidden value is null. */
 export type SeenRow<T extends Table> = { [Name in keyof RowOf<T>]: RowOf<T>[Name] | null };
 
+/** The options of `readAs` on a table: those of `read`, except `fused`. */
 export type ReadAsOptions<T extends Table = Table, WithDomain extends boolean = boolean> = SeenOptions<
   T,
   WithDomain
 >;
+/** The options of `readAs` on a mart. */
 export type MartReadOptions = Pick<SeenOptions, 'where' | 'orderBy' | 'limit' | 'signal'>;
-
-export function rolesOf(reader: Reader): string[] {
-  return checkInput(z.array(roleName), reader ? [reader].flat() : [], 'The role');
-}
 
 /**
  * The rows of a table or a mart as a role sees them. It changes nothing on the connection, so it is safe on a pool.
@@ -67,21 +54,19 @@ export async function readAs(
 ): Promise<Record<string, unknown>[]> {
   const given = rolesOf(role);
   const { signal } = checkInput(z.object({ signal: signalOption }), options, 'The options of the read');
-  await migrate(db, securityFormat);
-  return transact(
-    db,
-    async (tx) => {
-      const store = storeOf(tx);
-      const roles = await store.rolesHeldBy(given);
-      if (!isMart(target)) return readSeen(tx, target, options, readerAccess(tx, roles, target));
-      return tx.kind === 'memory' ? [] : readMart(tx, roles, target.name, options);
-    },
-    { signal },
-  );
+  return withGrants(db, { signal }, async (store, tx) => {
+    const roles = await withInheritedRoles(tx, given);
+    if (!isMart(target)) return readSeen(tx, target, options, readerAccess(tx, store, roles, target));
+    return tx.kind === 'memory' ? [] : readMart(tx, roles, target.name, options);
+  });
 }
 
-function readerAccess(tx: Transaction, roles: readonly string[], table: Table): ReaderAccess {
-  const store = storeOf(tx);
+function readerAccess(
+  tx: Transaction,
+  store: SecurityStore,
+  roles: readonly string[],
+  table: Table,
+): ReaderAccess {
   return {
     roles,
     async judge(shape) {

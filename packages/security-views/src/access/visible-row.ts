@@ -1,25 +1,20 @@
 import type { ValueType } from '@red/core';
 import { codecs } from '@red/core/internal';
-import { type MaskLevel, maskLevelsOf, type SecuredShape } from '@red/historisation/internal';
+import { type Entitlement, maskLevelsOf, type SecuredShape } from '@red/historisation/internal';
 import { maskValue } from './mask-value.js';
 
-/** What one grant gives in one table or mart, by the ids of its filters and columns. Values are stored texts. */
-export interface Entitlement {
-  readonly filters: Readonly<Record<string, readonly string[]>>;
-  readonly sights: Readonly<Record<string, MaskLevel>>;
-}
-
-/** A row's stored texts: one for each column of the shape, and one for each of its filters. */
+/** The row that `visibleRow` decides on, as stored texts: one for each column of the shape, and one for each filter. */
 export interface JudgedRow {
   readonly values: readonly (string | null)[];
   readonly filterValues: readonly (string | null)[];
-  /** Its subject's processing is restricted. */
+  /** True if the row is about a person whose processing is restricted. */
   readonly restricted?: boolean;
 }
 
 /**
- * What the holder of these entitlements sees of a row: nothing, or its values. A protected value is seen through the
- * best sight of the entitlements that cover this very row, so rights add up without reaching into each other's rows.
+ * The values of a row as the holder of these entitlements sees them, or nothing if the row is hidden. A protected value
+ * gets the best mask level among the entitlements that cover this row. So a grant that reveals salaries in the North
+ * reveals none in the South, even if another grant shows the rows of the South.
  */
 export function visibleRow(
   shape: SecuredShape,
@@ -39,7 +34,7 @@ export function visibleRow(
   });
 }
 
-/** A filter that the shape no longer has matches nothing, and neither does NULL. */
+/** A filter that the table no longer has matches no row. A NULL value matches no list. */
 function covers({ filters }: SecuredShape, entitlement: Entitlement, { filterValues }: JudgedRow): boolean {
   return Object.entries(entitlement.filters).every(([id, listed]) => {
     const position = filters.findIndex((filter) => filter.id === id);

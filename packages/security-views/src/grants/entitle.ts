@@ -1,26 +1,28 @@
 import { type ErrorCode, RedError } from '@red/core';
 import { type Advice, advise, readValue, remedy } from '@red/core/internal';
 import {
+  type Entitlement,
   type MaskLevel,
   maskLevelsOf,
   type SecuredColumn,
   type SecuredShape,
+  type Terms,
 } from '@red/historisation/internal';
-import type { Entitlement } from '../access/visible-row.js';
-import { splitTarget, type Terms } from './grant-request.js';
+import { splitTarget } from './grant-request.js';
 
-/** A table or a mart, as grants name its parts. */
+/** The columns and row filters of a table or a mart, which a grant can name. */
 export interface Grantable extends SecuredShape {
   readonly columns: readonly (SecuredColumn & { readonly exposeAs?: string; readonly hidden?: boolean })[];
-  /** Reads listed times that have no offset. */
+  /** The zone of listed timestamps that have no offset. */
   readonly timeZone: string;
 }
 
 /**
- * What the terms of a grant give in one relation. It must have all the filters, while a column that is revealed or
- * masked need only be in one of `known`, the members of its group. A table that joins later may lack `'any'`.
+ * Works out what a grant gives in one table or mart, which must have all of the grant's filters. A revealed or masked
+ * column only has to exist in one of the group's `members`. Pass `'any'` for a table that joins a group later: it may
+ * lack any of those columns.
  */
-export function entitle(terms: Terms, shape: Grantable, known: readonly Grantable[] | 'any'): Entitlement {
+export function entitle(terms: Terms, shape: Grantable, members: readonly Grantable[] | 'any'): Entitlement {
   const { kind, name: relation } = splitTarget(shape.relation);
   const refuse = (code: ErrorCode, problem: string | Advice): RedError =>
     new RedError(
@@ -49,10 +51,10 @@ export function entitle(terms: Terms, shape: Grantable, known: readonly Grantabl
     ...terms.reveal.map((name): [string, MaskLevel] => [name, 'clear']),
     ...Object.entries(terms.mask),
   ];
-  const sights = new Map<string, MaskLevel>();
+  const levels = new Map<string, MaskLevel>();
   for (const [name, maskLevel] of asked) {
     const column = columnNamed(shape, name);
-    if (!column && (known === 'any' || known.some((other) => columnNamed(other, name)))) continue;
+    if (!column && (members === 'any' || members.some((other) => columnNamed(other, name)))) continue;
     if (!column) throw refuse('UNKNOWN_COLUMN', `it shows no column ${JSON.stringify(name)}`);
     if (maskLevel !== 'clear' && !column.protected)
       throw refuse(
@@ -64,11 +66,11 @@ export function entitle(terms: Terms, shape: Grantable, known: readonly Grantabl
         'INVALID_GRANT',
         `"${name}" is ${column.type}, which the mask '${maskLevel}' does not fit`,
       );
-    if ((sights.get(column.id) ?? maskLevel) !== maskLevel)
+    if ((levels.get(column.id) ?? maskLevel) !== maskLevel)
       throw refuse('INVALID_GRANT', `"${name}" is both revealed and masked`);
-    sights.set(column.id, maskLevel);
+    levels.set(column.id, maskLevel);
   }
-  return { filters: Object.fromEntries(filters), sights: Object.fromEntries(sights) };
+  return { filters: Object.fromEntries(filters), sights: Object.fromEntries(levels) };
 }
 
 function columnNamed({ columns }: Grantable, name: string): SecuredColumn | undefined {

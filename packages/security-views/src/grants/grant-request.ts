@@ -1,11 +1,13 @@
 import { RedError, type Table } from '@red/core';
 import { checkInput, identifierProblem, invalidOptions, isStorable } from '@red/core/internal';
-import { type MaskLevel, securedName } from '@red/historisation/internal';
+import { type Attribution, type MaskLevel, type NewGrant, securedName } from '@red/historisation/internal';
 import { z } from 'zod';
 import { securityLimits } from '../limits.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
 
+/** A way to show part of a protected value: its last characters, its hash or its year. */
 export type Mask = Exclude<MaskLevel, 'clear'>;
+/** A value in the `rows` of a grant. */
 export type ListedValue = string | number | bigint | boolean | Date;
 
 /** Exactly one of a table, a mart and a group of tables. */
@@ -15,39 +17,27 @@ export interface Target {
   readonly group?: string | undefined;
 }
 
-/** Kept in the history of grants. */
-export interface Attribution {
-  readonly author?: string | undefined;
-  readonly reason?: string | undefined;
-}
-
+/** What `grant` gives, and to which role. */
 export interface GrantRequest extends Target, Attribution {
   readonly role: string;
-  /** For `rowsBy` columns, the values that a row must have in each. Unset, all rows. */
+  /** The values that a row must have in each of these `rowsBy` columns. Without it, all rows. */
   readonly rows?: Readonly<Record<string, readonly ListedValue[]>> | undefined;
   /** Personal and sensitive columns that are shown in these rows. */
   readonly reveal?: readonly string[] | undefined;
-  /** Those that are shown through a mask. */
+  /** Personal and sensitive columns that are shown through a mask. */
   readonly mask?: Readonly<Record<string, Mask>> | undefined;
 }
 
-/** What a grant says, by the names that the columns had then. */
-export interface Terms {
-  readonly rows: Readonly<Record<string, readonly string[]>>;
-  readonly reveal: readonly string[];
-  readonly mask: Readonly<Record<string, Mask>>;
-}
-
-export const name = z.string().superRefine((given, context) => {
+/** The name of a role, a table, a mart or a group. */
+export const nameSchema = z.string().superRefine((given, context) => {
   const problem = identifierProblem(given);
   if (problem) context.addIssue(problem);
 });
-export const roleName = name;
 
 const text = z.string().refine(isStorable, 'cannot be stored');
 const named = z.union([
-  name,
-  z.custom<Table | Mart>((given) => name.safeParse((given as Table)?.name).success),
+  nameSchema,
+  z.custom<Table | Mart>((given) => nameSchema.safeParse((given as Table)?.name).success),
 ]);
 const listedValue = z
   .union([
@@ -61,19 +51,19 @@ const listedValue = z
 
 export const targetShape = {
   table: named.optional(),
-  mart: z.union([name, z.custom<Mart>(isMart)]).optional(),
-  group: name.optional(),
+  mart: z.union([nameSchema, z.custom<Mart>(isMart)]).optional(),
+  group: nameSchema.optional(),
 };
 export const attributionShape = { author: text.optional(), reason: text.optional() };
 
 const requestSchema = z.strictObject({
-  role: roleName.refine(
+  role: nameSchema.refine(
     (role) => role !== 'public',
     'grant to a role of your own, and make others its members',
   ),
   ...targetShape,
   ...attributionShape,
-  // zod drops this key without a word, which would open all rows.
+  // zod silently drops this key, and a grant without a filter would show all rows.
   rows: z
     .custom((given) => !Object.hasOwn(Object(given), '__proto__'), 'names no column')
     .pipe(z.record(z.string(), z.array(listedValue)))
@@ -82,9 +72,7 @@ const requestSchema = z.strictObject({
   mask: z.record(text, z.enum(['partial', 'hash', 'year'])).default({}),
 });
 
-export function checkGrantRequest(
-  request: GrantRequest,
-): Attribution & { role: string; target: string; terms: Terms } {
+export function checkGrantRequest(request: GrantRequest): NewGrant {
   const { role, author, reason, rows, reveal, mask, ...target } = checkInput(
     requestSchema,
     request,
@@ -102,7 +90,7 @@ export function checkGrantRequest(
   return { role, author, reason, target: targetOf(target), terms };
 }
 
-/** As it is stored: `psv.customer`, `apv.revenue` or `group.sales`. */
+/** The stored name of a target: `psv.customer`, `apv.revenue` or `group.sales`. */
 export function targetOf({ table, mart, group }: Target): string {
   const nameOf = (given: Table | Mart | string): string => (typeof given === 'string' ? given : given.name);
   const [target, ...more] = [

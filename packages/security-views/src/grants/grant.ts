@@ -1,26 +1,35 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Database, migrate, RedError, type Table, transact } from '@red/core';
+import { type Database, RedError, type Table } from '@red/core';
 import { advise, checkInput, remedy } from '@red/core/internal';
-import { withoutErasedValues } from '@red/historisation/internal';
-import { erasedKeysIn, withoutErasedKeys } from '@red/surrogate-keys/internal';
-import { z } from 'zod';
-import { securityFormat } from '../storage/postgres/security-format.js';
-import type { GrantRecord, SecurityStore } from '../storage/security-store.js';
-import { storeOf } from '../storage/store-of.js';
-import { entitle } from './entitle.js';
 import {
   type Attribution,
+  type GrantRecord,
+  type SecurityStore,
+  type Terms,
+  withoutErasedValues,
+} from '@red/historisation/internal';
+import { erasedKeysIn, withoutErasedKeys } from '@red/surrogate-keys/internal';
+import { z } from 'zod';
+import { admitRole } from './admit-role.js';
+import { entitle } from './entitle.js';
+import {
   attributionShape,
   checkGrantRequest,
   type GrantRequest,
-  roleName,
+  nameSchema,
   splitTarget,
   type Target,
-  type Terms,
   targetOf,
   targetShape,
 } from './grant-request.js';
-import { createMissing, grantables, grantsLock, lockForGranting, requireGrantable } from './grantables.js';
+import {
+  createMissingTables,
+  grantables,
+  grantsLock,
+  lockForGranting,
+  requireGrantable,
+} from './grantables.js';
+import { withGrants } from './with-grants.js';
 
 /** A grant as it was given. It has one of `table`, `mart` and `group`. */
 export interface Grant extends Terms, Omit<GrantRecord, 'target' | 'terms'> {
@@ -43,114 +52,102 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
   const asked = checkGrantRequest(request);
   const { role, target } = asked;
   const { kind, name } = splitTarget(target);
-  await createMissing(db, [request.table]);
-  return transact(
-    db,
-    async (tx) => {
-      const store = storeOf(tx);
-      await lockForGranting(tx, kind === 'table' ? [target] : []);
-      const relations = kind === 'group' ? (await store.groups()).get(name) : [target];
-      if (!relations) {
-        throw new RedError(
-          'GROUP_NOT_FOUND',
-          advise`There is no group ${JSON.stringify(name)}. Nothing was changed. Define it first, with ${remedy.call('defineTableGroup')}.`,
-        );
-      }
-      const all = await grantables(tx);
-      const shapes = relations.map((relation) => requireGrantable(all, relation));
-      const redactor = await erasedKeysIn(tx, [asked.terms.rows, asked.author, asked.reason]);
-      const terms = {
-        ...asked.terms,
-        rows: await withoutErasedValues(tx, redactor, relations, asked.terms.rows),
-      };
-      const by = redactor.json({ author: asked.author, reason: asked.reason }, 'any');
-      const entitlements = shapes.map((shape) => ({
-        relation: shape.relation,
-        ...entitle(terms, shape, shapes),
-      }));
+  await createMissingTables(db, [request.table]);
+  return withGrants(db, { restartable: true }, async (store, tx) => {
+    await lockForGranting(tx, kind === 'table' ? [target] : []);
+    const relations = kind === 'group' ? (await store.groups()).get(name) : [target];
+    if (!relations) {
+      throw new RedError(
+        'GROUP_NOT_FOUND',
+        advise`There is no group ${JSON.stringify(name)}. Nothing was changed. Define it first, with ${remedy.call('defineTableGroup')}.`,
+      );
+    }
+    const all = await grantables(tx);
+    const shapes = relations.map((relation) => requireGrantable(all, relation));
+    const redactor = await erasedKeysIn(tx, [asked.terms.rows, asked.author, asked.reason]);
+    const terms = {
+      ...asked.terms,
+      rows: await withoutErasedValues(tx, redactor, relations, asked.terms.rows),
+    };
+    const by = redactor.json({ author: asked.author, reason: asked.reason }, 'any');
+    const entitlements = shapes.map((shape) => ({
+      relation: shape.relation,
+      ...entitle(terms, shape, shapes),
+    }));
 
-      await store.secure(relations);
-      await endOrphanedGrants(store, role);
-      const standing = await store.grants({ role, target, standing: true });
-      const record =
-        standing.find((each) => isDeepStrictEqual(each.terms, terms)) ??
-        (await store.addGrant({ role, target, terms, ...by }));
-      await store.entitle(record, entitlements);
-      return show(record);
-    },
-    { restartable: true },
-  );
+    await store.secure(relations);
+    await endOrphanedGrants(store, role);
+    const active = await store.grants({ role, target, active: true });
+    const record =
+      active.find((each) => isDeepStrictEqual(each.terms, terms)) ??
+      (await store.addGrant({ role, target, terms, ...by }));
+    await store.entitle(record, entitlements, []);
+    await admitRole(tx, role, relations);
+    return show(record);
+  });
 }
 
+/** Ends the grants of an earlier database role that had this name. */
 async function endOrphanedGrants(store: SecurityStore, role: string): Promise<void> {
   const orphaned = await store.orphanedGrants();
-  const ids = (await store.grants({ role, standing: true }))
+  const ids = (await store.grants({ role, active: true }))
     .map(({ id }) => id)
     .filter((id) => orphaned.has(id));
   if (ids.length > 0) await store.endGrants(ids, { reason: 'Its role was dropped or renamed' });
 }
 
+/** Which grants `revoke` ends. */
 export interface RevokeRequest extends Target, Attribution {
   readonly role: string;
-  /** Only this one of the role's grants there. */
+  /** Ends only the grant with this id. */
   readonly id?: number | undefined;
 }
 
 /** Ends the grants that were given to a role on a table, a mart or a group, and returns them. */
 export async function revoke(db: Database, request: RevokeRequest): Promise<Grant[]> {
   const schema = z.strictObject({
-    role: roleName,
+    role: nameSchema,
     id: z.int().optional(),
     ...targetShape,
     ...attributionShape,
   });
   const { role, id, author, reason, ...named } = checkInput(schema, request, 'The revocation');
   const target = targetOf(named);
-  await migrate(db, securityFormat);
-  return transact(
-    db,
-    async (tx) => {
-      const store = storeOf(tx);
-      await tx.lock(grantsLock);
-      const standing = await store.grants({ role, target, standing: true });
-      const ids = standing.map((each) => each.id).filter((each) => each === (id ?? each));
-      await store.endGrants(ids, await withoutErasedKeys(tx, { author, reason }));
-      return (await store.grants({ role, target })).filter((each) => ids.includes(each.id)).map(show);
-    },
-    { restartable: true },
-  );
+  return withGrants(db, { restartable: true }, async (store, tx) => {
+    await tx.lock(grantsLock);
+    const active = await store.grants({ role, target, active: true });
+    const ids = active.map((each) => each.id).filter((each) => each === (id ?? each));
+    await store.endGrants(ids, await withoutErasedKeys(tx, { author, reason }));
+    return (await store.grants({ role, target })).filter((each) => ids.includes(each.id)).map(show);
+  });
 }
 
+/** Which grants `listGrants` lists. Without a role or a target, all of them. */
 export interface GrantSearch extends Target {
   readonly role?: string | undefined;
-  /** Also those that have ended. */
+  /** Also lists revoked grants. */
   readonly history?: boolean | undefined;
 }
 
 /** Grants as they were given, oldest first. */
 export async function listGrants(db: Database, search: GrantSearch = {}): Promise<Grant[]> {
   const schema = z.strictObject({
-    role: roleName.optional(),
+    role: nameSchema.optional(),
     history: z.boolean().optional(),
     ...targetShape,
   });
   const { role, history, ...named } = checkInput(schema, search, 'The search');
   const target = Object.values(named).some(Boolean) ? targetOf(named) : undefined;
-  await migrate(db, securityFormat);
-  return (await transact(db, (tx) => storeOf(tx).grants({ role, target, standing: !history }))).map(show);
+  return (await withGrants(db, {}, (store) => store.grants({ role, target, active: !history }))).map(show);
 }
 
 /** Creates a table's PSV views and lookup indexes without granting anything. Its first grant does the same. */
 export async function secureTable(db: Database, table: Table | string): Promise<void> {
   const relation = targetOf({ table: checkInput(targetShape.table, table, 'The table') });
-  await createMissing(db, [table]);
-  await transact(
-    db,
-    async (tx) => {
-      await lockForGranting(tx, [relation]);
-      requireGrantable(await grantables(tx), relation);
-      await storeOf(tx).secure([relation]);
-    },
-    { restartable: true },
-  );
+  await createMissingTables(db, [table]);
+  await withGrants(db, { restartable: true }, async (store, tx) => {
+    await lockForGranting(tx, [relation]);
+    requireGrantable(await grantables(tx), relation);
+    await store.secure([relation]);
+  });
 }

@@ -12,20 +12,20 @@ import {
   definitionsLock,
   martSource,
   securedTable,
+  securityStoreOf,
   storageOf,
   storedMarts,
   tableLock,
 } from '@red/historisation/internal';
+import { securityFormat } from '../format/security-format.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
-import { securityFormat } from '../storage/postgres/security-format.js';
-import { storeOf } from '../storage/store-of.js';
 import type { Grantable } from './entitle.js';
 import { splitTarget } from './grant-request.js';
 
-/** Whoever changes grants or groups holds this lock. It comes after those of tables and definitions. */
+/** Held while grants or groups change. Take it after the locks of tables and of definitions. */
 export const grantsLock = 'security grants';
 
-/** Every table and mart of the warehouse, by relation. */
+/** Every table and mart of the warehouse, by names such as `psv.customer`. */
 export async function grantables(tx: Transaction): Promise<Map<string, Grantable>> {
   const tables = await storageOf(tx).catalog.definitions();
   const all: Grantable[] = tables.map((table) => ({
@@ -52,8 +52,8 @@ export function requireGrantable(all: ReadonlyMap<string, Grantable>, relation: 
   );
 }
 
-/** Rights may be set up before the first load. A table that exists keeps its stored definition. */
-export async function createMissing(
+/** Creates the given tables if they do not exist, so that grants can come before the first load. */
+export async function createMissingTables(
   db: Database,
   given: readonly (Table | Mart | string | undefined)[],
 ): Promise<void> {
@@ -65,9 +65,11 @@ export async function createMissing(
   }
 }
 
-/** Takes the locks for giving rights on these relations. Only a table that is not secured yet waits for its loads. */
+/**
+ * Takes the locks for a grant on these relations. It waits for a table's loads only if the table is not secured yet.
+ */
 export async function lockForGranting(tx: Transaction, relations: readonly string[]): Promise<void> {
-  const secured = await storeOf(tx).secured();
+  const secured = await securityStoreOf(tx).secured();
   const waiting = relations.filter((relation) => !secured.has(relation));
   for (const lock of waiting.map((relation) => tableLock(splitTarget(relation).name)).sort())
     await tx.lock(lock);

@@ -1,72 +1,67 @@
-import { type Database, migrate, type Table, transact } from '@red/core';
+import type { Database, Table } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
-import { securityFormat } from '../storage/postgres/security-format.js';
-import { storeOf } from '../storage/store-of.js';
+import { admitRole } from './admit-role.js';
 import { entitle } from './entitle.js';
-import { name as groupName, splitTarget, targetOf, targetShape } from './grant-request.js';
-import { createMissing, grantables, grantsLock, lockForGranting, requireGrantable } from './grantables.js';
+import { nameSchema, splitTarget, targetOf, targetShape } from './grant-request.js';
+import {
+  createMissingTables,
+  grantables,
+  grantsLock,
+  lockForGranting,
+  requireGrantable,
+} from './grantables.js';
+import { withGrants } from './with-grants.js';
 
+/** A named set of tables. One grant on the group applies to all of them. */
 export interface TableGroup<Member = string> {
   readonly name: string;
   readonly tables: readonly Member[];
 }
 
-/** Creates a group or replaces its members. The group's grants reach the tables that join, and leave those that go. */
+/**
+ * Creates a group or replaces its tables. The group's grants start for tables that join, and end for those that leave.
+ */
 export async function defineTableGroup(db: Database, group: TableGroup<Table | string>): Promise<void> {
-  const schema = z.strictObject({ name: groupName, tables: z.array(targetShape.table.unwrap()) });
+  const schema = z.strictObject({ name: nameSchema, tables: z.array(targetShape.table.unwrap()) });
   const { name, tables } = checkInput(schema, group, 'The group');
   const relations = [...new Set(tables.map((table) => targetOf({ table })))].sort();
-  await createMissing(db, tables);
-  await transact(
-    db,
-    async (tx) => {
-      const store = storeOf(tx);
-      await lockForGranting(tx, relations);
-      const all = await grantables(tx);
-      const shapes = relations.map((relation) => requireGrantable(all, relation));
-      const before = (await store.groups()).get(name) ?? [];
-      await store.secure(relations);
-      await store.setGroup(name, relations);
+  await createMissingTables(db, tables);
+  await withGrants(db, { restartable: true }, async (store, tx) => {
+    await lockForGranting(tx, relations);
+    const all = await grantables(tx);
+    for (const relation of relations) requireGrantable(all, relation);
+    const before = (await store.groups()).get(name) ?? [];
+    await store.secure(relations);
+    await store.setGroup(name, relations);
 
-      for (const record of await store.grants({ target: `group.${name}`, standing: true })) {
-        const joined = shapes
-          .filter(({ relation }) => !before.includes(relation))
-          .map((shape) => ({ relation: shape.relation, ...entitle(record.terms, shape, 'any') }));
-        await store.entitle(record, joined);
-        await store.disentitle(
-          record.id,
-          before.filter((relation) => !relations.includes(relation)),
-        );
-      }
-    },
-    { restartable: true },
-  );
+    const joined = relations.filter((relation) => !before.includes(relation));
+    const left = before.filter((relation) => !relations.includes(relation));
+    for (const record of await store.grants({ target: `group.${name}`, active: true })) {
+      const entitlements = joined.map((relation) => ({
+        relation,
+        ...entitle(record.terms, requireGrantable(all, relation), 'any'),
+      }));
+      await store.entitle(record, entitlements, left);
+      await admitRole(tx, record.role, joined);
+    }
+  });
 }
 
-/** Forgets a group and ends its grants. */
+/** Deletes a group and ends its grants. */
 export async function removeTableGroup(db: Database, name: string): Promise<void> {
-  checkInput(groupName, name, 'The group');
-  await migrate(db, securityFormat);
-  await transact(
-    db,
-    async (tx) => {
-      const store = storeOf(tx);
-      await tx.lock(grantsLock);
-      const standing = await store.grants({ target: `group.${name}`, standing: true });
-      await store.endGrants(
-        standing.map(({ id }) => id),
-        {},
-      );
-      await store.setGroup(name, undefined);
-    },
-    { restartable: true },
-  );
+  checkInput(nameSchema, name, 'The group');
+  await withGrants(db, { restartable: true }, async (store, tx) => {
+    await tx.lock(grantsLock);
+    const ids = (await store.grants({ target: `group.${name}`, active: true })).map(({ id }) => id);
+    await store.endGrants(ids, {});
+    await store.setGroup(name, undefined);
+  });
 }
 
+/** All table groups with their tables, in order of name. */
 export async function listTableGroups(db: Database): Promise<TableGroup[]> {
-  await migrate(db, securityFormat);
-  const groups = await transact(db, (tx) => storeOf(tx).groups());
+  const groups = await withGrants(db, {}, (store) => store.groups());
   return [...groups.keys()].sort().map((name) => ({
     name,
     tables: (groups.get(name) ?? []).map((relation) => splitTarget(relation).name).sort(),

@@ -1,13 +1,16 @@
-import { type Database, migrate, transact } from '@red/core';
-import { type MaskLevel, maskLevelsOf, type SecuredShape } from '@red/historisation/internal';
-import { type Reader, rolesOf } from '../access/read-as.js';
-import type { Entitlement } from '../access/visible-row.js';
+import type { Database } from '@red/core';
+import {
+  type Entitlement,
+  type MaskLevel,
+  maskLevelsOf,
+  type SecuredShape,
+} from '@red/historisation/internal';
+import { type Reader, rolesOf, withInheritedRoles } from '../access/reader-roles.js';
 import { splitTarget } from '../grants/grant-request.js';
 import { grantables } from '../grants/grantables.js';
-import { securityFormat } from '../storage/postgres/security-format.js';
-import { storeOf } from '../storage/store-of.js';
+import { withGrants } from '../grants/with-grants.js';
 
-/** What one grant gives a reader in one table or mart, by today's names. */
+/** What one grant gives a reader in one table or mart, with the columns' current names. */
 export interface Access {
   readonly kind: 'table' | 'mart';
   readonly name: string;
@@ -16,54 +19,48 @@ export interface Access {
   readonly role: string;
   /** Set where the grant is on a group. */
   readonly group: string | undefined;
-  /** It filters on a column that is no longer in `rowsBy`, or was given to an earlier role of this name, and so gives nothing. */
+  /** True if the grant gives nothing: it filters on a column that left `rowsBy`, or its role was dropped or renamed. */
   readonly lapsed: boolean;
   readonly rows: Readonly<Record<string, readonly string[]>>;
   /** How each protected column is seen in those rows. */
   readonly columns: Readonly<Record<string, MaskLevel | 'hidden'>>;
 }
 
-export function hasLapsed({ filters }: SecuredShape, entitlement: Entitlement): boolean {
+export function usesRemovedFilter({ filters }: SecuredShape, entitlement: Entitlement): boolean {
   return Object.keys(entitlement.filters).some((id) => !filters.some((filter) => filter.id === id));
 }
 
-/** Why a role sees what it sees: every grant that reaches it, in order of grant. It sees nothing else. */
+/** Lists every grant that applies to a role, oldest first. The role sees nothing beyond these. */
 export async function explainAccess(db: Database, reader: Reader): Promise<Access[]> {
   const given = rolesOf(reader);
-  await migrate(db, securityFormat);
-  return transact(
-    db,
-    async (tx) => {
-      const store = storeOf(tx);
-      const roles = await store.rolesHeldBy(given);
-      const orphaned = await store.orphanedGrants();
-      const shapes = await grantables(tx);
-      const targets = new Map((await store.grants({ standing: true })).map(({ id, target }) => [id, target]));
-      const held = (await store.entitlements()).filter(({ role }) => roles.includes(role));
-      held.sort((left, right) => left.grant - right.grant || (left.relation < right.relation ? -1 : 1));
+  return withGrants(db, { snapshot: true }, async (store, tx) => {
+    const roles = await withInheritedRoles(tx, given);
+    const orphaned = await store.orphanedGrants();
+    const shapes = await grantables(tx);
+    const targets = new Map((await store.grants({ active: true })).map(({ id, target }) => [id, target]));
+    const held = (await store.entitlements()).filter(({ role }) => roles.includes(role));
+    held.sort((left, right) => left.grant - right.grant || (left.relation < right.relation ? -1 : 1));
 
-      return held.map((entitlement): Access => {
-        const { grant, role, relation, filters, sights } = entitlement;
-        const shape = shapes.get(relation) as SecuredShape;
-        const target = splitTarget(targets.get(grant) as string);
-        const rows = shape.filters.filter(({ id }) => Object.hasOwn(filters, id));
-        const columns = shape.columns
-          .filter((column) => column.protected)
-          .map(({ id, name, type }) => [
-            name,
-            maskLevelsOf(type).find((maskLevel) => maskLevel === sights[id]) ?? 'hidden',
-          ]);
-        return {
-          ...(splitTarget(relation) as Pick<Access, 'kind' | 'name'>),
-          grant,
-          role,
-          group: target.kind === 'group' ? target.name : undefined,
-          lapsed: orphaned.has(grant) || hasLapsed(shape, entitlement),
-          rows: Object.fromEntries(rows.map(({ id, name }) => [name, [...(filters[id] ?? [])]])),
-          columns: Object.fromEntries(columns),
-        };
-      });
-    },
-    { snapshot: true },
-  );
+    return held.map((entitlement): Access => {
+      const { grant, role, relation, filters, sights } = entitlement;
+      const shape = shapes.get(relation) as SecuredShape;
+      const target = splitTarget(targets.get(grant) as string);
+      const rows = shape.filters.filter(({ id }) => Object.hasOwn(filters, id));
+      const columns = shape.columns
+        .filter((column) => column.protected)
+        .map(({ id, name, type }) => [
+          name,
+          maskLevelsOf(type).find((maskLevel) => maskLevel === sights[id]) ?? 'hidden',
+        ]);
+      return {
+        ...(splitTarget(relation) as Pick<Access, 'kind' | 'name'>),
+        grant,
+        role,
+        group: target.kind === 'group' ? target.name : undefined,
+        lapsed: orphaned.has(grant) || usesRemovedFilter(shape, entitlement),
+        rows: Object.fromEntries(rows.map(({ id, name }) => [name, [...(filters[id] ?? [])]])),
+        columns: Object.fromEntries(columns),
+      };
+    });
+  });
 }

@@ -6,7 +6,6 @@ import {
   applyOptionsSchema,
   definitionsLock,
   dropRelations,
-  forgetSecured,
   installMart,
   lacksSubject,
   logWeakening,
@@ -15,13 +14,13 @@ import {
   probeMart,
   rebuildMart,
   type StoredMart,
+  securityStoreOf,
   setMartsAside,
   storageOf,
   storedMarts,
   withDownstream,
 } from '@red/historisation/internal';
 import { z } from 'zod';
-import { storeOf } from '../storage/store-of.js';
 import { isMart, type Mart } from './define-mart.js';
 import { describeMart, invalidMart } from './describe-mart.js';
 import { requireMart } from './find-marts.js';
@@ -115,7 +114,7 @@ async function applyMart(
     user,
   );
   broken.delete(next.name);
-  await storeOf(tx).secure([`apv.${next.name}`]);
+  await securityStoreOf(tx).secure([`apv.${next.name}`]);
   return true;
 }
 
@@ -150,7 +149,7 @@ export async function dropMart(database: Database, mart: Mart | string): Promise
       await dropRelations(tx, 'view', [db.name('apv', stored.name)]);
       await dropBase(tx, stored);
       await tx.query(sql`delete from ${db.name('adm', 'mart')} where name = ${stored.name}`);
-      await forgetSecured(tx, `apv.${stored.name}`);
+      await securityStoreOf(tx).forget(`apv.${stored.name}`);
     },
     { restartable: true },
   );

@@ -1,7 +1,7 @@
 import { type Database, migrate, RedError, type SqlDatabase } from '@red/core';
 import { refreshKind, refreshReversal } from '@red/historisation/internal';
 import { defineReversal } from '@red/registry';
-import { securityFormat } from '../storage/postgres/security-format.js';
+import { securityFormat } from '../format/security-format.js';
 
 /** Prepares a handle for work that only a database can do. */
 export async function withSql(db: Database, work: string): Promise<SqlDatabase> {

@@ -1,21 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { identifier, type SqlTransaction, sql, type Transaction } from '@red/core';
+import { identifier, sql, type Transaction } from '@red/core';
 import { encodeField, readValue } from '@red/core/internal';
-import {
-  changeableColumns,
-  erasedMark,
-  type Redactor,
-  type SearchedTable,
-} from '@red/surrogate-keys/internal';
+import { erasedMark, type Redactor, type SearchedTable } from '@red/surrogate-keys/internal';
 import { subjectLinks } from '../../model/privacy/subject-links.js';
 import { securedName, securedTable, type TableFilter } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import type { ValueLists } from '../../store/security/security-store.js';
+import { securityStoreOf } from '../../store/security/security-store-of.js';
 import { storageOf } from '../../store/storage-of.js';
 import { storedMarts } from '../../views/marts/stored-mart.js';
 import { findErased } from './lines-of-keys.js';
-
-/** The values that a grant lists, by the name or the id of each filter. */
-type Lists = Readonly<Record<string, readonly string[]>>;
 
 /**
  * The lists without the values that stand for an erased person. `relations` are those that the grant is on. A list that
@@ -25,8 +19,8 @@ export async function withoutErasedValues(
   tx: Transaction,
   redactor: Redactor,
   relations: readonly string[],
-  lists: Lists,
-): Promise<Lists> {
+  lists: ValueLists,
+): Promise<ValueLists> {
   if (redactor.isEmpty) return lists;
   const tables = await storageOf(tx).catalog.definitions();
   const kept: [string, readonly string[]][] = [];
@@ -113,33 +107,13 @@ async function erasedElsewhere(
   return naming;
 }
 
-/** Both what was granted, also where it has ended, and what the secured views read. */
-export async function eraseFromGrants(tx: SqlTransaction, redactor: Redactor): Promise<SearchedTable[]> {
-  const [grants, entitlements] = [tx.db.name('adm', 'access_grant'), tx.db.name('adm', 'entitlement')];
-  if ((await changeableColumns(tx, grants)).size === 0) return [];
-  const listed = await tx.query<{ id: string; place: string; relations: string; lists: string }>(sql`
-    select id, 'grant' as place, terms -> 'rows' as lists,
-           to_json(array(select target union select relation from ${tx.db.name('adm', 'table_group_member')}
-                         where 'group.' || table_group = target)) as relations
-    from ${grants} where terms ->> 'rows' ~* ${redactor.pattern}
-    union all
-    select id, 'entitlement', filters, json_build_array(relation) from ${entitlements}
-    where filters::text ~* ${redactor.pattern}`);
-
-  const changed = new Set<string>();
-  for (const { id, place, relations, lists } of listed) {
-    const left = await withoutErasedValues(tx, redactor, JSON.parse(relations), JSON.parse(lists));
-    if (isDeepStrictEqual(left, JSON.parse(lists))) continue;
-    changed.add(place);
-    const json = JSON.stringify(left);
-    await tx.query(
-      place === 'grant'
-        ? sql`update ${grants} set terms = jsonb_set(terms, '{rows}', ${json}::jsonb) where id = ${id}`
-        : sql`update ${entitlements} set id = default, filters = ${json}::jsonb where id = ${id}`,
-    );
-  }
-  return [
-    { relation: grants, changed: changed.has('grant') },
-    { relation: entitlements, changed: changed.has('entitlement') },
-  ];
+/** Takes erased people out of the notes and the listed values of all grants. `tables` are those that had their rows. */
+export function eraseFromGrants(
+  tx: Transaction,
+  redactor: Redactor,
+  tables: readonly string[],
+): Promise<SearchedTable[]> {
+  return securityStoreOf(tx).redact(redactor, tables, (relations, lists) =>
+    withoutErasedValues(tx, redactor, relations, lists),
+  );
 }

@@ -11,9 +11,10 @@ import { groupBy } from '../../model/batches.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
 import { purgeStatistics, quotingColumns } from '../../store/postgres/purge-statistics.js';
 import { storageOf } from '../../store/storage-of.js';
+import { eraseFromGrants } from './erase-from-grants.js';
 import { forgetCodesOf, valuesOf } from './erase-rejects.js';
 import type { PersonalIdentifier } from './identifiers.js';
-import { redactGrantsAndJobs, redactorsInMemory } from './text-places.js';
+import { redactJobs, redactorsInMemory } from './text-places.js';
 
 /** A value that many share is among a table's first rows, so asking whether others have it takes a bounded time. */
 const rowsAsked = 100_000;
@@ -137,7 +138,8 @@ async function redactStoredText(
       storage.table(table).disposal.redactRuns(redactor, names.includes(table.name)),
     ),
   );
-  if (tx.kind === 'postgres') searched.push(...(await redactGrantsAndJobs(tx, redactor, names)));
+  searched.push(...(await eraseFromGrants(tx, redactor, names)));
+  if (tx.kind === 'postgres') searched.push(...(await redactJobs(tx, redactor)));
   else for (const redact of redactorsInMemory(tx.db).values()) await redact(tx, redactor, names);
   return [...searched, ...ofTables.flat()];
 }

@@ -1,6 +1,5 @@
 import { type Database, type MemoryTransaction, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import {
-  always,
   asJson,
   asJsonBy,
   asName,
@@ -10,12 +9,10 @@ import {
   type SearchedTable,
   type TextPlace,
 } from '@red/surrogate-keys/internal';
-import { eraseFromGrants } from './erase-from-grants.js';
 
-// The tables of @red/security-views and @red/automation are listed here, so that a process that imports neither
-// still reaches them.
+// The tables of @red/automation are listed here, so that a process that does not import it still reaches them.
 
-/** In memory, each of those packages adds a function that does the same to its own state. */
+/** In memory, that package adds a function that does the same to its own state. */
 export function redactorsInMemory(
   db: Database,
 ): Map<
@@ -41,16 +38,8 @@ export function redactLoads<
   }));
 }
 
-function textPlaces(db: SqlDatabase, tables: readonly string[]): TextPlace[] {
-  const grants = db.name('adm', 'access_grant');
+function textPlaces(db: SqlDatabase): TextPlace[] {
   return [
-    {
-      relation: grants,
-      about: sql`substr(target, 5) = any(${tables}::text[])`,
-      columns: { author: asText, reason: asText, revoked_author: asText, revoked_reason: asText },
-    },
-    // A role is Postgres's own object, which a standing grant must name.
-    { relation: grants, where: sql`revoked_at is not null`, columns: { role: always('shared', asText) } },
     { relation: db.name('adm', 'warehouse_definition'), columns: { author: asText } },
     { relation: db.name('adm', 'job'), columns: { last_reason: asText } },
     {
@@ -60,13 +49,9 @@ function textPlaces(db: SqlDatabase, tables: readonly string[]): TextPlace[] {
   ];
 }
 
-export async function redactGrantsAndJobs(
-  tx: SqlTransaction,
-  redactor: Redactor,
-  tables: readonly string[],
-): Promise<SearchedTable[]> {
-  const searched = await eraseFromGrants(tx, redactor);
-  for (const place of textPlaces(tx.db, tables)) searched.push(...(await redactColumns(tx, place, redactor)));
+export async function redactJobs(tx: SqlTransaction, redactor: Redactor): Promise<SearchedTable[]> {
+  const searched: SearchedTable[] = [];
+  for (const place of textPlaces(tx.db)) searched.push(...(await redactColumns(tx, place, redactor)));
 
   const relation = tx.db.name('adm', 'landed_file');
   const files = await redactColumns(tx, { relation, columns: { name: asName, error: asJson } }, redactor);

@@ -1,7 +1,7 @@
 import { type Fragment, type SqlDatabase, sql } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
 import { lookupText, rightsFunction } from './reader-rights.js';
-import { orphanedGrants } from './role-binding.js';
+import { orphanedGrantsQuery } from './role-binding.js';
 
 /** `reader-rights.ts` describes the result. */
 function rightsQuery(db: SqlDatabase): Fragment {
@@ -15,7 +15,7 @@ function rightsQuery(db: SqlDatabase): Fragment {
       where relation = of_relation
         and (role = any(readers)
              or pg_has_role(to_regrole(quote_ident(readers[1]))::oid, to_regrole(quote_ident(role))::oid, 'usage'))
-        and not exists (${orphanedGrants(db)} and g.id = grant_id)
+        and not exists (${orphanedGrantsQuery(db)} and g.id = grant_id)
         and filters - filter_ids = '{}'
     ),
     unlisted as (

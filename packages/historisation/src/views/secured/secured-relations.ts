@@ -1,8 +1,6 @@
-import { type Database, type MemoryTransaction, type SqlTransaction, sql, type Transaction } from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
 
-// @red/security-views keeps grants and marts as data in `adm`. Their views are rendered here, so that a loader
-// that never imports that package keeps them true when it changes a table.
-
+/** False until @red/security-views is first used. Before that, the tables of grants and marts do not exist. */
 export async function securityIsInstalled(tx: SqlTransaction): Promise<boolean> {
   const found = await tx.query(
     sql`select 1 from ${tx.db.name('adm', 'red_migration')} where component = 'security'`,
@@ -10,28 +8,11 @@ export async function securityIsInstalled(tx: SqlTransaction): Promise<boolean> 
   return found.length > 0;
 }
 
+/** The tables and marts that have secured views, such as `psv.customer` and `apv.revenue`. */
 export async function securedRelations(tx: SqlTransaction): Promise<Set<string>> {
   if (!(await securityIsInstalled(tx))) return new Set();
   const rows = await tx.query<{ relation: string }>(
     sql`select relation from ${tx.db.name('adm', 'secured_relation')}`,
   );
   return new Set(rows.map(({ relation }) => relation));
-}
-
-/** In memory, @red/security-views sets `forget` to do what `forgetSecured` does on Postgres. */
-export function securedInMemory(db: Database): {
-  forget?: (tx: MemoryTransaction, relation: string) => void;
-} {
-  return db.slot('historisation/secured', () => ({}));
-}
-
-/** Ends the grants on a relation that is dropped, so that none passes to a later one of its name. */
-export async function forgetSecured(tx: Transaction, relation: string): Promise<void> {
-  if (tx.kind === 'memory') return securedInMemory(tx.db).forget?.(tx, relation);
-  if (!(await securityIsInstalled(tx))) return;
-  await tx.script(sql`
-    delete from ${tx.db.name('adm', 'secured_query')} where relation = ${relation};
-    delete from ${tx.db.name('adm', 'secured_relation')} where relation = ${relation};
-    update ${tx.db.name('adm', 'access_grant')} set revoked_at = clock_timestamp()
-    where target = ${relation} and revoked_at is null`);
 }

@@ -3,6 +3,7 @@ import { checkInput } from '@red/core/internal';
 import { storageOf } from '@red/historisation/internal';
 import { z } from 'zod';
 
+/** A person, as a table and the surrogate key of their row in it. */
 export interface SubjectKey {
   readonly table: string;
   readonly bsk: number;
@@ -13,8 +14,8 @@ export function checkSubjectKeys(keys: readonly SubjectKey[]): SubjectKey[] {
 }
 
 /**
- * Hides these keys from every reader, or shows them again: in PSV, in `readAs`, and in the marts whose subject is
- * their table. `securityFormat` must have been migrated before the transaction.
+ * Hides these keys from every reader, or shows them again: in PSV, in `readAs`, and in marts whose subject is their
+ * table. Migrate `securityFormat` before the transaction.
  */
 export async function setRestriction(
   tx: Transaction,

@@ -1,6 +1,6 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
-import { lookupText, orphanedGrants } from '@red/historisation/internal';
+import { lookupText, orphanedGrantsQuery } from '@red/historisation/internal';
 
 // Part of the released first migration, which must stay as it is. The second one replaces these functions.
 
@@ -17,7 +17,7 @@ function held(db: SqlDatabase): Fragment {
     from ${db.name('adm', 'entitlement')}
     where relation = of_relation
       and (role = any(readers) or pg_has_role(to_regrole(quote_ident(readers[1]))::oid, to_regrole(quote_ident(role))::oid, 'usage'))
-      and not exists (${orphanedGrants(db)} and g.id = grant_id)
+      and not exists (${orphanedGrantsQuery(db)} and g.id = grant_id)
       and filters - array(select jsonb_object_keys(filter_types)) = '{}'`;
 }
 

@@ -1,7 +1,7 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { awaitWorkersFunction, citusIsPresent, raw, withLiterals } from '@red/core/internal';
 import { fixedSettings, ownSessionFunction } from '@red/historisation/internal';
-import { securityLimits } from '../../limits.js';
+import { securityLimits } from '../limits.js';
 
 // On Citus, SECURITY DEFINER is not enough to read shards for a reader. The connections that it opens to the workers
 // as the owner would belong to the reader's transaction, and a reader can have Citus pass statements on to those

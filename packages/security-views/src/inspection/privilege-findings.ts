@@ -1,8 +1,16 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { askWorkers, hasCitus, withLiterals } from '@red/core/internal';
-import type { Finding } from '../../inspection/check-security.js';
-import type { HeldEntitlement } from '../security-store.js';
-import { viewsOf } from './secured-objects.js';
+import type { EntitlementRecord } from '@red/historisation/internal';
+import { viewsOf } from '../grants/admit-role.js';
+
+/** A problem that `checkSecurity` found. Its message says how to fix it. */
+export interface Finding {
+  readonly code: 'TECHNICAL_ACCESS' | 'NOT_A_BARRIER' | 'GRANT_LAPSED' | 'ROLE_NOT_ADMITTED';
+  readonly role: string | undefined;
+  /** A schema or a view. */
+  readonly object: string;
+  readonly message: string;
+}
 
 const technicalLayers = ['tsa', 'psa', 'psb', 'apb', 'adm'] as const;
 const builtInReaders = [
@@ -24,14 +32,17 @@ export async function administrators(tx: SqlTransaction): Promise<string[]> {
 
 type Access = { role: string; schema: string; ways: string };
 
-/** A privilege on a table counts even without one on its schema, because `pg_stats` then shows its values. */
-function accessQuery(db: SqlDatabase, unbound: readonly string[]): Fragment {
+/**
+ * Selects the roles with a privilege in a technical layer. A privilege on a table counts even without one on its
+ * schema, because `pg_stats` then shows the table's values.
+ */
+function accessQuery(db: SqlDatabase, exempt: readonly string[]): Fragment {
   return sql`
     with layer as (select * from pg_namespace where nspname = any(${technicalLayers.map(db.schema)}::name[])),
     way (schema, holder, way) as (
       select nspname, acl.grantee, format('%s on the schema', acl.privilege_type)
       from layer, aclexplode(nspacl) acl
-      -- Clients of batches enter adm to call its functions, which by itself shows them no data.
+      -- Batch clients need USAGE on adm to call its functions. That alone shows them no data.
       where not (nspname = ${db.schema('adm')} and acl.privilege_type = 'USAGE')
       union
       select nspname, acl.grantee, format('privileges on %I', relname)
@@ -46,26 +57,23 @@ function accessQuery(db: SqlDatabase, unbound: readonly string[]): Fragment {
           union all
           select rolname, schema, way || case when holder <> r.oid then format(' through %s', holder::regrole) else '' end
           from way join pg_roles r on case when holder <> 0 then pg_has_role(r.oid, holder, 'member') end
-          where rolname !~ '^pg_' and rolname <> all(${unbound}::name[])) reached
+          where rolname !~ '^pg_' and rolname <> all(${exempt}::name[])) reached
     group by 1, 2 order by 1, 2`;
 }
 
 /** Each worker of a Citus cluster has privileges of its own. */
-async function accessOnWorkers(
-  tx: SqlTransaction,
-  unbound: readonly string[],
-): Promise<[string, Access[]][]> {
+async function accessOnWorkers(tx: SqlTransaction, exempt: readonly string[]): Promise<[string, Access[]][]> {
   if (!(await hasCitus(tx))) return [];
   const answers = await askWorkers(
     tx,
-    sql`select coalesce(json_agg(access), '[]') from (${accessQuery(tx.db, unbound)}) access`,
+    sql`select coalesce(json_agg(access), '[]') from (${accessQuery(tx.db, exempt)}) access`,
   );
   return answers.map(({ worker, answer }) => [` on the worker ${worker}`, JSON.parse(answer)]);
 }
 
-export async function technicalAccess(tx: SqlTransaction, unbound: readonly string[]): Promise<Finding[]> {
-  const here = await tx.query<Access>(accessQuery(tx.db, unbound));
-  // A privilege that was given on the coordinator is on every worker too, and goes from there when it is revoked.
+export async function technicalAccess(tx: SqlTransaction, exempt: readonly string[]): Promise<Finding[]> {
+  const here = await tx.query<Access>(accessQuery(tx.db, exempt));
+  // Citus copies the coordinator's privileges to the workers, and revokes them there too. So report those only once.
   const isNew = ({ role, schema }: Access): boolean =>
     !here.some((each) => each.role === role && each.schema === schema);
   const finding = ({ role, schema, ways }: Access, place: string): Finding => ({
@@ -76,7 +84,7 @@ export async function technicalAccess(tx: SqlTransaction, unbound: readonly stri
   });
   return [
     ...here.map((access) => finding(access, '')),
-    ...(await accessOnWorkers(tx, unbound)).flatMap(([place, found]) =>
+    ...(await accessOnWorkers(tx, exempt)).flatMap(([place, found]) =>
       found.filter(isNew).map((a) => finding(a, place)),
     ),
   ];
@@ -99,7 +107,7 @@ export async function missingBarriers(tx: SqlTransaction): Promise<Finding[]> {
 
 export async function rolesNotAdmitted(
   tx: SqlTransaction,
-  held: readonly HeldEntitlement[],
+  held: readonly EntitlementRecord[],
 ): Promise<Finding[]> {
   const views = held.flatMap(({ relation }) => viewsOf(tx.db, relation).views.slice(0, 1).map(withLiterals));
   const rows = await tx.query<{ role: string; view: string }>(sql`

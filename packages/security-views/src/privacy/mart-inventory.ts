@@ -1,11 +1,12 @@
 import type { Transaction } from '@red/core';
 import { lacksSubject, type StoredMart, storageOf, storedMarts } from '@red/historisation/internal';
-import { withUpstream } from './find-marts.js';
+import { withUpstream } from '../marts/find-marts.js';
 
+/** The personal data in one mart, as `martInventory` lists it. */
 export interface MartInventoryEntry {
   readonly name: string;
   readonly materialised: boolean;
-  /** The declared columns; all of them where it may hold personal data and nothing says in which. */
+  /** The columns that are declared personal. All columns, if the mart may hold personal data in an unknown column. */
   readonly personal: string[];
   readonly subject: StoredMart['subject'];
   /** The tables that it reads or may read, also through other marts. */

@@ -1,19 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import { type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { ensureLayer } from '@red/core/internal';
-import { historyFormat, rebuildSecuredViews } from '@red/historisation/internal';
-import { createMartRowsFunction } from './mart-rows-function.js';
-import { createOwnSessionFunctions } from './own-session.js';
-import { upgradeToVersion2 } from './security-version-2.js';
-import { createRightsFunctions } from './version-1/rights-functions.js';
-import { createShardRowsFunctions } from './version-1/shard-rows-function.js';
 
-/** HMAC's key combined with one of its two pads, or taken out of it again. */
+/** XORs an HMAC key with one of HMAC's two pads. Doing it twice gives the key back. */
 export function padded(key: Uint8Array, pad: 'inner' | 'outer'): Buffer {
   return Buffer.from(key.map((byte) => byte ^ (pad === 'inner' ? 0x36 : 0x5c)));
 }
 
-async function createTables(tx: SqlTransaction): Promise<void> {
+/** Part of the released first migration of the `security` format, so its SQL must not change. */
+export async function createSecurityTables(tx: SqlTransaction): Promise<void> {
   for (const layer of ['psv', 'apb', 'apv'] as const) await ensureLayer(tx, layer);
   const adm = (name: string): Fragment => tx.db.name('adm', name);
   await tx.script(sql`
@@ -82,15 +77,4 @@ async function createTables(tx: SqlTransaction): Promise<void> {
     values (decode(${padded(key, 'inner').toString('hex')}, 'hex'), decode(${padded(key, 'outer').toString('hex')}, 'hex'))`);
   // Views join it, so the planner must know that it has one row.
   await tx.script(sql`analyze ${adm('mask_secret')}`);
-  await createRightsFunctions(tx);
-  await createOwnSessionFunctions(tx);
-  await createShardRowsFunctions(tx);
-  await createMartRowsFunction(tx);
 }
-
-export const securityFormat: Format = {
-  component: 'security',
-  requires: [historyFormat],
-  migrations: [createTables, upgradeToVersion2],
-  rebuild: rebuildSecuredViews,
-};

@@ -1,0 +1,124 @@
+import { randomBytes } from 'node:crypto';
+import type { MemoryTransaction } from '@red/core';
+import { securedName } from '../../model/table/secured-table.js';
+import type { Attribution, EntitlementRecord, GrantRecord, SecurityStore } from './security-store.js';
+
+/** Its parts are replaced and never changed, so a rollback only has to put the old ones back. */
+interface State {
+  secured: ReadonlySet<string>;
+  grants: readonly GrantRecord[];
+  entitlements: readonly EntitlementRecord[];
+  groups: ReadonlyMap<string, readonly string[]>;
+  readonly secret: Uint8Array;
+}
+
+function emptyState(): State {
+  return { secured: new Set(), grants: [], entitlements: [], groups: new Map(), secret: randomBytes(64) };
+}
+
+export function memorySecurity(tx: MemoryTransaction): SecurityStore {
+  const state = tx.db.slot('historisation/security', emptyState);
+
+  function update(change: Partial<State>): void {
+    const before = { ...state };
+    tx.onRollback(() => Object.assign(state, before));
+    Object.assign(state, change);
+  }
+
+  async function endGrants(ids: readonly number[], by: Attribution): Promise<void> {
+    const revoked = { at: new Date().toISOString(), ...by };
+    update({
+      grants: state.grants.map((grant) => (ids.includes(grant.id) ? { ...grant, revoked } : grant)),
+      entitlements: state.entitlements.filter(({ grant }) => !ids.includes(grant)),
+    });
+  }
+
+  return {
+    secured: async () => state.secured,
+    secure: async (relations) => update({ secured: new Set([...state.secured, ...relations]) }),
+
+    forget(relation) {
+      const without = (relations: Iterable<string>): string[] =>
+        [...relations].filter((each) => each !== relation);
+      update({
+        secured: new Set(without(state.secured)),
+        entitlements: state.entitlements.filter((each) => each.relation !== relation),
+        groups: new Map([...state.groups].map(([name, relations]) => [name, without(relations)])),
+      });
+      const ids = state.grants.flatMap(({ id, target, revoked }) =>
+        target === relation && !revoked ? id : [],
+      );
+      return endGrants(ids, {});
+    },
+
+    grants: async ({ role, target, active }) =>
+      structuredClone(
+        state.grants.filter(
+          (each) =>
+            each.role === (role ?? each.role) &&
+            each.target === (target ?? each.target) &&
+            !(active && each.revoked),
+        ),
+      ),
+
+    async addGrant(grant) {
+      const record = { ...grant, id: state.grants.length + 1, grantedAt: new Date().toISOString() };
+      update({ grants: [...state.grants, structuredClone(record)] });
+      return record;
+    },
+
+    endGrants,
+    orphanedGrants: async () => new Set(),
+
+    entitlements: async (relation) =>
+      state.entitlements
+        .filter((each) => each.relation === (relation ?? each.relation))
+        .sort((left, right) => left.grant - right.grant),
+
+    async entitle({ id, role }, given, removed) {
+      const replaced = [...given.map(({ relation }) => relation), ...removed];
+      const kept = state.entitlements.filter(
+        (each) => each.grant !== id || !replaced.includes(each.relation),
+      );
+      update({ entitlements: [...kept, ...given.map((each) => ({ ...each, grant: id, role }))] });
+    },
+
+    groups: async () => state.groups,
+
+    async setGroup(name, relations) {
+      const groups = new Map(state.groups);
+      if (relations) groups.set(name, relations);
+      else groups.delete(name);
+      update({ groups });
+    },
+
+    secret: async () => state.secret,
+
+    async redact(redactor, tables, keptValues) {
+      const grants: GrantRecord[] = [];
+      for (const grant of state.grants) {
+        const { target, terms, revoked } = grant;
+        const kind = tables.map(securedName).includes(target) ? 'about' : 'any';
+        const by = ({ author, reason }: Attribution): Attribution => ({
+          author: author && redactor.text(author, kind),
+          reason: reason && redactor.text(reason, kind),
+        });
+        const [, members = [target]] = [...state.groups].find(([name]) => target === `group.${name}`) ?? [];
+        grants.push({
+          ...grant,
+          ...by(grant),
+          terms: { ...terms, rows: await keptValues(members, terms.rows) },
+          ...(revoked && {
+            role: redactor.text(grant.role, 'shared'),
+            revoked: { ...revoked, ...by(revoked) },
+          }),
+        });
+      }
+      const entitlements: EntitlementRecord[] = [];
+      for (const each of state.entitlements)
+        entitlements.push({ ...each, filters: await keptValues([each.relation], each.filters) });
+      update({ grants, entitlements });
+      return [];
+    },
+  };
+}

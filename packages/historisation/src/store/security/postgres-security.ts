@@ -1,0 +1,178 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { isoInstant, raw, type TextRow } from '@red/core/internal';
+import {
+  always,
+  asText,
+  changeableColumns,
+  redactColumns,
+  type TextPlace,
+} from '@red/surrogate-keys/internal';
+import { securedName } from '../../model/table/secured-table.js';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { storedDefinitions } from '../../views/marts/probe-mart.js';
+import { bindGrants, orphanedGrantsQuery } from '../../views/secured/role-binding.js';
+import { securedRelations, securityIsInstalled } from '../../views/secured/secured-relations.js';
+import { installSecuredViews } from '../../views/tables/secured-views.js';
+import type { GrantRecord, SecurityStore } from './security-store.js';
+import { padded } from './security-tables.js';
+
+const grantColumns = sql`
+  id, role, target, terms, author, reason, revoked_author, revoked_reason,
+  ${isoInstant(raw('granted_at'))} as granted_at, ${isoInstant(raw('revoked_at'))} as revoked_at`;
+
+function grantOf(row: TextRow): GrantRecord {
+  const revokedBy = { author: row.revoked_author ?? undefined, reason: row.revoked_reason ?? undefined };
+  return {
+    id: Number(row.id),
+    role: row.role as string,
+    target: row.target as string,
+    terms: JSON.parse(row.terms as string),
+    grantedAt: row.granted_at as string,
+    author: row.author ?? undefined,
+    reason: row.reason ?? undefined,
+    revoked: row.revoked_at ? { at: row.revoked_at, ...revokedBy } : undefined,
+  };
+}
+
+export function postgresSecurity(tx: SqlTransaction): SecurityStore {
+  const adm = (name: string): Fragment => tx.db.name('adm', name);
+  const [grants, entitlements] = [adm('access_grant'), adm('entitlement')];
+  const matches = (column: string, value: string | undefined): Fragment =>
+    value === undefined ? raw('true') : sql`${raw(column)} = ${value}`;
+
+  return {
+    secured: () => securedRelations(tx),
+
+    async secure(relations) {
+      const secured = await securedRelations(tx);
+      const added = relations.filter((relation) => !secured.has(relation));
+      if (added.length === 0) return;
+      await tx.query(sql`insert into ${adm('secured_relation')} select unnest(${added}::text[])`);
+      const tables = await storedDefinitions<StoredTable>(tx);
+      const addedTables = tables.filter(({ name }) => added.includes(securedName(name)));
+      await installSecuredViews(tx, addedTables, tables);
+    },
+
+    async forget(relation) {
+      if (!(await securityIsInstalled(tx))) return;
+      await tx.script(sql`
+        delete from ${adm('secured_query')} where relation = ${relation};
+        delete from ${adm('secured_relation')} where relation = ${relation};
+        update ${grants} set revoked_at = clock_timestamp() where target = ${relation} and revoked_at is null`);
+    },
+
+    async grants({ role, target, active }) {
+      const rows = await tx.query(sql`
+        select ${grantColumns} from ${grants}
+        where ${matches('role', role)} and ${matches('target', target)}
+          and ${raw(active ? 'revoked_at is null' : 'true')}
+        order by id`);
+      return rows.map(grantOf);
+    },
+
+    async addGrant({ role, target, terms, author, reason }) {
+      const [row] = await tx.query(sql`
+        insert into ${grants} (role, target, terms, author, reason)
+        values (${role}, ${target}, ${JSON.stringify(terms)}, ${author ?? null}, ${reason ?? null})
+        returning ${grantColumns}`);
+      return grantOf(row as TextRow);
+    },
+
+    async endGrants(ids, { author, reason }) {
+      await tx.query(sql`delete from ${entitlements} where grant_id = any(${ids}::int[])`);
+      await tx.query(sql`
+        update ${grants}
+        set revoked_at = clock_timestamp(), revoked_author = ${author ?? null}, revoked_reason = ${reason ?? null}
+        where id = any(${ids}::int[])`);
+    },
+
+    async orphanedGrants() {
+      return new Set((await tx.query(orphanedGrantsQuery(tx.db))).map(({ id }) => Number(id)));
+    },
+
+    async entitlements(relation) {
+      const rows = await tx.query<{ entitlement: string }>(sql`
+        select json_build_object('grant', grant_id, 'role', role, 'relation', relation,
+                                 'filters', filters, 'sights', sights) as entitlement
+        from ${entitlements} where ${matches('relation', relation)} order by grant_id`);
+      return rows.map(({ entitlement }) => JSON.parse(entitlement));
+    },
+
+    async entitle({ id, role }, given, removed) {
+      await tx.query(sql`
+        insert into ${entitlements} (relation, grant_id, role, filters, sights)
+        select relation, ${id}::int, ${role}::text, filters, sights
+        from jsonb_to_recordset(${JSON.stringify(given)}) as given (relation text, filters jsonb, sights jsonb)
+        on conflict (relation, grant_id) do update
+        set id = default, filters = excluded.filters, sights = excluded.sights`);
+      await tx.query(
+        sql`delete from ${entitlements} where grant_id = ${id} and relation = any(${removed}::text[])`,
+      );
+      await bindGrants(tx, role);
+    },
+
+    async groups() {
+      const rows = await tx.query<{ name: string; relations: string }>(sql`
+        select name, to_json(array(select relation from ${adm('table_group_member')} where table_group = name)) as relations
+        from ${adm('table_group')}`);
+      return new Map(rows.map(({ name, relations }) => [name, JSON.parse(relations)]));
+    },
+
+    async setGroup(name, relations) {
+      await tx.query(sql`delete from ${adm('table_group')} where name = ${name}`);
+      if (!relations) return;
+      await tx.query(sql`insert into ${adm('table_group')} values (${name})`);
+      await tx.query(
+        sql`insert into ${adm('table_group_member')} select ${name}::text, unnest(${relations}::text[])`,
+      );
+    },
+
+    async secret() {
+      const [row] = await tx.query(sql`select encode(inner_key, 'hex') as key from ${adm('mask_secret')}`);
+      return padded(Buffer.from(row?.key as string, 'hex'), 'inner');
+    },
+
+    async redact(redactor, tables, keptValues) {
+      if ((await changeableColumns(tx, grants)).size === 0) return [];
+      const listed = await tx.query<{ id: string; place: string; relations: string; lists: string }>(sql`
+        select id, 'grant' as place, terms -> 'rows' as lists,
+               to_json(array(select target union select relation from ${adm('table_group_member')}
+                             where 'group.' || table_group = target)) as relations
+        from ${grants} where terms ->> 'rows' ~* ${redactor.pattern}
+        union all
+        select id, 'entitlement', filters, json_build_array(relation) from ${entitlements}
+        where filters::text ~* ${redactor.pattern}`);
+      const changed = new Set<string>();
+      for (const { id, place, relations, lists } of listed) {
+        const kept = await keptValues(JSON.parse(relations), JSON.parse(lists));
+        if (isDeepStrictEqual(kept, JSON.parse(lists))) continue;
+        changed.add(place);
+        const json = JSON.stringify(kept);
+        await tx.query(
+          place === 'grant'
+            ? sql`update ${grants} set terms = jsonb_set(terms, '{rows}', ${json}::jsonb) where id = ${id}`
+            : sql`update ${entitlements} set id = default, filters = ${json}::jsonb where id = ${id}`,
+        );
+      }
+
+      const notes: TextPlace = {
+        relation: grants,
+        about: sql`substr(target, 5) = any(${tables}::text[])`,
+        columns: { author: asText, reason: asText, revoked_author: asText, revoked_reason: asText },
+      };
+      // An active grant must keep the name of its database role.
+      const roles: TextPlace = {
+        relation: grants,
+        where: sql`revoked_at is not null`,
+        columns: { role: always('shared', asText) },
+      };
+      return [
+        { relation: grants, changed: changed.has('grant') },
+        { relation: entitlements, changed: changed.has('entitlement') },
+        ...(await redactColumns(tx, notes, redactor)),
+        ...(await redactColumns(tx, roles, redactor)),
+      ];
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import { type Fragment, identifier, type SqlDatabase, sql, type Transaction } from '@red/core';
+import { join } from '@red/core/internal';
+import { admitReaders } from '@red/historisation/internal';
+import { splitTarget } from './grant-request.js';
+
+/** The secured views of a table or a mart, with their schema. */
+export function viewsOf(db: SqlDatabase, relation: string): { schema: string; views: Fragment[] } {
+  const { kind, name } = splitTarget(relation);
+  const [layer, suffixes] =
+    kind === 'mart' ? (['apv', ['']] as const) : (['psv', ['', '_ta', '_dr']] as const);
+  return { schema: db.schema(layer), views: suffixes.map((suffix) => db.name(layer, name + suffix)) };
+}
+
+/**
+ * Gives a role the SQL privileges to query the secured views of these relations. Returns false if the database has no
+ * such role. Its grants then work only in `readAs`.
+ */
+export async function admitRole(
+  tx: Transaction,
+  role: string,
+  relations: readonly string[],
+): Promise<boolean> {
+  if (tx.kind === 'memory') return false;
+  const found = await tx.query(sql`select 1 from pg_roles where rolname = ${role}`);
+  if (found.length === 0) return false;
+  for (const relation of relations) {
+    const { schema, views } = viewsOf(tx.db, relation);
+    await tx.script(sql`
+      grant usage on schema ${identifier(schema)} to ${identifier(role)};
+      grant select on ${join(views)} to ${identifier(role)}`);
+    await admitReaders(tx, views, role);
+  }
+  return true;
+}
