@@ -11,6 +11,7 @@ export {
   type Weekday,
 } from './calendar/calendar.js';
 export { dueDate, type Expectation } from './calendar/expectation.js';
+export type { Duration } from './calendar/schedule.js';
 export { type CopyOptions, type CopyReport, copyWarehouse } from './copy/copy-warehouse.js';
 export type { CopyProgress } from './copy/fill-target.js';
 export { defineWarehouse } from './definition/define-warehouse.js';
@@ -22,11 +23,10 @@ export type {
   TaskDefinition,
   WarehouseDefinition,
 } from './definition/warehouse-definition.js';
-export { type JobSearch, jobLog } from './jobs/job-log.js';
 export type { Failure, JobEvent, JobLoad, JobOutcome, JobStatus } from './jobs/job-outcome.js';
-export { type RunOptions, type RunReport, runJobs } from './jobs/run-jobs.js';
-export type { Duration } from './jobs/schedule.js';
+export { type RunOptions, type RunReport, runJobs } from './runner/run-jobs.js';
 export { type FeedFacts, type FeedStatus, feedStatus, type State } from './status/feed-status.js';
+export { type JobSearch, jobLog } from './status/job-log.js';
 export {
   type GroupStatus,
   type JobSummary,

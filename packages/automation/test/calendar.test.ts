@@ -1,7 +1,7 @@
 import { addWorkingDays, businessDay, defineCalendar, dueDate, feedStatus } from '@red/automation';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { nextOccasion } from '../src/jobs/schedule.js';
+import { nextOccasion } from '../src/calendar/schedule.js';
 
 const vienna = defineCalendar({ timeZone: 'Europe/Vienna', rollover: '02:30', holidays: ['2026-04-06'] });
 

@@ -21,8 +21,8 @@ import { describe, expect, test } from 'vitest';
 import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
 import { writeXlsx } from '../../connectors/test/write-xlsx.js';
 import { listFiles } from '../src/landing/list-files.js';
-import { Settling } from '../src/landing/settling.js';
-import { readyFiles } from '../src/landing/survey-folder.js';
+import { readyFiles } from '../src/landing/scan-folder.js';
+import { Settling } from '../src/landing/write-tracker.js';
 import { item, landing, statuses } from './support/shop.js';
 
 const loadsOf = async (db, warehouse, options = {}) =>

@@ -23,6 +23,6 @@ export async function main(argv: readonly string[], io: Io): Promise<ExitCode> {
     return error.exitCode === 0 ? exitCodes.done : exitCodes.usage;
   }
   // Help, and a mistake in the arguments, are answered without loading any of the libraries.
-  const { runCommand } = await import('./session/run-command.js');
+  const { runCommand } = await import('./run-command.js');
   return runCommand(chosen as Invocation, io, output);
 }

@@ -1,7 +1,7 @@
 import { transact } from '@red/core';
+import { firstOccasion } from '../calendar/schedule.js';
+import { readJobGraph } from '../definition/job-graph.js';
 import { calendarOf } from '../definition/warehouse.js';
-import { readJobGraph } from '../jobs/job-graph.js';
-import { firstOccasion } from '../jobs/schedule.js';
 import { jobsLock } from '../storage/automation-store.js';
 import { storeOf } from '../storage/store-of.js';
 import type { Reconciliation } from './planned-change.js';

@@ -4,11 +4,11 @@ import { rebuildSecuredViews, storedMarts } from '@red/historisation/internal';
 import { securityFormat } from '@red/security-views';
 import { adoptGrants } from '@red/security-views/internal';
 import { z } from 'zod';
+import { copyBlocked, targetInUse, usedFormats } from './copy-checks.js';
 import { buildObjects, type CopyProgress, fillTables } from './fill-target.js';
-import { copyBlocked, targetInUse, usedFormats } from './obstacles.js';
+import { type Survey, surveySource } from './inspect-source.js';
 import { givePrivileges } from './privileges.js';
 import { copySettings, withSnapshot } from './source-snapshot.js';
-import { type Survey, surveySource } from './survey-source.js';
 import { forgetTracked } from './tracked-tables.js';
 
 export interface CopyOptions {

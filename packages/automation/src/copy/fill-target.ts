@@ -1,10 +1,10 @@
 import { identifier, RedError, type SqlTransaction, sql } from '@red/core';
 import { createAsOwner, ensureLayer, findPostgis, join, raw, sqlStateOf } from '@red/core/internal';
-import { copyBlocked } from './obstacles.js';
+import { copyBlocked } from './copy-checks.js';
+import type { Survey } from './inspect-source.js';
 import { withOwnObjects } from './own-objects.js';
 import { readRows } from './read-rows.js';
 import type { Step } from './read-structure.js';
-import type { Survey } from './survey-source.js';
 
 export interface CopyProgress {
   /** Rows are copied first; then indexes and views are built. */

@@ -7,7 +7,7 @@ import type { GrantRequest, Mart } from '@red/security-views';
 import { z } from 'zod';
 import { calendarSchema } from '../calendar/calendar.js';
 import { expectationSchema } from '../calendar/expectation.js';
-import { durationSchema, durationUpTo, scheduleSchema } from '../jobs/schedule.js';
+import { durationSchema, durationUpTo, scheduleSchema } from '../calendar/schedule.js';
 
 const name = z.string().superRefine((given, context) => {
   const problem = identifierProblem(given);

@@ -6,7 +6,7 @@ import type { CategoryDefinition } from '@red/registry';
 import type { GrantRequest, Mart } from '@red/security-views';
 import type { CalendarDefinition } from '../calendar/calendar.js';
 import type { Expectation } from '../calendar/expectation.js';
-import type { Duration } from '../jobs/schedule.js';
+import type { Duration } from '../calendar/schedule.js';
 
 /** What a job's own code gets. */
 export interface JobContext {

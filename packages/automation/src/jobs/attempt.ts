@@ -1,8 +1,8 @@
 import { businessDay } from '../calendar/calendar.js';
 import { calendarOf, isLoadJob, type Job, pathIn } from '../definition/warehouse.js';
 import type { JobContext } from '../definition/warehouse-definition.js';
+import type { Runner } from '../runner/runner.js';
 import type { JobLoad, JobStatus } from './job-outcome.js';
-import type { Runner } from './runner.js';
 
 /** How a job is to run this time. */
 export interface Occasion {

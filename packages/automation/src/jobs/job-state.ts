@@ -1,8 +1,8 @@
+import { nextOccasion } from '../calendar/schedule.js';
+import type { JobNode } from '../definition/job-graph.js';
 import type { Job } from '../definition/warehouse.js';
 import type { Claim, JobState } from '../storage/automation-store.js';
-import type { JobNode } from './job-graph.js';
 import type { JobStatus } from './job-outcome.js';
-import { nextOccasion } from './schedule.js';
 
 const maxDeaths = 3;
 const firstPause = 60_000;

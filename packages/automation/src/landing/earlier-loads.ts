@@ -16,8 +16,8 @@ import {
 } from '@red/registry';
 import { concealedName, isConcealed } from '@red/surrogate-keys/internal';
 import type { FileJob, FolderJob } from '../definition/warehouse.js';
-import { type EarlierLoad, type FileHistory, isFileOf } from './admission.js';
-import { isCopyOf, resembles } from './copies.js';
+import { type EarlierLoad, type FileHistory, isFileOf } from './decide-load.js';
+import { isCopyOf, resembles } from './detect-copies.js';
 import { realNames } from './real-names.js';
 
 // What became of files is read from the runs, since a folder's own records go when a file leaves it.

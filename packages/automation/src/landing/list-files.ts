@@ -6,7 +6,7 @@ import { RedError } from '@red/core';
 import pLimit from 'p-limit';
 import type { FolderJob } from '../definition/warehouse.js';
 import { looksCutOff } from './cut-off.js';
-import type { Sighting } from './settling.js';
+import type { Sighting } from './write-tracker.js';
 
 export interface FolderFile extends Sighting {
   readonly path: string;

@@ -13,10 +13,10 @@ import { businessDay } from '../calendar/calendar.js';
 import { calendarOf, type FileJob, type FolderJob } from '../definition/warehouse.js';
 import type { Attempt } from '../jobs/attempt.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
-import { loadSource } from '../jobs/load-source.js';
-import { admit } from './admission.js';
+import { loadSource } from '../sources/load-source.js';
 import { appendedRecords } from './appended-records.js';
 import { splitsLine } from './cut-off.js';
+import { admit } from './decide-load.js';
 import { type FileLoad, fileHistory, fileParameters, logFile } from './earlier-loads.js';
 import { purgedLoadOf } from './purged-load.js';
 

@@ -4,17 +4,17 @@ import { storedTables } from '@red/historisation';
 import { z } from 'zod';
 import { businessDay } from '../calendar/calendar.js';
 import { feedsOf } from '../definition/define-warehouse.js';
+import { type JobNode, readJobGraph } from '../definition/job-graph.js';
 import { calendarOf, checkWarehouse, type Feed, type Warehouse } from '../definition/warehouse.js';
-import { isAlive } from '../jobs/claims.js';
-import { type JobNode, readJobGraph } from '../jobs/job-graph.js';
 import type { JobStatus } from '../jobs/job-outcome.js';
 import { failedAncestor, isDue } from '../jobs/job-state.js';
+import { isAlive } from '../runner/locked-jobs.js';
 import type { JobState } from '../storage/automation-store.js';
 import { migrateIfInstalled } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
 import { commonDates, deliveredDates, expectationOf, withoutFuture } from './complete-dates.js';
 import { type FeedStatus, feedStatus, type State, worstState } from './feed-status.js';
-import { findTrouble, recentLoads } from './find-trouble.js';
+import { findTrouble, recentLoads } from './find-problem.js';
 
 export interface TableStatus extends Feed, FeedStatus {
   /** Its last load, however that ended. */

@@ -3,7 +3,7 @@ import { erasedKeysIn } from '@red/surrogate-keys/internal';
 import type { AutomationStore } from './automation-store.js';
 import { memoryStore } from './memory/memory-store.js';
 import { postgresStore } from './postgres/postgres-store.js';
-import { screenRecords } from './screen-records.js';
+import { screenRecords } from './redact-records.js';
 
 export function storeOf(tx: Transaction): AutomationStore {
   const store = tx.kind === 'memory' ? memoryStore(tx) : postgresStore(tx.db, tx);

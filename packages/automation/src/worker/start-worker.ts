@@ -3,17 +3,17 @@ import { setTimeout } from 'node:timers/promises';
 import { type Database, type ErrorCode, RedError } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
+import { type Duration, durationSchema } from '../calendar/schedule.js';
+import { selectJobs } from '../definition/job-graph.js';
 import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
-import { tidyBoard, withBoard } from '../jobs/claims.js';
-import { executeJob } from '../jobs/execute-job.js';
 import { describeFailure } from '../jobs/failures.js';
-import { selectJobs } from '../jobs/job-graph.js';
 import { isProbed } from '../jobs/job-state.js';
-import { openRunner, type RunnerOptions, runnerShape } from '../jobs/runner.js';
-import { type Duration, durationSchema } from '../jobs/schedule.js';
-import { claimJobs, type Start } from './claim-jobs.js';
-import { openLookout } from './lookout.js';
+import { executeJob } from '../runner/execute-job.js';
+import { tidyBoard, withBoard } from '../runner/locked-jobs.js';
+import { openRunner, type RunnerOptions, runnerShape } from '../runner/runner.js';
+import { claimJobs, type Start } from './lease-due-jobs.js';
 import { type Repetition, repeat } from './repeat.js';
+import { openLookout } from './watcher.js';
 
 /** Its `signal` calls `stop()`. */
 export type WorkerOptions = RunnerOptions;

@@ -1,8 +1,8 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { type FolderJob, pathIn } from '../definition/warehouse.js';
-import type { Runner } from '../jobs/runner.js';
-import { readyFiles, surveyFolder } from '../landing/survey-folder.js';
+import { readyFiles, surveyFolder } from '../landing/scan-folder.js';
+import type { Runner } from '../runner/runner.js';
 import { type Repetition, repeat } from './repeat.js';
 
 export interface Finding {

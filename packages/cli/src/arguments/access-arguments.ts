@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import type { Runs } from './invocation.js';
 import {
   assignments,
   examples,
@@ -9,7 +8,8 @@ import {
   userOption,
   wholeNumber,
   yesOption,
-} from './shared-options.js';
+} from '../flag-values.js';
+import type { Runs } from './invocation.js';
 
 function onTarget(command: Command): Command {
   return command

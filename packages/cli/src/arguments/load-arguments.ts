@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import type { Runs } from './invocation.js';
 import {
   assignment,
   assignments,
@@ -9,7 +8,8 @@ import {
   userOption,
   wholeNumber,
   yesOption,
-} from './shared-options.js';
+} from '../flag-values.js';
+import type { Runs } from './invocation.js';
 
 const choice = (flags: string, description: string, ...choices: string[]): Option =>
   new Option(flags, description).choices(choices);
@@ -99,5 +99,5 @@ export function declareLoad(program: Command, runs: Runs): void {
         'cat customers.json | red load - --table customer --input-format json',
       ),
     )
-    .action(runs(async () => (await import('../commands/load.js')).load));
+    .action(runs(async () => (await import('../commands/load/load.js')).load));
 }

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { version } from '../../package.json';
 import { exitCodeMeanings } from '../exit-codes.js';
+import { examples } from '../flag-values.js';
 import type { Io } from '../io.js';
 import type { Output } from '../output/output.js';
 import { declareAccess } from './access-arguments.js';
@@ -9,7 +10,6 @@ import { declareLoad } from './load-arguments.js';
 import { declareReading } from './reading-arguments.js';
 import { declareRepairs } from './repair-arguments.js';
 import { declareRuns } from './run-arguments.js';
-import { examples } from './shared-options.js';
 import { declareWarehouse } from './warehouse-arguments.js';
 
 const closingHelp = `${examples(

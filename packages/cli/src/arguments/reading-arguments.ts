@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import type { Runs } from './invocation.js';
 import {
   domainOption,
   examples,
@@ -8,7 +7,8 @@ import {
   nullKeyOption,
   repeated,
   wholeNumber,
-} from './shared-options.js';
+} from '../flag-values.js';
+import type { Runs } from './invocation.js';
 
 const knownAt = 'an instant, or run:7 for just after that run';
 
@@ -35,7 +35,7 @@ export function declareReading(program: Command, runs: Runs): void {
         'red show customer --where region=North --columns id,name --format csv > north.csv',
       ),
     )
-    .action(runs(async () => (await import('../commands/show.js')).show));
+    .action(runs(async () => (await import('../commands/show/show.js')).show));
 
   program
     .command('history')

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
+import { assignments, examples, formatOption, list, userOption, wholeNumber } from '../flag-values.js';
 import type { Runs } from './invocation.js';
-import { assignments, examples, formatOption, list, userOption, wholeNumber } from './shared-options.js';
 
 export function declareRepairs(program: Command, runs: Runs): void {
   program

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
+import { examples, formatOption, userOption, wholeNumber, yesOption } from '../flag-values.js';
 import type { Runs } from './invocation.js';
-import { examples, formatOption, userOption, wholeNumber, yesOption } from './shared-options.js';
 
 export function declareRuns(program: Command, runs: Runs): void {
   program

@@ -2,13 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Database, Table } from '@red/core';
 import { readValue } from '@red/core/internal';
 import { correct, versions } from '@red/historisation';
-import type { Assignment } from '../arguments/shared-options.js';
+import type { Assignment } from '../flag-values.js';
+import { describeCounts, describeNames } from '../output/describe-values.js';
 import type { Format } from '../output/print-listing.js';
-import { describeCounts, describeNames } from '../output/wording.js';
 import { mistake } from '../session/explain-error.js';
 import { findColumn, findTableToChange, readKey } from '../session/find-table.js';
+import { printLoads } from '../session/print-loads.js';
 import type { Session } from '../session/session.js';
-import { printLoads } from './load-outcome.js';
 
 interface CorrectFlags {
   readonly set?: readonly Assignment[];

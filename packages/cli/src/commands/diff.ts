@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Table } from '@red/core';
 import { type Difference, diff } from '@red/historisation';
+import { describeRow } from '../output/describe-values.js';
 import { type Format, type Listing, printListing } from '../output/print-listing.js';
-import { describeRow } from '../output/wording.js';
 import { mistake } from '../session/explain-error.js';
 import { findTable, readKnownAt } from '../session/find-table.js';
 import type { Session } from '../session/session.js';

@@ -1,9 +1,9 @@
 import { type Database, RedError } from '@red/core';
 import { defaultDomain } from '@red/core/internal';
 import { erase, type Receipt, rewriteTables } from '@red/gdpr';
+import { describeCounts, describeNames, several } from '../output/describe-values.js';
 import { type Format, printResult } from '../output/print-listing.js';
 import { progressBar } from '../output/progress-bar.js';
-import { describeCounts, describeNames, several } from '../output/wording.js';
 import { confirm } from '../session/confirm.js';
 import { findTable, readKey } from '../session/find-table.js';
 import type { Session } from '../session/session.js';

@@ -1,8 +1,8 @@
 import { type Database, RedError, sql } from '@red/core';
 import { type Grant, grant, listGrants, type Mask, revoke } from '@red/security-views';
-import { type Assignment, splitList } from '../arguments/shared-options.js';
+import { type Assignment, splitList } from '../flag-values.js';
+import { describeRow, several } from '../output/describe-values.js';
 import { type Format, printListing } from '../output/print-listing.js';
-import { describeRow, several } from '../output/wording.js';
 import { mistake } from '../session/explain-error.js';
 import { findTable } from '../session/find-table.js';
 import type { Session } from '../session/session.js';

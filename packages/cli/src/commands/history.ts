@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { RedError } from '@red/core';
 import { type RowVersion, versions } from '@red/historisation';
+import { describeInstant } from '../output/describe-values.js';
 import { type Format, printListing } from '../output/print-listing.js';
-import { describeInstant } from '../output/wording.js';
 import { findTable, readKey, readKnownAt } from '../session/find-table.js';
 import type { Session } from '../session/session.js';
 

@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { apply, type Plan, plan, type Warehouse } from '@red/automation';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
+import { several } from '../output/describe-values.js';
 import { byProperties, type Format, printResult } from '../output/print-listing.js';
 import { printable } from '../output/printable.js';
-import { several } from '../output/wording.js';
 import type { Session } from '../session/session.js';
 
 interface PlanFlags {

@@ -1,12 +1,12 @@
 import { foldName } from '@red/core/internal';
 import { type Reject, replayRejects } from '@red/historisation';
-import type { Assignment } from '../arguments/shared-options.js';
+import type { Assignment } from '../flag-values.js';
+import { describeCounts, describeNames } from '../output/describe-values.js';
 import type { Format } from '../output/print-listing.js';
-import { describeCounts, describeNames } from '../output/wording.js';
 import { mistake } from '../session/explain-error.js';
 import { findTableToChange } from '../session/find-table.js';
+import { printLoads } from '../session/print-loads.js';
 import type { Session } from '../session/session.js';
-import { printLoads } from './load-outcome.js';
 import { findRun } from './runs.js';
 
 interface ReplayFlags {

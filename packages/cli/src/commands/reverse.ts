@@ -1,10 +1,10 @@
 import type { Database } from '@red/core';
 import { reverse } from '@red/historisation';
 import { lineage, type RunInfo } from '@red/registry';
+import { describeRun } from '../output/describe-runs.js';
+import { describeCounts, describeNames, several } from '../output/describe-values.js';
 import { type Format, printResult } from '../output/print-listing.js';
 import { progressBar } from '../output/progress-bar.js';
-import { describeRun } from '../output/run-wording.js';
-import { describeCounts, describeNames, several } from '../output/wording.js';
 import { confirm } from '../session/confirm.js';
 import type { Session } from '../session/session.js';
 import { findRun } from './runs.js';

@@ -2,10 +2,10 @@ import { type JobEvent, type RunReport, runJobs, startWorker, type Warehouse } f
 import { type Database, reword } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
+import { describeCounts, describeInstant } from '../output/describe-values.js';
 import { type Format, printResult } from '../output/print-listing.js';
 import { withoutPasswords } from '../output/printable.js';
 import { loadProgressBar } from '../output/progress-bar.js';
-import { describeCounts, describeInstant } from '../output/wording.js';
 import { failureWording } from '../session/reword-failures.js';
 import type { Session } from '../session/session.js';
 

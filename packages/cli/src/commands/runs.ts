@@ -1,8 +1,8 @@
 import { type Database, RedError, reword } from '@red/core';
 import { findRuns, getRun, type LogEntry, type RunInfo, type RunStatus, runLog } from '@red/registry';
+import { describeRun, runCounts, runWork } from '../output/describe-runs.js';
+import { describeInstant } from '../output/describe-values.js';
 import { type Format, printListing, printResult } from '../output/print-listing.js';
-import { describeRun, runCounts, runWork } from '../output/run-wording.js';
-import { describeInstant } from '../output/wording.js';
 import { findTable } from '../session/find-table.js';
 import { remediesOfEntry } from '../session/reword-failures.js';
 import type { Session } from '../session/session.js';

@@ -1,8 +1,8 @@
 import { verify } from '@red/historisation';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
+import { several } from '../output/describe-values.js';
 import { type Format, printResult } from '../output/print-listing.js';
 import { progressBar } from '../output/progress-bar.js';
-import { several } from '../output/wording.js';
 import type { Session } from '../session/session.js';
 
 export async function verifyWarehouse(

@@ -1,7 +1,7 @@
 import type { LoadProgress } from '@red/historisation';
 import type { Session } from '../session/session.js';
+import { several } from './describe-values.js';
 import { shortened } from './shortened.js';
-import { several } from './wording.js';
 
 const barWidth = 24;
 const redrawMilliseconds = 100;

@@ -1,5 +1,5 @@
 import type { Status } from '@red/automation';
-import { describeInstant, describeNames } from './wording.js';
+import { describeInstant, describeNames } from './describe-values.js';
 
 export interface StatusListing {
   readonly header: readonly string[];

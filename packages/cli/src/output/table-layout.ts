@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
+import { describeValue } from './describe-values.js';
 import { shortened } from './shortened.js';
-import { describeValue } from './wording.js';
 
 const gap = '  ';
 /** Below this a cut value says too little, and each row is written as a list instead. */

@@ -1,6 +1,6 @@
 import type { RowVersion } from '@red/historisation';
+import { describeInstant } from '../output/describe-values.js';
 import { shortened } from '../output/shortened.js';
-import { describeInstant } from '../output/wording.js';
 import { characterWidth, type Markup, markup } from './markup.js';
 import { type Axis, evenAxis, isOpenEnd } from './timeline-axis.js';
 

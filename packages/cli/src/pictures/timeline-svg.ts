@@ -1,8 +1,8 @@
 import type { Table } from '@red/core';
 import type { RowVersion } from '@red/historisation';
+import { describeRow } from '../output/describe-values.js';
 import { exactJson } from '../output/exact-json.js';
 import { shortened } from '../output/shortened.js';
-import { describeRow } from '../output/wording.js';
 import { type Markup, markup, monospace, sansSerif } from './markup.js';
 import { type Look, leftMargin, timelinePanel } from './timeline-panel.js';
 

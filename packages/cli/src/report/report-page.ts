@@ -1,6 +1,6 @@
-import { runCounts, runWork } from '../output/run-wording.js';
+import { runCounts, runWork } from '../output/describe-runs.js';
+import { describeInstant, figure, several } from '../output/describe-values.js';
 import { statusListings } from '../output/status-listings.js';
-import { describeInstant, figure, several } from '../output/wording.js';
 import { type Markup, markup } from '../pictures/markup.js';
 import { lineageGraph } from './lineage-graph.js';
 import { lineagePicture } from './lineage-picture.js';

@@ -1,6 +1,6 @@
 import type { RunInfo, RunStatus } from '@red/registry';
 import { scaleLinear, scaleUtc } from 'd3-scale';
-import { describeInstant, figure } from '../output/wording.js';
+import { describeInstant, figure } from '../output/describe-values.js';
 import { type Markup, markup } from '../pictures/markup.js';
 
 /** From the foot of a bar upwards. */

@@ -1,7 +1,7 @@
 import { type Database, RedError, type Table } from '@red/core';
 import { foldName } from '@red/core/internal';
 import { provenance, type StoredTable, storedTables } from '@red/historisation';
-import { describeNames } from '../output/wording.js';
+import { describeNames } from '../output/describe-values.js';
 import { mistake } from './explain-error.js';
 import type { Session } from './session.js';
 

@@ -5,7 +5,7 @@ import type { Command } from 'commander';
 import type { Io } from '../io.js';
 import type { Output } from '../output/output.js';
 import { commandWording } from '../output/remedy-wording.js';
-import { type DatabasePlace, databasePlace, openPlace } from './database-place.js';
+import { type DatabasePlace, databasePlace, openPlace } from './database-location.js';
 import { findConfig } from './find-config.js';
 
 interface GlobalFlags {

@@ -8,7 +8,7 @@ import type {
   JobState,
   LandedFile,
 } from '../automation-store.js';
-import { redactApplied, redactFile, redactJob, redactLogEntry } from '../screen-records.js';
+import { redactApplied, redactFile, redactJob, redactLogEntry } from '../redact-records.js';
 
 export function memoryStore(tx: MemoryTransaction): AutomationStore {
   const state = tx.db.slot('automation', () => ({

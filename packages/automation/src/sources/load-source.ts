@@ -2,8 +2,8 @@ import { RedError, type Source } from '@red/core';
 import { historise, type LoadOptions } from '@red/historisation';
 import { businessDay } from '../calendar/calendar.js';
 import { calendarOf, type LoadJob, type Warehouse } from '../definition/warehouse.js';
-import type { Attempt } from './attempt.js';
-import type { JobLoad } from './job-outcome.js';
+import type { Attempt } from '../jobs/attempt.js';
+import type { JobLoad } from '../jobs/job-outcome.js';
 
 /** The business date, or the business time, of a delivery that was made at an instant and has none of its own. */
 export function momentAt(warehouse: Warehouse, { table }: LoadJob, instant: number): string {

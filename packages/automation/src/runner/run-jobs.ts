@@ -3,15 +3,15 @@ import type { Database } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import pLimit from 'p-limit';
 import { z } from 'zod';
+import { type JobNode, selectJobs } from '../definition/job-graph.js';
 import { checkWarehouse, type Job, type Warehouse } from '../definition/warehouse.js';
+import { describeFailure } from '../jobs/failures.js';
+import { type JobOutcome, type JobStatus, outcomeWithoutWork } from '../jobs/job-outcome.js';
+import { isDue } from '../jobs/job-state.js';
 import { completeDates, earliestWanted, withoutFuture } from '../status/complete-dates.js';
 import type { Claim, JobState } from '../storage/automation-store.js';
-import { tidyBoard, withBoard } from './claims.js';
 import { executeJob } from './execute-job.js';
-import { describeFailure } from './failures.js';
-import { type JobNode, selectJobs } from './job-graph.js';
-import { type JobOutcome, type JobStatus, outcomeWithoutWork } from './job-outcome.js';
-import { isDue } from './job-state.js';
+import { tidyBoard, withBoard } from './locked-jobs.js';
 import { openRunner, type Runner, type RunnerOptions, runnerShape } from './runner.js';
 
 export interface RunOptions extends RunnerOptions {

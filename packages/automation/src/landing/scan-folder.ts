@@ -1,11 +1,11 @@
 import type { Database } from '@red/core';
 import { compareText } from '@red/core/internal';
 import { type FolderJob, pathIn } from '../definition/warehouse.js';
-import { momentAt } from '../jobs/load-source.js';
-import type { Runner } from '../jobs/runner.js';
+import type { Runner } from '../runner/runner.js';
+import { momentAt } from '../sources/load-source.js';
 import type { LandedFile } from '../storage/automation-store.js';
 import { withStore } from '../storage/store-of.js';
-import { isSetAside } from './admission.js';
+import { isSetAside } from './decide-load.js';
 import { loadsOfName } from './earlier-loads.js';
 import { type FolderFile, listFiles } from './list-files.js';
 import { dateOfName } from './load-file.js';

@@ -3,7 +3,7 @@ import { martStatus } from '@red/security-views';
 import type { Job } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
 import { isProbed } from '../jobs/job-state.js';
-import type { Runner } from '../jobs/runner.js';
+import type { Runner } from '../runner/runner.js';
 import { completeDates, earliestWanted, withoutFuture } from '../status/complete-dates.js';
 import type { JobState } from '../storage/automation-store.js';
 import { type Repetition, repeat } from './repeat.js';

@@ -14,8 +14,8 @@ import {
 import { dateInName } from '@red/connectors/internal';
 import { RedError, type Table } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
-import { mistake } from '../session/explain-error.js';
-import type { Session } from '../session/session.js';
+import { mistake } from '../../session/explain-error.js';
+import type { Session } from '../../session/session.js';
 
 const readers = { csv, json, jsonl: jsonLines, parquet, xlsx };
 

@@ -1,5 +1,5 @@
 import type { RunInfo } from '@red/registry';
-import { describeCounts } from './wording.js';
+import { describeCounts } from './describe-values.js';
 
 export function runCounts({ counts }: RunInfo): string {
   const tables = Object.entries(counts).filter(([, figures]) => describeCounts(figures) !== '');

@@ -1,10 +1,10 @@
 import { inferTable } from '@red/connectors';
 import { defineTable, RedError, type Reference, type Source, type Table } from '@red/core';
 import { defaultDomain } from '@red/core/internal';
-import { type Assignment, splitList } from '../arguments/shared-options.js';
-import { describeNames } from '../output/wording.js';
-import { mistake } from '../session/explain-error.js';
-import { columnNamed, findColumn } from '../session/find-table.js';
+import { type Assignment, splitList } from '../../flag-values.js';
+import { describeNames } from '../../output/describe-values.js';
+import { mistake } from '../../session/explain-error.js';
+import { columnNamed, findColumn } from '../../session/find-table.js';
 
 export interface TableFlags {
   readonly table: string;

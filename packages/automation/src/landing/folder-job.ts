@@ -4,14 +4,14 @@ import type { FolderJob } from '../definition/warehouse.js';
 import type { Attempt, Verdict } from '../jobs/attempt.js';
 import { isNotTheFilesFault, storableFailure } from '../jobs/failures.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
-import { failedLoad } from '../jobs/load-source.js';
+import { failedLoad } from '../sources/load-source.js';
 import type { LandedFile } from '../storage/automation-store.js';
 import { withStore } from '../storage/store-of.js';
 import { hasFinalLineEnd, splitsLine } from './cut-off.js';
 import { logFile } from './earlier-loads.js';
 import { isUnchanged, sizeIn } from './list-files.js';
 import { checksumOf, loadFile } from './load-file.js';
-import { type PendingFile, readyFiles, surveyFolder, unresolved } from './survey-folder.js';
+import { type PendingFile, readyFiles, surveyFolder, unresolved } from './scan-folder.js';
 
 const maxDeaths = 3;
 /** In quiet times: how long a job that nothing has been watching for waits for the files that it found. */

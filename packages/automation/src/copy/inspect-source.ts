@@ -2,7 +2,7 @@ import { RedError, type SqlDatabase, type SqlTransaction } from '@red/core';
 import { findPostgis, type Layer, millisecondsOfTimestamp } from '@red/core/internal';
 import { storageOf } from '@red/historisation/internal';
 import { lapsedGrants } from '@red/security-views/internal';
-import { refuseShards, refuseUnknownObjects, usedFormats, usersOfPostgis } from './obstacles.js';
+import { refuseShards, refuseUnknownObjects, usedFormats, usersOfPostgis } from './copy-checks.js';
 import { installedLayers, objectNames } from './own-objects.js';
 import { type Privilege, readPrivileges } from './privileges.js';
 import { type SourceTable, sourceTables } from './read-rows.js';

@@ -1,13 +1,13 @@
 import { setTimeout } from 'node:timers/promises';
 import { SpanStatusCode, trace } from '@opentelemetry/api';
 import type { Job } from '../definition/warehouse.js';
+import type { Attempt, Occasion, Verdict } from '../jobs/attempt.js';
+import { describeFailure, isTransient, storableFailure } from '../jobs/failures.js';
+import type { Failure, JobLoad, JobOutcome } from '../jobs/job-outcome.js';
+import { ended, follows } from '../jobs/job-state.js';
 import type { Claim } from '../storage/automation-store.js';
-import type { Attempt, Occasion, Verdict } from './attempt.js';
-import { ownClaims, renewClaim, withBoard, workerName } from './claims.js';
-import { describeFailure, isTransient, storableFailure } from './failures.js';
-import type { Failure, JobLoad, JobOutcome } from './job-outcome.js';
-import { ended, follows } from './job-state.js';
-import { doJob } from './job-work.js';
+import { doJob } from './attempt-job.js';
+import { ownClaims, renewClaim, withBoard, workerName } from './locked-jobs.js';
 import type { Runner } from './runner.js';
 
 const beatsPerClaim = 6;

@@ -1,8 +1,8 @@
 import type { Database, Table } from '@red/core';
 import { readStream } from '@red/historisation';
-import { byProperties, type Format, printListing } from '../output/print-listing.js';
-import { findColumn, findTable, readKnownAt } from '../session/find-table.js';
-import type { Session } from '../session/session.js';
+import { byProperties, type Format, printListing } from '../../output/print-listing.js';
+import { findColumn, findTable, readKnownAt } from '../../session/find-table.js';
+import type { Session } from '../../session/session.js';
 import {
   numberColumns,
   type Row,
@@ -12,7 +12,7 @@ import {
   splitBounds,
   withinBounds,
 } from './numbers-in-text.js';
-import { readConditions } from './show-conditions.js';
+import { readConditions } from './where-conditions.js';
 
 interface ShowFlags {
   readonly on?: string;

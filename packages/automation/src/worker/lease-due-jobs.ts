@@ -1,9 +1,9 @@
+import type { JobNode } from '../definition/job-graph.js';
 import type { Job } from '../definition/warehouse.js';
-import type { Board } from '../jobs/claims.js';
-import type { JobNode } from '../jobs/job-graph.js';
 import { isProbed, mayStart } from '../jobs/job-state.js';
+import type { Board } from '../runner/locked-jobs.js';
 import type { Claim, JobState } from '../storage/automation-store.js';
-import type { Lookout } from './lookout.js';
+import type { Lookout } from './watcher.js';
 
 export interface Start {
   readonly job: Job;

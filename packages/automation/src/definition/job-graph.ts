@@ -1,7 +1,7 @@
 import { type Database, RedError } from '@red/core';
 import { dependencyOrder } from '@red/core/internal';
 import { type StoredMart, storedMarts } from '@red/historisation/internal';
-import { isLoadJob, type Job, sameFeed, type Warehouse } from '../definition/warehouse.js';
+import { isLoadJob, type Job, sameFeed, type Warehouse } from './warehouse.js';
 
 export interface JobNode {
   readonly job: Job;

@@ -1,9 +1,9 @@
 import { reword, type Table } from '@red/core';
 import type { DryRunResult, LoadResult } from '@red/historisation';
+import { differenceListing } from '../commands/diff.js';
+import { describeCounts, several } from '../output/describe-values.js';
 import { type Format, printResult } from '../output/print-listing.js';
-import { describeCounts, several } from '../output/wording.js';
-import type { Session } from '../session/session.js';
-import { differenceListing } from './diff.js';
+import type { Session } from './session.js';
 
 export function sayLoaded(
   { output }: Session,

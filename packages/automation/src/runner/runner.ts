@@ -2,12 +2,12 @@ import type { Database } from '@red/core';
 import { signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { ensureApplied } from '../apply/apply.js';
+import { type Duration, durationSchema } from '../calendar/schedule.js';
+import { type JobNode, readJobGraph } from '../definition/job-graph.js';
 import type { FolderJob, Warehouse } from '../definition/warehouse.js';
-import { Settling } from '../landing/settling.js';
+import type { JobEvent } from '../jobs/job-outcome.js';
+import { Settling } from '../landing/write-tracker.js';
 import type { AppliedDefinition } from '../storage/automation-store.js';
-import { type JobNode, readJobGraph } from './job-graph.js';
-import type { JobEvent } from './job-outcome.js';
-import { type Duration, durationSchema } from './schedule.js';
 
 export interface RunnerOptions {
   /** Only these. */

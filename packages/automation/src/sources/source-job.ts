@@ -4,8 +4,8 @@ import type { LoadOptions } from '@red/historisation';
 import { findRuns, type RunInfo, type RunSearch } from '@red/registry';
 import { businessDay } from '../calendar/calendar.js';
 import { calendarOf, isLoadJob, type SourceJob } from '../definition/warehouse.js';
-import { type Attempt, contextOf } from './attempt.js';
-import type { JobLoad } from './job-outcome.js';
+import { type Attempt, contextOf } from '../jobs/attempt.js';
+import type { JobLoad } from '../jobs/job-outcome.js';
 import { loadSource, momentAt } from './load-source.js';
 
 const dayMilliseconds = 86_400_000;

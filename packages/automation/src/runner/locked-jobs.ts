@@ -4,10 +4,10 @@ import type { ProcessIdentity } from '@red/registry';
 import { mayStillRun, thisProcess } from '@red/registry/internal';
 import { definitionOutdated } from '../apply/apply.js';
 import type { Job } from '../definition/warehouse.js';
+import { outcomeWithoutWork } from '../jobs/job-outcome.js';
+import { abandoned, claimed } from '../jobs/job-state.js';
 import { type AutomationStore, type Claim, type JobState, jobsLock } from '../storage/automation-store.js';
 import { storeOf } from '../storage/store-of.js';
-import { outcomeWithoutWork } from './job-outcome.js';
-import { abandoned, claimed } from './job-state.js';
 import type { Runner } from './runner.js';
 
 /** The states of all jobs, which nobody else can change meanwhile. */

@@ -2,15 +2,15 @@ import { basename } from 'node:path';
 import { RedError } from '@red/core';
 import { refreshMarts } from '@red/security-views';
 import { type FileJob, type Job, pathIn, type SourceJob } from '../definition/warehouse.js';
-import { loadFolder } from '../landing/landing-folder.js';
+import { type Attempt, contextOf, type Verdict } from '../jobs/attempt.js';
+import type { JobLoad } from '../jobs/job-outcome.js';
+import { loadFolder } from '../landing/folder-job.js';
 import { signatureNow } from '../landing/list-files.js';
 import { dateOfName, loadFile } from '../landing/load-file.js';
 import { openForWriting } from '../landing/open-for-writing.js';
-import { type Attempt, contextOf, type Verdict } from './attempt.js';
+import { failedLoad, momentAt } from '../sources/load-source.js';
+import { loadFromSource } from '../sources/source-job.js';
 import { keepHouse } from './housekeeping.js';
-import type { JobLoad } from './job-outcome.js';
-import { failedLoad, momentAt } from './load-source.js';
-import { loadFromSource } from './source-job.js';
 
 /** One attempt at a job. It throws if the job breaks. */
 export async function doJob(attempt: Attempt, job: Job): Promise<Verdict> {

@@ -1,9 +1,9 @@
-import type { Invocation } from '../arguments/invocation.js';
-import { type ExitCode, exitCodes } from '../exit-codes.js';
-import type { Io } from '../io.js';
-import type { Output } from '../output/output.js';
-import { explainError } from './explain-error.js';
-import { Session } from './session.js';
+import type { Invocation } from './arguments/invocation.js';
+import { type ExitCode, exitCodes } from './exit-codes.js';
+import type { Io } from './io.js';
+import type { Output } from './output/output.js';
+import { explainError } from './session/explain-error.js';
+import { Session } from './session/session.js';
 
 export async function runCommand(
   { command, handler }: Invocation,

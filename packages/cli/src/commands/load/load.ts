@@ -9,14 +9,14 @@ import {
   storedTables,
 } from '@red/historisation';
 import { findRuns } from '@red/registry';
-import { type ExitCode, exitCodes } from '../exit-codes.js';
-import type { Format } from '../output/print-listing.js';
-import { loadProgressBar } from '../output/progress-bar.js';
-import { confirm } from '../session/confirm.js';
-import { mistake } from '../session/explain-error.js';
-import { tableNotFound } from '../session/find-table.js';
-import type { Session } from '../session/session.js';
-import { printDryRun, printLoads, sayLoaded } from './load-outcome.js';
+import { type ExitCode, exitCodes } from '../../exit-codes.js';
+import type { Format } from '../../output/print-listing.js';
+import { loadProgressBar } from '../../output/progress-bar.js';
+import { confirm } from '../../session/confirm.js';
+import { mistake } from '../../session/explain-error.js';
+import { tableNotFound } from '../../session/find-table.js';
+import { printDryRun, printLoads, sayLoaded } from '../../session/print-loads.js';
+import type { Session } from '../../session/session.js';
 import { buffered, findInput, namedDate, openSource, type SourceFlags } from './load-source.js';
 import { adjustedTable, checkFlagsAgree, newTable, type TableFlags } from './load-table.js';
 

@@ -1,7 +1,7 @@
 import type { Table } from '@red/core';
 import type { Comparison } from '@red/historisation';
-import { mistake } from '../session/explain-error.js';
-import { findColumn } from '../session/find-table.js';
+import { mistake } from '../../session/explain-error.js';
+import { findColumn } from '../../session/find-table.js';
 
 const operators = { '=': 'in', '!=': 'notIn', '<': 'lt', '<=': 'lte', '>': 'gt', '>=': 'gte' } as const;
 
