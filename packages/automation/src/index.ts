@@ -1,6 +1,7 @@
 export { onRunCommitted, type Subscription, type SubscriptionOptions } from '@red/registry';
-export { type ApplyOptions, apply, plan } from './apply/apply.js';
+export { apply, plan } from './apply/apply.js';
 export type { Plan, PlannedChange } from './apply/planned-change.js';
+export type { ApplyOptions } from './apply/reconcile.js';
 export {
   addWorkingDays,
   businessDay,

@@ -1,7 +1,7 @@
 import { addWorkingDays, businessDay, defineCalendar, dueDate, feedStatus } from '@red/automation';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { nextOccasion } from '../src/calendar/schedule.js';
+import { nextDueTime } from '../src/calendar/schedule.js';
 
 const vienna = defineCalendar({ timeZone: 'Europe/Vienna', rollover: '02:30', holidays: ['2026-04-06'] });
 
@@ -96,7 +96,7 @@ test.each([
 
 test('a daily cron schedule comes once a day when the clocks skip or repeat its time', () => {
   const next = (after) =>
-    new Date(nextOccasion('30 2 * * *', 'Europe/Vienna', Date.parse(after))).toISOString().slice(5, 16);
+    new Date(nextDueTime('30 2 * * *', 'Europe/Vienna', Date.parse(after))).toISOString().slice(5, 16);
   expect(next('2026-03-28T01:30Z').slice(0, 5)).toBe('03-29');
   expect(['2026-10-24T00:30Z', '2026-10-25T00:30Z', '2026-10-25T01:10Z'].map(next)).toEqual([
     '10-25T00:30',

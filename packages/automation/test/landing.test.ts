@@ -22,7 +22,7 @@ import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
 import { writeXlsx } from '../../connectors/test/write-xlsx.js';
 import { listFiles } from '../src/landing/list-files.js';
 import { readyFiles } from '../src/landing/scan-folder.js';
-import { Settling } from '../src/landing/write-tracker.js';
+import { WriteTracker } from '../src/landing/write-tracker.js';
 import { item, landing, statuses } from './support/shop.js';
 
 const loadsOf = async (db, warehouse, options = {}) =>
@@ -420,10 +420,10 @@ describe('a landing folder', () => {
 });
 
 test('a file is complete after the quiet time, later if its writer was slow, and much later if it is empty', () => {
-  const settling = new Settling(1000);
+  const writes = new WriteTracker(1000);
   const look = (now, sizes) =>
     Object.fromEntries(
-      settling.observe(
+      writes.observe(
         Object.entries(sizes).map(([name, size]) => ({
           name,
           size,
@@ -448,7 +448,7 @@ test('a file that looks cut off waits five times as long, but not a small one th
   writeFileSync(join(folder, 'saved.jsonl'), '{"id":"tea"}');
   writeFileSync(join(folder, 'cut.jsonl'), '{"id":"tea"}\n{"id"');
   writeFileSync(join(folder, 'list.json'), '[]');
-  const waits = new Settling(1000).observe(await listFiles(folder, {}), 0);
+  const waits = new WriteTracker(1000).observe(await listFiles(folder, {}), 0);
   expect(Object.fromEntries(waits)).toEqual({
     'whole.csv': 1000,
     'cut.csv': 5000,

@@ -10,7 +10,7 @@ import { defineMart } from '@red/security-views';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { onEveryAdapter, onSqlAdapters, scratchFolder } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
-import { abandoned } from '../src/jobs/job-state.js';
+import { afterWorkerDied } from '../src/jobs/job-state.js';
 import { customer, customers, item, sale, statuses } from './support/shop.js';
 
 const sales = [{ id: 'S1', buyer: 'C1', total: 5 }];
@@ -235,7 +235,7 @@ test('a source that is fetched across midnight is loaded for the day that it was
   expect(await read(db, item, { on: '2026-03-01' })).toEqual([{ id: '2026-03-01', units: 1 }]);
 });
 
-test('a job whose claim cannot be renewed is cancelled, since another worker will take it', async () => {
+test('a job whose lease cannot be renewed is cancelled, since another worker will take it', async () => {
   const db = inMemory();
   async function run({ signal }) {
     const outage = vi.spyOn(db, 'transaction').mockRejectedValue(new Error('unreachable'));
@@ -249,7 +249,7 @@ test('a job whose claim cannot be renewed is cancelled, since another worker wil
 
 test("a dead worker's job is due again, however often it failed before, until three have died", () => {
   const job = { name: 'nightly', kind: 'task', schedule: '1d' };
-  const dies = (state) => abandoned({ ...state, claim: { dueSince: 5 }, dueAt: 900 }, job, 'died', 10);
+  const dies = (state) => afterWorkerDied({ ...state, lease: { dueSince: 5 }, dueAt: 900 }, job, 'died', 10);
   const first = dies({ failures: 2, deaths: 0 });
   expect([first, dies(first), dies(dies(first))].map(({ dueAt }) => dueAt)).toEqual([5, 5, 900]);
 });

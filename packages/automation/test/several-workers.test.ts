@@ -68,19 +68,19 @@ onServer('several workers', (open) => {
     onTestFinished(() => pooler?.stop());
     const pool = postgres(ownerUrl, { max: 1, onnotice: () => {} });
     onTestFinished(() => pool.end());
-    const occasions = [];
+    const dueTimes = [];
     async function run({ db }) {
       const [{ claim }] = await db.query(sql`select claim from ${db.name('adm', 'job')} where name = 'tick'`);
-      occasions.push(JSON.parse(claim).dueSince);
+      dueTimes.push(JSON.parse(claim).dueSince);
     }
     const warehouse = defineWarehouse({ tables: [], jobs: { tick: { schedule: '30ms', run } } });
     const handles = [db, await secondHandle(db), await secondHandle(db, pool)];
     if (pooler) handles.push(await secondHandle(db, pooler.url));
     const workers = await Promise.all(handles.map((each) => working(each, warehouse)));
-    await eventually(() => expect(occasions.length).toBeGreaterThan(10));
+    await eventually(() => expect(dueTimes.length).toBeGreaterThan(10));
     await Promise.all(workers.map(({ stop }) => stop()));
-    expect(occasions).toEqual([...new Set(occasions)].sort());
-    expect(await jobLog(db, { job: 'tick' })).toHaveLength(occasions.length);
+    expect(dueTimes).toEqual([...new Set(dueTimes)].sort());
+    expect(await jobLog(db, { job: 'tick' })).toHaveLength(dueTimes.length);
   });
 
   test('take over from one on another machine that fell silent, which then loses its job', async () => {
@@ -96,7 +96,7 @@ onServer('several workers', (open) => {
     const warehouse = defineWarehouse({ tables: [], jobs: { long: { schedule: '1d', run } } });
     const first = await working(db, warehouse, { takeoverAfter: 300 });
     await started.promise;
-    // As the row is once a worker elsewhere has claimed the job, and has died in turn.
+    // As the row is once a worker elsewhere has leased the job, and has died in turn.
     const elsewhere = JSON.stringify({ id: 'other', host: 'elsewhere', until: 0 });
     await db.transaction(async (tx) => {
       await tx.lock('automation jobs');

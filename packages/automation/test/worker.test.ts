@@ -119,10 +119,10 @@ test('a parent that is always due does not starve its child', () => {
       ]),
       50,
     );
-  expect([{ dueAt: 10 }, { claim: { dueSince: 5 }, dueAt: 60 }, { lastStatus: 'failed' }].map(given)).toEqual(
+  expect([{ dueAt: 10 }, { lease: { dueSince: 5 }, dueAt: 60 }, { lastStatus: 'failed' }].map(given)).toEqual(
     [false, false, false],
   );
-  expect([{ dueAt: 11 }, { claim: { dueSince: 20 }, dueAt: 30 }, {}].map(given)).toEqual([true, true, true]);
+  expect([{ dueAt: 11 }, { lease: { dueSince: 20 }, dueAt: 30 }, {}].map(given)).toEqual([true, true, true]);
 });
 
 test('a job that waits for a group runs once for each date that becomes complete', async () => {

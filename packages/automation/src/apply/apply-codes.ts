@@ -1,12 +1,9 @@
 import { RedError } from '@red/core';
 import { type CategoryDefinition, codeCategory, listCodeCategories } from '@red/registry';
-import type { Reconciliation } from './planned-change.js';
+import type { ApplyContext } from './planned-change.js';
 
-/** Adds and updates what the definition lists. Codes and match codes that it lacks stay: people add them by hand. */
-export async function applyCodes(
-  { db, warehouse, step }: Reconciliation,
-  user: string | undefined,
-): Promise<void> {
+/** Adds and updates the codes that the definition lists. Other codes stay, because people also add codes by hand. */
+export async function applyCodes({ db, warehouse, options: { user }, step }: ApplyContext): Promise<void> {
   const known = new Set((await listCodeCategories(db)).map(({ name }) => name));
 
   function edit(definition: CategoryDefinition): Promise<void> {
@@ -18,18 +15,12 @@ export async function applyCodes(
       const count = (await category.history()).length - before;
       known.add(name);
       if (count === 0) return undefined;
-      return existed
-        ? {
-            kind: 'codes',
-            name,
-            action: 'change',
-            summary: `Add or change ${count} of the entries of code category "${name}"`,
-          }
-        : { kind: 'codes', name, action: 'create', summary: `Create code category "${name}"` };
+      const summary = `${existed ? `Add or change ${count} of the entries of` : 'Create'} code category "${name}"`;
+      return { kind: 'codes', name, action: existed ? 'change' : 'create', summary };
     });
   }
 
-  // Associations may lead to a category that comes later.
+  // Associations come in a second pass, because one may refer to a category that is listed later.
   for (const { associations: _, ...category } of warehouse.codes) await edit(category);
   for (const { name, associations } of warehouse.codes) if (associations) await edit({ name, associations });
 

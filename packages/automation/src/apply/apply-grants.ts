@@ -10,10 +10,10 @@ import {
   revoke,
 } from '@red/security-views';
 import { hasWholeTables } from '../definition/warehouse-problems.js';
-import type { Reconciliation } from './planned-change.js';
+import type { ApplyContext } from './planned-change.js';
 
-/** A group becomes one for grants only once a grant names it, since that indexes its tables. */
-export async function applyGroups({ db, warehouse, step }: Reconciliation): Promise<void> {
+/** Stores a group as a target for grants. That indexes its tables, so it waits until a grant names the group. */
+export async function applyGroups({ db, warehouse, step }: ApplyContext): Promise<void> {
   const stored = new Map((await listTableGroups(db)).map(({ name, tables }) => [name, tables]));
   for (const { name, feeds } of warehouse.groups) {
     const granted = stored.has(name) || warehouse.grants.some(({ group }) => group === name);
@@ -28,62 +28,49 @@ export async function applyGroups({ db, warehouse, step }: Reconciliation): Prom
   }
 }
 
-/** Gives the definition's grants, and ends those that an earlier one gave. Returns the ids of those that it owns. */
-export async function applyGrants(
-  { db, warehouse, managed, step, note }: Reconciliation,
-  author: string | undefined,
-): Promise<number[]> {
+/** Gives the definition's grants, and revokes those that left it. Returns the ids that the definition now manages. */
+export async function applyGrants(context: ApplyContext): Promise<number[]> {
+  const { db, warehouse, managed, options, step, note } = context;
   const before = await listGrants(db);
-  const standing = new Set(before.map(({ id }) => id));
-  const byHand = new Set([...standing].filter((id) => !managed.grants.includes(id)));
+  const existing = new Set(before.map(({ id }) => id));
+  const byHand = new Set([...existing].filter((id) => !managed.grants.includes(id)));
   const defined = new Set<number>();
-  let faulty = warehouse.grants.length > 0 ? await rolesOfFaults(db) : [];
+  let broken = warehouse.grants.length > 0 ? await rolesOfBrokenGrants(db) : [];
 
   for (const request of warehouse.grants) {
     await step(async () => {
-      const given = await grant(db, { author, ...request });
+      const given = await grant(db, { author: options.user, ...request });
       const change = { kind: 'grant', name: titleOf(given) } as const;
       defined.add(given.id);
-      const earlierFaults = faulty.length;
-      if (faulty.includes(given.role)) faulty = await rolesOfFaults(db);
-      if (!standing.has(given.id)) {
-        standing.add(given.id);
+      const brokenBefore = broken.length;
+      if (broken.includes(given.role)) broken = await rolesOfBrokenGrants(db);
+      if (!existing.has(given.id)) {
+        existing.add(given.id);
         return { ...change, action: 'create', summary: `Grant to ${describe(given)}` };
       }
-      if (faulty.length >= earlierFaults) return undefined;
+      if (broken.length >= brokenBefore) return undefined;
       return { ...change, action: 'change', summary: `Renew the grant to ${describe(given)}` };
     });
   }
 
-  for (const held of before) {
-    const { id, role, table, mart, group } = held;
+  for (const stored of before) {
+    const { id, role, table, mart, group } = stored;
     if (defined.has(id) && byHand.has(id))
-      note(`The grant to ${titleOf(held)} was made by hand, and stays when the definition drops it.`);
+      note(`The grant to ${titleOf(stored)} was made by hand, and stays when the definition drops it.`);
     if (defined.has(id) || byHand.has(id)) continue;
     await step(async () => {
-      const ended = await revoke(db, {
-        id,
-        role,
-        table,
-        mart,
-        group,
-        author,
-        reason: 'It left the definition',
-      });
+      const reason = 'It left the definition';
+      const ended = await revoke(db, { id, role, table, mart, group, author: options.user, reason });
       if (ended.length === 0) return undefined;
-      return {
-        kind: 'grant',
-        name: titleOf(held),
-        action: 'remove',
-        summary: `Revoke from ${describe(held)}`,
-      };
+      const summary = `Revoke from ${describe(stored)}`;
+      return { kind: 'grant', name: titleOf(stored), action: 'remove', summary };
     });
   }
   return [...defined].filter((id) => !byHand.has(id));
 }
 
-/** One entry for each grant that does not work, as when its role was created after it. */
-async function rolesOfFaults(db: Database): Promise<(string | undefined)[]> {
+/** The role of each grant that does not work, for example because the role was created after the grant. */
+async function rolesOfBrokenGrants(db: Database): Promise<(string | undefined)[]> {
   const { findings } = await checkSecurity(db);
   return findings
     .filter(({ code }) => code === 'ROLE_NOT_ADMITTED' || code === 'GRANT_LAPSED')
@@ -94,13 +81,19 @@ function titleOf({ role, table, mart, group }: Grant): string {
   return `"${role}" on ${table ? `table "${table}"` : mart ? `mart "${mart}"` : `group "${group}"`}`;
 }
 
-function describe(given: Grant): string {
+/** A grant's row filter, such as `rows with region in (North, West)`. */
+export function describeRows(rows: Grant['rows']): string {
   const maxShown = 5;
-  const listed = (values: readonly string[]): string =>
-    [...values.slice(0, maxShown), ...(values.length > maxShown ? ['…'] : [])].join(', ');
-  const filters = Object.entries(given.rows).map(([column, values]) => `${column} in (${listed(values)})`);
+  const filters = Object.entries(rows).map(
+    ([column, values]) =>
+      `${column} in (${values.slice(0, maxShown).join(', ')}${values.length > maxShown ? ', …' : ''})`,
+  );
+  return filters.length > 0 ? `rows with ${filters.join(' and ')}` : 'all rows';
+}
+
+function describe(given: Grant): string {
   const terms = [
-    filters.length > 0 ? `rows with ${filters.join(' and ')}` : 'all rows',
+    describeRows(given.rows),
     ...given.reveal.map((column) => `revealing ${column}`),
     ...Object.entries(given.mask).map(([column, mask]) => `${column} as ${mask}`),
   ];

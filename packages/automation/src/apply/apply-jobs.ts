@@ -1,13 +1,13 @@
 import { transact } from '@red/core';
-import { firstOccasion } from '../calendar/schedule.js';
-import { readJobGraph } from '../definition/job-graph.js';
+import { firstDueTime } from '../calendar/schedule.js';
 import { calendarOf } from '../definition/warehouse.js';
 import { jobsLock } from '../storage/automation-store.js';
+import { readJobGraph } from '../storage/read-marts.js';
 import { storeOf } from '../storage/store-of.js';
-import type { Reconciliation } from './planned-change.js';
+import type { ApplyContext } from './planned-change.js';
 
-/** It comes last, since workers wait for its lock until the commit. */
-export async function applyJobs({ db, warehouse, step }: Reconciliation): Promise<void> {
+/** Stores the jobs and their schedules. Call it last: workers wait for the lock that it takes until the commit. */
+export async function applyJobs({ db, warehouse, step }: ApplyContext): Promise<void> {
   const graph = await readJobGraph(db, warehouse);
   const { timeZone } = calendarOf(warehouse);
   await transact(db, async (tx) => {
@@ -21,7 +21,7 @@ export async function applyJobs({ db, warehouse, step }: Reconciliation): Promis
       stored.delete(name);
       if (before?.kind === kind && before.schedule === schedule && before.timeZone === timeZone) continue;
       await step(async () => {
-        const dueAt = schedule === undefined ? undefined : firstOccasion(schedule, timeZone, now);
+        const dueAt = schedule === undefined ? undefined : firstDueTime(schedule, timeZone, now);
         await store.putJob({ failures: 0, deaths: 0, ...before, name, kind, schedule, timeZone, dueAt });
         const summary = `${before ? 'Change' : 'Create'} job "${name}"${schedule ? `, on the schedule ${schedule}` : ''}`;
         return { kind: 'job', name, action: before ? 'change' : 'create', summary };

@@ -6,7 +6,7 @@ import { digestOf } from '../definition/definition-digest.js';
 import type { Warehouse } from '../definition/warehouse.js';
 import { retentionSubject } from '../definition/warehouse-problems.js';
 import type { Managed } from '../storage/automation-store.js';
-import type { Reconciliation } from './planned-change.js';
+import type { ApplyContext } from './planned-change.js';
 
 function describeSettings(settings: object): string {
   const stated = Object.entries(settings).filter(
@@ -18,12 +18,13 @@ function describeSettings(settings: object): string {
   );
 }
 
-function withoutDays(subject: string): Retention {
+function defaultRetention(subject: string): Retention {
   const name = subject.slice(subject.indexOf(' ') + 1);
   if (subject === 'run log') return { runLogDays: 'forever' };
   return subject.startsWith('table ') ? { table: name } : { dataset: name };
 }
 
+/** The `holdUntil` of each retention setting and erasure rule in the definition. */
 export function statedHolds({ retention, erasure }: Warehouse): Managed['holds'] {
   return Object.fromEntries([
     ...retention.map((each) => [
@@ -34,9 +35,9 @@ export function statedHolds({ retention, erasure }: Warehouse): Managed['holds']
   ]);
 }
 
-/** A legal hold that was placed by hand outlasts any definition, since what it keeps could not be brought back. */
-function keepingHold<Settings extends object>(
-  { managed, note }: Reconciliation,
+/** Keeps a legal hold that was placed by hand, because the data that it protects could not be brought back. */
+function keepManualHold<Settings extends object>(
+  { managed, note }: ApplyContext,
   subject: string,
   stored: { readonly holdUntil?: string | undefined } | undefined,
   settings: Settings,
@@ -48,15 +49,15 @@ function keepingHold<Settings extends object>(
   return { ...settings, holdUntil };
 }
 
-/** Sets days, and removes nothing: housekeeping does. Returns what the definition has settings for. */
-export async function applyRetentionRules(reconciliation: Reconciliation): Promise<string[]> {
-  const { db, warehouse, managed, step } = reconciliation;
+/** Stores the retention settings; only housekeeping deletes data. Returns the subjects that have a setting. */
+export async function applyRetentionRules(context: ApplyContext): Promise<string[]> {
+  const { db, warehouse, managed, step } = context;
   async function stored(subject: string): Promise<RetentionRule | undefined> {
     const rules = await transact(db, (tx) => storageOf(tx).retention.rules());
     return rules.find(({ scope, name }) => (name ? `${scope} ${name}` : scope) === subject);
   }
   const set = async (name: string, retention: Retention): Promise<void> =>
-    setRetention(db, keepingHold(reconciliation, `retention of ${name}`, await stored(name), retention));
+    setRetention(db, keepManualHold(context, `retention of ${name}`, await stored(name), retention));
 
   for (const retention of warehouse.retention) {
     const name = retentionSubject(retention);
@@ -72,8 +73,8 @@ export async function applyRetentionRules(reconciliation: Reconciliation): Promi
   const defined = warehouse.retention.map(retentionSubject);
   for (const name of managed.retention.filter((subject) => !defined.includes(subject))) {
     await step(async () => {
-      await set(name, withoutDays(name)).catch((error: unknown) => {
-        // It has been dropped since.
+      await set(name, defaultRetention(name)).catch((error: unknown) => {
+        // The table or data set may have been dropped since the previous definition.
         if (!(error instanceof RedError && /^(?:TABLE|DATASET)_NOT_FOUND$/.test(error.code))) throw error;
       });
       return { kind: 'retention', name, action: 'remove', summary: `End the retention settings of ${name}` };
@@ -82,18 +83,15 @@ export async function applyRetentionRules(reconciliation: Reconciliation): Promi
   return defined;
 }
 
-/** Returns the tables that the definition has a rule for. */
-export async function applyErasureRules(reconciliation: Reconciliation): Promise<string[]> {
-  const { db, warehouse, managed, options, step } = reconciliation;
+/** Stores the erasure rules. Returns the tables that the definition has a rule for. */
+export async function applyErasureRules(context: ApplyContext): Promise<string[]> {
+  const { db, warehouse, managed, options, step } = context;
   const stored = async (name: string): Promise<Rule | undefined> =>
     (await transact(db, (tx) => storageOf(tx).ledger.rules())).get(name);
-  const set = async (table: Table, rule: Rule): Promise<void> =>
-    defineErasure(
-      db,
-      table,
-      keepingHold(reconciliation, `erasure of table ${table.name}`, await stored(table.name), rule),
-      options,
-    );
+  async function set(table: Table, rule: Rule): Promise<void> {
+    const kept = keepManualHold(context, `erasure of table ${table.name}`, await stored(table.name), rule);
+    await defineErasure(db, table, kept, options);
+  }
 
   for (const { table, ...rule } of warehouse.erasure) {
     const { name } = table;

@@ -12,26 +12,26 @@ import {
   pendingChange,
   postponeMarts,
   type StoredMart,
-  storedMarts,
   tableLock,
   withDownstream,
 } from '@red/historisation/internal';
 import { applyMarts } from '@red/security-views';
 import { martSql } from '../definition/definition-digest.js';
 import { calendarOf, type Warehouse } from '../definition/warehouse.js';
-import type { Reconciliation } from './planned-change.js';
+import { readMarts } from '../storage/read-marts.js';
+import type { ApplyContext, StepResult } from './planned-change.js';
 import { findLosses, type Loss } from './protection-losses.js';
 
-/** Gives the protection that tables and marts have lost by it. */
-export async function applyTablesAndMarts(reconciliation: Reconciliation): Promise<Loss[]> {
-  const { db, warehouse, note } = reconciliation;
-  const marts = db.kind === 'memory' ? [] : await db.transaction(storedMarts);
+/** Creates and changes tables, then marts. Returns the protection that they have lost as a result. */
+export async function applyTablesAndMarts(context: ApplyContext): Promise<Loss[]> {
+  const { db, warehouse, note } = context;
+  const marts = await readMarts(db);
   const tables = await storedTables(db);
-  // A mart's old SQL need not fit the new tables, where its new SQL is about to come.
-  postponeMarts(db, martsToCome(db, warehouse, marts));
-  await applyTables(reconciliation);
+  // A mart that is about to get new SQL is not rebuilt with its old SQL, which may not fit the new tables.
+  postponeMarts(db, martsWithNewSql(db, warehouse, marts));
+  await applyTables(context);
   postponeMarts(db, []);
-  await applyDefinedMarts(reconciliation, marts);
+  await applyDefinedMarts(context, marts);
 
   for (const { name } of await storedTables(db)) {
     if (!warehouse.tables.some((table) => table.name === name))
@@ -45,10 +45,10 @@ export async function applyTablesAndMarts(reconciliation: Reconciliation): Promi
         `Mart "${name}" is not in the definition. It stays, and no job refreshes it; only dropMart removes it.`,
       );
   }
-  return findLosses(reconciliation, tables, marts);
+  return findLosses(context, tables, marts);
 }
 
-function martsToCome(db: Database, { marts }: Warehouse, stored: readonly StoredMart[]): string[] {
+function martsWithNewSql(db: Database, { marts }: Warehouse, stored: readonly StoredMart[]): string[] {
   if (db.kind === 'memory') return [];
   const schemas = { psb: db.schema('psb'), apb: db.schema('apb') };
   const getsOtherSql = ({ name, sql }: StoredMart): boolean =>
@@ -56,38 +56,37 @@ function martsToCome(db: Database, { marts }: Warehouse, stored: readonly Stored
   return withDownstream(stored, getsOtherSql).map(({ name }) => name);
 }
 
-async function applyTables({ db, warehouse, options, step }: Reconciliation): Promise<void> {
+async function applyTables({ db, warehouse, options, step }: ApplyContext): Promise<void> {
   const optionsOf = (table: Table): ApplyTableOptions & { calendarZone: string } => ({
     ...options,
     calendarZone: calendarOf(warehouse, table).timeZone,
   });
-  // A table that stays as it is need not wait for its loads. The others are locked in the order in which loads lock.
+  // Only tables that change are locked. The locks are sorted as a load sorts them, to avoid deadlocks.
   const locks: string[] = [];
   for (const table of warehouse.tables)
     if (await pendingChange(db, table, optionsOf(table))) locks.push(tableLock(table.name));
   for (const lock of locks.sort()) await transact(db, (tx) => tx.lock(lock));
 
+  // A first load normally builds the table's indexes. Where loads may not run DDL, they are built here.
   const loadsWithoutDdl = !warehouse.automaticChanges || warehouse.loaders.length > 0;
   const stored = new Map((await storedTables(db)).map((table) => [table.name, table]));
-  for (const table of warehouse.tables) {
+  async function change(table: Table): Promise<StepResult> {
     const { name } = table;
-    await step(
-      async () => {
-        const change = await pendingChange(db, table, optionsOf(table));
-        const applied = change
-          ? await applyTable(db, table, optionsOf(table))
-          : (stored.get(name) as StoredTable);
-        const indexed = loadsWithoutDdl && (await indexTable(db, applied));
-        if (!change && !indexed) return undefined;
-        const action = stored.has(name) ? 'change' : 'create';
-        const summary = change ? describeChange(change) : `Index table "${name}" ahead of its first load`;
-        return { kind: 'table', name, action, summary };
-      },
-      // A new reference applies the erasure ledger to stored rows.
-      { values: false },
-    );
+    const pending = await pendingChange(db, table, optionsOf(table));
+    const applied = pending
+      ? await applyTable(db, table, optionsOf(table))
+      : (stored.get(name) as StoredTable);
+    const indexed = loadsWithoutDdl && (await indexTable(db, applied));
+    if (!pending && !indexed) return undefined;
+    const summary = pending ? describeChange(pending) : `Index table "${name}" ahead of its first load`;
+    return { kind: 'table', name, action: stored.has(name) ? 'change' : 'create', summary };
   }
+  // A new reference applies the erasure ledger to stored rows, so bound values may be personal data.
+  for (const table of warehouse.tables) await step(() => change(table), { showValues: false });
 }
+
+/** Properties of a column that a summary names in words of their own, or that RED derives itself. */
+const notListedAsSettings = ['name', 'type', 'check', 'formerNames', 'renamedFrom', 'everTracked'];
 
 function describeChange({ previous, next, discarded }: TableChange): string {
   if (discarded) return `Make table "${next.name}" anew; no load of it has succeeded`;
@@ -101,16 +100,7 @@ function describeChange({ previous, next, discarded }: TableChange): string {
     const before = previous.columns.find(({ id }) => id === column.id);
     if (!before) return [`add column "${column.name}"`];
     const renamed = before.name !== column.name;
-    const derived = [
-      'name',
-      'type',
-      'check',
-      'formerNames',
-      'renamedFrom',
-      'everTracked',
-      renamed ? 'exposeAs' : '',
-    ];
-    const settings = differing(before, column, derived);
+    const settings = differing(before, column, [...notListedAsSettings, ...(renamed ? ['exposeAs'] : [])]);
     return [
       ...(renamed ? [`rename "${before.name}" to "${column.name}"`] : []),
       ...(before.type !== column.type ? [`widen "${column.name}" to ${column.type}`] : []),
@@ -127,7 +117,7 @@ function asStored(value: unknown): unknown {
 }
 
 async function applyDefinedMarts(
-  { db, warehouse, options, step }: Reconciliation,
+  { db, warehouse, options, step }: ApplyContext,
   before: readonly StoredMart[],
 ): Promise<void> {
   if (warehouse.marts.length === 0) return;
@@ -136,11 +126,7 @@ async function applyDefinedMarts(
     if (changed.length === 0) return undefined;
     const isNew = (name: string): boolean => !before.some((mart) => mart.name === name);
     const summary = changed.map((name) => `${isNew(name) ? 'Create' : 'Change'} mart "${name}"`).join('. ');
-    return {
-      kind: 'mart',
-      name: changed.join(', '),
-      action: changed.every(isNew) ? 'create' : 'change',
-      summary,
-    };
+    const action = changed.every(isNew) ? 'create' : 'change';
+    return { kind: 'mart', name: changed.join(', '), action, summary };
   });
 }

@@ -14,16 +14,8 @@ import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
 import type { AppliedDefinition } from '../storage/automation-store.js';
 import { migrateIfInstalled } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
-import type { Plan, PlannedChange } from './planned-change.js';
-import { reconcile } from './reconcile.js';
-
-export interface ApplyOptions {
-  /** Kept with the definition, its grants and its codes. */
-  readonly user?: string | undefined;
-  readonly signal?: AbortSignal | undefined;
-  /** Called after each change. Nothing is committed before the last. */
-  readonly onProgress?: ((change: PlannedChange) => void) | undefined;
-}
+import type { Plan } from './planned-change.js';
+import { type ApplyOptions, reconcile } from './reconcile.js';
 
 const optionsSchema = z.strictObject({
   user: z.string().optional(),
@@ -31,8 +23,8 @@ const optionsSchema = z.strictObject({
   onProgress: z.function().optional(),
 });
 
-/** One definition at a time is applied. It commits only where `commits` is set and there is something to commit. */
-async function inTurn(
+/** Lets one process at a time apply a definition. Rolls back unless `commits` is set and `work` changed something. */
+async function withApplyLock(
   db: Database,
   commits: boolean,
   signal: AbortSignal | undefined,
@@ -56,15 +48,17 @@ function reconcileAs(
 ): Promise<Plan> {
   checkWarehouse(warehouse);
   const { signal } = checkInput(optionsSchema, options, 'The options');
-  return inTurn(db, commits, signal, (tx) => reconcile(tx, warehouse, options));
+  return withApplyLock(db, commits, signal, (tx) => reconcile(tx, warehouse, options));
 }
 
-/** What `apply` would change, with its SQL. It does the work and rolls it back, so it also finds what would fail. */
+/**
+ * Lists what `apply` would change, with its SQL. It does the work and rolls it back, so it fails where `apply` would.
+ */
 export async function plan(db: Database, warehouse: Warehouse, options: ApplyOptions = {}): Promise<Plan> {
   return reconcileAs(db, warehouse, options, false);
 }
 
-/** Brings the warehouse in line with its definition, in one transaction. It never drops a table or a mart. */
+/** Makes the warehouse match its definition, in one transaction. It never drops a table or a mart. */
 export async function apply(db: Database, warehouse: Warehouse, options: ApplyOptions = {}): Promise<Plan> {
   return reconcileAs(db, warehouse, options, true);
 }
@@ -77,7 +71,7 @@ export function definitionOutdated(): RedError {
   );
 }
 
-/** An earlier definition is never applied unasked: a stale worker would give back the grants that were revoked. */
+/** Throws if a later definition has replaced this one. Otherwise an old worker would bring revoked grants back. */
 async function findApplied(
   db: Database,
   warehouse: Warehouse,
@@ -91,7 +85,7 @@ async function findApplied(
   });
 }
 
-/** Before jobs run: applies a definition that the warehouse has never had, unless automatic changes are off. */
+/** Called before jobs run. Applies a definition that the warehouse has never had, unless automatic changes are off. */
 export async function ensureApplied(
   db: Database,
   warehouse: Warehouse,
@@ -103,7 +97,7 @@ export async function ensureApplied(
     if (applied) return applied;
     if (!warehouse.automaticChanges || !makesAutomaticChanges(db))
       throw applyNeeded('This definition of the warehouse has not been applied');
-    await inTurn(db, true, signal, async (tx) =>
+    await withApplyLock(db, true, signal, async (tx) =>
       (await findApplied(joinTransaction(tx), warehouse, digest))
         ? { changes: [], notes: [] }
         : reconcile(tx, warehouse, { keepProtection: true }),

@@ -3,6 +3,7 @@ import type { ApplyTableOptions } from '@red/historisation';
 import type { Warehouse } from '../definition/warehouse.js';
 import type { Managed } from '../storage/automation-store.js';
 
+/** One change that `apply` makes, or that `plan` says it would make. */
 export interface PlannedChange {
   readonly kind:
     | 'format'
@@ -20,29 +21,31 @@ export interface PlannedChange {
   readonly name: string;
   readonly action: 'create' | 'change' | 'remove';
   readonly summary: string;
-  /** The statements that make it. There are none in memory. */
+  /** The SQL statements that make the change. Empty for `inMemory()`. */
   readonly sql: readonly string[];
 }
 
+/** What `apply` has changed, or what `plan` says it would change. */
 export interface Plan {
-  /** None where the warehouse is as its definition says. */
+  /** Empty if the warehouse already matches its definition. */
   readonly changes: readonly PlannedChange[];
-  /** What is left as it is, although the definition differs. */
+  /** Differences from the definition that are left as they are, such as a table that it no longer lists. */
   readonly notes: readonly string[];
 }
 
-export type ChangeMade = Omit<PlannedChange, 'sql'>;
+/** What a step changed, or nothing if the warehouse already matched. */
+export type StepResult = Omit<PlannedChange, 'sql'> | undefined;
 
 /** What each step of `apply` works with. */
-export interface Reconciliation {
-  /** All its transactions are one. */
+export interface ApplyContext {
+  /** Every transaction on this handle joins the one transaction of `apply`. */
   readonly db: Database;
   readonly warehouse: Warehouse;
-  /** By the definition that was applied last. */
+  /** What the previous definition created, as opposed to what people created by hand. */
   readonly managed: Managed;
-  /** Who applies it, and whether that is a job, which takes no protection away. */
+  /** The `user`, and `keepProtection` if a job applies the definition. A job never takes protection away. */
   readonly options: ApplyTableOptions;
-  /** Runs `work`, and enters the change that it reports, if any, with the statements that it sent. */
-  step(work: () => Promise<ChangeMade | undefined>, options?: { readonly values: boolean }): Promise<void>;
+  /** Runs `work`. If it returns a change, adds that to the plan, with the statements that `work` sent. */
+  step(work: () => Promise<StepResult>, options?: { readonly showValues: boolean }): Promise<void>;
   note(text: string): void;
 }

@@ -1,28 +1,23 @@
 import { type StoredTable, storedTables } from '@red/historisation';
-import {
-  keptWarnings,
-  type StoredMart,
-  securedTable,
-  storedMarts,
-  weakenings,
-} from '@red/historisation/internal';
+import { keptWarnings, type StoredMart, securedTable, weakenings } from '@red/historisation/internal';
 import { type Access, explainAccess, listGrants } from '@red/security-views';
 import { martWeakenings } from '@red/security-views/internal';
-import type { Reconciliation } from './planned-change.js';
+import { readMarts } from '../storage/read-marts.js';
+import { describeRows } from './apply-grants.js';
+import type { ApplyContext } from './planned-change.js';
 
 /** The protection that a table or a mart has lost. */
 export interface Loss extends Pick<Access, 'kind' | 'name'> {
   readonly lost: readonly { readonly protection: string; readonly column?: string | undefined }[];
 }
 
-/** Compares tables and marts with what they were before, and notes the protection that stays against the definition. */
+/** Compares tables and marts with their earlier state. Also notes protection that was kept against the definition. */
 export async function findLosses(
-  { db, warehouse, note }: Reconciliation,
+  { db, warehouse, note }: ApplyContext,
   tablesBefore: readonly StoredTable[],
   martsBefore: readonly StoredMart[],
 ): Promise<Loss[]> {
   const tables = await storedTables(db);
-  const marts = db.kind === 'memory' ? [] : await db.transaction(storedMarts);
   const losses: Loss[] = [];
   for (const table of tables) {
     const { name } = table;
@@ -31,27 +26,27 @@ export async function findLosses(
     for (const { message } of defined ? keptWarnings(table, defined) : []) note(message);
     if (!before) continue;
     const lost = weakenings(before, table);
-    // A reference is protected as long as its parent's key is, and while there is no parent.
+    // A reference column is protected while its parent's key is protected, and while the parent does not exist.
     const parents = [
       ...tablesBefore,
       ...tables.filter((each) => !tablesBefore.some((old) => old.name === each.name)),
     ];
-    const guarded = securedTable(before, parents).columns.filter((column) => column.protected);
-    const opened = securedTable(table, tables)
-      .columns.filter((column) => !column.protected && guarded.some(({ id }) => id === column.id))
+    const wasProtected = securedTable(before, parents).columns.filter((column) => column.protected);
+    const unprotected = securedTable(table, tables)
+      .columns.filter((column) => !column.protected && wasProtected.some(({ id }) => id === column.id))
       .filter((column) => !lost.some((each) => each.column === column.name))
       .map((column) => ({ protection: `the protection of column "${column.name}"`, column: column.name }));
-    losses.push({ kind: 'table', name, lost: [...lost, ...opened] });
+    losses.push({ kind: 'table', name, lost: [...lost, ...unprotected] });
   }
-  for (const mart of marts) {
+  for (const mart of await readMarts(db)) {
     const before = martsBefore.find(({ name }) => name === mart.name);
     if (before) losses.push({ kind: 'mart', name: mart.name, lost: martWeakenings(before, mart) });
   }
   return losses.filter(({ lost }) => lost.length > 0);
 }
 
-/** Enters each loss in the plan, with who will see what. Call it once the grants are given. */
-export async function reportLosses({ db, step }: Reconciliation, losses: readonly Loss[]): Promise<void> {
+/** Adds each loss to the plan, and says which role will see what. Call it after the grants are given. */
+export async function reportLosses({ db, step }: ApplyContext, losses: readonly Loss[]): Promise<void> {
   if (losses.length === 0) return;
   const roles = [...new Set((await listGrants(db)).map(({ role }) => role))];
   const accesses = (await explainAccess(db, roles)).filter(({ lapsed }) => !lapsed);
@@ -67,14 +62,10 @@ export async function reportLosses({ db, step }: Reconciliation, losses: readonl
   }
 }
 
-function describeEffect({ role, rows, columns: sights }: Access, columns: readonly string[]): string {
-  const filters = Object.entries(rows).map(
-    ([column, values]) => `${column} in (${values.slice(0, 5).join(', ')}${values.length > 5 ? ', …' : ''})`,
-  );
-  const where = filters.length > 0 ? `rows with ${filters.join(' and ')}` : 'all rows';
+function describeEffect({ role, rows, columns: maskLevels }: Access, columns: readonly string[]): string {
   const seen = columns.flatMap((column) => {
-    const maskLevel = Object.hasOwn(sights, column) ? sights[column] : 'clear';
+    const maskLevel = Object.hasOwn(maskLevels, column) ? maskLevels[column] : 'clear';
     return maskLevel === 'hidden' ? [] : `"${column}"${maskLevel === 'clear' ? '' : ` as ${maskLevel}`}`;
   });
-  return `Role "${role}" will see ${seen.length > 0 ? seen.join(', ') : 'no further column'} in ${where}`;
+  return `Role "${role}" will see ${seen.length > 0 ? seen.join(', ') : 'no further column'} in ${describeRows(rows)}`;
 }

@@ -5,20 +5,28 @@ import type { Warehouse } from '../definition/warehouse.js';
 import type { Managed } from '../storage/automation-store.js';
 import { automationFormat } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
-import type { ApplyOptions } from './apply.js';
 import { applyCodes } from './apply-codes.js';
 import { applyGrants, applyGroups } from './apply-grants.js';
 import { applyJobs } from './apply-jobs.js';
-import { admitLoaders, dismissLoaders } from './apply-loaders.js';
+import { grantLoaders, revokeFormerLoaders } from './apply-loaders.js';
 import { applyErasureRules, applyRetentionRules, statedHolds } from './apply-privacy.js';
 import { applyTablesAndMarts } from './apply-tables.js';
-import type { Plan, PlannedChange, Reconciliation } from './planned-change.js';
+import type { ApplyContext, Plan, PlannedChange } from './planned-change.js';
 import { reportLosses } from './protection-losses.js';
 import { recordStatements } from './record-statements.js';
 
+/** The options of `plan` and `apply`. */
+export interface ApplyOptions {
+  /** Recorded as the author of the definition, its grants and its codes. */
+  readonly user?: string | undefined;
+  readonly signal?: AbortSignal | undefined;
+  /** Called after each change. Nothing is committed before the last one. */
+  readonly onProgress?: ((change: PlannedChange) => void) | undefined;
+}
+
 const nothingManaged: Managed = { grants: [], retention: [], erasure: [], holds: {}, loaders: [] };
 
-/** Brings the warehouse in line with its definition, within the transaction, and says what that took. */
+/** Makes the warehouse match its definition, within the caller's transaction. Returns the changes that it made. */
 export async function reconcile(
   tx: Transaction,
   warehouse: Warehouse,
@@ -28,51 +36,51 @@ export async function reconcile(
   const db = joinTransaction(recording.tx);
   const changes: PlannedChange[] = [];
   const notes: string[] = [];
-  function enter(change: PlannedChange): void {
+  function addChange(change: PlannedChange): void {
     changes.push(change);
     onProgress?.(change);
   }
 
   if (db.kind === 'postgres') await installWarehouse(db, true);
   await migrate(db, automationFormat);
-  // The values include the secret of the masks.
+  // Bound values are left out of the plan, because one of them is the secret of the masks.
   const installation = recording.take(false);
   if (installation.length > 0) {
     const summary = "Install RED's own schemas, tables and functions";
-    enter({ kind: 'format', name: 'red', action: 'create', summary, sql: installation });
+    addChange({ kind: 'format', name: 'red', action: 'create', summary, sql: installation });
   }
 
   const last = await withStore(db, (store) => store.applied());
-  const reconciliation: Reconciliation = {
+  const context: ApplyContext = {
     db,
     warehouse,
     managed: last?.managed ?? nothingManaged,
     options: { user: author, keepProtection },
-    async step(work, { values } = { values: true }) {
+    async step(work, { showValues } = { showValues: true }) {
       recording.take(false);
       const change = await work();
-      if (change) enter({ ...change, sql: recording.take(values) });
+      if (change) addChange({ ...change, sql: recording.take(showValues) });
     },
     note: (text) => notes.push(text),
   };
 
-  const losses = await applyTablesAndMarts(reconciliation);
-  await applyCodes(reconciliation, author);
-  await dismissLoaders(reconciliation);
-  await applyGroups(reconciliation);
+  const losses = await applyTablesAndMarts(context);
+  await applyCodes(context);
+  await revokeFormerLoaders(context);
+  await applyGroups(context);
   const managed: Managed = {
-    grants: await applyGrants(reconciliation, author),
-    retention: await applyRetentionRules(reconciliation),
-    erasure: await applyErasureRules(reconciliation),
+    grants: await applyGrants(context),
+    retention: await applyRetentionRules(context),
+    erasure: await applyErasureRules(context),
     holds: statedHolds(warehouse),
     loaders: warehouse.loaders,
   };
-  await reportLosses(reconciliation, losses);
-  await admitLoaders(reconciliation);
-  await applyJobs(reconciliation);
+  await reportLosses(context, losses);
+  await grantLoaders(context);
+  await applyJobs(context);
 
   const digest = definitionDigest(warehouse);
-  await reconciliation.step(async () => {
+  await context.step(async () => {
     if (changes.length === 0 && digest === last?.digest) return undefined;
     const version = (last?.version ?? 0) + 1;
     const { jobLogDays } = warehouse;

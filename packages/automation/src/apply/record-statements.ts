@@ -2,13 +2,13 @@ import { type Fragment, sql, type Transaction } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
 
 export interface Recording {
-  /** The transaction, whose statements are now recorded. */
+  /** The same transaction, but every statement that is sent through it is recorded. */
   readonly tx: Transaction;
-  /** Those that changed something, since the last call. Without `values`, bound ones are `$1`, `$2`. */
-  take(values: boolean): string[];
+  /** The statements since the last call that changed something. Without `showValues`, values appear as `$1`, `$2`. */
+  take(showValues: boolean): string[];
 }
 
-/** Reads, settings, and the view by which a mart's SQL is tried out. */
+/** True for reads, for settings, and for the temporary view that tests a mart's SQL. */
 function changesNothing(text: string): boolean {
   if (/^(?:do|drop view)\b/.test(text) && text.includes('"mart_probe"')) return true;
   if (/^set local [^;]*$/.test(text)) return true;
@@ -18,8 +18,8 @@ function changesNothing(text: string): boolean {
   );
 }
 
-/** Takes off the indentation of the source code, which is never part of a value. */
-function laidOut({ texts, values }: Fragment): Fragment {
+/** Removes the indentation that the statement has in RED's source code. Values are left as they are. */
+function withoutIndent({ texts, values }: Fragment): Fragment {
   const indent = /^\n( +)/.exec(texts[0] ?? '')?.[1];
   return { texts: indent ? texts.map((text) => text.replaceAll(`\n${indent}`, '\n')) : texts, values };
 }
@@ -27,7 +27,7 @@ function laidOut({ texts, values }: Fragment): Fragment {
 function textOf(statement: Fragment, withValues: boolean): string {
   const { texts, values } = statement;
   if (!withValues) return texts.reduce((text, next, index) => `${text}$${index}${next}`);
-  // The same block, without its quotes doubled.
+  // Dollar quotes keep a DO block readable. As a plain literal, every quote in it would be doubled.
   const isBlock = texts.join('') === 'do ' && !values[0]?.includes('$block$');
   return isBlock ? `do $block$ ${values[0]} $block$` : withLiterals(statement);
 }
@@ -52,10 +52,10 @@ export function recordStatements(tx: Transaction): Recording {
         tx.copyIn(target, rows);
       },
     },
-    take: (values) =>
+    take: (showValues) =>
       sent
         .splice(0)
-        .map(({ statement, bound }) => textOf(laidOut(statement), values || !bound).trim())
+        .map(({ statement, bound }) => textOf(withoutIndent(statement), showValues || !bound).trim())
         .filter((text) => !changesNothing(text)),
   };
 }

@@ -2,8 +2,10 @@ import { checkInput, dayInZone, instantOfWallClock, isTimeZone } from '@red/core
 import { z } from 'zod';
 
 const weekdays = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'] as const;
+/** A day of the week, as `workingDays` names it. */
 export type Weekday = (typeof weekdays)[number];
 
+/** The settings of a business calendar. */
 export interface CalendarDefinition {
   /** `'UTC'` unless set. Cron schedules run in it too. */
   readonly timeZone?: string | undefined;
@@ -15,6 +17,7 @@ export interface CalendarDefinition {
   readonly rollover?: string | undefined;
 }
 
+/** A checked business calendar, with its defaults filled in. */
 export interface Calendar {
   readonly timeZone: string;
   readonly workingDays: readonly Weekday[];
@@ -36,7 +39,7 @@ export function defineCalendar(definition: CalendarDefinition = {}): Calendar {
   return checkInput(calendarSchema, definition, 'The calendar', 'INVALID_DEFINITION');
 }
 
-/** For a warehouse that has no calendar. */
+/** The calendar of a warehouse that defines none: every day is a working day. */
 export function everyDay(timeZone: string = 'UTC'): Calendar {
   return { timeZone, workingDays: weekdays, holidays: [], rollover: '00:00' };
 }
@@ -45,11 +48,12 @@ export function addDays(date: string, days: number): string {
   return new Date(Date.parse(date) + days * 86_400_000).toISOString().slice(0, 10);
 }
 
+/** Whether an ISO date is one of the calendar's working days, and no holiday. */
 export function isWorkingDay({ workingDays, holidays }: Calendar, date: string): boolean {
   return workingDays.includes(weekdays[new Date(date).getUTCDay()] as Weekday) && !holidays.includes(date);
 }
 
-/** Negative days go back. */
+/** The ISO date that lies `days` working days after `date`, or before it if `days` is negative. */
 export function addWorkingDays(calendar: Calendar, date: string, days: number): string {
   let day = date;
   for (let left = Math.abs(days); left > 0; ) {
@@ -64,7 +68,7 @@ export function lastWorkingDay(calendar: Calendar, date: string): string {
   return addWorkingDays(calendar, addDays(date, 1), -1);
 }
 
-/** When the clocks first show this time or a later one: daylight saving may skip it, or repeat it. */
+/** The first instant at which the clocks show this time or a later one. Daylight saving may skip or repeat a time. */
 export function instantOn({ timeZone }: Calendar, date: string, time: string): number {
   for (let wallClock = Date.parse(`${date}T${time}Z`); ; wallClock += 60_000) {
     const instant = instantOfWallClock(wallClock, timeZone);
@@ -72,10 +76,10 @@ export function instantOn({ timeZone }: Calendar, date: string, time: string): n
   }
 }
 
-/** The business day that an instant lies in. It need not be a working day. */
+/** The business day that an instant belongs to, as an ISO date. It need not be a working day. */
 export function businessDay(calendar: Calendar, at: Date | number): string {
   const instant = Number(at);
-  // Clocks that go back over midnight show the old day again after the new one has begun.
+  // Start a day ahead: clocks that are set back across midnight show the old date again after the new day has begun.
   let day = addDays(dayInZone(instant, calendar.timeZone), 1);
   while (instantOn(calendar, day, calendar.rollover) > instant) day = addDays(day, -1);
   return day;

@@ -9,11 +9,11 @@ import {
   timeOfDay,
 } from './calendar.js';
 
-/** A delivery for every working day. */
+/** When the deliveries of a source are due. One is expected for every working day. */
 export interface Expectation {
-  /** It is due this many working days after its date. 0 unless set. */
+  /** A delivery is due this many working days after its business date. 0 unless set. */
   readonly lagDays?: number | undefined;
-  /** The time on that business day. Unset, its end. */
+  /** The time of day at which it is due, such as `'08:00'`. Unset, the end of the business day. */
   readonly by?: string | undefined;
   /** The first date that is expected. Unset, that of the first delivery, and at most a year back. */
   readonly since?: string | undefined;
@@ -28,16 +28,16 @@ export const expectationSchema = z.strictObject({
 function deadline(calendar: Calendar, { lagDays = 0, by }: Expectation, date: string): number {
   const day = addWorkingDays(calendar, date, lagDays);
   const time = by ?? calendar.rollover;
-  // A business day ends on the next day of the calendar.
+  // A time before the rollover, and the end of the business day, fall on the next calendar date.
   return instantOn(calendar, by !== undefined && by >= calendar.rollover ? day : addDays(day, 1), time);
 }
 
-/** The date whose delivery comes on the last working day, as of an instant. It may not be due yet. */
+/** The business date whose delivery is expected on the latest working day as of `at`. It may not be due yet. */
 export function currentDate(calendar: Calendar, { lagDays = 0 }: Expectation, at: Date | number): string {
   return addWorkingDays(calendar, lastWorkingDay(calendar, businessDay(calendar, at)), -lagDays);
 }
 
-/** The latest date whose delivery is due at an instant. */
+/** The latest business date whose delivery is due at the instant `at`. */
 export function dueDate(calendar: Calendar, expectation: Expectation, at: Date | number): string {
   const date = currentDate(calendar, expectation, at);
   return deadline(calendar, expectation, date) <= Number(at) ? date : addWorkingDays(calendar, date, -1);

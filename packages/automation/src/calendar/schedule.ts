@@ -25,8 +25,8 @@ export const durationSchema = durationUpTo(1);
 
 function isSchedule(text: string): boolean {
   try {
-    // The library would take a timestamp for a single occasion.
-    return !text.includes(':') && nextOccasion(text, 'UTC', Date.now()) !== undefined;
+    // Croner would accept a timestamp, as a schedule that runs only once.
+    return !text.includes(':') && nextDueTime(text, 'UTC', Date.now()) !== undefined;
   } catch {
     return false;
   }
@@ -39,13 +39,14 @@ export const scheduleSchema = z
     "expected an interval such as '5m', or a cron pattern that comes round, such as '0 2 * * *'",
   );
 
-/** Intervals count from 1970, so that jobs with the same one fall due together and run in order. */
-export function nextOccasion(schedule: string, timezone: string, after: number): number | undefined {
+/** Intervals count from 1970, so that jobs with the same interval fall due together and run in dependency order. */
+export function nextDueTime(schedule: string, timezone: string, after: number): number | undefined {
   const interval = intervalOf(schedule);
   if (interval === undefined) return new Cron(schedule, { timezone }).nextRun(new Date(after))?.getTime();
   return interval > 0 ? (Math.floor(after / interval) + 1) * interval : undefined;
 }
 
-export function firstOccasion(schedule: string, timeZone: string, now: number): number | undefined {
-  return intervalOf(schedule) === undefined ? nextOccasion(schedule, timeZone, now) : now;
+/** A new job with an interval is due at once. One with a cron pattern waits for its first match. */
+export function firstDueTime(schedule: string, timeZone: string, now: number): number | undefined {
+  return intervalOf(schedule) === undefined ? nextDueTime(schedule, timeZone, now) : now;
 }

@@ -7,7 +7,7 @@ export function copyBlocked(problem: string, advice: string, objects: readonly s
   });
 }
 
-/** The packages that have installed their format. Core's comes with opening, so it does not count. */
+/** The packages that have installed their tables. Core does not count, because opening a database installs it. */
 export async function usedFormats(tx: SqlTransaction): Promise<string[]> {
   const rows = await tx.query<{ component: string }>(
     sql`select distinct component from ${tx.db.name('adm', 'red_migration')} where component <> 'core'`,
@@ -23,7 +23,7 @@ export function targetInUse(db: SqlDatabase): RedError {
   );
 }
 
-/** Whatever is in the warehouse's schemas is either made again or named here, so nothing is lost unnoticed. */
+/** Refuses objects in the warehouse's schemas that the copy cannot recreate, so that nothing is lost unnoticed. */
 export async function refuseUnknownObjects(tx: SqlTransaction, schemas: readonly string[]): Promise<void> {
   const found = await tx.query<{ name: string }>(sql`
     ${withOwnObjects(schemas)}

@@ -1,29 +1,38 @@
 import { type Database, migrate, RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { checkInput, compareText, continueTime, joinTransaction, signalOption } from '@red/core/internal';
+import {
+  callbackOption,
+  checkInput,
+  compareText,
+  continueTime,
+  joinTransaction,
+  signalOption,
+} from '@red/core/internal';
 import { rebuildSecuredViews, storedMarts } from '@red/historisation/internal';
 import { securityFormat } from '@red/security-views';
 import { adoptGrants } from '@red/security-views/internal';
 import { z } from 'zod';
 import { copyBlocked, targetInUse, usedFormats } from './copy-checks.js';
 import { buildObjects, type CopyProgress, fillTables } from './fill-target.js';
-import { type Survey, surveySource } from './inspect-source.js';
+import { inspectSource, type SourceInfo } from './inspect-source.js';
 import { givePrivileges } from './privileges.js';
 import { copySettings, withSnapshot } from './source-snapshot.js';
 import { forgetTracked } from './tracked-tables.js';
 
+/** The options of `copyWarehouse`. */
 export interface CopyOptions {
-  /** Copies a warehouse that tracks tables of an application. They and their history stay behind. */
+  /** Allows the copy of a warehouse that tracks an application's tables. Those and their history are not copied. */
   readonly withoutTracked?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
   readonly onProgress?: ((progress: CopyProgress) => void) | undefined;
 }
 
+/** What `copyWarehouse` has copied, and what it could not. */
 export interface CopyReport {
   readonly tables: number;
   readonly rows: number;
-  /** Roles with grants or privileges that the target does not have. Their grants serve `readAs` alone. */
+  /** Roles that have grants or privileges, but do not exist in the target. Their grants work only through `readAs`. */
   readonly missingRoles: readonly string[];
-  /** The tracked tables that stayed behind. */
+  /** The tracked tables that were not copied. */
   readonly leftBehind: readonly string[];
   /** How far the target's clock was behind the source's, in milliseconds. */
   readonly clockBehind: number;
@@ -32,7 +41,7 @@ export interface CopyReport {
 const optionsSchema = z.strictObject({
   withoutTracked: z.boolean().default(false),
   signal: signalOption,
-  onProgress: z.custom<(progress: CopyProgress) => void>((given) => typeof given === 'function').optional(),
+  onProgress: callbackOption,
 });
 
 /**
@@ -46,8 +55,8 @@ export async function copyWarehouse(
   to: Database,
   options: CopyOptions = {},
 ): Promise<CopyReport> {
-  const checked = checkInput(optionsSchema, options, 'The options of copyWarehouse()');
-  const { withoutTracked, signal, onProgress = () => {} } = checked;
+  const { withoutTracked, signal } = checkInput(optionsSchema, options, 'The options of copyWarehouse()');
+  const { onProgress = () => {} } = options;
   const [sourceDb, targetDb] = [inPostgres(from, 'source'), inPostgres(to, 'target')];
   if (sourceDb === targetDb) throw targetInUse(targetDb);
 
@@ -57,28 +66,28 @@ export async function copyWarehouse(
       await target.lock('migrations');
       if ((await usedFormats(target)).length > 0) throw targetInUse(targetDb);
 
-      const { survey, rows } = await withSnapshot(
+      const { info, rows } = await withSnapshot(
         sourceDb,
         async (source) => {
-          const survey = await surveySource(source, targetDb);
-          if (!withoutTracked) refuseTracked(survey.tracked);
-          return { survey, rows: await fillTables(source, target, survey, onProgress) };
+          const info = await inspectSource(source, targetDb);
+          if (!withoutTracked) refuseTracked(info.tracked);
+          return { info, rows: await fillTables(source, target, info, onProgress) };
         },
         signal,
       );
-      await buildObjects(target, survey, rows, onProgress);
-      await renameInMarts(target, survey);
-      if (survey.formats.includes('historisation')) await markUndistributed(target);
-      if (survey.formats.includes('audit')) await forgetTracked(target, survey.formats);
-      const missing = [...(await givePrivileges(target, survey.privileges))];
-      if (survey.formats.includes('security')) await renewSecuredViews(target);
-      missing.push(...(await adoptGrants(target, survey.lapsed)));
+      await buildObjects(target, info, rows, onProgress);
+      await renameInMarts(target, info);
+      if (info.formats.includes('historisation')) await markUndistributed(target);
+      if (info.formats.includes('audit')) await forgetTracked(target, info.formats);
+      const missing = [...(await givePrivileges(target, info.privileges))];
+      if (info.formats.includes('security')) await renewSecuredViews(target);
+      missing.push(...(await adoptGrants(target, info.lapsed)));
       return {
-        tables: survey.tables.length,
+        tables: info.tables.length,
         rows,
         missingRoles: [...new Set(missing)].sort(compareText),
-        leftBehind: survey.tracked,
-        clockBehind: await continueTime(target, survey.time),
+        leftBehind: info.tracked,
+        clockBehind: await continueTime(target, info.time),
       };
     },
     { signal },
@@ -103,7 +112,7 @@ function refuseTracked(tables: readonly string[]): void {
 }
 
 /** A mart is built again from its SQL whenever a table beneath it changes, and must not turn to the source then. */
-async function renameInMarts(tx: SqlTransaction, { rename }: Survey): Promise<void> {
+async function renameInMarts(tx: SqlTransaction, { rename }: SourceInfo): Promise<void> {
   for (const mart of await storedMarts(tx)) {
     await tx.query(sql`
       update ${tx.db.name('adm', 'mart')} set definition = ${JSON.stringify({ ...mart, sql: rename(mart.sql) })}
@@ -111,7 +120,7 @@ async function renameInMarts(tx: SqlTransaction, { rename }: Survey): Promise<vo
   }
 }
 
-/** Their stored queries name the source's schemas. The source may also be of an earlier format, since it is only read. */
+/** The stored queries of the views name the source's schemas. The source is only read, so its format may be older. */
 async function renewSecuredViews(tx: SqlTransaction): Promise<void> {
   await migrate(joinTransaction(tx), securityFormat);
   await rebuildSecuredViews(tx);

@@ -1,15 +1,16 @@
 import { identifier, RedError, type SqlTransaction, sql } from '@red/core';
 import { createAsOwner, ensureLayer, findPostgis, join, raw, sqlStateOf } from '@red/core/internal';
 import { copyBlocked } from './copy-checks.js';
-import type { Survey } from './inspect-source.js';
+import type { SourceInfo } from './inspect-source.js';
 import { withOwnObjects } from './own-objects.js';
 import { readRows } from './read-rows.js';
-import type { Step } from './read-structure.js';
+import type { DdlStatement } from './read-structure.js';
 
+/** How far `copyWarehouse` has come. */
 export interface CopyProgress {
   /** Rows are copied first; then indexes and views are built. */
   readonly phase: 'rows' | 'build';
-  /** Its name in the source. */
+  /** The table, index or view that is being copied, by its name in the source. */
   readonly object: string;
   /** Copied so far, in all tables. */
   readonly rows: number;
@@ -19,11 +20,11 @@ export interface CopyProgress {
 
 type Report = (progress: CopyProgress) => void;
 
-/** Creates the source's tables in the target and copies their rows. It returns how many. */
+/** Creates the source's tables in the target and copies their rows. Returns the number of rows. */
 export async function fillTables(
   source: SqlTransaction,
   target: SqlTransaction,
-  { layers, geometries, structure, tables, rename }: Survey,
+  { layers, geometries, structure, tables, rename }: SourceInfo,
   report: Report,
 ): Promise<number> {
   if (!(await findPostgis(target)) && geometries.length > 0) {
@@ -35,14 +36,14 @@ export async function fillTables(
     );
   }
   for (const layer of layers) if (layer !== 'adm') await ensureLayer(target, layer);
-  // The source has these too, with its own rows.
-  const opened = ['red_migration', 'layer', 'clock'].map((name) => target.db.name('adm', name));
-  await target.script(sql`drop table ${join(opened)}`);
+  // Opening the target created these tables. They are replaced by the source's, which have other rows.
+  const installedOnOpen = ['red_migration', 'layer', 'clock'].map((name) => target.db.name('adm', name));
+  await target.script(sql`drop table ${join(installedOnOpen)}`);
   await runSteps(target, structure.beforeRows, rename, () => {});
 
   const allPages = tables.reduce((sum, { pages }) => sum + pages, 0);
   let [rows, pagesDone] = [0, 0];
-  // Estimates must not make every batch scan the whole table.
+  // Each batch reads a range of pages. Without this, a wrong estimate could make each one scan the whole table.
   await source.script(sql`set local enable_seqscan = off`);
   for (const table of tables) {
     const into = sql`${raw(rename(table.label))} (${join(table.columns.map(({ name }) => identifier(name)))})`;
@@ -58,10 +59,10 @@ export async function fillTables(
   return rows;
 }
 
-/** Builds all that comes after the rows. It needs the source no longer. */
+/** Builds indexes, views and everything else that comes after the rows. The source is no longer needed. */
 export async function buildObjects(
   target: SqlTransaction,
-  { layers, structure, rename }: Survey,
+  { layers, structure, rename }: SourceInfo,
   rows: number,
   report: Report,
 ): Promise<void> {
@@ -69,7 +70,7 @@ export async function buildObjects(
   await runSteps(target, steps, rename, (object, done) =>
     report({ phase: 'build', object, rows, fraction: done / steps.length }),
   );
-  // A folder has no autovacuum, and on a server the first queries would come before it.
+  // The embedded engine has no autovacuum, and on a server the first queries would run before autovacuum does.
   const filled = await target.query<{ label: string }>(sql`
     ${withOwnObjects(layers.map(target.db.schema))}
     select label from relation where relkind = 'r' and pg_relation_size(oid) > 0`);
@@ -78,21 +79,21 @@ export async function buildObjects(
 
 function runSteps(
   tx: SqlTransaction,
-  steps: readonly Step[],
-  rename: Survey['rename'],
+  steps: readonly DdlStatement[],
+  rename: SourceInfo['rename'],
   onDone: (object: string, done: number) => void,
 ): Promise<void> {
   return createAsOwner(tx, 'all', async () => {
     for (const [index, { object, statement }] of steps.entries()) {
       await tx.script(raw(rename(statement))).catch((error: unknown) => {
-        throw explained(error, object);
+        throw withAdvice(error, object);
       });
       onDone(object, index + 1);
     }
   });
 }
 
-function explained(error: unknown, object: string): unknown {
+function withAdvice(error: unknown, object: string): unknown {
   const state = sqlStateOf(error) ?? '';
   const advice = /^(?:42|3F|0A)/.test(state)
     ? 'First give the target the tables, functions or extensions that it uses, or change or drop it in the source'

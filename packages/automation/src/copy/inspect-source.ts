@@ -10,13 +10,13 @@ import { readStructure, type Structure } from './read-structure.js';
 import { schemaRenamer } from './rename-schemas.js';
 import { trackedNames } from './tracked-tables.js';
 
-/** All that a copy knows of its source, but for the rows. */
-export interface Survey {
+/** Everything that a copy needs to know about its source, except the rows. */
+export interface SourceInfo {
   readonly formats: readonly string[];
   readonly layers: readonly Layer[];
   readonly structure: Structure;
   readonly tables: readonly SourceTable[];
-  /** Under the target's names. */
+  /** Their objects already have the target's schema names. */
   readonly privileges: readonly Privilege[];
   readonly geometries: readonly string[];
   readonly tracked: readonly string[];
@@ -27,7 +27,7 @@ export interface Survey {
   rename(statement: string): string;
 }
 
-export async function surveySource(tx: SqlTransaction, target: SqlDatabase): Promise<Survey> {
+export async function inspectSource(tx: SqlTransaction, target: SqlDatabase): Promise<SourceInfo> {
   const { db } = tx;
   const formats = await usedFormats(tx);
   if (formats.length === 0) {
@@ -46,12 +46,12 @@ export async function surveySource(tx: SqlTransaction, target: SqlDatabase): Pro
     db.schema('adm') === target.schema('adm')
       ? (statement: string): string => statement
       : schemaRenamer(renamed, await objectNames(tx, [...renamed.keys()]));
-  const privileges = (await readPrivileges(tx, schemas)).map(({ object, ...held }) => ({
-    ...held,
+  const privileges = (await readPrivileges(tx, schemas)).map(({ object, ...privilege }) => ({
+    ...privilege,
     object: renamed.get(object) ?? rename(object),
   }));
   const tracked = formats.includes('audit') ? await trackedNames(tx) : [];
-  // On the search path its names come without their schema, which may be another in the target.
+  // This puts PostGIS on the search path, so the DDL omits its schema, which may differ in the target.
   await findPostgis(tx);
   return {
     formats,

@@ -10,8 +10,8 @@ export async function installedLayers(db: SqlDatabase, queries: SqlQueries): Pro
 }
 
 /**
- * A WITH clause for the `relation`s and `routine`s of these schemas. A trigger function that none of their tables
- * uses is left out: it was written for a table of the application's.
+ * A WITH clause that lists the relations and functions of these schemas, as `relation` and `routine`. It leaves out
+ * trigger functions that none of their tables uses, because those belong to an application's tracked tables.
  */
 export function withOwnObjects(schemas: readonly string[]): Fragment {
   return sql`
@@ -29,7 +29,7 @@ export function withOwnObjects(schemas: readonly string[]): Fragment {
     )`;
 }
 
-/** Each as `schema.name`, without quotes. */
+/** The relations and functions of these schemas, each as `schema.name` without quotes. */
 export async function objectNames(queries: SqlQueries, schemas: readonly string[]): Promise<Set<string>> {
   const rows = await queries.query<{ name: string }>(sql`
     ${withOwnObjects(schemas)}

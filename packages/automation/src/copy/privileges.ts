@@ -2,7 +2,7 @@ import { identifier, type SqlTransaction, sql } from '@red/core';
 import { join, raw } from '@red/core/internal';
 import { withOwnObjects } from './own-objects.js';
 
-/** What a role other than the owner holds. No role stands for everyone. */
+/** A privilege of a role other than the owner. A `role` of null means PUBLIC. */
 export interface Privilege {
   readonly role: string | null;
   readonly privilege: string;
@@ -31,7 +31,7 @@ export function readPrivileges(tx: SqlTransaction, schemas: readonly string[]): 
     where grantee <> owner and privilege_type <> 'MAINTAIN'`);
 }
 
-/** Gives them to the roles of the same names, and returns the names that no role has. */
+/** Grants the privileges to the target's roles of the same names. Returns the roles that the target lacks. */
 export async function givePrivileges(
   tx: SqlTransaction,
   privileges: readonly Privilege[],

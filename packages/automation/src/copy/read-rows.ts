@@ -6,7 +6,7 @@ interface SourceColumn {
   readonly name: string;
   readonly type: string;
   readonly required: boolean;
-  /** Its values can be far larger than the pages that hold them. */
+  /** True for types that Postgres may compress or store out of line, so that a page says little about their size. */
   readonly large: boolean;
 }
 
@@ -16,16 +16,16 @@ export interface SourceTable {
   readonly columns: readonly SourceColumn[];
 }
 
-export interface Batch {
+interface Batch {
   /** In the text format of COPY. */
   readonly lines: string;
   readonly rows: number;
-  /** How many of the table's pages are done with it. */
+  /** How many of the table's pages have been read, including this batch. */
   readonly pages: number;
 }
 
-const pagesAtOnce = 512;
-const bytesAtOnce = 4 * 1024 * 1024;
+const pagesPerBatch = 512;
+const bytesPerBatch = 4 * 1024 * 1024;
 
 export async function sourceTables(tx: SqlTransaction, schemas: readonly string[]): Promise<SourceTable[]> {
   const rows = await tx.query<{ found: string }>(sql`
@@ -44,15 +44,15 @@ export async function sourceTables(tx: SqlTransaction, schemas: readonly string[
   return rows.map(({ found }) => JSON.parse(found));
 }
 
-/** Numbers that a server gave out would name something else on another. */
-function carried({ name, type, required }: SourceColumn): Fragment {
-  // Counted down from the greatest OID it names nothing, as after a DROP TABLE, and is still unique.
+/** The value to copy. Object ids and transaction ids would mean something else on another server. */
+function copiedValue({ name, type, required }: SourceColumn): Fragment {
+  // Mirrored to the top of the OID range, the id stays unique and refers to no table, as after DROP TABLE.
   if (type === 'regclass')
     return sql`greatest(4294967295 - ${identifier(name)}::oid::bigint, ${identifier(name)}::oid::bigint)`;
   return (type === 'oid' || type === 'xid8') && !required ? raw('null') : identifier(name);
 }
 
-/** Reads by position in the file, which needs no key and holds still within a snapshot. */
+/** Reads a table in batches by `ctid`, which needs no key and does not change within a snapshot. */
 export async function* readRows(tx: SqlTransaction, table: SourceTable): AsyncGenerator<Batch> {
   const between = (first: string, end: string): Fragment =>
     sql`from ${raw(table.label)} where ctid >= ${first}::tid and ctid < ${end}::tid`;
@@ -60,17 +60,17 @@ export async function* readRows(tx: SqlTransaction, table: SourceTable): AsyncGe
     .filter(({ large }) => large)
     .map(({ name }) => sql`coalesce(octet_length(${identifier(name)}::text), 0)`);
 
-  for (let page = 0; page < table.pages; page += pagesAtOnce) {
-    const pages = Math.min(page + pagesAtOnce, table.pages);
+  for (let page = 0; page < table.pages; page += pagesPerBatch) {
+    const pages = Math.min(page + pagesPerBatch, table.pages);
     const end = `(${pages},0)`;
     const parts = await tx.query<{ first: string; rows: string }>(sql`
       select min(place) as first, count(*) as rows
       from (select ctid as place, sum(${join([raw('0::bigint'), ...sizes], ' + ')}) over (order by ctid) as bytes
             ${between(`(${page},0)`, end)}) sized
-      group by div(bytes, ${bytesAtOnce}::integer) order by 1`);
+      group by div(bytes, ${bytesPerBatch}::integer) order by 1`);
     for (const [index, { first, rows }] of parts.entries()) {
       const lines = await tx.copyOut(
-        sql`select ${join(table.columns.map(carried))} ${between(first, parts[index + 1]?.first ?? end)}`,
+        sql`select ${join(table.columns.map(copiedValue))} ${between(first, parts[index + 1]?.first ?? end)}`,
       );
       yield { lines: lines.toString(), rows: Number(rows), pages };
     }

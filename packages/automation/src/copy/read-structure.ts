@@ -3,15 +3,15 @@ import { raw } from '@red/core/internal';
 import { withOwnObjects } from './own-objects.js';
 
 /** One statement of DDL, and the object that it is for. */
-export interface Step {
+export interface DdlStatement {
   readonly object: string;
   readonly statement: string;
 }
 
-/** The DDL that makes the schemas' objects again. It comes from the catalogue, so no package has to announce its own. */
+/** The DDL that recreates the schemas' objects. It is read from the catalogue, so no package has to list its own. */
 export interface Structure {
-  readonly beforeRows: readonly Step[];
-  readonly afterRows: readonly Step[];
+  readonly beforeRows: readonly DdlStatement[];
+  readonly afterRows: readonly DdlStatement[];
 }
 
 const sequenceOptions = sql`
@@ -34,8 +34,8 @@ const tables = sql`
            where attrelid = r.oid and attnum > 0 and not attisdropped), ${options}) as statement
   from relation r where relkind = 'r'`;
 
-// Columns without statistics are how erased values stay out of pg_stats. A server may keep options of its own on
-// columns, which no other accepts.
+// Statistics targets must be copied, because a target of 0 keeps erased values out of pg_stats. Of a column's options
+// only the standard ones are copied: a server may have options of its own, which another would refuse.
 const columnSettings = sql`
   select label as object, format('alter table %s alter %I %s', label, attname, setting) as statement
   from ${columns} join pg_type t on t.oid = atttypid,
@@ -79,7 +79,7 @@ const replicaIdentities = sql`
   from relation r where relkind = 'r' and relreplident <> 'd'
     and (relreplident <> 'i' or exists (select from pg_index where indrelid = r.oid and indisreplident))`;
 
-// Views and functions may use each other, so each comes after the longest chain of those beneath it.
+// Views and functions may use each other, so they are sorted by the length of their longest chain of dependencies.
 const viewsAndRoutines = sql`
   select object, statement from (
     with recursive code (catalogue, id, part_catalogue, part, object, statement) as (
@@ -125,9 +125,11 @@ const comments = sql`
                                union all select 'pg_proc'::regclass, oid from routine)`;
 
 export async function readStructure(tx: SqlTransaction, schemas: readonly string[]): Promise<Structure> {
-  const read = async (queries: readonly Fragment[]): Promise<Step[]> =>
+  const read = async (queries: readonly Fragment[]): Promise<DdlStatement[]> =>
     (
-      await Promise.all(queries.map((query) => tx.query<Step>(sql`${withOwnObjects(schemas)} ${query}`)))
+      await Promise.all(
+        queries.map((query) => tx.query<DdlStatement>(sql`${withOwnObjects(schemas)} ${query}`)),
+      )
     ).flat();
   return {
     beforeRows: await read([tables, columnSettings]),
@@ -141,13 +143,13 @@ export async function readStructure(tx: SqlTransaction, schemas: readonly string
   };
 }
 
-/** Sequences know no snapshot. They are read after it was taken, so they are past every number in it. */
-async function sequencePositions(tx: SqlTransaction, schemas: readonly string[]): Promise<Step[]> {
+/** Sequences ignore snapshots. They are read after the snapshot was taken, so they are past every number in it. */
+async function sequencePositions(tx: SqlTransaction, schemas: readonly string[]): Promise<DdlStatement[]> {
   const found = await tx.query<{ label: string }>(
     sql`${withOwnObjects(schemas)} select label from relation where relkind = 'S'`,
   );
   const positions = found.map(({ label }) =>
-    tx.query<Step>(sql`
+    tx.query<DdlStatement>(sql`
       select ${label}::text as object,
              format('select setval(%L::regclass, %s, %L)', ${label}::text, last_value, is_called) as statement
       from ${raw(label)}`),

@@ -18,23 +18,20 @@ function unquoted(form: string): string {
 }
 
 /**
- * Gives a function that puts the new names of schemas into SQL. Only the names of `objects`, each `schema.name`,
- * change, so an alias or a text that reads like a schema stays.
+ * Returns a function that replaces schema names in SQL. A name changes only where it qualifies one of `objects` (each
+ * `schema.name`), so an alias or a string that looks like a schema stays as it is.
  */
 export function schemaRenamer(
   schemas: ReadonlyMap<string, string>,
   objects: ReadonlySet<string>,
 ): (statement: string) => string {
-  // RED's functions quote a schema, or hold it as text: alone, or at the start of a setting's name.
+  // In the body of RED's functions, a schema appears as "schema".name, as 'schema', or as 'schema.setting'.
   const old = [...schemas.keys()].join('|');
   const inBody = new RegExp(`(?<=")(?:${old})(?="\\.)|(?<=')(?:${old})(?='|\\.[a-z])`, 'g');
 
   function rename(statement: string): string {
     return statement.replace(token, (whole: string, ...rest: unknown[]) => {
-      const { tag, body, text, cast, schema, dot, object } = rest.at(-1) as Record<
-        string,
-        string | undefined
-      >;
+      const { tag, body, text, cast, schema, dot, object } = rest.at(-1) as Partial<Record<string, string>>;
       if (tag?.startsWith('$function'))
         return tag + rename(body ?? '').replace(inBody, (found) => schemas.get(found) ?? found) + tag;
       if (cast && text) return `'${rename(text.replaceAll("''", "'")).replaceAll("'", "''")}'${cast}`;

@@ -10,13 +10,15 @@ import {
 import { join, raw, sqlStateOf, unlessCancelled } from '@red/core/internal';
 import { installedLayers, withOwnObjects } from './own-objects.js';
 
-const connectionPatience = 30_000;
-const pause = 200;
+const connectionTimeout = 30_000;
+const retryDelay = 200;
+/** A table is locked, or a table or schema has just been dropped. */
 const lockedOrGone = ['55P03', '42P01', '3F000'];
 
-/** A copy may take hours, and moves values as text that must read the same on both sides. */
+/** Turns timeouts off, because a copy may take hours, and makes both sides read and write values in the same way. */
 export async function copySettings(queries: SqlQueries): Promise<Fragment> {
-  // It came with Postgres 17. The settings cannot ask for themselves: a query would take the snapshot too early.
+  // The setting exists since Postgres 17. It is looked up beforehand, because a query in the source's transaction would
+  // take the snapshot too early.
   const hasTimeout = await queries.query(sql`select 1 from pg_settings where name = 'transaction_timeout'`);
   return sql`
     ${raw(hasTimeout.length > 0 ? 'set local transaction_timeout = 0;' : '')}
@@ -37,7 +39,7 @@ async function relationsOf(db: SqlDatabase, queries: SqlQueries): Promise<string
 
 /**
  * Runs `work` in one snapshot of the warehouse. A table that is rewritten or truncated looks empty to earlier
- * snapshots, so all are locked before this one is taken. It never queues for a lock, and so deadlocks with nobody.
+ * snapshots, so all tables are locked first. If one is busy, it starts again instead of waiting, and cannot deadlock.
  */
 export async function withSnapshot<T>(
   db: SqlDatabase,
@@ -64,17 +66,19 @@ export async function withSnapshot<T>(
         if (locked || !lockedOrGone.includes(sqlStateOf(error) ?? '')) throw error;
       });
     if (outcome) return outcome.result;
-    await unlessCancelled(setTimeout(pause), signal);
+    await unlessCancelled(setTimeout(retryDelay), signal);
   }
 }
 
-/** Two handles on a pool of one would wait for each other for ever. */
+/**
+ * Fails if the source gets no connection. If both sides share a pool of one, the copy would otherwise wait for ever.
+ */
 async function awaitConnection(db: SqlDatabase, signal: AbortSignal | undefined): Promise<void> {
-  const patience = AbortSignal.timeout(connectionPatience);
+  const timeout = AbortSignal.timeout(connectionTimeout);
   await db
-    .transaction(() => {}, { signal: AbortSignal.any(signal ? [signal, patience] : [patience]) })
+    .transaction(() => {}, { signal: AbortSignal.any(signal ? [signal, timeout] : [timeout]) })
     .catch((error: unknown) => {
-      if (!patience.aborted || signal?.aborted) throw error;
+      if (!timeout.aborted || signal?.aborted) throw error;
       throw new RedError(
         'DATABASE_BUSY',
         'The source gave no connection, and a copy needs one on each side. Nothing was changed. ' +

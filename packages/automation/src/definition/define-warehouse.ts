@@ -1,20 +1,21 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { RedError, type Table } from '@red/core';
+import { RedError } from '@red/core';
 import { checkInput, defaultDomain } from '@red/core/internal';
 import { z } from 'zod';
 import { definitionSchema, jobShape, sourceLoadSchema, sourceShapes } from './definition-schema.js';
 import { jobGraph } from './job-graph.js';
-import type { Feed, Job, LoadJob, Warehouse } from './warehouse.js';
+import { type Feed, feedsOf, type Job, type LoadJob, type Warehouse } from './warehouse.js';
 import type { WarehouseDefinition } from './warehouse-definition.js';
 import { warehouseProblems } from './warehouse-problems.js';
 
 const subject = 'The definition of the warehouse';
 
 /**
- * Gathers and checks all that a warehouse consists of. It touches no database and no file.
+ * Checks the definition of a warehouse: its tables, sources, jobs, grants and so on. It reads no database and no file.
  *
- * @example export default defineWarehouse({ tables: [customer], sources: { crm: { table: customer, folder: 'landing' } } });
+ * @example export default defineWarehouse({ tables: [customer], sources: { crm: { table: customer, folder: 'landing' }
+ * } });
  */
 export function defineWarehouse(definition: WarehouseDefinition): Warehouse {
   const { root, sources, jobs, schedules, groups, ...given } = checkInput(
@@ -55,14 +56,9 @@ export function defineWarehouse(definition: WarehouseDefinition): Warehouse {
       details: { problems },
     });
   }
+  // Throws if the jobs form a cycle.
   jobGraph(warehouse, []);
   return warehouse;
-}
-
-export function feedsOf({ name: table, domains }: Table): Feed[] {
-  return domains.length > 0
-    ? domains.map(({ name }) => ({ table, domain: name }))
-    : [{ table, domain: defaultDomain }];
 }
 
 function folderOf(root: string | URL): string {

@@ -7,7 +7,7 @@ export function martSql({ sql }: Mart, schemas: MartSchemas): string {
   return typeof sql === 'string' ? sql : sql(schemas);
 }
 
-/** Equal for equal settings, whatever the order of their properties. Of a `check`, which is code, only its presence counts. */
+/** A digest that ignores the order of properties. A `check` is code, so only its presence counts. */
 export function digestOf(settings: unknown): string {
   const text = JSON.stringify(settings, (key, value) => {
     if (key === 'check' && typeof value?.safeParse === 'function') return true;
@@ -19,7 +19,7 @@ export function digestOf(settings: unknown): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 32);
 }
 
-/** Of all that `apply` stores. Paths and the jobs' code may differ between machines. */
+/** Identifies a definition by all that `apply` stores. Paths and the jobs' code may differ between machines. */
 export function definitionDigest(warehouse: Warehouse): string {
   const { root: _root, calendar: _calendar, marts, jobs, ...stored } = warehouse;
   return digestOf({

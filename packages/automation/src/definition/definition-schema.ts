@@ -21,7 +21,7 @@ const table = z.custom<Table>(
 );
 const tableName = z.union([name, table.transform((given) => given.name)]);
 
-/** The package that takes it checks the rest, in `plan`. */
+/** Any object. The package that it is meant for checks its content, during `plan` and `apply`. */
 const object = <T>(): z.ZodType<T> =>
   z.custom<T>((given) => typeof given === 'object' && given !== null, 'expected an object');
 
@@ -46,7 +46,7 @@ const fileShape = {
   ifChanged: z.enum(['replace', 'add', 'refuse']).optional(),
 };
 
-/** What a source's shape does not know is for the load. */
+/** The settings of each kind of source. All other properties of a source are options of its loads. */
 export const sourceShapes = {
   file: { ...fileShape, file: path },
   folder: {

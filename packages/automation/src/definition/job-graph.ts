@@ -1,11 +1,11 @@
-import { type Database, RedError } from '@red/core';
+import { RedError } from '@red/core';
 import { dependencyOrder } from '@red/core/internal';
-import { type StoredMart, storedMarts } from '@red/historisation/internal';
-import { isLoadJob, type Job, sameFeed, type Warehouse } from './warehouse.js';
+import type { StoredMart } from '@red/historisation/internal';
+import { feedsOfGroup, isLoadJob, type Job, sourcesOf, type Warehouse } from './warehouse.js';
 
 export interface JobNode {
   readonly job: Job;
-  /** All jobs that come before it, however indirectly. */
+  /** All jobs that come before it, directly or through others. */
   readonly ancestors: ReadonlySet<string>;
 }
 
@@ -27,20 +27,20 @@ function predecessors(job: Job, warehouse: Warehouse, marts: readonly MartInputs
     ];
   }
 
-  const awaited = warehouse.groups.find(({ name }) => name === job.waitFor)?.feeds ?? [];
+  const awaited = feedsOfGroup(warehouse, job.waitFor).flatMap((feed) => sourcesOf(warehouse, feed));
   const parents =
     isLoadJob(job) && job.afterParents
       ? job.table.references.filter(({ table }) => table !== job.table.name)
       : [];
   return [
     ...job.after,
-    ...sources.filter((source) => awaited.some((feed) => sameFeed(source, feed))).map(({ name }) => name),
+    ...sources.filter((source) => awaited.includes(source)).map(({ name }) => name),
     ...parents.flatMap(({ table }) => feeding(table)),
     ...(job.kind === 'mart' ? inputs(job.name) : []),
   ];
 }
 
-/** Every job, each after its ancestors. Only the database knows what `marts` read. */
+/** All jobs in dependency order. `marts` are the stored marts, which say what each one reads. */
 export function jobGraph(warehouse: Warehouse, marts: readonly MartInputs[]): JobNode[] {
   const jobs = new Map(warehouse.jobs.map((job) => [job.name, job]));
   const before = (name: string): string[] => predecessors(jobs.get(name) as Job, warehouse, marts);
@@ -52,10 +52,6 @@ export function jobGraph(warehouse: Warehouse, marts: readonly MartInputs[]): Jo
   return [...nodes.values()];
 }
 
-export async function readJobGraph(db: Database, warehouse: Warehouse): Promise<JobNode[]> {
-  return jobGraph(warehouse, db.kind === 'memory' ? [] : await db.transaction(storedMarts));
-}
-
 function cycleError(cycle: readonly string[]): RedError {
   return new RedError(
     'JOB_CYCLE',
@@ -65,7 +61,7 @@ function cycleError(cycle: readonly string[]): RedError {
   );
 }
 
-/** Those that a caller named, or all. */
+/** The jobs with these names, or all jobs. Throws for an unknown name. */
 export function selectJobs(graph: readonly JobNode[], names: readonly string[] | undefined): JobNode[] {
   const known = graph.map(({ job }) => job.name);
   const unknown = names?.find((name) => !known.includes(name));

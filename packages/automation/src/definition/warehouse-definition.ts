@@ -8,7 +8,7 @@ import type { CalendarDefinition } from '../calendar/calendar.js';
 import type { Expectation } from '../calendar/expectation.js';
 import type { Duration } from '../calendar/schedule.js';
 
-/** What a job's own code gets. */
+/** What the `run` function of a job, and the `source` function of a source, are called with. */
 export interface JobContext {
   readonly db: Database;
   readonly job: string;
@@ -19,16 +19,16 @@ export interface JobContext {
   path(relative: string): string;
 }
 
-export interface JobSettings {
+interface JobSettings {
   /** An interval such as `'5m'`, or a cron pattern. */
   readonly schedule?: string | undefined;
-  /** Jobs that come first. Without a schedule, a worker runs this one whenever one of them has done something. */
+  /** Jobs that run first. Without a schedule, a worker runs this job whenever one of them has done some work. */
   readonly after?: readonly string[] | undefined;
   /** A group that must be complete for the job's date. */
   readonly waitFor?: string | undefined;
   /** Further attempts after a transient failure. 3 unless set. */
   readonly retries?: number | undefined;
-  /** Before the first of them; it doubles each time. One second unless set. */
+  /** The delay before the first retry, which doubles each time. One second unless set. */
   readonly retryDelay?: Duration | undefined;
 }
 
@@ -37,24 +37,24 @@ export type SourceLoadOptions = Omit<
   'businessDate' | 'today' | 'ifLoaded' | 'cascade' | 'retryOf' | 'signal' | 'onProgress'
 >;
 
-export interface SourceSettings extends JobSettings, SourceLoadOptions {
+interface SourceSettings extends JobSettings, SourceLoadOptions {
   readonly table: Table;
   /** When its deliveries are due. With a calendar one is expected for each working day, unless this is `false`. */
   readonly expect?: Expectation | false | undefined;
-  /** With `false` it does not come after the tables that it refers to, which breaks a cycle. */
+  /** With `false`, the job does not wait for the tables that its table refers to. That breaks a cycle. */
   readonly afterParents?: boolean | undefined;
 }
 
 export interface FileSettings {
   /** The options of the file's reader, such as `decimalMark`. */
   readonly format?: Omit<AnyFileOptions, 'fileName'> | undefined;
-  /** The business date of a file's name, or nothing if it has none. Unset, one is looked for. */
+  /** Returns the business date in a file's name, if it has one. Unset, RED looks for a date in the name. */
   readonly dateOf?: ((name: string) => string | undefined) | undefined;
-  /** For a name that comes again for the same date with other content. Unset, `'replace'` if it has a date, else `'add'`. */
+  /** For a file whose name and date are loaded already, with other content. See the manual for the default. */
   readonly ifChanged?: 'replace' | 'add' | 'refuse' | undefined;
 }
 
-export interface FolderSettings extends FileSettings {
+interface FolderSettings extends FileSettings {
   readonly match?: RegExp | undefined;
   /** How long a file must stay as it is before it is loaded. One second unless set. */
   readonly quiet?: Duration | undefined;
@@ -62,6 +62,7 @@ export interface FolderSettings extends FileSettings {
   readonly marker?: string | undefined;
 }
 
+/** What feeds a table: one file, a landing folder, or a function that returns any source. */
 export type SourceDefinition = SourceSettings &
   (
     | ({ readonly file: string } & FileSettings)
@@ -73,36 +74,38 @@ export type SourceDefinition = SourceSettings &
       }
   );
 
+/** A job that runs code of your own. */
 export interface TaskDefinition extends JobSettings {
   run(context: JobContext): unknown;
 }
 
-/** A table with all its domains, or one domain. */
+/** A member of a group: a table with all its domains, or one domain of a table. */
 export type GroupMember = Table | string | { readonly table: Table | string; readonly domain: string };
 
+/** What `defineWarehouse` takes. */
 export interface WarehouseDefinition {
   /** The folder of relative paths, or the `import.meta.url` of a file in it. Unset, the working folder. */
   readonly root?: string | URL | undefined;
   readonly tables: readonly Table[];
-  /** Each is a job of that name. */
+  /** Each source becomes a job of the same name. */
   readonly sources?: Readonly<Record<string, SourceDefinition>> | undefined;
   readonly codes?: readonly CategoryDefinition[] | undefined;
-  /** Each materialised one is a job of its name. */
+  /** Each materialised mart becomes a job of the same name. */
   readonly marts?: readonly Mart[] | undefined;
   readonly grants?: readonly GrantRequest[] | undefined;
   readonly retention?: readonly Retention[] | undefined;
   readonly erasure?: readonly ({ readonly table: Table } & Rule)[] | undefined;
   /** Code of your own. */
   readonly jobs?: Readonly<Record<string, TaskDefinition>> | undefined;
-  /** By job, also for marts and `housekeeping`. */
+  /** Schedules by job name. This is how marts and `housekeeping` get one. */
   readonly schedules?: Readonly<Record<string, string>> | undefined;
-  /** For status, `waitFor` and grants. */
+  /** Named sets of tables, for `status`, `waitFor` and grants. */
   readonly groups?: Readonly<Record<string, readonly GroupMember[]>> | undefined;
   readonly calendar?: CalendarDefinition | undefined;
   /** Database roles that may load and run jobs, and cannot change the schema or the grants. */
   readonly loaders?: readonly string[] | undefined;
   /** With `false`, only `apply` changes the warehouse. */
   readonly automaticChanges?: boolean | undefined;
-  /** 30 unless set. */
+  /** How many days the job log is kept. 30 unless set. */
   readonly jobLogDays?: number | undefined;
 }

@@ -2,11 +2,11 @@ import { defaultDomain } from '@red/core/internal';
 import type { Retention } from '@red/gdpr';
 import { type Feed, isLoadJob, type Warehouse } from './warehouse.js';
 
-export function nameOf(given: string | { readonly name: string }): string {
+function nameOf(given: string | { readonly name: string }): string {
   return typeof given === 'string' ? given : given?.name;
 }
 
-/** What a retention setting is for. There is one setting for each. */
+/** What a retention setting applies to, such as `table customer`. Each subject has at most one setting. */
 export function retentionSubject(retention: Retention): string {
   if ('dataset' in retention) return `dataset ${retention.dataset}`;
   return 'table' in retention ? `table ${nameOf(retention.table)}` : 'run log';
@@ -17,7 +17,7 @@ function* repeated(what: string, names: readonly string[]): Generator<string> {
     if (names.indexOf(name) < index) yield `there are two ${what} "${name}"`;
 }
 
-/** What does not fit together. `scheduled` are the jobs that `schedules` names. */
+/** Finds contradictions between the parts of a definition. `scheduled` are the job names in its `schedules`. */
 export function* warehouseProblems(warehouse: Warehouse, scheduled: readonly string[]): Generator<string> {
   const { tables, jobs, groups } = warehouse;
   yield* repeated('tables named', tables.map(nameOf));
@@ -61,6 +61,7 @@ export function* warehouseProblems(warehouse: Warehouse, scheduled: readonly str
   }
 }
 
+/** Whether the feeds include all domains of each table that they include at all. */
 export function hasWholeTables({ tables }: Warehouse, feeds: readonly Feed[]): boolean {
   return tables.every(({ name, domains }) => {
     const included = feeds.filter(({ table }) => table === name).map(({ domain }) => domain);

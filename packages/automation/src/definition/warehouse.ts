@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { RedError, type Source, type Table } from '@red/core';
+import { defaultDomain } from '@red/core/internal';
 import type { Retention, Rule } from '@red/gdpr';
 import type { CategoryDefinition } from '@red/registry';
 import type { GrantRequest, Mart } from '@red/security-views';
@@ -7,7 +8,7 @@ import { type Calendar, everyDay } from '../calendar/calendar.js';
 import type { Expectation } from '../calendar/expectation.js';
 import type { FileSettings, JobContext, SourceLoadOptions } from './warehouse-definition.js';
 
-/** One table's deliveries in one business domain. */
+/** A feed is the deliveries of one table in one business domain. */
 export interface Feed {
   readonly table: string;
   readonly domain: string;
@@ -49,8 +50,10 @@ export interface SourceJob extends LoadJobBase {
   source(context: JobContext): Source | Promise<Source>;
 }
 
-export type LoadJob = FileJob | FolderJob | SourceJob;
+export type JobWithFiles = FileJob | FolderJob;
+export type LoadJob = JobWithFiles | SourceJob;
 
+/** A job of a checked warehouse, with its defaults filled in. */
 export type Job =
   | LoadJob
   | (JobBase & { readonly kind: 'task'; run(context: JobContext): unknown })
@@ -92,15 +95,27 @@ export function isLoadJob(job: Job): job is LoadJob {
   return 'table' in job;
 }
 
-export function sameFeed(job: LoadJob, { table, domain }: Feed): boolean {
-  return job.table.name === table && job.domain === domain;
+export function feedsOf({ name: table, domains }: Table): Feed[] {
+  return (domains.length > 0 ? domains : [{ name: defaultDomain }]).map(({ name }) => ({
+    table,
+    domain: name,
+  }));
+}
+
+/** The jobs that load a feed. */
+export function sourcesOf({ jobs }: Warehouse, { table, domain }: Feed): LoadJob[] {
+  return jobs.filter(isLoadJob).filter((job) => job.table.name === table && job.domain === domain);
+}
+
+export function feedsOfGroup({ groups }: Warehouse, group: string | undefined): readonly Feed[] {
+  return groups.find(({ name }) => name === group)?.feeds ?? [];
 }
 
 export function pathIn({ root = '.' }: Warehouse, path: string): string {
   return resolve(root, path);
 }
 
-/** Without a calendar every day counts, and a table's days are those of its own time zone. */
+/** The warehouse's calendar. Without one, every day is a working day, in the table's own time zone. */
 export function calendarOf(warehouse: Warehouse | undefined, table?: Table): Calendar {
   return warehouse?.calendar ?? everyDay(table?.timeZone);
 }

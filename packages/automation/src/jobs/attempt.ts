@@ -1,42 +1,41 @@
+import type { Database } from '@red/core';
 import { businessDay } from '../calendar/calendar.js';
-import { calendarOf, isLoadJob, type Job, pathIn } from '../definition/warehouse.js';
+import { calendarOf, isLoadJob, type Job, pathIn, type Warehouse } from '../definition/warehouse.js';
 import type { JobContext } from '../definition/warehouse-definition.js';
-import type { Runner } from '../runner/runner.js';
-import type { JobLoad, JobStatus } from './job-outcome.js';
+import type { JobEvent, JobLoad, JobOutcome } from './job-outcome.js';
 
-/** How a job is to run this time. */
-export interface Occasion {
-  /** Given by the caller, or the date for which the awaited group is complete. */
+/** How a job was started this time, by `runJobs` or by a worker. */
+export interface Trigger {
+  /** The date that the caller gave, or the one for which the job's `waitFor` group is complete. */
   readonly businessDate?: string | undefined;
-  /** Whether it is the caller's. */
   readonly dateWasGiven?: boolean;
   /** Also tries the files that were set aside. */
   readonly retry?: boolean | undefined;
-  /** Something has been looking for work, so there is no need to wait for files, nor to log finding none. */
-  readonly probed?: boolean | undefined;
-  /** Asks the job to end at the next convenient point. */
+  /** The watcher started the job. It then does not wait for incomplete files, and is not logged if it finds no work. */
+  readonly watched?: boolean | undefined;
+  /** Asks the job to end at the next convenient point, such as between two files. */
   readonly stopping: AbortSignal;
-  /** Cancels it. */
+  /** Cancels the job at once. */
   readonly signal: AbortSignal;
 }
 
-/** What the work of a job gets. */
-export interface Attempt extends Occasion {
-  readonly runner: Runner;
-  /** Enters a load in the outcome, with the error that ended it, if any. */
+/** What one attempt at a job works with. A job makes further attempts after a transient failure. */
+export interface Attempt extends Trigger {
+  readonly db: Database;
+  readonly warehouse: Warehouse;
+  emit(event: JobEvent): void;
+  /** Adds a load to the job's outcome, with its error if it failed. */
   report(load: JobLoad, error?: unknown): void;
+  /** Adds a run that is no load to the job's outcome. */
   committed(run: number): void;
 }
 
-export interface Verdict {
-  readonly status: JobStatus;
-  readonly reason?: string | undefined;
-}
+export type AttemptResult = Pick<JobOutcome, 'status' | 'reason'>;
 
 export function contextOf(
-  { runner: { db, warehouse }, businessDate, signal }: Attempt,
+  { db, warehouse, businessDate, signal }: Attempt,
   job: Job,
-  now: number = Date.now(),
+  now: number,
 ): JobContext {
   const calendar = calendarOf(warehouse, isLoadJob(job) ? job.table : undefined);
   return {

@@ -1,6 +1,7 @@
 import type { Remedy } from '@red/core';
 import type { Counts, LoadProgress } from '@red/historisation';
 
+/** An error as plain data. */
 export interface Failure {
   readonly code: string;
   readonly message: string;
@@ -8,6 +9,7 @@ export interface Failure {
   readonly remedies?: readonly Remedy[];
 }
 
+/** One load that a job made, skipped or tried. */
 export interface JobLoad {
   readonly table: string;
   readonly file?: string | undefined;
@@ -18,9 +20,10 @@ export interface JobLoad {
   readonly error?: Failure | undefined;
 }
 
-/** `idle`: there was nothing new. `partial`: a file was set aside, but a later one is loaded. */
+/** How a job ended. `idle`: there was nothing new. `partial`: a file was set aside, but a later one is loaded. */
 export type JobStatus = 'done' | 'idle' | 'partial' | 'failed' | 'blocked' | 'waiting' | 'cancelled';
 
+/** The result of one execution of a job, with all its attempts. */
 export interface JobOutcome {
   readonly job: string;
   readonly status: JobStatus;
@@ -30,21 +33,22 @@ export interface JobOutcome {
   /** The runs that it committed. */
   readonly runs: readonly number[];
   readonly loads: readonly JobLoad[];
-  /** Why it is neither done nor idle, or which files it left for later. */
+  /** Why the job is neither done nor idle, or how many files it left for later. */
   readonly reason?: string | undefined;
   readonly error?: Failure | undefined;
 }
 
+/** What `onEvent` is told while jobs run. */
 export type JobEvent =
   | { readonly type: 'started'; readonly job: string }
   | { readonly type: 'progress'; readonly job: string; readonly progress: LoadProgress }
   | { readonly type: 'loaded'; readonly job: string; readonly load: JobLoad }
   | { readonly type: 'retrying'; readonly job: string; readonly error: Failure; readonly delay: number }
   | { readonly type: 'ended'; readonly job: string; readonly outcome: JobOutcome }
-  /** Outside any job, such as a lost connection. The work goes on. */
+  /** A failure outside any job, such as a lost connection. The work goes on. */
   | { readonly type: 'error'; readonly error: Failure };
 
-/** Of a job that did not run, or whose worker did not live to tell. */
+/** The outcome of a job that did not run, or whose worker died. */
 export function outcomeWithoutWork(job: string, status: JobStatus, reason: string, now: number): JobOutcome {
   const at = new Date(now).toISOString();
   return { job, status, attempts: 0, startedAt: at, endedAt: at, runs: [], loads: [], reason };

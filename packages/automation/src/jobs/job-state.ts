@@ -1,15 +1,36 @@
-import { nextOccasion } from '../calendar/schedule.js';
+import { nextDueTime } from '../calendar/schedule.js';
 import type { JobNode } from '../definition/job-graph.js';
 import type { Job } from '../definition/warehouse.js';
-import type { Claim, JobState } from '../storage/automation-store.js';
 import type { JobStatus } from './job-outcome.js';
+import type { Lease } from './lease.js';
+
+/** A job's row in `adm.job`. Instants are milliseconds by the database's clock. */
+export interface JobState {
+  readonly name: string;
+  readonly kind: string;
+  readonly schedule?: string | undefined;
+  readonly timeZone: string;
+  readonly dueAt?: number | undefined;
+  readonly lease?: Lease | undefined;
+  readonly lastStatus?: JobStatus | undefined;
+  readonly lastReason?: string | undefined;
+  readonly lastEndedAt?: number | undefined;
+  /** For a job with `waitFor`: the latest business date that it has run for. */
+  readonly lastDate?: string | undefined;
+  /** For a job with `waitFor` and no schedule: the dates that it has run for, and those from before its first run. */
+  readonly doneDates?: readonly string[] | undefined;
+  /** How many times in a row the job has thrown. */
+  readonly failures: number;
+  /** How many workers in a row have died while they ran it. */
+  readonly deaths: number;
+}
 
 const maxDeaths = 3;
-const firstPause = 60_000;
-const longestPause = 15 * 60_000;
+const firstBackoff = 60_000;
+const maxBackoff = 15 * 60_000;
 
-/** Whether a worker finds out by looking that the job has work: new files, a stale mart, a complete group. */
-export function isProbed({ kind, schedule, waitFor }: Job): boolean {
+/** Whether a worker starts the job when it sees work for it: new files, a stale mart or a complete group. */
+export function isWatched({ kind, schedule, waitFor }: Job): boolean {
   return schedule === undefined && (kind === 'folder' || kind === 'mart' || waitFor !== undefined);
 }
 
@@ -17,62 +38,65 @@ export function isDue({ dueAt }: JobState, now: number): boolean {
   return dueAt !== undefined && dueAt <= now;
 }
 
-/** Occasions that were missed, or that pass while the job waits, count as one. */
-export function claimed(state: JobState, claim: Omit<Claim, 'dueSince'>, keepsOccasion: boolean): JobState {
+/** Takes the lease and moves `dueAt` past now, so that all scheduled times that were missed count as one. */
+export function afterLeasing(state: JobState, lease: Omit<Lease, 'dueSince'>, staysDue: boolean): JobState {
   const { schedule, timeZone, dueAt } = state;
-  const now = claim.startedAt;
-  if (schedule !== undefined && (keepsOccasion || !isDue(state, now))) return { ...state, claim };
+  const now = lease.startedAt;
+  if (schedule !== undefined && (staysDue || !isDue(state, now))) return { ...state, lease };
   return {
     ...state,
-    claim: { ...claim, dueSince: isDue(state, now) ? dueAt : undefined },
-    dueAt: schedule === undefined ? undefined : nextOccasion(schedule, timeZone, now),
+    lease: { ...lease, dueSince: isDue(state, now) ? dueAt : undefined },
+    dueAt: schedule === undefined ? undefined : nextDueTime(schedule, timeZone, now),
   };
 }
 
-export interface Ending {
+interface Ending {
   readonly status: JobStatus;
   readonly reason?: string | undefined;
-  /** The job itself broke, rather than one of its files. */
-  readonly broke: boolean;
+  /** The job itself threw, as opposed to one of its files being set aside. */
+  readonly threw: boolean;
   readonly date?: string | undefined;
 }
 
-export function ended(
+export function afterEnding(
   state: JobState,
   job: Job,
-  { status, reason, broke, date }: Ending,
+  { status, reason, threw, date }: Ending,
   now: number,
 ): JobState {
-  const free = { ...state, claim: undefined };
-  if (status === 'cancelled') return { ...free, dueAt: state.claim?.dueSince ?? state.dueAt };
+  const free = { ...state, lease: undefined };
+  if (status === 'cancelled') return { ...free, dueAt: state.lease?.dueSince ?? state.dueAt };
   const done = status === 'failed' ? undefined : date;
   const { lastDate, doneDates } = state;
   return {
     ...free,
-    // Its work is still there, and would start it again at once.
+    // A watched job that failed still has its work waiting, so without a backoff it would start again at once.
     dueAt:
-      broke && isProbed(job) ? now + Math.min(firstPause * 2 ** state.failures, longestPause) : state.dueAt,
+      threw && isWatched(job) ? now + Math.min(firstBackoff * 2 ** state.failures, maxBackoff) : state.dueAt,
     lastStatus: status,
     lastReason: reason,
     lastEndedAt: now,
     lastDate: done && done > (lastDate ?? '') ? done : lastDate,
     doneDates: done && doneDates && !doneDates.includes(done) ? [...doneDates, done] : doneDates,
-    failures: broke ? state.failures + 1 : 0,
+    failures: threw ? state.failures + 1 : 0,
     deaths: 0,
   };
 }
 
-/** The job of a dead worker is due again, unless it seems to be what kills its workers. */
-export function abandoned(state: JobState, job: Job, reason: string, now: number): JobState {
+/** The job of a dead worker is due again. After three deaths in a row it is the likely cause, and counts as failed. */
+export function afterWorkerDied(state: JobState, job: Job, reason: string, now: number): JobState {
   const deaths = state.deaths + 1;
-  const broke = deaths >= maxDeaths;
-  return { ...ended(state, job, { status: broke ? 'failed' : 'cancelled', reason, broke }, now), deaths };
+  const threw = deaths >= maxDeaths;
+  return {
+    ...afterEnding(state, job, { status: threw ? 'failed' : 'cancelled', reason, threw }, now),
+    deaths,
+  };
 }
 
-/** Whether `job` falls due because the job `name` has ended in this way. */
-export function follows(job: Job, name: string, status: JobStatus): boolean {
+/** Whether `job` falls due when the job called `name` ends with this status. */
+export function isTriggeredBy(job: Job, name: string, status: JobStatus): boolean {
   const didWork = status === 'done' || status === 'partial';
-  return didWork && job.after.includes(name) && job.schedule === undefined && !isProbed(job);
+  return didWork && job.after.includes(name) && job.schedule === undefined && !isWatched(job);
 }
 
 export function failedAncestor(
@@ -82,13 +106,13 @@ export function failedAncestor(
   return [...ancestors].find((name) => states.get(name)?.lastStatus === 'failed');
 }
 
-/** A job waits only for ancestors that fell due no later than it did, so that a busy one cannot starve it. */
+/** A job waits only for ancestors that fell due no later than it did, so that a busy ancestor cannot starve it. */
 export function mayStart(node: JobNode, states: ReadonlyMap<string, JobState>, now: number): boolean {
   const state = states.get(node.job.name);
-  if (!state || state.claim || !isDue(state, now) || failedAncestor(node, states)) return false;
+  if (!state || state.lease || !isDue(state, now) || failedAncestor(node, states)) return false;
   return [...node.ancestors].every((name) => {
-    const { claim, dueAt } = states.get(name) ?? {};
-    const since = claim ? (claim.dueSince ?? claim.startedAt) : dueAt;
+    const { lease, dueAt } = states.get(name) ?? {};
+    const since = lease ? (lease.dueSince ?? lease.startedAt) : dueAt;
     return since === undefined || since > (state.dueAt as number);
   });
 }

@@ -1,7 +1,7 @@
 import type { TextSource } from '@red/core';
 import type { RecordBatch } from '@red/core/internal';
 
-/** The records that follow the first `count`. They keep their lines, and the checksum stays that of the whole file. */
+/** Skips the first `count` records. The others keep their line numbers, and the checksum is that of the whole file. */
 export function appendedRecords(source: TextSource, count: number): TextSource {
   async function* after(batches: AsyncIterable<RecordBatch>): AsyncIterable<RecordBatch> {
     let left = count;

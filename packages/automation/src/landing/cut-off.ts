@@ -1,10 +1,10 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 
 const smallFile = 64 * 1024;
-/** A writer's buffer is a multiple of this, and so is what it has handed over when it stalls. */
-const block = 512;
+/** Write buffers are a multiple of this size, so the file of a stalled writer usually is too. */
+const writeBufferUnit = 512;
 
-/** A file of another format does not load at all when it is cut off. */
+/** Formats with one record a line. A file of any other format fails to load if it is cut off. */
 const hasLines = /\.(?:[ctp]sv|tab|txt|jsonl|ndjson)$/i;
 /** In UTF-16 a line ends with a zero byte. */
 const lineEnd = /[\n\r\0]/;
@@ -27,10 +27,13 @@ export function hasFinalLineEnd(path: string, size: number): boolean {
   return size > 0 && lineEnd.test(bytesAt(path, size - 1, 1));
 }
 
-/** A stalled writer mostly leaves half a line. People, though, often save a small file without its last line end. */
+/**
+ * Whether a file seems to end in the middle of a line. A missing final line end is not enough for a small file, because
+ * people often save one that way: its last line must also look incomplete.
+ */
 export function looksCutOff(path: string, size: number): boolean {
   if (size === 0 || !hasLines.test(path) || hasFinalLineEnd(path, size)) return false;
-  if (size > smallFile || size % block === 0) return true;
+  if (size > smallFile || size % writeBufferUnit === 0) return true;
   const lines = bytesAt(path, 0, size).split(/[\r\n]+/);
   const [first = '', last = ''] = [lines[0], lines.at(-1)];
   if (/\.(?:jsonl|ndjson)$/i.test(path)) return !last.endsWith('}');
@@ -38,7 +41,7 @@ export function looksCutOff(path: string, size: number): boolean {
   return lines.length === 1 || separators.some((each) => last.split(each).length < first.split(each).length);
 }
 
-/** Whether the file's first `size` bytes end in the middle of what is now a line. */
+/** Whether the first `size` bytes of the file end in the middle of a line that now goes on. */
 export function splitsLine(path: string, size: number): boolean {
   if (size === 0 || !hasLines.test(path)) return false;
   const around = bytesAt(path, size - 1, 2);

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { filePartOf } from '@red/connectors/internal';
 import { type Database, transact } from '@red/core';
 import { defaultDomain } from '@red/core/internal';
-import { domainOfRun, filePartOfRun } from '@red/historisation/internal';
+import { domainOfRun, filePartOfRun, purgedLoadAmong } from '@red/historisation/internal';
 import {
   failRun,
   findRuns,
@@ -15,52 +15,43 @@ import {
   startRun,
 } from '@red/registry';
 import { concealedName, isConcealed } from '@red/surrogate-keys/internal';
-import type { FileJob, FolderJob } from '../definition/warehouse.js';
-import { type EarlierLoad, type FileHistory, isFileOf } from './decide-load.js';
+import type { JobWithFiles } from '../definition/warehouse.js';
+import { type EarlierLoad, type FileHistory, type IncomingFile, isFileOf } from './decide-load.js';
 import { isCopyOf, resembles } from './detect-copies.js';
 import { realNames } from './real-names.js';
 
-// What became of files is read from the runs, since a folder's own records go when a file leaves it.
+// The history of files is read from the runs, because the folder's own record of a file goes when the file is removed.
 
 const maxEarlierLoads = 1000;
 
-export interface SeenFile {
-  readonly path: string;
-  readonly checksum: string;
-  /** Set for a landed file. */
-  readonly modifiedAt?: number | undefined;
-}
+type SeenFile = Pick<IncomingFile, 'path' | 'checksum' | 'modifiedAt'>;
 
 export interface FileLoad
   extends EarlierLoad,
     Pick<RunInfo, 'group' | 'table' | 'file' | 'counts' | 'parameters'> {
-  /** Under which the file was found. */
+  /** The name under which the file was found. */
   readonly name: string;
-  /** An erasure has left only a digest of that name on record. */
+  /** An erasure has replaced that name in the log with a digest. */
   readonly isConcealed: boolean;
 }
 
-/** By these a landed file is known again after it is renamed, also if its run fails. */
+/** Parameters of the run that identify a landed file after a rename, even if the run fails. */
 export function fileParameters({ checksum, modifiedAt }: SeenFile): RunParameters {
   return modifiedAt === undefined ? {} : { fileChecksum: checksum, fileModifiedAt: modifiedAt };
 }
 
-/** Whether a run, whoever made it, read what the job reads of a file, and for the job's domain. */
-export function readsLike(job: FileJob | FolderJob, run: RunInfo): boolean {
+/** Whether a run read the same part of a file (such as a sheet) as this job does, into the same domain. */
+function readsLike(job: JobWithFiles, run: RunInfo): boolean {
   const part = filePartOfRun(run);
   // A run that names no sheet may have read any, unless it is another job's.
   const mayBeAny = part === undefined && (run.parameters.job ?? job.name) === job.name;
   return domainOfRun(run) === job.domain && (mayBeAny || part === filePartOf(job.format ?? {}));
 }
 
-function nameOf({ parameters, file }: RunInfo): string {
-  return String(parameters.landedAs ?? file?.name);
-}
-
-/** The loads that fit any of the searches, newest first. A skipped file has the run that had loaded it. */
+/** The loads that match any of the searches, newest first. A skipped file counts with the run that had loaded it. */
 async function findLoads(
   db: Database,
-  job: FileJob | FolderJob,
+  job: JobWithFiles,
   searches: RunSearch[],
   realName: (stored: string) => string,
 ): Promise<FileLoad[]> {
@@ -68,21 +59,21 @@ async function findLoads(
   for (const search of searches) {
     const status = ['done', 'reversed', 'held', 'failed', 'skipped'] as const;
     const common = { kind: 'load', table: job.table.name, limit: maxEarlierLoads };
-    // Any other skipped run says nothing new, and a job that is run every minute leaves many.
+    // Only the skipped runs of `logFile` matter. A job that runs every minute leaves many others.
     const statuses = search.parameters ? status : status.filter((each) => each !== 'skipped');
     for (const run of await findRuns(db, { ...search, ...common, status: statuses })) found.set(run.id, run);
   }
 
   const loads: FileLoad[] = [];
   const known = new Map(found);
-  for (const sighting of [...found.values()].sort((left, right) => right.id - left.id)) {
-    const { retryOf, fileChecksum, fileModifiedAt } = sighting.parameters;
-    const id = sighting.status === 'skipped' ? retryOf : sighting.id;
+  for (const logged of [...found.values()].sort((left, right) => right.id - left.id)) {
+    const { retryOf, fileChecksum, fileModifiedAt } = logged.parameters;
+    const id = logged.status === 'skipped' ? retryOf : logged.id;
     if (typeof id !== 'number') continue;
     const run = known.get(id) ?? (await getRun(db, id));
     known.set(id, run);
     if (!readsLike(job, run)) continue;
-    const name = nameOf(sighting);
+    const name = String(logged.parameters.landedAs ?? logged.file?.name);
     loads.push({
       ...run,
       name: realName(name),
@@ -95,63 +86,69 @@ async function findLoads(
   return loads;
 }
 
-export function loadsOfName(db: Database, job: FileJob | FolderJob, name: string): Promise<FileLoad[]> {
+export function loadsOfName(db: Database, job: JobWithFiles, name: string): Promise<FileLoad[]> {
   const landed = [...new Set([name, concealedName(name)])].map((landedAs) => ({ parameters: { landedAs } }));
-  return findLoads(
-    db,
-    job,
-    [{ file: name }, ...landed],
-    realNames(() => [name]),
-  );
+  const realName = realNames(() => [name]);
+  return findLoads(db, job, [{ file: name }, ...landed], realName);
 }
 
 export async function fileHistory(
   db: Database,
-  job: FileJob | FolderJob,
+  job: JobWithFiles,
   { path, checksum, modifiedAt }: SeenFile,
 ): Promise<FileHistory<FileLoad>> {
   const name = basename(path);
   const ofName = await loadsOfName(db, job, name);
-  if (modifiedAt === undefined) return { ofName, hasMovedOn: false, moved: [], copied: [] };
+  if (modifiedAt === undefined) return { ofName, wasRenamed: false, moved: [], copied: [] };
 
   const realName = realNames(() => readdirSync(dirname(path)));
   const ofContent = (content: string): Promise<FileLoad[]> =>
     findLoads(db, job, [{ checksum: content }, { parameters: { fileChecksum: content } }], realName);
-  // Files that are written together may have the same content and time, and still be two deliveries.
+  // If the earlier file is still there, this one is a second delivery with equal content and time, not a rename.
   function hasLeft(load: FileLoad): boolean {
     const there = statSync(join(dirname(path), load.name), { throwIfNoEntry: false });
     return load.name !== name && !(there && isFileOf(load, Math.floor(there.mtimeMs)));
   }
   const [latest] = ofName;
   const later = latest?.checksum && latest.status !== 'done' ? await ofContent(latest.checksum) : [];
-  const alike = await ofContent(checksum);
+  const sameContent = await ofContent(checksum);
   const file = { name, modifiedAt };
-  const originals = alike.filter(
+  const originals = sameContent.filter(
     (load) => load.name !== name && load.status !== 'reversed' && resembles(file, load),
   );
   const startedFrom = originals.at(-1)?.startedAt;
   const recent = startedFrom ? await findLoads(db, job, [{ startedFrom }], realName) : [];
-  const others = recent.filter((load) => load.checksum !== checksum);
+  const othersSince = ({ id }: FileLoad): FileLoad[] =>
+    recent.filter((load) => load.checksum !== checksum && load.id > id);
   return {
     ofName,
-    hasMovedOn: later.some(
+    wasRenamed: later.some(
       (load) => load.name !== name && load.id >= (latest?.id ?? 0) && load.modifiedAt === latest?.modifiedAt,
     ),
-    moved: alike.filter(hasLeft),
-    copied: originals.filter((load) =>
-      isCopyOf(
-        file,
-        load,
-        others.filter(({ id }) => id > load.id),
-      ),
-    ),
+    moved: sameContent.filter(hasLeft),
+    copied: originals.filter((load) => isCopyOf(file, load, othersSince(load))),
   };
 }
 
-/** Logs a run for a landed file that gets no load: it is loaded already, or its name gives no date. */
+/** The purged load of this content, if any. It keeps the file out under any name, until someone loads it by hand. */
+export async function purgedLoadOf(
+  db: Database,
+  job: JobWithFiles,
+  { checksum, businessDate, dated }: IncomingFile,
+): Promise<RunInfo | undefined> {
+  const search = { kind: 'load', table: job.table.name, checksum };
+  // Reversed runs come first: a feed may have loaded the same content, such as an empty delta, very many times.
+  const reversed = await findRuns(db, { ...search, status: 'reversed' });
+  if (reversed.every(({ purgedBy }) => purgedBy === undefined)) return undefined;
+  const done = await findRuns(db, { ...search, status: 'done' });
+  const loads = [...reversed, ...done].filter((run) => readsLike(job, run));
+  return purgedLoadAmong(loads, dated ? businessDate : undefined);
+}
+
+/** Logs a run for a landed file that gets no load, because it is loaded already or its name has no valid date. */
 export async function logFile(
   db: Database,
-  job: FileJob | FolderJob,
+  job: JobWithFiles,
   file: SeenFile,
   outcome: { readonly loadedBy: FileLoad } | { readonly error: unknown },
 ): Promise<void> {

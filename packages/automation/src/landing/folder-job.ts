@@ -1,7 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { RedError } from '@red/core';
-import type { FolderJob } from '../definition/warehouse.js';
-import type { Attempt, Verdict } from '../jobs/attempt.js';
+import type { Attempt, AttemptResult } from '../jobs/attempt.js';
 import { isNotTheFilesFault, storableFailure } from '../jobs/failures.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
 import { failedLoad } from '../sources/load-source.js';
@@ -11,76 +10,71 @@ import { hasFinalLineEnd, splitsLine } from './cut-off.js';
 import { logFile } from './earlier-loads.js';
 import { isUnchanged, sizeIn } from './list-files.js';
 import { checksumOf, loadFile } from './load-file.js';
-import { type PendingFile, readyFiles, surveyFolder, unresolved } from './scan-folder.js';
+import { type LandingFolder, type PendingFile, readyFiles, scanFolder } from './scan-folder.js';
+import { findLastSetAside, setAsideReason } from './set-aside.js';
 
 const maxDeaths = 3;
-/** In quiet times: how long a job that nothing has been watching for waits for the files that it found. */
-const patience = 10;
+/** How long a job that was not started by the watcher waits for incomplete files, as a multiple of `quiet`. */
+const maxWait = 10;
 
-/** Loads the files that are in the folder now and completely written. A bad one is set aside, and the rest go on. */
-export async function loadFolder(attempt: Attempt, job: FolderJob): Promise<Verdict> {
-  const { runner, stopping } = attempt;
-  const { db } = runner;
-  const first = await surveyFolder(runner, job, attempt.retry);
+/** Loads the files that are in the folder now and completely written. A bad file is set aside, and the rest go on. */
+export async function loadFolderJob(attempt: Attempt, folder: LandingFolder): Promise<AttemptResult> {
+  const { stopping } = attempt;
+  const { db, job } = folder;
+  const first = await scanFolder(folder, attempt.retry);
   if (first.gone.length > 0) await withStore(db, (store) => store.forgetFiles(job.name, first.gone));
 
   const left = new Set(first.pending.map(({ name }) => name));
   const statuses = new Set<JobLoad['status'] | undefined>();
-  const deadline = performance.now() + (attempt.probed ? 0 : patience * job.quiet);
+  const deadline = performance.now() + (attempt.watched ? 0 : maxWait * job.quiet);
   for (let { pending } = first; ; ) {
     for (const file of readyFiles(pending)) {
       if (stopping.aborted) break;
-      statuses.add(await takeFile(attempt, job, file));
+      statuses.add(await takeFile(attempt, folder, file));
       left.delete(file.name);
     }
     if (stopping.aborted && left.size > 0)
       return { status: 'cancelled', reason: 'It was stopped between two files.' };
-    const waits = pending.map(({ wait }) => wait).filter((wait) => wait > 0);
-    const wait = waits.reduce((least, each) => Math.min(least, each), Number.POSITIVE_INFINITY);
+    const wait = pending.reduce(
+      (least, { wait }) => Math.min(least, wait || least),
+      Number.POSITIVE_INFINITY,
+    );
     if (performance.now() + wait > deadline) break;
     await setTimeout(Math.ceil(Math.min(wait, job.quiet)), undefined, { signal: stopping }).catch(() => {});
-    pending = (await surveyFolder(runner, job, attempt.retry)).pending.filter(({ name }) => left.has(name));
+    pending = (await scanFolder(folder, attempt.retry)).pending.filter(({ name }) => left.has(name));
   }
 
   const files = await withStore(db, (store) => store.files(job.name));
-  const worst = (await unresolved(db, job, files)).at(-1);
-  if (worst && !files.some(({ status, position }) => status === 'done' && position > worst.position))
-    return { status: 'failed', reason: setAsideReason(worst) };
-  if (worst && (statuses.has('failed') || statuses.has('held')))
-    return { status: 'partial', reason: setAsideReason(worst) };
+  const lastSetAside = await findLastSetAside(db, job, files);
+  if (
+    lastSetAside &&
+    !files.some(({ status, position }) => status === 'done' && position > lastSetAside.position)
+  )
+    return { status: 'failed', reason: setAsideReason(lastSetAside) };
+  if (lastSetAside && (statuses.has('failed') || statuses.has('held')))
+    return { status: 'partial', reason: setAsideReason(lastSetAside) };
   const reason =
-    left.size > 0 && !attempt.probed ? `Files that are still being written: ${left.size}.` : undefined;
+    left.size > 0 && !attempt.watched ? `Files that are still being written: ${left.size}.` : undefined;
   return { status: statuses.has('done') ? 'done' : 'idle', reason };
 }
 
-export function setAsideReason({ name, error }: LandedFile): string {
-  return `${JSON.stringify(name)} is set aside until it is replaced or removed. ${error?.message}`;
-}
-
-/** Of as much of the file as there was when it was last taken, if that ends in the middle of a line. */
-async function checksumIfCutOff(
-  { path, known }: PendingFile,
-  signal: AbortSignal,
-): Promise<string | undefined> {
-  const size = known ? sizeIn(known.signature) : 0;
-  return splitsLine(path, size) ? checksumOf(path, signal, size) : undefined;
-}
-
-/** Gives nothing where the file turns out to have changed, or not to be new. */
+/**
+ * Loads one file, and records what became of it. Returns nothing if it changes meanwhile, or turns out not to be new.
+ */
 async function takeFile(
   attempt: Attempt,
-  job: FolderJob,
+  { db, job, version, writes }: LandingFolder,
   file: PendingFile,
 ): Promise<JobLoad['status'] | undefined> {
-  const { db, applied, settling } = attempt.runner;
   const { name, path, signature, modifiedAt, position, dated, known } = file;
-  // After an erasure, that may be a digest.
+  // After an erasure, the stored name may be a digest.
   const storedName = known?.name ?? name;
   const save = (record: LandedFile): Promise<void> =>
     withStore(db, (store) => store.putFile({ ...record, name: storedName }));
+  // A record that still says `loading` was left by a worker that died while it loaded the file.
   const deaths = known?.status === 'loading' && known.signature === signature ? known.attempts : 0;
   let record: LandedFile = {
-    ...{ job: job.name, name, signature, modifiedAt, position, version: applied.version },
+    ...{ job: job.name, name, signature, modifiedAt, position, version },
     businessDate: file.businessDate,
     status: 'loading',
     attempts: deaths,
@@ -90,47 +84,41 @@ async function takeFile(
     if (!isUnchanged(file))
       throw new RedError('SOURCE_CHANGED', `${JSON.stringify(name)} changed while it was read.`);
     if (phase === 'committing' || deaths < maxDeaths) return;
-    throw new RedError(
-      'WORKER_DIED',
-      `${deaths} workers died while they loaded it. Give them more memory, or split it.`,
-    );
+    const message = `${deaths} workers died while they loaded it. Give them more memory, or split it.`;
+    throw new RedError('WORKER_DIED', message);
   }
 
   try {
     const checksum = await checksumOf(path, attempt.signal);
     record = { ...record, checksum };
     if (known?.checksum === checksum && known.modifiedAt === modifiedAt) {
-      // Only its rights or its links have changed, which does not make it today's delivery.
+      // Only the file's permissions or links have changed. That does not make it a new delivery for today.
       if (known.status === 'done') return await save({ ...known, signature }).then(() => undefined);
       if (!dated) record = { ...record, businessDate: known.businessDate, position: known.position };
     }
     if (file.dateError) {
-      // The run keeps its place for when it gets a date.
+      // The failed run records the file's arrival, so that it keeps its rank when it is renamed with a valid date.
       await logFile(db, job, { path, checksum, modifiedAt }, { error: file.dateError });
       throw file.dateError;
     }
-    const completes = await checksumIfCutOff(file, attempt.signal);
-    await save({ ...record, attempts: deaths + 1 });
-    const businessDate = record.businessDate as string;
-    const arrivedAt = known ? undefined : file.arrivedAt;
-    const load = await loadFile(attempt, job, {
-      path,
-      businessDate,
-      dated,
-      checksum,
-      modifiedAt,
-      check,
-      arrivedAt,
-      completes,
+    const knownSize = known ? sizeIn(known.signature) : 0;
+    const wasCutOff = splitsLine(path, knownSize);
+    const incoming = {
+      ...{ path, checksum, dated, modifiedAt },
+      businessDate: record.businessDate as string,
+      arrivedAt: known ? undefined : file.arrivedAt,
+      cutOffChecksum: wasCutOff ? await checksumOf(path, attempt.signal, knownSize) : undefined,
       hasFinalLineEnd: hasFinalLineEnd(path, file.size),
-    });
+    };
+    await save({ ...record, attempts: deaths + 1 });
+    const load = await loadFile(attempt, job, incoming, check);
     attempt.report({ ...load, file: storedName });
     await save({ ...record, businessDate: load.businessDate, status: 'done' });
     return load.status;
   } catch (error) {
     if (!isUnchanged(file) && !attempt.signal.aborted) return undefined;
     if (isNotTheFilesFault(error)) {
-      // This attempt was no death.
+      // Takes back the count of this attempt, since the worker did not die.
       await save(record).catch(() => {});
       throw error;
     }
@@ -139,6 +127,6 @@ async function takeFile(
     await save({ ...record, status: load.status, error: storableFailure(error) });
     return load.status;
   } finally {
-    if (isUnchanged(file)) settling(job).forget(name);
+    if (isUnchanged(file)) writes.forget(name);
   }
 }

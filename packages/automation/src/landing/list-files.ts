@@ -6,20 +6,21 @@ import { RedError } from '@red/core';
 import pLimit from 'p-limit';
 import type { FolderJob } from '../definition/warehouse.js';
 import { looksCutOff } from './cut-off.js';
-import type { Sighting } from './write-tracker.js';
+import type { ObservedFile } from './write-tracker.js';
 
-export interface FolderFile extends Sighting {
+export interface FolderFile extends ObservedFile {
   readonly path: string;
   readonly modifiedAt: number;
-  /** When it was last written, or moved here. A copy may keep an old time of modification. */
+  /** When the file was last written or moved here. Unlike `modifiedAt`, a copy cannot keep an old value of it. */
   readonly arrivedAt: number;
-  /** Whether its marker is there, and is not left over from an earlier file of this name. */
+  /** Whether the file's marker exists, and is not left over from an earlier file of this name. */
   readonly marked: boolean;
 }
 
-/** Most temporary names have an unknown ending, such as `.part`. These do not. */
+/** Temporary names with a known ending, such as `a.tmp.csv`. Others, such as `a.part`, are no delivery anyway. */
 const temporaryName = /^~|\.(?:tmp|temp|part|partial)\./i;
 
+/** Changes with every write, and when another file takes the name. */
 function signatureOf({ size, mtimeMs, ctimeMs }: Stats): string {
   return `${size} ${mtimeMs} ${ctimeMs}`;
 }
@@ -28,7 +29,7 @@ export function sizeIn(signature: string): number {
   return Number.parseInt(signature, 10);
 }
 
-/** Nothing if the file is gone. */
+/** Unset if the file is gone. */
 export function signatureNow(path: string): string | undefined {
   const stats = statSync(path, { throwIfNoEntry: false });
   return stats && signatureOf(stats);
@@ -40,7 +41,7 @@ export function isUnchanged({ path, signature }: FolderFile): boolean {
 
 /** The deliveries in a landing folder, which is created if it is missing. */
 export async function listFiles(folder: string, { match, marker }: FolderJob): Promise<FolderFile[]> {
-  // A file may go, or be a link to nowhere. Any other failure must not make it look gone.
+  // A file may have been removed, or be a broken link. Any other error is thrown, so that the file does not look gone.
   const statOf = (path: string): Promise<Stats | undefined> =>
     stat(path).catch((error: NodeJS.ErrnoException) =>
       ['ENOENT', 'ELOOP'].includes(error.code ?? '') ? undefined : Promise.reject(error),
@@ -74,10 +75,7 @@ export async function listFiles(folder: string, { match, marker }: FolderJob): P
     );
     return (await pLimit(16).map(names, describe)).filter((file) => file !== undefined);
   } catch (cause) {
-    throw new RedError(
-      'SOURCE_FAILED',
-      `The landing folder cannot be read (${(cause as Error).message}). Nothing was loaded. Check its path and rights.`,
-      { cause },
-    );
+    const message = `The landing folder cannot be read (${(cause as Error).message}). Nothing was loaded. Check its path and rights.`;
+    throw new RedError('SOURCE_FAILED', message, { cause });
   }
 }

@@ -10,18 +10,17 @@ import { refreshKind } from '@red/historisation/internal';
 import { lineage, type RunInfo } from '@red/registry';
 import { concealedName, isConcealed } from '@red/surrogate-keys/internal';
 import { businessDay } from '../calendar/calendar.js';
-import { calendarOf, type FileJob, type FolderJob } from '../definition/warehouse.js';
+import { calendarOf, type JobWithFiles } from '../definition/warehouse.js';
 import type { Attempt } from '../jobs/attempt.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
 import { loadSource } from '../sources/load-source.js';
 import { appendedRecords } from './appended-records.js';
 import { splitsLine } from './cut-off.js';
-import { admit } from './decide-load.js';
-import { type FileLoad, fileHistory, fileParameters, logFile } from './earlier-loads.js';
-import { purgedLoadOf } from './purged-load.js';
+import { decideLoad, type IncomingFile } from './decide-load.js';
+import { type FileLoad, fileHistory, fileParameters, logFile, purgedLoadOf } from './earlier-loads.js';
 
-/** As the run log spells it. Nothing if the name has no date. */
-export function dateOfName({ table, dateOf }: FileJob | FolderJob, name: string): string | undefined {
+/** The business date in a file's name, in the format of the run log. Unset if the name has no date. */
+export function dateOfName({ table, dateOf }: JobWithFiles, name: string): string | undefined {
   const { businessTime, timeZone } = table;
   const refuse = (problem: string | Advice, cause?: unknown): RedError =>
     new RedError('INVALID_FILE_DATE', advise`The file ${JSON.stringify(name)} is not loaded: ${problem}.`, {
@@ -41,7 +40,7 @@ export function dateOfName({ table, dateOf }: FileJob | FolderJob, name: string)
   return codecs[businessTime].toValue(moment) as string;
 }
 
-/** Of the whole file, or of its first `size` bytes. */
+/** The checksum of the whole file, or of its first `size` bytes. */
 export async function checksumOf(
   path: string,
   signal: AbortSignal,
@@ -59,7 +58,7 @@ export async function checksumOf(
   return hash.digest('hex');
 }
 
-/** How many records at a file's start a load has had, if the file has only grown by whole lines since. */
+/** If the file has only grown by whole lines since `load`: how many of its records are loaded already. Otherwise 0. */
 async function recordsLoadedBy(
   load: FileLoad | undefined,
   path: string,
@@ -71,31 +70,19 @@ async function recordsLoadedBy(
   return Number(skippedRecords) + (load.counts[load.table as string]?.read ?? 0);
 }
 
-export interface FileToLoad {
-  readonly path: string;
-  readonly businessDate: string;
-  readonly dated: boolean;
-  readonly checksum?: string | undefined;
-  readonly modifiedAt?: number | undefined;
-  /** Of a landed file that is not on record: when it was last written. */
-  readonly arrivedAt?: number | undefined;
-  /** The checksum of this file as it was loaded before, cut off in the middle of a line. */
-  readonly completes?: string | undefined;
-  readonly hasFinalLineEnd?: boolean | undefined;
-  /** Throws to keep the load from starting, or from committing. */
-  readonly check?: (phase: 'starting' | 'committing') => void;
-}
-
-/** Loads a file unless its content is loaded already, so it can be called again after any interruption. */
+/**
+ * Loads a file unless its content is loaded already, so it is safe to call again after any interruption. `check` can
+ * throw to keep the load from starting or from committing.
+ */
 export async function loadFile(
   attempt: Attempt,
-  job: FileJob | FolderJob,
-  given: FileToLoad,
+  job: JobWithFiles,
+  incoming: IncomingFile,
+  check: (phase: 'starting' | 'committing') => void,
 ): Promise<JobLoad> {
-  const { db, warehouse } = attempt.runner;
-  const { path, check, modifiedAt } = given;
+  const { db, warehouse } = attempt;
+  const { path, modifiedAt } = incoming;
   const name = basename(path);
-  const seen = { ...given, checksum: given.checksum ?? (await checksumOf(path, attempt.signal)) };
   const skipped = ({ id, businessDate }: Pick<RunInfo, 'id' | 'businessDate'>): JobLoad => ({
     table: job.table.name,
     file: name,
@@ -103,7 +90,7 @@ export async function loadFile(
     status: 'skipped',
     run: id,
   });
-  const purged = await purgedLoadOf(db, job, seen);
+  const purged = await purgedLoadOf(db, job, incoming);
   if (purged) return skipped(purged);
 
   const dayOf = (moment: string): string =>
@@ -111,45 +98,47 @@ export async function loadFile(
       ? moment
       : businessDay(calendarOf(warehouse, job.table), Date.parse(moment));
   const arrival = {
-    ...seen,
+    ...incoming,
     isDelta: job.options.mode === 'delta',
-    isSameDay: (moment: string) => dayOf(moment) === dayOf(given.businessDate),
+    isSameDay: (moment: string) => dayOf(moment) === dayOf(incoming.businessDate),
   };
-  const history = await fileHistory(db, job, seen);
-  // A name that an erasure has taken out of the log does not come back into it.
-  const logged = history.ofName.some((load) => load.isConcealed) ? concealedName : String;
-  const admission = admit(arrival, history, job.ifChanged);
-  if (admission.action === 'skip') {
-    const { earlier } = admission;
-    const isNews = earlier.name !== name || earlier.modifiedAt !== modifiedAt;
-    if (modifiedAt !== undefined && isNews) await logFile(db, job, seen, { loadedBy: earlier });
+  const history = await fileHistory(db, job, incoming);
+  // A name that an erasure has removed from the log must not come back into it.
+  const nameToLog = history.ofName.some((load) => load.isConcealed) ? concealedName : String;
+  const decision = decideLoad(arrival, history, job.ifChanged);
+  if (decision.action === 'skip') {
+    const { earlier } = decision;
+    const wasRenamedOrTouched = earlier.name !== name || earlier.modifiedAt !== modifiedAt;
+    if (modifiedAt !== undefined && wasRenamedOrTouched)
+      await logFile(db, job, incoming, { loadedBy: earlier });
     return skipped(earlier);
   }
-  check?.('starting');
+  check('starting');
 
-  const { action, earlier, businessDate, retryOf } = admission;
+  const { action, earlier, businessDate, retryOf } = decision;
   let fileName = name;
   let options: LoadOptions = { ifLoaded: 'skip' };
   if (action === 'add') {
-    // A name enters once for a date, so a further delivery gets one of its own.
+    // A file name can be loaded only once for a date, so a further delivery gets a name of its own: `a@time.csv`.
     fileName = name.replace(/(?:\.[^.]+)?(?:\.gz)?$/i, (ending) => `@${new Date().toISOString()}${ending}`);
-    fileName = logged(fileName);
+    fileName = nameToLog(fileName);
     options = {};
   } else if (earlier) {
     fileName = earlier.file?.name ?? name;
-    // Marts are simply filled again. Any other run that builds on the file is for a person to reverse.
+    // Refreshes of marts are reversed along with the file. Any other run that builds on it is for a person to reverse.
     const cascade = (await lineage(db, earlier.group)).downstream.every(({ kind }) => kind === refreshKind);
     if (action === 'replace') options = { ifLoaded: 'reverse', cascade };
   }
   const source = isConcealed(fileName)
     ? Object.assign(file(path, job.format), { fileName })
     : file(path, { ...job.format, fileName });
-  // The old rows of a delta that grows would otherwise overwrite what came after them, and conflict with its new rows.
+  // Of a delta that has grown, only the new records are loaded. The old ones would overwrite later deliveries, and
+  // conflict with the new ones.
   const fileSize = arrival.isDelta ? statSync(path, { throwIfNoEntry: false })?.size : undefined;
   const last = history.ofName.find(
     (load) => load.status === 'done' && !(action === 'replace' && load.id === earlier?.id),
   );
-  const mayHaveGrown = arrival.isDelta && (!given.dated || last?.businessDate === businessDate);
+  const mayHaveGrown = arrival.isDelta && (!incoming.dated || last?.businessDate === businessDate);
   const skippedRecords = mayHaveGrown ? await recordsLoadedBy(last, path, attempt.signal) : 0;
   const records = skippedRecords > 0 && 'open' in source ? appendedRecords(source, skippedRecords) : source;
   const load = await loadSource(attempt, job, records, {
@@ -157,12 +146,12 @@ export async function loadFile(
     businessDate,
     retryOf,
     parameters: {
-      ...fileParameters(seen),
+      ...fileParameters(incoming),
       ...(fileSize !== undefined && { fileSize }),
       ...(skippedRecords > 0 && { skippedRecords }),
-      ...(fileName !== name && { landedAs: logged(name) }),
+      ...(fileName !== name && { landedAs: nameToLog(name) }),
     },
-    onProgress: ({ phase }) => phase === 'committing' && check?.(phase),
+    onProgress: ({ phase }) => phase === 'committing' && check(phase),
   });
   return { ...load, file: name };
 }

@@ -1,6 +1,6 @@
 import { constants, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 
-/** A process may end or close a file at any moment, and those of other users cannot be looked at. */
+/** Ignores errors: a process may end or close a file at any moment, and those of other users cannot be inspected. */
 function ifVisible<T>(look: () => T): T | undefined {
   try {
     return look();
@@ -10,8 +10,8 @@ function ifVisible<T>(look: () => T): T | undefined {
 }
 
 /**
- * Those of the files that a process has open for writing, as far as Linux shows that. The calls are synchronous
- * because /proc is in memory, where handing each to a thread would take far longer than the call.
+ * Which of the files some process has open for writing, as far as Linux shows that. The calls are synchronous because
+ * /proc is in memory: handing each call to a thread would take far longer than the call itself.
  */
 export function openForWriting(paths: readonly string[]): Set<string> {
   const found = new Set<string>();
@@ -23,7 +23,7 @@ export function openForWriting(paths: readonly string[]): Set<string> {
     for (const descriptor of numbered(`/proc/${pid}/fd`)) {
       const link = `/proc/${pid}/fd/${descriptor}`;
       const path = given.get(ifVisible(() => readlinkSync(link)) ?? '');
-      // The link's own rights say how the file was opened.
+      // The permissions of the link itself show whether the file was opened for writing.
       if (path && ifVisible(() => lstatSync(link).mode & constants.S_IWUSR)) found.add(path);
     }
   }

@@ -1,8 +1,8 @@
 import { concealedName, isConcealed } from '@red/surrogate-keys/internal';
 
 /**
- * A file that is named after an erased person is on record under a digest. Gives a function that finds its name among
- * those in its folder, which are listed only if that is needed. Any other name comes back as it is.
+ * A file that is named after an erased person is recorded under a digest of its name. Returns a function that turns
+ * such a digest back into the name of a file in the folder. `list` is called only if a digest turns up.
  */
 export function realNames(list: () => readonly string[]): (stored: string) => string {
   let byDigest: Map<string, string> | undefined;

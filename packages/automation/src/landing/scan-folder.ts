@@ -1,54 +1,52 @@
 import type { Database } from '@red/core';
 import { compareText } from '@red/core/internal';
-import { type FolderJob, pathIn } from '../definition/warehouse.js';
-import type { Runner } from '../runner/runner.js';
+import { type FolderJob, pathIn, type Warehouse } from '../definition/warehouse.js';
 import { momentAt } from '../sources/load-source.js';
 import type { LandedFile } from '../storage/automation-store.js';
 import { withStore } from '../storage/store-of.js';
 import { isSetAside } from './decide-load.js';
-import { loadsOfName } from './earlier-loads.js';
 import { type FolderFile, listFiles } from './list-files.js';
 import { dateOfName } from './load-file.js';
 import { openForWriting } from './open-for-writing.js';
 import { realNames } from './real-names.js';
+import type { WriteTracker } from './write-tracker.js';
 
+/** A job's folder, as one worker or one call of `runJobs` sees it. */
+export interface LandingFolder {
+  readonly db: Database;
+  readonly warehouse: Warehouse;
+  readonly job: FolderJob;
+  /** The version of the applied definition. */
+  readonly version: number;
+  readonly writes: WriteTracker;
+}
+
+/** A file that waits to be loaded. */
 export interface PendingFile extends FolderFile {
   readonly businessDate: string;
   readonly dated: boolean;
-  /** Why its name gives no usable date. */
+  /** Set if the file's name has a date that is ambiguous or not valid. */
   readonly dateError?: unknown;
   readonly position: string;
-  /** Milliseconds until it counts as completely written, if it stays as it is. Infinite if nothing tells. */
+  /** Milliseconds until the file counts as completely written, if it stays unchanged. Infinite if that is not known. */
   readonly wait: number;
   readonly firstSeen: number;
+  /** The record of the last file with this name. */
   readonly known: LandedFile | undefined;
 }
 
-export interface Survey {
+interface FolderScan {
   /** In the order in which they are to be loaded. */
   readonly pending: readonly PendingFile[];
   /** Names that are on record and no longer in the folder. */
   readonly gone: readonly string[];
 }
 
-/** The files that are set aside, unless somebody has loaded them by hand since. */
-export async function unresolved(
-  db: Database,
-  job: FolderJob,
-  files: readonly LandedFile[],
-): Promise<LandedFile[]> {
-  const found: LandedFile[] = [];
-  for (const file of files.filter(isSetAside)) {
-    const loads = await loadsOfName(db, job, file.name);
-    if (!loads.some(({ status, checksum }) => status === 'done' && checksum === file.checksum))
-      found.push(file);
-  }
-  return found.sort((left, right) => compareText(left.position, right.position));
-}
-
-/** Compares a folder with the record of its files. One that was set aside gets one try under each new definition. */
-export async function surveyFolder(runner: Runner, job: FolderJob, retry: boolean = false): Promise<Survey> {
-  const { db, warehouse, applied } = runner;
+/**
+ * Compares a folder with the records of its files. A file that was set aside gets one try under each new definition.
+ */
+export async function scanFolder(folder: LandingFolder, retry: boolean = false): Promise<FolderScan> {
+  const { db, warehouse, job, version, writes } = folder;
   const stored = await withStore(db, (store) => store.files(job.name));
   const files = await listFiles(pathIn(warehouse, job.folder), job);
   const realName = realNames(() => files.map(({ name }) => name));
@@ -56,17 +54,16 @@ export async function surveyFolder(runner: Runner, job: FolderJob, retry: boolea
   const waiting = files.filter(({ name, signature }) => {
     const known = records.get(name);
     if (known?.signature !== signature || known.status === 'loading') return true;
-    return isSetAside(known) && (retry || known.version < applied.version);
+    return isSetAside(known) && (retry || known.version < version);
   });
-  const settling = runner.settling(job);
   const now = performance.now();
-  const waits = settling.observe(waiting, now);
-  const settled = waiting.filter(
+  const waits = writes.observe(waiting, now);
+  const quiet = waiting.filter(
     ({ name, signature }) =>
       job.marker === undefined && waits.get(name) === 0 && records.get(name)?.signature !== signature,
   );
-  const open = openForWriting(settled.map(({ path }) => path));
-  for (const { name, path } of settled) if (open.has(path)) waits.set(name, settling.whileOpen(name, now));
+  const open = openForWriting(quiet.map(({ path }) => path));
+  for (const { name, path } of quiet) if (open.has(path)) waits.set(name, writes.whileOpen(name, now));
 
   const pending = waiting.map((file): PendingFile => {
     const known = records.get(file.name);
@@ -74,9 +71,9 @@ export async function surveyFolder(runner: Runner, job: FolderJob, retry: boolea
     const untilComplete = job.marker === undefined ? (waits.get(file.name) as number) : untilMarked;
     return {
       ...file,
-      ...placeOf(runner, job, file),
+      ...dateAndPosition(folder, file),
       known,
-      firstSeen: settling.firstSeen(file.name),
+      firstSeen: writes.firstSeen(file.name),
       wait: known?.signature === file.signature ? 0 : untilComplete,
     };
   });
@@ -87,9 +84,8 @@ export async function surveyFolder(runner: Runner, job: FolderJob, retry: boolea
   };
 }
 
-function placeOf(
-  { warehouse }: Runner,
-  job: FolderJob,
+function dateAndPosition(
+  { warehouse, job }: LandingFolder,
   { name, arrivedAt }: FolderFile,
 ): Pick<PendingFile, 'businessDate' | 'dated' | 'dateError' | 'position'> {
   let dateError: unknown;
@@ -104,14 +100,14 @@ function placeOf(
   return { businessDate, dated: false, dateError, position: dateError ? '' : position };
 }
 
-/** So that part 9 comes before part 10. */
+/** Pads numbers with zeros, so that part 9 sorts before part 10. */
 function padNumbers(name: string): string {
   return name.replace(/\d+/g, (digits) => digits.padStart(20, '0'));
 }
 
 /**
- * The later of two deliveries for one date outranks the other, so a file does not overtake one that is still being written. It
- * waits for none that turned up after it, or a steady stream would hold it up for ever.
+ * The files that can be loaded now. Within a date the later delivery wins, so a file waits for earlier ones that are
+ * still being written. It does not wait for those that appeared after it, or a steady stream would block it for ever.
  */
 export function readyFiles(pending: readonly PendingFile[]): PendingFile[] {
   const writingSince = new Map<string, number>();

@@ -1,68 +1,66 @@
-export interface Sighting {
+export interface ObservedFile {
   readonly name: string;
   readonly signature: string;
   readonly size: number;
-  /** Asked once for each signature. */
+  /** Reads the file, so it is called only once for each signature. */
   looksCutOff(): boolean;
 }
 
-interface Watch {
+interface Progress {
   readonly signature: string;
   readonly firstSeen: number;
   readonly lastChange: number;
   readonly cutOff: boolean;
 }
 
-// In quiet times.
-const longestWait = 60;
+// Both are multiples of the job's `quiet` time.
+const maxWait = 60;
 const waitMidLine = 5;
 
 /**
- * Tells from repeated looks when a file is completely written. It goes by this process's clock alone, since the
- * times of files on a share come from another.
+ * Decides from repeated scans when a file is completely written. It uses only this process's clock, because the times
+ * of files on a network share come from another one.
  */
-export class Settling {
-  readonly #quiet: number;
-  #watches = new Map<string, Watch>();
+export class WriteTracker {
+  #progress = new Map<string, Progress>();
 
-  constructor(quiet: number) {
-    this.#quiet = quiet;
-  }
+  constructor(private readonly quiet: number) {}
 
-  /** Takes all files that wait to be loaded, and gives for each how much longer it must stay as it is. */
-  observe(files: readonly Sighting[], now: number): Map<string, number> {
-    const watches = new Map<string, Watch>();
+  /** Takes all files that wait to be loaded. Returns, for each, how many more milliseconds it must stay unchanged. */
+  observe(files: readonly ObservedFile[], now: number): Map<string, number> {
+    const current = new Map<string, Progress>();
     const waits = new Map<string, number>();
     for (const { name, signature, size, looksCutOff } of files) {
-      const before = this.#watches.get(name);
-      const watch =
+      const before = this.#progress.get(name);
+      const progress =
         before?.signature === signature
           ? before
           : { signature, firstSeen: before?.firstSeen ?? now, lastChange: now, cutOff: looksCutOff() };
-      watches.set(name, watch);
-      // A writer that has taken long may pause long, and one that has written nothing may be waiting for its data.
-      const patience = size === 0 ? Number.POSITIVE_INFINITY : 2 * (watch.lastChange - watch.firstSeen);
-      const least = watch.cutOff ? waitMidLine * this.#quiet : this.#quiet;
-      const needed = Math.min(Math.max(least, patience), longestWait * this.#quiet);
-      waits.set(name, Math.max(0, needed - (now - watch.lastChange)));
+      current.set(name, progress);
+      // A writer that has taken long may also pause long. One that has written nothing may be waiting for its data.
+      const forSlowWriter =
+        size === 0 ? Number.POSITIVE_INFINITY : 2 * (progress.lastChange - progress.firstSeen);
+      const minimum = progress.cutOff ? waitMidLine * this.quiet : this.quiet;
+      const needed = Math.min(Math.max(minimum, forSlowWriter), maxWait * this.quiet);
+      waits.set(name, Math.max(0, needed - (now - progress.lastChange)));
     }
-    this.#watches = watches;
+    this.#progress = current;
     return waits;
   }
 
-  /** The wait of a file that is still open for writing. One that may never be closed holds up no other for long. */
+  /** The wait for a file that is open for writing. After `maxWait` it is infinite, so that other files stop waiting. */
   whileOpen(name: string, now: number): number {
-    const still = now - (this.#watches.get(name)?.lastChange ?? now);
-    return still < longestWait * this.#quiet ? 2 * this.#quiet : Number.POSITIVE_INFINITY;
+    const unchangedFor = now - (this.#progress.get(name)?.lastChange ?? now);
+    return unchangedFor < maxWait * this.quiet ? 2 * this.quiet : Number.POSITIVE_INFINITY;
   }
 
-  /** When a waiting file first turned up. */
+  /** When a waiting file was first seen. */
   firstSeen(name: string): number {
-    return this.#watches.get(name)?.firstSeen ?? 0;
+    return this.#progress.get(name)?.firstSeen ?? 0;
   }
 
-  /** The next file of this name starts afresh. */
+  /** Call it when a file has been dealt with, so that the next file of this name starts afresh. */
   forget(name: string): void {
-    this.#watches.delete(name);
+    this.#progress.delete(name);
   }
 }

@@ -1,26 +1,26 @@
-import { basename } from 'node:path';
-import { RedError } from '@red/core';
+import { sql } from '@red/core';
+import { throwIfCancelled } from '@red/core/internal';
+import { applyRetention } from '@red/gdpr';
 import { refreshMarts } from '@red/security-views';
-import { type FileJob, type Job, pathIn, type SourceJob } from '../definition/warehouse.js';
-import { type Attempt, contextOf, type Verdict } from '../jobs/attempt.js';
-import type { JobLoad } from '../jobs/job-outcome.js';
-import { loadFolder } from '../landing/folder-job.js';
-import { signatureNow } from '../landing/list-files.js';
-import { dateOfName, loadFile } from '../landing/load-file.js';
-import { openForWriting } from '../landing/open-for-writing.js';
-import { failedLoad, momentAt } from '../sources/load-source.js';
-import { loadFromSource } from '../sources/source-job.js';
-import { keepHouse } from './housekeeping.js';
+import type { Job } from '../definition/warehouse.js';
+import { type Attempt, type AttemptResult, contextOf } from '../jobs/attempt.js';
+import { loadFileJob } from '../landing/file-job.js';
+import { loadFolderJob } from '../landing/folder-job.js';
+import { failedLoad } from '../sources/load-source.js';
+import { loadSourceJob } from '../sources/source-job.js';
+import { withStore } from '../storage/store-of.js';
+import type { Runner } from './runner.js';
 
-/** One attempt at a job. It throws if the job breaks. */
-export async function doJob(attempt: Attempt, job: Job): Promise<Verdict> {
-  const { runner, signal } = attempt;
+/** Makes one attempt at a job of any kind. Throws if the job itself fails. */
+export async function attemptJob(runner: Runner, attempt: Attempt, job: Job): Promise<AttemptResult> {
+  const { db, signal } = attempt;
   switch (job.kind) {
     case 'folder':
-      return loadFolder(attempt, job);
+      return loadFolderJob(attempt, runner.folder(job));
     case 'file':
     case 'source': {
-      const load = await loadOnce(attempt, job).catch((error: unknown) => {
+      const loading = job.kind === 'file' ? loadFileJob(attempt, job) : loadSourceJob(attempt, job);
+      const load = await loading.catch((error: unknown) => {
         if (!signal.aborted) attempt.report(failedLoad(job, error), error);
         throw error;
       });
@@ -29,37 +29,24 @@ export async function doJob(attempt: Attempt, job: Job): Promise<Verdict> {
     }
     case 'mart': {
       const onProgress = ({ id }: { id: number }): void => attempt.committed(id);
-      const refreshed = await refreshMarts(runner.db, { marts: [job.name], signal, onProgress });
+      const refreshed = await refreshMarts(db, { marts: [job.name], signal, onProgress });
       return { status: refreshed.length > 0 ? 'done' : 'idle' };
     }
     case 'task':
-      await job.run(contextOf(attempt, job));
+      await job.run(contextOf(attempt, job, Date.now()));
       return { status: 'done' };
     case 'housekeeping':
-      await keepHouse(runner, signal);
+      await doHousekeeping(attempt);
       return { status: 'done' };
   }
 }
 
-async function loadOnce(attempt: Attempt, job: FileJob | SourceJob): Promise<JobLoad> {
-  if (job.kind === 'source') return loadFromSource(attempt, job);
-  const { runner, businessDate } = attempt;
-  const today = momentAt(runner.warehouse, job, Date.now());
-  const path = pathIn(runner.warehouse, job.file);
-  const ownDate = dateOfName(job, basename(path));
-  const date = ownDate ?? businessDate;
-  const ifChanged = job.ifChanged ?? (ownDate === undefined ? 'add' : undefined);
-  const signature = signatureNow(path);
-  function check(phase: 'starting' | 'committing'): void {
-    if (phase === 'starting' ? openForWriting([path]).size === 0 : signatureNow(path) === signature) return;
-    throw new RedError(
-      'SOURCE_CHANGED',
-      `${JSON.stringify(basename(path))} is still being written. Nothing was loaded.`,
-    );
-  }
-  return loadFile(
-    attempt,
-    { ...job, ifChanged },
-    { path, businessDate: date ?? today, dated: date !== undefined, check },
+async function doHousekeeping({ db, warehouse, signal }: Attempt): Promise<void> {
+  await applyRetention(db, { signal });
+  await withStore(db, async (store) =>
+    store.expireLog((await store.now()) - warehouse.jobLogDays * 86_400_000),
   );
+  throwIfCancelled(signal);
+  // A server has autovacuum. The embedded engine has no background process.
+  if (db.kind === 'postgres' && db.engine === 'embedded') await db.query(sql`vacuum (analyze)`);
 }

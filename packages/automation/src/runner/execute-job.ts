@@ -1,46 +1,46 @@
 import { setTimeout } from 'node:timers/promises';
 import { SpanStatusCode, trace } from '@opentelemetry/api';
 import type { Job } from '../definition/warehouse.js';
-import type { Attempt, Occasion, Verdict } from '../jobs/attempt.js';
+import type { Attempt, AttemptResult, Trigger } from '../jobs/attempt.js';
 import { describeFailure, isTransient, storableFailure } from '../jobs/failures.js';
 import type { Failure, JobLoad, JobOutcome } from '../jobs/job-outcome.js';
-import { ended, follows } from '../jobs/job-state.js';
-import type { Claim } from '../storage/automation-store.js';
-import { doJob } from './attempt-job.js';
-import { ownClaims, renewClaim, withBoard, workerName } from './locked-jobs.js';
+import { afterEnding, isTriggeredBy } from '../jobs/job-state.js';
+import { type Lease, ownLeases, workerName } from '../jobs/lease.js';
+import { attemptJob } from './attempt-job.js';
+import { renewLease, withLockedJobs } from './locked-jobs.js';
 import type { Runner } from './runner.js';
 
-const beatsPerClaim = 6;
-const longestRetryDelay = 5 * 60_000;
-const attemptsToRecord = 6;
+const heartbeatsPerLease = 6;
+const maxRetryDelay = 5 * 60_000;
+const maxRecordAttempts = 6;
 
-/** An outcome, with its errors worded for the caller or for the log. */
-type Telling = (word: (error: unknown) => Failure) => JobOutcome;
+/** Builds the outcome. It is needed twice, because the log gets less of an error's text than the caller. */
+type OutcomeBuilder = (describe: (error: unknown) => Failure) => JobOutcome;
 
-/** Runs a claimed job to its end, and gives up the claim. It never throws. */
-export function executeJob(runner: Runner, job: Job, claim: Claim, occasion: Occasion): Promise<JobOutcome> {
+/** Runs a leased job to its end, records the outcome, and releases the lease. It never throws. */
+export function executeJob(runner: Runner, job: Job, lease: Lease, trigger: Trigger): Promise<JobOutcome> {
   const attributes = { 'red.job': job.name, 'red.job.kind': job.kind };
   return trace
     .getTracer('@red/automation')
     .startActiveSpan(`red job ${job.name}`, { attributes }, async (span) => {
       runner.emit({ type: 'started', job: job.name });
       const lost = new AbortController();
-      let failedBeats = 0;
+      let failedHeartbeats = 0;
       const heartbeat = setInterval(async () => {
-        // A beat that only waits does not count: it may be that the job holds the one connection.
-        const isOurs = await renewClaim(runner, job, claim).catch(() => undefined);
-        failedBeats = isOurs === undefined ? failedBeats + 1 : 0;
-        // Cut off from the database, it must end before its claim lapses and another worker starts it.
-        if (isOurs === false || failedBeats >= beatsPerClaim - 1) lost.abort();
-      }, runner.takeoverAfter / beatsPerClaim);
+        // Only a renewal that fails counts, not one that is slow: the job itself may hold the only connection.
+        const isOurs = await renewLease(runner, job, lease).catch(() => undefined);
+        failedHeartbeats = isOurs === undefined ? failedHeartbeats + 1 : 0;
+        // A job that cannot reach the database must stop before its lease expires and another worker starts it.
+        if (isOurs === false || failedHeartbeats >= heartbeatsPerLease - 1) lost.abort();
+      }, runner.takeoverAfter / heartbeatsPerLease);
 
-      const signal = AbortSignal.any([occasion.signal, lost.signal]);
-      const tell = await work(runner, job, { ...occasion, signal });
+      const signal = AbortSignal.any([trigger.signal, lost.signal]);
+      const buildOutcome = await attemptWithRetries(runner, job, { ...trigger, signal });
       clearInterval(heartbeat);
-      await record(runner, job, claim, occasion, tell(storableFailure));
-      ownClaims(runner.db).delete(claim.id);
+      await recordEnd(runner, job, lease, trigger, buildOutcome(storableFailure));
+      ownLeases(runner.db).delete(lease.id);
 
-      const outcome = tell(describeFailure);
+      const outcome = buildOutcome(describeFailure);
       const { status, attempts, error } = outcome;
       span.setAttributes({
         'red.job.status': status,
@@ -54,89 +54,88 @@ export function executeJob(runner: Runner, job: Job, claim: Claim, occasion: Occ
     });
 }
 
-async function work(runner: Runner, job: Job, occasion: Occasion): Promise<Telling> {
+async function attemptWithRetries(runner: Runner, job: Job, trigger: Trigger): Promise<OutcomeBuilder> {
   const startedAt = new Date().toISOString();
   const runs: number[] = [];
   let loads: { load: JobLoad; error: unknown }[] = [];
   const attempt: Attempt = {
-    ...occasion,
-    runner,
+    ...trigger,
+    ...runner,
     committed: (run) => runs.push(run),
     report(load, error) {
       loads.push({ load, error });
       if (load.status === 'done' && load.run !== undefined) runs.push(load.run);
-      runner.emit({
-        type: 'loaded',
-        job: job.name,
-        load: error ? { ...load, error: describeFailure(error) } : load,
-      });
+      const described = error ? { ...load, error: describeFailure(error) } : load;
+      runner.emit({ type: 'loaded', job: job.name, load: described });
     },
   };
 
   let attempts = 1;
-  let verdict: Verdict | undefined;
+  let result: AttemptResult | undefined;
   let thrown: { error: unknown } | undefined;
-  const interrupted = AbortSignal.any([occasion.stopping, occasion.signal]);
-  while (!verdict) {
+  const interrupted = AbortSignal.any([trigger.stopping, trigger.signal]);
+  while (!result) {
     try {
-      verdict = await doJob(attempt, job);
+      result = await attemptJob(runner, attempt, job);
     } catch (error) {
-      if (!occasion.signal.aborted && (attempts > job.retries || !isTransient(error))) {
-        verdict = { status: 'failed' };
+      if (!trigger.signal.aborted && (attempts > job.retries || !isTransient(error))) {
+        result = { status: 'failed' };
         thrown = { error };
         break;
       }
-      const delay = Math.min(job.retryDelay * 2 ** (attempts - 1), longestRetryDelay);
+      const delay = Math.min(job.retryDelay * 2 ** (attempts - 1), maxRetryDelay);
       if (!interrupted.aborted)
         runner.emit({ type: 'retrying', job: job.name, error: describeFailure(error), delay });
       if (await setTimeout(delay, true, { signal: interrupted }).catch(() => false)) attempts++;
-      else verdict = { status: 'cancelled', reason: 'It was stopped before it was finished.' };
+      else result = { status: 'cancelled', reason: 'It was stopped before it was finished.' };
       loads = loads.filter((each) => each.error !== error);
     }
   }
 
   const endedAt = new Date().toISOString();
-  const { reason } = verdict;
-  // An attempt that finds nothing left may follow one that loaded something.
-  const status = verdict.status === 'idle' && runs.length > 0 ? 'done' : verdict.status;
-  return (word) => {
-    const error = thrown && word(thrown.error);
+  const { reason } = result;
+  // The last attempt may have found nothing left, after an earlier one loaded something.
+  const status = result.status === 'idle' && runs.length > 0 ? 'done' : result.status;
+  return (describe) => {
+    const error = thrown && describe(thrown.error);
     return {
       ...{ job: job.name, status, attempts, startedAt, endedAt, runs },
-      loads: loads.map(({ load, error }) => (error ? { ...load, error: word(error) } : load)),
+      loads: loads.map(({ load, error }) => (error ? { ...load, error: describe(error) } : load)),
       ...(error ? { reason: error.message, error } : reason && { reason }),
     };
   };
 }
 
-/** A job whose end is not recorded would be taken over and run again, so this outlasts a short outage. */
-async function record(
+/** Retries through a short outage, because a job whose end is not recorded is taken over and run again. */
+async function recordEnd(
   runner: Runner,
   job: Job,
-  claim: Claim,
-  occasion: Occasion,
+  lease: Lease,
+  trigger: Trigger,
   outcome: JobOutcome,
 ): Promise<void> {
   const { status, reason, error, loads } = outcome;
-  const date = job.waitFor === undefined ? undefined : occasion.businessDate;
-  const foundNothing = occasion.probed && !error && loads.length === 0 && status !== 'done';
+  const date = job.waitFor === undefined ? undefined : trigger.businessDate;
+  const foundNothing = trigger.watched && !error && loads.length === 0 && status !== 'done';
 
   for (let attempts = 1; ; attempts++) {
     try {
-      return await withBoard(runner, async ({ store, states, now, put }) => {
-        if (!foundNothing) await store.appendLog({ ...outcome, worker: workerName(claim) });
+      return await withLockedJobs(runner, async ({ store, states, now, put }) => {
+        if (!foundNothing) await store.appendLog({ ...outcome, worker: workerName(lease) });
         const state = states.get(job.name);
-        if (state?.claim?.id !== claim.id) return;
-        await put(ended(state, job, { status, reason, broke: error !== undefined, date }, now));
-        for (const { name } of runner.warehouse.jobs.filter((other) => follows(other, job.name, status))) {
+        if (state?.lease?.id !== lease.id) return;
+        await put(afterEnding(state, job, { status, reason, threw: error !== undefined, date }, now));
+        for (const { name } of runner.warehouse.jobs.filter((other) =>
+          isTriggeredBy(other, job.name, status),
+        )) {
           const follower = states.get(name);
           if (follower && follower.dueAt === undefined) await put({ ...follower, dueAt: now });
         }
       });
     } catch (failure) {
       runner.emit({ type: 'error', error: describeFailure(failure) });
-      if (attempts === attemptsToRecord || !isTransient(failure)) return;
-      if (!(await setTimeout(500 * 2 ** attempts, true, { signal: occasion.signal }).catch(() => false)))
+      if (attempts === maxRecordAttempts || !isTransient(failure)) return;
+      if (!(await setTimeout(500 * 2 ** attempts, true, { signal: trigger.signal }).catch(() => false)))
         return;
     }
   }

@@ -1,40 +1,30 @@
 import { randomUUID } from 'node:crypto';
-import { type Database, transact } from '@red/core';
-import type { ProcessIdentity } from '@red/registry';
-import { mayStillRun, thisProcess } from '@red/registry/internal';
+import { transact } from '@red/core';
+import { thisProcess } from '@red/registry/internal';
 import { definitionOutdated } from '../apply/apply.js';
 import type { Job } from '../definition/warehouse.js';
 import { outcomeWithoutWork } from '../jobs/job-outcome.js';
-import { abandoned, claimed } from '../jobs/job-state.js';
-import { type AutomationStore, type Claim, type JobState, jobsLock } from '../storage/automation-store.js';
+import { afterLeasing, afterWorkerDied, type JobState } from '../jobs/job-state.js';
+import { isAlive, type Lease, ownLeases, workerName } from '../jobs/lease.js';
+import { type AutomationStore, jobsLock } from '../storage/automation-store.js';
 import { storeOf } from '../storage/store-of.js';
 import type { Runner } from './runner.js';
 
-/** The states of all jobs, which nobody else can change meanwhile. */
-export interface Board {
+/** The states of all jobs, while this process holds their lock. */
+export interface LockedJobs {
   readonly store: AutomationStore;
   readonly now: number;
   readonly states: ReadonlyMap<string, JobState>;
   put(state: JobState): Promise<void>;
-  /** `keepsOccasion` leaves a scheduled job due. */
-  claim(job: Job, keepsOccasion: boolean): Promise<Claim>;
+  /** With `staysDue`, this run does not count as the scheduled one. That is for a run with a date of its own. */
+  takeLease(job: Job, staysDue: boolean): Promise<Lease>;
 }
 
-/** The claims that this handle is working on. */
-export function ownClaims(db: Database): Set<string> {
-  return db.slot('automation/claims', () => new Set());
-}
-
-export function isAlive(db: Database, claim: Claim, now: number): boolean {
-  return ownClaims(db).has(claim.id) || (now <= claim.until && mayStillRun(db, claim));
-}
-
-export function workerName({ host, pid }: ProcessIdentity): string {
-  return `${host.split(' ')[0]}:${pid}`;
-}
-
-/** A claim is a row, not a held lock: it needs no connection while the job runs, so it works behind any pooler. */
-export function withBoard<T>({ db, takeoverAfter }: Runner, work: (board: Board) => Promise<T>): Promise<T> {
+/** Runs `work` in a short transaction that holds the lock on all job states. */
+export function withLockedJobs<T>(
+  { db, takeoverAfter }: Runner,
+  work: (jobs: LockedJobs) => Promise<T>,
+): Promise<T> {
   return transact(db, async (tx) => {
     await tx.lock(jobsLock);
     const store = storeOf(tx);
@@ -44,44 +34,44 @@ export function withBoard<T>({ db, takeoverAfter }: Runner, work: (board: Board)
       states.set(state.name, state);
       return store.putJob(state);
     }
-    async function claim({ name }: Job, keepsOccasion: boolean): Promise<Claim> {
+    async function takeLease({ name }: Job, staysDue: boolean): Promise<Lease> {
       const id = randomUUID();
       const fresh = { id, ...thisProcess(), startedAt: now, until: now + takeoverAfter };
-      const state = claimed(states.get(name) as JobState, fresh, keepsOccasion);
-      ownClaims(db).add(id);
-      tx.onRollback(() => ownClaims(db).delete(id));
+      const state = afterLeasing(states.get(name) as JobState, fresh, staysDue);
+      ownLeases(db).add(id);
+      tx.onRollback(() => ownLeases(db).delete(id));
       await put(state);
-      return state.claim as Claim;
+      return state.lease as Lease;
     }
-    return work({ store, now, states, put, claim });
+    return work({ store, now, states, put, takeLease });
   });
 }
 
-/** Before claiming: refuses an outdated definition, and frees the jobs of dead workers. */
-export async function tidyBoard({ db, warehouse, applied }: Runner, board: Board): Promise<void> {
-  const { store, states, now } = board;
+/** Call it before taking a lease. It refuses an outdated definition, and releases the leases of dead workers. */
+export async function prepareToLease({ db, warehouse, applied }: Runner, jobs: LockedJobs): Promise<void> {
+  const { store, states, now } = jobs;
   if ((await store.applied())?.digest !== applied.digest) throw definitionOutdated();
   for (const job of warehouse.jobs) {
     const state = states.get(job.name);
-    if (!state?.claim || isAlive(db, state.claim, now)) continue;
+    if (!state?.lease || isAlive(db, state.lease, now)) continue;
     const message = 'Its worker ended or fell silent before the job was finished.';
     await store.appendLog({
       ...outcomeWithoutWork(job.name, 'failed', message, now),
       attempts: 1,
-      startedAt: new Date(state.claim.startedAt).toISOString(),
+      startedAt: new Date(state.lease.startedAt).toISOString(),
       error: { code: 'WORKER_DIED', message },
-      worker: workerName(state.claim),
+      worker: workerName(state.lease),
     });
-    await board.put(abandoned(state, job, message, now));
+    await jobs.put(afterWorkerDied(state, job, message, now));
   }
 }
 
-/** Says whether the claim is still ours. */
-export function renewClaim(runner: Runner, job: Job, { id }: Claim): Promise<boolean> {
-  return withBoard(runner, async ({ states, now, put }) => {
+/** The heartbeat. Returns false if another worker has taken the job over. */
+export function renewLease(runner: Runner, job: Job, { id }: Lease): Promise<boolean> {
+  return withLockedJobs(runner, async ({ states, now, put }) => {
     const state = states.get(job.name);
-    if (state?.claim?.id !== id) return false;
-    await put({ ...state, claim: { ...state.claim, until: now + runner.takeoverAfter } });
+    if (state?.lease?.id !== id) return false;
+    await put({ ...state, lease: { ...state.lease, until: now + runner.takeoverAfter } });
     return true;
   });
 }

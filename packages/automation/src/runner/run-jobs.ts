@@ -6,25 +6,27 @@ import { z } from 'zod';
 import { type JobNode, selectJobs } from '../definition/job-graph.js';
 import { checkWarehouse, type Job, type Warehouse } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
-import { type JobOutcome, type JobStatus, outcomeWithoutWork } from '../jobs/job-outcome.js';
-import { isDue } from '../jobs/job-state.js';
-import { completeDates, earliestWanted, withoutFuture } from '../status/complete-dates.js';
-import type { Claim, JobState } from '../storage/automation-store.js';
+import { type Failure, type JobOutcome, type JobStatus, outcomeWithoutWork } from '../jobs/job-outcome.js';
+import { isDue, type JobState } from '../jobs/job-state.js';
+import type { Lease } from '../jobs/lease.js';
+import { completeDates, earliestNeededDate, withoutFuture } from '../status/complete-dates.js';
 import { executeJob } from './execute-job.js';
-import { tidyBoard, withBoard } from './locked-jobs.js';
+import { prepareToLease, withLockedJobs } from './locked-jobs.js';
 import { openRunner, type Runner, type RunnerOptions, runnerShape } from './runner.js';
 
+/** The options of `runJobs`. */
 export interface RunOptions extends RunnerOptions {
-  /** For jobs, and for deliveries that have no date of their own. Unset, today by the calendar. */
+  /** The date for your own jobs, and for deliveries that have none of their own. Unset, today by the calendar. */
   readonly businessDate?: string | undefined;
   /** Also tries the files that were set aside. */
   readonly retry?: boolean | undefined;
 }
 
+/** The result of `runJobs`. */
 export interface RunReport {
   /** Every job is done or idle. */
   readonly ok: boolean;
-  /** Each after those that it depends on. */
+  /** In dependency order. */
   readonly jobs: readonly JobOutcome[];
 }
 
@@ -33,10 +35,10 @@ const optionsSchema = z.strictObject({
   businessDate: z.iso.date().optional(),
   retry: z.boolean().optional(),
 });
-const claimPause = 200;
+const leasePollInterval = 200;
 const letsDependantsRun: readonly JobStatus[] = ['done', 'idle', 'partial'];
 
-/** Runs each job once, in dependency order and side by side where they can. A failure stops only its dependants. */
+/** Runs each job once, in dependency order and in parallel where possible. A failure stops only the jobs after it. */
 export async function runJobs(
   db: Database,
   warehouse: Warehouse,
@@ -50,50 +52,39 @@ export async function runJobs(
 
   async function inOrder({ job, ancestors }: JobNode): Promise<JobOutcome | undefined> {
     const before = await Promise.all([...ancestors].map((name) => outcomes.get(name)));
-    const stopper = before.find((each) => each && !letsDependantsRun.includes(each.status));
-    if (!stopper || given.signal?.aborted) return limit(() => runOnce(runner, job, given));
-    return notRun(
-      runner,
-      job,
-      'blocked',
-      `It comes after "${stopper.job}", whose status is ${stopper.status}.`,
-    );
+    const blocker = before.find((each) => each && !letsDependantsRun.includes(each.status));
+    if (!blocker || given.signal?.aborted) return limit(() => runOnce(runner, job, given));
+    const reason = `It comes after "${blocker.job}", whose status is ${blocker.status}.`;
+    return notRun(runner, job, 'blocked', reason);
   }
 
   const selected = selectJobs(runner.graph, given.jobs);
   for (const node of selected) {
     const isLast = node.job.kind === 'housekeeping' && node === selected.at(-1);
-    outcomes.set(
-      node.job.name,
-      isLast ? Promise.all(outcomes.values()).then(() => inOrder(node)) : inOrder(node),
-    );
+    const others = isLast ? Promise.all(outcomes.values()) : undefined;
+    outcomes.set(node.job.name, others?.then(() => inOrder(node)) ?? inOrder(node));
   }
   const jobs = (await Promise.all(outcomes.values())).filter((outcome) => outcome !== undefined);
   return { ok: jobs.every(({ status }) => status === 'done' || status === 'idle'), jobs };
 }
 
-function notRun(
-  runner: Runner,
-  job: Job,
-  status: JobStatus,
-  reason: string,
-  more?: Partial<JobOutcome>,
-): JobOutcome {
-  const outcome = { ...outcomeWithoutWork(job.name, status, reason, Date.now()), ...more };
+function notRun(runner: Runner, job: Job, status: JobStatus, reason: string, error?: Failure): JobOutcome {
+  const outcome = { ...outcomeWithoutWork(job.name, status, reason, Date.now()), ...(error && { error }) };
   runner.emit({ type: 'ended', job: job.name, outcome });
   return outcome;
 }
 
-/** Gives nothing for housekeeping that is neither due nor asked for. */
+/** Waits until no worker has the job, and runs it. Returns nothing for housekeeping that is neither due nor named. */
 async function runOnce(runner: Runner, job: Job, options: RunOptions): Promise<JobOutcome | undefined> {
   const { signal = new AbortController().signal, retry } = options;
   const onlyIfDue = job.kind === 'housekeeping' && !options.jobs;
+  const dateWasGiven = options.businessDate !== undefined;
   let { businessDate } = options;
   try {
     if (job.waitFor !== undefined && !signal.aborted) {
-      const wanted = businessDate ?? earliestWanted(runner.warehouse, job.waitFor, Date.now());
+      const wanted = businessDate ?? earliestNeededDate(runner.warehouse, job.waitFor, Date.now());
       const complete = await completeDates(runner.db, runner.warehouse, job.waitFor);
-      businessDate = options.businessDate
+      businessDate = dateWasGiven
         ? complete.find((date) => date === wanted)
         : withoutFuture(runner.warehouse, job.waitFor, complete, Date.now()).findLast(
             (date) => date >= wanted,
@@ -103,26 +94,20 @@ async function runOnce(runner: Runner, job: Job, options: RunOptions): Promise<J
     }
 
     while (!signal.aborted) {
-      const claim = await withBoard(runner, async (board): Promise<Claim | 'busy' | 'not due'> => {
-        await tidyBoard(runner, board);
-        const state = board.states.get(job.name) as JobState;
-        if (onlyIfDue && !isDue(state, board.now)) return 'not due';
-        return state.claim ? 'busy' : board.claim(job, options.businessDate !== undefined && !onlyIfDue);
+      const lease = await withLockedJobs(runner, async (jobs): Promise<Lease | 'busy' | 'not due'> => {
+        await prepareToLease(runner, jobs);
+        const state = jobs.states.get(job.name) as JobState;
+        if (onlyIfDue && !isDue(state, jobs.now)) return 'not due';
+        return state.lease ? 'busy' : jobs.takeLease(job, dateWasGiven && !onlyIfDue);
       });
-      if (claim === 'not due') return undefined;
-      if (claim !== 'busy')
-        return await executeJob(runner, job, claim, {
-          businessDate,
-          dateWasGiven: options.businessDate !== undefined,
-          retry,
-          signal,
-          stopping: signal,
-        });
-      await setTimeout(claimPause);
+      if (lease === 'not due') return undefined;
+      const trigger = { businessDate, dateWasGiven, retry, signal, stopping: signal };
+      if (lease !== 'busy') return await executeJob(runner, job, lease, trigger);
+      await setTimeout(leasePollInterval);
     }
     return onlyIfDue ? undefined : notRun(runner, job, 'cancelled', 'It was cancelled before it started.');
   } catch (thrown) {
     const error = describeFailure(thrown);
-    return notRun(runner, job, 'failed', error.message, { error });
+    return notRun(runner, job, 'failed', error.message, error);
   }
 }

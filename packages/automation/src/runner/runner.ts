@@ -1,23 +1,25 @@
 import type { Database } from '@red/core';
-import { signalOption } from '@red/core/internal';
+import { callbackOption, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { ensureApplied } from '../apply/apply.js';
 import { type Duration, durationSchema } from '../calendar/schedule.js';
-import { type JobNode, readJobGraph } from '../definition/job-graph.js';
+import type { JobNode } from '../definition/job-graph.js';
 import type { FolderJob, Warehouse } from '../definition/warehouse.js';
 import type { JobEvent } from '../jobs/job-outcome.js';
-import { Settling } from '../landing/write-tracker.js';
+import type { LandingFolder } from '../landing/scan-folder.js';
+import { WriteTracker } from '../landing/write-tracker.js';
 import type { AppliedDefinition } from '../storage/automation-store.js';
+import { readJobGraph } from '../storage/read-marts.js';
 
 export interface RunnerOptions {
-  /** Only these. */
+  /** Only the jobs with these names. */
   readonly jobs?: readonly string[] | undefined;
-  /** How many run side by side. 4 unless set. */
+  /** How many jobs run at the same time. 4 unless set. */
   readonly concurrency?: number | undefined;
-  /** How long this process may be silent before others take its jobs. A minute unless set. */
+  /** How long this process may fail to renew a lease before another takes the job over. A minute unless set. */
   readonly takeoverAfter?: Duration | undefined;
   readonly signal?: AbortSignal | undefined;
-  /** What it throws is ignored. */
+  /** Called as jobs start, load and end. Errors that it throws are ignored. */
   readonly onEvent?: ((event: JobEvent) => void) | undefined;
 }
 
@@ -26,7 +28,7 @@ export const runnerShape = {
   concurrency: z.int().min(1).max(1000).default(4),
   takeoverAfter: durationSchema.pipe(z.number().min(100)).default(60_000),
   signal: signalOption,
-  onEvent: z.custom<(event: JobEvent) => void>((given) => typeof given === 'function').optional(),
+  onEvent: callbackOption,
 };
 
 /** What the jobs of one worker, or of one call of `runJobs`, share. */
@@ -37,7 +39,7 @@ export interface Runner {
   readonly graph: readonly JobNode[];
   readonly takeoverAfter: number;
   emit(event: JobEvent): void;
-  settling(job: FolderJob): Settling;
+  folder(job: FolderJob): LandingFolder;
 }
 
 export async function openRunner(
@@ -46,7 +48,7 @@ export async function openRunner(
   { takeoverAfter, signal, onEvent }: RunnerOptions & { readonly takeoverAfter: number },
 ): Promise<Runner> {
   const applied = await ensureApplied(db, warehouse, signal);
-  const settlings = new Map<FolderJob, Settling>();
+  const folders = new Map<FolderJob, LandingFolder>();
   return {
     db,
     warehouse,
@@ -54,13 +56,14 @@ export async function openRunner(
     graph: await readJobGraph(db, warehouse),
     takeoverAfter,
     emit(event) {
-      // An observer's mistake must not leave a job claimed.
+      // An error in the listener must not end a job without releasing its lease.
       (async () => onEvent?.(event))().catch(() => {});
     },
-    settling(job) {
-      const settling = settlings.get(job) ?? new Settling(job.quiet);
-      settlings.set(job, settling);
-      return settling;
+    folder(job) {
+      const { version } = applied;
+      const folder = folders.get(job) ?? { db, warehouse, job, version, writes: new WriteTracker(job.quiet) };
+      folders.set(job, folder);
+      return folder;
     },
   };
 }

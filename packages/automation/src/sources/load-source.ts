@@ -5,7 +5,7 @@ import { calendarOf, type LoadJob, type Warehouse } from '../definition/warehous
 import type { Attempt } from '../jobs/attempt.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
 
-/** The business date, or the business time, of a delivery that was made at an instant and has none of its own. */
+/** The business date, or business time, for a delivery that has none of its own and arrived at `instant`. */
 export function momentAt(warehouse: Warehouse, { table }: LoadJob, instant: number): string {
   return table.businessTime === 'date'
     ? businessDay(calendarOf(warehouse, table), instant)
@@ -14,19 +14,19 @@ export function momentAt(warehouse: Warehouse, { table }: LoadJob, instant: numb
 
 /** Loads one delivery of a job. Its run has the job's name among its parameters. */
 export async function loadSource(
-  { runner, signal }: Attempt,
+  { db, emit, signal }: Attempt,
   job: LoadJob,
   source: Source,
   options: LoadOptions,
 ): Promise<JobLoad> {
-  const { id, status, businessDate, counts } = await historise(runner.db, job.table, source, {
+  const { id, status, businessDate, counts } = await historise(db, job.table, source, {
     ...job.options,
     ...options,
     parameters: { ...job.options.parameters, ...options.parameters, job: job.name },
     signal,
     onProgress(progress) {
       options.onProgress?.(progress);
-      runner.emit({ type: 'progress', job: job.name, progress });
+      emit({ type: 'progress', job: job.name, progress });
     },
   });
   return { table: job.table.name, file: source.fileName, businessDate, status, run: id, counts };

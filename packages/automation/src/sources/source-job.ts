@@ -3,19 +3,19 @@ import type { IncrementalSource } from '@red/core/internal';
 import type { LoadOptions } from '@red/historisation';
 import { findRuns, type RunInfo, type RunSearch } from '@red/registry';
 import { businessDay } from '../calendar/calendar.js';
-import { calendarOf, isLoadJob, type SourceJob } from '../definition/warehouse.js';
+import { calendarOf, type SourceJob, sourcesOf } from '../definition/warehouse.js';
 import { type Attempt, contextOf } from '../jobs/attempt.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
 import { loadSource, momentAt } from './load-source.js';
 
 const dayMilliseconds = 86_400_000;
 
-/** Loads what a job's `source` function gives. */
-export async function loadFromSource(attempt: Attempt, job: SourceJob): Promise<JobLoad> {
-  const { runner, businessDate } = attempt;
-  // Fetching may outlast the day for which it was asked.
+/** Loads what a job's `source` function returns. */
+export async function loadSourceJob(attempt: Attempt, job: SourceJob): Promise<JobLoad> {
+  const { warehouse, businessDate } = attempt;
+  // The date is fixed here, because fetching may go on past the end of the day.
   const now = Date.now();
-  const day = businessDay(calendarOf(runner.warehouse, job.table), now);
+  const day = businessDay(calendarOf(warehouse, job.table), now);
   const context = contextOf(attempt, job, now);
   let readsDate = false;
   const source = await job.source({
@@ -25,6 +25,7 @@ export async function loadFromSource(attempt: Attempt, job: SourceJob): Promise<
       return context.businessDate;
     },
   });
+  // A live source gives today's rows, unless its function has used the date to ask for others.
   if (attempt.dateWasGiven && context.businessDate < day && isLive(source) && !readsDate)
     throw new RedError(
       'INVALID_OPTIONS',
@@ -32,11 +33,7 @@ export async function loadFromSource(attempt: Attempt, job: SourceJob): Promise<
         "Run it without a date, or have its source function use the context's businessDate to read as of that date.",
     );
 
-  const options: LoadOptions = {
-    businessDate,
-    today: momentAt(runner.warehouse, job, now),
-    ifLoaded: 'skip',
-  };
+  const options: LoadOptions = { businessDate, today: momentAt(warehouse, job, now), ifLoaded: 'skip' };
   if (!('cursorName' in source) || context.businessDate < day)
     return loadSource(attempt, job, source, options);
   return pollOrCompare(attempt, job, source, options, context.businessDate);
@@ -46,7 +43,9 @@ function isLive(source: Source): boolean {
   return typeof source === 'object' && source !== null && ('cursorName' in source || 'live' in source);
 }
 
-/** No cursor finds deleted rows or wrong stamps, so from time to time all of the source is compared. */
+/**
+ * Reads the changes since the cursor. A cursor misses deletions and wrong timestamps, so at times it compares all rows.
+ */
 async function pollOrCompare(
   attempt: Attempt,
   job: SourceJob,
@@ -54,11 +53,11 @@ async function pollOrCompare(
   options: LoadOptions,
   day: string,
 ): Promise<JobLoad> {
-  const { db, warehouse } = attempt.runner;
+  const { db, warehouse } = attempt;
   const { compareEvery, table } = job;
   const poll = (more?: LoadOptions): Promise<JobLoad> =>
     loadSource(attempt, job, source, { ...options, ...more });
-  // Events without a date of their own would all happen once more.
+  // A full comparison would record events that have no date of their own a second time.
   if (compareEvery === false || (table.events && !job.options.dateColumn)) return poll();
 
   const lastRun = async (search: RunSearch): Promise<RunInfo | undefined> =>
@@ -71,15 +70,12 @@ async function pollOrCompare(
   const parameters = { comparison: true, day };
   // A job's first load reads everything anyway.
   if (!last && !(await lastRun({ parameters: { job: job.name } }))) return poll({ parameters });
-  const sharesFeed = warehouse.jobs.some(
-    (other) =>
-      other !== job && isLoadJob(other) && other.table.name === table.name && other.domain === job.domain,
-  );
+  const sharesFeed = sourcesOf(warehouse, { table: table.name, domain: job.domain }).length > 1;
   const keepMissing = job.options.keepMissing ?? (sharesFeed || undefined);
   try {
     return await poll({ parameters, compareAll: true, keepMissing });
   } catch (error) {
-    // A comparison that cannot be loaded must not keep the changes out.
+    // If the comparison fails or is held, the changes since the cursor are still loaded.
     if (!attempt.signal.aborted) await poll().then(attempt.report, () => {});
     throw error;
   }

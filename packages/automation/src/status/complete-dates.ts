@@ -1,10 +1,10 @@
 import type { Database, Table } from '@red/core';
 import { businessDay, type Calendar } from '../calendar/calendar.js';
 import { currentDate, type Expectation } from '../calendar/expectation.js';
-import { calendarOf, type Feed, isLoadJob, sameFeed, type Warehouse } from '../definition/warehouse.js';
+import { calendarOf, type Feed, feedsOfGroup, sourcesOf, type Warehouse } from '../definition/warehouse.js';
 import { withStore } from '../storage/store-of.js';
 
-/** By domain, the business days for which a delivery stands. */
+/** For each domain, the business days that have a delivery which has not been reversed. */
 export async function deliveredDates(
   db: Database,
   table: Table,
@@ -18,16 +18,12 @@ export async function deliveredDates(
   return dates;
 }
 
-/** In rising order. */
+/** The dates that are in all of the sets, in ascending order. */
 export function commonDates([first, ...others]: readonly ReadonlySet<string>[]): string[] {
   return [...(first ?? [])].filter((date) => others.every((dates) => dates.has(date))).sort();
 }
 
-function feedsOfGroup({ groups }: Warehouse, group: string): readonly Feed[] {
-  return groups.find(({ name }) => name === group)?.feeds ?? [];
-}
-
-/** The dates for which every member of a group has a delivery, in rising order. */
+/** The dates for which every member of a group has a delivery, in ascending order. */
 export async function completeDates(db: Database, warehouse: Warehouse, group: string): Promise<string[]> {
   const sets: Set<string>[] = [];
   for (const table of warehouse.tables) {
@@ -39,7 +35,7 @@ export async function completeDates(db: Database, warehouse: Warehouse, group: s
   return commonDates(sets);
 }
 
-/** Those of the dates that have begun, at an instant, for all members of a group. */
+/** Keeps the dates that, at the instant `at`, have begun for all members of the group. */
 export function withoutFuture(
   warehouse: Warehouse,
   group: string,
@@ -51,21 +47,19 @@ export function withoutFuture(
 }
 
 function calendarOfFeed(warehouse: Warehouse, feed: Feed): Calendar {
-  return calendarOf(
-    warehouse,
-    warehouse.tables.find(({ name }) => name === feed.table),
-  );
+  const table = warehouse.tables.find(({ name }) => name === feed.table);
+  return calendarOf(warehouse, table);
 }
 
-/** That of its first source that states one. With a calendar, a feed is expected unless a source says otherwise. */
+/** The `expect` of the feed's first source that has one. With a calendar, a delivery is expected by default. */
 export function expectationOf(warehouse: Warehouse, feed: Feed): Expectation | false | undefined {
-  const sources = warehouse.jobs.filter(isLoadJob).filter((job) => sameFeed(job, feed));
+  const sources = sourcesOf(warehouse, feed);
   const stated = sources.find(({ expect }) => expect) ?? sources.find(({ expect }) => expect === false);
   return stated?.expect ?? (warehouse.calendar && {});
 }
 
-/** The date that a job which falls due at an instant needs its group for: the one that the slowest member is at. */
-export function earliestWanted(warehouse: Warehouse, group: string, at: number): string {
+/** The earliest date that a job which falls due at `at` can run for: the current date of the group's slowest member. */
+export function earliestNeededDate(warehouse: Warehouse, group: string, at: number): string {
   const dates = feedsOfGroup(warehouse, group).map((feed) =>
     currentDate(calendarOfFeed(warehouse, feed), expectationOf(warehouse, feed) || {}, at),
   );

@@ -3,36 +3,38 @@ import { dueDate, type Expectation } from '../calendar/expectation.js';
 
 /** From best to worst. */
 const states = ['up to date', 'missing dates', 'late', 'held', 'failed'] as const;
+/** The state of a table or a group. A group has the worst state of its members. */
 export type State = (typeof states)[number];
 
-export interface Trouble {
+export interface FeedProblem {
   readonly state: 'held' | 'failed';
   readonly reason: string;
 }
 
-/** What is known of one table in one domain. */
+/** The input of `feedStatus`: what is known about one table in one domain. */
 export interface FeedFacts {
-  /** The business days for which a delivery stands. Those in the future do not count. */
+  /** The business days that have a delivery which has not been reversed. Future days do not count. */
   readonly dates: Iterable<string>;
   /** Unset, one delivery at any time will do. With `false` none is needed. */
   readonly expect?: Expectation | false | undefined;
-  /** Of attempts that nothing has made good. */
-  readonly trouble?: Trouble | undefined;
+  /** A held or failed load that has not been put right. */
+  readonly trouble?: FeedProblem | undefined;
 }
 
+/** Whether one table, in one domain, has the deliveries that are due. */
 export interface FeedStatus {
   readonly state: State;
   readonly lastDate?: string | undefined;
   /** The latest date that is due. */
   readonly dueDate?: string | undefined;
-  /** Working days that are due and have no delivery, in rising order. */
+  /** Working days that are due and have no delivery, in ascending order. */
   readonly missingDates: readonly string[];
   readonly reason?: string | undefined;
 }
 
-const longestLookBack = 366;
+const maxLookBackDays = 366;
 
-/** The status of a table in one domain at an instant, as a pure function. */
+/** Works out the status of a table in one domain at an instant. It reads no database. */
 export function feedStatus(
   calendar: Calendar,
   { dates, expect, trouble }: FeedFacts,
@@ -40,7 +42,7 @@ export function feedStatus(
 ): FeedStatus {
   const today = businessDay(calendar, at);
   const all = [...dates];
-  // A date that has not begun would hide every overdue one before it.
+  // Future dates are ignored: as the last delivery, one would hide that earlier dates are overdue.
   const delivered = new Set(all.filter((date) => date <= today));
   const sorted = [...delivered].sort();
   const lastDate = sorted.at(-1);
@@ -48,7 +50,7 @@ export function feedStatus(
 
   const missingDates: string[] = [];
   if (expect && due) {
-    const since = expect.since ?? ([sorted[0] ?? due, addDays(due, -longestLookBack)].sort()[1] as string);
+    const since = expect.since ?? ([sorted[0] ?? due, addDays(due, -maxLookBackDays)].sort()[1] as string);
     for (let date = since; date <= due; date = addDays(date, 1))
       if (isWorkingDay(calendar, date) && !delivered.has(date)) missingDates.push(date);
   }

@@ -2,56 +2,56 @@ import type { Database } from '@red/core';
 import { defaultDomain } from '@red/core/internal';
 import { domainOfRun } from '@red/historisation/internal';
 import { findRuns, type RunInfo, runLog } from '@red/registry';
-import { type Feed, isLoadJob, type Job, type LoadJob, sameFeed } from '../definition/warehouse.js';
-import { setAsideReason } from '../landing/folder-job.js';
-import { unresolved } from '../landing/scan-folder.js';
-import type { JobState } from '../storage/automation-store.js';
+import type { Feed, LoadJob } from '../definition/warehouse.js';
+import type { JobState } from '../jobs/job-state.js';
+import { findLastSetAside, setAsideReason } from '../landing/set-aside.js';
 import { withStore } from '../storage/store-of.js';
-import type { Trouble } from './feed-status.js';
+import type { FeedProblem } from './feed-status.js';
 
-const recentRuns = 500;
-/** These say nothing about the table or its deliveries. */
+const maxRecentLoads = 500;
+/** Loads that failed with these codes say nothing about the table or its deliveries. */
 const harmless = ['ALREADY_LOADED', 'CANCELLED'];
 
 /** A feed's latest loads that have ended, newest first. */
 export async function recentLoads(db: Database, { table, domain }: Feed): Promise<RunInfo[]> {
   const status = ['done', 'skipped', 'reversed', 'failed', 'held'] as const;
   const parameters = domain === defaultDomain ? undefined : { businessDomain: domain };
-  const runs = await findRuns(db, { kind: 'load', table, status, parameters, limit: recentRuns });
+  const runs = await findRuns(db, { kind: 'load', table, status, parameters, limit: maxRecentLoads });
   return runs.filter((run) => domainOfRun(run) === domain);
 }
 
-/** `states` are those of the jobs that have been applied. */
-export async function findTrouble(
+/** Why a feed is `held` or `failed`, if it is. `loads` are its recent loads, and `jobs` are its sources. */
+export async function findProblem(
   db: Database,
-  feed: Feed,
   loads: readonly RunInfo[],
-  jobs: readonly Job[],
+  jobs: readonly LoadJob[],
   states: ReadonlyMap<string, JobState>,
-): Promise<Trouble | undefined> {
-  const sources = jobs.filter(isLoadJob).filter((job) => sameFeed(job, feed) && states.has(job.name));
+): Promise<FeedProblem | undefined> {
+  const sources = jobs.filter(({ name }) => states.has(name));
   return (
-    (await fileTrouble(db, sources)) ??
-    (await loadTrouble(db, loads, sources)) ??
-    jobTrouble(loads, sources, states)
+    (await setAsideFile(db, sources)) ??
+    (await failedLoad(db, loads, sources)) ??
+    failedJob(loads, sources, states)
   );
 }
 
-async function fileTrouble(db: Database, sources: readonly LoadJob[]): Promise<Trouble | undefined> {
+async function setAsideFile(db: Database, sources: readonly LoadJob[]): Promise<FeedProblem | undefined> {
   for (const job of sources) {
     if (job.kind !== 'folder') continue;
-    const file = (await unresolved(db, job, await withStore(db, (store) => store.files(job.name)))).at(-1);
+    const file = await findLastSetAside(db, job, await withStore(db, (store) => store.files(job.name)));
     if (file) return { state: file.status === 'held' ? 'held' : 'failed', reason: setAsideReason(file) };
   }
   return undefined;
 }
 
-/** The last attempt counts. That at a landed file does not: it is trouble for as long as the file is there. */
-async function loadTrouble(
+/**
+ * Only the latest load counts. Loads of landed files are left to `setAsideFile`, since removing the file fixes them.
+ */
+async function failedLoad(
   db: Database,
   loads: readonly RunInfo[],
   sources: readonly LoadJob[],
-): Promise<Trouble | undefined> {
+): Promise<FeedProblem | undefined> {
   for (const { id, status, parameters } of loads) {
     if (status !== 'failed' && status !== 'held') return undefined;
     if (sources.some(({ kind, name }) => kind === 'folder' && name === parameters.job)) continue;
@@ -62,12 +62,12 @@ async function loadTrouble(
   return undefined;
 }
 
-/** A job may break before it has a run to show for it. */
-function jobTrouble(
+/** A job may fail before it starts a run, for example in its `source` function. */
+function failedJob(
   loads: readonly RunInfo[],
   sources: readonly LoadJob[],
   states: ReadonlyMap<string, JobState>,
-): Trouble | undefined {
+): FeedProblem | undefined {
   const lastSuccess = Date.parse(loads.find(({ status }) => status === 'done')?.endedAt ?? '') || 0;
   const broken = sources
     .map(({ name }) => states.get(name) as JobState)

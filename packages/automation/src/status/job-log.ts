@@ -5,13 +5,14 @@ import type { JobLogEntry } from '../storage/automation-store.js';
 import { migrateIfInstalled } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
 
+/** Which entries `jobLog` returns. */
 export interface JobSearch {
   readonly job?: string | undefined;
   /** 100 unless set. */
   readonly limit?: number | undefined;
 }
 
-/** How jobs ended, newest first. */
+/** The logged outcomes of jobs, newest first. */
 export async function jobLog(db: Database, search: JobSearch = {}): Promise<JobLogEntry[]> {
   const schema = z.strictObject({ job: z.string().optional(), limit: z.int32().positive().default(100) });
   const { job, limit } = checkInput(schema, search, 'The search for jobs');

@@ -3,33 +3,42 @@ import { checkInput } from '@red/core/internal';
 import { storedTables } from '@red/historisation';
 import { z } from 'zod';
 import { businessDay } from '../calendar/calendar.js';
-import { feedsOf } from '../definition/define-warehouse.js';
-import { type JobNode, readJobGraph } from '../definition/job-graph.js';
-import { calendarOf, checkWarehouse, type Feed, type Warehouse } from '../definition/warehouse.js';
+import type { JobNode } from '../definition/job-graph.js';
+import {
+  calendarOf,
+  checkWarehouse,
+  type Feed,
+  feedsOf,
+  sourcesOf,
+  type Warehouse,
+} from '../definition/warehouse.js';
 import type { JobStatus } from '../jobs/job-outcome.js';
-import { failedAncestor, isDue } from '../jobs/job-state.js';
-import { isAlive } from '../runner/locked-jobs.js';
-import type { JobState } from '../storage/automation-store.js';
+import { failedAncestor, isDue, type JobState } from '../jobs/job-state.js';
+import { isAlive } from '../jobs/lease.js';
 import { migrateIfInstalled } from '../storage/postgres/automation-format.js';
+import { readJobGraph } from '../storage/read-marts.js';
 import { withStore } from '../storage/store-of.js';
 import { commonDates, deliveredDates, expectationOf, withoutFuture } from './complete-dates.js';
 import { type FeedStatus, feedStatus, type State, worstState } from './feed-status.js';
-import { findTrouble, recentLoads } from './find-problem.js';
+import { findProblem, recentLoads } from './find-problem.js';
 
+/** The status of one table in one domain. */
 export interface TableStatus extends Feed, FeedStatus {
-  /** Its last load, however that ended. */
+  /** The id of its last load, whether or not that succeeded. */
   readonly lastRun?: number | undefined;
 }
 
+/** The status of a group of tables. */
 export interface GroupStatus {
   readonly group: string;
-  /** That of its worst member. */
+  /** The state of its worst member. */
   readonly state: State;
   readonly tables: readonly string[];
-  /** The latest date for which every member has a delivery, future ones aside. */
+  /** The latest date, up to today, for which every member has a delivery. */
   readonly completeFor?: string | undefined;
 }
 
+/** What a job is doing now, and how it last ended. */
 export interface JobSummary {
   readonly job: string;
   readonly schedule?: string | undefined;
@@ -40,6 +49,7 @@ export interface JobSummary {
   readonly reason?: string | undefined;
 }
 
+/** The result of `status`. */
 export interface Status {
   /** Every table is up to date, and no job has failed. */
   readonly ok: boolean;
@@ -51,8 +61,9 @@ export interface Status {
   readonly jobs: readonly JobSummary[];
 }
 
+/** The options of `status`. */
 export interface StatusOptions {
-  /** The instant at which deliveries count as due. Now unless set. */
+  /** Deliveries are judged by what is due at this instant. Now unless set. */
   readonly at?: Date | string | undefined;
 }
 
@@ -60,7 +71,7 @@ const optionsSchema = z.strictObject({
   at: z.union([z.date(), z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
 });
 
-/** How tables, groups and jobs stand. Without a definition it covers the stored tables, and expects no dates. */
+/** Reports whether tables, groups and jobs are up to date. Without a definition it covers the stored tables. */
 export async function status(
   db: Database,
   warehouse?: Warehouse,
@@ -71,7 +82,6 @@ export async function status(
   const stored = await storedTables(db);
   const jobStates = (await migrateIfInstalled(db)) ? await withStore(db, (store) => store.jobs()) : [];
   const states = new Map(jobStates.map((state) => [state.name, state]));
-  const definedJobs = warehouse?.jobs ?? [];
 
   const feeds: { status: TableStatus; dates: ReadonlySet<string> }[] = [];
   for (const table of warehouse?.tables ?? stored) {
@@ -82,7 +92,7 @@ export async function status(
     for (const feed of feedsOf(table)) {
       const dates = delivered?.get(feed.domain) ?? new Set<string>();
       const loads = await recentLoads(db, feed);
-      const trouble = await findTrouble(db, feed, loads, definedJobs, states);
+      const trouble = await findProblem(db, loads, warehouse ? sourcesOf(warehouse, feed) : [], states);
       const expect = warehouse && expectationOf(warehouse, feed);
       const judged = feedStatus(calendar, { dates, expect, trouble }, at);
       feeds.push({ status: { ...feed, ...judged, lastRun: loads[0]?.id }, dates });
@@ -93,23 +103,18 @@ export async function status(
     const members = feeds.filter(({ status }) =>
       group.feeds.some(({ table, domain }) => table === status.table && domain === status.domain),
     );
+    const complete = commonDates(members.map(({ dates }) => dates));
     return {
       group: group.name,
       state: worstState(members.map(({ status }) => status.state)),
       tables: [...new Set(group.feeds.map(({ table }) => table))],
-      completeFor: withoutFuture(
-        warehouse as Warehouse,
-        group.name,
-        commonDates(members.map(({ dates }) => dates)),
-        Number(at),
-      ).at(-1),
+      completeFor: withoutFuture(warehouse as Warehouse, group.name, complete, Number(at)).at(-1),
     };
   });
 
   const now = await withStore(db, (store) => store.now());
-  const jobs = (warehouse ? await readJobGraph(db, warehouse) : []).map((node) =>
-    summarise(db, node, states, now),
-  );
+  const graph = warehouse ? await readJobGraph(db, warehouse) : [];
+  const jobs = graph.map((node) => summarise(db, node, states, now));
   const tables = feeds.map((feed) => feed.status);
   return {
     ok: tables.every(({ state }) => state === 'up to date') && jobs.every(({ state }) => state !== 'failed'),
@@ -130,19 +135,14 @@ function summarise(
   const { name, schedule } = node.job;
   const state = states.get(name);
   if (!state) return { job: name, schedule, state: 'idle', reason: 'It has not been applied.' };
-  const { claim, lastStatus, lastReason } = state;
-  const iso = (instant: number | undefined): string | undefined =>
-    instant === undefined ? undefined : new Date(instant).toISOString();
-  const facts = {
-    job: name,
-    schedule,
-    dueAt: iso(state.dueAt),
-    lastStatus,
-    lastEndedAt: iso(state.lastEndedAt),
-  };
-  if (claim && isAlive(db, claim, now)) return { ...facts, state: 'running' };
+  const { lease, lastStatus, lastReason } = state;
+  const [dueAt, lastEndedAt] = [state.dueAt, state.lastEndedAt].map((instant) =>
+    instant === undefined ? undefined : new Date(instant).toISOString(),
+  );
+  const facts = { job: name, schedule, dueAt, lastStatus, lastEndedAt };
+  if (lease && isAlive(db, lease, now)) return { ...facts, state: 'running' };
   if (lastStatus === 'failed') return { ...facts, state: 'failed', reason: lastReason };
   const blocker = failedAncestor(node, states);
   if (blocker) return { ...facts, state: 'blocked', reason: `It comes after "${blocker}", which failed.` };
-  return { ...facts, state: isDue(state, now) || claim?.dueSince ? 'due' : 'idle' };
+  return { ...facts, state: isDue(state, now) || lease?.dueSince ? 'due' : 'idle' };
 }

@@ -1,8 +1,8 @@
 import type { Table } from '@red/core';
-import type { ProcessIdentity } from '@red/registry';
-import type { Failure, JobOutcome, JobStatus } from '../jobs/job-outcome.js';
+import type { Failure, JobOutcome } from '../jobs/job-outcome.js';
+import type { JobState } from '../jobs/job-state.js';
 
-/** What an applied definition brought about, so that the next one can tell it from what was made by hand. */
+/** What an applied definition created. The next one removes only these, and never what was made by hand. */
 export interface Managed {
   readonly grants: readonly number[];
   readonly retention: readonly string[];
@@ -21,47 +21,17 @@ export interface AppliedDefinition {
   readonly author?: string | undefined;
 }
 
-/** A worker's hold on a job. */
-export interface Claim extends ProcessIdentity {
-  readonly id: string;
-  /** When the job fell due, unless it was started by hand. */
-  readonly dueSince?: number | undefined;
-  readonly startedAt: number;
-  /** Others may take the job over from then on. Its worker keeps moving this ahead. */
-  readonly until: number;
-}
-
-/** Instants are milliseconds by the database's clock. */
-export interface JobState {
-  readonly name: string;
-  readonly kind: string;
-  readonly schedule?: string | undefined;
-  readonly timeZone: string;
-  readonly dueAt?: number | undefined;
-  readonly claim?: Claim | undefined;
-  readonly lastStatus?: JobStatus | undefined;
-  readonly lastReason?: string | undefined;
-  readonly lastEndedAt?: number | undefined;
-  /** Of a job that waits for a group, the latest date that it has been done for. */
-  readonly lastDate?: string | undefined;
-  /** Of such a job without a schedule, the dates that it has been done for or began after. A worker sets it. */
-  readonly doneDates?: readonly string[] | undefined;
-  /** In a row. */
-  readonly failures: number;
-  /** Of workers that had it, in a row. */
-  readonly deaths: number;
-}
-
+/** A job's outcome, as the job log keeps it. */
 export interface JobLogEntry extends JobOutcome {
-  /** Its machine and process. */
+  /** The host and process id of the worker. */
   readonly worker: string;
 }
 
-/** A file that is in a landing folder, and has been taken up. */
+/** The record of a file in a landing folder, from the moment that a job takes it up until it is removed. */
 export interface LandedFile {
   readonly job: string;
   readonly name: string;
-  /** Moves with every write, and when another file takes its name. */
+  /** Changes with every write, and when another file takes the name. */
   readonly signature: string;
   readonly modifiedAt: number;
   readonly checksum?: string | undefined;
@@ -69,8 +39,9 @@ export interface LandedFile {
   /** Files are loaded in the order of this text. */
   readonly position: string;
   readonly status: 'loading' | 'done' | 'held' | 'failed';
+  /** How many workers have started to load it and not finished. */
   readonly attempts: number;
-  /** The applied definition under which it was last tried. */
+  /** The version of the applied definition under which it was last tried. */
   readonly version: number;
   readonly error?: Failure | undefined;
 }
@@ -78,27 +49,27 @@ export interface LandedFile {
 /** What automation needs from storage, within one transaction. */
 export interface AutomationStore {
   now(): Promise<number>;
-  /** The latest, or the latest with this digest. */
+  /** The definition that was applied last, or the last one with this digest. */
   applied(digest?: string): Promise<AppliedDefinition | undefined>;
   addApplied(definition: AppliedDefinition): Promise<void>;
 
   jobs(): Promise<JobState[]>;
-  /** Hold `jobsLock`. */
+  /** The caller must hold `jobsLock`. */
   putJob(state: JobState): Promise<void>;
   removeJob(name: string): Promise<void>;
 
   appendLog(entry: JobLogEntry): Promise<void>;
   /** Newest first. */
   log(job: string | undefined, limit: number): Promise<JobLogEntry[]>;
-  expireLog(before: number): Promise<number>;
+  expireLog(before: number): Promise<void>;
 
   files(job: string): Promise<LandedFile[]>;
   putFile(file: LandedFile): Promise<void>;
   forgetFiles(job: string, names: readonly string[]): Promise<void>;
 
-  /** Business dates or instants of standing deliveries: at least one for each business day that has any. */
+  /** The business times of a table's deliveries that have not been reversed: at least one for each day that has any. */
   deliveries(table: Table): Promise<{ readonly domain: string; readonly moment: string }[]>;
 }
 
-/** Whoever changes the state of a job holds it, and only briefly. */
+/** Held, briefly, by whoever changes the state of a job. */
 export const jobsLock = 'automation jobs';

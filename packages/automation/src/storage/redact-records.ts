@@ -1,14 +1,9 @@
 import { concealedPosition, redactLoads } from '@red/historisation/internal';
 import { isConcealed, type Redactor } from '@red/surrogate-keys/internal';
-import type {
-  AppliedDefinition,
-  AutomationStore,
-  JobLogEntry,
-  JobState,
-  LandedFile,
-} from './automation-store.js';
+import type { JobState } from '../jobs/job-state.js';
+import type { AppliedDefinition, AutomationStore, JobLogEntry, LandedFile } from './automation-store.js';
 
-// Automation's records without erased people. On Postgres, erasure does the same to those that are stored.
+// These functions remove erased people from automation's records: from new ones, and from those stored in memory.
 
 export function redactApplied(applied: AppliedDefinition, redactor: Redactor): AppliedDefinition {
   return { ...applied, ...(applied.author && { author: redactor.text(applied.author, 'any') }) };
@@ -36,8 +31,8 @@ export function redactFile(file: LandedFile, redactor: Redactor): LandedFile {
   };
 }
 
-/** The store, which now keeps the keys of erased people out of what it is given. */
-export function screenRecords(
+/** Wraps a store so that it removes the keys of erased people from every record before it stores it. */
+export function withRedaction(
   store: AutomationStore,
   erasedIn: (texts: unknown) => Promise<Redactor>,
 ): AutomationStore {

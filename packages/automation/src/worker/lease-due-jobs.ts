@@ -1,54 +1,54 @@
 import type { JobNode } from '../definition/job-graph.js';
 import type { Job } from '../definition/warehouse.js';
-import { isProbed, mayStart } from '../jobs/job-state.js';
-import type { Board } from '../runner/locked-jobs.js';
-import type { Claim, JobState } from '../storage/automation-store.js';
-import type { Lookout } from './watcher.js';
+import { isWatched, type JobState, mayStart } from '../jobs/job-state.js';
+import type { Lease } from '../jobs/lease.js';
+import type { LockedJobs } from '../runner/locked-jobs.js';
+import type { Watcher } from './watcher.js';
 
-export interface Start {
+export interface LeasedJob {
   readonly job: Job;
-  readonly claim: Claim;
+  readonly lease: Lease;
   readonly businessDate: string | undefined;
 }
 
 /** Folders are watched one by one, so files that land together are noticed up to this many milliseconds apart. */
-const cameTogether = 2000;
+const sameArrivalWindow = 2000;
 
-/** Makes due the jobs that the lookout has work for, and claims those that may start, longest due first. */
-export async function claimJobs(
-  board: Board,
+/** Marks the jobs that the watcher has found work for as due. Then leases those that may start, longest due first. */
+export async function leaseDueJobs(
+  jobs: LockedJobs,
   nodes: readonly JobNode[],
-  lookout: Lookout,
+  watcher: Watcher,
   capacity: number,
-): Promise<Start[]> {
-  const stateOf = ({ name }: Job): JobState => board.states.get(name) as JobState;
-  for (const { job } of nodes.filter((node) => isProbed(node.job))) {
-    if (stateOf(job).claim) continue;
-    // Once these are stored, any other date that becomes complete gets its run, in whatever order.
-    const doneDates = !stateOf(job).doneDates && lookout.doneDates(job, stateOf(job));
-    if (doneDates) await board.put({ ...stateOf(job), doneDates });
+): Promise<LeasedJob[]> {
+  const stateOf = ({ name }: Job): JobState => jobs.states.get(name) as JobState;
+  for (const { job } of nodes.filter((node) => isWatched(node.job))) {
+    if (stateOf(job).lease) continue;
+    // Once the done dates are stored, every other date that becomes complete gets a run, in whatever order.
+    const doneDates = !stateOf(job).doneDates && watcher.doneDates(job, stateOf(job));
+    if (doneDates) await jobs.put({ ...stateOf(job), doneDates });
     const state = stateOf(job);
-    const hasWork = lookout.hasWork(job, state);
-    if (hasWork && state.dueAt === undefined) await board.put({ ...state, dueAt: board.now });
-    // Its date was done by hand, or reversed. Left due, it would hold up its dependants.
+    const hasWork = watcher.hasWork(job, state);
+    if (hasWork && state.dueAt === undefined) await jobs.put({ ...state, dueAt: jobs.now });
+    // Its date has been run by hand, or reversed. If the job stayed due, the jobs after it would wait for ever.
     else if (!hasWork && job.waitFor !== undefined && state.dueAt !== undefined)
-      await board.put({ ...state, dueAt: undefined });
+      await jobs.put({ ...state, dueAt: undefined });
   }
 
-  const starts: Start[] = [];
-  // A parent's file that came with the child's may become complete a moment after it.
+  const leased: LeasedJob[] = [];
+  // A parent's file that arrived together with the child's may become complete a moment later.
   const awaitsFiles = ({ job, ancestors }: JobNode): boolean =>
     [...ancestors].some((name) => {
-      const since = lookout.arrivingFor(name);
-      return since !== undefined && since + cameTogether >= board.now - Number(stateOf(job).dueAt);
+      const since = watcher.arrivingFor(name);
+      return since !== undefined && since + sameArrivalWindow >= jobs.now - Number(stateOf(job).dueAt);
     });
   const ready = nodes
-    .filter((node) => mayStart(node, board.states, board.now) && !awaitsFiles(node))
+    .filter((node) => mayStart(node, jobs.states, jobs.now) && !awaitsFiles(node))
     .map(({ job }) => job);
   for (const job of ready.sort((left, right) => Number(stateOf(left).dueAt) - Number(stateOf(right).dueAt))) {
-    const businessDate = lookout.dateFor(job, stateOf(job));
-    if (starts.length >= capacity || (job.waitFor !== undefined && businessDate === undefined)) continue;
-    starts.push({ job, businessDate, claim: await board.claim(job, false) });
+    const businessDate = watcher.dateFor(job, stateOf(job));
+    if (leased.length >= capacity || (job.waitFor !== undefined && businessDate === undefined)) continue;
+    leased.push({ job, businessDate, lease: await jobs.takeLease(job, false) });
   }
-  return starts;
+  return leased;
 }

@@ -1,13 +1,13 @@
 import { setTimeout } from 'node:timers/promises';
 
-export interface Repetition {
-  /** Ends the pause. During a step, it makes the next follow at once. */
+export interface Loop {
+  /** Ends the pause. If a step is running, the next one follows without a pause. */
   wake(): void;
   readonly ended: Promise<void>;
 }
 
-/** Takes steps until the signal fires. Each gives the milliseconds until the next, and must not throw. */
-export function repeat(step: () => Promise<number>, signal: AbortSignal): Repetition {
+/** Calls `step` until the signal fires. It returns the milliseconds until the next call, and must not throw. */
+export function repeat(step: () => Promise<number>, signal: AbortSignal): Loop {
   let woken = new AbortController();
   const wake = (): void => woken.abort();
 
@@ -16,7 +16,7 @@ export function repeat(step: () => Promise<number>, signal: AbortSignal): Repeti
     while (!signal.aborted) {
       woken = new AbortController();
       const pause = await step();
-      // In memory nothing else waits for the event loop, so steps that follow at once would starve it.
+      // Even a loop that was woken yields once. With `inMemory()` a step does no I/O, and would starve the event loop.
       await setTimeout(Math.ceil(pause), undefined, { signal: woken.signal }).catch(() => setTimeout(0));
     }
   }

@@ -1,4 +1,4 @@
-import { setMaxListeners } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { type Database, type ErrorCode, RedError } from '@red/core';
 import { checkInput } from '@red/core/internal';
@@ -7,27 +7,28 @@ import { type Duration, durationSchema } from '../calendar/schedule.js';
 import { selectJobs } from '../definition/job-graph.js';
 import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
-import { isProbed } from '../jobs/job-state.js';
+import { isWatched } from '../jobs/job-state.js';
 import { executeJob } from '../runner/execute-job.js';
-import { tidyBoard, withBoard } from '../runner/locked-jobs.js';
+import { prepareToLease, withLockedJobs } from '../runner/locked-jobs.js';
 import { openRunner, type RunnerOptions, runnerShape } from '../runner/runner.js';
-import { claimJobs, type Start } from './lease-due-jobs.js';
-import { type Repetition, repeat } from './repeat.js';
-import { openLookout } from './watcher.js';
+import { type LeasedJob, leaseDueJobs } from './lease-due-jobs.js';
+import { type Loop, repeat } from './repeat.js';
+import { startWatcher } from './watcher.js';
 
-/** Its `signal` calls `stop()`. */
+/** The options of `startWorker`. When `signal` fires, the worker stops as with `stop()`. */
 export type WorkerOptions = RunnerOptions;
 
+/** A running worker. */
 export interface Worker {
-  /** Starts no more jobs, and lets those under way finish. After `timeout` (30 s) they are cancelled, and stay due. */
+  /** Starts no more jobs, and lets running ones finish. After `timeout` (30 s) they are cancelled, and stay due. */
   stop(options?: { readonly timeout?: Duration | undefined }): Promise<void>;
   /** Rejects if the worker cannot go on, as when a newer definition is applied. */
   readonly stopped: Promise<void>;
 }
 
-/** Other workers give no sign of what they make due, nor of dying. */
-const longestPause = 1000;
-/** For code that ignores its signal. Its job stays claimed for as long as it runs. */
+/** A worker has to poll, because it is not told when another one makes a job due, or dies. */
+const maxPollInterval = 1000;
+/** How long `stop` waits for a job that ignores its signal. The job keeps its lease for as long as it runs. */
 const graceAfterCancelling = 5000;
 const fatalCodes: readonly ErrorCode[] = ['DEFINITION_OUTDATED', 'DATABASE_CLOSED'];
 
@@ -41,84 +42,81 @@ export async function startWorker(
   const given = checkInput(z.strictObject(runnerShape), options, 'The options of the worker');
   const runner = await openRunner(db, warehouse, given);
   const nodes = selectJobs(runner.graph, given.jobs);
-  const [stopping, cancelling, over] = [new AbortController(), new AbortController(), new AbortController()];
-  setMaxListeners(0, stopping.signal, cancelling.signal, over.signal);
+  const [stopping, cancelling, ending] = [
+    new AbortController(),
+    new AbortController(),
+    new AbortController(),
+  ];
+  setMaxListeners(0, stopping.signal, cancelling.signal, ending.signal);
   const running = new Set<Promise<void>>();
   let fatal: unknown;
-  let turns: Repetition | undefined;
-  const wake = (): void => turns?.wake();
-  const lookout = await openLookout(
-    runner,
-    nodes.map(({ job }) => job),
-    wake,
-    stopping.signal,
-  );
+  let loop: Loop | undefined;
+  const wake = (): void => loop?.wake();
+  const selected = nodes.map(({ job }) => job);
+  const watcher = await startWatcher(runner, selected, wake, stopping.signal);
 
-  function start({ job, claim, businessDate }: Start): void {
-    lookout.started(job);
-    const occasion = {
+  function start({ job, lease, businessDate }: LeasedJob): void {
+    watcher.started(job);
+    const trigger = {
       businessDate,
-      probed: isProbed(job),
+      watched: isWatched(job),
       stopping: stopping.signal,
       signal: cancelling.signal,
     };
-    const execution = executeJob(runner, job, claim, occasion).then(() => {
+    const execution = executeJob(runner, job, lease, trigger).then(() => {
       running.delete(execution);
-      lookout.finished(job);
+      watcher.finished(job);
       wake();
     });
     running.add(execution);
   }
 
-  async function takeTurn(): Promise<number> {
+  async function startDueJobs(): Promise<number> {
     try {
-      const { starts, pause } = await withBoard(runner, async (board) => {
-        await tidyBoard(runner, board);
+      const { leased, pause } = await withLockedJobs(runner, async (jobs) => {
+        await prepareToLease(runner, jobs);
         const capacity = stopping.signal.aborted ? 0 : given.concurrency - running.size;
-        const starts = await claimJobs(board, nodes, lookout, capacity);
-        const ahead = [...board.states.values()]
-          .map(({ dueAt = 0 }) => dueAt - board.now)
+        const leased = await leaseDueJobs(jobs, nodes, watcher, capacity);
+        const ahead = [...jobs.states.values()]
+          .map(({ dueAt = 0 }) => dueAt - jobs.now)
           .filter((wait) => wait > 0);
-        return { starts, pause: Math.min(longestPause, ...ahead) };
+        return { leased, pause: Math.min(maxPollInterval, ...ahead) };
       });
-      starts.forEach(start);
+      leased.forEach(start);
       return pause;
     } catch (error) {
       if (error instanceof RedError && fatalCodes.includes(error.code)) {
         fatal = error;
         stopping.abort();
       } else runner.emit({ type: 'error', error: describeFailure(error) });
-      return longestPause;
+      return maxPollInterval;
     }
   }
-  turns = repeat(takeTurn, stopping.signal);
+  loop = repeat(startDueJobs, stopping.signal);
 
-  let giveUp = (): void => {};
-  const givenUp = new Promise<void>((resolve) => {
-    giveUp = resolve;
-  });
-  const finished = turns.ended.then(() => Promise.all([lookout.ended, ...running]));
-  const ended = Promise.race([finished, givenUp]).then(() => over.abort());
+  const finished = loop.ended.then(() => Promise.all([watcher.ended, ...running]));
+  const ended = Promise.race([finished, once(ending.signal, 'abort')]).then(() => ending.abort());
 
   async function stop(settings: { readonly timeout?: Duration | undefined } = {}): Promise<void> {
     const schema = z.strictObject({ timeout: durationSchema.default(30_000) });
     const { timeout } = checkInput(schema, settings, 'The options of stop');
     stopping.abort();
-    setTimeout(timeout, undefined, { signal: over.signal })
+    setTimeout(timeout, undefined, { signal: ending.signal })
       .then(() => cancelling.abort())
-      .then(() => setTimeout(graceAfterCancelling, undefined, { signal: over.signal }))
-      .then(giveUp, () => {});
+      .then(() => setTimeout(graceAfterCancelling, undefined, { signal: ending.signal }))
+      .then(() => ending.abort())
+      .catch(() => {});
     await ended;
   }
   if (given.signal?.aborted) stop();
-  given.signal?.addEventListener('abort', () => stop(), { signal: over.signal });
+  given.signal?.addEventListener('abort', () => stop(), { signal: ending.signal });
 
   const stopped = ended.then(() => {
     if (!fatal) return;
     runner.emit({ type: 'error', error: describeFailure(fatal) });
     throw fatal;
   });
-  // A host that does not look at it must not crash.
+  // An application that never awaits `stopped` must not crash with an unhandled rejection.
   stopped.catch(() => {});
   return { stop, stopped };
 }

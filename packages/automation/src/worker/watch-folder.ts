@@ -1,37 +1,41 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
-import { type FolderJob, pathIn } from '../definition/warehouse.js';
-import { readyFiles, surveyFolder } from '../landing/scan-folder.js';
-import type { Runner } from '../runner/runner.js';
-import { type Repetition, repeat } from './repeat.js';
+import { pathIn } from '../definition/warehouse.js';
+import { type LandingFolder, readyFiles, scanFolder } from '../landing/scan-folder.js';
+import { type Loop, repeat } from './repeat.js';
 
-export interface Finding {
+export interface FolderState {
   readonly hasWork: boolean;
-  /** Since when, by `performance.now()`, files have been there that are loaded within the quiet time. */
+  /**
+   * If there are files that will be complete within the `quiet` time: when the first was seen, by `performance.now()`.
+   */
   readonly arrivingSince?: number | undefined;
 }
 
-/** A share may give no events, so the folder is also looked at this often. */
-const longestPause = 5000;
-/** While files are being loaded, perhaps by another worker. */
+/** A network share may send no events, so the folder is scanned at least this often. */
+const maxPause = 5000;
+/** The pause while complete files wait to be loaded, perhaps by another worker. */
 const busyPause = 250;
-/** A file that is being written gives an event for every write. */
-const shortestPause = 50;
+/** Limits the scans while a file is being written, which sends an event for every write. */
+const minPause = 50;
 
-/** Tells `found` again and again what the folder holds for its job. */
+/** Scans a landing folder whenever it changes, and passes the result to `onScan`. */
 export function watchFolder(
-  runner: Runner,
-  job: FolderJob,
-  found: (finding: Finding) => void,
+  folder: LandingFolder,
+  onScan: (state: FolderState) => void,
   stopping: AbortSignal,
-): Repetition {
+): Loop {
+  const { warehouse, job } = folder;
   let watcher: FSWatcher | undefined;
 
-  /** Anew each time, since a watcher is deaf to a folder that was removed and made again. */
+  /**
+   * Starts a new `fs.watch` for every scan, because an old one gets no events from a folder that was removed and
+   * recreated.
+   */
   function listen(): boolean {
     const old = watcher;
     try {
-      watcher = watch(pathIn(runner.warehouse, job.folder), () => repetition.wake()).on('error', () => {});
+      watcher = watch(pathIn(warehouse, job.folder), () => loop.wake()).on('error', () => {});
     } catch {
       watcher = undefined;
     }
@@ -39,29 +43,29 @@ export function watchFolder(
     return watcher !== undefined;
   }
 
-  async function look(): Promise<number> {
+  async function scanOnce(): Promise<number> {
     const start = performance.now();
     const listening = listen();
-    const survey = await surveyFolder(runner, job).catch(() => undefined);
-    if (!survey) {
-      // The job meets the same failure, and puts it on record.
-      found({ hasWork: true });
-      return longestPause;
+    const scan = await scanFolder(folder).catch(() => undefined);
+    if (!scan) {
+      // Starting the job makes it meet the same error, and log it.
+      onScan({ hasWork: true });
+      return maxPause;
     }
-    const { pending, gone } = survey;
+    const { pending, gone } = scan;
     const arriving = pending.filter(({ wait }) => wait <= job.quiet).map(({ firstSeen }) => firstSeen);
     const hasWork = gone.length > 0 || readyFiles(pending).length > 0;
-    found({ hasWork, arrivingSince: arriving.sort((left, right) => left - right)[0] });
-    // The survey has created the folder.
+    onScan({ hasWork, arrivingSince: arriving.sort((left, right) => left - right)[0] });
+    // The scan has just created the folder, so it can be watched now.
     if (!listening && listen()) return 0;
 
-    // However large the folder, looking takes at most a fifth of the time.
-    const rest = Math.max(shortestPause, 4 * (performance.now() - start));
-    await setTimeout(Math.min(rest, longestPause), undefined, { signal: stopping }).catch(() => {});
-    const next = pending.reduce((least, { wait }) => Math.min(least, wait || busyPause), longestPause);
+    // However large the folder is, scanning takes at most a fifth of the time.
+    const rest = Math.max(minPause, 4 * (performance.now() - start));
+    await setTimeout(Math.min(rest, maxPause), undefined, { signal: stopping }).catch(() => {});
+    const next = pending.reduce((least, { wait }) => Math.min(least, wait || busyPause), maxPause);
     return Math.max(0, next - rest);
   }
 
-  const repetition = repeat(look, stopping);
-  return { wake: repetition.wake, ended: repetition.ended.then(() => watcher?.close()) };
+  const loop = repeat(scanOnce, stopping);
+  return { wake: loop.wake, ended: loop.ended.then(() => watcher?.close()) };
 }

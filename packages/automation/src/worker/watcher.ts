@@ -2,69 +2,65 @@ import { onRunCommitted } from '@red/registry';
 import { martStatus } from '@red/security-views';
 import type { Job } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
-import { isProbed } from '../jobs/job-state.js';
+import { isWatched, type JobState } from '../jobs/job-state.js';
 import type { Runner } from '../runner/runner.js';
-import { completeDates, earliestWanted, withoutFuture } from '../status/complete-dates.js';
-import type { JobState } from '../storage/automation-store.js';
-import { type Repetition, repeat } from './repeat.js';
-import { type Finding, watchFolder } from './watch-folder.js';
+import { completeDates, earliestNeededDate, withoutFuture } from '../status/complete-dates.js';
+import { type Loop, repeat } from './repeat.js';
+import { type FolderState, watchFolder } from './watch-folder.js';
 
-/** A mart also goes stale when the day changes, which no run announces. */
-const warehousePause = 60_000;
+/** Marts are checked after each run, and also this often, because one can go stale when the date changes. */
+const warehouseCheckInterval = 60_000;
 
 /** Finds work for the jobs that no schedule starts: files that have landed, stale marts and complete groups. */
-export interface Lookout {
+export interface Watcher {
   hasWork(job: Job, state: JobState): boolean;
-  /** The date that a job which waits for a group can run for now, if any. */
+  /** For a job with `waitFor`: the business date that it can run for now, if any. */
   dateFor(job: Job, state: JobState): string | undefined;
-  /** For a job without a schedule that waits for a group, the dates that need no run. Unset until those are known. */
+  /** For a job with `waitFor` and no schedule: the dates that need no run. Unset until the group has been checked. */
   doneDates(job: Job, state: JobState): readonly string[] | undefined;
-  /** For how many milliseconds a folder has had files that are about to be loaded, if it has any. */
+  /** If the job's folder has files that are about to be complete: for how many milliseconds it has had them. */
   arrivingFor(job: string): number | undefined;
-  /** What was found so far is this run's to do. */
+  /** The job takes over the work that has been found for it so far. */
   started(job: Job): void;
-  /** Looks again at what a job may have changed. */
+  /** Checks again whatever the job may have changed. */
   finished(job: Job): void;
   /** Resolves once `stopping` has fired and all is closed. */
   readonly ended: Promise<unknown>;
 }
 
-export async function openLookout(
+export async function startWatcher(
   runner: Runner,
   jobs: readonly Job[],
   wake: () => void,
   stopping: AbortSignal,
-): Promise<Lookout> {
+): Promise<Watcher> {
   const { db, warehouse } = runner;
   const onError = (error: unknown): void => runner.emit({ type: 'error', error: describeFailure(error) });
-  const wanted = new Set<string>();
+  const withWork = new Set<string>();
   /** Tables that got a run from outside their jobs, as when a held file is loaded by hand. */
   const loadedByHand = new Set<string | undefined>();
   const arriving = new Map<string, number | undefined>();
   const complete = new Map<string | undefined, readonly string[]>();
 
-  function found({ name }: Job, hasWork: boolean): void {
-    if (hasWork === wanted.has(name)) return;
-    wanted[hasWork ? 'add' : 'delete'](name);
+  function setHasWork({ name }: Job, hasWork: boolean): void {
+    if (hasWork === withWork.has(name)) return;
+    withWork[hasWork ? 'add' : 'delete'](name);
     if (hasWork) wake();
   }
 
-  async function lookAtWarehouse(): Promise<number> {
+  async function checkMartsAndGroups(): Promise<number> {
     try {
-      const marts = jobs.filter((job) => job.kind === 'mart' && isProbed(job));
+      const marts = jobs.filter((job) => job.kind === 'mart' && isWatched(job));
       const statuses = marts.length > 0 ? await martStatus(db) : [];
-      for (const job of marts)
-        found(
-          job,
-          statuses.some(({ name, stale }) => name === job.name && stale),
-        );
+      const stale = statuses.filter((mart) => mart.stale).map(({ name }) => name);
+      for (const job of marts) setHasWork(job, stale.includes(job.name));
       for (const group of new Set(jobs.flatMap(({ waitFor }) => waitFor ?? [])))
         complete.set(group, await completeDates(db, warehouse, group));
       if (complete.size > 0) wake();
     } catch (error) {
       onError(error);
     }
-    return warehousePause;
+    return warehouseCheckInterval;
   }
 
   function doneDates(
@@ -74,7 +70,7 @@ export async function openLookout(
     const dates = complete.get(waitFor);
     if (waitFor === undefined || schedule !== undefined) return undefined;
     if (doneDates || !dates) return doneDates;
-    // At first it begins with the latest date that it finds, or after the one that it was run for.
+    // A new job starts with the latest complete date. One that was run by hand starts after the date of that run.
     const begun = withoutFuture(warehouse, waitFor, dates, Date.now());
     return lastDate === undefined ? begun.slice(0, -1) : dates.filter((date) => date <= lastDate);
   }
@@ -88,32 +84,32 @@ export async function openLookout(
       return dates.find((date) => !done.has(date));
     }
     if (state.dueAt === undefined) return undefined;
-    const earliest = earliestWanted(warehouse, waitFor, state.dueAt);
+    const earliest = earliestNeededDate(warehouse, waitFor, state.dueAt);
     return withoutFuture(warehouse, waitFor, dates, Date.now()).findLast((date) => date >= earliest);
   }
 
-  let runs: Repetition | undefined;
+  let warehouseLoop: Loop | undefined;
   const subscription = await onRunCommitted(
     db,
     ({ table, parameters }) => {
       if (parameters.job === undefined) loadedByHand.add(table);
-      runs?.wake();
+      warehouseLoop?.wake();
     },
     { signal: stopping, onError },
   );
-  await lookAtWarehouse();
-  runs = repeat(lookAtWarehouse, stopping);
-  const folders = new Map<Job, Repetition>();
+  await checkMartsAndGroups();
+  warehouseLoop = repeat(checkMartsAndGroups, stopping);
+  const folders = new Map<Job, Loop>();
   for (const job of jobs) {
-    if (job.kind !== 'folder' || !isProbed(job)) continue;
-    const onFinding = ({ hasWork, arrivingSince }: Finding): void => {
+    if (job.kind !== 'folder' || !isWatched(job)) continue;
+    const onScan = ({ hasWork, arrivingSince }: FolderState): void => {
       if (arriving.get(job.name) !== arrivingSince) wake();
       arriving.set(job.name, arrivingSince);
-      found(job, hasWork);
+      setHasWork(job, hasWork);
     };
-    // Until the first look, anything may be there.
+    // Until the first scan, the folder may hold anything, so the jobs after this one wait.
     arriving.set(job.name, performance.now());
-    folders.set(job, watchFolder(runner, job, onFinding, stopping));
+    folders.set(job, watchFolder(runner.folder(job), onScan, stopping));
   }
 
   return {
@@ -121,23 +117,25 @@ export async function openLookout(
     doneDates,
     hasWork(job, state) {
       if (job.waitFor !== undefined) return dateFor(job, state) !== undefined;
-      const mayBeMended =
+      const mayBeFixed =
         job.kind === 'folder' && state.lastStatus === 'failed' && loadedByHand.has(job.table.name);
-      return mayBeMended || wanted.has(job.name);
+      return mayBeFixed || withWork.has(job.name);
     },
     arrivingFor(job) {
       const since = arriving.get(job);
       return since === undefined ? undefined : performance.now() - since;
     },
     started(job) {
-      wanted.delete(job.name);
+      withWork.delete(job.name);
       if (job.kind === 'folder') loadedByHand.delete(job.table.name);
     },
     finished(job) {
-      wanted.delete(job.name);
+      withWork.delete(job.name);
       folders.get(job)?.wake();
-      runs.wake();
+      warehouseLoop.wake();
     },
-    ended: Promise.all([runs, ...folders.values()].map(({ ended }) => ended)).then(subscription.stop),
+    ended: Promise.all([warehouseLoop, ...folders.values()].map(({ ended }) => ended)).then(
+      subscription.stop,
+    ),
   };
 }

@@ -1,13 +1,8 @@
 import type { MemoryTransaction } from '@red/core';
 import { codecs, undoablePush, undoablePut } from '@red/core/internal';
 import { redactorsInMemory, storageOf } from '@red/historisation/internal';
-import type {
-  AppliedDefinition,
-  AutomationStore,
-  JobLogEntry,
-  JobState,
-  LandedFile,
-} from '../automation-store.js';
+import type { JobState } from '../../jobs/job-state.js';
+import type { AppliedDefinition, AutomationStore, JobLogEntry, LandedFile } from '../automation-store.js';
 import { redactApplied, redactFile, redactJob, redactLogEntry } from '../redact-records.js';
 
 export function memoryStore(tx: MemoryTransaction): AutomationStore {
@@ -19,6 +14,7 @@ export function memoryStore(tx: MemoryTransaction): AutomationStore {
     files: new Map<string, LandedFile>(),
   }));
   const { applied, jobs, log, files } = state;
+  // Lets an erasure remove a person from these records, as it does from the tables on Postgres.
   redactorsInMemory(tx.db).set('automation', (erasing, redactor) => {
     const before = applied.splice(0, applied.length, ...applied.map((each) => redactApplied(each, redactor)));
     erasing.onRollback(() => applied.splice(0, applied.length, ...before));
@@ -41,17 +37,13 @@ export function memoryStore(tx: MemoryTransaction): AutomationStore {
     removeJob: async (name) => undoablePut(tx, jobs, name, undefined),
 
     appendLog: async (entry) => undoablePut(tx, log, ++state.logged, JSON.parse(JSON.stringify(entry))),
-    log: async (job, limit) =>
-      structuredClone(
-        [...log.values()]
-          .filter((entry) => entry.job === (job ?? entry.job))
-          .reverse()
-          .slice(0, limit),
-      ),
+    async log(job, limit) {
+      const entries = [...log.values()].filter((entry) => entry.job === (job ?? entry.job));
+      return structuredClone(entries.reverse().slice(0, limit));
+    },
     async expireLog(before) {
-      const expired = [...log].filter(([, { endedAt }]) => Date.parse(endedAt) < before);
-      for (const [id] of expired) undoablePut(tx, log, id, undefined);
-      return expired.length;
+      for (const [id, { endedAt }] of log)
+        if (Date.parse(endedAt) < before) undoablePut(tx, log, id, undefined);
     },
 
     files: async (job) => [...files.values()].filter((file) => file.job === job),

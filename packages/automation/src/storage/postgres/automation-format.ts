@@ -68,7 +68,7 @@ export const automationFormat: Format = {
   migrations: [createTables, upgradeToVersion2],
 };
 
-/** Lets a reader find out that nothing was ever applied, without installing anything. An older format is upgraded. */
+/** Returns whether automation's tables exist, and upgrades them if they do. It never installs them. */
 export async function migrateIfInstalled(db: Database, automaticChanges: boolean = true): Promise<boolean> {
   checkDatabase(db);
   if (db.kind === 'memory') return true;

@@ -1,7 +1,7 @@
 import { type Fragment, type SqlDatabase, sql } from '@red/core';
 import { raw } from '@red/core/internal';
 
-/** In `adm`, beside the key maps. Definitions, grants, codes and retention settings are not among them. */
+/** The tables of `adm` that a loader writes, besides the key maps. It cannot write definitions, grants or codes. */
 const writtenByLoads = [
   'run',
   'run_group',
@@ -19,7 +19,7 @@ const writtenByLoads = [
   'landed_file',
 ];
 
-/** Each privilege that a loader needs, with the list of those that are given on its object. */
+/** A query for each privilege that a loader needs, with the current ACL of its object as `entries`. */
 function needed(db: SqlDatabase): Fragment {
   const layers = (['tsa', 'psa', 'psb', 'apb', 'adm'] as const).map(db.schema);
   const adm = db.schema('adm');
@@ -36,7 +36,7 @@ function needed(db: SqlDatabase): Fragment {
                      when relkind in ('r', 'p', 'v') then array['SELECT'] end) as privilege
     where (nspname, relname) <> (${adm}, 'mask_secret')
     union all
-    -- Not a mart's definition, whose SQL runs as the owner. A key domain is marked when its first key is erased.
+    -- Only single columns: a mart's SQL runs as the owner, so a loader must not change it.
     select 'table', attrelid::regclass::text, 'UPDATE', format(' (%I)', attname), attacl
     from pg_attribute
     where attrelid = format('%I.mart', ${adm}::text)::regclass and attname in ('refresh_run', 'basis')
@@ -48,7 +48,7 @@ function needed(db: SqlDatabase): Fragment {
       and (not prosecdef or proname = 'renew_statistics')`;
 }
 
-/** Grants those of a loader's privileges that the role lacks, or revokes those that it has. An owner is left alone. */
+/** Grants the loader privileges that the role lacks, or revokes those that it has. The owner is left alone. */
 export function setLoaderPrivileges(
   db: SqlDatabase,
   role: string,

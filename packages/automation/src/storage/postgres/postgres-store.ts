@@ -1,12 +1,7 @@
 import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
 import { isoInstant } from '@red/core/internal';
-import type {
-  AppliedDefinition,
-  AutomationStore,
-  JobLogEntry,
-  JobState,
-  LandedFile,
-} from '../automation-store.js';
+import type { JobState } from '../../jobs/job-state.js';
+import type { AppliedDefinition, AutomationStore, JobLogEntry, LandedFile } from '../automation-store.js';
 import { recordTable } from './record-table.js';
 
 export function postgresStore(db: SqlDatabase, queries: SqlQueries): AutomationStore {
@@ -24,7 +19,7 @@ export function postgresStore(db: SqlDatabase, queries: SqlQueries): AutomationS
     schedule: 'plain',
     timeZone: 'plain',
     dueAt: 'milliseconds',
-    claim: 'json',
+    lease: 'json',
     lastStatus: 'plain',
     lastReason: 'plain',
     lastEndedAt: 'milliseconds',
@@ -79,10 +74,9 @@ export function postgresStore(db: SqlDatabase, queries: SqlQueries): AutomationS
     appendLog: log.insert,
     log: (job, limit) => log.select(sql`${whereSet(sql`job`, job)} order by id desc limit ${limit}`),
     async expireLog(before) {
-      const [row] = await queries.query(sql`
-        with expired as (delete from ${adm('job_log')} where ended_at < ${new Date(before).toISOString()} returning 1)
-        select count(*) from expired`);
-      return Number(row?.count);
+      await queries.query(
+        sql`delete from ${adm('job_log')} where ended_at < ${new Date(before).toISOString()}`,
+      );
     },
 
     files: (job) => files.select(sql`where job = ${job}`),
@@ -94,15 +88,15 @@ export function postgresStore(db: SqlDatabase, queries: SqlQueries): AutomationS
     },
 
     deliveries({ name, businessTime }) {
-      const standing = sql`${db.name('psa', `${name}_ctl`)} where mode in ('full', 'delta') and reversed_by is null`;
+      const notReversed = sql`${db.name('psa', `${name}_ctl`)} where mode in ('full', 'delta') and reversed_by is null`;
       if (businessTime === 'date') {
         return queries.query(sql`
-          select bdomain as domain, to_char(bdate, 'YYYY-MM-DD') as moment from ${standing} group by bdomain, bdate`);
+          select bdomain as domain, to_char(bdate, 'YYYY-MM-DD') as moment from ${notReversed} group by bdomain, bdate`);
       }
-      // Half a day touches at most two business days, so its first and last delivery stand for all.
+      // Twelve hours touch at most two business days, so the first and the last delivery in them cover all their days.
       return queries.query(sql`
         select bdomain as domain, unnest(array[${isoInstant(sql`min(bdate)`)}, ${isoInstant(sql`max(bdate)`)}]) as moment
-        from ${standing} group by bdomain, date_bin('12 hours', bdate, timestamptz 'epoch')`);
+        from ${notReversed} group by bdomain, date_bin('12 hours', bdate, timestamptz 'epoch')`);
     },
   };
 }

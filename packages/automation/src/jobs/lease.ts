@@ -1,0 +1,29 @@
+import type { Database } from '@red/core';
+import type { ProcessIdentity } from '@red/registry';
+import { mayStillRun } from '@red/registry/internal';
+
+/**
+ * A worker's right to run a job. It is a value in the job's row and not a lock, so it needs no connection while the
+ * job runs, and works behind any pooler.
+ */
+export interface Lease extends ProcessIdentity {
+  readonly id: string;
+  /** When the job fell due. Unset if it was started by hand. */
+  readonly dueSince?: number | undefined;
+  readonly startedAt: number;
+  /** When the lease expires, and another worker may take the job over. Each heartbeat moves this ahead. */
+  readonly until: number;
+}
+
+/** The ids of the leases whose jobs are running on this handle. */
+export function ownLeases(db: Database): Set<string> {
+  return db.slot('automation/leases', () => new Set());
+}
+
+export function isAlive(db: Database, lease: Lease, now: number): boolean {
+  return ownLeases(db).has(lease.id) || (now <= lease.until && mayStillRun(db, lease));
+}
+
+export function workerName({ host, pid }: ProcessIdentity): string {
+  return `${host.split(' ')[0]}:${pid}`;
+}

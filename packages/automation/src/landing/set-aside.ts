@@ -1,0 +1,24 @@
+import type { Database } from '@red/core';
+import { compareText } from '@red/core/internal';
+import type { FolderJob } from '../definition/warehouse.js';
+import type { LandedFile } from '../storage/automation-store.js';
+import { isSetAside } from './decide-load.js';
+import { loadsOfName } from './earlier-loads.js';
+
+/** The last file, in load order, that is set aside and that nobody has loaded by hand since. */
+export async function findLastSetAside(
+  db: Database,
+  job: FolderJob,
+  files: readonly LandedFile[],
+): Promise<LandedFile | undefined> {
+  const setAside = files.filter(isSetAside).sort((left, right) => compareText(left.position, right.position));
+  for (const file of setAside.reverse()) {
+    const loads = await loadsOfName(db, job, file.name);
+    if (!loads.some(({ status, checksum }) => status === 'done' && checksum === file.checksum)) return file;
+  }
+  return undefined;
+}
+
+export function setAsideReason({ name, error }: LandedFile): string {
+  return `${JSON.stringify(name)} is set aside until it is replaced or removed. ${error?.message}`;
+}
