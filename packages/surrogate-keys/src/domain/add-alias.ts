@@ -3,11 +3,12 @@ import { isErasedName } from '../model/erased-keys.js';
 import { keyNames, openKeyEraser } from '../transaction/key-eraser.js';
 import { lockKeyMap } from '../transaction/open-key-map.js';
 
-/** A new name of an erased key is stored as its digest, like the others. One whose erasure was lifted has its name again. */
+/** The name under which an alias is stored: its digest if the key is erased, otherwise the alias itself. */
 async function storedAlias(tx: Transaction, domain: string, alias: string, uid: number): Promise<string> {
   const names = (await keyNames(tx, domain).of([uid])).get(uid) ?? [];
   if (!names.some(isErasedName)) return alias;
   const eraser = await openKeyEraser(tx, domain);
+  // After an erasure was lifted, the key map has the plain name again, beside its digest.
   const isLifted = names.some((name) => !isErasedName(name) && names.includes(eraser.erasedName(name)));
   return isLifted ? alias : eraser.erasedName(alias);
 }

@@ -1,13 +1,15 @@
 import { callbackOption, checkInput, signalOption, throwIfCancelled } from '@red/core/internal';
 import { z } from 'zod';
 
+/** What `onProgress` of a bulk call receives after each batch. */
 export interface KeyProgress {
   readonly phase: 'lookup' | 'write';
-  /** Items of this phase. */
+  /** How many items of this phase are finished. */
   readonly done: number;
   readonly total: number;
 }
 
+/** Lets the caller cancel or follow a bulk call, such as `resolveMany`. */
 export interface BulkOptions {
   readonly signal?: AbortSignal | undefined;
   readonly onProgress?: ((progress: KeyProgress) => void) | undefined;

@@ -26,11 +26,11 @@ function tooMany(): RedError {
   );
 }
 
-export function checkUid(uid: number, position: number, greatest: number): number {
-  if (Number.isInteger(uid) && uid >= 1 && uid <= greatest) return uid;
+export function checkUid(uid: number, position: number, maxUid: number): number {
+  if (Number.isInteger(uid) && uid >= 1 && uid <= maxUid) return uid;
   throw new RedError(
     'INVALID_UID',
-    `The UID at index ${position} is not a whole number from 1 to ${greatest}. Nothing was changed. ` +
+    `The UID at index ${position} is not a whole number from 1 to ${maxUid}. Nothing was changed. ` +
       `Pass UIDs as numbers; a domain of 8 bytes ends at ${Number.MAX_SAFE_INTEGER}.`,
     { details: { index: position } },
   );

@@ -1,18 +1,18 @@
 import { type Database, RedError, transact } from '@red/core';
 
-const patienceMilliseconds = 200;
+const slowAfterMilliseconds = 200;
 
 interface Batch<Item, Answer> {
   readonly items: Item[];
   readonly answers: Promise<Answer[]>;
   /** Undefined if the batch is slow or has failed. */
-  readonly promptAnswers: Promise<Answer[] | undefined>;
+  readonly quickAnswers: Promise<Answer[] | undefined>;
   settled: boolean;
 }
 
 /**
- * Turns a bulk operation into a single one. Calls of one tick, and those made while the batch before is under way,
- * go together; so any number of them takes one connection.
+ * Turns a bulk operation into a function of one item. Calls that are made in the same tick, or while the previous
+ * batch is running, share one batch. So any number of calls needs only one connection.
  */
 export function coalesce<Item, Answer>(
   db: Database,
@@ -29,8 +29,8 @@ export function coalesce<Item, Answer>(
         gathering = undefined;
         return run(items);
       });
-    const promptAnswers = new Promise<Answer[] | undefined>((resolve) => {
-      const timer = setTimeout(resolve, patienceMilliseconds, undefined);
+    const quickAnswers = new Promise<Answer[] | undefined>((resolve) => {
+      const timer = setTimeout(resolve, slowAfterMilliseconds, undefined);
       const settle = (result?: Answer[]): void => {
         batch.settled = true;
         clearTimeout(timer);
@@ -38,38 +38,39 @@ export function coalesce<Item, Answer>(
       };
       previous = answers.then(settle, () => settle());
     });
-    const batch: Batch<Item, Answer> = { items, answers, promptAnswers, settled: false };
+    const batch: Batch<Item, Answer> = { items, answers, quickAnswers, settled: false };
     return batch;
   }
 
-  async function afterTrouble(batch: Batch<Item, Answer>, index: number): Promise<Answer> {
+  async function afterSlowOrFailedBatch(batch: Batch<Item, Answer>, index: number): Promise<Answer> {
     try {
       if (!batch.settled) await refuseIfWaitingForItself(db);
       return (await batch.answers)[index] as Answer;
     } catch (error) {
-      if (batch.items.length === 1 || !mayBeAnotherCallers(error)) throw error;
+      if (batch.items.length === 1 || !mayBeCausedByAnotherCaller(error)) throw error;
       return (await run(batch.items.slice(index, index + 1)))[0] as Answer;
     }
   }
 
-  // Promises are most of the cost of a call, so one that goes well makes only one.
+  // Promises are most of the cost of a call, so the normal path creates only one.
   return (item) => {
     gathering ??= gather();
     const batch = gathering;
     const index = batch.items.push(item) - 1;
-    return batch.promptAnswers.then((answers) =>
-      answers ? (answers[index] as Answer) : afterTrouble(batch, index),
+    return batch.quickAnswers.then((answers) =>
+      answers ? (answers[index] as Answer) : afterSlowOrFailedBatch(batch, index),
     );
   };
 }
 
-function mayBeAnotherCallers(error: unknown): boolean {
+function mayBeCausedByAnotherCaller(error: unknown): boolean {
   return error instanceof RedError && ['DATABASE_BUSY', 'KEY_DOMAIN_EXHAUSTED'].includes(error.code);
 }
 
 /**
- * A database with one connection refuses calls from the code that holds it, but knows a batch only by its first
- * caller. So each caller of a slow batch asks for itself, and withdraws at once.
+ * Fails with DATABASE_BUSY if this caller holds the only connection, and so would wait for its batch for ever. The
+ * database sees only the first caller of a batch. So each caller asks for a transaction itself, and cancels it at
+ * once.
  */
 async function refuseIfWaitingForItself(db: Database): Promise<void> {
   const withdrawal = new AbortController();

@@ -1,6 +1,6 @@
 import { type Database, transact } from '@red/core';
 import { invalidOptions } from '@red/core/internal';
-import { type DomainDefinition, greatestUid } from '../model/domain-definition.js';
+import { type DomainDefinition, maxUidOf } from '../model/domain-definition.js';
 import type { Mapping } from '../model/key-map.js';
 import { encodeKey, type NaturalKey } from '../model/natural-key.js';
 import { planImport } from '../model/plan-import.js';
@@ -9,8 +9,10 @@ import type { BulkOptions } from './bulk-options.js';
 import { checkList, checkUid } from './check-arguments.js';
 import { workInBatches } from './work-in-batches.js';
 
+/** Pairs of a natural key and its UID, for `KeyDomain.import`. */
 export type KeyMappings = Iterable<readonly [key: NaturalKey, uid: number]>;
 
+/** What `KeyDomain.import` did. */
 export interface ImportCounts {
   readonly added: number;
   /** Mappings that the domain had already, or that were repeated. */
@@ -25,7 +27,7 @@ export async function importKeys(
 ): Promise<ImportCounts> {
   const mappings = checkList(pairs, (pair, index): Mapping => {
     if (Array.isArray(pair) && pair.length === 2)
-      return [encodeKey(pair[0], index), checkUid(pair[1], index, greatestUid(domain))];
+      return [encodeKey(pair[0], index), checkUid(pair[1], index, maxUidOf(domain))];
     throw invalidOptions(`The mapping at index ${index} is not [key, uid]`);
   });
   if (mappings.length === 0) return { added: 0, known: 0 };

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { fillGaps } from '../model/fill-gaps.js';
 
-/** A long key takes the room of several, so that the cache is bounded in bytes too. */
+/** A long key counts as several entries, so that the cache is limited in bytes too. */
 const charactersPerEntry = 128;
 
 /** The committed UIDs of recently used keys. Mappings never change, so nothing here goes stale. */
@@ -18,7 +18,7 @@ export class KeyCache {
     return this.#uids?.get(key);
   }
 
-  /** Asks only for the keys that are not here. More keys than fit pass by: they would evict all, for nothing. */
+  /** Calls `ask` for the keys that are not cached. A list larger than the cache skips it, since it would evict all. */
   async through<Answer extends number | undefined>(
     keys: string[],
     ask: (missing: string[]) => Promise<Answer[]>,

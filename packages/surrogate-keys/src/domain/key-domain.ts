@@ -17,6 +17,7 @@ import { KeyCache } from './key-cache.js';
 import { createUids, findUids, resolveKeys } from './resolve-keys.js';
 import { workInBatches } from './work-in-batches.js';
 
+/** The options of `keyDomain`. */
 export interface KeyDomainOptions {
   readonly name: string;
   /** The width of a UID, 8 unless set. It cannot be changed later. */
@@ -25,7 +26,7 @@ export interface KeyDomainOptions {
   readonly cacheSize?: number | undefined;
 }
 
-/** Bulk calls answer in the order asked. Single calls made at the same time share a query. */
+/** Maps natural keys to UIDs and back. Bulk calls answer in the order asked, and concurrent calls share a query. */
 export interface KeyDomain extends DomainDefinition {
   /** The key's UID, created and committed if the key is new. */
   resolve(key: NaturalKey): Promise<number>;
@@ -75,7 +76,7 @@ export async function keyDomain(db: Database, options: KeyDomainOptions): Promis
   };
   const checkAnyUid = (uid: number, index: number): number => checkUid(uid, index, Number.MAX_SAFE_INTEGER);
 
-  // Finding and creating are batched apart, so that a known key never waits behind a new one for the lock.
+  // Lookups and inserts have separate batches, so that a known key never waits for the lock that a new key needs.
   const findOne = coalesce(db, find);
   const createOne = coalesce(db, (keys: string[]) =>
     cache.through(keys, (missing) => createUids(db, name, missing, {})),

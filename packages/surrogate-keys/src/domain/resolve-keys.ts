@@ -38,7 +38,10 @@ export function createUids(
   );
 }
 
-/** Known keys are found without the lock. The writer looks again, so once most keys are new it gets the rest. */
+/**
+ * Looks keys up without the lock, and creates the missing ones. The lookup stops at the first batch that is mostly
+ * new, because the writer checks all remaining keys again anyway.
+ */
 export async function resolveKeys(
   db: Database,
   domain: string,

@@ -9,9 +9,9 @@ const batchCharacters = 4_000_000;
 type Item = string | number | readonly [string, number];
 
 function batchEnd(items: readonly Item[], start: number): number {
-  const most = Math.min(items.length, start + batchItems);
+  const limit = Math.min(items.length, start + batchItems);
   let end = start;
-  for (let characters = 0; end < most && characters < batchCharacters; end++) {
+  for (let characters = 0; end < limit && characters < batchCharacters; end++) {
     const item = items[end] as Item;
     if (typeof item !== 'number') characters += (typeof item === 'string' ? item : item[0]).length;
   }

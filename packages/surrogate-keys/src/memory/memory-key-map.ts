@@ -1,7 +1,8 @@
 import type { MemoryTransaction } from '@red/core';
 import type { DomainDefinition } from '../model/domain-definition.js';
 import { withErased } from '../model/erased-keys.js';
-import type { StoredSecret } from '../model/erasure-secret.js';
+import type { DomainSecret, StoredSecret } from '../model/erasure-secret.js';
+import { fillGaps } from '../model/fill-gaps.js';
 import type { KeyMap, KeyNames, Mapping, UidRange } from '../model/key-map.js';
 import { numberKeys } from '../model/number-keys.js';
 
@@ -54,18 +55,17 @@ export function openMemoryKeyMap(tx: MemoryTransaction, name: string, writing: b
   const uidsOf = async (keys: readonly string[]): Promise<(number | undefined)[]> =>
     withErased(keys, await find(keys), { db: tx.db, domain: name, stored: stored.secret, writing, find });
 
+  async function number(keys: readonly string[]): Promise<number[]> {
+    const { uids, added } = numberKeys(domain, keys, uidByKey, stored.lastUid);
+    await addMappings(added.map((key) => [key, ++stored.lastUid]));
+    return uids;
+  }
+
   return {
     domain,
     uidsOf,
     keysOf: async (uids) => uids.map((uid) => keyByUid.get(uid)),
-    resolve: async (keys) => {
-      const known = stored.secret ? await uidsOf(keys) : [];
-      const others = stored.secret ? keys.filter((_, index) => known[index] === undefined) : keys;
-      const { uids, added } = numberKeys(domain, others, uidByKey, stored.lastUid);
-      await addMappings(added.map((key) => [key, ++stored.lastUid]));
-      let next = 0;
-      return stored.secret ? known.map((uid) => uid ?? (uids[next++] as number)) : uids;
-    },
+    resolve: async (keys) => (stored.secret ? fillGaps(keys, await uidsOf(keys), number) : number(keys)),
     generator: async () => ({ lastUid: stored.lastUid, skipped }),
     skip: async ([first, last]) => {
       skipped.push([first, last]);
@@ -84,12 +84,8 @@ export function openMemoryKeyMap(tx: MemoryTransaction, name: string, writing: b
   };
 }
 
-export function memoryDomains(tx: MemoryTransaction): { name: string; secret: StoredSecret | undefined }[] {
+export function memorySecrets(tx: MemoryTransaction): DomainSecret[] {
   return [...domainsOf(tx)].map(([name, { secret }]) => ({ name, secret }));
-}
-
-export async function memorySecret(tx: MemoryTransaction): Promise<StoredSecret | undefined> {
-  return [...domainsOf(tx).values()].find(({ secret }) => secret)?.secret;
 }
 
 export function memoryKeyNames(tx: MemoryTransaction, name: string): KeyNames {

@@ -3,6 +3,7 @@ import { checkInput, isStorable } from '@red/core/internal';
 import { z } from 'zod';
 import { keyLimits } from './key-limits.js';
 
+/** A key domain: a named set of keys that has its own sequence of UIDs. */
 export interface DomainDefinition {
   readonly name: string;
   /** The width of a UID: `integer` or `bigint` in Postgres. */
@@ -23,7 +24,7 @@ export function checkDefinition(domain: DomainDefinition): DomainDefinition {
 }
 
 /** UIDs are JavaScript numbers, so an 8-byte domain ends where those stop being exact. */
-export function greatestUid({ bytes }: DomainDefinition): number {
+export function maxUidOf({ bytes }: DomainDefinition): number {
   return bytes === 4 ? 2 ** 31 - 1 : Number.MAX_SAFE_INTEGER;
 }
 

@@ -18,12 +18,12 @@ interface DigestLookup {
   readonly domain: string;
   /** Unset where the domain has no erased key. */
   readonly stored: StoredSecret | undefined;
-  /** A writer without the secret would store an erased key anew. To a reader it is just unknown. */
+  /** A writer must have the secret, or it would store an erased key again. A reader without it sees an unknown key. */
   readonly writing: boolean;
   find(names: readonly string[]): Promise<Found>;
 }
 
-/** Looks for the keys that were not `found` among the erased ones. Only those need a digest. */
+/** Completes `found`: a key that was not found under its own name is looked up under its digest. */
 export async function withErased(
   keys: readonly string[],
   found: Found,

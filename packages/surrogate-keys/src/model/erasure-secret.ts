@@ -6,8 +6,14 @@ import { z } from 'zod';
 /** What a domain with erased keys stores. `secret` is missing where it is supplied from outside. */
 export interface StoredSecret {
   readonly secret?: string | undefined;
-  /** Tells the right secret from a wrong one. */
+  /** A digest by which a wrong secret is detected. */
   readonly check: string;
+}
+
+/** A domain, with the secret if it has erased keys. */
+export interface DomainSecret {
+  readonly name: string;
+  readonly secret?: StoredSecret | undefined;
 }
 
 const secretSchema = z.string().min(32).max(4096);

@@ -10,7 +10,7 @@ export type UidRange = readonly [first: number, last: number];
 
 export interface GeneratorState {
   readonly lastUid: number;
-  /** What imports made it pass over. It has given out every other number up to the last. */
+  /** The ranges that imports skipped. Every other number up to `lastUid` has been given out. */
   readonly skipped: readonly UidRange[];
 }
 
@@ -22,8 +22,8 @@ export interface KeyMapReader {
 }
 
 /**
- * What the package needs from storage: one domain, within one transaction. Whoever writes holds the domain's lock,
- * makes one call at a time, and calls `finish` before the commit.
+ * The storage port: one domain, within one transaction. A writer holds the domain's lock, makes one call at a time,
+ * and calls `finish` before the commit.
  */
 export interface KeyMap extends KeyMapReader {
   readonly domain: DomainDefinition;
@@ -38,15 +38,15 @@ export interface KeyMap extends KeyMapReader {
   finish(): Promise<void>;
 }
 
-/** All names of a domain's UIDs, as erasure needs them. */
+/** The storage port for erasure. The names of a UID are its natural key, its aliases and the digests of erased ones. */
 export interface KeyNames {
   /** The map's table, where there is one. */
   readonly relation?: Fragment;
-  /** The natural key first, then aliases and the digests of erased names. */
+  /** The names of each UID, the natural key first. */
   of(uids: readonly number[]): Promise<Map<number, string[]>>;
   all(): Promise<number[]>;
   /** The UIDs with a name whose fields at these positions are one of `parts`. */
   withParts(positions: readonly number[], parts: readonly string[]): Promise<number[]>;
-  /** From now on, keys that the domain does not know are also looked up by their digest under this secret. */
+  /** Replaces all names of these UIDs. From now on, an unknown key is also looked up by its digest under `secret`. */
   replace(names: ReadonlyMap<number, readonly string[]>, secret: StoredSecret): Promise<void>;
 }

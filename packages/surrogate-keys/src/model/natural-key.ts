@@ -2,16 +2,16 @@ import { encodeFields, RedError } from '@red/core';
 import { decodeFields, encodeField, isStorable } from '@red/core/internal';
 import { keyLimits } from './key-limits.js';
 
-/** A whole number stands for its decimal text: `7` and `'7'` are one key. */
+/** A simple key, or one part of a composite key. A whole number stands for its text: `7` and `'7'` are one key. */
 export type KeyPart = string | number | bigint;
 
-/** A composite key is an array, and may hold NULLs. `'a'` and `['a']` are one key. */
+/** A key as callers give it. A composite key is an array, and may hold NULLs. `'a'` and `['a']` are one key. */
 export type NaturalKey = KeyPart | readonly (KeyPart | null)[];
 
 /** A key as it comes back: text, or for a composite key an array. */
 export type StoredKey = string | (string | null)[];
 
-/** `position` is its place in the call, which errors name instead of the key. */
+/** `position` is the key's index in the call. Errors name that, and never the key. */
 export function encodeKey(key: NaturalKey, position: number): string {
   const encoded = Array.isArray(key) ? encodeParts(key, position) : encodeField(textOf(key, position));
   if (encoded.length > keyLimits.keyLength) throw tooLong(position);

@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { type DomainDefinition, greatestUid } from './domain-definition.js';
+import { type DomainDefinition, maxUidOf } from './domain-definition.js';
 
 export interface KnownKeys {
   get(key: string): number | undefined;
@@ -23,7 +23,7 @@ export function numberKeys(
   known: KnownKeys,
   lastUid: number,
 ): Numbering {
-  const left = greatestUid(domain) - lastUid;
+  const left = maxUidOf(domain) - lastUid;
   if (keys.length > left && new Set(keys.filter((key) => known.get(key) === undefined)).size > left)
     throw exhausted(domain);
 
@@ -43,7 +43,7 @@ function exhausted(domain: DomainDefinition): RedError {
   return new RedError(
     'KEY_DOMAIN_EXHAUSTED',
     `The key domain "${domain.name}" has too few UIDs left for the new keys: it ends at ` +
-      `${greatestUid(domain)}. No key was added, and known keys still resolve. Put new keys in another domain` +
+      `${maxUidOf(domain)}. No key was added, and known keys still resolve. Put new keys in another domain` +
       `${domain.bytes === 4 ? ', with 8 bytes' : ''}.`,
     { details: { domain: domain.name } },
   );

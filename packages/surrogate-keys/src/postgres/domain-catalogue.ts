@@ -1,10 +1,11 @@
-import { identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { raw, requireAutomaticChanges } from '@red/core/internal';
 import type { DomainDefinition } from '../model/domain-definition.js';
+import type { DomainSecret, StoredSecret } from '../model/erasure-secret.js';
 import { domainObjects } from './domain-objects.js';
 
 export interface StoredDomain extends DomainDefinition {
-  /** Until then the map is empty, except to the transaction that is filling it. */
+  /** While this is false the map is empty, except to the transaction that is filling it. */
   readonly indexed: boolean;
 }
 
@@ -22,6 +23,22 @@ export async function readDomain(tx: SqlTransaction, name: string): Promise<Stor
   const domain: StoredDomain = { name, bytes: row.bytes === '4' ? 4 : 8, indexed: row.indexed === 't' };
   if (domain.indexed) tx.onCommit(() => indexedDomains(tx.db).set(name, domain));
   return domain;
+}
+
+export async function postgresSecrets(tx: SqlTransaction): Promise<DomainSecret[]> {
+  const rows = await tx.query(
+    sql`select name, erasure from ${tx.db.name('adm', 'key_domain')} order by name`,
+  );
+  return rows.map(({ name, erasure }) => ({ name: name as string, secret: parseSecret(erasure) }));
+}
+
+/** The domain's secret as a subquery. Added to a statement that is sent anyway, it costs no round trip. */
+export function secretOf(db: SqlDatabase, domain: string): Fragment {
+  return sql`(select erasure from ${db.name('adm', 'key_domain')} where name = ${domain})`;
+}
+
+export function parseSecret(json: string | null | undefined): StoredSecret | undefined {
+  return json ? JSON.parse(json) : undefined;
 }
 
 /** The sequence's `last_value` is the last UID given out. Nothing calls `nextval` on it. */
@@ -42,6 +59,7 @@ export function createPostgresDomain(tx: SqlTransaction, { name, bytes }: Domain
     create sequence ${sequence} minvalue 0 owned by ${map}.uid`);
 }
 
+/** Makes the commit fail, through a deferred foreign key, until `indexMap` has run. */
 export function markUnfinished(tx: SqlTransaction, name: string): Promise<void> {
   return tx.script(sql`update ${tx.db.name('adm', 'key_domain')} set unfinished = '' where name = ${name}`);
 }

@@ -1,5 +1,5 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { type DomainDefinition, greatestUid } from '../model/domain-definition.js';
+import { type DomainDefinition, maxUidOf } from '../model/domain-definition.js';
 import { numberKeys } from '../model/number-keys.js';
 import { copyRows } from './copy-rows.js';
 import { indexMap, markUnfinished } from './domain-catalogue.js';
@@ -11,8 +11,8 @@ const maxKeys = 2_000_000;
 const maxCharacters = 64_000_000;
 
 /**
- * The first keys of a domain. Building indexes at the end is several times cheaper than maintaining them, and
- * until then all of the domain's keys are here, so nothing needs to be looked up.
+ * Writes the first keys of a domain, into a table without indexes. Building those at the end is several times cheaper
+ * than maintaining them. Until then all keys of the domain are in memory, so nothing has to be looked up.
  */
 export class FirstFill {
   readonly uidByKey = new PackedKeys();
@@ -26,7 +26,7 @@ export class FirstFill {
     this.#tx = tx;
     this.#domain = domain;
     this.#objects = domainObjects(tx.db, domain.name);
-    this.#reservation = new Reservation(tx, this.#objects, greatestUid(domain));
+    this.#reservation = new Reservation(tx, this.#objects, maxUidOf(domain));
   }
 
   static async start(tx: SqlTransaction, domain: DomainDefinition): Promise<FirstFill> {

@@ -1,34 +1,34 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { type DomainDefinition, greatestUid } from '../model/domain-definition.js';
+import { type DomainDefinition, maxUidOf } from '../model/domain-definition.js';
 import { fillGaps } from '../model/fill-gaps.js';
 import type { KeyMap, Mapping } from '../model/key-map.js';
 import { numberKeys } from '../model/number-keys.js';
 import { copyRows } from './copy-rows.js';
+import { secretOf } from './domain-catalogue.js';
 import { domainObjects } from './domain-objects.js';
 import { readGenerator, skipUids } from './generator.js';
 import { indexEntry } from './index-entry.js';
 import { findUids, indexedReader, parseUids } from './indexed-reader.js';
-import { secretOf } from './key-names.js';
 
 export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition, writing: boolean = true): KeyMap {
   const reader = indexedReader(tx.db, tx, domain.name, writing);
   const objects = domainObjects(tx.db, domain.name);
 
   /**
-   * One statement finds the known keys and draws exactly as many numbers as the others need. It draws none
-   * while one of those may be an erased key.
+   * One statement finds the known keys, and takes from the sequence exactly as many numbers as the others need. If
+   * the domain has erased keys it takes none, because an unknown key must first be looked up by its digest.
    */
   async function resolve(keys: readonly string[], notErased: boolean = false): Promise<number[]> {
     if (keys.length === 0) return [];
     // On a 32-bit Postgres the bare column would point into the sequence's page, and so change with setval.
     const [found] = await tx.query(sql`
-      select uids, last_value + 0 as last_value, doubtful,
-             case when not doubtful and unknown between 1 and ${greatestUid(domain)}::bigint - last_value
+      select uids, last_value + 0 as last_value, may_be_erased,
+             case when not may_be_erased and unknown between 1 and ${maxUidOf(domain)}::bigint - last_value
                then setval(${objects.sequenceClass}, last_value + unknown) end
       from ${findUids(tx.db, objects, keys)}, ${objects.sequence},
-           lateral (select unknown > 0 and ${notErased ? sql`null` : secretOf(tx.db, domain.name)} is not null) as doubt (doubtful)`);
+           lateral (select unknown > 0 and ${notErased ? sql`null` : secretOf(tx.db, domain.name)} is not null) as erasure (may_be_erased)`);
     const uids = parseUids(found?.uids);
-    if (found?.doubtful === 't') {
+    if (found?.may_be_erased === 't') {
       const known = uids.map((uid) => uid || undefined);
       return fillGaps(keys, known, async (unknown) =>
         fillGaps(unknown, await reader.uidsOf(unknown), (added) => resolve(added, true)),
@@ -42,7 +42,7 @@ export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition, writ
     return uids.map((uid) => uid || (numbering.uids[next++] as number));
   }
 
-  /** Unlike a COPY it needs no round trip of its own, and most of the work is in the indexes either way. */
+  /** Uses INSERT, which unlike COPY needs no round trip of its own. Most of the work is in the indexes either way. */
   function insertKeys(keys: readonly string[], lastUid: number): void {
     if (keys.length === 0) return;
     const entries = keys.map(indexEntry);

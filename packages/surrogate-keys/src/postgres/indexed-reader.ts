@@ -1,9 +1,9 @@
 import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
 import { withErased } from '../model/erased-keys.js';
 import type { KeyMapReader } from '../model/key-map.js';
+import { parseSecret, secretOf } from './domain-catalogue.js';
 import { type DomainObjects, domainObjects } from './domain-objects.js';
 import { indexEntry } from './index-entry.js';
-import { parseSecret, secretOf } from './key-names.js';
 
 /** Keys go as one text and UIDs come as one text, which spares both sides the cost of arrays and rows. */
 export function findUids(db: SqlDatabase, { mapClass }: DomainObjects, keys: readonly string[]): Fragment {

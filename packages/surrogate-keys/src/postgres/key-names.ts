@@ -1,30 +1,13 @@
-import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { join } from '@red/core/internal';
-import type { StoredSecret } from '../model/erasure-secret.js';
 import type { KeyNames } from '../model/key-map.js';
 import { copyRows } from './copy-rows.js';
 import { readDomain, type StoredDomain } from './domain-catalogue.js';
 import { domainObjects } from './domain-objects.js';
 
-/** A column for a statement that is sent anyway, so that asking about erasures takes no round trip. */
-export function secretOf(db: SqlDatabase, domain: string): Fragment {
-  return sql`(select erasure from ${db.name('adm', 'key_domain')} where name = ${domain})`;
-}
-
-export function parseSecret(json: string | null | undefined): StoredSecret | undefined {
-  return json ? JSON.parse(json) : undefined;
-}
-
-export async function postgresSecret(tx: SqlTransaction): Promise<StoredSecret | undefined> {
-  const [row] = await tx.query(
-    sql`select erasure from ${tx.db.name('adm', 'key_domain')} where erasure is not null limit 1`,
-  );
-  return parseSecret(row?.erasure);
-}
-
 export function postgresKeyNames(tx: SqlTransaction, domain: string): KeyNames {
   const { map } = domainObjects(tx.db, domain);
-  // Each half has an index of its own.
+  // Keys and aliases have separate partial indexes, and this form of the condition uses both.
   const among = (uids: readonly number[]): Fragment =>
     sql`(uid = any(${uids}::bigint[]) and not alias) or (uid = any(${uids}::bigint[]) and alias)`;
   const uidsOf = async (query: Fragment): Promise<number[]> =>

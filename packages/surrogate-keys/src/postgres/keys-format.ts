@@ -17,8 +17,8 @@ async function createCatalogue(tx: SqlTransaction): Promise<void> {
     )`);
 }
 
-// Lookups are functions for the sake of these settings, which force the index whatever the statistics say, and
-// end with the call.
+// Lookups are SQL functions so that they can have these settings, which force the use of the index and end with the
+// call.
 const byIndex = sql`
   language plpgsql stable
   set enable_seqscan = off set enable_bitmapscan = off set jit = off set work_mem = '32MB'
@@ -50,11 +50,12 @@ async function createLookups(tx: SqlTransaction): Promise<void> {
     end $body$`);
 }
 
-/** Whether this handle has used key maps, so that their catalogue is there for it to read. */
+/** `known` is true once this handle has migrated the key maps, and so knows that their catalogue exists. */
 export function keysInUse(db: Database): { known: boolean } {
   return db.slot('surrogate-keys/in use', () => ({ known: false }));
 }
 
+/** The tables and functions of key domains. Pass it to `migrate` before you use `ensureKeyDomain` or a key writer. */
 export const keysFormat: Format = {
   component: 'surrogate-keys',
   migrations: [

@@ -6,7 +6,7 @@ import type { KnownKeys } from '../model/number-keys.js';
  * collector, and it keeps alive every chunk of a file that one of its keys was sliced from.
  */
 export class PackedKeys implements KnownKeys {
-  // Random, so that no file always makes its keys collide.
+  // The seed is random, so that no input makes its keys collide every time.
   readonly #seed = randomInt(2 ** 31);
   /** Pairs of a hash and an entry's number from 1, at most half in use. Open addressing. */
   #slots = new Int32Array(256);
@@ -28,7 +28,7 @@ export class PackedKeys implements KnownKeys {
     return entry === 0 ? undefined : this.#uids[entry - 1];
   }
 
-  /** Nearly every look-up misses the processor's cache. In this loop the waits of a whole batch overlap. */
+  /** Loads the slots of a batch of keys into the processor's cache. In one tight loop, the cache misses overlap. */
   prefetch(keys: readonly string[]): number {
     const slots = this.#slots;
     const places = keys.map((key) => this.#hash(key) & (slots.length - 2));

@@ -4,7 +4,7 @@ import { readDomain } from './domain-catalogue.js';
 import { indexedKeyMap } from './indexed-key-map.js';
 import { newKeyMap } from './new-key-map.js';
 
-/** The new maps that a transaction has locked. All its readers and writers share what it has put into them. */
+/** The maps without indexes that a transaction has locked. Its readers and writers share them, to see its new keys. */
 function lockedNewMaps(tx: SqlTransaction): Map<string, KeyMap> {
   const all = tx.db.slot('surrogate-keys/new-maps', () => new WeakMap<object, Map<string, KeyMap>>());
   const maps = all.get(tx) ?? new Map<string, KeyMap>();

@@ -6,29 +6,29 @@ const batchesAhead = 16;
 const maxAhead = 500_000;
 
 /**
- * Keeps the sequence ahead of a writer that numbers keys itself. A UID is handed out only once the sequence is
- * known to have passed it, so a rollback cannot free it; asking early means that the writer seldom waits for that.
+ * Keeps the sequence ahead of a writer that numbers keys itself. A UID is handed out only after the sequence has
+ * passed it, so that a rollback cannot free it. The sequence is moved early, so the writer seldom has to wait.
  */
 export class Reservation {
   readonly #tx: SqlTransaction;
   readonly #objects: DomainObjects;
-  readonly #greatestUid: number;
+  readonly #maxUid: number;
   #numbered = 0;
   #requested = 0;
   #confirmed = 0;
   #confirmation: Promise<unknown> = Promise.resolve();
 
-  constructor(tx: SqlTransaction, objects: DomainObjects, greatestUid: number) {
+  constructor(tx: SqlTransaction, objects: DomainObjects, maxUid: number) {
     this.#tx = tx;
     this.#objects = objects;
-    this.#greatestUid = greatestUid;
+    this.#maxUid = maxUid;
   }
 
   async cover(lastUid: number, batchSize: number): Promise<void> {
     if (lastUid > this.#confirmed) await this.#confirmation;
     this.#numbered += batchSize;
     const ahead = Math.max(batchSize * batchesAhead, Math.min(this.#numbered, maxAhead));
-    if (lastUid + ahead / 2 > this.#requested) this.moveTo(Math.min(lastUid + ahead, this.#greatestUid));
+    if (lastUid + ahead / 2 > this.#requested) this.moveTo(Math.min(lastUid + ahead, this.#maxUid));
     if (lastUid > this.#confirmed) await this.#confirmation;
   }
 

@@ -2,13 +2,13 @@ import type { Transaction } from '@red/core';
 import { encodeField, isStorable } from '@red/core/internal';
 import { keyNames, openKeyEraser } from '../transaction/key-eraser.js';
 import { lookupEncodedKeys } from '../transaction/lookup-encoded-keys.js';
-import { keyDomains } from './erased-in-text.js';
+import { readableDomains } from './erased-in-text.js';
 import type { SearchedTable } from './redact-columns.js';
 import type { Redactor } from './redactor.js';
 
 /**
- * In the key domains that `isIncluded`, gives a pseudonym to each of these keys that names a person. Through their
- * digests, it and its aliases keep their UID.
+ * Erases those of `keys` that name a person from the key domains that `isIncluded` accepts. Such a key gets a
+ * pseudonym. It and its aliases still resolve to their UID, through their digests.
  */
 export async function eraseFromDomains(
   tx: Transaction,
@@ -18,7 +18,7 @@ export async function eraseFromDomains(
 ): Promise<SearchedTable[]> {
   const changed: SearchedTable[] = [];
   const texts = keys.filter(isStorable);
-  for (const { name } of (await keyDomains(tx)).filter((domain) => isIncluded(domain.name))) {
+  for (const { name } of (await readableDomains(tx)).filter((domain) => isIncluded(domain.name))) {
     const uids = await lookupEncodedKeys(tx, name, texts.map(encodeField));
     const naming = new Set(
       texts.filter((text, index) => uids[index] && redactor.names(text, 'shared', name)).map(encodeField),

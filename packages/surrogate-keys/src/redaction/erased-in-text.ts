@@ -1,48 +1,46 @@
 import { encodeFields, type Fragment, type SqlDatabase, sql, type Transaction } from '@red/core';
 import { decodeFields, isStorable, withLiterals } from '@red/core/internal';
-import { memoryDomains } from '../memory/memory-key-map.js';
 import { erasedName } from '../model/erased-keys.js';
-import { findSecret, type StoredSecret } from '../model/erasure-secret.js';
-import { parseSecret } from '../postgres/key-names.js';
+import { type DomainSecret, findSecret, type StoredSecret } from '../model/erasure-secret.js';
 import { keysInUse } from '../postgres/keys-format.js';
-import { keyNames } from '../transaction/key-eraser.js';
+import { domainSecrets, keyNames } from '../transaction/key-eraser.js';
 import { lookupEncodedKeys } from '../transaction/lookup-encoded-keys.js';
 import { type Identifier, Redactor } from './redactor.js';
 import { wordsOf } from './words.js';
 
-/** A UUID has five. */
+/** The number of words that a key in a text may have. A UUID has five. */
 const maxWords = 8;
-const longestKey = 256;
+const maxKeyLength = 256;
 
-/** For a statement that is sent anyway: whether any key was ever erased. Nothing where that takes a query of its own. */
+/** An SQL condition: some key has been erased. Undefined if this handle does not know yet that the catalogue exists. */
 export function anyKeyIsErased(db: SqlDatabase): Fragment | undefined {
   if (!keysInUse(db).known) return undefined;
   return sql`exists (select from ${db.name('adm', 'key_domain')} where erasure is not null)`;
 }
 
-/** Each has the secret if it has erased keys. */
-export async function keyDomains(
-  tx: Transaction,
-): Promise<{ name: string; secret?: StoredSecret | undefined }[]> {
-  if (tx.kind === 'memory') return memoryDomains(tx);
-  const catalogue = tx.db.name('adm', 'key_domain');
-  const readable = sql`select where has_table_privilege(to_regclass(${withLiterals(catalogue)}), 'select')`;
-  if (!keysInUse(tx.db).known && (await tx.query(readable)).length === 0) return [];
-  const rows = await tx.query(sql`select name, erasure from ${catalogue} order by name`);
-  return rows.map(({ name, erasure }) => ({ name: name as string, secret: parseSecret(erasure) }));
+/** All key domains. None if their catalogue is not installed, or this role may not read it. */
+export async function readableDomains(tx: Transaction): Promise<DomainSecret[]> {
+  if (tx.kind === 'postgres' && !keysInUse(tx.db).known) {
+    const catalogue = withLiterals(tx.db.name('adm', 'key_domain'));
+    const readable = await tx.query(
+      sql`select where has_table_privilege(to_regclass(${catalogue}), 'select')`,
+    );
+    if (readable.length === 0) return [];
+  }
+  return domainSecrets(tx);
 }
 
 export async function hasErasedKeys(tx: Transaction): Promise<boolean> {
-  return (await keyDomains(tx)).some(({ secret }) => secret);
+  return (await readableDomains(tx)).some(({ secret }) => secret);
 }
 
 /**
- * For text that is about to be stored: a redactor for the erased keys among the strings of `value`. They are known by
- * their digests. Personal values leave no digest, so they cannot be recognised.
+ * A redactor for the erased keys that occur in the strings of `value`, which is about to be stored. They are
+ * recognised by their digests. Erased personal values have no digest, so they cannot be recognised.
  */
 export async function erasedKeysIn(tx: Transaction, value: unknown): Promise<Redactor> {
   const texts = textsIn(value);
-  const domains = texts.length > 0 ? (await keyDomains(tx)).filter(({ secret }) => secret) : [];
+  const domains = texts.length > 0 ? (await readableDomains(tx)).filter(({ secret }) => secret) : [];
   const candidates = domains.length > 0 ? [...new Set(texts.flatMap(possibleKeys))] : [];
   const identifiers: Identifier[] = [];
   for (const { name, secret: stored } of domains) {
@@ -79,24 +77,26 @@ function textsIn(value: unknown): string[] {
 }
 
 /**
- * Encoded: the text itself, each stretch of words that has at most two spaces and none of the signs that part fields, and
- * each two or three items in a row as a composite key, as in `acme/7`.
+ * The encoded keys that a text may contain:
+ * - the whole text;
+ * - each run of words with at most two spaces and no field separator, such as `CUST-7` or `Ann Lee`;
+ * - each two or three items in a row as a composite key, such as `acme/7`.
  */
 function possibleKeys(text: string): string[] {
   const words = wordsOf(text);
-  const stretches = words.flatMap(({ start }, at) =>
+  const phrases = words.flatMap(({ start }, at) =>
     words.slice(at, at + maxWords).flatMap(({ end }) => {
-      const stretch = text.slice(start, end);
-      if (stretch.length > longestKey || /[,;|"\t\n]/.test(stretch) || stretch.split(' ').length > 3)
+      const phrase = text.slice(start, end);
+      if (phrase.length > maxKeyLength || /[,;|"\t\n]/.test(phrase) || phrase.split(' ').length > 3)
         return [];
-      return text[start - 1] === '+' ? [stretch, `+${stretch}`] : [stretch];
+      return text[start - 1] === '+' ? [phrase, `+${phrase}`] : [phrase];
     }),
   );
   const items = text.split(/[\s/,;:|"()[\]]+|[.!?]$/).filter(Boolean);
   const composite = [2, 3].flatMap((size) =>
     items.slice(size - 1).map((_, at) => items.slice(at, at + size)),
   );
-  return [[text], ...stretches.map((stretch) => [stretch]), ...composite]
-    .filter((parts) => parts.every((part) => part.length <= longestKey && isStorable(part)))
+  return [[text], ...phrases.map((phrase) => [phrase]), ...composite]
+    .filter((parts) => parts.every((part) => part.length <= maxKeyLength && isStorable(part)))
     .map(encodeFields);
 }

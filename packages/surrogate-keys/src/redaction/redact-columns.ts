@@ -2,16 +2,16 @@ import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { join, raw, withLiterals } from '@red/core/internal';
 import type { Redactor, TextKind } from './redactor.js';
 
-/** Gives a column's new value. Both are text, also where the column is JSON. */
+/** Gives a column's redacted value. The old and the new value are text, also where the column is JSON. */
 export type ColumnRule = (value: string, redactor: Redactor, kind: TextKind) => string | null;
 
-/** A table in which RED keeps text that callers gave. Its conditions know a row as `stored`. */
+/** A table in which RED keeps text that callers gave. In `about` and `where`, the row has the alias `stored`. */
 export interface TextPlace {
   readonly relation: Fragment;
   readonly columns: Readonly<Record<string, ColumnRule>>;
-  /** Which rows speak of the erased subjects' tables. None unless set. */
+  /** A condition: the row is about a table that the erased person had rows in. False unless set. */
   readonly about?: Fragment;
-  /** Leaves out rows that have only RED's own words. */
+  /** A condition that skips the rows whose text was written by RED itself. */
   readonly where?: Fragment;
   /** Runs each update, for a table that must be prepared for it. */
   readonly changing?: (update: () => Promise<unknown>) => Promise<unknown>;
@@ -36,7 +36,7 @@ export function asJsonBy(redact: (value: never, redactor: Redactor, kind: TextKi
 
 export const asJson: ColumnRule = asJsonBy((value, redactor, kind) => redactor.json(value, kind));
 
-/** A rule for a column that takes a fixed kind of text, whatever its row is about. */
+/** Applies a rule with a fixed kind of text, whatever the row is about. */
 export function always(kind: TextKind, rule: ColumnRule): ColumnRule {
   return (value, redactor) => rule(value, redactor, kind);
 }
@@ -53,7 +53,10 @@ export async function changeableColumns(
   return new Map(rows.map(({ name, type }) => [name, type]));
 }
 
-/** Scans the table once, and reads only the distinct values that may name somebody. Nothing where it cannot be changed. */
+/**
+ * Redacts a table's columns. It scans the table once, and fetches only the distinct values that may name somebody.
+ * The result is empty if the table is missing or this role may not change it.
+ */
 export async function redactColumns(
   tx: SqlTransaction,
   { relation, columns, about = sql`false`, where = sql`true`, changing = (update) => update() }: TextPlace,

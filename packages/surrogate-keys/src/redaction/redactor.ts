@@ -1,26 +1,28 @@
 import { createHash } from 'node:crypto';
 import { searchPattern, type Word, wordsOf } from './words.js';
 
-/** What stands where a text named an erased person. */
+/** Replaces the words that named an erased person. */
 export const erasedMark = '[erased]';
 
 /** A key or a personal value by which a text can name a person. */
 export interface Identifier {
   readonly text: string;
-  /** Names of tables or columns which, just before it, show that a short one is meant: `customer 7`. */
+  /** Names of tables or columns. A short identifier counts if one of them comes before it, as in `customer 7`. */
   readonly nouns: readonly string[];
   /** The other parts of a composite key, which the text must have too. */
   readonly alongside?: readonly string[] | undefined;
-  /** It may well mean something else, as the first name `Jordan` does, so it counts only in free text. */
+  /** The text may mean something else, as the first name `Jordan` does. It then counts only in free text. */
   readonly isAmbiguous?: boolean | undefined;
-  /** Each person has a value of their own in its column, so a grant that lists it under that column means the person. */
+  /** No two people share a value in its column. So a grant that lists the value under that column means this person. */
   readonly isUnique?: boolean | undefined;
 }
 
 /**
- * How likely a text is to speak of the person: free text `about` their tables, `any` other free text, a value that is
- * `listed` in a grant on a column that may hold people, or `shared` reference data. `7` counts only in the first and `C1`
- * in all but the last, unless the table's name comes before.
+ * How likely a text is to name the person, from most to least:
+ * - `about`: free text about a table that has the person's rows. Even the key `7` counts.
+ * - `any`: other free text. `C1` counts, but `7` only as in `customer 7`.
+ * - `listed`: a value in a grant, on a column that may hold people. Short keys count as in `any`.
+ * - `shared`: reference data, such as codes. Even `C1` counts only as in `customer C1`.
  */
 export type TextKind = 'about' | 'any' | 'listed' | 'shared';
 
@@ -38,19 +40,21 @@ const isSmallNumber = (text: string): boolean => /^-?\d{1,4}$/.test(text);
 const isShort = (text: string): boolean => Buffer.byteLength(text) <= 3 || isSmallNumber(text);
 const fold = (words: readonly Word[]): string => words.map(({ text }) => text.toLowerCase()).join(' ');
 const keyWords = new Set(['id', 'key', 'no', 'nr', 'number']);
-/** RED's own messages put these before numbers. */
+/** A number after one of these words is not a key: RED's own messages say `run 7` and `line 7`. */
 const countedWords = new Set(['run', 'line', 'batch', 'group', 'version', 'reverses']);
 
-/** Finds identifiers in text as whole words, whatever their case and whichever signs part their words. */
+/** Finds identifiers in text as whole words, in any case and with any separators: `Ann Lee` in `ann_lee.csv`. */
 export class Redactor {
-  /** For a search in Postgres, which leaves the decision to this class. */
+  /** A regular expression with which Postgres finds candidate texts. This class then decides. */
   readonly pattern: string;
   readonly #byPhrase = new Map<string, Identifier[]>();
   /** For each first word, the numbers of words that identifiers have, highest first. */
   readonly #lengths = new Map<string, number[]>();
   readonly #found: Set<Identifier> | undefined;
 
-  /** With `found`, it changes no text and only gathers the identifiers that it meets. */
+  /**
+   * With `found`, the redactor only searches: it changes no text, and adds each identifier that it meets to the set.
+   */
   constructor(identifiers: readonly Identifier[], found?: Set<Identifier>) {
     this.#found = found;
     const usable = identifiers.filter((identifier) => {
@@ -72,17 +76,18 @@ export class Redactor {
     return this.#byPhrase.size === 0;
   }
 
-  /** `label` is the name under which the text is stored, such as a parameter's. */
+  /** The redacted text. `label` is the name under which the text is stored, such as a parameter's. */
   text(text: string, kind: TextKind, label: string = ''): string {
     const redacted = this.#redact(text, kind, label);
     return this.#found ? text : redacted;
   }
 
+  /** Whether redaction changes the text. Always false for a redactor that only searches. */
   names(text: string, kind: TextKind, label?: string): boolean {
     return this.text(text, kind, label) !== text;
   }
 
-  /** The same, also where this only gathers identifiers. */
+  /** Whether the text names a person. Unlike `names`, this also answers for a redactor that only searches. */
   finds(text: string, kind: TextKind): boolean {
     return this.#redact(text, kind, '') !== text;
   }
@@ -95,7 +100,7 @@ export class Redactor {
   /** Redacts the texts, numbers and property names in a JSON value. */
   json<Value>(value: Value, kind: TextKind, label: string = ''): Value {
     if (typeof value === 'string' || typeof value === 'number') {
-      // `{ attempt: 7 }` says what its number is, and that is no person.
+      // In `{ attempt: 7 }` the label says what the number is, so it is not a person's key.
       const isOther =
         kind === 'about' && label !== '' && !keyWords.has(label) && isSmallNumber(String(value));
       const text = this.text(String(value), isOther ? 'any' : kind, label);
@@ -127,7 +132,7 @@ export class Redactor {
         for (const identifier of meant) this.#found?.add(identifier);
         result += text.slice(copied, span[0]?.start) + erasedMark;
         copied = span.at(-1)?.end as number;
-        // A shorter one within it must be met too, since this one may turn out to be shared.
+        // A search also notes shorter identifiers inside this one, which may turn out to be shared with other people.
         if (this.#found) continue;
         at += span.length - 1;
         break;
@@ -137,6 +142,7 @@ export class Redactor {
   }
 }
 
+/** Whether the words in `span`, which spell the identifier, really name the person. docs/erasure.md has the rules. */
 function isMeant(
   identifier: Identifier,
   text: string,
@@ -160,9 +166,9 @@ function isMeant(
   }
   if (!identifier.text.includes(text.slice(start, end))) return false;
   if (!isSmallNumber(identifier.text)) return kind !== 'shared' || followsNoun(before, identifier);
-  // It is part of a date, a time or a longer number.
+  // The number is part of a date, a time or a longer number.
   if (/\d[.,:/-]$/.test(left) || /^[.,:/-]\d/.test(right)) return false;
-  // The other parts of a composite key say enough.
+  // A small number counts after a noun, or if the text also has a more distinctive part of the same composite key.
   if (followsNoun(before, identifier) || identifier.alongside?.some((part) => !isSmallNumber(part)))
     return true;
   return kind === 'about';

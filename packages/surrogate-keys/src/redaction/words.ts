@@ -8,7 +8,7 @@ export interface Word {
   readonly end: number;
 }
 
-/** The runs of letters and digits. An underscore parts words, as it does in `export_C7.csv`. */
+/** The runs of letters and digits. An underscore separates words, as in `export_C7.csv`. */
 export function wordsOf(text: string): Word[] {
   return Array.from(text.matchAll(wordPattern), ({ 0: word, index }) => ({
     text: word,

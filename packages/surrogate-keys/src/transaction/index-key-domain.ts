@@ -2,7 +2,7 @@ import type { Transaction } from '@red/core';
 import { keyDomainLock } from '../model/domain-definition.js';
 import { indexMap, readDomain } from '../postgres/domain-catalogue.js';
 
-/** Builds now the indexes that a domain's first keys would bring, for writers without DDL rights. Says if it did. */
+/** Builds a domain's indexes before its first keys, for writers that may not run DDL. False if it had them already. */
 export async function indexKeyDomain(tx: Transaction, name: string): Promise<boolean> {
   if (tx.kind === 'memory' || (await readDomain(tx, name))?.indexed) return false;
   await tx.lock(keyDomainLock(name));

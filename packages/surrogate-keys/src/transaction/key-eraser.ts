@@ -1,9 +1,16 @@
 import type { Transaction } from '@red/core';
-import { memoryKeyNames, memorySecret } from '../memory/memory-key-map.js';
+import { memoryKeyNames, memorySecrets } from '../memory/memory-key-map.js';
 import { erasedName } from '../model/erased-keys.js';
-import { newSecret, requireSecret, type StoredSecret } from '../model/erasure-secret.js';
+import {
+  type DomainSecret,
+  keyedDigest,
+  newSecret,
+  requireSecret,
+  type StoredSecret,
+} from '../model/erasure-secret.js';
 import type { KeyNames } from '../model/key-map.js';
-import { postgresKeyNames, postgresSecret } from '../postgres/key-names.js';
+import { postgresSecrets } from '../postgres/domain-catalogue.js';
+import { postgresKeyNames } from '../postgres/key-names.js';
 import { lockKeyMap } from './open-key-map.js';
 
 /** Takes keys out of a domain within the caller's transaction. All keys are as `encodeFields` makes them. */
@@ -19,23 +26,29 @@ export interface KeyEraser {
   rename(names: ReadonlyMap<number, readonly string[]>): Promise<void>;
 }
 
-/** The secret of the warehouse, once a key has been erased. */
-export function storedErasureSecret(tx: Transaction): Promise<StoredSecret | undefined> {
-  return tx.kind === 'memory' ? memorySecret(tx) : postgresSecret(tx);
+export async function domainSecrets(tx: Transaction): Promise<DomainSecret[]> {
+  return tx.kind === 'memory' ? memorySecrets(tx) : postgresSecrets(tx);
 }
 
-/** Reads the names of a domain's keys, with no lock. The domain must exist. */
-export function keyNames(tx: Transaction, domain: string): Omit<KeyNames, 'replace'> {
-  return namesIn(tx, domain);
+/** The secret of the warehouse, once a key has been erased. All domains share it. */
+export async function storedErasureSecret(tx: Transaction): Promise<StoredSecret | undefined> {
+  return (await domainSecrets(tx)).find(({ secret }) => secret)?.secret;
 }
 
-function namesIn(tx: Transaction, domain: string): KeyNames {
+/** A function that gives a text's digest under the warehouse's secret. A key must have been erased before. */
+export async function erasureDigester(tx: Transaction): Promise<(text: string) => string> {
+  const secret = requireSecret(tx.db, (await storedErasureSecret(tx)) as StoredSecret);
+  return (text) => keyedDigest(secret, text);
+}
+
+/** Reads the names of a domain's keys, with no lock. The domain must exist. Only an eraser may call `replace`. */
+export function keyNames(tx: Transaction, domain: string): KeyNames {
   return tx.kind === 'memory' ? memoryKeyNames(tx, domain) : postgresKeyNames(tx, domain);
 }
 
 /**
- * Waits for the domain's lock. The warehouse's first erasure settles its secret: `first`, or the supplied one, or a
- * new one. Callers take turns, so that only one does.
+ * Waits for the domain's lock. The first erasure in a warehouse fixes its secret: `first` if given, else the one that
+ * the process supplies, else a new one. Callers must not run concurrently, or two of them could fix a secret.
  */
 export async function openKeyEraser(
   tx: Transaction,
@@ -45,7 +58,7 @@ export async function openKeyEraser(
   const map = await lockKeyMap(tx, domain);
   const stored = (await storedErasureSecret(tx)) ?? first ?? newSecret(tx.db);
   const secret = requireSecret(tx.db, stored);
-  const names = namesIn(tx, domain);
+  const names = keyNames(tx, domain);
   const erased = (key: string): string => erasedName(secret, domain, key);
 
   return {

@@ -1,7 +1,7 @@
 import type { Transaction } from '@red/core';
 import { lockKeyMap } from './open-key-map.js';
 
-/** Resolves keys inside the caller's transaction. The mappings stand or fall with it. */
+/** Resolves keys inside the caller's transaction. The mappings are committed or rolled back with it. */
 export interface KeyWriter {
   /** Takes keys made by `encodeFields`, which may repeat. New ones are numbered in the order given. */
   resolve(keys: readonly string[]): Promise<number[]>;
@@ -9,12 +9,12 @@ export interface KeyWriter {
   finish(): Promise<void>;
 }
 
-/** Waits for the domain's lock, which is then held until the transaction ends. */
+/** Opens a key writer. It waits for the domain's lock, which is then held until the transaction ends. */
 export async function openKeyWriter(tx: Transaction, domain: string): Promise<KeyWriter> {
   const map = await lockKeyMap(tx, domain);
   let previous: Promise<unknown> = Promise.resolve();
 
-  // Overlapping calls would each take the same key for new.
+  // Calls run one after another. Two at the same time would both treat the same key as new.
   function inTurn<T>(work: () => Promise<T>): Promise<T> {
     const result = previous.then(work);
     previous = result.catch(() => {});

@@ -20,7 +20,7 @@ async function requireKeyMap(tx: Transaction, domain: string, locked: boolean): 
   return map;
 }
 
-/** Writers take turns, so none meets a conflict or a deadlock, and none draws a number in vain. */
+/** Opens a map for writing. Writers take turns, so there are no conflicts, no deadlocks and no wasted numbers. */
 export async function lockKeyMap(tx: Transaction, domain: string): Promise<KeyMap> {
   await tx.lock(keyDomainLock(domain));
   return requireKeyMap(tx, domain, true);
