@@ -53,11 +53,11 @@ export function bytesReader({
 /** Reads a delivery once more, and gives its checksum. */
 export async function readAgain(
   delivery: Delivery,
-  visit: (batch: RecordBatch) => Promise<void> = async () => {},
+  visit?: (batch: RecordBatch) => void,
 ): Promise<string> {
   const extract = await delivery.open();
   try {
-    for await (const batch of extract.batches) await visit(batch);
+    for await (const batch of extract.batches) visit?.(batch);
     return extract.checksum();
   } finally {
     await extract.close();

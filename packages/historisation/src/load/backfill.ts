@@ -4,12 +4,12 @@ import { findRuns, type RunInfo } from '@red/registry';
 import { z } from 'zod';
 import { momentOption } from '../model/option-schemas.js';
 import { withTable } from '../read/with-table.js';
-import type { LoadResult } from './complete-loads.js';
-import { businessDateOf, fileOf } from './describe-run.js';
+import { purgedLoadAmong } from './admit/purged-load.js';
+import type { LoadResult } from './finish/end-run.js';
+import { runLoads } from './load.js';
+import { businessDateOf, fileOf } from './plan/describe-run.js';
 import type { LoadOptions } from './plan/load-options.js';
 import { type LoadPlan, planLoad } from './plan/load-plan.js';
-import { purgedLoadAmong } from './purged-load.js';
-import { runLoads } from './run-loads.js';
 
 export interface DatedSource {
   readonly source: Source;

@@ -3,16 +3,16 @@ import { startRunWithin } from '@red/registry';
 import { type Counts, noCounts } from '../model/records/records.js';
 import { sizes } from '../model/sizes.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
-import { withFollowUp } from '../privacy/erasure/follow-up.js';
 import { type Change, changesOfRuns } from '../read/changes.js';
 import { type Reject, showReject } from '../read/rejects.js';
 import { RowShape } from '../read/row-shape.js';
-import { completeLoads } from './complete-loads.js';
-import { runRequestOf } from './describe-run.js';
-import type { DeliveryLoad, LoadOutcome } from './load-delivery.js';
+import type { Target } from './admit/open-targets.js';
+import { prepareTables } from './admit/prepare-tables.js';
+import type { LoadOutcome } from './finish/end-run.js';
+import { writeLoads } from './load.js';
+import { runRequestOf } from './plan/describe-run.js';
 import type { LoadPlan } from './plan/load-plan.js';
-import { prepareTables } from './prepare-tables.js';
-import { prepareFor, withDeliveries } from './with-deliveries.js';
+import { prepareWarehouse, withDeliveries } from './receive/with-deliveries.js';
 
 export interface DryRunResult<T extends Table = Table> {
   readonly counts: Counts;
@@ -32,20 +32,17 @@ export async function dryRun(
   signal: AbortSignal | undefined,
 ): Promise<DryRunResult> {
   const plan = { ...given, force: true };
-  await prepareFor(db, [plan]);
+  await prepareWarehouse(db, [plan]);
   const rollBack = new Error('The dry run is over.');
-  // As it stays where the file is skipped.
+  // This is the result where the file is skipped.
   let result: DryRunResult = { counts: noCounts, held: [], changes: [], rejects: [] };
 
   await withDeliveries(db, [plan], signal, async (open) => {
     const work = async (tx: Transaction): Promise<never> => {
       const loads = await open([await startRunWithin(tx, runRequestOf(plan))]);
-      const prepared = await prepareTables(tx, loads);
-      await withFollowUp(tx, () =>
-        completeLoads(tx, loads, prepared, signal, async (load, outcome) => {
-          result = await sample(load, outcome);
-        }),
-      );
+      await writeLoads(tx, loads, await prepareTables(tx, loads), signal, async (_load, target, outcome) => {
+        result = await sample(plan, target, outcome);
+      });
       throw rollBack;
     };
     await transact(db, work, { signal, restartable: true }).catch((error: unknown) => {
@@ -56,7 +53,8 @@ export async function dryRun(
 }
 
 async function sample(
-  { plan, run, stores, layout }: DeliveryLoad,
+  plan: LoadPlan,
+  { run, stores, layout }: Target,
   { counts, reasons, rejects, record }: LoadOutcome,
 ): Promise<DryRunResult> {
   const keys = keysIn(await stores.control.touchedKeys({ runs: [run.id] })).slice(0, sizes.batch);

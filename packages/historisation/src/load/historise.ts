@@ -1,12 +1,12 @@
 import type { Database, Source, Table } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
 import { z } from 'zod';
-import { refuseRepeatedFiles } from './admit-file.js';
-import type { LoadResult } from './complete-loads.js';
+import { refuseRepeatedFiles } from './admit/admit-file.js';
 import { type DryRunResult, dryRun } from './dry-run.js';
+import type { LoadResult } from './finish/end-run.js';
+import { runLoads } from './load.js';
 import type { LoadOptions } from './plan/load-options.js';
-import { planForToday } from './plan-for-today.js';
-import { runLoads } from './run-loads.js';
+import { planForToday } from './plan/plan-for-today.js';
 
 /**
  * Loads one delivery into a table's history, in one transaction. It creates the table on first use.

@@ -1,9 +1,9 @@
 import type { Database, KeyOf, RowOf, Table } from '@red/core';
 import { checkInput, invalidOptions, signalOption } from '@red/core/internal';
 import { z } from 'zod';
-import type { LoadResult } from '../load/complete-loads.js';
-import { planForToday } from '../load/plan-for-today.js';
-import { runLoads } from '../load/run-loads.js';
+import type { LoadResult } from '../load/finish/end-run.js';
+import { runLoads } from '../load/load.js';
+import { planForToday } from '../load/plan/plan-for-today.js';
 import { momentOption, noteOption } from '../model/option-schemas.js';
 import type { Given } from '../model/table/given.js';
 import { BusinessTime } from '../model/timeline/business-time.js';

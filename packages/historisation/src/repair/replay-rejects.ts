@@ -3,9 +3,9 @@ import { type Advice, advise, callbackOption, checkInput, signalOption } from '@
 import { z } from 'zod';
 import type { Transform } from '../delivery/transformed.js';
 import { storedRejects } from '../history/stored-rejects.js';
-import type { LoadResult } from '../load/complete-loads.js';
+import type { LoadResult } from '../load/finish/end-run.js';
+import { runLoads } from '../load/load.js';
 import { type LoadPlan, planLoad } from '../load/plan/load-plan.js';
-import { runLoads } from '../load/run-loads.js';
 import { BusinessTime } from '../model/timeline/business-time.js';
 import { type Reject, showReject } from '../read/rejects.js';
 import { withTable } from '../read/with-table.js';

@@ -9,6 +9,7 @@ import {
 import { ColumnReader, isEmpty, isHarmless, type Translate } from '../../delivery/column-reader.js';
 import type { DeliveryExtract } from '../../delivery/delivery.js';
 import { valueAsJson } from '../../delivery/field-json.js';
+import type { DeliveredRecord, ParsedRecord, Problem } from '../../delivery/parsed-record.js';
 import { type Readings, realignFields } from '../../delivery/realign-fields.js';
 import { fieldsOfKey } from '../../model/privacy/subject-links.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
@@ -16,35 +17,22 @@ import type { IncomingStatement } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
 import { MentionReader } from '../../privacy/erasure/mention-reader.js';
 import type { LoadPlan } from '../plan/load-plan.js';
-import { FingerprintInput } from './fingerprint-input.js';
-import { type HeaderMatch, headerMismatch, matchHeader } from './match-header.js';
+import { type HeaderMatch, headerMismatch, matchHeader } from '../plan/match-header.js';
 import { widthCheck } from './row-width.js';
 
-/** Why a record is rejected. */
-export interface Problem extends ParseError {
-  readonly column?: string | undefined;
-}
-
-/** A record has a claim or a problem. Its key is there whenever it could be read, and cannot have shifted. */
-export interface ReadRecord {
-  readonly key: string | undefined;
-  readonly incoming: IncomingStatement | undefined;
-  readonly problem: Problem | undefined;
-}
-
-/** Turns a record into what it claims about its key. */
+/** Parses a record into a statement about its key, or into the problem for which it is rejected. */
 export class RecordReader {
+  readonly match: HeaderMatch;
   readonly #layout: RowLayout;
   readonly #plan: LoadPlan;
   readonly #extract: DeliveryExtract;
-  readonly #match: HeaderMatch;
   readonly #valueFormat: ValueFormat;
   readonly #columns: readonly ColumnReader[];
   readonly #mentions: MentionReader;
   readonly #covered: Interval;
   readonly #checkWidth: ReturnType<typeof widthCheck>;
-  readonly #absent: readonly string[];
-  /** The encoded fields of the record at hand. */
+  readonly #missingColumns: readonly string[];
+  /** The encoded fields of the current record, reused to spare the garbage collector. */
   readonly #values: string[];
 
   constructor(layout: RowLayout, plan: LoadPlan, extract: DeliveryExtract, translate: Translate) {
@@ -52,34 +40,28 @@ export class RecordReader {
     this.#layout = layout;
     this.#plan = plan;
     this.#extract = extract;
-    this.#match = matchHeader(table, plan, extract.header);
+    this.match = matchHeader(table, plan, extract.header);
     this.#valueFormat = { ...extract.valueFormat, timeZone: extract.valueFormat.timeZone ?? table.timeZone };
     this.#covered = plan.fixed?.interval ?? time.covered(plan.date);
-    const { expected, columns } = this.#match;
-    this.#columns = this.#columnReaders(translate);
+    const { expected, columns } = this.match;
+    this.#columns = this.columnReaders(translate);
     this.#mentions = new MentionReader(layout, columns, this.#valueFormat);
-    this.#absent = table.columns.filter((_, i) => expected[i] && columns[i] === -1).map(({ name }) => name);
+    this.#missingColumns = table.columns
+      .filter((_, i) => expected[i] && columns[i] === -1)
+      .map(({ name }) => name);
     this.#checkWidth = widthCheck(table.columns);
     this.#values = table.columns.map(() => nullField);
   }
 
-  /** Its `translate` must not count unmatched values: a record that has one is read afterwards. */
-  fingerprintInput(translate: Translate): FingerprintInput {
-    return new FingerprintInput(
-      this.#layout.table,
-      this.#extract,
-      this.#match,
-      this.#columnReaders(translate),
-    );
-  }
-
-  read(text: string, line: number): ReadRecord {
+  read({ ordinal, line, text, fingerprint }: DeliveredRecord): ParsedRecord {
     const fields = this.#extract.fields(text);
     const deletes = this.#isDeleteMarker(fields);
-    let problem = fields.length === this.#extract.header.length ? undefined : this.#ragged(fields);
-    if (problem && this.#keyMayHaveShifted(text)) return { key: undefined, incoming: undefined, problem };
+    let problem = fields.length === this.#extract.header.length ? undefined : this.#wrongFieldCount(fields);
+    if (problem && this.#keyMayHaveShifted(text))
+      return { ordinal, line, text, fingerprint, key: undefined, incoming: undefined, problem };
     const keyOnly = deletes || problem !== undefined;
-    if (!keyOnly && this.#absent.length > 0) throw headerMismatch(this.#plan, this.#absent, [], true);
+    if (!keyOnly && this.#missingColumns.length > 0)
+      throw headerMismatch(this.#plan, this.#missingColumns, [], true);
 
     const harmless = isHarmless(text);
     const columns = this.#columns;
@@ -101,12 +83,12 @@ export class RecordReader {
     const key = keyIsRead ? this.#layout.keyOf(values) : undefined;
     const incoming = problem ?? this.#incoming(fields, deletes ? undefined : values.join('\t'), line);
     return 'code' in incoming
-      ? { key, incoming: undefined, problem: incoming }
-      : { key, incoming, problem: undefined };
+      ? { ordinal, line, text, fingerprint, key, incoming: undefined, problem: incoming }
+      : { ordinal, line, text, fingerprint, key, incoming, problem: undefined };
   }
 
-  /** The ways to read the key and the references of a record that has no row. The first has its own `key`. */
-  keysIn(text: string, key: string | undefined): string[][] {
+  /** See `ReadKeys`. */
+  readKeys({ text, key }: Pick<ParsedRecord, 'text' | 'key'>): string[][] {
     const rows = this.#mentions.rows(this.#readings(text));
     const own = key === undefined ? [] : fieldsOfKey(this.#layout, key);
     if (key !== undefined)
@@ -114,10 +96,11 @@ export class RecordReader {
     return rows;
   }
 
-  mentionsIn(text: string, { key, problem }: ReadRecord): string[] {
+  /** The other keys that a rejected record may hold, by which an erasure finds its reject. */
+  mentionsIn({ text, key, problem }: ParsedRecord): string[] {
     const plain =
       key !== undefined && problem?.code !== 'FIELD_COUNT' && this.#layout.table.references.length === 0;
-    return plain ? [] : this.#mentions.mentions(this.keysIn(text, key), key);
+    return plain ? [] : this.#mentions.mentions(this.readKeys({ text, key }), key);
   }
 
   #readings(text: string): Readings {
@@ -128,17 +111,18 @@ export class RecordReader {
     );
   }
 
+  /** True when a missing or extra delimiter could have moved another value into a field of the key. */
   #keyMayHaveShifted(text: string): boolean {
     const { shifted } = this.#readings(text);
     return this.#layout.keyPositions.some((position) => {
-      const place = this.#match.columns[position] ?? -1;
+      const place = this.match.columns[position] ?? -1;
       return shifted.some((fields) => valueAsJson(fields[place]) !== valueAsJson(shifted[0]?.[place]));
     });
   }
 
-  #columnReaders(translate: Translate): ColumnReader[] {
+  columnReaders(translate: Translate): ColumnReader[] {
     const { table } = this.#layout;
-    const { expected, columns } = this.#match;
+    const { expected, columns } = this.match;
     return table.columns.map((column, i) => {
       const role = {
         inKey: table.key.includes(column.name),
@@ -149,7 +133,7 @@ export class RecordReader {
     });
   }
 
-  #ragged(fields: readonly unknown[]): Problem {
+  #wrongFieldCount(fields: readonly unknown[]): Problem {
     const amount = fields.length < this.#extract.header.length ? 'few' : 'many';
     return {
       code: 'FIELD_COUNT',
@@ -160,7 +144,7 @@ export class RecordReader {
   #isDeleteMarker(fields: readonly unknown[]): boolean {
     const { deleted, fixed } = this.#plan;
     if (!deleted) return fixed?.removes ?? false;
-    const given = fields[this.#match.deleted] ?? '';
+    const given = fields[this.match.deleted] ?? '';
     return deleted.value.some((marker) =>
       typeof marker === 'boolean'
         ? readValue('boolean', given, this.#valueFormat) === (marker ? 't' : 'f')
@@ -170,7 +154,7 @@ export class RecordReader {
 
   #incoming(fields: readonly unknown[], row: string | undefined, line: number): IncomingStatement | Problem {
     const { time } = this.#layout;
-    const match = this.#match;
+    const match = this.match;
     let date = this.#plan.mode === 'correction' ? time.openEnd : this.#plan.date;
     let { from, to } = this.#covered;
     let sequence: string | undefined;
@@ -206,7 +190,7 @@ export class RecordReader {
 
   #validity(fields: readonly unknown[]): Interval | Problem {
     const { time, table } = this.#layout;
-    const { validFrom, validTo } = this.#match;
+    const { validFrom, validTo } = this.match;
     const from = this.#start(fields, validFrom);
     if (typeof from !== 'string') return from;
     const end = fields[validTo];

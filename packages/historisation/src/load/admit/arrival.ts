@@ -1,0 +1,89 @@
+import type { Transaction } from '@red/core';
+import { invalidOptions } from '@red/core/internal';
+import { findRunsWithin, type RunHandle, type RunInfo, runLogWithin } from '@red/registry';
+import { neverKnown } from '../../model/timeline/business-time.js';
+import { earliest } from '../../model/timeline/intervals.js';
+import type { ControlStore } from '../../store/stores.js';
+import { businessDateOf, domainOfRun, fileOf } from '../plan/describe-run.js';
+import type { LoadPlan } from '../plan/load-plan.js';
+import type { OpenLoad } from '../receive/open-load.js';
+import { attemptsAtContent, refuseLateRetry } from './late-retry.js';
+
+/** What is known of a delivery from before the run at hand. */
+export interface EarlierArrival {
+  /** The other runs that tried to load it. */
+  readonly attempts: readonly RunInfo[];
+  /** The place that it keeps among the table's stamps. Unset where it arrives with this run. */
+  readonly arrival: string | undefined;
+}
+
+/** Finds where a retry, a replay or a file that comes again ranks within its date. Hold the table's lock. */
+export async function findArrival(
+  tx: Transaction,
+  load: OpenLoad,
+  control: ControlStore,
+): Promise<EarlierArrival> {
+  const { plan, run } = load;
+  const [found, ofContent] = await Promise.all([earlierAttempts(tx, plan, run), attemptsAtContent(tx, load)]);
+  const attempts = await withoutMissingFiles(tx, found);
+  await refuseLateRetry(load, [...attempts, ...ofContent], control);
+  const runs = plan.replays === undefined ? attempts.map(({ id }) => id) : [plan.replays];
+  if (runs.length === 0) return { attempts, arrival: undefined };
+
+  const committed = await control.list({ runs });
+  if (committed.length > 0)
+    return { attempts, arrival: earliest(committed.map(({ arrival, stamp }) => arrival ?? stamp)) };
+  // A run that failed has no stamp. It ranks below all runs that started after it, and among its like by its number.
+  const first = runs.reduce((least, id) => Math.min(least, id));
+  const stamp = (await control.lastStamp(first)) ?? neverKnown;
+  return { attempts, arrival: `${stamp} ${String(first).padStart(10, '0')}` };
+}
+
+/** The runs of the same file and date, those that `retryOf` names, and theirs in turn. */
+async function earlierAttempts(tx: Transaction, plan: LoadPlan, run: RunHandle): Promise<RunInfo[]> {
+  const before = { kind: 'load', table: plan.table.name, before: run.id };
+  const found = await Promise.all([
+    plan.source.fileName ? findRunsWithin(tx, { ...before, groups: [run.group] }) : [],
+    retriedRun(tx, plan),
+    runsOfWholeFile(tx, plan, run),
+  ]);
+  const attempts = new Map(found.flat().map((attempt) => [attempt.id, attempt]));
+  const groups = new Set([run.group]);
+  // The loop also meets the attempts that it adds.
+  for (const { group, parameters } of attempts.values()) {
+    const { retryOf } = parameters;
+    const more = [
+      ...(groups.has(group) ? [] : await findRunsWithin(tx, { ...before, groups: [group] })),
+      ...(typeof retryOf === 'number' && !attempts.has(retryOf)
+        ? await findRunsWithin(tx, { ...before, ids: [retryOf] })
+        : []),
+    ];
+    groups.add(group);
+    for (const attempt of more) attempts.set(attempt.id, attempt);
+  }
+  return [...attempts.values()];
+}
+
+/** A file has not arrived for having been looked for. */
+async function withoutMissingFiles(tx: Transaction, attempts: readonly RunInfo[]): Promise<RunInfo[]> {
+  const failed = attempts.filter(({ status }) => status === 'failed').map(({ id }) => id);
+  const log = failed.length > 0 ? await runLogWithin(tx, failed) : [];
+  const missed = new Set(log.filter(({ details }) => details.missing === true).map(({ run }) => run));
+  return attempts.filter(({ id }) => !missed.has(id));
+}
+
+async function retriedRun(tx: Transaction, { retryOf, table, domain }: LoadPlan): Promise<RunInfo[]> {
+  if (retryOf === undefined) return [];
+  const [run] = await findRunsWithin(tx, { ids: [retryOf], kind: 'load', table: table.name });
+  if (run && domainOfRun(run) === domain) return [run];
+  throw invalidOptions(`retryOf names run ${retryOf}, which is no load into this table and domain`);
+}
+
+/** A sheet had arrived when its workbook was first tried without naming one. */
+async function runsOfWholeFile(tx: Transaction, plan: LoadPlan, run: RunHandle): Promise<RunInfo[]> {
+  const [file, whole] = [fileOf(plan), fileOf(plan, false)];
+  if (!whole || whole.target === file?.target) return [];
+  const runs = await findRunsWithin(tx, { file: whole.name, kind: 'load', before: run.id });
+  const date = businessDateOf(plan);
+  return runs.filter(({ file, businessDate }) => file?.target === whole.target && businessDate === date);
+}

@@ -1,0 +1,54 @@
+import type { Transaction } from '@red/core';
+import { allowLateAwait, requireAutomaticChanges } from '@red/core/internal';
+import { type StoredTable, tableLock } from '../../model/table/stored-table.js';
+import { rememberCalendarZone } from '../../schema/calendar-zones.js';
+import { changesNothing, installTable, planTableChange } from '../../schema/install-table.js';
+import { matchHeader, unknownNames } from '../plan/match-header.js';
+import type { OpenLoad } from '../receive/open-load.js';
+import { type EarlierRun, findEarlierRun } from './admit-file.js';
+
+export interface PreparedTables {
+  readonly tables: ReadonlyMap<string, StoredTable>;
+  /** Whether any table was created or altered. */
+  readonly changed: boolean;
+  /** For each load, the run that had loaded its file when the locks were taken. */
+  readonly earlierRuns: readonly (EarlierRun | undefined)[];
+}
+
+/** In the one order in which all writers take them. */
+export function tableLocks(loads: readonly OpenLoad[]): string[] {
+  return [...new Set(loads.map(({ plan }) => tableLock(plan.table.name)))].sort();
+}
+
+/** Locks the loads' tables and brings them in line with their definitions, once the headers are known to fit. */
+export async function prepareTables(tx: Transaction, loads: readonly OpenLoad[]): Promise<PreparedTables> {
+  for (const lock of tableLocks(loads)) tx.lock(lock);
+  // These queries are sent right behind the locks, so that all of them take one round trip.
+  const earlierRuns = allowLateAwait(Promise.all(loads.map((load) => findEarlierRun(tx, load))));
+  return { ...(await evolveTables(tx, loads)), earlierRuns: await earlierRuns };
+}
+
+async function evolveTables(
+  tx: Transaction,
+  loads: readonly OpenLoad[],
+): Promise<Omit<PreparedTables, 'earlierRuns'>> {
+  const tables = new Map<string, StoredTable>();
+  let changed = false;
+  for (const { plan, extract } of loads) {
+    const change = await planTableChange(tx, plan.table, {}, (declared) =>
+      plan.unknownColumns === 'add'
+        ? unknownNames(declared, plan, extract.header).map((name) => name.trim())
+        : [],
+    );
+    if (change.previous) rememberCalendarZone(tx.db, change.previous);
+    matchHeader(change.next, plan, extract.header);
+    if (!changesNothing(change)) {
+      const problem = change.previous ? 'differs from the definition of this load' : 'has not been created';
+      requireAutomaticChanges(tx.db, `Table "${plan.table.name}" ${problem}`);
+      await installTable(tx, change);
+      changed = true;
+    }
+    tables.set(plan.table.name, change.next);
+  }
+  return { tables, changed };
+}

@@ -1,0 +1,59 @@
+import { firstIndex } from '../../model/timeline/intervals.js';
+import {
+  covers,
+  type IncomingStatement,
+  type Revision,
+  type Version,
+} from '../../model/timeline/key-history.js';
+import type { SameRow } from '../../model/timeline/revise-versions.js';
+import type { Interval } from '../../model/timeline/timeline.js';
+import { type Outcome, outcomes } from '../tally/record-tally.js';
+
+function firstEndingAfter<Item extends Interval>(items: readonly Item[], moment: string): Item | undefined {
+  const first = items[0];
+  return !first || first.to > moment ? first : items[firstIndex(items, ({ to }) => to > moment)];
+}
+
+/**
+ * Says whether the statement at `index` added, changed or deleted its key, or left it unchanged. It is compared with the
+ * version that it replaced or, in a change feed, with the key's previous record. Both lists are in order of time.
+ */
+export function outcomeOf(
+  statements: readonly IncomingStatement[],
+  index: number,
+  versions: readonly Version[],
+  { changed }: Revision,
+  sameRow: SameRow,
+): Outcome {
+  const incoming = statements[index] as IncomingStatement;
+  const previous = index > 0 ? statements[index - 1] : undefined;
+  let before: string | undefined;
+  if (previous && covers(previous, incoming.from) && continues(versions, changed, previous, incoming)) {
+    before = previous.row;
+  } else {
+    const effect = firstEndingAfter(changed, incoming.from);
+    const next = statements[index + 1];
+    if (!effect || effect.from >= (next && next.from < incoming.to ? next.from : incoming.to))
+      return outcomes.unchanged;
+    const start = effect.from > incoming.from ? effect.from : incoming.from;
+    const displaced = firstEndingAfter(versions, start);
+    if (!displaced || displaced.from > start) return outcomes.added;
+    return incoming.row === undefined ? outcomes.deleted : outcomes.changed;
+  }
+  if (incoming.row === undefined) return before === undefined ? outcomes.unchanged : outcomes.deleted;
+  if (before === undefined) return outcomes.added;
+  return sameRow(before, incoming.row) ? outcomes.unchanged : outcomes.changed;
+}
+
+/** True when the previous record took effect right up to this one, and no stored version starts or ends between them. */
+function continues(
+  versions: readonly Version[],
+  changed: readonly Interval[],
+  previous: IncomingStatement,
+  incoming: IncomingStatement,
+): boolean {
+  const effect = firstEndingAfter(changed, previous.from);
+  if (!effect || effect.from > previous.from || effect.to < incoming.from) return false;
+  const version = firstEndingAfter(versions, previous.from);
+  return !version || (version.from > previous.from ? version.from : version.to) > incoming.from;
+}

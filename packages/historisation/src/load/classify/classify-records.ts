@@ -1,0 +1,65 @@
+import type { ParsedRecord, Problem } from '../../delivery/parsed-record.js';
+import { withAbsence } from '../../model/timeline/full-runs.js';
+import { absence, type IncomingStatement } from '../../model/timeline/key-history.js';
+import type { Target } from '../admit/open-targets.js';
+import type { LoadPlan } from '../plan/load-plan.js';
+import { chooseRecords } from './choose-records.js';
+import type { GroupedRecords } from './group-by-key.js';
+
+/** What a delivery states about one key. */
+export interface KeyStatements {
+  readonly bsk: number;
+  /** In order of time, and never empty. */
+  readonly statements: readonly IncomingStatement[];
+}
+
+export interface ClassifiedKey extends KeyStatements {
+  readonly accepted: readonly ParsedRecord[];
+  /** The statement of each accepted record. `statements` can also state absence, for the time between them. */
+  readonly ofRecords: readonly IncomingStatement[];
+}
+
+export interface ClassifiedRecords {
+  readonly keys: readonly ClassifiedKey[];
+  readonly duplicates: readonly (readonly [record: ParsedRecord, acceptedInstead: readonly ParsedRecord[]])[];
+  readonly rejected: readonly (readonly [record: ParsedRecord, problem: Problem])[];
+}
+
+/** Decides for each record whether it is accepted, a duplicate or rejected, and what that states about its key. */
+export function classifyRecords(
+  { byKey, keyless }: GroupedRecords,
+  { completesFull }: Pick<LoadPlan, 'completesFull'>,
+  { layout, run }: Pick<Target, 'layout' | 'run'>,
+): ClassifiedRecords {
+  const scope = completesFull ? layout.time.scope(run.date) : run.scope;
+  const identical = layout.sameIn(() => true);
+  const keys: ClassifiedKey[] = [];
+  const duplicates: [ParsedRecord, readonly ParsedRecord[]][] = [];
+  const rejected = keyless.map((record): [ParsedRecord, Problem] => [record, record.problem as Problem]);
+
+  for (const [bsk, records] of byKey) {
+    const choice = chooseRecords(records, identical, layout.ownValidity);
+    if ('problem' in choice) {
+      for (const record of records) rejected.push([record, record.problem ?? choice.problem]);
+      // A full delivery must not end a key whose record it rejects.
+      if (run.scope)
+        keys.push({ bsk, statements: [absence(run.scope, run.date, 'silent')], accepted: [], ofRecords: [] });
+      continue;
+    }
+    const { accepted } = choice;
+    if (accepted.length < records.length) {
+      const kept = new Set(accepted);
+      for (const record of records) if (!kept.has(record)) duplicates.push([record, accepted]);
+    }
+    // In a full delivery, a sequence number only chooses among a key's records.
+    const ofRecords = accepted.map(({ incoming }) =>
+      scope && incoming?.sequence !== undefined
+        ? { ...incoming, sequence: undefined }
+        : (incoming as IncomingStatement),
+    );
+    const statements =
+      scope && layout.ownValidity ? withAbsence(ofRecords, { scope, date: run.date }) : ofRecords;
+    keys.push({ bsk, statements, accepted, ofRecords });
+  }
+  return { keys, duplicates, rejected };
+}

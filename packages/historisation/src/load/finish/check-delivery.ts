@@ -1,0 +1,87 @@
+import { compareText } from '@red/core/internal';
+import type { Counts } from '../../model/records/records.js';
+import type { AdmittedLoad, Target } from '../admit/open-targets.js';
+import type { LoadPlan } from '../plan/load-plan.js';
+import type { OpenLoad } from '../receive/open-load.js';
+import type { Resumed } from '../receive/resume-source.js';
+import type { RecordTally } from '../tally/record-tally.js';
+import { type Damage, type EndedKeys, holdReasons } from './hold-reasons.js';
+import type { MissingKeys } from './missing-keys.js';
+
+const minRejectsToHoldPoll = 10;
+/** People often save a file without its final line end. A larger file comes from a program, which is consistent. */
+const maxBytesByHand = 64 * 1024;
+
+/**
+ * Gives the reasons, if any, why a delivery that has been read looks broken. Unless they hold it, it also ends the keys
+ * that a full delivery lacks. `ended` is their number, which `counts` does not include.
+ */
+export async function checkDelivery(
+  load: AdmittedLoad,
+  target: Target,
+  tally: RecordTally,
+  missingKeys: MissingKeys,
+): Promise<{ readonly counts: Counts; readonly reasons: string[]; readonly ended: number }> {
+  const { plan, replacedAt, resumed } = load;
+  const { run } = target;
+  const counts = tally.counts(load.comparison?.unchanged);
+  const missing = await missingKeys.find(counts);
+  const mayEndKeys = Boolean((run.scope || plan.endsMissing) && (missing.keys.length > 0 || replacedAt));
+  const damage = {
+    keyless: mayEndKeys ? tally.keylessRejects() : 0,
+    ...(await signsOfCut(load, target, mayEndKeys)),
+  };
+
+  // A delivery that arrived before does not end the keys of a later one, so only writing it shows how many it ends.
+  if (mayEndKeys && run.arrival) {
+    const ended = await missingKeys.end(missing.keys);
+    const endedKeys = await missingKeys.countEndedSince(replacedAt ?? run.stamp);
+    return { counts, reasons: holdReasons(plan, counts, endedKeys, damage), ended };
+  }
+  const needsExactCount = mayEndKeys && (damage.keyless > 0 || damage.cutOff);
+  const endedKeys = needsExactCount ? await missingKeys.count(counts.deleted) : missing;
+  const reasons = resumed
+    ? pollHoldReasons(plan, resumed, counts, endedKeys, damage)
+    : holdReasons(plan, counts, endedKeys, damage);
+  const isHeld = reasons.length > 0 && !plan.force;
+  return { counts, reasons, ended: isHeld ? 0 : await missingKeys.end(missing.keys) };
+}
+
+/** A poll brings only the rows that changed. A few bad ones do not show a broken source, and must not stop later polls. */
+function pollHoldReasons(
+  plan: LoadPlan,
+  { isPartial, isRereading }: Resumed,
+  counts: Counts,
+  endedKeys: EndedKeys,
+  damage: Damage,
+): string[] {
+  const areFew = counts.rejected < (isPartial || isRereading ? minRejectsToHoldPoll : 2);
+  // An empty source is suspect only where it would end keys.
+  const mode = plan.endsMissing && endedKeys.alive > 0 ? 'full' : 'delta';
+  return holdReasons({ ...plan, mode }, areFew ? { ...counts, rejected: 0 } : counts, endedKeys, damage);
+}
+
+/** A file without a final line end looks cut off if the feed's previous file had one. */
+async function signsOfCut(
+  { plan, extract, run: { group } }: OpenLoad,
+  { stores, domain }: Target,
+  mayEndKeys: boolean,
+): Promise<Pick<Damage, 'cutOff' | 'largeAndCutOff'>> {
+  const isLarge = (extract.totalBytes ?? 0) > maxBytesByHand;
+  if (extract.hasFinalLineEnd?.() !== false || !(mayEndKeys || isLarge))
+    return { cutOff: false, largeAndCutOff: false };
+  const files = (await stores.control.list({ domain }))
+    .filter(({ mode, reading }) => mode === plan.mode && reading?.finalLineEnd !== undefined)
+    .sort((left, right) => compareText(left.date, right.date));
+  const unreversed = files.filter(({ reversedBy }) => !reversedBy);
+  // The file that this one replaces, or else the one before it, or else the next.
+  const previous =
+    files.findLast((record) => record.group === group) ??
+    unreversed.findLast(({ date }) => date <= plan.date) ??
+    unreversed[0];
+  const cutOff = previous?.reading?.finalLineEnd === true;
+  return {
+    cutOff,
+    largeAndCutOff: cutOff && isLarge && unreversed.every(({ reading }) => reading?.finalLineEnd),
+  };
+}

@@ -1,0 +1,84 @@
+import type { Transaction } from '@red/core';
+import { timestampToIso } from '@red/core/internal';
+import { finishRun } from '@red/registry';
+import type { NewReject } from '../../delivery/parsed-record.js';
+import { type ControlRecord, type Counts, noCounts } from '../../model/records/records.js';
+import { keptWarnings } from '../../schema/log-weakening.js';
+import type { SkippedLoad } from '../admit/admit-file.js';
+import type { Target } from '../admit/open-targets.js';
+import type { CodeTranslation } from '../parse/code-translation.js';
+import { businessDateOf } from '../plan/describe-run.js';
+import type { OpenLoad } from '../receive/open-load.js';
+import { deliveryHeld } from './hold-reasons.js';
+
+/** What a load did. */
+export interface LoadResult {
+  /** The run's id. Each attempt at a delivery has its own. */
+  readonly id: number;
+  readonly group: number;
+  /** `skipped` where the file was loaded already. `knownAt` is then that of its earlier run. */
+  readonly status: 'done' | 'skipped';
+  readonly businessDate: string;
+  /** The run's technical time. */
+  readonly knownAt: string;
+  readonly counts: Counts;
+}
+
+/** What became of a delivery inside the transaction. */
+export interface LoadOutcome {
+  readonly counts: Counts;
+  /** Why the delivery is held, or would be without `force`. */
+  readonly reasons: readonly string[];
+  readonly rejects: readonly NewReject[];
+  readonly codes: CodeTranslation;
+  /** Unset where the delivery is held. */
+  readonly record?: ControlRecord;
+}
+
+/** Ends the run in the run log. For a held delivery it throws instead, which rolls the transaction back. */
+export async function endRun(
+  load: OpenLoad,
+  { tx, layout, stores }: Target,
+  { counts, reasons, rejects, record }: LoadOutcome,
+): Promise<LoadResult> {
+  const { plan, run, extract } = load;
+  if (!record) throw deliveryHeld(plan, run.id, reasons, counts, rejects);
+  const table = plan.table.name;
+  const { totalBytes } = extract;
+  plan.onProgress?.({ table, phase: 'committing', records: counts.read, bytes: totalBytes ?? 0, totalBytes });
+  await plan.alongside?.(stores, run);
+  const message = `The delivery was loaded by force, although ${record.forced}.`;
+  await finishRun(tx, run, {
+    checksum: extract.checksum(),
+    counts: { [table]: counts },
+    warning: [
+      ...(record.forced ? [{ code: 'DELIVERY_FORCED', message }] : []),
+      ...keptWarnings(layout.table, plan.table),
+    ],
+  });
+  return resultOf(load, 'done', record.stamp, counts);
+}
+
+export async function endSkippedRun(
+  tx: Transaction,
+  { load, stamp, checksum }: SkippedLoad,
+): Promise<LoadResult> {
+  await finishRun(tx, load.run, { status: 'skipped', checksum });
+  return resultOf(load, 'skipped', stamp, noCounts);
+}
+
+function resultOf(
+  { plan, run }: OpenLoad,
+  status: LoadResult['status'],
+  stamp: string,
+  counts: Counts,
+): LoadResult {
+  return {
+    id: run.id,
+    group: run.group,
+    status,
+    businessDate: businessDateOf(plan),
+    knownAt: timestampToIso(stamp),
+    counts,
+  };
+}

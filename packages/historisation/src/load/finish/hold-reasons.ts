@@ -1,0 +1,115 @@
+import { RedError } from '@red/core';
+import { advise, remediesOfReason, remedy } from '@red/core/internal';
+import type { Counts, RejectRecord } from '../../model/records/records.js';
+import type { LoadPlan } from '../plan/load-plan.js';
+
+export const maxEndedShare = 0.2;
+const maxRejectedShare = 0.05;
+/** With fewer keys or records than this, the two shares above do not apply, and the limit is a half. */
+const minForShares = 100;
+const minKeysForHalf = 10;
+const maxDaysAhead = 400;
+
+/** What a full delivery does to the keys that were alive on its date. */
+export interface EndedKeys {
+  readonly alive: number;
+  readonly ended: number;
+  /** The part of `ended` for which it has no record. */
+  readonly lacking: number;
+}
+
+/** Signs that a delivery is not whole. */
+export interface Damage {
+  /** The number of records without a readable key. */
+  readonly keyless: number;
+  /** It lacks the final line end that the delivery before it had. */
+  readonly cutOff: boolean;
+  /** It is also large, and no other file of its feed lacked one. Its last value may be cut, even if it ends no key. */
+  readonly largeAndCutOff: boolean;
+}
+
+/** Why a delivery looks broken. */
+export function holdReasons(
+  plan: LoadPlan,
+  { read, rejected }: Counts,
+  { alive, ended, lacking }: EndedKeys,
+  { keyless, cutOff, largeAndCutOff }: Damage,
+): string[] {
+  const { mode, expectedRows } = plan;
+  const endsTooMany =
+    alive >= minForShares ? ended > maxEndedShare * alive : alive >= minKeysForHalf && ended > alive / 2;
+  // All records of a replay were bad before, so it is no surprise if most still are.
+  const rejectsMost = plan.replays === undefined ? rejected > read / 2 : rejected === read;
+  const rejectsTooMany = rejectsMost || (read >= minForShares && rejected > maxRejectedShare * read);
+  const lacks = `${lacking} ${lacking === 1 ? 'key' : 'keys'} that it lacks`;
+  // Where too many keys end, that reason is enough.
+  const lacksKeys = read > 0 && lacking > 0 && !endsTooMany;
+  return [
+    mode === 'full' && read === 0 && 'it is empty',
+    read > 0 && endsTooMany && `it would end ${ended} of ${alive} keys`,
+    read > 0 && rejectsTooMany && `${rejected} of its ${read} records are rejected`,
+    lacksKeys &&
+      keyless > 0 &&
+      `it would end ${lacks}, while no key can be read in ${keyless} of its records`,
+    lacksKeys &&
+      cutOff &&
+      `it would end ${lacks}, and looks cut off: the delivery before it had a final line end, and it has none`,
+    lacking === 0 &&
+      largeAndCutOff &&
+      'it looks cut off: every file before it had a final line end, and it has none',
+    expectedRows !== undefined &&
+      read !== expectedRows &&
+      `it has ${read} records where ${expectedRows} are expected`,
+    isFarAhead(plan) && `its business date is more than ${maxDaysAhead} days ahead`,
+  ].filter((reason) => reason !== false);
+}
+
+/** A correction's date was chosen by hand, and a replay has the date of a load that was accepted. */
+function isFarAhead({ date, today, fixed, replays }: LoadPlan): boolean {
+  const days = (Date.parse(date.slice(0, 10)) - Date.parse(today.slice(0, 10))) / 86_400_000;
+  return days > maxDaysAhead && !fixed && replays === undefined;
+}
+
+export function describeReject({
+  line,
+  column,
+  reason,
+}: Pick<RejectRecord, 'line' | 'column' | 'reason'>): string {
+  return column === undefined ? `line ${line} ${reason}` : `line ${line}, column "${column}" ${reason}`;
+}
+
+export function deliveryHeld(
+  plan: LoadPlan,
+  run: number,
+  reasons: readonly string[],
+  counts: Counts,
+  rejects: readonly RejectRecord[],
+): RedError {
+  const first = rejects.toSorted((left, right) => left.line - right.line).slice(0, 3);
+  // A replay numbers its records from 1, so these are not the lines of the original file.
+  const describe = (reject: RejectRecord): string =>
+    plan.replays === undefined
+      ? describeReject(reject)
+      : describeReject(reject).replace(/^line/, 'its record');
+  const examples = {
+    message: first.length > 0 ? ` (${first.map(describe).join('; ')})` : '',
+    remedies: remediesOfReason(first.map(({ reason }) => reason).join()),
+  };
+  const look = first.length > 0 ? advise`See ${{ kind: 'listRejects', run }}, then load` : 'Load';
+  const advice =
+    plan.replays === undefined
+      ? advise`${look} a mended delivery, or pass ${remedy.option('force', true)}.`
+      : 'Its rejects stay open: mend or discard them.';
+  return new RedError(
+    'DELIVERY_HELD',
+    advise`${plan.subject} is held: ${reasons.join(', and ')}${examples}. History is unchanged. ${advice}`,
+    {
+      details: {
+        run,
+        reasons,
+        counts,
+        rejects: first.map(({ line, column, code }) => ({ line, column, code })),
+      },
+    },
+  );
+}

@@ -1,0 +1,55 @@
+import { type Database, transact } from '@red/core';
+import { parseJson } from '@red/core/internal';
+import type { NewReject } from '../../delivery/parsed-record.js';
+import { openKeyWriters } from '../../history/key-writers.js';
+import type { RowLayout } from '../../model/table/row-layout.js';
+import { tableLock } from '../../model/table/stored-table.js';
+import { screenRejects } from '../../privacy/loads/screen-rejects.js';
+import { storageOf } from '../../store/storage-of.js';
+import type { StagingStore } from '../../store/stores.js';
+import type { OpenLoad } from '../receive/open-load.js';
+import type { LoadOutcome } from './end-run.js';
+
+export interface HeldLoad {
+  readonly load: OpenLoad;
+  readonly layout: RowLayout;
+  readonly outcome: LoadOutcome;
+}
+
+/** The held load was rolled back. This stores its rejects and unmatched codes again, for people to look at. */
+export async function keepHeldRejects(db: Database, { load, layout, outcome }: HeldLoad): Promise<void> {
+  if (outcome.rejects.length === 0 || load.plan.replays !== undefined) return;
+  const { table } = layout;
+  await transact(
+    db,
+    async (tx) => {
+      await tx.lock(tableLock(table.name));
+      const keys = await openKeyWriters(tx, [table]);
+      const { staging, control } = storageOf(tx).table(table);
+      const rejects = await screenRejects(tx, layout, await control.state(), outcome.rejects);
+      const kept = new Set(rejects);
+      for (const reject of outcome.rejects)
+        if (!kept.has(reject)) outcome.codes.discard(Object.values(parseJson(reject.fields) as object));
+      const keyed = rejects.filter(({ key }) => key !== undefined);
+      const bsks = await keys.resolve(
+        table.name,
+        keyed.map(({ key }) => key as string),
+      );
+      await keys.finish();
+      const numbered = new Map(keyed.map(({ key }, index) => [key, bsks[index]]));
+      if (load.resumed) await removeRepeated(staging, rejects);
+      staging.reject(rejects.map(({ key, ...reject }) => ({ ...reject, bsk: numbered.get(key) })));
+      await outcome.codes.record(tx, load.run);
+    },
+    { restartable: true },
+  );
+}
+
+/** A held poll does not move the cursor, so each later poll has the same bad records. Only the last poll keeps them. */
+async function removeRepeated(staging: StagingStore, rejects: readonly NewReject[]): Promise<void> {
+  const records = new Set(rejects.map(({ domain, record }) => `${domain} ${record}`));
+  for (const run of await staging.openHeldRuns()) {
+    const earlier = await staging.rejects(run);
+    if (earlier.some(({ domain, record }) => records.has(`${domain} ${record}`))) staging.removeRejects(run);
+  }
+}

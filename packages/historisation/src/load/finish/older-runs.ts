@@ -1,0 +1,71 @@
+import { allowLateAwait } from '@red/core/internal';
+import { findRunsWithin, type RunInfo } from '@red/registry';
+import { heldRuns, runsToUnstage, unstageRuns } from '../../history/expire-staging.js';
+import type { TableStores } from '../../store/stores.js';
+import type { AdmittedLoad, Target } from '../admit/open-targets.js';
+import { businessDateOf, domainOfRun } from '../plan/describe-run.js';
+import type { LoadPlan } from '../plan/load-plan.js';
+import type { DeliveredKeys } from '../tally/delivered-keys.js';
+
+/** The runs of a table that a new load may have to clean up after. */
+interface OlderRuns {
+  /** Their records have been staged for longer than the table keeps them. */
+  readonly expired: readonly number[];
+  /** They were held, and their rejects are still open. */
+  readonly held: readonly number[];
+}
+
+/** Call it as the load begins and await it at the end, so that it needs no round trip of its own. */
+export function findOlderRuns({ layout, stores, run }: Target): Promise<OlderRuns> {
+  const both = Promise.all([runsToUnstage(layout.table, stores, run.stamp), stores.staging.openHeldRuns()]);
+  return allowLateAwait(both.then(([expired, held]) => ({ expired, held })));
+}
+
+/** Closes the rejects that this load has dealt with, and removes the staged records that have expired. */
+export async function cleanUpOlderRuns(
+  load: AdmittedLoad,
+  target: Target,
+  { expired, held }: OlderRuns,
+  delivered: DeliveredKeys,
+): Promise<void> {
+  const { plan } = load;
+  const { stores } = target;
+  if (!plan.fixed && plan.replays === undefined) await closeRejects(load, target, held, delivered);
+  if (expired.length === 0) return;
+  // Runs are numbered as they start, so a held run with a lower number than an expired one has expired too.
+  const expiredHeld = (await heldRuns(stores)).filter((run) => expired.some((later) => run < later));
+  await unstageRuns(stores, expired, expiredHeld);
+}
+
+/** Closes the rejects of held or reversed attempts at the same delivery, and of other held runs that this one replaces. */
+async function closeRejects(
+  { plan, attempts }: AdmittedLoad,
+  { tx, run, stores }: Target,
+  held: readonly number[],
+  delivered: DeliveredKeys,
+): Promise<void> {
+  const outdated = new Set(
+    attempts.filter(({ status }) => status === 'held' || status === 'reversed').map(({ id }) => id),
+  );
+  const others = held.filter((id) => id < run.id && !outdated.has(id));
+  for (const other of others.length > 0 ? await findRunsWithin(tx, { ids: others }) : [])
+    if (await replacesHeldRun(plan, stores, delivered, other)) outdated.add(other.id);
+  if (outdated.size > 0) stores.staging.closeRejects([...outdated], run.id);
+}
+
+/** A full delivery replaces any other of its date. A delta must have the same file name, or none, and the rejects' keys. */
+async function replacesHeldRun(
+  plan: LoadPlan,
+  { staging }: TableStores,
+  delivered: DeliveredKeys,
+  held: RunInfo,
+): Promise<boolean> {
+  const [date, heldDate = date] = [businessDateOf(plan), held.businessDate];
+  // A delivery without a date of its own gets a later one when it is fixed and sent again.
+  const isOfItsDate = plan.dateWasGiven ? heldDate === date : heldDate <= date;
+  if (!isOfItsDate || domainOfRun(held) !== plan.domain) return false;
+  if (plan.mode === 'full') return true;
+  if (held.file?.name !== plan.source.fileName) return false;
+  const keys = (await staging.rejects(held.id)).flatMap(({ bsk }) => bsk ?? []);
+  return keys.length > 0 && keys.every((bsk) => delivered.all.has(bsk));
+}

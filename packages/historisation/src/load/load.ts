@@ -1,0 +1,160 @@
+import type { Database } from '@red/core';
+import { throwIfCancelled } from '@red/core/internal';
+import type { DeliveredRecord, ParsedRecord } from '../delivery/parsed-record.js';
+import { refuseEarlyDate } from '../history/horizon.js';
+import { inBatches, overlapping } from '../model/batches.js';
+import { sizes } from '../model/sizes.js';
+import { withFollowUp } from '../privacy/erasure/follow-up.js';
+import { type LoadPrivacy, openLoadPrivacy } from '../privacy/loads/load-privacy.js';
+import { admitFiles } from './admit/admit-file.js';
+import { type AdmittedLoad, openTargets, type Target } from './admit/open-targets.js';
+import { applyRecords } from './apply/apply-records.js';
+import { HistoryWriter } from './apply/history-writer.js';
+import { mapBatches, regroup } from './apply/record-batches.js';
+import { StagingWriter } from './apply/staging-writer.js';
+import { WriteQueue } from './apply/write-queue.js';
+import { classifyRecords } from './classify/classify-records.js';
+import { groupInKeyOrder, keyGrouper } from './classify/group-by-key.js';
+import { readPostponed } from './classify/read-postponed.js';
+import { checkCorrectionShows, correctionRefused } from './finish/check-correction.js';
+import { checkDelivery } from './finish/check-delivery.js';
+import { controlRecordOf } from './finish/control-record.js';
+import { endRun, endSkippedRun, type LoadOutcome, type LoadResult } from './finish/end-run.js';
+import { MissingKeys } from './finish/missing-keys.js';
+import { cleanUpOlderRuns, findOlderRuns } from './finish/older-runs.js';
+import { LoadRuns, type WriteLoads } from './load-runs.js';
+import { type CodeTranslation, openCodeTranslation } from './parse/code-translation.js';
+import { RaggedRecords } from './parse/ragged-records.js';
+import { RecordReader } from './parse/record-reader.js';
+import type { LoadPlan } from './plan/load-plan.js';
+import { prepareWarehouse, withDeliveries } from './receive/with-deliveries.js';
+import { openFingerprints } from './skip/fingerprints.js';
+import { skipStoredRows, skipUnchanged } from './skip/skip-unchanged.js';
+import { DeliveredKeys } from './tally/delivered-keys.js';
+import { RecordTally } from './tally/record-tally.js';
+
+// A load from top to bottom: receive, skip unchanged, parse, classify, apply, finish. Each stage has a folder.
+
+/** Runs loads in one transaction. Each is in the run log from its start, whatever becomes of it. */
+export async function runLoads(
+  db: Database,
+  plans: readonly LoadPlan[],
+  signal: AbortSignal | undefined,
+): Promise<LoadResult[]> {
+  throwIfCancelled(signal);
+  await prepareWarehouse(db, plans);
+  const runs = new LoadRuns(db, signal);
+  try {
+    await runs.start(plans);
+    // 1. Receive: each source becomes a delivery, that is, records of text that can be read more than once.
+    return await withDeliveries(db, plans, signal, (open) => runs.commit(open, writeLoads));
+  } catch (error) {
+    await runs.fail(error);
+    throw error;
+  }
+}
+
+/** The work inside the transaction, once the tables are locked. A dry run does the same, and rolls it back. */
+export const writeLoads: WriteLoads = (tx, loads, prepared, signal, onOutcome) =>
+  withFollowUp(tx, async () => {
+    const { admitted, skipped } = await admitFiles(tx, loads, prepared);
+    const results = new Map<number, LoadResult>();
+    for (const each of skipped) results.set(each.load.run.id, await endSkippedRun(tx, each));
+    for await (const [load, target] of openTargets(tx, admitted, prepared.tables, signal)) {
+      const outcome = await writeDelivery(load, target);
+      await onOutcome(load, target, outcome);
+      results.set(load.run.id, await endRun(load, target, outcome));
+    }
+    return loads.map(({ run }) => results.get(run.id) as LoadResult);
+  });
+
+/** Takes one delivery into its table's history. Records stream through in batches, so memory never holds them all. */
+async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOutcome> {
+  const { plan, extract } = load;
+  const { tx, layout, stores, signal } = target;
+  refuseEarlyDate(layout, target.state.horizon, plan.date, 'Nothing can be loaded for');
+  const olderRuns = findOlderRuns(target);
+
+  const tally = new RecordTally();
+  const delivered = new DeliveredKeys();
+  const codes = await openCodeTranslation(tx, layout.table, plan);
+  const reader = new RecordReader(layout, plan, extract, codes.translate);
+  const fingerprints = await openFingerprints(load, target, reader, codes);
+  const privacy = await openPrivacy(load, target, reader, codes);
+  const ragged = new RaggedRecords(target, extract, reader, tally);
+  const staging = new StagingWriter(load, target, reader, tally, privacy);
+  const history = new HistoryWriter(load, target, fingerprints, privacy);
+  const writes = new WriteQueue(load, target);
+
+  // 2. Skip unchanged: a record whose fingerprint is known is only counted.
+  const changed = skipUnchanged(load, fingerprints, tally, staging, signal);
+
+  // 3. Parse: each other record becomes an incoming statement or a problem, less what erasure and retention forbid.
+  const parse = (records: readonly DeliveredRecord[]): Promise<readonly ParsedRecord[]> =>
+    ragged.check(records.map((record) => reader.read(record)));
+  const screen = async (records: readonly ParsedRecord[]): Promise<readonly ParsedRecord[]> => {
+    if (!privacy.screen) return records;
+    // Whose record this is can depend on what the batches before it have written.
+    await writes.finished();
+    return tally.countSuppressed(records, await privacy.screen(records));
+  };
+  const allowed = mapBatches(
+    regroup(mapBatches(changed, parse), privacy.screen ? writes.batchSize : 1),
+    screen,
+  );
+  const notStored = mapBatches(allowed, (records) =>
+    skipStoredRows(records, fingerprints, tally, delivered, staging),
+  );
+
+  // 4. Classify: the records of each key are judged together, as accepted, duplicate or rejected.
+  // 5. Apply: the timeline rule turns accepted statements into versions. Reading goes on meanwhile.
+  const groupByKey = keyGrouper(target, tally, delivered);
+  await writes.run(notStored, async (records) =>
+    applyRecords(classifyRecords(await groupByKey(records), plan, target), history, staging),
+  );
+  staging.flush();
+  fingerprints?.forEachMatchedKey((bsk) => delivered.add(bsk));
+  codes.stopCounting();
+  if (target.isFirstRun && !(await stores.history.hasIndexes())) stores.history.buildIndexes();
+
+  // Stages 3 to 5 again for postponed keys, such as one whose records came in two batches.
+  for await (const records of readPostponed(load, fingerprints, tally, delivered, signal)) {
+    const groups = groupInKeyOrder(await screen(await parse(records)), tally);
+    await overlapping(inBatches(groups, sizes.writeBatch), (byKey) =>
+      history.replacing(delivered.writtenAmong(byKey.map(([bsk]) => bsk)), () =>
+        applyRecords(classifyRecords({ byKey, keyless: [] }, plan, target), history, staging),
+      ),
+    );
+  }
+
+  // 6. Finish: hold a delivery that looks broken. Otherwise end the keys that it lacks, and record the run.
+  const missing = new MissingKeys(load, target, delivered, fingerprints, history);
+  await missing.keepUnchanged(ragged.possibleKeys);
+  const { rejects } = staging;
+  if (plan.fixed && rejects[0]) throw correctionRefused(plan, rejects[0]);
+  const { counts, reasons, ended } = await checkDelivery(load, target, tally, missing);
+  if (reasons.length > 0 && !plan.force) return { counts, reasons, rejects, codes };
+
+  const record = await controlRecordOf(load, target, counts, ended, reasons);
+  await cleanUpOlderRuns(load, target, await olderRuns, delivered);
+  stores.control.add(await privacy.screenRun(record), history.touched());
+  if (plan.fixed) await checkCorrectionShows(load, target, privacy.lastErased?.incoming);
+  fingerprints?.store(load.run.id, counts.read);
+  await codes.record(tx, load.run);
+  return { counts: record.counts, reasons, rejects, codes, record };
+}
+
+/** All that a load asks of erasure and retention goes through this. */
+function openPrivacy(
+  { plan, extract, resumed }: AdmittedLoad,
+  target: Target,
+  reader: RecordReader,
+  codes: CodeTranslation,
+): Promise<LoadPrivacy> {
+  return openLoadPrivacy(target, {
+    delivery: plan,
+    isRereading: resumed?.isRereading === true,
+    readKeys: (record) => reader.readKeys(record),
+    onErased: ({ problem, text }) => problem && codes.discard(extract.fields(text)),
+  });
+}

@@ -1,0 +1,62 @@
+import { lookupEncodedKeys } from '@red/surrogate-keys';
+import type { DeliveryExtract } from '../../delivery/delivery.js';
+import type { ParsedRecord } from '../../delivery/parsed-record.js';
+import { inBatches } from '../../model/batches.js';
+import { sizes } from '../../model/sizes.js';
+import { keyDomainOf } from '../../model/table/stored-table.js';
+import type { Target } from '../admit/open-targets.js';
+import { KeySet } from '../tally/key-set.js';
+import type { RecordTally } from '../tally/record-tally.js';
+import type { RecordReader } from './record-reader.js';
+
+/**
+ * A ragged record has more or fewer fields than the header, so its key is uncertain. For example, `Smith, Ann,42` may
+ * be the record of the key `Smith` or of the key `Smith, Ann`.
+ */
+export class RaggedRecords {
+  /** The known keys that some ragged record may belong to. A full delivery must not end them. */
+  readonly possibleKeys: KeySet = new KeySet();
+  readonly #target: Target;
+  readonly #extract: DeliveryExtract;
+  readonly #reader: RecordReader;
+  readonly #tally: RecordTally;
+
+  constructor(target: Target, extract: DeliveryExtract, reader: RecordReader, tally: RecordTally) {
+    this.#target = target;
+    this.#extract = extract;
+    this.#reader = reader;
+    this.#tally = tally;
+  }
+
+  /** Gives the records back. A ragged one loses its key where it may also belong to another known key. */
+  async check(records: readonly ParsedRecord[]): Promise<readonly ParsedRecord[]> {
+    const { tx, layout, isFirstRun } = this.#target;
+    const { unsplit } = this.#tally;
+    const ragged = isFirstRun ? [] : records.filter(({ problem }) => problem?.code === 'FIELD_COUNT');
+    if (ragged.length === 0) return records;
+    for (const { ordinal, text } of ragged) if (this.#extract.fields(text).length === 1) unsplit.add(ordinal);
+
+    const ambiguous = new Set<ParsedRecord>();
+    for (const batch of inBatches(ragged, sizes.writeBatch)) {
+      const candidates = batch.flatMap((record) => {
+        const keys = this.#reader
+          .readKeys({ text: record.text, key: undefined })
+          .map((row) => layout.keyOf(row));
+        return [...new Set(keys)].map((key) => ({ record, key }));
+      });
+      const bsks = await lookupEncodedKeys(
+        tx,
+        keyDomainOf(layout.table.name),
+        candidates.map(({ key }) => key),
+      );
+      for (const [index, { record, key }] of candidates.entries()) {
+        const bsk = bsks[index];
+        if (bsk === undefined) continue;
+        unsplit.delete(record.ordinal);
+        this.possibleKeys.add(bsk);
+        if (key !== record.key) ambiguous.add(record);
+      }
+    }
+    return records.map((record) => (ambiguous.has(record) ? { ...record, key: undefined } : record));
+  }
+}

@@ -1,0 +1,127 @@
+import {
+  type Database,
+  type Fragment,
+  type ObjectSource,
+  RedError,
+  type SqlTransaction,
+  sql,
+} from '@red/core';
+import { describeQuery } from '@red/core/internal';
+import type { Delivery } from '../../delivery/delivery.js';
+import { evolveTable } from '../../model/table/evolve-table.js';
+import { keysIn } from '../../model/timeline/touched-keys.js';
+import { compareSource, countAlive, isComparable } from '../../store/postgres/compare-source.js';
+import { storageOf } from '../../store/storage-of.js';
+import type { LoadPlan } from '../plan/load-plan.js';
+import { matchHeader } from '../plan/match-header.js';
+
+/** What the database found of a full delivery, of which only the records that differ were fetched. */
+export interface Comparison {
+  /** The state of the table that it holds for. */
+  readonly stamp: string;
+  readonly version: number;
+  readonly unchanged: number;
+  readonly alive: number;
+  readonly missing: readonly number[];
+}
+
+type Receive = (source: ObjectSource) => Promise<Delivery>;
+
+/** Where RED's own code has to see every record, the source is read like any other. */
+function allowsComparison({
+  table,
+  mode,
+  stage,
+  fingerprints,
+  transform,
+  deleted,
+  dateColumn,
+  sequenceColumn,
+}: LoadPlan): boolean {
+  const plain =
+    mode === 'full' && !table.validity && !transform && !deleted && !dateColumn && !sequenceColumn;
+  const inspected = table.columns.some(({ check, codes, nullable }) => check || codes || nullable);
+  return plain && !inspected && fingerprints && stage === 'changes';
+}
+
+/**
+ * Compares a source in the warehouse's own database with history there, in one snapshot and without a lock. It
+ * gives nothing where the source has to be read whole, which also reports its faults in the usual way.
+ */
+export async function compareInDatabase(
+  db: Database,
+  plan: LoadPlan,
+  signal: AbortSignal | undefined,
+  receive: Receive,
+): Promise<{ delivery: Delivery; comparison: Comparison } | undefined> {
+  const { inDatabase } = plan.source as ObjectSource;
+  if (inDatabase?.db !== db || !allowsComparison(plan)) return undefined;
+  try {
+    return await inDatabase.db.transaction(
+      (tx) => {
+        // A policy that hides rows then fails the query.
+        if (!inDatabase.acceptsRowSecurity) tx.script(sql`set local row_security = off`);
+        return compare(tx, plan, inDatabase.query, receive);
+      },
+      {
+        snapshot: true,
+        signal,
+      },
+    );
+  } catch (error) {
+    if (!(error instanceof RedError) || error.code === 'CANCELLED') throw error;
+    return undefined;
+  }
+}
+
+async function compare(
+  tx: SqlTransaction,
+  plan: LoadPlan,
+  query: Fragment,
+  receive: Receive,
+): Promise<{ delivery: Delivery; comparison: Comparison } | undefined> {
+  const storage = storageOf(tx);
+  const table = await storage.catalog.definition(plan.table.name);
+  // Distributed history would have to leave its shards to meet the source. Fingerprints serve it better.
+  if (!table || table.distributed || evolveTable(table, plan.table).version !== table.version)
+    return undefined;
+  const { control } = storage.table(table);
+  const stamp = await control.lastStamp();
+  if (!stamp) return undefined;
+
+  const { valueFormat = {} } = plan.source as ObjectSource;
+  const columns = await describeQuery(tx, query);
+  const header = columns.map(({ name }) => name);
+  const places = matchHeader(table, plan, header).columns;
+  const fits = table.columns.every(({ type }, position) => {
+    const column = columns[places[position] as number];
+    return !column || isComparable(type, column, valueFormat.timeZone ?? table.timeZone);
+  });
+  if (!fits) return undefined;
+
+  const { domain, date: on } = plan;
+  const distrusted = keysIn(await control.touchedKeys({ domain, correctedAfter: on }));
+  const request = { table, query, width: header.length, places, domain, on, distrusted };
+  const alive = await countAlive(tx, request);
+  const missing: number[] = [];
+  let [unchanged, joined] = [0, 0];
+
+  async function* differing(): AsyncGenerator<object> {
+    for await (const compared of compareSource(tx, request)) {
+      const { fields, count } = compared;
+      if (compared.alive) joined += count;
+      if (compared.missing !== undefined) missing.push(compared.missing);
+      else if (!fields) unchanged += count;
+      else
+        for (let copy = 0; copy < count; copy++)
+          yield Object.fromEntries(header.map((name, i) => [name, fields[i]]));
+    }
+  }
+
+  const delivery = await receive(Object.assign(differing(), { valueFormat, header: () => header }));
+  if (joined === alive)
+    return { delivery, comparison: { stamp, version: table.version, unchanged, alive, missing } };
+  // A known key is in the source twice, and its records have to be judged together.
+  await delivery.close();
+  return undefined;
+}

@@ -1,0 +1,95 @@
+import type { Database, ObjectSource, TextSource } from '@red/core';
+import type { SharedConnections } from '@red/core/internal';
+import type { Delivery } from '../../delivery/delivery.js';
+import { type Reception, receiveDelivery, transformDelivery } from '../../delivery/receive-delivery.js';
+import type { LoadPlan } from '../plan/load-plan.js';
+import { knownNames } from '../plan/match-header.js';
+import { compareInDatabase } from './compare-in-database.js';
+import type { OpenLoad } from './open-load.js';
+import { type CursorStart, findCursorStart, resumeSource } from './resume-source.js';
+
+export type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;
+
+/**
+ * Receives the sources of one transaction, those on one server from one snapshot. `opened` gets all that must be closed.
+ * A snapshot may hold the handle's only connection, so nothing else happens while one is open.
+ */
+export async function receiveLoads(
+  db: Database,
+  plans: readonly LoadPlan[],
+  signal: AbortSignal | undefined,
+  opened: (delivery: Delivery) => void,
+): Promise<ReceivedLoad[]> {
+  const starts = new Map<LoadPlan, CursorStart>();
+  for (const plan of plans)
+    if ('cursorName' in plan.source) starts.set(plan, await findCursorStart(db, plan, plan.source, signal));
+
+  const loads = new Map<LoadPlan, ReceivedLoad>();
+  for (const plan of plans) {
+    if (loads.has(plan)) continue;
+    const key = snapshotKeyOf(plan);
+    const group = key === undefined ? [plan] : plans.filter((other) => snapshotKeyOf(other) === key);
+    const shared: SharedConnections | undefined = group.length > 1 ? new Map() : undefined;
+    const received: ReceivedLoad[] = [];
+    try {
+      for (const member of group) {
+        const load = await receiveLoad(db, member, starts.get(member), shared, signal);
+        opened(load.delivery);
+        received.push(load);
+      }
+    } finally {
+      await Promise.allSettled(Array.from(shared?.values() ?? [], (connection) => connection.end()));
+    }
+    for (const load of received) {
+      const delivery = await transformDelivery(load.delivery, receptionOf(load.plan, signal));
+      if (delivery !== load.delivery) opened(delivery);
+      loads.set(load.plan, { ...load, delivery });
+    }
+  }
+  return plans.map((plan) => loads.get(plan) as ReceivedLoad);
+}
+
+function snapshotKeyOf({ source }: LoadPlan): unknown {
+  return 'snapshotKey' in source ? source.snapshotKey?.() : undefined;
+}
+
+async function receiveLoad(
+  db: Database,
+  plan: LoadPlan,
+  start: CursorStart | undefined,
+  shared: SharedConnections | undefined,
+  signal: AbortSignal | undefined,
+): Promise<ReceivedLoad> {
+  const { source } = plan;
+  const receive = (records: ObjectSource | TextSource): Promise<Delivery> =>
+    receiveDelivery(records, receptionOf(plan, signal));
+  const joined = (objects: ObjectSource): ObjectSource =>
+    (shared && objects.inSnapshot?.(shared, signal)) || objects;
+
+  if ('cursorName' in source) {
+    const read = await resumeSource(plan, source, start as CursorStart, signal, async (given) => {
+      const objects = joined(given);
+      return { delivery: await receive(objects), fields: objects.header?.() ?? [] };
+    });
+    return { plan, ...read };
+  }
+  if (shared) return { plan, delivery: await receive(joined(source as ObjectSource)) };
+  return {
+    plan,
+    ...((await compareInDatabase(db, plan, signal, receive)) ?? { delivery: await receive(source) }),
+  };
+}
+
+function receptionOf(plan: LoadPlan, signal: AbortSignal | undefined): Reception {
+  const { table, transform, onProgress } = plan;
+  return {
+    signal,
+    transform,
+    isKnownName: knownNames(table, plan),
+    readsNumbers:
+      plan.sequenceColumn !== undefined ||
+      table.columns.some(({ type }) => ['integer', 'bigint', 'numeric', 'double'].includes(type)),
+    onRecords: (records, bytes) =>
+      onProgress?.({ table: table.name, phase: 'receiving', records, bytes, totalBytes: undefined }),
+  };
+}

@@ -1,0 +1,72 @@
+import { type Database, migrate, RedError } from '@red/core';
+import { codesFormat, type RunHandle } from '@red/registry';
+import type { Delivery, DeliveryExtract } from '../../delivery/delivery.js';
+import { registerReversals } from '../../reversal/reverse.js';
+import { historyFormat } from '../../store/postgres/history-format.js';
+import type { LoadPlan } from '../plan/load-plan.js';
+import type { OpenLoad } from './open-load.js';
+import { receiveLoads } from './receive-loads.js';
+
+/** Opens the deliveries at their beginning, and closes what it opened before. */
+export type OpenLoads = (runs: readonly RunHandle[]) => Promise<OpenLoad[]>;
+
+export async function prepareWarehouse(db: Database, plans: readonly LoadPlan[]): Promise<void> {
+  await migrate(db, historyFormat);
+  registerReversals(db);
+  if (plans.some(({ table }) => table.columns.some(({ codes }) => codes))) await migrate(db, codesFormat);
+}
+
+/**
+ * Receives the sources, lets `work` open them as often as it needs, and closes them. If another run has changed the
+ * table's cursor or history since they were received, it receives them once more.
+ */
+export async function withDeliveries<Result>(
+  db: Database,
+  plans: readonly LoadPlan[],
+  signal: AbortSignal | undefined,
+  work: (open: OpenLoads) => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await receiveOnce(db, plans, signal, work);
+  } catch (error) {
+    const isOutdated =
+      error instanceof RedError && ['CURSOR_MOVED', 'COMPARISON_OUTDATED'].includes(error.code);
+    if (!isOutdated || !plans.every(canBeReadAgain)) throw error;
+    const comparedUnderLock = plans.map((plan) => ({ ...plan, fingerprints: false }));
+    return receiveOnce(db, comparedUnderLock, signal, work);
+  }
+}
+
+/** An iterable may be empty the second time. */
+function canBeReadAgain({ source }: LoadPlan): boolean {
+  return 'repeatable' in source
+    ? source.repeatable
+    : Array.isArray(source) || 'cursorName' in source || 'inDatabase' in source;
+}
+
+async function receiveOnce<Result>(
+  db: Database,
+  plans: readonly LoadPlan[],
+  signal: AbortSignal | undefined,
+  work: (open: OpenLoads) => Promise<Result>,
+): Promise<Result> {
+  const deliveries: Delivery[] = [];
+  const extracts: DeliveryExtract[] = [];
+  const close = (resources: { close(): Promise<void> }[]): Promise<unknown> =>
+    Promise.allSettled(resources.splice(0).map((resource) => resource.close()));
+  try {
+    const received = await receiveLoads(db, plans, signal, (delivery) => deliveries.push(delivery));
+    return await work(async (runs) => {
+      await close(extracts);
+      const open: OpenLoad[] = [];
+      for (const load of received) {
+        const extract = await load.delivery.open();
+        extracts.push(extract);
+        open.push({ ...load, extract, run: runs[open.length] as RunHandle });
+      }
+      return open;
+    });
+  } finally {
+    await Promise.all([close(extracts), close(deliveries)]);
+  }
+}

@@ -1,0 +1,189 @@
+import type { Transaction } from '@red/core';
+import { lookupEncodedKeys } from '@red/surrogate-keys';
+import { erasedKeysIn } from '@red/surrogate-keys/internal';
+import type { ParsedRecord, Problem, ReadKeys } from '../../delivery/parsed-record.js';
+import { type Hit, isSubject, type Scrubbed } from '../../model/privacy/scrub-row.js';
+import { fieldsOfKey, mentionOf } from '../../model/privacy/subject-links.js';
+import type { Horizon, TableState } from '../../model/records/privacy-records.js';
+import type { ControlRecord, Reading } from '../../model/records/records.js';
+import type { RowLayout } from '../../model/table/row-layout.js';
+import { keyDomainOf } from '../../model/table/stored-table.js';
+import { absence } from '../../model/timeline/key-history.js';
+import { makesDependant } from '../erasure/dependant-lines.js';
+import { detachReject } from '../erasure/detach-reject.js';
+import { enterArrivals } from '../erasure/enter-arrivals.js';
+import { ErasureScreen } from '../erasure/erasure-screen.js';
+import { timeOfRecord } from '../erasure/judge-rejects.js';
+
+/** Gives, for each record, what may be loaded of it: the record, a scrubbed copy, or nothing where it is suppressed. */
+export type RecordScreen = (records: readonly ParsedRecord[]) => Promise<(ParsedRecord | undefined)[]>;
+
+export interface ScreenOptions {
+  readonly delivery: Pick<ControlRecord, 'mode' | 'domain' | 'date'> &
+    Pick<Reading, 'dateColumn' | 'deleted'>;
+  /** An incremental source is read again from its beginning. */
+  readonly isRereading: boolean;
+  readonly readKeys: ReadKeys;
+  /** Hears of each record that holds an erased person's data, and so must leave no trace. */
+  onErased(record: ParsedRecord): void;
+}
+
+const behindHorizon: Problem = { code: 'BEHIND_HORIZON', reason: 'is dated before what retention keeps' };
+
+/** Gives nothing unless retention has removed part of the table's past, or its rows can hold an erased key. */
+export async function openRecordScreen(
+  tx: Transaction,
+  layout: RowLayout,
+  state: TableState,
+  options: ScreenOptions,
+): Promise<RecordScreen | undefined> {
+  // A source that is read again still has rows that are older than the history here, and they are no mistake.
+  const horizon = options.isRereading && !layout.ownValidity ? undefined : state.horizon;
+  const erasure = await ErasureScreen.open(tx, layout, state.erasedTables);
+  if (!erasure && !horizon) return undefined;
+  return async (records) => {
+    const kept = records.map((record) => (horizon ? withinHorizon(record, horizon, layout) : record));
+    return erasure ? withoutUnknownKeys(tx, layout, await withoutErased(tx, erasure, kept, options)) : kept;
+  };
+}
+
+/** A source of rows with their own validity keeps delivering the rows that have expired here, so those are no rejects. */
+function withinHorizon(
+  record: ParsedRecord,
+  { business }: Horizon,
+  { ownValidity }: RowLayout,
+): ParsedRecord | undefined {
+  const { incoming } = record;
+  if (ownValidity) return incoming && incoming.to <= business ? undefined : record;
+  return incoming && incoming.from < business
+    ? { ...record, incoming: undefined, problem: behindHorizon }
+    : record;
+}
+
+async function withoutErased(
+  tx: Transaction,
+  erasure: ErasureScreen,
+  records: readonly (ParsedRecord | undefined)[],
+  { delivery, readKeys, onErased }: ScreenOptions,
+): Promise<(ParsedRecord | undefined)[]> {
+  const { layout } = erasure;
+  const rowsOfRecords = records.map((record) => (record ? possibleRows(record, readKeys, layout) : []));
+  const hitsOfRecords = await findHits(erasure, records, rowsOfRecords, delivery);
+  // A reject without a readable key can still have an erased key somewhere in its text.
+  const keyless = records.filter((record) => record?.problem && record.key === undefined);
+  const erasedKeys = await erasedKeysIn(
+    tx,
+    keyless.map((record) => record?.text),
+  );
+  const namingErased = new Set(keyless.filter((record) => erasedKeys.names(record?.text ?? '', 'any')));
+
+  return records.map((record, index) => {
+    const [rows, hits] = [rowsOfRecords[index] as string[][], hitsOfRecords[index] as Hit[][]];
+    const results = rows.map((row, place) => erasure.scrub(row, hits[place] ?? []));
+    if (!record || !(results.some(Boolean) || namingErased.has(record))) return record;
+    onErased(record);
+    if (!results.some(Boolean)) return hits.flat().length > 0 ? record : { ...record, withheld: true };
+    const scrubbed = scrubbedRecord(record, results[0], layout, delivery.mode === 'full');
+    const isOtherPersons = results.every((result) => !result || result.action === 'detach');
+    if (!isOtherPersons || (scrubbed && scrubbed.key !== record.key)) return scrubbed;
+    const forbidden = hitsByMention(layout, rows, hits);
+    const detach: ParsedRecord['detach'] = (reject) => detachReject(layout.table, reject, forbidden);
+    return { ...(scrubbed ?? { ...record, withheld: true }), detach };
+  });
+}
+
+/** Finds the erased keys in each row of each record. A new child of an erased person enters the ledger on the way. */
+async function findHits(
+  erasure: ErasureScreen,
+  records: readonly (ParsedRecord | undefined)[],
+  rowsOfRecords: readonly string[][][],
+  delivery: ScreenOptions['delivery'],
+): Promise<Hit[][][]> {
+  const { layout } = erasure;
+  const dated = rowsOfRecords.flatMap((rows, index) =>
+    rows.map((fields) => ({
+      fields,
+      when: records[index]?.incoming?.from ?? timeOfRecord(layout, delivery),
+    })),
+  );
+  // Records of one batch may refer to each other, so it looks again until the ledger stays as it is.
+  for (;;) {
+    const found = (await erasure.hits(dated)).values();
+    const hitsOfRecords = rowsOfRecords.map((rows) => rows.map(() => found.next().value ?? []));
+    const arrivals = records.flatMap((record, index) => {
+      const [fields = [], hits = []] = [rowsOfRecords[index]?.[0], hitsOfRecords[index]?.[0]];
+      if (
+        record?.key === undefined ||
+        !record.incoming ||
+        !hits.some((hit) => makesDependant(layout.table.name, hit))
+      )
+        return [];
+      return {
+        key: record.key,
+        fields,
+        hits,
+        start: { domain: delivery.domain, from: record.incoming.from },
+      };
+    });
+    if (!(await enterArrivals(erasure, arrivals))) return hitsOfRecords;
+  }
+}
+
+/** A withheld reject still keeps its key from being ended. But it must not bring a new key, which may be any of its fields. */
+async function withoutUnknownKeys(
+  tx: Transaction,
+  layout: RowLayout,
+  records: (ParsedRecord | undefined)[],
+): Promise<(ParsedRecord | undefined)[]> {
+  const withheld = records.filter(
+    (record) => record?.withheld && record.problem && !record.detach && record.key !== undefined,
+  );
+  if (withheld.length === 0) return records;
+  const keys = withheld.map((record) => record?.key as string);
+  const bsks = await lookupEncodedKeys(tx, keyDomainOf(layout.table.name), keys);
+  const unknown = new Set(withheld.filter((_, index) => bsks[index] === undefined));
+  return records.map((record) => (unknown.has(record) ? undefined : record));
+}
+
+/** In a record with the wrong number of fields, what looks like a reference may be any field. So its key is also tried alone. */
+function possibleRows(record: ParsedRecord, readKeys: ReadKeys, layout: RowLayout): string[][] {
+  const { incoming, problem, key } = record;
+  if (incoming?.row !== undefined) return [incoming.row.split('\t')];
+  const rows = readKeys(record);
+  return problem?.code === 'FIELD_COUNT' && key !== undefined ? [fieldsOfKey(layout, key), ...rows] : rows;
+}
+
+function hitsByMention(
+  layout: RowLayout,
+  rows: readonly string[][],
+  hits: readonly Hit[][],
+): Map<string, Hit> {
+  const mentions = rows.flatMap((row, index) =>
+    (hits[index] ?? []).map((hit) => {
+      const key = layout.keyOf(row, layout.positionsOf(hit.link?.columns ?? layout.table.key));
+      return [mentionOf(hit.erased.table, key), hit] as const;
+    }),
+  );
+  return new Map(mentions);
+}
+
+function scrubbedRecord(
+  record: ParsedRecord,
+  result: Scrubbed | undefined,
+  layout: RowLayout,
+  isFull: boolean,
+): ParsedRecord | undefined {
+  const { key, incoming } = record;
+  if (key === undefined) return undefined;
+  const withheld = { ...record, withheld: true };
+  if (!result) return withheld;
+  if (result.action === 'delete') {
+    // Until now the key may have been another person's, whose row must end. A full delivery ends it by leaving it out.
+    if (isFull || !incoming || (isSubject(result.erased) && result.erased.table === layout.table.name))
+      return undefined;
+    const ending = { ...absence(incoming, incoming.date), sequence: incoming.sequence };
+    return { ...withheld, suppressed: true, key: layout.keyOf(result.fields), incoming: ending };
+  }
+  const scrubbed = incoming?.row === undefined ? incoming : { ...incoming, row: result.fields.join('\t') };
+  return { ...withheld, key: layout.keyOf(result.fields), incoming: scrubbed };
+}
