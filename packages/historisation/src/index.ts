@@ -1,7 +1,7 @@
 export type { Transform } from './delivery/transformed.js';
 export { type BackfillOptions, backfill, type DatedSource } from './load/backfill.js';
-export type { LoadResult } from './load/complete-loads.js';
 export type { DryRunResult } from './load/dry-run.js';
+export type { LoadResult } from './load/finish/end-run.js';
 export { historise, historiseAll, type TableLoad } from './load/historise.js';
 export type { LoadOptions, LoadProgress } from './load/plan/load-options.js';
 export type { Counts } from './model/records/records.js';

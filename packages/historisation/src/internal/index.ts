@@ -2,9 +2,9 @@
 
 export { Entities } from '../history/entities.js';
 export { heldRuns, runsToUnstage, unstageRuns } from '../history/expire-staging.js';
-export { domainOfRun, filePartOfRun } from '../load/describe-run.js';
+export { purgedLoadAmong } from '../load/admit/purged-load.js';
+export { domainOfRun, filePartOfRun } from '../load/plan/describe-run.js';
 export { loadOptionsSchema } from '../load/plan/load-options.js';
-export { purgedLoadAmong } from '../load/purged-load.js';
 export { inBatches } from '../model/batches.js';
 export { always, ever } from '../model/privacy/ownership-periods.js';
 export { placedRows } from '../model/privacy/placed-rows.js';
