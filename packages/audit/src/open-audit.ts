@@ -1,10 +1,12 @@
 import { type Database, migrate, RedError, type SqlDatabase, type SqlTransaction } from '@red/core';
 import { defineReversal } from '@red/registry';
-import { auditFormat } from './storage/audit-format.js';
+import { auditFormat } from './format/audit-format.js';
 import { batchKind } from './storage/names.js';
 import { reverseBatch } from './undo/reverse-batch.js';
 
-/** Installs the package's objects and teaches the handle's `reverseRun` to undo batches. Every call does this. */
+/**
+ * Installs the package's objects, and registers the undo of batches with `reverseRun`. Every public call starts here.
+ */
 export async function openAudit(db: Database): Promise<SqlDatabase> {
   if (db.kind === 'memory') {
     throw new RedError(

@@ -1,9 +1,9 @@
 import { type Database, identifier, RedError, sql } from '@red/core';
 import { checkInput, join } from '@red/core/internal';
 import { z } from 'zod';
+import { clientFunctions } from '../format/batch-functions.js';
 import { openAudit } from '../open-audit.js';
 import { adm } from '../storage/names.js';
-import { clientFunctions } from './batch-functions.js';
 
 /** Lets a database role call the SQL functions for batches, and nothing else in `adm`. */
 export async function allowBatches(db: Database, role: string): Promise<void> {
@@ -12,7 +12,7 @@ export async function allowBatches(db: Database, role: string): Promise<void> {
   const schema = database.schema('adm');
   await database.transaction(async (tx) => {
     await tx.lock('migrations');
-    // The closed schema is all that keeps a role from what default privileges have given it there.
+    // Default privileges may have given the role rights in `adm`, which only the missing USAGE holds back.
     const [exposed] = await tx.query(sql`
       select relname
       from pg_class

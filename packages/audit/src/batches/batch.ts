@@ -1,9 +1,10 @@
-import { type Fragment, type SqlDatabase, sql } from '@red/core';
+import type { SqlDatabase } from '@red/core';
 import { withLiterals } from '@red/core/internal';
 import { withoutErasedKeys } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
-import { settingName } from '../storage/names.js';
+import { stampStatement } from '../storage/names.js';
 
+/** An open batch: a set of writes that is counted, and can be undone, as one. */
 export interface Batch {
   /** Its run group, and the value of `create_batch_id` and `update_batch_id`. */
   readonly id: number;
@@ -13,20 +14,17 @@ export interface Batch {
   readonly stamp: string;
 }
 
+/** How many rows a batch wrote in one table. */
 export interface WriteCounts {
   readonly inserted: number;
   readonly updated: number;
   readonly deleted: number;
 }
 
-/** By the qualified name of the table. */
+/** A batch's counts, by the qualified name of each table. */
 export type BatchCounts = Record<string, WriteCounts>;
 
 export const batchId = z.int32().positive();
-
-export function stampStatement(db: SqlDatabase, id: number, user: string | undefined): Fragment {
-  return sql`select pg_catalog.set_config(${settingName(db, 'batch')}, ${id}, true), pg_catalog.set_config(${settingName(db, 'user_name')}, ${user ?? ''}, true)`;
-}
 
 export async function batchOf(
   db: SqlDatabase,

@@ -23,11 +23,8 @@ export async function closeBatch(
   id: number,
   status: 'done' | 'failed' = 'done',
 ): Promise<BatchCounts> {
-  checkInput(
-    z.object({ id: batchId, status: z.enum(['done', 'failed']) }),
-    { id, status },
-    'The batch to close',
-  );
+  const schema = z.object({ id: batchId, status: z.enum(['done', 'failed']) });
+  checkInput(schema, { id, status }, 'The batch to close');
   const database = await openAudit(db);
   const [closed] = await database
     .transaction((tx) => tx.query(sql`select ${adm(database, 'close_batch')}(${id}, ${status}) as counts`))

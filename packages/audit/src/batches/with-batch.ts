@@ -7,10 +7,12 @@ import { openAudit } from '../open-audit.js';
 import { adm, batchKind } from '../storage/names.js';
 import { type Batch, type BatchCounts, batchOf } from './batch.js';
 
+/** The labels of the batch's run, and a signal that cancels it. */
 export interface BatchOptions extends RunLabels {
   readonly signal?: AbortSignal | undefined;
 }
 
+/** What `withBatch` returns. `value` is the result of the work. */
 export interface BatchResult<Value> extends Omit<Batch, 'stamp'> {
   readonly counts: BatchCounts;
   readonly value: Value;
@@ -35,7 +37,7 @@ export async function withBatch<Value>(
   const run = await startRun(database, { ...labels, kind: batchKind });
   const batch = await batchOf(database, run, labels.user);
 
-  async function whole(tx: SqlTransaction): Promise<BatchResult<Value>> {
+  async function runBatch(tx: SqlTransaction): Promise<BatchResult<Value>> {
     tx.script(raw(batch.stamp));
     const [start] = await tx.query(sql`select pg_catalog.current_setting('role') as role`);
     const value = await tx.guard(() => work(tx, batch));
@@ -51,7 +53,7 @@ export async function withBatch<Value>(
   }
 
   try {
-    return await commitRuns(database, [run], (tx) => whole(tx as SqlTransaction), {
+    return await commitRuns(database, [run], (tx) => runBatch(tx as SqlTransaction), {
       signal,
       keepSettings: true,
       runsCallback: true,

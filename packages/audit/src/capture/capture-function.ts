@@ -1,8 +1,8 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
-import { adm, setting, settingName } from '../storage/names.js';
+import { adm, setting, settingName, stepSequence } from '../storage/names.js';
+import type { Relation } from '../storage/relation.js';
 import { historyOf, liveColumns, type Tracked } from '../storage/tracked-table.js';
-import type { Relation } from '../tracking/find-relation.js';
 
 /** The arguments of `capture_statement` that describe a tracked table's history. */
 export function historyArguments(tx: SqlTransaction, tracked: Tracked): Fragment {
@@ -11,8 +11,9 @@ export function historyArguments(tx: SqlTransaction, tracked: Tracked): Fragment
 }
 
 /**
- * The trigger function of one table. While the table is as it was, it runs statements that were written for it.
- * After an ALTER TABLE it has them written anew for each write. It runs no DDL, which would make writers queue.
+ * The trigger function that records one table's changes. It holds ready-made statements for the table's columns. After
+ * an ALTER TABLE these no longer fit, and it has `capture_statement` write one for each change. It never runs DDL,
+ * which would make writers queue.
  */
 export async function captureFunction(
   tx: SqlTransaction,
@@ -30,34 +31,35 @@ export async function captureFunction(
     ? ['(select ($1).*)', '(select ($2).*)']
     : [oldRows, newRows];
 
-  const nextStep = sql`nextval(${withLiterals(adm(db, 'history_step'))})`;
+  const nextStep = sql`nextval(${stepSequence(db)})`;
 
   async function statement(
     operation: string,
     step: Fragment,
     batch: string,
-    counting: boolean = false,
+    counts = false,
   ): Promise<Fragment> {
     const [written] = await tx.query(sql`
       select ${write}(
         ${relation.oid}::regclass, ${history}, ${operation},
         ${operation === 'insert' ? null : oldRows}, ${operation === 'delete' ? null : newRows},
-        ${withLiterals(step)}, ${batch}, ${counting ? 'nested' : null}) as statement`);
-    return raw(`${written?.statement}${counting ? ' into inserted, updated, deleted' : ''};`);
+        ${withLiterals(step)}, ${batch}, ${counts ? 'nested' : null}) as statement`);
+    return raw(`${written?.statement}${counts ? ' into inserted, updated, deleted' : ''};`);
   }
 
   const root = raw(
     relation.partitioned ? 'coalesce(pg_partition_root(tg_relid), tg_relid)::oid' : 'tg_relid',
   );
-  // The planner folds this to a constant. In a restored dump the first test fails, and the OID may be anything's.
+  // The planner folds `unaltered` to a constant. It tests the origin first, because after a restore the OID may belong
+  // to another object.
   const [here] = await tx.query(sql`select ${adm(db, 'origin')}() as origin`);
   const unaltered = sql`
     (case when ${adm(db, 'origin')}() = ${here?.origin as string}
           then ${adm(db, 'columns_of')}(${relation.oid}::regclass) = ${JSON.stringify(relation.columns)}::jsonb
      end)`;
 
-  // Postgres prepares each expression anew in every transaction, so the commonest writes meet as few as can be.
-  const shortCut = async (): Promise<Fragment> => sql`
+  // For writes outside a batch. Postgres prepares each expression again in every transaction, so this path has few.
+  const fastPath = async (): Promise<Fragment> => sql`
     if concat(current_setting(${settingName(db, 'batch')}, true), current_setting(${settingName(db, nested)}, true)) = ''
        and pg_trigger_depth() = 1 and ${unaltered}
     then
@@ -75,7 +77,7 @@ export async function captureFunction(
       end if;
     end if;`;
 
-  // Where the count of entries is the count of rows, the statements that count for themselves can be spared.
+  // For writes in a batch where each row makes one entry, so that the row count serves as the batch's count.
   const simpleWrite = async (): Promise<Fragment> => sql`
     if nested is null and ${unaltered} then
       if tg_op = 'UPDATE' then
@@ -93,7 +95,7 @@ export async function captureFunction(
   const body = sql`
     #variable_conflict use_variable
     begin
-      ${tracked.hasHistory ? await shortCut() : sql`if ${setting(db, 'batch')} is null then return null; end if;`}
+      ${tracked.hasHistory ? await fastPath() : sql`if ${setting(db, 'batch')} is null then return null; end if;`}
       declare
         step bigint := ${nextStep};
         batch integer := ${setting(db, 'batch')}::integer;
@@ -133,13 +135,13 @@ export async function captureFunction(
         return null;
       end;
     end`;
-  // A plan made for a large statement also serves small ones, where compiling it would take longest.
+  // JIT is off because a plan made for a large statement is reused for small ones, where compiling would dominate.
   return sql`() returns trigger language plpgsql security definer
     set search_path = pg_catalog, pg_temp set jit = off
     as ${withLiterals(body)}`;
 }
 
-/** Sets `truncated` to the rows that this firing answers for: a partition with a trigger of its own fires too. */
+/** Sets `truncated` to a query for the rows to record. It leaves out partitions whose own trigger fires too. */
 function findTruncated(tx: SqlTransaction, tracked: Tracked, root: Fragment): Fragment {
   return sql`
     -- A detached partition keeps its trigger.

@@ -1,10 +1,10 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { join, raw } from '@red/core/internal';
+import { auditFields } from '../storage/audit-fields.js';
 import { makePrivate } from '../storage/make-private.js';
 import { adm } from '../storage/names.js';
+import type { Relation } from '../storage/relation.js';
 import type { Tracked } from '../storage/tracked-table.js';
-import { auditFields } from '../tracking/audit-fields.js';
-import type { Relation } from '../tracking/find-relation.js';
 import { captureFunction } from './capture-function.js';
 import { stampFunction } from './stamp-function.js';
 
@@ -20,12 +20,20 @@ export async function installTriggers(
 ): Promise<void> {
   const capture = adm(tx.db, captureName(tracked.id));
   const stamp = adm(tx.db, stampName(tracked.id));
-  // The cascade takes the triggers, also those of partitions that have been detached since.
+  // The cascade drops the triggers too, even those of partitions that have been detached.
   await tx.script(sql`drop function if exists ${capture}, ${stamp} cascade`);
   if (!tracked.hasFields && !tracked.hasHistory) return;
 
+  async function createFunction(name: Fragment, definition: Fragment): Promise<void> {
+    await tx.script(sql`create function ${name} ${definition}`);
+    await makePrivate(tx, 'function', [name]);
+    // A new partition gets copies of the triggers, for which its creator needs this right.
+    if (relation.partitioned)
+      await tx.script(sql`grant execute on function ${name} to ${raw(relation.owner)}`);
+  }
+
+  await createFunction(capture, await captureFunction(tx, relation, tracked));
   const table = raw(relation.label);
-  await createFunction(tx, relation, capture, await captureFunction(tx, relation, tracked));
   const run = sql`execute function ${capture}()`;
   tx.script(relation.partitioned ? rowTriggers(table, run) : statementTriggers(table, run));
   for (const part of [relation.label, ...relation.partitions]) {
@@ -33,9 +41,9 @@ export async function installTriggers(
   }
   if (!tracked.hasFields) return tx.settle();
 
-  await createFunction(tx, relation, stamp, stampFunction(tx.db, relation));
-  // Triggers fire by name, and the stamp must see what the application's own have done to the row.
-  // The second never fires: it makes Postgres refuse to drop a field that every write needs.
+  await createFunction(stamp, stampFunction(tx.db, relation));
+  // Triggers fire in order of name: `zz_` lets the stamp see what the application's triggers did to the row.
+  // `red_needs_audit_fields` never fires. It only makes Postgres refuse to drop an audit field.
   await tx.script(sql`
     create trigger zz_red_stamp before insert or update on ${table} for each row execute function ${stamp}();
     create trigger red_needs_audit_fields after update of ${join(Object.keys(auditFields).map(raw))} on ${table}
@@ -43,24 +51,15 @@ export async function installTriggers(
     alter table only ${table} disable trigger red_needs_audit_fields`);
 }
 
-async function createFunction(
-  tx: SqlTransaction,
-  { partitioned, owner }: Relation,
-  name: Fragment,
-  definition: Fragment,
-): Promise<void> {
-  await tx.script(sql`create function ${name} ${definition}`);
-  await makePrivate(tx, 'function', [name]);
-  // A new partition gets copies of the triggers, for which its creator needs this right.
-  if (partitioned) await tx.script(sql`grant execute on function ${name} to ${raw(owner)}`);
-}
-
 /** Postgres copies row triggers to every partition, present and future. It does not copy statement triggers. */
 function rowTriggers(table: Fragment, run: Fragment): Fragment {
   return sql`create trigger red_write after insert or update or delete on ${table} for each row ${run}`;
 }
 
-/** The last never fires: it makes Postgres refuse the table a parent, whose statements would pass these by. */
+/**
+ * `red_needs_no_parent` never fires. It makes Postgres refuse to attach the table to a parent, whose statements would
+ * not fire these triggers.
+ */
 function statementTriggers(table: Fragment, run: Fragment): Fragment {
   return sql`
     create trigger red_insert after insert on ${table} referencing new table as red_new ${run};

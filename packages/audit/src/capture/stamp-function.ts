@@ -1,21 +1,22 @@
 import { type Fragment, type SqlDatabase, sql } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
+import { auditFields } from '../storage/audit-fields.js';
 import { isUndoing, setting, settingName, writingRole } from '../storage/names.js';
-import { auditFields } from '../tracking/audit-fields.js';
-import type { Relation } from '../tracking/find-relation.js';
+import type { Relation } from '../storage/relation.js';
 
 const fields = Object.keys(auditFields);
 const fieldsOf = (row: string): Fragment =>
   raw(`row(${fields.map((field) => `${row}.${field}`).join(', ')})`);
 
 /**
- * The trigger function that fills the audit fields, whatever the statement gave for them. It runs for every row, so
- * it spares the switch of role and search path, and qualifies every name instead.
+ * The trigger function that fills the audit fields, whatever the statement gave for them. It runs for every row, so for
+ * speed it sets neither role nor search path, and qualifies every name instead.
  */
 export function stampFunction(db: SqlDatabase, { generated }: Relation): Fragment {
   const batch = sql`${setting(db, 'batch')}::pg_catalog.int4`;
   const user = sql`coalesce(${setting(db, 'user_name')}, ${writingRole})`;
-  // Generated columns are computed after this trigger. Blanking them by name also works once they are dropped.
+  // Generated columns are computed after this trigger, so the comparison must ignore them. Setting them to NULL by name
+  // still works after one is dropped.
   const blanks = JSON.stringify(Object.fromEntries(generated.map((name) => [name, null])));
   const comparable = (row: Fragment): Fragment =>
     generated.length > 0 ? sql`pg_catalog.jsonb_populate_record(${row}, ${blanks})` : row;

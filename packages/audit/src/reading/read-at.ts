@@ -9,16 +9,17 @@ import {
   withLiterals,
 } from '@red/core/internal';
 import { z } from 'zod';
+import { noteAlteredColumns } from '../alterations/alteration-times.js';
+import { pastRow } from '../model/past-row.js';
+import { type Key, type Row, rowOf } from '../model/row-values.js';
 import { openAudit } from '../open-audit.js';
+import { entriesOf, keyValues, rowsBefore } from '../storage/entries.js';
 import { adm } from '../storage/names.js';
-import { noteAlteredColumns } from '../tracking/alteration-times.js';
-import type { TrackedRelation } from '../tracking/apply-tracking.js';
-import type { TableName } from '../tracking/find-relation.js';
-import { asItWas } from './as-it-was.js';
-import { entriesOf, rowsBefore } from './entries.js';
-import { type Key, keyValues, type Row, rowOf } from './row-values.js';
+import { type TableName, tableError } from '../storage/relation.js';
+import type { TrackedRelation } from '../storage/tracked-table.js';
 import { withHistory } from './with-history.js';
 
+/** The options of `readAt`. */
 export interface ReadAtOptions {
   readonly limit?: number | undefined;
   /** The key of the last row of the page before. */
@@ -46,11 +47,8 @@ export async function readAt(
   at: Date | string,
   options: ReadAtOptions = {},
 ): Promise<Row[]> {
-  const { instant, limit, after, signal } = checkInput(
-    requestSchema,
-    { ...options, instant: at },
-    'The read',
-  );
+  const request = { ...options, instant: at };
+  const { instant, limit, after, signal } = checkInput(requestSchema, request, 'The read');
   return withHistory(db, table, { signal, allRows: true }, async (tx, found) => {
     await refuseUncovered(tx, found, instant);
     const source = entriesOf(tx.db, found);
@@ -70,7 +68,12 @@ export async function readAt(
     const stepOf = (text: string | null | undefined): bigint | undefined => (text ? BigInt(text) : undefined);
     const moment = { nextStep: stepOf(past[0]?.next_step), unconfirmed };
     return past.map((texts) =>
-      asItWas(rowOf(source, texts, found.relation.virtual), source.columns, moment, stepOf(texts.step)),
+      pastRow(
+        rowOf(source.columns, texts, found.relation.virtual),
+        source.columns,
+        moment,
+        stepOf(texts.step),
+      ),
     );
   });
 }
@@ -95,11 +98,8 @@ async function refuseUncovered(
     select periods from ${adm(tx.db, 'tracked_table')}
     where id = ${tracked.id} and not periods @> ${instant}::timestamptz`);
   if (!gap) return;
-  throw new RedError(
-    'OUTSIDE_HISTORY',
-    `The history of ${relation.label} does not cover ${timestampToIso(instant)}. Choose an instant in ${gap.periods}.`,
-    { details: { table: relation.label } },
-  );
+  const problem = `The history of ${relation.label} does not cover ${timestampToIso(instant)}`;
+  throw tableError('OUTSIDE_HISTORY', relation, `${problem}. Choose an instant in ${gap.periods}.`);
 }
 
 /** The database's clock, as an instant that lies after every finished write and before every later one. */
@@ -108,9 +108,9 @@ export async function currentInstant(db: Database): Promise<string> {
     const [session] = await tx.query(sql`
       select has_table_privilege(${withLiterals(adm(tx.db, 'tracked_table'))}, 'update')
              and not current_setting('transaction_read_only')::boolean as writes`);
-    // So a read at this instant knows which ALTER TABLE came before it.
+    // This tells a later read at this instant which ALTER TABLE statements came before it.
     if (session?.writes === 't') await noteAlteredColumns(tx);
-    // The embedded engine's clock counts whole milliseconds.
+    // `pastInstant` also works on the embedded engine, whose clock counts whole milliseconds.
     return tx.query(sql`select ${pastInstant} as instant, ${isReplica(tx.db)} as replica`);
   });
   if (clock?.replica === 't') {

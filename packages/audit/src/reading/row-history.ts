@@ -1,14 +1,15 @@
-import { type Database, type Fragment, identifier, RedError, type SqlTransaction, sql } from '@red/core';
-import { checkInput, join, signalOption, timestampToIso } from '@red/core/internal';
+import { type Database, type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { checkInput, join, signalOption, type TextRow, timestampToIso } from '@red/core/internal';
 import { z } from 'zod';
+import { changesOf, type RowChange, type RowEntry } from '../model/row-changes.js';
+import { type Key, type Row, rowOf } from '../model/row-values.js';
+import { entriesOf, keyValues } from '../storage/entries.js';
+import { type TableName, tableError } from '../storage/relation.js';
+import type { TrackedRelation } from '../storage/tracked-table.js';
 import { historyOf, keyColumns } from '../storage/tracked-table.js';
-import type { TrackedRelation } from '../tracking/apply-tracking.js';
-import type { TableName } from '../tracking/find-relation.js';
-import { changesOf, type RowChange, type RowEntry } from './changes-of.js';
-import { entriesOf } from './entries.js';
-import { type Key, keyValues, rowOf } from './row-values.js';
 import { withHistory } from './with-history.js';
 
+/** The options of `rowHistory`. */
 export interface RowHistoryOptions {
   /** Gives only what happened under the table's present primary key, where it has had another. */
   readonly sinceKeyChange?: boolean | undefined;
@@ -22,16 +23,14 @@ export async function rowHistory(
   key: Key,
   options: RowHistoryOptions = {},
 ): Promise<RowChange[]> {
-  const { sinceKeyChange, signal } = checkInput(
-    z.strictObject({ sinceKeyChange: z.boolean().optional(), signal: signalOption }),
-    options,
-    'The options of rowHistory()',
-  );
+  const schema = z.strictObject({ sinceKeyChange: z.boolean().optional(), signal: signalOption });
+  const { sinceKeyChange, signal } = checkInput(schema, options, 'The options of rowHistory()');
   return withHistory(db, table, { signal, allRows: false }, async (tx, found) => {
     const source = entriesOf(tx.db, found);
     const { entries, rows, row, keyList } = source;
+    const decode = (texts: TextRow): Row => rowOf(source.columns, texts, found.relation.virtual);
     const ofKey = sql`(${keyList}) = (${keyValues(source, key)})`;
-    // One statement, so that the entries and the row are of one moment.
+    // One statement, so that the entries and the present row come from the same snapshot.
     const states = await tx.query(sql`
       with own as (select * from ${entries} as entry where ${ofKey}),
       ends as (
@@ -58,37 +57,36 @@ export async function rowHistory(
         role: state.role as string,
         user: (state.user_name ?? state.role) as string,
         batch: state.batch === null ? undefined : Number(state.batch),
-        row: rowOf(source, state, found.relation.virtual),
+        row: decode(state),
       }));
-    if (!current && endsWithRow(written))
-      throw outsideHistory(
-        found,
-        'the row has left it unrecorded, as when a partition is dropped',
-        'Its entries are still in the history table',
-      );
-    const changes = changesOf(
-      written,
-      current && rowOf(source, current, found.relation.virtual),
-      source.columns,
-    );
-    if (!sinceKeyChange && (await mayPrecedeKey(tx, found, keyValues(source, key), changes[0])))
-      throw outsideHistory(
-        found,
-        'the row may have changed under an earlier primary key',
-        'Pass sinceKeyChange: true for what came after',
-      );
+    function refuse(reason: string, advice: string): never {
+      const message = `The history of ${found.relation.label} cannot tell: ${reason}. ${advice}.`;
+      throw tableError('OUTSIDE_HISTORY', found.relation, message);
+    }
+    if (!current && endsWithRow(written)) {
+      const reason = 'the row has left it unrecorded, as when a partition is dropped';
+      refuse(reason, 'Its entries are still in the history table');
+    }
+    const changes = changesOf(written, current && decode(current), source.columns);
+    if (!sinceKeyChange && (await mayPrecedeKey(tx, found, keyValues(source, key), changes[0]))) {
+      const reason = 'the row may have changed under an earlier primary key';
+      refuse(reason, 'Pass sinceKeyChange: true for what came after');
+    }
     return changes;
   });
 }
 
-/** One statement can delete and insert a key, in no telling order. */
+/** Whether the last transaction left a row. It sums the gains, as a statement's entries can be in any order. */
 function endsWithRow(written: readonly RowEntry[]): boolean {
   const last = written.filter(({ transaction }) => transaction === written.at(-1)?.transaction);
   const gain = last.reduce((sum, entry) => sum + entry.gain, 0);
   return gain > 0 || (last.length > 0 && last.every((entry) => entry.gain === 0));
 }
 
-/** Entries under an earlier key can be this row's, unless it began later and none of them has its values. */
+/**
+ * Whether entries under an earlier primary key may belong to this row. They do not if the row was inserted after the
+ * change of key, and none of them has its key values.
+ */
 async function mayPrecedeKey(
   tx: SqlTransaction,
   { tracked }: TrackedRelation,
@@ -103,14 +101,4 @@ async function mayPrecedeKey(
     sql`select from ${historyOf(tx.db, tracked)} where history_step < ${tracked.firstStep} and ${isOwn} limit 1`,
   );
   return earlier.length > 0;
-}
-
-function outsideHistory({ relation }: TrackedRelation, reason: string, advice: string): RedError {
-  return new RedError(
-    'OUTSIDE_HISTORY',
-    `The history of ${relation.label} cannot tell: ${reason}. ${advice}.`,
-    {
-      details: { table: relation.label },
-    },
-  );
 }

@@ -1,11 +1,12 @@
-import { type Database, RedError, type SqlTransaction, sql } from '@red/core';
+import { type Database, type SqlTransaction, sql } from '@red/core';
 import { advise, raw, remedy } from '@red/core/internal';
 import { openAudit } from '../open-audit.js';
+import { findOid, readRelation, type TableName, tableError } from '../storage/relation.js';
+import type { TrackedRelation } from '../storage/tracked-table.js';
 import { readTracked } from '../storage/tracked-table.js';
-import { applyTracking, type TrackedRelation, tracesIfInLine } from '../tracking/apply-tracking.js';
-import { findOid, readRelation, type TableName } from '../tracking/find-relation.js';
+import { applyTracking, snapshotIfAligned } from '../tracking/apply-tracking.js';
 
-/** Runs a read of a table's history, after bringing that into line with a table that has been altered. */
+/** Runs a read of a table's history. If the table has been altered, it first adapts the history table. */
 export async function withHistory<Result>(
   db: Database,
   table: TableName,
@@ -17,13 +18,13 @@ export async function withHistory<Result>(
     const outcome = await database.transaction(
       async (tx) => {
         const oid = await findOid(tx, table);
-        const { label } = await requireHistory(tx, oid).then(({ relation }) => relation);
-        // With this lock the columns stay as they are read. Policies must not hide rows from one side only.
+        const { label } = (await requireHistory(tx, oid)).relation;
+        // The lock keeps the columns as they are. Row security is off, or it would hide rows but not their history.
         tx.script(sql`
           lock table ${raw(label)} in access share mode;
           set local row_security = off; set local intervalstyle = postgres; set local bytea_output = hex`);
         const found = await requireHistory(tx, oid);
-        return !found.tracked.hasHistory || (await tracesIfInLine(tx, found, allRows))
+        return !found.tracked.hasHistory || (await snapshotIfAligned(tx, found, allRows))
           ? { result: await read(tx, found) }
           : { oid };
       },
@@ -38,11 +39,6 @@ async function requireHistory(tx: SqlTransaction, oid: string): Promise<TrackedR
   const relation = await readRelation(tx, oid);
   const tracked = await readTracked(tx, oid);
   if (tracked?.historyName) return { relation, tracked };
-  throw new RedError(
-    'NOT_TRACKED',
-    advise`${relation.label} has no history. Start one with ${remedy.call('trackTable')}.`,
-    {
-      details: { table: relation.label },
-    },
-  );
+  const advice = advise`Start one with ${remedy.call('trackTable')}`;
+  throw tableError('NOT_TRACKED', relation, advise`${relation.label} has no history. ${advice}.`);
 }

@@ -1,15 +1,15 @@
-import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { type SqlTransaction, sql } from '@red/core';
 import { join, raw } from '@red/core/internal';
-import { freeName } from '../columns/free-name.js';
-import type { Relation } from '../tracking/find-relation.js';
+import { freeName } from '../model/free-name.js';
 import { makePrivate } from './make-private.js';
+import type { Relation } from './relation.js';
 
 /** What an entry says about a change. The table's own columns follow, holding the row as it was before. */
 export const entryColumns = {
   history_step: 'bigint not null',
   history_position: 'bigint not null',
   history_at: 'timestamptz not null',
-  // Transaction numbers start again in another cluster, so it takes both to tell transactions apart.
+  // Transaction numbers start again in another cluster, so a transaction is identified by its number and its start.
   history_began: 'timestamptz not null',
   history_transaction: 'xid8 not null',
   history_batch: 'integer',
@@ -19,7 +19,7 @@ export const entryColumns = {
   history_pending: 'jsonb',
 };
 
-/** Gives the name of the new table: the application's own where that is free. */
+/** Creates an empty history table and gives its name, which is that of the application's table unless it is taken. */
 export async function createHistoryTable(tx: SqlTransaction, { schema, name }: Relation): Promise<string> {
   const relations = await tx.query<{ name: string }>(sql`
     select relname as name
@@ -34,16 +34,4 @@ export async function createHistoryTable(tx: SqlTransaction, { schema, name }: R
   );
   await makePrivate(tx, 'table', [history]);
   return historyName;
-}
-
-export function indexByKey(
-  tx: SqlTransaction,
-  id: number,
-  history: Fragment,
-  key: Fragment[],
-): Promise<void> {
-  const index = `red_history_key_${id}`;
-  return tx.script(sql`
-    drop index if exists ${tx.db.name('history', index)};
-    create index ${raw(index)} on ${history} (${join(key)})`);
 }

@@ -1,14 +1,19 @@
 import { type Fragment, type SqlDatabase, sql } from '@red/core';
-import { raw } from '@red/core/internal';
+import { raw, withLiterals } from '@red/core/internal';
 
 /** The kind of a batch's run. */
 export const batchKind = 'batch';
 
-/** Statements are numbered in strides, which leaves room to place one before those that it set off. */
+/** Steps are this far apart, so that a statement can be placed before those that its triggers caused. */
 export const stepStride = 1000;
 
 export function adm(db: SqlDatabase, object: string): Fragment {
   return db.name('adm', object);
+}
+
+/** The name of the sequence that numbers the statements in history. */
+export function stepSequence(db: SqlDatabase): string {
+  return withLiterals(adm(db, 'history_step'));
 }
 
 type Setting = 'batch' | 'user_name' | 'undoing' | `nested_${number}`;
@@ -18,24 +23,31 @@ export function settingName(db: SqlDatabase, setting: Setting): string {
   return `${db.schema('adm')}.${setting}`;
 }
 
-// What follows is spelled with `pg_catalog`, because the stamping trigger runs under the writer's search path.
+// The SQL below names `pg_catalog` everywhere, because the stamp trigger runs under the writer's search path.
 
 const differs = raw('operator(pg_catalog.<>)');
 
-/** A setting reads as empty, not as null, once a transaction on the connection has had it. */
+/** NULL where the setting is empty. Postgres gives an empty text once an earlier transaction has set it. */
 export function setting(db: SqlDatabase, name: Setting): Fragment {
   const value = sql`pg_catalog.current_setting(${settingName(db, name)}, true)`;
   return sql`(case when ${value} ${differs} '' then ${value} end)`;
 }
 
-/** `current_user` would be the owner of whichever security definer function is running. */
+/** The role that writes. `current_user` would give the owner of the running security definer function. */
 export const writingRole = sql`
   (case when pg_catalog.current_setting('role') ${differs} 'none'
         then pg_catalog.current_setting('role') else session_user::pg_catalog.text end)`;
 
-/** Anyone can make the setting, so it counts only for a role that could change RED's own objects anyway. */
+/**
+ * Whether an undo is running. Any role can set the setting, so it counts only for one that could alter RED's objects.
+ */
 export function isUndoing(db: SqlDatabase): Fragment {
   return sql`
     (${setting(db, 'undoing')} is not null
      and pg_catalog.has_schema_privilege(${writingRole}::pg_catalog.name, ${db.schema('adm')}, 'create'))`;
+}
+
+/** SQL that puts the rest of the transaction into a batch. */
+export function stampStatement(db: SqlDatabase, id: number, user: string | undefined): Fragment {
+  return sql`select pg_catalog.set_config(${settingName(db, 'batch')}, ${id}, true), pg_catalog.set_config(${settingName(db, 'user_name')}, ${user ?? ''}, true)`;
 }

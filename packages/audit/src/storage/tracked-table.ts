@@ -1,19 +1,20 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import type { KeptColumn, LiveColumn } from '../columns/match-columns.js';
+import { type HistoryColumn, isSameColumn, type LiveColumn } from '../model/match-columns.js';
 import { adm } from './names.js';
+import type { Relation } from './relation.js';
 
-/** What the catalog said of a table when RED last looked. */
-export interface Traces {
-  /** Numbers of the catalog hold only where this is the same. */
+/** What Postgres's catalog said about a table when RED last looked. It is stored in `tracked_table.traces`. */
+export interface CatalogSnapshot {
+  /** Changes when a dump is restored. The OIDs and transaction numbers below can be compared only within one origin. */
   readonly origin: string;
-  /** The files of the table's rows, by partition. A rewrite makes new ones. */
+  /** The file number of the table, or of each partition. A rewrite changes it. */
   readonly files: Readonly<Record<string, string>>;
   readonly partitionNames: readonly string[];
   /** The partitions that had no rows, where that was looked up. */
   readonly empty?: readonly string[];
-  /** By the number of a column, the transaction that last altered it. */
+  /** For each column number, the transaction that last altered the column. */
   readonly alteredBy: Readonly<Record<string, string>>;
-  /** When alterations since then were first seen, by the column's number and the transaction. */
+  /** When later alterations were first seen, by `<column number>:<transaction>`. */
   readonly alterationsSeen?: Readonly<Record<string, string>>;
   readonly keyChecksums?: readonly string[];
   /** The last step of history at that time. */
@@ -24,32 +25,48 @@ export interface Traces {
 export interface Tracked {
   readonly id: number;
   readonly hasFields: boolean;
-  /** The audit fields are RED's, also while it does not fill them. */
+  /** The audit fields belong to RED, even while `hasFields` is off. */
   readonly ownsFields: boolean;
   readonly hasHistory: boolean;
-  readonly traces: Traces | null;
+  readonly snapshot: CatalogSnapshot | null;
   readonly historyName: string | null;
+  /** The table's columns when its triggers were written. */
   readonly shape: readonly LiveColumn[] | null;
+  /** Entries below this step were written under another primary key. */
   readonly firstStep: string;
-  readonly columns: readonly KeptColumn[];
+  readonly columns: readonly HistoryColumn[];
+}
+
+export interface TrackedRelation {
+  readonly relation: Relation;
+  readonly tracked: Tracked;
 }
 
 export function historyOf(db: SqlDatabase, { historyName }: Tracked): Fragment {
   return db.name('history', historyName as string);
 }
 
-export function liveColumns({ columns }: Pick<Tracked, 'columns'>): KeptColumn[] {
+export function liveColumns({ columns }: Tracked): HistoryColumn[] {
   return columns.filter(({ dropped }) => !dropped);
 }
 
-export function keyColumns({ columns }: Pick<Tracked, 'columns'>): KeptColumn[] {
+/** The same column as it was stored before, unless it is new. */
+export function earlierColumn(before: Tracked, column: HistoryColumn): HistoryColumn | undefined {
+  return liveColumns(before).find((each) => isSameColumn(each, column));
+}
+
+export function keyColumns({ columns }: Tracked): HistoryColumn[] {
   return columns
     .filter(({ keyPosition }) => keyPosition !== null)
     .sort((left, right) => Number(left.keyPosition) - Number(right.keyPosition));
 }
 
-/** A column of the table's row `alias`, in the type that the history has for it. */
-export function asKept(alias: string, { name, historyType }: KeptColumn): Fragment {
+export function keyNames(tracked: Tracked): string[] {
+  return keyColumns(tracked).map(({ name }) => name);
+}
+
+/** A column of the table's row `alias`, cast to its type in the history table. */
+export function asHistoryType(alias: string, { name, historyType }: HistoryColumn): Fragment {
   return sql(['', `::${historyType}`], identifier(alias, name));
 }
 
@@ -57,7 +74,7 @@ export async function readTracked(tx: SqlTransaction, oid: string): Promise<Trac
   const [row] = await tx.query<{ tracked: string }>(sql`
     select json_build_object(
       'id', id, 'hasFields', has_fields, 'hasHistory', has_history, 'historyName', history_name,
-      'ownsFields', owns_fields, 'traces', traces,
+      'ownsFields', owns_fields, 'snapshot', traces,
       'shape', shape, 'firstStep', first_step::text,
       'columns', array(
         select json_build_object(
@@ -75,11 +92,11 @@ export async function readTracked(tx: SqlTransaction, oid: string): Promise<Trac
 }
 
 export async function saveTracked(tx: SqlTransaction, tracked: Tracked): Promise<void> {
-  const { id, hasFields, ownsFields, hasHistory, traces, historyName, shape, firstStep, columns } = tracked;
+  const { id, hasFields, ownsFields, hasHistory, snapshot, historyName, shape, firstStep, columns } = tracked;
   tx.query(sql`
     update ${adm(tx.db, 'tracked_table')}
     set has_fields = ${hasFields}, has_history = ${hasHistory}, history_name = ${historyName},
-        owns_fields = ${ownsFields}, traces = ${JSON.stringify(traces)}::jsonb,
+        owns_fields = ${ownsFields}, traces = ${JSON.stringify(snapshot)}::jsonb,
         shape = ${JSON.stringify(shape)}::jsonb, first_step = ${firstStep}
     where id = ${id}`);
   tx.query(sql`delete from ${adm(tx.db, 'tracked_column')} where tracked = ${id}`);

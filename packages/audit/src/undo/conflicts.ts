@@ -1,9 +1,8 @@
 import { RedError, type SqlTransaction, sql } from '@red/core';
 import { join, raw } from '@red/core/internal';
-import { entriesOf } from '../reading/entries.js';
+import { entriesOf, hasKeyOf, rowsBeforeBatch } from '../storage/entries.js';
 import { adm, batchKind } from '../storage/names.js';
-import type { TrackedRelation } from '../tracking/apply-tracking.js';
-import { hasKeyOf, rowsBeforeBatch } from './restore-rows.js';
+import type { TrackedRelation } from '../storage/tracked-table.js';
 
 export function undoConflict(
   batch: number,
@@ -18,7 +17,7 @@ export function undoConflict(
   );
 }
 
-/** Names the writers and not the keys, because the error goes to the run log. */
+/** Refuses if rows of the batch were written again. The error goes to the run log, so it names writers and no keys. */
 export async function refuseLaterWrites(
   tx: SqlTransaction,
   found: TrackedRelation,
@@ -33,21 +32,17 @@ export async function refuseLaterWrites(
     from ${entries} as entry
     where batch = ${batch}`);
   if (own?.whole !== 't') {
-    throw undoConflict(batch, `the history of ${table} under its present key lacks some of its writes`, {
-      table,
-    });
+    const reason = `the history of ${table} under its present key lacks some of its writes`;
+    throw undoConflict(batch, reason, { table });
   }
   // ALTER TABLE … USING rewrites every row, and no trigger sees how.
-  const retyped = columns.find(({ retypedStep }) => BigInt(retypedStep) > BigInt(own.first as string));
-  if (retyped) {
-    const column = retyped.name;
-    throw undoConflict(batch, `the column ${column} of ${table} has been retyped or rewritten since`, {
-      table,
-      column,
-    });
+  const column = columns.find(({ retypedStep }) => BigInt(retypedStep) > BigInt(own.first as string))?.name;
+  if (column !== undefined) {
+    const reason = `the column ${column} of ${table} has been retyped or rewritten since`;
+    throw undoConflict(batch, reason, { table, column });
   }
 
-  // A batch that was undone has left the rows as it found them.
+  // Batches that were undone do not count, because they left the rows as they found them.
   const later = await tx.query(sql`
     select entry.batch, entry.role, count(distinct (${keyList})) as rows
     from (select ${keyList}, min(step) as first from ${entries} as entry where batch = ${batch} group by ${keyList}) as own
@@ -68,13 +63,13 @@ export async function refuseLaterWrites(
     (writer) =>
       `${writer.rows} by ${writer.batch ? `batch ${writer.batch}` : `${writer.role} outside a batch`}`,
   );
+  const reason = `its rows in ${table} were written again, ${named.join(', ')}`;
+  const undoFirst = 'Undo the later batches first, or correct the rows in a new batch';
   throw undoConflict(
     batch,
-    `its rows in ${table} were written again, ${named.join(', ')}`,
+    reason,
     { table, writers },
-    writers.every((writer) => writer.batch)
-      ? 'Undo the later batches first, or correct the rows in a new batch'
-      : undefined,
+    writers.every((each) => each.batch) ? undoFirst : undefined,
   );
 }
 

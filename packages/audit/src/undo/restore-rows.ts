@@ -1,29 +1,16 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { join, raw, withLiterals } from '@red/core/internal';
 import type { RunCounts } from '@red/registry';
-import type { KeptColumn } from '../columns/match-columns.js';
-import { type Entries, entriesOf, rowsBefore } from '../reading/entries.js';
-import { asKept } from '../storage/tracked-table.js';
-import type { TrackedRelation } from '../tracking/apply-tracking.js';
+import type { HistoryColumn } from '../model/match-columns.js';
+import { type Entries, entriesOf, hasKeyOf, rowsBeforeBatch } from '../storage/entries.js';
+import type { TrackedRelation } from '../storage/tracked-table.js';
 
 const kinds = ['deleted', 'updated', 'inserted'] as const;
 
-export function rowsBeforeBatch(source: Entries, batch: number): Fragment {
-  const { entries, rows, keyList } = source;
-  const written = sql`(select * from ${entries} as entry where batch = ${batch})`;
-  const live = sql`(select * from ${rows} as live where (${keyList}) in (select ${keyList} from ${written} as own))`;
-  return rowsBefore(source, written, live);
-}
-
-/** Whether the table's row `alias` has the key of the row `past`. */
-export function hasKeyOf(source: Entries, alias: string): Fragment {
-  return join(
-    source.key.map((column) => sql`${asKept(alias, column)} = past.${source.alias(column)}`),
-    ' and ',
-  );
-}
-
-/** How a table's row `r` gets the values of the state `past`, and how that state becomes a new row. */
+/**
+ * SQL that restores a table from the earlier state `past`: `assignments` update a row `r`, and `columns` with `values`
+ * insert one.
+ */
 interface Restoration {
   readonly found: TrackedRelation;
   readonly source: Entries;
@@ -35,8 +22,9 @@ interface Restoration {
 const resultSetting = 'red.undo_counts';
 
 /**
- * One statement for all tables: foreign keys are checked at its end, so their order and cycles do not matter. Unique
- * values are checked row by row, though, so where rows have handed one over, they first step back one at a time.
+ * Restores all tables in one statement. Foreign keys are checked at its end, so the order of tables does not matter.
+ * Unique constraints are checked row by row, though. If one fails, as when two rows swapped a value, `stepBack` first
+ * undoes the writes one at a time.
  */
 export async function restoreRows(
   tx: SqlTransaction,
@@ -75,8 +63,9 @@ export async function restoreRows(
 }
 
 /**
- * Takes the batch's writes back in reverse order, through states that the tables have been in. What does not fit is
- * left to the statement that follows, as are the rows that must be inserted. It counts the rows it deletes in `removed`.
+ * Undoes the batch's writes one at a time, last first, so the tables pass only through states that they have had. It
+ * skips writes that violate a constraint and never inserts: the main statement does those afterwards. It counts the
+ * rows that it deletes in `removed`.
  */
 function stepBack(restorations: readonly Restoration[], batch: number): Fragment {
   // A row that the batch deleted and inserted again may have got children since, and is only updated.
@@ -129,11 +118,11 @@ async function restorationOf(tx: SqlTransaction, found: TrackedRelation): Promis
     where attrelid = ${relation.oid}::oid and attnum > 0 and not attisdropped and attgenerated = ''`);
   const writable = attributes.map((attribute) => ({
     ...attribute,
-    column: source.columns.find(({ name }) => name === attribute.name) as KeptColumn,
+    column: source.columns.find(({ name }) => name === attribute.name) as HistoryColumn,
   }));
 
   // An entry says nothing about a column that was added after it.
-  const restored = (column: KeptColumn, otherwise: Fragment): Fragment => sql`
+  const restored = (column: HistoryColumn, otherwise: Fragment): Fragment => sql`
     case when past.step >= ${column.addedStep} then past.${source.alias(column)}::${raw(column.type)}
          else (${otherwise})::${raw(column.type)} end`;
   const assignments = writable
@@ -160,7 +149,7 @@ function restoringParts(
         where existed and ${hasKeyOf(source, 'r')} and (select count(*) from ${part('deleted')}) >= 0
         returning 1`;
 
-  // Each part counts the one before it, which makes it wait: a unique value is freed before it is taken again.
+  // Each part counts the rows of the one before, which forces that order. So a unique value is freed before reuse.
   return sql`
     ${part('past')} as materialized ${rowsBeforeBatch(source, batch)},
     ${part('deleted')} as (

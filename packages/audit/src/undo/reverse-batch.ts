@@ -1,13 +1,14 @@
 import { RedError, type SqlTransaction, sql } from '@red/core';
 import { join, raw, sqlStateOf } from '@red/core/internal';
 import type { ReversalStep, RunCounts } from '@red/registry';
-import { stampStatement } from '../batches/batch.js';
-import { adm, settingName } from '../storage/names.js';
-import { applyTracking, type TrackedRelation } from '../tracking/apply-tracking.js';
+import { withApplicationTriggers } from '../capture/trigger-scopes.js';
+import { adm, settingName, stampStatement } from '../storage/names.js';
+import type { TrackedRelation } from '../storage/tracked-table.js';
+import { applyTracking } from '../tracking/apply-tracking.js';
 import { refuseCascades, refuseLaterWrites, undoConflict } from './conflicts.js';
 import { restoreRows } from './restore-rows.js';
 
-/** The registry's reversal for batches. Its writes are history too, under the number of the batch. */
+/** Undoes a batch, as a step of the registry's reversal. The undo's own writes are recorded under the same batch. */
 export async function reverseBatch(tx: SqlTransaction, { run, by, purge }: ReversalStep): Promise<RunCounts> {
   const batch = run.group;
   if (purge) throw notReversible(batch, 'the history of tracked tables is not purged. Leave purge out');
@@ -22,47 +23,40 @@ export async function reverseBatch(tx: SqlTransaction, { run, by, purge }: Rever
   tx.script(
     sql`${stampStatement(tx.db, batch, reversal?.user_name ?? undefined)}, set_config(${undoing}, 'on', true)`,
   );
-  // The application's own triggers fire, and may name its tables without a schema.
-  tx.script(sql`set local search_path to default`);
   try {
-    const counts = await restoreRows(tx, tables, batch);
-    await tx.script(sql`
-      set constraints all immediate;
-      set local search_path = pg_catalog, pg_temp;
-      select ${join([undoing, settingName(tx.db, 'batch'), settingName(tx.db, 'user_name')].map((name) => sql`set_config(${name}, '', true)`))}`);
+    const counts = await withApplicationTriggers(tx, () => restoreRows(tx, tables, batch));
+    const settings = [undoing, settingName(tx.db, 'batch'), settingName(tx.db, 'user_name')];
+    await tx.script(sql`select ${join(settings.map((name) => sql`set_config(${name}, '', true)`))}`);
     return counts;
   } catch (error) {
     if (!sqlStateOf(error)?.startsWith('23')) throw error;
     const reason = `the earlier rows no longer fit (${(error as Error).message})`;
-    throw undoConflict(
-      batch,
-      reason,
-      (error as RedError).details,
-      'Change the rows that are in their way, or correct them in a new batch',
-    );
+    const advice = 'Change the rows that are in their way, or correct them in a new batch';
+    throw undoConflict(batch, reason, (error as RedError).details, advice);
   }
 }
 
-/** Keeps writers out, so that what is checked is what is restored. */
+/** Locks the batch's tables against writers, so that no row changes between the checks and the undo. */
 async function lockTables(tx: SqlTransaction, batch: number): Promise<TrackedRelation[]> {
-  const written = await tx.query<{ oid: string; label: string; kept: string }>(sql`
+  const written = await tx.query<{ oid: string; label: string; has_history: string }>(sql`
     select relation::oid as oid, relation as label,
-           has_history and exists (select from pg_class where oid = relation) as kept
+           has_history and exists (select from pg_class where oid = relation) as has_history
     from ${adm(tx.db, 'tracked_table')}
     where id in (
       select tracked from ${adm(tx.db, 'batch_write')} where batch = ${batch} and inserted + updated + deleted > 0)
     order by id`);
   const tables: TrackedRelation[] = [];
   tx.limitLockWaits();
-  for (const { oid, label, kept } of written) {
-    if (kept !== 't') throw notReversible(batch, `it wrote to ${label}, which keeps no history or is gone`);
+  for (const { oid, label, has_history } of written) {
+    if (has_history !== 't')
+      throw notReversible(batch, `it wrote to ${label}, which keeps no history or is gone`);
     tx.script(sql`lock table ${raw(label)} in exclusive mode; set local row_security = off`);
     tables.push(await applyTracking(tx, oid));
   }
   return tables;
 }
 
-/** Retention announces itself in this row before it removes entries, and so takes turns with an undo. */
+/** Retention updates this row before it removes entries, so `for share` makes it and an undo take turns. */
 async function refuseExpired(
   tx: SqlTransaction,
   tables: readonly TrackedRelation[],

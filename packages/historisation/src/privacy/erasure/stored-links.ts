@@ -1,4 +1,4 @@
-import { auditFields, isSameColumn, type Sighting } from '@red/audit/internal';
+import { auditFields, type ColumnIdentity, isSameColumn } from '@red/audit/internal';
 import { sql, type Transaction } from '@red/core';
 import type { ErasureRule } from '../../model/records/privacy-records.js';
 
@@ -7,7 +7,7 @@ export interface LinkRecord {
   readonly columns: readonly string[];
   readonly personal: readonly string[];
   /** The other columns that the table had when it was linked. Version 1 of the format lacks them. */
-  readonly notPersonal?: readonly Sighting[];
+  readonly notPersonal?: readonly ColumnIdentity[];
   readonly rule: ErasureRule;
   /** Sums up the ledger's keys below a subject as they were when retention last searched the table for them. */
   readonly searchedFor?: string;
@@ -37,7 +37,7 @@ export async function storedLinks(tx: Transaction, subject?: string): Promise<St
     order by relation::text collate "C"`);
   const links = rows.map((row) => {
     const link: LinkRecord = JSON.parse(row.link);
-    const live: Sighting[] = JSON.parse(row.live);
+    const live: ColumnIdentity[] = JSON.parse(row.live);
     const naming = rows
       .filter(({ relation }) => relation === row.relation)
       .flatMap((each) => JSON.parse(each.link).columns);

@@ -1,0 +1,123 @@
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw, withLiterals } from '@red/core/internal';
+import { freeName } from '../model/free-name.js';
+import {
+  type ColumnIdentity,
+  type ColumnMatch,
+  type HistoryColumn,
+  matchColumns,
+} from '../model/match-columns.js';
+import { entryColumns } from '../storage/history-table.js';
+import { adm, stepSequence } from '../storage/names.js';
+import type { Relation } from '../storage/relation.js';
+
+/** Gives the history table the columns that its table has now, and moves pending values into them. */
+export async function alignHistory(
+  tx: SqlTransaction,
+  history: Fragment,
+  stored: readonly HistoryColumn[],
+  { columns: live, key }: Relation,
+): Promise<{ columns: HistoryColumn[]; hasNewKey: boolean }> {
+  const pending = await tx.query<ColumnIdentity>(sql`
+    select place, seen->>'name' as name
+    from ${history}, jsonb_each(history_pending) as pending (place, seen)
+    group by 1, 2
+    order by min(history_step)`);
+  const matches = matchColumns(stored, pending, live);
+  const taken = new Set([...Object.keys(entryColumns), ...matches.flatMap(unchangedName)]);
+
+  const rename = (from: string, to: string): Promise<void> =>
+    tx.script(sql`alter table ${history} rename ${identifier(from)} to ${identifier(to)}`);
+
+  // Columns may have swapped names, so each one that is renamed gets a temporary name first.
+  const used = new Set([
+    ...taken,
+    ...stored.map((each) => each.historyName),
+    ...live.map(({ name }) => name),
+  ]);
+  const temporaryNames = matches.map((match) => {
+    if (!match.stored || unchangedName(match).length > 0) return undefined;
+    const name = freeName('history_moving', used);
+    used.add(name);
+    rename(match.stored.historyName, name);
+    return name;
+  });
+
+  const columns: HistoryColumn[] = [];
+  for (const [index, match] of matches.entries()) {
+    const wanted = match.live ? match.name : `${match.name}_dropped`;
+    const historyName = unchangedName(match)[0] ?? freeName(wanted, taken);
+    taken.add(historyName);
+    const from = temporaryNames[index];
+    if (from) rename(from, historyName);
+    const keyPosition = match.live && key.includes(match.name) ? key.indexOf(match.name) : null;
+    columns.push({ ...(await alignColumn(tx, history, historyName, match)), historyName, keyPosition });
+  }
+
+  const filled = matches.flatMap((match, index) => {
+    const { historyName, historyType } = columns[index] as HistoryColumn;
+    const column = identifier(historyName);
+    if (match.pendingPlaces.length === 0) return [];
+    return sql`${column} = coalesce(${pendingValue(match)}::${raw(historyType)}, ${column})`;
+  });
+  if (filled.length > 0) {
+    await tx.script(
+      sql`update ${history} set ${join(filled)}, history_pending = null where history_pending is not null`,
+    );
+  }
+  const hasNewKey = matches.some(
+    (match, index) => (match.stored?.keyPosition ?? null) !== columns[index]?.keyPosition,
+  );
+  return { columns, hasNewKey };
+}
+
+/** The history column's name, unless the column is new, renamed or dropped. */
+function unchangedName({ stored, live }: ColumnMatch): string[] {
+  return stored && live?.name === stored.name ? [stored.historyName] : [];
+}
+
+function pendingValue({ pendingPlaces }: ColumnMatch): Fragment {
+  const values = pendingPlaces.map((place) => sql`history_pending->${place}->>'value'`);
+  return sql`coalesce(${join([...values, sql`null::text`])})`;
+}
+
+async function alignColumn(
+  tx: SqlTransaction,
+  history: Fragment,
+  historyName: string,
+  match: ColumnMatch,
+): Promise<Omit<HistoryColumn, 'historyName' | 'keyPosition'>> {
+  const { name, stored, live, pendingPlaces } = match;
+  if (stored && pendingPlaces.length === 0 && (!live || live.type === stored.type)) {
+    return { ...stored, name, place: live?.place ?? stored.place, dropped: !live };
+  }
+
+  const column = identifier(historyName);
+  const wanted = (live ?? stored)?.historyType ?? 'text';
+  const oldValue = stored ? sql`${column}::text` : sql`null`;
+  const texts = withLiterals(sql`select coalesce(${pendingValue(match)}, ${oldValue}) from ${history}`);
+  const [found] = await tx.query<{ exact: string; step: string }>(sql`
+    select ${adm(tx.db, 'converts_exactly')}(${texts}, ${wanted}) as exact,
+           coalesce((select min(history_step) from ${history} where history_pending ?| ${pendingPlaces}::text[]),
+                    nextval(${stepSequence(tx.db)}) - 1) as step`);
+  const { exact, step } = found as NonNullable<typeof found>;
+
+  // If a value does not convert exactly, the column becomes text, which can hold the values of all its types.
+  const historyType = exact === 't' ? wanted : 'text';
+  const type = raw(historyType);
+  if (!stored) await tx.script(sql`alter table ${history} add ${column} ${type}`);
+  else if (historyType !== stored.historyType) {
+    await tx.script(sql`alter table ${history} alter ${column} type ${type} using ${column}::text::${type}`);
+  }
+  return {
+    name,
+    place: (live ?? stored)?.place ?? '',
+    type: (live ?? stored)?.type ?? 'text',
+    historyType,
+    dropped: !live,
+    addedStep: stored?.addedStep ?? step,
+    retypedStep: stored ? step : '0',
+    rewrittenSteps: stored?.rewrittenSteps ?? [],
+    alteredBefore: stored?.alteredBefore ?? {},
+  };
+}
