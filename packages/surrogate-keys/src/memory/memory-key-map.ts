@@ -55,11 +55,11 @@ export function openMemoryKeyMap(tx: MemoryTransaction, name: string, writing: b
   const uidsOf = async (keys: readonly string[]): Promise<(number | undefined)[]> =>
     withErased(keys, await find(keys), { db: tx.db, domain: name, stored: stored.secret, writing, find });
 
-  async function number(keys: readonly string[]): Promise<number[]> {
+  const number = async (keys: readonly string[]): Promise<number[]> => {
     const { uids, added } = numberKeys(domain, keys, uidByKey, stored.lastUid);
     await addMappings(added.map((key) => [key, ++stored.lastUid]));
     return uids;
-  }
+  };
 
   return {
     domain,
