@@ -1,4 +1,4 @@
-/** Lets a promise be awaited late or never: its failure does not count as unhandled, and still reaches whoever waits. */
+/** Prevents an "unhandled rejection" for a promise that is awaited late or never. A later `await` still throws. */
 export function allowLateAwait<Result>(promise: Promise<Result>): Promise<Result> {
   promise.catch(() => {});
   return promise;

@@ -1,13 +1,13 @@
-/** Input past one of these is refused with `LIMIT_EXCEEDED`, or rejected where it is a single value. */
+/** Input beyond a limit fails with `LIMIT_EXCEEDED`. A single value beyond one is rejected. */
 export const limits = {
-  /** Postgres allows 1,600, less RED's own. */
+  /** Postgres allows 1,600. The rest is reserved for RED's own columns. */
   columns: 1_500,
   recordBytes: 64 * 1024 * 1024,
-  /** Of a row's values in a page of 8 kB. The rest is for headers and RED's columns, as wide as they can get. */
+  /** The size of a row's values in a page of 8 kB. The rest of the page is for headers and RED's own columns. */
   rowBytes: 7_700,
   jsonDepth: 200,
-  /** On either side of the decimal point. */
+  /** Applies to each side of the decimal point. */
   numericDigits: 1_000,
-  /** Postgres cuts longer names. */
+  /** Postgres truncates longer names. */
   identifierBytes: 63,
 } as const;

@@ -5,84 +5,85 @@ import type { ValueFormat } from './values/value-format.js';
 /** What a load reads: a connector, or any array, iterable or async iterable of objects. */
 export type Source = TextSource | ObjectSource | IncrementalSource;
 
+/** Objects to load. The optional properties let a connector say where they come from. */
 export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
-  /** Set where the objects come from a file, so that the file enters once. */
+  /** Set if the objects come from a file, so that the file is loaded only once. */
   readonly fileName?: string;
-  /** Where a file can hold several deliveries, names the one that is read. */
+  /** Names the part that is read, if a file can hold several deliveries. */
   readonly filePart?: string | undefined;
-  /** Asked once all objects are read. */
+  /** The load reads this property after the last object. */
   readonly valueFormat?: ValueFormat;
-  /** The SHA-256 of the file, in hex, once all objects are read. Unset, it is taken of the objects. */
+  /** The SHA-256 of the file, in hex, called after the last object. Without it, the load hashes the objects. */
   checksum?(): string;
-  /** The names that the source has even when it has no objects. Asked once all are read. */
+  /** The source's field names, which it has even without objects. Called after the last object. */
   header?(): readonly string[];
-  /** Set where the objects are the rows of a query in a warehouse's own database, so that a load can compare them there. */
+  /** Set if the objects come from a query in a warehouse's own database, so that a load can compare them there. */
   readonly inDatabase?: {
     readonly db: SqlDatabase;
     readonly query: Fragment;
     readonly acceptsRowSecurity?: boolean;
   };
-  /** Set where the objects are what another system holds now, so that they say nothing of an earlier date. */
+  /** Set if the objects are the present state of another system, and so are not valid for an earlier date. */
   readonly live?: boolean;
-  /** Equal for sources on one server, which can read one snapshot. */
+  /** Sources with an equal key are on one server, and can share a snapshot. */
   snapshotKey?(): unknown;
-  /** The same source, reading the snapshot of all that are given these connections. */
+  /** A copy of this source that reads the same snapshot as all other sources that get `shared`. */
   inSnapshot?(shared: SharedConnections, signal: AbortSignal | undefined): ObjectSource;
 };
 
-/** Sources add their connections as they open them, and whoever made the map ends them. */
+/** Each source adds the connections that it opens. The code that created the map ends them. */
 export type SharedConnections = Map<unknown, { end(): Promise<void> }>;
 
 /** A source that is read from where the last load stopped. Its cursor commits, and is reversed, with the data. */
 export interface IncrementalSource {
   readonly fileName?: undefined;
-  /** Tells this source's cursor from those of others that feed the same table. */
+  /** Identifies the cursor, since several sources can feed one table. */
   readonly cursorName: string;
-  /** As that of its readings. */
+  /** The same as `snapshotKey` of its readings. */
   snapshotKey?(): unknown;
-  /** Without a cursor, it gives all that the source has. */
+  /** Reads what is new since `cursor`, or everything if there is no cursor. */
   since(cursor: string | undefined, signal?: AbortSignal, last?: LastReading): IncrementalReading;
 }
 
 /** What a load knows when it resumes a source. */
 export interface LastReading {
-  /** What the last reading's `memo()` gave. */
+  /** The result of the last reading's `memo()`. */
   readonly memo?: string | undefined;
-  /** Whether history still shows the last reading, so that the same objects need not come again. */
+  /** True if history still holds the last reading, so the source may skip objects that have not changed. */
   readonly skipUnchanged?: boolean;
   /** The table's zone. */
   readonly timeZone?: string;
 }
 
-/** Its functions are asked once all objects are read. */
+/** One reading of an incremental source. The load calls its functions after the last object. */
 export type IncrementalReading = ObjectSource & {
   cursor(): string | undefined;
   /** A short text that is committed with the cursor. */
   memo?(): string;
-  /** Whether the last reading had all of these objects. The load then drops them. */
+  /** True if the last reading already had all these objects. The load then drops them. */
   isUnchanged?(): boolean;
 };
 
 /**
- * A source whose records are stretches of text. It finds where they begin and end, and splits one into fields
+ * A source whose records are ranges of text. It finds where they begin and end, and splits one into fields
  * only when asked, so that a load can recognise unchanged records without parsing them.
  */
 export interface TextSource {
   readonly fileName?: string | undefined;
-  /** Where a file can hold several deliveries, names the one that is read, such as a sheet. */
+  /** Names the part that is read, such as a sheet, if a file can hold several deliveries. */
   readonly filePart?: string | undefined;
   /** Whether `open` can be called again. Other sources are read to their end before the load begins. */
   readonly repeatable: boolean;
-  /** `expected` tells the table's names for its columns, which helps to find the header, and whether any is a number. */
+  /** `expected` describes the table: its column names, which help to find the header, and whether it has numbers. */
   open(
     signal?: AbortSignal,
     expected?: { isKnownName(name: string): boolean; readonly readsNumbers?: boolean },
   ): Promise<Extract>;
 }
 
-/** One reading of a text source. Where that is not repeatable, `header` and `spelling` may fill in as it is read. */
+/** One reading of a text source. If the source is not repeatable, `header` and `valueFormat` may grow during it. */
 export interface Extract {
-  /** Empty where the source holds nothing at all. */
+  /** Empty if the source is completely empty. */
   readonly header: readonly string[];
   readonly valueFormat: ValueFormat;
   /** Names every setting on which `fields` depends: under one dialect, equal text means equal fields. */
@@ -90,11 +91,11 @@ export interface Extract {
   /** The size of all records, roughly, where it is known. */
   readonly totalBytes?: number | undefined;
   readonly batches: AsyncIterable<RecordBatch>;
-  /** Splits one record. A sound record has one field for each name in the header. */
+  /** Splits one record. A valid record has one field for each name in the header. */
   fields(record: string): unknown[];
   /** The SHA-256 of the content, in hex, once all batches are read. */
   checksum(): string;
-  /** Of a file of lines, whether it ends with a line end, once all batches are read. One that was cut off mostly does not. */
+  /** Whether the file ends with a line end, which a truncated file usually does not. Called after the last batch. */
   hasFinalLineEnd?(): boolean | undefined;
   close(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import { RedError } from '../red-error.js';
 import type { Database } from './database.js';
 
-/** Catches a forgotten `await`, a URL or a driver's own client where the handle belongs. */
+/** Gives a clear error if a caller passes a promise, a URL or a driver's client instead of a handle. */
 export function checkDatabase(db: Database): void {
   if (typeof db?.slot === 'function') return;
   const advice =

@@ -1,3 +1,4 @@
+import { cancelled } from '../cancellation.js';
 import { RedError } from '../red-error.js';
 
 const programLimitExceeded = '54000';
@@ -5,10 +6,11 @@ const lostConnection = /^(?:08|57P0|CONNECT|E(?:CONN|PIPE|TIMEDOUT|NOTFOUND|HOST
 const tlsFailure = /SSL_|TLS_|CERT|CRL|^UNABLE_TO_|^INVALID_(?:CA|PURPOSE)$/;
 
 /**
- * Wraps a driver's error. The original is not kept as the cause, because its detail, context and parameters can
- * quote a row. So can the message of a data exception (class 22).
+ * Wraps a driver's error, or gives `CANCELLED` if the signal has fired. The original is not kept as the cause, because
+ * its detail, context and parameters can quote a row. So can the message of a data exception (class 22).
  */
-export function databaseError(error: unknown): RedError {
+export function databaseError(error: unknown, signal?: AbortSignal): RedError {
+  if (signal?.aborted) return cancelled(signal);
   if (error instanceof RedError) return error;
   const { code = '', message = String(error) } = error as { code?: string; message?: string };
   const details = { sqlState: code };
@@ -37,12 +39,12 @@ export function databaseError(error: unknown): RedError {
   }
   const reason = String(code).startsWith('22') ? 'a value was not accepted' : message;
   return new RedError('DATABASE_ERROR', `Postgres reported ${code}: ${reason}. The transaction is undone.`, {
-    details: { ...details, ...objectsNamed(error as Record<string, string | undefined>) },
+    details: { ...details, ...constraintDetails(error as Record<string, string | undefined>) },
   });
 }
 
-/** What a violated constraint belongs to. postgres.js ends the names of these fields in `_name`. */
-function objectsNamed(error: Record<string, string | undefined>): Record<string, string> {
+/** Where a constraint was violated. PGlite calls the field `table`, and postgres.js `table_name`. */
+function constraintDetails(error: Record<string, string | undefined>): Record<string, string> {
   const [schema, table, column, constraint] = ['schema', 'table', 'column', 'constraint'].map(
     (field) => error[`${field}_name`] ?? error[field],
   );

@@ -4,70 +4,76 @@ import type { Slots } from './slots.js';
 
 /** The handle that every RED function takes: from `connect`, `openEmbedded` or `inMemory`. */
 export type Database = MemoryDatabase | SqlDatabase;
+/** An open transaction on either kind of database. */
 export type Transaction = MemoryTransaction | SqlTransaction;
 
+/** The schemas of a warehouse, without its prefix. */
 export const layers = ['adm', 'tsa', 'psa', 'psb', 'psv', 'apb', 'apv', 'history'] as const;
 export type Layer = (typeof layers)[number];
 
 /** A result row. Every value is the server's own text, so that no driver converts or rounds it. */
 export type TextRow = Record<string, string | null>;
 
+/** How a transaction runs. By default it is read committed and can write. */
 export interface TransactionOptions {
   readonly signal?: AbortSignal | undefined;
   /** One read-only snapshot for all its queries. */
   readonly snapshot?: boolean;
   /** Leaves the connection's time zone, date style and search path alone, for an application's own SQL. */
   readonly keepSettings?: boolean;
-  /** The work hands over to an application's code. Such transactions leave a connection for the calls of that code. */
+  /** The work calls application code. The pool keeps one connection free for the calls that this code makes. */
   readonly runsCallback?: boolean;
   /**
-   * The work may be rolled back and run again from its start. So it need not keep its connection while it waits for
-   * a lock, nor keep readers waiting behind a change of a table.
+   * The work may be rolled back and run again from its start. RED does that when a wait for a lock gets long, to free
+   * the connection and to let waiting readers through. The work must change nothing outside its transaction.
    */
   readonly restartable?: boolean;
-  /** Locks that restartable work will take, in order. It waits for this handle's earlier takers without a connection. */
+  /** The locks that restartable work will take, in order. Within a handle it queues for them without a connection. */
   readonly queueFor?: readonly string[];
 }
 
 interface Handle {
-  /** A package's own state: its data in memory, its caches on Postgres. */
+  /** Holds a package's state for this handle: its data in memory, or its caches on Postgres. */
   readonly slot: Slots;
-  /** Ends the connections that RED opened. A host's own `sql` stays open. */
+  /** Ends the connections that RED opened. A pool that the application passed in stays open. */
   close(): Promise<void>;
 }
 
 interface TransactionScope {
-  /** Waits for a lock that is held until the transaction ends. Locks of different warehouses do not meet. */
+  /** Waits for a lock that is held until the transaction ends. Each warehouse has its own set of names. */
   lock(name: string): Promise<void>;
   onCommit(action: () => void): void;
   /** Actions run in reverse order. In memory this is how a change is undone. */
   onRollback(action: () => void): void;
   /**
-   * Awaits an application's code. Where that code uses the outer handle and would wait for ever for a connection,
-   * it fails at once instead.
+   * Runs application code. If that code uses the outer handle and no connection can become free, its call fails at
+   * once instead of waiting for ever.
    */
   guard<T>(code: () => T): T;
 }
 
+/** A transaction on a database from `inMemory`. */
 export interface MemoryTransaction extends TransactionScope {
   readonly kind: 'memory';
   readonly db: MemoryDatabase;
 }
 
+/** A database from `inMemory`. */
 export interface MemoryDatabase extends Handle {
   readonly kind: 'memory';
-  /** Transactions run one at a time. Readers take one too, so that they never see half a change. */
+  /** Transactions run one at a time. Reads use one too, so they never see half a change. */
   transaction<T>(work: (tx: MemoryTransaction) => Promise<T> | T, options?: TransactionOptions): Promise<T>;
 }
 
+/** Anything that runs a query: a handle or a transaction. */
 export interface SqlQueries {
   query<Row = TextRow>(statement: Statement): Promise<Row[]>;
 }
 
 /**
- * Operations run in the order in which they are called, so writes need not be awaited one by one. After one
- * fails, all later ones and the commit fail with its error. Queries and locks that are called together, with no
- * `await` between them, share one round trip and fail together.
+ * A transaction on Postgres. Operations run in the order of their calls, so writes need not be awaited one by one.
+ * After one fails, all later ones and the commit fail with its error. Queries and locks that are called with no
+ * `await` between them share one round trip and fail together.
  */
 export interface SqlTransaction extends TransactionScope, SqlQueries {
   readonly kind: 'postgres';
@@ -75,26 +81,29 @@ export interface SqlTransaction extends TransactionScope, SqlQueries {
   /** Several statements in one round trip, with their values as literals. For DDL, not for a row's values. */
   script(statements: Fragment): Promise<void>;
   /**
-   * Call it before DDL on anything that others may be using. From then on a restartable transaction waits only briefly
-   * for any lock, and otherwise starts again.
+   * Call it before DDL on an object that others may be using. From then on a restartable transaction waits only
+   * briefly for any lock. If the wait runs out, it starts again.
    */
   limitLockWaits(): void;
   /**
-   * `target` is a table with its column list; text is lines made by `encodeFields`, each with its line end. Rows are
-   * gathered by table, and sent before any other operation.
+   * `target` is a table with its column list. Text rows are lines from `encodeFields`, each with its line end. Rows
+   * are buffered by table, and sent before the next other operation.
    */
   copyIn(target: Fragment, rows: string | BinaryRows): void;
-  /** The query's values are sent as literals. */
+  /** Gives a query's result in the format of COPY. The query's values are sent as literals. */
   copyOut(query: Fragment, format?: 'text' | 'binary'): Promise<Buffer>;
-  /** The same in text, handed over while it arrives, in parts that hold whole lines. */
+  /** Like `copyOut` in text, but streams the result to `take`. Each part holds whole lines. */
   copyOutInParts(query: Fragment, take: (part: Buffer) => void): Promise<void>;
   /** Resolves once all operations called so far are done. */
   settle(): Promise<void>;
-  /** Waits while Postgres is far behind with the rows given to `copyIn`. */
+  /** Backpressure: waits while Postgres is far behind with the rows given to `copyIn`. */
   keepUp(): Promise<void>;
 }
 
-/** Its own `query` runs under the connection's settings: read instants there through `isoInstant`. */
+/**
+ * A database from `connect` or `openEmbedded`. Outside a transaction, `query` runs with the connection's own time zone
+ * and date style.
+ */
 export interface SqlDatabase extends Handle, SqlQueries {
   readonly kind: 'postgres';
   readonly engine: 'server' | 'embedded';
@@ -107,9 +116,10 @@ export interface SqlDatabase extends Handle, SqlQueries {
   transaction<T>(work: (tx: SqlTransaction) => Promise<T> | T, options?: TransactionOptions): Promise<T>;
 }
 
+/** A query, with hints for the driver. */
 export interface Statement extends Fragment {
-  /** Rows come as lists of values, whatever their columns are called. */
+  /** Gives each row as an array of values, so column names do not matter. */
   readonly asLists?: boolean;
-  /** It may be prepared. Its text must then change whenever the types of its values or columns do. */
+  /** The driver may prepare the statement. Its text must then change whenever the types of its values or columns do. */
   readonly repeated?: boolean;
 }

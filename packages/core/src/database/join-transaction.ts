@@ -2,8 +2,8 @@ import type { Database, Transaction } from './database.js';
 import { createSlots, type Slots } from './slots.js';
 
 /**
- * A handle whose transactions are all part of `tx`, so that functions which take a database commit together or not
- * at all. Use it for one call at a time, and let any failure end `tx`.
+ * A handle whose transactions are all part of `tx`, so that several functions which take a database commit together.
+ * Make one call at a time on it. After a failure, let `tx` roll back.
  */
 export function joinTransaction(tx: Transaction): Database {
   const outer = tx.db;

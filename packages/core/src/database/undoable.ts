@@ -1,6 +1,6 @@
 import type { MemoryTransaction } from './database.js';
 
-/** Sets an entry, or deletes it for `undefined`, and puts the old one back if the transaction fails. */
+/** Sets an entry, or deletes it for `undefined`, and restores the old value if the transaction fails. */
 export function undoablePut<Key, Value>(
   tx: MemoryTransaction,
   map: Map<Key, Value>,
@@ -14,7 +14,7 @@ export function undoablePut<Key, Value>(
   write(value);
 }
 
-/** Appends an item, and takes it off again if the transaction fails. */
+/** Appends an item, and removes it again if the transaction fails. */
 export function undoablePush<Item>(tx: MemoryTransaction, list: Item[], item: Item): void {
   tx.onRollback(() => list.pop());
   list.push(item);

@@ -45,14 +45,14 @@ export function defineTable<
   };
 
   const problems = [...tableProblems(table)];
-  // The schema drops this name without a word.
+  // zod silently drops this key, so `tableProblems` cannot see it.
   if (Object.hasOwn(definition.columns, '__proto__'))
     problems.push('the column name "__proto__" is reserved');
   if (problems.length > 0) throw new RedError('INVALID_DEFINITION', `${subject}: ${problems.join('; ')}.`);
   return table;
 }
 
-/** The schema fills in `false` for what is left out, but only a stated `false` may take protection away. */
+/** Lists the settings given as `false`. That is the default too, but only an explicit `false` ends protection. */
 function protectionTurnedOff({
   columns,
   computed = {},

@@ -5,16 +5,16 @@ import { isTimeZone } from '../values/time-zone.js';
 const name = z.string().min(1);
 const names = z.preprocess((given) => (typeof given === 'string' ? [given] : given), z.array(name));
 const type = z.enum(valueTypes);
-const off = z.boolean().default(false);
+const flag = z.boolean().default(false);
 
 const column = z.preprocess(
   (given) => (typeof given === 'string' ? { type: given } : given),
   z.strictObject({
     type,
     from: names.default([]),
-    optional: off,
-    required: off,
-    nullable: off,
+    optional: flag,
+    required: flag,
+    nullable: flag,
     check: z
       .custom<z.ZodType>(
         (given) => typeof (given as z.ZodType)?.safeParse === 'function',
@@ -22,13 +22,13 @@ const column = z.preprocess(
       )
       .optional(),
     tracked: z.boolean().default(true),
-    personal: off,
-    sensitive: off,
+    personal: flag,
+    sensitive: flag,
     references: z.union([name, z.literal(false)]).optional(),
     codes: name.optional(),
     renamedFrom: name.optional(),
-    retired: off,
-    hidden: off,
+    retired: flag,
+    hidden: flag,
     exposeAs: name.optional(),
   }),
 );
@@ -47,25 +47,25 @@ export const definitionSchema = z.strictObject({
   key: z.array(name).min(1),
   columns: z.record(name, column),
   rowsBy: z.array(name).default([]),
-  // `false` is stored as nothing, so that stating the default is no change of the definition.
+  // `false` is not stored, so writing out the default does not change the definition.
   keyIsPublic: z
     .boolean()
     .transform((isPublic) => isPublic || undefined)
     .optional(),
   businessTime: z.enum(['date', 'timestamp']).default('date'),
   timeZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').default('UTC'),
-  events: off,
+  events: flag,
   validity: z.strictObject({ from: name, to: name, end: z.enum(['inclusive', 'exclusive']) }).optional(),
   domains: z.record(name, domain).default({}),
   references: z
     .record(name, z.strictObject({ table: name, columns: z.array(name).min(1) }).or(z.literal(false)))
     .default({}),
   computed: z
-    .record(name, z.strictObject({ type, sql: name, personal: off, sensitive: z.boolean().default(true) }))
+    .record(name, z.strictObject({ type, sql: name, personal: flag, sensitive: z.boolean().default(true) }))
     .default({}),
   dataset: name.optional(),
   stagingDays: z.number().min(0).max(36_500).default(10),
   stage: z.enum(['changes', 'all']).default('changes'),
-  distributed: off,
+  distributed: flag,
   revision: z.number().int().min(1).default(1),
 });

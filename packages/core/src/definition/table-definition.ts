@@ -1,9 +1,10 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
 
+/** A column with its options. A column that needs none can be given as just its type. */
 export interface ColumnDefinition {
   readonly type: ValueType;
-  /** Its other names in sources. */
+  /** Other names that the column has in sources. */
   readonly from?: string | readonly string[];
   /** A source may lack the column, which then is NULL. */
   readonly optional?: boolean;
@@ -15,16 +16,16 @@ export interface ColumnDefinition {
   readonly check?: z.ZodType;
   /** With `false`, a change in this column alone makes no new version. */
   readonly tracked?: boolean;
-  /** Once stored, this stays until `false` is applied. So do `sensitive`, `hidden` and `references`. */
+  /** Once stored, this stays until an explicit `false` is applied. So do `sensitive`, `hidden` and `references`. */
   readonly personal?: boolean;
   readonly sensitive?: boolean;
   /** The table whose key this column holds. */
   readonly references?: string | false;
   /** The code category that translates its values. */
   readonly codes?: string;
-  /** Its earlier name in this table. The stored values move to the new name. */
+  /** The column's earlier name. The stored values move to the new name. */
   readonly renamedFrom?: string;
-  /** Sources no longer bring it. Stored versions keep their values, and its absence is no change. */
+  /** Sources no longer deliver it. Stored versions keep their values, and its absence makes no new version. */
   readonly retired?: boolean;
   /** Left out of the PSB views. */
   readonly hidden?: boolean;
@@ -51,11 +52,12 @@ export interface ValidityDefinition {
   readonly end: 'inclusive' | 'exclusive';
 }
 
-export interface DomainDefinition<Name extends string = string> {
-  /** The columns that this feed brings: `true`, or the column's name in this feed. The key is always brought. */
+interface DomainDefinition<Name extends string = string> {
+  /** The columns that this feed delivers: `true`, or the column's name in this feed. The key is always included. */
   readonly columns?: { readonly [Column in Name]?: true | string | readonly string[] };
 }
 
+/** What `defineTable` takes. */
 export interface TableDefinition<
   Columns extends ColumnDefinitions = ColumnDefinitions,
   Key extends keyof Columns & string = keyof Columns & string,
@@ -71,9 +73,9 @@ export interface TableDefinition<
   readonly businessTime?: 'date' | 'timestamp';
   /** Decides what "today" is, and reads times that have no offset. `'UTC'` unless set. */
   readonly timeZone?: string;
-  /** Rows belong to their business date alone, instead of holding until the next delivery. */
+  /** Rows are valid only on their business date, and not until the next delivery. */
   readonly events?: boolean;
-  /** Rows bring their own validity. */
+  /** Each row has its own period of validity. */
   readonly validity?: ValidityDefinition;
   /** Independent feeds into this table. */
   readonly domains?: Readonly<Record<string, DomainDefinition<NoInfer<keyof Columns & string>>>>;
@@ -92,7 +94,7 @@ export interface TableDefinition<
   readonly stagingDays?: number;
   /** With `'all'`, records recognised as unchanged are staged too. */
   readonly stage?: 'changes' | 'all';
-  /** Spreads its history over the workers of a Citus cluster, for good. Memory and embedded keep it in one place. */
+  /** Spreads its history over the workers of a Citus cluster. This cannot be undone. Memory and embedded ignore it. */
   readonly distributed?: boolean;
   /** Raise it to return on purpose to a definition that the warehouse has seen before. */
   readonly revision?: number;

@@ -3,7 +3,7 @@ import { identifierProblem } from '../sql/quoting.js';
 import { foldName, tableSuffixes, technicalColumns } from './reserved-names.js';
 import type { Column, Table } from './table.js';
 
-/** Everything that is wrong with a table whose parts each have the right shape. */
+/** Lists the problems of a definition that has passed the schema: those between its parts, and reserved names. */
 export function* tableProblems(table: Table): Generator<string> {
   if (table.columns.length + table.computed.length > limits.columns) {
     // The other checks compare columns in pairs.

@@ -22,6 +22,7 @@ export interface Column {
   readonly exposeAs: string;
 }
 
+/** A column that the PSB views calculate with SQL, with every default filled in. */
 export interface ComputedColumn {
   readonly name: string;
   readonly type: ValueType;
@@ -30,6 +31,7 @@ export interface ComputedColumn {
   readonly sensitive: boolean;
 }
 
+/** Columns that hold the key of another table's row. */
 export interface Reference {
   /** The column's name, or the name given to a reference of several columns. */
   readonly name: string;
@@ -37,9 +39,10 @@ export interface Reference {
   readonly columns: readonly string[];
 }
 
+/** One of the independent feeds into a table. */
 export interface BusinessDomain {
   readonly name: string;
-  /** The columns that the feed brings, each with its own names there. Unset, it brings all. */
+  /** The columns that the feed delivers, each with its names in that feed. If unset, it delivers all. */
   readonly columns?: readonly { readonly name: string; readonly from: readonly string[] }[] | undefined;
 }
 
@@ -70,6 +73,7 @@ export interface Table<Row = Record<string, unknown>, Key = Record<string, unkno
 
 /** The type of a table's rows, as `read` returns them. */
 export type RowOf<T extends Table> = NonNullable<T['~types']>['row'];
+/** The type of a table's key: an object with only the key columns. */
 export type KeyOf<T extends Table> = NonNullable<T['~types']>['key'];
 
 interface ValueOfType {

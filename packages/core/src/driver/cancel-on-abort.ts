@@ -2,7 +2,10 @@ import type { Connection } from './driver.js';
 
 const cancelAgainMilliseconds = 250;
 
-/** Postgres ignores a request that arrives between two statements, so it is repeated until it is stopped. */
+/**
+ * Cancels the connection's statement when the signal fires. Postgres ignores a request that arrives between two
+ * statements, so the request is repeated until the returned function is called.
+ */
 export function cancelOnAbort(connection: Connection, signal: AbortSignal | undefined): () => void {
   let again: NodeJS.Timeout | undefined;
   function cancel(): void {

@@ -7,10 +7,10 @@ import { raw } from '../sql/fragment.js';
 import type { Connection, Driver } from './driver.js';
 import { textQuery } from './postgres-js.js';
 
-// The garbage collector does not move strings of this size.
+/** A part becomes a string so large that the garbage collector does not copy it. */
 const partBytes = 256 * 1024;
 
-/** A pooler may not keep prepared statements: PgBouncer does so only from 1.21, and only if it is told to. */
+/** Statements are prepared only without a pooler. PgBouncer supports them only from 1.21, and only if configured to. */
 interface Route {
   isDirect?: boolean;
 }
@@ -24,15 +24,15 @@ function usageOf(pool: Sql): PoolUsage {
   return usage;
 }
 
-export function postgresJsDriver(pool: Sql, owned: boolean): Driver {
+export function postgresJsDriver(pool: Sql, ownsPool: boolean): Driver {
   const route: Route = {};
   return {
     engine: 'server',
     usage: usageOf(pool),
     acquire: async (signal) => connectionOf(await pool.reserve().signal(signal), route),
     close: async () => {
-      if (!owned) return;
-      // Idle sockets do not keep the process alive, so it would end before they have closed.
+      if (!ownsPool) return;
+      // Idle sockets do not keep the process alive, so without this timer it would exit before they have closed.
       const keepAlive = setInterval(() => {}, 1000);
       await pool.end().finally(() => clearInterval(keepAlive));
     },
@@ -43,7 +43,7 @@ function connectionOf(reserved: ReservedSql, route: Route): Connection {
   let free: Promise<void> = Promise.resolve();
   const copies = new Set<PendingQuery<TextRow[]>>();
 
-  /** Nothing can be sent during a COPY, so each operation says when the next one may go. */
+  /** Nothing can be sent during a COPY, so each operation calls `sent` when the next one may start. */
   function inOrder<T>(operation: (sent: () => void) => Promise<T>): Promise<T> {
     const turn = free;
     let sent = (): void => {};
@@ -55,7 +55,7 @@ function connectionOf(reserved: ReservedSql, route: Route): Connection {
 
   function send<T>(query: () => Promise<T>): Promise<T> {
     return inOrder(async (sent) => {
-      // A query starts when it is listened to.
+      // postgres.js sends a query only when `then` is called.
       const result = query().then((rows) => rows);
       sent();
       return result;
@@ -76,8 +76,8 @@ function connectionOf(reserved: ReservedSql, route: Route): Connection {
   const queryOf = (statement: Statement): PendingQuery<TextRow[]> =>
     textQuery(reserved, statement, Boolean(statement.repeated && route.isDirect));
 
-  /** A pooler greets its clients with a process id of its own. */
-  async function learnRoute(): Promise<void> {
+  /** Detects a pooler: the process id that it announces on connecting differs from the server's. */
+  async function detectPooler(): Promise<void> {
     const rows = await send(() => queryOf(raw('select pg_backend_pid() as pid')));
     route.isDirect = rows[0]?.pid === String(rows.state.pid);
   }
@@ -87,7 +87,7 @@ function connectionOf(reserved: ReservedSql, route: Route): Connection {
     query: async (statements) => {
       const results = send(() => reserved.batch(statements.map(queryOf)));
       if (route.isDirect === undefined && statements.some(({ repeated }) => repeated))
-        await Promise.allSettled([results, learnRoute()]);
+        await Promise.allSettled([results, detectPooler()]);
       return (await results).map((rows) => Array.from(rows));
     },
     script: async (text) => {
@@ -111,16 +111,16 @@ function connectionOf(reserved: ReservedSql, route: Route): Connection {
         await readParts(stream, take);
       }),
     cancel: () => {
-      // To postgres.js a COPY is no longer active once it has given its stream, and it would not cancel it.
+      // postgres.js cancels only active queries, and marks a COPY as inactive once it has returned its stream.
       for (const query of copies) Object.assign(query, { active: true });
-      // The request needs a new connection. Where it gets none, the statement just runs to its end.
+      // The request needs a new connection. If that fails, the statement just runs to its end.
       for (const each of [reserved, ...copies]) Promise.resolve(each.cancel()).catch(() => {});
     },
     release: () => reserved.release(),
   };
 }
 
-/** Each row arrives as a Buffer of its own, and is worth decoding only together with others. */
+/** postgres.js gives one Buffer for each row. They are joined into large parts, which are faster to decode. */
 async function readParts(stream: Readable, take: (part: Buffer) => void): Promise<void> {
   let rows: Buffer[] = [];
   let bytes = 0;

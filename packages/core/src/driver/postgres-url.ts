@@ -2,7 +2,7 @@ import { RedError } from '../red-error.js';
 import { takeTlsParameters, tlsConnectOptions, tlsSettings } from './tls-parameters.js';
 
 /** A Postgres URL as postgres.js takes it. */
-export interface PostgresUrl {
+interface PostgresUrl {
   readonly url: string;
   readonly options: { readonly ssl?: false | 'prefer' | object };
 }
@@ -28,7 +28,7 @@ const ignored = new Set([
   'uselibpqcompat',
 ]);
 
-/** To pass over one of these could lead to another server, or to a less protected one. */
+/** Ignoring one of these could lead to another server, or to a less protected one. */
 const unsupported = new Set(['hostaddr', 'passfile', 'requirepeer', 'service']);
 
 /**
@@ -47,7 +47,7 @@ export function readPostgresUrl(given: string): PostgresUrl {
 
 function translate(name: string, value: string, query: URLSearchParams): [string, string][] {
   if (unsupported.has(name) || (name === 'gssencmode' && value === 'require'))
-    throw refusal(name, 'is not supported', 'Give the host, the login and sslmode in the URL itself');
+    throw parameterError(name, 'is not supported', 'Give the host, the login and sslmode in the URL itself');
   const throughPooler = query.get('pgbouncer') === 'true';
   switch (name) {
     case 'pgbouncer':
@@ -59,7 +59,7 @@ function translate(name: string, value: string, query: URLSearchParams): [string
     case 'connection_limit':
     case 'max':
       if (!/^[1-9]\d*$/.test(value))
-        throw refusal(name, 'is no size of a pool', 'Give a whole number from 1');
+        throw parameterError(name, 'is no size of a pool', 'Give a whole number from 1');
       return [['max', value]];
     case 'keepalives':
       return value === '0' ? [['keep_alive', '0']] : [];
@@ -72,7 +72,7 @@ function translate(name: string, value: string, query: URLSearchParams): [string
   }
 }
 
-function refusal(name: string, problem: string, advice: string): RedError {
+function parameterError(name: string, problem: string, advice: string): RedError {
   return new RedError(
     'INVALID_OPTIONS',
     `The URL's parameter "${name}" ${problem}. No connection was made. ${advice}.`,

@@ -7,7 +7,7 @@ const modes = ['disable', 'prefer', 'require', 'verify-ca', 'verify-full'] as co
 type TlsMode = (typeof modes)[number];
 
 /** What the parameters of a URL ask of TLS. */
-export interface TlsSettings {
+interface TlsSettings {
   readonly mode: TlsMode;
   /** Certificates and versions, as `node:tls` takes them. */
   readonly context: SecureContextOptions;
@@ -16,13 +16,13 @@ export interface TlsSettings {
 type Parameter = readonly [name: string, value: string];
 
 /** `on` verifies in full, as `ssl=true` does in most clients, unless another parameter says how much to verify. */
-type Demand = TlsMode | 'on' | 'unverified' | 'nothing';
+type Requirement = TlsMode | 'on' | 'unverified' | 'nothing';
 
-const flag = (yes: Demand, no: Demand): Record<string, Demand> => ({
+const flag = (yes: Requirement, no: Requirement): Record<string, Requirement> => ({
   ...{ true: yes, 1: yes, yes, on: yes },
   ...{ false: no, 0: no, no, off: no },
 });
-const modeValues: Record<string, Demand> = {
+const modeValues: Record<string, Requirement> = {
   ...flag('on', 'disable'),
   ...{ disable: 'disable', disabled: 'disable', none: 'disable' },
   ...{ allow: 'prefer', prefer: 'prefer', preferred: 'prefer' },
@@ -41,8 +41,8 @@ const modeValues: Record<string, Demand> = {
   },
 };
 
-/** The spellings of libpq, the MySQL and MariaDB clients, JDBC, Prisma, and the drivers of Go, Python and .NET. */
-const demands: Record<string, Record<string, Demand>> = {
+/** The parameter names of libpq, the MySQL and MariaDB clients, JDBC, Prisma, and the drivers of Go, Python and .NET. */
+const requirements: Record<string, Record<string, Requirement>> = {
   sslmode: modeValues,
   tlsmode: modeValues,
   ssl: modeValues,
@@ -73,18 +73,18 @@ const versions: readonly SecureVersion[] = ['TLSv1', 'TLSv1.1', 'TLSv1.2', 'TLSv
 
 const tlsName = /ssl|tls|cert|^encrypt$|^secure|verif|unauthorized|(?:key|trust)store/;
 const joinedWrongly = /[?;,][\w-]*(?:ssl|tls)[\w-]*=/i;
-const plain = (text: string): string => text.toLowerCase().replace(/[-_. ]/g, '');
+const normalised = (text: string): string => text.toLowerCase().replace(/[-_. ]/g, '');
 const entry = <T>(table: Record<string, T>, name: string): T | undefined =>
   Object.hasOwn(table, name) ? table[name] : undefined;
 
 /** Whether a parameter is about TLS, in any letter case and with or without separators. */
 export function isTlsParameter(name: string): boolean {
-  return tlsName.test(plain(name));
+  return tlsName.test(normalised(name));
 }
 
 /**
  * Takes the TLS parameters out of a URL, except those that `leave` picks for the client to read itself. Clients
- * ignore the spellings of other clients, and would connect in plain text.
+ * ignore the parameter names of other clients, and would connect in plain text.
  */
 export function takeTlsParameters(
   url: string,
@@ -99,7 +99,7 @@ export function takeTlsParameters(
     .filter((pair) => {
       const [[name, value] = ['', '']] = new URLSearchParams(pair);
       if (joinedWrongly.test(pair))
-        throw refusal('A TLS parameter is not set apart by "&"', 'Correct the URL');
+        throw tlsError('A TLS parameter is not set apart by "&"', 'Correct the URL');
       if (!isTlsParameter(name) || leave(name, value)) return true;
       parameters.push([name, value]);
       return false;
@@ -109,19 +109,19 @@ export function takeTlsParameters(
 
 /** Reads the files that are named. The strictest parameter wins, and an unknown name or value is an error. */
 export function tlsSettings(parameters: readonly Parameter[]): TlsSettings | undefined {
-  const asked = new Set<Demand>();
+  const asked = new Set<Requirement>();
   const context: SecureContextOptions = {};
   for (const [given, value] of parameters) {
-    const name = plain(given);
-    const [values, file] = [entry(demands, name), entry(files, name)];
-    if (values) asked.add(entry(values, plain(value)) ?? unknownValue(given));
+    const name = normalised(given);
+    const [values, file] = [entry(requirements, name), entry(files, name)];
+    if (values) asked.add(entry(values, normalised(value)) ?? unknownValue(given));
     else if (file === 'ca' && value === 'system') asked.add('verify-full');
     else if (file) context[file] = readNamedFile(given, value);
     else if (name === 'sslpassword') context.passphrase = value;
     else if (name === 'sslminprotocolversion') context.minVersion = version(given, value);
     else if (name === 'sslmaxprotocolversion') context.maxVersion = version(given, value);
     else
-      throw refusal(
+      throw tlsError(
         `The TLS parameter ${/^[\w.-]{1,60}$/.test(given) ? `"${given}" ` : ''}is not known`,
         'Use sslmode, sslrootcert, sslcert and sslkey in its place',
       );
@@ -135,11 +135,11 @@ export function tlsSettings(parameters: readonly Parameter[]): TlsSettings | und
   return mode && { mode, context };
 }
 
-function strictestMode(asked: ReadonlySet<Demand>, context: SecureContextOptions): TlsMode | undefined {
+function strictestMode(asked: ReadonlySet<Requirement>, context: SecureContextOptions): TlsMode | undefined {
   const stated = modes.findLast((mode) => asked.has(mode));
   const hasContext = Object.keys(context).length > 0;
   if (stated === 'verify-full') return stated;
-  // Any site can get a certificate from a public authority, so only the name proves something there.
+  // Any site can get a certificate from a public authority, so without a given authority the host name is checked too.
   if (stated === 'verify-ca') return context.ca ? stated : 'verify-full';
   if (stated !== 'require' && !asked.has('on')) {
     if (stated === 'disable') return stated;
@@ -167,7 +167,7 @@ function readNamedFile(name: string, path: string): Buffer {
     return readFileSync(path);
   } catch (error) {
     const { code } = error as { code?: string };
-    throw refusal(
+    throw tlsError(
       `The file "${path}" of ${name} cannot be read (${code})`,
       'Check its path and its permissions',
     );
@@ -175,16 +175,16 @@ function readNamedFile(name: string, path: string): Buffer {
 }
 
 function version(name: string, value: string): SecureVersion {
-  return versions.find((known) => plain(known) === plain(value)) ?? unknownValue(name);
+  return versions.find((known) => normalised(known) === normalised(value)) ?? unknownValue(name);
 }
 
 function unknownValue(name: string): never {
-  throw refusal(
+  throw tlsError(
     `The value of the TLS parameter "${name}" is not known`,
     `Correct it, or use sslmode with one of ${modes.join(', ')}`,
   );
 }
 
-function refusal(problem: string, advice: string): RedError {
+function tlsError(problem: string, advice: string): RedError {
   return new RedError('INVALID_OPTIONS', `${problem}. No connection was made. ${advice}.`);
 }

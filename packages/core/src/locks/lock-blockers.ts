@@ -5,7 +5,7 @@ import { lockNotAvailable } from './lock-waits.js';
 
 const pollMilliseconds = 60;
 
-/** A session that keeps a change of a table waiting. Autovacuum and prepared transactions have no user. */
+/** A session that blocks DDL on a table. Autovacuum and prepared transactions have no user. */
 export interface Blocker {
   readonly pid: number;
   readonly user: string | undefined;
@@ -13,8 +13,8 @@ export interface Blocker {
   readonly relation: string | undefined;
 }
 
-/** `sessions` gives a `pid` and a `relation`. Their queries are left out, since those can quote a row. */
-async function describe(db: SqlDatabase, sessions: Fragment): Promise<Blocker[]> {
+/** `sessions` selects `pid` and `relation`. The sessions' SQL is left out, since it can quote a row. */
+async function describeSessions(db: SqlDatabase, sessions: Fragment): Promise<Blocker[]> {
   const rows = await db.query(sql`
     select pid, usename, application_name,
            (select relnamespace::regnamespace || '.' || quote_ident(relname)
@@ -29,7 +29,10 @@ async function describe(db: SqlDatabase, sessions: Fragment): Promise<Blocker[]>
   }));
 }
 
-/** Postgres tells who blocks a session only while that waits, so another connection asks. Gives the way to stop. */
+/**
+ * Polls on another connection for the sessions that block `pid`, because Postgres names them only during the wait.
+ * Returns a function that stops the polling.
+ */
 export function watchBlockers(
   db: SqlDatabase,
   pid: string,
@@ -39,21 +42,21 @@ export function watchBlockers(
     select distinct unnest(pg_blocking_pids(pid)) as pid, relation
     from pg_catalog.pg_locks where pid = ${pid}::integer and not granted`;
   let stopped = false;
-  async function look(): Promise<void> {
+  async function poll(): Promise<void> {
     if (stopped) return;
-    const blockers = await describe(db, blocking).catch(() => []);
+    const blockers = await describeSessions(db, blocking).catch(() => []);
     if (blockers.length > 0) found(blockers);
-    else setTimeout(look, pollMilliseconds).unref();
+    else setTimeout(poll, pollMilliseconds).unref();
   }
-  setTimeout(look, pollMilliseconds).unref();
+  setTimeout(poll, pollMilliseconds).unref();
   return () => {
     stopped = true;
   };
 }
 
-/** For when no second connection was free to ask: all who have a table or a view open. */
+/** All sessions that have a table or a view open. Used if `watchBlockers` got no connection in time. */
 export function possibleBlockers(db: SqlDatabase): Promise<Blocker[]> {
-  return describe(
+  return describeSessions(
     db,
     sql`select pid, max(relation) as relation
         from pg_catalog.pg_locks join pg_catalog.pg_class c on c.oid = relation
@@ -65,8 +68,8 @@ export function possibleBlockers(db: SqlDatabase): Promise<Blocker[]> {
 }
 
 /**
- * Autovacuum stops only for a session that has waited for `deadlock_timeout`, which is too long to keep readers out.
- * A wait for this weaker lock stops it too, and blocks no reader or writer.
+ * Autovacuum gives way only to a session that has waited for `deadlock_timeout`, and DDL that waited so long would
+ * block readers. So this waits for a weaker lock, which also stops autovacuum and blocks no reader or writer.
  */
 export async function interruptAutovacuum(
   db: SqlDatabase,

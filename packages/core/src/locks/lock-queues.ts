@@ -1,10 +1,10 @@
 import { Semaphore } from '../pool/semaphore.js';
 
-/** Lines up this process's writers by the locks that they need, so that only the first of each line has a connection. */
+/** Queues this process's writers by their locks, so that only the first in each queue holds a connection. */
 export class LockQueues {
   readonly #queues = new Map<string, Semaphore>();
 
-  /** The names are taken one after the other, like the locks themselves. */
+  /** Waits in the queue of each name, in the order of the locks, and then runs `work`. */
   async inTurn<T>(
     [name, ...others]: readonly string[],
     signal: AbortSignal | undefined,

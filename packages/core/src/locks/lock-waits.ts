@@ -11,7 +11,7 @@ const longWait = '5s';
 const briefWait = '50ms';
 
 interface Limits {
-  /** Permits for a long wait. Without one, a transaction soon gives its connection back. */
+  /** Permits for a long wait. A transaction that gets none waits briefly, and then gives its connection back. */
   readonly longWaits: Semaphore;
   readonly ddlMilliseconds: number;
   /** Gets the process id of the transaction, once that begins to change tables. */
@@ -24,9 +24,9 @@ export function advisoryLock(key: bigint): Fragment {
 
 /** Limits the waits for locks in one attempt at a transaction, and notes which of them ran out. */
 export class LockWaits {
-  /** The advisory locks that it asked for, in order. */
+  /** The advisory locks that the attempt asked for, in order. */
   readonly requested: Set<bigint> = new Set();
-  /** Those of them that it did not get. */
+  /** The locks that it did not get. */
   readonly missed: bigint[] = [];
   /** Whether the attempt ended because one of these limits was reached. */
   timedOut = false;
@@ -73,13 +73,13 @@ export class LockWaits {
     allowLateAwait(limited.then(([row]) => onDdl?.(row?.pid as string)));
   }
 
-  /** `error` is that of the first statement that failed, whatever the work made of it. */
+  /** `error` comes from the first statement that failed, even if the work caught it and threw another. */
   failedWith(error: unknown): void {
     this.timedOut = sqlStateOf(error) === lockNotAvailable && (this.#changesTables || this.missed.length > 0);
   }
 }
 
-/** Sets `lock_timeout` for this one lock. Where the site has set its own, a long wait keeps that. */
+/** Sets `lock_timeout` for this one lock. A long wait uses the server's own `lock_timeout`, if one is set. */
 function limitedLock(key: bigint, isLong: boolean): Fragment {
   const wait = isLong ? sql`coalesce(nullif(usual, '0'), ${longWait})` : sql`${briefWait}`;
   return sql`

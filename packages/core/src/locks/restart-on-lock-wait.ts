@@ -17,8 +17,8 @@ import { LockWaits } from './lock-waits.js';
 export type Work<T> = (tx: SqlTransaction) => Promise<T> | T;
 
 /**
- * Runs a restartable transaction, and starts it again whenever it has waited too long for a lock. In between it holds
- * no connection and no place in Postgres's queue for the lock, where readers would line up behind it.
+ * Runs a restartable transaction, and starts it again whenever it has waited too long for a lock. Between attempts it
+ * holds no connection, and is not in Postgres's queue for the lock, where it would block the readers behind it.
  */
 export function restartOnLockWait<T>(
   db: SqlDatabase,
@@ -37,7 +37,7 @@ export function restartOnLockWait<T>(
   let blockers: Blocker[] | undefined;
   let ddlTimeouts = 0;
   let firstDdlTimeout: number | undefined;
-  let siteTimeout: number | undefined;
+  let configuredTimeout: number | undefined;
 
   async function attempt(first: readonly bigint[]): Promise<{ value: T } | { waits: LockWaits }> {
     let stopWatching = (): void => {};
@@ -56,9 +56,9 @@ export function restartOnLockWait<T>(
       return { value: await transaction(first.length > 0 ? afterLocks : work, waits) };
     } catch (error) {
       if (!waits.timedOut || signal?.aborted) throw error;
-      siteTimeout ??= await lockTimeoutOf(db);
+      configuredTimeout ??= await lockTimeoutOf(db);
       if (waits.missed.length === 0) await afterDdlTimeout();
-      else if (siteTimeout > 0 && Date.now() - started >= siteTimeout) throw error;
+      else if (configuredTimeout > 0 && Date.now() - started >= configuredTimeout) throw error;
       else refuseWaitingForCaller(waits.missed);
       return { waits };
     } finally {
@@ -68,9 +68,9 @@ export function restartOnLockWait<T>(
 
   async function afterDdlTimeout(): Promise<void> {
     firstDdlTimeout ??= Date.now();
-    // Nobody watches the first attempt, which nearly always succeeds.
+    // The first attempt nearly always succeeds, so its blockers were not looked up.
     if (ddlTimeouts++ === 0) return;
-    const limit = siteTimeout || maxWaitSeconds * 1000;
+    const limit = configuredTimeout || maxWaitSeconds * 1000;
     const named = blockers ?? (await possibleBlockers(db));
     if (Date.now() - firstDdlTimeout >= limit) throw changeTimedOut(limit / 1000, named, Boolean(blockers));
     await interruptAutovacuum(db, named, signal);
@@ -93,7 +93,7 @@ export function restartOnLockWait<T>(
       const { requested, missed } = outcome.waits;
       if (missed.length > 0) first = [...requested];
       const pause = Math.min(100 * 2 ** restarts++, 1000) * (0.5 + Math.random() / 2);
-      // Of all who wait for the same locks, one at a time tries again.
+      // Transactions that missed the same locks retry one at a time.
       outcome = await inTurn(missed.length > 0 ? [missed.join()] : [], async () => {
         await unlessCancelled(setTimeout(pause), signal);
         return attempt(first);
@@ -103,7 +103,7 @@ export function restartOnLockWait<T>(
   });
 }
 
-/** The site's own `lock_timeout` in milliseconds, or 0. */
+/** The `lock_timeout` that the server or the role has set, in milliseconds, or 0. */
 async function lockTimeoutOf(db: SqlDatabase): Promise<number> {
   const [row] = await db.query(raw(`select setting from pg_catalog.pg_settings where name = 'lock_timeout'`));
   return Number(row?.setting);

@@ -4,8 +4,8 @@ const deadlock = '40P01';
 const maxAttempts = 10;
 
 /**
- * Repeats a transaction that Postgres ended to break a deadlock. Locks are taken in one order, except by work that
- * finds stored rows to erase: it then locks the tables below its own.
+ * Repeats a transaction that Postgres ended to break a deadlock. RED takes its locks in a fixed order, with one
+ * exception: work that finds stored rows to erase locks their child tables late.
  */
 export async function retryOnDeadlock<Result>(attempt: () => Promise<Result>): Promise<Result> {
   for (let attempts = 1; ; attempts++) {

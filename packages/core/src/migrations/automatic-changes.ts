@@ -1,6 +1,7 @@
 import type { Database } from '../database/database.js';
 import { RedError } from '../red-error.js';
 
+/** The slot is not shared, so `apply` can make changes through the handle that it gets from `joinTransaction`. */
 function setting(db: Database): { off: boolean } {
   return db.slot('core/automatic-changes', () => ({ off: false }));
 }

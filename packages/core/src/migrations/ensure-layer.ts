@@ -12,7 +12,7 @@ export function foreignSchema(schema: string): RedError {
   );
 }
 
-/** Creates a schema that only its owner can enter, whatever the database's default privileges say. */
+/** Creates a schema that only its owner can use, whatever the database's default privileges say. */
 export async function createPrivateSchema(tx: SqlTransaction, schema: string): Promise<void> {
   await tx.script(sql`create schema ${identifier(schema)}`);
   if (await hasCitus(tx)) await revokeWorkersDefaults(tx, 'schema', [identifier(schema)]);

@@ -55,7 +55,7 @@ export async function migrate(
   }
 }
 
-/** Each format comes after those that it requires. */
+/** Lists the format after those that it requires. The list can have repeats. */
 function withRequired(format: Format): Format[] {
   return [...(format.requires ?? []).flatMap(withRequired), format];
 }
@@ -77,7 +77,7 @@ async function runPending(db: SqlDatabase, formats: readonly Format[], allowed: 
     async (tx) => {
       await tx.lock('migrations');
       await readVersions(db, tx);
-      // One format can come twice, from two copies of its package.
+      // A format is listed twice if two copies of its package are loaded.
       const upgraded = [...new Map(outdated().map((each) => [each.component, each])).values()];
       await createAsOwner(tx, 'all', async () => {
         for (const format of upgraded) await runMigrations(tx, format, installedVersion(db, format));
@@ -87,13 +87,13 @@ async function runPending(db: SqlDatabase, formats: readonly Format[], allowed: 
     { restartable: true },
   );
   await migrated.catch((error: unknown) => {
-    throw isUpgrade ? explained(error, problem) : error;
+    throw isUpgrade ? upgradeError(error, problem) : error;
   });
   for (const { component, migrations } of formats) installedVersions(db).set(component, migrations.length);
 }
 
-/** A replica, or a role that owns nothing, has to wait for the owner's upgrade. */
-function explained(error: unknown, problem: string): unknown {
+/** Explains that a replica, or a role that is not the owner, has to wait until the owner has upgraded. */
+function upgradeError(error: unknown, problem: string): unknown {
   const sqlState = sqlStateOf(error);
   if (sqlState !== readOnlyTransaction && sqlState !== insufficientPrivilege) return error;
   return new RedError(

@@ -1,16 +1,14 @@
-import type { Layer, SqlTransaction } from '../database/database.js';
+import type { SqlTransaction } from '../database/database.js';
 import { asSeparateStatements, oneConnectionPerWorker } from '../postgres/citus.js';
-import { inSchemas } from '../postgres/create-as-owner.js';
+import { inSchemas, installedSchemas } from '../postgres/create-as-owner.js';
 import { raw, sql } from '../sql/fragment.js';
 
 /**
  * A migration step for the tables that have no primary key. In a database with a publication for all tables, Postgres
- * refuses UPDATE and DELETE on them until they have a replica identity. It adds to the log only under `wal_level = logical`.
+ * refuses UPDATE and DELETE on them until they have a replica identity. The WAL grows only under `wal_level = logical`.
  */
 export async function setReplicaIdentities(tx: SqlTransaction): Promise<void> {
-  // A schema under the name of a layer that is not installed is somebody else's.
-  const layers = await tx.query<{ name: Layer }>(sql`select name from ${tx.db.name('adm', 'layer')}`);
-  const schemas = [tx.db.schema('adm'), ...layers.map(({ name }) => tx.db.schema(name))];
+  const schemas = await installedSchemas(tx);
   const tables = await tx.query<{ name: string }>(sql`
     select c.oid::regclass as name
     from pg_class c

@@ -11,7 +11,7 @@ import { type DatabaseOptions, openDatabase } from './open-database.js';
  * @example const db = await connect('postgres://localhost/warehouse', { prefix: 'sales' });
  */
 export async function connect(
-  // biome-ignore lint/suspicious/noExplicitAny: a host's pool may carry any custom types.
+  // biome-ignore lint/suspicious/noExplicitAny: an application's pool may carry any custom types.
   target: string | Sql<any>,
   options: DatabaseOptions = {},
 ): Promise<SqlDatabase> {

@@ -1,7 +1,7 @@
 import { throwIfCancelled } from '../cancellation.js';
 import type { MemoryDatabase, MemoryTransaction, TransactionOptions } from '../database/database.js';
 import { createSlots } from '../database/slots.js';
-import { Gate } from '../pool/close-guard.js';
+import { CloseGuard } from '../pool/close-guard.js';
 import { PoolUsage } from '../pool/pool-usage.js';
 import { withOutcomeHooks } from '../transaction/outcome-hooks.js';
 
@@ -9,16 +9,16 @@ const acquire = async (): Promise<{ release(): void }> => ({ release() {} });
 
 /** A database of plain JavaScript objects, for tests. It starts at once and is gone with its handle. */
 export function inMemory(): MemoryDatabase {
-  const gate = new Gate();
+  const closeGuard = new CloseGuard();
   const pool = new PoolUsage(1);
 
   function transaction<T>(
     work: (tx: MemoryTransaction) => Promise<T> | T,
     options: TransactionOptions,
   ): Promise<T> {
-    return pool.use({ handle: gate, options, acquire }, (_connection, holder) =>
+    return pool.use({ handle: closeGuard, options, acquire }, (_connection, holder) =>
       withOutcomeHooks(async (hooks) => {
-        // There are no statements to show activity. Only RED's own writers and checks are known to take long.
+        // No statements show activity here, so work counts as idle from its start, except RED's own writes and checks.
         if (!options.restartable && !options.snapshot) holder.idleSince = Date.now();
         // Transactions take turns, so each holds every lock already.
         const result = await work({
@@ -37,8 +37,8 @@ export function inMemory(): MemoryDatabase {
   const db: MemoryDatabase = {
     kind: 'memory',
     slot: createSlots(),
-    close: () => gate.close(),
-    transaction: (work, options = {}) => gate.pass(() => transaction(work, options), options.signal),
+    close: () => closeGuard.close(),
+    transaction: (work, options = {}) => closeGuard.run(() => transaction(work, options), options.signal),
   };
   return db;
 }

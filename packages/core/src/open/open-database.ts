@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { cancelled, throwIfCancelled } from '../cancellation.js';
+import { throwIfCancelled } from '../cancellation.js';
 import { checkInput } from '../check-input.js';
 import type { Layer, SqlDatabase, Statement, TransactionOptions } from '../database/database.js';
 import { databaseError } from '../database/database-error.js';
@@ -10,19 +10,20 @@ import type { LockWaits } from '../locks/lock-waits.js';
 import { restartOnLockWait, type Work } from '../locks/restart-on-lock-wait.js';
 import { turnOffAutomaticChanges } from '../migrations/automatic-changes.js';
 import { installWarehouse } from '../migrations/install-warehouse.js';
-import { Gate } from '../pool/close-guard.js';
+import { CloseGuard } from '../pool/close-guard.js';
 import { type Holder, PoolUsage } from '../pool/pool-usage.js';
 import { checkFragment, identifier } from '../sql/fragment.js';
 import { runSqlTransaction } from '../transaction/sql-transaction.js';
 
+/** The options of `connect` and `openEmbedded`. */
 export interface DatabaseOptions {
   /** Lets one database hold several warehouses: with `'sales'` the schemas are `sales_psa`, `sales_adm` and so on. */
   readonly prefix?: string | undefined;
-  /** With `false`, nothing is created or changed on first use, and a load that would need it fails with `APPLY_NEEDED`. */
+  /** With `false`, first use creates and changes nothing. A load that needs a change fails with `APPLY_NEEDED`. */
   readonly automaticChanges?: boolean | undefined;
   /**
    * With `false`, a warehouse that does not exist yet is `WAREHOUSE_NOT_FOUND`, and nothing is created.
-   * With `'on apply'` it is left to `apply`, and until then the handle serves only that and `plan`.
+   * With `'on apply'` `apply` creates it, and until then only `apply` and `plan` work on the handle.
    */
   readonly create?: boolean | 'on apply' | undefined;
 }
@@ -54,7 +55,7 @@ export async function openDatabase(driver: Driver, options: DatabaseOptions = {}
 }
 
 function createHandle(driver: Driver, prefix: string): SqlDatabase {
-  const gate = new Gate();
+  const closeGuard = new CloseGuard();
   const pool = driver.usage ?? new PoolUsage(1);
   const schema = (layer: Layer): string => (/[^_]$/.test(prefix) ? `${prefix}_${layer}` : prefix + layer);
   let closing: Promise<void> | undefined;
@@ -66,9 +67,9 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
     const { signal } = options;
     const acquire = (): Promise<Connection> =>
       driver.acquire(signal).catch((error: unknown) => {
-        throw signal?.aborted ? cancelled(signal) : databaseError(error);
+        throw databaseError(error, signal);
       });
-    return pool.use({ handle: gate, options, acquire }, work);
+    return pool.use({ handle: closeGuard, options, acquire }, work);
   }
 
   function query<Row>(
@@ -82,7 +83,7 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
       try {
         return (await connection.query([statement]))[0] as Row[];
       } catch (error) {
-        throw signal?.aborted ? cancelled(signal) : databaseError(error);
+        throw databaseError(error, signal);
       } finally {
         stopCancelling();
       }
@@ -94,7 +95,8 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
       withConnection(options, (connection, holder) =>
         runSqlTransaction(db, connection, holder, each, options, waits),
       );
-    // An embedded database has no other session to wait for. What has passed the gate may finish after `close`.
+    // An embedded database has no other session to wait for. The restarts get a handle without the close guard,
+    // because a transaction that has begun may finish after `close` was called.
     return options.restartable && driver.engine === 'server'
       ? restartOnLockWait({ ...db, query, transaction }, pool, attempt, work, options)
       : attempt(work);
@@ -106,10 +108,10 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
     schema,
     name: (layer, object) => identifier(schema(layer), object),
     slot: createSlots(),
-    query: (statement, options) => gate.pass(() => query(statement, options), options?.signal),
-    transaction: (work, options) => gate.pass(() => transaction(work, options), options?.signal),
+    query: (statement, options) => closeGuard.run(() => query(statement, options), options?.signal),
+    transaction: (work, options) => closeGuard.run(() => transaction(work, options), options?.signal),
     close: async () => {
-      await gate.close();
+      await closeGuard.close();
       closing ??= driver.close();
       await closing;
     },

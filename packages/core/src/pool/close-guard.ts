@@ -2,25 +2,25 @@ import { throwIfCancelled } from '../cancellation.js';
 import { RedError } from '../red-error.js';
 import { enclosingHolders } from './pool-usage.js';
 
-/** Admits work to a database handle, and none once it is closed. */
-export class Gate {
-  readonly #underWay = new Set<Promise<unknown>>();
+/** Tracks the work on a database handle, so that `close` can wait for it and later calls are refused. */
+export class CloseGuard {
+  readonly #running = new Set<Promise<unknown>>();
   #closed = false;
 
-  async pass<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  async run<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     if (this.#closed)
       throw new RedError('DATABASE_CLOSED', 'This database handle is closed. Open a new one.');
     throwIfCancelled(signal);
     const result = work();
-    this.#underWay.add(result);
+    this.#running.add(result);
     try {
       return await result;
     } finally {
-      this.#underWay.delete(result);
+      this.#running.delete(result);
     }
   }
 
-  /** Lets the transactions under way finish. */
+  /** Waits for the transactions that have begun. */
   async close(): Promise<void> {
     if (enclosingHolders().some(({ handle }) => handle === this)) {
       throw new RedError(
@@ -29,6 +29,6 @@ export class Gate {
       );
     }
     this.#closed = true;
-    await Promise.allSettled(this.#underWay);
+    await Promise.allSettled(this.#running);
   }
 }

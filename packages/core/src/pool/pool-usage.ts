@@ -3,12 +3,12 @@ import type { TransactionOptions } from '../database/database.js';
 import { RedError } from '../red-error.js';
 import { type Release, Semaphore } from './semaphore.js';
 
-/** How long RED waits for something that may never come: a connection, or the lock for a change of a table. */
+/** How long RED waits for a connection, or for the lock that DDL needs, if the wait might never end. */
 export const maxWaitSeconds = 30;
 
 const currentHolder = new AsyncLocalStorage<Holder>();
 
-/** A transaction or a query that has one of a pool's connections. */
+/** A transaction or a query that holds one of a pool's connections. */
 export class Holder {
   /** The holder whose application code made this call. */
   readonly parent: Holder | undefined = currentHolder.getStore();
@@ -24,7 +24,7 @@ export class Holder {
     readonly options: TransactionOptions,
   ) {}
 
-  /** Whether it has sent nothing for so long that it may be waiting for a call which RED cannot trace to it. */
+  /** True after a long time without a statement. Its code may be waiting for a call that RED cannot link to it. */
   get seemsStuck(): boolean {
     const { idleSince = Number.POSITIVE_INFINITY, options } = this;
     return !options.runsCallback && Date.now() - idleSince >= maxWaitSeconds * 1000;
@@ -48,11 +48,11 @@ interface Request<Connection> {
 }
 
 /**
- * Shares out a pool's connections so that a call from inside a transaction gets one, or an error. Without it, ten
- * transactions that each make such a call would hold a pool of ten and wait for ever.
+ * Hands out a pool's connections so that a call from inside a transaction gets either a connection or an error.
+ * Otherwise ten transactions that each make such a call would fill a pool of ten and wait for ever.
  */
 export class PoolUsage {
-  /** The connections that may wait in Postgres for another writer's lock. */
+  /** Limits how many connections may wait long in Postgres for another writer's lock. */
   readonly lockWaits: Semaphore;
   readonly #size: number;
   readonly #isFull: () => boolean;
@@ -63,7 +63,7 @@ export class PoolUsage {
   /** For each call that waits for a connection, the holders that wait for the call. */
   readonly #waiting = new Set<readonly Holder[]>();
 
-  /** `isFull` tells a pool whose connections are all in use from one that is still connecting. */
+  /** `isFull` is true if all connections are in use, and false if the pool is still opening one. */
   constructor(size: number, isFull: () => boolean = () => false) {
     this.#size = size;
     this.#isFull = isFull;
@@ -133,8 +133,8 @@ export class PoolUsage {
   }
 
   /**
-   * Some waits cannot be traced: a connection may be the application's own, or belong to a transaction whose code
-   * RED did not call. So a call gives up once no holder is left that is sure to end without it.
+   * RED cannot see every wait: the application may hold a connection itself, or call RED from a transaction without
+   * `guard`. So a call gives up when every holder might be waiting for it.
    */
   #mayNeverFree(isNested: boolean): boolean {
     if (this.#holders.size < this.#size && !this.#isFull()) return false;
@@ -143,7 +143,7 @@ export class PoolUsage {
     );
   }
 
-  /** The same for a lock: whether an application's own transaction holds one of these, and does nothing. */
+  /** True if an application's transaction holds one of these locks and has been idle for a long time. */
   hasStuckHolderOf(keys: readonly bigint[]): boolean {
     return [...this.#holders].some(
       ({ seemsStuck, options, locks }) =>

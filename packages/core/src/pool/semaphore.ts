@@ -3,7 +3,7 @@ import { unlessCancelled } from '../cancellation.js';
 
 export type Release = () => void;
 
-/** A number of permits, given out in the order of asking. */
+/** A number of permits, granted first come, first served. */
 export class Semaphore {
   readonly #permits: number;
   readonly #queue: LimitFunction;

@@ -2,20 +2,20 @@ import type { SqlDatabase, SqlTransaction } from '../database/database.js';
 import { type Fragment, sql, withLiterals } from '../sql/fragment.js';
 import { citusIsPresent } from './citus.js';
 
-// Citus commits on the coordinator first and on the workers afterwards: a moment later or, where a worker fails in
-// between, once that is back and recovery has run. Meanwhile CTL lists a run whose rows some shards do not show. So
-// whoever has read the coordinator waits for those commits before turning to the shards.
+// Citus commits on the coordinator first and on the workers a moment later. If a worker fails in between, it commits
+// only after recovery. Until then CTL lists a run whose rows some shards do not show. So code that has read the
+// coordinator waits for those commits before it reads the shards.
 
 /** Citus recovers once a minute by default. */
-const patienceSeconds = 150;
+const timeoutSeconds = 150;
 
 export function awaitWorkersFunction(db: SqlDatabase): Fragment {
   return db.name('psa', 'await_workers');
 }
 
 /**
- * The function returns once the workers have committed all that the coordinator has. It gives a digest of those
- * commits. A caller who passes that back next time saves asking the workers, unless there are new ones.
+ * Creates the SQL function that waits until the workers have committed all that the coordinator has. It returns a
+ * digest of those commits. If the next call passes that digest and there is no new commit, no worker is asked.
  */
 export function createAwaitWorkers(tx: SqlTransaction): Promise<void> {
   const body = sql`
@@ -25,7 +25,7 @@ export function createAwaitWorkers(tx: SqlTransaction): Promise<void> {
       digest text;
       silent text;
       behind text;
-      deadline timestamptz := clock_timestamp() + make_interval(secs => ${patienceSeconds});
+      deadline timestamptz := clock_timestamp() + make_interval(secs => ${timeoutSeconds});
       pause float8 := 0.002;
     begin
       if not (${citusIsPresent}) then return null; end if;
@@ -58,7 +58,7 @@ export function createAwaitWorkers(tx: SqlTransaction): Promise<void> {
     language plpgsql set search_path = pg_catalog, pg_temp as ${withLiterals(body)}`);
 }
 
-/** Later statements of the transaction see on the shards whatever it has seen committed on the coordinator. */
+/** After this call, the shards show every commit that the transaction has seen on the coordinator. */
 export async function awaitWorkers(tx: SqlTransaction): Promise<void> {
   const last = tx.db.slot('core/worker-commits', (): { digest: string | null } => ({
     digest: null,
@@ -67,7 +67,7 @@ export async function awaitWorkers(tx: SqlTransaction): Promise<void> {
   last.digest = row?.digest ?? null;
 }
 
-/** The same, where it is not known whether the warehouse has any table, or any that is distributed. */
+/** Like `awaitWorkers`, but does nothing without Citus, or if the SQL function is not installed yet. */
 export async function awaitAnyWorkers(tx: SqlTransaction): Promise<void> {
   const installed = sql`to_regproc(${withLiterals(awaitWorkersFunction(tx.db))}) is not null`;
   const found = await tx.query(sql`select 1 where ${citusIsPresent} and ${installed}`);

@@ -15,7 +15,7 @@ export async function hasCitus(tx: SqlTransaction): Promise<boolean> {
  */
 export const oneConnectionPerWorker: Fragment = raw(`set local citus.multi_shard_modify_mode = 'sequential'`);
 
-/** For DDL on a table. Citus sends its shards the whole text that a statement came in; in a block, each has its own. */
+/** Wraps DDL in a DO block. Otherwise Citus sends the shards the whole script for each statement in it. */
 export function asSeparateStatements(statements: readonly Fragment[]): Fragment {
   return sql`do ${withLiterals(
     sql`begin ${join(
@@ -25,7 +25,7 @@ export function asSeparateStatements(statements: readonly Fragment[]): Fragment 
   )}`;
 }
 
-/** Runs a query that gives one value on every worker, in sessions of their own. NULL comes back as the empty text. */
+/** Runs a query that gives one value on every worker, in sessions of their own. NULL comes back as an empty string. */
 export async function askWorkers(
   tx: SqlTransaction,
   query: Fragment,
@@ -41,7 +41,7 @@ export async function askWorkers(
   );
 }
 
-/** Each worker has default privileges of its own, which it has just applied to its copies or shards of these objects. */
+/** Revokes what each worker's own default privileges have granted on its copies or shards of these new objects. */
 export async function revokeWorkersDefaults(
   tx: SqlTransaction,
   kind: 'schema' | 'table',

@@ -2,8 +2,8 @@ import type { SqlDatabase, SqlTransaction } from '../database/database.js';
 import { type Fragment, raw, sql, withLiterals } from '../sql/fragment.js';
 
 /**
- * An expression that gives the database's clock, but only once that has moved on to a later millisecond. It spins a
- * bounded number of times: under a test's stopped clock, pg_sleep would hang an embedded database for ever.
+ * An expression that reads the database's clock, and returns that instant once the clock is in a later millisecond. It
+ * uses a bounded loop, because pg_sleep would hang an embedded database for ever if a test has stopped the clock.
  */
 export const pastInstant: Fragment = raw(`(
   with recursive waiting (instant, turn) as (
@@ -14,15 +14,15 @@ export const pastInstant: Fragment = raw(`(
   )
   select max(instant) from waiting)`);
 
-/** A condition that holds on a standby, and where a subscription fills the warehouse. Neither sees its source's writers. */
+/** A condition that holds on a standby and on a logical replica. Neither can see the transactions of its primary. */
 export function isReplica(db: SqlDatabase): Fragment {
   return sql`(pg_is_in_recovery() or exists (
     select from pg_subscription_rel where srrelid = to_regclass(${withLiterals(db.name('adm', 'run'))})))`;
 }
 
 /**
- * Makes technical time go on from a millisecond that the warehouse reached under another clock, so that no later run
- * changes the answer for an old `knownAt`. Gives how far this clock is behind that.
+ * Keeps technical time from going back after a move to a server whose clock is behind, which would change the answer
+ * for an old `knownAt`. `reached` is the warehouse's latest time. Returns how many milliseconds the clock is behind it.
  */
 export async function continueTime(tx: SqlTransaction, reached: number): Promise<number> {
   const clock = tx.db.name('adm', 'clock');

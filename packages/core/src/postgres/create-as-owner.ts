@@ -10,8 +10,9 @@ const setRolePrivilege = raw(
 );
 
 /**
- * Makes the objects that `work` creates the owner's alone. If an administrator kept them, the owner could not use them.
- * What default privileges gave away is taken back, since `pg_stats` shows values to anyone with a privilege on the table.
+ * Runs `work` so that the objects which it creates belong to the warehouse's owner, also if an administrator is
+ * connected. It revokes what default privileges grant to others, since `pg_stats` shows a table's values to anyone
+ * with a privilege on it.
  */
 export async function createAsOwner(
   tx: SqlTransaction,
@@ -37,10 +38,9 @@ export async function createAsOwner(
   else if (member) await shareWithOwner(tx, member.owner);
 }
 
-/** A member that was granted `SET FALSE` can neither act as the owner nor hand objects over. It gives all that it can. */
+/** A member of the owner's role with `SET FALSE` cannot act as the owner or transfer objects. It grants all instead. */
 async function shareWithOwner(tx: SqlTransaction, owner: string): Promise<void> {
-  const installed = await tx.query<{ name: Layer }>(sql`select name from ${tx.db.name('adm', 'layer')}`);
-  const schemas = ['adm' as const, ...installed.map(({ name }) => name)].map(tx.db.schema);
+  const schemas = await installedSchemas(tx);
   const objects = await tx.query<{ name: string }>(sql`
     select name from (
       select name, owner, entries from ${ownObjects(tx, 'all', schemas)}
@@ -56,18 +56,24 @@ async function shareWithOwner(tx: SqlTransaction, owner: string): Promise<void> 
 async function revokeFromOthers(
   tx: SqlTransaction,
   kind: keyof typeof objectKinds,
-  older: string,
+  existingOids: string,
 ): Promise<void> {
   const revocations = await tx.query<{ statement: string }>(sql`
     select distinct format('revoke all on %s from %s', name,
                            case when acl.grantee = 0 then 'public' else acl.grantee::regrole::text end) as statement
     from ${ownObjects(tx, kind)}, aclexplode(entries) acl
-    where oid <> all(${older}::oid[]) and acl.grantee <> owner`);
+    where oid <> all(${existingOids}::oid[]) and acl.grantee <> owner`);
   const statements = revocations.map(({ statement }) => raw(statement));
   if (statements.length > 0) await tx.script(join(statements, ';\n'));
 }
 
-/** A condition on a catalogue's `oid`. Only `pg_depend` has an index that finds the objects of a schema. */
+/** The schemas that RED has created. Another schema with the name of a layer belongs to somebody else. */
+export async function installedSchemas(tx: SqlTransaction): Promise<string[]> {
+  const installed = await tx.query<{ name: Layer }>(sql`select name from ${tx.db.name('adm', 'layer')}`);
+  return ['adm' as const, ...installed.map(({ name }) => name)].map(tx.db.schema);
+}
+
+/** A condition that a catalogue row's object is in these schemas. It uses `pg_depend`, which has an index for that. */
 export function inSchemas(catalogue: 'pg_class' | 'pg_proc', schemas: readonly string[]): Fragment {
   return sql`
     oid = any(array(

@@ -9,7 +9,7 @@ export interface QueryColumn {
   readonly alias: string;
 }
 
-/** The columns of a select that has no LIMIT of its own. It is not run for this. */
+/** Finds the columns of a SELECT without reading its rows. The query must have no LIMIT of its own. */
 export async function describeQuery(
   runner: { query(statement: Fragment): Promise<TextRow[]> },
   query: Fragment,
@@ -19,7 +19,7 @@ export async function describeQuery(
     sql`select json_object_keys(to_json(blank.*)) as name from ${blank} as blank`,
   );
   const aliases = names.map((_, index) => `c${index}`);
-  // Beside an untyped NULL, a domain takes its base type.
+  // `coalesce` with an untyped NULL turns a domain into its base type.
   const typeNames = aliases.map((alias) => `pg_typeof(coalesce(${alias}, null))::text as ${alias}`);
   const [types = {}] = await runner.query(
     sql`select ${raw(typeNames.join(', '))} from ${blank} as source (${raw(aliases.join(', '))})`,

@@ -1,7 +1,7 @@
 import type { Remedy } from './remedy.js';
 import { codeWording, type RemedyWording, wordRemedy } from './wording.js';
 
-/** A message that is worded for code, with the remedies that it names. A `RedError` is one. */
+/** A message in the library's wording, with the remedies that it names. A `RedError` has this shape. */
 export interface Advice {
   readonly message: string;
   readonly remedies: readonly Remedy[];
@@ -34,7 +34,7 @@ function toAdvice(part: Part): Advice {
   return 'message' in part ? part : { message: wordRemedy(part, codeWording), remedies: [part] };
 }
 
-/** The message for another interface. Only the phrases of its own remedies change. */
+/** Rewrites an error's message for another interface, such as a command line. Only its remedies' phrases change. */
 export function reword({ message, remedies }: Advice, wording: RemedyWording): string {
   const byPhrase = new Map(remedies.map((remedy) => [wordRemedy(remedy, codeWording), remedy]));
   let text = message;

@@ -1,14 +1,14 @@
 import type { Remedy } from './remedy.js';
 import { codeWording, wordRemedy } from './wording.js';
 
-/** All that the reason of a reject may advise. */
+/** The remedies that the reason of a reject can name. */
 export const rejectRemedies = {
   dateFormat: { kind: 'valueFormat', name: 'dateFormat' },
   decimalMark: { kind: 'valueFormat', name: 'decimalMark' },
   nullMarker: { kind: 'valueFormat', name: 'nullMarker' },
 } as const satisfies Record<string, Remedy>;
 
-/** A reject is stored with its reason alone, which is one of a few fixed texts. */
+/** Finds the remedies in a reason by their phrases, because a reject is stored with only the text of its reason. */
 export function remediesOfReason(reason: string): Remedy[] {
   return Object.values(rejectRemedies).filter((remedy) => reason.includes(wordRemedy(remedy, codeWording)));
 }

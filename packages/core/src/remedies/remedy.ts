@@ -1,4 +1,4 @@
-/** Options of a call or of a file's reader. */
+/** The options, of a call or of a file's reader, that a message can advise. */
 export type AdvisedOption =
   | 'binary'
   | 'cascade'
@@ -39,6 +39,7 @@ export type AdvisedSetting =
   | 'rowsBy'
   | 'tracked';
 
+/** The functions that a message can advise calling. */
 export type AdvisedCall =
   | 'applyMarts'
   | 'applyTable'
@@ -90,11 +91,15 @@ export type Remedy =
 
 /** Short ways to write the commonest remedies. */
 export const remedy = {
-  option: (name: AdvisedOption, value?: Value): Remedy => ({ kind: 'option', name, ...valued(value) }),
-  setting: (name: AdvisedSetting, value?: Value): Remedy => ({ kind: 'setting', name, ...valued(value) }),
+  option: (name: AdvisedOption, value?: Value): Remedy => ({ kind: 'option', name, ...optionalValue(value) }),
+  setting: (name: AdvisedSetting, value?: Value): Remedy => ({
+    kind: 'setting',
+    name,
+    ...optionalValue(value),
+  }),
   call: (name: AdvisedCall): Remedy => ({ kind: 'call', name }),
 };
 
-function valued(value: Value | undefined): { value?: Value } {
+function optionalValue(value: Value | undefined): { value?: Value } {
   return value === undefined ? {} : { value };
 }

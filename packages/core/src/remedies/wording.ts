@@ -1,6 +1,6 @@
 import type { Remedy } from './remedy.js';
 
-/** How one interface words each kind of remedy. The phrase takes the place of the library's in a sentence. */
+/** For each kind of remedy, the phrase that an interface uses. `reword` puts it in place of the library's phrase. */
 export type RemedyWording = {
   readonly [Kind in Remedy['kind']]: (remedy: Extract<Remedy, { kind: Kind }>) => string;
 };
@@ -9,7 +9,7 @@ function property(name: string, value: string | number | boolean): string {
   return `${name}: ${typeof value === 'string' ? `'${value}'` : value}`;
 }
 
-/** Stored reasons and log entries have these phrases, and are reworded only for as long as they stay the same. */
+/** The library's own phrases. Keep them stable: stored reasons and log entries are reworded by searching for them. */
 export const codeWording: RemedyWording = {
   option: ({ name, value }) => (value === undefined ? `the ${name} option` : property(name, value)),
   setting: ({ name, value }) => (value === undefined ? `\`${name}\`` : property(name, value)),

@@ -1,5 +1,5 @@
-// COPY's binary format, in which text needs no escaping and numbers no digits: a header; for each row the number of
-// its fields, and each field after its length (-1 for NULL); then -1. Numbers are big-endian.
+// COPY's binary format needs no escaping and no printing of numbers. It has a header, the rows, and then -1. A row is
+// its number of fields, and then each field as its length (-1 for NULL) and its bytes. Numbers are big-endian.
 
 export const binaryHeader: Buffer = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
 export const binaryTrailer: Buffer = Buffer.from([255, 255]);

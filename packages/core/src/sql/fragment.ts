@@ -38,7 +38,7 @@ function isFragment(part: SqlValue): part is Fragment {
   return typeof part === 'object' && part !== null && 'texts' in part;
 }
 
-/** Catches plain text, which other clients take, where the result of `sql` belongs. */
+/** Gives a clear error if a caller passes a plain string, as other clients allow, instead of the result of `sql`. */
 export function checkFragment(statement: Fragment): void {
   if (isFragment(statement)) return;
   throw new RedError(

@@ -2,12 +2,12 @@ import { limits } from '../limits.js';
 import { RedError } from '../red-error.js';
 import { isStorable } from '../values/is-storable.js';
 
-/** Why Postgres could not keep this name exactly, if so. `spare` bytes are left free for a suffix. */
+/** Says why Postgres cannot store this name exactly, if it cannot. `spare` bytes are left free for a suffix. */
 export function identifierProblem(name: string, spare: number = 0): string | undefined {
   if (name === '') return 'is empty';
   if (!isStorable(name)) return 'holds a character that Postgres cannot store';
-  const most = limits.identifierBytes - spare;
-  return Buffer.byteLength(name) > most ? `is longer than ${most} bytes` : undefined;
+  const maxBytes = limits.identifierBytes - spare;
+  return Buffer.byteLength(name) > maxBytes ? `is longer than ${maxBytes} bytes` : undefined;
 }
 
 export function quoteIdentifier(name: string): string {

@@ -1,19 +1,19 @@
 import { type BinaryRows, binaryHeader, binaryTrailer } from '../sql/binary-copy.js';
 
-export interface Copy {
+interface Copy {
   readonly target: string;
   readonly format: 'text' | 'binary';
   readonly chunks: Uint8Array[];
 }
 
-const worthSending = 4 * 1024 * 1024;
+const flushBytes = 4 * 1024 * 1024;
 
-/** Gathers rows by table, so that callers can work in small batches and Postgres still gets few, large COPYs. */
+/** Buffers rows by table, so that callers can work in small batches and Postgres still gets few, large COPYs. */
 export class PendingCopies {
   readonly #copies = new Map<string, Copy>();
   #bytes = 0;
 
-  /** Says whether enough has gathered. */
+  /** Returns true if the buffer is full and should be sent. */
   add(target: string, rows: string | BinaryRows): boolean {
     const format = typeof rows === 'string' ? 'text' : 'binary';
     const chunk = typeof rows === 'string' ? Buffer.from(rows) : rows.content;
@@ -21,7 +21,7 @@ export class PendingCopies {
     if (!this.#copies.get(name)?.chunks.push(chunk))
       this.#copies.set(name, { target, format, chunks: [chunk] });
     this.#bytes += chunk.length;
-    return this.#bytes >= worthSending;
+    return this.#bytes >= flushBytes;
   }
 
   take(): Copy[] {

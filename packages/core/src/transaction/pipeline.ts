@@ -1,5 +1,5 @@
 import { allowLateAwait } from '../allow-late-await.js';
-import { cancelled, throwIfCancelled } from '../cancellation.js';
+import { throwIfCancelled } from '../cancellation.js';
 import type { TextRow } from '../database/database.js';
 import { databaseError } from '../database/database-error.js';
 import type { Connection } from '../driver/driver.js';
@@ -14,15 +14,15 @@ interface Batch {
 
 /**
  * Sends a transaction's operations in order, each without waiting for the answer to the one before. Only the first
- * is waited for: if its BEGIN failed, what followed would run outside any transaction. A failure that nobody
- * awaits comes out at the next operation, or at the commit.
+ * is awaited: if its BEGIN failed, the others would run outside a transaction. A failure that nobody awaits is thrown
+ * by the next operation, or by the commit.
  */
 export class Pipeline {
   readonly #connection: Connection;
   readonly #holder: Holder;
   readonly #signal: AbortSignal | undefined;
   /** Statements that were called together, until they are sent. */
-  #gathering: Batch | undefined;
+  #unsent: Batch | undefined;
   #first: Promise<unknown> | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #open = true;
@@ -34,23 +34,23 @@ export class Pipeline {
   }
 
   query(statement: Fragment): Promise<TextRow[]> {
-    const batch = this.#gathering ?? this.#gather();
+    const batch = this.#unsent ?? this.#startBatch();
     const position = batch.statements.push(statement) - 1;
     return allowLateAwait(batch.results.then((results) => results[position] as TextRow[]));
   }
 
-  #gather(): Batch {
+  #startBatch(): Batch {
     const statements: Fragment[] = [];
     const results = this.run(() => {
-      if (this.#gathering?.statements === statements) this.#gathering = undefined;
+      if (this.#unsent?.statements === statements) this.#unsent = undefined;
       return this.#connection.query(statements);
     });
-    this.#gathering = { statements, results };
-    return this.#gathering;
+    this.#unsent = { statements, results };
+    return this.#unsent;
   }
 
   run<Result>(operation: () => Promise<Result>): Promise<Result> {
-    this.#gathering = undefined;
+    this.#unsent = undefined;
     this.#holder.idleSince = undefined;
     const before = this.#last;
     const turn = this.#connection.pipelines ? (this.#first ?? before) : before;
@@ -62,11 +62,11 @@ export class Pipeline {
     });
     const result: Promise<Result> = Promise.allSettled([before, outcome]).then(([earlier, own]) => {
       if (this.#last === result) this.#holder.idleSince = Date.now();
-      // After a failure Postgres only says that the transaction is aborted, so the first error stands for all.
+      // After a failure Postgres only says that the transaction is aborted, so later operations get the first error.
       if (earlier.status === 'rejected') throw earlier.reason;
       if (own.status === 'fulfilled') return own.value;
       this.#open = false;
-      throw this.#signal?.aborted ? cancelled(this.#signal) : databaseError(own.reason);
+      throw databaseError(own.reason, this.#signal);
     });
     this.#first ??= result;
     this.#last = result;
@@ -76,7 +76,7 @@ export class Pipeline {
   /** Refuses whatever has not been sent, and waits for the rest. It fails if any operation did. */
   async close(): Promise<void> {
     this.#open = false;
-    this.#gathering = undefined;
+    this.#unsent = undefined;
     await this.#last;
   }
 }

@@ -13,7 +13,8 @@ import { PendingCopies } from './pending-copies.js';
 import { Pipeline } from './pipeline.js';
 import { transactionSettings } from './settings.js';
 
-const sendingsAhead = 3;
+/** `keepUp` waits while more full buffers than this are on their way to Postgres. */
+const maxCopiesInFlight = 3;
 
 export function runSqlTransaction<T>(
   db: SqlDatabase,
@@ -70,7 +71,7 @@ export function runSqlTransaction<T>(
         if (rows !== '' && pending.add(withLiterals(target), rows)) sent.push(sendCopies() as Promise<void>);
       },
       keepUp: async () => {
-        await Promise.all(sent.splice(0, sent.length - sendingsAhead));
+        await Promise.all(sent.splice(0, sent.length - maxCopiesInFlight));
       },
       copyOut: (select, format = 'text') => {
         const parts: Buffer[] = [];
@@ -86,7 +87,7 @@ export function runSqlTransaction<T>(
     try {
       const begin = raw(`begin isolation level ${snapshot ? 'repeatable read read only' : 'read committed'}`);
       const opening = keepSettings ? [begin] : [begin, ...transactionSettings];
-      // One script is less work, but only a batch can take the work's first queries along.
+      // A script is cheaper, but a batch shares its round trip with the work's first queries.
       if (connection.pipelines) opening.forEach(query);
       else tx.script(join(opening, '; '));
       const result = await work(tx);

@@ -27,13 +27,14 @@ export const valueTypes = [
   'geometry',
 ] as const;
 
+/** The types that a column can have. */
 export type ValueType = (typeof valueTypes)[number];
 
 /** Values travel and are compared as *stored text*: what Postgres reads, and prints, for them. */
 export interface Codec {
   readonly sqlType: string;
   parse(text: string, valueFormat: ValueFormat): string | ParseError;
-  /** Equal for equal values, where one value has several stored texts. */
+  /** Gives one text for all stored texts of the same value, such as `10` for `10.0` and `10.00`. */
   readonly identity?: (stored: string) => string;
   toValue(stored: string): unknown;
   /** The order of Postgres, with text under the "C" collation. */
@@ -42,7 +43,7 @@ export interface Codec {
 
 const same = (stored: string): string => stored;
 
-/** By code point. JavaScript's own order puts surrogate pairs before the last characters of the first plane. */
+/** Compares by code point, as Postgres does. JavaScript's `<` would put an emoji before U+E000 to U+FFFF. */
 export function compareText(left: string, right: string): number {
   const length = Math.min(left.length, right.length);
   let index = 0;

@@ -1,6 +1,6 @@
 import { stringify } from 'lossless-json';
 
-/** Spreadsheets also take the full-width signs. A negative number is harmless, however it is spelled. */
+/** Spreadsheets also start a formula at the full-width signs. A negative number is harmless in any format. */
 const startsFormula = /^(?!-[\d.,]*\d(?:e[+-]?\d+)?$)(?:[\t\r]|\s*[=+@＝＋－＠-])/i;
 
 function field(value: unknown): string {

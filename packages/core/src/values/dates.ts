@@ -18,7 +18,7 @@ const months = 'january february march april may june july august september octo
   ' ',
 );
 
-/** An ISO date that exists in every year. The 29th of February takes the longer way. */
+/** An ISO date that exists in every year. The 29th of February is checked by the slower code. */
 export const plainDatePattern =
   '(?!0000)\\d{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)';
 const plainDate = new RegExp(`^${plainDatePattern}$`);

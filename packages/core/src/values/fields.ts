@@ -26,6 +26,7 @@ export function decodeField(field: string): string | null {
   return field === nullField ? null : field.replace(/\\./g, (escaped) => unescapes[escaped] as string);
 }
 
+/** Joins stored texts into one line in COPY's text format, as `copyIn` and composite keys need it. */
 export function encodeFields(values: readonly (string | null)[]): string {
   return values.map(encodeField).join('\t');
 }

@@ -1,10 +1,10 @@
 import wkx from 'wkx';
 import { ambiguous, invalid, type ParseError } from './parse-error.js';
 
-// A geometry is kept as PostGIS prints it: extended WKB in hex. Every spelling takes the way through GeoJSON, where
-// it is checked, because one shape that PostGIS refuses would fail a whole load.
+// A geometry is stored as PostGIS prints it: extended WKB in hex. Every input format is first converted to GeoJSON and
+// checked, because one shape that PostGIS refuses would fail a whole load.
 
-/** A geometry as it comes back. `crs` is there unless the coordinates are longitude and latitude (SRID 4326). */
+/** A geometry as reads return it, in GeoJSON. `crs` is left out for longitude and latitude (SRID 4326). */
 export interface Geometry {
   readonly type: string;
   readonly coordinates?: readonly unknown[];
@@ -26,7 +26,7 @@ export function parseGeometry(given: string): string | ParseError {
     if (srid === undefined && positions.some(([x = 0, y = 0]) => Math.abs(x) > 360 || Math.abs(y) > 90))
       return unclearSystem;
     if (srid !== undefined && !(srid >= 1 && srid <= 998_999)) return invalid('names no usable SRID');
-    // The way through JSON makes -0 and 0 one number.
+    // The round trip through JSON turns -0 into 0.
     const geometry = wkx.Geometry.parseGeoJSON(JSON.parse(JSON.stringify({ ...shape, crs: undefined })));
     geometry.srid = srid ?? lonLat;
     return geometry.toEwkb().toString('hex').toUpperCase();
@@ -68,7 +68,7 @@ function checkedWkt(given: string): string {
   return /0\s+0\s+0/.test(rest) && !rest.includes('Z') ? text.replace(word, '$& Z') : text;
 }
 
-/** Throws unless the shape is sound. Only a whole geometry may be empty. */
+/** Throws unless the shape is valid. Only a whole geometry may be empty. */
 function positionsOf({ type, coordinates, geometries }: Geometry, depth: number): number[][] {
   const list = (items: unknown, least: number): readonly unknown[] => {
     if (Array.isArray(items) && items.length >= least) return items;

@@ -1,6 +1,7 @@
 import { isLosslessNumber, LosslessNumber, parse } from 'lossless-json';
 import { limits } from '../limits.js';
 import { cutNesting } from './cut-nesting.js';
+import { isStorable } from './is-storable.js';
 import { parseNumeric, withoutScale } from './numbers.js';
 import { invalid, type ParseError } from './parse-error.js';
 import { repeatsProperty } from './repeated-property.js';
@@ -8,7 +9,7 @@ import { repeatsProperty } from './repeated-property.js';
 const tooDeep = invalid(`is nested deeper than ${limits.jsonDepth} levels`);
 const notJson = invalid('holds a value that JSON cannot express');
 const repeated = invalid('has one property twice, with different values');
-/** A long number where a value can begin. Within a string it is rare, and costs only time. */
+/** Finds a long number at the start of a value. A false match inside a string is rare, and only costs time. */
 const mayLoseDigits = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 
 function exactDecimal(text: string): string | ParseError {
@@ -39,8 +40,9 @@ export function parseJson(whole: string): unknown {
 export function canonicalJson(value: unknown, depth: number = 0): string | ParseError {
   if (value === null || typeof value === 'boolean') return String(value);
   if (typeof value === 'string') {
-    const storable = value.isWellFormed() && !value.includes('\0');
-    return storable ? JSON.stringify(value) : invalid('holds a NUL character or half a surrogate pair');
+    return isStorable(value)
+      ? JSON.stringify(value)
+      : invalid('holds a NUL character or half a surrogate pair');
   }
   if (typeof value === 'number' || typeof value === 'bigint' || isLosslessNumber(value)) {
     return exactDecimal(String(value));
@@ -49,7 +51,7 @@ export function canonicalJson(value: unknown, depth: number = 0): string | Parse
   if (typeof value !== 'object' || (value instanceof Date && Number.isNaN(value.getTime()))) return notJson;
   if ('toJSON' in value && typeof value.toJSON === 'function')
     return canonicalJson(value.toJSON(), depth + 1);
-  // A Map, a Promise and their like keep their content where it cannot be listed.
+  // `Object.entries` does not show the content of a Map, a Promise and similar objects.
   const listable = !(Symbol.iterator in value) && Object.prototype.toString.call(value) === '[object Object]';
   if (!listable && !Array.isArray(value)) return notJson;
 
@@ -77,7 +79,7 @@ export function parseJsonText(text: string): string | ParseError {
   }
 }
 
-/** A string always means JSON text, so a JSON string or `null` at the top comes back as its text. */
+/** Loads read a JavaScript string as JSON text. So a top-level JSON string or `null` is returned as its JSON text. */
 export function jsonToValue(stored: string): unknown {
   return stored.startsWith('"') || stored === 'null' ? stored : parseJson(parseJsonText(stored) as string);
 }

@@ -19,7 +19,7 @@ export function countProperties(value: unknown): number {
 
 /** Whether an object in the text gives one property two different values, of which `parsed` has only the last. */
 export function repeatsProperty(text: string, parsed: unknown): boolean {
-  // Each name ends like this, so an equal count spares the slow parser.
+  // Counts the property names in the text. If `parsed` has as many, none is repeated and the slow parser is not needed.
   const nameEnd = /"\s*:/g;
   let names = 0;
   while (nameEnd.test(text)) names++;

@@ -65,7 +65,7 @@ function stored(day: string, time: string, fraction: string): string {
 export function timestampToIso(timestamp: string): string {
   const fraction = timestamp.slice(20, -3);
   const decimals = fraction.padEnd(fraction.length > 3 ? 6 : 3, '0');
-  // Joined it is one string. Added up it would be a tree of them in every row that is read.
+  // `join` makes one flat string. With `+`, V8 would keep a tree of parts for every row that is read.
   return [timestamp.slice(0, 10), 'T', timestamp.slice(11, 19), '.', decimals, 'Z'].join('');
 }
 

@@ -1,4 +1,4 @@
-/** How a source writes its values. A spelling that can be read in only one way needs none of this. */
+/** How a source writes its values. Only ambiguous values, such as `1,234` or `01/02/2026`, need these settings. */
 export interface ValueFormat {
   /**
    * Unset, `1.234` has a decimal point and `1,234` is ambiguous. With `'unknown'` both are ambiguous, as in
@@ -11,7 +11,7 @@ export interface ValueFormat {
   readonly timeZone?: string | undefined;
 }
 
-/** A file's reader lists its options even where they are unset. An argument or a database has none to advise. */
+/** True if the source has these options, so a message can advise them. A file's reader has them even if unset. */
 export function hasOptions(valueFormat: ValueFormat, ...names: readonly (keyof ValueFormat)[]): boolean {
   return names.every((name) => name in valueFormat);
 }
