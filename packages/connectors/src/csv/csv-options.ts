@@ -7,9 +7,10 @@ import {
   type ValueFormatOptions,
   valueFormatOptionsShape,
 } from '../files/file-options.js';
-import { type TableOptions, tableOptionsShape } from '../tables/table-options.js';
+import { type LayoutOptions, layoutOptionsShape } from '../layout/layout-options.js';
 
-export interface CsvOptions extends FileOptions, ValueFormatOptions, EncodingOption, TableOptions {
+/** The options of `csv`. */
+export interface CsvOptions extends FileOptions, ValueFormatOptions, EncodingOption, LayoutOptions {
   /** One ASCII character. Unset, it is the comma, semicolon, tab or pipe that the header uses. */
   readonly delimiter?: string | undefined;
 }
@@ -17,7 +18,7 @@ export interface CsvOptions extends FileOptions, ValueFormatOptions, EncodingOpt
 export const csvOptionsSchema = z.strictObject({
   ...fileOptionsShape,
   ...valueFormatOptionsShape,
-  ...tableOptionsShape,
+  ...layoutOptionsShape,
   encoding: encodingOption,
   delimiter: z
     .string()

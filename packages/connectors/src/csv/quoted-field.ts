@@ -1,8 +1,8 @@
 import type { RedError } from '@red/core';
 import { advise, remedy } from '@red/core/internal';
-import { type Place, sourceError } from '../files/source-error.js';
+import { type FileLocation, fileError } from '../files/file-error.js';
 
-// A field is quoted if it begins with a quote, spaces aside. Any other quote is text.
+// A field is quoted if its first character after any spaces is a quote. In other fields, such as `5" nail`, a quote is text.
 
 const quote = 34;
 const space = 32;
@@ -28,10 +28,10 @@ export function closingQuote(text: string, opening: number): number {
   return position;
 }
 
-export function brokenQuote(place: Place, unclosed: boolean): RedError {
-  return sourceError(
+export function brokenQuote(location: FileLocation, unclosed: boolean): RedError {
+  return fileError(
     'INVALID_CSV',
-    place,
+    location,
     unclosed ? 'a quoted field is never closed' : 'a quoted field has text after its closing quote',
     advise`Check that the file is complete, that each quote inside a quoted field is doubled, and ${remedy.option('delimiter')}`,
   );

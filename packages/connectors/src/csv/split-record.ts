@@ -5,23 +5,24 @@ import { afterSpaces, closingQuote, openingQuote } from './quoted-field.js';
 export interface Dialect {
   readonly delimiter: string;
   readonly nullMarker?: string | undefined;
-  /** The file writes a space after each separator, which is no part of the value. */
+  /** The file has a space after each delimiter, as in `a, b`. That space is dropped. */
   readonly spaced?: boolean;
-  /** The number of named columns, and of the unnamed ones that follow them. */
+  /** The number of named columns. */
   readonly width: number;
+  /** The number of unnamed columns after them. */
   readonly padding: number;
 }
 
-/** Splits a record whose quotes are sound. An unquoted field that is empty or the NULL marker is null. */
+/** Splits a record whose quotes have been checked. An unquoted field that is empty or the NULL marker is null. */
 export function splitRecord(record: string, dialect: Dialect): (string | null)[] {
   const { delimiter, nullMarker, spaced, width, padding } = dialect;
-  // Past this the record is ragged anyway, and one of nothing but separators would fill the memory.
-  const most = Math.max(limits.columns, width + padding) + 1;
+  // A record with more fields is rejected anyway, and millions of delimiters would fill the memory.
+  const maxFields = Math.max(limits.columns, width + padding) + 1;
   const fields = new Array<string | null>(Math.min(width, 32));
   let count = 0;
   const separator = delimiter.charCodeAt(0);
 
-  for (let start = 0; start <= record.length && count < most; ) {
+  for (let start = 0; start <= record.length && count < maxFields; ) {
     const opening = openingQuote(record, start);
     let end: number;
     if (opening < 0) {
@@ -41,7 +42,7 @@ export function splitRecord(record: string, dialect: Dialect): (string | null)[]
 
   if (count < fields.length) fields.length = count;
 
-  // Only under unnamed columns: elsewhere an empty surplus field can mean that the values have shifted.
+  // Drop empty fields only under the unnamed columns. Any other extra field can mean that the values have shifted.
   const padded = fields.length > width && fields.length <= width + padding;
   return padded && !fields.slice(width).some((field) => field?.trim()) ? fields.slice(0, width) : fields;
 }

@@ -3,13 +3,15 @@ import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { RedError } from '@red/core';
-import { sourceError } from './source-error.js';
+import { fileError } from './file-error.js';
 
 /** A path, a `file:` URL, the content itself, or a Node or web stream of it. */
 export type FileInput = string | URL | Uint8Array | AsyncIterable<Uint8Array | string>;
 
+/** A `FileInput` of any kind, behind one interface. */
 export interface InputFile {
   readonly name: string | undefined;
+  /** Whether `open` can be called more than once. */
   readonly repeatable: boolean;
   readonly path?: string;
   size(): number | undefined;
@@ -29,7 +31,7 @@ export function inputFile(input: FileInput, name: string | undefined): InputFile
   return {
     name: name ?? basename(path),
     path,
-    // A path can name a pipe, such as /dev/stdin.
+    // A path can name a pipe, such as /dev/stdin, which can be read only once.
     repeatable: fileSize(path) !== undefined,
     size: () => fileSize(path),
     open: () => createReadStream(path, { highWaterMark: chunkBytes }),
@@ -41,7 +43,7 @@ function pathOf(input: string | URL): string {
     if (input instanceof URL || input.startsWith('file://')) return fileURLToPath(input);
     if (/^[^\0\n]+$/.test(input)) return input;
   } catch {
-    // Whatever else it is, the advice is the same.
+    // A wrong URL or a wrong type gets the same error as a wrong path.
   }
   throw new RedError(
     'INVALID_OPTIONS',
@@ -49,7 +51,7 @@ function pathOf(input: string | URL): string {
   );
 }
 
-/** Undefined for what is not a regular file. A missing one is reported when it is opened. */
+/** Undefined for a pipe or a device. A missing file has the size 0, and fails when it is opened. */
 function fileSize(path: string): number | undefined {
   try {
     const stats = statSync(path);
@@ -60,7 +62,7 @@ function fileSize(path: string): number | undefined {
 }
 
 function fromStream(stream: Readable, name: string | undefined): InputFile {
-  // An error before the first read must not end the process. Reading reports it.
+  // Without a listener, an error before the first read would end the process. The read reports it.
   stream.on('error', () => {});
   let used = false;
   return {
@@ -70,7 +72,7 @@ function fromStream(stream: Readable, name: string | undefined): InputFile {
     open: () => {
       if (used || stream.readableEnded) {
         const advice = 'Pass a new stream, a path or a Buffer';
-        throw sourceError('SOURCE_FAILED', { fileName: name }, 'the stream was read already', advice);
+        throw fileError('SOURCE_FAILED', { fileName: name }, 'the stream was read already', advice);
       }
       used = true;
       return stream;

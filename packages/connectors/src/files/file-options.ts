@@ -1,7 +1,7 @@
 import { isTimeZone } from '@red/core/internal';
 import { z } from 'zod';
 
-/** What every file source takes. */
+/** The options of every file source. */
 export interface FileOptions {
   /** The order of day, month and year, such as `DD/MM/YYYY` or `MM/DD/YYYY`. */
   readonly dateFormat?: string | undefined;
@@ -9,7 +9,7 @@ export interface FileOptions {
   readonly timeZone?: string | undefined;
   /** Unset, true for a name that ends in `.gz`. */
   readonly gzip?: boolean | undefined;
-  /** 32 GiB unless set, or 1 GiB for a workbook. */
+  /** The limit on a file's unpacked size. 32 GiB unless set, or 1 GiB for a workbook. */
   readonly maxDecompressedBytes?: number | undefined;
   /** The name under which the delivery is logged. Unset, the last part of the path. */
   readonly fileName?: string | undefined;
@@ -49,6 +49,7 @@ export const valueFormatOptionsShape = {
   nullMarker: z.string().optional(),
 };
 
+/** Gives undefined for UTF-8, which needs no conversion. */
 export const encodingOption = z
   .string()
   .transform((label, context) => {

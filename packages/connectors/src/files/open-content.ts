@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { RedError } from '@red/core';
-import { advise, remedy, throwIfCancelled, unlessCancelled } from '@red/core/internal';
+import { advise, type Extract, remedy, throwIfCancelled, unlessCancelled } from '@red/core/internal';
+import { fileError, unpacksTooLarge } from './file-error.js';
 import { chunkBytes, type InputFile } from './file-input.js';
-import { sourceError } from './source-error.js';
 
 export interface ContentOptions {
   readonly gzip?: boolean | undefined;
@@ -13,23 +13,22 @@ export interface ContentOptions {
   readonly encoding?: string | undefined;
 }
 
-export interface Window {
+export interface Chunk {
   readonly bytes: Buffer;
-  /** Whether the content ends with these bytes. */
+  /** Whether the file ends with these bytes. */
   readonly last: boolean;
 }
 
-/** One reading of a file's text, as UTF-8 that is yet to be checked. */
-export interface Content {
-  /** A new buffer with `rest` and what follows it. It at least doubles, so that rescans stay linear. */
-  extend(rest: Buffer): Promise<Window>;
-  checksum(): string;
-  /** Whether the text that has been read ends with a line end. Nothing if there is none. */
-  hasFinalLineEnd(): boolean | undefined;
-  close(): Promise<void>;
+/** An open file. Its bytes are unpacked and converted to UTF-8, but not yet checked to be valid. */
+export interface Content extends Pick<Extract, 'totalBytes' | 'checksum' | 'hasFinalLineEnd' | 'close'> {
+  /**
+   * The next chunk, which begins with `rest`. It is at least twice as long as `rest`, so that a very long record is
+   * scanned only a few times.
+   */
+  readMore(rest?: Buffer): Promise<Chunk>;
 }
 
-type Chunks = AsyncIterable<Uint8Array>;
+type ByteStream = AsyncIterable<Uint8Array>;
 
 export function isGzip(file: InputFile, { gzip }: ContentOptions): boolean {
   return gzip ?? /\.gz$/i.test(file.name ?? '');
@@ -40,7 +39,7 @@ export function openContent(file: InputFile, options: ContentOptions, signal?: A
   const stream = file.open();
   const hash = createHash('sha256');
 
-  async function* hashed(): Chunks {
+  async function* hashed(): ByteStream {
     for await (const chunk of stream) {
       const bytes: Uint8Array = typeof chunk === 'string' ? Buffer.from(chunk) : chunk;
       for (let start = 0; start < bytes.length; start += chunkBytes) {
@@ -55,7 +54,7 @@ export function openContent(file: InputFile, options: ContentOptions, signal?: A
   const chunks = (options.encoding ? decoded(plain, options.encoding) : plain)[Symbol.asyncIterator]();
 
   let lastByte: number | undefined;
-  async function extend(rest: Buffer): Promise<Window> {
+  async function readMore(rest: Buffer): Promise<Chunk> {
     const parts: Uint8Array[] = [rest];
     for (let added = 0; added < Math.max(chunkBytes / 2, rest.length); ) {
       const { done, value } = await chunks.next();
@@ -68,42 +67,45 @@ export function openContent(file: InputFile, options: ContentOptions, signal?: A
   }
 
   return {
-    extend: (rest) =>
+    readMore: (rest = Buffer.alloc(0)) =>
       unlessCancelled(
-        extend(rest).catch((error: unknown) => {
-          throw readFailure(error, file, options);
-        }),
+        readMore(rest).catch((error: unknown) => Promise.reject(readFailure(error, file, options))),
         signal,
       ),
+    totalBytes: isGzip(file, options) ? undefined : file.size(),
     checksum: () => hash.copy().digest('hex'),
     hasFinalLineEnd: () => (lastByte === undefined ? undefined : lastByte === 0x0a || lastByte === 0x0d),
     close: async () => {
       stream.on('error', () => {}).destroy();
-      // A caller's stream may be stalled for good, so only a regular file is waited for.
+      // A caller's stream may never close, so wait only for a regular file.
       if (file.repeatable && !stream.closed) await new Promise((resolve) => stream.once('close', resolve));
     },
   };
 }
 
-async function* gunzipped(chunks: Chunks, most: number, file: InputFile): Chunks {
+/** All chunks of the content, which is closed afterwards. */
+export async function* chunksOf(content: Content): AsyncGenerator<Chunk> {
+  try {
+    for (let chunk: Chunk | undefined; !chunk?.last; ) {
+      chunk = await content.readMore();
+      yield chunk;
+    }
+  } finally {
+    await content.close();
+  }
+}
+
+async function* gunzipped(chunks: ByteStream, maxBytes: number, file: InputFile): ByteStream {
   let total = 0;
-  // A failure of either stage comes out of the loop.
+  // The callback can ignore errors, because the loop throws them.
   for await (const chunk of pipeline(chunks, createGunzip({ chunkSize: chunkBytes }), () => {})) {
     total += chunk.length;
-    if (total > most) {
-      const problem = `it unpacks to more than ${most} bytes`;
-      throw sourceError(
-        'LIMIT_EXCEEDED',
-        { fileName: file.name },
-        problem,
-        advise`Raise ${remedy.option('maxDecompressedBytes')}`,
-      );
-    }
+    if (total > maxBytes) throw unpacksTooLarge(file.name, maxBytes);
     yield chunk;
   }
 }
 
-async function* decoded(chunks: Chunks, encoding: string): Chunks {
+async function* decoded(chunks: ByteStream, encoding: string): ByteStream {
   const decoder = new TextDecoder(encoding, { fatal: true });
   for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
   yield Buffer.from(decoder.decode());
@@ -111,28 +113,19 @@ async function* decoded(chunks: Chunks, encoding: string): Chunks {
 
 function readFailure(error: unknown, file: InputFile, { encoding }: ContentOptions): RedError {
   if (error instanceof RedError) return error;
-  const place = { fileName: file.name };
+  const location = { fileName: file.name };
   const { code, message, syscall } = Object(error) as NodeJS.ErrnoException;
   if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
-    return sourceError(
-      'INVALID_ENCODING',
-      place,
-      `it is not valid ${encoding}`,
-      advise`Check ${remedy.option('encoding')}`,
-    );
+    const advice = advise`Check ${remedy.option('encoding')}`;
+    return fileError('INVALID_ENCODING', location, `it is not valid ${encoding}`, advice);
   }
   if (String(code).startsWith('Z_')) {
     const advice = advise`Fetch it again, or set ${remedy.option('gzip', false)} if it is not compressed`;
-    return sourceError(
-      'SOURCE_FAILED',
-      place,
-      `it is damaged, or not a complete gzip file (${message})`,
-      advice,
-      error,
-    );
+    const problem = `it is damaged, or not a complete gzip file (${message})`;
+    return fileError('SOURCE_FAILED', location, problem, advice, error);
   }
-  // Only the system's messages are known to quote no data.
+  // The message of a caller's stream could quote data, so only those of the operating system are shown.
   const problem = syscall ? `it cannot be read (${message})` : 'its stream failed';
-  const where = code === 'ENOENT' ? ({ ...place, missing: true } as const) : place;
-  return sourceError('SOURCE_FAILED', where, problem, 'Check the source and try again', error);
+  const where = code === 'ENOENT' ? ({ ...location, missing: true } as const) : location;
+  return fileError('SOURCE_FAILED', where, problem, 'Check the source and try again', error);
 }

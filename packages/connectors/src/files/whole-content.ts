@@ -1,44 +1,32 @@
+import { fileError } from './file-error.js';
 import type { InputFile } from './file-input.js';
-import { type ContentOptions, openContent } from './open-content.js';
-import { sourceError } from './source-error.js';
+import { type ContentOptions, chunksOf, openContent } from './open-content.js';
 
 const maxBytes = 2 ** 30;
 
-/** For formats whose directory is at the end, so that they cannot be read as they arrive. */
+/** Reads a file into memory. Parquet and xlsx have their table of contents at the end, so they cannot be streamed. */
 export async function wholeContent(
   file: InputFile,
   options: ContentOptions,
   signal?: AbortSignal,
 ): Promise<{ bytes: Buffer; checksum: string }> {
+  const content = openContent(file, options, signal);
   const parts: Buffer[] = [];
   let size = 0;
-  const checksum = await readContent(file, options, signal, (bytes) => {
+  for await (const { bytes } of chunksOf(content)) {
     parts.push(bytes);
     size += bytes.length;
     if (size > maxBytes) {
       const problem = 'it has to be held in memory, and is over 1 GiB';
       const advice = 'Export it as CSV, or pass the path of a Parquet file that is not gzipped';
-      throw sourceError('LIMIT_EXCEEDED', { fileName: file.name }, problem, advice);
+      throw fileError('LIMIT_EXCEEDED', { fileName: file.name }, problem, advice);
     }
-  });
-  return { bytes: Buffer.concat(parts), checksum };
+  }
+  return { bytes: Buffer.concat(parts), checksum: content.checksum() };
 }
 
-/** Reads to the end, and gives the checksum. */
-export async function readContent(
-  file: InputFile,
-  options: ContentOptions,
-  signal?: AbortSignal,
-  visit?: (bytes: Buffer) => void,
-): Promise<string> {
-  const content = openContent(file, options, signal);
-  try {
-    for (;;) {
-      const { bytes, last } = await content.extend(Buffer.alloc(0));
-      visit?.(bytes);
-      if (last) return content.checksum();
-    }
-  } finally {
-    await content.close();
-  }
+export async function checksumOf(file: InputFile, options: ContentOptions): Promise<string> {
+  const content = openContent(file, options);
+  for await (const _ of chunksOf(content));
+  return content.checksum();
 }

@@ -1,12 +1,12 @@
 import { type Advice, advise, readValue, remedy } from '@red/core/internal';
 
 const yearFirst = String.raw`\d{4}[-_.]\d\d?[-_.]\d\d?`;
-/** Not the end of a date and the time after it, as in `2026-03-01_2000`. */
+/** The lookbehind keeps `03-01_2000` in `2026-03-01_2000` from counting as a date. */
 const yearLast = String.raw`(?<!\d{4}[-_.](?:\d\d?[-_.])?)\d\d?[-_.]\d\d?[-_.]\d{4}`;
 const day = String.raw`${yearFirst}|${yearLast}|\d{8}`;
 const time = String.raw`[T_ -]?(\d\d)[-_.:]?(\d\d)(?:[-_.:]?(\d\d))?(Z?)`;
 
-interface NameReading {
+interface DateInNameOptions {
   readonly dateFormat?: string | undefined;
   /** With `'timestamp'`, a time after the date counts. */
   readonly businessTime: 'date' | 'timestamp';
@@ -15,10 +15,10 @@ interface NameReading {
 /** The one date in a file's name, in ISO form, or why there is none. */
 export function dateInName(
   name: string,
-  { dateFormat, businessTime }: NameReading,
+  { dateFormat, businessTime }: DateInNameOptions,
 ): string | { problem: Advice; hasNone?: boolean } {
   const found = new Set<string>();
-  // Looking ahead finds candidates that overlap, as in `v1.2.2026-03-01`.
+  // The lookahead also finds candidates that overlap, as in `v1.2.2026-03-01`.
   for (const match of name.matchAll(new RegExp(String.raw`(?<!\d)(?=(${day})(?:${time})?(?!\d))`, 'g'))) {
     const [, text = '', hour, minute, second = '00', utc] = match;
     const date = readValue('date', text.replaceAll('_', '-'), { dateFormat });

@@ -11,11 +11,12 @@ import {
   readValue,
 } from '@red/core/internal';
 import { z } from 'zod';
+import { fileError } from '../files/file-error.js';
 import { fileOptionsShape } from '../files/file-options.js';
-import { sourceError } from '../files/source-error.js';
 import { dateInName } from './date-in-name.js';
 import { file, readerOf } from './file-source.js';
 
+/** The options of `datedFiles`. */
 export interface DatedFilesOptions {
   /** The names to take. Unset, all with the ending of a known format. */
   readonly match?: RegExp | undefined;
@@ -23,12 +24,13 @@ export interface DatedFilesOptions {
   readonly dateFormat?: string | undefined;
   /** `'timestamp'` for a table with that business time: a time after the date then counts. */
   readonly businessTime?: 'date' | 'timestamp' | undefined;
-  /** Gives the ISO date or timestamp of a name, in place of looking for one. */
+  /** Gives the ISO date or timestamp of a name, instead of the search for one. */
   readonly dateOf?: ((name: string) => string) | undefined;
   /** Makes the source of a path. Unset, `file`. */
   readonly open?: ((path: string) => Source) | undefined;
 }
 
+/** A file and the date in its name, as `backfill` takes it. */
 export interface DatedFile {
   readonly source: Source;
   readonly businessDate: string;
@@ -51,7 +53,7 @@ const maxProblemsShown = 5;
 export async function datedFiles(folder: string, options: DatedFilesOptions = {}): Promise<DatedFile[]> {
   const given = checkInput(optionsSchema, options, 'The options of datedFiles()');
   const { dateOf, open = file } = options;
-  const byMoment = new Map<string, { name: string; businessDate: string }>();
+  const byTime = new Map<string, { name: string; businessDate: string }>();
   const problems: Advice[] = [];
 
   for (const name of await namesIn(folder, given.match)) {
@@ -60,12 +62,11 @@ export async function datedFiles(folder: string, options: DatedFilesOptions = {}
       problems.push(advise`${name}: ${businessDate.problem}`);
       continue;
     }
-    const moment = readValue('timestamp', businessDate, {});
-    const other = typeof moment === 'string' && byMoment.get(moment);
-    if (typeof moment !== 'string')
-      problems.push(advise`${name}: ${businessDate} is not a valid date or time`);
+    const time = readValue('timestamp', businessDate, {});
+    const other = typeof time === 'string' && byTime.get(time);
+    if (typeof time !== 'string') problems.push(advise`${name}: ${businessDate} is not a valid date or time`);
     else if (other) problems.push(sameDate(name, other.name, businessDate, given));
-    else byMoment.set(moment, { name, businessDate });
+    else byTime.set(time, { name, businessDate });
   }
   if (problems.length > 0) {
     const more = problems.length > maxProblemsShown ? `\nand ${problems.length - maxProblemsShown} more` : '';
@@ -75,7 +76,7 @@ export async function datedFiles(folder: string, options: DatedFilesOptions = {}
       { details: { problems: problems.map(({ message }) => message) } },
     );
   }
-  return [...byMoment]
+  return [...byTime]
     .sort(([left], [right]) => compareText(left, right))
     .map(([, { name, businessDate }]) => ({ source: open(join(folder, name)), businessDate }));
 }
@@ -99,15 +100,10 @@ export function isDelivery(name: string, match?: RegExp): boolean {
 }
 
 async function namesIn(folder: string, match: RegExp | undefined): Promise<string[]> {
-  const place = { fileName: folder };
+  const location = { fileName: folder };
   const entries = await readdir(folder, { withFileTypes: true }).catch((error: Error) => {
-    throw sourceError(
-      'SOURCE_FAILED',
-      place,
-      `it cannot be listed (${error.message})`,
-      'Check the path',
-      error,
-    );
+    const problem = `it cannot be listed (${error.message})`;
+    throw fileError('SOURCE_FAILED', location, problem, 'Check the path', error);
   });
   const names = entries
     .filter((entry) => !entry.isDirectory() && isDelivery(entry.name, match))
@@ -116,5 +112,5 @@ async function namesIn(folder: string, match: RegExp | undefined): Promise<strin
   const advice = match
     ? 'Check the path and the match option'
     : 'Check the path, and the endings of its files';
-  throw sourceError('SOURCE_FAILED', place, 'it has no files to load', advice);
+  throw fileError('SOURCE_FAILED', location, 'it has no files to load', advice);
 }

@@ -2,16 +2,20 @@ import type { ObjectSource, TextSource } from '@red/core';
 import { advise } from '@red/core/internal';
 import { csv } from '../csv/csv.js';
 import type { CsvOptions } from '../csv/csv-options.js';
+import { fileError } from '../files/file-error.js';
 import { type FileInput, inputFile } from '../files/file-input.js';
-import { sourceError } from '../files/source-error.js';
-import { type JsonOptions, json } from '../json/json.js';
+import { json } from '../json/json.js';
 import { jsonLines } from '../json/json-lines.js';
-import { type ParquetOptions, parquet } from '../parquet/parquet.js';
-import { type XlsxOptions, xlsx } from '../xlsx/xlsx.js';
+import type { JsonOptions } from '../json/json-options.js';
+import { parquet } from '../parquet/parquet.js';
+import type { ParquetOptions } from '../parquet/parquet-options.js';
+import { xlsx } from '../xlsx/xlsx.js';
+import type { XlsxOptions } from '../xlsx/xlsx-options.js';
 
+/** What `file` gives. Pass it to a load, or iterate it to get an object for each record. */
 export type FileSource = (TextSource | ObjectSource) & AsyncIterable<Record<string, unknown>>;
 
-/** Each format refuses the options of the others. */
+/** The options of `file`: those of all formats. An option that the file's format lacks is refused. */
 export type AnyFileOptions = CsvOptions & JsonOptions & ParquetOptions & XlsxOptions;
 
 type Reader = (input: FileInput, options?: AnyFileOptions) => FileSource;
@@ -37,7 +41,7 @@ export function file(input: FileInput, options: AnyFileOptions = {}): FileSource
   const fileName = inputFile(input, options?.fileName).name;
   const reader = readerOf(String(fileName));
   if (reader) return reader(input, options);
-  throw sourceError(
+  throw fileError(
     'UNKNOWN_FORMAT',
     { fileName },
     'its name does not end in .csv, .tsv, .txt, .json, .jsonl, .ndjson, .parquet or .xlsx',

@@ -16,19 +16,14 @@ import {
   signalOption,
 } from '@red/core/internal';
 import { z } from 'zod';
-import { type Survey, surveySource } from './survey-source.js';
+import { type ProfileOptions, profileSource, type SourceProfile } from './profile-source.js';
 
-export interface InferOptions {
-  /** Unset, it is made of the file's name. */
+/** The options of `inferTable`. */
+export interface InferOptions extends ProfileOptions {
+  /** The table's name. Unset, it is derived from the file's name. */
   readonly name?: string | undefined;
-  /** Names in the source. Unset, a key is looked for. */
-  readonly key?: readonly string[] | undefined;
   /** Keeps every column as text, except those that hold objects or arrays. */
   readonly asText?: boolean | undefined;
-  /** Stops after this many records. Unset, all are read. */
-  readonly maxRecords?: number | undefined;
-  readonly signal?: AbortSignal | undefined;
-  readonly onProgress?: ((progress: { readonly records: number }) => void) | undefined;
 }
 
 const optionsSchema = z.strictObject({
@@ -50,18 +45,19 @@ const maxKeyColumns = 3;
  */
 export async function inferTable(source: Source, options: InferOptions = {}): Promise<TableDefinition> {
   checkInput(optionsSchema, options, 'The options of inferTable()');
-  // A file that is read in place has all its names in its header, and only text.
-  const headerWillDo = options.asText && options.key && Object(source).repeatable;
-  const survey = await surveySource(source, headerWillDo ? { ...options, maxRecords: 1 } : options);
-  if (survey.columns.size === 0) throw cannotInfer('the source has no columns', 'Check that it is not empty');
-  const key = options.key?.map((name) => headerName(survey, name)) ?? findKey(survey);
+  // A repeatable source is a CSV file: its header has all the names, and no value is nested.
+  const headerIsEnough = options.asText && options.key && Object(source).repeatable;
+  const profile = await profileSource(source, headerIsEnough ? { ...options, maxRecords: 1 } : options);
+  if (profile.columns.size === 0)
+    throw cannotInfer('the source has no columns', 'Check that it is not empty');
+  const key = options.key?.map((name) => headerName(profile, name)) ?? findKey(profile);
 
-  const names = new Map([...survey.columns.keys()].map((name, index) => [name, columnName(name, index)]));
-  const columns = [...survey.columns].map(
+  const names = new Map([...profile.columns.keys()].map((name, index) => [name, columnName(name, index)]));
+  const columns = [...profile.columns].map(
     ([from, { type: fitting, present }]): [string, ValueType | ColumnDefinition] => {
       const type = options.asText && fitting !== 'json' ? 'text' : fitting;
       const name = names.get(from) as string;
-      const optional = present < survey.records && !key.includes(from);
+      const optional = present < profile.records && !key.includes(from);
       const extras = { ...(name !== from && { from }), ...(optional && { optional }) };
       return [name, Object.keys(extras).length > 0 ? { type, ...extras } : type];
     },
@@ -75,16 +71,16 @@ export async function inferTable(source: Source, options: InferOptions = {}): Pr
   return definition;
 }
 
-function headerName({ columns }: Survey, wanted: string): string {
+function headerName({ columns }: SourceProfile, wanted: string): string {
   const name = [...columns.keys()].find((each) => foldName(each) === foldName(wanted));
   if (name === undefined)
     throw cannotInfer(`the source has no column "${wanted}"`, advise`Check ${remedy.option('key')}`);
   return name;
 }
 
-/** A column that is named like a key and tells the records apart, else the fewest leading columns that do. */
-function findKey({ columns, sample }: Survey): string[] {
-  const textOf = (record: Survey['sample'][number], name: string): string =>
+/** A unique column with a name such as `id`. If there is none, the fewest leading columns that are unique together. */
+function findKey({ columns, sample }: SourceProfile): string[] {
+  const textOf = (record: SourceProfile['sample'][number], name: string): string =>
     String(record.get(name) ?? '').trim();
   const usable = [...columns]
     .filter(
@@ -118,7 +114,7 @@ function columnName(name: string, index: number): string {
   return isDefinable('t', name) ? name : `${words(name).slice(0, 50) || 'column'}_${index + 1}`;
 }
 
-/** Without the date and the endings, which differ from one delivery to the next. */
+/** `customers_2026-03-01.csv.gz` gives `customers`: the date and the endings differ between deliveries. */
 function tableName(fileName: string = ''): string {
   const name =
     words(fileName.replace(/\.[a-z]+(?:\.gz)?$|\d[\dTZ_.:-]{4,}[\dZ]/gi, ' ')).slice(0, 50) || 'source';

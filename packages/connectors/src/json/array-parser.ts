@@ -1,35 +1,35 @@
 import { type ErrorCode, RedError } from '@red/core';
 import { type Advice, advise, limits, remedy } from '@red/core/internal';
-import { notUtf8 } from '../csv/lines.js';
-import type { Window } from '../files/open-content.js';
-import { sourceError } from '../files/source-error.js';
-import { isRecord, type JsonRow, jsonNumber, repeatedProperty } from './json-record.js';
+import { fileError } from '../files/file-error.js';
+import { notUtf8 } from '../files/lines.js';
+import type { Chunk } from '../files/open-content.js';
+import { brokenJsonAdvice, isRecord, type JsonRow, jsonNumber, repeatedProperty } from './json-record.js';
 import { RecordTokens } from './record-tokens.js';
 
 const otherShape = advise`Set ${remedy.option('path')} to the property that holds the array of records, or ${{ kind: 'reader', format: 'jsonLines' }} for one object a line`;
 
-/** A record is built while it arrives, and a value takes far more memory than its few bytes in the file. */
+/** The limit on values in one record. A value such as `1,` takes far more memory than its two bytes in the file. */
 const maxValues = 5_000_000;
 
-/** Gives a function that takes the document's windows in turn, and returns the records that each completes. */
+/** Gives a function that takes the document's chunks in turn, and returns the records that each completes. */
 export async function openArrayParser(
   path: string | undefined,
   fileName: string | undefined,
-): Promise<(window: Window) => JsonRow[]> {
+): Promise<(chunk: Chunk) => JsonRow[]> {
   const { Tokenizer, TokenParser, TokenType } = await import('@streamparser/json');
   const tokenizer = new (class extends Tokenizer {
     protected override parseNumber(text: string): number {
       return jsonNumber(text) as number;
     }
   })();
-  // Its own decoder drops U+FEFF from within strings, and it has no option for that.
+  // The tokenizer's own decoder drops U+FEFF from within strings, and it has no option for that.
   Reflect.get(tokenizer, 'bufferedString').decoder = new TextDecoder('utf-8', { ignoreBOM: true });
   const arrayPath = path ? `$.${path}` : '$';
   const arrayDepth = arrayPath.split('.').length - 1;
   const parser = new TokenParser({ paths: [`${arrayPath}.*`], keepStack: false });
   const decoder = new TextDecoder('utf-8', { fatal: true });
   const fail = (code: ErrorCode, problem: string, advice: string | Advice, cause?: unknown): RedError =>
-    sourceError(code, { fileName }, problem, advice, cause);
+    fileError(code, { fileName }, problem, advice, cause);
   const noArray = (): RedError =>
     fail('INVALID_JSON', path ? `there is no array at "${path}"` : 'it is empty or not an array', otherShape);
 
@@ -57,23 +57,19 @@ export async function openArrayParser(
         throw fail('LIMIT_EXCEEDED', problem, 'Flatten it');
       }
     } else if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
-    if (token === TokenType.COMMA && ++pendingValues > maxValues)
-      throw fail(
-        'LIMIT_EXCEEDED',
-        `over ${maxValues} values pass before record ${count + 1} ends`,
-        'Split it',
-      );
+    if (token === TokenType.COMMA && ++pendingValues > maxValues) {
+      const problem = `over ${maxValues} values pass before record ${count + 1} ends`;
+      throw fail('LIMIT_EXCEEDED', problem, 'Split it');
+    }
     parser.write(parsed);
   };
   parser.onValue = ({ value, parent }) => {
     if (!Array.isArray(parent)) throw noArray();
     if (!isRecord(value)) throw fail('INVALID_JSON', `item ${count + 1} is not an object`, otherShape);
-    if (tokens.repeatProperty(value))
-      throw fail(
-        'INVALID_JSON',
-        `an object in record ${count + 1} ${repeatedProperty.problem}`,
-        repeatedProperty.advice,
-      );
+    if (tokens.repeatsProperty(value)) {
+      const { problem, advice } = repeatedProperty;
+      throw fail('INVALID_JSON', `an object in record ${count + 1} ${problem}`, advice);
+    }
     records.push(value);
     [count, pendingBytes, pendingValues] = [count + 1, 0, 0];
   };
@@ -96,14 +92,9 @@ export async function openArrayParser(
       if (last && !parser.isEnded) parser.end();
     } catch (error) {
       if (error instanceof RedError) throw error;
-      // The library's message quotes the text.
+      // The library's message is not used, because it quotes the data.
       const problem = `the JSON is broken or cut off after ${count} records`;
-      throw fail(
-        'INVALID_JSON',
-        problem,
-        'Fetch it again, or mend it: JSON has no NaN, comments or trailing commas',
-        error,
-      );
+      throw fail('INVALID_JSON', problem, brokenJsonAdvice, error);
     }
     if (last && !found) throw noArray();
     return records.splice(0);

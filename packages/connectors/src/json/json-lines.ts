@@ -1,10 +1,12 @@
 import type { TextSource } from '@red/core';
 import { checkInput, type Extract, parseJson } from '@red/core/internal';
 import { type FileInput, inputFile } from '../files/file-input.js';
-import { isGzip, openContent } from '../files/open-content.js';
-import { fieldValue, type JsonLinesOptions, type JsonRow, jsonLinesOptionsSchema } from './json-record.js';
-import { lineBatches } from './line-batches.js';
-import { LineSurvey } from './line-survey.js';
+import { openContent } from '../files/open-content.js';
+import { recordBatches } from '../files/record-batches.js';
+import { findLines } from './find-lines.js';
+import { type JsonLinesOptions, jsonLinesOptionsSchema } from './json-options.js';
+import { fieldValue, type JsonRow } from './json-record.js';
+import { LineParser } from './line-parser.js';
 
 /**
  * Reads a file with one JSON object a line, as a stream. Nothing is opened until it is read.
@@ -21,24 +23,20 @@ export function jsonLines(
 
   async function open(signal?: AbortSignal): Promise<Extract> {
     const content = openContent(file, given, signal);
-    const survey = new LineSurvey(file.name, { decimalMark, dateFormat, timeZone });
-    const { header, valueFormat } = survey;
+    const parser = new LineParser(file.name, { decimalMark, dateFormat, timeZone });
     return {
-      header,
-      valueFormat,
+      ...content,
+      header: parser.header,
+      valueFormat: parser.valueFormat,
       dialect: `json lines ${JSON.stringify({ nullMarker })}`,
-      totalBytes: isGzip(file, given) ? undefined : file.size(),
-      batches: lineBatches(content, survey, file.name),
-      fields: (text) => survey.values(text).map((value) => fieldValue(value, nullMarker)),
-      checksum: content.checksum,
-      hasFinalLineEnd: content.hasFinalLineEnd,
-      close: content.close,
+      batches: recordBatches(content, file.name, (chunk, line) => findLines(parser, chunk, line)),
+      fields: (text) => parser.values(text).map((value) => fieldValue(value, nullMarker)),
     };
   }
 
   return {
     fileName: file.name,
-    // The header and the spelling are complete only after the last line, so a load must read to the end first.
+    // The header and the value format are complete only after the last line, so a load must read to the end first.
     repeatable: false,
     open,
     async *[Symbol.asyncIterator](): AsyncGenerator<JsonRow> {

@@ -1,24 +1,12 @@
 import type { ObjectSource } from '@red/core';
 import { checkInput, type ValueFormat } from '@red/core/internal';
-import { z } from 'zod';
 import { type FileInput, inputFile } from '../files/file-input.js';
 import { filePartOf } from '../files/file-part.js';
-import { openContent } from '../files/open-content.js';
-import { suggestsDecimalComma } from '../tables/decimal-mark.js';
+import { chunksOf, openContent } from '../files/open-content.js';
+import { suggestsDecimalComma } from '../layout/decimal-mark.js';
 import { openArrayParser } from './array-parser.js';
-import { fieldValue, type JsonLinesOptions, type JsonRow, jsonLinesOptionsSchema } from './json-record.js';
-
-export interface JsonOptions extends JsonLinesOptions {
-  /** Where the array of records is, such as `data` or `result.items`. Unset, it is the whole document. */
-  readonly path?: string | undefined;
-}
-
-const optionsSchema = jsonLinesOptionsSchema.extend({
-  path: z
-    .string()
-    .regex(/^[^.*]+(?:\.[^.*]+)*$/, 'expected property names with dots between them')
-    .optional(),
-});
+import { type JsonOptions, jsonOptionsSchema } from './json-options.js';
+import { fieldValue, type JsonRow } from './json-record.js';
 
 /**
  * Reads a JSON array of objects as a stream. Nothing is opened until it is read.
@@ -26,13 +14,13 @@ const optionsSchema = jsonLinesOptionsSchema.extend({
  * @example await historise(db, customer, json('customers.json', { path: 'data' }));
  */
 export function json(input: FileInput, options: JsonOptions = {}): ObjectSource & AsyncIterable<JsonRow> {
-  const given = checkInput(optionsSchema, options, 'The options of json()');
+  const given = checkInput(jsonOptionsSchema, options, 'The options of json()');
   const { dateFormat, timeZone, nullMarker } = given;
   const file = inputFile(input, given.fileName);
   let decimalMark: ValueFormat['decimalMark'] = given.decimalMark;
   let checksum = '';
 
-  function settle(record: JsonRow): JsonRow {
+  function convert(record: JsonRow): JsonRow {
     for (const name in record) {
       const value = fieldValue(record[name], nullMarker);
       if (value !== record[name]) record[name] = value;
@@ -44,7 +32,7 @@ export function json(input: FileInput, options: JsonOptions = {}): ObjectSource 
   return {
     fileName: file.name,
     filePart: filePartOf(given),
-    // A load asks once all objects are read.
+    // A getter, because the decimal mark is known only after the last record.
     get valueFormat(): ValueFormat {
       return { decimalMark, dateFormat, timeZone };
     },
@@ -52,16 +40,8 @@ export function json(input: FileInput, options: JsonOptions = {}): ObjectSource 
     async *[Symbol.asyncIterator](): AsyncGenerator<JsonRow> {
       const parse = await openArrayParser(given.path, file.name);
       const content = openContent(file, given);
-      try {
-        for (let last = false; !last; ) {
-          const window = await content.extend(Buffer.alloc(0));
-          last = window.last;
-          for (const record of parse(window)) yield settle(record);
-        }
-        checksum = content.checksum();
-      } finally {
-        await content.close();
-      }
+      for await (const chunk of chunksOf(content)) for (const record of parse(chunk)) yield convert(record);
+      checksum = content.checksum();
     },
   };
 }

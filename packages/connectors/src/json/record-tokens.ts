@@ -1,8 +1,9 @@
 import { countProperties, repeatsProperty } from '@red/core/internal';
 
+/** Symbols, so that the comma token differs from the string ",". */
 const marks = new Map([...'{}[]:,'].map((mark) => [mark, Symbol(mark)]));
 
-/** The tokens of one record of a JSON array. The streaming parser keeps no text, and overwrites a repeated property. */
+/** Keeps the tokens of one record, to detect a repeated property. The streaming parser silently keeps the last value. */
 export class RecordTokens {
   #tokens: unknown[] = [];
   #names = 0;
@@ -18,7 +19,7 @@ export class RecordTokens {
     this.#tokens.push(isMark ? marks.get(value) : value);
   }
 
-  repeatProperty(record: unknown): boolean {
+  repeatsProperty(record: unknown): boolean {
     return (
       this.#names !== countProperties(record) && repeatsProperty(this.#tokens.map(textOf).join(''), record)
     );

@@ -1,7 +1,7 @@
 import { RedError } from '@red/core';
 import client, { type FieldPacket } from 'mysql2';
 import { bytesAsText } from '../remote/rows.js';
-import { shortestFloat } from '../shortest-float.js';
+import { shortestFloat } from '../values/shortest-float.js';
 
 /** How a column is selected, and how the bytes that the server sends for it become exact text. */
 export interface MysqlColumn {

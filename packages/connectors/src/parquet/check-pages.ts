@@ -1,13 +1,13 @@
 import { crc32 } from 'node:zlib';
 import type { AsyncBuffer, ColumnMetaData, FileMetaData } from 'hyparquet';
-// The library reads a page's checksum and does not check it. This module is internal, so its version is pinned.
+// The library does not check a page's checksum, so RED does. That needs this private module, so the version is pinned.
 import { parquetHeader } from 'hyparquet/src/column.js';
 
 export class DamagedData extends Error {}
 
 const bytesOfType: Readonly<Record<string, number>> = { INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8, INT96: 12 };
 
-/** The footer has no checksum, but it counts the rows more than once. Some writers leave the file's own count at 0. */
+/** The footer has no checksum, so its row counts are compared with each other. Some writers leave the total at 0. */
 export function checkRowCounts({ num_rows, row_groups }: FileMetaData): void {
   let total = 0n;
   for (const group of row_groups) {
@@ -18,7 +18,7 @@ export function checkRowCounts({ num_rows, row_groups }: FileMetaData): void {
   if (total < num_rows) throw new DamagedData('The row groups hold fewer rows than the file');
 }
 
-/** The file, with a check of each of these column chunks when the library fetches it, which it does in one piece. */
+/** Wraps the file to check each column chunk when the library reads it. The library reads a chunk in one call. */
 export function withCheckedPages(file: AsyncBuffer, chunks: readonly ColumnMetaData[]): AsyncBuffer {
   const ranges = chunks.map((chunk) => {
     const from = Number(chunk.dictionary_page_offset || chunk.data_page_offset);

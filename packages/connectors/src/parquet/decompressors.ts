@@ -8,7 +8,7 @@ const library = compressors as Required<Compressors>;
 const zstdMagic = Buffer.from('28b52ffd', 'hex');
 let hashing: ReturnType<typeof xxhash> | undefined;
 
-/** The library's own gzip and zstd ignore the checksums that those formats have. */
+/** Decompressors that verify the checksums of gzip and zstd, which the library's own ignore. */
 export async function checkingDecompressors(): Promise<Compressors> {
   hashing ??= xxhash();
   const { h64Raw } = await hashing;

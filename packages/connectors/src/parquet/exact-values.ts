@@ -1,24 +1,25 @@
 import { canonicalJson, parseJson, repeatsProperty } from '@red/core/internal';
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
-import { dayText, timestampText, timeText } from '../files/time-text.js';
-import { shortestFloat } from '../shortest-float.js';
+import { bytesAsText } from '../values/bytes-text.js';
+import { shortestFloat } from '../values/shortest-float.js';
+import { dayText, timestampText, timeText } from '../values/time-text.js';
 import { geometryOf } from './geometry.js';
 
-// The library turns decimals into doubles and times into Dates, which lose digits. So it is asked for their raw
-// integers, and those are written out here.
+// The library turns decimals into doubles and times into Dates, which lose digits. So RED asks it for the raw
+// integers, and converts those to text here.
 
 export type Convert = (raw: unknown) => unknown;
 type Struct = Readonly<Record<string, unknown>>;
 
+const unchanged: Convert = (raw) => raw;
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 const textOf = (bytes: Uint8Array): string => bytes && utf8.decode(bytes);
-const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString('hex');
 
 export const parsers: Partial<ParquetParsers> = {
   stringFromBytes: textOf,
   jsonFromBytes: textOf,
   dateFromDays: dayText,
-  // Only the old INT96 comes this way.
+  // Only the legacy type INT96 reaches this parser.
   timestampFromNanoseconds: (count) => `${timestampText(count, 9)}Z`,
 };
 
@@ -34,13 +35,13 @@ export function isUnsupported({ element, children }: SchemaTree): boolean {
   return ['VARIANT', 'BSON', 'INTERVAL'].includes(annotation(element) ?? '') || children.some(isUnsupported);
 }
 
-/** The element as the library is to see it. It is told to decode only what is marked as text. */
+/** Changes a column's annotation so that the library gives raw values, and decodes bytes only where they are text. */
 export function withRawValues(element: SchemaElement, binary: 'text' | 'hex'): SchemaElement {
   const kind = annotation(element);
   const isText = kind === 'ENUM' || (!kind && element.type === 'BYTE_ARRAY' && binary === 'text');
   if (isText) return { ...element, converted_type: 'UTF8' };
   if (kind === 'DATE' || kind === 'JSON') return { ...element, converted_type: kind };
-  // The library would make a map's raw keys into property names, and it misreads older lists. Unmarked, both come as structs.
+  // The library would use a map's raw keys as property names, and it misreads legacy lists. Without annotation, both are structs.
   if (!/^(?:DECIMAL|TIMESTAMP|TIME|GEOMETRY|LIST|MAP)$/.test(kind ?? '')) return element;
   return { ...element, converted_type: undefined, logical_type: undefined };
 }
@@ -71,7 +72,7 @@ function leafConverter(element: SchemaElement): Convert | undefined {
   if (type === 'INT64') return String;
   if (type === 'FLOAT') return (raw) => shortestFloat(raw as number);
   if (!kind && type?.endsWith('BYTE_ARRAY'))
-    return (raw) => (raw instanceof Uint8Array ? `\\x${hexOf(raw)}` : raw);
+    return (raw) => (raw instanceof Uint8Array ? bytesAsText(raw) : raw);
   return undefined;
 }
 
@@ -86,7 +87,7 @@ function nestedConverter(node: SchemaTree): Convert {
 }
 
 function nestedLeafConverter(element: SchemaElement): Convert {
-  const leaf = leafConverter(element) ?? ((raw: unknown): unknown => raw);
+  const leaf = leafConverter(element) ?? unchanged;
   const kind = annotation(element) ?? '';
   const isJson = /^(?:DECIMAL|JSON)$/.test(kind) || (element.type === 'INT64' && !kind.startsWith('TIME'));
   return isJson ? (raw) => nestedJson(leaf(raw) as string) : leaf;
@@ -112,7 +113,7 @@ function groupConverter({ element, children }: SchemaTree): Convert {
     Object.fromEntries(members.map(([name, convert]) => [name, convert((raw as Struct)[name])]));
 }
 
-/** The repeated group wraps each item. By the format's rules for older writers, it may be the item itself. */
+/** Normally the repeated group wraps each item. In a legacy list, by Parquet's compatibility rules, it is the item itself. */
 function listConverter(repeated: SchemaTree, listName: string): Convert {
   const [item, other] = repeated.children;
   if (!item || other || isRepeated(item) || ['array', `${listName}_tuple`].includes(repeated.element.name))
@@ -121,13 +122,11 @@ function listConverter(repeated: SchemaTree, listName: string): Convert {
   return (wrappers) => (wrappers as Struct[]).map((wrapper) => convert(wrapper[item.element.name]));
 }
 
-/** From a list of pairs to an object. Of equal keys the last counts, as the format says. */
+/** Converts a list of pairs to an object. If a key repeats, its last value counts, as Parquet specifies. */
 function mapConverter({ children }: SchemaTree): Convert {
   const [key, value] = children as [SchemaTree, SchemaTree];
-  const [convertKey = (raw: unknown): unknown => raw, convertValue] = [
-    columnConverter(key),
-    nestedConverter(value),
-  ];
+  const convertKey = columnConverter(key) ?? unchanged;
+  const convertValue = nestedConverter(value);
   return (pairs) =>
     Object.fromEntries(
       (pairs as Struct[]).map((pair) => [
@@ -145,7 +144,7 @@ function keyText(key: unknown): string {
 }
 
 function signedInteger(bytes: Uint8Array): bigint {
-  return BigInt.asIntN(bytes.length * 8, BigInt(`0x0${hexOf(bytes)}`));
+  return BigInt.asIntN(bytes.length * 8, BigInt(`0x0${Buffer.from(bytes).toString('hex')}`));
 }
 
 function decimalText(unscaled: bigint | number, scale: number): string {

@@ -1,7 +1,7 @@
 import type { FileMetaData, SchemaElement } from 'hyparquet';
 import wkx from 'wkx';
 
-/** A coordinate system in PROJJSON, as far as it names itself. */
+/** The part of a PROJJSON coordinate system that identifies it. */
 interface ProjJson {
   readonly id?: { readonly authority: string; readonly code: string | number };
   readonly ids?: readonly ProjJson['id'][];
@@ -11,7 +11,7 @@ type GeoColumns = Record<string, { readonly encoding?: string; readonly crs?: Pr
 
 /**
  * Gives each geometry column, of Parquet's own types or of GeoParquet, the type GEOMETRY and the name of its
- * coordinate system. The library takes a system that has no id for longitude and latitude.
+ * coordinate system. The library would treat any system without an id as longitude and latitude.
  */
 export function withNamedSystems(metadata: FileMetaData, columns: readonly SchemaElement[]): SchemaElement[] {
   const property = (name: string): string | undefined =>

@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { type Advice, advise, limits, remedy } from '@red/core/internal';
+import { advise, limits, remedy } from '@red/core/internal';
 import {
   type AsyncBuffer,
   asyncBufferFromFile,
@@ -9,18 +9,19 @@ import {
   parquetMetadataAsync,
   parquetRead,
   parquetSchema,
+  type SchemaTree,
 } from 'hyparquet';
+import { fileError, unpacksTooLarge } from '../files/file-error.js';
 import type { InputFile } from '../files/file-input.js';
 import { isGzip } from '../files/open-content.js';
-import { sourceError } from '../files/source-error.js';
-import { readContent, wholeContent } from '../files/whole-content.js';
+import { checksumOf, wholeContent } from '../files/whole-content.js';
 import { checkRowCounts, DamagedData, withCheckedPages } from './check-pages.js';
 import { checkingDecompressors } from './decompressors.js';
 import { type Convert, columnConverter, isUnsupported, parsers, withRawValues } from './exact-values.js';
 import { withNamedSystems } from './geometry.js';
-import type { ParquetSettings } from './parquet.js';
+import type { ParquetSettings } from './parquet-options.js';
 
-export interface RowGroup {
+interface RowGroup {
   readonly rows: number;
   readonly columns: readonly { name: string; values: DecodedArray; convert: Convert | undefined }[];
 }
@@ -31,10 +32,18 @@ export async function openParquet(
   input: InputFile,
   settings: ParquetSettings,
 ): Promise<{ header: readonly string[]; checksum: string; groups: AsyncIterable<RowGroup> }> {
-  const place = { fileName: input.name };
   const fail = (error: unknown): never => {
     throw readFailure(error, input.name);
   };
+  const withFileError =
+    (convert: Convert): Convert =>
+    (raw) => {
+      try {
+        return convert(raw);
+      } catch (error) {
+        return fail(error);
+      }
+    };
   const { file, checksum } = await randomAccess(input, settings);
   const { declared, all } = await parquetMetadataAsync(file, { geoparquet: false })
     .then((metadata) => {
@@ -45,30 +54,9 @@ export async function openParquet(
     .then((metadata) => ({ declared: metadata, all: parquetSchema(metadata).children }))
     .catch(fail);
 
-  const columns = all.filter(({ element }) => settings.columns?.includes(element.name) ?? true);
+  const columns = selectColumns(all, settings.columns, input.name);
   const header = columns.map(({ element }) => element.name);
-  const missing = settings.columns?.find((name) => !header.includes(name));
-  if (missing !== undefined)
-    throw sourceError(
-      'INVALID_HEADER',
-      place,
-      `it has no column "${missing}"`,
-      advise`Check ${remedy.option('columns')}`,
-    );
-  if (new Set(header).size < header.length)
-    throw sourceError('INVALID_HEADER', place, 'two columns have the same name', 'Rename one');
-  const unsupported = columns.find(isUnsupported)?.element.name;
-  if (unsupported !== undefined) {
-    const problem = `column "${unsupported}" is a VARIANT, BSON or INTERVAL, which cannot be read exactly`;
-    throw sourceError(
-      'INVALID_PARQUET',
-      place,
-      problem,
-      advise`Leave it out with ${remedy.option('columns')}`,
-    );
-  }
-  const excess = excessOf(declared, header.length, settings.maxDecompressedBytes);
-  if (excess) throw sourceError('LIMIT_EXCEEDED', place, ...excess);
+  checkSize(declared, settings.maxDecompressedBytes, input.name);
 
   const metadata = {
     ...declared,
@@ -78,17 +66,7 @@ export async function openParquet(
   const selected = new Set(header);
   const reading = { metadata, columns: header, compressors, parsers, utf8: false };
 
-  const converters = columns.map(columnConverter).map(
-    (convert): Convert | undefined =>
-      convert &&
-      ((raw) => {
-        try {
-          return convert(raw);
-        } catch (error) {
-          return fail(error);
-        }
-      }),
-  );
+  const converters = columns.map(columnConverter).map((convert) => convert && withFileError(convert));
 
   async function* groups(): AsyncGenerator<RowGroup> {
     let rowStart = 0;
@@ -122,12 +100,13 @@ export async function openParquet(
   return { header, checksum, groups: groups() };
 }
 
+/** A plain file on disk is read in place. A stream or a gzipped file has to be held in memory. */
 async function randomAccess(
   input: InputFile,
   settings: ParquetSettings,
 ): Promise<{ file: AsyncBuffer; checksum: string }> {
   if (input.path && input.repeatable && !isGzip(input, settings)) {
-    return { checksum: await readContent(input, settings), file: await asyncBufferFromFile(input.path) };
+    return { checksum: await checksumOf(input, settings), file: await asyncBufferFromFile(input.path) };
   }
   const { bytes, checksum } = await wholeContent(input, settings);
   const slice = (start: number, end?: number): ArrayBuffer =>
@@ -135,33 +114,49 @@ async function randomAccess(
   return { file: { byteLength: bytes.length, slice }, checksum };
 }
 
-function excessOf(
-  { row_groups }: FileMetaData,
-  columns: number,
-  maxBytes: number,
-): [problem: string, advice: string | Advice] | undefined {
+function selectColumns(
+  all: readonly SchemaTree[],
+  wanted: readonly string[] | undefined,
+  fileName: string | undefined,
+): SchemaTree[] {
+  const option = remedy.option('columns');
+  const columns = all.filter(({ element }) => wanted?.includes(element.name) ?? true);
+  const names = new Set(columns.map(({ element }) => element.name));
+  const missing = wanted?.find((name) => !names.has(name));
+  if (missing !== undefined)
+    throw fileError('INVALID_HEADER', { fileName }, `it has no column "${missing}"`, advise`Check ${option}`);
+  if (names.size < columns.length)
+    throw fileError('INVALID_HEADER', { fileName }, 'two columns have the same name', 'Rename one');
+  const unsupported = columns.find(isUnsupported)?.element.name;
+  if (unsupported !== undefined) {
+    const problem = `column "${unsupported}" is a VARIANT, BSON or INTERVAL, which cannot be read exactly`;
+    throw fileError('INVALID_PARQUET', { fileName }, problem, advise`Leave it out with ${option}`);
+  }
+  if (columns.length > limits.columns) {
+    const problem = `it has more than ${limits.columns} columns`;
+    throw fileError('LIMIT_EXCEEDED', { fileName }, problem, advise`Set ${option}`);
+  }
+  return columns;
+}
+
+function checkSize({ row_groups }: FileMetaData, maxBytes: number, fileName: string | undefined): void {
   const sizes = row_groups.map((group) => Number(group.total_byte_size));
-  if (columns > limits.columns)
-    return [`it has more than ${limits.columns} columns`, advise`Set ${remedy.option('columns')}`];
-  if (sizes.some((size) => size > maxGroupBytes))
-    return ['a row group unpacks to more than 1 GiB', 'Write it with smaller row groups'];
-  if (sizes.reduce((sum, size) => sum + size, 0) > maxBytes)
-    return [
-      `it unpacks to more than ${maxBytes} bytes`,
-      advise`Raise ${remedy.option('maxDecompressedBytes')}`,
-    ];
-  return undefined;
+  if (sizes.some((size) => size > maxGroupBytes)) {
+    const problem = 'a row group unpacks to more than 1 GiB';
+    throw fileError('LIMIT_EXCEEDED', { fileName }, problem, 'Write it with smaller row groups');
+  }
+  if (sizes.reduce((sum, size) => sum + size, 0) > maxBytes) throw unpacksTooLarge(fileName, maxBytes);
 }
 
 function readFailure(error: unknown, fileName: string | undefined): RedError {
   if (error instanceof RedError) return error;
   if ((error as NodeJS.ErrnoException).code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
     const advice = advise`If it holds binary data, set ${remedy.option('binary', 'hex')} or leave it out with ${remedy.option('columns')}`;
-    return sourceError('INVALID_ENCODING', { fileName }, 'a column is not UTF-8 text', advice);
+    return fileError('INVALID_ENCODING', { fileName }, 'a column is not UTF-8 text', advice);
   }
   const problem =
     error instanceof DamagedData
       ? 'it is damaged'
       : 'it is damaged, or not a complete, unencrypted Parquet file';
-  return sourceError('INVALID_PARQUET', { fileName }, problem, 'Fetch or export it again', error);
+  return fileError('INVALID_PARQUET', { fileName }, problem, 'Fetch or export it again', error);
 }

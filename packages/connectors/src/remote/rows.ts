@@ -1,8 +1,9 @@
 import { limits } from '@red/core/internal';
-import { emptyRow } from '../files/objects-of.js';
+import type { Row } from '../values/row-maker.js';
 import { remoteError } from './remote-error.js';
 
-export type Row = Record<string, unknown>;
+export { bytesAsText } from '../values/bytes-text.js';
+export { type Row, rowMaker } from '../values/row-maker.js';
 
 export function checkHeader(subject: string, header: readonly string[]): void {
   if (header.length > limits.columns)
@@ -22,17 +23,6 @@ export function checkHeader(subject: string, header: readonly string[]): void {
     );
 }
 
-/** Makes rows that have every name of the header, with null for what is missing. */
-export function rowMaker(header: readonly string[]): (valueAt: (index: number) => unknown) => Row {
-  // Copying gives all rows one shape.
-  const blank = emptyRow(header);
-  return (valueAt) => {
-    const row = { ...blank };
-    for (let index = 0; index < header.length; index++) row[header[index] as string] = valueAt(index) ?? null;
-    return row;
-  };
-}
-
 /** The value under a name, or else at the end of a dotted path. Through an array it gives each item's value. */
 export function valueAtPath(holder: unknown, path: string): unknown {
   if (typeof holder !== 'object' || holder === null) return undefined;
@@ -42,9 +32,4 @@ export function valueAtPath(holder: unknown, path: string): unknown {
   if (dot >= 0 && Object.hasOwn(holder, first))
     return valueAtPath((holder as Row)[first], path.slice(dot + 1));
   return Array.isArray(holder) ? holder.map((item) => valueAtPath(item, path) ?? null) : undefined;
-}
-
-/** As Postgres prints `bytea`, so that bytes read the same from every database. */
-export function bytesAsText(bytes: Uint8Array): string {
-  return `\\x${Buffer.from(bytes).toString('hex')}`;
 }

@@ -1,12 +1,12 @@
 import { isTrue } from './read-xml.js';
 
 /**
- * What a workbook says of its formulas' stored results. `pending`: the program that opens it is to calculate them, so
- * 0 and empty text may be placeholders. `incomplete`: it was saved with results that were out of date.
+ * The state of the stored results of a workbook's formulas. `pending`: the next program that opens it has to
+ * calculate them, so 0 and empty text may be placeholders. `incomplete`: the results were out of date when it was saved.
  */
 export type Calculation = 'done' | 'pending' | 'incomplete';
 
-/** From the attributes of the workbook's `calcPr`. Excel lists the formulas that it has calculated in a chain. */
+/** Reads the element `calcPr`. `hasChain` tells that the workbook has a `calcChain`, which Excel writes once it has calculated. */
 export function calculationOf(
   attribute: (name: string) => string | undefined,
   hasChain: boolean,
@@ -17,7 +17,7 @@ export function calculationOf(
   return isTrue(attribute('fullCalcOnLoad')) || neverCalculated ? 'pending' : 'done';
 }
 
-/** `type` and `text` are those of a formula's cell. */
+/** Whether a formula's cell, with this type and text, holds a real result. */
 export function isCalculated(calculation: Calculation, type: string, text: string | undefined): boolean {
   if (calculation === 'incomplete' || text === undefined) return false;
   if (calculation === 'pending') return type === 'b' ? text !== '' : !/^(?:0(?:\.0+)?)?$/.test(text);

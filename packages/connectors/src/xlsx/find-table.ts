@@ -1,15 +1,21 @@
 import type { RedError } from '@red/core';
 import { advise, remedy } from '@red/core/internal';
-import { sourceError } from '../files/source-error.js';
-import { checkNames, headerNames } from '../tables/check-header.js';
-import { chooseByNames, chooseHeader, type Expected, type TopRow, topRows } from '../tables/choose-header.js';
+import { fileError } from '../files/file-error.js';
+import { checkNames, headerNames } from '../layout/check-header.js';
+import {
+  chooseByNames,
+  chooseHeader,
+  type ExpectedColumns,
+  maxTopRows,
+  type TopRow,
+} from '../layout/choose-header.js';
 import type { Sheet } from './open-workbook.js';
 import { isBlank, type SheetRow } from './read-sheet.js';
-import type { XlsxOptions } from './xlsx.js';
+import type { XlsxOptions } from './xlsx-options.js';
 
 export interface SheetTable {
   readonly header: readonly string[];
-  /** The number of empty columns to its left. */
+  /** The number of empty columns to the left of the table. */
   readonly margin: number;
   readonly records: readonly SheetRow[];
 }
@@ -23,7 +29,7 @@ interface Candidate {
 export async function findTable(
   sheets: readonly Sheet[],
   options: XlsxOptions,
-  expected: Expected | undefined,
+  expected: ExpectedColumns | undefined,
 ): Promise<SheetTable> {
   const { fileName, skipLines } = options;
   const candidate = await chooseSheet(sheets, options, expected);
@@ -43,21 +49,17 @@ export async function findTable(
 async function chooseSheet(
   sheets: readonly Sheet[],
   { sheet: wanted, skipLines = 0, fileName }: XlsxOptions,
-  expected: Expected | undefined,
+  expected: ExpectedColumns | undefined,
 ): Promise<Candidate | undefined> {
-  const unclear = (problem: string): RedError => {
+  const invalidSheet = (problem: string): RedError => {
     const names = sheets.map(({ name }) => JSON.stringify(name)).join(', ');
-    return sourceError(
-      'INVALID_SHEET',
-      { fileName },
-      problem,
-      advise`Set ${remedy.option('sheet')} to one of ${names}`,
-    );
+    const advice = advise`Set ${remedy.option('sheet')} to one of ${names}`;
+    return fileError('INVALID_SHEET', { fileName }, problem, advice);
   };
   const eligible = sheets.filter(({ name, hidden }, index) =>
     wanted === undefined ? !hidden : wanted === name || wanted === index + 1,
   );
-  if (eligible.length === 0) throw unclear('it has no such sheet');
+  if (eligible.length === 0) throw invalidSheet('it has no such sheet');
 
   const candidates: Candidate[] = [];
   for (const sheet of eligible) {
@@ -71,15 +73,15 @@ async function chooseSheet(
       score: (expected && chooseByNames([candidate], expected)?.score) ?? 0,
     }))
     .sort((left, right) => right.score - left.score);
-  // A sheet with most of the same names may be another part of the same table.
+  // If the second sheet has over half as many known names, it may be another part of the same table.
   if (!best || !second || best.score === 0 || best.score < second.score * 2)
-    throw unclear('more than one sheet could hold the table');
+    throw invalidSheet('more than one sheet could hold the table');
   return best.candidate;
 }
 
 function topOf(all: readonly SheetRow[]): TopRow[] {
-  const top = all.slice(0, topRows);
-  // A title may stand further left than the table.
+  const top = all.slice(0, maxTopRows);
+  // A title may begin further left than the table, so rows with one cell do not count for the margin.
   const margin = marginOf(top.filter(({ cells }) => cells.filter((cell) => !isBlank(cell)).length > 1));
   const length = Math.max(...top.map(({ cells }) => cells.length)) - margin;
   return top.map((row, index) => topRow(row, margin, length, row.line > (top[index - 1]?.line ?? 0) + 1));

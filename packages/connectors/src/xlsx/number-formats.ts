@@ -1,6 +1,6 @@
-import { dayText, timeText } from '../files/time-text.js';
+import { dayText, timeText } from '../values/time-text.js';
 
-/** Gives a number cell the value that its format makes it mean. */
+/** Converts a cell's number by its format: 46082 as a date is `2026-03-01`, and 7 under `000` is `007`. */
 export type NumberFormat = (value: number) => string | number;
 
 const dayMilliseconds = 86_400_000;
@@ -19,7 +19,7 @@ export function numberFormat(
   code: string | undefined,
   from1904: boolean,
 ): NumberFormat | undefined {
-  // What is left without literal text, colours, conditions and locales.
+  // Remove literal text, colours, conditions and locales from the format.
   const symbols = (code ?? builtInCode(id)).replace(/"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|General/gi, '');
   if (/^0{2,}$/.test(code ?? '')) {
     return (value) =>
@@ -37,7 +37,7 @@ function duration(days: number): string {
   return hours + timeText(milliseconds % 3_600_000, 3).slice(2);
 }
 
-/** A cell has no zone, so neither has its text. Spreadsheets keep time to the millisecond. */
+/** A date or a time, without a zone. Spreadsheets keep time to the millisecond. */
 function wallClock(serial: number, from1904: boolean): string {
   const milliseconds = Math.round(serial * dayMilliseconds);
   const day = Math.floor(milliseconds / dayMilliseconds);
@@ -46,7 +46,7 @@ function wallClock(serial: number, from1904: boolean): string {
   return time === 0 ? date : `${date}T${timeText(time, 3)}`;
 }
 
-/** Excel counts two days that never were, which no date column takes. Days before them come from other programs. */
+/** Excel counts two days that do not exist, which a load rejects. Negative days come from other programs. */
 function dayOf1900(day: number): string {
   if (day === 0) return '1900-01-00';
   if (day === 60) return '1900-02-29';

@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
-import { advise, remedy } from '@red/core/internal';
-import { sourceError } from '../files/source-error.js';
+import { unpacksTooLarge } from '../files/file-error.js';
 import { type Calculation, calculationOf } from './calculation.js';
 import { type NumberFormat, numberFormat } from './number-formats.js';
 import { openZip } from './open-zip.js';
@@ -22,8 +21,8 @@ interface Relationship {
 }
 
 /**
- * The worksheets of an xlsx file, in the order of their tabs. The cells are read here because read-excel-file makes
- * error cells empty, cuts 09:30 to 09:29:59.999 and drops the zeros that a format puts in front.
+ * The worksheets of an xlsx file, in the order of their tabs. RED reads the cells itself, because read-excel-file
+ * makes error cells empty, turns 09:30 into 09:29:59.999 and drops the leading zeros of a format.
  */
 export async function openWorkbook(
   zip: Buffer,
@@ -36,15 +35,7 @@ export async function openWorkbook(
     const entry = entries.get(path.toLowerCase());
     if (!entry) throw new Error(`The part ${path} is missing`);
     unpacked += entry.size;
-    if (unpacked > maxDecompressedBytes) {
-      const problem = `it unpacks to more than ${maxDecompressedBytes} bytes`;
-      throw sourceError(
-        'LIMIT_EXCEEDED',
-        { fileName },
-        problem,
-        advise`Raise ${remedy.option('maxDecompressedBytes')}`,
-      );
-    }
+    if (unpacked > maxDecompressedBytes) throw unpacksTooLarge(fileName, maxDecompressedBytes);
     await readXml(await entry.unpack(), listener, signal);
   };
 

@@ -1,9 +1,9 @@
 import { crc32 } from 'node:zlib';
 import yauzl, { type Entry, type ZipFile } from 'yauzl';
 
-export interface ZipEntry {
+interface ZipEntry {
   readonly name: string;
-  /** No more than this is ever unpacked. */
+  /** The declared size. The library unpacks no more than this. */
   readonly size: number;
   /** Rejects with a `DamagedEntry` unless the bytes match their checksum. */
   unpack(): Promise<Buffer>;
@@ -19,20 +19,19 @@ export async function openZip(bytes: Buffer): Promise<ZipEntry[]> {
   return entries;
 }
 
-/** A web server may send a line end or a page after the file. The library refuses that, and Excel does not. */
+/** A web server may add a line end or HTML after the file. Excel accepts that, but the library does not. */
 function withoutTrailingBytes(bytes: Buffer): Buffer {
   const endRecord = bytes.lastIndexOf('PK\x05\x06');
   return bytes.subarray(0, endRecord + 22 + bytes.readUInt16LE(endRecord + 20));
 }
 
 async function unpack(zip: ZipFile, entry: Entry): Promise<Buffer> {
-  const parts: Buffer[] = [];
+  let content: Buffer;
   try {
-    for await (const part of await zip.openReadStreamPromise(entry)) parts.push(part);
+    content = Buffer.concat(await (await zip.openReadStreamPromise(entry)).toArray());
   } catch (cause) {
     throw new DamagedEntry(`${entry.fileName} cannot be unpacked`, { cause });
   }
-  const content = Buffer.concat(parts);
   if (crc32(content) !== entry.crc32) throw new DamagedEntry(`${entry.fileName} does not match its checksum`);
   return content;
 }

@@ -1,9 +1,9 @@
-import { sourceError } from '../files/source-error.js';
+import { fileError } from '../files/file-error.js';
 import { type Calculation, isCalculated } from './calculation.js';
 import type { NumberFormat } from './number-formats.js';
 import { isTrue, RichText, unescaped, type XmlListener } from './read-xml.js';
 
-/** No column takes a cell that holds an error. */
+/** An error cell, such as `#DIV/0!`, is an object. A load rejects it in a column of any type. */
 export type Cell = string | number | boolean | null | { readonly '#error': string };
 
 export interface SheetRow {
@@ -25,7 +25,7 @@ const notCalculated = { '#error': 'not calculated' };
 export const isBlank = (cell: Cell | undefined): boolean =>
   cell === undefined || cell === null || (typeof cell === 'string' && cell.trim() === '');
 
-/** The rows that hold anything. */
+/** The rows of a sheet that are not blank. */
 export async function readSheet(
   read: (listener: XmlListener) => Promise<void>,
   { strings, formats, calculation, fileName }: Workbook,
@@ -38,6 +38,7 @@ export async function readSheet(
   let cellCount = 0;
   /** By column, the last line that an array formula fills. Only its first cell holds the formula. */
   const arrayEnds: number[] = [];
+  /** Formulas' cells with 0 or empty text. Whether that is a real result is known only at the end of the sheet. */
   const placeholders: [cells: SheetRow['cells'], column: number][] = [];
   let isPending = false;
 
@@ -45,7 +46,7 @@ export async function readSheet(
     cellCount += cells;
     if (cellCount <= maxCells) return;
     const problem = `the sheet spans more than ${maxCells} cells`;
-    throw sourceError('LIMIT_EXCEEDED', { fileName }, problem, 'Export it as CSV');
+    throw fileError('LIMIT_EXCEEDED', { fileName }, problem, 'Export it as CSV');
   }
 
   function value(): Cell {
@@ -109,10 +110,9 @@ export async function readSheet(
     },
   });
 
-  // A sheet's own mark comes after its cells.
   if (isPending) for (const [cells, column] of placeholders) cells[column] = notCalculated;
 
-  // A value that is merged downwards belongs to each of its rows.
+  // The value of a merged cell is copied down to each of its rows.
   const byLine = new Map(merged.length > 0 ? rows.map(({ line, cells }) => [line, cells]) : []);
   for (const range of merged) {
     const [top = 0, bottom = 0] = range.match(/\d+/g)?.map(Number) ?? [];
@@ -127,7 +127,7 @@ export async function readSheet(
   return rows;
 }
 
-/** From 0 for `A1`. */
+/** The column of a cell's address: 0 for `A1`, 1 for `B7`. */
 function columnOf(address: string): number {
   let column = 0;
   for (let index = 0; address.charCodeAt(index) >= 65; index++)

@@ -7,7 +7,7 @@ import { chunkBytes } from '../files/file-input.js';
 /** Names of elements come without their prefix. */
 export interface XmlListener {
   open(name: string, attribute: (name: string) => string | undefined): void;
-  /** `text` is what stands directly before the closing tag. */
+  /** `text` is the text directly before the closing tag. */
   close?(name: string, text: string): void;
 }
 
@@ -15,7 +15,7 @@ export const isTrue = (text: string | undefined): boolean => text === '1' || tex
 
 const localName = (name: string): string => name.slice(name.indexOf(':') + 1);
 
-/** The parser would cut a reference such as `&#128512;` to 16 bits. */
+/** Decodes references such as `&#128512;`, which the parser would cut to 16 bits. */
 function withWideCharacters(text: string): string {
   if (!text.includes('&#')) return text;
   return text.replace(/&#(\d+|x[\da-f]+);/gi, (reference, digits: string) => {
@@ -32,7 +32,7 @@ export async function readXml(bytes: Uint8Array, listener: XmlListener, signal?:
       text = '';
       listener.open(localName(name), (wanted) => {
         const all = attributes();
-        // The prefix of a relationship's id is the writer's choice.
+        // `:id` finds `r:id` under any prefix, because each writer can choose its own.
         const value =
           all[wanted === ':id' ? (Object.keys(all).find((each) => each.endsWith(wanted)) ?? '') : wanted];
         return value && decode(withWideCharacters(value));
@@ -54,7 +54,7 @@ export async function readXml(bytes: Uint8Array, listener: XmlListener, signal?:
   parser.end();
 }
 
-/** Gathers the runs of a string, without the phonetic hints that East Asian text may carry. */
+/** Joins the differently formatted parts of a string, without the phonetic hints that East Asian text may carry. */
 export class RichText {
   #text = '';
   #beforeHint = '';

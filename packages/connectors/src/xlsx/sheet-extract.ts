@@ -1,25 +1,25 @@
 import { RedError } from '@red/core';
 import { type Extract, limits, type RecordBatch } from '@red/core/internal';
+import { fileError } from '../files/file-error.js';
 import { chunkBytes, type InputFile } from '../files/file-input.js';
 import type { ContentOptions } from '../files/open-content.js';
-import { sourceError } from '../files/source-error.js';
 import { wholeContent } from '../files/whole-content.js';
-import type { Expected } from '../tables/choose-header.js';
-import { cluesByColumn, markOf } from '../tables/decimal-mark.js';
-import { withoutFooter } from '../tables/footer.js';
-import { withoutRepeatedHeaders } from '../tables/repeated-header.js';
+import type { ExpectedColumns } from '../layout/choose-header.js';
+import { hintsByColumn, markOf } from '../layout/decimal-mark.js';
+import { withoutFooter } from '../layout/footer.js';
+import { withoutRepeatedHeaders } from '../layout/repeated-header.js';
 import { findTable, type SheetTable } from './find-table.js';
 import { openWorkbook } from './open-workbook.js';
 import { DamagedEntry } from './open-zip.js';
 import { type Cell, isBlank } from './read-sheet.js';
-import type { XlsxOptions } from './xlsx.js';
+import type { XlsxOptions } from './xlsx-options.js';
 
-/** A sheet's rows as JSON arrays, which keep the types of the cells. */
+/** Opens a sheet for a load. Each row becomes the text of a JSON array, which keeps the types of its cells. */
 export async function sheetExtract(
   file: InputFile,
   options: XlsxOptions & ContentOptions,
   signal: AbortSignal | undefined,
-  expected: Expected | undefined,
+  expected: ExpectedColumns | undefined,
 ): Promise<Extract> {
   const { fileName, decimalMark, dateFormat, timeZone } = options;
   const { bytes, checksum } = await wholeContent(file, options, signal);
@@ -28,17 +28,12 @@ export async function sheetExtract(
     .catch((error: unknown) => {
       if (error instanceof RedError) throw error;
       if (error instanceof DamagedEntry)
-        throw sourceError('INVALID_XLSX', { fileName }, 'it is damaged', 'Fetch or export it again', error);
+        throw fileError('INVALID_XLSX', { fileName }, 'it is damaged', 'Fetch or export it again', error);
       const advice = 'If it is an .xls, .xlsb or .ods file, or has a password, save it as a plain .xlsx';
-      throw sourceError(
-        'INVALID_XLSX',
-        { fileName },
-        'it is damaged, or not a complete xlsx workbook',
-        advice,
-        error,
-      );
+      const problem = 'it is damaged, or not a complete xlsx workbook';
+      throw fileError('INVALID_XLSX', { fileName }, problem, advice, error);
     });
-  const clues = cluesByColumn(table.header.length, (column) =>
+  const hints = hintsByColumn(table.header.length, (column) =>
     table.records.map(({ cells }) => cells[table.margin + column]),
   );
   const fields = (record: string): unknown[] => JSON.parse(record);
@@ -46,7 +41,7 @@ export async function sheetExtract(
   const batches = withoutRepeatedHeaders({ header, batches: rowBatches(table, options), fields }, options);
   return {
     header,
-    valueFormat: { decimalMark: decimalMark ?? markOf(clues, true), dateFormat, timeZone },
+    valueFormat: { decimalMark: decimalMark ?? markOf(hints, true), dateFormat, timeZone },
     dialect: 'xlsx',
     batches: withoutFooter({ batches, fields }, options),
     fields,
@@ -59,7 +54,7 @@ async function* rowBatches(
   { header, margin, records }: SheetTable,
   { nullMarker, fileName }: XlsxOptions,
 ): AsyncGenerator<RecordBatch> {
-  const settled = (cell: Cell = null): Cell =>
+  const orNull = (cell: Cell = null): Cell =>
     (typeof cell === 'object' ? cell?.['#error'] : cell) === (nullMarker ?? '') ? null : cell;
 
   for (let next = 0; next < records.length; ) {
@@ -67,14 +62,14 @@ async function* rowBatches(
     let size = 0;
     for (let row = records[next]; row && size < chunkBytes; row = records[++next]) {
       const { cells, line } = row;
-      // A value to the right of the header makes the record ragged.
+      // A value to the right of the header is kept as an extra field, so that the load rejects the record.
       const length = Math.max(header.length, cells.findLastIndex((cell) => !isBlank(cell)) + 1 - margin);
       const values: Cell[] = [];
-      for (let column = 0; column < length; column++) values.push(settled(cells[margin + column]));
+      for (let column = 0; column < length; column++) values.push(orNull(cells[margin + column]));
       const text = JSON.stringify(values);
       if (text.length > limits.recordBytes) {
         const problem = `the row is longer than ${limits.recordBytes / 2 ** 20} MiB`;
-        throw sourceError('LIMIT_EXCEEDED', { fileName, line }, problem, 'Shorten its cells');
+        throw fileError('LIMIT_EXCEEDED', { fileName, line }, problem, 'Shorten its cells');
       }
       texts.push(text);
       starts.push(size);

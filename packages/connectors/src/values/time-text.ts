@@ -2,7 +2,7 @@ const secondsPerDay = 86_400;
 const twoDigits = Array.from({ length: 60 }, (_, number) => String(number).padStart(2, '0'));
 const days = new Map<number, string>();
 
-/** The day that many after 1970-01-01. One that a Date cannot hold becomes text that no date column takes. */
+/** A number of days since 1970-01-01 as an ISO date. Past the range of a Date, it gives text that a load rejects. */
 export function dayText(day: number): string {
   let text = days.get(day);
   if (text === undefined) {
@@ -14,7 +14,7 @@ export function dayText(day: number): string {
   return text;
 }
 
-/** A time of day that is counted in units of 10^-decimals seconds. */
+/** A time of day as text. `count` is in milliseconds if `decimals` is 3, in microseconds if it is 6, and so on. */
 export function timeText(count: number, decimals: number): string {
   const fraction = count % 10 ** decimals;
   const seconds = (count - fraction) / 10 ** decimals;

@@ -1,16 +1,18 @@
 import { advise, type Extract, type RecordBatch, remedy } from '@red/core/internal';
-import { sourceError } from '../files/source-error.js';
+import { fileError } from '../files/file-error.js';
 import { looksNumeric } from './decimal-mark.js';
 
 const totalsLabel =
   /^(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt(?:summe|ergebnis)?|totaal|total[et]|summa|somme)(?: [^:]{1,30})?:?$/i;
 
-/** The batches without their last `footerRows` records. Unset, a last row of totals fails the reading. */
+/** The batches without their last `footerRows` records. Without that option, a last row of totals fails the read. */
 export function withoutFooter(
   { batches, fields }: Pick<Extract, 'batches' | 'fields'>,
   { footerRows, fileName }: { footerRows?: number | undefined; fileName?: string | undefined },
 ): AsyncIterable<RecordBatch> {
-  return footerRows === undefined ? refusingTotals(batches, fields, fileName) : allBut(batches, footerRows);
+  return footerRows === undefined
+    ? refusingTotals(batches, fields, fileName)
+    : withoutLast(batches, footerRows);
 }
 
 async function* refusingTotals(
@@ -21,7 +23,7 @@ async function* refusingTotals(
   let last: RecordBatch | undefined;
   for await (last of batches) yield last;
   if (last && looksLikeTotals(fields(last.bytes.toString('utf8', last.starts.at(-1), last.ends.at(-1))))) {
-    throw sourceError(
+    throw fileError(
       'INVALID_FOOTER',
       { fileName, line: last.lines.at(-1) },
       'the last row looks like totals',
@@ -30,7 +32,7 @@ async function* refusingTotals(
   }
 }
 
-/** A label such as "Total", and otherwise only numbers, or a sheet's formulas that have no result. */
+/** A label such as "Total", followed only by numbers. A sheet's error cell counts as a number. */
 function looksLikeTotals(fields: readonly unknown[]): boolean {
   const [label = '', ...rest] = fields
     .map((field) => (field && typeof field === 'object' ? '0' : String(field ?? '').trim()))
@@ -38,8 +40,9 @@ function looksLikeTotals(fields: readonly unknown[]): boolean {
   return totalsLabel.test(label) && rest.length > 0 && rest.every(looksNumeric);
 }
 
-async function* allBut(batches: Extract['batches'], count: number): AsyncGenerator<RecordBatch> {
+async function* withoutLast(batches: Extract['batches'], count: number): AsyncGenerator<RecordBatch> {
   const held: RecordBatch[] = [];
+  // The number of held records that cannot belong to the footer.
   let spare = -count;
   for await (const batch of batches) {
     held.push(batch);

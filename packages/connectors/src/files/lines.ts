@@ -1,20 +1,20 @@
 import { isUtf8 } from 'node:buffer';
 import type { RedError } from '@red/core';
 import { advise, limits, remedy } from '@red/core/internal';
-import type { Window } from '../files/open-content.js';
-import { type Place, sourceError } from '../files/source-error.js';
+import { type FileLocation, fileError } from './file-error.js';
+import type { Chunk } from './open-content.js';
 
-// Text here has one character for each byte, so that its positions are positions in the buffer.
+// All text in this file is decoded as Latin-1, one character for each byte. So a position in the text is also one in the buffer.
 
-/** The window up to its last line end. A CR at the very end is left out, since its LF may follow. */
-export function wholeLines({ bytes, last }: Window): string {
+/** The chunk up to its last line end. A CR at the very end is left out, because its LF may be in the next chunk. */
+export function wholeLines({ bytes, last }: Chunk): string {
   if (last) return bytes.toString('latin1');
   const afterLineFeed = bytes.lastIndexOf('\n') + 1;
   return bytes.toString('latin1', 0, afterLineFeed + bytes.subarray(afterLineFeed, -1).lastIndexOf('\r') + 1);
 }
 
-/** Finds one character at rising positions, and looks at each stretch of the text only once. */
-export class Finder {
+/** A cached `indexOf` for one character. `start` must never decrease, and then the text is scanned only once. */
+export class CharacterFinder {
   #found = -1;
 
   constructor(
@@ -22,7 +22,7 @@ export class Finder {
     readonly character: string,
   ) {}
 
-  /** The length of the text where there is none. */
+  /** The character's next position, or the length of the text if there is none. */
   from(start: number): number {
     if (this.#found < start) {
       const found = this.text.indexOf(this.character, start);
@@ -50,7 +50,7 @@ export function countLineEnds(text: string): number {
   return count;
 }
 
-/** `line` is the number of the text's first line. */
+/** Fails with the number of the first line that is not UTF-8. `line` is the number of the text's first line. */
 export function checkUtf8(bytes: Buffer, text: string, fileName: string | undefined, line: number): void {
   if (isUtf8(bytes.subarray(0, text.length))) return;
   for (let start = 0; ; line++) {
@@ -60,12 +60,12 @@ export function checkUtf8(bytes: Buffer, text: string, fileName: string | undefi
   }
 }
 
-export function notUtf8(place: Place): RedError {
+export function notUtf8(location: FileLocation): RedError {
   const advice = advise`Save it as UTF-8, or set ${remedy.option('encoding')}, such as 'windows-1252' or 'utf-16le'`;
-  return sourceError('INVALID_ENCODING', place, 'the bytes are not UTF-8 text', advice);
+  return fileError('INVALID_ENCODING', location, 'the bytes are not UTF-8 text', advice);
 }
 
-export function recordTooLong(place: Place): RedError {
+export function recordTooLong(location: FileLocation): RedError {
   const problem = `the record is longer than ${limits.recordBytes / 2 ** 20} MiB`;
-  return sourceError('LIMIT_EXCEEDED', place, problem, 'Look there for a quote that is never closed');
+  return fileError('LIMIT_EXCEEDED', location, problem, 'Look there for a quote that is never closed');
 }

@@ -1,15 +1,15 @@
-import type { Finder } from './lines.js';
+import type { CharacterFinder } from '../files/lines.js';
 import { afterSpaces, closingQuote, openingQuote } from './quoted-field.js';
 
 /** A quoted field that cannot be read. `start` is the position of its opening quote. */
-export interface Break {
+export interface BrokenQuote {
   readonly start: number;
   readonly column: number;
   readonly unclosed: boolean;
 }
 
-/** The patterns for one delimiter. All are linear in the length of the text. */
-export class Grammar {
+/** Finds the ends of records, for one delimiter. Each pattern takes linear time, whatever the text is. */
+export class RecordScanner {
   readonly #unquoted: RegExp;
   readonly #quotedFields: RegExp;
   readonly #blank: RegExp;
@@ -18,7 +18,7 @@ export class Grammar {
   constructor(readonly delimiter: string) {
     const separator = `\\x${delimiter.charCodeAt(0).toString(16).padStart(2, '0')}`;
     this.#unquoted = new RegExp(`[^${separator}\\r\\n]*`, 'y');
-    // The bound keeps a field with millions of quotes from exhausting the pattern's stack.
+    // Without the limit of 1000, a field with millions of quotes would overflow the pattern's stack.
     this.#quotedFields = new RegExp(`"[^"]*"(?:${separator}?"[^"]*"){0,1000}`, 'y');
     this.#blankLines = new RegExp(`[${separator} \\t\\r\\n]*[\\r\\n]`, 'y');
     this.#blank = new RegExp(`[${separator} \\t]*(?![^\\r\\n])`, 'y');
@@ -35,8 +35,8 @@ export class Grammar {
     return this.#blankLines.test(text) ? this.#blankLines.lastIndex : start;
   }
 
-  /** A quick proof that a line is a whole record, for the usual case: all its quotes belong to quoted fields. */
-  isPlainRecord(quotes: Finder, start: number, end: number): boolean {
+  /** The fast path: true if each quote of the line belongs to a quoted field that ends on that line. */
+  isPlainRecord(quotes: CharacterFinder, start: number, end: number): boolean {
     const { text } = quotes;
     const separator = this.delimiter.charCodeAt(0);
     for (let position = quotes.from(start); position < end; position = quotes.from(position)) {
@@ -50,8 +50,8 @@ export class Grammar {
     return true;
   }
 
-  /** The position of the line end, or the end of the text, that ends the record at `start`. */
-  recordEnd(text: string, start: number): number | Break {
+  /** The slow path: goes field by field to the end of the record at `start`, which may span lines. */
+  recordEnd(text: string, start: number): number | BrokenQuote {
     for (let position = start, column = 1; ; position++, column++) {
       const opening = openingQuote(text, position);
       if (opening < 0) {

@@ -1,18 +1,18 @@
 import { advise, type Extract, type RecordBatch, remedy } from '@red/core/internal';
-import { sourceError } from '../files/source-error.js';
+import { fileError } from '../files/file-error.js';
 import { nameOf } from './check-header.js';
 
 type Records = Pick<Extract, 'header' | 'batches' | 'fields'>;
 
 /**
- * The batches without the rows that repeat the header, as joined files and printed pages have them. The same names in
- * another order fail the reading, because the rows below them would land in the wrong columns.
+ * The batches without the rows that repeat the header, as in files that were concatenated. The same names in
+ * another order fail the read, because the rows below them would land in the wrong columns.
  */
 export function withoutRepeatedHeaders(
   records: Records,
   options: { header?: readonly string[] | undefined; fileName?: string | undefined },
 ): Extract['batches'] {
-  // In a single column, the name may well be a value.
+  // In a file with one column, a value can be equal to the column's name.
   return options.header || records.header.length < 2 ? records.batches : filtered(records, options.fileName);
 }
 
@@ -21,7 +21,7 @@ async function* filtered(
   fileName: string | undefined,
 ): AsyncGenerator<RecordBatch> {
   const sorted = JSON.stringify(header.toSorted());
-  // What a row has to contain however it is quoted, longest first. Searching for that is far quicker than splitting.
+  // The part of each name that quoting cannot change, longest first. To search for these is much faster than to split rows.
   const needles = header
     .filter((name, column) => name !== nameOf('', column))
     .map((name) => Buffer.from(/^[^"\\\p{Cc}]*/u.exec(name)?.[0] ?? ''))
@@ -33,7 +33,7 @@ async function* filtered(
     const names = values.map((value, column) => nameOf(String(value ?? ''), column));
     if (JSON.stringify(names.toSorted()) !== sorted) return false;
     if (names.every((name, column) => name === header[column])) return true;
-    throw sourceError(
+    throw fileError(
       'INVALID_HEADER',
       { fileName, line },
       'the header comes again with its columns in another order',

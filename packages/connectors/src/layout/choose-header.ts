@@ -1,40 +1,43 @@
 /** A row near the top of a file or sheet. */
 export interface TopRow {
-  /** Rises from row to row. */
+  /** The row's position in a file, or its number in a sheet. */
   readonly start: number;
   readonly cells: readonly string[];
   /** The number of cells up to the last one that holds anything. */
   readonly width: number;
   readonly afterBlank: boolean;
+  /** Set if the row has a broken quote. */
   readonly broken?: object | undefined;
 }
 
-/** How many rows may hold the header. */
-export const topRows = 50;
+/** The header is looked for in this many rows. */
+export const maxTopRows = 50;
 
 /** The top of a sheet, or of a file as one delimiter would split it. */
 export interface Sample {
   readonly rows: readonly TopRow[];
 }
 
-export type Choice<Chosen extends Sample> = Chosen & {
+export type HeaderChoice<Chosen extends Sample> = Chosen & {
   readonly header: Chosen['rows'][number];
   readonly score: number;
-  /** Set where the choice would be a guess. */
-  readonly doubt?: 'delimiter' | 'rows above';
+  /** Set if another delimiter fits equally well, or if a row above the header could be a record. */
+  readonly ambiguity?: 'delimiter' | 'rows above';
 };
 
-export interface Expected {
+/** What the table of a load says about the file. */
+export interface ExpectedColumns {
   isKnownName(name: string): boolean;
-  /** With `false`, no value is read as a number, so the decimal mark cannot be in doubt. */
+  /** With `false`, no value is read as a number, so the decimal mark does not matter. */
   readonly readsNumbers?: boolean;
 }
 
+/** Chooses a sample and its header row: by the table's column names if they are found, else by the rows' widths. */
 export function chooseHeader<Each extends Sample>(
   samples: readonly Each[],
   mayHaveTitles: boolean,
-  expected: Expected | undefined,
-): Choice<Each> | undefined {
+  expected: ExpectedColumns | undefined,
+): HeaderChoice<Each> | undefined {
   const candidates = mayHaveTitles
     ? samples
     : samples.map((each) => ({ ...each, rows: each.rows.slice(0, 1) }));
@@ -44,8 +47,8 @@ export function chooseHeader<Each extends Sample>(
 /** The row and delimiter that name the most known columns, the first on a tie. */
 export function chooseByNames<Each extends Sample>(
   samples: readonly Each[],
-  expected: Expected,
-): Choice<Each> | undefined {
+  expected: ExpectedColumns,
+): HeaderChoice<Each> | undefined {
   const known = ({ cells }: TopRow): number =>
     new Set(cells.map((cell) => cell.trim()).filter((name) => name !== '' && expected.isKnownName(name)))
       .size;
@@ -54,18 +57,18 @@ export function chooseByNames<Each extends Sample>(
     .sort((left, right) => right.score - left.score || left.header.start - right.header.start);
   if (!best?.score) return undefined;
 
-  // A title is narrower than the table. A row that is not may be data.
+  // Rows above the header are titles if they are narrower than it. Otherwise they may be records.
   const { rows, header, score } = best;
   if (rows.every((row) => row.start >= header.start || row.width < header.width)) return best;
-  // Where it names few columns, it is more likely a record with such a value.
-  return score * 2 > header.width ? { ...best, doubt: 'rows above' } : undefined;
+  // If at most half of its cells are known names, the row is probably a record that has such a value.
+  return score * 2 > header.width ? { ...best, ambiguity: 'rows above' } : undefined;
 }
 
 /** The delimiter under which the header has several columns and the most rows are as wide as it. */
 function chooseByShape<Each extends Sample>(
   samples: readonly Each[],
   mayHaveTitles: boolean,
-): Choice<Each> | undefined {
+): HeaderChoice<Each> | undefined {
   const [best, second] = samples
     .flatMap((sample) => {
       const header = (mayHaveTitles && rowBelowTitles(sample.rows)) || sample.rows[0];
@@ -76,23 +79,26 @@ function chooseByShape<Each extends Sample>(
     .sort((left, right) => right.score - left.score || right.header.width - left.header.width);
   if (!best) return undefined;
   const tie = best.score > 0 && best.score === second?.score && best.header.width === second.header.width;
-  return tie ? { ...best, doubt: 'delimiter' } : best;
+  return tie ? { ...best, ambiguity: 'delimiter' } : best;
 }
 
 export function countRows({ rows }: Sample, cells: number): number {
   return rows.filter((row) => row.cells.length === cells && !row.broken).length;
 }
 
-/** The first row of full width, if it reads like names and blank or padded rows set it off from narrower ones. */
+/**
+ * The header of a file that begins with titles: the first row of full width, if each of its cells has a letter.
+ * There must be a blank line above it, or the titles must be padded to its length.
+ */
 function rowBelowTitles(rows: readonly TopRow[]): TopRow | undefined {
   const widths = rows.map(({ width }) => width).sort((left, right) => left - right);
-  // Titles and empty last values make rows narrower, and a few ragged ones may be wider.
+  // Titles and empty last values make rows narrower, and a few faulty rows may be wider. So take the upper quartile.
   const usual = widths[Math.floor(widths.length * 0.75)] ?? 0;
   const index = rows.findIndex(({ width }) => width >= Math.max(usual, 2));
   const row = rows[index];
   if (!row || index === rows.length - 1) return undefined;
   const titles = rows.slice(0, index);
-  const setOff = row.afterBlank || titles.every(({ cells }) => cells.length === row.cells.length);
+  const isSeparate = row.afterBlank || titles.every(({ cells }) => cells.length === row.cells.length);
   const named = row.cells.slice(0, row.width).every((cell) => /\p{L}/u.test(cell));
-  return setOff && named && titles[0]?.width === 1 ? row : undefined;
+  return isSeparate && named && titles[0]?.width === 1 ? row : undefined;
 }

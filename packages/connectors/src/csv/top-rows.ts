@@ -1,31 +1,31 @@
-import { type TopRow, topRows } from '../tables/choose-header.js';
-import type { Break, Grammar } from './grammar.js';
-import { afterLineEnd, lineEnd } from './lines.js';
+import { afterLineEnd, lineEnd } from '../files/lines.js';
+import { maxTopRows, type TopRow } from '../layout/choose-header.js';
+import type { BrokenQuote, RecordScanner } from './record-scanner.js';
 import { splitRecord } from './split-record.js';
 
 /** A row near the top of a file, as one delimiter would split it. */
-export interface EarlyRow extends TopRow {
+export interface CsvTopRow extends TopRow {
   readonly end: number;
-  /** A row with a broken quote is taken to be one line: it may be a title, or have another delimiter. */
-  readonly broken: Break | undefined;
+  /** A row with a broken quote ends with its line. It is no error yet: it may be a title, or have another delimiter. */
+  readonly broken: BrokenQuote | undefined;
 }
 
-/** The width to which a spreadsheet may pad its rows. */
+/** A spreadsheet may pad its rows with empty cells up to this width. */
 const sheetColumns = 16_384;
 
-/** The first rows that are not blank. `text` has one character for each of `bytes`. */
-export function earlyRows(
+/** The first rows that are not blank. `text` is `bytes` decoded as Latin-1. */
+export function readTopRows(
   bytes: Buffer,
   text: string,
   from: number,
-  grammar: Grammar,
-  maxRows: number = topRows,
-): EarlyRow[] {
-  const { delimiter } = grammar;
-  const rows: EarlyRow[] = [];
+  scanner: RecordScanner,
+  maxRows: number = maxTopRows,
+): CsvTopRow[] {
+  const { delimiter } = scanner;
+  const rows: CsvTopRow[] = [];
   for (let next = from; next < text.length && rows.length < maxRows; ) {
-    const start = grammar.afterBlankLines(text, next);
-    const found = grammar.recordEnd(text, start);
+    const start = scanner.afterBlankLines(text, next);
+    const found = scanner.recordEnd(text, start);
     const [end, broken] = typeof found === 'number' ? [found] : [lineEnd(text, start), found];
     const record = bytes.toString('utf8', start, end);
     const cells = broken

@@ -4,15 +4,15 @@ const plainText = String.raw`[^"\\\0-\x1f]*`;
 /** A string that could be a number with a decimal comma is left to the parser. */
 const string = String.raw`"(?![^"a-zA-Z,]*(?:,\d|\.\d{3}\.))${plainText}(?:\\["\\/bfnrt]${plainText}|\\u[\da-fA-F]{4}${plainText})*"`;
 const literal = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null`;
-/** Longer lines could exhaust the patterns' stack. */
-const longestLine = 10_000;
+/** Longer lines could overflow the patterns' stack. */
+const maxLineLength = 10_000;
 const maxNames = 200;
 
 /**
- * Most files repeat one flat record: the same names in the same order, with no object or array. A pattern proves such
- * a line sound, and splits it, in a fraction of a parser's time. Any other line is for the parser.
+ * The fast path of JSON Lines. In most files each line has the same names in the same order, and no nested value.
+ * A regular expression checks and splits such a line much faster than a parser. Any other line goes to the parser.
  */
-export class FlatShape {
+export class FlatLinePattern {
   readonly #check: RegExp;
   readonly #split: RegExp;
 
@@ -28,13 +28,13 @@ export class FlatShape {
     this.#split = new RegExp(`^${pattern('utf8', String.raw`(?:"([^"\\]*)"|(${literal}))`)}$`);
   }
 
-  /** `text` has one character for each byte. */
-  fits(text: string, start: number, end: number): boolean {
+  /** Whether the line is valid JSON of this form. `text` is decoded as Latin-1. */
+  matches(text: string, start: number, end: number): boolean {
     this.#check.lastIndex = start;
-    return end - start < longestLine && this.#check.test(text) && this.#check.lastIndex === end;
+    return end - start < maxLineLength && this.#check.test(text) && this.#check.lastIndex === end;
   }
 
-  /** The values of a sound line, in the order of the names. */
+  /** The values of a checked line, in the order of the names. */
   split(line: string): unknown[] | undefined {
     const match = this.#split.exec(line);
     if (!match) return undefined;

@@ -1,4 +1,4 @@
-/** The decimal that Postgres prints for this 32-bit float: 0.1, not 0.10000000149011612, which other sources lack. */
+/** A 32-bit float as Postgres prints it: 0.1, not 0.10000000149011612. So it is equal from every source. */
 export function shortestFloat(value: number): number {
   for (let digits = 6; digits <= 9; digits++) {
     const short = Number(value.toPrecision(digits));

@@ -1,0 +1,52 @@
+import { advise, foldName, limits, remedy } from '@red/core/internal';
+import { type FileLocation, fileError } from '../files/file-error.js';
+import type { ExpectedColumns, HeaderChoice, Sample } from './choose-header.js';
+
+/** A column without a name is called `column 3`, by its position. */
+export const nameOf = (cell: string, column: number): string => cell.trim() || `column ${column + 1}`;
+
+/** The names in the chosen row. Fails if the choice is ambiguous. */
+export function headerNames(
+  { ambiguity, header }: HeaderChoice<Sample>,
+  location: FileLocation & { readonly line: number },
+  expected: ExpectedColumns | undefined,
+): string[] {
+  if (header.width > limits.columns) {
+    const problem = `the header has more than ${limits.columns} columns`;
+    throw fileError('LIMIT_EXCEEDED', location, problem, 'Export fewer columns');
+  }
+  if (ambiguity === 'delimiter') {
+    const advice = advise`Set ${remedy.option('delimiter')}`;
+    throw fileError('INVALID_HEADER', location, 'more than one separator fits', advice);
+  }
+  if (ambiguity === 'rows above') {
+    const problem = 'this looks like the header, but a row above it could be data';
+    const advice = advise`If it is not, set ${remedy.option('skipLines', location.line - 1)}`;
+    throw fileError('INVALID_HEADER', location, problem, advice);
+  }
+  const names = header.cells.slice(0, header.width).map(nameOf);
+  checkNames(names, location, expected);
+  return names;
+}
+
+/** Refuses a repeated name. The message does not quote it, because in a file without a header it would be a value. */
+export function checkNames(
+  header: readonly string[],
+  location: FileLocation,
+  expected?: ExpectedColumns,
+): void {
+  const columns = new Map<string, number>();
+  header.forEach((name, index) => {
+    const earlier = columns.get(foldName(name));
+    // A table may ignore columns that it does not know, so those can repeat.
+    if (earlier && (expected?.isKnownName(name) ?? true)) {
+      throw fileError(
+        'INVALID_HEADER',
+        { ...location, column: index + 1 },
+        `the header repeats the name of column ${earlier}`,
+        advise`Rename one, or name all columns with ${remedy.option('header')} and pass over this line with ${remedy.option('skipLines')}`,
+      );
+    }
+    columns.set(foldName(name), index + 1);
+  });
+}

@@ -1,0 +1,123 @@
+import { advise, type Extract, remedy, type ValueFormat } from '@red/core/internal';
+import { fileError } from '../files/file-error.js';
+
+/** The decimal mark is detected in this many records at the top of a file. */
+export const sampleRecords = 1000;
+
+/** What a number shows: `1,5` has a decimal comma, `1.5` a point, and `1,234` and `1.234` may have either. */
+type MarkHint = 'comma' | 'point' | 'comma?' | 'point?';
+
+interface ColumnHints {
+  readonly column: number;
+  readonly hints: ReadonlySet<MarkHint | undefined>;
+}
+
+export type DetectedMark = Pick<ValueFormat, 'decimalMark'> & Pick<Extract, 'fields'>;
+
+interface FileSettings {
+  /** Whether `1.234` is a fraction as long as no number has a comma. */
+  readonly pointIsDefault: boolean;
+  readonly delimiter: string;
+  readonly fileName: string | undefined;
+}
+
+/** Such as `1,234`: a fraction, or a whole number with a thousands separator. */
+const oneGroup = /^\D*[1-9]\d{0,2}([.,])\d{3}\D*$/;
+const decimalComma = /^[^,]*,\d+(?:e[+-]?\d+)?\D*$|^\D*[1-9]\d{0,2}\.\d{3}\.\d{3}\D*$/i;
+const decimalPoint = /^[^.]*\.\d+(?:e[+-]?\d+)?\D*$/i;
+
+export function looksNumeric(text: string): boolean {
+  return text.length < 100 && /^[\s(+−\-\p{Sc}]*\d[\d.,'’\s]*(?:e[+-]?\d+)?[\s)%\-\p{Sc}]*$/iu.test(text);
+}
+
+function hintOf(value: unknown): MarkHint | undefined {
+  if (typeof value !== 'string' || !/[.,]/.test(value) || !looksNumeric(value)) return undefined;
+  const mark = oneGroup.exec(value)?.[1];
+  if (mark) return mark === ',' ? 'comma?' : 'point?';
+  if (decimalComma.test(value)) return 'comma';
+  return decimalPoint.test(value) ? 'point' : undefined;
+}
+
+/** A quick first test. A value that does not match has no decimal comma and is not ambiguous. */
+const mayContradict = /,\d|\.\d{3}/;
+
+const groupedByPoints = /\.\d{3}\./;
+
+/** Whether the value is a number such as `1,5`, `1,234` or `1.234.567`, in a file where `1.234` may then be a whole number. */
+export function suggestsDecimalComma(value: unknown): boolean {
+  return typeof value === 'string' && mayContradict.test(value) && /^comma/.test(hintOf(value) ?? '');
+}
+
+/**
+ * Detects the decimal mark in the first records, and wraps `fields` to check all later ones. A later number that
+ * contradicts the sample fails the read, because the records above it have been parsed already.
+ */
+export function detectDecimalMark(
+  sample: readonly { readonly cells: readonly string[] }[],
+  { header, fields }: Pick<Extract, 'header' | 'fields'>,
+  { pointIsDefault, delimiter, fileName }: FileSettings,
+): DetectedMark {
+  const columns = hintsByColumn(header.length, (column) => sample.map(({ cells }) => cells[column]));
+  const decimalMark = markOf(columns, pointIsDefault);
+  if (decimalMark === 'unknown') return { decimalMark, fields };
+
+  const checks = columns.map(({ column, hints }): { column: number; fatal: MarkHint[] } => {
+    if (decimalMark === ',') return { column, fatal: hints.has('comma') ? [] : ['comma?', 'point?'] };
+    return { column, fatal: pointIsDefault || hints.has('point') ? ['comma'] : ['comma', 'point?'] };
+  });
+  // If the delimiter is a comma, only a quoted field can have a decimal comma.
+  const needsQuotes = delimiter === ',' && pointIsDefault && decimalMark === undefined;
+  return {
+    decimalMark,
+    fields(record) {
+      const values = fields(record);
+      if (needsQuotes && !record.includes('"') && !groupedByPoints.test(record)) return values;
+      // With a wrong number of fields the values may have shifted, and the record is rejected anyway.
+      if (values.length !== header.length) return values;
+      for (const { column, fatal } of checks) {
+        const value = values[column] as string | null;
+        if (!value || !mayContradict.test(value) || !fatal.includes(hintOf(value) as MarkHint)) continue;
+        throw fileError(
+          'AMBIGUOUS_VALUE',
+          { fileName, column: column + 1 },
+          'a number far down leaves it open whether the file has decimal commas or points',
+          advise`Set ${remedy.option('decimalMark')} to ',' or '.'`,
+        );
+      }
+      return values;
+    },
+  };
+}
+
+/** The hints of each column that may hold numbers. */
+export function hintsByColumn(
+  width: number,
+  valuesOf: (column: number) => readonly unknown[],
+): ColumnHints[] {
+  return Array.from({ length: width }).flatMap((_, column) => {
+    const values = valuesOf(column);
+    return mayHoldNumbers(values) ? [{ column, hints: new Set(values.map(hintOf)) }] : [];
+  });
+}
+
+/**
+ * Undefined means a point. A column with `1,234` needs a clear number such as `1,5` in the same column, because other
+ * columns may hold lists or version numbers.
+ */
+export function markOf(columns: readonly ColumnHints[], pointIsDefault: boolean): ValueFormat['decimalMark'] {
+  const anywhere = (hint: MarkHint): boolean => columns.some(({ hints }) => hints.has(hint));
+  const isProven = (sure: MarkHint, open: MarkHint): boolean =>
+    anywhere(sure) && columns.every(({ hints }) => hints.has(sure) || !hints.has(open));
+  if (anywhere('comma') || anywhere('comma?')) {
+    return isProven('comma', 'comma?') && !anywhere('point') && !anywhere('point?') ? ',' : 'unknown';
+  }
+  return pointIsDefault || isProven('point', 'point?') ? undefined : 'unknown';
+}
+
+/** Words such as `n/a` may stand for missing numbers, so up to five different words are allowed. */
+function mayHoldNumbers(values: readonly unknown[]): boolean {
+  const words = new Set<string>();
+  return values.every(
+    (value) => typeof value !== 'string' || looksNumeric(value) || words.add(value).size <= 5,
+  );
+}
