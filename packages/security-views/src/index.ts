@@ -1,4 +1,4 @@
-export type { Entitlement, MartErasure } from '@red/historisation/internal';
+export type { Entitlement, MartErasure, SecuredShape } from '@red/historisation/internal';
 export {
   type MartReadOptions,
   type ReadAsOptions,
