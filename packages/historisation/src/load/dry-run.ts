@@ -1,4 +1,5 @@
 import { type Database, type KeyOf, type RowOf, type Table, type Transaction, transact } from '@red/core';
+import { withRollback } from '@red/core/internal';
 import { startRunWithin } from '@red/registry';
 import { type Counts, noCounts } from '../model/records/records.js';
 import { sizes } from '../model/sizes.js';
@@ -33,23 +34,26 @@ export async function dryRun(
 ): Promise<DryRunResult> {
   const plan = { ...given, force: true };
   await prepareWarehouse(db, [plan]);
-  const rollBack = new Error('The dry run is over.');
-  // This is the result where the file is skipped.
-  let result: DryRunResult = { counts: noCounts, held: [], changes: [], rejects: [] };
-
-  await withDeliveries(db, [plan], signal, async (open) => {
-    const work = async (tx: Transaction): Promise<never> => {
-      const loads = await open([await startRunWithin(tx, runRequestOf(plan))]);
-      await writeLoads(tx, loads, await prepareTables(tx, loads), signal, async (_load, target, outcome) => {
-        result = await sample(plan, target, outcome);
-      });
-      throw rollBack;
-    };
-    await transact(db, work, { signal, restartable: true }).catch((error: unknown) => {
-      if (error !== rollBack) throw error;
-    });
-  });
-  return result;
+  return withDeliveries(db, [plan], signal, (open) =>
+    withRollback<DryRunResult>((rollBack) => {
+      const work = async (tx: Transaction): Promise<never> => {
+        // This is the result where the file is skipped.
+        let result: DryRunResult = { counts: noCounts, held: [], changes: [], rejects: [] };
+        const loads = await open([await startRunWithin(tx, runRequestOf(plan))]);
+        await writeLoads(
+          tx,
+          loads,
+          await prepareTables(tx, loads),
+          signal,
+          async (_load, target, outcome) => {
+            result = await sample(plan, target, outcome);
+          },
+        );
+        return rollBack(result);
+      };
+      return transact(db, work, { signal, restartable: true });
+    }),
+  );
 }
 
 async function sample(
