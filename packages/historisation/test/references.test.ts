@@ -1,5 +1,14 @@
 import { defineTable } from '@red/core';
-import { applyTable, correct, dropTable, missingReferences, readJoined, reverse } from '@red/historisation';
+import {
+  applyTable,
+  correct,
+  dropTable,
+  missingReferences,
+  readJoined,
+  rejects,
+  replayRejects,
+  reverse,
+} from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, onSqlAdapters } from '../../../test/support/adapters.js';
 import { codeOf, counts, day, file, item, itemWith, load } from './support/deliveries.js';
@@ -72,6 +81,16 @@ onEveryAdapter('a reference', (open) => {
     const plain = itemWith({ value: { type: 'text', references: false }, placed: 'date' }, { name: 'order' });
     await applyTable(db, plain);
     expect(await missingReferences(db, plain)).toEqual([]);
+  });
+
+  test('that is added later leaves a replayed reject closed', async () => {
+    const db = await open();
+    const plain = itemWith({ placed: 'date' }, { name: 'order' });
+    await load(db, 1, { A: 'a' });
+    const run = await load(db, 1, file('id,value,placed\no1,A,soon\n'), { table: plain, force: true });
+    await replayRejects(db, plain, { run: run.id, fix: (fields) => ({ ...fields, placed: day(1) }) });
+    await applyTable(db, order);
+    expect(await rejects(db, order)).toEqual([]);
   });
 
   test('is resolved also for a row that a reversal brings into view', async () => {

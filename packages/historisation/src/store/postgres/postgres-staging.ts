@@ -6,7 +6,7 @@ import { combine, relationsOf } from '../../views/sql/relations.js';
 import type { StagingStore } from '../stores.js';
 import { copyLinesIn } from './copy-lines.js';
 
-const rejectColumns = sql`run, line, bsk, bdomain, bdate, column_name, code, reason, record, fields`;
+const rejectColumns = sql`run, line, bsk, bdomain, bdate, column_name, code, reason, record, fields, replayed_by`;
 
 /** The `bsk` of a staged record without a readable key. NULL would belong to no shard. */
 const noKey = 0;
@@ -26,7 +26,7 @@ export async function selectRejects(
   limit: number | null = null,
 ): Promise<RejectRecord[]> {
   const rows = await tx.query(sql`
-    select ${rejectColumns}, to_json(mentions) as mentions, replayed_by from ${rejects}
+    select ${rejectColumns}, to_json(mentions) as mentions from ${rejects}
     where ${condition}
     order by run, line
     limit ${limit}`);
@@ -70,8 +70,21 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
 
     reject(records) {
       const lines = records.map(
-        ({ run, line, bsk, domain, date, column, code, reason, record, fields, mentions }) =>
-          lineOf([run, line, bsk, domain, date, column, code, reason, record, fields, arrayText(mentions)]),
+        ({ run, line, bsk, domain, date, column, code, reason, record, fields, replayedBy, mentions }) =>
+          lineOf([
+            run,
+            line,
+            bsk,
+            domain,
+            date,
+            column,
+            code,
+            reason,
+            record,
+            fields,
+            replayedBy,
+            arrayText(mentions),
+          ]),
       );
       copyLinesIn(tx, sql`${rejects} (${rejectColumns}, mentions)`, lines);
     },
