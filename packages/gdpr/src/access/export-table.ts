@@ -45,7 +45,7 @@ export async function exportTable(
   names: ReadonlyMap<string, readonly string[]>,
 ): Promise<TableExport> {
   const { layout, ownership, links } = screen;
-  const { disposal } = storageOf(ownership.tx).table(layout.table);
+  const stores = storageOf(ownership.tx).table(layout.table);
   const keys = await judgeKeys(screen, bsks);
   const whole = new Set<unknown>(keys.filter((key) => key.linesAt(always).length > 0).map(({ bsk }) => bsk));
   const mentions = links.flatMap(({ table }) =>
@@ -59,7 +59,11 @@ export async function exportTable(
     );
 
   // A ragged record may be a piece of another person's, or two people's run together.
-  const judged = await judgeRejects(screen, keys, await disposal.rejectsOf(bsks, mentions));
+  const judged = await judgeRejects(
+    screen,
+    keys,
+    await stores.rejects.find({ about: { keys: bsks, mentions } }),
+  );
   const rejects = judged
     .filter(
       ({ reject, mentioned, byKey }) =>
@@ -73,7 +77,10 @@ export async function exportTable(
     for (const place of [...histories.values()].flatMap(placedRows))
       isOwn.set(placeOf(place), rowHits.has(place.row));
   for (const { reject } of judged) isOwn.set(placeOf(reject), rejects.includes(reject));
-  const found = [...(await disposal.stagedOf(bsks)), ...(await disposal.stagedMentioning(mentions))];
+  const found = [
+    ...(await stores.staging.find({ keys: bsks })),
+    ...(await stores.staging.find({ mentions })),
+  ];
   const staged = [...new Map(found.map((record) => [placeOf(record), record])).values()];
   const mentioned = await screen.mentioned(staged.map((record) => ({ ...record, when: ever })));
   const namesOwner = (mention: string): boolean =>

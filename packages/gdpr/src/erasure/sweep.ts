@@ -31,13 +31,15 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
   const root = reach.tables[0] as StoredTable;
   const swept = await eraseHistory(tx, reach, options);
   const storage = storageOf(tx);
-  const { disposal, control } = storage.table(root);
+  const { fusions, control } = storage.table(root);
   const erased = (await storage.ledger.find(root.name, swept[0]?.keys ?? [])).filter(
     (line) => isSubject(line) && !ruleOf(line.erasure, root.name).holdUntil,
   );
-  disposal.unfuse(
-    erased.filter(({ erasure }) => ruleOf(erasure, root.name).action === 'delete').map(({ bsk }) => bsk),
-  );
+  fusions.remove({
+    keys: erased
+      .filter(({ erasure }) => ruleOf(erasure, root.name).action === 'delete')
+      .map(({ bsk }) => bsk),
+  });
   const tables = Object.fromEntries(swept.map(({ table, counts }) => [table, counts]));
   const domains = Object.fromEntries(swept.map((each) => [each.table, each.domains]));
   const unconnected = await unconnectedTables(tx, reach);

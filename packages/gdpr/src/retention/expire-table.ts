@@ -2,6 +2,7 @@ import { type Database, type Transaction, transact } from '@red/core';
 import { dayInZone, timestampOfMilliseconds, timestampToIso } from '@red/core/internal';
 import type { StoredTable } from '@red/historisation';
 import {
+  countUnstaged,
   expireRejects,
   finishPruning,
   type Horizon,
@@ -174,8 +175,9 @@ async function expireStaging(
   for (const [staged, held] of steps) {
     await step(pass, table.name, async (tx, layout) => {
       const stores = storageOf(tx).table(layout.table);
-      removed.staged += await stores.disposal.countStaged(staged);
-      removed.rejects += (await stores.disposal.strayRejects(staged, held)).length;
+      const counts = await countUnstaged(stores, staged, held);
+      removed.staged += counts.staged;
+      removed.rejects += counts.rejects;
       if (pass.dryRun) return;
       await unstageRuns(stores, staged, held);
       await forgetUnmatchedOfRuns(tx, held);

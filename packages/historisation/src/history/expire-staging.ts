@@ -1,6 +1,8 @@
 import type { Table } from '@red/core';
 import { millisecondsOfTimestamp, timestampOfMilliseconds } from '@red/core/internal';
+import type { RejectRecord } from '../model/records/records.js';
 import type { TableStores } from '../store/stores.js';
+import { removeRejects } from './stored-rejects.js';
 
 /** The runs whose records are still staged, and older at this stamp than the table keeps them. */
 export async function runsToUnstage(
@@ -12,20 +14,36 @@ export async function runsToUnstage(
   return (await stores.control.list({ stagedBefore })).map(({ run }) => run);
 }
 
-/** The held runs that have rejects in ERR. They have no row in CTL. */
-export async function heldRuns({ staging, control }: TableStores): Promise<number[]> {
-  const runs = [...(await staging.rejectCounts()).keys()];
-  const committed = new Set((await control.list({ runs })).map(({ run }) => run));
-  return runs.filter((run) => !committed.has(run));
-}
-
-/** No erasure could find a reject that belongs to nobody, so it goes with staging, as do those of held runs. */
+/** Removes the staged records of `runs` with their ownerless rejects, and all rejects of the `held` runs. */
 export async function unstageRuns(
-  { staging, control, disposal }: TableStores,
+  stores: TableStores,
   runs: readonly number[],
   held: readonly number[],
 ): Promise<void> {
-  staging.unstage(runs);
-  control.mark(runs, { staged: false });
-  disposal.removeRejects(await disposal.strayRejects(runs, held));
+  stores.staging.remove({ runs });
+  stores.control.update(runs, { staged: false });
+  if (held.length > 0) stores.rejects.remove({ runs: held });
+  removeRejects(stores, await ownerlessRejects(stores, runs));
+}
+
+/** Counts what `unstageRuns` would remove. */
+export async function countUnstaged(
+  stores: TableStores,
+  runs: readonly number[],
+  held: readonly number[],
+): Promise<{ staged: number; rejects: number }> {
+  const [staged, ownerless, byRun] = await Promise.all([
+    stores.staging.count({ runs }),
+    ownerlessRejects(stores, runs),
+    held.length > 0 ? stores.rejects.byRun() : undefined,
+  ]);
+  return {
+    staged,
+    rejects: held.reduce((sum, run) => sum + (byRun?.get(run)?.count ?? 0), ownerless.length),
+  };
+}
+
+/** No erasure can find a reject that has no key and names no parent. So it is kept only as long as staged records are. */
+async function ownerlessRejects({ rejects }: TableStores, runs: readonly number[]): Promise<RejectRecord[]> {
+  return (await rejects.find({ runs, keyless: true })).filter(({ mentions }) => mentions.length === 0);
 }

@@ -29,7 +29,7 @@ export async function linkRows(
 ): Promise<void> {
   if (rows.size === 0) return;
   const stored = await stores.links.of([...rows.keys()]);
-  const known = new Set(stored.filter((link) => !('blank' in link)).map(identify));
+  const known = new Set(stored.filter(({ blank }) => !blank).map(identify));
   const split = [...rows].flatMap(([bsk, ofKey]) => ofKey.map((row) => ({ bsk, fields: row.split('\t') })));
 
   const added: NewLink[] = [];

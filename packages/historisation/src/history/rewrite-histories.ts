@@ -4,6 +4,7 @@ import type { RowLayout } from '../model/table/row-layout.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { type KeyHistory, withArrivals } from '../model/timeline/key-history.js';
 import type { TableStores } from '../store/stores.js';
+import { readArrivals } from './run-ranks.js';
 
 /** A whole history can be long, so fewer keys go together than in a load. */
 export const historiesPerBatch = 1000;
@@ -16,13 +17,14 @@ export function storedDomains({ table }: RowLayout): string[] {
 /** All that is stored for each of these keys, on both time axes. */
 export async function readHistories(
   { time }: RowLayout,
-  { history, control }: TableStores,
+  stores: TableStores,
   domain: string,
   keys: readonly number[],
 ): Promise<Map<number, KeyHistory>> {
-  const versions = await history.versions(domain, keys, time.beginning, neverKnown);
-  const stated = await history.storedStatements(domain, keys, time.beginning, neverKnown);
-  const storedStatements = stated.size > 0 ? withArrivals(stated, await control.arrivals(domain)) : stated;
+  const versions = await stores.history.versions(domain, keys, time.beginning, neverKnown);
+  const stated = await stores.history.storedStatements(domain, keys, time.beginning, neverKnown);
+  const storedStatements =
+    stated.size > 0 ? withArrivals(stated, await readArrivals(stores, domain)) : stated;
   return new Map(
     keys.map((bsk) => [
       bsk,

@@ -1,7 +1,8 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
 
 export { Entities } from '../history/entities.js';
-export { heldRuns, runsToUnstage, unstageRuns } from '../history/expire-staging.js';
+export { countUnstaged, runsToUnstage, unstageRuns } from '../history/expire-staging.js';
+export { heldRuns } from '../history/stored-rejects.js';
 export { purgedLoadAmong } from '../load/admit/purged-load.js';
 export { domainOfRun, filePartOfRun } from '../load/plan/describe-run.js';
 export { loadOptionsSchema } from '../load/plan/load-options.js';

@@ -1,6 +1,7 @@
 import type { Transaction } from '@red/core';
 import { parseJson } from '@red/core/internal';
 import { realignFields } from '../delivery/realign-fields.js';
+import { replaceRejects } from '../history/stored-rejects.js';
 import { placesInHeader } from '../model/table/column-names.js';
 import { isPersonal } from '../model/table/personal-columns.js';
 import { RowLayout } from '../model/table/row-layout.js';
@@ -51,9 +52,9 @@ export function reviewDefinition(
 
 /** Rejects are read again for the parents that they name. Staged text cannot be, so what stored no row goes. */
 async function attributeRecords(tx: Transaction, layout: RowLayout): Promise<void> {
-  const { staging, control, disposal } = storageOf(tx).table(layout.table);
-  const readings = new Map((await control.list({})).map(({ run, reading }) => [run, reading]));
-  const changed = (await staging.rejects()).flatMap((reject) => {
+  const stores = storageOf(tx).table(layout.table);
+  const readings = new Map((await stores.control.list({})).map(({ run, reading }) => [run, reading]));
+  const changed = (await stores.rejects.find({})).flatMap((reject) => {
     const fields = parseJson(reject.fields) as object;
     const { header = Object.keys(fields), spelling: valueFormat = {} } = readings.get(reject.run) ?? {};
     const given = new Map(Object.entries(fields));
@@ -73,7 +74,6 @@ async function attributeRecords(tx: Transaction, layout: RowLayout): Promise<voi
     const mentions = [...new Set([...reject.mentions, ...reader.mentions(rows, own)])];
     return mentions.length > reject.mentions.length ? { ...reject, mentions } : [];
   });
-  disposal.removeRejects(changed, 'to be replaced');
-  staging.reject(changed);
-  disposal.unstageRowless();
+  replaceRejects(stores, changed);
+  stores.staging.remove({ withoutStoredRow: true });
 }

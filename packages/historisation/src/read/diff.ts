@@ -58,7 +58,7 @@ export async function diff<T extends Table>(
     const touched = await stores.control.touchedKeys({
       domain,
       committedAfter: from.stamp === to.stamp ? undefined : earliest([from.stamp, to.stamp]),
-      reaching:
+      overlapping:
         from.on === to.on ? undefined : [time.next(earliest([from.on, to.on])), latest([from.on, to.on])],
     });
 

@@ -3,16 +3,16 @@ import { parentKeyReader } from '../history/link-rows.js';
 import { groupBy } from '../model/batches.js';
 import { RowLayout } from '../model/table/row-layout.js';
 import type { Hop, TableFilter } from '../model/table/secured-table.js';
-import type { PlacedVersion } from '../store/stores.js';
+import type { KeyedVersion } from '../store/ports/history-store.js';
 import type { ReadScope } from './with-table.js';
 
-type Step = (child: PlacedVersion, domain: string) => PlacedVersion | undefined;
+type Step = (child: KeyedVersion, domain: string) => KeyedVersion | undefined;
 
 /** Gives the function that finds a version's value for each filter, looking into parents as they are today. */
 export async function filterValueReader(
   scope: ReadScope,
   filters: readonly TableFilter[],
-): Promise<(version: PlacedVersion) => (string | null)[]> {
+): Promise<(version: KeyedVersion) => (string | null)[]> {
   const paths = await Promise.all(
     filters.map(async ({ hops, column }) => ({
       steps: await Promise.all(hops.map((hop) => stepOf(scope, hop))),
@@ -21,7 +21,7 @@ export async function filterValueReader(
   );
   return (version) =>
     paths.map(({ steps, position }) => {
-      const end = steps.reduce<PlacedVersion | undefined>(
+      const end = steps.reduce<KeyedVersion | undefined>(
         (at, step) => at && step(at, version.domain),
         version,
       );

@@ -5,7 +5,8 @@ import { parentKeyReader } from '../history/link-rows.js';
 import { groupBy, inBatches } from '../model/batches.js';
 import type { VersionQuery } from '../model/records/version-query.js';
 import { keyDomainOf } from '../model/table/stored-table.js';
-import type { PlacedVersion, TableStores } from '../store/stores.js';
+import type { KeyedVersion } from '../store/ports/history-store.js';
+import type { TableStores } from '../store/stores.js';
 import type { ReadScope } from './with-table.js';
 
 /**
@@ -18,10 +19,10 @@ export async function findParents(
   rows: readonly string[],
   parent: TableStores | undefined,
   query: Pick<VersionQuery, 'domain' | 'on' | 'knownAt'>,
-): Promise<(PlacedVersion[] | undefined)[]> {
+): Promise<(KeyedVersion[] | undefined)[]> {
   const parentKeyOf = parentKeyReader(layout, reference);
   const keys = rows.map((row) => parentKeyOf(row.split('\t')));
-  const found = new Map<string, PlacedVersion[]>();
+  const found = new Map<string, KeyedVersion[]>();
   if (parent) {
     const entities = new Entities(await parent.fusions.list(query.knownAt));
     for (const batch of inBatches([...new Set(keys)].filter((key) => key !== undefined))) {

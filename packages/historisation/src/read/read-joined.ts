@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { widenValue } from '../model/table/widening.js';
 import { zoneOfToday } from '../model/timeline/business-time.js';
 import { covers } from '../model/timeline/key-history.js';
-import type { PlacedVersion } from '../store/stores.js';
+import type { KeyedVersion } from '../store/ports/history-store.js';
 import { buildQuery, domainFilter } from './build-query.js';
 import { findParents } from './find-parents.js';
 import { oneTimeFor, type StampOf } from './one-time.js';
@@ -75,7 +75,7 @@ export async function readJoined<
 
 async function parentRows(
   child: ReadScope,
-  versions: readonly PlacedVersion[],
+  versions: readonly KeyedVersion[],
   join: Join,
   on: string,
   isPresent: boolean,

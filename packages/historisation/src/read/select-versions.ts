@@ -1,9 +1,9 @@
 import { Entities } from '../history/entities.js';
 import type { VersionQuery } from '../model/records/version-query.js';
-import type { PlacedVersion } from '../store/stores.js';
+import type { KeyedVersion } from '../store/ports/history-store.js';
 import type { ReadScope } from './with-table.js';
 
-export type Place = Pick<PlacedVersion, 'bsk' | 'domain'>;
+export type Place = Pick<KeyedVersion, 'bsk' | 'domain'>;
 
 export function placeName({ bsk, domain }: Place): string {
   return `${bsk} ${domain}`;
@@ -20,7 +20,7 @@ interface FusedQuery {
 export async function fusedQuery({ stores }: ReadScope, query: VersionQuery): Promise<FusedQuery> {
   const { domain, on, knownAt, limit } = query;
   const entities = new Entities(await stores.fusions.list(knownAt));
-  const members = await stores.history.selectPlaces({ domain, on, knownAt, keys: entities.allMembers() });
+  const members = await stores.history.selectKeys({ domain, on, knownAt, keys: entities.allMembers() });
   const present = new Set(members.map(placeName));
   return {
     query: { ...query, limit: limit === undefined ? undefined : limit + members.length },
@@ -34,7 +34,7 @@ export async function selectAt(
   scope: ReadScope,
   query: VersionQuery,
   fused: boolean | undefined,
-): Promise<PlacedVersion[]> {
+): Promise<KeyedVersion[]> {
   const { select } = scope.stores.history;
   if (!fused) return select(query);
   const entities = await fusedQuery(scope, query);

@@ -100,7 +100,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
       );
       if (taken)
         throw notReplayable(`Another run has replayed rejects of run ${run} meanwhile. List them again`);
-      stores.staging.markReplayed(run, [...handled], replay.id);
+      stores.rejects.markReplayed({ places: [...handled].map((line) => ({ run, line })) }, replay.id);
     },
   };
   const [result] = await runLoads(db, [plan], signal);

@@ -13,9 +13,9 @@ import { eventLoopPause, groupBy, inBatches } from '../model/batches.js';
 import type { ControlRecord } from '../model/records/records.js';
 import { RowLayout } from '../model/table/row-layout.js';
 import { keyDomainOf, type StoredTable, tableLock } from '../model/table/stored-table.js';
+import type { KeyedVersion } from '../store/ports/history-store.js';
 import { historyFormat } from '../store/postgres/history-format.js';
 import { storageOf } from '../store/storage-of.js';
-import type { PlacedVersion } from '../store/stores.js';
 import { type Finding, keyProblems } from './key-problems.js';
 
 export interface Problem extends Finding {
@@ -88,18 +88,18 @@ async function* tableProblems(
   table: StoredTable,
   count: (versions: number) => void,
 ): AsyncGenerator<Omit<Problem, 'table'>> {
-  const { history, control, staging } = storageOf(tx).table(table);
+  const { history, control, rejects } = storageOf(tx).table(table);
   const layout = new RowLayout(table);
   const records = await control.list({});
-  const rejects = await staging.rejectCounts();
-  for (const record of records) yield* countProblems(record, rejects.get(record.run) ?? 0);
+  const rejectsByRun = await rejects.byRun();
+  for (const record of records) yield* countProblems(record, rejectsByRun.get(record.run)?.count ?? 0);
 
   const stamps = new Map(records.map(({ run, stamp }) => [run, stamp]));
   const sameRow = layout.mergeable;
   const keyFields = Math.max(...layout.keyPositions) + 1;
   const pause = eventLoopPause();
   const batches = inBatches(await history.storedKeys());
-  function selectNext(): Promise<PlacedVersion[]> | undefined {
+  function selectNext(): Promise<KeyedVersion[]> | undefined {
     const { value: keys } = batches.next();
     return keys && allowLateAwait(history.select({ keys, knownAt: 'ever' }));
   }

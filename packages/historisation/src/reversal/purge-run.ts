@@ -1,10 +1,10 @@
 import type { Transaction } from '@red/core';
 import { forgetUnmatchedOfRuns } from '@red/registry/internal';
-import { heldRuns } from '../history/expire-staging.js';
 import { openKeyWriters } from '../history/key-writers.js';
 import { blankLinks, relinkKeys } from '../history/link-rows.js';
 import { historiesPerBatch, readHistories } from '../history/rewrite-histories.js';
-import { statingRun } from '../history/standing-full-runs.js';
+import { statingRun } from '../history/run-ranks.js';
+import { heldRuns } from '../history/stored-rejects.js';
 import { eventLoopPause, inBatches } from '../model/batches.js';
 import type { ControlRecord } from '../model/records/records.js';
 import type { RowLayout } from '../model/table/row-layout.js';
@@ -22,12 +22,13 @@ export async function purgeRun(
 ): Promise<void> {
   const { time } = layout;
   const { run, domain } = record;
-  stores.staging.unstage([run]);
-  stores.staging.removeRejects(run);
+  stores.staging.remove({ runs: [run] });
+  stores.rejects.remove({ runs: [run] });
   await removeHeldRejects(tx, stores, record);
-  stores.fusions.remove(run);
-  stores.control.mark([run], { staged: false });
-  stores.control.mark([run], { purged: true });
+  stores.fusions.remove({ run });
+  // The cursor's value comes from the rows that were read, and the header may be a record.
+  const cursor = record.cursor && { name: record.cursor.name, value: undefined };
+  stores.control.update([run], { staged: false, purged: true, reading: undefined, cursor });
 
   const records = await stores.control.list({ domain });
   const layouts = new Map<number, RowLayout>();
@@ -45,7 +46,7 @@ export async function purgeRun(
     const histories = new Map(progress.value.map((history, index) => [batch[index] as number, history]));
     // The later runs now have other effects on these keys than their own footprints say.
     for (const [bsk, { versions, storedStatements }] of histories)
-      touched.add(bsk, { changed: [time.witness(record.date), ...versions], storedStatements });
+      touched.add(bsk, { changed: [time.readBackInterval(record.date), ...versions], storedStatements });
     stores.history.replace(domain, histories);
   }
 
@@ -78,11 +79,10 @@ async function purgeLinks(
 /** Earlier attempts at the same domain and date that were held left copies of the delivery's records in ERR. */
 async function removeHeldRejects(tx: Transaction, stores: TableStores, purged: ControlRecord): Promise<void> {
   if (purged.mode !== 'full' && purged.mode !== 'delta') return;
-  const { staging } = stores;
   for (const run of (await heldRuns(stores)).filter((each) => each < purged.run)) {
-    const [reject] = await staging.rejects(run);
+    const [reject] = await stores.rejects.find({ runs: [run], limit: 1 });
     if (reject?.domain !== purged.domain || reject.date !== purged.date) continue;
-    staging.removeRejects(run);
+    stores.rejects.remove({ runs: [run] });
     await forgetUnmatchedOfRuns(tx, [run]);
   }
 }

@@ -1,17 +1,18 @@
 import type { Transaction } from '@red/core';
 import type { ReversalStep, RunCounts } from '@red/registry';
 import { refuseEarlyRun } from '../history/horizon.js';
-import { standingFullRuns, statingRun } from '../history/standing-full-runs.js';
+import { activeFullRuns, readArrivals, statingRun } from '../history/run-ranks.js';
 import { inBatches } from '../model/batches.js';
 import { type ControlRecord, type Counts, noCounts } from '../model/records/records.js';
 import { RowLayout } from '../model/table/row-layout.js';
 import { earliest } from '../model/timeline/intervals.js';
-import { covers, type Revision, withArrivals } from '../model/timeline/key-history.js';
+import { covers, type Revision, type StampedRun, withArrivals } from '../model/timeline/key-history.js';
 import { keysIn, TouchedKeysBuilder } from '../model/timeline/touched-keys.js';
 import { planWithdrawal, withdrawRun } from '../model/timeline/withdraw-run.js';
 import { hideRestrictedLater, noteRun, withFollowUp } from '../privacy/erasure/follow-up.js';
+import type { KeyedRevision } from '../store/ports/history-store.js';
 import { storageOf } from '../store/storage-of.js';
-import type { KeyedRevision, StampedRun, TableStores } from '../store/stores.js';
+import type { TableStores } from '../store/stores.js';
 import { purgeRun } from './purge-run.js';
 
 export interface Undoing {
@@ -59,7 +60,7 @@ async function undoRun(
   if (!alreadyReversed) {
     if (mode === 'fusion') stores.fusions.close(run.id, undoing.by);
     else counts = await withdraw(undoing);
-    stores.control.mark([run.id], { reversedBy: by.id });
+    stores.control.update([run.id], { reversedBy: by.id });
   }
   if (purge) await purgeRun(tx, undoing);
   noteRun(tx, table, state);
@@ -91,12 +92,12 @@ async function affectedKeys(
   record: ControlRecord,
 ): Promise<number[]> {
   const { run, domain, date, mode } = record;
-  const reaching = ownValidity ? ([time.beginning, time.openEnd] as const) : ([date, date] as const);
+  const overlapping = ownValidity ? ([time.beginning, time.openEnd] as const) : ([date, date] as const);
   return keysIn(
     await stores.control.touchedKeys({
       domain,
       runs: [run],
-      reaching: mode === 'full' ? reaching : undefined,
+      overlapping: mode === 'full' ? overlapping : undefined,
     }),
   );
 }
@@ -105,10 +106,10 @@ async function withdraw({ layout, stores, record, by, keys, touched }: Undoing):
   const { time } = layout;
   const { domain } = record;
   const run = statingRun(record, time);
-  const fullRuns = (await standingFullRuns(stores, time, domain, time.beginning)).filter(
+  const fullRuns = (await activeFullRuns(stores, time, domain, time.beginning)).filter(
     ({ id }) => id !== run.id,
   );
-  const arrivals = await stores.control.arrivals(domain);
+  const arrivals = await readArrivals(stores, domain);
   const counts = { ...noCounts };
 
   const revisionsOf = async (batch: readonly number[]): Promise<KeyedRevision[]> => {

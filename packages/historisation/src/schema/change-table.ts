@@ -172,7 +172,7 @@ export async function dropTable(
     const storage = storageOf(tx);
     const stored = await requireStored(tx, table);
     const records = await storage.table(stored).control.list({});
-    await forgetUnmatchedOfRuns(tx, [...(await storage.table(stored).staging.rejectCounts()).keys()]);
+    await forgetUnmatchedOfRuns(tx, [...(await storage.table(stored).rejects.byRun()).keys()]);
     await tx.lock(definitionsLock);
     await uninstallTable(tx, stored);
     const undone = new Set<number>();

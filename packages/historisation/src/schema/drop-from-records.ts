@@ -1,6 +1,7 @@
 import type { Transaction } from '@red/core';
 import { parseJson } from '@red/core/internal';
 import { fieldsAsJson } from '../delivery/field-json.js';
+import { removeRejects, replaceRejects } from '../history/stored-rejects.js';
 import type { RejectRecord } from '../model/records/records.js';
 import { placesInHeader } from '../model/table/column-names.js';
 import type { StoredColumn, StoredTable } from '../model/table/stored-table.js';
@@ -17,11 +18,12 @@ export async function dropFromRecords(
   column: StoredColumn,
 ): Promise<void> {
   const storage = storageOf(tx);
-  const { staging, control, disposal } = storage.table(table);
+  const stores = storage.table(table);
+  const { staging, rejects, control } = stores;
   const runs = new Map((await control.list({})).map((record) => [record.run, record]));
   const staged = [...runs.values()].filter((record) => record.staged).map(({ run }) => run);
-  staging.unstage(staged);
-  control.mark(staged, { staged: false });
+  staging.remove({ runs: staged });
+  control.update(staged, { staged: false });
 
   // A source may have had another name for the column under an earlier definition.
   const definitions = [table];
@@ -37,7 +39,7 @@ export async function dropFromRecords(
   const changed: RejectRecord[] = [];
   const removed: RejectRecord[] = [];
   const dropped: unknown[] = [];
-  for (const reject of await staging.rejects()) {
+  for (const reject of await rejects.find({})) {
     const reading = runs.get(reject.run)?.reading;
     const fields = Object.entries(parseJson(reject.fields) as object);
     const kept = fields.filter(([name, value]) => {
@@ -59,7 +61,7 @@ export async function dropFromRecords(
       changed.push({ ...reject, record: json, fields: json });
     }
   }
-  disposal.removeRejects(removed);
-  await disposal.replaceRejects(changed);
+  removeRejects(stores, removed);
+  replaceRejects(stores, changed);
   await forgetCodesOf(tx, [column], dropped);
 }

@@ -3,7 +3,7 @@ import { invalidOptions } from '@red/core/internal';
 import { findRunsWithin, type RunHandle, type RunInfo, runLogWithin } from '@red/registry';
 import { neverKnown } from '../../model/timeline/business-time.js';
 import { earliest } from '../../model/timeline/intervals.js';
-import type { ControlStore } from '../../store/stores.js';
+import type { ControlStore } from '../../store/ports/control-store.js';
 import { businessDateOf, domainOfRun, fileOf } from '../plan/describe-run.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import type { OpenLoad } from '../receive/open-load.js';

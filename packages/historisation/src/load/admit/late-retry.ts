@@ -1,7 +1,7 @@
 import { RedError, type Transaction } from '@red/core';
 import { findRunsWithin, type RunInfo } from '@red/registry';
 import { readAgain } from '../../delivery/delivery.js';
-import type { ControlStore } from '../../store/stores.js';
+import type { ControlStore } from '../../store/ports/control-store.js';
 import { businessDateOf, fileOf, isUndatedDeltaFile } from '../plan/describe-run.js';
 import type { OpenLoad } from '../receive/open-load.js';
 

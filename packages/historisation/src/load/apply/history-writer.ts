@@ -1,7 +1,7 @@
 import { throwIfCancelled } from '@red/core/internal';
 import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import { linkRows, relinkKeys } from '../../history/link-rows.js';
-import { standingFullRuns } from '../../history/standing-full-runs.js';
+import { activeFullRuns, readArrivals } from '../../history/run-ranks.js';
 import { inBatches, overlapping } from '../../model/batches.js';
 import { sizes } from '../../model/sizes.js';
 import { type StatementApplier, statementApplier } from '../../model/timeline/apply-statements.js';
@@ -13,11 +13,11 @@ import {
   type Version,
   withArrivals,
 } from '../../model/timeline/key-history.js';
-import { type LiveReading, liveStatements } from '../../model/timeline/present-state.js';
+import { type LiveReading, liveStatements } from '../../model/timeline/live-statements.js';
 import { byStart } from '../../model/timeline/timeline.js';
 import { type TouchedKeys, TouchedKeysBuilder } from '../../model/timeline/touched-keys.js';
 import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
-import type { KeyedRevision } from '../../store/stores.js';
+import type { KeyedRevision } from '../../store/ports/history-store.js';
 import type { Target } from '../admit/open-targets.js';
 import type { ClassifiedKey, KeyStatements } from '../classify/classify-records.js';
 import type { OpenLoad } from '../receive/open-load.js';
@@ -114,8 +114,8 @@ export class HistoryWriter {
     const [fullRuns, arrivals, stated, versions] = isFirstRun
       ? []
       : await Promise.all([
-          needsEarlierRuns ? standingFullRuns(stores, layout.time, domain, since) : undefined,
-          run.arrival ? (this.#arrivals ?? stores.control.arrivals(domain)) : undefined,
+          needsEarlierRuns ? activeFullRuns(stores, layout.time, domain, since) : undefined,
+          run.arrival ? (this.#arrivals ?? readArrivals(stores, domain)) : undefined,
           stores.history.storedStatements(domain, bsks, since),
           stores.history.versions(domain, bsks, earliest(firsts.map(({ from }) => from))),
         ]);

@@ -7,16 +7,16 @@ const digestOf = (record: string): string => createHash('sha256').update(record)
 
 /** Gives a function that tells whether an earlier run of this incremental source has rejected the same record. */
 export async function knownRejects(
-  { staging, control }: TableStores,
+  { rejects, control }: TableStores,
   domain: string,
   cursorName: string,
 ): Promise<(record: string) => boolean> {
-  const runs = await control.list({ domain, runs: [...(await staging.rejectCounts()).keys()] });
+  const runs = await control.list({ domain, runs: [...(await rejects.byRun()).keys()] });
   const known = new Set<string>();
   for (const { run } of runs.filter(({ cursor, reversedBy }) => cursor?.name === cursorName && !reversedBy)) {
     let page: RejectRecord[] = [];
     do {
-      page = await staging.rejects(run, { after: page.at(-1), limit: sizes.batch });
+      page = await rejects.find({ runs: [run], after: page.at(-1), limit: sizes.batch });
       for (const { record } of page) known.add(digestOf(record));
     } while (page.length === sizes.batch);
   }

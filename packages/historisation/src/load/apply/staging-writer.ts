@@ -80,9 +80,9 @@ export class StagingWriter {
   flush(): void {
     const { stores, run } = this.#target;
     if (this.#toRestage.length > 0)
-      stores.disposal.unstage(this.#toRestage.map(({ line }) => ({ run: run.id, line })));
-    stores.staging.stage(run.id, this.#toStage.concat(this.#toRestage));
-    stores.staging.reject(this.#toReject);
+      stores.staging.remove({ places: this.#toRestage.map(({ line }) => ({ run: run.id, line })) });
+    stores.staging.add(run.id, this.#toStage.concat(this.#toRestage));
+    stores.rejects.add(this.#toReject);
     [this.#toStage, this.#toRestage, this.#toReject] = [[], [], []];
   }
 

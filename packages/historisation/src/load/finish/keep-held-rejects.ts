@@ -2,11 +2,12 @@ import { type Database, transact } from '@red/core';
 import { parseJson } from '@red/core/internal';
 import type { NewReject } from '../../delivery/parsed-record.js';
 import { openKeyWriters } from '../../history/key-writers.js';
+import { openHeldRuns } from '../../history/stored-rejects.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { tableLock } from '../../model/table/stored-table.js';
 import { screenRejects } from '../../privacy/loads/screen-rejects.js';
 import { storageOf } from '../../store/storage-of.js';
-import type { StagingStore } from '../../store/stores.js';
+import type { TableStores } from '../../store/stores.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import type { LoadOutcome } from './end-run.js';
 
@@ -25,8 +26,8 @@ export async function keepHeldRejects(db: Database, { load, layout, outcome }: H
     async (tx) => {
       await tx.lock(tableLock(table.name));
       const keys = await openKeyWriters(tx, [table]);
-      const { staging, control } = storageOf(tx).table(table);
-      const rejects = await screenRejects(tx, layout, await control.state(), outcome.rejects);
+      const stores = storageOf(tx).table(table);
+      const rejects = await screenRejects(tx, layout, await stores.control.state(), outcome.rejects);
       const kept = new Set(rejects);
       for (const reject of outcome.rejects)
         if (!kept.has(reject)) outcome.codes.discard(Object.values(parseJson(reject.fields) as object));
@@ -37,8 +38,8 @@ export async function keepHeldRejects(db: Database, { load, layout, outcome }: H
       );
       await keys.finish();
       const numbered = new Map(keyed.map(({ key }, index) => [key, bsks[index]]));
-      if (load.resumed) await removeRepeated(staging, rejects);
-      staging.reject(rejects.map(({ key, ...reject }) => ({ ...reject, bsk: numbered.get(key) })));
+      if (load.resumed) await removeRepeated(stores, rejects);
+      stores.rejects.add(rejects.map(({ key, ...reject }) => ({ ...reject, bsk: numbered.get(key) })));
       await outcome.codes.record(tx, load.run);
     },
     { restartable: true },
@@ -46,10 +47,11 @@ export async function keepHeldRejects(db: Database, { load, layout, outcome }: H
 }
 
 /** A held poll does not move the cursor, so each later poll has the same bad records. Only the last poll keeps them. */
-async function removeRepeated(staging: StagingStore, rejects: readonly NewReject[]): Promise<void> {
+async function removeRepeated(stores: TableStores, rejects: readonly NewReject[]): Promise<void> {
   const records = new Set(rejects.map(({ domain, record }) => `${domain} ${record}`));
-  for (const run of await staging.openHeldRuns()) {
-    const earlier = await staging.rejects(run);
-    if (earlier.some(({ domain, record }) => records.has(`${domain} ${record}`))) staging.removeRejects(run);
+  for (const run of await openHeldRuns(stores)) {
+    const earlier = await stores.rejects.find({ runs: [run] });
+    if (earlier.some(({ domain, record }) => records.has(`${domain} ${record}`)))
+      stores.rejects.remove({ runs: [run] });
   }
 }

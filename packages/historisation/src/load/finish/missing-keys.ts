@@ -102,7 +102,7 @@ export class MissingKeys {
   async #aliveBefore(stamp: string): Promise<KeySet> {
     const { layout, stores, domain, run } = this.#target;
     const alive = new KeySet();
-    await stores.history.forEachKeyAlive(domain, layout.time.witness(run.date), stamp, (bsk) =>
+    await stores.history.forEachKeyAlive(domain, layout.time.readBackInterval(run.date), stamp, (bsk) =>
       alive.add(bsk),
     );
     return alive;

@@ -1,6 +1,7 @@
 import { allowLateAwait } from '@red/core/internal';
 import { findRunsWithin, type RunInfo } from '@red/registry';
-import { heldRuns, runsToUnstage, unstageRuns } from '../../history/expire-staging.js';
+import { runsToUnstage, unstageRuns } from '../../history/expire-staging.js';
+import { heldRuns, openHeldRuns } from '../../history/stored-rejects.js';
 import type { TableStores } from '../../store/stores.js';
 import type { AdmittedLoad, Target } from '../admit/open-targets.js';
 import { businessDateOf, domainOfRun } from '../plan/describe-run.js';
@@ -17,7 +18,7 @@ interface OlderRuns {
 
 /** Call it as the load begins and await it at the end, so that it needs no round trip of its own. */
 export function findOlderRuns({ layout, stores, run }: Target): Promise<OlderRuns> {
-  const both = Promise.all([runsToUnstage(layout.table, stores, run.stamp), stores.staging.openHeldRuns()]);
+  const both = Promise.all([runsToUnstage(layout.table, stores, run.stamp), openHeldRuns(stores)]);
   return allowLateAwait(both.then(([expired, held]) => ({ expired, held })));
 }
 
@@ -50,13 +51,13 @@ async function closeRejects(
   const others = held.filter((id) => id < run.id && !outdated.has(id));
   for (const other of others.length > 0 ? await findRunsWithin(tx, { ids: others }) : [])
     if (await replacesHeldRun(plan, stores, delivered, other)) outdated.add(other.id);
-  if (outdated.size > 0) stores.staging.closeRejects([...outdated], run.id);
+  if (outdated.size > 0) stores.rejects.markReplayed({ runs: [...outdated] }, run.id);
 }
 
 /** A full delivery replaces any other of its date. A delta must have the same file name, or none, and the rejects' keys. */
 async function replacesHeldRun(
   plan: LoadPlan,
-  { staging }: TableStores,
+  { rejects }: TableStores,
   delivered: DeliveredKeys,
   held: RunInfo,
 ): Promise<boolean> {
@@ -66,6 +67,6 @@ async function replacesHeldRun(
   if (!isOfItsDate || domainOfRun(held) !== plan.domain) return false;
   if (plan.mode === 'full') return true;
   if (held.file?.name !== plan.source.fileName) return false;
-  const keys = (await staging.rejects(held.id)).flatMap(({ bsk }) => bsk ?? []);
+  const keys = (await rejects.find({ runs: [held.id] })).flatMap(({ bsk }) => bsk ?? []);
   return keys.length > 0 && keys.every((bsk) => delivered.all.has(bsk));
 }

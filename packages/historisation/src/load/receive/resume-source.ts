@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { type Database, type ObjectSource, RedError, type Table, transact } from '@red/core';
 import type { IncrementalReading, IncrementalSource } from '@red/core/internal';
 import { type Delivery, sourceFailure } from '../../delivery/delivery.js';
-import { findStandingCursor, type StandingCursor } from '../../history/standing-cursor.js';
+import { findValidCursor, type ValidCursor } from '../../history/valid-cursor.js';
 import type { ControlRecord, Resumption } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { BusinessTime } from '../../model/timeline/business-time.js';
@@ -29,7 +29,7 @@ export interface Resumed {
 }
 
 /** Where an incremental source stopped, as the warehouse has it before the source is read. */
-export interface CursorStart extends StandingCursor {
+export interface CursorStart extends ValidCursor {
   readonly stored: StoredTable | undefined;
   readonly lastStamp: string | undefined;
   readonly fullDate: string | undefined;
@@ -51,7 +51,7 @@ export function findCursorStart(
       const { control } = storage.table(stored);
       const lastStamp = await control.lastStamp();
       const [standing, fulls] = await Promise.all([
-        findStandingCursor(control, domain, cursorName),
+        findValidCursor(control, domain, cursorName),
         dateColumn ? control.list({ domain, fullSince: new BusinessTime(table).beginning }) : [],
       ]);
       // A file is no reading of this source, and speaks for itself.
@@ -120,7 +120,7 @@ export async function resumeSource(
   const cursor = isRereading ? undefined : record?.cursor?.value;
   const advance: Resumed['advance'] = async ({ control }, current) => {
     // This reading may be the older one, and would then overwrite newer values.
-    if ((await findStandingCursor(control, domain, name)).record?.run !== record?.run)
+    if ((await findValidCursor(control, domain, name)).record?.run !== record?.run)
       throw new RedError(
         'CURSOR_MOVED',
         `${subject} was read while another run moved its cursor. History is unchanged. Run the load again.`,

@@ -77,7 +77,7 @@ async function findStaleKeys(
   const touched = await stores.control.touchedKeys({
     domain,
     committedAfter: last?.stamp,
-    reaching: earlier < later ? [layout.time.next(earlier), later] : undefined,
+    overlapping: earlier < later ? [layout.time.next(earlier), later] : undefined,
     correctedAfter: run.date,
   });
   return keysIn(touched);

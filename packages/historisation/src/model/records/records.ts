@@ -114,6 +114,8 @@ export interface Link {
   readonly bsk: number;
   readonly reference: string;
   readonly parentBsk: number;
+  /** True if no stored row has this reference any more. The link then lacks the parent's natural key. */
+  readonly blank?: boolean;
 }
 
 export interface NewLink extends Link {

@@ -62,7 +62,7 @@ export class BusinessTime {
   }
 
   /** Where history shows what a full delivery for this date said. */
-  witness(date: string): Interval {
+  readBackInterval(date: string): Interval {
     return this.#table.validity ? this.always : { from: date, to: this.next(date) };
   }
 

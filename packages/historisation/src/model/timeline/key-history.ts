@@ -63,6 +63,8 @@ export interface StatingRun {
   readonly scope?: Interval | undefined;
 }
 
+export type StampedRun = Pick<StatingRun, 'id' | 'stamp'>;
+
 export interface FullRun extends StatingRun {
   readonly scope: Interval;
 }
@@ -120,11 +122,11 @@ export function absence(
   };
 }
 
-export function openedBy(run: Pick<StatingRun, 'id' | 'stamp'>): Known {
+export function openedBy(run: StampedRun): Known {
   return { knownFrom: run.stamp, knownTo: stillKnown, openedRun: run.id, closedRun: undefined };
 }
 
-export function closedBy<Item extends Known>(item: Item, run: Pick<StatingRun, 'id' | 'stamp'>): Item {
+export function closedBy<Item extends Known>(item: Item, run: StampedRun): Item {
   return { ...item, knownTo: run.stamp, closedRun: run.id };
 }
 
@@ -161,11 +163,7 @@ export function revised(
 }
 
 /** The history with a reversed run's evidence closed. */
-export function withoutStatementsOf(
-  history: KeyHistory,
-  reversed: number,
-  by: Pick<StatingRun, 'id' | 'stamp'>,
-): KeyHistory {
+export function withoutStatementsOf(history: KeyHistory, reversed: number, by: StampedRun): KeyHistory {
   const storedStatements = history.storedStatements.map((item) =>
     item.openedRun === reversed ? closedBy(item, by) : item,
   );

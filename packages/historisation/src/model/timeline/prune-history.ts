@@ -31,6 +31,23 @@ function hasExpired(
 }
 
 /**
+ * A quick test that lets retention skip most keys. If it is false, `pruneHistory` removes nothing. `lastFullDate` is
+ * the latest date of a full run that can no longer be reversed. `keysToPrune` in Postgres is its SQL twin.
+ */
+export function mayNeedPruning(
+  { versions, storedStatements }: KeyHistory,
+  horizon: Horizon,
+  lastFullDate: string | undefined,
+): boolean {
+  return (
+    [...versions, ...storedStatements].some((item) => hasExpired(item, horizon)) ||
+    // A stored statement may have lost for good: to that full run, or to another that can no longer be reversed.
+    (lastFullDate !== undefined && storedStatements.some(({ date }) => date <= lastFullDate)) ||
+    (storedStatements.length > 1 && storedStatements.some(({ knownFrom }) => knownFrom <= horizon.technical))
+  );
+}
+
+/**
  * Removes what has expired from a key's history, and keeps every statement that can still matter.
  *
  * A run behind the technical horizon can no longer be reversed, so its statements are *settled*. A statement that

@@ -78,7 +78,7 @@ async function erasedInTable(
   if (naming.length === 0) return erased;
   const held = await storageOf(tx)
     .table(table)
-    .disposal.heldValues(
+    .history.heldValues(
       column,
       naming.map(({ text }) => text),
     );

@@ -1,6 +1,7 @@
 import { type Fragment, sql, type Transaction } from '@red/core';
 import { compareText, throwIfCancelled } from '@red/core/internal';
 import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
+import { forgetReasons } from '../../history/forget-reasons.js';
 import { relinkKeys } from '../../history/link-rows.js';
 import { groupBy, inBatches } from '../../model/batches.js';
 import { mentionOf, type SubjectLink } from '../../model/privacy/subject-links.js';
@@ -116,15 +117,15 @@ async function visit(
   { signal, onProgress }: SweepOptions,
 ): Promise<void> {
   const { name, work, whole } = part;
-  const { staging, disposal } = work.stores;
+  const { stores } = work;
   const wanted = whole ? await keyNames(work.screen.ownership.tx, keyDomainOf(name)).all() : [...part.keys];
   const mentions = [...part.mentions];
   const rejects = groupBy(
-    await (whole ? staging.rejects() : disposal.rejectsOf(wanted, mentions)),
+    await stores.rejects.find(whole ? {} : { about: { keys: wanted, mentions } }),
     ({ bsk }) => bsk,
   );
   const staged = groupBy(
-    work.screen.links.length > 0 ? await disposal.stagedMentioning(whole ? undefined : mentions) : [],
+    work.screen.links.length > 0 ? await stores.staging.find({ mentions: whole ? 'any' : mentions }) : [],
     ({ bsk }) => bsk,
   );
   part.whole = false;
@@ -165,7 +166,7 @@ async function follow(
   const namesOf = (exposed: readonly ExposedKey[]): string[] =>
     exposed.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
   if (link.through.length === 0) {
-    for (const bsk of await work.stores.disposal.referring(
+    for (const bsk of await work.stores.links.referring(
       link.reference,
       parents.map(({ bsk }) => bsk),
     ))
@@ -193,13 +194,12 @@ async function finish(
   const changed = rewritten.size + counts.rejects + counts.staged + (isRequest ? exposed.size : 0) > 0;
   if (changed) {
     await relinkKeys(screen.layout, stores, writers, [...rewritten]);
-    if (isRequest) stores.disposal.emptyFingerprints();
-    else stores.fingerprints.clear();
-    stores.disposal.forgetReasons([...exposed]);
-    if (rewritten.size > 0) await stores.disposal.cleanStatistics(removedRows);
+    stores.fingerprints.clear({ asOwner: isRequest });
+    await forgetReasons(stores, [...exposed]);
+    if (rewritten.size > 0) await stores.history.cleanStatistics(removedRows);
   }
   const { relation } = keyNames(screen.ownership.tx, keyDomainOf(name));
-  const relations = changed && relation ? [...stores.disposal.relations, relation] : [];
+  const relations = changed && relation ? [...stores.relations, relation] : [];
   const domains = Object.fromEntries([...work.domains].sort(([left], [right]) => compareText(left, right)));
   return {
     table: name,

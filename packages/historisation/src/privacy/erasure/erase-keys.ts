@@ -69,11 +69,13 @@ export async function eraseKeys(
   }
 
   if (renames.size > 0) await (await work.eraser()).rename(renames);
-  if (exposed.length > 0)
-    counts.staged += await stores.disposal.unstageKeys(
-      exposed.map(({ bsk }) => bsk),
-      spared,
-    );
+  if (exposed.length > 0) {
+    const keptPlaces = new Set(spared.map(({ run, line }) => `${run} ${line}`));
+    const staged = await stores.staging.find({ keys: exposed.map(({ bsk }) => bsk) });
+    const places = staged.filter(({ run, line }) => !keptPlaces.has(`${run} ${line}`));
+    if (places.length > 0) stores.staging.remove({ places });
+    counts.staged += places.length;
+  }
   return exposed;
 }
 
@@ -86,7 +88,7 @@ async function eraseStaged(
   const removed = staged.flatMap((record, index) =>
     [...(mentioned[index]?.values() ?? [])].slice(0, 1).map((hit) => ({ ...record, hit, ragged: false })),
   );
-  if (removed.length > 0) stores.disposal.unstage(removed);
+  if (removed.length > 0) stores.staging.remove({ places: removed });
   counts.staged += removed.length;
   return removed;
 }

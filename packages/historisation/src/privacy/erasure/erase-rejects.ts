@@ -1,6 +1,7 @@
 import type { Column, Transaction } from '@red/core';
 import { isStorable, parseJson } from '@red/core/internal';
 import { forgetUnmatched } from '@red/registry/internal';
+import { removeRejects, replaceRejects } from '../../history/stored-rejects.js';
 import { actionOf, applies, type Hit, isSubject } from '../../model/privacy/scrub-row.js';
 import type { RejectRecord } from '../../model/records/records.js';
 import { detachReject } from './detach-reject.js';
@@ -38,9 +39,8 @@ export async function eraseRejects(
   }
 
   counts.rejects += detached.length + removed.size;
-  stores.disposal.removeRejects(detached, 'to be replaced');
-  if (detached.length > 0) stores.staging.reject(detached);
-  stores.disposal.removeRejects([...removed.keys()]);
+  replaceRejects(stores, detached);
+  removeRejects(stores, [...removed.keys()]);
   if (removed.size === 0) return [];
 
   for (const [reject, hit] of removed)

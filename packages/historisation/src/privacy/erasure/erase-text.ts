@@ -7,6 +7,7 @@ import {
   Redactor,
   type SearchedTable,
 } from '@red/surrogate-keys/internal';
+import { removeRejects } from '../../history/stored-rejects.js';
 import { groupBy } from '../../model/batches.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
 import { purgeStatistics, quotingColumns } from '../../store/postgres/purge-statistics.js';
@@ -78,7 +79,7 @@ export async function eraseText(
     for (const relation of relationsOf([...changed, ...(named.length > 0 ? quoting : [])]))
       await purgeStatistics(tx, relation);
   const records = tables.flatMap((table) =>
-    rejects.get(table.name) ? storageOf(tx).table(table).disposal.relations : [],
+    rejects.get(table.name) ? storageOf(tx).table(table).relations : [],
   );
   return { rejects, relations: [...relationsOf(changed), ...records], searched: relationsOf(searched) };
 }
@@ -106,10 +107,10 @@ async function comparedWithOthers(
   for (const alike of groupBy(identifiers, ({ place }) => place?.column).values()) {
     const place = alike[0]?.place;
     if (!place) continue;
-    const { disposal } = storageOf(tx).table(place.table);
+    const { history } = storageOf(tx).table(place.table);
     const texts = alike.map(({ text }) => text);
-    const held = await disposal.heldValues(place.column, texts, rowsAsked);
-    const { keys, values } = await disposal.countDistinct(place.column, rowsAsked);
+    const held = await history.heldValues(place.column, texts, rowsAsked);
+    const { keys, values } = await history.countDistinct(place.column, rowsAsked);
     // In the tables below, one person's many rows share a value too.
     const isGroup = place.table.name === people?.name && values > 0 && keys >= 2 * values;
     const isUnique = keys >= keysToTellUnique && values >= keys;
@@ -134,9 +135,7 @@ async function redactStoredText(
   ]);
   const searched = await redactRegistry(tx, redactor, { tables: names, datasets });
   const ofTables = await Promise.all(
-    definitions.map((table) =>
-      storage.table(table).disposal.redactRuns(redactor, names.includes(table.name)),
-    ),
+    definitions.map((table) => storage.table(table).control.redact(redactor, names.includes(table.name))),
   );
   searched.push(...(await eraseFromGrants(tx, redactor, names)));
   if (tx.kind === 'postgres') searched.push(...(await redactJobs(tx, redactor)));
@@ -151,16 +150,18 @@ async function removeKeylessRejects(
   table: StoredTable,
 ): Promise<number> {
   const storage = storageOf(tx);
-  const { disposal } = storage.table(table);
-  const naming = (await disposal.keylessRejects(redactor.pattern)).filter((reject) => {
-    const values = valuesOf(reject);
-    const texts = values.length > 0 ? values : [reject.record];
-    return JSON.stringify(redactor.json(texts, 'any')) !== JSON.stringify(texts);
-  });
+  const stores = storage.table(table);
+  const naming = (await stores.rejects.find({ keyless: true, mayMatch: redactor.pattern })).filter(
+    (reject) => {
+      const values = valuesOf(reject);
+      const texts = values.length > 0 ? values : [reject.record];
+      return JSON.stringify(redactor.json(texts, 'any')) !== JSON.stringify(texts);
+    },
+  );
   if (naming.length === 0) return 0;
   const hasHold = (await storage.ledger.erasures()).some(({ rules }) => rules[table.name]?.holdUntil);
   const removed = naming.filter(({ mentions }) => !hasHold || mentions.length === 0);
-  disposal.removeRejects(removed);
+  removeRejects(stores, removed);
   await forgetCodesOf(tx, table.columns, removed.flatMap(valuesOf));
   return removed.length;
 }

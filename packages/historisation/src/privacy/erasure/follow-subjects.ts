@@ -33,7 +33,7 @@ export async function followSubjects(
     for (const child of children.filter(({ name }) => follows(name))) {
       for (const { name } of child.references.filter(({ table }) => table === parent)) {
         const known = found.get(child.name) ?? new Set();
-        const referring = await storageOf(tx).table(child).disposal.referring(name, keys);
+        const referring = await storageOf(tx).table(child).links.referring(name, keys);
         const fresh = referring.filter((bsk) => known.size < known.add(bsk).size);
         found.set(child.name, known);
         const next = onward ? await onward(child, referring) : fresh;

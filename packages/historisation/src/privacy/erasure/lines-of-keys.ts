@@ -2,8 +2,9 @@ import type { Transaction } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { groupBy } from '../../model/batches.js';
 import { isSubject } from '../../model/privacy/scrub-row.js';
-import type { ErasedKey, LedgerStore } from '../../model/records/privacy-records.js';
+import type { ErasedKey } from '../../model/records/privacy-records.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
+import type { LedgerStore } from '../../store/ports/privacy-stores.js';
 import { storageOf } from '../../store/storage-of.js';
 
 /** The ledger's lines for each of these encoded keys that has any. */

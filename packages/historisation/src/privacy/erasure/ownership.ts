@@ -12,9 +12,10 @@ import {
 } from '../../model/privacy/ownership-periods.js';
 import { type Hit, isSameSubject } from '../../model/privacy/scrub-row.js';
 import { type SubjectLink, subjectLinks, tablesReached } from '../../model/privacy/subject-links.js';
-import type { ErasedKey, LedgerStore, OwnershipPeriods } from '../../model/records/privacy-records.js';
+import type { ErasedKey, OwnershipPeriods } from '../../model/records/privacy-records.js';
 import { RowLayout } from '../../model/table/row-layout.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import type { LedgerStore } from '../../store/ports/privacy-stores.js';
 import { storageOf } from '../../store/storage-of.js';
 import { linesOfKeys } from './lines-of-keys.js';
 

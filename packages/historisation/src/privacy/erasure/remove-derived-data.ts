@@ -5,8 +5,8 @@ import { eraseFromMarts } from './erase-from-marts.js';
 
 /** After rows or values were destroyed, takes them out of the fingerprints, planner statistics and materialised marts. */
 export async function removeDerivedData(tx: Transaction, table: StoredTable): Promise<void> {
-  const { fingerprints, disposal } = storageOf(tx).table(table);
+  const { fingerprints, history } = storageOf(tx).table(table);
   fingerprints.clear();
-  await disposal.cleanStatistics();
+  await history.cleanStatistics();
   await eraseFromMarts(tx, [table.name], []);
 }

@@ -1,7 +1,7 @@
 import type { Transaction } from '@red/core';
 import { findRunsWithin } from '@red/registry';
 import { erasedKeysIn } from '@red/surrogate-keys/internal';
-import { findStandingCursor } from '../../history/standing-cursor.js';
+import { findValidCursor } from '../../history/valid-cursor.js';
 import { redactRun } from '../../model/privacy/redact-run.js';
 import type { TableState } from '../../model/records/privacy-records.js';
 import type { ControlRecord } from '../../model/records/records.js';
@@ -25,6 +25,6 @@ export async function screenRun(
   // The cursor stays where it was. Without one, each load would read the whole source until another row is its last.
   const storage = storageOf(tx);
   const { control } = storage.table((await storage.catalog.definition(run?.table as string)) as StoredTable);
-  const earlier = await findStandingCursor(control, record.domain, screened.cursor.name);
+  const earlier = await findValidCursor(control, record.domain, screened.cursor.name);
   return { ...screened, cursor: { ...screened.cursor, value: earlier.record?.cursor?.value } };
 }

@@ -1,7 +1,7 @@
 import type { Transaction } from '@red/core';
 import { foldName, parseJson, readValue } from '@red/core/internal';
 import { forgetUnmatchedOfRuns } from '@red/registry/internal';
-import { storedRejects } from '../../history/stored-rejects.js';
+import { removeRejects, storedRejects } from '../../history/stored-rejects.js';
 import type { Horizon } from '../../model/records/privacy-records.js';
 import type { ControlRecord, RejectRecord } from '../../model/records/records.js';
 import { placesInHeader } from '../../model/table/column-names.js';
@@ -15,8 +15,8 @@ export async function runsWithOldRejects(
   { table, ownValidity }: RowLayout,
   { business, technical }: Horizon,
 ): Promise<ControlRecord[]> {
-  const { staging, control } = storageOf(tx).table(table);
-  const records = await control.list({ runs: [...(await staging.rejectCounts()).keys()] });
+  const { rejects, control } = storageOf(tx).table(table);
+  const records = await control.list({ runs: [...(await rejects.byRun()).keys()] });
   return records.filter(
     ({ date, stamp, reading }) => date < business || stamp <= technical || reading?.dateColumn || ownValidity,
   );
@@ -34,7 +34,7 @@ export async function expireRejects(
   const all = await storedRejects({ stores }, record.run);
   const due = all.filter((reject) => hasExpired(layout, horizon, record, reject) && !spares(reject));
   if (dryRun || due.length === 0) return due.length;
-  stores.disposal.removeRejects(due);
+  removeRejects(stores, due);
   if (due.length === all.length) await forgetUnmatchedOfRuns(tx, [record.run]);
   else await forgetCodesOf(tx, layout.table.columns, due.flatMap(valuesOf));
   return due.length;

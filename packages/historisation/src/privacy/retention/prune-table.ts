@@ -2,7 +2,7 @@ import type { Transaction } from '@red/core';
 import { openKeyWriters } from '../../history/key-writers.js';
 import { blankLinks } from '../../history/link-rows.js';
 import { readHistories, storedDomains } from '../../history/rewrite-histories.js';
-import { fullRunsOf } from '../../history/standing-full-runs.js';
+import { fullRunsOf } from '../../history/run-ranks.js';
 import { placedRows } from '../../model/privacy/placed-rows.js';
 import type { Horizon } from '../../model/records/privacy-records.js';
 import type { ControlRecord } from '../../model/records/records.js';
@@ -31,7 +31,7 @@ export async function planPruning(
   layout: RowLayout,
   cutoffs: { readonly business?: string | undefined; readonly technical?: string | undefined },
 ): Promise<Pruning> {
-  const { control, disposal } = storageOf(tx).table(layout.table);
+  const { control, history } = storageOf(tx).table(layout.table);
   const records = await control.list({});
   const earlier = (await control.state()).horizon;
   const last = records.findLast(({ stamp }) => stamp <= (cutoffs.technical ?? neverKnown));
@@ -45,7 +45,7 @@ export async function planPruning(
     ...(earlier?.unfinished && { unfinished: true }),
   };
   const lastFull = oldFullRuns(layout, records, horizon).findLast(({ stamp }) => stamp <= horizon.technical);
-  return { horizon, keys: await disposal.keysBehind(horizon, lastFull?.date) };
+  return { horizon, keys: await history.keysToPrune(horizon, lastFull?.date) };
 }
 
 function oldFullRuns({ time }: RowLayout, records: readonly ControlRecord[], horizon: Horizon): OldFullRun[] {
@@ -107,10 +107,10 @@ export async function pruneKeys(
   if (dryRun || changed.size === 0) return { versions, statements, keys: [...changed] };
 
   // Also the records that such a run brought for the key beside its row, such as duplicates.
-  const staged = (await stores.disposal.stagedOf([...changed])).filter(
+  const staged = (await stores.staging.find({ keys: [...changed] })).filter(
     ({ run, line, bsk }) => expiredRuns.has(`${run} ${bsk}`) && !remaining.has(`${run} ${line}`),
   );
-  if (staged.length > 0) stores.disposal.unstage(staged);
+  if (staged.length > 0) stores.staging.remove({ places: staged });
   const writers = await openKeyWriters(tx, [layout.table]);
   await blankLinks(layout, stores, writers, [...changed]);
   await writers.finish();

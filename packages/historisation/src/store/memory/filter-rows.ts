@@ -1,8 +1,14 @@
 import { type Codec, codecs, compareText, decodeFields } from '@red/core/internal';
 import type { Condition, VersionQuery } from '../../model/records/version-query.js';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
+import { isBelieved, isKnownAt, type Known } from '../../model/timeline/key-history.js';
 
 type Fields = readonly (string | null)[];
+
+/** `knownAt` is a stamp, `'ever'`, or unset for what is believed now. */
+export function matchesKnownAt(item: Known, knownAt: string | undefined): boolean {
+  return knownAt === 'ever' || (knownAt ? isKnownAt(item, knownAt) : isBelieved(item));
+}
 
 /** Applies a query's conditions, order and limit in JavaScript, with the results that Postgres gives. */
 export function filterRows<Item extends { readonly row: string; readonly domain: string }>(

@@ -3,7 +3,7 @@ import { compareText, decodeFields, undoablePut } from '@red/core/internal';
 import { definitionText } from '../../model/table/evolve-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { widenValue } from '../../model/table/widening.js';
-import type { Catalog } from '../stores.js';
+import type { Catalog } from '../ports/catalog.js';
 import { clear, emptyTable, type MemoryTable, memoryState } from './memory-state.js';
 
 export function memoryCatalog(tx: MemoryTransaction): Catalog {

@@ -1,14 +1,9 @@
 import type { MemoryTransaction } from '@red/core';
 import { undoablePut } from '@red/core/internal';
-import { concealedName } from '@red/surrogate-keys/internal';
+import { redactRun } from '../../model/privacy/redact-run.js';
 import type { ControlRecord } from '../../model/records/records.js';
-import type { ControlStore } from '../stores.js';
-import { type MemoryTable, memoryState } from './memory-state.js';
-
-/** A cursor is a value of the rows that were read. */
-function withoutReading({ cursor }: ControlRecord): Partial<ControlRecord> {
-  return { reading: undefined, cursor: cursor && { name: cursor.name, value: undefined } };
-}
+import type { ControlQuery, ControlStore } from '../ports/control-store.js';
+import { type ControlEntry, type MemoryTable, memoryState } from './memory-state.js';
 
 export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, table: string): ControlStore {
   async function lastStamp(beforeRun: number = Number.POSITIVE_INFINITY): Promise<string | undefined> {
@@ -19,6 +14,12 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
     }
     return stamp;
   }
+
+  function change(run: number, next: (record: ControlRecord) => ControlRecord): void {
+    const entry = control.get(run);
+    undoablePut(tx, control, run, entry && { ...entry, record: next(entry.record) });
+  }
+
   return {
     lastStamp,
 
@@ -33,34 +34,12 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
       };
     },
 
-    list: async ({ runs, domain, fullSince, committedAfter, stagedBefore }) =>
-      [...control.values()]
-        .map(({ record }) => record)
-        .filter(
-          (record) =>
-            (!runs || runs.includes(record.run)) &&
-            (domain === undefined || record.domain === domain) &&
-            (!fullSince || (record.mode === 'full' && !record.reversedBy && record.date >= fullSince)) &&
-            (!committedAfter || record.stamp > committedAfter) &&
-            (!stagedBefore || (record.staged && record.stamp < stagedBefore)),
-        ),
-
-    async cursor(domain, name) {
-      const names: unknown[] = [name, concealedName(name)];
-      const last = [...control.values()].findLast(
-        ({ record }) => names.includes(record.cursor?.name) && record.domain === domain && !record.reversedBy,
-      )?.record;
-      return last && { run: last.run, value: last.cursor?.value };
+    async list(query) {
+      const records = [...control.values()].filter(testOf(query)).map(({ record }) => record);
+      return query.lastOnly ? records.slice(-1) : records;
     },
 
-    arrivals: async (domain) =>
-      new Map(
-        [...control.values()].flatMap(({ record }) =>
-          record.arrival && record.domain === domain ? [[record.run, record.arrival]] : [],
-        ),
-      ),
-
-    touchedKeys: async ({ domain, runs, committedAfter, reaching, correctedAfter }) => {
+    touchedKeys: async ({ domain, runs, committedAfter, overlapping, correctedAfter }) => {
       const listed = new Set(runs);
       return [...control.values()]
         .filter(({ record }) => domain === undefined || record.domain === domain)
@@ -68,7 +47,7 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
           ({ record, touched: { first, last } }) =>
             listed.has(record.run) ||
             (committedAfter && record.stamp > committedAfter) ||
-            (reaching && last >= reaching[0] && first <= reaching[1]) ||
+            (overlapping && last >= overlapping[0] && first <= overlapping[1]) ||
             (correctedAfter && record.mode === 'correction' && !record.reversedBy && last > correctedAfter),
         )
         .flatMap(({ touched }) => touched.keys);
@@ -76,19 +55,34 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
 
     add: (record, touched) => undoablePut(tx, control, record.run, { record, touched }),
 
-    mark(runs, change) {
-      for (const run of runs) {
-        const entry = control.get(run);
-        undoablePut(
-          tx,
-          control,
-          run,
-          entry && {
-            ...entry,
-            record: { ...entry.record, ...change, ...('purged' in change && withoutReading(entry.record)) },
-          },
-        );
-      }
+    update(runs, { moreRejectsRemoved = 0, ...values }) {
+      for (const run of runs)
+        change(run, (record) => ({
+          ...record,
+          ...values,
+          rejectsRemoved: (record.rejectsRemoved ?? 0) + moreRejectsRemoved,
+        }));
+    },
+
+    async redact(redactor, isAbout) {
+      for (const run of control.keys()) change(run, (record) => redactRun(record, redactor, isAbout));
+      return [];
     },
   };
+}
+
+function testOf(query: ControlQuery): (entry: ControlEntry) => boolean {
+  const { domain, fullSince, committedAfter, stagedBefore, cursorNames, touching } = query;
+  const runs = query.runs && new Set(query.runs);
+  return ({ record, touched }) =>
+    (!runs || runs.has(record.run)) &&
+    (domain === undefined || record.domain === domain) &&
+    (!fullSince || (record.mode === 'full' && !record.reversedBy && record.date >= fullSince)) &&
+    (!committedAfter || record.stamp > committedAfter) &&
+    (!stagedBefore || (record.staged && record.stamp < stagedBefore)) &&
+    (!cursorNames || cursorNames.some((name) => name === record.cursor?.name)) &&
+    (!query.notReversed || !record.reversedBy) &&
+    (!query.hasArrival || record.arrival !== undefined) &&
+    (!query.hasReason || record.reason !== undefined) &&
+    (!touching || touched.keys.some(([start, end]) => touching.some((bsk) => start <= bsk && bsk < end)));
 }

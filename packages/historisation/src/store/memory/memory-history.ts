@@ -1,12 +1,12 @@
 import type { MemoryTransaction } from '@red/core';
-import { encodeField, undoablePut } from '@red/core/internal';
+import { decodeFields, encodeField, undoablePut } from '@red/core/internal';
 import { inBatches } from '../../model/batches.js';
+import { placedRows } from '../../model/privacy/placed-rows.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
-import type { StoredTable } from '../../model/table/stored-table.js';
+import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
 import {
   covers,
   isBelieved,
-  isKnownAt,
   type KeyHistory,
   type Known,
   noHistory,
@@ -14,18 +14,17 @@ import {
   rewound,
   withoutStatementsOf,
 } from '../../model/timeline/key-history.js';
+import { mayNeedPruning } from '../../model/timeline/prune-history.js';
 import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
-import type { HistoryStore, PlacedVersion } from '../stores.js';
-import { filterRows } from './filter-rows.js';
-import { type MemoryTable, within } from './memory-state.js';
+import type { HistoryStore, KeyedVersion } from '../ports/history-store.js';
+import { filterRows, matchesKnownAt } from './filter-rows.js';
+import { allHistories, innerMap, type MemoryTable } from './memory-state.js';
 
-export function memoryHistory(
-  tx: MemoryTransaction,
-  { histories }: MemoryTable,
-  table: StoredTable,
-): HistoryStore {
+export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: StoredTable): HistoryStore {
+  const { histories } = state;
+
   function change(domain: string, bsk: number, next: (history: KeyHistory) => KeyHistory): void {
-    const keys = within(histories, domain);
+    const keys = innerMap(histories, domain);
     undoablePut(tx, keys, bsk, next(keys.get(bsk) ?? noHistory));
   }
 
@@ -41,15 +40,15 @@ export function memoryHistory(
     );
   }
 
-  async function select(query: VersionQuery): Promise<PlacedVersion[]> {
+  async function select(query: VersionQuery): Promise<KeyedVersion[]> {
     const { on, knownAt } = query;
     const changedBy = query.changedBy && new Set<number | undefined>(query.changedBy);
-    const found: PlacedVersion[] = [];
+    const found: KeyedVersion[] = [];
     for (const [domain, keys] of histories) {
       if (query.domain !== undefined && query.domain !== domain) continue;
       for (const bsk of query.keys ? new Set(query.keys) : keys.keys()) {
         for (const version of keys.get(bsk)?.versions ?? []) {
-          const known = knownAt === 'ever' || (knownAt ? isKnownAt(version, knownAt) : isBelieved(version));
+          const known = matchesKnownAt(version, knownAt);
           const changed = !changedBy || changedBy.has(version.openedRun) || changedBy.has(version.closedRun);
           if (known && changed && (!on || covers(version, on))) found.push({ ...version, bsk, domain });
         }
@@ -58,9 +57,31 @@ export function memoryHistory(
     return filterRows(table, found, query);
   }
 
+  /** What each version has in a column, without NULLs. */
+  function valuesIn(column: StoredColumn): { bsk: number; value: string }[] {
+    const position = table.columns.findIndex(({ name }) => name === column.name);
+    return allHistories(state).flatMap(([bsk, { versions }]) =>
+      versions.flatMap(({ row }) => decodeFields(row)[position] ?? []).map((value) => ({ bsk, value })),
+    );
+  }
+
+  /** The keys whose history, with all domains taken together, passes a test. In order. */
+  function keysWhere(passes: (history: KeyHistory) => boolean): number[] {
+    const keys = keysIn(rangesOf(allHistories(state).map(([bsk]) => bsk)));
+    return keys.filter((bsk) => passes(inAllDomains(bsk)));
+  }
+
+  function inAllDomains(bsk: number): KeyHistory {
+    const parts = [...histories.values()].map((domain) => domain.get(bsk) ?? noHistory);
+    return {
+      versions: parts.flatMap(({ versions }) => versions),
+      storedStatements: parts.flatMap(({ storedStatements }) => storedStatements),
+    };
+  }
+
   return {
-    versions: (domain, keys, reaching, knownAfter) =>
-      byKey(domain, keys, knownAfter, ({ versions }) => versions.filter(({ to }) => to >= reaching)),
+    versions: (domain, keys, since, knownAfter) =>
+      byKey(domain, keys, knownAfter, ({ versions }) => versions.filter(({ to }) => to >= since)),
 
     storedStatements: (domain, keys, since, knownAfter) =>
       byKey(domain, keys, knownAfter, ({ storedStatements }) =>
@@ -68,12 +89,28 @@ export function memoryHistory(
       ),
 
     async forEachKeyAlive(domain, { from, to }, before, take) {
-      for (const [bsk, { versions }] of within(histories, domain))
+      for (const [bsk, { versions }] of innerMap(histories, domain))
         if (versions.some((v) => v.knownFrom < before && v.knownTo >= before && v.from < to && v.to > from))
           take(bsk);
     },
 
-    storedKeys: async () => keysIn(rangesOf([...histories.values()].flatMap((domain) => [...domain.keys()]))),
+    storedKeys: async () => keysWhere(({ versions }) => versions.length > 0),
+
+    keysToPrune: async (horizon, lastFullDate) =>
+      keysWhere((history) => mayNeedPruning(history, horizon, lastFullDate)),
+
+    async heldValues(column, values) {
+      const held = new Set(valuesIn(column).map(({ value }) => value));
+      return new Set(values.filter((value) => held.has(value)));
+    },
+
+    async countDistinct(column) {
+      const held = valuesIn(column);
+      return {
+        keys: new Set(held.map(({ bsk }) => bsk)).size,
+        values: new Set(held.map(({ value }) => value)).size,
+      };
+    },
 
     revise(domain, run, revisions) {
       for (const { bsk, revision } of revisions)
@@ -84,29 +121,25 @@ export function memoryHistory(
       for (const bsk of keys) change(domain, bsk, (history) => rewound(history, run.stamp));
     },
 
-    closeStatements(domain, of, by, keys) {
-      for (const bsk of keys) change(domain, bsk, (history) => withoutStatementsOf(history, of, by));
+    closeStatements(domain, reversed, by, keys) {
+      for (const bsk of keys) change(domain, bsk, (history) => withoutStatementsOf(history, reversed, by));
     },
 
     replace(domain, replacements) {
       for (const [bsk, history] of replacements) change(domain, bsk, () => history);
     },
 
-    async everyRow(keys) {
-      const rowsOf = ({ versions, storedStatements }: KeyHistory = noHistory): string[] =>
-        [...versions, ...storedStatements].flatMap(({ row }) => row ?? []);
-      return new Map(
-        keys.map((bsk) => [bsk, [...histories.values()].flatMap((domain) => rowsOf(domain.get(bsk)))]),
-      );
-    },
+    everyRow: async (keys) =>
+      new Map(keys.map((bsk) => [bsk, placedRows(inAllDomains(bsk)).map(({ row }) => row)])),
 
     buildIndexes() {},
     hasIndexes: async () => true,
+    cleanStatistics: async () => {},
     select,
-    selectPlaces: select,
-    async selectRows(query, placed, take) {
+    selectKeys: select,
+    async selectRows(query, keyed, take) {
       for (const part of inBatches(await select(query)))
-        take(part.map(({ bsk, domain, row }) => (placed ? `${bsk}\t${encodeField(domain)}\t${row}` : row)));
+        take(part.map(({ bsk, domain, row }) => (keyed ? `${bsk}\t${encodeField(domain)}\t${row}` : row)));
     },
   };
 }

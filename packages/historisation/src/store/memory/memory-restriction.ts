@@ -1,7 +1,7 @@
 import type { MemoryTransaction } from '@red/core';
 import { undoablePut } from '@red/core/internal';
-import type { RestrictionStore } from '../../model/records/privacy-records.js';
-import { clear, memoryState, within } from './memory-state.js';
+import type { RestrictionStore } from '../ports/privacy-stores.js';
+import { clear, innerMap, memoryState } from './memory-state.js';
 
 export function memoryRestriction(tx: MemoryTransaction): RestrictionStore {
   const { restrictedSubjects, hiddenKeys, watchedTables } = memoryState(tx);
@@ -14,11 +14,11 @@ export function memoryRestriction(tx: MemoryTransaction): RestrictionStore {
       undoablePut(tx, restrictedSubjects, table, next.size > 0 ? [...next] : undefined);
     },
 
-    hidden: async (table) => [...within(hiddenKeys, table).keys()].sort((left, right) => left - right),
+    hidden: async (table) => [...innerMap(hiddenKeys, table).keys()].sort((left, right) => left - right),
 
     async setHidden(keys, hide) {
       for (const { table, bsk } of keys)
-        undoablePut(tx, within(hiddenKeys, table), bsk, hide ? 'given' : undefined);
+        undoablePut(tx, innerMap(hiddenKeys, table), bsk, hide ? 'given' : undefined);
     },
 
     replaceFollowed(keys, watched) {
@@ -26,7 +26,7 @@ export function memoryRestriction(tx: MemoryTransaction): RestrictionStore {
         for (const [bsk, cause] of [...ofTable])
           if (cause === 'followed') undoablePut(tx, ofTable, bsk, undefined);
       for (const { table, bsk } of keys)
-        if (!hiddenKeys.get(table)?.has(bsk)) undoablePut(tx, within(hiddenKeys, table), bsk, 'followed');
+        if (!hiddenKeys.get(table)?.has(bsk)) undoablePut(tx, innerMap(hiddenKeys, table), bsk, 'followed');
       clear(tx, watchedTables);
       for (const table of watched) undoablePut(tx, watchedTables, table, true);
     },

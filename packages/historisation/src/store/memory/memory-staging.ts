@@ -1,56 +1,47 @@
 import type { MemoryTransaction } from '@red/core';
 import { undoablePut } from '@red/core/internal';
-import type { RecordPlace } from '../../model/records/privacy-records.js';
-import type { StagingStore } from '../stores.js';
-import { type MemoryTable, within } from './memory-state.js';
+import { placedRows } from '../../model/privacy/placed-rows.js';
+import type { PlacedStaged } from '../../model/records/privacy-records.js';
+import type { StagedFilter, StagingStore } from '../ports/staging-store.js';
+import { allHistories, type MemoryTable } from './memory-state.js';
+import { byPlace, placeTest } from './record-filter.js';
 
-const byPlace = (left: RecordPlace, right: RecordPlace): number =>
-  left.run - right.run || left.line - right.line;
+export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): StagingStore {
+  const { staged } = table;
 
-export function memoryStaging(
-  tx: MemoryTransaction,
-  { staged, rejects, control }: MemoryTable,
-): StagingStore {
+  function testOf(filter: StagedFilter): (record: PlacedStaged) => boolean {
+    const { keys, mentions, withoutStoredRow } = filter;
+    const [isAtPlace, listedKeys] = [placeTest(filter), new Set<unknown>(keys)];
+    const listedMentions = mentions === 'any' ? undefined : new Set(mentions);
+    const hasStoredRow =
+      withoutStoredRow &&
+      placeTest({ places: allHistories(table).flatMap(([, history]) => placedRows(history)) });
+    return (record) =>
+      isAtPlace(record) &&
+      (!keys || listedKeys.has(record.bsk)) &&
+      (!mentions || !!record.mentions?.some((each) => listedMentions?.has(each) ?? true)) &&
+      (!hasStoredRow || (record.bsk !== undefined && !hasStoredRow(record)));
+  }
+
+  const recordsOf = (run: number): PlacedStaged[] => staged.get(run)?.flat() ?? [];
+  const runsOf = ({ runs }: StagedFilter): readonly number[] => runs ?? [...staged.keys()];
+  const find = (filter: StagedFilter): PlacedStaged[] =>
+    runsOf(filter).flatMap(recordsOf).filter(testOf(filter));
+
   return {
-    stage: (run, records) => undoablePut(tx, staged, run, [...(staged.get(run) ?? []), records]),
-
-    unstage(runs) {
-      for (const run of runs) undoablePut(tx, staged, run, undefined);
-    },
-
-    reject(records) {
-      for (const record of records) undoablePut(tx, within(rejects, record.run), record.line, record);
-    },
-
-    rejects: async (run, { after, limit } = {}) =>
-      [...rejects]
-        .flatMap(([of, lines]) => (run === undefined || run === of ? [...lines.values()] : []))
-        .filter((reject) => !after || byPlace(reject, after) > 0)
-        .sort(byPlace)
-        .slice(0, limit),
-
-    rejectCounts: async () => new Map([...rejects].map(([run, lines]) => [run, lines.size])),
-
-    markReplayed(run, lines, replayedBy) {
-      const records = within(rejects, run);
-      for (const line of lines) {
-        const record = records.get(line);
-        undoablePut(tx, records, line, record && { ...record, replayedBy });
+    add: (run, records) =>
+      undoablePut(tx, staged, run, [
+        ...(staged.get(run) ?? []),
+        records.map((record) => ({ ...record, run })),
+      ]),
+    find: async (filter) => find(filter).sort(byPlace),
+    count: async (filter) => find(filter).length,
+    remove(filter) {
+      const isRemoved = testOf(filter);
+      for (const run of runsOf(filter)) {
+        const kept = recordsOf(run).filter((record) => !isRemoved(record));
+        undoablePut(tx, staged, run, kept.length > 0 ? [kept] : undefined);
       }
     },
-
-    openHeldRuns: async () =>
-      [...rejects]
-        .filter(
-          ([run, lines]) => !control.has(run) && [...lines.values()].some(({ replayedBy }) => !replayedBy),
-        )
-        .map(([run]) => run),
-
-    closeRejects(runs, replayedBy) {
-      for (const records of runs.flatMap((run) => rejects.get(run) ?? []))
-        for (const [line, record] of records) undoablePut(tx, records, line, { ...record, replayedBy });
-    },
-
-    removeRejects: (run) => undoablePut(tx, rejects, run, undefined),
   };
 }

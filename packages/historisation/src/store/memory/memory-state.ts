@@ -5,22 +5,29 @@ import type {
   Erasure,
   ErasureRule,
   Horizon,
+  PlacedStaged,
   RetentionRule,
 } from '../../model/records/privacy-records.js';
-import type { ControlRecord, Fusion, Link, RejectRecord, StagedRecord } from '../../model/records/records.js';
+import type { ControlRecord, Fusion, Link, RejectRecord } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { KeyHistory, Known } from '../../model/timeline/key-history.js';
 import type { TouchedKeys } from '../../model/timeline/touched-keys.js';
-import type { StoredFingerprints } from '../stores.js';
+import type { StoredFingerprints } from '../ports/fingerprint-store.js';
 
 // All values in these maps are replaced, never changed, so `put` is all that a rollback has to undo.
+
+export interface ControlEntry {
+  readonly record: ControlRecord;
+  readonly touched: TouchedKeys;
+}
 
 export interface MemoryTable {
   readonly definitions: Map<number, StoredTable>;
   /** By business domain, then by `bsk`. */
   readonly histories: Map<string, Map<number, KeyHistory>>;
-  readonly control: Map<number, { readonly record: ControlRecord; readonly touched: TouchedKeys }>;
-  readonly staged: Map<number, readonly (readonly StagedRecord[])[]>;
+  readonly control: Map<number, ControlEntry>;
+  /** By run, in the batches in which they were added. */
+  readonly staged: Map<number, readonly (readonly PlacedStaged[])[]>;
   /** By run, then by line. */
   readonly rejects: Map<number, Map<number, RejectRecord>>;
   readonly fingerprints: Map<string, StoredFingerprints & { readonly signature: string }>;
@@ -72,8 +79,13 @@ export function emptyTable(): MemoryTable {
   };
 }
 
-/** An inner map, created on first use. */
-export function within<Key, Inner, Value>(maps: Map<Key, Map<Inner, Value>>, key: Key): Map<Inner, Value> {
+/** The history of each key, once for each domain that it has one in. */
+export function allHistories({ histories }: MemoryTable): [bsk: number, history: KeyHistory][] {
+  return [...histories.values()].flatMap((domain) => [...domain]);
+}
+
+/** The map under a key of a map of maps. It is created on first use. */
+export function innerMap<Key, Inner, Value>(maps: Map<Key, Map<Inner, Value>>, key: Key): Map<Inner, Value> {
   const map = maps.get(key) ?? new Map<Inner, Value>();
   maps.set(key, map);
   return map;

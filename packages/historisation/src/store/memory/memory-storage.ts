@@ -1,12 +1,20 @@
 import type { MemoryTransaction } from '@red/core';
 import { millisecondsOfTimestamp, timestampOfMilliseconds, undoablePut } from '@red/core/internal';
-import { closedBy, isBelieved, isKnownAt, openedBy } from '../../model/timeline/key-history.js';
-import type { Clock, FingerprintStore, FusionStore, LinkStore, Storage } from '../stores.js';
+import { closedBy, openedBy } from '../../model/timeline/key-history.js';
+import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
+import type { Clock } from '../ports/clock.js';
+import type { FingerprintStore } from '../ports/fingerprint-store.js';
+import type { FusionStore } from '../ports/fusion-store.js';
+import type { LinkStore } from '../ports/link-store.js';
+import type { RetentionStore } from '../ports/privacy-stores.js';
+import type { Storage } from '../stores.js';
+import { matchesKnownAt } from './filter-rows.js';
 import { memoryCatalog } from './memory-catalog.js';
 import { memoryControl } from './memory-control.js';
-import { memoryDisposal } from './memory-disposal.js';
 import { memoryHistory } from './memory-history.js';
-import { memoryLifecycle } from './memory-lifecycle.js';
+import { memoryLedger } from './memory-ledger.js';
+import { memoryRejects } from './memory-rejects.js';
+import { memoryRestriction } from './memory-restriction.js';
 import { memoryStaging } from './memory-staging.js';
 import { clear, type MemoryTable, memoryState } from './memory-state.js';
 
@@ -14,17 +22,20 @@ export function memoryStorage(tx: MemoryTransaction): Storage {
   return {
     catalog: memoryCatalog(tx),
     clock: memoryClock(tx),
-    ...memoryLifecycle(tx),
+    ledger: memoryLedger(tx),
+    restriction: memoryRestriction(tx),
+    retention: memoryRetention(tx),
     table(table) {
       const state = memoryState(tx).tables.get(table.name) as MemoryTable;
       return {
         history: memoryHistory(tx, state, table),
         control: memoryControl(tx, state, table.name),
         staging: memoryStaging(tx, state),
+        rejects: memoryRejects(tx, state),
         fingerprints: memoryFingerprints(tx, state),
         links: memoryLinks(tx, state),
         fusions: memoryFusions(tx, state),
-        disposal: memoryDisposal(tx, state),
+        relations: [],
         keepUp: async () => {},
       };
     },
@@ -65,6 +76,13 @@ function memoryFingerprints(tx: MemoryTransaction, { fingerprints }: MemoryTable
 function memoryLinks(tx: MemoryTransaction, { links }: MemoryTable): LinkStore {
   return {
     of: async (keys) => keys.flatMap((bsk) => links.get(bsk) ?? []),
+    async referring(reference, parents) {
+      const wanted = new Set(parents);
+      const found = [...links.values()]
+        .flat()
+        .filter((link) => link.reference === reference && wanted.has(link.parentBsk));
+      return keysIn(rangesOf(found.map(({ bsk }) => bsk)));
+    },
     add(added) {
       for (const link of added) undoablePut(tx, links, link.bsk, [...(links.get(link.bsk) ?? []), link]);
     },
@@ -77,10 +95,7 @@ function memoryLinks(tx: MemoryTransaction, { links }: MemoryTable): LinkStore {
 
 function memoryFusions(tx: MemoryTransaction, { fusions }: MemoryTable): FusionStore {
   return {
-    list: async (knownAt) =>
-      [...fusions.values()]
-        .flat()
-        .filter((fusion) => (knownAt ? isKnownAt(fusion, knownAt) : isBelieved(fusion))),
+    list: async (knownAt) => [...fusions.values()].flat().filter((fusion) => matchesKnownAt(fusion, knownAt)),
     add: (run, added) =>
       undoablePut(
         tx,
@@ -95,6 +110,24 @@ function memoryFusions(tx: MemoryTransaction, { fusions }: MemoryTable): FusionS
         of,
         fusions.get(of)?.map((fusion) => closedBy(fusion, by)),
       ),
-    remove: (of) => undoablePut(tx, fusions, of, undefined),
+    remove(filter) {
+      if ('run' in filter) return undoablePut(tx, fusions, filter.run, undefined);
+      const keys = new Set(filter.keys);
+      for (const [run, ofRun] of fusions) {
+        const kept = ofRun.filter(({ bsk, into }) => !keys.has(bsk) && !keys.has(into));
+        undoablePut(tx, fusions, run, kept);
+      }
+    },
+  };
+}
+
+function memoryRetention(tx: MemoryTransaction): RetentionStore {
+  const { retentionRules, horizons } = memoryState(tx);
+  return {
+    rules: async () => [...retentionRules.values()],
+    set: (rule) => undoablePut(tx, retentionRules, `${rule.scope}/${rule.name}`, rule),
+    setHorizon: (table, horizon) => undoablePut(tx, horizons, table, horizon),
+    // There is no DEL view in memory.
+    setHeld() {},
   };
 }

@@ -8,6 +8,7 @@ import {
   purgeStatistics,
   quotingColumns,
 } from './purge-statistics.js';
+import { relationsWithColumns } from './table-statements.js';
 
 /** Fills every column of RED's own that cannot be NULL. */
 const blankRow = {
@@ -32,11 +33,10 @@ const blankRow = {
 export async function cleanStatistics(
   tx: SqlTransaction,
   table: StoredTable,
-  relations: readonly Fragment[],
   removedRows: readonly string[] | undefined,
 ): Promise<void> {
   const removed = table.distributed ? undefined : removedRows?.map(decodeFields);
-  for (const relation of relations) {
+  for (const relation of relationsWithColumns(tx.db, table)) {
     const columns = removed && (await staleColumns(tx, table, relation, removed));
     if (columns?.length !== 0) await purgeStatistics(tx, relation, { blankRow, columns: columns ?? [] });
   }

@@ -1,4 +1,4 @@
-import { encodeFields, type Fragment, type SqlTransaction } from '@red/core';
+import { encodeFields, type Fragment, type SqlTransaction, sql } from '@red/core';
 import { nullField } from '@red/core/internal';
 
 /** Gathers the parts of lines for a COPY, and hands them over long before they outgrow a string. */
@@ -69,6 +69,13 @@ export async function copyLinesOut(tx: SqlTransaction, query: Fragment): Promise
 /** The same lines from an ordinary query, which costs more for each row but can share its round trip. */
 export async function queryLines(tx: SqlTransaction, query: Fragment): Promise<string[]> {
   return (await tx.query<(string | null)[]>({ ...query, asLists: true })).map(encodeFields);
+}
+
+/** The `bsk` of a query's rows, in order. They come as a few long lists, which is much faster than a row for each. */
+export async function queryKeys(tx: SqlTransaction, query: Fragment): Promise<number[]> {
+  const rows = await tx.query(sql`
+    select json_agg(bsk order by bsk) as keys from (${query}) found group by bsk >> 20 order by bsk >> 20`);
+  return rows.flatMap(({ keys }): number[] => JSON.parse(keys as string));
 }
 
 /** Reads a line's fields from the left, leaving the row at its end in one piece. */

@@ -7,7 +7,7 @@ import type {
   Version,
 } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
-import type { PlacedVersion } from '../stores.js';
+import type { KeyedVersion } from '../ports/history-store.js';
 import { CopyText, type FieldReader } from './copy-lines.js';
 
 // How versions and evidence are laid out for COPY. Each list of columns stands beside the code that depends on it.
@@ -43,7 +43,7 @@ export class VersionLines extends CopyText {
 }
 
 /** `bsk` and the domain, with which a line starts where it may be of any. */
-export function readPlace(fields: FieldReader): Pick<PlacedVersion, 'bsk' | 'domain'> {
+export function readPlace(fields: FieldReader): Pick<KeyedVersion, 'bsk' | 'domain'> {
   return { bsk: fields.number(), domain: decodeField(fields.text()) as string };
 }
 

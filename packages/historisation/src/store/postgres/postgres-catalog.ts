@@ -13,7 +13,7 @@ import { combine, relationsOf } from '../../views/sql/relations.js';
 import { referenceViews } from '../../views/table-views/reference-views.js';
 import { tableViews } from '../../views/table-views/table-views.js';
 import { installSecuredViews, securedDependants, securedViews } from '../../views/tables/secured-views.js';
-import type { Catalog } from '../stores.js';
+import type { Catalog } from '../ports/catalog.js';
 import { alterColumns } from './alter-columns.js';
 import { distributeTable, prepareDistribution } from './citus/distribute-table.js';
 import { createLinks, createTables } from './table-statements.js';

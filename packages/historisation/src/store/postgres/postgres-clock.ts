@@ -10,7 +10,7 @@ import {
   withLiterals,
 } from '@red/core/internal';
 import { neverKnown } from '../../model/timeline/business-time.js';
-import type { Clock } from '../stores.js';
+import type { Clock } from '../ports/clock.js';
 
 // A run takes its stamp when it starts and commits later. So that readers can stay below it meanwhile, it first
 // announces the time through a shared advisory lock, which everybody sees in pg_locks and which ends with the

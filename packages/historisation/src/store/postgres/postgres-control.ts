@@ -1,11 +1,12 @@
 import { type SqlTransaction, sql } from '@red/core';
-import type { TextRow } from '@red/core/internal';
-import { concealedName } from '@red/surrogate-keys/internal';
+import { join, raw, type TextRow } from '@red/core/internal';
+import { asJsonBy, asName, asText, redactColumns, type TextPlace } from '@red/surrogate-keys/internal';
+import { redactReading } from '../../model/privacy/redact-run.js';
 import { type ControlRecord, noCounts } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import type { KeyRanges } from '../../model/timeline/touched-keys.js';
+import { type KeyRanges, rangesOf } from '../../model/timeline/touched-keys.js';
 import { combine, multirange, relationsOf } from '../../views/sql/relations.js';
-import type { ControlStore } from '../stores.js';
+import type { ControlStore } from '../ports/control-store.js';
 
 export function postgresControl(tx: SqlTransaction, table: StoredTable): ControlStore {
   const { control } = relationsOf(tx.db, table);
@@ -33,7 +34,8 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       };
     },
 
-    async list({ runs, domain, fullSince, committedAfter, stagedBefore }) {
+    async list(query) {
+      const { runs, domain, fullSince, committedAfter, stagedBefore, cursorNames, touching } = query;
       const rows = await tx.query(sql`
         select run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
                reading, forced, author, reason, reverses, reversed_by, purged, cursor_name, cursor_value,
@@ -45,33 +47,23 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
           fullSince && sql`mode = 'full' and reversed_by is null and bdate >= ${fullSince}`,
           committedAfter && sql`tdate > ${committedAfter}`,
           stagedBefore && sql`staged and tdate < ${stagedBefore}`,
+          cursorNames && sql`cursor_name in (${join(cursorNames.map((name) => sql`${name}`))})`,
+          query.notReversed && sql`reversed_by is null`,
+          query.hasArrival && sql`arrival is not null`,
+          query.hasReason && sql`reason is not null`,
+          touching && sql`touched_keys && ${multirange(rangesOf(touching))}::int8multirange`,
         ])}
-        order by tdate`);
+        order by tdate ${raw(query.lastOnly ? 'desc limit 1' : '')}`);
       return rows.map(controlRecord);
     },
 
-    async cursor(domain, name) {
-      const [row] = await tx.query(sql`
-        select run, cursor_value from ${control}
-        where cursor_name in (${name}, ${concealedName(name)}) and bdomain = ${domain} and reversed_by is null
-        order by tdate desc limit 1`);
-      return row && { run: Number(row.run), value: row.cursor_value ?? undefined };
-    },
-
-    async arrivals(domain) {
-      const rows = await tx.query(
-        sql`select run, arrival from ${control} where arrival is not null and bdomain = ${domain}`,
-      );
-      return new Map(rows.map(({ run, arrival }) => [Number(run), arrival as string]));
-    },
-
-    async touchedKeys({ domain, runs, committedAfter, reaching, correctedAfter }) {
+    async touchedKeys({ domain, runs, committedAfter, overlapping, correctedAfter }) {
       const [row] = await tx.query(sql`
         select range_agg(touched_keys) as keys from ${control}
         where ${combine('and', [domain !== undefined && sql`bdomain = ${domain}`])} and ${combine('or', [
           runs && sql`run = any(${runs}::integer[])`,
           committedAfter && sql`tdate > ${committedAfter}`,
-          reaching && sql`touched_last >= ${reaching[0]} and touched_first <= ${reaching[1]}`,
+          overlapping && sql`touched_last >= ${overlapping[0]} and touched_first <= ${overlapping[1]}`,
           correctedAfter &&
             sql`mode = 'correction' and reversed_by is null and touched_last > ${correctedAfter}`,
         ])}`);
@@ -95,14 +87,32 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
         )`);
     },
 
-    mark(runs, change) {
-      const assignment =
-        'reversedBy' in change
-          ? sql`reversed_by = ${change.reversedBy}`
-          : 'staged' in change
-            ? sql`staged = false`
-            : sql`purged = true, cursor_value = null, reading = null`;
-      tx.query(sql`update ${control} set ${assignment} where run = any(${runs}::integer[])`);
+    update(runs, change) {
+      const { reversedBy, staged, purged, reading, cursor, reason, moreRejectsRemoved } = change;
+      const assignments = [
+        reversedBy !== undefined && sql`reversed_by = ${reversedBy}`,
+        staged !== undefined && sql`staged = ${staged}`,
+        purged !== undefined && sql`purged = ${purged}`,
+        'reading' in change && sql`reading = ${reading ? JSON.stringify(reading) : null}`,
+        'cursor' in change &&
+          sql`cursor_name = ${cursor?.name ?? null}, cursor_value = ${cursor?.value ?? null}`,
+        'reason' in change && sql`reason = ${reason ?? null}`,
+        moreRejectsRemoved !== undefined && sql`rejects_removed = rejects_removed + ${moreRejectsRemoved}`,
+      ].filter((assignment) => assignment !== false);
+      tx.query(sql`update ${control} set ${join(assignments)} where run = any(${runs}::integer[])`);
+    },
+
+    redact(redactor, isAbout) {
+      const columns: TextPlace['columns'] = {
+        file_name: asName,
+        author: asText,
+        reason: asText,
+        reading: asJsonBy(redactReading),
+        cursor_name: asName,
+        // The source is then read from its start.
+        cursor_value: (value) => (redactor.names(value, 'any') ? null : value),
+      };
+      return redactColumns(tx, { relation: control, columns, about: sql`${isAbout}::boolean` }, redactor);
     },
   };
 }

@@ -2,7 +2,7 @@ import { type SqlTransaction, sql } from '@red/core';
 import { BinaryRows } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { relationsOf } from '../../views/sql/relations.js';
-import type { FingerprintStore } from '../stores.js';
+import type { FingerprintStore } from '../ports/fingerprint-store.js';
 
 export function postgresFingerprints(tx: SqlTransaction, table: StoredTable): FingerprintStore {
   const { fingerprints } = relationsOf(tx.db, table);
@@ -38,8 +38,10 @@ export function postgresFingerprints(tx: SqlTransaction, table: StoredTable): Fi
       }
     },
 
-    clear() {
-      tx.query(sql`delete from ${fingerprints}`);
+    clear(options) {
+      // TRUNCATE locks the table, but only loads read it, and they already wait for the table's lock.
+      if (options?.asOwner) tx.script(sql`truncate ${fingerprints}`);
+      else tx.query(sql`delete from ${fingerprints}`);
     },
   };
 }

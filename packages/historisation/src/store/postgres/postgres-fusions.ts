@@ -1,5 +1,6 @@
 import { type SqlTransaction, sql } from '@red/core';
-import type { FusionStore } from '../stores.js';
+import { isAmong } from '../../views/sql/relations.js';
+import type { FusionStore } from '../ports/fusion-store.js';
 
 export function postgresFusions(tx: SqlTransaction, table: string): FusionStore {
   const fusion = tx.db.name('adm', 'fusion');
@@ -8,10 +9,14 @@ export function postgresFusions(tx: SqlTransaction, table: string): FusionStore 
       const known = knownAt
         ? sql`tdate_from <= ${knownAt} and tdate_to > ${knownAt}`
         : sql`closed_run is null`;
-      const rows = await tx.query(
-        sql`select bsk, into_bsk from ${fusion} where table_name = ${table} and ${known}`,
-      );
-      return rows.map((row) => ({ bsk: Number(row.bsk), into: Number(row.into_bsk) }));
+      const rows = await tx.query(sql`
+        select bsk, into_bsk, opened_run from ${fusion}
+        where table_name = ${table} and ${knownAt === 'ever' ? sql`true` : known}`);
+      return rows.map((row) => ({
+        bsk: Number(row.bsk),
+        into: Number(row.into_bsk),
+        openedRun: Number(row.opened_run),
+      }));
     },
 
     add(run, fusions) {
@@ -22,14 +27,18 @@ export function postgresFusions(tx: SqlTransaction, table: string): FusionStore 
           as added (bsk, into_bsk)`);
     },
 
-    close(of, by) {
+    close(reversed, by) {
       tx.query(sql`
         update ${fusion} set tdate_to = ${by.stamp}, closed_run = ${by.id}
-        where table_name = ${table} and opened_run = ${of}`);
+        where table_name = ${table} and opened_run = ${reversed}`);
     },
 
-    remove(of) {
-      tx.query(sql`delete from ${fusion} where table_name = ${table} and opened_run = ${of}`);
+    remove(filter) {
+      const matches =
+        'run' in filter
+          ? sql`opened_run = ${filter.run}`
+          : sql`${isAmong(filter.keys)} or into_bsk = any(${filter.keys}::bigint[])`;
+      tx.query(sql`delete from ${fusion} where table_name = ${table} and (${matches})`);
     },
   };
 }

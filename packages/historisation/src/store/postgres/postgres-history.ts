@@ -1,5 +1,6 @@
-import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import {
+  codecs,
   decodeField,
   encodeField,
   nullField,
@@ -12,13 +13,16 @@ import type { StoredTable } from '../../model/table/stored-table.js';
 import type { Known } from '../../model/timeline/key-history.js';
 import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
 import { isAmong, openStamp, relationsOf } from '../../views/sql/relations.js';
-import type { HistoryStore } from '../stores.js';
+import type { HistoryStore } from '../ports/history-store.js';
+import { shardsOf } from './citus/shards.js';
+import { cleanStatistics } from './clean-statistics.js';
 import {
   copyLinesIn,
   copyLinesOut,
   FieldReader,
   forEachLine,
   forEachPart,
+  queryKeys,
   queryLines,
 } from './copy-lines.js';
 import {
@@ -37,6 +41,7 @@ import { endsAmong, versionClauses } from './version-select.js';
 
 export function postgresHistory(tx: SqlTransaction, table: StoredTable): HistoryStore {
   const { versions, storedStatements, columns } = relationsOf(tx.db, table);
+  const shards = shardsOf(tx, table);
   const emptyRow = table.columns.map(() => nullField).join('\t');
   const versionList = (leading: string): Fragment => sql`${raw(`${leading}, ${versionColumns}`)}, ${columns}`;
   const storedList = (leading: string): Fragment =>
@@ -81,25 +86,25 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
   }
 
   const select = (list: Fragment, query: VersionQuery): Promise<string[]> =>
-    copyLinesOut(tx, selectOf(list, query));
+    copyLinesOut(shards.forReading(), selectOf(list, query));
 
   /** In a few long rows, which cross the wire much faster than one for each key. */
   function forEachKey(condition: Fragment, take: (bsk: number) => void): Promise<void> {
     planByIndex(false);
     return forEachLine(
-      tx,
+      shards.forReading(),
       sql`select string_agg(bsk::text, ',') from ${versions} where ${condition} group by bsk >> 16`,
       (keys) => JSON.parse(`[${keys}]`).forEach(take),
     );
   }
 
   return {
-    versions: (domain, keys, reaching, knownAfter) =>
+    versions: (domain, keys, since, knownAfter) =>
       byKey(
         copyLinesOut(
-          tx,
+          shards.forReading(),
           sql`select ${versionList(`bsk, ${knownColumns}`)} from ${versions}
-            where ${ofKeys(domain, keys)} and ${known(knownAfter)} and bdate_to >= ${reaching}`,
+            where ${ofKeys(domain, keys)} and ${known(knownAfter)} and bdate_to >= ${since}`,
         ),
         readVersion,
       ),
@@ -107,7 +112,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     storedStatements: (domain, keys, since, knownAfter) =>
       byKey(
         queryLines(
-          tx,
+          shards.forReading(),
           sql`select ${storedList(`bsk, ${knownColumns}`)} from ${storedStatements}
             where ${ofKeys(domain, keys)} and ${known(knownAfter)} and stated_date >= ${since}`,
         ),
@@ -127,6 +132,37 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       return keysIn(rangesOf(keys));
     },
 
+    keysToPrune({ business, technical }, lastFullDate) {
+      planByIndex(false);
+      const expired = sql`bdate_to <= ${business} or tdate_to <= ${technical}`;
+      return queryKeys(
+        shards.forReading(),
+        sql`select bsk from ${versions} where ${expired}
+            union
+            select bsk from ${storedStatements} group by bsk
+            having bool_or(${expired} or stated_date <= ${lastFullDate ?? null})
+                or (count(*) > 1 and min(tdate_from) <= ${technical})`,
+      );
+    },
+
+    async heldValues({ name, type }, values, rows) {
+      const given = sql`${values}::text[]::${raw(codecs[type].sqlType)}[]`;
+      const found = await shards.forReading().query(sql`
+        select distinct array_position(${given}, held) as place
+        from (select ${identifier(name)} as held from ${versions} ${rows ? sql`limit ${rows}` : sql``}) as first
+        where held = any(${given})`);
+      return new Set(found.map(({ place }) => values[Number(place) - 1] as string));
+    },
+
+    async countDistinct({ name }, rows) {
+      const [counts] = await shards.forReading().query(sql`
+        select count(distinct bsk) as keys, count(distinct held::text collate "C") as different
+        from (select bsk, ${identifier(name)} as held from ${versions} limit ${rows}) as first where held is not null`);
+      return { keys: Number(counts?.keys), values: Number(counts?.different) };
+    },
+
+    cleanStatistics: (removedRows) => cleanStatistics(shards.forChanging(), table, removedRows),
+
     revise(domain, run, revisions) {
       const closedKeys: number[] = [];
       const closedEnds: [bsk: number, to: string][] = [];
@@ -141,7 +177,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       }
       if (closedKeys.length > 0) {
         // Two lists instead of a join, which could be planned as a nested loop.
-        tx.query(sql`
+        shards.forChanging().query(sql`
           update ${versions} set tdate_to = ${run.stamp}, closed_run = ${run.id}
           where ${ofKeys(domain, closedKeys)} and tdate_to = ${openStamp}
             and ${endsAmong(table, closedEnds)}`);
@@ -154,22 +190,24 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     },
 
     undo(domain, run, keys) {
-      tx.script(sql`
+      shards.forChanging().script(sql`
         delete from ${versions} where ${ofKeys(domain, keys)} and opened_run = ${run.id};
         delete from ${storedStatements} where ${ofKeys(domain, keys)} and opened_run = ${run.id};
         update ${versions} set tdate_to = ${openStamp}, closed_run = null
         where ${ofKeys(domain, keys)} and closed_run = ${run.id}`);
     },
 
-    closeStatements(domain, of, by, keys) {
-      tx.query(sql`
+    closeStatements(domain, reversed, by, keys) {
+      shards.forChanging().query(sql`
         update ${storedStatements} set tdate_to = ${by.stamp}, closed_run = ${by.id}
-        where ${ofKeys(domain, keys)} and opened_run = ${of}`);
+        where ${ofKeys(domain, keys)} and opened_run = ${reversed}`);
     },
 
     replace(domain, histories) {
       const among = ofKeys(domain, [...histories.keys()]);
-      tx.script(sql`delete from ${versions} where ${among}; delete from ${storedStatements} where ${among}`);
+      shards
+        .forChanging()
+        .script(sql`delete from ${versions} where ${among}; delete from ${storedStatements} where ${among}`);
       const list = `bsk, bdomain, ${knownColumns}`;
       const versionLines = new VersionLines(tx, sql`${versions} (${versionList(list)})`);
       const statementLines: string[] = [];
@@ -186,7 +224,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
 
     buildIndexes() {
       requireAutomaticChanges(tx.db, `Table "${table.name}" has no indexes yet`);
-      tx.script(createIndexes(tx.db, table));
+      shards.forReading().script(createIndexes(tx.db, table));
     },
 
     // Evidence has no indexes but those, while a grant gives the versions one earlier.
@@ -208,7 +246,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       planByIndex(true);
       return byKey(
         copyLinesOut(
-          tx,
+          shards.forReading(),
           sql`select bsk, ${columns} from ${versions} where ${isAmong(keys)}
             union all
             select bsk, ${columns} from ${storedStatements} where ${isAmong(keys)} and stated_kind = 'row'`,
@@ -217,10 +255,14 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       );
     },
 
-    selectRows: (query, placed, take) =>
-      forEachPart(tx, selectOf(placed ? sql`bsk, bdomain, ${columns}` : columns, query), take),
+    selectRows: (query, keyed, take) =>
+      forEachPart(
+        shards.forReading(),
+        selectOf(keyed ? sql`bsk, bdomain, ${columns}` : columns, query),
+        take,
+      ),
 
-    selectPlaces: async (query) =>
+    selectKeys: async (query) =>
       (await select(raw('bsk, bdomain'), query)).map((line) => {
         const fields = new FieldReader(line);
         return { bsk: fields.number(), domain: decodeField(fields.rest()) as string };

@@ -2,15 +2,17 @@ import { identifier, type SqlTransaction, sql } from '@red/core';
 import { decodeField, encodeField, join, nullField } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { isAmong, referringColumns, relationsOf } from '../../views/sql/relations.js';
-import type { LinkStore } from '../stores.js';
-import { copyLinesIn, copyLinesOut, FieldReader } from './copy-lines.js';
+import type { LinkStore } from '../ports/link-store.js';
+import { shardsOf } from './citus/shards.js';
+import { copyLinesIn, copyLinesOut, FieldReader, queryKeys } from './copy-lines.js';
 import { indexParents } from './table-statements.js';
 
 /** Ends the reference's name in a link that no row shows, so that the views, which join on that name, pass it by. */
-export const blankSuffix = ' (removed)';
+const blankSuffix = ' (removed)';
 
 export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore {
   const { links } = relationsOf(tx.db, table);
+  const shards = shardsOf(tx, table);
   const names = referringColumns(table).map(({ name }) => name);
   const columns = join(names.map((name) => identifier(name)));
   // For each reference, where each column of the hub table is among its own, or -1.
@@ -20,7 +22,7 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
   return {
     async of(keys) {
       const lines = await copyLinesOut(
-        tx,
+        shards.forReading(),
         sql`select bsk, parent_bsk, num_nonnulls(${columns}), ht_reference from ${links} where ${isAmong(keys)}`,
       );
       return lines.map((line) => {
@@ -33,20 +35,27 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
       });
     },
 
+    referring: (reference, parents) =>
+      queryKeys(
+        shards.forReading(),
+        sql`select distinct bsk from ${links}
+            where parent_bsk = any(${parents}::bigint[]) and ht_reference in (${reference}, ${reference + blankSuffix})`,
+      ),
+
     add(added) {
-      const lines = added.map(({ bsk, parentBsk, reference, fields }) => {
+      const lines = added.map(({ bsk, parentBsk, reference, fields, blank }) => {
         const values = places.get(reference)?.map((place) => fields[place] ?? nullField);
-        return `${bsk}\t${parentBsk}\t${encodeField(fields.length > 0 ? reference : reference + blankSuffix)}\t${values?.join('\t')}`;
+        return `${bsk}\t${parentBsk}\t${encodeField(blank ? reference + blankSuffix : reference)}\t${values?.join('\t')}`;
       });
       copyLinesIn(tx, sql`${links} (bsk, parent_bsk, ht_reference, ${columns})`, lines);
     },
 
     indexParents() {
-      tx.script(indexParents(tx.db, table));
+      shards.forReading().script(indexParents(tx.db, table));
     },
 
     remove(keys) {
-      tx.query(sql`delete from ${links} where ${isAmong(keys)}`);
+      shards.forChanging().query(sql`delete from ${links} where ${isAmong(keys)}`);
     },
   };
 }

@@ -1,5 +1,6 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
-import type { RestrictionStore, TableKey } from '../../model/records/privacy-records.js';
+import type { TableKey } from '../../model/records/privacy-records.js';
+import type { RestrictionStore } from '../ports/privacy-stores.js';
 
 export function postgresRestriction(tx: SqlTransaction): RestrictionStore {
   const adm = (name: string): Fragment => tx.db.name('adm', name);

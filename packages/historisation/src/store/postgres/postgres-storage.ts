@@ -1,31 +1,40 @@
 import type { SqlTransaction } from '@red/core';
+import { relationsOf } from '../../views/sql/relations.js';
 import type { Storage } from '../stores.js';
-import { onShards } from './citus/on-shards.js';
 import { postgresCatalog } from './postgres-catalog.js';
 import { postgresClock } from './postgres-clock.js';
 import { postgresControl } from './postgres-control.js';
-import { postgresDisposal } from './postgres-disposal.js';
 import { postgresFingerprints } from './postgres-fingerprints.js';
 import { postgresFusions } from './postgres-fusions.js';
 import { postgresHistory } from './postgres-history.js';
-import { postgresLifecycle } from './postgres-lifecycle.js';
+import { postgresLedger } from './postgres-ledger.js';
 import { postgresLinks } from './postgres-links.js';
+import { postgresRejects } from './postgres-rejects.js';
+import { postgresRestriction } from './postgres-restriction.js';
+import { postgresRetention } from './postgres-retention.js';
 import { postgresStaging } from './postgres-staging.js';
+import { relationsWithColumns } from './table-statements.js';
 
 export function postgresStorage(tx: SqlTransaction): Storage {
   return {
     catalog: postgresCatalog(tx),
     clock: postgresClock(tx),
-    ...postgresLifecycle(tx),
-    table: (table) => ({
-      history: postgresHistory(onShards(tx, table), table),
-      control: postgresControl(tx, table),
-      staging: postgresStaging(onShards(tx, table), table),
-      fingerprints: postgresFingerprints(tx, table),
-      links: postgresLinks(onShards(tx, table), table),
-      fusions: postgresFusions(tx, table.name),
-      disposal: postgresDisposal(onShards(tx, table), table),
-      keepUp: tx.keepUp,
-    }),
+    ledger: postgresLedger(tx),
+    restriction: postgresRestriction(tx),
+    retention: postgresRetention(tx),
+    table(table) {
+      const { staging, rejects, control } = relationsOf(tx.db, table);
+      return {
+        history: postgresHistory(tx, table),
+        control: postgresControl(tx, table),
+        staging: postgresStaging(tx, table),
+        rejects: postgresRejects(tx, table),
+        fingerprints: postgresFingerprints(tx, table),
+        links: postgresLinks(tx, table),
+        fusions: postgresFusions(tx, table.name),
+        relations: [...relationsWithColumns(tx.db, table), staging, rejects, control],
+        keepUp: tx.keepUp,
+      };
+    },
   };
 }

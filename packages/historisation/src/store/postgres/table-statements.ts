@@ -7,6 +7,12 @@ export function declaration({ name, type }: Column): Fragment {
   return sql`${identifier(name)} ${raw(codecs[type].sqlType)}`;
 }
 
+/** The Postgres tables that have the declared columns, or some of them. */
+export function relationsWithColumns(db: SqlDatabase, table: StoredTable): Fragment[] {
+  const { versions, storedStatements, links } = relationsOf(db, table);
+  return [versions, storedStatements, ...(table.references.length > 0 ? [links] : [])];
+}
+
 export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
   const { staging, versions, storedStatements, rejects, control, fingerprints, moment } = relationsOf(
     db,

@@ -9,6 +9,7 @@ import {
 import type { StoredTable } from '../../../model/table/stored-table.js';
 import { relationsOf } from '../../../views/sql/relations.js';
 import { awaitSampling, dropStatistics, isDistributed } from '../purge-statistics.js';
+import { relationsWithColumns } from '../table-statements.js';
 
 /** Call it before any other statement on a distributed table's objects. Says whether there are workers to use. */
 export async function prepareDistribution(tx: SqlTransaction, table: StoredTable): Promise<boolean> {
@@ -29,8 +30,8 @@ export async function prepareDistribution(tx: SqlTransaction, table: StoredTable
  * all rows of a key lie on one worker. Their views must be set aside.
  */
 export async function distributeTable(tx: SqlTransaction, table: StoredTable): Promise<void> {
-  const { versions, storedStatements, staging, links } = relationsOf(tx.db, table);
-  const parts = [versions, storedStatements, staging, ...(table.references.length > 0 ? [links] : [])];
+  const { versions, staging } = relationsOf(tx.db, table);
+  const parts = [...relationsWithColumns(tx.db, table), staging];
 
   const moved: Fragment[] = [];
   for (const relation of parts) {
@@ -43,7 +44,7 @@ export async function distributeTable(tx: SqlTransaction, table: StoredTable): P
       relation,
       table.columns.map(({ name }) => name),
     );
-    const partner = relation === versions ? 'none' : withLiterals(versions);
+    const partner = name === withLiterals(versions) ? 'none' : withLiterals(versions);
     tx.script(
       asSeparateStatements([
         sql`perform create_distributed_table(${name}, 'bsk', colocate_with => ${partner})`,

@@ -19,11 +19,18 @@ export function fullRunsOf(records: readonly ControlRecord[], time: BusinessTime
     .sort((left, right) => compareRank(rankOf(left), rankOf(right)));
 }
 
-export async function standingFullRuns(
+/** The full runs that are dated `since` or later and have not been reversed, in rising order of rank. */
+export async function activeFullRuns(
   stores: TableStores,
   time: BusinessTime,
   domain: string,
   since: string,
 ): Promise<FullRun[]> {
   return fullRunsOf(await stores.control.list({ domain, fullSince: since }), time);
+}
+
+/** By run, the `arrival` of those runs that have one. */
+export async function readArrivals({ control }: TableStores, domain: string): Promise<Map<number, string>> {
+  const records = await control.list({ domain, hasArrival: true });
+  return new Map(records.map(({ run, arrival }) => [run, arrival as string]));
 }

@@ -1,7 +1,8 @@
+import { concealedName } from '@red/surrogate-keys/internal';
 import type { ControlRecord } from '../model/records/records.js';
-import type { ControlStore } from '../store/stores.js';
+import type { ControlStore } from '../store/ports/control-store.js';
 
-export interface StandingCursor {
+export interface ValidCursor {
   /** The run whose cursor counts. Unset, the source is read from its beginning. */
   readonly record: ControlRecord | undefined;
   /** Whether a full delivery or a reversal may have overwritten what that run read. */
@@ -9,13 +10,14 @@ export interface StandingCursor {
 }
 
 /** The last run of an incremental source that history still has all the rows for, up to its cursor. */
-export async function findStandingCursor(
+export async function findValidCursor(
   control: ControlStore,
   domain: string,
   name: string,
-): Promise<StandingCursor> {
-  const cursor = await control.cursor(domain, name);
-  const [last] = cursor ? await control.list({ runs: [cursor.run] }) : [];
+): Promise<ValidCursor> {
+  // An erasure conceals a name that identifies a person.
+  const cursorNames = [name, concealedName(name)];
+  const [last] = await control.list({ domain, cursorNames, notReversed: true, lastOnly: true });
   if (!last) return { record: undefined, isOverwritten: false };
 
   const committedAfter = last.reading?.resumption?.readAfter ?? last.stamp;

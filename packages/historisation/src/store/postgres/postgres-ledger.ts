@@ -1,33 +1,12 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { isoInstant } from '@red/core/internal';
 import { bySubject } from '../../model/privacy/scrub-row.js';
-import type {
-  ErasedKey,
-  Erasure,
-  LedgerStore,
-  Lifecycle,
-  OwnershipPeriods,
-  RetentionStore,
-} from '../../model/records/privacy-records.js';
-import { rangesOf } from '../../model/timeline/touched-keys.js';
-import { isAmong, multirange } from '../../views/sql/relations.js';
-import { postgresRestriction } from './postgres-restriction.js';
+import type { ErasedKey, Erasure, OwnershipPeriods } from '../../model/records/privacy-records.js';
+import { isAmong } from '../../views/sql/relations.js';
+import type { LedgerStore } from '../ports/privacy-stores.js';
+import { setPolicy } from './postgres-retention.js';
 
-export function postgresLifecycle(tx: SqlTransaction): Lifecycle {
-  return {
-    ledger: postgresLedger(tx),
-    restriction: postgresRestriction(tx),
-    retention: postgresRetention(tx),
-  };
-}
-
-function setPolicy(tx: SqlTransaction, table: string, column: Fragment, value: string | null): void {
-  tx.query(sql`
-    insert into ${tx.db.name('adm', 'table_policy')} (table_name, ${column}) values (${table}, ${value})
-    on conflict (table_name) do update set ${column} = excluded.${column}`);
-}
-
-function postgresLedger(tx: SqlTransaction): LedgerStore {
+export function postgresLedger(tx: SqlTransaction): LedgerStore {
   const [erasures, erased] = [tx.db.name('adm', 'erasure'), tx.db.name('adm', 'erased_key')];
   const erasureJson = sql`
     json_build_object('id', e.id, 'table', e.table_name, 'at', ${isoInstant(sql`e.erased_at`)}, 'rules', e.rules)`;
@@ -114,29 +93,5 @@ function postgresLedger(tx: SqlTransaction): LedgerStore {
         insert into ${rules} values (${table}, ${JSON.stringify(rule)})
         on conflict (table_name) do update set rule = excluded.rule`);
     },
-  };
-}
-
-function postgresRetention(tx: SqlTransaction): RetentionStore {
-  const rules = tx.db.name('adm', 'retention_rule');
-  return {
-    async rules() {
-      const rows = await tx.query(sql`
-        select json_strip_nulls(json_build_object(
-          'scope', scope, 'name', name, 'liveDays', live_days, 'historyDays', history_days, 'holdUntil', hold_until
-        )) as rule from ${rules}`);
-      return rows.map(({ rule }) => JSON.parse(rule as string));
-    },
-
-    set({ scope, name, liveDays = null, historyDays = null, holdUntil = null }) {
-      tx.query(sql`
-        insert into ${rules} values (${scope}, ${name}, ${liveDays}, ${historyDays}, ${holdUntil})
-        on conflict (scope, name) do update
-        set (live_days, history_days, hold_until) = (excluded.live_days, excluded.history_days, excluded.hold_until)`);
-    },
-
-    setHorizon: (table, horizon) =>
-      setPolicy(tx, table, sql`horizon`, horizon ? JSON.stringify(horizon) : null),
-    setHeld: (table, keys) => setPolicy(tx, table, sql`held_keys`, multirange(rangesOf(keys))),
   };
 }

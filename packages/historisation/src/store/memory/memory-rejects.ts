@@ -1,0 +1,47 @@
+import type { MemoryTransaction } from '@red/core';
+import { undoablePut } from '@red/core/internal';
+import type { RejectRecord } from '../../model/records/records.js';
+import type { RejectFilter, RejectStore, RejectsOfRun } from '../ports/reject-store.js';
+import { innerMap, type MemoryTable } from './memory-state.js';
+import { byPlace, placeTest } from './record-filter.js';
+
+export function memoryRejects(tx: MemoryTransaction, { rejects, control }: MemoryTable): RejectStore {
+  function find(filter: RejectFilter): RejectRecord[] {
+    const { runs = [...rejects.keys()], after, about, keyless } = filter;
+    const isAtPlace = placeTest(filter);
+    const named = new Set<unknown>(about && [...about.keys, ...about.mentions]);
+    return runs
+      .flatMap((run) => [...(rejects.get(run)?.values() ?? [])])
+      .filter(
+        (reject) =>
+          isAtPlace(reject) &&
+          (!after || byPlace(reject, after) > 0) &&
+          (!about || [reject.bsk, ...reject.mentions].some((name) => named.has(name))) &&
+          (!keyless || reject.bsk === undefined),
+      );
+  }
+
+  function add(records: readonly RejectRecord[]): void {
+    for (const record of records) undoablePut(tx, innerMap(rejects, record.run), record.line, record);
+  }
+
+  return {
+    add,
+    find: async (query) => find(query).sort(byPlace).slice(0, query.limit),
+
+    async byRun() {
+      const summaries = new Map<number, RejectsOfRun>();
+      for (const [run, lines] of rejects) {
+        const someOpen = [...lines.values()].some(({ replayedBy }) => !replayedBy);
+        if (lines.size > 0) summaries.set(run, { count: lines.size, someOpen, committed: control.has(run) });
+      }
+      return summaries;
+    },
+
+    markReplayed: (filter, replayedBy) => add(find(filter).map((reject) => ({ ...reject, replayedBy }))),
+
+    remove(filter) {
+      for (const { run, line } of find(filter)) undoablePut(tx, innerMap(rejects, run), line, undefined);
+    },
+  };
+}

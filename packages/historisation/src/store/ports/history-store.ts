@@ -1,0 +1,77 @@
+import type { Horizon } from '../../model/records/privacy-records.js';
+import type { VersionQuery } from '../../model/records/version-query.js';
+import type { StoredColumn } from '../../model/table/stored-table.js';
+import type {
+  KeyHistory,
+  Revision,
+  StampedRun,
+  StoredStatement,
+  Version,
+} from '../../model/timeline/key-history.js';
+import type { Interval } from '../../model/timeline/timeline.js';
+
+export interface KeyedRevision {
+  readonly bsk: number;
+  readonly revision: Revision;
+}
+
+export interface KeyedVersion extends Version {
+  readonly bsk: number;
+  readonly domain: string;
+}
+
+/** A table's versions and stored statements. */
+export interface HistoryStore {
+  /** By key, the believed versions that end at or after `since`. `knownAfter` adds those closed after that stamp. */
+  versions(
+    domain: string,
+    keys: readonly number[],
+    since: string,
+    knownAfter?: string,
+  ): Promise<Map<number, Version[]>>;
+  /** By key, the believed statements that are dated `since` or later. `knownAfter` is as for `versions`. */
+  storedStatements(
+    domain: string,
+    keys: readonly number[],
+    since: string,
+    knownAfter?: string,
+  ): Promise<Map<number, StoredStatement[]>>;
+  /** By key, the rows of all versions and stored statements, in any domain and at any time. */
+  everyRow(keys: readonly number[]): Promise<Map<number, string[]>>;
+
+  select(query: VersionQuery): Promise<KeyedVersion[]>;
+  /** Only the rows, in parts as they arrive. With `keyed`, each row starts with two more fields: `bsk` and the domain. */
+  selectRows(query: VersionQuery, keyed: boolean, take: (rows: string[]) => void): Promise<void>;
+  selectKeys(query: VersionQuery): Promise<Pick<KeyedVersion, 'bsk' | 'domain'>[]>;
+
+  /** The keys that had a version within an interval, as known just before a stamp. A key may come several times. */
+  forEachKeyAlive(
+    domain: string,
+    within: Interval,
+    before: string,
+    take: (bsk: number) => void,
+  ): Promise<void>;
+  /** Every key that has ever had a version, in order. */
+  storedKeys(): Promise<number[]>;
+  /** The keys whose history, with all domains taken together, passes `mayNeedPruning`. In order. */
+  keysToPrune(horizon: Horizon, lastFullDate: string | undefined): Promise<number[]>;
+
+  /** Those of these values that some version has in the column. With `rows`, it may look at only that many versions. */
+  heldValues(column: StoredColumn, values: readonly string[], rows?: number): Promise<Set<string>>;
+  /** Counts the keys that have a value in the column, and the different values. It may look at only `rows` versions. */
+  countDistinct(column: StoredColumn, rows: number): Promise<{ keys: number; values: number }>;
+
+  revise(domain: string, run: StampedRun, revisions: readonly KeyedRevision[]): void;
+  /** Takes back what a run that has not committed yet did to these keys. */
+  undo(domain: string, run: StampedRun, keys: readonly number[]): void;
+  /** Closes the statements that the run `reversed` stored on these keys. */
+  closeStatements(domain: string, reversed: number, by: StampedRun, keys: readonly number[]): void;
+  /** Overwrites whole histories. Only calls that destroy data on purpose use it. */
+  replace(domain: string, histories: ReadonlyMap<number, KeyHistory>): void;
+
+  /** A table gets its indexes at the end of its first load, which is faster without them. */
+  buildIndexes(): void;
+  hasIndexes(): Promise<boolean>;
+  /** Removes from the planner's statistics the values that only deleted rows had. It is faster if given those rows. */
+  cleanStatistics(removedRows?: readonly string[]): Promise<void>;
+}

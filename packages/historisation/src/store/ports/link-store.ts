@@ -1,0 +1,12 @@
+import type { Link, NewLink } from '../../model/records/records.js';
+
+/** HT: the parents that each key has ever referred to. */
+export interface LinkStore {
+  of(keys: readonly number[]): Promise<Link[]>;
+  /** The keys that have a link to one of these parents, in order. */
+  referring(reference: string, parents: readonly number[]): Promise<number[]>;
+  add(links: readonly NewLink[]): void;
+  remove(keys: readonly number[]): void;
+  /** Indexes the links by parent after a change of references. After a first load, `buildIndexes` does that. */
+  indexParents(): void;
+}

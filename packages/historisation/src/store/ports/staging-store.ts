@@ -1,0 +1,22 @@
+import type { PlacedStaged, RecordPlace } from '../../model/records/privacy-records.js';
+import type { StagedRecord } from '../../model/records/records.js';
+
+/** Selects the staged records that meet all the conditions that are set. */
+export interface StagedFilter {
+  readonly runs?: readonly number[];
+  readonly places?: readonly RecordPlace[];
+  readonly keys?: readonly number[];
+  /** Records that have one of these among their `mentions`, or that have any at all. */
+  readonly mentions?: readonly string[] | 'any';
+  /** Records that have a key, and that no version or stored statement names as the source of its row. */
+  readonly withoutStoredRow?: true;
+}
+
+/** TSA: the delivered records, as text. */
+export interface StagingStore {
+  add(run: number, records: readonly StagedRecord[]): void;
+  /** In order of run and line. */
+  find(filter: StagedFilter): Promise<PlacedStaged[]>;
+  count(filter: StagedFilter): Promise<number>;
+  remove(filter: StagedFilter): void;
+}

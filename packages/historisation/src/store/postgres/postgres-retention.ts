@@ -1,0 +1,35 @@
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { rangesOf } from '../../model/timeline/touched-keys.js';
+import { multirange } from '../../views/sql/relations.js';
+import type { RetentionStore } from '../ports/privacy-stores.js';
+
+/** Sets one column of a table's row in `adm.table_policy`. */
+export function setPolicy(tx: SqlTransaction, table: string, column: Fragment, value: string | null): void {
+  tx.query(sql`
+    insert into ${tx.db.name('adm', 'table_policy')} (table_name, ${column}) values (${table}, ${value})
+    on conflict (table_name) do update set ${column} = excluded.${column}`);
+}
+
+export function postgresRetention(tx: SqlTransaction): RetentionStore {
+  const rules = tx.db.name('adm', 'retention_rule');
+  return {
+    async rules() {
+      const rows = await tx.query(sql`
+        select json_strip_nulls(json_build_object(
+          'scope', scope, 'name', name, 'liveDays', live_days, 'historyDays', history_days, 'holdUntil', hold_until
+        )) as rule from ${rules}`);
+      return rows.map(({ rule }) => JSON.parse(rule as string));
+    },
+
+    set({ scope, name, liveDays = null, historyDays = null, holdUntil = null }) {
+      tx.query(sql`
+        insert into ${rules} values (${scope}, ${name}, ${liveDays}, ${historyDays}, ${holdUntil})
+        on conflict (scope, name) do update
+        set (live_days, history_days, hold_until) = (excluded.live_days, excluded.history_days, excluded.hold_until)`);
+    },
+
+    setHorizon: (table, horizon) =>
+      setPolicy(tx, table, sql`horizon`, horizon ? JSON.stringify(horizon) : null),
+    setHeld: (table, keys) => setPolicy(tx, table, sql`held_keys`, multirange(rangesOf(keys))),
+  };
+}
