@@ -5,11 +5,22 @@ const path = (relative: string): string => fileURLToPath(new URL(relative, impor
 const sources = { find: /^@red\/([^/]+)(.*)$/, replacement: `${path('./packages')}/$1/src$2/index.ts` };
 
 // Files share their worker's embedded engine, which takes seconds to start.
-const shared = { isolate: false, maxWorkers: 2, testTimeout: 120_000, hookTimeout: 120_000 };
+const shared = {
+  isolate: false,
+  maxWorkers: 2,
+  // A busy machine can stall for seconds, so nothing gives up early.
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 60_000, interval: 20 } },
+};
 
 const everywhere = {
   resolve: { alias: [sources] },
-  test: { ...shared, include: ['packages/*/test/**/*.test.ts', 'test/**/*.test.ts'] },
+  test: {
+    ...shared,
+    include: ['packages/*/test/**/*.test.ts', 'test/**/*.test.ts'],
+    setupFiles: ['test/support/file-setup.ts'],
+  },
 };
 
 /** The suites that load tables once more, with those distributed over a cluster. */

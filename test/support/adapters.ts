@@ -7,15 +7,9 @@ import { openDatabase } from '@red/core/internal';
 import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { pgliteDriver } from '../../packages/embedded/src/pglite-driver.js';
 import { createCitusDatabase, inDatabase, runOn } from './citus-database.js';
+import { citusUrl, ownerUrl, serverUrl } from './server-database.js';
 
-/** A superuser's direct way to a database for this test run on a real server, if there is one. */
-export const serverUrl = inject('serverUrl');
-
-/** Set in the "citus" project, whose server is a database on this cluster, and whose tables are distributed. */
-export const citusUrl = inject('citusUrl');
-
-/** The "server" adapter's way to it: see `startOrdinaryOwner`. With `RED_TEST_DIRECT` set, it is `serverUrl`. */
-export const ownerUrl = citusUrl ? serverUrl : inject('ownerUrl');
+export { citusUrl, ownerUrl, serverUrl } from './server-database.js';
 
 /** Each test gets a warehouse of its own through a prefix. */
 export const uniquePrefix = () => `t${randomBytes(6).toString('hex')}`;
@@ -71,7 +65,7 @@ export async function openSharedEmbedded(prefix = uniquePrefix()) {
 const openers = {
   memory: async () => inMemory(),
   embedded: () => openSharedEmbedded(),
-  server: (url = ownerUrl) => connect(url, { prefix: uniquePrefix() }),
+  server: (isSuperuser) => connect(isSuperuser ? serverUrl : ownerUrl, { prefix: uniquePrefix() }),
 };
 
 /** Whatever a test in the "citus" project has loaded must lie in shards. */
@@ -85,17 +79,17 @@ async function expectDistributed(db) {
   expect(undistributed).toEqual([]);
 }
 
-async function openForTest(adapter, url) {
-  const db = await openers[adapter](url);
+async function openForTest(adapter, isSuperuser) {
+  const db = await openers[adapter](isSuperuser);
   onTestFinished(() => db.close());
   return db;
 }
 
-function suiteOn(adapters, url) {
+function suiteOn(adapters, { isSuperuser = false } = {}) {
   return (title, body) => {
     for (const adapter of citusUrl ? ['server'] : adapters) {
       const open = async () => {
-        const db = await openForTest(adapter, url);
+        const db = await openForTest(adapter, isSuperuser);
         if (citusUrl) onTestFinished(() => expectDistributed(db));
         return db;
       };
@@ -111,8 +105,8 @@ export const onServer = suiteOn(['server']);
 
 /** For tests that make roles or look into the server's own tables. */
 export const asSuperuser = {
-  onSqlAdapters: suiteOn(['embedded', 'server'], serverUrl),
-  onServer: suiteOn(['server'], serverUrl),
+  onSqlAdapters: suiteOn(['embedded', 'server'], { isSuperuser: true }),
+  onServer: suiteOn(['server'], { isSuperuser: true }),
 };
 
 /** Without a cluster, the whole suite is one skipped line. */

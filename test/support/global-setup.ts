@@ -5,13 +5,18 @@ import postgres from 'postgres';
 import { findServer } from './find-server.js';
 import { startOrdinaryOwner } from './ordinary-owner.js';
 
-/** Gives the tests a scratch folder and, where there is a server, a database of their own on it. */
+/** Gives the tests a scratch folder and, where there is a server, a database from which each worker creates its own. */
 export default async function setup(project) {
   const scratch = mkdtempSync(join(tmpdir(), 'red-test-'));
   project.provide('scratch', scratch);
   const removeScratch = () => rmSync(scratch, { recursive: true, force: true });
 
-  const server = await findServer(['fsync=off', 'max_connections=200', 'shared_buffers=512MB']);
+  const server = await findServer([
+    'fsync=off',
+    'full_page_writes=off',
+    'max_connections=250',
+    'shared_buffers=512MB',
+  ]);
   if (!server) {
     const advice = 'Set RED_TEST_DATABASE_URL, start Docker or install Postgres 15 or later.';
     if (process.env.RED_TEST_REQUIRE_SERVERS) throw new Error(`No Postgres server was found. ${advice}`);
@@ -31,7 +36,10 @@ export default async function setup(project) {
   project.provide('ownerUrl', owner?.url ?? serverUrl);
   return async () => {
     await owner?.stop();
-    await admin`drop database ${admin(name)} with (force)`;
+    for (const {
+      datname,
+    } of await admin`select datname from pg_database where starts_with(datname, ${name})`)
+      await admin`drop database ${admin(datname)} with (force)`;
     await admin`drop role if exists ${admin(name)}`;
     await admin.end();
     await server.stop();

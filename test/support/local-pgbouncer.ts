@@ -5,14 +5,14 @@ import { findProgram, startLocalServer } from './local-server.js';
 
 export const pgbouncer: string | undefined = findProgram('pgbouncer');
 
-/** A pooler in transaction mode before one database, which hands its connections to the clients in turn. */
+/** A pooler in transaction mode before a server's databases, which hands its connections to the clients in turn. */
 export function startLocalPgBouncer(serverUrl: string, connections: number = 3): Promise<Server> {
   const { hostname, port: serverPort, pathname, username, password } = new URL(serverUrl);
-  const target = `host=${hostname} port=${serverPort || 5432} dbname=${pathname.slice(1)} user=${username}`;
+  const target = `host=${hostname} port=${serverPort || 5432} user=${username}`;
   return startLocalServer(({ folder, port }) => {
     const settings = [
       '[databases]',
-      `pooled = ${target}${password && ` password=${password}`}`,
+      `* = ${target}${password && ` password=${password}`}`,
       '[pgbouncer]',
       'listen_addr = 127.0.0.1',
       `listen_port = ${port}`,
@@ -30,7 +30,7 @@ export function startLocalPgBouncer(serverUrl: string, connections: number = 3):
     writeFileSync(join(folder, 'pgbouncer.ini'), settings.join('\n'));
     return {
       command: [pgbouncer as string, 'pgbouncer.ini'],
-      url: `postgres://${username}@127.0.0.1:${port}/pooled`,
+      url: `postgres://${username}@127.0.0.1:${port}${pathname}`,
     };
   });
 }

@@ -16,17 +16,13 @@ const settings = {
 };
 
 /**
- * The way to a database that a warehouse's owner has at worst: a role that may only create objects, with unusual
- * settings, behind PgBouncer in transaction mode where that is installed. The role has the database's name.
+ * The most restricted connection that a warehouse's owner may have: a role with unusual settings, behind PgBouncer in
+ * transaction mode where that is installed. The role has the database's name. `renewDatabase` lets it create objects.
  */
 export async function startOrdinaryOwner(superuserUrl: string): Promise<Server> {
   const name = new URL(superuserUrl).pathname.slice(1);
   const admin = postgres(superuserUrl, { max: 1 });
-  await admin.unsafe(
-    `create role ${name} login password '${name}'; grant create on database ${name} to ${name}`,
-  );
-  // For the tables of the applications in tests.
-  await admin.unsafe(`grant create on schema public to ${name}`);
+  await admin.unsafe(`create role ${name} login password '${name}'`);
   for (const [setting, value] of Object.entries(settings))
     await admin.unsafe(`alter role ${name} set ${setting} = '${value}'`);
   await admin.end();
