@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import ts from 'typescript';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { scratchFolder } from './support/adapters.js';
-import { root, runNode } from './support/child-process.js';
+import { quickStart, root, runNode } from './support/child-process.js';
 
 // Programs run as a user's would: in a folder of their own, against the built packages.
 
@@ -79,7 +79,8 @@ describe('the built command', () => {
 
   test('loads and shows in an empty folder, ends quietly on a closed pipe, and runs a new project', async () => {
     const cwd = scratchFolder();
-    const red = (line) => promisify(execFile)(process.execPath, [bin, ...line.split(' ')], { cwd, env });
+    const red = (line) =>
+      promisify(execFile)(process.execPath, [quickStart, bin, ...line.split(' ')], { cwd, env });
     const rows = Array.from({ length: 3000 }, (_, id) => ({
       id: String(id).padStart(4, '0'),
       note: 'x'.repeat(200),

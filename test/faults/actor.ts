@@ -2,13 +2,12 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
 import { bundleChild } from '../support/bundle-child.js';
-
-let script: Promise<string> | undefined;
+import { quickStart } from '../support/child-process.js';
 
 /** A process that works on the shop. It ends with the test. */
 export async function startActor() {
-  script ??= bundleChild(new URL('./actor.child.ts', import.meta.url));
-  const child = spawn(process.execPath, [await script], {
+  const script = await bundleChild(new URL('./actor.child.ts', import.meta.url));
+  const child = spawn(process.execPath, [quickStart, script], {
     stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
     serialization: 'advanced',
   });

@@ -5,8 +5,15 @@ import { build } from 'tsup';
 import { inject } from 'vitest';
 import { root } from './child-process.js';
 
+const bundles = new Map<string, Promise<string>>();
+
 /** Builds a script with the sources into plain JavaScript, for a child that must start often or in little memory. */
-export async function bundleChild(file: URL): Promise<string> {
+export function bundleChild(file: URL): Promise<string> {
+  if (!bundles.has(file.href)) bundles.set(file.href, bundle(file));
+  return bundles.get(file.href);
+}
+
+async function bundle(file: URL): Promise<string> {
   const outDir = mkdtempSync(join(inject('scratch'), 'child-'));
   await build({
     entry: { child: fileURLToPath(file) },

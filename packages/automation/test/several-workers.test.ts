@@ -1,7 +1,5 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { apply, defineWarehouse, jobLog, onRunCommitted, runJobs } from '@red/automation';
 import { connect, sql } from '@red/core';
@@ -9,13 +7,14 @@ import { read } from '@red/historisation';
 import { findRuns, withRun, withRunTransaction } from '@red/registry';
 import postgres from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';
-import { onServer, ownerUrl, scratchFolder } from '../../../test/support/adapters.js';
-import { fromSources, root } from '../../../test/support/child-process.js';
+import { onServer, ownerUrl, scratchFolder, serverUrl } from '../../../test/support/adapters.js';
+import { bundleChild } from '../../../test/support/bundle-child.js';
+import { runOn } from '../../../test/support/citus-database.js';
 import { deferred } from '../../../test/support/deferred.js';
 import { pgbouncer, startLocalPgBouncer } from '../../../test/support/local-pgbouncer.js';
 import { isAvailable } from '../../../test/support/local-server.js';
 import { parcel, sharedWarehouse } from './support/shared-warehouse.js';
-import { eventually, item, landing, working } from './support/shop.js';
+import { dropFile, eventually, item, landing, working } from './support/shop.js';
 
 const prefixOf = (db) => db.schema('adm').replace('adm', '');
 
@@ -30,15 +29,9 @@ onServer('several workers', (open) => {
     const [db, folder] = [await open(), scratchFolder()];
     const told = [];
     const subscription = await onRunCommitted(db, ({ file }) => told.push(file.name));
+    const script = await bundleChild(new URL('./support/worker.child.ts', import.meta.url));
     const children = [1, 2, 3].map(() => {
-      const args = fromSources(
-        new URL('./support/worker.child.ts', import.meta.url),
-        ownerUrl,
-        prefixOf(db),
-        folder,
-      );
-      const child = spawn(process.execPath, args, {
-        cwd: root,
+      const child = spawn(process.execPath, [script, ownerUrl, prefixOf(db), folder], {
         stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
       });
       onTestFinished(() => void child.kill('SIGKILL'));
@@ -47,7 +40,7 @@ onServer('several workers', (open) => {
     await Promise.all(children.map(({ ready }) => ready));
 
     const names = Array.from({ length: 100 }, (_, id) => `parcel_${id}.csv`);
-    for (const [id, name] of names.entries()) writeFileSync(join(folder, name), `id\n${id}\n`);
+    for (const [id, name] of names.entries()) dropFile(folder, name, `id\n${id}\n`);
     await eventually(() => expect(told).toHaveLength(100));
     for (const { child } of children) if (child.connected) child.disconnect();
     const exits = await Promise.all(children.map(({ exited }) => exited));
@@ -62,7 +55,7 @@ onServer('several workers', (open) => {
     expect((await runJobs(db, sharedWarehouse(folder))).jobs[0]).toMatchObject({ status: 'idle', loads: [] });
   });
 
-  test('run each occasion of a job once, never side by side, also on a pool of one connection and through a pooler', async () => {
+  test('run each scheduled time of a job once, never side by side, also on a pool of one connection and through a pooler', async () => {
     const db = await open();
     const pooler = isAvailable('PgBouncer', pgbouncer) ? await startLocalPgBouncer(ownerUrl) : undefined;
     onTestFinished(() => pooler?.stop());
@@ -117,13 +110,16 @@ onServer('several workers', (open) => {
     const name = `worker ${prefixOf(db)}`;
     const pool = postgres(ownerUrl, { connection: { application_name: name }, onnotice: () => {} });
     onTestFinished(() => pool.end());
-    const { warehouse, drop } = landing({ mode: 'delta', retryDelay: 10, retries: 10 });
+    const { warehouse, folder } = landing({ mode: 'delta', retryDelay: 10, retries: 10 });
     const worker = await working(await secondHandle(db, pool), warehouse, { takeoverAfter: '2s' });
     for (let day = 1; day <= 5; day++) {
-      drop(`2026-03-0${day}.csv`, `tea${day},1`);
+      // A file whose load is cut off three times would be set aside.
+      await eventually(async () => expect((await read(db, item)).length).toBeGreaterThanOrEqual(day - 2));
+      dropFile(folder, `2026-03-0${day}.csv`, `id,units\ntea${day},1\n`);
       await setTimeout(30 * day);
-      await db.query(
-        sql`select pg_terminate_backend(pid) from pg_stat_activity where application_name = ${name}`,
+      await runOn(
+        serverUrl,
+        `select pg_terminate_backend(pid, 60000) from pg_stat_activity where application_name = '${name}'`,
       );
     }
     await eventually(async () => expect(await read(db, item)).toHaveLength(5));

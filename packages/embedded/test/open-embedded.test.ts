@@ -7,15 +7,17 @@ import { sql } from '@red/core';
 import { openEmbedded } from '@red/embedded';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scratchFile, scratchFolder } from '../../../test/support/adapters.js';
-import { fromSources, root } from '../../../test/support/child-process.js';
+import { bundleChild } from '../../../test/support/bundle-child.js';
+import { quickStart } from '../../../test/support/child-process.js';
 import manifest from '../package.json';
 import { engineVersion } from '../src/find-engine.js';
 import { lockFolder } from '../src/lock-folder.js';
 import { thisProcess } from '../src/owner.js';
 
 async function startChild(folder, ending) {
-  const script = fromSources(new URL('./open-folder.child.ts', import.meta.url), folder, ending);
-  const child = spawn(process.execPath, script, { cwd: root, stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });
+  const script = await bundleChild(new URL('./open-folder.child.ts', import.meta.url));
+  const args = [quickStart, script, folder, ending];
+  const child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });
   onTestFinished(() => child.kill('SIGKILL'));
   let printed = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (printed += text));

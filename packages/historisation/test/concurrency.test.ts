@@ -4,7 +4,7 @@ import { knownNow, read, readJoined } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { expect, onTestFinished, test } from 'vitest';
 import { onEveryAdapter, onServer, ownerUrl } from '../../../test/support/adapters.js';
-import { fromSources, root } from '../../../test/support/child-process.js';
+import { bundleChild } from '../../../test/support/bundle-child.js';
 import {
   codeOf,
   counts,
@@ -24,14 +24,10 @@ import { pausedFile } from './support/watched-file.js';
 
 const prefixOf = (db) => db.schema('adm').replace(/_?adm$/, '');
 
-function startLoader(db) {
-  const args = fromSources(
-    new URL('./loader.child.ts', import.meta.url),
-    ownerUrl,
-    prefixOf(db),
-    String(item.distributed),
-  );
-  const child = spawn(process.execPath, args, { cwd: root, stdio: ['pipe', 'pipe', 'inherit'] });
+async function startLoader(db) {
+  const script = await bundleChild(new URL('./loader.child.ts', import.meta.url));
+  const args = [script, ownerUrl, prefixOf(db), String(item.distributed)];
+  const child = spawn(process.execPath, args, { stdio: ['pipe', 'pipe', 'inherit'] });
   onTestFinished(() => child.kill('SIGKILL'));
   let printed = '';
   child.stdout.on('data', (chunk) => {
@@ -105,7 +101,7 @@ onServer('while a load is open', (open) => {
 onServer('two processes with one file', (open) => {
   test('load it once', async () => {
     const db = await open();
-    const loaders = [startLoader(db), startLoader(db)];
+    const loaders = [await startLoader(db), await startLoader(db)];
     await runsUnderWay(db, 2);
     for (const { child } of loaders) child.stdin.end();
     expect((await Promise.all(loaders.map(({ outcome }) => outcome))).sort()).toEqual([
@@ -120,7 +116,7 @@ onServer('two processes with one file', (open) => {
   test('leave no lock and no partial history when the winner is killed', async () => {
     const db = await open();
     await load(db, 1, manyRows(5000));
-    const winner = startLoader(db);
+    const winner = await startLoader(db);
     await winner.hasRead;
     winner.child.kill('SIGKILL');
     await expect.poll(() => findRuns(db, { status: 'failed' }), { timeout: 60_000 }).toHaveLength(1);

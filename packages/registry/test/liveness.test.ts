@@ -4,7 +4,7 @@ import { connect, inMemory, sql } from '@red/core';
 import { claimRun, findRuns, finishRun, getRun, runLog, startRun, withRun } from '@red/registry';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { onServer, onSqlAdapters, ownerUrl } from '../../../test/support/adapters.js';
-import { fromSources, root } from '../../../test/support/child-process.js';
+import { bundleChild } from '../../../test/support/bundle-child.js';
 
 const prefixOf = (db) => db.schema('adm').replace(/_adm$/, '');
 const statusOf = async (db, id) => (await getRun(db, id)).status;
@@ -26,23 +26,16 @@ onServer('a run whose process is gone', (open) => {
     'reads as failed once its process is killed (%s), and can be retried',
     async (mode) => {
       const db = await open();
-      const script = fromSources(
-        new URL('children/endless-run.ts', import.meta.url),
-        ownerUrl,
-        prefixOf(db),
-        mode,
-      );
-      const child = spawn(process.execPath, script, { cwd: root, stdio: ['ignore', 'pipe', 'inherit'] });
+      const script = await bundleChild(new URL('children/endless-run.ts', import.meta.url));
+      const args = [script, ownerUrl, prefixOf(db), mode];
+      const child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
       onTestFinished(() => void child.kill('SIGKILL'));
       const id = Number.parseInt(String(await once(child.stdout, 'data')), 10);
       expect(await findRuns(db, { status: 'running' })).toMatchObject([{ id }]);
 
       child.kill('SIGKILL');
       await once(child, 'exit');
-      await vi.waitFor(
-        async () => expect(await findRuns(db, { status: 'failed' })).toMatchObject([{ id }]),
-        5000,
-      );
+      await expect.poll(() => findRuns(db, { status: 'failed' })).toMatchObject([{ id }]);
       expect((await runLog(db, { run: id })).at(-1).code).toBe('PROCESS_DIED');
       expect(await withRun(db, { kind: 'import', file: { name: 'a.csv' } }, () => {})).toMatchObject({
         group: 1,

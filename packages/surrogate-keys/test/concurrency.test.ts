@@ -12,7 +12,7 @@ import {
   serverUrl,
   uniquePrefix,
 } from '../../../test/support/adapters.js';
-import { fromSources, root } from '../../../test/support/child-process.js';
+import { bundleChild } from '../../../test/support/bundle-child.js';
 import { deferred } from '../../../test/support/deferred.js';
 
 const numbered = (count) => Array.from({ length: count }, (_, index) => `k${index}`);
@@ -78,10 +78,8 @@ onSqlAdapters('single calls', (open) => {
   });
 });
 
-function startProcess(prefix, member) {
-  const script = new URL('./resolving-process.ts', import.meta.url);
-  const child = spawn(process.execPath, fromSources(script, serverUrl, prefix, String(member)), {
-    cwd: root,
+function startProcess(script, prefix, member) {
+  const child = spawn(process.execPath, [script, serverUrl, prefix, String(member)], {
     stdio: ['pipe', 'pipe', 'inherit'],
   });
   onTestFinished(() => void child.kill());
@@ -94,7 +92,8 @@ function startProcess(prefix, member) {
 onServer('many processes', (open) => {
   test('leave a one-to-one mapping when one of eight is killed midway', async () => {
     const prefix = uniquePrefix();
-    const members = Array.from({ length: 8 }, (_, member) => startProcess(prefix, member));
+    const script = await bundleChild(new URL('./resolving-process.ts', import.meta.url));
+    const members = Array.from({ length: 8 }, (_, member) => startProcess(script, prefix, member));
     await Promise.all(members.map(({ ready }) => ready));
     for (const { child } of members) child.stdin.end('go');
     const endings = await Promise.all(members.map(({ ended }) => ended));

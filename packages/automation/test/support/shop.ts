@@ -1,9 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineWarehouse, startWorker } from '@red/automation';
 import { defineTable } from '@red/core';
 import { onTestFinished, vi } from 'vitest';
-import { scratchFolder } from '../../../../test/support/adapters.js';
+import { scratchFile, scratchFolder } from '../../../../test/support/adapters.js';
 
 export const customerDefinition = {
   name: 'customer',
@@ -29,6 +29,11 @@ export const headlines = ({ changes }) =>
   changes.map(({ action, kind, name }) => `${action} ${kind} ${name}`);
 export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 25 });
 
+/** The file appears complete. A running worker could see a file that is written in place while it is still empty. */
+export function dropFile(folder, name, text) {
+  renameSync(scratchFile(name, text), join(folder, name));
+}
+
 /** A warehouse with one landing folder for `item`. */
 export function landing(settings = {}, more = {}) {
   const folder = scratchFolder();
@@ -37,8 +42,14 @@ export function landing(settings = {}, more = {}) {
     sources: { items: { table: item, folder, quiet: 0, ...settings } },
     ...more,
   });
-  const drop = (name, ...lines) =>
-    writeFileSync(join(folder, name), `${['id,units', ...lines].join('\n')}\n`);
+  function drop(name, ...lines) {
+    const path = join(folder, name);
+    const modifiedAt = () => statSync(path, { throwIfNoEntry: false })?.mtimeMs;
+    const before = modifiedAt();
+    // File times advance in steps of some milliseconds, and a write within the same step would go unnoticed.
+    do writeFileSync(path, `${['id,units', ...lines].join('\n')}\n`);
+    while (modifiedAt() === before);
+  }
   return { folder, warehouse, drop };
 }
 

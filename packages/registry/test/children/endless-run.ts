@@ -8,6 +8,6 @@ await (mode === 'transaction' ? withRunTransaction : withRun)(
   { kind: 'import', file: { name: 'a.csv' } },
   (run) => {
     console.log(run.id);
-    return new Promise((resolve) => setTimeout(resolve, 60_000));
+    return new Promise((resolve) => setTimeout(resolve, 600_000));
   },
 );
