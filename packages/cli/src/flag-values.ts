@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError } from 'commander';
 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
@@ -30,15 +30,3 @@ export function assignment(text: string): Assignment {
 export function assignments(text: string, earlier: readonly Assignment[] = []): Assignment[] {
   return [...earlier, assignment(text)];
 }
-
-export function examples(...lines: string[]): string {
-  return `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
-}
-
-export const formatOption = (): Option =>
-  new Option('--format <format>', 'how to print').choices(['table', 'json', 'csv']).default('table');
-export const yesOption = (): Option => new Option('-y, --yes', 'go ahead without asking');
-export const userOption = (): Option => new Option('--user <name>', 'the author in the log (default: $USER)');
-export const nullKeyOption = (): Option =>
-  new Option('--null-marker <text>', 'the text that stands for NULL in a part of the key');
-export const domainOption = (): Option => new Option('--domain <name>', 'only this business domain');

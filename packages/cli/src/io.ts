@@ -1,9 +1,9 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Database } from '@red/core';
 
-export type Screen = Writable & { readonly isTTY?: boolean; readonly columns?: number };
+type Screen = Writable & { readonly isTTY?: boolean; readonly columns?: number };
 
-/** All that a command uses of its process. */
+/** The streams, environment and signals that `main` runs a command with. */
 export interface Io {
   readonly stdin: Readable & { readonly isTTY?: boolean };
   readonly stdout: Screen;
@@ -12,8 +12,8 @@ export interface Io {
   readonly cwd: string;
   /** The first Ctrl-C: work is cancelled, and a worker lets its jobs finish. */
   readonly signal?: AbortSignal | undefined;
-  /** The second: a worker cancels its jobs. */
+  /** The second Ctrl-C: a worker cancels its jobs. */
   readonly secondSignal?: AbortSignal | undefined;
-  /** A handle to use in place of `--db`. It stays open. */
+  /** A database to use instead of `--db`. The command does not close it. */
   readonly database?: Database | undefined;
 }

@@ -1,12 +1,12 @@
 import { CommanderError } from 'commander';
-import type { Invocation } from './arguments/invocation.js';
 import { buildProgram } from './arguments/program.js';
+import type { Invocation } from './arguments/red-command.js';
 import { type ExitCode, exitCodes } from './exit-codes.js';
 import type { Io } from './io.js';
 import { Output } from './output/output.js';
 
 /**
- * Runs one command and gives its exit code. It neither throws nor ends the process.
+ * Runs one command line and returns its exit code. It neither throws nor ends the process.
  *
  * @example await main(['show', 'customer'], { stdin, stdout, stderr, env: {}, cwd: '.' });
  */
@@ -22,7 +22,7 @@ export async function main(argv: readonly string[], io: Io): Promise<ExitCode> {
     if (!(error instanceof CommanderError)) throw error;
     return error.exitCode === 0 ? exitCodes.done : exitCodes.usage;
   }
-  // Help, and a mistake in the arguments, are answered without loading any of the libraries.
+  // Imported only here, so that help and usage errors are answered without loading any of RED's libraries.
   const { runCommand } = await import('./run-command.js');
-  return runCommand(chosen as Invocation, io, output);
+  return runCommand(chosen as Invocation, output);
 }

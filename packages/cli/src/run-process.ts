@@ -1,9 +1,9 @@
 import { exitCodes } from './exit-codes.js';
 import { main } from './main.js';
 
-/** npm passes on a Ctrl-C that the terminal has sent to its child too. */
-const echoMilliseconds = 300;
-const lastChanceMilliseconds = 3000;
+/** Under npm, one Ctrl-C arrives twice, from the terminal and from npm. Signals this close together count as one. */
+const duplicateSignalWindow = 300;
+const forcedExitDelay = 3000;
 
 /** Runs the command that this process was started with, and ends the process. */
 export async function runProcess(): Promise<never> {
@@ -13,16 +13,16 @@ export async function runProcess(): Promise<never> {
     if (!first.signal.aborted) {
       firstAt = Date.now();
       first.abort();
-    } else if (Date.now() - firstAt > echoMilliseconds) {
+    } else if (Date.now() - firstAt > duplicateSignalWindow) {
       second.abort();
-      setTimeout(() => process.exit(exitCodes.cancelled), lastChanceMilliseconds);
+      setTimeout(() => process.exit(exitCodes.cancelled), forcedExitDelay);
     }
   }
   process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
 
   const { stdout, stderr, env } = process;
   const code = await main(process.argv.slice(2), {
-    // Opening it takes time, and few commands read it.
+    // A getter, because opening stdin takes time and few commands read it.
     get stdin() {
       return process.stdin;
     },

@@ -80,7 +80,7 @@ describe('red replay', () => {
     expect([await json('rejects'), await rowsOn(1)]).toEqual([[], ['1,North,5']]);
   });
 
-  test('leaves ragged records open until they are mended, and mends only a named line', async () => {
+  test('leaves records with the wrong number of fields open until they are fixed, and fixes only a named line', async () => {
     const { red, json } = await loaded();
     expect((await red('replay 1')).stderr).toContain('NOT_REPLAYABLE');
     expect((await red('replay 1 --set units=2')).code).toBe(2);

@@ -1,32 +1,22 @@
-import { type Command, Option } from 'commander';
-import {
-  assignments,
-  examples,
-  formatOption,
-  list,
-  nullKeyOption,
-  userOption,
-  wholeNumber,
-  yesOption,
-} from '../flag-values.js';
-import type { Runs } from './invocation.js';
+import { assignments, list, wholeNumber } from '../flag-values.js';
+import type { RedCommand } from './red-command.js';
 
-function onTarget(command: Command): Command {
+function onTarget(command: RedCommand): RedCommand {
   return command
     .option('--table <name>', 'on this table')
     .option('--mart <name>', 'or on this mart')
     .option('--group <name>', 'or on this group of tables')
-    .addOption(formatOption());
+    .formatOption();
 }
 
-function onSubject(command: Command): Command {
+function onSubject(command: RedCommand): RedCommand {
   return command
     .argument('<table>', 'the table of people')
     .argument('<key...>', "one value for each part of the person's key")
-    .addOption(nullKeyOption());
+    .option('--null-marker <text>', 'the text that stands for NULL in a part of the key');
 }
 
-export function declareAccess(program: Command, runs: Runs): void {
+export function declareAccess(program: RedCommand): void {
   onTarget(program.command('grant'))
     .description('let a role see rows and columns')
     .argument('<role>', 'a database role')
@@ -34,38 +24,35 @@ export function declareAccess(program: Command, runs: Runs): void {
     .option('--reveal <columns>', 'personal and sensitive columns to show', list)
     .option('--mask <column=mask>', 'one to show as partial, hash or year; repeatable', assignments)
     .option('--reason <text>', 'for the history of grants')
-    .addOption(userOption())
-    .addHelpText(
-      'after',
-      examples(
-        'red grant north --table customer --rows region=North,West --reveal balance',
-        'red show customer --as north',
-      ),
+    .userOption()
+    .examples(
+      'red grant north --table customer --rows region=North,West --reveal balance',
+      'red show customer --as north',
     )
-    .action(runs(async () => (await import('../commands/grants.js')).grantAccess));
+    .runs(async () => (await import('../commands/grants.js')).grantAccess);
 
   onTarget(program.command('revoke'))
     .description("end a role's grants")
     .argument('<role>', 'a database role')
     .option('--id <grant>', 'only this one, from `red grants`', wholeNumber)
     .option('--reason <text>', 'for the history of grants')
-    .addOption(userOption())
-    .addHelpText('after', examples('red revoke north --table customer'))
-    .action(runs(async () => (await import('../commands/grants.js')).revokeAccess));
+    .userOption()
+    .examples('red revoke north --table customer')
+    .runs(async () => (await import('../commands/grants.js')).revokeAccess);
 
   onTarget(program.command('grants'))
     .description('list the grants')
     .argument('[role]', 'only those of this role')
     .option('--history', 'also those that have ended')
-    .addHelpText('after', examples('red grants', 'red grants north --history'))
-    .action(runs(async () => (await import('../commands/grants.js')).showGrants));
+    .examples('red grants', 'red grants north --history')
+    .runs(async () => (await import('../commands/grants.js')).showGrants);
 
   onSubject(program.command('export-subject'))
     .description('export all that is held on a person')
-    .addOption(new Option('--format <format>', 'how to write it').choices(['json', 'csv']).default('json'))
+    .choice('--format <format>', 'how to write it', ['json', 'csv'], 'json')
     .option('--out <file>', 'write a file that only you can read, in place of stdout')
-    .addHelpText('after', examples('red export-subject customer C7 --format csv --out c7.csv'))
-    .action(runs(async () => (await import('../commands/export-subject.js')).exportPerson));
+    .examples('red export-subject customer C7 --format csv --out c7.csv')
+    .runs(async () => (await import('../commands/export-subject.js')).exportPerson);
 
   onSubject(program.command('erase'))
     .summary('forget a person for good')
@@ -73,12 +60,9 @@ export function declareAccess(program: Command, runs: Runs): void {
     .option('--dry-run', 'show what would be erased, and change nothing')
     .option('--rewrite', 'then rewrite the tables without their dead tuples, which locks each in turn')
     .option('--request <ticket>', 'for the log; it must not name the person')
-    .addOption(userOption())
-    .addOption(yesOption())
-    .addOption(formatOption())
-    .addHelpText(
-      'after',
-      examples('red erase customer C7 --dry-run', 'red erase customer C7 --yes --format json > receipt.json'),
-    )
-    .action(runs(async () => (await import('../commands/erase.js')).erasePerson));
+    .userOption()
+    .yesOption()
+    .formatOption()
+    .examples('red erase customer C7 --dry-run', 'red erase customer C7 --yes --format json > receipt.json')
+    .runs(async () => (await import('../commands/erase.js')).erasePerson);
 }

@@ -1,20 +1,9 @@
-import { type Command, Option } from 'commander';
-import {
-  assignment,
-  assignments,
-  examples,
-  formatOption,
-  list,
-  userOption,
-  wholeNumber,
-  yesOption,
-} from '../flag-values.js';
-import type { Runs } from './invocation.js';
+import { assignment, assignments, list, wholeNumber } from '../flag-values.js';
+import type { RedCommand } from './red-command.js';
 
-const choice = (flags: string, description: string, ...choices: string[]): Option =>
-  new Option(flags, description).choices(choices);
+const inputFormats = ['csv', 'json', 'jsonl', 'parquet', 'xlsx'];
 
-export function declareLoad(program: Command, runs: Runs): void {
+export function declareLoad(program: RedCommand): void {
   program
     .command('load')
     .summary("load a file into a table's history")
@@ -25,18 +14,16 @@ export function declareLoad(program: Command, runs: Runs): void {
     .argument('<file>', 'CSV, JSON, JSON Lines, Parquet or xlsx; - for stdin; or a folder of dated files')
     .requiredOption('--table <name>', 'the table')
     .option('--date <date>', "the business date (default: the one in the file's name, else today)")
-    .addOption(
-      choice('--mode <mode>', 'a full delivery (default) ends the keys that it lacks', 'full', 'delta'),
-    )
+    .choice('--mode <mode>', 'a full delivery (default) ends the keys that it lacks', ['full', 'delta'])
     .option('--domain <name>', 'the business domain')
     .option('--dry-run', 'show what would change, and change nothing')
     .option('--force', 'load a delivery that would be held')
-    .addOption(choice('--if-loaded <action>', 'for a file that is loaded already', 'fail', 'skip', 'reverse'))
+    .choice('--if-loaded <action>', 'for a file that is loaded already', ['fail', 'skip', 'reverse'])
     .option('--cascade', 'with --if-loaded reverse, also reverse the runs that build on it')
     .option('--expected-rows <count>', 'hold the delivery unless it has this many records', wholeNumber)
-    .addOption(userOption())
-    .addOption(yesOption())
-    .addOption(formatOption())
+    .userOption()
+    .yesOption()
+    .formatOption()
 
     .optionsGroup('A new table:')
     .option('--key <columns>', 'the columns that identify a row, such as id or order,line', list)
@@ -50,7 +37,7 @@ export function declareLoad(program: Command, runs: Runs): void {
     )
 
     .optionsGroup('A table that changes:')
-    .addOption(choice('--unknown-columns <action>', 'for columns that are new', 'refuse', 'ignore', 'add'))
+    .choice('--unknown-columns <action>', 'for columns that are new', ['refuse', 'ignore', 'add'])
     .option('--optional <columns>', 'columns that files may lack from now on', list)
     .option('--add-domain', 'let --domain name one that the table does not have yet')
 
@@ -60,17 +47,7 @@ export function declareLoad(program: Command, runs: Runs): void {
     .option('--sequence-column <name>', "the field that orders a key's records within a date")
 
     .optionsGroup('Reading the file:')
-    .addOption(
-      choice(
-        '--input-format <format>',
-        'in place of the ending; stdin is CSV',
-        'csv',
-        'json',
-        'jsonl',
-        'parquet',
-        'xlsx',
-      ),
-    )
+    .choice('--input-format <format>', 'in place of the ending; stdin is CSV', inputFormats)
     .option('--file-name <name>', 'the name under which it is logged, and enters only once')
     .option('--encoding <label>', 'such as windows-1252 (default: UTF-8)')
     .option('--delimiter <character>', 'the separator; \\t for a tab', (text) => text.replace(/^\\t$/, '\t'))
@@ -78,26 +55,23 @@ export function declareLoad(program: Command, runs: Runs): void {
     .option('--header <names>', 'the column names of a file without a header', list)
     .option('--footer-rows <count>', 'the number of rows at the end that are no records', wholeNumber)
     .option('--null-marker <text>', 'text that means NULL, such as NA')
-    .addOption(choice('--decimal-mark <mark>', 'for columns of numbers', '.', ','))
+    .choice('--decimal-mark <mark>', 'for columns of numbers', ['.', ','])
     .option('--date-format <format>', 'for columns of dates, such as DD/MM/YYYY')
     .option('--time-zone <zone>', 'the zone of times without an offset')
     .option('--sheet <name>', 'the sheet of a workbook')
     .option('--path <path>', 'where the array is in a JSON document, such as result.items')
     .option('--columns <names>', 'the columns to read of a Parquet file', list)
-    .addOption(choice('--binary <as>', 'how to read bytes in a Parquet file', 'hex'))
+    .choice('--binary <as>', 'how to read bytes in a Parquet file', ['hex'])
     .option('--gzip', 'the content is compressed, whatever its name')
     .option('--no-gzip', 'it is not')
     .option('--max-decompressed-bytes <count>', 'the most that it may unpack to', Number)
-    .addHelpText(
-      'after',
-      examples(
-        'red load customers.csv --table customer --key id --date 2026-03-01',
-        'red load changes.csv --table customer --mode delta --deleted op=D',
-        'red load lines.xlsx --table line --key order,position --dry-run',
-        'red load sales.csv --table sale --key id --personal address --references buyer=customer',
-        'red load extracts/ --table customer',
-        'cat customers.json | red load - --table customer --input-format json',
-      ),
+    .examples(
+      'red load customers.csv --table customer --key id --date 2026-03-01',
+      'red load changes.csv --table customer --mode delta --deleted op=D',
+      'red load lines.xlsx --table line --key order,position --dry-run',
+      'red load sales.csv --table sale --key id --personal address --references buyer=customer',
+      'red load extracts/ --table customer',
+      'cat customers.json | red load - --table customer --input-format json',
     )
-    .action(runs(async () => (await import('../commands/load/load.js')).load));
+    .runs(async () => (await import('../commands/load/load.js')).load);
 }

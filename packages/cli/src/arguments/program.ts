@@ -1,32 +1,24 @@
-import { Command } from 'commander';
 import { version } from '../../package.json';
 import { exitCodeMeanings } from '../exit-codes.js';
-import { examples } from '../flag-values.js';
 import type { Io } from '../io.js';
 import type { Output } from '../output/output.js';
 import { declareAccess } from './access-arguments.js';
-import type { Invocation, Runs } from './invocation.js';
 import { declareLoad } from './load-arguments.js';
 import { declareReading } from './reading-arguments.js';
+import { type Invocation, RedCommand } from './red-command.js';
 import { declareRepairs } from './repair-arguments.js';
 import { declareRuns } from './run-arguments.js';
 import { declareWarehouse } from './warehouse-arguments.js';
 
-const closingHelp = `${examples(
-  'red load customers.csv --table customer --key id --date 2026-03-01',
-  'red show customer --on 2026-03-01',
-  'red init && red run',
-  'red load --help',
-)}
-
+const exitCodeHelp = `
 Exit codes:
 ${Object.entries(exitCodeMeanings)
   .map(([code, meaning]) => `  ${code.padEnd(4)} ${meaning}`)
   .join('\n')}`;
 
-/** Nothing under arguments/ imports a library of RED, which keeps `--help` quick. */
-export function buildProgram(io: Io, output: Output, choose: (invocation: Invocation) => void): Command {
-  const program = new Command('red')
+/** Declares all commands. Nothing in this folder may import a library of RED, so that `--help` stays quick. */
+export function buildProgram(io: Io, output: Output, onParsed: (invocation: Invocation) => void): RedCommand {
+  const program = new RedCommand('red', onParsed)
     .description('A complete, auditable history of source data in Postgres.')
     .option('--db <url or folder>', 'the database (default: $DATABASE_URL, else .red)')
     .option('--prefix <name>', "the prefix of the warehouse's schemas")
@@ -41,17 +33,19 @@ export function buildProgram(io: Io, output: Output, choose: (invocation: Invoca
       getOutHelpWidth: () => io.stdout.columns || 100,
     })
     .showHelpAfterError('Add --help to see how it is used.')
-    .addHelpText('after', closingHelp);
+    .examples(
+      'red load customers.csv --table customer --key id --date 2026-03-01',
+      'red show customer --on 2026-03-01',
+      'red init && red run',
+      'red load --help',
+    )
+    .addHelpText('after', exitCodeHelp);
 
-  const runs: Runs = (handler) =>
-    function (this: Command): void {
-      choose({ command: this, handler });
-    };
-  declareLoad(program.commandsGroup('Load and repair:'), runs);
-  declareRuns(program, runs);
-  declareRepairs(program, runs);
-  declareReading(program.commandsGroup('Read:'), runs);
-  declareWarehouse(program.commandsGroup('Run a warehouse:'), runs);
-  declareAccess(program.commandsGroup('Readers and people:'), runs);
+  declareLoad(program.commandsGroup('Load and repair:'));
+  declareRuns(program);
+  declareRepairs(program);
+  declareReading(program.commandsGroup('Read:'));
+  declareWarehouse(program.commandsGroup('Run a warehouse:'));
+  declareAccess(program.commandsGroup('Readers and people:'));
   return program.commandsGroup('Other:').helpCommand('help [command]', 'explain a command');
 }

@@ -1,41 +1,29 @@
-import { type Command, Option } from 'commander';
-import {
-  domainOption,
-  examples,
-  formatOption,
-  list,
-  nullKeyOption,
-  repeated,
-  wholeNumber,
-} from '../flag-values.js';
-import type { Runs } from './invocation.js';
+import { list, repeated, wholeNumber } from '../flag-values.js';
+import type { RedCommand } from './red-command.js';
 
 const knownAt = 'an instant, or run:7 for just after that run';
 
-export function declareReading(program: Command, runs: Runs): void {
+export function declareReading(program: RedCommand): void {
   program
     .command('show')
     .description("print a table's rows on a date")
     .argument('<table>', 'the table')
     .option('--on <date>', 'the business date (default: today)')
     .option('--known-at <time>', `as it was known then: ${knownAt}`)
-    .addOption(domainOption())
+    .option('--domain <name>', 'only this business domain')
     .option('--where <condition>', 'such as region=North, "units<5" or "email is null"; repeatable', repeated)
     .option('--columns <names>', 'only these columns', list)
     .option('--order-by <columns>', 'such as region,units:desc (default: the key)', list)
     .option('--limit <count>', 'at most this many rows', wholeNumber)
     .option('--fused', 'one row for keys that are fused')
-    .addOption(new Option('--as <role>', 'only what this role is granted').conflicts('fused'))
-    .addOption(formatOption())
-    .addHelpText(
-      'after',
-      examples(
-        'red show customer --on 2026-03-01',
-        'red show customer --on 2026-03-01 --known-at run:1 --format json',
-        'red show customer --where region=North --columns id,name --format csv > north.csv',
-      ),
+    .exclusive('--as <role>', 'only what this role is granted', ['fused'])
+    .formatOption()
+    .examples(
+      'red show customer --on 2026-03-01',
+      'red show customer --on 2026-03-01 --known-at run:1 --format json',
+      'red show customer --where region=North --columns id,name --format csv > north.csv',
     )
-    .action(runs(async () => (await import('../commands/show/show.js')).show));
+    .runs(async () => (await import('../commands/show/show.js')).show);
 
   program
     .command('history')
@@ -43,23 +31,18 @@ export function declareReading(program: Command, runs: Runs): void {
     .argument('<table>', 'the table')
     .argument('<key...>', 'one value for each part of its key')
     .option('--known-at <time>', `as it was known then: ${knownAt}`)
-    .addOption(new Option('--all', 'also the versions that are no longer believed').conflicts('knownAt'))
-    .addOption(
-      new Option('--svg [file]', 'draw all versions on both time axes').conflicts(['knownAt', 'format']),
-    )
-    .addOption(domainOption())
+    .exclusive('--all', 'also the versions that are no longer believed', ['knownAt'])
+    .exclusive('--svg [file]', 'draw all versions on both time axes', ['knownAt', 'format'])
+    .option('--domain <name>', 'only this business domain')
     .option('--fused', 'also the keys that are fused with it')
-    .addOption(nullKeyOption())
-    .addOption(formatOption())
-    .addHelpText(
-      'after',
-      examples(
-        'red history customer C7',
-        'red history line 1001 2 --all',
-        'red history customer C7 --svg c7.svg',
-      ),
+    .option('--null-marker <text>', 'the text that stands for NULL in a part of the key')
+    .formatOption()
+    .examples(
+      'red history customer C7',
+      'red history line 1001 2 --all',
+      'red history customer C7 --svg c7.svg',
     )
-    .action(runs(async () => (await import('../commands/history.js')).history));
+    .runs(async () => (await import('../commands/history.js')).history);
 
   program
     .command('diff')
@@ -69,14 +52,11 @@ export function declareReading(program: Command, runs: Runs): void {
     .option('--to <date>', 'the second (default: today)')
     .option('--from-known-at <time>', `the first as it was known then: ${knownAt}`)
     .option('--to-known-at <time>', 'the same for the second')
-    .addOption(domainOption())
-    .addOption(formatOption())
-    .addHelpText(
-      'after',
-      examples(
-        'red diff customer --from 2026-03-01 --to 2026-03-02',
-        'red diff customer --to 2026-03-02 --from-known-at run:1',
-      ),
+    .option('--domain <name>', 'only this business domain')
+    .formatOption()
+    .examples(
+      'red diff customer --from 2026-03-01 --to 2026-03-02',
+      'red diff customer --to 2026-03-02 --from-known-at run:1',
     )
-    .action(runs(async () => (await import('../commands/diff.js')).showDifferences));
+    .runs(async () => (await import('../commands/diff.js')).showDifferences);
 }

@@ -1,28 +1,18 @@
-import { type Command, Option } from 'commander';
-import { examples, formatOption, userOption, wholeNumber, yesOption } from '../flag-values.js';
-import type { Runs } from './invocation.js';
+import { wholeNumber } from '../flag-values.js';
+import type { RedCommand } from './red-command.js';
 
-export function declareRuns(program: Command, runs: Runs): void {
+export function declareRuns(program: RedCommand): void {
   program
     .command('runs')
     .description("list the runs, newest first, or show one run's log")
     .argument('[run]', 'the id of a run', wholeNumber)
     .option('--table <name>', 'only those of this table')
-    .addOption(
-      new Option('--status <status>', 'only those').choices([
-        'running',
-        'done',
-        'skipped',
-        'failed',
-        'held',
-        'reversed',
-      ]),
-    )
+    .choice('--status <status>', 'only those', ['running', 'done', 'skipped', 'failed', 'held', 'reversed'])
     .option('--limit <count>', 'at most this many', wholeNumber, 20)
     .option('--before <run>', 'only those before this one', wholeNumber)
-    .addOption(formatOption())
-    .addHelpText('after', examples('red runs --table customer --status held', 'red runs 7'))
-    .action(runs(async () => (await import('../commands/runs.js')).listRuns));
+    .formatOption()
+    .examples('red runs --table customer --status held', 'red runs 7')
+    .runs(async () => (await import('../commands/runs.js')).listRuns);
 
   program
     .command('rejects')
@@ -30,9 +20,9 @@ export function declareRuns(program: Command, runs: Runs): void {
     .argument('[table]', 'only those of this table')
     .option('--run <run>', 'only those of this run', wholeNumber)
     .option('--replayed', 'also those that were replayed or discarded')
-    .addOption(formatOption())
-    .addHelpText('after', examples('red rejects customer', 'red rejects --run 7 --format csv > rejects.csv'))
-    .action(runs(async () => (await import('../commands/rejects.js')).listRejects));
+    .formatOption()
+    .examples('red rejects customer', 'red rejects --run 7 --format csv > rejects.csv')
+    .runs(async () => (await import('../commands/rejects.js')).listRejects);
 
   program
     .command('reverse')
@@ -42,18 +32,18 @@ export function declareRuns(program: Command, runs: Runs): void {
     .option('--cascade', 'also reverse the runs that build on it')
     .option('--purge', 'also remove its data from what was known in the past')
     .option('--reason <text>', 'for the log')
-    .addOption(userOption())
-    .addOption(yesOption())
-    .addOption(formatOption())
-    .addHelpText('after', examples('red reverse 7 --reason "wrong file"', 'red reverse 7 --purge --yes'))
-    .action(runs(async () => (await import('../commands/reverse.js')).reverseRun));
+    .userOption()
+    .yesOption()
+    .formatOption()
+    .examples('red reverse 7 --reason "wrong file"', 'red reverse 7 --purge --yes')
+    .runs(async () => (await import('../commands/reverse.js')).reverseRun);
 
   program
     .command('verify')
     .summary('check that all history is consistent')
     .description('Check that all history is consistent. Exits with 3 if it is not.')
     .option('--security', 'also check who can reach the technical layers, and that all grants work')
-    .addOption(formatOption())
-    .addHelpText('after', examples('red verify', 'red verify --security --format json'))
-    .action(runs(async () => (await import('../commands/verify.js')).verifyWarehouse));
+    .formatOption()
+    .examples('red verify', 'red verify --security --format json')
+    .runs(async () => (await import('../commands/verify.js')).verifyWarehouse);
 }

@@ -1,24 +1,23 @@
-import { type Command, Option } from 'commander';
-import { examples, formatOption, userOption, wholeNumber } from '../flag-values.js';
-import type { Runs } from './invocation.js';
+import { wholeNumber } from '../flag-values.js';
+import type { RedCommand } from './red-command.js';
 
-export function declareWarehouse(program: Command, runs: Runs): void {
+export function declareWarehouse(program: RedCommand): void {
   program
     .command('init')
     .summary('write a small project to start from')
     .description('Write a red.config.ts and two sample files. It overwrites nothing.')
     .argument('[folder]', 'where (default: here)')
-    .addHelpText('after', examples('red init && red run && red show sample'))
-    .action(runs(async () => (await import('../commands/init.js')).init));
+    .examples('red init && red run && red show sample')
+    .runs(async () => (await import('../commands/init.js')).init);
 
   program
     .command('plan')
     .description('show what applying the configuration would change')
     .option('--sql', 'print the statements, to be read and not run')
     .option('--check', 'exit with 3 if there is anything to change')
-    .addOption(formatOption())
-    .addHelpText('after', examples('red plan', 'red plan --sql | less'))
-    .action(runs(async () => (await import('../commands/plan.js')).showPlan));
+    .formatOption()
+    .examples('red plan', 'red plan --sql | less')
+    .runs(async () => (await import('../commands/plan.js')).showPlan);
 
   program
     .command('apply')
@@ -26,10 +25,10 @@ export function declareWarehouse(program: Command, runs: Runs): void {
     .description(
       'Bring the warehouse in line with the configuration, in one transaction. It destroys no data.',
     )
-    .addOption(userOption())
-    .addOption(formatOption())
-    .addHelpText('after', examples('red apply', 'red apply --config warehouse/red.config.ts'))
-    .action(runs(async () => (await import('../commands/plan.js')).applyPlan));
+    .userOption()
+    .formatOption()
+    .examples('red apply', 'red apply --config warehouse/red.config.ts')
+    .runs(async () => (await import('../commands/plan.js')).applyPlan);
 
   program
     .command('run')
@@ -39,28 +38,28 @@ export function declareWarehouse(program: Command, runs: Runs): void {
         'signal lets the running jobs finish, and a second one cancels them.',
     )
     .argument('[jobs...]', 'only these')
-    .addOption(new Option('--watch', 'stay running, as a worker').conflicts(['date', 'retry', 'format']))
+    .exclusive('--watch', 'stay running, as a worker', ['date', 'retry', 'format'])
     .option('--date <date>', 'the business date of sources that bring none')
     .option('--retry', 'also try the files that were set aside')
     .option('--concurrency <count>', 'at most this many jobs at once', wholeNumber)
-    .addOption(formatOption())
-    .addHelpText('after', examples('red run', 'red run customers --retry', 'red run --watch'))
-    .action(runs(async () => (await import('../commands/run.js')).run));
+    .formatOption()
+    .examples('red run', 'red run customers --retry', 'red run --watch')
+    .runs(async () => (await import('../commands/run.js')).run);
 
   program
     .command('status')
     .summary('say whether each table is up to date')
     .description('Say whether each table, group and job is up to date. Exits with 3 if not.')
     .option('--at <instant>', 'judge by what is due then (default: now)')
-    .addOption(formatOption())
-    .addHelpText('after', examples('red status', 'red status --format json'))
-    .action(runs(async () => (await import('../commands/status.js')).showStatus));
+    .formatOption()
+    .examples('red status', 'red status --format json')
+    .runs(async () => (await import('../commands/status.js')).showStatus);
 
   program
     .command('report')
     .summary('write an HTML page on the state of the warehouse')
     .description('Write one HTML page with status, runs, rejects and lineage. It holds no values of rows.')
     .option('--out <file>', 'where; - for stdout', 'red-report.html')
-    .addHelpText('after', examples('red report', 'red report --out public/index.html'))
-    .action(runs(async () => (await import('../commands/report.js')).report));
+    .examples('red report', 'red report --out public/index.html')
+    .runs(async () => (await import('../commands/report.js')).report);
 }

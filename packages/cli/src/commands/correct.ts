@@ -3,11 +3,10 @@ import type { Database, Table } from '@red/core';
 import { readValue } from '@red/core/internal';
 import { correct, versions } from '@red/historisation';
 import type { Assignment } from '../flag-values.js';
+import { loadListing } from '../output/describe-runs.js';
 import { describeCounts, describeNames } from '../output/describe-values.js';
-import type { Format } from '../output/print-listing.js';
-import { mistake } from '../session/explain-error.js';
+import { usageError } from '../session/explain-error.js';
 import { findColumn, findTableToChange, readKey } from '../session/find-table.js';
-import { printLoads } from '../session/print-loads.js';
 import type { Session } from '../session/session.js';
 
 interface CorrectFlags {
@@ -18,7 +17,6 @@ interface CorrectFlags {
   readonly reason: string;
   readonly domain?: string;
   readonly nullMarker?: string;
-  readonly format: Format;
 }
 
 type Values = Record<string, string | null>;
@@ -30,15 +28,16 @@ export async function correctRow(
   ...keyValues: string[]
 ): Promise<void> {
   const { set = [], remove, from, to, reason, domain, nullMarker } = flags;
-  if (set.length === 0 && !remove) throw mistake('Say what is right: pass --set column=value, or --remove.');
-  const db = await session.toChange();
+  if (set.length === 0 && !remove)
+    throw usageError('Say what is right: pass --set column=value, or --remove.');
+  const db = await session.openToChange();
   const table = await findTableToChange(session, db, name);
   const key = readKey(table, keyValues, nullMarker);
   const given: Values = Object.fromEntries(
     set.map(([column, value]) => [findColumn(table, column), value === nullMarker ? null : value]),
   );
   if (table.key.some((column) => Object.hasOwn(given, column)))
-    throw mistake('A key cannot be changed. Remove its row, and correct the other key.');
+    throw usageError('A key cannot be changed. Remove its row, and correct the other key.');
 
   const statement = remove
     ? { remove: key }
@@ -47,10 +46,12 @@ export async function correctRow(
   const result = await correct(db, table, { ...statement, ...about });
   const span = to === undefined ? `from ${from}` : `from ${from} to ${to}`;
   session.output.say(`Run ${result.id} corrected ${name} ${span}: ${describeCounts(result.counts)}.`);
-  await printLoads(session, flags.format, result);
+  await session.printForPrograms(result, loadListing([result]));
 }
 
-/** A correction states a whole row, so the columns that are not set must have one value for all of its time. */
+/**
+ * The values of the columns that are not set. A correction states a whole row, so each may have only one in the period.
+ */
 async function keptValues(
   db: Database,
   table: Table,
@@ -61,10 +62,10 @@ async function keptValues(
   const moment = (value: string): string => {
     const stored = readValue(table.businessTime, value, { timeZone: table.timeZone });
     if (typeof stored === 'string') return stored;
-    throw mistake(`${JSON.stringify(value)} ${stored?.reason ?? 'is empty'}. Nothing was changed.`);
+    throw usageError(`${JSON.stringify(value)} ${stored?.reason ?? 'is empty'}. Nothing was changed.`);
   };
   const from = moment(flags.from);
-  // Without an end, only a row with its own validity reaches past the next delivery.
+  // Without --to, a correction lasts until the next delivery, unless the table's rows have their own validity.
   const to = flags.to === undefined ? (table.validity ? '9999-12-31' : from) : moment(flags.to);
   const domain = flags.domain ?? table.domains[0]?.name;
   const rows = (await versions(db, table, key, { domain }))
@@ -78,7 +79,7 @@ async function keptValues(
   if (!first) return {};
   const varying = kept.filter(({ name }) => rows.some((row) => !isDeepStrictEqual(row[name], first[name])));
   if (varying.length === 0) return first;
-  throw mistake(
+  throw usageError(
     `In that time the key has several values of ${describeNames(varying.map(({ name }) => name))}. Nothing was changed. ` +
       'Set them too, or correct each version that `red history` lists by itself.',
   );

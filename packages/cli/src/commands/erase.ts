@@ -1,8 +1,8 @@
 import { type Database, RedError } from '@red/core';
 import { defaultDomain } from '@red/core/internal';
 import { erase, type Receipt, rewriteTables } from '@red/gdpr';
-import { describeCounts, describeNames, several } from '../output/describe-values.js';
-import { type Format, printResult } from '../output/print-listing.js';
+import { countOf, describeCounts, describeNames } from '../output/describe-values.js';
+import { byLines } from '../output/print-listing.js';
 import { progressBar } from '../output/progress-bar.js';
 import { confirm } from '../session/confirm.js';
 import { findTable, readKey } from '../session/find-table.js';
@@ -14,8 +14,6 @@ interface EraseFlags {
   readonly rewrite?: boolean;
   readonly request?: string;
   readonly nullMarker?: string;
-  readonly yes?: boolean;
-  readonly format: Format;
 }
 
 export async function erasePerson(
@@ -25,58 +23,43 @@ export async function erasePerson(
   ...values: string[]
 ): Promise<void> {
   const { output, signal, user } = session;
-  const db = await session.toChange();
+  const db = await session.openToChange();
   const table = await findTable(db, name);
   const key = readKey(table, values, flags.nullMarker);
   await requireAppliedRules(session, db);
-  const show = progressBar(session);
+  const show = progressBar(session.output);
+  const options = { user, request: flags.request, signal };
   const run = (preview: boolean): Promise<Receipt> =>
-    erase(db, table, key, {
-      preview,
-      user,
-      request: flags.request,
-      signal,
-      onProgress: (at) => show(`erasing in ${at.table}`),
-    });
+    erase(db, table, key, { ...options, preview, onProgress: (at) => show(`erasing in ${at.table}`) });
 
   if (!flags.dryRun) {
-    await confirm(session, flags, 'An erasure', async () => {
+    await confirm(session, 'An erasure', async () => {
       const preview = await run(true);
-      return [
-        'This is what the erasure would do:',
-        ...effects(preview).map((effect) => effect.join(': ')),
-        ...warnings(preview),
-      ].join('\n');
+      const lines = [...effects(preview).map((effect) => effect.join(': ')), ...warnings(preview)];
+      return ['This is what the erasure would do:', ...lines].join('\n');
     });
   }
   const receipt = await run(flags.dryRun === true);
-  await printResult(session, flags.format, receipt, {
-    items: effects(receipt),
-    header: ['table', 'effect'],
-    lines: (effect) => [effect],
-  });
+  await session.printResult(receipt, byLines(['table', 'effect'], effects(receipt)));
   for (const warning of warnings(receipt)) output.say(warning);
   if (receipt.preview) return output.say('This was a dry run. Nothing was changed.');
 
-  output.say(`Run ${receipt.run} erased ${several(receipt.subjects, 'key')}; the receipt is ${receipt.id}.`);
-  if (flags.rewrite)
-    await rewriteTables(
-      db,
-      { relations: await tablesToRewrite(db, receipt) },
-      {
-        signal,
-        onProgress: ({ done, total }) => show('rewriting', done / total),
-      },
-    );
-  else
+  output.say(`Run ${receipt.run} erased ${countOf(receipt.subjects, 'key')}; the receipt is ${receipt.id}.`);
+  if (flags.rewrite) {
+    const rewritten = { relations: await tablesToRewrite(db, receipt) };
+    await rewriteTables(db, rewritten, { signal, onProgress: (at) => show('rewriting', at.done / at.total) });
+  } else {
     output.say(
       'The erased bytes stay in the files as dead tuples. Repeat this with --rewrite to remove them.',
     );
+  }
   for (const step of receipt.nextSteps) if (!step.includes('rewriteTables')) output.say(step);
   output.say(`Beyond its reach are:\n${receipt.beyondReach.map((place) => `  - ${place}`).join('\n')}`);
 }
 
-/** An erasure follows the stored rules, and would delete for good what a hold in the configuration is to keep. */
+/**
+ * An erasure follows the stored rules. If a legal hold is only in the configuration, its data would be lost for good.
+ */
 async function requireAppliedRules(session: Session, db: Database): Promise<void> {
   const warehouse = await session.warehouse();
   if (!warehouse?.erasure.length) return;

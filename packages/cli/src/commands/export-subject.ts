@@ -18,7 +18,7 @@ export async function exportPerson(
   ...values: string[]
 ): Promise<void> {
   const { output, signal } = session;
-  const db = await session.toRead();
+  const db = await session.openToRead();
   const table = await findTable(db, name);
   const key = readKey(table, values, flags.nullMarker);
   const text =
@@ -33,7 +33,9 @@ export async function exportPerson(
   }
 }
 
-/** The mode of `open` holds only for a new file. The rights of a pipe or a device are not ours to change. */
+/**
+ * The mode of `open` applies only to a new file, so an existing one is changed too. A pipe or a device is left alone.
+ */
 async function writePrivately(path: string, text: string): Promise<void> {
   const file = await open(path, 'w', 0o600);
   try {

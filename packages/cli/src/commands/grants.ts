@@ -1,9 +1,9 @@
 import { type Database, RedError, sql } from '@red/core';
 import { type Grant, grant, listGrants, type Mask, revoke } from '@red/security-views';
 import { type Assignment, splitList } from '../flag-values.js';
-import { describeRow, several } from '../output/describe-values.js';
-import { type Format, printListing } from '../output/print-listing.js';
-import { mistake } from '../session/explain-error.js';
+import { countOf, describeRow } from '../output/describe-values.js';
+import { byColumns } from '../output/print-listing.js';
+import { usageError } from '../session/explain-error.js';
 import { findTable } from '../session/find-table.js';
 import type { Session } from '../session/session.js';
 
@@ -17,42 +17,35 @@ interface GrantFlags {
   readonly id?: number;
   readonly history?: boolean;
   readonly reason?: string;
-  readonly format: Format;
 }
 
 type Target = Pick<GrantFlags, 'table' | 'mart' | 'group'>;
 
 function targetOf({ table, mart, group }: GrantFlags): Target {
   if ([table, mart, group].filter(Boolean).length === 1) return { table, mart, group };
-  throw mistake('Name exactly one of --table, --mart and --group.');
+  throw usageError('Name exactly one of --table, --mart and --group.');
 }
 
 function describeTarget({ table, mart, group }: Target): string {
   return table ?? (mart === undefined ? `group ${group}` : `mart ${mart}`);
 }
 
-function printGrants(
-  session: Session,
-  { format, history }: GrantFlags,
-  items: readonly Grant[],
-): Promise<void> {
-  return printListing(session, format, {
-    items,
-    header: ['id', 'role', 'on', 'rows', 'reveal', 'mask', ...(history ? ['granted', 'revoked'] : [])],
-    lines: (each) => [
-      [
-        ...[each.id, each.role, describeTarget(each), describeRow(each.rows) || 'all'],
-        ...[each.reveal.join(', ') || undefined, describeRow(each.mask) || undefined],
-        ...(history ? [each.grantedAt, each.revoked?.at] : []),
-      ],
-    ],
-    none: 'No grants.',
+function printGrants(session: Session, { history }: GrantFlags, grants: readonly Grant[]): Promise<void> {
+  const listing = byColumns(grants, {
+    id: ({ id }) => id,
+    role: ({ role }) => role,
+    on: describeTarget,
+    rows: ({ rows }) => describeRow(rows) || 'all',
+    reveal: ({ reveal }) => reveal.join(', ') || undefined,
+    mask: ({ mask }) => describeRow(mask) || undefined,
+    ...(history && { granted: (each) => each.grantedAt, revoked: (each) => each.revoked?.at }),
   });
+  return session.print({ ...listing, none: 'No grants.' });
 }
 
 export async function grantAccess(session: Session, flags: GrantFlags, role: string): Promise<void> {
   const target = targetOf(flags);
-  const db = await session.toChange();
+  const db = await session.openToChange();
   if (target.table !== undefined) await findTable(db, target.table);
   const rows = new Map<string, string[]>();
   for (const [column, values] of flags.rows ?? [])
@@ -76,14 +69,15 @@ async function lacksRole(db: Database, role: string): Promise<boolean> {
 
 export async function revokeAccess(session: Session, flags: GrantFlags, role: string): Promise<void> {
   const target = targetOf(flags);
-  const ended = await revoke(await session.toChange(), {
+  const { id, reason } = flags;
+  const ended = await revoke(await session.openToChange(), {
     role,
     ...target,
-    id: flags.id,
-    reason: flags.reason,
+    id,
+    reason,
     author: session.user,
   });
-  // After a typing error, "done" would leave a reader with access that is thought to be gone.
+  // If a mistyped name were reported as done, a reader would keep access that the user believes is gone.
   if (ended.length === 0) {
     throw new RedError(
       'GRANT_NOT_FOUND',
@@ -91,7 +85,7 @@ export async function revokeAccess(session: Session, flags: GrantFlags, role: st
     );
   }
   await printGrants(session, flags, ended);
-  session.output.say(`Revoked ${several(ended.length, 'grant')}.`);
+  session.output.say(`Revoked ${countOf(ended.length, 'grant')}.`);
   if ((await session.warehouse())?.grants.some((each) => each.role === role)) {
     session.output.say(`The configuration has grants for "${role}", which the next apply gives again.`);
   }
@@ -99,7 +93,7 @@ export async function revokeAccess(session: Session, flags: GrantFlags, role: st
 
 export async function showGrants(session: Session, flags: GrantFlags, role?: string): Promise<void> {
   const { table, mart, group, history } = flags;
-  const db = await session.toRead();
+  const db = await session.openToRead();
   const found = await listGrants(db, { role, table, mart, group, history });
   if (found.length === 0 && table !== undefined) await findTable(db, table);
   await printGrants(session, flags, found);

@@ -2,7 +2,6 @@ import { writeFile } from 'node:fs/promises';
 import { RedError } from '@red/core';
 import { type RowVersion, versions } from '@red/historisation';
 import { describeInstant } from '../output/describe-values.js';
-import { type Format, printListing } from '../output/print-listing.js';
 import { findTable, readKey, readKnownAt } from '../session/find-table.js';
 import type { Session } from '../session/session.js';
 
@@ -13,7 +12,6 @@ interface HistoryFlags {
   readonly domain?: string;
   readonly fused?: boolean;
   readonly nullMarker?: string;
-  readonly format: Format;
 }
 
 export async function history(
@@ -22,8 +20,8 @@ export async function history(
   name: string,
   ...values: string[]
 ): Promise<void> {
-  const { svg, format, domain, fused } = flags;
-  const db = await session.toRead();
+  const { svg, domain, fused } = flags;
+  const db = await session.openToRead();
   const table = await findTable(db, name);
   const key = readKey(table, values, flags.nullMarker);
   const knownAt = flags.all || svg ? 'ever' : await readKnownAt(db, table, flags.knownAt);
@@ -38,7 +36,7 @@ export async function history(
     return;
   }
 
-  const brief = format === 'table';
+  const brief = session.flags.format === 'table';
   const columns = table.columns
     .map((column) => column.name)
     .filter((each) => !brief || fused || !table.key.includes(each));
@@ -46,7 +44,7 @@ export async function history(
     brief && time.startsWith('9999-12-31') ? undefined : time;
   const instant = (time: string | undefined): string | undefined =>
     brief && time ? describeInstant(time) : time;
-  const frame: [name: string, isShown: boolean, value: (version: RowVersion) => unknown][] = [
+  const timeColumns: [name: string, isShown: boolean, value: (version: RowVersion) => unknown][] = [
     ['domain', table.domains.length > 1, (version) => version.domain],
     ['from', true, (version) => version.from],
     ['to', true, (version) => ended(version.to)],
@@ -54,8 +52,8 @@ export async function history(
     ['known_to', !brief || knownAt === 'ever', (version) => instant(ended(version.knownTo))],
     ['run', true, (version) => version.statedRun],
   ];
-  const shown = frame.filter(([, isShown]) => isShown);
-  await printListing(session, format, {
+  const shown = timeColumns.filter(([, isShown]) => isShown);
+  await session.print({
     items: found,
     header: [...shown.map(([title]) => title), ...columns],
     lines: (version) => [

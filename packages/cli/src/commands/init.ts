@@ -47,7 +47,7 @@ Next:
 
 export async function init(session: Session, _flags: object, folder: string = '.'): Promise<void> {
   const root = session.path(folder);
-  // A sample must not end up among real deliveries either.
+  // An existing landing folder is refused too, so that the samples do not end up among real deliveries.
   const taken = findConfig(undefined, root) ?? [join(root, 'landing/customers')].find(existsSync);
   if (taken)
     throw new RedError('ALREADY_EXISTS', `${taken} exists. Nothing was written. Name another folder.`);

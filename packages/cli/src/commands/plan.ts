@@ -3,37 +3,36 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { apply, type Plan, plan, type Warehouse } from '@red/automation';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
-import { several } from '../output/describe-values.js';
-import { byProperties, type Format, printResult } from '../output/print-listing.js';
+import { countOf } from '../output/describe-values.js';
+import { byProperties } from '../output/print-listing.js';
 import { printable } from '../output/printable.js';
 import type { Session } from '../session/session.js';
 
 interface PlanFlags {
   readonly sql?: boolean;
   readonly check?: boolean;
-  readonly format: Format;
 }
 
 export async function showPlan(session: Session, flags: PlanFlags): Promise<ExitCode> {
   const warehouse = await session.requiredWarehouse();
   const { signal } = session;
-  const db = await session.toPlan();
+  const db = await session.openToPlan();
   const planned = db ? await plan(db, warehouse, { signal }) : await planOnEmptyFolder(session, warehouse);
   await printPlan(session, flags, planned);
   const count = planned.changes.length;
   session.output.say(
-    count > 0 ? `\`red apply\` would make ${several(count, 'change')}.` : 'The warehouse is up to date.',
+    count > 0 ? `\`red apply\` would make ${countOf(count, 'change')}.` : 'The warehouse is up to date.',
   );
   return flags.check && count > 0 ? exitCodes.attention : exitCodes.done;
 }
 
-/** A plan must not create the folder, whose name may be mistyped. */
-async function planOnEmptyFolder({ output, prefix, signal }: Session, warehouse: Warehouse): Promise<Plan> {
+/** Plans in a temporary folder. A plan must not create the real one, whose name may be mistyped. */
+async function planOnEmptyFolder({ output, flags, signal }: Session, warehouse: Warehouse): Promise<Plan> {
   output.say('There is no database yet, so this is the plan for an empty one.');
   const { openEmbedded } = await import('@red/embedded');
   const folder = await mkdtemp(join(tmpdir(), 'red-plan-'));
   try {
-    const db = await openEmbedded(folder, { prefix });
+    const db = await openEmbedded(folder, { prefix: flags.prefix });
     return await plan(db, warehouse, { signal }).finally(() => db.close());
   } finally {
     await rm(folder, { recursive: true, force: true });
@@ -42,26 +41,23 @@ async function planOnEmptyFolder({ output, prefix, signal }: Session, warehouse:
 
 export async function applyPlan(session: Session, flags: PlanFlags): Promise<void> {
   const warehouse = await session.requiredWarehouse();
-  const applied = await apply(await session.orCreated('to apply'), warehouse, {
-    user: session.user,
-    signal: session.signal,
-  });
+  const { user, signal } = session;
+  const applied = await apply(await session.openOrCreate('to apply'), warehouse, { user, signal });
   await printPlan(session, flags, applied);
   const count = applied.changes.length;
-  session.output.say(count > 0 ? `Made ${several(count, 'change')}.` : 'The warehouse is up to date.');
+  session.output.say(count > 0 ? `Made ${countOf(count, 'change')}.` : 'The warehouse is up to date.');
 }
 
-async function printPlan(session: Session, { sql, format }: PlanFlags, planned: Plan): Promise<void> {
-  if (sql && format === 'table') {
+async function printPlan(session: Session, { sql }: PlanFlags, planned: Plan): Promise<void> {
+  if (sql && session.flags.format === 'table') {
     for (const { action, kind, name, summary, sql } of planned.changes) {
       const statements = sql.map((statement) => `${statement.trim().replace(/;$/, '')};\n`).join('');
-      await session.output.writeExact(
-        `-- ${printable(`${action} ${kind} ${name}: ${summary}`)}\n${statements}\n`,
-      );
+      const comment = printable(`${action} ${kind} ${name}: ${summary}`);
+      await session.output.writeExact(`-- ${comment}\n${statements}\n`);
     }
   } else {
     const columns = ['action', 'kind', 'name', 'summary', ...(sql ? (['sql'] as const) : [])] as const;
-    await printResult(session, format, planned, byProperties(planned.changes, columns));
+    await session.printResult(planned, byProperties(planned.changes, columns));
   }
   for (const note of planned.notes) session.output.say(`Note: ${note}`);
 }

@@ -1,11 +1,10 @@
 import { foldName } from '@red/core/internal';
 import { type Reject, replayRejects } from '@red/historisation';
 import type { Assignment } from '../flag-values.js';
+import { loadListing } from '../output/describe-runs.js';
 import { describeCounts, describeNames } from '../output/describe-values.js';
-import type { Format } from '../output/print-listing.js';
-import { mistake } from '../session/explain-error.js';
+import { usageError } from '../session/explain-error.js';
 import { findTableToChange } from '../session/find-table.js';
-import { printLoads } from '../session/print-loads.js';
 import type { Session } from '../session/session.js';
 import { findRun } from './runs.js';
 
@@ -15,21 +14,20 @@ interface ReplayFlags {
   readonly unset?: readonly string[];
   readonly nullMarker?: string;
   readonly discard?: boolean;
-  readonly format: Format;
 }
 
 export async function replay(session: Session, flags: ReplayFlags, id: string): Promise<void> {
   if ((flags.set || flags.unset) && flags.line === undefined)
-    throw mistake('Say which reject to mend: pass --line with its line from `red rejects`.');
-  const db = await session.toChange();
+    throw usageError('Say which reject to fix: pass --line with its line from `red rejects`.');
+  const db = await session.openToChange();
   const run = await findRun(db, Number(id));
-  if (run.table === undefined) throw mistake(`Run ${run.id} is not a load, and has no rejects.`);
+  if (run.table === undefined) throw usageError(`Run ${run.id} is not a load, and has no rejects.`);
 
   const result = await replayRejects(db, await findTableToChange(session, db, run.table), {
     run: run.id,
     fix(fields, { line }) {
       if (flags.line !== undefined && line !== flags.line) return undefined;
-      return flags.discard ? 'discard' : mended(fields, flags);
+      return flags.discard ? 'discard' : fixedFields(fields, flags);
     },
     user: session.user,
     signal: session.signal,
@@ -39,16 +37,16 @@ export async function replay(session: Session, flags: ReplayFlags, id: string): 
   else output.say(`Run ${result.id} replayed rejects of run ${run.id}: ${describeCounts(result.counts)}.`);
   if (result.counts.rejected > 0)
     output.say(`\`red rejects --run ${result.id}\` lists what was rejected again.`);
-  await printLoads(session, flags.format, result);
+  await session.printForPrograms(result, loadListing([result]));
 }
 
-function mended(fields: Reject['fields'], { set = [], unset = [], nullMarker }: ReplayFlags): object {
+function fixedFields(fields: Reject['fields'], { set = [], unset = [], nullMarker }: ReplayFlags): object {
   const values = new Map(Object.entries(fields));
   const asDelivered = (given: string): string =>
     Object.keys(fields).find((name) => foldName(name) === foldName(given)) ?? given;
   for (const name of unset) {
     if (values.delete(asDelivered(name))) continue;
-    throw mistake(
+    throw usageError(
       `The reject has no field ${JSON.stringify(name)}, only ${describeNames([...values.keys()])}.`,
     );
   }

@@ -6,7 +6,7 @@ import type { Session } from '../session/session.js';
 
 export async function report(session: Session, { out }: { readonly out: string }): Promise<void> {
   const warehouse = await session.warehouse();
-  const db = await session.toChange();
+  const db = await session.openToChange();
   const facts = await gatherFacts(db, warehouse, session.wordingOf('load'), session.signal);
   const page = reportPage(facts, await failureWording(session, db));
   if (out === '-') return void (await session.output.write(page));

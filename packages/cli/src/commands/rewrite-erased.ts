@@ -5,8 +5,8 @@ import type { Receipt } from '@red/gdpr';
 type Relations = Receipt['relations'];
 
 /**
- * The tables in whose files an erased person may still be. A repeated erasure changes no rows, so its receipt lacks the
- * tables of the first one, which the command does not keep. Then it is every table that an erasure can reach.
+ * The tables whose files may still hold an erased person's data. These are in the receipt. A repeated erasure changes
+ * no rows, so its receipt lists none, and all tables that an erasure can affect are rewritten instead.
  */
 export async function tablesToRewrite(db: Database, receipt: Receipt): Promise<Relations> {
   const isRepeated =

@@ -3,7 +3,7 @@ import { type Database, reword } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 import { describeCounts, describeInstant } from '../output/describe-values.js';
-import { type Format, printResult } from '../output/print-listing.js';
+import { byColumns } from '../output/print-listing.js';
 import { withoutPasswords } from '../output/printable.js';
 import { loadProgressBar } from '../output/progress-bar.js';
 import { failureWording } from '../session/reword-failures.js';
@@ -14,39 +14,34 @@ interface RunFlags {
   readonly date?: string;
   readonly retry?: boolean;
   readonly concurrency?: number;
-  readonly format: Format;
 }
 
 export async function run(session: Session, flags: RunFlags, ...names: string[]): Promise<ExitCode> {
+  const { watch = false, date, retry, concurrency } = flags;
   const warehouse = await session.requiredWarehouse();
-  const db = await session.orCreated('to load');
+  const db = await session.openOrCreate('to load');
   const earlier = await failureWording(session, db);
   const options = {
     jobs: names.length > 0 ? names : undefined,
-    concurrency: flags.concurrency,
-    onEvent: eventPrinter(session, flags.watch === true, earlier),
+    concurrency,
+    onEvent: eventPrinter(session, watch, earlier),
   };
-  if (flags.watch) return work(session, db, warehouse, options);
+  if (watch) return runWorker(session, db, warehouse, options);
 
   const { signal } = session;
-  const report = await runJobs(db, warehouse, {
-    ...options,
-    businessDate: flags.date,
-    retry: flags.retry,
-    signal,
-  });
-  // The errors of a job's own code are among the data here.
+  const report = await runJobs(db, warehouse, { ...options, businessDate: date, retry, signal });
+  // The report quotes errors of the user's own code, which may hold a connection string.
   const result: RunReport = JSON.parse(JSON.stringify(report), (_name, value) =>
     typeof value === 'string' ? withoutPasswords(value) : value,
   );
   const worded = await failureWording(session, db);
-  await printResult(session, flags.format, result, {
-    items: result.jobs,
-    header: ['job', 'status', 'loads', 'reason'],
-    lines: ({ job, status, loads, reason }) => [
-      [job, status, loads.filter((load) => load.status === 'done').length, reason && worded(reason)],
-    ],
+  const listing = byColumns(result.jobs, {
+    job: ({ job }) => job,
+    status: ({ status }) => status,
+    loads: ({ loads }) => loads.filter((load) => load.status === 'done').length,
+    reason: ({ reason }) => reason && worded(reason),
   });
+  await session.printResult(result, listing);
   if (signal?.aborted) return exitCodes.cancelled;
   if (result.ok) return exitCodes.done;
   if (result.jobs.some(({ loads }) => loads.some(({ file, error }) => file !== undefined && error)))
@@ -58,7 +53,7 @@ export async function run(session: Session, flags: RunFlags, ...names: string[])
   return hasFailed ? exitCodes.failed : exitCodes.attention;
 }
 
-async function work(
+async function runWorker(
   { io, output, signal }: Session,
   db: Database,
   warehouse: Warehouse,
@@ -70,20 +65,20 @@ async function work(
   signal?.addEventListener('abort', () =>
     output.say('Stopping once the running jobs are done. Ctrl-C again cancels them.'),
   );
-  // `stopped` reports a failure.
+  // An error of `stop` is ignored here, because `worker.stopped` rejects with it too.
   io.secondSignal?.addEventListener('abort', () => void worker.stop({ timeout: 0 }).catch(() => {}));
   await worker.stopped;
   output.say('The worker has stopped.');
   return io.secondSignal?.aborted ? exitCodes.cancelled : exitCodes.done;
 }
 
-/** A worker's lines are a log, so they have the time. */
+/** Prints one line for each event that matters. A worker's output is a log, so its lines begin with the time. */
 function eventPrinter(
   session: Session,
   isWorker: boolean,
   earlier: (reason: string) => string,
 ): (event: JobEvent) => void {
-  const showProgress = loadProgressBar(session);
+  const showProgress = loadProgressBar(session.output);
   return (event) => {
     if (event.type === 'progress') return showProgress(event.progress);
     session.output.clearStatus();
@@ -108,8 +103,8 @@ function describeEvent(event: JobEvent): string | undefined {
   }
   if (event.type === 'ended') {
     const { status, reason, loads } = event.outcome;
-    const isTold = status === 'idle' || (loads.length > 0 && (status === 'done' || status === 'partial'));
-    return isTold ? undefined : `${event.job}: ${status}${reason ? `: ${reason}` : ''}`;
+    const isReported = status === 'idle' || (loads.length > 0 && (status === 'done' || status === 'partial'));
+    return isReported ? undefined : `${event.job}: ${status}${reason ? `: ${reason}` : ''}`;
   }
   if (event.type !== 'loaded' || event.load.status === 'skipped') return undefined;
   const { table, file = 'a delivery', businessDate, run, counts, error } = event.load;

@@ -1,8 +1,8 @@
 import { type Database, RedError, reword } from '@red/core';
-import { findRuns, getRun, type LogEntry, type RunInfo, type RunStatus, runLog } from '@red/registry';
+import { findRuns, getRun, type RunInfo, type RunStatus, runLog } from '@red/registry';
 import { describeRun, runCounts, runWork } from '../output/describe-runs.js';
 import { describeInstant } from '../output/describe-values.js';
-import { type Format, printListing, printResult } from '../output/print-listing.js';
+import { byColumns, byProperties } from '../output/print-listing.js';
 import { findTable } from '../session/find-table.js';
 import { remediesOfEntry } from '../session/reword-failures.js';
 import type { Session } from '../session/session.js';
@@ -12,8 +12,32 @@ interface RunsFlags {
   readonly status?: RunStatus;
   readonly limit: number;
   readonly before?: number;
-  readonly format: Format;
 }
+
+type Columns = Record<string, (run: RunInfo) => unknown>;
+
+const briefColumns: Columns = {
+  run: (run) => run.id,
+  status: (run) => run.status,
+  table: (run) => run.table,
+  date: (run) => run.businessDate,
+  work: runWork,
+  records: runCounts,
+};
+
+const allColumns: Columns = {
+  run: (run) => run.id,
+  group: (run) => run.group,
+  kind: (run) => run.kind,
+  status: (run) => run.status,
+  table: (run) => run.table,
+  business_date: (run) => run.businessDate,
+  file: (run) => run.file?.name,
+  user: (run) => run.user,
+  started_at: (run) => run.startedAt,
+  ended_at: (run) => run.endedAt,
+  records: (run) => runCounts(run) || undefined,
+};
 
 export async function findRun(db: Database, id: number): Promise<RunInfo> {
   const run = id > 0 ? await getRun(db, id) : undefined;
@@ -22,77 +46,34 @@ export async function findRun(db: Database, id: number): Promise<RunInfo> {
 }
 
 export async function listRuns(session: Session, flags: RunsFlags, id?: string): Promise<void> {
-  const { table, status, limit, before, format } = flags;
-  const db = await session.toRead();
-  if (id !== undefined) return showLog(session, format, db, await findRun(db, Number(id)));
+  const { table, status, limit, before } = flags;
+  const db = await session.openToRead();
+  if (id !== undefined) return showLog(session, db, await findRun(db, Number(id)));
 
   const found = await findRuns(db, { table, status, before, limit: limit + 1 });
-  // Runs outlast their table, and may be of one that RED does not historise.
+  // A table that has runs is not looked up: it may have been dropped since, or be one that RED only tracks.
   if (table !== undefined && (await findRuns(db, { table, limit: 1 })).length === 0)
     await findTable(db, table);
   const items = found.slice(0, limit);
-  await printListing<RunInfo>(session, format, {
-    items,
-    none: 'No runs.',
-    ...(format === 'table'
-      ? {
-          header: ['run', 'status', 'table', 'date', 'work', 'records'],
-          lines: (run) => [[run.id, run.status, run.table, run.businessDate, runWork(run), runCounts(run)]],
-        }
-      : {
-          header: [
-            'run',
-            'group',
-            'kind',
-            'status',
-            'table',
-            'business_date',
-            'file',
-            'user',
-            'started_at',
-            'ended_at',
-            'records',
-          ],
-          lines: (run) => [
-            [
-              run.id,
-              run.group,
-              run.kind,
-              run.status,
-              run.table,
-              run.businessDate,
-              run.file?.name,
-              run.user,
-              run.startedAt,
-              run.endedAt,
-              runCounts(run) || undefined,
-            ],
-          ],
-        }),
-  });
+  const listing = byColumns(items, session.flags.format === 'table' ? briefColumns : allColumns);
+  await session.print({ ...listing, none: 'No runs.' });
   if (found.length > limit && limit > 0)
     session.output.say(`There are more: add --before ${items.at(-1)?.id}, or raise --limit.`);
 }
 
-async function showLog(session: Session, format: Format, db: Database, run: RunInfo): Promise<void> {
+async function showLog(session: Session, db: Database, run: RunInfo): Promise<void> {
   const log = await runLog(db, { run: run.id });
   const wording = session.wordingOf(run.parameters.job ? 'run' : 'load');
-  const worded = (entry: LogEntry): string =>
-    reword({ message: entry.message, remedies: remediesOfEntry(entry) }, wording);
-  if (format === 'table') {
-    // A message is a few sentences, which a column would cut.
-    const lines = log.map((entry) => `${describeInstant(entry.at)}  ${entry.code}  ${worded(entry)}`);
-    await session.output.writeLines([describeRun(run), ...lines]);
-    return;
-  }
-  await printResult(
-    session,
-    format,
-    { ...run, log },
-    {
-      items: log,
-      header: ['run', 'at', 'level', 'code', 'message'],
-      lines: (entry) => [[entry.run, entry.at, entry.level, entry.code, worded(entry)]],
-    },
-  );
+  const worded = log.map((entry) => ({
+    ...entry,
+    message: reword({ message: entry.message, remedies: remediesOfEntry(entry) }, wording),
+  }));
+  if (session.flags.format !== 'table')
+    return session.printResult(
+      { ...run, log },
+      byProperties(worded, ['run', 'at', 'level', 'code', 'message']),
+    );
+  // A message is a few sentences long, so a column of a table would cut it.
+  const lines = worded.map(({ at, code, message }) => `${describeInstant(at)}  ${code}  ${message}`);
+  await session.output.writeLines([describeRun(run), ...lines]);
 }

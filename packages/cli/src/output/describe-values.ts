@@ -2,23 +2,25 @@ import type { Counts } from '@red/historisation';
 import { exactJson } from './exact-json.js';
 import { printable } from './printable.js';
 
-export function figure(count: number): string {
+/** A count with thousands separators, such as `12,345`. */
+export function formatCount(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 }
 
-export function several(count: number, thing: string): string {
-  return `${figure(count)} ${thing}${count === 1 ? '' : 's'}`;
+/** Such as `1 row` or `2 rows`. */
+export function countOf(count: number, thing: string): string {
+  return `${formatCount(count)} ${thing}${count === 1 ? '' : 's'}`;
 }
 
 /** Such as `3 added, 1 rejected`. */
 export function describeCounts(counts: Readonly<Record<string, number>> | Counts): string {
   return Object.entries(counts)
     .filter(([name, count]) => count > 0 && name !== 'read')
-    .map(([name, count]) => `${figure(count)} ${name}`)
+    .map(([name, count]) => `${formatCount(count)} ${name}`)
     .join(', ');
 }
 
-/** A value for people. NULL has a sign of its own, so that it differs from empty text. */
+/** A value as a table shows it. NULL has a sign of its own, so that it differs from empty text. */
 export function describeValue(value: unknown): string {
   if (value === undefined) return '';
   if (value === null) return '∅';
@@ -35,6 +37,9 @@ export function describeInstant(instant: string): string {
 }
 
 export function describeNames(names: readonly string[]): string {
-  const most = 20;
-  return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
+  const maxShown = 20;
+  return (
+    names.slice(0, maxShown).join(', ') +
+    (names.length > maxShown ? ` and ${names.length - maxShown} more` : '')
+  );
 }

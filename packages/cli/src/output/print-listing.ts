@@ -1,18 +1,18 @@
 import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import { csvLine, throwIfCancelled } from '@red/core/internal';
-import type { Session } from '../session/session.js';
 import { exactJson } from './exact-json.js';
+import type { Output } from './output.js';
 import { TableLayout } from './table-layout.js';
 
 export type Format = 'table' | 'json' | 'csv';
 
-/** JSON has the items as they are. A table and CSV have their `lines`. */
+/** A list in a form that suits every format. JSON prints the items as they are; a table and CSV print their `lines`. */
 export interface Listing<Item> {
   readonly items: Iterable<Item> | AsyncIterable<Item>;
   readonly header: readonly string[];
-  lines(item: Item): readonly (readonly unknown[])[];
-  /** What to tell a person if there are no items. */
+  lines(item: Item): readonly Line[];
+  /** The message for a table that has no items. */
   readonly none?: string;
 }
 
@@ -26,12 +26,29 @@ export function byProperties<Item extends object>(
   return { items, header, lines: (item) => [header.map((name) => item[name])] };
 }
 
-/** Writes page by page, and reads no further once nobody listens. */
+/** A listing with one function for each column, under the column's title. */
+export function byColumns<Item>(
+  items: Listing<Item>['items'],
+  columns: Readonly<Record<string, (item: Item) => unknown>>,
+): Listing<Item> {
+  const cells = Object.values(columns);
+  return { items, header: Object.keys(columns), lines: (item) => [cells.map((cell) => cell(item))] };
+}
+
+type Line = readonly unknown[];
+
+/** A listing whose items are its lines already. */
+export function byLines(header: readonly string[], items: readonly Line[]): Listing<Line> {
+  return { items, header, lines: (line) => [line] };
+}
+
+/** Writes page by page, and stops reading items once the pipe is closed. */
 export async function printListing<Item extends object>(
-  { io, output, signal }: Session,
+  output: Output,
   format: Format,
   { items, header, lines, none }: Listing<Item>,
 ): Promise<void> {
+  const { io } = output;
   const styled = io.stdout.isTTY && !io.env.NO_COLOR && io.env.TERM !== 'dumb';
   const table = new TableLayout(header, io.stdout.isTTY ? io.stdout.columns || 80 : undefined, (text) =>
     styled ? styleText('bold', text, { validateStream: false }) : text,
@@ -52,9 +69,9 @@ export async function printListing<Item extends object>(
   for await (const item of items) {
     if (page.length === pageSize) {
       if (!(await write(page, false))) return;
-      // Neither an embedded database nor a file gives the event loop a turn, in which to hear Ctrl-C.
+      // Yields to the event loop, so that Ctrl-C is noticed. An embedded database and a write to a file never yield.
       await setImmediate();
-      throwIfCancelled(signal);
+      throwIfCancelled(io.signal);
       [page, isFirst] = [[], false];
     }
     page.push(item);
@@ -62,15 +79,4 @@ export async function printListing<Item extends object>(
   await write(page, true);
   if (page.length === 0 && format === 'table' && none) output.say(none);
   if (table.hasCut) output.say('Values that end in … are cut. A pipe, or --format, gets them whole.');
-}
-
-/** One result: an object in JSON, and else the lines of a listing. */
-export async function printResult<Item extends object>(
-  session: Session,
-  format: Format,
-  result: object,
-  listing: Listing<Item>,
-): Promise<void> {
-  if (format === 'json') await session.output.write(`${exactJson(result, 2)}\n`);
-  else await printListing(session, format, listing);
 }

@@ -1,8 +1,8 @@
-/** What a terminal would obey, what reorders the text around it, and what XML cannot hold. */
+/** Control characters, characters that reorder the text around them, and those that XML cannot hold. */
 const unprintable = /[\p{Cc}\p{Cs}\u2028-\u202e\u2066-\u2069\ufffe\uffff]/gu;
 const shortForms: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
-/** Spells out control characters as JSON does, so that text is one line and cannot act on a terminal. */
+/** Escapes control characters as JSON does, so that the text is one line and cannot act on a terminal. */
 export function printable(text: string): string {
   return text.replace(
     unprintable,

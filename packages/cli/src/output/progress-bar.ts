@@ -1,19 +1,19 @@
 import type { LoadProgress } from '@red/historisation';
-import type { Session } from '../session/session.js';
-import { several } from './describe-values.js';
+import { countOf } from './describe-values.js';
+import type { Output } from './output.js';
 import { shortened } from './shortened.js';
 
 const barWidth = 24;
 const redrawMilliseconds = 100;
 
-/** Gives the function that shows how far work has come, on a terminal only. `share` is from 0 to 1, if known. */
-export function progressBar({ io, output }: Session): (text: string, share?: number) => void {
+/** Returns a function that shows progress, on a terminal only. `share` is from 0 to 1, if it is known. */
+export function progressBar(output: Output): (text: string, share?: number) => void {
   let drawnAt = Number.NEGATIVE_INFINITY;
   return (text, share) => {
     if (!output.hasStatusLine || (share !== 1 && performance.now() - drawnAt < redrawMilliseconds)) return;
     drawnAt = performance.now();
     const line = share === undefined ? text : `${bar(Math.min(share, 1))} ${text}`;
-    output.showStatus(shortened(line, (io.stderr.columns || 80) - 1));
+    output.showStatus(shortened(line, (output.io.stderr.columns || 80) - 1));
   };
 }
 
@@ -22,10 +22,10 @@ function bar(share: number): string {
   return `${filled.padEnd(barWidth, '░')} ${String(Math.floor(share * 100)).padStart(3)}%`;
 }
 
-export function loadProgressBar(session: Session): (progress: LoadProgress) => void {
-  const show = progressBar(session);
+export function loadProgressBar(output: Output): (progress: LoadProgress) => void {
+  const show = progressBar(output);
   return ({ table, phase, records, bytes, totalBytes }) => {
     const share = phase === 'committing' ? 1 : totalBytes && bytes / totalBytes;
-    show(`${phase} ${several(records, 'record')} for ${table}`, share);
+    show(`${phase} ${countOf(records, 'record')} for ${table}`, share);
   };
 }

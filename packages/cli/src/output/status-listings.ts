@@ -1,12 +1,12 @@
 import type { Status } from '@red/automation';
 import { describeInstant, describeNames } from './describe-values.js';
 
-export interface StatusListing {
+interface StatusListing {
   readonly header: readonly string[];
   readonly rows: readonly (readonly (string | undefined)[])[];
 }
 
-/** Tables, groups and jobs for people, without the columns that have nothing to say. */
+/** The status of tables, groups and jobs as three listings, without the columns that are empty. */
 export function statusListings(
   { tables, groups, jobs }: Status,
   reword: (message: string) => string,
@@ -21,22 +21,13 @@ export function statusListings(
     },
     {
       header: ['group', 'state', 'complete_for', 'tables'],
-      rows: groups.map(({ group, state, completeFor, tables }) => [
-        group,
-        state,
-        completeFor,
-        describeNames(tables),
-      ]),
+      rows: groups.map((each) => [each.group, each.state, each.completeFor, describeNames(each.tables)]),
     },
     {
       header: ['job', 'state', 'schedule', 'due', 'last_time', 'reason'],
       rows: jobs.map(({ job, state, schedule, dueAt, lastStatus, reason }) => [
-        job,
-        state,
-        schedule,
-        dueAt && describeInstant(dueAt),
-        lastStatus,
-        reason && reword(reason),
+        ...[job, state, schedule, dueAt && describeInstant(dueAt)],
+        ...[lastStatus, reason && reword(reason)],
       ]),
     },
   ];

@@ -3,10 +3,10 @@ import { describeValue } from './describe-values.js';
 import { shortened } from './shortened.js';
 
 const gap = '  ';
-/** Below this a cut value says too little, and each row is written as a list instead. */
-const narrowestCut = 20;
+/** A value that is cut to fewer columns says too little, so each row is then written as a list instead. */
+const minCutWidth = 20;
 /** In a pipe nothing is cut, but one long value must not pad every other row. */
-const widestPadding = 60;
+const maxPadding = 60;
 
 const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : stringWidth(text));
 
@@ -14,17 +14,16 @@ const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length :
 export class TableLayout {
   hasCut: boolean = false;
   readonly #header: readonly string[];
-  readonly #room: number | undefined;
-  readonly #emphasise: (text: string) => string;
   #widths: number[];
   #alignsRight: boolean[] | undefined;
   #shown: 'nothing' | 'table' | 'lists' = 'nothing';
 
-  /** `room` is the width of the terminal, if there is one. */
-  constructor(header: readonly string[], room: number | undefined, emphasise: (text: string) => string) {
+  constructor(
+    header: readonly string[],
+    private readonly terminalWidth: number | undefined,
+    private readonly emphasise: (text: string) => string,
+  ) {
     this.#header = header.map(describeValue);
-    this.#room = room;
-    this.#emphasise = emphasise;
     this.#widths = this.#header.map(widthOf);
   }
 
@@ -44,19 +43,20 @@ export class TableLayout {
     const lines = cells.map((row) => this.#line(row, widths));
     if (this.#shown === 'nothing') {
       const rule = widths.map((width) => '─'.repeat(width)).join(gap);
-      lines.unshift(this.#emphasise(this.#line(this.#header, widths)), rule);
+      lines.unshift(this.emphasise(this.#line(this.#header, widths)), rule);
     }
     this.#shown = 'table';
     return `${lines.join('\n')}\n`;
   }
 
-  /** The widest columns give way first. */
+  /** Column widths that fit the terminal, with the widest columns cut first. Unset if no table fits. */
   #fittedWidths(): number[] | undefined {
-    const upTo = (most: number): number[] => this.#widths.map((width) => Math.min(width, most));
-    if (this.#room === undefined) return upTo(widestPadding);
-    for (let most = Math.max(this.#room, narrowestCut); most >= narrowestCut; most--) {
-      const widths = upTo(most);
-      if (widths.reduce((sum, width) => sum + width + gap.length, -gap.length) <= this.#room) return widths;
+    const upTo = (max: number): number[] => this.#widths.map((width) => Math.min(width, max));
+    if (this.terminalWidth === undefined) return upTo(maxPadding);
+    for (let max = Math.max(this.terminalWidth, minCutWidth); max >= minCutWidth; max--) {
+      const widths = upTo(max);
+      if (widths.reduce((sum, width) => sum + width + gap.length, -gap.length) <= this.terminalWidth)
+        return widths;
     }
     return undefined;
   }
@@ -71,7 +71,7 @@ export class TableLayout {
   }
 
   #cut(text: string, width: number): string {
-    if (this.#room === undefined || widthOf(text) <= width) return text;
+    if (this.terminalWidth === undefined || widthOf(text) <= width) return text;
     this.hasCut = true;
     return shortened(text, width);
   }
@@ -80,7 +80,7 @@ export class TableLayout {
     const width = Math.max(...this.#header.map(widthOf));
     const lines = this.#header.flatMap((name, column) =>
       cells[column]
-        ? `${this.#emphasise(name)}${' '.repeat(width - widthOf(name))}${gap}${cells[column]}\n`
+        ? `${this.emphasise(name)}${' '.repeat(width - widthOf(name))}${gap}${cells[column]}\n`
         : [],
     );
     const before = this.#shown === 'nothing' ? '' : '\n';

@@ -15,7 +15,7 @@ function render(part: Part): string {
   return printable(part).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** Whatever is put into the template stays text, unless it is markup itself. */
+/** A template tag that escapes every part, except one that is `Markup` itself. */
 export function markup(strings: TemplateStringsArray, ...parts: readonly Part[]): Markup {
   return new Markup(strings.map((string, index) => string + render(parts[index])).join(''));
 }
@@ -23,5 +23,5 @@ export function markup(strings: TemplateStringsArray, ...parts: readonly Part[])
 export const sansSerif = 'system-ui, -apple-system, Segoe UI, Roboto, Helvetica, Arial, sans-serif';
 export const monospace = 'ui-monospace, SFMono-Regular, Menlo, Consolas, DejaVu Sans Mono, monospace';
 
-/** Of a character at 12 pixels. SVG cannot cut text by itself, so labels are set in a font whose width is known. */
+/** The width of a monospace character at 12 pixels. SVG cannot cut text itself, so labels use a font of known width. */
 export const characterWidth = 7.3;

@@ -5,7 +5,7 @@ import { characterWidth, type Markup, markup } from './markup.js';
 import { type Axis, evenAxis, isOpenEnd } from './timeline-axis.js';
 
 /** How a version's values are shown. */
-export interface Look {
+export interface VersionStyle {
   readonly hue: number;
   readonly labels: readonly string[];
   readonly summary: string;
@@ -18,15 +18,15 @@ const lineHeight = 16;
 /** One domain's versions: business time to the right, technical time upwards. */
 export function timelinePanel(
   versions: readonly RowVersion[],
-  lookOf: (version: RowVersion) => Look,
+  styleOf: (version: RowVersion) => VersionStyle,
 ): { width: number; height: number; content: Markup } {
   const x = evenAxis(
     versions.flatMap(({ from, to }) => [from, to]),
-    { least: 600, most: 1200, step: 160, label: 112 },
+    { minLength: 600, maxLength: 1200, step: 160, label: 112 },
   );
   const y = evenAxis(
     versions.flatMap(({ knownFrom, knownTo }) => [knownFrom, knownTo]),
-    { least: 150, most: 720, step: 66, label: 40 },
+    { minLength: 150, maxLength: 720, step: 66, label: 40 },
   );
   const runs = new Map(
     versions.flatMap(({ knownFrom, openedRun, knownTo, closedRun }) => [
@@ -37,7 +37,7 @@ export function timelinePanel(
 
   const content = markup`<g transform="translate(${leftMargin} 0)">
 <rect width="${x.length}" height="${y.length}" fill="url(#no-row)"/>
-${versions.map((version) => rectangle(version, lookOf(version), x, y))}<path class="axis" d="M0 0V${y.length}H${x.length}"/>
+${versions.map((version) => rectangle(version, styleOf(version), x, y))}<path class="axis" d="M0 0V${y.length}H${x.length}"/>
 ${x.labelled.map((time) => businessTick(time, x.position(time), y.length))}${y.labelled.map((time) =>
   technicalTick(time, runs.get(time), y.length - y.position(time)),
 )}<text class="name" x="${x.length / 2}" y="${y.length + 56}" text-anchor="middle">Business time: when it was true →</text>
@@ -48,7 +48,7 @@ ${x.labelled.map((time) => businessTick(time, x.position(time), y.length))}${y.l
   return { width: leftMargin + x.length, height: y.length + bottomMargin, content };
 }
 
-function rectangle(version: RowVersion, { hue, labels, summary }: Look, x: Axis, y: Axis): Markup {
+function rectangle(version: RowVersion, { hue, labels, summary }: VersionStyle, x: Axis, y: Axis): Markup {
   const { from, to, knownFrom, knownTo, statedRun } = version;
   const [left, top] = [x.position(from), y.length - y.position(knownTo)];
   const [width, height] = [x.position(to) - left, y.position(knownTo) - y.position(knownFrom)];
@@ -66,17 +66,17 @@ Stated by run ${statedRun}</title>
 `;
 }
 
-/** As many as there is room for. In a narrow, tall rectangle they run downwards. */
+/** As many labels as fit. In a narrow, tall rectangle they run downwards. */
 function fittedLabels(labels: readonly string[], width: number, height: number): Markup[] {
   const isTurned = width < 80 && height > width;
   const [along, across] = isTurned ? [height, width] : [width, height];
   const characters = (along - 18) / characterWidth;
-  const room = characters < 4 ? 0 : Math.max(0, Math.floor((across - 1) / lineHeight));
-  const lines = labels.slice(0, room);
+  const maxLines = characters < 4 ? 0 : Math.max(0, Math.floor((across - 1) / lineHeight));
+  const lines = labels.slice(0, maxLines);
   const firstLine = 12 + Math.min(9, (across - lines.length * lineHeight) / 2);
   const turn = isTurned && markup` transform="translate(${width} 0) rotate(90)"`;
   return lines.map((label, index) => {
-    const text = index === room - 1 && labels.length > room ? `${label} …` : label;
+    const text = index === maxLines - 1 && labels.length > maxLines ? `${label} …` : label;
     return markup`<text x="10" y="${firstLine + index * lineHeight}"${turn}>${shortened(text, characters)}</text>`;
   });
 }

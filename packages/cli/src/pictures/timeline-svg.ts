@@ -4,9 +4,11 @@ import { describeRow } from '../output/describe-values.js';
 import { exactJson } from '../output/exact-json.js';
 import { shortened } from '../output/shortened.js';
 import { type Markup, markup, monospace, sansSerif } from './markup.js';
-import { type Look, leftMargin, timelinePanel } from './timeline-panel.js';
+import { leftMargin, timelinePanel, type VersionStyle } from './timeline-panel.js';
 
-/** For each hue: the fill of what is believed, the fill of what was, and the outline. */
+/**
+ * For each hue: the fill of a version that is believed now, the fill of one that was believed earlier, and the outline.
+ */
 const palette = [
   ['#a9cdf7', '#e3effd', '#3b7dc9'],
   ['#fbcd8f', '#feefda', '#cc7d12'],
@@ -42,15 +44,13 @@ export function timelineSvg(
   key: Record<string, unknown>,
   versions: readonly RowVersion[],
 ): string {
-  const lookOf = looks(table, versions);
+  const styleOf = versionStyles(table, versions);
   const domains = [...new Set(versions.map(({ domain }) => domain))];
   const panels: Markup[] = [];
   let [width, height] = [0, 86];
   for (const domain of domains) {
-    const panel = timelinePanel(
-      versions.filter((version) => version.domain === domain),
-      lookOf,
-    );
+    const ofDomain = versions.filter((version) => version.domain === domain);
+    const panel = timelinePanel(ofDomain, styleOf);
     const heading =
       table.domains.length > 1 &&
       markup`<text x="${leftMargin}" y="-10">Domain ${shortened(domain, 45)}</text>`;
@@ -73,7 +73,7 @@ ${panels}</svg>
 }
 
 /** A rectangle has little room, so it names only the columns that differ between versions, if any do. */
-function looks(table: Table, versions: readonly RowVersion[]): (version: RowVersion) => Look {
+function versionStyles(table: Table, versions: readonly RowVersion[]): (version: RowVersion) => VersionStyle {
   const all = table.columns.map(({ name }) => name);
   const varying = all.filter((name) => new Set(versions.map(({ row }) => exactJson([row[name]]))).size > 1);
   const shown = varying.length > 0 ? varying : all.filter((name) => !table.key.includes(name));

@@ -12,13 +12,15 @@ export interface LineageEdge {
   readonly kind: 'feeds' | 'referred';
 }
 
+export interface Lineage {
+  readonly nodes: readonly LineageNode[];
+  readonly edges: readonly LineageEdge[];
+}
+
 const maxSourcesOfTable = 3;
 
-/** What feeds what: by the runs that stand, the tables' references, and what the marts read. */
-export function lineageGraph({ runs, tables, marts }: Pick<ReportFacts, 'runs' | 'tables' | 'marts'>): {
-  nodes: LineageNode[];
-  edges: LineageEdge[];
-} {
+/** What feeds what, according to the runs that have not been reversed, the tables' references and the marts' inputs. */
+export function lineageGraph({ runs, tables, marts }: ReportFacts): Lineage {
   const nodes = new Map<string, LineageNode>();
   const edges: LineageEdge[] = [];
   function node(kind: LineageNode['kind'], name: string, of: string = ''): LineageNode {
@@ -30,15 +32,15 @@ export function lineageGraph({ runs, tables, marts }: Pick<ReportFacts, 'runs' |
     if (from !== to && !edges.some((edge) => edge.from === from && edge.to === to))
       edges.push({ from, to, kind });
   }
-  const made = ({ kind, table, parameters }: RunInfo): LineageNode =>
+  const outputOf = ({ kind, table, parameters }: RunInfo): LineageNode =>
     kind === 'mart refresh'
       ? node('mart', String(parameters.mart))
       : node(table ? 'table' : 'work', table ?? kind);
 
-  const standing = runs.filter(({ status, reverses }) => status === 'done' && reverses === undefined);
+  const inForce = runs.filter(({ status, reverses }) => status === 'done' && reverses === undefined);
   for (const { name, references } of tables) {
     const table = node('table', name);
-    const loads = standing.filter((run) => run.kind === 'load' && run.table === name);
+    const loads = inForce.filter((run) => run.kind === 'load' && run.table === name);
     for (const source of sourceNames(loads)) link(node('source', source, name), table);
     for (const reference of references) link(node('table', reference.table), table, 'referred');
   }
@@ -47,10 +49,10 @@ export function lineageGraph({ runs, tables, marts }: Pick<ReportFacts, 'runs' |
     for (const table of [...reads.tables, ...reads.others]) link(node('table', table), mart);
     for (const other of reads.marts) link(node('mart', other), mart);
   }
-  const byGroup = new Map(standing.map((run) => [run.group, run]));
-  for (const run of standing.filter(({ kind }) => kind !== 'mart refresh')) {
+  const byGroup = new Map(inForce.map((run) => [run.group, run]));
+  for (const run of inForce.filter(({ kind }) => kind !== 'mart refresh')) {
     for (const earlier of run.dependsOn.flatMap((group) => byGroup.get(group) ?? []))
-      link(made(earlier), made(run));
+      link(outputOf(earlier), outputOf(run));
   }
   return { nodes: [...nodes.values()], edges };
 }

@@ -2,39 +2,33 @@ import { Graph, layout } from '@dagrejs/dagre';
 import stringWidth from 'string-width';
 import { shortened } from '../output/shortened.js';
 import { characterWidth, type Markup, markup } from '../pictures/markup.js';
-import type { LineageEdge, LineageNode } from './lineage-graph.js';
+import type { Lineage, LineageEdge, LineageNode } from './lineage-graph.js';
 
 interface Point {
   readonly x: number;
   readonly y: number;
 }
 
+const spacing = { nodesep: 14, edgesep: 10, ranksep: 40, marginx: 2, marginy: 4 };
 const nodeHeight = 30;
-const longestLabel = 22;
+const maxLabelWidth = 22;
 
-export function lineagePicture({ nodes, edges }: { nodes: LineageNode[]; edges: LineageEdge[] }): Markup {
+export function lineagePicture({ nodes, edges }: Lineage): Markup {
   const ids = new Map(nodes.map((node, index) => [node, String(index)]));
   const id = (node: LineageNode): string => ids.get(node) as string;
-  const graph = new Graph().setGraph({
-    rankdir: 'LR',
-    nodesep: 14,
-    edgesep: 10,
-    ranksep: 40,
-    marginx: 2,
-    marginy: 4,
-  });
-  // Under one width for all, arrows bend only in the gaps between the columns.
-  const widest = Math.max(...nodes.map(({ name }) => stringWidth(shortened(name, longestLabel))));
+  const graph = new Graph().setGraph({ rankdir: 'LR', ...spacing });
+  // All nodes get the same width, so that arrows bend only in the gaps between the columns.
+  const widest = Math.max(...nodes.map(({ name }) => stringWidth(shortened(name, maxLabelWidth))));
   for (const node of nodes)
     graph.setNode(id(node), { width: widest * characterWidth + 20, height: nodeHeight });
-  // A source stays beside its table.
+  // The higher weight keeps a source beside its table.
   for (const { from, to } of edges)
     graph.setEdge(id(from), id(to), { weight: from.kind === 'source' ? 4 : 1 });
   layout(graph);
 
   function box(node: LineageNode): Markup {
     const { x, y, width } = graph.node(id(node));
-    return markup`<g class="node ${node.kind}"><title>${node.name}</title><rect x="${x - width / 2}" y="${y - nodeHeight / 2}" width="${width}" height="${nodeHeight}" rx="6"/><text x="${x}" y="${y + 4}" text-anchor="middle">${shortened(node.name, longestLabel)}</text></g>
+    return markup`<g class="node ${node.kind}"><title>${node.name}</title><rect x="${x - width / 2}" y="${y - nodeHeight / 2}" width="${width}" height="${nodeHeight}" rx="6"/><text x="${x}" y="${y + 4}" text-anchor="middle">${shortened(node.name, maxLabelWidth)}</text></g>
 `;
   }
   function arrow({ from, to, kind }: LineageEdge): Markup {

@@ -1,20 +1,20 @@
 import { type Status, status, type Warehouse } from '@red/automation';
-import { type Database, type RemedyWording, reword, type Table } from '@red/core';
+import type { Database, RemedyWording, Table } from '@red/core';
 import { storedTables } from '@red/historisation';
 import { type StoredMart, storedMarts } from '@red/historisation/internal';
 import { findRuns, type RunInfo } from '@red/registry';
 import { allRejects } from '../session/all-rejects.js';
 
-export interface RejectGroup {
+interface RejectGroup {
   readonly table: string;
   readonly column: string | undefined;
   readonly code: string;
-  /** That of the first record. A reason never quotes a value. */
+  /** The reason of the first record. A reason never quotes a value. */
   readonly reason: string;
   count: number;
 }
 
-/** All that the page shows. No row, and no rejected record, gets in here. */
+/** All that the page shows. It must never hold a row or a rejected record. */
 export interface ReportFacts {
   readonly status: Status;
   /** Newest first. */
@@ -37,15 +37,9 @@ export async function gatherFacts(
   const runs = await findRuns(db, { limit: maxRuns + 1 });
   const groups = new Map<string, RejectGroup>();
   for (const table of tables) {
-    for await (const { column, code, reason, remedies = [] } of allRejects(db, table, { signal })) {
+    for await (const { column, code, reason } of allRejects(db, table, { signal }, wording)) {
       const name = JSON.stringify([table.name, column, code]);
-      const group = groups.get(name) ?? {
-        table: table.name,
-        column,
-        code,
-        reason: reword({ message: reason, remedies }, wording),
-        count: 0,
-      };
+      const group = groups.get(name) ?? { table: table.name, column, code, reason, count: 0 };
       group.count++;
       groups.set(name, group);
     }

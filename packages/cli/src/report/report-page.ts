@@ -1,5 +1,5 @@
 import { runCounts, runWork } from '../output/describe-runs.js';
-import { describeInstant, figure, several } from '../output/describe-values.js';
+import { countOf, describeInstant, formatCount } from '../output/describe-values.js';
 import { statusListings } from '../output/status-listings.js';
 import { type Markup, markup } from '../pictures/markup.js';
 import { lineageGraph } from './lineage-graph.js';
@@ -66,9 +66,9 @@ function tiles({ status, runs, hasOlderRuns, rejects }: ReportFacts): Markup {
     markup`<div><b class="${tone}">${value}</b>${label}</div>`;
   return markup`<div class="tiles">${[
     tile(`${all - behind} of ${all}`, 'tables up to date', behind > 0 ? 'late' : all > 0 && 'done'),
-    tile(figure(runs.length), hasOlderRuns ? 'latest runs; older ones are left out' : 'runs', false),
-    tile(figure(stopped), 'of them failed or held', stopped > 0 && 'failed'),
-    tile(figure(rejected), 'open rejects', rejected > 0 && 'held'),
+    tile(formatCount(runs.length), hasOlderRuns ? 'latest runs; older ones are left out' : 'runs', false),
+    tile(formatCount(stopped), 'of them failed or held', stopped > 0 && 'failed'),
+    tile(formatCount(rejected), 'open rejects', rejected > 0 && 'held'),
   ]}</div>`;
 }
 
@@ -78,10 +78,8 @@ function statusTables({ status }: ReportFacts, reword: (message: string) => stri
       if (header[column] === 'state') return badge(value as string);
       return /^[\d :-]+$/.test(value ?? '') ? time(value) : name(value);
     };
-    return markup`${index > 0 && markup`<br>`}${table(
-      header,
-      rows.map((row) => row.map(cell)),
-    )}`;
+    const cells = rows.map((row) => row.map(cell));
+    return markup`${index > 0 && markup`<br>`}${table(header, cells)}`;
   });
 }
 
@@ -96,15 +94,15 @@ function runsTable({ runs }: ReportFacts): Markup {
 }
 
 function rejectsTable({ rejects }: ReportFacts): Markup {
-  const most = rejects[0]?.count ?? 1;
+  const maxCount = rejects[0]?.count ?? 1;
   const rows = rejects
     .slice(0, maxReasons)
     .map(({ table, column, code, reason, count }) => [
-      markup`<span class="share"><i style="width: ${(count / most) * 130}px"></i>${figure(count)}</span>`,
+      markup`<span class="share"><i style="width: ${(count / maxCount) * 130}px"></i>${formatCount(count)}</span>`,
       ...[name(table), name(column), code, reason],
     ]);
   const rest = rejects.length - rows.length;
   return markup`${table(['records', 'table', 'column', 'code', 'the first of them'], rows)}${
-    rest > 0 && markup`<p>And ${several(rest, 'rarer reason')}.</p>`
+    rest > 0 && markup`<p>And ${countOf(rest, 'rarer reason')}.</p>`
   }`;
 }

@@ -3,14 +3,15 @@ import { RedError } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
 import type { Session } from './session.js';
 
-/** Goes on only after `--yes`, or a yes from a person at a terminal. `consequences` are worked out only for them. */
+/**
+ * Throws unless `--yes` was given, or a person at a terminal answers yes. `consequences` is called only to ask them.
+ */
 export async function confirm(
-  { io, output, signal }: Session,
-  { yes }: { readonly yes?: boolean },
+  { io, output, signal, flags }: Session,
   action: string,
   consequences: () => Promise<string>,
 ): Promise<void> {
-  if (yes) return;
+  if (flags.yes) return;
   if (!io.stdin.isTTY || !io.stderr.isTTY) {
     throw new RedError(
       'CONFIRMATION_NEEDED',

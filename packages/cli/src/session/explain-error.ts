@@ -12,28 +12,20 @@ const codes: readonly (readonly [RegExp, ExitCode])[] = [
 /** The server refuses the login, has no such database, or has no connection to spare. */
 const refusedConnection = /^(?:28|3D|53300)/;
 
-export function mistake(problem: string | Advice): RedError {
+export function usageError(problem: string | Advice): RedError {
   return new RedError('INVALID_OPTIONS', problem);
 }
 
-/** Only what RED did not expect has a stack trace. */
-export function explainError(
-  error: unknown,
-  wording: RemedyWording,
-): { message: string; exitCode: ExitCode } {
+/** The message and exit code for an error. Only an error that RED did not expect gets a stack trace. */
+export function explainError(error: unknown, wording: RemedyWording): [message: string, ExitCode] {
   if (error instanceof RedError) {
     const exitCode = refusedConnection.test(sqlStateOf(error) ?? '')
       ? exitCodes.unavailable
       : (codes.find(([pattern]) => pattern.test(error.code))?.[1] ?? exitCodes.failed);
-    return { message: `error ${error.code}: ${reword(error, wording)}`, exitCode };
+    return [`error ${error.code}: ${reword(error, wording)}`, exitCode];
   }
-  // Such as a full disk, or a folder that cannot be written.
-  if (error instanceof Error && 'syscall' in error) {
-    return { message: `error ${error.message}`, exitCode: exitCodes.failed };
-  }
+  // An error of the operating system, such as a full disk or a folder that cannot be written.
+  if (error instanceof Error && 'syscall' in error) return [`error ${error.message}`, exitCodes.failed];
   const trace = error instanceof Error ? error.stack : String(error);
-  return {
-    message: `RED met an error that it did not expect. Please report it.\n${trace}`,
-    exitCode: exitCodes.bug,
-  };
+  return [`RED met an error that it did not expect. Please report it.\n${trace}`, exitCodes.bug];
 }

@@ -4,7 +4,7 @@ import { RedError } from '@red/core';
 
 const names = ['red.config.ts', 'red.config.mts', 'red.config.js', 'red.config.mjs'];
 
-/** Folders above are not searched: a configuration is code, and runs only where the user put or named it. */
+/** Parent folders are not searched: a configuration is code, and must run only if the user put it here or named it. */
 export function findConfig(flag: string | false | undefined, cwd: string): string | undefined {
   if (flag === false) return undefined;
   if (flag === undefined) return names.map((name) => resolve(cwd, name)).find(existsSync);

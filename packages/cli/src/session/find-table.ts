@@ -2,21 +2,17 @@ import { type Database, RedError, type Table } from '@red/core';
 import { foldName } from '@red/core/internal';
 import { provenance, type StoredTable, storedTables } from '@red/historisation';
 import { describeNames } from '../output/describe-values.js';
-import { mistake } from './explain-error.js';
+import { usageError } from './explain-error.js';
 import type { Session } from './session.js';
 
 export function tableNotFound(name: string, tables: readonly Table[], advice: string = ''): RedError {
-  const known =
-    tables.length > 0
-      ? `Its tables are: ${describeNames(tables.map((each) => each.name))}`
-      : 'It has none yet';
-  return new RedError(
-    'TABLE_NOT_FOUND',
-    `The warehouse has no table ${JSON.stringify(name)}. ${known}.${advice}`,
-  );
+  const names = describeNames(tables.map((each) => each.name));
+  const known = tables.length > 0 ? `Its tables are: ${names}` : 'It has none yet';
+  const message = `The warehouse has no table ${JSON.stringify(name)}. ${known}.${advice}`;
+  return new RedError('TABLE_NOT_FOUND', message);
 }
 
-/** The libraries read an unknown table as empty, which would hide a typing error. */
+/** Throws for an unknown table. The libraries would read it as empty, which would hide a typing error. */
 export async function findTable(db: Database, name: string): Promise<StoredTable> {
   const tables = await storedTables(db);
   const table = tables.find((each) => each.name === name);
@@ -24,7 +20,7 @@ export async function findTable(db: Database, name: string): Promise<StoredTable
   return table;
 }
 
-/** A column by its own name, or as a header may spell it. */
+/** Finds a column by its name, or by any name that a file's header may have for it. */
 export function columnNamed({ columns }: Table, given: string): string | undefined {
   const column =
     columns.find(({ name }) => name === given) ??
@@ -36,7 +32,9 @@ export function findColumn(table: Table, given: string): string {
   const column = columnNamed(table, given);
   if (column !== undefined) return column;
   const names = describeNames(table.columns.map(({ name }) => name));
-  throw mistake(`Table "${table.name}" has no column ${JSON.stringify(given)}. Its columns are: ${names}.`);
+  throw usageError(
+    `Table "${table.name}" has no column ${JSON.stringify(given)}. Its columns are: ${names}.`,
+  );
 }
 
 export function readKey(
@@ -45,14 +43,14 @@ export function readKey(
   nullMarker: string | undefined,
 ): Record<string, string | null> {
   if (values.length !== key.length) {
-    throw mistake(
+    throw usageError(
       `Give one value for each part of the key of table "${name}", in this order: ${key.join(', ')}.`,
     );
   }
   return Object.fromEntries(values.map((value, part) => [key[part], value === nullMarker ? null : value]));
 }
 
-/** An instant, or with `run:7` the technical time of that run. */
+/** The value of `--known-at`: an instant, or `run:7` for the technical time of that run. */
 export async function readKnownAt(
   db: Database,
   table: Table,
@@ -62,7 +60,7 @@ export async function readKnownAt(
   return run === undefined ? given : (await provenance(db, table, Number(run))).knownAt;
 }
 
-/** The configured table where there is one, since a stored definition has no checks. */
+/** Prefers the configured table to the stored one, because a stored definition has no `check` functions. */
 export async function findTableToChange(session: Session, db: Database, name: string): Promise<Table> {
   const stored = await findTable(db, name);
   return (await session.warehouse())?.tables.find((each) => each.name === name) ?? stored;

@@ -11,7 +11,7 @@ import * as securityViews from '@red/security-views';
 import { createJiti } from 'jiti';
 import * as zod from 'zod';
 
-/** A configuration gets the command's own copies, so it needs no installation and cannot be of another release. */
+/** A configuration imports the command's own copies, so it needs nothing installed and cannot be of another release. */
 const virtualModules = {
   '@red/audit': audit,
   '@red/automation': automation,
@@ -43,11 +43,6 @@ function brokenConfig(path: string, error: unknown): core.RedError {
   const line = /^:(\d+)/.exec(
     `${message}\n${stack}`.split(path).find((after) => /^:\d/.test(after)) ?? '',
   )?.[1];
-  return new core.RedError(
-    'INVALID_CONFIG',
-    `${basename(path)}${line ? `, near line ${line}` : ''}: ${problem.trim()}`,
-    {
-      cause: error,
-    },
-  );
+  const place = `${basename(path)}${line ? `, near line ${line}` : ''}`;
+  return new core.RedError('INVALID_CONFIG', `${place}: ${problem.trim()}`, { cause: error });
 }

@@ -3,65 +3,80 @@ import type { Warehouse } from '@red/automation';
 import { type Database, type DatabaseOptions, RedError, type RemedyWording } from '@red/core';
 import type { Command } from 'commander';
 import type { Io } from '../io.js';
+import { exactJson } from '../output/exact-json.js';
 import type { Output } from '../output/output.js';
+import { type Format, type Listing, printListing } from '../output/print-listing.js';
 import { commandWording } from '../output/remedy-wording.js';
-import { type DatabasePlace, databasePlace, openPlace } from './database-location.js';
+import { type DatabaseLocation, databaseLocation, openLocation } from './database-location.js';
 import { findConfig } from './find-config.js';
 
-interface GlobalFlags {
+interface CommonFlags {
+  readonly format: Format;
+  readonly user?: string;
+  readonly yes?: boolean;
   readonly db?: string;
   readonly prefix?: string;
   readonly config?: string | false;
 }
 
-/** One command's surroundings. It opens the database and reads the configuration when they are asked for. */
+/** What a command's handler works with. The database is opened, and the configuration read, on first use. */
 export class Session {
   readonly io: Io;
-  readonly output: Output;
   readonly signal: AbortSignal | undefined;
-  readonly #command: Command;
-  readonly #flags: GlobalFlags;
+  readonly flags: CommonFlags;
   #database: Database | undefined;
   #warehouse: Promise<Warehouse | undefined> | undefined;
 
-  constructor(command: Command, io: Io, output: Output) {
-    this.io = io;
-    this.output = output;
-    this.signal = io.signal;
-    this.#command = command;
-    this.#flags = command.optsWithGlobals();
-    this.#database = io.database;
+  constructor(
+    private readonly command: Command,
+    readonly output: Output,
+  ) {
+    this.io = output.io;
+    this.signal = this.io.signal;
+    this.flags = command.optsWithGlobals();
+    this.#database = this.io.database;
+  }
+
+  print<Item extends object>(listing: Listing<Item>): Promise<void> {
+    return printListing(this.output, this.flags.format, listing);
+  }
+
+  /** Prints `result` if the format is JSON, and otherwise the listing. */
+  async printResult<Item extends object>(result: object, listing: Listing<Item>): Promise<void> {
+    if (this.flags.format === 'json') await this.output.write(`${exactJson(result, 2)}\n`);
+    else await this.print(listing);
+  }
+
+  /** As `printResult`, but only for JSON and CSV. For a person, the command has already said what it did. */
+  async printForPrograms<Item extends object>(result: object, listing: Listing<Item>): Promise<void> {
+    if (this.flags.format !== 'table') await this.printResult(result, listing);
   }
 
   path(given: string): string {
     return resolve(this.io.cwd, given);
   }
 
-  /** Who is logged as the author, unless `--user` says. */
+  /** The author for the log. */
   get user(): string | undefined {
-    return this.#command.getOptionValue('user') ?? (this.io.env.USER || this.io.env.USERNAME || undefined);
+    return this.flags.user ?? (this.io.env.USER || this.io.env.USERNAME || undefined);
   }
 
-  get place(): DatabasePlace {
-    return databasePlace(this.#flags.db, this.io);
-  }
-
-  get prefix(): string | undefined {
-    return this.#flags.prefix;
+  get location(): DatabaseLocation {
+    return databaseLocation(this.flags.db, this.io);
   }
 
   get wording(): RemedyWording {
-    return commandWording(this.#command);
+    return commandWording(this.command);
   }
 
-  /** For stored reasons and log entries, which are those of a load or a job. */
+  /** The wording of another command. A stored message is worded for the command that would repeat the work. */
   wordingOf(name: 'load' | 'run'): RemedyWording {
-    return commandWording(this.#command.parent?.commands.find((each) => each.name() === name) as Command);
+    return commandWording(this.command.parent?.commands.find((each) => each.name() === name) as Command);
   }
 
   warehouse(): Promise<Warehouse | undefined> {
     this.#warehouse ??= (async () => {
-      const path = findConfig(this.#flags.config, this.io.cwd);
+      const path = findConfig(this.flags.config, this.io.cwd);
       return path === undefined ? undefined : (await import('./load-config.js')).loadConfig(path);
     })();
     return this.#warehouse;
@@ -72,26 +87,26 @@ export class Session {
     if (warehouse) return warehouse;
     throw new RedError(
       'CONFIG_NOT_FOUND',
-      `\`red ${this.#command.name()}\` needs a red.config.ts in this folder, or --config. \`red init\` writes one.`,
+      `\`red ${this.command.name()}\` needs a red.config.ts in this folder, or --config. \`red init\` writes one.`,
     );
   }
 
-  /** An existing warehouse, whatever the configuration says. */
-  toRead(): Promise<Database> {
+  /** Opens an existing warehouse, without reading the configuration. */
+  openToRead(): Promise<Database> {
     return this.#open({ create: false });
   }
 
-  /** An existing warehouse, which takes changes of structure only if the configuration allows them. */
-  async toChange(): Promise<Database> {
+  /** Opens an existing warehouse. Its structure can change only if the configuration allows automatic changes. */
+  async openToChange(): Promise<Database> {
     return this.#open({ create: false, automaticChanges: (await this.warehouse())?.automaticChanges });
   }
 
-  /** A server is planned on as it is, even without a warehouse. Gives nothing for a folder that has none. */
-  toPlan(): Promise<Database | undefined> {
-    return 'url' in this.place ? this.#open({ create: 'on apply' }) : this.ifExisting(this.toRead());
+  /** Opens a server even if it has no warehouse. Returns nothing for a folder that has none. */
+  openToPlan(): Promise<Database | undefined> {
+    return 'url' in this.location ? this.#open({ create: 'on apply' }) : this.ifExisting(this.openToRead());
   }
 
-  /** Gives nothing where there is no warehouse yet. */
+  /** Returns nothing, instead of throwing, if there is no warehouse yet. */
   ifExisting(open: Promise<Database>): Promise<Database | undefined> {
     return open.catch((error: unknown) => {
       if (error instanceof RedError && error.code === 'WAREHOUSE_NOT_FOUND') return undefined;
@@ -99,26 +114,27 @@ export class Session {
     });
   }
 
-  /** Creates the warehouse if there is none. Applying a definition may always change it. */
-  async orCreated(purpose: 'to load' | 'to apply'): Promise<Database> {
+  /** Opens the warehouse, and creates it if there is none. `red apply` may do so even with automatic changes off. */
+  async openOrCreate(purpose: 'to load' | 'to apply'): Promise<Database> {
     const automaticChanges = purpose === 'to apply' || (await this.warehouse())?.automaticChanges !== false;
     const existing = await this.ifExisting(this.#open({ create: false, automaticChanges }));
     if (existing) return existing;
     if (!automaticChanges) {
-      throw new RedError(
-        'APPLY_NEEDED',
-        'There is no warehouse yet, and automatic changes are off. Run `red apply`.',
-      );
+      const message = 'There is no warehouse yet, and automatic changes are off. Run `red apply`.';
+      throw new RedError('APPLY_NEEDED', message);
     }
-    const { place } = this;
-    this.output.say(
-      `Creating a warehouse ${'folder' in place ? `in the folder ${relative(this.io.cwd, place.folder) || '.'}` : 'on the server'}.`,
-    );
+    const { location } = this;
+    const folder = 'folder' in location && (relative(this.io.cwd, location.folder) || '.');
+    this.output.say(`Creating a warehouse ${folder ? `in the folder ${folder}` : 'on the server'}.`);
     return this.#open({});
   }
 
   async #open(options: Omit<DatabaseOptions, 'prefix'>): Promise<Database> {
-    this.#database ??= await openPlace(this.place, { ...options, prefix: this.prefix }, this.signal);
+    this.#database ??= await openLocation(
+      this.location,
+      { ...options, prefix: this.flags.prefix },
+      this.signal,
+    );
     return this.#database;
   }
 

@@ -14,7 +14,7 @@ import {
 import { dateInName } from '@red/connectors/internal';
 import { RedError, type Table } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
-import { mistake } from '../../session/explain-error.js';
+import { usageError } from '../../session/explain-error.js';
 import type { Session } from '../../session/session.js';
 
 const readers = { csv, json, jsonl: jsonLines, parquet, xlsx };
@@ -27,13 +27,14 @@ const fileOptionNames = [
 export type SourceFlags = AnyFileOptions & { readonly inputFormat?: keyof typeof readers };
 
 /** What the file argument names. */
-export type Input = { readonly path: string; readonly isFolder: boolean } | { readonly stream: Readable };
+type Input = { readonly path: string; readonly isFolder: boolean } | { readonly stream: Readable };
 
 const maxBufferedBytes = 2 ** 30;
 
 export function findInput(session: Session, given: string): Input {
   if (given === '-') {
-    if (session.io.stdin.isTTY) throw mistake('The file - stands for stdin, but nothing is piped into it.');
+    if (session.io.stdin.isTTY)
+      throw usageError('The file - stands for stdin, but nothing is piped into it.');
     return { stream: session.io.stdin };
   }
   const path = session.path(given);
@@ -53,7 +54,10 @@ export function openSource(input: FileInput, flags: SourceFlags): FileSource {
   return read(input, options);
 }
 
-/** As in a folder. Taken for today, an old extract would hide every newer one. */
+/**
+ * The date in the file's name, as a folder would use it. An old extract that was loaded as today's would hide newer
+ * ones.
+ */
 export function namedDate(
   { fileName }: FileSource,
   { businessTime }: Table,
@@ -62,12 +66,12 @@ export function namedDate(
   const found = dateInName(fileName ?? '', { businessTime, dateFormat });
   if (typeof found === 'string') return found;
   if (found.hasNone) return undefined;
-  throw mistake(
+  throw usageError(
     `The date in the name ${JSON.stringify(fileName)} is ambiguous. Nothing was loaded. Pass --date.`,
   );
 }
 
-/** A new table's columns are found in one reading and loaded in another, and a pipe gives only one. */
+/** Reads a pipe into memory. For a new table the input is read twice: once for its columns, and once to load it. */
 export async function buffered(stream: Readable, signal: AbortSignal | undefined): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let bytes = 0;

@@ -3,7 +3,7 @@ import { defineTable, RedError, type Reference, type Source, type Table } from '
 import { defaultDomain } from '@red/core/internal';
 import { type Assignment, splitList } from '../../flag-values.js';
 import { describeNames } from '../../output/describe-values.js';
-import { mistake } from '../../session/explain-error.js';
+import { usageError } from '../../session/explain-error.js';
 import { columnNamed, findColumn } from '../../session/find-table.js';
 
 export interface TableFlags {
@@ -23,23 +23,23 @@ function columnsNamed(table: Table, names: readonly string[] = []): string[] {
   return names.map((name) => findColumn(table, name));
 }
 
-/** The references that the flags declare and the table lacks. One of several columns is named after them all. */
+/** The references that the flags declare and the table lacks. One of several columns is named like `order_line`. */
 function newReferences(table: Table, { references = [] }: TableFlags): Reference[] {
   return references.flatMap(([names, parent]) => {
-    if (parent === '') throw mistake('--references needs the table after the sign, as in buyer=customer.');
+    if (parent === '') throw usageError('--references needs the table after the sign, as in buyer=customer.');
     const columns = columnsNamed(table, splitList(names));
     const present = table.references.filter((each) => each.columns.join('\0') === columns.join('\0'));
     if (present.length === 0) return { name: columns.join('_'), table: parent, columns };
     if (present.some((each) => each.table === parent)) return [];
-    throw mistake(
+    throw usageError(
       `In table "${table.name}", ${describeNames(columns)} refers to "${present[0]?.table}" already. Change it in red.config.ts.`,
     );
   });
 }
 
 /**
- * The columns of the file as text, without the one that only marks deletions. A reference to one of the `known`
- * tables has the types of its key.
+ * Defines a table from a file. Its columns are text, except that a reference to one of the `known` tables gets the
+ * types of that table's key. The column that only marks deletions is left out.
  */
 export async function newTable(
   source: Source,
@@ -47,16 +47,12 @@ export async function newTable(
   known: readonly Table[],
   signal: AbortSignal | undefined,
 ): Promise<Table> {
-  const proposal = await inferTable(source, {
-    name: flags.table,
-    key: flags.key,
-    asText: true,
-    signal,
-  }).catch((error: unknown) => {
+  const options = { name: flags.table, key: flags.key, asText: true, signal };
+  const proposal = await inferTable(source, options).catch((error: unknown) => {
     const isAboutKey =
       error instanceof RedError &&
       error.remedies.some((each) => each.kind === 'option' && each.name === 'key');
-    throw isAboutKey ? mistake(error) : error;
+    throw isAboutKey ? usageError(error) : error;
   });
   const proposed = defineTable(proposal);
   const marker = flags.deleted && findColumn(proposed, flags.deleted[0]);
@@ -67,10 +63,8 @@ export async function newTable(
   const keyTypes = new Map(
     references.flatMap(({ table, columns }) => {
       const parent = known.find(({ name }) => name === table);
-      return columns.map((column, index) => [
-        column,
-        parent?.columns.find(({ name }) => name === parent.key[index])?.type,
-      ]);
+      const types = parent?.key.map((part) => parent.columns.find(({ name }) => name === part)?.type);
+      return columns.map((column, index) => [column, types?.[index]]);
     }),
   );
   const columns = proposed.columns
@@ -94,18 +88,18 @@ export async function newTable(
   });
 }
 
-/** The flags that made a table may be repeated, so that one command serves every day. They cannot change it. */
+/** The flags that defined a table may be repeated, so that the same command works every day. They cannot change it. */
 export function checkFlagsAgree(table: Table, flags: TableFlags): void {
   const marked = (mark: 'personal' | 'sensitive' | 'optional'): string[] =>
     table.columns.filter((column) => column[mark]).map(({ name }) => name);
   if (flags.key && columnsNamed(table, flags.key).sort().join('\0') !== table.key.toSorted().join('\0')) {
-    throw mistake(
+    throw usageError(
       `The key of table "${table.name}" is ${table.key.join(', ')}, and cannot change. Leave out --key, or name another table.`,
     );
   }
   const [lacking] = newReferences(table, flags);
   if (lacking) {
-    throw mistake(
+    throw usageError(
       `Table "${table.name}" is configured, so --references cannot add "${lacking.name}". Change it in red.config.ts.`,
     );
   }
@@ -118,13 +112,13 @@ export function checkFlagsAgree(table: Table, flags: TableFlags): void {
     // A name that the table lacks may be that of a column which this load would add.
     const others = (given ?? []).filter((name) => !defined.includes(columnNamed(table, name) ?? ''));
     if (others.length === 0) continue;
-    throw mistake(
+    throw usageError(
       `Table "${table.name}" is defined already, so ${flag} cannot add ${describeNames(others)}. Change it in red.config.ts.`,
     );
   }
 }
 
-/** A stored table with what may change without a configuration: how its files are read, and further references. */
+/** Applies the changes that flags may make to a stored table: optional columns, further references and a new domain. */
 export function adjustedTable(stored: Table, flags: TableFlags): Table {
   const table = { ...stored, references: [...stored.references, ...newReferences(stored, flags)] };
   const optional = columnsNamed(table, flags.optional);
@@ -135,7 +129,7 @@ export function adjustedTable(stored: Table, flags: TableFlags): Table {
   if (flags.domain === undefined || domains.some(({ name }) => name === flags.domain))
     return { ...table, columns };
   if (flags.addDomain) return { ...table, columns, domains: [...domains, { name: flags.domain }] };
-  throw mistake(
+  throw usageError(
     `Table "${table.name}" has no domain ${JSON.stringify(flags.domain)}, only ${describeNames(domains.map(({ name }) => name))}. ` +
       'Pass --add-domain if it is a new one.',
   );

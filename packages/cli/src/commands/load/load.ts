@@ -1,57 +1,41 @@
 import { datedFiles, type FileInput } from '@red/connectors';
-import { type Database, inMemory, type Source, type Table } from '@red/core';
-import {
-  backfill,
-  type DatedSource,
-  historise,
-  type LoadOptions,
-  type LoadResult,
-  storedTables,
-} from '@red/historisation';
+import { type Database, inMemory, type Table } from '@red/core';
+import { backfill, type DatedSource, historise, type LoadOptions, storedTables } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { type ExitCode, exitCodes } from '../../exit-codes.js';
-import type { Format } from '../../output/print-listing.js';
+import { loadListing } from '../../output/describe-runs.js';
 import { loadProgressBar } from '../../output/progress-bar.js';
 import { confirm } from '../../session/confirm.js';
-import { mistake } from '../../session/explain-error.js';
+import { usageError } from '../../session/explain-error.js';
 import { tableNotFound } from '../../session/find-table.js';
-import { printDryRun, printLoads, sayLoaded } from '../../session/print-loads.js';
 import type { Session } from '../../session/session.js';
 import { buffered, findInput, namedDate, openSource, type SourceFlags } from './load-source.js';
 import { adjustedTable, checkFlagsAgree, newTable, type TableFlags } from './load-table.js';
+import { printDryRun, sayLoaded } from './report-load.js';
 
-type PassedOn =
-  | 'mode'
-  | 'force'
-  | 'ifLoaded'
-  | 'cascade'
-  | 'expectedRows'
-  | 'unknownColumns'
-  | 'dateColumn'
-  | 'sequenceColumn';
+/** The flags that go to `historise` as they are. */
+const passedOn = [
+  ...(['mode', 'domain', 'force', 'ifLoaded', 'cascade', 'expectedRows'] as const),
+  ...(['unknownColumns', 'dateColumn', 'sequenceColumn'] as const),
+];
 
 type LoadFlags = SourceFlags &
   TableFlags &
-  Pick<LoadOptions, PassedOn> & {
-    readonly date?: string;
-    readonly dryRun?: boolean;
-    readonly yes?: boolean;
-    readonly format: Format;
-  };
+  Pick<LoadOptions, (typeof passedOn)[number]> & { readonly date?: string; readonly dryRun?: boolean };
 
-/** Labels the run that makes a table. */
+/** The parameters of a run whose table was defined from its file. */
 const fromFile = { definition: 'from the file' };
 
 export async function load(session: Session, flags: LoadFlags, given: string): Promise<ExitCode> {
   const input = findInput(session, given);
-  const existing = await session.ifExisting(session.toChange());
+  const existing = await session.ifExisting(session.openToChange());
   const { known, tables } = await findTables(session, existing, flags);
   if ('path' in input && input.isFolder) return loadFolder(session, flags, input.path, known, tables);
 
   const content: FileInput =
     'path' in input ? input.path : known ? input.stream : await buffered(input.stream, session.signal);
   const source = openSource(content, flags);
-  // The file is looked at first, so that a mistake leaves no database behind.
+  // The file is read before the database is created, so that a usage error leaves no database behind.
   const table = known ?? (await newTable(source, flags, tables, session.signal));
   const options = {
     ...loadOptions(session, flags, known),
@@ -61,20 +45,20 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
 
   if (flags.dryRun) {
     const result = await historise(existing ?? inMemory(), table, source, { ...options, dryRun: true });
-    await printDryRun(session, flags.format, table, result);
+    await printDryRun(session, table, result);
     return result.held.length > 0 && !flags.force ? exitCodes.attention : exitCodes.done;
   }
-  // A rehearsal without records finds a bad date or option before a database is made for it.
+  // For the same reason, a dry run without records checks the date and the options first.
   if (!existing) await historise(inMemory(), table, [], { ...options, onProgress: undefined, dryRun: true });
-  const db = await session.orCreated('to load');
-  if (flags.ifLoaded === 'reverse') await confirmReplacing(session, flags, db, source);
+  const db = await session.openOrCreate('to load');
+  if (flags.ifLoaded === 'reverse') await confirmReplacing(session, db, table.name, source.fileName);
   const result = await historise(db, table, source, options);
   sayLoaded(session, table, source.fileName, result);
-  await printLoads(session, flags.format, result);
+  await session.printForPrograms(result, loadListing([result]));
   return exitCodes.done;
 }
 
-/** `known` is the configured table, else the stored one, else nothing where the flags are enough to make one. */
+/** `known` is the configured table, or else the stored one. It is unset if the table is to be made from the file. */
 async function findTables(
   session: Session,
   db: Database | undefined,
@@ -83,9 +67,9 @@ async function findTables(
   const configured = (await session.warehouse())?.tables ?? [];
   const stored = db ? await storedTables(db) : [];
   const isNamed = ({ name }: Table): boolean => name === flags.table;
-  const kept = stored.find(isNamed);
-  const isSettled = db && kept && !(flags.key && (await onlyFailedToMake(db, kept.name)));
-  const table = configured.find(isNamed) ?? (isSettled ? adjustedTable(kept, flags) : undefined);
+  const storedTable = stored.find(isNamed);
+  const isFinal = db && storedTable && !(flags.key && (await onlyFailedToCreate(db, storedTable.name)));
+  const table = configured.find(isNamed) ?? (isFinal ? adjustedTable(storedTable, flags) : undefined);
   const tables = [...new Map([...stored, ...configured].map((each) => [each.name, each])).values()];
   if (table) checkFlagsAgree(table, flags);
   else if (!flags.key) {
@@ -94,54 +78,36 @@ async function findTables(
   return { known: table, tables };
 }
 
-/** The day for which a job would load it. */
+/** Today by the configured calendar, which is the date that a job would load the file for. */
 async function businessToday(session: Session, { businessTime }: Table): Promise<string | undefined> {
   const calendar = (await session.warehouse())?.calendar;
   if (!calendar || businessTime !== 'date') return undefined;
   return (await import('@red/automation')).businessDay(calendar, Date.now());
 }
 
-/** A first load that failed, perhaps for its key, must not settle the table for good. */
-async function onlyFailedToMake(db: Database, table: string): Promise<boolean> {
+/** True if the only loads were failed ones that made the table from a file. Then `--key` may define it again. */
+async function onlyFailedToCreate(db: Database, table: string): Promise<boolean> {
   const [last] = await findRuns(db, { table, limit: 1 });
   const loaded = await findRuns(db, { table, status: ['done', 'reversed'], limit: 1 });
   return loaded.length === 0 && last?.parameters.definition === fromFile.definition;
 }
 
 function loadOptions(session: Session, flags: LoadFlags, known: Table | undefined): LoadOptions {
-  const { mode, domain, force, ifLoaded, cascade, expectedRows, unknownColumns, dateColumn, sequenceColumn } =
-    flags;
   return {
-    ...{ mode, domain, force, ifLoaded, cascade, expectedRows, unknownColumns, dateColumn, sequenceColumn },
+    ...Object.fromEntries(passedOn.map((name) => [name, flags[name]])),
     deleted: flags.deleted && { column: flags.deleted[0], value: flags.deleted[1] },
     parameters: known ? undefined : fromFile,
     user: session.user,
     signal: session.signal,
-    onProgress: loadProgressBar(session),
+    onProgress: loadProgressBar(session.output),
   };
 }
 
-async function confirmReplacing(
-  session: Session,
-  flags: LoadFlags,
-  db: Database,
-  { fileName }: Source,
-): Promise<void> {
-  if (fileName === undefined) return;
-  const earlier = await findRuns(db, {
-    table: flags.table,
-    file: fileName,
-    kind: 'load',
-    status: 'done',
-    limit: 1,
-  });
-  if (earlier.length === 0) return;
-  await confirm(
-    session,
-    flags,
-    'Replacing a run',
-    async () => `If ${fileName} is loaded for this date, that run will be reversed.`,
-  );
+async function confirmReplacing(session: Session, db: Database, table: string, file?: string): Promise<void> {
+  if (file === undefined) return;
+  if ((await findRuns(db, { table, file, kind: 'load', status: 'done', limit: 1 })).length === 0) return;
+  const consequence = `If ${file} is loaded for this date, that run will be reversed.`;
+  await confirm(session, 'Replacing a run', async () => consequence);
 }
 
 async function loadFolder(
@@ -152,7 +118,7 @@ async function loadFolder(
   tables: readonly Table[],
 ): Promise<ExitCode> {
   if (flags.date !== undefined || flags.dryRun || flags.ifLoaded || flags.fileName !== undefined) {
-    throw mistake(
+    throw usageError(
       'The files of a folder bring their own names and dates, and those that are loaded are skipped. ' +
         'Leave out --date, --file-name, --if-loaded and --dry-run, or name one file.',
     );
@@ -163,10 +129,10 @@ async function loadFolder(
     open: (path) => openSource(path, flags),
   });
   const table = known ?? (await newTable((files[0] as DatedSource).source, flags, tables, session.signal));
-  const results: LoadResult[] = await backfill(await session.orCreated('to load'), table, files, {
+  const results = await backfill(await session.openOrCreate('to load'), table, files, {
     ...loadOptions(session, flags, known),
     onFile: ({ fileName, result }) => sayLoaded(session, table, fileName, result),
   });
-  await printLoads(session, flags.format, results);
+  await session.printForPrograms(results, loadListing(results));
   return exitCodes.done;
 }

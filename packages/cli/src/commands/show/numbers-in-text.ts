@@ -2,7 +2,8 @@ import { type ErrorCode, RedError, type Table } from '@red/core';
 import { codecs, readValue } from '@red/core/internal';
 import type { Comparison } from '@red/historisation';
 
-// A table that is made from a file has only text, in which 9 would come after 10.
+// A table that is made from a file has only text columns, in which 9 would sort after 10. So `red show` compares and
+// sorts text as numbers where it can.
 
 export type Row = Record<string, unknown>;
 export type Rows = Iterable<Row> | AsyncIterable<Row>;
@@ -32,14 +33,14 @@ function isText({ columns }: Table, column: string): boolean {
   return columns.some(({ name, type }) => name === column && type === 'text');
 }
 
-/** NULL for a value without a digit, such as `NA`. Nothing for one that has digits and is no clear number. */
+/** The number in a text. Null if it has no digit, as in `NA`. Undefined if it is no clear number, as in `12 ft`. */
 function numberIn(value: unknown): string | null | undefined {
   if (typeof value !== 'string' || !/\d/.test(value)) return null;
   const number = readValue('numeric', value, {});
   return typeof number === 'string' ? number : undefined;
 }
 
-/** Takes out the ranges that set a number against text. A bound in single quotes stays text. */
+/** Separates the bounds that compare a text column with a number, such as `length>9000`. A quoted bound stays text. */
 export function splitBounds(table: Table, given: Conditions): { where: Conditions; bounds: NumberBound[] } {
   const bounds: NumberBound[] = [];
   const where = Object.entries(given).flatMap(([column, comparison]) => {
@@ -48,12 +49,8 @@ export function splitBounds(table: Table, given: Conditions): { where: Condition
       if (!holds || !isText(table, column)) return [[test, value]];
       if (!looksLikeNumber.test(value)) return [[test, value.replace(/^'(.*)'$/s, '$1')]];
       const number = numberIn(value);
-      if (!number)
-        throw notNumber(
-          'INVALID_OPTIONS',
-          `The bound for "${column}" is no clear number. Write it like 1234.5`,
-          column,
-        );
+      const advice = `The bound for "${column}" is no clear number. Write it like 1234.5`;
+      if (!number) throw notNumber('INVALID_OPTIONS', advice, column);
       bounds.push({ column, number, holds });
       return [];
     });
@@ -90,7 +87,7 @@ export async function* withinBounds(rows: Rows, bounds: readonly NumberBound[]):
   }
 }
 
-/** Those of the sort keys that are text, with numbers and no other value that has a digit. It stops reading once there is none. */
+/** The sort columns of type text in which every value with a digit is a number. Reads only until none is left. */
 export async function numberColumns(
   table: Table,
   order: readonly SortKey[],

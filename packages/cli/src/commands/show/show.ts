@@ -1,6 +1,6 @@
 import type { Database, Table } from '@red/core';
 import { readStream } from '@red/historisation';
-import { byProperties, type Format, printListing } from '../../output/print-listing.js';
+import { byProperties } from '../../output/print-listing.js';
 import { findColumn, findTable, readKnownAt } from '../../session/find-table.js';
 import type { Session } from '../../session/session.js';
 import {
@@ -24,36 +24,26 @@ interface ShowFlags {
   readonly limit?: number;
   readonly fused?: boolean;
   readonly as?: string;
-  readonly format: Format;
 }
 
 export async function show(session: Session, flags: ShowFlags, name: string): Promise<void> {
-  const db = await session.toRead();
+  const db = await session.openToRead();
   const table = await findTable(db, name);
   const chosen = flags.columns?.map((column) => findColumn(table, column));
   const rows = await chosenRows(session, db, table, flags);
 
-  await printListing(session, flags.format, {
-    ...byProperties(
-      chosen ? narrowed(rows, chosen) : rows,
-      chosen ?? table.columns.map((column) => column.name),
-    ),
-    none: `No rows${flags.on === undefined ? ' today' : ` on ${flags.on}`}.`,
-  });
+  const header = chosen ?? table.columns.map((column) => column.name);
+  const none = `No rows${flags.on === undefined ? ' today' : ` on ${flags.on}`}.`;
+  await session.print({ ...byProperties(chosen ? narrowed(rows, chosen) : rows, header), none });
 }
 
-/** The library filters and sorts, except where text is to count as numbers. */
+/** The library filters and sorts the rows, except where text has to be compared as numbers. */
 async function chosenRows(session: Session, db: Database, table: Table, flags: ShowFlags): Promise<Rows> {
   const { where, bounds } = splitBounds(table, readConditions(table, flags.where ?? []));
   const order = flags.orderBy?.map((each) => readOrder(table, each)) ?? [];
   const { on, domain, fused, limit } = flags;
-  const options = {
-    on,
-    knownAt: await readKnownAt(db, table, flags.knownAt),
-    domain,
-    where,
-    signal: session.signal,
-  };
+  const knownAt = await readKnownAt(db, table, flags.knownAt);
+  const options = { on, knownAt, domain, where, signal: session.signal };
 
   async function read(more: { orderBy?: SortKey[] | false; limit?: number | undefined }): Promise<Rows> {
     const all = { ...options, ...more, ...(bounds.length > 0 && { limit: undefined }) };
@@ -79,10 +69,8 @@ async function* first(rows: Rows, limit: number = Number.POSITIVE_INFINITY): Asy
 }
 
 function readOrder(table: Table, order: string): SortKey {
-  return {
-    column: findColumn(table, order.replace(/:(?:asc|desc)$/i, '')),
-    descending: /:desc$/i.test(order),
-  };
+  const column = findColumn(table, order.replace(/:(?:asc|desc)$/i, ''));
+  return { column, descending: /:desc$/i.test(order) };
 }
 
 async function* narrowed(rows: Rows, columns: readonly string[]): AsyncGenerator<Row> {

@@ -1,7 +1,8 @@
 import type { Table } from '@red/core';
 import type { Comparison } from '@red/historisation';
-import { mistake } from '../../session/explain-error.js';
+import { usageError } from '../../session/explain-error.js';
 import { findColumn } from '../../session/find-table.js';
+import type { Conditions } from './numbers-in-text.js';
 
 const operators = { '=': 'in', '!=': 'notIn', '<': 'lt', '<=': 'lte', '>': 'gt', '>=': 'gte' } as const;
 
@@ -9,30 +10,24 @@ function split(condition: string): [column: string, operator: keyof typeof opera
   const [, column, operator, value] = /^(.+?)\s*(!=|<=|>=|=|<|>)(.*)$/s.exec(condition) ?? [];
   // Space after the operator belongs to the value, unless there is space before it too.
   if (column !== undefined && value !== undefined) {
-    return [
-      column,
-      operator as keyof typeof operators,
-      condition[column.length] === ' ' ? value.trimStart() : value,
-    ];
+    const trimmed = condition[column.length] === ' ' ? value.trimStart() : value;
+    return [column, operator as keyof typeof operators, trimmed];
   }
   const [, empty, not] = /^(.+?)\s+is\s+(not\s+)?null$/i.exec(condition) ?? [];
   if (empty !== undefined) return [empty, not ? '!=' : '=', null];
-  throw mistake(
+  throw usageError(
     'Write --where as a column, one of = != < <= > >= and a value, or as "column is null" or "column is not null".',
   );
 }
 
 /** All conditions must hold, except that several `=` on one column are alternatives. */
-export function readConditions(
-  table: Table,
-  conditions: readonly string[],
-): Record<string, Comparison<unknown>> {
+export function readConditions(table: Table, conditions: readonly string[]): Conditions {
   const where = new Map<string, Comparison<unknown>>();
   for (const [name, operator, value] of conditions.map(split)) {
     const [column, test] = [findColumn(table, name), operators[operator]];
     const earlier = where.get(column) ?? {};
     const isList = test === 'in' || test === 'notIn';
-    if (!isList && test in earlier) throw mistake(`--where has ${operator} twice for column "${column}".`);
+    if (!isList && test in earlier) throw usageError(`--where has ${operator} twice for column "${column}".`);
     where.set(column, { ...earlier, [test]: isList ? [...(earlier[test] ?? []), value] : value });
   }
   return Object.fromEntries(where);

@@ -1,0 +1,38 @@
+import { reword, type Table } from '@red/core';
+import type { DryRunResult, LoadResult } from '@red/historisation';
+import { countOf, describeCounts } from '../../output/describe-values.js';
+import { differenceListing } from '../../output/difference-listing.js';
+import type { Session } from '../../session/session.js';
+
+export function sayLoaded(
+  { output }: Session,
+  table: Table,
+  fileName: string | undefined,
+  { id, status, businessDate, counts }: LoadResult,
+): void {
+  const what = fileName ?? 'the delivery';
+  if (status === 'skipped') {
+    output.say(`Skipped ${what}, which is loaded already.`);
+    return;
+  }
+  const records = describeCounts(counts) || 'no records';
+  output.say(`Run ${id} loaded ${what} into ${table.name} for ${businessDate}: ${records}.`);
+  if (counts.rejected > 0) output.say(`\`red rejects --run ${id}\` lists what was rejected, and why.`);
+}
+
+export async function printDryRun(session: Session, table: Table, result: DryRunResult): Promise<void> {
+  const { output } = session;
+  const { counts, held, changes, rejects } = result;
+  await session.printResult(result, differenceListing(table, changes, session.flags.format));
+  for (const { line, column, reason, remedies = [] } of rejects) {
+    const place = `line ${line}${column === undefined ? '' : `, column "${column}"`}`;
+    output.say(`Rejected: ${place} ${reword({ message: reason, remedies }, session.wording)}.`);
+  }
+  const isSample =
+    changes.length < counts.added + counts.changed + counts.deleted || rejects.length < counts.rejected;
+  output.say(
+    `Dry run of ${countOf(counts.read, 'record')}: ${describeCounts(counts) || 'no changes'}. ` +
+      `${isSample ? 'Only the first are shown. ' : ''}Nothing was changed.`,
+  );
+  if (held.length > 0) output.say(`Without --force it would be held: ${held.join(', and ')}.`);
+}
