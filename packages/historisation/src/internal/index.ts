@@ -63,10 +63,10 @@ export type { ErasureCounts } from '../privacy/erasure/table-erasure.js';
 export { concealedPosition, redactLoads, redactorsInMemory } from '../privacy/erasure/text-places.js';
 export { expireRejects, runsWithOldRejects } from '../privacy/retention/expire-rejects.js';
 export { finishPruning, planPruning, pruneKeys } from '../privacy/retention/prune-table.js';
-export { type ReaderAccess, readSeen, type SeenOptions } from '../read/read-seen.js';
+export { type ReaderAccess, readSecuredTable, type SecuredReadOptions } from '../read/read-seen.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';
-export { readSeenSelect } from '../read/select-chosen.js';
+export { readSecuredMart } from '../read/select-chosen.js';
 export { refreshKind, refreshReversal } from '../reversal/refresh-reversal.js';
 export { applyOptionsSchema } from '../schema/change-table.js';
 export { definitionsLock } from '../schema/install-table.js';
@@ -89,24 +89,24 @@ export { securityStoreOf } from '../store/security/security-store-of.js';
 export { createSecurityTables } from '../store/security/security-tables.js';
 export { storageOf } from '../store/storage-of.js';
 export { namesOf, type QualifiedName } from '../views/base/qualified-names.js';
-export { dropRelations } from '../views/ddl/drop-relations.js';
 export { createView } from '../views/ddl/view.js';
 export { fillMart } from '../views/marts/fill-mart.js';
 export {
   installMart,
-  martColumnType,
   martViews,
   postponeMarts,
   rebuildMart,
   setMartsAside,
+  uninstallMart,
 } from '../views/marts/install-mart.js';
+export { martSource } from '../views/marts/mart-source.js';
 export { type MartProbe, probeMart } from '../views/marts/probe-mart.js';
 export {
   lacksSubject,
   martLock,
-  martQuery,
-  martSource,
   type StoredMart,
+  saveMart,
+  saveRefresh,
   storedMarts,
   withDownstream,
 } from '../views/marts/stored-mart.js';
@@ -115,6 +115,5 @@ export { fixedSettings } from '../views/secured/fixed-settings.js';
 export { lookupText } from '../views/secured/reader-rights.js';
 export { bindCopiedGrants, orphanedGrantsQuery } from '../views/secured/role-binding.js';
 export { ownSessionFunction } from '../views/secured/rows-functions.js';
-export { securedRelations, securityIsInstalled } from '../views/secured/secured-relations.js';
-export { selectFor } from '../views/secured/secured-select.js';
-export { securedViews } from '../views/tables/secured-views.js';
+export { securityIsInstalled } from '../views/secured/secured-relations.js';
+export { securedAmong, securedViews } from '../views/tables/secured-views.js';

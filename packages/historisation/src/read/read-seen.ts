@@ -6,7 +6,7 @@ import { filterRows } from '../store/memory/filter-rows.js';
 import { versionCondition } from '../store/postgres/version-select.js';
 import { storageOf } from '../store/storage-of.js';
 import type { PlacedVersion } from '../store/stores.js';
-import { selectFor } from '../views/secured/secured-select.js';
+import { selectForRoles } from '../views/secured/secured-select.js';
 import { securedSource } from '../views/secured-tables/secured-table-source.js';
 import { technicalColumns } from '../views/table-views/view-columns.js';
 import { buildChoice, domainFilter, momentToRead } from './build-query.js';
@@ -14,31 +14,31 @@ import { filterValueReader } from './filter-values.js';
 import { stampForOneStatement } from './known-at.js';
 import { type ReadOptions, readOptionsSchema } from './read-options.js';
 import { showRow } from './row-shape.js';
-import { selectChosen } from './select-chosen.js';
+import { selectFrom } from './select-chosen.js';
 import type { Row } from './select-rows.js';
 import { type ReadScope, scopeOf } from './with-table.js';
 
 type Fields = readonly (string | null)[];
 
-export type SeenOptions<T extends Table = Table, WithDomain extends boolean = boolean> = Omit<
+export type SecuredReadOptions<T extends Table = Table, WithDomain extends boolean = boolean> = Omit<
   ReadOptions<T, WithDomain>,
   'fused'
 >;
 
-/** A reader's rights. Postgres works them out from the roles; in memory they are a function. */
+/** A reader's rights. On Postgres, SQL works them out from the roles. In memory, the caller supplies the rule. */
 export interface ReaderAccess {
   readonly roles: readonly string[];
-  /** Gives the function that turns a row's stored texts into those that the reader sees, if any. */
-  judge(
+  /** Returns the function that gives a row's stored texts as the reader sees them, or nothing for a hidden row. */
+  inMemory(
     shape: SecuredTable,
   ): Promise<(bsk: number, values: Fields, filterValues: Fields) => Fields | undefined>;
 }
 
-/** As `read`, but filters, order and limit meet only the rows and values that a reader sees. */
-export async function readSeen(
+/** Like `read`, but the filters, order and limit apply only to the rows and values that the reader may see. */
+export async function readSecuredTable(
   tx: Transaction,
   table: Table,
-  given: SeenOptions,
+  given: SecuredReadOptions,
   readerAccess: ReaderAccess,
 ): Promise<Row[]> {
   const options = checkInput(readOptionsSchema.omit({ fused: true }), given, 'The options of the read');
@@ -63,7 +63,7 @@ export async function readSeen(
     where: () => versionCondition(stored, versions),
   });
   const declared = { ...source, columns: source.columns.slice(0, stored.columns.length) };
-  return selectChosen(tx, scope, await selectFor(tx, declared, readerAccess.roles), choice, options);
+  return selectFrom(tx, scope, await selectForRoles(tx, declared, readerAccess.roles), choice, options);
 }
 
 async function seenInMemory(
@@ -73,7 +73,7 @@ async function seenInMemory(
   readerAccess: ReaderAccess,
 ): Promise<PlacedVersion[]> {
   const columns = secured.columns.slice(0, scope.layout.table.columns.length);
-  const see = await readerAccess.judge({ ...secured, columns });
+  const see = await readerAccess.inMemory({ ...secured, columns });
   const filterValues = await filterValueReader(scope, secured.filters);
   const versions = await scope.stores.history.select(query);
   return versions

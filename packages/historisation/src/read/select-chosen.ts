@@ -6,6 +6,9 @@ import { RowLayout } from '../model/table/row-layout.js';
 import type { StoredColumn, StoredTable } from '../model/table/stored-table.js';
 import { forEachPart } from '../store/postgres/copy-lines.js';
 import { versionClauses } from '../store/postgres/version-select.js';
+import { martSource } from '../views/marts/mart-source.js';
+import { storedMarts } from '../views/marts/stored-mart.js';
+import { selectForRoles } from '../views/secured/secured-select.js';
 import { buildChoice } from './build-query.js';
 import { type ReadOptions, readOptionsSchema } from './read-options.js';
 import { RowShape } from './row-shape.js';
@@ -13,7 +16,7 @@ import { placedDecoder, type Row } from './select-rows.js';
 import type { ReadScope } from './with-table.js';
 
 /** Applies a read's filters, order and limit to a query with `bsk`, the domain and the table's columns. */
-export async function selectChosen(
+export async function selectFrom(
   tx: SqlTransaction,
   { layout: { table }, shape }: Pick<ReadScope, 'layout' | 'shape'>,
   seen: Fragment,
@@ -30,17 +33,21 @@ export async function selectChosen(
   return parts.flat();
 }
 
-/** Applies `where`, `orderBy` and `limit` to a query that is not of a table, and gives typed rows. */
-export function readSeenSelect(
+/** Reads a mart as these roles see it. A mart that does not exist has no rows. */
+export async function readSecuredMart(
   tx: SqlTransaction,
-  select: Fragment,
-  columns: readonly Pick<StoredColumn, 'name' | 'type'>[],
-  key: readonly string[],
+  martName: string,
   given: Pick<ReadOptions, 'where' | 'orderBy' | 'limit' | 'signal'>,
+  roles: readonly string[],
 ): Promise<Row[]> {
+  const mart = (await storedMarts(tx)).find(({ name }) => name === martName);
+  if (!mart) return [];
+  const { columns, key } = mart;
+  const select = await selectForRoles(tx, martSource(tx.db, mart), roles);
   const schema = readOptionsSchema.pick({ where: true, orderBy: true, limit: true, signal: true });
   const options = checkInput(schema, given, 'The options of the read');
-  // A mart's columns may have names that are reserved in a table, so the query is read by position.
+  // The mart is described as a table, to reuse the filters of `read`. Its columns may have names that a table reserves,
+  // such as `bsk`, so the SQL calls them c0, c1 and so on.
   const names = columns.map((_, position) => `c${position}`);
   const blank = evolveTable(undefined, defineTable({ name: 'mart', key: ['c'], columns: { c: 'text' } }));
   const named: StoredTable = {
@@ -52,5 +59,5 @@ export function readSeenSelect(
   const shape = new RowShape(named, named);
   const choice = buildChoice({ shape, layout: new RowLayout(named) }, options);
   const seen = sql`select *, ''::text as bdomain, 0 as bsk from (${select}) mart (${raw(names.join(', '))})`;
-  return selectChosen(tx, { shape, layout: new RowLayout(numbered) }, seen, choice);
+  return selectFrom(tx, { shape, layout: new RowLayout(numbered) }, seen, choice);
 }

@@ -1,15 +1,12 @@
-import type { Database, RowOf, SqlTransaction, Table, Transaction } from '@red/core';
+import type { Database, RowOf, Table, Transaction } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
 import type { Shown } from '@red/historisation';
 import {
-  martSource,
   type ReaderAccess,
-  readSeen,
-  readSeenSelect,
+  readSecuredMart,
+  readSecuredTable,
+  type SecuredReadOptions,
   type SecurityStore,
-  type SeenOptions,
-  selectFor,
-  storedMarts,
 } from '@red/historisation/internal';
 import { z } from 'zod';
 import { withGrants } from '../grants/with-grants.js';
@@ -22,12 +19,12 @@ import { visibleRow } from './visible-row.js';
 export type SeenRow<T extends Table> = { [Name in keyof RowOf<T>]: RowOf<T>[Name] | null };
 
 /** The options of `readAs` on a table: those of `read`, except `fused`. */
-export type ReadAsOptions<T extends Table = Table, WithDomain extends boolean = boolean> = SeenOptions<
+export type ReadAsOptions<T extends Table = Table, WithDomain extends boolean = boolean> = SecuredReadOptions<
   T,
   WithDomain
 >;
 /** The options of `readAs` on a mart. */
-export type MartReadOptions = Pick<SeenOptions, 'where' | 'orderBy' | 'limit' | 'signal'>;
+export type MartReadOptions = Pick<SecuredReadOptions, 'where' | 'orderBy' | 'limit' | 'signal'>;
 
 /**
  * The rows of a table or a mart as a role sees them. It changes nothing on the connection, so it is safe on a pool.
@@ -56,8 +53,8 @@ export async function readAs(
   const { signal } = checkInput(z.object({ signal: signalOption }), options, 'The options of the read');
   return withGrants(db, { signal }, async (store, tx) => {
     const roles = await withInheritedRoles(tx, given);
-    if (!isMart(target)) return readSeen(tx, target, options, readerAccess(tx, store, roles, target));
-    return tx.kind === 'memory' ? [] : readMart(tx, roles, target.name, options);
+    if (!isMart(target)) return readSecuredTable(tx, target, options, readerAccess(tx, store, roles, target));
+    return tx.kind === 'memory' ? [] : readSecuredMart(tx, target.name, options, roles);
   });
 }
 
@@ -69,7 +66,7 @@ function readerAccess(
 ): ReaderAccess {
   return {
     roles,
-    async judge(shape) {
+    async inMemory(shape) {
       const held = (await store.entitlements(shape.relation)).filter(({ role }) => roles.includes(role));
       const restricted = new Set(await restrictedKeys(tx, table.name));
       const secret = await store.secret();
@@ -77,16 +74,4 @@ function readerAccess(
         visibleRow(shape, held, { values, filterValues, restricted: restricted.has(bsk) }, secret);
     },
   };
-}
-
-async function readMart(
-  tx: SqlTransaction,
-  roles: readonly string[],
-  name: string,
-  options: MartReadOptions,
-): Promise<Record<string, unknown>[]> {
-  const mart = (await storedMarts(tx)).find((each) => each.name === name);
-  if (!mart) return [];
-  const select = await selectFor(tx, martSource(tx.db, mart), roles);
-  return readSeenSelect(tx, select, mart.columns, mart.key, options);
 }

@@ -3,8 +3,9 @@ import { citusIsPresent, withLiterals } from '@red/core/internal';
 import { fixedSettings, ownSessionFunction } from '@red/historisation/internal';
 
 /**
- * Runs the SQL of a mart that is a view, which meets rows that the reader must not see: under the settings of a
- * refresh instead of the reader's, and with nothing of its errors or notices passed on but the SQLSTATE.
+ * `mart_rows` runs the SQL of a mart that is not materialised. That SQL reads rows which the reader must not see. So it
+ * runs under fixed settings, and the reader gets no notices and only the SQLSTATE of an error. Migration 1 sends this
+ * SQL.
  */
 export async function createMartRowsFunction(tx: SqlTransaction): Promise<void> {
   const body = sql`

@@ -3,16 +3,18 @@ import { awaitWorkersFunction, citusIsPresent, raw, withLiterals } from '@red/co
 import { fixedSettings, ownSessionFunction } from '@red/historisation/internal';
 import { securityLimits } from '../limits.js';
 
-// On Citus, SECURITY DEFINER is not enough to read shards for a reader. The connections that it opens to the workers
-// as the owner would belong to the reader's transaction, and a reader can have Citus pass statements on to those
-// (citus.propagate_set_commands). So such a query runs in a new session on the coordinator, and only text comes back.
+// On Citus, SECURITY DEFINER is not enough to read shards for a reader. The owner's connections to the workers would
+// belong to the reader's transaction, and the reader could send statements over them (citus.propagate_set_commands).
+// So such a query runs in a new session on the coordinator, and only text comes back.
 
-/** Nobody but the owner may execute these. Of an error, they pass on only the SQLSTATE. */
+/**
+ * Only the owner may execute these functions. They pass on only the SQLSTATE of an error. Migration 1 sends this SQL.
+ */
 export async function createOwnSessionFunctions(tx: SqlTransaction): Promise<void> {
   const { db } = tx;
   const asText = db.name('psa', 'rows_as_text');
   const signature = raw('(query text, path text, rights jsonb, stamp timestamptz) returns text');
-  const most = raw(String(securityLimits.rowsFromShards));
+  const maxRows = raw(String(securityLimits.rowsFromShards));
   const run = sql`
     declare
       found_row record;
@@ -20,10 +22,10 @@ export async function createOwnSessionFunctions(tx: SqlTransaction): Promise<voi
     begin
       perform set_config('search_path', path, true), ${awaitWorkersFunction(db)}();
       perform set_config('citus.enable_repartition_joins', 'on', true);
-      for found_row in execute query || ' limit ${most} + 1' using rights, stamp loop
+      for found_row in execute query || ' limit ${maxRows} + 1' using rights, stamp loop
         texts := array_append(texts, found_row::text);
       end loop;
-      if cardinality(texts) > ${most} then raise program_limit_exceeded; end if;
+      if cardinality(texts) > ${maxRows} then raise program_limit_exceeded; end if;
       return texts::text;
     exception when others or assert_failure then
       return sqlstate;
@@ -41,7 +43,7 @@ export async function createOwnSessionFunctions(tx: SqlTransaction): Promise<voi
       end if;
       if starts_with(answer, '{') then return answer; end if;
       raise using errcode = answer, message = case answer
-        when '54000' then 'The view has over ${most} rows or 1 GB for this reader. Use lookup(), or a materialised mart.'
+        when '54000' then 'The view has over ${maxRows} rows or 1 GB for this reader. Use lookup(), or a materialised mart.'
         else 'The query behind the view failed. Its owner sees why by querying the view in PSB or APB.' end;
     end`;
   await tx.script(sql`

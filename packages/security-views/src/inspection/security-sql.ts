@@ -3,8 +3,7 @@ import { withLiterals } from '@red/core/internal';
 import {
   createView,
   martViews,
-  securedName,
-  securedRelations,
+  securedAmong,
   securedViews,
   storageOf,
   storedMarts,
@@ -17,11 +16,8 @@ export async function securitySql(database: Database): Promise<string> {
   const views = await db.transaction(
     async (tx) => {
       const tables = await storageOf(tx).catalog.definitions();
-      const secured = await securedRelations(tx);
       return [
-        ...tables.flatMap((table) =>
-          secured.has(securedName(table.name)) ? securedViews(db, table, tables) : [],
-        ),
+        ...(await securedAmong(tx, tables)).flatMap((table) => securedViews(db, table, tables)),
         ...(await storedMarts(tx)).flatMap((mart) => martViews(db, mart)),
       ];
     },

@@ -1,16 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Database, type SqlTransaction, sql } from '@red/core';
+import type { Database, SqlTransaction } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import type { ApplyTableOptions } from '@red/historisation';
 import {
   applyOptionsSchema,
   definitionsLock,
-  dropRelations,
   installMart,
   lacksSubject,
   logWeakening,
   martLock,
-  martQuery,
   probeMart,
   rebuildMart,
   type StoredMart,
@@ -18,6 +16,7 @@ import {
   setMartsAside,
   storageOf,
   storedMarts,
+  uninstallMart,
   withDownstream,
 } from '@red/historisation/internal';
 import { z } from 'zod';
@@ -28,8 +27,8 @@ import { keepMartProtection, martWeakenings } from './mart-protection.js';
 import { withSql } from './with-sql.js';
 
 /**
- * Creates marts or brings them in line with their definitions, in one transaction and in the order in which they read
- * each other. Gives the names of those that changed. A materialised mart with new SQL is empty until its refresh.
+ * Creates or changes marts in one transaction, in any order given, and returns the names of those that changed. A
+ * materialised mart with new SQL is empty until its next refresh.
  */
 export async function applyMarts(
   database: Database,
@@ -48,12 +47,12 @@ export async function applyMarts(
       await tx.lock(definitionsLock);
       for (const lock of waiting.map(({ name }) => martLock(name)).sort()) await tx.lock(lock);
       const changed: string[] = [];
-      const broken = new Set<string>();
+      const toRebuild = new Set<string>();
       // Only Postgres knows what the SQL reads, so each round takes the marts whose SQL has become valid.
       while (waiting.length > 0) {
         const refused = new Map<Mart, string>();
         for (const mart of waiting) {
-          const outcome = await applyMart(tx, mart, broken, options);
+          const outcome = await applyMart(tx, mart, toRebuild, options);
           if (outcome === true) changed.push(mart.name);
           else if (outcome !== false) refused.set(mart, outcome);
         }
@@ -65,7 +64,7 @@ export async function applyMarts(
         }
         waiting = [...refused.keys()];
       }
-      for (const mart of await storedMarts(tx)) if (broken.has(mart.name)) await rebuildMart(tx, mart);
+      for (const mart of await storedMarts(tx)) if (toRebuild.has(mart.name)) await rebuildMart(tx, mart);
       return changed;
     },
     { restartable: true },
@@ -73,13 +72,13 @@ export async function applyMarts(
 }
 
 /**
- * Says whether it changed the mart, or gives Postgres's reason against its SQL. Marts that build on it are set aside
- * and join `broken`, since their own new definitions may be yet to come.
+ * Returns whether the mart changed, or Postgres's reason if its SQL is not valid. Marts that read it are emptied and
+ * added to `toRebuild`. They are not rebuilt yet, because their own new definitions may still follow.
  */
 async function applyMart(
   tx: SqlTransaction,
   mart: Mart,
-  broken: Set<string>,
+  toRebuild: Set<string>,
   { user, keepProtection }: ApplyTableOptions,
 ): Promise<boolean | string> {
   const { db } = tx;
@@ -103,9 +102,8 @@ async function applyMart(
   if (previous && isDeepStrictEqual(effective(previous), effective(next))) return false;
 
   await setMartsAside(tx, affected);
-  for (const { name } of affected) broken.add(name);
-  if (previous) await discardRows(tx, previous, next);
-  await installMart(tx, next);
+  for (const { name } of affected) toRebuild.add(name);
+  await installMart(tx, next, previous);
   const lost = previous ? martWeakenings(previous, next) : [];
   await logWeakening(
     tx,
@@ -113,32 +111,12 @@ async function applyMart(
     lost.map(({ protection }) => protection),
     user,
   );
-  broken.delete(next.name);
+  toRebuild.delete(next.name);
   await securityStoreOf(tx).secure([`apv.${next.name}`]);
   return true;
 }
 
-/** Rows that other SQL made must not be shown under the new classification. After DELETE, an old snapshot would. */
-async function discardRows(tx: SqlTransaction, previous: StoredMart, next: StoredMart): Promise<void> {
-  const content = (mart: StoredMart): unknown => [
-    mart.sql,
-    mart.materialised,
-    mart.columns.map(({ name }) => name),
-  ];
-  if (isDeepStrictEqual(content(previous), content(next))) return;
-  await tx.query(
-    sql`update ${tx.db.name('adm', 'mart')} set refresh_run = null, basis = null where name = ${next.name}`,
-  );
-  if (previous.materialised !== next.materialised) await dropBase(tx, previous);
-  else if (previous.materialised) await tx.script(sql`truncate ${tx.db.name('apb', next.name)}`);
-}
-
-async function dropBase(tx: SqlTransaction, mart: StoredMart): Promise<void> {
-  await dropRelations(tx, 'view', [martQuery(tx.db, mart)]);
-  if (mart.materialised) await dropRelations(tx, 'table', [tx.db.name('apb', mart.name)]);
-}
-
-/** Removes a mart and ends its grants. It is refused while anything builds on the mart. */
+/** Drops a mart and ends its grants. It fails while another mart or a view reads it. */
 export async function dropMart(database: Database, mart: Mart | string): Promise<void> {
   const db = await withSql(database, 'A mart');
   await db.transaction(
@@ -146,9 +124,7 @@ export async function dropMart(database: Database, mart: Mart | string): Promise
       await tx.lock(definitionsLock);
       const stored = requireMart(await storedMarts(tx), isMart(mart) ? mart.name : mart);
       await tx.lock(martLock(stored.name));
-      await dropRelations(tx, 'view', [db.name('apv', stored.name)]);
-      await dropBase(tx, stored);
-      await tx.query(sql`delete from ${db.name('adm', 'mart')} where name = ${stored.name}`);
+      await uninstallMart(tx, stored);
       await securityStoreOf(tx).forget(`apv.${stored.name}`);
     },
     { restartable: true },

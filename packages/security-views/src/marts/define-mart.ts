@@ -2,27 +2,29 @@ import type { Table } from '@red/core';
 import { checkInput, identifierProblem } from '@red/core/internal';
 import { z } from 'zod';
 
-/** The warehouse's schemas, with its prefix. */
+/** The names of the warehouse's schemas, with its prefix, for a mart whose `sql` is a function. */
 export interface MartSchemas {
   readonly psb: string;
   readonly apb: string;
 }
 
+/** How one column of a mart is protected. */
 export interface MartColumnDefinition {
   readonly personal?: boolean | undefined;
   /** True unless declared otherwise. */
   readonly sensitive?: boolean | undefined;
 }
 
+/** What `defineMart` takes. */
 export interface MartDefinition {
   readonly name: string;
   /** One SELECT with qualified names. It is code: never build it from users' text. */
   readonly sql: string | ((schemas: MartSchemas) => string);
   /** Keeps the rows in a table, which `refreshMarts` fills. */
   readonly materialised?: boolean | undefined;
-  /** Lets a reader's conditions into the SQL of a view. That is faster, but its errors may then quote hidden rows. */
+  /** Makes the view part of the reader's query. That is faster, but its errors may then quote hidden rows. */
   readonly inline?: boolean | undefined;
-  /** The classification of its columns. */
+  /** Which of its columns are personal or sensitive. */
   readonly columns?: Readonly<Record<string, MartColumnDefinition>> | undefined;
   /** The columns that rows are looked up and sorted by. */
   readonly key?: readonly string[] | undefined;
@@ -72,7 +74,7 @@ export interface Mart {
   readonly key: readonly string[];
   readonly rowsBy: readonly string[];
   readonly subject?: { readonly table: string; readonly bsk: string } | false | undefined;
-  /** The columns that say `personal: false` instead of leaving it out. */
+  /** The columns with an explicit `personal: false`, which takes a stored `personal` away. */
   readonly '~turnedOff'?: readonly string[] | undefined;
 }
 

@@ -1,5 +1,5 @@
-import { RedError, type Table } from '@red/core';
-import { type MartProbe, martColumnType, rowFilter, type StoredMart } from '@red/historisation/internal';
+import { RedError, type Table, type ValueType } from '@red/core';
+import { type MartProbe, rowFilter, type StoredMart } from '@red/historisation/internal';
 import type { Mart } from './define-mart.js';
 
 export function invalidMart(name: string, problems: readonly string[]): RedError {
@@ -10,7 +10,7 @@ export function invalidMart(name: string, problems: readonly string[]): RedError
   );
 }
 
-/** Joins a definition with what Postgres says of its SQL. */
+/** Checks a definition against what Postgres says about its SQL, and returns the mart as it is stored. */
 export function describeMart(
   mart: Mart,
   text: string,
@@ -23,7 +23,7 @@ export function describeMart(
   const declared = new Map(Object.entries(mart.columns));
   const columns = probe.columns.map((column) => ({
     name: column.name,
-    type: martColumnType(probe, column.name) as StoredMart['columns'][number]['type'],
+    type: column.type as ValueType,
     ...(declared.get(column.name) ?? { personal: false, sensitive: true }),
   }));
   const subject = mart.subject
@@ -34,15 +34,14 @@ export function describeMart(
 
 function* columnProblems({ columns, key, rowsBy }: Mart, probe: MartProbe): Generator<string> {
   if (probe.columns.length === 0) yield 'its SQL gives no column';
-  for (const { name, typeName } of probe.columns) {
-    if (!martColumnType(probe, name))
-      yield `the column "${name}" is ${typeName}; cast it to one of RED's types`;
+  for (const { name, typeName, type } of probe.columns) {
+    if (!type) yield `the column "${name}" is ${typeName}; cast it to one of RED's types`;
   }
   for (const name of new Set([...Object.keys(columns), ...key, ...rowsBy])) {
     if (!probe.columns.some((column) => column.name === name)) yield `its SQL gives no column "${name}"`;
   }
   for (const name of new Set([...key, ...rowsBy])) {
-    const type = martColumnType(probe, name);
+    const type = probe.columns.find((column) => column.name === name)?.type;
     if (type && rowFilter(name, name, type).length === 0)
       yield `"${name}" is ${type}, by which no row is found`;
   }
@@ -57,7 +56,7 @@ function* subjectProblems(
   if (subject) {
     if (!tables.some(({ name }) => name === subject.table))
       yield `its subject is of the table "${subject.table}", which the warehouse does not have`;
-    if (martColumnType(probe, subject.bsk) !== 'bigint')
+    if (!probe.columns.some(({ name, type }) => name === subject.bsk && type === 'bigint'))
       yield `its SQL must give the subject's bsk as the bigint column "${subject.bsk}", unless it has another subject or subject: false`;
   } else if (Object.values(columns).some(({ personal }) => personal)) {
     yield `it has a personal column, ${needed}`;

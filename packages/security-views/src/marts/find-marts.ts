@@ -11,16 +11,18 @@ export function requireMart(marts: readonly StoredMart[], name: string): StoredM
   );
 }
 
-/** A mart with the marts that it reads, at any remove. With `'views'`, the search ends at materialised ones. */
+/**
+ * A mart and all marts that it reads, directly or indirectly. With `'views'`, the search stops at materialised ones.
+ */
 export function withUpstream(
   marts: readonly StoredMart[],
   mart: StoredMart,
   through: 'all' | 'views' = 'all',
 ): StoredMart[] {
-  const reached = new Set([mart]);
-  for (const each of reached) {
+  const found = new Set([mart]);
+  for (const each of found) {
     if (through === 'views' && each !== mart && each.materialised) continue;
-    for (const name of each.reads.marts) reached.add(requireMart(marts, name));
+    for (const name of each.reads.marts) found.add(requireMart(marts, name));
   }
-  return [...reached];
+  return [...found];
 }

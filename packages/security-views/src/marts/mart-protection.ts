@@ -2,8 +2,8 @@ import type { StoredMart } from '@red/historisation/internal';
 import type { Mart } from './define-mart.js';
 
 /**
- * The definition with the protection that it lacks put back. With `mayWeaken`, what it turns off in so many words
- * stays off. `columnNames` are those that its SQL gives.
+ * Adds to a definition the protection that the stored mart has and the definition lacks. With `mayWeaken`, a protection
+ * that the definition turns off explicitly stays off. `columnNames` are the columns that its SQL gives.
  */
 export function keepMartProtection(
   stored: StoredMart,
@@ -28,7 +28,7 @@ export function keepMartProtection(
   };
 }
 
-/** The protection that one version of a mart has and another lacks. */
+/** The protections that a mart had `before` and lacks `after`. */
 export function martWeakenings(
   before: StoredMart,
   after: StoredMart,

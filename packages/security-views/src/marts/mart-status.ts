@@ -5,16 +5,23 @@ import { type StoredMart, storageOf, storedMarts, zoneOfToday } from '@red/histo
 import { withUpstream } from './find-marts.js';
 import { withSql } from './with-sql.js';
 
-/** The state of all that a mart reads, by names such as `table customer`, `mart totals` and `today in customer`. */
+/**
+ * The state of everything that a mart reads, under keys such as `table customer`, `mart totals` and `today in
+ * customer`.
+ */
 type Basis = Readonly<Record<string, string>>;
 
+/** Whether a mart is up to date, as `martStatus` reports it. */
 export interface MartStatus {
   readonly name: string;
   readonly materialised: boolean;
   readonly stale: boolean;
-  /** `never refreshed`, `refresh reversed`, or the names in its basis that have moved on. */
+  /** `never refreshed`, `refresh reversed`, or what has changed since the refresh, such as `table customer`. */
   readonly staleBecause: readonly string[];
-  /** Tables that RED does not load, and functions that may read anything. It cannot see their changes. */
+  /**
+   * What it reads and RED cannot watch for changes: tables that RED does not load, and functions that may read
+   * anything.
+   */
   readonly unwatched: readonly string[];
   readonly refresh: { readonly run: number; readonly group: number; readonly at: string } | undefined;
 }
@@ -23,7 +30,7 @@ interface Refresh {
   readonly run: number;
   readonly group: number;
   readonly at: string;
-  readonly standing: boolean;
+  readonly reversed: boolean;
   readonly basis: Basis;
 }
 
@@ -36,14 +43,14 @@ export interface MartState extends MartStatus {
   readonly upstream: readonly MartState[];
 }
 
-/** Why rows that were made on one basis are no longer those of another. */
-export function staleness(refresh: Pick<Refresh, 'standing' | 'basis'> | undefined, now: Basis): string[] {
+/** Why the rows of a refresh are out of date. Empty if they are not. */
+function staleness(refresh: Refresh | undefined, now: Basis): string[] {
   if (!refresh) return ['never refreshed'];
-  const moved = Object.keys(now).filter((name) => now[name] !== refresh.basis[name]);
-  return refresh.standing ? moved : ['refresh reversed', ...moved];
+  const changed = Object.keys(now).filter((name) => now[name] !== refresh.basis[name]);
+  return refresh.reversed ? ['refresh reversed', ...changed] : changed;
 }
 
-/** Every mart in dependency order, with whether it lags behind what it reads. */
+/** Lists the marts in dependency order, and says which are stale. */
 export async function martStatus(database: Database): Promise<MartStatus[]> {
   if (database.kind === 'memory') return [];
   const db = await withSql(database, 'A mart');
@@ -59,12 +66,12 @@ export async function martStates(tx: SqlTransaction): Promise<MartState[]> {
   );
   const states: MartState[] = [];
   for (const mart of marts) {
-    const reached = withUpstream(marts, mart, 'views');
-    const queries = reached.filter((each) => each === mart || !each.materialised);
+    const inputs = withUpstream(marts, mart, 'views');
+    const queries = inputs.filter((each) => each === mart || !each.materialised);
     const all = (part: 'tables' | 'today' | 'others' | 'opaque'): string[] => [
       ...new Set(queries.flatMap(({ reads }) => reads[part] ?? [])),
     ];
-    const upstream = states.filter((state) => state.materialised && reached.includes(state.mart));
+    const upstream = states.filter((state) => state.materialised && inputs.includes(state.mart));
     const watched = (part: 'tables' | 'today'): string[] =>
       all('opaque').length > 0 ? [...ofTables.keys()] : all(part);
     const basis = Object.fromEntries([
@@ -97,12 +104,15 @@ export async function martStates(tx: SqlTransaction): Promise<MartState[]> {
 async function readRefreshes(tx: SqlTransaction): Promise<Map<string, Refresh>> {
   const rows = await tx.query<{ name: string; refresh: string }>(sql`
     select m.name, json_build_object('run', r.id, 'group', r.run_group, 'at', ${isoInstant(raw('r.ended_at'))},
-                                     'standing', r.status = 'done', 'basis', m.basis) as refresh
+                                     'reversed', r.status <> 'done', 'basis', m.basis) as refresh
     from ${tx.db.name('adm', 'mart')} m join ${tx.db.name('adm', 'run')} r on r.id = m.refresh_run`);
   return new Map(rows.map(({ name, refresh }) => [name, JSON.parse(refresh)]));
 }
 
-/** Every load, correction and reversal gives its table a later stamp. Retention computes the marts again when it ends. */
+/**
+ * A table's state changes with its definition and with every run. It also differs while retention is under way, which
+ * computes the marts again when it ends.
+ */
 async function tableStates(
   tx: SqlTransaction,
   isRead: (table: string) => boolean,

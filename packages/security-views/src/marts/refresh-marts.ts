@@ -1,6 +1,13 @@
 import { type Database, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
-import { fillMart, martLock, refreshKind, storageOf, storedMarts } from '@red/historisation/internal';
+import {
+  fillMart,
+  martLock,
+  refreshKind,
+  saveRefresh,
+  storageOf,
+  storedMarts,
+} from '@red/historisation/internal';
 import { withRestartableRun } from '@red/registry/internal';
 import { z } from 'zod';
 import { securityLimits } from '../limits.js';
@@ -9,10 +16,11 @@ import { requireMart, withUpstream } from './find-marts.js';
 import { type MartState, martStates } from './mart-status.js';
 import { withSql } from './with-sql.js';
 
+/** The options of `refreshMarts`. */
 export interface RefreshOptions {
-  /** These, after the marts that they read. All unless set. */
+  /** Refreshes only these, after the marts that they read. All unless set. */
   readonly marts?: readonly (Mart | string)[] | undefined;
-  /** Also those that are not stale. */
+  /** Also refreshes marts that are not stale. */
   readonly force?: boolean | undefined;
   readonly user?: string | undefined;
   readonly signal?: AbortSignal | undefined;
@@ -20,6 +28,7 @@ export interface RefreshOptions {
   readonly onProgress?: ((refreshed: RefreshResult) => void) | undefined;
 }
 
+/** One mart that `refreshMarts` filled, with its number of rows. */
 export interface RefreshResult {
   readonly mart: string;
   /** The run, and its group. */
@@ -73,8 +82,8 @@ async function groupsRead(tx: SqlTransaction, { tables, upstream }: MartState): 
   const groups = upstream.flatMap(({ refresh }) => refresh?.group ?? []);
   for (const table of (await storage.catalog.definitions()).filter(({ name }) => tables.includes(name))) {
     const records = await storage.table(table).control.list({});
-    const standing = records.filter(({ mode, reversedBy }) => mode !== 'reversal' && !reversedBy);
-    groups.push(...standing.slice(-securityLimits.dependenciesPerTable).map(({ group }) => group));
+    const active = records.filter(({ mode, reversedBy }) => mode !== 'reversal' && !reversedBy);
+    groups.push(...active.slice(-securityLimits.dependenciesPerTable).map(({ group }) => group));
   }
   return [...new Set(groups)];
 }
@@ -89,10 +98,9 @@ async function refresh(
   const labels = { kind: refreshKind, table, parameters: { mart: name }, dependsOn, user, signal };
   const { id, group, value } = await withRestartableRun(db, labels, async (run, tx) => {
     await tx.lock(martLock(name));
-    const { removed, added } = await fillMart(tx, requireMart(await storedMarts(tx), name));
-    await tx.query(sql`
-      update ${db.name('adm', 'mart')} set refresh_run = ${run.id}, basis = ${JSON.stringify(basis)}
-      where name = ${name}`);
+    const mart = requireMart(await storedMarts(tx), name);
+    const { removed, added } = await fillMart(tx, mart);
+    await saveRefresh(tx, mart, { run: run.id, basis });
     await tx.script(sql`analyze ${db.name('apb', name)}`);
     run.count(table, { deleted: removed, added });
     return added;

@@ -6,7 +6,7 @@ export interface QualifiedName {
   readonly name: string;
 }
 
-/** Sorted, and each once. */
+/** The schemas and names of these relations, sorted and without duplicates. */
 export async function namesOf(tx: SqlTransaction, relations: readonly Fragment[]): Promise<QualifiedName[]> {
   if (relations.length === 0) return [];
   return tx.query<QualifiedName>(sql`

@@ -1,8 +1,15 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { withLiterals } from '@red/core/internal';
 
-/** Runs a statement with a mart's SQL in it. A failure must not end the transaction, so a block catches it. */
-export function attempt(statement: Fragment): Fragment {
+/**
+ * Runs a statement that contains a mart's SQL, and returns Postgres's message if it fails. A DO block catches the error,
+ * so the transaction goes on. `wrap` can put other statements around that block.
+ */
+export async function attempt(
+  tx: SqlTransaction,
+  statement: Fragment,
+  wrap: (block: Fragment) => Fragment = (block) => block,
+): Promise<string | undefined> {
   const block = sql`
     begin
       execute ${withLiterals(statement)};
@@ -10,11 +17,7 @@ export function attempt(statement: Fragment): Fragment {
     exception when syntax_error_or_access_rule_violation or data_exception or feature_not_supported then
       perform set_config('red.mart_problem', sqlerrm, true);
     end`;
-  return sql`do ${withLiterals(block)}`;
-}
-
-/** Why the last attempt failed, if it did. */
-export async function problemOfAttempt(tx: SqlTransaction): Promise<string | undefined> {
+  await tx.script(wrap(sql`do ${withLiterals(block)}`));
   const [outcome] = await tx.query(sql`select current_setting('red.mart_problem') as problem`);
   return outcome?.problem || undefined;
 }

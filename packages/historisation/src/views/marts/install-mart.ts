@@ -1,39 +1,14 @@
-import {
-  type Database,
-  identifier,
-  RedError,
-  type SqlDatabase,
-  type SqlTransaction,
-  sql,
-  type ValueType,
-} from '@red/core';
-import { advise, codecs, createAsOwner, join, raw, remedy, withLiterals } from '@red/core/internal';
+import { isDeepStrictEqual } from 'node:util';
+import { type Database, identifier, RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { advise, codecs, createAsOwner, join, raw, remedy } from '@red/core/internal';
+import { dropRelations } from '../ddl/drop-relations.js';
 import { installViews } from '../ddl/install-views.js';
 import { emptied, type View } from '../ddl/view.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
-import { fromMartSql, type MartProbe, probeMart } from './probe-mart.js';
-import { martQuery, martSource, type StoredMart } from './stored-mart.js';
-
-const typeNames: Readonly<Record<ValueType, readonly string[]>> = {
-  text: ['text', 'varchar', 'bpchar', 'name'],
-  integer: ['int2', 'int4'],
-  bigint: ['int8'],
-  numeric: ['numeric'],
-  double: ['float4', 'float8'],
-  boolean: ['bool'],
-  date: ['date'],
-  timestamp: ['timestamptz'],
-  uuid: ['uuid'],
-  json: ['json', 'jsonb'],
-  geometry: ['geometry'],
-};
-
-/** The type of a column that a mart's SQL gives, if it gives it and RED has the type. */
-export function martColumnType({ columns }: MartProbe, name: string): ValueType | undefined {
-  const typeName = columns.find((column) => column.name === name)?.typeName ?? '';
-  return (Object.keys(typeNames) as ValueType[]).find((type) => typeNames[type].includes(typeName));
-}
+import { martSource } from './mart-source.js';
+import { columnsOf, fromMartSql, probeMart } from './probe-mart.js';
+import { martQuery, type StoredMart, saveMart, saveRefresh } from './stored-mart.js';
 
 /** The view with the mart's SQL, and its secured view. */
 export function martViews(db: SqlDatabase, mart: StoredMart): [View, SecuredView] {
@@ -57,25 +32,57 @@ export async function installSecuredMart(tx: SqlTransaction, mart: StoredMart): 
   await publishSecuredViews(tx, `apv.${mart.name}`, [view]);
 }
 
-/** Stores a mart and brings its objects in line with it. The rows of a materialised one stay. */
-export async function installMart(tx: SqlTransaction, mart: StoredMart): Promise<void> {
-  const { db } = tx;
-  await tx.query(sql`
-    insert into ${db.name('adm', 'mart')} (name, definition) values (${mart.name}, ${JSON.stringify(mart)})
-    on conflict (name) do update set definition = excluded.definition`);
-  const [query, secured] = martViews(db, mart);
-  await installViews(tx, [query, emptied(secured)], async () => {
+/** Stores a mart and creates or changes its views and its table. Pass `previous` if its SQL may have changed. */
+export async function installMart(
+  tx: SqlTransaction,
+  mart: StoredMart,
+  previous?: StoredMart,
+): Promise<void> {
+  if (previous) await discardOutdatedRows(tx, previous, mart);
+  await saveMart(tx, mart);
+  const [query, secured] = martViews(tx.db, mart);
+  await installViews(tx, [query, secured], async () => {
     if (mart.materialised) await installMartTable(tx, mart);
   });
-  await installSecuredMart(tx, mart);
+  await publishSecuredViews(tx, `apv.${mart.name}`, [secured]);
+}
+
+/**
+ * Rows that the old SQL made must not be shown under the new definition, which may protect other columns. It takes
+ * TRUNCATE, because a transaction with an older snapshot would still see them after DELETE.
+ */
+async function discardOutdatedRows(
+  tx: SqlTransaction,
+  previous: StoredMart,
+  next: StoredMart,
+): Promise<void> {
+  const content = (mart: StoredMart): unknown => [
+    mart.sql,
+    mart.materialised,
+    mart.columns.map(({ name }) => name),
+  ];
+  if (isDeepStrictEqual(content(previous), content(next))) return;
+  await saveRefresh(tx, previous);
+  if (previous.materialised !== next.materialised) await dropFromApb(tx, previous);
+  else if (previous.materialised) await tx.script(sql`truncate ${tx.db.name('apb', next.name)}`);
+}
+
+/** Drops a mart's views, its table and its definition. It fails if other objects depend on them. */
+export async function uninstallMart(tx: SqlTransaction, mart: StoredMart): Promise<void> {
+  await dropRelations(tx, 'view', [tx.db.name('apv', mart.name)]);
+  await dropFromApb(tx, mart);
+  await tx.query(sql`delete from ${tx.db.name('adm', 'mart')} where name = ${mart.name}`);
+}
+
+async function dropFromApb(tx: SqlTransaction, mart: StoredMart): Promise<void> {
+  await dropRelations(tx, 'view', [martQuery(tx.db, mart)]);
+  if (mart.materialised) await dropRelations(tx, 'table', [tx.db.name('apb', mart.name)]);
 }
 
 async function installMartTable(tx: SqlTransaction, mart: StoredMart): Promise<void> {
   const table = tx.db.name('apb', mart.name);
   await createAsOwner(tx, 'tables', () => tx.script(sql`create table if not exists ${table} ()`));
-  const installed = await tx.query<{ name: string; typeName: string }>(sql`
-    select attname as name, typname as "typeName" from pg_attribute join pg_type t on t.oid = atttypid
-    where attrelid = ${withLiterals(table)}::regclass and attnum > 0`);
+  const installed = await columnsOf(tx, table);
   const changes = [
     ...installed
       .filter(({ name }) => !mart.columns.some((column) => column.name === name))
@@ -84,7 +91,7 @@ async function installMartTable(tx: SqlTransaction, mart: StoredMart): Promise<v
       const [column, sqlType] = [identifier(name), raw(codecs[type].sqlType)];
       const before = installed.find((each) => each.name === name);
       if (!before) return [sql`add column ${column} ${sqlType}`];
-      if (typeNames[type].includes(before.typeName)) return [];
+      if (before.type === type) return [];
       return [sql`alter column ${column} type ${sqlType} using ${column}::text::${sqlType}`];
     }),
   ];
@@ -94,27 +101,30 @@ async function installMartTable(tx: SqlTransaction, mart: StoredMart): Promise<v
   await installLookupIndexes(tx, table, key);
 }
 
-/** Until they are installed again, the views of these marts depend on nothing. */
+/** Empties the views of these marts until they are installed again, so that what they read can change meanwhile. */
 export async function setMartsAside(tx: SqlTransaction, marts: readonly StoredMart[]): Promise<void> {
   if (marts.length > 0) await installViews(tx, marts.flatMap((mart) => martViews(tx.db, mart)).map(emptied));
 }
 
 function postponed(db: Database): { names: readonly string[] } {
-  return db.slot('core/postponed-marts', () => ({ names: [] }));
+  return db.slot('historisation/postponed-marts', () => ({ names: [] }));
 }
 
-/** On a joined transaction: these marts stay set aside when a table changes, since the caller installs them anew. */
+/**
+ * Tells a handle that is joined to one transaction not to rebuild these marts when a table changes. The caller is about
+ * to give them new SQL, and their old SQL may not fit the new table.
+ */
 export function postponeMarts(db: Database, names: readonly string[]): void {
   postponed(db).names = names;
 }
 
-/** Builds a mart again over what changed beneath it. It keeps its columns, which take the types that result now. */
+/** Builds a mart again after a change to what it reads. It keeps its columns, but their types may change. */
 export async function rebuildMart(tx: SqlTransaction, mart: StoredMart): Promise<void> {
   if (postponed(tx.db).names.includes(mart.name)) return;
   const probe = await probeMart(tx, mart);
   if (typeof probe === 'string') throw martBlocks(tx.db, mart, probe);
   const columns = mart.columns.map((column) => {
-    const type = martColumnType(probe, column.name);
+    const type = probe.columns.find(({ name }) => name === column.name)?.type;
     if (type && (type === 'bigint' || column.name !== mart.subject?.bsk)) return { ...column, type };
     throw martBlocks(tx.db, mart, `it would lose its column "${column.name}"`);
   });

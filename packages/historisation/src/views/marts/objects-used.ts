@@ -1,7 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { withLiterals } from '@red/core/internal';
 
-/** A column of a relation, or only the relation where `column` is null. */
+/** A column that a view reads. `column` is null if it uses the relation but none of its columns. */
 export interface ColumnUsed {
   readonly schema: string;
   readonly name: string;
@@ -10,16 +10,16 @@ export interface ColumnUsed {
 
 export interface ObjectsUsed {
   readonly columns: readonly ColumnUsed[];
-  /** The functions and foreign tables of which Postgres cannot tell what they read, and key maps, which hold any key. */
+  /** Functions and foreign tables, where Postgres cannot tell what they read. Also key maps, which can hold any key. */
   readonly opaque: readonly string[];
 }
 
-/** Postgres's own functions that run a query, or read a table, which they are given as a value. */
+/** Built-in functions that run a query or read a table whose name they get as an argument. */
 const runsQueries = '^((query|cursor|table|schema|database)_to_xml(_and_xmlschema)?|ts_stat|ts_rewrite)$';
 
 /**
- * What a view reads. The search goes on through views of others, operators, aggregates and `BEGIN ATOMIC` functions,
- * down to tables or to relations in the schemas `endAt`.
+ * What a view reads. The search follows other views, operators, aggregates and `BEGIN ATOMIC` functions. It ends at
+ * tables, and at any relation in the schemas `endAt`.
  */
 export async function objectsUsed(
   tx: SqlTransaction,

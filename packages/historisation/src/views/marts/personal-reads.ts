@@ -10,10 +10,10 @@ export interface ColumnRead {
   readonly column: string | null;
 }
 
-/** In staged and rejected records, these hold the values of all columns. */
+/** These columns of staged and rejected records hold the values of all declared columns. */
 const recordColumns = ['record', 'fields', 'mentions'];
 
-/** The personal columns among those that a mart reads. With `isOpaque` it may read any. */
+/** The personal columns that a mart reads. An opaque mart counts as reading those of every table. */
 export function personalReads(
   read: readonly ColumnRead[],
   isOpaque: boolean,

@@ -1,25 +1,62 @@
-import { type Fragment, type SqlTransaction, sql, type Table } from '@red/core';
+import { type Fragment, type SqlTransaction, sql, type Table, type ValueType } from '@red/core';
 import { findPostgis, hasCitus, raw, tableSuffixes, withLiterals } from '@red/core/internal';
 import { viewPlacement } from '../ddl/citus-views.js';
 import { unpinnedFunctions } from '../secured/unpinned-functions.js';
-import { attempt, problemOfAttempt } from './attempt.js';
+import { attempt } from './attempt.js';
+import { runsAsOwner } from './mart-source.js';
 import { objectsUsed } from './objects-used.js';
 import { personalReads } from './personal-reads.js';
 import { problemOnShards } from './problem-on-shards.js';
-import { isShielded, type MartReads, type StoredMart, storedMarts } from './stored-mart.js';
+import { type MartReads, type StoredMart, storedMarts } from './stored-mart.js';
+
+interface RelationColumn {
+  readonly name: string;
+  /** The type's name in `pg_type`. */
+  readonly typeName: string;
+  /** Unset if RED has no such type. */
+  readonly type: ValueType | undefined;
+}
 
 export interface MartProbe {
-  /** With the names that `pg_type` has for their types. */
-  readonly columns: readonly { readonly name: string; readonly typeName: string }[];
+  readonly columns: readonly RelationColumn[];
   readonly reads: MartReads;
 }
 
-/** The line end closes a comment at the end of the SQL. */
+const typeNames: Readonly<Record<ValueType, readonly string[]>> = {
+  text: ['text', 'varchar', 'bpchar', 'name'],
+  integer: ['int2', 'int4'],
+  bigint: ['int8'],
+  numeric: ['numeric'],
+  double: ['float4', 'float8'],
+  boolean: ['bool'],
+  date: ['date'],
+  timestamp: ['timestamptz'],
+  uuid: ['uuid'],
+  json: ['json', 'jsonb'],
+  geometry: ['geometry'],
+};
+
+/** The columns of a table or a view, in order. */
+export async function columnsOf(tx: SqlTransaction, relation: Fragment): Promise<RelationColumn[]> {
+  const columns = await tx.query<{ name: string; typeName: string }>(sql`
+    select attname as name, typname as "typeName" from pg_attribute join pg_type t on t.oid = atttypid
+    where attrelid = ${withLiterals(relation)}::regclass and attnum > 0 order by attnum`);
+  const types = Object.keys(typeNames) as ValueType[];
+  return columns.map((column) => ({
+    ...column,
+    type: types.find((type) => typeNames[type].includes(column.typeName)),
+  }));
+}
+
+/** The line break ends a `--` comment that the SQL may end with. */
 export function fromMartSql(text: string): Fragment {
   return raw(`from (${text}\n) m`);
 }
 
-/** Asks Postgres what a mart's SQL gives and reads, without running it. Gives the reason if it is not valid. */
+/**
+ * Asks Postgres which columns a mart's SQL gives and what it reads, without running it. For invalid SQL, returns the
+ * reason.
+ */
 export async function probeMart(
   tx: SqlTransaction,
   mart: Pick<StoredMart, 'sql' | 'materialised' | 'inline'>,
@@ -29,16 +66,13 @@ export async function probeMart(
   await findPostgis(tx);
   const placed = await viewPlacement(tx);
   const create = sql`create view ${probe} as select m.* ${fromMartSql(mart.sql)}`;
-  await tx.script(placed(probe, attempt(create)));
-  const invalid = await problemOfAttempt(tx);
+  const invalid = await attempt(tx, create, (block) => placed(probe, block));
   if (invalid) return invalid;
 
-  const columns = await tx.query<{ name: string; typeName: string }>(sql`
-    select attname as name, typname as "typeName" from pg_attribute join pg_type t on t.oid = atttypid
-    where attrelid = ${withLiterals(probe)}::regclass and attnum > 0 order by attnum`);
+  const columns = await columnsOf(tx, probe);
   const layers = new Map((['tsa', 'psa', 'psb', 'apb'] as const).map((layer) => [db.schema(layer), layer]));
   const { columns: found, opaque } = await objectsUsed(tx, probe, [...layers.keys()]);
-  const unpinned = isShielded(mart) ? await unpinnedFunctions(tx, probe) : [];
+  const unpinned = runsAsOwner(mart) ? await unpinnedFunctions(tx, probe) : [];
   const onShards = (await hasCitus(tx)) && (await problemOnShards(tx, probe, mart));
   await tx.script(sql`drop view ${probe}`);
   if (onShards) return onShards;

@@ -1,10 +1,10 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { withLiterals } from '@red/core/internal';
 import { allowJoinsAcrossShards } from '../ddl/citus-views.js';
-import { attempt, problemOfAttempt } from './attempt.js';
+import { attempt } from './attempt.js';
 import type { StoredMart } from './stored-mart.js';
 
-/** Why a mart whose SQL is this view cannot work on Citus, if it cannot. */
+/** The reason why a mart cannot work on Citus, if there is one. `view` holds the mart's SQL. */
 export async function problemOnShards(
   tx: SqlTransaction,
   view: Fragment,
@@ -27,7 +27,6 @@ export async function problemOnShards(
 
   tx.query(allowJoinsAcrossShards);
   tx.query(sql`set local citus.explain_distributed_queries = off`);
-  await tx.script(attempt(sql`explain table ${view}`));
-  const problem = await problemOfAttempt(tx);
+  const problem = await attempt(tx, sql`explain table ${view}`);
   return problem && `Citus cannot run it: ${problem}`;
 }

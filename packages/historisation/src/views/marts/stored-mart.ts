@@ -1,16 +1,16 @@
 import {
   type Fragment,
-  identifier,
   RedError,
   type SqlDatabase,
   type SqlTransaction,
   sql,
   type ValueType,
 } from '@red/core';
-import { compareText, dependencyOrder, raw } from '@red/core/internal';
-import { rowFilter } from '../../model/table/secured-shape.js';
+import { compareText, dependencyOrder } from '@red/core/internal';
 import { securityIsInstalled } from '../secured/secured-relations.js';
-import type { SecuredSource } from '../secured/secured-source.js';
+
+// @red/security-views defines marts. This package owns `adm.mart` and the marts' tables, because a loader without that
+// package must still rebuild a mart when a table changes, and erase people from it.
 
 interface MartColumn {
   readonly name: string;
@@ -31,11 +31,11 @@ export interface MartReads {
   readonly marts: readonly string[];
   /** Tables that RED does not load. */
   readonly others: readonly string[];
-  /** Those of `tables` that it reads as of today. */
+  /** The `tables` whose view of today it reads (`psb.t`), so that its rows change with the date. */
   readonly today: readonly string[];
-  /** The functions and foreign tables through which it may read anything, if there are any. */
+  /** Functions and foreign tables through which it may read anything. Unset if there are none. */
   readonly opaque?: readonly string[];
-  /** The personal columns that it reads or may read, if there are any. */
+  /** The personal columns that it reads or may read. Unset if there are none. */
   readonly personal?: readonly PersonalRead[];
 }
 
@@ -49,17 +49,17 @@ export interface StoredMart {
   readonly key: readonly string[];
   readonly rowsBy: readonly string[];
   readonly subject?: { readonly table: string; readonly bsk: string } | undefined;
-  /** Its definition says that no row is about one person. */
+  /** Set by `subject: false`, which declares that no row is about one person. */
   readonly impersonal?: true;
   readonly reads: MartReads;
 }
 
-/** It reads personal data, and nothing says whose its rows are. That happens when a column becomes personal later. */
+/** True if the mart reads personal data but has no `subject`. That happens when a column becomes personal later. */
 export function lacksSubject({ subject, impersonal, reads }: StoredMart): boolean {
   return !subject && !impersonal && reads.personal !== undefined;
 }
 
-/** Whoever writes the rows of a materialised mart holds this lock. */
+/** Hold this lock while writing the rows of a materialised mart. */
 export function martLock(name: string): string {
   return `mart/${name}`;
 }
@@ -76,6 +76,25 @@ export async function storedMarts(tx: SqlTransaction): Promise<StoredMart[]> {
     sql`select definition from ${tx.db.name('adm', 'mart')}`,
   );
   return inDependencyOrder(rows.map(({ definition }) => JSON.parse(definition)));
+}
+
+/** Adds a mart's definition to `adm.mart`, or replaces it there. Its views stay as they are. */
+export async function saveMart(tx: SqlTransaction, mart: StoredMart): Promise<void> {
+  await tx.query(sql`
+    insert into ${tx.db.name('adm', 'mart')} (name, definition) values (${mart.name}, ${JSON.stringify(mart)})
+    on conflict (name) do update set definition = excluded.definition`);
+}
+
+/** Records the run that filled a mart, and the state of what it read. Without one, it counts as never refreshed. */
+export async function saveRefresh(
+  tx: SqlTransaction,
+  { name }: StoredMart,
+  refresh?: { run: number; basis: object },
+): Promise<void> {
+  await tx.query(sql`
+    update ${tx.db.name('adm', 'mart')}
+    set refresh_run = ${refresh?.run ?? null}, basis = ${refresh ? JSON.stringify(refresh.basis) : null}
+    where name = ${name}`);
 }
 
 /** First the marts that read no other, by name; then those that read only these, and so on. */
@@ -98,7 +117,7 @@ function circleError(circle: readonly StoredMart[]): RedError {
   );
 }
 
-/** Of marts in dependency order, those that meet the test and all that build on them. */
+/** The marts that pass the test, and all marts that read those. `marts` must be in dependency order. */
 export function withDownstream(
   marts: readonly StoredMart[],
   test: (mart: StoredMart) => boolean,
@@ -108,37 +127,4 @@ export function withDownstream(
     if (test(mart) || mart.reads.marts.some((name) => found.has(name))) found.set(mart.name, mart);
   }
   return [...found.values()];
-}
-
-/** Whether readers get its rows from `mart_rows`, which keeps its SQL apart from their session. */
-export function isShielded({ materialised, inline }: Pick<StoredMart, 'materialised' | 'inline'>): boolean {
-  return !materialised && !inline;
-}
-
-export function martSource(db: SqlDatabase, mart: StoredMart): SecuredSource {
-  const expression = (name: string): Fragment => identifier('v', name);
-  const base = db.name('apb', mart.name);
-  return {
-    relation: `apv.${mart.name}`,
-    technical: [],
-    columns: mart.columns.map(({ name, type, personal, sensitive }) => ({
-      id: name,
-      name,
-      type,
-      protected: personal || sensitive,
-      inKey: mart.key.includes(name),
-      expression: expression(name),
-    })),
-    filters: mart.columns
-      .filter(({ name }) => mart.rowsBy.includes(name))
-      .flatMap(({ name, type }) => rowFilter(name, name, type))
-      .map((filter) => ({ ...filter, expression: expression(filter.name) })),
-    subject: mart.subject && { table: mart.subject.table, bsk: expression(mart.subject.bsk) },
-    publicColumns: [],
-    readsShards: false,
-    rows: () => (isShielded(mart) ? sql`${db.name('apb', 'mart_rows')}(null::${base}) v` : sql`${base} v`),
-    // Any of its rows may be a restricted person's.
-    where: () =>
-      lacksSubject(mart) ? sql`not exists (select from ${db.name('adm', 'restricted_key')})` : raw('true'),
-  };
 }

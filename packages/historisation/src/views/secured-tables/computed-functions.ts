@@ -14,9 +14,10 @@ import { viewPlacement } from '../ddl/citus-views.js';
 import { fixedSettings } from '../secured/fixed-settings.js';
 import { isUnpinned, unpinnedFunctions } from '../secured/unpinned-functions.js';
 import { computedColumn, present, timeFrames } from '../table-views/base-views.js';
+import { readsShards } from './parent-joins.js';
 
-// A computed column that reads more than the reader sees must not run in their session: its error would quote a
-// protected value, and their time zone would shift its result. So a secured view calls a function for it.
+// A computed column that reads more than the reader may see must not run in the reader's session. Its error could quote
+// a protected value, and the reader's time zone would change its result. So a secured view calls a function for it.
 
 interface Input {
   readonly name: string;
@@ -32,16 +33,16 @@ interface ComputedFunction {
 
 interface SecuredComputed {
   readonly expression: Fragment;
-  /** What `expression` or `guard` calls. */
+  /** The function that `expression` or `guard` calls. */
   readonly function?: ComputedFunction;
-  /** A window function needs all of the reader's rows, so the whole query runs as the owner, after this check. */
+  /** A window function needs all of the reader's rows. So the whole query runs as the owner, after this check. */
   readonly guard?: Fragment;
 }
 
 const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
 const namePrefix = (table: StoredTable): string => `computed_${digest(table.name)}_`;
 
-/** Every word that could name a column. It also takes those in comments and in text, which does no harm. */
+/** Every word that could name a column. Words in comments and string literals are included, which does no harm. */
 function wordsOf(text: string): Set<string> {
   const bare = text.match(/[\w$\P{ASCII}]+/gu) ?? [];
   return new Set(bare.map((word) => word.replace(/[A-Z]/g, (letter) => letter.toLowerCase())));
@@ -64,18 +65,20 @@ function inputsOf(
   ].filter(({ name }) => words.has(name) || text.includes(withLiterals(identifier(name))));
 }
 
-/** A subquery, a qualified name, the whole row or an escaped name: the words do not tell what that reads. */
+/** With a subquery, a qualified name, the whole row or a Unicode escape, the words do not tell what the SQL reads. */
 const readsMore = /\b(?:select|table|v)\b|\.\s*[^\d\s]|u&"/i;
 const readsWholeRow = /\bv\b(?!\s*\.\s*[^*\s])|u&"/i;
 const hasWindow = /\bover\s*(?:\(|--|\/\*)/i;
 
-/** The computed columns of a table as its secured queries have them. Those on shards run in a session of their own. */
+/**
+ * A table's computed columns for its secured queries. Queries on shards need no functions: they have their own session.
+ */
 export function securedComputed(
   db: SqlDatabase,
   table: StoredTable,
   tables: readonly StoredTable[],
-  onShards: boolean,
 ): SecuredComputed[] {
+  const onShards = readsShards(table, tables);
   const define = (returns: string, body: ComputedFunction['body']): ComputedFunction => ({
     name: db.name('psa', namePrefix(table) + digest(withLiterals(body(raw(''))))),
     body,
@@ -121,7 +124,7 @@ export function securedComputed(
   });
 }
 
-/** A function of the application's that looks names up as it runs could find a reader's temporary objects, as the owner. */
+/** PL/pgSQL that fails if the session has temporary objects, which an unpinned function could run as the owner. */
 function refuseTemporaryObjects(unpinned: readonly string[]): Fragment {
   if (unpinned.length === 0) return raw('');
   const message = `A session with temporary objects cannot read this column until ${unpinned.join(', ')} sets a search_path that ends in pg_temp.`;
@@ -154,7 +157,7 @@ export async function installComputedFunctions(
   await createAsOwner(tx, 'all', () => tx.script(join(statements, ';\n')));
 }
 
-/** Drops a table's functions but for those of `kept`. Call it once no view uses them. */
+/** Drops a table's computed functions, except those of `kept`. Call it when no view uses them any more. */
 export async function dropComputedFunctions(
   tx: SqlTransaction,
   table: StoredTable,

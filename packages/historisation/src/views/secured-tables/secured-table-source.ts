@@ -1,31 +1,30 @@
-import { type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
+import { identifier, type SqlDatabase, sql } from '@red/core';
 import { join, raw } from '@red/core/internal';
-import { columnOf, type Hop, securedTable, type TableFilter } from '../../model/table/secured-table.js';
+import { securedTable } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { partOf } from '../secured/reader-rights.js';
 import type { SecuredSource } from '../secured/secured-source.js';
 import { relationsOf } from '../sql/relations.js';
-import { present, validAt } from '../table-views/base-views.js';
 import { securedComputed } from './computed-functions.js';
+import { joinParents, readsShards } from './parent-joins.js';
 
 interface TableSource extends SecuredSource {
   readonly columns: readonly (SecuredSource['columns'][number] & { exposeAs: string; hidden: boolean })[];
 }
 
-/** Which versions a secured query is about, and with which of RED's columns. */
-type Frame = Pick<SecuredSource, 'technical' | 'where'>;
-
-/** It reads PSA itself, because a grant may filter on a column that PSB hides. */
+/**
+ * A table as the source of a secured query. It reads PSA and not PSB, because a grant may filter on a column that PSB
+ * hides. `frame` says which versions the query shows, and with which of RED's columns.
+ */
 export function securedSource(
   db: SqlDatabase,
   table: StoredTable,
   tables: readonly StoredTable[],
-  frame: Frame,
+  frame: Pick<SecuredSource, 'technical' | 'where'>,
 ): TableSource {
   const { relation, columns, filters } = securedTable(table, tables);
   const onShards = readsShards(table, tables);
-  const found = filters.map((filter, position) => reach(db, filter, position, onShards));
-  const computed = securedComputed(db, table, tables, onShards);
+  const found = filters.map((filter, position) => joinParents(db, filter, position, onShards));
+  const computed = securedComputed(db, table, tables);
   const publicKey = columns
     .filter((column) => column.inKey && !column.protected)
     .map(({ exposeAs }) => exposeAs);
@@ -41,81 +40,14 @@ export function securedSource(
     publicColumns: table.keyIsPublic ? ['bsk', ...publicKey] : [],
     readsShards: onShards,
     rows(rights) {
-      const joins = found.flatMap((filter) => filter.joins.map((joinUnder) => joinUnder(rights)));
+      const joins = found.flatMap((filter) => filter.joins.map((joinWith) => joinWith(rights)));
       return join([sql`${relationsOf(db, table).versions} v`, ...joins], ' ');
     },
   };
 }
 
-/** Joins the parents on a filter's path as they are today. A reader whose grants do not use it reads none of them. */
-function reach(
-  db: SqlDatabase,
-  filter: TableFilter,
-  position: number,
-  onShards: boolean,
-): TableFilter & { joins: ((rights: Fragment) => Fragment)[]; expression: Fragment } {
-  let reached = (name: string): Fragment => identifier('v', name);
-  const joins = filter.hops.map((hop, step) => {
-    const { parent } = hop;
-    const alias = `parent ${position}.${step}`;
-    const onward = filter.hops[step + 1]?.reference.columns ?? [filter.column.name];
-    const names = [...new Set(['bdomain', ...parent.key, ...onward])];
-    // These names keep clear of the child's, which computed columns use without a qualifier.
-    const label = (name: string): string => `${alias}.${names.indexOf(name)}`;
-    const ofChild = reached;
-    reached = (name) => identifier(alias, label(name));
-
-    const list = join(names.map((name) => sql`${identifier('v', name)} as ${identifier(label(name))}`));
-    const refers = refersTo(hop, ofChild, reached);
-    const domain = reached('bdomain');
-    const several = parent.domains.length > 0;
-    return (rights: Fragment): Fragment => {
-      const today = sql`${relationsOf(db, parent).versions} v
-        where ${validAt(present(parent))} and ${partOf(rights, 'listed', filter.id)} is not null`;
-      if (onShards) {
-        // A shard cannot look a parent up in another, so OFFSET has Citus collect them first, with their domains.
-        const domains = identifier(`${alias}.domains`);
-        const all = sql`, array_agg(v.bdomain) over (partition by v.bsk order by v.bdomain collate "C"
-                                                     rows between unbounded preceding and unbounded following) as ${domains}`;
-        const chosen = sql`and ${domain} = case when v.bdomain = any(${domains}) then v.bdomain else ${domains}[1] end`;
-        return sql`left join (select ${list} ${several ? all : raw('')} from ${today} offset 0) ${identifier(alias)}
-          on ${refers} ${several ? chosen : raw('')}`;
-      }
-      const rows = sql`(select ${list} from ${today}) ${identifier(alias)}`;
-      if (!several) return sql`left join ${rows} on ${refers}`;
-      return sql`left join lateral (
-        select * from ${rows} where ${refers} order by ${domain} <> v.bdomain, ${domain} collate "C" limit 1
-      ) ${identifier(alias)} on true`;
-    };
-  });
-  return { ...filter, joins, expression: reached(filter.column.name) };
-}
-
-function refersTo(
-  { child, reference, parent }: Hop,
-  ofChild: (name: string) => Fragment,
-  ofParent: (name: string) => Fragment,
-): Fragment {
-  const parts = parent.key.map((key, index) => {
-    const held = columnOf(child, reference.columns[index] as string);
-    // A parent's key may have been widened to text before its children were.
-    const cast = raw(columnOf(parent, key).type === 'text' ? '::text' : '');
-    return sql`${ofParent(key)} = ${ofChild(held.name)}${cast}`;
-  });
-  return join(parts, ' and ');
-}
-
-/** The source with the columns of PSB, under their names there. */
+/** The source with only the columns of PSB, under the names that they have there. */
 export function exposed(source: TableSource): SecuredSource {
   const columns = source.columns.filter(({ hidden }) => !hidden).map((c) => ({ ...c, name: c.exposeAs }));
   return { ...source, columns };
-}
-
-/** The parents that a table's filters look up. */
-export function parentsOnPaths(table: StoredTable, tables: readonly StoredTable[]): StoredTable[] {
-  return securedTable(table, tables).filters.flatMap(({ hops }) => hops.map(({ parent }) => parent));
-}
-
-export function readsShards(table: StoredTable, tables: readonly StoredTable[]): boolean {
-  return [table, ...parentsOnPaths(table, tables)].some(({ distributed }) => distributed);
 }

@@ -4,9 +4,10 @@ import { rightsFunction } from './reader-rights.js';
 import { lookupFunctions } from './rows-functions.js';
 
 /**
- * Lets the roles that may select from these views, or just one of them, use `lookup` and the functions that secured views
- * call. Postgres checks the reader's privilege for a function, also in a view. Every reader gets them all, since a view
- * of the application's may read a secured view on which they have no grant, and that is to come back empty.
+ * Grants EXECUTE on `lookup` and on the functions that secured views call, because Postgres checks that privilege for
+ * the reader even inside a view. It goes to `role`, or without it to all readers of these views and all earlier
+ * readers. Every reader gets every function: an application's view may read a secured view on which the reader has no
+ * grant, and that must give no rows instead of an error.
  */
 export async function admitReaders(
   tx: SqlTransaction,

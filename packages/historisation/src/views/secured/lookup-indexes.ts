@@ -4,8 +4,9 @@ import { asSeparateStatements, join, oneConnectionPerWorker, raw, withLiterals }
 import type { RowFilter } from '../../model/table/secured-shape.js';
 
 /**
- * Gives a table exactly the indexes that find rows by this key through a barrier. A B-tree refuses entries over
- * 2.7 kB, so text gets a hash index or, as one part of a key, an SP-GiST index, which also bears many repeats.
+ * Creates the indexes that find a table's rows by this key, and drops outdated ones. A B-tree refuses entries over 2.7
+ * kB, so a text key gets a hash index. Text that is one part of a key gets an SP-GiST index, which also copes with many
+ * equal values.
  */
 export async function installLookupIndexes(
   tx: SqlTransaction,
@@ -14,7 +15,7 @@ export async function installLookupIndexes(
 ): Promise<void> {
   const texts = key.filter(({ type }) => type === 'text');
   const others = key.filter(({ type }) => type !== 'text');
-  // Without its schema, so that an index is still the wanted one under another prefix.
+  // The schema is left out, so that the index keeps its name in a copy with another schema prefix.
   const unqualified = withLiterals(table).replace(/^"\w+"\./, '');
   const wanted = new Map(
     [

@@ -1,7 +1,7 @@
 import { type Fragment, sql, type ValueType } from '@red/core';
 import type { MaskLevel } from '../../model/table/secured-shape.js';
 
-/** The SQL twin of `maskValue` in @red/security-views. None of these can fail, so no error can quote a value. */
+/** `maskValue` of @red/security-views, in SQL. None of these expressions can fail, so no error can quote a value. */
 export function maskExpression(
   maskLevel: MaskLevel,
   type: ValueType,

@@ -2,23 +2,25 @@ import { type Fragment, type SqlDatabase, sql, type ValueType } from '@red/core'
 import { join } from '@red/core/internal';
 import type { SecuredShape } from '../../model/table/secured-shape.js';
 
-// A query gets its reader's rights from `psa.reader_rights`, as one JSON value. Filters and columns go by their ids.
-// A set of the reader's grants is a bit string, with one bit for each grant.
+// `psa.reader_rights` gives a query the reader's rights as one JSON object with the keys below. Filters and columns
+// are named by their ids. A set of grants is a bit string, with one bit for each of the reader's grants.
 //
-//   any_value   filter -> whether one of the grants does not use this filter
-//   listed      filter -> value that some grant lists -> the grants that accept it
-//   unlisted    filter -> the grants that accept a value which is not listed
-//   decided     whether `any_value` and `listed` alone tell which rows are visible
-//   mask        column -> how it is seen in every visible row, at least
-//   better      column -> where it is seen better. With one filter: value -> mask. With more: mask -> grants
-//   same_as     column -> the column under which `better` has its entry. Columns with the same grants share one
+//   any_value   filter -> true if one of the grants does not use this filter
+//   listed      filter -> value that some grant lists -> the grants that accept this value
+//   unlisted    filter -> the grants that accept a value which no grant lists
+//   decided     true if `any_value` and `listed` are enough to tell which rows are visible
+//   mask        column -> the mask level that applies in every visible row
+//   better      column -> the rows with a better mask level. With one filter: value -> level. With more: level -> grants
+//   same_as     column -> its key in `better`. Columns with the same grants share one entry there
 
-/** It is in PSA, which no reader can enter, so it is called through the views alone. */
+/** Readers have no access to PSA, so they can call this function only through the views. */
 export function rightsFunction(db: SqlDatabase): Fragment {
   return db.name('psa', 'reader_rights');
 }
 
-/** A relation with the rights of the holder of these roles. It has no row if they have no grant here. */
+/**
+ * A relation whose one row holds the rights of these roles. It has no row if they have no grant on this table or mart.
+ */
 export function rightsOf(db: SqlDatabase, { relation, filters }: SecuredShape, roles: Fragment): Fragment {
   const types = JSON.stringify(Object.fromEntries(filters.map(({ id, type }) => [id, type])));
   return sql`${rightsFunction(db)}(${roles}::text[], ${relation}::text, ${types}::jsonb)`;
@@ -32,7 +34,7 @@ export function textOf(rights: Fragment, ...path: readonly string[]): Fragment {
   return sql`(${rights} #>> array[${join(path)}]::text[])`;
 }
 
-/** Text that is equal for equal values, and that no setting of the reader's session can change. */
+/** A value as a key of `listed`. Equal values give the same text, whatever the settings of the reader's session. */
 export function lookupText(type: ValueType, value: Fragment): Fragment {
   if (type === 'numeric') return sql`trim_scale(${value})::text`;
   if (type === 'double') return sql`encode(float8send(${value} + 0), 'hex')`;

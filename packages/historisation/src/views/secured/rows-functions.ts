@@ -2,12 +2,12 @@ import { type Fragment, type SqlDatabase, sql } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
 import { fixedSettings } from './fixed-settings.js';
 
-/** It is in PSA, where no reader can name it, so the role that it gets is the one that a view or `lookup` passes. */
+/** Readers cannot call this function in PSA themselves, so they cannot pass it another role's name. */
 export function rowsFunction(db: SqlDatabase): Fragment {
   return db.name('psa', 'secured_rows');
 }
 
-/** Takes a query, a search path and the query's two parameters, and gives an array of its rows as text. */
+/** The function that runs a query on shards. @red/security-views creates it in `format/own-session.ts`. */
 export function ownSessionFunction(db: SqlDatabase): Fragment {
   return db.name('psa', 'rows_from_own_session');
 }
@@ -17,7 +17,10 @@ export function lookupFunctions(db: SqlDatabase): Fragment[] {
   return [db.name('psv', 'lookup'), db.name('psv', 'lookup_as_text'), rowsFunction(db)];
 }
 
-/** SQL for the rows `seen` that have, in each column that the JSON object `wanted` names, its value or one of its list. */
+/**
+ * Builds a condition on the rows `seen` from the JSON object `wanted`, such as `{"id": ["S1", "S2"], "region":
+ * "North"}`.
+ */
 const hasWantedValues = raw(`(
         select coalesce(string_agg(format('seen.%I in (%s)', key, (
                  select coalesce(string_agg(quote_nullable(item), ', '), 'null')
@@ -29,15 +32,15 @@ const askToRetry = raw(
 );
 
 /**
- * Whether the row's deletion has been committed, though after the snapshot that still shows it. `xmax` has only the
- * low half of a transaction's number, so it is counted back from a whole one.
+ * True if a transaction has deleted the row and committed, after the snapshot that still shows it. `xmax` holds only
+ * the low 32 bits of that transaction's id, so the full id is counted back from the `recent` one.
  */
 const isReplaced = raw(`xmax <> '0' and pg_xact_status(
                 (recent::text::bigint + age(xid(recent)) - age(xmax))::text::xid8) = 'committed'`);
 
 /**
- * Runs a view's query from `adm.secured_query` as the owner, out of the reader's sight. For a view it gives the columns,
- * and for a lookup, which has `wanted` values, each row as text.
+ * Runs a view's query from `adm.secured_query` as the owner, so that the reader cannot see its plan. For a view it
+ * returns the columns. For a lookup, which passes `wanted` values, it returns each row as text.
  */
 function rowsBody(db: SqlDatabase): Fragment {
   const stored = sql`${db.name('adm', 'secured_query')} where (schema_name, view_name) = (of_schema, of_view)`;
@@ -121,7 +124,7 @@ export function createRowsFunctions(db: SqlDatabase): Fragment[] {
       returns setof record language plpgsql stable security definer ${fixedSettings}
       set jit = off set standard_conforming_strings = on
       as ${withLiterals(rowsBody(db))}`,
-    // Names in this kind of body are resolved now, so it can call into PSA for a reader. It cannot be polymorphic.
+    // A BEGIN ATOMIC body resolves its names now, so it can call into PSA for a reader. But it cannot be polymorphic.
     sql`
       create or replace function ${lookupAsText}(relation regclass, wanted jsonb) returns setof text
       language sql stable

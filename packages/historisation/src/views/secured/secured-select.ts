@@ -3,15 +3,15 @@ import { awaitAnyWorkers, codecs, join, raw } from '@red/core/internal';
 import type { View, ViewColumn } from '../ddl/view.js';
 import { rightsOf } from './reader-rights.js';
 import type { OncePerQuery, SecuredSource } from './secured-source.js';
-import { isCovered, type RightsInQuery, seenValue } from './seen-columns.js';
+import { type RightsInQuery, seenValue, visibleRowConditions } from './seen-columns.js';
 
 /**
- * The rows and values that the current role may see, for a view.
+ * The body of a secured view: the rows and values that the current role may see.
  *
- * A barrier alone does not keep a reader's conditions off hidden rows: Postgres pushes the leakproof ones down, and may
- * run them first, or estimate them from the statistics of all rows. The view's OFFSET 0 stops that. The one in `seen` makes
- * the rights parameters of a single scan, which removes all hidden rows alike. They are read when the query runs, so a
- * prepared statement is never out of date.
+ * `security_barrier` alone does not keep a reader's conditions away from hidden rows. Postgres still pushes leakproof
+ * conditions down, and may run them first or estimate them from the statistics of all rows. The outer OFFSET 0 prevents
+ * that. The OFFSET 0 in `seen` turns the rights into parameters of a single scan, which removes all hidden rows in one
+ * step. The rights are read when the query runs, so a prepared statement is never out of date.
  */
 export function viewSelect(db: SqlDatabase, source: SecuredSource): Pick<View, 'columns' | 'from'> {
   const groups = new Map<string, Map<string, Fragment>>();
@@ -23,7 +23,7 @@ export function viewSelect(db: SqlDatabase, source: SecuredSource): Pick<View, '
     once('query', column, sql`(select ${raw(column)} from ${db.name('adm', 'mask_secret')})`);
   const query = { rights: raw('rights.granted'), filters: source.filters, once, secret };
   const visible = allOf([
-    ...isCovered(query),
+    ...visibleRowConditions(query),
     ...unrestricted(source, (table) => once('query', 'restricted_keys', restrictedRanges(db, table))),
   ]);
   const rows = source.rows(query.rights);
@@ -46,8 +46,9 @@ export function viewSelect(db: SqlDatabase, source: SecuredSource): Pick<View, '
 }
 
 /**
- * Here a reader's conditions are pushed down, to reach the index of a public key. So every other column is NULL in a
- * hidden row. COALESCE keeps the planner from splitting the test, whose parts EXPLAIN ANALYZE would count one by one.
+ * For a table with `keyIsPublic`, a reader's conditions are pushed down to reach the key's index. They then meet hidden
+ * rows, so every other column is NULL there. COALESCE keeps the planner from splitting the test into parts, for which
+ * EXPLAIN ANALYZE would count rows separately.
  */
 function withPublicColumns(
   names: readonly string[],
@@ -55,7 +56,7 @@ function withPublicColumns(
   rows: Fragment,
   visible: Fragment,
 ): Fragment {
-  // The name keeps clear of the table's, which computed columns use without a qualifier.
+  // This name must differ from all column names, which computed columns use without a qualifier.
   const guarded = onlyIf(raw('"row is visible"'), columns, ({ name }) => !names.includes(name));
   return sql`${selectList(guarded)}
   from ${rows}, lateral (select coalesce(${visible}, false)) checked ("row is visible")
@@ -63,11 +64,12 @@ function withPublicColumns(
 }
 
 /**
- * What these rights show. They are a literal or a parameter, so the planner reduces a revealed column to the stored one,
- * and conditions on the result reach the indexes. Only RED may add such conditions, where no reader can watch the plan.
+ * A query for what these rights show. They are a literal or a parameter, so the planner reduces a revealed column to
+ * the stored one, and conditions on the result can use indexes. That would leak hidden values through the plan, so only
+ * RED may add conditions, and only where no reader can see the plan.
  */
-export function selectUnder(db: SqlDatabase, source: SecuredSource, given: Fragment): Fragment {
-  // These names keep clear of the table's, which computed columns use without a qualifier.
+export function selectWithRights(db: SqlDatabase, source: SecuredSource, given: Fragment): Fragment {
+  // These names must differ from all column names, which computed columns use without a qualifier.
   const rights = identifier('reader rights', 'reader rights');
   const secrets = db.name('adm', 'mask_secret');
   const from = [sql`(select ${given}::jsonb as "reader rights") "reader rights"`];
@@ -78,10 +80,10 @@ export function selectUnder(db: SqlDatabase, source: SecuredSource, given: Fragm
     secret: (column) =>
       source.readsShards ? identifier('for shards', column) : sql`(select ${raw(column)} from ${secrets})`,
   };
-  const conditions = isCovered(query);
+  const conditions = visibleRowConditions(query);
   const { subject } = source;
   if (subject && source.readsShards) {
-    // Citus sends each subquery on the coordinator's tables to the workers, so one has all that is needed of them.
+    // Citus sends each subquery on the coordinator's tables to the workers, so one subquery reads all that they need.
     const keys = restrictedRanges(db, subject.table);
     from.push(sql`(select *, ${keys} as "restricted keys" from ${secrets} limit 1) "for shards"`);
     conditions.push(...unrestricted(source, () => identifier('restricted keys')));
@@ -96,8 +98,8 @@ export function selectUnder(db: SqlDatabase, source: SecuredSource, given: Fragm
   where ${visible} and ${source.where(query.once)}`;
 }
 
-/** A query for what the holder of these roles may see. */
-export async function selectFor(
+/** A query for what these roles may see. */
+export async function selectForRoles(
   tx: SqlTransaction,
   source: SecuredSource,
   roles: readonly string[],
@@ -106,7 +108,7 @@ export async function selectFor(
     sql`select granted from ${rightsOf(tx.db, source, sql`${roles}`)} rights (granted)`,
   );
   if (source.readsShards) await awaitAnyWorkers(tx);
-  const select = selectUnder(tx.db, source, sql`${held?.granted ?? '{}'}`);
+  const select = selectWithRights(tx.db, source, sql`${held?.granted ?? '{}'}`);
   return held ? select : sql`${select} and false`;
 }
 

@@ -7,7 +7,7 @@ export type OncePerQuery = (group: string, name: string, expression: Fragment) =
 
 export interface SourceColumn extends SecuredColumn {
   readonly expression: Fragment;
-  /** It is somebody's own SQL, which must not run on a hidden row. */
+  /** True for SQL that a user wrote. It must not run on a hidden row, where its error could quote a value. */
   readonly mayFail?: boolean;
 }
 
@@ -17,16 +17,16 @@ export interface SourceFilter extends RowFilter {
 
 /** A table or a mart with the SQL that gives its values, before any reader's rights apply. */
 export interface SecuredSource extends SecuredShape {
-  /** RED's own columns, which are shown with every row that is. */
+  /** RED's own columns, such as `bsk`. They are never masked. */
   readonly technical: readonly ViewColumn[];
   readonly columns: readonly SourceColumn[];
   readonly filters: readonly SourceFilter[];
-  /** Whose rows these are, for the restriction of processing. */
+  /** The person that each row is about, so that the rows of restricted people can be hidden. */
   readonly subject: { readonly table: string; readonly bsk: Fragment } | undefined;
   /** The columns whose values are no secret even in hidden rows. */
   readonly publicColumns: readonly string[];
   readonly readsShards: boolean;
-  /** A relation and its joins. `rights` is the reader's rights as `jsonb`. */
+  /** The FROM clause: a relation and its joins. `rights` is the reader's rights as `jsonb`. */
   rows(rights: Fragment): Fragment;
   where(once: OncePerQuery): Fragment;
 }

@@ -5,7 +5,7 @@ import { admitReaders } from './admit-readers.js';
 import { rightsOf } from './reader-rights.js';
 import { createRightsFunction } from './rights-function.js';
 import { createRowsFunctions, rowsFunction } from './rows-functions.js';
-import { columnTypes, selectUnder, viewSelect } from './secured-select.js';
+import { columnTypes, selectWithRights, viewSelect } from './secured-select.js';
 import type { SecuredSource } from './secured-source.js';
 
 /** A row of `adm.secured_query`: what `secured_rows` runs for a view, and for a lookup in it. */
@@ -13,7 +13,10 @@ interface StoredQuery {
   readonly schema_name: string;
   readonly view_name: string;
   readonly columns: readonly string[];
-  /** For the reader $1, the two parameters of `rows_query`: their rights, and a stamp. It gives no row if they see none. */
+  /**
+   * Selects the two parameters of `rows_query` for the reader $1: their rights and a stamp. No row if they have no
+   * grant.
+   */
   readonly parameters_query: string;
   readonly rows_query: string;
   readonly reads_shards: boolean;
@@ -24,17 +27,18 @@ export interface SecuredView extends View {
   readonly query: StoredQuery | undefined;
 }
 
-export interface SecuredViewOptions {
+interface SecuredViewOptions {
   /**
-   * `'view'`: the view has the SQL, and a lookup reads the view. `'view and lookup'`: a lookup runs a stored query.
-   * `'function'`: the view runs that too, because its plan would tell of hidden rows, or a reader could not run it.
+   * - `'view'`: the view contains the query, and `lookup` reads the view.
+   * - `'view and lookup'`: the view contains the query, and `lookup` runs a stored query, which can use indexes.
+   * - `'function'`: both run the stored query, because its plan would leak hidden rows or a reader could not run it.
    */
   readonly runsIn: 'view' | 'view and lookup' | 'function';
-  /** A query for the `$2` of the source. */
+  /** A query for the technical time to read at, which the source uses as `$2`. */
   readonly stamp?: Fragment | undefined;
   /**
-   * Set where somebody's own SQL meets protected values in the stored query, whose errors then lose their text.
-   * It is a condition that is evaluated first, and fails if that SQL must not run in the reader's session.
+   * Set if a user's SQL reads protected values in the stored query. Errors of that query then lose their text. The
+   * guard is evaluated first, and raises an error if that SQL must not run in the reader's session.
    */
   readonly guard?: Fragment | undefined;
 }
@@ -55,7 +59,7 @@ export function securedView(
     parameters_query: withLiterals(
       sql`select *, (${stamp ?? raw('null')})::timestamptz from ${rights} where ${guard ?? raw('true')}`,
     ),
-    rows_query: withLiterals(selectUnder(db, source, raw('$1'))),
+    rows_query: withLiterals(selectWithRights(db, source, raw('$1'))),
     reads_shards: source.readsShards,
     hides_errors: guard !== undefined,
   });
@@ -71,8 +75,9 @@ export function securedView(
 }
 
 /**
- * Call it once a relation's secured views are installed. The stored search path is the one under which they were made,
- * and so has PostGIS where they need it. A query that has not changed keeps its row, and so stays valid in old snapshots.
+ * Stores the queries of a relation's secured views and admits their readers. Call it after the views are installed: it
+ * stores the current search path, which has PostGIS if they need it. An unchanged query keeps its row, so it stays
+ * valid for transactions with older snapshots.
  */
 export async function publishSecuredViews(
   tx: SqlTransaction,
@@ -96,8 +101,8 @@ export async function publishSecuredViews(
 }
 
 /**
- * A prepared `lookup` holds the row type of its view, and Postgres does not prepare it again when the view is made anew.
- * It does when the function is touched, as by this grant, which changes nothing.
+ * A prepared call of `lookup` keeps the row type of its view, even when the view is created again. Postgres does
+ * prepare it again when the function changes, and this otherwise useless GRANT counts as a change.
  */
 async function replanLookups(tx: SqlTransaction): Promise<void> {
   const lookup = tx.db.name('psv', 'lookup');

@@ -5,10 +5,10 @@ import { maskExpression } from './mask-expression.js';
 import { lookupText, partOf, textOf } from './reader-rights.js';
 import type { OncePerQuery, SourceColumn, SourceFilter } from './secured-source.js';
 
-// The SQL twin of `visibleRow`. None of it can fail on any value, and none of it is a subquery, whose runs and rows
-// EXPLAIN ANALYZE would count.
+// `visibleRow` of @red/security-views, in SQL. No expression here may fail on any value, and none may be a subquery,
+// because EXPLAIN ANALYZE would count its runs and rows.
 
-/** How one query gets at its reader's rights. */
+/** How a query refers to the reader's rights. */
 export interface RightsInQuery {
   readonly rights: Fragment;
   readonly filters: readonly SourceFilter[];
@@ -32,19 +32,19 @@ function coveringGrants(query: RightsInQuery): Fragment {
 }
 
 /** The conditions under which one of the reader's grants covers the row. */
-export function isCovered(query: RightsInQuery): Fragment[] {
+export function visibleRowConditions(query: RightsInQuery): Fragment[] {
   const { rights, filters, once } = query;
   const accepted = filters.map((filter) => {
     const anyValue = once('any_value', filter.name, sql`${partOf(rights, 'any_value', filter.id)}::boolean`);
     return sql`(${listed(query, filter)} ? ${textInRow(filter)} or ${anyValue})`;
   });
   if (filters.length < 2) return accepted;
-  // One grant may accept the first value, and only another the second.
+  // One grant must accept all values. Grants for (North, 2025) and (South, 2026) do not show (North, 2026).
   const decided = once('query', 'lists_decide', sql`${partOf(rights, 'decided')}::boolean`);
   return [...accepted, sql`(${decided} or bit_count(${coveringGrants(query)}) > 0)`];
 }
 
-/** The best mask among the grants that cover this very row. */
+/** The best mask level among the grants that cover this row. */
 function maskOf(query: RightsInQuery, { id, name, type }: SourceColumn): Fragment {
   const { rights, filters, once } = query;
   const everywhere = once('mask', name, textOf(rights, 'mask', id));
@@ -67,7 +67,7 @@ export function seenValue(query: RightsInQuery, column: SourceColumn): Fragment 
     (mask) =>
       sql`when ${raw(`'${mask}'`)} then ${maskExpression(mask, type, sql`(${expression})`, query.secret)}`,
   );
-  // The usual case, which saves comparing texts in every row.
+  // Usually a column is revealed in all rows. Testing that first saves a comparison of texts in every row.
   const revealed = query.once(
     'revealed',
     column.name,

@@ -1,14 +1,14 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { layers, raw, withLiterals } from '@red/core/internal';
 
-/** Whether the function `p` lacks a search path that has temporary objects last. */
+/** True if the function `p` is unpinned: it does not set a search path that ends in `pg_temp`. */
 export const isUnpinned: Fragment = raw(
   `not exists (select from unnest(p.proconfig) setting where setting ~ '^search_path=.*, pg_temp$')`,
 );
 
 /**
- * The application's functions, reached from a view, whose bodies look names up as they run and could find a reader's
- * temporary objects. Run as the owner in a reader's session, they would run that reader's code.
+ * The application's unpinned functions that a view calls. They resolve names while they run, so they could find a
+ * reader's temporary objects, and would then run that reader's code as the owner.
  */
 export async function unpinnedFunctions(tx: SqlTransaction, view: Fragment): Promise<string[]> {
   const rows = await tx.query<{ name: string }>(sql`

@@ -31,7 +31,7 @@ export function relationsOf(db: SqlDatabase, { name, columns, businessTime }: Ta
   };
 }
 
-/** The technical end of what is still believed. */
+/** The `tdate_to` of an open version, which no run has closed yet. */
 export const openStamp: Fragment = raw(`timestamptz '9999-12-31 00:00:00+00'`);
 
 export function isAmong(keys: readonly number[]): Fragment {

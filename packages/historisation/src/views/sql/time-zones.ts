@@ -4,7 +4,7 @@ import { zoneOfToday } from '../../model/timeline/business-time.js';
 
 const regional = /^(?:Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific)\//i;
 
-/** Not every version of Node resolves these. */
+/** Zones with summer time that not every version of Node resolves to a regional name. */
 const withSummerTime: Readonly<Record<string, string>> = {
   CET: 'Europe/Brussels',
   EET: 'Europe/Athens',
@@ -13,8 +13,8 @@ const withSummerTime: Readonly<Record<string, string>> = {
 };
 
 /**
- * The name by which Postgres knows the zone that Node means. It takes a name such as CET for a fixed offset, and may
- * lack old ones such as US/Pacific.
+ * The name under which Postgres knows the zone that Node means. Postgres reads a name such as CET as a fixed offset,
+ * and may lack old names such as US/Pacific.
  */
 function postgresZone(timeZone: string): string {
   if (timeZone === 'UTC' || regional.test(timeZone)) return timeZone;
@@ -24,7 +24,7 @@ function postgresZone(timeZone: string): string {
   );
 }
 
-/** The table's date at an instant that stands for the present. */
+/** The date of the instant `now` in the zone that decides the table's today. */
 export function todayAt(now: Fragment, table: StoredTable): Fragment {
   return sql`(${now} at time zone ${postgresZone(zoneOfToday(table))})::date`;
 }

@@ -6,7 +6,7 @@ import { openStamp, relationsOf } from '../sql/relations.js';
 import { todayAt } from '../sql/time-zones.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
-/** The PSB layer: both time axes, what is believed now, and what of that is valid today. */
+/** A table's PSB views: `t_dr` with both time axes, `t_ta` with the open versions, and `t` with today's rows. */
 export function baseViews(db: SqlDatabase, table: StoredTable): View[] {
   const visible = table.columns.filter(({ hidden }) => !hidden);
   const business: ViewColumn[] = [
@@ -24,7 +24,7 @@ export function baseViews(db: SqlDatabase, table: StoredTable): View[] {
 }
 
 export function computedColumn({ name, type, sql }: ComputedColumn): ViewColumn {
-  // The line end closes a comment at the end of the expression.
+  // The line break ends a `--` comment that the expression may end with.
   return { name, sqlType: codecs[type].sqlType, expression: raw(`${sql}\n`) };
 }
 
@@ -36,9 +36,9 @@ export function present(table: StoredTable): Fragment {
 
 const isOpen = sql`v.tdate_to = ${openStamp}`;
 
-/** The version `v` is believed, and valid at this moment. */
-export function validAt(moment: Fragment, believed: Fragment = isOpen): Fragment {
-  return sql`${believed} and v.bdate_from <= ${moment} and v.bdate_to > ${moment}`;
+/** A condition: the version `v` is open (or meets `known`), and is valid at this business time. */
+export function validAt(moment: Fragment, known: Fragment = isOpen): Fragment {
+  return sql`${known} and v.bdate_from <= ${moment} and v.bdate_to > ${moment}`;
 }
 
 export interface TimeFrame {
@@ -61,9 +61,9 @@ export function timeFrames(table: StoredTable, now: Fragment): TimeFrame[] {
   ];
 }
 
-/** The same as they were at a stamp, whatever has been committed since. */
+/** The time frames as they were at a stamp, without anything that was committed later. */
 export function timeFramesAt(table: StoredTable, now: Fragment, stamp: Fragment): TimeFrame[] {
-  const [all, believed, valid] = timeFrames(table, now) as [TimeFrame, TimeFrame, TimeFrame];
+  const [all, open, valid] = timeFrames(table, now) as [TimeFrame, TimeFrame, TimeFrame];
   const opened = sql`v.tdate_from <= ${stamp}`;
   const wasOpen = sql`${opened} and v.tdate_to > ${stamp}`;
   const ends: Record<string, Fragment> = {
@@ -76,7 +76,7 @@ export function timeFramesAt(table: StoredTable, now: Fragment, stamp: Fragment)
   }));
   return [
     { ...all, technical, where: opened },
-    { ...believed, where: wasOpen },
+    { ...open, where: wasOpen },
     { ...valid, where: validAt(now, wasOpen) },
   ];
 }

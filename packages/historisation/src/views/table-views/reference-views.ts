@@ -6,7 +6,7 @@ import { combine, openStamp, referringColumns, relationsOf } from '../sql/relati
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
 /** The fused keys, for a query on these tables. Naming `adm.fusion` keeps Citus from calling the function on a worker. */
-function fusedKeysBeside(db: SqlDatabase, tables: readonly StoredTable[]): Fragment {
+function fusedKeysFor(db: SqlDatabase, tables: readonly StoredTable[]): Fragment {
   if (!tables.some(({ distributed }) => distributed)) return db.name('adm', 'fused_key');
   return sql`(
     select (${db.name('adm', 'fused_keys')}()).* from (select 1 from ${db.name('adm', 'fusion')} limit 1) one offset 0)`;
@@ -17,16 +17,19 @@ export function fusionView(db: SqlDatabase, table: StoredTable): View {
   return {
     name: db.name('psa', `${table.name}_fv`),
     columns: technicalColumns(table, 'f', 'bsk entity_bsk'),
-    from: sql`from ${fusedKeysBeside(db, [table])} f where f.table_name = ${table.name}`,
+    from: sql`from ${fusedKeysFor(db, [table])} f where f.table_name = ${table.name}`,
   };
 }
 
-/** HV, CV and CVR. `tables` are all that the warehouse has; a reference to another is missing. */
+/**
+ * HV shows the parent of each reference. CV and CVR show references to a missing parent, inside and outside the key. If
+ * the parent table is not among `tables`, all of its keys are missing.
+ */
 export function referenceViews(db: SqlDatabase, table: StoredTable, tables: readonly StoredTable[]): View[] {
   if (table.references.length === 0) return [];
   const { versions, links } = relationsOf(db, table);
   const parents = tables.filter(({ name }) => table.references.some((reference) => reference.table === name));
-  const fusedKeys = fusedKeysBeside(db, [table, ...parents]);
+  const fusedKeys = fusedKeysFor(db, [table, ...parents]);
   const referring = referringColumns(table);
 
   const resolved = ({ name, table: parent, columns }: Reference): Fragment => {
@@ -43,11 +46,11 @@ export function referenceViews(db: SqlDatabase, table: StoredTable, tables: read
     if (!parents.some(({ name }) => name === reference.table)) return resolved(reference);
     // Postgres plans these as it would NOT EXISTS. Citus needs subqueries that it can run alone, and OFFSET says so.
     const alone = raw(table.distributed ? 'offset 0' : '');
-    const believed = sql`${db.name('psa', reference.table)} p where p.tdate_to = ${openStamp}`;
+    const open = sql`${db.name('psa', reference.table)} p where p.tdate_to = ${openStamp}`;
     return sql`
       select r.* from (${resolved(reference)}) r
-      left join (select p.bsk from ${believed} ${alone}) own on own.bsk = r.entity_bsk
-      left join (select f.entity_bsk from ${fusedKeys} f, ${believed}
+      left join (select p.bsk from ${open} ${alone}) own on own.bsk = r.entity_bsk
+      left join (select f.entity_bsk from ${fusedKeys} f, ${open}
                  and f.table_name = ${reference.table} and p.bsk = f.bsk ${alone}) fused on fused.entity_bsk = r.entity_bsk
       where own.bsk is null and fused.entity_bsk is null`;
   };

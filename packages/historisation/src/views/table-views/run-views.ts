@@ -3,11 +3,10 @@ import { join, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { View } from '../ddl/view.js';
 import { relationsOf } from '../sql/relations.js';
-import { deletionView } from './deletion-view.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
-/** DV, PV and PV2, which show what each run did, and DEL. */
-export function loadViews(db: SqlDatabase, table: StoredTable): View[] {
+/** DV, PV and PV2, which show what each run did. */
+export function runViews(db: SqlDatabase, table: StoredTable): View[] {
   const slices = (suffix: string, where: string): View => ({
     name: db.name('psa', table.name + suffix),
     columns: [
@@ -21,8 +20,8 @@ export function loadViews(db: SqlDatabase, table: StoredTable): View[] {
     ],
     from: sql`from ${relationsOf(db, table).versions} v ${raw(where)}`,
   });
-  const inherited = table.validity ? [slices('_pv2', 'where v.stated_run = v.opened_run')] : [];
-  return [differenceView(db, table), slices('_pv', ''), ...inherited, deletionView(db, table)];
+  const stated = table.validity ? [slices('_pv2', 'where v.stated_run = v.opened_run')] : [];
+  return [differenceView(db, table), slices('_pv', ''), ...stated];
 }
 
 /** Compares the versions that a run opened with those that it closed. A deleted row shows its last values. */
@@ -33,11 +32,13 @@ function differenceView(db: SqlDatabase, table: StoredTable): View {
   const list = (alias: string, columns: StoredTable['columns']): Fragment =>
     join(columns.map(({ name }) => identifier(alias, name)));
   const tracked = table.columns.filter(({ everTracked }) => everTracked);
-  // Equal geometries print alike, and a worker would not find PostGIS's operator on its search path.
+  // Geometries are compared as text, because a Citus worker would not find PostGIS's operator on its search path.
   const compared = (alias: string): Fragment =>
     sql`row(${join(tracked.map(({ name, type }) => sql`${identifier(alias, name)}${raw(type === 'geometry' ? '::text' : '')}`))})`;
 
-  /** The parts of each version that the same run did not open, or close, in another version. */
+  /**
+   * The periods of a version that a run opened and where it closed no other version (added), or the reverse (deleted).
+   */
   const unmatched = (change: string, own: string, other: string): Fragment => sql`
     select v.${raw(own)} as opened_run, ${change}::text as dv_change, v.bsk, v.bdomain,
            lower(parts.part) as bdate_from, upper(parts.part) as bdate_to, ${list('v', table.columns)}

@@ -11,25 +11,21 @@ import {
   installComputedFunctions,
   securedComputed,
 } from '../secured-tables/computed-functions.js';
-import {
-  exposed,
-  parentsOnPaths,
-  readsShards,
-  securedSource,
-} from '../secured-tables/secured-table-source.js';
+import { parentsOnPaths, readsShards } from '../secured-tables/parent-joins.js';
+import { exposed, securedSource } from '../secured-tables/secured-table-source.js';
 import { relationsOf } from '../sql/relations.js';
 import { present, type TimeFrame, timeFrames, timeFramesAt } from '../table-views/base-views.js';
 
-/** The PSV layer: the views of PSB under the reader's rights. `tables` are all that the warehouse has. */
+/** A table's PSV views: those of PSB, limited to the reader's rights. `tables` are all tables of the warehouse. */
 export function securedViews(
   db: SqlDatabase,
   table: StoredTable,
   tables: readonly StoredTable[],
 ): SecuredView[] {
-  // Citus reads shards as the current user, and has no snapshot across them, so they are read as of the last stamp.
+  // Citus would read shards as the reader, so a function reads them. They share no snapshot, so it reads at the last stamp.
   const onShards = readsShards(table, tables);
   const stamp = onShards ? sql`select max(tdate) from ${relationsOf(db, table).control}` : undefined;
-  const guard = securedComputed(db, table, tables, onShards).find((column) => column.guard)?.guard;
+  const guard = securedComputed(db, table, tables).find((column) => column.guard)?.guard;
   // The plan of a join would show what hidden rows refer to.
   const joins = parentsOnPaths(table, tables).length > 0;
   const runsIn = onShards || joins || guard ? 'function' : 'view and lookup';
@@ -45,19 +41,28 @@ export function securedViews(
   });
 }
 
-/** The secured tables whose views depend on this table's definition: itself, and those that refer to it at any remove. */
-export async function securedDependants(
+/** Those of the tables that have secured views. */
+export async function securedAmong(
+  tx: SqlTransaction,
+  tables: readonly StoredTable[],
+): Promise<StoredTable[]> {
+  const secured = await securedRelations(tx);
+  return tables.filter(({ name }) => secured.has(securedName(name)));
+}
+
+/** The secured tables whose views depend on this table's definition: the table itself, its children, theirs, and so on. */
+export function securedDependants(
   tx: SqlTransaction,
   name: string,
   tables: readonly StoredTable[],
 ): Promise<StoredTable[]> {
-  const secured = await securedRelations(tx);
-  const reached = new Set([name]);
-  for (const parent of reached) {
+  const names = new Set([name]);
+  for (const parent of names) {
     for (const child of tables)
-      if (child.references.some(({ table }) => table === parent)) reached.add(child.name);
+      if (child.references.some(({ table }) => table === parent)) names.add(child.name);
   }
-  return tables.filter((table) => reached.has(table.name) && secured.has(securedName(table.name)));
+  const dependants = tables.filter((table) => names.has(table.name));
+  return securedAmong(tx, dependants);
 }
 
 /**
@@ -70,7 +75,7 @@ export async function installSecuredViews(
   tables: readonly StoredTable[],
 ): Promise<void> {
   for (const table of secured) {
-    const computed = securedComputed(tx.db, table, tables, readsShards(table, tables));
+    const computed = securedComputed(tx.db, table, tables);
     await installComputedFunctions(tx, table, computed);
     const views = securedViews(tx.db, table, tables);
     await installViews(tx, views);
