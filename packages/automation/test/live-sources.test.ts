@@ -112,6 +112,9 @@ test('a past date is refused for a live source, unless the source reads as of th
   const sources = {
     whole: { table: item, source: () => rest(api.origin) },
     changes: { table: item, source: () => rest(api.origin, { cursor: { column: 'n', parameter: 'since' } }) },
+    copying: { table: item, source: ({ signal: _, ...others }) => rest(`${api.origin}/${others.job}`) },
+    spreading: { table: item, source: (context) => rest(`${api.origin}/${{ ...context }.job}`) },
+    named: { table: item, source: ({ businessDate, ..._ }) => rest(`${api.origin}/${businessDate}`) },
     dated: { table: item, source: ({ businessDate }) => rest(`${api.origin}/${businessDate}`) },
   };
   const warehouse = defineWarehouse({ tables: [item], sources });
@@ -119,9 +122,12 @@ test('a past date is refused for a live source, unless the source reads as of th
   expect((await runJobs(inMemory(), warehouse, { businessDate: '2020-03-02' })).jobs).toMatchObject([
     refused,
     refused,
+    refused,
+    refused,
+    { status: 'done' },
     { status: 'done' },
   ]);
-  expect(api.targets()).toEqual(['/2020-03-02']);
+  expect(api.targets()).toEqual(['/2020-03-02', '/2020-03-02']);
 });
 
 test('a job is tried again while its source is down or throttles, and not when it refuses', async () => {

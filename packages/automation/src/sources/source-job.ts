@@ -4,6 +4,7 @@ import type { LoadOptions } from '@red/historisation';
 import { findRuns, type RunInfo, type RunSearch } from '@red/registry';
 import { businessDay } from '../calendar/calendar.js';
 import { calendarOf, type SourceJob, sourcesOf } from '../definition/warehouse.js';
+import type { JobContext } from '../definition/warehouse-definition.js';
 import { type Attempt, contextOf } from '../jobs/attempt.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
 import { loadSource, momentAt } from './load-source.js';
@@ -17,26 +18,41 @@ export async function loadSourceJob(attempt: Attempt, job: SourceJob): Promise<J
   const now = Date.now();
   const day = businessDay(calendarOf(warehouse, job.table), now);
   const context = contextOf(attempt, job, now);
-  let readsDate = false;
-  const source = await job.source({
-    ...context,
-    get businessDate() {
-      readsDate = true;
-      return context.businessDate;
-    },
-  });
+  const { watched, readsDate } = watchDate(context);
+  const source = await job.source(watched);
   // A live source gives today's rows, unless its function has used the date to ask for others.
-  if (attempt.dateWasGiven && context.businessDate < day && isLive(source) && !readsDate)
+  if (attempt.dateWasGiven && context.businessDate < day && isLive(source) && !readsDate())
     throw new RedError(
       'INVALID_OPTIONS',
       `The source of job "${job.name}" gives the rows of today, which would be recorded for ${businessDate}. Nothing was loaded. ` +
-        "Run it without a date, or have its source function use the context's businessDate to read as of that date.",
+        "Run it without a date, or have its source function use the context's businessDate to read as of that date. " +
+        'It must take businessDate by name, not from a copy of the context.',
     );
 
   const options: LoadOptions = { businessDate, today: momentAt(warehouse, job, now), ifLoaded: 'skip' };
   if (!('cursorName' in source) || context.businessDate < day)
     return loadSource(attempt, job, source, options);
   return pollOrCompare(attempt, job, source, options, context.businessDate);
+}
+
+/**
+ * Tells whether a function has read the context's `businessDate` by name. `({ signal, ...rest })` and `{ ...context }`
+ * read it too, without using it. Such a copy is told by its look at the property's descriptor just before the read.
+ */
+function watchDate(context: JobContext): { watched: JobContext; readsDate(): boolean } {
+  let [isRead, isCopying] = [false, false];
+  const watched = new Proxy(context, {
+    getOwnPropertyDescriptor(target, name) {
+      isCopying = name === 'businessDate';
+      return Reflect.getOwnPropertyDescriptor(target, name);
+    },
+    get(target, name) {
+      isRead ||= name === 'businessDate' && !isCopying;
+      isCopying = false;
+      return Reflect.get(target, name);
+    },
+  });
+  return { watched, readsDate: () => isRead };
 }
 
 function isLive(source: Source): boolean {
