@@ -28,7 +28,7 @@ CREATE FUNCTION adm.capture_1() RETURNS trigger
        and pg_trigger_depth() = 1 and 
     (case when "adm"."origin"() = '<origin>'
           then "adm"."columns_of"('<oid>'::regclass) = '[{"name":"id","type":"integer","place":"<origin>.1","historyType":"integer"},{"name":"customer_id","type":"text","place":"<origin>.3","historyType":"text"},{"name":"body","type":"text","place":"<origin>.4","historyType":"text"},{"name":"create_batch_id","type":"integer","place":"<origin>.5","historyType":"integer"},{"name":"created_by","type":"text","place":"<origin>.6","historyType":"text"},{"name":"created_at","type":"timestamp with time zone","place":"<origin>.7","historyType":"timestamp with time zone"},{"name":"update_batch_id","type":"integer","place":"<origin>.8","historyType":"integer"},{"name":"update_by","type":"text","place":"<origin>.9","historyType":"text"},{"name":"update_at","type":"timestamp with time zone","place":"<origin>.10","historyType":"timestamp with time zone"}]'::jsonb
-     end)
+     end) and not "adm"."was_rewritten"('<oid>'::regclass)
     then
       if tg_op = 'UPDATE' then
         insert into "history"."ticket" (
@@ -81,6 +81,7 @@ CREATE FUNCTION adm.capture_1() RETURNS trigger
         deleted bigint;
         truncated text;
       begin
+        if "adm"."was_rewritten"('<oid>'::regclass) then perform "adm"."note_alterations"('1'); end if;
         
     if nested is null and 
     (case when "adm"."origin"() = '<origin>'
@@ -574,6 +575,30 @@ CREATE FUNCTION adm.hold_batch(batch integer, alone boolean) RETURNS adm.run
         return held;
       end $$;
 
+CREATE FUNCTION adm.note_alterations(tracked integer) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+    begin
+      with commands as (
+        select id, min(attnum) || ':' || a.xmin::text as key
+        from "adm"."tracked_table" as t join pg_attribute as a on attrelid = t.relation and attnum > 0
+    and (traces->'alteredBy'->>attnum::text) is distinct from a.xmin::text
+        where has_history and traces is not null and id = coalesce(tracked, id)
+        group by id, a.xmin::text, a.cmin::text),
+      altered as (
+        select id, jsonb_object_agg(key, clock_timestamp()) as seen from commands join "adm"."tracked_table" using (id)
+        where traces->'alterationsSeen'->key is null group by id),
+      free as (select id from "adm"."tracked_table" where id in (select id from altered) for no key update skip locked)
+      update "adm"."tracked_table" as t
+      set traces = traces || jsonb_build_object('alterationsSeen', seen || coalesce(traces->'alterationsSeen', '{}'))
+      from altered join free using (id)
+      where t.id = altered.id;
+    exception when serialization_failure then
+      -- Another transaction has just noted it.
+      null;
+    end $$;
+
 CREATE FUNCTION adm.origin() RETURNS text
     LANGUAGE plpgsql IMMUTABLE
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -658,6 +683,19 @@ CREATE FUNCTION adm.use_batch(batch integer) RETURNS void
         perform set_config('adm.user_name', ("adm"."hold_batch"(batch, false)).user_name, true),
                 set_config('adm.batch', batch::text, true);
       end $$;
+
+CREATE FUNCTION adm.was_rewritten(relation regclass) RETURNS boolean
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+    begin
+      return exists (
+        select from "adm"."tracked_table" as t, jsonb_each_text(traces->'files') as files (leaf, file)
+        where t.relation = was_rewritten.relation and traces->>'origin' = "adm"."origin"()
+          and pg_relation_filenode(leaf::oid)::text <> file
+          and exists (select from pg_attribute as a where attrelid = t.relation and attnum > 0
+    and (traces->'alteredBy'->>attnum::text) is distinct from a.xmin::text));
+    end $$;
 
 CREATE FUNCTION apb.mart_rows(sample anyelement) RETURNS SETOF anyelement
     LANGUAGE plpgsql STABLE SECURITY DEFINER
@@ -2835,6 +2873,8 @@ REVOKE ALL ON FUNCTION adm.fused_keys() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.hold_batch(batch integer, alone boolean) FROM PUBLIC;
 
+REVOKE ALL ON FUNCTION adm.note_alterations(tracked integer) FROM PUBLIC;
+
 REVOKE ALL ON FUNCTION adm.origin() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.renew_statistics(relation regclass, columns name[]) FROM PUBLIC;
@@ -2844,6 +2884,8 @@ REVOKE ALL ON FUNCTION adm.stamp_1() FROM PUBLIC;
 REVOKE ALL ON FUNCTION adm.sum_batch(batch integer, done boolean) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.use_batch(batch integer) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.was_rewritten(relation regclass) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION apb.mart_rows(sample anyelement) FROM PUBLIC;
 GRANT ALL ON FUNCTION apb.mart_rows(sample anyelement) TO reader;

@@ -110,6 +110,27 @@ onSqlAdapters('changes that no trigger sees', (open) => {
     expect([await app.at(before), await app.at(after)]).toEqual([['1:10:a'], ['1:10:a:300']]);
   });
 
+  test.each([
+    ['alter amount type bigint using amount * 2', ''],
+    ['alter amount set not null', ''],
+    [
+      'alter amount type int using -amount',
+      'partition by hash (id); create table app.part partition of app.orders for values with (modulus 1, remainder 0)',
+    ],
+  ])('a rewrite shows in no earlier state after a write and "%s"', async (second, rest) => {
+    const app = await start(rest);
+    await app.run("insert into app.orders values (1, 10, 'a')");
+    const before = await app.now();
+    await app.run('alter table app.orders alter amount type int using amount * 100');
+    await app.run('update app.orders set amount = 1100');
+    await app.run(`alter table app.orders ${second}`);
+
+    expect((await readAt(app.db, app.orders, before)).map(({ id, amount }) => [id, amount])).toEqual([
+      [1, undefined],
+    ]);
+    expect((await app.steps(1, 'amount'))[0]).toEqual([undefined, undefined]);
+  });
+
   test('an earlier state lacks a virtual column', async ({ skip }) => {
     const db = await open();
     const [{ version }] = await db.query(raw("select current_setting('server_version_num') as version"));

@@ -57,6 +57,9 @@ export async function findUnseenChanges(tx: SqlTransaction, found: TrackedRelati
   const rewritten = altered
     .map(({ number }) => number as string)
     .filter((number) => before.alteredBy[number] !== now.alteredBy[number]);
+  // A later command may have overwritten the catalog row of a column that was noted.
+  if (isRewritten)
+    rewritten.push(...Object.keys(before.alterationsSeen ?? {}).map((key) => key.split(':')[0] as string));
   const rowsMoved = Object.keys(before.files).some(
     (leaf) => !(leaf in now.files) && !before.empty?.includes(leaf),
   );

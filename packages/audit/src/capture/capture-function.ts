@@ -58,10 +58,12 @@ export async function captureFunction(
           then ${adm(db, 'columns_of')}(${relation.oid}::regclass) = ${JSON.stringify(relation.columns)}::jsonb
      end)`;
 
+  const wasRewritten = sql`${adm(db, 'was_rewritten')}(${relation.oid}::regclass)`;
+
   // For writes outside a batch. Postgres prepares each expression again in every transaction, so this path has few.
   const fastPath = async (): Promise<Fragment> => sql`
     if concat(current_setting(${settingName(db, 'batch')}, true), current_setting(${settingName(db, nested)}, true)) = ''
-       and pg_trigger_depth() = 1 and ${unaltered}
+       and pg_trigger_depth() = 1 and ${unaltered} and not ${wasRewritten}
     then
       if tg_op = 'UPDATE' then
         ${await statement('update one', nextStep, 'null')}
@@ -105,6 +107,7 @@ export async function captureFunction(
         deleted bigint;
         truncated text;
       begin
+        if ${wasRewritten} then perform ${adm(db, 'note_alterations')}(${tracked.id}); end if;
         ${tracked.hasHistory ? await simpleWrite() : sql``}
         if coalesce(inserted, updated, deleted) is not null then
           null; -- It is recorded.

@@ -3,12 +3,14 @@ import { setReplicaIdentities } from '@red/core/internal';
 import { firstWriteOrNow } from '../alterations/alteration-times.js';
 import { snapshotOf } from '../alterations/unseen-changes.js';
 import { auditFields } from '../storage/audit-fields.js';
+import { makePrivate } from '../storage/make-private.js';
 import { adm } from '../storage/names.js';
 
 export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await setReplicaIdentities(tx);
   await addCatalogSnapshots(tx);
   await addAlterationTimes(tx);
+  await addAlterationFunctions(tx);
 }
 
 async function addCatalogSnapshots(tx: SqlTransaction): Promise<void> {
@@ -41,4 +43,49 @@ async function addAlterationTimes(tx: SqlTransaction): Promise<void> {
               union select added_step where added_step > (select min(history_step) from ${history})) as altered (at_step))
       where tracked = ${id} and not dropped`);
   }
+}
+
+/**
+ * The catalog shows only a column's last alteration. So the first write after a rewrite notes it in the table's
+ * snapshot, before another ALTER TABLE can hide it.
+ */
+async function addAlterationFunctions(tx: SqlTransaction): Promise<void> {
+  const tables = adm(tx.db, 'tracked_table');
+  const [wasRewritten, note] = [adm(tx.db, 'was_rewritten'), adm(tx.db, 'note_alterations')];
+  const isAltered = sql`attrelid = t.relation and attnum > 0
+    and (traces->'alteredBy'->>attnum::text) is distinct from a.xmin::text`;
+  await tx.script(sql`
+    -- It is declared immutable, like columns_of, so that it costs a write nothing until the table is altered.
+    create function ${wasRewritten}(relation regclass) returns boolean
+    language plpgsql immutable set search_path = pg_catalog, pg_temp as $$
+    begin
+      return exists (
+        select from ${tables} as t, jsonb_each_text(traces->'files') as files (leaf, file)
+        where t.relation = was_rewritten.relation and traces->>'origin' = ${adm(tx.db, 'origin')}()
+          and pg_relation_filenode(leaf::oid)::text <> file
+          and exists (select from pg_attribute as a where ${isAltered}));
+    end $$;
+
+    -- For one tracked table, or for all. It waits for no lock, and writes only when it sees a new alteration.
+    create function ${note}(tracked integer) returns void
+    language plpgsql set search_path = pg_catalog, pg_temp as $$
+    begin
+      with commands as (
+        select id, min(attnum) || ':' || a.xmin::text as key
+        from ${tables} as t join pg_attribute as a on ${isAltered}
+        where has_history and traces is not null and id = coalesce(tracked, id)
+        group by id, a.xmin::text, a.cmin::text),
+      altered as (
+        select id, jsonb_object_agg(key, clock_timestamp()) as seen from commands join ${tables} using (id)
+        where traces->'alterationsSeen'->key is null group by id),
+      free as (select id from ${tables} where id in (select id from altered) for no key update skip locked)
+      update ${tables} as t
+      set traces = traces || jsonb_build_object('alterationsSeen', seen || coalesce(traces->'alterationsSeen', '{}'))
+      from altered join free using (id)
+      where t.id = altered.id;
+    exception when serialization_failure then
+      -- Another transaction has just noted it.
+      null;
+    end $$`);
+  await makePrivate(tx, 'function', [wasRewritten, note]);
 }

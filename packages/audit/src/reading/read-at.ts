@@ -9,7 +9,6 @@ import {
   withLiterals,
 } from '@red/core/internal';
 import { z } from 'zod';
-import { noteAlteredColumns } from '../alterations/alteration-times.js';
 import { pastRow } from '../model/past-row.js';
 import { type Key, type Row, rowOf } from '../model/row-values.js';
 import { openAudit } from '../open-audit.js';
@@ -107,9 +106,10 @@ export async function currentInstant(db: Database): Promise<string> {
   const [clock] = await (await openAudit(db)).transaction(async (tx) => {
     const [session] = await tx.query(sql`
       select has_table_privilege(${withLiterals(adm(tx.db, 'tracked_table'))}, 'update')
+             and has_function_privilege(to_regproc(${withLiterals(adm(tx.db, 'note_alterations'))}), 'execute')
              and not current_setting('transaction_read_only')::boolean as writes`);
     // This tells a later read at this instant which ALTER TABLE statements came before it.
-    if (session?.writes === 't') await noteAlteredColumns(tx);
+    if (session?.writes === 't') await tx.query(sql`select ${adm(tx.db, 'note_alterations')}(null)`);
     // `pastInstant` also works on the embedded engine, whose clock counts whole milliseconds.
     return tx.query(sql`select ${pastInstant} as instant, ${isReplica(tx.db)} as replica`);
   });
