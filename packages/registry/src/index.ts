@@ -20,7 +20,7 @@ export {
   useErasureSecret,
 } from '@red/surrogate-keys';
 export { CodeCategory } from './codes/code-category.js';
-export type { Association, CodeChange, CodeReference } from './codes/code-change.js';
+export type { Association, CodeChange, CodeReference } from './codes/model/code-change.js';
 export type {
   AssociationInput,
   CategoryDefinition,
@@ -28,19 +28,19 @@ export type {
   CodeInput,
   EditOptions,
   MatchInput,
-} from './codes/code-edit.js';
-export type { UnmatchedValue } from './codes/code-store.js';
-export type { Context, ContextInput } from './codes/context.js';
-export type { Code } from './codes/describe-code.js';
-export type { MatchCode } from './codes/match-code.js';
+} from './codes/model/code-edit.js';
+export type { Context, ContextInput } from './codes/model/context.js';
+export type { Code } from './codes/model/describe-code.js';
+export type { MatchCode } from './codes/model/match-code.js';
 export { type CategoryInfo, codeCategory, listCodeCategories } from './codes/open-category.js';
-export { codesFormat } from './codes/postgres/codes-format.js';
 export type {
   AssociatedOptions,
   ReadOptions,
   RecordingOptions,
   TranslateOptions,
 } from './codes/read-options.js';
+export type { UnmatchedValue } from './codes/store/code-store.js';
+export { codesFormat } from './codes/store/postgres/codes-format.js';
 export { loadTranslator, type Translator } from './codes/translator.js';
 export { recordUnmatched } from './codes/work-list.js';
 export type { Dataset, DatasetDefinition } from './datasets/dataset-store.js';
@@ -55,22 +55,25 @@ export {
 export { commitRuns } from './runs/commit-runs.js';
 export { type FailedOutcome, failRun, finishRun, type RunOutcome } from './runs/end-run.js';
 export { findRuns, findRunsWithin, type RunSearch, runLogWithin } from './runs/find-runs.js';
-export type { LogEntry, LogLevel } from './runs/log-entry.js';
-export { runsFormat } from './runs/postgres/runs-format.js';
+export type { LogEntry, LogLevel } from './runs/model/log-entry.js';
+export type { ProcessIdentity } from './runs/model/process-identity.js';
+export type {
+  LoadedRun,
+  RunCounts,
+  RunFile,
+  RunHandle,
+  RunInfo,
+  RunParameters,
+  RunStatus,
+} from './runs/model/run.js';
+export { alreadyLoaded } from './runs/model/run-errors.js';
+export type { RunLabels, RunRequest } from './runs/model/run-labels.js';
+export { onRunCommitted, type Subscription, type SubscriptionOptions } from './runs/on-run-committed.js';
 export { getRun, getRunGroup, type Lineage, lineage, type RunGroup, runLog } from './runs/read-runs.js';
-export type { RunCounts, RunFile, RunHandle, RunInfo, RunParameters, RunStatus } from './runs/run.js';
-export { onRunCommitted, type Subscription, type SubscriptionOptions } from './runs/run-commits.js';
-export type { ActiveRun, LogOptions } from './runs/run-journal.js';
-export type { RunLabels, RunRequest } from './runs/run-labels.js';
-export type { RunOptions } from './runs/run-options.js';
-export {
-  alreadyLoaded,
-  type LoadedRun,
-  lastStandingRunOfFile,
-  standingRun,
-  standingRunOfContent,
-} from './runs/standing-run.js';
+export { lastStandingRunOfFile, standingRun, standingRunOfContent } from './runs/standing-run.js';
 export { claimRun, startRun, startRunWithin } from './runs/start-run.js';
-export type { ProcessIdentity } from './runs/this-process.js';
+export { runsFormat } from './runs/store/postgres/runs-format.js';
 export type { RelatedRun } from './runs/walk-lineage.js';
-export { type RunResult, withRun, withRunTransaction } from './runs/with-run.js';
+export type { ActiveRun, LogOptions } from './with-run/run-journal.js';
+export type { RunOptions } from './with-run/run-options.js';
+export { type RunResult, withRun, withRunTransaction } from './with-run/with-run.js';

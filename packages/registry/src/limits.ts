@@ -1,12 +1,12 @@
 import { RedError } from '@red/core';
 
-/** Input past one of these is refused with `LIMIT_EXCEEDED`. */
+/** Input beyond a limit fails with `LIMIT_EXCEEDED`. */
 export const registryLimits = {
-  /** Of a name that is indexed: a label, a category, a code. Two of them fit one index entry. */
+  /** The size of an indexed name: a label, a category or a code. Two such names fit in one index entry. */
   nameBytes: 1_000,
   parameters: 1_000,
   dependencies: 100_000,
-  /** Of a log entry, as JSON. */
+  /** The size of a log entry as JSON. */
   logEntryBytes: 1024 * 1024,
   /** Codes, match codes or associations in one call. */
   itemsPerCall: 100_000,
@@ -14,18 +14,14 @@ export const registryLimits = {
   contextsPerValue: 1_000,
 } as const;
 
-export function refuseBeyond(limit: keyof typeof registryLimits, size: number, subject: string): void {
-  const most = registryLimits[limit];
-  if (size <= most) return;
-  throw new RedError(
-    'LIMIT_EXCEEDED',
-    `${subject}: ${size}, and the limit is ${most}. Nothing was changed.`,
-    {
-      details: { limit, most },
-    },
-  );
+export function checkLimit(limit: keyof typeof registryLimits, size: number, subject: string): void {
+  const max = registryLimits[limit];
+  if (size <= max) return;
+  throw new RedError('LIMIT_EXCEEDED', `${subject}: ${size}, and the limit is ${max}. Nothing was changed.`, {
+    details: { limit, most: max },
+  });
 }
 
-export function refuseLongName(name: string | undefined, subject: string): void {
-  refuseBeyond('nameBytes', Buffer.byteLength(name ?? ''), `Too many bytes in ${subject}`);
+export function checkNameLength(name: string | undefined, subject: string): void {
+  checkLimit('nameBytes', Buffer.byteLength(name ?? ''), `Too many bytes in ${subject}`);
 }

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 
-/** Builds a schema on first use, so that a load which needs none of them does not pay for it on import. */
+/** Builds a schema on first use. That keeps the import of this package fast for a load that needs none. */
 export function onFirstUse<Schema>(build: () => Schema): () => Schema {
   let schema: Schema | undefined;
   return () => (schema ??= build());
 }
 
-/** A `Date`, an ISO day (its start in UTC) or an ISO instant, as `toISOString()` gives it. */
+/** Takes a `Date`, an ISO day (meaning its start in UTC) or an ISO instant. Gives the text of `toISOString()`. */
 export const instantSchema = onFirstUse(() =>
   z
     .union(

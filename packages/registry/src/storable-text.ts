@@ -1,7 +1,7 @@
 import { isStorable } from '@red/core/internal';
 import { z } from 'zod';
 
-/** For text that must be kept whatever it holds, such as a log message. */
+/** Replaces the characters that Postgres cannot store. For text that must not be refused, such as a log message. */
 export function madeStorable(text: string): string {
   return text.toWellFormed().replaceAll('\0', '\ufffd');
 }

@@ -1,14 +1,15 @@
 import { type Database, encodeFields, type Transaction, transact } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { ensureKeyDomain, openKeyWriter } from '@red/surrogate-keys';
-import { refuseBeyond, refuseLongName } from '../limits.js';
-import { screenEdit } from '../redaction/redact-codes.js';
-import type { CodeBook } from './code-book.js';
-import type { CategoryEntry, CodeEntry } from './code-change.js';
-import { type CheckedEdit, type CodeEdit, codeSchemas, type EditOptions } from './code-edit.js';
-import { associationOf, planEdit } from './plan-edit.js';
-import { currentBook, knownBooks, requireBook } from './read-book.js';
-import { codeStoreOf } from './store-of.js';
+import { checkLimit, checkNameLength } from '../limits.js';
+import type { CodeBook } from './model/code-book.js';
+import type { CategoryEntry, CodeEntry } from './model/code-change.js';
+import { type CheckedEdit, type CodeEdit, codeSchemas, type EditOptions } from './model/code-edit.js';
+import { associationOf, planEdit } from './model/plan-edit.js';
+import { cachedBooks, currentBook, requireBook } from './read-book.js';
+import { screenEdit } from './screen-edit.js';
+import { codesLock } from './store/code-store.js';
+import { codeStoreOf } from './store/store-of.js';
 import { pruneWorkList } from './work-list.js';
 
 /** One domain for all categories, so that a UID alone names a code. */
@@ -30,8 +31,7 @@ export async function editCategory(
   } = checkInput(codeSchemas().options, options, 'The options of the change');
 
   async function work(tx: Transaction): Promise<void> {
-    // One lock for all categories: associations span them, and positions must rise in the order of commits.
-    await tx.lock('common codes');
+    await tx.lock(codesLock);
     const store = codeStoreOf(tx);
     const { edit, ...screened } = await screenEdit(tx, checked, givenSettings, user);
     const book = await currentBook(db, store, category);
@@ -46,7 +46,7 @@ export async function editCategory(
     const draft = planEdit(book, { ...edit, define, settings, replace }, others);
     if (draft.changes.length === 0) return;
     // A later edit in the same transaction may read these changes.
-    tx.onRollback(() => knownBooks(db).delete(category));
+    tx.onRollback(() => cachedBooks(db).delete(category));
     await store.append(draft.changes, screened.user);
     await pruneWorkList(store, draft.book, draft.changes);
   }
@@ -58,13 +58,13 @@ function checkEdit(category: string, given: CodeEdit): CheckedEdit {
     (sum, list) => sum + (Array.isArray(list) ? list.length : 0),
     0,
   );
-  refuseBeyond('itemsPerCall', items, 'Too many codes, match codes and associations in one call');
+  checkLimit('itemsPerCall', items, 'Too many codes, match codes and associations in one call');
   const edit = checkInput(
     codeSchemas().edit,
     given,
     `The change to the category ${JSON.stringify(category)}`,
   );
-  for (const { code } of edit.define) refuseLongName(code, 'a code');
+  for (const { code } of edit.define) checkNameLength(code, 'a code');
   return edit;
 }
 

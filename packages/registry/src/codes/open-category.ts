@@ -1,15 +1,16 @@
 import { type Database, migrate } from '@red/core';
 import { checkInput, compareText } from '@red/core/internal';
-import { refuseLongName } from '../limits.js';
+import { checkNameLength } from '../limits.js';
 import { storableName } from '../storable-text.js';
 import { CodeCategory } from './code-category.js';
-import type { CategoryEntry } from './code-change.js';
-import { type CategoryDefinition, codeSchemas, type EditOptions } from './code-edit.js';
 import { editCategory } from './edit-category.js';
-import { codesFormat } from './postgres/codes-format.js';
+import type { CategoryEntry } from './model/code-change.js';
+import { type CategoryDefinition, codeSchemas, type EditOptions } from './model/code-edit.js';
 import { requireBook } from './read-book.js';
-import { withCodeStore } from './store-of.js';
+import { codesFormat } from './store/postgres/codes-format.js';
+import { withCodeStore } from './store/store-of.js';
 
+/** A category in the result of `listCodeCategories`. */
 export interface CategoryInfo extends CategoryEntry {
   readonly name: string;
   readonly codeCount: number;
@@ -33,11 +34,12 @@ export async function codeCategory(
   }
   const checked = checkInput(codeSchemas().definition, definition, 'The code category');
   const { name, codes, matches, associations, ...settings } = checked;
-  refuseLongName(name, "the category's name");
+  checkNameLength(name, "the category's name");
   await editCategory(db, name, { define: codes, match: matches, associate: associations }, options, settings);
   return new CodeCategory(db, name);
 }
 
+/** Lists all code categories, sorted by name. */
 export async function listCodeCategories(db: Database): Promise<CategoryInfo[]> {
   await migrate(db, codesFormat);
   return withCodeStore(db, async (store) => {

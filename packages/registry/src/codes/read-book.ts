@@ -1,19 +1,19 @@
 import { type Database, RedError } from '@red/core';
 import { advise, remedy } from '@red/core/internal';
 import { erasedMark } from '@red/surrogate-keys/internal';
-import { CodeBook } from './code-book.js';
-import type { CodeStore } from './code-store.js';
+import { CodeBook } from './model/code-book.js';
+import type { CodeStore } from './store/code-store.js';
 
-export function knownBooks(db: Database): Map<string, CodeBook> {
+export function cachedBooks(db: Database): Map<string, CodeBook> {
   return db.slot('registry/code-books', () => new Map<string, CodeBook>());
 }
 
-/** Fetches only the changes that this handle has not seen. Never call it after `append`, which may roll back. */
+/** Fetches only the changes that this handle has not seen. Never call it after `append`, which may be rolled back. */
 export async function currentBook(db: Database, store: CodeStore, category: string): Promise<CodeBook> {
-  const books = knownBooks(db);
+  const books = cachedBooks(db);
   const cached = books.get(category) ?? new CodeBook(category);
   const changes = await store.changes(category, cached.position);
-  // An erasure rewrites earlier changes, and says so with one of its own.
+  // An erasure rewrites earlier changes, and appends a marker change so that other handles drop their cache.
   const isRewritten = changes.some(({ subject, user }) => subject === 'category' && user === erasedMark);
   const book = isRewritten
     ? new CodeBook(category).after(await store.changes(category, 0))

@@ -1,27 +1,31 @@
 import { z } from 'zod';
 import { instantSchema, onFirstUse } from '../schemas.js';
-import { codeSchemas } from './code-edit.js';
-import type { ContextInput } from './context.js';
+import { codeSchemas } from './model/code-edit.js';
+import type { ContextInput } from './model/context.js';
 
 export interface AsKnown {
   /** Answers from the category as it was at this instant. */
   readonly knownAt?: string | Date | undefined;
 }
 
+/** The options for reading codes with their texts. */
 export interface ReadOptions extends AsKnown {
   /** A language tag, or several in order of preference. */
   readonly language?: string | readonly string[] | undefined;
 }
 
+/** The options of `translator`. `context` says where the source values come from. */
 export interface TranslateOptions extends AsKnown {
   readonly context?: ContextInput;
 }
 
+/** The options of `associated`. */
 export interface AssociatedOptions extends ReadOptions {
   /** Follows the association backwards: which codes point to this one? */
   readonly inverse?: boolean | undefined;
 }
 
+/** The options of `translate` and `translateMany`. */
 export interface RecordingOptions extends TranslateOptions {
   /** Puts the values that have no code on the work list. */
   readonly recordUnmatched?: boolean | undefined;

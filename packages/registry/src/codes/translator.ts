@@ -1,18 +1,18 @@
 import type { Transaction } from '@red/core';
-import type { CodeBook } from './code-book.js';
-import { type Context, type ContextInput, contextOf } from './context.js';
+import type { CodeBook } from './model/code-book.js';
+import { type Context, type ContextInput, contextOf } from './model/context.js';
 import { requireBook } from './read-book.js';
-import { codeStoreOf } from './store-of.js';
+import { codeStoreOf } from './store/store-of.js';
 
 /** A category's mapping in one context, fixed at the moment it was taken. */
 export interface Translator {
-  /** The canonical code. A canonical code stands for itself unless a match code says otherwise. */
+  /** The canonical code. A canonical code translates to itself unless a match code says otherwise. */
   translate(sourceValue: string): string | undefined;
   /** The UID of that code. */
   uid(sourceValue: string): number | undefined;
   /** Whether the value is one of the canonical codes. */
   isCode(value: string): boolean;
-  /** Changes whenever an answer might. */
+  /** Changes whenever a translation may have changed. */
   readonly revision: string;
 }
 
@@ -29,7 +29,7 @@ export function translatorOf(book: CodeBook, context: Context): Translator {
   };
 }
 
-/** For a loader's own transaction. Call `migrate(db, codesFormat)` before that. */
+/** Gets a translator inside a transaction. Call `migrate(db, codesFormat)` before the transaction. */
 export async function loadTranslator(
   tx: Transaction,
   category: string,

@@ -1,13 +1,13 @@
 import type { Transaction } from '@red/core';
 import { compareText } from '@red/core/internal';
 import { erasedKeysIn } from '@red/surrogate-keys/internal';
-import type { RunHandle } from '../runs/run.js';
+import type { RunHandle } from '../runs/model/run.js';
 import { madeStorable } from '../storable-text.js';
-import type { CodeBook } from './code-book.js';
-import type { NewChange } from './code-change.js';
-import type { CodeStore, UnmatchedValue } from './code-store.js';
-import { type ContextInput, contextKey, contextOf } from './context.js';
-import { codeStoreOf } from './store-of.js';
+import type { CodeBook } from './model/code-book.js';
+import type { NewChange } from './model/code-change.js';
+import { type ContextInput, contextKey, contextOf } from './model/context.js';
+import type { CodeStore, UnmatchedValue } from './store/code-store.js';
+import { codeStoreOf } from './store/store-of.js';
 
 /** Puts source values, each with its number of occurrences, on the category's work list. */
 export async function recordUnmatched(
@@ -27,7 +27,7 @@ export async function recordUnmatched(
   if (storable.size > 0) await codeStoreOf(tx).record(category, contextOf(context), run?.id, storable);
 }
 
-/** Most frequent first. A load may record a value just after it was matched, so each is tried again. */
+/** Most frequent first. A load may record a value just after it was matched, so each is translated again. */
 export async function readWorkList(store: CodeStore, book: CodeBook): Promise<UnmatchedValue[]> {
   const recorded = await store.unmatched(book.category);
   return recorded
@@ -40,7 +40,7 @@ export async function readWorkList(store: CodeStore, book: CodeBook): Promise<Un
     );
 }
 
-/** Deletes the entries that `changes` have settled; `book` holds them already. */
+/** Deletes the entries that have a code since these changes. `book` must already include the changes. */
 export async function pruneWorkList(
   store: CodeStore,
   book: CodeBook,
@@ -52,11 +52,11 @@ export async function pruneWorkList(
   });
   if (values.length === 0) return;
   const recorded = await store.unmatched(book.category, values);
-  const settled = recorded.filter(({ value, context }) => book.translate(value, context) !== undefined);
-  if (settled.length > 0) await store.forget(book.category, settled);
+  const matched = recorded.filter(({ value, context }) => book.translate(value, context) !== undefined);
+  if (matched.length > 0) await store.forget(book.category, matched);
 }
 
-/** Takes values off a category's work list, in every context, and says how many entries that were. */
+/** Takes values off a category's work list, in every context, and returns the number of entries removed. */
 export async function forgetUnmatched(
   tx: Transaction,
   category: string,
@@ -70,5 +70,5 @@ export async function forgetUnmatched(
 
 /** Takes what these runs have recorded off the work lists. */
 export async function forgetUnmatchedOfRuns(tx: Transaction, runs: readonly number[]): Promise<void> {
-  for (const run of runs) await codeStoreOf(tx).forgetRun(run);
+  if (runs.length > 0) await codeStoreOf(tx).forgetRuns(runs);
 }

@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Transaction } from '@red/core';
-import { erasedKeysIn, erasedMark, type Redactor } from '@red/surrogate-keys/internal';
-import { CodeBook } from '../codes/code-book.js';
-import type { CodeChange, NewChange } from '../codes/code-change.js';
-import type { CheckedEdit } from '../codes/code-edit.js';
-import { knownBooks } from '../codes/read-book.js';
-import { codeStoreOf } from '../codes/store-of.js';
+import { erasedMark, type Redactor } from '@red/surrogate-keys/internal';
+import { CodeBook } from '../codes/model/code-book.js';
+import type { CodeChange, NewChange } from '../codes/model/code-change.js';
+import { redactChange } from '../codes/model/redact-change.js';
+import { cachedBooks } from '../codes/read-book.js';
+import { codesLock } from '../codes/store/code-store.js';
+import { codeStoreOf } from '../codes/store/store-of.js';
 
-/** Takes the values that name a person off every work list. Says whether there were any. */
+/** Takes the values that name a person off every work list. Returns whether there were any. */
 export async function redactWorkLists(tx: Transaction, redactor: Redactor): Promise<boolean> {
   const store = codeStoreOf(tx);
   let changed = false;
@@ -22,7 +23,7 @@ export async function redactWorkLists(tx: Transaction, redactor: Redactor): Prom
   return changed;
 }
 
-/** Redacts every change that was ever made to a category. Says whether any named a person. */
+/** Redacts every change that was ever made to a category. Returns whether any named a person. */
 export async function redactCodeChanges(tx: Transaction, redactor: Redactor): Promise<boolean> {
   const store = codeStoreOf(tx);
   const redacted = (await store.changesWith(redactor.pattern)).flatMap((change): CodeChange[] => {
@@ -34,57 +35,15 @@ export async function redactCodeChanges(tx: Transaction, redactor: Redactor): Pr
   });
   if (redacted.length === 0) return false;
 
-  await tx.lock('common codes');
+  await tx.lock(codesLock);
   await store.rewrite(redacted);
-  const notices: NewChange[] = [];
+  const markers: NewChange[] = [];
   for (const category of new Set(redacted.map((change) => change.category))) {
     const { settings } = new CodeBook(category).after(await store.changes(category, 0));
-    if (settings) notices.push({ category, subject: 'category', entry: settings, removed: false });
-    tx.onCommit(() => knownBooks(tx.db).delete(category));
+    if (settings) markers.push({ category, subject: 'category', entry: settings, removed: false });
+    tx.onCommit(() => cachedBooks(tx.db).delete(category));
   }
-  // Other handles hold the old texts, and read a category again when they meet such a change.
-  await store.append(notices, erasedMark);
+  // Other handles have cached the old texts. This marker change makes them read the category again.
+  await store.append(markers, erasedMark);
   return true;
-}
-
-/** A match code whose value is gone matches nothing. The codes themselves are names, which stored rows refer to. */
-function redactChange(change: CodeChange, redactor: Redactor): CodeChange {
-  if (change.subject === 'association') return change;
-  if (change.subject === 'category') {
-    const { description } = change.entry;
-    return description
-      ? { ...change, entry: { ...change.entry, description: redactor.text(description, 'shared') } }
-      : change;
-  }
-  if (change.subject === 'code')
-    return { ...change, entry: { ...redactWording(change.entry, redactor), uid: change.entry.uid } };
-  const entry = redactWording(change.entry, redactor);
-  return { ...change, entry, removed: change.removed || !isDeepStrictEqual(entry, change.entry) };
-}
-
-function redactWording<Entry extends { readonly code: string }>(entry: Entry, redactor: Redactor): Entry {
-  return { ...redactor.json({ ...entry, code: '' }, 'shared'), code: entry.code };
-}
-
-/** An edit that is about to be made, without the erased keys in it. */
-export async function screenEdit<Described extends { readonly description?: string | undefined }>(
-  tx: Transaction,
-  edit: CheckedEdit,
-  settings: Described,
-  user: string | undefined,
-): Promise<{ edit: CheckedEdit; settings: Described; user: string | undefined }> {
-  const redactor = await erasedKeysIn(tx, [edit.define, edit.match, settings.description, user]);
-  if (redactor.isEmpty) return { edit, settings, user };
-  return {
-    edit: {
-      ...edit,
-      define: edit.define.map((code) => redactWording(code, redactor)),
-      match: edit.match.filter((match) => isDeepStrictEqual(redactWording(match, redactor), match)),
-    },
-    settings: {
-      ...settings,
-      description: settings.description && redactor.text(settings.description, 'shared'),
-    },
-    user: user && redactor.text(user, 'any'),
-  };
 }

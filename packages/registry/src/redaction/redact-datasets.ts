@@ -1,10 +1,10 @@
 import { sql, type Transaction } from '@red/core';
 import { undoablePut } from '@red/core/internal';
 import type { Redactor } from '@red/surrogate-keys/internal';
-import { runState } from '../runs/memory/run-state.js';
-import { runTables } from '../runs/postgres/runs-format.js';
+import { runState } from '../runs/store/memory/run-state.js';
+import { runTables } from '../runs/store/postgres/runs-format.js';
 
-/** Renames the data sets that are named after a person, but for the `declared` ones. Says whether tables have changed. */
+/** Renames the data sets named after a person, except the `declared` ones. Returns whether SQL tables changed. */
 export async function redactDatasets(
   tx: Transaction,
   redactor: Redactor,

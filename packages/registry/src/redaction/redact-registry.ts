@@ -5,14 +5,14 @@ import {
   redactColumns,
   type SearchedTable,
 } from '@red/surrogate-keys/internal';
-import { runTables } from '../runs/postgres/runs-format.js';
+import { runTables } from '../runs/store/postgres/runs-format.js';
 import { redactCodeChanges, redactWorkLists } from './redact-codes.js';
 import { redactDatasets } from './redact-datasets.js';
 import { redactRunsInMemory, runPlaces } from './redact-runs.js';
 
 /**
- * Takes erased people out of runs, their log, data sets and codes. `tables` are those that their rows were in, and
- * `datasets` those that definitions or settings refer to by name.
+ * Redacts erased people in runs, their log, data sets and codes. `tables` held these people's rows. `datasets` keep
+ * their names, because definitions or settings refer to them.
  */
 export async function redactRegistry(
   tx: Transaction,

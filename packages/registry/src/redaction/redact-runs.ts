@@ -10,74 +10,17 @@ import {
   type TextKind,
   type TextPlace,
 } from '@red/surrogate-keys/internal';
-import type { NewLogEntry } from '../runs/log-entry.js';
-import { runState } from '../runs/memory/run-state.js';
-import { runTables } from '../runs/postgres/runs-format.js';
-import type { RunFile, RunParameters } from '../runs/run.js';
-import type { RunLabels } from '../runs/run-labels.js';
+import {
+  plainCodes,
+  redactEntry,
+  redactFile,
+  redactLabels,
+  redactParameters,
+} from '../runs/model/redact-run.js';
+import { runState } from '../runs/store/memory/run-state.js';
+import { runTables } from '../runs/store/postgres/runs-format.js';
 
-/** Most entries have one of these codes, and only RED's own words and figures. */
-export const plainCodes = ['RUN_STARTED', 'RUN_DONE', 'RUN_SKIPPED'];
-
-/** RED finds its own runs by these parameters, which are names or numbers of things, and by `landedAs`. */
-const ownParameters = [
-  'businessDomain',
-  'job',
-  'mart',
-  'loadedBy',
-  'retryOf',
-  'fileModifiedAt',
-  'fileSize',
-  'skippedRecords',
-];
-
-function redactParameters(given: RunParameters, redactor: Redactor, kind: TextKind): RunParameters {
-  const entries = Object.entries(given).flatMap(([name, value]) => {
-    if (name === 'landedAs') return [[name, redactor.name(String(value))]];
-    // An application may use these names too, for any text.
-    const isOwn = ownParameters.includes(name) && (typeof value === 'number' || /^\w+$/.test(String(value)));
-    return isOwn ? [[name, value]] : Object.entries(redactor.json({ [name]: value }, kind));
-  });
-  return Object.fromEntries(entries);
-}
-
-/** The same rules as in `runPlaces`. */
-export function redactLabels<Run extends RunLabels & { readonly checksum?: string | undefined }>(
-  run: Run,
-  redactor: Redactor,
-  kind: TextKind,
-): Run {
-  const { factFamily, parserVersion, channel, checksum, user, parameters } = run;
-  const label = (text: string | undefined): string | undefined => text && redactor.text(text, 'any');
-  const labels = {
-    factFamily: label(factFamily),
-    parserVersion: label(parserVersion),
-    channel: label(channel),
-    checksum: label(checksum),
-    user: user && redactor.text(user, kind),
-    parameters: parameters && redactParameters(parameters, redactor, kind),
-  };
-  return { ...run, ...JSON.parse(JSON.stringify(labels)) };
-}
-
-export function redactFile({ name, target }: RunFile, redactor: Redactor): RunFile {
-  return { name: redactor.name(name), target: redactor.name(target, 'shared') };
-}
-
-export function redactEntry<Entry extends NewLogEntry>(
-  entry: Entry,
-  redactor: Redactor,
-  kind: TextKind,
-): Entry {
-  if (plainCodes.includes(entry.code)) return entry;
-  return {
-    ...entry,
-    code: redactor.text(entry.code, 'shared'),
-    message: redactor.text(entry.message, 'any'),
-    details: redactor.json(entry.details, kind),
-  };
-}
-
+/** The columns of the run log in Postgres that can hold text about a person, each with its way of redaction. */
 export function runPlaces(db: SqlDatabase, tables: readonly string[]): TextPlace[] {
   const { run, group, log, dataset } = runTables(db);
   const label = always('any', asText);

@@ -1,7 +1,8 @@
 import { type Database, RedError, type Transaction } from '@red/core';
 import { checkDatabase } from '@red/core/internal';
-import { type RunCounts, type RunHandle, type RunInfo, reversalKind } from '../runs/run.js';
+import { type RunCounts, type RunHandle, type RunInfo, reversalKind } from '../runs/model/run.js';
 
+/** What a reversal's `reverse` function is asked to undo. */
 export interface ReversalStep {
   readonly run: RunInfo;
   /** The run of kind `reversal` that records this step. */
@@ -16,7 +17,7 @@ export interface ReversalStep {
 export interface Reversal {
   /** A failed run of this kind may have left data, and so can be reversed too. */
   readonly undoesFailed?: boolean | undefined;
-  /** Names for `tx.lock`. Those of a whole cascade are taken first, in sorted order. */
+  /** Names for `tx.lock`. The locks of all runs in a cascade are taken before the first step, in sorted order. */
   locks?(run: RunInfo): readonly string[];
   // biome-ignore lint/suspicious/noConfusingVoidType: a function that returns nothing must fit.
   reverse(tx: Transaction, step: ReversalStep): Promise<RunCounts | void>;

@@ -1,6 +1,6 @@
 import { RedError } from '@red/core';
-import { type Advice, advise, remedy } from '@red/core/internal';
-import { type RunInfo, reversalKind } from '../runs/run.js';
+import { type Advice, advise, dependencyOrder, remedy } from '@red/core/internal';
+import { type RunInfo, reversalKind } from '../runs/model/run.js';
 import type { Reversal } from './define-reversal.js';
 
 interface ReversalRules {
@@ -9,7 +9,7 @@ interface ReversalRules {
   readonly reversibleKinds: ReadonlyMap<string, Pick<Reversal, 'undoesFailed'>>;
 }
 
-/** The runs to reverse, each after all that depend on it. `dependants` are the standing ones, however indirect. */
+/** The runs to reverse, each after all that depend on it. `dependants` are its loaded dependants, indirect ones too. */
 export function planReversal(run: RunInfo, dependants: readonly RunInfo[], rules: ReversalRules): RunInfo[] {
   if (run.status === 'reversed' && (!rules.purge || run.purgedBy !== undefined)) throw alreadyReversed(run);
   const obstacle = obstacleTo(run, rules);
@@ -39,19 +39,14 @@ function obstacleTo(
   return advise`this handle knows no reversal for the kind ${JSON.stringify(kind)}. Supply one with ${remedy.call('defineReversal')}`;
 }
 
-/** Grows a list from `run` outwards, adding each dependant once all that it builds on are in, and turns it round. */
 function dependantsFirst(run: RunInfo, dependants: readonly RunInfo[]): RunInfo[] {
-  const waiting = new Map(dependants.toSorted((a, b) => a.id - b.id).map((each) => [each.group, each]));
-  const order = [run];
-  for (let before = 0; order.length > before; ) {
-    before = order.length;
-    for (const dependant of waiting.values()) {
-      if (dependant.dependsOn.some((group) => waiting.has(group))) continue;
-      order.push(dependant);
-      waiting.delete(dependant.group);
-    }
-  }
-  return order.reverse();
+  const byGroup = new Map(dependants.toSorted((a, b) => a.id - b.id).map((each) => [each.group, each]));
+  const order = dependencyOrder(
+    byGroup.values(),
+    ({ dependsOn }) => dependsOn.flatMap((group) => byGroup.get(group) ?? []),
+    (cycle) => notReversible(advise`The dependants of run ${run.id} depend on each other`, cycle),
+  );
+  return [run, ...order.keys()].reverse();
 }
 
 function listed(runs: readonly RunInfo[]): string {

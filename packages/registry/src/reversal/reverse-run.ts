@@ -1,24 +1,26 @@
 import type { Database, Transaction } from '@red/core';
 import { checkInput, retryOnDeadlock, signalOption, throwIfCancelled } from '@red/core/internal';
 import { z } from 'zod';
-import { codeStoreOf } from '../codes/store-of.js';
+import { codeStoreOf } from '../codes/store/store-of.js';
 import { commitRuns } from '../runs/commit-runs.js';
 import { failRun, finishRun } from '../runs/end-run.js';
-import { logEntry, type NewLogEntry } from '../runs/log-entry.js';
-import { requireRun, runNotFound } from '../runs/require-run.js';
-import { type RunHandle, type RunInfo, reversalKind, stands } from '../runs/run.js';
-import { runId, runLabelsShape } from '../runs/run-labels.js';
-import type { NewRun } from '../runs/run-store.js';
+import { checkHeartbeats } from '../runs/liveness.js';
+import { logEntry, type NewLogEntry } from '../runs/model/log-entry.js';
+import { thisProcess } from '../runs/model/process-identity.js';
+import { isLoaded, type RunHandle, type RunInfo, reversalKind } from '../runs/model/run.js';
+import { runNotFound } from '../runs/model/run-errors.js';
+import { runId, runLabelsShape } from '../runs/model/run-labels.js';
 import { commitNewRun, insertWithin } from '../runs/start-run.js';
-import { runStoreOf } from '../runs/store-of.js';
-import { thisProcess } from '../runs/this-process.js';
+import type { NewRun } from '../runs/store/run-store.js';
+import { requireRun } from '../runs/store/run-store.js';
+import { runStoreOf } from '../runs/store/store-of.js';
 import { walkLineage } from '../runs/walk-lineage.js';
-import { takePulses } from '../runs/watch.js';
 import { onFirstUse } from '../schemas.js';
 import { storableText } from '../storable-text.js';
 import { type Reversal, reversalsOf } from './define-reversal.js';
 import { planReversal } from './plan-reversal.js';
 
+/** The options of `reverseRun`. */
 export interface ReverseOptions {
   /** Also reverses the runs that depend on this one. */
   readonly cascade?: boolean | undefined;
@@ -53,7 +55,7 @@ export function reverseRun(db: Database, id: number, options: ReverseOptions = {
   return reverseRunAndReport(db, id, options, async (_tx, reversal) => reversal);
 }
 
-/** `report` reads its result before the commit: a failure after it would say that a reversal which stands is undone. */
+/** `report` runs before the commit. If it ran afterwards and failed, the error would hide a committed reversal. */
 export async function reverseRunAndReport<Report>(
   db: Database,
   id: number,
@@ -68,7 +70,7 @@ export async function reverseRunAndReport<Report>(
   const attempt = { ...reversalOf(id, options), process: thisProcess() };
   const by = await commitNewRun(db, attempt, startEntry(id, options));
   try {
-    // Runs are numbered as they start, so this id was free until the attempt took it.
+    // Runs are numbered as they start, so such an id did not exist when the caller passed it.
     if (id >= by.id) throw runNotFound(id);
     const work = async (tx: Transaction): Promise<Report> =>
       report(tx, await reverseAll(tx, id, options, by), (run) => requireRun(runStoreOf(tx), run));
@@ -117,21 +119,21 @@ async function reverseAll(
       returned,
       `The counts that the reversal of run ${run.id} returned`,
     );
-    if (purge) await codeStoreOf(tx).forgetRun(run.id);
-    await store.markReversed(run.id, by.id, purge);
+    if (purge) await codeStoreOf(tx).forgetRuns([run.id]);
+    await store.markReversed(run.id, run.reversedBy ?? by.id, purge ? by.id : undefined);
     await finishRun(tx, by, { counts });
     options.onProgress?.({ reversed: index + 1, total: plan.length });
   }
   return { ...(by as RunHandle), reversed: plan.map((run) => run.id) };
 }
 
-/** Plans, locks and plans again. If a dependant slipped in, all locks are taken anew, to keep their order. */
+/** Plans, locks and plans again. If a new dependant has appeared, it takes all locks again, to keep their order. */
 async function lockedPlan(tx: Transaction, id: number, options: ReverseOptions): Promise<RunInfo[]> {
   let plan = await currentPlan(tx, id, options);
   for (;;) {
     const ids = new Set(plan.map((run) => run.id));
     const locks = new Set(plan.flatMap((run) => reversalFor(tx, run).locks?.(run) ?? []));
-    const held = await runStoreOf(tx).hold([...locks].sort(), [...ids], async () => {
+    const held = await runStoreOf(tx).lockRuns([...locks].sort(), [...ids], async () => {
       plan = await currentPlan(tx, id, options);
       return plan.every((run) => ids.has(run.id)) ? plan : undefined;
     });
@@ -143,12 +145,12 @@ async function currentPlan(tx: Transaction, id: number, options: ReverseOptions)
   const { cascade = false, purge = false } = options;
   const store = runStoreOf(tx);
   let run = await requireRun(store, id);
-  if (run.status === 'running') run = await requireRun(store, id, (await takePulses(tx)).dead);
-  const dependants = stands(run) ? await walkLineage(store, run, 'downstream') : [];
+  if (run.status === 'running') run = await requireRun(store, id, (await checkHeartbeats(tx)).dead);
+  const dependants = isLoaded(run) ? await walkLineage(store, run, 'downstream') : [];
   return planReversal(run, dependants, { cascade, purge, reversibleKinds: reversalsOf(tx.db) });
 }
 
-/** The plan holds only runs whose kind has one. */
+/** `planReversal` has checked that each run's kind has a reversal. */
 function reversalFor(tx: Transaction, run: RunInfo): Reversal {
   return reversalsOf(tx.db).get(run.kind) as Reversal;
 }

@@ -1,13 +1,13 @@
 import { type Database, RedError, type Transaction, type TransactionOptions, transact } from '@red/core';
 import { afterCommit } from './end-run.js';
-import { requireRun } from './require-run.js';
-import type { RunHandle, RunInfo } from './run.js';
+import type { RunHandle, RunInfo } from './model/run.js';
 import { claimRun } from './start-run.js';
-import { runStoreOf } from './store-of.js';
+import { requireRun } from './store/run-store.js';
+import { runStoreOf } from './store/store-of.js';
 
 /**
- * Runs the working transaction of runs, which `work` finishes. Where the answer to its commit is lost, the run log
- * says what became of it, so the outcome stays unknown only if the server cannot be asked.
+ * Runs the transaction in which `work` does the runs' work and finishes them. If the connection is lost during the
+ * commit, it looks the outcome up in the run log. It fails with `COMMIT_UNKNOWN` only if that lookup fails too.
  */
 export async function commitRuns<Value>(
   db: Database,
@@ -16,17 +16,17 @@ export async function commitRuns<Value>(
   options: TransactionOptions = {},
 ): Promise<Value> {
   let worked: { value: Value } | undefined;
-  async function claimed(tx: Transaction): Promise<Value> {
+  async function claimAndWork(tx: Transaction): Promise<Value> {
     for (const run of runs) claimRun(tx, run);
     worked = { value: await work(tx) };
     return worked.value;
   }
 
   try {
-    return await transact(db, claimed, options);
+    return await transact(db, claimAndWork, options);
   } catch (error) {
     if (!worked || !(error instanceof RedError) || error.code !== 'COMMIT_UNKNOWN') throw error;
-    const logged = await transact(db, (tx) => settledRuns(tx, runs)).catch(() => undefined);
+    const logged = await transact(db, (tx) => runsAfterLostCommit(tx, runs)).catch(() => undefined);
     if (!logged) throw error;
     if (logged.some(({ status }) => status === 'running')) {
       throw new RedError(
@@ -39,8 +39,8 @@ export async function commitRuns<Value>(
   }
 }
 
-/** Claiming them waits for the lost transaction to end. */
-function settledRuns(tx: Transaction, runs: readonly RunHandle[]): Promise<RunInfo[]> {
+/** Taking the runs' locks waits until the transaction of the lost connection has ended. */
+function runsAfterLostCommit(tx: Transaction, runs: readonly RunHandle[]): Promise<RunInfo[]> {
   for (const run of runs) claimRun(tx, run);
   return Promise.all(runs.map(({ id }) => requireRun(runStoreOf(tx), id)));
 }

@@ -1,34 +1,37 @@
-import { type Database, RedError, type Transaction, transact } from '@red/core';
-import { entryOfError, logEntry, type NewLogEntry } from './log-entry.js';
-import type { RunCounts, RunHandle, RunStatus } from './run.js';
-import { announceCommit } from './run-commits.js';
+import { type Database, type Transaction, transact } from '@red/core';
+import { stopHeartbeat } from './liveness.js';
+import { entryOfError, logEntry, type NewLogEntry } from './model/log-entry.js';
+import type { RunCounts, RunHandle, RunStatus } from './model/run.js';
+import { dependencyMissing, runNotRunning } from './model/run-errors.js';
+import { announceCommit } from './on-run-committed.js';
 import { endSpan } from './run-spans.js';
-import type { Dependency } from './run-store.js';
-import { runStoreOf } from './store-of.js';
-import { unwatch } from './watch.js';
+import type { Dependency } from './store/run-store.js';
+import { runStoreOf } from './store/store-of.js';
 
 interface Warning {
   readonly code: string;
   readonly message: string;
 }
 
+/** What `finishRun` records. The status defaults to `done`. */
 export interface RunOutcome {
   readonly status?: 'done' | 'skipped' | undefined;
   readonly checksum?: string | undefined;
-  /** Goes to the log just before the end. */
+  /** Logged just before the run's last entry. */
   readonly warning?: Warning | readonly Warning[] | undefined;
   readonly counts?: RunCounts | undefined;
 }
 
+/** What `failRun` records. The status defaults to `failed`. */
 export interface FailedOutcome {
   readonly status?: 'failed' | 'held' | undefined;
   readonly counts?: RunCounts | undefined;
   readonly checksum?: string | undefined;
-  /** Entries that were waiting for the failed transaction. */
+  /** Log entries that the failed transaction would have written. */
   readonly entries?: readonly NewLogEntry[] | undefined;
 }
 
-/** Ends the run with its working transaction. Await it, and let a refusal roll the transaction back. */
+/** Ends the run inside the transaction that did its work. Await it. If it throws, let that transaction roll back. */
 export async function finishRun(tx: Transaction, run: RunHandle, outcome: RunOutcome = {}): Promise<void> {
   const { status = 'done', checksum, counts = {}, warning = [] } = outcome;
   const warnings = [warning].flat().map(({ code, message }) => logEntry('warning', code, message));
@@ -38,43 +41,26 @@ export async function finishRun(tx: Transaction, run: RunHandle, outcome: RunOut
       ? logEntry('info', 'RUN_DONE', 'The run is done.', { counts })
       : logEntry('info', 'RUN_SKIPPED', 'The run was skipped: its file is loaded already.');
   const dependencies = await runStoreOf(tx).end(run.id, { status, checksum, counts, entry });
-  if (!dependencies) {
-    throw new RedError(
-      'RUN_NOT_RUNNING',
-      `Run ${run.id} is not running, so it cannot end. Start a new run.`,
-      {
-        details: { run: run.id },
-      },
-    );
-  }
-  const withdrawn = dependencies.filter(isWithdrawn).map(({ group }) => group);
-  if (withdrawn.length > 0) throw dependencyMissing(run, withdrawn);
+  if (!dependencies) throw runNotRunning(run.id, 'is not running, so it cannot end. Start a new run.');
+  const missing = dependencies.filter(isMissing).map(({ group }) => group);
+  if (missing.length > 0) throw dependencyMissing(run, missing);
   tx.onCommit(() => afterCommit(tx.db, run.id, status, counts));
 }
 
 export function afterCommit(db: Database, id: number, status: RunStatus, counts: RunCounts): void {
-  unwatch(db, id);
+  stopHeartbeat(db, id);
   endSpan(db, id, { status, counts });
   if (status === 'done') announceCommit(db, id);
 }
 
-/** A group that was reloaded meanwhile counts too: the run may have read the data that is gone. */
-function isWithdrawn({ atStart, now }: Dependency): boolean {
+/** True if the group is not loaded, or was reloaded meanwhile: the run may have read the data that was replaced. */
+function isMissing({ atStart, now }: Dependency): boolean {
   return now === null || (atStart !== null && atStart !== now);
 }
 
-export function dependencyMissing(run: RunHandle, groups: readonly number[]): RedError {
-  return new RedError(
-    'DEPENDENCY_MISSING',
-    `Run ${run.id} depends on run groups that are not loaded, or were reversed while it ran: ` +
-      `${groups.slice(0, 20).join(', ')}. The run has failed. Load them, then run it again.`,
-    { details: { run: run.id, groups } },
-  );
-}
-
 /**
- * Records a failure, after the working transaction has ended. A run whose commit went through stays done. It never
- * throws: a run that cannot be recorded falls silent, and so reads as failed.
+ * Records a failure, after the run's transaction has ended. A run that has committed stays done. It never throws:
+ * if the failure cannot be recorded, the run's heartbeat stops, and so it is shown as failed.
  */
 export async function failRun(
   db: Database,
@@ -88,6 +74,6 @@ export async function failRun(
     if (entries.length > 0) await store.append(run.id, entries);
     await store.end(run.id, { status, counts, checksum, entry });
   }).catch(() => {});
-  unwatch(db, run.id);
+  stopHeartbeat(db, run.id);
   endSpan(db, run.id, { status, counts, errorCode: entry.code });
 }

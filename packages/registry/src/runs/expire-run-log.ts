@@ -1,9 +1,9 @@
 import type { Transaction } from '@red/core';
-import { runStoreOf } from './store-of.js';
+import { runStoreOf } from './store/store-of.js';
 
 /**
  * Removes up to `limit` log entries of runs that ended before an instant; without a limit it only counts them. The
- * runs stay, since they are what keeps a file from entering twice.
+ * runs themselves stay, because they keep a file from being loaded twice.
  */
 export function expireRunLog(tx: Transaction, before: Date, limit?: number): Promise<number> {
   return runStoreOf(tx).expireLog(before.toISOString(), limit);

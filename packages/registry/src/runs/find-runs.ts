@@ -3,14 +3,14 @@ import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { instantSchema, onFirstUse } from '../schemas.js';
 import { storableName } from '../storable-text.js';
-import type { LogEntry } from './log-entry.js';
+import type { LogEntry } from './model/log-entry.js';
+import { type RunInfo, type RunStatus, runStatuses } from './model/run.js';
+import { type RunLabels, runId, runLabelsShape } from './model/run-labels.js';
 import { readingRuns } from './read-runs.js';
-import { type RunInfo, type RunStatus, runStatuses } from './run.js';
-import { type RunLabels, runId, runLabelsShape } from './run-labels.js';
-import type { RunFilter } from './run-store.js';
-import { runStoreOf } from './store-of.js';
+import type { RunFilter } from './store/run-store.js';
+import { runStoreOf } from './store/store-of.js';
 
-/** A run must fit all that is given. Ranges include their start and exclude their end. */
+/** The conditions of `findRuns`. A run must meet all of them. Ranges include their start and exclude their end. */
 export interface RunSearch extends RunLabels {
   readonly group?: number | undefined;
   readonly kind?: string | undefined;
@@ -47,18 +47,19 @@ const schema = onFirstUse(() =>
   }),
 );
 
-/** Newest first. A run whose process died counts as failed. */
+/** Lists the runs that meet the conditions, newest first. A run whose process died counts as failed. */
 export async function findRuns(db: Database, search: RunSearch = {}): Promise<RunInfo[]> {
   const { group, status, ...rest } = checkInput(schema(), search, 'The search for runs');
   const filter = { ...rest, groups: group === undefined ? undefined : [group], statuses: status };
   return readingRuns(db, (store, dead) => store.find(filter, dead));
 }
 
-/** For a loader, within its transaction. Newest first; a run whose process died may still be `running`. */
+/** Like `findRuns`, inside a transaction. A run whose process died may still be shown as `running`. */
 export function findRunsWithin(tx: Transaction, filter: RunFilter): Promise<RunInfo[]> {
   return runStoreOf(tx).find(filter);
 }
 
+/** The log entries of these runs, oldest first, inside a transaction. */
 export function runLogWithin(tx: Transaction, runs: readonly number[]): Promise<LogEntry[]> {
   return runStoreOf(tx).log(runs);
 }

@@ -1,16 +1,17 @@
 import { type Database, migrate, RedError, transact } from '@red/core';
 import { advise, checkInput, remedy } from '@red/core/internal';
 import { z } from 'zod';
-import { type LogEntry, logEntry } from './log-entry.js';
-import { runsFormat } from './postgres/runs-format.js';
-import { requireRun } from './require-run.js';
-import { type RunFile, type RunInfo, type RunStatus, reversalKind } from './run.js';
-import { runId } from './run-labels.js';
-import type { RunStore } from './run-store.js';
-import { runStoreOf } from './store-of.js';
+import { checkHeartbeats } from './liveness.js';
+import { type LogEntry, logEntry } from './model/log-entry.js';
+import { type RunFile, type RunInfo, type RunStatus, reversalKind } from './model/run.js';
+import { runId } from './model/run-labels.js';
+import { runsFormat } from './store/postgres/runs-format.js';
+import type { RunStore } from './store/run-store.js';
+import { requireRun } from './store/run-store.js';
+import { runStoreOf } from './store/store-of.js';
 import { type RelatedRun, walkLineage } from './walk-lineage.js';
-import { takePulses } from './watch.js';
 
+/** All attempts at the same work, such as loading one file for one date. */
 export interface RunGroup {
   readonly id: number;
   readonly file: RunFile | undefined;
@@ -21,38 +22,40 @@ export interface RunGroup {
   readonly runs: readonly RunInfo[];
 }
 
-/** Standing runs, nearest first. */
+/** The loaded runs that a group depends on (`upstream`), and those that depend on it. Nearest first. */
 export interface Lineage {
   readonly upstream: readonly RelatedRun[];
   readonly downstream: readonly RelatedRun[];
 }
 
-/** `dead` are the runs that were left running by a process which is gone. */
+/** Runs `read` in a transaction. `dead` lists the runs that are stored as running, but whose process has died. */
 export async function readingRuns<T>(
   db: Database,
   read: (store: RunStore, dead: readonly number[]) => Promise<T>,
 ): Promise<T> {
   await migrate(db, runsFormat);
-  return transact(db, async (tx) => read(runStoreOf(tx), (await takePulses(tx)).dead));
+  return transact(db, async (tx) => read(runStoreOf(tx), (await checkHeartbeats(tx)).dead));
 }
 
+/** Reads one run, or fails with `RUN_NOT_FOUND`. */
 export async function getRun(db: Database, id: number): Promise<RunInfo> {
   checkInput(runId, id, 'The run');
   return readingRuns(db, (store, dead) => requireRun(store, id, dead));
 }
 
+/** Reads a group with all its runs, or fails with `RUN_NOT_FOUND`. */
 export async function getRunGroup(db: Database, id: number): Promise<RunGroup> {
   checkInput(runId, id, 'The run group');
   const runs = await readingRuns(db, (store, dead) => runsOfGroup(store, id, dead));
-  const { file, businessDate, status } = leadingRun(runs);
+  const { file, businessDate, status } = decidingRun(runs);
   return { id, file, businessDate, status, runs: runs.reverse() };
 }
 
-/** What a run group was made from, and what was made from it, however indirectly. */
+/** Finds the runs that a group was made from, and those made from it, directly or indirectly. */
 export async function lineage(db: Database, group: number): Promise<Lineage> {
   checkInput(runId, group, 'The run group');
   return readingRuns(db, async (store, dead) => {
-    const origin = leadingRun(await runsOfGroup(store, group, dead));
+    const origin = decidingRun(await runsOfGroup(store, group, dead));
     return {
       upstream: await walkLineage(store, origin, 'upstream'),
       downstream: await walkLineage(store, origin, 'downstream'),
@@ -74,13 +77,14 @@ export async function runLog(db: Database, of: { run: number } | { group: number
       ({ id, reverses }) => 'group' in subject || id === subject.run || reverses === subject.run,
     );
     const entries = await store.log(runs.map(({ id }) => id));
-    for (const run of runs) if (run.status === 'failed' && run.endedAt === undefined) noteDeath(entries, run);
+    for (const run of runs)
+      if (run.status === 'failed' && run.endedAt === undefined) addProcessDied(entries, run);
     return entries;
   });
 }
 
-/** A dead process wrote no last entry, so one is put after the last that it did write. */
-function noteDeath(entries: LogEntry[], run: RunInfo): void {
+/** A process that died could not log that, so an entry is added to the result after the run's last one. */
+function addProcessDied(entries: LogEntry[], run: RunInfo): void {
   const last = entries.findLastIndex((entry) => entry.run === run.id);
   const entry = logEntry(
     'error',
@@ -102,8 +106,8 @@ async function runsOfGroup(store: RunStore, group: number, dead: readonly number
   );
 }
 
-/** Of a group's runs, newest first, the one that says how the group stands. */
-function leadingRun(runs: readonly RunInfo[]): RunInfo {
+/** The run that gives a group its status. `runs` are the group's runs, newest first. */
+function decidingRun(runs: readonly RunInfo[]): RunInfo {
   const attempts = runs.filter(({ kind }) => kind !== reversalKind);
   const withStatus = (status: RunStatus): RunInfo | undefined =>
     attempts.find((run) => run.status === status);

@@ -1,7 +1,7 @@
 import { type Span, SpanStatusCode, trace } from '@opentelemetry/api';
 import type { Database, Transaction } from '@red/core';
-import type { RunCounts, RunHandle } from './run.js';
-import type { NewRun } from './run-store.js';
+import type { RunCounts, RunHandle } from './model/run.js';
+import type { NewRun } from './store/run-store.js';
 
 interface SpanEnd {
   readonly status: string;
@@ -13,7 +13,7 @@ function openSpans(db: Database): Map<number, Span> {
   return db.slot('registry/spans', () => new Map());
 }
 
-/** Erasure cannot reach a trace, so a span gets no file name, label or message. Without an SDK nothing is kept. */
+/** Starts an OpenTelemetry span. It gets no file name, label or message, because an erasure cannot change a trace. */
 export function startSpan(db: Database, { id, group }: RunHandle, run: NewRun): void {
   const span = trace.getTracer('@red/registry').startSpan(`red ${run.kind}`);
   if (!span.isRecording()) return;
@@ -28,7 +28,7 @@ export function startSpan(db: Database, { id, group }: RunHandle, run: NewRun): 
   openSpans(db).set(id, span);
 }
 
-/** For a run that stands or falls with its transaction. */
+/** For a run that is committed or rolled back with its transaction. */
 export function startSpanWithin(tx: Transaction, handle: RunHandle, run: NewRun): void {
   startSpan(tx.db, handle, run);
   tx.onRollback(() => endSpan(tx.db, handle.id, { status: 'rolled back' }));
@@ -39,8 +39,8 @@ export function endSpan(db: Database, id: number, { status, counts = {}, errorCo
   if (!span) return;
   openSpans(db).delete(id);
   const totals: Record<string, number> = {};
-  for (const [name, figure] of Object.values(counts).flatMap(Object.entries<number>))
-    totals[`red.count.${name}`] = (totals[`red.count.${name}`] ?? 0) + figure;
+  for (const [name, count] of Object.values(counts).flatMap(Object.entries<number>))
+    totals[`red.count.${name}`] = (totals[`red.count.${name}`] ?? 0) + count;
   span.setAttributes({ ...totals, 'red.run.status': status, 'error.type': errorCode });
   if (errorCode) span.setStatus({ code: SpanStatusCode.ERROR, message: errorCode });
   span.end();

@@ -1,55 +1,31 @@
-import { RedError, type Transaction } from '@red/core';
-import { advise, remedy } from '@red/core/internal';
-import type { RunFile, RunHandle } from './run.js';
-import { runStoreOf } from './store-of.js';
+import type { Transaction } from '@red/core';
+import type { LoadedRun, RunFile, RunHandle } from './model/run.js';
+import { runStoreOf } from './store/store-of.js';
 
-export interface LoadedRun {
-  readonly id: number;
-  readonly checksum: string | undefined;
-}
-
-/** The group's done, unreversed run. The answer holds only under a lock that the group's other runs take too. */
+/** The group's run that is done and not reversed. To rely on the answer, hold a lock that its other runs take too. */
 export async function standingRun(tx: Transaction, group: number): Promise<LoadedRun | undefined> {
-  const run = await runStoreOf(tx).standingInGroup(group);
+  const [run] = await runStoreOf(tx).loadedRuns({ group });
   return run && { id: run.id, checksum: run.checksum };
 }
 
-/** The latest standing run of this file under any date. */
+/** This file's latest run that is done and not reversed, under any business date. */
 export async function lastStandingRunOfFile(tx: Transaction, file: RunFile): Promise<LoadedRun | undefined> {
-  const [run] = await runStoreOf(tx).standingOfFile(file);
+  const [run] = await runStoreOf(tx).loadedRuns({ file });
   return run && { id: run.id, checksum: run.checksum };
 }
 
-/** The latest standing run of this file and content under any date. `checksum` is called only if one may exist. */
+/**
+ * This file's latest run with the same content that is done and not reversed, under any business date. `checksum` is
+ * called only if the file has such a run with any checksum.
+ */
 export async function standingRunOfContent(
   tx: Transaction,
   file: RunFile,
   checksum: () => Promise<string>,
 ): Promise<RunHandle | undefined> {
-  const candidates = (await runStoreOf(tx).standingOfFile(file)).filter((run) => run.checksum !== undefined);
+  const candidates = (await runStoreOf(tx).loadedRuns({ file })).filter((run) => run.checksum !== undefined);
   if (candidates.length === 0) return undefined;
   const content = await checksum();
   const run = candidates.find((candidate) => candidate.checksum === content);
   return run && { id: run.id, group: run.group };
-}
-
-const replace = remedy.option('ifLoaded', 'reverse');
-const advice = {
-  same: [
-    'with the same content',
-    advise`Pass ${remedy.option('ifLoaded', 'skip')} to accept that, or ${replace} to load it anew`,
-  ],
-  different: ['with different content', advise`Pass ${replace} to replace that run`],
-  unknown: ['and the contents cannot be compared', advise`Pass ${replace} to replace that run`],
-} as const;
-
-export function alreadyLoaded(fileName: string, earlier: LoadedRun, checksum: string | undefined): RedError {
-  const comparable = earlier.checksum !== undefined && checksum !== undefined;
-  const content = !comparable ? 'unknown' : earlier.checksum === checksum ? 'same' : 'different';
-  const [finding, step] = advice[content];
-  return new RedError(
-    'ALREADY_LOADED',
-    advise`The file ${JSON.stringify(fileName)} was already loaded by run ${earlier.id}, ${finding}. Nothing was changed. ${step}.`,
-    { details: { file: fileName, run: earlier.id, content } },
-  );
 }

@@ -1,31 +1,39 @@
-import { type Database, migrate, RedError, sql, type Transaction, transact } from '@red/core';
+import {
+  type Database,
+  migrate,
+  RedError,
+  type SqlDatabase,
+  sql,
+  type Transaction,
+  transact,
+} from '@red/core';
 import { sqlStateOf } from '@red/core/internal';
 import { anyKeyIsErased } from '@red/surrogate-keys/internal';
-import { refuseBeyond, refuseLongName } from '../limits.js';
-import { claimLock } from './liveness.js';
-import { logEntry, type NewLogEntry } from './log-entry.js';
-import { insertRun } from './postgres/insert-run.js';
-import { runsFormat } from './postgres/runs-format.js';
-import type { RunHandle } from './run.js';
-import type { RunRequest } from './run-labels.js';
+import { checkLimit, checkNameLength } from '../limits.js';
+import { startHeartbeat } from './liveness.js';
+import { runLock } from './model/heartbeat.js';
+import { logEntry, type NewLogEntry } from './model/log-entry.js';
+import { thisProcess } from './model/process-identity.js';
+import type { RunHandle } from './model/run.js';
+import type { RunRequest } from './model/run-labels.js';
 import { startSpan, startSpanWithin } from './run-spans.js';
-import { type NewRun, searchableLabels } from './run-store.js';
-import { textsOfRun } from './screen-runs.js';
-import { runStoreOf } from './store-of.js';
-import { thisProcess } from './this-process.js';
-import { watch } from './watch.js';
+import { insertRun } from './store/postgres/insert-run.js';
+import { runsFormat } from './store/postgres/runs-format.js';
+import { type NewRun, searchableLabels } from './store/run-store.js';
+import { textsOfRun } from './store/screen-runs.js';
+import { runStoreOf } from './store/store-of.js';
 
 const serializationFailure = '40001';
 
 /**
- * Records an attempt and commits it at once, so that it outlives a failure of the work. It does not ask whether
- * the file is loaded. End it with `finishRun` or `failRun`.
+ * Records an attempt and commits it at once, so that the record stays if the work fails. It does not check whether
+ * the file is already loaded. End it with `finishRun` or `failRun`.
  */
 export async function startRun(db: Database, request: RunRequest): Promise<RunHandle> {
   return commitNewRun(db, newRun(request), startEntry());
 }
 
-/** Records an attempt that stands or falls with the transaction. Migrate `runsFormat` before. */
+/** Records an attempt that is committed or rolled back with the transaction. Migrate `runsFormat` first. */
 export function startRunWithin(tx: Transaction, request: RunRequest): Promise<RunHandle> {
   return insertWithin(tx, newRun({ ...request, watched: false }), startEntry());
 }
@@ -43,12 +51,12 @@ function startEntry(): NewLogEntry {
 function newRun(request: RunRequest): NewRun {
   const { watched = true, ...described } = request;
   const dependsOn = [...new Set(request.dependsOn)].sort((a, b) => a - b);
-  refuseBeyond('dependencies', dependsOn.length, 'Too many run groups in dependsOn');
-  refuseBeyond('parameters', Object.keys(request.parameters ?? {}).length, 'Too many parameters');
+  checkLimit('dependencies', dependsOn.length, 'Too many run groups in dependsOn');
+  checkLimit('parameters', Object.keys(request.parameters ?? {}).length, 'Too many parameters');
   return { ...described, dependsOn, process: watched ? thisProcess() : undefined };
 }
 
-/** Whether or not the run's entry was committed, none of its work has been done. */
+/** An unknown commit is only a failed connection here, because none of the run's work has been done yet. */
 function notStarted(error: unknown): never {
   if (!(error instanceof RedError) || error.code !== 'COMMIT_UNKNOWN') throw error;
   const message =
@@ -57,29 +65,36 @@ function notStarted(error: unknown): never {
 }
 
 export async function commitNewRun(db: Database, run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
-  for (const label of searchableLabels) refuseLongName(run[label], `the run's ${label}`);
+  for (const label of searchableLabels) checkNameLength(run[label], `the run's ${label}`);
   await migrate(db, runsFormat);
-  const inTransaction = (): Promise<RunHandle> =>
-    transact(db, (tx) => runStoreOf(tx).insert(run, entry)).catch(notStarted);
-  // Text that may name an erased person is screened in a transaction. Most warehouses need none for that.
-  const unless =
-    db.kind === 'memory' ? undefined : textsOfRun(run, entry).length > 0 ? anyKeyIsErased(db) : sql`false`;
-  const alone =
-    db.kind === 'postgres' && unless
-      ? await insertRun(db, db, run, entry, unless).catch((error: unknown) => {
-          // A lone statement has the site's isolation level, and above read committed it loses a race for its group.
-          if (sqlStateOf(error) !== serializationFailure) throw error;
-        })
-      : undefined;
-  const handle = alone ?? (await inTransaction());
+  const inserted = db.kind === 'postgres' ? await insertInOneStatement(db, run, entry) : undefined;
+  const handle =
+    inserted ?? (await transact(db, (tx) => runStoreOf(tx).insert(run, entry)).catch(notStarted));
   if (run.process) {
-    watch(db, handle.id);
+    startHeartbeat(db, handle.id);
     startSpan(db, handle, run);
   }
   return handle;
 }
 
-/** Marks the run as alive for as long as the transaction is, however busy its process. Need not be awaited. */
+/**
+ * The fast way, without a transaction. It inserts nothing if the run has text and the warehouse has erased keys,
+ * because that text must first be redacted.
+ */
+async function insertInOneStatement(
+  db: SqlDatabase,
+  run: NewRun,
+  entry: NewLogEntry,
+): Promise<RunHandle | undefined> {
+  const unless = textsOfRun(run, entry).length > 0 ? anyKeyIsErased(db) : sql`false`;
+  return insertRun(db, db, run, entry, unless).catch((error: unknown) => {
+    // The statement has the server's default isolation level. Above read committed, a race for the group makes it fail.
+    if (sqlStateOf(error) !== serializationFailure) throw error;
+    return undefined;
+  });
+}
+
+/** Marks the run as alive while the transaction is open, even without a heartbeat. It need not be awaited. */
 export function claimRun(tx: Transaction, run: RunHandle): Promise<void> {
-  return tx.lock(claimLock(run.id));
+  return tx.lock(runLock(run.id));
 }

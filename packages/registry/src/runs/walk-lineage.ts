@@ -1,12 +1,13 @@
-import { type RunInfo, stands } from './run.js';
-import type { RunStore } from './run-store.js';
+import { isLoaded, type RunInfo } from './model/run.js';
+import type { RunStore } from './store/run-store.js';
 
+/** A run in the result of `lineage`. */
 export interface RelatedRun extends RunInfo {
-  /** 1 for a direct relation; the shortest way counts. */
+  /** The number of dependencies on the shortest path: 1 for a direct one. */
   readonly distance: number;
 }
 
-/** The standing runs that `origin` builds on (`upstream`), or that build on it, nearest first. */
+/** The loaded runs that `origin` depends on (`upstream`), or that depend on it, nearest first. */
 export async function walkLineage(
   store: RunStore,
   origin: RunInfo,
@@ -20,7 +21,7 @@ export async function walkLineage(
         ? { groups: frontier.flatMap((run) => run.dependsOn) }
         : { dependsOn: frontier.map((run) => run.group) };
     const found = await store.find({ ...relation, statuses: ['done'] });
-    frontier = found.filter((run) => stands(run) && run.id !== origin.id && !related.has(run.id)).reverse();
+    frontier = found.filter((run) => isLoaded(run) && run.id !== origin.id && !related.has(run.id)).reverse();
     for (const run of frontier) related.set(run.id, { ...run, distance });
   }
   return [...related.values()];

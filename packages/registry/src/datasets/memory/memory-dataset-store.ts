@@ -1,6 +1,6 @@
 import type { MemoryTransaction } from '@red/core';
 import { undoablePut } from '@red/core/internal';
-import { runState } from '../../runs/memory/run-state.js';
+import { runState } from '../../runs/store/memory/run-state.js';
 import type { DatasetStore } from '../dataset-store.js';
 
 export function memoryDatasetStore(tx: MemoryTransaction): DatasetStore {

@@ -1,5 +1,5 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { runTables } from '../../runs/postgres/runs-format.js';
+import { runTables } from '../../runs/store/postgres/runs-format.js';
 import type { DatasetStore } from '../dataset-store.js';
 
 export function postgresDatasetStore(tx: SqlTransaction): DatasetStore {

@@ -1,0 +1,25 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Redactor } from '@red/surrogate-keys/internal';
+import type { CodeChange } from './code-change.js';
+
+/** A match code that names a person is also marked as removed. Codes are never redacted, because rows refer to them. */
+export function redactChange(change: CodeChange, redactor: Redactor): CodeChange {
+  if (change.subject === 'association') return change;
+  if (change.subject === 'category') {
+    const { description } = change.entry;
+    return description
+      ? { ...change, entry: { ...change.entry, description: redactor.text(description, 'shared') } }
+      : change;
+  }
+  if (change.subject === 'code')
+    return { ...change, entry: { ...redactTexts(change.entry, redactor), uid: change.entry.uid } };
+  const entry = redactTexts(change.entry, redactor);
+  return { ...change, entry, removed: change.removed || !isDeepStrictEqual(entry, change.entry) };
+}
+
+export function redactTexts<Entry extends { readonly code: string }>(
+  entry: Entry,
+  redactor: Redactor,
+): Entry {
+  return { ...redactor.json({ ...entry, code: '' }, 'shared'), code: entry.code };
+}

@@ -1,0 +1,85 @@
+import { encodeFields, type MemoryTransaction } from '@red/core';
+import { undoablePush, undoablePut } from '@red/core/internal';
+import type { CodeChange } from '../../model/code-change.js';
+import { contextKey } from '../../model/context.js';
+import type { CodeStore, SourceValue, UnmatchedValue } from '../code-store.js';
+
+interface Recorded extends SourceValue {
+  readonly occurrences: number;
+  readonly run: number | undefined;
+  readonly at: string;
+}
+
+interface CodeState {
+  /** A change's position is its index plus one. */
+  readonly changes: CodeChange[];
+  readonly unmatched: Map<string, readonly Recorded[]>;
+}
+
+const keyOf = ({ value, context }: SourceValue): string => encodeFields([value, contextKey(context)]);
+
+export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
+  const state = tx.db.slot<CodeState>('registry/codes', () => ({ changes: [], unmatched: new Map() }));
+  const recorded = (category: string): readonly Recorded[] => state.unmatched.get(category) ?? [];
+  const keepOnly = (category: string, keep: (each: Recorded) => boolean): void =>
+    undoablePut(tx, state.unmatched, category, recorded(category).filter(keep));
+
+  return {
+    changes: async (category, after) =>
+      structuredClone(state.changes.slice(after).filter((change) => change.category === category)),
+
+    append: async (changes, user) => {
+      const previous = Date.parse(state.changes.at(-1)?.at ?? '1970');
+      const stamp = { at: new Date(Math.max(Date.now(), previous + 1)).toISOString(), ...(user && { user }) };
+      for (const change of changes) {
+        undoablePush(tx, state.changes, { position: state.changes.length + 1, ...stamp, ...change });
+      }
+    },
+
+    changesWith: async () => structuredClone(state.changes),
+
+    rewrite: async (changes) => {
+      for (const change of changes) {
+        const before = state.changes.splice(change.position - 1, 1, change);
+        tx.onRollback(() => state.changes.splice(change.position - 1, 1, ...before));
+      }
+    },
+
+    categoryNames: async () => [...new Set(state.changes.map(({ category }) => category))],
+
+    record: async (category, context, run, values) => {
+      const at = new Date().toISOString();
+      const added = [...values].map(([value, occurrences]) => ({ value, context, occurrences, run, at }));
+      undoablePut(tx, state.unmatched, category, recorded(category).concat(added));
+    },
+
+    unmatched: async (category, values) => {
+      const wanted = values && new Set(values);
+      const sums = new Map<string, UnmatchedValue>();
+      for (const each of recorded(category)) {
+        if (wanted && !wanted.has(each.value)) continue;
+        const sum = sums.get(keyOf(each));
+        const lastRun = Math.max(sum?.lastRun ?? 0, each.run ?? 0);
+        sums.set(keyOf(each), {
+          value: each.value,
+          context: { ...each.context },
+          occurrences: (sum?.occurrences ?? 0) + each.occurrences,
+          ...(lastRun > 0 && { lastRun }),
+          firstSeen: sum?.firstSeen ?? each.at,
+          lastSeen: each.at,
+        });
+      }
+      return [...sums.values()];
+    },
+
+    forget: async (category, sourceValues) => {
+      const keys = new Set(sourceValues.map(keyOf));
+      keepOnly(category, (each) => !keys.has(keyOf(each)));
+    },
+
+    forgetRuns: async (runs) => {
+      const ids = new Set<number | undefined>(runs);
+      for (const category of state.unmatched.keys()) keepOnly(category, (each) => !ids.has(each.run));
+    },
+  };
+}

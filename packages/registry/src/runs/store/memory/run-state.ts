@@ -1,0 +1,41 @@
+import type { MemoryDatabase } from '@red/core';
+import type { LogEntry } from '../../model/log-entry.js';
+import type { ProcessIdentity } from '../../model/process-identity.js';
+import type { RunInfo } from '../../model/run.js';
+
+export interface StoredRun {
+  readonly info: RunInfo;
+  /** For each group that the run depends on, the group's loaded run when this run started. */
+  readonly loadedAtStart: ReadonlyMap<number, number | undefined>;
+  readonly process: ProcessIdentity | undefined;
+  readonly admitted: boolean;
+}
+
+interface StoredDataset {
+  readonly description?: string | undefined;
+  readonly tables: readonly string[];
+}
+
+interface RunState {
+  /** Like sequences, these counters are not rolled back. */
+  lastRun: number;
+  lastGroup: number;
+  readonly groupOfFile: Map<string, number>;
+  readonly loadedRunOfGroup: Map<number, number>;
+  /** In the order of their ids. */
+  readonly runs: Map<number, StoredRun>;
+  readonly log: LogEntry[];
+  readonly datasets: Map<string, StoredDataset>;
+}
+
+export function runState(db: MemoryDatabase): RunState {
+  return db.slot('registry/runs', () => ({
+    lastRun: 0,
+    lastGroup: 0,
+    groupOfFile: new Map(),
+    loadedRunOfGroup: new Map(),
+    runs: new Map(),
+    log: [],
+    datasets: new Map(),
+  }));
+}

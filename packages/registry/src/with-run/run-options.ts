@@ -1,0 +1,46 @@
+import { checkInput, signalOption } from '@red/core/internal';
+import { z } from 'zod';
+import { reversalKind } from '../runs/model/run.js';
+import { type RunLabels, runLabelsShape } from '../runs/model/run-labels.js';
+import { onFirstUse } from '../schemas.js';
+import { storableName } from '../storable-text.js';
+
+/** The options of `withRun` and `withRunTransaction`. */
+export interface RunOptions extends RunLabels {
+  /** Names the kind of work, such as `import`. It also selects the reversal that undoes the run. */
+  readonly kind: string;
+  readonly table?: string | undefined;
+  readonly businessDate?: string | undefined;
+  /** A file is loaded once for each target and business date. The target defaults to the table, else the kind. */
+  readonly file?:
+    | { readonly name: string; readonly checksum?: string | undefined; readonly target?: string | undefined }
+    | undefined;
+  /** `'skip'` accepts a loaded file whose checksum is the same. */
+  readonly ifLoaded?: 'fail' | 'skip' | 'reverse' | undefined;
+  /** With `ifLoaded: 'reverse'`, reverses the earlier run's dependants too. */
+  readonly cascade?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+const schema = onFirstUse(() =>
+  z.strictObject({
+    ...runLabelsShape,
+    kind: storableName.refine((kind) => kind !== reversalKind, 'is kept for reversals'),
+    table: storableName.optional(),
+    businessDate: z.iso.date().optional(),
+    file: z
+      .strictObject({
+        name: storableName,
+        checksum: storableName.optional(),
+        target: storableName.optional(),
+      })
+      .optional(),
+    ifLoaded: z.enum(['fail', 'skip', 'reverse']).optional(),
+    cascade: z.boolean().optional(),
+    signal: signalOption,
+  }),
+);
+
+export function checkRunOptions(options: RunOptions): RunOptions {
+  return checkInput(schema(), options, 'The options of the run');
+}
