@@ -5,6 +5,7 @@ import { correct, historise, read, rejects, reverse, verify } from '@red/histori
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { citusUrl, onServer, onSqlAdapters } from './support/adapters.js';
+import { blocksSomebody } from './support/blocks-somebody.js';
 
 const columns = {
   id: 'integer',
@@ -124,14 +125,17 @@ onServer("a source in the warehouse's own database", (open) => {
     await db.query(sql`insert into ${name} (id, name) values (1, 'a'), (2, 'a')`);
     await load(db, item, source, 1);
 
-    const slow = postgres(db, { query: sql`select s.* from ${name} s, pg_sleep(0.5)` });
-    const loading = load(db, item, slow, 3);
-    await expect
-      .poll(
-        async () => (await db.query(sql`select from pg_stat_activity where wait_event = 'PgSleep'`)).length,
-      )
-      .toBeGreaterThan(0);
-    await load(db, item, [{ id: 1, name: 'b', amount: null, seen: null }], 2, { mode: 'delta' });
+    const lock = sql`hashtext(${db.schema('adm')})`;
+    const slow = postgres(db, {
+      query: sql`select s.* from ${name} s, pg_advisory_xact_lock_shared(${lock})`,
+    });
+    let loading: Promise<unknown> | undefined;
+    await db.transaction(async (tx) => {
+      await tx.query(sql`select pg_advisory_xact_lock(${lock})`);
+      loading = load(db, item, slow, 3);
+      await blocksSomebody(tx);
+      await load(db, item, [{ id: 1, name: 'b', amount: null, seen: null }], 2, { mode: 'delta' });
+    });
     expect((await loading).counts).toMatchObject({ changed: 1, unchanged: 1 });
     expect(await read(db, item)).toMatchObject([{ name: 'a' }, { name: 'a' }]);
   });

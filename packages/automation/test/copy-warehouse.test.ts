@@ -192,8 +192,10 @@ onServer('a copy', (open) => {
     let copy: Promise<unknown> | undefined;
     await source.transaction(async (tx) => {
       await tx.script(sql`alter table ${source.name('psa', 'item')} add noise float8 default random()`);
+      const transactions = vi.spyOn(source, 'transaction');
       copy = copyWarehouse(source, target);
-      await tx.script(sql`select pg_sleep(0.3)`);
+      // The copy does not queue for a lock: it starts again and again.
+      await expect.poll(() => transactions.mock.calls.length).toBeGreaterThan(3);
     });
     await copy;
     expect(await read(target, item)).toHaveLength(3);

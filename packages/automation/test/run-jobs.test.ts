@@ -239,7 +239,7 @@ test('a job whose lease cannot be renewed is cancelled, since another worker wil
   const db = inMemory();
   async function run({ signal }) {
     const outage = vi.spyOn(db, 'transaction').mockRejectedValue(new Error('unreachable'));
-    await setTimeout(3000, undefined, { signal }).finally(() => outage.mockRestore());
+    await setTimeout(60_000, undefined, { signal }).finally(() => outage.mockRestore());
   }
   const report = await runJobs(db, defineWarehouse({ tables: [], jobs: { mine: { run } } }), {
     takeoverAfter: 100,

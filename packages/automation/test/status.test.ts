@@ -72,7 +72,9 @@ onEveryAdapter('status', (open) => {
   test('needs no definition, and a success ends a failure', async () => {
     const db = await open();
     await historise(db, item, [{ id: 'tea', units: 1 }]);
-    await expect(historise(db, item, [{ id: 'tea', colour: 'red' }])).rejects.toThrow();
+    await expect(historise(db, item, [{ id: 'tea', colour: 'red' }])).rejects.toMatchObject({
+      code: 'MISSING_COLUMN',
+    });
     expect(await status(db)).toMatchObject({
       ok: false,
       tables: [{ state: 'failed', reason: expect.stringContaining('"colour"') }],

@@ -41,7 +41,9 @@ onEveryAdapter('telemetry', (open) => {
     const transform = () => {
       throw new Error('SECRET');
     };
-    await expect(historise(db, customer, rows, { transform })).rejects.toThrow();
+    await expect(historise(db, customer, rows, { transform })).rejects.toMatchObject({
+      code: 'SOURCE_FAILED',
+    });
     await erase(db, customer, { id: 'SECRET' });
 
     expect(spans().map(({ name, attributes }) => `${name} ${attributes['error.type'] ?? ''}`.trim())).toEqual(

@@ -9,7 +9,7 @@ import { expect, test } from 'vitest';
 import { onEveryAdapter, onSqlAdapters, scratchFolder } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
 import { mayStart } from '../src/jobs/job-state.js';
-import { customer, customers, eventually, item, landing, sale, working } from './support/shop.js';
+import { customer, customers, dropFile, eventually, item, landing, sale, working } from './support/shop.js';
 
 const tea = [{ id: 'tea', units: 1 }];
 
@@ -19,11 +19,11 @@ onEveryAdapter('a worker', (open) => {
     const jobs = {
       count: { after: ['items'], run: async ({ db }) => seen.push((await read(db, item)).length) },
     };
-    const [db, { warehouse, drop }] = [await open(), landing({ mode: 'delta', quiet: 20 }, { jobs })];
+    const [db, { warehouse, folder, drop }] = [await open(), landing({ mode: 'delta', quiet: 20 }, { jobs })];
     drop('2026-03-01.csv', 'tea,1');
     const worker = await working(db, warehouse);
     await eventually(() => expect(seen).toEqual([1]));
-    drop('2026-03-02.csv', 'jam,1');
+    dropFile(folder, '2026-03-02.csv', 'id,units\njam,1\n');
     await eventually(() => expect(seen).toEqual([1, 2]));
     await worker.stop();
     expect(

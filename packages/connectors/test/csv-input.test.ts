@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { createReadStream, readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
-import { setTimeout } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { csv } from '@red/connectors';
@@ -74,8 +73,10 @@ test('a missing file, a folder and a failing stream are clear errors', async () 
   await expect(csv(`${missing}.gz`).open()).rejects.toEqual(failure('SOURCE_FAILED', /no such file/));
   await expect(csv(scratchFolder()).open()).rejects.toEqual(failure('SOURCE_FAILED', /directory/));
 
-  const failedEarly = csv(createReadStream(missing));
-  await setTimeout(20);
+  const stream = createReadStream(missing);
+  const failedEarly = csv(stream);
+  // `once` would handle the stream's error, which is the source's job.
+  await new Promise((resolve) => stream.on('close', resolve));
   await expect(failedEarly.open()).rejects.toEqual(failure('SOURCE_FAILED', /no such file/));
 
   async function* cut() {

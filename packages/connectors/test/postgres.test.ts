@@ -190,7 +190,7 @@ onServer('a Postgres source', (open) => {
       const target = kind === 'URL' ? ownerUrl : db;
       const query = 'select pg_backend_pid() as pid, generate_series(1, 1000)';
       const rows = postgres(target, { query })[Symbol.asyncIterator]();
-      await db.query(sql`select pg_terminate_backend(${(await rows.next()).value.pid}, 5000)`);
+      await db.query(sql`select pg_terminate_backend(${(await rows.next()).value.pid}, 60000)`);
       expect((await failureOf(rows)).code).toBe('SOURCE_FAILED');
 
       const waiting = postgres(target, { query: 'select pg_sleep(600)', signal: AbortSignal.timeout(200) });

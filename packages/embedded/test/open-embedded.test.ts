@@ -1,11 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { sql } from '@red/core';
 import { openEmbedded } from '@red/embedded';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { scratchFile, scratchFolder } from '../../../test/support/adapters.js';
 import { bundleChild } from '../../../test/support/bundle-child.js';
 import { quickStart } from '../../../test/support/child-process.js';
@@ -34,13 +34,12 @@ async function startChild(folder, ending) {
 test('a folder has one owner at a time and keeps what was committed, however its owners end', async () => {
   const folder = join(scratchFolder(), 'missing', 'a long name '.repeat(12));
   const [creator, forgetful, ...rivals] = await Promise.all(
-    ['block', 'end', 'block', 'block', 'block'].map((ending) => startChild(folder, ending)),
+    ['crash', 'end', 'block', 'block', 'block'].map((ending) => startChild(folder, ending)),
   );
 
   // Killed while the database is being made.
   creator.open();
-  await vi.waitUntil(() => existsSync(join(folder, 'postgres')), { timeout: 60_000, interval: 2 });
-  await creator.kill();
+  await creator.ended;
   expect(readdirSync(folder)).toContain('unfinished');
   writeFileSync(join(folder, 'postgres', 'PG_VERSION'), '');
 

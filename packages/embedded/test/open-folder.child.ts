@@ -1,4 +1,6 @@
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { sql } from '@red/core';
 import { openEmbedded } from '@red/embedded';
 
@@ -6,6 +8,14 @@ import { openEmbedded } from '@red/embedded';
 const [folder, ending] = process.argv.slice(2);
 process.send('ready');
 await once(process, 'message');
+
+/** The test could come too late to kill this process while the database is being made. */
+function crashWhileCreating() {
+  if (existsSync(join(folder, 'postgres'))) process.kill(process.pid, 'SIGKILL');
+  setImmediate(crashWhileCreating);
+}
+if (ending === 'crash') crashWhileCreating();
+
 try {
   const db = await openEmbedded(folder);
   await db.query(sql`create table if not exists public.visit (pid integer)`);

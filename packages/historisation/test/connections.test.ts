@@ -76,7 +76,7 @@ describe.skipIf(!serverUrl)("a host's pool (server)", () => {
     await load(db, 1, { k0: 'old' });
     const text = csvText(manyRows(3000));
     const atEnd = () =>
-      operator`select pg_terminate_backend(pid, 10000) from pg_stat_activity where application_name = ${name}`;
+      operator`select pg_terminate_backend(pid, 60000) from pg_stat_activity where application_name = ${name}`;
     expect(await codeOf(load(db, 2, watchedFile(text, { fileName: 'items.csv', atEnd })))).toBe(
       'CONNECTION_FAILED',
     );

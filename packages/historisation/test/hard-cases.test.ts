@@ -36,10 +36,10 @@ onEveryAdapter('a delivery', (open) => {
     const row = (value, from, to) => ({ id: '1', value, from: day(from), to: day(to) });
     await load(db, 1, [row('a', 1, 9)], { table });
     const run = await load(db, 2, [row('\0', 1, 3), row('c', 3, 5)], { table, force: true });
-    const mend = (fields) => ({ ...fields, value: fields.value.replace('\0', 'b') });
-    const onlyFirst = (fields, { line }) => (line === 1 ? mend(fields) : undefined);
+    const fixValue = (fields) => ({ ...fields, value: fields.value.replace('\0', 'b') });
+    const onlyFirst = (fields, { line }) => (line === 1 ? fixValue(fields) : undefined);
     expect(await codeOf(replayRejects(db, table, { run: run.id, fix: onlyFirst }))).toBe('NOT_REPLAYABLE');
-    await replayRejects(db, table, { run: run.id, fix: mend });
+    await replayRejects(db, table, { run: run.id, fix: fixValue });
     expect(await timelineOf(db, '1', { table })).toBe('b[1,3) c[3,5)');
   });
 
@@ -54,7 +54,7 @@ onEveryAdapter('a delivery', (open) => {
     ]);
   });
 
-  test('of long rows replaces them in several parts', async () => {
+  test('of rows of a megabyte replaces them all', async () => {
     const db = await open();
     const rows = (letter) => Array.from({ length: 6 }, (_, id) => ({ id, value: letter.repeat(2 ** 20) }));
     await load(db, 1, rows('a'));
@@ -107,9 +107,11 @@ describe.skipIf(!serverUrl)('an unreliable network (server)', () => {
   test('that refuses the request to cancel does not bring the process down', async () => {
     const { db, server } = await relay();
     server.close();
-    const slow = db.transaction((tx) => tx.query(sql`select pg_sleep(0.5)`), {
-      signal: AbortSignal.timeout(100),
-    });
+    const signal = AbortSignal.timeout(100);
+    // On a stalled machine the query may end first, so the transaction also waits for the signal.
+    const work = (tx) =>
+      Promise.all([tx.query(sql`select pg_sleep(0.5)`), signal.aborted || once(signal, 'abort')]);
+    const slow = db.transaction(work, { signal });
     expect(await codeOf(slow)).toBe('CANCELLED');
   });
 });

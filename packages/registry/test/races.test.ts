@@ -12,13 +12,7 @@ import {
 } from '@red/registry';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { onServer, ownerUrl } from '../../../test/support/adapters.js';
-
-/** Resolves once another connection waits for this transaction. */
-const blocksSomebody = (tx) =>
-  vi.waitFor(async () => {
-    const waiting = sql`select from pg_locks where not granted and pg_backend_pid() = any(pg_blocking_pids(pid))`;
-    expect(await tx.query(waiting)).not.toEqual([]);
-  }, 5000);
+import { blocksSomebody } from '../../../test/support/blocks-somebody.js';
 
 onServer('concurrent work', (open) => {
   it('refuses a dependant that finishes while its base is being reversed', async () => {

@@ -154,7 +154,7 @@ onEveryAdapter("an application's own work", (open) => {
       run.log('Working');
       return mayEnd.promise;
     });
-    await vi.waitFor(async () => expect(await logCodes(db, { run: 1 })).toContain('MESSAGE'));
+    await expect.poll(() => logCodes(db, { run: 1 })).toContain('MESSAGE');
     await refused(withRun(db, orders, nothing), 'RUN_IN_PROGRESS');
     await refused(withRunTransaction(db, orders, nothing), 'RUN_IN_PROGRESS');
     expect((await getRunGroup(db, 1)).status).toBe('running');
