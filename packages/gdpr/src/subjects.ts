@@ -7,8 +7,8 @@ import {
   RowLayout,
   RowShape,
   storageOf,
+  tableAndDescendants,
   tableNotFound,
-  tablesReached,
 } from '@red/historisation/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { z } from 'zod';
@@ -59,7 +59,7 @@ export async function withFused(
 
 /** The table, then those that refer to it, directly or not. */
 export async function storedReach(tx: Transaction, name: string): Promise<[StoredTable, ...StoredTable[]]> {
-  const [root, ...children] = tablesReached(name, await storageOf(tx).catalog.definitions());
+  const [root, ...children] = tableAndDescendants(name, await storageOf(tx).catalog.definitions());
   if (!root) throw tableNotFound(name);
   return [root, ...children];
 }

@@ -1,7 +1,7 @@
 import { openTracked, ownedStates } from '@red/audit/internal';
 import { type Database, migrate, type Table, type Transaction, transact } from '@red/core';
 import { checkInput, decodeFields, signalOption } from '@red/core/internal';
-import { always, checkTable, judgeKeys, keyDomainOf, linkName, linksTo } from '@red/historisation/internal';
+import { allTime, checkTable, keyDomainOf, linkName, linksTo, matchKeys } from '@red/historisation/internal';
 import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
@@ -91,8 +91,8 @@ async function collect(tx: Transaction, table: Table, key: object): Promise<Subj
 }
 
 /** A tracked row has no business time, so under a key that has changed hands it may be another person's. */
-async function alwaysTheirs({ screen, keys }: SubjectTable): Promise<(string | null)[][]> {
-  return (await judgeKeys(screen, keys))
-    .filter((key) => key.linesAt(always).length > 0)
+async function alwaysTheirs({ matcher, keys }: SubjectTable): Promise<(string | null)[][]> {
+  return (await matchKeys(matcher, keys))
+    .filter((key) => key.entriesAt(allTime).length > 0)
     .flatMap(({ names }) => names.filter((name) => !isErasedName(name)).map(decodeFields));
 }

@@ -1,17 +1,17 @@
 import { compareText, timestampToIso } from '@red/core/internal';
 import type { Reject } from '@red/historisation';
 import {
-  always,
-  ever,
-  type JudgedKey,
-  judgeKeys,
-  judgeRejects,
+  allTime,
+  type MatchedKey,
+  matchKeys,
+  matchRejects,
   mentionOf,
-  placedRows,
   type RowLayout,
   RowShape,
+  rowsWithPlaces,
   showReject,
   storageOf,
+  unknownTime,
 } from '@red/historisation/internal';
 import type { SubjectTable } from './find-subject-tables.js';
 
@@ -40,14 +40,16 @@ const placeOf = ({ run, line }: { run: number; line: number }): string => `${run
 
 /** `names` has, by table, those of the keys that may be the subject's. Another person's rows must not be given out. */
 export async function exportTable(
-  { screen, keys: bsks }: SubjectTable,
+  { matcher, keys: bsks }: SubjectTable,
   root: string,
   names: ReadonlyMap<string, readonly string[]>,
 ): Promise<TableExport> {
-  const { layout, ownership, links } = screen;
+  const { layout, ownership, links } = matcher;
   const stores = storageOf(ownership.tx).table(layout.table);
-  const keys = await judgeKeys(screen, bsks);
-  const whole = new Set<unknown>(keys.filter((key) => key.linesAt(always).length > 0).map(({ bsk }) => bsk));
+  const keys = await matchKeys(matcher, bsks);
+  const whole = new Set<unknown>(
+    keys.filter((key) => key.entriesAt(allTime).length > 0).map(({ bsk }) => bsk),
+  );
   const mentions = links.flatMap(({ table }) =>
     (names.get(table) ?? []).map((name) => mentionOf(table, name)),
   );
@@ -59,12 +61,12 @@ export async function exportTable(
     );
 
   // A ragged record may be a piece of another person's, or two people's run together.
-  const judged = await judgeRejects(
-    screen,
+  const matched = await matchRejects(
+    matcher,
     keys,
     await stores.rejects.find({ about: { keys: bsks, mentions } }),
   );
-  const rejects = judged
+  const rejects = matched
     .filter(
       ({ reject, mentioned, byKey }) =>
         reject.code !== 'FIELD_COUNT' && (byKey || mentioned.size > 0 || namesSubject(reject)),
@@ -73,16 +75,16 @@ export async function exportTable(
 
   // A staged record is whose its row or reject is, else whom it names, else its key's.
   const isOwn = new Map<string, boolean>();
-  for (const { histories, rowHits } of keys)
-    for (const place of [...histories.values()].flatMap(placedRows))
-      isOwn.set(placeOf(place), rowHits.has(place.row));
-  for (const { reject } of judged) isOwn.set(placeOf(reject), rejects.includes(reject));
+  for (const { histories, rowMatches } of keys)
+    for (const place of [...histories.values()].flatMap(rowsWithPlaces))
+      isOwn.set(placeOf(place), rowMatches.has(place.row));
+  for (const { reject } of matched) isOwn.set(placeOf(reject), rejects.includes(reject));
   const found = [
     ...(await stores.staging.find({ keys: bsks })),
     ...(await stores.staging.find({ mentions })),
   ];
   const staged = [...new Map(found.map((record) => [placeOf(record), record])).values()];
-  const mentioned = await screen.mentioned(staged.map((record) => ({ ...record, when: ever })));
+  const mentioned = await matcher.matchMentions(staged.map((record) => ({ ...record, when: unknownTime })));
   const namesOwner = (mention: string): boolean =>
     links.some(({ table }) => mention.startsWith(mentionOf(table, '')));
   const ownStaged = staged.filter((record, index) =>
@@ -92,8 +94,8 @@ export async function exportTable(
   );
 
   return {
-    versions: datedRows(screen.layout, keys, 'versions'),
-    statements: datedRows(screen.layout, keys, 'storedStatements'),
+    versions: datedRows(matcher.layout, keys, 'versions'),
+    statements: datedRows(matcher.layout, keys, 'storedStatements'),
     rejects: rejects.map((reject) => showReject(reject, layout.time)),
     staged: ownStaged.map(({ run, line, record }) => ({ run, line, record })),
   };
@@ -101,15 +103,15 @@ export async function exportTable(
 
 function datedRows(
   { table, time }: RowLayout,
-  keys: readonly JudgedKey[],
+  keys: readonly MatchedKey[],
   part: 'versions' | 'storedStatements',
 ): Dated[] {
   const shape = new RowShape(table, table);
   return keys
-    .flatMap(({ bsk, histories, rowHits }) =>
+    .flatMap(({ bsk, histories, rowMatches }) =>
       [...histories].flatMap(([domain, history]) =>
         history[part].flatMap(({ row, ...item }) =>
-          row !== undefined && rowHits.has(row) ? { ...item, row, bsk, domain } : [],
+          row !== undefined && rowMatches.has(row) ? { ...item, row, bsk, domain } : [],
         ),
       ),
     )

@@ -3,10 +3,10 @@ import type { StoredTable } from '@red/historisation';
 import {
   type ErasedKey,
   type Erasure,
-  ErasureScreen,
   followSubjects,
   isSameSubject,
-  judgeKeys,
+  LedgerMatcher,
+  matchKeys,
   Ownership,
   RowLayout,
   storageOf,
@@ -14,7 +14,7 @@ import {
 import { hasHolds } from '../erasure/enter-subjects.js';
 
 export interface SubjectTable {
-  readonly screen: ErasureScreen;
+  readonly matcher: LedgerMatcher;
   /** Those that have ever referred to the subject. */
   readonly keys: readonly number[];
 }
@@ -31,38 +31,38 @@ export async function findSubjectTables(
   const [{ name: root }] = tables;
   const { ledger } = storageOf(tx);
   const erasure: Erasure = { id: '', table: root, at: '', rules: {} };
-  const lines = new Map<string, ErasedKey[]>();
+  const entries = new Map<string, ErasedKey[]>();
   function add(added: readonly ErasedKey[]): void {
-    for (const line of added) {
-      const name = `${line.bsk} ${line.table}`;
-      lines.set(name, [...(lines.get(name) ?? []).filter((each) => !isSameSubject(each, line)), line]);
+    for (const entry of added) {
+      const name = `${entry.bsk} ${entry.table}`;
+      entries.set(name, [...(entries.get(name) ?? []).filter((each) => !isSameSubject(each, entry)), entry]);
     }
   }
   const find = async (table: string, keys: readonly number[]): Promise<ErasedKey[]> =>
-    [...new Set(keys)].flatMap((bsk) => lines.get(`${bsk} ${table}`) ?? []);
+    [...new Set(keys)].flatMap((bsk) => entries.get(`${bsk} ${table}`) ?? []);
 
   // Fused keys are one subject. What a hold keeps may lie below rows that an erasure has cut off from it.
   const subjectBsk = subjects[0] as number;
-  const cutOff = (await ledger.dependantsOf(root, subjects)).filter((line) => hasHolds(line.erasure));
+  const cutOff = (await ledger.dependantsOf(root, subjects)).filter((entry) => hasHolds(entry.erasure));
   add(subjects.map((bsk) => ({ table: root, bsk, erasure, subjectBsk, pseudonym: undefined })));
-  add(cutOff.map((line) => ({ ...line, erasure, subjectBsk })));
+  add(cutOff.map((entry) => ({ ...entry, erasure, subjectBsk })));
 
   const ownership = new Ownership(tx, tables, { find, add }, 'leave');
-  function screenOf(table: StoredTable): ErasureScreen {
+  function matcherOf(table: StoredTable): LedgerMatcher {
     const layout = new RowLayout(table);
     const links = table.name === root ? [] : ownership.linksOf(layout, [root]);
-    return new ErasureScreen(ownership, layout, links, () => '0'.repeat(64));
+    return new LedgerMatcher(ownership, layout, links, () => '0'.repeat(64));
   }
   const rules = await ledger.rules();
   const follows = (name: string): boolean => name === root || rules.get(name)?.action !== 'detach';
   const keys = await followSubjects(tx, tables, subjects, follows, {
     known: cutOff,
     onward: async (child, found) =>
-      (await judgeKeys(screenOf(child), found)).filter(({ entered }) => entered).map(({ bsk }) => bsk),
+      (await matchKeys(matcherOf(child), found)).filter(({ entered }) => entered).map(({ bsk }) => bsk),
   });
   return new Map(
     tables
       .filter(({ name }) => follows(name))
-      .map((table) => [table.name, { screen: screenOf(table), keys: [...(keys.get(table.name) ?? [])] }]),
+      .map((table) => [table.name, { matcher: matcherOf(table), keys: [...(keys.get(table.name) ?? [])] }]),
   );
 }

@@ -1,8 +1,8 @@
 import { RedError, type Transaction } from '@red/core';
 import type { StoredTable } from '@red/historisation';
 import {
+  type AffectedKey,
   type Erasure,
-  type ExposedKey,
   isSubject,
   keyDomainOf,
   pseudonymOf,
@@ -28,7 +28,7 @@ export async function enterSubjects(
   eraser: KeyEraser,
   erasure: Erasure,
   keys: readonly string[],
-): Promise<{ subjects: ExposedKey[]; unknown: number }> {
+): Promise<{ subjects: AffectedKey[]; unknown: number }> {
   const domain = keyDomainOf(table.name);
   const { ledger } = storageOf(tx);
   const found = await lookupEncodedKeys(tx, domain, keys);
@@ -69,7 +69,7 @@ export async function enterSubjects(
       subjectBsk: bsk,
       pseudonym: pseudonyms.get(bsk),
     })),
-    ...earlier.map((line) => ({ ...line, erasure })),
+    ...earlier.map((entry) => ({ ...entry, erasure })),
   ]);
 
   for (const [index, bsk] of asked.entries()) names.get(bsk)?.push(keys[index] as string);

@@ -5,9 +5,9 @@ import type { StoredTable } from '@red/historisation';
 import {
   checkTable,
   type Erasure,
+  type ErasureScope,
+  type ErasureTargets,
   keyDomainOf,
-  type Reach,
-  type SweepOptions,
 } from '@red/historisation/internal';
 import { openKeyEraser } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
@@ -21,7 +21,7 @@ import type { Receipt } from './receipt.js';
 import { rulesFor } from './rules-of-erasure.js';
 import { sweep } from './sweep.js';
 
-export interface EraseOptions extends Pick<SweepOptions, 'signal' | 'onProgress'> {
+export interface EraseOptions extends Pick<ErasureTargets, 'signal' | 'onProgress'> {
   /** Does the erasure and rolls it back. */
   readonly preview?: boolean | undefined;
   /** By table name, settings that replace the table's own for this erasure. */
@@ -59,15 +59,15 @@ export async function erase<T extends Table>(
   );
   await migrate(db, gdprFormat);
 
-  async function work(tx: Transaction, reach: Reach, run: number | undefined): Promise<Receipt> {
-    const root = reach.tables[0] as StoredTable;
+  async function work(tx: Transaction, scope: ErasureScope, run: number | undefined): Promise<Receipt> {
+    const root = scope.tables[0] as StoredTable;
     const encoded = encodeSubjects(table, root, keys);
-    const rules = await rulesFor(tx, reach.tables, tables);
+    const rules = await rulesFor(tx, scope.tables, tables);
     const erasure: Erasure = { id: randomUUID(), table: root.name, at: new Date().toISOString(), rules };
 
     const eraser = await openKeyEraser(tx, keyDomainOf(root.name));
     const { subjects, unknown } = await enterSubjects(tx, root, eraser, erasure, encoded);
-    const outcome = await sweep(tx, reach, { subjects, signal, onProgress: options.onProgress });
+    const outcome = await sweep(tx, scope, { subjects, signal, onProgress: options.onProgress });
     if (hasHolds(erasure)) await heldKeys(tx, 'store');
     const holds = Object.entries(rules).flatMap(([name, { holdUntil }]) =>
       holdUntil ? [[name, holdUntil]] : [],
@@ -89,8 +89,8 @@ export async function erase<T extends Table>(
   // A preview does the real work and rolls it back, so it cannot disagree with the erasure.
   if (preview) {
     return withRollback((rollBack) =>
-      withSubjects(db, { table: table.name, signal }, async (tx, reach) =>
-        rollBack(await work(tx, reach, undefined)),
+      withSubjects(db, { table: table.name, signal }, async (tx, scope) =>
+        rollBack(await work(tx, scope, undefined)),
       ),
     );
   }
@@ -101,8 +101,8 @@ export async function erase<T extends Table>(
     parameters: request ? { request } : undefined,
     signal,
   };
-  return erasureRun(db, labels, async (tx, reach, run) => {
-    const receipt = await work(tx, reach, run.id);
+  return erasureRun(db, labels, async (tx, scope, run) => {
+    const receipt = await work(tx, scope, run.id);
     for (const [name, counts] of Object.entries({ ...receipt.tables, ...receipt.tracked }))
       run.count(name, { ...counts });
     return receipt;

@@ -1,22 +1,22 @@
 import { type Database, type Transaction, transact } from '@red/core';
 import { retryOnDeadlock } from '@red/core/internal';
-import { lockReach, type Reach } from '@red/historisation/internal';
+import { type ErasureScope, lockScope } from '@red/historisation/internal';
 import { withRestartableRun } from '@red/registry/internal';
 import { ledgerLock } from '../settings/gdpr-format.js';
 
 type RunLabels = Parameters<typeof withRestartableRun>[1];
 type Run = Parameters<Parameters<typeof withRestartableRun>[2]>[0];
 
-function lockSubjects(tx: Transaction, table: string): Promise<Reach> {
+function lockSubjects(tx: Transaction, table: string): Promise<ErasureScope> {
   tx.lock(ledgerLock);
-  return lockReach(tx, table);
+  return lockScope(tx, table);
 }
 
 /** One transaction under the locks with which a table's subjects enter or leave the ledger, or are restricted. */
 export function withSubjects<Result>(
   db: Database,
   { table, signal }: Pick<RunLabels, 'signal'> & { readonly table: string },
-  work: (tx: Transaction, reach: Reach) => Promise<Result>,
+  work: (tx: Transaction, scope: ErasureScope) => Promise<Result>,
 ): Promise<Result> {
   return retryOnDeadlock(() =>
     transact(db, async (tx) => work(tx, await lockSubjects(tx, table)), { signal, restartable: true }),
@@ -27,7 +27,7 @@ export function withSubjects<Result>(
 export async function erasureRun<Result>(
   db: Database,
   labels: RunLabels & { readonly table: string },
-  work: (tx: Transaction, reach: Reach, run: Run) => Promise<Result>,
+  work: (tx: Transaction, scope: ErasureScope, run: Run) => Promise<Result>,
 ): Promise<Result> {
   const { value } = await retryOnDeadlock(() =>
     withRestartableRun(db, labels, async (run, tx) => work(tx, await lockSubjects(tx, labels.table), run)),

@@ -1,6 +1,6 @@
 import { type Database, migrate, RedError, type Transaction, transact } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
-import { type Erasure, heldBelow, storageOf, tablesReached } from '@red/historisation/internal';
+import { type Erasure, heldBelow, storageOf, tableAndDescendants } from '@red/historisation/internal';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
 import { hasHolds } from './enter-subjects.js';
@@ -15,7 +15,11 @@ export async function heldKeys(tx: Transaction, mode: 'store' | 'read'): Promise
   const held = new Map(definitions.map(({ name }) => [name, new Set<number>()]));
   for (const erasure of (await ledger.erasures()).filter(hasHolds)) {
     const subjects = await ledger.find(erasure.table, await ledger.subjectsOf(erasure));
-    for (const [table, keys] of await heldBelow(tx, tablesReached(erasure.table, definitions), subjects))
+    for (const [table, keys] of await heldBelow(
+      tx,
+      tableAndDescendants(erasure.table, definitions),
+      subjects,
+    ))
       for (const bsk of keys) held.get(table)?.add(bsk);
   }
   if (mode === 'store') for (const [name, keys] of held) retention.setHeld(name, [...keys]);
@@ -43,13 +47,13 @@ export function endHolds(
   release: (erasure: Erasure) => Erasure | undefined,
   signal: AbortSignal | undefined,
 ): Promise<Outcome> {
-  return erasureRun(db, { kind: 'erasure', table, signal }, async (tx, reach) => {
+  return erasureRun(db, { kind: 'erasure', table, signal }, async (tx, scope) => {
     const { ledger } = storageOf(tx);
     for (const erasure of await ledger.erasures()) {
       const released = erasure.table === table && release(erasure);
       if (released) ledger.save(released);
     }
-    const outcome = await sweep(tx, reach, { everything: true, signal });
+    const outcome = await sweep(tx, scope, { everything: true, signal });
     await heldKeys(tx, 'store');
     return outcome;
   });

@@ -2,8 +2,8 @@ import { type Database, migrate, RedError, type Transaction, transact } from '@r
 import { checkInput, signalOption } from '@red/core/internal';
 import type { StoredTable } from '@red/historisation';
 import {
+  type AffectedKey,
   type Erasure,
-  type ExposedKey,
   inBatches,
   keyDomainOf,
   storageOf,
@@ -85,7 +85,7 @@ export async function applyLedger(
   const tables = new Set(erasures.filter(({ subjects }) => subjects.length > 0).map(({ table }) => table));
   for (const table of tables) await transact(db, (tx) => storedReach(tx, table), { signal });
   for (const table of tables) {
-    await erasureRun(db, { kind: 'erasure', table, signal }, async (tx, reach) => {
+    await erasureRun(db, { kind: 'erasure', table, signal }, async (tx, scope) => {
       const present = await storedErasureSecret(tx);
       if (!secret || (present && present.check !== secret.check)) throw otherSecret();
       const eraser = await openKeyEraser(tx, keyDomainOf(table), secret);
@@ -98,15 +98,15 @@ export async function applyLedger(
       );
       const known = new Map((await storageOf(tx).ledger.erasures()).map((erasure) => [erasure.id, erasure]));
 
-      let exposed: ExposedKey[] = [];
+      let affected: AffectedKey[] = [];
       for (const { subjects, ...erasure } of own) {
         const keys = subjects.flat().map((digest) => plain.get(digest) ?? digest);
-        const root = reach.tables[0] as StoredTable;
-        exposed = exposed.concat(
+        const root = scope.tables[0] as StoredTable;
+        affected = affected.concat(
           (await enterSubjects(tx, root, eraser, merged(erasure, known.get(erasure.id)), keys)).subjects,
         );
       }
-      outcomes.set(table, await sweep(tx, reach, { subjects: exposed, everything: true, signal }));
+      outcomes.set(table, await sweep(tx, scope, { subjects: affected, everything: true, signal }));
       await heldKeys(tx, 'store');
     });
   }

@@ -1,7 +1,7 @@
 import { type Database, migrate, type Table } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import type { StoredTable } from '@red/historisation';
-import { checkTable, findErased, keyDomainOf, storageOf } from '@red/historisation/internal';
+import { checkTable, findErasedSubjects, keyDomainOf, storageOf } from '@red/historisation/internal';
 import { openKeyEraser } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
@@ -23,10 +23,10 @@ export async function liftErasure<T extends Table>(
     'The options of liftErasure',
   );
   await migrate(db, gdprFormat);
-  return erasureRun(db, { kind: 'erasure-lifted', table: table.name, user }, async (tx, reach, run) => {
-    const root = reach.tables[0] as StoredTable;
+  return erasureRun(db, { kind: 'erasure-lifted', table: table.name, user }, async (tx, scope, run) => {
+    const root = scope.tables[0] as StoredTable;
     const eraser = await openKeyEraser(tx, keyDomainOf(root.name));
-    const found = [...(await findErased(tx, root.name, encodeSubjects(table, root, keys)))];
+    const found = [...(await findErasedSubjects(tx, root.name, encodeSubjects(table, root, keys)))];
     // Anonymised rows still hold the pseudonym.
     const names = new Map(found.map(([key, { bsk, pseudonym }]) => [bsk, [key, pseudonym as string]]));
     if (names.size > 0) await eraser.rename(names);

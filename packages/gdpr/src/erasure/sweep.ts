@@ -1,6 +1,8 @@
 import { type SqlTransaction, sql, type Transaction } from '@red/core';
 import type { StoredTable } from '@red/historisation';
 import {
+  type ErasureScope,
+  type ErasureTargets,
   eraseDerived,
   eraseHistory,
   eraseLinked,
@@ -11,9 +13,7 @@ import {
   keysSwept,
   linksTo,
   namesOf,
-  type Reach,
   ruleOf,
-  type SweepOptions,
   storageOf,
 } from '@red/historisation/internal';
 import { isErasedName } from '@red/surrogate-keys/internal';
@@ -27,34 +27,34 @@ type Finished = Omit<Outcome, 'domains' | 'unconnected' | 'beyondReach'>;
  * Brings every place in line with the ledger: history, then linked tables, then the marts that are made of both, then text.
  * Without `subjects`, linked tables are searched for all who were ever erased.
  */
-export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions): Promise<Outcome> {
-  const root = reach.tables[0] as StoredTable;
-  const swept = await eraseHistory(tx, reach, options);
+export async function sweep(tx: Transaction, scope: ErasureScope, options: ErasureTargets): Promise<Outcome> {
+  const root = scope.tables[0] as StoredTable;
+  const erasedTables = await eraseHistory(tx, scope, options);
   const storage = storageOf(tx);
   const { fusions, control } = storage.table(root);
-  const erased = (await storage.ledger.find(root.name, swept[0]?.keys ?? [])).filter(
-    (line) => isSubject(line) && !ruleOf(line.erasure, root.name).holdUntil,
+  const erased = (await storage.ledger.find(root.name, erasedTables[0]?.keys ?? [])).filter(
+    (entry) => isSubject(entry) && !ruleOf(entry.erasure, root.name).holdUntil,
   );
   fusions.remove({
     keys: erased
       .filter(({ erasure }) => ruleOf(erasure, root.name).action === 'delete')
       .map(({ bsk }) => bsk),
   });
-  const tables = Object.fromEntries(swept.map(({ table, counts }) => [table, counts]));
-  const domains = Object.fromEntries(swept.map((each) => [each.table, each.domains]));
-  const unconnected = await unconnectedTables(tx, reach);
+  const tables = Object.fromEntries(erasedTables.map(({ table, counts }) => [table, counts]));
+  const domains = Object.fromEntries(erasedTables.map((each) => [each.table, each.domains]));
+  const unconnected = await unconnectedTables(tx, scope);
   const identifiers = [
     ...identifiersOfKeys(root, options.subjects?.flatMap(({ names }) => names) ?? []),
-    ...swept.flatMap((each) => each.identifiers),
+    ...erasedTables.flatMap((each) => each.identifiers),
   ];
-  const changed = swept.flatMap((each) => (each.changed ? each.table : []));
-  const rows = { tables: reach.tables, changed, identifiers, subjects: erased };
+  const changed = erasedTables.flatMap((each) => (each.changed ? each.table : []));
+  const rows = { tables: scope.tables, changed, identifiers, subjects: erased };
 
   function keysOf(table: string): readonly string[] | undefined {
     if (options.everything || !options.subjects) return undefined;
     if (table === root.name)
       return options.subjects.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
-    return keysSwept(swept, table);
+    return keysSwept(erasedTables, table);
   }
 
   async function finishInMemory(): Promise<Finished> {
@@ -69,7 +69,7 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
   }
 
   async function finishInPostgres(tx: SqlTransaction): Promise<Finished> {
-    const links = await linksTo(tx, reach.tables);
+    const links = await linksTo(tx, scope.tables);
     const linked = await eraseLinked(tx, links, keysOf);
     const linkedTables = links.map(({ table }) => table);
     const { marts, text } = await eraseDerived(
@@ -91,7 +91,7 @@ export async function sweep(tx: Transaction, reach: Reach, options: SweepOptions
         marts.map(({ mart, removed, recomputed }) => [mart, { removed, recomputed }]),
       ),
       relations: await namesOf(tx, [
-        ...[...swept, linked, text].flatMap((part) => part.relations),
+        ...[...erasedTables, linked, text].flatMap((part) => part.relations),
         ...logs.map(({ name }) => tx.db.name('adm', name)),
         ...statistics,
         ...marts.map(({ relation }) => relation),

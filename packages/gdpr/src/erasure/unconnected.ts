@@ -1,11 +1,11 @@
 import type { Transaction } from '@red/core';
-import { isPersonal, type Reach, storedLinks } from '@red/historisation/internal';
+import { type ErasureScope, isPersonal, storedLinks } from '@red/historisation/internal';
 import type { Outcome } from './receipt.js';
 
 /** The personal columns that an erasure does not reach, by table. A reference may have been forgotten. */
 export async function unconnectedTables(
   tx: Transaction,
-  { tables, definitions }: Reach,
+  { tables, definitions }: ErasureScope,
 ): Promise<Outcome['unconnected']> {
   const reached = new Set(tables.map(({ name }) => name));
   const found = new Map<string, string[]>();

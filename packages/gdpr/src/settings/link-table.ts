@@ -19,7 +19,7 @@ import {
   type StoredLink,
   storageOf,
   storedLinks,
-  tablesReached,
+  tableAndDescendants,
 } from '@red/historisation/internal';
 import { z } from 'zod';
 import { withSubjects } from '../erasure/erasure-run.js';
@@ -158,9 +158,9 @@ export async function linkTable(db: Database, table: TableName, link: TableLink)
   const given = checkInput(linkSchema, link, 'The link');
   const { subject, columns, personal, notPersonal } = given;
   checkTable(subject);
-  await withSubjects(await withTracking(db), { table: subject.name }, async (transaction, reach) => {
+  await withSubjects(await withTracking(db), { table: subject.name }, async (transaction, scope) => {
     const tx = transaction as SqlTransaction;
-    const { key } = reach.tables[0] as Table;
+    const { key } = scope.tables[0] as Table;
     const open = await openTracked(tx, table, [...columns, ...personal, ...notPersonal]);
     if (columns.length !== key.length)
       throw invalid(open.relation.label, `the key of "${subject.name}" has ${key.length} columns`);
@@ -174,14 +174,16 @@ export async function linkTable(db: Database, table: TableName, link: TableLink)
       on conflict (relation, subject) do update set link = excluded.link`);
     const roots = [
       ...new Set((await storageOf(tx).ledger.erasures()).map((erasure) => erasure.table)),
-    ].filter((root) => tablesReached(root, reach.definitions).some(({ name }) => name === subject.name));
+    ].filter((root) =>
+      tableAndDescendants(root, scope.definitions).some(({ name }) => name === subject.name),
+    );
     if (roots.length === 0) return;
     const links = await storedLinks(tx, subject.name);
     await adoptRules(
       tx,
       roots.flatMap((root) => links.map((each) => ({ ...each, table: linkName(each, root), subject: root }))),
     );
-    await sweep(tx, reach, {});
+    await sweep(tx, scope, {});
   });
 }
 

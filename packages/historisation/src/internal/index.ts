@@ -7,11 +7,12 @@ export { purgedLoadAmong } from '../load/admit/purged-load.js';
 export { domainOfRun, filePartOfRun } from '../load/plan/describe-run.js';
 export { loadOptionsSchema } from '../load/plan/load-options.js';
 export { inBatches } from '../model/batches.js';
-export { always, ever } from '../model/privacy/ownership-periods.js';
-export { placedRows } from '../model/privacy/placed-rows.js';
+export { isSameSubject, isSubject, ruleOf } from '../model/privacy/ledger-entries.js';
+export { mentionOf } from '../model/privacy/mentions.js';
+export { allTime, unknownTime } from '../model/privacy/ownership-periods.js';
 export { pseudonymOf } from '../model/privacy/pseudonyms.js';
-export { isSameSubject, isSubject, ruleOf } from '../model/privacy/scrub-row.js';
-export { mentionOf, tablesReached } from '../model/privacy/subject-links.js';
+export { rowsWithPlaces } from '../model/privacy/rows-with-places.js';
+export { tableAndDescendants } from '../model/privacy/subject-links.js';
 export {
   type ErasedKey,
   type Erasure,
@@ -35,34 +36,34 @@ export {
 export { securedName, securedTable } from '../model/table/secured-table.js';
 export { keyDomainOf, tableLock } from '../model/table/stored-table.js';
 export { zoneOfToday } from '../model/timeline/business-time.js';
-export { adoptRules, holdsToday, ruleForToday } from '../privacy/erasure/adopt-rules.js';
-export { eraseDerived } from '../privacy/erasure/erase-derived.js';
-export { withoutErasedValues } from '../privacy/erasure/erase-from-grants.js';
-export { eraseFromMarts, type MartErasure } from '../privacy/erasure/erase-from-marts.js';
-export { eraseHistory, type SweepOptions } from '../privacy/erasure/erase-history.js';
-export type { ExposedKey } from '../privacy/erasure/erase-keys.js';
-export { erasedOwners, eraseLinked, keysSwept, linkRule } from '../privacy/erasure/erase-linked.js';
-export { ErasureScreen } from '../privacy/erasure/erasure-screen.js';
-export { followSubjects } from '../privacy/erasure/follow-subjects.js';
-export { heldBelow } from '../privacy/erasure/held-below.js';
-export { hideRestricted } from '../privacy/erasure/hide-restricted.js';
-export { identifiersOfKeys } from '../privacy/erasure/identifiers.js';
-export { type JudgedKey, judgeKeys } from '../privacy/erasure/judge-keys.js';
-export { judgeRejects } from '../privacy/erasure/judge-rejects.js';
-export { findErased } from '../privacy/erasure/lines-of-keys.js';
-export { lockReach, type Reach, tableNotFound } from '../privacy/erasure/lock-reach.js';
-export { Ownership } from '../privacy/erasure/ownership.js';
+export { eraseDerived } from '../privacy/derived/erase-derived.js';
+export { eraseFromMarts, type MartErasure } from '../privacy/derived/erase-from-marts.js';
+export { type ErasureTargets, eraseHistory } from '../privacy/erasure/erase-history.js';
+export type { AffectedKey } from '../privacy/erasure/erase-keys.js';
+export { type ErasureScope, lockScope, tableNotFound } from '../privacy/erasure/lock-scope.js';
+export type { ErasureCounts } from '../privacy/erasure/table-erasure.js';
+export { heldBelow } from '../privacy/holds/held-keys.js';
+export { hideRestricted } from '../privacy/holds/hide-restricted.js';
+export { adoptRules, holdsToday, ruleForToday } from '../privacy/ledger/erasure-rules.js';
+export { findErasedSubjects } from '../privacy/ledger/find-entries.js';
+export { erasedOwners, eraseLinked, keysSwept, linkRule } from '../privacy/linked/erase-linked.js';
 export {
   type LinkRecord,
   linkName,
   linksTo,
   type StoredLink,
   storedLinks,
-} from '../privacy/erasure/stored-links.js';
-export type { ErasureCounts } from '../privacy/erasure/table-erasure.js';
-export { concealedPosition, redactLoads, redactorsInMemory } from '../privacy/erasure/text-places.js';
+} from '../privacy/linked/stored-links.js';
+export { followSubjects } from '../privacy/matching/follow-references.js';
+export { LedgerMatcher } from '../privacy/matching/ledger-matcher.js';
+export { type MatchedKey, matchKeys } from '../privacy/matching/match-keys.js';
+export { matchRejects } from '../privacy/matching/match-rejects.js';
+export { Ownership } from '../privacy/matching/ownership.js';
 export { expireRejects, runsWithOldRejects } from '../privacy/retention/expire-rejects.js';
 export { finishPruning, planPruning, pruneKeys } from '../privacy/retention/prune-table.js';
+export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
+export { identifiersOfKeys } from '../privacy/text/identifiers.js';
+export { concealedPosition, redactLoads, redactorsInMemory } from '../privacy/text/redact-jobs.js';
 export { type ReaderAccess, readSecuredTable, type SecuredReadOptions } from '../read/read-seen.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';

@@ -4,8 +4,8 @@ import type { DeliveredRecord, ParsedRecord } from '../delivery/parsed-record.js
 import { refuseEarlyDate } from '../history/horizon.js';
 import { inBatches, overlapping } from '../model/batches.js';
 import { sizes } from '../model/sizes.js';
-import { withFollowUp } from '../privacy/erasure/follow-up.js';
 import { type LoadPrivacy, openLoadPrivacy } from '../privacy/loads/load-privacy.js';
+import { withRecheck } from '../privacy/recheck/recheck.js';
 import { admitFiles } from './admit/admit-file.js';
 import { type AdmittedLoad, openTargets, type Target } from './admit/open-targets.js';
 import { applyRecords } from './apply/apply-records.js';
@@ -56,7 +56,7 @@ export async function runLoads(
 
 /** The work inside the transaction, once the tables are locked. A dry run does the same, and rolls it back. */
 export const writeLoads: WriteLoads = (tx, loads, prepared, signal, onOutcome) =>
-  withFollowUp(tx, async () => {
+  withRecheck(tx, async () => {
     const { admitted, skipped } = await admitFiles(tx, loads, prepared);
     const results = new Map<number, LoadResult>();
     for (const each of skipped) results.set(each.load.run.id, await endSkippedRun(tx, each));

@@ -10,7 +10,7 @@ import type { ControlRecord } from '../model/records/records.js';
 import type { RowLayout } from '../model/table/row-layout.js';
 import type { StatingRun } from '../model/timeline/key-history.js';
 import { type ReplayStep, replayWithout } from '../model/timeline/replay-history.js';
-import { removeDerivedData } from '../privacy/erasure/remove-derived-data.js';
+import { removeDerivedData } from '../privacy/derived/remove-derived-data.js';
 import { storageOf } from '../store/storage-of.js';
 import type { TableStores } from '../store/stores.js';
 import type { Undoing } from './reverse-step.js';

@@ -9,7 +9,7 @@ import { earliest } from '../model/timeline/intervals.js';
 import { covers, type Revision, type StampedRun, withArrivals } from '../model/timeline/key-history.js';
 import { keysIn, TouchedKeysBuilder } from '../model/timeline/touched-keys.js';
 import { planWithdrawal, withdrawRun } from '../model/timeline/withdraw-run.js';
-import { hideRestrictedLater, noteRun, withFollowUp } from '../privacy/erasure/follow-up.js';
+import { hideRestrictedLater, recheckRunLater, withRecheck } from '../privacy/recheck/recheck.js';
 import type { KeyedRevision } from '../store/ports/history-store.js';
 import { storageOf } from '../store/storage-of.js';
 import type { TableStores } from '../store/stores.js';
@@ -27,7 +27,7 @@ export interface Undoing {
 
 /** Undoes one run on its table, whose lock the registry holds. */
 export function reverseStep(tx: Transaction, step: ReversalStep): Promise<RunCounts> {
-  return withFollowUp(tx, () => undoRun(tx, step));
+  return withRecheck(tx, () => undoRun(tx, step));
 }
 
 async function undoRun(
@@ -63,7 +63,7 @@ async function undoRun(
     stores.control.update([run.id], { reversedBy: by.id });
   }
   if (purge) await purgeRun(tx, undoing);
-  noteRun(tx, table, state);
+  recheckRunLater(tx, table, state);
   if (state.restricted && mode === 'fusion') hideRestrictedLater(tx);
 
   const described = {

@@ -11,8 +11,8 @@ import { afterDrop, type StoredTable, tableLock } from '../model/table/stored-ta
 import { neverKnown } from '../model/timeline/business-time.js';
 import { mergeNeighbours } from '../model/timeline/merge-neighbours.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
-import { eraseFromMarts } from '../privacy/erasure/erase-from-marts.js';
-import { removeDerivedData } from '../privacy/erasure/remove-derived-data.js';
+import { eraseFromMarts } from '../privacy/derived/erase-from-marts.js';
+import { removeDerivedData } from '../privacy/derived/remove-derived-data.js';
 import { registerReversals } from '../reversal/reverse.js';
 import { historyFormat } from '../store/postgres/history-format.js';
 import { storageOf } from '../store/storage-of.js';

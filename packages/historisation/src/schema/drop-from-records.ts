@@ -5,7 +5,7 @@ import { removeRejects, replaceRejects } from '../history/stored-rejects.js';
 import type { RejectRecord } from '../model/records/records.js';
 import { placesInHeader } from '../model/table/column-names.js';
 import type { StoredColumn, StoredTable } from '../model/table/stored-table.js';
-import { forgetCodesOf } from '../privacy/erasure/erase-rejects.js';
+import { forgetUnmatchedCodes } from '../privacy/text/unmatched-codes.js';
 import { storageOf } from '../store/storage-of.js';
 
 /**
@@ -63,5 +63,5 @@ export async function dropFromRecords(
   }
   removeRejects(stores, removed);
   replaceRejects(stores, changed);
-  await forgetCodesOf(tx, [column], dropped);
+  await forgetUnmatchedCodes(tx, [column], dropped);
 }

@@ -11,7 +11,7 @@ import { securedName } from '../model/table/secured-table.js';
 import { keyDomainOf, type StoredTable } from '../model/table/stored-table.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
-import { reviewDefinition } from '../privacy/review-definition.js';
+import { recheckDefinition } from '../privacy/recheck/recheck-definition.js';
 import { securityStoreOf } from '../store/security/security-store-of.js';
 import { storageOf } from '../store/storage-of.js';
 import { forgetCalendarZone } from './calendar-zones.js';
@@ -99,7 +99,7 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
     await writers.finish();
     if (await stores.history.hasIndexes()) stores.links.indexParents();
   }
-  await reviewDefinition(tx, previous, next, origins);
+  await recheckDefinition(tx, previous, next, origins);
 }
 
 function linkShape(table: StoredTable | undefined): string {

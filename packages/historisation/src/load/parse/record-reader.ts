@@ -15,7 +15,7 @@ import { fieldsOfKey } from '../../model/privacy/subject-links.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import type { IncomingStatement } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
-import { MentionReader } from '../../privacy/erasure/mention-reader.js';
+import { MentionReader } from '../../privacy/matching/mention-reader.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from '../plan/match-header.js';
 import { widthCheck } from './row-width.js';

@@ -1,27 +1,32 @@
 import { compareText, dayInZone, millisecondsOfTimestamp } from '@red/core/internal';
 import type { OwnershipPeriods } from '../records/privacy-records.js';
+import type { Reading } from '../records/records.js';
 import type { RowLayout } from '../table/row-layout.js';
 import { earliest } from '../timeline/intervals.js';
 import type { Interval } from '../timeline/timeline.js';
 
-// A child's key can pass from one person to another. These rules say whose it was at a business time.
+// A child row can pass from one person to another: a sale is Ann's in March and Bob's from April. These rules say who
+// owned its key at a business time.
 
-/** A business moment; or `ever`, for what may be of any time; or `always`, for what is of all times. */
-export type When = string;
-export const [ever, always]: [When, When] = ['ever', 'always'];
+/** The business time at which a row starts, or one of the two special values below. */
+export type RowTime = string;
+/** For a record whose time cannot be read. It may belong to anyone who has ever owned the key. */
+export const unknownTime: RowTime = 'unknown';
+/** For what exists at all times, such as the key itself. It is the subject's only if nobody else owned the key. */
+export const allTime: RowTime = 'all';
 
-/** A believed version in which a key names somebody else. */
-export interface OthersPeriod extends Interval {
+/** The time of a currently believed version that refers to another person than the subject. */
+export interface OtherOwnerPeriod extends Interval {
   readonly domain: string;
 }
 
-/** Erasure takes what is `doubtful`, and export leaves it out. */
-export type Verdict = 'theirs' | 'doubtful' | 'not theirs';
+/** Who owned a key. Erasure takes the rows of an `unsure` owner, and export leaves them out. */
+export type Owner = 'subject' | 'unsure' | 'other';
 
 type Span = OwnershipPeriods['spans'][number];
 const maxSpans = 8;
 
-/** Adds a row that names the subject through this reference. A link whose rows are gone has no `start`. */
+/** Adds a row that refers to the subject through `reference`. `start` is unset if only the row's link is left. */
 export function extendPeriods(
   periods: OwnershipPeriods | undefined,
   reference: string,
@@ -39,7 +44,7 @@ export function extendPeriods(
   return { ...next, spans: [...spans.filter((span) => span.domain !== domain), ...joinNearest(added)] };
 }
 
-/** Each delivery may bring another start. Joining the two that lie closest is least likely to span another's time. */
+/** Limits the number of spans. Joining the two closest ones is least likely to cover another owner's time. */
 function joinNearest(spans: readonly Span[]): readonly Span[] {
   if (spans.length <= maxSpans) return spans;
   const dayOf = (moment: string): number => Date.parse(moment.slice(0, 10));
@@ -48,44 +53,56 @@ function joinNearest(spans: readonly Span[]): readonly Span[] {
   return spans.toSpliced(place, 2, { ...(spans[place] as Span), last: (spans[place + 1] as Span).last });
 }
 
-/** A key stays with its owner until a row names the next, and before its first row it is its first owner's. */
-export function verdictAt(
+/**
+ * Who owned a key at a time. A key stays with one owner until a row refers to the next. Before its first row, it
+ * belongs to its first owner.
+ */
+export function ownerAt(
   { spans, undated, shared }: OwnershipPeriods,
-  others: readonly OthersPeriod[],
-  when: When,
-): Verdict {
-  if (when === ever || when === always) {
-    if (others.length === 0) return shared ? 'doubtful' : 'theirs';
-    return when === ever ? 'doubtful' : 'not theirs';
+  others: readonly OtherOwnerPeriod[],
+  when: RowTime,
+): Owner {
+  if (when === unknownTime || when === allTime) {
+    if (others.length === 0) return shared ? 'unsure' : 'subject';
+    return when === unknownTime ? 'unsure' : 'other';
   }
-  const intervenes = (first: string, last: string, domain?: string): boolean =>
+  const otherOwnerWithin = (first: string, last: string, domain?: string): boolean =>
     others.some(
       (other) => other.from <= last && other.to > first && (domain ?? other.domain) === other.domain,
     );
 
-  // What has expired came before all that is stored.
-  let verdict: Verdict = undated && !intervenes('', when) ? (shared ? 'doubtful' : 'theirs') : 'not theirs';
+  // Undated rows were removed by retention or a purge, so they count as older than all stored rows.
+  let verdict: Owner = undated && !otherOwnerWithin('', when) ? (shared ? 'unsure' : 'subject') : 'other';
   for (const { domain, first, last } of spans) {
     if (when < first) {
-      if (intervenes('', first, domain)) continue;
-      if (!shared) return 'theirs';
+      if (otherOwnerWithin('', first, domain)) continue;
+      if (!shared) return 'subject';
     } else {
-      if (intervenes(earliest([when, last]), when, domain)) continue;
-      // Within a span, only others' rows show when the key was theirs.
-      if (!intervenes(when < last ? first : last, when)) return 'theirs';
+      if (otherOwnerWithin(earliest([when, last]), when, domain)) continue;
+      // A span does not list each of the subject's rows. So if another owner's row came earlier in it, the key may or
+      // may not have returned to the subject.
+      if (!otherOwnerWithin(when < last ? first : last, when)) return 'subject';
     }
-    if (verdict === 'not theirs') verdict = 'doubtful';
+    if (verdict === 'other') verdict = 'unsure';
   }
   return verdict;
 }
 
-/** A child's moment on its parent's axis. On an axis of timestamps a day has two ends. */
-export function onAxisOf(parent: RowLayout, child: RowLayout, when: When): When[] {
+/** Converts a child's time to its parent's kind of business time. A date gives two timestamps: its first and last. */
+export function onAxisOf(parent: RowLayout, child: RowLayout, when: RowTime): RowTime[] {
   const { businessTime, timeZone } = child.table;
-  if (when === ever || when === always || businessTime === parent.table.businessTime) return [when];
+  if (when === unknownTime || when === allTime || businessTime === parent.table.businessTime) return [when];
   if (businessTime === 'timestamp') return [dayInZone(millisecondsOfTimestamp(when), parent.table.timeZone)];
   return ['00:00:00', '23:59:59.999999'].map((time) => {
     const moment = parent.time.read(`${when} ${time}`, { timeZone });
-    return typeof moment === 'string' ? moment : ever;
+    return typeof moment === 'string' ? moment : unknownTime;
   });
+}
+
+/** The business time of a record that could not be parsed: its run's date, unless each record has its own time. */
+export function timeOfRecord(
+  { ownValidity }: RowLayout,
+  run: (Pick<Reading, 'dateColumn'> & { readonly date: string }) | undefined,
+): RowTime {
+  return !run || ownValidity || run.dateColumn ? unknownTime : run.date;
 }

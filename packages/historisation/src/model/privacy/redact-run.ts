@@ -1,7 +1,9 @@
 import type { Redactor } from '@red/surrogate-keys/internal';
 import type { ControlRecord, Reading } from '../records/records.js';
 
-/** The header of a file that had none is somebody's record, and a source's memo may repeat its cursor. */
+/**
+ * Redacts the header, which is a person's record if the file had no header, and the memo, which may repeat a cursor.
+ */
 export function redactReading(reading: Reading, redactor: Redactor): Reading {
   const { header, resumption } = reading;
   const memo = resumption?.memo;
@@ -18,7 +20,7 @@ export function redactReading(reading: Reading, redactor: Redactor): Reading {
   };
 }
 
-/** A run's row in CTL without the erased people in it. `isAbout`: they had rows in its table. */
+/** A run's control record without erased people. `isAbout` is true if they had rows in the run's table. */
 export function redactRun(record: ControlRecord, redactor: Redactor, isAbout: boolean): ControlRecord {
   const { fileName, author, reason, reading, cursor } = record;
   const kind = isAbout ? 'about' : 'any';

@@ -1,97 +1,84 @@
-import { compareText, encodeField, nullField } from '@red/core/internal';
-import type { ErasedKey, Erasure, ErasureRule } from '../records/privacy-records.js';
+import { encodeField, nullField } from '@red/core/internal';
+import type { ErasedKey, ErasureRule } from '../records/privacy-records.js';
 import { isPersonal } from '../table/personal-columns.js';
 import type { RowLayout } from '../table/row-layout.js';
+import { isSubject, ruleOf } from './ledger-entries.js';
 import { isPseudonym, pseudonymOf } from './pseudonyms.js';
 import type { SubjectLink } from './subject-links.js';
 
-/** A row holds an erased key: as its own, or in a link. */
-export interface Hit {
+/** A row contains a key that is in the ledger: in the columns of `link` or, if that is unset, as its own key. */
+export interface LedgerMatch {
   readonly erased: ErasedKey;
   readonly link?: SubjectLink | undefined;
 }
 
+/** What erasure makes of one row. */
 export interface Scrubbed {
-  /** The strictest of its hits. */
+  /** The strictest action that its matches ask for. `erased` is the ledger entry of that match. */
   readonly action: ErasureRule['action'];
   readonly erased: ErasedKey;
-  /** Also for a row that is deleted, whose key may need its new name. */
+  /** Set also for a row that is deleted, because its key may need a pseudonym. */
   readonly fields: readonly string[];
 }
 
-export function isSubject({ table, erasure }: ErasedKey): boolean {
-  return table === erasure.table;
-}
-
-/** Where a key has several lines, the last pseudonym wins, so their order must never vary. */
-export function bySubject(left: ErasedKey, right: ErasedKey): number {
-  return left.subjectBsk - right.subjectBsk || compareText(left.erasure.table, right.erasure.table);
-}
-
-export function isSameSubject(left: ErasedKey, right: ErasedKey): boolean {
-  return bySubject(left, right) === 0;
-}
-
-export function ruleOf({ table: subjects, rules }: Erasure, table: string): ErasureRule {
-  return Object.hasOwn(rules, table)
-    ? (rules[table] as ErasureRule)
-    : { action: table === subjects ? 'delete' : 'anonymise' };
-}
-
-export function isHeld(table: string, { erased, link }: Hit): boolean {
+/** True if a legal hold covers the row's table, or a table between it and the subject. */
+export function isHeld(table: string, { erased, link }: LedgerMatch): boolean {
   return [table, ...(link?.through ?? [])].some(
     (name) => ruleOf(erased.erasure, name).holdUntil !== undefined,
   );
 }
 
-/** What a hit asks of a row, holds aside. */
-export function actionOf(table: string, { erased, link }: Hit): ErasureRule['action'] | undefined {
+/** The action that a match asks for, whether or not there is a legal hold. */
+export function actionOf(table: string, { erased, link }: LedgerMatch): ErasureRule['action'] | undefined {
   const { action } = ruleOf(erased.erasure, table);
   if (!link && isSubject(erased)) return action;
-  // Another row of the subjects' table is another person.
+  // Any other row of the subjects' table is another person, and loses only the reference.
   const onlyKey = table === erased.erasure.table || action === 'detach';
   return onlyKey ? (erased.pseudonym === undefined ? undefined : 'detach') : action;
 }
 
-export function applies(table: string, hit: Hit): boolean {
-  return !isHeld(table, hit) && actionOf(table, hit) !== undefined;
+/** True if the match changes the row now. */
+export function applies(table: string, match: LedgerMatch): boolean {
+  return !isHeld(table, match) && actionOf(table, match) !== undefined;
 }
 
 const strictness = ['detach', 'anonymise', 'delete'];
 
-/** The rule of erasure for one row. Applying it to its own result changes nothing more. */
+/** Erases one row. Undefined if no match applies. Applying it to its own result changes nothing more. */
 export function scrubRow(
   layout: RowLayout,
   original: readonly string[],
-  hits: readonly Hit[],
+  matches: readonly LedgerMatch[],
   digestOf: (text: string) => string,
 ): Scrubbed | undefined {
   const { name } = layout.table;
   const fields = [...original];
   let strictest: Scrubbed | undefined;
-  const applying = hits.filter((hit) => applies(name, hit));
-  for (const hit of applying) replaceKey(layout, fields, hit);
-  for (const hit of applying) {
-    const action = actionOf(name, hit) as ErasureRule['action'];
-    if (action !== 'detach') blankPersonal(layout, fields, hit, digestOf);
+  const applying = matches.filter((match) => applies(name, match));
+  for (const match of applying) replaceKey(layout, fields, match);
+  for (const match of applying) {
+    const action = actionOf(name, match) as ErasureRule['action'];
+    if (action !== 'detach') blankPersonal(layout, fields, match, digestOf);
     if (strictness.indexOf(action) > strictness.indexOf(strictest?.action ?? ''))
-      strictest = { action, erased: hit.erased, fields };
+      strictest = { action, erased: match.erased, fields };
   }
   return strictest;
 }
 
-function replaceKey(layout: RowLayout, fields: string[], { erased, link }: Hit): void {
+/** Replaces the erased key in a row by NULL where that is possible, and by its pseudonym otherwise. */
+function replaceKey(layout: RowLayout, fields: string[], { erased, link }: LedgerMatch): void {
   const { key, references } = layout.table;
   const parts = erased.pseudonym?.split('\t');
   if (!parts) return;
   const columns = link?.columns ?? key;
   const outside = columns.filter((column) => !key.includes(column));
-  // Where it is part of a key, the row's own or its parent's, NULL would not do.
+  // NULL is not possible in the row's own key, or in a reference to a parent row that stays.
   if (outside.length === 0 || link?.through.length || !isSubject(erased)) {
     for (const [index, position] of layout.positionsOf(columns).entries())
       fields[position] = parts[index] as string;
     return;
   }
+  // A column that another reference uses too, such as a tenant, stays if there is another one to clear.
   const unshared = outside.filter((column) =>
     references.every(({ name, columns }) => name === link?.reference || !columns.includes(column)),
   );
@@ -99,10 +86,11 @@ function replaceKey(layout: RowLayout, fields: string[], { erased, link }: Hit):
     fields[position] = nullField;
 }
 
+/** Sets personal columns to NULL or their replacement. A personal part of a child's own key gets a pseudonym. */
 export function blankPersonal(
   { table }: RowLayout,
   fields: string[],
-  { erased, link }: Hit,
+  { erased, link }: LedgerMatch,
   digestOf: (text: string) => string,
 ): void {
   const replacements = new Map(Object.entries(ruleOf(erased.erasure, table.name).replace ?? {}));

@@ -1,18 +1,21 @@
 import type { Table } from '@red/core';
-import { encodeField, nullField } from '@red/core/internal';
+import { nullField } from '@red/core/internal';
 import type { RowLayout } from '../table/row-layout.js';
 
 /** Columns that hold the key of another table. */
 export interface SubjectLink {
   readonly table: string;
   readonly columns: readonly string[];
-  /** The declared reference that has these columns, or has them among its own. */
+  /** The declared reference that includes these columns. */
   readonly reference: string;
-  /** Empty for a declared reference. Otherwise the tables whose keys pass that key on. */
+  /** Empty for a declared reference. For an implied one, the tables between this table and `table`. */
   readonly through: readonly string[];
 }
 
-/** A table's references, and those that they imply: a parent's key may hold the key of its own parent. */
+/**
+ * A table's declared references, and those that they imply. If a sale has the key (customer, number), a shipment that
+ * refers to the sale also holds the customer's key.
+ */
 export function subjectLinks(table: Table, tables: readonly Table[]): SubjectLink[] {
   const links: SubjectLink[] = table.references.map(({ name, table, columns }) => ({
     table,
@@ -32,8 +35,8 @@ export function subjectLinks(table: Table, tables: readonly Table[]): SubjectLin
   return links;
 }
 
-/** The tables whose rows can belong to a subject of `root`, nearest first. */
-export function tablesReached<T extends Table>(root: string, tables: readonly T[]): T[] {
+/** The table `root`, then all tables that refer to it directly or through others, nearest first. */
+export function tableAndDescendants<T extends Table>(root: string, tables: readonly T[]): T[] {
   const reached = tables.filter(({ name }) => name === root);
   for (const parent of reached) {
     for (const child of tables) {
@@ -44,17 +47,9 @@ export function tablesReached<T extends Table>(root: string, tables: readonly T[
   return reached;
 }
 
-/** A row of which only the key is known. */
+/** A row that has this key, and NULL in all other columns. */
 export function fieldsOfKey(layout: RowLayout, key: string): string[] {
   const fields = layout.table.columns.map(() => nullField);
   for (const [index, part] of key.split('\t').entries()) fields[layout.keyPositions[index] as number] = part;
   return fields;
-}
-
-/** An index entry holds about 2,700 bytes. */
-const longestMention = 800;
-
-/** How ERR notes that a reject holds a key of some table. */
-export function mentionOf(table: string, key: string): string {
-  return `${encodeField(table)}\t${key}`.slice(0, longestMention).toWellFormed();
 }

@@ -1,17 +1,17 @@
 import type { Table } from '@red/core';
 import { decodeFields, foldName, parseJson } from '@red/core/internal';
 import { fieldsAsJson } from '../../delivery/field-json.js';
-import { actionOf, type Hit } from '../../model/privacy/scrub-row.js';
+import { actionOf, type LedgerMatch } from '../../model/privacy/scrub-row.js';
 import type { RejectRecord } from '../../model/records/records.js';
 
 /**
- * Another person's reject, without the erased keys that it mentions. Its record becomes the JSON of its fields.
- * Nothing where it is the subject's own, or where a key cannot be found in it and so might stay.
+ * Removes erased keys from another person's reject. Its record is replaced by the JSON of its fields. Undefined if
+ * the reject must be deleted instead: it is the subject's own, or an erased key cannot be located in it.
  */
 export function detachReject<Reject extends RejectRecord>(
   table: Table,
   reject: Reject,
-  forbidden: ReadonlyMap<string, Hit>,
+  forbidden: ReadonlyMap<string, LedgerMatch>,
 ): Reject | undefined {
   const mentions = reject.mentions.filter((mention) => !forbidden.has(mention));
   if (mentions.length === reject.mentions.length) return undefined;
@@ -19,22 +19,22 @@ export function detachReject<Reject extends RejectRecord>(
   const blanked = new Set<string>();
 
   for (const mention of reject.mentions) {
-    const hit = forbidden.get(mention);
-    if (!hit) continue;
-    if (!hit.link || actionOf(table.name, hit) !== 'detach') return undefined;
+    const match = forbidden.get(mention);
+    if (!match) continue;
+    if (!match.link || actionOf(table.name, match) !== 'detach') return undefined;
     const parts = decodeFields(mention).slice(1);
-    const outside = [...hit.link.columns.entries()].filter(([, column]) => !table.key.includes(column));
+    const outside = [...match.link.columns.entries()].filter(([, column]) => !table.key.includes(column));
     if (outside.length === 0) return undefined;
     for (const [index, column] of outside) {
       const holding = given
         .filter(([, value]) => String(value).trim() === parts[index])
         .map(([name]) => name);
       if (holding.length === 0) return undefined;
-      // An amount may equal a key by chance.
+      // Prefer the fields that are named like the reference, since an amount may equal the key by chance.
       const referring = holding.filter((name) =>
         table.references.some(
           (reference) =>
-            reference.table === hit.link?.table &&
+            reference.table === match.link?.table &&
             foldName(reference.columns[index] ?? column) === foldName(name),
         ),
       );

@@ -4,15 +4,16 @@ import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
 import { forgetReasons } from '../../history/forget-reasons.js';
 import { relinkKeys } from '../../history/link-rows.js';
 import { groupBy, inBatches } from '../../model/batches.js';
-import { mentionOf, type SubjectLink } from '../../model/privacy/subject-links.js';
+import { mentionOf } from '../../model/privacy/mentions.js';
+import type { SubjectLink } from '../../model/privacy/subject-links.js';
 import { RowLayout } from '../../model/table/row-layout.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
-import { type ExposedKey, eraseKeys } from './erase-keys.js';
-import { digester, ErasureScreen } from './erasure-screen.js';
-import type { PersonalIdentifier } from './identifiers.js';
-import type { Reach } from './lock-reach.js';
-import { Ownership } from './ownership.js';
+import { digester, LedgerMatcher } from '../matching/ledger-matcher.js';
+import { Ownership } from '../matching/ownership.js';
+import type { PersonalIdentifier } from '../text/identifiers.js';
+import { type AffectedKey, eraseKeys } from './erase-keys.js';
+import type { ErasureScope } from './lock-scope.js';
 import {
   type DomainCounts,
   type ErasureCounts,
@@ -20,9 +21,9 @@ import {
   type TableErasure,
 } from './table-erasure.js';
 
-export interface SweepOptions {
+export interface ErasureTargets {
   /** Subjects in the first table of the reach, which have just entered the ledger. */
-  readonly subjects?: readonly ExposedKey[];
+  readonly subjects?: readonly AffectedKey[];
   /** Other keys of that table to look at, or all of them. */
   readonly keys?: readonly number[] | 'all';
   /** Looks at every key of every table, which it takes where the subjects' own keys are no longer known. */
@@ -31,7 +32,7 @@ export interface SweepOptions {
   readonly onProgress?: ((progress: { table: string; keys: number }) => void) | undefined;
 }
 
-export interface SweptTable {
+export interface ErasedTable {
   readonly table: string;
   readonly counts: ErasureCounts;
   readonly domains: Readonly<Record<string, DomainCounts>>;
@@ -50,7 +51,7 @@ export interface SweptTable {
 interface Part {
   readonly name: string;
   readonly work: TableErasure;
-  readonly exposed: Set<number>;
+  readonly affected: Set<number>;
   readonly names: Set<string>;
   readonly keys: Set<number>;
   readonly mentions: Set<string>;
@@ -60,11 +61,11 @@ interface Part {
 /** Applies the ledger to keys of the first table, then to the rows that refer to those, and so on. */
 export async function eraseHistory(
   tx: Transaction,
-  reach: Reach,
-  options: SweepOptions,
-): Promise<SweptTable[]> {
+  scope: ErasureScope,
+  options: ErasureTargets,
+): Promise<ErasedTable[]> {
   const { subjects = [], keys = [], everything = false } = options;
-  const parts = await openParts(tx, reach, everything);
+  const parts = await openParts(tx, scope, everything);
   const root = parts[0] as Part;
   // History has no statistics just after a load, and no search here should read a whole table.
   if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan = off`);
@@ -83,26 +84,30 @@ export async function eraseHistory(
   const isDue = ({ whole, keys, mentions }: Part): boolean => whole || keys.size + mentions.size > 0;
   for (let part = parts.find(isDue); part; part = parts.find(isDue)) await visit(parts, part, options);
 
-  const swept: SweptTable[] = [];
-  for (const part of parts) swept.push(await finish(part, reach, everything || subjects.length > 0));
-  await reach.writers.finish();
+  const erasedTables: ErasedTable[] = [];
+  for (const part of parts) erasedTables.push(await finish(part, scope, everything || subjects.length > 0));
+  await scope.writers.finish();
   if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan to default`);
-  return swept;
+  return erasedTables;
 }
 
-async function openParts(tx: Transaction, { tables, definitions }: Reach, whole: boolean): Promise<Part[]> {
+async function openParts(
+  tx: Transaction,
+  { tables, definitions }: ErasureScope,
+  whole: boolean,
+): Promise<Part[]> {
   const storage = storageOf(tx);
   const digestOf = await digester(tx);
   const { erasedTables } = await storage.table(tables[0] as StoredTable).control.state();
   const ownership = new Ownership(tx, definitions, storage.ledger, 'take');
   return tables.map((table) => {
     const layout = new RowLayout(table);
-    const screen = new ErasureScreen(ownership, layout, ownership.linksOf(layout, erasedTables), digestOf);
-    const work = openTableErasure(screen);
+    const matcher = new LedgerMatcher(ownership, layout, ownership.linksOf(layout, erasedTables), digestOf);
+    const work = openTableErasure(matcher);
     return {
       name: table.name,
       work,
-      exposed: new Set(),
+      affected: new Set(),
       names: new Set(),
       keys: new Set(),
       mentions: new Set(),
@@ -114,18 +119,18 @@ async function openParts(tx: Transaction, { tables, definitions }: Reach, whole:
 async function visit(
   parts: readonly Part[],
   part: Part,
-  { signal, onProgress }: SweepOptions,
+  { signal, onProgress }: ErasureTargets,
 ): Promise<void> {
   const { name, work, whole } = part;
   const { stores } = work;
-  const wanted = whole ? await keyNames(work.screen.ownership.tx, keyDomainOf(name)).all() : [...part.keys];
+  const wanted = whole ? await keyNames(work.matcher.ownership.tx, keyDomainOf(name)).all() : [...part.keys];
   const mentions = [...part.mentions];
   const rejects = groupBy(
     await stores.rejects.find(whole ? {} : { about: { keys: wanted, mentions } }),
     ({ bsk }) => bsk,
   );
   const staged = groupBy(
-    work.screen.links.length > 0 ? await stores.staging.find({ mentions: whole ? 'any' : mentions }) : [],
+    work.matcher.links.length > 0 ? await stores.staging.find({ mentions: whole ? 'any' : mentions }) : [],
     ({ bsk }) => bsk,
   );
   part.whole = false;
@@ -135,36 +140,38 @@ async function visit(
   const keys = [...new Set([...wanted, ...rejects.keys(), ...staged.keys()])];
   for (const batch of inBatches(keys.sort((left = 0, right = 0) => left - right))) {
     throwIfCancelled(signal);
-    const exposed = await eraseKeys(
+    const affected = await eraseKeys(
       work,
       batch.filter((bsk) => bsk !== undefined),
       batch.flatMap((bsk) => rejects.get(bsk) ?? []),
       batch.flatMap((bsk) => staged.get(bsk) ?? []),
     );
-    await spread(parts, part, exposed);
-    onProgress?.({ table: name, keys: part.exposed.size });
+    await spread(parts, part, affected);
+    onProgress?.({ table: name, keys: part.affected.size });
   }
 }
 
-async function spread(parts: readonly Part[], from: Part, keys: readonly ExposedKey[]): Promise<void> {
+async function spread(parts: readonly Part[], from: Part, keys: readonly AffectedKey[]): Promise<void> {
   for (const name of keys.flatMap(({ names }) => names)) from.names.add(name);
-  const fresh = keys.filter(({ bsk, entered }) => from.exposed.size < from.exposed.add(bsk).size || entered);
+  const fresh = keys.filter(
+    ({ bsk, entered }) => from.affected.size < from.affected.add(bsk).size || entered,
+  );
   if (fresh.length === 0) return;
   // A ragged record is stored under no key, and only mentions those that it may have.
   for (const name of fresh.flatMap(({ names }) => names)) from.mentions.add(mentionOf(from.name, name));
   for (const part of parts)
-    for (const link of part.work.screen.links) if (link.table === from.name) await follow(part, link, fresh);
+    for (const link of part.work.matcher.links) if (link.table === from.name) await follow(part, link, fresh);
 }
 
 /** Notes the keys and records of a child that may hold these keys of its parent. */
 async function follow(
   { work, keys, mentions }: Part,
   link: SubjectLink,
-  parents: readonly ExposedKey[],
+  parents: readonly AffectedKey[],
 ): Promise<void> {
-  const { layout, ownership } = work.screen;
-  const namesOf = (exposed: readonly ExposedKey[]): string[] =>
-    exposed.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
+  const { layout, ownership } = work.matcher;
+  const namesOf = (affected: readonly AffectedKey[]): string[] =>
+    affected.flatMap(({ names }) => names).filter((name) => !isErasedName(name));
   if (link.through.length === 0) {
     for (const bsk of await work.stores.links.referring(
       link.reference,
@@ -186,26 +193,26 @@ async function follow(
 
 /** Removes what was derived from the erased rows. A subject without rows may still have a correction's reason. */
 async function finish(
-  { name, work, exposed, names }: Part,
-  { writers }: Reach,
+  { name, work, affected, names }: Part,
+  { writers }: ErasureScope,
   isRequest: boolean,
-): Promise<SweptTable> {
-  const { screen, stores, counts, rewritten, removedRows, identifiers } = work;
-  const changed = rewritten.size + counts.rejects + counts.staged + (isRequest ? exposed.size : 0) > 0;
+): Promise<ErasedTable> {
+  const { matcher, stores, counts, rewritten, removedRows, identifiers } = work;
+  const changed = rewritten.size + counts.rejects + counts.staged + (isRequest ? affected.size : 0) > 0;
   if (changed) {
-    await relinkKeys(screen.layout, stores, writers, [...rewritten]);
+    await relinkKeys(matcher.layout, stores, writers, [...rewritten]);
     stores.fingerprints.clear({ asOwner: isRequest });
-    await forgetReasons(stores, [...exposed]);
+    await forgetReasons(stores, [...affected]);
     if (rewritten.size > 0) await stores.history.cleanStatistics(removedRows);
   }
-  const { relation } = keyNames(screen.ownership.tx, keyDomainOf(name));
+  const { relation } = keyNames(matcher.ownership.tx, keyDomainOf(name));
   const relations = changed && relation ? [...stores.relations, relation] : [];
   const domains = Object.fromEntries([...work.domains].sort(([left], [right]) => compareText(left, right)));
   return {
     table: name,
     counts,
     domains,
-    keys: [...exposed],
+    keys: [...affected],
     names: [...names],
     changed,
     identifiers,

@@ -1,30 +1,30 @@
 import { isHeld, type Scrubbed } from '../../model/privacy/scrub-row.js';
 import { absence, type KeyHistory } from '../../model/timeline/key-history.js';
 import { mergeNeighbours } from '../../model/timeline/merge-neighbours.js';
-import { identifiersOfRow } from './identifiers.js';
-import type { JudgedKey } from './judge-keys.js';
+import type { MatchedKey } from '../matching/match-keys.js';
+import { identifiersOfRow } from '../text/identifiers.js';
 import type { DomainCounts, TableErasure } from './table-erasure.js';
 
-/** Rewrites the versions and evidence of these keys. Gives what became of each row that is a subject's, by key. */
-export function eraseRows(work: TableErasure, keys: readonly JudgedKey[]): Map<string, Scrubbed>[] {
-  const { screen, stores } = work;
-  const table = screen.layout.table.name;
+/** Rewrites the versions and stored statements of these keys. For each key, gives what became of its erased rows. */
+export function eraseRows(work: TableErasure, keys: readonly MatchedKey[]): Map<string, Scrubbed>[] {
+  const { matcher, stores } = work;
+  const table = matcher.layout.table.name;
   const rewritten = new Map<string, Map<number, KeyHistory>>();
-  const results = keys.map(({ bsk, histories, rowHits }) => {
+  const results = keys.map(({ bsk, histories, rowMatches }) => {
     const scrubbed = new Map<string, Scrubbed>();
-    for (const [row, hits] of rowHits) {
+    for (const [row, matches] of rowMatches) {
       const fields = row.split('\t');
-      const result = screen.scrub(fields, hits);
+      const result = matcher.scrub(fields, matches);
       if (!result) continue;
       scrubbed.set(row, result);
       // A row that is only detached is another person's.
       if (result.action === 'detach') continue;
       const left = result.action === 'delete' ? undefined : result.fields;
-      work.identifiers.push(...identifiersOfRow(screen.layout.table, fields, left));
+      work.identifiers.push(...identifiersOfRow(matcher.layout.table, fields, left));
     }
     for (const [domain, history] of histories) {
       const held = history.versions.filter(
-        ({ row }) => !scrubbed.has(row) && rowHits.get(row)?.some((hit) => isHeld(table, hit)),
+        ({ row }) => !scrubbed.has(row) && rowMatches.get(row)?.some((match) => isHeld(table, match)),
       );
       if (held.length > 0) count(work, domain, 'held', held.length);
       const next = scrubHistory(work, domain, history, scrubbed);
@@ -50,14 +50,14 @@ function count(
   counts[what] += amount;
 }
 
-/** Nothing where it stays as it is. A deleted row's statement becomes one of absence, as its versions now show. */
+/** Undefined if nothing changes. The statement of a deleted row becomes an absence, to agree with the versions. */
 function scrubHistory(
   work: TableErasure,
   domain: string,
   history: KeyHistory,
   scrubbed: ReadonlyMap<string, Scrubbed>,
 ): KeyHistory | undefined {
-  const { layout } = work.screen;
+  const { layout } = work.matcher;
   const { removedRows } = work;
   const before = removedRows.length;
   function next(row: string): string | undefined {

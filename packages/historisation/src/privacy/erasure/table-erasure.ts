@@ -2,16 +2,16 @@ import { type KeyEraser, openKeyEraser } from '@red/surrogate-keys/internal';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
 import type { TableStores } from '../../store/stores.js';
-import type { ErasureScreen } from './erasure-screen.js';
-import type { PersonalIdentifier } from './identifiers.js';
+import type { LedgerMatcher } from '../matching/ledger-matcher.js';
+import type { PersonalIdentifier } from '../text/identifiers.js';
 
 /** What an erasure did in one business domain. */
 export interface DomainCounts {
-  /** Versions. */
+  /** These three count versions. */
   deleted: number;
   anonymised: number;
   held: number;
-  /** Rows of evidence. */
+  /** Stored statements that were changed. */
   statements: number;
 }
 
@@ -20,9 +20,9 @@ export interface ErasureCounts extends DomainCounts {
   staged: number;
 }
 
-/** One table's part in an erasure, and what it has gathered so far. */
+/** The state of an erasure in one table. */
 export interface TableErasure {
-  readonly screen: ErasureScreen;
+  readonly matcher: LedgerMatcher;
   readonly stores: TableStores;
   readonly eraser: () => Promise<KeyEraser>;
   readonly counts: ErasureCounts;
@@ -35,12 +35,12 @@ export interface TableErasure {
   readonly identifiers: PersonalIdentifier[];
 }
 
-export function openTableErasure(screen: ErasureScreen): TableErasure {
-  const { tx } = screen.ownership;
-  const { table } = screen.layout;
+export function openTableErasure(matcher: LedgerMatcher): TableErasure {
+  const { tx } = matcher.ownership;
+  const { table } = matcher.layout;
   let eraser: Promise<KeyEraser> | undefined;
   return {
-    screen,
+    matcher,
     stores: storageOf(tx).table(table),
     eraser: () => (eraser ??= openKeyEraser(tx, keyDomainOf(table.name))),
     counts: { deleted: 0, anonymised: 0, held: 0, statements: 0, rejects: 0, staged: 0 },

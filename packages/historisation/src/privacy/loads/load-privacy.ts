@@ -6,14 +6,14 @@ import type { TableState } from '../../model/records/privacy-records.js';
 import type { ControlRecord } from '../../model/records/records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import type { TableStores } from '../../store/stores.js';
-import { noteRun } from '../erasure/follow-up.js';
+import { recheckRunLater } from '../recheck/recheck.js';
 import { type AcceptedRecords, rowsOfDeleteMarkers, unlinkedParentsReader } from './parent-keys.js';
 import { openRecordScreen, type RecordScreen, type ScreenOptions } from './screen-records.js';
 import { screenRun } from './screen-run.js';
 
 // The one seam between a load and privacy. The load imports nothing else of this layer.
 
-export { withFollowUp } from '../erasure/follow-up.js';
+export { withRecheck } from '../recheck/recheck.js';
 export { screenRejects } from './screen-rejects.js';
 
 /** What erasure, restriction and retention ask of one load. In a warehouse that uses none of them it costs no query. */
@@ -38,14 +38,14 @@ interface LoadedTable {
   readonly state: TableState;
 }
 
-/** Call it within `withFollowUp`, under the table's lock. */
+/** Call it within `withRecheck`, under the table's lock. */
 export async function openLoadPrivacy(
   { tx, layout, stores, keys, state }: LoadedTable,
   options: ScreenOptions,
 ): Promise<LoadPrivacy> {
   const { delivery, readKeys, onErased } = options;
   let lastErased: ParsedRecord | undefined;
-  noteRun(tx, layout.table, state);
+  recheckRunLater(tx, layout.table, state);
   return {
     screen: await openRecordScreen(tx, layout, state, {
       ...options,

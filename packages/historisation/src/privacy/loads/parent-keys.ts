@@ -1,6 +1,6 @@
 import type { ParsedRecord, ReadKeys } from '../../delivery/parsed-record.js';
 import { parentKeyReader } from '../../history/link-rows.js';
-import { mentionOf } from '../../model/privacy/subject-links.js';
+import { mentionOf } from '../../model/privacy/mentions.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { hasUntrackedReference } from '../../model/table/untracked-reference.js';
 

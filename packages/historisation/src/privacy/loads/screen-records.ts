@@ -2,18 +2,20 @@ import type { Transaction } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { erasedKeysIn } from '@red/surrogate-keys/internal';
 import type { ParsedRecord, Problem, ReadKeys } from '../../delivery/parsed-record.js';
-import { type Hit, isSubject, type Scrubbed } from '../../model/privacy/scrub-row.js';
-import { fieldsOfKey, mentionOf } from '../../model/privacy/subject-links.js';
+import { isSubject } from '../../model/privacy/ledger-entries.js';
+import { mentionOf } from '../../model/privacy/mentions.js';
+import { timeOfRecord } from '../../model/privacy/ownership-periods.js';
+import type { LedgerMatch, Scrubbed } from '../../model/privacy/scrub-row.js';
+import { fieldsOfKey } from '../../model/privacy/subject-links.js';
 import type { Horizon, TableState } from '../../model/records/privacy-records.js';
 import type { ControlRecord, Reading } from '../../model/records/records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import { absence } from '../../model/timeline/key-history.js';
-import { makesDependant } from '../erasure/dependant-lines.js';
 import { detachReject } from '../erasure/detach-reject.js';
-import { enterArrivals } from '../erasure/enter-arrivals.js';
-import { ErasureScreen } from '../erasure/erasure-screen.js';
-import { timeOfRecord } from '../erasure/judge-rejects.js';
+import { LedgerMatcher } from '../matching/ledger-matcher.js';
+import { showsOwnership } from '../matching/ownership-entries.js';
+import { addIncomingKeys } from '../recheck/add-incoming-keys.js';
 
 /** Gives, for each record, what may be loaded of it: the record, a scrubbed copy, or nothing where it is suppressed. */
 export type RecordScreen = (records: readonly ParsedRecord[]) => Promise<(ParsedRecord | undefined)[]>;
@@ -39,7 +41,7 @@ export async function openRecordScreen(
 ): Promise<RecordScreen | undefined> {
   // A source that is read again still has rows that are older than the history here, and they are no mistake.
   const horizon = options.isRereading && !layout.ownValidity ? undefined : state.horizon;
-  const erasure = await ErasureScreen.open(tx, layout, state.erasedTables);
+  const erasure = await LedgerMatcher.open(tx, layout, state.erasedTables);
   if (!erasure && !horizon) return undefined;
   return async (records) => {
     const kept = records.map((record) => (horizon ? withinHorizon(record, horizon, layout) : record));
@@ -62,13 +64,13 @@ function withinHorizon(
 
 async function withoutErased(
   tx: Transaction,
-  erasure: ErasureScreen,
+  erasure: LedgerMatcher,
   records: readonly (ParsedRecord | undefined)[],
   { delivery, readKeys, onErased }: ScreenOptions,
 ): Promise<(ParsedRecord | undefined)[]> {
   const { layout } = erasure;
   const rowsOfRecords = records.map((record) => (record ? possibleRows(record, readKeys, layout) : []));
-  const hitsOfRecords = await findHits(erasure, records, rowsOfRecords, delivery);
+  const matchesOfRecords = await findMatches(erasure, records, rowsOfRecords, delivery);
   // A reject without a readable key can still have an erased key somewhere in its text.
   const keyless = records.filter((record) => record?.problem && record.key === undefined);
   const erasedKeys = await erasedKeysIn(
@@ -78,27 +80,27 @@ async function withoutErased(
   const namingErased = new Set(keyless.filter((record) => erasedKeys.names(record?.text ?? '', 'any')));
 
   return records.map((record, index) => {
-    const [rows, hits] = [rowsOfRecords[index] as string[][], hitsOfRecords[index] as Hit[][]];
-    const results = rows.map((row, place) => erasure.scrub(row, hits[place] ?? []));
+    const [rows, matches] = [rowsOfRecords[index] as string[][], matchesOfRecords[index] as LedgerMatch[][]];
+    const results = rows.map((row, place) => erasure.scrub(row, matches[place] ?? []));
     if (!record || !(results.some(Boolean) || namingErased.has(record))) return record;
     onErased(record);
-    if (!results.some(Boolean)) return hits.flat().length > 0 ? record : { ...record, withheld: true };
+    if (!results.some(Boolean)) return matches.flat().length > 0 ? record : { ...record, withheld: true };
     const scrubbed = scrubbedRecord(record, results[0], layout, delivery.mode === 'full');
     const isOtherPersons = results.every((result) => !result || result.action === 'detach');
     if (!isOtherPersons || (scrubbed && scrubbed.key !== record.key)) return scrubbed;
-    const forbidden = hitsByMention(layout, rows, hits);
+    const forbidden = matchesByMention(layout, rows, matches);
     const detach: ParsedRecord['detach'] = (reject) => detachReject(layout.table, reject, forbidden);
     return { ...(scrubbed ?? { ...record, withheld: true }), detach };
   });
 }
 
 /** Finds the erased keys in each row of each record. A new child of an erased person enters the ledger on the way. */
-async function findHits(
-  erasure: ErasureScreen,
+async function findMatches(
+  erasure: LedgerMatcher,
   records: readonly (ParsedRecord | undefined)[],
   rowsOfRecords: readonly string[][][],
   delivery: ScreenOptions['delivery'],
-): Promise<Hit[][][]> {
+): Promise<LedgerMatch[][][]> {
   const { layout } = erasure;
   const dated = rowsOfRecords.flatMap((rows, index) =>
     rows.map((fields) => ({
@@ -108,24 +110,24 @@ async function findHits(
   );
   // Records of one batch may refer to each other, so it looks again until the ledger stays as it is.
   for (;;) {
-    const found = (await erasure.hits(dated)).values();
-    const hitsOfRecords = rowsOfRecords.map((rows) => rows.map(() => found.next().value ?? []));
-    const arrivals = records.flatMap((record, index) => {
-      const [fields = [], hits = []] = [rowsOfRecords[index]?.[0], hitsOfRecords[index]?.[0]];
+    const found = (await erasure.matchRows(dated)).values();
+    const matchesOfRecords = rowsOfRecords.map((rows) => rows.map(() => found.next().value ?? []));
+    const incomingRows = records.flatMap((record, index) => {
+      const [fields = [], matches = []] = [rowsOfRecords[index]?.[0], matchesOfRecords[index]?.[0]];
       if (
         record?.key === undefined ||
         !record.incoming ||
-        !hits.some((hit) => makesDependant(layout.table.name, hit))
+        !matches.some((match) => showsOwnership(layout.table.name, match))
       )
         return [];
       return {
         key: record.key,
         fields,
-        hits,
+        matches,
         start: { domain: delivery.domain, from: record.incoming.from },
       };
     });
-    if (!(await enterArrivals(erasure, arrivals))) return hitsOfRecords;
+    if (!(await addIncomingKeys(erasure, incomingRows))) return matchesOfRecords;
   }
 }
 
@@ -153,15 +155,15 @@ function possibleRows(record: ParsedRecord, readKeys: ReadKeys, layout: RowLayou
   return problem?.code === 'FIELD_COUNT' && key !== undefined ? [fieldsOfKey(layout, key), ...rows] : rows;
 }
 
-function hitsByMention(
+function matchesByMention(
   layout: RowLayout,
   rows: readonly string[][],
-  hits: readonly Hit[][],
-): Map<string, Hit> {
+  matches: readonly LedgerMatch[][],
+): Map<string, LedgerMatch> {
   const mentions = rows.flatMap((row, index) =>
-    (hits[index] ?? []).map((hit) => {
-      const key = layout.keyOf(row, layout.positionsOf(hit.link?.columns ?? layout.table.key));
-      return [mentionOf(hit.erased.table, key), hit] as const;
+    (matches[index] ?? []).map((match) => {
+      const key = layout.keyOf(row, layout.positionsOf(match.link?.columns ?? layout.table.key));
+      return [mentionOf(match.erased.table, key), match] as const;
     }),
   );
   return new Map(mentions);

@@ -7,7 +7,7 @@ import type { ControlRecord, RejectRecord } from '../../model/records/records.js
 import { placesInHeader } from '../../model/table/column-names.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { storageOf } from '../../store/storage-of.js';
-import { forgetCodesOf, valuesOf } from '../erasure/erase-rejects.js';
+import { forgetUnmatchedCodes, valuesOfReject } from '../text/unmatched-codes.js';
 
 /** The committed runs that have rejects, of which some may have expired. */
 export async function runsWithOldRejects(
@@ -36,7 +36,7 @@ export async function expireRejects(
   if (dryRun || due.length === 0) return due.length;
   removeRejects(stores, due);
   if (due.length === all.length) await forgetUnmatchedOfRuns(tx, [record.run]);
-  else await forgetCodesOf(tx, layout.table.columns, due.flatMap(valuesOf));
+  else await forgetUnmatchedCodes(tx, layout.table.columns, due.flatMap(valuesOfReject));
   return due.length;
 }
 

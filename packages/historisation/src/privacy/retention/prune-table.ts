@@ -3,7 +3,7 @@ import { openKeyWriters } from '../../history/key-writers.js';
 import { blankLinks } from '../../history/link-rows.js';
 import { readHistories, storedDomains } from '../../history/rewrite-histories.js';
 import { fullRunsOf } from '../../history/run-ranks.js';
-import { placedRows } from '../../model/privacy/placed-rows.js';
+import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import type { Horizon } from '../../model/records/privacy-records.js';
 import type { ControlRecord } from '../../model/records/records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
@@ -12,7 +12,7 @@ import { latest } from '../../model/timeline/intervals.js';
 import type { KeyHistory } from '../../model/timeline/key-history.js';
 import { type OldFullRun, pruneHistory } from '../../model/timeline/prune-history.js';
 import { storageOf } from '../../store/storage-of.js';
-import { removeDerivedData } from '../erasure/remove-derived-data.js';
+import { removeDerivedData } from '../derived/remove-derived-data.js';
 
 // Each function here needs the table's lock, unless it only reads.
 
@@ -89,14 +89,14 @@ export async function pruneKeys(
     const pruned = new Map<number, KeyHistory>();
     for (const [bsk, history] of await readHistories(layout, stores, domain, keys)) {
       const next = pruneHistory(history, horizon, runs, layout);
-      for (const { run, line } of placedRows(next)) remaining.add(`${run} ${line}`);
+      for (const { run, line } of rowsWithPlaces(next)) remaining.add(`${run} ${line}`);
       const kept = new Set([...next.versions, ...next.storedStatements]);
       const removed = [...history.versions, ...history.storedStatements].filter((item) => !kept.has(item));
       if (removed.length === 0) continue;
       const expired = history.versions.length - next.versions.length;
       versions += expired;
       statements += removed.length - expired;
-      for (const { run, line } of placedRows(history))
+      for (const { run, line } of rowsWithPlaces(history))
         if (!remaining.has(`${run} ${line}`)) expiredRuns.add(`${run} ${bsk}`);
       pruned.set(bsk, next);
       changed.add(bsk);

@@ -1,7 +1,7 @@
 import type { MemoryTransaction } from '@red/core';
 import { decodeFields, encodeField, undoablePut } from '@red/core/internal';
 import { inBatches } from '../../model/batches.js';
-import { placedRows } from '../../model/privacy/placed-rows.js';
+import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
 import {
@@ -130,7 +130,7 @@ export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: 
     },
 
     everyRow: async (keys) =>
-      new Map(keys.map((bsk) => [bsk, placedRows(inAllDomains(bsk)).map(({ row }) => row)])),
+      new Map(keys.map((bsk) => [bsk, rowsWithPlaces(inAllDomains(bsk)).map(({ row }) => row)])),
 
     buildIndexes() {},
     hasIndexes: async () => true,

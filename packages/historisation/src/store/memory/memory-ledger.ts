@@ -1,6 +1,6 @@
 import type { MemoryTransaction } from '@red/core';
 import { undoablePut } from '@red/core/internal';
-import { bySubject, isSameSubject, isSubject } from '../../model/privacy/scrub-row.js';
+import { bySubject, isSameSubject, isSubject } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey, Erasure } from '../../model/records/privacy-records.js';
 import type { LedgerStore } from '../ports/privacy-stores.js';
 import { innerMap, memoryState } from './memory-state.js';

@@ -1,6 +1,6 @@
 import type { MemoryTransaction } from '@red/core';
 import { undoablePut } from '@red/core/internal';
-import { placedRows } from '../../model/privacy/placed-rows.js';
+import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import type { PlacedStaged } from '../../model/records/privacy-records.js';
 import type { StagedFilter, StagingStore } from '../ports/staging-store.js';
 import { allHistories, type MemoryTable } from './memory-state.js';
@@ -15,7 +15,7 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
     const listedMentions = mentions === 'any' ? undefined : new Set(mentions);
     const hasStoredRow =
       withoutStoredRow &&
-      placeTest({ places: allHistories(table).flatMap(([, history]) => placedRows(history)) });
+      placeTest({ places: allHistories(table).flatMap(([, history]) => rowsWithPlaces(history)) });
     return (record) =>
       isAtPlace(record) &&
       (!keys || listedKeys.has(record.bsk)) &&

@@ -1,6 +1,6 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { isoInstant } from '@red/core/internal';
-import { bySubject } from '../../model/privacy/scrub-row.js';
+import { bySubject } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey, Erasure, OwnershipPeriods } from '../../model/records/privacy-records.js';
 import { isAmong } from '../../views/sql/relations.js';
 import type { LedgerStore } from '../ports/privacy-stores.js';

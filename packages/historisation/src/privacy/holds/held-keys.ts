@@ -1,11 +1,11 @@
 import type { Transaction } from '@red/core';
 import { groupBy } from '../../model/batches.js';
-import { isSubject, ruleOf } from '../../model/privacy/scrub-row.js';
-import { tablesReached } from '../../model/privacy/subject-links.js';
+import { isSubject, ruleOf } from '../../model/privacy/ledger-entries.js';
+import { tableAndDescendants } from '../../model/privacy/subject-links.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
-import { followSubjects } from './follow-subjects.js';
+import { followSubjects } from '../matching/follow-references.js';
 
 /**
  * By table, the keys that legal holds keep of the subjects among these lines, with those that refer to them. `tables`
@@ -14,10 +14,10 @@ import { followSubjects } from './follow-subjects.js';
 export async function heldBelow(
   tx: Transaction,
   tables: readonly StoredTable[],
-  lines: readonly ErasedKey[],
+  entries: readonly ErasedKey[],
 ): Promise<[table: string, keys: ReadonlySet<number>][]> {
   const held: [string, ReadonlySet<number>][] = [];
-  for (const own of groupBy(lines.filter(isSubject), ({ erasure }) => erasure.id).values()) {
+  for (const own of groupBy(entries.filter(isSubject), ({ erasure }) => erasure.id).values()) {
     const { erasure } = own[0] as ErasedKey;
     const holding = tables.filter(({ name }) => ruleOf(erasure, name).holdUntil);
     if (holding.length === 0) continue;
@@ -27,7 +27,7 @@ export async function heldBelow(
     const known = await storageOf(tx).ledger.dependantsOf(erasure.table, subjects);
     const linked = await followSubjects(tx, tables, subjects, follows, { known });
     for (const table of holding) {
-      for (const { name } of table === tables[0] ? [table] : tablesReached(table.name, tables.slice(1)))
+      for (const { name } of table === tables[0] ? [table] : tableAndDescendants(table.name, tables.slice(1)))
         held.push([name, linked.get(name) ?? new Set()]);
     }
   }

@@ -3,46 +3,47 @@ import { nullField } from '@red/core/internal';
 import { parentKeyReader } from '../../history/link-rows.js';
 import { storedDomains } from '../../history/rewrite-histories.js';
 import { groupBy } from '../../model/batches.js';
+import { isSameSubject } from '../../model/privacy/ledger-entries.js';
 import {
-  type OthersPeriod,
+  type OtherOwnerPeriod,
+  type Owner,
   onAxisOf,
-  type Verdict,
-  verdictAt,
-  type When,
+  ownerAt,
+  type RowTime,
 } from '../../model/privacy/ownership-periods.js';
-import { type Hit, isSameSubject } from '../../model/privacy/scrub-row.js';
-import { type SubjectLink, subjectLinks, tablesReached } from '../../model/privacy/subject-links.js';
+import type { LedgerMatch } from '../../model/privacy/scrub-row.js';
+import { type SubjectLink, subjectLinks, tableAndDescendants } from '../../model/privacy/subject-links.js';
 import type { ErasedKey, OwnershipPeriods } from '../../model/records/privacy-records.js';
 import { RowLayout } from '../../model/table/row-layout.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { LedgerStore } from '../../store/ports/privacy-stores.js';
 import { storageOf } from '../../store/storage-of.js';
-import { linesOfKeys } from './lines-of-keys.js';
+import { findEntries } from '../ledger/find-entries.js';
 
 /** A row is judged by the business time at which it starts. */
 export interface DatedRow {
   readonly fields: readonly string[];
-  readonly when: When;
+  readonly when: RowTime;
 }
 
-export interface JudgedVersion extends OthersPeriod {
+export interface JudgedVersion extends OtherOwnerPeriod {
   readonly fields: readonly string[];
-  readonly hits: readonly Hit[];
+  readonly matches: readonly LedgerMatch[];
 }
 
-export type Others = ReadonlyMap<ErasedKey, readonly OthersPeriod[]>;
+export type Others = ReadonlyMap<ErasedKey, readonly OtherOwnerPeriod[]>;
 
 /** Of a key's believed versions, those that name somebody else wherever the subject's rows name the subject. */
 export function othersAmong(
   layout: RowLayout,
-  line: ErasedKey,
+  entry: ErasedKey,
   versions: readonly JudgedVersion[],
-): OthersPeriod[] {
-  const readers = referencesOf(layout, line).map((reference) => parentKeyReader(layout, reference));
+): OtherOwnerPeriod[] {
+  const readers = referencesOf(layout, entry).map((reference) => parentKeyReader(layout, reference));
   return versions.filter(
-    ({ fields, hits }) =>
+    ({ fields, matches }) =>
       readers.length > 0 &&
-      !hits.some(({ erased }) => isSameSubject(erased, line)) &&
+      !matches.some(({ erased }) => isSameSubject(erased, entry)) &&
       readers.every((parentKeyOf) => parentKeyOf(fields) !== undefined),
   );
 }
@@ -63,7 +64,7 @@ export class Ownership {
   readonly tx: Transaction;
   readonly ledger: Pick<LedgerStore, 'find' | 'add'>;
   readonly #tables: readonly StoredTable[];
-  readonly #taken: readonly Verdict[];
+  readonly #taken: readonly Owner[];
   readonly #layouts = new Map<string, RowLayout>();
   readonly #reached = new Map<string, string[]>();
 
@@ -76,7 +77,7 @@ export class Ownership {
     this.tx = tx;
     this.ledger = ledger;
     this.#tables = tables;
-    this.#taken = doubtful === 'take' ? ['theirs', 'doubtful'] : ['theirs'];
+    this.#taken = doubtful === 'take' ? ['subject', 'unsure'] : ['subject'];
   }
 
   /** The links through which a table's rows can belong to keys of these tables. */
@@ -89,19 +90,19 @@ export class Ownership {
   leadsTo(table: string, root: string): boolean {
     const reached = this.#reached.get(root) ?? [
       root,
-      ...tablesReached(root, this.#tables).map(({ name }) => name),
+      ...tableAndDescendants(root, this.#tables).map(({ name }) => name),
     ];
     this.#reached.set(root, reached);
     return reached.includes(table);
   }
 
   /** For each row, the ledger's lines of the keys that it refers to, whatever its time. */
-  async listed(
+  async candidates(
     layout: RowLayout,
     links: readonly SubjectLink[],
     rows: readonly DatedRow[],
-  ): Promise<Hit[][]> {
-    const hits = rows.map((): Hit[] => []);
+  ): Promise<LedgerMatch[][]> {
+    const matches = rows.map((): LedgerMatch[] => []);
     for (const link of links) {
       const positions = layout.positionsOf(link.columns);
       const keys = rows.map(({ fields }) =>
@@ -109,36 +110,37 @@ export class Ownership {
           ? undefined
           : layout.keyOf(fields, positions),
       );
-      const found = await linesOfKeys(this.tx, this.ledger, link.table, keys);
+      const found = await findEntries(this.tx, this.ledger, link.table, keys);
       if (found.size === 0) continue;
       for (const [index, key] of keys.entries())
-        for (const erased of (key !== undefined && found.get(key)) || []) hits[index]?.push({ erased, link });
+        for (const erased of (key !== undefined && found.get(key)) || [])
+          matches[index]?.push({ erased, link });
     }
-    return hits;
+    return matches;
   }
 
   /** Of each row's hits, those whose key was the subject's at the row's time. */
-  async timely(
+  async ownedAtTime(
     layout: RowLayout,
     rows: readonly Pick<DatedRow, 'when'>[],
-    hits: readonly Hit[][],
+    matches: readonly LedgerMatch[][],
     path: ReadonlySet<string> = new Set(),
-  ): Promise<Hit[][]> {
+  ): Promise<LedgerMatch[][]> {
     const others = await this.#othersOf(
-      hits.flat().map(({ erased }) => erased),
+      matches.flat().map(({ erased }) => erased),
       path,
     );
-    return hits.map((found, index) =>
-      found.filter(({ erased }) => this.isTheirs(erased, others, layout, rows[index]?.when as When)),
+    return matches.map((found, index) =>
+      found.filter(({ erased }) => this.wasOwner(erased, others, layout, rows[index]?.when as RowTime)),
     );
   }
 
   /** Whether a line's key was the subject's at a moment on the axis of `layout`. */
-  isTheirs(line: ErasedKey, others: Others, layout: RowLayout, when: When): boolean {
-    if (!line.periods) return true;
-    const own = line.table === layout.table.name ? layout : (this.#layoutOf(line.table) ?? layout);
+  wasOwner(entry: ErasedKey, others: Others, layout: RowLayout, when: RowTime): boolean {
+    if (!entry.periods) return true;
+    const own = entry.table === layout.table.name ? layout : (this.#layoutOf(entry.table) ?? layout);
     return onAxisOf(own, layout, when).some((moment) =>
-      this.#taken.includes(verdictAt(line.periods as OwnershipPeriods, others.get(line) ?? [], moment)),
+      this.#taken.includes(ownerAt(entry.periods as OwnershipPeriods, others.get(entry) ?? [], moment)),
     );
   }
 
@@ -149,16 +151,16 @@ export class Ownership {
   }
 
   /** It may go up through several tables. `path` has the keys on the way, since references can form a circle. */
-  async #othersOf(lines: readonly ErasedKey[], path: ReadonlySet<string>): Promise<Others> {
-    const others = new Map<ErasedKey, OthersPeriod[]>();
+  async #othersOf(entries: readonly ErasedKey[], path: ReadonlySet<string>): Promise<Others> {
+    const others = new Map<ErasedKey, OtherOwnerPeriod[]>();
     const nameOf = ({ table, bsk }: ErasedKey): string => `${bsk} ${table}`;
-    const open = [...new Set(lines)].filter((line) => line.periods && !path.has(nameOf(line)));
-    for (const [table, own] of groupBy(open, (line) => line.table)) {
+    const open = [...new Set(entries)].filter((entry) => entry.periods && !path.has(nameOf(entry)));
+    for (const [table, own] of groupBy(open, (entry) => entry.table)) {
       const layout = this.#layoutOf(table);
       if (!layout) continue;
       const { history } = storageOf(this.tx).table(layout.table);
       const keys = [...new Set(own.map(({ bsk }) => bsk))];
-      const rows: (DatedRow & OthersPeriod & { bsk: number })[] = [];
+      const rows: (DatedRow & OtherOwnerPeriod & { bsk: number })[] = [];
       for (const domain of storedDomains(layout)) {
         for (const [bsk, versions] of await history.versions(domain, keys, layout.time.beginning))
           for (const { row, from, to } of versions)
@@ -166,12 +168,17 @@ export class Ownership {
       }
       const links = this.linksOf(layout, [...new Set(own.map(({ erasure }) => erasure.table))]);
       const further = new Set([...path, ...own.map(nameOf)]);
-      const hits = await this.timely(layout, rows, await this.listed(layout, links, rows), further);
+      const matches = await this.ownedAtTime(
+        layout,
+        rows,
+        await this.candidates(layout, links, rows),
+        further,
+      );
       const versions = groupBy(
-        rows.map((row, index) => ({ ...row, hits: hits[index] ?? [] })),
+        rows.map((row, index) => ({ ...row, matches: matches[index] ?? [] })),
         ({ bsk }) => bsk,
       );
-      for (const line of own) others.set(line, othersAmong(layout, line, versions.get(line.bsk) ?? []));
+      for (const entry of own) others.set(entry, othersAmong(layout, entry, versions.get(entry.bsk) ?? []));
     }
     return others;
   }

@@ -9,7 +9,7 @@ import type { ValueLists } from '../../store/security/security-store.js';
 import { securityStoreOf } from '../../store/security/security-store-of.js';
 import { storageOf } from '../../store/storage-of.js';
 import { storedMarts } from '../../views/marts/stored-mart.js';
-import { findErased } from './lines-of-keys.js';
+import { findErasedSubjects } from '../ledger/find-entries.js';
 
 /**
  * The lists without the values that stand for an erased person. `relations` are those that the grant is on. A list that
@@ -62,7 +62,7 @@ async function erasedInTable(
     ({ columns }) => isDeepStrictEqual(columns, [column.name]),
   );
   for (const link of keyed) {
-    const found = await findErased(
+    const found = await findErasedSubjects(
       tx,
       link.table,
       stored.map(({ text }) => encodeField(text)),

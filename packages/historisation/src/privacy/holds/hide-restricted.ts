@@ -1,12 +1,12 @@
 import type { Transaction } from '@red/core';
 import { Entities } from '../../history/entities.js';
-import { tablesReached } from '../../model/privacy/subject-links.js';
+import { tableAndDescendants } from '../../model/privacy/subject-links.js';
 import type { TableKey } from '../../model/records/privacy-records.js';
 import { storageOf } from '../../store/storage-of.js';
-import { followSubjects } from './follow-subjects.js';
-import { heldBelow } from './held-below.js';
+import { followSubjects } from '../matching/follow-references.js';
+import { heldBelow } from './held-keys.js';
 
-/** Works out anew which keys the restricted subjects hide: their own, fused ones, and all that refer to them. */
+/** Computes again which keys are hidden: the restricted subjects, keys fused with them, and all that refer to those. */
 export async function hideRestricted(tx: Transaction): Promise<void> {
   // Two loads may each bring one link of a chain. The second to get this lock sees both.
   await tx.lock('restricted keys');
@@ -16,7 +16,7 @@ export async function hideRestricted(tx: Transaction): Promise<void> {
   const hidden: TableKey[] = [];
   const watched = new Set<string>();
   for (const [root, subjects] of await storage.restriction.subjects()) {
-    const tables = tablesReached(root, definitions);
+    const tables = tableAndDescendants(root, definitions);
     watched.add(root);
     for (const { name } of tables) watched.add(name);
     if (!tables[0]) continue;

@@ -1,22 +1,22 @@
 import type { Transaction } from '@red/core';
 import { parseJson } from '@red/core/internal';
-import { realignFields } from '../delivery/realign-fields.js';
-import { replaceRejects } from '../history/stored-rejects.js';
-import { placesInHeader } from '../model/table/column-names.js';
-import { isPersonal } from '../model/table/personal-columns.js';
-import { RowLayout } from '../model/table/row-layout.js';
-import type { StoredTable } from '../model/table/stored-table.js';
-import { storageOf } from '../store/storage-of.js';
-import { adoptRules } from './erasure/adopt-rules.js';
-import { ErasureScreen } from './erasure/erasure-screen.js';
-import { hideRestrictedLater, reviewLater, withFollowUp } from './erasure/follow-up.js';
-import { MentionReader } from './erasure/mention-reader.js';
+import { realignFields } from '../../delivery/realign-fields.js';
+import { replaceRejects } from '../../history/stored-rejects.js';
+import { placesInHeader } from '../../model/table/column-names.js';
+import { isPersonal } from '../../model/table/personal-columns.js';
+import { RowLayout } from '../../model/table/row-layout.js';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { storageOf } from '../../store/storage-of.js';
+import { adoptRules } from '../ledger/erasure-rules.js';
+import { LedgerMatcher } from '../matching/ledger-matcher.js';
+import { MentionReader } from '../matching/mention-reader.js';
+import { hideRestrictedLater, recheckKeysLater, withRecheck } from './recheck.js';
 
 /**
  * A new reference, or a column that is personal now, can show stored data to be an erased or restricted subject's.
  * `origins` has each column's position in `previous`.
  */
-export function reviewDefinition(
+export function recheckDefinition(
   tx: Transaction,
   previous: StoredTable | undefined,
   next: StoredTable,
@@ -38,7 +38,7 @@ export function reviewDefinition(
   );
   const unlinked = (previous?.references.length ?? 0) > next.references.length;
 
-  return withFollowUp(tx, async () => {
+  return withRecheck(tx, async () => {
     if (!linked && !classified && !unlinked) return;
     const storage = storageOf(tx);
     if ((await storage.restriction.subjects()).size > 0) hideRestrictedLater(tx);
@@ -46,7 +46,7 @@ export function reviewDefinition(
     if (!previous) return;
     if (linked) await attributeRecords(tx, layout);
     const { erasedTables } = await storage.table(next).control.state();
-    if (await ErasureScreen.open(tx, layout, erasedTables)) reviewLater(tx, next.name, 'all');
+    if (await LedgerMatcher.open(tx, layout, erasedTables)) recheckKeysLater(tx, next.name, 'all');
   });
 }
 
@@ -58,7 +58,7 @@ async function attributeRecords(tx: Transaction, layout: RowLayout): Promise<voi
     const fields = parseJson(reject.fields) as object;
     const { header = Object.keys(fields), spelling: valueFormat = {} } = readings.get(reject.run) ?? {};
     const given = new Map(Object.entries(fields));
-    const ragged = reject.code === 'FIELD_COUNT';
+    const hasWrongFieldCount = reject.code === 'FIELD_COUNT';
     const values = [
       ...header.map((name) => given.get(name)),
       ...[...given].flatMap(([name, value]) => (header.includes(name) ? [] : [value])),
@@ -68,7 +68,7 @@ async function attributeRecords(tx: Transaction, layout: RowLayout): Promise<voi
       placesInHeader(layout.table, reject.domain, header),
       valueFormat,
     );
-    const delivered = values.slice(0, ragged ? given.size : header.length);
+    const delivered = values.slice(0, hasWrongFieldCount ? given.size : header.length);
     const rows = reader.rows(realignFields(reject.record, delivered, header.length, reader.places));
     const own = reject.bsk === undefined ? undefined : layout.keyOf(rows[0] as string[]);
     const mentions = [...new Set([...reject.mentions, ...reader.mentions(rows, own)])];

@@ -10,14 +10,14 @@ import { encodeFields, type Fragment, migrate, type SqlTransaction, sql } from '
 import { decodeFields, joinTransaction, withLiterals } from '@red/core/internal';
 import { isErasedName } from '@red/surrogate-keys/internal';
 import { groupBy } from '../../model/batches.js';
-import { isSubject } from '../../model/privacy/scrub-row.js';
+import { isSubject } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey, ErasureRule } from '../../model/records/privacy-records.js';
 import { purgeStatistics } from '../../store/postgres/purge-statistics.js';
 import { storageOf } from '../../store/storage-of.js';
-import { ruleForToday } from './adopt-rules.js';
-import type { SweptTable } from './erase-history.js';
-import { identifiersOfValue, type PersonalIdentifier } from './identifiers.js';
-import { linesOfKeys } from './lines-of-keys.js';
+import type { ErasedTable } from '../erasure/erase-history.js';
+import { ruleForToday } from '../ledger/erasure-rules.js';
+import { findEntries } from '../ledger/find-entries.js';
+import { identifiersOfValue, type PersonalIdentifier } from '../text/identifiers.js';
 import { linkName, type StoredLink, storedLinks } from './stored-links.js';
 
 /** A table that was renamed after an erasure has no rule in it, and gets its own. */
@@ -38,7 +38,7 @@ export async function erasedOwners(
   const held =
     keys ??
     (await ownersIn(tx, await openTracked(tx, link.table, link.columns), link.columns)).map(encodeFields);
-  const found = await linesOfKeys(tx, storageOf(tx).ledger, link.subject, held);
+  const found = await findEntries(tx, storageOf(tx).ledger, link.subject, held);
   return [...found].flatMap(([key, lines]) =>
     lines
       .toSorted((left, right) => Number(isSubject(left)) - Number(isSubject(right)))
@@ -123,8 +123,11 @@ export async function eraseLinked(
 }
 
 /** The keys that a sweep found in a table. Nothing where one was renamed earlier, and only its digest is left. */
-export function keysSwept(swept: readonly SweptTable[], table: string): readonly string[] | undefined {
-  const names = swept.find((each) => each.table === table)?.names;
+export function keysSwept(
+  erasedTables: readonly ErasedTable[],
+  table: string,
+): readonly string[] | undefined {
+  const names = erasedTables.find((each) => each.table === table)?.names;
   return names?.some(isErasedName) ? undefined : names;
 }
 
@@ -134,14 +137,14 @@ export function keysSwept(swept: readonly SweptTable[], table: string): readonly
  */
 export async function eraseLinkedTo(
   tx: SqlTransaction,
-  swept: readonly SweptTable[],
+  erasedTables: readonly ErasedTable[],
 ): Promise<LinkedOutcome | undefined> {
   const links = tx.db.name('adm', 'subject_link');
   const isOwned = (relation: Fragment): Fragment =>
     sql`exists (select from pg_class where oid = ${relation} and pg_has_role(relowner, 'usage'))`;
   if ((await tx.query(sql`select where ${isOwned(sql`to_regclass(${withLiterals(links)})`)}`)).length === 0)
     return undefined;
-  const tables = swept.filter(({ names }) => names.length > 0).map(({ table }) => table);
+  const tables = erasedTables.filter(({ names }) => names.length > 0).map(({ table }) => table);
   const owned = await tx.query(sql`
     select relation, subject from ${links} where subject = any(${tables}::text[]) and ${isOwned(sql`relation`)}`);
   if (owned.length === 0) return undefined;
@@ -149,5 +152,5 @@ export async function eraseLinkedTo(
   const due = (await storedLinks(tx)).filter((link) =>
     owned.some(({ relation, subject }) => relation === link.table && subject === link.subject),
   );
-  return eraseLinked(tx, due, (table) => keysSwept(swept, table));
+  return eraseLinked(tx, due, (table) => keysSwept(erasedTables, table));
 }

@@ -2,25 +2,28 @@ import { isDeepStrictEqual } from 'node:util';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { keyNames, openKeyEraser } from '@red/surrogate-keys/internal';
 import { groupBy } from '../../model/batches.js';
-import { isSameSubject } from '../../model/privacy/scrub-row.js';
+import { isSameSubject } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
-import { dependantLines, type HitRow, makesDependant } from './dependant-lines.js';
-import type { ErasureScreen } from './erasure-screen.js';
-import { reviewLater } from './follow-up.js';
+import type { LedgerMatcher } from '../matching/ledger-matcher.js';
+import { type MatchedRow, ownershipEntries, showsOwnership } from '../matching/ownership-entries.js';
+import { recheckKeysLater } from './recheck.js';
 
-/** A record that a load brings for an erased subject. */
-export interface Arrival extends Required<HitRow> {
+/** A child row of an erased subject that a load brings. */
+export interface IncomingRow extends Required<MatchedRow> {
   readonly key: string;
 }
 
 /**
- * Enters their keys in the ledger, so that their delete markers and their children are known later. What is stored
- * already is reviewed before the load commits. Says whether the ledger has changed.
+ * Adds the keys of incoming rows to the ledger, so that their later delete markers and children are recognised. Rows
+ * that are already stored under those keys are checked again before the commit. True if the ledger has changed.
  */
-export async function enterArrivals(screen: ErasureScreen, arrivals: readonly Arrival[]): Promise<boolean> {
+export async function addIncomingKeys(
+  matcher: LedgerMatcher,
+  arrivals: readonly IncomingRow[],
+): Promise<boolean> {
   if (arrivals.length === 0) return false;
-  const { ownership, layout } = screen;
+  const { ownership, layout } = matcher;
   const { tx, ledger } = ownership;
   const byKey = groupBy(arrivals, ({ key }) => key);
   const bsks = await lookupEncodedKeys(tx, keyDomainOf(layout.table.name), [...byKey.keys()]);
@@ -34,58 +37,58 @@ export async function enterArrivals(screen: ErasureScreen, arrivals: readonly Ar
   const keys = [...byKey].map(([key, rows], index) => {
     const bsk = bsks[index] ?? 0;
     const before = present.get(bsk) ?? [];
-    return { key, bsk, rows, before, lines: dependantLines(screen, bsk, before, rows) };
+    return { key, bsk, rows, before, entries: ownershipEntries(matcher, bsk, before, rows) };
   });
 
   const rows = keys.flatMap((key) => key.rows.map((row) => ({ ...row, when: row.start.from, of: key })));
-  const known = await ownership.timely(
+  const known = await ownership.ownedAtTime(
     layout,
     rows,
     rows.map(({ of }) => of.before.map((erased) => ({ erased }))),
   );
-  const news = rows.filter(({ hits }, index) =>
-    hits.some(
-      (hit) =>
-        makesDependant(layout.table.name, hit) &&
-        !known[index]?.some(({ erased }) => isSameSubject(erased, hit.erased)),
+  const newlyOwned = rows.filter(({ matches }, index) =>
+    matches.some(
+      (match) =>
+        showsOwnership(layout.table.name, match) &&
+        !known[index]?.some(({ erased }) => isSameSubject(erased, match.erased)),
     ),
   );
 
-  await giveNumbers(
-    screen,
-    keys.filter(({ lines, before }) => lines.length > before.length),
+  await numberNewKeys(
+    matcher,
+    keys.filter(({ entries, before }) => entries.length > before.length),
   );
-  const changed = keys.flatMap(({ bsk, lines, before }) =>
-    lines
+  const changed = keys.flatMap(({ bsk, entries, before }) =>
+    entries
       .filter(({ periods }, index) => !isDeepStrictEqual(periods, before[index]?.periods))
-      .map((line) => ({ ...line, bsk })),
+      .map((entry) => ({ ...entry, bsk })),
   );
   ledger.add(changed);
-  reviewLater(
+  recheckKeysLater(
     tx,
     layout.table.name,
-    news.map(({ of }) => of.bsk),
+    newlyOwned.map(({ of }) => of.bsk),
   );
   return changed.length > 0;
 }
 
-/** Sets `bsk` where it is 0. A new key that has a pseudonym enters the key map under that and its digest alone. */
-async function giveNumbers(
-  { ownership: { tx }, layout }: ErasureScreen,
-  keys: readonly { readonly key: string; bsk: number; readonly lines: readonly ErasedKey[] }[],
+/** Sets `bsk` where it is 0. A new key that needs a pseudonym is stored only as that pseudonym and a digest. */
+async function numberNewKeys(
+  { ownership: { tx }, layout }: LedgerMatcher,
+  keys: readonly { readonly key: string; bsk: number; readonly entries: readonly ErasedKey[] }[],
 ): Promise<void> {
   if (keys.length === 0) return;
   const domain = keyDomainOf(layout.table.name);
   const eraser = await openKeyEraser(tx, domain);
-  const wanted = keys.map(({ lines }) => lines.flatMap(({ pseudonym }) => pseudonym ?? []));
+  const wanted = keys.map(({ entries }) => entries.flatMap(({ pseudonym }) => pseudonym ?? []));
   const names = await keyNames(tx, domain).of(keys.map(({ bsk }) => bsk));
   const bsks = await eraser.resolve(
     keys.map(({ key, bsk }, index) => (bsk === 0 && wanted[index]?.length ? eraser.erasedName(key) : key)),
   );
-  // Pseudonyms of a short type can collide, and a name has one bearer.
+  // Pseudonyms of a short type can collide, and a name in the key map belongs to one key only.
   const all = wanted.flat();
-  const bearers = await lookupEncodedKeys(tx, domain, all);
-  const taken = new Set(all.filter((_, index) => bearers[index] !== undefined));
+  const owners = await lookupEncodedKeys(tx, domain, all);
+  const taken = new Set(all.filter((_, index) => owners[index] !== undefined));
   const renames = new Map<number, string[]>();
   for (const [index, key] of keys.entries()) {
     const free = (wanted[index] ?? []).filter((name) => taken.size < taken.add(name).size);

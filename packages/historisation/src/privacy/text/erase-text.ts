@@ -13,9 +13,9 @@ import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js
 import { purgeStatistics, quotingColumns } from '../../store/postgres/purge-statistics.js';
 import { storageOf } from '../../store/storage-of.js';
 import { eraseFromGrants } from './erase-from-grants.js';
-import { forgetCodesOf, valuesOf } from './erase-rejects.js';
 import type { PersonalIdentifier } from './identifiers.js';
-import { redactJobs, redactorsInMemory } from './text-places.js';
+import { redactJobs, redactorsInMemory } from './redact-jobs.js';
+import { forgetUnmatchedCodes, valuesOfReject } from './unmatched-codes.js';
 
 /** A value that many share is among a table's first rows, so asking whether others have it takes a bounded time. */
 const rowsAsked = 100_000;
@@ -153,7 +153,7 @@ async function removeKeylessRejects(
   const stores = storage.table(table);
   const naming = (await stores.rejects.find({ keyless: true, mayMatch: redactor.pattern })).filter(
     (reject) => {
-      const values = valuesOf(reject);
+      const values = valuesOfReject(reject);
       const texts = values.length > 0 ? values : [reject.record];
       return JSON.stringify(redactor.json(texts, 'any')) !== JSON.stringify(texts);
     },
@@ -162,7 +162,7 @@ async function removeKeylessRejects(
   const hasHold = (await storage.ledger.erasures()).some(({ rules }) => rules[table.name]?.holdUntil);
   const removed = naming.filter(({ mentions }) => !hasHold || mentions.length === 0);
   removeRejects(stores, removed);
-  await forgetCodesOf(tx, table.columns, removed.flatMap(valuesOf));
+  await forgetUnmatchedCodes(tx, table.columns, removed.flatMap(valuesOfReject));
   return removed.length;
 }
 

@@ -1,9 +1,9 @@
 import type { Transaction } from '@red/core';
-import { tablesReached } from '../../model/privacy/subject-links.js';
+import { tableAndDescendants } from '../../model/privacy/subject-links.js';
 import type { ErasureRule } from '../../model/records/privacy-records.js';
 import { storageOf } from '../../store/storage-of.js';
 
-/** A hold ends as its day begins, in UTC. */
+/** True while a legal hold lasts. It ends at the start of its day, in UTC. */
 export function holdsToday(holdUntil: string | undefined): boolean {
   return holdUntil !== undefined && holdUntil > new Date().toISOString().slice(0, 10);
 }
@@ -18,8 +18,8 @@ export function ruleForToday({
 }
 
 /**
- * An erasure keeps the rules of its day. A table that it has come to reach since brings its own, as do the `linked`
- * tables of one table of subjects.
+ * Adds missing rules to earlier erasures. An erasure keeps the rules that it was made with, but a table that is
+ * connected to its subjects later brings its own rule. `linked` has the rules of linked tables.
  */
 export async function adoptRules(
   tx: Transaction,
@@ -31,7 +31,7 @@ export async function adoptRules(
   const [rules, definitions] = [await ledger.rules(), await catalog.definitions()];
   for (const erasure of erasures) {
     const added = [
-      ...tablesReached(erasure.table, definitions).map(({ name }) => ({
+      ...tableAndDescendants(erasure.table, definitions).map(({ name }) => ({
         table: name,
         rule: rules.get(name),
       })),

@@ -2,7 +2,7 @@ import { nullField, type ValueFormat } from '@red/core/internal';
 import { ColumnReader } from '../../delivery/column-reader.js';
 import type { Readings } from '../../delivery/realign-fields.js';
 import { parentKeyReader } from '../../history/link-rows.js';
-import { mentionOf } from '../../model/privacy/subject-links.js';
+import { mentionOf } from '../../model/privacy/mentions.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 
 /** Finds the keys that a rejected record may hold, so that it can be attributed to a person. */
@@ -29,7 +29,7 @@ export class MentionReader {
     });
   }
 
-  /** For each reading, the record's key and references as a row. All else, and whatever cannot be read, is NULL. */
+  /** A row for each way to read the record's fields. It has the key and the references, and NULL for all else. */
   rows({ shifted, joined }: Readings): string[][] {
     return [...shifted, ...joined].map((fields) =>
       this.#readers.map((reader) => {
@@ -39,7 +39,7 @@ export class MentionReader {
     );
   }
 
-  /** `key` is the one under which the reject is stored anyway. */
+  /** The mentions of all keys in these rows, except `key`, under which the reject is stored anyway. */
   mentions(rows: readonly (readonly string[])[], key: string | undefined): string[] {
     const layout = this.#layout;
     const { name, references } = layout.table;

@@ -9,7 +9,7 @@ export interface LinkRecord {
   /** The other columns that the table had when it was linked. Version 1 of the format lacks them. */
   readonly notPersonal?: readonly ColumnIdentity[];
   readonly rule: ErasureRule;
-  /** Sums up the ledger's keys below a subject as they were when retention last searched the table for them. */
+  /** A checksum of the ledger's child keys when retention last searched the table for them. */
   readonly searchedFor?: string;
 }
 
@@ -18,11 +18,11 @@ export interface StoredLink extends LinkRecord {
   /** Qualified, and quoted where SQL needs it. */
   readonly table: string;
   readonly subject: string;
-  /** Nobody has said of these that they are not personal, so they count as personal. */
+  /** Columns that were added after the table was linked. They count as personal until they are declared. */
   readonly undeclared: readonly string[];
 }
 
-/** Of tables that still exist, by name: to one table of subjects, or to any. */
+/** The links of tracked tables that still exist, sorted by name. With `subject`, only the links to that table. */
 export async function storedLinks(tx: Transaction, subject?: string): Promise<StoredLink[]> {
   if (tx.kind === 'memory') return [];
   const rows = await tx.query<Record<'relation' | 'subject' | 'link' | 'live' | 'fixed', string>>(sql`
@@ -71,7 +71,7 @@ export async function linksTo(
   return tables.flatMap(({ name }) => links.filter(({ subject }) => subject === name));
 }
 
-/** What a link is called where `root` is the table of the subjects. A tracked table may have several on the way. */
+/** A link's name in rules and exports. A tracked table can have several links below `root`, the subjects' table. */
 export function linkName({ table, subject }: StoredLink, root: string): string {
   return subject === root ? table : `${table} via ${subject}`;
 }

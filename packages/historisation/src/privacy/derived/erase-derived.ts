@@ -3,9 +3,9 @@ import type { Redactor, SearchedTable } from '@red/surrogate-keys/internal';
 import type { TableKey } from '../../model/records/privacy-records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { namesOf } from '../../views/base/qualified-names.js';
+import { eraseText, type TextErasure } from '../text/erase-text.js';
+import type { PersonalIdentifier } from '../text/identifiers.js';
 import { eraseFromMarts, type MartErasure } from './erase-from-marts.js';
-import { eraseText, type TextErasure } from './erase-text.js';
-import type { PersonalIdentifier } from './identifiers.js';
 
 /** What an erasure has done to historised and linked tables. */
 export interface ErasedRows {

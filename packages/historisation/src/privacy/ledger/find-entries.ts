@@ -1,14 +1,14 @@
 import type { Transaction } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { groupBy } from '../../model/batches.js';
-import { isSubject } from '../../model/privacy/scrub-row.js';
+import { isSubject } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import type { LedgerStore } from '../../store/ports/privacy-stores.js';
 import { storageOf } from '../../store/storage-of.js';
 
 /** The ledger's lines for each of these encoded keys that has any. */
-export async function linesOfKeys(
+export async function findEntries(
   tx: Transaction,
   ledger: Pick<LedgerStore, 'find'>,
   table: string,
@@ -18,11 +18,11 @@ export async function linesOfKeys(
   const found = new Map<string, ErasedKey[]>();
   if (distinct.length === 0) return found;
   const bsks = await lookupEncodedKeys(tx, keyDomainOf(table), distinct);
-  const lines = await ledger.find(
+  const entries = await ledger.find(
     table,
     bsks.filter((bsk) => bsk !== undefined),
   );
-  const byBsk = groupBy(lines, ({ bsk }): unknown => bsk);
+  const byBsk = groupBy(entries, ({ bsk }): unknown => bsk);
   for (const [index, key] of distinct.entries()) {
     const own = byBsk.get(bsks[index]);
     if (own) found.set(key, own);
@@ -31,13 +31,13 @@ export async function linesOfKeys(
 }
 
 /** For each of these encoded keys that is an erased subject, its line in the ledger. */
-export async function findErased(
+export async function findErasedSubjects(
   tx: Transaction,
   table: string,
   keys: Iterable<string>,
 ): Promise<Map<string, ErasedKey>> {
-  const found = await linesOfKeys(tx, storageOf(tx).ledger, table, keys);
+  const found = await findEntries(tx, storageOf(tx).ledger, table, keys);
   return new Map(
-    [...found].flatMap(([key, lines]) => lines.filter(isSubject).map((line) => [key, line] as const)),
+    [...found].flatMap(([key, entries]) => entries.filter(isSubject).map((entry) => [key, entry] as const)),
   );
 }

@@ -1,0 +1,22 @@
+import { compareText } from '@red/core/internal';
+import type { ErasedKey, Erasure, ErasureRule } from '../records/privacy-records.js';
+
+/** True for the entry of an erased person, false for that of a child key which the person has owned. */
+export function isSubject({ table, erasure }: ErasedKey): boolean {
+  return table === erasure.table;
+}
+
+export function isSameSubject(left: ErasedKey, right: ErasedKey): boolean {
+  return bySubject(left, right) === 0;
+}
+
+/** Sorts the entries of one key. The pseudonym of the last one is used, so the order must never vary. */
+export function bySubject(left: ErasedKey, right: ErasedKey): number {
+  return left.subjectBsk - right.subjectBsk || compareText(left.erasure.table, right.erasure.table);
+}
+
+export function ruleOf({ table: subjects, rules }: Erasure, table: string): ErasureRule {
+  return Object.hasOwn(rules, table)
+    ? (rules[table] as ErasureRule)
+    : { action: table === subjects ? 'delete' : 'anonymise' };
+}

@@ -1,0 +1,150 @@
+import type { Reference, Transaction } from '@red/core';
+import { decodeField } from '@red/core/internal';
+import {
+  keyedDigest,
+  requireSecret,
+  type StoredSecret,
+  storedErasureSecret,
+} from '@red/surrogate-keys/internal';
+import { parentKeyReader } from '../../history/link-rows.js';
+import { groupBy } from '../../model/batches.js';
+import { isSameSubject, isSubject } from '../../model/privacy/ledger-entries.js';
+import type { RowTime } from '../../model/privacy/ownership-periods.js';
+import { applies, type LedgerMatch, type Scrubbed, scrubRow } from '../../model/privacy/scrub-row.js';
+import type { SubjectLink } from '../../model/privacy/subject-links.js';
+import type { ErasedKey } from '../../model/records/privacy-records.js';
+import type { RowLayout } from '../../model/table/row-layout.js';
+import { storageOf } from '../../store/storage-of.js';
+import { findEntries } from '../ledger/find-entries.js';
+import { type DatedRow, Ownership } from './ownership.js';
+
+export async function digester(tx: Transaction): Promise<(text: string) => string> {
+  const secret = requireSecret(tx.db, (await storedErasureSecret(tx)) as StoredSecret);
+  return (text) => keyedDigest(secret, text);
+}
+
+/**
+ * Finds the ledger's keys in the rows of one table. Erasure and later loads both use it, so they agree on every row.
+ */
+export class LedgerMatcher {
+  readonly ownership: Ownership;
+  readonly layout: RowLayout;
+  /** The links that lead to a table with erased subjects. */
+  readonly links: readonly SubjectLink[];
+  readonly digestOf: (text: string) => string;
+
+  constructor(
+    ownership: Ownership,
+    layout: RowLayout,
+    links: readonly SubjectLink[],
+    digestOf: (text: string) => string,
+  ) {
+    this.ownership = ownership;
+    this.layout = layout;
+    this.links = links;
+    this.digestOf = digestOf;
+  }
+
+  /** Undefined if the table's rows cannot contain an erased key. Fails if the process lacks the erasure secret. */
+  static async open(
+    tx: Transaction,
+    layout: RowLayout,
+    erasedTables: readonly string[],
+  ): Promise<LedgerMatcher | undefined> {
+    if (erasedTables.length === 0) return undefined;
+    const { catalog, ledger } = storageOf(tx);
+    const { name, references } = layout.table;
+    const ownership = new Ownership(
+      tx,
+      references.length > 0 ? await catalog.definitions() : [],
+      ledger,
+      'take',
+    );
+    const links = ownership.linksOf(layout, erasedTables);
+    if (links.length === 0 && !erasedTables.includes(name)) return undefined;
+    return new LedgerMatcher(ownership, layout, links, await digester(tx));
+  }
+
+  /** The references that lead to the table of this entry's subject. */
+  owningReferences({ erasure }: ErasedKey): Reference[] {
+    return this.layout.table.references.filter(({ table }) => this.ownership.leadsTo(table, erasure.table));
+  }
+
+  /**
+   * Whether the ledger entry of a row's own key applies to the row:
+   * - `yes` if the key is the subject, or the row refers to the subject;
+   * - `no` if the row refers to another person;
+   * - `by time` if it refers to nobody. It then belongs to whoever owned the key at its time.
+   */
+  entryApplies(
+    entry: ErasedKey,
+    fields: readonly string[],
+    linked: readonly LedgerMatch[],
+  ): 'yes' | 'no' | 'by time' {
+    if (isSubject(entry) || linked.some(({ erased }) => isSameSubject(erased, entry))) return 'yes';
+    const names = (reference: Reference): boolean =>
+      parentKeyReader(this.layout, reference)(fields) !== undefined;
+    return this.owningReferences(entry).some(names) ? 'no' : 'by time';
+  }
+
+  /** For each row, the erased keys in it: its own key first, then those that it refers to. */
+  async matchRows(rows: readonly DatedRow[]): Promise<LedgerMatch[][]> {
+    const { ownership, layout } = this;
+    const linked = await ownership.ownedAtTime(
+      layout,
+      rows,
+      await ownership.candidates(layout, this.links, rows),
+    );
+    const keys = rows.map(({ fields }) => layout.keyOf(fields));
+    const entries = await findEntries(ownership.tx, ownership.ledger, layout.table.name, keys);
+    if (entries.size === 0) return linked;
+    const ownMatches = (answer: 'yes' | 'by time'): LedgerMatch[][] =>
+      rows.map(({ fields }, index) =>
+        (entries.get(keys[index] as string) ?? [])
+          .filter((entry) => this.entryApplies(entry, fields, linked[index] ?? []) === answer)
+          .map((erased) => ({ erased })),
+      );
+    const byTime = await ownership.ownedAtTime(layout, rows, ownMatches('by time'));
+    return ownMatches('yes').map((own, index) => own.concat(byTime[index] ?? [], linked[index] ?? []));
+  }
+
+  scrub(fields: readonly string[], matches: readonly LedgerMatch[]): Scrubbed | undefined {
+    return matches.length > 0 ? scrubRow(this.layout, fields, matches, this.digestOf) : undefined;
+  }
+
+  /** For each rejected or staged record, the mentions that make it an erased subject's, with their matches. */
+  async matchMentions(
+    records: readonly { readonly mentions?: readonly string[] | undefined; readonly when: RowTime }[],
+  ): Promise<Map<string, LedgerMatch>[]> {
+    const { ownership, layout } = this;
+    const candidates = new Map<string, (LedgerMatch & { mention: string })[]>();
+    const all = records.flatMap(({ mentions }) => mentions ?? []);
+    for (const [field, ofTable] of groupBy(all, (mention) => mention.split('\t', 1)[0] as string)) {
+      const table = decodeField(field) as string;
+      const link = this.links.find((each) => each.table === table);
+      if (!link && table !== layout.table.name) continue;
+      const keys = ofTable.map((mention) => mention.slice(field.length + 1));
+      for (const [key, entries] of await findEntries(ownership.tx, ownership.ledger, table, keys)) {
+        const mention = `${field}\t${key}`;
+        candidates.set(
+          mention,
+          entries
+            .map((erased) => ({ erased, link, mention }))
+            .filter((match) => applies(layout.table.name, match)),
+        );
+      }
+    }
+    const found = records.map(({ mentions }) =>
+      (mentions ?? []).flatMap((mention) => candidates.get(mention) ?? []),
+    );
+    const ownedAtTime = await ownership.ownedAtTime(layout, records, found);
+    return found.map(
+      (matches, index) =>
+        new Map(
+          matches
+            .filter((match) => ownedAtTime[index]?.includes(match))
+            .map((match) => [match.mention, match]),
+        ),
+    );
+  }
+}
