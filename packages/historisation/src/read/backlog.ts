@@ -5,7 +5,7 @@ interface Held {
   readonly length: number;
 }
 
-/** Parts of a result that a reader has not come to yet. What exceeds `mostHeld` characters waits in a file. */
+/** The parts of a result that a stream's consumer has not taken yet. Beyond `maxHeld` characters they go to a file. */
 export class Backlog {
   readonly #maxHeld: number;
   readonly #parts: (Held | Stretch)[] = [];
@@ -25,7 +25,7 @@ export class Backlog {
       this.#parts.push(this.#file.append(Buffer.from(lines.join('\n'))));
       return;
     }
-    // Beside its text, each line costs a string of its own.
+    // Each string takes about 40 bytes in addition to its text.
     const length = lines.reduce((sum, line) => sum + line.length + 40, 0);
     this.#held += length;
     this.#parts.push({ lines, length });

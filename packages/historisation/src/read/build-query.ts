@@ -12,7 +12,9 @@ import type { ReadScope } from './with-table.js';
 const ranges = { lt: '<', lte: '<=', gt: '>', gte: '>=' } as const;
 const maxKeysLookedUp = 100_000;
 
-/** The default domain can always be read: it has what was loaded before the table declared any. */
+/**
+ * Checks the `domain` option. The default domain is always allowed: it has the rows from before domains were declared.
+ */
 export function domainFilter(
   { layout }: Pick<ReadScope, 'layout'>,
   domain: string | undefined,
@@ -20,23 +22,23 @@ export function domainFilter(
   return domain === undefined || domain === defaultDomain ? domain : domainOf(layout.table, domain);
 }
 
-/** Everything of a query but its technical time. */
+/** Turns a read's options into a query, except for its technical time. */
 export async function buildQuery(
   scope: ReadScope,
   options: ReadOptions,
 ): Promise<VersionQuery & { on: string }> {
-  const choice = buildChoice(scope, options);
+  const filter = buildFilter(scope, options);
   const domain = domainFilter(scope, options.domain);
-  // History is reached through the key map and its index where it can be.
-  const named = keysNamedBy(scope.layout, choice.conditions);
+  // If the filter names whole keys, the key map turns them into `bsk`, and the read can use the index on that.
+  const named = keysNamedBy(scope.layout, filter.conditions);
   const [on, found] = await Promise.all([momentToRead(scope, options.on), named && lookUp(scope, named)]);
-  return { ...choice, domain, on, keys: found?.filter((bsk) => bsk !== undefined) };
+  return { ...filter, domain, on, keys: found?.filter((bsk) => bsk !== undefined) };
 }
 
 type Columns = Pick<ReadScope, 'shape' | 'layout'>;
 
-/** The part of a query that looks only at the values of rows. */
-export function buildChoice(
+/** The conditions, order and limit of a query. */
+export function buildFilter(
   scope: Columns,
   options: Pick<ReadOptions, 'where' | 'orderBy' | 'limit'>,
 ): { conditions: Condition[]; order: Ordering[] | undefined; limit: number | undefined } {
@@ -91,7 +93,7 @@ function requireOrder({ shape, layout }: Columns, name: string): number {
   return position;
 }
 
-/** The encoded keys, where the filter lists values for the whole key. */
+/** The encoded keys that the conditions name, if they list values for every column of the key. */
 export function keysNamedBy(layout: RowLayout, conditions: readonly Condition[]): string[] | undefined {
   let rows: string[][] = [[]];
   for (const position of layout.keyPositions) {
@@ -131,7 +133,7 @@ export function bsksOf(scope: ReadScope, keys: readonly object[]): Promise<(numb
   return lookUp(scope, encoded);
 }
 
-/** The business moment of a read. The present is never behind the horizon. */
+/** The business time of a read. It fails if retention has removed that time, which never happens to the present. */
 export async function momentToRead(
   { layout, stores }: ReadScope,
   on: string | Date | undefined,

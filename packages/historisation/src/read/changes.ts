@@ -13,13 +13,14 @@ import { keysIn } from '../model/timeline/touched-keys.js';
 import { settledStamp } from './known-at.js';
 import { type ReadScope, withTable } from './with-table.js';
 
+/** How the row of one key differs between two points in time. */
 export interface Difference<Row = Record<string, unknown>, Key = Record<string, unknown>> {
   readonly change: 'added' | 'changed' | 'deleted';
   readonly key: Key;
   readonly domain: string;
   readonly before: Row | undefined;
   readonly after: Row | undefined;
-  /** The run that brought it about, and that run's technical time. */
+  /** The run that made the change, and that run's technical time. */
   readonly run: number;
   readonly knownAt: string;
 }
@@ -31,15 +32,15 @@ export interface Change<Row = Record<string, unknown>, Key = Record<string, unkn
   readonly to: string;
 }
 
-type Held = Pick<NewVersion, 'row'> | undefined;
+type MaybeRow = Pick<NewVersion, 'row'> | undefined;
 
-/** Gives the function that describes how two rows of a key differ, if they do. */
+/** Returns a function that says how two versions of a key differ, if they do. A missing version means no row. */
 export function rowComparer({
   layout,
   shape,
 }: Pick<ReadScope, 'layout' | 'shape'>): (
-  before: Held,
-  after: Held,
+  before: MaybeRow,
+  after: MaybeRow,
 ) => Pick<Difference, 'change' | 'key' | 'before' | 'after'> | undefined {
   const same = layout.mergeable;
   return (before, after) => {
@@ -54,7 +55,7 @@ export function rowComparer({
   };
 }
 
-/** What these runs changed of these keys, by run and then by key. */
+/** The changes that these runs made to these keys, in order of run and then of key. */
 export async function changesOfRuns(
   scope: Pick<ReadScope, 'stores' | 'layout' | 'shape'>,
   records: readonly ControlRecord[],
@@ -67,7 +68,7 @@ export async function changesOfRuns(
     scope.stores.history.select({ keys, knownAt: 'ever', changedBy }),
     scope.stores.control.state(),
   ]);
-  // Retention has removed versions there, and what is left of a run's would look like changes.
+  // Retention has removed versions before the horizon. The versions that are left there would look like changes.
   const start = horizon?.business ?? time.beginning;
   found.sort((left, right) => left.bsk - right.bsk || byStart(left, right));
   const openedBy = groupBy(found, ({ openedRun }) => openedRun);
@@ -88,15 +89,18 @@ export async function changesOfRuns(
   });
 }
 
+/** Which runs `changes` reports. */
 export interface ChangeOptions {
-  /** Runs committed after this `knownAt`. All unless set. */
+  /** Only runs that committed after this `knownAt`. All unless set. */
   readonly since?: string | Date | undefined;
-  /** Up to and including this one. Pass it as `since` next time, and no change is missed or repeated. */
+  /**
+   * Only runs up to and including this `knownAt`. Pass it as `since` next time, and no change is missed or repeated.
+   */
   readonly until?: string | Date | undefined;
   readonly signal?: AbortSignal | undefined;
 }
 
-/** A feed of everything that runs changed in a table, in order of commit. Reversals are in it like any run. */
+/** Everything that runs changed in a table, in order of commit. A reversal appears like any other run. */
 export async function* changes<T extends Table>(
   db: Database,
   table: T,
@@ -125,13 +129,14 @@ export async function* changes<T extends Table>(
     })) ?? {};
 
   async function* changesOf(group: readonly ControlRecord[]): AsyncGenerator<Change> {
-    // A purge gives the runs since the purged one other effects than their footprints say. Its own has those keys.
+    // A purge rewrites the runs after the purged one, so they can change keys that they did not touch at first. Those are
+    // among the purge's own touched keys.
     const [first, last] = [group[0] as ControlRecord, group.at(-1) as ControlRecord];
     const rewriting = purges.filter(({ from, to }) => from < last.stamp && to > first.stamp);
     const runs = [...group, ...rewriting].map(({ run }) => run);
     const keys = keysIn((await inTable(({ stores }) => stores.control.touchedKeys({ runs }))) ?? []);
     if (keys.length > sizes.batch && group.length > 1) {
-      // Batches of keys would mix the runs.
+      // With several batches of keys, the changes would not come in order of run.
       for (const half of inBatches(group, Math.ceil(group.length / 2))) yield* changesOf(half);
       return;
     }
@@ -141,7 +146,7 @@ export async function* changes<T extends Table>(
   for (const group of inGroups(records)) yield* changesOf(group);
 }
 
-/** Each purge, with the stretch of technical time that it rewrote. */
+/** Each purge, with the period of technical time that it rewrote. */
 function purgesAmong(
   records: readonly ControlRecord[],
   undone: readonly ControlRecord[],

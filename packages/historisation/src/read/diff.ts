@@ -8,11 +8,12 @@ import type { SameRow } from '../model/timeline/revise-versions.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
 import { domainFilter, momentToRead } from './build-query.js';
 import { type Difference, rowComparer } from './changes.js';
+import { keyInDomain } from './fused-query.js';
 import { settledStamp } from './known-at.js';
 import { type Viewpoint, viewpointShape } from './read-options.js';
-import { placeName } from './select-versions.js';
 import { withTable } from './with-table.js';
 
+/** The two points in time that `diff` compares. */
 export interface DiffOptions {
   readonly from: Viewpoint;
   /** Today, as known now, unless set. */
@@ -62,21 +63,21 @@ export async function diff<T extends Table>(
         from.on === to.on ? undefined : [time.next(earliest([from.on, to.on])), latest([from.on, to.on])],
     });
 
-    // It is the later point that shows the run, whichever way round the two are given.
+    // The run that caused a difference is found at the later point, in whichever order the two were given.
     const backwards = from.stamp === to.stamp ? from.on > to.on : from.stamp > to.stamp;
-    const [first, second] = backwards ? [from, to] : [to, from];
+    const [later, earlier] = backwards ? [from, to] : [to, from];
     const compare = rowComparer(scope);
     const differences: Difference[] = [];
     for (const keys of inBatches(keysIn(touched))) {
       throwIfCancelled(signal);
       const stored = await stores.history.select({ domain, keys, knownAt: 'ever' });
       stored.sort((left, right) => left.bsk - right.bsk || (left.domain < right.domain ? -1 : 1));
-      for (const versions of groupBy(stored, placeName).values()) {
+      for (const versions of groupBy(stored, keyInDomain).values()) {
         const difference = compare(versionAt(versions, from), versionAt(versions, to));
         if (!difference) continue;
         const cause =
-          lastChange(versions, first, layout.sameRow) ??
-          (lastChange(versions, second, layout.sameRow) as Cause);
+          lastChange(versions, later, layout.sameRow) ??
+          (lastChange(versions, earlier, layout.sameRow) as Cause);
         differences.push({
           ...difference,
           domain: versions[0]?.domain as string,
@@ -99,7 +100,10 @@ interface Cause {
   readonly stamp: string;
 }
 
-/** The last run, up to the point's stamp, that changed the row on its date. Runs that only cut a version do not count. */
+/**
+ * The last run up to the point's stamp that changed the row on its date. A run that only split a version does not
+ * count.
+ */
 function lastChange(versions: readonly Version[], { on, stamp }: Point, sameRow: SameRow): Cause | undefined {
   const [newest, ...older] = versions
     .filter((version) => covers(version, on) && version.knownFrom <= stamp)

@@ -8,7 +8,7 @@ import type { ReadScope } from './with-table.js';
 
 type Step = (child: KeyedVersion, domain: string) => KeyedVersion | undefined;
 
-/** Gives the function that finds a version's value for each filter, looking into parents as they are today. */
+/** Returns a function that gives a version's value for each `rowsBy` filter. Parents are read as they are today. */
 export async function filterValueReader(
   scope: ReadScope,
   filters: readonly TableFilter[],

@@ -10,8 +10,8 @@ import type { TableStores } from '../store/stores.js';
 import type { ReadScope } from './with-table.js';
 
 /**
- * For each row of a child, the versions of the entity that it refers to, those of the surviving key first. Nothing
- * where the reference is NULL. `parent` is unset where that table was never loaded.
+ * For each row of a child table, the versions of the parent that it refers to, or nothing if the reference is NULL. The
+ * versions of fused keys follow those of the surviving key. `parent` is unset if that table was never loaded.
  */
 export async function findParents(
   { tx, layout }: ReadScope,

@@ -14,10 +14,13 @@ import { latest } from '../model/timeline/intervals.js';
 import { storageOf } from '../store/storage-of.js';
 import type { ReadScope } from './with-table.js';
 
-/** An application's clock may be this far ahead of the database's. Such a `knownAt` is waited for. */
+// A technical time is settled when no run can commit at or before it any more. From then on, a read as known at that
+// time always gives the same answer.
+
+/** If `knownAt` is at most this far in the future, the read waits: the application's clock may be ahead. */
 const clockSkewMilliseconds = 1000;
 
-/** Stamps are whole milliseconds, so a finer `knownAt` can be cut. */
+/** Parses `knownAt`. Stamps are whole milliseconds, so finer digits are cut off. */
 export function readKnownAt(given: string | Date, timeZone: string): string {
   const stamp = readValue('timestamp', given, { timeZone });
   if (typeof stamp === 'string') return timestampOfMilliseconds(millisecondsOfTimestamp(stamp));
@@ -31,12 +34,12 @@ function settledBounds(db: Database): Map<string, string> {
   return db.slot('historisation/settled', () => new Map());
 }
 
-/** The latest stamp that this handle has found settled for a table. What is settled stays so. */
+/** The latest time that this handle knows to be settled for a table. */
 export function settledBound(db: Database, table: string): string {
   return settledBounds(db).get(table) ?? neverKnown;
 }
 
-/** The stamp to read a table at: the one given, if its answer can no longer change, or else the table's last. */
+/** The stamp to read a table at: the given time, which must be settled, or else the stamp of the table's last run. */
 export async function settledStamp(
   { tx, storage, stores, layout }: ReadScope,
   given: string | Date | undefined,
@@ -46,9 +49,9 @@ export async function settledStamp(
   const stamp = readKnownAt(given, layout.table.timeZone);
   refuseEarlyKnowledge(layout, horizon, stamp);
   const { name } = layout.table;
-  const learn = (bound: string): void =>
+  const remember = (bound: string): void =>
     tx.onCommit(() => settledBounds(tx.db).set(name, latest([bound, settledBound(tx.db, name)])));
-  learn(last);
+  remember(last);
   if (stamp <= last || stamp <= settledBound(tx.db, name)) return stamp;
 
   let { now, settled } = await storage.clock.settled(layout.table.name);
@@ -63,7 +66,7 @@ export async function settledStamp(
     await setTimeout(ahead + 1);
     ({ now, settled } = await storage.clock.settled(layout.table.name));
   }
-  learn(settled);
+  remember(settled);
   if (stamp <= settled) return stamp;
   const cause =
     stamp > now
@@ -85,7 +88,9 @@ function unsettledOnReplica(problem: string, settled?: string): RedError {
   );
 }
 
-/** One statement sees one state by itself, and needs no stamp for the present. Shards have no snapshot in common. */
+/**
+ * A single statement sees one snapshot, so it needs no stamp to read the present. On shards it does: they share none.
+ */
 export async function stampForOneStatement(
   scope: ReadScope,
   given: string | Date | undefined,
@@ -95,7 +100,7 @@ export async function stampForOneStatement(
 
 /**
  * A `knownAt` for the present that is consistent across all tables, and whose answers never change. It lies before
- * every run that is still under way. A replica cannot tell that, and refuses.
+ * every run that is still under way. It fails on a replica, which cannot see those runs.
  */
 export async function knownNow(db: Database): Promise<string> {
   return transact(db, async (tx) => {

@@ -5,6 +5,7 @@ import { findParents } from './find-parents.js';
 import { settledStamp } from './known-at.js';
 import { withTable } from './with-table.js';
 
+/** A version of a child row that refers to a parent which does not exist. */
 export interface MissingReference<Row = Record<string, unknown>> {
   readonly reference: string;
   readonly parent: string;
@@ -15,7 +16,7 @@ export interface MissingReference<Row = Record<string, unknown>> {
   readonly to: string;
 }
 
-/** The believed versions that refer to a parent which has no version at all. CV and CVR show the same in SQL. */
+/** The open versions that refer to a parent without any version. The views CV and CVR show the same in SQL. */
 export async function missingReferences<T extends Table>(
   db: Database,
   table: T,
@@ -29,15 +30,10 @@ export async function missingReferences<T extends Table>(
       const versions = (await stores.history.select({ keys, knownAt })).sort(
         (a, b) => a.bsk - b.bsk || byStart(a, b),
       );
+      const rows = versions.map(({ row }) => row);
       for (const reference of layout.table.references) {
         const parent = await storage.catalog.definition(reference.table);
-        const parents = await findParents(
-          scope,
-          reference,
-          versions.map(({ row }) => row),
-          parent && storage.table(parent),
-          {},
-        );
+        const parents = await findParents(scope, reference, rows, parent && storage.table(parent), {});
         for (const { row, domain, from, to } of versions.filter((_, index) => parents[index]?.length === 0)) {
           const interval = { from: layout.time.show(from), to: layout.time.show(to) };
           missing.push({

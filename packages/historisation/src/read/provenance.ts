@@ -6,6 +6,7 @@ import type { ControlRecord } from '../model/records/records.js';
 import type { StoredTable } from '../model/table/stored-table.js';
 import { withTable } from './with-table.js';
 
+/** The run, file and line that a version came from. */
 export interface Provenance extends Pick<ControlRecord, 'mode' | 'domain' | 'counts'> {
   /** The run as the registry has it, with its group, file, checksum and labels. */
   readonly run: RunInfo;
@@ -15,13 +16,13 @@ export interface Provenance extends Pick<ControlRecord, 'mode' | 'domain' | 'cou
   readonly line: number | undefined;
   readonly author: string | undefined;
   readonly reason: string | undefined;
-  /** Why it would have been held without `force`. */
+  /** Why the delivery would have been held without `force`. */
   readonly forced: string | undefined;
-  /** The definition under which it ran. */
+  /** The table's definition at the time of the run. */
   readonly definition: StoredTable;
 }
 
-/** Where the values of a version came from, or with a run's id, what that run was. */
+/** Tells where the values of a version came from. With a run's id, it describes that run. */
 export async function provenance(
   db: Database,
   table: Table,

@@ -6,23 +6,28 @@ import { zoneOfToday } from '../model/timeline/business-time.js';
 import { covers } from '../model/timeline/key-history.js';
 import type { KeyedVersion } from '../store/ports/history-store.js';
 import { buildQuery, domainFilter } from './build-query.js';
+import { commonKnownAt, type StampOf } from './common-known-at.js';
 import { findParents } from './find-parents.js';
-import { oneTimeFor, type StampOf } from './one-time.js';
+import { fusedQuery } from './fused-query.js';
 import { invalidRead, type ReadOptions, readOptionsSchema, type Shown } from './read-options.js';
 import { showRow } from './row-shape.js';
-import { selectAt } from './select-versions.js';
 import { type ReadScope, scopeOf, withTable } from './with-table.js';
 
+/** One parent table that `readJoined` adds to each row. */
 export interface Join<Child extends Table = Table> {
   readonly table: Table;
   /** The reference to follow. Needed only where the child has several to this table. */
   readonly via?: string | undefined;
-  /** A date or timestamp column of the child, as of which the parent is taken. Unset, the date of the read. */
+  /** A date or timestamp column of the child. The parent is read as of its value, or else as of the read's date. */
   readonly asOf?: (keyof RowOf<Child> & string) | undefined;
-  /** Unset, the child's own domain if the parent has a row there, else the first declared that has one. */
+  /**
+   * The parent's domain. By default the child's own if the parent has a row there, else the first declared one with a
+   * row.
+   */
   readonly domain?: string | undefined;
 }
 
+/** A row with one property for each join. It is null if the row has no such parent. */
 export type Joined<T extends Table, Joins extends Record<string, Join<T>>> = Omit<RowOf<T>, keyof Joins> & {
   [Name in keyof Joins]: RowOf<Joins[Name]['table']> | null;
 };
@@ -52,20 +57,16 @@ export async function readJoined<
 
   const joined = await withTable(db, table, checked, async (scope) => {
     const tables = [table, ...Object.values(joins).map((join) => join.table)];
-    const stampOf = await oneTimeFor(scope, tables, checked.knownAt);
+    const stampOf = await commonKnownAt(scope, tables, checked.knownAt);
     const knownAt = await stampOf(scope);
     const query = { ...(await buildQuery(scope, checked)), knownAt };
-    const versions = await selectAt(scope, query, checked.fused);
+    const fused = checked.fused ? await fusedQuery(scope, query) : undefined;
+    const selected = await scope.stores.history.select(fused?.query ?? query);
+    const versions = fused ? selected.filter(fused.represents).slice(0, query.limit) : selected;
     const rows = versions.map(({ row, domain }) => showRow(scope.shape, row, domain, checked));
+    const when = { on: query.on, isPresent: checked.on === undefined, stampOf };
     for (const [property, join] of Object.entries(joins)) {
-      const parents = await parentRows(
-        scope,
-        versions,
-        join as Join,
-        query.on,
-        checked.on === undefined,
-        stampOf,
-      );
+      const parents = await parentRows(scope, versions, join as Join, when);
       for (const [index, row] of rows.entries()) row[property] = parents[index] ?? null;
     }
     return rows;
@@ -77,9 +78,7 @@ async function parentRows(
   child: ReadScope,
   versions: readonly KeyedVersion[],
   join: Join,
-  on: string,
-  isPresent: boolean,
-  stampOf: StampOf,
+  { on, isPresent, stampOf }: { on: string; isPresent: boolean; stampOf: StampOf },
 ): Promise<(object | undefined)[]> {
   const reference = referenceFor(child.layout.table, join);
   const parent = await scopeOf(child.tx, join.table);
@@ -97,17 +96,12 @@ async function parentRows(
       ? dayInZone(millisecondsOfTimestamp(moment), zoneOfDays)
       : widenValue(moment, type, businessTime, timeZone);
 
-  const candidates = await findParents(
-    child,
-    reference,
-    versions.map(({ row }) => row),
-    parent.stores,
-    {
-      domain: domainFilter(parent, join.domain),
-      on: position === undefined ? onParentAxis(on) : undefined,
-      knownAt: await stampOf(parent),
-    },
-  );
+  const childRows = versions.map(({ row }) => row);
+  const candidates = await findParents(child, reference, childRows, parent.stores, {
+    domain: domainFilter(parent, join.domain),
+    on: position === undefined ? onParentAxis(on) : undefined,
+    knownAt: await stampOf(parent),
+  });
   return versions.map(({ row, domain }, index) => {
     const own = position === undefined ? on : decodeFields(row)[position];
     const moment = own && onParentAxis(own);
@@ -121,12 +115,12 @@ async function parentRows(
 }
 
 function referenceFor(child: Table, { table, via }: Join): Reference {
-  const fitting = child.references.filter(
+  const matching = child.references.filter(
     (reference) => reference.table === table.name && (via ?? reference.name) === reference.name,
   );
-  if (fitting.length === 1) return fitting[0] as Reference;
+  if (matching.length === 1) return matching[0] as Reference;
   throw invalidRead(
-    fitting.length === 0
+    matching.length === 0
       ? `Table "${child.name}" has no reference ${via ? `"${via}" ` : ''}to "${table.name}"`
       : `Table "${child.name}" has several references to "${table.name}"; name one with via`,
   );

@@ -5,7 +5,10 @@ import { momentOption } from '../model/option-schemas.js';
 
 type Operand<Value> = Value | string | number | bigint | Date;
 
-/** All that are set must hold. NULL passes only `eq: null`, `ne`, and lists that name it or leave it out. */
+/**
+ * Conditions on one column, which must all hold. NULL matches `eq: null` and an `in` list with null. It also matches
+ * `ne` and `notIn`, unless they name null.
+ */
 export interface Comparison<Value> {
   readonly eq?: Operand<Value>;
   readonly ne?: Operand<Value>;
@@ -17,7 +20,9 @@ export interface Comparison<Value> {
   readonly gte?: Operand<Value>;
 }
 
+/** A filter: for each column, a value or a comparison. */
 export type Where<Row> = { readonly [Name in keyof Row]?: Operand<Row[Name]> | Comparison<Row[Name]> };
+/** A column to sort by. */
 export type Order<Row> =
   (keyof Row & string) | { readonly column: keyof Row & string; readonly descending?: boolean };
 
@@ -29,22 +34,23 @@ export interface Viewpoint {
   readonly knownAt?: string | Date | undefined;
 }
 
-/** A row as a read gives it. */
+/** A row as a read gives it, with `bdomain` if `withDomain` is set. */
 export type Shown<Row, WithDomain extends boolean> = WithDomain extends true
   ? Row & { bdomain: string }
   : Row;
 
+/** The options of `read`, `readStream` and `readJoined`. */
 export interface ReadOptions<T extends Table = Table, WithDomain extends boolean = boolean>
   extends Viewpoint {
   /** One business domain. All unless set. */
   readonly domain?: string | undefined;
-  /** Gives each row the property `bdomain`, which says what domain it is from. */
+  /** Adds the property `bdomain`, the domain that each row is from. */
   readonly withDomain?: WithDomain | undefined;
   readonly where?: Where<RowOf<T>> | undefined;
-  /** Ties go by key, which is also the order unless set. `false` saves the sorting. */
+  /** Rows are sorted by these columns, and then by key. `false` skips the sorting. */
   readonly orderBy?: Order<RowOf<T>> | readonly Order<RowOf<T>>[] | false | undefined;
   readonly limit?: number | undefined;
-  /** One row for each entity: of keys that are fused, only the first that has a row. */
+  /** Gives one row for each entity: among fused keys, that of the first key which has a row. */
   readonly fused?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
 }

@@ -9,7 +9,7 @@ import type { PlacedVersion } from '../store/stores.js';
 import { selectForRoles } from '../views/secured/secured-select.js';
 import { securedSource } from '../views/secured-tables/secured-table-source.js';
 import { technicalColumns } from '../views/table-views/view-columns.js';
-import { buildChoice, domainFilter, momentToRead } from './build-query.js';
+import { buildFilter, domainFilter, momentToRead } from './build-query.js';
 import { filterValueReader } from './filter-values.js';
 import { stampForOneStatement } from './known-at.js';
 import { type ReadOptions, readOptionsSchema } from './read-options.js';
@@ -50,11 +50,11 @@ export async function readSecuredTable(
     on: await momentToRead(scope, options.on),
     knownAt: await stampForOneStatement(scope, options.knownAt),
   };
-  const choice = buildChoice(scope, options);
+  const filter = buildFilter(scope, options);
 
   if (tx.kind === 'memory') {
-    const seen = await seenInMemory(scope, versions, securedTable(stored, tables), readerAccess);
-    return filterRows(stored, seen, choice).map(({ row, domain }) =>
+    const seen = await visibleInMemory(scope, versions, securedTable(stored, tables), readerAccess);
+    return filterRows(stored, seen, filter).map(({ row, domain }) =>
       showRow(scope.shape, row, domain, options),
     );
   }
@@ -63,10 +63,10 @@ export async function readSecuredTable(
     where: () => versionCondition(stored, versions),
   });
   const declared = { ...source, columns: source.columns.slice(0, stored.columns.length) };
-  return selectFrom(tx, scope, await selectForRoles(tx, declared, readerAccess.roles), choice, options);
+  return selectFrom(tx, scope, await selectForRoles(tx, declared, readerAccess.roles), filter, options);
 }
 
-async function seenInMemory(
+async function visibleInMemory(
   scope: ReadScope,
   query: VersionQuery,
   secured: SecuredTable,

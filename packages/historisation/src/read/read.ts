@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import type { Database, RowOf, Table } from '@red/core';
 import { allowLateAwait, checkInput, throwIfCancelled } from '@red/core/internal';
 import { Backlog } from './backlog.js';
@@ -32,8 +33,8 @@ async function readAll(db: Database, table: Table, options: ReadOptions): Promis
 }
 
 /**
- * Like `read`, in bounded memory. The database sends at its own pace, so a slow reader holds no connection, and all
- * rows show what was known when it began.
+ * Like `read`, in bounded memory. Rows are buffered as fast as the database sends them, so a slow consumer holds no
+ * connection. All rows show what was known when the read began.
  */
 export async function* readStream<T extends Table, const WithDomain extends boolean = false>(
   db: Database,
@@ -41,22 +42,22 @@ export async function* readStream<T extends Table, const WithDomain extends bool
   options: ReadOptions<T, WithDomain> = {},
 ): AsyncGenerator<Shown<RowOf<T>, WithDomain>> {
   const checked = checkInput(readOptionsSchema, options, 'The options of the read');
-  const left = new AbortController();
-  const signal = checked.signal ? AbortSignal.any([checked.signal, left.signal]) : left.signal;
+  const closed = new AbortController();
+  const signal = checked.signal ? AbortSignal.any([checked.signal, closed.signal]) : closed.signal;
   const backlog = new Backlog();
   let decode: PartDecoder = () => [];
-  let wake = (): void => {};
+  const progress = new EventEmitter();
   let ended = false;
 
   const sending = withTable(db, table, { signal }, (scope) =>
     selectRows(scope, checked, (lines, decoder) => {
       decode = decoder;
       backlog.add(lines);
-      wake();
+      progress.emit('progress');
     }),
   ).finally(() => {
     ended = true;
-    wake();
+    progress.emit('progress');
   });
   allowLateAwait(sending);
 
@@ -64,14 +65,11 @@ export async function* readStream<T extends Table, const WithDomain extends bool
     for (let lines = backlog.take(); lines || !ended; lines = backlog.take()) {
       throwIfCancelled(signal);
       if (lines) for (const row of decode(lines)) yield row as Shown<RowOf<T>, WithDomain>;
-      else
-        await new Promise<void>((resolve) => {
-          wake = resolve;
-        });
+      else await once(progress, 'progress');
     }
     await sending;
   } finally {
-    left.abort();
+    closed.abort();
     await sending.catch(() => {});
     backlog.close();
   }

@@ -14,13 +14,13 @@ export interface Reject {
   readonly column: string | undefined;
   readonly code: string;
   readonly reason: string;
-  /** What the reason advises, if anything. */
+  /** The fixes that the reason suggests, if any. */
   readonly remedies?: readonly Remedy[];
   readonly businessDate: string;
   readonly domain: string;
   /** Its text; JSON for an object. */
   readonly record: string;
-  /** Its fields by their names in the source. Surplus ones are named by their number: `#4`. */
+  /** Its fields, under their names in the source. A field beyond the header is named by its number, such as `#4`. */
   readonly fields: Record<string, unknown>;
   /** The run that replayed or discarded it. */
   readonly replayedBy: number | undefined;
@@ -45,12 +45,13 @@ export function showReject(reject: RejectRecord, time: BusinessTime): Reject {
   };
 }
 
+/** Which rejects `rejects` lists. */
 export interface RejectOptions {
   readonly run?: number | undefined;
   /** Lists also those that were replayed or discarded. */
   readonly replayed?: boolean | undefined;
   readonly limit?: number | undefined;
-  /** For the next page, the last reject of this one. */
+  /** To get the next page, pass the last reject of the previous one. */
   readonly after?: Pick<Reject, 'run' | 'line'> | undefined;
   readonly signal?: AbortSignal | undefined;
 }
@@ -67,7 +68,7 @@ export async function rejects(db: Database, table: Table, options: RejectOptions
   const { run, replayed, limit, after, signal } = checkInput(schema, options, 'The options of rejects');
   const listed: Reject[] = [];
   await withTable(db, table, { signal }, async (scope) => {
-    // Replayed ones may fill a page, so it goes on until it has enough.
+    // A page may hold only replayed rejects, so keep reading until the limit is reached.
     for (let last = after; listed.length < limit; ) {
       const size = Math.min(Math.max(limit, 100), sizes.batch);
       const page = await storedRejects(scope, run, { after: last, limit: size });

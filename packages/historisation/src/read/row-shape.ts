@@ -10,11 +10,11 @@ interface Property {
   toValue(stored: string): unknown;
 }
 
-/** Shows stored rows as the caller's definition has them, which may be older or newer than the stored one. */
+/** Turns stored rows into objects for the caller's definition, which may be older or newer than the stored one. */
 export class RowShape {
   readonly #stored: StoredTable;
   readonly #properties: readonly Property[];
-  /** Those that are stored, in the order of their fields. */
+  /** The properties that are stored, in the order of their fields. */
   readonly #inRowOrder: readonly Property[];
   readonly #key: readonly Property[];
   readonly #blank: Record<string, unknown>;
@@ -37,7 +37,7 @@ export class RowShape {
     this.#inRowOrder = this.#properties
       .filter(({ position }) => position >= 0)
       .sort((left, right) => left.position - right.position);
-    // A parsed object has room for all its properties within itself, and so have its copies.
+    // V8 gives an object from JSON.parse in-object slots for all its properties. That makes it quick to copy for each row.
     this.#blank = JSON.parse(`{${this.#properties.map(({ name }) => `${JSON.stringify(name)}:null`)}}`);
   }
 
@@ -90,13 +90,8 @@ export class RowShape {
     const position =
       [...this.#properties, ...this.#key].find((property) => property.name === name)?.position ?? -1;
     if (position >= 0) return position;
-    throw new RedError(
-      'UNKNOWN_COLUMN',
-      `Table "${this.#stored.name}" holds no column ${JSON.stringify(name)}.`,
-      {
-        details: { unknown: [name] },
-      },
-    );
+    const message = `Table "${this.#stored.name}" holds no column ${JSON.stringify(name)}.`;
+    throw new RedError('UNKNOWN_COLUMN', message, { details: { unknown: [name] } });
   }
 
   /** The stored text of a value that the caller gave for a column. */
@@ -110,7 +105,7 @@ export class RowShape {
   }
 }
 
-/** No declared column can be called `bdomain`. */
+/** A row as a read returns it. `bdomain` is a reserved name, so it cannot replace a declared column. */
 export function showRow(
   shape: RowShape,
   row: string,

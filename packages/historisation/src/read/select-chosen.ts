@@ -9,10 +9,10 @@ import { versionClauses } from '../store/postgres/version-select.js';
 import { martSource } from '../views/marts/mart-source.js';
 import { storedMarts } from '../views/marts/stored-mart.js';
 import { selectForRoles } from '../views/secured/secured-select.js';
-import { buildChoice } from './build-query.js';
+import { buildFilter } from './build-query.js';
 import { type ReadOptions, readOptionsSchema } from './read-options.js';
 import { RowShape } from './row-shape.js';
-import { placedDecoder, type Row } from './select-rows.js';
+import { keyedDecoder, type Row } from './select-rows.js';
 import type { ReadScope } from './with-table.js';
 
 /** Applies a read's filters, order and limit to a query with `bsk`, the domain and the table's columns. */
@@ -20,12 +20,12 @@ export async function selectFrom(
   tx: SqlTransaction,
   { layout: { table }, shape }: Pick<ReadScope, 'layout' | 'shape'>,
   seen: Fragment,
-  choice: VersionQuery,
+  filter: VersionQuery,
   options: Pick<ReadOptions, 'withDomain'> = {},
 ): Promise<Row[]> {
   const list = join(table.columns.map(({ name }) => identifier(name)));
-  const clauses = versionClauses(table, { ...choice, knownAt: 'ever' });
-  const decode = placedDecoder(shape, options);
+  const clauses = versionClauses(table, { ...filter, knownAt: 'ever' });
+  const decode = keyedDecoder(shape, options);
   const parts: Row[][] = [];
   await forEachPart(tx, sql`select bsk, bdomain, ${list} from (${seen}) seen ${clauses}`, (lines) =>
     parts.push(decode(lines)),
@@ -57,7 +57,7 @@ export async function readSecuredMart(
   };
   const numbered = { ...named, columns: named.columns.map((c, i) => ({ ...c, name: names[i] as string })) };
   const shape = new RowShape(named, named);
-  const choice = buildChoice({ shape, layout: new RowLayout(named) }, options);
+  const filter = buildFilter({ shape, layout: new RowLayout(named) }, options);
   const seen = sql`select *, ''::text as bdomain, 0 as bsk from (${select}) mart (${raw(names.join(', '))})`;
-  return selectFrom(tx, { shape, layout: new RowLayout(numbered) }, seen, choice);
+  return selectFrom(tx, { shape, layout: new RowLayout(numbered) }, seen, filter);
 }

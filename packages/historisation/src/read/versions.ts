@@ -9,7 +9,7 @@ import { bsksOf, domainFilter } from './build-query.js';
 import { stampForOneStatement } from './known-at.js';
 import { withTable } from './with-table.js';
 
-/** A row with its place on both time axes. Intervals are half-open, and an open end is 9999-12-31. */
+/** A row with its periods of business and technical time. They exclude their end, and an open end is 9999-12-31. */
 export interface RowVersion<T extends Table = Table> {
   readonly row: RowOf<T>;
   readonly bsk: number;
@@ -20,13 +20,14 @@ export interface RowVersion<T extends Table = Table> {
   readonly knownTo: string;
   readonly openedRun: number;
   readonly closedRun: number | undefined;
-  /** The run that delivered these values, and the line on which it had them. A later run may have cut the interval. */
+  /** The run and the line that delivered these values. `openedRun` differs if a later run shortened the period. */
   readonly statedRun: number;
   readonly statedLine: number | undefined;
 }
 
+/** Which versions `versions` lists. */
 export interface VersionOptions {
-  /** What was known then. With `'ever'`, closed versions too. */
+  /** The versions as known at this technical time. With `'ever'`, all versions, closed ones included. */
   readonly knownAt?: string | Date | 'ever' | undefined;
   readonly domain?: string | undefined;
   /** Includes the other keys of the key's entity. */

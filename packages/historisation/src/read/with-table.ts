@@ -7,6 +7,7 @@ import { storageOf } from '../store/storage-of.js';
 import type { Storage, TableStores } from '../store/stores.js';
 import { RowShape } from './row-shape.js';
 
+/** What a read needs of one table, within one transaction. */
 export interface ReadScope {
   readonly tx: Transaction;
   readonly storage: Storage;
@@ -19,19 +20,16 @@ export async function scopeOf(tx: Transaction, table: Table): Promise<ReadScope 
   checkTable(table);
   const storage = storageOf(tx);
   const stored = await storage.catalog.definition(table.name);
-  return (
-    stored &&
-    withStateOnce({
-      tx,
-      storage,
-      stores: storage.table(stored),
-      layout: new RowLayout(stored),
-      shape: new RowShape(table, stored),
-    })
-  );
+  if (!stored) return undefined;
+  const stores = storage.table(stored);
+  // A read needs the table's state in several places, and one query is enough.
+  let state: Promise<TableState> | undefined;
+  const control = { ...stores.control, state: () => (state ??= stores.control.state()) };
+  const [layout, shape] = [new RowLayout(stored), new RowShape(table, stored)];
+  return { tx, storage, stores: { ...stores, control }, layout, shape };
 }
 
-/** Runs a transaction on a table as it is stored. It gives nothing where the table was never loaded. */
+/** Runs `work` in a transaction on a stored table. It returns nothing if the table was never loaded. */
 export async function withTable<Result>(
   db: Database,
   table: Table,
@@ -47,15 +45,4 @@ export async function withTable<Result>(
     },
     { signal },
   );
-}
-
-/** A read asks for the table's state at several points, and one answer does for all. */
-function withStateOnce(scope: ReadScope): ReadScope {
-  const { control } = scope.stores;
-  let state: Promise<TableState> | undefined;
-  const once = (): Promise<TableState> => {
-    state ??= control.state();
-    return state;
-  };
-  return { ...scope, stores: { ...scope.stores, control: { ...control, state: once } } };
 }

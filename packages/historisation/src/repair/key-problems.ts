@@ -14,9 +14,9 @@ export interface Finding {
   readonly message: string;
 }
 
-const subjectOf = (from: string, run: number): string => `The version from ${from} that run ${run} opened`;
+const describe = (from: string, run: number): string => `The version from ${from} that run ${run} opened`;
 
-/** What is wrong with the versions of one key in one domain. `stamps` has those of all committed runs. */
+/** The problems in the versions of one key in one domain. `stamps` has the stamp of every committed run. */
 export function* keyProblems(
   versions: readonly Version[],
   stamps: ReadonlyMap<number, string>,
@@ -26,7 +26,7 @@ export function* keyProblems(
     if (from >= to || knownFrom >= knownTo) {
       yield {
         code: 'EMPTY_INTERVAL',
-        message: `${subjectOf(from, openedRun)} does not end after it starts.`,
+        message: `${describe(from, openedRun)} does not end after it starts.`,
       };
     }
     if (
@@ -35,22 +35,22 @@ export function* keyProblems(
     ) {
       yield {
         code: 'UNKNOWN_RUN',
-        message: `${subjectOf(from, openedRun)} has technical times that are not those of its runs.`,
+        message: `${describe(from, openedRun)} has technical times that are not those of its runs.`,
       };
     }
   }
 
   if (versions.length === 1) return;
-  // Two versions that ever overlap or adjoin do so when the later of them is opened.
+  // If two versions ever overlap or touch, they do so when the later one is opened. So check each new version's neighbours.
   const walk = new KnownVersions(versions);
   const { items } = walk.known;
   for (const {
     run: { stamp },
     opened,
   } of walk.steps()) {
-    const places = opened.map((version) => walk.known.indexOf(version)).sort((left, right) => left - right);
-    for (const place of new Set(places.flatMap((place) => [place, place + 1]))) {
-      const [left, right] = [items[place - 1], items[place]];
+    const indexes = opened.map((version) => walk.known.indexOf(version)).sort((left, right) => left - right);
+    for (const index of new Set(indexes.flatMap((index) => [index, index + 1]))) {
+      const [left, right] = [items[index - 1], items[index]];
       if (!left || !right) continue;
       const pair = `The versions from ${left.from} and from ${right.from}, as known at ${stamp},`;
       if (left.to > right.from) yield { code: 'OVERLAP', message: `${pair} overlap.` };

@@ -18,20 +18,23 @@ import { historyFormat } from '../store/postgres/history-format.js';
 import { storageOf } from '../store/storage-of.js';
 import { type Finding, keyProblems } from './key-problems.js';
 
+/** One inconsistency that `verify` found. */
 export interface Problem extends Finding {
   readonly table: string;
   readonly bsk?: number;
   readonly run?: number;
 }
 
+/** The result of `verify`, with the numbers of tables and versions that it checked. */
 export interface Verification {
   readonly ok: boolean;
   readonly tables: number;
   readonly versions: number;
-  /** The first 1,000. */
+  /** At most the first 1,000 problems. */
   readonly problems: readonly Problem[];
 }
 
+/** The options of `verify`. */
 export interface VerifyOptions {
   readonly signal?: AbortSignal | undefined;
   readonly onProgress?: ((progress: { table: string; versions: number }) => void) | undefined;
@@ -69,7 +72,7 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
   };
   await transact(db, checkAll, { signal, snapshot: true });
 
-  // Shards do not share that snapshot, so a run that committed meanwhile looks like damage. Under the lock none can.
+  // Shards do not share that snapshot, so a run that committed meanwhile looks like damage. Check again under the lock.
   for (const [table, found] of byTable) {
     if (!table.distributed || found.length === 0) continue;
     const checkAgain = async (tx: Transaction): Promise<Problem[]> => {
@@ -104,12 +107,12 @@ async function* tableProblems(
     return keys && allowLateAwait(history.select({ keys, knownAt: 'ever' }));
   }
 
-  // The database looks up the keys of one batch and selects the next while the intervals are being checked.
+  // While this process checks the intervals of one batch, the database looks up its keys and selects the next batch.
   for (let selecting = selectNext(); selecting; ) {
     const versions = await selecting;
     const keys = versions.map(({ row }) => layout.keyOf(row.split('\t', keyFields)));
     const mapping = allowLateAwait(lookupEncodedKeys(tx, keyDomainOf(table.name), keys));
-    // Each turn of the event loop lets a statement leave.
+    // A statement is sent only when the event loop runs.
     await setImmediate();
     selecting = selectNext();
     await setImmediate();

@@ -8,10 +8,10 @@ import { type ReadScope, scopeOf } from './with-table.js';
 export type StampOf = (scope: ReadScope) => Promise<string>;
 
 /**
- * Gives each of the tables the stamp to read it at, so that all are read as known at one time: `given`, or the present.
- * Unlike `knownNow`, the present is not held back by a long load of some other table.
+ * Returns a function that gives each table its stamp, so that all are read as known at one time: `given`, or the
+ * present. Unlike with `knownNow`, a long load of some other table does not hold the present back.
  */
-export async function oneTimeFor(
+export async function commonKnownAt(
   first: ReadScope,
   tables: readonly Table[],
   given: string | Date | undefined,
@@ -21,7 +21,7 @@ export async function oneTimeFor(
     const stamp = await settledStamp(first, knownAt);
     return (scope) => settledStamp(scope, stamp);
   }
-  // On a replica no time is settled. Last stamps that are the same at a second look were all there at one moment.
+  // On a replica no time is settled. If the tables' last stamps are the same twice in a row, they all held at one moment.
   for (let earlier: unknown; ; ) {
     const stamps = await lastStamps(first, tables);
     if (isDeepStrictEqual(stamps, earlier))
