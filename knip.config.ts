@@ -1,0 +1,37 @@
+import type { KnipConfig } from 'knip';
+import manifest from './package.json' with { type: 'json' };
+
+/**
+ * Only the public entries are entries here. So an export of `src/internal/index.ts` that no other package, test or
+ * benchmark imports is reported like any other.
+ */
+const packageWith = (...entries: string[]) => ({
+  entry: ['src/index.ts', 'test/**/*.test.ts', ...entries],
+  project: ['{src,test}/**/*.ts'],
+});
+
+export default {
+  workspaces: {
+    '.': {
+      entry: [
+        'bench/suites/*.ts',
+        'bench/*/*-process.ts',
+        'examples/*.ts',
+        'test/**/*.child.ts',
+        'test/upgrade/record.ts',
+        // vitest.config.ts names these only where a Citus cluster is given.
+        'test/support/{citus-setup,distributed-core}.ts',
+      ],
+      project: ['{bench,examples,scripts,test}/**/*.ts'],
+      // These repeat the packages' dependencies, for an install from git. test/package-layout.test.ts compares them.
+      ignoreDependencies: Object.keys(manifest.dependencies),
+    },
+    'packages/*': packageWith(),
+    // bin/red.js imports the build of this entry.
+    'packages/cli': packageWith('src/internal/index.ts'),
+    'packages/connectors': packageWith('src/{influxdb,mongodb,mysql}/index.ts'),
+    'packages/core': packageWith('test/row-types/row-types.ts'),
+  },
+  // Programs of the system that the tests start.
+  ignoreBinaries: ['mariadb', 'mariadb-install-db', 'openssl', 'pg_dump', 'psql'],
+} satisfies KnipConfig;
