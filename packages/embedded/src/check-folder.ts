@@ -3,11 +3,11 @@ import { RedError } from '@red/core';
 import { engineVersion } from './find-engine.js';
 import { lockName } from './lock-folder.js';
 
-/** With a version of PGlite, names the empty file that marks a folder as ours. A name cannot be half written. */
+/** An empty file such as `red-pglite-0.6` marks a folder as RED's. Unlike content, a name cannot be half written. */
 export const markerPrefix = 'red-pglite-';
 
-/** What systems and version control put into a folder that people think of as empty. */
-const clutter = ['lost+found', '.DS_Store', 'Thumbs.db', '.gitkeep', '.gitignore'];
+/** Files from the operating system or from Git. A folder with only these counts as empty. */
+const ignoredNames = ['lost+found', '.DS_Store', 'Thumbs.db', '.gitkeep', '.gitignore'];
 
 /** Whether any version of RED has made a database there. */
 export function holdsDatabase(folder: string): boolean {
@@ -16,7 +16,9 @@ export function holdsDatabase(folder: string): boolean {
 
 /** Gives the version of PGlite that a folder needs, or refuses one that is neither empty nor ours. */
 export function checkFolder(folder: string): string {
-  const names = readdirSync(folder).filter((name) => !name.startsWith(lockName) && !clutter.includes(name));
+  const names = readdirSync(folder).filter(
+    (name) => !name.startsWith(lockName) && !ignoredNames.includes(name),
+  );
   if (names.length === 0) return engineVersion;
 
   const version = names.find((name) => name.startsWith(markerPrefix))?.slice(markerPrefix.length);

@@ -10,8 +10,8 @@ export interface Engine {
 }
 
 /**
- * PGlite cannot open the folders of its other minor versions, so those need their own, which the application installs
- * under an alias. The alias is in PGlite's scope, where no stranger can publish a package of that name.
+ * PGlite cannot open a folder from another minor version. For such a folder, the application installs that version
+ * under an alias. The alias is in PGlite's npm scope, so nobody else can publish a package with that name.
  */
 export async function findEngine(folder: string, version: string): Promise<Engine> {
   if (version === engineVersion) return { version, PGlite };

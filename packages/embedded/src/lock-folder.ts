@@ -2,12 +2,12 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RedError } from '@red/core';
-import { beaconIsOut, lightBeacon } from './beacon.js';
 import { isDead, type Owner, thisProcess } from './owner.js';
+import { openOwnerSocket, ownerSocketIsClosed } from './owner-socket.js';
 
-// The lock is a directory with its owner's files. It is prepared aside and renamed into place, which fails while
-// a directory there has anything in it. Each owner's files have names of their own, so that clearing away a dead
-// owner can never remove a successor, however many processes do it at once.
+// The lock is a directory that holds its owner's files. It is prepared under another name and then renamed, which
+// fails if a non-empty lock exists. Each owner's files have unique names, so a process that removes a dead owner's
+// files can never remove those of the next owner, even if many do it at once.
 
 export const lockName = 'red.lock';
 const maxAttempts = 20;
@@ -18,20 +18,20 @@ function releaseAll(): void {
   for (const release of held) release();
 }
 
-/** Takes the folder for this caller alone, or fails at once. Gives the function that releases it. */
+/** Locks the folder, or fails at once with `FOLDER_LOCKED`. Returns the function that releases the lock. */
 export async function lockFolder(folder: string): Promise<() => void> {
   const id = randomBytes(12).toString('hex');
   const lock = join(folder, lockName);
   const prepared = `${lock}.${id}`;
-  let putOutBeacon: (() => void) | undefined;
+  let closeSocket: (() => void) | undefined;
   try {
     mkdirSync(prepared);
-    putOutBeacon = await lightBeacon(prepared, `${id}.socket`);
-    const owner = JSON.stringify(thisProcess(putOutBeacon !== undefined));
+    closeSocket = await openOwnerSocket(prepared, `${id}.socket`);
+    const owner = JSON.stringify(thisProcess(closeSocket !== undefined));
     writeFileSync(join(prepared, `${id}.json`), owner, { flush: true });
     await moveIntoPlace(prepared, lock, folder);
   } catch (error) {
-    putOutBeacon?.();
+    closeSocket?.();
     rmSync(prepared, { recursive: true, force: true });
     throw error;
   }
@@ -39,10 +39,10 @@ export async function lockFolder(folder: string): Promise<() => void> {
   const release = (): void => {
     if (!held.delete(release)) return;
     if (held.size === 0) process.off('exit', releaseAll);
-    putOutBeacon?.();
-    clear(lock, [`${id}.socket`, `${id}.json`]);
+    closeSocket?.();
+    removeLock(lock, [`${id}.socket`, `${id}.json`]);
   };
-  // A script that forgets to close leaves a folder that can be moved to another machine.
+  // Release on exit too. Another machine could never take over a lock that a script has left behind.
   if (held.size === 0) process.on('exit', releaseAll);
   held.add(release);
   return release;
@@ -56,7 +56,7 @@ async function moveIntoPlace(prepared: string, lock: string, folder: string): Pr
       if (attempt === maxAttempts) throw error;
     }
     const { names, id, owner } = readLock(lock);
-    if (owner && !(await isDead(owner, () => beaconIsOut(lock, `${id}.socket`)))) {
+    if (owner && !(await isDead(owner, () => ownerSocketIsClosed(lock, `${id}.socket`)))) {
       throw new RedError(
         'FOLDER_LOCKED',
         `The database in ${folder} is open in process ${owner.pid} on ${owner.host}. Nothing was changed. ` +
@@ -64,7 +64,7 @@ async function moveIntoPlace(prepared: string, lock: string, folder: string): Pr
         { details: { folder, pid: owner.pid, host: owner.host } },
       );
     }
-    clear(lock, names);
+    removeLock(lock, names);
   }
 }
 
@@ -81,11 +81,11 @@ function readLock(lock: string): { names: string[]; id?: string; owner?: Owner }
   }
 }
 
-function clear(lock: string, names: readonly string[]): void {
+function removeLock(lock: string, names: readonly string[]): void {
   try {
     for (const name of names) rmSync(join(lock, name), { force: true });
     rmdirSync(lock);
   } catch {
-    // A successor has moved in, or else the next one to open the folder clears it.
+    // Either a new owner has taken the lock, or the next process that opens the folder removes it.
   }
 }

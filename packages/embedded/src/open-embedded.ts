@@ -35,11 +35,11 @@ async function openFolder(folder: string, create: boolean): Promise<Driver> {
       );
     }
     makeDirectory(folder);
-    // Before the lock, so that nothing is written into a stranger's folder, and again under it.
+    // Checked before locking, so that nothing is written into a folder that is not RED's, and again afterwards.
     checkFolder(folder);
     release = await lockFolder(folder);
     const engine = await findEngine(folder, checkFolder(folder));
-    return pgliteDriver(await startEngine(folder, engine), async () => release());
+    return pgliteDriver(await startEngine(folder, engine), release);
   } catch (error) {
     release();
     if (error instanceof RedError) throw error;

@@ -2,7 +2,7 @@ import type { PGlite } from '@electric-sql/pglite';
 import { type Connection, type Driver, type TextRow, withPlaceholders } from '@red/core/internal';
 
 /** `afterClose` runs once the engine has shut down. */
-export function pgliteDriver(engine: PGlite, afterClose: () => Promise<void>): Driver {
+export function pgliteDriver(engine: PGlite, afterClose: () => void): Driver {
   // Values are text in both directions, so none of the engine's own conversions may run.
   const asText = (types: object): Record<string, (value: string) => string> =>
     Object.fromEntries(Object.keys(types).map((type) => [type, String]));
@@ -36,7 +36,7 @@ export function pgliteDriver(engine: PGlite, afterClose: () => Promise<void>): D
       const [result] = await engine.exec(`copy (${query}) to '/dev/blob' (format ${format})`);
       if (result?.blob) take(Buffer.from(await result.blob.arrayBuffer()));
     },
-    // A query blocks the thread, so there is never one under way to interrupt.
+    // A query blocks the thread, so this can never be called while one is running.
     cancel: () => {},
     release: () => {},
   };

@@ -27,7 +27,7 @@ const withoutTimers: Extension = {
 /** Starts Postgres in a folder that the caller has checked and locked. */
 export async function startEngine(folder: string, { version, PGlite }: Engine): Promise<PGlite> {
   const data = join(folder, 'postgres');
-  // While this file exists no caller has had the database, so what a killed process left can be thrown away.
+  // This file exists until the database is fully created. If a killed process left it, the data can be deleted.
   const unfinished = join(folder, 'unfinished');
   const isNew = existsSync(unfinished) || !existsSync(data);
   if (isNew) {
@@ -41,7 +41,7 @@ export async function startEngine(folder: string, { version, PGlite }: Engine): 
     startParams: startParamsWithFsync(PGlite),
   });
   if (isNew) {
-    // PGlite has unpacked the new database behind Postgres's back.
+    // PGlite unpacked the new database's files itself, so Postgres has not synced them.
     syncTree(data);
     syncPath(folder);
     rmSync(unfinished);

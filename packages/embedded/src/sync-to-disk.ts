@@ -8,7 +8,7 @@ interface NodeFileSystem {
   tryFSOperation(operation: () => void): void;
 }
 
-/** Windows and some network disks cannot sync a directory. Postgres goes on without that, too. */
+/** Windows and some network disks cannot sync a directory. Postgres ignores that error too. */
 function syncDescriptor(descriptor: number): void {
   try {
     fsyncSync(descriptor);
@@ -41,7 +41,7 @@ export function makeDirectory(path: string): void {
   for (let made = path; made.length >= topmost.length; made = dirname(made)) syncPath(dirname(made));
 }
 
-/** Emscripten passes fsync on to a file system that has it, and its own for Node has none. */
+/** Adds fsync to Emscripten's file system for Node, which has none, so that commits reach the disk. */
 export const withFsync: Extension = {
   name: 'with fsync',
   setup: async (_engine, options) => ({
@@ -60,7 +60,7 @@ export const withFsync: Extension = {
   }),
 };
 
-/** PGlite turns fsync off with `-F`. The log would then use fdatasync, which Emscripten ignores. */
+/** PGlite turns fsync off with `-F`. Without that flag the WAL would use fdatasync, which Emscripten ignores. */
 export function startParamsWithFsync({ defaultStartParams }: typeof PGlite): string[] {
   return [...defaultStartParams.filter((parameter) => parameter !== '-F'), '-c', 'wal_sync_method=fsync'];
 }

@@ -63,11 +63,12 @@ export type {
   RunFile,
   RunHandle,
   RunInfo,
+  RunLabels,
   RunParameters,
   RunStatus,
 } from './runs/model/run.js';
 export { alreadyLoaded } from './runs/model/run-errors.js';
-export type { RunLabels, RunRequest } from './runs/model/run-labels.js';
+export type { RunRequest } from './runs/model/run-labels.js';
 export { onRunCommitted, type Subscription, type SubscriptionOptions } from './runs/on-run-committed.js';
 export { getRun, getRunGroup, type Lineage, lineage, type RunGroup, runLog } from './runs/read-runs.js';
 export { lastStandingRunOfFile, standingRun, standingRunOfContent } from './runs/standing-run.js';

@@ -1,7 +1,7 @@
 import { checkInput, signalOption } from '@red/core/internal';
 import { z } from 'zod';
-import { reversalKind } from '../runs/model/run.js';
-import { type RunLabels, runLabelsShape } from '../runs/model/run-labels.js';
+import { type RunLabels, reversalKind } from '../runs/model/run.js';
+import { runLabelsShape } from '../runs/model/run-labels.js';
 import { onFirstUse } from '../schemas.js';
 import { storableName } from '../storable-text.js';
 

@@ -1,7 +1,6 @@
 import type { Redactor, TextKind } from '@red/surrogate-keys/internal';
 import type { NewLogEntry } from './log-entry.js';
-import type { RunFile, RunParameters } from './run.js';
-import type { RunLabels } from './run-labels.js';
+import type { RunFile, RunLabels, RunParameters } from './run.js';
 
 /** Entries with these codes hold only RED's own text and counts, so they need no redaction. */
 export const plainCodes = ['RUN_STARTED', 'RUN_DONE', 'RUN_SKIPPED'];

@@ -1,18 +1,6 @@
 import { z } from 'zod';
 import { storableName, storableText } from '../../storable-text.js';
-import type { RunFile, RunParameters } from './run.js';
-
-/** The labels by which `findRuns` finds a run, and the runs that it depends on. */
-export interface RunLabels {
-  readonly dataset?: string | undefined;
-  readonly factFamily?: string | undefined;
-  readonly parserVersion?: string | undefined;
-  readonly channel?: string | undefined;
-  readonly user?: string | undefined;
-  readonly parameters?: RunParameters | undefined;
-  /** The run groups whose data this run reads. */
-  readonly dependsOn?: readonly number[] | undefined;
-}
+import type { RunFile, RunLabels } from './run.js';
 
 /** Describes a run for `startRun`. */
 export interface RunRequest extends RunLabels {

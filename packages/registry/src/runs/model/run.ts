@@ -28,19 +28,26 @@ export function fileKey({ name, target }: RunFile): string {
   return createHash('sha256').update(`${name}\0${target}`).digest('base64url');
 }
 
+/** The labels by which `findRuns` finds a run, and the runs that it depends on. */
+export interface RunLabels {
+  readonly dataset?: string | undefined;
+  readonly factFamily?: string | undefined;
+  readonly parserVersion?: string | undefined;
+  readonly channel?: string | undefined;
+  readonly user?: string | undefined;
+  readonly parameters?: RunParameters | undefined;
+  /** The run groups whose data this run reads. */
+  readonly dependsOn?: readonly number[] | undefined;
+}
+
 /** One attempt within a run group. Instants are ISO text. */
-export interface RunInfo extends RunHandle {
+export interface RunInfo extends RunHandle, RunLabels {
   readonly kind: string;
   readonly status: RunStatus;
   readonly table?: string | undefined;
   readonly businessDate?: string | undefined;
   readonly file?: RunFile | undefined;
   readonly checksum?: string | undefined;
-  readonly dataset?: string | undefined;
-  readonly factFamily?: string | undefined;
-  readonly parserVersion?: string | undefined;
-  readonly channel?: string | undefined;
-  readonly user?: string | undefined;
   readonly parameters: RunParameters;
   /** Run groups, in rising order. */
   readonly dependsOn: readonly number[];

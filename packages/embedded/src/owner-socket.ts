@@ -2,20 +2,20 @@ import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 
-// A beacon is a Unix socket in the lock. The kernel answers on it for exactly as long as its process lives, also
-// while a query blocks that process and when asked from another container. A pid can tell neither.
+// The owner of a folder listens on a Unix socket inside the lock. The kernel accepts connections for exactly as long
+// as that process lives, even while a query blocks it, and also from another container. A pid cannot show that.
 
-/** A socket's path may have only 107 bytes, so it is named through its open directory. */
+/** A socket's path may have only 107 bytes, so this uses the short path of the open directory. */
 function socketPath(directory: number, name: string): string {
   return `/proc/self/fd/${directory}/${name}`;
 }
 
-/** Gives the function that puts it out, or undefined where the system or the disk has no such sockets. */
-export async function lightBeacon(directory: string, name: string): Promise<(() => void) | undefined> {
+/** Returns the function that closes the socket, or `undefined` if the system or the disk does not support one. */
+export async function openOwnerSocket(directory: string, name: string): Promise<(() => void) | undefined> {
   if (process.platform !== 'linux') return undefined;
   const descriptor = openSync(directory, 'r');
   const server = createServer((socket) => socket.destroy()).unref();
-  const putOut = (): void => {
+  const close = (): void => {
     server.close();
     closeSync(descriptor);
   };
@@ -23,14 +23,15 @@ export async function lightBeacon(directory: string, name: string): Promise<(() 
     // Without `exclusive`, a cluster's primary would listen in place of this worker.
     await once(server.listen({ path: socketPath(descriptor, name), exclusive: true }), 'listening');
     server.on('error', () => {});
-    return putOut;
+    return close;
   } catch {
-    putOut();
+    close();
     return undefined;
   }
 }
 
-export async function beaconIsOut(directory: string, name: string): Promise<boolean> {
+/** True if no process listens on the socket. */
+export async function ownerSocketIsClosed(directory: string, name: string): Promise<boolean> {
   let descriptor: number | undefined;
   try {
     descriptor = openSync(directory, 'r');
@@ -39,7 +40,7 @@ export async function beaconIsOut(directory: string, name: string): Promise<bool
     socket.destroy();
     return false;
   } catch (error) {
-    // It is missing where the lock was just released, or came with a copy of the folder.
+    // The socket is missing if the lock was just released, or if the lock came with a copy of the folder.
     return ['ECONNREFUSED', 'ENOENT'].includes((error as NodeJS.ErrnoException).code ?? '');
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
