@@ -56,17 +56,17 @@ export class BusinessTime {
     return { from: date, to: this.#table.events ? this.next(date) : this.openEnd };
   }
 
-  /** What a full delivery for this date speaks of. */
+  /** The business time for which a full delivery of this date states every key. */
   scope(date: string): Interval {
     return this.#table.validity ? this.always : this.covered(date);
   }
 
-  /** Where history shows what a full delivery for this date said. */
+  /** Where the versions show the implied statements of a full delivery for this date. */
   readBackInterval(date: string): Interval {
     return this.#table.validity ? this.always : { from: date, to: this.next(date) };
   }
 
-  /** Any spelling of a time on the last day of 9999 is the open end, in whatever zone. */
+  /** Reads a value as a moment. Any time on the last day of 9999 is the open end, in whatever format or zone. */
   read(value: unknown, valueFormat: ValueFormat = {}): string | null | ParseError {
     if (typeof value === 'string' && value.trimStart().startsWith('9999-12-31')) return this.openEnd;
     const timeZone = valueFormat.timeZone ?? this.#table.timeZone;
@@ -95,7 +95,7 @@ export class BusinessTime {
     );
   }
 
-  /** As callers see it. */
+  /** A moment in the form that callers get: a date, or an ISO timestamp. */
   show(moment: string): string {
     return codecs[this.#table.businessTime].toValue(moment) as string;
   }

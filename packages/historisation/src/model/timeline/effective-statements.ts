@@ -1,20 +1,21 @@
-import { storedStatement, type TimelineRules } from './apply-statements.js';
+import { rankStored, type TimelineRules } from './apply-statements.js';
 import { firstIndex } from './intervals.js';
 import type { StoredStatement } from './key-history.js';
 import { compareRank, type Interval, type Slice, type Statement, timeline } from './timeline.js';
 
 type Stored = Statement<StoredStatement>;
 
-/** The stretch of the winners that a statement is up against. From `until` on, it loses throughout. */
-interface Contest {
+/** The winners that a statement competes with, from index `start` up to `end`. From `until` on, it always loses. */
+interface Rivals {
   readonly start: number;
   readonly end: number;
   readonly until: string;
 }
 
 /**
- * A key's stored statements, with the timeline of those that win among them. A further statement needs to meet only
- * the winners where it lies, so a key with thousands costs no more than one with a few. `timeline` makes every decision.
+ * A key's stored statements, with the timeline of those that win among them. A new statement is compared only with the
+ * winners that it overlaps, so a key with thousands of statements is as fast as one with a few. All decisions are still
+ * made by `timeline`.
  */
 export class EffectiveStatements {
   readonly #rules: TimelineRules;
@@ -25,13 +26,13 @@ export class EffectiveStatements {
   /** None of the items may be silent. */
   constructor(items: readonly StoredStatement[], rules: TimelineRules) {
     this.#rules = rules;
-    this.#ranked = items.map((item) => storedStatement(item, item, rules)).sort(compareRank);
+    this.#ranked = items.map((item) => rankStored(item, item, rules)).sort(compareRank);
     this.#winners = timeline(this.#ranked.map((stored) => ({ ...stored, value: stored })));
   }
 
-  /** The items that decide where this statement wins, and the moment from which it wins no more. */
+  /** The stored statements that decide where this one wins, and the moment from which it always loses. */
   rivalsOf(statement: Statement<unknown>): { rivals: StoredStatement[]; until: string } {
-    const { start, end, until } = this.#contest(statement);
+    const { start, end, until } = this.#rivals(statement);
     return { rivals: this.#itemsOf(start, end), until };
   }
 
@@ -43,32 +44,32 @@ export class EffectiveStatements {
   }
 
   add(item: StoredStatement): void {
-    const stored = storedStatement(item, item, this.#rules);
+    const stored = rankStored(item, item, this.#rules);
     const place = firstIndex(this.#ranked, (other) => compareRank(other, stored) > 0);
     this.#ranked.splice(place, 0, stored);
-    const contest = this.#contest(stored);
-    this.#decide(contest, { from: stored.from, to: contest.until }, [stored]);
+    const rivals = this.#rivals(stored);
+    this.#decide(rivals, { from: stored.from, to: rivals.until }, [stored]);
   }
 
   remove(item: StoredStatement): void {
-    const rank = storedStatement(item, item, this.#rules);
+    const rank = rankStored(item, item, this.#rules);
     let place = firstIndex(this.#ranked, (other) => compareRank(other, rank) >= 0);
     while ((this.#ranked[place] as Stored).value !== item) place++;
     const [removed] = this.#ranked.splice(place, 1) as [Stored];
-    const contest = this.#contest(removed);
-    const window = { from: removed.from, to: contest.until };
-    // Where it won, one that ranks no higher takes over. None below one that covers the whole window can.
-    const beneath: Stored[] = [];
+    const rivals = this.#rivals(removed);
+    const window = { from: removed.from, to: rivals.until };
+    // Where it won, a lower statement takes over. The search ends at the first that covers the whole window.
+    const lower: Stored[] = [];
     let index = firstIndex(this.#ranked, (other) => compareRank(other, rank) > 0);
     while (--index >= 0) {
       const other = this.#ranked[index] as Stored;
-      if (other.from < window.to && other.to > window.from) beneath.push(other);
+      if (other.from < window.to && other.to > window.from) lower.push(other);
       if (other.from <= window.from && other.to >= window.to) break;
     }
-    this.#decide(contest, window, beneath, removed);
+    this.#decide(rivals, window, lower, removed);
   }
 
-  #contest(statement: Statement<unknown>): Contest {
+  #rivals(statement: Statement<unknown>): Rivals {
     const start = firstIndex(this.#winners, ({ to }) => to > statement.from);
     for (let end = start; ; end++) {
       const slice = this.#winners[end];
@@ -79,12 +80,12 @@ export class EffectiveStatements {
     }
   }
 
-  /** Lets the newcomers compete, within the window, with the winners of a contest. */
-  #decide({ start, end }: Contest, window: Interval, newcomers: readonly Stored[], removed?: Stored): void {
+  /** Works out the winners in this range again, with the added statements competing inside the window. */
+  #decide({ start, end }: Rivals, window: Interval, added: readonly Stored[], removed?: Stored): void {
     const staying = this.#winners.slice(start, end).filter(({ value }) => value !== removed);
     const statements = [
       ...staying.map((slice) => ({ ...(slice.value as Stored), ...slice })),
-      ...newcomers.map((stored) => ({
+      ...added.map((stored) => ({
         ...stored,
         from: stored.from > window.from ? stored.from : window.from,
         to: stored.to < window.to ? stored.to : window.to,

@@ -14,13 +14,13 @@ import {
 import { KnownVersions } from './known-versions.js';
 import { compareRank, type Interval, type Rank } from './timeline.js';
 
-// Every list of full runs here holds those that stand, in rising order of rank. A table can have
+// Every list of full runs here is in rising order of rank, and has none that was reversed. A table can have
 // thousands, so each function picks the few that can matter to a key.
 
 const kindsByRun = new WeakMap<readonly StoredStatement[], Map<number, IncomingStatement['kind']>>();
 
-/** The kind of evidence that a run left on the key, if any. A key in a change feed can have a great deal. */
-export function storedStatementsOf(
+/** The kind of statement that a run stored on the key, if any. Long lists, as a change feed makes, get an index. */
+export function storedKindOf(
   { storedStatements, statementsByRun }: KeyHistory,
   run: FullRun,
 ): IncomingStatement['kind'] | undefined {
@@ -34,8 +34,9 @@ export function storedStatementsOf(
   return kinds.get(run.id);
 }
 
-export function speaksOn(history: KeyHistory, run: FullRun): boolean {
-  return storedStatementsOf(history, run) !== 'silent';
+/** False if the full run rejected the key's record, and so says nothing about the key. */
+export function statesKey(history: KeyHistory, run: FullRun): boolean {
+  return storedKindOf(history, run) !== 'silent';
 }
 
 /** The index of the first full run that outranks a statement. */
@@ -43,14 +44,14 @@ export function firstAbove(runs: readonly FullRun[], rank: Rank): number {
   return firstIndex(runs, (run) => compareRank(rankOf(run), rank) > 0);
 }
 
-/** The first full run above a rank that says something about the key. It hides all that is lower, in its scope. */
+/** The first full run above a rank that states the key. Within its scope, no statement of that rank can win. */
 export function nextFullRun(runs: readonly FullRun[], history: KeyHistory, rank: Rank): FullRun | undefined {
   let index = firstAbove(runs, rank);
-  while (index < runs.length && !speaksOn(history, runs[index] as FullRun)) index++;
+  while (index < runs.length && !statesKey(history, runs[index] as FullRun)) index++;
   return runs[index];
 }
 
-/** The full runs that may win somewhere in a window, and whose statement on the key is not stored as evidence. */
+/** The full runs that may win somewhere in a window, and whose statement on the key is implied, not stored. */
 export function impliedRunsWithin(
   runs: readonly FullRun[],
   history: KeyHistory,
@@ -60,15 +61,15 @@ export function impliedRunsWithin(
   for (let index = firstIndex(runs, ({ scope }) => scope.from >= window.to) - 1; index >= 0; index--) {
     const run = runs[index] as FullRun;
     if (run.scope.to <= window.from) break;
-    if (!speaksOn(history, run)) continue;
-    if (!storedStatementsOf(history, run)) found.push(run);
+    if (!statesKey(history, run)) continue;
+    if (!storedKindOf(history, run)) found.push(run);
     if (run.scope.from <= window.from) break;
   }
   return found;
 }
 
-/** The rows that a timeline shows a full run to have stated, over the intervals for which it stated them. */
-export function witnessedRows(
+/** The rows that a full run stated, each with its interval, read from the timeline as it was just after that run. */
+export function rowsShownFor(
   timeline: readonly NewVersion[],
   run: FullRun,
   ownValidity: boolean,
@@ -79,8 +80,8 @@ export function witnessedRows(
 }
 
 /**
- * Gives the function that reads what a full run stated on a key for which it left no evidence. Outside these rows it
- * stated absence. Call it for runs in their order of commit.
+ * Gives the function that reads the rows of a full run's implied statement on a key. Outside these rows the run stated
+ * absence. Call the function for runs in their order of commit.
  */
 export function impliedRowsReader(
   versions: readonly Version[],
@@ -91,7 +92,20 @@ export function impliedRowsReader(
     walk ??= new KnownVersions(versions);
     const known = walk.at(run.stamp);
     const shown = ownValidity ? [...known.items] : known.touching({ from: run.date, to: run.date });
-    return witnessedRows(shown, run, ownValidity);
+    return rowsShownFor(shown, run, ownValidity);
+  };
+}
+
+/** The statement that an implied row stands for. It has a line only if this run delivered the version's row. */
+export function impliedStatement(
+  { from, to, row, statedRun, statedLine }: NewVersion,
+  run: StatingRun,
+): IncomingStatement {
+  return {
+    ...absence({ from, to }, run.date),
+    kind: 'row',
+    row,
+    line: statedRun === run.id ? statedLine : undefined,
   };
 }
 
@@ -99,17 +113,17 @@ export function byCommit(left: StatingRun, right: StatingRun): number {
   return left.stamp < right.stamp ? -1 : 1;
 }
 
-/** A full delivery's claims on a key: its rows, in order of time, and absence in the rest of its scope. */
+/** All of a full run's statements on a key: these rows, which are in order of time, and absence in the rest of its scope. */
 export function withAbsence(
-  incomingStatements: readonly IncomingStatement[],
+  incoming: readonly IncomingStatement[],
   { scope, date }: Pick<FullRun, 'scope' | 'date'>,
 ): IncomingStatement[] {
   const all: IncomingStatement[] = [];
   let done = scope.from;
-  for (const incoming of incomingStatements) {
-    if (done < incoming.from) all.push(absence({ from: done, to: incoming.from }, date));
-    all.push(incoming);
-    done = incoming.to;
+  for (const each of incoming) {
+    if (done < each.from) all.push(absence({ from: done, to: each.from }, date));
+    all.push(each);
+    done = each.to;
   }
   if (done < scope.to) all.push(absence({ from: done, to: scope.to }, date));
   return all;

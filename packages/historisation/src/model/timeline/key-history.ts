@@ -1,11 +1,13 @@
 import { stillKnown } from './business-time.js';
 import type { Interval, Rank } from './timeline.js';
 
-// What is stored about one key in one business domain.
+// What is stored about one key in one business domain: its versions, and the statements that they were made from.
 //
-// A full delivery's statement on a key is not stored where history itself shows it: it is what the versions said
-// for the delivery's date, as known just after its run. Versions are never overwritten, so that stays true. Every
-// other statement is stored as evidence.
+// - An *incoming* statement is one that the current run makes.
+// - A *stored* statement is kept, because a reversal or a late delivery may need it again.
+// - An *implied* statement is one of a full run that needs no storing, because the versions show it. If the run for
+//   1 March says "a" and wins there, the version for 1 March, as known just after that run, has "a". Versions are
+//   never overwritten, so that can be read back at any time. Most statements are of this kind.
 
 /** A row, as the encoded fields of all stored columns, with the run and line that brought it. */
 export interface Stated {
@@ -16,7 +18,7 @@ export interface Stated {
 
 export interface NewVersion extends Interval, Stated {}
 
-/** The technical life of a version or a piece of evidence. */
+/** The technical time of a version or stored statement. It is *believed* until a run closes it. */
 export interface Known {
   readonly knownFrom: string;
   readonly knownTo: string;
@@ -26,27 +28,26 @@ export interface Known {
 
 export interface Version extends NewVersion, Known {}
 
-/** A statement of the run at hand. */
 export interface IncomingStatement extends Interval {
-  /** `silent` says that a full delivery says nothing about the key, because it rejected its row. */
+  /** `silent` marks a key that a full delivery says nothing about, because it rejected the key's record. */
   readonly kind: 'row' | 'absent' | 'silent';
-  /** The open end for a correction. */
+  /** The business date that it ranks by. A correction has the open end, which ranks above all dates. */
   readonly date: string;
   readonly sequence: string | undefined;
   readonly row: string | undefined;
   readonly line: number | undefined;
 }
 
-/** A stored statement. It is closed when its run is reversed. */
+/** It is closed when its run is reversed. */
 export interface StoredStatement extends IncomingStatement, Known {
-  /** That of its run. It is stored with the run, and `withArrivals` adds it. */
+  /** The `arrival` of its run. Only CTL stores that, so `withArrivals` adds it after reading. */
   readonly arrival?: string | undefined;
 }
 
 export interface KeyHistory {
   readonly versions: readonly Version[];
   readonly storedStatements: readonly StoredStatement[];
-  /** All of the key's evidence, where `evidence` has only the part that matters to one run. */
+  /** All stored statements by run. It is set when `storedStatements` has only those that matter to one run. */
   readonly statementsByRun?: ReadonlyMap<number, readonly StoredStatement[]>;
 }
 
@@ -57,9 +58,9 @@ export interface StatingRun {
   readonly id: number;
   readonly stamp: string;
   readonly date: string;
-  /** Set where its delivery had arrived before, with another run. It sorts among the stamps, below its own. */
+  /** Set if an earlier run brought the same delivery. The run then ranks at this time, and not at its own stamp. */
   readonly arrival?: string | undefined;
-  /** Set for a full delivery. */
+  /** Set for a full delivery: the business time for which it states every key. */
   readonly scope?: Interval | undefined;
 }
 
@@ -75,6 +76,7 @@ export interface Revision {
   readonly opened: readonly NewVersion[];
   /** Where the timeline differs from before. */
   readonly changed: readonly Interval[];
+  /** Those of the incoming statements that must be stored. */
   readonly storedStatements: readonly IncomingStatement[];
 }
 
@@ -83,15 +85,15 @@ export function rankOf({ date, stamp, arrival }: StatingRun): Rank {
   return { date, commit: stamp, arrival };
 }
 
-/** Gives the evidence of each key the arrivals of its runs. `arrivals` has the runs that have one, by id. */
+/** Gives each stored statement the `arrival` of its run. `arrivals` is by run id, and lacks the runs that have none. */
 export function withArrivals(
   storedStatements: Map<number, StoredStatement[]>,
   arrivals: ReadonlyMap<number, string>,
 ): Map<number, StoredStatement[]> {
   if (arrivals.size === 0) return storedStatements;
-  const placed = (item: StoredStatement): StoredStatement =>
+  const withArrival = (item: StoredStatement): StoredStatement =>
     arrivals.has(item.openedRun) ? { ...item, arrival: arrivals.get(item.openedRun) } : item;
-  return new Map([...storedStatements].map(([bsk, items]) => [bsk, items.map(placed)]));
+  return new Map([...storedStatements].map(([bsk, items]) => [bsk, items.map(withArrival)]));
 }
 
 export function isKnownAt({ knownFrom, knownTo }: Known, stamp: string): boolean {
@@ -102,24 +104,22 @@ export function isBelieved({ closedRun }: Known): boolean {
   return closedRun === undefined;
 }
 
+/** Whether a stored statement competes for the timeline: it says something, and its run has not been reversed. */
+export function competes(stored: StoredStatement): boolean {
+  return stored.kind !== 'silent' && isBelieved(stored);
+}
+
 export function covers({ from, to }: Interval, moment: string): boolean {
   return from <= moment && moment < to;
 }
 
+/** A statement without a row. */
 export function absence(
-  interval: Interval,
+  { from, to }: Interval,
   date: string,
   kind: 'absent' | 'silent' = 'absent',
 ): IncomingStatement {
-  return {
-    kind,
-    from: interval.from,
-    to: interval.to,
-    date,
-    sequence: undefined,
-    row: undefined,
-    line: undefined,
-  };
+  return { kind, from, to, date, sequence: undefined, row: undefined, line: undefined };
 }
 
 export function openedBy(run: StampedRun): Known {
@@ -128,6 +128,13 @@ export function openedBy(run: StampedRun): Known {
 
 export function closedBy<Item extends Known>(item: Item, run: StampedRun): Item {
   return { ...item, knownTo: run.stamp, closedRun: run.id };
+}
+
+export function storedBy(
+  incoming: IncomingStatement,
+  run: StampedRun & Pick<StatingRun, 'arrival'>,
+): StoredStatement {
+  return { ...incoming, ...openedBy(run), arrival: run.arrival };
 }
 
 /** The history as it was just before a stamp. */
@@ -139,6 +146,7 @@ export function rewound({ versions, storedStatements }: KeyHistory, stamp: strin
   return { versions: rewind(versions), storedStatements: rewind(storedStatements) };
 }
 
+/** The history after a run's revision. */
 export function revised(
   history: KeyHistory,
   revision: Revision,
@@ -153,16 +161,12 @@ export function revised(
     ],
     storedStatements: [
       ...history.storedStatements,
-      ...revision.storedStatements.map((incoming) => ({
-        ...incoming,
-        ...openedBy(run),
-        arrival: run.arrival,
-      })),
+      ...revision.storedStatements.map((incoming) => storedBy(incoming, run)),
     ],
   };
 }
 
-/** The history with a reversed run's evidence closed. */
+/** The history with the stored statements of a reversed run closed. */
 export function withoutStatementsOf(history: KeyHistory, reversed: number, by: StampedRun): KeyHistory {
   const storedStatements = history.storedStatements.map((item) =>
     item.openedRun === reversed ? closedBy(item, by) : item,

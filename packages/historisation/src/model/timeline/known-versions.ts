@@ -1,16 +1,16 @@
 import { IntervalList } from './interval-list.js';
-import { isBelieved, type Version } from './key-history.js';
+import { isBelieved, type StampedRun, type Version } from './key-history.js';
 
 /** What one run did to a key's versions. */
-export interface VersionStep {
-  readonly run: { readonly id: number; readonly stamp: string };
+interface VersionStep {
+  readonly run: StampedRun;
   readonly closed: Version[];
   readonly opened: Version[];
 }
 
-/** Walks forward through technical time, so that reading a key at each of n stamps does not look at n² versions. */
+/** Walks forward through a key's technical time. Reading it at n stamps then looks at each version once, not n times. */
 export class KnownVersions {
-  /** Those that are known at the stamp that it has reached. */
+  /** The versions that were believed at the stamp that the walk has reached. */
   readonly known: IntervalList<Version> = new IntervalList();
   readonly #steps: VersionStep[];
   #next = 0;

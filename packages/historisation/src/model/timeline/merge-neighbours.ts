@@ -5,16 +5,12 @@ import { reviseVersions, type SameRow } from './revise-versions.js';
 import { RevisedVersions } from './revised-versions.js';
 import { byStart } from './timeline.js';
 
-/** A key's versions with equal neighbours merged at every technical time, as is due once a column is gone. */
+/** Merges a key's equal neighbouring versions at every technical time. They arise when a column is dropped or erased. */
 export function mergeNeighbours(versions: readonly Version[], sameRow: SameRow): Version[] {
   const merged = new RevisedVersions([]);
   for (const { run, closed, opened } of new KnownVersions(versions).steps()) {
     const patches = overlay(closed.toSorted(byStart), opened.toSorted(byStart)).map(
-      ({ from, to, right }) => ({
-        from,
-        to,
-        value: right ?? null,
-      }),
+      ({ from, to, right }) => ({ from, to, value: right ?? null }),
     );
     const believed = [...new Set(patches.flatMap((patch) => merged.believed.touching(patch)))];
     merged.revise(reviseVersions(believed, patches, { sameRow, mergeable: sameRow }), run);

@@ -1,7 +1,14 @@
 import type { Horizon } from '../records/privacy-records.js';
-import { storedStatement, type TimelineRules } from './apply-statements.js';
+import { rankStored, type TimelineRules } from './apply-statements.js';
 import { EffectiveStatements } from './effective-statements.js';
-import { byCommit, impliedRowsReader, speaksOn, storedStatementsOf, withAbsence } from './full-runs.js';
+import {
+  byCommit,
+  impliedRowsReader,
+  impliedStatement,
+  statesKey,
+  storedKindOf,
+  withAbsence,
+} from './full-runs.js';
 import {
   absence,
   closedBy,
@@ -11,15 +18,16 @@ import {
   type KeyHistory,
   type Known,
   type NewVersion,
-  openedBy,
+  type StampedRun,
   type StoredStatement,
+  storedBy,
   type Version,
 } from './key-history.js';
 import { type Statement, timeline } from './timeline.js';
 
 /** A full run that lies behind the horizon on either axis, and was not reversed before it. */
 export interface OldFullRun extends FullRun {
-  readonly reversal?: { readonly id: number; readonly stamp: string } | undefined;
+  readonly reversal?: StampedRun | undefined;
 }
 
 /** The rule of retention for a version. The DEL view is its SQL twin. */
@@ -50,9 +58,9 @@ export function mayNeedPruning(
 /**
  * Removes what has expired from a key's history, and keeps every statement that can still matter.
  *
- * A run behind the technical horizon can no longer be reversed, so its statements are *settled*. A statement that
- * settled ones outrank everywhere after the business horizon can never win there again, and goes. Where one that
- * can win was read from a version that goes, it becomes evidence. `runs` are in rising order of rank.
+ * A run behind the technical horizon can no longer be reversed, so its statements are *settled*. A statement is removed
+ * if settled ones outrank it everywhere after the business horizon, because it can never win there again. An implied
+ * statement that can still win is stored if the version that showed it is removed. `runs` are in rising order of rank.
  */
 export function pruneHistory(
   history: KeyHistory,
@@ -61,19 +69,19 @@ export function pruneHistory(
   rules: TimelineRules,
 ): KeyHistory {
   const isSettled = (known: Known): boolean => isBelieved(known) && known.knownFrom <= horizon.technical;
-  const ranked = (item: StoredStatement): Statement<StoredStatement> => storedStatement(item, item, rules);
+  const ranked = (item: StoredStatement): Statement<StoredStatement> => rankStored(item, item, rules);
   const stated = (incoming: IncomingStatement, run: OldFullRun): StoredStatement => {
-    const storedStatements = { ...incoming, ...openedBy(run), arrival: run.arrival };
-    return run.reversal ? closedBy(storedStatements, run.reversal) : storedStatements;
+    const stored = storedBy(incoming, run);
+    return run.reversal ? closedBy(stored, run.reversal) : stored;
   };
 
-  // Only the rank of these counts, not what they say.
+  // An absence stands in for each implied statement. Only its rank is needed to tell whether it can win.
   const implied: { run: OldFullRun; rank: StoredStatement }[] = [];
   for (const run of runs.toReversed()) {
     if (run.scope.to <= horizon.business) break;
-    if (!speaksOn(history, run)) continue;
+    if (!statesKey(history, run)) continue;
     const rank = stated(absence(run.scope, run.date), run);
-    if (!storedStatementsOf(history, run)) implied.push({ run, rank });
+    if (!storedKindOf(history, run)) implied.push({ run, rank });
     if (isSettled(rank) && run.scope.from <= horizon.business && run.scope.to === rules.openEnd) break;
   }
 
@@ -83,26 +91,19 @@ export function pruneHistory(
     );
   const candidates = [...history.storedStatements, ...implied.map(({ rank }) => rank)];
   const settled = winnersOf(candidates.filter((item) => item.kind !== 'silent' && isSettled(item)));
-  const standing = new EffectiveStatements([...settled], rules);
+  const effective = new EffectiveStatements([...settled], rules);
   const canWin = (item: StoredStatement): boolean =>
     !hasExpired(item, horizon) &&
-    (settled.has(item) || winnersOf([...standing.rivalsOf(ranked(item)).rivals, item]).has(item));
+    (settled.has(item) || winnersOf([...effective.rivalsOf(ranked(item)).rivals, item]).has(item));
 
   const versions = history.versions.filter((version) => !hasExpired(version, horizon));
   const storedStatements = history.storedStatements.filter(canWin);
   const rowsBefore = impliedRowsReader(history.versions, rules.ownValidity);
   const rowsAfter = impliedRowsReader(versions, rules.ownValidity);
-  // None of these runs can be reversed any more, so none needs the new evidence in its footprint.
+  // None of these runs can be reversed any more, so their touched keys need not list what is stored for them here.
   for (const { run, rank } of implied.sort((left, right) => byCommit(left.run, right.run))) {
     const rowsIn = (shown: readonly NewVersion[]): IncomingStatement[] =>
-      shown
-        .filter(({ to }) => to > horizon.business)
-        .map(({ from, to, row, statedRun, statedLine }) => ({
-          ...absence({ from, to }, run.date),
-          kind: 'row',
-          row,
-          line: statedRun === run.id ? statedLine : undefined,
-        }));
+      shown.filter(({ to }) => to > horizon.business).map((version) => impliedStatement(version, run));
     const rows = rowsIn(rowsBefore(run));
     if (rows.length === rowsIn(rowsAfter(run)).length || !canWin(rank)) continue;
     storedStatements.push(

@@ -7,7 +7,7 @@ import { KeyReplay } from './key-replay.js';
 export interface ReplayStep {
   readonly run: StatingRun;
   readonly reverses?: StatingRun | undefined;
-  /** As they were for this run: other columns may be tracked now. */
+  /** The rules at the time of this run. Other columns may be tracked now. */
   readonly rules: TimelineRules;
 }
 

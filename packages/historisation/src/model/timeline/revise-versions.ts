@@ -7,12 +7,13 @@ export type SameRow = (left: string, right: string) => boolean;
 const none: readonly never[] = [];
 
 export interface RowEquality {
-  /** Equal in the tracked columns: the one is no change from the other. */
+  /** True if the rows are equal in the tracked columns, so that the second is no change. */
   readonly sameRow: SameRow;
-  /** Equal in all that were ever tracked: merging the two loses nothing, not even in a retired column. */
+  /** True if they are equal in all columns that were ever tracked. Merging them then loses nothing, even in a retired column. */
   readonly mergeable: SameRow;
 }
 
+/** A part of the revised timeline. */
 interface Piece {
   readonly from: string;
   to: string;
@@ -23,8 +24,11 @@ interface Piece {
 }
 
 /**
- * Lays patches over the believed versions of a key, both in order of time, and says which versions to close and to
- * open. Where a patch equals what is there, the version stays as it is, with its untracked values, unless those came from the `withdrawn` run and were once tracked.
+ * Lays patches over the believed versions of a key, and says which versions to close and to open. Both lists are in
+ * order of time.
+ *
+ * Where a patch has the same row as the version, the version stays, with its untracked values. A version that came from
+ * the `withdrawn` run stays only if it is also equal in the columns that used to be tracked.
  */
 export function reviseVersions(
   believed: readonly Version[],
@@ -33,14 +37,11 @@ export function reviseVersions(
   withdrawn?: number,
 ): Revision {
   const only = believed.length === 0 && patches.length === 1 ? patches[0] : undefined;
-  // A new key, as all are in a first load.
-  if (only?.value)
-    return {
-      closed: believed,
-      opened: [versionOf(only.from, only.to, only.value)],
-      changed: patches,
-      storedStatements: none,
-    };
+  // A fast path for a new key, as all are in a first load.
+  if (only?.value) {
+    const opened = [versionOf(only.from, only.to, only.value)];
+    return { closed: believed, opened, changed: patches, storedStatements: none };
+  }
 
   const changed: Interval[] = [];
   const pieces: Piece[] = [];
@@ -78,12 +79,8 @@ export function reviseVersions(
     if (kept?.from === from && kept.to === to) intact.add(kept);
     else opened.push(versionOf(from, to, stated));
   }
-  return {
-    closed: believed.filter((version) => !intact.has(version)),
-    opened,
-    changed,
-    storedStatements: none,
-  };
+  const closed = believed.filter((version) => !intact.has(version));
+  return { closed, opened, changed, storedStatements: none };
 }
 
 function versionOf(from: string, to: string, { row, statedRun, statedLine }: Stated): NewVersion {

@@ -7,11 +7,11 @@ import {
   type Known,
   openedBy,
   type Revision,
-  type StatingRun,
+  type StampedRun,
   type Version,
 } from './key-history.js';
 
-/** A key's versions while run after run revises them. A revision costs what it changes, however many there are. */
+/** A key's versions while one run after another revises them. A revision's cost does not grow with their number. */
 export class RevisedVersions {
   /** In the order in which they were opened. */
   readonly all: Version[];
@@ -23,7 +23,7 @@ export class RevisedVersions {
     for (const [place, version] of this.all.entries()) if (isBelieved(version)) this.#believe(version, place);
   }
 
-  revise({ closed, opened }: Revision, run: Pick<StatingRun, 'id' | 'stamp'>): void {
+  revise({ closed, opened }: Revision, run: StampedRun): void {
     for (const version of closed) {
       this.believed.remove(version);
       this.all[this.#places.get(version) as number] = closedBy(version, run);
@@ -34,7 +34,7 @@ export class RevisedVersions {
     }
   }
 
-  /** The last version to be opened for a date, up to a stamp. No other can have been known for it then. */
+  /** The last version for a date that was opened up to a stamp. If any version was believed for the date then, it was this. */
   lastOn(date: string, stamp: string): Version | undefined {
     let place = firstIndex(this.all, ({ knownFrom }) => knownFrom > stamp) - 1;
     while (place >= 0 && !covers(this.all[place] as Version, date)) place--;

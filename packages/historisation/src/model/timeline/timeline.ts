@@ -1,12 +1,12 @@
 import { codecs } from '@red/core/internal';
 
-/** A half-open stretch of business time. Its ends are texts that sort by time. */
+/** Business time from `from` up to, but not including, `to`. Both are texts that sort by time. */
 export interface Interval {
   readonly from: string;
   readonly to: string;
 }
 
-/** What one run says about one key for an interval: a row, or with `null` that there is none. */
+/** What one run says about one key for an interval. A `value` of `null` says that the key has no row. */
 export interface Statement<Value> extends Interval {
   readonly value: Value | null;
   /** The business date of the delivery, or of the row. */
@@ -17,9 +17,11 @@ export interface Statement<Value> extends Interval {
   readonly commit: string;
   /** When its delivery first arrived, as a text that sorts among the commits. Unset, it arrived with its commit. */
   readonly arrival?: string | undefined;
+  /** A correction ranks above every delivered statement. */
   readonly correction?: boolean | undefined;
 }
 
+/** A part of a timeline, with the value that wins in it. `null` says that the key has no row there. */
 export interface Slice<Value> extends Interval {
   readonly value: Value | null;
 }
@@ -56,6 +58,10 @@ export function compareRank(left: Rank, right: Rank): number {
   );
 }
 
+export function highestRank(ranks: readonly Rank[]): Rank {
+  return ranks.reduce((highest, rank) => (compareRank(rank, highest) > 0 ? rank : highest));
+}
+
 /**
  * The time model's one rule. At each moment the last correction that covers it wins, else the delivered statement
  * with the greatest date, then sequence number, then first arrival, then commit. The result is in order of time, with
@@ -71,7 +77,8 @@ export function timeline<Value>(
   const bounds = [...new Set(statements.flatMap(({ from, to }) => [from, to]))].sort();
   const positions = new Map(bounds.map((bound, index) => [bound, index]));
 
-  // From the highest rank down, each statement takes the steps between bounds that are still free.
+  // A step is the time between two neighbouring bounds. From the highest rank down, each statement takes those of its
+  // steps that are still free. `skipTo` leads past the taken ones, so that no step is looked at again and again.
   const winners: (Statement<Value> | undefined)[] = [];
   const skipTo = bounds.map((_, index) => index);
   const nextFree = (start: number): number => {

@@ -4,8 +4,8 @@ import type { Interval } from './timeline.js';
 export type KeyRanges = readonly (readonly [start: number, end: number])[];
 
 /**
- * The keys that a run changed or left evidence on, and the first and last business moment involved. Later work
- * finds the few keys that it must look at through footprints, so history needs no index by run or by date.
+ * The keys whose versions a run changed or that it stored a statement on, and the first and last business moment
+ * involved. Reversals and differences find their keys through these, so history needs no index by run or by date.
  */
 export interface TouchedKeys {
   readonly keys: KeyRanges;
@@ -26,7 +26,7 @@ export class TouchedKeysBuilder {
     this.#last = date;
   }
 
-  /** Says whether the revision does anything. */
+  /** Adds the key if the revision does anything to it, and says whether it does. */
   add(
     bsk: number,
     { changed, storedStatements }: Record<'changed' | 'storedStatements', readonly Interval[]>,

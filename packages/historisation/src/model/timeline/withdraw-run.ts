@@ -1,25 +1,26 @@
-import { statedBy, storedStatement, type TimelineRules } from './apply-statements.js';
+import { rankStored, statedBy, type TimelineRules } from './apply-statements.js';
 import { byCommit, impliedRowsReader, impliedRunsWithin, nextFullRun } from './full-runs.js';
 import { earliest, latest, overlay } from './intervals.js';
 import {
+  absence,
+  competes,
   type FullRun,
   isBelieved,
   type KeyHistory,
   type Revision,
   rankOf,
-  type Stated,
   type StatingRun,
 } from './key-history.js';
 import { reviseVersions } from './revise-versions.js';
-import { byStart, compareRank, type Interval, type Statement, timeline } from './timeline.js';
+import { byStart, highestRank, type Interval, timeline } from './timeline.js';
 
-/** Where withdrawing a run can change a key, and the full runs whose statements must be read from versions. */
+/** Where taking a run's statements back can change a key, and the full runs whose implied statements may then win. */
 interface Withdrawal {
   readonly window: Interval;
   readonly implied: readonly FullRun[];
 }
 
-/** Needs the key's standing evidence only. `fullRuns` are those that stand without the withdrawn run. */
+/** Needs only the key's believed stored statements, not its versions. `fullRuns` must not include the withdrawn run. */
 export function planWithdrawal(
   history: KeyHistory,
   run: StatingRun,
@@ -27,14 +28,12 @@ export function planWithdrawal(
 ): Withdrawal | undefined {
   const own = history.storedStatements.filter(({ openedRun }) => openedRun === run.id);
   if (own[0]?.kind === 'silent') return undefined;
-  const incomingStatements = run.scope ? [{ ...run.scope, date: run.date, sequence: undefined }] : own;
-  if (incomingStatements.length === 0) return undefined;
+  const withdrawn = run.scope ? [absence(run.scope, run.date)] : own;
+  if (withdrawn.length === 0) return undefined;
 
-  const from = earliest(incomingStatements.map((incoming) => incoming.from));
-  const end = latest(incomingStatements.map((incoming) => incoming.to));
-  const highest = incomingStatements
-    .map(({ date, sequence }) => ({ ...rankOf(run), date, sequence }))
-    .reduce((most, rank) => (compareRank(rank, most) > 0 ? rank : most));
+  const from = earliest(withdrawn.map((each) => each.from));
+  const end = latest(withdrawn.map((each) => each.to));
+  const highest = highestRank(withdrawn.map(({ date, sequence }) => ({ ...rankOf(run), date, sequence })));
   const hiding = nextFullRun(fullRuns, history, highest)?.scope;
   const window = { from, to: hiding && hiding.to >= end ? earliest([hiding.from, end]) : end };
   return window.from < window.to
@@ -42,25 +41,16 @@ export function planWithdrawal(
     : undefined;
 }
 
-/** Rebuilds the window without the run. The history must hold every version that the implied runs saw. */
+/** Works out the window again without the run. The history must have the versions as known just after each implied run. */
 export function withdrawRun(
   history: KeyHistory,
   run: StatingRun,
   { window, implied }: Withdrawal,
   rules: TimelineRules,
 ): Revision {
-  const statements: Statement<Stated>[] = [];
-  for (const storedStatements of history.storedStatements) {
-    if (
-      storedStatements.kind === 'silent' ||
-      storedStatements.openedRun === run.id ||
-      !isBelieved(storedStatements)
-    )
-      continue;
-    statements.push(
-      storedStatement(storedStatements, statedBy(storedStatements, storedStatements.openedRun), rules),
-    );
-  }
+  const statements = history.storedStatements
+    .filter((stored) => competes(stored) && stored.openedRun !== run.id)
+    .map((stored) => rankStored(stored, statedBy(stored, stored.openedRun), rules));
   const impliedRows = impliedRowsReader(history.versions, rules.ownValidity);
   for (const full of implied.toSorted(byCommit)) {
     for (const { from, to, right } of overlay([full.scope], impliedRows(full))) {
