@@ -12,7 +12,7 @@ test('space before a formula does not hide it', () => {
   expect(csvLine([' =1', '\t1', '\n=1'])).toBe(`' =1,"'\t1","'\n=1"\r\n`);
 });
 
-test('negative numbers stay numbers in every spelling', () => {
+test('negative numbers stay numbers in every format', () => {
   expect(csvLine([-5, -1e-7, '-0.10', '-.5', '-1.234,50'])).toBe('-5,-1e-7,-0.10,-.5,"-1.234,50"\r\n');
 });
 

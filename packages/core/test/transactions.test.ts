@@ -1,5 +1,5 @@
 import { encodeFields, inMemory, sql, transact } from '@red/core';
-import { decodeFields } from '@red/core/internal';
+import { decodeFields, joinTransaction } from '@red/core/internal';
 import { expect, test } from 'vitest';
 import { onEveryAdapter, onServer, onSqlAdapters } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
@@ -136,6 +136,18 @@ onServer('an abort', (open) => {
 test('a handle that was not awaited, or is none, gets a clear error', () => {
   expect(() => transact(Promise.resolve(inMemory()), () => {})).toThrow(/await connect\(\)/);
   expect(() => transact('postgres://localhost/x', () => {})).toThrow(/Pass the database as connect\(\)/);
+});
+
+onSqlAdapters('a handle that joins a transaction', (open) => {
+  test('gets only the slots that are marked as shared, whatever their names', async () => {
+    const db = await open();
+    const slots = (handle, value) => [
+      handle.slot('test/settings', () => value),
+      handle.slot('test/secret', () => value, { shared: true }),
+    ];
+    slots(db, 'outer');
+    expect(await db.transaction((tx) => slots(joinTransaction(tx), 'joined'))).toEqual(['joined', 'outer']);
+  });
 });
 
 onSqlAdapters('a query in plain text', (open) => {

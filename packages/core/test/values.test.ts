@@ -143,8 +143,8 @@ const cases = {
   ],
 };
 
-describe.each(Object.entries(cases))('a %s column', (type, spellings) => {
-  for (const [given, expected, valueFormat] of spellings) {
+describe.each(Object.entries(cases))('a %s column', (type, inputs) => {
+  for (const [given, expected, valueFormat] of inputs) {
     test(`reads ${JSON.stringify(String(given))} as ${expected} under ${JSON.stringify(valueFormat ?? {})}`, () => {
       expect(loaded(type, given, valueFormat)).toBe(expected);
     });

@@ -170,7 +170,7 @@ onEveryAdapter('match codes', (open) => {
     expect(await country.translate('AUS', { context: { system: 'old' } })).toBe('AU');
   });
 
-  it('refuses crossing contexts that disagree, unless their overlap is settled and stays so', async () => {
+  it('refuses crossing contexts that disagree, unless their overlap has and keeps a match code', async () => {
     const country = await codeCategory(await open(), countries);
     const crossing = { value: 'AUS', code: 'AU', context: { system: 'crm' } };
     const settling = { value: 'AUS', code: 'DE', context: { system: 'crm', domain: 'europe' } };
@@ -226,7 +226,7 @@ onEveryAdapter('match codes', (open) => {
 });
 
 onEveryAdapter('the work list', (open) => {
-  it('sums occurrences by value and context, until a match code or a code settles them', async () => {
+  it('sums occurrences by value and context, until they get a match code or a code', async () => {
     const db = await open();
     const country = await codeCategory(db, countries);
     const long = Array.from({ length: 5000 }, (_, index) => `${index}"\\`).join();

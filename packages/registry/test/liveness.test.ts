@@ -44,7 +44,7 @@ onServer('a run whose process is gone', (open) => {
     },
   );
 
-  it('goes by the heartbeat on another machine, by the claim above that, and can still finish', async () => {
+  it('on another machine is alive while it has a heartbeat or its lock, and can still finish', async () => {
     const db = await open();
     const reader = await secondHandle(db);
     const run = await startRun(db, { kind: 'load' });
@@ -82,7 +82,7 @@ onSqlAdapters('a run that its handle no longer works on', (open, adapter) => {
     const db = await open();
     const run = await startRun(db, { kind: 'load' });
     expect(await statusOf(db, run.id)).toBe('running');
-    // A later opening has the same data and empty slots.
+    // A handle that is opened later has the same data and empty slots.
     const later = {
       ...db,
       slot: inMemory().slot,

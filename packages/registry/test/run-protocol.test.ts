@@ -41,7 +41,7 @@ onEveryAdapter('the steps of a run', (open) => {
     expect(groups.size).toBe(7);
   });
 
-  it('lets a run stand only once its transaction commits, and keeps it standing after a late failure', async () => {
+  it('counts a run as loaded only once its transaction commits, and keeps it so after a late failure', async () => {
     const db = await open();
     const run = await startRun(db, request);
     const undone = transact(db, async (tx) => {
@@ -55,7 +55,7 @@ onEveryAdapter('the steps of a run', (open) => {
     expect(await standing(db, run)).toEqual({ id: run.id, checksum: 'abc' });
   });
 
-  it('refuses a second standing run, and the end of a run that has failed', async () => {
+  it('refuses a second loaded run, and the end of a run that has failed', async () => {
     const db = await open();
     await load(db);
     await expect(load(db)).rejects.toMatchObject({ code: 'ALREADY_LOADED' });
