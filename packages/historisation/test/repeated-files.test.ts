@@ -1,4 +1,4 @@
-import { historise, read, reverse, verify } from '@red/historisation';
+import { historise, read, reverse, storedTables, verify } from '@red/historisation';
 import { findRuns, getRun, getRunGroup } from '@red/registry';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
@@ -17,6 +17,19 @@ import {
 const named = (value) => file(`id,value\n1,${value}`, { fileName: 'items.csv' });
 
 onEveryAdapter('a file that comes again', (open) => {
+  test('stores no new definition when it is refused, and a later failure says that it has', async () => {
+    const db = await open();
+    const table = itemWith({ note: { type: 'text', optional: true } });
+    const columnCount = async () => (await storedTables(db))[0].columns.length;
+    await load(db, 1, named('a'));
+    expect(await codeOf(load(db, 1, named('a'), { table }))).toBe('ALREADY_LOADED');
+    expect(await codeOf(load(db, 1, named('b'), { table, ifLoaded: 'skip' }))).toBe('ALREADY_LOADED');
+    expect(await columnCount()).toBe(2);
+
+    const { message } = await failure(load(db, 2, named('b'), { table, retryOf: 999 }));
+    expect([await columnCount(), message]).toEqual([3, expect.stringMatching(/new definition is stored/)]);
+  });
+
   test('is refused in its own run group, and the error says whether the content differs', async () => {
     const db = await open();
     const first = await load(db, 1, named('a'));

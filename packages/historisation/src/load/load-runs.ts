@@ -44,7 +44,9 @@ export class LoadRuns {
   /** A change of a table locks its readers out, so it gets a short transaction of its own, before the load's. */
   async commit(open: OpenLoads, write: WriteLoads): Promise<LoadResult[]> {
     for (let attempts = 1; attempts <= maxAttempts; attempts++) {
-      const results = await retryOnDeadlock(() => this.#attempt(open, write));
+      const results = await retryOnDeadlock(() => this.#attempt(open, write)).catch((error: unknown) => {
+        throw attempts > 1 ? afterTableChange(error) : error;
+      });
       if (results !== 'table changed') return results;
     }
     throw new RedError(
@@ -96,4 +98,14 @@ export class LoadRuns {
       throw error;
     }
   }
+}
+
+/** Errors from the layers below say "Nothing was changed", which is not true once a change of a table is committed. */
+function afterTableChange(error: unknown): unknown {
+  if (error instanceof RedError)
+    error.message = error.message.replace(
+      'Nothing was changed',
+      'History is unchanged, but the new definition is stored',
+    );
+  return error;
 }

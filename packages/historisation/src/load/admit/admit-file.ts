@@ -77,7 +77,7 @@ export async function admitFiles(
   const skipped: SkippedLoad[] = [];
   let reversedAny = false;
   for (const [index, load] of loads.entries()) {
-    const { plan, run, delivery } = load;
+    const { plan, run } = load;
     const { control } = storageOf(tx).table(tables.get(plan.table.name) as StoredTable);
     // A reversal may have cascaded to this file's run.
     const earlier = reversedAny ? await findEarlierRun(tx, load) : earlierRuns[index];
@@ -90,12 +90,20 @@ export async function admitFiles(
       reversedAny = true;
       admitted.push({ ...load, replacedAt: last && nextMicrosecond(last) });
     } else {
-      const checksum = earlier.content ?? (await readAgain(delivery));
-      if (plan.ifLoaded !== 'skip' || earlier.checksum !== checksum)
-        throw alreadyLoaded(plan.source.fileName as string, earlier, checksum);
+      const checksum = await refuseUnlessSkipped(load, earlier);
       const [record] = await control.list({ runs: [earlier.id] });
       skipped.push({ load, stamp: record?.stamp as string, checksum });
     }
   }
   return { admitted, skipped };
+}
+
+/** For a file that is loaded already and does not replace that run. Gives its checksum if it may be skipped. */
+export async function refuseUnlessSkipped(
+  { plan, delivery }: OpenLoad,
+  earlier: EarlierRun,
+): Promise<string> {
+  const checksum = earlier.content ?? (await readAgain(delivery));
+  if (plan.ifLoaded === 'skip' && earlier.checksum === checksum) return checksum;
+  throw alreadyLoaded(plan.source.fileName as string, earlier, checksum);
 }

@@ -5,7 +5,7 @@ import { rememberCalendarZone } from '../../schema/calendar-zones.js';
 import { changesNothing, installTable, planTableChange } from '../../schema/install-table.js';
 import { matchHeader, unknownNames } from '../plan/match-header.js';
 import type { OpenLoad } from '../receive/open-load.js';
-import { type EarlierRun, findEarlierRun } from './admit-file.js';
+import { type EarlierRun, findEarlierRun, refuseUnlessSkipped } from './admit-file.js';
 
 export interface PreparedTables {
   readonly tables: ReadonlyMap<string, StoredTable>;
@@ -25,12 +25,20 @@ export async function prepareTables(tx: Transaction, loads: readonly OpenLoad[])
   for (const lock of tableLocks(loads)) tx.lock(lock);
   // These queries are sent right behind the locks, so that all of them take one round trip.
   const earlierRuns = allowLateAwait(Promise.all(loads.map((load) => findEarlierRun(tx, load))));
-  return { ...(await evolveTables(tx, loads)), earlierRuns: await earlierRuns };
+  // A change is committed before the load, so a file that is going to be refused must be refused before it.
+  async function beforeChange(): Promise<void> {
+    // A reversal may cascade to the run of another of these files.
+    if (loads.some(({ plan }) => plan.ifLoaded === 'reverse')) return;
+    for (const [index, earlier] of (await earlierRuns).entries())
+      if (earlier) await refuseUnlessSkipped(loads[index] as OpenLoad, earlier);
+  }
+  return { ...(await evolveTables(tx, loads, beforeChange)), earlierRuns: await earlierRuns };
 }
 
 async function evolveTables(
   tx: Transaction,
   loads: readonly OpenLoad[],
+  beforeChange: () => Promise<void>,
 ): Promise<Omit<PreparedTables, 'earlierRuns'>> {
   const tables = new Map<string, StoredTable>();
   let changed = false;
@@ -45,6 +53,7 @@ async function evolveTables(
     if (!changesNothing(change)) {
       const problem = change.previous ? 'differs from the definition of this load' : 'has not been created';
       requireAutomaticChanges(tx.db, `Table "${plan.table.name}" ${problem}`);
+      if (!changed) await beforeChange();
       await installTable(tx, change);
       changed = true;
     }
