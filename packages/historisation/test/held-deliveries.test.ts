@@ -1,6 +1,15 @@
 import { gzipSync } from 'node:zlib';
 import { csv, jsonLines } from '@red/connectors';
-import { correct, historise, provenance, read, rejects, reverse } from '@red/historisation';
+import {
+  correct,
+  historise,
+  provenance,
+  read,
+  rejects,
+  replayRejects,
+  reverse,
+  verify,
+} from '@red/historisation';
 import { getRun, runLog } from '@red/registry';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
@@ -196,6 +205,25 @@ onEveryAdapter('a delivery that looks broken', (open) => {
     expect(await openRuns()).toEqual([]);
     await reverse(db, fixed.id);
     expect(await openRuns()).toEqual([ofFile]);
+  });
+
+  test('can have its rejects discarded, but not replayed', async () => {
+    const db = await open();
+    const { run } = (await failure(load(db, 1, withBadRows(3, 2)))).details;
+    const replay = (fix) => replayRejects(db, item, { run, fix });
+    for (const fix of [undefined, ({ id }) => (id === 'k0' ? 'discard' : { id, value: 'a' })])
+      expect(await codeOf(replay(fix))).toBe('NOT_REPLAYABLE');
+    const first = await replay(({ id }) => (id === 'k0' ? 'discard' : undefined));
+    expect(await rejects(db, item)).toMatchObject([{ fields: { id: 'k1' } }]);
+    expect((await getRun(db, first.id)).kind).toBe('correction');
+
+    await reverse(db, first.id);
+    expect(await rejects(db, item)).toHaveLength(2);
+    await replay(() => 'discard');
+    expect(await rejects(db, item)).toEqual([]);
+    await load(db, 1, manyRows(3));
+    expect(await timelineOf(db, 'k0')).toBe('a[1,)');
+    expect((await verify(db)).problems).toEqual([]);
   });
 
   test('leaves no open rejects of the run that it replaces', async () => {

@@ -6,6 +6,7 @@ import { storedRejects } from '../history/stored-rejects.js';
 import type { LoadResult } from '../load/finish/end-run.js';
 import { runLoads } from '../load/load.js';
 import { type LoadPlan, planLoad } from '../load/plan/load-plan.js';
+import type { RejectRecord } from '../model/records/records.js';
 import { BusinessTime } from '../model/timeline/business-time.js';
 import { type Reject, showReject } from '../read/rejects.js';
 import { withTable } from '../read/with-table.js';
@@ -45,11 +46,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
     open: (await storedRejects(scope, run)).filter(({ replayedBy }) => replayedBy === undefined),
   }));
   const record = found?.record;
-  if (!record?.reading || record.reversedBy) {
-    throw notReplayable(
-      `Run ${run} is not a load that stands in table "${table.name}". Load its delivery again`,
-    );
-  }
+  if (!record?.reading || record.reversedBy) return discardRejects(db, table, options, found?.open ?? []);
   const { header, spelling: valueFormat, transformed, dateColumn, sequenceColumn, deleted } = record.reading;
   if (transformed && !transform)
     throw notReplayable(advise`Run ${run} had a transform. ${{ kind: 'sameTransform' }}`);
@@ -94,17 +91,47 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
     replays: run,
     ignoredNames: header,
     completesFull,
-    async alongside(stores, replay) {
-      const taken = (await storedRejects({ stores }, run)).some(
-        ({ line, replayedBy }) => replayedBy && handled.has(line),
-      );
-      if (taken)
-        throw notReplayable(`Another run has replayed rejects of run ${run} meanwhile. List them again`);
-      stores.rejects.markReplayed({ places: [...handled].map((line) => ({ run, line })) }, replay.id);
-    },
+    alongside: closing(run, handled),
   };
   const [result] = await runLoads(db, [plan], signal);
   return result as LoadResult;
+}
+
+/**
+ * The rejects of a held or reversed run cannot be loaded without the rest of their delivery, but they can be discarded.
+ * That is logged as an empty correction, because a delta would count as a delivery.
+ */
+async function discardRejects(
+  db: Database,
+  table: Table,
+  { run, fix, user, signal }: ReplayOptions,
+  open: readonly RejectRecord[],
+): Promise<LoadResult> {
+  const refusal = notReplayable(
+    `Run ${run} is not a load that stands in table "${table.name}". Load its delivery again, or discard its rejects`,
+  );
+  const time = new BusinessTime(table);
+  const discarded = new Set<number>();
+  for (const reject of open.map((stored) => showReject(stored, time))) {
+    const fixed = await fix?.({ ...reject.fields }, reject);
+    if (fixed === 'discard') discarded.add(reject.line);
+    else if (fixed !== undefined) throw refusal;
+  }
+  if (discarded.size === 0) throw refusal;
+  const plan = planLoad(table, [], { mode: 'delta', domain: open[0]?.domain, user });
+  const alongside = closing(run, discarded);
+  const [result] = await runLoads(db, [{ ...plan, mode: 'correction', replays: run, alongside }], signal);
+  return result as LoadResult;
+}
+
+/** Closes these lines of a run's rejects, within the transaction of the run that deals with them. */
+function closing(run: number, lines: ReadonlySet<number>): NonNullable<LoadPlan['alongside']> {
+  return async (stores, replay) => {
+    const stored = await storedRejects({ stores }, run);
+    if (stored.some(({ line, replayedBy }) => replayedBy && lines.has(line)))
+      throw notReplayable(`Another run has replayed rejects of run ${run} meanwhile. List them again`);
+    stores.rejects.markReplayed({ places: [...lines].map((line) => ({ run, line })) }, replay.id);
+  };
 }
 
 /** Loading such a record by its names would take its shifted fields for right. */
