@@ -1,7 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { inspect } from 'node:util';
 import { closeBatch, openBatch, trackTable, undoBatch, withBatch } from '@red/audit';
 import { apply, defineWarehouse, runJobs } from '@red/automation';
 import { csv } from '@red/connectors';
@@ -39,7 +38,7 @@ import {
 import { applyMarts, defineMart, grant, refreshMarts, revoke } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { analyse, application, placesWithMarker } from '../packages/gdpr/test/shop.js';
-import { onEveryAdapter, scratchFile, scratchFolder, serverUrl } from './support/adapters.js';
+import { memoryContents, onEveryAdapter, scratchFile, scratchFolder, serverUrl } from './support/adapters.js';
 import { postgresBinaries } from './support/local-postgres.js';
 import { methodsOf, publicCalls } from './support/public-calls.js';
 
@@ -284,9 +283,6 @@ test('every public call either plants the marker, or is listed as storing no fre
 
 async function openWarehouse(open) {
   const db = await open();
-  const slots = new Map();
-  const { slot } = db;
-  if (db.kind === 'memory') db.slot = (name, create) => slots.set(name, slot(name, create)).get(name);
   defineReversal(db, 'chore', { reverse() {} });
   await historise(db, person, [
     { id: key, email },
@@ -316,8 +312,7 @@ async function openWarehouse(open) {
 
   async function places() {
     if (db.kind === 'memory')
-      return [...slots].flatMap(([name, state]) => {
-        const text = inspect(state, { depth: null, maxArrayLength: null, maxStringLength: null });
+      return memoryContents(db).flatMap(([name, text]) => {
         return text
           .split('\n')
           .filter((line) => line.includes('MARK'))

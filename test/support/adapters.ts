@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { inspect } from 'node:util';
 import { PGlite } from '@electric-sql/pglite';
 import { connect, inMemory } from '@red/core';
 import { openDatabase } from '@red/core/internal';
@@ -62,8 +63,24 @@ export async function openSharedEmbedded(prefix = uniquePrefix()) {
   return openDatabase({ ...driver, close: async () => {} }, { prefix });
 }
 
+const usedSlots = new WeakMap();
+
+async function openMemory() {
+  const db = inMemory();
+  const [{ slot }, slots] = [db, new Map()];
+  db.slot = (name, create) => slots.set(name, slot(name, create)).get(name);
+  usedSlots.set(db, slots);
+  return db;
+}
+
+/** All that a warehouse of the "memory" adapter holds, as pairs of a slot's name and its content as text. */
+export function memoryContents(db) {
+  const whole = { depth: null, maxArrayLength: null, maxStringLength: null };
+  return [...usedSlots.get(db)].map(([name, state]) => [name, inspect(state, whole)]);
+}
+
 const openers = {
-  memory: async () => inMemory(),
+  memory: openMemory,
   embedded: () => openSharedEmbedded(),
   server: (isSuperuser) => connect(isSuperuser ? serverUrl : ownerUrl, { prefix: uniquePrefix() }),
 };

@@ -12,6 +12,7 @@ import {
   application,
   customer,
   expectForgotten,
+  expectStored,
   order,
   placesWithMarker,
   sale,
@@ -33,6 +34,7 @@ async function withMarkedItems(open, select = 'id, note') {
   const db = await open();
   await codeCategory(db, { name: 'kind', codes: [{ code: 'box' }] });
   const run = await historise(db, item, [...items('MARK'), ...badItems], on('2020-01-01'));
+  await expectStored(db);
   if (db.kind === 'memory') return { db, run };
   const query = ({ psb }) => `select ${select} from ${psb}.item_dr i`;
   await applyMarts(db, [defineMart({ name: 'notes', sql: query, materialised: true })]);
@@ -69,6 +71,7 @@ onEveryAdapter('destroyed data', (open) => {
     const db = await open();
     const since = () => Object.assign([sale(null, 'MARK')], { cursor: () => 'MARK', memo: () => 'MARK' });
     const run = await historise(db, order, { cursorName: 'address', since }, { mode: 'delta' });
+    await expectStored(db, 'psa.order_ctl');
     await reverse(db, run.id, { purge: true });
     await expectForgotten(db);
   });
@@ -100,6 +103,7 @@ onEveryAdapter('destroyed data', (open) => {
       { id: 'E2', at: new Date().toISOString().slice(0, 10), size: 'large' },
     ];
     await historise(db, event, events, { dateColumn: 'at', force: true });
+    await expectStored(db, 'psa.event_err');
     await setRetention(db, { table: event, liveDays: 30 });
     await applyRetention(db);
     await expectForgotten(db);
@@ -118,6 +122,7 @@ onEveryAdapter('destroyed data', (open) => {
     await historise(db, after, [{ id: 'I1', comment: 'MARK', kind: 'box', size: 1 }], on('2020-01-02'));
     await analyse(db);
 
+    await expectStored(db, 'psa.item_err', 'tsa.item');
     await dropColumn(db, 'item', 'note');
     await expectForgotten(db);
     const left = defineTable({ name: 'item', key: ['id'], columns: { ...rest, kind: 'text' } });
@@ -135,7 +140,7 @@ onEveryAdapter('destroyed data', (open) => {
     const db = await open();
     await codeCategory(db, { name: 'kind', codes: [{ code: 'box' }] });
     await historise(db, item, [{ ...badItems[1], note: null }], on('2020-01-01'));
-    expect(await placesWithMarker(db)).not.toEqual([]);
+    await expectStored(db, 'adm.code_unmatched');
     await drop(db);
     await expectForgotten(db);
   });
@@ -215,6 +220,7 @@ onSqlAdapters('retention', (open) => {
     await applyMarts(db, [defineMart({ name: 'bodies', sql: query, materialised: true })]);
     await refreshMarts(db);
     await analyse(db);
+    await expectStored(db, 'apb.bodies', 'statistics of app.ticket.body');
     await setRetention(db, { table: app.name('ticket'), liveDays: 0, historyDays: 0 });
     const view = () =>
       db.query(

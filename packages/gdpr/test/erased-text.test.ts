@@ -21,6 +21,7 @@ import {
   application,
   customer,
   expectForgotten,
+  expectStored,
   order,
   personal,
   ship,
@@ -277,6 +278,7 @@ onEveryAdapter('an erased person in text', (open) => {
     await historise(db, order, [{ ...theirs, id: 'O2' }]);
     await historise(db, ship, [{ id: 'P', sale: 'O1', phone: 'MARK-555' }], { user: 'called MARK-555' });
     await erase(db, customer, subject);
+    await expectStored(db, 'adm.run');
     await historise(db, order, [theirs], delta);
     await expectForgotten(db);
   });
@@ -302,6 +304,7 @@ onServer('an erased person in text', (open) => {
     for (const _ of [1, 2]) await withRun(db, { kind: 'chore' }, (run) => run.log(`${subject.id} rang`));
     await analyse(db);
     await db.query(sql`delete from ${db.name('adm', 'run_log')} where code = 'MESSAGE'`);
+    await expectStored(db, 'statistics of adm.run_log.message');
     await erase(db, customer, subject);
     await expectForgotten(db);
   });
@@ -334,6 +337,7 @@ onServer('an erased person in text', (open) => {
     const authors = { name: 'authors', sql: `select created_by from ${ticket}`, materialised: true };
     await applyMarts(db, [defineMart({ ...authors, subject: false })]);
     await refreshMarts(db);
+    await expectStored(db, 'apb.authors');
     await erase(db, customer, subject);
     await expectForgotten(db);
   });
@@ -358,6 +362,7 @@ onServer('an erased person in text', (open) => {
     await refreshMarts(db);
     await grant(db, { role: 'caller', mart: phones, rows: { phone: ['MARK-555'] } });
     await erase(db, customer, subject);
+    await expectStored(db, 'apb.phones', 'apb.users', 'adm.access_grant');
     await historise(db, order, [theirs], delta);
     await expectForgotten(db);
   });

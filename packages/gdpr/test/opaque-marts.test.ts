@@ -60,6 +60,7 @@ onSqlAdapters('a mart whose inputs cannot be seen column by column', (open) => {
       ...Object.entries(queries).map(([name, text]) => mart(name, text, { subject: false })),
     ]);
     await refreshMarts(db);
+    expect((await martStatus(db)).filter(({ stale }) => stale)).toEqual([]);
     await historise(db, customer, customers(2), day(2));
     expect((await martStatus(db)).filter(({ stale }) => !stale)).toEqual([]);
 
@@ -123,6 +124,7 @@ onSqlAdapters('a mart whose inputs cannot be seen column by column', (open) => {
     await applyMarts(db, [names]);
     await grant(db, { role: 'clerk', mart: names, reveal: ['p'] });
     await applyTable(db, person(personal));
+    expect(await readAs(db, 'clerk', names)).toEqual([{ p: expect.stringContaining('Ann') }]);
     await restrict(db, person(personal), { id: 'P' });
     expect(await readAs(db, 'clerk', names)).toEqual([]);
   });

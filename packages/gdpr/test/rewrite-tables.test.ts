@@ -99,7 +99,7 @@ onServer('rewriteTables', (open) => {
     await session`commit`;
     await rewriting;
     expect(await filesWithMarker(url)).toEqual([]);
-  }, 120_000);
+  });
 
   test('refuses a role that does not own the tables, a preview, and a table that has another name now', async () => {
     const { url, db } = await withPeople();
@@ -133,7 +133,6 @@ onServer('rewriteTables', (open) => {
         details: { tables: expect.arrayContaining(['pg_catalog.pg_statistic']) },
       });
     },
-    120_000,
   );
 });
 
@@ -169,7 +168,6 @@ test.skipIf(!postgresBinaries() || citusUrl)(
     await rewriteTables(db, receipt);
     expect(await filesWithMarker(server.url)).toEqual([]);
   },
-  60_000,
 );
 
 onSqlAdapters('rewriteTables', (open) => {
@@ -185,5 +183,5 @@ onSqlAdapters('rewriteTables', (open) => {
       patiently,
     );
     expect(await file()).not.toEqual(before);
-  }, 120_000);
+  });
 });

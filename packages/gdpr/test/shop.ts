@@ -1,9 +1,8 @@
-import { inspect } from 'node:util';
 import { defineTable, identifier, sql } from '@red/core';
 import { raw } from '@red/core/internal';
 import { historise, verify } from '@red/historisation';
 import { expect } from 'vitest';
-import { citusUrl } from '../../../test/support/adapters.js';
+import { citusUrl, memoryContents } from '../../../test/support/adapters.js';
 import { inDatabase, onWorker, workerUrls } from '../../../test/support/citus-database.js';
 
 export const customer = defineTable({
@@ -89,15 +88,8 @@ export const ownTables = (db) => sql`
 
 /** The places that hold the marker: every table and its statistics, or all state in memory. */
 export async function placesWithMarker(db) {
-  if (db.kind === 'memory') {
-    const slots = ['historisation', 'surrogate-keys/domains', 'registry/runs', 'registry/codes'];
-    const text = (name) =>
-      inspect(
-        db.slot(name, () => ({ changes: [], unmatched: new Map() })),
-        { depth: null, maxArrayLength: null },
-      );
-    return slots.filter((name) => text(name).includes('MARK'));
-  }
+  if (db.kind === 'memory')
+    return memoryContents(db).flatMap(([name, text]) => (text.includes('MARK') ? [name] : []));
   const prefix = db.schema('adm').slice(0, -3);
   const searches = (await db.query(ownTables(db))).map(
     ({ name }) => `select '${name}' as place from ${name} t where t::text like '%MARK%'`,
@@ -119,6 +111,13 @@ async function urlOf(db) {
 export async function analyse(db) {
   if (db.kind === 'memory') return;
   await db.query(raw(`analyze ${(await db.query(ownTables(db))).map(({ name }) => name).join(', ')}`));
+}
+
+/** Without this before it, `expectForgotten` would also pass where the marker was never stored. */
+export async function expectStored(db, ...placesInPostgres) {
+  const places = await placesWithMarker(db);
+  expect(places).not.toEqual([]);
+  if (db.kind !== 'memory') expect(places).toEqual(expect.arrayContaining(placesInPostgres));
 }
 
 export async function expectForgotten(db) {

@@ -171,6 +171,7 @@ onServer('a whole database', (open) => {
     const load = historise(db, customer, csv(file), { ...day(2), onProgress });
     await started.promise;
     await Promise.all([load, erasure, loadDay(db, 3)]);
+    expect(await read(db, customer, { on: day(2).businessDate })).toMatchObject([{ id: 'C2', email: 'two' }]);
     await expectForgotten(db);
   });
 });

@@ -53,7 +53,12 @@ onEveryAdapter('differences', (open) => {
       const to = points[(index * 5 + 3) % points.length];
       const [before, after] = [await valuesOf(db, from), await valuesOf(db, to)];
       const expected = Object.keys({ ...before, ...after }).filter((id) => before[id] !== after[id]);
-      expect((await diff(db, item, { from, to })).map(({ key }) => key.id).sort()).toEqual(expected.sort());
+      const found = (await diff(db, item, { from, to })).map((each) => [
+        each.key.id,
+        each.before?.value,
+        each.after?.value,
+      ]);
+      expect(found.sort()).toEqual(expected.sort().map((id) => [id, before[id], after[id]]));
     }
   });
 

@@ -1,5 +1,5 @@
 import { rejects, storedTables } from '@red/historisation';
-import { findRuns } from '@red/registry';
+import { findRuns, keyDomain } from '@red/registry';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { codeOf, file, item, load, manyRows, valuesOf } from './support/deliveries.js';
@@ -19,6 +19,7 @@ onEveryAdapter('a dry run', (open) => {
     expect(await valuesOf(db)).toEqual({ 1: 'a', 2: 'a' });
     expect(await rejects(db, item)).toEqual([]);
     expect(await findRuns(db)).toHaveLength(1);
+    expect(await (await keyDomain(db, { name: 'table:item', cacheSize: 0 })).lookup('3')).toBeUndefined();
     expect((await load(db, 2, source())).counts).toEqual(dry.counts);
   });
 

@@ -75,7 +75,7 @@ onEveryAdapter('records of one key that lie far apart', (open, adapter) => {
   });
 
   test.runIf(adapter !== 'embedded')(
-    'are written in order of key where a shuffled delivery changes most',
+    'are judged together in a shuffled delivery that changes most keys',
     async () => {
       const db = await open();
       const size = 24_001;
@@ -147,7 +147,16 @@ onEveryAdapter('fingerprints', (open) => {
     expect(results[0]).toEqual(results[1]);
   });
 
-  test('are taken anew in a load that finds none, which gives the usual counts', async () => {
+  test('are taken anew in a load that finds none', async () => {
+    const db = await open();
+    await load(db, 1, file(csvText(manyRows(3))), { fingerprints: false });
+    const [second, third] = [watchedFile(csvText(manyRows(3))), watchedFile(csvText(manyRows(3)))];
+    await load(db, 2, second);
+    await load(db, 3, third);
+    expect([second.seen.parsed, third.seen.parsed]).toEqual([3, 0]);
+  });
+
+  test('are not needed for the usual counts', async () => {
     const db = await open();
     const table = itemWith({ value: 'json', ratio: 'double', seen: { type: 'integer', tracked: false } });
     const line = (id, seen) => `${id},"{""b"":1,""a"":[1.0]}",1e21,${seen}`;

@@ -38,14 +38,14 @@ onEveryAdapter('fusing keys', (open, adapter) => {
     expect((await verify(db)).problems).toEqual([]);
   });
 
-  test('follows chains, and another key stands in while the surviving one has no row', async () => {
+  test('follows chains, and another key is shown while the surviving one has no row', async () => {
     const db = await open();
     await load(db, 1, { A: 'a', B: 'b' });
     await load(db, 2, { A: 'a', B: 'b', C: 'c' });
     await fuseInto(db, 'B', 'A');
     const second = await fuseInto(db, 'C', 'B');
     expect(await valuesOf(db, { fused: true })).toEqual({ C: 'c' });
-    expect(await read(db, item, { fused: true, on: day(1) })).toHaveLength(1);
+    expect(await valuesOf(db, { fused: true, on: day(1) })).toEqual({ A: 'a' });
     const fusionView = () =>
       query(
         db,

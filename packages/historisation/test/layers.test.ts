@@ -149,16 +149,19 @@ onSqlAdapters('the layers', (open) => {
 
   test('PSB renames, hides and computes columns, and a computed one is sensitive unless declared', async () => {
     const db = await open();
-    const computed = { loud: { type: 'text', sql: `upper(note) || '$1?' -- shouting` } };
+    const computed = {
+      loud: { type: 'text', sql: `upper(note) || '$1?' -- shouting` },
+      size: { type: 'integer', sql: 'length(value)', sensitive: false },
+    };
     const table = itemWith(
       { value: { type: 'text', exposeAs: 'label' }, note: { type: 'text', hidden: true } },
       { computed },
     );
     await load(db, 1, [{ id: '1', value: 'a', note: 'n' }], { table });
-    expect(await columnsOf(db, 'psb', 'item')).toEqual(['bsk', 'bdomain', 'id', 'label', 'loud']);
+    expect(await columnsOf(db, 'psb', 'item')).toEqual(['bsk', 'bdomain', 'id', 'label', 'loud', 'size']);
     for (const view of ['item', 'item_ta', 'item_dr'])
       expect(await query(db, `select label, loud from psb.${view}`)).toEqual(['a N$1?']);
-    expect((await storedTables(db))[0].computed).toMatchObject([{ sensitive: true }]);
+    expect((await storedTables(db))[0].computed).toMatchObject([{ sensitive: true }, { sensitive: false }]);
   });
 });
 

@@ -59,7 +59,8 @@ onEveryAdapter('reversing a run', (open) => {
     const dependant = await load(db, 1, { 1: 'b' }, { table, dependsOn: [run.group] });
     expect(await failure(reverse(db, run.id))).toMatchObject({
       code: 'HAS_DEPENDANTS',
-      message: expect.stringContaining(String(dependant.id)),
+      message: expect.stringMatching(`build on run ${run.id}: .*\\b${dependant.id}\\b`),
+      details: { dependants: [dependant.id] },
     });
     expect(await codeOf(load(db, 1, source(), { ifLoaded: 'reverse' }))).toBe('HAS_DEPENDANTS');
     expect(await valuesOf(db, { table })).toEqual({ 1: 'b' });

@@ -256,7 +256,7 @@ onEveryAdapter('destroying on purpose', (open, adapter) => {
     expect((await verify(db)).problems).toEqual([]);
   });
 
-  test('dropTable frees its files and keeps its surrogate keys', async () => {
+  test('dropTable lets its files be loaded again, and keeps its surrogate keys', async () => {
     const db = await open();
     const source = (text) => file(text, { fileName: 'items.csv' });
     await load(db, 1, source('id,value\n1,a\n2,b'));
@@ -313,7 +313,7 @@ onSqlAdapters("an analyst's view and grants", (open) => {
     expect(await query(db, granted)).toEqual(['t']);
   });
 
-  test('are named where they stand on the history table and its type is widened', async () => {
+  test('are named where they read the history table and its type is widened', async () => {
     const db = await open();
     await load(db, 1, { 1: 1 }, { table: itemWith({ value: 'integer' }) });
     await query(db, 'create view psb.report as select value from psa.item');

@@ -60,7 +60,7 @@ onEveryAdapter('the source of a load', (open) => {
     expect(await valuesOf(db)).toEqual({ 1: 'a', 2: 'a' });
   });
 
-  test('with a broken quoted field fails by file and line, after rows were written', async () => {
+  test('with a broken quoted field after 3,000 sound records fails by file and line, and stores none', async () => {
     const db = await open();
     await load(db, 1, { k0: 'old' });
     const error = await failure(

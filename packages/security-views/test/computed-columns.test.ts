@@ -1,4 +1,4 @@
-import { defineTable } from '@red/core';
+import { defineTable, sql } from '@red/core';
 import { applyTable, dropTable, historise } from '@red/historisation';
 import { grant } from '@red/security-views';
 import { expect, test } from 'vitest';
@@ -52,13 +52,16 @@ onServer('a computed column that a reader sees', () => {
   });
 
   test('has the values of PSB, and tells no more of a protected time in another zone', async () => {
-    const { reader } = await openWith(() => ({
+    const { reader, db } = await openWith(() => ({
       day: ['text', 'met::date::text'],
       in_debt: ['boolean', 'balance < 0 or bsk < 0'],
       label: ['text', "id || ' ' || region"],
     }));
     const rows = [{ day: '2026-03-01', in_debt: false, label: 'C1 North' }];
     expect(await reader.query('select day, in_debt, label from customer')).toEqual(rows);
+    expect(await db.query(sql`select day, in_debt, label from ${db.name('psb', 'customer')}`)).toEqual([
+      { ...rows[0], in_debt: 'f' },
+    ]);
     await reader.query("set timezone = 'Europe/Berlin'; set datestyle = german");
     expect(await reader.query('select day, in_debt, label from customer')).toEqual(rows);
   });

@@ -104,7 +104,7 @@ onServer('lookup', () => {
     expect(await reader.query(query)).toEqual([{ id: 1 }]);
   });
 
-  test('that is prepared goes on after its view was made anew, and asks a transaction to try again', async () => {
+  test('that is prepared goes on after its view was made anew, and in an old snapshot answers or asks to try again', async () => {
     const { db, role } = await openSite();
     const reader = await role('reader');
     await loadCustomers(db);

@@ -1,7 +1,7 @@
 import { applyMarts, defineMart, grant, refreshMarts } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { citusUrl, onServer } from '../../../test/support/adapters.js';
-import { loadCustomers, north } from './support/customers.js';
+import { loadCustomers } from './support/customers.js';
 import { denied, openSite } from './support/site.js';
 
 const open = { sensitive: false };
@@ -30,7 +30,7 @@ onServer('a reader of a mart', () => {
       code: '22P02',
       message: expect.stringContaining(`${prefix}_apb.m failed`),
     });
-    expect(JSON.stringify({ ...error })).not.toMatch(/\babc\b/);
+    expect(JSON.stringify({ ...error, message: error.message })).not.toMatch(/\babc\b/);
     await expect(reader.query(`select ${prefix}_apb.mart_rows(null::m)`)).rejects.toMatchObject(denied);
 
     const inlined = applyMarts(db, [defineMart({ ...definition, inline: true })]);
@@ -85,6 +85,6 @@ onServer('a reader of a mart', () => {
     await applyMarts(db, [defineMart({ ...of('region'), columns: { contact: open } })]);
     const seen = await reader.query('table m');
     await reader.query('commit');
-    expect(seen).not.toContainEqual({ contact: north.phone });
+    expect(seen).toEqual([]);
   });
 });
