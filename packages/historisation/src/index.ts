@@ -25,8 +25,8 @@ export { type ReverseResult, reverse } from './reversal/reverse.js';
 export {
   type ApplyTableOptions,
   applyTable,
-  dropColumn,
-  dropTable,
   storedTables,
-} from './schema/change-table.js';
+} from './schema/apply-table.js';
+export { dropColumn } from './schema/drop-column.js';
+export { dropTable } from './schema/drop-table.js';
 export type { TableChange } from './schema/install-table.js';

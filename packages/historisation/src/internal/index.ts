@@ -64,19 +64,21 @@ export { finishPruning, planPruning, pruneKeys } from '../privacy/retention/prun
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
 export { identifiersOfKeys } from '../privacy/text/identifiers.js';
 export { concealedPosition, redactLoads, redactorsInMemory } from '../privacy/text/redact-jobs.js';
-export { type ReaderAccess, readSecuredTable, type SecuredReadOptions } from '../read/read-seen.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';
-export { readSecuredMart } from '../read/select-chosen.js';
+export { readSecuredMart } from '../read/secured/read-secured-mart.js';
+export {
+  type ReaderAccess,
+  readSecuredTable,
+  type SecuredReadOptions,
+} from '../read/secured/read-secured-table.js';
 export { refreshKind, refreshReversal } from '../reversal/refresh-reversal.js';
-export { applyOptionsSchema } from '../schema/change-table.js';
+export { applyOptionsSchema, pendingChange } from '../schema/apply-table.js';
+export { indexTable } from '../schema/index-table.js';
 export { definitionsLock } from '../schema/install-table.js';
 export { keptWarnings, logWeakening } from '../schema/log-weakening.js';
-export { indexTable, pendingChange } from '../schema/prepare-table.js';
 export { historyFormat } from '../store/postgres/history-format.js';
 export { hasPurgedStatistics, purgeStatistics } from '../store/postgres/purge-statistics.js';
-export { rebuildSecuredViews } from '../store/postgres/rebuild-secured.js';
-export { upgradeSecurity } from '../store/postgres/upgrade-security.js';
 export type {
   Attribution,
   Entitlement,
@@ -88,8 +90,8 @@ export type {
 } from '../store/security/security-store.js';
 export { securityStoreOf } from '../store/security/security-store-of.js';
 export { createSecurityTables } from '../store/security/security-tables.js';
+export { upgradeSecurity } from '../store/security/upgrade-security.js';
 export { storageOf } from '../store/storage-of.js';
-export { namesOf, type QualifiedName } from '../views/base/qualified-names.js';
 export { createView } from '../views/ddl/view.js';
 export { fillMart } from '../views/marts/fill-mart.js';
 export {
@@ -111,10 +113,12 @@ export {
   storedMarts,
   withDownstream,
 } from '../views/marts/stored-mart.js';
+export { rebuildSecuredViews } from '../views/rebuild-secured-views.js';
 export { admitReaders } from '../views/secured/admit-readers.js';
 export { fixedSettings } from '../views/secured/fixed-settings.js';
 export { lookupText } from '../views/secured/reader-rights.js';
 export { bindCopiedGrants, orphanedGrantsQuery } from '../views/secured/role-binding.js';
 export { ownSessionFunction } from '../views/secured/rows-functions.js';
 export { securityIsInstalled } from '../views/secured/secured-relations.js';
-export { securedAmong, securedViews } from '../views/tables/secured-views.js';
+export { securedAmong, securedViews } from '../views/secured-tables/secured-views.js';
+export { namesOf, type QualifiedName } from '../views/sql/qualified-names.js';

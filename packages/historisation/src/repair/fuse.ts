@@ -1,6 +1,6 @@
 import { type Database, type KeyOf, migrate, RedError, type Table } from '@red/core';
 import { checkInput, defaultDomain, timestampToIso } from '@red/core/internal';
-import { commitRuns, failRun, finishRun, startRun } from '@red/registry';
+import { withRestartableRun } from '@red/registry/internal';
 import { withoutErasedKeys } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { Entities } from '../history/entities.js';
@@ -16,6 +16,7 @@ import { type ReadScope, scopeOf } from '../read/with-table.js';
 import { registerReversals, runKinds } from '../reversal/reverse.js';
 import { historyFormat } from '../store/postgres/history-format.js';
 
+/** The keys that `fuse` joins into one entity, and why. */
 export interface FusionRequest<T extends Table> {
   readonly keys: readonly Given<KeyOf<T>>[];
   /** The key that survives as the entity. */
@@ -42,56 +43,39 @@ export async function fuse<T extends Table>(
   await migrate(db, historyFormat);
   registerReversals(db);
 
-  const run = await startRun(db, {
-    kind: runKinds.fusion,
-    table: table.name,
-    dataset: table.dataset,
-    user: author,
-  });
-  try {
-    return await commitRuns(
-      db,
-      [run],
-      async (tx) => {
-        await tx.lock(tableLock(table.name));
-        const scope = await scopeOf(tx, table);
-        const { lastStamp: last, restricted } = (await scope?.stores.control.state()) ?? {};
-        if (!scope || !last) throw refused(`Table "${table.name}" was never loaded`);
+  const labels = { kind: runKinds.fusion, table: table.name, dataset: table.dataset, user: author };
+  const { id, group, value } = await withRestartableRun(db, labels, async (run, tx) => {
+    await tx.lock(tableLock(table.name));
+    const scope = await scopeOf(tx, table);
+    const { lastStamp, restricted } = (await scope?.stores.control.state()) ?? {};
+    if (!scope || !lastStamp) throw refused(`Table "${table.name}" was never loaded`);
 
-        const { stores, storage, layout } = scope;
-        const fusions = await planFusions(scope, keys, into);
-        const stamp = await storage.clock.stamp([table.name], last);
-        const date = layout.time.now();
-        stores.fusions.add({ id: run.id, stamp }, fusions);
-        const described = {
-          run: run.id,
-          group: run.group,
-          domain: defaultDomain,
-          date,
-          stamp,
-          ...(await withoutErasedKeys(tx, { author, reason })),
-        };
-        stores.control.add(
-          {
-            ...described,
-            mode: 'fusion',
-            definitionVersion: layout.table.version,
-            counts: noCounts,
-            missing: 0,
-            staged: false,
-          },
-          { keys: [], first: date, last: date },
-        );
-        if (restricted) await hideRestricted(tx);
-        await finishRun(tx, run, { counts: { [table.name]: { fused: fusions.length } } });
-        return { ...run, knownAt: timestampToIso(stamp) };
+    const { stores, storage, layout } = scope;
+    const fusions = await planFusions(scope, keys, into);
+    const stamp = await storage.clock.stamp([table.name], lastStamp);
+    const date = layout.time.now();
+    stores.fusions.add({ id: run.id, stamp }, fusions);
+    stores.control.add(
+      {
+        run: run.id,
+        group: run.group,
+        domain: defaultDomain,
+        date,
+        stamp,
+        ...(await withoutErasedKeys(tx, { author, reason })),
+        mode: 'fusion',
+        definitionVersion: layout.table.version,
+        counts: noCounts,
+        missing: 0,
+        staged: false,
       },
-      { restartable: true },
+      { keys: [], first: date, last: date },
     );
-  } catch (error) {
-    await failRun(db, run, error);
-    throw error;
-  }
+    if (restricted) await hideRestricted(tx);
+    run.count(table.name, { fused: fusions.length });
+    return timestampToIso(stamp);
+  });
+  return { id, group, knownAt: value as string };
 }
 
 async function planFusions(scope: ReadScope, keys: readonly object[], survivor: object): Promise<Fusion[]> {
@@ -105,8 +89,8 @@ async function planFusions(scope: ReadScope, keys: readonly object[], survivor: 
     if (entities.entityOf(into) === bsk)
       throw refused(`Key ${index + 1} of the list would be fused into itself`);
   }
-  const lines = await scope.storage.ledger.find(scope.layout.table.name, [into, ...(bsks as number[])]);
-  if (lines.some(isSubject))
+  const entries = await scope.storage.ledger.find(scope.layout.table.name, [into, ...(bsks as number[])]);
+  if (entries.some(isSubject))
     throw refused('One of the keys is erased. If they are one person, erase the others too');
   return [...new Set(bsks as number[])].map((bsk) => ({ bsk, into }));
 }

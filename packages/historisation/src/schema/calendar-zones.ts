@@ -3,8 +3,8 @@ import type { StoredTable } from '../model/table/stored-table.js';
 import { historyFormat } from '../store/postgres/history-format.js';
 import { storageOf } from '../store/storage-of.js';
 
-// A load's date enters the run log before its transaction reads the stored table. So the handle remembers what its
-// last load found, and a load without a date needs no query of its own.
+// A load without a date is for today, in the zone of the table's calendar. That date goes into the run log before the
+// load's transaction reads the stored table. So each handle caches the zone, which saves the load a query.
 
 function calendarZones(db: Database): Map<string, Promise<string | undefined>> {
   return db.slot('historisation/calendar-zones', () => new Map(), { shared: true });

@@ -9,8 +9,8 @@ import { forgetUnmatchedCodes } from '../privacy/text/unmatched-codes.js';
 import { storageOf } from '../store/storage-of.js';
 
 /**
- * Takes a column that is about to be dropped out of the records as they were delivered. A reject loses that field, or
- * goes where the field cannot be told from the others. Staged text cannot be taken apart, so it goes whole.
+ * Removes a column that is about to be dropped from rejected and staged records. A reject loses that field, or is
+ * deleted if its fields cannot be told apart. Staged text cannot be split into fields, so all of it is deleted.
  */
 export async function dropFromRecords(
   tx: Transaction,
@@ -35,7 +35,7 @@ export async function dropFromRecords(
       return placesInHeader(definition, domain, [field])[position] === 0;
     });
 
-  const answers = new Map<string, boolean>();
+  const isColumnByField = new Map<string, boolean>();
   const changed: RejectRecord[] = [];
   const removed: RejectRecord[] = [];
   const dropped: unknown[] = [];
@@ -43,12 +43,12 @@ export async function dropFromRecords(
     const reading = runs.get(reject.run)?.reading;
     const fields = Object.entries(parseJson(reject.fields) as object);
     const kept = fields.filter(([name, value]) => {
-      // A repeated name goes by its number.
+      // A field whose name is repeated in the header is stored under its number, such as `#4`.
       const field = (/^#\d+$/.test(name) && reading?.header[Number(name.slice(1)) - 1]) || name;
-      const question = `${reject.domain}\t${field}`;
-      if (!answers.has(question)) answers.set(question, isColumn(reject.domain, field));
-      if (answers.get(question)) dropped.push(value);
-      return !answers.get(question);
+      const cacheKey = `${reject.domain}\t${field}`;
+      if (!isColumnByField.has(cacheKey)) isColumnByField.set(cacheKey, isColumn(reject.domain, field));
+      if (isColumnByField.get(cacheKey)) dropped.push(value);
+      return !isColumnByField.get(cacheKey);
     });
     const isWhole = kept.length === fields.length;
     if (reject.code === 'FIELD_COUNT' || fields.length === 0 || (isWhole && reading?.transformed))

@@ -16,17 +16,24 @@ import { securityStoreOf } from '../store/security/security-store-of.js';
 import { storageOf } from '../store/storage-of.js';
 import { forgetCalendarZone } from './calendar-zones.js';
 
-/** Parents and children shape each other's views, so definitions change one at a time. Take it after table locks. */
+/**
+ * Definitions change one at a time, because the views of parents and children depend on each other. Take it after table
+ * locks.
+ */
 export const definitionsLock = 'historisation definitions';
 
+/** A table's stored definition before and after a change. `previous` is unset for a new table. */
 export interface TableChange {
   readonly previous: StoredTable | undefined;
   readonly next: StoredTable;
-  /** The stored table has no history, and is made anew instead of being changed. */
+  /** Set if the stored table has no history yet, and is dropped and created again instead of being changed. */
   readonly discarded?: StoredTable;
 }
 
-/** Works out what a definition changes. A table whose loads all failed may take any. Hold the table's lock. */
+/**
+ * Works out what a definition would change. If no load has succeeded yet, any definition is allowed. Hold the table's
+ * lock.
+ */
 export async function planTableChange(
   tx: Transaction,
   given: Table,
@@ -88,7 +95,7 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
   const origins = next.columns.map(({ name, formerNames }) =>
     positionOf(name) >= 0 ? positionOf(name) : positionOf(formerNames.at(-1)),
   );
-  const newLinks = linkShape(previous) !== linkShape(next);
+  const newLinks = referencesAsText(previous) !== referencesAsText(next);
   await storage.catalog.install({ previous, next, origins, newLinks });
 
   if (newLinks && previous && next.references.length > 0) {
@@ -102,7 +109,7 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
   await recheckDefinition(tx, previous, next, origins);
 }
 
-function linkShape(table: StoredTable | undefined): string {
+function referencesAsText(table: StoredTable | undefined): string {
   const typeOf = (name: string): string | undefined =>
     table?.columns.find((column) => column.name === name)?.type;
   return JSON.stringify(

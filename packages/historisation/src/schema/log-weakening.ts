@@ -3,7 +3,7 @@ import { finishRun, startRunWithin } from '@red/registry';
 import { weakenings } from '../model/table/protection.js';
 import type { StoredTable } from '../model/table/stored-table.js';
 
-/** What a load's log says where its definition lacks protection that the table has. */
+/** The warning for a load whose definition lacks protection that the stored table has, and keeps. */
 export function keptWarnings(stored: StoredTable, given: Table): { code: string; message: string }[] {
   const kept = weakenings(stored, given).map(({ protection }) => protection);
   if (kept.length === 0) return [];

@@ -2,7 +2,7 @@ import type { Transaction } from '@red/core';
 import type { Redactor, SearchedTable } from '@red/surrogate-keys/internal';
 import type { TableKey } from '../../model/records/privacy-records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { namesOf } from '../../views/base/qualified-names.js';
+import { namesOf } from '../../views/sql/qualified-names.js';
 import { eraseText, type TextErasure } from '../text/erase-text.js';
 import type { PersonalIdentifier } from '../text/identifiers.js';
 import { eraseFromMarts, type MartErasure } from './erase-from-marts.js';

@@ -3,13 +3,13 @@ import { createAwaitWorkers, ensureLayer, withLiterals } from '@red/core/interna
 import { runsFormat } from '@red/registry';
 import { keysFormat } from '@red/surrogate-keys';
 import { installViews } from '../../views/ddl/install-views.js';
+import { rebuildSecuredViews } from '../../views/rebuild-secured-views.js';
 import { openStamp } from '../../views/sql/relations.js';
 import { tableViews } from '../../views/table-views/table-views.js';
 import { upgradeToVersion2 } from './history-version-2.js';
 import { createLifecycleTables } from './lifecycle-format.js';
 import { postgresCatalog } from './postgres-catalog.js';
 import { continueFromLastRun } from './postgres-clock.js';
-import { rebuildSecuredViews } from './rebuild-secured.js';
 
 async function createCatalog(tx: SqlTransaction): Promise<void> {
   for (const layer of ['tsa', 'psa', 'psb'] as const) await ensureLayer(tx, layer);

@@ -1,7 +1,7 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { withLiterals } from '@red/core/internal';
+import { upgradeSecurity } from '../security/upgrade-security.js';
 import { widenSamplingFunction } from './sampling-function.js';
-import { upgradeSecurity } from './upgrade-security.js';
 
 /** Runs of version 1 have no arrival, and so keep ranking by their commit. */
 async function addArrivals(tx: SqlTransaction): Promise<void> {

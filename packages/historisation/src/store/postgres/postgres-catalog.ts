@@ -6,13 +6,17 @@ import { dropRelations } from '../../views/ddl/drop-relations.js';
 import { installViews } from '../../views/ddl/install-views.js';
 import { emptied } from '../../views/ddl/view.js';
 import { rebuildMart, setMartsAside } from '../../views/marts/install-mart.js';
-import { storedDefinitions } from '../../views/marts/probe-mart.js';
 import { storedMarts, withDownstream } from '../../views/marts/stored-mart.js';
 import { dropComputedFunctions } from '../../views/secured-tables/computed-functions.js';
+import {
+  installSecuredViews,
+  securedDependants,
+  securedViews,
+} from '../../views/secured-tables/secured-views.js';
 import { combine, relationsOf } from '../../views/sql/relations.js';
+import { storedDefinitions } from '../../views/sql/stored-definitions.js';
 import { referenceViews } from '../../views/table-views/reference-views.js';
 import { tableViews } from '../../views/table-views/table-views.js';
-import { installSecuredViews, securedDependants, securedViews } from '../../views/tables/secured-views.js';
 import type { Catalog } from '../ports/catalog.js';
 import { alterColumns } from './alter-columns.js';
 import { distributeTable, prepareDistribution } from './citus/distribute-table.js';
@@ -21,8 +25,6 @@ import { createLinks, createTables } from './table-statements.js';
 export function postgresCatalog(tx: SqlTransaction): Catalog {
   const { db } = tx;
   const definitions = db.name('adm', 'table_definition');
-
-  const latestDefinitions = (): Promise<StoredTable[]> => storedDefinitions(tx);
 
   /** A child's CV and CVR look into its parents, so they follow when one comes, goes or is distributed. */
   async function refreshChildren(parent: string, tables: readonly StoredTable[]): Promise<void> {
@@ -33,7 +35,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
   }
 
   return {
-    definitions: latestDefinitions,
+    definitions: () => storedDefinitions(tx),
 
     async definition(table, version) {
       const [row] = await tx.query<{ definition: string }>(sql`
@@ -48,7 +50,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       tx.query(
         sql`insert into ${definitions} values (${next.name}, ${next.version}, ${definitionText(next)})`,
       );
-      const tables = await latestDefinitions();
+      const tables = await storedDefinitions(tx);
       const secured = await securedDependants(tx, next.name, tables);
       const marts = withDownstream(
         await storedMarts(tx),
@@ -91,7 +93,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
     async drop(table) {
       tx.query(sql`delete from ${definitions} where table_name = ${table.name}`);
       tx.query(sql`delete from ${db.name('adm', 'fusion')} where table_name = ${table.name}`);
-      const others = await latestDefinitions();
+      const others = await storedDefinitions(tx);
       await refreshChildren(table.name, others);
       await installSecuredViews(tx, await securedDependants(tx, table.name, others), others);
       await dropRelations(

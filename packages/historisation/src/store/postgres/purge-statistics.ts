@@ -1,5 +1,6 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { hasCitus, join, withLiterals } from '@red/core/internal';
+import { nullColumnsOf } from '../../views/ddl/view.js';
 import { isAmong } from '../../views/sql/relations.js';
 
 // Planner statistics quote sampled values, and outlive the rows. ANALYZE replaces them, unless the table is empty.
@@ -110,9 +111,7 @@ export async function dropStatistics(
           for reader in
             select v.oid::regclass as name, pg_get_viewdef(v.oid) as query,
                    'with (' || array_to_string(v.reloptions, ', ') || ')' as options,
-                   (select string_agg(format('null::%s %s as %I', format_type(atttypid, atttypmod),
-                                             'collate ' || nullif(attcollation, 0)::regcollation, attname), ', ' order by attnum)
-                    from pg_attribute where attrelid = v.oid and attnum > 0) as nulls
+                   ${nullColumnsOf(sql`v.oid`)} as nulls
             from pg_class v
             where relkind = 'v' and v.oid in (select ev_class from pg_depend join pg_rewrite r on r.oid = objid
                                               where classid = 'pg_rewrite'::regclass

@@ -9,11 +9,10 @@ import {
   type TextPlace,
 } from '@red/surrogate-keys/internal';
 import { securedName } from '../../model/table/secured-table.js';
-import type { StoredTable } from '../../model/table/stored-table.js';
-import { storedDefinitions } from '../../views/marts/probe-mart.js';
 import { bindGrants, orphanedGrantsQuery } from '../../views/secured/role-binding.js';
 import { securedRelations, securityIsInstalled } from '../../views/secured/secured-relations.js';
-import { installSecuredViews } from '../../views/tables/secured-views.js';
+import { installSecuredViews } from '../../views/secured-tables/secured-views.js';
+import { storedDefinitions } from '../../views/sql/stored-definitions.js';
 import type { GrantRecord, SecurityStore } from './security-store.js';
 import { padded } from './security-tables.js';
 
@@ -49,7 +48,7 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
       const added = relations.filter((relation) => !secured.has(relation));
       if (added.length === 0) return;
       await tx.query(sql`insert into ${adm('secured_relation')} select unnest(${added}::text[])`);
-      const tables = await storedDefinitions<StoredTable>(tx);
+      const tables = await storedDefinitions(tx);
       const addedTables = tables.filter(({ name }) => added.includes(securedName(name)));
       await installSecuredViews(tx, addedTables, tables);
     },

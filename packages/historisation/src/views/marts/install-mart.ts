@@ -25,13 +25,6 @@ export function martViews(db: SqlDatabase, mart: StoredMart): [View, SecuredView
   ];
 }
 
-/** Creates or replaces the view through which readers reach a mart. */
-export async function installSecuredMart(tx: SqlTransaction, mart: StoredMart): Promise<void> {
-  const [, view] = martViews(tx.db, mart);
-  await installViews(tx, [view]);
-  await publishSecuredViews(tx, `apv.${mart.name}`, [view]);
-}
-
 /** Stores a mart and creates or changes its views and its table. Pass `previous` if its SQL may have changed. */
 export async function installMart(
   tx: SqlTransaction,

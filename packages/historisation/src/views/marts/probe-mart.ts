@@ -1,7 +1,8 @@
-import { type Fragment, type SqlTransaction, sql, type Table, type ValueType } from '@red/core';
+import { type Fragment, type SqlTransaction, sql, type ValueType } from '@red/core';
 import { findPostgis, hasCitus, raw, tableSuffixes, withLiterals } from '@red/core/internal';
 import { viewPlacement } from '../ddl/citus-views.js';
 import { unpinnedFunctions } from '../secured/unpinned-functions.js';
+import { storedDefinitions } from '../sql/stored-definitions.js';
 import { attempt } from './attempt.js';
 import { runsAsOwner } from './mart-source.js';
 import { objectsUsed } from './objects-used.js';
@@ -100,12 +101,4 @@ export async function probeMart(
       ...(personal.length > 0 && { personal }),
     },
   };
-}
-
-/** The latest definition of every table, in order of name. */
-export async function storedDefinitions<Stored extends Table>(tx: SqlTransaction): Promise<Stored[]> {
-  const rows = await tx.query<{ definition: string }>(sql`
-    select distinct on (table_name collate "C") definition from ${tx.db.name('adm', 'table_definition')}
-    order by table_name collate "C", version desc`);
-  return rows.map(({ definition }) => JSON.parse(definition));
 }

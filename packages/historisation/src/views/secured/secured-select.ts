@@ -3,7 +3,7 @@ import { awaitAnyWorkers, codecs, join, raw } from '@red/core/internal';
 import type { View, ViewColumn } from '../ddl/view.js';
 import { rightsOf } from './reader-rights.js';
 import type { OncePerQuery, SecuredSource } from './secured-source.js';
-import { type RightsInQuery, seenValue, visibleRowConditions } from './seen-columns.js';
+import { type RightsInQuery, seenValue, visibleRowConditions } from './visibility.js';
 
 /**
  * The body of a secured view: the rows and values that the current role may see.

@@ -1,31 +1,43 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { join, oneConnectionPerWorker, raw, withLiterals } from '@red/core/internal';
 import { viewPlacement } from '../../views/ddl/citus-views.js';
-import { classifyStoredMarts } from './classify-stored-marts.js';
+import { nullColumnsOf } from '../../views/ddl/view.js';
+import { probeMart } from '../../views/marts/probe-mart.js';
+import { saveMart, storedMarts } from '../../views/marts/stored-mart.js';
 
-const retired = ['planned_rights', 'planned_state', 'rights_of', 'rights_state', 'typed_list', 'shard_rows'];
+const version1Functions = [
+  'planned_rights',
+  'planned_state',
+  'rights_of',
+  'rights_state',
+  'typed_list',
+  'shard_rows',
+];
 
 /**
- * What version 2 changes in the objects of @red/security-views. It is a step of their format, and also of the
- * historisation format, so that a process which only loads closes their leaks too. The second finds nothing to do.
+ * Upgrades secured views and marts to version 2, which closes leaks in them. Both the `security` and the
+ * `historisation` format run this step, so that a process which only loads does it too. The one that comes second finds
+ * nothing to do.
  */
 export async function upgradeSecurity(tx: SqlTransaction): Promise<void> {
   const queries = withLiterals(tx.db.name('adm', 'shard_query'));
   if ((await tx.query(sql`select 1 where to_regclass(${queries}) is not null`)).length === 0) return;
-  await retireFirstViews(tx);
+  await dropVersion1Functions(tx);
   await classifyStoredMarts(tx);
 }
 
-/** Their SQL let a reader's conditions meet hidden rows. The views stay, empty, until the upgrade rebuilds them. */
-async function retireFirstViews(tx: SqlTransaction): Promise<void> {
+/**
+ * Drops version 1's functions, which let a reader's conditions see hidden rows. Their views are empty until the
+ * rebuild.
+ */
+async function dropVersion1Functions(tx: SqlTransaction): Promise<void> {
   const { db } = tx;
-  const functions = retired.map((name) => db.name('psa', name));
+  const functions = version1Functions.map((name) => db.name('psa', name));
   const views = await tx.query<{ name: string; statement: string }>(sql`
     select c.oid::regclass as name,
            format('create or replace view %s %s as select %s where false', c.oid::regclass,
                   'with (' || array_to_string(reloptions, ', ') || ')',
-                  (select string_agg(format('null::%s as %I', format_type(atttypid, atttypmod), attname), ', ' order by attnum)
-                   from pg_attribute where attrelid = c.oid and attnum > 0)) as statement
+                  ${nullColumnsOf(raw('c.oid'))}) as statement
     from pg_class c
     where c.oid = any(array(
       select (select ev_class from pg_rewrite where oid = d.objid) from pg_depend d
@@ -54,4 +66,19 @@ async function retireFirstViews(tx: SqlTransaction): Promise<void> {
       )`,
   ];
   await tx.script(join(statements, ';\n'));
+}
+
+/** Version 1 recorded neither the functions and personal columns that a mart reads, nor `subject: false`. */
+async function classifyStoredMarts(tx: SqlTransaction): Promise<void> {
+  for (const mart of await storedMarts(tx)) {
+    const probe = await probeMart(tx, { ...mart, materialised: true });
+    // The SQL may name an object that was renamed since. The view still works, so keep it and treat the mart as opaque.
+    const reads = typeof probe === 'string' ? { ...mart.reads, opaque: ['its SQL'] } : probe.reads;
+    // Only a mart that said `subject: false` could name a personal column in its SQL and have no subject.
+    const namesPersonal = reads.personal?.some(({ column }) =>
+      mart.sql.toLowerCase().includes(column.toLowerCase()),
+    );
+    const impersonal = !mart.subject && !reads.opaque && namesPersonal;
+    await saveMart(tx, { ...mart, reads, ...(impersonal && { impersonal }) });
+  }
 }

@@ -1,22 +1,22 @@
 import { encodeFields, type Table, type Transaction } from '@red/core';
 import { checkInput, decodeFields } from '@red/core/internal';
-import type { VersionQuery } from '../model/records/version-query.js';
-import { type SecuredTable, securedTable } from '../model/table/secured-table.js';
-import { filterRows } from '../store/memory/filter-rows.js';
-import { versionCondition } from '../store/postgres/version-select.js';
-import { storageOf } from '../store/storage-of.js';
-import type { PlacedVersion } from '../store/stores.js';
-import { selectForRoles } from '../views/secured/secured-select.js';
-import { securedSource } from '../views/secured-tables/secured-table-source.js';
-import { technicalColumns } from '../views/table-views/view-columns.js';
-import { buildFilter, domainFilter, momentToRead } from './build-query.js';
+import type { VersionQuery } from '../../model/records/version-query.js';
+import { type SecuredTable, securedTable } from '../../model/table/secured-table.js';
+import { filterRows } from '../../store/memory/filter-rows.js';
+import { versionCondition } from '../../store/postgres/version-select.js';
+import { storageOf } from '../../store/storage-of.js';
+import type { PlacedVersion } from '../../store/stores.js';
+import { selectForRoles } from '../../views/secured/secured-select.js';
+import { securedSource } from '../../views/secured-tables/secured-table-source.js';
+import { technicalColumns } from '../../views/table-views/view-columns.js';
+import { buildFilter, domainFilter, momentToRead } from '../build-query.js';
+import { stampForOneStatement } from '../known-at.js';
+import { type ReadOptions, readOptionsSchema } from '../read-options.js';
+import { showRow } from '../row-shape.js';
+import type { Row } from '../select-rows.js';
+import { type ReadScope, scopeOf } from '../with-table.js';
 import { filterValueReader } from './filter-values.js';
-import { stampForOneStatement } from './known-at.js';
-import { type ReadOptions, readOptionsSchema } from './read-options.js';
-import { showRow } from './row-shape.js';
-import { selectFrom } from './select-chosen.js';
-import type { Row } from './select-rows.js';
-import { type ReadScope, scopeOf } from './with-table.js';
+import { selectFrom } from './select-from.js';
 
 type Fields = readonly (string | null)[];
 

@@ -1,10 +1,10 @@
 import { compareText, decodeFields } from '@red/core/internal';
-import { parentKeyReader } from '../history/link-rows.js';
-import { groupBy } from '../model/batches.js';
-import { RowLayout } from '../model/table/row-layout.js';
-import type { Hop, TableFilter } from '../model/table/secured-table.js';
-import type { KeyedVersion } from '../store/ports/history-store.js';
-import type { ReadScope } from './with-table.js';
+import { parentKeyReader } from '../../history/link-rows.js';
+import { groupBy } from '../../model/batches.js';
+import { RowLayout } from '../../model/table/row-layout.js';
+import type { Hop, TableFilter } from '../../model/table/secured-table.js';
+import type { KeyedVersion } from '../../store/ports/history-store.js';
+import type { ReadScope } from '../with-table.js';
 
 type Step = (child: KeyedVersion, domain: string) => KeyedVersion | undefined;
 

@@ -6,15 +6,11 @@ import { installViews } from '../ddl/install-views.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { securedRelations } from '../secured/secured-relations.js';
 import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
-import {
-  dropComputedFunctions,
-  installComputedFunctions,
-  securedComputed,
-} from '../secured-tables/computed-functions.js';
-import { parentsOnPaths, readsShards } from '../secured-tables/parent-joins.js';
-import { exposed, securedSource } from '../secured-tables/secured-table-source.js';
 import { relationsOf } from '../sql/relations.js';
 import { present, type TimeFrame, timeFrames, timeFramesAt } from '../table-views/base-views.js';
+import { dropComputedFunctions, installComputedFunctions, securedComputed } from './computed-functions.js';
+import { parentsOnPaths, readsShards } from './parent-joins.js';
+import { exposed, securedSource } from './secured-table-source.js';
 
 /** A table's PSV views: those of PSB, limited to the reader's rights. `tables` are all tables of the warehouse. */
 export function securedViews(

@@ -1,0 +1,82 @@
+import { type Database, migrate, type Table, transact } from '@red/core';
+import { checkInput, isTimeZone } from '@red/core/internal';
+import { z } from 'zod';
+import { checkTable } from '../model/table/check-table.js';
+import type { StoredTable } from '../model/table/stored-table.js';
+import { historyFormat } from '../store/postgres/history-format.js';
+import { storageOf } from '../store/storage-of.js';
+import {
+  changesNothing,
+  installTable,
+  planTableChange,
+  type TableChange,
+  weakeningsOf,
+} from './install-table.js';
+import { logWeakening } from './log-weakening.js';
+import { withTableLock } from './with-table-lock.js';
+
+/** The options of `applyTable` and `applyMarts`. */
+export interface ApplyTableOptions {
+  /** The user of the run that is logged if the change takes protection away. */
+  readonly user?: string | undefined;
+  /** Takes no protection away, whatever the definition says. Loads and jobs work that way. */
+  readonly keepProtection?: boolean | undefined;
+}
+
+export const applyOptionsSchema = z.strictObject({
+  user: z.string().optional(),
+  keepProtection: z.boolean().optional(),
+});
+
+interface CalendarOptions {
+  /** From now on, this zone decides which date is today. `apply` passes the zone of its calendar. */
+  readonly calendarZone?: string | undefined;
+}
+
+const tableOptionsSchema = applyOptionsSchema.extend({
+  calendarZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').optional(),
+});
+
+/**
+ * Creates or changes a table to match its definition, and returns the stored definition. Unlike a load, it also takes
+ * away the protection that the definition turns off, and logs that.
+ */
+export async function applyTable(
+  db: Database,
+  table: Table,
+  options: ApplyTableOptions & CalendarOptions = {},
+): Promise<StoredTable> {
+  checkTable(table);
+  const { user, keepProtection, calendarZone } = checkInput(
+    tableOptionsSchema,
+    options,
+    'The options of applyTable()',
+  );
+  return withTableLock(db, table.name, async (tx) => {
+    const change = await planTableChange(tx, table, { mayWeaken: !keepProtection, calendarZone });
+    if (changesNothing(change)) return change.next;
+    await installTable(tx, change);
+    const lost = weakeningsOf(change).map(({ protection }) => protection);
+    await logWeakening(tx, table.name, lost, user);
+    return change.next;
+  });
+}
+
+/** What `applyTable` would change, if anything. It does not wait for loads. */
+export async function pendingChange(
+  db: Database,
+  table: Table,
+  { keepProtection, calendarZone }: ApplyTableOptions & CalendarOptions = {},
+): Promise<TableChange | undefined> {
+  await migrate(db, historyFormat);
+  const change = await transact(db, (tx) =>
+    planTableChange(tx, table, { mayWeaken: !keepProtection, calendarZone }),
+  );
+  return changesNothing(change) ? undefined : change;
+}
+
+/** The latest definition of every table, in order of name. Each can be passed wherever a table is read or loaded. */
+export async function storedTables(db: Database): Promise<StoredTable[]> {
+  await migrate(db, historyFormat);
+  return transact(db, (tx) => storageOf(tx).catalog.definitions());
+}

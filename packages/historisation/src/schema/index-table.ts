@@ -1,0 +1,28 @@
+import { type Database, transact } from '@red/core';
+import { indexKeyDomain } from '@red/surrogate-keys/internal';
+import { keyedTables } from '../history/key-writers.js';
+import { keyDomainOf, type StoredTable, tableLock } from '../model/table/stored-table.js';
+import { storageOf } from '../store/storage-of.js';
+
+/**
+ * Builds the indexes that a table's first load would build, so that the load needs no DDL rights. True if any was
+ * missing.
+ */
+export function indexTable(db: Database, table: StoredTable): Promise<boolean> {
+  return transact(
+    db,
+    async (tx) => {
+      const { history } = storageOf(tx).table(table);
+      let built = false;
+      if (!(await history.hasIndexes())) {
+        await tx.lock(tableLock(table.name));
+        built = !(await history.hasIndexes());
+        if (built) history.buildIndexes();
+      }
+      for (const name of keyedTables(table).sort())
+        built = (await indexKeyDomain(tx, keyDomainOf(name))) || built;
+      return built;
+    },
+    { restartable: true },
+  );
+}
