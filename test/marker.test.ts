@@ -254,15 +254,15 @@ const storeOnlyNames = `
 
 /** `restrict` numbers a key as a load does, and an erasure renames that. */
 const storeNoText = `
-  addWorkingDays alreadyLoaded applyRetention businessDay cancelled category.dismiss changes checkSecurity claimRun closeBatch
+  addWorkingDays alreadyLoaded applyRetention businessDay category.dismiss changes checkSecurity claimRun closeBatch
   commitRuns connect csv currentInstant datedFiles defineCalendar defineMart defineReversal defineTable defineWarehouse diff
   domain.lookup domain.lookupMany domain.naturalKey domain.naturalKeys dropColumn dropMart dropTable dueDate encodeFields
-  eraseFromMarts explainAccess exportLedger exportSubject feedStatus file findRuns getRun getRunGroup inferTable inMemory inventory
-  isWorkingDay jobLog join json jsonLines keyDomainLock keyMapRelation knownNow liftRestriction lineage listCodeCategories
+  eraseFromMarts explainAccess exportLedger exportSubject feedStatus file findRuns getRun getRunGroup identifier inferTable inMemory inventory
+  isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow liftRestriction lineage listCodeCategories
   listDatasets listGrants listTableGroups loadTranslator lookupEncodedKeys martInventory martStatus migrate missingReferences
   onRunCommitted openEmbedded parquet postgres provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
   removeDataset removeTableGroup rest restrict restrictedKeys reword rewriteTables rowHistory runLog securitySql setRestriction sql
-  standingRun standingRunOfContent status storedTables timeline trackedTables transact unlinkTable untrackTable unwatched
+  standingRun standingRunOfContent status storedTables timeline trackedTables transact unlinkTable untrackTable
   category.associated category.get category.getByUid category.history category.list category.matches category.translator
   category.unmatched findRunsWithin lastStandingRunOfFile runLogWithin useErasureSecret verify versions visibleRow xlsx`;
 

@@ -1,21 +1,11 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
-const root = join(import.meta.dirname, '../..');
-
-/** The functions that a package exports and the manual names. The other exports serve only RED's own packages. */
+/** The functions that the packages' main entries export. */
 export async function publicCalls() {
-  const pages = readdirSync(join(root, 'docs')).filter(
-    (name) => name.endsWith('.md') && name !== 'architecture.md',
-  );
-  const manual = pages.map((name) => readFileSync(join(root, 'docs', name), 'utf8')).join('\n');
-  const calls = new Set<string>();
-  for (const name of readdirSync(join(root, 'packages'))) {
-    for (const [call, value] of Object.entries(await import(`../../packages/${name}/src/index.ts`)))
-      if (typeof value === 'function' && new RegExp(`\`${call}[\`(]|\\b${call}\\(`).test(manual))
-        calls.add(call);
-  }
-  return [...calls];
+  const packages = readdirSync(join(import.meta.dirname, '../../packages'));
+  const entries = await Promise.all(packages.map((name) => import(`../../packages/${name}/src/index.ts`)));
+  return entries.flatMap((entry) => Object.keys(entry).filter((name) => typeof entry[name] === 'function'));
 }
 
 /** An object's methods, as `prefix.method`. */
