@@ -194,7 +194,7 @@ onEveryAdapter('a delivery that looks broken', (open) => {
       await hold(1, { 2: 'x' }, delta),
       await hold(2, named('x', 'b.csv'), { table }),
     ];
-    await load(db, 1, named(1, 'other.csv'), delta);
+    await load(db, 1, file('id,value\n9,1\n', { fileName: 'other.csv' }), delta);
     await load(db, 1, { 3: 3 }, delta);
     expect(await openRuns()).toEqual([ofFile, ofRows, ofOtherDate]);
 
@@ -205,6 +205,16 @@ onEveryAdapter('a delivery that looks broken', (open) => {
     expect(await openRuns()).toEqual([]);
     await reverse(db, fixed.id);
     expect(await openRuns()).toEqual([ofFile]);
+  });
+
+  test('has its rejects closed by its fix under another name, but not by a smaller delta', async () => {
+    const db = await open();
+    const send = (rows, fileName) => load(db, 1, file(csvText(rows), { fileName }), { mode: 'delta' });
+    expect(await codeOf(send(withBadRows(3, 2), 'a.csv'))).toBe('DELIVERY_HELD');
+    await send(manyRows(2), 'b.csv');
+    expect(await rejects(db, item)).toHaveLength(2);
+    await send(manyRows(3), 'a_fixed.csv');
+    expect(await rejects(db, item)).toEqual([]);
   });
 
   test('can have its rejects discarded, but not replayed', async () => {

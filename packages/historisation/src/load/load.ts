@@ -136,7 +136,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   if (reasons.length > 0 && !plan.force) return { counts, reasons, rejects, codes };
 
   const record = await controlRecordOf(load, target, counts, ended, reasons);
-  await cleanUpOlderRuns(load, target, await olderRuns, delivered);
+  await cleanUpOlderRuns(load, target, await olderRuns, { keys: delivered, records: counts.read });
   stores.control.add(await privacy.screenRun(record), history.touched());
   if (plan.fixed) await checkCorrectionShows(load, target, privacy.lastErased?.incoming);
   fingerprints?.store(load.run.id, counts.read);

@@ -16,6 +16,12 @@ interface OlderRuns {
   readonly held: readonly number[];
 }
 
+/** The keys of a delivery, and the number of its records. */
+interface Delivered {
+  readonly keys: DeliveredKeys;
+  readonly records: number;
+}
+
 /** Call it as the load begins and await it at the end, so that it needs no round trip of its own. */
 export function findOlderRuns({ layout, stores, run }: Target): Promise<OlderRuns> {
   const both = Promise.all([runsToUnstage(layout.table, stores, run.stamp), openHeldRuns(stores)]);
@@ -27,7 +33,7 @@ export async function cleanUpOlderRuns(
   load: AdmittedLoad,
   target: Target,
   { expired, held }: OlderRuns,
-  delivered: DeliveredKeys,
+  delivered: Delivered,
 ): Promise<void> {
   const { plan } = load;
   const { stores } = target;
@@ -43,7 +49,7 @@ async function closeRejects(
   { plan, attempts }: AdmittedLoad,
   { tx, run, stores }: Target,
   held: readonly number[],
-  delivered: DeliveredKeys,
+  delivered: Delivered,
 ): Promise<void> {
   const outdated = new Set(
     attempts.filter(({ status }) => status === 'held' || status === 'reversed').map(({ id }) => id),
@@ -54,11 +60,14 @@ async function closeRejects(
   if (outdated.size > 0) stores.rejects.markReplayed({ runs: [...outdated] }, run.id);
 }
 
-/** A full delivery replaces any other of its date. A delta must have the same file name, or none, and the rejects' keys. */
+/**
+ * A full delivery replaces any other of its date. A delta must have the keys of the held one's rejects. Under another
+ * file name it must also have at least as many records, or it may just be a later change of those keys.
+ */
 async function replacesHeldRun(
   plan: LoadPlan,
   { rejects }: TableStores,
-  delivered: DeliveredKeys,
+  { keys: delivered, records }: Delivered,
   held: RunInfo,
 ): Promise<boolean> {
   const [date, heldDate = date] = [businessDateOf(plan), held.businessDate];
@@ -66,7 +75,8 @@ async function replacesHeldRun(
   const isOfItsDate = plan.dateWasGiven ? heldDate === date : heldDate <= date;
   if (!isOfItsDate || domainOfRun(held) !== plan.domain) return false;
   if (plan.mode === 'full') return true;
-  if (held.file?.name !== plan.source.fileName) return false;
+  const heldRecords = held.counts[plan.table.name]?.read ?? 0;
+  if (held.file?.name !== plan.source.fileName && records < heldRecords) return false;
   const keys = (await rejects.find({ runs: [held.id] })).flatMap(({ bsk }) => bsk ?? []);
   return keys.length > 0 && keys.every((bsk) => delivered.all.has(bsk));
 }
