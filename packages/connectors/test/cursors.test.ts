@@ -92,6 +92,21 @@ describe.skipIf(!serverUrl)('a Postgres source with a cursor', () => {
       expect(kept.map(({ length }) => length)).toEqual([0, 28]);
     });
 
+    test('many bad rows hold one poll, and the next loads the good ones, even if the bad ones change', async () => {
+      const { db, run, poll } = await setUp();
+      await run(`insert into $t values (1, 1, ${day(1)})`);
+      await poll();
+      await run(
+        `insert into $t select n, case n when 2 then '2' else 'x' end, ${day(2)} from generate_series(2, 14) n`,
+      );
+      await expect(poll()).rejects.toMatchObject({ code: 'DELIVERY_HELD' });
+      await run(`update $t set v = 'y', at = ${day(3)} where v = 'x'`);
+      const { id, counts } = await poll();
+      expect(counts).toMatchObject({ added: 1, rejected: 12 });
+      expect((await rejects(db, item)).map(({ run }) => run)).toEqual(Array(12).fill(id));
+      expect(await valuesOf(db)).toEqual({ 1: 1, 2: 2 });
+    });
+
     test('with dateColumn, a change that commits after a full load holds from its own stamp', async () => {
       const { db, table, run, session, poll } = await setUp();
       const timed = define({ businessTime: 'timestamp' });

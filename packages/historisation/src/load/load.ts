@@ -21,7 +21,7 @@ import { checkDelivery } from './finish/check-delivery.js';
 import { controlRecordOf } from './finish/control-record.js';
 import { endRun, endSkippedRun, type LoadOutcome, type LoadResult } from './finish/end-run.js';
 import { MissingKeys } from './finish/missing-keys.js';
-import { cleanUpOlderRuns, findOlderRuns } from './finish/older-runs.js';
+import { cleanUpOlderRuns, findOlderRuns, heldPollsWith } from './finish/older-runs.js';
 import { LoadRuns, type WriteLoads } from './load-runs.js';
 import { type CodeTranslation, openCodeTranslation } from './parse/code-translation.js';
 import { RaggedRecords } from './parse/ragged-records.js';
@@ -132,11 +132,13 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   await missing.keepUnchanged(ragged.possibleKeys);
   const { rejects } = staging;
   if (plan.fixed && rejects[0]) throw correctionRefused(plan, rejects[0]);
-  const { counts, reasons, ended } = await checkDelivery(load, target, tally, missing);
+  const heldPolls = load.resumed ? await heldPollsWith(target, (await olderRuns).held, rejects) : [];
+  const findings = { wasHeld: heldPolls.length > 0 };
+  const { counts, reasons, ended } = await checkDelivery(load, target, tally, missing, findings);
   if (reasons.length > 0 && !plan.force) return { counts, reasons, rejects, codes };
 
   const record = await controlRecordOf(load, target, counts, ended, reasons);
-  await cleanUpOlderRuns(load, target, await olderRuns, { keys: delivered, records: counts.read });
+  await cleanUpOlderRuns(load, target, await olderRuns, { keys: delivered, records: counts.read, heldPolls });
   stores.control.add(await privacy.screenRun(record), history.touched());
   if (plan.fixed) await checkCorrectionShows(load, target, privacy.lastErased?.incoming);
   fingerprints?.store(load.run.id, counts.read);

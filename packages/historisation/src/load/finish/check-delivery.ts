@@ -12,6 +12,12 @@ const minRejectsToHoldPoll = 10;
 /** People often save a file without its final line end. A larger file comes from a program, which is consistent. */
 const maxBytesByHand = 64 * 1024;
 
+/** What the other stages have found out about a delivery. */
+interface Findings {
+  /** It is a poll, and an earlier one was held for some of the same bad rows. */
+  readonly wasHeld: boolean;
+}
+
 /**
  * Gives the reasons, if any, why a delivery that has been read looks broken. Unless they hold it, it also ends the keys
  * that a full delivery lacks. `ended` is their number, which `counts` does not include.
@@ -21,6 +27,7 @@ export async function checkDelivery(
   target: Target,
   tally: RecordTally,
   missingKeys: MissingKeys,
+  findings: Findings,
 ): Promise<{ readonly counts: Counts; readonly reasons: string[]; readonly ended: number }> {
   const { plan, replacedAt, resumed } = load;
   const { run } = target;
@@ -41,24 +48,30 @@ export async function checkDelivery(
   const needsExactCount = mayEndKeys && (damage.keyless > 0 || damage.cutOff);
   const endedKeys = needsExactCount ? await missingKeys.count(counts.deleted) : missing;
   const reasons = resumed
-    ? pollHoldReasons(plan, resumed, counts, endedKeys, damage)
+    ? pollHoldReasons(plan, resumed, counts, endedKeys, damage, findings)
     : holdReasons(plan, counts, endedKeys, damage);
   const isHeld = reasons.length > 0 && !plan.force;
   return { counts, reasons, ended: isHeld ? 0 : await missingKeys.end(missing.keys) };
 }
 
-/** A poll brings only the rows that changed. A few bad ones do not show a broken source, and must not stop later polls. */
+/**
+ * A poll brings only the rows that changed, so a few bad ones do not show a broken source. Many hold it once, so that
+ * somebody hears of them. After that they must not keep good changes waiting.
+ */
 function pollHoldReasons(
   plan: LoadPlan,
   { isPartial, isRereading }: Resumed,
   counts: Counts,
   endedKeys: EndedKeys,
   damage: Damage,
+  { wasHeld }: Findings,
 ): string[] {
   const areFew = counts.rejected < (isPartial || isRereading ? minRejectsToHoldPoll : 2);
+  const hasGoodChanges = counts.added + counts.changed + counts.deleted + endedKeys.ended > 0;
+  const judged = areFew || (wasHeld && hasGoodChanges) ? { ...counts, rejected: 0 } : counts;
   // An empty source is suspect only where it would end keys.
   const mode = plan.endsMissing && endedKeys.alive > 0 ? 'full' : 'delta';
-  return holdReasons({ ...plan, mode }, areFew ? { ...counts, rejected: 0 } : counts, endedKeys, damage);
+  return holdReasons({ ...plan, mode }, judged, endedKeys, damage);
 }
 
 /** A file without a final line end looks cut off if the feed's previous file had one. */

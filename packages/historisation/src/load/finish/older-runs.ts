@@ -2,6 +2,7 @@ import { allowLateAwait } from '@red/core/internal';
 import { findRunsWithin, type RunInfo } from '@red/registry';
 import { runsToUnstage, unstageRuns } from '../../history/expire-staging.js';
 import { heldRuns, openHeldRuns } from '../../history/stored-rejects.js';
+import type { RejectRecord } from '../../model/records/records.js';
 import type { TableStores } from '../../store/stores.js';
 import type { AdmittedLoad, Target } from '../admit/open-targets.js';
 import { businessDateOf, domainOfRun } from '../plan/describe-run.js';
@@ -16,16 +17,37 @@ interface OlderRuns {
   readonly held: readonly number[];
 }
 
-/** The keys of a delivery, and the number of its records. */
+/** What a delivery had. */
 interface Delivered {
   readonly keys: DeliveredKeys;
   readonly records: number;
+  /** For a poll, the held polls whose bad rows it has read again. */
+  readonly heldPolls: readonly number[];
 }
 
 /** Call it as the load begins and await it at the end, so that it needs no round trip of its own. */
 export function findOlderRuns({ layout, stores, run }: Target): Promise<OlderRuns> {
   const both = Promise.all([runsToUnstage(layout.table, stores, run.stamp), openHeldRuns(stores)]);
   return allowLateAwait(both.then(([expired, held]) => ({ expired, held })));
+}
+
+/**
+ * The held polls that reported some of these rejects: the same record, or one of the same key. A held poll does not move
+ * the cursor, so the next one reads its bad rows again.
+ */
+export async function heldPollsWith(
+  { tx, stores, domain }: Target,
+  held: readonly number[],
+  rejects: readonly RejectRecord[],
+): Promise<number[]> {
+  if (held.length === 0 || rejects.length === 0) return [];
+  const runs = await findRunsWithin(tx, { ids: held });
+  const polls = runs.filter((run) => !run.file && domainOfRun(run) === domain).map(({ id }) => id);
+  const identities = new Set(rejects.map(({ bsk, record }) => bsk ?? record));
+  const earlier = polls.length > 0 ? await stores.rejects.find({ runs: polls }) : [];
+  return [
+    ...new Set(earlier.filter(({ bsk, record }) => identities.has(bsk ?? record)).map(({ run }) => run)),
+  ];
 }
 
 /** Closes the rejects that this load has dealt with, and removes the staged records that have expired. */
@@ -54,6 +76,7 @@ async function closeRejects(
   const outdated = new Set(
     attempts.filter(({ status }) => status === 'held' || status === 'reversed').map(({ id }) => id),
   );
+  for (const id of delivered.heldPolls) outdated.add(id);
   const others = held.filter((id) => id < run.id && !outdated.has(id));
   for (const other of others.length > 0 ? await findRunsWithin(tx, { ids: others }) : [])
     if (await replacesHeldRun(plan, stores, delivered, other)) outdated.add(other.id);
