@@ -133,7 +133,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const { rejects } = staging;
   if (plan.fixed && rejects[0]) throw correctionRefused(plan, rejects[0]);
   const heldPolls = load.resumed ? await heldPollsWith(target, (await olderRuns).held, rejects) : [];
-  const findings = { wasHeld: heldPolls.length > 0 };
+  const findings = { wasHeld: heldPolls.length > 0, lostValues: history.lostValues };
   const { counts, reasons, ended } = await checkDelivery(load, target, tally, missing, findings);
   if (reasons.length > 0 && !plan.force) return { counts, reasons, rejects, codes };
 

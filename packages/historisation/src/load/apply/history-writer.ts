@@ -24,10 +24,12 @@ import type { OpenLoad } from '../receive/open-load.js';
 import { fingerprintToKeep, gone, unmatchable } from '../skip/fingerprint.js';
 import type { Fingerprints } from '../skip/fingerprints.js';
 import type { Outcome } from '../tally/record-tally.js';
+import { LostValues } from './lost-values.js';
 import { outcomeOf } from './record-outcome.js';
 
 /** Applies a run's incoming statements to stored history, a batch of keys at a time, and keeps fingerprints in step. */
 export class HistoryWriter {
+  readonly lostValues: LostValues;
   readonly #target: Target;
   readonly #fingerprints: Fingerprints | undefined;
   readonly #privacy: LoadPrivacy;
@@ -38,6 +40,7 @@ export class HistoryWriter {
   #rule: { readonly since: string; readonly apply: StatementApplier } | undefined;
 
   constructor(load: OpenLoad, target: Target, fingerprints: Fingerprints | undefined, privacy: LoadPrivacy) {
+    this.lostValues = new LostValues(load, target.layout.table);
     this.#target = target;
     this.#fingerprints = fingerprints;
     this.#privacy = privacy;
@@ -51,7 +54,9 @@ export class HistoryWriter {
     onOutcome: (record: ParsedRecord, outcome: Outcome) => void,
   ): Promise<void> {
     const { sameRow } = this.#target.layout;
-    await this.#write(keys, ({ bsk, accepted, ofRecords }, before, revision) => {
+    await this.#write(keys, (key, before, revision) => {
+      const { bsk, accepted, ofRecords } = key;
+      this.lostValues.observe(key, revision);
       for (let index = 0; index < accepted.length; index++)
         onOutcome(accepted[index] as ParsedRecord, outcomeOf(ofRecords, index, before, revision, sameRow));
       this.#setFingerprint(bsk, revision, ofRecords[0]?.kind === 'row' ? accepted[0] : undefined);

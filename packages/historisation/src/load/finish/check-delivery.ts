@@ -1,6 +1,7 @@
 import { compareText } from '@red/core/internal';
 import type { Counts } from '../../model/records/records.js';
 import type { AdmittedLoad, Target } from '../admit/open-targets.js';
+import type { LostValues } from '../apply/lost-values.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import type { Resumed } from '../receive/resume-source.js';
@@ -16,6 +17,7 @@ const maxBytesByHand = 64 * 1024;
 interface Findings {
   /** It is a poll, and an earlier one was held for some of the same bad rows. */
   readonly wasHeld: boolean;
+  readonly lostValues: LostValues;
 }
 
 /**
@@ -36,6 +38,7 @@ export async function checkDelivery(
   const mayEndKeys = Boolean((run.scope || plan.endsMissing) && (missing.keys.length > 0 || replacedAt));
   const damage = {
     keyless: mayEndKeys ? tally.keylessRejects() : 0,
+    wiped: findings.lostValues.wiped(),
     ...(await signsOfCut(load, target, mayEndKeys)),
   };
 

@@ -22,6 +22,8 @@ export interface EndedKeys {
 export interface Damage {
   /** The number of records without a readable key. */
   readonly keyless: number;
+  /** The columns that a delta lacks, and the number of keys that have a stored value there. */
+  readonly wiped: { readonly columns: readonly string[]; readonly keys: number };
   /** It lacks the final line end that the delivery before it had. */
   readonly cutOff: boolean;
   /** It is also large, and no other file of its feed lacked one. Its last value may be cut, even if it ends no key. */
@@ -33,7 +35,7 @@ export function holdReasons(
   plan: LoadPlan,
   { read, rejected }: Counts,
   { alive, ended, lacking }: EndedKeys,
-  { keyless, cutOff, largeAndCutOff }: Damage,
+  { keyless, wiped, cutOff, largeAndCutOff }: Damage,
 ): string[] {
   const { mode, expectedRows } = plan;
   const endsTooMany =
@@ -57,6 +59,9 @@ export function holdReasons(
     lacking === 0 &&
       largeAndCutOff &&
       'it looks cut off: every file before it had a final line end, and it has none',
+    wiped.keys > 0 &&
+      `it lacks ${wiped.columns.map((name) => JSON.stringify(name)).join(', ')}, so ${wiped.keys} of its keys would lose ` +
+        'a stored value (a record of a delta replaces the whole row, so it must give each value, or null)',
     expectedRows !== undefined &&
       read !== expectedRows &&
       `it has ${read} records where ${expectedRows} are expected`,

@@ -1,0 +1,53 @@
+import { nullField } from '@red/core/internal';
+import { feedColumns, placesInHeader } from '../../model/table/column-names.js';
+import type { StoredTable } from '../../model/table/stored-table.js';
+import { overlay } from '../../model/timeline/intervals.js';
+import type { Revision } from '../../model/timeline/key-history.js';
+import type { ClassifiedKey } from '../classify/classify-records.js';
+import type { OpenLoad } from '../receive/open-load.js';
+
+/** Watches for stored values that a delivery replaces although its sender may not have meant that. */
+export class LostValues {
+  readonly #table: StoredTable;
+  /** The positions of the optional columns that a delta has in no record. */
+  readonly #lacking: readonly number[];
+  /** For each key, those of them in which it loses a value. */
+  readonly #wiped = new Map<number, number[]>();
+
+  constructor({ plan, extract, resumed }: OpenLoad, table: StoredTable) {
+    this.#table = table;
+    // A poll, a correction and the replay of a full delivery's rejects are known to bring whole rows.
+    const mayBePartial = plan.mode === 'delta' && !resumed && !plan.fixed && !plan.completesFull;
+    // A replay has only some records of its original, whose header is in `ignoredNames`.
+    const places = placesInHeader(table, plan.domain, [...extract.header, ...(plan.ignoredNames ?? [])]);
+    const fed = feedColumns(table, plan);
+    this.#lacking = table.columns.flatMap((column, position) =>
+      mayBePartial && places[position] === -1 && !column.retired && fed.includes(column) ? position : [],
+    );
+  }
+
+  observe({ bsk }: ClassifiedKey, revision: Revision): void {
+    if (this.#lacking.length === 0) return;
+    const replaced = replacedRows(revision);
+    const wiped = this.#lacking.filter((at) =>
+      replaced.some(([before, after]) => before[at] !== nullField && after[at] === nullField),
+    );
+    // A postponed key is written twice, and only the second time counts.
+    if (wiped.length > 0) this.#wiped.set(bsk, wiped);
+    else this.#wiped.delete(bsk);
+  }
+
+  /** The columns that the delta lacks and would set to NULL, and the number of keys that would lose a value. */
+  wiped(): { readonly columns: string[]; readonly keys: number } {
+    const positions = new Set([...this.#wiped.values()].flat());
+    const columns = this.#table.columns.flatMap(({ name }, at) => (positions.has(at) ? name : []));
+    return { columns, keys: this.#wiped.size };
+  }
+}
+
+/** The fields of each row that a revision replaces, with those of the row that takes its place. */
+function replacedRows({ closed, opened }: Revision): [before: string[], after: string[]][] {
+  return overlay(closed, opened).flatMap(({ left, right }) =>
+    left && right && left.row !== right.row ? [[left.row.split('\t'), right.row.split('\t')]] : [],
+  );
+}
