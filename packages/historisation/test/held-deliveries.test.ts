@@ -150,6 +150,18 @@ onEveryAdapter('a delivery that looks broken', (open) => {
     },
   );
 
+  test.each(['delta', 'full'])('is held when it is small and its last value may be cut: %s', async (mode) => {
+    const db = await open();
+    const send = (number, rows) => load(db, number, file(`id,value\n${rows}`), { mode });
+    await send(1, '1,a\n2,123456\n');
+    expect(await codeOf(send(2, '1,a\n2,123'))).toBe('DELIVERY_HELD');
+    await send(2, '1,a\n2,123456\n');
+    for (const rows of ['1,a\n2,98', '1,a\n2,123456\n3,98'])
+      expect(await codeOf(send(3, rows))).toBe('DELIVERY_HELD');
+    expect((await send(3, '1,b\n2,123456')).counts.changed).toBe(1);
+    expect((await send(4, '1,b\n2,98')).counts.changed).toBe(1);
+  });
+
   test('is held when it replaces a file, and is cut off or has unreadable keys', async () => {
     const db = await open();
     const whole = csvText(manyRows(100));

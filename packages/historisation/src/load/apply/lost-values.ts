@@ -13,6 +13,9 @@ export class LostValues {
   readonly #lacking: readonly number[];
   /** For each key, those of them in which it loses a value. */
   readonly #wiped = new Map<number, number[]>();
+  /** The latest record so far that has reached history, and what its key's records did there. */
+  #lastOrdinal = 0;
+  #lastRevision: Revision | undefined;
 
   constructor({ plan, extract, resumed }: OpenLoad, table: StoredTable) {
     this.#table = table;
@@ -26,7 +29,12 @@ export class LostValues {
     );
   }
 
-  observe({ bsk }: ClassifiedKey, revision: Revision): void {
+  observe({ bsk, accepted }: ClassifiedKey, revision: Revision): void {
+    for (const { ordinal } of accepted) {
+      if (ordinal < this.#lastOrdinal) continue;
+      this.#lastOrdinal = ordinal;
+      this.#lastRevision = revision;
+    }
     if (this.#lacking.length === 0) return;
     const replaced = replacedRows(revision);
     const wiped = this.#lacking.filter((at) =>
@@ -35,6 +43,17 @@ export class LostValues {
     // A postponed key is written twice, and only the second time counts.
     if (wiped.length > 0) this.#wiped.set(bsk, wiped);
     else this.#wiped.delete(bsk);
+  }
+
+  /** What the delivery's last record does to history. It `shortens` where a value is the beginning of the stored one. */
+  effectOfLast(ordinal: number): 'none' | 'changes' | 'shortens' {
+    if (this.#lastOrdinal !== ordinal || !this.#lastRevision?.opened.length) return 'none';
+    const isShorter = (before: string, after: string): boolean =>
+      before !== after && before !== nullField && (after === nullField || before.startsWith(after));
+    const shortens = replacedRows(this.#lastRevision).some(([before, after]) =>
+      before.some((field, at) => isShorter(field, after[at] as string)),
+    );
+    return shortens ? 'shortens' : 'changes';
   }
 
   /** The columns that the delta lacks and would set to NULL, and the number of keys that would lose a value. */

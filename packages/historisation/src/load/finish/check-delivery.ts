@@ -39,7 +39,7 @@ export async function checkDelivery(
   const damage = {
     keyless: mayEndKeys ? tally.keylessRejects() : 0,
     wiped: findings.lostValues.wiped(),
-    ...(await signsOfCut(load, target, mayEndKeys)),
+    ...(await signsOfCut(load, target, mayEndKeys, findings.lostValues.effectOfLast(tally.length - 1))),
   };
 
   // A delivery that arrived before does not end the keys of a later one, so only writing it shows how many it ends.
@@ -82,10 +82,11 @@ async function signsOfCut(
   { plan, extract, run: { group } }: OpenLoad,
   { stores, domain }: Target,
   mayEndKeys: boolean,
-): Promise<Pick<Damage, 'cutOff' | 'largeAndCutOff'>> {
+  lastRecord: ReturnType<LostValues['effectOfLast']>,
+): Promise<Pick<Damage, 'cutOff' | 'cutInValue'>> {
   const isLarge = (extract.totalBytes ?? 0) > maxBytesByHand;
-  if (extract.hasFinalLineEnd?.() !== false || !(mayEndKeys || isLarge))
-    return { cutOff: false, largeAndCutOff: false };
+  if (extract.hasFinalLineEnd?.() !== false || !(mayEndKeys || isLarge || lastRecord !== 'none'))
+    return { cutOff: false, cutInValue: false };
   const files = (await stores.control.list({ domain }))
     .filter(({ mode, reading }) => mode === plan.mode && reading?.finalLineEnd !== undefined)
     .sort((left, right) => compareText(left.date, right.date));
@@ -96,8 +97,11 @@ async function signsOfCut(
     unreversed.findLast(({ date }) => date <= plan.date) ??
     unreversed[0];
   const cutOff = previous?.reading?.finalLineEnd === true;
+  // One earlier file is too few to know the sender's habit, so a small file must then show a shortened value.
+  const isSuspect =
+    isLarge || lastRecord === 'shortens' || (lastRecord === 'changes' && unreversed.length > 1);
   return {
     cutOff,
-    largeAndCutOff: cutOff && isLarge && unreversed.every(({ reading }) => reading?.finalLineEnd),
+    cutInValue: cutOff && isSuspect && unreversed.every(({ reading }) => reading?.finalLineEnd),
   };
 }

@@ -26,8 +26,8 @@ export interface Damage {
   readonly wiped: { readonly columns: readonly string[]; readonly keys: number };
   /** It lacks the final line end that the delivery before it had. */
   readonly cutOff: boolean;
-  /** It is also large, and no other file of its feed lacked one. Its last value may be cut, even if it ends no key. */
-  readonly largeAndCutOff: boolean;
+  /** No other file of its feed lacked one, and its last value may be cut. That counts even if it ends no key. */
+  readonly cutInValue: boolean;
 }
 
 /** Why a delivery looks broken. */
@@ -35,7 +35,7 @@ export function holdReasons(
   plan: LoadPlan,
   { read, rejected }: Counts,
   { alive, ended, lacking }: EndedKeys,
-  { keyless, wiped, cutOff, largeAndCutOff }: Damage,
+  { keyless, wiped, cutOff, cutInValue }: Damage,
 ): string[] {
   const { mode, expectedRows } = plan;
   const endsTooMany =
@@ -57,7 +57,7 @@ export function holdReasons(
       cutOff &&
       `it would end ${lacks}, and looks cut off: the delivery before it had a final line end, and it has none`,
     lacking === 0 &&
-      largeAndCutOff &&
+      cutInValue &&
       'it looks cut off: every file before it had a final line end, and it has none',
     wiped.keys > 0 &&
       `it lacks ${wiped.columns.map((name) => JSON.stringify(name)).join(', ')}, so ${wiped.keys} of its keys would lose ` +
