@@ -20,7 +20,7 @@ export class Entities {
     return entity;
   }
 
-  /** The keys of this key's entity in the order in which they stand for it: the surviving one, then the oldest. */
+  /** The keys of this key's entity in order of preference: first the surviving one, then the others from the oldest on. */
   membersOf(bsk: number): number[] {
     const entity = this.entityOf(bsk);
     return [entity, ...(this.#fused.get(entity) ?? [])];

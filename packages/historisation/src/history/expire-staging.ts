@@ -4,7 +4,7 @@ import type { RejectRecord } from '../model/records/records.js';
 import type { TableStores } from '../store/stores.js';
 import { removeRejects } from './stored-rejects.js';
 
-/** The runs whose records are still staged, and older at this stamp than the table keeps them. */
+/** The runs whose records are still staged, and are older than the table's `stagingDays`. */
 export async function runsToUnstage(
   { stagingDays }: Table,
   stores: TableStores,

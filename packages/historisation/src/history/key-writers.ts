@@ -2,7 +2,7 @@ import type { Table, Transaction } from '@red/core';
 import { type KeyWriter, keyDomainLock, openKeyWriter } from '@red/surrogate-keys';
 import { keyDomainOf } from '../model/table/stored-table.js';
 
-/** A table's loads number its own keys, and those of parents that have not arrived yet. */
+/** The tables whose keys a load may give a `bsk`: its own, and its parents, whose rows may not have arrived yet. */
 export function keyedTables({ name, references }: Table): string[] {
   return [...new Set([name, ...references.map(({ table }) => table)])];
 }
@@ -12,7 +12,7 @@ export interface KeyWriters {
   finish(): Promise<void>;
 }
 
-/** Call it after all table locks are held. The one order of locking keeps loads from deadlocking. */
+/** Call it after all table locks are held. Everybody locks in this same order, so loads do not deadlock. */
 export async function openKeyWriters(tx: Transaction, tables: readonly Table[]): Promise<KeyWriters> {
   const lockOf = (table: string): string => keyDomainLock(keyDomainOf(table));
   const names = [...new Set(tables.flatMap(keyedTables))].sort((left, right) =>

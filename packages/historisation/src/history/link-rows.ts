@@ -20,7 +20,7 @@ export function parentKeyReader(
       : layout.keyOf(fields, positions);
 }
 
-/** Adds to the hub table what these rows refer to. A parent that has not arrived gets its `bsk` now. */
+/** Adds the links for these rows. A parent that has not arrived gets its `bsk` now. */
 export async function linkRows(
   layout: RowLayout,
   stores: TableStores,
@@ -43,14 +43,16 @@ export async function linkRows(
     );
     for (const [index, { bsk, fields }] of referring.entries()) {
       const link = { bsk, reference: reference.name, parentBsk: parents[index] as number };
-      if (known.size === known.add(identify(link)).size) continue;
+      const identity = identify(link);
+      if (known.has(identity)) continue;
+      known.add(identity);
       added.push({ ...link, fields: positions.map((position) => fields[position] as string) });
     }
   }
   stores.links.add(added);
 }
 
-/** Makes the links of these keys anew from all that is stored for them. */
+/** Rebuilds the links of these keys from all their stored rows. */
 export async function relinkKeys(
   layout: RowLayout,
   stores: TableStores,
@@ -65,8 +67,8 @@ export async function relinkKeys(
 }
 
 /**
- * The same, but a link that no row shows any more stays as two numbers, without the parent's key. Through it a later
- * erasure still finds the key, and the rows that refer to it.
+ * Like `relinkKeys`, but a link that no row has any more stays as a blank one, without the parent's natural key. Through
+ * it, a later erasure still finds the key and the rows that refer to it.
  */
 export async function blankLinks(
   layout: RowLayout,

@@ -9,7 +9,7 @@ import { readArrivals } from './run-ranks.js';
 /** A whole history can be long, so fewer keys go together than in a load. */
 export const historiesPerBatch = 1000;
 
-/** The default domain has what was loaded before the table declared any. */
+/** The domains that may have history. The default one has what was loaded before the table declared any. */
 export function storedDomains({ table }: RowLayout): string[] {
   return [...new Set([defaultDomain, ...table.domains.map(({ name }) => name)])];
 }
@@ -33,7 +33,7 @@ export async function readHistories(
   );
 }
 
-/** Overwrites the past of these keys. Only calls that destroy data on purpose come here. */
+/** Overwrites the past of these keys. Only calls that destroy data on purpose use it. */
 export async function rewriteHistories(
   layout: RowLayout,
   stores: TableStores,

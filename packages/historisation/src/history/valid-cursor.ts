@@ -3,13 +3,13 @@ import type { ControlRecord } from '../model/records/records.js';
 import type { ControlStore } from '../store/ports/control-store.js';
 
 export interface ValidCursor {
-  /** The run whose cursor counts. Unset, the source is read from its beginning. */
+  /** The run whose cursor the next reading starts from. If unset, the source is read from its beginning. */
   readonly record: ControlRecord | undefined;
   /** Whether a full delivery or a reversal may have overwritten what that run read. */
   readonly isOverwritten: boolean;
 }
 
-/** The last run of an incremental source that history still has all the rows for, up to its cursor. */
+/** Finds the last run of an incremental source for which history still has all rows up to the cursor. */
 export async function findValidCursor(
   control: ControlStore,
   domain: string,
@@ -30,7 +30,7 @@ export async function findValidCursor(
   };
 }
 
-/** A run read on from the runs before it, so its cursor falls with any of them that is reversed afterwards. */
+/** Each run continues the runs before it. If run 2 is reversed after run 3, then run 3's cursor has a gap, and run 1's counts. */
 function lastWithoutGap(records: readonly ControlRecord[], name: string): ControlRecord | undefined {
   const stamps = new Map(
     records.map(({ run, cursor, stamp }) => [run, cursor?.name === name ? stamp : undefined]),

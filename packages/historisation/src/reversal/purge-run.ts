@@ -13,12 +13,12 @@ import { type ReplayStep, replayWithout } from '../model/timeline/replay-history
 import { removeDerivedData } from '../privacy/derived/remove-derived-data.js';
 import { storageOf } from '../store/storage-of.js';
 import type { TableStores } from '../store/stores.js';
-import type { Undoing } from './reverse-step.js';
+import type { RunToUndo } from './run-to-undo.js';
 
 /** Removes a reversed run's data from every place and both time axes. Its row in CTL stays, marked as purged. */
 export async function purgeRun(
   tx: Transaction,
-  { layout, stores, record, keys, touched }: Undoing,
+  { layout, stores, record, keys, touched }: RunToUndo,
 ): Promise<void> {
   const { time } = layout;
   const { run, domain } = record;
@@ -44,7 +44,7 @@ export async function purgeRun(
     let progress = replay.next();
     for (; !progress.done; progress = replay.next()) await pause();
     const histories = new Map(progress.value.map((history, index) => [batch[index] as number, history]));
-    // The later runs now have other effects on these keys than their own footprints say.
+    // The later runs now affect these keys in ways that their own touched keys do not list. So the reversal lists them.
     for (const [bsk, { versions, storedStatements }] of histories)
       touched.add(bsk, { changed: [time.readBackInterval(record.date), ...versions], storedStatements });
     stores.history.replace(domain, histories);
@@ -92,16 +92,16 @@ function replaySteps(
   records: readonly ControlRecord[],
   layouts: ReadonlyMap<number, RowLayout>,
 ): ReplayStep[] {
-  const standing = new Map<number | undefined, StatingRun>();
+  const active = new Map<number | undefined, StatingRun>();
   const steps: ReplayStep[] = [];
   for (const record of records) {
-    const reverses = standing.get(record.reverses);
+    const reverses = active.get(record.reverses);
     if (record.purged || record.mode === 'fusion' || (record.mode === 'reversal' && !reverses)) continue;
     const rules = layouts.get(record.definitionVersion) as RowLayout;
     const run = statingRun(record, rules.time);
     steps.push({ run, reverses, rules });
-    if (reverses) standing.delete(reverses.id);
-    else standing.set(run.id, run);
+    if (reverses) active.delete(reverses.id);
+    else active.set(run.id, run);
   }
   return steps;
 }

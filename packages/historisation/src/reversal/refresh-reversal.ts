@@ -7,8 +7,8 @@ import { martLock } from '../views/marts/stored-mart.js';
 export const refreshKind = 'mart refresh';
 
 /**
- * A mart whose refresh is reversed is stale, and keeps its rows for its readers unless they are purged. This is here
- * so that a loader that knows nothing of marts can reverse the loads that they read.
+ * Reversing a refresh makes the mart stale. It keeps its rows, unless the run is purged. This is in historisation so
+ * that a process without @red/security-views can still reverse a load that a mart has read.
  */
 export const refreshReversal: Reversal = {
   locks: ({ parameters }) => [martLock(String(parameters.mart))],

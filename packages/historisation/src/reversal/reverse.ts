@@ -20,13 +20,14 @@ export function registerReversals(db: Database): void {
   defineReversal(db, refreshKind, refreshReversal);
 }
 
+/** What `reverse` did. */
 export interface ReverseResult {
   /** The reversal's own run. */
   readonly id: number;
   readonly group: number;
   /** The runs that were undone, dependants first. */
   readonly reversed: readonly number[];
-  /** Both are unset where the run was not one of a historised table. `counts` are of keys. */
+  /** This and `counts` are unset if the run was not on a historised table. `counts` are of keys. */
   readonly knownAt: string | undefined;
   readonly counts: Counts | undefined;
 }

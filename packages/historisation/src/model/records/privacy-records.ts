@@ -1,14 +1,14 @@
 import type { RejectRecord, StagedRecord } from './records.js';
 
-// What erasure and retention need from storage. `@red/gdpr` writes it, and every load honours it.
+// The records of erasure and retention. `@red/gdpr` writes them, and every load obeys them.
 
-/** What becomes of one table's rows. */
+/** What an erasure does to one table's rows. */
 export interface ErasureRule {
-  /** `detach` takes only the reference to the subject, and `anonymise` the personal columns too. */
+  /** `detach` removes only the reference to the subject. `anonymise` also removes the personal columns. */
   readonly action: 'delete' | 'anonymise' | 'detach';
-  /** Stored texts by column, in place of NULL. */
+  /** By column, the stored text to write in place of NULL. */
   readonly replace?: Readonly<Record<string, string | null>> | undefined;
-  /** While it is set, the rows stay as they are. */
+  /** The date until which a legal hold lasts. While this is set, the rows stay as they are. */
   readonly holdUntil?: string | undefined;
 }
 
@@ -17,19 +17,19 @@ export interface Erasure {
   /** The subjects' table. */
   readonly table: string;
   readonly at: string;
-  /** By table. The others get the default. */
+  /** By table. A table that is not listed gets the default rule. */
   readonly rules: Readonly<Record<string, ErasureRule>>;
 }
 
-/** How and when a child's key has been a subject's. */
+/** How and when a subject has owned a key of a child table. It is stored as JSON. */
 export interface OwnershipPeriods {
-  /** Through which its rows named the subject, or a key of the subject's. */
+  /** The references through which the key's rows pointed to the subject, or to another key that the subject owns. */
   readonly references: readonly string[];
-  /** Stretches of business time that begin and end with the start of such a row. */
+  /** Periods of business time. `first` and `last` are the starts of the first and the last such row in a period. */
   readonly spans: readonly { readonly domain: string; readonly first: string; readonly last: string }[];
-  /** Of some such rows only the link was left. */
+  /** True if some such rows were already gone, so that only their link was left and their time is unknown. */
   readonly undated?: boolean;
-  /** It has also referred to somebody else. */
+  /** True if the key has also referred to somebody else. */
   readonly shared?: boolean;
 }
 
@@ -38,35 +38,35 @@ export interface TableKey {
   readonly bsk: number;
 }
 
-/** One line of the ledger: a subject, or a key of another table that has been a subject's. */
+/** An entry of the ledger: an erased subject, or a key of another table that the subject has owned. */
 export interface ErasedKey extends TableKey {
   readonly erasure: Erasure;
   readonly subjectBsk: number;
-  /** The encoded key that stands in for its own. Unset where that gave nothing away. */
+  /** The encoded key that replaces the natural key. Unset if the natural key tells nothing about the person. */
   readonly pseudonym: string | undefined;
   /** Unset for a subject. */
   readonly periods?: OwnershipPeriods | undefined;
 }
 
-/** Retention has removed what ended at or before these. */
+/** Retention has removed what ended at or before one of these times. */
 export interface Horizon {
   readonly business: string;
   readonly technical: string;
-  /** Rows are gone, and statistics and marts may still have them. */
+  /** True while statistics and marts may still have values of the removed rows. */
   readonly unfinished?: boolean | undefined;
 }
 
-/** What a load must know of its table. */
+/** What a load must know about its table before it starts. */
 export interface TableState {
   readonly lastStamp: string | undefined;
   readonly horizon: Horizon | undefined;
   /** All tables with keys in the ledger. */
   readonly erasedTables: readonly string[];
-  /** Its rows can be a restricted subject's. */
+  /** True if some of its rows may belong to a restricted subject. */
   readonly restricted: boolean;
 }
 
-/** More days than any date lies back. A table has them to keep what its data set lets expire. */
+/** More days than any date lies back. As a table's own rule, it keeps what the rule of its data set would let expire. */
 export const forever = 1_000_000;
 
 export interface RetentionRule {
@@ -77,5 +77,6 @@ export interface RetentionRule {
   readonly holdUntil?: string | undefined;
 }
 
+/** Identifies a delivered record. */
 export type RecordPlace = Pick<RejectRecord, 'run' | 'line'>;
 export type PlacedStaged = StagedRecord & RecordPlace;

@@ -1,5 +1,6 @@
 import type { ValueFormat } from '@red/core/internal';
 
+/** What a run did with the records that it read. A reversal counts keys instead. */
 export type Counts = {
   readonly read: number;
   readonly added: number;
@@ -26,7 +27,7 @@ export const noCounts: Counts = {
 
 /** What the next reading of an incremental source needs beside the cursor. */
 export interface Resumption {
-  /** The source's own. */
+  /** Text that the source stored for itself. */
   readonly memo: string | undefined;
   /** The table's last stamp when the reading began. */
   readonly readAfter: string | undefined;
@@ -36,16 +37,16 @@ export interface Resumption {
   readonly fields: readonly string[];
 }
 
-/** How a delivery's records were read, so that its rejects can be read the same way again. */
+/** How a delivery's records were read, so that its rejects can be read the same way again. It is stored as JSON. */
 export interface Reading {
   readonly header: readonly string[];
-  /** The value format, under the name that it is stored by. */
+  /** The value format. `spelling` is its key in the stored JSON. */
   readonly spelling: ValueFormat;
   readonly transformed: boolean;
   readonly resumption?: Resumption | undefined;
   /** Set for a replay whose rejects go back to a full delivery. */
   readonly completesFull?: boolean | undefined;
-  /** Of a file of lines, whether its last line was ended. */
+  /** For a file of lines: whether its last line had a line end. */
   readonly finalLineEnd?: boolean | undefined;
   readonly dateColumn?: string | undefined;
   readonly sequenceColumn?: string | undefined;
@@ -62,7 +63,7 @@ export interface ControlRecord {
   readonly domain: string;
   readonly date: string;
   readonly stamp: string;
-  /** Set where its delivery had arrived before: the place that it keeps among the stamps. */
+  /** Set if an earlier run brought the same delivery. The run then ranks at this time, and not at its own stamp. */
   readonly arrival?: string | undefined;
   readonly definitionVersion: number;
   readonly counts: Counts;
@@ -74,7 +75,7 @@ export interface ControlRecord {
   readonly reading?: Reading | undefined;
   /** Where an incremental source stopped. */
   readonly cursor?: { readonly name: string; readonly value: string | undefined } | undefined;
-  /** Why the delivery would have been held. */
+  /** Set if `force` let the delivery in: why it would have been held. */
   readonly forced?: string | undefined;
   readonly author?: string | undefined;
   readonly reason?: string | undefined;
@@ -85,15 +86,17 @@ export interface ControlRecord {
   readonly rejectsRemoved?: number | undefined;
 }
 
+/** One row of TSA. */
 export interface StagedRecord {
   readonly line: number;
   readonly bsk: number | undefined;
   /** The text of the record; JSON for an object. */
   readonly record: string;
-  /** The parents that it names and that no stored row may show, as `mentionOf` writes them. */
+  /** The parent keys in its text that perhaps no stored row has, so that an erasure can find it. See `mentionOf`. */
   readonly mentions?: readonly string[] | undefined;
 }
 
+/** One row of ERR. */
 export interface RejectRecord extends StagedRecord {
   readonly run: number;
   readonly domain: string;
@@ -103,7 +106,7 @@ export interface RejectRecord extends StagedRecord {
   readonly reason: string;
   /** A JSON object of the record's fields by their names in the source. */
   readonly fields: string;
-  /** The keys that it holds besides its own, as `mentionOf` writes them. */
+  /** The keys in its text besides its own, so that an erasure can find it. See `mentionOf`. */
   readonly mentions: readonly string[];
   /** The run that replayed it, discarded it or loaded its delivery anew. */
   readonly replayedBy?: number | undefined;
@@ -123,6 +126,7 @@ export interface NewLink extends Link {
   readonly fields: readonly string[];
 }
 
+/** The key `bsk` is the same entity as the key `into`. */
 export interface Fusion {
   readonly bsk: number;
   readonly into: number;

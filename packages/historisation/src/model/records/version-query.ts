@@ -1,4 +1,4 @@
-/** A test of one column. Values are stored texts, compared by value. NULL passes only where it is named. */
+/** A test of one column. Values are stored texts, compared by value. NULL equals only a listed `null`. */
 export type Condition = { readonly position: number } & (
   | { readonly operator: 'in' | 'notIn'; readonly values: readonly (string | null)[] }
   | { readonly operator: '<' | '<=' | '>' | '>='; readonly value: string }
@@ -12,14 +12,14 @@ export interface Ordering {
 export interface VersionQuery {
   readonly domain?: string | undefined;
   readonly keys?: readonly number[] | undefined;
-  /** Unset, all of business time. */
+  /** A business moment. If unset, the query covers all of business time. */
   readonly on?: string | undefined;
-  /** A stamp, or `'ever'` for closed versions too. Unset, what is believed now. */
+  /** A stamp, or `'ever'` to include closed versions. If unset, the query gives what is believed now. */
   readonly knownAt?: string | undefined;
   /** Only versions that one of these runs opened or closed. */
   readonly changedBy?: readonly number[] | undefined;
   readonly conditions?: readonly Condition[] | undefined;
-  /** NULLs come last, text goes by code point, and ties go by domain. Unset, there is no order. */
+  /** NULLs come last, text goes by code point, and ties go by domain. If unset, there is no order. */
   readonly order?: readonly Ordering[] | undefined;
   readonly limit?: number | undefined;
 }

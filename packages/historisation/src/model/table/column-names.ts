@@ -3,12 +3,14 @@ import { foldName } from '@red/core/internal';
 
 export type AnyColumn = Column & { readonly formerNames?: readonly string[] };
 
+/** Where records come from. That decides which columns they bring, and under which names. */
 export interface Feed {
   readonly domain: string;
-  /** Set for a row given by hand, which has the columns' own names. */
+  /** Set for a row that a caller passed, as in a correction. It uses the columns' own names. */
   readonly fixed?: object | undefined;
 }
 
+/** The columns that the feed's domain brings. */
 export function feedColumns(table: Table, plan: Feed): readonly AnyColumn[] {
   const brought = table.domains.find(({ name }) => name === plan.domain)?.columns;
   if (!brought) return table.columns;
@@ -20,7 +22,7 @@ export function feedColumns(table: Table, plan: Feed): readonly AnyColumn[] {
   );
 }
 
-/** The column behind each folded name that the feed may use. A declared source name beats a column's own. */
+/** Maps each name that the feed may use, folded, to its column. A name in `from` wins over another column's own name. */
 export function columnsByName(table: Table, plan: Feed): Map<string, string> {
   const columns = feedColumns(table, plan);
   const inDomain = table.domains.find(({ name }) => name === plan.domain)?.columns ?? [];

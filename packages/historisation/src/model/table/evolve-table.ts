@@ -6,17 +6,18 @@ import { afterDrop, type StoredColumn, type StoredTable } from './stored-table.j
 import { canWiden } from './widening.js';
 
 export interface EvolveOptions {
-  /** Names that a source brings and the caller asked to add. */
+  /** Undeclared columns that a source brings, and that the caller asked to add. */
   readonly extraColumns?: readonly string[];
-  /** Lets the definition take away the protection that it turns off. A load never may. */
+  /** Lets the definition remove a protection by turning it off explicitly. A load never sets this. */
   readonly mayWeaken?: boolean;
-  /** Unset, it stays as it is stored. */
+  /** If unset, the stored zone stays. */
   readonly calendarZone?: string | undefined;
 }
 
 /**
- * The table that results when a definition meets what is stored. It has the stored version number if nothing
- * changes.
+ * Merges a definition with the stored table. The result keeps the stored version number if nothing changes.
+ *
+ * A *shape* is a digest of a definition. The table remembers all its shapes, so that it can refuse an old script's.
  */
 export function evolveTable(
   stored: StoredTable | undefined,
@@ -28,12 +29,12 @@ export function evolveTable(
   const [previous, stated] = stored && own.revision > stored.revision ? stepBack(stored, own) : [stored, own];
   const kept = stored ? keepProtection(stored, stated, mayWeaken) : stated;
   const { '~turnedOff': _, ...declared } = kept;
-  // A stored table stands for the definition that made it, so loading with it leaves that one up to date.
+  // A caller may pass a stored table. It counts as the definition that made it, which therefore does not become outdated.
   const statedShape = 'shapes' in given ? (given.shapes.at(-1) as string) : shapeOf(given);
   const shapes = stored?.shapes ?? [];
   const isAsStated = 'shapes' in given || kept === stated || statedShape === shapes.at(-1);
   const shape = isAsStated ? statedShape : shapeOf(declared);
-  // A column that is dropped again leads back to an earlier shape, which then is no step back.
+  // Dropping a column that was added earlier leads to an old shape. That definition is not outdated.
   const fitsDrop =
     shapes.at(-1) === afterDrop &&
     stored?.columns.filter((c) => !c.undeclared).length === declared.columns.length;
@@ -75,7 +76,7 @@ export function evolveTable(
     : { ...next, version: next.version + 1 };
 }
 
-/** A higher revision is advised only where that is all it takes. */
+/** The error advises a higher `revision` only if the definition would then be accepted. */
 function outdated(stored: StoredTable, declared: Table): RedError {
   const raised = remedy.setting('revision', stored.revision + 1);
   const obstacles = [...incompatibilities(...stepBack(stored, declared))];
@@ -113,7 +114,7 @@ function stepBack(stored: StoredTable, given: Table): [StoredTable, Table] {
   return [{ ...stored, columns }, earlier];
 }
 
-/** The definition as it is stored. A `check` is code, which cannot be. */
+/** The definition as it is stored. It lacks each `check`, which is code. */
 export function definitionText(table: StoredTable): string {
   return canonicalJson({
     ...table,
@@ -121,7 +122,7 @@ export function definitionText(table: StoredTable): string {
   }) as string;
 }
 
-/** Leaves out how sources are read and where rows lie: two scripts may differ in that without undoing each other's work. */
+/** Leaves out how sources are read and where rows are stored, so that two scripts may differ in those settings. */
 function shapeOf({
   columns,
   domains: _domains,

@@ -1,11 +1,11 @@
 import type { Column, ComputedColumn } from '@red/core';
 
-/** Nobody has said of a column that a load added that it is not personal. */
+/** A column that a load added counts as personal, since no definition has said otherwise. */
 export function isPersonal({ personal, undeclared }: Column & { readonly undeclared?: boolean }): boolean {
   return personal || undeclared === true;
 }
 
-/** Its SQL has the name of the column as a word, or takes the whole row, which the views call `v`. */
+/** True if the computed column's SQL has the column's name as a word, or uses the whole row, which the views call `v`. */
 export function mayRead({ sql }: ComputedColumn, column: string): boolean {
   const words = (text: string): string =>
     ` ${text

@@ -9,9 +9,9 @@ export interface Weakening {
   readonly protection: string;
   /** The column that readers may come to see. */
   readonly column?: string;
-  /** The definition asks for it, and does not just leave a setting out. */
+  /** True if the definition turns the protection off explicitly, and does not just leave the setting out. */
   readonly declared: boolean;
-  /** Gives the definition the protection back. */
+  /** Gives a copy of the definition that has the protection. */
   restore(table: Table): Table;
 }
 
@@ -32,8 +32,8 @@ export function weakenings(stored: StoredTable, given: Table): Weakening[] {
 }
 
 /**
- * The definition with the protection that it lacks put back, so that a script which knows less about a table can
- * load it and change nothing. With `mayWeaken`, what the definition turns off in so many words stays off.
+ * Adds the stored protection that a definition lacks. So a script that knows less about a table can load it without
+ * changing it. With `mayWeaken`, what the definition turns off explicitly stays off.
  */
 export function keepProtection(stored: StoredTable, given: Table, mayWeaken: boolean): Table {
   const kept = weakenings(stored, given).filter(({ declared }) => !(declared && mayWeaken));
@@ -71,12 +71,12 @@ function withSetting<Item extends { readonly name: string }>(
 }
 
 function* ofColumns(stored: StoredTable, given: Table): Generator<Weakening> {
-  const guarded = stored.columns.filter(isProtected);
-  if (guarded.length === 0) return;
+  const protectedColumns = stored.columns.filter(isProtected);
+  if (protectedColumns.length === 0) return;
   const byName = new Map(stored.columns.map((column) => [column.name, column]));
   const sourceNames = ({ name, from }: Column): string[] => [name, ...from].map(foldName);
   const bySourceName = new Map(
-    guarded.flatMap((column) => sourceNames(column).map((name) => [name, column])),
+    protectedColumns.flatMap((column) => sourceNames(column).map((name) => [name, column])),
   );
 
   for (const column of given.columns) {
@@ -102,13 +102,13 @@ function* ofColumns(stored: StoredTable, given: Table): Generator<Weakening> {
 }
 
 function* ofComputed(stored: StoredTable, given: Table): Generator<Weakening> {
-  const guarded = stored.columns
+  const protectedColumns = stored.columns
     .filter(isProtected)
     .map((column) => (successorOf(column, given) ?? column).name);
   for (const column of given.computed) {
     const { name } = column;
     const before = stored.computed.find((each) => each.name === name);
-    const showsMore = before?.sql !== column.sql && guarded.some((each) => mayRead(column, each));
+    const showsMore = before?.sql !== column.sql && protectedColumns.some((each) => mayRead(column, each));
     const lost = {
       personal: before?.personal && !column.personal,
       sensitive:
@@ -158,7 +158,7 @@ function referenceReplaced({ name }: Table, reference: Reference): RedError {
   );
 }
 
-/** A script that has only the stored columns, and less protection, is also unaware of what readers were given. */
+/** A script with the stored columns but less protection probably also lacks computed columns and `rowsBy`. They are kept. */
 function completedFrom(stored: StoredTable, table: Table): Table {
   const declared = stored.columns.filter(({ undeclared }) => !undeclared);
   const types = new Map(table.columns.map(({ name, type }) => [name, type]));

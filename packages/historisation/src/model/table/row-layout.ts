@@ -15,6 +15,7 @@ export class RowLayout implements TimelineRules {
   readonly mergeable: SameRow;
   readonly keyPositions: readonly number[];
   readonly #identities: readonly Codec['identity'][];
+  /** True if all columns are tracked, and storage gives each value back in the text that it was written in. */
   readonly #printedAlike: boolean;
 
   constructor(table: StoredTable) {
@@ -46,8 +47,10 @@ export class RowLayout implements TimelineRules {
     return names.map((name) => this.table.columns.findIndex((column) => column.name === name));
   }
 
+  /** Gives the test for equality by value in some of the columns. */
   sameIn(counts: (column: StoredColumn) => boolean): SameRow {
     const positions = this.table.columns.flatMap((column, position) => (counts(column) ? [position] : []));
+    // In these columns, different texts are different values.
     const decisive = this.table.columns.map(
       (column, position) => counts(column) && !this.#identities[position],
     );
@@ -78,7 +81,7 @@ export class RowLayout implements TimelineRules {
       .join('\t');
   }
 
-  /** A text that only equal rows share, and that a record's row shares with the one stored for it. */
+  /** A text that is the same for two rows only if they are equal. A parsed row and its stored copy get the same text. */
   comparable(row: string): string {
     if (this.#printedAlike) return row;
     const fields = this.trackedOnly(row).split('\t');

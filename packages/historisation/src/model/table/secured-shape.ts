@@ -1,15 +1,15 @@
 import type { ValueType } from '@red/core';
 
-/** How a reader sees a protected value, from the most telling to the least. */
+/** How a reader sees a protected value, from the level that shows most to the one that shows least. */
 export type MaskLevel = 'clear' | 'partial' | 'hash' | 'year';
 
-/** The sights that keep a column's type, in the same order. */
+/** The mask levels that keep a column's type, in the same order. */
 export function maskLevelsOf(type: ValueType): MaskLevel[] {
   if (type === 'text') return ['clear', 'partial', 'hash'];
   return type === 'date' || type === 'timestamp' ? ['clear', 'year'] : ['clear'];
 }
 
-/** Grants hold on to the `id`, which outlasts a rename and never passes to another column. */
+/** Grants refer to the `id`, which survives a rename and is never given to another column. */
 export interface RowFilter {
   readonly id: string;
   readonly name: string;
@@ -22,7 +22,7 @@ export interface SecuredColumn extends RowFilter {
   readonly inKey: boolean;
 }
 
-/** What grants can speak of in a table or a mart. */
+/** The columns and row filters of a table or a mart that grants can name. */
 export interface SecuredShape {
   /** `psv.` or `apv.`, and its name. */
   readonly relation: string;
@@ -33,6 +33,6 @@ export interface SecuredShape {
 /** A filter for a `rowsBy` entry, if values of its type can be listed. */
 export function rowFilter(id: string, name: string, type: ValueType): RowFilter[] {
   if (type === 'json' || type === 'geometry') return [];
-  // The days listed for a date do not name instants, so their grants lapse when it is widened.
+  // The days listed for a date do not name instants, so widening it to a timestamp ends those grants.
   return [{ id: type === 'timestamp' ? `${id}:instant` : id, name, type }];
 }

@@ -1,6 +1,5 @@
 import type { Reference } from '@red/core';
-import type { RowFilter, SecuredColumn, SecuredShape } from './secured-shape.js';
-import { rowFilter } from './secured-shape.js';
+import { type RowFilter, rowFilter, type SecuredColumn, type SecuredShape } from './secured-shape.js';
 import type { StoredColumn, StoredTable } from './stored-table.js';
 
 /** A step from a row to the one that it refers to. */
@@ -26,11 +25,11 @@ export function securedName(table: string): string {
   return `psv.${table}`;
 }
 
-/** What grants can speak of in a table. `tables` are all that the warehouse has. */
+/** The columns and row filters of a table that grants can name. `tables` are all that the warehouse has. */
 export function securedTable(table: StoredTable, tables: readonly StoredTable[]): SecuredTable {
   const stored = table.columns.map((column) => ({
     ...column,
-    // No grant has this id, so not even one from before shows a column that PSB hides.
+    // No grant has the empty id, so not even an older grant shows a hidden column.
     id: column.hidden ? '' : column.id,
     protected: isProtected(table, column, tables, new Set()),
     inKey: table.key.includes(column.name),
@@ -64,7 +63,7 @@ export function columnOf(table: StoredTable, name: string): StoredColumn {
   return table.columns.find((column) => column.name === name) as StoredColumn;
 }
 
-/** A reference holds its parent's natural key, so it is as hidden as that is, and hidden while that is unknown. */
+/** A reference holds its parent's natural key. So it is protected if that key is, and while the parent is not defined. */
 function isProtected(
   table: StoredTable,
   column: StoredColumn,

@@ -1,18 +1,19 @@
 import type { Column, Table } from '@red/core';
 
+/** A column as the warehouse holds it: its definition, and what RED remembers about its past. */
 export interface StoredColumn extends Column {
   /** The version that added it, and its first name. A rename keeps it, and no later column gets it. */
   readonly id: string;
   /** Added by `unknownColumns: 'add'`, and in no definition yet. */
   readonly undeclared: boolean;
   readonly formerNames: readonly string[];
-  /** Versions may differ in this column alone, even if it is no longer tracked. */
+  /** True if it is or was tracked. Neighbouring versions may then differ in this column alone. */
   readonly everTracked: boolean;
   /** Its definition has a `check`, which is code and is not stored. */
   readonly checked?: true;
 }
 
-/** A table as the warehouse holds it. Columns keep their position for good; new ones come last. */
+/** A table as the warehouse holds it. Columns keep their order; new ones come last. */
 export interface StoredTable extends Table {
   readonly columns: readonly StoredColumn[];
   /** The zone of the warehouse's calendar, where that is not the table's own. */
@@ -23,7 +24,7 @@ export interface StoredTable extends Table {
   readonly shapes: readonly string[];
 }
 
-/** Stands among the shapes for a dropped column. It makes every definition that still has the column outdated. */
+/** Is added to `shapes` when a column is dropped. It makes every definition that still has the column outdated. */
 export const afterDrop = 'after drop';
 
 /** The key domain that gives a table's `bsk`. */
