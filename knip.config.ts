@@ -1,5 +1,4 @@
 import type { KnipConfig } from 'knip';
-import manifest from './package.json' with { type: 'json' };
 
 /**
  * Only the public entries are entries here. So an export of `src/internal/index.ts` that no other package, test or
@@ -23,8 +22,6 @@ export default {
         'test/support/{citus-setup,distributed-core}.ts',
       ],
       project: ['{bench,examples,scripts,test}/**/*.ts'],
-      // These repeat the packages' dependencies, for an install from git. test/package-layout.test.ts compares them.
-      ignoreDependencies: Object.keys(manifest.dependencies),
     },
     'packages/*': packageWith(),
     // bin/red.js imports the build of this entry.
@@ -32,6 +29,8 @@ export default {
     'packages/connectors': packageWith('src/{influxdb,mongodb,mysql}/index.ts'),
     'packages/core': packageWith('test/row-types/row-types.ts'),
   },
+  // The root's dependencies repeat the packages', for an install from git. test/package-layout.test.ts compares them.
+  ignoreIssues: { 'package.json': ['dependencies'] },
   // Programs of the system that the tests start.
   ignoreBinaries: ['mariadb', 'mariadb-install-db', 'openssl', 'pg_dump', 'psql'],
 } satisfies KnipConfig;
