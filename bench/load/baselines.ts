@@ -97,4 +97,4 @@ function handTuned(shape: Shape): Baseline {
 export const baselinesOf = { 'dbt-style': dbtStyle, 'hand-tuned SQL': handTuned } as const;
 export type BaselineName = keyof typeof baselinesOf;
 
-export const declarations: string = declarationsOf(shapes.customer);
+const declarations: string = declarationsOf(shapes.customer);

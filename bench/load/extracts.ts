@@ -1,7 +1,6 @@
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { type Shape, scramble, shapes, type Value } from './shapes.js';
 
-export { customerColumns as columns } from './shapes.js';
 
 const left = -1;
 

@@ -37,7 +37,7 @@ export const customer = defineTable({
 });
 
 /** Its name is also that of a layer. */
-export const history = defineTable({
+const history = defineTable({
   name: 'history',
   key: ['id'],
   columns: {
@@ -71,7 +71,7 @@ const regions = defineMart({
   rowsBy: ['region'],
 });
 
-export const definitionFor = (role) =>
+const definitionFor = (role) =>
   defineWarehouse({
     tables: [customer, history],
     codes: [{ name: 'region', codes: ['North', 'South'], matches: [{ value: 'N', code: 'North' }] }],
@@ -92,7 +92,7 @@ function extract(day, balance, more = '') {
   return csv(scratchFile(`customers-${day}.csv`, text));
 }
 
-export const loadDay = (db, day, balance, more) =>
+const loadDay = (db, day, balance, more) =>
   historise(db, customer, extract(day, balance, more), { businessDate: `2026-03-0${day}` });
 
 /** Returns the runs and tokens that later checks need. */

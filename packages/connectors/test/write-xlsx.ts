@@ -1,7 +1,7 @@
 import { strToU8, zipSync } from 'fflate';
 
 /** A cell as `{ v, t, format, formula }`, where a plain value will not do. */
-export interface RawCell {
+interface RawCell {
   readonly v?: string | number;
   readonly t?: string;
   readonly format?: string | number;

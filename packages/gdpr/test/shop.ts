@@ -82,7 +82,7 @@ export async function loadDay(db, n, options = {}) {
   };
 }
 
-export const ownTables = (db) => sql`
+const ownTables = (db) => sql`
   select c.oid::regclass as name from pg_class c join pg_namespace n on n.oid = relnamespace
   where relkind = 'r' and starts_with(nspname, ${db.schema('adm').slice(0, -3)})`;
 

@@ -1,7 +1,7 @@
 import { defineTable } from '@red/core';
 import { historise } from '@red/historisation';
 
-export const customerDefinition = {
+const customerDefinition = {
   name: 'customer',
   key: ['id'],
   columns: {
