@@ -1264,7 +1264,8 @@ CREATE TABLE adm.job (
     last_date date,
     failures integer NOT NULL,
     deaths integer NOT NULL,
-    done_dates json
+    done_dates json,
+    last_remedies json
 );
 
 CREATE TABLE adm.job_log (

@@ -15,7 +15,7 @@ import {
   replayRejects,
   reverse,
 } from '@red/historisation';
-import { findRuns, runLog } from '@red/registry';
+import { codeCategory, findRuns, runLog } from '@red/registry';
 import { defineTableGroup, grant, readAs } from '@red/security-views';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -43,6 +43,7 @@ function config(definition, more = '') {
   return {
     'red.config.ts': `import { defineWarehouse } from '@red/automation';
       import { defineTable } from '@red/core';
+      import { codeCategory } from '@red/registry';
       const t = defineTable(${text});
       export default defineWarehouse({ tables: [t], ${more} });`,
   };
@@ -135,6 +136,7 @@ const sheet = [
   ['1', 'a'],
 ];
 const farDown = `id,v\n${Array.from({ length: 1500 }, (_, index) => `${index},1.234\n`).join('')}x,"1,5"\n`;
+const invalidUrl = () => Object.assign(new URL(ownerUrl), { search: 'target_session_attrs=typo' }).href;
 const datedTable = tableWith({ v: 'date' });
 
 const cases = {
@@ -351,6 +353,53 @@ const cases = {
       expect((await red('runs 9')).stderr).toContain('`red runs` lists');
     },
   },
+  callOption: (() => {
+    const matching = (code) => ({
+      name: 'c',
+      codes: [{ code: 'A' }, { code: 'B' }],
+      matches: [{ value: 'x', code }],
+    });
+    return {
+      async library(find) {
+        const db = inMemory();
+        await codeCategory(db, matching('A'));
+        const { call, name, value } = find(await failure(codeCategory(db, matching('B'))));
+        expect(call).toBe(codeCategory.name);
+        await codeCategory(db, matching('B'), { [name]: value });
+      },
+      async command() {
+        const job = (options) =>
+          config(
+            {},
+            `jobs: { j: { run: ({ db }) => codeCategory(db, ${JSON.stringify(matching('B'))}, ${options}) } }`,
+          );
+        const { red, done, write, database } = shell(job('{}'));
+        await codeCategory(database, matching('A'));
+        // The job has no run, so the status can only have the remedy from the job's own state.
+        for (const line of ['run j', 'status'])
+          expect((await red(line)).both).toContain(
+            'replace: true (an option of codeCategory() in a program)',
+          );
+        write(job('{ replace: true }'));
+        await done('run j');
+      },
+    };
+  })(),
+  validUrl: {
+    needsServer: true,
+    async library(find) {
+      find(await failure(connect(invalidUrl())));
+      await (await connect(ownerUrl, { prefix: uniquePrefix() })).close();
+    },
+    async command() {
+      const { red } = shell({}, {});
+      expect((await red(['runs', '--db', invalidUrl()])).stderr).toBe(
+        'error INVALID_OPTIONS: The URL is not valid. The server is named by --db.\n',
+      );
+      const { stderr } = await red(['runs', '--db', ownerUrl, '--prefix', uniquePrefix()]);
+      expect(stderr).toContain('WAREHOUSE_NOT_FOUND');
+    },
+  },
   valueFormat: {
     async library(find) {
       const db = inMemory();
@@ -512,7 +561,8 @@ const cases = {
 };
 
 test('each kind of remedy, and each option, has a case', () => {
-  const kinds = Object.keys(codeWording).filter((kind) => kind !== 'option');
+  // `rewriteFiles` needs a database of its own, and is followed in packages/cli/test/rewrite.test.ts.
+  const kinds = Object.keys(codeWording).filter((kind) => kind !== 'option' && kind !== 'rewriteFiles');
   const options = Object.keys(optionPlaces).map((name) => `option ${name}`);
   expect(Object.keys(cases).sort()).toEqual([...kinds, ...options].sort());
 });
@@ -570,6 +620,24 @@ describe('stored advice', () => {
     );
     write(sources('format: { footerRows: 1 }'));
     await done('run files --retry');
+  });
+});
+
+describe('advice that is no error', () => {
+  test('in the notes of a plan says where a setting or a call belongs', async () => {
+    const { done, write, database } = shell(config({}));
+    await applyTable(database, tableWith({ v: { type: 'text', sensitive: true } }));
+    await applyTable(database, defineTable({ name: 'other', key: ['id'], columns: { id: 'text' } }));
+    const { stderr } = await done('plan');
+    expect(stderr).toContain('only dropTable() in a program removes it');
+    expect(stderr).toContain('as with sensitive: false in red.config.ts, and `red apply`.');
+
+    write({ 'a.csv': plain });
+    const { id } = JSON.parse((await done('load a.csv --table t --format json')).stdout);
+    expect((await done(`runs ${id}`)).stdout).toMatch(/PROTECTION_KEPT.*sensitive: false in red.config.ts/);
+
+    write(config({ columns: { id: 'text', v: { type: 'text', sensitive: false } } }));
+    expect((await done('apply')).stderr).not.toContain('sensitive');
   });
 });
 

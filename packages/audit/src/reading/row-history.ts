@@ -1,5 +1,14 @@
 import { type Database, type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
-import { checkInput, join, signalOption, type TextRow, timestampToIso } from '@red/core/internal';
+import {
+  type Advice,
+  advise,
+  checkInput,
+  join,
+  remedy,
+  signalOption,
+  type TextRow,
+  timestampToIso,
+} from '@red/core/internal';
 import { z } from 'zod';
 import { changesOf, type RowChange, type RowEntry } from '../model/row-changes.js';
 import { type Key, type Row, rowOf } from '../model/row-values.js';
@@ -59,8 +68,8 @@ export async function rowHistory(
         batch: state.batch === null ? undefined : Number(state.batch),
         row: decode(state),
       }));
-    function refuse(reason: string, advice: string): never {
-      const message = `The history of ${found.relation.label} cannot tell: ${reason}. ${advice}.`;
+    function refuse(reason: string, advice: string | Advice): never {
+      const message = advise`The history of ${found.relation.label} cannot tell: ${reason}. ${advice}.`;
       throw tableError('OUTSIDE_HISTORY', found.relation, message);
     }
     if (!current && endsWithRow(written)) {
@@ -70,7 +79,10 @@ export async function rowHistory(
     const changes = changesOf(written, current && decode(current), source.columns);
     if (!sinceKeyChange && (await mayPrecedeKey(tx, found, keyValues(source, key), changes[0]))) {
       const reason = 'the row may have changed under an earlier primary key';
-      refuse(reason, 'Pass sinceKeyChange: true for what came after');
+      refuse(
+        reason,
+        advise`Pass ${remedy.callOption('rowHistory', 'sinceKeyChange', true)} for what came after`,
+      );
     }
     return changes;
   });

@@ -48,11 +48,11 @@ export function refuseUntrackable(
   ownsFields: boolean,
 ): void {
   const { label, owner, kind, schema, columns } = relation;
-  function refuse(reason: string, advice: string, code: ErrorCode = 'NOT_TRACKABLE'): never {
+  function refuse(reason: string, advice: string | Advice, code: ErrorCode = 'NOT_TRACKABLE'): never {
     throw tableError(
       code,
       relation,
-      `${label} cannot be tracked: ${reason}. Nothing was changed. ${advice}.`,
+      advise`${label} cannot be tracked: ${reason}. Nothing was changed. ${advice}.`,
     );
   }
 
@@ -68,15 +68,25 @@ export function refuseUntrackable(
   if (columns.length > maxColumns) refuse(`it has over ${maxColumns} columns`, 'Split it', 'LIMIT_EXCEEDED');
   if (hasHistory && relation.key.length === 0) {
     const reason = 'history follows rows by a primary key that is not deferrable, and it has none';
-    refuse(reason, 'Add one, or pass history: false', 'NO_PRIMARY_KEY');
+    refuse(
+      reason,
+      advise`Add one, or pass ${remedy.callOption('trackTable', 'history', false)}`,
+      'NO_PRIMARY_KEY',
+    );
   }
   if (!hasFields) return;
+  const noFields = remedy.callOption('trackTable', 'fields', false);
   const problems = fieldProblems(relation);
   if (problems.length > 0)
-    refuse(problems.join('; '), 'Alter or rename the columns, or pass fields: false', 'AUDIT_FIELD_TAKEN');
+    refuse(
+      problems.join('; '),
+      advise`Alter or rename the columns, or pass ${noFields}`,
+      'AUDIT_FIELD_TAKEN',
+    );
   const taken = columns.map(({ name }) => name).filter((name) => Object.hasOwn(auditFields, name));
   if (taken.length > 0 && !ownsFields && !takeOverFields) {
     const reason = `it has ${taken.join(', ')} already, and whatever the application writes there would be overwritten`;
-    refuse(reason, 'Pass fields: false to leave them to it, or takeOverFields: true', 'AUDIT_FIELD_TAKEN');
+    const takeOver = remedy.callOption('trackTable', 'takeOverFields', true);
+    refuse(reason, advise`Pass ${noFields} to leave them to it, or ${takeOver}`, 'AUDIT_FIELD_TAKEN');
   }
 }

@@ -1,4 +1,5 @@
 import { RedError } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 import { type CategoryDefinition, codeCategory, listCodeCategories } from '@red/registry';
 import type { ApplyContext } from './planned-change.js';
 
@@ -27,10 +28,10 @@ export async function applyCodes({ db, warehouse, options: { user }, step }: App
   for (const table of warehouse.tables) {
     const column = table.columns.find(({ codes }) => codes !== undefined && !known.has(codes));
     if (!column) continue;
+    const codes = remedy.phrased('codes in the definition', remedy.setting('codes'));
     throw new RedError(
       'UNKNOWN_CODE_CATEGORY',
-      `Column "${column.name}" of table "${table.name}" has the codes "${column.codes}", and there is no such ` +
-        'category. Nothing was changed. Add it to codes in the definition.',
+      advise`Column "${column.name}" of table "${table.name}" has the codes "${column.codes as string}", and there is no such category. Nothing was changed. Add it to ${codes}.`,
       { details: { category: column.codes } },
     );
   }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Database, type Table, transact } from '@red/core';
+import { type AdvisedCall, type Database, type Table, transact } from '@red/core';
+import { type Advice, advise, remedy } from '@red/core/internal';
 import {
   type ApplyTableOptions,
   applyTable,
@@ -33,17 +34,19 @@ export async function applyTablesAndMarts(context: ApplyContext): Promise<Loss[]
   postponeMarts(db, []);
   await applyDefinedMarts(context, marts);
 
+  const only = (call: AdvisedCall): Advice =>
+    advise`only ${remedy.phrased(call, remedy.call(call))} removes it.`;
   for (const { name } of await storedTables(db)) {
-    if (!warehouse.tables.some((table) => table.name === name))
-      note(
-        `Table "${name}" is not in the definition. It keeps its history and keys; only dropTable removes it.`,
-      );
+    if (warehouse.tables.some((table) => table.name === name)) continue;
+    note(
+      advise`Table "${name}" is not in the definition. It keeps its history and keys; ${only('dropTable')}`,
+    );
   }
   for (const { name } of marts) {
-    if (!warehouse.marts.some((mart) => mart.name === name))
-      note(
-        `Mart "${name}" is not in the definition. It stays, and no job refreshes it; only dropMart removes it.`,
-      );
+    if (warehouse.marts.some((mart) => mart.name === name)) continue;
+    note(
+      advise`Mart "${name}" is not in the definition. It stays, and no job refreshes it; ${only('dropMart')}`,
+    );
   }
   return findLosses(context, tables, marts);
 }

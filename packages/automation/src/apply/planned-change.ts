@@ -1,4 +1,5 @@
-import type { Database } from '@red/core';
+import type { Database, Remedy } from '@red/core';
+import type { Advice } from '@red/core/internal';
 import type { ApplyTableOptions } from '@red/historisation';
 import type { Warehouse } from '../definition/warehouse.js';
 import type { Managed } from '../storage/automation-store.js';
@@ -31,6 +32,8 @@ export interface Plan {
   readonly changes: readonly PlannedChange[];
   /** Differences from the definition that are left as they are, such as a table that it no longer lists. */
   readonly notes: readonly string[];
+  /** What the notes advise, if anything. */
+  readonly remedies?: readonly Remedy[];
 }
 
 /** What a step changed, or nothing if the warehouse already matched. */
@@ -47,5 +50,5 @@ export interface ApplyContext {
   readonly options: ApplyTableOptions;
   /** Runs `work`. If it returns a change, adds that to the plan, with the statements that `work` sent. */
   step(work: () => Promise<StepResult>, options?: { readonly showValues: boolean }): Promise<void>;
-  note(text: string): void;
+  note(note: string | Advice): void;
 }

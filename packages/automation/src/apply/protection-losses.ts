@@ -23,7 +23,7 @@ export async function findLosses(
     const { name } = table;
     const before = tablesBefore.find((each) => each.name === name);
     const defined = warehouse.tables.find((each) => each.name === name);
-    for (const { message } of defined ? keptWarnings(table, defined) : []) note(message);
+    if (defined) keptWarnings(table, defined).forEach(note);
     if (!before) continue;
     const lost = weakenings(before, table);
     // A reference column is protected while its parent's key is protected, and while the parent does not exist.

@@ -1,5 +1,5 @@
 import { migrate, type Transaction } from '@red/core';
-import { installWarehouse, joinTransaction } from '@red/core/internal';
+import { type Advice, advise, installWarehouse, joinTransaction } from '@red/core/internal';
 import { definitionDigest } from '../definition/definition-digest.js';
 import type { Warehouse } from '../definition/warehouse.js';
 import type { Managed } from '../storage/automation-store.js';
@@ -35,7 +35,7 @@ export async function reconcile(
   const recording = recordStatements(tx);
   const db = joinTransaction(recording.tx);
   const changes: PlannedChange[] = [];
-  const notes: string[] = [];
+  const notes: Advice[] = [];
   function addChange(change: PlannedChange): void {
     changes.push(change);
     onProgress?.(change);
@@ -61,7 +61,7 @@ export async function reconcile(
       const change = await work();
       if (change) addChange({ ...change, sql: recording.take(showValues) });
     },
-    note: (text) => notes.push(text),
+    note: (note) => notes.push(advise`${note}`),
   };
 
   const losses = await applyTablesAndMarts(context);
@@ -88,5 +88,6 @@ export async function reconcile(
     const summary = `Record the definition as version ${version}`;
     return { kind: 'definition', name: 'warehouse', action: last ? 'change' : 'create', summary };
   });
-  return { changes, notes };
+  const remedies = notes.flatMap((note) => note.remedies);
+  return { changes, notes: notes.map(({ message }) => message), ...(remedies.length > 0 && { remedies }) };
 }

@@ -1,10 +1,10 @@
 import { RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { type Advice, advise } from '@red/core/internal';
 import { withOwnObjects } from './own-objects.js';
 
-export function copyBlocked(problem: string, advice: string, objects: readonly string[]): RedError {
-  return new RedError('COPY_BLOCKED', `${problem}. Nothing was changed. ${advice}.`, {
-    details: { objects },
-  });
+export function copyBlocked(problem: string, advice: string | Advice, objects: readonly string[]): RedError {
+  const message = advise`${problem}. Nothing was changed. ${advice}.`;
+  return new RedError('COPY_BLOCKED', message, { details: { objects } });
 }
 
 /** The packages that have installed their tables. Core does not count, because opening a database installs it. */

@@ -1,10 +1,12 @@
 import { type Database, migrate, RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import {
+  advise,
   callbackOption,
   checkInput,
   compareText,
   continueTime,
   joinTransaction,
+  remedy,
   signalOption,
 } from '@red/core/internal';
 import { rebuildSecuredViews, storedMarts } from '@red/historisation/internal';
@@ -106,7 +108,7 @@ function refuseTracked(tables: readonly string[]): void {
   if (tables.length === 0) return;
   throw copyBlocked(
     `The warehouse tracks ${tables.join(', ')}, and a copy carries neither an application's tables nor their history`,
-    'Move the whole database with pg_dump, or pass withoutTracked: true to leave them behind',
+    advise`Move the whole database with pg_dump, or pass ${remedy.callOption('copyWarehouse', 'withoutTracked', true)} to leave them behind`,
     tables,
   );
 }

@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { dependencyOrder } from '@red/core/internal';
+import { advise, dependencyOrder, remedy } from '@red/core/internal';
 import type { StoredMart } from '@red/historisation/internal';
 import { feedsOfGroup, isLoadJob, type Job, sourcesOf, type Warehouse } from './warehouse.js';
 
@@ -55,8 +55,7 @@ export function jobGraph(warehouse: Warehouse, marts: readonly MartInputs[]): Jo
 function cycleError(cycle: readonly string[]): RedError {
   return new RedError(
     'JOB_CYCLE',
-    `These jobs each come after the next: ${cycle.join(' → ')}. Nothing was changed. Remove an after or a waitFor ` +
-      'or, where tables refer to each other, give one of their sources afterParents: false.',
+    advise`These jobs each come after the next: ${cycle.join(' → ')}. Nothing was changed. Remove an after or a waitFor or, where tables refer to each other, give one of their sources ${remedy.setting('afterParents', false)}.`,
     { details: { cycle } },
   );
 }

@@ -30,7 +30,7 @@ export interface Attempt extends Trigger {
   committed(run: number): void;
 }
 
-export type AttemptResult = Pick<JobOutcome, 'status' | 'reason'>;
+export type AttemptResult = Pick<JobOutcome, 'status' | 'reason' | 'remedies'>;
 
 export function contextOf(
   { db, warehouse, businessDate, signal }: Attempt,

@@ -4,22 +4,21 @@ import type { Failure } from './job-outcome.js';
 
 /** A failure as the job log stores it. Only RED's own errors keep their message: any other could quote a row. */
 export function storableFailure(error: unknown): Failure {
-  if (error instanceof RedError) return { code: error.code, message: error.message };
+  if (error instanceof RedError) {
+    const { code, message, remedies } = error;
+    return { code, message, ...(remedies.length > 0 && { remedies }) };
+  }
   const type = error instanceof Error ? error.constructor.name : typeof error;
   return { code: 'APPLICATION_ERROR', message: `The job failed with ${type}.` };
 }
 
 /** A failure as the caller gets it, including the message that their own code threw. */
 export function describeFailure(error: unknown): Failure {
-  const { code, message } = storableFailure(error);
+  const failure = storableFailure(error);
   const own = error instanceof RedError ? error.cause : error;
-  const addsDetail = own instanceof Error && code !== 'CANCELLED' && !message.includes(own.message);
-  const remedies = error instanceof RedError ? error.remedies : [];
-  return {
-    code,
-    message: addsDetail ? `${message} (${own.message})` : message,
-    ...(remedies.length > 0 && { remedies }),
-  };
+  if (!(own instanceof Error) || failure.code === 'CANCELLED' || failure.message.includes(own.message))
+    return failure;
+  return { ...failure, message: `${failure.message} (${own.message})` };
 }
 
 const transientCodes: readonly string[] = [

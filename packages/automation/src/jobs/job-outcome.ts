@@ -35,6 +35,8 @@ export interface JobOutcome {
   readonly loads: readonly JobLoad[];
   /** Why the job is neither done nor idle, or how many files it left for later. */
   readonly reason?: string | undefined;
+  /** What the reason advises, if anything. */
+  readonly remedies?: readonly Remedy[] | undefined;
   readonly error?: Failure | undefined;
 }
 
@@ -47,6 +49,13 @@ export type JobEvent =
   | { readonly type: 'ended'; readonly job: string; readonly outcome: JobOutcome }
   /** A failure outside any job, such as a lost connection. The work goes on. */
   | { readonly type: 'error'; readonly error: Failure };
+
+export type Reason = { readonly reason: string; readonly remedies?: readonly Remedy[] };
+
+/** A message as the reason of an outcome or a status. */
+export function reasonOf(message: string, remedies: readonly Remedy[] = []): Reason {
+  return remedies.length > 0 ? { reason: message, remedies } : { reason: message };
+}
 
 /** The outcome of a job that did not run, or whose worker died. */
 export function outcomeWithoutWork(job: string, status: JobStatus, reason: string, now: number): JobOutcome {

@@ -1,6 +1,8 @@
+import type { Remedy } from '@red/core';
 import { nextDueTime } from '../calendar/schedule.js';
 import type { JobNode } from '../definition/job-graph.js';
 import type { Job } from '../definition/warehouse.js';
+import type { AttemptResult } from './attempt.js';
 import type { JobStatus } from './job-outcome.js';
 import type { Lease } from './lease.js';
 
@@ -14,6 +16,7 @@ export interface JobState {
   readonly lease?: Lease | undefined;
   readonly lastStatus?: JobStatus | undefined;
   readonly lastReason?: string | undefined;
+  readonly lastRemedies?: readonly Remedy[] | undefined;
   readonly lastEndedAt?: number | undefined;
   /** For a job with `waitFor`: the latest business date that it has run for. */
   readonly lastDate?: string | undefined;
@@ -50,9 +53,7 @@ export function afterLeasing(state: JobState, lease: Omit<Lease, 'dueSince'>, st
   };
 }
 
-interface Ending {
-  readonly status: JobStatus;
-  readonly reason?: string | undefined;
+interface Ending extends AttemptResult {
   /** The job itself threw, as opposed to one of its files being set aside. */
   readonly threw: boolean;
   readonly date?: string | undefined;
@@ -61,7 +62,7 @@ interface Ending {
 export function afterEnding(
   state: JobState,
   job: Job,
-  { status, reason, threw, date }: Ending,
+  { status, reason, remedies, threw, date }: Ending,
   now: number,
 ): JobState {
   const free = { ...state, lease: undefined };
@@ -75,6 +76,7 @@ export function afterEnding(
       threw && isWatched(job) ? now + Math.min(firstBackoff * 2 ** state.failures, maxBackoff) : state.dueAt,
     lastStatus: status,
     lastReason: reason,
+    lastRemedies: remedies,
     lastEndedAt: now,
     lastDate: done && done > (lastDate ?? '') ? done : lastDate,
     doneDates: done && doneDates && !doneDates.includes(done) ? [...doneDates, done] : doneDates,

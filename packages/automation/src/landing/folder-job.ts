@@ -50,9 +50,9 @@ export async function loadFolderJob(attempt: Attempt, folder: LandingFolder): Pr
     lastSetAside &&
     !files.some(({ status, position }) => status === 'done' && position > lastSetAside.position)
   )
-    return { status: 'failed', reason: setAsideReason(lastSetAside) };
+    return { status: 'failed', ...setAsideReason(lastSetAside) };
   if (lastSetAside && (statuses.has('failed') || statuses.has('held')))
-    return { status: 'partial', reason: setAsideReason(lastSetAside) };
+    return { status: 'partial', ...setAsideReason(lastSetAside) };
   const reason =
     left.size > 0 && !attempt.watched ? `Files that are still being written: ${left.size}.` : undefined;
   return { status: statuses.has('done') ? 'done' : 'idle', reason };

@@ -6,7 +6,13 @@ import { z } from 'zod';
 import { type JobNode, selectJobs } from '../definition/job-graph.js';
 import { checkWarehouse, type Job, type Warehouse } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
-import { type Failure, type JobOutcome, type JobStatus, outcomeWithoutWork } from '../jobs/job-outcome.js';
+import {
+  type Failure,
+  type JobOutcome,
+  type JobStatus,
+  outcomeWithoutWork,
+  reasonOf,
+} from '../jobs/job-outcome.js';
 import { isDue, type JobState } from '../jobs/job-state.js';
 import type { Lease } from '../jobs/lease.js';
 import { completeDates, earliestNeededDate, withoutFuture } from '../status/complete-dates.js';
@@ -69,7 +75,10 @@ export async function runJobs(
 }
 
 function notRun(runner: Runner, job: Job, status: JobStatus, reason: string, error?: Failure): JobOutcome {
-  const outcome = { ...outcomeWithoutWork(job.name, status, reason, Date.now()), ...(error && { error }) };
+  const outcome = {
+    ...outcomeWithoutWork(job.name, status, reason, Date.now()),
+    ...(error && { ...reasonOf(reason, error.remedies), error }),
+  };
   runner.emit({ type: 'ended', job: job.name, outcome });
   return outcome;
 }

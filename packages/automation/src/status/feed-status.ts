@@ -1,3 +1,4 @@
+import type { Remedy } from '@red/core';
 import { addDays, businessDay, type Calendar, isWorkingDay } from '../calendar/calendar.js';
 import { dueDate, type Expectation } from '../calendar/expectation.js';
 
@@ -6,7 +7,7 @@ const states = ['up to date', 'missing dates', 'late', 'held', 'failed'] as cons
 /** The state of a table or a group. A group has the worst state of its members. */
 export type State = (typeof states)[number];
 
-export interface FeedProblem {
+export interface FeedProblem extends Pick<FeedStatus, 'remedies' | 'job'> {
   readonly state: 'held' | 'failed';
   readonly reason: string;
 }
@@ -30,6 +31,10 @@ export interface FeedStatus {
   /** Working days that are due and have no delivery, in ascending order. */
   readonly missingDates: readonly string[];
   readonly reason?: string | undefined;
+  /** What the reason advises, if anything. */
+  readonly remedies?: readonly Remedy[] | undefined;
+  /** If the state is `held` or `failed`: the job that tried the load, unless it was tried by hand. */
+  readonly job?: string | undefined;
 }
 
 const maxLookBackDays = 366;

@@ -1,8 +1,9 @@
 import type { Database } from '@red/core';
-import { defaultDomain } from '@red/core/internal';
+import { defaultDomain, loggedRemedies } from '@red/core/internal';
 import { domainOfRun } from '@red/historisation/internal';
 import { findRuns, type RunInfo, runLog } from '@red/registry';
 import type { Feed, LoadJob } from '../definition/warehouse.js';
+import { reasonOf } from '../jobs/job-outcome.js';
 import type { JobState } from '../jobs/job-state.js';
 import { findLastSetAside, setAsideReason } from '../landing/set-aside.js';
 import { withStore } from '../storage/store-of.js';
@@ -39,7 +40,8 @@ async function setAsideFile(db: Database, sources: readonly LoadJob[]): Promise<
   for (const job of sources) {
     if (job.kind !== 'folder') continue;
     const file = await findLastSetAside(db, job, await withStore(db, (store) => store.files(job.name)));
-    if (file) return { state: file.status === 'held' ? 'held' : 'failed', reason: setAsideReason(file) };
+    if (file)
+      return { state: file.status === 'held' ? 'held' : 'failed', ...setAsideReason(file), job: job.name };
   }
   return undefined;
 }
@@ -56,8 +58,12 @@ async function failedLoad(
     if (status !== 'failed' && status !== 'held') return undefined;
     if (sources.some(({ kind, name }) => kind === 'folder' && name === parameters.job)) continue;
     const entry = (await runLog(db, { run: id })).findLast(({ level }) => level === 'error');
-    if (!harmless.includes(entry?.code ?? ''))
-      return { state: status, reason: entry?.message ?? `Run ${id} is ${status}.` };
+    if (harmless.includes(entry?.code ?? '')) continue;
+    const reason = reasonOf(
+      entry?.message ?? `Run ${id} is ${status}.`,
+      entry && loggedRemedies(entry.details),
+    );
+    return { state: status, ...reason, job: parameters.job?.toString() };
   }
   return undefined;
 }
@@ -75,5 +81,7 @@ function failedJob(
       ({ lastStatus, failures, lastEndedAt = 0 }) =>
         lastStatus === 'failed' && failures > 0 && lastEndedAt >= lastSuccess,
     );
-  return broken && { state: 'failed', reason: broken.lastReason ?? `Job "${broken.name}" failed.` };
+  if (!broken) return undefined;
+  const { name, lastReason = `Job "${name}" failed.`, lastRemedies } = broken;
+  return { state: 'failed', ...reasonOf(lastReason, lastRemedies), job: name };
 }

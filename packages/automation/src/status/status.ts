@@ -1,4 +1,4 @@
-import type { Database } from '@red/core';
+import type { Database, Remedy } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { storedTables } from '@red/historisation';
 import { z } from 'zod';
@@ -47,6 +47,8 @@ export interface JobSummary {
   readonly lastStatus?: JobStatus | undefined;
   readonly lastEndedAt?: string | undefined;
   readonly reason?: string | undefined;
+  /** What the reason advises, if anything. */
+  readonly remedies?: readonly Remedy[] | undefined;
 }
 
 /** The result of `status`. */
@@ -135,13 +137,14 @@ function summarise(
   const { name, schedule } = node.job;
   const state = states.get(name);
   if (!state) return { job: name, schedule, state: 'idle', reason: 'It has not been applied.' };
-  const { lease, lastStatus, lastReason } = state;
+  const { lease, lastStatus, lastReason, lastRemedies } = state;
   const [dueAt, lastEndedAt] = [state.dueAt, state.lastEndedAt].map((instant) =>
     instant === undefined ? undefined : new Date(instant).toISOString(),
   );
   const facts = { job: name, schedule, dueAt, lastStatus, lastEndedAt };
   if (lease && isAlive(db, lease, now)) return { ...facts, state: 'running' };
-  if (lastStatus === 'failed') return { ...facts, state: 'failed', reason: lastReason };
+  if (lastStatus === 'failed')
+    return { ...facts, state: 'failed', reason: lastReason, remedies: lastRemedies };
   const blocker = failedAncestor(node, states);
   if (blocker) return { ...facts, state: 'blocked', reason: `It comes after "${blocker}", which failed.` };
   return { ...facts, state: isDue(state, now) || lease?.dueSince ? 'due' : 'idle' };

@@ -22,7 +22,7 @@ export interface AppliedDefinition {
 }
 
 /** A job's outcome, as the job log keeps it. */
-export interface JobLogEntry extends JobOutcome {
+export interface JobLogEntry extends Omit<JobOutcome, 'remedies'> {
   /** The host and process id of the worker. */
   readonly worker: string;
 }

@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { apply, type Plan, plan, type Warehouse } from '@red/automation';
+import { reword } from '@red/core';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 import { countOf } from '../output/describe-values.js';
 import { byProperties } from '../output/print-listing.js';
@@ -59,5 +60,6 @@ async function printPlan(session: Session, { sql }: PlanFlags, planned: Plan): P
     const columns = ['action', 'kind', 'name', 'summary', ...(sql ? (['sql'] as const) : [])] as const;
     await session.printResult(planned, byProperties(planned.changes, columns));
   }
-  for (const note of planned.notes) session.output.say(`Note: ${note}`);
+  const { notes, remedies = [] } = planned;
+  for (const message of notes) session.output.say(`Note: ${reword({ message, remedies }, session.wording)}`);
 }

@@ -1,12 +1,11 @@
 import { type JobEvent, type RunReport, runJobs, startWorker, type Warehouse } from '@red/automation';
-import { type Database, reword } from '@red/core';
+import { type Database, type Remedy, reword } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 import { describeCounts, describeInstant } from '../output/describe-values.js';
 import { byColumns } from '../output/print-listing.js';
 import { withoutPasswords } from '../output/printable.js';
 import { loadProgressBar } from '../output/progress-bar.js';
-import { failureWording } from '../session/reword-failures.js';
 import type { Session } from '../session/session.js';
 
 interface RunFlags {
@@ -20,12 +19,8 @@ export async function run(session: Session, flags: RunFlags, ...names: string[])
   const { watch = false, date, retry, concurrency } = flags;
   const warehouse = await session.requiredWarehouse();
   const db = await session.openOrCreate('to load');
-  const earlier = await failureWording(session, db);
-  const options = {
-    jobs: names.length > 0 ? names : undefined,
-    concurrency,
-    onEvent: eventPrinter(session, watch, earlier),
-  };
+  const jobs = names.length > 0 ? names : undefined;
+  const options = { jobs, concurrency, onEvent: eventPrinter(session, watch) };
   if (watch) return runWorker(session, db, warehouse, options);
 
   const { signal } = session;
@@ -34,12 +29,11 @@ export async function run(session: Session, flags: RunFlags, ...names: string[])
   const result: RunReport = JSON.parse(JSON.stringify(report), (_name, value) =>
     typeof value === 'string' ? withoutPasswords(value) : value,
   );
-  const worded = await failureWording(session, db);
   const listing = byColumns(result.jobs, {
     job: ({ job }) => job,
     status: ({ status }) => status,
     loads: ({ loads }) => loads.filter((load) => load.status === 'done').length,
-    reason: ({ reason }) => reason && worded(reason),
+    reason: ({ reason, remedies = [] }) => reason && reword({ message: reason, remedies }, session.wording),
   });
   await session.printResult(result, listing);
   if (signal?.aborted) return exitCodes.cancelled;
@@ -73,27 +67,22 @@ async function runWorker(
 }
 
 /** Prints one line for each event that matters. A worker's output is a log, so its lines begin with the time. */
-function eventPrinter(
-  session: Session,
-  isWorker: boolean,
-  earlier: (reason: string) => string,
-): (event: JobEvent) => void {
+function eventPrinter(session: Session, isWorker: boolean): (event: JobEvent) => void {
   const showProgress = loadProgressBar(session.output);
   return (event) => {
     if (event.type === 'progress') return showProgress(event.progress);
     session.output.clearStatus();
     const message = describeEvent(event);
     if (!message) return;
-    const remedies = failureOf(event)?.remedies;
-    const line = remedies ? reword({ message, remedies }, session.wording) : earlier(message);
+    const line = reword({ message, remedies: remediesOf(event) ?? [] }, session.wording);
     session.output.say(isWorker ? `${describeInstant(new Date().toISOString())}  ${line}` : line);
   };
 }
 
-function failureOf(event: JobEvent): RunReport['jobs'][number]['error'] {
-  if (event.type === 'loaded') return event.load.error;
-  if (event.type !== 'ended') return 'error' in event ? event.error : undefined;
-  return event.outcome.error ?? event.outcome.loads.findLast(({ error }) => error)?.error;
+function remediesOf(event: JobEvent): readonly Remedy[] | undefined {
+  if (event.type === 'ended') return event.outcome.remedies;
+  if (event.type === 'loaded') return event.load.error?.remedies;
+  return 'error' in event ? event.error.remedies : undefined;
 }
 
 function describeEvent(event: JobEvent): string | undefined {

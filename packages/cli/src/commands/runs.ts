@@ -1,10 +1,10 @@
 import { type Database, RedError, reword } from '@red/core';
+import { loggedRemedies } from '@red/core/internal';
 import { findRuns, getRun, type RunInfo, type RunStatus, runLog } from '@red/registry';
 import { describeRun, runCounts, runWork } from '../output/describe-runs.js';
 import { describeInstant } from '../output/describe-values.js';
 import { byColumns, byProperties } from '../output/print-listing.js';
 import { findTable } from '../session/find-table.js';
-import { remediesOfEntry } from '../session/reword-failures.js';
 import type { Session } from '../session/session.js';
 
 interface RunsFlags {
@@ -66,7 +66,7 @@ async function showLog(session: Session, db: Database, run: RunInfo): Promise<vo
   const wording = session.wordingOf(run.parameters.job ? 'run' : 'load');
   const worded = log.map((entry) => ({
     ...entry,
-    message: reword({ message: entry.message, remedies: remediesOfEntry(entry) }, wording),
+    message: reword({ message: entry.message, remedies: loggedRemedies(entry.details) }, wording),
   }));
   if (session.flags.format !== 'table')
     return session.printResult(

@@ -2,7 +2,6 @@ import { status } from '@red/automation';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 import { byLines } from '../output/print-listing.js';
 import { statusListings } from '../output/status-listings.js';
-import { failureWording } from '../session/reword-failures.js';
 import type { Session } from '../session/session.js';
 
 const csvHeader = ['kind', 'name', 'domain', 'state', 'last_date', 'due', 'reason'];
@@ -10,20 +9,19 @@ const csvHeader = ['kind', 'name', 'domain', 'state', 'last_date', 'due', 'reaso
 export async function showStatus(session: Session, { at }: { readonly at?: string }): Promise<ExitCode> {
   const db = await session.openToChange();
   const found = await status(db, await session.warehouse(), { at });
-  const reword = await failureWording(session, db);
+  const worded = session.rewordStatus(found);
   if (session.flags.format === 'table') {
     if (found.tables.length === 0) session.output.say('The warehouse has no tables.');
-    for (const [index, { header, rows }] of statusListings(found, reword).entries()) {
+    for (const [index, { header, rows }] of statusListings(worded).entries()) {
       if (index > 0) await session.output.write('\n');
       await session.print(byLines(header, rows));
     }
   } else {
-    const { tables, groups, jobs } = found;
-    const why = ({ reason }: { reason?: string | undefined }): string | undefined => reason && reword(reason);
+    const { tables, groups, jobs } = worded;
     const lines = [
-      ...tables.map((of) => ['table', of.table, of.domain, of.state, of.lastDate, of.dueDate, why(of)]),
+      ...tables.map((of) => ['table', of.table, of.domain, of.state, of.lastDate, of.dueDate, of.reason]),
       ...groups.map((of) => ['group', of.group, null, of.state, of.completeFor, null, null]),
-      ...jobs.map((of) => ['job', of.job, null, of.state, null, of.dueAt, why(of)]),
+      ...jobs.map((of) => ['job', of.job, null, of.state, null, of.dueAt, of.reason]),
     ];
     await session.printResult(found, byLines(csvHeader, lines));
   }

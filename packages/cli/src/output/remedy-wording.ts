@@ -1,8 +1,11 @@
 import { type AdvisedCall, type AdvisedOption, codeWording, type RemedyWording } from '@red/core';
 import type { Command } from 'commander';
 
-/** What each option belongs to. `red load` has those of a file and of a source as flags, and a job in its definition. */
-export const optionPlaces: Readonly<Record<AdvisedOption, 'file' | 'source' | 'load' | 'reverse'>> = {
+/**
+ * Where a user gives each option if the current command has no flag for it. `red load` has flags for those of a `file`
+ * and of a `source`, and a job has them in red.config.ts. Only a job has those of place `job`.
+ */
+export const optionPlaces: Readonly<Record<AdvisedOption, 'file' | 'source' | 'job' | 'load' | 'reverse'>> = {
   binary: 'file',
   cascade: 'reverse',
   columns: 'file',
@@ -27,20 +30,15 @@ export const optionPlaces: Readonly<Record<AdvisedOption, 'file' | 'source' | 'l
   unknownColumns: 'source',
 };
 
-/** The command that does the work of each call, where there is one. */
-const callCommands: Readonly<Record<AdvisedCall, string | undefined>> = {
+/** The command that does the work of a call. Any other call needs a program. */
+const callCommands: Readonly<Partial<Record<AdvisedCall, string>>> = {
+  apply: '`red apply`',
   applyMarts: '`red apply`',
   applyTable: '`red apply`',
   codeCategory: '`red apply`',
-  copyWarehouse: undefined,
-  defineReversal: undefined,
   defineTableGroup: '`red apply` of a red.config.ts that has the group and a grant on it',
   findRuns: '`red runs`',
-  liftErasure: undefined,
-  linkTable: undefined,
   rewriteTables: '`red erase --rewrite`',
-  trackTable: undefined,
-  untrackTable: undefined,
 };
 
 const inConfig = 'in red.config.ts';
@@ -56,12 +54,12 @@ function flagOf(name: string): string {
   return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }
 
-/** Words remedies for a user of this command. What `red run` does is defined in the configuration. */
+/** Words remedies for a user of this command. For `red run` they point to red.config.ts, which defines the jobs. */
 export function commandWording(command: Command): RemedyWording {
   const isJob = command.name() === 'run';
   const has = (flag: string): boolean =>
     [...command.options, ...(command.parent?.options ?? [])].some(({ long }) => long === flag);
-  /** The flag by which this command was given an option, which may be named by a path such as `header.2`. */
+  /** The flag that stands for an option of the library. `path` may lead into the option, as `header.2` does. */
   const givenAs = (path: string): string => {
     const [name = ''] = path.split('.');
     return (has(flagOf(name)) ? [flagOf(name)] : (otherFlags[name] ?? []).filter(has)).join(' or ') || path;
@@ -76,14 +74,16 @@ export function commandWording(command: Command): RemedyWording {
       const place = optionPlaces[name];
       if (isJob && place === 'file')
         return `${codeWording.option(remedy)} in the source's format ${inConfig}`;
-      if (isJob && place === 'source') return `${codeWording.option(remedy)} ${inConfig}`;
+      if (place === 'job' || (isJob && place === 'source'))
+        return `${codeWording.option(remedy)} ${inConfig}`;
       const elsewhere = `${written} to \`red ${place === 'reverse' ? place : 'load'}\``;
       return isJob && name === 'force'
         ? `${elsewhere}; for a source that is no file, turn on its force setting ${inConfig} for one run`
         : elsewhere;
     },
     setting: (remedy) => `${codeWording.setting(remedy)} ${inConfig}`,
-    call: (remedy) => callCommands[remedy.name] ?? `${codeWording.call(remedy)} in a program`,
+    call: ({ name }) => callCommands[name] ?? `${name}() in a program`,
+    callOption: (remedy) => `${codeWording.callOption(remedy)} (an option of ${remedy.call}() in a program)`,
     valueFormat: (remedy) => (isJob ? `${codeWording.valueFormat(remedy)} ${inConfig}` : flagOf(remedy.name)),
     fixOption: (remedy) => codeWording.fixOption({ ...remedy, name: givenAs(remedy.name) }),
     fixTime: (remedy) => codeWording.fixTime({ ...remedy, name: givenAs(remedy.name) }),
@@ -112,6 +112,9 @@ export function commandWording(command: Command): RemedyWording {
     dateFile: () => 'move it elsewhere and load it by itself, with --date',
     timeInNames: () => 'load each by itself, the later one last',
     sameTransform: () => 'That is code, so call replayRejects() with it in a program',
+    rewriteFiles: () =>
+      'The erased bytes stay in the files as dead tuples. Repeat this with --rewrite to remove them.',
+    validUrl: () => 'The URL is not valid.',
     findFolder: () => 'Name one with --db, or make one with `red load`',
   };
 }

@@ -7,16 +7,13 @@ interface StatusListing {
 }
 
 /** The status of tables, groups and jobs as three listings, without the columns that are empty. */
-export function statusListings(
-  { tables, groups, jobs }: Status,
-  reword: (message: string) => string,
-): StatusListing[] {
+export function statusListings({ tables, groups, jobs }: Status): StatusListing[] {
   const listings: StatusListing[] = [
     {
       header: ['table', 'domain', 'state', 'last_date', 'due_date', 'last_run', 'reason'],
       rows: tables.map(({ table, domain, state, lastDate, dueDate, lastRun, reason }) => [
         ...[table, domain === 'default' ? undefined : domain, state, lastDate, dueDate],
-        ...[lastRun?.toString(), reason && reword(reason)],
+        ...[lastRun?.toString(), reason],
       ]),
     },
     {
@@ -26,8 +23,12 @@ export function statusListings(
     {
       header: ['job', 'state', 'schedule', 'due', 'last_time', 'reason'],
       rows: jobs.map(({ job, state, schedule, dueAt, lastStatus, reason }) => [
-        ...[job, state, schedule, dueAt && describeInstant(dueAt)],
-        ...[lastStatus, reason && reword(reason)],
+        job,
+        state,
+        schedule,
+        dueAt && describeInstant(dueAt),
+        lastStatus,
+        reason,
       ]),
     },
   ];

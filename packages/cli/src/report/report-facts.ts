@@ -1,9 +1,10 @@
-import { type Status, status, type Warehouse } from '@red/automation';
-import type { Database, RemedyWording, Table } from '@red/core';
+import { type Status, status } from '@red/automation';
+import type { Table } from '@red/core';
 import { storedTables } from '@red/historisation';
 import { type StoredMart, storedMarts } from '@red/historisation/internal';
 import { findRuns, type RunInfo } from '@red/registry';
 import { allRejects } from '../session/all-rejects.js';
+import type { Session } from '../session/session.js';
 
 interface RejectGroup {
   readonly table: string;
@@ -27,17 +28,19 @@ export interface ReportFacts {
 
 const maxRuns = 10_000;
 
-export async function gatherFacts(
-  db: Database,
-  warehouse: Warehouse | undefined,
-  wording: RemedyWording,
-  signal: AbortSignal | undefined,
-): Promise<ReportFacts> {
+export async function gatherFacts(session: Session): Promise<ReportFacts> {
+  const { signal } = session;
+  const db = await session.openToChange();
   const tables = await storedTables(db);
   const runs = await findRuns(db, { limit: maxRuns + 1 });
   const groups = new Map<string, RejectGroup>();
   for (const table of tables) {
-    for await (const { column, code, reason } of allRejects(db, table, { signal }, wording)) {
+    for await (const { column, code, reason } of allRejects(
+      db,
+      table,
+      { signal },
+      session.wordingOf('load'),
+    )) {
       const name = JSON.stringify([table.name, column, code]);
       const group = groups.get(name) ?? { table: table.name, column, code, reason, count: 0 };
       group.count++;
@@ -45,7 +48,7 @@ export async function gatherFacts(
     }
   }
   return {
-    status: await status(db, warehouse),
+    status: session.rewordStatus(await status(db, await session.warehouse())),
     runs: runs.slice(0, maxRuns),
     hasOlderRuns: runs.length > maxRuns,
     rejects: [...groups.values()].sort((left, right) => right.count - left.count),

@@ -24,8 +24,8 @@ function table(header: readonly string[], rows: readonly (readonly Cell[])[]): M
 ${rows.map((row) => markup`<tr>${row.map((cell) => markup`<td>${cell}</td>`)}</tr>\n`)}</table></div>`;
 }
 
-/** One page with no script and nothing to fetch. `reword` words the remedies in the reasons of the status. */
-export function reportPage(facts: ReportFacts, reword: (message: string) => string): string {
+/** One HTML page that has no script and fetches nothing. */
+export function reportPage(facts: ReportFacts): string {
   const { status, runs, tables } = facts;
   return markup`<!doctype html>
 <html lang="en">
@@ -42,7 +42,7 @@ ${reportStyle}
 <p>Made by RED at ${describeInstant(status.at)}, for the business date ${status.businessDate}. Times are in UTC.</p>
 ${tiles(facts)}
 <section id="status"><h2>Status</h2>
-${status.tables.length === 0 ? markup`<p>There are no tables yet.</p>` : statusTables(facts, reword)}</section>
+${status.tables.length === 0 ? markup`<p>There are no tables yet.</p>` : statusTables(facts)}</section>
 <section id="runs"><h2>Runs over time</h2>
 ${runs.length === 0 ? markup`<p>Nothing has run yet.</p>` : [runsChart(runs), runsTable(facts)]}</section>
 <section id="rejects"><h2>Rejects by reason</h2>
@@ -72,8 +72,8 @@ function tiles({ status, runs, hasOlderRuns, rejects }: ReportFacts): Markup {
   ]}</div>`;
 }
 
-function statusTables({ status }: ReportFacts, reword: (message: string) => string): Markup[] {
-  return statusListings(status, reword).map(({ header, rows }, index) => {
+function statusTables({ status }: ReportFacts): Markup[] {
+  return statusListings(status).map(({ header, rows }, index) => {
     const cell = (value: string | undefined, column: number): Cell => {
       if (header[column] === 'state') return badge(value as string);
       return /^[\d :-]+$/.test(value ?? '') ? time(value) : name(value);

@@ -32,7 +32,6 @@ export async function openLocation(
   if ('folder' in location) return (await import('@red/embedded')).openEmbedded(location.folder, options);
   return unlessCancelled(connect(location.url, options), signal).catch((error: unknown) => {
     if (!(error instanceof RedError) || error.code === 'CANCELLED') throw error;
-    const message = error.message.startsWith('connect()') ? 'The URL is not valid.' : error;
-    throw new RedError(error.code, advise`${message} The server is named by ${location.origin}.`, error);
+    throw new RedError(error.code, advise`${error} The server is named by ${location.origin}.`, error);
   });
 }

@@ -1,6 +1,6 @@
 import { relative, resolve } from 'node:path';
-import type { Warehouse } from '@red/automation';
-import { type Database, type DatabaseOptions, RedError, type RemedyWording } from '@red/core';
+import type { Status, Warehouse } from '@red/automation';
+import { type Database, type DatabaseOptions, RedError, type RemedyWording, reword } from '@red/core';
 import type { Command } from 'commander';
 import type { Io } from '../io.js';
 import { exactJson } from '../output/exact-json.js';
@@ -72,6 +72,16 @@ export class Session {
   /** The wording of another command. A stored message is worded for the command that would repeat the work. */
   wordingOf(name: 'load' | 'run'): RemedyWording {
     return commandWording(this.command.parent?.commands.find((each) => each.name() === name) as Command);
+  }
+
+  /** The status with its reasons in the wording of the command that would repeat the failed work. */
+  rewordStatus(status: Status): Status {
+    const worded = <Entry extends Status['tables' | 'jobs'][number]>(entry: Entry): Entry => {
+      const { reason, remedies = [] } = entry;
+      const wording = this.wordingOf(entry.job === undefined ? 'load' : 'run');
+      return { ...entry, reason: reason && reword({ message: reason, remedies }, wording) };
+    };
+    return { ...status, tables: status.tables.map(worded), jobs: status.jobs.map(worded) };
   }
 
   warehouse(): Promise<Warehouse | undefined> {

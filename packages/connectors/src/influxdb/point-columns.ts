@@ -1,3 +1,4 @@
+import { type Advice, advise, remedy } from '@red/core/internal';
 import { remoteError } from '../remote/remote-error.js';
 import { type Ask, quoteName, type Series } from './influx-client.js';
 
@@ -18,7 +19,7 @@ export async function pointColumns(
     where = '',
   }: { readonly fields?: readonly string[] | undefined; readonly where?: string | undefined },
 ): Promise<PointColumn[]> {
-  const refuse = (problem: string, advice: string): Error =>
+  const refuse = (problem: string, advice: string | Advice): Error =>
     remoteError('SOURCE_FAILED', subject, problem, advice);
   const tags = await ask(`show tag keys from ${relation}`);
   const fields = await ask(`show field keys from ${relation}`);
@@ -32,7 +33,10 @@ export async function pointColumns(
     wanted?.find((name) => !has(fields, name)) ??
     comparedNames(where).find((name) => !has(fields, name) && !has(tags, name));
   if (unknown !== undefined)
-    throw refuse(`it has no field "${unknown}"`, 'Check the names in `fields` and `where`');
+    throw refuse(
+      `it has no field "${unknown}"`,
+      advise`Check the names in ${remedy.setting('fields')} and ${remedy.setting('where')}`,
+    );
 
   const names = wanted ?? new Set(fields.values.map(([name]) => String(name)));
   return [
@@ -41,7 +45,10 @@ export async function pointColumns(
       const types = fields.values.filter(([key]) => key === name).map(([, type]) => String(type));
       // The server would choose one type, and cast or drop the values of the others.
       if (types.length > 1)
-        throw refuse(`"${name}" has several types (${types.join(', ')})`, 'Leave it out of `fields`');
+        throw refuse(
+          `"${name}" has several types (${types.join(', ')})`,
+          advise`Leave it out of ${remedy.setting('fields')}`,
+        );
       return column(name, types[0] as string);
     }),
   ];

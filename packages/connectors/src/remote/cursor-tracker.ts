@@ -1,4 +1,4 @@
-import { instantOfWallClock } from '@red/core/internal';
+import { advise, instantOfWallClock, remedy } from '@red/core/internal';
 import { type CursorMemo, readMemo } from './cursor-memo.js';
 import { type CursorOptions, secondsOf } from './cursor-options.js';
 import { type Position, positionOf, positionText } from './position.js';
@@ -155,7 +155,7 @@ export class CursorTracker {
       'INVALID_CURSOR',
       this.#subject,
       `the cursor "${this.#options.column}" has values of two kinds, ${this.#kind} and ${position.kind}`,
-      'If its type has changed, give cursor.name a new value to read all rows again',
+      advise`If its type has changed, give ${remedy.phrased('cursor.name', remedy.setting('cursor.name'))} a new value to read all rows again`,
     );
   }
 

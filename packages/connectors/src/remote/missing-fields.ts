@@ -32,7 +32,7 @@ export class MissingFields {
       'SOURCE_FAILED',
       subject,
       `no record has ${missing.map((path) => `"${path}"`).join(' or ')}`,
-      advise`Check the spelling in \`fields\`. If the name is right and its value is to be null, add it to ${remedy.setting('optionalFields')}`,
+      advise`Check the spelling in ${remedy.setting('fields')}. If the name is right and its value is to be null, add it to ${remedy.setting('optionalFields')}`,
       { fields: missing },
     );
   }

@@ -1,3 +1,4 @@
+import { advise, remedy } from '@red/core/internal';
 import { nextLink, parseLinkHeader } from './link-header.js';
 import { type Page, unexpectedPage } from './read-page.js';
 import type { Paging } from './rest-options.js';
@@ -52,7 +53,11 @@ export function nextUrl(base: URL, paging: Paging, page: Page, progress: Progres
     const link = paging.next === undefined ? linkInHeader(page) : pointer(page, page.select(paging.next));
     if (link === undefined) return undefined;
     if (URL.canParse(link, page.url.href)) return new URL(link, page.url);
-    throw unexpectedPage(page.subject, 'its next link is not a URL', 'Check `paging`');
+    throw unexpectedPage(
+      page.subject,
+      'its next link is not a URL',
+      advise`Check ${remedy.setting('paging')}`,
+    );
   }
   if (paging.type === 'cursor') {
     const token = pointer(
@@ -76,7 +81,12 @@ function counted(base: URL, { type, parameter = type, start }: Counted, { pages,
 
 function linkInHeader({ subject, url, headers }: Page): string | undefined {
   const links = parseLinkHeader(headers.get('link') ?? '');
-  if (!links) throw unexpectedPage(subject, 'its Link header cannot be read', 'Choose another `paging`');
+  if (!links)
+    throw unexpectedPage(
+      subject,
+      'its Link header cannot be read',
+      advise`Choose another ${remedy.setting('paging')}`,
+    );
   return nextLink(links, url);
 }
 

@@ -1,3 +1,4 @@
+import type { Advice } from '@red/core/internal';
 import { canonicalJson, parseJson, repeatsProperty } from '@red/core/internal';
 import { isRecord, repeatedProperty } from '../json/json-record.js';
 import { remoteError } from '../remote/remote-error.js';
@@ -48,7 +49,7 @@ export function readPage(subject: string, { bytes, ...answer }: Answer, settings
   };
 }
 
-export function unexpectedPage(subject: string, problem: string, advice: string): Error {
+export function unexpectedPage(subject: string, problem: string, advice: string | Advice): Error {
   return remoteError('UNEXPECTED_PAGE', subject, problem, advice);
 }
 

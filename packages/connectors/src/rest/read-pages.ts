@@ -39,7 +39,12 @@ export async function* readPages(
   function refuseRepeat(text: string): void {
     const mark = createHash('sha256').update(text).digest('base64');
     if (seen.has(mark))
-      throw remoteError('PAGING_LOOP', subject, 'it repeats an earlier page', 'Check `paging`');
+      throw remoteError(
+        'PAGING_LOOP',
+        subject,
+        'it repeats an earlier page',
+        advise`Check ${remedy.setting('paging')}`,
+      );
     seen.add(mark);
   }
 
@@ -122,7 +127,7 @@ function refuseEarlyEnd(
   { pages, records }: { readonly pages: number; readonly records: number },
   total: number | undefined,
 ): void {
-  const advice = "Check `paging`, or set it to { type: 'none' } if one page is all that you want";
+  const advice = advise`Check ${remedy.setting('paging')}, or set it to { type: 'none' } if one page is all that you want`;
   const pointer = unfollowedPointer(paging, page, pages === 1);
   if (pointer !== undefined)
     throw unexpectedPage(
@@ -134,6 +139,6 @@ function refuseEarlyEnd(
     throw unexpectedPage(
       page.subject,
       `it is the last, after ${records} of a total of ${total} records`,
-      `${advice}. If that total counts something else, set \`total\` to false`,
+      advise`${advice}. If that total counts something else, set ${remedy.setting('total')} to false`,
     );
 }

@@ -55,6 +55,7 @@ export { findPostgis } from '../postgres/find-postgis.js';
 export { type Advice, advise, joinAdvice } from '../remedies/advice.js';
 export { remediesOfReason } from '../remedies/reject-remedies.js';
 export { remedy } from '../remedies/remedy.js';
+export { loggedRemedies } from '../remedies/wording.js';
 export type {
   Extract,
   IncrementalReading,

@@ -1,5 +1,7 @@
 import type { Database } from '../database/database.js';
 import { RedError } from '../red-error.js';
+import { advise } from '../remedies/advice.js';
+import { remedy } from '../remedies/remedy.js';
 
 /** The slot is not shared, so `apply` can make changes through the handle that it gets from `joinTransaction`. */
 function setting(db: Database): { off: boolean } {
@@ -15,10 +17,10 @@ export function makesAutomaticChanges(db: Database): boolean {
 }
 
 export function applyNeeded(problem: string): RedError {
+  const apply = remedy.phrased('apply (red apply)', remedy.call('apply'));
   return new RedError(
     'APPLY_NEEDED',
-    `${problem}, and automatic changes are turned off. Nothing was changed. As the warehouse's owner, run apply ` +
-      '(red apply) with a definition that has automaticChanges: false, then try again.',
+    advise`${problem}, and automatic changes are turned off. Nothing was changed. As the warehouse's owner, run ${apply} with a definition that has ${remedy.setting('automaticChanges', false)}, then try again.`,
   );
 }
 

@@ -3,6 +3,7 @@ import type { SqlDatabase } from '../database/database.js';
 import { openPool } from '../driver/postgres-js.js';
 import { postgresJsDriver } from '../driver/postgres-js-driver.js';
 import { RedError } from '../red-error.js';
+import { advise } from '../remedies/advice.js';
 import { type DatabaseOptions, openDatabase } from './open-database.js';
 
 /**
@@ -29,8 +30,5 @@ export async function connect(
 }
 
 function invalidTarget(): RedError {
-  return new RedError(
-    'INVALID_OPTIONS',
-    'connect() takes a valid postgres:// URL or a postgres.js 4 pool. For a folder, use openEmbedded().',
-  );
+  return new RedError('INVALID_OPTIONS', advise`${{ kind: 'validUrl' }}`);
 }

@@ -26,42 +26,71 @@ export type AdvisedOption =
 /** Settings that are written in the definition of a table or a source. */
 export type AdvisedSetting =
   | 'acceptRowSecurity'
+  | 'afterParents'
+  | 'automaticChanges'
+  | 'codes'
+  | 'cursor.name'
   | 'dateOf'
+  | 'distributed'
   | 'exposeAs'
+  | 'fields'
   | 'maxPageBytes'
   | 'maxPages'
   | 'maxRetryDelayMs'
   | 'optionalFields'
   | 'otherOrigins'
+  | 'paging'
   | 'renamedFrom'
   | 'retired'
   | 'revision'
   | 'rowsBy'
-  | 'tracked';
+  | 'sensitive'
+  | 'subject'
+  | 'tables'
+  | 'total'
+  | 'tracked'
+  | 'where';
 
 /** The functions that a message can advise calling. */
 export type AdvisedCall =
+  | 'apply'
   | 'applyMarts'
   | 'applyTable'
   | 'codeCategory'
   | 'copyWarehouse'
   | 'defineReversal'
   | 'defineTableGroup'
+  | 'dropMart'
+  | 'dropTable'
   | 'findRuns'
   | 'liftErasure'
   | 'linkTable'
   | 'rewriteTables'
+  | 'rowHistory'
   | 'trackTable'
-  | 'untrackTable';
+  | 'untrackTable'
+  | 'useErasureSecret';
 
 type Value = string | number | boolean;
+
+interface Phrased {
+  /** The words that stand for the remedy in its message, if they are not the usual ones for its kind. */
+  readonly phrase?: string;
+}
 
 /** A step that a message advises. It is data, so that each interface can word it in its own terms. */
 export type Remedy =
   /** Without a `value`, the user has to choose one. */
-  | { readonly kind: 'option'; readonly name: AdvisedOption; readonly value?: Value }
-  | { readonly kind: 'setting'; readonly name: AdvisedSetting; readonly value?: Value }
-  | { readonly kind: 'call'; readonly name: AdvisedCall }
+  | ({ readonly kind: 'option'; readonly name: AdvisedOption; readonly value?: Value } & Phrased)
+  | ({ readonly kind: 'setting'; readonly name: AdvisedSetting; readonly value?: Value } & Phrased)
+  | ({ readonly kind: 'call'; readonly name: AdvisedCall } & Phrased)
+  /** Turn on or off an option that only this function has. */
+  | {
+      readonly kind: 'callOption';
+      readonly call: AdvisedCall;
+      readonly name: string;
+      readonly value: boolean;
+    }
   /** Declare how the file writes its values. */
   | { readonly kind: 'valueFormat'; readonly name: 'dateFormat' | 'decimalMark' | 'nullMarker' }
   /** Give the option at this path a valid value. */
@@ -87,6 +116,9 @@ export type Remedy =
   | { readonly kind: 'timeInNames' }
   /** Give a replay the transform of its run. */
   | { readonly kind: 'sameTransform' }
+  /** Remove the dead tuples that an erasure has left. */
+  | { readonly kind: 'rewriteFiles' }
+  | { readonly kind: 'validUrl' }
   | { readonly kind: 'findFolder' };
 
 /** Short ways to write the commonest remedies. */
@@ -98,6 +130,14 @@ export const remedy = {
     ...optionalValue(value),
   }),
   call: (name: AdvisedCall): Remedy => ({ kind: 'call', name }),
+  callOption: (call: AdvisedCall, name: string, value: boolean): Remedy => ({
+    kind: 'callOption',
+    call,
+    name,
+    value,
+  }),
+  /** @example remedy.phrased('cursor.name', remedy.setting('cursor.name')) */
+  phrased: (phrase: string, usual: Remedy): Remedy => ({ ...usual, phrase }) as Remedy,
 };
 
 function optionalValue(value: Value | undefined): { value?: Value } {

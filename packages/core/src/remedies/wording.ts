@@ -11,9 +11,12 @@ function property(name: string, value: string | number | boolean): string {
 
 /** The library's own phrases. Keep them stable: stored reasons and log entries are reworded by searching for them. */
 export const codeWording: RemedyWording = {
-  option: ({ name, value }) => (value === undefined ? `the ${name} option` : property(name, value)),
-  setting: ({ name, value }) => (value === undefined ? `\`${name}\`` : property(name, value)),
-  call: ({ name }) => `${name}()`,
+  option: ({ name, value, phrase }) =>
+    phrase ?? (value === undefined ? `the ${name} option` : property(name, value)),
+  setting: ({ name, value, phrase }) =>
+    phrase ?? (value === undefined ? `\`${name}\`` : property(name, value)),
+  call: ({ name, phrase }) => phrase ?? `${name}()`,
+  callOption: ({ name, value }) => property(name, value),
   valueFormat: ({ name }) => `the source's ${name}`,
   fixOption: ({ name, problem }) => `${name}: ${problem}`,
   fixTime: ({ name, problem }) => `${name} ${problem}`,
@@ -29,8 +32,16 @@ export const codeWording: RemedyWording = {
   dateFile: () => 'give its date with dateOf',
   timeInNames: () => "set businessTime: 'timestamp', here and in the table",
   sameTransform: () => 'Pass it again',
+  rewriteFiles: () => 'Call rewriteTables() with this receipt, to remove the dead tuples from the files.',
+  validUrl: () =>
+    'connect() takes a valid postgres:// URL or a postgres.js 4 pool. For a folder, use openEmbedded().',
   findFolder: () => 'Check the path',
 };
+
+/** The remedies in a log entry's `details`. A later release, or a program, may have logged other things there. */
+export function loggedRemedies({ remedies }: Readonly<Record<string, unknown>>): Remedy[] {
+  return Array.isArray(remedies) ? remedies.filter((each) => Object.hasOwn(codeWording, each?.kind)) : [];
+}
 
 export function wordRemedy(remedy: Remedy, wording: RemedyWording): string {
   return (wording[remedy.kind] as (remedy: Remedy) => string)(remedy);

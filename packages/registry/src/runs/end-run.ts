@@ -1,3 +1,4 @@
+import type { Remedy } from '@red/core';
 import { type Database, type Transaction, transact } from '@red/core';
 import { stopHeartbeat } from './liveness.js';
 import { entryOfError, logEntry, type NewLogEntry } from './model/log-entry.js';
@@ -11,6 +12,7 @@ import { runStoreOf } from './store/store-of.js';
 interface Warning {
   readonly code: string;
   readonly message: string;
+  readonly remedies?: readonly Remedy[];
 }
 
 /** What `finishRun` records. The status defaults to `done`. */
@@ -34,7 +36,9 @@ export interface FailedOutcome {
 /** Ends the run inside the transaction that did its work. Await it. If it throws, let that transaction roll back. */
 export async function finishRun(tx: Transaction, run: RunHandle, outcome: RunOutcome = {}): Promise<void> {
   const { status = 'done', checksum, counts = {}, warning = [] } = outcome;
-  const warnings = [warning].flat().map(({ code, message }) => logEntry('warning', code, message));
+  const warnings = [warning]
+    .flat()
+    .map(({ code, message, remedies }) => logEntry('warning', code, message, { remedies }));
   if (warnings.length > 0) await runStoreOf(tx).append(run.id, warnings);
   const entry =
     status === 'done'

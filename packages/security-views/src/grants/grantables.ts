@@ -1,12 +1,5 @@
-import {
-  type Database,
-  type ErrorCode,
-  migrate,
-  RedError,
-  type Table,
-  type Transaction,
-  transact,
-} from '@red/core';
+import { type Database, migrate, RedError, type Table, type Transaction, transact } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 import { applyTable } from '@red/historisation';
 import {
   definitionsLock,
@@ -42,13 +35,13 @@ export function requireGrantable(all: ReadonlyMap<string, Grantable>, relation: 
   const shape = all.get(relation);
   if (shape) return shape;
   const { kind, name } = splitTarget(relation);
-  const [code, remedy]: [ErrorCode, string] =
+  const advice =
     kind === 'mart'
-      ? ['MART_NOT_FOUND', 'Call applyMarts first']
-      : ['TABLE_NOT_FOUND', 'Pass its definition'];
+      ? advise`Call ${remedy.phrased('applyMarts', remedy.call('applyMarts'))} first`
+      : remedy.phrased('Pass its definition', remedy.setting('tables'));
   throw new RedError(
-    code,
-    `The warehouse has no ${kind} ${JSON.stringify(name)}. Nothing was changed. ${remedy}.`,
+    kind === 'mart' ? 'MART_NOT_FOUND' : 'TABLE_NOT_FOUND',
+    advise`The warehouse has no ${kind} ${JSON.stringify(name)}. Nothing was changed. ${advice}.`,
   );
 }
 

@@ -1,12 +1,13 @@
 import { RedError, type Table, type ValueType } from '@red/core';
+import { type Advice, advise, joinAdvice, remedy } from '@red/core/internal';
 import { type MartProbe, rowFilter, type StoredMart } from '@red/historisation/internal';
 import type { Mart } from './define-mart.js';
 
-export function invalidMart(name: string, problems: readonly string[]): RedError {
+export function invalidMart(name: string, problems: readonly (string | Advice)[]): RedError {
   return new RedError(
     'INVALID_DEFINITION',
-    `The definition of mart "${name}": ${problems.join('; ')}. Nothing was changed.`,
-    { details: { problems } },
+    advise`The definition of mart "${name}": ${joinAdvice(problems, '; ')}. Nothing was changed.`,
+    { details: { problems: problems.map((problem) => advise`${problem}`.message) } },
   );
 }
 
@@ -51,19 +52,21 @@ function* subjectProblems(
   { subject, columns }: Mart,
   probe: MartProbe,
   tables: readonly Table[],
-): Generator<string> {
-  const needed = 'so it needs subject: { table, bsk }, the column that holds the bsk of that person';
+): Generator<string | Advice> {
+  const setting = remedy.phrased('subject: { table, bsk }', remedy.setting('subject'));
+  const needed = advise`so it needs ${setting}, the column that holds the bsk of that person`;
+  const noSubject = remedy.setting('subject', false);
   if (subject) {
     if (!tables.some(({ name }) => name === subject.table))
       yield `its subject is of the table "${subject.table}", which the warehouse does not have`;
     if (!probe.columns.some(({ name, type }) => name === subject.bsk && type === 'bigint'))
-      yield `its SQL must give the subject's bsk as the bigint column "${subject.bsk}", unless it has another subject or subject: false`;
+      yield advise`its SQL must give the subject's bsk as the bigint column "${subject.bsk}", unless it has another subject or ${noSubject}`;
   } else if (Object.values(columns).some(({ personal }) => personal)) {
-    yield `it has a personal column, ${needed}`;
+    yield advise`it has a personal column, ${needed}`;
   } else if (subject === undefined) {
     const { personal: [read] = [], opaque } = probe.reads;
     const reads = opaque ? `through ${opaque.join(', ')} it may read` : 'it reads';
     if (read)
-      yield `${reads} the personal column "${read.column}" of "${read.source}", ${needed}, or subject: false if no row is about one person`;
+      yield advise`${reads} the personal column "${read.column}" of "${read.source}", ${needed}, or ${noSubject} if no row is about one person`;
   }
 }

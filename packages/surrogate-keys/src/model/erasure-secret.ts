@@ -1,6 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { type Database, RedError } from '@red/core';
-import { checkDatabase, checkInput } from '@red/core/internal';
+import { advise, checkDatabase, checkInput, remedy } from '@red/core/internal';
 import { z } from 'zod';
 
 /** What a domain with erased keys stores. `secret` is missing where it is supplied from outside. */
@@ -55,7 +55,6 @@ export function requireSecret(db: Database, stored: StoredSecret): string {
   if (secret) return secret;
   throw new RedError(
     'ERASURE_SECRET_MISSING',
-    'Keys were erased under a secret that this process does not have, so it cannot recognise them. Nothing was ' +
-      'changed. Set RED_ERASURE_SECRET to that secret, or pass it to useErasureSecret().',
+    advise`Keys were erased under a secret that this process does not have, so it cannot recognise them. Nothing was changed. Set RED_ERASURE_SECRET to that secret, or pass it to ${remedy.call('useErasureSecret')}.`,
   );
 }

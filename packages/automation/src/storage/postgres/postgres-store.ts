@@ -22,6 +22,7 @@ export function postgresStore(db: SqlDatabase, queries: SqlQueries): AutomationS
     lease: 'json',
     lastStatus: 'plain',
     lastReason: 'plain',
+    lastRemedies: 'json',
     lastEndedAt: 'milliseconds',
     lastDate: 'plain',
     doneDates: 'json',

@@ -1,4 +1,5 @@
 import { RedError } from '@red/core';
+import { type Advice, advise, remedy } from '@red/core/internal';
 import type { CodeReference } from './code-change.js';
 import { contextKey } from './context.js';
 import type { Ambiguity, MatchCode } from './match-code.js';
@@ -22,20 +23,20 @@ export function definedTwice(code: string): RedError {
 }
 
 export function contradiction(category: string, earlier: MatchCode, later: MatchCode): RedError {
-  const remedy = 'List it once, and pass replace: true to change a stored match code';
-  return ambiguousMatch(category, { context: later.context, conflicting: [earlier, later] }, remedy);
+  const advice = advise`List it once, and pass ${remedy.callOption('codeCategory', 'replace', true)} to change a stored match code`;
+  return ambiguousMatch(category, { context: later.context, conflicting: [earlier, later] }, advice);
 }
 
 export function ambiguousMatch(
   category: string,
   { context, conflicting }: Ambiguity,
-  remedy: string = 'Give the value a match code for exactly that context, in the same call',
+  advice: string | Advice = 'Give the value a match code for exactly that context, in the same call',
 ): RedError {
   const codes = [...new Set(conflicting.map(({ code }) => code))];
-  return new RedError(
-    'AMBIGUOUS_MATCH',
+  const problem =
     `In the category ${quoted(category)} and the context ${contextKey(context)}, the value ` +
-      `${quoted(conflicting[0]?.value ?? '')} would mean ${codes.map(quoted).join(' or ')}. Nothing was changed. ${remedy}.`,
-    { details: { category, context, codes } },
-  );
+    `${quoted(conflicting[0]?.value ?? '')} would mean ${codes.map(quoted).join(' or ')}`;
+  return new RedError('AMBIGUOUS_MATCH', advise`${problem}. Nothing was changed. ${advice}.`, {
+    details: { category, context, codes },
+  });
 }

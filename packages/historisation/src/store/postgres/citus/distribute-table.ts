@@ -1,8 +1,10 @@
 import { type Fragment, RedError, type SqlTransaction, sql } from '@red/core';
 import {
+  advise,
   asSeparateStatements,
   hasCitus,
   oneConnectionPerWorker,
+  remedy,
   revokeWorkersDefaults,
   withLiterals,
 } from '@red/core/internal';
@@ -17,8 +19,7 @@ export async function prepareDistribution(tx: SqlTransaction, table: StoredTable
   if (!(await hasCitus(tx))) {
     throw new RedError(
       'EXTENSION_MISSING',
-      `Table "${table.name}" is distributed, which needs Citus, and this database lacks it. Nothing was changed. ` +
-        'Connect to the coordinator of a Citus cluster, or leave out distributed: true.',
+      advise`Table "${table.name}" is distributed, which needs Citus, and this database lacks it. Nothing was changed. Connect to the coordinator of a Citus cluster, or leave out ${remedy.setting('distributed', true)}.`,
     );
   }
   await tx.script(oneConnectionPerWorker);
