@@ -8,13 +8,14 @@ import { momentOption, noteOption } from '../model/option-schemas.js';
 import type { Given } from '../model/table/given.js';
 import { BusinessTime } from '../model/timeline/business-time.js';
 
+/** What `correct` states about one key: a whole `row`, or with `remove` that it has none. */
 export type Correction<T extends Table> = (
   | { readonly row: Partial<Given<RowOf<T>>>; readonly remove?: undefined }
   /** The key has no row in the interval. */
   | { readonly remove: Given<KeyOf<T>>; readonly row?: undefined }
 ) & {
   readonly from: string | Date;
-  /** Exclusive. Without it the correction is a delta, which later deliveries supersede. */
+  /** The end, exclusive. Without it the correction is a delta, which later deliveries replace. */
   readonly to?: string | Date | undefined;
   readonly reason: string;
   readonly author?: string | undefined;
@@ -23,8 +24,8 @@ export type Correction<T extends Table> = (
 };
 
 /**
- * States a key's whole row, or its absence, for an interval. It wins over every delivery there, also over later
- * ones, until it is reversed. A correction that would not show is refused.
+ * States a key's whole row, or its absence, for a period. In that period it wins over all deliveries, later ones
+ * included, until it is reversed. A correction that would have no effect is refused.
  *
  * @example await correct(db, customer, { row, from: '2026-02-03', to: '2026-02-10', reason: 'wrong balance' });
  */
@@ -58,10 +59,10 @@ export async function correct<T extends Table>(
   const to = given.to === undefined ? time.openEnd : time.option('to', given.to, true);
   if (to <= from) throw invalidOptions('A correction must end after it starts');
 
-  // A row that was read has NULL in the columns that its domain does not bring.
-  const brought = table.domains.find(({ name }) => name === plan.domain)?.columns?.map(({ name }) => name);
+  // A row from `read` has NULL in the columns that its domain does not deliver. Leave those out.
+  const delivered = table.domains.find(({ name }) => name === plan.domain)?.columns?.map(({ name }) => name);
   const fields = Object.entries(row ?? remove ?? {}).filter(
-    ([name, value]) => value !== null || !brought || brought.includes(name) || table.key.includes(name),
+    ([name, value]) => value !== null || !delivered || delivered.includes(name) || table.key.includes(name),
   );
   if (fields.length === 0) throw invalidOptions('The row of the correction is empty');
 

@@ -13,15 +13,16 @@ import { withTable } from '../read/with-table.js';
 
 type Fixed = object | 'discard' | undefined;
 
+/** Which rejects `replayRejects` loads, and how to fix them first. */
 export interface ReplayOptions {
   /** The run whose rejects are replayed. */
   readonly run: number;
   /**
-   * Returns the mended fields, `'discard'` to give the record up, or nothing to leave it for later. Without it, all
-   * are replayed as they are, which helps once a type is widened or a code is matched.
+   * Returns the fixed fields, `'discard'` to give the record up, or nothing to leave it for later. Without it, all
+   * rejects are replayed as they are, which helps after a type was widened or a code was matched.
    */
   readonly fix?: ((fields: Record<string, unknown>, reject: Reject) => Fixed | Promise<Fixed>) | undefined;
-  /** Needed where the run had one, since its rejects are as they were before it. */
+  /** Required if the run had a transform, because its rejects are stored as they were before the transform. */
   readonly transform?: Transform | undefined;
   readonly force?: boolean | undefined;
   readonly user?: string | undefined;
@@ -58,21 +59,21 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
   for (const stored of found?.open ?? []) {
     const reject = showReject(stored, time);
     const fixed = await fix({ ...reject.fields }, reject);
-    if (fixed === undefined || (fixed !== 'discard' && isStillRagged(reject, fixed))) continue;
+    if (fixed === undefined || (fixed !== 'discard' && stillHasWrongFieldCount(reject, fixed))) continue;
     if (fixed !== 'discard') records.push(fixed);
     handled.add(reject.line);
   }
-  const isLeft = new Set(found?.open.filter(({ line }) => !handled.has(line)).map(({ bsk }) => bsk));
+  const keysLeftOpen = new Set(found?.open.filter(({ line }) => !handled.has(line)).map(({ bsk }) => bsk));
   if (
     table.validity &&
     completesFull &&
-    found?.open.some(({ line, bsk }) => bsk && handled.has(line) && isLeft.has(bsk))
+    found?.open.some(({ line, bsk }) => bsk && handled.has(line) && keysLeftOpen.has(bsk))
   ) {
     throw notReplayable(
-      "A key's records make up its whole timeline. Mend or discard all of them in one replay",
+      "A key's records make up its whole timeline. Fix or discard all of them in one replay",
     );
   }
-  if (handled.size === 0) throw notReplayable(`Run ${run} has no open rejects, or none was mended`);
+  if (handled.size === 0) throw notReplayable(`Run ${run} has no open rejects, or none was fixed`);
 
   const plan: LoadPlan = {
     ...planLoad(table, Object.assign(records, { valueFormat }), {
@@ -108,7 +109,7 @@ async function discardRejects(
   open: readonly RejectRecord[],
 ): Promise<LoadResult> {
   const refusal = notReplayable(
-    `Run ${run} is not a load that stands in table "${table.name}". Load its delivery again, or discard its rejects`,
+    `Run ${run} is held, reversed or no load of table "${table.name}". Load its delivery again, or discard its rejects`,
   );
   const time = new BusinessTime(table);
   const discarded = new Set<number>();
@@ -134,8 +135,8 @@ function closing(run: number, lines: ReadonlySet<number>): NonNullable<LoadPlan[
   };
 }
 
-/** Loading such a record by its names would take its shifted fields for right. */
-function isStillRagged({ code, fields }: Reject, fixed: object): boolean {
+/** Such a record stays rejected: its fields are shifted, and loading it by their names would store wrong values. */
+function stillHasWrongFieldCount({ code, fields }: Reject, fixed: object): boolean {
   return code === 'FIELD_COUNT' && JSON.stringify(Object.keys(fixed)) === JSON.stringify(Object.keys(fields));
 }
 
