@@ -1,4 +1,4 @@
-import { type Shape, shapes } from './shapes.js';
+import type { Shape } from './shapes.js';
 
 // Re-implementations of two algorithms, not measurements of a product. Both start from the table `staging`.
 
@@ -96,5 +96,3 @@ function handTuned(shape: Shape): Baseline {
 
 export const baselinesOf = { 'dbt-style': dbtStyle, 'hand-tuned SQL': handTuned } as const;
 export type BaselineName = keyof typeof baselinesOf;
-
-const declarations: string = declarationsOf(shapes.customer);

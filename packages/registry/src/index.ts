@@ -19,7 +19,7 @@ export {
   type StoredKey,
   useErasureSecret,
 } from '@red/surrogate-keys';
-export { CodeCategory } from './codes/code-category.js';
+export type { CodeCategory } from './codes/code-category.js';
 export type { Association, CodeChange, CodeReference } from './codes/model/code-change.js';
 export type {
   AssociationInput,
@@ -54,9 +54,8 @@ export {
 } from './reversal/reverse-run.js';
 export { commitRuns } from './runs/commit-runs.js';
 export { type FailedOutcome, failRun, finishRun, type RunOutcome } from './runs/end-run.js';
-export { findRuns, findRunsWithin, type RunSearch, runLogWithin } from './runs/find-runs.js';
+export { findRuns, type RunSearch } from './runs/find-runs.js';
 export type { LogEntry, LogLevel } from './runs/model/log-entry.js';
-export type { ProcessIdentity } from './runs/model/process-identity.js';
 export type {
   LoadedRun,
   RunCounts,
@@ -71,7 +70,7 @@ export { alreadyLoaded } from './runs/model/run-errors.js';
 export type { RunRequest } from './runs/model/run-labels.js';
 export { onRunCommitted, type Subscription, type SubscriptionOptions } from './runs/on-run-committed.js';
 export { getRun, getRunGroup, type Lineage, lineage, type RunGroup, runLog } from './runs/read-runs.js';
-export { lastStandingRunOfFile, standingRun, standingRunOfContent } from './runs/standing-run.js';
+export { standingRun, standingRunOfContent } from './runs/standing-run.js';
 export { claimRun, startRun, startRunWithin } from './runs/start-run.js';
 export { runsFormat } from './runs/store/postgres/runs-format.js';
 export type { RelatedRun } from './runs/walk-lineage.js';

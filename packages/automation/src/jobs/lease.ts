@@ -1,5 +1,5 @@
 import type { Database } from '@red/core';
-import type { ProcessIdentity } from '@red/registry';
+import type { ProcessIdentity } from '@red/registry/internal';
 import { mayStillRun } from '@red/registry/internal';
 
 /**

@@ -1,6 +1,7 @@
 import { RedError, type Transaction } from '@red/core';
 import { nextMicrosecond } from '@red/core/internal';
-import { alreadyLoaded, lastStandingRunOfFile, reverseRunWithin, standingRun } from '@red/registry';
+import { alreadyLoaded, reverseRunWithin, standingRun } from '@red/registry';
+import { lastStandingRunOfFile } from '@red/registry/internal';
 import { readAgain } from '../../delivery/delivery.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';

@@ -1,6 +1,7 @@
 import type { Transaction } from '@red/core';
 import { invalidOptions } from '@red/core/internal';
-import { findRunsWithin, type RunHandle, type RunInfo, runLogWithin } from '@red/registry';
+import type { RunHandle, RunInfo } from '@red/registry';
+import { findRunsWithin, runLogWithin } from '@red/registry/internal';
 import { neverKnown } from '../../model/timeline/business-time.js';
 import { earliest } from '../../model/timeline/intervals.js';
 import type { ControlStore } from '../../store/ports/control-store.js';

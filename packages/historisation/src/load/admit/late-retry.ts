@@ -1,5 +1,6 @@
 import { RedError, type Transaction } from '@red/core';
-import { findRunsWithin, type RunInfo } from '@red/registry';
+import type { RunInfo } from '@red/registry';
+import { findRunsWithin } from '@red/registry/internal';
 import { readAgain } from '../../delivery/delivery.js';
 import type { ControlStore } from '../../store/ports/control-store.js';
 import { businessDateOf, fileOf, isUndatedDeltaFile } from '../plan/describe-run.js';

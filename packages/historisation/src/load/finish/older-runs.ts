@@ -1,5 +1,6 @@
 import { allowLateAwait } from '@red/core/internal';
-import { findRunsWithin, type RunInfo } from '@red/registry';
+import type { RunInfo } from '@red/registry';
+import { findRunsWithin } from '@red/registry/internal';
 import { runsToUnstage, unstageRuns } from '../../history/expire-staging.js';
 import { heldRuns, openHeldRuns } from '../../history/stored-rejects.js';
 import type { RejectRecord } from '../../model/records/records.js';

@@ -1,5 +1,5 @@
 import type { Transaction } from '@red/core';
-import { findRunsWithin } from '@red/registry';
+import { findRunsWithin } from '@red/registry/internal';
 import { erasedKeysIn } from '@red/surrogate-keys/internal';
 import { findValidCursor } from '../../history/valid-cursor.js';
 import { redactRun } from '../../model/privacy/redact-run.js';
