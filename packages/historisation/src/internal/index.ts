@@ -68,7 +68,6 @@ export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';
 export { readSecuredMart } from '../read/secured/read-secured-mart.js';
 export {
-  type ReaderAccess,
   readSecuredTable,
   type SecuredReadOptions,
 } from '../read/secured/read-secured-table.js';

@@ -44,11 +44,8 @@ const maxProblems = 1000;
 
 /** Checks the whole history of every table, on both time axes, in one snapshot. It changes nothing. */
 export async function verify(db: Database, options: VerifyOptions = {}): Promise<Verification> {
-  checkInput(
-    z.strictObject({ signal: signalOption, onProgress: callbackOption }),
-    options,
-    'The options of verify',
-  );
+  const schema = z.strictObject({ signal: signalOption, onProgress: callbackOption });
+  checkInput(schema, options, 'The options of verify');
   const { signal, onProgress } = options;
   await migrate(db, historyFormat);
   let versions = 0;

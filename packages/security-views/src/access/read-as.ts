@@ -1,13 +1,7 @@
-import type { Database, RowOf, Table, Transaction } from '@red/core';
+import type { Database, RowOf, Table } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
 import type { Shown } from '@red/historisation';
-import {
-  type ReaderAccess,
-  readSecuredMart,
-  readSecuredTable,
-  type SecuredReadOptions,
-  type SecurityStore,
-} from '@red/historisation/internal';
+import { readSecuredMart, readSecuredTable, type SecuredReadOptions } from '@red/historisation/internal';
 import { z } from 'zod';
 import { withGrants } from '../grants/with-grants.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
@@ -53,25 +47,13 @@ export async function readAs(
   const { signal } = checkInput(z.object({ signal: signalOption }), options, 'The options of the read');
   return withGrants(db, { signal }, async (store, tx) => {
     const roles = await withInheritedRoles(tx, given);
-    if (!isMart(target)) return readSecuredTable(tx, target, options, readerAccess(tx, store, roles, target));
-    return tx.kind === 'memory' ? [] : readSecuredMart(tx, target.name, options, roles);
-  });
-}
-
-function readerAccess(
-  tx: Transaction,
-  store: SecurityStore,
-  roles: readonly string[],
-  table: Table,
-): ReaderAccess {
-  return {
-    roles,
-    async inMemory(shape) {
+    if (isMart(target)) return tx.kind === 'memory' ? [] : readSecuredMart(tx, target.name, options, roles);
+    return readSecuredTable(tx, target, options, roles, async (shape) => {
       const held = (await store.entitlements(shape.relation)).filter(({ role }) => roles.includes(role));
-      const restricted = new Set(await restrictedKeys(tx, table.name));
+      const restricted = new Set(await restrictedKeys(tx, target.name));
       const secret = await store.secret();
       return (bsk, values, filterValues) =>
         visibleRow(shape, held, { values, filterValues, restricted: restricted.has(bsk) }, secret);
-    },
-  };
+    });
+  });
 }

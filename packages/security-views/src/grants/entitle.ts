@@ -22,7 +22,11 @@ export interface Grantable extends SecuredShape {
  * column only has to exist in one of the group's `members`. Pass `'any'` for a table that joins a group later: it may
  * lack any of those columns.
  */
-export function entitle(terms: Terms, shape: Grantable, members: readonly Grantable[] | 'any'): Entitlement {
+export function entitle(
+  terms: Terms,
+  shape: Grantable,
+  members: readonly Grantable[] | 'any',
+): Entitlement & { relation: string } {
   const { kind, name: relation } = splitTarget(shape.relation);
   const refuse = (code: ErrorCode, problem: string | Advice): RedError =>
     new RedError(
@@ -70,7 +74,11 @@ export function entitle(terms: Terms, shape: Grantable, members: readonly Granta
       throw refuse('INVALID_GRANT', `"${name}" is both revealed and masked`);
     levels.set(column.id, maskLevel);
   }
-  return { filters: Object.fromEntries(filters), sights: Object.fromEntries(levels) };
+  return {
+    relation: shape.relation,
+    filters: Object.fromEntries(filters),
+    sights: Object.fromEntries(levels),
+  };
 }
 
 function columnNamed({ columns }: Grantable, name: string): SecuredColumn | undefined {

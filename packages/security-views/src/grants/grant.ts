@@ -22,13 +22,7 @@ import {
   targetOf,
   targetShape,
 } from './grant-request.js';
-import {
-  createMissingTables,
-  grantables,
-  grantsLock,
-  lockForGranting,
-  requireGrantable,
-} from './grantables.js';
+import { createMissingTables, grantsLock, lockForGranting, requireGrantables } from './grantables.js';
 import { withGrants } from './with-grants.js';
 
 /** A grant as it was given. It has one of `table`, `mart` and `group`. */
@@ -62,18 +56,12 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
         advise`There is no group ${JSON.stringify(name)}. Nothing was changed. Define it first, with ${remedy.call('defineTableGroup')}.`,
       );
     }
-    const all = await grantables(tx);
-    const shapes = relations.map((relation) => requireGrantable(all, relation));
+    const shapes = await requireGrantables(tx, relations);
     const redactor = await erasedKeysIn(tx, [asked.terms.rows, asked.author, asked.reason]);
-    const terms = {
-      ...asked.terms,
-      rows: await withoutErasedValues(tx, redactor, relations, asked.terms.rows),
-    };
+    const rows = await withoutErasedValues(tx, redactor, relations, asked.terms.rows);
+    const terms = { ...asked.terms, rows };
     const by = redactor.json({ author: asked.author, reason: asked.reason }, 'any');
-    const entitlements = shapes.map((shape) => ({
-      relation: shape.relation,
-      ...entitle(terms, shape, shapes),
-    }));
+    const entitlements = shapes.map((shape) => entitle(terms, shape, shapes));
 
     await store.secure(relations);
     await endOrphanedGrants(store, role);
@@ -147,7 +135,7 @@ export async function secureTable(db: Database, table: Table | string): Promise<
   await createMissingTables(db, [table]);
   await withGrants(db, { restartable: true }, async (store, tx) => {
     await lockForGranting(tx, [relation]);
-    requireGrantable(await grantables(tx), relation);
+    await requireGrantables(tx, [relation]);
     await store.secure([relation]);
   });
 }

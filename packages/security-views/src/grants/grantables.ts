@@ -21,28 +21,24 @@ export const grantsLock = 'security grants';
 /** Every table and mart of the warehouse, by names such as `psv.customer`. */
 export async function grantables(tx: Transaction): Promise<Map<string, Grantable>> {
   const tables = await storageOf(tx).catalog.definitions();
-  const all: Grantable[] = tables.map((table) => ({
-    ...securedTable(table, tables),
-    timeZone: table.timeZone,
-  }));
+  const all: Grantable[] = tables.map((each) => ({ ...securedTable(each, tables), timeZone: each.timeZone }));
   if (tx.kind === 'postgres') {
     for (const mart of await storedMarts(tx)) all.push({ ...martSource(tx.db, mart), timeZone: 'UTC' });
   }
   return new Map(all.map((shape) => [shape.relation, shape]));
 }
 
-export function requireGrantable(all: ReadonlyMap<string, Grantable>, relation: string): Grantable {
-  const shape = all.get(relation);
-  if (shape) return shape;
-  const { kind, name } = splitTarget(relation);
-  const advice =
-    kind === 'mart'
-      ? advise`Call ${remedy.phrased('applyMarts', remedy.call('applyMarts'))} first`
-      : remedy.phrased('Pass its definition', remedy.setting('tables'));
-  throw new RedError(
-    kind === 'mart' ? 'MART_NOT_FOUND' : 'TABLE_NOT_FOUND',
-    advise`The warehouse has no ${kind} ${JSON.stringify(name)}. Nothing was changed. ${advice}.`,
-  );
+/** The tables and marts with these names. It fails if one does not exist. */
+export async function requireGrantables(tx: Transaction, relations: readonly string[]): Promise<Grantable[]> {
+  const all = await grantables(tx);
+  return relations.map((relation) => {
+    const shape = all.get(relation);
+    if (shape) return shape;
+    const { kind, name } = splitTarget(relation);
+    const problem = `The warehouse has no ${kind} ${JSON.stringify(name)}. Nothing was changed.`;
+    if (kind === 'mart') throw new RedError('MART_NOT_FOUND', `${problem} Call applyMarts first.`);
+    throw new RedError('TABLE_NOT_FOUND', `${problem} Pass its definition.`);
+  });
 }
 
 /** Creates the given tables if they do not exist, so that grants can come before the first load. */
@@ -58,9 +54,7 @@ export async function createMissingTables(
   }
 }
 
-/**
- * Takes the locks for a grant on these relations. It waits for a table's loads only if the table is not secured yet.
- */
+/** Takes the locks for granting on these relations. It waits for a table's loads only if it is not secured yet. */
 export async function lockForGranting(tx: Transaction, relations: readonly string[]): Promise<void> {
   const secured = await securityStoreOf(tx).secured();
   const waiting = relations.filter((relation) => !secured.has(relation));

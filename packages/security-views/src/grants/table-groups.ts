@@ -4,13 +4,7 @@ import { z } from 'zod';
 import { admitRole } from './admit-role.js';
 import { entitle } from './entitle.js';
 import { nameSchema, splitTarget, targetOf, targetShape } from './grant-request.js';
-import {
-  createMissingTables,
-  grantables,
-  grantsLock,
-  lockForGranting,
-  requireGrantable,
-} from './grantables.js';
+import { createMissingTables, grantsLock, lockForGranting, requireGrantables } from './grantables.js';
 import { withGrants } from './with-grants.js';
 
 /** A named set of tables. One grant on the group applies to all of them. */
@@ -19,9 +13,7 @@ export interface TableGroup<Member = string> {
   readonly tables: readonly Member[];
 }
 
-/**
- * Creates a group or replaces its tables. The group's grants start for tables that join, and end for those that leave.
- */
+/** Creates a group or replaces its tables. Its grants start for tables that join, and end for those that leave. */
 export async function defineTableGroup(db: Database, group: TableGroup<Table | string>): Promise<void> {
   const schema = z.strictObject({ name: nameSchema, tables: z.array(targetShape.table.unwrap()) });
   const { name, tables } = checkInput(schema, group, 'The group');
@@ -29,21 +21,18 @@ export async function defineTableGroup(db: Database, group: TableGroup<Table | s
   await createMissingTables(db, tables);
   await withGrants(db, { restartable: true }, async (store, tx) => {
     await lockForGranting(tx, relations);
-    const all = await grantables(tx);
-    for (const relation of relations) requireGrantable(all, relation);
+    const shapes = await requireGrantables(tx, relations);
     const before = (await store.groups()).get(name) ?? [];
     await store.secure(relations);
     await store.setGroup(name, relations);
 
-    const joined = relations.filter((relation) => !before.includes(relation));
+    const joined = shapes.filter(({ relation }) => !before.includes(relation));
+    const joinedNames = joined.map(({ relation }) => relation);
     const left = before.filter((relation) => !relations.includes(relation));
     for (const record of await store.grants({ target: `group.${name}`, active: true })) {
-      const entitlements = joined.map((relation) => ({
-        relation,
-        ...entitle(record.terms, requireGrantable(all, relation), 'any'),
-      }));
+      const entitlements = joined.map((shape) => entitle(record.terms, shape, 'any'));
       await store.entitle(record, entitlements, left);
-      await admitRole(tx, record.role, joined);
+      await admitRole(tx, record.role, joinedNames);
     }
   });
 }

@@ -20,7 +20,7 @@ export interface SecurityReport {
 }
 
 /** Finds the roles that can bypass the secured views, and the grants that do not work. */
-export async function checkSecurity(db: Database): Promise<SecurityReport> {
+export function checkSecurity(db: Database): Promise<SecurityReport> {
   return withGrants(db, { snapshot: true }, async (store, tx) => {
     const shapes = await grantables(tx);
     const entitlements = await store.entitlements();
@@ -38,13 +38,11 @@ export async function checkSecurity(db: Database): Promise<SecurityReport> {
     if (tx.kind === 'memory') return { ok: findings.length === 0, findings, administrators: [] };
 
     const exempt = await administrators(tx);
+    const withRole = entitlements.filter(({ grant }) => !orphaned.has(grant));
     const all = [
       ...(await technicalAccess(tx, exempt)),
       ...(await missingBarriers(tx)),
-      ...(await rolesNotAdmitted(
-        tx,
-        entitlements.filter(({ grant }) => !orphaned.has(grant)),
-      )),
+      ...(await rolesNotAdmitted(tx, withRole)),
       ...findings,
     ];
     return { ok: all.length === 0, findings: all, administrators: exempt };

@@ -84,10 +84,8 @@ async function applyMart(
   const { db } = tx;
   const given =
     typeof mart.sql === 'string' ? mart.sql : mart.sql({ psb: db.schema('psb'), apb: db.schema('apb') });
-  const text = checkInput(z.string(), given, `The SQL of mart "${mart.name}"`, 'INVALID_DEFINITION').replace(
-    /;\s*$/,
-    '',
-  );
+  const checked = checkInput(z.string(), given, `The SQL of mart "${mart.name}"`, 'INVALID_DEFINITION');
+  const text = checked.replace(/;\s*$/, '');
   const probe = await probeMart(tx, { ...mart, sql: text });
   if (typeof probe === 'string') return probe;
   const marts = await storedMarts(tx);
@@ -104,13 +102,8 @@ async function applyMart(
   await setMartsAside(tx, affected);
   for (const { name } of affected) toRebuild.add(name);
   await installMart(tx, next, previous);
-  const lost = previous ? martWeakenings(previous, next) : [];
-  await logWeakening(
-    tx,
-    `apb.${next.name}`,
-    lost.map(({ protection }) => protection),
-    user,
-  );
+  const lost = previous ? martWeakenings(previous, next).map(({ protection }) => protection) : [];
+  await logWeakening(tx, `apb.${next.name}`, lost, user);
   toRebuild.delete(next.name);
   await securityStoreOf(tx).secure([`apv.${next.name}`]);
   return true;

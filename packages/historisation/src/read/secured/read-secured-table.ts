@@ -25,21 +25,21 @@ export type SecuredReadOptions<T extends Table = Table, WithDomain extends boole
   'fused'
 >;
 
-/** A reader's rights. On Postgres, SQL works them out from the roles. In memory, the caller supplies the rule. */
-export interface ReaderAccess {
-  readonly roles: readonly string[];
-  /** Returns the function that gives a row's stored texts as the reader sees them, or nothing for a hidden row. */
-  inMemory(
-    shape: SecuredTable,
-  ): Promise<(bsk: number, values: Fields, filterValues: Fields) => Fields | undefined>;
-}
+/** Returns the function that gives a row's stored texts as the reader sees them, or nothing for a hidden row. */
+type VisibilityRule = (
+  shape: SecuredTable,
+) => Promise<(bsk: number, values: Fields, filterValues: Fields) => Fields | undefined>;
 
-/** Like `read`, but the filters, order and limit apply only to the rows and values that the reader may see. */
+/**
+ * Like `read`, but the filters, order and limit apply only to the rows and values that a reader may see. On Postgres,
+ * SQL works that out from the `roles`. In memory, `rule` does.
+ */
 export async function readSecuredTable(
   tx: Transaction,
   table: Table,
   given: SecuredReadOptions,
-  readerAccess: ReaderAccess,
+  roles: readonly string[],
+  rule: VisibilityRule,
 ): Promise<Row[]> {
   const options = checkInput(readOptionsSchema.omit({ fused: true }), given, 'The options of the read');
   const [scope, tables] = await Promise.all([scopeOf(tx, table), storageOf(tx).catalog.definitions()]);
@@ -53,7 +53,7 @@ export async function readSecuredTable(
   const filter = buildFilter(scope, options);
 
   if (tx.kind === 'memory') {
-    const seen = await visibleInMemory(scope, versions, securedTable(stored, tables), readerAccess);
+    const seen = await visibleInMemory(scope, versions, securedTable(stored, tables), rule);
     return filterRows(stored, seen, filter).map(({ row, domain }) =>
       showRow(scope.shape, row, domain, options),
     );
@@ -63,17 +63,17 @@ export async function readSecuredTable(
     where: () => versionCondition(stored, versions),
   });
   const declared = { ...source, columns: source.columns.slice(0, stored.columns.length) };
-  return selectFrom(tx, scope, await selectForRoles(tx, declared, readerAccess.roles), filter, options);
+  return selectFrom(tx, scope, await selectForRoles(tx, declared, roles), filter, options);
 }
 
 async function visibleInMemory(
   scope: ReadScope,
   query: VersionQuery,
   secured: SecuredTable,
-  readerAccess: ReaderAccess,
+  rule: VisibilityRule,
 ): Promise<PlacedVersion[]> {
   const columns = secured.columns.slice(0, scope.layout.table.columns.length);
-  const see = await readerAccess.inMemory({ ...secured, columns });
+  const see = await rule({ ...secured, columns });
   const filterValues = await filterValueReader(scope, secured.filters);
   const versions = await scope.stores.history.select(query);
   return versions

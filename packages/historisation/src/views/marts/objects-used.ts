@@ -2,13 +2,13 @@ import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { withLiterals } from '@red/core/internal';
 
 /** A column that a view reads. `column` is null if it uses the relation but none of its columns. */
-export interface ColumnUsed {
+interface ColumnUsed {
   readonly schema: string;
   readonly name: string;
   readonly column: string | null;
 }
 
-export interface ObjectsUsed {
+interface ObjectsUsed {
   readonly columns: readonly ColumnUsed[];
   /** Functions and foreign tables, where Postgres cannot tell what they read. Also key maps, which can hold any key. */
   readonly opaque: readonly string[];
