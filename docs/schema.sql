@@ -1398,6 +1398,13 @@ CREATE TABLE adm.landed_file (
     CONSTRAINT landed_file_status_check CHECK ((status = ANY (ARRAY['loading'::text, 'done'::text, 'held'::text, 'failed'::text])))
 );
 
+CREATE SEQUENCE adm.last_token
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
+
 CREATE TABLE adm.layer (
     name text NOT NULL
 );

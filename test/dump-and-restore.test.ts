@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { rowHistory, trackedTables, trackTable } from '@red/audit';
 import { defineTable, sql } from '@red/core';
 import { erase } from '@red/gdpr';
-import { applyTable, historise, read } from '@red/historisation';
+import { applyTable, historise, knownNow, read } from '@red/historisation';
 import { grant } from '@red/security-views';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openSharedEmbedded, scratchFolder, serverUrl, uniquePrefix } from './support/adapters.js';
@@ -57,6 +57,30 @@ test("under a clock that is behind its last run, a warehouse keeps the answers f
   expect(next.knownAt > knownAt).toBe(true);
   expect(await read(after, late, { knownAt })).toEqual([{ id: 'A' }]);
 });
+
+test.each(['a restore', 'a clock that is set back'])(
+  'a token that is later than the last run keeps its answer after %s',
+  async (cause) => {
+    const table = defineTable({ name: 'item', key: ['id'], columns: { id: 'text' } });
+    const prefix = uniquePrefix();
+    const before = await openSharedEmbedded(prefix);
+    await historise(before, table, [{ id: 'A' }], { businessDate: '2025-03-01' });
+    vi.useFakeTimers({
+      toFake: ['Date'],
+      now: Date.now() + 3_600_000,
+      shouldAdvanceTime: true,
+      advanceTimeDelta: 1,
+    });
+    onTestFinished(() => void vi.useRealTimers());
+    const knownAt = await knownNow(before);
+    vi.useRealTimers();
+
+    const after = cause === 'a restore' ? await openSharedEmbedded(prefix) : before;
+    const next = await historise(after, table, [{ id: 'B' }], { businessDate: '2025-03-02' });
+    expect(next.knownAt > knownAt).toBe(true);
+    expect(await read(after, table, { knownAt })).toEqual([{ id: 'A' }]);
+  },
+);
 
 describe.runIf(serverUrl && postgresBinaries())('a restored dump', () => {
   test('keeps everything working: plain in a new database, custom in a new cluster', async () => {

@@ -11,6 +11,7 @@ import {
 import { refuseEarlyKnowledge } from '../history/horizon.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { latest } from '../model/timeline/intervals.js';
+import { recordToken } from '../store/postgres/postgres-clock.js';
 import { storageOf } from '../store/storage-of.js';
 import type { ReadScope } from './with-table.js';
 
@@ -106,7 +107,7 @@ export async function knownNow(db: Database): Promise<string> {
   return transact(db, async (tx) => {
     const { settled } = await storageOf(tx).clock.settled();
     if (settled === neverKnown) throw unsettledOnReplica('No time is known to be settled for all tables');
-    if (tx.kind === 'postgres') await awaitAnyWorkers(tx);
+    if (tx.kind === 'postgres') await Promise.all([recordToken(tx, settled), awaitAnyWorkers(tx)]);
     return timestampToIso(settled);
   });
 }

@@ -11,6 +11,7 @@ const writtenByLoads = [
   'dataset_table',
   'code_unmatched',
   'fusion',
+  'last_token',
   'table_policy',
   'erased_key',
   'restricted_key',

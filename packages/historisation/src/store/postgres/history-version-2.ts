@@ -31,4 +31,5 @@ export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await upgradeSecurity(tx);
   await addArrivals(tx);
   await widenSamplingFunction(tx);
+  await tx.script(sql`create sequence ${tx.db.name('adm', 'last_token')}`);
 }

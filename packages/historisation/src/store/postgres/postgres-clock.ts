@@ -31,17 +31,34 @@ function technicalTime(db: SqlDatabase, reading: Fragment): Fragment {
 /** A run that lies further ahead was made under a wrong clock. To follow it would make retention remove data early. */
 const maxClockLag = 2 * 24 * 60 * 60 * 1000;
 
-/** A restored dump, or a folder that was moved, can meet a clock that is behind its last runs. */
+/** The milliseconds of the latest token that `knownNow` gave, or NULL. A sequence takes no lock, and is in a dump. */
+function lastToken(db: SqlDatabase): Fragment {
+  const sequence = withLiterals(db.name('adm', 'last_token'));
+  return sql`case when has_sequence_privilege(${sequence}, 'select') then pg_sequence_last_value(${sequence}) end`;
+}
+
+/** Makes later runs stay after a token even if the clock goes back. A session that cannot write leaves no record. */
+export async function recordToken(tx: SqlTransaction, token: string): Promise<void> {
+  const [sequence, time] = [withLiterals(tx.db.name('adm', 'last_token')), millisecondsOfTimestamp(token)];
+  await tx.query(sql`
+    select setval(${sequence}, ${time})
+    where ${time}::bigint - coalesce(${lastToken(tx.db)}, 0) not between -${maxClockLag}::bigint and 0
+      and has_sequence_privilege(${sequence}, 'update') and current_setting('transaction_read_only') = 'off'`);
+}
+
+/** A restored dump, or a folder that was moved, can meet a clock that is behind its last run or token. */
 export async function continueFromLastRun(db: SqlDatabase): Promise<void> {
   const now = technicalTime(db, millisecondsOf(raw('clock_timestamp()')));
   // The log's times are rounded, so they can be a millisecond ahead.
   const lastRunAhead = sql`
     select reached
     from (select ${millisecondsOf(raw('max(ended_at)'))} as reached
-          from (select ended_at from ${db.name('adm', 'run')} order by id desc limit 100) runs) last
+          from (select ended_at from ${db.name('adm', 'run')} order by id desc limit 100) runs
+          union select ${lastToken(db)}) last
     where reached - ${now} between 2 and ${maxClockLag}
       and not ${isReplica(db)} and current_setting('transaction_read_only') = 'off'
-      and has_table_privilege(${withLiterals(db.name('adm', 'clock'))}, 'insert')`;
+      and has_table_privilege(${withLiterals(db.name('adm', 'clock'))}, 'insert')
+    order by reached desc`;
   if ((await db.query(lastRunAhead)).length === 0) return;
   await db.transaction(async (tx) => {
     await tx.lock('clock');
@@ -57,11 +74,13 @@ export function postgresClock(tx: SqlTransaction): Clock {
   return {
     async stamp(tables, floor) {
       const [clock] = await tx.query(sql`
-        select ${milliseconds} as now
+        select ${milliseconds} as now, ${lastToken(tx.db)} as token
         from (select count(pg_advisory_xact_lock_shared((tag << 44) + ${milliseconds}))
               from unnest(${[tagOf(), ...tables.map(tagOf)]}::bigint[]) tag offset 0) announced
         where count > 0`);
-      const time = Number(clock?.now);
+      const [now, token] = [Number(clock?.now), Number(clock?.token)];
+      // The clock may have been set back since a token was given.
+      const time = token >= now && token - now <= maxClockLag ? token + 1 : now;
       return timestampOfMilliseconds(Math.max(time, floor ? millisecondsOfTimestamp(floor) + 1 : 0));
     },
 
