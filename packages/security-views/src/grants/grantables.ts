@@ -35,9 +35,14 @@ export async function requireGrantables(tx: Transaction, relations: readonly str
     const shape = all.get(relation);
     if (shape) return shape;
     const { kind, name } = splitTarget(relation);
-    const problem = `The warehouse has no ${kind} ${JSON.stringify(name)}. Nothing was changed.`;
-    if (kind === 'mart') throw new RedError('MART_NOT_FOUND', `${problem} Call applyMarts first.`);
-    throw new RedError('TABLE_NOT_FOUND', `${problem} Pass its definition.`);
+    const advice =
+      kind === 'mart'
+        ? advise`Call ${remedy.phrased('applyMarts', remedy.call('applyMarts'))} first`
+        : remedy.phrased('Pass its definition', remedy.setting('tables'));
+    throw new RedError(
+      kind === 'mart' ? 'MART_NOT_FOUND' : 'TABLE_NOT_FOUND',
+      advise`The warehouse has no ${kind} ${JSON.stringify(name)}. Nothing was changed. ${advice}.`,
+    );
   });
 }
 
