@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type AdvisedCall, type Database, type Table, transact } from '@red/core';
-import { type Advice, advise, remedy } from '@red/core/internal';
+import { type AdvisedCall, type Database, type Remedy, type Table, transact } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
 import {
   type ApplyTableOptions,
   applyTable,
@@ -34,19 +34,16 @@ export async function applyTablesAndMarts(context: ApplyContext): Promise<Loss[]
   postponeMarts(db, []);
   await applyDefinedMarts(context, marts);
 
-  const only = (call: AdvisedCall): Advice =>
-    advise`only ${remedy.phrased(call, remedy.call(call))} removes it.`;
+  const removal = (call: AdvisedCall): Remedy => remedy.phrased(call, remedy.call(call));
   for (const { name } of await storedTables(db)) {
-    if (warehouse.tables.some((table) => table.name === name)) continue;
-    note(
-      advise`Table "${name}" is not in the definition. It keeps its history and keys; ${only('dropTable')}`,
-    );
+    const text = `Table "${name}" is not in the definition. It keeps its history and keys`;
+    if (!warehouse.tables.some((table) => table.name === name))
+      note(advise`${text}; only ${removal('dropTable')} removes it.`);
   }
   for (const { name } of marts) {
-    if (warehouse.marts.some((mart) => mart.name === name)) continue;
-    note(
-      advise`Mart "${name}" is not in the definition. It stays, and no job refreshes it; ${only('dropMart')}`,
-    );
+    const text = `Mart "${name}" is not in the definition. It stays, and no job refreshes it`;
+    if (!warehouse.marts.some((mart) => mart.name === name))
+      note(advise`${text}; only ${removal('dropMart')} removes it.`);
   }
   return findLosses(context, tables, marts);
 }

@@ -23,6 +23,11 @@ const optionsSchema = z.strictObject({
   onProgress: z.function().optional(),
 });
 
+function checkArguments(warehouse: Warehouse, options: ApplyOptions): AbortSignal | undefined {
+  checkWarehouse(warehouse);
+  return checkInput(optionsSchema, options, 'The options').signal;
+}
+
 /** Lets one process at a time apply a definition. Rolls back unless `commits` is set and `work` changed something. */
 async function withApplyLock(
   db: Database,
@@ -40,27 +45,16 @@ async function withApplyLock(
   });
 }
 
-function reconcileAs(
-  db: Database,
-  warehouse: Warehouse,
-  options: ApplyOptions,
-  commits: boolean,
-): Promise<Plan> {
-  checkWarehouse(warehouse);
-  const { signal } = checkInput(optionsSchema, options, 'The options');
-  return withApplyLock(db, commits, signal, (tx) => reconcile(tx, warehouse, options));
-}
-
-/**
- * Lists what `apply` would change, with its SQL. It does the work and rolls it back, so it fails where `apply` would.
- */
+/** Lists what `apply` would change, with its SQL. It does the work and rolls it back, so it finds the same errors. */
 export async function plan(db: Database, warehouse: Warehouse, options: ApplyOptions = {}): Promise<Plan> {
-  return reconcileAs(db, warehouse, options, false);
+  const signal = checkArguments(warehouse, options);
+  return withApplyLock(db, false, signal, (tx) => reconcile(tx, warehouse, options));
 }
 
 /** Makes the warehouse match its definition, in one transaction. It never drops a table or a mart. */
 export async function apply(db: Database, warehouse: Warehouse, options: ApplyOptions = {}): Promise<Plan> {
-  return reconcileAs(db, warehouse, options, true);
+  const signal = checkArguments(warehouse, options);
+  return withApplyLock(db, true, signal, (tx) => reconcile(tx, warehouse, options));
 }
 
 export function definitionOutdated(): RedError {

@@ -1,7 +1,7 @@
 import { type Fragment, sql, type Transaction } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
 
-export interface Recording {
+interface Recording {
   /** The same transaction, but every statement that is sent through it is recorded. */
   readonly tx: Transaction;
   /** The statements since the last call that changed something. Without `showValues`, values appear as `$1`, `$2`. */

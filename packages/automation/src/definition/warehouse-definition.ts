@@ -19,7 +19,7 @@ export interface JobContext {
   path(relative: string): string;
 }
 
-interface JobSettings {
+export interface JobSettings {
   /** An interval such as `'5m'`, or a cron pattern. */
   readonly schedule?: string | undefined;
   /** Jobs that run first. Without a schedule, a worker runs this job whenever one of them has done some work. */
@@ -54,7 +54,7 @@ export interface FileSettings {
   readonly ifChanged?: 'replace' | 'add' | 'refuse' | undefined;
 }
 
-interface FolderSettings extends FileSettings {
+export interface FolderSettings extends FileSettings {
   readonly match?: RegExp | undefined;
   /** How long a file must stay as it is before it is loaded. One second unless set. */
   readonly quiet?: Duration | undefined;

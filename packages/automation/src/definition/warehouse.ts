@@ -4,9 +4,15 @@ import { defaultDomain } from '@red/core/internal';
 import type { Retention, Rule } from '@red/gdpr';
 import type { CategoryDefinition } from '@red/registry';
 import type { GrantRequest, Mart } from '@red/security-views';
-import { type Calendar, everyDay } from '../calendar/calendar.js';
+import { businessDay, type Calendar, everyDay } from '../calendar/calendar.js';
 import type { Expectation } from '../calendar/expectation.js';
-import type { FileSettings, JobContext, SourceLoadOptions } from './warehouse-definition.js';
+import type {
+  FileSettings,
+  FolderSettings,
+  JobContext,
+  JobSettings,
+  SourceLoadOptions,
+} from './warehouse-definition.js';
 
 /** A feed is the deliveries of one table in one business domain. */
 export interface Feed {
@@ -14,11 +20,9 @@ export interface Feed {
   readonly domain: string;
 }
 
-interface JobBase {
+interface JobBase extends JobSettings {
   readonly name: string;
-  readonly schedule?: string | undefined;
   readonly after: readonly string[];
-  readonly waitFor?: string | undefined;
   readonly retries: number;
   readonly retryDelay: number;
 }
@@ -36,12 +40,10 @@ export interface FileJob extends LoadJobBase, FileSettings {
   readonly file: string;
 }
 
-export interface FolderJob extends LoadJobBase, FileSettings {
+export interface FolderJob extends LoadJobBase, FolderSettings {
   readonly kind: 'folder';
   readonly folder: string;
-  readonly match?: RegExp | undefined;
   readonly quiet: number;
-  readonly marker?: string | undefined;
 }
 
 export interface SourceJob extends LoadJobBase {
@@ -118,4 +120,9 @@ export function pathIn({ root = '.' }: Warehouse, path: string): string {
 /** The warehouse's calendar. Without one, every day is a working day, in the table's own time zone. */
 export function calendarOf(warehouse: Warehouse | undefined, table?: Table): Calendar {
   return warehouse?.calendar ?? everyDay(table?.timeZone);
+}
+
+/** The business day of one of a table's business times, which is a date already or an instant. */
+export function businessDayOf(calendar: Calendar, { businessTime }: Table, moment: string): string {
+  return businessTime === 'date' ? moment : businessDay(calendar, Date.parse(moment));
 }

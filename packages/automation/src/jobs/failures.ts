@@ -47,14 +47,12 @@ export function isTransient(error: unknown, depth: number = 0): boolean {
   const details = error instanceof RedError ? error.details : {};
   if (typeof details.transient === 'boolean') return details.transient;
   const { sqlState, sourceCode } = details;
-  if (transientSourceCodes.test(String(sourceCode))) return true;
+  const codes = [code, sqlState, sourceCode].map(String);
   return (
-    [code, sqlState, sourceCode]
-      .map(String)
-      .some(
-        (each) =>
-          transientCodes.includes(each) || transientSqlStates.test(each) || transientSystemCodes.test(each),
-      ) || isTransient(cause, depth + 1)
+    transientSourceCodes.test(String(sourceCode)) ||
+    codes.some((each) => transientCodes.includes(each)) ||
+    codes.some((each) => transientSqlStates.test(each) || transientSystemCodes.test(each)) ||
+    isTransient(cause, depth + 1)
   );
 }
 

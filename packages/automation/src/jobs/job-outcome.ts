@@ -50,13 +50,6 @@ export type JobEvent =
   /** A failure outside any job, such as a lost connection. The work goes on. */
   | { readonly type: 'error'; readonly error: Failure };
 
-export type Reason = { readonly reason: string; readonly remedies?: readonly Remedy[] };
-
-/** A message as the reason of an outcome or a status. */
-export function reasonOf(message: string, remedies: readonly Remedy[] = []): Reason {
-  return remedies.length > 0 ? { reason: message, remedies } : { reason: message };
-}
-
 /** The outcome of a job that did not run, or whose worker died. */
 export function outcomeWithoutWork(job: string, status: JobStatus, reason: string, now: number): JobOutcome {
   const at = new Date(now).toISOString();

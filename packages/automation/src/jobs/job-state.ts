@@ -89,10 +89,8 @@ export function afterEnding(
 export function afterWorkerDied(state: JobState, job: Job, reason: string, now: number): JobState {
   const deaths = state.deaths + 1;
   const threw = deaths >= maxDeaths;
-  return {
-    ...afterEnding(state, job, { status: threw ? 'failed' : 'cancelled', reason, threw }, now),
-    deaths,
-  };
+  const status = threw ? 'failed' : 'cancelled';
+  return { ...afterEnding(state, job, { status, reason, threw }, now), deaths };
 }
 
 /** Whether `job` falls due when the job called `name` ends with this status. */

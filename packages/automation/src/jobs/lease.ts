@@ -1,6 +1,5 @@
 import type { Database } from '@red/core';
-import type { ProcessIdentity } from '@red/registry/internal';
-import { mayStillRun } from '@red/registry/internal';
+import { mayStillRun, type ProcessIdentity } from '@red/registry/internal';
 
 /**
  * A worker's right to run a job. It is a value in the job's row and not a lock, so it needs no connection while the

@@ -1,3 +1,4 @@
+import type { RunInfo } from '@red/registry';
 import type { FileSettings } from '../definition/warehouse-definition.js';
 
 /** A file that a job is about to load. */
@@ -23,13 +24,11 @@ interface Arrival extends IncomingFile {
 }
 
 /** One earlier time that a job took up a file, with the run that loaded the file or tried to. */
-export interface EarlierLoad {
-  readonly id: number;
-  readonly status: string;
-  readonly startedAt: string;
-  /** Unset if the file's name had no usable date. */
-  readonly businessDate?: string | undefined;
-  readonly checksum?: string | undefined;
+export interface EarlierLoad extends RunInfo {
+  /** The name under which the file was found. */
+  readonly name: string;
+  /** An erasure has replaced that name in the log with a digest. */
+  readonly isConcealed: boolean;
   /** Unset if the file was not in a landing folder. */
   readonly modifiedAt?: number | undefined;
   /** False if the run was logged under another name than the file's, such as `name@time.csv`. */
@@ -37,24 +36,24 @@ export interface EarlierLoad {
 }
 
 /** The earlier loads that bear on an incoming file. Each list is newest first. */
-export interface FileHistory<Load> {
+export interface FileHistory {
   /** Loads of files with the same name. */
-  readonly ofName: readonly Load[];
+  readonly ofName: readonly EarlierLoad[];
   /** The latest file with this name was not loaded, and has since been taken up under another name. */
   readonly wasRenamed: boolean;
   /** Loads of the same content, under names that the file has since been moved away from. */
-  readonly moved: readonly Load[];
+  readonly moved: readonly EarlierLoad[];
   /** Loads of the files that this one is a copy of. */
-  readonly copied: readonly Load[];
+  readonly copied: readonly EarlierLoad[];
 }
 
-type LoadDecision<Load> =
-  | { readonly action: 'skip'; readonly earlier: Load }
+type LoadDecision =
+  | { readonly action: 'skip'; readonly earlier: EarlierLoad }
   | {
       readonly action: 'load' | 'add' | 'replace' | 'refuse';
       readonly businessDate: string;
       /** The load with the same name and date that has not been reversed. `replace` reverses it. */
-      readonly earlier?: Load | undefined;
+      readonly earlier?: EarlierLoad | undefined;
       /** The earlier run of this delivery. The new run takes its rank among the deliveries of the date. */
       readonly retryOf?: number | undefined;
     };
@@ -65,11 +64,11 @@ export function isFileOf({ modifiedAt, startedAt }: EarlierLoad, time: number): 
 }
 
 /** Decides whether a file is skipped, loaded, added as a further delivery, or replaces an earlier load. */
-export function decideLoad<Load extends EarlierLoad>(
+export function decideLoad(
   arrival: Arrival,
-  history: FileHistory<Load>,
+  history: FileHistory,
   ifChanged?: FileSettings['ifChanged'],
-): LoadDecision<Load> {
+): LoadDecision {
   const { dated, isDelta, checksum, cutOffChecksum } = arrival;
   const ofSameFile = loadsOfSameFile(arrival, history);
   const handled =
@@ -110,13 +109,13 @@ export function decideLoad<Load extends EarlierLoad>(
 }
 
 /** The loads of this same file, even if it has since been renamed, copied, or moved away and back. */
-function loadsOfSameFile<Load extends EarlierLoad>(
+function loadsOfSameFile(
   { businessDate, dated, isDelta, checksum, modifiedAt, arrivedAt = Number.POSITIVE_INFINITY }: Arrival,
-  { ofName, moved, copied }: FileHistory<Load>,
-): Load[] {
+  { ofName, moved, copied }: FileHistory,
+): EarlierLoad[] {
   if (modifiedAt === undefined) return [];
   const [latest] = ofName;
-  const isOfDate = (load: Load): boolean => (load.businessDate ?? businessDate) === businessDate;
+  const isOfDate = (load: EarlierLoad): boolean => (load.businessDate ?? businessDate) === businessDate;
   const underItsName = ofName.filter(
     (load) =>
       // Some senders give all files the same time. So an equal time counts only for the latest load, or for a delta
@@ -136,10 +135,10 @@ function loadsOfSameFile<Load extends EarlierLoad>(
 }
 
 /** The failed, held or reversed load that this file repeats or fixes, if there is one. */
-function retriedLoad<Load extends EarlierLoad>(
+function retriedLoad(
   { businessDate, dated, isDelta, checksum, isSameDay }: Arrival,
-  { ofName, wasRenamed }: FileHistory<Load>,
-): Load | undefined {
+  { ofName, wasRenamed }: FileHistory,
+): EarlierLoad | undefined {
   const [latest] = ofName;
   if (!latest || latest.status === 'done' || wasRenamed) return undefined;
   if ((latest.businessDate ?? businessDate) === businessDate) return latest;

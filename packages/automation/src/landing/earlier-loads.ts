@@ -26,15 +26,6 @@ const maxEarlierLoads = 1000;
 
 type SeenFile = Pick<IncomingFile, 'path' | 'checksum' | 'modifiedAt'>;
 
-export interface FileLoad
-  extends EarlierLoad,
-    Pick<RunInfo, 'group' | 'table' | 'file' | 'counts' | 'parameters'> {
-  /** The name under which the file was found. */
-  readonly name: string;
-  /** An erasure has replaced that name in the log with a digest. */
-  readonly isConcealed: boolean;
-}
-
 /** Parameters of the run that identify a landed file after a rename, even if the run fails. */
 export function fileParameters({ checksum, modifiedAt }: SeenFile): RunParameters {
   return modifiedAt === undefined ? {} : { fileChecksum: checksum, fileModifiedAt: modifiedAt };
@@ -54,7 +45,7 @@ async function findLoads(
   job: JobWithFiles,
   searches: RunSearch[],
   realName: (stored: string) => string,
-): Promise<FileLoad[]> {
+): Promise<EarlierLoad[]> {
   const found = new Map<number, RunInfo>();
   for (const search of searches) {
     const status = ['done', 'reversed', 'held', 'failed', 'skipped'] as const;
@@ -64,7 +55,7 @@ async function findLoads(
     for (const run of await findRuns(db, { ...search, ...common, status: statuses })) found.set(run.id, run);
   }
 
-  const loads: FileLoad[] = [];
+  const loads: EarlierLoad[] = [];
   const known = new Map(found);
   for (const logged of [...found.values()].sort((left, right) => right.id - left.id)) {
     const { retryOf, fileChecksum, fileModifiedAt } = logged.parameters;
@@ -86,7 +77,7 @@ async function findLoads(
   return loads;
 }
 
-export function loadsOfName(db: Database, job: JobWithFiles, name: string): Promise<FileLoad[]> {
+export function loadsOfName(db: Database, job: JobWithFiles, name: string): Promise<EarlierLoad[]> {
   const landed = [...new Set([name, concealedName(name)])].map((landedAs) => ({ parameters: { landedAs } }));
   const realName = realNames(() => [name]);
   return findLoads(db, job, [{ file: name }, ...landed], realName);
@@ -96,16 +87,16 @@ export async function fileHistory(
   db: Database,
   job: JobWithFiles,
   { path, checksum, modifiedAt }: SeenFile,
-): Promise<FileHistory<FileLoad>> {
+): Promise<FileHistory> {
   const name = basename(path);
   const ofName = await loadsOfName(db, job, name);
   if (modifiedAt === undefined) return { ofName, wasRenamed: false, moved: [], copied: [] };
 
   const realName = realNames(() => readdirSync(dirname(path)));
-  const ofContent = (content: string): Promise<FileLoad[]> =>
+  const ofContent = (content: string): Promise<EarlierLoad[]> =>
     findLoads(db, job, [{ checksum: content }, { parameters: { fileChecksum: content } }], realName);
   // If the earlier file is still there, this one is a second delivery with equal content and time, not a rename.
-  function hasLeft(load: FileLoad): boolean {
+  function hasLeft(load: EarlierLoad): boolean {
     const there = statSync(join(dirname(path), load.name), { throwIfNoEntry: false });
     return load.name !== name && !(there && isFileOf(load, Math.floor(there.mtimeMs)));
   }
@@ -118,7 +109,7 @@ export async function fileHistory(
   );
   const startedFrom = originals.at(-1)?.startedAt;
   const recent = startedFrom ? await findLoads(db, job, [{ startedFrom }], realName) : [];
-  const othersSince = ({ id }: FileLoad): FileLoad[] =>
+  const othersSince = ({ id }: EarlierLoad): EarlierLoad[] =>
     recent.filter((load) => load.checksum !== checksum && load.id > id);
   return {
     ofName,
@@ -150,7 +141,7 @@ export async function logFile(
   db: Database,
   job: JobWithFiles,
   file: SeenFile,
-  outcome: { readonly loadedBy: FileLoad } | { readonly error: unknown },
+  outcome: { readonly loadedBy: EarlierLoad } | { readonly error: unknown },
 ): Promise<void> {
   const loadedBy = 'loadedBy' in outcome ? outcome.loadedBy : undefined;
   const name = basename(file.path);

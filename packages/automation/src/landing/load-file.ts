@@ -9,15 +9,14 @@ import type { LoadOptions } from '@red/historisation';
 import { refreshKind } from '@red/historisation/internal';
 import { lineage, type RunInfo } from '@red/registry';
 import { concealedName, isConcealed } from '@red/surrogate-keys/internal';
-import { businessDay } from '../calendar/calendar.js';
-import { calendarOf, type JobWithFiles } from '../definition/warehouse.js';
+import { businessDayOf, calendarOf, type JobWithFiles } from '../definition/warehouse.js';
 import type { Attempt } from '../jobs/attempt.js';
 import type { JobLoad } from '../jobs/job-outcome.js';
 import { loadSource } from '../sources/load-source.js';
 import { appendedRecords } from './appended-records.js';
 import { splitsLine } from './cut-off.js';
-import { decideLoad, type IncomingFile } from './decide-load.js';
-import { type FileLoad, fileHistory, fileParameters, logFile, purgedLoadOf } from './earlier-loads.js';
+import { decideLoad, type EarlierLoad, type IncomingFile } from './decide-load.js';
+import { fileHistory, fileParameters, logFile, purgedLoadOf } from './earlier-loads.js';
 
 /** The business date in a file's name, in the format of the run log. Unset if the name has no date. */
 export function dateOfName({ table, dateOf }: JobWithFiles, name: string): string | undefined {
@@ -60,7 +59,7 @@ export async function checksumOf(
 
 /** If the file has only grown by whole lines since `load`: how many of its records are loaded already. Otherwise 0. */
 async function recordsLoadedBy(
-  load: FileLoad | undefined,
+  load: EarlierLoad | undefined,
   path: string,
   signal: AbortSignal,
 ): Promise<number> {
@@ -93,10 +92,8 @@ export async function loadFile(
   const purged = await purgedLoadOf(db, job, incoming);
   if (purged) return skipped(purged);
 
-  const dayOf = (moment: string): string =>
-    job.table.businessTime === 'date'
-      ? moment
-      : businessDay(calendarOf(warehouse, job.table), Date.parse(moment));
+  const calendar = calendarOf(warehouse, job.table);
+  const dayOf = (moment: string): string => businessDayOf(calendar, job.table, moment);
   const arrival = {
     ...incoming,
     isDelta: job.options.mode === 'delta',

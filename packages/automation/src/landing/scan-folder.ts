@@ -42,9 +42,7 @@ interface FolderScan {
   readonly gone: readonly string[];
 }
 
-/**
- * Compares a folder with the records of its files. A file that was set aside gets one try under each new definition.
- */
+/** Compares a folder with the records of its files. A file that is set aside is tried again under a new definition. */
 export async function scanFolder(folder: LandingFolder, retry: boolean = false): Promise<FolderScan> {
   const { db, warehouse, job, version, writes } = folder;
   const stored = await withStore(db, (store) => store.files(job.name));

@@ -1,7 +1,7 @@
 import type { Database } from '@red/core';
 import { compareText } from '@red/core/internal';
 import type { FolderJob } from '../definition/warehouse.js';
-import { type Reason, reasonOf } from '../jobs/job-outcome.js';
+import type { JobOutcome } from '../jobs/job-outcome.js';
 import type { LandedFile } from '../storage/automation-store.js';
 import { isSetAside } from './decide-load.js';
 import { loadsOfName } from './earlier-loads.js';
@@ -20,7 +20,10 @@ export async function findLastSetAside(
   return undefined;
 }
 
-export function setAsideReason({ name, error }: LandedFile): Reason {
-  const message = `${JSON.stringify(name)} is set aside until it is replaced or removed. ${error?.message}`;
-  return reasonOf(message, error?.remedies);
+export function setAsideReason({
+  name,
+  error,
+}: LandedFile): Pick<JobOutcome, 'remedies'> & { reason: string } {
+  const reason = `${JSON.stringify(name)} is set aside until it is replaced or removed. ${error?.message}`;
+  return { reason, remedies: error?.remedies };
 }

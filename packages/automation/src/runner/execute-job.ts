@@ -3,7 +3,7 @@ import { SpanStatusCode, trace } from '@opentelemetry/api';
 import type { Job } from '../definition/warehouse.js';
 import type { Attempt, AttemptResult, Trigger } from '../jobs/attempt.js';
 import { describeFailure, isTransient, storableFailure } from '../jobs/failures.js';
-import { type Failure, type JobLoad, type JobOutcome, reasonOf } from '../jobs/job-outcome.js';
+import type { Failure, JobLoad, JobOutcome } from '../jobs/job-outcome.js';
 import { afterEnding, isTriggeredBy } from '../jobs/job-state.js';
 import { type Lease, ownLeases, workerName } from '../jobs/lease.js';
 import { attemptJob } from './attempt-job.js';
@@ -93,17 +93,16 @@ async function attemptWithRetries(runner: Runner, job: Job, trigger: Trigger): P
   }
 
   const endedAt = new Date().toISOString();
-  const { reason, remedies } = result;
   // The last attempt may have found nothing left, after an earlier one loaded something.
   const status = result.status === 'idle' && runs.length > 0 ? 'done' : result.status;
   return (describe) => {
     const error = thrown && describe(thrown.error);
+    const { reason, remedies } = error ? { ...error, reason: error.message } : result;
     return {
       ...{ job: job.name, status, attempts, startedAt, endedAt, runs },
       loads: loads.map(({ load, error }) => (error ? { ...load, error: describe(error) } : load)),
-      ...(error
-        ? { ...reasonOf(error.message, error.remedies), error }
-        : reason && reasonOf(reason, remedies)),
+      ...(reason && { reason, remedies }),
+      ...(error && { error }),
     };
   };
 }
@@ -114,11 +113,12 @@ async function recordEnd(
   job: Job,
   lease: Lease,
   trigger: Trigger,
-  outcome: JobOutcome,
+  { remedies, ...entry }: JobOutcome,
 ): Promise<void> {
-  const { remedies, ...entry } = outcome;
   const { status, reason, error, loads } = entry;
   const date = job.waitFor === undefined ? undefined : trigger.businessDate;
+  const ending = { status, reason, remedies, threw: error !== undefined, date };
+  const followers = runner.warehouse.jobs.filter((other) => isTriggeredBy(other, job.name, status));
   const foundNothing = trigger.watched && !error && loads.length === 0 && status !== 'done';
 
   for (let attempts = 1; ; attempts++) {
@@ -127,12 +127,8 @@ async function recordEnd(
         if (!foundNothing) await store.appendLog({ ...entry, worker: workerName(lease) });
         const state = states.get(job.name);
         if (state?.lease?.id !== lease.id) return;
-        await put(
-          afterEnding(state, job, { status, reason, remedies, threw: error !== undefined, date }, now),
-        );
-        for (const { name } of runner.warehouse.jobs.filter((other) =>
-          isTriggeredBy(other, job.name, status),
-        )) {
+        await put(afterEnding(state, job, ending, now));
+        for (const { name } of followers) {
           const follower = states.get(name);
           if (follower && follower.dueAt === undefined) await put({ ...follower, dueAt: now });
         }

@@ -4,18 +4,12 @@ import { checkInput } from '@red/core/internal';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { type JobNode, selectJobs } from '../definition/job-graph.js';
-import { checkWarehouse, type Job, type Warehouse } from '../definition/warehouse.js';
+import type { Job, Warehouse } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
-import {
-  type Failure,
-  type JobOutcome,
-  type JobStatus,
-  outcomeWithoutWork,
-  reasonOf,
-} from '../jobs/job-outcome.js';
+import { type Failure, type JobOutcome, type JobStatus, outcomeWithoutWork } from '../jobs/job-outcome.js';
 import { isDue, type JobState } from '../jobs/job-state.js';
 import type { Lease } from '../jobs/lease.js';
-import { completeDates, earliestNeededDate, withoutFuture } from '../status/complete-dates.js';
+import { completeDates, earliestNeededDate, latestDateSince } from '../status/complete-dates.js';
 import { executeJob } from './execute-job.js';
 import { prepareToLease, withLockedJobs } from './locked-jobs.js';
 import { openRunner, type Runner, type RunnerOptions, runnerShape } from './runner.js';
@@ -50,7 +44,6 @@ export async function runJobs(
   warehouse: Warehouse,
   options: RunOptions = {},
 ): Promise<RunReport> {
-  checkWarehouse(warehouse);
   const given = checkInput(optionsSchema, options, 'The options of runJobs');
   const runner = await openRunner(db, warehouse, given);
   const limit = pLimit(given.concurrency);
@@ -77,7 +70,7 @@ export async function runJobs(
 function notRun(runner: Runner, job: Job, status: JobStatus, reason: string, error?: Failure): JobOutcome {
   const outcome = {
     ...outcomeWithoutWork(job.name, status, reason, Date.now()),
-    ...(error && { ...reasonOf(reason, error.remedies), error }),
+    ...(error && { remedies: error.remedies, error }),
   };
   runner.emit({ type: 'ended', job: job.name, outcome });
   return outcome;
@@ -95,9 +88,7 @@ async function runOnce(runner: Runner, job: Job, options: RunOptions): Promise<J
       const complete = await completeDates(runner.db, runner.warehouse, job.waitFor);
       businessDate = dateWasGiven
         ? complete.find((date) => date === wanted)
-        : withoutFuture(runner.warehouse, job.waitFor, complete, Date.now()).findLast(
-            (date) => date >= wanted,
-          );
+        : latestDateSince(runner.warehouse, job.waitFor, complete, wanted);
       if (!businessDate)
         return notRun(runner, job, 'waiting', `Group "${job.waitFor}" is not complete for ${wanted}.`);
     }

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { ensureApplied } from '../apply/apply.js';
 import { type Duration, durationSchema } from '../calendar/schedule.js';
 import type { JobNode } from '../definition/job-graph.js';
-import type { FolderJob, Warehouse } from '../definition/warehouse.js';
+import { checkWarehouse, type FolderJob, type Warehouse } from '../definition/warehouse.js';
 import type { JobEvent } from '../jobs/job-outcome.js';
 import type { LandingFolder } from '../landing/scan-folder.js';
 import { WriteTracker } from '../landing/write-tracker.js';
@@ -47,6 +47,7 @@ export async function openRunner(
   warehouse: Warehouse,
   { takeoverAfter, signal, onEvent }: RunnerOptions & { readonly takeoverAfter: number },
 ): Promise<Runner> {
+  checkWarehouse(warehouse);
   const applied = await ensureApplied(db, warehouse, signal);
   const folders = new Map<FolderJob, LandingFolder>();
   return {

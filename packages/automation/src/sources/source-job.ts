@@ -18,8 +18,8 @@ export async function loadSourceJob(attempt: Attempt, job: SourceJob): Promise<J
   const now = Date.now();
   const day = businessDay(calendarOf(warehouse, job.table), now);
   const context = contextOf(attempt, job, now);
-  const { watched, readsDate } = watchDate(context);
-  const source = await job.source(watched);
+  const { tracked, readsDate } = trackDateReads(context);
+  const source = await job.source(tracked);
   // A live source gives today's rows, unless its function has used the date to ask for others.
   if (attempt.dateWasGiven && context.businessDate < day && isLive(source) && !readsDate())
     throw new RedError(
@@ -36,12 +36,12 @@ export async function loadSourceJob(attempt: Attempt, job: SourceJob): Promise<J
 }
 
 /**
- * Tells whether a function has read the context's `businessDate` by name. `({ signal, ...rest })` and `{ ...context }`
- * read it too, without using it. Such a copy is told by its look at the property's descriptor just before the read.
+ * Tracks whether a function reads the context's `businessDate` by name. `{ ...context }` also reads it, without using
+ * it. Such a copy is recognised because it asks for the property's descriptor just before it reads the value.
  */
-function watchDate(context: JobContext): { watched: JobContext; readsDate(): boolean } {
+function trackDateReads(context: JobContext): { tracked: JobContext; readsDate(): boolean } {
   let [isRead, isCopying] = [false, false];
-  const watched = new Proxy(context, {
+  const tracked = new Proxy(context, {
     getOwnPropertyDescriptor(target, name) {
       isCopying = name === 'businessDate';
       return Reflect.getOwnPropertyDescriptor(target, name);
@@ -52,16 +52,14 @@ function watchDate(context: JobContext): { watched: JobContext; readsDate(): boo
       return Reflect.get(target, name);
     },
   });
-  return { watched, readsDate: () => isRead };
+  return { tracked, readsDate: () => isRead };
 }
 
 function isLive(source: Source): boolean {
   return typeof source === 'object' && source !== null && ('cursorName' in source || 'live' in source);
 }
 
-/**
- * Reads the changes since the cursor. A cursor misses deletions and wrong timestamps, so at times it compares all rows.
- */
+/** Reads the changes since the cursor. That misses deletions and wrong timestamps, so at times it compares all rows. */
 async function pollOrCompare(
   attempt: Attempt,
   job: SourceJob,

@@ -1,7 +1,14 @@
 import type { Database, Table } from '@red/core';
 import { businessDay, type Calendar } from '../calendar/calendar.js';
 import { currentDate, type Expectation } from '../calendar/expectation.js';
-import { calendarOf, type Feed, feedsOfGroup, sourcesOf, type Warehouse } from '../definition/warehouse.js';
+import {
+  businessDayOf,
+  calendarOf,
+  type Feed,
+  feedsOfGroup,
+  sourcesOf,
+  type Warehouse,
+} from '../definition/warehouse.js';
 import { withStore } from '../storage/store-of.js';
 
 /** For each domain, the business days that have a delivery which has not been reversed. */
@@ -12,7 +19,7 @@ export async function deliveredDates(
 ): Promise<Map<string, Set<string>>> {
   const dates = new Map<string, Set<string>>();
   for (const { domain, moment } of await withStore(db, (store) => store.deliveries(table))) {
-    const date = table.businessTime === 'date' ? moment : businessDay(calendar, Date.parse(moment));
+    const date = businessDayOf(calendar, table, moment);
     dates.set(domain, (dates.get(domain) ?? new Set<string>()).add(date));
   }
   return dates;
@@ -44,6 +51,16 @@ export function withoutFuture(
 ): string[] {
   const days = feedsOfGroup(warehouse, group).map((feed) => businessDay(calendarOfFeed(warehouse, feed), at));
   return dates.filter((date) => days.every((today) => date <= today));
+}
+
+/** The latest of a group's complete `dates` that has begun, if that is no earlier than `since`. */
+export function latestDateSince(
+  warehouse: Warehouse,
+  group: string,
+  dates: readonly string[],
+  since: string,
+): string | undefined {
+  return withoutFuture(warehouse, group, dates, Date.now()).findLast((date) => date >= since);
 }
 
 function calendarOfFeed(warehouse: Warehouse, feed: Feed): Calendar {

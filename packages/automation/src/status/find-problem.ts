@@ -3,7 +3,6 @@ import { defaultDomain, loggedRemedies } from '@red/core/internal';
 import { domainOfRun } from '@red/historisation/internal';
 import { findRuns, type RunInfo, runLog } from '@red/registry';
 import type { Feed, LoadJob } from '../definition/warehouse.js';
-import { reasonOf } from '../jobs/job-outcome.js';
 import type { JobState } from '../jobs/job-state.js';
 import { findLastSetAside, setAsideReason } from '../landing/set-aside.js';
 import { withStore } from '../storage/store-of.js';
@@ -59,11 +58,9 @@ async function failedLoad(
     if (sources.some(({ kind, name }) => kind === 'folder' && name === parameters.job)) continue;
     const entry = (await runLog(db, { run: id })).findLast(({ level }) => level === 'error');
     if (harmless.includes(entry?.code ?? '')) continue;
-    const reason = reasonOf(
-      entry?.message ?? `Run ${id} is ${status}.`,
-      entry && loggedRemedies(entry.details),
-    );
-    return { state: status, ...reason, job: parameters.job?.toString() };
+    const reason = entry?.message ?? `Run ${id} is ${status}.`;
+    const remedies = entry && loggedRemedies(entry.details);
+    return { state: status, reason, remedies, job: parameters.job?.toString() };
   }
   return undefined;
 }
@@ -83,5 +80,5 @@ function failedJob(
     );
   if (!broken) return undefined;
   const { name, lastReason = `Job "${name}" failed.`, lastRemedies } = broken;
-  return { state: 'failed', ...reasonOf(lastReason, lastRemedies), job: name };
+  return { state: 'failed', reason: lastReason, remedies: lastRemedies, job: name };
 }

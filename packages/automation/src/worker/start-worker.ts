@@ -5,7 +5,7 @@ import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { type Duration, durationSchema } from '../calendar/schedule.js';
 import { selectJobs } from '../definition/job-graph.js';
-import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
+import type { Warehouse } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
 import { isWatched } from '../jobs/job-state.js';
 import { executeJob } from '../runner/execute-job.js';
@@ -38,15 +38,12 @@ export async function startWorker(
   warehouse: Warehouse,
   options: WorkerOptions = {},
 ): Promise<Worker> {
-  checkWarehouse(warehouse);
   const given = checkInput(z.strictObject(runnerShape), options, 'The options of the worker');
   const runner = await openRunner(db, warehouse, given);
   const nodes = selectJobs(runner.graph, given.jobs);
-  const [stopping, cancelling, ending] = [
-    new AbortController(),
-    new AbortController(),
-    new AbortController(),
-  ];
+  const stopping = new AbortController();
+  const cancelling = new AbortController();
+  const ending = new AbortController();
   setMaxListeners(0, stopping.signal, cancelling.signal, ending.signal);
   const running = new Set<Promise<void>>();
   let fatal: unknown;

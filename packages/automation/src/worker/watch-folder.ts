@@ -6,9 +6,7 @@ import { type Loop, repeat } from './repeat.js';
 
 export interface FolderState {
   readonly hasWork: boolean;
-  /**
-   * If there are files that will be complete within the `quiet` time: when the first was seen, by `performance.now()`.
-   */
+  /** When the first file was seen that will be complete within the `quiet` time, by `performance.now()`. */
   readonly arrivingSince?: number | undefined;
 }
 
@@ -28,10 +26,7 @@ export function watchFolder(
   const { warehouse, job } = folder;
   let watcher: FSWatcher | undefined;
 
-  /**
-   * Starts a new `fs.watch` for every scan, because an old one gets no events from a folder that was removed and
-   * recreated.
-   */
+  /** Called for every scan, because an old watcher gets no events from a folder that was removed and recreated. */
   function listen(): boolean {
     const old = watcher;
     try {

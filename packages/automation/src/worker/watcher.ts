@@ -4,7 +4,12 @@ import type { Job } from '../definition/warehouse.js';
 import { describeFailure } from '../jobs/failures.js';
 import { isWatched, type JobState } from '../jobs/job-state.js';
 import type { Runner } from '../runner/runner.js';
-import { completeDates, earliestNeededDate, withoutFuture } from '../status/complete-dates.js';
+import {
+  completeDates,
+  earliestNeededDate,
+  latestDateSince,
+  withoutFuture,
+} from '../status/complete-dates.js';
 import { type Loop, repeat } from './repeat.js';
 import { type FolderState, watchFolder } from './watch-folder.js';
 
@@ -84,8 +89,7 @@ export async function startWatcher(
       return dates.find((date) => !done.has(date));
     }
     if (state.dueAt === undefined) return undefined;
-    const earliest = earliestNeededDate(warehouse, waitFor, state.dueAt);
-    return withoutFuture(warehouse, waitFor, dates, Date.now()).findLast((date) => date >= earliest);
+    return latestDateSince(warehouse, waitFor, dates, earliestNeededDate(warehouse, waitFor, state.dueAt));
   }
 
   let warehouseLoop: Loop | undefined;
