@@ -49,7 +49,9 @@ async function simulate(db, name, { mode, dated, businessTime }, steps) {
       columns: { id: 'text', units: 'integer', ...more },
       businessTime,
     });
-    const sources = { [name]: { table, folder, mode, quiet: 0, expect: false } };
+    // This sender leaves the column out where it has no notes. Unless the job says so, such a delta is held.
+    const transform = more.note && mode === 'delta' ? (record) => ({ note: null, ...record }) : undefined;
+    const sources = { [name]: { table, folder, mode, transform, quiet: 0, expect: false } };
     return defineWarehouse({ tables: [table], calendar: { rollover }, sources });
   }
   let [warehouse, takesNotes, clock, renames] = [define({}), false, 1_600_000_000, 0];
