@@ -7,26 +7,26 @@ import { innerMap, memoryState } from './memory-state.js';
 
 export function memoryLedger(tx: MemoryTransaction): LedgerStore {
   const { erasures, erasedKeys, erasureRules } = memoryState(tx);
-  const current = (line: ErasedKey): ErasedKey => ({
-    ...line,
-    erasure: erasures.get(line.erasure.id) as Erasure,
+  const current = (entry: ErasedKey): ErasedKey => ({
+    ...entry,
+    erasure: erasures.get(entry.erasure.id) as Erasure,
   });
-  function linesOf(table: string, subjects: readonly number[]): ErasedKey[] {
+  function entriesOf(table: string, subjects: readonly number[]): ErasedKey[] {
     const wanted = new Set(subjects);
     return [...erasedKeys.values()]
       .flatMap((keys) => [...keys.values()].flat())
       .filter(({ erasure, subjectBsk }) => erasure.table === table && wanted.has(subjectBsk));
   }
-  function replace(line: ErasedKey, by: readonly ErasedKey[]): void {
-    const ofTable = innerMap(erasedKeys, line.table);
-    const next = [...(ofTable.get(line.bsk) ?? []).filter((each) => !isSameSubject(each, line)), ...by];
-    undoablePut(tx, ofTable, line.bsk, next.length > 0 ? next.sort(bySubject) : undefined);
+  function replace(entry: ErasedKey, by: readonly ErasedKey[]): void {
+    const ofTable = innerMap(erasedKeys, entry.table);
+    const next = [...(ofTable.get(entry.bsk) ?? []).filter((each) => !isSameSubject(each, entry)), ...by];
+    undoablePut(tx, ofTable, entry.bsk, next.length > 0 ? next.sort(bySubject) : undefined);
   }
   return {
     save: (erasure) => undoablePut(tx, erasures, erasure.id, erasure),
     erasures: async () => [...erasures.values()],
-    add(lines) {
-      for (const line of lines) replace(line, [line]);
+    add(entries) {
+      for (const entry of entries) replace(entry, [entry]);
     },
     find: async (table, keys) =>
       [...new Set(keys)].flatMap((bsk) => erasedKeys.get(table)?.get(bsk) ?? []).map(current),
@@ -36,11 +36,11 @@ export function memoryLedger(tx: MemoryTransaction): LedgerStore {
         .filter(({ erasure }) => erasure.id === id)
         .map(({ bsk }) => bsk),
     dependantsOf: async (table, subjects) =>
-      linesOf(table, subjects)
-        .filter((line) => !isSubject(line))
+      entriesOf(table, subjects)
+        .filter((entry) => !isSubject(entry))
         .map(current),
     lift(table, subjects) {
-      for (const line of linesOf(table, subjects)) replace(line, []);
+      for (const entry of entriesOf(table, subjects)) replace(entry, []);
     },
     rules: async () => new Map(erasureRules),
     setRule: (table, rule) => undoablePut(tx, erasureRules, table, rule),

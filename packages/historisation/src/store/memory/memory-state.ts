@@ -14,7 +14,7 @@ import type { KeyHistory, Known } from '../../model/timeline/key-history.js';
 import type { TouchedKeys } from '../../model/timeline/touched-keys.js';
 import type { StoredFingerprints } from '../ports/fingerprint-store.js';
 
-// All values in these maps are replaced, never changed, so `put` is all that a rollback has to undo.
+// All values in these maps are replaced, never changed, so a rollback only has to undo each `undoablePut`.
 
 export interface ControlEntry {
   readonly record: ControlRecord;
@@ -45,7 +45,7 @@ interface MemoryState {
   readonly erasureRules: Map<string, Partial<ErasureRule>>;
   readonly restrictedSubjects: Map<string, readonly number[]>;
   readonly hiddenKeys: Map<string, Map<number, 'given' | 'followed'>>;
-  /** Those whose rows can be a restricted subject's. */
+  /** The tables whose rows may belong to a restricted subject. */
   readonly watchedTables: Map<string, true>;
   readonly retentionRules: Map<string, RetentionRule>;
   readonly horizons: Map<string, Horizon>;

@@ -42,7 +42,7 @@ export function memoryStorage(tx: MemoryTransaction): Storage {
   };
 }
 
-/** It counts on where the wall clock stands still, so it also works under a test's fake timers. */
+/** Stamps keep rising while the wall clock stands still, so it also works under a test's fake timers. */
 function memoryClock(tx: MemoryTransaction): Clock {
   const state = memoryState(tx);
   const advance = (least: number): string => {

@@ -5,7 +5,7 @@ import { relationsOf } from '../../views/sql/relations.js';
 import { startOfDay } from '../../views/sql/time-zones.js';
 import { declaration } from './table-statements.js';
 
-/** Drops, renames, widens and adds columns, in history and in its evidence alike. */
+/** Drops, renames, widens and adds columns, both in the versions and in the stored statements. */
 export function alterColumns(
   db: SqlDatabase,
   previous: StoredTable,

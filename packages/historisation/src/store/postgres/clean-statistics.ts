@@ -1,34 +1,24 @@
 import { type Column, type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { codecs, decodeFields, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import {
-  awaitSampling,
-  hasOtherStatistics,
-  idOf,
-  purgeStatistics,
-  quotingColumns,
-} from './purge-statistics.js';
+import { purgeStatistics } from './purge-statistics.js';
+import { awaitSampling, hasOtherStatistics, idOf, quotingColumns } from './statistics/statistics-sql.js';
 import { relationsWithColumns } from './table-statements.js';
 
 /** Fills every column of RED's own that cannot be NULL. */
 const blankRow = {
-  ...{
-    bsk: 0,
-    parent_bsk: 0,
-    opened_run: 0,
-    stated_run: 0,
-    bdomain: '',
-    ht_reference: '',
-    stated_kind: 'silent',
-  },
+  ...Object.fromEntries(['bsk', 'parent_bsk', 'opened_run', 'stated_run'].map((name) => [name, 0])),
   ...Object.fromEntries(
     ['tdate_from', 'tdate_to', 'bdate_from', 'bdate_to', 'stated_date'].map((name) => [name, '2000-01-01']),
   ),
+  bdomain: '',
+  ht_reference: '',
+  stated_kind: 'silent',
 };
 
 /**
- * Purges the statistics of a table's history. Taking a new sample is slow, so where the removed rows are known, it is
- * done only for columns that quote a value which those had and no other row has.
+ * Purges the statistics of a table's history. ANALYZE is slow. So if the removed rows are known, it runs only for the
+ * columns whose statistics have a value that was in those rows and is in no other.
  */
 export async function cleanStatistics(
   tx: SqlTransaction,
@@ -42,7 +32,7 @@ export async function cleanStatistics(
   }
 }
 
-/** Nothing where that cannot be told, because somebody has added statistics of their own. */
+/** The columns that need ANALYZE. Gives nothing if somebody has added statistics of their own, which cannot be checked. */
 async function staleColumns(
   tx: SqlTransaction,
   table: StoredTable,
@@ -79,7 +69,7 @@ function identityOf({ type }: Column, text: string): string {
   return typeof stored === 'string' ? (identity?.(stored) ?? stored) : text;
 }
 
-/** Looks at the table's first rows only: a common value is among them, and for a rare one a sample is quicker. */
+/** Looks only at the table's first rows. A common value is among them, and for a rare one ANALYZE is faster than a search. */
 async function lacksAny(
   tx: SqlTransaction,
   relation: Fragment,

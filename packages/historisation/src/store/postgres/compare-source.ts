@@ -6,7 +6,7 @@ import { versionClauses } from './version-select.js';
 
 const numbers = ['smallint', 'integer', 'bigint', 'numeric'];
 
-/** The source types that equal a stored value in SQL exactly when they do after being read by RED. */
+/** For each type, the source types for which a comparison in SQL gives the same answer as reading the value into RED. */
 const comparable: Readonly<Partial<Record<ValueType, readonly string[]>>> = {
   text: ['text', 'character varying'],
   integer: numbers,
@@ -33,7 +33,7 @@ interface SourceComparison {
   readonly places: readonly number[];
   readonly domain: string;
   readonly on: string;
-  /** Keys whose records count as differing in any case. */
+  /** Keys whose records always count as changed. */
   readonly distrusted: readonly number[];
 }
 
@@ -66,7 +66,7 @@ export async function* compareSource(
   const aliases = Array.from({ length: width }, (_, index) => `c${index}`);
   const pairs = table.columns.map((column, position) => {
     const place = places[position] as number;
-    // The source's own collation may take different texts for equal.
+    // The source's own collation may treat different texts as equal.
     const field = raw(
       place < 0 ? 'null' : `s.c${place}${column.type === 'text' ? '::text collate "default"' : ''}`,
     );

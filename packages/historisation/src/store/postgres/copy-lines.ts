@@ -1,7 +1,7 @@
 import { encodeFields, type Fragment, type SqlTransaction, sql } from '@red/core';
 import { nullField } from '@red/core/internal';
 
-/** Gathers the parts of lines for a COPY, and hands them over long before they outgrow a string. */
+/** Collects lines for a COPY, and sends them in pieces that stay far below the maximum length of a string. */
 export class CopyText {
   readonly #tx: SqlTransaction;
   readonly #target: Fragment;
@@ -34,7 +34,7 @@ export function copyLinesIn(tx: SqlTransaction, target: Fragment, lines: readonl
   text.send();
 }
 
-/** Hands over a query's rows as encoded fields, while later ones are still on their way. */
+/** Passes a query's rows to `take` as they arrive, each as one line of encoded fields. */
 export function forEachPart(
   tx: SqlTransaction,
   query: Fragment,
@@ -50,19 +50,11 @@ export function forEachPart(
   });
 }
 
-export function forEachLine(
-  tx: SqlTransaction,
-  query: Fragment,
-  take: (line: string) => void,
-): Promise<void> {
-  return forEachPart(tx, query, (lines) => {
-    for (const line of lines) take(line);
-  });
-}
-
 export async function copyLinesOut(tx: SqlTransaction, query: Fragment): Promise<string[]> {
   const lines: string[] = [];
-  await forEachLine(tx, query, (line) => lines.push(line));
+  await forEachPart(tx, query, (part) => {
+    for (const line of part) lines.push(line);
+  });
   return lines;
 }
 

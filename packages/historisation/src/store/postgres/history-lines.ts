@@ -10,7 +10,7 @@ import type { Interval } from '../../model/timeline/timeline.js';
 import type { KeyedVersion } from '../ports/history-store.js';
 import { CopyText, type FieldReader } from './copy-lines.js';
 
-// How versions and evidence are laid out for COPY. Each list of columns stands beside the code that depends on it.
+// The lines of versions and stored statements in COPY. Each list of columns is next to the code that depends on its order.
 
 export const knownColumns = 'tdate_from, opened_run, tdate_to, closed_run';
 
@@ -20,7 +20,7 @@ export function knownFields({ knownFrom, openedRun, knownTo, closedRun }: Known)
 
 export const versionColumns = 'bdate_from, bdate_to, stated_run, stated_line';
 
-/** Lines for COPY. Most versions of a run start alike, and a first load writes millions, so that text is shared. */
+/** Lines for COPY. Most versions of a run have the same leading fields, and a first load writes millions, so that text is reused. */
 export class VersionLines extends CopyText {
   #last: { leading: string; version: NewVersion; text: string } | undefined;
 
@@ -42,12 +42,12 @@ export class VersionLines extends CopyText {
   }
 }
 
-/** `bsk` and the domain, with which a line starts where it may be of any. */
+/** Reads the `bsk` and the domain at the start of a line. */
 export function readPlace(fields: FieldReader): Pick<KeyedVersion, 'bsk' | 'domain'> {
   return { bsk: fields.number(), domain: decodeField(fields.text()) as string };
 }
 
-/** Its callers add to it with `Object.assign`, since a spread makes a line take ten times as long. */
+/** Callers extend the result with `Object.assign`, because a spread makes reading a line ten times slower. */
 function readBothAxes(fields: FieldReader): Known & Interval {
   return {
     knownFrom: fields.text(),
@@ -78,13 +78,13 @@ export function statementFields(
 }
 
 export function readStoredStatement(fields: FieldReader): StoredStatement {
-  const storedStatements = Object.assign(readBothAxes(fields), {
+  const stored = Object.assign(readBothAxes(fields), {
     kind: fields.text() as IncomingStatement['kind'],
     date: fields.text(),
     sequence: fields.optionalText(),
     line: fields.optionalNumber(),
     row: undefined as string | undefined,
   });
-  if (storedStatements.kind === 'row') storedStatements.row = fields.rest();
-  return storedStatements;
+  if (stored.kind === 'row') stored.row = fields.rest();
+  return stored;
 }

@@ -8,8 +8,8 @@ import { relationsOf } from '../../views/sql/relations.js';
 import { versionClauses } from './version-select.js';
 
 /**
- * The lines of one encoded key, with `bsk` and the domain in front. Gives nothing where the key may be in the map under
- * its erased name, and fails once the table has another definition.
+ * Reads the rows of one encoded key in a single statement. Each line starts with `bsk` and the domain. It gives nothing
+ * if the key may be in the key map under an erased name, and fails once the table's definition has changed.
  */
 export type KeySelect = (
   key: string,
@@ -17,10 +17,10 @@ export type KeySelect = (
   signal: AbortSignal | undefined,
 ) => Promise<{ lines: string[]; horizon: Horizon | undefined } | undefined>;
 
-/** A table that is dropped and made anew counts its versions from 1 again. */
+/** Identifies a definition. The version alone does not, because it starts at 1 again after the table is dropped. */
 const edition = raw(`version || ' ' || extract(epoch from defined_at)`);
 
-/** Reads a table's definition, for selects that need no transaction. Gives nothing where it has none, or has shards. */
+/** Reads a table's definition, for selects that need no transaction. Gives nothing if the table is missing or distributed. */
 export async function openKeySelect(
   db: SqlDatabase,
   name: string,
@@ -57,10 +57,10 @@ export async function openKeySelect(
       { ...statement, asLists: true, repeated: true },
       { signal },
     );
-    const [unchanged, horizon, _settings, doubtful, bsk] = rows[0] ?? [];
+    const [unchanged, horizon, _settings, mayBeErased, bsk] = rows[0] ?? [];
     if (unchanged !== 't')
       throw new RedError('DEFINITION_OUTDATED', `Table "${name}" has changed. Read it again.`);
-    if (doubtful === 't') return undefined;
+    if (mayBeErased === 't') return undefined;
     return {
       lines: bsk ? rows.map((fields) => encodeFields(fields.slice(4))) : [],
       horizon: horizon ? JSON.parse(horizon) : undefined,

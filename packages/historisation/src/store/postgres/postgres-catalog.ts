@@ -20,13 +20,13 @@ import { tableViews } from '../../views/table-views/table-views.js';
 import type { Catalog } from '../ports/catalog.js';
 import { alterColumns } from './alter-columns.js';
 import { distributeTable, prepareDistribution } from './citus/distribute-table.js';
-import { createLinks, createTables } from './table-statements.js';
+import { createLinks, createTables, relationsWithColumns } from './table-statements.js';
 
 export function postgresCatalog(tx: SqlTransaction): Catalog {
   const { db } = tx;
   const definitions = db.name('adm', 'table_definition');
 
-  /** A child's CV and CVR look into its parents, so they follow when one comes, goes or is distributed. */
+  /** A child's CV and CVR views read its parents. They are rebuilt when a parent is created, dropped or distributed. */
   async function refreshChildren(parent: string, tables: readonly StoredTable[]): Promise<void> {
     for (const child of tables) {
       if (child.name === parent || !child.references.some(({ table }) => table === parent)) continue;
@@ -66,16 +66,20 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
           obsolete.map(({ name }) => name),
         );
       }
-      const moves = hasWorkers && !previous?.distributed;
+      const isBeingDistributed = hasWorkers && !previous?.distributed;
       const droppedOrRetyped = (previous?.columns ?? [])
-        .filter(({ type }, position) => moves || next.columns[origins.indexOf(position)]?.type !== type)
+        .filter(
+          ({ type }, position) =>
+            isBeingDistributed || next.columns[origins.indexOf(position)]?.type !== type,
+        )
         .map(({ name }) => name);
       const alterTables = async (): Promise<void> => {
         const statements = previous ? alterColumns(db, previous, next, origins) : [createTables(db, next)];
         if (previous && newLinks) await dropRelations(tx, 'table', [relationsOf(db, next).links]);
         if (newLinks && next.references.length > 0) statements.push(createLinks(db, next));
         if (statements.length > 0) await tx.script(asSeparateStatements(statements));
-        if (hasWorkers) await distributeTable(tx, next);
+        if (hasWorkers)
+          await distributeTable(tx, next, [...relationsWithColumns(db, next), relationsOf(db, next).staging]);
       };
       const views = [
         ...tableViews(db, next, tables),

@@ -12,9 +12,9 @@ import {
 import { neverKnown } from '../../model/timeline/business-time.js';
 import type { Clock } from '../ports/clock.js';
 
-// A run takes its stamp when it starts and commits later. So that readers can stay below it meanwhile, it first
-// announces the time through a shared advisory lock, which everybody sees in pg_locks and which ends with the
-// transaction. The lock's upper 19 bits name the table or the warehouse, and its lower 44 hold the milliseconds.
+// A run takes its stamp when it starts, and commits later. Meanwhile `settled` must stay below that stamp. So the run
+// first announces the time with a shared advisory lock, which everybody sees in pg_locks until the transaction ends.
+// The upper 19 bits of the lock's key identify the table or the warehouse, and the lower 44 hold the milliseconds.
 
 function millisecondsOf(instant: Fragment): Fragment {
   return sql`floor(extract(epoch from ${instant}) * 1000)::bigint`;
@@ -28,7 +28,7 @@ function technicalTime(db: SqlDatabase, reading: Fragment): Fragment {
   return sql`greatest(${reading}, (${reading} + (select max(caught_up) from ${db.name('adm', 'clock')})) / 2)`;
 }
 
-/** A run that lies further ahead was made under a wrong clock. To follow it would make retention remove data early. */
+/** A run that is further ahead than this had a wrong clock. Following it would make retention remove data early. */
 const maxClockLag = 2 * 24 * 60 * 60 * 1000;
 
 /** The milliseconds of the latest token that `knownNow` gave, or NULL. A sequence takes no lock, and is in a dump. */

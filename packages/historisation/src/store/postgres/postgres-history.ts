@@ -16,15 +16,7 @@ import { isAmong, openStamp, relationsOf } from '../../views/sql/relations.js';
 import type { HistoryStore } from '../ports/history-store.js';
 import { shardsOf } from './citus/shards.js';
 import { cleanStatistics } from './clean-statistics.js';
-import {
-  copyLinesIn,
-  copyLinesOut,
-  FieldReader,
-  forEachLine,
-  forEachPart,
-  queryKeys,
-  queryLines,
-} from './copy-lines.js';
+import { copyLinesIn, copyLinesOut, FieldReader, forEachPart, queryKeys, queryLines } from './copy-lines.js';
 import {
   knownColumns,
   knownFields,
@@ -88,13 +80,13 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
   const select = (list: Fragment, query: VersionQuery): Promise<string[]> =>
     copyLinesOut(shards.forReading(), selectOf(list, query));
 
-  /** In a few long rows, which cross the wire much faster than one for each key. */
+  /** The keys come as a few long lists, which is much faster than a row for each. */
   function forEachKey(condition: Fragment, take: (bsk: number) => void): Promise<void> {
     planByIndex(false);
-    return forEachLine(
+    return forEachPart(
       shards.forReading(),
       sql`select string_agg(bsk::text, ',') from ${versions} where ${condition} group by bsk >> 16`,
-      (keys) => JSON.parse(`[${keys}]`).forEach(take),
+      (lists) => JSON.parse(`[${lists.join(',')}]`).forEach(take),
     );
   }
 
@@ -182,7 +174,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
           where ${ofKeys(domain, closedKeys)} and tdate_to = ${openStamp}
             and ${endsAmong(table, closedEnds)}`);
       }
-      // Only now, since the update would close these too.
+      // New versions come after the update, which would otherwise close them too.
       for (const { bsk, revision } of revisions)
         for (const version of revision.opened) opened.add(bsk, shared, version);
       opened.send();
@@ -227,7 +219,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       shards.forReading().script(createIndexes(tx.db, table));
     },
 
-    // Evidence has no indexes but those, while a grant gives the versions one earlier.
+    // It asks about the stored statements, because a grant can give the versions an index before the first load.
     hasIndexes: async () =>
       (
         await tx.query(
@@ -238,8 +230,8 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     select: async (query) =>
       (await select(versionList(`bsk, bdomain, ${knownColumns}`), query)).map((line) => {
         const fields = new FieldReader(line);
-        const place = readPlace(fields);
-        return Object.assign(readVersion(fields), place);
+        const key = readPlace(fields);
+        return Object.assign(readVersion(fields), key);
       }),
 
     everyRow(keys) {

@@ -12,13 +12,13 @@ export function postgresLedger(tx: SqlTransaction): LedgerStore {
     json_build_object('id', e.id, 'table', e.table_name, 'at', ${isoInstant(sql`e.erased_at`)}, 'rules', e.rules)`;
   const rules = tx.db.name('adm', 'erasure_rule');
 
-  async function selectLines(condition: Fragment): Promise<ErasedKey[]> {
+  async function selectEntries(condition: Fragment): Promise<ErasedKey[]> {
     const rows = await tx.query(sql`
       select table_name, (select ${erasureJson} from ${erasures} e where e.id = k.erasure) as erasure,
              json_agg(json_build_array(bsk, subject_bsk, pseudonym, tenure)) as keys
       from ${erased} k where ${condition}
       group by table_name, k.erasure`);
-    const lines = rows.flatMap((row) => {
+    const entries = rows.flatMap((row) => {
       const [table, erasure] = [row.table_name as string, JSON.parse(row.erasure as string) as Erasure];
       const found: [number, number, string | null, OwnershipPeriods | null][] = JSON.parse(
         row.keys as string,
@@ -32,7 +32,7 @@ export function postgresLedger(tx: SqlTransaction): LedgerStore {
         periods: periods ?? undefined,
       }));
     });
-    return lines.sort(bySubject);
+    return entries.sort(bySubject);
   }
 
   return {
@@ -49,21 +49,25 @@ export function postgresLedger(tx: SqlTransaction): LedgerStore {
       return rows.map(({ erasure }) => JSON.parse(erasure as string));
     },
 
-    add(lines) {
-      if (lines.length === 0) return;
-      const rows = lines.map((line) => ({ ...line, erasure: line.erasure.id, root: line.erasure.table }));
+    add(entries) {
+      if (entries.length === 0) return;
+      const rows = entries.map((entry) => ({
+        ...entry,
+        erasure: entry.erasure.id,
+        root: entry.erasure.table,
+      }));
       tx.query(sql`
         insert into ${erased}
         select distinct on ("table", bsk, root, "subjectBsk") * from json_to_recordset(${JSON.stringify(rows)})
           as given ("table" text, bsk bigint, erasure uuid, root text, "subjectBsk" bigint, pseudonym text, periods json)
         on conflict (table_name, bsk, subject_table, subject_bsk)
         do update set (erasure, pseudonym, tenure) = (excluded.erasure, excluded.pseudonym, excluded.tenure)`);
-      for (const table of new Set(lines.map((line) => line.table)))
+      for (const table of new Set(entries.map((entry) => entry.table)))
         setPolicy(tx, table, sql`has_erased`, 't');
     },
 
     find: async (table, keys) =>
-      keys.length > 0 ? selectLines(sql`table_name = ${table} and ${isAmong(keys)}`) : [],
+      keys.length > 0 ? selectEntries(sql`table_name = ${table} and ${isAmong(keys)}`) : [],
 
     async subjectsOf({ id, table }) {
       const rows = await tx.query(
@@ -73,7 +77,7 @@ export function postgresLedger(tx: SqlTransaction): LedgerStore {
     },
 
     dependantsOf: (table, subjects) =>
-      selectLines(
+      selectEntries(
         sql`subject_bsk = any(${subjects}::bigint[]) and subject_table = ${table} and table_name <> ${table}`,
       ),
 

@@ -7,7 +7,7 @@ import { shardsOf } from './citus/shards.js';
 import { copyLinesIn, copyLinesOut, FieldReader, queryKeys } from './copy-lines.js';
 import { indexParents } from './table-statements.js';
 
-/** Ends the reference's name in a link that no row shows, so that the views, which join on that name, pass it by. */
+/** Is appended to the reference's name in a blank link. The views join on that name, and so ignore the link. */
 const blankSuffix = ' (removed)';
 
 export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore {
@@ -15,7 +15,7 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
   const shards = shardsOf(tx, table);
   const names = referringColumns(table).map(({ name }) => name);
   const columns = join(names.map((name) => identifier(name)));
-  // For each reference, where each column of the hub table is among its own, or -1.
+  // For each reference, the position of each column of HT among the reference's columns, or -1.
   const places = new Map(
     table.references.map(({ name, columns }) => [name, names.map((c) => columns.indexOf(c))]),
   );

@@ -54,7 +54,7 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
       return rows.map(({ run, line, bsk, record, mentions }) => ({
         run: Number(run),
         line: Number(line),
-        bsk: Number(bsk),
+        bsk: Number(bsk) === noKey ? undefined : Number(bsk),
         record: record as string,
         mentions: mentions ? JSON.parse(mentions) : undefined,
       }));

@@ -7,7 +7,7 @@ export function declaration({ name, type }: Column): Fragment {
   return sql`${identifier(name)} ${raw(codecs[type].sqlType)}`;
 }
 
-/** The Postgres tables that have the declared columns, or some of them. */
+/** The Postgres tables that have the declared columns, or some of them. The versions come first. */
 export function relationsWithColumns(db: SqlDatabase, table: StoredTable): Fragment[] {
   const { versions, storedStatements, links } = relationsOf(db, table);
   return [versions, storedStatements, ...(table.references.length > 0 ? [links] : [])];
@@ -140,7 +140,7 @@ export function createIndexes(db: SqlDatabase, table: StoredTable): Fragment {
 
 export function indexParents(db: SqlDatabase, table: StoredTable): Fragment {
   const { links, staging } = relationsOf(db, table);
-  // The hub table is made anew when references change, but TSA is not.
+  // When references change, the table of links is created again. TSA is not, so it may already have its index.
   return asSeparateStatements([
     sql`create index on ${links} (parent_bsk)`,
     sql`create index if not exists ${identifier(`${table.name} idx`)} on ${staging} using gin (mentions)

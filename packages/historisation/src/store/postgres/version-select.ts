@@ -36,8 +36,8 @@ export function versionClauses(
 }
 
 /**
- * The versions with these keys and business ends. An end is known by its place among the others, since its text depends
- * on settings that a shard does not share.
+ * A condition for the versions with these keys and business ends. An end is compared by its position in a sorted list,
+ * because its text depends on session settings that a Citus worker does not share.
  */
 export function endsAmong(
   table: StoredTable,

@@ -10,10 +10,11 @@ import {
 } from '@red/core/internal';
 import type { StoredTable } from '../../../model/table/stored-table.js';
 import { relationsOf } from '../../../views/sql/relations.js';
-import { awaitSampling, dropStatistics, isDistributed } from '../purge-statistics.js';
-import { relationsWithColumns } from '../table-statements.js';
+import { dropStatistics } from '../statistics/drop-statistics.js';
+import { awaitSampling } from '../statistics/statistics-sql.js';
+import { isDistributed } from './shard-statistics.js';
 
-/** Call it before any other statement on a distributed table's objects. Says whether there are workers to use. */
+/** Call it before any other statement on a distributed table's objects. Says whether the table is to be distributed. */
 export async function prepareDistribution(tx: SqlTransaction, table: StoredTable): Promise<boolean> {
   if (!table.distributed || tx.db.engine === 'embedded') return false;
   if (!(await hasCitus(tx))) {
@@ -27,15 +28,17 @@ export async function prepareDistribution(tx: SqlTransaction, table: StoredTable
 }
 
 /**
- * Spreads by `bsk` whichever of a table's versions, evidence, staging and links are still on the coordinator, so that
- * all rows of a key lie on one worker. Their views must be set aside.
+ * Distributes by `bsk` those of a table's `relations` that are still on the coordinator, so that all rows of a key are on
+ * one worker. The versions must come first, and the views on them must have been set aside.
  */
-export async function distributeTable(tx: SqlTransaction, table: StoredTable): Promise<void> {
-  const { versions, staging } = relationsOf(tx.db, table);
-  const parts = [...relationsWithColumns(tx.db, table), staging];
-
+export async function distributeTable(
+  tx: SqlTransaction,
+  table: StoredTable,
+  relations: readonly Fragment[],
+): Promise<void> {
+  const { versions } = relationsOf(tx.db, table);
   const moved: Fragment[] = [];
-  for (const relation of parts) {
+  for (const relation of relations) {
     const name = withLiterals(relation);
     if (await isDistributed(tx, relation)) continue;
     // Citus keeps the emptied table on the coordinator, with statistics that no later erasure could renew.

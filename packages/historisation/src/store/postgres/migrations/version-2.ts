@@ -1,0 +1,51 @@
+import { type SqlTransaction, sql } from '@red/core';
+import { join, withLiterals } from '@red/core/internal';
+import { upgradeSecurity } from '../../security/upgrade-security.js';
+
+/** Runs of version 1 have no arrival, and so keep ranking by their commit. */
+async function addArrivals(tx: SqlTransaction): Promise<void> {
+  const tables = await tx.query(
+    sql`select distinct table_name from ${tx.db.name('adm', 'table_definition')}`,
+  );
+  for (const { table_name } of tables)
+    await tx.script(sql`alter table ${tx.db.name('psa', `${table_name}_ctl`)} add arrival text collate "C"`);
+}
+
+/**
+ * Version 1 kept the zone of an applied calendar only with the jobs, where UTC can also mean no calendar. The stored
+ * definitions are updated in place, so that they keep their versions and digests.
+ */
+async function adoptCalendarZone(tx: SqlTransaction): Promise<void> {
+  const jobs = tx.db.name('adm', 'job');
+  if ((await tx.query(sql`select where to_regclass(${withLiterals(jobs)}) is not null`)).length === 0) return;
+  await tx.query(sql`
+    update ${tx.db.name('adm', 'table_definition')}
+    set definition = definition || jsonb_build_object('calendarZone', zone)
+    from (select max(time_zone) as zone from ${jobs}) calendar
+    where definition ->> 'businessTime' = 'date' and zone not in ('UTC', definition ->> 'timeZone')`);
+}
+
+/** A loader's run may remove values that the statistics of marts and of the logs quote, as well as those of history. */
+function widenSamplingFunction(tx: SqlTransaction): Promise<void> {
+  const schemas = (['psa', 'apb', 'adm'] as const).map(tx.db.schema);
+  const analyse = sql`
+    begin
+      if not exists (select from pg_class c join pg_namespace n on n.oid = c.relnamespace
+                     where c.oid = relation and n.nspname in (${join(schemas)})) then
+        raise 'The table % is not one of the warehouse.', relation using errcode = 'insufficient_privilege';
+      end if;
+      execute concat('analyze ', relation,
+                     ' (' || (select string_agg(quote_ident(name), ', ') from unnest(columns) as name) || ')');
+    end`;
+  return tx.script(sql`
+    create or replace function ${tx.db.name('adm', 'renew_statistics')}(relation regclass, columns name[]) returns void
+    language plpgsql security definer set search_path = pg_catalog, pg_temp as ${withLiterals(analyse)}`);
+}
+
+export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
+  await adoptCalendarZone(tx);
+  await upgradeSecurity(tx);
+  await addArrivals(tx);
+  await widenSamplingFunction(tx);
+  await tx.script(sql`create sequence ${tx.db.name('adm', 'last_token')}`);
+}
