@@ -10,7 +10,7 @@ export type { JsonLinesOptions, JsonOptions } from './json/json-options.js';
 export type { JsonRow } from './json/json-record.js';
 export { type ParquetRow, parquet } from './parquet/parquet.js';
 export type { ParquetOptions } from './parquet/parquet-options.js';
-export { type PostgresOptions, type PostgresSource, postgres } from './postgres/postgres.js';
+export { type PostgresOptions, postgres } from './postgres/postgres.js';
 export type { PostgresTarget } from './postgres/postgres-target.js';
 export type { CursorOptions } from './remote/cursor-options.js';
 export type { CursorSource, RowSource } from './remote/remote-source.js';

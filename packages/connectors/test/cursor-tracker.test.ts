@@ -7,7 +7,7 @@ const now = Date.parse('2026-03-02T00:00:00Z');
 
 function track(committed, values, options = {}) {
   const tracker = new CursorTracker('The source', { column: 'at', ...options }, committed, now);
-  for (const value of values) tracker.see(value);
+  for (const value of values) tracker.observe(value);
   return { from: tracker.from && positionText(tracker.from), cursor: tracker.cursor() };
 }
 

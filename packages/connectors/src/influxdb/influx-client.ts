@@ -9,27 +9,31 @@ export interface Series {
   readonly partial?: boolean;
 }
 
-export type Ask = (statement: string) => Promise<Series>;
+export type RunQuery = (statement: string) => Promise<Series>;
 
 interface Answer {
   readonly results: readonly { readonly series?: readonly Series[]; readonly error?: string }[];
 }
 
-interface Asking {
-  readonly subject: string;
+interface ClientOptions {
+  readonly label: string;
   readonly database: string;
   readonly timeoutMs: number;
   readonly signal: AbortSignal | undefined;
 }
 
-export function influxClient(url: URL, { subject, database, timeoutMs, signal }: Asking): Ask {
+/** Other messages of the server can quote a value. */
+const safeMessages = /^(?:database not found|retention policy not found|max-select-\w+ limit exceed)/;
+
+export function influxClient(url: URL, { label, database, timeoutMs, signal }: ClientOptions): RunQuery {
   const tls = tlsSettings(takeTlsParameters(url.search).parameters);
-  // HTTP cannot offer TLS and go on without it.
-  const asked = tls && tls.mode !== 'disable' && tls.mode !== 'prefer' ? tls : undefined;
-  const secure = url.protocol === 'https:' || asked !== undefined;
-  // An https URL is verified in full, whatever else it says.
+  // HTTP cannot fall back from TLS to plain text, so `prefer` means no TLS.
+  const required = tls && tls.mode !== 'disable' && tls.mode !== 'prefer' ? tls : undefined;
+  const secure = url.protocol === 'https:' || required !== undefined;
+  // An https URL is always fully verified, whatever its `sslmode` is.
   const options =
-    asked && tlsConnectOptions(url.protocol === 'https:' ? { ...asked, mode: 'verify-full' } : asked);
+    required &&
+    tlsConnectOptions(url.protocol === 'https:' ? { ...required, mode: 'verify-full' } : required);
   const client = new InfluxDB({
     protocol: secure ? 'https' : 'http',
     host: url.hostname,
@@ -48,31 +52,28 @@ export function influxClient(url: URL, { subject, database, timeoutMs, signal }:
     const either = AbortSignal.any(signal ? [signal, timeout.signal] : [timeout.signal]);
     let answer: Answer;
     try {
-      // The client never settles when an answer breaks off midway.
+      // The client's promise never settles if the response is cut off, so the signal has to end the wait.
       answer = await unlessCancelled(
         client.queryRaw(statement, { database, method: 'POST', signal: either }),
         either,
       );
     } catch (error) {
       if (timeout.signal.aborted)
-        throw readFailure(subject, 'TIMEOUT', `no whole answer within ${timeoutMs} ms`);
+        throw readFailure(label, 'TIMEOUT', `no whole answer within ${timeoutMs} ms`);
       throw error;
     } finally {
       clearTimeout(timer);
     }
     const [{ series, error } = { error: 'no result' }] = answer.results;
     if (error === undefined) return series?.[0] ?? { values: [] };
-    const harmless = /^(?:database not found|retention policy not found|max-select-\w+ limit exceed)/.test(
-      error,
-    );
-    throw readFailure(subject, 'QUERY_FAILED', harmless ? error : undefined);
+    throw readFailure(label, 'QUERY_FAILED', safeMessages.test(error) ? error : undefined);
   };
 }
 
-export function influxFailure(subject: string, error: unknown): RedError {
+export function influxFailure(label: string, error: unknown): RedError {
   if (error instanceof RedError) return error;
   const { code, res } = error as { code?: string; res?: { statusCode: number } };
-  return readFailure(subject, res ? `HTTP_${res.statusCode}` : (code ?? 'NO_ANSWER'));
+  return readFailure(label, res ? `HTTP_${res.statusCode}` : (code ?? 'NO_ANSWER'));
 }
 
 export function quoteName(name: string): string {

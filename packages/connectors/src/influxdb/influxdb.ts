@@ -1,6 +1,6 @@
 import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
-import type { CursorOptions, Incremental, Whole } from '../remote/cursor-options.js';
+import type { CursorOptions, WithCursor, WithoutCursor } from '../remote/cursor-options.js';
 import { positionText } from '../remote/position.js';
 import { remoteError } from '../remote/remote-error.js';
 import {
@@ -10,23 +10,29 @@ import {
   remoteShape,
   timeoutSchema,
 } from '../remote/remote-options.js';
-import { type CursorSource, type Reading, type RowSource, remoteSource } from '../remote/remote-source.js';
-import { type Row, rowMaker } from '../remote/rows.js';
+import {
+  type CursorSource,
+  type ReadContext,
+  type RowSource,
+  remoteSource,
+} from '../remote/remote-source.js';
+import { type Row, rowMaker } from '../values/row-maker.js';
 import { influxClient, influxFailure, quoteName, type Series } from './influx-client.js';
 import { type PointColumn, pointColumns, timeColumns } from './point-columns.js';
 
+/** The options of `influxdb`. */
 export interface InfluxdbOptions extends RemoteOptions {
   readonly database: string;
   readonly measurement: string;
   /** Unset, the database's default. */
   readonly retentionPolicy?: string | undefined;
-  /** Unset, all of them. Tags are always read, since they tell the points of one time apart. */
+  /** Unset, all of them. Tags are always read, because they identify the points that have the same time. */
   readonly fields?: readonly string[] | undefined;
   /** A condition in InfluxQL. */
   readonly where?: string | undefined;
-  /** Names a further column, for the nanoseconds since 1970. `time` is then cut to fit a timestamp. */
+  /** The name of an extra column for the nanoseconds since 1970. `time` is then cut to microseconds. */
   readonly nanoseconds?: string | undefined;
-  /** For each request. 60,000 unless set. */
+  /** The time limit of each request. 60,000 unless set. */
   readonly timeoutMs?: number | undefined;
 }
 
@@ -53,20 +59,20 @@ const pagePoints = 10_000;
  *
  * @example influxdb('http://localhost:8086', { database: 'plant', measurement: 'temperature', cursor: 'time' })
  */
-export function influxdb(url: string, options: Incremental<InfluxdbOptions, TimeCursor>): CursorSource;
-export function influxdb(url: string, options: Whole<InfluxdbOptions>): RowSource;
+export function influxdb(url: string, options: WithCursor<InfluxdbOptions, TimeCursor>): CursorSource;
+export function influxdb(url: string, options: WithoutCursor<InfluxdbOptions>): RowSource;
 export function influxdb(givenUrl: string, given: InfluxdbOptions): RowSource | CursorSource {
   const url = checkInput(urlSchema, givenUrl, 'The URL of influxdb()');
   const options = checkInput(optionsSchema, given, 'The options of influxdb()');
   const { database, measurement, retentionPolicy, fields, where, timeoutMs } = options;
-  const subject = `The InfluxDB measurement ${measurement}`;
+  const label = `The InfluxDB measurement ${measurement}`;
   const relation = [...(retentionPolicy ? [retentionPolicy] : []), measurement].map(quoteName).join('.');
 
-  async function* batches({ from, signal, setHeader }: Reading): AsyncGenerator<Row[]> {
-    const ask = influxClient(url, { subject, database, timeoutMs, signal });
+  async function* batches({ from, signal, setHeader }: ReadContext): AsyncGenerator<Row[]> {
+    const runQuery = influxClient(url, { label, database, timeoutMs, signal });
     const columns = [
       ...timeColumns(options.nanoseconds),
-      ...(await pointColumns(ask, subject, relation, options)),
+      ...(await pointColumns(runQuery, label, relation, fields, where)),
     ];
     setHeader(columns.map(({ name }) => name));
     const rowOf = pointReader(columns);
@@ -74,24 +80,21 @@ export function influxdb(givenUrl: string, given: InfluxdbOptions): RowSource | 
       .flatMap(({ expressions }) => expressions)
       .map((text, index) => `${text} as c${index}`);
     const select = (times: string, limit: string = ''): Promise<Series> =>
-      ask(
+      runQuery(
         `select ${selected.join(', ')} from ${relation} where ${times}${where ? ` and (${where}\n)` : ''} ${limit}`,
       );
 
     for (let times = from ? `time >= '${positionText(from)}'` : 'true'; ; ) {
       const { values, partial } = await select(times, `limit ${pagePoints}`);
       if (values.length < pagePoints && !partial) return yield values.map(rowOf);
-      // Points of one time come in no fixed order, so a page cannot end among them.
+      // Points with the same time come in no fixed order. So those of the page's last time get a query of their own.
       const last = values.at(-1)?.[0];
       yield values.filter(([time]) => time !== last).map(rowOf);
       const ties = await select(`time = '${last}'`);
-      if (ties.partial)
-        throw remoteError(
-          'SOURCE_FAILED',
-          subject,
-          'the server cut the points of one time short',
-          'Raise its max-row-limit',
-        );
+      if (ties.partial) {
+        const problem = 'the server cut the points of one time short';
+        throw remoteError('SOURCE_FAILED', label, problem, 'Raise its max-row-limit');
+      }
       yield ties.values.map(rowOf);
       times = `time > '${last}'`;
     }
@@ -99,11 +102,10 @@ export function influxdb(givenUrl: string, given: InfluxdbOptions): RowSource | 
 
   return remoteSource(
     {
-      subject,
+      label,
       identity: [url.origin, url.pathname, database, relation, fields, where],
-      valueFormat: {},
       batches,
-      failure: (error) => influxFailure(subject, error),
+      failure: (error) => influxFailure(label, error),
     },
     options,
   );
@@ -112,7 +114,7 @@ export function influxdb(givenUrl: string, given: InfluxdbOptions): RowSource | 
 function pointReader(columns: readonly PointColumn[]): (cells: readonly unknown[]) => Row {
   const makeRow = rowMaker(columns.map(({ name }) => name));
   // The time is always the first cell.
-  const firsts = [1];
-  for (const { expressions } of columns) firsts.push((firsts.at(-1) as number) + expressions.length);
-  return (cells) => makeRow((index) => columns[index]?.value(cells, firsts[index] as number));
+  const firstCells = [1];
+  for (const { expressions } of columns) firstCells.push((firstCells.at(-1) as number) + expressions.length);
+  return (cells) => makeRow((index) => columns[index]?.value(cells, firstCells[index] as number));
 }

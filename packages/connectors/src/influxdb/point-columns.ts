@@ -1,8 +1,8 @@
 import { type Advice, advise, remedy } from '@red/core/internal';
 import { remoteError } from '../remote/remote-error.js';
-import { type Ask, quoteName, type Series } from './influx-client.js';
+import { quoteName, type RunQuery, type Series } from './influx-client.js';
 
-/** A column of the source: what to select for it, and how to make its value of a row of the answer. */
+/** A column of the source: what to select for it, and how to get its value from those cells, which begin at `first`. */
 export interface PointColumn {
   readonly name: string;
   readonly expressions: readonly string[];
@@ -11,23 +11,21 @@ export interface PointColumn {
 
 /** Every tag of a measurement, then its fields. */
 export async function pointColumns(
-  ask: Ask,
-  subject: string,
+  runQuery: RunQuery,
+  label: string,
   relation: string,
-  {
-    fields: wanted,
-    where = '',
-  }: { readonly fields?: readonly string[] | undefined; readonly where?: string | undefined },
+  wanted: readonly string[] | undefined,
+  where: string = '',
 ): Promise<PointColumn[]> {
   const refuse = (problem: string, advice: string | Advice): Error =>
-    remoteError('SOURCE_FAILED', subject, problem, advice);
-  const tags = await ask(`show tag keys from ${relation}`);
-  const fields = await ask(`show field keys from ${relation}`);
+    remoteError('SOURCE_FAILED', label, problem, advice);
+  const tags = await runQuery(`show tag keys from ${relation}`);
+  const fields = await runQuery(`show field keys from ${relation}`);
   if (tags.partial || fields.partial)
     throw refuse('the server cut its list of keys short', 'Raise its max-row-limit');
   if (fields.values.length === 0) throw refuse('it was not found', 'Check its name and the database');
 
-  // The server reads a name that it does not know as null, and leaves out points that have nothing else.
+  // The server does not refuse an unknown name. It reads it as null, and leaves out points that have no other value.
   const has = ({ values }: Series, name: string): boolean => values.some(([key]) => key === name);
   const unknown =
     wanted?.find((name) => !has(fields, name)) ??

@@ -1,8 +1,8 @@
 import { parseJson } from '@red/core/internal';
 import { type Binary, BSON, type BSONSerializeOptions, type DBRef } from 'mongodb';
-import { bytesAsText } from '../remote/rows.js';
+import { bytesAsText } from '../values/bytes-text.js';
 
-/** Set on each read, because a client's own choices could round a number or hide its type. */
+/** Passed with each read, because the settings of the application's client could round a number or hide its type. */
 export const exactBson: BSONSerializeOptions = {
   promoteValues: true,
   promoteLongs: false,
@@ -19,7 +19,7 @@ export function fieldValue(value: unknown): unknown {
   return typeof value === 'number' || isWideNumber(value) ? String(value) : jsonValue(value);
 }
 
-/** A document can have a field of this name too. */
+/** A BSON class has `_bsontype` on its prototype. An own property of that name is just a field of a document. */
 function bsonTypeOf(value: unknown): string | undefined {
   if (typeof value !== 'object' || value === null || Object.hasOwn(value, '_bsontype')) return undefined;
   return (value as { _bsontype?: string })._bsontype;

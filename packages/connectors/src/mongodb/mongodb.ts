@@ -2,7 +2,8 @@ import { RedError } from '@red/core';
 import { checkInput, limits, takeTlsParameters, unlessCancelled } from '@red/core/internal';
 import { type Collection, type Db, type Document, MongoClient } from 'mongodb';
 import { z } from 'zod';
-import type { Incremental, Whole } from '../remote/cursor-options.js';
+import type { WithCursor, WithoutCursor } from '../remote/cursor-options.js';
+import { valueAtPath } from '../remote/field-paths.js';
 import { MissingFields } from '../remote/missing-fields.js';
 import { readFailure, remoteError } from '../remote/remote-error.js';
 import {
@@ -12,20 +13,26 @@ import {
   type RemoteOptions,
   remoteShape,
 } from '../remote/remote-options.js';
-import { type CursorSource, type Reading, type RowSource, remoteSource } from '../remote/remote-source.js';
-import { type Row, rowMaker, valueAtPath } from '../remote/rows.js';
-import { jsonText } from '../remote/window-checksum.js';
+import {
+  type CursorSource,
+  type ReadContext,
+  type RowSource,
+  remoteSource,
+} from '../remote/remote-source.js';
+import { jsonText } from '../values/json-text.js';
+import { type Row, rowMaker } from '../values/row-maker.js';
 import { exactBson, fieldValue } from './bson-value.js';
 import { cursorValue, notOlderThan } from './cursor-filter.js';
 
 /** A URL that names the database, or a `Db` of the application's own client. */
 export type MongodbTarget = string | Db;
 
+/** The options of `mongodb`. */
 export interface MongodbOptions extends RemoteOptions {
   /** A collection or a view. */
   readonly collection: string;
   readonly filter?: Document | undefined;
-  /** Names or dotted paths. Unset, every top-level field, which takes the server one more pass to find. */
+  /** Names or dotted paths. Unset, every top-level field, and the server scans the collection once more to find them. */
   readonly fields?: readonly string[] | undefined;
   /** Those of `fields` that may be missing from all records. Any other such field fails the read. */
   readonly optionalFields?: readonly string[] | undefined;
@@ -39,7 +46,7 @@ const optionsSchema = z.strictObject({
   optionalFields: z.array(z.string()).optional(),
 });
 
-// The client keeps a batch's documents once decoded, and a default batch can have 100,000 and more.
+// The client holds a whole batch in memory, and a default batch can have over 100,000 documents.
 const batchSize = 2_000;
 const needsIndex = /"\$(?:text|near|nearSphere|geoNear|search|vectorSearch)":/;
 
@@ -48,14 +55,14 @@ const needsIndex = /"\$(?:text|near|nearSphere|geoNear|search|vectorSearch)":/;
  *
  * @example mongodb('mongodb://localhost/shop', { collection: 'orders', fields: ['_id', 'total', 'address.city'] })
  */
-export function mongodb(target: MongodbTarget, options: Incremental<MongodbOptions>): CursorSource;
-export function mongodb(target: MongodbTarget, options: Whole<MongodbOptions>): RowSource;
+export function mongodb(target: MongodbTarget, options: WithCursor<MongodbOptions>): CursorSource;
+export function mongodb(target: MongodbTarget, options: WithoutCursor<MongodbOptions>): RowSource;
 export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource | CursorSource {
   const options = checkInput(optionsSchema, given, 'The options of mongodb()');
   const { collection: name, filter, fields, cursor } = options;
-  const subject = `The MongoDB collection ${name}`;
+  const label = `The MongoDB collection ${name}`;
 
-  async function* documents(db: Db, { from, signal, setHeader }: Reading): AsyncGenerator<Row[]> {
+  async function* documents(db: Db, { from, signal, setHeader }: ReadContext): AsyncGenerator<Row[]> {
     // MongoDB reads a misspelt name as an empty collection.
     const found = db.listCollections(
       { name },
@@ -63,16 +70,16 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
     );
     const [info] = await found.toArray();
     if (!info)
-      throw remoteError('SOURCE_FAILED', subject, `it is not in ${db.databaseName}`, 'Check both names');
+      throw remoteError('SOURCE_FAILED', label, `it is not in ${db.databaseName}`, 'Check both names');
 
     const collection = db.collection(name);
     const header = fields ?? (await fieldNames(collection, filter, signal));
     setHeader(header);
     const makeRow = rowMaker(header);
     const conditions = [filter, ...(cursor && from ? notOlderThan(cursor.column, from) : [])];
-    // Whole top-level fields are asked for, since MongoDB refuses a path beside its own parent.
+    // Whole top-level fields are asked for, because MongoDB refuses a projection with both `a` and `a.b`.
     const projection = fields && Object.fromEntries(fields.map((path) => [path.split('.')[0], 1]));
-    // A document can move within an index while that is read, and a full load would then end its key.
+    // An index scan can miss a document that is updated meanwhile, and a full load would end its key. So avoid indexes.
     const stages = !from && info.type === 'view' ? await viewStages(db, name, signal) : [];
     const scansAll = !from && info.type !== 'timeseries' && !needsIndex.test(jsonText([filter, stages]));
     const matches = collection.find(
@@ -84,15 +91,15 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
       missing.note(document);
       yield [makeRow((index) => fieldValue(valueAtPath(document, header[index] as string)))];
     }
-    if (!from) missing.refuse(subject);
+    if (!from) missing.check(label);
   }
 
-  async function* batches(reading: Reading): AsyncGenerator<Row[]> {
-    if (typeof target !== 'string') return yield* documents(target, reading);
+  async function* batches(context: ReadContext): AsyncGenerator<Row[]> {
+    if (typeof target !== 'string') return yield* documents(target, context);
     const client = new MongoClient(target, impliedTls(target));
     try {
-      await unlessCancelled(client.connect(), reading.signal);
-      yield* documents(client.db(), reading);
+      await unlessCancelled(client.connect(), context.signal);
+      yield* documents(client.db(), context);
     } finally {
       await client.close();
     }
@@ -101,20 +108,20 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
   function failure(error: unknown): RedError {
     if (error instanceof RedError) return error;
     const { codeName, name } = error as { codeName?: string; name?: string };
-    return readFailure(subject, codeName ?? name);
+    return readFailure(label, codeName ?? name);
   }
 
   const identity = [serverOf(target), name, filter, fields];
-  return remoteSource({ subject, identity, valueFormat: {}, batches, failure, cursorValue }, options);
+  return remoteSource({ label, identity, batches, failure, cursorValue }, options);
 }
 
-/** The client refuses what it does not know, but takes `tlsCAFile` without `tls=true` and connects in plain text. */
+/** Given `tlsCAFile` without `tls=true`, the client would connect in plain text. So any TLS parameter turns TLS on. */
 function impliedTls(url: string): { tls?: true } {
   const names = takeTlsParameters(url).parameters.map(([name]) => name);
   return names.length > 0 && !names.some((name) => /^(?:tls|ssl)$/i.test(name)) ? { tls: true } : {};
 }
 
-/** None where the login may see only the names of collections. */
+/** A view's pipeline. Empty if the login may see only the names of collections. */
 async function viewStages(db: Db, name: string, signal: AbortSignal | undefined): Promise<unknown> {
   try {
     const [view] = await db.listCollections({ name }, { nameOnly: false, raw: false, signal }).toArray();

@@ -6,7 +6,7 @@ import { z } from 'zod';
 export type MysqlTarget = string | ConnectionOptions;
 
 const anything = z.unknown().optional();
-// mysql2 ignores a misspelt key.
+// Strict, because mysql2 would ignore a misspelt key.
 const sslSchema = z.strictObject({
   ...{ ca: anything, cert: anything, key: anything, pfx: anything, crl: anything, passphrase: anything },
   ...{ ciphers: anything, ecdhCurve: anything, sigalgs: anything, secureOptions: anything },
@@ -16,7 +16,7 @@ const sslSchema = z.strictObject({
 });
 const amazonProfile = 'Amazon RDS';
 
-/** The options to connect with. There is a second set, without TLS, where the target only prefers TLS. */
+/** The options to connect with. If the target only prefers TLS, a second set without TLS is the fallback. */
 export function connectionOptions(target: MysqlTarget): readonly [ConnectionOptions, ConnectionOptions?] {
   const { uri: givenUri, ...given } = typeof target === 'string' ? { uri: target } : target;
   const { url: uri, parameters: inUrl } = takeTlsParameters(givenUri ?? '');
@@ -24,7 +24,7 @@ export function connectionOptions(target: MysqlTarget): readonly [ConnectionOpti
   const others = Object.fromEntries(entries.filter(([name]) => !isTlsParameter(name)));
   const withoutTls: ConnectionOptions = { ...others, ...(uri && { uri }) };
 
-  // mysql2's own forms are an object, which a URL holds as JSON, and the name of a profile.
+  // mysql2 has two forms of `ssl` of its own: an object (JSON in a URL), and the name of a profile.
   const parameters = [...entries.filter(([name]) => isTlsParameter(name)), ...inUrl];
   const isOwnForm = ([name, value]: readonly [string, unknown]): boolean =>
     name === 'ssl' && (typeof value === 'object' || value === amazonProfile || String(value).startsWith('{'));
@@ -32,8 +32,11 @@ export function connectionOptions(target: MysqlTarget): readonly [ConnectionOpti
   const tls = tlsSettings(
     parameters.filter((parameter) => !isOwnForm(parameter)).map(([name, value]) => [name, String(value)]),
   );
-  // The profile verifies the server against Amazon's authorities, and cannot be combined with more.
-  if (ownForm === amazonProfile && (!tls || (tls.mode !== 'verify-full' && isEmpty(tls.context))))
+  // The profile verifies the server against Amazon's authorities, and cannot be combined with other settings.
+  if (
+    ownForm === amazonProfile &&
+    (!tls || (tls.mode !== 'verify-full' && Object.keys(tls.context).length === 0))
+  )
     return [{ ...withoutTls, ssl: amazonProfile }];
   const own = ownForm === undefined ? undefined : ownOptions(ownForm);
   if (!tls || tls.mode === 'disable') return [own ? { ...withoutTls, ssl: own } : withoutTls];
@@ -47,11 +50,7 @@ export function connectionOptions(target: MysqlTarget): readonly [ConnectionOpti
   return tls.mode === 'prefer' && !own ? [{ ...withoutTls, ssl }, withoutTls] : [{ ...withoutTls, ssl }];
 }
 
-function isEmpty(object: object): boolean {
-  return Object.keys(object).length === 0;
-}
-
-/** Unless told otherwise, mysql2 accepts a public authority's certificate for any other site. */
+/** Turns on `verifyIdentity` by default. Without it, mysql2 accepts a public authority's certificate for any host. */
 function ownOptions(given: unknown): SslOptions {
   const options = checkInput(
     sslSchema,
@@ -70,7 +69,7 @@ function fromJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    // The parser's error would quote a key. The check refuses the text instead.
+    // The parser's error could quote a private key. The schema refuses the text instead.
     return text;
   }
 }

@@ -1,6 +1,6 @@
 import { RedError } from '@red/core';
 import client, { type FieldPacket } from 'mysql2';
-import { bytesAsText } from '../remote/rows.js';
+import { bytesAsText } from '../values/bytes-text.js';
 import { shortestFloat } from '../values/shortest-float.js';
 
 /** How a column is selected, and how the bytes that the server sends for it become exact text. */
@@ -53,7 +53,7 @@ export function mysqlColumn(field: FieldPacket): MysqlColumn {
   }
 }
 
-/** Moves an SRID that stands before GeoJSON into its `crs`. The server drops a joined text that is too long. */
+/** Moves the SRID in `25832{...}` into the GeoJSON's `crs`. The SRID comes alone if the text was too long to send. */
 function withSystem(text: string, column: string): string {
   const start = text.indexOf('{');
   if (start === 0) return text;

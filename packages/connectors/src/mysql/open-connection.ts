@@ -6,18 +6,18 @@ import type { SourceActivity } from '../remote/source-activity.js';
 import { connectionOptions, type MysqlTarget } from './connection-options.js';
 import { readActivity } from './read-activity.js';
 
-/** One read-only snapshot. */
+/** A connection with one read-only snapshot. */
 interface MysqlConnection {
-  /** What went on when it was taken. Set where it was asked for. */
+  /** The server's activity when the snapshot was taken, if it was asked for. */
   readonly activity: SourceActivity | undefined;
   fields(statement: string): Promise<FieldPacket[]>;
   rows(statement: string): AsyncIterable<(Buffer | null)[]>;
   end(): Promise<void>;
 }
 
-const opening = [
+const openingStatements = [
   'set names utf8mb4',
-  // A server's own sql_select_limit would cut the rows short without a word.
+  // A server's own sql_select_limit would silently drop rows.
   `set time_zone = '+00:00',
        sql_select_limit = 18446744073709551615,
        net_write_timeout = 3600,
@@ -56,8 +56,8 @@ function hostOf({ host, uri }: ConnectionOptions): string {
 }
 
 /**
- * mysql2 gives Node no name to verify for an IP address, and Node then verifies "localhost". With a final dot the
- * address is passed on, and Node looks for it among the certificate's addresses. If either changed, TLS would fail.
+ * For an IP address, mysql2 gives Node no name to verify, and Node then verifies "localhost". With a final dot, mysql2
+ * passes the address on, and Node checks it against the certificate. If either library changes this, TLS fails safely.
  */
 function nameToVerify(host: string, { ssl }: ConnectionOptions): string {
   return isIP(host) && typeof ssl === 'object' && ssl.verifyIdentity ? `${host}.` : host;
@@ -84,7 +84,7 @@ async function connect(
   });
   const query = (sql: string): Promise<[unknown, FieldPacket[]]> =>
     unlessCancelled(connection.promise().query({ sql, ...asBytes }), signal);
-  // A statement under way gets the error too, and a later one fails on the closed connection.
+  // The error can be ignored here: a running statement gets the error too, and a later one fails on the closed connection.
   connection.on('error', () => {});
   let idle = false;
 
@@ -98,7 +98,7 @@ async function connect(
   let activity: SourceActivity | undefined;
   try {
     if (wantsActivity) activity = await readActivity(async (sql) => (await query(sql))[0] as Buffer[][]);
-    for (const statement of opening) await query(statement);
+    for (const statement of openingStatements) await query(statement);
   } catch (error) {
     close();
     throw error;
@@ -110,7 +110,7 @@ async function connect(
       idle = false;
       const stream = connection.query({ sql, ...asBytes }).stream();
       if (signal) addAbortSignal(signal, stream);
-      // The client tells only the connection that it is lost, and the stream would wait for ever.
+      // The client reports a lost connection only on the connection, so the stream would wait for ever.
       const fail = (error: Error): unknown => stream.destroy(error);
       connection.on('error', fail);
       yield* stream;

@@ -6,7 +6,7 @@ type Query = (statement: string) => Promise<readonly (readonly unknown[])[]>;
 // InnoDB renews its list of transactions only when nobody has read it for a tenth of a second.
 const listCacheMilliseconds = 110;
 
-/** Call it before the snapshot is taken: a transaction that commits between the two would show in neither. */
+/** Call it before taking the snapshot. In the other order, a transaction that commits in between would show in neither. */
 export async function readActivity(query: Query): Promise<SourceActivity> {
   // Each statement has a limit, which replaces the server's own sql_select_limit.
   const [clock = []] = await query(
@@ -19,7 +19,7 @@ export async function readActivity(query: Query): Promise<SourceActivity> {
   const open = await query(
     'select trx_id, unix_timestamp(trx_started), trx_rows_modified from information_schema.innodb_trx limit 100000',
   ).catch((error: unknown) => {
-    // It takes the PROCESS privilege, and some services have no such list.
+    // The list needs the PROCESS privilege, and some services do not have it.
     if ((error as { fatal?: boolean }).fatal || !('errno' in (error as object))) throw error;
     return [];
   });

@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { type Fragment, identifier, sql } from '@red/core';
 import { describeQuery, join, type QueryColumn, raw, type TextRow } from '@red/core/internal';
-import { unfitCursor } from '../remote/cursor-tracker.js';
+import { invalidCursorColumn } from '../remote/cursor-tracker.js';
 import { type Position, positionText } from '../remote/position.js';
-import type { Reading } from '../remote/remote-source.js';
-import { type Row, rowMaker } from '../remote/rows.js';
+import type { ReadContext } from '../remote/remote-source.js';
 import { borrowConnection } from '../remote/shared-connection.js';
+import { type Row, rowMaker } from '../values/row-maker.js';
 import { openSession, type Session } from './open-session.js';
 import type { PostgresTarget } from './postgres-target.js';
 
 interface Selection {
-  readonly subject: string;
+  readonly label: string;
   readonly query: Fragment;
   readonly cursorColumn: string | undefined;
   readonly acceptRowSecurity: boolean;
@@ -24,13 +24,13 @@ const maxRowsInFetch = 5_000;
 export async function* fetchRows(
   target: PostgresTarget,
   selection: Selection,
-  reading: Reading,
+  context: ReadContext,
 ): AsyncGenerator<Row[]> {
-  const { from, progress, shared, signal } = reading;
+  const { from, cursorReading, shared, signal } = context;
   const { connection: session, release } = await borrowConnection(shared, target, () =>
     openSession(target, {
       signal,
-      wantsActivity: progress !== undefined || shared !== undefined,
+      wantsActivity: cursorReading !== undefined || shared !== undefined,
       isShared: shared !== undefined,
       leader: shared?.values().next().value as Session | undefined,
     }),
@@ -38,13 +38,13 @@ export async function* fetchRows(
   try {
     await session.allowRowSecurity(selection.acceptRowSecurity);
     const columns = await describeQuery(session, selection.query);
-    reading.setHeader(columns.map(({ name }) => name));
+    context.setHeader(columns.map(({ name }) => name));
     const fetch = (): AsyncGenerator<Row[]> =>
       fetchSelected(session, selectOf(selection, columns, from), columns);
-    if (!progress || session.holdsCursors) return yield* fetch();
+    if (!cursorReading || session.holdsCursors) return yield* fetch();
 
-    progress.hear(await session.activity?.(session.query));
-    yield* progress.unlessUnchanged(async (start) => {
+    cursorReading.setActivity(await session.activity?.(session.query));
+    yield* cursorReading.unlessUnchanged(async (start) => {
       const [row] = await session.query(sql`
         select count(*) || ':' || coalesce(sum(hashtextextended(selected::text, 0)), 0) as checksum
         from (${selectOf(selection, columns, start)}) as selected`);
@@ -73,13 +73,13 @@ async function* fetchSelected(
       count = nextCount(rows, aliases);
     }
   } finally {
-    // There is none to close on a lost connection.
+    // On a lost connection this fails, and the cursor is gone anyway.
     if (session.holdsCursors) await session.query(sql`close ${cursor}`).catch(() => {});
   }
 }
 
 function selectOf(
-  { subject, query, cursorColumn }: Selection,
+  { label, query, cursorColumn }: Selection,
   columns: readonly QueryColumn[],
   from: Position | undefined,
 ): Fragment {
@@ -88,21 +88,22 @@ function selectOf(
   if (cursorColumn === undefined) return all;
 
   const { alias = '', sqlType: type = '' } = columns.find(({ name }) => name === cursorColumn) ?? {};
-  if (!wholeNumberType.test(type) && !otherCursorType.test(type)) throw unfitCursor(subject, cursorColumn);
+  if (!wholeNumberType.test(type) && !otherCursorType.test(type))
+    throw invalidCursorColumn(label, cursorColumn);
   if (!from) return all;
   // The overlap can reach below the range of a narrow integer.
   const start = sql`${positionText(from)}${raw(wholeNumberType.test(type) ? '::bigint' : '')}`;
   return sql`${all} where ${raw(alias)} >= ${start} or ${raw(alias)} is null`;
 }
 
-/** These types print in forms that only Postgres reads. */
+/** Converts the types whose text only Postgres can parse, such as `{1,2}`, `$1.00` and `t`. */
 function plainValue(column: string, type: string): string {
   if (type.endsWith('[]')) return `to_json(${column})`;
   if (type === 'money') return `${column}::numeric`;
   return type === 'boolean' ? `${column}::text` : column;
 }
 
-/** Fetches grow step by step and shrink at once, so that wide rows do not fill the memory. */
+/** The size of the next fetch. It grows in steps and shrinks at once, so that wide rows do not fill the memory. */
 function nextCount(rows: readonly TextRow[], aliases: readonly string[]): number {
   let characters = 1;
   for (const row of rows) for (const alias of aliases) characters += row[alias]?.length ?? 0;

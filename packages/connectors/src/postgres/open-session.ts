@@ -5,17 +5,17 @@ import { type ActivityOf, readActivity } from './read-activity.js';
 
 /** A read-only transaction in which values print the same whatever the server's and the connection's settings. */
 export interface Session {
-  /** Whether each statement has a transaction of its own, so that a cursor has to outlive it. */
+  /** Whether each statement has a transaction of its own, so that an SQL cursor needs `with hold`. */
   readonly holdsCursors: boolean;
-  /** What went on when the snapshot was taken. Set where it was asked for. */
+  /** The server's activity when the snapshot was taken, if it was asked for. */
   readonly activity?: ActivityOf | undefined;
   query(statement: Fragment): Promise<TextRow[]>;
-  /** Without it, a query from which a policy would hide rows fails. */
+  /** Unless it is allowed, a query fails if a row-level security policy would hide rows from it. */
   allowRowSecurity(allowed: boolean): Promise<unknown>;
   end(): Promise<void>;
 }
 
-export interface SessionOptions {
+interface SessionOptions {
   readonly signal: AbortSignal | undefined;
   readonly wantsActivity: boolean;
   /** Whether several sources are going to read it. */
@@ -91,6 +91,7 @@ function inSnapshot<T>(
   );
 }
 
+/** A handle lends a transaction only to a callback. So the callback waits until the session's `end` is called. */
 async function warehouseSession(
   db: SqlDatabase,
   { signal, wantsActivity }: SessionOptions,
@@ -118,7 +119,7 @@ async function warehouseSession(
   });
 }
 
-/** The one connection stays free between fetches, so that whoever takes the rows can use the handle too. */
+/** A folder has one connection. It stays free between fetches, so that the code that reads the rows can use it too. */
 function embeddedSession(db: SqlDatabase): Session {
   let setting = rowSecurity(false);
   return {

@@ -12,7 +12,7 @@ export function isWarehouse(target: PostgresTarget): target is SqlDatabase {
   return typeof target === 'object' && target?.kind === 'postgres';
 }
 
-/** Tells databases apart, and refuses what is no target. */
+/** Identifies the database and the login in a cursor's name, and refuses an invalid target. */
 export function serverOf(target: PostgresTarget): unknown {
   if (isWarehouse(target)) return 'warehouse';
   if (typeof target === 'string' && /^postgres(?:ql)?:\/\//.test(target)) return addressOf(target);
@@ -34,7 +34,7 @@ export function databaseOf(target: PostgresTarget): unknown {
     return `postgres://${host.map((name, index) => `${name}:${port[index]}`)}/${database}`;
   }
   const [, hosts, database, query] = /^\w+:\/\/(?:[^/?]*@)?([^/?]*)\/?([^?]*)\??(.*)/s.exec(target) ?? [];
-  // Where the address is not complete, only the same URL is sure to lead to the same place.
+  // If the URL leaves part of the address to defaults or parameters, only an equal URL is sure to be the same database.
   if (!hosts || !database || /(?:^|&)(?:host|port|dbname|target_session_attrs|options)=/.test(query ?? ''))
     return target;
   return `postgres://${hosts.split(',').map((host) => (/:\d+$/.test(host) ? host : `${host}:5432`))}/${database}`;

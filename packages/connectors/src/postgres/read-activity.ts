@@ -7,10 +7,11 @@ type Query = (statement: Fragment) => Promise<TextRow[]>;
 interface Writer {
   readonly ids: readonly string[];
   readonly relations: readonly string[];
+  /** Whether the login may see when the transaction began. */
   readonly dated: boolean;
 }
 
-/** The activity on the tables that a session has begun to read. */
+/** Gives the activity, with only those writers that have locked a table that the session reads. */
 export type ActivityOf = (session: Query) => Promise<SourceActivity | undefined>;
 
 // Every role sees all locks, but the start of a transaction only for its own sessions or with pg_read_all_stats.
@@ -30,10 +31,10 @@ const statement = `
                   and l.database = (select oid from pg_database where datname = current_database())
             group by l.virtualtransaction) as writer) as writers`;
 
-/** Call it before the snapshot is taken: a transaction that commits between the two would show in neither. */
+/** Call it before taking the snapshot. In the other order, a transaction that commits in between would show in neither. */
 export async function readActivity(query: Query): Promise<ActivityOf> {
   const [row] = await query(raw(statement)).catch((error: unknown) => {
-    // Some hosts withhold these views.
+    // Some hosted services do not allow these views.
     if (/^(?:42|0A)/.test(sqlStateOf(error) ?? String((error as { code?: string }).code))) return [];
     throw error;
   });
@@ -52,6 +53,6 @@ export async function readActivity(query: Query): Promise<ActivityOf> {
   };
 }
 
-// Planning a query locks all that it reads, also through views. The catalogue has the ids below 16384.
+// Planning a query locks all that it reads, also through views. Ids below 16384 are those of the catalogue.
 const relationsRead = sql`
   select relation::text as id from pg_locks where pid = pg_backend_pid() and relation >= 16384::oid`;

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 
 const memoSchema = z.object({
-  /** The cursor, also for a reading that starts from the beginning. */
+  /** A copy of the cursor. A read of all rows is given no cursor, but still needs the last one. */
   cursor: z.string().optional(),
-  /** Where the cursor may go once these transactions have ended. */
+  /** The cursor may move here once these open transactions have ended. */
   waiting: z.object({ cursor: z.string(), writers: z.array(z.string()) }).optional(),
-  /** A reading with one of these checksums has nothing new. */
+  /** A read with one of these checksums has nothing new. */
   checksums: z.array(z.string()).default([]),
 });
 
-/** What one reading leaves for the next, beside the cursor. */
+/** The state that one read stores for the next, together with the cursor. */
 export type CursorMemo = z.output<typeof memoSchema>;
 
 export function readMemo(text: string | undefined): CursorMemo {

@@ -5,6 +5,7 @@ const duration = /^(\d{1,4}) (second|minute|hour|day)s?$/;
 
 export type Duration = `${number} ${keyof typeof unitSeconds}${'' | 's'}`;
 
+/** The `cursor` option of a database source. A column's name is short for `{ column }`. */
 export interface CursorOptions {
   /** A time or a number that the source raises whenever it writes a row. */
   readonly column: string;
@@ -15,8 +16,8 @@ export interface CursorOptions {
 }
 
 /** The options of a source that is read by a cursor column. */
-export type Incremental<Options, Cursor = string | CursorOptions> = Options & { readonly cursor: Cursor };
-export type Whole<Options> = Options & { readonly cursor?: undefined };
+export type WithCursor<Options, Cursor = string | CursorOptions> = Options & { readonly cursor: Cursor };
+export type WithoutCursor<Options> = Options & { readonly cursor?: undefined };
 
 export function secondsOf(overlap: Duration): number {
   const [, count, unit] = duration.exec(overlap) ?? [];

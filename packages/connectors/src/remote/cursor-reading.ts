@@ -1,30 +1,31 @@
 import type { LastReading } from '@red/core/internal';
+import type { Row } from '../values/row-maker.js';
 import { type CursorMemo, readMemo } from './cursor-memo.js';
 import type { CursorOptions } from './cursor-options.js';
-import { CursorTracker, unfitCursor } from './cursor-tracker.js';
+import { CursorTracker, invalidCursorColumn } from './cursor-tracker.js';
+import { OverlapChecksum } from './overlap-checksum.js';
 import type { Position } from './position.js';
-import type { Row } from './rows.js';
 import type { SourceActivity } from './source-activity.js';
-import { WindowChecksum } from './window-checksum.js';
 
-interface Described {
-  readonly subject: string;
+export interface CursorColumnSource {
+  readonly label: string;
+  /** Converts a value of the cursor column that is not itself a time or a number, such as an ObjectId. */
   cursorValue?(value: unknown): unknown;
 }
 
-/** One reading by a cursor. It tells by a checksum whether the rows of the overlap are still those of the last one. */
+/** One read from a cursor. A checksum tells whether the rows in the overlap are the same as in the last read. */
 export class CursorReading {
   readonly from: Position | undefined;
-  readonly #source: Described;
+  readonly #source: CursorColumnSource;
   readonly #column: string;
   readonly #tracker: CursorTracker;
-  readonly #known: readonly string[];
-  /** Unset where the server computes the checksums. */
-  #checksum: WindowChecksum | undefined = new WindowChecksum();
-  #fromServer: string | undefined;
+  readonly #lastChecksums: readonly string[];
+  /** Undefined if the server computes the checksums. */
+  #checksum: OverlapChecksum | undefined = new OverlapChecksum();
+  #serverChecksum: string | undefined;
 
   constructor(
-    source: Described,
+    source: CursorColumnSource,
     options: CursorOptions & { readonly timeZone: string | undefined },
     committed: string | undefined,
     last: LastReading,
@@ -36,13 +37,13 @@ export class CursorReading {
     };
     this.#source = source;
     this.#column = options.column;
-    this.#tracker = new CursorTracker(source.subject, options, committed, Date.now(), { memo, zone });
-    this.#known = last.skipUnchanged ? memo.checksums : [];
+    this.#tracker = new CursorTracker(source.label, options, committed, Date.now(), { memo, zone });
+    this.#lastChecksums = last.skipUnchanged ? memo.checksums : [];
     this.from = this.#tracker.from;
   }
 
-  hear(activity: SourceActivity | undefined): void {
-    if (activity) this.#tracker.hear(activity);
+  setActivity(activity: SourceActivity | undefined): void {
+    if (activity) this.#tracker.setActivity(activity);
   }
 
   /** Fetches the rows only if their checksum is new. Both functions must read the same snapshot. */
@@ -51,29 +52,29 @@ export class CursorReading {
     fetch: () => AsyncIterable<Row[]>,
   ): AsyncGenerator<Row[]> {
     this.#checksum = undefined;
-    const present = this.#known.length > 0 ? await checksumFrom(this.from) : undefined;
-    if (present === undefined || !this.#known.includes(present)) yield* fetch();
+    const present = this.#lastChecksums.length > 0 ? await checksumFrom(this.from) : undefined;
+    if (present === undefined || !this.#lastChecksums.includes(present)) yield* fetch();
     const next = this.#nextFrom();
     if (this.#hasRead(next))
-      this.#fromServer =
+      this.#serverChecksum =
         present !== undefined && next?.at === this.from?.at ? present : await checksumFrom(next);
   }
 
   async *track(batches: AsyncIterable<readonly Row[]>): AsyncGenerator<readonly Row[]> {
-    const { subject, cursorValue = (value) => value } = this.#source;
+    const { label, cursorValue = (value) => value } = this.#source;
     const [column, tracker] = [this.#column, this.#tracker];
     const floor = (): bigint | undefined => tracker.floor();
     let [anyRow, anyWithColumn] = [false, false];
     for await (const batch of batches) {
       for (const row of batch) {
-        const at = tracker.see(cursorValue(row[column]));
+        const at = tracker.observe(cursorValue(row[column]));
         this.#checksum?.add(row, at, floor);
       }
       anyRow ||= batch.length > 0;
       anyWithColumn ||= batch.some((row) => Object.hasOwn(row, column));
       yield batch;
     }
-    if (anyRow && !anyWithColumn) throw unfitCursor(subject, column);
+    if (anyRow && !anyWithColumn) throw invalidCursorColumn(label, column);
   }
 
   cursor(): string | undefined {
@@ -81,14 +82,14 @@ export class CursorReading {
   }
 
   isUnchanged(): boolean {
-    return this.#checksum !== undefined && this.#known.includes(this.#checksum.ofAll());
+    return this.#checksum !== undefined && this.#lastChecksums.includes(this.#checksum.ofAll());
   }
 
   memo(): string {
-    // An API may send more or fewer records than were asked for, and then sends the same ones again.
+    // An API may send more or fewer records than were asked for. So keep a checksum of all of them too.
     const checksums = this.#checksum
       ? [this.#checksum.from(this.#nextFrom()?.at), this.#checksum.ofAll()]
-      : [this.#fromServer].filter((checksum) => checksum !== undefined);
+      : [this.#serverChecksum].filter((checksum) => checksum !== undefined);
     const memo: CursorMemo = { cursor: this.cursor(), waiting: this.#tracker.outcome().waiting, checksums };
     return JSON.stringify(memo);
   }
@@ -97,6 +98,7 @@ export class CursorReading {
     return this.#tracker.startAfter(this.#tracker.outcome().cursor);
   }
 
+  /** Whether this read covered all rows from `start` on. */
   #hasRead(start: Position | undefined): boolean {
     return !this.from || (start !== undefined && start.at >= this.from.at);
   }

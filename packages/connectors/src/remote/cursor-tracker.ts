@@ -14,81 +14,81 @@ const defaultOverlap = {
 };
 const yearOne = Date.parse('0001-01-01T00:00Z') / 1000;
 /** From 2001 to 2096. */
-const epochSeconds = { least: 1_000_000_000n, most: 4_000_000_000n };
-/** A row can be stamped before its transaction begins. With no earlier cursor to stay at, this much is allowed for that. */
-const firstLeadSeconds = 3_600n;
-/** A jump in a number counts once this many rows have made it. */
+const epochSeconds = { min: 1_000_000_000n, max: 4_000_000_000n };
+/** A row's timestamp can be older than its transaction. So while writers are open, a first cursor stays this far behind. */
+const firstCursorLagSeconds = 3_600n;
+/** A numeric cursor follows a large jump only when this many rows are past it. */
 const rowsToConfirm = 16;
 
 interface TrackerContext {
   readonly memo?: CursorMemo;
-  /** The zone of local times. Unless it `isDeclared` for this source, the server's own may be meant instead. */
+  /** The zone of local times. Unless it `isDeclared` for this source, they may also be in the server's zone. */
   readonly zone?: { readonly name: string; readonly isDeclared: boolean };
 }
 
-/** Decides where one reading begins, and where it leaves the cursor. */
+/** Decides where one read begins, and what the new cursor is after it. */
 export class CursorTracker {
-  /** Rows from here on are read, this place included. Unset, all are. */
+  /** Rows at this position or later are read. Undefined means all rows. */
   readonly from: Position | undefined;
-  readonly #subject: string;
+  readonly #label: string;
   readonly #options: CursorOptions;
   readonly #memo: CursorMemo;
   readonly #zone: Required<TrackerContext>['zone'];
   readonly #committed: string | undefined;
   #activity: SourceActivity;
   #kind: Position['kind'] | undefined;
-  /** The greatest places so far, from the highest down. */
+  /** The greatest positions so far, in descending order. */
   readonly #greatest: bigint[] = [];
 
   constructor(
-    subject: string,
+    label: string,
     options: CursorOptions,
     committed: string | undefined,
     startTime: number,
     { memo = readMemo(undefined), zone = { name: 'UTC', isDeclared: false } }: TrackerContext = {},
   ) {
-    this.#subject = subject;
+    this.#label = label;
     this.#options = options;
     this.#memo = memo;
     this.#zone = zone;
     this.#committed = committed;
     this.#activity = { now: startTime / 1000 };
-    const start = this.#place(committed);
+    const start = this.#checkedPosition(committed);
     if (start) this.#greatest.push(start.at);
-    // It was reached before, and counts even if this reading finds nothing new.
+    // An earlier read reached this position, so it counts even if this read finds nothing new.
     const waiting = positionOf(memo.waiting?.cursor);
     if (start && waiting?.kind === start.kind && waiting.at > start.at) this.#greatest.unshift(waiting.at);
     this.from = this.startAfter(start);
   }
 
-  /** Of two clocks that disagree, the earlier one counts. */
-  hear(activity: SourceActivity): void {
+  /** If the server's clock and ours disagree, the earlier one counts. */
+  setActivity(activity: SourceActivity): void {
     this.#activity = { ...activity, now: Math.min(activity.now, this.#activity.now) };
   }
 
-  /** Gives the value's place. */
-  see(value: unknown): bigint | undefined {
-    const position = this.#place(value);
+  /** Takes a row's value of the cursor column into account, and gives its position. */
+  observe(value: unknown): bigint | undefined {
+    const position = this.#checkedPosition(value);
     if (!position) return undefined;
     const { kind, at } = position;
     const greatest = this.#greatest;
     if (at <= (greatest[rowsToConfirm - 1] ?? at - 1n)) return at;
-    // A row stamped in the future, or while this reading goes on, would hide the changes before it.
-    if (kind !== 'number' && at > this.#onColumn(this.#activity.now)) return at;
+    // Ignore a time after the start of this read. A cursor there would skip the changes before it.
+    if (kind !== 'number' && at > this.#positionOfInstant(this.#activity.now)) return at;
     const index = greatest.findIndex((other) => other < at);
     greatest.splice(index < 0 ? greatest.length : index, 0, at);
     greatest.splice(rowsToConfirm);
     return at;
   }
 
-  /** Where the reading after a cursor begins. */
+  /** Where the next read begins: the cursor less the overlap. */
   startAfter(cursor: Position | undefined): Position | undefined {
     if (!cursor) return undefined;
     const at = cursor.at - this.#overlap(cursor);
     return cursor.kind === 'number' || at >= yearOne ? { kind: cursor.kind, at } : undefined;
   }
 
-  /** Unless transactions are open, the next reading begins no lower than this. */
+  /** Unless transactions are open, the next read begins no lower than this. */
   floor(): bigint | undefined {
     const [kind, at] = [this.#kind, this.#greatest[rowsToConfirm - 1]];
     return kind && at !== undefined ? at - this.#overlap({ kind, at }) : undefined;
@@ -99,7 +99,7 @@ export class CursorTracker {
     return cursor && positionText(cursor);
   }
 
-  /** The new cursor. While rows may be written and not committed, it stays where it was before their writers began. */
+  /** The new cursor. While open transactions may have written rows, it stays where it was before they began. */
   outcome(): { readonly cursor: Position | undefined; readonly waiting?: CursorMemo['waiting'] } {
     const reached = this.#reached();
     const { writers = [], knowsAllStarts } = this.#activity;
@@ -109,7 +109,7 @@ export class CursorTracker {
     const stillWaits = waiting?.writers.some((id) => writers.includes(id));
     const safe = positionOf((stillWaits ? undefined : waiting?.cursor) ?? this.#committed ?? last);
     if (safe?.kind !== reached.kind && knowsAllStarts && reached.kind !== 'number')
-      return { cursor: roundedDown(reached.kind, reached.at - firstLeadSeconds) };
+      return { cursor: roundedDown(reached.kind, reached.at - firstCursorLagSeconds) };
     return {
       cursor: safe?.kind !== reached.kind ? undefined : safe.at < reached.at ? safe : reached,
       waiting: stillWaits ? waiting : { cursor: positionText(reached), writers: [...writers] },
@@ -120,19 +120,19 @@ export class CursorTracker {
     const [kind, greatest] = [this.#kind, this.#greatest];
     if (!kind || greatest[0] === undefined) return undefined;
     if (kind === 'number') {
-      // A few numbers far above all others may be mistakes, which later changes would never reach.
+      // A few numbers far above all others may be mistakes, and a cursor there would skip all later changes.
       const belowJump = greatest.findLast(
-        (at, index) => index > 0 && isOutsized(greatest[index - 1] as bigint, at),
+        (at, index) => index > 0 && isLargeJump(greatest[index - 1] as bigint, at),
       );
       return { kind, at: belowJump ?? greatest[0] };
     }
     const { now, oldestOpen = now } = this.#activity;
-    const limit = this.#onColumn(Math.min(now, oldestOpen));
+    const limit = this.#positionOfInstant(Math.min(now, oldestOpen));
     return roundedDown(kind, greatest[0] < limit ? greatest[0] : limit);
   }
 
-  /** An instant, as the cursor column would have it. Of the zones that a local time may be in, the westernmost counts. */
-  #onColumn(seconds: number): bigint {
+  /** Converts an instant to a position. If a local time may be in two zones, the western one counts, which is earlier. */
+  #positionOfInstant(seconds: number): bigint {
     if (this.#kind === 'instant') return BigInt(Math.floor(seconds));
     const { name, isDeclared } = this.#zone;
     const noon = (Math.floor(seconds / 86_400) + 0.5) * 86_400_000;
@@ -141,10 +141,10 @@ export class CursorTracker {
     return BigInt(Math.floor(seconds + offset));
   }
 
-  #place(value: unknown): Position | undefined {
+  #checkedPosition(value: unknown): Position | undefined {
     const position = positionOf(value);
     if (position === null) return undefined;
-    if (position === undefined) throw unfitCursor(this.#subject, this.#options.column);
+    if (position === undefined) throw invalidCursorColumn(this.#label, this.#options.column);
     if (this.#kind === undefined) {
       this.#kind = position.kind;
       // An overlap of the wrong kind should fail the first load, not the second.
@@ -153,7 +153,7 @@ export class CursorTracker {
     if (position.kind === this.#kind) return position;
     throw remoteError(
       'INVALID_CURSOR',
-      this.#subject,
+      this.#label,
       `the cursor "${this.#options.column}" has values of two kinds, ${this.#kind} and ${position.kind}`,
       advise`If its type has changed, give ${remedy.phrased('cursor.name', remedy.setting('cursor.name'))} a new value to read all rows again`,
     );
@@ -167,34 +167,34 @@ export class CursorTracker {
     if (typeof overlap === 'number' && (kind === 'number' || overlap === 0)) return BigInt(overlap);
     throw remoteError(
       'INVALID_CURSOR',
-      this.#subject,
+      this.#label,
       `the overlap does not suit the cursor "${column}"`,
       kind === 'number' ? 'Give it as a number' : "Give it as a duration, such as '30 minutes'",
     );
   }
 }
 
-/** A number that could count milliseconds or less since 1970 gets the overlap of an instant. A wrong guess only reads more. */
+/** A number that could count milliseconds or less since 1970 gets the overlap of an instant. A wrong guess only reads more rows. */
 function overlapOfEpochTime(number: bigint): bigint | undefined {
   const perSecond = [1_000n, 1_000_000n, 1_000_000_000n].find(
-    (unit) => number >= epochSeconds.least * unit && number < epochSeconds.most * unit,
+    (unit) => number >= epochSeconds.min * unit && number < epochSeconds.max * unit,
   );
   return perSecond && perSecond * BigInt(defaultOverlap.instant);
 }
 
-/** For a date, to the start of its day. */
+/** Rounds a position of the kind `date` down to the start of its day. */
 function roundedDown(kind: Position['kind'], at: bigint): Position | undefined {
   return positionOf(positionText({ kind, at })) ?? undefined;
 }
 
-function isOutsized(number: bigint, below: bigint): boolean {
+function isLargeJump(number: bigint, below: bigint): boolean {
   return number - below > (below < 0n ? -below : below) + BigInt(defaultOverlap.number);
 }
 
-export function unfitCursor(subject: string, column: string): Error {
+export function invalidCursorColumn(label: string, column: string): Error {
   return remoteError(
     'INVALID_CURSOR',
-    subject,
+    label,
     `"${column}" is not among the columns read, or holds neither times nor numbers`,
     'Name another cursor column',
   );

@@ -1,6 +1,7 @@
 import { advise, remedy } from '@red/core/internal';
+import type { Row } from '../values/row-maker.js';
+import { hasPath } from './field-paths.js';
 import { remoteError } from './remote-error.js';
-import type { Row } from './rows.js';
 
 interface FieldOptions {
   readonly fields?: readonly string[] | undefined;
@@ -24,29 +25,16 @@ export class MissingFields {
     }
   }
 
-  /** Call it after all records of the source. A few changed ones may well lack a rare field. */
-  refuse(subject: string): void {
+  /** Call it only after a full read. The few records of a poll may all lack a rare field. */
+  check(label: string): void {
     const missing = [...this.#unseen].filter((path) => this.#lacking.has(path));
     if (missing.length === 0) return;
     throw remoteError(
       'SOURCE_FAILED',
-      subject,
+      label,
       `no record has ${missing.map((path) => `"${path}"`).join(' or ')}`,
       advise`Check the spelling in ${remedy.setting('fields')}. If the name is right and its value is to be null, add it to ${remedy.setting('optionalFields')}`,
       { fields: missing },
     );
   }
-}
-
-/** Undefined where the path runs into null or an empty array, which give the same under any spelling. */
-function hasPath(holder: unknown, path: string): boolean | undefined {
-  if (holder === null) return undefined;
-  if (typeof holder !== 'object') return false;
-  if (Object.hasOwn(holder, path)) return true;
-  const dot = path.indexOf('.');
-  const first = path.slice(0, dot);
-  if (dot >= 0 && Object.hasOwn(holder, first)) return hasPath((holder as Row)[first], path.slice(dot + 1));
-  if (!Array.isArray(holder)) return false;
-  const answers = holder.map((item) => hasPath(item, path));
-  return answers.includes(true) || answers.find((answer) => answer === false);
 }

@@ -1,4 +1,4 @@
-/** A place on a cursor column: a whole number, or a time in whole seconds. It is never past the value it stands for. */
+/** A value of a cursor column, rounded down to a whole number or to whole seconds since 1970. */
 export interface Position {
   readonly kind: 'number' | 'instant' | 'local time' | 'date';
   readonly at: bigint;
@@ -7,9 +7,9 @@ export interface Position {
 const decimal = /^(-?\d{1,100})(?:\.(\d+))?$/;
 const withExponent = /^-?\d(?:\.\d+)?e[+-]?\d\d?$/i;
 const isoTime = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?)?$/;
-const beyondTheScale = /^(?:-?infinity|nan|invalid date|[+-]?\d{5,}-\d\d-\d\d.*|.* BC)$/i;
+const withoutPosition = /^(?:-?infinity|nan|invalid date|[+-]?\d{5,}-\d\d-\d\d.*|.* BC)$/i;
 
-/** Null for a value with no place, such as NULL, `infinity` or a zero date; undefined for one of no cursor's type. */
+/** Null for a value without a position, such as NULL, `infinity` or a zero date. Undefined for a wrong type. */
 export function positionOf(value: unknown): Position | null | undefined {
   if (value === null || value === undefined) return null;
   if (typeof value !== 'string' && typeof value !== 'number') return undefined;
@@ -30,7 +30,7 @@ export function positionOf(value: unknown): Position | null | undefined {
     return { kind: 'number', at: BigInt(whole) - BigInt(roundedUp) };
   }
   if (withExponent.test(text)) return { kind: 'number', at: BigInt(Math.floor(Number(text))) };
-  return beyondTheScale.test(text) ? null : undefined;
+  return withoutPosition.test(text) ? null : undefined;
 }
 
 const isoLength = { instant: 19, 'local time': 19, date: 10 };

@@ -1,23 +1,23 @@
 import { type ErrorCode, RedError } from '@red/core';
 import { type Advice, advise } from '@red/core/internal';
 
-/** It has no cause, because a client's own error can hold a password, a statement or a row. */
+/** The error has no `cause`, because a client's own error can hold a password, a statement or a row. */
 export function remoteError(
   code: ErrorCode,
-  subject: string,
+  label: string,
   problem: string,
   advice: string | Advice,
   details: Readonly<Record<string, unknown>> = {},
 ): RedError {
-  return new RedError(code, advise`${subject}: ${problem}. Nothing was loaded. ${advice}.`, { details });
+  return new RedError(code, advise`${label}: ${problem}. Nothing was loaded. ${advice}.`, { details });
 }
 
-/** For a client's error. Pass a `reason` only where it can quote neither a row nor a credential. */
-export function readFailure(subject: string, code: unknown, reason?: string): RedError {
+/** Replaces a client's error. Pass a `reason` only if it can quote neither a row nor a credential. */
+export function readFailure(label: string, code: unknown, reason?: string): RedError {
   const sourceCode = /^\w{1,60}$/.test(String(code ?? '')) ? String(code) : 'unknown';
   return remoteError(
     'SOURCE_FAILED',
-    subject,
+    label,
     `reading failed with the code ${sourceCode}${reason ? ` (${reason})` : ''}`,
     "Check the server, the login and the source's options, and run the load again",
     { sourceCode },

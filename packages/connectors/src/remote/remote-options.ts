@@ -5,7 +5,7 @@ import { cursorSchema } from './cursor-options.js';
 export interface RemoteOptions {
   /** The zone of times without an offset. Unset, the table's. */
   readonly timeZone?: string | undefined;
-  /** Interrupts the reading, also while it waits for the server. */
+  /** Interrupts the read, also while it waits for the server. */
   readonly signal?: AbortSignal | undefined;
 }
 

@@ -4,67 +4,69 @@ import {
   type IncrementalReading,
   type IncrementalSource,
   type LastReading,
+  limits,
   type SharedConnections,
   throwIfCancelled,
   type ValueFormat,
 } from '@red/core/internal';
+import { jsonText } from '../values/json-text.js';
+import type { Row } from '../values/row-maker.js';
 import type { CursorOptions } from './cursor-options.js';
-import { CursorReading } from './cursor-reading.js';
+import { type CursorColumnSource, CursorReading } from './cursor-reading.js';
 import type { Position } from './position.js';
+import { remoteError } from './remote-error.js';
 import type { RemoteOptions } from './remote-options.js';
-import { checkHeader, type Row } from './rows.js';
-import { jsonText } from './window-checksum.js';
 
-/** Each iteration reads the source afresh. */
+/** A database or an API without a cursor. Pass it to a load, or iterate it. Each iteration reads it again. */
 export type RowSource = ObjectSource & AsyncIterable<Row> & { header(): readonly string[] };
 
+/** A database or an API with a cursor. Each load reads it from where the last one stopped. */
 export interface CursorSource extends IncrementalSource {
   since(cursor: string | undefined, signal?: AbortSignal, last?: LastReading): RowSource & IncrementalReading;
 }
 
-export interface Reading {
-  /** Read the rows whose cursor column is at this place or later, and those where it is NULL. Unset, all. */
+/** What a connector is given for one read. */
+export interface ReadContext {
+  /** Read the rows whose cursor column is at this position or later, or is NULL. Undefined means all rows. */
   readonly from: Position | undefined;
-  /** Set where the source has a cursor. */
-  readonly progress: Pick<CursorReading, 'hear' | 'unlessUnchanged'> | undefined;
-  /** Set where other sources read the same snapshot. */
+  /** Set if the source has a cursor. */
+  readonly cursorReading: Pick<CursorReading, 'setActivity' | 'unlessUnchanged'> | undefined;
+  /** Set if other sources read the same snapshot. */
   readonly shared: SharedConnections | undefined;
   readonly signal: AbortSignal | undefined;
   setHeader(names: readonly string[]): void;
 }
 
 /** What a connector has to supply. */
-export interface Reader {
-  /** Begins its error messages. */
-  readonly subject: string;
-  /** What is read, and from where. Sources that differ in it keep separate cursors. */
+interface Connector extends CursorColumnSource {
+  /** Names the source at the start of error messages, such as "The Postgres table orders". */
+  readonly label: string;
+  /** What is read, and from where. Its digest is part of the stored cursor's name, so it must not change between releases. */
   readonly identity: unknown;
   /** Equal for sources that can share a snapshot. */
   readonly snapshotKey?: unknown;
-  readonly valueFormat: ValueFormat;
-  batches(reading: Reading): AsyncIterable<readonly Row[]>;
+  readonly valueFormat?: ValueFormat;
+  batches(reading: ReadContext): AsyncIterable<readonly Row[]>;
   /** Turns an error of `batches` into one that is safe to log. */
   failure(error: unknown): unknown;
-  /** The time or number behind a value of the cursor column, where it is not one itself. */
-  cursorValue?(value: unknown): unknown;
 }
 
 type Options = RemoteOptions & { readonly cursor?: CursorOptions | undefined };
 
-export function remoteSource(reader: Reader, options: Options): RowSource | CursorSource {
+export function remoteSource(connector: Connector, options: Options): RowSource | CursorSource {
   const { cursor, timeZone } = options;
-  if (!cursor) return rowSource(reader, options);
-  const digest = createHash('sha256').update(jsonText(reader.identity)).digest('hex').slice(0, 16);
+  if (!cursor) return rowSource(connector, options);
+  const digest = createHash('sha256').update(jsonText(connector.identity)).digest('hex').slice(0, 16);
   return {
     cursorName: cursor.name ?? `${cursor.column}@${digest}`,
-    snapshotKey: () => reader.snapshotKey,
+    snapshotKey: () => connector.snapshotKey,
     since(committed, loadSignal, last = {}) {
-      const progress = new CursorReading(reader, { ...cursor, timeZone }, committed, last);
+      const cursorReading = new CursorReading(connector, { ...cursor, timeZone }, committed, last);
       return {
-        ...rowSource(reader, withSignal(options, loadSignal), progress),
-        cursor: () => progress.cursor(),
-        memo: () => progress.memo(),
-        isUnchanged: () => progress.isUnchanged(),
+        ...rowSource(connector, withSignal(options, loadSignal), cursorReading),
+        cursor: () => cursorReading.cursor(),
+        memo: () => cursorReading.memo(),
+        isUnchanged: () => cursorReading.isUnchanged(),
       };
     },
   };
@@ -77,36 +79,55 @@ function withSignal(options: Options, signal: AbortSignal | undefined): Options 
   };
 }
 
+function checkHeader(label: string, header: readonly string[]): void {
+  if (header.length > limits.columns)
+    throw remoteError('LIMIT_EXCEEDED', label, `it has over ${limits.columns} columns`, 'Read fewer of them');
+  const name = header.find((each, index) => header.indexOf(each) < index);
+  if (name !== undefined)
+    throw remoteError(
+      'DUPLICATE_COLUMN',
+      label,
+      `two columns are named "${name}"`,
+      'Rename or leave out one',
+    );
+}
+
 function rowSource(
-  reader: Reader,
+  connector: Connector,
   options: Options,
-  progress?: CursorReading,
+  cursorReading?: CursorReading,
   shared?: SharedConnections,
 ): RowSource {
   const { signal, timeZone } = options;
   let header: readonly string[] = [];
   const setHeader = (names: readonly string[]): void => {
-    checkHeader(reader.subject, names);
+    checkHeader(connector.label, names);
     header = names;
   };
   return {
     live: true,
-    valueFormat: { ...reader.valueFormat, timeZone },
+    valueFormat: { ...connector.valueFormat, timeZone },
     header: () => header,
-    snapshotKey: () => reader.snapshotKey,
+    snapshotKey: () => connector.snapshotKey,
     inSnapshot: (connections, loadSignal) =>
-      rowSource(reader, withSignal(options, loadSignal), progress, connections),
+      rowSource(connector, withSignal(options, loadSignal), cursorReading, connections),
     async *[Symbol.asyncIterator]() {
       try {
         throwIfCancelled(signal);
-        const batches = reader.batches({ from: progress?.from, progress, shared, signal, setHeader });
-        for await (const batch of progress?.track(batches) ?? batches) {
+        const batches = connector.batches({
+          from: cursorReading?.from,
+          cursorReading,
+          shared,
+          signal,
+          setHeader,
+        });
+        for await (const batch of cursorReading?.track(batches) ?? batches) {
           for (const row of batch) yield row;
           throwIfCancelled(signal);
         }
       } catch (error) {
         throwIfCancelled(signal);
-        throw reader.failure(error);
+        throw connector.failure(error);
       }
     },
   };

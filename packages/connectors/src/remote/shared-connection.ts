@@ -1,6 +1,6 @@
 import type { SharedConnections } from '@red/core/internal';
 
-/** Gives the connection that sources with this key share, or without `shared` one of its own, which `release` ends. */
+/** Gives the connection that sources with this key share. Without `shared`, it opens a new one, which `release` ends. */
 export async function borrowConnection<Connection extends { end(): Promise<void> }>(
   shared: SharedConnections | undefined,
   key: unknown,

@@ -4,9 +4,9 @@ import { nameSchema, namesSchema, type RemoteOptions, remoteShape } from './remo
 export interface SqlOptions<Query> extends RemoteOptions {
   /** `'orders'` or `'sales.orders'`, spelled exactly; `['sales', 'a.b']` where a name has a dot. */
   readonly table?: string | readonly [schema: string, table: string] | undefined;
-  /** One SELECT, in place of `table`. */
+  /** One SELECT, instead of `table`. */
   readonly query?: Query | undefined;
-  /** Unset, all of them. */
+  /** The columns to read. Unset, all. */
   readonly columns?: readonly string[] | undefined;
 }
 
@@ -21,7 +21,7 @@ export const sqlShape = {
   columns: namesSchema,
 };
 
-/** It becomes a subquery, which cannot end in a semicolon. */
+/** The query becomes a subquery, which cannot end in a semicolon. */
 export const queryTextSchema = z
   .string()
   .trim()
@@ -33,6 +33,6 @@ export const tableOrQuery = z.refine<{ table?: unknown; query?: unknown }>(
   'expected either table or query',
 );
 
-export function sqlSubject(system: string, table: readonly string[] | undefined): string {
+export function sqlLabel(system: string, table: readonly string[] | undefined): string {
   return table ? `The ${system} table ${table.join('.')}` : `The ${system} query`;
 }

@@ -1,13 +1,13 @@
 const target = /[\s,]*<([^>]*)>/y;
 const parameter = /\s*;\s*([^\s=;,]*)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"|([^;,"]*)))?/y;
 
-export interface Link {
+interface Link {
   readonly target: string;
-  /** By their names in lower case. Of a repeated parameter only the first counts. */
+  /** The names are in lower case. If a parameter repeats, the first one counts. */
   readonly parameters: ReadonlyMap<string, string>;
 }
 
-/** The links of a Link header as RFC 8288 defines it, or nothing if the text is no such header. */
+/** The links of a Link header as RFC 8288 defines it, or undefined if the text is not valid. */
 export function parseLinkHeader(text: string): Link[] | undefined {
   let at = 0;
   const take = (pattern: RegExp): RegExpExecArray | null => {

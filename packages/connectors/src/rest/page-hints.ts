@@ -1,6 +1,6 @@
 import { isRecord } from '../json/json-record.js';
 
-/** What a page says of the whole list under the names that most APIs use, whatever the options say. */
+/** Signs of further pages, found under the names that most APIs use. They reveal a `paging` option that is wrong. */
 export interface PageHints {
   readonly total: number | undefined;
   /** The name of a field or header that points to a next page, unless the page says that it is the last. */
@@ -9,21 +9,22 @@ export interface PageHints {
   readonly more: string | undefined;
 }
 
-const holders =
+// These patterns match names in lower case and without punctuation: `X-Total-Count` is `xtotalcount`.
+const containers =
   /^(?:links|meta|metadata|responsemetadata|paging|pagination|page|pageinfo|info|cursor|d|data)$/;
 const totals = /^(?:x|odata)?total(?:count|items|records|results|elements|entries|size)?$|^odatacount$/;
 const pointers =
   /^(?:x|odata)?(?:next(?:page|records)?(?:link|url|uri|href|cursor|token|offset)?|continuationtoken)$/;
 const flags = /^(?:x)?has(?:more|next)(?:pages?|results|items)?$/;
 
-const plain = (name: string): string => name.toLowerCase().replace(/[^a-z]/g, '');
+const normalised = (name: string): string => name.toLowerCase().replace(/[^a-z]/g, '');
 type Field = readonly [path: string, name: string, value: unknown];
 
-function fieldsOf(holder: unknown, prefix: string = '', depth: number = 0): Field[] {
-  if (!isRecord(holder) || depth > 2) return [];
-  return Object.entries(holder).flatMap(([name, value]): Field[] => [
-    [prefix + name, plain(name), value],
-    ...(holders.test(plain(name)) ? fieldsOf(value, `${prefix}${name}.`, depth + 1) : []),
+function fieldsOf(parent: unknown, prefix: string = '', depth: number = 0): Field[] {
+  if (!isRecord(parent) || depth > 2) return [];
+  return Object.entries(parent).flatMap(([name, value]): Field[] => [
+    [prefix + name, normalised(name), value],
+    ...(containers.test(normalised(name)) ? fieldsOf(value, `${prefix}${name}.`, depth + 1) : []),
   ]);
 }
 
@@ -34,7 +35,7 @@ function pointsSomewhere(value: unknown): boolean {
 export function pageHints(body: unknown, headers: Headers): PageHints {
   const fields = [
     ...fieldsOf(body),
-    ...Array.from(headers, ([name, value]): Field => [name, plain(name), value]),
+    ...Array.from(headers, ([name, value]): Field => [name, normalised(name), value]),
   ];
   const named = (pattern: RegExp): Field[] => fields.filter(([, name]) => pattern.test(name));
   const flagged = (state: string): Field | undefined =>

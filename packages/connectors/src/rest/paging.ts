@@ -3,12 +3,14 @@ import { nextLink, parseLinkHeader } from './link-header.js';
 import { type Page, unexpectedPage } from './read-page.js';
 import type { Paging } from './rest-options.js';
 
+export const checkPaging = advise`Check ${remedy.setting('paging')}`;
+
 interface Progress {
   readonly pages: number;
   readonly records: number;
 }
 
-/** The other parameters keep their spelling, on which a signature may depend. */
+/** Sets one parameter. The others keep their exact encoding, because a URL's signature may depend on it. */
 export function withParameter(url: URL, name: string, value: string): URL {
   const others = url.search
     .slice(1)
@@ -25,23 +27,23 @@ export function isCounted(paging: Paging): paging is Counted {
   return paging.type === 'offset' || paging.type === 'page';
 }
 
-/** Whether a link names its page by a count, so that records move between pages when others are deleted. */
-export function goesByPosition(url: URL): boolean {
+/** Whether a URL has an offset or a page number. Records then move between pages when others are deleted. */
+export function isByPosition(url: URL): boolean {
   const names = /^\W?(?:offset|skip|start(?:_?at)?|page(?:\[(?:number|offset)\])?)$/i;
   return [...url.searchParams].some(([name, value]) => names.test(name) && /^\d+$/.test(value));
 }
 
-/** The first page to ask for, once `progress` is made. */
+/** The URL of the first page, or of the first one after `progress`. */
 export function firstUrl(base: URL, paging: Paging, progress: Progress = { pages: 0, records: 0 }): URL {
   return isCounted(paging) ? counted(base, paging, progress) : base;
 }
 
-/** For what `paging` takes for the last page: the name of something in it that tells of a further one. */
+/** For the page that `paging` found to be the last: the name of a field or header that says that more follow. */
 export function unfollowedPointer(paging: Paging, page: Page, isFirst: boolean): string | undefined {
   if (paging.type === 'none') return undefined;
   if (isCounted(paging) || page.hints.more !== undefined)
     return page.records.length > 0 ? page.hints.more : undefined;
-  // Paging that has led to a second page is set right.
+  // If `paging` has found a second page, it is correct.
   if (!isFirst) return undefined;
   return page.hints.next ?? (linkInHeader(page) === undefined ? undefined : 'Link');
 }
@@ -53,11 +55,7 @@ export function nextUrl(base: URL, paging: Paging, page: Page, progress: Progres
     const link = paging.next === undefined ? linkInHeader(page) : pointer(page, page.select(paging.next));
     if (link === undefined) return undefined;
     if (URL.canParse(link, page.url.href)) return new URL(link, page.url);
-    throw unexpectedPage(
-      page.subject,
-      'its next link is not a URL',
-      advise`Check ${remedy.setting('paging')}`,
-    );
+    throw unexpectedPage(page.label, 'its next link is not a URL', checkPaging);
   }
   if (paging.type === 'cursor') {
     const token = pointer(
@@ -66,7 +64,7 @@ export function nextUrl(base: URL, paging: Paging, page: Page, progress: Progres
     );
     return token === undefined ? undefined : withParameter(base, paging.parameter, token);
   }
-  // A short page is not the end: servers cap the size that was asked for.
+  // A short page is not the end: a server may send fewer records than were asked for.
   const done = page.records.length === 0 || progress.records >= (page.total ?? Number.POSITIVE_INFINITY);
   return done ? undefined : counted(base, paging, progress);
 }
@@ -79,23 +77,16 @@ function counted(base: URL, { type, parameter = type, start }: Counted, { pages,
   );
 }
 
-function linkInHeader({ subject, url, headers }: Page): string | undefined {
+function linkInHeader({ label, url, headers }: Page): string | undefined {
   const links = parseLinkHeader(headers.get('link') ?? '');
-  if (!links)
-    throw unexpectedPage(
-      subject,
-      'its Link header cannot be read',
-      advise`Choose another ${remedy.setting('paging')}`,
-    );
-  return nextLink(links, url);
+  if (links) return nextLink(links, url);
+  const advice = advise`Choose another ${remedy.setting('paging')}`;
+  throw unexpectedPage(label, 'its Link header cannot be read', advice);
 }
 
-function pointer({ subject }: Page, value: unknown): string | undefined {
+function pointer({ label }: Page, value: unknown): string | undefined {
   if (value === undefined || value === null || value === '' || value === false) return undefined;
   if (typeof value === 'string' || typeof value === 'number') return String(value);
-  throw unexpectedPage(
-    subject,
-    'what points to the next page is neither text nor a number',
-    'Check `paging.next`',
-  );
+  const problem = 'what points to the next page is neither text nor a number';
+  throw unexpectedPage(label, problem, 'Check `paging.next`');
 }

@@ -1,47 +1,46 @@
 import type { Advice } from '@red/core/internal';
 import { canonicalJson, parseJson, repeatsProperty } from '@red/core/internal';
 import { isRecord, repeatedProperty } from '../json/json-record.js';
+import { valueAtPath } from '../remote/field-paths.js';
 import { remoteError } from '../remote/remote-error.js';
-import { type Row, valueAtPath } from '../remote/rows.js';
+import type { Row } from '../values/row-maker.js';
 import type { Answer } from './fetch-page.js';
 import { type PageHints, pageHints } from './page-hints.js';
 import type { RestSettings, Selector } from './rest-options.js';
 
 export interface Page {
-  readonly subject: string;
+  readonly label: string;
   readonly url: URL;
   readonly status: number;
   readonly headers: Headers;
   readonly records: readonly Row[];
-  /** Where the option `total` says that it is. */
+  /** The number of all records, if the option `total` says where to find it. */
   readonly total: number | undefined;
   readonly hints: PageHints;
   select(selector: Selector): unknown;
 }
 
-export function readPage(subject: string, { bytes, ...answer }: Answer, settings: RestSettings): Page {
+export function readPage(label: string, { bytes, ...answer }: Answer, settings: RestSettings): Page {
   const { status, headers } = answer;
   if (!bytes) {
     const hints = pageHints(undefined, headers);
-    return { ...answer, subject, records: [], total: undefined, hints, select: () => undefined };
+    return { ...answer, label, records: [], total: undefined, hints, select: () => undefined };
   }
-  const body = parseBody(subject, bytes, status);
+  const body = parseBody(label, bytes, status);
   const select = (selector: Selector): unknown =>
     exactValue(typeof selector === 'string' ? valueAtPath(body, selector) : selector(body, headers));
 
   const records = settings.records === undefined ? body : select(settings.records);
-  if (!Array.isArray(records) || !records.every(isRecord))
-    throw unexpectedPage(
-      subject,
-      'it has no array of objects where the records should be',
-      'Check `records`',
-    );
+  if (!Array.isArray(records) || !records.every(isRecord)) {
+    const problem = 'it has no array of objects where the records should be';
+    throw unexpectedPage(label, problem, 'Check `records`');
+  }
   const total = settings.total ? String(select(settings.total)) : undefined;
   if (total !== undefined && !/^\d+$/.test(total))
-    throw unexpectedPage(subject, 'it has no total', 'Check `total`');
+    throw unexpectedPage(label, 'it has no total', 'Check `total`');
   return {
     ...answer,
-    subject,
+    label,
     records,
     total: total === undefined ? undefined : Number(total),
     hints: pageHints(body, headers),
@@ -49,37 +48,30 @@ export function readPage(subject: string, { bytes, ...answer }: Answer, settings
   };
 }
 
-export function unexpectedPage(subject: string, problem: string, advice: string | Advice): Error {
-  return remoteError('UNEXPECTED_PAGE', subject, problem, advice);
+export function unexpectedPage(label: string, problem: string, advice: string | Advice): Error {
+  return remoteError('UNEXPECTED_PAGE', label, problem, advice);
 }
 
-function parseBody(subject: string, bytes: Buffer, status: number): unknown {
+function parseBody(label: string, bytes: Buffer, status: number): unknown {
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
     const body = parseJson(text);
     if (!repeatsProperty(text, body)) return body;
   } catch (error) {
-    if (error instanceof RangeError)
-      throw remoteError(
-        'LIMIT_EXCEEDED',
-        subject,
-        'it is nested too deeply to be read',
-        'Ask for flatter records',
-      );
-    if (status === 206)
-      throw remoteError(
-        'SOURCE_FAILED',
-        subject,
-        'the server sent only a part of it',
-        'Send no Range of bytes',
-        { status },
-      );
-    throw unexpectedPage(subject, 'it is not JSON in UTF-8', 'Check the URL and the headers');
+    if (error instanceof RangeError) {
+      const problem = 'it is nested too deeply to be read';
+      throw remoteError('LIMIT_EXCEEDED', label, problem, 'Ask for flatter records');
+    }
+    if (status === 206) {
+      const problem = 'the server sent only a part of it';
+      throw remoteError('SOURCE_FAILED', label, problem, 'Send no Range of bytes', { status });
+    }
+    throw unexpectedPage(label, 'it is not JSON in UTF-8', 'Check the URL and the headers');
   }
-  throw unexpectedPage(subject, `an object ${repeatedProperty.problem}`, "Tell the API's owner");
+  throw unexpectedPage(label, `an object ${repeatedProperty.problem}`, "Tell the API's owner");
 }
 
-/** A number that JavaScript cannot be trusted with becomes text. */
+/** Converts a number that a double may not hold exactly to text. Any other value stays as it is. */
 export function exactValue(value: unknown): unknown {
   const wide =
     typeof value === 'number'

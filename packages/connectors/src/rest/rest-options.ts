@@ -7,6 +7,7 @@ import { namesSchema, type RemoteOptions, remoteShape, timeoutSchema } from '../
 // biome-ignore lint/suspicious/noExplicitAny: the caller knows the shape of the API's answers.
 export type Selector = string | ((body: any, headers: Headers) => unknown);
 
+/** How `rest` finds the next page. */
 export type Paging =
   /** The `next` link of the Link header, or with `next`, a URL in the body. */
   | { readonly type: 'link'; readonly next?: Selector | undefined }
@@ -24,7 +25,7 @@ export type Paging =
       readonly next?: undefined;
       readonly parameter: string;
     }
-  /** The first page is all that is wanted. */
+  /** Only the first page is read. */
   | { readonly type: 'none' }
   /** The number of records read so far, or the number of the page. `start` is 0 for offsets and 1 for pages. */
   | {
@@ -33,6 +34,7 @@ export type Paging =
       readonly start?: number | undefined;
     };
 
+/** The `cursor` option of `rest`. */
 export interface RestCursorOptions extends CursorOptions {
   /** The query parameter that asks for the records from a time or number on. */
   readonly parameter: string;
@@ -40,32 +42,33 @@ export interface RestCursorOptions extends CursorOptions {
 
 type HeaderValues = Readonly<Record<string, string>>;
 
+/** The options of `rest`. */
 export interface RestOptions extends RemoteOptions {
   /** Sent only to the URL's own origin. A function is called before each attempt, so it can renew a token. */
   readonly headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>) | undefined;
   /** Where the array of records is. Unset, the body is that array. */
   readonly records?: Selector | undefined;
-  /** Names or dotted paths to take from each record, with null for what it lacks. Unset, records stay as they are. */
+  /** Names or dotted paths to take from each record, with null for a missing one. Unset, records stay as they are. */
   readonly fields?: readonly string[] | undefined;
   /** Those of `fields` that may be missing from all records. Any other such field fails the read. */
   readonly optionalFields?: readonly string[] | undefined;
   /** `{ type: 'link' }` unless set. */
   readonly paging?: Paging | undefined;
-  /** Where a page tells the number of all records. The reading fails if it ends with fewer. With `false`, none is looked for. */
+  /** Where a page has the number of all records. The read fails if it ends with fewer. With `false`, none is looked for. */
   readonly total?: Selector | false | undefined;
   /** Origins to which a redirect or link may lead. They get none of `headers`. */
   readonly otherOrigins?: readonly string[] | undefined;
-  /** For each attempt, its body included. 60,000 unless set. */
+  /** The time limit of each attempt, including the body. 60,000 unless set. */
   readonly timeoutMs?: number | undefined;
-  /** Further attempts at a page. 5 unless set. */
+  /** The number of retries for each page. 5 unless set. */
   readonly retries?: number | undefined;
-  /** The longest first wait, which doubles with each retry. 1,000 unless set. */
+  /** The maximum wait before the first retry. It doubles with each retry. 1,000 unless set. */
   readonly retryDelayMs?: number | undefined;
-  /** No wait is longer; a longer `Retry-After` fails the reading. 300,000 unless set. */
+  /** The maximum of any wait. A longer `Retry-After` fails the read. 300,000 unless set. */
   readonly maxRetryDelayMs?: number | undefined;
   /** 100,000 unless set. */
   readonly maxPages?: number | undefined;
-  /** After decompression. 64 MiB unless set. */
+  /** The limit on a page's size after decompression. 64 MiB unless set. */
   readonly maxPageBytes?: number | undefined;
 }
 
@@ -87,7 +90,7 @@ const headerValue = z
   .trim()
   .regex(/^[\t\x20-\x7e\x80-\xff]*$/, 'holds a character that a header cannot carry');
 
-/** The error of `Headers` itself would quote the value. A bad name may be a whole header, so it is not shown either. */
+/** Checked here, because the error of `Headers` would quote a secret. A bad name could hold one too, so it is not shown. */
 export const headersSchema = z
   .custom<Record<string, string>>(
     (given) => typeof given === 'object' && Object.keys(given ?? {}).every((name) => headerName.test(name)),

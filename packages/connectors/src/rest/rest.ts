@@ -1,9 +1,15 @@
 import { checkInput } from '@red/core/internal';
-import type { Incremental, Whole } from '../remote/cursor-options.js';
+import type { WithCursor, WithoutCursor } from '../remote/cursor-options.js';
+import { valueAtPath } from '../remote/field-paths.js';
 import { MissingFields } from '../remote/missing-fields.js';
 import { positionText } from '../remote/position.js';
-import { type CursorSource, type Reading, type RowSource, remoteSource } from '../remote/remote-source.js';
-import { type Row, rowMaker, valueAtPath } from '../remote/rows.js';
+import {
+  type CursorSource,
+  type ReadContext,
+  type RowSource,
+  remoteSource,
+} from '../remote/remote-source.js';
+import { type Row, rowMaker } from '../values/row-maker.js';
 import { checkHeaders } from './fetch-page.js';
 import { withParameter } from './paging.js';
 import { exactValue } from './read-page.js';
@@ -17,35 +23,34 @@ import {
 } from './rest-options.js';
 
 /**
- * The records of a JSON API, page by page. A page that fails for good fails the whole reading.
+ * The records of a JSON API, page by page. If a page still fails after its retries, the whole read fails.
  *
  * @example rest('https://api.example.com/orders', { headers: { authorization }, records: 'data' })
  */
-export function rest(url: string | URL, options: Incremental<RestOptions, RestCursorOptions>): CursorSource;
-export function rest(url: string | URL, options?: Whole<RestOptions>): RowSource;
+export function rest(url: string | URL, options: WithCursor<RestOptions, RestCursorOptions>): CursorSource;
+export function rest(url: string | URL, options?: WithoutCursor<RestOptions>): RowSource;
 export function rest(givenUrl: string | URL, options: RestOptions = {}): RowSource | CursorSource {
   const url = checkInput(urlSchema, String(givenUrl), 'The URL of rest()');
   const settings = checkInput(restOptionsSchema, options, 'The options of rest()');
   if (typeof settings.headers !== 'function') checkHeaders(settings.headers);
   return remoteSource(
     {
-      subject: subjectOf(url),
+      label: labelOf(url),
       identity: [url.href, settings.records, settings.fields],
-      valueFormat: {},
-      batches: (reading) => pages(url, settings, reading),
-      // What is not a RedError by now comes from the application's own functions.
+      batches: (context) => pages(url, settings, context),
+      // An error that is not a RedError comes from one of the caller's functions, and is passed on as it is.
       failure: (error) => error,
     },
     settings,
   );
 }
 
-const subjectOf = ({ origin }: URL): string => `The API at ${origin}`;
+const labelOf = ({ origin }: URL): string => `The API at ${origin}`;
 
 async function* pages(
   given: URL,
   settings: RestSettings,
-  { from, progress, signal, setHeader }: Reading,
+  { from, cursorReading, signal, setHeader }: ReadContext,
 ): AsyncGenerator<Row[]> {
   const { cursor, fields } = settings;
   const base = cursor && from ? withParameter(given, cursor.parameter, positionText(from)) : given;
@@ -54,11 +59,11 @@ async function* pages(
   const missing = new MissingFields(settings);
   for await (const { records, headers } of readPages(base, settings, signal)) {
     const now = Date.parse(headers.get('date') ?? '') / 1000;
-    if (!Number.isNaN(now)) progress?.hear({ now });
+    if (!Number.isNaN(now)) cursorReading?.setActivity({ now });
     for (const record of records) missing.note(record);
     yield records.map(rowOf);
   }
-  if (!from) missing.refuse(subjectOf(given));
+  if (!from) missing.check(labelOf(given));
 }
 
 function recordReader(fields: readonly string[] | undefined): (record: Row) => Row {

@@ -6,26 +6,26 @@ export function retryDelay(
   retryAfter: string | null,
   { retryDelayMs, maxRetryDelayMs }: Pick<RestSettings, 'retryDelayMs' | 'maxRetryDelayMs'>,
   now: number = Date.now(),
-  chance: number = Math.random(),
+  jitter: number = Math.random(),
 ): number {
-  // Chance keeps clients that failed together from returning together.
-  const backOff = Math.min(retryDelayMs * 2 ** retry, maxRetryDelayMs) * (0.5 + chance / 2);
+  // Jitter keeps clients that failed at the same time from retrying at the same time.
+  const backOff = Math.min(retryDelayMs * 2 ** retry, maxRetryDelayMs) * (0.5 + jitter / 2);
   if (retryAfter === null) return backOff;
   const asked = /^\d+(?:\.\d+)?$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - now;
   return asked > backOff ? asked : backOff;
 }
 
-/** When a refusal says to come back, as `Retry-After` writes it. Many APIs say so only in their rate limit's headers. */
+/** When to retry, in the form of `Retry-After`. Many APIs lack that header, and have rate limit headers instead. */
 export function retryAfterOf(status: number, headers: Headers): string | null {
   const limit = (name: string): string | null =>
     headers.get(`x-ratelimit-${name}`) ??
     headers.get(`x-rate-limit-${name}`) ??
     headers.get(`ratelimit-${name}`);
   const [asked, reset] = [headers.get('retry-after'), limit('reset')];
-  // Every answer has these headers, so a refusal with requests to spare has another reason.
+  // Every response has these headers. So they explain a refusal only if no requests remain.
   const isThrottled = (status === 403 || status === 429) && Number(limit('remaining')) === 0;
   if (asked !== null || reset === null || !isThrottled) return asked;
-  // It counts seconds from now, or seconds or milliseconds since 1970.
+  // `reset` is seconds from now, or seconds or milliseconds since 1970.
   const number = Number(reset);
   if (!(number >= 1e9)) return reset;
   return String(Math.max(0, (number >= 1e12 ? number : number * 1000) - Date.now()) / 1000);

@@ -1,9 +1,9 @@
-import type { Row } from '../remote/rows.js';
+import type { Row } from '../values/row-maker.js';
 
 /**
- * When records are deleted or inserted between two requests, others move from one page to its neighbour, and neither
- * answer may have them. Given a page as it is now, this finds them at its edges. It gives nothing where the list has
- * changed too much to tell. `page` and `neighbours` are the JSON texts of records that have been read.
+ * When records are deleted or inserted between two requests, others move to a neighbouring page, and may be in neither
+ * response. This finds them at the edges of `pageAgain`, a later response for `page`. It gives undefined if the list
+ * has changed too much to tell. `page` and `neighbours` are the records that have been read, as JSON.
  */
 export function shiftedRecords(
   page: readonly string[],
@@ -23,7 +23,7 @@ export function shiftedRecords(
   return last < 0 ? undefined : shifted;
 }
 
-/** Records may have been updated, or have something new in each answer, such as a signed link. Ids tell that none moved. */
+/** A record can differ without having moved: it was updated, or has a signed link. Equal ids show that none moved. */
 function hasSameIds(texts: readonly string[], again: readonly Row[]): boolean {
   const records: Row[] = texts.map((text) => JSON.parse(text));
   const names = Object.keys(records[0] ?? {}).filter((name) => /(?:id|key|code)$/i.test(name));
