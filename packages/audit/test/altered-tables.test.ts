@@ -120,7 +120,7 @@ onSqlAdapters('altered tables', (open) => {
     );
   });
 
-  test('under another primary key writes go on, and reading starts afresh', async () => {
+  test('under another primary key writes go on, and the readable history starts again', async () => {
     const app = await start();
     const before = await app.now();
     await app.run("alter table app.orders drop id; update app.orders set b = 'b1'");

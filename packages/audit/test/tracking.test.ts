@@ -36,7 +36,7 @@ onSqlAdapters('tracking', (open) => {
     ]);
   });
 
-  test('either half can be had alone, and a repeated call changes nothing', async () => {
+  test('fields and history each work alone, and a repeated call changes nothing', async () => {
     const app = await application(
       await open(),
       'create table app.orders (id int primary key); create table app.notes (line text)',

@@ -174,22 +174,25 @@ onSqlAdapters('changes that no trigger sees', (open) => {
       'create table app.three (like app.orders); insert into app.three values (3)',
       'alter table app.orders attach partition app.three default',
     ],
-  ])('the past is refused once a partition %s, and reading starts afresh', async (_, earlier, change) => {
-    const app = await start(`partition by list (id); ${partition('one', 1)}; ${partition('two', 2)}`);
-    await app.run(`insert into app.orders values (1), (2); ${earlier}`);
-    const before = await app.now();
-    await app.run(change);
-    await expect(app.at(before)).rejects.toMatchObject(outside);
+  ])(
+    'the past is refused once a partition %s, and the readable history starts again',
+    async (_, earlier, change) => {
+      const app = await start(`partition by list (id); ${partition('one', 1)}; ${partition('two', 2)}`);
+      await app.run(`insert into app.orders values (1), (2); ${earlier}`);
+      const before = await app.now();
+      await app.run(change);
+      await expect(app.at(before)).rejects.toMatchObject(outside);
 
-    const after = await app.now();
-    const rows = await app.at(after);
-    await app.run(
-      `${partition('four', 4)}; insert into app.orders values (4); update app.orders set amount = 5`,
-    );
-    expect(await app.at(after)).toEqual(rows);
-    expect(await app.steps(2, 'amount')).toHaveLength(2);
-    if (change.includes('app.one')) await expect(app.steps(1, 'amount')).rejects.toMatchObject(outside);
-  });
+      const after = await app.now();
+      const rows = await app.at(after);
+      await app.run(
+        `${partition('four', 4)}; insert into app.orders values (4); update app.orders set amount = 5`,
+      );
+      expect(await app.at(after)).toEqual(rows);
+      expect(await app.steps(2, 'amount')).toHaveLength(2);
+      if (change.includes('app.one')) await expect(app.steps(1, 'amount')).rejects.toMatchObject(outside);
+    },
+  );
 });
 
 onSqlAdapters('columns that have the names of audit fields', (open) => {

@@ -40,6 +40,7 @@ export async function withAlterations(
   return { ...column, retypedStep: rewrites.at(-1) ?? column.retypedStep, rewrittenSteps, alteredBefore };
 }
 
+/** The steps before which an ALTER TABLE may have replaced the column's values, since the stored snapshot. */
 async function newRewriteSteps(
   tx: SqlTransaction,
   before: Tracked,
@@ -53,10 +54,10 @@ async function newRewriteSteps(
   if (column.dropped || !rewritten.includes(numberOf(column))) return steps;
 
   const seen = Object.keys(before.snapshot?.alterationsSeen ?? {}).map((key) => key.split(':'));
-  const earlierOnes = seen.flatMap(([number, xid]) => (number === numberOf(column) ? [xid as string] : []));
+  const notedXids = seen.flatMap(([number, xid]) => (number === numberOf(column) ? [xid as string] : []));
   // The rewrite may be the same ALTER TABLE that added or retyped the column.
   const known = earlier ? (isRetyped ? column.retypedStep : '0') : column.addedStep;
-  for (const xid of new Set([...earlierOnes, now.alteredBy[numberOf(column)] ?? '2'])) {
+  for (const xid of new Set([...notedXids, now.alteredBy[numberOf(column)] ?? '2'])) {
     // Transactions are numbered roughly in the order in which they wrote. The altering transaction may itself have
     // written before or after its ALTER TABLE, so both its first step and the first of a later one count.
     const firstStep = (comparison: string): Fragment => sql`

@@ -4,7 +4,7 @@ import type { Row } from './row-values.js';
 /**
  * Places an instant among the steps of history, so that it can be compared with the steps of ALTER TABLE statements.
  */
-export interface Moment {
+interface Moment {
   /** The first step that was written at or after the instant. An alteration at a higher step came after the instant. */
   readonly nextStep: bigint | undefined;
   /** The steps of alterations that were first seen after the instant, and so may have come before or after it. */

@@ -79,7 +79,7 @@ export function rowsBefore({ row, keyList }: Entries, undone: Fragment, rows: Fr
     order by ${keyList}, gain = 1, step, position)`;
 }
 
-export const keyPart = z.union([z.string(), z.number(), z.bigint(), z.boolean(), z.date()]);
+const keyPart = z.union([z.string(), z.number(), z.bigint(), z.boolean(), z.date()]);
 
 /** The list of a key's values, to compare with `keyList`. */
 export function keyValues({ key }: Entries, given: Key): Fragment {

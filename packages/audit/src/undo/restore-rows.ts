@@ -121,7 +121,7 @@ async function restorationOf(tx: SqlTransaction, found: TrackedRelation): Promis
     column: source.columns.find(({ name }) => name === attribute.name) as HistoryColumn,
   }));
 
-  // An entry says nothing about a column that was added after it.
+  // An entry has no value for a column that was added after it, so that column gets `otherwise`.
   const restored = (column: HistoryColumn, otherwise: Fragment): Fragment => sql`
     case when past.step >= ${column.addedStep} then past.${source.alias(column)}::${raw(column.type)}
          else (${otherwise})::${raw(column.type)} end`;
