@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const path = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
 const sources = { find: /^@red\/([^/]+)(.*)$/, replacement: `${path('./packages')}/$1/src$2/index.ts` };
@@ -8,6 +9,8 @@ const sources = { find: /^@red\/([^/]+)(.*)$/, replacement: `${path('./packages'
 const shared = {
   isolate: false,
   maxWorkers: 2,
+  // Node 20 on Arm checks each of PGlite's memory accesses in code, which takes a tenth of its time.
+  execArgv: ['--no-wasm-bounds-checks', '--max-semi-space-size=64'],
   // A busy machine can stall for seconds, so nothing gives up early.
   testTimeout: 120_000,
   hookTimeout: 120_000,
@@ -41,11 +44,20 @@ const onCitus = {
   },
 };
 
+/** Vitest starts with the largest files. Those in test/ are often small but slow, and must not run alone at the end. */
+class SlowFilesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (moduleId.startsWith(path('./test/')) ? 0 : 1);
+    return (await super.sort(files)).toSorted((left, right) => rank(left) - rank(right));
+  }
+}
+
 export default defineConfig({
   ...everywhere,
   test: {
     ...everywhere.test,
     globalSetup: ['test/support/global-setup.ts'],
+    sequence: { sequencer: SlowFilesFirst },
     ...(process.env.RED_TEST_CITUS_URL && { projects: [everywhere, onCitus] }),
   },
 });

@@ -51,7 +51,7 @@ async function startEngine(earlier: Promise<PGlite> | undefined) {
 /** An engine slows down as its catalogue fills, so one that has served many warehouses is replaced between test files. */
 function sharedEngine() {
   const file = expect.getState().testPath;
-  if (!shared || (shared.warehouses >= 25 && shared.file !== file))
+  if (!shared || (shared.warehouses >= 50 && shared.file !== file))
     shared = { engine: startEngine(shared?.engine), warehouses: 0, file };
   Object.assign(shared, { warehouses: shared.warehouses + 1, file });
   return shared.engine;
