@@ -80,7 +80,6 @@ export { countProperties, repeatsProperty } from '../values/repeated-property.js
 export { dayInZone, instantOfWallClock, isTimeZone } from '../values/time-zone.js';
 export {
   millisecondsOfTimestamp,
-  nextMicrosecond,
   timestampOfMilliseconds,
   timestampToIso,
 } from '../values/timestamps.js';

@@ -77,9 +77,3 @@ export function timestampOfMilliseconds(milliseconds: number): string {
 export function millisecondsOfTimestamp(timestamp: string): number {
   return Date.parse(timestampToIso(timestamp));
 }
-
-export function nextMicrosecond(timestamp: string): string {
-  const microsecond = Number(timestamp.slice(20, -3).padEnd(6, '0')) + 1;
-  if (microsecond === 1_000_000) return timestampOfMilliseconds(millisecondsOfTimestamp(timestamp) + 1);
-  return stored(timestamp.slice(0, 10), timestamp.slice(11, 19), String(microsecond).padStart(6, '0'));
-}

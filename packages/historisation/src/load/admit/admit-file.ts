@@ -1,9 +1,9 @@
 import { RedError, type Transaction } from '@red/core';
-import { nextMicrosecond } from '@red/core/internal';
 import { alreadyLoaded, reverseRunWithin, standingRun } from '@red/registry';
 import { lastStandingRunOfFile } from '@red/registry/internal';
 import { readAgain } from '../../delivery/delivery.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import { nextMicrosecond } from '../../model/timeline/next-microsecond.js';
 import { storageOf } from '../../store/storage-of.js';
 import { fileOf, isUndatedDeltaFile } from '../plan/describe-run.js';
 import type { LoadPlan } from '../plan/load-plan.js';

@@ -1,6 +1,6 @@
-import { nextMicrosecond } from '@red/core/internal';
 import type { Counts } from '../../model/records/records.js';
 import { absence } from '../../model/timeline/key-history.js';
+import { nextMicrosecond } from '../../model/timeline/next-microsecond.js';
 import { keysIn } from '../../model/timeline/touched-keys.js';
 import type { Target } from '../admit/open-targets.js';
 import type { HistoryWriter } from '../apply/history-writer.js';

@@ -3,12 +3,12 @@ import {
   advise,
   codecs,
   dayInZone,
-  nextMicrosecond,
   type ParseError,
   readValue,
   timestampOfMilliseconds,
   type ValueFormat,
 } from '@red/core/internal';
+import { nextMicrosecond } from './next-microsecond.js';
 import type { Interval } from './timeline.js';
 
 /** The technical end of everything that is still believed. */
