@@ -1,5 +1,5 @@
 import { csvLine } from '@red/core/internal';
-import type { SubjectExport } from './export-subject.js';
+import type { SubjectExport } from './subject-export.js';
 
 const header = ['table', 'kind', 'record', 'from', 'to', 'known_from', 'known_to', 'column', 'value'];
 

@@ -6,6 +6,7 @@ import { martInventory } from '@red/security-views';
 import { retentionOf } from '../retention/retention-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
 
+/** One personal column in the result of `inventory`. */
 export interface InventoryEntry {
   readonly table: string;
   readonly column: string;

@@ -1,18 +1,18 @@
 import { type Database, migrate, type Table } from '@red/core';
-import type { StoredTable } from '@red/historisation';
-import { checkTable, hideRestricted, storageOf } from '@red/historisation/internal';
-import { withSubjects } from '../erasure/erasure-run.js';
+import { checkTable, hideRestricted, knownSubjects, storageOf } from '@red/historisation/internal';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { encodeSubjects, knownSubjects, type SubjectKeys } from '../subjects.js';
+import { encodeSubjects, type SubjectKeys } from '../subjects/subject-keys.js';
+import { withSubjects } from '../subjects/with-subjects.js';
 
 /**
- * Hides subjects, and the rows that refer or come to refer to them, from PSV and APV. Loads go on. Gives how many
- * keys the warehouse knew of them.
+ * Hides subjects from readers' views and `readAs`, with all rows that refer to them, now or later. Loads go on. Gives
+ * how many of their keys the warehouse knew.
  */
 export function restrict<T extends Table>(db: Database, table: T, keys: SubjectKeys<T>): Promise<number> {
   return change(db, table, keys, true);
 }
 
+/** Shows restricted subjects to readers again. Gives how many of their keys the warehouse knew. */
 export function liftRestriction<T extends Table>(
   db: Database,
   table: T,
@@ -24,9 +24,9 @@ export function liftRestriction<T extends Table>(
 async function change(db: Database, table: Table, keys: unknown, restricted: boolean): Promise<number> {
   checkTable(table);
   await migrate(db, gdprFormat);
-  // A load that is under way has not heard of the restriction, and must end first.
+  // The locks make a running load end first, since it does not know of the restriction.
   return withSubjects(db, { table: table.name }, async (tx, { tables, writers }) => {
-    const root = tables[0] as StoredTable;
+    const [root] = tables;
     const given = encodeSubjects(table, root, keys);
     const known = await knownSubjects(tx, root, given);
     // A subject may be restricted before it is loaded.

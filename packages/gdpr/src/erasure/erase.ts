@@ -1,33 +1,34 @@
 import { randomUUID } from 'node:crypto';
 import { type Database, migrate, type Table, type Transaction } from '@red/core';
 import { checkInput, signalOption, withRollback } from '@red/core/internal';
-import type { StoredTable } from '@red/historisation';
 import {
+  addSubjects,
   checkTable,
   type Erasure,
   type ErasureScope,
   type ErasureTargets,
+  eraseEverywhere,
   keyDomainOf,
+  saveHeldKeys,
 } from '@red/historisation/internal';
 import { openKeyEraser } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { type Rule, ruleSchema } from '../settings/erasure-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { encodeSubjects, type SubjectKeys } from '../subjects.js';
-import { enterSubjects, hasHolds } from './enter-subjects.js';
-import { erasureRun, withSubjects } from './erasure-run.js';
-import { heldKeys } from './holds.js';
-import type { Receipt } from './receipt.js';
-import { rulesFor } from './rules-of-erasure.js';
-import { sweep } from './sweep.js';
+import { encodeSubjects, type SubjectKeys } from '../subjects/subject-keys.js';
+import { erasureRun, withSubjects } from '../subjects/with-subjects.js';
+import { chooseRules } from './choose-rules.js';
+import { outcomeOf, type Receipt } from './receipt.js';
 
+/** The options of `erase`. */
 export interface EraseOptions extends Pick<ErasureTargets, 'signal' | 'onProgress'> {
   /** Does the erasure and rolls it back. */
   readonly preview?: boolean | undefined;
   /** By table name, settings that replace the table's own for this erasure. */
   readonly tables?: Readonly<Record<string, Rule>> | undefined;
-  /** For the run log, as is `request`, a ticket's number. */
+  /** Who erases, for the run log. */
   readonly user?: string | undefined;
+  /** The number of the request or ticket, for the run log. */
   readonly request?: string | undefined;
 }
 
@@ -60,18 +61,18 @@ export async function erase<T extends Table>(
   await migrate(db, gdprFormat);
 
   async function work(tx: Transaction, scope: ErasureScope, run: number | undefined): Promise<Receipt> {
-    const root = scope.tables[0] as StoredTable;
+    const [root] = scope.tables;
     const encoded = encodeSubjects(table, root, keys);
-    const rules = await rulesFor(tx, scope.tables, tables);
+    const rules = await chooseRules(tx, scope.tables, tables);
     const erasure: Erasure = { id: randomUUID(), table: root.name, at: new Date().toISOString(), rules };
 
     const eraser = await openKeyEraser(tx, keyDomainOf(root.name));
-    const { subjects, unknown } = await enterSubjects(tx, root, eraser, erasure, encoded);
-    const outcome = await sweep(tx, scope, { subjects, signal, onProgress: options.onProgress });
-    if (hasHolds(erasure)) await heldKeys(tx, 'store');
+    const { subjects, unknown } = await addSubjects(tx, root, eraser, erasure, encoded);
+    const result = await eraseEverywhere(tx, scope, { subjects, signal, onProgress: options.onProgress });
     const holds = Object.entries(rules).flatMap(([name, { holdUntil }]) =>
       holdUntil ? [[name, holdUntil]] : [],
     );
+    if (holds.length > 0) await saveHeldKeys(tx);
     const { id, at } = erasure;
     return {
       id,
@@ -82,7 +83,7 @@ export async function erase<T extends Table>(
       subjects: subjects.length,
       unknown,
       holds: Object.fromEntries(holds),
-      ...outcome,
+      ...(await outcomeOf(tx, scope, result)),
     };
   }
 

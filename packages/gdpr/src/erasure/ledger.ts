@@ -1,11 +1,13 @@
 import { type Database, migrate, RedError, type Transaction, transact } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
-import type { StoredTable } from '@red/historisation';
 import {
-  type AffectedKey,
+  addSubjects,
   type Erasure,
+  eraseEverywhere,
   inBatches,
   keyDomainOf,
+  readSubjectTables,
+  saveHeldKeys,
   storageOf,
 } from '@red/historisation/internal';
 import {
@@ -19,14 +21,10 @@ import {
 import { z } from 'zod';
 import { ruleSchema } from '../settings/erasure-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { storedReach } from '../subjects.js';
-import { enterSubjects } from './enter-subjects.js';
-import { erasureRun } from './erasure-run.js';
-import { heldKeys } from './holds.js';
-import type { Outcome } from './receipt.js';
-import { sweep } from './sweep.js';
+import { erasureRun } from '../subjects/with-subjects.js';
+import { type Outcome, outcomeOf } from './receipt.js';
 
-/** Plain JSON. It has the secret unless that is supplied from outside. */
+/** All erasures as plain JSON, from `exportLedger`. It has the secret, unless that is supplied from outside. */
 export interface Ledger {
   readonly secret: StoredSecret | undefined;
   /** Each subject is the digests of its key and aliases. */
@@ -51,7 +49,9 @@ const ledgerSchema = z.strictObject({
   ),
 });
 
-/** Keep it apart from the backups, which do not know of later erasures. */
+/**
+ * Gives all erasures, for `applyLedger`. Keep the result apart from the backups, which do not know of later erasures.
+ */
 export async function exportLedger(db: Database): Promise<Ledger> {
   await migrate(db, gdprFormat);
   const work = async (tx: Transaction): Promise<Ledger> => {
@@ -83,44 +83,42 @@ export async function applyLedger(
 
   const outcomes = new Map<string, Outcome>();
   const tables = new Set(erasures.filter(({ subjects }) => subjects.length > 0).map(({ table }) => table));
-  for (const table of tables) await transact(db, (tx) => storedReach(tx, table), { signal });
+  // A missing table must fail the call before anything is erased.
+  for (const table of tables) await transact(db, (tx) => readSubjectTables(tx, table), { signal });
   for (const table of tables) {
     await erasureRun(db, { kind: 'erasure', table, signal }, async (tx, scope) => {
       const present = await storedErasureSecret(tx);
       if (!secret || (present && present.check !== secret.check)) throw otherSecret();
       const eraser = await openKeyEraser(tx, keyDomainOf(table), secret);
       const own = erasures.filter((erasure) => erasure.table === table);
-      const plain = await keysBehind(
-        tx,
-        table,
-        eraser,
-        new Set(own.flatMap(({ subjects }) => subjects.flat())),
-      );
+      const digests = new Set(own.flatMap(({ subjects }) => subjects.flat()));
+      const plain = await keysWithDigests(tx, table, eraser, digests);
       const known = new Map((await storageOf(tx).ledger.erasures()).map((erasure) => [erasure.id, erasure]));
 
-      let affected: AffectedKey[] = [];
+      const added = [];
       for (const { subjects, ...erasure } of own) {
         const keys = subjects.flat().map((digest) => plain.get(digest) ?? digest);
-        const root = scope.tables[0] as StoredTable;
-        affected = affected.concat(
-          (await enterSubjects(tx, root, eraser, merged(erasure, known.get(erasure.id)), keys)).subjects,
+        added.push(
+          await addSubjects(tx, scope.tables[0], eraser, merged(erasure, known.get(erasure.id)), keys),
         );
       }
-      outcomes.set(table, await sweep(tx, scope, { subjects: affected, everything: true, signal }));
-      await heldKeys(tx, 'store');
+      const subjects = added.flatMap((each) => each.subjects);
+      const result = await eraseEverywhere(tx, scope, { subjects, everything: true, signal });
+      await saveHeldKeys(tx);
+      outcomes.set(table, await outcomeOf(tx, scope, result));
     });
   }
   return Object.fromEntries(outcomes);
 }
 
-/** Either may be the newer one. A hold that one of them has ended stays ended. */
+/** Joins the exported and the stored rules. Either may be newer, so a hold that one of them has ended stays ended. */
 function merged(exported: Erasure, stored: Erasure | undefined): Erasure {
   const ended = Object.entries(stored?.rules ?? {}).filter(([, { holdUntil }]) => !holdUntil);
   return { ...exported, rules: { ...stored?.rules, ...exported.rules, ...Object.fromEntries(ended) } };
 }
 
-/** The keys in the key map that have these digests. */
-async function keysBehind(
+/** By digest, the plain keys in the key map that have one of these digests. */
+async function keysWithDigests(
   tx: Transaction,
   table: string,
   eraser: KeyEraser,

@@ -1,7 +1,7 @@
 import { type Fragment, type SqlDatabase, sql } from '@red/core';
 import { askWorkers, awaitAnyWorkers, hasCitus, raw } from '@red/core/internal';
 
-// VACUUM FULL copies a deleted row for as long as any transaction could still see it, and says nothing about that.
+// VACUUM FULL silently keeps a deleted row while any transaction could still see it. These functions detect that.
 
 /** Which transactions had ended at one moment, on the server and on each of its Citus workers. */
 export interface Cutoff {
@@ -22,7 +22,7 @@ export async function takeCutoff(db: SqlDatabase, signal: AbortSignal | undefine
   return { db, hasWorkers, xid: sql`xid((${numbers}::text::json ->> ${node})::xid8)` };
 }
 
-/** What still needs the rows that were deleted before the cutoff. Logical replication needs only those of catalogs. */
+/** Describes whatever can still see rows that were deleted before the cutoff. `ofCatalogs` adds logical replication. */
 export async function olderReaders(
   cutoff: Cutoff,
   ofCatalogs: boolean,
@@ -46,7 +46,9 @@ export async function olderReaders(
     .map(({ worker, answer }) => (worker ? `${answer} on the worker ${worker}` : answer));
 }
 
-/** A rewrite stores the oldest transaction that it allowed for as `relfrozenxid`, which makes that the proof. */
+/**
+ * Whether a rewrite has dropped those rows. It stores the oldest transaction that it kept rows for in `relfrozenxid`.
+ */
 export async function isRewritten(
   cutoff: Cutoff,
   table: string,

@@ -1,29 +1,17 @@
-import type { ErasureCounts, QualifiedName } from '@red/historisation/internal';
+import type { Transaction } from '@red/core';
+import { type ErasureResult, type ErasureScope, isPersonal, storedLinks } from '@red/historisation/internal';
 
-export type { QualifiedName };
-
-/** What was done, in counts alone. */
-export interface Outcome {
-  /** By historised table. `deleted`, `anonymised` and `held` count versions. */
-  readonly tables: Readonly<Record<string, Readonly<ErasureCounts>>>;
-  /** The counts of versions and statements again: by table, and then by each business domain that had any. */
-  readonly domains: Readonly<
-    Record<string, Readonly<Record<string, Readonly<Omit<ErasureCounts, 'rejects' | 'staged'>>>>>
-  >;
+/** What an erasure did, and what is left to do. It has counts and names of tables, but no personal data. */
+export interface Outcome extends Omit<ErasureResult, 'staleColumns'> {
   /** The tables that no reference or link connects to the subject, with their personal columns. They were not searched. */
   readonly unconnected: Readonly<Record<string, readonly string[]>>;
-  /** By linked table: its rows, and the entries of its history. */
-  readonly tracked: Readonly<Record<string, { readonly rows: number; readonly entries: number }>>;
-  readonly marts: Readonly<Record<string, { readonly removed: number; readonly recomputed: boolean }>>;
-  /** The tables that hold dead tuples of the erased rows until `rewriteTables`. */
-  readonly relations: readonly QualifiedName[];
   /** What it takes to remove the last traces from the database's files. None in memory. */
   readonly nextSteps: readonly string[];
   /** Where the data may still be, outside the warehouse. */
   readonly beyondReach: readonly string[];
 }
 
-/** It has no personal data, and is meant to be kept. */
+/** The result of `erase`. It has no personal data, so it can be kept as proof. */
 export interface Receipt extends Outcome {
   /** The erasure's id in the ledger. */
   readonly id: string;
@@ -32,19 +20,50 @@ export interface Receipt extends Outcome {
   readonly preview: boolean;
   readonly at: string;
   readonly table: string;
-  /** Fused keys count each. `unknown` of them were never loaded, and are only kept out. */
+  /** The number of erased keys, fused ones included. */
   readonly subjects: number;
+  /** How many of them were never loaded, and are only kept out of later loads. */
   readonly unknown: number;
   /** The day until which each table under a legal hold keeps its rows. */
   readonly holds: Readonly<Record<string, string>>;
 }
 
-export const rewriteStep: string =
-  'Call rewriteTables() with this receipt, to remove the dead tuples from the files.';
-
-export const beyondReach: readonly string[] = [
+const beyondReach: readonly string[] = [
   'source files and source systems',
   'backups and dumps; apply the exported ledger after a restore',
   "the write-ahead log, its archives, and the server's own logs",
   'copies that readers have made, and tables that are neither historised nor linked',
 ];
+
+export async function outcomeOf(
+  tx: Transaction,
+  scope: ErasureScope,
+  result: ErasureResult,
+): Promise<Outcome> {
+  const { staleColumns, domains, ...counts } = result;
+  const nextSteps = staleColumns.map(
+    (column) => `Run ANALYZE on the table of ${column} once it has rows, to replace its planner statistics.`,
+  );
+  if (tx.kind === 'postgres')
+    nextSteps.push('Call rewriteTables() with this receipt, to remove the dead tuples from the files.');
+  return { ...counts, nextSteps, domains, unconnected: await unconnectedTables(tx, scope), beyondReach };
+}
+
+/** The personal columns outside the scope, by table. They may lack a reference that somebody forgot to declare. */
+async function unconnectedTables(
+  tx: Transaction,
+  { tables, definitions }: ErasureScope,
+): Promise<Outcome['unconnected']> {
+  const inScope = new Set(tables.map(({ name }) => name));
+  const found = new Map<string, string[]>();
+  for (const { name, columns } of definitions) {
+    const personal = columns.filter(isPersonal).map((column) => column.name);
+    if (!inScope.has(name)) found.set(name, personal);
+  }
+  const links = await storedLinks(tx);
+  for (const { table, personal, undeclared } of links) {
+    if (links.some((link) => link.table === table && inScope.has(link.subject))) continue;
+    found.set(table, [...new Set([...(found.get(table) ?? []), ...personal, ...undeclared])]);
+  }
+  return Object.fromEntries([...found].filter(([, columns]) => columns.length > 0));
+}

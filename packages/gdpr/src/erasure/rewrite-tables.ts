@@ -13,8 +13,11 @@ import {
 } from '@red/core/internal';
 import { z } from 'zod';
 import { type Cutoff, isRewritten, olderReaders, takeCutoff } from './old-snapshots.js';
-import type { Outcome, QualifiedName } from './receipt.js';
+import type { Outcome } from './receipt.js';
 
+type QualifiedName = Outcome['relations'][number];
+
+/** The options of `rewriteTables`. */
 export interface RewriteOptions {
   /** How long to wait for older transactions to end. 20 unless set. */
   readonly waitSeconds?: number | undefined;
@@ -48,8 +51,8 @@ const statistics: readonly QualifiedName[] = ['pg_statistic', 'pg_statistic_ext_
 const isCatalog = ({ schema }: QualifiedName): boolean => schema === 'pg_catalog';
 
 /**
- * Writes a receipt's tables, with their indexes and long values, anew without dead tuples. Each is locked meanwhile, also
- * to readers. It resolves only when no row that was deleted before the call is left in their files.
+ * Runs VACUUM FULL on a receipt's tables, which locks each in turn, also for readers. It resolves only when no row
+ * that was deleted before the call is left in their files.
  */
 export async function rewriteTables(
   db: Database,
@@ -93,7 +96,7 @@ export async function rewriteTables(
     await db.query(sql`vacuum (full, skip_locked) ${raw(label)}`, { signal });
 }
 
-/** Postgres skips a table that the role may not rewrite, with only a warning. */
+/** Checks which tables exist and may be rewritten. Postgres would skip the others with only a warning. */
 async function describe(db: SqlDatabase, relations: readonly QualifiedName[]): Promise<Target[]> {
   const rows = await db.transaction((tx) =>
     tx.query(sql`
@@ -134,7 +137,7 @@ async function rewrite(
       if (hasWorkers && isCatalog(target))
         await db.query(sql`select run_command_on_workers(${vacuum})`, { signal });
       if (await isRewritten(cutoff, target.label, signal)) return;
-      // Each attempt copies the table, so they get rarer.
+      // Each attempt copies the table, so the pause between attempts grows.
       pause *= 4;
     }
     if (performance.now() + pause > deadline) throw blocked(target, readers);
@@ -142,7 +145,7 @@ async function rewrite(
   }
 }
 
-/** VACUUM runs outside a transaction, so its own wait cannot be limited, and other readers would queue behind it. */
+/** Waits until the table can be locked. VACUUM cannot limit its own wait, and readers would queue behind it. */
 async function awaitUnused(
   db: SqlDatabase,
   { label }: Target,

@@ -1,31 +1,30 @@
 import { trackedTables } from '@red/audit';
-import { expireEntries, expireRows, type Owners, openTracked } from '@red/audit/internal';
+import { expireEntries, expireRows, openTracked } from '@red/audit/internal';
 import { type Database, migrate, type SqlTransaction, type Transaction, transact } from '@red/core';
-import { checkInput, decodeFields, millisecondsOfTimestamp, signalOption } from '@red/core/internal';
+import { checkInput, millisecondsOfTimestamp, signalOption } from '@red/core/internal';
 import {
   type Erasure,
-  erasedOwners,
-  eraseFromMarts,
+  eraseFromMartsReading,
+  expireTable,
   forever,
+  heldOwners,
   holdsToday,
-  keyDomainOf,
-  linkRule,
-  namesOf,
   purgeStatistics,
+  type RetentionPass,
+  saveHeldKeys,
   storageOf,
-  storedLinks,
+  type TableExpiry,
 } from '@red/historisation/internal';
 import { listDatasets } from '@red/registry';
 import { expireRunLog } from '@red/registry/internal';
-import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
-import { hasHolds } from '../erasure/enter-subjects.js';
-import { endHolds, heldKeys, withoutHolds } from '../erasure/holds.js';
-import { gdprFormat, ledgerLock } from '../settings/gdpr-format.js';
+import { endHolds, withoutHolds } from '../erasure/release-holds.js';
+import { gdprFormat } from '../settings/gdpr-format.js';
+import { ledgerLock } from '../subjects/with-subjects.js';
 import { catchUpLinks } from './catch-up-links.js';
-import { dayMilliseconds, expireTable, type Pass, type TableExpiry } from './expire-table.js';
 import { retentionOf, type TableRetention } from './retention-rules.js';
 
+/** The options of `applyRetention`. */
 export interface RetentionOptions {
   /** Counts what is due, and changes nothing. */
   readonly dryRun?: boolean | undefined;
@@ -35,12 +34,13 @@ export interface RetentionOptions {
   readonly onProgress?: ((progress: { table: string; removed: number }) => void) | undefined;
 }
 
+/** What `applyRetention` removed or, in a dry run, would remove. */
 export interface RetentionReport {
   readonly dryRun: boolean;
   readonly tables: Readonly<Record<string, TableExpiry>>;
   readonly tracked: Readonly<Record<string, { readonly rows: number; readonly entries: number }>>;
   readonly logEntries: number;
-  /** The erasures that a legal hold no longer keeps from being finished. */
+  /** The ids of the erasures in which a legal hold has ended. */
   readonly holdsEnded: readonly string[];
 }
 
@@ -51,7 +51,7 @@ const optionsSchema = z.strictObject({
   onProgress: z.function().optional(),
 });
 
-/** Removes what has expired, in short transactions. What a cancelled call has removed stays so; the next goes on. */
+/** Removes what has expired, in short transactions. After a cancellation, the next call continues. */
 export async function applyRetention(db: Database, options: RetentionOptions = {}): Promise<RetentionReport> {
   const { dryRun, stepSize, signal } = checkInput(optionsSchema, options, 'The options of retention');
   await migrate(db, gdprFormat);
@@ -65,7 +65,7 @@ export async function applyRetention(db: Database, options: RetentionOptions = {
       erasures: await ledger.erasures(),
     };
   });
-  const pass: Pass = {
+  const pass: RetentionPass = {
     db,
     now,
     dryRun,
@@ -85,7 +85,7 @@ export async function applyRetention(db: Database, options: RetentionOptions = {
   if (!dryRun) {
     for (const table of new Set(ending.map((erasure) => erasure.table)))
       await endHolds(db, table, release, signal);
-    await transact(db, followNewRows, { signal, restartable: true });
+    await transact(db, updateHeldKeys, { signal, restartable: true });
     await catchUpLinks(db, signal);
   }
 
@@ -108,20 +108,21 @@ export async function applyRetention(db: Database, options: RetentionOptions = {
   };
 }
 
-/** Rows that were loaded since may belong to a subject under a hold. */
-async function followNewRows(tx: Transaction): Promise<void> {
+/** Rows that were loaded since the last call may belong to a subject under a legal hold. */
+async function updateHeldKeys(tx: Transaction): Promise<void> {
   tx.lock(ledgerLock);
-  await heldKeys(tx, 'store');
+  await saveHeldKeys(tx);
 }
 
+/** Calls `remove` in one transaction after another, until nothing older than `days` is left. Gives the total. */
 async function inSteps(
-  { db, now, dryRun, stepSize, signal, progress }: Pass,
+  { db, now, dryRun, stepSize, signal, progress }: RetentionPass,
   name: string,
   days: number | undefined,
   remove: (tx: Transaction, before: Date, limit: number | undefined) => Promise<number>,
 ): Promise<number> {
   if (days === undefined) return 0;
-  const before = new Date(now - days * dayMilliseconds);
+  const before = new Date(now - days * 86_400_000);
   for (let total = 0; ; ) {
     const removed = await transact(db, (tx) => remove(tx, before, dryRun ? undefined : stepSize), {
       signal,
@@ -134,7 +135,7 @@ async function inSteps(
 }
 
 async function expireTracked(
-  pass: Pass,
+  pass: RetentionPass,
   table: string,
   { liveDays, historyDays }: TableRetention,
 ): Promise<{ rows: number; entries: number }> {
@@ -147,7 +148,7 @@ async function expireTracked(
     rows: await expire(liveDays, expireRows),
     entries: await expire(historyDays, expireEntries),
   };
-  // Also where nothing was due: an earlier call may have been cancelled just before this.
+  // Even if nothing was due: an earlier call may have been cancelled just before this step.
   if (!pass.dryRun && (liveDays ?? historyDays) !== undefined)
     await transact(pass.db, (tx) => removeDerivedData(tx as SqlTransaction, table), { signal: pass.signal });
   return removed;
@@ -157,25 +158,5 @@ async function removeDerivedData(tx: SqlTransaction, name: string): Promise<void
   const { table, history } = await openTracked(tx, name);
   const relations = history ? [table, history] : [table];
   for (const relation of relations) await purgeStatistics(tx, relation);
-  const names = (await namesOf(tx, relations)).map(({ schema, name }) => `${schema}.${name}`);
-  await eraseFromMarts(tx, names, []);
-}
-
-async function heldOwners(tx: SqlTransaction, table: string): Promise<Owners[]> {
-  if (!(await storageOf(tx).ledger.erasures()).some(hasHolds)) return [];
-  const held: Owners[] = [];
-  for (const link of (await storedLinks(tx)).filter((each) => each.table === table)) {
-    const owners = (await erasedOwners(tx, link)).filter(([, erased]) => linkRule(link, erased).holdUntil);
-    const keys = [...owners.map(([key]) => key), ...(await keptByHold(tx, link.subject))];
-    held.push({ columns: link.columns, keys: keys.map(decodeFields) });
-  }
-  return held;
-}
-
-/** The keys that a hold on a historised table keeps. They enter the ledger only when it ends. */
-async function keptByHold(tx: SqlTransaction, table: string): Promise<string[]> {
-  const held = new Set((await heldKeys(tx, 'read')).get(table));
-  for (const { bsk } of await storageOf(tx).ledger.find(table, [...held])) held.delete(bsk);
-  const names = await keyNames(tx, keyDomainOf(table)).of([...held]);
-  return [...names.values()].flat().filter((name) => !isErasedName(name));
+  await eraseFromMartsReading(tx, relations);
 }

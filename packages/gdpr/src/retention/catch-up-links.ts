@@ -1,8 +1,11 @@
 import { type Database, type SqlTransaction, sql } from '@red/core';
-import { eraseDerived, eraseLinked, storedLinks } from '@red/historisation/internal';
-import { withSubjects } from '../erasure/erasure-run.js';
+import { eraseLinkedAgain } from '@red/historisation/internal';
+import { withSubjects } from '../subjects/with-subjects.js';
 
-/** Erases the linked rows of keys that entered the ledger through a load whose role could not change those tables. */
+/**
+ * A load can add keys to the ledger while its role may not change the linked tables. This erases their linked rows. A
+ * checksum of the ledger's keys shows which links need it.
+ */
 export async function catchUpLinks(db: Database, signal: AbortSignal | undefined): Promise<void> {
   if (db.kind === 'memory') return;
   const [links, ledger] = [db.name('adm', 'subject_link'), db.name('adm', 'erased_key')];
@@ -15,11 +18,9 @@ export async function catchUpLinks(db: Database, signal: AbortSignal | undefined
       and exists (select from ${db.name('adm', 'table_definition')} where table_name = subject)
       and exists (select from pg_class where oid = relation and pg_has_role(relowner, 'usage'))`);
   for (const { subject, summary } of behind) {
-    await withSubjects(db, { table: subject, signal }, async (transaction, reach) => {
-      const tx = transaction as SqlTransaction;
-      const { changed, identifiers } = await eraseLinked(tx, await storedLinks(tx, subject), () => undefined);
-      await eraseDerived(tx, { tables: reach.tables, changed, identifiers });
-      await tx.query(sql`
+    await withSubjects(db, { table: subject, signal }, async (tx, scope) => {
+      await eraseLinkedAgain(tx, scope);
+      await (tx as SqlTransaction).query(sql`
         update ${links} set link = link || jsonb_build_object('searchedFor', ${summary}::text) where subject = ${subject}`);
     });
   }

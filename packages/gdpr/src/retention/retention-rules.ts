@@ -15,6 +15,7 @@ interface Days {
   readonly holdUntil?: string | undefined;
 }
 
+/** How long a data set, a table or the run log is kept, for `setRetention`. */
 export type Retention =
   | (Days & { readonly dataset: string })
   /** A tracked table is named as `trackedTables` gives it. */
@@ -79,7 +80,10 @@ export async function setRetention(db: Database, retention: Retention): Promise<
 /** Unset days mean that it is kept. */
 export type TableRetention = Pick<RetentionRule, 'liveDays' | 'historyDays' | 'holdUntil'>;
 
-/** A table's own days, else the longest of its data sets, of which one that sets none keeps all. Any hold counts. */
+/**
+ * A table's own days if it has any, else the longest days of its data sets. A data set without days keeps everything.
+ * The latest hold of the table or any of its data sets counts.
+ */
 export function retentionOf(
   table: string,
   rules: readonly RetentionRule[],

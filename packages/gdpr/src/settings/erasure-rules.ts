@@ -9,11 +9,12 @@ import {
   hideRestricted,
   logWeakening,
   RowShape,
+  readSubjectTables,
   storageOf,
 } from '@red/historisation/internal';
 import { z } from 'zod';
-import { storedReach } from '../subjects.js';
-import { gdprFormat, ledgerLock } from './gdpr-format.js';
+import { ledgerLock } from '../subjects/with-subjects.js';
+import { gdprFormat } from './gdpr-format.js';
 
 /** What an erasure does to one table's rows. */
 export interface Rule {
@@ -31,10 +32,10 @@ export const ruleSchema = z.strictObject({
   holdUntil: z.iso.date().optional(),
 });
 
-/** A rule as it is kept: its action may be left to the table's role in an erasure. */
+/** A rule as it is stored. Without an action, the erasure chooses one: `delete` for the subjects, else `anonymise`. */
 export type PartialRule = Partial<ErasureRule>;
 
-/** Reads the replacements as values of their columns. */
+/** Checks a rule against its table, and converts its replacements to stored text. */
 export function checkRule(stored: StoredTable, { action, replace, holdUntil }: Rule): PartialRule {
   const shape = new RowShape(stored, stored);
   const replacements = Object.entries(replace ?? {}).flatMap(([name, value]) => {
@@ -58,7 +59,7 @@ export function checkRule(stored: StoredTable, { action, replace, holdUntil }: R
 /** No action means `delete` in a subject's own table, and `anonymise` below it. */
 const byStrictness = ['detach', 'anonymise', undefined, 'delete'];
 
-/** What one rule erases and another leaves. */
+/** Describes, for the log, what the rule `before` erased and `after` no longer does. */
 export function ruleWeakenings(before: PartialRule, after: PartialRule): string[] {
   if (after.action === 'delete') return [];
   const replaced = Object.keys(before.replace ?? {}).filter(
@@ -90,16 +91,16 @@ export async function defineErasure(
     db,
     async (tx) => {
       tx.lock(ledgerLock);
-      const [stored] = await storedReach(tx, table.name);
+      const [stored] = await readSubjectTables(tx, table.name);
       const { ledger } = storageOf(tx);
       const [before, next] = [(await ledger.rules()).get(table.name), checkRule(stored, given)];
       const lost = before && (before.action || before.replace) ? ruleWeakenings(before, next) : [];
-      const stays = keepProtection && lost.length > 0;
+      const keepsOldRule = keepProtection && lost.length > 0;
       ledger.setRule(
         table.name,
-        stays ? { ...before, ...(next.holdUntil && { holdUntil: next.holdUntil }) } : next,
+        keepsOldRule ? { ...before, ...(next.holdUntil && { holdUntil: next.holdUntil }) } : next,
       );
-      if (!stays) await logWeakening(tx, table.name, lost, user);
+      if (!keepsOldRule) await logWeakening(tx, table.name, lost, user);
       await adoptRules(tx);
       await hideRestricted(tx);
     },

@@ -20,6 +20,3 @@ export const gdprFormat: Format = {
   requires: [historyFormat, auditFormat, securityFormat],
   migrations: [createTables, upgradeToVersion2],
 };
-
-/** Whoever changes the ledger, or who is restricted, holds it. It comes before all other locks. */
-export const ledgerLock = 'erasure ledger';

@@ -1,8 +1,9 @@
 import { type SqlTransaction, sql } from '@red/core';
 
 /**
- * Version 1 did not record which columns a table had when it was linked. Those that came later are its last ones, and
- * their catalogue rows are all younger than the link. A restored dump no longer tells, and all its columns count as known.
+ * Version 1 did not record which columns a table had when it was linked. Columns that were added later are the
+ * table's last ones, and their catalogue rows are all younger than the link. After a restore from a dump that no
+ * longer shows, and all columns count as known.
  */
 export async function recordKnownColumns(tx: SqlTransaction): Promise<void> {
   await tx.query(sql`

@@ -13,6 +13,7 @@ import { checkInput, raw, sqlStateOf } from '@red/core/internal';
 import {
   adoptRules,
   checkTable,
+  eraseEverywhere,
   type LinkRecord,
   linkName,
   logWeakening,
@@ -22,18 +23,18 @@ import {
   tableAndDescendants,
 } from '@red/historisation/internal';
 import { z } from 'zod';
-import { withSubjects } from '../erasure/erasure-run.js';
-import { sweep } from '../erasure/sweep.js';
+import { withSubjects } from '../subjects/with-subjects.js';
 import { type PartialRule, type Rule, ruleSchema, ruleWeakenings } from './erasure-rules.js';
 import { gdprFormat } from './gdpr-format.js';
 
+/** Says, for `linkTable`, which columns of a tracked table hold a subject's key, and which are personal. */
 export interface TableLink extends Rule {
-  /** The historised table of the subjects, or one below it. */
+  /** The historised table of the subjects, or one that refers to it. */
   readonly subject: Table;
   /** The columns that hold a subject's key, in its order. */
   readonly columns: readonly string[];
   readonly personal?: readonly string[] | undefined;
-  /** Columns that were added, or were personal, since the table was first linked, and that erasure is to leave. */
+  /** Columns that erasure must leave, although they were personal or were added after the first `linkTable`. */
   readonly notPersonal?: readonly string[] | undefined;
 }
 
@@ -45,7 +46,7 @@ const linkSchema = ruleSchema.extend({
 });
 
 async function withTracking(db: Database): Promise<SqlDatabase> {
-  // It refuses a database that has no triggers.
+  // This call refuses an in-memory database, which cannot track tables.
   await trackedTables(db);
   await migrate(db, gdprFormat);
   return db as SqlDatabase;
@@ -62,18 +63,14 @@ export async function checkLinkRule(
   { columns, personal }: { readonly columns: readonly string[]; readonly personal: readonly string[] },
   { action = 'anonymise', replace = {}, holdUntil }: Rule,
 ): Promise<PartialRule> {
-  const texts: [string, string][] = [];
+  const texts = new Map<string, string | null>();
   for (const [name, value] of Object.entries(replace)) {
     const type = relation.columns.find((column) => column.name === name)?.type;
     if (!type || columns.includes(name))
       throw invalid(relation.label, `column "${name}" takes no replacement`);
-    if (value === null) continue;
-    const text =
-      typeof value === 'object'
-        ? value instanceof Date
-          ? value.toISOString()
-          : JSON.stringify(value)
-        : String(value);
+    const text = replacementText(value);
+    texts.set(name, text);
+    if (text === null) continue;
     await tx.query(sql`select ${text}::text::${raw(type)}`).catch((error: unknown) => {
       if (!/^2[23]/.test(sqlStateOf(error) ?? '')) throw error;
       throw new RedError(
@@ -81,7 +78,6 @@ export async function checkLinkRule(
         `The replacement for column "${name}" is no ${type}. Nothing was changed.`,
       );
     });
-    texts.push([name, text]);
   }
   const unique = (await columnRules(tx, relation.oid))
     .filter((column) => column.unique)
@@ -90,21 +86,19 @@ export async function checkLinkRule(
     if (columns.includes(name)) continue;
     if (relation.key.includes(name))
       throw invalid(relation.label, `"${name}" is in its key, so its rows must be deleted`);
-    if (
-      relation.notNull.includes(name) &&
-      !unique.includes(name) &&
-      !texts.some(([replaced]) => replaced === name)
-    )
+    if (relation.notNull.includes(name) && !unique.includes(name) && (texts.get(name) ?? null) === null)
       throw invalid(relation.label, `"${name}" cannot be NULL, and needs a replacement`);
   }
-  const blanked = Object.keys(replace).map((name) => [
-    name,
-    texts.find(([each]) => each === name)?.[1] ?? null,
-  ]);
-  return { action, replace: Object.fromEntries(blanked), ...(holdUntil && { holdUntil }) };
+  return { action, replace: Object.fromEntries(texts), ...(holdUntil && { holdUntil }) };
 }
 
-/** The link that results where one is stored already. What the call leaves out stays. */
+function replacementText(value: unknown): string | null {
+  if (value === null) return null;
+  if (value instanceof Date) return value.toISOString();
+  return typeof value === 'object' ? JSON.stringify(value) : String(value);
+}
+
+/** Merges a call with the stored link, if any: settings that the call leaves out stay. `lost` lists lost protection. */
 async function nextLink(
   tx: SqlTransaction,
   open: OpenTable,
@@ -149,10 +143,11 @@ async function nextLink(
 }
 
 /**
- * Says whose the rows of a tracked table are, so that access and erasure reach them and their history. Those of
- * subjects who are erased already go at once.
+ * Connects a tracked table to a table of subjects, so that export and erasure include its rows and their history. The
+ * rows of subjects who were erased earlier are erased at once.
  *
- * @example await linkTable(db, 'public.orders', { subject: customer, columns: ['customer_id'], personal: ['address'] });
+ * @example
+ * await linkTable(db, 'public.orders', { subject: customer, columns: ['customer_id'], personal: ['address'] });
  */
 export async function linkTable(db: Database, table: TableName, link: TableLink): Promise<void> {
   const given = checkInput(linkSchema, link, 'The link');
@@ -160,7 +155,7 @@ export async function linkTable(db: Database, table: TableName, link: TableLink)
   checkTable(subject);
   await withSubjects(await withTracking(db), { table: subject.name }, async (transaction, scope) => {
     const tx = transaction as SqlTransaction;
-    const { key } = scope.tables[0] as Table;
+    const { key } = scope.tables[0];
     const open = await openTracked(tx, table, [...columns, ...personal, ...notPersonal]);
     if (columns.length !== key.length)
       throw invalid(open.relation.label, `the key of "${subject.name}" has ${key.length} columns`);
@@ -183,10 +178,11 @@ export async function linkTable(db: Database, table: TableName, link: TableLink)
       tx,
       roots.flatMap((root) => links.map((each) => ({ ...each, table: linkName(each, root), subject: root }))),
     );
-    await sweep(tx, scope, {});
+    await eraseEverywhere(tx, scope, {});
   });
 }
 
+/** Removes a link that `linkTable` made. Export and erasure then leave the tracked table out. */
 export async function unlinkTable(db: Database, table: TableName, subject: Table): Promise<void> {
   checkTable(subject);
   await (await withTracking(db)).transaction(

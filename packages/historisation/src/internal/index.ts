@@ -1,24 +1,14 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
 
-export { Entities } from '../history/entities.js';
-export { countUnstaged, runsToUnstage, unstageRuns } from '../history/expire-staging.js';
-export { heldRuns } from '../history/stored-rejects.js';
 export { purgedLoadAmong } from '../load/admit/purged-load.js';
 export { domainOfRun, filePartOfRun } from '../load/plan/describe-run.js';
 export { loadOptionsSchema } from '../load/plan/load-options.js';
 export { inBatches } from '../model/batches.js';
-export { isSameSubject, isSubject, ruleOf } from '../model/privacy/ledger-entries.js';
-export { mentionOf } from '../model/privacy/mentions.js';
-export { allTime, unknownTime } from '../model/privacy/ownership-periods.js';
-export { pseudonymOf } from '../model/privacy/pseudonyms.js';
-export { rowsWithPlaces } from '../model/privacy/rows-with-places.js';
 export { tableAndDescendants } from '../model/privacy/subject-links.js';
 export {
-  type ErasedKey,
   type Erasure,
   type ErasureRule,
   forever,
-  type Horizon,
   type RetentionRule,
 } from '../model/records/privacy-records.js';
 export { sizes } from '../model/sizes.js';
@@ -36,17 +26,26 @@ export {
 export { securedName, securedTable } from '../model/table/secured-table.js';
 export { keyDomainOf, tableLock } from '../model/table/stored-table.js';
 export { zoneOfToday } from '../model/timeline/business-time.js';
-export { eraseDerived } from '../privacy/derived/erase-derived.js';
-export { eraseFromMarts, type MartErasure } from '../privacy/derived/erase-from-marts.js';
-export { type ErasureTargets, eraseHistory } from '../privacy/erasure/erase-history.js';
-export type { AffectedKey } from '../privacy/erasure/erase-keys.js';
-export { type ErasureScope, lockScope, tableNotFound } from '../privacy/erasure/lock-scope.js';
-export type { ErasureCounts } from '../privacy/erasure/table-erasure.js';
-export { heldBelow } from '../privacy/holds/held-keys.js';
+export {
+  eraseFromMarts,
+  eraseFromMartsReading,
+  type MartErasure,
+} from '../privacy/derived/erase-from-marts.js';
+export { addSubjects } from '../privacy/erasure/add-subjects.js';
+export {
+  type ErasureResult,
+  eraseEverywhere,
+  eraseLinkedAgain,
+} from '../privacy/erasure/erase-everywhere.js';
+export type { ErasureTargets } from '../privacy/erasure/erase-history.js';
+export { type ErasureScope, lockScope } from '../privacy/erasure/lock-scope.js';
+export { readSubject, type SubjectRows } from '../privacy/export/read-subject.js';
+export { saveHeldKeys } from '../privacy/holds/held-keys.js';
 export { hideRestricted } from '../privacy/holds/hide-restricted.js';
 export { adoptRules, holdsToday, ruleForToday } from '../privacy/ledger/erasure-rules.js';
 export { findErasedSubjects } from '../privacy/ledger/find-entries.js';
-export { erasedOwners, eraseLinked, keysSwept, linkRule } from '../privacy/linked/erase-linked.js';
+export { knownSubjects, readSubjectTables } from '../privacy/ledger/subjects.js';
+export { heldOwners } from '../privacy/linked/held-owners.js';
 export {
   type LinkRecord,
   linkName,
@@ -54,30 +53,20 @@ export {
   type StoredLink,
   storedLinks,
 } from '../privacy/linked/stored-links.js';
-export { followSubjects } from '../privacy/matching/follow-references.js';
-export { LedgerMatcher } from '../privacy/matching/ledger-matcher.js';
-export { type MatchedKey, matchKeys } from '../privacy/matching/match-keys.js';
-export { matchRejects } from '../privacy/matching/match-rejects.js';
-export { Ownership } from '../privacy/matching/ownership.js';
-export { expireRejects, runsWithOldRejects } from '../privacy/retention/expire-rejects.js';
-export { finishPruning, planPruning, pruneKeys } from '../privacy/retention/prune-table.js';
+export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/retention/expire-table.js';
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
-export { identifiersOfKeys } from '../privacy/text/identifiers.js';
 export { concealedPosition, redactLoads, redactorsInMemory } from '../privacy/text/redact-jobs.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';
 export { readSecuredMart } from '../read/secured/read-secured-mart.js';
-export {
-  readSecuredTable,
-  type SecuredReadOptions,
-} from '../read/secured/read-secured-table.js';
+export { readSecuredTable, type SecuredReadOptions } from '../read/secured/read-secured-table.js';
 export { refreshKind, refreshReversal } from '../reversal/refresh-reversal.js';
 export { applyOptionsSchema, pendingChange } from '../schema/apply-table.js';
 export { indexTable } from '../schema/index-table.js';
 export { definitionsLock } from '../schema/install-table.js';
 export { keptWarnings, logWeakening } from '../schema/log-weakening.js';
 export { historyFormat } from '../store/postgres/history-format.js';
-export { hasPurgedStatistics, purgeStatistics } from '../store/postgres/purge-statistics.js';
+export { purgeStatistics } from '../store/postgres/purge-statistics.js';
 export type {
   Attribution,
   Entitlement,
@@ -120,4 +109,3 @@ export { bindCopiedGrants, orphanedGrantsQuery } from '../views/secured/role-bin
 export { ownSessionFunction } from '../views/secured/rows-functions.js';
 export { securityIsInstalled } from '../views/secured/secured-relations.js';
 export { securedAmong, securedViews } from '../views/secured-tables/secured-views.js';
-export { namesOf, type QualifiedName } from '../views/sql/qualified-names.js';

@@ -1,7 +1,7 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
 
 export { isErasedName } from '../model/erased-keys.js';
-export { keyedDigest, requireSecret, type StoredSecret } from '../model/erasure-secret.js';
+export type { StoredSecret } from '../model/erasure-secret.js';
 export { uidLookup } from '../postgres/uid-lookup.js';
 export { eraseFromDomains } from '../redaction/erase-from-domains.js';
 export {
@@ -30,4 +30,10 @@ export {
   type TextKind,
 } from '../redaction/redactor.js';
 export { indexKeyDomain } from '../transaction/index-key-domain.js';
-export { type KeyEraser, keyNames, openKeyEraser, storedErasureSecret } from '../transaction/key-eraser.js';
+export {
+  erasureDigester,
+  type KeyEraser,
+  keyNames,
+  openKeyEraser,
+  storedErasureSecret,
+} from '../transaction/key-eraser.js';

@@ -15,8 +15,15 @@ export function bySubject(left: ErasedKey, right: ErasedKey): number {
   return left.subjectBsk - right.subjectBsk || compareText(left.erasure.table, right.erasure.table);
 }
 
+/**
+ * The rule that an erasure has for a table. By default the subject's own rows are deleted, and all others anonymised.
+ */
 export function ruleOf({ table: subjects, rules }: Erasure, table: string): ErasureRule {
   return Object.hasOwn(rules, table)
     ? (rules[table] as ErasureRule)
     : { action: table === subjects ? 'delete' : 'anonymise' };
+}
+
+export function hasHolds({ rules }: Erasure): boolean {
+  return Object.values(rules).some(({ holdUntil }) => holdUntil !== undefined);
 }

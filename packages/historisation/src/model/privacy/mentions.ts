@@ -1,12 +1,16 @@
 import { encodeField } from '@red/core/internal';
 
+/** Mentions are indexed, and an index entry holds about 2,700 bytes. */
+const maxMentionLength = 800;
+
 /**
  * A mention says that a rejected or staged record contains a key of some table. Such a record has no stored row that
  * links it to its parents, so erasure and export find it through the column `mentions`.
  */
 export function mentionOf(table: string, key: string): string {
-  return `${encodeField(table)}\t${key}`.slice(0, longestMention).toWellFormed();
+  return `${encodeField(table)}\t${key}`.slice(0, maxMentionLength).toWellFormed();
 }
 
-/** Mentions are indexed, and an index entry holds about 2,700 bytes. */
-const longestMention = 800;
+export function mentionsTable(mention: string, table: string): boolean {
+  return mention.startsWith(mentionOf(table, ''));
+}

@@ -13,3 +13,8 @@ export function rowsWithPlaces({
     ),
   ];
 }
+
+/** A record's place as text, for sets and maps. */
+export function placeOf({ run, line }: RecordPlace): string {
+  return `${run} ${line}`;
+}

@@ -1,9 +1,11 @@
-import { type Fragment, identifier, sql, type Transaction } from '@red/core';
+import type { Fragment, SqlTransaction, Transaction } from '@red/core';
 import type { TableKey } from '../../model/records/privacy-records.js';
 import { purgeStatistics } from '../../store/postgres/purge-statistics.js';
-import { fillMart, tryFillMart } from '../../views/marts/fill-mart.js';
+import { deleteSubjects, emptyMart, fillMart, isFilled, tryFillMart } from '../../views/marts/fill-mart.js';
 import { martLock, type StoredMart, storedMarts, withDownstream } from '../../views/marts/stored-mart.js';
+import { namesOf } from '../../views/sql/qualified-names.js';
 
+/** What an erasure did to one materialised mart. */
 export interface MartErasure {
   readonly mart: string;
   /** Its table, whose dead rows still hold the old values. */
@@ -14,8 +16,9 @@ export interface MartErasure {
 }
 
 /**
- * Carries an erasure into the materialised marts. Those that may read a `changed` table are computed again, since any row
- * may hold anybody's values. Then the rows of the `subjects` go, which a mart may have from a table beyond reach.
+ * Erases from the materialised marts. A mart that may read a `changed` table is computed again, since any of its rows
+ * may hold anybody's values. Then the rows about `subjects` are deleted, in case they came from a table that RED
+ * cannot erase.
  */
 export async function eraseFromMarts(
   tx: Transaction,
@@ -37,37 +40,38 @@ export async function eraseFromMarts(
   for (const lock of locks.sort()) await tx.lock(lock);
 
   const marts = await concerned();
-  // Nothing tells which marts an opaque one reads. So those go last, and none of them sees another's old rows.
+  // An opaque mart reads through functions, so it may read any other mart. All of those are emptied first and filled
+  // last, so that none of them copies old rows.
   const late = new Set(
     withDownstream(await storedMarts(tx), ({ reads }) => !!reads.opaque).map(({ name }) => name),
   );
-  const removeSubjects = async (mart: StoredMart): Promise<number> => {
-    if (!mart.subject) return 0;
-    const theirs = sql`${identifier(mart.subject.bsk)} = any(${subjectsOf(mart)}::bigint[])`;
-    const [row] = await tx.query(sql`
-      with removed as (delete from ${tx.db.name('apb', mart.name)} where ${theirs} returning 1) select count(*) from removed`);
-    return Number(row?.count);
-  };
+  const removeSubjects = (mart: StoredMart): Promise<number> => deleteSubjects(tx, mart, subjectsOf(mart));
 
   const erasures = new Map<StoredMart, MartErasure>();
   for (const mart of marts.toSorted((a, b) => Number(late.has(a.name)) - Number(late.has(b.name)))) {
     const relation = tx.db.name('apb', mart.name);
-    // One that was never filled, or that a purge has emptied, stays empty.
-    const filled = await tx.query(sql`
-      select 1 from ${tx.db.name('adm', 'mart')} m join ${tx.db.name('adm', 'run')} r on r.id = m.refresh_run
-      where m.name = ${mart.name} and (r.purged_by is null or exists (select from ${relation}))`);
-    if (filled.length === 0) continue;
+    if (!(await isFilled(tx, mart))) continue;
     const recomputed = readsChanged(mart) || mart.reads.marts.length > 0;
     erasures.set(mart, { mart: mart.name, relation, removed: await removeSubjects(mart), recomputed });
-    if (late.has(mart.name)) await tx.query(sql`delete from ${relation}`);
+    if (late.has(mart.name)) await emptyMart(tx, mart);
   }
   for (const [mart, { relation, recomputed }] of erasures) {
     if (recomputed) {
-      // A change of a table can break a function unnoticed, and that must not block every erasure.
+      // A changed table can break a mart's function unnoticed. That must not block every erasure.
       await (late.has(mart.name) ? tryFillMart : fillMart)(tx, mart);
       await removeSubjects(mart);
     }
     await purgeStatistics(tx, relation, { blankRow: {} });
   }
   return [...erasures.values()];
+}
+
+/** The same after a change to tables that are not historised. */
+export async function eraseFromMartsReading(
+  tx: SqlTransaction,
+  relations: readonly Fragment[],
+  subjects: readonly TableKey[] = [],
+): Promise<MartErasure[]> {
+  const changed = (await namesOf(tx, relations)).map(({ schema, name }) => `${schema}.${name}`);
+  return eraseFromMarts(tx, changed, subjects);
 }

@@ -2,28 +2,29 @@ import { isErasedName } from '@red/surrogate-keys/internal';
 import { groupBy } from '../../model/batches.js';
 import { isSubject } from '../../model/privacy/ledger-entries.js';
 import { unknownTime } from '../../model/privacy/ownership-periods.js';
-import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
+import { placeOf, rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import { applies, blankPersonal, type Scrubbed } from '../../model/privacy/scrub-row.js';
 import { fieldsOfKey } from '../../model/privacy/subject-links.js';
-import type { PlacedStaged, RecordPlace } from '../../model/records/privacy-records.js';
+import type { PlacedStaged } from '../../model/records/privacy-records.js';
 import type { RejectRecord } from '../../model/records/records.js';
 import { type MatchedKey, matchKeys } from '../matching/match-keys.js';
 import { eraseRejects, type RemovedRecord } from './erase-rejects.js';
 import { eraseRows } from './erase-rows.js';
 import type { TableErasure } from './table-erasure.js';
 
-/** A key that has been a subject's, with the names that it had. */
+/** A key that a subject has owned, with the names that it had in the key map. */
 export interface AffectedKey {
   readonly bsk: number;
   readonly names: readonly string[];
   readonly renamed: boolean;
-  /** The ledger has learnt something new of it, so the rows that refer to it must be judged again. */
-  readonly entered?: boolean;
+  /** Its ledger entries have changed, so the rows that refer to it must be checked again. */
+  readonly entriesChanged?: boolean;
 }
 
 /**
- * Brings all that is stored under these keys in line with the ledger. `rejects` are theirs, and any without a key;
- * `staged` are those of their staged records that mention a key of the ledger.
+ * Applies the ledger to all that is stored under these keys: versions, statements, rejects, staged records and their
+ * names in the key map. `rejects` may include some without a key. `staged` are the records that mention an erased
+ * key.
  */
 export async function eraseKeys(
   work: TableErasure,
@@ -43,9 +44,9 @@ export async function eraseKeys(
 
   const affected: AffectedKey[] = [];
   const renames = new Map<number, string[]>();
-  const spared: RecordPlace[] = [];
+  const keptPlaces = new Set<string>();
   for (const [index, key] of keys.entries()) {
-    const { bsk, names, entered } = key;
+    const { bsk, names, entriesChanged } = key;
     const scrubbed = scrubbedRows[index] as Map<string, Scrubbed>;
     const isLinked = key.linkMatches.some((match) => applies(table, match));
     if (isLinked) work.rewritten.add(bsk);
@@ -54,7 +55,7 @@ export async function eraseKeys(
     if (name === undefined && !isLinked && !key.entries.some((erased) => applies(table, { erased })))
       continue;
 
-    // Rows that stay, and those that refer to the key, must still find it.
+    // The key map must keep every name under which a remaining row, or a child row, has this key.
     const kept = rows.flatMap(({ row }) =>
       scrubbed.get(row)?.action === 'delete'
         ? []
@@ -67,22 +68,22 @@ export async function eraseKeys(
       (wanted[0] !== names[0] || wanted.some((each) => !names.includes(each)));
     if (renamed) renames.set(bsk, wanted);
     const former = [...scrubbed.keys()].map((row) => layout.keyOf(row.split('\t')));
-    affected.push({ bsk, names: [...new Set([...names, ...former])], renamed, entered });
-    for (const place of rows) if (!scrubbed.has(place.row)) spared.push(place);
+    affected.push({ bsk, names: [...new Set([...names, ...former])], renamed, entriesChanged });
+    for (const place of rows) if (!scrubbed.has(place.row)) keptPlaces.add(placeOf(place));
   }
 
   if (renames.size > 0) await (await work.eraser()).rename(renames);
   if (affected.length > 0) {
-    const keptPlaces = new Set(spared.map(({ run, line }) => `${run} ${line}`));
+    // Of an affected key's staged records, only those stay that brought a row which erasure has not changed.
     const staged = await stores.staging.find({ keys: affected.map(({ bsk }) => bsk) });
-    const places = staged.filter(({ run, line }) => !keptPlaces.has(`${run} ${line}`));
+    const places = staged.filter((record) => !keptPlaces.has(placeOf(record)));
     if (places.length > 0) stores.staging.remove({ places });
     counts.staged += places.length;
   }
   return affected;
 }
 
-/** A staged record has no business time that could be read. */
+/** Removes the staged records that mention a key which a subject has ever owned. Their own time is not known. */
 async function eraseStaged(
   { matcher, stores, counts }: TableErasure,
   staged: readonly PlacedStaged[],
@@ -90,17 +91,16 @@ async function eraseStaged(
   const mentioned = await matcher.matchMentions(
     staged.map(({ mentions }) => ({ mentions, when: unknownTime })),
   );
-  const removed = staged.flatMap((record, index) =>
-    [...(mentioned[index]?.values() ?? [])]
-      .slice(0, 1)
-      .map((match) => ({ ...record, match, hasWrongFieldCount: false })),
-  );
+  const removed = staged.flatMap((record, index) => {
+    const [match] = mentioned[index]?.values() ?? [];
+    return match ? { ...record, match, hasWrongFieldCount: false } : [];
+  });
   if (removed.length > 0) stores.staging.remove({ places: removed });
   counts.staged += removed.length;
   return removed;
 }
 
-/** The natural key that erasure leaves in the key map. Nothing where it has taken nothing from the key. */
+/** The natural key that erasure leaves in the key map. Undefined if nothing that is stored under the key was erased. */
 async function nextName(
   { matcher, eraser }: TableErasure,
   { key, names: [name = ''] }: MatchedKey,
@@ -113,7 +113,7 @@ async function nextName(
   if (result) return layout.keyOf(result.fields);
   if (!removed[0]) return undefined;
   if (hasRows) return name;
-  // Only these records brought the key. In a ragged one, any field may have been taken for it.
+  // Only the removed records brought this key. If one had the wrong number of fields, its "key" may be any value.
   if (isErasedName(name) || removed.some(({ hasWrongFieldCount }) => hasWrongFieldCount))
     return (await eraser()).erasedName(name);
   const fields = fieldsOfKey(layout, name);

@@ -16,17 +16,17 @@ export interface RemovedRecord {
   readonly hasWrongFieldCount: boolean;
 }
 
-/** Removes the rejects that are a subject's, and takes the subject's key from other people's. Gives the first. */
+/** Deletes a subject's own rejects, and removes the subject's key from other people's. Gives the deleted ones. */
 export async function eraseRejects(
   { matcher, stores, counts, identifiers }: TableErasure,
   keys: readonly MatchedKey[],
   rejects: readonly RejectRecord[],
 ): Promise<RemovedRecord[]> {
   const { table } = matcher.layout;
-  const holdsSubject = (match: LedgerMatch): boolean =>
+  const containsSubject = (match: LedgerMatch): boolean =>
     applies(table.name, match) && (!!match.link || isSubject(match.erased));
   const inKey = new Map<unknown, LedgerMatch | undefined>(
-    keys.map(({ bsk, key }) => [bsk, key?.matches.find(holdsSubject)]),
+    keys.map(({ bsk, key }) => [bsk, key?.matches.find(containsSubject)]),
   );
   const detached: RejectRecord[] = [];
   const removed = new Map<RejectRecord, LedgerMatch>();

@@ -7,7 +7,7 @@ import type { PersonalIdentifier } from '../text/identifiers.js';
 
 /** What an erasure did in one business domain. */
 export interface DomainCounts {
-  /** These three count versions. */
+  /** `deleted`, `anonymised` and `held` count versions. */
   deleted: number;
   anonymised: number;
   held: number;
@@ -15,6 +15,7 @@ export interface DomainCounts {
   statements: number;
 }
 
+/** What an erasure did in one table. */
 export interface ErasureCounts extends DomainCounts {
   rejects: number;
   staged: number;
@@ -22,9 +23,18 @@ export interface ErasureCounts extends DomainCounts {
 
 /** The state of an erasure in one table. */
 export interface TableErasure {
+  readonly name: string;
   readonly matcher: LedgerMatcher;
   readonly stores: TableStores;
   readonly eraser: () => Promise<KeyEraser>;
+  /** What is still to be checked: all keys, or these keys and the records that have one of these mentions. */
+  queue: { all: boolean; readonly keys: Set<number>; readonly mentions: Set<string> };
+  /** The keys that a subject has owned. */
+  readonly affected: Set<number>;
+  /** The names that those keys had in the key map. */
+  readonly names: Set<string>;
+  /** Whether anything was erased. It is set at the end. */
+  changed: boolean;
   readonly counts: ErasureCounts;
   /** The domains in which it has found a subject's rows. */
   readonly domains: Map<string, DomainCounts>;
@@ -40,9 +50,14 @@ export function openTableErasure(matcher: LedgerMatcher): TableErasure {
   const { table } = matcher.layout;
   let eraser: Promise<KeyEraser> | undefined;
   return {
+    name: table.name,
     matcher,
     stores: storageOf(tx).table(table),
     eraser: () => (eraser ??= openKeyEraser(tx, keyDomainOf(table.name))),
+    queue: { all: false, keys: new Set(), mentions: new Set() },
+    affected: new Set(),
+    names: new Set(),
+    changed: false,
     counts: { deleted: 0, anonymised: 0, held: 0, statements: 0, rejects: 0, staged: 0 },
     domains: new Map(),
     rewritten: new Set(),

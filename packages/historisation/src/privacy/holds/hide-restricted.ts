@@ -1,10 +1,10 @@
 import type { Transaction } from '@red/core';
-import { Entities } from '../../history/entities.js';
 import { tableAndDescendants } from '../../model/privacy/subject-links.js';
 import type { TableKey } from '../../model/records/privacy-records.js';
 import { storageOf } from '../../store/storage-of.js';
-import { followSubjects } from '../matching/follow-references.js';
-import { heldBelow } from './held-keys.js';
+import { withFused } from '../ledger/subjects.js';
+import { followReferences } from '../matching/follow-references.js';
+import { heldKeysOf } from './held-keys.js';
 
 /** Computes again which keys are hidden: the restricted subjects, keys fused with them, and all that refer to those. */
 export async function hideRestricted(tx: Transaction): Promise<void> {
@@ -20,12 +20,10 @@ export async function hideRestricted(tx: Transaction): Promise<void> {
     watched.add(root);
     for (const { name } of tables) watched.add(name);
     if (!tables[0]) continue;
-    const entities = new Entities(await storage.table(tables[0]).fusions.list());
-    const keys = subjects.flatMap((bsk) => entities.membersOf(bsk));
-    const found = await followSubjects(tx, tables, keys, (table) => rules.get(table)?.action !== 'detach');
-    for (const [table, bsks] of await heldBelow(tx, tables, await storage.ledger.find(root, keys)))
-      for (const bsk of bsks) hidden.push({ table, bsk });
-    for (const [table, bsks] of found) for (const bsk of bsks) hidden.push({ table, bsk });
+    const keys = await withFused(tx, tables[0], subjects);
+    const found = await followReferences(tx, tables, keys, (table) => rules.get(table)?.action !== 'detach');
+    const held = await heldKeysOf(tx, tables, await storage.ledger.find(root, keys));
+    for (const [table, bsks] of [...held, ...found]) for (const bsk of bsks) hidden.push({ table, bsk });
   }
   storage.restriction.replaceFollowed(hidden, [...watched]);
 }

@@ -7,7 +7,7 @@ import { keyDomainOf } from '../../model/table/stored-table.js';
 import type { LedgerStore } from '../../store/ports/privacy-stores.js';
 import { storageOf } from '../../store/storage-of.js';
 
-/** The ledger's lines for each of these encoded keys that has any. */
+/** The ledger entries of each of these encoded keys that has any. */
 export async function findEntries(
   tx: Transaction,
   ledger: Pick<LedgerStore, 'find'>,
@@ -30,7 +30,7 @@ export async function findEntries(
   return found;
 }
 
-/** For each of these encoded keys that is an erased subject, its line in the ledger. */
+/** The ledger entry of each of these encoded keys that is an erased subject. */
 export async function findErasedSubjects(
   tx: Transaction,
   table: string,

@@ -1,156 +1,121 @@
-import {
-  auditFormat,
-  eraseTracked,
-  openTracked,
-  ownedValues,
-  ownersIn,
-  type TrackedErasure,
-} from '@red/audit/internal';
-import { encodeFields, type Fragment, migrate, type SqlTransaction, sql } from '@red/core';
-import { decodeFields, joinTransaction, withLiterals } from '@red/core/internal';
-import { isErasedName } from '@red/surrogate-keys/internal';
+import { eraseTracked, openTracked, ownedValues, ownersIn, type TrackedErasure } from '@red/audit/internal';
+import { encodeFields, type Fragment, type SqlTransaction, type Transaction } from '@red/core';
+import { decodeFields } from '@red/core/internal';
 import { groupBy } from '../../model/batches.js';
 import { isSubject } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey, ErasureRule } from '../../model/records/privacy-records.js';
 import { purgeStatistics } from '../../store/postgres/purge-statistics.js';
 import { storageOf } from '../../store/storage-of.js';
-import type { ErasedTable } from '../erasure/erase-history.js';
 import { ruleForToday } from '../ledger/erasure-rules.js';
 import { findEntries } from '../ledger/find-entries.js';
 import { identifiersOfValue, type PersonalIdentifier } from '../text/identifiers.js';
-import { linkName, type StoredLink, storedLinks } from './stored-links.js';
+import { linkName, type StoredLink } from './stored-links.js';
 
-/** A table that was renamed after an erasure has no rule in it, and gets its own. */
+/** What an erasure did to the linked tables. */
+export interface LinkedErasure {
+  readonly tracked: Readonly<Record<string, { readonly rows: number; readonly entries: number }>>;
+  /** The tables and history tables that it changed, by the qualified names that marts know. */
+  readonly changed: ReadonlyMap<string, Fragment>;
+  /** Columns whose statistics could not be replaced. */
+  readonly staleColumns: readonly string[];
+  /** The personal values that the rows had. */
+  readonly identifiers: readonly PersonalIdentifier[];
+}
+
+/** The keys of a historised table to search for: these encoded ones, or all that the linked table has. */
+type KeysToSearch = readonly string[] | 'all';
+
+/** The rule that an erasure has for a link. A table that was renamed since has none there, and uses its own. */
 export function linkRule(link: StoredLink, { erasure }: ErasedKey): ErasureRule {
   const name = linkName(link, erasure.table);
   return Object.hasOwn(erasure.rules, name) ? (erasure.rules[name] as ErasureRule) : ruleForToday(link.rule);
 }
 
 /**
- * The keys in a linked table that are an erased subject's, with a line for each such subject: among `keys` or, unset,
- * among all that it has. A tracked row has no business time, so a key that has ever been the subject's counts.
+ * Pairs each key with each of its ledger entries, a subject's own entry last. A tracked row has no business time, so
+ * a key counts if the subject has ever owned it.
  */
 export async function erasedOwners(
   tx: SqlTransaction,
   link: StoredLink,
-  keys?: readonly string[],
+  keys: KeysToSearch,
 ): Promise<[key: string, erased: ErasedKey][]> {
-  const held =
-    keys ??
-    (await ownersIn(tx, await openTracked(tx, link.table, link.columns), link.columns)).map(encodeFields);
-  const found = await findEntries(tx, storageOf(tx).ledger, link.subject, held);
-  return [...found].flatMap(([key, lines]) =>
-    lines
+  const searched =
+    keys === 'all'
+      ? (await ownersIn(tx, await openTracked(tx, link.table, link.columns), link.columns)).map(encodeFields)
+      : keys;
+  const found = await findEntries(tx, storageOf(tx).ledger, link.subject, searched);
+  return [...found].flatMap(([key, entries]) =>
+    entries
       .toSorted((left, right) => Number(isSubject(left)) - Number(isSubject(right)))
-      .map((line): [string, ErasedKey] => [key, line]),
+      .map((entry): [string, ErasedKey] => [key, entry]),
   );
 }
 
-export interface LinkedOutcome {
-  readonly tracked: Readonly<Record<string, { readonly rows: number; readonly entries: number }>>;
-  readonly relations: readonly Fragment[];
-  /** The same by their qualified names, as marts know them. */
-  readonly changed: readonly string[];
-  /** Columns whose statistics could not be cleared. */
-  readonly stale: readonly string[];
-  /** The personal values that the rows had. */
-  readonly identifiers: readonly PersonalIdentifier[];
+/** Applies the ledger to the rows of linked tables and to their history. */
+export async function eraseLinked(
+  tx: Transaction,
+  links: readonly StoredLink[],
+  keysOf: (table: string) => KeysToSearch,
+): Promise<LinkedErasure> {
+  const tracked = Object.fromEntries(links.map(({ table }) => [table, { rows: 0, entries: 0 }]));
+  const changed = new Map<string, Fragment>();
+  const staleColumns: string[] = [];
+  if (tx.kind === 'memory') return { tracked, changed, staleColumns, identifiers: [] };
+
+  const { rounds, identifiers } = await planRounds(tx, links, keysOf);
+  for (const erasures of rounds) {
+    for (const [index, { rows, entries }] of (await eraseTracked(tx, erasures)).entries()) {
+      const { open } = erasures[index] as TrackedErasure;
+      const sum = tracked[open.relation.label] as { rows: number; entries: number };
+      sum.rows += rows;
+      sum.entries += entries;
+      if (rows + entries === 0) continue;
+      changed.set(`${open.relation.schema}.${open.relation.name}`, open.table);
+      if (open.history) changed.set(`${tx.db.schema('history')}.${open.tracked.historyName}`, open.history);
+    }
+  }
+  for (const relation of changed.values()) staleColumns.push(...(await purgeStatistics(tx, relation)));
+  return { tracked, changed, staleColumns, identifiers };
 }
 
-/** `keysOf` gives the keys of a historised table that may be erased ones, or nothing to search for all. */
-export async function eraseLinked(
+/**
+ * A round is one statement over several tables, so that foreign keys between them hold. It can change a table in one
+ * way only, so keys that were erased under different rules go into different rounds.
+ */
+async function planRounds(
   tx: SqlTransaction,
   links: readonly StoredLink[],
-  keysOf: (table: string) => readonly string[] | undefined,
-): Promise<LinkedOutcome> {
-  // Erasures of different days may have different rules, and one statement can change a table in one way only.
+  keysOf: (table: string) => KeysToSearch,
+): Promise<{ rounds: Iterable<TrackedErasure[]>; identifiers: PersonalIdentifier[] }> {
   const rounds = new Map<string, TrackedErasure[]>();
   const ruleText = (erased: ErasedKey): string => JSON.stringify(links.map((each) => linkRule(each, erased)));
   const identifiers: PersonalIdentifier[] = [];
   for (const link of links) {
+    const personal = [...link.personal, ...link.undeclared];
     const due = (await erasedOwners(tx, link, keysOf(link.subject))).filter(
       ([, erased]) => !linkRule(link, erased).holdUntil,
     );
-    // Of a key's lines the last counts, as it does for its pseudonym.
+    // The map keeps the last entry of each key, which is also the one that gives its pseudonym.
     const groups = groupBy([...new Map(due)], ([, erased]) => `${isSubject(erased)} ${ruleText(erased)}`);
-    for (const alike of groups.values()) {
-      const erased = alike[0]?.[1] as ErasedKey;
+    for (const group of groups.values()) {
+      const erased = group[0]?.[1] as ErasedKey;
       const { action, replace = {} } = linkRule(link, erased);
-      const blanks = new Map<string, string | null>([
-        ...[...link.personal, ...link.undeclared].map((name) => [name, null] as const),
-        ...Object.entries(replace),
-      ]);
       const erasure = {
         open: await openTracked(tx, link.table, [...link.columns, ...link.personal]),
         columns: link.columns,
-        keys: alike.map(([key]) => decodeFields(key)),
-        pseudonyms: alike.map(([key, { pseudonym = key }]) => decodeFields(pseudonym)),
+        keys: group.map(([key]) => decodeFields(key)),
+        pseudonyms: group.map(([key, { pseudonym = key }]) => decodeFields(pseudonym)),
         keepsReference: !isSubject(erased),
         action,
-        blanks,
+        blanks: new Map([...personal.map((name) => [name, null] as const), ...Object.entries(replace)]),
       };
-      const personal = action === 'detach' ? [] : [...link.personal, ...link.undeclared];
-      for (const text of await ownedValues(tx, erasure.open, erasure, personal))
+      for (const text of await ownedValues(tx, erasure.open, erasure, action === 'detach' ? [] : personal))
         identifiers.push(...identifiersOfValue(text));
       let round = ruleText(erased);
       while (rounds.get(round)?.some(({ open }) => open.relation.label === link.table)) round += ' again';
       rounds.set(round, [...(rounds.get(round) ?? []), erasure]);
     }
   }
-
-  const tracked = Object.fromEntries(links.map(({ table }) => [table, { rows: 0, entries: 0 }]));
-  const changed = new Map<string, Fragment>();
-  for (const erasures of rounds.values()) {
-    for (const [index, { rows, entries }] of (await eraseTracked(tx, erasures)).entries()) {
-      const {
-        relation,
-        table,
-        history,
-        tracked: { historyName },
-      } = (erasures[index] as TrackedErasure).open;
-      const sum = tracked[relation.label] as { rows: number; entries: number };
-      sum.rows += rows;
-      sum.entries += entries;
-      if (rows + entries === 0) continue;
-      changed.set(`${relation.schema}.${relation.name}`, table);
-      if (history) changed.set(`${tx.db.schema('history')}.${historyName}`, history);
-    }
-  }
-  const relations = [...changed.values()];
-  const stale: string[] = [];
-  for (const relation of relations) stale.push(...(await purgeStatistics(tx, relation)));
-  return { tracked, relations, changed: [...changed.keys()], stale, identifiers };
-}
-
-/** The keys that a sweep found in a table. Nothing where one was renamed earlier, and only its digest is left. */
-export function keysSwept(
-  erasedTables: readonly ErasedTable[],
-  table: string,
-): readonly string[] | undefined {
-  const names = erasedTables.find((each) => each.table === table)?.names;
-  return names?.some(isErasedName) ? undefined : names;
-}
-
-/**
- * After a run has shown that keys are an erased subject's: erases the linked rows that refer to them. Only a table's
- * owner can do that, so another role leaves it to the next `applyRetention`.
- */
-export async function eraseLinkedTo(
-  tx: SqlTransaction,
-  erasedTables: readonly ErasedTable[],
-): Promise<LinkedOutcome | undefined> {
-  const links = tx.db.name('adm', 'subject_link');
-  const isOwned = (relation: Fragment): Fragment =>
-    sql`exists (select from pg_class where oid = ${relation} and pg_has_role(relowner, 'usage'))`;
-  if ((await tx.query(sql`select where ${isOwned(sql`to_regclass(${withLiterals(links)})`)}`)).length === 0)
-    return undefined;
-  const tables = erasedTables.filter(({ names }) => names.length > 0).map(({ table }) => table);
-  const owned = await tx.query(sql`
-    select relation, subject from ${links} where subject = any(${tables}::text[]) and ${isOwned(sql`relation`)}`);
-  if (owned.length === 0) return undefined;
-  await migrate(joinTransaction(tx), auditFormat);
-  const due = (await storedLinks(tx)).filter((link) =>
-    owned.some(({ relation, subject }) => relation === link.table && subject === link.subject),
-  );
-  return eraseLinked(tx, due, (table) => keysSwept(erasedTables, table));
+  return { rounds: rounds.values(), identifiers };
 }

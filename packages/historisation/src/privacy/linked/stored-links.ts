@@ -1,5 +1,6 @@
-import { auditFields, type ColumnIdentity, isSameColumn } from '@red/audit/internal';
-import { sql, type Transaction } from '@red/core';
+import { auditFields, auditFormat, type ColumnIdentity, isSameColumn } from '@red/audit/internal';
+import { type Fragment, migrate, sql, type Transaction } from '@red/core';
+import { joinTransaction, withLiterals } from '@red/core/internal';
 import type { ErasureRule } from '../../model/records/privacy-records.js';
 
 /** A link as `adm.subject_link` holds it. */
@@ -69,6 +70,23 @@ export async function linksTo(
 ): Promise<StoredLink[]> {
   const links = await storedLinks(tx);
   return tables.flatMap(({ name }) => links.filter(({ subject }) => subject === name));
+}
+
+/** The same for the tracked tables that this role owns. Only an owner can erase; others leave it to `applyRetention`. */
+export async function changeableLinksTo(tx: Transaction, tables: readonly string[]): Promise<StoredLink[]> {
+  if (tx.kind === 'memory') return [];
+  const links = tx.db.name('adm', 'subject_link');
+  const isOwned = (relation: Fragment): Fragment =>
+    sql`exists (select from pg_class where oid = ${relation} and pg_has_role(relowner, 'usage'))`;
+  if ((await tx.query(sql`select where ${isOwned(sql`to_regclass(${withLiterals(links)})`)}`)).length === 0)
+    return [];
+  const owned = await tx.query(sql`
+    select relation, subject from ${links} where subject = any(${tables}::text[]) and ${isOwned(sql`relation`)}`);
+  if (owned.length === 0) return [];
+  await migrate(joinTransaction(tx), auditFormat);
+  return (await storedLinks(tx)).filter((link) =>
+    owned.some(({ relation, subject }) => relation === link.table && subject === link.subject),
+  );
 }
 
 /** A link's name in rules and exports. A tracked table can have several links below `root`, the subjects' table. */

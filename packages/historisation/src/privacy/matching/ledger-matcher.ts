@@ -1,11 +1,6 @@
 import type { Reference, Transaction } from '@red/core';
 import { decodeField } from '@red/core/internal';
-import {
-  keyedDigest,
-  requireSecret,
-  type StoredSecret,
-  storedErasureSecret,
-} from '@red/surrogate-keys/internal';
+import { erasureDigester } from '@red/surrogate-keys/internal';
 import { parentKeyReader } from '../../history/link-rows.js';
 import { groupBy } from '../../model/batches.js';
 import { isSameSubject, isSubject } from '../../model/privacy/ledger-entries.js';
@@ -18,14 +13,7 @@ import { storageOf } from '../../store/storage-of.js';
 import { findEntries } from '../ledger/find-entries.js';
 import { type DatedRow, Ownership } from './ownership.js';
 
-export async function digester(tx: Transaction): Promise<(text: string) => string> {
-  const secret = requireSecret(tx.db, (await storedErasureSecret(tx)) as StoredSecret);
-  return (text) => keyedDigest(secret, text);
-}
-
-/**
- * Finds the ledger's keys in the rows of one table. Erasure and later loads both use it, so they agree on every row.
- */
+/** Finds the ledger's keys in one table's rows. Erasure and later loads both use it, so they agree on every row. */
 export class LedgerMatcher {
   readonly ownership: Ownership;
   readonly layout: RowLayout;
@@ -54,15 +42,11 @@ export class LedgerMatcher {
     if (erasedTables.length === 0) return undefined;
     const { catalog, ledger } = storageOf(tx);
     const { name, references } = layout.table;
-    const ownership = new Ownership(
-      tx,
-      references.length > 0 ? await catalog.definitions() : [],
-      ledger,
-      'take',
-    );
+    const definitions = references.length > 0 ? await catalog.definitions() : [];
+    const ownership = new Ownership(tx, definitions, ledger, 'include');
     const links = ownership.linksOf(layout, erasedTables);
     if (links.length === 0 && !erasedTables.includes(name)) return undefined;
-    return new LedgerMatcher(ownership, layout, links, await digester(tx));
+    return new LedgerMatcher(ownership, layout, links, await erasureDigester(tx));
   }
 
   /** The references that lead to the table of this entry's subject. */
@@ -90,11 +74,7 @@ export class LedgerMatcher {
   /** For each row, the erased keys in it: its own key first, then those that it refers to. */
   async matchRows(rows: readonly DatedRow[]): Promise<LedgerMatch[][]> {
     const { ownership, layout } = this;
-    const linked = await ownership.ownedAtTime(
-      layout,
-      rows,
-      await ownership.candidates(layout, this.links, rows),
-    );
+    const linked = await ownership.matchParents(layout, this.links, rows);
     const keys = rows.map(({ fields }) => layout.keyOf(fields));
     const entries = await findEntries(ownership.tx, ownership.ledger, layout.table.name, keys);
     if (entries.size === 0) return linked;
@@ -137,14 +117,7 @@ export class LedgerMatcher {
     const found = records.map(({ mentions }) =>
       (mentions ?? []).flatMap((mention) => candidates.get(mention) ?? []),
     );
-    const ownedAtTime = await ownership.ownedAtTime(layout, records, found);
-    return found.map(
-      (matches, index) =>
-        new Map(
-          matches
-            .filter((match) => ownedAtTime[index]?.includes(match))
-            .map((match) => [match.mention, match]),
-        ),
-    );
+    const owned = await ownership.ownedAtTime(layout, records, found);
+    return owned.map((matches) => new Map(matches.map((match) => [match.mention, match])));
   }
 }

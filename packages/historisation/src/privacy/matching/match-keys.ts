@@ -27,17 +27,15 @@ export interface MatchedKey {
   readonly names: readonly string[];
   /** By domain. */
   readonly histories: ReadonlyMap<string, KeyHistory>;
-  /**
-   * The matches of each row that has any. A row that is stored for several periods gets its longest list of matches.
-   */
+  /** The matches of each row that has any. A row that is stored for several periods gets its longest list. */
   readonly rowMatches: ReadonlyMap<string, readonly LedgerMatch[]>;
-  /** The key as a row of its own. It has matches if no other person ever owned it. Unset if only a digest is ofRowlessLinks. */
+  /** The key as a row of its own. It has matches if no other person ever owned it. Unset if only a digest is left. */
   readonly key: MatchedRow | undefined;
   /** The matches of links whose rows were removed by retention or a purge. */
   readonly linkMatches: readonly LedgerMatch[];
   readonly entries: readonly ErasedKey[];
   /** Its ledger entries were added or changed just now. */
-  readonly entered: boolean;
+  readonly entriesChanged: boolean;
   /** The entries of the subjects who owned the key at this time. */
   entriesAt(when: RowTime): ErasedKey[];
 }
@@ -76,6 +74,7 @@ export async function matchKeys(matcher: LedgerMatcher, keys: readonly number[])
       }
     }
   }
+  // The natural key can hold a subject's key too, so it is matched like a row that exists at all times.
   for (const [bsk, [name]] of names) {
     if (name === undefined || isErasedName(name)) continue;
     const fields = fieldsOfKey(layout, name);
@@ -111,7 +110,9 @@ export async function matchKeys(matcher: LedgerMatcher, keys: readonly number[])
     ),
   }));
   ledger.add(
-    matched.flatMap(({ entered, entries }) => (entered ? entries.filter(({ periods }) => periods) : [])),
+    matched.flatMap(({ entriesChanged, entries }) =>
+      entriesChanged ? entries.filter(({ periods }) => periods) : [],
+    ),
   );
   return matched;
 }
@@ -132,12 +133,12 @@ async function linkMatches(
   for (const link of subjectLinks.filter(({ through }) => through.length === 0)) {
     const rowless: Link[] = [];
     for (const each of links.filter(({ reference }) => reference === link.reference)) {
-      const isIt = (match: LedgerMatch): boolean =>
+      const isOfLink = (match: LedgerMatch): boolean =>
         match.link === link && match.erased.bsk === each.parentBsk;
       const row = rowsOf
         .get(each.bsk)
-        ?.find(({ when, candidates }) => when !== allTime && candidates.some(isIt));
-      if (row) found.set(each, { matches: row.candidates.filter(isIt), hasRow: true });
+        ?.find(({ when, candidates }) => when !== allTime && candidates.some(isOfLink));
+      if (row) found.set(each, { matches: row.candidates.filter(isOfLink), hasRow: true });
       else rowless.push(each);
     }
     const entries = groupBy(
@@ -161,6 +162,7 @@ async function linkMatches(
   return found;
 }
 
+/** Updates one key's `present` ledger entries from its rows and links, and then decides whose each row is. */
 function matchKey(
   matcher: LedgerMatcher,
   bsk: number,
@@ -179,10 +181,8 @@ function matchKey(
   const undated = [...(rows.length === 0 ? (keyRow?.matches ?? []) : []), ...ofRowlessLinks].filter(
     ({ erased }) => !present.some((entry) => isSameSubject(entry, erased)),
   );
-  const [name, scrubbed] = [
-    keyRow?.fields,
-    keyRow && matcher.scrub(keyRow.fields, keyRow.matches)?.fields,
-  ].map((fields) => fields && layout.keyOf(fields));
+  const name = keyRow && layout.keyOf(keyRow.fields);
+  const scrubbed = keyRow && matcher.scrub(keyRow.fields, keyRow.matches);
   const entries = ownershipEntries(matcher, bsk, present, [
     ...rows.map((row) => ({ ...row, start: row })),
     { fields: keyRow?.fields ?? fieldsOfKey(layout, '\\N'), matches: undated },
@@ -194,8 +194,8 @@ function matchKey(
         references.includes(link.reference) &&
         !matchesOfLink.get(link)?.matches.some(({ erased }) => isSameSubject(erased, entry)),
     );
-    // A pseudonym may still hold the key of a second subject.
-    const pseudonym = scrubbed && entry.pseudonym === name ? scrubbed : entry.pseudonym;
+    // The key's pseudonym may still contain the key of a second subject, and then changes again.
+    const pseudonym = scrubbed && entry.pseudonym === name ? layout.keyOf(scrubbed.fields) : entry.pseudonym;
     return { ...entry, pseudonym, periods: { ...entry.periods, shared } };
   });
 
@@ -220,7 +220,7 @@ function matchKey(
     key: keyRow && { fields: keyRow.fields, matches: allMatchesOf(keyRow) },
     linkMatches: ofRowlessLinks,
     entries,
-    entered: entries.some(
+    entriesChanged: entries.some(
       ({ periods, pseudonym }, index) =>
         pseudonym !== present[index]?.pseudonym || !isDeepStrictEqual(periods, present[index]?.periods),
     ),

@@ -1,4 +1,4 @@
-import { mentionOf } from '../../model/privacy/mentions.js';
+import { mentionsTable } from '../../model/privacy/mentions.js';
 import { type RowTime, timeOfRecord, unknownTime } from '../../model/privacy/ownership-periods.js';
 import { actionOf, applies, type LedgerMatch } from '../../model/privacy/scrub-row.js';
 import type { RejectRecord } from '../../model/records/records.js';
@@ -39,7 +39,7 @@ export async function matchRejects(
       reject.code !== 'FIELD_COUNT' &&
       matcher
         .owningReferences(erased)
-        .some((parent) => reject.mentions.some((mention) => mention.startsWith(mentionOf(parent.table, ''))));
+        .some((parent) => reject.mentions.some((mention) => mentionsTable(mention, parent.table)));
     const byKey = (byBsk.get(reject.bsk)?.entriesAt(dated[index]?.when as RowTime) ?? [])
       .map((erased) => ({ erased }))
       .find(

@@ -20,24 +20,24 @@ import type { LedgerStore } from '../../store/ports/privacy-stores.js';
 import { storageOf } from '../../store/storage-of.js';
 import { findEntries } from '../ledger/find-entries.js';
 
-/** A row is judged by the business time at which it starts. */
+/** A row belongs to whoever owned its parent at the business time at which the row starts. */
 export interface DatedRow {
   readonly fields: readonly string[];
   readonly when: RowTime;
 }
 
-export interface JudgedVersion extends OtherOwnerPeriod {
+interface MatchedVersion extends OtherOwnerPeriod {
   readonly fields: readonly string[];
   readonly matches: readonly LedgerMatch[];
 }
 
-export type Others = ReadonlyMap<ErasedKey, readonly OtherOwnerPeriod[]>;
+type OtherOwners = ReadonlyMap<ErasedKey, readonly OtherOwnerPeriod[]>;
 
-/** Of a key's believed versions, those that name somebody else wherever the subject's rows name the subject. */
+/** Those of a key's believed versions that refer to another person, in each reference that once led to the subject. */
 export function othersAmong(
   layout: RowLayout,
   entry: ErasedKey,
-  versions: readonly JudgedVersion[],
+  versions: readonly MatchedVersion[],
 ): OtherOwnerPeriod[] {
   const readers = referencesOf(layout, entry).map((reference) => parentKeyReader(layout, reference));
   return versions.filter(
@@ -48,7 +48,7 @@ export function othersAmong(
   );
 }
 
-/** A tenure may know a reference by a name that its column has lost. */
+/** The references through which the subject owned the key. The entry may know one by its column's former name. */
 function referencesOf({ table }: RowLayout, { periods }: ErasedKey): Reference[] {
   const names = (name: string): string[] => [
     name,
@@ -59,25 +59,28 @@ function referencesOf({ table }: RowLayout, { periods }: ErasedKey): Reference[]
   );
 }
 
-/** Says whose rows are, by a ledger. Erasure, later loads and export all ask it, and so agree. */
+/**
+ * Decides by a ledger which subject owns a row. Erasure, later loads and export all use it, so they agree. They
+ * differ only where the owner is `unsure`: erasure and loads include such a row, and export excludes it.
+ */
 export class Ownership {
   readonly tx: Transaction;
   readonly ledger: Pick<LedgerStore, 'find' | 'add'>;
   readonly #tables: readonly StoredTable[];
-  readonly #taken: readonly Owner[];
+  readonly #accepted: readonly Owner[];
   readonly #layouts = new Map<string, RowLayout>();
-  readonly #reached = new Map<string, string[]>();
+  readonly #descendants = new Map<string, string[]>();
 
   constructor(
     tx: Transaction,
     tables: readonly StoredTable[],
     ledger: Pick<LedgerStore, 'find' | 'add'>,
-    doubtful: 'take' | 'leave',
+    unsure: 'include' | 'exclude',
   ) {
     this.tx = tx;
     this.ledger = ledger;
     this.#tables = tables;
-    this.#taken = doubtful === 'take' ? ['subject', 'unsure'] : ['subject'];
+    this.#accepted = unsure === 'include' ? ['subject', 'unsure'] : ['subject'];
   }
 
   /** The links through which a table's rows can belong to keys of these tables. */
@@ -87,16 +90,27 @@ export class Ownership {
     );
   }
 
+  /** True if `table` is `root`, or refers to it directly or through others. */
   leadsTo(table: string, root: string): boolean {
-    const reached = this.#reached.get(root) ?? [
+    const descendants = this.#descendants.get(root) ?? [
       root,
       ...tableAndDescendants(root, this.#tables).map(({ name }) => name),
     ];
-    this.#reached.set(root, reached);
-    return reached.includes(table);
+    this.#descendants.set(root, descendants);
+    return descendants.includes(table);
   }
 
-  /** For each row, the ledger's lines of the keys that it refers to, whatever its time. */
+  /** For each row, the ledger entries of its parents that a subject owned at the row's time. */
+  async matchParents(
+    layout: RowLayout,
+    links: readonly SubjectLink[],
+    rows: readonly DatedRow[],
+    path?: ReadonlySet<string>,
+  ): Promise<LedgerMatch[][]> {
+    return this.ownedAtTime(layout, rows, await this.candidates(layout, links, rows), path);
+  }
+
+  /** For each row, the ledger entries of the keys that it refers to, whatever its time. */
   async candidates(
     layout: RowLayout,
     links: readonly SubjectLink[],
@@ -119,13 +133,13 @@ export class Ownership {
     return matches;
   }
 
-  /** Of each row's hits, those whose key was the subject's at the row's time. */
-  async ownedAtTime(
+  /** Keeps those of each row's matches whose subject owned the key at the row's time. */
+  async ownedAtTime<Match extends LedgerMatch>(
     layout: RowLayout,
     rows: readonly Pick<DatedRow, 'when'>[],
-    matches: readonly LedgerMatch[][],
+    matches: readonly Match[][],
     path: ReadonlySet<string> = new Set(),
-  ): Promise<LedgerMatch[][]> {
+  ): Promise<Match[][]> {
     const others = await this.#othersOf(
       matches.flat().map(({ erased }) => erased),
       path,
@@ -135,12 +149,12 @@ export class Ownership {
     );
   }
 
-  /** Whether a line's key was the subject's at a moment on the axis of `layout`. */
-  wasOwner(entry: ErasedKey, others: Others, layout: RowLayout, when: RowTime): boolean {
+  /** Whether an entry's subject owned its key at a business time of the table `layout`. */
+  wasOwner(entry: ErasedKey, others: OtherOwners, layout: RowLayout, when: RowTime): boolean {
     if (!entry.periods) return true;
     const own = entry.table === layout.table.name ? layout : (this.#layoutOf(entry.table) ?? layout);
     return onAxisOf(own, layout, when).some((moment) =>
-      this.#taken.includes(ownerAt(entry.periods as OwnershipPeriods, others.get(entry) ?? [], moment)),
+      this.#accepted.includes(ownerAt(entry.periods as OwnershipPeriods, others.get(entry) ?? [], moment)),
     );
   }
 
@@ -150,8 +164,11 @@ export class Ownership {
     return this.#layouts.get(name);
   }
 
-  /** It may go up through several tables. `path` has the keys on the way, since references can form a circle. */
-  async #othersOf(entries: readonly ErasedKey[], path: ReadonlySet<string>): Promise<Others> {
+  /**
+   * For each entry, the periods in which other people owned its key. That can depend on who owned the key's parents,
+   * so it recurses. `path` has the keys on the way, since references can form a circle.
+   */
+  async #othersOf(entries: readonly ErasedKey[], path: ReadonlySet<string>): Promise<OtherOwners> {
     const others = new Map<ErasedKey, OtherOwnerPeriod[]>();
     const nameOf = ({ table, bsk }: ErasedKey): string => `${bsk} ${table}`;
     const open = [...new Set(entries)].filter((entry) => entry.periods && !path.has(nameOf(entry)));
@@ -168,12 +185,7 @@ export class Ownership {
       }
       const links = this.linksOf(layout, [...new Set(own.map(({ erasure }) => erasure.table))]);
       const further = new Set([...path, ...own.map(nameOf)]);
-      const matches = await this.ownedAtTime(
-        layout,
-        rows,
-        await this.candidates(layout, links, rows),
-        further,
-      );
+      const matches = await this.matchParents(layout, links, rows, further);
       const versions = groupBy(
         rows.map((row, index) => ({ ...row, matches: matches[index] ?? [] })),
         ({ bsk }) => bsk,

@@ -13,8 +13,8 @@ import { MentionReader } from '../matching/mention-reader.js';
 import { hideRestrictedLater, recheckKeysLater, withRecheck } from './recheck.js';
 
 /**
- * A new reference, or a column that is personal now, can show stored data to be an erased or restricted subject's.
- * `origins` has each column's position in `previous`.
+ * Applies the ledger and the restrictions again after a definition has changed. A new reference, or a column that has
+ * become personal, can show that stored data is a subject's. `origins` has each column's position in `previous`.
  */
 export function recheckDefinition(
   tx: Transaction,
@@ -25,7 +25,7 @@ export function recheckDefinition(
   const layout = new RowLayout(next);
   const before = (name: string): StoredTable['columns'][number] | undefined =>
     previous?.columns[origins[layout.positionsOf([name])[0] as number] as number];
-  const linked = next.references.some(
+  const hasNewReference = next.references.some(
     ({ table, columns }) =>
       !previous?.references.some(
         (old) =>
@@ -33,25 +33,28 @@ export function recheckDefinition(
           old.columns.every((name, index) => name === before(columns[index] as string)?.name),
       ),
   );
-  const classified = next.columns.some(
+  const hasNewPersonalColumn = next.columns.some(
     (column) => isPersonal(column) && !isPersonal(before(column.name) ?? column),
   );
-  const unlinked = (previous?.references.length ?? 0) > next.references.length;
+  const lostReference = (previous?.references.length ?? 0) > next.references.length;
 
   return withRecheck(tx, async () => {
-    if (!linked && !classified && !unlinked) return;
+    if (!hasNewReference && !hasNewPersonalColumn && !lostReference) return;
     const storage = storageOf(tx);
     if ((await storage.restriction.subjects()).size > 0) hideRestrictedLater(tx);
-    if (linked) await adoptRules(tx);
+    if (hasNewReference) await adoptRules(tx);
     if (!previous) return;
-    if (linked) await attributeRecords(tx, layout);
+    if (hasNewReference) await updateMentions(tx, layout);
     const { erasedTables } = await storage.table(next).control.state();
     if (await LedgerMatcher.open(tx, layout, erasedTables)) recheckKeysLater(tx, next.name, 'all');
   });
 }
 
-/** Rejects are read again for the parents that they name. Staged text cannot be, so what stored no row goes. */
-async function attributeRecords(tx: Transaction, layout: RowLayout): Promise<void> {
+/**
+ * After a reference was added, reads the rejects again for the parents that they mention. Staged records cannot be
+ * read again, so those that stored no row are removed.
+ */
+async function updateMentions(tx: Transaction, layout: RowLayout): Promise<void> {
   const stores = storageOf(tx).table(layout.table);
   const readings = new Map((await stores.control.list({})).map(({ run, reading }) => [run, reading]));
   const changed = (await stores.rejects.find({})).flatMap((reject) => {

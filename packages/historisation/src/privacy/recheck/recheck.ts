@@ -5,10 +5,9 @@ import type { StoredTable } from '../../model/table/stored-table.js';
 import { keysIn } from '../../model/timeline/touched-keys.js';
 import { storageOf } from '../../store/storage-of.js';
 import { type ErasedRows, eraseDerived } from '../derived/erase-derived.js';
-import { eraseHistory } from '../erasure/erase-history.js';
+import { eraseAgain } from '../erasure/erase-everywhere.js';
 import { lockScope } from '../erasure/lock-scope.js';
 import { hideRestricted } from '../holds/hide-restricted.js';
-import { eraseLinkedTo } from '../linked/erase-linked.js';
 
 // A run or a new definition can show that stored rows belong to an erased or restricted subject. For example, a
 // shipment was loaded before its sale, and the sale now turns out to be an erased customer's. Such code asks for a
@@ -30,7 +29,7 @@ function rechecksOf(tx: Transaction): Rechecks {
   if (rechecks) return rechecks;
   throw new RedError(
     'INTERNAL_ERROR',
-    'History was about to change outside withFollowUp, where erasures and restrictions would not be applied to it. ' +
+    'History was about to change outside withRecheck, where erasures and restrictions would not be applied to it. ' +
       'Nothing was changed. This is a fault in RED; please report it.',
   );
 }
@@ -42,9 +41,7 @@ export function recheckKeysLater(tx: Transaction, table: string, keys: readonly 
   if (keys.length > 0) noted.set(table, keys === 'all' || before === 'all' ? 'all' : before.concat(keys));
 }
 
-/**
- * Asks for a recheck after a run, given the table's state before it. Only a run on a child table can change an owner.
- */
+/** Asks for a recheck after a run, given the table's state before it. Only a child table's run can change an owner. */
 export function recheckRunLater(
   tx: Transaction,
   table: StoredTable,
@@ -74,16 +71,8 @@ export async function withRecheck<Result>(tx: Transaction, work: () => Promise<R
   }
 
   const erased: ErasedRows[] = [];
-  for (const [table, keys] of rechecks.keys) {
-    const scope = await lockScope(tx, table);
-    const erasedTables = await eraseHistory(tx, scope, { keys });
-    const linked = tx.kind === 'postgres' ? await eraseLinkedTo(tx, erasedTables) : undefined;
-    erased.push({
-      tables: scope.tables,
-      changed: erasedTables.flatMap((each) => (each.changed ? each.table : [])).concat(linked?.changed ?? []),
-      identifiers: erasedTables.flatMap((each) => each.identifiers).concat(linked?.identifiers ?? []),
-    });
-  }
+  for (const [table, keys] of rechecks.keys)
+    erased.push(await eraseAgain(tx, await lockScope(tx, table), keys));
   // Marts come last, because their locks must be taken after those of all tables.
   for (const rows of erased) await eraseDerived(tx, rows);
   if (rechecks.restricted) await hideRestricted(tx);

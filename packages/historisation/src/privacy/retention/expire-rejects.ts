@@ -7,6 +7,7 @@ import type { ControlRecord, RejectRecord } from '../../model/records/records.js
 import { placesInHeader } from '../../model/table/column-names.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { storageOf } from '../../store/storage-of.js';
+import { findHeldKeys, hasLegalHold } from '../holds/held-keys.js';
 import { forgetUnmatchedCodes, valuesOfReject } from '../text/unmatched-codes.js';
 
 /** The committed runs that have rejects, of which some may have expired. */
@@ -22,17 +23,27 @@ export async function runsWithOldRejects(
   );
 }
 
-/** Removes a run's expired rejects, with their staged text and unmatched codes, and counts them. Hold the table's lock. */
+/**
+ * Removes a run's expired rejects, with their staged text and unmatched codes, and counts them. Hold the table's lock.
+ * `wasUnstaged` says that the run's rejects without any owner were counted already, with its staged records.
+ */
 export async function expireRejects(
   tx: Transaction,
   layout: RowLayout,
   horizon: Horizon,
   record: ControlRecord,
-  { spares, dryRun }: { readonly spares: (reject: RejectRecord) => boolean; readonly dryRun: boolean },
+  { wasUnstaged, dryRun }: { readonly wasUnstaged: boolean; readonly dryRun: boolean },
 ): Promise<number> {
   const stores = storageOf(tx).table(layout.table);
+  const held = (await findHeldKeys(tx)).get(layout.table.name);
+  const hasHold = await hasLegalHold(tx, layout.table.name);
+  function isKept({ bsk, mentions }: RejectRecord): boolean {
+    // A reject that mentions a parent may be the only trace of its key, which is then not among the held keys.
+    if (hasHold && mentions.length > 0) return true;
+    return bsk === undefined ? wasUnstaged && mentions.length === 0 : !!held?.has(bsk);
+  }
   const all = await storedRejects({ stores }, record.run);
-  const due = all.filter((reject) => hasExpired(layout, horizon, record, reject) && !spares(reject));
+  const due = all.filter((reject) => hasExpired(layout, horizon, record, reject) && !isKept(reject));
   if (dryRun || due.length === 0) return due.length;
   removeRejects(stores, due);
   if (due.length === all.length) await forgetUnmatchedOfRuns(tx, [record.run]);
@@ -40,7 +51,7 @@ export async function expireRejects(
   return due.length;
 }
 
-/** A reject expires when it could no longer be replayed, or when it is settled and as old as a closed version. */
+/** A reject expires when it is too old to be replayed. One that was replayed or reversed also expires with its run. */
 function hasExpired(
   layout: RowLayout,
   { business, technical }: Horizon,

@@ -3,7 +3,7 @@ import { openKeyWriters } from '../../history/key-writers.js';
 import { blankLinks } from '../../history/link-rows.js';
 import { readHistories, storedDomains } from '../../history/rewrite-histories.js';
 import { fullRunsOf } from '../../history/run-ranks.js';
-import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
+import { placeOf, rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import type { Horizon } from '../../model/records/privacy-records.js';
 import type { ControlRecord } from '../../model/records/records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
@@ -23,8 +23,8 @@ interface Pruning {
 }
 
 /**
- * Works out the horizon for what ended by these cut-offs. It never moves back. On the technical axis it is the last
- * run before the cut-off, since what was known from then on stays whole.
+ * Computes the new horizon from these cut-offs, and finds the keys to prune. The horizon never moves back. On the
+ * technical axis it is the last run before the cut-off, since all that was known from that run on is kept.
  */
 export async function planPruning(
   tx: Transaction,
@@ -48,6 +48,9 @@ export async function planPruning(
   return { horizon, keys: await history.keysToPrune(horizon, lastFull?.date) };
 }
 
+/**
+ * The full runs behind the horizon whose statements may still count, and so must outlast the versions that show them.
+ */
 function oldFullRuns({ time }: RowLayout, records: readonly ControlRecord[], horizon: Horizon): OldFullRun[] {
   const stamps = new Map(records.map(({ run, stamp }) => [run, stamp]));
   const old = records.filter(
@@ -70,7 +73,7 @@ interface Pruned {
   readonly keys: readonly number[];
 }
 
-/** One step of retention. Unless it is a dry run, the horizon must be stored first. */
+/** Removes the expired versions and statements of these keys. Unless it is a dry run, store the horizon first. */
 export async function pruneKeys(
   tx: Transaction,
   layout: RowLayout,
@@ -89,15 +92,15 @@ export async function pruneKeys(
     const pruned = new Map<number, KeyHistory>();
     for (const [bsk, history] of await readHistories(layout, stores, domain, keys)) {
       const next = pruneHistory(history, horizon, runs, layout);
-      for (const { run, line } of rowsWithPlaces(next)) remaining.add(`${run} ${line}`);
+      for (const place of rowsWithPlaces(next)) remaining.add(placeOf(place));
       const kept = new Set([...next.versions, ...next.storedStatements]);
       const removed = [...history.versions, ...history.storedStatements].filter((item) => !kept.has(item));
       if (removed.length === 0) continue;
       const expired = history.versions.length - next.versions.length;
       versions += expired;
       statements += removed.length - expired;
-      for (const { run, line } of rowsWithPlaces(history))
-        if (!remaining.has(`${run} ${line}`)) expiredRuns.add(`${run} ${bsk}`);
+      for (const place of rowsWithPlaces(history))
+        if (!remaining.has(placeOf(place))) expiredRuns.add(`${place.run} ${bsk}`);
       pruned.set(bsk, next);
       changed.add(bsk);
     }
@@ -106,9 +109,9 @@ export async function pruneKeys(
 
   if (dryRun || changed.size === 0) return { versions, statements, keys: [...changed] };
 
-  // Also the records that such a run brought for the key beside its row, such as duplicates.
+  // With an expired row go all records that its run staged for the key, such as duplicates.
   const staged = (await stores.staging.find({ keys: [...changed] })).filter(
-    ({ run, line, bsk }) => expiredRuns.has(`${run} ${bsk}`) && !remaining.has(`${run} ${line}`),
+    (record) => expiredRuns.has(`${record.run} ${record.bsk}`) && !remaining.has(placeOf(record)),
   );
   if (staged.length > 0) stores.staging.remove({ places: staged });
   const writers = await openKeyWriters(tx, [layout.table]);

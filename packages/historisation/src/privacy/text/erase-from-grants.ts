@@ -12,8 +12,8 @@ import { storedMarts } from '../../views/marts/stored-mart.js';
 import { findErasedSubjects } from '../ledger/find-entries.js';
 
 /**
- * The lists without the values that stand for an erased person. `relations` are those that the grant is on. A list that
- * loses its last value stays, empty, and so gives no rows.
+ * A grant's lists of values without those that stand for an erased person. `relations` are those that the grant is
+ * on. A list that loses its last value stays, empty, and so gives no rows.
  */
 export async function withoutErasedValues(
   tx: Transaction,
@@ -44,7 +44,10 @@ export async function withoutErasedValues(
   return Object.fromEntries(kept);
 }
 
-/** In a column that holds subjects' keys, the ledger decides. Elsewhere a value stays if it is still some row's. */
+/**
+ * The values to remove from a filter on a table. For a column that holds subjects' keys, the ledger decides. A value
+ * that the redactor finds is removed only if no row has it any more.
+ */
 async function erasedInTable(
   tx: Transaction,
   redactor: Redactor,
@@ -70,7 +73,7 @@ async function erasedInTable(
     for (const { value, text } of stored) if (found.has(encodeField(text))) erased.add(value);
   }
   const isNaming = (text: string): boolean => {
-    // `CUST-1-2` is another key than `CUST-1`, and the same number in another column is a store's or a region's.
+    // In a column of keys only the whole value counts: `CUST-1-2` is another key than `CUST-1`.
     if (keyed.length > 0) return redactor.text(text, 'shared') === erasedMark;
     return redactor.names(text, column.personal ? 'listed' : 'shared', column.name);
   };
@@ -86,7 +89,7 @@ async function erasedInTable(
   return erased;
 }
 
-/** For a mart, whose columns lead to no table, and for a filter that is no longer there. */
+/** The same for a filter on a mart, or for one that no longer exists. */
 async function erasedElsewhere(
   tx: Transaction,
   redactor: Redactor,

@@ -1,3 +1,4 @@
+import { redactUsers } from '@red/audit/internal';
 import { type Fragment, type SqlTransaction, sql, type Transaction } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
 import { redactRegistry } from '@red/registry/internal';
@@ -12,35 +13,37 @@ import { groupBy } from '../../model/batches.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
 import { purgeStatistics, quotingColumns } from '../../store/postgres/purge-statistics.js';
 import { storageOf } from '../../store/storage-of.js';
+import { hasLegalHold } from '../holds/held-keys.js';
 import { eraseFromGrants } from './erase-from-grants.js';
 import type { PersonalIdentifier } from './identifiers.js';
-import { redactJobs, redactorsInMemory } from './redact-jobs.js';
+import { redactJobs } from './redact-jobs.js';
 import { forgetUnmatchedCodes, valuesOfReject } from './unmatched-codes.js';
 
-/** A value that many share is among a table's first rows, so asking whether others have it takes a bounded time. */
-const rowsAsked = 100_000;
-/** Fewer people may well live in a region each. */
-const keysToTellUnique = 10;
+/** How many rows are read to see whether others have a value too. A common value is among a table's first rows. */
+const maxRowsCompared = 100_000;
+/** With fewer people than this, even a shared column such as a region may have no repeated value. */
+const minKeysForUnique = 10;
 
 export interface TextErasure {
   /** By table, the rejects without a readable key that it removed. */
   readonly rejects: ReadonlyMap<string, number>;
   /** The tables that it changed. */
   readonly relations: readonly Fragment[];
-  /** Those that it searched. Their dead tuples may name the person even where no row does. */
+  /** The tables that it searched. */
   readonly searched: readonly Fragment[];
 }
 
 /**
- * Takes erased subjects out of all text that callers gave. `tables` are those that their rows were in, and are locked.
- * `searchFirst` does the same to places that only the caller knows. A first pass only looks, and is usually the last:
- * most people are named nowhere.
+ * Removes erased subjects from all text that callers gave: reasons, file names, logs and so on. `tables` are the
+ * locked tables that had their rows. A first pass only searches, and is usually the last, since most people are named
+ * nowhere. The identifiers that it finds are compared with other people's rows, and a second pass redacts those that
+ * remain.
  */
 export async function eraseText(
   tx: Transaction,
   tables: readonly StoredTable[],
   given: readonly PersonalIdentifier[],
-  searchFirst: (redactor: Redactor) => Promise<SearchedTable[]> = async () => [],
+  linkedTables: readonly string[] | undefined,
 ): Promise<TextErasure> {
   const rejects = new Map<string, number>();
   const identifiers = distinct(given);
@@ -50,23 +53,20 @@ export async function eraseText(
 
   async function search(redactor: Redactor, sought: readonly Identifier[]): Promise<SearchedTable[]> {
     for (const table of tables) rejects.set(table.name, await removeKeylessRejects(tx, redactor, table));
-    // The keys of tables are erased with their rows, and those of codes are names.
-    const isOwn = (domain: string): boolean =>
+    // RED's own domains are left out: a table's keys are erased with its rows, and codes are names.
+    const isUsersDomain = (domain: string): boolean =>
       !domain.startsWith(keyDomainOf('')) && !domain.startsWith('adm.');
+    const texts = sought.map(({ text }) => text);
     return [
-      ...(await searchFirst(redactor)),
+      // Users come first, while the runs of batches still name them.
+      ...(linkedTables && tx.kind === 'postgres' ? await redactUsers(tx, redactor, linkedTables) : []),
       ...(await redactStoredText(tx, redactor, tables)),
-      ...(await eraseFromDomains(
-        tx,
-        sought.map(({ text }) => text),
-        redactor,
-        isOwn,
-      )),
+      ...(await eraseFromDomains(tx, texts, redactor, isUsersDomain)),
     ];
   }
 
   const searched = await search(finder, identifiers);
-  const quoting = tx.kind === 'memory' ? [] : await quotingTables(tx, relationsOf(searched), finder);
+  const quoting = tx.kind === 'memory' ? [] : await tablesWithQuotedNames(tx, relationsOf(searched), finder);
   const named = await comparedWithOthers(
     tx,
     tables[0],
@@ -95,8 +95,8 @@ function relationsOf(tables: readonly SearchedTable[]): Fragment[] {
 }
 
 /**
- * A city or a surname that other rows have too names nobody in particular. Where people commonly share the values of a
- * column, even one that only this person had is ambiguous: the next customer may live there.
+ * Drops the identifiers that other rows have too, such as a city. In a column whose values people commonly share,
+ * even a value that only this person had becomes ambiguous: the next customer may live there.
  */
 async function comparedWithOthers(
   tx: Transaction,
@@ -109,11 +109,12 @@ async function comparedWithOthers(
     if (!place) continue;
     const { history } = storageOf(tx).table(place.table);
     const texts = alike.map(({ text }) => text);
-    const held = await history.heldValues(place.column, texts, rowsAsked);
-    const { keys, values } = await history.countDistinct(place.column, rowsAsked);
-    // In the tables below, one person's many rows share a value too.
+    const held = await history.heldValues(place.column, texts, maxRowsCompared);
+    const { keys, values } = await history.countDistinct(place.column, maxRowsCompared);
+    // Only in the subjects' own table does a repeated value mean several people. Elsewhere it may be one person's
+    // rows.
     const isGroup = place.table.name === people?.name && values > 0 && keys >= 2 * values;
-    const isUnique = keys >= keysToTellUnique && values >= keys;
+    const isUnique = keys >= minKeysForUnique && values >= keys;
     for (const identifier of alike)
       if (!held.has(identifier.text))
         kept.push({ ...identifier, isAmbiguous: identifier.isAmbiguous || isGroup, isUnique });
@@ -138,36 +139,36 @@ async function redactStoredText(
     definitions.map((table) => storage.table(table).control.redact(redactor, names.includes(table.name))),
   );
   searched.push(...(await eraseFromGrants(tx, redactor, names)));
-  if (tx.kind === 'postgres') searched.push(...(await redactJobs(tx, redactor)));
-  else for (const redact of redactorsInMemory(tx.db).values()) await redact(tx, redactor, names);
+  searched.push(...(await redactJobs(tx, redactor)));
   return [...searched, ...ofTables.flat()];
 }
 
-/** One that names a parent may be under a legal hold, which has decided on it already. */
+/**
+ * Removes the rejects without a readable key that name a subject. Under a legal hold, those that mention a parent
+ * stay: whether to keep them was decided with that parent.
+ */
 async function removeKeylessRejects(
   tx: Transaction,
   redactor: Redactor,
   table: StoredTable,
 ): Promise<number> {
-  const storage = storageOf(tx);
-  const stores = storage.table(table);
-  const naming = (await stores.rejects.find({ keyless: true, mayMatch: redactor.pattern })).filter(
-    (reject) => {
-      const values = valuesOfReject(reject);
-      const texts = values.length > 0 ? values : [reject.record];
-      return JSON.stringify(redactor.json(texts, 'any')) !== JSON.stringify(texts);
-    },
-  );
+  const stores = storageOf(tx).table(table);
+  const candidates = await stores.rejects.find({ keyless: true, mayMatch: redactor.pattern });
+  const naming = candidates.filter((reject) => {
+    const values = valuesOfReject(reject);
+    const texts = values.length > 0 ? values : [reject.record];
+    return JSON.stringify(redactor.json(texts, 'any')) !== JSON.stringify(texts);
+  });
   if (naming.length === 0) return 0;
-  const hasHold = (await storage.ledger.erasures()).some(({ rules }) => rules[table.name]?.holdUntil);
+  const hasHold = await hasLegalHold(tx, table.name);
   const removed = naming.filter(({ mentions }) => !hasHold || mentions.length === 0);
   removeRejects(stores, removed);
   await forgetUnmatchedCodes(tx, table.columns, removed.flatMap(valuesOfReject));
   return removed.length;
 }
 
-/** Statistics may quote a row that is long gone, such as an entry of the log that has expired. */
-async function quotingTables(
+/** The tables whose planner statistics name a subject. Statistics can quote a row that is long gone. */
+async function tablesWithQuotedNames(
   tx: SqlTransaction,
   relations: readonly Fragment[],
   finder: Redactor,
@@ -177,7 +178,7 @@ async function quotingTables(
     from unnest(${relations.map(withLiterals)}::regclass[]) with ordinality given (id, place),
          lateral (${quotingColumns(raw('given.id'))} offset 0) quoting
     where atttypid in ('text'::regtype, 'jsonb'::regtype) and quotes::text ~* ${finder.pattern}`);
-  // Every quote is tried, because the finder notes what it finds.
+  // Not `some`: every quote must be tried, because the finder notes the identifiers that it meets.
   const naming = columns.filter(
     ({ quotes }) => JSON.parse(quotes).filter((quote: string) => finder.finds(quote, 'any')).length > 0,
   );

@@ -1,4 +1,4 @@
-import { type Database, type MemoryTransaction, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { type Database, type MemoryTransaction, type SqlDatabase, sql, type Transaction } from '@red/core';
 import {
   asJson,
   asJsonBy,
@@ -10,24 +10,23 @@ import {
   type TextPlace,
 } from '@red/surrogate-keys/internal';
 
-// The tables of @red/automation are listed here, so that a process that does not import it still reaches them.
+// A loader that does not import @red/automation can still erase, and must then redact automation's tables too. So
+// this is the one place outside that package that knows them. Automation uses the same rules for the text that it
+// stores.
 
-/** In memory, that package adds a function that does the same to its own state. */
+/** In memory there are no tables, so automation registers a function here that redacts its own state. */
 export function redactorsInMemory(
   db: Database,
-): Map<
-  string,
-  (tx: MemoryTransaction, redactor: Redactor, tables: readonly string[]) => Promise<void> | void
-> {
+): Map<string, (tx: MemoryTransaction, redactor: Redactor) => void> {
   return db.slot('historisation/redactors', () => new Map());
 }
 
-/** A landed file's place in the order of loading has its times, and then its name. */
+/** A landed file's position in the order of loading is its times and then its name. This replaces the name. */
 export function concealedPosition(position: string, name: string): string {
   return `${/^(?:\d{4}-[\d:.TZ+-]+ )*/.exec(position)?.[0]}${name}`;
 }
 
-/** A job's loads have figures and the names of tables, beside these. */
+/** Redacts the file names and errors in a job's loads. The rest are counts and names of tables. */
 export function redactLoads<
   Load extends { readonly file?: string | undefined; readonly error?: object | undefined },
 >(loads: readonly Load[], redactor: Redactor): Load[] {
@@ -49,7 +48,11 @@ function textPlaces(db: SqlDatabase): TextPlace[] {
   ];
 }
 
-export async function redactJobs(tx: SqlTransaction, redactor: Redactor): Promise<SearchedTable[]> {
+export async function redactJobs(tx: Transaction, redactor: Redactor): Promise<SearchedTable[]> {
+  if (tx.kind === 'memory') {
+    for (const redact of redactorsInMemory(tx.db).values()) redact(tx, redactor);
+    return [];
+  }
   const searched: SearchedTable[] = [];
   for (const place of textPlaces(tx.db)) searched.push(...(await redactColumns(tx, place, redactor)));
 

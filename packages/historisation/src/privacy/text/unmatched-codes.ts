@@ -7,7 +7,7 @@ export function valuesOfReject({ fields }: RejectRecord): unknown[] {
   return Object.values(parseJson(fields) as object);
 }
 
-/** The values of rejects may be on the work lists of unmatched codes too. */
+/** Removes the values of deleted rejects from the lists of unmatched codes, where they may have been noted too. */
 export async function forgetUnmatchedCodes(
   tx: Transaction,
   columns: readonly Column[],

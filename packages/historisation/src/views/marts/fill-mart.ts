@@ -29,3 +29,29 @@ export async function fillMart(
     select (select count(*) from removed) as removed, (select count(*) from added) as added`);
   return { removed: Number(counts?.removed), added: Number(counts?.added) };
 }
+
+/** False for a mart that was never filled, or that a purge has emptied. */
+export async function isFilled(tx: SqlTransaction, { name }: StoredMart): Promise<boolean> {
+  const filled = await tx.query(sql`
+    select 1 from ${tx.db.name('adm', 'mart')} m join ${tx.db.name('adm', 'run')} r on r.id = m.refresh_run
+    where m.name = ${name} and (r.purged_by is null or exists (select from ${tx.db.name('apb', name)}))`);
+  return filled.length > 0;
+}
+
+export async function emptyMart(tx: SqlTransaction, { name }: StoredMart): Promise<void> {
+  await tx.query(sql`delete from ${tx.db.name('apb', name)}`);
+}
+
+/** Deletes a mart's rows about these subjects, and counts them. */
+export async function deleteSubjects(
+  tx: SqlTransaction,
+  { name, subject }: StoredMart,
+  bsks: readonly number[],
+): Promise<number> {
+  if (!subject) return 0;
+  const [row] = await tx.query(sql`
+    with removed as (
+      delete from ${tx.db.name('apb', name)} where ${identifier(subject.bsk)} = any(${bsks}::bigint[]) returning 1)
+    select count(*) from removed`);
+  return Number(row?.count);
+}

@@ -1,4 +1,3 @@
-import { openTracked, withoutTriggers } from '@red/audit/internal';
 import { type SqlTransaction, sql } from '@red/core';
 import {
   asText,
@@ -7,22 +6,26 @@ import {
   redactColumns,
   type SearchedTable,
 } from '@red/surrogate-keys/internal';
+import { withoutTriggers } from '../capture/trigger-scopes.js';
+import { adm } from '../storage/names.js';
+import { openTracked } from './owned-rows.js';
 
 /**
- * Takes erased people out of the columns that say who changed a tracked table. Those have no index, so it reads only the
- * `linked` tables, and those that a batch of such a user wrote to. Call it while the batches still name their users.
+ * Removes erased people from the columns that say who changed a tracked table. Those have no index, so only some
+ * tables are read: the `linked` ones, and those that a batch of such a user wrote to. Call it before the runs are
+ * redacted.
  */
-export async function eraseUsers(
+export async function redactUsers(
   tx: SqlTransaction,
   redactor: Redactor,
   linked: readonly string[],
 ): Promise<SearchedTable[]> {
-  const adm = (name: string): ReturnType<typeof tx.db.name> => tx.db.name('adm', name);
-  if ((await changeableColumns(tx, adm('batch_write'))).size === 0) return [];
+  const { db } = tx;
+  if ((await changeableColumns(tx, adm(db, 'batch_write'))).size === 0) return [];
   const written = await tx.query<{ label: string; user_name: string }>(sql`
     select distinct t.relation as label, r.user_name
-    from ${adm('run')} r join ${adm('batch_write')} w on w.batch = r.run_group
-    join ${adm('tracked_table')} t on t.id = w.tracked join pg_class c on c.oid = t.relation
+    from ${adm(db, 'run')} r join ${adm(db, 'batch_write')} w on w.batch = r.run_group
+    join ${adm(db, 'tracked_table')} t on t.id = w.tracked join pg_class c on c.oid = t.relation
     where r.user_name ~* ${redactor.pattern}`);
   const named = written.filter(({ user_name }) => redactor.finds(user_name, 'any')).map(({ label }) => label);
 
@@ -31,14 +34,9 @@ export async function eraseUsers(
   for (const label of new Set([...linked, ...named])) {
     const { table, history, tracked, relation } = await openTracked(tx, label);
     const columns = tracked.hasFields ? fields : {};
+    const inHistory = { ...columns, history_user: asText };
     if (history)
-      searched.push(
-        ...(await redactColumns(
-          tx,
-          { relation: history, columns: { ...columns, history_user: asText } },
-          redactor,
-        )),
-      );
+      searched.push(...(await redactColumns(tx, { relation: history, columns: inHistory }, redactor)));
     const changing = (update: () => Promise<unknown>): Promise<unknown> =>
       withoutTriggers(tx, [relation.label], async () => {
         // The application's own triggers fire, and may name its tables without a schema.

@@ -1,31 +1,25 @@
 import { type Database, type Transaction, transact } from '@red/core';
 import { dayInZone, timestampOfMilliseconds, timestampToIso } from '@red/core/internal';
-import type { StoredTable } from '@red/historisation';
-import {
-  countUnstaged,
-  expireRejects,
-  finishPruning,
-  type Horizon,
-  heldRuns,
-  inBatches,
-  planPruning,
-  pruneKeys,
-  RowLayout,
-  runsToUnstage,
-  runsWithOldRejects,
-  storageOf,
-  tableLock,
-  unstageRuns,
-  zoneOfToday,
-} from '@red/historisation/internal';
 import { getRun } from '@red/registry';
 import { forgetUnmatchedOfRuns } from '@red/registry/internal';
-import { heldKeys } from '../erasure/holds.js';
-import type { TableRetention } from './retention-rules.js';
+import { countUnstaged, runsToUnstage, unstageRuns } from '../../history/expire-staging.js';
+import { heldRuns } from '../../history/stored-rejects.js';
+import { inBatches } from '../../model/batches.js';
+import type { RetentionRule } from '../../model/records/privacy-records.js';
+import { RowLayout } from '../../model/table/row-layout.js';
+import { type StoredTable, tableLock } from '../../model/table/stored-table.js';
+import { zoneOfToday } from '../../model/timeline/business-time.js';
+import { storageOf } from '../../store/storage-of.js';
+import { findHeldKeys } from '../holds/held-keys.js';
+import { expireRejects, runsWithOldRejects } from './expire-rejects.js';
+import { finishPruning, planPruning, pruneKeys } from './prune-table.js';
 
-export const dayMilliseconds = 86_400_000;
+const dayMilliseconds = 86_400_000;
 
-export interface Pass {
+type Days = Pick<RetentionRule, 'liveDays' | 'historyDays'>;
+
+/** One call of `applyRetention`. */
+export interface RetentionPass {
   readonly db: Database;
   /** By the database's clock. */
   readonly now: number;
@@ -35,6 +29,7 @@ export interface Pass {
   progress(table: string, removed: number): void;
 }
 
+/** What retention removed from one historised table. */
 export interface TableExpiry {
   readonly versions: number;
   readonly statements: number;
@@ -44,9 +39,9 @@ export interface TableExpiry {
   readonly horizon?: { readonly on: string; readonly knownAt: string } | undefined;
 }
 
-/** One step, under the table's lock, so that loads get their turn in between. It is skipped if the table is gone. */
+/** Runs one short transaction under the table's lock, so that loads get their turn. Skipped if the table is gone. */
 function step<Result>(
-  { db, signal }: Pass,
+  { db, signal }: RetentionPass,
   name: string,
   work: (tx: Transaction, layout: RowLayout) => Promise<Result>,
 ): Promise<Result | undefined> {
@@ -58,10 +53,10 @@ function step<Result>(
   return transact(db, locked, { signal, restartable: true });
 }
 
-/** An event is live for as long as it is believed, so only live days end it. */
+/** The times before which rows expire. An event's business date counts against `liveDays`, not `historyDays`. */
 function cutoffsOf(
   table: StoredTable,
-  { liveDays, historyDays }: TableRetention,
+  { liveDays, historyDays }: Days,
   now: number,
 ): { business?: string; technical?: string } {
   const ago = (days: number): string => timestampOfMilliseconds(now - days * dayMilliseconds);
@@ -78,10 +73,11 @@ function cutoffsOf(
   };
 }
 
+/** Removes a table's old staged records, and then the versions, statements and rejects that are older than its days. */
 export async function expireTable(
-  pass: Pass,
+  pass: RetentionPass,
   table: StoredTable,
-  retention: TableRetention,
+  retention: Days,
 ): Promise<TableExpiry> {
   const { name } = table;
   const { dryRun } = pass;
@@ -101,20 +97,20 @@ export async function expireTable(
   const { horizon } = plan;
   for (const keys of inBatches(plan.keys, pass.stepSize)) {
     await step(pass, name, async (tx, layout) => {
-      const held = (await heldKeys(tx, 'read')).get(name);
-      const pruned = await pruneKeys(
-        tx,
-        layout,
-        horizon,
-        keys.filter((bsk) => !held?.has(bsk)),
-        dryRun,
-      );
+      const held = (await findHeldKeys(tx)).get(name);
+      const due = keys.filter((bsk) => !held?.has(bsk));
+      const pruned = await pruneKeys(tx, layout, horizon, due, dryRun);
       removed.versions += pruned.versions;
       removed.statements += pruned.statements;
     });
     pass.progress(name, removed.versions);
   }
-  removed.rejects += await expireOldRejects(pass, name, horizon, staging.runs);
+  const withRejects = await step(pass, name, (tx, layout) => runsWithOldRejects(tx, layout, horizon));
+  for (const record of withRejects ?? []) {
+    const options = { dryRun, wasUnstaged: staging.runs.includes(record.run) };
+    removed.rejects +=
+      (await step(pass, name, (tx, layout) => expireRejects(tx, layout, horizon, record, options))) ?? 0;
+  }
   if (!dryRun) await step(pass, name, finishPruning);
   return {
     ...removed,
@@ -125,37 +121,9 @@ export async function expireTable(
   };
 }
 
-/** Each run is a step. The stray rejects of the `unstaged` runs have been counted already. */
-async function expireOldRejects(
-  pass: Pass,
-  name: string,
-  horizon: Horizon,
-  unstaged: readonly number[],
-): Promise<number> {
-  let removed = 0;
-  for (const record of (await step(pass, name, (tx, layout) => runsWithOldRejects(tx, layout, horizon))) ??
-    []) {
-    await step(pass, name, async (tx, layout) => {
-      const held = (await heldKeys(tx, 'read')).get(name);
-      const hasHold = (await storageOf(tx).ledger.erasures()).some(({ rules }) => rules[name]?.holdUntil);
-      removed += await expireRejects(tx, layout, horizon, record, {
-        dryRun: pass.dryRun,
-        // A reject that names a parent may be the only trace of its key, which no hold then lists.
-        spares: ({ bsk, mentions }) =>
-          mentions.length > 0 && hasHold
-            ? true
-            : bsk === undefined
-              ? mentions.length === 0 && unstaged.includes(record.run)
-              : !!held?.has(bsk),
-      });
-    });
-  }
-  return removed;
-}
-
-/** Loads do this too, but a table may no longer get any. Each run is a step. */
+/** Ends old staging, one run in each step. Loads do this too, but a table may no longer be loaded. */
 async function expireStaging(
-  pass: Pass,
+  pass: RetentionPass,
   table: StoredTable,
 ): Promise<Pick<TableExpiry, 'staged' | 'rejects'> & { readonly runs: readonly number[] }> {
   const due = await step(pass, table.name, async (tx) => {

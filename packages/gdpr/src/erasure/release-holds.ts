@@ -1,32 +1,12 @@
-import { type Database, migrate, RedError, type Transaction, transact } from '@red/core';
+import { type Database, migrate, RedError, transact } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
-import { type Erasure, heldBelow, storageOf, tableAndDescendants } from '@red/historisation/internal';
+import { type Erasure, eraseEverywhere, saveHeldKeys, storageOf } from '@red/historisation/internal';
 import { z } from 'zod';
 import { gdprFormat } from '../settings/gdpr-format.js';
-import { hasHolds } from './enter-subjects.js';
-import { erasureRun } from './erasure-run.js';
-import type { Outcome } from './receipt.js';
-import { sweep } from './sweep.js';
+import { erasureRun } from '../subjects/with-subjects.js';
+import { type Outcome, outcomeOf } from './receipt.js';
 
-/** By table, the keys that a legal hold keeps from retention, with those that refer to them. `store` tells DEL. */
-export async function heldKeys(tx: Transaction, mode: 'store' | 'read'): Promise<Map<string, Set<number>>> {
-  const { ledger, catalog, retention } = storageOf(tx);
-  const definitions = await catalog.definitions();
-  const held = new Map(definitions.map(({ name }) => [name, new Set<number>()]));
-  for (const erasure of (await ledger.erasures()).filter(hasHolds)) {
-    const subjects = await ledger.find(erasure.table, await ledger.subjectsOf(erasure));
-    for (const [table, keys] of await heldBelow(
-      tx,
-      tableAndDescendants(erasure.table, definitions),
-      subjects,
-    ))
-      for (const bsk of keys) held.get(table)?.add(bsk);
-  }
-  if (mode === 'store') for (const [name, keys] of held) retention.setHeld(name, [...keys]);
-  return held;
-}
-
-/** The erasure without the holds that have ended, or nothing where none has. */
+/** The erasure without the holds that have ended. Undefined if none has. */
 export function withoutHolds(
   erasure: Erasure,
   hasEnded: (holdUntil: string) => boolean,
@@ -40,7 +20,10 @@ export function withoutHolds(
   return { ...erasure, rules: Object.fromEntries(left) };
 }
 
-/** Finishes the erasures of one table's subjects. Their keys are no longer known, so it reads all the tables. */
+/**
+ * Stores what `release` makes of each erasure on a table, and erases what their holds kept. Only the digests of the
+ * subjects' keys are still known, so it reads all rows of the tables.
+ */
 export function endHolds(
   db: Database,
   table: string,
@@ -53,9 +36,9 @@ export function endHolds(
       const released = erasure.table === table && release(erasure);
       if (released) ledger.save(released);
     }
-    const outcome = await sweep(tx, scope, { everything: true, signal });
-    await heldKeys(tx, 'store');
-    return outcome;
+    const result = await eraseEverywhere(tx, scope, { everything: true, signal });
+    await saveHeldKeys(tx);
+    return outcomeOf(tx, scope, result);
   });
 }
 

@@ -2,7 +2,9 @@ import { type Database, type Transaction, transact } from '@red/core';
 import { retryOnDeadlock } from '@red/core/internal';
 import { type ErasureScope, lockScope } from '@red/historisation/internal';
 import { withRestartableRun } from '@red/registry/internal';
-import { ledgerLock } from '../settings/gdpr-format.js';
+
+/** Held by whoever changes the ledger, the erasure rules or the restrictions. Take it before all other locks. */
+export const ledgerLock = 'erasure ledger';
 
 type RunLabels = Parameters<typeof withRestartableRun>[1];
 type Run = Parameters<Parameters<typeof withRestartableRun>[2]>[0];
@@ -12,7 +14,7 @@ function lockSubjects(tx: Transaction, table: string): Promise<ErasureScope> {
   return lockScope(tx, table);
 }
 
-/** One transaction under the locks with which a table's subjects enter or leave the ledger, or are restricted. */
+/** Runs a transaction that holds the ledger's lock, and those of a table of subjects and all that refer to it. */
 export function withSubjects<Result>(
   db: Database,
   { table, signal }: Pick<RunLabels, 'signal'> & { readonly table: string },
@@ -23,7 +25,7 @@ export function withSubjects<Result>(
   );
 }
 
-/** The same, as a run. */
+/** The same, recorded as a run. */
 export async function erasureRun<Result>(
   db: Database,
   labels: RunLabels & { readonly table: string },

@@ -1,14 +1,23 @@
 import { openTracked } from '@red/audit/internal';
 import { RedError, type Transaction } from '@red/core';
-import type { StoredTable } from '@red/historisation';
-import { type ErasureRule, linkName, linksTo, ruleForToday, storageOf } from '@red/historisation/internal';
+import {
+  type ErasureRule,
+  type ErasureScope,
+  linkName,
+  linksTo,
+  ruleForToday,
+  storageOf,
+} from '@red/historisation/internal';
 import { checkRule, type PartialRule, type Rule } from '../settings/erasure-rules.js';
 import { checkLinkRule } from '../settings/link-table.js';
 
-/** The ledger keeps the rules as they were, so that later loads treat a subject's rows as the erasure did. */
-export async function rulesFor(
+/**
+ * The rule of each table and link for a new erasure: the caller's, else the table's own, else the default. The ledger
+ * keeps them, so that later loads treat the subject's rows as the erasure did.
+ */
+export async function chooseRules(
   tx: Transaction,
-  tables: readonly StoredTable[],
+  tables: ErasureScope['tables'],
   given: Readonly<Record<string, Rule>>,
 ): Promise<Record<string, ErasureRule>> {
   const defined = await storageOf(tx).ledger.rules();
@@ -29,17 +38,15 @@ export async function rulesFor(
       rule &&
       tx.kind === 'postgres' &&
       (await checkLinkRule(tx, await openTracked(tx, link.table), link, { ...link.rule, ...rule }));
-    rules.set(linkName(link, tables[0]?.name as string), checked || link.rule);
+    rules.set(linkName(link, tables[0].name), checked || link.rule);
   }
 
-  const strangers = [...overrides.keys()].filter(
+  const unknown = [...overrides.keys()].filter(
     (name) => !rules.has(name) && !links.some(({ table }) => table === name),
   );
-  if (strangers.length > 0 || rules.get(tables[0]?.name ?? '')?.action === 'detach') {
+  if (unknown.length > 0 || rules.get(tables[0].name)?.action === 'detach') {
     const problem =
-      strangers.length > 0
-        ? `does not reach ${strangers.join(', ')}`
-        : "cannot detach the subjects' own rows";
+      unknown.length > 0 ? `does not reach ${unknown.join(', ')}` : "cannot detach the subjects' own rows";
     throw new RedError('INVALID_OPTIONS', `The erasure ${problem}. Nothing was changed.`);
   }
   return Object.fromEntries([...rules].map(([name, rule]) => [name, ruleForToday(rule)]));

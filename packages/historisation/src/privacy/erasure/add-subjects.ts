@@ -1,28 +1,22 @@
 import { RedError, type Transaction } from '@red/core';
-import type { StoredTable } from '@red/historisation';
-import {
-  type AffectedKey,
-  type Erasure,
-  isSubject,
-  keyDomainOf,
-  pseudonymOf,
-  storageOf,
-} from '@red/historisation/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { isErasedName, type KeyEraser, keyNames } from '@red/surrogate-keys/internal';
-import { withFused } from '../subjects.js';
+import { hasHolds, isSubject } from '../../model/privacy/ledger-entries.js';
+import { pseudonymOf } from '../../model/privacy/pseudonyms.js';
+import type { Erasure } from '../../model/records/privacy-records.js';
+import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
+import { storageOf } from '../../store/storage-of.js';
+import { withFused } from '../ledger/subjects.js';
+import type { AffectedKey } from './erase-keys.js';
 
 const maxAttempts = 50;
 
-export function hasHolds({ rules }: Erasure): boolean {
-  return Object.values(rules).some(({ holdUntil }) => holdUntil !== undefined);
-}
-
 /**
- * Enters subjects in the ledger, and replaces their names in the key map by digests and a pseudonym. A key that was
- * never loaded gets a number under its digest alone. `keys` may be digests already.
+ * The first step of an erasure: adds subjects to the ledger, and replaces their names in the key map by digests and a
+ * pseudonym. A key that was never loaded gets a `bsk` under its digest, and counts as `unknown`. `keys` may be
+ * digests.
  */
-export async function enterSubjects(
+export async function addSubjects(
   tx: Transaction,
   table: StoredTable,
   eraser: KeyEraser,
@@ -38,31 +32,28 @@ export async function enterSubjects(
   const bsks = await withFused(tx, table, asked);
 
   const names = await keyNames(tx, domain).of(bsks);
-  const listed = new Map(
+  const erasedBefore = new Map(
     (await ledger.find(table.name, bsks)).filter(isSubject).map((key) => [key.bsk, key]),
   );
-  const fresh = [...names].filter(([bsk]) => !listed.has(bsk));
   const given = new Map(asked.map((bsk, index) => [bsk, keys[index] as string]));
-  const plainest = ([bsk, [name = '']]: [number, string[]]): string =>
-    isErasedName(name) ? (given.get(bsk) ?? name) : name;
-  const pseudonyms = await choosePseudonyms(
-    tx,
-    table,
-    eraser,
-    new Map(fresh.map((entry) => [entry[0], plainest(entry)])),
-  );
-  for (const [bsk, { pseudonym }] of listed) pseudonyms.set(bsk, pseudonym as string);
+  const plainNames = new Map<number, string>();
+  for (const [bsk, [name = '']] of names)
+    if (!erasedBefore.has(bsk)) plainNames.set(bsk, isErasedName(name) ? (given.get(bsk) ?? name) : name);
+  const pseudonyms = await choosePseudonyms(tx, table, eraser, plainNames);
+  for (const [bsk, { pseudonym }] of erasedBefore) pseudonyms.set(bsk, pseudonym as string);
   await eraser.rename(new Map([...pseudonyms].map(([bsk, pseudonym]) => [bsk, [pseudonym]])));
 
   ledger.save(erasure);
   // Erasing somebody again does not end the holds of the first time.
-  const entering = bsks.filter((bsk) => !listed.has(bsk) || !hasHolds(listed.get(bsk)?.erasure as Erasure));
+  const added = bsks.filter(
+    (bsk) => !erasedBefore.has(bsk) || !hasHolds(erasedBefore.get(bsk)?.erasure as Erasure),
+  );
   const earlier = await ledger.dependantsOf(
     table.name,
-    entering.filter((bsk) => listed.has(bsk)),
+    added.filter((bsk) => erasedBefore.has(bsk)),
   );
   ledger.add([
-    ...entering.map((bsk) => ({
+    ...added.map((bsk) => ({
       table: table.name,
       bsk,
       erasure,
@@ -77,7 +68,10 @@ export async function enterSubjects(
   return { subjects, unknown: unknown.length };
 }
 
-/** Where some parts of a key are marked personal, the others, such as a tenant, stay. Short types can collide. */
+/**
+ * Gives each key a pseudonym that no other key has; short types can collide, and then get another attempt. If some
+ * parts of the key are marked personal, the others stay, such as a tenant.
+ */
 async function choosePseudonyms(
   tx: Transaction,
   { name, key, columns }: StoredTable,

@@ -1,0 +1,45 @@
+import { RedError, type Transaction } from '@red/core';
+import { advise, remedy } from '@red/core/internal';
+import { lookupEncodedKeys } from '@red/surrogate-keys';
+import { Entities } from '../../history/entities.js';
+import { tableAndDescendants } from '../../model/privacy/subject-links.js';
+import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
+import { storageOf } from '../../store/storage-of.js';
+
+/** A table of subjects, then all tables that refer to it, directly or through others. */
+export type SubjectTables = readonly [StoredTable, ...StoredTable[]];
+
+export function subjectTables(name: string, definitions: readonly StoredTable[]): SubjectTables {
+  const [root, ...children] = tableAndDescendants(name, definitions);
+  if (root) return [root, ...children];
+  throw new RedError(
+    'TABLE_NOT_FOUND',
+    advise`The warehouse has no table ${JSON.stringify(name)}. Nothing was changed. Load it, or use ${remedy.call('applyTable')}, first.`,
+  );
+}
+
+export async function readSubjectTables(tx: Transaction, name: string): Promise<SubjectTables> {
+  return subjectTables(name, await storageOf(tx).catalog.definitions());
+}
+
+/** These keys and those that are fused with them, since fused keys are one person. */
+export async function withFused(
+  tx: Transaction,
+  table: StoredTable,
+  keys: readonly number[],
+): Promise<number[]> {
+  const entities = new Entities(await storageOf(tx).table(table).fusions.list());
+  return [...new Set(keys.flatMap((bsk) => entities.membersOf(bsk)))];
+}
+
+/** The `bsk` of those of these encoded keys that the warehouse knows, and of the keys fused with them. */
+export async function knownSubjects(
+  tx: Transaction,
+  table: StoredTable,
+  keys: readonly string[],
+): Promise<number[]> {
+  const known = (await lookupEncodedKeys(tx, keyDomainOf(table.name), keys)).filter(
+    (bsk) => bsk !== undefined,
+  );
+  return withFused(tx, table, known);
+}
