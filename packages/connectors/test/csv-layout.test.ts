@@ -107,7 +107,7 @@ describe('the header', () => {
   });
 });
 
-test('the spelling is the declared one, and a semicolon file leaves the decimal mark open', async () => {
+test('the value format is the declared one, and a semicolon file leaves the decimal mark open', async () => {
   const valueFormat = { decimalMark: ',', dateFormat: 'DD.MM.YYYY', timeZone: 'Europe/Berlin' };
   expect((await extractOf('a;b', valueFormat)).valueFormat).toEqual(valueFormat);
   expect((await extractOf('a;b')).valueFormat).toEqual({ decimalMark: 'unknown' });

@@ -14,7 +14,7 @@ test('only an unquoted field can be NULL, and a quote inside one is text', async
   ]);
 });
 
-test('a ragged record keeps its number of fields, and on its own is an error that names the line', async () => {
+test('a record with too few or too many fields keeps them, and on its own is an error that names the line', async () => {
   expect((await extractOf('a,b\n1\n1,2,\n')).records).toEqual([['1'], ['1', '2', null]]);
   expect((await extractOf('a,b,\n1,2,\n1,2,3')).records.map(({ length }) => length)).toEqual([2, 3]);
   await expect(rowsOf('a,b\n"1\n",2\n3')).rejects.toEqual(failure('INVALID_CSV', /line 4: .*1 fields/));

@@ -13,7 +13,7 @@ const headers = { authorization: 'Bearer s3cret', 'x-api-key': 's3cret' };
 const quick = { headers, retries: 2, retryDelayMs: 1 };
 const status = (code, fields) => (response) => void response.writeHead(code, fields).end('s3cret');
 
-onEveryAdapter('an API whose second page answers 500 for good', (open) => {
+onEveryAdapter('an API whose second page always answers 500', (open) => {
   test('fails the run, ends nothing and leaves the cursor', async () => {
     let [broken, hour] = [false, '10'];
     const api = await localApi(({ path, response }) => {

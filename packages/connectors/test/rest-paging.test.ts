@@ -30,7 +30,7 @@ test('follows a link in the body', async () => {
   expect(await rowsOf(source)).toEqual(five);
 });
 
-test('passes tokens on exactly, and keeps the spelling of other parameters', async () => {
+test('passes tokens on exactly, and keeps the encoding of other parameters', async () => {
   const tokens = ['"a+b/="', '9007199254740993', '0', '""'];
   const api = await localApi(({ count }) => `{"data": [], "meta": {"next": ${tokens[count - 1]}}}`);
   await rowsOf(

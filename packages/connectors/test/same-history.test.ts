@@ -140,7 +140,7 @@ const files = [
   ['table.parquet', parquetFile],
 ];
 
-onEveryAdapter('one table in every format and spelling', (open, adapter) => {
+onEveryAdapter('one table in every file format and value format', (open, adapter) => {
   test('gives one version of each row, from a path, gzipped or as a stream', async () => {
     const db = await open();
     let day = 0;

@@ -139,7 +139,7 @@ test('a header that is repeated for each printed page is no record', async () =>
   expect((await all(xlsx(book))).map(({ id }) => id)).toEqual([1, 4]);
 });
 
-test('bytes after the end of a workbook are passed over', async () => {
+test('bytes after the end of a workbook are ignored', async () => {
   const book = Buffer.concat([writeXlsx({ A: [['id'], [1]] }), Buffer.from('\r\n')]);
   expect(await all(xlsx(book))).toEqual([{ id: 1 }]);
 });

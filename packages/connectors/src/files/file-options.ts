@@ -15,14 +15,15 @@ export interface FileOptions {
   readonly fileName?: string | undefined;
 }
 
-/** For formats in which people write values as text. */
-export interface ValueFormatOptions {
+/** For formats in which numbers can be written as text: all but Parquet. */
+export interface ValueFormatOptions extends FileOptions {
   readonly decimalMark?: '.' | ',' | undefined;
   /** Text that means NULL, such as `NA`. */
   readonly nullMarker?: string | undefined;
 }
 
-export interface EncodingOption {
+/** For formats that are plain text: CSV and JSON. */
+export interface TextFileOptions extends ValueFormatOptions {
   /** A label that `TextDecoder` knows, such as `windows-1252` or `utf-16le`. UTF-8 unless set. */
   readonly encoding?: string | undefined;
 }
@@ -45,12 +46,13 @@ export const fileOptionsShape = {
 };
 
 export const valueFormatOptionsShape = {
+  ...fileOptionsShape,
   decimalMark: z.enum(['.', ',']).optional(),
   nullMarker: z.string().optional(),
 };
 
 /** Gives undefined for UTF-8, which needs no conversion. */
-export const encodingOption = z
+const encodingOption = z
   .string()
   .transform((label, context) => {
     try {
@@ -62,3 +64,5 @@ export const encodingOption = z
     }
   })
   .optional();
+
+export const textFileOptionsShape = { ...valueFormatOptionsShape, encoding: encodingOption };

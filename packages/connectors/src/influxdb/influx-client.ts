@@ -1,4 +1,4 @@
-import { RedError } from '@red/core';
+import type { RedError } from '@red/core';
 import { takeTlsParameters, tlsConnectOptions, tlsSettings, unlessCancelled } from '@red/core/internal';
 import { InfluxDB } from 'influx';
 import { readFailure } from '../remote/remote-error.js';
@@ -71,7 +71,6 @@ export function influxClient(url: URL, { label, database, timeoutMs, signal }: C
 }
 
 export function influxFailure(label: string, error: unknown): RedError {
-  if (error instanceof RedError) return error;
   const { code, res } = error as { code?: string; res?: { statusCode: number } };
   return readFailure(label, res ? `HTTP_${res.statusCode}` : (code ?? 'NO_ANSWER'));
 }

@@ -1,15 +1,8 @@
 import { z } from 'zod';
-import {
-  type EncodingOption,
-  encodingOption,
-  type FileOptions,
-  fileOptionsShape,
-  type ValueFormatOptions,
-  valueFormatOptionsShape,
-} from '../files/file-options.js';
+import { type TextFileOptions, textFileOptionsShape } from '../files/file-options.js';
 
 /** The options of `jsonLines`. */
-export interface JsonLinesOptions extends FileOptions, ValueFormatOptions, EncodingOption {}
+export interface JsonLinesOptions extends TextFileOptions {}
 
 /** The options of `json`. */
 export interface JsonOptions extends JsonLinesOptions {
@@ -17,11 +10,7 @@ export interface JsonOptions extends JsonLinesOptions {
   readonly path?: string | undefined;
 }
 
-export const jsonLinesOptionsSchema = z.strictObject({
-  ...fileOptionsShape,
-  ...valueFormatOptionsShape,
-  encoding: encodingOption,
-});
+export const jsonLinesOptionsSchema = z.strictObject(textFileOptionsShape);
 
 export const jsonOptionsSchema = jsonLinesOptionsSchema.extend({
   path: z

@@ -106,7 +106,6 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
   }
 
   function failure(error: unknown): RedError {
-    if (error instanceof RedError) return error;
     const { codeName, name } = error as { codeName?: string; name?: string };
     return readFailure(label, codeName ?? name);
   }

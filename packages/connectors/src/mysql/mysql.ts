@@ -144,7 +144,6 @@ const safeCodes =
   /^(?:ER_(?:NO_SUCH_TABLE|BAD_FIELD_ERROR|BAD_DB_ERROR|NO_DB_ERROR|PARSE_ERROR|DUP_FIELDNAME)|HANDSHAKE_(?:NO_SSL_SUPPORT|SSL_ERROR))$/;
 
 function mysqlFailure(label: string, error: unknown): RedError {
-  if (error instanceof RedError) return error;
   const { code = '', errno, message } = error as { code?: string; errno?: number; message?: string };
   return readFailure(label, code || errno, safeCodes.test(code) ? message : undefined);
 }

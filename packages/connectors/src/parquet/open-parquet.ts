@@ -64,7 +64,7 @@ export async function openParquet(
   };
   const compressors = await checkingDecompressors();
   const selected = new Set(header);
-  const reading = { metadata, columns: header, compressors, parsers, utf8: false };
+  const readOptions = { metadata, columns: header, compressors, parsers, utf8: false };
 
   const converters = columns.map(columnConverter).map((convert) => convert && withFileError(convert));
 
@@ -78,7 +78,7 @@ export async function openParquet(
         meta_data && selected.has(meta_data.path_in_schema[0] as string) ? [meta_data] : [],
       );
       await parquetRead({
-        ...reading,
+        ...readOptions,
         file: withCheckedPages(file, stored),
         rowStart,
         rowEnd: rowStart + rows,

@@ -1,4 +1,4 @@
-import { type Fragment, identifier, RedError, sql } from '@red/core';
+import { type Fragment, identifier, type RedError, sql } from '@red/core';
 import { advise, checkInput, join, raw, remedy, sqlStateOf } from '@red/core/internal';
 import { z } from 'zod';
 import type { WithCursor, WithoutCursor } from '../remote/cursor-options.js';
@@ -67,7 +67,6 @@ const insufficientPrivilege = '42501';
 
 function postgresFailure(label: string, error: unknown): RedError {
   const sqlState = sqlStateOf(error);
-  if (error instanceof RedError && sqlState === undefined) return error;
   const { code, message } = error as { code?: string; message?: string };
   if ((sqlState ?? code) === insufficientPrivilege)
     return remoteError(

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import type { ObjectSource } from '@red/core';
+import { type ObjectSource, RedError } from '@red/core';
 import {
   type IncrementalReading,
   type IncrementalSource,
   type LastReading,
   limits,
   type SharedConnections,
+  sqlStateOf,
   throwIfCancelled,
   type ValueFormat,
 } from '@red/core/internal';
@@ -46,9 +47,9 @@ interface Connector extends CursorColumnSource {
   /** Equal for sources that can share a snapshot. */
   readonly snapshotKey?: unknown;
   readonly valueFormat?: ValueFormat;
-  batches(reading: ReadContext): AsyncIterable<readonly Row[]>;
-  /** Turns an error of `batches` into one that is safe to log. */
-  failure(error: unknown): unknown;
+  batches(context: ReadContext): AsyncIterable<readonly Row[]>;
+  /** Turns a client's error into one that is safe to log. Without it, errors are passed on as they are. */
+  failure?(error: unknown): RedError;
 }
 
 type Options = RemoteOptions & { readonly cursor?: CursorOptions | undefined };
@@ -127,7 +128,9 @@ function rowSource(
         }
       } catch (error) {
         throwIfCancelled(signal);
-        throw connector.failure(error);
+        // RED's own errors are safe, unless they quote the message of a Postgres server.
+        const isSafe = error instanceof RedError && sqlStateOf(error) === undefined;
+        throw isSafe ? error : (connector.failure?.(error) ?? error);
       }
     },
   };

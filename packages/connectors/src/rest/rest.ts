@@ -38,8 +38,6 @@ export function rest(givenUrl: string | URL, options: RestOptions = {}): RowSour
       label: labelOf(url),
       identity: [url.href, settings.records, settings.fields],
       batches: (context) => pages(url, settings, context),
-      // An error that is not a RedError comes from one of the caller's functions, and is passed on as it is.
-      failure: (error) => error,
     },
     settings,
   );
