@@ -10,3 +10,4 @@ export { redactUsers } from '../privacy/redact-users.js';
 export { columnRules } from '../privacy/replacements.js';
 export type { TrackedErasure } from '../privacy/tracked-erasure.js';
 export { auditFields } from '../storage/audit-fields.js';
+export { forgetTracked, trackedNames } from '../storage/copied-tables.js';

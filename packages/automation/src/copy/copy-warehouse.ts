@@ -1,4 +1,5 @@
-import { type Database, migrate, RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { forgetTracked } from '@red/audit/internal';
+import { type Database, migrate, RedError, type SqlDatabase } from '@red/core';
 import {
   advise,
   callbackOption,
@@ -9,16 +10,16 @@ import {
   remedy,
   signalOption,
 } from '@red/core/internal';
-import { rebuildSecuredViews, storedMarts } from '@red/historisation/internal';
+import { forgetLinks } from '@red/gdpr/internal';
+import { adoptDefinitions, rebuildSecuredViews } from '@red/historisation/internal';
 import { securityFormat } from '@red/security-views';
 import { adoptGrants } from '@red/security-views/internal';
 import { z } from 'zod';
 import { copyBlocked, targetInUse, usedFormats } from './copy-checks.js';
 import { buildObjects, type CopyProgress, fillTables } from './fill-target.js';
-import { inspectSource, type SourceInfo } from './inspect-source.js';
+import { inspectSource } from './inspect-source.js';
 import { givePrivileges } from './privileges.js';
 import { copySettings, withSnapshot } from './source-snapshot.js';
-import { forgetTracked } from './tracked-tables.js';
 
 /** The options of `copyWarehouse`. */
 export interface CopyOptions {
@@ -78,11 +79,16 @@ export async function copyWarehouse(
         signal,
       );
       await buildObjects(target, info, rows, onProgress);
-      await renameInMarts(target, info);
-      if (info.formats.includes('historisation')) await markUndistributed(target);
-      if (info.formats.includes('audit')) await forgetTracked(target, info.formats);
-      const missing = [...(await givePrivileges(target, info.privileges))];
-      if (info.formats.includes('security')) await renewSecuredViews(target);
+      const has = (format: string): boolean => info.formats.includes(format);
+      if (has('historisation')) await adoptDefinitions(target, info.rename);
+      if (has('audit')) await forgetTracked(target);
+      if (has('gdpr')) await forgetLinks(target);
+      const missing = await givePrivileges(target, info.privileges);
+      if (has('security')) {
+        // The stored queries of the views name the source's schemas, and the source's format may be older.
+        await migrate(joinTransaction(target), securityFormat);
+        await rebuildSecuredViews(target);
+      }
       missing.push(...(await adoptGrants(target, info.lapsed)));
       return {
         tables: info.tables.length,
@@ -111,27 +117,4 @@ function refuseTracked(tables: readonly string[]): void {
     advise`Move the whole database with pg_dump, or pass ${remedy.callOption('copyWarehouse', 'withoutTracked', true)} to leave them behind`,
     tables,
   );
-}
-
-/** A mart is built again from its SQL whenever a table beneath it changes, and must not turn to the source then. */
-async function renameInMarts(tx: SqlTransaction, { rename }: SourceInfo): Promise<void> {
-  for (const mart of await storedMarts(tx)) {
-    await tx.query(sql`
-      update ${tx.db.name('adm', 'mart')} set definition = ${JSON.stringify({ ...mart, sql: rename(mart.sql) })}
-      where name = ${mart.name}`);
-  }
-}
-
-/** The stored queries of the views name the source's schemas. The source is only read, so its format may be older. */
-async function renewSecuredViews(tx: SqlTransaction): Promise<void> {
-  await migrate(joinTransaction(tx), securityFormat);
-  await rebuildSecuredViews(tx);
-}
-
-/** A folder keeps a distributed table in one place. A server must know that, to spread it at the next apply. */
-async function markUndistributed(tx: SqlTransaction): Promise<void> {
-  if (tx.db.engine === 'embedded') return;
-  await tx.query(sql`
-    update ${tx.db.name('adm', 'table_definition')} set definition = definition || '{"distributed": false}'
-    where definition @> '{"distributed": true}'`);
 }

@@ -1,3 +1,4 @@
+import { trackedNames } from '@red/audit/internal';
 import { RedError, type SqlDatabase, type SqlTransaction } from '@red/core';
 import { findPostgis, type Layer, millisecondsOfTimestamp } from '@red/core/internal';
 import { storageOf } from '@red/historisation/internal';
@@ -8,7 +9,6 @@ import { type Privilege, readPrivileges } from './privileges.js';
 import { type SourceTable, sourceTables } from './read-rows.js';
 import { readStructure, type Structure } from './read-structure.js';
 import { schemaRenamer } from './rename-schemas.js';
-import { trackedNames } from './tracked-tables.js';
 
 /** Everything that a copy needs to know about its source, except the rows. */
 export interface SourceInfo {

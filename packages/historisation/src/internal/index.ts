@@ -65,6 +65,7 @@ export { applyOptionsSchema, pendingChange } from '../schema/apply-table.js';
 export { indexTable } from '../schema/index-table.js';
 export { definitionsLock } from '../schema/install-table.js';
 export { keptWarnings, logWeakening } from '../schema/log-weakening.js';
+export { adoptDefinitions } from '../store/postgres/copied-definitions.js';
 export { historyFormat } from '../store/postgres/history-format.js';
 export { purgeStatistics } from '../store/postgres/purge-statistics.js';
 export type {

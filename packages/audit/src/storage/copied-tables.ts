@@ -1,9 +1,9 @@
 import { type SqlTransaction, sql } from '@red/core';
 
-// An application's tables are not the warehouse's to copy. Their history stays with them: it is read backwards from
-// the table, and an erasure finds its rows through the table.
+// A copy of a warehouse has neither an application's tables nor their history. That history is of no use without
+// its table: it is read backwards from the current rows, and an erasure finds its entries through them.
 
-/** The tables that are tracked, or whose history is kept. A dropped one goes by its history. */
+/** The tables that are tracked, or whose history is kept. For a dropped table, the name of its history table. */
 export async function trackedNames(tx: SqlTransaction): Promise<string[]> {
   const rows = await tx.query<{ name: string }>(sql`
     select coalesce(c.oid::regclass::text, ${tx.db.schema('history')} || '.' || quote_ident(history_name)) as name
@@ -13,11 +13,10 @@ export async function trackedNames(tx: SqlTransaction): Promise<string[]> {
   return rows.map(({ name }) => name);
 }
 
-/** Their entries stay, as those of dropped tables, so that the batches which wrote them are known not to be undoable. */
-export async function forgetTracked(tx: SqlTransaction, formats: readonly string[]): Promise<void> {
-  await tx.script(sql`
+/** In a copy, records all tracked tables as dropped. Their rows stay, so that undoing their batches is refused. */
+export function forgetTracked(tx: SqlTransaction): Promise<void> {
+  return tx.script(sql`
     update ${tx.db.name('adm', 'tracked_table')}
     set has_fields = false, has_history = false, history_name = null, shape = null, periods = '{}';
     delete from ${tx.db.name('adm', 'tracked_column')}`);
-  if (formats.includes('gdpr')) await tx.query(sql`delete from ${tx.db.name('adm', 'subject_link')}`);
 }
