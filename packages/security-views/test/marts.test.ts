@@ -212,7 +212,25 @@ onSqlAdapters('marts', (openDb) => {
   });
 });
 
-onServer('marts on a server', () => {
+onServer('marts on a server', (openDb) => {
+  test('with a collation in a column do not keep their table from changing, nor does a computed column', async () => {
+    const db = await openDb();
+    const computed = { label: { type: 'text', sql: 'id collate "C"', sensitive: false } };
+    const labels = defineMart({
+      name: 'labels',
+      sql: ({ psb }) => `select label from ${psb}.customer`,
+      columns: { label: open },
+      subject: false,
+    });
+    await loadCustomers(db, customerWith({}, { computed }), [north]);
+    await applyMarts(db, [labels]);
+    await grant(db, { role: 'clerk', table: 'customer' });
+    await grant(db, { role: 'clerk', mart: labels });
+
+    await applyTable(db, customerWith({ note: 'text' }, { computed }));
+    expect(await readAs(db, 'clerk', labels)).toEqual([{ label: 'C1' }]);
+  });
+
   test('over an application’s table are read through APV, also while a refresh is under way', async () => {
     const { db, role, owner, admin, prefix } = await openSite();
     const reader = await role('reader');

@@ -3,8 +3,8 @@ import { asSeparateStatements } from '@red/core/internal';
 import { definitionText } from '../../model/table/evolve-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { dropRelations } from '../../views/ddl/drop-relations.js';
+import { emptyViews } from '../../views/ddl/empty-views.js';
 import { installViews } from '../../views/ddl/install-views.js';
-import { emptied } from '../../views/ddl/view.js';
 import { rebuildMart, setMartsAside } from '../../views/marts/install-mart.js';
 import { storedMarts, withDownstream } from '../../views/marts/stored-mart.js';
 import { dropComputedFunctions } from '../../views/secured-tables/computed-functions.js';
@@ -81,11 +81,11 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
         if (hasWorkers)
           await distributeTable(tx, next, [...relationsWithColumns(db, next), relationsOf(db, next).staging]);
       };
-      const views = [
-        ...tableViews(db, next, tables),
-        ...secured.flatMap((table) => securedViews(db, table, tables)).map(emptied),
-      ];
-      await installViews(tx, views, alterTables, {
+      const securedNames = secured
+        .flatMap((table) => securedViews(db, table, tables))
+        .map(({ name }) => name);
+      await emptyViews(tx, securedNames);
+      await installViews(tx, tableViews(db, next, tables), alterTables, {
         table: relationsOf(db, next).versions,
         names: droppedOrRetyped,
       });

@@ -1,7 +1,6 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { join, oneConnectionPerWorker, raw, withLiterals } from '@red/core/internal';
-import { viewPlacement } from '../../views/ddl/citus-views.js';
-import { nullColumnsOf } from '../../views/ddl/view.js';
+import { emptyViews } from '../../views/ddl/empty-views.js';
 import { probeMart } from '../../views/marts/probe-mart.js';
 import { saveMart, storedMarts } from '../../views/marts/stored-mart.js';
 
@@ -26,28 +25,19 @@ export async function upgradeSecurity(tx: SqlTransaction): Promise<void> {
   await classifyStoredMarts(tx);
 }
 
-/**
- * Drops version 1's functions, which let a reader's conditions see hidden rows. Their views are empty until the
- * rebuild.
- */
+/** Drops version 1's functions, which leaked hidden rows. The views that call them are empty until the rebuild. */
 async function dropVersion1Functions(tx: SqlTransaction): Promise<void> {
   const { db } = tx;
   const functions = version1Functions.map((name) => db.name('psa', name));
-  const views = await tx.query<{ name: string; statement: string }>(sql`
-    select c.oid::regclass as name,
-           format('create or replace view %s %s as select %s where false', c.oid::regclass,
-                  'with (' || array_to_string(reloptions, ', ') || ')',
-                  ${nullColumnsOf(raw('c.oid'))}) as statement
-    from pg_class c
-    where c.oid = any(array(
-      select (select ev_class from pg_rewrite where oid = d.objid) from pg_depend d
-      where classid = 'pg_rewrite'::regclass and refclassid = 'pg_proc'::regclass
-        and refobjid = any(${functions.map(withLiterals)}::regproc[]::oid[])))
-    order by relname`);
-  const placed = await viewPlacement(tx);
+  const views = await tx.query<{ name: string }>(sql`
+    select distinct ev_class::regclass::text as name from pg_depend join pg_rewrite r on r.oid = objid
+    where classid = 'pg_rewrite'::regclass and refclassid = 'pg_proc'::regclass
+      and refobjid = any(${functions.map(withLiterals)}::regproc[]::oid[])
+    order by 1 desc`);
+  const names = views.map(({ name }) => raw(name));
+  await tx.script(oneConnectionPerWorker);
+  await emptyViews(tx, names);
   const statements = [
-    oneConnectionPerWorker,
-    ...views.map(({ name, statement }) => placed(raw(name), raw(statement))),
     ...functions.map((name) => sql`drop function ${name}`),
     sql`drop table ${db.name('adm', 'shard_query')}`,
     sql`

@@ -2,7 +2,8 @@ import { type Fragment, RedError, type SqlTransaction, sql } from '@red/core';
 import { createAsOwner, findPostgis, join, raw, withLiterals } from '@red/core/internal';
 import { viewPlacement } from './citus-views.js';
 import { dropRelations, refuseBlockers } from './drop-relations.js';
-import { createView, emptied, type View, type ViewColumn } from './view.js';
+import { emptyViews } from './empty-views.js';
+import { createView, type View, type ViewColumn } from './view.js';
 
 /** Columns of a table that are about to be dropped or to get another type. */
 interface AlteredColumns {
@@ -35,7 +36,7 @@ export async function installViews(
   const statements: Fragment[] = [];
   const grants: Fragment[] = [];
   const reshaped: Fragment[] = [];
-  const placeholders: Fragment[] = [];
+  const kept: Fragment[] = [];
   for (const view of views) {
     const installed = await installedColumns(tx, view);
     const place = ({ name }: ViewColumn): number => {
@@ -52,11 +53,11 @@ export async function installViews(
       reshaped.push(view.name);
       grants.push(...(await grantsOn(tx, view, columns)));
     } else if (installed.length > 0) {
-      placeholders.push(placed(view.name, createView(emptied({ ...view, columns }), options)));
+      kept.push(view.name);
     }
   }
   // Views are locked before their tables, in the order in which readers lock them, so that neither deadlocks.
-  if (placeholders.length > 0) await tx.script(join(placeholders.reverse(), ';\n'));
+  await emptyViews(tx, kept);
   await dropRelations(tx, 'view', reshaped);
   if (altered && altered.names.length > 0) {
     const numbers = sql`

@@ -16,20 +16,6 @@ export interface View {
   readonly barrier?: boolean;
 }
 
-/** A view with the same columns and no rows. It depends on no table, so its tables can be changed meanwhile. */
-export function emptied(view: View): View {
-  const columns = view.columns.map((column) => ({ ...column, expression: raw('null') }));
-  return { ...view, columns, from: raw('where false') };
-}
-
-/** The select list of `emptied` for a view that only the catalogue describes: a subquery on the view with this OID. */
-export function nullColumnsOf(oid: Fragment): Fragment {
-  return sql`(
-    select string_agg(format('null::%s %s as %I', format_type(atttypid, atttypmod),
-                             'collate ' || nullif(attcollation, 0)::regcollation, attname), ', ' order by attnum)
-    from pg_attribute where attrelid = ${oid} and attnum > 0)`;
-}
-
 /** The CREATE OR REPLACE statement. `installed` lists the options that the view has now. */
 export function createView(view: View, installed: readonly string[] = []): Fragment {
   const { name, barrier, columns, from } = view;

@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Database, identifier, RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { advise, codecs, createAsOwner, join, raw, remedy } from '@red/core/internal';
 import { dropRelations } from '../ddl/drop-relations.js';
+import { emptyViews } from '../ddl/empty-views.js';
 import { installViews } from '../ddl/install-views.js';
-import { emptied, type View } from '../ddl/view.js';
+import type { View } from '../ddl/view.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
 import { martSource } from './mart-source.js';
@@ -96,7 +97,8 @@ async function installMartTable(tx: SqlTransaction, mart: StoredMart): Promise<v
 
 /** Empties the views of these marts until they are installed again, so that what they read can change meanwhile. */
 export async function setMartsAside(tx: SqlTransaction, marts: readonly StoredMart[]): Promise<void> {
-  if (marts.length > 0) await installViews(tx, marts.flatMap((mart) => martViews(tx.db, mart)).map(emptied));
+  const views = marts.flatMap((mart) => [martQuery(tx.db, mart), tx.db.name('apv', mart.name)]);
+  await emptyViews(tx, views);
 }
 
 function postponed(db: Database): { names: readonly string[] } {

@@ -1,6 +1,6 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { withLiterals } from '@red/core/internal';
-import { nullColumnsOf } from '../../../views/ddl/view.js';
+import { nullColumnsOf } from '../../../views/ddl/empty-views.js';
 import { idOf, quotingColumns } from './statistics-sql.js';
 
 /**
