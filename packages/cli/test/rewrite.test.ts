@@ -7,9 +7,13 @@ import { shell } from './shell.js';
 test('red erase --rewrite rewrites the tables of an erasure that ran earlier without it', async () => {
   const database = await openSharedEmbedded();
   onTestFinished(() => database.close());
-  const { done, json } = shell({ 'a.csv': 'id,name\n1,Ann\n2,Bob\n' }, { database });
+  const { done } = shell({ 'a.csv': 'id,name\n1,Ann\n2,Bob\n' }, { database });
   await done('load a.csv --table t --key id --personal name');
-  const { relations } = await json('erase t 1 --yes');
+  const first = await done('erase t 1 --yes --format json');
+  expect(first.stderr).toContain('Repeat this with --rewrite');
+  expect(first.stderr).not.toContain('rewriteTables');
+  const { relations, remedies } = JSON.parse(first.stdout);
+  expect(remedies).toEqual([{ kind: 'rewriteFiles' }]);
   const names = relations
     .filter(({ schema }) => schema !== 'pg_catalog')
     .map(({ schema, name }) => `${schema}.${name}`);
@@ -20,7 +24,7 @@ test('red erase --rewrite rewrites the tables of an erasure that ran earlier wit
       ),
     );
   const before = await files();
-  await done('erase t 1 --yes --rewrite');
+  expect((await done('erase t 1 --yes --rewrite')).stderr).not.toContain('dead tuples');
   expect(names).toContain(`${database.schema('psa')}.t`);
   expect((await files()).filter((file) => before.includes(file))).toEqual([]);
 });

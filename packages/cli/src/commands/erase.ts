@@ -1,4 +1,4 @@
-import { type Database, RedError } from '@red/core';
+import { type Database, RedError, reword } from '@red/core';
 import { defaultDomain } from '@red/core/internal';
 import { erase, type Receipt, rewriteTables } from '@red/gdpr';
 import { countOf, describeCounts, describeNames } from '../output/describe-values.js';
@@ -48,12 +48,10 @@ export async function erasePerson(
   if (flags.rewrite) {
     const rewritten = { relations: await tablesToRewrite(db, receipt) };
     await rewriteTables(db, rewritten, { signal, onProgress: (at) => show('rewriting', at.done / at.total) });
-  } else {
-    output.say(
-      'The erased bytes stay in the files as dead tuples. Repeat this with --rewrite to remove them.',
-    );
   }
-  for (const step of receipt.nextSteps) if (!step.includes('rewriteTables')) output.say(step);
+  const wording = flags.rewrite ? { ...session.wording, rewriteFiles: () => '' } : session.wording;
+  const steps = receipt.nextSteps.map((message) => reword({ message, remedies: receipt.remedies }, wording));
+  for (const step of steps.filter(Boolean)) output.say(step);
   output.say(`Beyond its reach are:\n${receipt.beyondReach.map((place) => `  - ${place}`).join('\n')}`);
 }
 

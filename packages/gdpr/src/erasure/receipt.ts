@@ -1,4 +1,5 @@
-import type { Transaction } from '@red/core';
+import type { Remedy, Transaction } from '@red/core';
+import { advise } from '@red/core/internal';
 import { type ErasureResult, type ErasureScope, isPersonal, storedLinks } from '@red/historisation/internal';
 
 /** What an erasure did, and what is left to do. It has counts and names of tables, but no personal data. */
@@ -7,6 +8,8 @@ export interface Outcome extends Omit<ErasureResult, 'staleColumns'> {
   readonly unconnected: Readonly<Record<string, readonly string[]>>;
   /** What it takes to remove the last traces from the database's files. None in memory. */
   readonly nextSteps: readonly string[];
+  /** What those steps advise. */
+  readonly remedies: readonly Remedy[];
   /** Where the data may still be, outside the warehouse. */
   readonly beyondReach: readonly string[];
 }
@@ -44,9 +47,10 @@ export async function outcomeOf(
   const nextSteps = staleColumns.map(
     (column) => `Run ANALYZE on the table of ${column} once it has rows, to replace its planner statistics.`,
   );
-  if (tx.kind === 'postgres')
-    nextSteps.push('Call rewriteTables() with this receipt, to remove the dead tuples from the files.');
-  return { ...counts, nextSteps, domains, unconnected: await unconnectedTables(tx, scope), beyondReach };
+  const remedies: Remedy[] = tx.kind === 'postgres' ? [{ kind: 'rewriteFiles' }] : [];
+  nextSteps.push(...remedies.map((remedy) => advise`${remedy}`.message));
+  const unconnected = await unconnectedTables(tx, scope);
+  return { ...counts, nextSteps, remedies, domains, unconnected, beyondReach };
 }
 
 /** The personal columns outside the scope, by table. They may lack a reference that somebody forgot to declare. */
