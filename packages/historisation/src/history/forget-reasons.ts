@@ -5,14 +5,10 @@ export async function forgetReasons(
   { control, fusions }: TableStores,
   keys: readonly number[],
 ): Promise<void> {
-  const wanted = new Set(keys);
   const [corrections, fused] = await Promise.all([
     control.list({ hasReason: true, touching: keys }),
-    fusions.list('ever'),
+    fusions.list('ever', keys),
   ]);
-  const runs = [
-    ...corrections.map(({ run }) => run),
-    ...fused.filter(({ bsk, into }) => wanted.has(bsk) || wanted.has(into)).map(({ openedRun }) => openedRun),
-  ];
+  const runs = [...corrections.map(({ run }) => run), ...fused.map(({ openedRun }) => openedRun)];
   if (runs.length > 0) control.update(runs, { reason: undefined });
 }

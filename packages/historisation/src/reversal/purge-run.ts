@@ -65,13 +65,9 @@ async function purgeLinks(
   for (const batch of inBatches(keys)) {
     const rows = await stores.history.everyRow(batch);
     const hasRows = (bsk: number): boolean => !!rows.get(bsk)?.length;
+    const emptied = batch.filter((bsk) => !hasRows(bsk));
     await relinkKeys(layout, stores, writers, batch.filter(hasRows));
-    await blankLinks(
-      layout,
-      stores,
-      writers,
-      batch.filter((bsk) => !hasRows(bsk)),
-    );
+    await blankLinks(layout, stores, writers, emptied);
   }
   await writers.finish();
 }

@@ -49,15 +49,10 @@ export async function withdrawStatements({
       ]),
       implied.length > 0 ? earliest(implied.map(({ stamp }) => stamp)) : undefined,
     );
-    return planned.map(({ bsk, stated, withdrawal }) => ({
-      bsk,
-      revision: withdrawRun(
-        { versions: versions.get(bsk) ?? [], storedStatements: stated },
-        run,
-        withdrawal,
-        layout,
-      ),
-    }));
+    return planned.map(({ bsk, stated, withdrawal }) => {
+      const history = { versions: versions.get(bsk) ?? [], storedStatements: stated };
+      return { bsk, revision: withdrawRun(history, run, withdrawal, layout) };
+    });
   };
 
   for (const batch of inBatches(keys)) {

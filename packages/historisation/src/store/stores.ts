@@ -38,5 +38,3 @@ export interface Storage {
   readonly retention: RetentionStore;
   table(table: StoredTable): TableStores;
 }
-
-export type { KeyedVersion as PlacedVersion } from './ports/history-store.js';

@@ -4,7 +4,7 @@ import type { ControlRecord, Reading } from '../records/records.js';
 /**
  * Redacts the header, which is a person's record if the file had no header, and the memo, which may repeat a cursor.
  */
-export function redactReading(reading: Reading, redactor: Redactor): Reading {
+function redactReading(reading: Reading, redactor: Redactor): Reading {
   const { header, resumption } = reading;
   const memo = resumption?.memo;
   return {
@@ -20,21 +20,41 @@ export function redactReading(reading: Reading, redactor: Redactor): Reading {
   };
 }
 
-/** A run's control record without erased people. `isAbout` is true if they had rows in the run's table. */
+/** How each text of a run's control record is redacted. */
+interface RunRedaction
+  extends Record<'fileName' | 'author' | 'reason' | 'cursorName', (text: string) => string> {
+  reading(reading: Reading): Reading;
+  /** Gives nothing for a cursor that names an erased person. The source is then read from its start. */
+  cursorValue(value: string): string | undefined;
+}
+
+/** `isAbout` is true if the erased people had rows in the run's table. */
+export function runRedaction(redactor: Redactor, isAbout: boolean): RunRedaction {
+  const asName = (name: string): string => redactor.name(name);
+  const asText = (text: string): string => redactor.text(text, isAbout ? 'about' : 'any');
+  return {
+    fileName: asName,
+    author: asText,
+    reason: asText,
+    reading: (reading) => redactReading(reading, redactor),
+    cursorName: asName,
+    cursorValue: (value) => (redactor.names(value, 'any') ? undefined : value),
+  };
+}
+
+/** A run's control record without erased people. */
 export function redactRun(record: ControlRecord, redactor: Redactor, isAbout: boolean): ControlRecord {
   const { fileName, author, reason, reading, cursor } = record;
-  const kind = isAbout ? 'about' : 'any';
-  const isNamed = cursor?.value !== undefined && redactor.names(cursor.value, 'any');
+  const redact = runRedaction(redactor, isAbout);
   return {
     ...record,
-    fileName: fileName && redactor.name(fileName),
-    author: author && redactor.text(author, kind),
-    reason: reason && redactor.text(reason, kind),
-    reading: reading && redactReading(reading, redactor),
+    fileName: fileName && redact.fileName(fileName),
+    author: author && redact.author(author),
+    reason: reason && redact.reason(reason),
+    reading: reading && redact.reading(reading),
     cursor: cursor && {
-      ...cursor,
-      name: redactor.name(cursor.name),
-      value: isNamed ? undefined : cursor.value,
+      name: redact.cursorName(cursor.name),
+      value: cursor.value && redact.cursorValue(cursor.value),
     },
   };
 }

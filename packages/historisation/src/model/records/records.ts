@@ -108,7 +108,7 @@ export interface RejectRecord extends StagedRecord {
   readonly fields: string;
   /** The keys in its text besides its own, so that an erasure can find it. See `mentionOf`. */
   readonly mentions: readonly string[];
-  /** The run that replayed it, discarded it or loaded its delivery anew. */
+  /** The run that replayed it, discarded it or loaded its delivery again. */
   readonly replayedBy?: number | undefined;
 }
 

@@ -194,15 +194,15 @@ function undeclaredColumn(name: string, id: string): StoredColumn {
 function* incompatibilities(stored: StoredTable, declared: Table): Generator<string | Advice> {
   const successors = new Map(stored.columns.map((column) => [column.name, successorOf(column, declared)]));
   const key = stored.key.map((name) => successors.get(name)?.name);
-  const anew = 'load it under another name';
+  const advice = 'load it under another name';
   if (JSON.stringify(key) !== JSON.stringify(declared.key))
-    yield `its key is (${stored.key.join(', ')}); ${anew}`;
+    yield `its key is (${stored.key.join(', ')}); ${advice}`;
   if (
     stored.businessTime !== declared.businessTime ||
     stored.events !== declared.events ||
     !stored.validity !== !declared.validity
   ) {
-    yield `businessTime, events and validity cannot change; ${anew}`;
+    yield `businessTime, events and validity cannot change; ${advice}`;
   }
 
   for (const column of stored.columns) {

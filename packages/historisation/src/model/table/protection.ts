@@ -62,12 +62,23 @@ function isProtected({ personal, sensitive, hidden }: Column): boolean {
   return personal || sensitive || hidden;
 }
 
-function withSetting<Item extends { readonly name: string }>(
-  items: readonly Item[],
+/** The weakenings for those settings of a stored or computed column that are lost. */
+function lostSettings(
+  given: Table,
+  list: 'columns' | 'computed',
   name: string,
-  setting: string,
-): Item[] {
-  return items.map((item) => (item.name === name ? { ...item, [setting]: true } : item));
+  lost: Record<string, unknown>,
+): Weakening[] {
+  const settings = Object.keys(lost).filter((setting) => lost[setting]);
+  return settings.map((setting) => ({
+    protection: `"${setting}" on ${list === 'computed' ? 'computed column' : 'column'} "${name}"`,
+    column: name,
+    declared: turnsOff(given, `${name}.${setting}`),
+    restore: (table) => ({
+      ...table,
+      [list]: table[list].map((column) => (column.name === name ? { ...column, [setting]: true } : column)),
+    }),
+  }));
 }
 
 function* ofColumns(stored: StoredTable, given: Table): Generator<Weakening> {
@@ -85,19 +96,11 @@ function* ofColumns(stored: StoredTable, given: Table): Generator<Weakening> {
     // A new column that is read from a protected column's field would show the same values.
     const before = own ?? sourceNames(column).flatMap((each) => bySourceName.get(each) ?? [])[0];
     if (!before) continue;
-    const lost = {
+    yield* lostSettings(given, 'columns', name, {
       personal: isPersonal(before) && !isPersonal(column),
       sensitive: before.sensitive && !column.sensitive && !(column.personal && !before.personal),
       hidden: before.hidden && !column.hidden,
-    };
-    for (const [setting] of Object.entries(lost).filter(([, isLost]) => isLost)) {
-      yield {
-        protection: `"${setting}" on column "${name}"`,
-        column: name,
-        declared: turnsOff(given, `${name}.${setting}`),
-        restore: (table) => ({ ...table, columns: withSetting(table.columns, name, setting) }),
-      };
-    }
+    });
   }
 }
 
@@ -109,19 +112,11 @@ function* ofComputed(stored: StoredTable, given: Table): Generator<Weakening> {
     const { name } = column;
     const before = stored.computed.find((each) => each.name === name);
     const showsMore = before?.sql !== column.sql && protectedColumns.some((each) => mayRead(column, each));
-    const lost = {
+    yield* lostSettings(given, 'computed', name, {
       personal: before?.personal && !column.personal,
       sensitive:
         (before?.sensitive || showsMore) && !column.sensitive && !(column.personal && !before?.personal),
-    };
-    for (const [setting] of Object.entries(lost).filter(([, isLost]) => isLost)) {
-      yield {
-        protection: `"${setting}" on computed column "${name}"`,
-        column: name,
-        declared: turnsOff(given, `${name}.${setting}`),
-        restore: (table) => ({ ...table, computed: withSetting(table.computed, name, setting) }),
-      };
-    }
+    });
   }
 }
 

@@ -12,7 +12,7 @@ import {
   type Version,
 } from './key-history.js';
 import { KnownVersions } from './known-versions.js';
-import { compareRank, type Interval, type Rank } from './timeline.js';
+import { compareRank, compareTimes, type Interval, type Rank } from './timeline.js';
 
 // Every list of full runs here is in rising order of rank, and has none that was reversed. A table can have
 // thousands, so each function picks the few that can matter to a key.
@@ -110,7 +110,7 @@ export function impliedStatement(
 }
 
 export function byCommit(left: StatingRun, right: StatingRun): number {
-  return left.stamp < right.stamp ? -1 : 1;
+  return compareTimes(left.stamp, right.stamp);
 }
 
 /** All of a full run's statements on a key: these rows, which are in order of time, and absence in the rest of its scope. */

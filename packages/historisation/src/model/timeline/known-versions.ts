@@ -1,5 +1,6 @@
 import { IntervalList } from './interval-list.js';
 import { isBelieved, type StampedRun, type Version } from './key-history.js';
+import { compareTimes } from './timeline.js';
 
 /** What one run did to a key's versions. */
 interface VersionStep {
@@ -27,7 +28,7 @@ export class KnownVersions {
       stepAt(version.knownFrom, version.openedRun).opened.push(version);
       if (!isBelieved(version)) stepAt(version.knownTo, version.closedRun as number).closed.push(version);
     }
-    this.#steps = [...steps.values()].sort((left, right) => (left.run.stamp < right.run.stamp ? -1 : 1));
+    this.#steps = [...steps.values()].sort((left, right) => compareTimes(left.run.stamp, right.run.stamp));
   }
 
   /** Goes on to a stamp, which must not lie before the last one. */

@@ -4,12 +4,12 @@ import {
   closedBy,
   covers,
   isBelieved,
-  type Known,
   openedBy,
   type Revision,
   type StampedRun,
   type Version,
 } from './key-history.js';
+import { compareTimes } from './timeline.js';
 
 /** A key's versions while one run after another revises them. A revision's cost does not grow with their number. */
 export class RevisedVersions {
@@ -19,7 +19,7 @@ export class RevisedVersions {
   readonly #places = new Map<Version, number>();
 
   constructor(versions: readonly Version[]) {
-    this.all = versions.toSorted(byOpening);
+    this.all = versions.toSorted((left, right) => compareTimes(left.knownFrom, right.knownFrom));
     for (const [place, version] of this.all.entries()) if (isBelieved(version)) this.#believe(version, place);
   }
 
@@ -45,8 +45,4 @@ export class RevisedVersions {
     this.believed.add(version);
     this.#places.set(version, place);
   }
-}
-
-function byOpening(left: Known, right: Known): number {
-  return left.knownFrom < right.knownFrom ? -1 : Number(left.knownFrom > right.knownFrom);
 }

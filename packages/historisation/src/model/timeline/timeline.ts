@@ -26,7 +26,8 @@ export interface Slice<Value> extends Interval {
   readonly value: Value | null;
 }
 
-function compareTexts(left: string, right: string): number {
+/** Compares moments or stamps, whose texts sort by time. */
+export function compareTimes(left: string, right: string): number {
   return left < right ? -1 : left > right ? 1 : 0;
 }
 
@@ -37,7 +38,7 @@ export function compareSequences(left: string | undefined, right: string | undef
 }
 
 export function byStart(left: Interval, right: Interval): number {
-  return compareTexts(left.from, right.from);
+  return compareTimes(left.from, right.from);
 }
 
 export type Rank = Omit<Statement<unknown>, 'from' | 'to' | 'value'>;
@@ -47,14 +48,14 @@ export function compareRank(left: Rank, right: Rank): number {
   if (left.correction || right.correction) {
     return (
       Number(Boolean(left.correction)) - Number(Boolean(right.correction)) ||
-      compareTexts(left.commit, right.commit)
+      compareTimes(left.commit, right.commit)
     );
   }
   return (
-    compareTexts(left.date, right.date) ||
+    compareTimes(left.date, right.date) ||
     compareSequences(left.sequence, right.sequence) ||
-    compareTexts(left.arrival ?? left.commit, right.arrival ?? right.commit) ||
-    compareTexts(left.commit, right.commit)
+    compareTimes(left.arrival ?? left.commit, right.arrival ?? right.commit) ||
+    compareTimes(left.commit, right.commit)
   );
 }
 

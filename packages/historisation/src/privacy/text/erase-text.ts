@@ -11,7 +11,8 @@ import {
 import { removeRejects } from '../../history/stored-rejects.js';
 import { groupBy } from '../../model/batches.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
-import { purgeStatistics, quotingColumns } from '../../store/postgres/purge-statistics.js';
+import { purgeStatistics } from '../../store/postgres/purge-statistics.js';
+import { quotingColumns } from '../../store/postgres/statistics/statistics-sql.js';
 import { storageOf } from '../../store/storage-of.js';
 import { hasLegalHold } from '../holds/held-keys.js';
 import { eraseFromGrants } from './erase-from-grants.js';

@@ -3,9 +3,9 @@ import { checkInput, decodeFields } from '@red/core/internal';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import { type SecuredTable, securedTable } from '../../model/table/secured-table.js';
 import { filterRows } from '../../store/memory/filter-rows.js';
+import type { KeyedVersion } from '../../store/ports/history-store.js';
 import { versionCondition } from '../../store/postgres/version-select.js';
 import { storageOf } from '../../store/storage-of.js';
-import type { PlacedVersion } from '../../store/stores.js';
 import { selectForRoles } from '../../views/secured/secured-select.js';
 import { securedSource } from '../../views/secured-tables/secured-table-source.js';
 import { technicalColumns } from '../../views/table-views/view-columns.js';
@@ -71,7 +71,7 @@ async function visibleInMemory(
   query: VersionQuery,
   secured: SecuredTable,
   rule: VisibilityRule,
-): Promise<PlacedVersion[]> {
+): Promise<KeyedVersion[]> {
   const columns = secured.columns.slice(0, scope.layout.table.columns.length);
   const see = await rule({ ...secured, columns });
   const filterValues = await filterValueReader(scope, secured.filters);

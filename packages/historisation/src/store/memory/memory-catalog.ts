@@ -4,7 +4,7 @@ import { definitionText } from '../../model/table/evolve-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { widenValue } from '../../model/table/widening.js';
 import type { Catalog } from '../ports/catalog.js';
-import { clear, emptyTable, type MemoryTable, memoryState } from './memory-state.js';
+import { clear, MemoryTable, memoryState } from './memory-state.js';
 
 export function memoryCatalog(tx: MemoryTransaction): Catalog {
   const { tables } = memoryState(tx);
@@ -51,7 +51,7 @@ export function memoryCatalog(tx: MemoryTransaction): Catalog {
     },
 
     async install({ previous, next, origins, newLinks }) {
-      const table = tables.get(next.name) ?? emptyTable();
+      const table = tables.get(next.name) ?? new MemoryTable();
       undoablePut(tx, tables, next.name, table);
       undoablePut(tx, table.definitions, next.version, JSON.parse(definitionText(next)));
       if (previous) reshapeRows(table, previous, next, origins);

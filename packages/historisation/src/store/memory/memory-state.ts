@@ -21,62 +21,38 @@ export interface ControlEntry {
   readonly touched: TouchedKeys;
 }
 
-export interface MemoryTable {
-  readonly definitions: Map<number, StoredTable>;
+export class MemoryTable {
+  readonly definitions = new Map<number, StoredTable>();
   /** By business domain, then by `bsk`. */
-  readonly histories: Map<string, Map<number, KeyHistory>>;
-  readonly control: Map<number, ControlEntry>;
+  readonly histories = new Map<string, Map<number, KeyHistory>>();
+  readonly control = new Map<number, ControlEntry>();
   /** By run, in the batches in which they were added. */
-  readonly staged: Map<number, readonly (readonly PlacedStaged[])[]>;
+  readonly staged = new Map<number, readonly (readonly PlacedStaged[])[]>();
   /** By run, then by line. */
-  readonly rejects: Map<number, Map<number, RejectRecord>>;
-  readonly fingerprints: Map<string, StoredFingerprints & { readonly signature: string }>;
-  readonly links: Map<number, readonly Link[]>;
-  readonly fusions: Map<number, readonly (Fusion & Known)[]>;
+  readonly rejects = new Map<number, Map<number, RejectRecord>>();
+  readonly fingerprints = new Map<string, StoredFingerprints & { readonly signature: string }>();
+  readonly links = new Map<number, readonly Link[]>();
+  readonly fusions = new Map<number, readonly (Fusion & Known)[]>();
 }
 
-interface MemoryState {
-  readonly tables: Map<string, MemoryTable>;
+class MemoryState {
+  readonly tables = new Map<string, MemoryTable>();
   /** The latest millisecond given out as a stamp or as settled. */
-  lastTime: number;
-  readonly erasures: Map<string, Erasure>;
+  lastTime = 0;
+  readonly erasures = new Map<string, Erasure>();
   /** By table, then by `bsk`. */
-  readonly erasedKeys: Map<string, Map<number, readonly ErasedKey[]>>;
-  readonly erasureRules: Map<string, Partial<ErasureRule>>;
-  readonly restrictedSubjects: Map<string, readonly number[]>;
-  readonly hiddenKeys: Map<string, Map<number, 'given' | 'followed'>>;
+  readonly erasedKeys = new Map<string, Map<number, readonly ErasedKey[]>>();
+  readonly erasureRules = new Map<string, Partial<ErasureRule>>();
+  readonly restrictedSubjects = new Map<string, readonly number[]>();
+  readonly hiddenKeys = new Map<string, Map<number, 'given' | 'followed'>>();
   /** The tables whose rows may belong to a restricted subject. */
-  readonly watchedTables: Map<string, true>;
-  readonly retentionRules: Map<string, RetentionRule>;
-  readonly horizons: Map<string, Horizon>;
+  readonly watchedTables = new Map<string, true>();
+  readonly retentionRules = new Map<string, RetentionRule>();
+  readonly horizons = new Map<string, Horizon>();
 }
 
 export function memoryState(tx: MemoryTransaction): MemoryState {
-  return tx.db.slot('historisation', () => ({
-    tables: new Map(),
-    lastTime: 0,
-    erasures: new Map(),
-    erasedKeys: new Map(),
-    erasureRules: new Map(),
-    restrictedSubjects: new Map(),
-    hiddenKeys: new Map(),
-    watchedTables: new Map(),
-    retentionRules: new Map(),
-    horizons: new Map(),
-  }));
-}
-
-export function emptyTable(): MemoryTable {
-  return {
-    definitions: new Map(),
-    histories: new Map(),
-    control: new Map(),
-    staged: new Map(),
-    rejects: new Map(),
-    fingerprints: new Map(),
-    links: new Map(),
-    fusions: new Map(),
-  };
+  return tx.db.slot('historisation', () => new MemoryState());
 }
 
 /** The history of each key, once for each domain that it has one in. */

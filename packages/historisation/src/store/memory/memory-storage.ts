@@ -1,5 +1,6 @@
 import type { MemoryTransaction } from '@red/core';
 import { millisecondsOfTimestamp, timestampOfMilliseconds, undoablePut } from '@red/core/internal';
+import type { Fusion } from '../../model/records/records.js';
 import { closedBy, openedBy } from '../../model/timeline/key-history.js';
 import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
 import type { Clock } from '../ports/clock.js';
@@ -94,27 +95,25 @@ function memoryLinks(tx: MemoryTransaction, { links }: MemoryTable): LinkStore {
 }
 
 function memoryFusions(tx: MemoryTransaction, { fusions }: MemoryTable): FusionStore {
+  const involves = ({ bsk, into }: Fusion, keys: readonly number[]): boolean =>
+    keys.includes(bsk) || keys.includes(into);
   return {
-    list: async (knownAt) => [...fusions.values()].flat().filter((fusion) => matchesKnownAt(fusion, knownAt)),
-    add: (run, added) =>
-      undoablePut(
-        tx,
-        fusions,
-        run.id,
-        added.map((fusion) => ({ ...fusion, ...openedBy(run) })),
-      ),
-    close: (of, by) =>
-      undoablePut(
-        tx,
-        fusions,
-        of,
-        fusions.get(of)?.map((fusion) => closedBy(fusion, by)),
-      ),
+    list: async (knownAt, keys) =>
+      [...fusions.values()]
+        .flat()
+        .filter((fusion) => matchesKnownAt(fusion, knownAt) && (!keys || involves(fusion, keys))),
+    add(run, added) {
+      const opened = added.map((fusion) => ({ ...fusion, ...openedBy(run) }));
+      undoablePut(tx, fusions, run.id, opened);
+    },
+    close(reversed, by) {
+      const closed = fusions.get(reversed)?.map((fusion) => closedBy(fusion, by));
+      undoablePut(tx, fusions, reversed, closed);
+    },
     remove(filter) {
       if ('run' in filter) return undoablePut(tx, fusions, filter.run, undefined);
-      const keys = new Set(filter.keys);
       for (const [run, ofRun] of fusions) {
-        const kept = ofRun.filter(({ bsk, into }) => !keys.has(bsk) && !keys.has(into));
+        const kept = ofRun.filter((fusion) => !involves(fusion, filter.keys));
         undoablePut(tx, fusions, run, kept);
       }
     },

@@ -35,7 +35,7 @@ interface TouchedKeysQuery {
 }
 
 /** New values for a run's record. A property that is present and `undefined` clears its value. */
-export interface ControlChange
+interface ControlChange
   extends Partial<Pick<ControlRecord, 'reversedBy' | 'staged' | 'purged' | 'reading' | 'cursor' | 'reason'>> {
   /** Is added to `rejectsRemoved`. */
   readonly moreRejectsRemoved?: number;

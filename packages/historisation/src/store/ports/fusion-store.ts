@@ -3,8 +3,11 @@ import type { StampedRun } from '../../model/timeline/key-history.js';
 
 /** Which keys of a table were fused into others. */
 export interface FusionStore {
-  /** As known at a stamp, or now if that is unset. `'ever'` includes the fusions that were reversed. */
-  list(knownAt?: string): Promise<(Fusion & { readonly openedRun: number })[]>;
+  /**
+   * As known at a stamp, or now if that is unset. `'ever'` includes the fusions that were reversed. With `keys`, only
+   * those that have one of the keys on either side.
+   */
+  list(knownAt?: string, keys?: readonly number[]): Promise<(Fusion & { readonly openedRun: number })[]>;
   add(run: StampedRun, fusions: readonly Fusion[]): void;
   /** Ends the fusions of the run `reversed`. */
   close(reversed: number, by: StampedRun): void;

@@ -1,7 +1,7 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { join, raw, type TextRow } from '@red/core/internal';
-import { asJsonBy, asName, asText, redactColumns, type TextPlace } from '@red/surrogate-keys/internal';
-import { redactReading } from '../../model/privacy/redact-run.js';
+import { asJsonBy, redactColumns } from '@red/surrogate-keys/internal';
+import { runRedaction } from '../../model/privacy/redact-run.js';
 import { type ControlRecord, noCounts } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { type KeyRanges, rangesOf } from '../../model/timeline/touched-keys.js';
@@ -103,16 +103,16 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
     },
 
     redact(redactor, isAbout) {
-      const columns: TextPlace['columns'] = {
-        file_name: asName,
-        author: asText,
-        reason: asText,
-        reading: asJsonBy(redactReading),
-        cursor_name: asName,
-        // The source is then read from its start.
-        cursor_value: (value) => (redactor.names(value, 'any') ? null : value),
+      const redact = runRedaction(redactor, isAbout);
+      const columns = {
+        file_name: redact.fileName,
+        author: redact.author,
+        reason: redact.reason,
+        reading: asJsonBy(redact.reading),
+        cursor_name: redact.cursorName,
+        cursor_value: (value: string) => redact.cursorValue(value) ?? null,
       };
-      return redactColumns(tx, { relation: control, columns, about: sql`${isAbout}::boolean` }, redactor);
+      return redactColumns(tx, { relation: control, columns }, redactor);
     },
   };
 }

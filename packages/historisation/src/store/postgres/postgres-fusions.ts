@@ -1,17 +1,21 @@
-import { type SqlTransaction, sql } from '@red/core';
-import { isAmong } from '../../views/sql/relations.js';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { combine, isAmong } from '../../views/sql/relations.js';
 import type { FusionStore } from '../ports/fusion-store.js';
 
 export function postgresFusions(tx: SqlTransaction, table: string): FusionStore {
   const fusion = tx.db.name('adm', 'fusion');
+  const involves = (keys: readonly number[]): Fragment =>
+    sql`${isAmong(keys)} or into_bsk = any(${keys}::bigint[])`;
   return {
-    async list(knownAt) {
-      const known = knownAt
-        ? sql`tdate_from <= ${knownAt} and tdate_to > ${knownAt}`
-        : sql`closed_run is null`;
+    async list(knownAt, keys) {
       const rows = await tx.query(sql`
         select bsk, into_bsk, opened_run from ${fusion}
-        where table_name = ${table} and ${knownAt === 'ever' ? sql`true` : known}`);
+        where ${combine('and', [
+          sql`table_name = ${table}`,
+          !knownAt && sql`closed_run is null`,
+          knownAt && knownAt !== 'ever' && sql`tdate_from <= ${knownAt} and tdate_to > ${knownAt}`,
+          keys && involves(keys),
+        ])}`);
       return rows.map((row) => ({
         bsk: Number(row.bsk),
         into: Number(row.into_bsk),
@@ -34,10 +38,7 @@ export function postgresFusions(tx: SqlTransaction, table: string): FusionStore 
     },
 
     remove(filter) {
-      const matches =
-        'run' in filter
-          ? sql`opened_run = ${filter.run}`
-          : sql`${isAmong(filter.keys)} or into_bsk = any(${filter.keys}::bigint[])`;
+      const matches = 'run' in filter ? sql`opened_run = ${filter.run}` : involves(filter.keys);
       tx.query(sql`delete from ${fusion} where table_name = ${table} and (${matches})`);
     },
   };

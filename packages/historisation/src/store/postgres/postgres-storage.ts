@@ -22,19 +22,19 @@ export function postgresStorage(tx: SqlTransaction): Storage {
     ledger: postgresLedger(tx),
     restriction: postgresRestriction(tx),
     retention: postgresRetention(tx),
-    table(table) {
-      const { staging, rejects, control } = relationsOf(tx.db, table);
-      return {
-        history: postgresHistory(tx, table),
-        control: postgresControl(tx, table),
-        staging: postgresStaging(tx, table),
-        rejects: postgresRejects(tx, table),
-        fingerprints: postgresFingerprints(tx, table),
-        links: postgresLinks(tx, table),
-        fusions: postgresFusions(tx, table.name),
-        relations: [...relationsWithColumns(tx.db, table), staging, rejects, control],
-        keepUp: tx.keepUp,
-      };
-    },
+    table: (table) => ({
+      history: postgresHistory(tx, table),
+      control: postgresControl(tx, table),
+      staging: postgresStaging(tx, table),
+      rejects: postgresRejects(tx, table),
+      fingerprints: postgresFingerprints(tx, table),
+      links: postgresLinks(tx, table),
+      fusions: postgresFusions(tx, table.name),
+      get relations() {
+        const { staging, rejects, control } = relationsOf(tx.db, table);
+        return [...relationsWithColumns(tx.db, table), staging, rejects, control];
+      },
+      keepUp: tx.keepUp,
+    }),
   };
 }

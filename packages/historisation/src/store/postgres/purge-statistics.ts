@@ -56,5 +56,3 @@ export async function hasPurgedStatistics(tx: SqlTransaction): Promise<boolean> 
   const [row] = await tx.query(sql`select current_setting(${purgedSetting}, true) as purged`);
   return row?.purged === 'on';
 }
-
-export { quotingColumns } from './statistics/statistics-sql.js';

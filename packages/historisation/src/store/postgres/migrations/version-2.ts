@@ -25,7 +25,7 @@ async function adoptCalendarZone(tx: SqlTransaction): Promise<void> {
     where definition ->> 'businessTime' = 'date' and zone not in ('UTC', definition ->> 'timeZone')`);
 }
 
-/** A loader's run may remove values that the statistics of marts and of the logs quote, as well as those of history. */
+/** A loader's run may remove values that the statistics of marts and of the logs hold, as well as those of history. */
 function widenSamplingFunction(tx: SqlTransaction): Promise<void> {
   const schemas = (['psa', 'apb', 'adm'] as const).map(tx.db.schema);
   const analyse = sql`
