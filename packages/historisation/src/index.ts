@@ -29,4 +29,3 @@ export {
 } from './schema/apply-table.js';
 export { dropColumn } from './schema/drop-column.js';
 export { dropTable } from './schema/drop-table.js';
-export type { TableChange } from './schema/install-table.js';

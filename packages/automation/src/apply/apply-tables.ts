@@ -1,18 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type AdvisedCall, type Database, type Remedy, type Table, transact } from '@red/core';
 import { advise, remedy } from '@red/core/internal';
-import {
-  type ApplyTableOptions,
-  applyTable,
-  type StoredTable,
-  storedTables,
-  type TableChange,
-} from '@red/historisation';
+import { type ApplyTableOptions, applyTable, type StoredTable, storedTables } from '@red/historisation';
 import {
   indexTable,
   pendingChange,
   postponeMarts,
   type StoredMart,
+  type TableChange,
   tableLock,
   withDownstream,
 } from '@red/historisation/internal';

@@ -63,6 +63,7 @@ export { readSecuredTable, type SecuredReadOptions } from '../read/secured/read-
 export { refreshKind, refreshReversal } from '../reversal/refresh-reversal.js';
 export { applyOptionsSchema, pendingChange } from '../schema/apply-table.js';
 export { indexTable } from '../schema/index-table.js';
+export type { TableChange } from '../schema/install-table.js';
 export { definitionsLock } from '../schema/install-table.js';
 export { keptWarnings, logWeakening } from '../schema/log-weakening.js';
 export { adoptDefinitions } from '../store/postgres/copied-definitions.js';

@@ -11,11 +11,13 @@ import { businessDateOf, fileOf } from './plan/describe-run.js';
 import type { LoadOptions } from './plan/load-options.js';
 import { type LoadPlan, planLoad } from './plan/load-plan.js';
 
+/** One delivery of `backfill`, and the date that it describes. */
 export interface DatedSource {
   readonly source: Source;
   readonly businessDate: string | Date;
 }
 
+/** The options of `backfill`. Those of `historise` apply to each file. */
 export interface BackfillOptions
   extends Omit<LoadOptions, 'businessDate' | 'ifLoaded' | 'cascade' | 'retryOf'> {
   /** Called after each file is committed or skipped. */

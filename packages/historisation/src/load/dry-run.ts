@@ -15,6 +15,7 @@ import { runRequestOf } from './plan/describe-run.js';
 import type { LoadPlan } from './plan/load-plan.js';
 import { prepareWarehouse, withDeliveries } from './receive/with-deliveries.js';
 
+/** What a load with `dryRun: true` would do. Nothing is stored. */
 export interface DryRunResult<T extends Table = Table> {
   readonly counts: Counts;
   /** Why the delivery would be held without `force`. Empty if it would load. */

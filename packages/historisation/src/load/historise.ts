@@ -38,6 +38,7 @@ export async function historise(
   return result as LoadResult;
 }
 
+/** One delivery of `historiseAll`, with its table and its options. */
 export interface TableLoad extends Omit<LoadOptions, 'signal'> {
   readonly table: Table;
   readonly source: Source;

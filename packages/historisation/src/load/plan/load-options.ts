@@ -5,6 +5,7 @@ import { z } from 'zod';
 import type { Transform } from '../../delivery/transformed.js';
 import { momentOption } from '../../model/option-schemas.js';
 
+/** What `onProgress` of a load is given. */
 export interface LoadProgress {
   readonly table: string;
   /** `receiving` is for sources other than files, which are read to their end first. */
@@ -16,6 +17,7 @@ export interface LoadProgress {
 
 type Marker = string | number | boolean;
 
+/** The options of `historise`. */
 export interface LoadOptions extends RunLabels {
   /** A full delivery ends the keys that it lacks; a delta speaks only of its own. `'full'` unless the source is incremental. */
   readonly mode?: 'full' | 'delta' | undefined;
