@@ -105,7 +105,7 @@ onEveryAdapter('erasure', (open) => {
     await expectForgotten(db);
   });
 
-  test('removes and suppresses rejects, also ragged ones, those of children and those of held loads', async () => {
+  test('removes and suppresses rejects, also those with the wrong number of fields, those of children and those of held loads', async () => {
     const db = await open();
     await loadDay(db, 1);
     async function deliverBadly(n) {

@@ -81,7 +81,7 @@ onEveryAdapter('whose a row is', (openEmpty) => {
     await expectForgotten(db);
   });
 
-  test('a ragged record that starts with its key is not taken for that of another field', async () => {
+  test('a record with the wrong number of fields that starts with its key is not taken for that of another field', async () => {
     const db = await open();
     const person = defineTable({
       name: 'person',

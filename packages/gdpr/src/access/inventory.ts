@@ -33,67 +33,36 @@ export async function inventory(db: Database): Promise<InventoryEntry[]> {
   return transact(db, async (tx) => {
     const { catalog, retention } = storageOf(tx);
     const rules = await retention.rules();
+    const definitions = await catalog.definitions();
     const entries: InventoryEntry[] = [];
 
-    for (const {
-      name: table,
-      columns,
-      key,
-      references,
-      stagingDays,
-      events,
-    } of await catalog.definitions()) {
+    for (const { name: table, columns, key, references, stagingDays, events } of definitions) {
       const { liveDays, ...kept } = retentionOf(table, rules, datasets);
+      const days = { ...kept, ...(events && { liveDays }), stagingDays };
+      const refersTo = [...new Set(references.map((reference) => reference.table))];
       for (const { name: column } of columns.filter(isPersonal)) {
-        const parents = references
-          .filter(({ columns }) => columns.includes(column))
-          .map((reference) => reference.table);
+        const parents = references.flatMap((each) => (each.columns.includes(column) ? each.table : []));
+        const suffixes = ['', '_st', '_err', ...(parents.length > 0 ? ['_ht'] : [])];
+        const keyMaps = key.includes(column) ? [table, ...parents] : parents;
         const storedIn = [
-          ...['', '_st', '_err', ...(parents.length > 0 ? ['_ht'] : [])].map((suffix) =>
-            at('psa', table + suffix),
-          ),
+          ...suffixes.map((suffix) => at('psa', table + suffix)),
           at('tsa', table),
-          ...[...(key.includes(column) ? [table] : []), ...parents].map(
-            (name) => `key domain ${keyDomainOf(name)}`,
-          ),
+          ...keyMaps.map((name) => `key domain ${keyDomainOf(name)}`),
         ];
-        const refersTo = [...new Set(references.map((reference) => reference.table))];
-        entries.push({
-          table,
-          column,
-          kind: 'historised',
-          storedIn,
-          refersTo,
-          ...kept,
-          ...(events && { liveDays }),
-          stagingDays,
-        });
+        entries.push({ table, column, kind: 'historised', storedIn, refersTo, ...days });
       }
     }
     for (const { table, subject, personal, undeclared } of await storedLinks(tx)) {
-      const storedIn = [
-        table,
-        ...tracked.flatMap((each) => (each.table === table ? (each.historyTable ?? []) : [])),
-      ];
+      const history = tracked.find((each) => each.table === table)?.historyTable;
+      const storedIn = history ? [table, history] : [table];
+      const days = retentionOf(table, rules, datasets);
       for (const column of [...personal, ...undeclared])
-        entries.push({
-          table,
-          column,
-          kind: 'tracked',
-          storedIn,
-          refersTo: [subject],
-          ...retentionOf(table, rules, datasets),
-        });
+        entries.push({ table, column, kind: 'tracked', storedIn, refersTo: [subject], ...days });
     }
     for (const { name: table, materialised, personal, subject } of await martInventory(tx)) {
+      const refersTo = subject ? [subject.table] : [];
       for (const column of materialised ? personal : [])
-        entries.push({
-          table,
-          column,
-          kind: 'mart',
-          storedIn: [at('apb', table)],
-          refersTo: subject ? [subject.table] : [],
-        });
+        entries.push({ table, column, kind: 'mart', storedIn: [at('apb', table)], refersTo });
     }
     return entries;
   });

@@ -31,6 +31,7 @@ export interface Ledger {
   readonly erasures: readonly (Erasure & { readonly subjects: readonly (readonly string[])[] })[];
 }
 
+const optionsSchema = z.strictObject({ signal: signalOption });
 const ledgerSchema = z.strictObject({
   secret: z.strictObject({ secret: z.string().optional(), check: z.string() }).optional(),
   erasures: z.array(
@@ -74,11 +75,7 @@ export async function applyLedger(
   options: { readonly signal?: AbortSignal | undefined } = {},
 ): Promise<Record<string, Outcome>> {
   const { secret, erasures } = checkInput(ledgerSchema, given, 'The ledger') as Ledger;
-  const { signal } = checkInput(
-    z.strictObject({ signal: signalOption }),
-    options,
-    'The options of applyLedger',
-  );
+  const { signal } = checkInput(optionsSchema, options, 'The options of applyLedger');
   await migrate(db, gdprFormat);
 
   const outcomes = new Map<string, Outcome>();

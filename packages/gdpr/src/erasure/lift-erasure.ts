@@ -13,6 +13,8 @@ import { gdprFormat } from '../settings/gdpr-format.js';
 import { encodeSubjects, type SubjectKeys } from '../subjects/subject-keys.js';
 import { erasureRun } from '../subjects/with-subjects.js';
 
+const optionsSchema = z.strictObject({ user: z.string().optional() });
+
 /** Lets later deliveries bring these subjects again, under their old numbers. Gives how many were in the ledger. */
 export async function liftErasure<T extends Table>(
   db: Database,
@@ -21,11 +23,7 @@ export async function liftErasure<T extends Table>(
   options: { readonly user?: string | undefined } = {},
 ): Promise<number> {
   checkTable(table);
-  const { user } = checkInput(
-    z.strictObject({ user: z.string().optional() }),
-    options,
-    'The options of liftErasure',
-  );
+  const { user } = checkInput(optionsSchema, options, 'The options of liftErasure');
   await migrate(db, gdprFormat);
   return erasureRun(db, { kind: 'erasure-lifted', table: table.name, user }, async (tx, scope, run) => {
     const [root] = scope.tables;

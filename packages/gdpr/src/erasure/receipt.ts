@@ -4,7 +4,7 @@ import { type ErasureResult, type ErasureScope, isPersonal, storedLinks } from '
 
 /** What an erasure did, and what is left to do. It has counts and names of tables, but no personal data. */
 export interface Outcome extends Omit<ErasureResult, 'staleColumns'> {
-  /** The tables that no reference or link connects to the subject, with their personal columns. They were not searched. */
+  /** The personal columns of tables that no reference or link connects to the subject. They were not searched. */
   readonly unconnected: Readonly<Record<string, readonly string[]>>;
   /** What it takes to remove the last traces from the database's files. None in memory. */
   readonly nextSteps: readonly string[];

@@ -6,6 +6,8 @@ import { gdprFormat } from '../settings/gdpr-format.js';
 import { erasureRun } from '../subjects/with-subjects.js';
 import { type Outcome, outcomeOf } from './receipt.js';
 
+const signalOnly = z.strictObject({ signal: signalOption });
+
 /** The erasure without the holds that have ended. Undefined if none has. */
 export function withoutHolds(
   erasure: Erasure,
@@ -27,7 +29,7 @@ export function withoutHolds(
 export function endHolds(
   db: Database,
   table: string,
-  release: (erasure: Erasure) => Erasure | undefined,
+  release: (erasure: Erasure) => Erasure | false | undefined,
   signal: AbortSignal | undefined,
 ): Promise<Outcome> {
   return erasureRun(db, { kind: 'erasure', table, signal }, async (tx, scope) => {
@@ -48,21 +50,11 @@ export async function releaseHolds(
   id: string,
   options: { readonly signal?: AbortSignal | undefined } = {},
 ): Promise<Outcome> {
-  const { signal } = checkInput(
-    z.strictObject({ signal: signalOption }),
-    options,
-    'The options of releaseHolds',
-  );
+  const { signal } = checkInput(signalOnly, options, 'The options of releaseHolds');
   await migrate(db, gdprFormat);
-  const erasure = (await transact(db, (tx) => storageOf(tx).ledger.erasures())).find(
-    (each) => each.id === id,
-  );
+  const erasures = await transact(db, (tx) => storageOf(tx).ledger.erasures());
+  const erasure = erasures.find((each) => each.id === id);
   if (!erasure)
     throw new RedError('ERASURE_NOT_FOUND', 'The ledger has no such erasure. Pass the id of its receipt.');
-  return endHolds(
-    db,
-    erasure.table,
-    (each) => (each.id === id ? withoutHolds(each, () => true) : undefined),
-    signal,
-  );
+  return endHolds(db, erasure.table, (each) => each.id === id && withoutHolds(each, () => true), signal);
 }

@@ -1,5 +1,5 @@
 import { trackedTables } from '@red/audit';
-import { type Database, type ErrorCode, migrate, RedError, type Table, transact } from '@red/core';
+import { type Database, migrate, RedError, type Table, transact } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { forever, type RetentionRule, storageOf } from '@red/historisation/internal';
 import { type Dataset, listDatasets } from '@red/registry';
@@ -53,27 +53,26 @@ export async function setRetention(db: Database, retention: Retention): Promise<
   const rule = ruleOf(retention);
   await migrate(db, gdprFormat);
   const { scope, name } = rule;
-  const others =
-    scope === 'dataset'
-      ? (await listDatasets(db)).map((each) => each.name)
-      : db.kind === 'memory'
-        ? []
-        : (await trackedTables(db)).map((each) => each.table);
+  const tracked = scope === 'table' && db.kind === 'postgres' ? await trackedTables(db) : [];
+  const datasets = scope === 'dataset' ? await listDatasets(db) : [];
   await transact(db, async (tx) => {
-    const storage = storageOf(tx);
-    const tables = await storage.catalog.definitions();
+    const { catalog, retention } = storageOf(tx);
+    const tables = await catalog.definitions();
+    const missing = (what: string): string =>
+      `There is no ${what} ${JSON.stringify(name)}. Nothing was changed.`;
     if (
-      scope !== 'run log' &&
-      !others.includes(name) &&
-      !tables.some((table) => table[scope === 'table' ? 'name' : 'dataset'] === name)
-    ) {
-      const [code, what]: [ErrorCode, string] =
-        scope === 'table'
-          ? ['TABLE_NOT_FOUND', 'historised or tracked table']
-          : ['DATASET_NOT_FOUND', 'data set'];
-      throw new RedError(code, `There is no ${what} ${JSON.stringify(name)}. Nothing was changed.`);
-    }
-    storage.retention.set(rule);
+      scope === 'table' &&
+      !tracked.some(({ table }) => table === name) &&
+      !tables.some((each) => each.name === name)
+    )
+      throw new RedError('TABLE_NOT_FOUND', missing('historised or tracked table'));
+    if (
+      scope === 'dataset' &&
+      !datasets.some((each) => each.name === name) &&
+      !tables.some((each) => each.dataset === name)
+    )
+      throw new RedError('DATASET_NOT_FOUND', missing('data set'));
+    retention.set(rule);
   });
 }
 

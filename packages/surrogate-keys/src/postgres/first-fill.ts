@@ -1,14 +1,17 @@
 import { type SqlTransaction, sql } from '@red/core';
+import { allowLateAwait } from '@red/core/internal';
 import { type DomainDefinition, maxUidOf } from '../model/domain-definition.js';
 import { numberKeys } from '../model/number-keys.js';
 import { copyRows } from './copy-rows.js';
 import { indexMap, markUnfinished } from './domain-catalogue.js';
 import { type DomainObjects, domainObjects } from './domain-objects.js';
 import { PackedKeys } from './packed-keys.js';
-import { Reservation } from './reservation.js';
 
 const maxKeys = 2_000_000;
 const maxCharacters = 64_000_000;
+/** How far the sequence is moved ahead. A rollback leaves those numbers unused. */
+const batchesAhead = 16;
+const maxAhead = 500_000;
 
 /**
  * Writes the first keys of a domain, into a table without indexes. Building those at the end is several times cheaper
@@ -19,14 +22,16 @@ export class FirstFill {
   readonly #tx: SqlTransaction;
   readonly #domain: DomainDefinition;
   readonly #objects: DomainObjects;
-  readonly #reservation: Reservation;
   #lastUid = 0;
+  /** The value that the sequence was last asked to take, and the last one that it is known to have. */
+  #requested = 0;
+  #confirmed = 0;
+  #confirmation: Promise<unknown> = Promise.resolve();
 
   private constructor(tx: SqlTransaction, domain: DomainDefinition) {
     this.#tx = tx;
     this.#domain = domain;
     this.#objects = domainObjects(tx.db, domain.name);
-    this.#reservation = new Reservation(tx, this.#objects, maxUidOf(domain));
   }
 
   static async start(tx: SqlTransaction, domain: DomainDefinition): Promise<FirstFill> {
@@ -46,13 +51,37 @@ export class FirstFill {
     this.uidByKey.prefetch(keys);
     const { uids, added } = numberKeys(this.#domain, keys, this.uidByKey, before);
     this.#lastUid += added.length;
-    await this.#reservation.cover(this.#lastUid, added.length);
+    await this.#reserve(added.length);
     copyRows(this.#tx, this.#domain, { keys: added, uidAt: (index) => before + index + 1 });
     return uids;
   }
 
   finish(): Promise<void> {
-    this.#reservation.moveTo(this.#lastUid);
+    // Moving back frees the numbers that were reserved and never handed out.
+    this.#moveSequence(this.#lastUid);
     return indexMap(this.#tx, this.#domain);
+  }
+
+  /**
+   * A UID is handed out only after the sequence has passed it, so that a rollback cannot free it. The sequence is
+   * moved early, so the writer seldom has to wait.
+   */
+  async #reserve(batchSize: number): Promise<void> {
+    const lastUid = this.#lastUid;
+    if (lastUid > this.#confirmed) await this.#confirmation;
+    const ahead = Math.max(batchSize * batchesAhead, Math.min(this.uidByKey.size, maxAhead));
+    if (lastUid + ahead / 2 > this.#requested)
+      this.#moveSequence(Math.min(lastUid + ahead, maxUidOf(this.#domain)));
+    if (lastUid > this.#confirmed) await this.#confirmation;
+  }
+
+  #moveSequence(uid: number): void {
+    this.#requested = uid;
+    const moved = this.#tx.query(sql`select setval(${this.#objects.sequenceClass}, ${uid})`);
+    this.#confirmation = allowLateAwait(
+      moved.then(() => {
+        this.#confirmed = uid;
+      }),
+    );
   }
 }

@@ -4,7 +4,7 @@ import { domainObjects } from './domain-objects.js';
 import { indexEntry } from './index-entry.js';
 
 /** Expressions with which a caller's own statement finds a key, and so spares a round trip. */
-export interface UidLookup {
+interface UidLookup {
   /** The UID of a key made by `encodeFields`, or NULL. */
   of(key: string): Fragment;
   /** Where this is true, a key that was not found may be an erased one, which only `lookupEncodedKeys` finds. */

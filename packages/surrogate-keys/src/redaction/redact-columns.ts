@@ -3,7 +3,7 @@ import { join, raw, withLiterals } from '@red/core/internal';
 import type { Redactor, TextKind } from './redactor.js';
 
 /** Gives a column's redacted value. The old and the new value are text, also where the column is JSON. */
-export type ColumnRule = (value: string, redactor: Redactor, kind: TextKind) => string | null;
+type ColumnRule = (value: string, redactor: Redactor, kind: TextKind) => string | null;
 
 /** A table in which RED keeps text that callers gave. In `about` and `where`, the row has the alias `stored`. */
 export interface TextPlace {

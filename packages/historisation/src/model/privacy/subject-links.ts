@@ -37,14 +37,14 @@ export function subjectLinks(table: Table, tables: readonly Table[]): SubjectLin
 
 /** The table `root`, then all tables that refer to it directly or through others, nearest first. */
 export function tableAndDescendants<T extends Table>(root: string, tables: readonly T[]): T[] {
-  const reached = tables.filter(({ name }) => name === root);
-  for (const parent of reached) {
+  const found = tables.filter(({ name }) => name === root);
+  for (const parent of found) {
     for (const child of tables) {
-      if (!reached.includes(child) && child.references.some(({ table }) => table === parent.name))
-        reached.push(child);
+      if (!found.includes(child) && child.references.some(({ table }) => table === parent.name))
+        found.push(child);
     }
   }
-  return reached;
+  return found;
 }
 
 /** A row that has this key, and NULL in all other columns. */

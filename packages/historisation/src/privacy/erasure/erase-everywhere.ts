@@ -31,7 +31,7 @@ export interface ErasureResult {
   readonly staleColumns: readonly string[];
 }
 
-/** Applies the ledger to every place: history, then linked tables, then marts and text, which are derived from those. */
+/** Applies the ledger everywhere: to history, then to linked tables, and then to marts and text. */
 export async function eraseEverywhere(
   tx: Transaction,
   scope: ErasureScope,

@@ -84,7 +84,7 @@ async function eraseQueued(
 ): Promise<void> {
   const { name, matcher, stores, queue } = table;
   table.queue = { all: false, keys: new Set(), mentions: new Set() };
-  const queued = queue.all ? await keyNames(matcher.ownership.tx, keyDomainOf(name)).all() : [...queue.keys];
+  const queued = queue.all ? await keyNames(matcher.tx, keyDomainOf(name)).all() : [...queue.keys];
   const mentions = [...queue.mentions];
   const rejects = groupBy(
     await stores.rejects.find(queue.all ? {} : { about: { keys: queued, mentions } }),
@@ -149,7 +149,7 @@ async function queueReferring(
   const positions = link.columns.map((column) => matcher.layout.table.key.indexOf(column));
   const renamed = plainNames(parents.filter((parent) => parent.renamed));
   if (positions.includes(-1) || renamed.length === 0) return;
-  const keyMap = keyNames(matcher.ownership.tx, keyDomainOf(name));
+  const keyMap = keyNames(matcher.tx, keyDomainOf(name));
   for (const bsk of await keyMap.withParts(positions, renamed)) queue.keys.add(bsk);
 }
 

@@ -44,11 +44,7 @@ export async function eraseRejects(
 
   for (const [reject, match] of removed)
     if (actionOf(table.name, match) !== 'detach') identifiers.push(...identifiersOfReject(table, reject));
-  await forgetUnmatchedCodes(
-    matcher.ownership.tx,
-    table.columns,
-    [...removed.keys()].flatMap(valuesOfReject),
-  );
+  await forgetUnmatchedCodes(matcher.tx, table.columns, [...removed.keys()].flatMap(valuesOfReject));
   return [...removed].map(([{ bsk, code }, match]) => ({
     bsk,
     match,

@@ -1,6 +1,5 @@
 import { type KeyEraser, openKeyEraser } from '@red/surrogate-keys/internal';
 import { keyDomainOf } from '../../model/table/stored-table.js';
-import { storageOf } from '../../store/storage-of.js';
 import type { TableStores } from '../../store/stores.js';
 import type { LedgerMatcher } from '../matching/ledger-matcher.js';
 import type { PersonalIdentifier } from '../text/identifiers.js';
@@ -46,13 +45,13 @@ export interface TableErasure {
 }
 
 export function openTableErasure(matcher: LedgerMatcher): TableErasure {
-  const { tx } = matcher.ownership;
+  const { tx, stores } = matcher;
   const { table } = matcher.layout;
   let eraser: Promise<KeyEraser> | undefined;
   return {
     name: table.name,
     matcher,
-    stores: storageOf(tx).table(table),
+    stores,
     eraser: () => (eraser ??= openKeyEraser(tx, keyDomainOf(table.name))),
     queue: { all: false, keys: new Set(), mentions: new Set() },
     affected: new Set(),

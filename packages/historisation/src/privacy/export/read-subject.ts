@@ -8,7 +8,6 @@ import type { PlacedStaged } from '../../model/records/privacy-records.js';
 import type { RejectRecord } from '../../model/records/records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
-import { storageOf } from '../../store/storage-of.js';
 import { knownSubjects, type SubjectTables } from '../ledger/subjects.js';
 import { type MatchedKey, matchKeys } from '../matching/match-keys.js';
 import { matchRejects } from '../matching/match-rejects.js';
@@ -55,8 +54,7 @@ async function readTable(
   root: string,
   names: ReadonlyMap<string, readonly string[]>,
 ): Promise<SubjectRows> {
-  const { layout, ownership, links } = matcher;
-  const stores = storageOf(ownership.tx).table(layout.table);
+  const { layout, stores, links } = matcher;
   const keys = await matchKeys(matcher, bsks);
   const alwaysOwned = keys.filter((key) => key.entriesAt(allTime).length > 0);
   const mentions = links.flatMap(({ table }) =>

@@ -7,10 +7,22 @@ import { keyDomainOf } from '../../model/table/stored-table.js';
 import type { LedgerStore } from '../../store/ports/privacy-stores.js';
 import { storageOf } from '../../store/storage-of.js';
 
+type Ledger = Pick<LedgerStore, 'find'>;
+
+/** The ledger entries of these keys, by `bsk`. */
+export async function entriesByBsk(
+  ledger: Ledger,
+  table: string,
+  bsks: readonly (number | undefined)[],
+): Promise<Map<number | undefined, ErasedKey[]>> {
+  const known = bsks.filter((bsk) => bsk !== undefined);
+  return groupBy(await ledger.find(table, known), ({ bsk }) => bsk);
+}
+
 /** The ledger entries of each of these encoded keys that has any. */
 export async function findEntries(
   tx: Transaction,
-  ledger: Pick<LedgerStore, 'find'>,
+  ledger: Ledger,
   table: string,
   keys: Iterable<string | undefined>,
 ): Promise<Map<string, ErasedKey[]>> {
@@ -18,11 +30,7 @@ export async function findEntries(
   const found = new Map<string, ErasedKey[]>();
   if (distinct.length === 0) return found;
   const bsks = await lookupEncodedKeys(tx, keyDomainOf(table), distinct);
-  const entries = await ledger.find(
-    table,
-    bsks.filter((bsk) => bsk !== undefined),
-  );
-  const byBsk = groupBy(entries, ({ bsk }): unknown => bsk);
+  const byBsk = await entriesByBsk(ledger, table, bsks);
   for (const [index, key] of distinct.entries()) {
     const own = byBsk.get(bsks[index]);
     if (own) found.set(key, own);

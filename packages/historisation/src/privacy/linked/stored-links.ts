@@ -72,7 +72,7 @@ export async function linksTo(
   return tables.flatMap(({ name }) => links.filter(({ subject }) => subject === name));
 }
 
-/** The same for the tracked tables that this role owns. Only an owner can erase; others leave it to `applyRetention`. */
+/** The same, but only from tracked tables that this role owns. The others are left to `applyRetention`. */
 export async function changeableLinksTo(tx: Transaction, tables: readonly string[]): Promise<StoredLink[]> {
   if (tx.kind === 'memory') return [];
   const links = tx.db.name('adm', 'subject_link');

@@ -10,11 +10,14 @@ import type { SubjectLink } from '../../model/privacy/subject-links.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { storageOf } from '../../store/storage-of.js';
+import type { TableStores } from '../../store/stores.js';
 import { findEntries } from '../ledger/find-entries.js';
 import { type DatedRow, Ownership } from './ownership.js';
 
 /** Finds the ledger's keys in one table's rows. Erasure and later loads both use it, so they agree on every row. */
 export class LedgerMatcher {
+  readonly tx: Transaction;
+  readonly stores: TableStores;
   readonly ownership: Ownership;
   readonly layout: RowLayout;
   /** The links that lead to a table with erased subjects. */
@@ -27,6 +30,8 @@ export class LedgerMatcher {
     links: readonly SubjectLink[],
     digestOf: (text: string) => string,
   ) {
+    this.tx = ownership.tx;
+    this.stores = storageOf(this.tx).table(layout.table);
     this.ownership = ownership;
     this.layout = layout;
     this.links = links;
@@ -76,7 +81,7 @@ export class LedgerMatcher {
     const { ownership, layout } = this;
     const linked = await ownership.matchParents(layout, this.links, rows);
     const keys = rows.map(({ fields }) => layout.keyOf(fields));
-    const entries = await findEntries(ownership.tx, ownership.ledger, layout.table.name, keys);
+    const entries = await findEntries(this.tx, ownership.ledger, layout.table.name, keys);
     if (entries.size === 0) return linked;
     const ownMatches = (answer: 'yes' | 'by time'): LedgerMatch[][] =>
       rows.map(({ fields }, index) =>
@@ -104,7 +109,7 @@ export class LedgerMatcher {
       const link = this.links.find((each) => each.table === table);
       if (!link && table !== layout.table.name) continue;
       const keys = ofTable.map((mention) => mention.slice(field.length + 1));
-      for (const [key, entries] of await findEntries(ownership.tx, ownership.ledger, table, keys)) {
+      for (const [key, entries] of await findEntries(this.tx, ownership.ledger, table, keys)) {
         const mention = `${field}\t${key}`;
         candidates.set(
           mention,

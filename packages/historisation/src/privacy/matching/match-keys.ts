@@ -15,7 +15,7 @@ import type { ErasedKey } from '../../model/records/privacy-records.js';
 import type { Link } from '../../model/records/records.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import { isBelieved, type KeyHistory } from '../../model/timeline/key-history.js';
-import { storageOf } from '../../store/storage-of.js';
+import { entriesByBsk } from '../ledger/find-entries.js';
 import type { LedgerMatcher } from './ledger-matcher.js';
 import { type DatedRow, othersAmong } from './ownership.js';
 import { type MatchedRow, ownershipEntries } from './ownership-entries.js';
@@ -53,16 +53,39 @@ interface CheckedRow extends StoredRow {
   readonly matches: readonly LedgerMatch[];
 }
 
+/** A stored link from a key to its parent. It outlasts the key's rows, and still shows an owner. */
+interface CheckedLink extends Link {
+  readonly matches: readonly LedgerMatch[];
+  readonly hasRow: boolean;
+}
+
 /** Reads all that is stored under these keys and matches it with the ledger. Keys that a subject has owned enter it. */
 export async function matchKeys(matcher: LedgerMatcher, keys: readonly number[]): Promise<MatchedKey[]> {
-  const { layout, ownership } = matcher;
-  const { tx, ledger } = ownership;
-  const stores = storageOf(tx).table(layout.table);
+  const { tx, stores, layout, ownership } = matcher;
   const names = await keyNames(tx, keyDomainOf(layout.table.name)).of(keys);
   const stored = new Map<string, Map<number, KeyHistory>>();
   for (const domain of storedDomains(layout))
     stored.set(domain, await readHistories(layout, stores, domain, keys));
 
+  const rowsOf = groupBy(await checkRows(matcher, stored, names), ({ bsk }) => bsk);
+  const linksOf = groupBy(await checkLinks(matcher, keys, rowsOf), ({ bsk }) => bsk);
+  const entriesOf = await entriesByBsk(ownership.ledger, layout.table.name, keys);
+  const matched = keys.map((bsk) => ({
+    bsk,
+    names: names.get(bsk) ?? [],
+    histories: new Map([...stored].map(([domain, histories]) => [domain, histories.get(bsk) as KeyHistory])),
+    ...matchKey(matcher, bsk, rowsOf.get(bsk) ?? [], linksOf.get(bsk) ?? [], entriesOf.get(bsk) ?? []),
+  }));
+  const changed = matched.flatMap(({ entriesChanged, entries }) => (entriesChanged ? entries : []));
+  ownership.ledger.add(changed.filter(({ periods }) => periods));
+  return matched;
+}
+
+async function checkRows(
+  { layout, ownership, links }: LedgerMatcher,
+  stored: ReadonlyMap<string, ReadonlyMap<number, KeyHistory>>,
+  names: ReadonlyMap<number, readonly string[]>,
+): Promise<CheckedRow[]> {
   const rows: StoredRow[] = [];
   for (const [domain, histories] of stored) {
     for (const [bsk, { versions, storedStatements }] of histories) {
@@ -80,56 +103,19 @@ export async function matchKeys(matcher: LedgerMatcher, keys: readonly number[])
     const fields = fieldsOfKey(layout, name);
     rows.push({ bsk, domain: '', row: '', fields, ...layout.time.always, when: allTime, believed: false });
   }
-  const candidates = await ownership.candidates(layout, matcher.links, rows);
+  const candidates = await ownership.candidates(layout, links, rows);
   const matches = await ownership.ownedAtTime(layout, rows, candidates);
-  const rowsOf = groupBy(
-    rows.map(
-      (row, index): CheckedRow => ({
-        ...row,
-        candidates: candidates[index] ?? [],
-        matches: matches[index] ?? [],
-      }),
-    ),
-    ({ bsk }) => bsk,
-  );
-  const links = groupBy(matcher.links.length > 0 ? await stores.links.of(keys) : [], ({ bsk }) => bsk);
-  const matchesOfLink = await linkMatches(matcher, [...links.values()].flat(), rowsOf);
-  const entries = groupBy(await ledger.find(layout.table.name, keys), ({ bsk }) => bsk);
-
-  const matched = keys.map((bsk) => ({
-    bsk,
-    names: names.get(bsk) ?? [],
-    histories: new Map([...stored].map(([domain, histories]) => [domain, histories.get(bsk) as KeyHistory])),
-    ...matchKey(
-      matcher,
-      bsk,
-      rowsOf.get(bsk) ?? [],
-      links.get(bsk) ?? [],
-      matchesOfLink,
-      entries.get(bsk) ?? [],
-    ),
-  }));
-  ledger.add(
-    matched.flatMap(({ entriesChanged, entries }) =>
-      entriesChanged ? entries.filter(({ periods }) => periods) : [],
-    ),
-  );
-  return matched;
+  return rows.map((row, at) => ({ ...row, candidates: candidates[at] ?? [], matches: matches[at] ?? [] }));
 }
 
-interface LinkMatches {
-  readonly matches: readonly LedgerMatch[];
-  /** The link still has a stored row. */
-  readonly hasRow: boolean;
-}
-
-/** Matches the stored links from these keys to their parents. A link outlasts its rows, and still shows an owner. */
-async function linkMatches(
-  { links: subjectLinks, ownership, layout }: LedgerMatcher,
-  links: readonly Link[],
+/** A link takes its matches from a row that shows it. One without such a row is looked up in the ledger. */
+async function checkLinks(
+  { stores, layout, ownership, links: subjectLinks }: LedgerMatcher,
+  keys: readonly number[],
   rowsOf: ReadonlyMap<number, readonly CheckedRow[]>,
-): Promise<Map<Link, LinkMatches>> {
-  const found = new Map<Link, LinkMatches>();
+): Promise<CheckedLink[]> {
+  const links = subjectLinks.length > 0 ? await stores.links.of(keys) : [];
+  const checked = new Map<Link, CheckedLink>();
   for (const link of subjectLinks.filter(({ through }) => through.length === 0)) {
     const rowless: Link[] = [];
     for (const each of links.filter(({ reference }) => reference === link.reference)) {
@@ -138,28 +124,18 @@ async function linkMatches(
       const row = rowsOf
         .get(each.bsk)
         ?.find(({ when, candidates }) => when !== allTime && candidates.some(isOfLink));
-      if (row) found.set(each, { matches: row.candidates.filter(isOfLink), hasRow: true });
+      if (row) checked.set(each, { ...each, matches: row.candidates.filter(isOfLink), hasRow: true });
       else rowless.push(each);
     }
-    const entries = groupBy(
-      await ownership.ledger.find(
-        link.table,
-        rowless.map(({ parentBsk }) => parentBsk),
-      ),
-      ({ bsk }) => bsk,
-    );
-    const candidates = rowless.map(({ parentBsk }) =>
-      (entries.get(parentBsk) ?? []).map((erased) => ({ erased, link })),
-    );
-    const matches = await ownership.ownedAtTime(
-      layout,
-      rowless.map(() => ({ when: unknownTime })),
-      candidates,
-    );
-    for (const [index, each] of rowless.entries())
-      found.set(each, { matches: matches[index] ?? [], hasRow: false });
+    const parents = rowless.map(({ parentBsk }) => parentBsk);
+    const entries = await entriesByBsk(ownership.ledger, link.table, parents);
+    const candidates = parents.map((bsk) => (entries.get(bsk) ?? []).map((erased) => ({ erased, link })));
+    const undated = rowless.map(() => ({ when: unknownTime }));
+    const matches = await ownership.ownedAtTime(layout, undated, candidates);
+    for (const [at, each] of rowless.entries())
+      checked.set(each, { ...each, matches: matches[at] ?? [], hasRow: false });
   }
-  return found;
+  return links.map((link) => checked.get(link) ?? { ...link, matches: [], hasRow: false });
 }
 
 /** Updates one key's `present` ledger entries from its rows and links, and then decides whose each row is. */
@@ -167,16 +143,13 @@ function matchKey(
   matcher: LedgerMatcher,
   bsk: number,
   all: readonly CheckedRow[],
-  links: readonly Link[],
-  matchesOfLink: ReadonlyMap<Link, LinkMatches>,
+  links: readonly CheckedLink[],
   present: readonly ErasedKey[],
 ): Omit<MatchedKey, 'bsk' | 'names' | 'histories'> {
   const { layout, ownership } = matcher;
   const keyRow = all.find(({ when }) => when === allTime);
   const rows = all.filter((row) => row !== keyRow);
-  const ofRowlessLinks = links
-    .map((link) => matchesOfLink.get(link))
-    .flatMap((found) => (!found || found.hasRow ? [] : found.matches));
+  const ofRowlessLinks = links.flatMap(({ hasRow, matches }) => (hasRow ? [] : matches));
   // Skip subjects that have an entry already: their link may be one that this erasure is about to remove.
   const undated = [...(rows.length === 0 ? (keyRow?.matches ?? []) : []), ...ofRowlessLinks].filter(
     ({ erased }) => !present.some((entry) => isSameSubject(entry, erased)),
@@ -190,9 +163,8 @@ function matchKey(
     if (!entry.periods) return entry;
     const { references } = entry.periods;
     const shared = links.some(
-      (link) =>
-        references.includes(link.reference) &&
-        !matchesOfLink.get(link)?.matches.some(({ erased }) => isSameSubject(erased, entry)),
+      ({ reference, matches }) =>
+        references.includes(reference) && !matches.some(({ erased }) => isSameSubject(erased, entry)),
     );
     // The key's pseudonym may still contain the key of a second subject, and then changes again.
     const pseudonym = scrubbed && entry.pseudonym === name ? layout.keyOf(scrubbed.fields) : entry.pseudonym;

@@ -2,11 +2,10 @@ import { mentionsTable } from '../../model/privacy/mentions.js';
 import { type RowTime, timeOfRecord, unknownTime } from '../../model/privacy/ownership-periods.js';
 import { actionOf, applies, type LedgerMatch } from '../../model/privacy/scrub-row.js';
 import type { RejectRecord } from '../../model/records/records.js';
-import { storageOf } from '../../store/storage-of.js';
 import type { LedgerMatcher } from './ledger-matcher.js';
 import type { MatchedKey } from './match-keys.js';
 
-export interface MatchedReject {
+interface MatchedReject {
   readonly reject: RejectRecord;
   /** Its mentions that make it an erased subject's. */
   readonly mentioned: ReadonlyMap<string, LedgerMatch>;
@@ -21,11 +20,9 @@ export async function matchRejects(
   rejects: readonly RejectRecord[],
 ): Promise<MatchedReject[]> {
   if (rejects.length === 0) return [];
-  const { layout, ownership } = matcher;
+  const { layout, stores } = matcher;
   const table = layout.table.name;
-  const runs = await storageOf(ownership.tx)
-    .table(layout.table)
-    .control.list({ runs: [...new Set(rejects.map(({ run }) => run))] });
+  const runs = await stores.control.list({ runs: [...new Set(rejects.map(({ run }) => run))] });
   const times = new Map(
     runs.map(({ run, date, reading }) => [run, timeOfRecord(layout, { ...reading, date })]),
   );

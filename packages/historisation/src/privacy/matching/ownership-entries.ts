@@ -36,17 +36,11 @@ export function ownershipEntries(
       const place = entries.findIndex((entry) => isSameSubject(entry, erased));
       const entry = entries[place];
       const periods = extendPeriods(entry?.periods, link?.reference as string, start);
-      if (entry) {
-        entries[place] = { ...entry, periods };
-      } else {
+      if (entry) entries[place] = { ...entry, periods };
+      else {
         const name = layout.keyOf(matcher.scrub(fields, matches)?.fields ?? fields);
-        entries.push({
-          ...erased,
-          table,
-          bsk,
-          periods,
-          pseudonym: name === layout.keyOf(fields) ? undefined : name,
-        });
+        const pseudonym = name === layout.keyOf(fields) ? undefined : name;
+        entries.push({ ...erased, table, bsk, periods, pseudonym });
       }
     }
   }

@@ -5,12 +5,13 @@ import { groupBy } from '../../model/batches.js';
 import { isSameSubject } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
+import { entriesByBsk } from '../ledger/find-entries.js';
 import type { LedgerMatcher } from '../matching/ledger-matcher.js';
 import { type MatchedRow, ownershipEntries, showsOwnership } from '../matching/ownership-entries.js';
 import { recheckKeysLater } from './recheck.js';
 
 /** A child row of an erased subject that a load brings. */
-export interface IncomingRow extends Required<MatchedRow> {
+interface IncomingRow extends Required<MatchedRow> {
   readonly key: string;
 }
 
@@ -20,20 +21,14 @@ export interface IncomingRow extends Required<MatchedRow> {
  */
 export async function addIncomingKeys(
   matcher: LedgerMatcher,
-  arrivals: readonly IncomingRow[],
+  incoming: readonly IncomingRow[],
 ): Promise<boolean> {
-  if (arrivals.length === 0) return false;
+  if (incoming.length === 0) return false;
   const { ownership, layout } = matcher;
   const { tx, ledger } = ownership;
-  const byKey = groupBy(arrivals, ({ key }) => key);
+  const byKey = groupBy(incoming, ({ key }) => key);
   const bsks = await lookupEncodedKeys(tx, keyDomainOf(layout.table.name), [...byKey.keys()]);
-  const present = groupBy(
-    await ledger.find(
-      layout.table.name,
-      bsks.filter((bsk) => bsk !== undefined),
-    ),
-    ({ bsk }) => bsk,
-  );
+  const present = await entriesByBsk(ledger, layout.table.name, bsks);
   const keys = [...byKey].map(([key, rows], index) => {
     const bsk = bsks[index] ?? 0;
     const before = present.get(bsk) ?? [];
@@ -41,11 +36,9 @@ export async function addIncomingKeys(
   });
 
   const rows = keys.flatMap((key) => key.rows.map((row) => ({ ...row, when: row.start.from, of: key })));
-  const known = await ownership.ownedAtTime(
-    layout,
-    rows,
-    rows.map(({ of }) => of.before.map((erased) => ({ erased }))),
-  );
+  const candidates = rows.map(({ of }) => of.before.map((erased) => ({ erased })));
+  const known = await ownership.ownedAtTime(layout, rows, candidates);
+  // If the ledger did not know yet that the subject owned the key at this time, stored rows may be the subject's too.
   const newlyOwned = rows.filter(({ matches }, index) =>
     matches.some(
       (match) =>
@@ -54,27 +47,22 @@ export async function addIncomingKeys(
     ),
   );
 
-  await numberNewKeys(
-    matcher,
-    keys.filter(({ entries, before }) => entries.length > before.length),
-  );
+  const withNewOwner = keys.filter(({ entries, before }) => entries.length > before.length);
+  await numberNewKeys(matcher, withNewOwner);
   const changed = keys.flatMap(({ bsk, entries, before }) =>
     entries
       .filter(({ periods }, index) => !isDeepStrictEqual(periods, before[index]?.periods))
       .map((entry) => ({ ...entry, bsk })),
   );
   ledger.add(changed);
-  recheckKeysLater(
-    tx,
-    layout.table.name,
-    newlyOwned.map(({ of }) => of.bsk),
-  );
+  const toRecheck = newlyOwned.map(({ of }) => of.bsk);
+  recheckKeysLater(tx, layout.table.name, toRecheck);
   return changed.length > 0;
 }
 
 /** Sets `bsk` where it is 0. A new key that needs a pseudonym is stored only as that pseudonym and a digest. */
 async function numberNewKeys(
-  { ownership: { tx }, layout }: LedgerMatcher,
+  { tx, layout }: LedgerMatcher,
   keys: readonly { readonly key: string; bsk: number; readonly entries: readonly ErasedKey[] }[],
 ): Promise<void> {
   if (keys.length === 0) return;

@@ -88,10 +88,7 @@ async function recheckTouchedKeys(
   const storage = storageOf(tx);
   for (const batch of inBatches(keysIn(await storage.table(table).control.touchedKeys({ committedAfter })))) {
     const entries = await storage.ledger.find(table.name, batch);
-    recheckKeysLater(
-      tx,
-      table.name,
-      entries.flatMap(({ bsk, periods }) => (periods ? bsk : [])),
-    );
+    const childKeys = entries.flatMap(({ bsk, periods }) => (periods ? bsk : []));
+    recheckKeysLater(tx, table.name, childKeys);
   }
 }

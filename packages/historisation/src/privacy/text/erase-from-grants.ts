@@ -30,14 +30,7 @@ export async function withoutErasedValues(
       .flatMap((table) => securedTable(table, tables).filters.map((filter) => ({ table, filter })))
       .filter(({ filter }) => [filter.id, filter.name, ...filter.column.formerNames].includes(name));
     const erased = found
-      ? await erasedInTable(
-          tx,
-          redactor,
-          found.filter.hops.at(-1)?.parent ?? found.table,
-          found.filter,
-          values,
-          tables,
-        )
+      ? await erasedInTable(tx, redactor, found, values, tables)
       : await erasedElsewhere(tx, redactor, relations, name, values);
     kept.push([name, values.filter((value) => !erased.has(value))]);
   }
@@ -51,11 +44,12 @@ export async function withoutErasedValues(
 async function erasedInTable(
   tx: Transaction,
   redactor: Redactor,
-  table: StoredTable,
-  { column }: TableFilter,
+  { table: granted, filter: { column, hops } }: { table: StoredTable; filter: TableFilter },
   values: readonly string[],
   tables: readonly StoredTable[],
 ): Promise<Set<string>> {
+  // The filter's column may be in a parent of the table.
+  const table = hops.at(-1)?.parent ?? granted;
   const stored = values.flatMap((value) => {
     const text = readValue(column.type, value, { timeZone: table.timeZone });
     return typeof text === 'string' ? [{ value, text }] : [];
@@ -64,12 +58,9 @@ async function erasedInTable(
   const keyed = [{ table: table.name, columns: table.key }, ...subjectLinks(table, tables)].filter(
     ({ columns }) => isDeepStrictEqual(columns, [column.name]),
   );
+  const keys = stored.map(({ text }) => encodeField(text));
   for (const link of keyed) {
-    const found = await findErasedSubjects(
-      tx,
-      link.table,
-      stored.map(({ text }) => encodeField(text)),
-    );
+    const found = await findErasedSubjects(tx, link.table, keys);
     for (const { value, text } of stored) if (found.has(encodeField(text))) erased.add(value);
   }
   const isNaming = (text: string): boolean => {
@@ -79,12 +70,8 @@ async function erasedInTable(
   };
   const naming = stored.filter(({ value, text }) => !erased.has(value) && isNaming(text));
   if (naming.length === 0) return erased;
-  const held = await storageOf(tx)
-    .table(table)
-    .history.heldValues(
-      column,
-      naming.map(({ text }) => text),
-    );
+  const texts = naming.map(({ text }) => text);
+  const held = await storageOf(tx).table(table).history.heldValues(column, texts);
   for (const { value, text } of naming) if (!held.has(text)) erased.add(value);
   return erased;
 }

@@ -18,7 +18,7 @@ const header = 'name,age,id,email';
 const sound = ['"Zed, Ann",42,7,ann@x', 'Zed,30,42,bob@x', 'Cy,1,3,cy@x', 'Di,2,4,di@x'];
 const emails = async (db, table) => (await read(db, table)).map(({ email }) => email).sort();
 
-onEveryAdapter('a ragged record', (open) => {
+onEveryAdapter('a record with the wrong number of fields', (open) => {
   const [ann, bob] = [{ id: 7 }, { id: 42 }];
   const renaming = ({ id, ...rest }) => ({ id, ...rest });
   test.each([
