@@ -5,7 +5,7 @@ import { applyTable, historise } from '@red/historisation';
 import { applyMarts, defineMart, grant, martStatus, readAs, refreshMarts } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';
-import { classifyStoredMarts } from '../../historisation/src/store/postgres/classify-stored-marts.js';
+import { classifyStoredMarts } from '../../historisation/src/store/security/upgrade-security.js';
 import {
   application,
   customer,

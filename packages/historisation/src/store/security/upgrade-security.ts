@@ -59,7 +59,7 @@ async function dropVersion1Functions(tx: SqlTransaction): Promise<void> {
 }
 
 /** Version 1 recorded neither the functions and personal columns that a mart reads, nor `subject: false`. */
-async function classifyStoredMarts(tx: SqlTransaction): Promise<void> {
+export async function classifyStoredMarts(tx: SqlTransaction): Promise<void> {
   for (const mart of await storedMarts(tx)) {
     const probe = await probeMart(tx, { ...mart, materialised: true });
     // The SQL may name an object that was renamed since. The view still works, so keep it and treat the mart as opaque.
