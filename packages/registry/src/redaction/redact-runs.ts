@@ -1,7 +1,6 @@
 import { type MemoryTransaction, type SqlDatabase, sql } from '@red/core';
 import { undoablePut } from '@red/core/internal';
 import {
-  always,
   asJson,
   asJsonBy,
   asName,
@@ -9,6 +8,7 @@ import {
   type Redactor,
   type TextKind,
   type TextPlace,
+  withKind,
 } from '@red/surrogate-keys/internal';
 import {
   plainCodes,
@@ -23,7 +23,7 @@ import { runTables } from '../runs/store/postgres/runs-format.js';
 /** The columns of the run log in Postgres that can hold text about a person, each with its way of redaction. */
 export function runPlaces(db: SqlDatabase, tables: readonly string[]): TextPlace[] {
   const { run, group, log, dataset } = runTables(db);
-  const label = always('any', asText);
+  const label = withKind('any', asText);
   return [
     {
       relation: run,
@@ -42,9 +42,9 @@ export function runPlaces(db: SqlDatabase, tables: readonly string[]): TextPlace
       relation: log,
       where: sql`code <> all(${plainCodes}::text[])`,
       about: sql`(select table_name = any(${tables}::text[]) from ${run} where id = stored.run)`,
-      columns: { code: always('shared', asText), message: label, details: asJson },
+      columns: { code: withKind('shared', asText), message: label, details: asJson },
     },
-    { relation: dataset, columns: { description: always('shared', asText) } },
+    { relation: dataset, columns: { description: withKind('shared', asText) } },
   ];
 }
 

@@ -11,7 +11,6 @@ export {
   withoutErasedKeys,
 } from '../redaction/erased-in-text.js';
 export {
-  always,
   asJson,
   asJsonBy,
   asName,
@@ -20,6 +19,7 @@ export {
   redactColumns,
   type SearchedTable,
   type TextPlace,
+  withKind,
 } from '../redaction/redact-columns.js';
 export {
   concealedName,

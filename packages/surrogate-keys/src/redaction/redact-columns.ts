@@ -37,7 +37,7 @@ export function asJsonBy(redact: (value: never, redactor: Redactor, kind: TextKi
 export const asJson: ColumnRule = asJsonBy((value, redactor, kind) => redactor.json(value, kind));
 
 /** Applies a rule with a fixed kind of text, whatever the row is about. */
-export function always(kind: TextKind, rule: ColumnRule): ColumnRule {
+export function withKind(kind: TextKind, rule: ColumnRule): ColumnRule {
   return (value, redactor) => rule(value, redactor, kind);
 }
 

@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { isoInstant, raw, type TextRow } from '@red/core/internal';
 import {
-  always,
   asText,
   changeableColumns,
   redactColumns,
   type TextPlace,
+  withKind,
 } from '@red/surrogate-keys/internal';
 import { securedName } from '../../model/table/secured-table.js';
 import { bindGrants, orphanedGrantsQuery } from '../../views/secured/role-binding.js';
@@ -164,7 +164,7 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
       const roles: TextPlace = {
         relation: grants,
         where: sql`revoked_at is not null`,
-        columns: { role: always('shared', asText) },
+        columns: { role: withKind('shared', asText) },
       };
       return [
         { relation: grants, changed: changed.has('grant') },
