@@ -1,5 +1,5 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { setReplicaIdentities } from '@red/core/internal';
+import { raw, setReplicaIdentities, withLiterals } from '@red/core/internal';
 import { firstWriteOrNow } from '../alterations/alteration-times.js';
 import { snapshotOf } from '../alterations/unseen-changes.js';
 import { auditFields } from '../storage/audit-fields.js';
@@ -11,6 +11,7 @@ export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await addCatalogSnapshots(tx);
   await addAlterationTimes(tx);
   await addAlterationFunctions(tx);
+  await callAlterationFunctions(tx);
 }
 
 async function addCatalogSnapshots(tx: SqlTransaction): Promise<void> {
@@ -88,4 +89,23 @@ async function addAlterationFunctions(tx: SqlTransaction): Promise<void> {
       null;
     end $$`);
   await makePrivate(tx, 'function', [wasRewritten, note]);
+}
+
+/**
+ * Adds the two calls to the trigger functions of version 1. They are edited and not written anew, because a table may
+ * have been altered since, and to adapt its history would lock it.
+ */
+async function callAlterationFunctions(tx: SqlTransaction): Promise<void> {
+  const functions = await tx.query<{ id: string; oid: string; definition: string }>(sql`
+    select id, relation::oid as oid, pg_get_functiondef(p.oid) as definition
+    from ${adm(tx.db, 'tracked_table')} join pg_proc as p on proname = 'capture_' || id
+    where pronamespace = (select oid from pg_namespace where nspname = ${tx.db.schema('adm')})`);
+  for (const { id, oid, definition } of functions) {
+    const test = withLiterals(sql`${adm(tx.db, 'was_rewritten')}(${oid}::regclass)`);
+    const note = withLiterals(sql`perform ${adm(tx.db, 'note_alterations')}(${id})`);
+    const edited = definition
+      .replace(/(?=\n {4}then\n {6}if tg_op = 'UPDATE')/, () => ` and not ${test}`)
+      .replace(/(?<=truncated text;\n {6}begin\n)/, () => `        if ${test} then ${note}; end if;\n`);
+    await tx.script(raw(edited));
+  }
 }

@@ -83,15 +83,12 @@ async function isUpToDate(
   const functions = [captureName, stampName].map((name) => withLiterals(adm(tx.db, name(tracked.id))));
   const [triggers] = await tx.query(sql`
     select count(*) filter (where tgname = ${truncateTrigger}) as truncating,
-           count(*) filter (where tgname <> ${truncateTrigger} and tgrelid = ${relation.oid}::oid) as writing,
-           bool_or(pg_get_functiondef(tgfoid) like '%was\\_rewritten%') as notes_rewrites
+           count(*) filter (where tgname <> ${truncateTrigger} and tgrelid = ${relation.oid}::oid) as writing
     from pg_trigger
     where tgfoid in (select to_regproc(name) from unnest(${functions}::text[]) as name)
       and tgrelid = any(${[relation.label, ...relation.partitions]}::regclass[])
       and tgenabled <> 'D' and tgname not like 'red\\_needs%'`);
-  // The triggers of format version 1 note no rewrites, so `trackTable` replaces them.
   const hasTriggers =
-    (triggers?.notes_rewrites === 't' || !renewSnapshot) &&
     Number(triggers?.truncating) === relation.partitions.length + 1 &&
     Number(triggers?.writing) === (relation.partitioned ? 1 : 3) + Number(tracked.hasFields);
   const now = hasTriggers ? await snapshotIfAligned(tx, found, true) : undefined;

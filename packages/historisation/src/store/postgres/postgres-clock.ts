@@ -33,7 +33,7 @@ const maxClockLag = 2 * 24 * 60 * 60 * 1000;
 
 /** The milliseconds of the latest token that `knownNow` gave, or NULL. A sequence takes no lock, and is in a dump. */
 function lastToken(db: SqlDatabase): Fragment {
-  const sequence = withLiterals(db.name('adm', 'last_token'));
+  const sequence = sql`to_regclass(${withLiterals(db.name('adm', 'last_token'))})`;
   return sql`case when has_sequence_privilege(${sequence}, 'select') then pg_sequence_last_value(${sequence}) end`;
 }
 
