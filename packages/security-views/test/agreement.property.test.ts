@@ -86,7 +86,7 @@ onServer('random grants', () => {
       await historise(each, person, people);
       await grant(each, { role: reader.name, table: person });
     }
-    const secret = Buffer.from(memory.slot('security-views').secret);
+    const secret = Buffer.from(memory.slot('historisation/security').secret);
     const pad = (by) => Buffer.from(secret.map((byte) => byte ^ by)).toString('hex');
     await db.query(
       sql`update ${db.name('adm', 'mask_secret')} set inner_key = decode(${pad(0x36)}, 'hex'), outer_key = decode(${pad(0x5c)}, 'hex')`,

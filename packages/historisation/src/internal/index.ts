@@ -98,7 +98,6 @@ export {
   lacksSubject,
   martLock,
   type StoredMart,
-  saveMart,
   saveRefresh,
   storedMarts,
   withDownstream,
