@@ -93,6 +93,9 @@ onEveryAdapter('a landing folder', (open) => {
     drop('2026-03-01.csv', 'tea,1');
     expect(await loadsOf(db, warehouse)).toEqual(['2026-03-01.csv done']);
     expect(await loadsOf(db, warehouse, { retry: true })).toEqual(['03-04-2026.csv INVALID_FILE_DATE']);
+    expect((await status(db, warehouse)).tables).toMatchObject([
+      { job: 'items', remedies: [{ name: 'dateOf' }] },
+    ]);
   });
 
   test.each([
@@ -165,7 +168,7 @@ describe('a landing folder', () => {
       (await status(db, warehouse)).tables[0].state,
     ];
     drop('2026-03-01.csv', 'tea,1');
-    for (const mend of [
+    for (const fix of [
       rmSync,
       (path) => historise(db, item, csv(path), { businessDate: '2026-03-02', force: true }),
     ]) {
@@ -174,7 +177,7 @@ describe('a landing folder', () => {
         ['blocked', 'held'],
         ['blocked', 'held'],
       ]);
-      await mend(join(folder, '2026-03-02.csv'));
+      await fix(join(folder, '2026-03-02.csv'));
       expect(await state()).toEqual(['done', 'up to date']);
     }
   });

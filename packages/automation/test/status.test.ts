@@ -19,7 +19,7 @@ const lines = ({ tables }) =>
   );
 
 onEveryAdapter('status', (open) => {
-  test('goes by table, domain and group, and counts only deliveries that stand', async () => {
+  test('goes by table, domain and group, and counts only deliveries that are not reversed', async () => {
     const db = await open();
     const warehouse = defineWarehouse({
       tables: [price, scan],
@@ -81,6 +81,23 @@ onEveryAdapter('status', (open) => {
     });
     await historise(db, item, [{ id: 'tea', units: 2 }]);
     expect(await status(db)).toMatchObject({ ok: true, groups: [], jobs: [] });
+  });
+
+  test("has the remedies of a job's last failure, until the job succeeds", async () => {
+    const db = await open();
+    const rows = [];
+    const warehouse = defineWarehouse({
+      tables: [item],
+      sources: { feed: { table: item, source: () => rows } },
+    });
+    const held = { job: 'feed', remedies: [{ kind: 'option', name: 'force', value: true }] };
+    expect((await runJobs(db, warehouse)).jobs).toMatchObject([held]);
+    const { tables, jobs } = await status(db, warehouse);
+    expect([tables[0], jobs[0]]).toMatchObject([held, held]);
+
+    rows.push({ id: 'tea', units: 1 });
+    await runJobs(db, warehouse);
+    expect((await status(db, warehouse)).jobs[0].remedies).toBeUndefined();
   });
 });
 

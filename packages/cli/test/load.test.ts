@@ -97,7 +97,7 @@ describe('formats', () => {
 });
 
 describe('keys, deltas and domains', () => {
-  test('a key may have several columns, spelled in any case, and cannot change', async () => {
+  test('a key may have several columns, written in any case, and cannot change', async () => {
     const { red, done, json } = shell({ 'a.csv': 'Order,Line,n\n1,1,a\n1,2,b\n' });
     await done('load a.csv --table t --key order,line --date 2026-03-01');
     await done('load a.csv --table t --key Order --key Line --date 2026-03-02');

@@ -63,7 +63,7 @@ describe('red correct', () => {
 });
 
 describe('red replay', () => {
-  test('mends one line at a time, under its own date', async () => {
+  test('fixes one line at a time, under its own date', async () => {
     const { done, json, rowsOn } = await loaded();
     await done('replay 1 --line 3 --set units=2 --set region=Wales');
     expect((await json('rejects')).map(({ line }) => line)).toEqual([4]);
