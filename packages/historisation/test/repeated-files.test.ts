@@ -17,7 +17,7 @@ import {
 const named = (value) => file(`id,value\n1,${value}`, { fileName: 'items.csv' });
 
 onEveryAdapter('a file that comes again', (open) => {
-  test('stores no new definition when it is refused, and a later failure says that it has', async () => {
+  test('stores no new definition when it is refused, and a failure after one is stored does not deny that', async () => {
     const db = await open();
     const table = itemWith({ note: { type: 'text', optional: true } });
     const columnCount = async () => (await storedTables(db))[0].columns.length;
@@ -27,7 +27,10 @@ onEveryAdapter('a file that comes again', (open) => {
     expect(await columnCount()).toBe(2);
 
     const { message } = await failure(load(db, 2, named('b'), { table, retryOf: 999 }));
-    expect([await columnCount(), message]).toEqual([3, expect.stringMatching(/new definition is stored/)]);
+    expect([await columnCount(), message]).toEqual([
+      3,
+      expect.stringMatching(/domain\. History is unchanged\.$/),
+    ]);
   });
 
   test('is refused in its own run group, and the error says whether the content differs', async () => {

@@ -3,7 +3,7 @@ import type { Extract, RecordBatch } from '@red/core/internal';
 import { fieldsAsJson } from './field-json.js';
 import type { Readings } from './realign-fields.js';
 
-/** What ERR keeps of a record. */
+/** A record as the source gave it, which is how staging and the error table keep it. */
 export interface Delivered {
   readonly record: string;
   /** A JSON object. */
@@ -13,7 +13,7 @@ export interface Delivered {
 export interface DeliveryExtract extends Extract {
   /** Set where the records are not as delivered, because they were objects or were transformed. */
   readonly original?: (text: string) => Delivered;
-  /** Set where records were transformed, so that the fields of a ragged one can no longer be moved back. */
+  /** Set where records were transformed. A ragged record's fields cannot be lined up afterwards, so that was done before. */
   readonly readings?: (text: string) => Readings | undefined;
 }
 
@@ -51,10 +51,7 @@ export function bytesReader({
 }
 
 /** Reads a delivery once more, and gives its checksum. */
-export async function readAgain(
-  delivery: Delivery,
-  visit?: (batch: RecordBatch) => void,
-): Promise<string> {
+export async function readAgain(delivery: Delivery, visit?: (batch: RecordBatch) => void): Promise<string> {
   const extract = await delivery.open();
   try {
     for await (const batch of extract.batches) visit?.(batch);

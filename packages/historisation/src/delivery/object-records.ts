@@ -3,7 +3,7 @@ import { limits, parseJson } from '@red/core/internal';
 import { valueAsJson } from './field-json.js';
 
 const separator = '\x1f';
-/** It comes before a value's JSON. By itself it stands for a property that the object lacks. */
+/** Marks a field that holds JSON. By itself, it stands for a property that the object lacks. */
 const tag = '\x1e';
 /** A control character, a quote, a backslash or a surrogate. */
 const needsJson = /[^ !#-[\]-\ud7ff\ue000-\uffff]/;

@@ -1,8 +1,8 @@
-/** Beyond this a record is no longer one row with stray delimiters. */
+/** A record with more extra or missing fields than this is not just a row with stray delimiters. */
 const maxShift = 32;
 const maxReadings = 128;
 
-/** The ways in which the fields of a record may line up with its header. */
+/** The ways in which a ragged record, one with too many or too few fields, may line up with its header. */
 export interface Readings<Fields = readonly unknown[]> {
   /** Fields have moved by some places. The first reading has them as they came. */
   readonly shifted: readonly Fields[];

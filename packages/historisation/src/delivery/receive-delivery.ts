@@ -7,7 +7,7 @@ import { ObjectRecords } from './object-records.js';
 import { BatchBuilder, Spool } from './spool.js';
 import { type Transform, transformed } from './transformed.js';
 
-export interface Reception {
+export interface ReceiveOptions {
   readonly signal: AbortSignal | undefined;
   readonly transform: Transform | undefined;
   isKnownName(name: string): boolean;
@@ -23,26 +23,29 @@ function isTextSource(source: ObjectSource | TextSource): source is TextSource {
  * A file is read in place. Everything else is read to its end first, so that no transaction waits for a slow
  * source and an application's code is free to use the database.
  */
-export function receiveDelivery(source: ObjectSource | TextSource, reception: Reception): Promise<Delivery> {
-  return isTextSource(source) ? receiveText(source, reception) : receiveObjects(source, reception);
+export function receiveDelivery(
+  source: ObjectSource | TextSource,
+  options: ReceiveOptions,
+): Promise<Delivery> {
+  return isTextSource(source) ? receiveText(source, options) : receiveObjects(source, options);
 }
 
 /** Replaces a delivery with its transformed records, if there is a transform. That too happens before the transaction. */
-export async function transformDelivery(delivery: Delivery, reception: Reception): Promise<Delivery> {
-  const { transform } = reception;
+export async function transformDelivery(delivery: Delivery, options: ReceiveOptions): Promise<Delivery> {
+  const { transform } = options;
   if (!transform) return delivery;
   const extract = await delivery.open();
   try {
-    return await spooled(reception, (add) => transformed(extract, transform, add));
+    return await spooled(options, (add) => transformed(extract, transform, add));
   } finally {
     await extract.close();
     await delivery.close();
   }
 }
 
-async function receiveText(source: TextSource, reception: Reception): Promise<Delivery> {
+async function receiveText(source: TextSource, options: ReceiveOptions): Promise<Delivery> {
   async function open(): Promise<Extract> {
-    const extract = await source.open(reception.signal, reception).catch((error: unknown) => {
+    const extract = await source.open(options.signal, options).catch((error: unknown) => {
       throw sourceFailure('The source could not be opened', error);
     });
     const { header, valueFormat, dialect, totalBytes } = extract;
@@ -60,7 +63,7 @@ async function receiveText(source: TextSource, reception: Reception): Promise<De
   }
   if (source.repeatable) return { open, close: async () => {} };
 
-  return spooled(reception, async (add) => {
+  return spooled(options, async (add) => {
     const extract = await open();
     try {
       for await (const batch of extract.batches) await add(batch);
@@ -71,8 +74,8 @@ async function receiveText(source: TextSource, reception: Reception): Promise<De
   });
 }
 
-function receiveObjects(source: ObjectSource, reception: Reception): Promise<Delivery> {
-  return spooled(reception, async (add) => {
+function receiveObjects(source: ObjectSource, options: ReceiveOptions): Promise<Delivery> {
+  return spooled(options, async (add) => {
     const records = new ObjectRecords();
     const builder = new BatchBuilder();
     const hash = createHash('sha256');
@@ -86,7 +89,7 @@ function receiveObjects(source: ObjectSource, reception: Reception): Promise<Del
     try {
       if (Symbol.asyncIterator in source) {
         for await (const record of source) {
-          throwIfCancelled(reception.signal);
+          throwIfCancelled(options.signal);
           if (isFull(record)) await flush();
         }
       } else {
@@ -119,7 +122,7 @@ export type Received = Pick<
 };
 
 async function spooled(
-  { signal, onRecords }: Reception,
+  { signal, onRecords }: ReceiveOptions,
   fill: (add: (batch: RecordBatch) => Promise<void>) => Promise<Received>,
 ): Promise<Delivery> {
   const spool = new Spool();

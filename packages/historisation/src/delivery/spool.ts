@@ -2,28 +2,28 @@ import { setImmediate } from 'node:timers/promises';
 import { deserialize, serialize } from 'node:v8';
 import type { RecordBatch } from '@red/core/internal';
 import { sizes } from '../model/sizes.js';
-import { type Stretch, TemporaryFile } from './temporary-file.js';
+import { type FileRange, TemporaryFile } from './temporary-file.js';
 
-/** Holds the records of a source that can be read only once. Beyond 64 MB they go to a temporary file. */
+/** Holds batches of records to be read later: in memory at first, and then in a temporary file. */
 export class Spool {
   totalBytes: number = 0;
-  readonly #piles = new Map<object | undefined, (RecordBatch | Stretch)[]>();
+  readonly #partitions = new Map<object | undefined, (RecordBatch | FileRange)[]>();
   readonly #file = new TemporaryFile(
     (folder) =>
       `The records of the delivery could not be kept in ${folder}. History is unchanged. ` +
       'Make room there, or set TMPDIR.',
   );
 
-  /** Batches are read back by `pile`, which is any object. */
-  add(batch: RecordBatch, pile?: object): void {
-    const kept = this.#piles.get(pile) ?? [];
-    this.#piles.set(pile, kept);
+  /** Any object can name a `partition`, whose batches are read back together. */
+  add(batch: RecordBatch, partition?: object): void {
+    const kept = this.#partitions.get(partition) ?? [];
+    this.#partitions.set(partition, kept);
     this.totalBytes += batch.bytes.length;
     kept.push(this.totalBytes <= sizes.spoolMemoryBytes ? batch : this.#file.append(serialize(batch)));
   }
 
-  async *batches(pile?: object): AsyncGenerator<RecordBatch> {
-    for (const kept of this.#piles.get(pile) ?? []) {
+  async *batches(partition?: object): AsyncGenerator<RecordBatch> {
+    for (const kept of this.#partitions.get(partition) ?? []) {
       if ('bytes' in kept) {
         yield kept;
         continue;

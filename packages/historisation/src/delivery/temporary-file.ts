@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { RedError } from '@red/core';
 
-export interface Stretch {
+export interface FileRange {
   readonly position: number;
   readonly size: number;
 }
@@ -23,7 +23,7 @@ export class TemporaryFile {
     this.#failure = failure;
   }
 
-  append(bytes: Uint8Array): Stretch {
+  append(bytes: Uint8Array): FileRange {
     try {
       if (this.#descriptor === undefined) {
         const path = join(tmpdir(), `red-${randomUUID()}`);
@@ -38,7 +38,7 @@ export class TemporaryFile {
     return { position: this.#size - bytes.length, size: bytes.length };
   }
 
-  read({ position, size }: Stretch): Buffer {
+  read({ position, size }: FileRange): Buffer {
     const bytes = Buffer.alloc(size);
     readSync(this.#descriptor as number, bytes, 0, size, position);
     return bytes;

@@ -10,7 +10,10 @@ import { BatchBuilder } from './spool.js';
 // biome-ignore lint/suspicious/noExplicitAny: only the caller knows the source's fields.
 export type Transform = (record: Record<string, any>) => object | Promise<object>;
 
-/** Each resulting record has three parts between tabs: the new one, the delivered one, and the readings of a ragged one. */
+/**
+ * Transforms each record. The text of a result has three parts, separated by tabs: the new record, the delivered record and,
+ * if that was ragged, its transformed readings.
+ */
 export async function transformed(
   extract: DeliveryExtract,
   transform: Transform,

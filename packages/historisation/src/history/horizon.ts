@@ -26,7 +26,7 @@ export function refuseEarlyDate(
 ): void {
   if (!horizon || date >= horizon.business) return;
   const { time } = layout;
-  const problem = `${refused} ${time.show(date)}: its history starts at ${time.show(horizon.business)}. Nothing was changed.`;
+  const problem = `${refused} ${time.show(date)}: its history starts at ${time.show(horizon.business)}. History is unchanged.`;
   throw behindHorizon(layout, horizon, problem);
 }
 

@@ -84,7 +84,7 @@ async function loadsOfPurgedContent(db: Database, table: Table): Promise<RunInfo
     ({ purgedBy }) => purgedBy !== undefined,
   );
   if (runs.length === 0) return [];
-  // Those of an earlier table of this name say nothing about this one.
+  // Runs of a dropped table of the same name do not count.
   const own = await withTable(db, table, {}, ({ stores }) =>
     stores.control.list({ runs: runs.map(({ id }) => id) }),
   );

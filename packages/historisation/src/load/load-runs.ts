@@ -26,27 +26,23 @@ const maxAttempts = 10;
 
 /** The runs of loads that share a transaction. It starts them, commits them, and logs why they failed. */
 export class LoadRuns {
-  readonly #db: Database;
-  readonly #signal: AbortSignal | undefined;
-  readonly #runs: RunHandle[] = [];
-  readonly #checksums = new Map<RunHandle, string | undefined>();
-  #held: HeldLoad | undefined;
+  private readonly runs: RunHandle[] = [];
+  private readonly checksums = new Map<RunHandle, string | undefined>();
+  private held: HeldLoad | undefined;
 
-  constructor(db: Database, signal: AbortSignal | undefined) {
-    this.#db = db;
-    this.#signal = signal;
-  }
+  constructor(
+    private readonly db: Database,
+    private readonly signal: AbortSignal | undefined,
+  ) {}
 
   async start(plans: readonly LoadPlan[]): Promise<void> {
-    for (const plan of plans) this.#runs.push(await startRun(this.#db, runRequestOf(plan)));
+    for (const plan of plans) this.runs.push(await startRun(this.db, runRequestOf(plan)));
   }
 
   /** A change of a table locks its readers out, so it gets a short transaction of its own, before the load's. */
   async commit(open: OpenLoads, write: WriteLoads): Promise<LoadResult[]> {
     for (let attempts = 1; attempts <= maxAttempts; attempts++) {
-      const results = await retryOnDeadlock(() => this.#attempt(open, write)).catch((error: unknown) => {
-        throw attempts > 1 ? afterTableChange(error) : error;
-      });
+      const results = await retryOnDeadlock(() => this.attempt(open, write));
       if (results !== 'table changed') return results;
     }
     throw new RedError(
@@ -56,36 +52,36 @@ export class LoadRuns {
   }
 
   async fail(error: unknown): Promise<void> {
-    const held = this.#held;
+    const held = this.held;
     // The caller needs the reasons for the hold more than an error in storing its rejects.
-    if (held) await keepHeldRejects(this.#db, held).catch(() => {});
-    for (const run of this.#runs) {
+    if (held) await keepHeldRejects(this.db, held).catch(() => {});
+    for (const run of this.runs) {
       const counts =
         held?.load.run === run ? { [held.load.plan.table.name]: held.outcome.counts } : undefined;
-      await failRun(this.#db, run, error, {
+      await failRun(this.db, run, error, {
         status: counts && 'held',
         counts,
-        checksum: this.#checksums.get(run),
+        checksum: this.checksums.get(run),
       });
     }
   }
 
-  async #attempt(open: OpenLoads, write: WriteLoads): Promise<LoadResult[] | 'table changed'> {
-    const signal = this.#signal;
-    const opened = await open(this.#runs);
+  private async attempt(open: OpenLoads, write: WriteLoads): Promise<LoadResult[] | 'table changed'> {
+    const signal = this.signal;
+    const opened = await open(this.runs);
     let isRestart = false;
     const work = async (tx: Transaction): Promise<LoadResult[] | 'table changed'> => {
       // A transaction that starts again reads its deliveries from their beginning.
-      const loads = isRestart ? await open(this.#runs) : opened;
+      const loads = isRestart ? await open(this.runs) : opened;
       isRestart = true;
       const prepared = await prepareTables(tx, loads);
       if (prepared.changed) return 'table changed';
       return write(tx, loads, prepared, signal, (load, target, outcome) => {
-        if (!outcome.record) this.#held = { load, layout: target.layout, outcome };
+        if (!outcome.record) this.held = { load, layout: target.layout, outcome };
       });
     };
     try {
-      return await commitRuns(this.#db, this.#runs, work, {
+      return await commitRuns(this.db, this.runs, work, {
         signal,
         restartable: true,
         queueFor: tableLocks(opened),
@@ -94,18 +90,8 @@ export class LoadRuns {
       // The checksum in the run log tells a retry on another day from a new delivery.
       for (const { plan, run, delivery } of signal?.aborted ? [] : opened)
         if (isUndatedDeltaFile(plan))
-          this.#checksums.set(run, await readAgain(delivery).catch(() => undefined));
+          this.checksums.set(run, await readAgain(delivery).catch(() => undefined));
       throw error;
     }
   }
-}
-
-/** Errors from the layers below say "Nothing was changed", which is not true once a change of a table is committed. */
-function afterTableChange(error: unknown): unknown {
-  if (error instanceof RedError)
-    error.message = error.message.replace(
-      'Nothing was changed',
-      'History is unchanged, but the new definition is stored',
-    );
-  return error;
 }

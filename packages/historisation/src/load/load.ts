@@ -131,8 +131,8 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const missing = new MissingKeys(load, target, delivered, fingerprints, history);
   await missing.keepUnchanged(ragged.possibleKeys);
   const { rejects } = staging;
-  if (plan.fixed && rejects[0]) throw correctionRefused(plan, rejects[0]);
-  const heldPolls = load.resumed ? await heldPollsWith(target, (await olderRuns).held, rejects) : [];
+  if (plan.correction && rejects[0]) throw correctionRefused(plan, rejects[0]);
+  const heldPolls = load.cursorReading ? await heldPollsWith(target, (await olderRuns).held, rejects) : [];
   const findings = { wasHeld: heldPolls.length > 0, lostValues: history.lostValues };
   const { counts, reasons, ended } = await checkDelivery(load, target, tally, missing, findings);
   if (reasons.length > 0 && !plan.force) return { counts, reasons, rejects, codes };
@@ -140,7 +140,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const record = await controlRecordOf(load, target, counts, ended, reasons);
   await cleanUpOlderRuns(load, target, await olderRuns, { keys: delivered, records: counts.read, heldPolls });
   stores.control.add(await privacy.screenRun(record), history.touched());
-  if (plan.fixed) await checkCorrectionShows(load, target, privacy.lastErased?.incoming);
+  if (plan.correction) await checkCorrectionShows(load, target, privacy.lastErased?.incoming);
   fingerprints?.store(load.run.id, counts.read);
   await codes.record(tx, load.run);
   return { counts: record.counts, reasons, rejects, codes, record };
@@ -148,14 +148,14 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
 
 /** All that a load asks of erasure and retention goes through this. */
 function openPrivacy(
-  { plan, extract, resumed }: AdmittedLoad,
+  { plan, extract, cursorReading }: AdmittedLoad,
   target: Target,
   reader: RecordReader,
   codes: CodeTranslation,
 ): Promise<LoadPrivacy> {
   return openLoadPrivacy(target, {
     delivery: plan,
-    isRereading: resumed?.isRereading === true,
+    isRereading: cursorReading?.isRereading === true,
     readKeys: (record) => reader.readKeys(record),
     onErased: ({ problem, text }) => problem && codes.discard(extract.fields(text)),
   });

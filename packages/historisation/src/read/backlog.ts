@@ -1,4 +1,4 @@
-import { type Stretch, TemporaryFile } from '../delivery/temporary-file.js';
+import { type FileRange, TemporaryFile } from '../delivery/temporary-file.js';
 
 interface Held {
   readonly lines: readonly string[];
@@ -8,7 +8,7 @@ interface Held {
 /** The parts of a result that a stream's consumer has not taken yet. Beyond `maxHeld` characters they go to a file. */
 export class Backlog {
   readonly #maxHeld: number;
-  readonly #parts: (Held | Stretch)[] = [];
+  readonly #parts: (Held | FileRange)[] = [];
   readonly #file = new TemporaryFile(
     (folder) =>
       `Rows that the stream's reader has not come to could not be kept in ${folder}. ` +

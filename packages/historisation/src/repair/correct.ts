@@ -77,7 +77,7 @@ export async function correct<T extends Table>(
         mode: bounded ? 'correction' : 'delta',
         // Rows with their own validity rank by the day of their delivery.
         date: table.validity && !bounded ? plan.date : from,
-        fixed: {
+        correction: {
           interval: bounded ? { from, to } : time.covered(from),
           removes: remove !== undefined,
           reason,

@@ -1,5 +1,4 @@
-import type { Transaction } from '@red/core';
-import { invalidOptions } from '@red/core/internal';
+import { RedError, type Transaction } from '@red/core';
 import type { RunHandle, RunInfo } from '@red/registry';
 import { findRunsWithin, runLogWithin } from '@red/registry/internal';
 import { neverKnown } from '../../model/timeline/business-time.js';
@@ -10,15 +9,15 @@ import type { LoadPlan } from '../plan/load-plan.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import { attemptsAtContent, refuseLateRetry } from './late-retry.js';
 
-/** What is known of a delivery from before the run at hand. */
+/** What earlier runs know of the same delivery. */
 export interface EarlierArrival {
   /** The other runs that tried to load it. */
   readonly attempts: readonly RunInfo[];
-  /** The place that it keeps among the table's stamps. Unset where it arrives with this run. */
+  /** When it first arrived, as a text that sorts among the table's stamps. Unset where this run is its first. */
   readonly arrival: string | undefined;
 }
 
-/** Finds where a retry, a replay or a file that comes again ranks within its date. Hold the table's lock. */
+/** A retry, a replay or a file that is sent again ranks by its first arrival. This finds that. Call it under the table's lock. */
 export async function findArrival(
   tx: Transaction,
   load: OpenLoad,
@@ -34,13 +33,13 @@ export async function findArrival(
   const committed = await control.list({ runs });
   if (committed.length > 0)
     return { attempts, arrival: earliest(committed.map(({ arrival, stamp }) => arrival ?? stamp)) };
-  // A run that failed has no stamp. It ranks below all runs that started after it, and among its like by its number.
+  // A run that failed has no stamp. It ranks below all runs that started after it, and among failed runs by its id.
   const first = runs.reduce((least, id) => Math.min(least, id));
   const stamp = (await control.lastStamp(first)) ?? neverKnown;
   return { attempts, arrival: `${stamp} ${String(first).padStart(10, '0')}` };
 }
 
-/** The runs of the same file and date, those that `retryOf` names, and theirs in turn. */
+/** Finds the runs of the same file and date, the run that `retryOf` names, and the earlier attempts of each of those. */
 async function earlierAttempts(tx: Transaction, plan: LoadPlan, run: RunHandle): Promise<RunInfo[]> {
   const before = { kind: 'load', table: plan.table.name, before: run.id };
   const found = await Promise.all([
@@ -50,7 +49,7 @@ async function earlierAttempts(tx: Transaction, plan: LoadPlan, run: RunHandle):
   ]);
   const attempts = new Map(found.flat().map((attempt) => [attempt.id, attempt]));
   const groups = new Set([run.group]);
-  // The loop also meets the attempts that it adds.
+  // The loop also visits the attempts that it adds to the map.
   for (const { group, parameters } of attempts.values()) {
     const { retryOf } = parameters;
     const more = [
@@ -65,7 +64,7 @@ async function earlierAttempts(tx: Transaction, plan: LoadPlan, run: RunHandle):
   return [...attempts.values()];
 }
 
-/** A file has not arrived for having been looked for. */
+/** A run that failed because its file was not there yet does not count as an arrival. */
 async function withoutMissingFiles(tx: Transaction, attempts: readonly RunInfo[]): Promise<RunInfo[]> {
   const failed = attempts.filter(({ status }) => status === 'failed').map(({ id }) => id);
   const log = failed.length > 0 ? await runLogWithin(tx, failed) : [];
@@ -77,10 +76,13 @@ async function retriedRun(tx: Transaction, { retryOf, table, domain }: LoadPlan)
   if (retryOf === undefined) return [];
   const [run] = await findRunsWithin(tx, { ids: [retryOf], kind: 'load', table: table.name });
   if (run && domainOfRun(run) === domain) return [run];
-  throw invalidOptions(`retryOf names run ${retryOf}, which is no load into this table and domain`);
+  throw new RedError(
+    'INVALID_OPTIONS',
+    `retryOf names run ${retryOf}, which is no load into this table and domain. History is unchanged.`,
+  );
 }
 
-/** A sheet had arrived when its workbook was first tried without naming one. */
+/** A run that tried a workbook without naming a sheet counts as the arrival of each of its sheets. */
 async function runsOfWholeFile(tx: Transaction, plan: LoadPlan, run: RunHandle): Promise<RunInfo[]> {
   const [file, whole] = [fileOf(plan), fileOf(plan, false)];
   if (!whole || whole.target === file?.target) return [];

@@ -8,7 +8,7 @@ import type { OpenLoad } from '../receive/open-load.js';
 
 const maxAttemptsCompared = 100;
 
-/** The latest attempts at an undated delta's name, under any date, as far back as they had its content. */
+/** For a delta file without a date: finds the latest runs of that file name, back to the first with other content. */
 export async function attemptsAtContent(
   tx: Transaction,
   { plan, run, delivery }: OpenLoad,
@@ -25,14 +25,14 @@ export async function attemptsAtContent(
   const attempts = (
     await findRunsWithin(tx, { ...search, statuses: ['done', 'reversed', 'held', 'failed'] })
   ).filter((attempt) => attempt.file?.target === file.target && attempt.checksum !== undefined);
-  // One that stands has other content, or this load would not have been let in.
+  // If the latest run is done, it had other content. Otherwise this load would have been refused.
   if (!attempts[0] || attempts[0].status === 'done') return [];
   const content = await readAgain(delivery);
   const other = attempts.findIndex(({ checksum }) => checksum !== content);
   return other < 0 ? attempts : attempts.slice(0, other);
 }
 
-/** A retry without a date gets today's, which would rank it above all that was loaded since its first attempt. */
+/** A retry without a date gets today's date. This refuses it where it would then outrank a newer delivery. */
 export async function refuseLateRetry(
   { plan }: OpenLoad,
   attempts: readonly RunInfo[],

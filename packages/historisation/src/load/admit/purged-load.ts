@@ -1,8 +1,8 @@
 import type { RunInfo } from '@red/registry';
 
 /**
- * Among the loads of one content, the purged one that keeps it out until someone loads it by hand. `ownDate` is the
- * business date in the file's name, if it has one.
+ * Takes the loads of one content, and finds the purged one that bars that content from being loaded automatically. The
+ * bar ends when somebody loads it by hand. `ownDate` is the business date in the file's name, if it has one.
  */
 export function purgedLoadAmong(loads: readonly RunInfo[], ownDate: string | undefined): RunInfo | undefined {
   const done = loads.filter(({ status }) => status === 'done');

@@ -30,22 +30,21 @@ import { outcomeOf } from './record-outcome.js';
 /** Applies a run's incoming statements to stored history, a batch of keys at a time, and keeps fingerprints in step. */
 export class HistoryWriter {
   readonly lostValues: LostValues;
-  readonly #target: Target;
-  readonly #fingerprints: Fingerprints | undefined;
-  readonly #privacy: LoadPrivacy;
-  readonly #live: LiveReading | undefined;
-  readonly #touched: TouchedKeysBuilder;
-  #arrivals: ReadonlyMap<number, string> | undefined;
+  private readonly live: LiveReading | undefined;
+  private readonly touchedKeys: TouchedKeysBuilder;
+  private arrivals: ReadonlyMap<number, string> | undefined;
   /** The timeline rule, set up with the full deliveries from `since` on. */
-  #rule: { readonly since: string; readonly apply: StatementApplier } | undefined;
+  private rule: { readonly since: string; readonly apply: StatementApplier } | undefined;
 
-  constructor(load: OpenLoad, target: Target, fingerprints: Fingerprints | undefined, privacy: LoadPrivacy) {
+  constructor(
+    load: OpenLoad,
+    private readonly target: Target,
+    private readonly fingerprints: Fingerprints | undefined,
+    private readonly privacy: LoadPrivacy,
+  ) {
     this.lostValues = new LostValues(load, target.layout.table);
-    this.#target = target;
-    this.#fingerprints = fingerprints;
-    this.#privacy = privacy;
-    this.#live = liveReadingOf(load, target);
-    this.#touched = new TouchedKeysBuilder(target.run.date, target.layout.openEnd);
+    this.live = liveReadingOf(load, target);
+    this.touchedKeys = new TouchedKeysBuilder(target.run.date, target.layout.openEnd);
   }
 
   /** `onOutcome` hears what each accepted record did to its key. */
@@ -53,15 +52,15 @@ export class HistoryWriter {
     keys: readonly ClassifiedKey[],
     onOutcome: (record: ParsedRecord, outcome: Outcome) => void,
   ): Promise<void> {
-    const { sameRow } = this.#target.layout;
-    await this.#write(keys, (key, before, revision) => {
+    const { sameRow } = this.target.layout;
+    await this.write(keys, (key, before, revision) => {
       const { bsk, accepted, ofRecords } = key;
       this.lostValues.observe(key, revision);
       for (let index = 0; index < accepted.length; index++)
         onOutcome(accepted[index] as ParsedRecord, outcomeOf(ofRecords, index, before, revision, sameRow));
-      this.#setFingerprint(bsk, revision, ofRecords[0]?.kind === 'row' ? accepted[0] : undefined);
+      this.setFingerprint(bsk, revision, ofRecords[0]?.kind === 'row' ? accepted[0] : undefined);
     });
-    await this.#privacy.linkDeleteMarkers(keys);
+    await this.privacy.linkDeleteMarkers(keys);
   }
 
   /** Writes one statement of absence for each of these keys, and gives the number of keys that it changed. */
@@ -69,13 +68,13 @@ export class HistoryWriter {
     const statements = [statement];
     let changed = 0;
     await overlapping(inBatches(keys, sizes.writeBatch), (batch) => {
-      throwIfCancelled(this.#target.signal);
-      return this.#write(
+      throwIfCancelled(this.target.signal);
+      return this.write(
         batch.map((bsk) => ({ bsk, statements })),
         ({ bsk }, _before, revision) => {
           if (revision.changed.length > 0) changed++;
-          if (statement.kind === 'silent') this.#fingerprints?.set(bsk, unmatchable);
-          else this.#setFingerprint(bsk, revision, undefined);
+          if (statement.kind === 'silent') this.fingerprints?.set(bsk, unmatchable);
+          else this.setFingerprint(bsk, revision, undefined);
         },
       );
     });
@@ -84,7 +83,7 @@ export class HistoryWriter {
 
   /** Takes back what this run has written for some keys, and lets `write` write them anew. */
   async replacing(written: readonly number[], write: () => Promise<void>): Promise<void> {
-    const { layout, stores, keys, domain, run } = this.#target;
+    const { layout, stores, keys, domain, run } = this.target;
     if (written.length > 0) stores.history.undo(domain, run, written);
     await write();
     if (written.length > 0) await relinkKeys(layout, stores, keys, written);
@@ -92,42 +91,46 @@ export class HistoryWriter {
   }
 
   touched(): TouchedKeys {
-    return this.#touched.build();
+    return this.touchedKeys.build();
   }
 
   /** A statement is stored separately where history does not show it. A fingerprint would then say something untrue. */
-  #setFingerprint(bsk: number, { storedStatements }: Revision, record: ParsedRecord | undefined): void {
-    this.#fingerprints?.set(
+  private setFingerprint(
+    bsk: number,
+    { storedStatements }: Revision,
+    record: ParsedRecord | undefined,
+  ): void {
+    this.fingerprints?.set(
       bsk,
       storedStatements.length > 0 ? unmatchable : record ? fingerprintToKeep(record) : gone,
     );
   }
 
   /** `onRevised` hears what each key's statements did, with the versions that it had before. */
-  async #write<Key extends KeyStatements>(
+  private async write<Key extends KeyStatements>(
     batch: readonly Key[],
     onRevised: (key: Key, before: readonly Version[], revision: Revision) => void,
   ): Promise<void> {
     if (batch.length === 0) return;
-    const { layout, stores, keys, domain, run, isFirstRun } = this.#target;
-    const live = this.#live;
+    const { layout, stores, keys, domain, run, isFirstRun } = this.target;
+    const live = this.live;
     const firsts = batch.map(({ statements }) => statements[0] as IncomingStatement);
     const since = earliest(firsts.map(({ date }) => date));
     const bsks = batch.map(({ bsk }) => bsk);
-    const needsEarlierRuns = !this.#rule || since < this.#rule.since;
+    const needsEarlierRuns = !this.rule || since < this.rule.since;
     // In this order they take one round trip, because nothing can be sent behind a COPY until it has started.
     const [fullRuns, arrivals, stated, versions] = isFirstRun
       ? []
       : await Promise.all([
           needsEarlierRuns ? activeFullRuns(stores, layout.time, domain, since) : undefined,
-          run.arrival ? (this.#arrivals ?? readArrivals(stores, domain)) : undefined,
+          run.arrival ? (this.arrivals ?? readArrivals(stores, domain)) : undefined,
           stores.history.storedStatements(domain, bsks, since),
           stores.history.versions(domain, bsks, earliest(firsts.map(({ from }) => from))),
         ]);
-    this.#arrivals = arrivals;
+    this.arrivals = arrivals;
     const stored = stated && arrivals ? withArrivals(stated, arrivals) : stated;
-    if (!this.#rule || since < this.#rule.since)
-      this.#rule = { since, apply: statementApplier(run, fullRuns ?? [], layout) };
+    if (!this.rule || since < this.rule.since)
+      this.rule = { since, apply: statementApplier(run, fullRuns ?? [], layout) };
 
     const revisions: KeyedRevision[] = [];
     for (const key of batch) {
@@ -135,11 +138,11 @@ export class HistoryWriter {
       const history = versions
         ? { versions: versions.get(bsk)?.sort(byStart) ?? [], storedStatements: stored?.get(bsk) ?? [] }
         : noHistory;
-      const revision = this.#rule.apply(
+      const revision = this.rule.apply(
         history,
         live ? liveStatements(statements, history, live, layout) : statements,
       );
-      if (this.#touched.add(bsk, revision)) revisions.push({ bsk, revision });
+      if (this.touchedKeys.add(bsk, revision)) revisions.push({ bsk, revision });
       onRevised(key, history.versions, revision);
     }
 
@@ -149,9 +152,9 @@ export class HistoryWriter {
 }
 
 /** Only a delta from an incremental source tells of the source's present state. */
-function liveReadingOf({ plan, resumed }: OpenLoad, { state }: Target): LiveReading | undefined {
-  if (!resumed || plan.mode === 'full') return undefined;
-  const { fullDate, isRereading } = resumed;
+function liveReadingOf({ plan, cursorReading }: OpenLoad, { state }: Target): LiveReading | undefined {
+  if (!cursorReading || plan.mode === 'full') return undefined;
+  const { fullDate, isRereading } = cursorReading;
   return {
     now: plan.date,
     fullDate,

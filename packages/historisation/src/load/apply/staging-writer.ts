@@ -17,114 +17,103 @@ const maxLengthKept = 2 ** 25;
 export class StagingWriter {
   /** The first rejects of the load. */
   readonly rejects: NewReject[] = [];
-  readonly #load: OpenLoad;
-  readonly #target: Target;
-  readonly #reader: RecordReader;
-  readonly #tally: RecordTally;
-  readonly #privacy: LoadPrivacy;
-  #toStage: StagedRecord[] = [];
+  private toStage: StagedRecord[] = [];
   /** Records that an earlier batch staged, and that have turned out to be duplicates. */
-  #toRestage: StagedRecord[] = [];
-  #toReject: NewReject[] = [];
-  #lengthKept = 0;
-  #wasRejected: ((record: string) => boolean) | undefined;
+  private toRestage: StagedRecord[] = [];
+  private toReject: NewReject[] = [];
+  private lengthKept = 0;
+  private wasRejected: ((record: string) => boolean) | undefined;
 
   constructor(
-    load: OpenLoad,
-    target: Target,
-    reader: RecordReader,
-    tally: RecordTally,
-    privacy: LoadPrivacy,
-  ) {
-    this.#load = load;
-    this.#target = target;
-    this.#reader = reader;
-    this.#tally = tally;
-    this.#privacy = privacy;
-  }
+    private readonly load: OpenLoad,
+    private readonly target: Target,
+    private readonly reader: RecordReader,
+    private readonly tally: RecordTally,
+    private readonly privacy: LoadPrivacy,
+  ) {}
 
   /** Says whether the outcome is new for this record, which may have been read before. */
   add(record: ParsedRecord, outcome: Outcome, acceptedInstead?: readonly ParsedRecord[]): boolean {
     const counted = record.suppressed && outcome !== outcomes.deleted ? outcomes.suppressed : outcome;
-    const isNew = this.#tally.setOutcome(record.ordinal, counted);
-    if (!record.withheld && (outcome !== outcomes.unchanged || this.#load.plan.stage === 'all'))
-      this.stage(record, this.#privacy.unlinkedParents(record, acceptedInstead));
+    const isNew = this.tally.setOutcome(record.ordinal, counted);
+    if (!record.withheld && (outcome !== outcomes.unchanged || this.load.plan.stage === 'all'))
+      this.stage(record, this.privacy.unlinkedParents(record, acceptedInstead));
     return isNew;
   }
 
   /** `mentions` names the parents by which an erasure finds the staged record. */
   stage({ ordinal, line, text }: Omit<DeliveredRecord, 'fingerprint'>, mentions?: readonly string[]): void {
-    const isNew = this.#tally.setStaged(ordinal);
+    const isNew = this.tally.setStaged(ordinal);
     if (!isNew && !mentions) return;
     const staged = {
       line,
-      bsk: this.#tally.keyOf(ordinal) || undefined,
-      record: this.#storedText(text),
+      bsk: this.tally.keyOf(ordinal) || undefined,
+      record: this.storedText(text),
       mentions,
     };
-    (isNew ? this.#toStage : this.#toRestage).push(staged);
+    (isNew ? this.toStage : this.toRestage).push(staged);
   }
 
   async reject(rejected: ClassifiedRecords['rejected']): Promise<void> {
-    const { resumed } = this.#load;
-    if (resumed)
-      this.#wasRejected ??= await knownRejects(this.#target.stores, this.#target.domain, resumed.name);
+    const { cursorReading } = this.load;
+    if (cursorReading)
+      this.wasRejected ??= await knownRejects(this.target.stores, this.target.domain, cursorReading.name);
     for (const [record, problem] of rejected) {
-      if (record.withheld) this.#rejectWithheld(record, problem);
+      if (record.withheld) this.rejectWithheld(record, problem);
       // An incremental source gives a bad record again with each overlap, and it is rejected only once.
-      else if (this.#wasRejected?.(this.#storedText(record.text))) this.add(record, outcomes.duplicate);
-      else if (this.add(record, outcomes.rejected)) this.#keep(this.#rejectOf(record, problem));
+      else if (this.wasRejected?.(this.storedText(record.text))) this.add(record, outcomes.duplicate);
+      else if (this.add(record, outcomes.rejected)) this.keep(this.rejectOf(record, problem));
     }
   }
 
   flush(): void {
-    const { stores, run } = this.#target;
-    if (this.#toRestage.length > 0)
-      stores.staging.remove({ places: this.#toRestage.map(({ line }) => ({ run: run.id, line })) });
-    stores.staging.add(run.id, this.#toStage.concat(this.#toRestage));
-    stores.rejects.add(this.#toReject);
-    [this.#toStage, this.#toRestage, this.#toReject] = [[], [], []];
+    const { stores, run } = this.target;
+    if (this.toRestage.length > 0)
+      stores.staging.remove({ places: this.toRestage.map(({ line }) => ({ run: run.id, line })) });
+    stores.staging.add(run.id, this.toStage.concat(this.toRestage));
+    stores.rejects.add(this.toReject);
+    [this.toStage, this.toRestage, this.toReject] = [[], [], []];
   }
 
   keepUp(): Promise<void> {
-    return this.#target.stores.keepUp();
+    return this.target.stores.keepUp();
   }
 
-  #rejectWithheld(record: ParsedRecord, problem: Problem): void {
-    const detached = record.detach?.(this.#rejectOf(record, problem));
-    if (!this.#tally.setOutcome(record.ordinal, detached ? outcomes.rejected : outcomes.suppressed)) return;
-    if (detached) this.#keep(detached);
-    else if (record.key === undefined) this.#tally.suppressedKeyless++;
+  private rejectWithheld(record: ParsedRecord, problem: Problem): void {
+    const detached = record.detach?.(this.rejectOf(record, problem));
+    if (!this.tally.setOutcome(record.ordinal, detached ? outcomes.rejected : outcomes.suppressed)) return;
+    if (detached) this.keep(detached);
+    else if (record.key === undefined) this.tally.suppressedKeyless++;
   }
 
-  #rejectOf(record: ParsedRecord, { column, code, reason }: Problem): NewReject {
-    const { run, domain } = this.#target;
+  private rejectOf(record: ParsedRecord, { column, code, reason }: Problem): NewReject {
+    const { run, domain } = this.target;
     return {
       run: run.id,
       line: record.line,
-      bsk: this.#tally.keyOf(record.ordinal) || undefined,
+      bsk: this.tally.keyOf(record.ordinal) || undefined,
       key: record.key,
       domain,
       date: run.date,
       column,
       code,
       reason,
-      record: this.#storedText(record.text),
-      fields: asDelivered(this.#load.extract, record.text).fields(),
-      mentions: this.#reader.mentionsIn(record),
+      record: this.storedText(record.text),
+      fields: asDelivered(this.load.extract, record.text).fields(),
+      mentions: this.reader.mentionsIn(record),
     };
   }
 
-  #keep(reject: NewReject): void {
-    this.#toReject.push(reject);
-    if (this.rejects.length >= maxRejectsKept || this.#lengthKept >= maxLengthKept) return;
+  private keep(reject: NewReject): void {
+    this.toReject.push(reject);
+    if (this.rejects.length >= maxRejectsKept || this.lengthKept >= maxLengthKept) return;
     this.rejects.push(reject);
-    this.#lengthKept += reject.record.length;
+    this.lengthKept += reject.record.length;
   }
 
   /** Text in Postgres cannot hold NUL, so its symbol is stored. A reject's fields are JSON, and keep it. */
-  #storedText(text: string): string {
-    const { record } = asDelivered(this.#load.extract, text);
+  private storedText(text: string): string {
+    const { record } = asDelivered(this.load.extract, text);
     return record.includes('\0') ? record.replaceAll('\0', '␀') : record;
   }
 }

@@ -4,7 +4,7 @@ import type { AdmittedLoad, Target } from '../admit/open-targets.js';
 import type { LostValues } from '../apply/lost-values.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import type { OpenLoad } from '../receive/open-load.js';
-import type { Resumed } from '../receive/resume-source.js';
+import type { CursorReading } from '../receive/resume-source.js';
 import type { RecordTally } from '../tally/record-tally.js';
 import { type Damage, type EndedKeys, holdReasons } from './hold-reasons.js';
 import type { MissingKeys } from './missing-keys.js';
@@ -31,7 +31,7 @@ export async function checkDelivery(
   missingKeys: MissingKeys,
   findings: Findings,
 ): Promise<{ readonly counts: Counts; readonly reasons: string[]; readonly ended: number }> {
-  const { plan, replacedAt, resumed } = load;
+  const { plan, replacedAt, cursorReading } = load;
   const { run } = target;
   const counts = tally.counts(load.comparison?.unchanged);
   const missing = await missingKeys.find(counts);
@@ -50,8 +50,8 @@ export async function checkDelivery(
   }
   const needsExactCount = mayEndKeys && (damage.keyless > 0 || damage.cutOff);
   const endedKeys = needsExactCount ? await missingKeys.count(counts.deleted) : missing;
-  const reasons = resumed
-    ? pollHoldReasons(plan, resumed, counts, endedKeys, damage, findings)
+  const reasons = cursorReading
+    ? pollHoldReasons(plan, cursorReading, counts, endedKeys, damage, findings)
     : holdReasons(plan, counts, endedKeys, damage);
   const isHeld = reasons.length > 0 && !plan.force;
   return { counts, reasons, ended: isHeld ? 0 : await missingKeys.end(missing.keys) };
@@ -63,7 +63,7 @@ export async function checkDelivery(
  */
 function pollHoldReasons(
   plan: LoadPlan,
-  { isPartial, isRereading }: Resumed,
+  { isPartial, isRereading }: CursorReading,
   counts: Counts,
   endedKeys: EndedKeys,
   damage: Damage,

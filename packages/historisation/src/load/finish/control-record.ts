@@ -4,13 +4,13 @@ import type { OpenLoad } from '../receive/open-load.js';
 
 /** The run's row in the control table (CTL). `ended` keys were missing from it, and `reasons` were overridden by `force`. */
 export async function controlRecordOf(
-  { plan, extract, resumed, run: { group } }: OpenLoad,
+  { plan, extract, cursorReading, run: { group } }: OpenLoad,
   { layout, stores, run }: Target,
   counts: Counts,
   ended: number,
   reasons: readonly string[],
 ): Promise<ControlRecord> {
-  const advanced = await resumed?.advance(stores, layout.table);
+  const advanced = await cursorReading?.advance(stores, layout.table);
   return {
     run: run.id,
     group,
@@ -38,6 +38,6 @@ export async function controlRecordOf(
     cursor: advanced?.cursor,
     forced: reasons.join(', and ') || undefined,
     author: plan.labels.user,
-    reason: plan.fixed?.reason,
+    reason: plan.correction?.reason,
   };
 }

@@ -70,9 +70,9 @@ export function holdReasons(
 }
 
 /** A correction's date was chosen by hand, and a replay has the date of a load that was accepted. */
-function isFarAhead({ date, today, fixed, replays }: LoadPlan): boolean {
+function isFarAhead({ date, today, correction, replays }: LoadPlan): boolean {
   const days = (Date.parse(date.slice(0, 10)) - Date.parse(today.slice(0, 10))) / 86_400_000;
-  return days > maxDaysAhead && !fixed && replays === undefined;
+  return days > maxDaysAhead && !correction && replays === undefined;
 }
 
 export function describeReject({

@@ -38,7 +38,7 @@ export async function keepHeldRejects(db: Database, { load, layout, outcome }: H
       );
       await keys.finish();
       const numbered = new Map(keyed.map(({ key }, index) => [key, bsks[index]]));
-      if (load.resumed) await removeRepeated(stores, rejects);
+      if (load.cursorReading) await removeRepeated(stores, rejects);
       stores.rejects.add(rejects.map(({ key, ...reject }) => ({ ...reject, bsk: numbered.get(key) })));
       await outcome.codes.record(tx, load.run);
     },

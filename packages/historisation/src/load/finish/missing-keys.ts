@@ -18,45 +18,37 @@ export interface FoundMissing extends EndedKeys {
 
 /** Finds, counts and ends the keys for which a full delivery has no record. */
 export class MissingKeys {
-  readonly #load: OpenLoad;
-  readonly #target: Target;
-  readonly #delivered: KeySet;
-  readonly #fingerprints: Fingerprints | undefined;
-  readonly #history: HistoryWriter;
+  private readonly delivered: KeySet;
 
   constructor(
-    load: OpenLoad,
-    target: Target,
+    private readonly load: OpenLoad,
+    private readonly target: Target,
     delivered: DeliveredKeys,
-    fingerprints: Fingerprints | undefined,
-    history: HistoryWriter,
+    private readonly fingerprints: Fingerprints | undefined,
+    private readonly history: HistoryWriter,
   ) {
-    this.#load = load;
-    this.#target = target;
-    this.#delivered = delivered.all;
-    this.#fingerprints = fingerprints;
-    this.#history = history;
+    this.delivered = delivered.all;
   }
 
   /** Records that the delivery says nothing about these keys, unless it has a record for them. They are then not missing. */
   async keepUnchanged(keys: KeySet): Promise<void> {
-    const { scope, date } = this.#target.run;
+    const { scope, date } = this.target.run;
     if (!scope) return;
-    const kept = keys.toArray(this.#delivered);
-    await this.#history.writeAbsence(kept, absence(scope, date, 'silent'));
-    for (const bsk of kept) this.#delivered.add(bsk);
+    const kept = keys.toArray(this.delivered);
+    await this.history.writeAbsence(kept, absence(scope, date, 'silent'));
+    for (const bsk of kept) this.delivered.add(bsk);
   }
 
   async find({ deleted, duplicate }: Counts): Promise<FoundMissing> {
-    const { stores, run, domain, isFirstRun } = this.#target;
-    const fingerprints = this.#fingerprints;
-    if (isFirstRun || !(run.scope || this.#load.plan.endsMissing))
+    const { stores, run, domain, isFirstRun } = this.target;
+    const fingerprints = this.fingerprints;
+    if (isFirstRun || !(run.scope || this.load.plan.endsMissing))
       return { keys: [], alive: 0, ended: 0, lacking: 0 };
     if (!run.scope) return this.count(deleted);
 
     // Each unchanged key is alive. If the missing ones are few even beside those, history need not be counted.
     if (fingerprints?.knowsAllKeys) {
-      const keys = fingerprints.mayBeAlive.toArray(this.#delivered);
+      const keys = fingerprints.mayBeAlive.toArray(this.delivered);
       const ended = keys.length + deleted;
       const alive = fingerprints.countMatches() - duplicate;
       if (ended <= maxEndedShare * alive) return { keys, alive, ended, lacking: keys.length };
@@ -68,14 +60,14 @@ export class MissingKeys {
     ]);
     const mayBeAlive = fingerprints?.mayBeAlive ?? new KeySet();
     for (const bsk of [...counted.keys, ...keysIn(corrected)]) mayBeAlive.add(bsk);
-    return { ...counted, keys: mayBeAlive.toArray(this.#delivered) };
+    return { ...counted, keys: mayBeAlive.toArray(this.delivered) };
   }
 
   /** Compares the delivery with the keys that were alive on its date. `deleted` keys had a delete marker in it. */
   async count(deleted: number): Promise<FoundMissing> {
-    const { comparison } = this.#load;
-    const alive = comparison?.missing ?? (await this.#aliveBefore(this.#target.run.stamp)).toArray();
-    const keys = alive.filter((bsk) => !this.#delivered.has(bsk));
+    const { comparison } = this.load;
+    const alive = comparison?.missing ?? (await this.aliveBefore(this.target.run.stamp)).toArray();
+    const keys = alive.filter((bsk) => !this.delivered.has(bsk));
     return {
       keys,
       alive: comparison?.alive ?? alive.length,
@@ -86,21 +78,21 @@ export class MissingKeys {
 
   /** Once all is written, counts the keys that were alive on the delivery's date before a stamp, and no longer are. */
   async countEndedSince(stamp: string): Promise<EndedKeys> {
-    const after = await this.#aliveBefore(nextMicrosecond(this.#target.run.stamp));
-    const before = await this.#aliveBefore(stamp);
+    const after = await this.aliveBefore(nextMicrosecond(this.target.run.stamp));
+    const before = await this.aliveBefore(stamp);
     const ended = before.toArray(after);
-    const lacking = ended.filter((bsk) => !this.#delivered.has(bsk));
+    const lacking = ended.filter((bsk) => !this.delivered.has(bsk));
     return { alive: before.toArray().length, ended: ended.length, lacking: lacking.length };
   }
 
   /** States that these keys are absent, and gives the number of keys that this ended. */
   end(keys: readonly number[]): Promise<number> {
-    const { layout, run } = this.#target;
-    return this.#history.writeAbsence(keys, absence(layout.time.scope(run.date), run.date));
+    const { layout, run } = this.target;
+    return this.history.writeAbsence(keys, absence(layout.time.scope(run.date), run.date));
   }
 
-  async #aliveBefore(stamp: string): Promise<KeySet> {
-    const { layout, stores, domain, run } = this.#target;
+  private async aliveBefore(stamp: string): Promise<KeySet> {
+    const { layout, stores, domain, run } = this.target;
     const alive = new KeySet();
     await stores.history.forEachKeyAlive(domain, layout.time.readBackInterval(run.date), stamp, (bsk) =>
       alive.add(bsk),

@@ -7,7 +7,7 @@ import type { LoadPlan } from '../plan/load-plan.js';
 
 export interface CodeTranslation {
   readonly translate: Translate;
-  /** The same without counting unmatched values. */
+  /** Translates without counting unmatched values. */
   readonly lookUp: Translate;
   readonly revisions: readonly string[];
   /** Stops counting unmatched values, before records are read a second time. */
@@ -24,7 +24,7 @@ const maxUnmatched = 10_000;
 export async function openCodeTranslation(
   tx: Transaction,
   table: StoredTable,
-  { domain, fixed }: Pick<LoadPlan, 'domain' | 'fixed'>,
+  { domain, correction }: Pick<LoadPlan, 'domain' | 'correction'>,
 ): Promise<CodeTranslation> {
   const context = domain === defaultDomain ? undefined : domain;
   const categories = new Map<string, Awaited<ReturnType<typeof loadTranslator>>>();
@@ -37,7 +37,7 @@ export async function openCodeTranslation(
   const lookUp: Translate = ({ codes = '' }, value) => {
     const category = categories.get(codes);
     // A correction starts from a row that was read, whose codes are canonical already.
-    return fixed && category?.isCode(value) ? value : category?.translate(value);
+    return correction && category?.isCode(value) ? value : category?.translate(value);
   };
 
   return {

@@ -16,30 +16,26 @@ import type { RecordReader } from './record-reader.js';
 export class RaggedRecords {
   /** The known keys that some ragged record may belong to. A full delivery must not end them. */
   readonly possibleKeys: KeySet = new KeySet();
-  readonly #target: Target;
-  readonly #extract: DeliveryExtract;
-  readonly #reader: RecordReader;
-  readonly #tally: RecordTally;
 
-  constructor(target: Target, extract: DeliveryExtract, reader: RecordReader, tally: RecordTally) {
-    this.#target = target;
-    this.#extract = extract;
-    this.#reader = reader;
-    this.#tally = tally;
-  }
+  constructor(
+    private readonly target: Target,
+    private readonly extract: DeliveryExtract,
+    private readonly reader: RecordReader,
+    private readonly tally: RecordTally,
+  ) {}
 
   /** Gives the records back. A ragged one loses its key where it may also belong to another known key. */
   async check(records: readonly ParsedRecord[]): Promise<readonly ParsedRecord[]> {
-    const { tx, layout, isFirstRun } = this.#target;
-    const { unsplit } = this.#tally;
+    const { tx, layout, isFirstRun } = this.target;
+    const { unsplit } = this.tally;
     const ragged = isFirstRun ? [] : records.filter(({ problem }) => problem?.code === 'FIELD_COUNT');
     if (ragged.length === 0) return records;
-    for (const { ordinal, text } of ragged) if (this.#extract.fields(text).length === 1) unsplit.add(ordinal);
+    for (const { ordinal, text } of ragged) if (this.extract.fields(text).length === 1) unsplit.add(ordinal);
 
     const ambiguous = new Set<ParsedRecord>();
     for (const batch of inBatches(ragged, sizes.writeBatch)) {
       const candidates = batch.flatMap((record) => {
-        const keys = this.#reader
+        const keys = this.reader
           .readKeys({ text: record.text, key: undefined })
           .map((row) => layout.keyOf(row));
         return [...new Set(keys)].map((key) => ({ record, key }));

@@ -6,7 +6,7 @@ import {
   readValue,
   type ValueFormat,
 } from '@red/core/internal';
-import { ColumnReader, isEmpty, isHarmless, type Translate } from '../../delivery/column-reader.js';
+import { ColumnReader, isEmpty, isPlainText, type Translate } from '../../delivery/column-reader.js';
 import type { DeliveryExtract } from '../../delivery/delivery.js';
 import { valueAsJson } from '../../delivery/field-json.js';
 import type { DeliveredRecord, ParsedRecord, Problem } from '../../delivery/parsed-record.js';
@@ -23,54 +23,53 @@ import { widthCheck } from './row-width.js';
 /** Parses a record into a statement about its key, or into the problem for which it is rejected. */
 export class RecordReader {
   readonly match: HeaderMatch;
-  readonly #layout: RowLayout;
-  readonly #plan: LoadPlan;
-  readonly #extract: DeliveryExtract;
-  readonly #valueFormat: ValueFormat;
-  readonly #columns: readonly ColumnReader[];
-  readonly #mentions: MentionReader;
-  readonly #covered: Interval;
-  readonly #checkWidth: ReturnType<typeof widthCheck>;
-  readonly #missingColumns: readonly string[];
+  private readonly valueFormat: ValueFormat;
+  private readonly columns: readonly ColumnReader[];
+  private readonly mentions: MentionReader;
+  private readonly covered: Interval;
+  private readonly checkWidth: ReturnType<typeof widthCheck>;
+  private readonly missingColumns: readonly string[];
   /** The encoded fields of the current record, reused to spare the garbage collector. */
-  readonly #values: string[];
+  private readonly values: string[];
 
-  constructor(layout: RowLayout, plan: LoadPlan, extract: DeliveryExtract, translate: Translate) {
+  constructor(
+    private readonly layout: RowLayout,
+    private readonly plan: LoadPlan,
+    private readonly extract: DeliveryExtract,
+    translate: Translate,
+  ) {
     const { table, time } = layout;
-    this.#layout = layout;
-    this.#plan = plan;
-    this.#extract = extract;
     this.match = matchHeader(table, plan, extract.header);
-    this.#valueFormat = { ...extract.valueFormat, timeZone: extract.valueFormat.timeZone ?? table.timeZone };
-    this.#covered = plan.fixed?.interval ?? time.covered(plan.date);
+    this.valueFormat = { ...extract.valueFormat, timeZone: extract.valueFormat.timeZone ?? table.timeZone };
+    this.covered = plan.correction?.interval ?? time.covered(plan.date);
     const { expected, columns } = this.match;
-    this.#columns = this.columnReaders(translate);
-    this.#mentions = new MentionReader(layout, columns, this.#valueFormat);
-    this.#missingColumns = table.columns
+    this.columns = this.columnReaders(translate);
+    this.mentions = new MentionReader(layout, columns, this.valueFormat);
+    this.missingColumns = table.columns
       .filter((_, i) => expected[i] && columns[i] === -1)
       .map(({ name }) => name);
-    this.#checkWidth = widthCheck(table.columns);
-    this.#values = table.columns.map(() => nullField);
+    this.checkWidth = widthCheck(table.columns);
+    this.values = table.columns.map(() => nullField);
   }
 
   read({ ordinal, line, text, fingerprint }: DeliveredRecord): ParsedRecord {
-    const fields = this.#extract.fields(text);
-    const deletes = this.#isDeleteMarker(fields);
-    let problem = fields.length === this.#extract.header.length ? undefined : this.#wrongFieldCount(fields);
-    if (problem && this.#keyMayHaveShifted(text))
+    const fields = this.extract.fields(text);
+    const deletes = this.isDeleteMarker(fields);
+    let problem = fields.length === this.extract.header.length ? undefined : this.wrongFieldCount(fields);
+    if (problem && this.keyMayHaveShifted(text))
       return { ordinal, line, text, fingerprint, key: undefined, incoming: undefined, problem };
     const keyOnly = deletes || problem !== undefined;
-    if (!keyOnly && this.#missingColumns.length > 0)
-      throw headerMismatch(this.#plan, this.#missingColumns, [], true);
+    if (!keyOnly && this.missingColumns.length > 0)
+      throw headerMismatch(this.plan, this.missingColumns, [], true);
 
-    const harmless = isHarmless(text);
-    const columns = this.#columns;
-    const values = this.#values;
+    const isPlain = isPlainText(text);
+    const columns = this.columns;
+    const values = this.values;
     let keyIsRead = true;
     for (let position = 0; position < columns.length; position++) {
       const reader = columns[position] as ColumnReader;
       if (keyOnly && !reader.inKey) continue;
-      const value = reader.read(fields, harmless);
+      const value = reader.read(fields, isPlain);
       if (typeof value === 'string') {
         values[position] = value;
       } else {
@@ -79,9 +78,9 @@ export class RecordReader {
       }
     }
 
-    if (!deletes) problem ??= this.#checkWidth?.(values);
-    const key = keyIsRead ? this.#layout.keyOf(values) : undefined;
-    const incoming = problem ?? this.#incoming(fields, deletes ? undefined : values.join('\t'), line);
+    if (!deletes) problem ??= this.checkWidth?.(values);
+    const key = keyIsRead ? this.layout.keyOf(values) : undefined;
+    const incoming = problem ?? this.incoming(fields, deletes ? undefined : values.join('\t'), line);
     return 'code' in incoming
       ? { ordinal, line, text, fingerprint, key, incoming: undefined, problem: incoming }
       : { ordinal, line, text, fingerprint, key, incoming, problem: undefined };
@@ -89,39 +88,39 @@ export class RecordReader {
 
   /** See `ReadKeys`. */
   readKeys({ text, key }: Pick<ParsedRecord, 'text' | 'key'>): string[][] {
-    const rows = this.#mentions.rows(this.#readings(text));
-    const own = key === undefined ? [] : fieldsOfKey(this.#layout, key);
+    const rows = this.mentions.rows(this.readings(text));
+    const own = key === undefined ? [] : fieldsOfKey(this.layout, key);
     if (key !== undefined)
-      for (const at of this.#layout.keyPositions) (rows[0] as string[])[at] = own[at] as string;
+      for (const at of this.layout.keyPositions) (rows[0] as string[])[at] = own[at] as string;
     return rows;
   }
 
   /** The other keys that a rejected record may hold, by which an erasure finds its reject. */
   mentionsIn({ text, key, problem }: ParsedRecord): string[] {
     const plain =
-      key !== undefined && problem?.code !== 'FIELD_COUNT' && this.#layout.table.references.length === 0;
-    return plain ? [] : this.#mentions.mentions(this.readKeys({ text, key }), key);
+      key !== undefined && problem?.code !== 'FIELD_COUNT' && this.layout.table.references.length === 0;
+    return plain ? [] : this.mentions.mentions(this.readKeys({ text, key }), key);
   }
 
-  #readings(text: string): Readings {
-    const extract = this.#extract;
+  private readings(text: string): Readings {
+    const extract = this.extract;
     return (
       extract.readings?.(text) ??
-      realignFields(text, extract.fields(text), extract.header.length, this.#mentions.places)
+      realignFields(text, extract.fields(text), extract.header.length, this.mentions.places)
     );
   }
 
   /** True when a missing or extra delimiter could have moved another value into a field of the key. */
-  #keyMayHaveShifted(text: string): boolean {
-    const { shifted } = this.#readings(text);
-    return this.#layout.keyPositions.some((position) => {
+  private keyMayHaveShifted(text: string): boolean {
+    const { shifted } = this.readings(text);
+    return this.layout.keyPositions.some((position) => {
       const place = this.match.columns[position] ?? -1;
       return shifted.some((fields) => valueAsJson(fields[place]) !== valueAsJson(shifted[0]?.[place]));
     });
   }
 
   columnReaders(translate: Translate): ColumnReader[] {
-    const { table } = this.#layout;
+    const { table } = this.layout;
     const { expected, columns } = this.match;
     return table.columns.map((column, i) => {
       const role = {
@@ -129,83 +128,87 @@ export class RecordReader {
         place: columns[i] ?? -1,
         expected: expected[i] ?? false,
       };
-      return new ColumnReader(column, role, this.#valueFormat, translate);
+      return new ColumnReader(column, role, this.valueFormat, translate);
     });
   }
 
-  #wrongFieldCount(fields: readonly unknown[]): Problem {
-    const amount = fields.length < this.#extract.header.length ? 'few' : 'many';
+  private wrongFieldCount(fields: readonly unknown[]): Problem {
+    const amount = fields.length < this.extract.header.length ? 'few' : 'many';
     return {
       code: 'FIELD_COUNT',
-      reason: `has too ${this.#plan.transform ? 'few or too many' : amount} fields`,
+      reason: `has too ${this.plan.transform ? 'few or too many' : amount} fields`,
     };
   }
 
-  #isDeleteMarker(fields: readonly unknown[]): boolean {
-    const { deleted, fixed } = this.#plan;
-    if (!deleted) return fixed?.removes ?? false;
+  private isDeleteMarker(fields: readonly unknown[]): boolean {
+    const { deleted, correction } = this.plan;
+    if (!deleted) return correction?.removes ?? false;
     const given = fields[this.match.deleted] ?? '';
     return deleted.value.some((marker) =>
       typeof marker === 'boolean'
-        ? readValue('boolean', given, this.#valueFormat) === (marker ? 't' : 'f')
+        ? readValue('boolean', given, this.valueFormat) === (marker ? 't' : 'f')
         : foldName(String(given)) === foldName(String(marker)),
     );
   }
 
-  #incoming(fields: readonly unknown[], row: string | undefined, line: number): IncomingStatement | Problem {
-    const { time } = this.#layout;
+  private incoming(
+    fields: readonly unknown[],
+    row: string | undefined,
+    line: number,
+  ): IncomingStatement | Problem {
+    const { time } = this.layout;
     const match = this.match;
-    let date = this.#plan.mode === 'correction' ? time.openEnd : this.#plan.date;
-    let { from, to } = this.#covered;
+    let date = this.plan.mode === 'correction' ? time.openEnd : this.plan.date;
+    let { from, to } = this.covered;
     let sequence: string | undefined;
 
     if (match.date >= 0) {
-      const own = this.#start(fields, match.date);
+      const own = this.start(fields, match.date);
       if (typeof own !== 'string') return own;
-      if (this.#plan.mode === 'full' && own !== date) {
-        return this.#at(match.date, { code: 'WRONG_DATE', reason: 'is not the date of this full delivery' });
+      if (this.plan.mode === 'full' && own !== date) {
+        return this.at(match.date, { code: 'WRONG_DATE', reason: 'is not the date of this full delivery' });
       }
       date = own;
       ({ from, to } = time.covered(own));
     }
     if (match.validFrom >= 0) {
-      const validity = this.#validity(fields);
+      const validity = this.validity(fields);
       if ('code' in validity) return validity;
       ({ from, to } = validity);
     }
     if (match.sequence >= 0) {
-      const given = readSequence(fields[match.sequence], this.#valueFormat);
-      if (typeof given !== 'string') return this.#at(match.sequence, given ?? isEmpty);
+      const given = readSequence(fields[match.sequence], this.valueFormat);
+      if (typeof given !== 'string') return this.at(match.sequence, given ?? isEmpty);
       sequence = given;
     }
     return { kind: row === undefined ? 'absent' : 'row', from, to, date, sequence, row, line };
   }
 
-  #start(fields: readonly unknown[], place: number): string | Problem {
-    const { time } = this.#layout;
-    const moment = time.read(fields[place], this.#valueFormat);
-    if (moment === time.openEnd) return this.#at(place, { code: 'INVALID_VALUE', reason: 'is the open end' });
-    return typeof moment === 'string' ? moment : this.#at(place, moment ?? isEmpty);
+  private start(fields: readonly unknown[], place: number): string | Problem {
+    const { time } = this.layout;
+    const moment = time.read(fields[place], this.valueFormat);
+    if (moment === time.openEnd) return this.at(place, { code: 'INVALID_VALUE', reason: 'is the open end' });
+    return typeof moment === 'string' ? moment : this.at(place, moment ?? isEmpty);
   }
 
-  #validity(fields: readonly unknown[]): Interval | Problem {
-    const { time, table } = this.#layout;
+  private validity(fields: readonly unknown[]): Interval | Problem {
+    const { time, table } = this.layout;
     const { validFrom, validTo } = this.match;
-    const from = this.#start(fields, validFrom);
+    const from = this.start(fields, validFrom);
     if (typeof from !== 'string') return from;
     const end = fields[validTo];
     const inclusive = table.validity?.end === 'inclusive';
     const to =
-      (inclusive ? time.readInclusiveEnd(end, this.#valueFormat) : time.read(end, this.#valueFormat)) ??
+      (inclusive ? time.readInclusiveEnd(end, this.valueFormat) : time.read(end, this.valueFormat)) ??
       time.openEnd;
-    if (typeof to !== 'string') return this.#at(validTo, to);
+    if (typeof to !== 'string') return this.at(validTo, to);
     return from < to
       ? { from, to }
-      : this.#at(validTo, { code: 'EMPTY_INTERVAL', reason: 'is not after the start' });
+      : this.at(validTo, { code: 'EMPTY_INTERVAL', reason: 'is not after the start' });
   }
 
-  #at(place: number, parseError: ParseError): Problem {
-    return { ...parseError, column: this.#extract.header[place] };
+  private at(place: number, parseError: ParseError): Problem {
+    return { ...parseError, column: this.extract.header[place] };
   }
 }
 

@@ -1,10 +1,10 @@
 import type { Column, ValueType } from '@red/core';
 import { decodeField, limits, nullField, type ParseError } from '@red/core/internal';
 
-// Postgres must fit a row in one page. It moves long values elsewhere, but not short ones, however many they are.
+// Postgres must fit a row in one page. It moves long values out of the row (TOAST), but never short ones.
 
-const movedOut = 18;
-const longestInPlace = 24;
+const pointerBytes = 18;
+const maxInPlace = 24;
 const fixedSizes: Partial<Record<ValueType, readonly [bytes: number, alignment: number]>> = {
   boolean: [1, 1],
   integer: [4, 4],
@@ -20,11 +20,11 @@ const tooWide: ParseError = {
   reason: `has so many values that they take over ${limits.rowBytes} bytes of a page; split the table, or gather columns in a json one`,
 };
 
-/** Judges a record's encoded fields. Most tables have too few columns to need it, and get nothing. */
+/** Gives a check that a record's encoded fields fit in a page, or nothing where the table has too few columns to need it. */
 export function widthCheck(
   columns: readonly Column[],
 ): ((fields: readonly string[]) => ParseError | undefined) | undefined {
-  if (columns.length * longestInPlace <= limits.rowBytes) return undefined;
+  if (columns.length * maxInPlace <= limits.rowBytes) return undefined;
   return (fields) => {
     let width = 0;
     for (const [position, { type }] of columns.entries()) {
@@ -38,9 +38,9 @@ export function widthCheck(
 }
 
 function variableSize(type: ValueType, field: string): number {
-  if (type !== 'text' && type !== 'numeric') return longestInPlace;
+  if (type !== 'text' && type !== 'numeric') return maxInPlace;
   const bytes = type === 'text' ? 1 + Buffer.byteLength(decodeField(field) as string) : numericSize(field);
-  return bytes > longestInPlace ? movedOut : bytes;
+  return bytes > maxInPlace ? pointerBytes : bytes;
 }
 
 /** A header, and two bytes for each four digits on either side of the point. */

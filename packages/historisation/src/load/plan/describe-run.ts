@@ -4,26 +4,26 @@ import { BusinessTime } from '../../model/timeline/business-time.js';
 import { runKinds } from '../../reversal/reverse.js';
 import type { LoadPlan } from './load-plan.js';
 
-// How the registry knows a load.
+// How a load appears in the registry's run log.
 
 export function businessDateOf({ table, date }: LoadPlan): string {
   return new BusinessTime(table).show(date);
 }
 
-/** The part that is read of a file, such as a sheet, belongs to its identity. */
+/** The file's identity in the run log. It includes the part that is read, such as a sheet. */
 export function fileOf({ source, table, domain }: LoadPlan, withPart: boolean = true): RunFile | undefined {
   if (!source.fileName) return undefined;
   const part = withPart && source.filePart !== undefined ? [source.filePart] : [];
   return { name: source.fileName, target: JSON.stringify([table.name, domain, ...part]) };
 }
 
-/** Nothing where the run names none, or another loader or an erasure wrote its target. */
+/** The part of its file that a run read. Unset where it read the whole file, or its target is not one that `fileOf` wrote. */
 export function filePartOfRun(run: RunInfo): string | undefined {
   const start = `${JSON.stringify([run.table, domainOfRun(run)]).slice(0, -1)},`;
   return run.file?.target.startsWith(start) ? JSON.parse(run.file.target)[2] : undefined;
 }
 
-/** Such a delivery gets a later date each time that it is tried, and is known again by its name and content. */
+/** Such a delivery gets a later date at each attempt, so it is recognised by its name and content. */
 export function isUndatedDeltaFile({ mode, dateWasGiven, source }: LoadPlan): boolean {
   return mode === 'delta' && !dateWasGiven && Boolean(source.fileName);
 }
@@ -36,7 +36,7 @@ export function runRequestOf(plan: LoadPlan): RunRequest {
   const { labels, mode, table, domain, retryOf } = plan;
   return {
     ...labels,
-    // Only the run log has a load that failed, and later loads and status must know whose it was.
+    // A failed load is only in the run log, and later loads and `status` need its domain.
     parameters: {
       ...labels.parameters,
       ...(domain !== defaultDomain && { businessDomain: domain }),

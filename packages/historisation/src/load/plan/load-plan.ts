@@ -19,14 +19,14 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
   readonly mode: 'full' | 'delta' | 'correction';
   /** An incremental source is read from its beginning. */
   readonly compareAll?: boolean;
-  /** The comparison ends the keys that the source lacks, also where it is a delta. */
+  /** With `compareAll`: the load ends the keys that the source lacks, even as a delta. */
   readonly endsMissing?: boolean;
   readonly domain: string;
   readonly date: string;
   readonly dateWasGiven: boolean;
   readonly today: string;
   readonly unknownColumns: 'refuse' | 'ignore' | 'add';
-  /** Undeclared fields that are ignored in any case. */
+  /** Undeclared fields that are ignored, whatever `unknownColumns` says. */
   readonly ignoredNames?: readonly string[];
   readonly transform?: Transform | undefined;
   readonly expectedRows?: number | undefined;
@@ -38,13 +38,13 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
   readonly fingerprints: boolean;
   readonly labels: RunLabels;
   readonly onProgress?: ((progress: LoadProgress) => void) | undefined;
-  /** For a row given by hand: it has the columns' own names, covers this interval, and must not be rejected. */
-  readonly fixed?: { readonly interval: Interval; readonly removes: boolean; readonly reason: string };
-  /** A delta that states for its keys what a full delivery would have, had it not rejected them. */
+  /** Set for a correction. Its one row has the columns' own names, covers this interval, and must not be rejected. */
+  readonly correction?: { readonly interval: Interval; readonly removes: boolean; readonly reason: string };
+  /** It replays the rejects of a full delivery, and so states for their keys what that delivery would have stated. */
   readonly completesFull?: boolean;
-  /** The run whose rejects it loads again, and with which it ranks. If it is held they stay open there, and are not stored a second time. */
+  /** The run whose rejects it loads again, and whose rank it takes. If the replay is held, the rejects stay with that run. */
   readonly replays?: number;
-  /** Gives the purged run, if any, for whose sake content with this checksum is skipped. */
+  /** Gives the purged run, if any, that had content with this checksum. Such content is skipped. */
   readonly purgedRunOf?: ((checksum: string) => number | undefined) | undefined;
   /** More work for the load's transaction. */
   readonly alongside?: (stores: TableStores, run: RunHandle) => Promise<void>;
@@ -83,7 +83,7 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     throw invalidOptions('compareAll needs a source with a cursor and, for a table of events, a dateColumn');
   const isChangeFeed = given.dateColumn !== undefined || given.sequenceColumn !== undefined;
   const endsMissing = given.compareAll && !table.events && !(keepMissing ?? (isChangeFeed && given.deleted));
-  // The records of a change feed keep their own dates and ranks, which those of a full delivery cannot.
+  // A change feed stays a delta, because only in a delta do records have their own dates and ranks.
   const mode = endsMissing && !isChangeFeed ? 'full' : (given.mode ?? (incremental ? 'delta' : 'full'));
   if (given.retryOf !== undefined && 'cursorName' in source)
     throw invalidOptions('An incremental source is read anew each time, so it takes no retryOf');
@@ -137,7 +137,7 @@ function guarded(onProgress: (progress: LoadProgress) => void): (progress: LoadP
   };
 }
 
-/** A stored definition would let in the records that the table's own rejects. */
+/** A check is code, so a definition read from the database lacks it. A load with that definition would accept bad records. */
 function requireChecks({ name, columns }: Table): void {
   const unchecked = columns.find((column) => 'checked' in column && !column.check && !column.retired);
   if (!unchecked) return;

@@ -4,7 +4,7 @@ import { columnsByName, feedColumns } from '../../model/table/column-names.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { LoadPlan } from './load-plan.js';
 
-/** Where each part of a record is among its fields, or -1. */
+/** The position of each column and control field in a delivery's header, or -1. */
 export interface HeaderMatch {
   readonly columns: readonly number[];
   /** The columns that every record must have, unless it is a delete marker. */
@@ -21,9 +21,9 @@ function controlFields({
   dateColumn,
   sequenceColumn,
   deleted,
-  fixed,
+  correction,
 }: LoadPlan): (string | undefined)[] {
-  const validity = fixed ? undefined : table.validity;
+  const validity = correction ? undefined : table.validity;
   return [dateColumn, sequenceColumn, validity?.from, validity?.to, deleted?.column];
 }
 
@@ -50,7 +50,7 @@ export function matchHeader(table: StoredTable, plan: LoadPlan, header: readonly
 
   const places = table.columns.map(({ name }) => positionsOf((field) => byName.get(field) === name));
   const controlNames = controlFields(plan);
-  // A control field may be named as the source has it, or by the column that it also fills.
+  // An option such as `dateColumn` may name the source's field, or the table's column that this field fills.
   const controls = controlNames.map((name) => {
     const direct = positionsOf((field) => name !== undefined && field === foldName(name));
     return direct.length > 0
@@ -58,8 +58,8 @@ export function matchHeader(table: StoredTable, plan: LoadPlan, header: readonly
       : (places[table.columns.findIndex((column) => column.name === name)] ?? []);
   });
 
-  const mayOnlyDelete = plan.fixed?.removes || controls[4]?.length;
-  // Objects have no marker where none of them is a deletion, unless it could be among names that are not read.
+  const mayOnlyDelete = plan.correction?.removes || controls[4]?.length;
+  // Objects lack the delete marker if none is a deletion. That is accepted unless an ignored field could be a misnamed marker.
   const needsMarker =
     'repeatable' in plan.source || (plan.unknownColumns !== 'refuse' && hasUndeclared(table, plan, header));
   const missing = [
@@ -119,8 +119,8 @@ function quoted(names: readonly string[]): string {
 }
 
 /** An optional column that a delivery lacks becomes NULL. In a delta that would wipe out values which have not changed. */
-function adviceOnMissing({ fixed, mode, table }: LoadPlan, missing: readonly string[]): Advice {
-  if (fixed) return advise`a correction states the whole row, so ${{ kind: 'wholeRow' }}`;
+function adviceOnMissing({ correction, mode, table }: LoadPlan, missing: readonly string[]): Advice {
+  if (correction) return advise`a correction states the whole row, so ${{ kind: 'wholeRow' }}`;
   const rename: Remedy = { kind: 'sourceName' };
   if (mode === 'delta')
     return advise`each record of a delta replaces a whole row, so send every column, also if unchanged; if it has another name, ${rename}`;
@@ -139,7 +139,7 @@ export function headerMismatch(
   unknown: readonly string[],
   anyKnown: boolean,
 ): RedError {
-  const ifUnknown = plan.fixed
+  const ifUnknown = plan.correction
     ? 'check the spelling'
     : advise`declare it, or pass ${remedy.option('unknownColumns', 'add')} to keep it or ${remedy.option('unknownColumns', 'ignore')} to leave it out`;
   const problems = [

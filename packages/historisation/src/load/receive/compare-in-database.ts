@@ -15,9 +15,9 @@ import { storageOf } from '../../store/storage-of.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import { matchHeader } from '../plan/match-header.js';
 
-/** What the database found of a full delivery, of which only the records that differ were fetched. */
+/** The result of comparing a full delivery with history in SQL. Only the records that differ were fetched. */
 export interface Comparison {
-  /** The state of the table that it holds for. */
+  /** The table's last stamp and definition version at the time. The result is valid only while those stay. */
   readonly stamp: string;
   readonly version: number;
   readonly unchanged: number;
@@ -28,16 +28,8 @@ export interface Comparison {
 type Receive = (source: ObjectSource) => Promise<Delivery>;
 
 /** Where RED's own code has to see every record, the source is read like any other. */
-function allowsComparison({
-  table,
-  mode,
-  stage,
-  fingerprints,
-  transform,
-  deleted,
-  dateColumn,
-  sequenceColumn,
-}: LoadPlan): boolean {
+function allowsComparison(plan: LoadPlan): boolean {
+  const { table, mode, stage, fingerprints, transform, deleted, dateColumn, sequenceColumn } = plan;
   const plain =
     mode === 'full' && !table.validity && !transform && !deleted && !dateColumn && !sequenceColumn;
   const inspected = table.columns.some(({ check, codes, nullable }) => check || codes || nullable);
@@ -46,7 +38,7 @@ function allowsComparison({
 
 /**
  * Compares a source in the warehouse's own database with history there, in one snapshot and without a lock. It
- * gives nothing where the source has to be read whole, which also reports its faults in the usual way.
+ * gives nothing where it cannot, or fails. The source is then read whole, which reports its faults in the usual way.
  */
 export async function compareInDatabase(
   db: Database,
@@ -63,10 +55,7 @@ export async function compareInDatabase(
         if (!inDatabase.acceptsRowSecurity) tx.script(sql`set local row_security = off`);
         return compare(tx, plan, inDatabase.query, receive);
       },
-      {
-        snapshot: true,
-        signal,
-      },
+      { snapshot: true, signal },
     );
   } catch (error) {
     if (!(error instanceof RedError) || error.code === 'CANCELLED') throw error;
@@ -121,7 +110,7 @@ async function compare(
   const delivery = await receive(Object.assign(differing(), { valueFormat, header: () => header }));
   if (joined === alive)
     return { delivery, comparison: { stamp, version: table.version, unchanged, alive, missing } };
-  // A known key is in the source twice, and its records have to be judged together.
+  // A known key is in the source twice, and its records have to be classified together.
   await delivery.close();
   return undefined;
 }

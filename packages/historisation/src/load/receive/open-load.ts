@@ -2,7 +2,7 @@ import type { RunHandle } from '@red/registry';
 import type { Delivery, DeliveryExtract } from '../../delivery/delivery.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import type { Comparison } from './compare-in-database.js';
-import type { Resumed } from './resume-source.js';
+import type { CursorReading } from './resume-source.js';
 
 /** A load whose delivery is open for reading. */
 export interface OpenLoad {
@@ -11,7 +11,7 @@ export interface OpenLoad {
   readonly delivery: Delivery;
   readonly extract: DeliveryExtract;
   /** Set for an incremental source. */
-  readonly resumed?: Resumed;
+  readonly cursorReading?: CursorReading;
   /** Set where the database has compared the source with history, so the delivery has only the records that differ. */
   readonly comparison?: Comparison;
 }

@@ -1,7 +1,7 @@
 import type { Database, ObjectSource, TextSource } from '@red/core';
 import type { SharedConnections } from '@red/core/internal';
 import type { Delivery } from '../../delivery/delivery.js';
-import { type Reception, receiveDelivery, transformDelivery } from '../../delivery/receive-delivery.js';
+import { type ReceiveOptions, receiveDelivery, transformDelivery } from '../../delivery/receive-delivery.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import { knownNames } from '../plan/match-header.js';
 import { compareInDatabase } from './compare-in-database.js';
@@ -11,7 +11,7 @@ import { type CursorStart, findCursorStart, resumeSource } from './resume-source
 export type ReceivedLoad = Omit<OpenLoad, 'extract' | 'run'>;
 
 /**
- * Receives the sources of one transaction, those on one server from one snapshot. `opened` gets all that must be closed.
+ * Receives the sources of one transaction. Sources on one server share a snapshot. `opened` gets each delivery to close.
  * A snapshot may hold the handle's only connection, so nothing else happens while one is open.
  */
 export async function receiveLoads(
@@ -41,7 +41,7 @@ export async function receiveLoads(
       await Promise.allSettled(Array.from(shared?.values() ?? [], (connection) => connection.end()));
     }
     for (const load of received) {
-      const delivery = await transformDelivery(load.delivery, receptionOf(load.plan, signal));
+      const delivery = await transformDelivery(load.delivery, receiveOptionsOf(load.plan, signal));
       if (delivery !== load.delivery) opened(delivery);
       loads.set(load.plan, { ...load, delivery });
     }
@@ -62,7 +62,7 @@ async function receiveLoad(
 ): Promise<ReceivedLoad> {
   const { source } = plan;
   const receive = (records: ObjectSource | TextSource): Promise<Delivery> =>
-    receiveDelivery(records, receptionOf(plan, signal));
+    receiveDelivery(records, receiveOptionsOf(plan, signal));
   const joined = (objects: ObjectSource): ObjectSource =>
     (shared && objects.inSnapshot?.(shared, signal)) || objects;
 
@@ -80,7 +80,7 @@ async function receiveLoad(
   };
 }
 
-function receptionOf(plan: LoadPlan, signal: AbortSignal | undefined): Reception {
+function receiveOptionsOf(plan: LoadPlan, signal: AbortSignal | undefined): ReceiveOptions {
   const { table, transform, onProgress } = plan;
   return {
     signal,

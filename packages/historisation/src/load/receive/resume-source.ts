@@ -13,13 +13,13 @@ import type { LoadPlan } from '../plan/load-plan.js';
 import { knownNames } from '../plan/match-header.js';
 
 /** One reading of an incremental source. */
-export interface Resumed {
+export interface CursorReading {
   readonly name: string;
-  /** Whether it began at a cursor. Otherwise it has all that the source has. */
+  /** True when it began at a cursor. Otherwise it has all rows of the source. */
   readonly isPartial: boolean;
   /** Whether it reads again what earlier loads have read, so that only differences need to be stated. */
   readonly isRereading: boolean;
-  /** The latest date of a full delivery that an older, uncommitted change in the source may be missing from. */
+  /** The date of the latest full reading. That reading may have missed an older change that was not committed yet. */
   readonly fullDate: string | undefined;
   /** What to commit for the next reading. Call it under the table's lock. */
   advance(
@@ -54,7 +54,7 @@ export function findCursorStart(
         findValidCursor(control, domain, cursorName),
         dateColumn ? control.list({ domain, fullSince: new BusinessTime(table).beginning }) : [],
       ]);
-      // A file is no reading of this source, and speaks for itself.
+      // A full delivery from a file is not a reading of this source.
       const dates = fulls.filter((full) => !full.fileName && full.date <= date).map((full) => full.date);
       return { ...standing, stored, lastStamp, fullDate: dates.length > 0 ? latest(dates) : undefined };
     },
@@ -67,17 +67,17 @@ export type Receive = (
   objects: ObjectSource,
 ) => Promise<{ readonly delivery: Delivery; readonly fields: readonly string[] }>;
 
-/** Reads from the cursor, or from the beginning where the rows behind it lack a column that the table now takes. */
+/** Reads from the cursor. If the table has gained a column, it reads from the beginning, so that old rows get their values. */
 export async function resumeSource(
   plan: LoadPlan,
   source: IncrementalSource,
   start: CursorStart,
   signal: AbortSignal | undefined,
   receive: Receive,
-): Promise<{ readonly resumed: Resumed; readonly delivery: Delivery }> {
+): Promise<{ readonly cursorReading: CursorReading; readonly delivery: Delivery }> {
   const { table, domain, subject } = plan;
   const { record, stored, fullDate } = start;
-  // After an erasure, that may be a digest.
+  // After an erasure, the stored name may be a digest.
   const name = record?.cursor?.name ?? source.cursorName;
   const last = record?.reading?.resumption;
   const lastFields = last?.fields ?? record?.reading?.header ?? [];
@@ -101,7 +101,7 @@ export async function resumeSource(
     return { objects, ...(await receive(Object.assign([], { header: () => received.fields }))) };
   }
 
-  // Events without a date of their own would all happen once more.
+  // Events without a date of their own must not be read again: each would be recorded a second time.
   const mayReread = record !== undefined && (!table.events || plan.dateColumn !== undefined);
   let isRereading = plan.compareAll === true || (mayReread && hasNewColumns(plan, start));
   let reading = await read(isRereading);
@@ -118,7 +118,7 @@ export async function resumeSource(
 
   const { objects, delivery, fields } = reading;
   const cursor = isRereading ? undefined : record?.cursor?.value;
-  const advance: Resumed['advance'] = async ({ control }, current) => {
+  const advance: CursorReading['advance'] = async ({ control }, current) => {
     // This reading may be the older one, and would then overwrite newer values.
     if ((await findValidCursor(control, domain, name)).record?.run !== record?.run)
       throw new RedError(
@@ -135,7 +135,10 @@ export async function resumeSource(
       },
     };
   };
-  return { delivery, resumed: { name, isPartial: cursor !== undefined, isRereading, fullDate, advance } };
+  return {
+    delivery,
+    cursorReading: { name, isPartial: cursor !== undefined, isRereading, fullDate, advance },
+  };
 }
 
 function hasNewColumns({ table, domain }: LoadPlan, { record, stored }: CursorStart): boolean {
@@ -151,7 +154,7 @@ function hasNewColumns({ table, domain }: LoadPlan, { record, stored }: CursorSt
   return columnSources(table, domain).some((column) => !present.has(column));
 }
 
-/** For each column that a feed fills, what decides its values. */
+/** For each column, a text of the settings that decide its values. */
 function columnSources({ columns, domains }: Table, domain: string): string[] {
   const brought = domains.find(({ name }) => name === domain)?.columns;
   return columns

@@ -1,4 +1,4 @@
-import { type ColumnReader, isHarmless } from '../../delivery/column-reader.js';
+import { type ColumnReader, isPlainText } from '../../delivery/column-reader.js';
 import type { DeliveryExtract } from '../../delivery/delivery.js';
 import { valueAsJson } from '../../delivery/field-json.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
@@ -43,13 +43,13 @@ export class FingerprintInput {
   of(text: string): string | undefined {
     const fields = this.#extract.fields(text);
     if (fields.length !== this.#extract.header.length) return undefined;
-    const harmless = isHarmless(text);
+    const isPlain = isPlainText(text);
     for (const reader of this.#alwaysParsed)
-      if (typeof reader.read(fields, harmless) !== 'string') return undefined;
+      if (typeof reader.read(fields, isPlain) !== 'string') return undefined;
     return this.#places
       .map((place) => {
         const field = fields[place];
-        if (harmless && typeof field === 'string') return field;
+        if (isPlain && typeof field === 'string') return field;
         return field === undefined ? '\\' : `\\${valueAsJson(field)}`;
       })
       .join('\t');

@@ -13,15 +13,11 @@ import { FingerprintLog } from './fingerprint-log.js';
  * one pass over the table is several times faster than looking up each record's key and versions.
  */
 export class StoredRows {
-  readonly #layout: RowLayout;
-  readonly #buffer: FingerprintBuffer;
-  readonly #index: FingerprintIndex;
-
-  private constructor(layout: RowLayout, buffer: FingerprintBuffer, index: FingerprintIndex) {
-    this.#layout = layout;
-    this.#buffer = buffer;
-    this.#index = index;
-  }
+  private constructor(
+    private readonly layout: RowLayout,
+    private readonly buffer: FingerprintBuffer,
+    private readonly index: FingerprintIndex,
+  ) {}
 
   /** Adds the rows' keys to `mayBeAlive`, and never matches a `stale` one. Gives nothing where the rows are too many. */
   static async read(
@@ -45,16 +41,16 @@ export class StoredRows {
   }
 
   get matches(): number {
-    return this.#index.matches;
+    return this.index.matches;
   }
 
   /** For each row, the key that has it already, or 0. */
   keysOf(rows: readonly (string | undefined)[]): number[] {
-    const buffer = this.#buffer;
+    const buffer = this.buffer;
     const keys: number[] = [];
     for (const batch of inBatches(rows, sizes.recordsPerTurn)) {
-      for (const [place, row] of batch.entries()) buffer.hashText(place, row && this.#layout.comparable(row));
-      this.#index.find(buffer, batch.length);
+      for (const [place, row] of batch.entries()) buffer.hashText(place, row && this.layout.comparable(row));
+      this.index.find(buffer, batch.length);
       for (let place = 0; place < batch.length; place++) keys.push(buffer.keyAt(place));
     }
     return keys;

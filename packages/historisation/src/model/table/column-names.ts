@@ -7,7 +7,7 @@ export type AnyColumn = Column & { readonly formerNames?: readonly string[] };
 export interface Feed {
   readonly domain: string;
   /** Set for a row that a caller passed, as in a correction. It uses the columns' own names. */
-  readonly fixed?: object | undefined;
+  readonly correction?: object | undefined;
 }
 
 /** The columns that the feed's domain brings. */
@@ -31,7 +31,7 @@ export function columnsByName(table: Table, plan: Feed): Map<string, string> {
     from: renamedFrom ? [renamedFrom, ...formerNames] : formerNames,
   }));
   const own = columns.map(({ name }) => ({ name, from: [name] }));
-  const lists = plan.fixed ? own : [...former, ...own, ...columns, ...inDomain];
+  const lists = plan.correction ? own : [...former, ...own, ...columns, ...inDomain];
   return new Map(
     lists.flatMap(({ name, from }) => from.map((alias): [string, string] => [foldName(alias), name])),
   );
@@ -39,6 +39,6 @@ export function columnsByName(table: Table, plan: Feed): Map<string, string> {
 
 /** Where a header that was loaded earlier has each of today's columns, or -1. */
 export function placesInHeader(table: Table, domain: string, header: readonly string[]): number[] {
-  const byName = columnsByName(table, { domain, fixed: undefined });
+  const byName = columnsByName(table, { domain, correction: undefined });
   return table.columns.map(({ name }) => header.findIndex((field) => byName.get(foldName(field)) === name));
 }
