@@ -65,7 +65,8 @@ export async function openSharedEmbedded(prefix = uniquePrefix()) {
 
 const usedSlots = new WeakMap();
 
-async function openMemory() {
+/** A warehouse in memory whose contents `memoryContents` can show. */
+export async function openMemory() {
   const db = inMemory();
   const [{ slot }, slots] = [db, new Map()];
   db.slot = (name, create) => slots.set(name, slot(name, create)).get(name);
@@ -73,7 +74,7 @@ async function openMemory() {
   return db;
 }
 
-/** All that a warehouse of the "memory" adapter holds, as pairs of a slot's name and its content as text. */
+/** All that a warehouse from `openMemory` holds, as pairs of a slot's name and its content as text. */
 export function memoryContents(db) {
   const whole = { depth: null, maxArrayLength: null, maxStringLength: null };
   return [...usedSlots.get(db)].map(([name, state]) => [name, inspect(state, whole)]);
