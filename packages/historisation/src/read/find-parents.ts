@@ -1,8 +1,8 @@
 import type { Reference } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
-import { Entities } from '../history/entities.js';
 import { parentKeyReader } from '../history/link-rows.js';
 import { groupBy, inBatches } from '../model/batches.js';
+import { Entities } from '../model/records/entities.js';
 import type { VersionQuery } from '../model/records/version-query.js';
 import { keyDomainOf } from '../model/table/stored-table.js';
 import type { KeyedVersion } from '../store/ports/history-store.js';

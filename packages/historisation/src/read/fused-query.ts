@@ -1,4 +1,4 @@
-import { Entities } from '../history/entities.js';
+import { Entities } from '../model/records/entities.js';
 import type { VersionQuery } from '../model/records/version-query.js';
 import type { KeyedVersion } from '../store/ports/history-store.js';
 import type { ReadScope } from './with-table.js';

@@ -1,8 +1,8 @@
 import type { Database, KeyOf, RowOf, Table } from '@red/core';
 import { checkInput, compareText, signalOption, timestampToIso } from '@red/core/internal';
 import { z } from 'zod';
-import { Entities } from '../history/entities.js';
 import { momentOption } from '../model/option-schemas.js';
+import { Entities } from '../model/records/entities.js';
 import type { Given } from '../model/table/given.js';
 import { byStart } from '../model/timeline/timeline.js';
 import { bsksOf, domainFilter } from './build-query.js';

@@ -1,9 +1,9 @@
 import { RedError, type Table, type Transaction } from '@red/core';
 import { createAsOwner } from '@red/core/internal';
 import { ensureKeyDomain } from '@red/surrogate-keys';
-import { checkReferences } from '../history/check-references.js';
 import { keyedTables, openKeyWriters } from '../history/key-writers.js';
 import { relinkKeys } from '../history/link-rows.js';
+import { checkReferences } from '../model/table/check-references.js';
 import { type EvolveOptions, evolveTable } from '../model/table/evolve-table.js';
 import { keepProtection, type Weakening, weakenings } from '../model/table/protection.js';
 import { RowLayout } from '../model/table/row-layout.js';

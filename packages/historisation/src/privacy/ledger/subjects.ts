@@ -1,8 +1,8 @@
 import { RedError, type Transaction } from '@red/core';
 import { advise, remedy } from '@red/core/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
-import { Entities } from '../../history/entities.js';
 import { tableAndDescendants } from '../../model/privacy/subject-links.js';
+import { Entities } from '../../model/records/entities.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
 

@@ -1,5 +1,5 @@
-import { groupBy } from '../model/batches.js';
-import type { Fusion } from '../model/records/records.js';
+import { groupBy } from '../batches.js';
+import type { Fusion } from './records.js';
 
 /** Which keys are one entity. A key that is fused into a fused key belongs to that one's entity. */
 export class Entities {
