@@ -48,7 +48,7 @@ function recording(db, statements) {
 }
 
 onCitus('the shards', (open) => {
-  test('of history, evidence, staging and links lie together, on every worker', async () => {
+  test('of history, stored statements, staging and links lie together, on every worker', async () => {
     const db = await open();
     await loadDay(db, 1);
     const shards = await db.query(sql`
@@ -203,7 +203,7 @@ onCitus('a table that is distributed later', () => {
     await expectForgotten(db);
   });
 
-  test('is refused while a mart over it is inline, or a view stands on its history', async () => {
+  test('is refused while a mart over it is inline, or a view reads its history', async () => {
     const { db, url } = await openCluster();
     await load(db, 1, { A: 'a' }, { table: undistributed(item) });
     const mart = { name: 'quick', sql: 'select id from psb.item' };

@@ -37,11 +37,11 @@ async function work(actor, random, record) {
     redefine: () => actor.perform({ type: 'redefine', table: table() }),
     async read() {
       const step = { type: 'read', table: table(), day: random.below(8), settled: random.below(2) === 0 };
-      record.sights.push({ ...step, ...(await actor.perform(step)) });
+      record.reads.push({ ...step, ...(await actor.perform(step)) });
     },
     async query() {
       const step = { type: 'query', table: table() };
-      record.sights.push({ ...step, rows: await actor.perform(step) });
+      record.reads.push({ ...step, rows: await actor.perform(step) });
     },
     verify: async () => expect(await actor.perform({ type: 'verify' })).toEqual([]),
   };
@@ -88,7 +88,7 @@ describe.skipIf(!serverUrl)(
     }, async () => {
       const target = await ownDatabase();
       const actors = await Promise.all(Array.from({ length: processes }, startActor));
-      const record = { commits: [], erased: new Set(), sights: [] };
+      const record = { commits: [], erased: new Set(), reads: [] };
       await Promise.all(
         actors.map(async (actor, index) => {
           await actor.perform({ type: 'open', target });
@@ -100,8 +100,8 @@ describe.skipIf(!serverUrl)(
       const { model, states } = replay(record, await actors[0].perform({ type: 'loads' }), keys);
       expectModel(await actors[0].perform({ type: 'observe' }), model, keys);
 
-      expect(record.sights.length).toBeGreaterThan(processes);
-      for (const { table, day, knownAt, rows } of record.sights) {
+      expect(record.reads.length).toBeGreaterThan(processes);
+      for (const { table, day, knownAt, rows } of record.reads) {
         const ofTable = states.filter((state) => state.table === table);
         const possible = knownAt ? [ofTable.findLast((state) => state.knownAt <= knownAt)] : ofTable;
         const kept = rows.filter((row) => table === 'sale' || !record.erased.has(row.split(' ')[0]));
@@ -121,7 +121,7 @@ describe.skipIf(!serverUrl)(
         console.log(
           record.commits.length,
           'commits,',
-          record.sights.length,
+          record.reads.length,
           'reads,',
           record.erased.size,
           'erased',

@@ -50,7 +50,7 @@ async function simulate(db, name, { type, stamp, ahead, options, businessTime },
   const committed = new Set();
   /** Keys that were once stamped wrongly, which only a comparison is sure to get right. */
   const skewed = new Set();
-  const standing = [];
+  const reversible = [];
   let [tick, v] = [0, 0];
 
   async function write(query, id, isSkewed) {
@@ -70,7 +70,7 @@ async function simulate(db, name, { type, stamp, ahead, options, businessTime },
   const inSource = async () => [...(await run(`select ${Object.keys(columns)} from $t order by id`))];
   const held = async () => (await read(db, declared())).toSorted((left, right) => left.id - right.id);
   async function pollAndCheck(more) {
-    standing.push((await poll(more)).id);
+    reversible.push((await poll(more)).id);
     expect(await held()).toEqual(
       expect.arrayContaining((await inSource()).filter(({ id }) => !skewed.has(id))),
     );
@@ -92,10 +92,10 @@ async function simulate(db, name, { type, stamp, ahead, options, businessTime },
     else if (action === 'delete') await run(`delete from $t where id = ${id}`);
     else if (action === 'poll' || action === 'compare')
       await pollAndCheck({ compareAll: action === 'compare' });
-    else if (action === 'full') standing.push((await load(postgres(serverUrl, { table }))).id);
+    else if (action === 'full') reversible.push((await load(postgres(serverUrl, { table }))).id);
     else if (action === 'column') columns[random.pick(['c1', 'c2'])] = 'integer';
     else if (action === 'reverse') {
-      const [target] = standing.splice(random.below(standing.length), 1);
+      const [target] = reversible.splice(random.below(reversible.length), 1);
       if (target) await reverse(db, target);
     } else if (open.writes) await end(open, random.pick(['commit', 'commit', 'rollback']));
     else {

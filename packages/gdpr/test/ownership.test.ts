@@ -35,16 +35,16 @@ onEveryAdapter('whose a row is', (openEmpty) => {
   test("a row without a parent, under a key of the subject's, is exported, erased and kept out", async () => {
     const db = await open();
     const orphan = sale(null, 'MARK lane');
-    const ragged = 'id,address,total,customer_id\nO1,MARK lane\n';
+    const tooShort = 'id,address,total,customer_id\nO1,MARK lane\n';
     await historise(db, order, [theirs], day(1));
     await historise(db, order, [orphan], day(2));
-    await historise(db, order, await file(ragged), delta(3));
+    await historise(db, order, await file(tooShort), delta(3));
     await historise(db, ship, [shipment], day(1));
     expect(await exported(db, subject, 'order')).toContainEqual(orphan);
 
     await erase(db, customer, subject);
     await historise(db, order, [orphan], day(4));
-    expect((await historise(db, order, await file(ragged), delta(5))).counts.suppressed).toBe(1);
+    expect((await historise(db, order, await file(tooShort), delta(5))).counts.suppressed).toBe(1);
     expect(await read(db, order)).toEqual([anonymous]);
     expect(await read(db, ship)).toEqual([{ ...shipment, phone: null }]);
     await expectForgotten(db);

@@ -14,12 +14,12 @@ import {
   valuesOf,
 } from './support/deliveries.js';
 
-const mended = { row: { id: '1', value: 'c' }, from: day(2), to: day(4), reason: 'wrong value' };
+const correction = { row: { id: '1', value: 'c' }, from: day(2), to: day(4), reason: 'wrong value' };
 
 onEveryAdapter('a correction', (open) => {
   test('of part of a row is refused with advice that fits a correction', async () => {
     const db = await open();
-    await expect(correct(db, item, { ...mended, row: { id: '1', vlaue: 'c' } })).rejects.toThrow(
+    await expect(correct(db, item, { ...correction, row: { id: '1', vlaue: 'c' } })).rejects.toThrow(
       /lacks "value" \(a correction states the whole row.*"vlaue" \(check the spelling\)/,
     );
   });
@@ -28,7 +28,7 @@ onEveryAdapter('a correction', (open) => {
     const db = await open();
     const table = itemWith({}, { stagingDays: 0 });
     await load(db, 1, { 1: 'a' }, { table });
-    const run = await correct(db, table, { ...mended, author: 'controller' });
+    const run = await correct(db, table, { ...correction, author: 'controller' });
     await load(db, 3, { 1: 'hidden' }, { table });
     await load(db, 4, { 1: 'a' }, { table });
     expect(await timelineOf(db, '1')).toBe('a[1,2) c[2,4) a[4,)');
@@ -44,7 +44,7 @@ onEveryAdapter('a correction', (open) => {
   test('gives way to a later correction, which may remove the row', async () => {
     const db = await open();
     await load(db, 1, { 1: 'a' });
-    await correct(db, item, mended);
+    await correct(db, item, correction);
     await correct(db, item, { remove: { id: '1' }, from: day(3), to: day(5), reason: 'closed' });
     expect(await timelineOf(db, '1')).toBe('a[1,2) c[2,3) a[5,)');
   });
@@ -52,7 +52,7 @@ onEveryAdapter('a correction', (open) => {
   test('without an end is a delta', async () => {
     const db = await open();
     await load(db, 1, { 1: 'a', 2: 'x' });
-    await correct(db, item, { ...mended, to: undefined });
+    await correct(db, item, { ...correction, to: undefined });
     expect(await valuesOf(db)).toEqual({ 1: 'c', 2: 'x' });
     await load(db, 5, { 1: 'a', 2: 'x' });
     expect(await timelineOf(db, '1')).toBe('a[1,2) c[2,5) a[5,)');
@@ -61,9 +61,9 @@ onEveryAdapter('a correction', (open) => {
   test('without an end is refused where an earlier correction or a sequence number would hide it', async () => {
     const db = await open();
     await load(db, 1, [{ id: '1', value: 'a', seq: 1 }], { mode: 'delta', sequenceColumn: 'seq' });
-    const earlier = await correct(db, item, mended);
+    const earlier = await correct(db, item, correction);
     const from = (number, to) =>
-      correct(db, item, { ...mended, row: { id: '1', value: 'd' }, from: day(number), to });
+      correct(db, item, { ...correction, row: { id: '1', value: 'd' }, from: day(number), to });
     const refusal = (details) => ({
       code: 'CORRECTION_INEFFECTIVE',
       details: { cause: 'outranked', ...details },
@@ -84,13 +84,13 @@ onEveryAdapter('a correction', (open) => {
     const table = itemWith({ seen: { type: 'integer', tracked: false } });
     const row = { id: '1', value: 'a', seen: 1 };
     await load(db, 1, [row], { table });
-    const seenAgain = { ...mended, row: { ...row, seen: 2 } };
+    const seenAgain = { ...correction, row: { ...row, seen: 2 } };
     expect(await failure(correct(db, table, seenAgain))).toMatchObject({
       code: 'CORRECTION_INEFFECTIVE',
       details: { cause: 'untracked', columns: ['seen'] },
     });
     // Stating the row as it is protects it from later deliveries.
-    expect((await correct(db, table, { ...mended, row })).counts.unchanged).toBe(1);
+    expect((await correct(db, table, { ...correction, row })).counts.unchanged).toBe(1);
     await correct(db, itemWith({ seen: 'integer' }), seenAgain);
     expect(await read(db, table, { on: day(2) })).toEqual([seenAgain.row]);
   });
@@ -107,11 +107,11 @@ onEveryAdapter('a correction', (open) => {
     await defineErasure(db, table, { action: 'anonymise' });
     await erase(db, item, { id: '1' });
     const refusal = { code: 'CORRECTION_INEFFECTIVE', details: { cause: 'erased' } };
-    expect(await failure(correct(db, item, mended))).toMatchObject(refusal);
-    expect(await failure(correct(db, table, { ...mended, row: parcel }))).toMatchObject(refusal);
+    expect(await failure(correct(db, item, correction))).toMatchObject(refusal);
+    expect(await failure(correct(db, table, { ...correction, row: parcel }))).toMatchObject(refusal);
 
     const row = { ...(await read(db, table))[0], value: 'c' };
-    await correct(db, table, { ...mended, row });
+    await correct(db, table, { ...correction, row });
     expect(await read(db, table, { on: day(2) })).toEqual([row]);
   });
 
@@ -123,7 +123,7 @@ onEveryAdapter('a correction', (open) => {
     );
     await load(db, 1, file('id,Wert\n1,a'), { table, domain: 'north' });
     const [row] = await read(db, table);
-    await correct(db, table, { ...mended, row: { ...row, value: 'c' }, domain: 'north' });
+    await correct(db, table, { ...correction, row: { ...row, value: 'c' }, domain: 'north' });
     expect(await timelineOf(db, '1', { table })).toBe('a[1,2) c[2,4) a[4,)');
   });
 
@@ -138,7 +138,7 @@ onEveryAdapter('a correction', (open) => {
       [{ row: { id: '1', value: 'c', typo: 1 } }, 'UNKNOWN_COLUMN'],
       [{ row: { id: '1', value: '\0' } }, 'INVALID_VALUE'],
     ]) {
-      expect(await codeOf(correct(db, item, { ...mended, ...change }))).toBe(code);
+      expect(await codeOf(correct(db, item, { ...correction, ...change }))).toBe(code);
     }
     expect(await timelineOf(db, '1')).toBe('a[1,)');
     expect(await rejects(db, item)).toEqual([]);

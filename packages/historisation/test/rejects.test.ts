@@ -17,7 +17,7 @@ import {
 import { tablesHolding } from './support/queries.js';
 
 const table = itemWith({ value: 'integer' });
-const mend = (fields) => ({ ...fields, value: '5' });
+const fixValue = (fields) => ({ ...fields, value: '5' });
 
 onEveryAdapter('rejected records', (open, adapter) => {
   test('are not listed twice after a replay that was held', async () => {
@@ -28,7 +28,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
       'DELIVERY_HELD',
       expect.stringMatching(`replay of run ${run} .*its record 1, column`),
     ]);
-    await replayRejects(db, table, { run, fix: mend });
+    await replayRejects(db, table, { run, fix: fixValue });
     expect(await rejects(db, table)).toEqual([]);
   });
 
@@ -53,7 +53,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
     const runs = [];
     for (const count of [3, 150, 2])
       runs.push((await load(db, 1, bad(count), { table, force: true, mode: 'delta' })).id);
-    await replayRejects(db, table, { run: runs[1], fix: mend });
+    await replayRejects(db, table, { run: runs[1], fix: fixValue });
     const placesOf = (page) => page.map(({ run, line }) => [runs.indexOf(run), line].join(':')).join(' ');
     const first = await rejects(db, table, { limit: 2 });
     const second = await rejects(db, table, { limit: 2, after: first.at(-1) });
@@ -105,19 +105,19 @@ onEveryAdapter('rejected records', (open, adapter) => {
     await load(db, 1, { 1: 1, 2: 2 }, { table });
     const run = await load(db, 2, { 1: 'five', 2: 2 }, { table });
     await load(db, 4, { 1: 7, 2: 2 }, { table });
-    const replay = await replayRejects(db, table, { run: run.id, fix: mend });
+    const replay = await replayRejects(db, table, { run: run.id, fix: fixValue });
     expect(await timelineOf(db, '1', { table })).toBe('1[1,2) 5[2,4) 7[4,)');
     expect(await timelineOf(db, '2', { table })).toBe('2[1,)');
     expect(await rejects(db, table)).toEqual([]);
     expect(await rejects(db, table, { replayed: true })).toMatchObject([{ replayedBy: replay.id }]);
-    expect(await codeOf(replayRejects(db, table, { run: run.id, fix: mend }))).toBe('NOT_REPLAYABLE');
+    expect(await codeOf(replayRejects(db, table, { run: run.id, fix: fixValue }))).toBe('NOT_REPLAYABLE');
 
     await reverse(db, replay.id);
     expect(await rejects(db, table)).toHaveLength(1);
     expect(await timelineOf(db, '1', { table })).toBe('1[1,4) 7[4,)');
   });
 
-  test('can be discarded or left for later, and a ragged one is not replayed as it is', async () => {
+  test('can be discarded or left for later, and one with too many fields is not replayed as it is', async () => {
     const db = await open();
     const run = await load(db, 1, file('id,value\n1,x\n2,x\n3,3,3\n4,4'), { table, force: true });
     const fix = (fields) => ({ 1: 'discard', 3: fields })[fields.id];
@@ -126,7 +126,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
     expect(await valuesOf(db, { table })).toEqual({ 4: 4 });
   });
 
-  test("are replayed with the file's own spelling of numbers, after the type is widened", async () => {
+  test("are replayed with the file's own number format, after the type is widened", async () => {
     const db = await open();
     const run = await load(db, 1, file('id;value\n1;10,5\n2;3', { decimalMark: ',' }), { table });
     const wide = itemWith({ value: 'numeric' });
@@ -140,7 +140,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
     const run = await load(db, 9, file(text), { table, mode: 'delta', dateColumn: 'on', force: true });
     await replayRejects(db, table, {
       run: run.id,
-      fix: (fields) => (fields.value === 'x' ? mend(fields) : fields),
+      fix: (fields) => (fields.value === 'x' ? fixValue(fields) : fields),
     });
     expect(await timelineOf(db, '1', { table })).toBe('1[1,2) 5[2,)');
   });
@@ -148,7 +148,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
   test('a later delivery of the same date supersedes a replay', async () => {
     const db = await open();
     const run = await load(db, 1, { 1: 'x', 2: 2 }, { table });
-    await replayRejects(db, table, { run: run.id, fix: mend });
+    await replayRejects(db, table, { run: run.id, fix: fixValue });
     await load(db, 1, { 1: 9, 2: 2 }, { table });
     expect(await valuesOf(db, { table })).toEqual({ 1: 9, 2: 2 });
   });

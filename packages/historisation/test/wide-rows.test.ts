@@ -36,13 +36,13 @@ onServer('a row of many values', (open) => {
   test.each([
     ['bigint', 961, '1'],
     ['numeric', 699, '12345678.12345678'],
-  ])('of %s fits up to %i of them, also as evidence and once closed', async (type, most, value) => {
+  ])('of %s fits up to %i of them, also as a stored statement and once closed', async (type, max, value) => {
     const db = await open();
     const table = itemWith(filled(1000, type));
-    const rows = [rowOf('1', most, value, 1000), rowOf('2', most + 1, value, 1000)];
+    const rows = [rowOf('1', max, value, 1000), rowOf('2', max + 1, value, 1000)];
     const delta = { table, mode: 'delta' };
     expect((await load(db, 1, rows, delta)).counts).toMatchObject({ added: 1, rejected: 1 });
-    expect((await load(db, 2, [rowOf('1', most, '2', 1000)], delta)).counts.changed).toBe(1);
+    expect((await load(db, 2, [rowOf('1', max, '2', 1000)], delta)).counts.changed).toBe(1);
   });
 
   test('that only Postgres finds too wide fails the load with advice', async () => {

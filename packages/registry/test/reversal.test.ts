@@ -137,38 +137,36 @@ onEveryAdapter('reversing a run', (open) => {
     let round = 0;
     const property = fc.asyncProperty(fc.array(action, { minLength: 12, maxLength: 20 }), async (actions) => {
       const table = `round ${round++}`;
-      const standing = new Map();
+      const loaded = new Map();
       const withDependants = (name) => [
         name,
-        ...[...standing].flatMap(([other, run]) => (run.needs.includes(name) ? withDependants(other) : [])),
+        ...[...loaded].flatMap(([other, run]) => (run.needs.includes(name) ? withDependants(other) : [])),
       ];
 
       for (const { file, load, cascade, ...rest } of actions) {
-        const doomed = new Set(standing.has(file) ? withDependants(file) : []);
-        const needs = rest.needs.filter((name) => standing.has(name));
-        if (!load && !standing.has(file)) continue;
-        const dependsOn = needs.map((name) => standing.get(name).group);
+        const doomed = new Set(loaded.has(file) ? withDependants(file) : []);
+        const needs = rest.needs.filter((name) => loaded.has(name));
+        if (!load && !loaded.has(file)) continue;
+        const dependsOn = needs.map((name) => loaded.get(name).group);
         const attempt = load
           ? step(db, { table, file: { name: `${file}` }, dependsOn, cascade, ifLoaded: 'reverse' })
-          : reverseRun(db, standing.get(file).id, { cascade });
+          : reverseRun(db, loaded.get(file).id, { cascade });
 
         if (doomed.size > 1 && !cascade) await refused(attempt, 'HAS_DEPENDANTS');
         else if (load && needs.some((name) => doomed.has(name))) await refused(attempt, 'DEPENDENCY_MISSING');
         else {
           const result = await attempt;
-          const place = (name) => result.reversed.indexOf(standing.get(name).id);
+          const place = (name) => result.reversed.indexOf(loaded.get(name).id);
           for (const name of load ? [] : doomed) {
             expect(place(name)).toBeGreaterThanOrEqual(0);
-            for (const base of standing.get(name).needs)
+            for (const base of loaded.get(name).needs)
               if (doomed.has(base)) expect(place(name)).toBeLessThan(place(base));
           }
-          for (const name of doomed) standing.delete(name);
-          if (load) standing.set(file, { ...result, needs });
+          for (const name of doomed) loaded.delete(name);
+          if (load) loaded.set(file, { ...result, needs });
         }
         const done = await findRuns(db, { table, kind: 'step', status: 'done' });
-        expect(new Set(done.map(({ id }) => id))).toEqual(
-          new Set([...standing.values()].map(({ id }) => id)),
-        );
+        expect(new Set(done.map(({ id }) => id))).toEqual(new Set([...loaded.values()].map(({ id }) => id)));
       }
     });
     await fc.assert(property, { seed: 3, numRuns: db.kind === 'memory' ? 40 : 6 });

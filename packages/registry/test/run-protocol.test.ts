@@ -9,7 +9,7 @@ const { standingRun, standingRunOfContent, startRun } = registry;
 
 const file = { name: "o'brien\\a.csv", target: 'customer' };
 const request = { kind: 'load', table: 'customer', businessDate: '2026-03-01', file, dataset: 'crm' };
-const standing = (db, run) => transact(db, (tx) => standingRun(tx, run.group));
+const doneRunOf = (db, run) => transact(db, (tx) => standingRun(tx, run.group));
 
 async function load(db, changes = {}, outcome = { checksum: 'abc' }) {
   const run = await startRun(db, { ...request, ...changes });
@@ -49,10 +49,10 @@ onEveryAdapter('the steps of a run', (open) => {
       throw new Error('late');
     });
     await expect(undone).rejects.toThrow('late');
-    expect(await standing(db, run)).toBeUndefined();
+    expect(await doneRunOf(db, run)).toBeUndefined();
     await transact(db, (tx) => finishRun(tx, run, { checksum: 'abc' }));
     await failRun(db, run, new RedError('CONNECTION_FAILED', 'The answer was lost.'));
-    expect(await standing(db, run)).toEqual({ id: run.id, checksum: 'abc' });
+    expect(await doneRunOf(db, run)).toEqual({ id: run.id, checksum: 'abc' });
   });
 
   it('refuses a second loaded run, and the end of a run that has failed', async () => {
@@ -98,7 +98,7 @@ onEveryAdapter('the steps of a run', (open) => {
       expect(result).toMatchObject({ group: first.group, reversed: [derived.id, first.id] });
       await finishRun(tx, second);
     });
-    expect(await standing(db, first)).toEqual({ id: second.id, checksum: undefined });
+    expect(await doneRunOf(db, first)).toEqual({ id: second.id, checksum: undefined });
   });
 
   it('records a failure without throwing, even on a closed handle', async () => {

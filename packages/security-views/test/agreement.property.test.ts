@@ -57,7 +57,7 @@ const terms = fc
   .record({
     team: fc.boolean(),
     rows: fc.array(filter, { maxLength: 2 }).map(Object.fromEntries),
-    sights: fc.record(
+    maskLevels: fc.record(
       {
         name: fc.constantFrom('clear', 'partial', 'hash'),
         born: fc.constantFrom('clear', 'year'),
@@ -66,10 +66,10 @@ const terms = fc
       { requiredKeys: [] },
     ),
   })
-  .map(({ sights, ...rest }) => ({
+  .map(({ maskLevels, ...rest }) => ({
     ...rest,
-    reveal: Object.keys(sights).filter((name) => sights[name] === 'clear'),
-    mask: Object.fromEntries(Object.entries(sights).filter(([, maskLevel]) => maskLevel !== 'clear')),
+    reveal: Object.keys(maskLevels).filter((name) => maskLevels[name] === 'clear'),
+    mask: Object.fromEntries(Object.entries(maskLevels).filter(([, maskLevel]) => maskLevel !== 'clear')),
   }));
 
 onServer('random grants', () => {
