@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { ErrorCode } from './error-code.js';
 import { RedError } from './red-error.js';
 import { type Advice, advise, joinAdvice } from './remedies/advice.js';
@@ -26,3 +26,10 @@ function describeIssue(issue: z.core.$ZodIssue): Remedy | string {
 export function invalidOptions(problem: string | Advice): RedError {
   return new RedError('INVALID_OPTIONS', advise`${problem}. Nothing was changed.`);
 }
+
+export const signalOption = z.instanceof(AbortSignal).optional();
+
+/** Unlike `z.function()`, it returns the caller's function without wrapping it. */
+export const callbackOption = z
+  .custom<never>((given) => typeof given === 'function', 'expected a function')
+  .optional();

@@ -14,13 +14,9 @@ export function pgliteDriver(engine: PGlite, afterClose: () => void): Driver {
     query: async (statements) => {
       const results: TextRow[][] = [];
       for (const statement of statements) {
-        const options = { rowMode: statement.asLists ? 'array' : 'object' } as const;
-        const { rows } = await engine.query<TextRow>(
-          withPlaceholders(statement),
-          [...statement.values],
-          options,
-        );
-        results.push(rows);
+        const [text, values] = [withPlaceholders(statement), [...statement.values]];
+        const rowMode = statement.asLists ? 'array' : 'object';
+        results.push((await engine.query<TextRow>(text, values, { rowMode })).rows);
       }
       return results;
     },
@@ -28,9 +24,8 @@ export function pgliteDriver(engine: PGlite, afterClose: () => void): Driver {
       await engine.exec(text);
     },
     copyIn: async (target, format, chunks) => {
-      await engine.exec(`copy ${target} from '/dev/blob' (format ${format})`, {
-        blob: new Blob([...chunks]),
-      });
+      const blob = new Blob([...chunks]);
+      await engine.exec(`copy ${target} from '/dev/blob' (format ${format})`, { blob });
     },
     copyOut: async (query, format, take) => {
       const [result] = await engine.exec(`copy (${query}) to '/dev/blob' (format ${format})`);

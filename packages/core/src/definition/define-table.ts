@@ -53,12 +53,8 @@ export function defineTable<
 }
 
 /** Lists the settings given as `false`. That is the default too, but only an explicit `false` ends protection. */
-function protectionTurnedOff({
-  columns,
-  computed = {},
-  references = {},
-  keyIsPublic,
-}: Pick<TableDefinition, 'columns' | 'computed' | 'references' | 'keyIsPublic'>): string[] {
+function protectionTurnedOff(definition: Omit<TableDefinition, 'domains'>): string[] {
+  const { columns, computed = {}, references = {}, keyIsPublic } = definition;
   const ofColumns = [...Object.entries(columns), ...Object.entries(computed)].flatMap(([name, column]) =>
     ['personal', 'sensitive', 'hidden', 'references']
       .filter((setting) => Object(column)[setting] === false)

@@ -6,6 +6,7 @@ const name = z.string().min(1);
 const names = z.preprocess((given) => (typeof given === 'string' ? [given] : given), z.array(name));
 const type = z.enum(valueTypes);
 const flag = z.boolean().default(false);
+const isZodSchema = (given: unknown): boolean => typeof (given as z.ZodType)?.safeParse === 'function';
 
 const column = z.preprocess(
   (given) => (typeof given === 'string' ? { type: given } : given),
@@ -15,12 +16,7 @@ const column = z.preprocess(
     optional: flag,
     required: flag,
     nullable: flag,
-    check: z
-      .custom<z.ZodType>(
-        (given) => typeof (given as z.ZodType)?.safeParse === 'function',
-        'expected a zod schema',
-      )
-      .optional(),
+    check: z.custom<z.ZodType>(isZodSchema, 'expected a zod schema').optional(),
     tracked: z.boolean().default(true),
     personal: flag,
     sensitive: flag,
@@ -33,14 +29,8 @@ const column = z.preprocess(
   }),
 );
 
-const domain = z.strictObject({
-  columns: z
-    .record(
-      name,
-      z.preprocess((given) => (given === true ? [] : given), names),
-    )
-    .optional(),
-});
+const feedNames = z.preprocess((given) => (given === true ? [] : given), names);
+const domain = z.strictObject({ columns: z.record(name, feedNames).optional() });
 
 export const definitionSchema = z.strictObject({
   name,

@@ -8,9 +8,8 @@ export const tableSuffixes: readonly string[] =
 /** The columns that RED adds to the declared ones. */
 export const technicalColumns: readonly string[] = [
   ...'bsk bdomain bdate_from bdate_to tdate_from tdate_to'.split(' '),
-  ...'opened_run closed_run stated_run stated_line stated_kind stated_date stated_sequence dv_change ht_reference parent_bsk entity_bsk'.split(
-    ' ',
-  ),
+  ...'opened_run closed_run stated_run stated_line stated_kind stated_date stated_sequence'.split(' '),
+  ...'dv_change ht_reference parent_bsk entity_bsk'.split(' '),
   // Postgres has these in every table.
   ...'tableoid xmin cmin xmax cmax ctid'.split(' '),
 ];

@@ -13,26 +13,19 @@ export function* tableProblems(table: Table): Generator<string> {
   yield* nameProblems(table);
   if (table.events && table.validity) yield 'events cannot bring their own validity';
 
-  const columns = new Map(table.columns.map((column) => [column.name, column]));
-  const lists: [string, readonly string[]][] = [
-    ['key', table.key],
-    // `customer_id.region` filters through the reference `customer_id`.
-    [
-      'rowsBy',
-      table.rowsBy.filter((path) => !table.references.some(({ name }) => path.startsWith(`${name}.`))),
-    ],
-    ...table.references.map(({ name, columns }): [string, readonly string[]] => [
-      `reference "${name}"`,
-      columns,
-    ]),
-    ...table.domains.map(({ name, columns = [] }): [string, string[]] => [
-      `domain "${name}"`,
-      columns.map((column) => column.name),
-    ]),
-  ];
-  for (const [list, names] of lists) {
-    for (const name of names) if (!columns.has(name)) yield `${list} names "${name}", which is not a column`;
+  const declared = new Set(table.columns.map(({ name }) => name));
+  function* listProblems(list: string, names: readonly string[]): Generator<string> {
+    for (const name of names) if (!declared.has(name)) yield `${list} names "${name}", which is not a column`;
     for (const name of repeated(names)) yield `${list} names "${name}" twice`;
+  }
+  // `customer_id.region` filters through the reference `customer_id`.
+  const isOwn = (path: string): boolean => !table.references.some(({ name }) => path.startsWith(`${name}.`));
+  yield* listProblems('key', table.key);
+  yield* listProblems('rowsBy', table.rowsBy.filter(isOwn));
+  for (const { name, columns } of table.references) yield* listProblems(`reference "${name}"`, columns);
+  for (const { name, columns = [] } of table.domains) {
+    const delivered = columns.map((column) => column.name);
+    yield* listProblems(`domain "${name}"`, delivered);
   }
   for (const name of repeated(table.references.map((reference) => reference.name))) {
     yield `two references are named "${name}"`;
@@ -54,10 +47,8 @@ function* nameProblems(table: Table): Generator<string> {
   ];
   for (const name of new Set([...table.columns.map((column) => column.name), ...exposed])) {
     const reserved = technicalColumns.includes(name) || name === '__proto__';
-    const columnProblem = reserved
-      ? 'is reserved; name it differently and use `from`'
-      : identifierProblem(name);
-    if (columnProblem) yield `the column name "${name}" ${columnProblem}`;
+    const reason = reserved ? 'is reserved; name it differently and use `from`' : identifierProblem(name);
+    if (reason) yield `the column name "${name}" ${reason}`;
   }
   for (const { name } of [...table.domains, ...table.references]) {
     const labelProblem = identifierProblem(name);

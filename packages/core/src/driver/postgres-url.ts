@@ -1,5 +1,10 @@
-import { RedError } from '../red-error.js';
-import { takeTlsParameters, tlsConnectOptions, tlsSettings } from './tls-parameters.js';
+import {
+  type Parameter,
+  takeTlsParameters,
+  tlsConnectOptions,
+  tlsSettings,
+  urlError,
+} from './tls-parameters.js';
 
 /** A Postgres URL as postgres.js takes it. */
 interface PostgresUrl {
@@ -46,8 +51,9 @@ export function readPostgresUrl(given: string): PostgresUrl {
 }
 
 function translate(name: string, value: string, query: URLSearchParams): [string, string][] {
+  const subject = `The URL's parameter "${name}"`;
   if (unsupported.has(name) || (name === 'gssencmode' && value === 'require'))
-    throw parameterError(name, 'is not supported', 'Give the host, the login and sslmode in the URL itself');
+    throw urlError(`${subject} is not supported`, 'Give the host, the login and sslmode in the URL itself');
   const throughPooler = query.get('pgbouncer') === 'true';
   switch (name) {
     case 'pgbouncer':
@@ -59,7 +65,7 @@ function translate(name: string, value: string, query: URLSearchParams): [string
     case 'connection_limit':
     case 'max':
       if (!/^[1-9]\d*$/.test(value))
-        throw parameterError(name, 'is no size of a pool', 'Give a whole number from 1');
+        throw urlError(`${subject} is no size of a pool`, 'Give a whole number from 1');
       return [['max', value]];
     case 'keepalives':
       return value === '0' ? [['keep_alive', '0']] : [];
@@ -72,14 +78,7 @@ function translate(name: string, value: string, query: URLSearchParams): [string
   }
 }
 
-function parameterError(name: string, problem: string, advice: string): RedError {
-  return new RedError(
-    'INVALID_OPTIONS',
-    `The URL's parameter "${name}" ${problem}. No connection was made. ${advice}.`,
-  );
-}
-
-function tlsOptions(parameters: Parameters<typeof tlsSettings>[0]): PostgresUrl['options'] {
+function tlsOptions(parameters: readonly Parameter[]): PostgresUrl['options'] {
   if (parameters.length === 0) return {};
   const { PGSSLMODE } = process.env;
   const useEnvironment = PGSSLMODE && !parameters.some(([name]) => /^ssl(?:mode)?$/.test(name));

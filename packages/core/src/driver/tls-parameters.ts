@@ -13,32 +13,25 @@ interface TlsSettings {
   readonly context: SecureContextOptions;
 }
 
-type Parameter = readonly [name: string, value: string];
+export type Parameter = readonly [name: string, value: string];
 
 /** `on` verifies in full, as `ssl=true` does in most clients, unless another parameter says how much to verify. */
 type Requirement = TlsMode | 'on' | 'unverified' | 'nothing';
 
+/** Gives each of these values, which are separated by spaces, the same meaning. */
+const meaning = (requirement: Requirement, values: string): Record<string, Requirement> =>
+  Object.fromEntries(values.split(' ').map((value) => [value, requirement]));
 const flag = (yes: Requirement, no: Requirement): Record<string, Requirement> => ({
-  ...{ true: yes, 1: yes, yes, on: yes },
-  ...{ false: no, 0: no, no, off: no },
+  ...meaning(yes, 'true 1 yes on'),
+  ...meaning(no, 'false 0 no off'),
 });
 const modeValues: Record<string, Requirement> = {
   ...flag('on', 'disable'),
-  ...{ disable: 'disable', disabled: 'disable', none: 'disable' },
-  ...{ allow: 'prefer', prefer: 'prefer', preferred: 'prefer' },
-  ...{
-    require: 'require',
-    required: 'require',
-    skipverify: 'require',
-    noverify: 'require',
-    trust: 'require',
-  },
-  ...{
-    verifyca: 'verify-ca',
-    verifyfull: 'verify-full',
-    verifyidentity: 'verify-full',
-    strict: 'verify-full',
-  },
+  ...meaning('disable', 'disable disabled none'),
+  ...meaning('prefer', 'allow prefer preferred'),
+  ...meaning('require', 'require required skipverify noverify trust'),
+  ...meaning('verify-ca', 'verifyca'),
+  ...meaning('verify-full', 'verifyfull verifyidentity strict'),
 };
 
 /** The parameter names of libpq, the MySQL and MariaDB clients, JDBC, Prisma, and the drivers of Go, Python and .NET. */
@@ -99,7 +92,7 @@ export function takeTlsParameters(
     .filter((pair) => {
       const [[name, value] = ['', '']] = new URLSearchParams(pair);
       if (joinedWrongly.test(pair))
-        throw tlsError('A TLS parameter is not set apart by "&"', 'Correct the URL');
+        throw urlError('A TLS parameter is not set apart by "&"', 'Correct the URL');
       if (!isTlsParameter(name) || leave(name, value)) return true;
       parameters.push([name, value]);
       return false;
@@ -121,7 +114,7 @@ export function tlsSettings(parameters: readonly Parameter[]): TlsSettings | und
     else if (name === 'sslminprotocolversion') context.minVersion = version(given, value);
     else if (name === 'sslmaxprotocolversion') context.maxVersion = version(given, value);
     else
-      throw tlsError(
+      throw urlError(
         `The TLS parameter ${/^[\w.-]{1,60}$/.test(given) ? `"${given}" ` : ''}is not known`,
         'Use sslmode, sslrootcert, sslcert and sslkey in its place',
       );
@@ -167,7 +160,7 @@ function readNamedFile(name: string, path: string): Buffer {
     return readFileSync(path);
   } catch (error) {
     const { code } = error as { code?: string };
-    throw tlsError(
+    throw urlError(
       `The file "${path}" of ${name} cannot be read (${code})`,
       'Check its path and its permissions',
     );
@@ -179,12 +172,12 @@ function version(name: string, value: string): SecureVersion {
 }
 
 function unknownValue(name: string): never {
-  throw tlsError(
+  throw urlError(
     `The value of the TLS parameter "${name}" is not known`,
     `Correct it, or use sslmode with one of ${modes.join(', ')}`,
   );
 }
 
-function tlsError(problem: string, advice: string): RedError {
+export function urlError(problem: string, advice: string): RedError {
   return new RedError('INVALID_OPTIONS', `${problem}. No connection was made. ${advice}.`);
 }

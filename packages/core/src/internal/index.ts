@@ -2,12 +2,11 @@
 
 export { allowLateAwait } from '../allow-late-await.js';
 export { throwIfCancelled, unlessCancelled } from '../cancellation.js';
-export { checkInput, invalidOptions } from '../check-input.js';
-export { callbackOption, signalOption } from '../common-options.js';
-export { checkDatabase } from '../database/check-database.js';
+export { callbackOption, checkInput, invalidOptions, signalOption } from '../check-input.js';
 export { type Layer, layers, type TextRow } from '../database/database.js';
 export { sqlStateOf } from '../database/database-error.js';
 export { joinTransaction } from '../database/join-transaction.js';
+export { checkDatabase } from '../database/transact.js';
 export { undoablePush, undoablePut } from '../database/undoable.js';
 export { withRollback } from '../database/with-rollback.js';
 export { defaultDomain, foldName, tableSuffixes } from '../definition/reserved-names.js';
@@ -23,7 +22,7 @@ export {
 } from '../driver/tls-parameters.js';
 export { limits } from '../limits.js';
 export { addressOfThisProcess, type ProcessAddress, processHasEnded } from '../local-process.js';
-export { lockKey } from '../locks/lock-key.js';
+export { lockKey } from '../locks/lock-waits.js';
 export { retryOnDeadlock } from '../locks/retry-on-deadlock.js';
 export {
   applyNeeded,

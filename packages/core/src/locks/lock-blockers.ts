@@ -87,11 +87,9 @@ export async function interruptAutovacuum(
 }
 
 function nameOf({ pid, user, application, relation }: Blocker): string {
-  const who = [
-    user ? `user ${JSON.stringify(user)}` : 'autovacuum',
-    application && JSON.stringify(application),
-  ];
-  const session = pid > 0 ? `process ${pid} (${who.filter(Boolean).join(', ')})` : 'a prepared transaction';
+  const who = user ? `user ${JSON.stringify(user)}` : 'autovacuum';
+  const client = application ? `, ${JSON.stringify(application)}` : '';
+  const session = pid > 0 ? `process ${pid} (${who}${client})` : 'a prepared transaction';
   return relation ? `${session} on ${relation}` : session;
 }
 

@@ -1,5 +1,6 @@
+import { createHash } from 'node:crypto';
 import { allowLateAwait } from '../allow-late-await.js';
-import type { SqlQueries } from '../database/database.js';
+import type { SqlDatabase, SqlQueries } from '../database/database.js';
 import { sqlStateOf } from '../database/database-error.js';
 import type { Release, Semaphore } from '../pool/semaphore.js';
 import { type Fragment, sql } from '../sql/fragment.js';
@@ -18,6 +19,14 @@ interface Limits {
   readonly onDdl: ((pid: string) => void) | undefined;
 }
 
+/** The advisory lock behind `tx.lock(name)`. */
+export function lockKey(db: SqlDatabase, name: string): bigint {
+  return createHash('sha256')
+    .update(`red\0${db.schema('adm')}\0${name}`)
+    .digest()
+    .readBigInt64BE();
+}
+
 export function advisoryLock(key: bigint): Fragment {
   return sql`select pg_advisory_xact_lock(${key}::bigint)`;
 }
@@ -30,15 +39,12 @@ export class LockWaits {
   readonly missed: bigint[] = [];
   /** Whether the attempt ended because one of these limits was reached. */
   timedOut = false;
-  readonly #limits: Limits;
   #takenFirst: readonly bigint[] = [];
   #changesTables = false;
   #pending = 0;
   #releasePermit: Release | undefined;
 
-  constructor(limits: Limits) {
-    this.#limits = limits;
-  }
+  constructor(private readonly limits: Limits) {}
 
   /** Takes the locks that an earlier attempt needed, so that its work is not repeated only to wait again. */
   async takeFirst(tx: SqlQueries, keys: readonly bigint[]): Promise<void> {
@@ -49,7 +55,7 @@ export class LockWaits {
   lock(tx: SqlQueries, key: bigint): Promise<unknown> {
     if (this.#takenFirst.includes(key)) return Promise.resolve();
     this.requested.add(key);
-    if (this.#pending++ === 0) this.#releasePermit = this.#limits.longWaits.tryAcquire();
+    if (this.#pending++ === 0) this.#releasePermit = this.limits.longWaits.tryAcquire();
     const locked = tx.query(
       this.#changesTables ? advisoryLock(key) : limitedLock(key, this.#releasePermit !== undefined),
     );
@@ -66,7 +72,7 @@ export class LockWaits {
   limitAll(tx: SqlQueries): void {
     if (this.#changesTables) return;
     this.#changesTables = true;
-    const { ddlMilliseconds, onDdl } = this.#limits;
+    const { ddlMilliseconds, onDdl } = this.limits;
     const limited = tx.query<{ pid: string }>(
       sql`select pg_backend_pid() as pid, set_config('lock_timeout', ${String(ddlMilliseconds)}, true)`,
     );

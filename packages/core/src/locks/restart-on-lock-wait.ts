@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { unlessCancelled } from '../cancellation.js';
 import type { SqlDatabase, SqlTransaction, TransactionOptions } from '../database/database.js';
 import { enclosingHolders, maxWaitSeconds, type PoolUsage } from '../pool/pool-usage.js';
+import { Semaphore } from '../pool/semaphore.js';
 import { RedError } from '../red-error.js';
 import { raw } from '../sql/fragment.js';
 import {
@@ -11,7 +12,6 @@ import {
   possibleBlockers,
   watchBlockers,
 } from './lock-blockers.js';
-import { LockQueues } from './lock-queues.js';
 import { LockWaits } from './lock-waits.js';
 
 export type Work<T> = (tx: SqlTransaction) => Promise<T> | T;
@@ -29,10 +29,23 @@ export function restartOnLockWait<T>(
 ): Promise<T> {
   const started = Date.now();
   const callers = enclosingHolders();
-  const queues = db.slot('core/lock queues', () => new LockQueues());
-  // A call from inside a transaction must not queue behind writers that wait for that transaction.
-  const inTurn = <Result>(names: readonly string[], run: () => Promise<Result>): Promise<Result> =>
-    callers.length > 0 ? run() : queues.inTurn(names, signal, run);
+  const queues = db.slot('core/lock queues', () => new Map<string, Semaphore>());
+
+  /** Queues this process's writers by their locks, in order, so that only the first in each queue holds a connection. */
+  async function inTurn<R>([name, ...others]: readonly string[], run: () => Promise<R>): Promise<R> {
+    // A call from inside a transaction must not queue behind writers that wait for that transaction.
+    if (name === undefined || callers.length > 0) return run();
+    const queue = queues.get(name) ?? new Semaphore(1);
+    queues.set(name, queue);
+    let release = (): void => {};
+    try {
+      release = await queue.acquire(signal);
+      return await inTurn(others, run);
+    } finally {
+      release();
+      if (queue.isUnused && queues.get(name) === queue) queues.delete(name);
+    }
+  }
 
   let blockers: Blocker[] | undefined;
   let ddlTimeouts = 0;

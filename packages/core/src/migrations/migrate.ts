@@ -1,6 +1,6 @@
-import { checkDatabase } from '../database/check-database.js';
 import type { Database, SqlDatabase, SqlQueries, SqlTransaction } from '../database/database.js';
 import { sqlStateOf } from '../database/database-error.js';
+import { checkDatabase } from '../database/transact.js';
 import { createAsOwner } from '../postgres/create-as-owner.js';
 import { RedError } from '../red-error.js';
 import { sql } from '../sql/fragment.js';

@@ -1,7 +1,6 @@
 import type { Sql } from 'postgres';
 import type { SqlDatabase } from '../database/database.js';
-import { openPool } from '../driver/postgres-js.js';
-import { postgresJsDriver } from '../driver/postgres-js-driver.js';
+import { openPool, postgresJsDriver } from '../driver/postgres-js.js';
 import { RedError } from '../red-error.js';
 import { advise } from '../remedies/advice.js';
 import { type DatabaseOptions, openDatabase } from './open-database.js';

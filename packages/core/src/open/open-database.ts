@@ -4,8 +4,7 @@ import { checkInput } from '../check-input.js';
 import type { Layer, SqlDatabase, Statement, TransactionOptions } from '../database/database.js';
 import { databaseError } from '../database/database-error.js';
 import { createSlots } from '../database/slots.js';
-import { cancelOnAbort } from '../driver/cancel-on-abort.js';
-import type { Connection, Driver } from '../driver/driver.js';
+import { type Connection, cancelOnAbort, type Driver } from '../driver/driver.js';
 import type { LockWaits } from '../locks/lock-waits.js';
 import { restartOnLockWait, type Work } from '../locks/restart-on-lock-wait.js';
 import { turnOffAutomaticChanges } from '../migrations/automatic-changes.js';
@@ -28,13 +27,11 @@ export interface DatabaseOptions {
   readonly create?: boolean | 'on apply' | undefined;
 }
 
+const validPrefix = /^(?:(?!pg_|pg$)[a-z_][a-z0-9_]{0,39})?$/;
 const optionsSchema = z.strictObject({
   prefix: z
     .string()
-    .regex(
-      /^(?:(?!pg_|pg$)[a-z_][a-z0-9_]{0,39})?$/,
-      'use up to 40 lower-case letters, digits and underscores',
-    )
+    .regex(validPrefix, 'use up to 40 lower-case letters, digits and underscores')
     .default(''),
   automaticChanges: z.boolean().default(true),
   create: z.union([z.boolean(), z.literal('on apply')]).default(true),
@@ -72,10 +69,7 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
     return pool.use({ handle: closeGuard, options, acquire }, work);
   }
 
-  function query<Row>(
-    statement: Statement,
-    { signal }: Pick<TransactionOptions, 'signal'> = {},
-  ): Promise<Row[]> {
+  function query<Row>(statement: Statement, { signal }: TransactionOptions = {}): Promise<Row[]> {
     return withConnection({ signal }, async (connection) => {
       checkFragment(statement);
       throwIfCancelled(signal);

@@ -13,11 +13,7 @@ export class CloseGuard {
     throwIfCancelled(signal);
     const result = work();
     this.#running.add(result);
-    try {
-      return await result;
-    } finally {
-      this.#running.delete(result);
-    }
+    return result.finally(() => this.#running.delete(result));
   }
 
   /** Waits for the transactions that have begun. */

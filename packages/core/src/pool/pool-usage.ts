@@ -54,8 +54,6 @@ interface Request<Connection> {
 export class PoolUsage {
   /** Limits how many connections may wait long in Postgres for another writer's lock. */
   readonly lockWaits: Semaphore;
-  readonly #size: number;
-  readonly #isFull: () => boolean;
   readonly #onlyConnection: Semaphore | undefined;
   /** Transactions that run an application's code leave one connection for the calls that it makes. */
   readonly #callbacks: Semaphore | undefined;
@@ -64,9 +62,10 @@ export class PoolUsage {
   readonly #waiting = new Set<readonly Holder[]>();
 
   /** `isFull` is true if all connections are in use, and false if the pool is still opening one. */
-  constructor(size: number, isFull: () => boolean = () => false) {
-    this.#size = size;
-    this.#isFull = isFull;
+  constructor(
+    private readonly size: number,
+    private readonly isFull: () => boolean = () => false,
+  ) {
     this.lockWaits = new Semaphore(Math.floor(size / 3));
     if (size === 1) this.#onlyConnection = new Semaphore(1);
     else this.#callbacks = new Semaphore(size - 1);
@@ -112,7 +111,7 @@ export class PoolUsage {
   ): Promise<Connection> {
     if (callers.length > 0) {
       const blocked = new Set([callers, ...this.#waiting].flat().filter(({ ended }) => !ended));
-      if (blocked.size >= this.#size) throw heldByCallers(this.#size);
+      if (blocked.size >= this.size) throw heldByCallers(this.size);
     }
     let timer: NodeJS.Timeout | undefined;
     this.#waiting.add(callers);
@@ -137,7 +136,7 @@ export class PoolUsage {
    * `guard`. So a call gives up when every holder might be waiting for it.
    */
   #mayNeverFree(isNested: boolean): boolean {
-    if (this.#holders.size < this.#size && !this.#isFull()) return false;
+    if (this.#holders.size < this.size && !this.isFull()) return false;
     return [...this.#holders].every(
       (holder) => holder.seemsStuck || (isNested && holder.options.runsCallback),
     );

@@ -5,12 +5,10 @@ export type Release = () => void;
 
 /** A number of permits, granted first come, first served. */
 export class Semaphore {
-  readonly #permits: number;
   readonly #queue: LimitFunction;
   #users = 0;
 
-  constructor(permits: number) {
-    this.#permits = permits;
+  constructor(private readonly permits: number) {
     this.#queue = pLimit(Math.max(permits, 1));
   }
 
@@ -30,7 +28,7 @@ export class Semaphore {
   }
 
   tryAcquire(): Release | undefined {
-    return this.#users < this.#permits ? this.#ask().release : undefined;
+    return this.#users < this.permits ? this.#ask().release : undefined;
   }
 
   #ask(): { granted: Promise<void>; release: Release } {

@@ -60,9 +60,7 @@ export function createAwaitWorkers(tx: SqlTransaction): Promise<void> {
 
 /** After this call, the shards show every commit that the transaction has seen on the coordinator. */
 export async function awaitWorkers(tx: SqlTransaction): Promise<void> {
-  const last = tx.db.slot('core/worker-commits', (): { digest: string | null } => ({
-    digest: null,
-  }));
+  const last = tx.db.slot('core/worker-commits', (): { digest: string | null } => ({ digest: null }));
   const [row] = await tx.query(sql`select ${awaitWorkersFunction(tx.db)}(${last.digest}) as digest`);
   last.digest = row?.digest ?? null;
 }

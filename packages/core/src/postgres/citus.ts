@@ -17,12 +17,8 @@ export const oneConnectionPerWorker: Fragment = raw(`set local citus.multi_shard
 
 /** Wraps DDL in a DO block. Otherwise Citus sends the shards the whole script for each statement in it. */
 export function asSeparateStatements(statements: readonly Fragment[]): Fragment {
-  return sql`do ${withLiterals(
-    sql`begin ${join(
-      statements.map((statement) => sql`${statement};`),
-      '\n',
-    )} end`,
-  )}`;
+  const lines = statements.map((statement) => sql`${statement};`);
+  return sql`do ${withLiterals(sql`begin ${join(lines, '\n')} end`)}`;
 }
 
 /** Runs a query that gives one value on every worker, in sessions of their own. NULL comes back as an empty string. */

@@ -3,6 +3,7 @@ import { type Fragment, join, raw, sql } from '../sql/fragment.js';
 
 /** As in `pg_class.relkind`, with `F` for a function. */
 const objectKinds = { tables: ['r', 'p', 'S'], views: ['v'], all: ['r', 'p', 'S', 'v', 'F'] } as const;
+type ObjectKind = keyof typeof objectKinds;
 
 /** From Postgres 16 on, not every member of a role may `SET ROLE` to it. */
 const setRolePrivilege = raw(
@@ -16,7 +17,7 @@ const setRolePrivilege = raw(
  */
 export async function createAsOwner(
   tx: SqlTransaction,
-  kind: keyof typeof objectKinds,
+  kind: ObjectKind,
   work: () => Promise<void>,
 ): Promise<void> {
   tx.limitLockWaits();
@@ -53,16 +54,12 @@ async function shareWithOwner(tx: SqlTransaction, owner: string): Promise<void> 
   if (grants.length > 0) await tx.script(join(grants, ';\n'));
 }
 
-async function revokeFromOthers(
-  tx: SqlTransaction,
-  kind: keyof typeof objectKinds,
-  existingOids: string,
-): Promise<void> {
+async function revokeFromOthers(tx: SqlTransaction, kind: ObjectKind, oldOids: string): Promise<void> {
   const revocations = await tx.query<{ statement: string }>(sql`
     select distinct format('revoke all on %s from %s', name,
                            case when acl.grantee = 0 then 'public' else acl.grantee::regrole::text end) as statement
     from ${ownObjects(tx, kind)}, aclexplode(entries) acl
-    where oid <> all(${existingOids}::oid[]) and acl.grantee <> owner`);
+    where oid <> all(${oldOids}::oid[]) and acl.grantee <> owner`);
   const statements = revocations.map(({ statement }) => raw(statement));
   if (statements.length > 0) await tx.script(join(statements, ';\n'));
 }
@@ -84,7 +81,7 @@ export function inSchemas(catalogue: 'pg_class' | 'pg_proc', schemas: readonly s
 
 function ownObjects(
   { db }: SqlTransaction,
-  kind: keyof typeof objectKinds,
+  kind: ObjectKind,
   schemas: readonly string[] = layers.map(db.schema),
 ): Fragment {
   return sql`(

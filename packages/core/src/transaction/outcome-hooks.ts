@@ -1,7 +1,6 @@
-interface OutcomeHooks {
-  onCommit(action: () => void): void;
-  onRollback(action: () => void): void;
-}
+import type { Transaction } from '../database/database.js';
+
+type OutcomeHooks = Pick<Transaction, 'onCommit' | 'onRollback'>;
 
 /** Runs `work`, then the actions that it registered for the way it ended. */
 export async function withOutcomeHooks<T>(work: (hooks: OutcomeHooks) => Promise<T>): Promise<T> {

@@ -18,20 +18,17 @@ interface Batch {
  * by the next operation, or by the commit.
  */
 export class Pipeline {
-  readonly #connection: Connection;
-  readonly #holder: Holder;
-  readonly #signal: AbortSignal | undefined;
   /** Statements that were called together, until they are sent. */
   #unsent: Batch | undefined;
   #first: Promise<unknown> | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #open = true;
 
-  constructor(connection: Connection, holder: Holder, signal: AbortSignal | undefined) {
-    this.#connection = connection;
-    this.#holder = holder;
-    this.#signal = signal;
-  }
+  constructor(
+    private readonly connection: Connection,
+    private readonly holder: Holder,
+    private readonly signal: AbortSignal | undefined,
+  ) {}
 
   query(statement: Fragment): Promise<TextRow[]> {
     const batch = this.#unsent ?? this.#startBatch();
@@ -43,7 +40,7 @@ export class Pipeline {
     const statements: Fragment[] = [];
     const results = this.run(() => {
       if (this.#unsent?.statements === statements) this.#unsent = undefined;
-      return this.#connection.query(statements);
+      return this.connection.query(statements);
     });
     this.#unsent = { statements, results };
     return this.#unsent;
@@ -51,22 +48,22 @@ export class Pipeline {
 
   run<Result>(operation: () => Promise<Result>): Promise<Result> {
     this.#unsent = undefined;
-    this.#holder.idleSince = undefined;
+    this.holder.idleSince = undefined;
     const before = this.#last;
-    const turn = this.#connection.pipelines ? (this.#first ?? before) : before;
+    const turn = this.connection.pipelines ? (this.#first ?? before) : before;
     const outcome = turn.then(() => {
       if (!this.#open)
         throw new RedError('TRANSACTION_ENDED', 'This transaction has ended. Await all work inside it.');
-      throwIfCancelled(this.#signal);
+      throwIfCancelled(this.signal);
       return operation();
     });
     const result: Promise<Result> = Promise.allSettled([before, outcome]).then(([earlier, own]) => {
-      if (this.#last === result) this.#holder.idleSince = Date.now();
+      if (this.#last === result) this.holder.idleSince = Date.now();
       // After a failure Postgres only says that the transaction is aborted, so later operations get the first error.
       if (earlier.status === 'rejected') throw earlier.reason;
       if (own.status === 'fulfilled') return own.value;
       this.#open = false;
-      throw databaseError(own.reason, this.#signal);
+      throw databaseError(own.reason, this.signal);
     });
     this.#first ??= result;
     this.#last = result;

@@ -1,10 +1,8 @@
 import { allowLateAwait } from '../allow-late-await.js';
 import type { SqlDatabase, SqlTransaction, TransactionOptions } from '../database/database.js';
 import { databaseError } from '../database/database-error.js';
-import { cancelOnAbort } from '../driver/cancel-on-abort.js';
-import type { Connection } from '../driver/driver.js';
-import { lockKey } from '../locks/lock-key.js';
-import { advisoryLock, type LockWaits } from '../locks/lock-waits.js';
+import { type Connection, cancelOnAbort } from '../driver/driver.js';
+import { advisoryLock, type LockWaits, lockKey } from '../locks/lock-waits.js';
 import type { Holder } from '../pool/pool-usage.js';
 import { RedError } from '../red-error.js';
 import { checkFragment, type Fragment, join, raw, withLiterals } from '../sql/fragment.js';
@@ -46,10 +44,6 @@ export function runSqlTransaction<T>(
     return pipeline.query(statement) as Promise<Row[]>;
   }
 
-  function copyOut(select: Fragment, format: string, take: (part: Buffer) => void): Promise<void> {
-    return enqueue(() => connection.copyOut(withLiterals(select), format, take));
-  }
-
   return withOutcomeHooks(async (hooks) => {
     const tx: SqlTransaction = {
       kind: 'postgres',
@@ -75,11 +69,12 @@ export function runSqlTransaction<T>(
       },
       copyOut: (select, format = 'text') => {
         const parts: Buffer[] = [];
-        return allowLateAwait(
-          copyOut(select, format, (part) => parts.push(part)).then(() => Buffer.concat(parts)),
+        const copied = enqueue(() =>
+          connection.copyOut(withLiterals(select), format, (part) => parts.push(part)),
         );
+        return allowLateAwait(copied.then(() => Buffer.concat(parts)));
       },
-      copyOutInParts: (select, take) => copyOut(select, 'text', take),
+      copyOutInParts: (select, take) => enqueue(() => connection.copyOut(withLiterals(select), 'text', take)),
       settle: () => enqueue(async () => {}),
     };
 

@@ -41,8 +41,6 @@ export interface Codec {
   compare(left: string, right: string): number;
 }
 
-const same = (stored: string): string => stored;
-
 /** Compares by code point, as Postgres does. JavaScript's `<` would put an emoji before U+E000 to U+FFFF. */
 export function compareText(left: string, right: string): number {
   const length = Math.min(left.length, right.length);
@@ -69,39 +67,30 @@ function parseUuid(text: string): string | ParseError {
   return groups ? groups.slice(1).join('-') : invalid('is not a UUID');
 }
 
+const same = (stored: string): string => stored;
+
+/** Unless `special` says otherwise, a value is returned as its stored text, and sorts as that does. */
+function codec(sqlType: string, parse: Codec['parse'], special?: Partial<Codec>): Codec {
+  return { sqlType, parse, toValue: same, compare: compareText, ...special };
+}
+
 export const codecs: Readonly<Record<ValueType, Codec>> = {
-  text: { sqlType: 'text', parse: parseText, toValue: same, compare: compareText },
-  integer: { sqlType: 'integer', parse: wholeNumberParser(32), toValue: Number, compare: compareNumerics },
-  bigint: { sqlType: 'bigint', parse: wholeNumberParser(64), toValue: same, compare: compareNumerics },
-  numeric: {
-    sqlType: 'numeric',
-    parse: parseNumeric,
-    identity: withoutScale,
-    toValue: same,
-    compare: compareNumerics,
-  },
-  double: {
-    sqlType: 'double precision',
-    parse: parseDouble,
+  text: codec('text', parseText),
+  integer: codec('integer', wholeNumberParser(32), { toValue: Number, compare: compareNumerics }),
+  bigint: codec('bigint', wholeNumberParser(64), { compare: compareNumerics }),
+  numeric: codec('numeric', parseNumeric, { identity: withoutScale, compare: compareNumerics }),
+  double: codec('double precision', parseDouble, {
     identity: (stored) => String(Number(stored)),
     toValue: Number,
     compare: compareDoubles,
-  },
-  boolean: {
-    sqlType: 'boolean',
-    parse: parseBoolean,
-    toValue: (stored) => stored === 't',
-    compare: compareText,
-  },
-  date: { sqlType: 'date', parse: parseDate, toValue: same, compare: compareText },
-  timestamp: { sqlType: 'timestamptz', parse: parseTimestamp, toValue: timestampToIso, compare: compareText },
-  uuid: { sqlType: 'uuid', parse: parseUuid, toValue: same, compare: compareText },
-  geometry: { sqlType: 'geometry', parse: parseGeometry, toValue: geometryToValue, compare: compareText },
-  json: {
-    sqlType: 'jsonb',
-    parse: parseJsonText,
+  }),
+  boolean: codec('boolean', parseBoolean, { toValue: (stored) => stored === 't' }),
+  date: codec('date', parseDate),
+  timestamp: codec('timestamptz', parseTimestamp, { toValue: timestampToIso }),
+  uuid: codec('uuid', parseUuid),
+  geometry: codec('geometry', parseGeometry, { toValue: geometryToValue }),
+  json: codec('jsonb', parseJsonText, {
     identity: (stored) => parseJsonText(stored) as string,
     toValue: jsonToValue,
-    compare: compareText,
-  },
+  }),
 };

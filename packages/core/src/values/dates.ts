@@ -51,20 +51,11 @@ export function parseDay(text: string, valueFormat: ValueFormat): string | Parse
     /^(?<day>\d\d?)(?:\.|st|nd|rd|th)?[- ](?<month>[a-z]{3,9})\.?,?[- ](?<year>\d{4}|\d\d)$/i.exec(text) ??
     /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})$/i.exec(text);
   if (!named?.groups) return /^\d{5}(?:[.,]\d+)?$/.test(text) ? serialNumber : notADate;
-  const name = named.groups.month?.toLowerCase() ?? '';
-  return day(
-    named.groups.year,
-    String(months.findIndex((month) => month.startsWith(name)) + 1),
-    named.groups.day,
-  );
+  const { year, month = '', day: dayOfMonth } = named.groups;
+  return day(year, String(months.findIndex((name) => name.startsWith(month.toLowerCase())) + 1), dayOfMonth);
 }
 
-function yearLast(
-  first: string,
-  second: string,
-  year: string,
-  order: string | undefined,
-): string | ParseError {
+function yearLast(first: string, second: string, year: string, order?: string): string | ParseError {
   const dayFirst = day(year, second, first);
   const monthFirst = day(year, first, second);
   if (order === 'D' || order === 'M') {

@@ -19,10 +19,8 @@ function exactDecimal(text: string): string | ParseError {
 
 function exactNumber(text: string): number | LosslessNumber {
   const number = Number(text);
-  const exact = exactDecimal(text);
-  return Number.isFinite(number) && exactDecimal(String(number)) === exact
-    ? number
-    : new LosslessNumber(text);
+  const isExact = Number.isFinite(number) && exactDecimal(String(number)) === exactDecimal(text);
+  return isExact ? number : new LosslessNumber(text);
 }
 
 /** Like `JSON.parse`, but a number that a double would round becomes a `LosslessNumber`. */

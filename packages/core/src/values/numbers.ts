@@ -14,6 +14,9 @@ const unclearMark = ambiguous('could have a decimal mark or a thousands separato
 const unclearMarkInFile = ambiguous(
   advise`could have a decimal mark or a thousands separator; set ${rejectRemedies.decimalMark} to '.' or ','`,
 );
+const tooManyDigits = invalid(
+  `has more than ${limits.numericDigits} digits before or after the decimal mark`,
+);
 const inFile = new Map([
   [notANumber, notANumberInFile],
   [otherMark, otherMarkInFile],
@@ -39,7 +42,7 @@ export function parseNumeric(given: string, valueFormat: ValueFormat): string | 
 
 function parseFormatted(given: string, { decimalMark }: ValueFormat): string | ParseError {
   const text = withLeadingMinus(given);
-  if (text.length > 3 * limits.numericDigits) return tooManyDigits();
+  if (text.length > 3 * limits.numericDigits) return tooManyDigits;
 
   const mark = oneGroup.exec(text)?.[1];
   if (decimalMark === 'unknown' ? mark : decimalMark === undefined && mark === ',') return unclearMark;
@@ -62,14 +65,10 @@ function withLeadingMinus(given: string): string {
 }
 
 function placePoint(negative: boolean, digits: string, point: number): string | ParseError {
-  if (point > limits.numericDigits || digits.length - point > limits.numericDigits) return tooManyDigits();
+  if (point > limits.numericDigits || digits.length - point > limits.numericDigits) return tooManyDigits;
   const whole = point <= 0 ? '' : digits.slice(0, point).padEnd(point, '0').replace(/^0+/, '');
   const fraction = point < 0 ? '0'.repeat(-point) + digits : digits.slice(point);
   return `${negative && /[1-9]/.test(digits) ? '-' : ''}${whole || '0'}${fraction && `.${fraction}`}`;
-}
-
-function tooManyDigits(): ParseError {
-  return invalid(`has more than ${limits.numericDigits} digits before or after the decimal mark`);
 }
 
 /** Drops the scale, so that 10 and 10.0 are one value. */

@@ -29,18 +29,8 @@ export function parseTimestamp(given: string, valueFormat: ValueFormat): string 
   const day = parseDay(text.slice(0, time?.index), valueFormat);
   if (typeof day !== 'string') return day === notADate ? notATimestamp : day;
 
-  const [
-    ,
-    hour = '0',
-    minute = '0',
-    second = '0',
-    fraction = '',
-    half,
-    utc,
-    sign,
-    offsetHour,
-    offsetMinute = '0',
-  ] = time ?? [];
+  const [, hour = '0', minute = '0', second = '0', fraction = '', half, ...zoneParts] = time ?? [];
+  const [utc, sign, offsetHour, offsetMinute = '0'] = zoneParts;
   if (/[1-9]/.test(fraction.slice(6))) return invalid('is finer than a microsecond');
   if (Number(hour) > (half ? 12 : 23) || Number(minute) > 59 || Number(second) > 59) return notATimestamp;
   if (Number(offsetHour) > 15 || Number(offsetMinute) > 59) return notATimestamp;
