@@ -17,6 +17,13 @@ export interface DeliveryExtract extends Extract {
   readonly readings?: (text: string) => Readings | undefined;
 }
 
+export type Received = Pick<
+  DeliveryExtract,
+  'header' | 'valueFormat' | 'dialect' | 'fields' | 'original' | 'readings' | 'hasFinalLineEnd'
+> & {
+  readonly checksum: string;
+};
+
 /** A source in the one form that a load reads: records of text, as often as it needs. */
 export interface Delivery {
   open(): Promise<DeliveryExtract>;

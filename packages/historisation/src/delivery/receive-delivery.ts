@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { ObjectSource, TextSource } from '@red/core';
 import { type Extract, type RecordBatch, throwIfCancelled, unlessCancelled } from '@red/core/internal';
-import { type Delivery, type DeliveryExtract, guarded, sourceFailure } from './delivery.js';
+import { type Delivery, type DeliveryExtract, guarded, type Received, sourceFailure } from './delivery.js';
 import { ObjectRecords } from './object-records.js';
 import { BatchBuilder, Spool } from './spool.js';
 import { type Transform, transformed } from './transformed.js';
@@ -113,13 +113,6 @@ function receiveObjects(source: ObjectSource, options: ReceiveOptions): Promise<
     };
   });
 }
-
-export type Received = Pick<
-  DeliveryExtract,
-  'header' | 'valueFormat' | 'dialect' | 'fields' | 'original' | 'readings' | 'hasFinalLineEnd'
-> & {
-  readonly checksum: string;
-};
 
 async function spooled(
   { signal, onRecords }: ReceiveOptions,

@@ -1,9 +1,9 @@
 import type { RecordBatch } from '@red/core/internal';
+import type { Received } from './delivery.js';
 import { asDelivered, type DeliveryExtract, sourceFailure, textOf } from './delivery.js';
 import { fieldsByName } from './field-json.js';
 import { ObjectRecords } from './object-records.js';
 import { type Readings, realignFields } from './realign-fields.js';
-import type { Received } from './receive-delivery.js';
 import { BatchBuilder } from './spool.js';
 
 /** Gets a record's fields under their names in the source, and returns the record to load. */

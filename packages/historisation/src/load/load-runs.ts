@@ -11,7 +11,7 @@ import type { LoadPlan } from './plan/load-plan.js';
 import type { OpenLoad } from './receive/open-load.js';
 import type { OpenLoads } from './receive/with-deliveries.js';
 
-export type OnOutcome = (load: AdmittedLoad, target: Target, outcome: LoadOutcome) => void | Promise<void>;
+type OnOutcome = (load: AdmittedLoad, target: Target, outcome: LoadOutcome) => void | Promise<void>;
 
 /** Writes open deliveries into their locked tables. `onOutcome` also hears of a delivery that is held. */
 export type WriteLoads = (

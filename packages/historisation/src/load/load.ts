@@ -4,8 +4,7 @@ import type { DeliveredRecord, ParsedRecord } from '../delivery/parsed-record.js
 import { refuseEarlyDate } from '../history/horizon.js';
 import { inBatches, overlapping } from '../model/batches.js';
 import { sizes } from '../model/sizes.js';
-import { type LoadPrivacy, openLoadPrivacy } from '../privacy/loads/load-privacy.js';
-import { withRecheck } from '../privacy/recheck/recheck.js';
+import { type LoadPrivacy, openLoadPrivacy, withRecheck } from '../privacy/loads/load-privacy.js';
 import { admitFiles } from './admit/admit-file.js';
 import { type AdmittedLoad, openTargets, type Target } from './admit/open-targets.js';
 import { applyRecords } from './apply/apply-records.js';

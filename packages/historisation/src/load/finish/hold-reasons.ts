@@ -75,11 +75,7 @@ function isFarAhead({ date, today, correction, replays }: LoadPlan): boolean {
   return days > maxDaysAhead && !correction && replays === undefined;
 }
 
-export function describeReject({
-  line,
-  column,
-  reason,
-}: Pick<RejectRecord, 'line' | 'column' | 'reason'>): string {
+function describeReject({ line, column, reason }: Pick<RejectRecord, 'line' | 'column' | 'reason'>): string {
   return column === undefined ? `line ${line} ${reason}` : `line ${line}, column "${column}" ${reason}`;
 }
 

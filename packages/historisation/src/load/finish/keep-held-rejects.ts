@@ -5,7 +5,7 @@ import { openKeyWriters } from '../../history/key-writers.js';
 import { openHeldRuns } from '../../history/stored-rejects.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { tableLock } from '../../model/table/stored-table.js';
-import { screenRejects } from '../../privacy/loads/screen-rejects.js';
+import { screenRejects } from '../../privacy/loads/load-privacy.js';
 import { storageOf } from '../../store/storage-of.js';
 import type { TableStores } from '../../store/stores.js';
 import type { OpenLoad } from '../receive/open-load.js';
