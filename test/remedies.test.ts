@@ -120,6 +120,28 @@ function folderCase(files, says, fix, followByHand, target = table) {
   };
 }
 
+/** An option that a table with its own validity does not take. */
+function validityCase(flag) {
+  const target = tableWith({}, { validity: { from: 'since', to: 'until', end: 'exclusive' } });
+  const content = `id,v,since,until\n1,a,${day},\n`;
+  return {
+    async library(find) {
+      const load = async (options) => historise(inMemory(), target, csv(Buffer.from(content)), options);
+      const { name } = find(await failure(load({ dateColumn: 'since' })));
+      expect((await failure(load({ [name]: 'since' }))).code).toBe('INVALID_OPTIONS');
+      expect((await load({})).counts.added).toBe(1);
+    },
+    async command() {
+      const { red, done, database } = shell({ 'a.csv': content });
+      await applyTable(database, target);
+      expect((await red(`load a.csv --table t ${flag} since`)).stderr).toContain(
+        'neither --date-column nor --sequence-column',
+      );
+      await done('load a.csv --table t');
+    },
+  };
+}
+
 async function withTwoRuns() {
   const tools = shell();
   const first = await historise(tools.database, table, [row], { businessDate: day });
@@ -269,6 +291,23 @@ const cases = {
         stderr: expect.stringContaining('Check --key'),
       });
       await done('load a.csv --table t --key id');
+    },
+  },
+  'option dateColumn': validityCase('--date-column'),
+  'option sequenceColumn': validityCase('--sequence-column'),
+  'option compareAll': {
+    async library(find) {
+      const options = { compareAll: true };
+      delete options[find(await failure(historise(inMemory(), table, [row], options))).name];
+      expect((await historise(inMemory(), table, [row], options)).counts.added).toBe(1);
+    },
+    async command() {
+      const source = (options) =>
+        config({}, `sources: { s: { table: t, source: () => [${JSON.stringify(row)}], ${options} } }`);
+      const { red, done, write } = shell(source('compareAll: true'));
+      expect((await red('run s')).stderr).toContain('compareAll in red.config.ts needs');
+      write(source(''));
+      await done('run s');
     },
   },
   'option cascade': {

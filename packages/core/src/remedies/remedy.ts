@@ -3,6 +3,8 @@ export type AdvisedOption =
   | 'binary'
   | 'cascade'
   | 'columns'
+  | 'compareAll'
+  | 'dateColumn'
   | 'dateFormat'
   | 'decimalMark'
   | 'delimiter'
@@ -19,6 +21,7 @@ export type AdvisedOption =
   | 'path'
   | 'prefix'
   | 'purge'
+  | 'sequenceColumn'
   | 'sheet'
   | 'skipLines'
   | 'unknownColumns';

@@ -1,4 +1,4 @@
-import { RedError, type Source, type Table } from '@red/core';
+import { type AdvisedOption, RedError, type Remedy, type Source, type Table } from '@red/core';
 import { advise, checkInput, invalidOptions, remedy } from '@red/core/internal';
 import type { RunHandle, RunLabels } from '@red/registry';
 import type { Transform } from '../../delivery/transformed.js';
@@ -74,13 +74,16 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
   if (typeof source !== 'object' || source === null || !readable(source)) {
     throw invalidOptions('The source must be a connector such as csv(path), or an iterable of objects');
   }
+  const named = (option: AdvisedOption): Remedy => remedy.phrased(option, remedy.option(option));
   const incremental = 'cursorName' in source;
   if (given.mode === 'full' && incremental)
     throw invalidOptions(
-      'An incremental source brings only what changed, so it is no full delivery. To read all of it, pass compareAll: true',
+      advise`An incremental source brings only what changed, so it is no full delivery. To read all of it, pass ${remedy.option('compareAll', true)}`,
     );
   if (given.compareAll && (!incremental || (table.events && !given.dateColumn)))
-    throw invalidOptions('compareAll needs a source with a cursor and, for a table of events, a dateColumn');
+    throw invalidOptions(
+      advise`${named('compareAll')} needs a source with a cursor and, for a table of events, a ${named('dateColumn')}`,
+    );
   const isChangeFeed = given.dateColumn !== undefined || given.sequenceColumn !== undefined;
   const endsMissing = given.compareAll && !table.events && !(keepMissing ?? (isChangeFeed && given.deleted));
   // A change feed stays a delta, because only in a delta do records have their own dates and ranks.
@@ -88,7 +91,9 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
   if (given.retryOf !== undefined && 'cursorName' in source)
     throw invalidOptions('An incremental source is read anew each time, so it takes no retryOf');
   if (table.validity && (given.dateColumn || given.sequenceColumn)) {
-    throw invalidOptions('Rows that bring their own validity take neither dateColumn nor sequenceColumn');
+    throw invalidOptions(
+      advise`Rows that bring their own validity take neither ${named('dateColumn')} nor ${named('sequenceColumn')}`,
+    );
   }
   if (given.dateColumn && mode === 'full' && !table.events) {
     throw invalidOptions(
