@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { ObjectSource, TextSource } from '@red/core';
 import { type Extract, type RecordBatch, throwIfCancelled, unlessCancelled } from '@red/core/internal';
-import { type Delivery, type DeliveryExtract, guarded, type Received, sourceFailure } from './delivery.js';
+import { type Delivery, guarded, type Received, sourceFailure } from './delivery.js';
 import { ObjectRecords } from './object-records.js';
 import { BatchBuilder, Spool } from './spool.js';
 import { type Transform, transformed } from './transformed.js';
