@@ -1,11 +1,11 @@
-export type { BulkOptions, KeyProgress } from './domain/bulk-options.js';
+export type { BulkOptions, KeyProgress } from './domain/bulk-call.js';
 export type { ImportCounts, KeyMappings } from './domain/import-keys.js';
 export { type KeyDomain, type KeyDomainOptions, keyDomain } from './domain/key-domain.js';
 export { type DomainDefinition, keyDomainLock } from './model/domain-definition.js';
 export { useErasureSecret } from './model/erasure-secret.js';
 export type { KeyPart, NaturalKey, StoredKey } from './model/natural-key.js';
-export { keyMapRelation } from './postgres/key-map-relation.js';
 export { keysFormat } from './postgres/keys-format.js';
+export { keyMapRelation } from './postgres/map-table.js';
 export { ensureKeyDomain } from './transaction/ensure-key-domain.js';
 export { type KeyWriter, openKeyWriter } from './transaction/key-writer.js';
-export { lookupEncodedKeys } from './transaction/lookup-encoded-keys.js';
+export { lookupEncodedKeys } from './transaction/open-key-map.js';

@@ -3,18 +3,18 @@ import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import { type DomainDefinition, definitionSchema } from '../model/domain-definition.js';
 import { isErasedName } from '../model/erased-keys.js';
+import { fillGaps } from '../model/fill-gaps.js';
 import { keyLimits } from '../model/key-limits.js';
+import type { Found } from '../model/key-map.js';
 import { decodeKey, encodeKey, type NaturalKey, type StoredKey } from '../model/natural-key.js';
 import { keysFormat } from '../postgres/keys-format.js';
 import { ensureKeyDomain } from '../transaction/ensure-key-domain.js';
-import { readKeyMap } from '../transaction/open-key-map.js';
+import { readKeyMap, writeKeyMap } from '../transaction/open-key-map.js';
 import { addAlias } from './add-alias.js';
-import { type BulkOptions, checkBulkOptions } from './bulk-options.js';
-import { checkList, checkUid } from './check-arguments.js';
+import { type BulkOptions, checkList, checkUid } from './bulk-call.js';
 import { coalesce } from './coalesce.js';
 import { type ImportCounts, importKeys, type KeyMappings } from './import-keys.js';
 import { KeyCache } from './key-cache.js';
-import { createUids, findUids, resolveKeys } from './resolve-keys.js';
 import { workInBatches } from './work-in-batches.js';
 
 /** The options of `keyDomain`. */
@@ -52,6 +52,8 @@ const aliasTargetSchema = z.strictObject({
   of: z.custom<NaturalKey>((key) => key !== undefined, 'required'),
 });
 
+const isMostlyNew = (uids: Found): boolean => uids.filter((uid) => !uid).length > uids.length / 2;
+
 /**
  * Opens a domain of sticky UIDs, and creates it on first use. Keep the result: it holds the cache.
  *
@@ -65,9 +67,25 @@ export async function keyDomain(db: Database, options: KeyDomainOptions): Promis
   await migrate(db, keysFormat);
   await transact(db, (tx) => ensureKeyDomain(tx, domain), { restartable: true });
 
+  const findUids = (
+    keys: string[],
+    bulk: BulkOptions,
+    stopAfter?: (found: Found) => boolean,
+  ): Promise<Found> => {
+    const read = (batch: string[]): Promise<Found> =>
+      readKeyMap(db, name, (map) => map.uidsOf(batch), bulk.signal);
+    return workInBatches('lookup', keys, read, bulk, stopAfter);
+  };
+  /** Some keys may turn out to be known. */
+  const createUids = (keys: string[], bulk: BulkOptions = {}): Promise<number[]> =>
+    writeKeyMap(db, name, (map) => workInBatches('write', keys, map.resolve, bulk), bulk.signal);
+  /** Looks keys up without the lock, until a batch is mostly new: the writer checks all remaining keys again anyway. */
+  const resolveKeys = async (keys: string[], bulk: BulkOptions): Promise<number[]> =>
+    fillGaps(keys, await findUids(keys, bulk, isMostlyNew), (missing) => createUids(missing, bulk));
+
   const cache = new KeyCache(cacheSize);
-  const find = (keys: string[], bulk: BulkOptions = {}): Promise<(number | undefined)[]> =>
-    cache.through(keys, (missing) => findUids(db, name, missing, bulk));
+  const find = (keys: string[], bulk: BulkOptions = {}): Promise<Found> =>
+    cache.through(keys, (missing) => findUids(missing, bulk));
   const findKeys = async (uids: number[], bulk: BulkOptions = {}): Promise<(StoredKey | undefined)[]> => {
     const read = (batch: number[]): Promise<(string | undefined)[]> =>
       readKeyMap(db, name, (map) => map.keysOf(batch), bulk.signal);
@@ -78,9 +96,7 @@ export async function keyDomain(db: Database, options: KeyDomainOptions): Promis
 
   // Lookups and inserts have separate batches, so that a known key never waits for the lock that a new key needs.
   const findOne = coalesce(db, find);
-  const createOne = coalesce(db, (keys: string[]) =>
-    cache.through(keys, (missing) => createUids(db, name, missing, {})),
-  );
+  const createOne = coalesce(db, (keys: string[]) => cache.through(keys, createUids));
   const findOneKey = coalesce(db, findKeys);
 
   return {
@@ -89,27 +105,16 @@ export async function keyDomain(db: Database, options: KeyDomainOptions): Promis
       const encoded = encodeKey(key, 0);
       return cache.get(encoded) ?? (await findOne(encoded)) ?? createOne(encoded);
     },
-    resolveMany: async (keys, bulk = {}) => {
-      checkBulkOptions(bulk);
-      return cache.through(checkList(keys, encodeKey), (missing) => resolveKeys(db, name, missing, bulk));
-    },
+    resolveMany: async (keys, bulk = {}) =>
+      cache.through(checkList(keys, bulk, encodeKey), (missing) => resolveKeys(missing, bulk)),
     lookup: async (key) => {
       const encoded = encodeKey(key, 0);
       return cache.get(encoded) ?? findOne(encoded);
     },
-    lookupMany: async (keys, bulk = {}) => {
-      checkBulkOptions(bulk);
-      return find(checkList(keys, encodeKey), bulk);
-    },
+    lookupMany: async (keys, bulk = {}) => find(checkList(keys, bulk, encodeKey), bulk),
     naturalKey: async (uid) => findOneKey(checkAnyUid(uid, 0)),
-    naturalKeys: async (uids, bulk = {}) => {
-      checkBulkOptions(bulk);
-      return findKeys(checkList(uids, checkAnyUid), bulk);
-    },
-    import: async (mappings, bulk = {}) => {
-      checkBulkOptions(bulk);
-      return importKeys(db, domain, mappings, bulk);
-    },
+    naturalKeys: async (uids, bulk = {}) => findKeys(checkList(uids, bulk, checkAnyUid), bulk),
+    import: (mappings, bulk = {}) => importKeys(db, domain, mappings, bulk),
     alias: async (alias, target) => {
       const { of } = checkInput(aliasTargetSchema, target, 'The target of the alias');
       return addAlias(db, name, encodeKey(alias, 0), encodeKey(of, 1));

@@ -1,5 +1,5 @@
 import { allowLateAwait, throwIfCancelled } from '@red/core/internal';
-import type { BulkOptions, KeyProgress } from './bulk-options.js';
+import type { BulkOptions, KeyProgress } from './bulk-call.js';
 
 const batchesAtOnce = { lookup: 2, write: 1 } as const;
 const batchItems = 5_000;

@@ -29,7 +29,7 @@ export {
   Redactor,
   type TextKind,
 } from '../redaction/redactor.js';
-export { indexKeyDomain } from '../transaction/index-key-domain.js';
+export { indexKeyDomain } from '../transaction/ensure-key-domain.js';
 export {
   erasureDigester,
   type KeyEraser,

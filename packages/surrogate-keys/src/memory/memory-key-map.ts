@@ -1,20 +1,22 @@
 import type { MemoryTransaction } from '@red/core';
+import { undoablePut } from '@red/core/internal';
 import type { DomainDefinition } from '../model/domain-definition.js';
 import { withErased } from '../model/erased-keys.js';
 import type { DomainSecret, StoredSecret } from '../model/erasure-secret.js';
 import { fillGaps } from '../model/fill-gaps.js';
-import type { KeyMap, KeyNames, Mapping, UidRange } from '../model/key-map.js';
+import type { Found, KeyMap, KeyNames, Mapping, UidRange } from '../model/key-map.js';
 import { numberKeys } from '../model/number-keys.js';
 
-interface MemoryDomain {
-  readonly domain: DomainDefinition;
+class MemoryDomain {
   /** Aliases included. */
-  readonly uidByKey: Map<string, number>;
-  readonly keyByUid: Map<number, string>;
-  readonly skipped: UidRange[];
+  readonly uidByKey = new Map<string, number>();
+  readonly keyByUid = new Map<number, string>();
+  readonly skipped: UidRange[] = [];
   /** As with a sequence, a rollback does not return the numbers that were drawn. */
-  lastUid: number;
-  secret?: StoredSecret | undefined;
+  lastUid = 0;
+  secret: StoredSecret | undefined;
+
+  constructor(readonly domain: DomainDefinition) {}
 }
 
 function domainsOf(tx: MemoryTransaction): Map<string, MemoryDomain> {
@@ -22,14 +24,7 @@ function domainsOf(tx: MemoryTransaction): Map<string, MemoryDomain> {
 }
 
 export function createMemoryDomain(tx: MemoryTransaction, domain: DomainDefinition): void {
-  domainsOf(tx).set(domain.name, {
-    domain,
-    uidByKey: new Map(),
-    keyByUid: new Map(),
-    skipped: [],
-    lastUid: 0,
-  });
-  tx.onRollback(() => domainsOf(tx).delete(domain.name));
+  undoablePut(tx, domainsOf(tx), domain.name, new MemoryDomain(domain));
 }
 
 export function openMemoryKeyMap(tx: MemoryTransaction, name: string, writing: boolean): KeyMap | undefined {
@@ -50,9 +45,8 @@ export function openMemoryKeyMap(tx: MemoryTransaction, name: string, writing: b
     });
   };
 
-  const find = async (keys: readonly string[]): Promise<(number | undefined)[]> =>
-    keys.map((key) => uidByKey.get(key));
-  const uidsOf = async (keys: readonly string[]): Promise<(number | undefined)[]> =>
+  const find = async (keys: readonly string[]): Promise<Found> => keys.map((key) => uidByKey.get(key));
+  const uidsOf = async (keys: readonly string[]): Promise<Found> =>
     withErased(keys, await find(keys), { db: tx.db, domain: name, stored: stored.secret, writing, find });
 
   const number = async (keys: readonly string[]): Promise<number[]> => {
@@ -76,10 +70,7 @@ export function openMemoryKeyMap(tx: MemoryTransaction, name: string, writing: b
       });
     },
     addMappings,
-    addAlias: async ([key, uid]) => {
-      uidByKey.set(key, uid);
-      tx.onRollback(() => uidByKey.delete(key));
-    },
+    addAlias: async ([key, uid]) => undoablePut(tx, uidByKey, key, uid),
     finish: async () => {},
   };
 }

@@ -1,5 +1,4 @@
-import { RedError } from '@red/core';
-import { checkInput, isStorable } from '@red/core/internal';
+import { isStorable } from '@red/core/internal';
 import { z } from 'zod';
 import { keyLimits } from './key-limits.js';
 
@@ -19,31 +18,9 @@ export const definitionSchema = z.strictObject({
   bytes: z.literal([4, 8]),
 });
 
-export function checkDefinition(domain: DomainDefinition): DomainDefinition {
-  return checkInput(definitionSchema, domain, 'The key domain');
-}
-
 /** UIDs are JavaScript numbers, so an 8-byte domain ends where those stop being exact. */
 export function maxUidOf({ bytes }: DomainDefinition): number {
   return bytes === 4 ? 2 ** 31 - 1 : Number.MAX_SAFE_INTEGER;
-}
-
-export function requireSameWidth(stored: DomainDefinition, { name, bytes }: DomainDefinition): void {
-  if (stored.bytes === bytes) return;
-  throw new RedError(
-    'KEY_DOMAIN_MISMATCH',
-    `The key domain "${name}" has UIDs of ${stored.bytes} bytes, not ${bytes}. Nothing was changed. ` +
-      `Ask for ${stored.bytes} bytes, or choose another name.`,
-    { details: { domain: name, bytes: stored.bytes } },
-  );
-}
-
-export function unknownDomain(name: string): RedError {
-  return new RedError(
-    'UNKNOWN_KEY_DOMAIN',
-    `There is no key domain "${name}". Nothing was changed. Create it with keyDomain or ensureKeyDomain.`,
-    { details: { domain: name } },
-  );
 }
 
 /** The name of the lock that every writer of the domain holds until its transaction ends. */

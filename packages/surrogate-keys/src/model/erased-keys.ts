@@ -1,8 +1,7 @@
 import type { Database } from '@red/core';
 import { findSecret, keyedDigest, requireSecret, type StoredSecret } from './erasure-secret.js';
 import { fillGaps } from './fill-gaps.js';
-
-type Found = (number | undefined)[];
+import type { Found } from './key-map.js';
 
 /** The name under which an erased key stays in the map. No encoded key starts with `\!`. */
 export function erasedName(secret: string, domain: string, key: string): string {

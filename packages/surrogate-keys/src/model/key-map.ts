@@ -8,6 +8,9 @@ export type Mapping = readonly [key: string, uid: number];
 /** Both ends included. */
 export type UidRange = readonly [first: number, last: number];
 
+/** For each key that was asked for, its UID if it has one. */
+export type Found = (number | undefined)[];
+
 export interface GeneratorState {
   readonly lastUid: number;
   /** The ranges that imports skipped. Every other number up to `lastUid` has been given out. */
@@ -16,7 +19,7 @@ export interface GeneratorState {
 
 /** Answers come in the order of the questions. */
 export interface KeyMapReader {
-  uidsOf(keys: readonly string[]): Promise<(number | undefined)[]>;
+  uidsOf(keys: readonly string[]): Promise<Found>;
   /** The key that each UID was first given to, never an alias. */
   keysOf(uids: readonly number[]): Promise<(string | undefined)[]>;
 }

@@ -2,7 +2,7 @@ import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql }
 import { raw, requireAutomaticChanges } from '@red/core/internal';
 import type { DomainDefinition } from '../model/domain-definition.js';
 import type { DomainSecret, StoredSecret } from '../model/erasure-secret.js';
-import { domainObjects } from './domain-objects.js';
+import { domainObjects } from './map-table.js';
 
 export interface StoredDomain extends DomainDefinition {
   /** While this is false the map is empty, except to the transaction that is filling it. */

@@ -2,9 +2,8 @@ import { type SqlTransaction, sql } from '@red/core';
 import { allowLateAwait } from '@red/core/internal';
 import { type DomainDefinition, maxUidOf } from '../model/domain-definition.js';
 import { numberKeys } from '../model/number-keys.js';
-import { copyRows } from './copy-rows.js';
 import { indexMap, markUnfinished } from './domain-catalogue.js';
-import { type DomainObjects, domainObjects } from './domain-objects.js';
+import { copyRows, domainObjects } from './map-table.js';
 import { PackedKeys } from './packed-keys.js';
 
 const maxKeys = 2_000_000;
@@ -19,27 +18,23 @@ const maxAhead = 500_000;
  */
 export class FirstFill {
   readonly uidByKey = new PackedKeys();
-  readonly #tx: SqlTransaction;
-  readonly #domain: DomainDefinition;
-  readonly #objects: DomainObjects;
-  #lastUid = 0;
   /** The value that the sequence was last asked to take, and the last one that it is known to have. */
   #requested = 0;
   #confirmed = 0;
   #confirmation: Promise<unknown> = Promise.resolve();
 
-  private constructor(tx: SqlTransaction, domain: DomainDefinition) {
-    this.#tx = tx;
-    this.#domain = domain;
-    this.#objects = domainObjects(tx.db, domain.name);
-  }
+  private constructor(
+    private readonly tx: SqlTransaction,
+    private readonly domain: DomainDefinition,
+    private lastUid: number,
+  ) {}
 
   static async start(tx: SqlTransaction, domain: DomainDefinition): Promise<FirstFill> {
-    const fill = new FirstFill(tx, domain);
     void markUnfinished(tx, domain.name);
-    const [sequence] = await tx.query(sql`select last_value from ${fill.#objects.sequence}`);
-    fill.#lastUid = Number(sequence?.last_value);
-    return fill;
+    const [sequence] = await tx.query(
+      sql`select last_value from ${domainObjects(tx.db, domain.name).sequence}`,
+    );
+    return new FirstFill(tx, domain, Number(sequence?.last_value));
   }
 
   get full(): boolean {
@@ -47,19 +42,19 @@ export class FirstFill {
   }
 
   async resolve(keys: readonly string[]): Promise<number[]> {
-    const before = this.#lastUid;
+    const before = this.lastUid;
     this.uidByKey.prefetch(keys);
-    const { uids, added } = numberKeys(this.#domain, keys, this.uidByKey, before);
-    this.#lastUid += added.length;
+    const { uids, added } = numberKeys(this.domain, keys, this.uidByKey, before);
+    this.lastUid += added.length;
     await this.#reserve(added.length);
-    copyRows(this.#tx, this.#domain, { keys: added, uidAt: (index) => before + index + 1 });
+    copyRows(this.tx, this.domain, added, (index) => before + index + 1);
     return uids;
   }
 
   finish(): Promise<void> {
     // Moving back frees the numbers that were reserved and never handed out.
-    this.#moveSequence(this.#lastUid);
-    return indexMap(this.#tx, this.#domain);
+    this.#moveSequence(this.lastUid);
+    return indexMap(this.tx, this.domain);
   }
 
   /**
@@ -67,17 +62,18 @@ export class FirstFill {
    * moved early, so the writer seldom has to wait.
    */
   async #reserve(batchSize: number): Promise<void> {
-    const lastUid = this.#lastUid;
+    const { lastUid } = this;
     if (lastUid > this.#confirmed) await this.#confirmation;
     const ahead = Math.max(batchSize * batchesAhead, Math.min(this.uidByKey.size, maxAhead));
     if (lastUid + ahead / 2 > this.#requested)
-      this.#moveSequence(Math.min(lastUid + ahead, maxUidOf(this.#domain)));
+      this.#moveSequence(Math.min(lastUid + ahead, maxUidOf(this.domain)));
     if (lastUid > this.#confirmed) await this.#confirmation;
   }
 
   #moveSequence(uid: number): void {
     this.#requested = uid;
-    const moved = this.#tx.query(sql`select setval(${this.#objects.sequenceClass}, ${uid})`);
+    const { sequenceClass } = domainObjects(this.tx.db, this.domain.name);
+    const moved = this.tx.query(sql`select setval(${sequenceClass}, ${uid})`);
     this.#confirmation = allowLateAwait(
       moved.then(() => {
         this.#confirmed = uid;

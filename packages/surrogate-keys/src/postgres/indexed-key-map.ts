@@ -1,18 +1,17 @@
 import { type SqlTransaction, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { type DomainDefinition, maxUidOf } from '../model/domain-definition.js';
 import { fillGaps } from '../model/fill-gaps.js';
 import type { KeyMap, Mapping } from '../model/key-map.js';
 import { numberKeys } from '../model/number-keys.js';
-import { copyRows } from './copy-rows.js';
 import { secretOf } from './domain-catalogue.js';
-import { domainObjects } from './domain-objects.js';
-import { readGenerator, skipUids } from './generator.js';
-import { indexEntry } from './index-entry.js';
 import { findUids, indexedReader, parseUids } from './indexed-reader.js';
+import { copyRows, domainObjects, indexEntry } from './map-table.js';
 
 export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition, writing: boolean = true): KeyMap {
   const reader = indexedReader(tx.db, tx, domain.name, writing);
   const objects = domainObjects(tx.db, domain.name);
+  const catalogue = tx.db.name('adm', 'key_domain');
 
   /**
    * One statement finds the known keys, and takes from the sequence exactly as many numbers as the others need. If
@@ -61,14 +60,26 @@ export function indexedKeyMap(tx: SqlTransaction, domain: DomainDefinition, writ
     domain,
     ...reader,
     resolve: (keys) => resolve(keys),
-    generator: () => readGenerator(tx, domain.name),
-    skip: (range) => skipUids(tx, domain.name, range),
+    generator: async () => {
+      const [row] = await tx.query(sql`
+        select last_value,
+               array_to_json(array(select array[lower(uids), upper(uids) - 1] from unnest(skipped) uids)) as skipped
+        from ${catalogue}, ${objects.sequence}
+        where name = ${domain.name}`);
+      return { lastUid: Number(row?.last_value), skipped: JSON.parse(row?.skipped ?? '[]') };
+    },
+    // Unlike `setval`, a restart is undone by a rollback, so a failed import can be tried again.
+    skip: ([first, last]) =>
+      tx.script(sql`
+        alter sequence ${objects.sequence} restart with ${raw(String(last))};
+        update ${catalogue} set skipped = skipped + int8multirange(int8range(${first}, ${last}, '[]'))
+        where name = ${domain.name}`),
     addMappings: (mappings) => {
       const keys = mappings.map(([key]) => key);
-      copyRows(tx, domain, { keys, uidAt: (index) => (mappings[index] as Mapping)[1] });
+      copyRows(tx, domain, keys, (index) => (mappings[index] as Mapping)[1]);
       return tx.settle();
     },
-    addAlias: async ([key, uid]) => copyRows(tx, domain, { keys: [key], uidAt: () => uid, alias: true }),
+    addAlias: async ([key, uid]) => copyRows(tx, domain, [key], () => uid, true),
     finish: async () => {},
   };
 }

@@ -1,9 +1,8 @@
 import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
 import { withErased } from '../model/erased-keys.js';
-import type { KeyMapReader } from '../model/key-map.js';
+import type { Found, KeyMapReader } from '../model/key-map.js';
 import { parseSecret, secretOf } from './domain-catalogue.js';
-import { type DomainObjects, domainObjects } from './domain-objects.js';
-import { indexEntry } from './index-entry.js';
+import { type DomainObjects, domainObjects, indexEntry } from './map-table.js';
 
 /** Keys go as one text and UIDs come as one text, which spares both sides the cost of arrays and rows. */
 export function findUids(db: SqlDatabase, { mapClass }: DomainObjects, keys: readonly string[]): Fragment {
@@ -24,15 +23,13 @@ export function indexedReader(
   writing: boolean = false,
 ): KeyMapReader {
   const objects = domainObjects(db, domain);
-  const ask = async (
-    keys: readonly string[],
-  ): Promise<{ uids: (number | undefined)[]; erasure?: string | null | undefined }> => {
+  const ask = async (keys: readonly string[]): Promise<{ uids: Found; erasure?: string | null }> => {
     const [found] = await queries.query(
       sql`select uids, ${secretOf(db, domain)} as erasure from ${findUids(db, objects, keys)}`,
     );
     return { uids: parseUids(found?.uids).map((uid) => uid || undefined), erasure: found?.erasure };
   };
-  const find = async (names: readonly string[]): Promise<(number | undefined)[]> => (await ask(names)).uids;
+  const find = async (names: readonly string[]): Promise<Found> => (await ask(names)).uids;
   return {
     uidsOf: async (keys) => {
       if (keys.length === 0) return [];

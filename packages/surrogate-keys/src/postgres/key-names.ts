@@ -1,9 +1,8 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { join } from '@red/core/internal';
 import type { KeyNames } from '../model/key-map.js';
-import { copyRows } from './copy-rows.js';
 import { readDomain, type StoredDomain } from './domain-catalogue.js';
-import { domainObjects } from './domain-objects.js';
+import { copyRows, domainObjects } from './map-table.js';
 
 export function postgresKeyNames(tx: SqlTransaction, domain: string): KeyNames {
   const { map } = domainObjects(tx.db, domain);
@@ -57,8 +56,8 @@ export function postgresKeyNames(tx: SqlTransaction, domain: string): KeyNames {
         const rows = [...names].flatMap(([uid, all]) =>
           (alias ? all.slice(1) : all.slice(0, 1)).map((key) => ({ key, uid })),
         );
-        const uidAt = (index: number): number => rows[index]?.uid as number;
-        copyRows(tx, stored, { keys: rows.map(({ key }) => key), uidAt, alias });
+        const keys = rows.map(({ key }) => key);
+        copyRows(tx, stored, keys, (index) => rows[index]?.uid as number, alias);
       }
       await tx.settle();
     },

@@ -58,12 +58,7 @@ export function keysInUse(db: Database): { known: boolean } {
 /** The tables and functions of key domains. Pass it to `migrate` before you use `ensureKeyDomain` or a key writer. */
 export const keysFormat: Format = {
   component: 'surrogate-keys',
-  migrations: [
-    async (tx) => {
-      await createCatalogue(tx);
-      await createLookups(tx);
-    },
-  ],
+  migrations: [(tx) => createCatalogue(tx).then(() => createLookups(tx))],
   async onFirstUse(db) {
     keysInUse(db).known = true;
   },

@@ -1,7 +1,6 @@
 import { type Fragment, type SqlDatabase, sql } from '@red/core';
 import { secretOf } from './domain-catalogue.js';
-import { domainObjects } from './domain-objects.js';
-import { indexEntry } from './index-entry.js';
+import { domainObjects, indexEntry } from './map-table.js';
 
 /** Expressions with which a caller's own statement finds a key, and so spares a round trip. */
 interface UidLookup {

@@ -1,7 +1,7 @@
 import type { Transaction } from '@red/core';
 import { encodeField, isStorable } from '@red/core/internal';
 import { keyNames, openKeyEraser } from '../transaction/key-eraser.js';
-import { lookupEncodedKeys } from '../transaction/lookup-encoded-keys.js';
+import { lookupEncodedKeys } from '../transaction/open-key-map.js';
 import { readableDomains } from './erased-in-text.js';
 import type { SearchedTable } from './redact-columns.js';
 import type { Redactor } from './redactor.js';

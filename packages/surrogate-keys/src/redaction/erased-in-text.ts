@@ -4,7 +4,7 @@ import { erasedName } from '../model/erased-keys.js';
 import { type DomainSecret, findSecret, type StoredSecret } from '../model/erasure-secret.js';
 import { keysInUse } from '../postgres/keys-format.js';
 import { domainSecrets, keyNames } from '../transaction/key-eraser.js';
-import { lookupEncodedKeys } from '../transaction/lookup-encoded-keys.js';
+import { lookupEncodedKeys } from '../transaction/open-key-map.js';
 import { type Identifier, Redactor } from './redactor.js';
 import { wordsOf } from './words.js';
 

@@ -62,11 +62,9 @@ export class Redactor {
       const [phrase, first] = [fold(words), fold(words.slice(0, 1))];
       if (phrase === '' || phrase === 'erased') return false;
       if (!this.#byPhrase.get(phrase)?.push(identifier)) this.#byPhrase.set(phrase, [identifier]);
-      const lengths = new Set(this.#lengths.get(first)).add(words.length);
-      this.#lengths.set(
-        first,
-        [...lengths].sort((left, right) => right - left),
-      );
+      const lengths = [...new Set(this.#lengths.get(first)).add(words.length)];
+      lengths.sort((left, right) => right - left);
+      this.#lengths.set(first, lengths);
       return true;
     });
     this.pattern = searchPattern(usable.map(({ text }) => text));

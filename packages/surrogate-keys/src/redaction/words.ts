@@ -17,17 +17,14 @@ export function wordsOf(text: string): Word[] {
   }));
 }
 
+function longestAsciiWord(phrase: string): string | undefined {
+  const words = wordsOf(phrase).filter(({ text }) => /^[a-z0-9]+$/i.test(text));
+  return words.sort((left, right) => right.text.length - left.text.length)[0]?.text;
+}
+
 /** A Postgres pattern, for `~*`, that finds at least every text or JSON with one of these phrases. */
 export function searchPattern(phrases: readonly string[]): string {
-  const needles = new Set(
-    phrases.map(
-      (phrase) =>
-        wordsOf(phrase)
-          .map(({ text }) => text)
-          .filter((text) => /^[a-z0-9]+$/i.test(text))
-          .sort((left, right) => right.length - left.length)[0],
-    ),
-  );
+  const needles = new Set(phrases.map(longestAsciiWord));
   // A long alternation is slower than reading every text.
   if (needles.size > 200) return '.';
   const words = [...needles].filter((needle) => needle !== undefined).map((needle) => needle.slice(0, 100));

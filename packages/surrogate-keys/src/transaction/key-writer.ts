@@ -1,4 +1,5 @@
 import type { Transaction } from '@red/core';
+import pLimit from 'p-limit';
 import { lockKeyMap } from './open-key-map.js';
 
 /** Resolves keys inside the caller's transaction. The mappings are committed or rolled back with it. */
@@ -12,17 +13,7 @@ export interface KeyWriter {
 /** Opens a key writer. It waits for the domain's lock, which is then held until the transaction ends. */
 export async function openKeyWriter(tx: Transaction, domain: string): Promise<KeyWriter> {
   const map = await lockKeyMap(tx, domain);
-  let previous: Promise<unknown> = Promise.resolve();
-
   // Calls run one after another. Two at the same time would both treat the same key as new.
-  function inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = previous.then(work);
-    previous = result.catch(() => {});
-    return result;
-  }
-
-  return {
-    resolve: (keys) => inTurn(() => map.resolve(keys)),
-    finish: () => inTurn(() => map.finish()),
-  };
+  const inTurn = pLimit(1);
+  return { resolve: (keys) => inTurn(map.resolve, keys), finish: () => inTurn(map.finish) };
 }

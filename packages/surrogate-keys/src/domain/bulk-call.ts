@@ -1,12 +1,38 @@
 import { RedError } from '@red/core';
-import { invalidOptions } from '@red/core/internal';
+import {
+  callbackOption,
+  checkInput,
+  invalidOptions,
+  signalOption,
+  throwIfCancelled,
+} from '@red/core/internal';
+import { z } from 'zod';
 import { keyLimits } from '../model/key-limits.js';
 
-/** The items of a bulk call, each checked by `check`. A string is refused: it would be taken letter by letter. */
+/** What `onProgress` of a bulk call receives after each batch. */
+export interface KeyProgress {
+  readonly phase: 'lookup' | 'write';
+  /** How many items of this phase are finished. */
+  readonly done: number;
+  readonly total: number;
+}
+
+/** Lets the caller cancel or follow a bulk call, such as `resolveMany`. */
+export interface BulkOptions {
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((progress: KeyProgress) => void) | undefined;
+}
+
+const optionsSchema = z.strictObject({ signal: signalOption, onProgress: callbackOption });
+
+/** Checks a bulk call's options, and each item with `check`. A string is refused: it would be taken letter by letter. */
 export function checkList<Item, Checked>(
   items: Iterable<Item>,
+  options: BulkOptions,
   check: (item: Item, position: number) => Checked,
 ): Checked[] {
+  checkInput(optionsSchema, options, 'The options');
+  throwIfCancelled(options.signal);
   if (typeof items !== 'object' || typeof items?.[Symbol.iterator] !== 'function') {
     throw invalidOptions('This call takes an array or another iterable');
   }
