@@ -54,7 +54,7 @@ export {
 } from './reversal/reverse-run.js';
 export { commitRuns } from './runs/commit-runs.js';
 export { type FailedOutcome, failRun, finishRun, type RunOutcome } from './runs/end-run.js';
-export { findRuns, type RunSearch } from './runs/find-runs.js';
+export { findRuns } from './runs/find-runs.js';
 export type { LogEntry, LogLevel } from './runs/model/log-entry.js';
 export type {
   LoadedRun,
@@ -67,7 +67,7 @@ export type {
   RunStatus,
 } from './runs/model/run.js';
 export { alreadyLoaded } from './runs/model/run-errors.js';
-export type { RunRequest } from './runs/model/run-labels.js';
+export type { RunRequest, RunSearch } from './runs/model/run-labels.js';
 export { onRunCommitted, type Subscription, type SubscriptionOptions } from './runs/on-run-committed.js';
 export { getRun, getRunGroup, type Lineage, lineage, type RunGroup, runLog } from './runs/read-runs.js';
 export { standingRun, standingRunOfContent } from './runs/standing-run.js';

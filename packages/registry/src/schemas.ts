@@ -1,3 +1,4 @@
+import { isStorable } from '@red/core/internal';
 import { z } from 'zod';
 
 /** Builds a schema on first use. That keeps the import of this package fast for a load that needs none. */
@@ -16,3 +17,6 @@ export const instantSchema = onFirstUse(() =>
     .transform((instant) => new Date(instant).toISOString())
     .refine((instant) => /^(?!0000)\d{4}-/.test(instant), 'lies outside the years 1 to 9999'),
 );
+
+export const storableText = z.string().refine(isStorable, 'holds a character that Postgres cannot store');
+export const storableName = storableText.min(1);

@@ -71,7 +71,7 @@ export { type Codec, codecs, compareText } from '../values/codecs.js';
 export { csvLine } from '../values/csv-line.js';
 export { cutNesting } from '../values/cut-nesting.js';
 export { decodeField, decodeFields, encodeField, nullField } from '../values/fields.js';
-export { isStorable } from '../values/is-storable.js';
+export { isStorable, madeStorable } from '../values/is-storable.js';
 export { canonicalJson, parseJson } from '../values/json.js';
 export type { ParseError } from '../values/parse-error.js';
 export { readValue } from '../values/read-value.js';

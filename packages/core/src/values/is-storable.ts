@@ -2,3 +2,8 @@
 export function isStorable(text: string): boolean {
   return !text.includes('\0') && text.isWellFormed();
 }
+
+/** Replaces the characters that Postgres cannot store. For text that must not be refused, such as a log message. */
+export function madeStorable(text: string): string {
+  return text.toWellFormed().replaceAll('\0', '\ufffd');
+}

@@ -5,9 +5,8 @@ import { editCategory } from './edit-category.js';
 import type { CodeBook } from './model/code-book.js';
 import { type CodeChange, codesOf } from './model/code-change.js';
 import { type CodeEdit, codeSchemas, type EditOptions } from './model/code-edit.js';
-import { contextKey } from './model/context.js';
 import { type Code, describeCode } from './model/describe-code.js';
-import type { MatchCode } from './model/match-code.js';
+import { bySourceValue, type MatchCode } from './model/match-code.js';
 import { bookKnownAt, requireBook } from './read-book.js';
 import {
   type AsKnown,
@@ -73,42 +72,34 @@ export class CodeCategory {
 
   async get(code: string, options?: ReadOptions): Promise<Code | undefined> {
     checkInput(readSchemas().text, code, 'The code');
-    const { language, knownAt } = checkOptions(readSchemas().read, options);
-    const book = await this.#book(knownAt);
+    const { book, language } = await this.#read(readSchemas().read, options);
     const entry = book.codes.get(code);
     return entry && describeCode(book, entry, language);
   }
 
   async getByUid(uid: number, options?: ReadOptions): Promise<Code | undefined> {
     checkInput(readSchemas().uid, uid, 'The UID');
-    const { language, knownAt } = checkOptions(readSchemas().read, options);
-    const book = await this.#book(knownAt);
+    const { book, language } = await this.#read(readSchemas().read, options);
     const entry = [...book.codes.values()].find((each) => each.uid === uid);
     return entry && describeCode(book, entry, language);
   }
 
   /** All codes, sorted by code. */
   async list(options?: ReadOptions): Promise<Code[]> {
-    const { language, knownAt } = checkOptions(readSchemas().read, options);
-    const book = await this.#book(knownAt);
+    const { book, language } = await this.#read(readSchemas().read, options);
     return [...book.codes.values()].map((entry) => describeCode(book, entry, language)).sort(byCode);
   }
 
   async matches(options?: AsKnown): Promise<MatchCode[]> {
-    const book = await this.#book(checkOptions(readSchemas().asKnown, options).knownAt);
-    return [...book.matches.values()]
-      .flat()
-      .map(({ value, code, context }) => ({ value, code, context: { ...context } }))
-      .sort(
-        (a, b) => compareText(a.value, b.value) || compareText(contextKey(a.context), contextKey(b.context)),
-      );
+    const { book } = await this.#read(readSchemas().asKnown, options);
+    const matches = [...book.matches.values()].flat().sort(bySourceValue);
+    return matches.map(({ value, code, context }) => ({ value, code, context: { ...context } }));
   }
 
   /** The codes that the association of this name leads to. */
   async associated(code: string, association: string, options?: AssociatedOptions): Promise<Code[]> {
     checkInput(readSchemas().texts, [code, association], 'The code and the name of the association');
-    const { language, knownAt, inverse } = checkOptions(readSchemas().associated, options);
-    const own = await this.#book(knownAt);
+    const { book: own, language, knownAt, inverse } = await this.#read(readSchemas().associated, options);
     const books = new Map([[this.name, own]]);
     const found: Code[] = [];
     for (const { name, from, to } of own.associations.values()) {
@@ -132,8 +123,7 @@ export class CodeCategory {
     options?: RecordingOptions,
   ): Promise<(string | undefined)[]> {
     checkInput(readSchemas().texts, values, 'The values to translate');
-    const { context, knownAt, recordUnmatched: record } = checkOptions(readSchemas().recording, options);
-    const book = await this.#book(knownAt);
+    const { book, context, recordUnmatched: record } = await this.#read(readSchemas().recording, options);
     const codes = values.map((value) => book.translate(value, context));
     if (record && codes.includes(undefined)) {
       const missed = new Map<string, number>();
@@ -147,8 +137,8 @@ export class CodeCategory {
 
   /** A synchronous translator for hot loops. */
   async translator(options?: TranslateOptions): Promise<Translator> {
-    const { context, knownAt } = checkOptions(readSchemas().translate, options);
-    return translatorOf(await this.#book(knownAt), context);
+    const { book, context } = await this.#read(readSchemas().translate, options);
+    return translatorOf(book, context);
   }
 
   /** The work list: source values that were seen and still have no code, most frequent first. */
@@ -165,15 +155,20 @@ export class CodeCategory {
     return changes.filter((change) => code === undefined || codesOf(change).includes(code));
   }
 
-  #book(knownAt: string | undefined, category: string = this.name): Promise<CodeBook> {
+  /** Checks the options of a lookup, and adds the book that they ask for. */
+  async #read<Options extends { knownAt?: string }>(
+    schema: z.ZodType<Options>,
+    given: unknown = {},
+  ): Promise<Options & { book: CodeBook }> {
+    const options = checkInput(schema, given, 'The options of the lookup');
+    return { ...options, book: await this.#book(options.knownAt, this.name) };
+  }
+
+  #book(knownAt: string | undefined, category: string): Promise<CodeBook> {
     return withCodeStore(this.db, (store) =>
       knownAt === undefined ? requireBook(this.db, store, category) : bookKnownAt(store, category, knownAt),
     );
   }
-}
-
-function checkOptions<Schema extends z.ZodType>(schema: Schema, options: unknown = {}): z.output<Schema> {
-  return checkInput(schema, options, 'The options of the lookup');
 }
 
 function byCode(left: Code, right: Code): number {

@@ -1,13 +1,14 @@
 import { type Database, encodeFields, type Transaction, transact } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { ensureKeyDomain, openKeyWriter } from '@red/surrogate-keys';
+import { erasedKeysIn } from '@red/surrogate-keys/internal';
 import { checkLimit, checkNameLength } from '../limits.js';
 import type { CodeBook } from './model/code-book.js';
 import type { CategoryEntry, CodeEntry } from './model/code-change.js';
 import { type CheckedEdit, type CodeEdit, codeSchemas, type EditOptions } from './model/code-edit.js';
 import { associationOf, planEdit } from './model/plan-edit.js';
+import { redactEdit } from './model/redact-change.js';
 import { cachedBooks, currentBook, requireBook } from './read-book.js';
-import { screenEdit } from './screen-edit.js';
 import { codesLock } from './store/code-store.js';
 import { codeStoreOf } from './store/store-of.js';
 import { pruneWorkList } from './work-list.js';
@@ -21,19 +22,21 @@ export async function editCategory(
   category: string,
   given: CodeEdit,
   options: EditOptions = {},
-  givenSettings: Partial<CategoryEntry> = {},
+  { description, languages }: Partial<CategoryEntry> = {},
 ): Promise<void> {
-  const checked = checkEdit(category, given);
-  const {
-    user,
-    replace = false,
-    signal,
-  } = checkInput(codeSchemas().options, options, 'The options of the change');
+  const lists = Object.values(given ?? {}).filter(Array.isArray);
+  const items = lists.reduce((sum, list) => sum + list.length, 0);
+  checkLimit('itemsPerCall', items, 'Too many codes, match codes and associations in one call');
+  const schemas = codeSchemas();
+  const checked = checkInput(schemas.edit, given, `The change to the category ${JSON.stringify(category)}`);
+  for (const { code } of checked.define) checkNameLength(code, 'a code');
+  const { user, replace = false, signal } = checkInput(schemas.options, options, 'The options of the change');
 
   async function work(tx: Transaction): Promise<void> {
     await tx.lock(codesLock);
     const store = codeStoreOf(tx);
-    const { edit, ...screened } = await screenEdit(tx, checked, givenSettings, user);
+    const redactor = await erasedKeysIn(tx, [checked.define, checked.match, description, user]);
+    const edit = redactor.isEmpty ? checked : redactEdit(checked, redactor);
     const book = await currentBook(db, store, category);
     const others = new Map<string, CodeBook>();
     for (const input of edit.associate) {
@@ -42,36 +45,19 @@ export async function editCategory(
         others.set(target, await requireBook(db, store, target));
     }
     const define = await withUids(tx, book, edit.define);
-    const settings = mergeSettings(book.settings, screened.settings);
+    const text = (description && redactor.text(description, 'shared')) ?? book.settings?.description;
+    const settings = {
+      ...(text !== undefined && { description: text }),
+      languages: languages ?? book.settings?.languages ?? [],
+    };
     const draft = planEdit(book, { ...edit, define, settings, replace }, others);
     if (draft.changes.length === 0) return;
     // A later edit in the same transaction may read these changes.
     tx.onRollback(() => cachedBooks(db).delete(category));
-    await store.append(draft.changes, screened.user);
+    await store.append(draft.changes, user && redactor.text(user, 'any'));
     await pruneWorkList(store, draft.book, draft.changes);
   }
   await transact(db, work, { signal, restartable: true });
-}
-
-function checkEdit(category: string, given: CodeEdit): CheckedEdit {
-  const items = Object.values(given ?? {}).reduce(
-    (sum, list) => sum + (Array.isArray(list) ? list.length : 0),
-    0,
-  );
-  checkLimit('itemsPerCall', items, 'Too many codes, match codes and associations in one call');
-  const edit = checkInput(
-    codeSchemas().edit,
-    given,
-    `The change to the category ${JSON.stringify(category)}`,
-  );
-  for (const { code } of edit.define) checkNameLength(code, 'a code');
-  return edit;
-}
-
-function mergeSettings(stored: CategoryEntry | undefined, given: Partial<CategoryEntry>): CategoryEntry {
-  const description = given.description ?? stored?.description;
-  const languages = given.languages ?? stored?.languages ?? [];
-  return description === undefined ? { languages } : { description, languages };
 }
 
 async function withUids(tx: Transaction, book: CodeBook, codes: CheckedEdit['define']): Promise<CodeEntry[]> {

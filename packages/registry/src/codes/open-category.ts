@@ -1,7 +1,7 @@
 import { type Database, migrate } from '@red/core';
 import { checkInput, compareText } from '@red/core/internal';
 import { checkNameLength } from '../limits.js';
-import { storableName } from '../storable-text.js';
+import { storableName } from '../schemas.js';
 import { CodeCategory } from './code-category.js';
 import { editCategory } from './edit-category.js';
 import type { CategoryEntry } from './model/code-change.js';

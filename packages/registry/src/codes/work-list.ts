@@ -1,11 +1,11 @@
 import type { Transaction } from '@red/core';
-import { compareText } from '@red/core/internal';
+import { madeStorable } from '@red/core/internal';
 import { erasedKeysIn } from '@red/surrogate-keys/internal';
 import type { RunHandle } from '../runs/model/run.js';
-import { madeStorable } from '../storable-text.js';
 import type { CodeBook } from './model/code-book.js';
 import type { NewChange } from './model/code-change.js';
-import { type ContextInput, contextKey, contextOf } from './model/context.js';
+import { type ContextInput, contextOf } from './model/context.js';
+import { bySourceValue } from './model/match-code.js';
 import type { CodeStore, UnmatchedValue } from './store/code-store.js';
 import { codeStoreOf } from './store/store-of.js';
 
@@ -32,12 +32,7 @@ export async function readWorkList(store: CodeStore, book: CodeBook): Promise<Un
   const recorded = await store.unmatched(book.category);
   return recorded
     .filter(({ value, context }) => book.translate(value, context) === undefined)
-    .sort(
-      (a, b) =>
-        b.occurrences - a.occurrences ||
-        compareText(a.value, b.value) ||
-        compareText(contextKey(a.context), contextKey(b.context)),
-    );
+    .sort((a, b) => b.occurrences - a.occurrences || bySourceValue(a, b));
 }
 
 /** Deletes the entries that have a code since these changes. `book` must already include the changes. */

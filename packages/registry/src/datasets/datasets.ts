@@ -4,7 +4,7 @@ import { erasedKeysIn } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { checkNameLength } from '../limits.js';
 import { runsFormat } from '../runs/store/postgres/runs-format.js';
-import { storableName, storableText } from '../storable-text.js';
+import { storableName, storableText } from '../schemas.js';
 import type { Dataset, DatasetDefinition, DatasetStore } from './dataset-store.js';
 import { memoryDatasetStore } from './memory/memory-dataset-store.js';
 import { postgresDatasetStore } from './postgres/postgres-dataset-store.js';

@@ -26,16 +26,13 @@ export function planReversal(run: RunInfo, dependants: readonly RunInfo[], rules
   return dependantsFirst(run, dependants);
 }
 
-function obstacleTo(
-  { kind, status }: RunInfo,
-  { reversibleKinds }: ReversalRules,
-): string | Advice | undefined {
+function obstacleTo({ kind, status }: RunInfo, rules: ReversalRules): string | Advice | undefined {
   if (kind === reversalKind) return 'it is a reversal itself. Load the data again instead';
-  if (status === 'failed' && reversibleKinds.get(kind)?.undoesFailed) return undefined;
+  if (status === 'failed' && rules.reversibleKinds.get(kind)?.undoesFailed) return undefined;
   if (status !== 'done' && status !== 'reversed') {
     return `its status is '${status}', and only a run that is done has data to take back`;
   }
-  if (reversibleKinds.has(kind)) return undefined;
+  if (rules.reversibleKinds.has(kind)) return undefined;
   return advise`this handle knows no reversal for the kind ${JSON.stringify(kind)}. Supply one with ${remedy.call('defineReversal')}`;
 }
 

@@ -11,12 +11,10 @@ import { isLoaded, type RunHandle, type RunInfo, reversalKind } from '../runs/mo
 import { runNotFound } from '../runs/model/run-errors.js';
 import { runId, runLabelsShape } from '../runs/model/run-labels.js';
 import { commitNewRun, insertWithin } from '../runs/start-run.js';
-import type { NewRun } from '../runs/store/run-store.js';
-import { requireRun } from '../runs/store/run-store.js';
+import { type NewRun, requireRun } from '../runs/store/run-store.js';
 import { runStoreOf } from '../runs/store/store-of.js';
 import { walkLineage } from '../runs/walk-lineage.js';
-import { onFirstUse } from '../schemas.js';
-import { storableText } from '../storable-text.js';
+import { onFirstUse, storableText } from '../schemas.js';
 import { type Reversal, reversalsOf } from './define-reversal.js';
 import { planReversal } from './plan-reversal.js';
 
@@ -114,11 +112,8 @@ async function reverseAll(
     by = recorded ?? (await insertWithin(tx, reversalOf(run.id, options), startEntry(run.id, options, id)));
     const step = { run, by, purge, alreadyReversed: run.status === 'reversed' };
     const returned = await tx.guard(() => reversalFor(tx, run).reverse(tx, step));
-    const counts = checkInput(
-      countsSchema(),
-      returned,
-      `The counts that the reversal of run ${run.id} returned`,
-    );
+    const subject = `The counts that the reversal of run ${run.id} returned`;
+    const counts = checkInput(countsSchema(), returned, subject);
     if (purge) await codeStoreOf(tx).forgetRuns([run.id]);
     await store.markReversed(run.id, run.reversedBy ?? by.id, purge ? by.id : undefined);
     await finishRun(tx, by, { counts });

@@ -1,33 +1,13 @@
 import type { Database, Transaction } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
-import { instantSchema, onFirstUse } from '../schemas.js';
-import { storableName } from '../storable-text.js';
+import { instantSchema, onFirstUse, storableName } from '../schemas.js';
 import type { LogEntry } from './model/log-entry.js';
-import { type RunInfo, type RunLabels, type RunStatus, runStatuses } from './model/run.js';
-import { runId, runLabelsShape } from './model/run-labels.js';
+import { type RunInfo, runStatuses } from './model/run.js';
+import { type RunSearch, runId, runLabelsShape } from './model/run-labels.js';
 import { readingRuns } from './read-runs.js';
 import type { RunFilter } from './store/run-store.js';
 import { runStoreOf } from './store/store-of.js';
-
-/** The conditions of `findRuns`. A run must meet all of them. Ranges include their start and exclude their end. */
-export interface RunSearch extends RunLabels {
-  readonly group?: number | undefined;
-  readonly kind?: string | undefined;
-  readonly table?: string | undefined;
-  readonly file?: string | undefined;
-  readonly checksum?: string | undefined;
-  readonly status?: RunStatus | readonly RunStatus[] | undefined;
-  /** Runs that depend directly on any of these groups. */
-  readonly dependsOn?: readonly number[] | undefined;
-  readonly startedFrom?: string | Date | undefined;
-  readonly startedTo?: string | Date | undefined;
-  readonly businessFrom?: string | undefined;
-  readonly businessTo?: string | undefined;
-  /** For the next page, the id of the last run of this one. */
-  readonly before?: number | undefined;
-  readonly limit?: number | undefined;
-}
 
 const schema = onFirstUse(() =>
   z.strictObject({

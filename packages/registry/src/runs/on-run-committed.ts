@@ -43,10 +43,7 @@ export async function onRunCommitted(
   options: SubscriptionOptions = {},
 ): Promise<Subscription> {
   checkInput(z.function(), listener, 'The listener');
-  const schema = z.strictObject({
-    signal: signalOption,
-    onError: z.function().optional(),
-  });
+  const schema = z.strictObject({ signal: signalOption, onError: z.function().optional() });
   const { signal } = checkInput(schema, options, 'The options of the subscription');
   await migrate(db, runsFormat);
   const queue: number[] = [];

@@ -6,8 +6,7 @@ import { type LogEntry, logEntry } from './model/log-entry.js';
 import { type RunFile, type RunInfo, type RunStatus, reversalKind } from './model/run.js';
 import { runId } from './model/run-labels.js';
 import { runsFormat } from './store/postgres/runs-format.js';
-import type { RunStore } from './store/run-store.js';
-import { requireRun } from './store/run-store.js';
+import { type RunStore, requireRun } from './store/run-store.js';
 import { runStoreOf } from './store/store-of.js';
 import { type RelatedRun, walkLineage } from './walk-lineage.js';
 
@@ -66,11 +65,8 @@ export async function lineage(db: Database, group: number): Promise<Lineage> {
 /** The log of a whole group, or of one run with the attempts to reverse it, oldest entry first. */
 export async function runLog(db: Database, of: { run: number } | { group: number }): Promise<LogEntry[]> {
   const forms = [z.strictObject({ run: runId }), z.strictObject({ group: runId })] as const;
-  const subject = checkInput(
-    z.union(forms, 'expected { run } or { group } with an id'),
-    of,
-    'The log to read',
-  );
+  const schema = z.union(forms, 'expected { run } or { group } with an id');
+  const subject = checkInput(schema, of, 'The log to read');
   return readingRuns(db, async (store, dead) => {
     const group = 'group' in subject ? subject.group : (await requireRun(store, subject.run)).group;
     const runs = (await runsOfGroup(store, group, dead)).filter(
@@ -86,11 +82,8 @@ export async function runLog(db: Database, of: { run: number } | { group: number
 /** A process that died could not log that, so an entry is added to the result after the run's last one. */
 function addProcessDied(entries: LogEntry[], run: RunInfo): void {
   const last = entries.findLastIndex((entry) => entry.run === run.id);
-  const entry = logEntry(
-    'error',
-    'PROCESS_DIED',
-    'The process ended or fell silent before the run was finished.',
-  );
+  const message = 'The process ended or fell silent before the run was finished.';
+  const entry = logEntry('error', 'PROCESS_DIED', message);
   entries.splice(last + 1, 0, { run: run.id, at: entries[last]?.at ?? run.startedAt, ...entry });
 }
 
@@ -100,9 +93,7 @@ async function runsOfGroup(store: RunStore, group: number, dead: readonly number
   throw new RedError(
     'RUN_NOT_FOUND',
     advise`There is no run group ${group}. ${remedy.call('findRuns')} lists runs with their groups.`,
-    {
-      details: { group },
-    },
+    { details: { group } },
   );
 }
 

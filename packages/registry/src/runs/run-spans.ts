@@ -1,5 +1,5 @@
 import { type Span, SpanStatusCode, trace } from '@opentelemetry/api';
-import type { Database, Transaction } from '@red/core';
+import type { Database } from '@red/core';
 import type { RunCounts, RunHandle } from './model/run.js';
 import type { NewRun } from './store/run-store.js';
 
@@ -26,12 +26,6 @@ export function startSpan(db: Database, { id, group }: RunHandle, run: NewRun): 
     'red.business_date': run.businessDate,
   });
   openSpans(db).set(id, span);
-}
-
-/** For a run that is committed or rolled back with its transaction. */
-export function startSpanWithin(tx: Transaction, handle: RunHandle, run: NewRun): void {
-  startSpan(tx.db, handle, run);
-  tx.onRollback(() => endSpan(tx.db, handle.id, { status: 'rolled back' }));
 }
 
 export function endSpan(db: Database, id: number, { status, counts = {}, errorCode }: SpanEnd): void {

@@ -1,12 +1,4 @@
-import {
-  type Database,
-  migrate,
-  RedError,
-  type SqlDatabase,
-  sql,
-  type Transaction,
-  transact,
-} from '@red/core';
+import { type Database, migrate, RedError, sql, type Transaction, transact } from '@red/core';
 import { sqlStateOf } from '@red/core/internal';
 import { anyKeyIsErased } from '@red/surrogate-keys/internal';
 import { checkLimit, checkNameLength } from '../limits.js';
@@ -16,7 +8,7 @@ import { logEntry, type NewLogEntry } from './model/log-entry.js';
 import { thisProcess } from './model/process-identity.js';
 import type { RunHandle } from './model/run.js';
 import type { RunRequest } from './model/run-labels.js';
-import { startSpan, startSpanWithin } from './run-spans.js';
+import { endSpan, startSpan } from './run-spans.js';
 import { insertRun } from './store/postgres/insert-run.js';
 import { runsFormat } from './store/postgres/runs-format.js';
 import { type NewRun, searchableLabels } from './store/run-store.js';
@@ -24,28 +16,26 @@ import { textsOfRun } from './store/screen-runs.js';
 import { runStoreOf } from './store/store-of.js';
 
 const serializationFailure = '40001';
+const startEntry = logEntry('info', 'RUN_STARTED', 'The run started.');
 
 /**
  * Records an attempt and commits it at once, so that the record stays if the work fails. It does not check whether
  * the file is already loaded. End it with `finishRun` or `failRun`.
  */
 export async function startRun(db: Database, request: RunRequest): Promise<RunHandle> {
-  return commitNewRun(db, newRun(request), startEntry());
+  return commitNewRun(db, newRun(request), startEntry);
 }
 
 /** Records an attempt that is committed or rolled back with the transaction. Migrate `runsFormat` first. */
 export function startRunWithin(tx: Transaction, request: RunRequest): Promise<RunHandle> {
-  return insertWithin(tx, newRun({ ...request, watched: false }), startEntry());
+  return insertWithin(tx, newRun({ ...request, watched: false }), startEntry);
 }
 
 export async function insertWithin(tx: Transaction, run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
   const handle = await runStoreOf(tx).insert(run, entry);
-  startSpanWithin(tx, handle, run);
+  startSpan(tx.db, handle, run);
+  tx.onRollback(() => endSpan(tx.db, handle.id, { status: 'rolled back' }));
   return handle;
-}
-
-function startEntry(): NewLogEntry {
-  return logEntry('info', 'RUN_STARTED', 'The run started.');
 }
 
 function newRun(request: RunRequest): NewRun {
@@ -67,7 +57,7 @@ function notStarted(error: unknown): never {
 export async function commitNewRun(db: Database, run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
   for (const label of searchableLabels) checkNameLength(run[label], `the run's ${label}`);
   await migrate(db, runsFormat);
-  const inserted = db.kind === 'postgres' ? await insertInOneStatement(db, run, entry) : undefined;
+  const inserted = await insertAtOnce(db, run, entry);
   const handle =
     inserted ?? (await transact(db, (tx) => runStoreOf(tx).insert(run, entry)).catch(notStarted));
   if (run.process) {
@@ -78,14 +68,11 @@ export async function commitNewRun(db: Database, run: NewRun, entry: NewLogEntry
 }
 
 /**
- * The fast way, without a transaction. It inserts nothing if the run has text and the warehouse has erased keys,
- * because that text must first be redacted.
+ * The fast way on Postgres: one statement, without a transaction. It inserts nothing if the run has text and the
+ * warehouse has erased keys, because that text must first be redacted.
  */
-async function insertInOneStatement(
-  db: SqlDatabase,
-  run: NewRun,
-  entry: NewLogEntry,
-): Promise<RunHandle | undefined> {
+async function insertAtOnce(db: Database, run: NewRun, entry: NewLogEntry): Promise<RunHandle | undefined> {
+  if (db.kind === 'memory') return undefined;
   const unless = textsOfRun(run, entry).length > 0 ? anyKeyIsErased(db) : sql`false`;
   return insertRun(db, db, run, entry, unless).catch((error: unknown) => {
     // The statement has the server's default isolation level. Above read committed, a race for the group makes it fail.

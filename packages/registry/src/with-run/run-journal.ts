@@ -6,8 +6,7 @@ import { type LogLevel, logEntry, type NewLogEntry } from '../runs/model/log-ent
 import type { RunCounts, RunHandle } from '../runs/model/run.js';
 import { runNotRunning } from '../runs/model/run-errors.js';
 import { runStoreOf } from '../runs/store/store-of.js';
-import { onFirstUse } from '../schemas.js';
-import { storableName } from '../storable-text.js';
+import { onFirstUse, storableName } from '../schemas.js';
 
 /** The options of `run.log`. The defaults are the level `info` and the code `MESSAGE`. */
 export interface LogOptions {

@@ -1,9 +1,8 @@
-import { checkInput, signalOption } from '@red/core/internal';
+import { signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { type RunLabels, reversalKind } from '../runs/model/run.js';
 import { runLabelsShape } from '../runs/model/run-labels.js';
-import { onFirstUse } from '../schemas.js';
-import { storableName } from '../storable-text.js';
+import { onFirstUse, storableName } from '../schemas.js';
 
 /** The options of `withRun` and `withRunTransaction`. */
 export interface RunOptions extends RunLabels {
@@ -22,7 +21,7 @@ export interface RunOptions extends RunLabels {
   readonly signal?: AbortSignal | undefined;
 }
 
-const schema = onFirstUse(() =>
+export const runOptionsSchema = onFirstUse(() =>
   z.strictObject({
     ...runLabelsShape,
     kind: storableName.refine((kind) => kind !== reversalKind, 'is kept for reversals'),
@@ -40,7 +39,3 @@ const schema = onFirstUse(() =>
     signal: signalOption,
   }),
 );
-
-export function checkRunOptions(options: RunOptions): RunOptions {
-  return checkInput(schema(), options, 'The options of the run');
-}

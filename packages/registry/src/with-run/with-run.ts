@@ -15,7 +15,7 @@ import { startRun } from '../runs/start-run.js';
 import { runStoreOf } from '../runs/store/store-of.js';
 import { admitRun } from './admit-run.js';
 import { type ActiveRun, RunJournal } from './run-journal.js';
-import { checkRunOptions, type RunOptions } from './run-options.js';
+import { type RunOptions, runOptionsSchema } from './run-options.js';
 
 /** The result of `withRun`. `value` is what the work returned; a skipped run does not call the work. */
 export type RunResult<Value> = RunHandle & { readonly counts: RunCounts } & (
@@ -40,16 +40,13 @@ export async function withRun<Value>(
   given: RunOptions,
   work: (run: ActiveRun) => Promise<Value> | Value,
 ): Promise<RunResult<Value>> {
-  const options = checkRequest(given, work);
-  const journal = new RunJournal(await start(db, options), db);
-  const { run } = journal;
-  async function admit(tx: Transaction): Promise<boolean> {
-    const admitted = await admitRun(tx, run, options);
-    if (admitted) await runStoreOf(tx).admit(run.id);
-    return admitted;
-  }
-
-  return recordingFailure(db, journal, async () => {
+  return recordRun(db, given, work, db, async (journal, options) => {
+    const { run } = journal;
+    async function admit(tx: Transaction): Promise<boolean> {
+      const admitted = await admitRun(tx, run, options);
+      if (admitted) await runStoreOf(tx).admit(run.id);
+      return admitted;
+    }
     if (!(await transact(db, admit, { signal: options.signal, restartable: true }))) return skipped(run);
     const value = await work(run);
     await journal.close();
@@ -68,49 +65,50 @@ export function withRunTransaction<Db extends Database, Value>(
 }
 
 /** Like `withRunTransaction`, for RED's own work, which may be rolled back and restarted while it waits for a lock. */
-export function withRestartableRun<Db extends Database, Value>(
-  db: Db,
-  given: RunOptions,
-  work: TransactionWork<Db, Value>,
-): Promise<RunResult<Value>> {
-  return runInTransaction(db, given, work, { restartable: true });
-}
+export const withRestartableRun: typeof withRunTransaction = (db, given, work) =>
+  runInTransaction(db, given, work, { restartable: true });
 
-async function runInTransaction<Db extends Database, Value>(
+function runInTransaction<Db extends Database, Value>(
   db: Db,
   given: RunOptions,
   work: TransactionWork<Db, Value>,
   transaction: TransactionOptions,
 ): Promise<RunResult<Value>> {
-  const options = checkRequest(given, work);
-  const journal = new RunJournal(await start(db, options), undefined);
-  const { run } = journal;
-  async function whole(tx: Transaction): Promise<RunResult<Value>> {
-    journal.reset();
-    if (!(await admitRun(tx, run, options))) return skipped(run);
-    const value = await tx.guard(() => work(run, tx as TransactionOf<Db>));
-    await journal.close();
-    return finish(tx, journal, options, value);
-  }
-
-  return recordingFailure(db, journal, () =>
-    commitRuns(db, [run], whole, { ...transaction, signal: options.signal }),
-  );
+  return recordRun(db, given, work, undefined, (journal, options) => {
+    const { run } = journal;
+    async function whole(tx: Transaction): Promise<RunResult<Value>> {
+      journal.reset();
+      if (!(await admitRun(tx, run, options))) return skipped(run);
+      const value = await tx.guard(() => work(run, tx as TransactionOf<Db>));
+      await journal.close();
+      return finish(tx, journal, options, value);
+    }
+    return commitRuns(db, [run], whole, { ...transaction, signal: options.signal });
+  });
 }
 
-function checkRequest(given: RunOptions, work: unknown): RunOptions {
-  const options = checkRunOptions(given);
-  checkInput(z.function(), work, 'The work of the run');
-  throwIfCancelled(options.signal);
-  return options;
-}
-
-function start(
+/** Checks the call, starts the run, and records a failure of `attempt`. With `logTo`, entries are stored at once. */
+async function recordRun<Result>(
   db: Database,
-  { file, ifLoaded, cascade, signal, ...request }: RunOptions,
-): Promise<RunHandle> {
+  given: RunOptions,
+  work: unknown,
+  logTo: Database | undefined,
+  attempt: (journal: RunJournal, options: RunOptions) => Promise<Result>,
+): Promise<Result> {
+  const options = checkInput(runOptionsSchema(), given, 'The options of the run');
+  checkInput(z.function(), work, 'The work of the run');
+  const { file, ifLoaded, cascade, signal, ...request } = options;
+  throwIfCancelled(signal);
   const target = file?.target ?? request.table ?? request.kind;
-  return startRun(db, { ...request, file: file && { name: file.name, target } });
+  const run = await startRun(db, { ...request, file: file && { name: file.name, target } });
+  const journal = new RunJournal(run, logTo);
+  try {
+    return await attempt(journal, options);
+  } catch (error) {
+    await journal.close();
+    await failRun(db, run, error, { counts: journal.counts, entries: journal.unwritten });
+    throw error;
+  }
 }
 
 function skipped({ id, group }: RunHandle): RunResult<never> {
@@ -126,14 +124,4 @@ async function finish<Value>(
   if (unwritten.length > 0) await runStoreOf(tx).append(run.id, unwritten);
   await finishRun(tx, run, { checksum: file?.checksum, counts });
   return { id: run.id, group: run.group, status: 'done', counts, value };
-}
-
-async function recordingFailure<T>(db: Database, journal: RunJournal, attempt: () => Promise<T>): Promise<T> {
-  try {
-    return await attempt();
-  } catch (error) {
-    await journal.close();
-    await failRun(db, journal.run, error, { counts: journal.counts, entries: journal.unwritten });
-    throw error;
-  }
 }

@@ -56,14 +56,10 @@ export function identityOf({ subject, entry }: Subject): string {
       return entry.code;
     case 'match':
       return encodeFields([entry.value, contextKey(entry.context)]);
-    case 'association':
-      return encodeFields([
-        entry.name,
-        entry.from.category,
-        entry.from.code,
-        entry.to.category,
-        entry.to.code,
-      ]);
+    case 'association': {
+      const { name, from, to } = entry;
+      return encodeFields([name, from.category, from.code, to.category, to.code]);
+    }
   }
 }
 

@@ -1,7 +1,6 @@
 import { signalOption } from '@red/core/internal';
 import { z } from 'zod';
-import { onFirstUse } from '../../schemas.js';
-import { storableName, storableText } from '../../storable-text.js';
+import { onFirstUse, storableName, storableText } from '../../schemas.js';
 import type { CodeReference } from './code-change.js';
 import { type ContextInput, contextOf } from './context.js';
 import { anyLanguage, type LocalisedText } from './localised-text.js';

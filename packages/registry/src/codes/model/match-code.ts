@@ -1,3 +1,4 @@
+import { compareText } from '@red/core/internal';
 import { type Context, contextKey, covers, overlap } from './context.js';
 
 /** Says that a source's `value` means the canonical `code`, wherever `context` applies. */
@@ -5,6 +6,12 @@ export interface MatchCode {
   readonly value: string;
   readonly code: string;
   readonly context: Context;
+}
+
+export type SourceValue = Pick<MatchCode, 'value' | 'context'>;
+
+export function bySourceValue(a: SourceValue, b: SourceValue): number {
+  return compareText(a.value, b.value) || compareText(contextKey(a.context), contextKey(b.context));
 }
 
 export interface Ambiguity {

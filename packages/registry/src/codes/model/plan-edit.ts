@@ -81,10 +81,8 @@ function removeCodes(draft: Draft, codes: ReadonlySet<string>): void {
     if (codes.has(entry.code)) remove(draft, { subject: 'match', entry });
   }
   for (const entry of book.associations.values()) {
-    const isAffected = [entry.from, entry.to].some(
-      (end) => end.category === book.category && codes.has(end.code),
-    );
-    if (isAffected) remove(draft, { subject: 'association', entry });
+    const ends = [entry.from, entry.to].filter(({ category }) => category === book.category);
+    if (ends.some(({ code }) => codes.has(code))) remove(draft, { subject: 'association', entry });
   }
   for (const code of codes) {
     const entry = book.codes.get(code);
@@ -116,11 +114,8 @@ function addMatches(draft: Draft, entries: readonly MatchCode[], replace: boolea
     if (earlier && (!replace || listed.has(earlier))) throw contradiction(book.category, earlier, entry);
     set(draft, { subject: 'match', entry });
     listed.add(entry);
-    checkLimit(
-      'contextsPerValue',
-      book.matches.get(entry.value)?.length ?? 0,
-      'Too many contexts for one value',
-    );
+    const contexts = book.matches.get(entry.value)?.length ?? 0;
+    checkLimit('contextsPerValue', contexts, 'Too many contexts for one value');
   }
 }
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Redactor } from '@red/surrogate-keys/internal';
 import type { CodeChange } from './code-change.js';
+import type { CheckedEdit } from './code-edit.js';
 
 /** A match code that names a person is also marked as removed. Codes are never redacted, because rows refer to them. */
 export function redactChange(change: CodeChange, redactor: Redactor): CodeChange {
@@ -17,9 +18,15 @@ export function redactChange(change: CodeChange, redactor: Redactor): CodeChange
   return { ...change, entry, removed: change.removed || !isDeepStrictEqual(entry, change.entry) };
 }
 
-export function redactTexts<Entry extends { readonly code: string }>(
-  entry: Entry,
-  redactor: Redactor,
-): Entry {
+/** For an edit that is about to be stored. Match codes that name a person are dropped. */
+export function redactEdit(edit: CheckedEdit, redactor: Redactor): CheckedEdit {
+  return {
+    ...edit,
+    define: edit.define.map((code) => redactTexts(code, redactor)),
+    match: edit.match.filter((match) => isDeepStrictEqual(redactTexts(match, redactor), match)),
+  };
+}
+
+function redactTexts<Entry extends { readonly code: string }>(entry: Entry, redactor: Redactor): Entry {
   return { ...redactor.json({ ...entry, code: '' }, 'shared'), code: entry.code };
 }

@@ -1,5 +1,6 @@
 import type { CodeChange, NewChange } from '../model/code-change.js';
 import type { Context } from '../model/context.js';
+import type { SourceValue } from '../model/match-code.js';
 
 /** A source value without a canonical code, summed over the times that it was recorded. */
 export interface UnmatchedValue {
@@ -10,8 +11,6 @@ export interface UnmatchedValue {
   readonly lastSeen: string;
   readonly lastRun?: number | undefined;
 }
-
-export type SourceValue = Pick<UnmatchedValue, 'value' | 'context'>;
 
 /** One lock for all categories, because associations span them and positions must rise in the order of commits. */
 export const codesLock = 'common codes';

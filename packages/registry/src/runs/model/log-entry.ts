@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { madeStorable } from '../../storable-text.js';
+import { madeStorable } from '@red/core/internal';
 
 /** How serious a log entry is. */
 export type LogLevel = 'info' | 'warning' | 'error';

@@ -1,17 +1,9 @@
 import type { Heartbeat } from '../model/heartbeat.js';
 import type { LogEntry, NewLogEntry } from '../model/log-entry.js';
 import type { ProcessIdentity } from '../model/process-identity.js';
-import type {
-  LoadedRun,
-  RunCounts,
-  RunFile,
-  RunHandle,
-  RunInfo,
-  RunParameters,
-  RunStatus,
-} from '../model/run.js';
+import type { LoadedRun, RunCounts, RunFile, RunHandle, RunInfo, RunStatus } from '../model/run.js';
 import { runNotFound } from '../model/run-errors.js';
-import type { RunRequest } from '../model/run-labels.js';
+import type { RunRequest, RunSearch } from '../model/run-labels.js';
 
 export interface NewRun extends Omit<RunRequest, 'watched'> {
   /** Distinct, in rising order. */
@@ -48,21 +40,12 @@ export const searchableLabels = [
 ] as const;
 export type SearchableLabel = (typeof searchableLabels)[number];
 
-export interface RunFilter extends Partial<Record<SearchableLabel, string | undefined>> {
+export interface RunFilter extends Omit<RunSearch, 'group' | 'status'> {
   readonly ids?: readonly number[] | undefined;
   readonly groups?: readonly number[] | undefined;
-  /** Runs that depend on any of these groups. */
-  readonly dependsOn?: readonly number[] | undefined;
   readonly statuses?: readonly RunStatus[] | undefined;
-  readonly file?: string | undefined;
-  readonly checksum?: string | undefined;
-  readonly parameters?: RunParameters | undefined;
   readonly startedFrom?: string | undefined;
   readonly startedTo?: string | undefined;
-  readonly businessFrom?: string | undefined;
-  readonly businessTo?: string | undefined;
-  readonly before?: number | undefined;
-  readonly limit?: number | undefined;
 }
 
 /** What runs need from storage, within one transaction. */

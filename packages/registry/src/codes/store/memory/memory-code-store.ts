@@ -2,7 +2,8 @@ import { encodeFields, type MemoryTransaction } from '@red/core';
 import { undoablePush, undoablePut } from '@red/core/internal';
 import type { CodeChange } from '../../model/code-change.js';
 import { contextKey } from '../../model/context.js';
-import type { CodeStore, SourceValue, UnmatchedValue } from '../code-store.js';
+import type { SourceValue } from '../../model/match-code.js';
+import type { CodeStore, UnmatchedValue } from '../code-store.js';
 
 interface Recorded extends SourceValue {
   readonly occurrences: number;

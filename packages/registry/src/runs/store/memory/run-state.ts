@@ -16,26 +16,18 @@ interface StoredDataset {
   readonly tables: readonly string[];
 }
 
-interface RunState {
+class RunState {
   /** Like sequences, these counters are not rolled back. */
-  lastRun: number;
-  lastGroup: number;
-  readonly groupOfFile: Map<string, number>;
-  readonly loadedRunOfGroup: Map<number, number>;
+  lastRun = 0;
+  lastGroup = 0;
+  readonly groupOfFile = new Map<string, number>();
+  readonly loadedRunOfGroup = new Map<number, number>();
   /** In the order of their ids. */
-  readonly runs: Map<number, StoredRun>;
-  readonly log: LogEntry[];
-  readonly datasets: Map<string, StoredDataset>;
+  readonly runs = new Map<number, StoredRun>();
+  readonly log: LogEntry[] = [];
+  readonly datasets = new Map<string, StoredDataset>();
 }
 
 export function runState(db: MemoryDatabase): RunState {
-  return db.slot('registry/runs', () => ({
-    lastRun: 0,
-    lastGroup: 0,
-    groupOfFile: new Map(),
-    loadedRunOfGroup: new Map(),
-    runs: new Map(),
-    log: [],
-    datasets: new Map(),
-  }));
+  return db.slot('registry/runs', () => new RunState());
 }

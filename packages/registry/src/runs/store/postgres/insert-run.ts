@@ -4,7 +4,6 @@ import { isConcealed } from '@red/surrogate-keys/internal';
 import type { NewLogEntry } from '../../model/log-entry.js';
 import { fileKey, type RunHandle } from '../../model/run.js';
 import type { NewRun } from '../run-store.js';
-import { logInsert } from './log.js';
 import { isLoadedRun, runTables } from './runs-format.js';
 
 /**
@@ -48,6 +47,14 @@ export async function insertRun(
     table started`;
   const [row] = await queries.query(raw(withLiterals(statement)));
   return row && { id: Number(row.id), group: Number(row.run_group) };
+}
+
+/** An insert of one entry for each `id` in `runs`. */
+export function logInsert(db: SqlDatabase, runs: Fragment, entry: NewLogEntry): Fragment {
+  return sql`
+    insert into ${runTables(db).log} (run, level, code, message, details)
+    select id, ${entry.level}, ${entry.code}, ${entry.message}, ${JSON.stringify(entry.details)}::json
+    from ${runs}`;
 }
 
 function knownGroup(db: SqlDatabase, { file, businessDate, reverses }: NewRun): Fragment {

@@ -1,12 +1,15 @@
 import { type SqlTransaction, sql } from '@red/core';
+import { isoInstant } from '@red/core/internal';
+import type { LogEntry } from '../../model/log-entry.js';
 import { fileKey, type RunHandle } from '../../model/run.js';
 import type { RunStore } from '../run-store.js';
 import { readHeartbeats } from './heartbeats.js';
 import { insertRun } from './insert-run.js';
-import { appendLog, readLog } from './log.js';
 import { isLoadedRun, runTables } from './runs-format.js';
 import { selectRuns } from './select-runs.js';
 import { updateEndedRun } from './update-ended-run.js';
+
+type LogRow = Omit<LogEntry, 'run' | 'details'> & { run: string; details: string };
 
 export function postgresRunStore(tx: SqlTransaction): RunStore {
   const { run, group, log } = runTables(tx.db);
@@ -14,7 +17,18 @@ export function postgresRunStore(tx: SqlTransaction): RunStore {
   return {
     insert: (newRun, entry) => insertRun(tx.db, tx, newRun, entry) as Promise<RunHandle>,
     end: (id, end) => updateEndedRun(tx, id, end),
-    append: (id, entries) => appendLog(tx, id, entries),
+    append: async (id, entries) => {
+      await tx.query(sql`
+        insert into ${log} (run, at, level, code, message, details)
+        select ${id}::integer, coalesce(at, clock_timestamp()), level, code, message, details::json
+        from unnest(
+          ${entries.map(({ at }) => at ?? null)}::timestamptz[],
+          ${entries.map(({ level }) => level)}::text[],
+          ${entries.map(({ code }) => code)}::text[],
+          ${entries.map(({ message }) => message)}::text[],
+          ${entries.map(({ details }) => JSON.stringify(details))}::text[]
+        ) as entry (at, level, code, message, details)`);
+    },
     admit: (id) => tx.script(sql`update ${run} set admitted = true where id = ${id}`),
     loadedRuns: async (of) => {
       const groups =
@@ -28,7 +42,14 @@ export function postgresRunStore(tx: SqlTransaction): RunStore {
       }));
     },
     find: (filter, dead = []) => selectRuns(tx, filter, dead),
-    log: (ids) => readLog(tx, ids),
+    log: async (ids) => {
+      const rows = await tx.query<LogRow>(sql`
+        select run, ${isoInstant(sql`at`)} as at, level, code, message, details
+        from ${log}
+        where run = any(${ids}::integer[])
+        order by position`);
+      return rows.map((row) => ({ ...row, run: Number(row.run), details: JSON.parse(row.details) }));
+    },
     expireLog: async (before, limit) => {
       const due = sql`select run, position from ${log} where run in (select id from ${run} where ended_at < ${before})`;
       const removed = sql`delete from ${log} where (run, position) in (${due} limit ${limit ?? null}) returning run`;

@@ -1,5 +1,4 @@
 import { type Format, type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { upgradeToVersion2 } from './runs-version-2.js';
 
 type RunTable = 'group' | 'run' | 'dependency' | 'log' | 'dataset' | 'datasetTable';
 
@@ -89,6 +88,15 @@ function createTables(tx: SqlTransaction): Promise<void> {
       table_name text not null,
       primary key (dataset, table_name)
     )`);
+}
+
+/** Indexes for finding a landed file by name, checksum and parameters. They hold hashes, so any length of text fits. */
+function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
+  const { group, run } = runTables(tx.db);
+  return tx.script(sql`
+    create index on ${group} using hash (file_name);
+    create index on ${run} using hash (checksum);
+    create index on ${run} using gin (parameters jsonb_path_ops) with (fastupdate = off)`);
 }
 
 /** The stored format of runs, their log and data sets. Pass it to `migrate` before you call a function with a `tx`. */

@@ -2,7 +2,7 @@ import { type SqlTransaction, sql } from '@red/core';
 import { sqlStateOf } from '@red/core/internal';
 import { loadedByOtherRun } from '../../model/run-errors.js';
 import type { Dependency, RunEnd } from '../run-store.js';
-import { logInsert } from './log.js';
+import { logInsert } from './insert-run.js';
 import { isLoadedRun, runTables } from './runs-format.js';
 
 const uniqueViolation = '23505';
