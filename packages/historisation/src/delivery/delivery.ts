@@ -17,6 +17,7 @@ export interface DeliveryExtract extends Extract {
   readonly readings?: (text: string) => Readings | undefined;
 }
 
+/** What is known of a source once its records have been copied. */
 export type Received = Pick<
   DeliveryExtract,
   'header' | 'valueFormat' | 'dialect' | 'fields' | 'original' | 'readings' | 'hasFinalLineEnd'
