@@ -1,7 +1,6 @@
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { type Shape, scramble, shapes, type Value } from './shapes.js';
 
-
 const left = -1;
 
 export function csvField(value: unknown): unknown {

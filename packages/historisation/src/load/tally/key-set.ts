@@ -32,7 +32,7 @@ export class KeySet {
     const keys: number[] = [];
     for (const [name, page] of Object.entries(this.#pages)) {
       const number = Number(name);
-      const excepted = except && except.#pages[number];
+      const excepted = except ? except.#pages[number] : undefined;
       for (let at = 0; at < wordsPerPage; at++) {
         const word = (page[at] as number) & ~(excepted?.[at] ?? 0);
         for (let bit = 0; word !== 0 && bit < 32; bit++)
