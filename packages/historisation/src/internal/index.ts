@@ -72,7 +72,6 @@ export { purgeStatistics } from '../store/postgres/purge-statistics.js';
 export type {
   Attribution,
   Entitlement,
-  EntitlementRecord,
   GrantRecord,
   NewGrant,
   SecurityStore,
@@ -82,11 +81,9 @@ export { securityStoreOf } from '../store/security/security-store-of.js';
 export { createSecurityTables } from '../store/security/security-tables.js';
 export { upgradeSecurity } from '../store/security/upgrade-security.js';
 export { storageOf } from '../store/storage-of.js';
-export { createView } from '../views/ddl/view.js';
-export { fillMart } from '../views/marts/fill-mart.js';
+export { refreshMart } from '../views/marts/fill-mart.js';
 export {
   installMart,
-  martViews,
   postponeMarts,
   rebuildMart,
   setMartsAside,
@@ -98,10 +95,10 @@ export {
   lacksSubject,
   martLock,
   type StoredMart,
-  saveRefresh,
   storedMarts,
   withDownstream,
 } from '../views/marts/stored-mart.js';
+export { printSecuredViews } from '../views/print-secured-views.js';
 export { rebuildSecuredViews } from '../views/rebuild-secured-views.js';
 export { admitReaders } from '../views/secured/admit-readers.js';
 export { fixedSettings } from '../views/secured/fixed-settings.js';
@@ -109,4 +106,3 @@ export { lookupText } from '../views/secured/reader-rights.js';
 export { bindCopiedGrants, orphanedGrantsQuery } from '../views/secured/role-binding.js';
 export { ownSessionFunction } from '../views/secured/rows-functions.js';
 export { securityIsInstalled } from '../views/secured/secured-relations.js';
-export { securedAmong, securedViews } from '../views/secured-tables/secured-views.js';

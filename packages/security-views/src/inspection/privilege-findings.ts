@@ -1,6 +1,5 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { askWorkers, hasCitus, withLiterals } from '@red/core/internal';
-import type { EntitlementRecord } from '@red/historisation/internal';
 import { viewsOf } from '../grants/admit-role.js';
 
 /** A problem that `checkSecurity` found. Its message says how to fix it. */
@@ -107,7 +106,7 @@ export async function missingBarriers(tx: SqlTransaction): Promise<Finding[]> {
 
 export async function rolesNotAdmitted(
   tx: SqlTransaction,
-  held: readonly EntitlementRecord[],
+  held: readonly { role: string; relation: string }[],
 ): Promise<Finding[]> {
   const views = held.flatMap(({ relation }) => viewsOf(tx.db, relation).views.slice(0, 1).map(withLiterals));
   const rows = await tx.query<{ role: string; view: string }>(sql`

@@ -1,13 +1,6 @@
-import { type Database, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import type { Database, SqlDatabase, SqlTransaction } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
-import {
-  fillMart,
-  martLock,
-  refreshKind,
-  saveRefresh,
-  storageOf,
-  storedMarts,
-} from '@red/historisation/internal';
+import { martLock, refreshKind, refreshMart, storageOf, storedMarts } from '@red/historisation/internal';
 import { withRestartableRun } from '@red/registry/internal';
 import { z } from 'zod';
 import { securityLimits } from '../limits.js';
@@ -99,9 +92,7 @@ async function refresh(
   const { id, group, value } = await withRestartableRun(db, labels, async (run, tx) => {
     await tx.lock(martLock(name));
     const mart = requireMart(await storedMarts(tx), name);
-    const { removed, added } = await fillMart(tx, mart);
-    await saveRefresh(tx, mart, { run: run.id, basis });
-    await tx.script(sql`analyze ${db.name('apb', name)}`);
+    const { removed, added } = await refreshMart(tx, mart, { run: run.id, basis });
     run.count(table, { deleted: removed, added });
     return added;
   });

@@ -55,3 +55,15 @@ export async function deleteSubjects(
     select count(*) from removed`);
   return Number(row?.count);
 }
+
+/** Fills a mart as the work of a refresh run, and records that run with the state of what it read. Hold the mart's lock. */
+export async function refreshMart(
+  tx: SqlTransaction,
+  mart: StoredMart,
+  refresh: { run: number; basis: object },
+): Promise<{ removed: number; added: number }> {
+  const counts = await fillMart(tx, mart);
+  await saveRefresh(tx, mart, refresh);
+  await tx.script(sql`analyze ${tx.db.name('apb', mart.name)}`);
+  return counts;
+}
