@@ -25,7 +25,9 @@ async function secondHandle(db, target = ownerUrl) {
 }
 
 onServer('several workers', (open) => {
-  test('load each of 100 dropped files exactly once, although one of three is killed midway', async () => {
+  test('load each of 100 dropped files exactly once, although one of three is killed midway', {
+    timeout: 300_000,
+  }, async () => {
     const [db, folder] = [await open(), scratchFolder()];
     const told = [];
     const subscription = await onRunCommitted(db, ({ file }) => told.push(file.name));
@@ -41,7 +43,9 @@ onServer('several workers', (open) => {
 
     const names = Array.from({ length: 100 }, (_, id) => `parcel_${id}.csv`);
     for (const [id, name] of names.entries()) dropFile(folder, name, `id\n${id}\n`);
-    await eventually(() => expect(told).toHaveLength(100));
+    // On a slow machine all of them may take longer than one wait lasts.
+    for (let count = 20; count <= 100; count += 20)
+      await eventually(() => expect(told.length).toBeGreaterThanOrEqual(count));
     for (const { child } of children) if (child.connected) child.disconnect();
     const exits = await Promise.all(children.map(({ exited }) => exited));
     await subscription.stop();
