@@ -1,5 +1,4 @@
-import type { Remedy } from '@red/core';
-import { type Database, type Transaction, transact } from '@red/core';
+import { type Database, type Remedy, type Transaction, transact } from '@red/core';
 import { stopHeartbeat } from './liveness.js';
 import { entryOfError, logEntry, type NewLogEntry } from './model/log-entry.js';
 import type { RunCounts, RunHandle, RunStatus } from './model/run.js';
