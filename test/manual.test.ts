@@ -15,7 +15,10 @@ const filesIn = (folder) =>
     .filter((file) => file.endsWith('.ts'))
     .map((file) => join(folder, file));
 const sourceFiles = readdirSync(join(root, 'packages')).flatMap((name) => filesIn(`packages/${name}/src`));
-const testFiles = filesIn('test');
+const testFiles = [
+  'test',
+  ...readdirSync(join(root, 'packages')).map((name) => `packages/${name}/test`),
+].flatMap(filesIn);
 const codeList = 'packages/core/src/error-code.ts';
 const source = sourceFiles
   .filter((file) => file !== codeList)
