@@ -4,20 +4,15 @@ import { advise, remedy } from '@red/core/internal';
 
 export const engineVersion = '0.6';
 
-export interface Engine {
-  readonly version: string;
-  readonly PGlite: typeof PGlite;
-}
-
 /**
  * PGlite cannot open a folder from another minor version. For such a folder, the application installs that version
  * under an alias. The alias is in PGlite's npm scope, so nobody else can publish a package with that name.
  */
-export async function findEngine(folder: string, version: string): Promise<Engine> {
-  if (version === engineVersion) return { version, PGlite };
+export async function findEngine(folder: string, version: string): Promise<typeof PGlite> {
+  if (version === engineVersion) return PGlite;
   const alias = `@electric-sql/pglite-${version}`;
   try {
-    return { version, PGlite: (await import(alias)).PGlite };
+    return (await import(alias)).PGlite;
   } catch (error) {
     throw new RedError(
       'FOLDER_VERSION_MISMATCH',

@@ -2,7 +2,6 @@ import { resolve } from 'node:path';
 import { type DatabaseOptions, RedError, type SqlDatabase } from '@red/core';
 import { advise, type Driver, openDatabase } from '@red/core/internal';
 import { checkFolder, holdsDatabase } from './check-folder.js';
-import { findEngine } from './find-engine.js';
 import { lockFolder } from './lock-folder.js';
 import { pgliteDriver } from './pglite-driver.js';
 import { startEngine } from './start-engine.js';
@@ -38,8 +37,7 @@ async function openFolder(folder: string, create: boolean): Promise<Driver> {
     // Checked before locking, so that nothing is written into a folder that is not RED's, and again afterwards.
     checkFolder(folder);
     release = await lockFolder(folder);
-    const engine = await findEngine(folder, checkFolder(folder));
-    return pgliteDriver(await startEngine(folder, engine), release);
+    return pgliteDriver(await startEngine(folder, checkFolder(folder)), release);
   } catch (error) {
     release();
     if (error instanceof RedError) throw error;

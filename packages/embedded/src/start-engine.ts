@@ -2,7 +2,7 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Extension, PGlite } from '@electric-sql/pglite';
 import { markerPrefix } from './check-folder.js';
-import type { Engine } from './find-engine.js';
+import { findEngine } from './find-engine.js';
 import { startParamsWithFsync, syncPath, syncTree, withFsync } from './sync-to-disk.js';
 
 type Imports = { env: Record<string, unknown> };
@@ -24,8 +24,9 @@ const withoutTimers: Extension = {
   }),
 };
 
-/** Starts Postgres in a folder that the caller has checked and locked. */
-export async function startEngine(folder: string, { version, PGlite }: Engine): Promise<PGlite> {
+/** Starts Postgres in a folder that the caller has checked and locked. `version` is the PGlite that it needs. */
+export async function startEngine(folder: string, version: string): Promise<PGlite> {
+  const PGlite = await findEngine(folder, version);
   const data = join(folder, 'postgres');
   // This file exists until the database is fully created. If a killed process left it, the data can be deleted.
   const unfinished = join(folder, 'unfinished');

@@ -6,11 +6,7 @@ import {
   urlError,
 } from './tls-parameters.js';
 
-/** A Postgres URL as postgres.js takes it. */
-interface PostgresUrl {
-  readonly url: string;
-  readonly options: { readonly ssl?: false | 'prefer' | object };
-}
+type SslOption = { readonly ssl?: false | 'prefer' | object };
 
 /** Settings of libpq, Prisma and hosting services that mean nothing to this client. It always speaks UTF8. */
 const ignored = new Set([
@@ -40,7 +36,7 @@ const unsupported = new Set(['hostaddr', 'passfile', 'requirepeer', 'service']);
  * Translates the parameters of other clients. postgres.js sends the server whatever it does not know as a setting,
  * and the server refuses the connection.
  */
-export function readPostgresUrl(given: string): PostgresUrl {
+export function readPostgresUrl(given: string): { readonly url: string; readonly options: SslOption } {
   const leave = (name: string): boolean => name === 'sslnegotiation' || ignored.has(name);
   const { url, parameters } = takeTlsParameters(given, leave);
   const query = new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
@@ -78,7 +74,7 @@ function translate(name: string, value: string, query: URLSearchParams): [string
   }
 }
 
-function tlsOptions(parameters: readonly Parameter[]): PostgresUrl['options'] {
+function tlsOptions(parameters: readonly Parameter[]): SslOption {
   if (parameters.length === 0) return {};
   const { PGSSLMODE } = process.env;
   const useEnvironment = PGSSLMODE && !parameters.some(([name]) => /^ssl(?:mode)?$/.test(name));

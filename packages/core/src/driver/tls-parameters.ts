@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { SecureContextOptions, SecureVersion } from 'node:tls';
+import type { ConnectionOptions, SecureContextOptions, SecureVersion } from 'node:tls';
 import { RedError } from '../red-error.js';
 
 /** As libpq names them, from the weakest to the strictest. */
@@ -144,10 +144,7 @@ function strictestMode(asked: ReadonlySet<Requirement>, context: SecureContextOp
 }
 
 /** The options of `tls.connect` for these settings. */
-export function tlsConnectOptions({ mode, context }: TlsSettings): SecureContextOptions & {
-  readonly rejectUnauthorized: boolean;
-  readonly checkServerIdentity?: () => undefined;
-} {
+export function tlsConnectOptions({ mode, context }: TlsSettings): ConnectionOptions {
   return {
     ...context,
     rejectUnauthorized: mode === 'verify-ca' || mode === 'verify-full',

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { allowLateAwait } from '../allow-late-await.js';
 import type { SqlDatabase, SqlQueries } from '../database/database.js';
 import { sqlStateOf } from '../database/database-error.js';
-import type { Release, Semaphore } from '../pool/semaphore.js';
+import type { PoolUsage, Release } from '../pool/pool-usage.js';
 import { type Fragment, sql } from '../sql/fragment.js';
 
 export const lockNotAvailable = '55P03';
@@ -12,8 +12,8 @@ const longWait = '5s';
 const briefWait = '50ms';
 
 interface Limits {
-  /** Permits for a long wait. A transaction that gets none waits briefly, and then gives its connection back. */
-  readonly longWaits: Semaphore;
+  /** Gives permits for a long wait. A transaction that gets none waits briefly, and then gives its connection back. */
+  readonly pool: PoolUsage;
   readonly ddlMilliseconds: number;
   /** Gets the process id of the transaction, once that begins to change tables. */
   readonly onDdl: ((pid: string) => void) | undefined;
@@ -55,7 +55,7 @@ export class LockWaits {
   lock(tx: SqlQueries, key: bigint): Promise<unknown> {
     if (this.#takenFirst.includes(key)) return Promise.resolve();
     this.requested.add(key);
-    if (this.#pending++ === 0) this.#releasePermit = this.limits.longWaits.tryAcquire();
+    if (this.#pending++ === 0) this.#releasePermit = this.limits.pool.permitLongWait();
     const locked = tx.query(
       this.#changesTables ? advisoryLock(key) : limitedLock(key, this.#releasePermit !== undefined),
     );

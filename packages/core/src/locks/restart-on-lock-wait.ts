@@ -2,7 +2,6 @@ import { setTimeout } from 'node:timers/promises';
 import { unlessCancelled } from '../cancellation.js';
 import type { SqlDatabase, SqlTransaction, TransactionOptions } from '../database/database.js';
 import { enclosingHolders, maxWaitSeconds, type PoolUsage } from '../pool/pool-usage.js';
-import { Semaphore } from '../pool/semaphore.js';
 import { RedError } from '../red-error.js';
 import { raw } from '../sql/fragment.js';
 import {
@@ -29,22 +28,19 @@ export function restartOnLockWait<T>(
 ): Promise<T> {
   const started = Date.now();
   const callers = enclosingHolders();
-  const queues = db.slot('core/lock queues', () => new Map<string, Semaphore>());
+  const queues = db.slot('core/lock queues', () => new Map<string, Promise<void>>());
 
   /** Queues this process's writers by their locks, in order, so that only the first in each queue holds a connection. */
-  async function inTurn<R>([name, ...others]: readonly string[], run: () => Promise<R>): Promise<R> {
+  function inTurn<R>([name, ...others]: readonly string[], run: () => Promise<R>): Promise<R> {
     // A call from inside a transaction must not queue behind writers that wait for that transaction.
     if (name === undefined || callers.length > 0) return run();
-    const queue = queues.get(name) ?? new Semaphore(1);
-    queues.set(name, queue);
-    let release = (): void => {};
-    try {
-      release = await queue.acquire(signal);
-      return await inTurn(others, run);
-    } finally {
-      release();
-      if (queue.isUnused && queues.get(name) === queue) queues.delete(name);
-    }
+    const earlier = queues.get(name) ?? Promise.resolve();
+    const result = unlessCancelled(earlier, signal).then(() => inTurn(others, run));
+    const last: Promise<void> = Promise.allSettled([earlier, result]).then(() => {
+      if (queues.get(name) === last) queues.delete(name);
+    });
+    queues.set(name, last);
+    return result;
   }
 
   let blockers: Blocker[] | undefined;
@@ -60,7 +56,7 @@ export function restartOnLockWait<T>(
       });
     };
     const waits = new LockWaits({
-      longWaits: pool.lockWaits,
+      pool,
       ddlMilliseconds: Math.min(100 * 2 ** ddlTimeouts, 400),
       onDdl: ddlTimeouts > 0 ? watch : undefined,
     });

@@ -1,10 +1,13 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { unlessCancelled } from '../cancellation.js';
 import type { TransactionOptions } from '../database/database.js';
 import { RedError } from '../red-error.js';
-import { type Release, Semaphore } from './semaphore.js';
 
 /** How long RED waits for a connection, or for the lock that DDL needs, if the wait might never end. */
 export const maxWaitSeconds = 30;
+
+export type Release = () => void;
 
 const currentHolder = new AsyncLocalStorage<Holder>();
 
@@ -52,23 +55,28 @@ interface Request<Connection> {
  * Otherwise ten transactions that each make such a call would fill a pool of ten and wait for ever.
  */
 export class PoolUsage {
-  /** Limits how many connections may wait long in Postgres for another writer's lock. */
-  readonly lockWaits: Semaphore;
-  readonly #onlyConnection: Semaphore | undefined;
+  readonly #onlyConnection: LimitFunction | undefined;
   /** Transactions that run an application's code leave one connection for the calls that it makes. */
-  readonly #callbacks: Semaphore | undefined;
+  readonly #callbacks: LimitFunction | undefined;
   readonly #holders = new Set<Holder>();
   /** For each call that waits for a connection, the holders that wait for the call. */
   readonly #waiting = new Set<readonly Holder[]>();
+  #longWaits = 0;
 
   /** `isFull` is true if all connections are in use, and false if the pool is still opening one. */
   constructor(
     private readonly size: number,
     private readonly isFull: () => boolean = () => false,
   ) {
-    this.lockWaits = new Semaphore(Math.floor(size / 3));
-    if (size === 1) this.#onlyConnection = new Semaphore(1);
-    else this.#callbacks = new Semaphore(size - 1);
+    if (size === 1) this.#onlyConnection = pLimit(1);
+    else this.#callbacks = pLimit(size - 1);
+  }
+
+  /** Only a third of the connections may wait long in Postgres for a lock. Undefined if that many do already. */
+  permitLongWait(): Release | undefined {
+    if (this.#longWaits >= Math.floor(this.size / 3)) return undefined;
+    this.#longWaits++;
+    return () => this.#longWaits--;
   }
 
   async use<Connection extends { release(): void }, T>(
@@ -82,8 +90,19 @@ export class PoolUsage {
     const releaseAll = (): void => {
       for (const release of releases.splice(0).reverse()) release();
     };
+    /** Waits for a place within the limit, and keeps it until `releaseAll`. */
+    const enter = (limit: LimitFunction): Promise<void> => {
+      const released = new Promise<void>((release) => releases.push(release));
+      const entered = new Promise<void>((admit) => {
+        limit(() => {
+          admit();
+          return released;
+        });
+      });
+      return unlessCancelled(entered, signal);
+    };
     const connect = async (): Promise<Connection> => {
-      if (this.#onlyConnection) releases.push(await this.#onlyConnection.acquire(signal));
+      if (this.#onlyConnection) await enter(this.#onlyConnection);
       const connection = await acquire();
       releases.push(() => connection.release());
       // The call may have given up meanwhile.
@@ -92,8 +111,7 @@ export class PoolUsage {
     };
 
     try {
-      if (this.#callbacks && runsCallback && callers.length === 0)
-        releases.push(await this.#callbacks.acquire(signal));
+      if (this.#callbacks && runsCallback && callers.length === 0) await enter(this.#callbacks);
       const connection = await this.#unlessDeadlocked(callers, connect, releaseAll);
       this.#holders.add(holder);
       return await work(connection, holder);

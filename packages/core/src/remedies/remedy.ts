@@ -126,12 +126,8 @@ export type Remedy =
 
 /** Short ways to write the commonest remedies. */
 export const remedy = {
-  option: (name: AdvisedOption, value?: Value): Remedy => ({ kind: 'option', name, ...optionalValue(value) }),
-  setting: (name: AdvisedSetting, value?: Value): Remedy => ({
-    kind: 'setting',
-    name,
-    ...optionalValue(value),
-  }),
+  option: (name: AdvisedOption, value?: Value): Remedy => withValue({ kind: 'option', name }, value),
+  setting: (name: AdvisedSetting, value?: Value): Remedy => withValue({ kind: 'setting', name }, value),
   call: (name: AdvisedCall): Remedy => ({ kind: 'call', name }),
   callOption: (call: AdvisedCall, name: string, value: boolean): Remedy => ({
     kind: 'callOption',
@@ -143,6 +139,6 @@ export const remedy = {
   phrased: (phrase: string, usual: Remedy): Remedy => ({ ...usual, phrase }) as Remedy,
 };
 
-function optionalValue(value: Value | undefined): { value?: Value } {
-  return value === undefined ? {} : { value };
+function withValue(plain: Remedy, value: Value | undefined): Remedy {
+  return value === undefined ? plain : ({ ...plain, value } as Remedy);
 }

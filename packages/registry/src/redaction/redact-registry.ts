@@ -28,10 +28,7 @@ export async function redactRegistry(
   }
 
   const { run, dataset, datasetTable } = runTables(tx.db);
-  const searched: SearchedTable[] = [run, dataset, datasetTable].map((relation) => ({
-    relation,
-    changed: renamed,
-  }));
+  const searched = [run, dataset, datasetTable].map((relation) => ({ relation, changed: renamed }));
   for (const place of runPlaces(tx.db, tables)) searched.push(...(await redactColumns(tx, place, redactor)));
   for (const [name, redact] of [
     ['code_unmatched', redactWorkLists],

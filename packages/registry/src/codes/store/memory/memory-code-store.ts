@@ -5,24 +5,19 @@ import { contextKey } from '../../model/context.js';
 import type { SourceValue } from '../../model/match-code.js';
 import type { CodeStore, UnmatchedValue } from '../code-store.js';
 
-interface Recorded extends SourceValue {
-  readonly occurrences: number;
-  readonly run: number | undefined;
-  readonly at: string;
-}
-
 interface CodeState {
   /** A change's position is its index plus one. */
   readonly changes: CodeChange[];
-  readonly unmatched: Map<string, readonly Recorded[]>;
+  /** By category, one entry for each time that a value was recorded. */
+  readonly unmatched: Map<string, readonly UnmatchedValue[]>;
 }
 
 const keyOf = ({ value, context }: SourceValue): string => encodeFields([value, contextKey(context)]);
 
 export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
   const state = tx.db.slot<CodeState>('registry/codes', () => ({ changes: [], unmatched: new Map() }));
-  const recorded = (category: string): readonly Recorded[] => state.unmatched.get(category) ?? [];
-  const keepOnly = (category: string, keep: (each: Recorded) => boolean): void =>
+  const recorded = (category: string): readonly UnmatchedValue[] => state.unmatched.get(category) ?? [];
+  const keepOnly = (category: string, keep: (each: UnmatchedValue) => boolean): void =>
     undoablePut(tx, state.unmatched, category, recorded(category).filter(keep));
 
   return {
@@ -48,9 +43,10 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
 
     categoryNames: async () => [...new Set(state.changes.map(({ category }) => category))],
 
-    record: async (category, context, run, values) => {
+    record: async (category, context, lastRun, values) => {
       const at = new Date().toISOString();
-      const added = [...values].map(([value, occurrences]) => ({ value, context, occurrences, run, at }));
+      const seen = { context, lastRun, firstSeen: at, lastSeen: at };
+      const added = [...values].map(([value, occurrences]) => ({ value, occurrences, ...seen }));
       undoablePut(tx, state.unmatched, category, recorded(category).concat(added));
     },
 
@@ -60,14 +56,14 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
       for (const each of recorded(category)) {
         if (wanted && !wanted.has(each.value)) continue;
         const sum = sums.get(keyOf(each));
-        const lastRun = Math.max(sum?.lastRun ?? 0, each.run ?? 0);
+        const lastRun = Math.max(sum?.lastRun ?? 0, each.lastRun ?? 0);
         sums.set(keyOf(each), {
           value: each.value,
           context: { ...each.context },
           occurrences: (sum?.occurrences ?? 0) + each.occurrences,
           ...(lastRun > 0 && { lastRun }),
-          firstSeen: sum?.firstSeen ?? each.at,
-          lastSeen: each.at,
+          firstSeen: sum?.firstSeen ?? each.firstSeen,
+          lastSeen: each.lastSeen,
         });
       }
       return [...sums.values()];
@@ -80,7 +76,7 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
 
     forgetRuns: async (runs) => {
       const ids = new Set<number | undefined>(runs);
-      for (const category of state.unmatched.keys()) keepOnly(category, (each) => !ids.has(each.run));
+      for (const category of state.unmatched.keys()) keepOnly(category, (each) => !ids.has(each.lastRun));
     },
   };
 }

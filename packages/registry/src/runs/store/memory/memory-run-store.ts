@@ -108,16 +108,12 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
         .map(copy),
     log: async (ids) => copy(state.log.filter(({ run }) => ids.includes(run))),
     expireLog: async (before, limit) => {
-      const entries = [...state.log];
+      const entries = state.log;
       const due = entries.filter(({ run }) => (state.runs.get(run)?.info.endedAt ?? before) < before);
       if (!limit) return due.length;
       const removed = new Set(due.slice(0, limit));
-      const keepOnly = (kept: typeof entries): void => {
-        state.log.length = 0;
-        for (const entry of kept) state.log.push(entry);
-      };
-      keepOnly(entries.filter((entry) => !removed.has(entry)));
-      tx.onRollback(() => keepOnly(entries));
+      state.log = entries.filter((entry) => !removed.has(entry));
+      tx.onRollback(() => Object.assign(state, { log: entries }));
       return removed.size;
     },
     heartbeats: async () =>

@@ -24,7 +24,7 @@ class RunState {
   readonly loadedRunOfGroup = new Map<number, number>();
   /** In the order of their ids. */
   readonly runs = new Map<number, StoredRun>();
-  readonly log: LogEntry[] = [];
+  log: LogEntry[] = [];
   readonly datasets = new Map<string, StoredDataset>();
 }
 
