@@ -1,4 +1,4 @@
-import type { Table } from '@red/core';
+import type { JobStore, jobColumns } from '@red/historisation/internal';
 import type { Failure, JobOutcome } from '../jobs/job-outcome.js';
 import type { JobState } from '../jobs/job-state.js';
 
@@ -46,30 +46,17 @@ export interface LandedFile {
   readonly error?: Failure | undefined;
 }
 
-/** What automation needs from storage, within one transaction. */
-export interface AutomationStore {
-  now(): Promise<number>;
-  /** The definition that was applied last, or the last one with this digest. */
-  applied(digest?: string): Promise<AppliedDefinition | undefined>;
-  addApplied(definition: AppliedDefinition): Promise<void>;
+/** The record's type, or `never` if one of its properties has no column to be stored in. */
+type Stored<Item, Columns> = keyof Item extends keyof Columns ? Item : never;
 
-  jobs(): Promise<JobState[]>;
-  /** The caller must hold `jobsLock`. */
-  putJob(state: JobState): Promise<void>;
-  removeJob(name: string): Promise<void>;
-
-  appendLog(entry: JobLogEntry): Promise<void>;
-  /** Newest first. */
-  log(job: string | undefined, limit: number): Promise<JobLogEntry[]>;
-  expireLog(before: number): Promise<void>;
-
-  files(job: string): Promise<LandedFile[]>;
-  putFile(file: LandedFile): Promise<void>;
-  forgetFiles(job: string, names: readonly string[]): Promise<void>;
-
-  /** The business times of a table's deliveries that have not been reversed: at least one for each day that has any. */
-  deliveries(table: Table): Promise<{ readonly domain: string; readonly moment: string }[]>;
+interface AutomationRecords {
+  readonly applied: Stored<AppliedDefinition, typeof jobColumns.applied>;
+  readonly job: Stored<JobState, typeof jobColumns.job>;
+  readonly entry: Stored<JobLogEntry, typeof jobColumns.entry>;
+  readonly file: Stored<LandedFile, typeof jobColumns.file>;
 }
+
+export type AutomationStore = JobStore<AutomationRecords>;
 
 /** Held, briefly, by whoever changes the state of a job. */
 export const jobsLock = 'automation jobs';

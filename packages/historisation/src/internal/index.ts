@@ -55,7 +55,6 @@ export {
 } from '../privacy/linked/stored-links.js';
 export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/retention/expire-table.js';
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
-export { concealedPosition, redactLoads, redactorsInMemory } from '../privacy/text/redact-jobs.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';
 export { readSecuredMart } from '../read/secured/read-secured-mart.js';
@@ -66,6 +65,9 @@ export { indexTable } from '../schema/index-table.js';
 export type { TableChange } from '../schema/install-table.js';
 export { definitionsLock } from '../schema/install-table.js';
 export { keptWarnings, logWeakening } from '../schema/log-weakening.js';
+export type { JobStore } from '../store/jobs/job-store.js';
+export { jobStoreOf, jobStoreOutsideTransaction } from '../store/jobs/job-store-of.js';
+export { createJobTables, jobColumns, upgradeJobTables } from '../store/jobs/job-tables.js';
 export { adoptDefinitions } from '../store/postgres/copied-definitions.js';
 export { historyFormat } from '../store/postgres/history-format.js';
 export { purgeStatistics } from '../store/postgres/purge-statistics.js';

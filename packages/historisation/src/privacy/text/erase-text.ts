@@ -11,13 +11,13 @@ import {
 import { removeRejects } from '../../history/stored-rejects.js';
 import { groupBy } from '../../model/batches.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
+import { redactJobs } from '../../store/jobs/job-store-of.js';
 import { purgeStatistics } from '../../store/postgres/purge-statistics.js';
 import { quotingColumns } from '../../store/postgres/statistics/statistics-sql.js';
 import { storageOf } from '../../store/storage-of.js';
 import { hasLegalHold } from '../holds/held-keys.js';
 import { eraseFromGrants } from './erase-from-grants.js';
 import type { PersonalIdentifier } from './identifiers.js';
-import { redactJobs } from './redact-jobs.js';
 import { forgetUnmatchedCodes, valuesOfReject } from './unmatched-codes.js';
 
 /** How many rows are read to see whether others have a value too. A common value is among a table's first rows. */

@@ -1,59 +1,30 @@
-import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlQueries, type SqlTransaction, sql } from '@red/core';
 import { isoInstant } from '@red/core/internal';
-import type { JobState } from '../../jobs/job-state.js';
-import type { AppliedDefinition, AutomationStore, JobLogEntry, LandedFile } from '../automation-store.js';
+import {
+  asJson,
+  asJsonBy,
+  asName,
+  asText,
+  type Redactor,
+  redactColumns,
+  type SearchedTable,
+  type TextPlace,
+} from '@red/surrogate-keys/internal';
+import type { JobRecords, JobStore } from './job-store.js';
+import { jobColumns } from './job-tables.js';
 import { recordTable } from './record-table.js';
+import { concealedPosition, redactLoads } from './redact-records.js';
 
-export function postgresStore(db: SqlDatabase, queries: SqlQueries): AutomationStore {
+export function postgresJobs(db: SqlDatabase, queries: SqlQueries): JobStore {
   const adm = (name: string): Fragment => db.name('adm', name);
-  const definitions = recordTable<AppliedDefinition>(queries, adm('warehouse_definition'), {
-    version: 'plain',
-    digest: 'plain',
-    managed: 'json',
-    jobLogDays: 'plain',
-    author: 'plain',
-  });
-  const jobs = recordTable<JobState>(queries, adm('job'), {
-    name: 'plain',
-    kind: 'plain',
-    schedule: 'plain',
-    timeZone: 'plain',
-    dueAt: 'milliseconds',
-    lease: 'json',
-    lastStatus: 'plain',
-    lastReason: 'plain',
-    lastRemedies: 'json',
-    lastEndedAt: 'milliseconds',
-    lastDate: 'plain',
-    doneDates: 'json',
-    failures: 'plain',
-    deaths: 'plain',
-  });
-  const log = recordTable<JobLogEntry>(queries, adm('job_log'), {
-    job: 'plain',
-    status: 'plain',
-    worker: 'plain',
-    attempts: 'plain',
-    startedAt: 'instant',
-    endedAt: 'instant',
-    runs: 'json',
-    loads: 'json',
-    reason: 'plain',
-    error: 'json',
-  });
-  const files = recordTable<LandedFile>(queries, adm('landed_file'), {
-    job: 'plain',
-    name: 'plain',
-    signature: 'plain',
-    modifiedAt: 'milliseconds',
-    checksum: 'plain',
-    businessDate: 'plain',
-    position: 'plain',
-    status: 'plain',
-    attempts: 'plain',
-    version: 'plain',
-    error: 'json',
-  });
+  const definitions = recordTable<JobRecords['applied']>(
+    queries,
+    adm('warehouse_definition'),
+    jobColumns.applied,
+  );
+  const jobs = recordTable<JobRecords['job']>(queries, adm('job'), jobColumns.job);
+  const log = recordTable<JobRecords['entry']>(queries, adm('job_log'), jobColumns.entry);
+  const files = recordTable<JobRecords['file']>(queries, adm('landed_file'), jobColumns.file);
   const whereSet = (column: Fragment, value: string | undefined): Fragment =>
     value === undefined ? sql`` : sql`where ${column} = ${value}`;
 
@@ -100,4 +71,27 @@ export function postgresStore(db: SqlDatabase, queries: SqlQueries): AutomationS
         from ${notReversed} group by bdomain, date_bin('12 hours', bdate, timestamptz 'epoch')`);
     },
   };
+}
+
+export async function redactPostgresJobs(tx: SqlTransaction, redactor: Redactor): Promise<SearchedTable[]> {
+  const searched: SearchedTable[] = [];
+  for (const [table, columns] of Object.entries<TextPlace['columns']>({
+    warehouse_definition: { author: asText },
+    job: { last_reason: asText },
+    job_log: { reason: asText, error: asJson, loads: asJsonBy(redactLoads) },
+  }))
+    searched.push(...(await redactColumns(tx, { relation: tx.db.name('adm', table), columns }, redactor)));
+
+  const relation = tx.db.name('adm', 'landed_file');
+  const files = await redactColumns(tx, { relation, columns: { name: asName, error: asJson } }, redactor);
+  const concealed = files[0]?.changed
+    ? await tx.query<{ job: string; name: string; position: string }>(
+        sql`select job, name, position from ${relation} where starts_with(name, 'erased:') and strpos(position, name) = 0`,
+      )
+    : [];
+  for (const { job, name, position } of concealed)
+    tx.query(
+      sql`update ${relation} set position = ${concealedPosition(position, name)} where job = ${job} and name = ${name}`,
+    );
+  return [...searched, ...files];
 }

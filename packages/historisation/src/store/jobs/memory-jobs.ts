@@ -1,32 +1,37 @@
 import type { MemoryTransaction } from '@red/core';
 import { codecs, undoablePush, undoablePut } from '@red/core/internal';
-import { redactorsInMemory, storageOf } from '@red/historisation/internal';
-import type { JobState } from '../../jobs/job-state.js';
-import type { AppliedDefinition, AutomationStore, JobLogEntry, LandedFile } from '../automation-store.js';
-import { redactApplied, redactFile, redactJob, redactLogEntry } from '../redact-records.js';
+import type { Redactor } from '@red/surrogate-keys/internal';
+import { storageOf } from '../storage-of.js';
+import type { JobRecords, JobStore } from './job-store.js';
+import { redactApplied, redactFile, redactJob, redactLogEntry } from './redact-records.js';
 
-export function memoryStore(tx: MemoryTransaction): AutomationStore {
-  const state = tx.db.slot('automation', () => ({
-    applied: [] as AppliedDefinition[],
-    jobs: new Map<string, JobState>(),
-    log: new Map<number, JobLogEntry>(),
-    logged: 0,
-    files: new Map<string, LandedFile>(),
-  }));
+class MemoryJobs {
+  readonly applied: JobRecords['applied'][] = [];
+  readonly jobs = new Map<string, JobRecords['job']>();
+  readonly log = new Map<number, JobRecords['entry']>();
+  readonly files = new Map<string, JobRecords['file']>();
+  logged = 0;
+}
+
+const stateOf = ({ db }: MemoryTransaction): MemoryJobs =>
+  db.slot('historisation/jobs', () => new MemoryJobs());
+
+export function redactMemoryJobs(tx: MemoryTransaction, redactor: Redactor): void {
+  const { applied, jobs, log, files } = stateOf(tx);
+  const before = applied.splice(0, applied.length, ...applied.map((each) => redactApplied(each, redactor)));
+  tx.onRollback(() => applied.splice(0, applied.length, ...before));
+  for (const [name, job] of jobs) undoablePut(tx, jobs, name, redactJob(job, redactor));
+  for (const [id, entry] of log) undoablePut(tx, log, id, redactLogEntry(entry, redactor));
+  for (const [key, stored] of [...files]) {
+    const file = redactFile(stored, redactor);
+    undoablePut(tx, files, key, undefined);
+    undoablePut(tx, files, `${file.job}\0${file.name}`, file);
+  }
+}
+
+export function memoryJobs(tx: MemoryTransaction): JobStore {
+  const state = stateOf(tx);
   const { applied, jobs, log, files } = state;
-  // Lets an erasure remove a person from these records, as it does from the tables on Postgres.
-  redactorsInMemory(tx.db).set('automation', (erasing, redactor) => {
-    const before = applied.splice(0, applied.length, ...applied.map((each) => redactApplied(each, redactor)));
-    erasing.onRollback(() => applied.splice(0, applied.length, ...before));
-    for (const [name, job] of jobs) undoablePut(erasing, jobs, name, redactJob(job, redactor));
-    for (const [id, entry] of log) undoablePut(erasing, log, id, redactLogEntry(entry, redactor));
-    for (const [key, stored] of [...files]) {
-      const file = redactFile(stored, redactor);
-      undoablePut(erasing, files, key, undefined);
-      undoablePut(erasing, files, `${file.job}\0${file.name}`, file);
-    }
-  });
-
   return {
     now: async () => Date.now(),
     applied: async (digest) => applied.findLast((each) => each.digest === (digest ?? each.digest)),

@@ -1,19 +1,28 @@
-import { concealedPosition, redactLoads } from '@red/historisation/internal';
 import { isConcealed, type Redactor } from '@red/surrogate-keys/internal';
-import type { JobState } from '../jobs/job-state.js';
-import type { AppliedDefinition, AutomationStore, JobLogEntry, LandedFile } from './automation-store.js';
+import type { JobRecords, JobStore } from './job-store.js';
 
 // These functions remove erased people from automation's records: from new ones, and from those stored in memory.
 
-export function redactApplied(applied: AppliedDefinition, redactor: Redactor): AppliedDefinition {
+export function redactApplied(applied: JobRecords['applied'], redactor: Redactor): JobRecords['applied'] {
   return { ...applied, ...(applied.author && { author: redactor.text(applied.author, 'any') }) };
 }
 
-export function redactJob(job: JobState, redactor: Redactor): JobState {
+export function redactJob(job: JobRecords['job'], redactor: Redactor): JobRecords['job'] {
   return { ...job, ...(job.lastReason && { lastReason: redactor.text(job.lastReason, 'any') }) };
 }
 
-export function redactLogEntry(entry: JobLogEntry, redactor: Redactor): JobLogEntry {
+type Loads = JobRecords['entry']['loads'];
+
+/** Redacts the file names and errors in a job's loads. The rest are counts and names of tables. */
+export function redactLoads(loads: Loads, redactor: Redactor): Loads {
+  return loads.map((load) => ({
+    ...load,
+    ...(load.file && { file: redactor.name(load.file) }),
+    ...(load.error && { error: redactor.json(load.error, 'any') }),
+  }));
+}
+
+export function redactLogEntry(entry: JobRecords['entry'], redactor: Redactor): JobRecords['entry'] {
   return {
     ...entry,
     loads: redactLoads(entry.loads, redactor),
@@ -22,7 +31,12 @@ export function redactLogEntry(entry: JobLogEntry, redactor: Redactor): JobLogEn
   };
 }
 
-export function redactFile(file: LandedFile, redactor: Redactor): LandedFile {
+/** A landed file's position in the order of loading is its times and then its name. This replaces the name. */
+export function concealedPosition(position: string, name: string): string {
+  return `${/^(?:\d{4}-[\d:.TZ+-]+ )*/.exec(position)?.[0]}${name}`;
+}
+
+export function redactFile(file: JobRecords['file'], redactor: Redactor): JobRecords['file'] {
   const name = redactor.name(file.name);
   return {
     ...file,
@@ -32,10 +46,7 @@ export function redactFile(file: LandedFile, redactor: Redactor): LandedFile {
 }
 
 /** Wraps a store so that it removes the keys of erased people from every record before it stores it. */
-export function withRedaction(
-  store: AutomationStore,
-  erasedIn: (texts: unknown) => Promise<Redactor>,
-): AutomationStore {
+export function withRedaction(store: JobStore, erasedIn: (texts: unknown) => Promise<Redactor>): JobStore {
   return {
     ...store,
     addApplied: async (applied) => store.addApplied(redactApplied(applied, await erasedIn(applied.author))),
