@@ -31,14 +31,14 @@ export async function checkCorrectionShows(
   ]);
   const storedStatements = [...stored.values()].flat();
   const own = storedStatements.find(({ openedRun }) => openedRun === run.id);
-  if (beforeErasure && (!own || own.row !== beforeErasure.row)) {
+  // Only an erasure keeps the statement from being stored. A date before the retention horizon is refused earlier.
+  if (!own || (beforeErasure && own.row !== beforeErasure.row)) {
     throw refused(
       plan,
       'erased',
       advise`it has an erased person's key or values, which stay out. Leave them out, or first use ${remedy.call('liftErasure')}`,
     );
   }
-  if (!own) throw refused(plan, 'expired', 'it ends before what retention keeps');
 
   const [shown] = await stores.history.select({ domain: plan.domain, keys, on: own.from });
   if (shown && own.row !== undefined ? !layout.sameRow(shown.row, own.row) : !shown !== !own.row)
