@@ -1,12 +1,17 @@
-import { afterLineEnd, checkUtf8, countLineEnds, lineEnd, notUtf8, wholeLines } from '../files/lines.js';
+import { afterLineEnd, checkedLines, countLineEnds, lineEnd, notUtf8 } from '../files/lines.js';
 import type { Chunk } from '../files/open-content.js';
 import { checkNames, headerNames } from '../layout/check-header.js';
-import { chooseHeader, countRows, type ExpectedColumns } from '../layout/choose-header.js';
+import {
+  chooseHeader,
+  countRows,
+  type ExpectedColumns,
+  maxTopRows,
+  type TopRow,
+} from '../layout/choose-header.js';
 import type { CsvOptions } from './csv-options.js';
 import { brokenQuote } from './quoted-field.js';
-import { RecordScanner } from './record-scanner.js';
-import type { Dialect } from './split-record.js';
-import { readTopRows } from './top-rows.js';
+import { type BrokenQuote, RecordScanner } from './record-scanner.js';
+import { type Dialect, splitRecord } from './split-record.js';
 
 /** How a file is laid out, and the position and line at which its records begin. */
 interface Layout {
@@ -27,9 +32,8 @@ export function findLayout(
   expected?: ExpectedColumns,
 ): Layout | undefined {
   const { fileName, skipLines, nullMarker } = options;
-  const text = wholeLines(chunk);
+  const text = checkedLines(chunk, fileName, 1);
   const lineAt = (position: number): number => 1 + countLineEnds(text.slice(0, position));
-  checkUtf8(chunk.bytes, text, fileName, 1);
 
   let start = byteOrderMarks.exec(text)?.[0].length ?? 0;
   // UTF-16 without a byte order mark can be valid UTF-8, but is full of NULs.
@@ -69,4 +73,39 @@ export function findLayout(
   start = afterLineEnd(text, end);
   const dialect = { delimiter, nullMarker, spaced, width, padding: cells.length - width };
   return { header, dialect, start, line: lineAt(start) };
+}
+
+/** A row near the top of a file, as one delimiter would split it. */
+interface CsvTopRow extends TopRow {
+  readonly end: number;
+  /** A row with a broken quote ends with its line. It is no error yet: it may be a title, or have another delimiter. */
+  readonly broken: BrokenQuote | undefined;
+}
+
+/** A spreadsheet may pad its rows with empty cells up to this width. */
+const sheetColumns = 16_384;
+
+/** The first rows that are not blank. `text` is `bytes` decoded as Latin-1. */
+export function readTopRows(
+  bytes: Buffer,
+  text: string,
+  from: number,
+  scanner: RecordScanner,
+  maxRows: number = maxTopRows,
+): CsvTopRow[] {
+  const { delimiter } = scanner;
+  const rows: CsvTopRow[] = [];
+  for (let next = from; next < text.length && rows.length < maxRows; ) {
+    const start = scanner.afterBlankLines(text, next);
+    const found = scanner.recordEnd(text, start);
+    const [end, broken] = typeof found === 'number' ? [found] : [lineEnd(text, start), found];
+    const record = bytes.toString('utf8', start, end);
+    const cells = broken
+      ? record.split(delimiter, sheetColumns)
+      : splitRecord(record, { delimiter, width: sheetColumns, padding: 0 }).map((cell) => cell ?? '');
+    const width = cells.findLastIndex((cell) => cell.trim() !== '') + 1;
+    if (width > 0) rows.push({ start, end, cells, width, afterBlank: start > next, broken });
+    next = afterLineEnd(text, end);
+  }
+  return rows;
 }

@@ -29,10 +29,7 @@ export function closingQuote(text: string, opening: number): number {
 }
 
 export function brokenQuote(location: FileLocation, unclosed: boolean): RedError {
-  return fileError(
-    'INVALID_CSV',
-    location,
-    unclosed ? 'a quoted field is never closed' : 'a quoted field has text after its closing quote',
-    advise`Check that the file is complete, that each quote inside a quoted field is doubled, and ${remedy.option('delimiter')}`,
-  );
+  const problem = unclosed ? 'is never closed' : 'has text after its closing quote';
+  const advice = advise`Check that the file is complete, that each quote inside a quoted field is doubled, and ${remedy.option('delimiter')}`;
+  return fileError('INVALID_CSV', location, `a quoted field ${problem}`, advice);
 }

@@ -1,5 +1,8 @@
-import type { CharacterFinder } from '../files/lines.js';
-import { afterSpaces, closingQuote, openingQuote } from './quoted-field.js';
+import { limits } from '@red/core/internal';
+import { afterLineEnd, CharacterFinder, countLineEnds, recordTooLong } from '../files/lines.js';
+import type { Chunk } from '../files/open-content.js';
+import type { FoundRecords } from '../files/record-batches.js';
+import { afterSpaces, brokenQuote, closingQuote, openingQuote } from './quoted-field.js';
 
 /** A quoted field that cannot be read. `start` is the position of its opening quote. */
 export interface BrokenQuote {
@@ -24,8 +27,47 @@ export class RecordScanner {
     this.#blank = new RegExp(`[${separator} \\t]*(?![^\\r\\n])`, 'y');
   }
 
+  /** Finds where the records of a chunk begin and end. It is the hot path of a load, so it splits no fields. */
+  findRecords(fileName: string | undefined, chunk: Chunk, text: string, line: number): FoundRecords {
+    const { bytes, last } = chunk;
+    const lineFeeds = new CharacterFinder(text, '\n');
+    const returns = new CharacterFinder(text, '\r');
+    const quotes = new CharacterFinder(text, '"');
+    const separator = this.delimiter.charCodeAt(0);
+    const starts: number[] = [];
+    const ends: number[] = [];
+    const lines: number[] = [];
+    let start = 0;
+
+    while (start < text.length) {
+      let end = Math.min(lineFeeds.from(start), returns.from(start));
+      let innerLines = 0;
+      if (!this.#isPlainRecord(quotes, start, end)) {
+        const found = this.recordEnd(text, start);
+        if (typeof found !== 'number') {
+          if (found.unclosed && !last) break;
+          line += countLineEnds(text.slice(start, found.start));
+          throw brokenQuote({ fileName, line, column: found.column }, found.unclosed);
+        }
+        if (found > end) innerLines = countLineEnds(text.slice(end, found));
+        end = found;
+      }
+      if (end - start > limits.recordBytes) throw recordTooLong({ fileName, line });
+
+      const first = bytes[start] as number;
+      if ((first > 32 && first !== separator) || !this.#isBlank(text, start)) {
+        starts.push(start);
+        ends.push(end);
+        lines.push(line);
+      }
+      line += 1 + innerLines;
+      start = afterLineEnd(text, end);
+    }
+    return { batch: { bytes, starts, ends, lines }, rest: bytes.subarray(start), line };
+  }
+
   /** Whether the line at `start` holds only separators and spaces. */
-  isBlank(text: string, start: number): boolean {
+  #isBlank(text: string, start: number): boolean {
     this.#blank.lastIndex = start;
     return this.#blank.test(text);
   }
@@ -36,7 +78,7 @@ export class RecordScanner {
   }
 
   /** The fast path: true if each quote of the line belongs to a quoted field that ends on that line. */
-  isPlainRecord(quotes: CharacterFinder, start: number, end: number): boolean {
+  #isPlainRecord(quotes: CharacterFinder, start: number, end: number): boolean {
     const { text } = quotes;
     const separator = this.delimiter.charCodeAt(0);
     for (let position = quotes.from(start); position < end; position = quotes.from(position)) {

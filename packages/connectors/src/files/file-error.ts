@@ -1,5 +1,6 @@
 import { type ErrorCode, RedError } from '@red/core';
 import { type Advice, advise, remedy } from '@red/core/internal';
+import type { FileOptions } from './file-options.js';
 
 /** Where a problem is. It becomes the error's `details`. */
 export interface FileLocation {
@@ -25,7 +26,11 @@ export function fileError(
   return new RedError(code, message, { details: { ...location }, cause });
 }
 
-export function unpacksTooLarge(fileName: string | undefined, maxBytes: number): RedError {
+export function unpacksTooLarge({ fileName, maxDecompressedBytes }: FileOptions): RedError {
   const advice = advise`Raise ${remedy.option('maxDecompressedBytes')}`;
-  return fileError('LIMIT_EXCEEDED', { fileName }, `it unpacks to more than ${maxBytes} bytes`, advice);
+  const problem = `it unpacks to more than ${maxDecompressedBytes} bytes`;
+  return fileError('LIMIT_EXCEEDED', { fileName }, problem, advice);
 }
+
+/** A checksum or a count shows that a Parquet or xlsx file is damaged. */
+export class DamagedData extends Error {}

@@ -3,6 +3,8 @@ import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { RedError } from '@red/core';
+import { checkInput } from '@red/core/internal';
+import type { z } from 'zod';
 import { fileError } from './file-error.js';
 
 /** A path, a `file:` URL, the content itself, or a Node or web stream of it. */
@@ -10,27 +12,36 @@ export type FileInput = string | URL | Uint8Array | AsyncIterable<Uint8Array | s
 
 /** A `FileInput` of any kind, behind one interface. */
 export interface InputFile {
-  readonly name: string | undefined;
+  readonly fileName: string | undefined;
   /** Whether `open` can be called more than once. */
   readonly repeatable: boolean;
-  readonly path?: string;
+  readonly diskPath?: string;
   size(): number | undefined;
   open(): Readable;
 }
 
 export const chunkBytes = 512 * 1024;
 
-export function inputFile(input: FileInput, name: string | undefined): InputFile {
-  if (input instanceof Uint8Array) {
-    return { name, repeatable: true, size: () => input.length, open: () => Readable.from([input]) };
-  }
-  if (typeof input === 'object' && input !== null && Symbol.asyncIterator in input) {
-    return fromStream(input instanceof Readable ? input : Readable.from(input), name);
-  }
+/** What each reader starts with: its checked options and its file, as one object. */
+export function fileWithOptions<Options extends { readonly fileName?: string | undefined }>(
+  reader: string,
+  input: FileInput,
+  schema: z.ZodType<Options>,
+  options: unknown,
+): Options & InputFile {
+  const given = checkInput(schema, options, `The options of ${reader}()`);
+  return { ...given, ...inputFile(input, given.fileName) };
+}
+
+export function inputFile(input: FileInput, fileName: string | undefined): InputFile {
+  if (input instanceof Uint8Array)
+    return { fileName, repeatable: true, size: () => input.length, open: () => Readable.from([input]) };
+  if (typeof input === 'object' && input !== null && Symbol.asyncIterator in input)
+    return fromStream(input instanceof Readable ? input : Readable.from(input), fileName);
   const path = pathOf(input);
   return {
-    name: name ?? basename(path),
-    path,
+    fileName: fileName ?? basename(path),
+    diskPath: path,
     // A path can name a pipe, such as /dev/stdin, which can be read only once.
     repeatable: fileSize(path) !== undefined,
     size: () => fileSize(path),
@@ -61,18 +72,18 @@ function fileSize(path: string): number | undefined {
   }
 }
 
-function fromStream(stream: Readable, name: string | undefined): InputFile {
+function fromStream(stream: Readable, fileName: string | undefined): InputFile {
   // Without a listener, an error before the first read would end the process. The read reports it.
   stream.on('error', () => {});
   let used = false;
   return {
-    name,
+    fileName,
     repeatable: false,
     size: () => undefined,
     open: () => {
       if (used || stream.readableEnded) {
         const advice = 'Pass a new stream, a path or a Buffer';
-        throw fileError('SOURCE_FAILED', { fileName: name }, 'the stream was read already', advice);
+        throw fileError('SOURCE_FAILED', { fileName }, 'the stream was read already', advice);
       }
       used = true;
       return stream;

@@ -50,12 +50,13 @@ export function countLineEnds(text: string): number {
   return count;
 }
 
-/** Fails with the number of the first line that is not UTF-8. `line` is the number of the text's first line. */
-export function checkUtf8(bytes: Buffer, text: string, fileName: string | undefined, line: number): void {
-  if (isUtf8(bytes.subarray(0, text.length))) return;
+/** `wholeLines`, or an error for the first line that is not UTF-8. `line` is the number of the chunk's first line. */
+export function checkedLines(chunk: Chunk, fileName: string | undefined, line: number): string {
+  const text = wholeLines(chunk);
+  if (isUtf8(chunk.bytes.subarray(0, text.length))) return text;
   for (let start = 0; ; line++) {
     const end = lineEnd(text, start);
-    if (!isUtf8(bytes.subarray(start, end))) throw notUtf8({ fileName, line });
+    if (!isUtf8(chunk.bytes.subarray(start, end))) throw notUtf8({ fileName, line });
     start = afterLineEnd(text, end);
   }
 }

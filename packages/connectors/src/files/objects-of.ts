@@ -6,7 +6,8 @@ import { fileError } from './file-error.js';
 /** The records of a source with a fixed header, as objects. A wrong number of fields fails the read. */
 export async function* objectsOf<Row>(
   source: TextSource,
-  { code, advice }: { code: ErrorCode; advice: string | Advice },
+  code: ErrorCode,
+  advice: string | Advice,
 ): AsyncGenerator<Row> {
   const { header, batches, fields } = await source.open();
   const makeRow = rowMaker(header);

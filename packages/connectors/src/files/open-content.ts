@@ -6,7 +6,8 @@ import { advise, type Extract, remedy, throwIfCancelled, unlessCancelled } from 
 import { fileError, unpacksTooLarge } from './file-error.js';
 import { chunkBytes, type InputFile } from './file-input.js';
 
-export interface ContentOptions {
+/** A file with the options that say how to get at its content. */
+export interface ContentFile extends InputFile {
   readonly gzip?: boolean | undefined;
   readonly maxDecompressedBytes: number;
   /** Unset for UTF-8, which is passed on as it is. */
@@ -30,11 +31,11 @@ export interface Content extends Pick<Extract, 'totalBytes' | 'checksum' | 'hasF
 
 type ByteStream = AsyncIterable<Uint8Array>;
 
-export function isGzip(file: InputFile, { gzip }: ContentOptions): boolean {
-  return gzip ?? /\.gz$/i.test(file.name ?? '');
+export function isGzip({ gzip, fileName = '' }: ContentFile): boolean {
+  return gzip ?? /\.gz$/i.test(fileName);
 }
 
-export function openContent(file: InputFile, options: ContentOptions, signal?: AbortSignal): Content {
+export function openContent(file: ContentFile, signal?: AbortSignal): Content {
   throwIfCancelled(signal);
   const stream = file.open();
   const hash = createHash('sha256');
@@ -50,9 +51,10 @@ export function openContent(file: InputFile, options: ContentOptions, signal?: A
     }
   }
 
-  const plain = isGzip(file, options) ? gunzipped(hashed(), options.maxDecompressedBytes, file) : hashed();
-  const chunks = (options.encoding ? decoded(plain, options.encoding) : plain)[Symbol.asyncIterator]();
+  const plain = isGzip(file) ? gunzipped(hashed(), file) : hashed();
+  const chunks = (file.encoding ? decoded(plain, file.encoding) : plain)[Symbol.asyncIterator]();
 
+  const fail = (error: unknown): Promise<never> => Promise.reject(readFailure(error, file));
   let lastByte: number | undefined;
   async function readMore(rest: Buffer): Promise<Chunk> {
     const parts: Uint8Array[] = [rest];
@@ -67,12 +69,8 @@ export function openContent(file: InputFile, options: ContentOptions, signal?: A
   }
 
   return {
-    readMore: (rest = Buffer.alloc(0)) =>
-      unlessCancelled(
-        readMore(rest).catch((error: unknown) => Promise.reject(readFailure(error, file, options))),
-        signal,
-      ),
-    totalBytes: isGzip(file, options) ? undefined : file.size(),
+    readMore: (rest = Buffer.alloc(0)) => unlessCancelled(readMore(rest).catch(fail), signal),
+    totalBytes: isGzip(file) ? undefined : file.size(),
     checksum: () => hash.copy().digest('hex'),
     hasFinalLineEnd: () => (lastByte === undefined ? undefined : lastByte === 0x0a || lastByte === 0x0d),
     close: async () => {
@@ -95,12 +93,40 @@ export async function* chunksOf(content: Content): AsyncGenerator<Chunk> {
   }
 }
 
-async function* gunzipped(chunks: ByteStream, maxBytes: number, file: InputFile): ByteStream {
+const maxWholeBytes = 2 ** 30;
+
+/** Reads a file into memory. Parquet and xlsx have their table of contents at the end, so they cannot be streamed. */
+export async function wholeContent(
+  file: ContentFile,
+  signal?: AbortSignal,
+): Promise<{ bytes: Buffer; checksum: string }> {
+  const content = openContent(file, signal);
+  const parts: Buffer[] = [];
+  let size = 0;
+  for await (const { bytes } of chunksOf(content)) {
+    parts.push(bytes);
+    size += bytes.length;
+    if (size > maxWholeBytes) {
+      const problem = 'it has to be held in memory, and is over 1 GiB';
+      const advice = 'Export it as CSV, or pass the path of a Parquet file that is not gzipped';
+      throw fileError('LIMIT_EXCEEDED', { fileName: file.fileName }, problem, advice);
+    }
+  }
+  return { bytes: Buffer.concat(parts), checksum: content.checksum() };
+}
+
+export async function checksumOf(file: ContentFile): Promise<string> {
+  const content = openContent(file);
+  for await (const _ of chunksOf(content));
+  return content.checksum();
+}
+
+async function* gunzipped(chunks: ByteStream, file: ContentFile): ByteStream {
   let total = 0;
   // The callback can ignore errors, because the loop throws them.
   for await (const chunk of pipeline(chunks, createGunzip({ chunkSize: chunkBytes }), () => {})) {
     total += chunk.length;
-    if (total > maxBytes) throw unpacksTooLarge(file.name, maxBytes);
+    if (total > file.maxDecompressedBytes) throw unpacksTooLarge(file);
     yield chunk;
   }
 }
@@ -111,9 +137,9 @@ async function* decoded(chunks: ByteStream, encoding: string): ByteStream {
   yield Buffer.from(decoder.decode());
 }
 
-function readFailure(error: unknown, file: InputFile, { encoding }: ContentOptions): RedError {
+function readFailure(error: unknown, { fileName, encoding }: ContentFile): RedError {
   if (error instanceof RedError) return error;
-  const location = { fileName: file.name };
+  const location = { fileName };
   const { code, message, syscall } = Object(error) as NodeJS.ErrnoException;
   if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
     const advice = advise`Check ${remedy.option('encoding')}`;

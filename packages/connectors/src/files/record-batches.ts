@@ -1,5 +1,5 @@
 import { limits, type RecordBatch } from '@red/core/internal';
-import { recordTooLong } from './lines.js';
+import { checkedLines, recordTooLong } from './lines.js';
 import type { Chunk, Content } from './open-content.js';
 
 /** The whole records of a chunk. `rest` is the beginning of the next record, which is on `line`. */
@@ -13,13 +13,13 @@ export interface FoundRecords {
 export async function* recordBatches(
   content: Content,
   fileName: string | undefined,
-  findRecords: (chunk: Chunk, line: number) => FoundRecords,
+  findRecords: (chunk: Chunk, text: string, line: number) => FoundRecords,
   first: Chunk = { bytes: Buffer.alloc(0), last: false },
   firstLine: number = 1,
 ): AsyncGenerator<RecordBatch> {
   try {
     for (let chunk = first, line = firstLine; ; ) {
-      const found = findRecords(chunk, line);
+      const found = findRecords(chunk, checkedLines(chunk, fileName, line), line);
       if (found.batch.starts.length > 0) yield found.batch;
       if (chunk.last) return;
       line = found.line;

@@ -81,17 +81,11 @@ export async function datedFiles(folder: string, options: DatedFilesOptions = {}
     .map(([, { name, businessDate }]) => ({ source: open(join(folder, name)), businessDate }));
 }
 
-function sameDate(
-  name: string,
-  other: string,
-  date: string,
-  { dateFormat, dateOf }: z.output<typeof optionsSchema>,
-): Advice {
-  const [time, otherTime] = [name, other].map((each) =>
-    dateInName(each, { dateFormat, businessTime: 'timestamp' }),
-  );
+function sameDate(name: string, other: string, date: string, options: DatedFilesOptions): Advice {
+  const timeIn = (each: string): unknown => dateInName(each, { ...options, businessTime: 'timestamp' });
   const problem = advise`${name}: ${other} is for ${date} too; ${{ kind: 'excludeFile' }}`;
-  return dateOf || time === otherTime ? problem : advise`${problem}, or ${{ kind: 'timeInNames' }}`;
+  if (options.dateOf || timeIn(name) === timeIn(other)) return problem;
+  return advise`${problem}, or ${{ kind: 'timeInNames' }}`;
 }
 
 /** Whether a name in a folder is to be loaded. Hidden files, and the lock files of spreadsheets, never are. */

@@ -4,9 +4,8 @@ import { csv } from '../csv/csv.js';
 import type { CsvOptions } from '../csv/csv-options.js';
 import { fileError } from '../files/file-error.js';
 import { type FileInput, inputFile } from '../files/file-input.js';
-import { json } from '../json/json.js';
+import { type JsonOptions, json } from '../json/json.js';
 import { jsonLines } from '../json/json-lines.js';
-import type { JsonOptions } from '../json/json-options.js';
 import { parquet } from '../parquet/parquet.js';
 import type { ParquetOptions } from '../parquet/parquet-options.js';
 import { xlsx } from '../xlsx/xlsx.js';
@@ -38,13 +37,10 @@ export function readerOf(name: string): Reader | undefined {
  * @example await historise(db, customer, file(process.argv[2]));
  */
 export function file(input: FileInput, options: AnyFileOptions = {}): FileSource {
-  const fileName = inputFile(input, options?.fileName).name;
+  const { fileName } = inputFile(input, options?.fileName);
   const reader = readerOf(String(fileName));
   if (reader) return reader(input, options);
-  throw fileError(
-    'UNKNOWN_FORMAT',
-    { fileName },
-    'its name does not end in .csv, .tsv, .txt, .json, .jsonl, .ndjson, .parquet or .xlsx',
-    advise`Save it in one of these formats, or ${{ kind: 'reader' }}`,
-  );
+  const problem = 'its name does not end in .csv, .tsv, .txt, .json, .jsonl, .ndjson, .parquet or .xlsx';
+  const advice = advise`Save it in one of these formats, or ${{ kind: 'reader' }}`;
+  throw fileError('UNKNOWN_FORMAT', { fileName }, problem, advice);
 }

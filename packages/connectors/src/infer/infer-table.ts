@@ -80,17 +80,16 @@ function headerName({ columns }: SourceProfile, wanted: string): string {
 
 /** A unique column with a name such as `id`. If there is none, the fewest leading columns that are unique together. */
 function findKey({ columns, sample }: SourceProfile): string[] {
-  const textOf = (record: SourceProfile['sample'][number], name: string): string =>
-    String(record.get(name) ?? '').trim();
+  const textsOf = (name: string): string[] => sample.map((record) => String(record.get(name) ?? '').trim());
   const usable = [...columns]
-    .filter(
-      ([name, { type }]) =>
-        type !== 'json' && type !== 'double' && sample.every((record) => textOf(record, name)),
-    )
+    .filter(([name, { type }]) => type !== 'json' && type !== 'double' && !textsOf(name).includes(''))
     .map(([name]) => name);
-  const isUnique = (names: readonly string[]): boolean =>
-    new Set(sample.map((record) => JSON.stringify(names.map((name) => textOf(record, name))))).size ===
-    sample.length;
+  function isUnique(names: readonly string[]): boolean {
+    const texts = names.map(textsOf);
+    return (
+      new Set(sample.map((_, row) => JSON.stringify(texts.map((all) => all[row])))).size === sample.length
+    );
+  }
   const key = [
     ...usable.filter((name) => keyLikeName.test(name) || /[a-z]I[dD]$/.test(name)).map((name) => [name]),
     ...usable.slice(0, maxKeyColumns).map((_, index) => usable.slice(0, index + 1)),
@@ -111,24 +110,18 @@ function isDefinable(table: string, column: string): boolean {
 
 /** The source's own name, unless RED or Postgres cannot take it. */
 function columnName(name: string, index: number): string {
-  return isDefinable('t', name) ? name : `${words(name).slice(0, 50) || 'column'}_${index + 1}`;
+  return isDefinable('t', name) ? name : `${words(name) || 'column'}_${index + 1}`;
 }
 
 /** `customers_2026-03-01.csv.gz` gives `customers`: the date and the endings differ between deliveries. */
 function tableName(fileName: string = ''): string {
-  const name =
-    words(fileName.replace(/\.[a-z]+(?:\.gz)?$|\d[\dTZ_.:-]{4,}[\dZ]/gi, ' ')).slice(0, 50) || 'source';
+  const name = words(fileName.replace(/\.[a-z]+(?:\.gz)?$|\d[\dTZ_.:-]{4,}[\dZ]/gi, ' ')) || 'source';
   return isDefinable(name, 'id') ? name : `${name}_table`;
 }
 
 function words(text: string): string {
-  return (
-    text
-      .normalize('NFD')
-      .replace(/\p{M}/gu, '')
-      .toLowerCase()
-      .match(/[a-z\d]+/g) ?? []
-  ).join('_');
+  const withoutAccents = text.normalize('NFD').replace(/\p{M}/gu, '');
+  return (withoutAccents.toLowerCase().match(/[a-z\d]+/g) ?? []).join('_').slice(0, 50);
 }
 
 function cannotInfer(problem: string, advice: string | Advice): RedError {

@@ -1,6 +1,7 @@
 import type { RedError } from '@red/core';
 import { takeTlsParameters, tlsConnectOptions, tlsSettings, unlessCancelled } from '@red/core/internal';
 import { InfluxDB } from 'influx';
+import { anySignal } from '../remote/read-context.js';
 import { readFailure } from '../remote/remote-error.js';
 
 export interface Series {
@@ -49,7 +50,7 @@ export function influxClient(url: URL, { label, database, timeoutMs, signal }: C
     const timeout = new AbortController();
     // Unlike AbortSignal.timeout, this keeps the process alive when the socket is gone.
     const timer = setTimeout(() => timeout.abort(), timeoutMs);
-    const either = AbortSignal.any(signal ? [signal, timeout.signal] : [timeout.signal]);
+    const either = anySignal(signal, timeout.signal);
     let answer: Answer;
     try {
       // The client's promise never settles if the response is cut off, so the signal has to end the wait.

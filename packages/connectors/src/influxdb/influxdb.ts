@@ -2,6 +2,7 @@ import { checkInput } from '@red/core/internal';
 import { z } from 'zod';
 import type { CursorOptions, WithCursor, WithoutCursor } from '../remote/cursor-options.js';
 import { positionText } from '../remote/position.js';
+import type { ReadContext } from '../remote/read-context.js';
 import { remoteError } from '../remote/remote-error.js';
 import {
   nameSchema,
@@ -10,12 +11,7 @@ import {
   remoteShape,
   timeoutSchema,
 } from '../remote/remote-options.js';
-import {
-  type CursorSource,
-  type ReadContext,
-  type RowSource,
-  remoteSource,
-} from '../remote/remote-source.js';
+import { type CursorSource, type RowSource, remoteSource } from '../remote/remote-source.js';
 import { type Row, rowMaker } from '../values/row-maker.js';
 import { influxClient, influxFailure, quoteName, type Series } from './influx-client.js';
 import { type PointColumn, pointColumns, timeColumns } from './point-columns.js';
@@ -100,15 +96,8 @@ export function influxdb(givenUrl: string, given: InfluxdbOptions): RowSource | 
     }
   }
 
-  return remoteSource(
-    {
-      label,
-      identity: [url.origin, url.pathname, database, relation, fields, where],
-      batches,
-      failure: (error) => influxFailure(label, error),
-    },
-    options,
-  );
+  const identity = [url.origin, url.pathname, database, relation, fields, where];
+  return remoteSource({ label, identity, batches, failure: (error) => influxFailure(label, error) }, options);
 }
 
 function pointReader(columns: readonly PointColumn[]): (cells: readonly unknown[]) => Row {

@@ -30,26 +30,20 @@ export async function pointColumns(
   const unknown =
     wanted?.find((name) => !has(fields, name)) ??
     comparedNames(where).find((name) => !has(fields, name) && !has(tags, name));
-  if (unknown !== undefined)
-    throw refuse(
-      `it has no field "${unknown}"`,
-      advise`Check the names in ${remedy.setting('fields')} and ${remedy.setting('where')}`,
-    );
+  if (unknown !== undefined) {
+    const advice = advise`Check the names in ${remedy.setting('fields')} and ${remedy.setting('where')}`;
+    throw refuse(`it has no field "${unknown}"`, advice);
+  }
 
+  function fieldColumn(name: string): PointColumn {
+    const types = fields.values.filter(([key]) => key === name).map(([, type]) => String(type));
+    if (types.length === 1) return column(name, types[0] as string);
+    // The server would choose one type, and cast or drop the values of the others.
+    const advice = advise`Leave it out of ${remedy.setting('fields')}`;
+    throw refuse(`"${name}" has several types (${types.join(', ')})`, advice);
+  }
   const names = wanted ?? new Set(fields.values.map(([name]) => String(name)));
-  return [
-    ...tags.values.map(([name]) => column(String(name), 'tag')),
-    ...Array.from(names, (name) => {
-      const types = fields.values.filter(([key]) => key === name).map(([, type]) => String(type));
-      // The server would choose one type, and cast or drop the values of the others.
-      if (types.length > 1)
-        throw refuse(
-          `"${name}" has several types (${types.join(', ')})`,
-          advise`Leave it out of ${remedy.setting('fields')}`,
-        );
-      return column(name, types[0] as string);
-    }),
-  ];
+  return [...tags.values.map(([name]) => column(String(name), 'tag')), ...Array.from(names, fieldColumn)];
 }
 
 const conditionPart =

@@ -1,10 +1,9 @@
 import { type ErrorCode, RedError } from '@red/core';
-import { type Advice, advise, limits, remedy } from '@red/core/internal';
+import { type Advice, advise, countProperties, limits, remedy, repeatsProperty } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
 import { notUtf8 } from '../files/lines.js';
 import type { Chunk } from '../files/open-content.js';
 import { brokenJsonAdvice, isRecord, type JsonRow, jsonNumber, repeatedProperty } from './json-record.js';
-import { RecordTokens } from './record-tokens.js';
 
 const otherShape = advise`Set ${remedy.option('path')} to the property that holds the array of records, or ${{ kind: 'reader', format: 'jsonLines' }} for one object a line`;
 
@@ -99,4 +98,35 @@ export async function openArrayParser(
     if (last && !found) throw noArray();
     return records.splice(0);
   };
+}
+
+/** Symbols, so that the comma token differs from the string ",". */
+const marks = new Map([...'{}[]:,'].map((mark) => [mark, Symbol(mark)]));
+
+/** Keeps the tokens of one record, to detect a repeated property. The streaming parser silently keeps the last value. */
+class RecordTokens {
+  #tokens: unknown[] = [];
+  #names = 0;
+
+  restart(): void {
+    this.#tokens = [];
+    this.#names = 0;
+  }
+
+  add(value: unknown, isString: boolean): void {
+    const isMark = !isString && typeof value === 'string';
+    if (isMark && value === ':') this.#names++;
+    this.#tokens.push(isMark ? marks.get(value) : value);
+  }
+
+  repeatsProperty(record: unknown): boolean {
+    return (
+      this.#names !== countProperties(record) && repeatsProperty(this.#tokens.map(textOf).join(''), record)
+    );
+  }
+}
+
+function textOf(token: unknown): string | undefined {
+  if (typeof token === 'symbol') return token.description;
+  return typeof token === 'string' ? JSON.stringify(token) : String(token);
 }

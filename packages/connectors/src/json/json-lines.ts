@@ -1,12 +1,17 @@
 import type { TextSource } from '@red/core';
-import { checkInput, type Extract, parseJson } from '@red/core/internal';
-import { type FileInput, inputFile } from '../files/file-input.js';
+import { type Extract, parseJson } from '@red/core/internal';
+import { z } from 'zod';
+import { type FileInput, fileWithOptions } from '../files/file-input.js';
+import { type TextFileOptions, textFileOptionsShape } from '../files/file-options.js';
 import { openContent } from '../files/open-content.js';
 import { recordBatches } from '../files/record-batches.js';
-import { findLines } from './find-lines.js';
-import { type JsonLinesOptions, jsonLinesOptionsSchema } from './json-options.js';
 import { fieldValue, type JsonRow } from './json-record.js';
 import { LineParser } from './line-parser.js';
+
+/** The options of `jsonLines`. */
+export interface JsonLinesOptions extends TextFileOptions {}
+
+const optionsSchema = z.strictObject(textFileOptionsShape);
 
 /**
  * Reads a file with one JSON object a line, as a stream. Nothing is opened until it is read.
@@ -17,25 +22,24 @@ export function jsonLines(
   input: FileInput,
   options: JsonLinesOptions = {},
 ): TextSource & AsyncIterable<JsonRow> {
-  const given = checkInput(jsonLinesOptionsSchema, options, 'The options of jsonLines()');
-  const { decimalMark, dateFormat, timeZone, nullMarker } = given;
-  const file = inputFile(input, given.fileName);
+  const file = fileWithOptions('jsonLines', input, optionsSchema, options);
+  const { fileName, decimalMark, dateFormat, timeZone, nullMarker } = file;
 
   async function open(signal?: AbortSignal): Promise<Extract> {
-    const content = openContent(file, given, signal);
-    const parser = new LineParser(file.name, { decimalMark, dateFormat, timeZone });
+    const content = openContent(file, signal);
+    const parser = new LineParser(fileName, { decimalMark, dateFormat, timeZone });
     return {
       ...content,
       header: parser.header,
       valueFormat: parser.valueFormat,
       dialect: `json lines ${JSON.stringify({ nullMarker })}`,
-      batches: recordBatches(content, file.name, (chunk, line) => findLines(parser, chunk, line)),
+      batches: recordBatches(content, fileName, parser.findRecords.bind(parser)),
       fields: (text) => parser.values(text).map((value) => fieldValue(value, nullMarker)),
     };
   }
 
   return {
-    fileName: file.name,
+    fileName,
     // The header and the value format are complete only after the last line, so a load must read to the end first.
     repeatable: false,
     open,

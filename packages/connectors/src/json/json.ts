@@ -1,12 +1,25 @@
 import type { ObjectSource } from '@red/core';
-import { checkInput, type ValueFormat } from '@red/core/internal';
-import { type FileInput, inputFile } from '../files/file-input.js';
+import type { ValueFormat } from '@red/core/internal';
+import { z } from 'zod';
+import { type FileInput, fileWithOptions } from '../files/file-input.js';
+import { textFileOptionsShape } from '../files/file-options.js';
 import { filePartOf } from '../files/file-part.js';
 import { chunksOf, openContent } from '../files/open-content.js';
 import { suggestsDecimalComma } from '../layout/decimal-mark.js';
 import { openArrayParser } from './array-parser.js';
-import { type JsonOptions, jsonOptionsSchema } from './json-options.js';
+import type { JsonLinesOptions } from './json-lines.js';
 import { fieldValue, type JsonRow } from './json-record.js';
+
+/** The options of `json`. */
+export interface JsonOptions extends JsonLinesOptions {
+  /** Where the array of records is, such as `data` or `result.items`. Unset, it is the whole document. */
+  readonly path?: string | undefined;
+}
+
+const pathSchema = z
+  .string()
+  .regex(/^[^.*]+(?:\.[^.*]+)*$/, 'expected property names with dots between them');
+const optionsSchema = z.strictObject({ ...textFileOptionsShape, path: pathSchema.optional() });
 
 /**
  * Reads a JSON array of objects as a stream. Nothing is opened until it is read.
@@ -14,10 +27,9 @@ import { fieldValue, type JsonRow } from './json-record.js';
  * @example await historise(db, customer, json('customers.json', { path: 'data' }));
  */
 export function json(input: FileInput, options: JsonOptions = {}): ObjectSource & AsyncIterable<JsonRow> {
-  const given = checkInput(jsonOptionsSchema, options, 'The options of json()');
-  const { dateFormat, timeZone, nullMarker } = given;
-  const file = inputFile(input, given.fileName);
-  let decimalMark: ValueFormat['decimalMark'] = given.decimalMark;
+  const file = fileWithOptions('json', input, optionsSchema, options);
+  const { fileName, dateFormat, timeZone, nullMarker } = file;
+  let decimalMark: ValueFormat['decimalMark'] = file.decimalMark;
   let checksum = '';
 
   function convert(record: JsonRow): JsonRow {
@@ -30,16 +42,16 @@ export function json(input: FileInput, options: JsonOptions = {}): ObjectSource 
   }
 
   return {
-    fileName: file.name,
-    filePart: filePartOf(given),
+    fileName,
+    filePart: filePartOf(file),
     // A getter, because the decimal mark is known only after the last record.
     get valueFormat(): ValueFormat {
       return { decimalMark, dateFormat, timeZone };
     },
     checksum: () => checksum,
     async *[Symbol.asyncIterator](): AsyncGenerator<JsonRow> {
-      const parse = await openArrayParser(given.path, file.name);
-      const content = openContent(file, given);
+      const parse = await openArrayParser(file.path, fileName);
+      const content = openContent(file);
       for await (const chunk of chunksOf(content)) for (const record of parse(chunk)) yield convert(record);
       checksum = content.checksum();
     },

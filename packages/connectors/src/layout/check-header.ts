@@ -40,12 +40,9 @@ export function checkNames(
     const earlier = columns.get(foldName(name));
     // A table may ignore columns that it does not know, so those can repeat.
     if (earlier && (expected?.isKnownName(name) ?? true)) {
-      throw fileError(
-        'INVALID_HEADER',
-        { ...location, column: index + 1 },
-        `the header repeats the name of column ${earlier}`,
-        advise`Rename one, or name all columns with ${remedy.option('header')} and pass over this line with ${remedy.option('skipLines')}`,
-      );
+      const problem = `the header repeats the name of column ${earlier}`;
+      const advice = advise`Rename one, or name all columns with ${remedy.option('header')} and pass over this line with ${remedy.option('skipLines')}`;
+      throw fileError('INVALID_HEADER', { ...location, column: index + 1 }, problem, advice);
     }
     columns.set(foldName(name), index + 1);
   });

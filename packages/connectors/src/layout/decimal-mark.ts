@@ -12,15 +12,6 @@ interface ColumnHints {
   readonly hints: ReadonlySet<MarkHint | undefined>;
 }
 
-export type DetectedMark = Pick<ValueFormat, 'decimalMark'> & Pick<Extract, 'fields'>;
-
-interface FileSettings {
-  /** Whether `1.234` is a fraction as long as no number has a comma. */
-  readonly pointIsDefault: boolean;
-  readonly delimiter: string;
-  readonly fileName: string | undefined;
-}
-
 /** Such as `1,234`: a fraction, or a whole number with a thousands separator. */
 const oneGroup = /^\D*[1-9]\d{0,2}([.,])\d{3}\D*$/;
 const decimalComma = /^[^,]*,\d+(?:e[+-]?\d+)?\D*$|^\D*[1-9]\d{0,2}\.\d{3}\.\d{3}\D*$/i;
@@ -55,8 +46,11 @@ export function suggestsDecimalComma(value: unknown): boolean {
 export function detectDecimalMark(
   sample: readonly { readonly cells: readonly string[] }[],
   { header, fields }: Pick<Extract, 'header' | 'fields'>,
-  { pointIsDefault, delimiter, fileName }: FileSettings,
-): DetectedMark {
+  delimiter: string,
+  fileName: string | undefined,
+): Pick<ValueFormat, 'decimalMark'> & Pick<Extract, 'fields'> {
+  // A file with semicolons usually has decimal commas, but not always. So it has no default mark.
+  const pointIsDefault = delimiter !== ';';
   const columns = hintsByColumn(header.length, (column) => sample.map(({ cells }) => cells[column]));
   const decimalMark = markOf(columns, pointIsDefault);
   if (decimalMark === 'unknown') return { decimalMark, fields };
@@ -66,7 +60,7 @@ export function detectDecimalMark(
     return { column, fatal: pointIsDefault || hints.has('point') ? ['comma'] : ['comma', 'point?'] };
   });
   // If the delimiter is a comma, only a quoted field can have a decimal comma.
-  const needsQuotes = delimiter === ',' && pointIsDefault && decimalMark === undefined;
+  const needsQuotes = delimiter === ',' && decimalMark === undefined;
   return {
     decimalMark,
     fields(record) {
@@ -77,12 +71,9 @@ export function detectDecimalMark(
       for (const { column, fatal } of checks) {
         const value = values[column] as string | null;
         if (!value || !mayContradict.test(value) || !fatal.includes(hintOf(value) as MarkHint)) continue;
-        throw fileError(
-          'AMBIGUOUS_VALUE',
-          { fileName, column: column + 1 },
-          'a number far down leaves it open whether the file has decimal commas or points',
-          advise`Set ${remedy.option('decimalMark')} to ',' or '.'`,
-        );
+        const problem = 'a number far down leaves it open whether the file has decimal commas or points';
+        const advice = advise`Set ${remedy.option('decimalMark')} to ',' or '.'`;
+        throw fileError('AMBIGUOUS_VALUE', { fileName, column: column + 1 }, problem, advice);
       }
       return values;
     },
@@ -102,7 +93,7 @@ export function hintsByColumn(
 
 /**
  * Undefined means a point. A column with `1,234` needs a clear number such as `1,5` in the same column, because other
- * columns may hold lists or version numbers.
+ * columns may hold lists or version numbers. With `pointIsDefault`, `1.234` is a fraction if no number has a comma.
  */
 export function markOf(columns: readonly ColumnHints[], pointIsDefault: boolean): ValueFormat['decimalMark'] {
   const anywhere = (hint: MarkHint): boolean => columns.some(({ hints }) => hints.has(hint));

@@ -1,34 +1,25 @@
 import { advise, type Extract, type RecordBatch, remedy } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
+import type { FileOptions } from '../files/file-options.js';
 import { looksNumeric } from './decimal-mark.js';
+import type { LayoutOptions } from './layout-options.js';
 
 const totalsLabel =
   /^(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt(?:summe|ergebnis)?|totaal|total[et]|summa|somme)(?: [^:]{1,30})?:?$/i;
 
 /** The batches without their last `footerRows` records. Without that option, a last row of totals fails the read. */
-export function withoutFooter(
-  { batches, fields }: Pick<Extract, 'batches' | 'fields'>,
-  { footerRows, fileName }: { footerRows?: number | undefined; fileName?: string | undefined },
-): AsyncIterable<RecordBatch> {
-  return footerRows === undefined
-    ? refusingTotals(batches, fields, fileName)
-    : withoutLast(batches, footerRows);
-}
-
-async function* refusingTotals(
+export async function* withoutFooter(
   batches: Extract['batches'],
   fields: Extract['fields'],
-  fileName: string | undefined,
+  { footerRows, fileName }: LayoutOptions & FileOptions,
 ): AsyncGenerator<RecordBatch> {
+  if (footerRows !== undefined) return yield* withoutLast(batches, footerRows);
   let last: RecordBatch | undefined;
   for await (last of batches) yield last;
   if (last && looksLikeTotals(fields(last.bytes.toString('utf8', last.starts.at(-1), last.ends.at(-1))))) {
-    throw fileError(
-      'INVALID_FOOTER',
-      { fileName, line: last.lines.at(-1) },
-      'the last row looks like totals',
-      advise`Set ${remedy.option('footerRows', 1)} to leave it out, or ${remedy.option('footerRows', 0)} if it is a record`,
-    );
+    const location = { fileName, line: last.lines.at(-1) };
+    const advice = advise`Set ${remedy.option('footerRows', 1)} to leave it out, or ${remedy.option('footerRows', 0)} if it is a record`;
+    throw fileError('INVALID_FOOTER', location, 'the last row looks like totals', advice);
   }
 }
 

@@ -1,25 +1,19 @@
 import { advise, type Extract, type RecordBatch, remedy } from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
+import type { FileOptions } from '../files/file-options.js';
 import { nameOf } from './check-header.js';
-
-type Records = Pick<Extract, 'header' | 'batches' | 'fields'>;
+import type { LayoutOptions } from './layout-options.js';
 
 /**
  * The batches without the rows that repeat the header, as in files that were concatenated. The same names in
  * another order fail the read, because the rows below them would land in the wrong columns.
  */
-export function withoutRepeatedHeaders(
-  records: Records,
-  options: { header?: readonly string[] | undefined; fileName?: string | undefined },
-): Extract['batches'] {
-  // In a file with one column, a value can be equal to the column's name.
-  return options.header || records.header.length < 2 ? records.batches : filtered(records, options.fileName);
-}
-
-async function* filtered(
-  { header, batches, fields }: Records,
-  fileName: string | undefined,
+export async function* withoutRepeatedHeaders(
+  { header, batches, fields }: Pick<Extract, 'header' | 'batches' | 'fields'>,
+  { header: givenHeader, fileName }: LayoutOptions & FileOptions,
 ): AsyncGenerator<RecordBatch> {
+  // In a file with one column, a value can be equal to the column's name.
+  if (givenHeader || header.length < 2) return yield* batches;
   const sorted = JSON.stringify(header.toSorted());
   // The part of each name that quoting cannot change, longest first. To search for these is much faster than to split rows.
   const needles = header
@@ -33,12 +27,9 @@ async function* filtered(
     const names = values.map((value, column) => nameOf(String(value ?? ''), column));
     if (JSON.stringify(names.toSorted()) !== sorted) return false;
     if (names.every((name, column) => name === header[column])) return true;
-    throw fileError(
-      'INVALID_HEADER',
-      { fileName, line },
-      'the header comes again with its columns in another order',
-      advise`Split the file there. If that row is a record, name the columns with ${remedy.option('header')} and set ${remedy.option('skipLines')}`,
-    );
+    const problem = 'the header comes again with its columns in another order';
+    const advice = advise`Split the file there. If that row is a record, name the columns with ${remedy.option('header')} and set ${remedy.option('skipLines')}`;
+    throw fileError('INVALID_HEADER', { fileName, line }, problem, advice);
   }
 
   for await (const batch of batches) {

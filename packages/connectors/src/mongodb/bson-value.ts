@@ -1,6 +1,6 @@
 import { parseJson } from '@red/core/internal';
 import { type Binary, BSON, type BSONSerializeOptions, type DBRef } from 'mongodb';
-import { bytesAsText } from '../values/bytes-text.js';
+import { bytesAsText } from '../values/postgres-text.js';
 
 /** Passed with each read, because the settings of the application's client could round a number or hide its type. */
 export const exactBson: BSONSerializeOptions = {

@@ -3,22 +3,11 @@ import { checkInput, limits, takeTlsParameters, unlessCancelled } from '@red/cor
 import { type Collection, type Db, type Document, MongoClient } from 'mongodb';
 import { z } from 'zod';
 import type { WithCursor, WithoutCursor } from '../remote/cursor-options.js';
-import { valueAtPath } from '../remote/field-paths.js';
-import { MissingFields } from '../remote/missing-fields.js';
+import { fieldsShape, MissingFields, valueAtPath } from '../remote/field-paths.js';
+import type { ReadContext } from '../remote/read-context.js';
 import { readFailure, remoteError } from '../remote/remote-error.js';
-import {
-  addressOf,
-  nameSchema,
-  namesSchema,
-  type RemoteOptions,
-  remoteShape,
-} from '../remote/remote-options.js';
-import {
-  type CursorSource,
-  type ReadContext,
-  type RowSource,
-  remoteSource,
-} from '../remote/remote-source.js';
+import { addressOf, nameSchema, type RemoteOptions, remoteShape } from '../remote/remote-options.js';
+import { type CursorSource, type RowSource, remoteSource } from '../remote/remote-source.js';
 import { jsonText } from '../values/json-text.js';
 import { type Row, rowMaker } from '../values/row-maker.js';
 import { exactBson, fieldValue } from './bson-value.js';
@@ -42,8 +31,7 @@ const optionsSchema = z.strictObject({
   ...remoteShape,
   collection: nameSchema,
   filter: z.record(z.string(), z.unknown()).default({}),
-  fields: namesSchema,
-  optionalFields: z.array(z.string()).optional(),
+  ...fieldsShape,
 });
 
 // The client holds a whole batch in memory, and a default batch can have over 100,000 documents.

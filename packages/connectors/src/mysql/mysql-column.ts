@@ -1,7 +1,6 @@
 import { RedError } from '@red/core';
 import client, { type FieldPacket } from 'mysql2';
-import { bytesAsText } from '../values/bytes-text.js';
-import { shortestFloat } from '../values/shortest-float.js';
+import { bytesAsText, shortestFloat } from '../values/postgres-text.js';
 
 /** How a column is selected, and how the bytes that the server sends for it become exact text. */
 export interface MysqlColumn {

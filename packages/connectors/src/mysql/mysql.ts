@@ -4,17 +4,11 @@ import { checkInput } from '@red/core/internal';
 import type { ConnectionOptions, FieldPacket } from 'mysql2';
 import { z } from 'zod';
 import type { WithCursor, WithoutCursor } from '../remote/cursor-options.js';
-import { invalidCursorColumn } from '../remote/cursor-tracker.js';
 import { type Position, positionText } from '../remote/position.js';
-import { readFailure } from '../remote/remote-error.js';
+import { borrowConnection, type ReadContext } from '../remote/read-context.js';
+import { invalidCursorColumn, readFailure } from '../remote/remote-error.js';
 import { addressOf } from '../remote/remote-options.js';
-import {
-  type CursorSource,
-  type ReadContext,
-  type RowSource,
-  remoteSource,
-} from '../remote/remote-source.js';
-import { borrowConnection } from '../remote/shared-connection.js';
+import { type CursorSource, type RowSource, remoteSource } from '../remote/remote-source.js';
 import { queryTextSchema, type SqlOptions, sqlLabel, sqlShape, tableOrQuery } from '../remote/sql-options.js';
 import { jsonText } from '../values/json-text.js';
 import { type Row, rowMaker } from '../values/row-maker.js';
@@ -37,6 +31,7 @@ export function mysql(target: MysqlTarget, options: WithoutCursor<MysqlOptions>)
 export function mysql(target: MysqlTarget, given: MysqlOptions): RowSource | CursorSource {
   const options = checkInput(optionsSchema, given, 'The options of mysql()');
   const { table, query, columns, cursor } = options;
+  const { identity, server, database } = describeTarget(target);
   const label = sqlLabel('MySQL', table);
   const relation = table ? table.map(quoteName).join('.') : `(${query}\n) as source`;
   const selected = columns?.map(quoteName).join(', ') ?? '*';
@@ -49,16 +44,10 @@ export function mysql(target: MysqlTarget, given: MysqlOptions): RowSource | Cur
     return from ? `${column} >= ${literal(from)} or ${column} is null` : 'true';
   }
 
-  async function* batches({
-    from,
-    cursorReading,
-    shared,
-    signal,
-    setHeader,
-  }: ReadContext): AsyncGenerator<Row[]> {
-    const { server, database } = splitTarget(target);
+  async function* batches(context: ReadContext): AsyncGenerator<Row[]> {
+    const { from, cursorReading, shared, setHeader } = context;
     const { connection, release } = await borrowConnection(shared, server, () =>
-      openConnection(target, cursorReading !== undefined || shared !== undefined, signal),
+      openConnection(target, context),
     );
     try {
       if (shared && database) await connection.fields(`use ${quoteName(database)}`);
@@ -80,8 +69,7 @@ export function mysql(target: MysqlTarget, given: MysqlOptions): RowSource | Cur
         for await (const cells of select(checksumOf(values), start)) checksum = cells.join(':');
         return checksum;
       }
-      cursorReading?.setActivity(connection.activity);
-      yield* cursorReading?.unlessUnchanged(checksumFrom, fetch) ?? fetch();
+      yield* cursorReading?.unlessUnchanged(connection.activity, checksumFrom, fetch) ?? fetch();
     } finally {
       await release();
     }
@@ -90,8 +78,8 @@ export function mysql(target: MysqlTarget, given: MysqlOptions): RowSource | Cur
   return remoteSource(
     {
       label,
-      identity: [serverOf(target), relation, selected],
-      snapshotKey: splitTarget(target).server,
+      identity: [identity, relation, selected],
+      snapshotKey: server,
       valueFormat: { decimalMark: '.' },
       batches,
       failure: (error) => mysqlFailure(label, error),
@@ -106,37 +94,37 @@ function checksumOf(values: readonly string[]): string {
   return `count(*), sum(cast(conv(left(sha2(${row}, 224), 15), 16, 10) as unsigned))`;
 }
 
-/** Separates the server from the database, because one connection can read all databases of a server. */
-function splitTarget(target: MysqlTarget): {
-  readonly server: string;
-  readonly database: string | undefined;
-} {
-  const options: ConnectionOptions = typeof target === 'string' ? { uri: target } : target;
-  const { uri = '', database, host, port, socketPath, user, ssl } = options;
-  const [, address = '', path = '', query = ''] = /^\w+:\/\/([^/?]*)\/?([^?]*)(.*)/s.exec(uri) ?? [];
-  return {
-    server: jsonText([address, query, host, port, socketPath, user, ssl]),
-    database: database ?? (decode(path) || undefined),
-  };
-}
-
 /** A position has only digits and separators, so it needs no escaping. The session is in UTC. */
 function literal(position: Position): string {
   const text = positionText(position);
   return position.kind === 'number' ? text : `'${text.replace('T', ' ').replace('Z', '')}'`;
 }
 
-/** Identifies the server and the database in a cursor's name, and refuses an invalid target. */
-function serverOf(target: MysqlTarget): unknown {
-  if (typeof target === 'string' && /^(?:mysql|mariadb):\/\//.test(target)) return addressOf(target);
-  if (typeof target === 'object' && target !== null && !('query' in target)) {
-    const { uri, host, port, socketPath, database, user } = target;
-    return [addressOf(uri ?? ''), host, port, socketPath, database, user];
+interface TargetParts {
+  /** Identifies the server and the database in a cursor's name. */
+  readonly identity: unknown;
+  /** The server is apart from the database, because one connection can read all databases of a server. */
+  readonly server: string;
+  readonly database: string | undefined;
+}
+
+function describeTarget(target: MysqlTarget): TargetParts {
+  const isUrl = typeof target === 'string' && /^(?:mysql|mariadb):\/\//.test(target);
+  if (!isUrl && (typeof target !== 'object' || target === null || 'query' in target)) {
+    throw new RedError(
+      'INVALID_OPTIONS',
+      'mysql() takes a mysql:// or mariadb:// URL, or the connection options of mysql2. It opens its own connection.',
+    );
   }
-  throw new RedError(
-    'INVALID_OPTIONS',
-    'mysql() takes a mysql:// or mariadb:// URL, or the connection options of mysql2. It opens its own connection.',
-  );
+  const options: ConnectionOptions = typeof target === 'string' ? { uri: target } : target;
+  const { database, host, port, socketPath, user, ssl } = options;
+  const uri = options.uri ?? '';
+  const [, address = '', path = '', query = ''] = /^\w+:\/\/([^/?]*)\/?([^?]*)(.*)/s.exec(uri) ?? [];
+  return {
+    identity: isUrl ? addressOf(uri) : [addressOf(uri), host, port, socketPath, database, user],
+    server: jsonText([address, query, host, port, socketPath, user, ssl]),
+    database: database ?? (decode(path) || undefined),
+  };
 }
 
 // The messages of these codes are only about names, syntax and certificates. Others can quote a row or a login.

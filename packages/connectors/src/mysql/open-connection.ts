@@ -2,6 +2,7 @@ import { createConnection, isIP, type Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
 import { unlessCancelled } from '@red/core/internal';
 import client, { type ConnectionOptions, type FieldPacket } from 'mysql2';
+import type { ReadContext } from '../remote/read-context.js';
 import type { SourceActivity } from '../remote/source-activity.js';
 import { connectionOptions, type MysqlTarget } from './connection-options.js';
 import { readActivity } from './read-activity.js';
@@ -27,25 +28,17 @@ const openingStatements = [
 ];
 const asBytes = { typeCast: false, rowsAsArray: true, nestTables: false, namedPlaceholders: false };
 
-export async function openConnection(
-  target: MysqlTarget,
-  wantsActivity: boolean,
-  signal: AbortSignal | undefined,
-): Promise<MysqlConnection> {
+export async function openConnection(target: MysqlTarget, read: ReadContext): Promise<MysqlConnection> {
   const [options, withoutTls] = connectionOptions(target);
   try {
-    return await connect(options, wantsActivity, signal);
+    return await connect(options, read);
   } catch (error) {
     if (!withoutTls || (error as { code?: string }).code !== 'HANDSHAKE_NO_SSL_SUPPORT') throw error;
-    return connect(withoutTls, wantsActivity, signal);
+    return connect(withoutTls, read);
   }
 }
 
-interface StreamRequest {
-  readonly config: ConnectionOptions;
-}
-
-function openSocket({ config }: StreamRequest): Socket {
+function openSocket({ config }: { config: ConnectionOptions }): Socket {
   const { host, port = 3306, socketPath, enableKeepAlive: keepAlive, keepAliveInitialDelay } = config;
   if (socketPath) return createConnection(socketPath);
   return createConnection({ host, port, noDelay: true, keepAlive, keepAliveInitialDelay });
@@ -63,14 +56,11 @@ function nameToVerify(host: string, { ssl }: ConnectionOptions): string {
   return isIP(host) && typeof ssl === 'object' && ssl.verifyIdentity ? `${host}.` : host;
 }
 
-async function connect(
-  options: ConnectionOptions,
-  wantsActivity: boolean,
-  signal: AbortSignal | undefined,
-): Promise<MysqlConnection> {
+async function connect(options: ConnectionOptions, read: ReadContext): Promise<MysqlConnection> {
+  const { signal, cursorReading, shared } = read;
   let socket: Socket | undefined;
   const host = hostOf(options);
-  const stream = ({ config }: StreamRequest): Socket => {
+  const stream: typeof openSocket = ({ config }) => {
     const own = options.stream ?? openSocket;
     socket = (typeof own === 'function' ? own({ config: { ...config, host } }) : own) as Socket;
     return socket;
@@ -88,7 +78,7 @@ async function connect(
   connection.on('error', () => {});
   let idle = false;
 
-  function close(): void {
+  async function end(): Promise<void> {
     if (idle) return void connection.end(() => {});
     connection.destroy();
     // The client only half closes its socket, and would go on receiving all the rows that remain.
@@ -97,10 +87,11 @@ async function connect(
 
   let activity: SourceActivity | undefined;
   try {
-    if (wantsActivity) activity = await readActivity(async (sql) => (await query(sql))[0] as Buffer[][]);
+    if (cursorReading || shared)
+      activity = await readActivity(async (sql) => (await query(sql))[0] as Buffer[][]);
     for (const statement of openingStatements) await query(statement);
   } catch (error) {
-    close();
+    await end();
     throw error;
   }
   return {
@@ -117,6 +108,6 @@ async function connect(
       connection.off('error', fail);
       idle = true;
     },
-    end: async () => close(),
+    end,
   };
 }

@@ -1,9 +1,9 @@
 import { crc32 } from 'node:zlib';
 import type { AsyncBuffer, ColumnMetaData, FileMetaData } from 'hyparquet';
-// The library does not check a page's checksum, so RED does. That needs this private module, so the version is pinned.
 import { parquetHeader } from 'hyparquet/src/column.js';
+import { DamagedData } from '../files/file-error.js';
 
-export class DamagedData extends Error {}
+// The library does not check a page's checksum, so RED does. That needs this private module, so the version is pinned.
 
 const bytesOfType: Readonly<Record<string, number>> = { INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8, INT96: 12 };
 

@@ -2,7 +2,7 @@ import { unzipSync } from 'node:zlib';
 import type { Compressors } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import xxhash from 'xxhash-wasm';
-import { DamagedData } from './check-pages.js';
+import { DamagedData } from '../files/file-error.js';
 
 const library = compressors as Required<Compressors>;
 const zstdMagic = Buffer.from('28b52ffd', 'hex');

@@ -1,7 +1,6 @@
 import { canonicalJson, parseJson, repeatsProperty } from '@red/core/internal';
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
-import { bytesAsText } from '../values/bytes-text.js';
-import { shortestFloat } from '../values/shortest-float.js';
+import { bytesAsText, shortestFloat } from '../values/postgres-text.js';
 import { dayText, timestampText, timeText } from '../values/time-text.js';
 import { geometryOf } from './geometry.js';
 

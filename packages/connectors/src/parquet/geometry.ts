@@ -1,4 +1,4 @@
-import type { FileMetaData, SchemaElement } from 'hyparquet';
+import { type FileMetaData, parquetSchema, type SchemaElement } from 'hyparquet';
 import wkx from 'wkx';
 
 /** The part of a PROJJSON coordinate system that identifies it. */
@@ -13,11 +13,11 @@ type GeoColumns = Record<string, { readonly encoding?: string; readonly crs?: Pr
  * Gives each geometry column, of Parquet's own types or of GeoParquet, the type GEOMETRY and the name of its
  * coordinate system. The library would treat any system without an id as longitude and latitude.
  */
-export function withNamedSystems(metadata: FileMetaData, columns: readonly SchemaElement[]): SchemaElement[] {
+export function withNamedSystems(metadata: FileMetaData): SchemaElement[] {
   const property = (name: string): string | undefined =>
     metadata.key_value_metadata?.find(({ key }) => key === name)?.value;
   const geoColumns: GeoColumns = JSON.parse(property('geo') || '{}')?.columns ?? {};
-  const topLevel = new Set(columns);
+  const topLevel = new Set(parquetSchema(metadata).children.map(({ element }) => element));
 
   return metadata.schema.map((element) => {
     const { logical_type: logical, type, name } = element;
@@ -25,10 +25,8 @@ export function withNamedSystems(metadata: FileMetaData, columns: readonly Schem
     const isNative = logical?.type === 'GEOMETRY' || logical?.type === 'GEOGRAPHY';
     if (!isNative && (logical || geo?.encoding !== 'WKB')) return element;
     const given = (isNative ? logical.crs : undefined) || geo?.crs;
-    const crs =
-      typeof given === 'string' && given.startsWith('projjson:')
-        ? (property(given.slice(9)) ?? given)
-        : given;
+    const isReference = typeof given === 'string' && given.startsWith('projjson:');
+    const crs = isReference ? (property(given.slice(9)) ?? given) : given;
     return { ...element, logical_type: { type: 'GEOMETRY', crs: crs ? systemName(crs) : undefined } };
   });
 }

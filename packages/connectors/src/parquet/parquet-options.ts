@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { InputFile } from '../files/file-input.js';
 import { type FileOptions, fileOptionsShape } from '../files/file-options.js';
 
 /** The options of `parquet`. */
@@ -15,4 +16,4 @@ export const parquetOptionsSchema = z.strictObject({
   binary: z.enum(['text', 'hex']).default('text'),
 });
 
-export type ParquetSettings = z.output<typeof parquetOptionsSchema>;
+export type ParquetFile = z.output<typeof parquetOptionsSchema> & InputFile;

@@ -1,6 +1,5 @@
 import type { ObjectSource } from '@red/core';
-import { checkInput } from '@red/core/internal';
-import { type FileInput, inputFile } from '../files/file-input.js';
+import { type FileInput, fileWithOptions } from '../files/file-input.js';
 import { emptyRow } from '../values/row-maker.js';
 import { type ParquetOptions, parquetOptionsSchema } from './parquet-options.js';
 
@@ -16,30 +15,33 @@ export function parquet(
   input: FileInput,
   options: ParquetOptions = {},
 ): ObjectSource & AsyncIterable<ParquetRow> {
-  const given = checkInput(parquetOptionsSchema, options, 'The options of parquet()');
-  const file = inputFile(input, given.fileName);
+  const file = fileWithOptions('parquet', input, parquetOptionsSchema, options);
   let header: readonly string[] = [];
   let checksum = '';
   return {
-    fileName: file.name,
-    valueFormat: { dateFormat: given.dateFormat, timeZone: given.timeZone },
+    fileName: file.fileName,
+    valueFormat: { dateFormat: file.dateFormat, timeZone: file.timeZone },
     header: () => header,
     checksum: () => checksum,
     async *[Symbol.asyncIterator](): AsyncGenerator<ParquetRow> {
       // Only programs that read Parquet load its library.
-      const { openParquet } = await import('./open-parquet.js');
-      const opened = await openParquet(file, given);
+      const { openParquet, parquetFailure } = await import('./open-parquet.js');
+      const opened = await openParquet(file);
       ({ header, checksum } = opened);
       const empty = emptyRow(header);
-      for await (const { rows, columns } of opened.groups) {
-        for (let index = 0; index < rows; index++) {
-          const row = { ...empty };
-          for (const { name, values, convert } of columns) {
-            const value = values[index];
-            if (value !== null && value !== undefined) row[name] = convert ? convert(value) : value;
+      try {
+        for await (const { rows, columns } of opened.groups) {
+          for (let index = 0; index < rows; index++) {
+            const row = { ...empty };
+            for (const { name, values, convert } of columns) {
+              const value = values[index];
+              if (value !== null && value !== undefined) row[name] = convert ? convert(value) : value;
+            }
+            yield row;
           }
-          yield row;
         }
+      } catch (error) {
+        throw parquetFailure(error, file);
       }
     },
   };

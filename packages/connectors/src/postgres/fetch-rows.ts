@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { type Fragment, identifier, sql } from '@red/core';
 import { describeQuery, join, type QueryColumn, raw, type TextRow } from '@red/core/internal';
-import { invalidCursorColumn } from '../remote/cursor-tracker.js';
 import { type Position, positionText } from '../remote/position.js';
-import type { ReadContext } from '../remote/remote-source.js';
-import { borrowConnection } from '../remote/shared-connection.js';
+import { borrowConnection, type ReadContext } from '../remote/read-context.js';
+import { invalidCursorColumn } from '../remote/remote-error.js';
 import { type Row, rowMaker } from '../values/row-maker.js';
-import { openSession, type Session } from './open-session.js';
+import { openSession, type Session, settingsOf } from './open-session.js';
 import type { PostgresTarget } from './postgres-target.js';
 
 interface Selection {
@@ -26,30 +25,26 @@ export async function* fetchRows(
   selection: Selection,
   context: ReadContext,
 ): AsyncGenerator<Row[]> {
-  const { from, cursorReading, shared, signal } = context;
-  const { connection: session, release } = await borrowConnection(shared, target, () =>
-    openSession(target, {
-      signal,
-      wantsActivity: cursorReading !== undefined || shared !== undefined,
-      isShared: shared !== undefined,
-      leader: shared?.values().next().value as Session | undefined,
-    }),
-  );
+  const { from, cursorReading, shared } = context;
+  const settings = settingsOf(selection.acceptRowSecurity);
+  const open = (): Promise<Session> => openSession(target, settings, context);
+  const { connection: session, release } = await borrowConnection(shared, target, open);
   try {
-    await session.allowRowSecurity(selection.acceptRowSecurity);
+    // A shared session has the settings of the source that read it last.
+    if (shared) await session.query(raw(settings));
     const columns = await describeQuery(session, selection.query);
     context.setHeader(columns.map(({ name }) => name));
     const fetch = (): AsyncGenerator<Row[]> =>
       fetchSelected(session, selectOf(selection, columns, from), columns);
     if (!cursorReading || session.holdsCursors) return yield* fetch();
 
-    cursorReading.setActivity(await session.activity?.(session.query));
-    yield* cursorReading.unlessUnchanged(async (start) => {
+    async function checksumFrom(start: Position | undefined): Promise<string> {
       const [row] = await session.query(sql`
         select count(*) || ':' || coalesce(sum(hashtextextended(selected::text, 0)), 0) as checksum
         from (${selectOf(selection, columns, start)}) as selected`);
       return row?.checksum as string;
-    }, fetch);
+    }
+    yield* cursorReading.unlessUnchanged(await session.activity?.(session.query), checksumFrom, fetch);
   } finally {
     await release();
   }

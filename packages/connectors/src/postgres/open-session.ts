@@ -1,5 +1,6 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { openPool, raw, type TextRow, textQuery } from '@red/core/internal';
+import type { ReadContext } from '../remote/read-context.js';
 import { isWarehouse, type Pool, type PostgresTarget } from './postgres-target.js';
 import { type ActivityOf, readActivity } from './read-activity.js';
 
@@ -10,124 +11,79 @@ export interface Session {
   /** The server's activity when the snapshot was taken, if it was asked for. */
   readonly activity?: ActivityOf | undefined;
   query(statement: Fragment): Promise<TextRow[]>;
-  /** Unless it is allowed, a query fails if a row-level security policy would hide rows from it. */
-  allowRowSecurity(allowed: boolean): Promise<unknown>;
   end(): Promise<void>;
 }
 
-interface SessionOptions {
-  readonly signal: AbortSignal | undefined;
-  readonly wantsActivity: boolean;
-  /** Whether several sources are going to read it. */
-  readonly isShared: boolean;
-  /** Another session on the same database, whose snapshot it takes. */
-  readonly leader: Session | undefined;
-}
-
-const settings = `
+/** Unless row security is accepted, a query fails if a policy would hide rows from it. */
+export const settingsOf = (acceptRowSecurity: boolean): string => `
   select set_config(name, value, true)
   from (values ('timezone', 'UTC'), ('datestyle', 'ISO, YMD'), ('intervalstyle', 'postgres'),
-               ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('cursor_tuple_fraction', '1'))
+               ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('cursor_tuple_fraction', '1'),
+               ('row_security', '${acceptRowSecurity ? 'on' : 'off'}'))
        as setting (name, value)`;
 
-const rowSecurity = (allowed: boolean): Fragment => raw(`set local row_security = ${allowed ? 'on' : 'off'}`);
-
-export async function openSession(target: PostgresTarget, how: SessionOptions): Promise<Session> {
-  if (isWarehouse(target))
-    return target.engine === 'embedded' && !how.isShared
-      ? embeddedSession(target)
-      : warehouseSession(target, how);
-  if (typeof target !== 'string') return poolSession(target, how, async () => {});
+export async function openSession(
+  target: PostgresTarget,
+  settings: string,
+  read: ReadContext,
+): Promise<Session> {
+  if (isWarehouse(target)) return warehouseSession(target, settings, read);
+  if (typeof target !== 'string') return poolSession(target, settings, read);
 
   const pool = await openPool(target, { max: 1, prepare: false });
-  return poolSession(pool, how, () => pool.end()).catch(async (error: unknown) => {
+  const session = await poolSession(pool, settings, read).catch(async (error: unknown) => {
     await pool.end({ timeout: 0 });
     throw error;
   });
+  return { ...session, end: () => session.end().then(() => pool.end()) };
 }
 
-async function poolSession(
-  pool: Pool,
-  { signal, wantsActivity, leader }: SessionOptions,
-  after: () => Promise<void>,
-): Promise<Session> {
+async function poolSession(pool: Pool, settings: string, read: ReadContext): Promise<Session> {
+  const { signal, shared, cursorReading } = read;
+  // All sessions that are shared take the snapshot of the first.
+  const leader = shared?.values().next().value as Session | undefined;
   const connection = await pool.reserve().signal(signal);
-  const session: Session = {
-    holdsCursors: false,
-    query: (statement) => textQuery(connection, statement).signal(signal),
-    allowRowSecurity: (allowed) => session.query(rowSecurity(allowed)),
-    async end() {
-      // On a lost connection the server has rolled back already.
-      await connection.unsafe('rollback').catch(() => {});
-      connection.release();
-      await after();
-    },
-  };
+  const query: Session['query'] = (statement) => textQuery(connection, statement).signal(signal);
+  async function end(): Promise<void> {
+    // On a lost connection the server has rolled back already.
+    await connection.unsafe('rollback').catch(() => {});
+    connection.release();
+  }
   try {
-    const activity = leader ? leader.activity : wantsActivity ? await readActivity(session.query) : undefined;
+    const activity = leader ? leader.activity : (cursorReading ?? shared) && (await readActivity(query));
     const [exported] = (await leader?.query(sql`select quote_literal(pg_export_snapshot()) as id`)) ?? [];
     const snapshot = exported ? `set transaction snapshot ${exported.id};` : '';
     await connection
       .unsafe(`begin isolation level repeatable read read only; ${snapshot} ${settings}`)
       .signal(signal);
-    return { ...session, activity };
+    return { holdsCursors: false, activity, query, end };
   } catch (error) {
-    await session.end();
+    await end();
     throw error;
   }
 }
 
-function inSnapshot<T>(
-  db: SqlDatabase,
-  work: (tx: SqlTransaction) => Promise<T>,
-  signal?: AbortSignal,
-): Promise<T> {
-  return db.transaction(
-    async (tx) => {
-      await tx.script(raw(settings));
-      return work(tx);
-    },
-    { snapshot: true, signal },
-  );
-}
+async function warehouseSession(db: SqlDatabase, settings: string, read: ReadContext): Promise<Session> {
+  const inSnapshot = <T>(work: (tx: SqlTransaction) => Promise<T>, signal?: AbortSignal): Promise<T> =>
+    db.transaction((tx) => tx.script(raw(settings)).then(() => work(tx)), { snapshot: true, signal });
 
-/** A handle lends a transaction only to a callback. So the callback waits until the session's `end` is called. */
-async function warehouseSession(
-  db: SqlDatabase,
-  { signal, wantsActivity }: SessionOptions,
-): Promise<Session> {
-  const activity = wantsActivity ? await readActivity((statement) => db.query(statement)) : undefined;
+  // A folder has one connection. It stays free between fetches, so that the code that reads the rows can use it too.
+  if (db.engine === 'embedded' && !read.shared) {
+    const query: Session['query'] = (statement) => inSnapshot((tx) => tx.query(statement));
+    return { holdsCursors: true, query, end: async () => {} };
+  }
+
+  const activity = (read.cursorReading ?? read.shared) && (await readActivity((query) => db.query(query)));
+  // A handle lends a transaction only to a callback. So the callback waits until the session's `end` is called.
   return new Promise((resolve, reject) => {
-    const ended: Promise<void> = inSnapshot(
-      db,
-      (tx) =>
-        new Promise<void>((leave) => {
-          const end = (): Promise<void> => {
-            leave();
-            return ended;
-          };
-          resolve({
-            holdsCursors: false,
-            activity,
-            query: tx.query,
-            allowRowSecurity: (allowed) => tx.query(rowSecurity(allowed)),
-            end,
-          });
-        }),
-      signal,
-    ).catch(reject);
+    const lend = (tx: SqlTransaction): Promise<void> =>
+      new Promise((leave) => {
+        const end = (): Promise<void> => {
+          leave();
+          return ended;
+        };
+        resolve({ holdsCursors: false, activity, query: tx.query, end });
+      });
+    const ended = inSnapshot(lend, read.signal).catch(reject);
   });
-}
-
-/** A folder has one connection. It stays free between fetches, so that the code that reads the rows can use it too. */
-function embeddedSession(db: SqlDatabase): Session {
-  let setting = rowSecurity(false);
-  return {
-    holdsCursors: true,
-    query: (statement) => inSnapshot(db, (tx) => tx.query(setting).then(() => tx.query(statement))),
-    async allowRowSecurity(allowed) {
-      setting = rowSecurity(allowed);
-    },
-    end: async () => {},
-  };
 }

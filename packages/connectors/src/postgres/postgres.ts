@@ -66,17 +66,12 @@ function schemaOfUrl(url: string): string | null {
 const insufficientPrivilege = '42501';
 
 function postgresFailure(label: string, error: unknown): RedError {
-  const sqlState = sqlStateOf(error);
-  const { code, message } = error as { code?: string; message?: string };
-  if ((sqlState ?? code) === insufficientPrivilege)
-    return remoteError(
-      'SOURCE_FAILED',
-      label,
-      `the login may not read all of it (${message})`,
-      advise`Grant it what it lacks. To load just the rows that a row-level security policy shows, set ${remedy.setting('acceptRowSecurity', true)}`,
-      { sourceCode: insufficientPrivilege },
-    );
+  const { code: clientCode, message } = error as { code?: string; message?: string };
+  const code = sqlStateOf(error) ?? clientCode;
   // The messages of these classes are only about names and syntax. Others can quote a row or a login.
-  const isSafe = /^(?:42|3D|3F|25)/.test(sqlState ?? code ?? '');
-  return readFailure(label, sqlState ?? code, isSafe ? message : undefined);
+  const isSafe = /^(?:42|3D|3F|25)/.test(code ?? '');
+  if (code !== insufficientPrivilege) return readFailure(label, code, isSafe ? message : undefined);
+  const problem = `the login may not read all of it (${message})`;
+  const advice = advise`Grant it what it lacks. To load just the rows that a row-level security policy shows, set ${remedy.setting('acceptRowSecurity', true)}`;
+  return remoteError('SOURCE_FAILED', label, problem, advice, { sourceCode: code });
 }

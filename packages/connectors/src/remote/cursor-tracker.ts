@@ -1,8 +1,9 @@
-import { advise, instantOfWallClock, remedy } from '@red/core/internal';
-import { type CursorMemo, readMemo } from './cursor-memo.js';
+import { advise, instantOfWallClock, type LastReading, remedy } from '@red/core/internal';
+import { z } from 'zod';
 import { type CursorOptions, secondsOf } from './cursor-options.js';
 import { type Position, positionOf, positionText } from './position.js';
-import { remoteError } from './remote-error.js';
+import { invalidCursorColumn, remoteError } from './remote-error.js';
+import type { RemoteOptions } from './remote-options.js';
 import type { SourceActivity } from './source-activity.js';
 
 const defaultOverlap = {
@@ -20,43 +21,41 @@ const firstCursorLagSeconds = 3_600n;
 /** A numeric cursor follows a large jump only when this many rows are past it. */
 const rowsToConfirm = 16;
 
-interface TrackerContext {
-  readonly memo?: CursorMemo;
-  /** The zone of local times. Unless it `isDeclared` for this source, they may also be in the server's zone. */
-  readonly zone?: { readonly name: string; readonly isDeclared: boolean };
-}
+const memoSchema = z.object({
+  /** A copy of the cursor. A read of all rows is given no cursor, but still needs the last one. */
+  cursor: z.string().optional(),
+  /** The cursor may move here once these open transactions have ended. */
+  waiting: z.object({ cursor: z.string(), writers: z.array(z.string()) }).optional(),
+  /** A read with one of these checksums has nothing new. */
+  checksums: z.array(z.string()).default([]),
+});
+
+/** The state that one read stores for the next, together with the cursor. */
+export type CursorMemo = z.output<typeof memoSchema>;
 
 /** Decides where one read begins, and what the new cursor is after it. */
 export class CursorTracker {
   /** Rows at this position or later are read. Undefined means all rows. */
   readonly from: Position | undefined;
-  readonly #label: string;
-  readonly #options: CursorOptions;
-  readonly #memo: CursorMemo;
-  readonly #zone: Required<TrackerContext>['zone'];
-  readonly #committed: string | undefined;
+  protected readonly lastMemo: CursorMemo;
   #activity: SourceActivity;
   #kind: Position['kind'] | undefined;
   /** The greatest positions so far, in descending order. */
   readonly #greatest: bigint[] = [];
 
   constructor(
-    label: string,
-    options: CursorOptions,
-    committed: string | undefined,
+    protected readonly label: string,
+    protected readonly options: CursorOptions & RemoteOptions,
+    private readonly committed: string | undefined,
     startTime: number,
-    { memo = readMemo(undefined), zone = { name: 'UTC', isDeclared: false } }: TrackerContext = {},
+    protected readonly last: LastReading = {},
   ) {
-    this.#label = label;
-    this.#options = options;
-    this.#memo = memo;
-    this.#zone = zone;
-    this.#committed = committed;
+    this.lastMemo = memoSchema.parse(JSON.parse(last.memo ?? '{}'));
     this.#activity = { now: startTime / 1000 };
     const start = this.#checkedPosition(committed);
     if (start) this.#greatest.push(start.at);
     // An earlier read reached this position, so it counts even if this read finds nothing new.
-    const waiting = positionOf(memo.waiting?.cursor);
+    const waiting = positionOf(this.lastMemo.waiting?.cursor);
     if (start && waiting?.kind === start.kind && waiting.at > start.at) this.#greatest.unshift(waiting.at);
     this.from = this.startAfter(start);
   }
@@ -105,9 +104,9 @@ export class CursorTracker {
     const { writers = [], knowsAllStarts } = this.#activity;
     if (!reached || writers.length === 0) return { cursor: reached };
 
-    const { cursor: last, waiting } = this.#memo;
+    const { cursor: last, waiting } = this.lastMemo;
     const stillWaits = waiting?.writers.some((id) => writers.includes(id));
-    const safe = positionOf((stillWaits ? undefined : waiting?.cursor) ?? this.#committed ?? last);
+    const safe = positionOf((stillWaits ? undefined : waiting?.cursor) ?? this.committed ?? last);
     if (safe?.kind !== reached.kind && knowsAllStarts && reached.kind !== 'number')
       return { cursor: roundedDown(reached.kind, reached.at - firstCursorLagSeconds) };
     return {
@@ -134,43 +133,39 @@ export class CursorTracker {
   /** Converts an instant to a position. If a local time may be in two zones, the western one counts, which is earlier. */
   #positionOfInstant(seconds: number): bigint {
     if (this.#kind === 'instant') return BigInt(Math.floor(seconds));
-    const { name, isDeclared } = this.#zone;
+    const declared = this.options.timeZone;
+    const zone = declared ?? this.last.timeZone ?? 'UTC';
     const noon = (Math.floor(seconds / 86_400) + 0.5) * 86_400_000;
-    const zoneOffset = (noon - (instantOfWallClock(noon, name) ?? noon)) / 1000;
-    const offset = isDeclared ? zoneOffset : Math.min(zoneOffset, this.#activity.offset ?? zoneOffset);
+    const zoneOffset = (noon - (instantOfWallClock(noon, zone) ?? noon)) / 1000;
+    // Unless this source declares a zone, its local times may also be in the server's.
+    const offset = declared ? zoneOffset : Math.min(zoneOffset, this.#activity.offset ?? zoneOffset);
     return BigInt(Math.floor(seconds + offset));
   }
 
   #checkedPosition(value: unknown): Position | undefined {
     const position = positionOf(value);
     if (position === null) return undefined;
-    if (position === undefined) throw invalidCursorColumn(this.#label, this.#options.column);
+    if (position === undefined) throw invalidCursorColumn(this.label, this.options.column);
     if (this.#kind === undefined) {
       this.#kind = position.kind;
       // An overlap of the wrong kind should fail the first load, not the second.
       this.#overlap(position);
     }
     if (position.kind === this.#kind) return position;
-    throw remoteError(
-      'INVALID_CURSOR',
-      this.#label,
-      `the cursor "${this.#options.column}" has values of two kinds, ${this.#kind} and ${position.kind}`,
-      advise`If its type has changed, give ${remedy.phrased('cursor.name', remedy.setting('cursor.name'))} a new value to read all rows again`,
-    );
+    const problem = `the cursor "${this.options.column}" has values of two kinds, ${this.#kind} and ${position.kind}`;
+    const advice = advise`If its type has changed, give ${remedy.phrased('cursor.name', remedy.setting('cursor.name'))} a new value to read all rows again`;
+    throw remoteError('INVALID_CURSOR', this.label, problem, advice);
   }
 
   #overlap({ kind, at }: Position): bigint {
-    const { overlap, column } = this.#options;
+    const { overlap, column } = this.options;
     if (overlap === undefined)
       return (kind === 'number' && overlapOfEpochTime(at)) || BigInt(defaultOverlap[kind]);
     if (typeof overlap === 'string' && kind !== 'number') return BigInt(secondsOf(overlap));
     if (typeof overlap === 'number' && (kind === 'number' || overlap === 0)) return BigInt(overlap);
-    throw remoteError(
-      'INVALID_CURSOR',
-      this.#label,
-      `the overlap does not suit the cursor "${column}"`,
-      kind === 'number' ? 'Give it as a number' : "Give it as a duration, such as '30 minutes'",
-    );
+    const problem = `the overlap does not suit the cursor "${column}"`;
+    const advice = kind === 'number' ? 'Give it as a number' : "Give it as a duration, such as '30 minutes'";
+    throw remoteError('INVALID_CURSOR', this.label, problem, advice);
   }
 }
 
@@ -189,13 +184,4 @@ function roundedDown(kind: Position['kind'], at: bigint): Position | undefined {
 
 function isLargeJump(number: bigint, below: bigint): boolean {
   return number - below > (below < 0n ? -below : below) + BigInt(defaultOverlap.number);
-}
-
-export function invalidCursorColumn(label: string, column: string): Error {
-  return remoteError(
-    'INVALID_CURSOR',
-    label,
-    `"${column}" is not among the columns read, or holds neither times nor numbers`,
-    'Name another cursor column',
-  );
 }

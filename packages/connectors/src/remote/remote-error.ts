@@ -15,11 +15,12 @@ export function remoteError(
 /** Replaces a client's error. Pass a `reason` only if it can quote neither a row nor a credential. */
 export function readFailure(label: string, code: unknown, reason?: string): RedError {
   const sourceCode = /^\w{1,60}$/.test(String(code ?? '')) ? String(code) : 'unknown';
-  return remoteError(
-    'SOURCE_FAILED',
-    label,
-    `reading failed with the code ${sourceCode}${reason ? ` (${reason})` : ''}`,
-    "Check the server, the login and the source's options, and run the load again",
-    { sourceCode },
-  );
+  const problem = `reading failed with the code ${sourceCode}${reason ? ` (${reason})` : ''}`;
+  const advice = "Check the server, the login and the source's options, and run the load again";
+  return remoteError('SOURCE_FAILED', label, problem, advice, { sourceCode });
+}
+
+export function invalidCursorColumn(label: string, column: string): RedError {
+  const problem = `"${column}" is not among the columns read, or holds neither times nor numbers`;
+  return remoteError('INVALID_CURSOR', label, problem, 'Name another cursor column');
 }

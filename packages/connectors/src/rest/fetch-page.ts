@@ -1,22 +1,22 @@
 import { setTimeout } from 'node:timers/promises';
 import { RedError } from '@red/core';
-import { type Advice, advise, checkInput, remedy, unlessCancelled } from '@red/core/internal';
+import { type Advice, advise, remedy, unlessCancelled } from '@red/core/internal';
+import { anySignal } from '../remote/read-context.js';
 import { remoteError } from '../remote/remote-error.js';
-import { headersSchema, type RestSettings } from './rest-options.js';
+import { checkHeaders, type RestSettings } from './rest-options.js';
 import { retryAfterOf, retryDelay } from './retry-delay.js';
 
-interface PageRequest {
+interface PageRequest extends RestSettings {
   /** Names the API and the page, but not its URL, which can hold an API key or a record's value. */
   readonly label: string;
   readonly url: URL;
   /** The only origin that gets the headers. */
   readonly apiOrigin: string;
-  readonly signal: AbortSignal | undefined;
   /** Whether 404 and 416 mean an empty page. */
   readonly mayBePastEnd: boolean;
 }
 
-export interface Answer {
+export interface Answer extends Pick<PageRequest, 'label'> {
   /** The URL after any redirects. */
   readonly url: URL;
   readonly status: number;
@@ -37,43 +37,38 @@ const redirects = [301, 302, 303, 307, 308];
 const maxRedirects = 10;
 
 /** Requests one page, and retries after a transient failure. */
-export async function fetchPage(request: PageRequest, settings: RestSettings): Promise<Answer> {
+export async function fetchPage(request: PageRequest): Promise<Answer> {
   for (let attempts = 1; ; attempts++) {
-    const outcome = await attempt(request, settings);
+    const outcome = await attempt(request);
     if (!('problem' in outcome)) return outcome;
 
     const { problem, transient, status, retryAfter = null } = outcome;
     const fail = (more: string, advice: string | Advice): RedError =>
       remoteError('SOURCE_FAILED', request.label, problem + more, advice, { status, attempts, transient });
     if (!transient) throw fail('', 'Check the URL and the headers');
-    if (attempts > settings.retries) throw fail(` at attempt ${attempts}`, 'Run the load again later');
-    const delay = retryDelay(attempts - 1, retryAfter, settings);
-    if (delay > settings.maxRetryDelayMs)
-      throw fail(
-        ` and asks to wait ${Math.ceil(delay / 1000)} s`,
-        advise`Run the load again then, or raise ${remedy.setting('maxRetryDelayMs')}`,
-      );
+    if (attempts > request.retries) throw fail(` at attempt ${attempts}`, 'Run the load again later');
+    const delay = retryDelay(attempts - 1, retryAfter, request);
+    if (delay > request.maxRetryDelayMs) {
+      const advice = advise`Run the load again then, or raise ${remedy.setting('maxRetryDelayMs')}`;
+      throw fail(` and asks to wait ${Math.ceil(delay / 1000)} s`, advice);
+    }
     await setTimeout(delay, undefined, { signal: request.signal });
   }
 }
 
-export function checkHeaders(headers: unknown): Record<string, string> {
-  return checkInput(headersSchema, headers ?? {}, 'The headers of rest()');
-}
-
-async function attempt(request: PageRequest, settings: RestSettings): Promise<Answer | FailedAttempt> {
-  const given = settings.headers;
+async function attempt(request: PageRequest): Promise<Answer | FailedAttempt> {
+  const given = request.headers;
   const headers = checkHeaders(
     typeof given === 'function' ? await unlessCancelled(Promise.resolve(given()), request.signal) : given,
   );
-  const timeout = AbortSignal.timeout(settings.timeoutMs);
-  const signal = AbortSignal.any(request.signal ? [request.signal, timeout] : [timeout]);
+  const timeout = AbortSignal.timeout(request.timeoutMs);
+  const signal = anySignal(request.signal, timeout);
   try {
-    return await followRedirects({ ...request, signal }, headers, settings);
+    return await followRedirects({ ...request, signal }, headers);
   } catch (error) {
     if (error instanceof RedError || request.signal?.aborted) throw error;
     if (timeout.aborted)
-      return { problem: `no whole answer came within ${settings.timeoutMs} ms`, transient: true };
+      return { problem: `no whole answer came within ${request.timeoutMs} ms`, transient: true };
     const code = (error as { cause?: { code?: string } }).cause?.code ?? 'no code';
     return { problem: `the connection failed (${code})`, transient: !/CERT|SIGNATURE/.test(code) };
   }
@@ -81,9 +76,8 @@ async function attempt(request: PageRequest, settings: RestSettings): Promise<An
 
 /** `fetch` must not follow redirects itself, because it would send a header such as X-Api-Key to any origin. */
 async function followRedirects(
-  { label, url: first, apiOrigin, signal, mayBePastEnd }: PageRequest,
+  { label, url: first, apiOrigin, signal, mayBePastEnd, otherOrigins, maxPageBytes }: PageRequest,
   ownHeaders: Record<string, string>,
-  { otherOrigins, maxPageBytes }: RestSettings,
 ): Promise<Answer | FailedAttempt> {
   let url = first;
   for (let followed = 0; followed <= maxRedirects; followed++) {
@@ -96,7 +90,7 @@ async function followRedirects(
     if (!headers.has('accept')) headers.set('accept', 'application/json');
     const response = await fetch(url, { headers, redirect: 'manual', signal: signal ?? null });
     const { status, body } = response;
-    const answer = { url, status, headers: response.headers };
+    const answer = { label, url, status, headers: response.headers };
     if (body && [200, 203, 206].includes(status))
       return { ...answer, bytes: await readBody(body, label, maxPageBytes) };
 

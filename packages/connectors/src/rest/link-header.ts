@@ -1,14 +1,13 @@
+import { advise, remedy } from '@red/core/internal';
+import { type Page, unexpectedPage } from './read-page.js';
+
 const target = /[\s,]*<([^>]*)>/y;
 const parameter = /\s*;\s*([^\s=;,]*)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"|([^;,"]*)))?/y;
+const isNext = /(?:^|\s)(?:https?:\/\/www\.iana\.org\/assignments\/relation\/)?next(?:\s|$)/i;
 
-interface Link {
-  readonly target: string;
-  /** The names are in lower case. If a parameter repeats, the first one counts. */
-  readonly parameters: ReadonlyMap<string, string>;
-}
-
-/** The links of a Link header as RFC 8288 defines it, or undefined if the text is not valid. */
-export function parseLinkHeader(text: string): Link[] | undefined {
+/** The target of the `next` link in a page's Link header, as RFC 8288 defines it. */
+export function linkInHeader({ label, url, headers }: Page): string | undefined {
+  const text = headers.get('link') ?? '';
   let at = 0;
   const take = (pattern: RegExp): RegExpExecArray | null => {
     pattern.lastIndex = at;
@@ -17,27 +16,20 @@ export function parseLinkHeader(text: string): Link[] | undefined {
     return match;
   };
 
-  const links: Link[] = [];
+  let next: string | undefined;
   for (let link = take(target); link; link = take(target)) {
-    const parameters = new Map<string, string>();
+    const parameters: Record<string, string> = {};
     for (let match = take(parameter); match; match = take(parameter)) {
       const [, name = '', quoted, token = ''] = match;
-      if (!parameters.has(name.toLowerCase()))
-        parameters.set(name.toLowerCase(), quoted?.replace(/\\(.)/g, '$1') ?? token.trim());
+      // If a parameter repeats, the first one counts.
+      parameters[name.toLowerCase()] ??= quoted?.replace(/\\(.)/g, '$1') ?? token.trim();
     }
-    links.push({ target: (link[1] as string).trim(), parameters });
+    // A link with an `anchor` may be about another page.
+    const { rel = '', anchor = '' } = parameters;
+    const isAboutPage = URL.canParse(anchor, url.href) && new URL(anchor, url).href === url.href;
+    if (isNext.test(rel) && isAboutPage) next ??= link[1]?.trim();
   }
-  return /^[\s,]*$/.test(text.slice(at)) ? links : undefined;
-}
-
-/** The target of the `next` link of the page at `url`. A link with an `anchor` may be about another page. */
-export function nextLink(links: readonly Link[], url: URL): string | undefined {
-  const isAboutPage = (anchor: string): boolean =>
-    URL.canParse(anchor, url.href) && new URL(anchor, url).href === url.href;
-  return links.find(
-    ({ parameters }) =>
-      /(?:^|\s)(?:https?:\/\/www\.iana\.org\/assignments\/relation\/)?next(?:\s|$)/i.test(
-        parameters.get('rel') ?? '',
-      ) && isAboutPage(parameters.get('anchor') ?? ''),
-  )?.target;
+  if (/^[\s,]*$/.test(text.slice(at))) return next;
+  const advice = advise`Choose another ${remedy.setting('paging')}`;
+  throw unexpectedPage(label, 'its Link header cannot be read', advice);
 }

@@ -1,5 +1,5 @@
 import { advise, remedy } from '@red/core/internal';
-import { nextLink, parseLinkHeader } from './link-header.js';
+import { linkInHeader } from './link-header.js';
 import { type Page, unexpectedPage } from './read-page.js';
 import type { Paging } from './rest-options.js';
 
@@ -21,9 +21,7 @@ export function withParameter(url: URL, name: string, value: string): URL {
   return next;
 }
 
-type Counted = Extract<Paging, { type: 'offset' | 'page' }>;
-
-export function isCounted(paging: Paging): paging is Counted {
+export function isCounted(paging: Paging): paging is Extract<Paging, { type: 'offset' | 'page' }> {
   return paging.type === 'offset' || paging.type === 'page';
 }
 
@@ -35,7 +33,10 @@ export function isByPosition(url: URL): boolean {
 
 /** The URL of the first page, or of the first one after `progress`. */
 export function firstUrl(base: URL, paging: Paging, progress: Progress = { pages: 0, records: 0 }): URL {
-  return isCounted(paging) ? counted(base, paging, progress) : base;
+  if (!isCounted(paging)) return base;
+  const { type, parameter = type, start } = paging;
+  const position = type === 'page' ? (start ?? 1) + progress.pages : (start ?? 0) + progress.records;
+  return withParameter(base, parameter, String(position));
 }
 
 /** For the page that `paging` found to be the last: the name of a field or header that says that more follow. */
@@ -58,30 +59,13 @@ export function nextUrl(base: URL, paging: Paging, page: Page, progress: Progres
     throw unexpectedPage(page.label, 'its next link is not a URL', checkPaging);
   }
   if (paging.type === 'cursor') {
-    const token = pointer(
-      page,
-      paging.next === undefined ? page.headers.get(paging.header as string) : page.select(paging.next),
-    );
+    const { next, header } = paging;
+    const token = pointer(page, next === undefined ? page.headers.get(header as string) : page.select(next));
     return token === undefined ? undefined : withParameter(base, paging.parameter, token);
   }
   // A short page is not the end: a server may send fewer records than were asked for.
   const done = page.records.length === 0 || progress.records >= (page.total ?? Number.POSITIVE_INFINITY);
-  return done ? undefined : counted(base, paging, progress);
-}
-
-function counted(base: URL, { type, parameter = type, start }: Counted, { pages, records }: Progress): URL {
-  return withParameter(
-    base,
-    parameter,
-    String(type === 'page' ? (start ?? 1) + pages : (start ?? 0) + records),
-  );
-}
-
-function linkInHeader({ label, url, headers }: Page): string | undefined {
-  const links = parseLinkHeader(headers.get('link') ?? '');
-  if (links) return nextLink(links, url);
-  const advice = advise`Choose another ${remedy.setting('paging')}`;
-  throw unexpectedPage(label, 'its Link header cannot be read', advice);
+  return done ? undefined : firstUrl(base, paging, progress);
 }
 
 function pointer({ label }: Page, value: unknown): string | undefined {

@@ -1,5 +1,4 @@
-import type { Advice } from '@red/core/internal';
-import { canonicalJson, parseJson, repeatsProperty } from '@red/core/internal';
+import { type Advice, canonicalJson, parseJson, repeatsProperty } from '@red/core/internal';
 import { isRecord, repeatedProperty } from '../json/json-record.js';
 import { valueAtPath } from '../remote/field-paths.js';
 import { remoteError } from '../remote/remote-error.js';
@@ -8,11 +7,7 @@ import type { Answer } from './fetch-page.js';
 import { type PageHints, pageHints } from './page-hints.js';
 import type { RestSettings, Selector } from './rest-options.js';
 
-export interface Page {
-  readonly label: string;
-  readonly url: URL;
-  readonly status: number;
-  readonly headers: Headers;
+export interface Page extends Omit<Answer, 'bytes'> {
   readonly records: readonly Row[];
   /** The number of all records, if the option `total` says where to find it. */
   readonly total: number | undefined;
@@ -20,13 +15,11 @@ export interface Page {
   select(selector: Selector): unknown;
 }
 
-export function readPage(label: string, { bytes, ...answer }: Answer, settings: RestSettings): Page {
-  const { status, headers } = answer;
-  if (!bytes) {
-    const hints = pageHints(undefined, headers);
-    return { ...answer, label, records: [], total: undefined, hints, select: () => undefined };
-  }
-  const body = parseBody(label, bytes, status);
+export function readPage({ bytes, ...answer }: Answer, settings: RestSettings): Page {
+  const { label, status, headers } = answer;
+  const body = bytes && parseBody(label, bytes, status);
+  const hints = pageHints(body, headers);
+  if (!bytes) return { ...answer, records: [], total: undefined, hints, select: () => undefined };
   const select = (selector: Selector): unknown =>
     exactValue(typeof selector === 'string' ? valueAtPath(body, selector) : selector(body, headers));
 
@@ -38,14 +31,7 @@ export function readPage(label: string, { bytes, ...answer }: Answer, settings: 
   const total = settings.total ? String(select(settings.total)) : undefined;
   if (total !== undefined && !/^\d+$/.test(total))
     throw unexpectedPage(label, 'it has no total', 'Check `total`');
-  return {
-    ...answer,
-    label,
-    records,
-    total: total === undefined ? undefined : Number(total),
-    hints: pageHints(body, headers),
-    select,
-  };
+  return { ...answer, records, total: total === undefined ? undefined : Number(total), hints, select };
 }
 
 export function unexpectedPage(label: string, problem: string, advice: string | Advice): Error {

@@ -24,7 +24,6 @@ interface PreviousPage {
 export async function* readPages(
   base: URL,
   settings: RestSettings,
-  signal: AbortSignal | undefined,
 ): AsyncGenerator<Pick<Page, 'records' | 'headers'>> {
   const { paging, maxPages } = settings;
   const counted = isCounted(paging);
@@ -34,11 +33,7 @@ export async function* readPages(
   let previous: PreviousPage | undefined;
 
   const get = async (url: URL, mayBePastEnd: boolean): Promise<Page> =>
-    readPage(
-      label,
-      await fetchPage({ label, url, apiOrigin: base.origin, signal, mayBePastEnd }, settings),
-      settings,
-    );
+    readPage(await fetchPage({ ...settings, label, url, apiOrigin: base.origin, mayBePastEnd }), settings);
 
   function refuseRepeat(text: string): void {
     const digest = createHash('sha256').update(text).digest('base64');
@@ -69,6 +64,19 @@ export async function* readPages(
     throw remoteError('SOURCE_CHANGED', label, problem, 'Run the load again, or page by links or tokens');
   }
 
+  function refuseEarlyEnd(page: Page, total: number = 0): void {
+    const advice = advise`${checkPaging}, or set it to { type: 'none' } if one page is all that you want`;
+    const pointer = unfollowedPointer(paging, page, progress.pages === 1);
+    if (pointer !== undefined) {
+      const problem = `its "${pointer}" tells of a next page that \`paging\` does not find`;
+      throw unexpectedPage(label, problem, advice);
+    }
+    if (progress.records >= total) return;
+    const problem = `it is the last, after ${progress.records} of a total of ${total} records`;
+    const orNoTotal = advise`If that total counts something else, set ${remedy.setting('total')} to false`;
+    throw unexpectedPage(label, problem, advise`${advice}. ${orNoTotal}`);
+  }
+
   for (let url: URL | undefined = firstUrl(base, paging); url; ) {
     label = `Page ${++progress.pages} of the API at ${base.origin}`;
     if (progress.pages > maxPages) {
@@ -91,7 +99,7 @@ export async function* readPages(
     fullSize = Math.max(fullSize, page.records.length);
 
     const next = nextUrl(base, paging, page, progress);
-    if (!next) refuseEarlyEnd(page, settings, progress, paging.type === 'none' ? page.total : total);
+    if (!next) refuseEarlyEnd(page, paging.type === 'none' ? page.total : total);
     yield page;
 
     // An unchanged total proves nothing, because one record may have been added and another deleted.
@@ -106,24 +114,4 @@ export async function* readPages(
       yield { headers: page.headers, records: await readShifted(previous, [], true) };
     url = next;
   }
-}
-
-function refuseEarlyEnd(
-  page: Page,
-  { paging }: RestSettings,
-  { pages, records }: { readonly pages: number; readonly records: number },
-  total: number | undefined,
-): void {
-  const advice = advise`${checkPaging}, or set it to { type: 'none' } if one page is all that you want`;
-  const pointer = unfollowedPointer(paging, page, pages === 1);
-  if (pointer !== undefined) {
-    const problem = `its "${pointer}" tells of a next page that \`paging\` does not find`;
-    throw unexpectedPage(page.label, problem, advice);
-  }
-  if (records < (total ?? 0))
-    throw unexpectedPage(
-      page.label,
-      `it is the last, after ${records} of a total of ${total} records`,
-      advise`${advice}. If that total counts something else, set ${remedy.setting('total')} to false`,
-    );
 }

@@ -1,7 +1,8 @@
-import { limits } from '@red/core/internal';
+import { checkInput, limits } from '@red/core/internal';
 import { z } from 'zod';
 import { type CursorOptions, cursorShape } from '../remote/cursor-options.js';
-import { namesSchema, type RemoteOptions, remoteShape, timeoutSchema } from '../remote/remote-options.js';
+import { fieldsShape } from '../remote/field-paths.js';
+import { type RemoteOptions, remoteShape, timeoutSchema } from '../remote/remote-options.js';
 
 /** A dotted path into a page's body, or a function of the body and the headers. */
 // biome-ignore lint/suspicious/noExplicitAny: the caller knows the shape of the API's answers.
@@ -90,21 +91,24 @@ const headerValue = z
   .trim()
   .regex(/^[\t\x20-\x7e\x80-\xff]*$/, 'holds a character that a header cannot carry');
 
-/** Checked here, because the error of `Headers` would quote a secret. A bad name could hold one too, so it is not shown. */
-export const headersSchema = z
+const headersSchema = z
   .custom<Record<string, string>>(
     (given) => typeof given === 'object' && Object.keys(given ?? {}).every((name) => headerName.test(name)),
     'expected an object with the names of headers as keys',
   )
   .pipe(z.record(z.string(), headerValue));
 
+/** Checked here, because the error of `Headers` would quote a secret. A bad name could hold one too, so it is not shown. */
+export function checkHeaders(headers: unknown): Record<string, string> {
+  return checkInput(headersSchema, headers ?? {}, 'The headers of rest()');
+}
+
 export const restOptionsSchema = z.strictObject({
   ...remoteShape,
   cursor: z.strictObject({ ...cursorShape, parameter: text }).optional(),
   headers: z.custom<RestOptions['headers']>().optional(),
   records: selector.optional(),
-  fields: namesSchema,
-  optionalFields: z.array(z.string()).optional(),
+  ...fieldsShape,
   paging: z
     .discriminatedUnion('type', [
       z.strictObject({ type: z.literal('link'), next: selector.optional() }),

@@ -1,23 +1,17 @@
 import { checkInput } from '@red/core/internal';
 import type { WithCursor, WithoutCursor } from '../remote/cursor-options.js';
-import { valueAtPath } from '../remote/field-paths.js';
-import { MissingFields } from '../remote/missing-fields.js';
+import { MissingFields, valueAtPath } from '../remote/field-paths.js';
 import { positionText } from '../remote/position.js';
-import {
-  type CursorSource,
-  type ReadContext,
-  type RowSource,
-  remoteSource,
-} from '../remote/remote-source.js';
+import type { ReadContext } from '../remote/read-context.js';
+import { type CursorSource, type RowSource, remoteSource } from '../remote/remote-source.js';
 import { type Row, rowMaker } from '../values/row-maker.js';
-import { checkHeaders } from './fetch-page.js';
 import { withParameter } from './paging.js';
 import { exactValue } from './read-page.js';
 import { readPages } from './read-pages.js';
 import {
+  checkHeaders,
   type RestCursorOptions,
   type RestOptions,
-  type RestSettings,
   restOptionsSchema,
   urlSchema,
 } from './rest-options.js';
@@ -33,35 +27,24 @@ export function rest(givenUrl: string | URL, options: RestOptions = {}): RowSour
   const url = checkInput(urlSchema, String(givenUrl), 'The URL of rest()');
   const settings = checkInput(restOptionsSchema, options, 'The options of rest()');
   if (typeof settings.headers !== 'function') checkHeaders(settings.headers);
-  return remoteSource(
-    {
-      label: labelOf(url),
-      identity: [url.href, settings.records, settings.fields],
-      batches: (context) => pages(url, settings, context),
-    },
-    settings,
-  );
-}
-
-const labelOf = ({ origin }: URL): string => `The API at ${origin}`;
-
-async function* pages(
-  given: URL,
-  settings: RestSettings,
-  { from, cursorReading, signal, setHeader }: ReadContext,
-): AsyncGenerator<Row[]> {
   const { cursor, fields } = settings;
-  const base = cursor && from ? withParameter(given, cursor.parameter, positionText(from)) : given;
-  if (fields) setHeader(fields);
-  const rowOf = recordReader(fields);
-  const missing = new MissingFields(settings);
-  for await (const { records, headers } of readPages(base, settings, signal)) {
-    const now = Date.parse(headers.get('date') ?? '') / 1000;
-    if (!Number.isNaN(now)) cursorReading?.setActivity({ now });
-    for (const record of records) missing.note(record);
-    yield records.map(rowOf);
+  const label = `The API at ${url.origin}`;
+
+  async function* batches({ from, cursorReading, signal, setHeader }: ReadContext): AsyncGenerator<Row[]> {
+    const base = cursor && from ? withParameter(url, cursor.parameter, positionText(from)) : url;
+    if (fields) setHeader(fields);
+    const rowOf = recordReader(fields);
+    const missing = new MissingFields(settings);
+    for await (const { records, headers } of readPages(base, { ...settings, signal })) {
+      const now = Date.parse(headers.get('date') ?? '') / 1000;
+      if (!Number.isNaN(now)) cursorReading?.setActivity({ now });
+      for (const record of records) missing.note(record);
+      yield records.map(rowOf);
+    }
+    if (!from) missing.check(label);
   }
-  if (!from) missing.check(labelOf(given));
+
+  return remoteSource({ label, identity: [url.href, settings.records, fields], batches }, settings);
 }
 
 function recordReader(fields: readonly string[] | undefined): (record: Row) => Row {

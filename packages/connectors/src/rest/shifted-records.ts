@@ -12,10 +12,8 @@ export function shiftedRecords(
 ): Row[] | undefined {
   const [own, near] = [new Set(page), new Set(neighbours)];
   const texts = pageAgain.map((record) => JSON.stringify(record));
-  const [first, last] = [
-    texts.findIndex((text) => own.has(text)),
-    texts.findLastIndex((text) => own.has(text)),
-  ];
+  const first = texts.findIndex((text) => own.has(text));
+  const last = texts.findLastIndex((text) => own.has(text));
   const shifted = pageAgain.filter(
     (_, index) => (index < first || index > last) && !near.has(texts[index] as string),
   );

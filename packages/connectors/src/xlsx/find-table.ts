@@ -67,16 +67,15 @@ async function chooseSheet(
     if (all.length > 0) candidates.push({ all, rows: topOf(all) });
   }
   if (candidates.length <= 1) return candidates[0];
+  const scoreOf = (candidate: Candidate): number =>
+    (expected && chooseByNames([candidate], expected)?.score) ?? 0;
   const [best, second] = candidates
-    .map((candidate) => ({
-      candidate,
-      score: (expected && chooseByNames([candidate], expected)?.score) ?? 0,
-    }))
+    .map((candidate) => ({ ...candidate, score: scoreOf(candidate) }))
     .sort((left, right) => right.score - left.score);
   // If the second sheet has over half as many known names, it may be another part of the same table.
   if (!best || !second || best.score === 0 || best.score < second.score * 2)
     throw invalidSheet('more than one sheet could hold the table');
-  return best.candidate;
+  return best;
 }
 
 function topOf(all: readonly SheetRow[]): TopRow[] {
@@ -93,12 +92,8 @@ function topRow({ line, cells }: SheetRow, margin: number, padTo: number, afterB
     const cell = cells[margin + column] ?? '';
     return typeof cell === 'object' ? cell['#error'] : String(cell);
   });
-  return {
-    start: line,
-    cells: texts,
-    width: Math.max(1, texts.findLastIndex((text) => !isBlank(text)) + 1),
-    afterBlank,
-  };
+  const width = Math.max(1, texts.findLastIndex((text) => !isBlank(text)) + 1);
+  return { start: line, cells: texts, width, afterBlank };
 }
 
 function marginOf(rows: readonly SheetRow[]): number {

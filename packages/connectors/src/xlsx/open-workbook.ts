@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
-import { unpacksTooLarge } from '../files/file-error.js';
+import type { ContentFile } from '../files/open-content.js';
 import { type Calculation, calculationOf } from './calculation.js';
-import { type NumberFormat, numberFormat } from './number-formats.js';
+import { numberFormat } from './number-formats.js';
 import { openZip } from './open-zip.js';
-import { readSheet, type SheetRow } from './read-sheet.js';
+import { readSheet, type SheetRow, type Workbook } from './read-sheet.js';
 import { isTrue, RichText, readXml, type XmlListener } from './read-xml.js';
 
 export interface Sheet {
@@ -24,25 +24,14 @@ interface Relationship {
  * The worksheets of an xlsx file, in the order of their tabs. RED reads the cells itself, because read-excel-file
  * makes error cells empty, turns 09:30 into 09:29:59.999 and drops the leading zeros of a format.
  */
-export async function openWorkbook(
-  zip: Buffer,
-  { fileName, maxDecompressedBytes }: { fileName?: string | undefined; maxDecompressedBytes: number },
-  signal: AbortSignal | undefined,
-): Promise<Sheet[]> {
-  const entries = new Map((await openZip(zip)).map((entry) => [entry.name.toLowerCase(), entry]));
-  let unpacked = 0;
-  const read: ReadPart = async (path, listener) => {
-    const entry = entries.get(path.toLowerCase());
-    if (!entry) throw new Error(`The part ${path} is missing`);
-    unpacked += entry.size;
-    if (unpacked > maxDecompressedBytes) throw unpacksTooLarge(fileName, maxDecompressedBytes);
-    await readXml(await entry.unpack(), listener, signal);
-  };
+export async function openWorkbook(zip: Buffer, file: ContentFile, signal?: AbortSignal): Promise<Sheet[]> {
+  const unpack = await openZip(zip, file);
+  const read: ReadPart = async (path, listener) => readXml(await unpack(path), listener, signal);
 
   const main = (await relationships(read, '')).find(({ type }) => type === 'officeDocument')?.path ?? '';
   const parts = await relationships(read, main);
   const pathOf = (wanted: string): string | undefined => parts.find(({ type }) => type === wanted)?.path;
-  const tabs: { name: string; hidden: boolean; path: string }[] = [];
+  const sheets: Sheet[] = [];
   let from1904 = false;
   let calculation: Calculation = 'done';
   await read(main, {
@@ -51,22 +40,17 @@ export async function openWorkbook(
       if (name === 'calcPr') calculation = calculationOf(attribute, pathOf('calcChain') !== undefined);
       const part = name === 'sheet' ? parts.find(({ id }) => id === attribute(':id')) : undefined;
       if (part?.type !== 'worksheet') return;
-      tabs.push({
-        name: attribute('name') ?? '',
-        hidden: /hidden/i.test(attribute('state') ?? ''),
-        path: part.path,
-      });
+      const rows = (): Promise<SheetRow[]> => readSheet((listener) => read(part.path, listener), workbook);
+      sheets.push({ name: attribute('name') ?? '', hidden: /hidden/i.test(attribute('state') ?? ''), rows });
     },
   });
-  if (tabs.length === 0) throw new Error('There is no worksheet');
+  if (sheets.length === 0) throw new Error('There is no worksheet');
 
-  const strings = await sharedStrings(read, pathOf('sharedStrings'));
-  const formats = await cellFormats(read, pathOf('styles'), from1904);
-  return tabs.map(({ name, hidden, path }) => ({
-    name,
-    hidden,
-    rows: () => readSheet((listener) => read(path, listener), { strings, formats, calculation, fileName }),
-  }));
+  const [stringsPath, stylesPath] = [pathOf('sharedStrings'), pathOf('styles')];
+  const strings = stringsPath ? await sharedStrings(read, stringsPath) : [];
+  const formats = stylesPath ? await cellFormats(read, stylesPath, from1904) : [];
+  const workbook = { strings, formats, calculation, fileName: file.fileName };
+  return sheets;
 }
 
 async function relationships(read: ReadPart, owner: string): Promise<Relationship[]> {
@@ -82,10 +66,9 @@ async function relationships(read: ReadPart, owner: string): Promise<Relationshi
   return found;
 }
 
-async function sharedStrings(read: ReadPart, path: string | undefined): Promise<string[]> {
+async function sharedStrings(read: ReadPart, path: string): Promise<string[]> {
   const strings: string[] = [];
   const rich = new RichText();
-  if (!path) return strings;
   await read(path, {
     open: (name) => rich.open(name),
     close: (name, text) => (name === 'si' ? strings.push(rich.take()) : rich.close(name, text)),
@@ -93,15 +76,10 @@ async function sharedStrings(read: ReadPart, path: string | undefined): Promise<
   return strings;
 }
 
-async function cellFormats(
-  read: ReadPart,
-  path: string | undefined,
-  from1904: boolean,
-): Promise<(NumberFormat | undefined)[]> {
-  const formats: (NumberFormat | undefined)[] = [];
+async function cellFormats(read: ReadPart, path: string, from1904: boolean): Promise<Workbook['formats']> {
+  const formats: Workbook['formats'] = [];
   const codes = new Map<number, string | undefined>();
   let inCellFormats = false;
-  if (!path) return formats;
   await read(path, {
     open(name, attribute) {
       const id = Number(attribute('numFmtId'));

@@ -12,9 +12,9 @@ export interface SheetRow {
   readonly cells: (Cell | undefined)[];
 }
 
-interface Workbook {
+export interface Workbook {
   readonly strings: readonly string[];
-  readonly formats: readonly (NumberFormat | undefined)[];
+  readonly formats: (NumberFormat | undefined)[];
   readonly calculation: Calculation;
   readonly fileName: string | undefined;
 }
@@ -81,13 +81,8 @@ export async function readSheet(
       if (name === 'c') {
         const address = attribute('r');
         const column = address ? columnOf(address) : cell.column + 1;
-        cell = {
-          column,
-          type: attribute('t') ?? 'n',
-          style: Number(attribute('s') ?? 0),
-          hasFormula: false,
-          text: undefined,
-        };
+        const type = attribute('t') ?? 'n';
+        cell = { column, type, style: Number(attribute('s') ?? 0), hasFormula: false, text: undefined };
       } else if (name === 'row') {
         row = { line: Number(attribute('r') ?? row.line + 1), cells: [] };
         cell.column = -1;

@@ -1,49 +1,44 @@
 import { RedError } from '@red/core';
 import { type Extract, limits, type RecordBatch } from '@red/core/internal';
-import { fileError } from '../files/file-error.js';
-import { chunkBytes, type InputFile } from '../files/file-input.js';
-import type { ContentOptions } from '../files/open-content.js';
-import { wholeContent } from '../files/whole-content.js';
+import { DamagedData, fileError } from '../files/file-error.js';
+import { chunkBytes } from '../files/file-input.js';
+import { type ContentFile, wholeContent } from '../files/open-content.js';
 import type { ExpectedColumns } from '../layout/choose-header.js';
 import { hintsByColumn, markOf } from '../layout/decimal-mark.js';
 import { withoutFooter } from '../layout/footer.js';
 import { withoutRepeatedHeaders } from '../layout/repeated-header.js';
 import { findTable, type SheetTable } from './find-table.js';
 import { openWorkbook } from './open-workbook.js';
-import { DamagedEntry } from './open-zip.js';
 import { type Cell, isBlank } from './read-sheet.js';
 import type { XlsxOptions } from './xlsx-options.js';
 
 /** Opens a sheet for a load. Each row becomes the text of a JSON array, which keeps the types of its cells. */
 export async function sheetExtract(
-  file: InputFile,
-  options: XlsxOptions & ContentOptions,
+  file: XlsxOptions & ContentFile,
   signal: AbortSignal | undefined,
   expected: ExpectedColumns | undefined,
 ): Promise<Extract> {
-  const { fileName, decimalMark, dateFormat, timeZone } = options;
-  const { bytes, checksum } = await wholeContent(file, options, signal);
-  const table = await openWorkbook(bytes, options, signal)
-    .then((sheets) => findTable(sheets, options, expected))
+  const { fileName, decimalMark, dateFormat, timeZone } = file;
+  const { bytes, checksum } = await wholeContent(file, signal);
+  const table = await openWorkbook(bytes, file, signal)
+    .then((sheets) => findTable(sheets, file, expected))
     .catch((error: unknown) => {
       if (error instanceof RedError) throw error;
-      if (error instanceof DamagedEntry)
+      if (error instanceof DamagedData)
         throw fileError('INVALID_XLSX', { fileName }, 'it is damaged', 'Fetch or export it again', error);
       const advice = 'If it is an .xls, .xlsb or .ods file, or has a password, save it as a plain .xlsx';
       const problem = 'it is damaged, or not a complete xlsx workbook';
       throw fileError('INVALID_XLSX', { fileName }, problem, advice, error);
     });
-  const hints = hintsByColumn(table.header.length, (column) =>
-    table.records.map(({ cells }) => cells[table.margin + column]),
-  );
+  const { header, margin, records } = table;
+  const hints = hintsByColumn(header.length, (column) => records.map(({ cells }) => cells[margin + column]));
   const fields = (record: string): unknown[] => JSON.parse(record);
-  const { header } = table;
-  const batches = withoutRepeatedHeaders({ header, batches: rowBatches(table, options), fields }, options);
+  const batches = withoutRepeatedHeaders({ header, batches: rowBatches(table, file), fields }, file);
   return {
     header,
     valueFormat: { decimalMark: decimalMark ?? markOf(hints, true), dateFormat, timeZone },
     dialect: 'xlsx',
-    batches: withoutFooter({ batches, fields }, options),
+    batches: withoutFooter(batches, fields, file),
     fields,
     checksum: () => checksum,
     close: async () => {},
