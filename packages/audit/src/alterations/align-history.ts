@@ -44,30 +44,28 @@ export async function alignHistory(
   });
 
   const columns: HistoryColumn[] = [];
+  const filled: Fragment[] = [];
+  let hasNewKey = false;
   for (const [index, match] of matches.entries()) {
-    const wanted = match.live ? match.name : `${match.name}_dropped`;
-    const historyName = unchangedName(match)[0] ?? freeName(wanted, taken);
+    const { name } = match.latest;
+    const historyName = unchangedName(match)[0] ?? freeName(match.live ? name : `${name}_dropped`, taken);
     taken.add(historyName);
     const from = temporaryNames[index];
     if (from) rename(from, historyName);
-    const keyPosition = match.live && key.includes(match.name) ? key.indexOf(match.name) : null;
-    columns.push({ ...(await alignColumn(tx, history, historyName, match)), historyName, keyPosition });
+    const keyPosition = match.live && key.includes(name) ? key.indexOf(name) : null;
+    hasNewKey ||= keyPosition !== (match.stored?.keyPosition ?? null);
+    const aligned = await alignColumn(tx, history, historyName, match);
+    columns.push({ ...aligned, historyName, keyPosition });
+    if (match.pendingPlaces.length === 0) continue;
+    const column = identifier(historyName);
+    filled.push(sql`${column} = coalesce(${pendingValue(match)}::${raw(aligned.historyType)}, ${column})`);
   }
 
-  const filled = matches.flatMap((match, index) => {
-    const { historyName, historyType } = columns[index] as HistoryColumn;
-    const column = identifier(historyName);
-    if (match.pendingPlaces.length === 0) return [];
-    return sql`${column} = coalesce(${pendingValue(match)}::${raw(historyType)}, ${column})`;
-  });
   if (filled.length > 0) {
     await tx.script(
       sql`update ${history} set ${join(filled)}, history_pending = null where history_pending is not null`,
     );
   }
-  const hasNewKey = matches.some(
-    (match, index) => (match.stored?.keyPosition ?? null) !== columns[index]?.keyPosition,
-  );
   return { columns, hasNewKey };
 }
 
@@ -87,9 +85,9 @@ async function alignColumn(
   historyName: string,
   match: ColumnMatch,
 ): Promise<Omit<HistoryColumn, 'historyName' | 'keyPosition'>> {
-  const { name, stored, live, pendingPlaces } = match;
+  const { latest, stored, live, pendingPlaces } = match;
   if (stored && pendingPlaces.length === 0 && (!live || live.type === stored.type)) {
-    return { ...stored, name, place: live?.place ?? stored.place, dropped: !live };
+    return { ...stored, name: latest.name, place: live?.place ?? stored.place, dropped: !live };
   }
 
   const column = identifier(historyName);
@@ -110,7 +108,7 @@ async function alignColumn(
     await tx.script(sql`alter table ${history} alter ${column} type ${type} using ${column}::text::${type}`);
   }
   return {
-    name,
+    name: latest.name,
     place: (live ?? stored)?.place ?? '',
     type: (live ?? stored)?.type ?? 'text',
     historyType,

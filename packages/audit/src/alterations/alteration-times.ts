@@ -1,7 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { raw } from '@red/core/internal';
-import { type HistoryColumn, numberOf } from '../model/match-columns.js';
-import { earlierColumn, historyOf, type Tracked } from '../storage/tracked-table.js';
+import { type HistoryColumn, isSameColumn, numberOf } from '../model/match-columns.js';
+import { historyOf, liveColumns, type Tracked } from '../storage/tracked-table.js';
 import type { UnseenChanges } from './unseen-changes.js';
 
 // Postgres keeps no time for an ALTER TABLE. RED records the earliest instant at which it saw the result.
@@ -21,8 +21,9 @@ export async function withAlterations(
   column: HistoryColumn,
   unseen: UnseenChanges,
 ): Promise<HistoryColumn> {
-  const rewrites = await newRewriteSteps(tx, before, column, unseen);
-  const steps = earlierColumn(before, column) ? rewrites : [...rewrites, column.addedStep];
+  const earlier = liveColumns(before).find((each) => isSameColumn(each, column));
+  const rewrites = await newRewriteSteps(tx, before, earlier, column, unseen);
+  const steps = earlier ? rewrites : [...rewrites, column.addedStep];
   const prefix = `${numberOf(column)}:`;
   const last = prefix + unseen.now.alteredBy[numberOf(column)];
   const alteredBefore = { ...column.alteredBefore };
@@ -44,10 +45,10 @@ export async function withAlterations(
 async function newRewriteSteps(
   tx: SqlTransaction,
   before: Tracked,
+  earlier: HistoryColumn | undefined,
   column: HistoryColumn,
   { isRewritten, rewritten, now }: UnseenChanges,
 ): Promise<string[]> {
-  const earlier = earlierColumn(before, column);
   const isRetyped = earlier !== undefined && earlier.retypedStep !== column.retypedStep;
   // The triggers notice a new type at the next write, so the step of that change is known.
   const steps = isRetyped && isRewritten ? [column.retypedStep] : [];

@@ -4,8 +4,7 @@ import { isSameColumn } from '../model/match-columns.js';
 import { entriesOf } from '../storage/entries.js';
 import { adm } from '../storage/names.js';
 import type { Relation } from '../storage/relation.js';
-import type { TrackedRelation } from '../storage/tracked-table.js';
-import { keyColumns, type Tracked } from '../storage/tracked-table.js';
+import { keyColumns, type Tracked, type TrackedRelation } from '../storage/tracked-table.js';
 
 /** Only 24 bits, because a key may be personal data, and erasure does not clean the catalog snapshot. */
 const checksumOf = (key: Fragment): Fragment => sql`(hashtext(row(${key})::text) & 16777215)`;

@@ -2,6 +2,7 @@ import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/
 import { join, raw } from '@red/core/internal';
 import { entriesOf } from '../storage/entries.js';
 import { adm, stepSequence } from '../storage/names.js';
+import { queryJson } from '../storage/query-value.js';
 import type { Relation } from '../storage/relation.js';
 import type { CatalogSnapshot, TrackedRelation } from '../storage/tracked-table.js';
 import { keyChecksums } from './rewritten-key.js';
@@ -34,10 +35,8 @@ export function snapshotOf(db: SqlDatabase, relation: Fragment): Fragment {
 
 export async function findUnseenChanges(tx: SqlTransaction, found: TrackedRelation): Promise<UnseenChanges> {
   const { relation, tracked } = found;
-  const [row] = await tx.query(
-    sql`select ${snapshotOf(tx.db, sql`${relation.oid}::oid::regclass`)} as snapshot`,
-  );
-  const now: CatalogSnapshot = JSON.parse(row?.snapshot as string);
+  const snapshot = snapshotOf(tx.db, sql`${relation.oid}::oid::regclass`);
+  const now = await queryJson<CatalogSnapshot>(tx, sql`select ${snapshot}`);
   const before = tracked.snapshot;
   if (!before || !tracked.hasHistory) return { now, isRewritten: true, rewritten: [], rowsMoved: false };
   if (before.origin !== now.origin) {

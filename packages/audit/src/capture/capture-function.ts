@@ -1,8 +1,8 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
 import { adm, setting, settingName, stepSequence } from '../storage/names.js';
-import type { Relation } from '../storage/relation.js';
-import { historyOf, liveColumns, type Tracked } from '../storage/tracked-table.js';
+import { queryText } from '../storage/query-value.js';
+import { historyOf, liveColumns, type Tracked, type TrackedRelation } from '../storage/tracked-table.js';
 
 /** The arguments of `capture_statement` that describe a tracked table's history. */
 export function historyArguments(tx: SqlTransaction, tracked: Tracked): Fragment {
@@ -15,21 +15,16 @@ export function historyArguments(tx: SqlTransaction, tracked: Tracked): Fragment
  * an ALTER TABLE these no longer fit, and it has `capture_statement` write one for each change. It never runs DDL,
  * which would make writers queue.
  */
-export async function captureFunction(
-  tx: SqlTransaction,
-  relation: Relation,
-  tracked: Tracked,
-): Promise<Fragment> {
+export async function captureFunction(tx: SqlTransaction, found: TrackedRelation): Promise<Fragment> {
+  const { relation, tracked } = found;
   const { db } = tx;
   const history = historyArguments(tx, tracked);
   const write = adm(db, 'capture_statement');
   const nested = `nested_${tracked.id}` as const;
-  const [oldRows, newRows] = relation.partitioned
-    ? ['(select old.*)', '(select new.*)']
-    : ['red_old', 'red_new'];
-  const [oldGiven, newGiven] = relation.partitioned
-    ? ['(select ($1).*)', '(select ($2).*)']
-    : [oldRows, newRows];
+  // A partitioned table has row triggers, which get one row. Other tables get the rows of a whole statement.
+  const rowsOf = (row: string, table: string): string => (relation.partitioned ? `(select ${row}.*)` : table);
+  const [oldRows, newRows] = [rowsOf('old', 'red_old'), rowsOf('new', 'red_new')];
+  const [oldGiven, newGiven] = [rowsOf('($1)', 'red_old'), rowsOf('($2)', 'red_new')];
 
   const nextStep = sql`nextval(${stepSequence(db)})`;
 
@@ -52,9 +47,9 @@ export async function captureFunction(
   );
   // The planner folds `unaltered` to a constant. It tests the origin first, because after a restore the OID may belong
   // to another object.
-  const [here] = await tx.query(sql`select ${adm(db, 'origin')}() as origin`);
+  const origin = await queryText(tx, sql`select ${adm(db, 'origin')}()`);
   const unaltered = sql`
-    (case when ${adm(db, 'origin')}() = ${here?.origin as string}
+    (case when ${adm(db, 'origin')}() = ${origin}
           then ${adm(db, 'columns_of')}(${relation.oid}::regclass) = ${JSON.stringify(relation.columns)}::jsonb
      end)`;
 

@@ -3,8 +3,7 @@ import { join, raw } from '@red/core/internal';
 import { auditFields } from '../storage/audit-fields.js';
 import { makePrivate } from '../storage/make-private.js';
 import { adm } from '../storage/names.js';
-import type { Relation } from '../storage/relation.js';
-import type { Tracked } from '../storage/tracked-table.js';
+import type { TrackedRelation } from '../storage/tracked-table.js';
 import { captureFunction } from './capture-function.js';
 import { stampFunction } from './stamp-function.js';
 
@@ -13,11 +12,8 @@ export const stampName = (id: number): string => `stamp_${id}`;
 export const truncateTrigger = 'zz_red_truncate';
 
 /** Replaces a table's triggers with those that its tracking needs, which may be none. */
-export async function installTriggers(
-  tx: SqlTransaction,
-  relation: Relation,
-  tracked: Tracked,
-): Promise<void> {
+export async function installTriggers(tx: SqlTransaction, found: TrackedRelation): Promise<void> {
+  const { relation, tracked } = found;
   const capture = adm(tx.db, captureName(tracked.id));
   const stamp = adm(tx.db, stampName(tracked.id));
   // The cascade drops the triggers too, even those of partitions that have been detached.
@@ -32,10 +28,12 @@ export async function installTriggers(
       await tx.script(sql`grant execute on function ${name} to ${raw(relation.owner)}`);
   }
 
-  await createFunction(capture, await captureFunction(tx, relation, tracked));
+  await createFunction(capture, await captureFunction(tx, found));
   const table = raw(relation.label);
   const run = sql`execute function ${capture}()`;
-  tx.script(relation.partitioned ? rowTriggers(table, run) : statementTriggers(table, run));
+  // Postgres copies row triggers to every partition, present and future. It does not copy statement triggers.
+  const rowTrigger = sql`create trigger red_write after insert or update or delete on ${table} for each row ${run}`;
+  tx.script(relation.partitioned ? rowTrigger : statementTriggers(table, run));
   for (const part of [relation.label, ...relation.partitions]) {
     tx.script(sql`create trigger ${identifier(truncateTrigger)} before truncate on ${raw(part)} ${run}`);
   }
@@ -49,11 +47,6 @@ export async function installTriggers(
     create trigger red_needs_audit_fields after update of ${join(Object.keys(auditFields).map(raw))} on ${table}
       when (false) execute function ${stamp}();
     alter table only ${table} disable trigger red_needs_audit_fields`);
-}
-
-/** Postgres copies row triggers to every partition, present and future. It does not copy statement triggers. */
-function rowTriggers(table: Fragment, run: Fragment): Fragment {
-  return sql`create trigger red_write after insert or update or delete on ${table} for each row ${run}`;
 }
 
 /**

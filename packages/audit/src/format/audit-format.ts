@@ -1,4 +1,4 @@
-import { type Format, type Fragment, type SqlTransaction, sql } from '@red/core';
+import { type Format, type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { ensureLayer, raw } from '@red/core/internal';
 import { runsFormat } from '@red/registry';
 import { makePrivate } from '../storage/make-private.js';
@@ -7,7 +7,6 @@ import { upgradeToVersion2 } from './audit-version-2.js';
 import { batchFunctions } from './batch-functions.js';
 import { captureStatementFunction } from './capture-statement.js';
 import { columnFunctions } from './column-functions.js';
-import { releaseDropped } from './release-dropped.js';
 
 async function install(tx: SqlTransaction): Promise<void> {
   const { db } = tx;
@@ -71,6 +70,29 @@ async function install(tx: SqlTransaction): Promise<void> {
   await makePrivate(tx, 'table', tables.map(named));
   await makePrivate(tx, 'sequence', [named('history_step')]);
   await makePrivate(tx, 'function', Object.keys(functions).map(named));
+}
+
+/**
+ * Points the records of dropped tables at an OID that names nothing. A dump holds a dropped table's bare OID, which
+ * after a restore may belong to another object. A table counts as dropped if its OID is missing, or if the OID came
+ * through a dump and now names a different table.
+ */
+async function releaseDropped(db: SqlDatabase): Promise<void> {
+  const tracked = adm(db, 'tracked_table');
+  const dropped = sql`
+    select t.id from ${tracked} t, split_part(t.shape -> 0 ->> 'place', '.', 1) seen_as
+    where t.relation::oid::bigint < 4294967295 - 1000000
+      and has_table_privilege(t.tableoid, 'update') and current_setting('transaction_read_only') = 'off'
+      and (not exists (select from pg_class where oid = t.relation)
+           or (starts_with(seen_as, t.relation::oid || '-')
+               and seen_as <> t.relation::oid || '-' || ${adm(db, 'origin')}()
+               and not exists (select from pg_trigger join pg_proc p on p.oid = tgfoid
+                               where tgrelid = t.relation and proname = 'capture_' || t.id)
+               and not (not t.has_fields and not t.has_history
+                        and (select jsonb_agg(attname) from pg_attribute where attrelid = t.relation)
+                            @> jsonb_path_query_array(t.shape, '$[*].name'))))`;
+  if ((await db.query(dropped)).length === 0) return;
+  await db.query(sql`update ${tracked} set relation = (4294967295 - id)::oid where id in (${dropped})`);
 }
 
 export const auditFormat: Format = {

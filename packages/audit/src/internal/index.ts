@@ -7,7 +7,6 @@ export { expireEntries, expireRows } from '../privacy/expire-tracked.js';
 export { type OpenTable, type Owners, openTracked } from '../privacy/owned-rows.js';
 export { ownedStates, ownedValues, ownersIn } from '../privacy/read-owned.js';
 export { redactUsers } from '../privacy/redact-users.js';
-export { columnRules } from '../privacy/replacements.js';
-export type { TrackedErasure } from '../privacy/tracked-erasure.js';
+export { columnRules, type TrackedErasure } from '../privacy/tracked-erasure.js';
 export { auditFields } from '../storage/audit-fields.js';
 export { forgetTracked, trackedNames } from '../storage/copied-tables.js';

@@ -30,11 +30,12 @@ export interface HistoryColumn extends LiveColumn {
 
 /** Pairs a history column with the live column that it belongs to. Either can be missing. */
 export interface ColumnMatch {
-  readonly name: string;
+  /** The column as it was last seen. */
+  latest: ColumnIdentity;
   readonly stored?: HistoryColumn;
-  readonly live?: LiveColumn;
+  live?: LiveColumn;
   /** The keys under which `history_pending` holds its values. */
-  readonly pendingPlaces: readonly string[];
+  readonly pendingPlaces: string[];
 }
 
 const origin = ({ place }: ColumnIdentity): string | undefined => place.split('.')[0];
@@ -54,14 +55,13 @@ export function matchColumns(
   pending: readonly ColumnIdentity[],
   live: readonly LiveColumn[],
 ): ColumnMatch[] {
-  const matches: {
-    latest: ColumnIdentity;
-    stored?: HistoryColumn;
-    live?: LiveColumn;
-    pendingPlaces: string[];
-  }[] = stored.map((column) => ({ latest: column, stored: column, pendingPlaces: [] }));
+  const matches: ColumnMatch[] = stored.map((column) => ({
+    latest: column,
+    stored: column,
+    pendingPlaces: [],
+  }));
 
-  function matchFor(seen: ColumnIdentity): (typeof matches)[number] {
+  function matchFor(seen: ColumnIdentity): ColumnMatch {
     const known = matches.find(({ latest, stored }) => !stored?.dropped && isSameColumn(latest, seen));
     const match = known ?? { latest: seen, pendingPlaces: [] };
     if (!known) matches.push(match);
@@ -71,7 +71,5 @@ export function matchColumns(
 
   for (const seen of pending) matchFor(seen).pendingPlaces.push(seen.place);
   for (const column of live) matchFor(column).live = column;
-  return matches
-    .map(({ latest, ...match }) => ({ name: latest.name, ...match }))
-    .sort((left, right) => Number(!left.live) - Number(!right.live));
+  return matches.sort((left, right) => Number(!left.live) - Number(!right.live));
 }

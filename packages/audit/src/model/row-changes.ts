@@ -38,11 +38,8 @@ export function changesOf(
   current: Row | undefined,
   columns: readonly HistoryColumn[],
 ): RowChange[] {
-  const transactions = new Map<string, RowEntry[]>();
-  for (const entry of entries) {
-    if (!transactions.has(entry.transaction)) transactions.set(entry.transaction, []);
-    transactions.get(entry.transaction)?.push(entry);
-  }
+  const transactions = new Map(entries.map(({ transaction }): [string, RowEntry[]] => [transaction, []]));
+  for (const entry of entries) transactions.get(entry.transaction)?.push(entry);
 
   const changes: RowChange[] = [];
   let after = current;

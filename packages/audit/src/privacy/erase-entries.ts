@@ -1,9 +1,10 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { join, raw } from '@red/core/internal';
 import { stepSequence, writingRole } from '../storage/names.js';
+import { queryText } from '../storage/query-value.js';
 import { keyColumns } from '../storage/tracked-table.js';
 import { belongs, historyNameOf, keyTextsOf, type Side, textsOf } from './owned-rows.js';
-import { newValues, type PlannedErasure, subjectsOf } from './tracked-erasure.js';
+import { type NewValues, subjectsOf, type TrackedErasure } from './tracked-erasure.js';
 
 /**
  * Erases the owners' history entries, and gives their number. If a row has also had another owner, its entries are
@@ -11,7 +12,8 @@ import { newValues, type PlannedErasure, subjectsOf } from './tracked-erasure.js
  */
 export async function eraseEntries(
   tx: SqlTransaction,
-  erasure: PlannedErasure,
+  erasure: TrackedErasure,
+  values: NewValues,
   unassigned: Fragment,
 ): Promise<number> {
   const { open, action, columns } = erasure;
@@ -25,14 +27,9 @@ export async function eraseEntries(
     (select ${keyOf('h')} from ${history} h where ${ownEntry} union select ${keyOf('r')} from ${table} r where ${ownRow})
     except select ${keyOf('h')} from ${history} h where ${named} and (${ownEntry}) is not true
     except select ${keyOf('r')} from ${table} r where (${ownRow}) is not true)`;
-  async function count(statement: Fragment): Promise<number> {
-    const [row] = await tx.query(
-      sql`with changed as (${statement} returning 1) select count(*) from changed`,
-    );
-    return Number(row?.count);
-  }
+  const count = async (change: Fragment): Promise<number> =>
+    Number(await queryText(tx, sql`with changed as (${change} returning 1) select count(*) from changed`));
 
-  const values = newValues(erasure, 'h');
   const assignments = (withReference: boolean): Fragment[] =>
     tracked.columns.flatMap(({ name, historyName, historyType, dropped }) => {
       // A dropped column may have been personal, and a generated one may repeat a personal value.

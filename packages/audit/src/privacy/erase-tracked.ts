@@ -2,10 +2,10 @@ import { type Fragment, identifier, RedError, type SqlTransaction, sql } from '@
 import { type Advice, advise, join, raw, remedy, sqlStateOf } from '@red/core/internal';
 import { withApplicationTriggers, withoutTriggers } from '../capture/trigger-scopes.js';
 import { adm, stepSequence } from '../storage/names.js';
+import { queryText } from '../storage/query-value.js';
 import { eraseEntries } from './erase-entries.js';
 import { belongs } from './owned-rows.js';
-import { replacementsOf } from './replacements.js';
-import { newValues, type PlannedErasure, subjectsOf, type TrackedErasure } from './tracked-erasure.js';
+import { type NewValues, newValues, subjectsOf, type TrackedErasure } from './tracked-erasure.js';
 import { unassignedStates } from './unassigned-states.js';
 
 type Changed = { rows: number; entries: number };
@@ -33,21 +33,20 @@ async function changeTables(
   const entries: number[] = [];
   const statements: Fragment[] = [];
   const counts: string[] = [];
-  for (const [index, given] of erasures.entries()) {
-    const erasure = { ...given, replacements: await replacementsOf(tx, given) };
+  for (const [index, erasure] of erasures.entries()) {
+    const values = await newValues(tx, erasure);
     const unassigned = await unassignedStates(tx, erasure.open, erasure);
-    entries.push(await eraseEntries(tx, erasure, unassigned.h));
-    const changes = [changeRows(erasure), ...blankRows(erasure, unassigned.r)];
+    entries.push(await eraseEntries(tx, erasure, values.h, unassigned.h));
+    const changes = changeRows(erasure, values.r, unassigned.r);
     statements.push(...changes.map((change, n) => sql`${raw(`t${index}_${n}`)} as (${change} returning 1)`));
     counts.push(`${changes.map((_, n) => `(select count(*) from t${index}_${n})`).join(' + ')} as t${index}`);
   }
-  const lastStep = async (): Promise<unknown> =>
-    (await tx.query(sql`select pg_sequence_last_value(${stepSequence(tx.db)}) as step`))[0]?.step;
-  const step = await lastStep();
+  const lastStep = sql`select pg_sequence_last_value(${stepSequence(tx.db)})`;
+  const step = await queryText(tx, lastStep);
   // One statement, so that foreign keys between these tables are checked only after all have changed.
   const statement = sql`with ${join(statements)} select ${join(counts.map(raw))}`;
   const [rows] = await withApplicationTriggers(tx, () => tx.query(statement));
-  if (step !== (await lastStep())) await refuseCopies(tx, labels);
+  if (step !== (await queryText(tx, lastStep))) await refuseCopies(tx, labels);
   return entries.map((count, index) => ({ rows: Number(rows?.[`t${index}`]), entries: count }));
 }
 
@@ -87,27 +86,20 @@ function blocked(problem: string, advice: string | Advice, details: Record<strin
   return new RedError('ERASURE_BLOCKED', advise`${problem}. Nothing was erased. ${advice}.`, { details });
 }
 
-function changeRows(erasure: PlannedErasure): Fragment {
-  const { open, action } = erasure;
-  if (action === 'delete') return sql`delete from ${open.table} r where ${belongs(open, 'r', erasure)}`;
+/** The statements that change the table itself. */
+function changeRows(erasure: TrackedErasure, values: NewValues, unassigned: Fragment): Fragment[] {
+  const { open, action, columns } = erasure;
+  const assignments = (withReference: boolean): Fragment[] =>
+    open.relation.columns.flatMap(({ name, type }) => {
+      const value = !withReference && columns.includes(name) ? undefined : values.get(name);
+      return value ? sql`${identifier(name)} = ${value}::${raw(type)}` : [];
+    });
   const { from, joined } = subjectsOf(erasure, 'r');
-  const values = newValues(erasure, 'r');
-  const assignments = open.relation.columns.flatMap(({ name, type }) => {
-    const value = values.get(name);
-    return value ? sql`${identifier(name)} = ${value}::${raw(type)}` : [];
-  });
-  return sql`update ${open.table} r set ${join(assignments)} from ${from} where ${joined}`;
-}
-
-/** A row that refers to nobody now may still be in use, so it only loses its personal values. */
-function blankRows(
-  { open, columns, replacements, action }: PlannedErasure,
-  unassigned: Fragment,
-): Fragment[] {
-  const assignments = open.relation.columns.flatMap(({ name, type }) => {
-    const replacement = columns.includes(name) ? undefined : replacements.get(name);
-    return replacement ? sql`${identifier(name)} = ${replacement('r')}::${raw(type)}` : [];
-  });
-  if (action === 'detach' || assignments.length === 0) return [];
-  return [sql`update ${open.table} r set ${join(assignments)} where ${unassigned}`];
+  const change =
+    action === 'delete'
+      ? sql`delete from ${open.table} r where ${belongs(open, 'r', erasure)}`
+      : sql`update ${open.table} r set ${join(assignments(true))} from ${from} where ${joined}`;
+  if (assignments(false).length === 0) return [change];
+  // A row that refers to nobody now may still be in use, so it only loses its personal values.
+  return [change, sql`update ${open.table} r set ${join(assignments(false))} where ${unassigned}`];
 }

@@ -15,12 +15,7 @@ function isHeld(open: OpenTable, side: Side, held: readonly Owners[]): Fragment 
   return join([sql`false`, ...held.map((owners) => belongs(open, side, owners))], ' or ');
 }
 
-async function remove(
-  tx: SqlTransaction,
-  from: Fragment,
-  due: Fragment,
-  limit: number | undefined,
-): Promise<number> {
+async function remove(tx: SqlTransaction, from: Fragment, due: Fragment, limit?: number): Promise<number> {
   const found = sql`select tableoid, ctid from ${from} where ${due} limit ${limit ?? null}`;
   const removed = sql`
     delete from ${from} where ctid = any(array(select ctid from found)) and (tableoid, ctid) in (table found) returning 1`;
@@ -30,11 +25,8 @@ async function remove(
 }
 
 /** Deletes the rows that last changed before an instant, which history records. Rows without audit fields stay. */
-export async function expireRows(
-  tx: SqlTransaction,
-  open: OpenTable,
-  { before, held, limit }: Expiry,
-): Promise<number> {
+export async function expireRows(tx: SqlTransaction, open: OpenTable, expiry: Expiry): Promise<number> {
+  const { before, held, limit } = expiry;
   if (!open.tracked.hasFields) return 0;
   const due = sql`coalesce(update_at, created_at) < ${before.toISOString()} and (${isHeld(open, 'r', held)}) is not true`;
   tx.script(sql`set local search_path to default`);
@@ -44,11 +36,8 @@ export async function expireRows(
 }
 
 /** Removes the entries of transactions whose last write is before an instant. Reads and undos before it then fail. */
-export async function expireEntries(
-  tx: SqlTransaction,
-  open: OpenTable,
-  { before, held, limit }: Expiry,
-): Promise<number> {
+export async function expireEntries(tx: SqlTransaction, open: OpenTable, expiry: Expiry): Promise<number> {
+  const { before, held, limit } = expiry;
   const { history, tracked } = open;
   if (!history) return 0;
   const instant = before.toISOString();

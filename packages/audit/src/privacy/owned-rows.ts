@@ -1,8 +1,13 @@
 import { type Fragment, identifier, RedError, type SqlTransaction, sql } from '@red/core';
 import { advise, join, raw, remedy } from '@red/core/internal';
 import { findOid, type TableName } from '../storage/relation.js';
-import type { TrackedRelation } from '../storage/tracked-table.js';
-import { historyOf, keyNames, liveColumns, readTracked } from '../storage/tracked-table.js';
+import {
+  historyOf,
+  keyNames,
+  liveColumns,
+  readTracked,
+  type TrackedRelation,
+} from '../storage/tracked-table.js';
 import { applyTracking } from '../tracking/apply-tracking.js';
 
 /** A tracked table with the SQL names of itself and of its history table. */
@@ -54,12 +59,10 @@ export function historyNameOf({ tracked }: OpenTable, name: string): string | un
 
 /** The list of these columns, each cast to text. */
 export function textsOf(open: OpenTable, side: Side, columns: readonly string[]): Fragment {
+  const column = (name: string | undefined): Fragment =>
+    name === undefined ? sql`null` : identifier(side, name);
   const names = columns.map((name) => (side === 'r' ? name : historyNameOf(open, name)));
-  return join(
-    names.map(
-      (name) => sql`${name === undefined ? sql`null` : identifier(side, name)}::text collate "default"`,
-    ),
-  );
+  return join(names.map((name) => sql`${column(name)}::text collate "default"`));
 }
 
 export function keyTextsOf(open: OpenTable, side: Side): Fragment {
@@ -68,11 +71,8 @@ export function keyTextsOf(open: OpenTable, side: Side): Fragment {
 
 /** Keys of one width as a FROM item. */
 export function listOf(keys: Owners['keys'], width: number): Fragment {
-  const lists = Array.from(
-    { length: width },
-    (_, index) => sql`${keys.map((key) => key[index] ?? null)}::text[]`,
-  );
-  return sql`unnest(${join(lists)})`;
+  const lists = Array.from({ length: width }, (_, index) => keys.map((key) => key[index] ?? null));
+  return sql`unnest(${join(lists.map((list) => sql`${list}::text[]`))})`;
 }
 
 /** The condition that a row or an entry belongs to one of the owners. */

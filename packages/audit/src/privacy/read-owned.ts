@@ -13,13 +13,12 @@ export async function ownersIn(
   open: OpenTable,
   columns: readonly string[],
 ): Promise<(string | null)[][]> {
-  const earlier = open.history
-    ? sql`union select ${textsOf(open, 'h', columns)} from ${open.history} h`
-    : sql``;
+  const { table, history } = open;
+  const earlier = history ? sql`union select ${textsOf(open, 'h', columns)} from ${history} h` : sql``;
   const names = raw(columns.map((_, index) => `k${index}`).join(', '));
   const rows = await tx.query(sql`
     select to_json(array[${names}]) as key
-    from (select distinct ${textsOf(open, 'r', columns)} from ${open.table} r ${earlier}) as held (${names})`);
+    from (select distinct ${textsOf(open, 'r', columns)} from ${table} r ${earlier}) as held (${names})`);
   return rows.map(({ key }) => JSON.parse(key as string));
 }
 
@@ -64,14 +63,11 @@ export async function ownedValues(
   columns: readonly string[],
 ): Promise<string[]> {
   if (columns.length === 0) return [];
-  const valuesIn = (side: Side, from: Fragment, condition: Fragment): Fragment =>
-    sql`select unnest(array[${textsOf(open, side, columns)}]) as value from ${from} ${raw(side)} where ${condition}`;
-  const earlier = open.history
-    ? sql`union ${valuesIn('h', open.history, belongs(open, 'h', owners))}`
-    : sql``;
-  const first = sql`(select * from ${open.table} limit ${maxRowsSampled})`;
-  const rows = await tx.query(sql`
-    ${valuesIn('r', open.table, belongs(open, 'r', owners))} ${earlier}
-    except ${valuesIn('r', first, sql`(${belongs(open, 'r', owners)}) is not true`)}`);
+  const valuesIn = (side: Side, from: Fragment, test: string = ''): Fragment => sql`
+    select unnest(array[${textsOf(open, side, columns)}]) as value from ${from} ${raw(side)}
+    where (${belongs(open, side, owners)}) ${raw(test)}`;
+  const earlier = open.history ? sql`union ${valuesIn('h', open.history)}` : sql``;
+  const others = valuesIn('r', sql`(select * from ${open.table} limit ${maxRowsSampled})`, 'is not true');
+  const rows = await tx.query(sql`${valuesIn('r', open.table)} ${earlier} except ${others}`);
   return rows.flatMap(({ value }) => value ?? []);
 }

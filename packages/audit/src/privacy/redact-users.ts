@@ -6,7 +6,7 @@ import {
   redactColumns,
   type SearchedTable,
 } from '@red/surrogate-keys/internal';
-import { withoutTriggers } from '../capture/trigger-scopes.js';
+import { withApplicationTriggers, withoutTriggers } from '../capture/trigger-scopes.js';
 import { adm } from '../storage/names.js';
 import { openTracked } from './owned-rows.js';
 
@@ -38,12 +38,7 @@ export async function redactUsers(
     if (history)
       searched.push(...(await redactColumns(tx, { relation: history, columns: inHistory }, redactor)));
     const changing = (update: () => Promise<unknown>): Promise<unknown> =>
-      withoutTriggers(tx, [relation.label], async () => {
-        // The application's own triggers fire, and may name its tables without a schema.
-        tx.script(sql`set local search_path to default`);
-        await update();
-        await tx.script(sql`set constraints all immediate; set local search_path = pg_catalog, pg_temp`);
-      });
+      withoutTriggers(tx, [relation.label], () => withApplicationTriggers(tx, update));
     searched.push(...(await redactColumns(tx, { relation: table, columns, changing }, redactor)));
   }
   return searched;

@@ -51,7 +51,7 @@ export async function readAt(
   return withHistory(db, table, { signal, allRows: true }, async (tx, found) => {
     await refuseUncovered(tx, found, instant);
     const source = entriesOf(tx.db, found);
-    const { entries, rows, row, keyList } = source;
+    const { columns, entries, rows, row, keyList } = source;
     const onPage = after ? sql`(${keyList}) > (${keyValues(source, after)})` : sql`true`;
     const later = sql`(
       select * from ${entries} as entry
@@ -63,42 +63,27 @@ export async function readAt(
       where existed
       order by ${keyList}
       limit ${limit ?? null}`);
-    const unconfirmed = await unconfirmedSteps(tx, found, instant);
+    const unconfirmed = await tx.query<{ step: string }>(sql`
+      select step from ${adm(tx.db, 'tracked_column')}, jsonb_each_text(altered_before) as altered (step, instant)
+      where tracked = ${found.tracked.id} and instant::timestamptz > ${instant}::timestamptz`);
     const stepOf = (text: string | null | undefined): bigint | undefined => (text ? BigInt(text) : undefined);
-    const moment = { nextStep: stepOf(past[0]?.next_step), unconfirmed };
-    return past.map((texts) =>
-      pastRow(
-        rowOf(source.columns, texts, found.relation.virtual),
-        source.columns,
-        moment,
-        stepOf(texts.step),
-      ),
-    );
+    const moment = {
+      nextStep: stepOf(past[0]?.next_step),
+      unconfirmed: new Set(unconfirmed.map(({ step }) => step)),
+    };
+    const { virtual } = found.relation;
+    return past.map((texts) => pastRow(rowOf(columns, texts, virtual), columns, moment, stepOf(texts.step)));
   });
 }
 
-async function unconfirmedSteps(
-  tx: SqlTransaction,
-  { tracked }: TrackedRelation,
-  instant: string,
-): Promise<Set<string>> {
-  const rows = await tx.query<{ step: string }>(sql`
-    select step from ${adm(tx.db, 'tracked_column')}, jsonb_each_text(altered_before) as altered (step, instant)
-    where tracked = ${tracked.id} and instant::timestamptz > ${instant}::timestamptz`);
-  return new Set(rows.map(({ step }) => step));
-}
-
-async function refuseUncovered(
-  tx: SqlTransaction,
-  { relation, tracked }: TrackedRelation,
-  instant: string,
-): Promise<void> {
+async function refuseUncovered(tx: SqlTransaction, found: TrackedRelation, instant: string): Promise<void> {
+  const { label } = found.relation;
   const [gap] = await tx.query(sql`
     select periods from ${adm(tx.db, 'tracked_table')}
-    where id = ${tracked.id} and not periods @> ${instant}::timestamptz`);
+    where id = ${found.tracked.id} and not periods @> ${instant}::timestamptz`);
   if (!gap) return;
-  const problem = `The history of ${relation.label} does not cover ${timestampToIso(instant)}`;
-  throw tableError('OUTSIDE_HISTORY', relation, `${problem}. Choose an instant in ${gap.periods}.`);
+  const problem = `The history of ${label} does not cover ${timestampToIso(instant)}`;
+  throw tableError('OUTSIDE_HISTORY', label, problem, `Choose an instant in ${gap.periods}`);
 }
 
 /** The database's clock, as an instant that lies after every finished write and before every later one. */

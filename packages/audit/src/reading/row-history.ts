@@ -14,8 +14,7 @@ import { changesOf, type RowChange, type RowEntry } from '../model/row-changes.j
 import { type Key, type Row, rowOf } from '../model/row-values.js';
 import { entriesOf, keyValues } from '../storage/entries.js';
 import { type TableName, tableError } from '../storage/relation.js';
-import type { TrackedRelation } from '../storage/tracked-table.js';
-import { historyOf, keyColumns } from '../storage/tracked-table.js';
+import { historyOf, keyColumns, type TrackedRelation } from '../storage/tracked-table.js';
 import { withHistory } from './with-history.js';
 
 /** The options of `rowHistory`. */
@@ -68,21 +67,17 @@ export async function rowHistory(
         batch: state.batch === null ? undefined : Number(state.batch),
         row: decode(state),
       }));
-    function refuse(reason: string, advice: string | Advice): never {
-      const message = advise`The history of ${found.relation.label} cannot tell: ${reason}. ${advice}.`;
-      throw tableError('OUTSIDE_HISTORY', found.relation, message);
-    }
+    const { label } = found.relation;
+    const cannotTell = (reason: string, advice: string | Advice): Error =>
+      tableError('OUTSIDE_HISTORY', label, `The history of ${label} cannot tell: ${reason}`, advice);
     if (!current && endsWithRow(written)) {
       const reason = 'the row has left it unrecorded, as when a partition is dropped';
-      refuse(reason, 'Its entries are still in the history table');
+      throw cannotTell(reason, 'Its entries are still in the history table');
     }
     const changes = changesOf(written, current && decode(current), source.columns);
     if (!sinceKeyChange && (await mayPrecedeKey(tx, found, keyValues(source, key), changes[0]))) {
-      const reason = 'the row may have changed under an earlier primary key';
-      refuse(
-        reason,
-        advise`Pass ${remedy.callOption('rowHistory', 'sinceKeyChange', true)} for what came after`,
-      );
+      const advice = advise`Pass ${remedy.callOption('rowHistory', 'sinceKeyChange', true)} for what came after`;
+      throw cannotTell('the row may have changed under an earlier primary key', advice);
     }
     return changes;
   });

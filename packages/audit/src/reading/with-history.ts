@@ -2,8 +2,7 @@ import { type Database, type SqlTransaction, sql } from '@red/core';
 import { advise, raw, remedy } from '@red/core/internal';
 import { openAudit } from '../open-audit.js';
 import { findOid, readRelation, type TableName, tableError } from '../storage/relation.js';
-import type { TrackedRelation } from '../storage/tracked-table.js';
-import { readTracked } from '../storage/tracked-table.js';
+import { readTracked, type TrackedRelation } from '../storage/tracked-table.js';
 import { applyTracking, snapshotIfAligned } from '../tracking/apply-tracking.js';
 
 /** Runs a read of a table's history. If the table has been altered, it first adapts the history table. */
@@ -40,5 +39,5 @@ async function requireHistory(tx: SqlTransaction, oid: string): Promise<TrackedR
   const tracked = await readTracked(tx, oid);
   if (tracked?.historyName) return { relation, tracked };
   const advice = advise`Start one with ${remedy.call('trackTable')}`;
-  throw tableError('NOT_TRACKED', relation, advise`${relation.label} has no history. ${advice}.`);
+  throw tableError('NOT_TRACKED', relation.label, `${relation.label} has no history`, advice);
 }

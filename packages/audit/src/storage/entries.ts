@@ -1,9 +1,9 @@
-import { type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
+import { type Fragment, identifier, type SqlDatabase, type SqlValue, sql } from '@red/core';
 import { checkInput, join, raw } from '@red/core/internal';
 import { z } from 'zod';
 import type { HistoryColumn } from '../model/match-columns.js';
 import type { Key } from '../model/row-values.js';
-import { asHistoryType, historyOf, keyColumns, liveColumns, type TrackedRelation } from './tracked-table.js';
+import { historyOf, keyColumns, liveColumns, type TrackedRelation } from './tracked-table.js';
 
 /**
  * SQL for a table and its history. Both get the column aliases `c0`, `c1` and so on, which clash with no other name.
@@ -23,6 +23,8 @@ export interface Entries {
   readonly entries: Fragment;
 }
 
+const textType = /^(?:text|character varying|bpchar|name)(?:\[\])?$/;
+
 export function entriesOf(db: SqlDatabase, { relation, tracked }: TrackedRelation): Entries {
   const columns = liveColumns(tracked);
   const key = keyColumns(tracked);
@@ -30,18 +32,19 @@ export function entriesOf(db: SqlDatabase, { relation, tracked }: TrackedRelatio
   const named = (value: (column: HistoryColumn) => Fragment): Fragment =>
     join(columns.map((column) => sql`${value(column)} as ${alias(column)}`));
   const history = historyOf(db, tracked);
+  const stored = named(({ historyName }) => identifier(historyName));
   // The history table has the default collation, and Postgres cannot compare text across two collations.
+  const collation = ({ historyType }: HistoryColumn): Fragment =>
+    raw(textType.test(historyType) ? ' collate "default"' : '');
   const rowsWhere = (condition: Fragment): Fragment => sql`
-    (select ${named((column) => collated(asHistoryType('r', column), column))} from ${raw(relation.label)} as r where ${condition})`;
+    (select ${named((column) => sql`${asHistoryType('r', column)}${collation(column)}`)} from ${raw(relation.label)} as r where ${condition})`;
   return {
     columns,
     key,
     alias,
     row: join(columns.map(alias)),
     keyList: join(key.map(alias)),
-    rows: tracked.hasHistory
-      ? rowsWhere(sql`true`)
-      : sql`(select ${named(({ historyName }) => identifier(historyName))} from ${history} where false)`,
+    rows: tracked.hasHistory ? rowsWhere(sql`true`) : sql`(select ${stored} from ${history} where false)`,
     rowsWhere,
     entries: sql`(
       select ctid as address, history_step as step, history_position as position, history_at as at, history_began as began,
@@ -49,16 +52,10 @@ export function entriesOf(db: SqlDatabase, { relation, tracked }: TrackedRelatio
              history_role as role, history_user as user_name,
              case when history_operation in ('insert', 'track') then 1
                   when history_operation = 'update' then 0 else -1 end as gain,
-             ${named(({ historyName }) => identifier(historyName))}
+             ${stored}
       from ${history}
       where history_step >= ${tracked.firstStep})`,
   };
-}
-
-function collated(value: Fragment, { historyType }: HistoryColumn): Fragment {
-  return /^(?:text|character varying|bpchar|name)(?:\[\])?$/.test(historyType)
-    ? sql`${value} collate "default"`
-    : value;
 }
 
 /**
@@ -85,11 +82,9 @@ const keyPart = z.union([z.string(), z.number(), z.bigint(), z.boolean(), z.date
 export function keyValues({ key }: Entries, given: Key): Fragment {
   const schema = z.strictObject(Object.fromEntries(key.map(({ name }) => [name, keyPart])));
   const parts = checkInput(schema, given, 'The key');
+  const plain = (part: Key[string]): SqlValue => (part instanceof Date ? part.toISOString() : part);
   return join(
-    key.map(({ name, historyType }) => {
-      const part = parts[name] as Key[string];
-      return sql`${part instanceof Date ? part.toISOString() : part}::${raw(historyType)}`;
-    }),
+    key.map(({ name, historyType }) => sql`${plain(parts[name] as Key[string])}::${raw(historyType)}`),
   );
 }
 
@@ -102,8 +97,12 @@ export function rowsBeforeBatch(source: Entries, batch: number): Fragment {
 
 /** Whether the table's row `alias` has the key of the row `past`. */
 export function hasKeyOf(source: Entries, alias: string): Fragment {
-  return join(
-    source.key.map((column) => sql`${asHistoryType(alias, column)} = past.${source.alias(column)}`),
-    ' and ',
-  );
+  const equal = (column: HistoryColumn): Fragment =>
+    sql`${asHistoryType(alias, column)} = past.${source.alias(column)}`;
+  return join(source.key.map(equal), ' and ');
+}
+
+/** A column of the table's row `alias`, cast to its type in the history table. */
+function asHistoryType(alias: string, { name, historyType }: HistoryColumn): Fragment {
+  return sql(['', `::${historyType}`], identifier(alias, name));
 }

@@ -1,5 +1,5 @@
 import { type ErrorCode, identifier, RedError, type SqlTransaction, sql } from '@red/core';
-import { type Advice, checkInput, sqlStateOf, withLiterals } from '@red/core/internal';
+import { type Advice, advise, checkInput, sqlStateOf, withLiterals } from '@red/core/internal';
 import { z } from 'zod';
 import type { LiveColumn } from '../model/match-columns.js';
 import { adm } from './names.js';
@@ -88,6 +88,11 @@ export async function readRelation(tx: SqlTransaction, oid: string): Promise<Rel
   return JSON.parse(row?.relation as string);
 }
 
-export function tableError(code: ErrorCode, { label }: Relation, message: string | Advice): RedError {
-  return new RedError(code, message, { details: { table: label } });
+export function tableError(
+  code: ErrorCode,
+  table: string,
+  problem: string,
+  advice: string | Advice,
+): RedError {
+  return new RedError(code, advise`${problem}. ${advice}.`, { details: { table } });
 }

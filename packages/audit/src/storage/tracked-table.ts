@@ -1,5 +1,5 @@
-import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { type HistoryColumn, isSameColumn, type LiveColumn } from '../model/match-columns.js';
+import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import type { HistoryColumn, LiveColumn } from '../model/match-columns.js';
 import { adm } from './names.js';
 import type { Relation } from './relation.js';
 
@@ -50,11 +50,6 @@ export function liveColumns({ columns }: Tracked): HistoryColumn[] {
   return columns.filter(({ dropped }) => !dropped);
 }
 
-/** The same column as it was stored before, unless it is new. */
-export function earlierColumn(before: Tracked, column: HistoryColumn): HistoryColumn | undefined {
-  return liveColumns(before).find((each) => isSameColumn(each, column));
-}
-
 export function keyColumns({ columns }: Tracked): HistoryColumn[] {
   return columns
     .filter(({ keyPosition }) => keyPosition !== null)
@@ -63,11 +58,6 @@ export function keyColumns({ columns }: Tracked): HistoryColumn[] {
 
 export function keyNames(tracked: Tracked): string[] {
   return keyColumns(tracked).map(({ name }) => name);
-}
-
-/** A column of the table's row `alias`, cast to its type in the history table. */
-export function asHistoryType(alias: string, { name, historyType }: HistoryColumn): Fragment {
-  return sql(['', `::${historyType}`], identifier(alias, name));
 }
 
 export async function readTracked(tx: SqlTransaction, oid: string): Promise<Tracked | undefined> {

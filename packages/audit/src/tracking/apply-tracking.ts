@@ -67,7 +67,7 @@ export async function applyTracking(
   if (hasHistory || before.hasHistory) tracked = await updateHistory(tx, relation, before, tracked, unseen);
   tracked = { ...tracked, snapshot: await snapshotToStore(tx, relation, unseen.now) };
   await saveTracked(tx, tracked);
-  await installTriggers(tx, relation, tracked);
+  await installTriggers(tx, { relation, tracked });
   return { relation, tracked };
 }
 
@@ -94,15 +94,10 @@ async function isUpToDate(
   const now = hasTriggers ? await snapshotIfAligned(tx, found, true) : undefined;
   if (!now) return false;
   // Renew the snapshot. Otherwise today's SET NOT NULL and next month's VACUUM FULL would look like one rewrite.
-  const areOld = !isDeepStrictEqual(
-    [now.files, now.alteredBy],
-    [tracked.snapshot?.files, tracked.snapshot?.alteredBy],
-  );
-  if (renewSnapshot && (areOld || relation.partitioned)) {
-    const stored = JSON.stringify(await snapshotToStore(tx, relation, now));
-    await tx.query(
-      sql`update ${adm(tx.db, 'tracked_table')} set traces = ${stored} where id = ${tracked.id}`,
-    );
-  }
+  const { files, alteredBy } = tracked.snapshot ?? {};
+  const isOld = !isDeepStrictEqual([now.files, now.alteredBy], [files, alteredBy]);
+  if (!renewSnapshot || !(isOld || relation.partitioned)) return true;
+  const stored = JSON.stringify(await snapshotToStore(tx, relation, now));
+  await tx.query(sql`update ${adm(tx.db, 'tracked_table')} set traces = ${stored} where id = ${tracked.id}`);
   return true;
 }

@@ -8,8 +8,9 @@ import { historyArguments } from '../capture/capture-function.js';
 import type { HistoryColumn } from '../model/match-columns.js';
 import { createHistoryTable } from '../storage/history-table.js';
 import { adm, stepSequence } from '../storage/names.js';
+import { queryText } from '../storage/query-value.js';
 import type { Relation } from '../storage/relation.js';
-import { historyOf, keyColumns, type Tracked } from '../storage/tracked-table.js';
+import { historyOf, keyColumns, type Tracked, type TrackedRelation } from '../storage/tracked-table.js';
 
 /** Creates or adapts the history table, and updates the periods that it covers. Hold the table's lock. */
 export async function updateHistory(
@@ -26,13 +27,13 @@ export async function updateHistory(
   const columns: HistoryColumn[] = [];
   for (const column of aligned) columns.push(await withAlterations(tx, before, column, unseen));
   const tracked = { ...named, columns };
+  const found = { relation, tracked };
+  const record = adm(tx.db, 'tracked_table');
   const setPeriods = (periods: string): Promise<unknown> =>
-    tx.query(
-      sql`update ${adm(tx.db, 'tracked_table')} set periods = ${raw(periods)} where id = ${tracked.id}`,
-    );
+    tx.query(sql`update ${record} set periods = ${raw(periods)} where id = ${tracked.id}`);
   const fromNow = 'tstzmultirange(tstzrange(clock_timestamp(), null))';
 
-  if (hasNewKey || (await hasRewrittenKey(tx, { relation, tracked }, before))) {
+  if (hasNewKey || (await hasRewrittenKey(tx, found, before))) {
     // Entries under another key cannot be matched with the rows, so the readable history starts now.
     const key = keyColumns(tracked).map(({ historyName }) => identifier(historyName));
     const index = `red_history_key_${tracked.id}`;
@@ -41,21 +42,18 @@ export async function updateHistory(
         drop index if exists ${tx.db.name('history', index)};
         create index ${raw(index)} on ${history} (${join(key)})`);
     await setPeriods(tracked.hasHistory ? fromNow : "'{}'");
-    const [last] = await tx.query(sql`select coalesce(max(history_step), 0) + 1 as step from ${history}`);
-    return { ...tracked, firstStep: last?.step as string };
+    const firstStep = await queryText(tx, sql`select coalesce(max(history_step), 0) + 1 from ${history}`);
+    return { ...tracked, firstStep };
   }
   // Nothing records when a partition came or went, or which rows it had. So here too history starts now.
-  if (
-    before.hasHistory &&
-    (unseen.rowsMoved || (await hasUnrecordedRows(tx, { relation, tracked }, unseen.now)))
-  )
+  if (before.hasHistory && (unseen.rowsMoved || (await hasUnrecordedRows(tx, found, unseen.now))))
     await setPeriods(fromNow);
   if (tracked.hasHistory && !before.hasHistory) {
-    await recordAllRows(tx, relation, tracked, 'track');
+    await recordAllRows(tx, found, 'track');
     await setPeriods(`periods + ${fromNow}`);
   } else if (!tracked.hasHistory) {
     await setPeriods(`periods - ${fromNow}`);
-    await recordAllRows(tx, relation, tracked, 'untrack');
+    await recordAllRows(tx, found, 'untrack');
   }
   return tracked;
 }
@@ -66,8 +64,7 @@ export async function updateHistory(
  */
 async function recordAllRows(
   tx: SqlTransaction,
-  { oid, label }: Relation,
-  tracked: Tracked,
+  { relation: { oid, label }, tracked }: TrackedRelation,
   operation: 'track' | 'untrack',
 ): Promise<void> {
   const [written] = await tx.query(sql`

@@ -10,11 +10,8 @@ export function undoConflict(
   details: object,
   advice: string = 'Correct the rows in a new batch',
 ): RedError {
-  return new RedError(
-    'UNDO_CONFLICT',
-    `Batch ${batch} cannot be undone: ${reason}. Nothing was changed. ${advice}.`,
-    { details: { batch, ...details } },
-  );
+  const message = `Batch ${batch} cannot be undone: ${reason}. Nothing was changed. ${advice}.`;
+  return new RedError('UNDO_CONFLICT', message, { details: { batch, ...details } });
 }
 
 /** Refuses if rows of the batch were written again. The error goes to the run log, so it names writers and no keys. */
@@ -60,17 +57,12 @@ export async function refuseLaterWrites(
     rows: Number(row.rows),
   }));
   const named = writers.map(
-    (writer) =>
-      `${writer.rows} by ${writer.batch ? `batch ${writer.batch}` : `${writer.role} outside a batch`}`,
+    ({ rows, batch, role }) => `${rows} by ${batch ? `batch ${batch}` : `${role} outside a batch`}`,
   );
   const reason = `its rows in ${table} were written again, ${named.join(', ')}`;
   const undoFirst = 'Undo the later batches first, or correct the rows in a new batch';
-  throw undoConflict(
-    batch,
-    reason,
-    { table, writers },
-    writers.every((each) => each.batch) ? undoFirst : undefined,
-  );
+  const advice = writers.every((each) => each.batch) ? undoFirst : undefined;
+  throw undoConflict(batch, reason, { table, writers }, advice);
 }
 
 /** Removing a row of the batch must not delete or change, through a foreign key, a row that the batch did not write. */
@@ -90,13 +82,13 @@ export async function refuseCascades(
     from pg_constraint
     where confrelid = any(${[parent.relation.label, ...parent.relation.partitions]}::regclass[])
       and confdeltype in ('c', 'n', 'd') and conparentid = 0`);
+  const source = entriesOf(tx.db, parent);
   for (const { name, child, pairs } of foreignKeys) {
     const restored = tables.filter(({ relation }) => relation.label === child);
     const conditions = restored.map((table) => {
       const source = entriesOf(tx.db, table);
       return sql`not exists (select from ${source.entries} as past where batch = ${batch} and ${hasKeyOf(source, 'c')})`;
     });
-    const source = entriesOf(tx.db, parent);
     const [hit] = await tx.query(sql`
       select
       from ${rowsBeforeBatch(source, batch)} as past

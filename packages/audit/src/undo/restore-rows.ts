@@ -7,16 +7,13 @@ import type { TrackedRelation } from '../storage/tracked-table.js';
 
 const kinds = ['deleted', 'updated', 'inserted'] as const;
 
-/**
- * SQL that restores a table from the earlier state `past`: `assignments` update a row `r`, and `columns` with `values`
- * insert one.
- */
+/** SQL that restores a table from `past`, its rows before the batch. `assignments` update a row `r`. */
 interface Restoration {
-  readonly found: TrackedRelation;
+  readonly table: Fragment;
   readonly source: Entries;
+  readonly past: Fragment;
   readonly assignments: readonly Fragment[];
-  readonly columns: Fragment;
-  readonly values: Fragment;
+  readonly insert: Fragment;
 }
 
 const resultSetting = 'red.undo_counts';
@@ -32,8 +29,8 @@ export async function restoreRows(
   batch: number,
 ): Promise<RunCounts> {
   const restorations: Restoration[] = [];
-  for (const table of tables) restorations.push(await restorationOf(tx, table));
-  const parts = restorations.map((each, index) => restoringParts(each, batch, index));
+  for (const table of tables) restorations.push(await restorationOf(tx, table, batch));
+  const parts = restorations.map(restoringParts);
   const counts = tables.flatMap((_, index) =>
     kinds.map((kind) => raw(`(select count(*) from ${kind}_${index})`)),
   );
@@ -70,14 +67,14 @@ export async function restoreRows(
 function stepBack(restorations: readonly Restoration[], batch: number): Fragment {
   // A row that the batch deleted and inserted again may have got children since, and is only updated.
   const writes = restorations.map(
-    ({ source }, index) => sql`
+    ({ source, past }, index) => sql`
     select ${raw(String(index + 1))} as number, entry.address, entry.step, entry.position, entry.gain
     from ${source.entries} as entry
-    join (select ${source.keyList}, existed from ${rowsBeforeBatch(source, batch)} as past) as past using (${source.keyList})
+    join (select ${source.keyList}, existed from ${past} as past) as past using (${source.keyList})
     where entry.batch = ${batch} and not (entry.gain = 1 and existed)`,
   );
-  const steps = restorations.map(({ found, source, assignments }, index) => {
-    const [table, number] = [raw(found.relation.label), raw(String(index + 1))];
+  const steps = restorations.map(({ table, source, assignments }, index) => {
+    const number = raw(String(index + 1));
     const ofEntry = sql`${source.entries} as past where past.address = $1 and ${hasKeyOf(source, 'r')}`;
     const update =
       assignments.length > 0
@@ -106,7 +103,11 @@ function stepBack(restorations: readonly Restoration[], batch: number): Fragment
     end`;
 }
 
-async function restorationOf(tx: SqlTransaction, found: TrackedRelation): Promise<Restoration> {
+async function restorationOf(
+  tx: SqlTransaction,
+  found: TrackedRelation,
+  batch: number,
+): Promise<Restoration> {
   const { relation } = found;
   const source = entriesOf(tx.db, found);
   const attributes = await tx.query<{ name: string; identity: string; fallback: string }>(sql`
@@ -130,15 +131,12 @@ async function restorationOf(tx: SqlTransaction, found: TrackedRelation): Promis
     .map(({ name, column }) => sql`${identifier(name)} = ${restored(column, identifier('r', name))}`);
   const columns = join(writable.map(({ name }) => identifier(name)));
   const values = join(writable.map(({ column, fallback }) => restored(column, raw(fallback))));
-  return { found, source, assignments, columns, values };
+  const table = raw(relation.label);
+  const insert = sql`insert into ${table} (${columns}) overriding system value select ${values}`;
+  return { table, source, past: rowsBeforeBatch(source, batch), assignments, insert };
 }
 
-function restoringParts(
-  { found, source, assignments, columns, values }: Restoration,
-  batch: number,
-  index: number,
-): Fragment {
-  const table = raw(found.relation.label);
+function restoringParts({ table, source, past, assignments, insert }: Restoration, index: number): Fragment {
   const part = (name: string): Fragment => raw(`${name}_${index}`);
   const updated =
     assignments.length === 0
@@ -151,15 +149,13 @@ function restoringParts(
 
   // Each part counts the rows of the one before, which forces that order. So a unique value is freed before reuse.
   return sql`
-    ${part('past')} as materialized ${rowsBeforeBatch(source, batch)},
+    ${part('past')} as materialized ${past},
     ${part('deleted')} as (
       delete from ${table} as r using ${part('past')} as past where not existed and ${hasKeyOf(source, 'r')} returning 1
     ),
     ${part('updated')} as (${updated}),
     ${part('inserted')} as (
-      insert into ${table} (${columns}) overriding system value
-      select ${values}
-      from ${part('past')} as past
+      ${insert} from ${part('past')} as past
       where existed and not remains and (select count(*) from ${part('updated')}) >= 0
       returning 1
     )`;

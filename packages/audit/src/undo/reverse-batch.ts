@@ -13,16 +13,20 @@ export async function reverseBatch(tx: SqlTransaction, { run, by, purge }: Rever
   const batch = run.group;
   if (purge) throw notReversible(batch, 'the history of tracked tables is not purged. Leave purge out');
   const tables = await lockTables(tx, batch);
-  await refuseExpired(tx, tables, batch, run.startedAt);
   if (tables.length === 0) return {};
+  // Retention updates these rows before it removes entries, so `for share` makes it and an undo take turns.
+  const records = await tx.query(sql`
+    select relation, expired_before > ${run.startedAt} as expired from ${adm(tx.db, 'tracked_table')}
+    where id = any(${tables.map(({ tracked }) => tracked.id)}::integer[]) for share`);
+  const expired = records.find((row) => row.expired === 't')?.relation;
+  if (expired) throw notReversible(batch, `retention has removed that part of the history of ${expired}`);
   for (const table of tables) await refuseLaterWrites(tx, table, batch);
   for (const table of tables) await refuseCascades(tx, table, tables, batch);
 
   const [reversal] = await tx.query(sql`select user_name from ${adm(tx.db, 'run')} where id = ${by.id}`);
   const undoing = settingName(tx.db, 'undoing');
-  tx.script(
-    sql`${stampStatement(tx.db, batch, reversal?.user_name ?? undefined)}, set_config(${undoing}, 'on', true)`,
-  );
+  const stamp = stampStatement(tx.db, batch, reversal?.user_name ?? undefined);
+  tx.script(sql`${stamp}, set_config(${undoing}, 'on', true)`);
   try {
     const counts = await withApplicationTriggers(tx, () => restoreRows(tx, tables, batch));
     const settings = [undoing, settingName(tx.db, 'batch'), settingName(tx.db, 'user_name')];
@@ -56,23 +60,7 @@ async function lockTables(tx: SqlTransaction, batch: number): Promise<TrackedRel
   return tables;
 }
 
-/** Retention updates this row before it removes entries, so `for share` makes it and an undo take turns. */
-async function refuseExpired(
-  tx: SqlTransaction,
-  tables: readonly TrackedRelation[],
-  batch: number,
-  startedAt: string,
-): Promise<void> {
-  const rows = await tx.query(sql`
-    select relation, expired_before > ${startedAt} as expired from ${adm(tx.db, 'tracked_table')}
-    where id = any(${tables.map(({ tracked }) => tracked.id)}::integer[]) for share`);
-  const expired = rows.find((row) => row.expired === 't');
-  if (expired)
-    throw notReversible(batch, `retention has removed that part of the history of ${expired.relation}`);
-}
-
 function notReversible(batch: number, reason: string): RedError {
-  return new RedError('NOT_REVERSIBLE', `Batch ${batch} cannot be undone: ${reason}. Nothing was changed.`, {
-    details: { batch },
-  });
+  const message = `Batch ${batch} cannot be undone: ${reason}. Nothing was changed.`;
+  return new RedError('NOT_REVERSIBLE', message, { details: { batch } });
 }
