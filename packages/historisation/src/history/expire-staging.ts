@@ -1,8 +1,6 @@
 import type { Table } from '@red/core';
 import { millisecondsOfTimestamp, timestampOfMilliseconds } from '@red/core/internal';
-import type { RejectRecord } from '../model/records/records.js';
 import type { TableStores } from '../store/stores.js';
-import { removeRejects } from './stored-rejects.js';
 
 /** The runs whose records are still staged, and are older than the table's `stagingDays`. */
 export async function runsToUnstage(
@@ -14,36 +12,35 @@ export async function runsToUnstage(
   return (await stores.control.list({ stagedBefore })).map(({ run }) => run);
 }
 
-/** Removes the staged records of `runs` with their ownerless rejects, and all rejects of the `held` runs. */
+/**
+ * Removes the staged records of `runs`, and all rejects of the `held` runs. No erasure can find an ownerless reject, so
+ * that goes with its staged record.
+ */
 export async function unstageRuns(
-  stores: TableStores,
+  { staging, control, rejects }: TableStores,
   runs: readonly number[],
   held: readonly number[],
 ): Promise<void> {
-  stores.staging.remove({ runs });
-  stores.control.update(runs, { staged: false });
-  if (held.length > 0) stores.rejects.remove({ runs: held });
-  removeRejects(stores, await ownerlessRejects(stores, runs));
+  staging.remove({ runs });
+  control.update(runs, { staged: false });
+  if (held.length > 0) rejects.remove({ runs: held });
+  for (const [run, { count }] of await rejects.byRun({ runs, ownerless: true })) {
+    rejects.remove({ runs: [run], ownerless: true });
+    control.update([run], { moreRejectsRemoved: count });
+  }
 }
 
 /** Counts what `unstageRuns` would remove. */
 export async function countUnstaged(
-  stores: TableStores,
+  { staging, rejects }: TableStores,
   runs: readonly number[],
   held: readonly number[],
 ): Promise<{ staged: number; rejects: number }> {
-  const [staged, ownerless, byRun] = await Promise.all([
-    stores.staging.count({ runs }),
-    ownerlessRejects(stores, runs),
-    held.length > 0 ? stores.rejects.byRun() : undefined,
+  const [staged, ownerless, ofHeld] = await Promise.all([
+    staging.count({ runs }),
+    rejects.byRun({ runs, ownerless: true }),
+    rejects.byRun({ runs: held }),
   ]);
-  return {
-    staged,
-    rejects: held.reduce((sum, run) => sum + (byRun?.get(run)?.count ?? 0), ownerless.length),
-  };
-}
-
-/** No erasure can find a reject that has no key and names no parent. So it is kept only as long as staged records are. */
-async function ownerlessRejects({ rejects }: TableStores, runs: readonly number[]): Promise<RejectRecord[]> {
-  return (await rejects.find({ runs, keyless: true })).filter(({ mentions }) => mentions.length === 0);
+  const removed = [...ownerless.values(), ...ofHeld.values()];
+  return { staged, rejects: removed.reduce((sum, { count }) => sum + count, 0) };
 }

@@ -25,12 +25,12 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
 
     async state() {
       const { horizons, erasedKeys, watchedTables } = memoryState(tx);
-      const erasedTables = [...erasedKeys].filter(([, keys]) => keys.size > 0).map(([name]) => name);
+      const [horizon, restricted] = [horizons.get(table), watchedTables.has(table)];
       return {
         lastStamp: await lastStamp(),
-        horizon: horizons.get(table),
-        erasedTables,
-        restricted: watchedTables.has(table),
+        horizon,
+        erasedTables: [...erasedKeys].filter(([, keys]) => keys.size > 0).map(([name]) => name),
+        restricted,
       };
     },
 
@@ -57,11 +57,10 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
 
     update(runs, { moreRejectsRemoved = 0, ...values }) {
       for (const run of runs)
-        change(run, (record) => ({
-          ...record,
-          ...values,
-          rejectsRemoved: (record.rejectsRemoved ?? 0) + moreRejectsRemoved,
-        }));
+        change(run, (record) => {
+          const rejectsRemoved = (record.rejectsRemoved ?? 0) + moreRejectsRemoved;
+          return { ...record, ...values, rejectsRemoved };
+        });
     },
 
     async redact(redactor, isAbout) {

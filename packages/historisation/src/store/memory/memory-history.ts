@@ -16,28 +16,24 @@ import {
 } from '../../model/timeline/key-history.js';
 import { mayNeedPruning } from '../../model/timeline/prune-history.js';
 import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
-import type { HistoryStore, KeyedVersion } from '../ports/history-store.js';
+import type { HistoryStore, KeyedVersion, ReadByKey } from '../ports/history-store.js';
 import { filterRows, matchesKnownAt } from './filter-rows.js';
 import { allHistories, innerMap, type MemoryTable } from './memory-state.js';
 
 export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: StoredTable): HistoryStore {
   const { histories } = state;
 
+  const historyOf = (domain: string, bsk: number): KeyHistory => histories.get(domain)?.get(bsk) ?? noHistory;
+
   function change(domain: string, bsk: number, next: (history: KeyHistory) => KeyHistory): void {
-    const keys = innerMap(histories, domain);
-    undoablePut(tx, keys, bsk, next(keys.get(bsk) ?? noHistory));
+    undoablePut(tx, innerMap(histories, domain), bsk, next(historyOf(domain, bsk)));
   }
 
-  async function byKey<Item extends Known>(
-    domain: string,
-    keys: readonly number[],
-    knownAfter: string | undefined,
-    pick: (history: KeyHistory) => Item[],
-  ): Promise<Map<number, Item[]>> {
-    const known = (item: Known): boolean => (knownAfter ? item.knownTo > knownAfter : isBelieved(item));
-    return new Map(
-      keys.map((bsk) => [bsk, pick(histories.get(domain)?.get(bsk) ?? noHistory).filter(known)]),
-    );
+  function byKey<Item extends Known>(pick: (history: KeyHistory, since: string) => Item[]): ReadByKey<Item> {
+    return async (domain, keys, since, knownAfter) => {
+      const known = (item: Known): boolean => (knownAfter ? item.knownTo > knownAfter : isBelieved(item));
+      return new Map(keys.map((bsk) => [bsk, pick(historyOf(domain, bsk), since).filter(known)]));
+    };
   }
 
   async function select(query: VersionQuery): Promise<KeyedVersion[]> {
@@ -72,7 +68,7 @@ export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: 
   }
 
   function inAllDomains(bsk: number): KeyHistory {
-    const parts = [...histories.values()].map((domain) => domain.get(bsk) ?? noHistory);
+    const parts = [...histories.keys()].map((domain) => historyOf(domain, bsk));
     return {
       versions: parts.flatMap(({ versions }) => versions),
       storedStatements: parts.flatMap(({ storedStatements }) => storedStatements),
@@ -80,13 +76,8 @@ export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: 
   }
 
   return {
-    versions: (domain, keys, since, knownAfter) =>
-      byKey(domain, keys, knownAfter, ({ versions }) => versions.filter(({ to }) => to >= since)),
-
-    storedStatements: (domain, keys, since, knownAfter) =>
-      byKey(domain, keys, knownAfter, ({ storedStatements }) =>
-        storedStatements.filter(({ date }) => date >= since),
-      ),
+    versions: byKey(({ versions }, since) => versions.filter(({ to }) => to >= since)),
+    storedStatements: byKey((history, since) => history.storedStatements.filter(({ date }) => date >= since)),
 
     async forEachKeyAlive(domain, { from, to }, before, take) {
       for (const [bsk, { versions }] of innerMap(histories, domain))
@@ -106,10 +97,8 @@ export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: 
 
     async countDistinct(column) {
       const held = valuesIn(column);
-      return {
-        keys: new Set(held.map(({ bsk }) => bsk)).size,
-        values: new Set(held.map(({ value }) => value)).size,
-      };
+      const keys = new Set(held.map(({ bsk }) => bsk)).size;
+      return { keys, values: new Set(held.map(({ value }) => value)).size };
     },
 
     revise(domain, run, revisions) {

@@ -1,5 +1,6 @@
 import type { MemoryTransaction } from '@red/core';
 import { undoablePut } from '@red/core/internal';
+import { groupBy } from '../../model/batches.js';
 import type { RejectRecord } from '../../model/records/records.js';
 import type { RejectFilter, RejectStore, RejectsOfRun } from '../ports/reject-store.js';
 import { innerMap, type MemoryTable } from './memory-state.js';
@@ -7,7 +8,7 @@ import { byPlace, placeTest } from './record-filter.js';
 
 export function memoryRejects(tx: MemoryTransaction, { rejects, control }: MemoryTable): RejectStore {
   function find(filter: RejectFilter): RejectRecord[] {
-    const { runs = [...rejects.keys()], after, about, keyless } = filter;
+    const { runs = [...rejects.keys()], after, about, keyless, ownerless } = filter;
     const isAtPlace = placeTest(filter);
     const named = new Set<unknown>(about && [...about.keys, ...about.mentions]);
     return runs
@@ -17,7 +18,8 @@ export function memoryRejects(tx: MemoryTransaction, { rejects, control }: Memor
           isAtPlace(reject) &&
           (!after || byPlace(reject, after) > 0) &&
           (!about || [reject.bsk, ...reject.mentions].some((name) => named.has(name))) &&
-          (!keyless || reject.bsk === undefined),
+          (!keyless || reject.bsk === undefined) &&
+          (!ownerless || (reject.bsk === undefined && reject.mentions.length === 0)),
       );
   }
 
@@ -29,11 +31,11 @@ export function memoryRejects(tx: MemoryTransaction, { rejects, control }: Memor
     add,
     find: async (query) => find(query).sort(byPlace).slice(0, query.limit),
 
-    async byRun() {
+    async byRun(filter = {}) {
       const summaries = new Map<number, RejectsOfRun>();
-      for (const [run, lines] of rejects) {
-        const someOpen = [...lines.values()].some(({ replayedBy }) => !replayedBy);
-        if (lines.size > 0) summaries.set(run, { count: lines.size, someOpen, committed: control.has(run) });
+      for (const [run, ofRun] of groupBy(find(filter), ({ run }) => run)) {
+        const someOpen = ofRun.some(({ replayedBy }) => !replayedBy);
+        summaries.set(run, { count: ofRun.length, someOpen, committed: control.has(run) });
       }
       return summaries;
     },

@@ -29,11 +29,10 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
     runsOf(filter).flatMap(recordsOf).filter(testOf(filter));
 
   return {
-    add: (run, records) =>
-      undoablePut(tx, staged, run, [
-        ...(staged.get(run) ?? []),
-        records.map((record) => ({ ...record, run })),
-      ]),
+    add(run, records) {
+      const placed = records.map((record) => ({ ...record, run }));
+      undoablePut(tx, staged, run, [...(staged.get(run) ?? []), placed]);
+    },
     find: async (filter) => find(filter).sort(byPlace),
     count: async (filter) => find(filter).length,
     remove(filter) {

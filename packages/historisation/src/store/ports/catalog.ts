@@ -1,6 +1,6 @@
 import type { StoredTable } from '../../model/table/stored-table.js';
 
-interface DefinitionChange {
+export interface DefinitionChange {
   readonly previous: StoredTable | undefined;
   readonly next: StoredTable;
   /** For each column of `next`, its position in `previous`, or -1 for a new column. */

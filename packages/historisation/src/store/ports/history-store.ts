@@ -20,22 +20,20 @@ export interface KeyedVersion extends Version {
   readonly domain: string;
 }
 
+/** Gives what is believed, by key. `knownAfter` adds what was closed after that stamp. */
+export type ReadByKey<Item> = (
+  domain: string,
+  keys: readonly number[],
+  since: string,
+  knownAfter?: string,
+) => Promise<Map<number, Item[]>>;
+
 /** A table's versions and stored statements. */
 export interface HistoryStore {
-  /** By key, the believed versions that end at or after `since`. `knownAfter` adds those closed after that stamp. */
-  versions(
-    domain: string,
-    keys: readonly number[],
-    since: string,
-    knownAfter?: string,
-  ): Promise<Map<number, Version[]>>;
-  /** By key, the believed statements that are dated `since` or later. `knownAfter` is as for `versions`. */
-  storedStatements(
-    domain: string,
-    keys: readonly number[],
-    since: string,
-    knownAfter?: string,
-  ): Promise<Map<number, StoredStatement[]>>;
+  /** The versions that end at or after `since`. */
+  readonly versions: ReadByKey<Version>;
+  /** The statements that are dated `since` or later. */
+  readonly storedStatements: ReadByKey<StoredStatement>;
   /** By key, the rows of all versions and stored statements, in any domain and at any time. */
   everyRow(keys: readonly number[]): Promise<Map<number, string[]>>;
 

@@ -1,10 +1,14 @@
 import type { PlacedStaged, RecordPlace } from '../../model/records/privacy-records.js';
 import type { StagedRecord } from '../../model/records/records.js';
 
-/** Selects the staged records that meet all the conditions that are set. */
-export interface StagedFilter {
-  readonly runs?: readonly number[];
+/** The conditions that staged records and rejects have in common. */
+export interface PlaceFilter {
+  readonly runs?: readonly number[] | undefined;
   readonly places?: readonly RecordPlace[];
+}
+
+/** Selects the staged records that meet all the conditions that are set. */
+export interface StagedFilter extends PlaceFilter {
   readonly keys?: readonly number[];
   /** Records that have one of these among their `mentions`, or that have any at all. */
   readonly mentions?: readonly string[] | 'any';

@@ -41,24 +41,26 @@ async function staleColumns(
 ): Promise<string[] | undefined> {
   awaitSampling(tx, relation);
   const names = table.columns.map(({ name }) => name);
+  const quoting = sql`select attname, quotes from (${quotingColumns(idOf(relation))}) quoting`;
   const [others, quoted] = await Promise.all([
     tx.query(sql`select where ${hasOtherStatistics(relation)}`),
-    tx.query<{ attname: string; quotes: string }>(
-      sql`select attname, quotes from (${quotingColumns(idOf(relation))}) quoting where attname = any(${names}::name[])`,
-    ),
+    tx.query<{ attname: string; quotes: string }>(sql`${quoting} where attname = any(${names}::name[])`),
   ]);
   if (others.length > 0) return undefined;
   const stale: string[] = [];
   for (const { attname, quotes } of quoted) {
     const position = names.indexOf(attname);
     const column = table.columns[position] as Column;
-    const values = new Set(
-      removed.flatMap((fields) => fields[position] ?? []).map((v) => identityOf(column, v)),
-    );
-    const suspects = (JSON.parse(quotes) as string[]).filter((quote) =>
-      values.has(identityOf(column, quote)),
-    );
-    if (suspects.length > 0 && (await lacksAny(tx, relation, column, suspects))) stale.push(attname);
+    const identify = (text: string): string => identityOf(column, text);
+    const values = new Set(removed.flatMap((fields) => fields[position] ?? []).map(identify));
+    const suspects = (JSON.parse(quotes) as string[]).filter((quote) => values.has(identify(quote)));
+    if (suspects.length === 0) continue;
+    // Only the first rows count. A common value is among them, and for a rare one ANALYZE is faster than a search.
+    const [row] = await tx.query(sql`
+      select bool_and(exists (select from (select ${identifier(attname)} as held from ${relation} limit 20000) as first
+                              where held = value::${raw(codecs[column.type].sqlType)})) as present
+      from unnest(${suspects}::text[]) as value`);
+    if (row?.present !== 't') stale.push(attname);
   }
   return stale;
 }
@@ -67,18 +69,4 @@ function identityOf({ type }: Column, text: string): string {
   const { parse, identity } = codecs[type];
   const stored = parse(text, { decimalMark: '.' });
   return typeof stored === 'string' ? (identity?.(stored) ?? stored) : text;
-}
-
-/** Looks only at the table's first rows. A common value is among them, and for a rare one ANALYZE is faster than a search. */
-async function lacksAny(
-  tx: SqlTransaction,
-  relation: Fragment,
-  column: Column,
-  values: string[],
-): Promise<boolean> {
-  const [row] = await tx.query(sql`
-    select bool_and(exists (select from (select ${identifier(column.name)} as held from ${relation} limit 20000) as first
-                            where held = value::${raw(codecs[column.type].sqlType)})) as present
-    from unnest(${values}::text[]) as value`);
-  return row?.present !== 't';
 }

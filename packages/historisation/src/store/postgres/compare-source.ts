@@ -47,13 +47,13 @@ interface Compared {
   readonly count: number;
 }
 
-export async function countAlive(
-  tx: SqlTransaction,
-  { table, domain, on }: SourceComparison,
-): Promise<number> {
-  const [row] = await tx.query(
-    sql`select count(*) from ${relationsOf(tx.db, table).versions} ${versionClauses(table, { domain, on })}`,
-  );
+/** The `from` and `where` of the rows that the source is compared with. */
+function aliveRows(tx: SqlTransaction, { table, domain, on }: SourceComparison): Fragment {
+  return sql`from ${relationsOf(tx.db, table).versions} ${versionClauses(table, { domain, on })}`;
+}
+
+export async function countAlive(tx: SqlTransaction, comparison: SourceComparison): Promise<number> {
+  const [row] = await tx.query(sql`select count(*) ${aliveRows(tx, comparison)}`);
   return Number(row?.count);
 }
 
@@ -62,7 +62,7 @@ export async function* compareSource(
   tx: SqlTransaction,
   comparison: SourceComparison,
 ): AsyncGenerator<Compared> {
-  const { table, query, width, places, domain, on, distrusted } = comparison;
+  const { table, query, width, places, distrusted } = comparison;
   const aliases = Array.from({ length: width }, (_, index) => `c${index}`);
   const pairs = table.columns.map((column, position) => {
     const place = places[position] as number;
@@ -93,12 +93,13 @@ export async function* compareSource(
            v.bsk is not null as alive,
            count(*)
     from (select true as present, * from (${query}) source (${raw(aliases.join(', '))})) s
-    full join (select * from ${relationsOf(tx.db, table).versions} ${versionClauses(table, { domain, on })}) v
+    full join (select * ${aliveRows(tx, comparison)}) v
       on ${combine('and', sameKey)}
     group by 1, 2, 3`);
 
-  for (let more = true; more; ) {
+  while (true) {
     const rows = await tx.query(raw('fetch 5000 from compared'));
+    if (rows.length === 0) return;
     for (const { fields, missing, alive, count } of rows) {
       yield {
         fields: fields ? JSON.parse(fields) : undefined,
@@ -107,6 +108,5 @@ export async function* compareSource(
         count: Number(count),
       };
     }
-    more = rows.length > 0;
   }
 }

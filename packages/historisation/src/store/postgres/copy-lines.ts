@@ -3,15 +3,13 @@ import { nullField } from '@red/core/internal';
 
 /** Collects lines for a COPY, and sends them in pieces that stay far below the maximum length of a string. */
 export class CopyText {
-  readonly #tx: SqlTransaction;
-  readonly #target: Fragment;
   readonly parts: (string | number)[] = [];
   #length = 0;
 
-  constructor(tx: SqlTransaction, target: Fragment) {
-    this.#tx = tx;
-    this.#target = target;
-  }
+  constructor(
+    private readonly tx: SqlTransaction,
+    private readonly target: Fragment,
+  ) {}
 
   /** Ends a line with its last and longest part. */
   endLine(text: string): void {
@@ -21,7 +19,7 @@ export class CopyText {
   }
 
   send(): void {
-    this.#tx.copyIn(this.#target, this.parts.join(''));
+    this.tx.copyIn(this.target, this.parts.join(''));
     this.parts.length = 0;
     this.#length = 0;
   }
@@ -72,17 +70,14 @@ export async function queryKeys(tx: SqlTransaction, query: Fragment): Promise<nu
 
 /** Reads a line's fields from the left, leaving the row at its end in one piece. */
 export class FieldReader {
-  readonly #line: string;
   #position = 0;
 
-  constructor(line: string) {
-    this.#line = line;
-  }
+  constructor(private readonly line: string) {}
 
   text(): string {
     const start = this.#position;
-    this.#position = this.#line.indexOf('\t', start) + 1;
-    return this.#line.slice(start, this.#position - 1);
+    this.#position = this.line.indexOf('\t', start) + 1;
+    return this.line.slice(start, this.#position - 1);
   }
 
   optionalText(): string | undefined {
@@ -100,6 +95,6 @@ export class FieldReader {
   }
 
   rest(): string {
-    return this.#line.slice(this.#position);
+    return this.line.slice(this.#position);
   }
 }

@@ -8,7 +8,7 @@ import type {
 } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
 import type { KeyedVersion } from '../ports/history-store.js';
-import { CopyText, type FieldReader } from './copy-lines.js';
+import { CopyText, FieldReader } from './copy-lines.js';
 
 // The lines of versions and stored statements in COPY. Each list of columns is next to the code that depends on its order.
 
@@ -40,6 +40,21 @@ export class VersionLines extends CopyText {
     this.parts.push(bsk, last.text, statedLine ?? nullField, '\t');
     this.endLine(row);
   }
+}
+
+/** Reads lines that start with `bsk`, and groups them by it. */
+export function readByKey<Item>(
+  lines: readonly string[],
+  read: (fields: FieldReader) => Item,
+): Map<number, Item[]> {
+  const found = new Map<number, Item[]>();
+  for (const line of lines) {
+    const fields = new FieldReader(line);
+    const bsk = fields.number();
+    const item = read(fields);
+    if (!found.get(bsk)?.push(item)) found.set(bsk, [item]);
+  }
+  return found;
 }
 
 /** Reads the `bsk` and the domain at the start of a line. */

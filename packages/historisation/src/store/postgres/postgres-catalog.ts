@@ -1,10 +1,11 @@
-import { type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { asSeparateStatements } from '@red/core/internal';
 import { definitionText } from '../../model/table/evolve-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { dropRelations } from '../../views/ddl/drop-relations.js';
 import { emptyViews } from '../../views/ddl/empty-views.js';
 import { installViews } from '../../views/ddl/install-views.js';
+import type { View } from '../../views/ddl/view.js';
 import { rebuildMart, setMartsAside } from '../../views/marts/install-mart.js';
 import { storedMarts, withDownstream } from '../../views/marts/stored-mart.js';
 import { dropComputedFunctions } from '../../views/secured-tables/computed-functions.js';
@@ -25,6 +26,7 @@ import { createLinks, createTables, relationsWithColumns } from './table-stateme
 export function postgresCatalog(tx: SqlTransaction): Catalog {
   const { db } = tx;
   const definitions = db.name('adm', 'table_definition');
+  const namesOf = (views: readonly View[]): Fragment[] => views.map(({ name }) => name);
 
   /** A child's CV and CVR views read its parents. They are rebuilt when a parent is created, dropped or distributed. */
   async function refreshChildren(parent: string, tables: readonly StoredTable[]): Promise<void> {
@@ -47,9 +49,8 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
 
     async install({ previous, next, origins, newLinks }) {
       const hasWorkers = await prepareDistribution(tx, next);
-      tx.query(
-        sql`insert into ${definitions} values (${next.name}, ${next.version}, ${definitionText(next)})`,
-      );
+      const text = definitionText(next);
+      tx.query(sql`insert into ${definitions} values (${next.name}, ${next.version}, ${text})`);
       const tables = await storedDefinitions(tx);
       const secured = await securedDependants(tx, next.name, tables);
       const marts = withDownstream(
@@ -57,38 +58,24 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
         ({ reads }) => !!reads.opaque || reads.tables.includes(next.name),
       );
       await setMartsAside(tx, marts);
-      if (previous && newLinks) {
-        // Where references remain, their views are replaced in place below.
-        const obsolete = next.references.length > 0 ? [] : referenceViews(db, previous, tables);
-        await dropRelations(
-          tx,
-          'view',
-          obsolete.map(({ name }) => name),
-        );
-      }
+      // Where references remain, their views are replaced in place below.
+      if (previous && newLinks && next.references.length === 0)
+        await dropRelations(tx, 'view', namesOf(referenceViews(db, previous, tables)));
       const isBeingDistributed = hasWorkers && !previous?.distributed;
-      const droppedOrRetyped = (previous?.columns ?? [])
-        .filter(
-          ({ type }, position) =>
-            isBeingDistributed || next.columns[origins.indexOf(position)]?.type !== type,
-        )
-        .map(({ name }) => name);
+      const droppedOrRetyped = (previous?.columns ?? []).flatMap(({ name, type }, position) =>
+        isBeingDistributed || next.columns[origins.indexOf(position)]?.type !== type ? name : [],
+      );
+      const { versions, links, staging } = relationsOf(db, next);
       const alterTables = async (): Promise<void> => {
         const statements = previous ? alterColumns(db, previous, next, origins) : [createTables(db, next)];
-        if (previous && newLinks) await dropRelations(tx, 'table', [relationsOf(db, next).links]);
+        if (previous && newLinks) await dropRelations(tx, 'table', [links]);
         if (newLinks && next.references.length > 0) statements.push(createLinks(db, next));
         if (statements.length > 0) await tx.script(asSeparateStatements(statements));
-        if (hasWorkers)
-          await distributeTable(tx, next, [...relationsWithColumns(db, next), relationsOf(db, next).staging]);
+        if (hasWorkers) await distributeTable(tx, next, [...relationsWithColumns(db, next), staging]);
       };
-      const securedNames = secured
-        .flatMap((table) => securedViews(db, table, tables))
-        .map(({ name }) => name);
-      await emptyViews(tx, securedNames);
-      await installViews(tx, tableViews(db, next, tables), alterTables, {
-        table: relationsOf(db, next).versions,
-        names: droppedOrRetyped,
-      });
+      await emptyViews(tx, namesOf(secured.flatMap((table) => securedViews(db, table, tables))));
+      const altered = { table: versions, names: droppedOrRetyped };
+      await installViews(tx, tableViews(db, next, tables), alterTables, altered);
       if (previous?.distributed !== next.distributed) await refreshChildren(next.name, tables);
       await installSecuredViews(tx, secured, tables);
       for (const mart of marts) await rebuildMart(tx, mart);
@@ -100,11 +87,8 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       const others = await storedDefinitions(tx);
       await refreshChildren(table.name, others);
       await installSecuredViews(tx, await securedDependants(tx, table.name, others), others);
-      await dropRelations(
-        tx,
-        'view',
-        [...securedViews(db, table, others), ...tableViews(db, table, [])].map(({ name }) => name),
-      );
+      const views = [...securedViews(db, table, others), ...tableViews(db, table, [])];
+      await dropRelations(tx, 'view', namesOf(views));
       await dropComputedFunctions(tx, table);
       const { columns: _columns, moment: _moment, ...tables } = relationsOf(db, table);
       await dropRelations(tx, 'table', Object.values(tables));

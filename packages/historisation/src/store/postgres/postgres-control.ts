@@ -1,46 +1,47 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { join, raw, type TextRow } from '@red/core/internal';
+import { join, raw } from '@red/core/internal';
 import { asJsonBy, redactColumns } from '@red/surrogate-keys/internal';
 import { runRedaction } from '../../model/privacy/redact-run.js';
+import type { TableState } from '../../model/records/privacy-records.js';
 import { type ControlRecord, noCounts } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { type KeyRanges, rangesOf } from '../../model/timeline/touched-keys.js';
 import { combine, multirange, relationsOf } from '../../views/sql/relations.js';
 import type { ControlStore } from '../ports/control-store.js';
+import { queryRecords } from './query-records.js';
+
+const recordColumns = sql`
+  run, run_group as "group", mode, bdomain as domain, bdate::text as date, tdate::text as stamp, arrival,
+  definition_version as "definitionVersion", counts, missing, staged, file_name as "fileName", reading,
+  case when cursor_name <> ''
+       then json_strip_nulls(json_build_object('name', cursor_name, 'value', cursor_value)) end as cursor,
+  forced, author, reason, reverses, reversed_by as "reversedBy", purged, rejects_removed as "rejectsRemoved"`;
 
 export function postgresControl(tx: SqlTransaction, table: StoredTable): ControlStore {
   const { control } = relationsOf(tx.db, table);
   return {
     async lastStamp(beforeRun) {
       const later = sql`select tdate from ${control} where run > ${beforeRun ?? null}`;
+      const isEarlier = sql`tdate < (select coalesce(min(tdate), 'infinity') from (${later} offset 0) later)`;
       const [row] = await tx.query(sql`
-        select max(tdate) as stamp from ${control}
-        where ${combine('and', [beforeRun !== undefined && sql`tdate < (select coalesce(min(tdate), 'infinity') from (${later} offset 0) later)`])}`);
+        select max(tdate) as stamp from ${control} where ${beforeRun === undefined ? raw('true') : isEarlier}`);
       return row?.stamp ?? undefined;
     },
 
     async state() {
       const policy = tx.db.name('adm', 'table_policy');
-      const [row] = await tx.query(sql`
-        select (select max(tdate) from ${control}) as stamp,
+      const query = sql`
+        select (select max(tdate) from ${control})::text as "lastStamp",
                (select horizon from ${policy} where table_name = ${table.name}),
-               (select has_restricted from ${policy} where table_name = ${table.name}),
-               (select json_agg(table_name) from ${policy} where has_erased) as erased`);
-      return {
-        lastStamp: row?.stamp ?? undefined,
-        horizon: row?.horizon ? JSON.parse(row.horizon) : undefined,
-        erasedTables: JSON.parse(row?.erased ?? '[]'),
-        restricted: row?.has_restricted === 't',
-      };
+               array(select table_name from ${policy} where has_erased) as "erasedTables",
+               (select has_restricted from ${policy} where table_name = ${table.name}) is true as restricted`;
+      return (await queryRecords<TableState>(tx, query))[0] as TableState;
     },
 
     async list(query) {
       const { runs, domain, fullSince, committedAfter, stagedBefore, cursorNames, touching } = query;
-      const rows = await tx.query(sql`
-        select run, run_group, mode, bdomain, bdate, tdate, definition_version, counts, missing, staged, file_name,
-               reading, forced, author, reason, reverses, reversed_by, purged, cursor_name, cursor_value,
-               rejects_removed, arrival
-        from ${control}
+      const select = sql`
+        select ${recordColumns} from ${control}
         where ${combine('and', [
           runs && sql`run = any(${runs}::integer[])`,
           domain !== undefined && sql`bdomain = ${domain}`,
@@ -53,8 +54,9 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
           query.hasReason && sql`reason is not null`,
           touching && sql`touched_keys && ${multirange(rangesOf(touching))}::int8multirange`,
         ])}
-        order by tdate ${raw(query.lastOnly ? 'desc limit 1' : '')}`);
-      return rows.map(controlRecord);
+        order by tdate ${raw(query.lastOnly ? 'desc limit 1' : '')}`;
+      const records = await queryRecords<ControlRecord>(tx, select);
+      return records.map((record) => Object.assign(record, { counts: { ...noCounts, ...record.counts } }));
     },
 
     async touchedKeys({ domain, runs, committedAfter, overlapping, correctedAfter }) {
@@ -114,31 +116,5 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       };
       return redactColumns(tx, { relation: control, columns }, redactor);
     },
-  };
-}
-
-function controlRecord(row: TextRow): ControlRecord {
-  return {
-    run: Number(row.run),
-    group: Number(row.run_group),
-    mode: row.mode as ControlRecord['mode'],
-    domain: row.bdomain as string,
-    date: row.bdate as string,
-    stamp: row.tdate as string,
-    arrival: row.arrival ?? undefined,
-    definitionVersion: Number(row.definition_version),
-    counts: { ...noCounts, ...JSON.parse(row.counts as string) },
-    missing: Number(row.missing),
-    staged: row.staged === 't',
-    fileName: row.file_name ?? undefined,
-    reading: row.reading ? JSON.parse(row.reading) : undefined,
-    cursor: row.cursor_name ? { name: row.cursor_name, value: row.cursor_value ?? undefined } : undefined,
-    forced: row.forced ?? undefined,
-    author: row.author ?? undefined,
-    reason: row.reason ?? undefined,
-    reverses: row.reverses ? Number(row.reverses) : undefined,
-    reversedBy: row.reversed_by ? Number(row.reversed_by) : undefined,
-    purged: row.purged === 't',
-    rejectsRemoved: Number(row.rejects_removed),
   };
 }

@@ -14,27 +14,17 @@ export function postgresFingerprints(tx: SqlTransaction, table: StoredTable): Fi
       const rows = readBinaryRows(await tx.copyOut(query, 'binary')) as [Buffer, Buffer, Buffer, Buffer][];
       const last = rows.at(-1);
       const whole = rows.every(([segment], index) => segment.readInt32BE() === index);
-      return last && whole
-        ? {
-            run: last[1].readInt32BE(),
-            seed: Number(last[3].readBigInt64BE()),
-            segments: rows.map(([, , entries]) => entries),
-          }
-        : undefined;
+      if (!last || !whole) return undefined;
+      const segments = rows.map(([, , entries]) => entries);
+      return { run: last[1].readInt32BE(), seed: Number(last[3].readBigInt64BE()), segments };
     },
 
     write(domain, signature, kept, { run, seed, segments }) {
       if (kept === 0) tx.query(sql`delete from ${fingerprints} where bdomain = ${domain}`);
       for (const [index, entries] of segments.entries()) {
-        const row = new BinaryRows(entries.length + 512)
-          .row(6)
-          .text(domain)
-          .integer(kept + index)
-          .integer(run);
-        tx.copyIn(
-          sql`${fingerprints} (bdomain, segment, run, seed, signature, entries)`,
-          row.bigint(seed).text(signature).bytea(entries),
-        );
+        const [row, segment] = [new BinaryRows(entries.length + 512).row(6), kept + index];
+        row.text(domain).integer(segment).integer(run).bigint(seed).text(signature).bytea(entries);
+        tx.copyIn(sql`${fingerprints} (bdomain, segment, run, seed, signature, entries)`, row);
       }
     },
 
@@ -51,15 +41,14 @@ function readBinaryRows(bytes: Buffer): Buffer[][] {
   const headerBytes = 19;
   const rows: Buffer[][] = [];
   for (let position = headerBytes; bytes.readInt16BE(position) >= 0; ) {
-    const fields = bytes.readInt16BE(position);
-    position += 2;
-    rows.push(
-      Array.from({ length: fields }, () => {
-        const start = position + 4;
-        position = start + bytes.readInt32BE(position);
-        return bytes.subarray(start, position);
-      }),
-    );
+    const fields: Buffer[] = [];
+    const count = bytes.readInt16BE(position);
+    for (position += 2; fields.length < count; ) {
+      const start = position + 4;
+      position = start + bytes.readInt32BE(position);
+      fields.push(bytes.subarray(start, position));
+    }
+    rows.push(fields);
   }
   return rows;
 }

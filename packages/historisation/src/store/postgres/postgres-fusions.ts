@@ -1,26 +1,23 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { combine, isAmong } from '../../views/sql/relations.js';
 import type { FusionStore } from '../ports/fusion-store.js';
+import { queryRecords } from './query-records.js';
 
 export function postgresFusions(tx: SqlTransaction, table: string): FusionStore {
   const fusion = tx.db.name('adm', 'fusion');
   const involves = (keys: readonly number[]): Fragment =>
     sql`${isAmong(keys)} or into_bsk = any(${keys}::bigint[])`;
   return {
-    async list(knownAt, keys) {
-      const rows = await tx.query(sql`
-        select bsk, into_bsk, opened_run from ${fusion}
+    list(knownAt, keys) {
+      const query = sql`
+        select bsk, into_bsk as "into", opened_run as "openedRun" from ${fusion}
         where ${combine('and', [
           sql`table_name = ${table}`,
           !knownAt && sql`closed_run is null`,
           knownAt && knownAt !== 'ever' && sql`tdate_from <= ${knownAt} and tdate_to > ${knownAt}`,
           keys && involves(keys),
-        ])}`);
-      return rows.map((row) => ({
-        bsk: Number(row.bsk),
-        into: Number(row.into_bsk),
-        openedRun: Number(row.opened_run),
-      }));
+        ])}`;
+      return queryRecords(tx, query);
     },
 
     add(run, fusions) {

@@ -6,20 +6,19 @@ import {
   nullField,
   raw,
   requireAutomaticChanges,
-  withLiterals,
 } from '@red/core/internal';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { Known } from '../../model/timeline/key-history.js';
-import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
 import { isAmong, openStamp, relationsOf } from '../../views/sql/relations.js';
 import type { HistoryStore } from '../ports/history-store.js';
-import { shardsOf } from './citus/shards.js';
+import { forChanging, forReading } from './citus/shards.js';
 import { cleanStatistics } from './clean-statistics.js';
 import { copyLinesIn, copyLinesOut, FieldReader, forEachPart, queryKeys, queryLines } from './copy-lines.js';
 import {
   knownColumns,
   knownFields,
+  readByKey,
   readPlace,
   readStoredStatement,
   readVersion,
@@ -28,17 +27,16 @@ import {
   VersionLines,
   versionColumns,
 } from './history-lines.js';
+import { idOf } from './statistics/statistics-sql.js';
 import { createIndexes } from './table-statements.js';
 import { endsAmong, versionClauses } from './version-select.js';
 
 export function postgresHistory(tx: SqlTransaction, table: StoredTable): HistoryStore {
   const { versions, storedStatements, columns } = relationsOf(tx.db, table);
-  const shards = shardsOf(tx, table);
   const emptyRow = table.columns.map(() => nullField).join('\t');
   const versionList = (leading: string): Fragment => sql`${raw(`${leading}, ${versionColumns}`)}, ${columns}`;
   const storedList = (leading: string): Fragment =>
     sql`${raw(`${leading}, ${statementColumns}`)}, ${columns}`;
-
   const opening = 'bsk, bdomain, tdate_from, opened_run';
   const newVersions = sql`${versions} (${versionList(opening)})`;
   const newStatements = sql`${storedStatements} (${storedList(opening)})`;
@@ -55,20 +53,6 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     return sql`${isAmong(keys)} and bdomain = ${domain}`;
   }
 
-  async function byKey<Item>(
-    lines: Promise<string[]>,
-    read: (fields: FieldReader) => Item,
-  ): Promise<Map<number, Item[]>> {
-    const found = new Map<number, Item[]>();
-    for (const line of await lines) {
-      const fields = new FieldReader(line);
-      const bsk = fields.number();
-      const item = read(fields);
-      if (!found.get(bsk)?.push(item)) found.set(bsk, [item]);
-    }
-    return found;
-  }
-
   const known = (after: string | undefined): Fragment =>
     after ? sql`tdate_to > ${after}` : sql`tdate_to = ${openStamp}`;
 
@@ -77,69 +61,54 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     return sql`select ${list} from ${versions} ${versionClauses(table, query)}`;
   }
 
-  const select = (list: Fragment, query: VersionQuery): Promise<string[]> =>
-    copyLinesOut(shards.forReading(), selectOf(list, query));
-
-  /** The keys come as a few long lists, which is much faster than a row for each. */
-  function forEachKey(condition: Fragment, take: (bsk: number) => void): Promise<void> {
-    planByIndex(false);
-    return forEachPart(
-      shards.forReading(),
-      sql`select string_agg(bsk::text, ',') from ${versions} where ${condition} group by bsk >> 16`,
-      (lists) => JSON.parse(`[${lists.join(',')}]`).forEach(take),
-    );
-  }
+  const linesOf = (query: Fragment): Promise<string[]> => copyLinesOut(forReading(tx, table), query);
 
   return {
-    versions: (domain, keys, since, knownAfter) =>
-      byKey(
-        copyLinesOut(
-          shards.forReading(),
-          sql`select ${versionList(`bsk, ${knownColumns}`)} from ${versions}
-            where ${ofKeys(domain, keys)} and ${known(knownAfter)} and bdate_to >= ${since}`,
-        ),
-        readVersion,
-      ),
+    async versions(domain, keys, since, knownAfter) {
+      const query = sql`
+        select ${versionList(`bsk, ${knownColumns}`)} from ${versions}
+        where ${ofKeys(domain, keys)} and ${known(knownAfter)} and bdate_to >= ${since}`;
+      return readByKey(await linesOf(query), readVersion);
+    },
 
-    storedStatements: (domain, keys, since, knownAfter) =>
-      byKey(
-        queryLines(
-          shards.forReading(),
-          sql`select ${storedList(`bsk, ${knownColumns}`)} from ${storedStatements}
-            where ${ofKeys(domain, keys)} and ${known(knownAfter)} and stated_date >= ${since}`,
-        ),
-        readStoredStatement,
-      ),
+    async storedStatements(domain, keys, since, knownAfter) {
+      const query = sql`
+        select ${storedList(`bsk, ${knownColumns}`)} from ${storedStatements}
+        where ${ofKeys(domain, keys)} and ${known(knownAfter)} and stated_date >= ${since}`;
+      return readByKey(await queryLines(forReading(tx, table), query), readStoredStatement);
+    },
 
-    forEachKeyAlive: (domain, { from, to }, before, take) =>
-      forEachKey(
-        sql`bdomain = ${domain} and tdate_from < ${before} and tdate_to >= ${before}
-            and bdate_from < ${to} and bdate_to > ${from}`,
-        take,
-      ),
+    forEachKeyAlive(domain, { from, to }, before, take) {
+      planByIndex(false);
+      // The keys come as a few long lists, which is much faster than a row for each.
+      const query = sql`
+        select string_agg(bsk::text, ',') from ${versions}
+        where bdomain = ${domain} and tdate_from < ${before} and tdate_to >= ${before}
+          and bdate_from < ${to} and bdate_to > ${from}
+        group by bsk >> 16`;
+      return forEachPart(forReading(tx, table), query, (lists) => JSON.parse(`[${lists}]`).forEach(take));
+    },
 
-    async storedKeys() {
-      const keys: number[] = [];
-      await forEachKey(raw('true'), (bsk) => keys.push(bsk));
-      return keysIn(rangesOf(keys));
+    storedKeys() {
+      planByIndex(false);
+      return queryKeys(forReading(tx, table), sql`select distinct bsk from ${versions}`);
     },
 
     keysToPrune({ business, technical }, lastFullDate) {
       planByIndex(false);
       const expired = sql`bdate_to <= ${business} or tdate_to <= ${technical}`;
-      return queryKeys(
-        shards.forReading(),
-        sql`select bsk from ${versions} where ${expired}
-            union
-            select bsk from ${storedStatements} group by bsk
-            having bool_or(${expired} or stated_date <= ${lastFullDate ?? null})
-                or (count(*) > 1 and min(tdate_from) <= ${technical})`,
-      );
+      const query = sql`
+        select bsk from ${versions} where ${expired}
+        union
+        select bsk from ${storedStatements} group by bsk
+        having bool_or(${expired} or stated_date <= ${lastFullDate ?? null})
+            or (count(*) > 1 and min(tdate_from) <= ${technical})`;
+      return queryKeys(forReading(tx, table), query);
     },
 
     async heldValues({ name, type }, values, rows) {
       const given = sql`${values}::text[]::${raw(codecs[type].sqlType)}[]`;
-      const found = await shards.forReading().query(sql`
+      const found = await forReading(tx, table).query(sql`
         select distinct array_position(${given}, held) as place
         from (select ${identifier(name)} as held from ${versions} ${rows ? sql`limit ${rows}` : sql``}) as first
         where held = any(${given})`);
@@ -147,13 +116,13 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     },
 
     async countDistinct({ name }, rows) {
-      const [counts] = await shards.forReading().query(sql`
+      const [counts] = await forReading(tx, table).query(sql`
         select count(distinct bsk) as keys, count(distinct held::text collate "C") as different
         from (select bsk, ${identifier(name)} as held from ${versions} limit ${rows}) as first where held is not null`);
       return { keys: Number(counts?.keys), values: Number(counts?.different) };
     },
 
-    cleanStatistics: (removedRows) => cleanStatistics(shards.forChanging(), table, removedRows),
+    cleanStatistics: (removedRows) => cleanStatistics(forChanging(tx, table), table, removedRows),
 
     revise(domain, run, revisions) {
       const closedKeys: number[] = [];
@@ -169,7 +138,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       }
       if (closedKeys.length > 0) {
         // Two lists instead of a join, which could be planned as a nested loop.
-        shards.forChanging().query(sql`
+        forChanging(tx, table).query(sql`
           update ${versions} set tdate_to = ${run.stamp}, closed_run = ${run.id}
           where ${ofKeys(domain, closedKeys)} and tdate_to = ${openStamp}
             and ${endsAmong(table, closedEnds)}`);
@@ -182,7 +151,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     },
 
     undo(domain, run, keys) {
-      shards.forChanging().script(sql`
+      forChanging(tx, table).script(sql`
         delete from ${versions} where ${ofKeys(domain, keys)} and opened_run = ${run.id};
         delete from ${storedStatements} where ${ofKeys(domain, keys)} and opened_run = ${run.id};
         update ${versions} set tdate_to = ${openStamp}, closed_run = null
@@ -190,25 +159,23 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     },
 
     closeStatements(domain, reversed, by, keys) {
-      shards.forChanging().query(sql`
+      forChanging(tx, table).query(sql`
         update ${storedStatements} set tdate_to = ${by.stamp}, closed_run = ${by.id}
         where ${ofKeys(domain, keys)} and opened_run = ${reversed}`);
     },
 
     replace(domain, histories) {
       const among = ofKeys(domain, [...histories.keys()]);
-      shards
-        .forChanging()
-        .script(sql`delete from ${versions} where ${among}; delete from ${storedStatements} where ${among}`);
+      forChanging(tx, table).script(sql`
+        delete from ${versions} where ${among}; delete from ${storedStatements} where ${among}`);
+      const leading = (item: Known): string => `${encodeField(domain)}\t${knownFields(item)}`;
       const list = `bsk, bdomain, ${knownColumns}`;
       const versionLines = new VersionLines(tx, sql`${versions} (${versionList(list)})`);
       const statementLines: string[] = [];
       for (const [bsk, history] of histories) {
-        const leading = (item: Known): string => `${encodeField(domain)}\t${knownFields(item)}`;
         for (const item of history.versions) versionLines.add(bsk, leading(item), item);
-        for (const item of history.storedStatements) {
+        for (const item of history.storedStatements)
           statementLines.push(`${bsk}\t${leading(item)}\t${statementFields(item, emptyRow)}`);
-        }
       }
       versionLines.send();
       copyLinesIn(tx, sql`${storedStatements} (${storedList(list)})`, statementLines);
@@ -216,46 +183,38 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
 
     buildIndexes() {
       requireAutomaticChanges(tx.db, `Table "${table.name}" has no indexes yet`);
-      shards.forReading().script(createIndexes(tx.db, table));
+      forReading(tx, table).script(createIndexes(tx.db, table));
     },
 
     // It asks about the stored statements, because a grant can give the versions an index before the first load.
-    hasIndexes: async () =>
-      (
-        await tx.query(
-          sql`select 1 from pg_index where indrelid = ${withLiterals(storedStatements)}::regclass`,
-        )
-      ).length > 0,
+    async hasIndexes() {
+      const found = await tx.query(sql`select 1 from pg_index where indrelid = ${idOf(storedStatements)}`);
+      return found.length > 0;
+    },
 
     select: async (query) =>
-      (await select(versionList(`bsk, bdomain, ${knownColumns}`), query)).map((line) => {
+      (await linesOf(selectOf(versionList(`bsk, bdomain, ${knownColumns}`), query))).map((line) => {
         const fields = new FieldReader(line);
         const key = readPlace(fields);
         return Object.assign(readVersion(fields), key);
       }),
 
-    everyRow(keys) {
+    async everyRow(keys) {
       planByIndex(true);
-      return byKey(
-        copyLinesOut(
-          shards.forReading(),
-          sql`select bsk, ${columns} from ${versions} where ${isAmong(keys)}
-            union all
-            select bsk, ${columns} from ${storedStatements} where ${isAmong(keys)} and stated_kind = 'row'`,
-        ),
-        (fields) => fields.rest(),
-      );
+      const lines = await linesOf(sql`
+        select bsk, ${columns} from ${versions} where ${isAmong(keys)}
+        union all
+        select bsk, ${columns} from ${storedStatements} where ${isAmong(keys)} and stated_kind = 'row'`);
+      return readByKey(lines, (fields) => fields.rest());
     },
 
-    selectRows: (query, keyed, take) =>
-      forEachPart(
-        shards.forReading(),
-        selectOf(keyed ? sql`bsk, bdomain, ${columns}` : columns, query),
-        take,
-      ),
+    selectRows(query, keyed, take) {
+      const list = keyed ? sql`bsk, bdomain, ${columns}` : columns;
+      return forEachPart(forReading(tx, table), selectOf(list, query), take);
+    },
 
     selectKeys: async (query) =>
-      (await select(raw('bsk, bdomain'), query)).map((line) => {
+      (await linesOf(selectOf(raw('bsk, bdomain'), query))).map((line) => {
         const fields = new FieldReader(line);
         return { bsk: fields.number(), domain: decodeField(fields.rest()) as string };
       }),

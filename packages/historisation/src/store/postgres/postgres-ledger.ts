@@ -1,37 +1,42 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { isoInstant } from '@red/core/internal';
 import { bySubject } from '../../model/privacy/ledger-entries.js';
-import type { ErasedKey, Erasure, OwnershipPeriods } from '../../model/records/privacy-records.js';
+import type { ErasedKey, OwnershipPeriods } from '../../model/records/privacy-records.js';
 import { isAmong } from '../../views/sql/relations.js';
 import type { LedgerStore } from '../ports/privacy-stores.js';
+import { queryKeys } from './copy-lines.js';
 import { setPolicy } from './postgres-retention.js';
+import { queryRecords } from './query-records.js';
+
+/** The entries of one table and erasure. They come as one row, so that the erasure's rules are sent once. */
+interface EntryGroup extends Pick<ErasedKey, 'table' | 'erasure'> {
+  keys: [bsk: number, subjectBsk: number, pseudonym: string | null, periods: OwnershipPeriods | null][];
+}
 
 export function postgresLedger(tx: SqlTransaction): LedgerStore {
   const [erasures, erased] = [tx.db.name('adm', 'erasure'), tx.db.name('adm', 'erased_key')];
-  const erasureJson = sql`
-    json_build_object('id', e.id, 'table', e.table_name, 'at', ${isoInstant(sql`e.erased_at`)}, 'rules', e.rules)`;
+  const selectErasures = sql`
+    select id, table_name as "table", ${isoInstant(sql`erased_at`)} as at, rules from ${erasures}`;
   const rules = tx.db.name('adm', 'erasure_rule');
+  const ownedBy = (table: string, subjects: readonly number[]): Fragment =>
+    sql`subject_bsk = any(${subjects}::bigint[]) and subject_table = ${table}`;
 
   async function selectEntries(condition: Fragment): Promise<ErasedKey[]> {
-    const rows = await tx.query(sql`
-      select table_name, (select ${erasureJson} from ${erasures} e where e.id = k.erasure) as erasure,
+    const query = sql`
+      select table_name as "table", (select to_json(e) from (${selectErasures}) e where e.id = k.erasure) as erasure,
              json_agg(json_build_array(bsk, subject_bsk, pseudonym, tenure)) as keys
       from ${erased} k where ${condition}
-      group by table_name, k.erasure`);
-    const entries = rows.flatMap((row) => {
-      const [table, erasure] = [row.table_name as string, JSON.parse(row.erasure as string) as Erasure];
-      const found: [number, number, string | null, OwnershipPeriods | null][] = JSON.parse(
-        row.keys as string,
-      );
-      return found.map(([bsk, subjectBsk, pseudonym, periods]) => ({
+      group by table_name, k.erasure`;
+    const entries = (await queryRecords<EntryGroup>(tx, query)).flatMap(({ table, erasure, keys }) =>
+      keys.map(([bsk, subjectBsk, pseudonym, periods]) => ({
         table,
         bsk,
         erasure,
         subjectBsk,
         pseudonym: pseudonym ?? undefined,
         periods: periods ?? undefined,
-      }));
-    });
+      })),
+    );
     return entries.sort(bySubject);
   }
 
@@ -42,19 +47,14 @@ export function postgresLedger(tx: SqlTransaction): LedgerStore {
         on conflict (id) do update set rules = excluded.rules`);
     },
 
-    async erasures() {
-      const rows = await tx.query(
-        sql`select ${erasureJson} as erasure from ${erasures} e order by erased_at, id`,
-      );
-      return rows.map(({ erasure }) => JSON.parse(erasure as string));
-    },
+    erasures: () => queryRecords(tx, sql`${selectErasures} order by erased_at, id`),
 
     add(entries) {
       if (entries.length === 0) return;
-      const rows = entries.map((entry) => ({
-        ...entry,
-        erasure: entry.erasure.id,
-        root: entry.erasure.table,
+      const rows = entries.map(({ erasure, ...rest }) => ({
+        ...rest,
+        erasure: erasure.id,
+        root: erasure.table,
       }));
       tx.query(sql`
         insert into ${erased}
@@ -69,23 +69,12 @@ export function postgresLedger(tx: SqlTransaction): LedgerStore {
     find: async (table, keys) =>
       keys.length > 0 ? selectEntries(sql`table_name = ${table} and ${isAmong(keys)}`) : [],
 
-    async subjectsOf({ id, table }) {
-      const rows = await tx.query(
-        sql`select bsk from ${erased} where table_name = ${table} and erasure = ${id} order by bsk`,
-      );
-      return rows.map(({ bsk }) => Number(bsk));
-    },
+    subjectsOf: ({ id, table }) =>
+      queryKeys(tx, sql`select bsk from ${erased} where table_name = ${table} and erasure = ${id}`),
 
     dependantsOf: (table, subjects) =>
-      selectEntries(
-        sql`subject_bsk = any(${subjects}::bigint[]) and subject_table = ${table} and table_name <> ${table}`,
-      ),
-
-    lift(table, subjects) {
-      tx.query(
-        sql`delete from ${erased} where subject_bsk = any(${subjects}::bigint[]) and subject_table = ${table}`,
-      );
-    },
+      selectEntries(sql`${ownedBy(table, subjects)} and table_name <> ${table}`),
+    lift: (table, subjects) => tx.query(sql`delete from ${erased} where ${ownedBy(table, subjects)}`),
 
     async rules() {
       const rows = await tx.query(sql`select table_name, rule from ${rules}`);

@@ -3,7 +3,7 @@ import { decodeField, encodeField, join, nullField } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { isAmong, referringColumns, relationsOf } from '../../views/sql/relations.js';
 import type { LinkStore } from '../ports/link-store.js';
-import { shardsOf } from './citus/shards.js';
+import { forChanging, forReading } from './citus/shards.js';
 import { copyLinesIn, copyLinesOut, FieldReader, queryKeys } from './copy-lines.js';
 import { indexParents } from './table-statements.js';
 
@@ -12,7 +12,6 @@ const blankSuffix = ' (removed)';
 
 export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore {
   const { links } = relationsOf(tx.db, table);
-  const shards = shardsOf(tx, table);
   const names = referringColumns(table).map(({ name }) => name);
   const columns = join(names.map((name) => identifier(name)));
   // For each reference, the position of each column of HT among the reference's columns, or -1.
@@ -21,11 +20,9 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
   );
   return {
     async of(keys) {
-      const lines = await copyLinesOut(
-        shards.forReading(),
-        sql`select bsk, parent_bsk, num_nonnulls(${columns}), ht_reference from ${links} where ${isAmong(keys)}`,
-      );
-      return lines.map((line) => {
+      const query = sql`
+        select bsk, parent_bsk, num_nonnulls(${columns}), ht_reference from ${links} where ${isAmong(keys)}`;
+      return (await copyLinesOut(forReading(tx, table), query)).map((line) => {
         const fields = new FieldReader(line);
         const [bsk, parentBsk, isBlank] = [fields.number(), fields.number(), fields.number() === 0];
         const reference = decodeField(fields.rest()) as string;
@@ -37,7 +34,7 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
 
     referring: (reference, parents) =>
       queryKeys(
-        shards.forReading(),
+        forReading(tx, table),
         sql`select distinct bsk from ${links}
             where parent_bsk = any(${parents}::bigint[]) and ht_reference in (${reference}, ${reference + blankSuffix})`,
       ),
@@ -50,12 +47,7 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
       copyLinesIn(tx, sql`${links} (bsk, parent_bsk, ht_reference, ${columns})`, lines);
     },
 
-    indexParents() {
-      shards.forReading().script(indexParents(tx.db, table));
-    },
-
-    remove(keys) {
-      shards.forChanging().query(sql`delete from ${links} where ${isAmong(keys)}`);
-    },
+    indexParents: () => forReading(tx, table).script(indexParents(tx.db, table)),
+    remove: (keys) => forChanging(tx, table).query(sql`delete from ${links} where ${isAmong(keys)}`),
   };
 }

@@ -1,13 +1,21 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import type { RejectRecord } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { combine, isAmong, relationsOf } from '../../views/sql/relations.js';
-import type { RejectQuery, RejectStore } from '../ports/reject-store.js';
+import type { RejectQuery, RejectStore, RejectsOfRun } from '../ports/reject-store.js';
 import { copyLinesIn } from './copy-lines.js';
+import { queryRecords } from './query-records.js';
 import { isAt, recordLine } from './record-lines.js';
 
-const columns = sql`run, line, bsk, bdomain, bdate, column_name, code, reason, record, fields, replayed_by`;
+const columns = sql`run, line, bsk, bdomain, bdate, column_name, code, reason, record, fields, replayed_by, mentions`;
 
-function matching({ runs, places, after, about, keyless, mayMatch }: RejectQuery): Fragment {
+function rejectLine(reject: RejectRecord): string {
+  const { run, line, bsk, domain, date, column, code, reason, record, fields, replayedBy } = reject;
+  const values = [run, line, bsk, domain, date, column, code, reason, record, fields, replayedBy];
+  return recordLine([...values, reject.mentions]);
+}
+
+function matching({ runs, places, after, about, keyless, ownerless, mayMatch }: RejectQuery): Fragment {
   return combine('and', [
     // With `=`, the primary key gives a page of one run's rejects in order.
     runs && (runs.length === 1 ? sql`run = ${runs[0] as number}` : sql`run = any(${runs}::integer[])`),
@@ -15,6 +23,7 @@ function matching({ runs, places, after, about, keyless, mayMatch }: RejectQuery
     after && sql`(run, line) > (${after.run}, ${after.line})`,
     about && sql`${isAmong(about.keys)} or mentions && ${about.mentions}::text[]`,
     keyless && sql`bsk is null`,
+    ownerless && sql`bsk is null and mentions = '{}'`,
     mayMatch && sql`record ~* ${mayMatch} or fields::text ~* ${mayMatch}`,
   ]);
 }
@@ -22,66 +31,27 @@ function matching({ runs, places, after, about, keyless, mayMatch }: RejectQuery
 export function postgresRejects(tx: SqlTransaction, table: StoredTable): RejectStore {
   const { rejects, control } = relationsOf(tx.db, table);
   return {
-    add(records) {
-      const lines = records.map(
-        ({ run, line, bsk, domain, date, column, code, reason, record, fields, replayedBy, mentions }) =>
-          recordLine([
-            run,
-            line,
-            bsk,
-            domain,
-            date,
-            column,
-            code,
-            reason,
-            record,
-            fields,
-            replayedBy,
-            mentions,
-          ]),
-      );
-      copyLinesIn(tx, sql`${rejects} (${columns}, mentions)`, lines);
+    add: (records) => copyLinesIn(tx, sql`${rejects} (${columns})`, records.map(rejectLine)),
+
+    find(query) {
+      const select = sql`
+        select run, line, bsk, bdomain as domain, bdate::text as date, column_name as "column", code, reason, record,
+               fields::text, mentions, replayed_by as "replayedBy"
+        from ${rejects} where ${matching(query)} order by run, line limit ${query.limit ?? null}`;
+      return queryRecords(tx, select);
     },
 
-    async find(query) {
-      const rows = await tx.query(sql`
-        select ${columns}, to_json(mentions) as mentions from ${rejects}
-        where ${matching(query)} order by run, line limit ${query.limit ?? null}`);
-      return rows.map((row) => ({
-        run: Number(row.run),
-        line: Number(row.line),
-        bsk: row.bsk ? Number(row.bsk) : undefined,
-        domain: row.bdomain as string,
-        date: row.bdate as string,
-        column: row.column_name ?? undefined,
-        code: row.code as string,
-        reason: row.reason as string,
-        record: row.record as string,
-        fields: row.fields as string,
-        mentions: JSON.parse(row.mentions as string),
-        replayedBy: row.replayed_by ? Number(row.replayed_by) : undefined,
-      }));
-    },
-
-    async byRun() {
-      const rows = await tx.query(sql`
-        select run, count(*), bool_or(replayed_by is null) as open,
+    async byRun(filter = {}) {
+      const query = sql`
+        select run, count(*), bool_or(replayed_by is null) as "someOpen",
                exists (select from ${control} c where c.run = r.run) as committed
-        from ${rejects} r group by run`);
-      return new Map(
-        rows.map(({ run, count, open, committed }) => [
-          Number(run),
-          { count: Number(count), someOpen: open === 't', committed: committed === 't' },
-        ]),
-      );
+        from ${rejects} r where ${matching(filter)} group by run`;
+      const summaries = await queryRecords<RejectsOfRun & { run: number }>(tx, query);
+      return new Map(summaries.map((summary) => [summary.run, summary]));
     },
 
-    markReplayed(filter, by) {
-      tx.query(sql`update ${rejects} set replayed_by = ${by} where ${matching(filter)}`);
-    },
-
-    remove(filter) {
-      tx.query(sql`delete from ${rejects} where ${matching(filter)}`);
-    },
+    markReplayed: (filter, by) =>
+      tx.query(sql`update ${rejects} set replayed_by = ${by} where ${matching(filter)}`),
+    remove: (filter) => tx.query(sql`delete from ${rejects} where ${matching(filter)}`),
   };
 }

@@ -1,6 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import type { TableKey } from '../../model/records/privacy-records.js';
 import type { RestrictionStore } from '../ports/privacy-stores.js';
+import { queryKeys } from './copy-lines.js';
 
 export function postgresRestriction(tx: SqlTransaction): RestrictionStore {
   const adm = (name: string): Fragment => tx.db.name('adm', name);
@@ -10,9 +11,7 @@ export function postgresRestriction(tx: SqlTransaction): RestrictionStore {
 
   return {
     async subjects() {
-      const rows = await tx.query(
-        sql`select table_name, json_agg(bsk) as keys from ${subjects} group by table_name`,
-      );
+      const rows = await tx.query(sql`select table_name, json_agg(bsk) as keys from ${subjects} group by 1`);
       return new Map(rows.map((row) => [row.table_name as string, JSON.parse(row.keys as string)]));
     },
 
@@ -24,10 +23,7 @@ export function postgresRestriction(tx: SqlTransaction): RestrictionStore {
       );
     },
 
-    async hidden(table) {
-      const rows = await tx.query(sql`select bsk from ${hidden} where table_name = ${table} order by bsk`);
-      return rows.map(({ bsk }) => Number(bsk));
-    },
+    hidden: (table) => queryKeys(tx, sql`select bsk from ${hidden} where table_name = ${table}`),
 
     async setHidden(keys, hide) {
       await tx.query(

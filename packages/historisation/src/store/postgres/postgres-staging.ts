@@ -3,7 +3,7 @@ import { BinaryRows } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { combine, isAmong, relationsOf } from '../../views/sql/relations.js';
 import type { StagedFilter, StagingStore } from '../ports/staging-store.js';
-import { shardsOf } from './citus/shards.js';
+import { forChanging, forReading } from './citus/shards.js';
 import { copyLinesIn } from './copy-lines.js';
 import { isAt, recordLine } from './record-lines.js';
 
@@ -12,7 +12,6 @@ const noKey = 0;
 
 export function postgresStaging(tx: SqlTransaction, table: StoredTable): StagingStore {
   const { staging, versions, storedStatements } = relationsOf(tx.db, table);
-  const shards = shardsOf(tx, table);
 
   function matching({ runs, places, keys, mentions, withoutStoredRow }: StagedFilter): Fragment {
     return sql`${staging} s where ${combine('and', [
@@ -49,7 +48,7 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
     },
 
     async find(filter) {
-      const rows = await shards.forReading().query(sql`
+      const rows = await forReading(tx, table).query(sql`
         select run, line, bsk, record, to_json(mentions) as mentions from ${matching(filter)} order by run, line`);
       return rows.map(({ run, line, bsk, record, mentions }) => ({
         run: Number(run),
@@ -61,12 +60,10 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
     },
 
     async count(filter) {
-      const [row] = await shards.forReading().query(sql`select count(*) from ${matching(filter)}`);
+      const [row] = await forReading(tx, table).query(sql`select count(*) from ${matching(filter)}`);
       return Number(row?.count);
     },
 
-    remove(filter) {
-      shards.forChanging().query(sql`delete from ${matching(filter)}`);
-    },
+    remove: (filter) => forChanging(tx, table).query(sql`delete from ${matching(filter)}`),
   };
 }

@@ -14,10 +14,8 @@ export function relationsWithColumns(db: SqlDatabase, table: StoredTable): Fragm
 }
 
 export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
-  const { staging, versions, storedStatements, rejects, control, fingerprints, moment } = relationsOf(
-    db,
-    table,
-  );
+  const relations = relationsOf(db, table);
+  const { staging, versions, storedStatements, rejects, control, fingerprints, moment } = relations;
   const declared = join(table.columns.map(declaration));
   const bothAxes = sql`
       bsk bigint not null,

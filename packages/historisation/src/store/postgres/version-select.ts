@@ -26,10 +26,10 @@ export function versionClauses(
   also: Fragment = raw('true'),
 ): Fragment {
   const { order, limit } = query;
-  const terms = (order ?? []).map(
-    ({ position, descending }) =>
-      sql`${sortable(table.columns[position] as StoredColumn)} ${raw(descending ? 'desc nulls last' : 'asc')}`,
-  );
+  const terms = (order ?? []).map(({ position, descending }) => {
+    const column = sortable(table.columns[position] as StoredColumn);
+    return descending ? sql`${column} desc nulls last` : sql`${column} asc`;
+  });
   const orderBy = order ? sql`order by ${join([...terms, raw('bdomain collate "C", bsk')])}` : raw('');
   const first = limit === undefined ? raw('') : sql`limit ${limit}`;
   return sql`where ${also} and ${versionCondition(table, query)} ${orderBy} ${first}`;

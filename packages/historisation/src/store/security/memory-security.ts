@@ -4,20 +4,16 @@ import { securedName } from '../../model/table/secured-table.js';
 import type { Attribution, EntitlementRecord, GrantRecord, SecurityStore } from './security-store.js';
 
 /** Its parts are replaced and never changed, so a rollback only has to put the old ones back. */
-interface State {
-  secured: ReadonlySet<string>;
-  grants: readonly GrantRecord[];
-  entitlements: readonly EntitlementRecord[];
-  groups: ReadonlyMap<string, readonly string[]>;
-  readonly secret: Uint8Array;
-}
-
-function emptyState(): State {
-  return { secured: new Set(), grants: [], entitlements: [], groups: new Map(), secret: randomBytes(64) };
+class State {
+  secured: ReadonlySet<string> = new Set();
+  grants: readonly GrantRecord[] = [];
+  entitlements: readonly EntitlementRecord[] = [];
+  groups: ReadonlyMap<string, readonly string[]> = new Map();
+  readonly secret: Uint8Array = randomBytes(64);
 }
 
 export function memorySecurity(tx: MemoryTransaction): SecurityStore {
-  const state = tx.db.slot('historisation/security', emptyState);
+  const state = tx.db.slot('historisation/security', () => new State());
 
   function update(change: Partial<State>): void {
     const before = { ...state };
@@ -38,28 +34,22 @@ export function memorySecurity(tx: MemoryTransaction): SecurityStore {
     secure: async (relations) => update({ secured: new Set([...state.secured, ...relations]) }),
 
     forget(relation) {
-      const without = (relations: Iterable<string>): string[] =>
-        [...relations].filter((each) => each !== relation);
+      const isOther = (each: string): boolean => each !== relation;
       update({
-        secured: new Set(without(state.secured)),
-        entitlements: state.entitlements.filter((each) => each.relation !== relation),
-        groups: new Map([...state.groups].map(([name, relations]) => [name, without(relations)])),
+        secured: new Set([...state.secured].filter(isOther)),
+        entitlements: state.entitlements.filter((each) => isOther(each.relation)),
+        groups: new Map([...state.groups].map(([name, relations]) => [name, relations.filter(isOther)])),
       });
-      const ids = state.grants.flatMap(({ id, target, revoked }) =>
-        target === relation && !revoked ? id : [],
-      );
+      const ids = state.grants
+        .filter((each) => each.target === relation && !each.revoked)
+        .map(({ id }) => id);
       return endGrants(ids, {});
     },
 
     grants: async ({ role, target, active }) =>
-      structuredClone(
-        state.grants.filter(
-          (each) =>
-            each.role === (role ?? each.role) &&
-            each.target === (target ?? each.target) &&
-            !(active && each.revoked),
-        ),
-      ),
+      state.grants
+        .filter((each) => each.role === (role ?? each.role) && each.target === (target ?? each.target))
+        .flatMap((each) => (active && each.revoked ? [] : structuredClone(each))),
 
     async addGrant(grant) {
       const record = { ...grant, id: state.grants.length + 1, grantedAt: new Date().toISOString() };
@@ -76,10 +66,8 @@ export function memorySecurity(tx: MemoryTransaction): SecurityStore {
         .sort((left, right) => left.grant - right.grant),
 
     async entitle({ id, role }, given, removed) {
-      const replaced = [...given.map(({ relation }) => relation), ...removed];
-      const kept = state.entitlements.filter(
-        (each) => each.grant !== id || !replaced.includes(each.relation),
-      );
+      const replaced = new Set([...given.map(({ relation }) => relation), ...removed]);
+      const kept = state.entitlements.filter((each) => each.grant !== id || !replaced.has(each.relation));
       update({ entitlements: [...kept, ...given.map((each) => ({ ...each, grant: id, role }))] });
     },
 

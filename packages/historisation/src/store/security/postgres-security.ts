@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
-import { isoInstant, raw, type TextRow } from '@red/core/internal';
+import { isoInstant, raw } from '@red/core/internal';
 import {
   asText,
   changeableColumns,
@@ -13,30 +13,19 @@ import { bindGrants, orphanedGrantsQuery } from '../../views/secured/role-bindin
 import { securedRelations, securityIsInstalled } from '../../views/secured/secured-relations.js';
 import { installSecuredViews } from '../../views/secured-tables/secured-views.js';
 import { storedDefinitions } from '../../views/sql/stored-definitions.js';
+import { queryRecords, withoutNulls } from '../postgres/query-records.js';
 import type { GrantRecord, SecurityStore } from './security-store.js';
 import { padded } from './security-tables.js';
 
 const grantColumns = sql`
-  id, role, target, terms, author, reason, revoked_author, revoked_reason,
-  ${isoInstant(raw('granted_at'))} as granted_at, ${isoInstant(raw('revoked_at'))} as revoked_at`;
-
-function grantOf(row: TextRow): GrantRecord {
-  const revokedBy = { author: row.revoked_author ?? undefined, reason: row.revoked_reason ?? undefined };
-  return {
-    id: Number(row.id),
-    role: row.role as string,
-    target: row.target as string,
-    terms: JSON.parse(row.terms as string),
-    grantedAt: row.granted_at as string,
-    author: row.author ?? undefined,
-    reason: row.reason ?? undefined,
-    revoked: row.revoked_at ? { at: row.revoked_at, ...revokedBy } : undefined,
-  };
-}
+  id, role, target, terms, ${isoInstant(raw('granted_at'))} as "grantedAt", author, reason,
+  case when revoked_at is not null then json_build_object(
+    'at', ${isoInstant(raw('revoked_at'))}, 'author', revoked_author, 'reason', revoked_reason) end as revoked`;
 
 export function postgresSecurity(tx: SqlTransaction): SecurityStore {
   const adm = (name: string): Fragment => tx.db.name('adm', name);
   const [grants, entitlements] = [adm('access_grant'), adm('entitlement')];
+  const members = adm('table_group_member');
   const matches = (column: string, value: string | undefined): Fragment =>
     value === undefined ? raw('true') : sql`${raw(column)} = ${value}`;
 
@@ -62,20 +51,21 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
     },
 
     async grants({ role, target, active }) {
-      const rows = await tx.query(sql`
+      const query = sql`
         select ${grantColumns} from ${grants}
         where ${matches('role', role)} and ${matches('target', target)}
           and ${raw(active ? 'revoked_at is null' : 'true')}
-        order by id`);
-      return rows.map(grantOf);
+        order by id`;
+      const found = await queryRecords<GrantRecord>(tx, query);
+      return found.map((grant) => ({ ...grant, revoked: grant.revoked && withoutNulls(grant.revoked) }));
     },
 
     async addGrant({ role, target, terms, author, reason }) {
-      const [row] = await tx.query(sql`
+      const insert = sql`
         insert into ${grants} (role, target, terms, author, reason)
         values (${role}, ${target}, ${JSON.stringify(terms)}, ${author ?? null}, ${reason ?? null})
-        returning ${grantColumns}`);
-      return grantOf(row as TextRow);
+        returning ${grantColumns}`;
+      return (await queryRecords<GrantRecord>(tx, insert))[0] as GrantRecord;
     },
 
     async endGrants(ids, { author, reason }) {
@@ -86,16 +76,14 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
         where id = any(${ids}::int[])`);
     },
 
-    async orphanedGrants() {
-      return new Set((await tx.query(orphanedGrantsQuery(tx.db))).map(({ id }) => Number(id)));
-    },
+    orphanedGrants: async () =>
+      new Set((await tx.query(orphanedGrantsQuery(tx.db))).map(({ id }) => Number(id))),
 
-    async entitlements(relation) {
-      const rows = await tx.query<{ entitlement: string }>(sql`
-        select json_build_object('grant', grant_id, 'role', role, 'relation', relation,
-                                 'filters', filters, 'sights', sights) as entitlement
-        from ${entitlements} where ${matches('relation', relation)} order by grant_id`);
-      return rows.map(({ entitlement }) => JSON.parse(entitlement));
+    entitlements(relation) {
+      const query = sql`
+        select grant_id as "grant", role, relation, filters, sights
+        from ${entitlements} where ${matches('relation', relation)} order by grant_id`;
+      return queryRecords(tx, query);
     },
 
     async entitle({ id, role }, given, removed) {
@@ -105,7 +93,7 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
         from jsonb_to_recordset(${JSON.stringify(given)}) as given (relation text, filters jsonb, sights jsonb)
         on conflict (relation, grant_id) do update
         set id = default, filters = excluded.filters, sights = excluded.sights`);
-      await tx.query(
+      tx.query(
         sql`delete from ${entitlements} where grant_id = ${id} and relation = any(${removed}::text[])`,
       );
       await bindGrants(tx, role);
@@ -113,7 +101,7 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
 
     async groups() {
       const rows = await tx.query<{ name: string; relations: string }>(sql`
-        select name, to_json(array(select relation from ${adm('table_group_member')} where table_group = name)) as relations
+        select name, to_json(array(select relation from ${members} where table_group = name)) as relations
         from ${adm('table_group')}`);
       return new Map(rows.map(({ name, relations }) => [name, JSON.parse(relations)]));
     },
@@ -122,9 +110,7 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
       await tx.query(sql`delete from ${adm('table_group')} where name = ${name}`);
       if (!relations) return;
       await tx.query(sql`insert into ${adm('table_group')} values (${name})`);
-      await tx.query(
-        sql`insert into ${adm('table_group_member')} select ${name}::text, unnest(${relations}::text[])`,
-      );
+      await tx.query(sql`insert into ${members} select ${name}::text, unnest(${relations}::text[])`);
     },
 
     async secret() {
@@ -136,7 +122,7 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
       if ((await changeableColumns(tx, grants)).size === 0) return [];
       const listed = await tx.query<{ id: string; place: string; relations: string; lists: string }>(sql`
         select id, 'grant' as place, terms -> 'rows' as lists,
-               to_json(array(select target union select relation from ${adm('table_group_member')}
+               to_json(array(select target union select relation from ${members}
                              where 'group.' || table_group = target)) as relations
         from ${grants} where terms ->> 'rows' ~* ${redactor.pattern}
         union all

@@ -58,11 +58,7 @@ export interface SecurityStore {
   forget(relation: string): Promise<void>;
 
   /** Oldest first. With `active`, only those that have not been revoked. */
-  grants(filter: {
-    role?: string | undefined;
-    target?: string | undefined;
-    active?: boolean;
-  }): Promise<GrantRecord[]>;
+  grants(filter: Partial<Pick<NewGrant, 'role' | 'target'>> & { active?: boolean }): Promise<GrantRecord[]>;
   addGrant(grant: NewGrant): Promise<GrantRecord>;
   /** Also deletes their entitlements. */
   endGrants(ids: readonly number[], by: Attribution): Promise<void>;

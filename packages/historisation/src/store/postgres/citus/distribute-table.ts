@@ -36,19 +36,16 @@ export async function distributeTable(
   table: StoredTable,
   relations: readonly Fragment[],
 ): Promise<void> {
-  const { versions } = relationsOf(tx.db, table);
+  const versions = withLiterals(relationsOf(tx.db, table).versions);
+  const columns = table.columns.map(({ name }) => name);
   const moved: Fragment[] = [];
   for (const relation of relations) {
     const name = withLiterals(relation);
     if (await isDistributed(tx, relation)) continue;
     // Citus keeps the emptied table on the coordinator, with statistics that no later erasure could renew.
     awaitSampling(tx, relation);
-    await dropStatistics(
-      tx,
-      relation,
-      table.columns.map(({ name }) => name),
-    );
-    const partner = name === withLiterals(versions) ? 'none' : withLiterals(versions);
+    await dropStatistics(tx, relation, columns);
+    const partner = name === versions ? 'none' : versions;
     tx.script(
       asSeparateStatements([
         sql`perform create_distributed_table(${name}, 'bsk', colocate_with => ${partner})`,
