@@ -30,11 +30,8 @@ export async function alignHistory(
     tx.script(sql`alter table ${history} rename ${identifier(from)} to ${identifier(to)}`);
 
   // Columns may have swapped names, so each one that is renamed gets a temporary name first.
-  const used = new Set([
-    ...taken,
-    ...stored.map((each) => each.historyName),
-    ...live.map(({ name }) => name),
-  ]);
+  const storedNames = stored.map(({ historyName }) => historyName);
+  const used = new Set([...taken, ...storedNames, ...live.map(({ name }) => name)]);
   const temporaryNames = matches.map((match) => {
     if (!match.stored || unchangedName(match).length > 0) return undefined;
     const name = freeName('history_moving', used);
@@ -91,7 +88,7 @@ async function alignColumn(
   }
 
   const column = identifier(historyName);
-  const wanted = (live ?? stored)?.historyType ?? 'text';
+  const { place = '', type = 'text', historyType: wanted = 'text' } = live ?? stored ?? {};
   const oldValue = stored ? sql`${column}::text` : sql`null`;
   const texts = withLiterals(sql`select coalesce(${pendingValue(match)}, ${oldValue}) from ${history}`);
   const [found] = await tx.query<{ exact: string; step: string }>(sql`
@@ -102,20 +99,15 @@ async function alignColumn(
 
   // If a value does not convert exactly, the column becomes text, which can hold the values of all its types.
   const historyType = exact === 't' ? wanted : 'text';
-  const type = raw(historyType);
-  if (!stored) await tx.script(sql`alter table ${history} add ${column} ${type}`);
-  else if (historyType !== stored.historyType) {
-    await tx.script(sql`alter table ${history} alter ${column} type ${type} using ${column}::text::${type}`);
+  const newType = raw(historyType);
+  const aligned = { name: latest.name, place, type, historyType, dropped: !live };
+  if (!stored) {
+    await tx.script(sql`alter table ${history} add ${column} ${newType}`);
+    return { ...aligned, addedStep: step, retypedStep: '0', rewrittenSteps: [], alteredBefore: {} };
   }
-  return {
-    name: latest.name,
-    place: (live ?? stored)?.place ?? '',
-    type: (live ?? stored)?.type ?? 'text',
-    historyType,
-    dropped: !live,
-    addedStep: stored?.addedStep ?? step,
-    retypedStep: stored ? step : '0',
-    rewrittenSteps: stored?.rewrittenSteps ?? [],
-    alteredBefore: stored?.alteredBefore ?? {},
-  };
+  if (historyType !== stored.historyType)
+    await tx.script(
+      sql`alter table ${history} alter ${column} type ${newType} using ${oldValue}::${newType}`,
+    );
+  return { ...stored, ...aligned, retypedStep: step };
 }

@@ -27,12 +27,9 @@ function toValue(text: string | null | undefined, codec: Codec | undefined): unk
 
 /** Decodes the columns `c0`, `c1` and so on. A history entry, which has a `step`, lacks the `virtual` columns. */
 export function rowOf(columns: readonly LiveColumn[], texts: TextRow, virtual: readonly string[] = []): Row {
-  const row = Object.fromEntries(
-    columns.map(({ name, type, historyType }, index) => [
-      name,
-      toValue(texts[`c${index}`], codecOfType[type] ?? codecOfType[historyType]),
-    ]),
-  );
+  const decode = ({ type, historyType }: LiveColumn, index: number): unknown =>
+    toValue(texts[`c${index}`], codecOfType[type] ?? codecOfType[historyType]);
+  const row = Object.fromEntries(columns.map((column, index) => [column.name, decode(column, index)]));
   if (texts.step !== null) for (const name of virtual) delete row[name];
   return row;
 }

@@ -4,7 +4,7 @@ import { stepSequence, writingRole } from '../storage/names.js';
 import { queryText } from '../storage/query-value.js';
 import { keyColumns } from '../storage/tracked-table.js';
 import { belongs, historyNameOf, keyTextsOf, type Side, textsOf } from './owned-rows.js';
-import { type NewValues, subjectsOf, type TrackedErasure } from './tracked-erasure.js';
+import { forOwners, type NewValues, type TrackedErasure } from './tracked-erasure.js';
 
 /**
  * Erases the owners' history entries, and gives their number. If a row has also had another owner, its entries are
@@ -53,7 +53,6 @@ export async function eraseEntries(
       where ${ownRow} and (${keyOf('r')}) in (select ${keyOf('h')} from ${history} h)`);
   }
   if (columns.some((name) => historyNameOf(open, name) === undefined)) return changed;
-  const { from, joined } = subjectsOf(erasure, 'h');
-  const update = sql`update ${history} h set ${join(assignments(true))} from ${from} where ${joined}`;
+  const update = sql`update ${history} h set ${join(assignments(true))} ${forOwners(erasure, 'h')}`;
   return changed + (await count(update));
 }

@@ -5,7 +5,7 @@ import { adm, stepSequence } from '../storage/names.js';
 import { queryText } from '../storage/query-value.js';
 import { eraseEntries } from './erase-entries.js';
 import { belongs } from './owned-rows.js';
-import { type NewValues, newValues, subjectsOf, type TrackedErasure } from './tracked-erasure.js';
+import { forOwners, type NewValues, newValues, type TrackedErasure } from './tracked-erasure.js';
 import { unassignedStates } from './unassigned-states.js';
 
 type Changed = { rows: number; entries: number };
@@ -69,11 +69,8 @@ const foreignKeyViolation = '23503';
 /** Postgres names the table and the constraint, except where a type or a trigger refuses. */
 function refused({ details }: RedError, labels: readonly string[]): RedError {
   const { sqlState, table = labels.join(' or '), constraint, column } = details;
-  const part = constraint
-    ? `The constraint "${constraint}"`
-    : column
-      ? `The column "${column}"`
-      : 'A type or a trigger';
+  const columnOrOther = column ? `The column "${column}"` : 'A type or a trigger';
+  const part = constraint ? `The constraint "${constraint}"` : columnOrOther;
   const advice =
     sqlState === foreignKeyViolation && !labels.includes(table as string)
       ? 'Link every table that refers to these rows, or give them another rule'
@@ -94,11 +91,10 @@ function changeRows(erasure: TrackedErasure, values: NewValues, unassigned: Frag
       const value = !withReference && columns.includes(name) ? undefined : values.get(name);
       return value ? sql`${identifier(name)} = ${value}::${raw(type)}` : [];
     });
-  const { from, joined } = subjectsOf(erasure, 'r');
   const change =
     action === 'delete'
       ? sql`delete from ${open.table} r where ${belongs(open, 'r', erasure)}`
-      : sql`update ${open.table} r set ${join(assignments(true))} from ${from} where ${joined}`;
+      : sql`update ${open.table} r set ${join(assignments(true))} ${forOwners(erasure, 'r')}`;
   if (assignments(false).length === 0) return [change];
   // A row that refers to nobody now may still be in use, so it only loses its personal values.
   return [change, sql`update ${open.table} r set ${join(assignments(false))} where ${unassigned}`];

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
-import { raw } from '@red/core/internal';
+import { join, raw } from '@red/core/internal';
 import { listOf, type OpenTable, type Owners, type Side, textsOf } from './owned-rows.js';
 
 /** What to erase in one tracked table, and how. */
@@ -17,18 +17,12 @@ export interface TrackedErasure extends Owners {
   readonly blanks: ReadonlyMap<string, string | null>;
 }
 
-/** A FROM item `s` with the keys in `k0…` and their pseudonyms in `p0…`, and the condition that joins it. */
-export function subjectsOf(
-  { open, columns, keys, pseudonyms }: TrackedErasure,
-  side: Side,
-): { from: Fragment; joined: Fragment } {
-  const names = (letter: string, table: string = ''): string =>
-    columns.map((_, index) => table + letter + index).join(', ');
+/** The FROM and WHERE of an update of the owners' rows. It has the keys in `s.k0…` and their pseudonyms in `s.p0…`. */
+export function forOwners({ open, columns, keys, pseudonyms }: TrackedErasure, side: Side): Fragment {
+  const names = (prefix: string): Fragment => join(columns.map((_, index) => raw(prefix + index)));
   const rows = keys.map((key, index) => [...key, ...(pseudonyms[index] ?? [])]);
-  return {
-    from: sql`${listOf(rows, 2 * columns.length)} as s (${raw(`${names('k')}, ${names('p')}`)})`,
-    joined: sql`(${textsOf(open, side, columns)}) = (${raw(names('k', 's.'))})`,
-  };
+  return sql`from ${listOf(rows, 2 * columns.length)} as s (${names('k')}, ${names('p')})
+             where (${textsOf(open, side, columns)}) = (${names('s.k')})`;
 }
 
 interface ColumnRules {

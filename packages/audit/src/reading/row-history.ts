@@ -104,8 +104,6 @@ async function mayPrecedeKey(
   if (BigInt(tracked.firstStep) <= 1n) return false;
   const columns = join(keyColumns(tracked).map(({ historyName }) => identifier(historyName)));
   const isOwn = first?.operation === 'insert' ? sql`(${columns}) = (${key})` : sql`true`;
-  const earlier = await tx.query(
-    sql`select from ${historyOf(tx.db, tracked)} where history_step < ${tracked.firstStep} and ${isOwn} limit 1`,
-  );
-  return earlier.length > 0;
+  const earlier = sql`select from ${historyOf(tx.db, tracked)} where history_step < ${tracked.firstStep}`;
+  return (await tx.query(sql`${earlier} and ${isOwn} limit 1`)).length > 0;
 }

@@ -117,22 +117,20 @@ async function restorationOf(
     from pg_attribute
     left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
     where attrelid = ${relation.oid}::oid and attnum > 0 and not attisdropped and attgenerated = ''`);
-  const writable = attributes.map((attribute) => ({
-    ...attribute,
-    column: source.columns.find(({ name }) => name === attribute.name) as HistoryColumn,
-  }));
-
-  // An entry has no value for a column that was added after it, so that column gets `otherwise`.
-  const restored = (column: HistoryColumn, otherwise: Fragment): Fragment => sql`
-    case when past.step >= ${column.addedStep} then past.${source.alias(column)}::${raw(column.type)}
-         else (${otherwise})::${raw(column.type)} end`;
-  const assignments = writable
-    .filter(({ identity }) => identity !== 'a')
-    .map(({ name, column }) => sql`${identifier(name)} = ${restored(column, identifier('r', name))}`);
-  const columns = join(writable.map(({ name }) => identifier(name)));
-  const values = join(writable.map(({ column, fallback }) => restored(column, raw(fallback))));
+  const assignments: Fragment[] = [];
+  const values: Fragment[] = [];
+  for (const { name, identity, fallback } of attributes) {
+    const column = source.columns.find((each) => each.name === name) as HistoryColumn;
+    // An entry has no value for a column that was added after it, so that column gets `otherwise`.
+    const restored = (otherwise: Fragment): Fragment => sql`
+      case when past.step >= ${column.addedStep} then past.${source.alias(column)}::${raw(column.type)}
+           else (${otherwise})::${raw(column.type)} end`;
+    if (identity !== 'a') assignments.push(sql`${identifier(name)} = ${restored(identifier('r', name))}`);
+    values.push(restored(raw(fallback)));
+  }
+  const columns = join(attributes.map(({ name }) => identifier(name)));
   const table = raw(relation.label);
-  const insert = sql`insert into ${table} (${columns}) overriding system value select ${values}`;
+  const insert = sql`insert into ${table} (${columns}) overriding system value select ${join(values)}`;
   return { table, source, past: rowsBeforeBatch(source, batch), assignments, insert };
 }
 

@@ -28,6 +28,8 @@ export interface TextFileOptions extends ValueFormatOptions {
   readonly encoding?: string | undefined;
 }
 
+export const byteLimit = z.number().positive();
+
 export const fileOptionsShape = {
   dateFormat: z
     .string()
@@ -38,10 +40,7 @@ export const fileOptionsShape = {
     .optional(),
   timeZone: z.string().refine(isTimeZone, 'expected a zone name such as Europe/Berlin').optional(),
   gzip: z.boolean().optional(),
-  maxDecompressedBytes: z
-    .number()
-    .positive()
-    .default(32 * 2 ** 30),
+  maxDecompressedBytes: byteLimit.default(32 * 2 ** 30),
   fileName: z.string().min(1).optional(),
 };
 

@@ -1,11 +1,4 @@
-import {
-  type ColumnDefinition,
-  defineTable,
-  RedError,
-  type Source,
-  type TableDefinition,
-  type ValueType,
-} from '@red/core';
+import { defineTable, RedError, type Source, type TableDefinition } from '@red/core';
 import {
   type Advice,
   advise,
@@ -53,15 +46,13 @@ export async function inferTable(source: Source, options: InferOptions = {}): Pr
   const key = options.key?.map((name) => headerName(profile, name)) ?? findKey(profile);
 
   const names = new Map([...profile.columns.keys()].map((name, index) => [name, columnName(name, index)]));
-  const columns = [...profile.columns].map(
-    ([from, { type: fitting, present }]): [string, ValueType | ColumnDefinition] => {
-      const type = options.asText && fitting !== 'json' ? 'text' : fitting;
-      const name = names.get(from) as string;
-      const optional = present < profile.records && !key.includes(from);
-      const extras = { ...(name !== from && { from }), ...(optional && { optional }) };
-      return [name, Object.keys(extras).length > 0 ? { type, ...extras } : type];
-    },
-  );
+  const columns = [...profile.columns].map(([from, { type: fitting, present }]) => {
+    const type = options.asText && fitting !== 'json' ? 'text' : fitting;
+    const name = names.get(from) as string;
+    const optional = present < profile.records && !key.includes(from);
+    const extras = { ...(name !== from && { from }), ...(optional && { optional }) };
+    return [name, Object.keys(extras).length > 0 ? { type, ...extras } : type] as const;
+  });
   const definition = {
     name: options.name ?? tableName(source.fileName),
     key: key.map((name) => names.get(name) as string),

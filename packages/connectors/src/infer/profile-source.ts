@@ -31,14 +31,9 @@ export async function profileSource(source: Source, options: ProfileOptions): Pr
   let records = 0;
 
   function columnOf(name: string): ColumnProfile {
-    let column = columns.get(name);
-    if (!column) {
-      if (columns.size === limits.columns)
-        throw new RedError('LIMIT_EXCEEDED', `The source has more than ${limits.columns} columns.`);
-      column = new ColumnProfile();
-      columns.set(name, column);
-    }
-    return column;
+    if (!columns.has(name)) columns.set(name, new ColumnProfile());
+    if (columns.size <= limits.columns) return columns.get(name) as ColumnProfile;
+    throw new RedError('LIMIT_EXCEEDED', `The source has more than ${limits.columns} columns.`);
   }
 
   for await (const { fields, valueFormat } of recordsOf(source, options, columnOf)) {

@@ -14,7 +14,7 @@ import {
 import { type CursorSource, type RowSource, remoteSource } from '../remote/remote-source.js';
 import { type Row, rowMaker } from '../values/row-maker.js';
 import { influxClient, influxFailure, quoteName, type Series } from './influx-client.js';
-import { type PointColumn, pointColumns, timeColumns } from './point-columns.js';
+import { pointColumns, timeColumns } from './point-columns.js';
 
 /** The options of `influxdb`. */
 export interface InfluxdbOptions extends RemoteOptions {
@@ -66,15 +66,15 @@ export function influxdb(givenUrl: string, given: InfluxdbOptions): RowSource | 
 
   async function* batches({ from, signal, setHeader }: ReadContext): AsyncGenerator<Row[]> {
     const runQuery = influxClient(url, { label, database, timeoutMs, signal });
-    const columns = [
-      ...timeColumns(options.nanoseconds),
-      ...(await pointColumns(runQuery, label, relation, fields, where)),
-    ];
-    setHeader(columns.map(({ name }) => name));
-    const rowOf = pointReader(columns);
-    const selected = columns
-      .flatMap(({ expressions }) => expressions)
-      .map((text, index) => `${text} as c${index}`);
+    const selected: string[] = [];
+    // The time is always the first cell, so the cell of an expression is its position from 1.
+    const addCell = (expression: string): number => selected.push(`${expression} as c${selected.length}`);
+    const stored = await pointColumns(runQuery, label, relation, options, addCell);
+    const columns = [...timeColumns(options.nanoseconds), ...stored];
+    const header = columns.map(({ name }) => name);
+    setHeader(header);
+    const makeRow = rowMaker(header);
+    const rowOf = (cells: readonly unknown[]): Row => makeRow((index) => columns[index]?.value(cells));
     const select = (times: string, limit: string = ''): Promise<Series> =>
       runQuery(
         `select ${selected.join(', ')} from ${relation} where ${times}${where ? ` and (${where}\n)` : ''} ${limit}`,
@@ -97,13 +97,5 @@ export function influxdb(givenUrl: string, given: InfluxdbOptions): RowSource | 
   }
 
   const identity = [url.origin, url.pathname, database, relation, fields, where];
-  return remoteSource({ label, identity, batches, failure: (error) => influxFailure(label, error) }, options);
-}
-
-function pointReader(columns: readonly PointColumn[]): (cells: readonly unknown[]) => Row {
-  const makeRow = rowMaker(columns.map(({ name }) => name));
-  // The time is always the first cell.
-  const firstCells = [1];
-  for (const { expressions } of columns) firstCells.push((firstCells.at(-1) as number) + expressions.length);
-  return (cells) => makeRow((index) => columns[index]?.value(cells, firstCells[index] as number));
+  return remoteSource(options, { label, identity, batches, failure: (error) => influxFailure(label, error) });
 }

@@ -2,20 +2,22 @@ import { type Advice, advise, remedy } from '@red/core/internal';
 import { remoteError } from '../remote/remote-error.js';
 import { quoteName, type RunQuery, type Series } from './influx-client.js';
 
-/** A column of the source: what to select for it, and how to get its value from those cells, which begin at `first`. */
-export interface PointColumn {
+/** A column of the source, and how to get its value from the cells of a point. */
+interface PointColumn {
   readonly name: string;
-  readonly expressions: readonly string[];
-  value(cells: readonly unknown[], first: number): unknown;
+  value(cells: readonly unknown[]): unknown;
 }
+
+/** Adds an expression to the query's select list, and gives the index of its cell. */
+type AddCell = (expression: string) => number;
 
 /** Every tag of a measurement, then its fields. */
 export async function pointColumns(
   runQuery: RunQuery,
   label: string,
   relation: string,
-  wanted: readonly string[] | undefined,
-  where: string = '',
+  { fields: wanted, where = '' }: { fields?: readonly string[] | undefined; where?: string | undefined },
+  addCell: AddCell,
 ): Promise<PointColumn[]> {
   const refuse = (problem: string, advice: string | Advice): Error =>
     remoteError('SOURCE_FAILED', label, problem, advice);
@@ -37,13 +39,14 @@ export async function pointColumns(
 
   function fieldColumn(name: string): PointColumn {
     const types = fields.values.filter(([key]) => key === name).map(([, type]) => String(type));
-    if (types.length === 1) return column(name, types[0] as string);
+    if (types.length === 1) return column(name, types[0] as string, addCell);
     // The server would choose one type, and cast or drop the values of the others.
     const advice = advise`Leave it out of ${remedy.setting('fields')}`;
     throw refuse(`"${name}" has several types (${types.join(', ')})`, advice);
   }
   const names = wanted ?? new Set(fields.values.map(([name]) => String(name)));
-  return [...tags.values.map(([name]) => column(String(name), 'tag')), ...Array.from(names, fieldColumn)];
+  const tagColumns = tags.values.map(([name]) => column(String(name), 'tag', addCell));
+  return [...tagColumns, ...Array.from(names, fieldColumn)];
 }
 
 const conditionPart =
@@ -58,31 +61,28 @@ function comparedNames(where: string): string[] {
   });
 }
 
-function column(name: string, type: string): PointColumn {
+function column(name: string, type: string, addCell: AddCell): PointColumn {
   const key = `${quoteName(name)}::${type}`;
   if (type !== 'integer' && type !== 'unsigned') {
-    const value: PointColumn['value'] = (cells, first) =>
-      typeof cells[first] === 'number' ? String(cells[first]) : cells[first];
-    return { name, expressions: [key], value };
+    const index = addCell(key);
+    return {
+      name,
+      value: (cells) => (typeof cells[index] === 'number' ? String(cells[index]) : cells[index]),
+    };
   }
   // The client reads numbers as doubles. Each half of a 64-bit integer fits one exactly.
-  const low = `${key} % ${2 ** 32}`;
-  return {
-    name,
-    expressions: [`${key} - ${low}`, low],
-    value: (cells, first) =>
-      cells[first] === null
-        ? null
-        : String(BigInt(cells[first] as number) + BigInt(cells[first + 1] as number)),
-  };
+  const [high, low] = [addCell(`${key} - ${key} % ${2 ** 32}`), addCell(`${key} % ${2 ** 32}`)];
+  const sum = (cells: readonly unknown[]): bigint =>
+    BigInt(cells[high] as number) + BigInt(cells[low] as number);
+  return { name, value: (cells) => (cells[high] === null ? null : String(sum(cells))) };
 }
 
 /** The server prints times in RFC 3339, with up to nine decimals. */
 export function timeColumns(nanoseconds: string | undefined): PointColumn[] {
-  if (nanoseconds === undefined) return [{ name: 'time', expressions: [], value: ([time]) => time }];
+  if (nanoseconds === undefined) return [{ name: 'time', value: ([time]) => time }];
   return [
-    { name: 'time', expressions: [], value: ([time]) => String(time).replace(/(\.\d{6})\d+/, '$1') },
-    { name: nanoseconds, expressions: [], value: ([time]) => nanosecondsOf(String(time)) },
+    { name: 'time', value: ([time]) => String(time).replace(/(\.\d{6})\d+/, '$1') },
+    { name: nanoseconds, value: ([time]) => nanosecondsOf(String(time)) },
   ];
 }
 

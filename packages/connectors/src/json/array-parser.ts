@@ -120,9 +120,8 @@ class RecordTokens {
   }
 
   repeatsProperty(record: unknown): boolean {
-    return (
-      this.#names !== countProperties(record) && repeatsProperty(this.#tokens.map(textOf).join(''), record)
-    );
+    if (this.#names === countProperties(record)) return false;
+    return repeatsProperty(this.#tokens.map(textOf).join(''), record);
   }
 }
 

@@ -99,7 +99,7 @@ export function mongodb(target: MongodbTarget, given: MongodbOptions): RowSource
   }
 
   const identity = [serverOf(target), name, filter, fields];
-  return remoteSource({ label, identity, batches, failure, cursorValue }, options);
+  return remoteSource(options, { label, identity, batches, failure, cursorValue });
 }
 
 /** Given `tlsCAFile` without `tls=true`, the client would connect in plain text. So any TLS parameter turns TLS on. */

@@ -52,17 +52,11 @@ export function connectionOptions(target: MysqlTarget): readonly [ConnectionOpti
 
 /** Turns on `verifyIdentity` by default. Without it, mysql2 accepts a public authority's certificate for any host. */
 function ownOptions(given: unknown): SslOptions {
-  const options = checkInput(
-    sslSchema,
-    typeof given === 'string' ? fromJson(given) : given,
-    'The ssl of mysql()',
-  );
+  const parsed = typeof given === 'string' ? fromJson(given) : given;
+  const options = checkInput(sslSchema, parsed, 'The ssl of mysql()');
   const { verifyIdentity = options.rejectUnauthorized !== false && !options.ca } = options;
-  return {
-    ...options,
-    rejectUnauthorized: verifyIdentity || options.rejectUnauthorized !== false,
-    verifyIdentity,
-  } as SslOptions;
+  const rejectUnauthorized = verifyIdentity || options.rejectUnauthorized !== false;
+  return { ...options, rejectUnauthorized, verifyIdentity } as SslOptions;
 }
 
 function fromJson(text: string): unknown {

@@ -27,29 +27,19 @@ export function canBeCursor(field: FieldPacket): boolean {
 export function mysqlColumn(field: FieldPacket): MysqlColumn {
   const name = quoteName(field.name);
   const type = typeOf(field);
-  switch (type) {
-    case 'TIMESTAMP':
-      return { expression: name, text: (bytes) => `${bytes.toString()}+00` };
-    case 'FLOAT':
-      // The server prints only six digits of a FLOAT, and all of a DOUBLE.
-      return {
-        expression: `${name} + 0e0`,
-        text: (bytes) => String(shortestFloat(Number(bytes.toString()))),
-      };
-    case 'BIT':
-      return { expression: `cast(${name} as unsigned)`, text: String };
-    case 'GEOMETRY':
-      // Unlike WKT, GeoJSON has the longitude first on every server.
-      return {
-        expression: `if(st_srid(${name}) in (0, 4326), st_asgeojson(${name}),
-          ifnull(concat(st_srid(${name}), st_asgeojson(${name})), st_srid(${name})))`,
-        text: (bytes) => withSystem(bytes.toString(), field.name),
-      };
-    default: {
-      const binary = field.characterSet === binaryCharset && stringType.test(type);
-      return { expression: name, text: binary ? bytesAsText : (bytes) => bytes.toString() };
-    }
+  if (type === 'TIMESTAMP') return { expression: name, text: (bytes) => `${bytes.toString()}+00` };
+  if (type === 'BIT') return { expression: `cast(${name} as unsigned)`, text: String };
+  // The server prints only six digits of a FLOAT, and all of a DOUBLE.
+  if (type === 'FLOAT')
+    return { expression: `${name} + 0e0`, text: (bytes) => String(shortestFloat(Number(bytes.toString()))) };
+  if (type === 'GEOMETRY') {
+    // Unlike WKT, GeoJSON has the longitude first on every server.
+    const expression = `if(st_srid(${name}) in (0, 4326), st_asgeojson(${name}),
+      ifnull(concat(st_srid(${name}), st_asgeojson(${name})), st_srid(${name})))`;
+    return { expression, text: (bytes) => withSystem(bytes.toString(), field.name) };
   }
+  const binary = field.characterSet === binaryCharset && stringType.test(type);
+  return { expression: name, text: binary ? bytesAsText : (bytes) => bytes.toString() };
 }
 
 /** Moves the SRID in `25832{...}` into the GeoJSON's `crs`. The SRID comes alone if the text was too long to send. */

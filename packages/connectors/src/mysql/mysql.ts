@@ -75,17 +75,14 @@ export function mysql(target: MysqlTarget, given: MysqlOptions): RowSource | Cur
     }
   }
 
-  return remoteSource(
-    {
-      label,
-      identity: [identity, relation, selected],
-      snapshotKey: server,
-      valueFormat: { decimalMark: '.' },
-      batches,
-      failure: (error) => mysqlFailure(label, error),
-    },
-    options,
-  );
+  return remoteSource(options, {
+    label,
+    identity: [identity, relation, selected],
+    snapshotKey: server,
+    valueFormat: { decimalMark: '.' },
+    batches,
+    failure: (error) => mysqlFailure(label, error),
+  });
 }
 
 /** Each value is hashed by itself, because columns can differ in character set, and a long text would become NULL. */

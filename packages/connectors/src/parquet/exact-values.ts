@@ -126,13 +126,11 @@ function mapConverter({ children }: SchemaTree): Convert {
   const [key, value] = children as [SchemaTree, SchemaTree];
   const convertKey = columnConverter(key) ?? unchanged;
   const convertValue = nestedConverter(value);
-  return (pairs) =>
-    Object.fromEntries(
-      (pairs as Struct[]).map((pair) => [
-        keyText(convertKey(pair[key.element.name])),
-        convertValue(pair[value.element.name]),
-      ]),
-    );
+  const entryOf = (pair: Struct): [string, unknown] => [
+    keyText(convertKey(pair[key.element.name])),
+    convertValue(pair[value.element.name]),
+  ];
+  return (pairs) => Object.fromEntries((pairs as Struct[]).map(entryOf));
 }
 
 function keyText(key: unknown): string {

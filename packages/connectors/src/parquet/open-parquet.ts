@@ -45,14 +45,9 @@ export async function openParquet(
 
   const schema = declared.schema.map((element) => withRawValues(element, input.binary));
   const compressors = await checkingDecompressors();
-  const readOptions = {
-    metadata: { ...declared, schema },
-    columns: header,
-    compressors,
-    parsers,
-    utf8: false,
-  };
-  const converters = columns.map(columnConverter);
+  const metadata = { ...declared, schema };
+  const readOptions = { metadata, columns: header, compressors, parsers, utf8: false };
+  const readers = columns.map((column) => ({ name: column.element.name, convert: columnConverter(column) }));
 
   async function* groups(): AsyncGenerator<RowGroup> {
     let rowStart = 0;
@@ -71,10 +66,7 @@ export async function openParquet(
         onChunk: ({ columnName, columnData }) => chunks.get(columnName)?.push(columnData),
       });
       rowStart += rows;
-      const read = columns.map((column, index) => {
-        const { name } = column.element;
-        return { name, values: flatten(chunks.get(name)), convert: converters[index] };
-      });
+      const read = readers.map((reader) => ({ ...reader, values: flatten(chunks.get(reader.name)) }));
       if (read.some(({ values }) => values.length !== rows))
         throw new Error('A column has another length than its row group');
       // The library gives null for NULL, and undefined for an index past the end of a dictionary.

@@ -41,18 +41,15 @@ export function postgres(target: PostgresTarget, given: PostgresOptions): RowSou
     : sql`(${options.query as Fragment}\n) as source`;
   const query = sql`select ${columns ? join(columns.map((name) => identifier(name))) : raw('*')} from ${relation}`;
 
-  const source = remoteSource(
-    {
-      label,
-      identity: [serverOf(target), query],
-      snapshotKey: databaseOf(target),
-      valueFormat: { decimalMark: '.' },
-      batches: (context) =>
-        fetchRows(target, { label, query, cursorColumn: cursor?.column, acceptRowSecurity }, context),
-      failure: (error) => postgresFailure(label, error),
-    },
-    options,
-  );
+  const source = remoteSource(options, {
+    label,
+    identity: [serverOf(target), query],
+    snapshotKey: databaseOf(target),
+    valueFormat: { decimalMark: '.' },
+    batches: (context) =>
+      fetchRows(target, { label, query, cursorColumn: cursor?.column, acceptRowSecurity }, context),
+    failure: (error) => postgresFailure(label, error),
+  });
   return isWarehouse(target) && !cursor
     ? { ...source, inDatabase: { db: target, query, acceptsRowSecurity: acceptRowSecurity } }
     : source;

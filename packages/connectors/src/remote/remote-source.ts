@@ -42,8 +42,8 @@ interface Connector {
 }
 
 export function remoteSource(
-  connector: Connector,
   options: RemoteOptions & { readonly cursor?: CursorOptions | undefined },
+  connector: Connector,
 ): RowSource | CursorSource {
   const { label, valueFormat, cursorValue } = connector;
   const { cursor, timeZone } = options;

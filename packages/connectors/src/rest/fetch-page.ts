@@ -117,8 +117,7 @@ function requireHttps(url: URL, apiOrigin: string, label: string): URL {
 function failureOf({ status, headers }: Response): FailedAttempt {
   const retryAfter = retryAfterOf(status, headers);
   // Some APIs throttle with 403, and then say when to retry.
-  const transient =
-    status === 408 || status === 429 || (status >= 500 && status !== 501) || retryAfter !== null;
+  const transient = [408, 429].includes(status) || (status >= 500 && status !== 501) || retryAfter !== null;
   return { problem: `the server answered ${status}`, transient, status, retryAfter };
 }
 

@@ -44,7 +44,7 @@ export function rest(givenUrl: string | URL, options: RestOptions = {}): RowSour
     if (!from) missing.check(label);
   }
 
-  return remoteSource({ label, identity: [url.href, settings.records, fields], batches }, settings);
+  return remoteSource(settings, { label, identity: [url.href, settings.records, fields], batches });
 }
 
 function recordReader(fields: readonly string[] | undefined): (record: Row) => Row {

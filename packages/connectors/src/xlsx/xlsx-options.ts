@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type ValueFormatOptions, valueFormatOptionsShape } from '../files/file-options.js';
+import { byteLimit, type ValueFormatOptions, valueFormatOptionsShape } from '../files/file-options.js';
 import { type LayoutOptions, layoutOptionsShape } from '../layout/layout-options.js';
 
 /** The options of `xlsx`. */
@@ -11,9 +11,6 @@ export interface XlsxOptions extends ValueFormatOptions, LayoutOptions {
 export const xlsxOptionsSchema = z.strictObject({
   ...valueFormatOptionsShape,
   ...layoutOptionsShape,
-  maxDecompressedBytes: z
-    .number()
-    .positive()
-    .default(2 ** 30),
+  maxDecompressedBytes: byteLimit.default(2 ** 30),
   sheet: z.union([z.string(), z.int().min(1)]).optional(),
 });
