@@ -15,10 +15,7 @@ export function exportAsCsv({ table, keys, tables, tracked }: SubjectExport): st
 
   for (const key of keys) add(table, 'key', key);
   for (const [name, { versions, statements, rejects, staged }] of Object.entries(tables)) {
-    for (const [kind, items] of [
-      ['version', versions],
-      ['statement', statements],
-    ] as const)
+    for (const [kind, items] of Object.entries({ version: versions, statement: statements }))
       for (const { row, from, to, knownFrom, knownTo } of items)
         add(name, kind, row, [from, to, knownFrom, knownTo]);
     for (const { fields, businessDate } of rejects) add(name, 'reject', fields, [businessDate]);

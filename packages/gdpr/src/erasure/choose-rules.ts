@@ -1,5 +1,6 @@
 import { openTracked } from '@red/audit/internal';
-import { RedError, type Transaction } from '@red/core';
+import type { Transaction } from '@red/core';
+import { invalidOptions } from '@red/core/internal';
 import {
   type ErasureRule,
   type ErasureScope,
@@ -25,11 +26,8 @@ export async function chooseRules(
   const rules = new Map<string, PartialRule>();
   for (const table of tables) {
     const action = table === tables[0] ? 'delete' : 'anonymise';
-    rules.set(table.name, {
-      action,
-      ...defined.get(table.name),
-      ...checkRule(table, overrides.get(table.name) ?? {}),
-    });
+    const override = checkRule(table, overrides.get(table.name) ?? {});
+    rules.set(table.name, { action, ...defined.get(table.name), ...override });
   }
   const links = await linksTo(tx, tables);
   for (const link of links) {
@@ -44,10 +42,8 @@ export async function chooseRules(
   const unknown = [...overrides.keys()].filter(
     (name) => !rules.has(name) && !links.some(({ table }) => table === name),
   );
-  if (unknown.length > 0 || rules.get(tables[0].name)?.action === 'detach') {
-    const problem =
-      unknown.length > 0 ? `does not reach ${unknown.join(', ')}` : "cannot detach the subjects' own rows";
-    throw new RedError('INVALID_OPTIONS', `The erasure ${problem}. Nothing was changed.`);
-  }
+  if (unknown.length > 0) throw invalidOptions(`The erasure does not reach ${unknown.join(', ')}`);
+  if (rules.get(tables[0].name)?.action === 'detach')
+    throw invalidOptions("The erasure cannot detach the subjects' own rows");
   return Object.fromEntries([...rules].map(([name, rule]) => [name, ruleForToday(rule)]));
 }

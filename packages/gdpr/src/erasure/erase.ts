@@ -53,11 +53,8 @@ export async function erase<T extends Table>(
   options: EraseOptions = {},
 ): Promise<Receipt> {
   checkTable(table);
-  const { preview, tables, user, request, signal } = checkInput(
-    optionsSchema,
-    options,
-    'The options of the erasure',
-  );
+  const checked = checkInput(optionsSchema, options, 'The options of the erasure');
+  const { preview, tables, user, request, signal } = checked;
   await migrate(db, gdprFormat);
 
   async function work(tx: Transaction, scope: ErasureScope, run: number | undefined): Promise<Receipt> {
@@ -73,12 +70,11 @@ export async function erase<T extends Table>(
       holdUntil ? [[name, holdUntil]] : [],
     );
     if (holds.length > 0) await saveHeldKeys(tx);
-    const { id, at } = erasure;
     return {
-      id,
+      id: erasure.id,
       run,
       preview,
-      at,
+      at: erasure.at,
       table: root.name,
       subjects: subjects.length,
       unknown,
@@ -95,13 +91,8 @@ export async function erase<T extends Table>(
       ),
     );
   }
-  const labels = {
-    kind: 'erasure',
-    table: table.name,
-    user,
-    parameters: request ? { request } : undefined,
-    signal,
-  };
+  const parameters = request ? { request } : undefined;
+  const labels = { kind: 'erasure', table: table.name, user, parameters, signal };
   return erasureRun(db, labels, async (tx, scope, run) => {
     const receipt = await work(tx, scope, run.id);
     for (const [name, counts] of Object.entries({ ...receipt.tables, ...receipt.tracked }))

@@ -32,6 +32,7 @@ export interface Ledger {
 }
 
 const optionsSchema = z.strictObject({ signal: signalOption });
+const storedTexts = z.record(z.string(), z.string().nullable()).optional();
 const ledgerSchema = z.strictObject({
   secret: z.strictObject({ secret: z.string().optional(), check: z.string() }).optional(),
   erasures: z.array(
@@ -39,12 +40,7 @@ const ledgerSchema = z.strictObject({
       id: z.uuid(),
       table: z.string(),
       at: z.iso.datetime(),
-      rules: z.record(
-        z.string(),
-        ruleSchema
-          .required({ action: true })
-          .extend({ replace: z.record(z.string(), z.string().nullable()).optional() }),
-      ),
+      rules: z.record(z.string(), ruleSchema.required({ action: true }).extend({ replace: storedTexts })),
       subjects: z.array(z.array(z.string().regex(/^\\![0-9a-f]{64}$/)).min(1)),
     }),
   ),
@@ -93,11 +89,10 @@ export async function applyLedger(
       const known = new Map((await storageOf(tx).ledger.erasures()).map((erasure) => [erasure.id, erasure]));
 
       const added = [];
-      for (const { subjects, ...erasure } of own) {
+      for (const { subjects, ...exported } of own) {
         const keys = subjects.flat().map((digest) => plain.get(digest) ?? digest);
-        added.push(
-          await addSubjects(tx, scope.tables[0], eraser, merged(erasure, known.get(erasure.id)), keys),
-        );
+        const erasure = merged(exported, known.get(exported.id));
+        added.push(await addSubjects(tx, scope.tables[0], eraser, erasure, keys));
       }
       const subjects = added.flatMap((each) => each.subjects);
       const result = await eraseEverywhere(tx, scope, { subjects, everything: true, signal });

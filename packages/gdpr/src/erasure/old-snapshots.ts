@@ -6,6 +6,7 @@ import { askWorkers, awaitAnyWorkers, hasCitus, raw } from '@red/core/internal';
 /** Which transactions had ended at one moment, on the server and on each of its Citus workers. */
 export interface Cutoff {
   readonly db: SqlDatabase;
+  readonly signal: AbortSignal | undefined;
   readonly hasWorkers: boolean;
   /** An expression for the first transaction number after that moment, on whichever server evaluates it. */
   readonly xid: Fragment;
@@ -13,21 +14,15 @@ export interface Cutoff {
 
 export async function takeCutoff(db: SqlDatabase, signal: AbortSignal | undefined): Promise<Cutoff> {
   const next = raw('pg_snapshot_xmax(pg_current_snapshot())');
-  const hasWorkers = await db.transaction(async (tx) => awaitAnyWorkers(tx).then(() => hasCitus(tx)), {
-    signal,
-  });
+  const hasWorkers = await db.transaction((tx) => awaitAnyWorkers(tx).then(() => hasCitus(tx)), { signal });
   const node = raw(hasWorkers ? '(select groupid from pg_dist_local_group)::text' : `'server'`);
-  const answers = await askEveryServer({ db, hasWorkers }, sql`select ${node} || ' ' || ${next}`, signal);
+  const answers = await askEveryServer({ db, signal, hasWorkers }, sql`select ${node} || ' ' || ${next}`);
   const numbers = JSON.stringify(Object.fromEntries(answers.map(({ answer }) => answer.split(' '))));
-  return { db, hasWorkers, xid: sql`xid((${numbers}::text::json ->> ${node})::xid8)` };
+  return { db, signal, hasWorkers, xid: sql`xid((${numbers}::text::json ->> ${node})::xid8)` };
 }
 
 /** Describes whatever can still see rows that were deleted before the cutoff. `ofCatalogs` adds logical replication. */
-export async function olderReaders(
-  cutoff: Cutoff,
-  ofCatalogs: boolean,
-  signal: AbortSignal | undefined,
-): Promise<string[]> {
+export async function olderReaders(cutoff: Cutoff, ofCatalogs: boolean): Promise<string[]> {
   const isOlder = (column: string): Fragment => sql`age(${raw(column)}) > age(${cutoff.xid})`;
   // A transaction that has written counts in any database, since every snapshot here must allow for it.
   const readers = sql`
@@ -41,7 +36,7 @@ export async function olderReaders(
       select format('the replication slot %I', slot_name) from pg_replication_slots
       where ${isOlder('xmin')} or ${ofCatalogs}::boolean and ${isOlder('catalog_xmin')}
       limit 10) readers`;
-  return (await askEveryServer(cutoff, readers, signal))
+  return (await askEveryServer(cutoff, readers))
     .filter(({ answer }) => answer !== '')
     .map(({ worker, answer }) => (worker ? `${answer} on the worker ${worker}` : answer));
 }
@@ -49,32 +44,27 @@ export async function olderReaders(
 /**
  * Whether a rewrite has dropped those rows. It stores the oldest transaction that it kept rows for in `relfrozenxid`.
  */
-export async function isRewritten(
-  cutoff: Cutoff,
-  table: string,
-  signal: AbortSignal | undefined,
-): Promise<boolean> {
+export async function isRewritten(cutoff: Cutoff, table: string): Promise<boolean> {
   const shards = sql`select shard_name(logicalrelid, shardid) from pg_dist_shard where logicalrelid = ${table}::text::regclass`;
   const parts = await cutoff.db.transaction(
     (tx) =>
       tx.query<{ name: string }>(sql`
         select ${table}::text as name union select relid::text from pg_partition_tree(${table}::text::regclass)
         ${cutoff.hasWorkers ? sql`union ${shards}` : sql``}`),
-    { signal },
+    { signal: cutoff.signal },
   );
   const names = parts.map(({ name }) => name);
   // A worker has an empty copy of a distributed table beside its shards.
   const behind = sql`
     select count(*) from unnest(${names}::text[]) as name join pg_class c on c.oid = to_regclass(name)
     where relkind in ('r', 'm') and age(relfrozenxid) > age(${cutoff.xid}) and pg_relation_size(c.oid) > 0`;
-  return (await askEveryServer(cutoff, behind, signal)).every(({ answer }) => answer === '0');
+  return (await askEveryServer(cutoff, behind)).every(({ answer }) => answer === '0');
 }
 
 /** For a query that gives one value. NULL comes back as the empty text. */
 function askEveryServer(
-  { db, hasWorkers }: Omit<Cutoff, 'xid'>,
+  { db, signal, hasWorkers }: Omit<Cutoff, 'xid'>,
   query: Fragment,
-  signal: AbortSignal | undefined,
 ): Promise<{ worker?: string; answer: string }[]> {
   return db.transaction(
     async (tx) => {

@@ -63,10 +63,8 @@ export async function rewriteTables(
   const { waitSeconds, signal } = checkInput(optionsSchema, options, 'The options');
   if (db.kind === 'memory' || relations.length === 0) return;
   const cutoff = await takeCutoff(db, signal);
-  const tables = await describe(
-    db,
-    relations.filter((relation) => !isCatalog(relation)),
-  );
+  const given = relations.filter((relation) => !isCatalog(relation));
+  const tables = await describe(db, given);
   const refused = tables.filter(({ exists, isAllowed }) => exists && !isAllowed);
   if (refused.length > 0)
     throw notAllowed(
@@ -88,7 +86,7 @@ export async function rewriteTables(
         advise`They hold old planner statistics, which quote erased values. All other tables were rewritten. Use ${remedy.call('rewriteTables')} as the database's owner.`,
       );
     }
-    await rewrite(cutoff, target, waitSeconds, signal);
+    await rewrite(cutoff, target, waitSeconds);
     options.onProgress?.({ done: index + 1, total: targets.length });
   }
   if (mustRewriteCatalogs) return;
@@ -118,25 +116,20 @@ async function describe(db: SqlDatabase, relations: readonly QualifiedName[]): P
   }));
 }
 
-async function rewrite(
-  cutoff: Cutoff,
-  target: Target,
-  waitSeconds: number,
-  signal: AbortSignal | undefined,
-): Promise<void> {
-  const { db, hasWorkers } = cutoff;
+async function rewrite(cutoff: Cutoff, target: Target, waitSeconds: number): Promise<void> {
+  const { db, signal, hasWorkers } = cutoff;
   const vacuum = `vacuum full ${target.label}`;
   const deadline = performance.now() + waitSeconds * 1000;
   for (let pause = pollMilliseconds; ; ) {
     throwIfCancelled(signal);
-    const readers = await olderReaders(cutoff, isCatalog(target), signal);
+    const readers = await olderReaders(cutoff, isCatalog(target));
     if (readers.length === 0) {
-      if (!isCatalog(target)) await awaitUnused(db, target, signal);
+      if (!isCatalog(target)) await awaitUnused(cutoff, target);
       await db.query(raw(vacuum), { signal });
       // Citus passes the command on for a table's shards, but not for a catalog.
       if (hasWorkers && isCatalog(target))
         await db.query(sql`select run_command_on_workers(${vacuum})`, { signal });
-      if (await isRewritten(cutoff, target.label, signal)) return;
+      if (await isRewritten(cutoff, target.label)) return;
       // Each attempt copies the table, so the pause between attempts grows.
       pause *= 4;
     }
@@ -146,11 +139,7 @@ async function rewrite(
 }
 
 /** Waits until the table can be locked. VACUUM cannot limit its own wait, and readers would queue behind it. */
-async function awaitUnused(
-  db: SqlDatabase,
-  { label }: Target,
-  signal: AbortSignal | undefined,
-): Promise<void> {
+async function awaitUnused({ db, signal }: Cutoff, { label }: Target): Promise<void> {
   const tryLock = (tx: SqlTransaction): Promise<void> => {
     tx.limitLockWaits();
     return tx.script(sql`lock table ${raw(label)} in access exclusive mode`);
@@ -177,13 +166,8 @@ function blocked({ label }: Target, readers: readonly string[]): RedError {
 
 function notAllowed(targets: readonly Target[], advice: Advice): RedError {
   const tables = labelsOf(targets);
-  return new RedError(
-    'REWRITE_NOT_ALLOWED',
-    advise`This role may not rewrite ${tables.join(', ')}. ${advice}`,
-    {
-      details: { tables },
-    },
-  );
+  const message = advise`This role may not rewrite ${tables.join(', ')}. ${advice}`;
+  return new RedError('REWRITE_NOT_ALLOWED', message, { details: { tables } });
 }
 
 function notFound(targets: readonly Target[]): RedError {

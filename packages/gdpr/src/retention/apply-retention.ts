@@ -65,14 +65,8 @@ export async function applyRetention(db: Database, options: RetentionOptions = {
       erasures: await ledger.erasures(),
     };
   });
-  const pass: RetentionPass = {
-    db,
-    now,
-    dryRun,
-    stepSize,
-    signal,
-    progress: (table, removed) => options.onProgress?.({ table, removed }),
-  };
+  const progress: RetentionPass['progress'] = (table, removed) => options.onProgress?.({ table, removed });
+  const pass: RetentionPass = { db, now, dryRun, stepSize, signal, progress };
   const daysOf = (table: string): TableRetention => {
     const retention = retentionOf(table, rules, datasets);
     return holdsToday(retention.holdUntil) ? {} : retention;
@@ -123,11 +117,9 @@ async function inSteps(
 ): Promise<number> {
   if (days === undefined) return 0;
   const before = new Date(now - days * 86_400_000);
+  const limit = dryRun ? undefined : stepSize;
   for (let total = 0; ; ) {
-    const removed = await transact(db, (tx) => remove(tx, before, dryRun ? undefined : stepSize), {
-      signal,
-      restartable: true,
-    });
+    const removed = await transact(db, (tx) => remove(tx, before, limit), { signal, restartable: true });
     total += removed;
     progress(name, total);
     if (dryRun || removed < stepSize) return total;

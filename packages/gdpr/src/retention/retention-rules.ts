@@ -60,17 +60,11 @@ export async function setRetention(db: Database, retention: Retention): Promise<
     const tables = await catalog.definitions();
     const missing = (what: string): string =>
       `There is no ${what} ${JSON.stringify(name)}. Nothing was changed.`;
-    if (
-      scope === 'table' &&
-      !tracked.some(({ table }) => table === name) &&
-      !tables.some((each) => each.name === name)
-    )
+    const tableNames = [...tracked.map(({ table }) => table), ...tables.map((each) => each.name)];
+    const datasetNames = [...datasets.map((each) => each.name), ...tables.map(({ dataset }) => dataset)];
+    if (scope === 'table' && !tableNames.includes(name))
       throw new RedError('TABLE_NOT_FOUND', missing('historised or tracked table'));
-    if (
-      scope === 'dataset' &&
-      !datasets.some((each) => each.name === name) &&
-      !tables.some((each) => each.dataset === name)
-    )
+    if (scope === 'dataset' && !datasetNames.includes(name))
       throw new RedError('DATASET_NOT_FOUND', missing('data set'));
     retention.set(rule);
   });
@@ -98,9 +92,6 @@ export function retentionOf(
     const longest = own[kind] ?? Math.max(...shared.map((rule) => rule[kind] ?? forever));
     return longest >= 0 && longest < forever ? longest : undefined;
   }
-  const holdUntil = [own, ...shared]
-    .flatMap((rule) => rule.holdUntil ?? [])
-    .sort()
-    .at(-1);
-  return { liveDays: daysOf('liveDays'), historyDays: daysOf('historyDays'), holdUntil };
+  const holds = [own, ...shared].flatMap((rule) => rule.holdUntil ?? []);
+  return { liveDays: daysOf('liveDays'), historyDays: daysOf('historyDays'), holdUntil: holds.sort().at(-1) };
 }

@@ -1,5 +1,5 @@
-import { type Database, migrate, RedError, type Table, transact } from '@red/core';
-import { checkInput } from '@red/core/internal';
+import { type Database, migrate, type Table, transact } from '@red/core';
+import { checkInput, invalidOptions } from '@red/core/internal';
 import type { ApplyTableOptions, StoredTable } from '@red/historisation';
 import {
   adoptRules,
@@ -40,12 +40,10 @@ export function checkRule(stored: StoredTable, { action, replace, holdUntil }: R
   const shape = new RowShape(stored, stored);
   const replacements = Object.entries(replace ?? {}).flatMap(([name, value]) => {
     const text = shape.stored(name, value);
-    if (stored.key.includes(name) || stored.references.some(({ columns }) => columns.includes(name))) {
-      throw new RedError(
-        'INVALID_OPTIONS',
-        `Column "${name}" of table "${stored.name}" holds a key, and takes no replacement. Nothing was changed.`,
+    if (stored.key.includes(name) || stored.references.some(({ columns }) => columns.includes(name)))
+      throw invalidOptions(
+        `Column "${name}" of table "${stored.name}" holds a key, and takes no replacement`,
       );
-    }
     return [[name, text]];
   });
   const implied = action ?? (replace ? 'anonymise' : undefined);
@@ -95,12 +93,12 @@ export async function defineErasure(
       const { ledger } = storageOf(tx);
       const [before, next] = [(await ledger.rules()).get(table.name), checkRule(stored, given)];
       const lost = before && (before.action || before.replace) ? ruleWeakenings(before, next) : [];
-      const keepsOldRule = keepProtection && lost.length > 0;
-      ledger.setRule(
-        table.name,
-        keepsOldRule ? { ...before, ...(next.holdUntil && { holdUntil: next.holdUntil }) } : next,
-      );
-      if (!keepsOldRule) await logWeakening(tx, table.name, lost, user);
+      if (keepProtection && lost.length > 0) {
+        ledger.setRule(table.name, { ...before, ...(next.holdUntil && { holdUntil: next.holdUntil }) });
+      } else {
+        ledger.setRule(table.name, next);
+        await logWeakening(tx, table.name, lost, user);
+      }
       await adoptRules(tx);
       await hideRestricted(tx);
     },

@@ -17,7 +17,3 @@ export async function recordKnownColumns(tx: SqlTransaction): Promise<void> {
                     where later.attrelid = relation and later.attnum >= a.attnum and age(later.xmin) >= age(l.xmin))))
     where exists (select from pg_class where oid = relation and has_schema_privilege(relnamespace, 'usage'))`);
 }
-
-export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
-  await recordKnownColumns(tx);
-}

@@ -9,22 +9,22 @@ import {
   sql,
   type Table,
 } from '@red/core';
-import { checkInput, raw, sqlStateOf } from '@red/core/internal';
+import { checkInput, invalidOptions, raw, sqlStateOf } from '@red/core/internal';
 import {
   adoptRules,
   checkTable,
   eraseEverywhere,
   type LinkRecord,
   linkName,
+  linksTo,
   logWeakening,
   type StoredLink,
   storageOf,
-  storedLinks,
   tableAndDescendants,
 } from '@red/historisation/internal';
 import { z } from 'zod';
 import { withSubjects } from '../subjects/with-subjects.js';
-import { type PartialRule, type Rule, ruleSchema, ruleWeakenings } from './erasure-rules.js';
+import { type Rule, ruleSchema, ruleWeakenings } from './erasure-rules.js';
 import { gdprFormat } from './gdpr-format.js';
 
 /** Says, for `linkTable`, which columns of a tracked table hold a subject's key, and which are personal. */
@@ -53,7 +53,7 @@ async function withTracking(db: Database): Promise<SqlDatabase> {
 }
 
 function invalid(label: string, problem: string): RedError {
-  return new RedError('INVALID_OPTIONS', `${label} cannot be linked: ${problem}. Nothing was changed.`);
+  return invalidOptions(`${label} cannot be linked: ${problem}`);
 }
 
 /** Checks that a table can take a rule, and gives its replacements as text. */
@@ -62,7 +62,7 @@ export async function checkLinkRule(
   { relation }: OpenTable,
   { columns, personal }: { readonly columns: readonly string[]; readonly personal: readonly string[] },
   { action = 'anonymise', replace = {}, holdUntil }: Rule,
-): Promise<PartialRule> {
+): Promise<LinkRecord['rule']> {
   const texts = new Map<string, string | null>();
   for (const [name, value] of Object.entries(replace)) {
     const type = relation.columns.find((column) => column.name === name)?.type;
@@ -79,9 +79,8 @@ export async function checkLinkRule(
       );
     });
   }
-  const unique = (await columnRules(tx, relation.oid))
-    .filter((column) => column.unique)
-    .map(({ name }) => name);
+  const rules = await columnRules(tx, relation.oid);
+  const unique = rules.flatMap((column) => (column.unique ? column.name : []));
   for (const name of action === 'anonymise' ? [...personal, ...Object.keys(replace)] : []) {
     if (columns.includes(name)) continue;
     if (relation.key.includes(name))
@@ -108,30 +107,21 @@ async function nextLink(
   const { label, columns: live } = open.relation;
   const [both] = named.filter((name) => released.includes(name));
   if (both !== undefined) throw invalid(label, `"${both}" is in both personal and notPersonal`);
-  const stays = (name: string): boolean =>
-    !released.includes(name) && live.some((column) => column.name === name);
+  const exists = (name: string): boolean => live.some((column) => column.name === name);
+  const stays = (name: string): boolean => !released.includes(name) && exists(name);
   const personal = [...new Set([...(before?.personal.filter(stays) ?? []), ...named])];
   const erased = [...personal, ...(before?.undeclared.filter(stays) ?? [])];
   const replaced = Object.entries(before?.rule.replace ?? {}).filter(([name]) => stays(name));
-  const rule = (await checkLinkRule(
-    tx,
-    open,
-    { columns, personal },
-    {
-      ...given,
-      action: given.action ?? before?.rule.action,
-      replace: { ...Object.fromEntries(replaced), ...given.replace },
-    },
-  )) as LinkRecord['rule'];
+  const action = given.action ?? before?.rule.action;
+  const replace = { ...Object.fromEntries(replaced), ...given.replace };
+  const rule = await checkLinkRule(tx, open, { columns, personal }, { ...given, action, replace });
   const notPersonal = live
     .filter(({ name }) => !erased.includes(name))
     .map(({ name, place }) => ({ name, place }));
   const record = { columns, personal, notPersonal, rule };
   if (!before) return { record, lost: [] };
 
-  const isMoved = before.columns.some(
-    (name) => !columns.includes(name) && live.some((column) => column.name === name),
-  );
+  const isMoved = before.columns.some((name) => !columns.includes(name) && exists(name));
   const lost = [
     ...[...before.personal, ...before.undeclared]
       .filter((name) => !stays(name))
@@ -160,20 +150,19 @@ export async function linkTable(db: Database, table: TableName, link: TableLink)
     if (columns.length !== key.length)
       throw invalid(open.relation.label, `the key of "${subject.name}" has ${key.length} columns`);
     const { label } = open.relation;
-    const before = (await storedLinks(tx, subject.name)).find((each) => each.table === label);
+    const before = (await linksTo(tx, [subject])).find((each) => each.table === label);
     const { record, lost } = await nextLink(tx, open, before, given);
     await logWeakening(tx, label, lost);
     tx.query(sql`
       insert into ${tx.db.name('adm', 'subject_link')}
       values (${open.relation.oid}::oid, ${subject.name}, ${JSON.stringify(record)})
       on conflict (relation, subject) do update set link = excluded.link`);
-    const roots = [
-      ...new Set((await storageOf(tx).ledger.erasures()).map((erasure) => erasure.table)),
-    ].filter((root) =>
+    const erased = new Set((await storageOf(tx).ledger.erasures()).map((erasure) => erasure.table));
+    const roots = [...erased].filter((root) =>
       tableAndDescendants(root, scope.definitions).some(({ name }) => name === subject.name),
     );
     if (roots.length === 0) return;
-    const links = await storedLinks(tx, subject.name);
+    const links = await linksTo(tx, [subject]);
     await adoptRules(
       tx,
       roots.flatMap((root) => links.map((each) => ({ ...each, table: linkName(each, root), subject: root }))),

@@ -12,14 +12,11 @@ export type SubjectKey<T extends Table> = {
 export type SubjectKeys<T extends Table> = SubjectKey<T> | readonly SubjectKey<T>[];
 
 const maxSubjects = 100_000;
+const keysSchema = z.array(z.record(z.string(), z.unknown()));
 
 /** Checks the keys that a caller gave, and gives them encoded and without repeats. */
 export function encodeSubjects(table: Table, stored: StoredTable, given: unknown): string[] {
-  const keys = checkInput(
-    z.array(z.record(z.string(), z.unknown())),
-    [given].flat(),
-    'The keys of the subjects',
-  );
+  const keys = checkInput(keysSchema, [given].flat(), 'The keys of the subjects');
   if (keys.length > maxSubjects)
     throw new RedError(
       'LIMIT_EXCEEDED',

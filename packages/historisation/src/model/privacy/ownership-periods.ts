@@ -21,7 +21,7 @@ export interface OtherOwnerPeriod extends Interval {
 }
 
 /** Who owned a key. Erasure takes the rows of an `unsure` owner, and export leaves them out. */
-export type Owner = 'subject' | 'unsure' | 'other';
+type Owner = 'subject' | 'unsure' | 'other';
 
 type Span = OwnershipPeriods['spans'][number];
 const maxSpans = 8;
@@ -38,9 +38,7 @@ export function extendPeriods(
   const { domain, from } = start;
   const own = spans.filter((span) => span.domain === domain);
   if (own.some(({ first, last }) => first <= from && from <= last)) return next;
-  const added = [...own, { domain, first: from, last: from }].sort((left, right) =>
-    compareText(left.first, right.first),
-  );
+  const added = [...own, { domain, first: from, last: from }].sort((a, b) => compareText(a.first, b.first));
   return { ...next, spans: [...spans.filter((span) => span.domain !== domain), ...joinNearest(added)] };
 }
 
@@ -102,7 +100,7 @@ export function onAxisOf(parent: RowLayout, child: RowLayout, when: RowTime): Ro
 /** The business time of a record that could not be parsed: its run's date, unless each record has its own time. */
 export function timeOfRecord(
   { ownValidity }: RowLayout,
-  run: (Pick<Reading, 'dateColumn'> & { readonly date: string }) | undefined,
+  run: Pick<Reading, 'dateColumn'> & { readonly date: string },
 ): RowTime {
-  return !run || ownValidity || run.dateColumn ? unknownTime : run.date;
+  return ownValidity || run.dateColumn ? unknownTime : run.date;
 }

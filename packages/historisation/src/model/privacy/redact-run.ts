@@ -1,9 +1,7 @@
 import type { Redactor } from '@red/surrogate-keys/internal';
 import type { ControlRecord, Reading } from '../records/records.js';
 
-/**
- * Redacts the header, which is a person's record if the file had no header, and the memo, which may repeat a cursor.
- */
+/** The header is a person's record if the file had no header, and the memo may repeat a cursor. */
 function redactReading(reading: Reading, redactor: Redactor): Reading {
   const { header, resumption } = reading;
   const memo = resumption?.memo;

@@ -2,13 +2,14 @@ import type { RecordPlace } from '../records/privacy-records.js';
 import type { KeyHistory } from '../timeline/key-history.js';
 
 /** A key's stored rows, each with the run and the line number of the record that brought it. */
-export function rowsWithPlaces({
-  versions,
-  storedStatements,
-}: KeyHistory): (RecordPlace & { row: string })[] {
+export function rowsWithPlaces(history: KeyHistory): (RecordPlace & { row: string })[] {
   return [
-    ...versions.map(({ row, statedRun, statedLine }) => ({ row, run: statedRun, line: statedLine ?? 0 })),
-    ...storedStatements.flatMap(({ row, openedRun, line }) =>
+    ...history.versions.map(({ row, statedRun, statedLine }) => ({
+      row,
+      run: statedRun,
+      line: statedLine ?? 0,
+    })),
+    ...history.storedStatements.flatMap(({ row, openedRun, line }) =>
       row === undefined ? [] : { row, run: openedRun, line: line ?? 0 },
     ),
   ];

@@ -42,6 +42,16 @@ export function applies(table: string, match: LedgerMatch): boolean {
   return !isHeld(table, match) && actionOf(table, match) !== undefined;
 }
 
+/** True if the match deletes or anonymises the row now. A row that is only detached is another person's. */
+export function takesRow(table: string, match: LedgerMatch): boolean {
+  return applies(table, match) && actionOf(table, match) !== 'detach';
+}
+
+/** True if a match shows that the subject owns the row. False for another person's row that only refers to them. */
+export function showsOwnership(table: string, match: LedgerMatch): boolean {
+  return !!match.link && table !== match.erased.erasure.table && takesRow(table, match);
+}
+
 const strictness = ['detach', 'anonymise', 'delete'];
 
 /** Erases one row. Undefined if no match applies. Applying it to its own result changes nothing more. */

@@ -42,9 +42,8 @@ export async function eraseFromMarts(
   const marts = await concerned();
   // An opaque mart reads through functions, so it may read any other mart. All of those are emptied first and filled
   // last, so that none of them copies old rows.
-  const late = new Set(
-    withDownstream(await storedMarts(tx), ({ reads }) => !!reads.opaque).map(({ name }) => name),
-  );
+  const opaque = withDownstream(await storedMarts(tx), ({ reads }) => !!reads.opaque);
+  const late = new Set(opaque.map(({ name }) => name));
   const removeSubjects = (mart: StoredMart): Promise<number> => deleteSubjects(tx, mart, subjectsOf(mart));
 
   const erasures = new Map<StoredMart, MartErasure>();

@@ -32,9 +32,8 @@ export async function addSubjects(
   const bsks = await withFused(tx, table, asked);
 
   const names = await keyNames(tx, domain).of(bsks);
-  const erasedBefore = new Map(
-    (await ledger.find(table.name, bsks)).filter(isSubject).map((key) => [key.bsk, key]),
-  );
+  const present = (await ledger.find(table.name, bsks)).filter(isSubject);
+  const erasedBefore = new Map(present.map((key) => [key.bsk, key]));
   const given = new Map(asked.map((bsk, index) => [bsk, keys[index] as string]));
   const plainNames = new Map<number, string>();
   for (const [bsk, [name = '']] of names)
@@ -45,23 +44,14 @@ export async function addSubjects(
 
   ledger.save(erasure);
   // Erasing somebody again does not end the holds of the first time.
-  const added = bsks.filter(
-    (bsk) => !erasedBefore.has(bsk) || !hasHolds(erasedBefore.get(bsk)?.erasure as Erasure),
-  );
-  const earlier = await ledger.dependantsOf(
-    table.name,
-    added.filter((bsk) => erasedBefore.has(bsk)),
-  );
-  ledger.add([
-    ...added.map((bsk) => ({
-      table: table.name,
-      bsk,
-      erasure,
-      subjectBsk: bsk,
-      pseudonym: pseudonyms.get(bsk),
-    })),
-    ...earlier.map((entry) => ({ ...entry, erasure })),
-  ]);
+  const onHold = new Set(present.filter((key) => hasHolds(key.erasure)).map(({ bsk }) => bsk));
+  const added = bsks.filter((bsk) => !onHold.has(bsk));
+  const again = added.filter((bsk) => erasedBefore.has(bsk));
+  const entries = [
+    ...added.map((bsk) => ({ table: table.name, bsk, subjectBsk: bsk, pseudonym: pseudonyms.get(bsk) })),
+    ...(await ledger.dependantsOf(table.name, again)),
+  ];
+  ledger.add(entries.map((entry) => ({ ...entry, erasure })));
 
   for (const [index, bsk] of asked.entries()) names.get(bsk)?.push(keys[index] as string);
   const subjects = [...names].map(([bsk, all]) => ({ bsk, names: [...new Set(all)], renamed: true }));

@@ -7,10 +7,11 @@ import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js
 import { hasPurgedStatistics } from '../../store/postgres/purge-statistics.js';
 import { storageOf } from '../../store/storage-of.js';
 import { namesOf, type QualifiedName } from '../../views/sql/qualified-names.js';
-import { type DerivedErasure, type ErasedRows, eraseDerived } from '../derived/erase-derived.js';
+import { eraseFromMarts, eraseFromMartsReading, type MartErasure } from '../derived/erase-from-marts.js';
 import { hideRestricted } from '../holds/hide-restricted.js';
 import { eraseLinked, type LinkedErasure } from '../linked/erase-linked.js';
 import { changeableLinksTo, linksTo } from '../linked/stored-links.js';
+import { eraseText, type TextErasure } from '../text/erase-text.js';
 import { identifiersOfKeys } from '../text/identifiers.js';
 import { type ErasureTargets, eraseHistory } from './erase-history.js';
 import type { ErasureScope } from './lock-scope.js';
@@ -29,6 +30,11 @@ export interface ErasureResult {
   readonly relations: readonly QualifiedName[];
   /** Columns of linked tables whose planner statistics could not be replaced. */
   readonly staleColumns: readonly string[];
+}
+
+interface DerivedErasure {
+  readonly marts: readonly MartErasure[];
+  readonly text: TextErasure;
 }
 
 /** Applies the ledger everywhere: to history, then to linked tables, and then to marts and text. */
@@ -51,13 +57,7 @@ export async function eraseEverywhere(
       : erasedKeysOf(history, table);
   });
 
-  const rows = erasedRows(scope, history, linked);
-  const derived = await eraseDerived(tx, {
-    ...rows,
-    identifiers: identifiersOfKeys(root, subjectNames ?? []).concat(rows.identifiers),
-    subjects,
-    linkedTables: links.map(({ table }) => table),
-  });
+  const derived = await eraseDerived(tx, scope, history, linked, { subjects, names: subjectNames ?? [] });
 
   const relations = tx.kind === 'memory' ? [] : await tablesWithDeadTuples(tx, history, linked, derived);
   // An anonymised row no longer refers to a restricted subject, so it must be shown now. Nothing would do that later.
@@ -69,9 +69,7 @@ export async function eraseEverywhere(
   return {
     tables: Object.fromEntries(history.map(({ name, counts }) => [name, counts])),
     tracked: linked.tracked,
-    marts: Object.fromEntries(
-      derived.marts.map(({ mart, removed, recomputed }) => [mart, { removed, recomputed }]),
-    ),
+    marts: Object.fromEntries(derived.marts.map(({ mart, relation: _, ...counts }) => [mart, counts])),
     relations,
     domains: Object.fromEntries(history.map(({ name, domains }) => [name, sorted(domains)])),
     staleColumns: linked.staleColumns,
@@ -80,31 +78,28 @@ export async function eraseEverywhere(
 
 /**
  * For a recheck: applies the ledger to some keys in history, and to the linked tables that this role may change. The
- * caller passes the result to `eraseDerived`.
+ * result is the step that erases from marts and text, which the caller must run afterwards.
  */
 export async function eraseAgain(
   tx: Transaction,
   scope: ErasureScope,
   keys: readonly number[] | 'all',
-): Promise<ErasedRows> {
+): Promise<() => Promise<unknown>> {
   const history = await eraseHistory(tx, scope, { keys });
   const withErasedKeys = history.filter(({ names }) => names.size > 0).map(({ name }) => name);
   const links = await changeableLinksTo(tx, withErasedKeys);
-  return erasedRows(scope, history, await eraseLinked(tx, links, (table) => erasedKeysOf(history, table)));
+  const linked = await eraseLinked(tx, links, (table) => erasedKeysOf(history, table));
+  return () => eraseDerived(tx, scope, history, linked);
 }
 
 /** Erases the rows of all tables that are linked to the scope's first table, for every key in the ledger. */
 export async function eraseLinkedAgain(tx: Transaction, scope: ErasureScope): Promise<void> {
   const links = await linksTo(tx, [scope.tables[0]]);
-  await eraseDerived(tx, erasedRows(scope, [], await eraseLinked(tx, links, () => 'all')));
+  await eraseDerived(tx, scope, [], await eraseLinked(tx, links, () => 'all'));
 }
 
 /** Ends the fusions of the subjects whose rows were deleted. Gives all subjects that no legal hold keeps. */
-async function unfuseSubjects(
-  tx: Transaction,
-  root: StoredTable,
-  keys: readonly number[],
-): Promise<ErasedKey[]> {
+async function unfuseSubjects(tx: Transaction, root: StoredTable, keys: number[]): Promise<ErasedKey[]> {
   const storage = storageOf(tx);
   const erased = (await storage.ledger.find(root.name, keys)).filter(
     (entry) => isSubject(entry) && !ruleOf(entry.erasure, root.name).holdUntil,
@@ -120,16 +115,29 @@ function erasedKeysOf(history: readonly TableErasure[], table: string): readonly
   return !names || [...names].some(isErasedName) ? 'all' : [...names];
 }
 
-function erasedRows(
+/**
+ * After rows were erased, erases the same data from materialised marts and from text. For a `request`, which has the
+ * subjects who were just erased, it also searches the columns that say who changed a tracked table.
+ */
+async function eraseDerived(
+  tx: Transaction,
   { tables }: ErasureScope,
   history: readonly TableErasure[],
   linked: LinkedErasure,
-): ErasedRows {
-  return {
-    tables,
-    changed: history.flatMap(({ name, changed }) => (changed ? name : [])).concat([...linked.changed.keys()]),
-    identifiers: [...history, linked].flatMap(({ identifiers }) => identifiers),
-  };
+  request?: { readonly subjects: readonly ErasedKey[]; readonly names: readonly string[] },
+): Promise<DerivedErasure> {
+  const { subjects = [], names = [] } = request ?? {};
+  const changed = history.flatMap(({ name, changed }) => (changed ? name : []));
+  const ofRows = [...history, linked].flatMap(({ identifiers }) => identifiers);
+  const identifiers = identifiersOfKeys(tables[0], names).concat(ofRows);
+  // The marts go first, because a grant keeps a value that a mart's row still has.
+  const marts = await eraseFromMarts(tx, [...changed, ...linked.changed.keys()], subjects);
+  const text = await eraseText(tx, tables, identifiers, request && Object.keys(linked.tracked));
+  if (tx.kind === 'memory') return { marts, text };
+  // A mart may also read a table whose text was just redacted, such as the run log.
+  const readingText = await eraseFromMartsReading(tx, text.relations, subjects);
+  const more = readingText.filter(({ mart }) => !marts.some((done) => done.mart === mart));
+  return { marts: [...marts, ...more], text };
 }
 
 async function tablesWithDeadTuples(
@@ -143,8 +151,8 @@ async function tablesWithDeadTuples(
   // those of the changed tables are likely to have named the person.
   const logs = (await namesOf(tx, text.searched)).filter(({ schema }) => schema === tx.db.schema('adm'));
   return namesOf(tx, [
-    ...history.flatMap(({ name, changed, stores }) =>
-      changed ? [...stores.relations, keyNames(tx, keyDomainOf(name)).relation as Fragment] : [],
+    ...history.flatMap(({ name, changed, matcher }) =>
+      changed ? [...matcher.stores.relations, keyNames(tx, keyDomainOf(name)).relation as Fragment] : [],
     ),
     ...linked.changed.values(),
     ...marts.map(({ relation }) => relation),

@@ -2,6 +2,7 @@ import { sql, type Transaction } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
 import { erasureDigester, isErasedName, keyNames } from '@red/surrogate-keys/internal';
 import { forgetReasons } from '../../history/forget-reasons.js';
+import type { KeyWriters } from '../../history/key-writers.js';
 import { relinkKeys } from '../../history/link-rows.js';
 import { groupBy, inBatches } from '../../model/batches.js';
 import { mentionOf } from '../../model/privacy/mentions.js';
@@ -13,7 +14,7 @@ import { LedgerMatcher } from '../matching/ledger-matcher.js';
 import { Ownership } from '../matching/ownership.js';
 import { type AffectedKey, eraseKeys } from './erase-keys.js';
 import type { ErasureScope } from './lock-scope.js';
-import { openTableErasure, type TableErasure } from './table-erasure.js';
+import { TableErasure } from './table-erasure.js';
 
 /** Where an erasure starts. With none of the first three, it searches only the linked tables. */
 export interface ErasureTargets {
@@ -43,10 +44,9 @@ export async function eraseHistory(
   if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan = off`);
 
   for (const { queue } of tables) queue.all = everything;
-  if (keys === 'all') root.queue.all = true;
-  else for (const bsk of keys) root.queue.keys.add(bsk);
+  root.queue.all ||= keys === 'all';
   const subjectKeys = subjects.map(({ bsk }) => bsk);
-  for (const bsk of subjectKeys) root.queue.keys.add(bsk);
+  root.queue.keys = new Set([...(keys === 'all' ? [] : keys), ...subjectKeys]);
   await queueChildren(tables, root, subjects);
   // Rows that an earlier erasure anonymised no longer refer to their subject, but the ledger lists them.
   for (const { table, bsk } of await storageOf(tx).ledger.dependantsOf(root.name, subjectKeys))
@@ -57,7 +57,7 @@ export async function eraseHistory(
   for (let table = tables.find(hasWork); table; table = tables.find(hasWork))
     await eraseQueued(tables, table, targets);
 
-  for (const table of tables) await finishTable(table, scope, everything || subjects.length > 0);
+  for (const table of tables) await finishTable(table, scope.writers, everything || subjects.length > 0);
   await scope.writers.finish();
   if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan to default`);
   return tables;
@@ -70,9 +70,8 @@ async function openTables(tx: Transaction, { tables, definitions }: ErasureScope
   const ownership = new Ownership(tx, definitions, storage.ledger, 'include');
   return tables.map((table) => {
     const layout = new RowLayout(table);
-    return openTableErasure(
-      new LedgerMatcher(ownership, layout, ownership.linksOf(layout, erasedTables), digestOf),
-    );
+    const links = ownership.linksOf(layout, erasedTables);
+    return new TableErasure(table.name, new LedgerMatcher(ownership, layout, links, digestOf));
   });
 }
 
@@ -82,18 +81,15 @@ async function eraseQueued(
   table: TableErasure,
   { signal, onProgress }: ErasureTargets,
 ): Promise<void> {
-  const { name, matcher, stores, queue } = table;
+  const { name, matcher, queue } = table;
+  const { tx, stores, links } = matcher;
   table.queue = { all: false, keys: new Set(), mentions: new Set() };
-  const queued = queue.all ? await keyNames(matcher.tx, keyDomainOf(name)).all() : [...queue.keys];
+  const queued = queue.all ? await keyNames(tx, keyDomainOf(name)).all() : [...queue.keys];
   const mentions = [...queue.mentions];
-  const rejects = groupBy(
-    await stores.rejects.find(queue.all ? {} : { about: { keys: queued, mentions } }),
-    ({ bsk }) => bsk,
-  );
-  const staged = groupBy(
-    matcher.links.length > 0 ? await stores.staging.find({ mentions: queue.all ? 'any' : mentions }) : [],
-    ({ bsk }) => bsk,
-  );
+  const foundRejects = await stores.rejects.find(queue.all ? {} : { about: { keys: queued, mentions } });
+  const foundStaged =
+    links.length > 0 ? await stores.staging.find({ mentions: queue.all ? 'any' : mentions }) : [];
+  const [rejects, staged] = [groupBy(foundRejects, ({ bsk }) => bsk), groupBy(foundStaged, ({ bsk }) => bsk)];
 
   // `undefined` stands for the records that have no key.
   const keys = [...new Set([...queued, ...rejects.keys(), ...staged.keys()])];
@@ -133,7 +129,7 @@ async function queueChildren(
 
 /** Queues the keys and records of a child table that may hold one of these parent keys in the columns of `link`. */
 async function queueReferring(
-  { name, matcher, stores, queue }: TableErasure,
+  { name, matcher, queue }: TableErasure,
   link: SubjectLink,
   parents: readonly AffectedKey[],
 ): Promise<void> {
@@ -141,7 +137,7 @@ async function queueReferring(
     keys.flatMap(({ names }) => names).filter((each) => !isErasedName(each));
   if (link.through.length === 0) {
     const parentKeys = parents.map(({ bsk }) => bsk);
-    for (const bsk of await stores.links.referring(link.reference, parentKeys)) queue.keys.add(bsk);
+    for (const bsk of await matcher.stores.links.referring(link.reference, parentKeys)) queue.keys.add(bsk);
     for (const key of plainNames(parents)) queue.mentions.add(mentionOf(link.table, key));
   }
   // Rejects, delete markers and purged runs leave keys without a row, and so without a link. If the parent's key is a
@@ -154,16 +150,13 @@ async function queueReferring(
 }
 
 /** Updates links, fingerprints, reasons and statistics. `isRequest` is false for a recheck within a load. */
-async function finishTable(
-  table: TableErasure,
-  { writers }: ErasureScope,
-  isRequest: boolean,
-): Promise<void> {
-  const { matcher, stores, counts, affected, rewritten, removedRows } = table;
+async function finishTable(table: TableErasure, writers: KeyWriters, isRequest: boolean): Promise<void> {
+  const { counts, affected, rewritten, removedRows } = table;
+  const { layout, stores } = table.matcher;
   // A subject without rows may still be named in the reason of a correction.
   table.changed = rewritten.size + counts.rejects + counts.staged + (isRequest ? affected.size : 0) > 0;
   if (!table.changed) return;
-  await relinkKeys(matcher.layout, stores, writers, [...rewritten]);
+  await relinkKeys(layout, stores, writers, [...rewritten]);
   stores.fingerprints.clear({ asOwner: isRequest });
   await forgetReasons(stores, [...affected]);
   if (rewritten.size > 0) await stores.history.cleanStatistics(removedRows);

@@ -1,7 +1,6 @@
 import { isErasedName } from '@red/surrogate-keys/internal';
 import { groupBy } from '../../model/batches.js';
 import { isSubject } from '../../model/privacy/ledger-entries.js';
-import { unknownTime } from '../../model/privacy/ownership-periods.js';
 import { placeOf, rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import { applies, blankPersonal, type Scrubbed } from '../../model/privacy/scrub-row.js';
 import { fieldsOfKey } from '../../model/privacy/subject-links.js';
@@ -32,15 +31,12 @@ export async function eraseKeys(
   rejects: readonly RejectRecord[],
   staged: readonly PlacedStaged[],
 ): Promise<AffectedKey[]> {
-  const { matcher, stores, counts } = work;
-  const { layout } = matcher;
-  const table = layout.table.name;
+  const { name: table, matcher, counts } = work;
+  const { layout, stores } = matcher;
   const keys = await matchKeys(matcher, bsks);
   const scrubbedRows = eraseRows(work, keys);
-  const removed = groupBy(
-    [...(await eraseStaged(work, staged)), ...(await eraseRejects(work, keys, rejects))],
-    ({ bsk }) => bsk,
-  );
+  const records = [...(await eraseStaged(work, staged)), ...(await eraseRejects(work, keys, rejects))];
+  const removed = groupBy(records, ({ bsk }) => bsk);
 
   const affected: AffectedKey[] = [];
   const renames = new Map<number, string[]>();
@@ -56,11 +52,8 @@ export async function eraseKeys(
       continue;
 
     // The key map must keep every name under which a remaining row, or a child row, has this key.
-    const kept = rows.flatMap(({ row }) =>
-      scrubbed.get(row)?.action === 'delete'
-        ? []
-        : layout.keyOf(scrubbed.get(row)?.fields ?? row.split('\t')),
-    );
+    const left = rows.filter(({ row }) => scrubbed.get(row)?.action !== 'delete');
+    const kept = left.map(({ row }) => layout.keyOf(scrubbed.get(row)?.fields ?? row.split('\t')));
     const pseudonyms = key.entries.flatMap(({ pseudonym }) => pseudonym ?? []);
     const wanted = [...new Set([name ?? (names[0] as string), ...pseudonyms, ...kept])];
     const renamed =
@@ -85,37 +78,36 @@ export async function eraseKeys(
 
 /** Removes the staged records that mention a key which a subject has ever owned. Their own time is not known. */
 async function eraseStaged(
-  { matcher, stores, counts }: TableErasure,
+  { matcher, counts }: TableErasure,
   staged: readonly PlacedStaged[],
 ): Promise<RemovedRecord[]> {
-  const mentioned = await matcher.matchMentions(
-    staged.map(({ mentions }) => ({ mentions, when: unknownTime })),
-  );
+  const mentioned = await matcher.matchMentions(staged);
   const removed = staged.flatMap((record, index) => {
     const [match] = mentioned[index]?.values() ?? [];
-    return match ? { ...record, match, hasWrongFieldCount: false } : [];
+    return match ? { ...record, match } : [];
   });
-  if (removed.length > 0) stores.staging.remove({ places: removed });
+  if (removed.length > 0) matcher.stores.staging.remove({ places: removed });
   counts.staged += removed.length;
   return removed;
 }
 
 /** The natural key that erasure leaves in the key map. Undefined if nothing that is stored under the key was erased. */
 async function nextName(
-  { matcher, eraser }: TableErasure,
+  work: TableErasure,
   { key, names: [name = ''] }: MatchedKey,
   scrubbed: ReadonlyMap<string, Scrubbed>,
   hasRows: boolean,
   removed: readonly RemovedRecord[],
 ): Promise<string | undefined> {
+  const { matcher } = work;
   const { layout } = matcher;
   const result = [...scrubbed.values()][0] ?? (key && matcher.scrub(key.fields, key.matches));
   if (result) return layout.keyOf(result.fields);
   if (!removed[0]) return undefined;
   if (hasRows) return name;
   // Only the removed records brought this key. If one had the wrong number of fields, its "key" may be any value.
-  if (isErasedName(name) || removed.some(({ hasWrongFieldCount }) => hasWrongFieldCount))
-    return (await eraser()).erasedName(name);
+  if (isErasedName(name) || removed.some(({ code }) => code === 'FIELD_COUNT'))
+    return (await work.eraser()).erasedName(name);
   const fields = fieldsOfKey(layout, name);
   blankPersonal(layout, fields, removed[0].match, matcher.digestOf);
   return layout.keyOf(fields);

@@ -9,16 +9,14 @@ import { forgetUnmatchedCodes, valuesOfReject } from '../text/unmatched-codes.js
 import { detachReject } from './detach-reject.js';
 import type { TableErasure } from './table-erasure.js';
 
-/** A rejected or staged record that was a subject's. */
-export interface RemovedRecord {
-  readonly bsk: number | undefined;
+/** A rejected or staged record that was a subject's. Only a reject has a `code`. */
+export interface RemovedRecord extends Partial<Pick<RejectRecord, 'bsk' | 'code'>> {
   readonly match: LedgerMatch;
-  readonly hasWrongFieldCount: boolean;
 }
 
 /** Deletes a subject's own rejects, and removes the subject's key from other people's. Gives the deleted ones. */
 export async function eraseRejects(
-  { matcher, stores, counts, identifiers }: TableErasure,
+  { matcher, counts, identifiers }: TableErasure,
   keys: readonly MatchedKey[],
   rejects: readonly RejectRecord[],
 ): Promise<RemovedRecord[]> {
@@ -29,25 +27,21 @@ export async function eraseRejects(
     keys.map(({ bsk, key }) => [bsk, key?.matches.find(containsSubject)]),
   );
   const detached: RejectRecord[] = [];
-  const removed = new Map<RejectRecord, LedgerMatch>();
+  const removed: (RejectRecord & RemovedRecord)[] = [];
   for (const { reject, mentioned, byKey } of await matchRejects(matcher, keys, rejects)) {
     const left = inKey.get(reject.bsk) ? undefined : detachReject(table, reject, mentioned);
     const match = [...mentioned.values()][0] ?? inKey.get(reject.bsk) ?? byKey;
     if (left) detached.push(left);
-    else if (match) removed.set(reject, match);
+    else if (match) removed.push({ ...reject, match });
   }
 
-  counts.rejects += detached.length + removed.size;
-  replaceRejects(stores, detached);
-  removeRejects(stores, [...removed.keys()]);
-  if (removed.size === 0) return [];
-
-  for (const [reject, match] of removed)
-    if (actionOf(table.name, match) !== 'detach') identifiers.push(...identifiersOfReject(table, reject));
-  await forgetUnmatchedCodes(matcher.tx, table.columns, [...removed.keys()].flatMap(valuesOfReject));
-  return [...removed].map(([{ bsk, code }, match]) => ({
-    bsk,
-    match,
-    hasWrongFieldCount: code === 'FIELD_COUNT',
-  }));
+  counts.rejects += detached.length + removed.length;
+  replaceRejects(matcher.stores, detached);
+  removeRejects(matcher.stores, removed);
+  if (removed.length > 0)
+    await forgetUnmatchedCodes(matcher.tx, table.columns, removed.flatMap(valuesOfReject));
+  for (const reject of removed)
+    if (actionOf(table.name, reject.match) !== 'detach')
+      identifiers.push(...identifiersOfReject(table, reject));
+  return removed;
 }

@@ -3,12 +3,11 @@ import { absence, type KeyHistory } from '../../model/timeline/key-history.js';
 import { mergeNeighbours } from '../../model/timeline/merge-neighbours.js';
 import type { MatchedKey } from '../matching/match-keys.js';
 import { identifiersOfRow } from '../text/identifiers.js';
-import type { DomainCounts, TableErasure } from './table-erasure.js';
+import type { TableErasure } from './table-erasure.js';
 
 /** Rewrites the versions and stored statements of these keys. For each key, gives what became of its erased rows. */
 export function eraseRows(work: TableErasure, keys: readonly MatchedKey[]): Map<string, Scrubbed>[] {
-  const { matcher, stores } = work;
-  const table = matcher.layout.table.name;
+  const { name: table, matcher } = work;
   const rewritten = new Map<string, Map<number, KeyHistory>>();
   const results = keys.map(({ bsk, histories, rowMatches }) => {
     const scrubbed = new Map<string, Scrubbed>();
@@ -26,7 +25,7 @@ export function eraseRows(work: TableErasure, keys: readonly MatchedKey[]): Map<
       const held = history.versions.filter(
         ({ row }) => !scrubbed.has(row) && rowMatches.get(row)?.some((match) => isHeld(table, match)),
       );
-      if (held.length > 0) count(work, domain, 'held', held.length);
+      if (held.length > 0) work.count(domain, 'held', held.length);
       const next = scrubHistory(work, domain, history, scrubbed);
       if (!next) continue;
       rewritten.set(domain, (rewritten.get(domain) ?? new Map()).set(bsk, next));
@@ -34,20 +33,8 @@ export function eraseRows(work: TableErasure, keys: readonly MatchedKey[]): Map<
     }
     return scrubbed;
   });
-  for (const [domain, histories] of rewritten) stores.history.replace(domain, histories);
+  for (const [domain, histories] of rewritten) matcher.stores.history.replace(domain, histories);
   return results;
-}
-
-function count(
-  { counts, domains }: TableErasure,
-  domain: string,
-  what: keyof DomainCounts,
-  amount: number = 1,
-): void {
-  const ofDomain = domains.get(domain) ?? { deleted: 0, anonymised: 0, held: 0, statements: 0 };
-  domains.set(domain, ofDomain);
-  ofDomain[what] += amount;
-  counts[what] += amount;
 }
 
 /** Undefined if nothing changes. The statement of a deleted row becomes an absence, to agree with the versions. */
@@ -57,8 +44,7 @@ function scrubHistory(
   history: KeyHistory,
   scrubbed: ReadonlyMap<string, Scrubbed>,
 ): KeyHistory | undefined {
-  const { layout } = work.matcher;
-  const { removedRows } = work;
+  const { matcher, removedRows } = work;
   const before = removedRows.length;
   function next(row: string): string | undefined {
     const result = scrubbed.get(row);
@@ -68,20 +54,18 @@ function scrubHistory(
   }
   const versions = history.versions.flatMap((version) => {
     const row = next(version.row);
-    if (row !== version.row) count(work, domain, row === undefined ? 'deleted' : 'anonymised');
+    if (row !== version.row) work.count(domain, row === undefined ? 'deleted' : 'anonymised');
     return row === undefined ? [] : [{ ...version, row }];
   });
   const storedStatements = history.storedStatements.map((item) => {
     const row = item.row === undefined ? undefined : next(item.row);
     if (row === item.row) return item;
-    count(work, domain, 'statements');
+    work.count(domain, 'statements');
     return row === undefined
       ? { ...item, ...absence(item, item.date), sequence: item.sequence }
       : { ...item, row };
   });
   if (removedRows.length === before) return undefined;
-  return {
-    versions: versions.length > 1 ? mergeNeighbours(versions, layout.mergeable) : versions,
-    storedStatements,
-  };
+  const merged = versions.length > 1 ? mergeNeighbours(versions, matcher.layout.mergeable) : versions;
+  return { versions: merged, storedStatements };
 }

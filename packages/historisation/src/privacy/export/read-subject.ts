@@ -1,17 +1,21 @@
 import type { Transaction } from '@red/core';
 import { compareText } from '@red/core/internal';
 import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
+import { hasHolds, isSameSubject } from '../../model/privacy/ledger-entries.js';
 import { mentionOf, mentionsTable } from '../../model/privacy/mentions.js';
-import { allTime, unknownTime } from '../../model/privacy/ownership-periods.js';
+import { allTime } from '../../model/privacy/ownership-periods.js';
 import { placeOf, rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
-import type { PlacedStaged } from '../../model/records/privacy-records.js';
+import type { ErasedKey, Erasure, PlacedStaged } from '../../model/records/privacy-records.js';
 import type { RejectRecord } from '../../model/records/records.js';
-import type { RowLayout } from '../../model/table/row-layout.js';
-import { keyDomainOf } from '../../model/table/stored-table.js';
+import { RowLayout } from '../../model/table/row-layout.js';
+import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
+import { storageOf } from '../../store/storage-of.js';
 import { knownSubjects, type SubjectTables } from '../ledger/subjects.js';
+import { followReferences } from '../matching/follow-references.js';
+import { LedgerMatcher } from '../matching/ledger-matcher.js';
 import { type MatchedKey, matchKeys } from '../matching/match-keys.js';
 import { matchRejects } from '../matching/match-rejects.js';
-import { findSubjectKeys, type SubjectKeysInTable } from './find-subject-keys.js';
+import { Ownership } from '../matching/ownership.js';
 
 /** A version or a stored statement. */
 type DatedRow = Record<'row' | 'domain' | 'from' | 'to' | 'knownFrom' | 'knownTo', string> & {
@@ -27,6 +31,12 @@ export interface SubjectRows {
   readonly statements: readonly DatedRow[];
   readonly rejects: readonly RejectRecord[];
   readonly staged: readonly PlacedStaged[];
+}
+
+interface SubjectKeysInTable {
+  readonly matcher: LedgerMatcher;
+  /** The keys that have ever referred to the subject. */
+  readonly keys: readonly number[];
 }
 
 /** By table, all that is stored about the subject with these encoded keys. What may be another person's is left out. */
@@ -79,12 +89,9 @@ async function readTable(
       isOwn.set(placeOf(place), rowMatches.has(place.row));
   for (const reject of candidates) isOwn.set(placeOf(reject), rejects.includes(reject));
   const ownKeys = new Set<unknown>(alwaysOwned.map(({ bsk }) => bsk));
-  const found = [
-    ...(await stores.staging.find({ keys: bsks })),
-    ...(await stores.staging.find({ mentions })),
-  ];
+  const found = (await stores.staging.find({ keys: bsks })).concat(await stores.staging.find({ mentions }));
   const staged = [...new Map(found.map((record) => [placeOf(record), record])).values()];
-  const mentioned = await matcher.matchMentions(staged.map((record) => ({ ...record, when: unknownTime })));
+  const mentioned = await matcher.matchMentions(staged);
 
   const ownNames = alwaysOwned.flatMap((key) => key.names).filter((name) => !isErasedName(name));
   return {
@@ -111,4 +118,55 @@ function matchedRows(keys: readonly MatchedKey[], part: 'versions' | 'storedStat
       ),
     )
     .sort((a, b) => a.bsk - b.bsk || compareText(a.knownFrom, b.knownFrom) || compareText(a.from, b.from));
+}
+
+/**
+ * Finds a subject's keys in each table as an erasure would, but with a temporary ledger that is never stored.
+ * `subjects` are the keys of one person.
+ */
+async function findSubjectKeys(
+  tx: Transaction,
+  tables: SubjectTables,
+  subjects: readonly number[],
+): Promise<Map<string, SubjectKeysInTable>> {
+  const [{ name: root }] = tables;
+  const { ledger } = storageOf(tx);
+  const erasure: Erasure = { id: '', table: root, at: '', rules: {} };
+  const entries = new Map<string, ErasedKey[]>();
+  function add(added: readonly ErasedKey[]): void {
+    for (const entry of added) {
+      const name = `${entry.bsk} ${entry.table}`;
+      entries.set(name, [...(entries.get(name) ?? []).filter((each) => !isSameSubject(each, entry)), entry]);
+    }
+  }
+  const find = async (table: string, keys: readonly number[]): Promise<ErasedKey[]> =>
+    [...new Set(keys)].flatMap((bsk) => entries.get(`${bsk} ${table}`) ?? []);
+
+  // Held rows may refer to rows that an earlier erasure has anonymised. Only the real ledger knows those.
+  const subjectBsk = subjects[0] as number;
+  const anonymised = (await ledger.dependantsOf(root, subjects)).filter((entry) => hasHolds(entry.erasure));
+  add(subjects.map((bsk) => ({ table: root, bsk, erasure, subjectBsk, pseudonym: undefined })));
+  add(anonymised.map((entry) => ({ ...entry, erasure, subjectBsk })));
+
+  const ownership = new Ownership(tx, tables, { find, add }, 'exclude');
+  function matcherOf(table: StoredTable): LedgerMatcher {
+    const layout = new RowLayout(table);
+    const links = table.name === root ? [] : ownership.linksOf(layout, [root]);
+    // An export keeps no pseudonym, so it needs no secret for their digests.
+    return new LedgerMatcher(ownership, layout, links, () => '0'.repeat(64));
+  }
+  const rules = await ledger.rules();
+  const follows = (name: string): boolean => name === root || rules.get(name)?.action !== 'detach';
+  const keys = await followReferences(tx, tables, subjects, follows, {
+    known: anonymised,
+    onward: async (child, found) =>
+      (await matchKeys(matcherOf(child), found))
+        .filter(({ entriesChanged }) => entriesChanged)
+        .map(({ bsk }) => bsk),
+  });
+  return new Map(
+    tables
+      .filter(({ name }) => follows(name))
+      .map((table) => [table.name, { matcher: matcherOf(table), keys: [...(keys.get(table.name) ?? [])] }]),
+  );
 }

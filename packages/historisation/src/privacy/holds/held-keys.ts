@@ -42,11 +42,8 @@ export async function findHeldKeys(tx: Transaction): Promise<Map<string, Set<num
   const held = new Map(definitions.map(({ name }) => [name, new Set<number>()]));
   for (const erasure of (await ledger.erasures()).filter(hasHolds)) {
     const subjects = await ledger.find(erasure.table, await ledger.subjectsOf(erasure));
-    for (const [table, keys] of await heldKeysOf(
-      tx,
-      tableAndDescendants(erasure.table, definitions),
-      subjects,
-    ))
+    const tables = tableAndDescendants(erasure.table, definitions);
+    for (const [table, keys] of await heldKeysOf(tx, tables, subjects))
       for (const bsk of keys) held.get(table)?.add(bsk);
   }
   return held;

@@ -9,11 +9,8 @@ export function holdsToday(holdUntil: string | undefined): boolean {
 }
 
 /** A rule as an erasure keeps it: with an action, and without a hold that has ended. */
-export function ruleForToday({
-  action = 'anonymise',
-  holdUntil,
-  ...rest
-}: Partial<ErasureRule>): ErasureRule {
+export function ruleForToday(rule: Partial<ErasureRule>): ErasureRule {
+  const { action = 'anonymise', holdUntil, ...rest } = rule;
   return { action, ...rest, ...(holdsToday(holdUntil) && { holdUntil }) };
 }
 
@@ -30,11 +27,9 @@ export async function adoptRules(
   if (erasures.length === 0) return;
   const [rules, definitions] = [await ledger.rules(), await catalog.definitions()];
   for (const erasure of erasures) {
+    const names = tableAndDescendants(erasure.table, definitions).map(({ name }) => name);
     const added = [
-      ...tableAndDescendants(erasure.table, definitions).map(({ name }) => ({
-        table: name,
-        rule: rules.get(name),
-      })),
+      ...names.map((table) => ({ table, rule: rules.get(table) })),
       ...linked.filter(({ subject }) => subject === erasure.table),
     ].flatMap(({ table, rule }) =>
       rule && !Object.hasOwn(erasure.rules, table) ? [[table, ruleForToday(rule)]] : [],

@@ -38,8 +38,7 @@ export async function knownSubjects(
   table: StoredTable,
   keys: readonly string[],
 ): Promise<number[]> {
-  const known = (await lookupEncodedKeys(tx, keyDomainOf(table.name), keys)).filter(
-    (bsk) => bsk !== undefined,
-  );
+  const bsks = await lookupEncodedKeys(tx, keyDomainOf(table.name), keys);
+  const known = bsks.filter((bsk) => bsk !== undefined);
   return withFused(tx, table, known);
 }

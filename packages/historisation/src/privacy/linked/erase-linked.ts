@@ -93,9 +93,8 @@ async function planRounds(
   const identifiers: PersonalIdentifier[] = [];
   for (const link of links) {
     const personal = [...link.personal, ...link.undeclared];
-    const due = (await erasedOwners(tx, link, keysOf(link.subject))).filter(
-      ([, erased]) => !linkRule(link, erased).holdUntil,
-    );
+    const owners = await erasedOwners(tx, link, keysOf(link.subject));
+    const due = owners.filter(([, erased]) => !linkRule(link, erased).holdUntil);
     // The map keeps the last entry of each key, which is also the one that gives its pseudonym.
     const groups = groupBy([...new Map(due)], ([, erased]) => `${isSubject(erased)} ${ruleText(erased)}`);
     for (const group of groups.values()) {

@@ -14,10 +14,9 @@ export async function heldOwners(tx: SqlTransaction, table: string): Promise<Own
   if (!(await storageOf(tx).ledger.erasures()).some(hasHolds)) return [];
   const held: Owners[] = [];
   for (const link of (await storedLinks(tx)).filter((each) => each.table === table)) {
-    const owners = (await erasedOwners(tx, link, 'all')).filter(
-      ([, erased]) => linkRule(link, erased).holdUntil,
-    );
-    const keys = [...owners.map(([key]) => key), ...(await heldOutsideLedger(tx, link.subject))];
+    const owners = await erasedOwners(tx, link, 'all');
+    const inLedger = owners.flatMap(([key, erased]) => (linkRule(link, erased).holdUntil ? key : []));
+    const keys = [...inLedger, ...(await heldOutsideLedger(tx, link.subject))];
     held.push({ columns: link.columns, keys: keys.map(decodeFields) });
   }
   return held;

@@ -1,5 +1,5 @@
 import { auditFields, auditFormat, type ColumnIdentity, isSameColumn } from '@red/audit/internal';
-import { type Fragment, migrate, sql, type Transaction } from '@red/core';
+import { type Fragment, migrate, sql, type Table, type Transaction } from '@red/core';
 import { joinTransaction, withLiterals } from '@red/core/internal';
 import type { ErasureRule } from '../../model/records/privacy-records.js';
 
@@ -23,8 +23,8 @@ export interface StoredLink extends LinkRecord {
   readonly undeclared: readonly string[];
 }
 
-/** The links of tracked tables that still exist, sorted by name. With `subject`, only the links to that table. */
-export async function storedLinks(tx: Transaction, subject?: string): Promise<StoredLink[]> {
+/** The links of tracked tables that still exist, sorted by name. */
+export async function storedLinks(tx: Transaction): Promise<StoredLink[]> {
   if (tx.kind === 'memory') return [];
   const rows = await tx.query<Record<'relation' | 'subject' | 'link' | 'live' | 'fixed', string>>(sql`
     select relation, subject, link,
@@ -36,18 +36,12 @@ export async function storedLinks(tx: Transaction, subject?: string): Promise<St
     from ${tx.db.name('adm', 'subject_link')},
          lateral (select relnamespace from pg_class where oid = relation offset 0) c
     order by relation::text collate "C"`);
-  const links = rows.map((row) => {
+  return rows.map((row) => {
     const link: LinkRecord = JSON.parse(row.link);
     const live: ColumnIdentity[] = JSON.parse(row.live);
-    const naming = rows
-      .filter(({ relation }) => relation === row.relation)
-      .flatMap((each) => JSON.parse(each.link).columns);
-    const settled = new Set([
-      ...link.personal,
-      ...naming,
-      ...JSON.parse(row.fixed),
-      ...Object.keys(auditFields),
-    ]);
+    const ofTable = rows.filter(({ relation }) => relation === row.relation);
+    const naming = ofTable.flatMap((each) => JSON.parse(each.link).columns);
+    const settled = new Set(link.personal.concat(naming, JSON.parse(row.fixed), Object.keys(auditFields)));
     const { notPersonal = live } = link;
     const undeclared = live.filter(
       (column) => !settled.has(column.name) && !notPersonal.some((known) => isSameColumn(known, column)),
@@ -60,14 +54,10 @@ export async function storedLinks(tx: Transaction, subject?: string): Promise<St
       undeclared: undeclared.map(({ name }) => name),
     };
   });
-  return links.filter((link) => link.subject === (subject ?? link.subject));
 }
 
 /** The links to any of these tables, in their order. */
-export async function linksTo(
-  tx: Transaction,
-  tables: readonly { readonly name: string }[],
-): Promise<StoredLink[]> {
+export async function linksTo(tx: Transaction, tables: readonly Table[]): Promise<StoredLink[]> {
   const links = await storedLinks(tx);
   return tables.flatMap(({ name }) => links.filter(({ subject }) => subject === name));
 }

@@ -14,7 +14,7 @@ import { screenRun } from './screen-run.js';
 // The one seam between a load and privacy. The load imports nothing else of this layer.
 
 export { withRecheck } from '../recheck/recheck.js';
-export { screenRejects } from './screen-rejects.js';
+export { screenRejects } from './screen-records.js';
 
 /** What erasure, restriction and retention ask of one load. In a warehouse that uses none of them it costs no query. */
 export interface LoadPrivacy {

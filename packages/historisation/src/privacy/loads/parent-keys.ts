@@ -20,9 +20,7 @@ export function unlinkedParentsReader(
   const { references } = layout.table;
   if (references.length === 0) return () => undefined;
   const rowsAreLinked = !hasUntrackedReference(layout.table);
-  const parents = references.map(
-    (reference) => [reference.table, parentKeyReader(layout, reference)] as const,
-  );
+  const parents = references.map((each) => [each.table, parentKeyReader(layout, each)] as const);
 
   function parentsOf(record: ParsedRecord): string[] {
     const fields = record.incoming?.row?.split('\t') ?? readKeys(record)[0] ?? [];

@@ -1,11 +1,11 @@
 import type { Transaction } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { erasedKeysIn } from '@red/surrogate-keys/internal';
-import type { ParsedRecord, Problem, ReadKeys } from '../../delivery/parsed-record.js';
+import type { NewReject, ParsedRecord, Problem, ReadKeys } from '../../delivery/parsed-record.js';
 import { isSubject } from '../../model/privacy/ledger-entries.js';
 import { mentionOf } from '../../model/privacy/mentions.js';
-import { timeOfRecord } from '../../model/privacy/ownership-periods.js';
-import type { LedgerMatch, Scrubbed } from '../../model/privacy/scrub-row.js';
+import { timeOfRecord, unknownTime } from '../../model/privacy/ownership-periods.js';
+import { type LedgerMatch, type Scrubbed, showsOwnership } from '../../model/privacy/scrub-row.js';
 import { fieldsOfKey } from '../../model/privacy/subject-links.js';
 import type { Horizon, TableState } from '../../model/records/privacy-records.js';
 import type { ControlRecord, Reading } from '../../model/records/records.js';
@@ -14,11 +14,11 @@ import { keyDomainOf } from '../../model/table/stored-table.js';
 import { absence } from '../../model/timeline/key-history.js';
 import { detachReject } from '../erasure/detach-reject.js';
 import { LedgerMatcher } from '../matching/ledger-matcher.js';
-import { showsOwnership } from '../matching/ownership-entries.js';
 import { addIncomingKeys } from '../recheck/add-incoming-keys.js';
 
-/** Gives, for each record, what may be loaded of it: the record, a scrubbed copy, or nothing where it is suppressed. */
-export type RecordScreen = (records: readonly ParsedRecord[]) => Promise<(ParsedRecord | undefined)[]>;
+/** For each record, what may be loaded of it: the record, a scrubbed copy, or nothing where it is suppressed. */
+type Screened = (ParsedRecord | undefined)[];
+export type RecordScreen = (records: readonly ParsedRecord[]) => Promise<Screened>;
 
 export interface ScreenOptions {
   readonly delivery: Pick<ControlRecord, 'mode' | 'domain' | 'date'> &
@@ -45,7 +45,7 @@ export async function openRecordScreen(
   if (!erasure && !horizon) return undefined;
   return async (records) => {
     const kept = records.map((record) => (horizon ? withinHorizon(record, horizon, layout) : record));
-    return erasure ? withoutUnknownKeys(tx, layout, await withoutErased(tx, erasure, kept, options)) : kept;
+    return erasure ? withoutUnknownKeys(erasure, await withoutErased(erasure, kept, options)) : kept;
   };
 }
 
@@ -63,20 +63,17 @@ function withinHorizon(
 }
 
 async function withoutErased(
-  tx: Transaction,
   erasure: LedgerMatcher,
-  records: readonly (ParsedRecord | undefined)[],
+  records: Screened,
   { delivery, readKeys, onErased }: ScreenOptions,
-): Promise<(ParsedRecord | undefined)[]> {
-  const { layout } = erasure;
+): Promise<Screened> {
+  const { tx, layout } = erasure;
   const rowsOfRecords = records.map((record) => (record ? possibleRows(record, readKeys, layout) : []));
   const matchesOfRecords = await findMatches(erasure, records, rowsOfRecords, delivery);
   // A reject without a readable key can still have an erased key somewhere in its text.
   const keyless = records.filter((record) => record?.problem && record.key === undefined);
-  const erasedKeys = await erasedKeysIn(
-    tx,
-    keyless.map((record) => record?.text),
-  );
+  const texts = keyless.map((record) => record?.text);
+  const erasedKeys = await erasedKeysIn(tx, texts);
   const namingErased = new Set(keyless.filter((record) => erasedKeys.names(record?.text ?? '', 'any')));
 
   return records.map((record, index) => {
@@ -97,46 +94,32 @@ async function withoutErased(
 /** Finds the erased keys in each row of each record. A new child of an erased person enters the ledger on the way. */
 async function findMatches(
   erasure: LedgerMatcher,
-  records: readonly (ParsedRecord | undefined)[],
+  records: Screened,
   rowsOfRecords: readonly string[][][],
   delivery: ScreenOptions['delivery'],
 ): Promise<LedgerMatch[][][]> {
   const { layout } = erasure;
-  const dated = rowsOfRecords.flatMap((rows, index) =>
-    rows.map((fields) => ({
-      fields,
-      when: records[index]?.incoming?.from ?? timeOfRecord(layout, delivery),
-    })),
-  );
+  const dated = rowsOfRecords.flatMap((rows, index) => {
+    const when = records[index]?.incoming?.from ?? timeOfRecord(layout, delivery);
+    return rows.map((fields) => ({ fields, when }));
+  });
   // Records of one batch may refer to each other, so it looks again until the ledger stays as it is.
   for (;;) {
     const found = (await erasure.matchRows(dated)).values();
     const matchesOfRecords = rowsOfRecords.map((rows) => rows.map(() => found.next().value ?? []));
     const incomingRows = records.flatMap((record, index) => {
       const [fields = [], matches = []] = [rowsOfRecords[index]?.[0], matchesOfRecords[index]?.[0]];
-      if (
-        record?.key === undefined ||
-        !record.incoming ||
-        !matches.some((match) => showsOwnership(layout.table.name, match))
-      )
-        return [];
-      return {
-        key: record.key,
-        fields,
-        matches,
-        start: { domain: delivery.domain, from: record.incoming.from },
-      };
+      const isOwned = matches.some((match) => showsOwnership(layout.table.name, match));
+      if (!isOwned || record?.key === undefined || !record.incoming) return [];
+      const start = { domain: delivery.domain, from: record.incoming.from };
+      return { key: record.key, fields, matches, start };
     });
     if (!(await addIncomingKeys(erasure, incomingRows))) return matchesOfRecords;
   }
 }
 
 /** A withheld reject still keeps its key from being ended. But it must not bring a new key, which may be any of its fields. */
-async function withoutUnknownKeys(
-  tx: Transaction,
-  layout: RowLayout,
-  records: (ParsedRecord | undefined)[],
-): Promise<(ParsedRecord | undefined)[]> {
+async function withoutUnknownKeys({ tx, layout }: LedgerMatcher, records: Screened): Promise<Screened> {
   const withheld = records.filter(
     (record) => record?.withheld && record.problem && !record.detach && record.key !== undefined,
   );
@@ -188,4 +171,24 @@ function scrubbedRecord(
   }
   const scrubbed = incoming?.row === undefined ? incoming : { ...incoming, row: result.fields.join('\t') };
   return { ...withheld, key: layout.keyOf(result.fields), incoming: scrubbed };
+}
+
+/** A held load's rejects are stored after its rollback. This leaves out those of people who were erased in between. */
+export async function screenRejects(
+  tx: Transaction,
+  layout: RowLayout,
+  { erasedTables }: TableState,
+  rejects: readonly NewReject[],
+): Promise<readonly NewReject[]> {
+  const screen = await LedgerMatcher.open(tx, layout, erasedTables);
+  if (!screen) return rejects;
+  const dated = rejects.map(({ key, mentions }) => ({
+    fields: fieldsOfKey(layout, key ?? '\\N'),
+    mentions,
+    when: unknownTime,
+  }));
+  const [matches, mentioned] = [await screen.matchRows(dated), await screen.matchMentions(dated)];
+  return rejects.filter(
+    (_, index) => !screen.scrub(dated[index]?.fields ?? [], matches[index] ?? []) && !mentioned[index]?.size,
+  );
 }

@@ -24,13 +24,11 @@ export async function followReferences(
   { known = [], onward }: FollowOptions = {},
 ): Promise<Map<string, Set<number>>> {
   const [root, ...children] = tables as [StoredTable, ...StoredTable[]];
-  const found = new Map([[root.name, new Set(subjects)]]);
-  const steps = [{ parent: root.name, keys: subjects }];
-  for (const [parent, keys] of groupBy(known, ({ table }) => table)) {
-    found.set(parent, new Set(keys.map(({ bsk }) => bsk)));
-    steps.push({ parent, keys: keys.map(({ bsk }) => bsk) });
-  }
-  for (const { parent, keys } of steps) {
+  const steps: [parent: string, keys: readonly number[]][] = [[root.name, subjects]];
+  for (const [table, keys] of groupBy(known, ({ table }) => table))
+    steps.push([table, keys.map(({ bsk }) => bsk)]);
+  const found = new Map(steps.map(([table, keys]) => [table, new Set(keys)]));
+  for (const [parent, keys] of steps) {
     for (const child of children.filter(({ name }) => follows(name))) {
       for (const { name } of child.references.filter(({ table }) => table === parent)) {
         const seen = found.get(child.name) ?? new Set();
@@ -38,7 +36,7 @@ export async function followReferences(
         const fresh = referring.filter((bsk) => seen.size < seen.add(bsk).size);
         found.set(child.name, seen);
         const next = onward ? await onward(child, referring) : fresh;
-        if (next.length > 0) steps.push({ parent: child.name, keys: next });
+        if (next.length > 0) steps.push([child.name, next]);
       }
     }
   }

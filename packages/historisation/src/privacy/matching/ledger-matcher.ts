@@ -4,8 +4,14 @@ import { erasureDigester } from '@red/surrogate-keys/internal';
 import { parentKeyReader } from '../../history/link-rows.js';
 import { groupBy } from '../../model/batches.js';
 import { isSameSubject, isSubject } from '../../model/privacy/ledger-entries.js';
-import type { RowTime } from '../../model/privacy/ownership-periods.js';
-import { applies, type LedgerMatch, type Scrubbed, scrubRow } from '../../model/privacy/scrub-row.js';
+import { extendPeriods, type RowTime } from '../../model/privacy/ownership-periods.js';
+import {
+  applies,
+  type LedgerMatch,
+  type Scrubbed,
+  scrubRow,
+  showsOwnership,
+} from '../../model/privacy/scrub-row.js';
 import type { SubjectLink } from '../../model/privacy/subject-links.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
@@ -14,28 +20,27 @@ import type { TableStores } from '../../store/stores.js';
 import { findEntries } from '../ledger/find-entries.js';
 import { type DatedRow, Ownership } from './ownership.js';
 
+export interface MatchedRow {
+  readonly fields: readonly string[];
+  readonly matches: readonly LedgerMatch[];
+  /** Where the row starts. Unset if the row is gone and only its link is left. */
+  readonly start?: { readonly domain: string; readonly from: string };
+}
+
 /** Finds the ledger's keys in one table's rows. Erasure and later loads both use it, so they agree on every row. */
 export class LedgerMatcher {
   readonly tx: Transaction;
   readonly stores: TableStores;
-  readonly ownership: Ownership;
-  readonly layout: RowLayout;
-  /** The links that lead to a table with erased subjects. */
-  readonly links: readonly SubjectLink[];
-  readonly digestOf: (text: string) => string;
 
   constructor(
-    ownership: Ownership,
-    layout: RowLayout,
-    links: readonly SubjectLink[],
-    digestOf: (text: string) => string,
+    readonly ownership: Ownership,
+    readonly layout: RowLayout,
+    /** The links that lead to a table with erased subjects. */
+    readonly links: readonly SubjectLink[],
+    readonly digestOf: (text: string) => string,
   ) {
     this.tx = ownership.tx;
     this.stores = storageOf(this.tx).table(layout.table);
-    this.ownership = ownership;
-    this.layout = layout;
-    this.links = links;
-    this.digestOf = digestOf;
   }
 
   /** Undefined if the table's rows cannot contain an erased key. Fails if the process lacks the erasure secret. */
@@ -71,9 +76,8 @@ export class LedgerMatcher {
     linked: readonly LedgerMatch[],
   ): 'yes' | 'no' | 'by time' {
     if (isSubject(entry) || linked.some(({ erased }) => isSameSubject(erased, entry))) return 'yes';
-    const names = (reference: Reference): boolean =>
-      parentKeyReader(this.layout, reference)(fields) !== undefined;
-    return this.owningReferences(entry).some(names) ? 'no' : 'by time';
+    const parents = this.owningReferences(entry).map((each) => parentKeyReader(this.layout, each)(fields));
+    return parents.some((parent) => parent !== undefined) ? 'no' : 'by time';
   }
 
   /** For each row, the erased keys in it: its own key first, then those that it refers to. */
@@ -97,12 +101,34 @@ export class LedgerMatcher {
     return matches.length > 0 ? scrubRow(this.layout, fields, matches, this.digestOf) : undefined;
   }
 
+  /** Extends a child key's `present` ledger entries by these rows. There is one entry for each person who owned it. */
+  ownershipEntries(bsk: number, present: readonly ErasedKey[], rows: readonly MatchedRow[]): ErasedKey[] {
+    const { layout } = this;
+    const table = layout.table.name;
+    const entries = [...present];
+    for (const { fields, matches, start } of rows) {
+      for (const { erased, link } of matches.filter((match) => showsOwnership(table, match))) {
+        const place = entries.findIndex((entry) => isSameSubject(entry, erased));
+        const entry = entries[place];
+        const periods = extendPeriods(entry?.periods, link?.reference as string, start);
+        if (entry) entries[place] = { ...entry, periods };
+        else {
+          const name = layout.keyOf(this.scrub(fields, matches)?.fields ?? fields);
+          const pseudonym = name === layout.keyOf(fields) ? undefined : name;
+          entries.push({ ...erased, table, bsk, periods, pseudonym });
+        }
+      }
+    }
+    return entries;
+  }
+
   /** For each rejected or staged record, the mentions that make it an erased subject's, with their matches. */
   async matchMentions(
-    records: readonly { readonly mentions?: readonly string[] | undefined; readonly when: RowTime }[],
+    records: readonly { readonly mentions?: readonly string[] | undefined; readonly when?: RowTime }[],
   ): Promise<Map<string, LedgerMatch>[]> {
     const { ownership, layout } = this;
     const candidates = new Map<string, (LedgerMatch & { mention: string })[]>();
+    const isApplying = (match: LedgerMatch): boolean => applies(layout.table.name, match);
     const all = records.flatMap(({ mentions }) => mentions ?? []);
     for (const [field, ofTable] of groupBy(all, (mention) => mention.split('\t', 1)[0] as string)) {
       const table = decodeField(field) as string;
@@ -111,17 +137,11 @@ export class LedgerMatcher {
       const keys = ofTable.map((mention) => mention.slice(field.length + 1));
       for (const [key, entries] of await findEntries(this.tx, ownership.ledger, table, keys)) {
         const mention = `${field}\t${key}`;
-        candidates.set(
-          mention,
-          entries
-            .map((erased) => ({ erased, link, mention }))
-            .filter((match) => applies(layout.table.name, match)),
-        );
+        const matches = entries.map((erased) => ({ erased, link, mention }));
+        candidates.set(mention, matches.filter(isApplying));
       }
     }
-    const found = records.map(({ mentions }) =>
-      (mentions ?? []).flatMap((mention) => candidates.get(mention) ?? []),
-    );
+    const found = records.map(({ mentions = [] }) => mentions.flatMap((each) => candidates.get(each) ?? []));
     const owned = await ownership.ownedAtTime(layout, records, found);
     return owned.map((matches) => new Map(matches.map((match) => [match.mention, match])));
   }

@@ -3,12 +3,7 @@ import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
 import { readHistories, storedDomains } from '../../history/rewrite-histories.js';
 import { groupBy } from '../../model/batches.js';
 import { isSameSubject } from '../../model/privacy/ledger-entries.js';
-import {
-  allTime,
-  type OtherOwnerPeriod,
-  type RowTime,
-  unknownTime,
-} from '../../model/privacy/ownership-periods.js';
+import { allTime, type OtherOwnerPeriod, type RowTime } from '../../model/privacy/ownership-periods.js';
 import type { LedgerMatch } from '../../model/privacy/scrub-row.js';
 import { fieldsOfKey } from '../../model/privacy/subject-links.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
@@ -16,9 +11,8 @@ import type { Link } from '../../model/records/records.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import { isBelieved, type KeyHistory } from '../../model/timeline/key-history.js';
 import { entriesByBsk } from '../ledger/find-entries.js';
-import type { LedgerMatcher } from './ledger-matcher.js';
+import type { LedgerMatcher, MatchedRow } from './ledger-matcher.js';
 import { type DatedRow, othersAmong } from './ownership.js';
-import { type MatchedRow, ownershipEntries } from './ownership-entries.js';
 
 /** All that is stored under a key, with the ledger entries that apply to it. */
 export interface MatchedKey {
@@ -40,13 +34,10 @@ export interface MatchedKey {
   entriesAt(when: RowTime): ErasedKey[];
 }
 
-interface StoredRow extends DatedRow, OtherOwnerPeriod {
+interface CheckedRow extends DatedRow, OtherOwnerPeriod {
   readonly bsk: number;
   readonly row: string;
   readonly believed: boolean;
-}
-
-interface CheckedRow extends StoredRow {
   /** The ledger entries of the parents that it refers to, whatever their time. */
   readonly candidates: readonly LedgerMatch[];
   /** Those of the candidates whose subject owned the parent at the row's time. */
@@ -86,7 +77,7 @@ async function checkRows(
   stored: ReadonlyMap<string, ReadonlyMap<number, KeyHistory>>,
   names: ReadonlyMap<number, readonly string[]>,
 ): Promise<CheckedRow[]> {
-  const rows: StoredRow[] = [];
+  const rows: Omit<CheckedRow, 'candidates' | 'matches'>[] = [];
   for (const [domain, histories] of stored) {
     for (const [bsk, { versions, storedStatements }] of histories) {
       for (const item of [...versions, ...storedStatements]) {
@@ -130,8 +121,8 @@ async function checkLinks(
     const parents = rowless.map(({ parentBsk }) => parentBsk);
     const entries = await entriesByBsk(ownership.ledger, link.table, parents);
     const candidates = parents.map((bsk) => (entries.get(bsk) ?? []).map((erased) => ({ erased, link })));
-    const undated = rowless.map(() => ({ when: unknownTime }));
-    const matches = await ownership.ownedAtTime(layout, undated, candidates);
+    // Their rows are gone, so their time is unknown.
+    const matches = await ownership.ownedAtTime(layout, [], candidates);
     for (const [at, each] of rowless.entries())
       checked.set(each, { ...each, matches: matches[at] ?? [], hasRow: false });
   }
@@ -156,10 +147,11 @@ function matchKey(
   );
   const name = keyRow && layout.keyOf(keyRow.fields);
   const scrubbed = keyRow && matcher.scrub(keyRow.fields, keyRow.matches);
-  const entries = ownershipEntries(matcher, bsk, present, [
+  const owning = [
     ...rows.map((row) => ({ ...row, start: row })),
     { fields: keyRow?.fields ?? fieldsOfKey(layout, '\\N'), matches: undated },
-  ]).map((entry): ErasedKey => {
+  ];
+  const entries = matcher.ownershipEntries(bsk, present, owning).map((entry): ErasedKey => {
     if (!entry.periods) return entry;
     const { references } = entry.periods;
     const shared = links.some(
@@ -176,9 +168,9 @@ function matchKey(
   const allMatchesOf = ({ fields, matches, when }: CheckedRow): LedgerMatch[] => [
     ...entries.flatMap((erased) => {
       const answer = matcher.entryApplies(erased, fields, matches);
-      return answer === 'yes' || (answer === 'by time' && ownership.wasOwner(erased, others, layout, when))
-        ? { erased }
-        : [];
+      const isOwned =
+        answer === 'by time' ? ownership.wasOwner(erased, others, layout, when) : answer === 'yes';
+      return isOwned ? { erased } : [];
     }),
     ...matches,
   ];

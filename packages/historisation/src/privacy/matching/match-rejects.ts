@@ -1,6 +1,6 @@
 import { mentionsTable } from '../../model/privacy/mentions.js';
 import { type RowTime, timeOfRecord, unknownTime } from '../../model/privacy/ownership-periods.js';
-import { actionOf, applies, type LedgerMatch } from '../../model/privacy/scrub-row.js';
+import { type LedgerMatch, takesRow } from '../../model/privacy/scrub-row.js';
 import type { RejectRecord } from '../../model/records/records.js';
 import type { LedgerMatcher } from './ledger-matcher.js';
 import type { MatchedKey } from './match-keys.js';
@@ -39,12 +39,7 @@ export async function matchRejects(
         .some((parent) => reject.mentions.some((mention) => mentionsTable(mention, parent.table)));
     const byKey = (byBsk.get(reject.bsk)?.entriesAt(dated[index]?.when as RowTime) ?? [])
       .map((erased) => ({ erased }))
-      .find(
-        (match) =>
-          applies(table, match) &&
-          actionOf(table, match) !== 'detach' &&
-          !(match.erased.periods && namesParent(match)),
-      );
+      .find((match) => takesRow(table, match) && !(match.erased.periods && namesParent(match)));
     return { reject, mentioned: mentioned[index] as Map<string, LedgerMatch>, byKey };
   });
 }

@@ -1,19 +1,18 @@
 import type { Reference, Transaction } from '@red/core';
-import { nullField } from '@red/core/internal';
 import { parentKeyReader } from '../../history/link-rows.js';
 import { storedDomains } from '../../history/rewrite-histories.js';
 import { groupBy } from '../../model/batches.js';
 import { isSameSubject } from '../../model/privacy/ledger-entries.js';
 import {
   type OtherOwnerPeriod,
-  type Owner,
   onAxisOf,
   ownerAt,
   type RowTime,
+  unknownTime,
 } from '../../model/privacy/ownership-periods.js';
 import type { LedgerMatch } from '../../model/privacy/scrub-row.js';
 import { type SubjectLink, subjectLinks, tableAndDescendants } from '../../model/privacy/subject-links.js';
-import type { ErasedKey, OwnershipPeriods } from '../../model/records/privacy-records.js';
+import type { ErasedKey } from '../../model/records/privacy-records.js';
 import { RowLayout } from '../../model/table/row-layout.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { LedgerStore } from '../../store/ports/privacy-stores.js';
@@ -50,13 +49,10 @@ export function othersAmong(
 
 /** The references through which the subject owned the key. The entry may know one by its column's former name. */
 function referencesOf({ table }: RowLayout, { periods }: ErasedKey): Reference[] {
-  const names = (name: string): string[] => [
-    name,
-    ...(table.columns.find((c) => c.name === name)?.formerNames ?? []),
-  ];
-  return table.references.filter(({ name }) =>
-    names(name).some((each) => periods?.references.includes(each)),
-  );
+  return table.references.filter(({ name }) => {
+    const formerNames = table.columns.find((column) => column.name === name)?.formerNames ?? [];
+    return periods?.references.some((known) => known === name || formerNames.includes(known));
+  });
 }
 
 /**
@@ -64,40 +60,28 @@ function referencesOf({ table }: RowLayout, { periods }: ErasedKey): Reference[]
  * differ only where the owner is `unsure`: erasure and loads include such a row, and export excludes it.
  */
 export class Ownership {
-  readonly tx: Transaction;
-  readonly ledger: Pick<LedgerStore, 'find' | 'add'>;
-  readonly #tables: readonly StoredTable[];
-  readonly #accepted: readonly Owner[];
   readonly #layouts = new Map<string, RowLayout>();
-  readonly #descendants = new Map<string, string[]>();
+  readonly #descendants = new Map<string, StoredTable[]>();
 
   constructor(
-    tx: Transaction,
-    tables: readonly StoredTable[],
-    ledger: Pick<LedgerStore, 'find' | 'add'>,
-    unsure: 'include' | 'exclude',
-  ) {
-    this.tx = tx;
-    this.ledger = ledger;
-    this.#tables = tables;
-    this.#accepted = unsure === 'include' ? ['subject', 'unsure'] : ['subject'];
-  }
+    readonly tx: Transaction,
+    private readonly tables: readonly StoredTable[],
+    readonly ledger: Pick<LedgerStore, 'find' | 'add'>,
+    private readonly unsure: 'include' | 'exclude',
+  ) {}
 
   /** The links through which a table's rows can belong to keys of these tables. */
   linksOf({ table }: RowLayout, roots: readonly string[]): SubjectLink[] {
-    return subjectLinks(table, this.#tables).filter((link) =>
+    return subjectLinks(table, this.tables).filter((link) =>
       roots.some((root) => this.leadsTo(link.table, root)),
     );
   }
 
   /** True if `table` is `root`, or refers to it directly or through others. */
   leadsTo(table: string, root: string): boolean {
-    const descendants = this.#descendants.get(root) ?? [
-      root,
-      ...tableAndDescendants(root, this.#tables).map(({ name }) => name),
-    ];
+    const descendants = this.#descendants.get(root) ?? tableAndDescendants(root, this.tables);
     this.#descendants.set(root, descendants);
-    return descendants.includes(table);
+    return table === root || descendants.some(({ name }) => name === table);
   }
 
   /** For each row, the ledger entries of its parents that a subject owned at the row's time. */
@@ -118,12 +102,8 @@ export class Ownership {
   ): Promise<LedgerMatch[][]> {
     const matches = rows.map((): LedgerMatch[] => []);
     for (const link of links) {
-      const positions = layout.positionsOf(link.columns);
-      const keys = rows.map(({ fields }) =>
-        positions.some((position) => fields[position] === nullField)
-          ? undefined
-          : layout.keyOf(fields, positions),
-      );
+      const parentKeyOf = parentKeyReader(layout, { ...link, name: link.reference });
+      const keys = rows.map(({ fields }) => parentKeyOf(fields));
       const found = await findEntries(this.tx, this.ledger, link.table, keys);
       if (found.size === 0) continue;
       for (const [index, key] of keys.entries())
@@ -133,33 +113,33 @@ export class Ownership {
     return matches;
   }
 
-  /** Keeps those of each row's matches whose subject owned the key at the row's time. */
+  /** Keeps those of each row's matches whose subject owned the key at the row's time, or ever if that is unset. */
   async ownedAtTime<Match extends LedgerMatch>(
     layout: RowLayout,
-    rows: readonly Pick<DatedRow, 'when'>[],
+    rows: readonly Partial<DatedRow>[],
     matches: readonly Match[][],
     path: ReadonlySet<string> = new Set(),
   ): Promise<Match[][]> {
-    const others = await this.#othersOf(
-      matches.flat().map(({ erased }) => erased),
-      path,
-    );
+    const entries = matches.flat().map(({ erased }) => erased);
+    const others = await this.#othersOf(entries, path);
     return matches.map((found, index) =>
-      found.filter(({ erased }) => this.wasOwner(erased, others, layout, rows[index]?.when as RowTime)),
+      found.filter(({ erased }) => this.wasOwner(erased, others, layout, rows[index]?.when ?? unknownTime)),
     );
   }
 
   /** Whether an entry's subject owned its key at a business time of the table `layout`. */
   wasOwner(entry: ErasedKey, others: OtherOwners, layout: RowLayout, when: RowTime): boolean {
-    if (!entry.periods) return true;
-    const own = entry.table === layout.table.name ? layout : (this.#layoutOf(entry.table) ?? layout);
-    return onAxisOf(own, layout, when).some((moment) =>
-      this.#accepted.includes(ownerAt(entry.periods as OwnershipPeriods, others.get(entry) ?? [], moment)),
-    );
+    const { periods, table } = entry;
+    if (!periods) return true;
+    const own = table === layout.table.name ? layout : (this.#layoutOf(table) ?? layout);
+    return onAxisOf(own, layout, when).some((moment) => {
+      const owner = ownerAt(periods, others.get(entry) ?? [], moment);
+      return owner === 'subject' || (owner === 'unsure' && this.unsure === 'include');
+    });
   }
 
   #layoutOf(name: string): RowLayout | undefined {
-    const table = this.#tables.find((each) => each.name === name);
+    const table = this.tables.find((each) => each.name === name);
     if (table && !this.#layouts.has(name)) this.#layouts.set(name, new RowLayout(table));
     return this.#layouts.get(name);
   }

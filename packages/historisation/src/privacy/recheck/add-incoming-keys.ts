@@ -3,11 +3,11 @@ import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { keyNames, openKeyEraser } from '@red/surrogate-keys/internal';
 import { groupBy } from '../../model/batches.js';
 import { isSameSubject } from '../../model/privacy/ledger-entries.js';
+import { showsOwnership } from '../../model/privacy/scrub-row.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import { entriesByBsk } from '../ledger/find-entries.js';
-import type { LedgerMatcher } from '../matching/ledger-matcher.js';
-import { type MatchedRow, ownershipEntries, showsOwnership } from '../matching/ownership-entries.js';
+import type { LedgerMatcher, MatchedRow } from '../matching/ledger-matcher.js';
 import { recheckKeysLater } from './recheck.js';
 
 /** A child row of an erased subject that a load brings. */
@@ -32,7 +32,7 @@ export async function addIncomingKeys(
   const keys = [...byKey].map(([key, rows], index) => {
     const bsk = bsks[index] ?? 0;
     const before = present.get(bsk) ?? [];
-    return { key, bsk, rows, before, entries: ownershipEntries(matcher, bsk, before, rows) };
+    return { key, bsk, rows, before, entries: matcher.ownershipEntries(bsk, before, rows) };
   });
 
   const rows = keys.flatMap((key) => key.rows.map((row) => ({ ...row, when: row.start.from, of: key })));
@@ -40,11 +40,9 @@ export async function addIncomingKeys(
   const known = await ownership.ownedAtTime(layout, rows, candidates);
   // If the ledger did not know yet that the subject owned the key at this time, stored rows may be the subject's too.
   const newlyOwned = rows.filter(({ matches }, index) =>
-    matches.some(
-      (match) =>
-        showsOwnership(layout.table.name, match) &&
-        !known[index]?.some(({ erased }) => isSameSubject(erased, match.erased)),
-    ),
+    matches
+      .filter((match) => showsOwnership(layout.table.name, match))
+      .some((match) => !known[index]?.some(({ erased }) => isSameSubject(erased, match.erased))),
   );
 
   const withNewOwner = keys.filter(({ entries, before }) => entries.length > before.length);

@@ -55,23 +55,17 @@ export function recheckDefinition(
  * read again, so those that stored no row are removed.
  */
 async function updateMentions(tx: Transaction, layout: RowLayout): Promise<void> {
-  const stores = storageOf(tx).table(layout.table);
+  const { table } = layout;
+  const stores = storageOf(tx).table(table);
   const readings = new Map((await stores.control.list({})).map(({ run, reading }) => [run, reading]));
   const changed = (await stores.rejects.find({})).flatMap((reject) => {
     const fields = parseJson(reject.fields) as object;
     const { header = Object.keys(fields), spelling: valueFormat = {} } = readings.get(reject.run) ?? {};
     const given = new Map(Object.entries(fields));
-    const hasWrongFieldCount = reject.code === 'FIELD_COUNT';
-    const values = [
-      ...header.map((name) => given.get(name)),
-      ...[...given].flatMap(([name, value]) => (header.includes(name) ? [] : [value])),
-    ];
-    const reader = new MentionReader(
-      layout,
-      placesInHeader(layout.table, reject.domain, header),
-      valueFormat,
-    );
-    const delivered = values.slice(0, hasWrongFieldCount ? given.size : header.length);
+    const surplus = [...given.keys()].filter((name) => !header.includes(name));
+    const values = [...header, ...surplus].map((name) => given.get(name));
+    const reader = new MentionReader(layout, placesInHeader(table, reject.domain, header), valueFormat);
+    const delivered = values.slice(0, reject.code === 'FIELD_COUNT' ? given.size : header.length);
     const rows = reader.rows(realignFields(reject.record, delivered, header.length, reader.places));
     const own = reject.bsk === undefined ? undefined : layout.keyOf(rows[0] as string[]);
     const mentions = [...new Set([...reject.mentions, ...reader.mentions(rows, own)])];

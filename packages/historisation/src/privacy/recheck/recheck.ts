@@ -4,7 +4,6 @@ import type { TableState } from '../../model/records/privacy-records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { keysIn } from '../../model/timeline/touched-keys.js';
 import { storageOf } from '../../store/storage-of.js';
-import { type ErasedRows, eraseDerived } from '../derived/erase-derived.js';
 import { eraseAgain } from '../erasure/erase-everywhere.js';
 import { lockScope } from '../erasure/lock-scope.js';
 import { hideRestricted } from '../holds/hide-restricted.js';
@@ -70,23 +69,20 @@ export async function withRecheck<Result>(tx: Transaction, work: () => Promise<R
     pendingRechecks.delete(tx);
   }
 
-  const erased: ErasedRows[] = [];
+  const lastSteps: (() => Promise<unknown>)[] = [];
   for (const [table, keys] of rechecks.keys)
-    erased.push(await eraseAgain(tx, await lockScope(tx, table), keys));
+    lastSteps.push(await eraseAgain(tx, await lockScope(tx, table), keys));
   // Marts come last, because their locks must be taken after those of all tables.
-  for (const rows of erased) await eraseDerived(tx, rows);
+  for (const eraseDerived of lastSteps) await eraseDerived();
   if (rechecks.restricted) await hideRestricted(tx);
   return result;
 }
 
 /** A run may have withdrawn the row that passed a key from the subject to another person, so the key is rechecked. */
-async function recheckTouchedKeys(
-  tx: Transaction,
-  table: StoredTable,
-  committedAfter: string,
-): Promise<void> {
+async function recheckTouchedKeys(tx: Transaction, table: StoredTable, stamp: string): Promise<void> {
   const storage = storageOf(tx);
-  for (const batch of inBatches(keysIn(await storage.table(table).control.touchedKeys({ committedAfter })))) {
+  const touched = await storage.table(table).control.touchedKeys({ committedAfter: stamp });
+  for (const batch of inBatches(keysIn(touched))) {
     const entries = await storage.ledger.find(table.name, batch);
     const childKeys = entries.flatMap(({ bsk, periods }) => (periods ? bsk : []));
     recheckKeysLater(tx, table.name, childKeys);

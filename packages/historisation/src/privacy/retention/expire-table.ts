@@ -5,7 +5,7 @@ import { forgetUnmatchedOfRuns } from '@red/registry/internal';
 import { countUnstaged, runsToUnstage, unstageRuns } from '../../history/expire-staging.js';
 import { heldRuns } from '../../history/stored-rejects.js';
 import { inBatches } from '../../model/batches.js';
-import type { RetentionRule } from '../../model/records/privacy-records.js';
+import type { Horizon, RetentionRule } from '../../model/records/privacy-records.js';
 import { RowLayout } from '../../model/table/row-layout.js';
 import { type StoredTable, tableLock } from '../../model/table/stored-table.js';
 import { zoneOfToday } from '../../model/timeline/business-time.js';
@@ -54,16 +54,10 @@ function step<Result>(
 }
 
 /** The times before which rows expire. An event's business date counts against `liveDays`, not `historyDays`. */
-function cutoffsOf(
-  table: StoredTable,
-  { liveDays, historyDays }: Days,
-  now: number,
-): { business?: string; technical?: string } {
+function cutoffsOf(table: StoredTable, { liveDays, historyDays }: Days, now: number): Partial<Horizon> {
   const ago = (days: number): string => timestampOfMilliseconds(now - days * dayMilliseconds);
-  const day = (days: number): string =>
-    new Date(Date.parse(dayInZone(now, zoneOfToday(table))) - days * dayMilliseconds)
-      .toISOString()
-      .slice(0, 10);
+  const today = (): number => Date.parse(dayInZone(now, zoneOfToday(table)));
+  const day = (days: number): string => new Date(today() - days * dayMilliseconds).toISOString().slice(0, 10);
   const businessDays = table.events ? liveDays : historyDays;
   return {
     ...(businessDays !== undefined && {
@@ -74,16 +68,12 @@ function cutoffsOf(
 }
 
 /** Removes a table's old staged records, and then the versions, statements and rejects that are older than its days. */
-export async function expireTable(
-  pass: RetentionPass,
-  table: StoredTable,
-  retention: Days,
-): Promise<TableExpiry> {
+export async function expireTable(pass: RetentionPass, table: StoredTable, days: Days): Promise<TableExpiry> {
   const { name } = table;
   const { dryRun } = pass;
   const staging = await expireStaging(pass, table);
   const removed = { versions: 0, statements: 0, staged: staging.staged, rejects: staging.rejects };
-  const cutoffs = cutoffsOf(table, retention, pass.now);
+  const cutoffs = cutoffsOf(table, days, pass.now);
   if (!cutoffs.business && !cutoffs.technical) return removed;
 
   // The horizon is committed first, so nobody reads or builds on a past that is half gone.
@@ -112,13 +102,8 @@ export async function expireTable(
       (await step(pass, name, (tx, layout) => expireRejects(tx, layout, horizon, record, options))) ?? 0;
   }
   if (!dryRun) await step(pass, name, finishPruning);
-  return {
-    ...removed,
-    horizon: {
-      on: new RowLayout(table).time.show(horizon.business),
-      knownAt: timestampToIso(horizon.technical),
-    },
-  };
+  const on = new RowLayout(table).time.show(horizon.business);
+  return { ...removed, horizon: { on, knownAt: timestampToIso(horizon.technical) } };
 }
 
 /** Ends old staging, one run in each step. Loads do this too, but a table may no longer be loaded. */
@@ -128,10 +113,8 @@ async function expireStaging(
 ): Promise<Pick<TableExpiry, 'staged' | 'rejects'> & { readonly runs: readonly number[] }> {
   const due = await step(pass, table.name, async (tx) => {
     const stores = storageOf(tx).table(table);
-    return {
-      staged: await runsToUnstage(table, stores, timestampOfMilliseconds(pass.now)),
-      held: await heldRuns(stores),
-    };
+    const staged = await runsToUnstage(table, stores, timestampOfMilliseconds(pass.now));
+    return { staged, held: await heldRuns(stores) };
   });
   const steps: [staged: number[], held: number[]][] = (due?.staged ?? []).map((run) => [[run], []]);
   for (const run of due?.held ?? []) {

@@ -16,12 +16,6 @@ import { removeDerivedData } from '../derived/remove-derived-data.js';
 
 // Each function here needs the table's lock, unless it only reads.
 
-interface Pruning {
-  readonly horizon: Horizon;
-  /** The keys that may have something to remove, in order. */
-  readonly keys: readonly number[];
-}
-
 /**
  * Computes the new horizon from these cut-offs, and finds the keys to prune. The horizon never moves back. On the
  * technical axis it is the last run before the cut-off, since all that was known from that run on is kept.
@@ -29,19 +23,16 @@ interface Pruning {
 export async function planPruning(
   tx: Transaction,
   layout: RowLayout,
-  cutoffs: { readonly business?: string | undefined; readonly technical?: string | undefined },
-): Promise<Pruning> {
+  cutoffs: Partial<Horizon>,
+): Promise<{ horizon: Horizon; keys: readonly number[] }> {
   const { control, history } = storageOf(tx).table(layout.table);
   const records = await control.list({});
   const earlier = (await control.state()).horizon;
   const last = records.findLast(({ stamp }) => stamp <= (cutoffs.technical ?? neverKnown));
-  const wanted = {
-    business: cutoffs.business ?? layout.time.beginning,
-    technical: last?.stamp ?? neverKnown,
-  };
+  const business = cutoffs.business ?? layout.time.beginning;
   const horizon = {
-    business: latest([wanted.business, earlier?.business ?? wanted.business]),
-    technical: latest([wanted.technical, earlier?.technical ?? neverKnown]),
+    business: latest([business, earlier?.business ?? business]),
+    technical: latest([last?.stamp ?? neverKnown, earlier?.technical ?? neverKnown]),
     ...(earlier?.unfinished && { unfinished: true }),
   };
   const lastFull = oldFullRuns(layout, records, horizon).findLast(({ stamp }) => stamp <= horizon.technical);
@@ -56,21 +47,12 @@ function oldFullRuns({ time }: RowLayout, records: readonly ControlRecord[], hor
   const old = records.filter(
     ({ stamp, date, purged }) => !purged && (stamp <= horizon.technical || date < horizon.business),
   );
-  const reversals = new Map(
-    old.map(({ run, reversedBy: id }) => [
-      run,
-      id === undefined ? undefined : { id, stamp: stamps.get(id) as string },
-    ]),
-  );
-  return fullRunsOf(old, time)
-    .map((run) => ({ ...run, reversal: reversals.get(run.id) }))
-    .filter(({ reversal }) => !reversal || reversal.stamp > horizon.technical);
-}
-
-interface Pruned {
-  readonly versions: number;
-  readonly statements: number;
-  readonly keys: readonly number[];
+  const reversals = new Map(old.map(({ run, reversedBy }) => [run, reversedBy]));
+  return fullRunsOf(old, time).flatMap((run) => {
+    const id = reversals.get(run.id);
+    const reversal = id === undefined ? undefined : { id, stamp: stamps.get(id) as string };
+    return !reversal || reversal.stamp > horizon.technical ? { ...run, reversal } : [];
+  });
 }
 
 /** Removes the expired versions and statements of these keys. Unless it is a dry run, store the horizon first. */
@@ -80,7 +62,7 @@ export async function pruneKeys(
   horizon: Horizon,
   keys: readonly number[],
   dryRun: boolean,
-): Promise<Pruned> {
+): Promise<{ versions: number; statements: number }> {
   const stores = storageOf(tx).table(layout.table);
   const changed = new Set<number>();
   const remaining = new Set<string>();
@@ -107,7 +89,7 @@ export async function pruneKeys(
     if (!dryRun && pruned.size > 0) stores.history.replace(domain, pruned);
   }
 
-  if (dryRun || changed.size === 0) return { versions, statements, keys: [...changed] };
+  if (dryRun || changed.size === 0) return { versions, statements };
 
   // With an expired row go all records that its run staged for the key, such as duplicates.
   const staged = (await stores.staging.find({ keys: [...changed] })).filter(
@@ -118,7 +100,7 @@ export async function pruneKeys(
   await blankLinks(layout, stores, writers, [...changed]);
   await writers.finish();
   storageOf(tx).retention.setHorizon(layout.table.name, { ...horizon, unfinished: true });
-  return { versions, statements, keys: [...changed] };
+  return { versions, statements };
 }
 
 /** Ends a table's retention, also one that was interrupted. Until then its materialised marts count as stale. */

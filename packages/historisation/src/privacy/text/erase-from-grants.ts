@@ -1,12 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { identifier, sql, type Transaction } from '@red/core';
 import { encodeField, readValue } from '@red/core/internal';
-import { erasedMark, type Redactor, type SearchedTable } from '@red/surrogate-keys/internal';
+import { erasedMark, type Redactor } from '@red/surrogate-keys/internal';
 import { subjectLinks } from '../../model/privacy/subject-links.js';
 import { securedName, securedTable, type TableFilter } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { ValueLists } from '../../store/security/security-store.js';
-import { securityStoreOf } from '../../store/security/security-store-of.js';
 import { storageOf } from '../../store/storage-of.js';
 import { storedMarts } from '../../views/marts/stored-mart.js';
 import { findErasedSubjects } from '../ledger/find-entries.js';
@@ -95,15 +94,4 @@ async function erasedElsewhere(
     where ${identifier(column)}::text = any(${[...naming]}::text[])`);
   for (const { value } of held) naming.delete(value);
   return naming;
-}
-
-/** Takes erased people out of the notes and the listed values of all grants. `tables` are those that had their rows. */
-export function eraseFromGrants(
-  tx: Transaction,
-  redactor: Redactor,
-  tables: readonly string[],
-): Promise<SearchedTable[]> {
-  return securityStoreOf(tx).redact(redactor, tables, (relations, lists) =>
-    withoutErasedValues(tx, redactor, relations, lists),
-  );
 }

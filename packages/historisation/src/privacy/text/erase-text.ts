@@ -14,9 +14,10 @@ import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js
 import { redactJobs } from '../../store/jobs/job-store-of.js';
 import { purgeStatistics } from '../../store/postgres/purge-statistics.js';
 import { quotingColumns } from '../../store/postgres/statistics/statistics-sql.js';
+import { securityStoreOf } from '../../store/security/security-store-of.js';
 import { storageOf } from '../../store/storage-of.js';
 import { hasLegalHold } from '../holds/held-keys.js';
-import { eraseFromGrants } from './erase-from-grants.js';
+import { withoutErasedValues } from './erase-from-grants.js';
 import type { PersonalIdentifier } from './identifiers.js';
 import { forgetUnmatchedCodes, valuesOfReject } from './unmatched-codes.js';
 
@@ -68,11 +69,8 @@ export async function eraseText(
 
   const searched = await search(finder, identifiers);
   const quoting = tx.kind === 'memory' ? [] : await tablesWithQuotedNames(tx, relationsOf(searched), finder);
-  const named = await comparedWithOthers(
-    tx,
-    tables[0],
-    identifiers.filter((identifier) => found.has(identifier)),
-  );
+  const mentioned = identifiers.filter((identifier) => found.has(identifier));
+  const named = await comparedWithOthers(tx, tables[0], mentioned);
   if (named.length > 0) searched.push(...(await search(new Redactor(named), named)));
 
   const changed = searched.filter((table) => table.changed);
@@ -139,9 +137,10 @@ async function redactStoredText(
   const ofTables = await Promise.all(
     definitions.map((table) => storage.table(table).control.redact(redactor, names.includes(table.name))),
   );
-  searched.push(...(await eraseFromGrants(tx, redactor, names)));
-  searched.push(...(await redactJobs(tx, redactor)));
-  return [...searched, ...ofTables.flat()];
+  const grants = await securityStoreOf(tx).redact(redactor, names, (relations, lists) =>
+    withoutErasedValues(tx, redactor, relations, lists),
+  );
+  return [...searched, ...grants, ...(await redactJobs(tx, redactor)), ...ofTables.flat()];
 }
 
 /**

@@ -17,9 +17,7 @@ export interface PersonalIdentifier extends Identifier {
  * parts, and also alone if no other key has it.
  */
 export function identifiersOfKeys(table: StoredTable, names: readonly string[]): PersonalIdentifier[] {
-  const columns = table.key.map(
-    (name) => table.columns.find((column) => column.name === name) as StoredColumn,
-  );
+  const columns = table.key.flatMap((name) => table.columns.filter((column) => column.name === name));
   const marked = columns.filter(({ personal }) => personal);
   const nouns = [table.name, ...table.key];
   return names.flatMap((name): PersonalIdentifier[] => {
@@ -84,9 +82,7 @@ function identifiersOfText(value: unknown): PersonalIdentifier[] {
  */
 function canIdentify({ references }: StoredTable, column: StoredColumn): boolean {
   const refers = references.some(({ columns }) => columns.includes(column.name));
-  return (
-    isPersonal(column) && !column.codes && !refers && column.type !== 'boolean' && column.type !== 'geometry'
-  );
+  return isPersonal(column) && !column.codes && !refers && !['boolean', 'geometry'].includes(column.type);
 }
 
 /** One word, a number that is too short for a phone's, or a date. */
