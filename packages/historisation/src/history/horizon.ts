@@ -1,20 +1,13 @@
 import { RedError } from '@red/core';
 import { timestampToIso } from '@red/core/internal';
 import type { Horizon } from '../model/records/privacy-records.js';
+import type { ControlRecord } from '../model/records/records.js';
 import type { RowLayout } from '../model/table/row-layout.js';
 
-function behindHorizon(
-  { table, time }: RowLayout,
-  { business, technical }: Horizon,
-  problem: string,
-): RedError {
-  return new RedError(
-    'BEHIND_HORIZON',
-    `Retention has removed part of the past of table "${table.name}". ${problem}`,
-    {
-      details: { table: table.name, business: time.show(business), technical: timestampToIso(technical) },
-    },
-  );
+function behindHorizon({ table, time }: RowLayout, horizon: Horizon, problem: string): RedError {
+  const [business, technical] = [time.show(horizon.business), timestampToIso(horizon.technical)];
+  const message = `Retention has removed part of the past of table "${table.name}". ${problem}`;
+  return new RedError('BEHIND_HORIZON', message, { details: { table: table.name, business, technical } });
 }
 
 /** `refused` says what cannot be done, such as "Nothing can be loaded for". */
@@ -36,11 +29,8 @@ export function refuseEarlyKnowledge(layout: RowLayout, horizon: Horizon | undef
   throw behindHorizon(layout, horizon, problem);
 }
 
-export function refuseEarlyRun(
-  layout: RowLayout,
-  horizon: Horizon | undefined,
-  { run, stamp, date }: { run: number; stamp: string; date: string },
-): void {
+export function refuseEarlyRun(layout: RowLayout, horizon: Horizon | undefined, record: ControlRecord): void {
+  const { run, stamp, date } = record;
   if (!horizon || (stamp > horizon.technical && date >= horizon.business)) return;
   const problem = `Run ${run} lies there, and what it replaced is gone. Nothing was changed. Use a correction instead.`;
   throw behindHorizon(layout, horizon, problem);

@@ -15,14 +15,12 @@ export interface KeyWriters {
 /** Call it after all table locks are held. Everybody locks in this same order, so loads do not deadlock. */
 export async function openKeyWriters(tx: Transaction, tables: readonly Table[]): Promise<KeyWriters> {
   const lockOf = (table: string): string => keyDomainLock(keyDomainOf(table));
-  const names = [...new Set(tables.flatMap(keyedTables))].sort((left, right) =>
-    lockOf(left) < lockOf(right) ? -1 : 1,
-  );
+  const keyed = [...new Set(tables.flatMap(keyedTables))];
+  const names = keyed.sort((left, right) => (lockOf(left) < lockOf(right) ? -1 : 1));
   // Each asks for its lock when it is called, so the order holds.
   const opened = await Promise.all(names.map((name) => openKeyWriter(tx, keyDomainOf(name))));
-  const writers = new Map(names.map((name, index) => [name, opened[index]]));
   return {
-    resolve: (table, keys) => (writers.get(table) as KeyWriter).resolve(keys),
+    resolve: (table, keys) => (opened[names.indexOf(table)] as KeyWriter).resolve(keys),
     async finish() {
       for (const writer of opened) await writer.finish();
     },

@@ -15,9 +15,7 @@ export function parentKeyReader(
 ): (fields: readonly string[]) => string | undefined {
   const positions = layout.positionsOf(columns);
   return (fields) =>
-    positions.some((position) => fields[position] === nullField)
-      ? undefined
-      : layout.keyOf(fields, positions);
+    positions.some((place) => fields[place] === nullField) ? undefined : layout.keyOf(fields, positions);
 }
 
 /** Adds the links for these rows. A parent that has not arrived gets its `bsk` now. */
@@ -37,10 +35,8 @@ export async function linkRows(
     const parentKeyOf = parentKeyReader(layout, reference);
     const positions = layout.positionsOf(reference.columns);
     const referring = split.filter(({ fields }) => parentKeyOf(fields) !== undefined);
-    const parents = await writers.resolve(
-      reference.table,
-      referring.map(({ fields }) => parentKeyOf(fields) as string),
-    );
+    const parentKeys = referring.map(({ fields }) => parentKeyOf(fields) as string);
+    const parents = await writers.resolve(reference.table, parentKeys);
     for (const [index, { bsk, fields }] of referring.entries()) {
       const link = { bsk, reference: reference.name, parentBsk: parents[index] as number };
       const identity = identify(link);

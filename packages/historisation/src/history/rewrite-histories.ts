@@ -23,13 +23,9 @@ export async function readHistories(
 ): Promise<Map<number, KeyHistory>> {
   const versions = await stores.history.versions(domain, keys, time.beginning, neverKnown);
   const stated = await stores.history.storedStatements(domain, keys, time.beginning, neverKnown);
-  const storedStatements =
-    stated.size > 0 ? withArrivals(stated, await readArrivals(stores, domain)) : stated;
+  const stored = stated.size > 0 ? withArrivals(stated, await readArrivals(stores, domain)) : stated;
   return new Map(
-    keys.map((bsk) => [
-      bsk,
-      { versions: versions.get(bsk) ?? [], storedStatements: storedStatements.get(bsk) ?? [] },
-    ]),
+    keys.map((bsk) => [bsk, { versions: versions.get(bsk) ?? [], storedStatements: stored.get(bsk) ?? [] }]),
   );
 }
 

@@ -4,10 +4,8 @@ import { type FullRun, rankOf, type StatingRun } from '../model/timeline/key-his
 import { compareRank } from '../model/timeline/timeline.js';
 import type { TableStores } from '../store/stores.js';
 
-export function statingRun(
-  { run, stamp, date, arrival, mode }: ControlRecord,
-  time: BusinessTime,
-): StatingRun {
+export function statingRun(record: ControlRecord, time: BusinessTime): StatingRun {
+  const { run, stamp, date, arrival, mode } = record;
   return { id: run, stamp, date, arrival, scope: mode === 'full' ? time.scope(date) : undefined };
 }
 

@@ -1,7 +1,7 @@
 import { groupBy } from '../model/batches.js';
 import type { RecordPlace } from '../model/records/privacy-records.js';
 import type { RejectRecord } from '../model/records/records.js';
-import type { RejectQuery } from '../store/ports/reject-store.js';
+import type { RejectFilter, RejectQuery } from '../store/ports/reject-store.js';
 import type { TableStores } from '../store/stores.js';
 
 /** The rejects of one run, or of all. A reject whose replay was reversed counts as not replayed. */
@@ -12,25 +12,20 @@ export async function storedRejects(
 ): Promise<RejectRecord[]> {
   const stored = await stores.rejects.find({ runs: run === undefined ? undefined : [run], ...page });
   const runs = [...new Set(stored.flatMap(({ replayedBy }) => replayedBy ?? []))];
-  const replays = new Set(
-    (await stores.control.list({ runs, notReversed: true })).map((replay) => replay.run),
-  );
+  const replays = await stores.control.list({ runs, notReversed: true });
+  const inForce = new Set(replays.map((replay) => replay.run));
   return stored.map((reject) =>
-    replays.has(reject.replayedBy ?? -1) ? reject : { ...reject, replayedBy: undefined },
+    inForce.has(reject.replayedBy ?? -1) ? reject : { ...reject, replayedBy: undefined },
   );
 }
 
-/** The held runs that have rejects. */
-export async function heldRuns({ rejects }: TableStores): Promise<number[]> {
-  return [...(await rejects.byRun())].flatMap(([run, { committed }]) => (committed ? [] : run));
+/** The held runs that have rejects. With a filter, only those rejects count. */
+export async function heldRuns({ rejects }: TableStores, filter?: RejectFilter): Promise<number[]> {
+  return [...(await rejects.byRun(filter))].flatMap(([run, { committed }]) => (committed ? [] : run));
 }
 
 /** The held runs that have rejects which no later run has closed. */
-export async function openHeldRuns({ rejects }: TableStores): Promise<number[]> {
-  return [...(await rejects.byRun())].flatMap(([run, { committed, someOpen }]) =>
-    !committed && someOpen ? run : [],
-  );
-}
+export const openHeldRuns = (stores: TableStores): Promise<number[]> => heldRuns(stores, { open: true });
 
 /** Removes stored rejects with their staged text. CTL counts them, so that `verify` still finds its figures right. */
 export function removeRejects(

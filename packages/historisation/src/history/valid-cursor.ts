@@ -24,20 +24,17 @@ export async function findValidCursor(
   const since = (await control.list({ domain, committedAfter })).filter(({ run }) => run !== last.run);
   if (!since.some(({ mode }) => mode === 'reversal'))
     return { record: last, isOverwritten: since.some(({ mode }) => mode === 'full') };
-  return {
-    record: lastWithoutGap(await control.list({ domain }), last.cursor?.name ?? name),
-    isOverwritten: true,
-  };
+  const all = await control.list({ domain });
+  return { record: lastWithoutGap(all, last.cursor?.name ?? name), isOverwritten: true };
 }
 
 /** Each run continues the runs before it. If run 2 is reversed after run 3, then run 3's cursor has a gap, and run 1's counts. */
 function lastWithoutGap(records: readonly ControlRecord[], name: string): ControlRecord | undefined {
-  const stamps = new Map(
-    records.map(({ run, cursor, stamp }) => [run, cursor?.name === name ? stamp : undefined]),
-  );
+  const ofSource = records.filter(({ cursor }) => cursor?.name === name);
+  const stamps = new Map<number | undefined, string>(ofSource.map(({ run, stamp }) => [run, stamp]));
   let gap: string | undefined;
   return records.findLast(({ reverses, reversedBy, cursor, stamp }) => {
-    const reversed = reverses === undefined ? undefined : stamps.get(reverses);
+    const reversed = stamps.get(reverses);
     if (reversed !== undefined && (gap === undefined || reversed < gap)) gap = reversed;
     return cursor?.name === name && !reversedBy && (gap === undefined || stamp < gap);
   });

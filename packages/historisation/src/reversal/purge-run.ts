@@ -6,37 +6,27 @@ import { historiesPerBatch, readHistories } from '../history/rewrite-histories.j
 import { statingRun } from '../history/run-ranks.js';
 import { heldRuns } from '../history/stored-rejects.js';
 import { eventLoopPause, inBatches } from '../model/batches.js';
-import type { ControlRecord } from '../model/records/records.js';
 import type { RowLayout } from '../model/table/row-layout.js';
 import type { StatingRun } from '../model/timeline/key-history.js';
 import { type ReplayStep, replayWithout } from '../model/timeline/replay-history.js';
 import { removeDerivedData } from '../privacy/derived/remove-derived-data.js';
 import { storageOf } from '../store/storage-of.js';
-import type { TableStores } from '../store/stores.js';
 import type { RunToUndo } from './run-to-undo.js';
 
 /** Removes a reversed run's data from every place and both time axes. Its row in CTL stays, marked as purged. */
-export async function purgeRun(
-  tx: Transaction,
-  { layout, stores, record, keys, touched }: RunToUndo,
-): Promise<void> {
+export async function purgeRun(tx: Transaction, toUndo: RunToUndo): Promise<void> {
+  const { layout, stores, record, keys, touched } = toUndo;
   const { time } = layout;
   const { run, domain } = record;
   stores.staging.remove({ runs: [run] });
   stores.rejects.remove({ runs: [run] });
-  await removeHeldRejects(tx, stores, record);
+  await removeHeldRejects(tx, toUndo);
   stores.fusions.remove({ run });
   // The cursor's value comes from the rows that were read, and the header may be a record.
   const cursor = record.cursor && { name: record.cursor.name, value: undefined };
   stores.control.update([run], { staged: false, purged: true, reading: undefined, cursor });
 
-  const records = await stores.control.list({ domain });
-  const layouts = new Map<number, RowLayout>();
-  for (const version of new Set(records.map(({ definitionVersion }) => definitionVersion))) {
-    const definition = await storageOf(tx).catalog.definition(layout.table.name, version);
-    layouts.set(version, layout.trackedAsIn(definition ?? layout.table));
-  }
-  const steps = replaySteps(records, layouts);
+  const steps = await replaySteps(tx, toUndo);
   const pause = eventLoopPause();
   for (const batch of inBatches(keys, historiesPerBatch)) {
     const stored = await readHistories(layout, stores, domain, batch);
@@ -50,16 +40,11 @@ export async function purgeRun(
     stores.history.replace(domain, histories);
   }
 
-  await purgeLinks(tx, layout, stores, keys);
+  await purgeLinks(tx, toUndo);
   await removeDerivedData(tx, layout.table);
 }
 
-async function purgeLinks(
-  tx: Transaction,
-  layout: RowLayout,
-  stores: TableStores,
-  keys: readonly number[],
-): Promise<void> {
+async function purgeLinks(tx: Transaction, { layout, stores, keys }: RunToUndo): Promise<void> {
   if (layout.table.references.length === 0) return;
   const writers = await openKeyWriters(tx, [layout.table]);
   for (const batch of inBatches(keys)) {
@@ -73,7 +58,7 @@ async function purgeLinks(
 }
 
 /** Earlier attempts at the same domain and date that were held left copies of the delivery's records in ERR. */
-async function removeHeldRejects(tx: Transaction, stores: TableStores, purged: ControlRecord): Promise<void> {
+async function removeHeldRejects(tx: Transaction, { stores, record: purged }: RunToUndo): Promise<void> {
   if (purged.mode !== 'full' && purged.mode !== 'delta') return;
   for (const run of (await heldRuns(stores)).filter((each) => each < purged.run)) {
     const [reject] = await stores.rejects.find({ runs: [run], limit: 1 });
@@ -84,10 +69,14 @@ async function removeHeldRejects(tx: Transaction, stores: TableStores, purged: C
 }
 
 /** All of a domain's runs that shape its timelines, in order of commit. */
-function replaySteps(
-  records: readonly ControlRecord[],
-  layouts: ReadonlyMap<number, RowLayout>,
-): ReplayStep[] {
+async function replaySteps(tx: Transaction, toUndo: RunToUndo): Promise<ReplayStep[]> {
+  const { layout, stores } = toUndo;
+  const records = await stores.control.list({ domain: toUndo.record.domain });
+  const layouts = new Map<number, RowLayout>();
+  for (const version of new Set(records.map(({ definitionVersion }) => definitionVersion))) {
+    const definition = await storageOf(tx).catalog.definition(layout.table.name, version);
+    layouts.set(version, layout.trackedAsIn(definition ?? layout.table));
+  }
   const active = new Map<number | undefined, StatingRun>();
   const steps: ReplayStep[] = [];
   for (const record of records) {

@@ -15,10 +15,8 @@ export function reverseStep(tx: Transaction, step: ReversalStep): Promise<RunCou
   return withRecheck(tx, () => undoRun(tx, step));
 }
 
-async function undoRun(
-  tx: Transaction,
-  { run, by, purge, alreadyReversed }: ReversalStep,
-): Promise<RunCounts> {
+async function undoRun(tx: Transaction, step: ReversalStep): Promise<RunCounts> {
+  const { run, by, purge, alreadyReversed } = step;
   const storage = storageOf(tx);
   const table = await storage.catalog.definition(run.table ?? '');
   const stores = table && storage.table(table);
@@ -28,18 +26,12 @@ async function undoRun(
 
   const layout = new RowLayout(table);
   const state = await stores.control.state();
-  const { lastStamp, horizon } = state;
-  if (record.mode !== 'fusion') refuseEarlyRun(layout, horizon, record);
-  const stamp = await storage.clock.stamp([table.name], lastStamp);
+  if (record.mode !== 'fusion') refuseEarlyRun(layout, state.horizon, record);
+  const stamp = await storage.clock.stamp([table.name], state.lastStamp);
   const { domain, date, mode } = record;
-  const toUndo: RunToUndo = {
-    layout,
-    stores,
-    record,
-    by: { id: by.id, stamp },
-    keys: mode === 'fusion' ? [] : await affectedKeys(layout, stores, record),
-    touched: new TouchedKeysBuilder(date, layout.openEnd),
-  };
+  const keys = await affectedKeys(layout, stores, record);
+  const touched = new TouchedKeysBuilder(date, layout.openEnd);
+  const toUndo: RunToUndo = { layout, stores, record, by: { id: by.id, stamp }, keys, touched };
 
   let counts = noCounts;
   if (!alreadyReversed) {
@@ -65,7 +57,7 @@ async function undoRun(
       missing: 0,
       staged: false,
     },
-    toUndo.touched.build(),
+    touched.build(),
   );
   return { [table.name]: counts };
 }

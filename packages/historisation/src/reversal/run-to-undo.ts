@@ -24,15 +24,10 @@ export interface RunToUndo {
 export async function affectedKeys(
   { time, ownValidity }: RowLayout,
   stores: TableStores,
-  record: ControlRecord,
+  { run, domain, date, mode }: ControlRecord,
 ): Promise<number[]> {
-  const { run, domain, date, mode } = record;
-  const overlapping = ownValidity ? ([time.beginning, time.openEnd] as const) : ([date, date] as const);
-  return keysIn(
-    await stores.control.touchedKeys({
-      domain,
-      runs: [run],
-      overlapping: mode === 'full' ? overlapping : undefined,
-    }),
-  );
+  if (mode === 'fusion') return [];
+  const stated = ownValidity ? ([time.beginning, time.openEnd] as const) : ([date, date] as const);
+  const overlapping = mode === 'full' ? stated : undefined;
+  return keysIn(await stores.control.touchedKeys({ domain, runs: [run], overlapping }));
 }

@@ -4,61 +4,44 @@ import { type Counts, noCounts } from '../model/records/records.js';
 import { earliest } from '../model/timeline/intervals.js';
 import { covers, type Revision, withArrivals } from '../model/timeline/key-history.js';
 import { planWithdrawal, withdrawRun } from '../model/timeline/withdraw-run.js';
-import type { KeyedRevision } from '../store/ports/history-store.js';
 import type { RunToUndo } from './run-to-undo.js';
 
 /** Takes a run's statements back, and revises the versions of each key to match. It counts keys. */
-export async function withdrawStatements({
-  layout,
-  stores,
-  record,
-  by,
-  keys,
-  touched,
-}: RunToUndo): Promise<Counts> {
+export async function withdrawStatements(toUndo: RunToUndo): Promise<Counts> {
+  const { layout, stores, record, by, keys, touched } = toUndo;
   const { time } = layout;
+  const { history } = stores;
   const { domain } = record;
   const run = statingRun(record, time);
-  const fullRuns = (await activeFullRuns(stores, time, domain, time.beginning)).filter(
-    ({ id }) => id !== run.id,
-  );
+  const active = await activeFullRuns(stores, time, domain, time.beginning);
+  const fullRuns = active.filter(({ id }) => id !== run.id);
   const arrivals = await readArrivals(stores, domain);
   const counts = { ...noCounts };
 
-  const revisionsOf = async (batch: readonly number[]): Promise<KeyedRevision[]> => {
-    const storedStatements = withArrivals(
-      await stores.history.storedStatements(domain, batch, time.beginning),
-      arrivals,
-    );
-    if (storedStatements.size > 0)
-      stores.history.closeStatements(domain, run.id, by, [...storedStatements.keys()]);
+  for (const batch of inBatches(keys)) {
+    const stored = withArrivals(await history.storedStatements(domain, batch, time.beginning), arrivals);
+    if (stored.size > 0) history.closeStatements(domain, run.id, by, [...stored.keys()]);
     const planned = batch.flatMap((bsk) => {
-      const stated = storedStatements.get(bsk) ?? [];
-      const withdrawal = planWithdrawal({ versions: [], storedStatements: stated }, run, fullRuns);
-      return withdrawal ? [{ bsk, stated, withdrawal }] : [];
+      const storedStatements = stored.get(bsk) ?? [];
+      const withdrawal = planWithdrawal({ versions: [], storedStatements }, run, fullRuns);
+      return withdrawal ? [{ bsk, storedStatements, ...withdrawal }] : [];
     });
-    if (planned.length === 0) return [];
+    if (planned.length === 0) continue;
 
-    const implied = [...new Set(planned.flatMap(({ withdrawal }) => withdrawal.implied))];
-    const versions = await stores.history.versions(
+    const implied = [...new Set(planned.flatMap((plan) => plan.implied))];
+    const versions = await history.versions(
       domain,
       planned.map(({ bsk }) => bsk),
-      earliest([
-        ...planned.map(({ withdrawal }) => withdrawal.window.from),
-        ...implied.map(({ scope }) => scope.from),
-      ]),
+      earliest([...planned.map(({ window }) => window.from), ...implied.map(({ scope }) => scope.from)]),
       implied.length > 0 ? earliest(implied.map(({ stamp }) => stamp)) : undefined,
     );
-    return planned.map(({ bsk, stated, withdrawal }) => {
-      const history = { versions: versions.get(bsk) ?? [], storedStatements: stated };
-      return { bsk, revision: withdrawRun(history, run, withdrawal, layout) };
+    const revisions = planned.flatMap(({ bsk, storedStatements, ...withdrawal }) => {
+      const before = { versions: versions.get(bsk) ?? [], storedStatements };
+      const revision = withdrawRun(before, run, withdrawal, layout);
+      return touched.add(bsk, revision) ? [{ bsk, revision }] : [];
     });
-  };
-
-  for (const batch of inBatches(keys)) {
-    const revisions = (await revisionsOf(batch)).filter(({ bsk, revision }) => touched.add(bsk, revision));
     for (const { revision } of revisions) counts[effectOf(revision)]++;
-    stores.history.revise(domain, by, revisions);
+    history.revise(domain, by, revisions);
   }
   return counts;
 }

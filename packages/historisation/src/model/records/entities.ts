@@ -8,10 +8,8 @@ export class Entities {
 
   constructor(fusions: readonly Fusion[]) {
     this.#into = new Map(fusions.map(({ bsk, into }) => [bsk, into]));
-    this.#fused = groupBy(
-      [...this.#into.keys()].sort((left, right) => left - right),
-      (bsk) => this.entityOf(bsk),
-    );
+    const fused = [...this.#into.keys()].sort((left, right) => left - right);
+    this.#fused = groupBy(fused, (bsk) => this.entityOf(bsk));
   }
 
   entityOf(bsk: number): number {

@@ -39,6 +39,6 @@ export function columnsByName(table: Table, plan: Feed): Map<string, string> {
 
 /** Where a header that was loaded earlier has each of today's columns, or -1. */
 export function placesInHeader(table: Table, domain: string, header: readonly string[]): number[] {
-  const byName = columnsByName(table, { domain, correction: undefined });
+  const byName = columnsByName(table, { domain });
   return table.columns.map(({ name }) => header.findIndex((field) => byName.get(foldName(field)) === name));
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type BusinessDomain, type Column, RedError, type Table } from '@red/core';
 import { type Advice, advise, canonicalJson, joinAdvice, remedy, tableProblems } from '@red/core/internal';
-import { keepProtection, successorOf } from './protection.js';
+import { keepProtection, mergedByName, successorOf } from './protection.js';
 import { afterDrop, type StoredColumn, type StoredTable } from './stored-table.js';
 import { canWiden } from './widening.js';
 
@@ -71,9 +71,8 @@ export function evolveTable(
       { details: { problems: problems.map((problem) => advise`${problem}`.message) } },
     );
   }
-  return stored && definitionText(stored) === definitionText(next)
-    ? next
-    : { ...next, version: next.version + 1 };
+  const isUnchanged = stored && definitionText(stored) === definitionText(next);
+  return isUnchanged ? next : { ...next, version: next.version + 1 };
 }
 
 /** The error advises a higher `revision` only if the definition would then be accepted. */
@@ -95,10 +94,8 @@ function outdated(stored: StoredTable, declared: Table): RedError {
  * that were added are retired, so that their values stay.
  */
 function stepBack(stored: StoredTable, given: Table): [StoredTable, Table] {
-  const recent = stored.shapes.map((_, age) => stored.revision - age);
-  const isEarlier = [1, ...recent].some((revision) =>
-    stored.shapes.includes(shapeOf({ ...given, revision })),
-  );
+  const revisions = [1, ...stored.shapes.map((_, age) => stored.revision - age)];
+  const isEarlier = revisions.some((revision) => stored.shapes.includes(shapeOf({ ...given, revision })));
   if (!isEarlier) return [stored, given];
   const added = stored.columns.filter((column) => !column.undeclared && !successorOf(column, given));
   const declared = given.columns.map((column) => {
@@ -116,34 +113,22 @@ function stepBack(stored: StoredTable, given: Table): [StoredTable, Table] {
 
 /** The definition as it is stored. It lacks each `check`, which is code. */
 export function definitionText(table: StoredTable): string {
-  return canonicalJson({
-    ...table,
-    columns: table.columns.map(({ check: _, ...column }) => column),
-  }) as string;
+  const columns = table.columns.map(({ check: _, ...column }) => column);
+  return canonicalJson({ ...table, columns }) as string;
 }
 
 /** Leaves out how sources are read and where rows are stored, so that two scripts may differ in those settings. */
-function shapeOf({
-  columns,
-  domains: _domains,
-  stage: _stage,
-  distributed: _distributed,
-  keyIsPublic: _keyIsPublic,
-  '~turnedOff': _turnedOff,
-  validity,
-  ...table
-}: Table): string {
+function shapeOf({ columns, validity, ...table }: Table): string {
+  const { domains, stage, distributed, keyIsPublic, '~turnedOff': turnedOff, ...settings } = table;
   const described = columns.map(
     ({ name, type, tracked, personal, sensitive, codes, retired, hidden, exposeAs }) => [
       name,
       [type, tracked, personal, sensitive, codes, retired, hidden, exposeAs],
     ],
   );
-  const shape = { ...table, ownValidity: validity !== undefined, columns: Object.fromEntries(described) };
-  return createHash('sha256')
-    .update(canonicalJson(shape) as string)
-    .digest('hex')
-    .slice(0, 24);
+  const shape = { ...settings, ownValidity: validity !== undefined, columns: Object.fromEntries(described) };
+  const text = canonicalJson(shape) as string;
+  return createHash('sha256').update(text).digest('hex').slice(0, 24);
 }
 
 /** A domain stays once it is stored, since the script of one feed need not know the others. */
@@ -153,7 +138,7 @@ function keptDomains(stored: StoredTable | undefined, declared: Table): Business
     name,
     columns: columns?.map((column) => ({ ...column, name: renamed(column.name) })),
   }));
-  return [...new Map([...earlier, ...declared.domains].map((domain) => [domain.name, domain])).values()];
+  return mergedByName(earlier, declared.domains);
 }
 
 function storedColumn(column: Column, id: string, previous?: StoredColumn): StoredColumn {
@@ -172,23 +157,10 @@ function storedColumn(column: Column, id: string, previous?: StoredColumn): Stor
 }
 
 function undeclaredColumn(name: string, id: string): StoredColumn {
+  const on = { optional: true, tracked: true, sensitive: true };
   const off = { required: false, nullable: false, personal: false, retired: false, hidden: false };
-  return {
-    ...storedColumn(
-      {
-        ...off,
-        name,
-        type: 'text',
-        from: [],
-        optional: true,
-        tracked: true,
-        sensitive: true,
-        exposeAs: name,
-      },
-      id,
-    ),
-    undeclared: true,
-  };
+  const column: Column = { ...on, ...off, name, type: 'text', from: [], exposeAs: name };
+  return { ...storedColumn(column, id), undeclared: true };
 }
 
 function* incompatibilities(stored: StoredTable, declared: Table): Generator<string | Advice> {
@@ -197,13 +169,9 @@ function* incompatibilities(stored: StoredTable, declared: Table): Generator<str
   const advice = 'load it under another name';
   if (JSON.stringify(key) !== JSON.stringify(declared.key))
     yield `its key is (${stored.key.join(', ')}); ${advice}`;
-  if (
-    stored.businessTime !== declared.businessTime ||
-    stored.events !== declared.events ||
-    !stored.validity !== !declared.validity
-  ) {
+  const hasSameTime = stored.businessTime === declared.businessTime && stored.events === declared.events;
+  if (!hasSameTime || !stored.validity !== !declared.validity)
     yield `businessTime, events and validity cannot change; ${advice}`;
-  }
 
   for (const column of stored.columns) {
     const { name, type } = column;

@@ -7,10 +7,7 @@ export function isPersonal({ personal, undeclared }: Column & { readonly undecla
 
 /** True if the computed column's SQL has the column's name as a word, or uses the whole row, which the views call `v`. */
 export function mayRead({ sql }: ComputedColumn, column: string): boolean {
-  const words = (text: string): string =>
-    ` ${text
-      .toLowerCase()
-      .replace(/[^\p{L}\p{N}_]+/gu, ' ')
-      .trim()} `;
+  const word = /[\p{L}\p{N}_]+/gu;
+  const words = (text: string): string => ` ${text.toLowerCase().match(word)?.join(' ') ?? ''} `;
   return /\bv\b(?!"?\s*\.\s*[^\s*])/i.test(sql) || words(sql).includes(words(column));
 }

@@ -17,9 +17,7 @@ export interface Weakening {
 
 /** The declared column that takes a stored one's place. */
 export function successorOf({ name }: Pick<Column, 'name'>, { columns }: Table): Column | undefined {
-  return (
-    columns.find((column) => column.name === name) ?? columns.find((column) => column.renamedFrom === name)
-  );
+  return columns.find((each) => each.name === name) ?? columns.find((each) => each.renamedFrom === name);
 }
 
 export function weakenings(stored: StoredTable, given: Table): Weakening[] {
@@ -160,19 +158,19 @@ function completedFrom(stored: StoredTable, table: Table): Table {
   const hasSameColumns =
     types.size === declared.length && declared.every(({ name, type }) => types.get(name) === type);
   if (!hasSameColumns) return table;
-  const merged = <Item extends { readonly name: string }>(
-    before: readonly Item[],
-    now: readonly Item[],
-  ): Item[] => [...new Map([...before, ...now].map((item) => [item.name, item])).values()];
-  const remaining = stored.references.filter(({ name }) =>
-    table.references.some((each) => each.name === name),
-  );
+  const names = new Set(table.references.map(({ name }) => name));
+  const remaining = stored.references.filter(({ name }) => names.has(name));
   const leadsSomewhere = (path: string): boolean =>
     types.has(path) || remaining.some(({ name }) => path.startsWith(`${name}.`));
   return {
     ...table,
-    references: merged(remaining, table.references),
-    computed: merged(stored.computed, table.computed),
+    references: mergedByName(remaining, table.references),
+    computed: mergedByName(stored.computed, table.computed),
     rowsBy: [...new Set([...stored.rowsBy.filter(leadsSomewhere), ...table.rowsBy])],
   };
+}
+
+/** Joins lists. An item takes the place of an earlier one with the same name. */
+export function mergedByName<Item extends { name: string }>(...lists: (readonly Item[])[]): Item[] {
+  return [...new Map(lists.flat().map((item) => [item.name, item])).values()];
 }

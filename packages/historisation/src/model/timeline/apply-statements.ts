@@ -13,7 +13,7 @@ import {
   type StatingRun,
   type StoredStatement,
 } from './key-history.js';
-import { type RowEquality, reviseVersions } from './revise-versions.js';
+import { none, type RowEquality, reviseVersions } from './revise-versions.js';
 import { byStart, type Slice, type Statement, timeline } from './timeline.js';
 
 /** What the timeline functions need to know of a table. */
@@ -58,8 +58,6 @@ function isAlike(left: IncomingStatement, right: IncomingStatement): boolean {
 }
 
 export type StatementApplier = (history: KeyHistory, incoming: readonly IncomingStatement[]) => Revision;
-
-const none: readonly never[] = [];
 
 /**
  * Gives the function that works out what a new run's statements do to a key.
@@ -115,9 +113,8 @@ export function statementApplier(
   }
 
   return (history, incoming) => {
-    if (incoming.length === 0 || incoming[0]?.kind === 'silent') {
+    if (incoming.length === 0 || incoming[0]?.kind === 'silent')
       return { closed: none, opened: none, changed: none, storedStatements: incoming };
-    }
     const won = wonBy(history, incoming);
     const patches = won.map(({ from, to, value }) => ({
       from,

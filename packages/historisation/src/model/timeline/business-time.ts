@@ -18,11 +18,8 @@ export const stillKnown = '9999-12-31 00:00:00+00';
 export const neverKnown = '0001-01-01 00:00:00+00';
 
 /** The zone that decides what today is, for reads, views, loads and jobs alike. */
-export function zoneOfToday({
-  calendarZone,
-  timeZone,
-}: Table & { readonly calendarZone?: string | undefined }): string {
-  return calendarZone ?? timeZone;
+export function zoneOfToday(table: Table & { readonly calendarZone?: string | undefined }): string {
+  return table.calendarZone ?? table.timeZone;
 }
 
 /** A table's business time axis. A *moment* on it is the stored text of a date or a timestamp. */
@@ -30,10 +27,8 @@ export class BusinessTime {
   readonly beginning: string;
   readonly openEnd: string;
   readonly always: Interval;
-  readonly #table: Table;
 
-  constructor(table: Table) {
-    this.#table = table;
+  constructor(private readonly table: Table) {
     const time = table.businessTime === 'date' ? '' : ' 00:00:00+00';
     this.beginning = `0001-01-01${time}`;
     this.openEnd = `9999-12-31${time}`;
@@ -41,36 +36,36 @@ export class BusinessTime {
   }
 
   now(): string {
-    return this.#table.businessTime === 'date'
-      ? dayInZone(Date.now(), zoneOfToday(this.#table))
+    return this.table.businessTime === 'date'
+      ? dayInZone(Date.now(), zoneOfToday(this.table))
       : timestampOfMilliseconds(Date.now());
   }
 
   /** The next day, or the next microsecond. */
   next(moment: string): string {
-    return this.#table.businessTime === 'date' ? nextDay(moment) : nextMicrosecond(moment);
+    return this.table.businessTime === 'date' ? nextDay(moment) : nextMicrosecond(moment);
   }
 
   /** What a statement made for this date covers, unless its row brings its own validity. */
   covered(date: string): Interval {
-    return { from: date, to: this.#table.events ? this.next(date) : this.openEnd };
+    return { from: date, to: this.table.events ? this.next(date) : this.openEnd };
   }
 
   /** The business time for which a full delivery of this date states every key. */
   scope(date: string): Interval {
-    return this.#table.validity ? this.always : this.covered(date);
+    return this.table.validity ? this.always : this.covered(date);
   }
 
   /** Where the versions show the implied statements of a full delivery for this date. */
   readBackInterval(date: string): Interval {
-    return this.#table.validity ? this.always : { from: date, to: this.next(date) };
+    return this.table.validity ? this.always : { from: date, to: this.next(date) };
   }
 
   /** Reads a value as a moment. Any time on the last day of 9999 is the open end, in whatever format or zone. */
   read(value: unknown, valueFormat: ValueFormat = {}): string | null | ParseError {
     if (typeof value === 'string' && value.trimStart().startsWith('9999-12-31')) return this.openEnd;
-    const timeZone = valueFormat.timeZone ?? this.#table.timeZone;
-    const moment = readValue(this.#table.businessTime, value, { ...valueFormat, timeZone });
+    const timeZone = valueFormat.timeZone ?? this.table.timeZone;
+    const moment = readValue(this.table.businessTime, value, { ...valueFormat, timeZone });
     return typeof moment === 'string' && moment >= '9999-12-30 ' ? this.openEnd : moment;
   }
 
@@ -88,7 +83,7 @@ export class BusinessTime {
     const moment = this.read(value);
     if (typeof moment === 'string' && (mayBeOpen || moment < this.openEnd)) return moment;
     const reason = typeof moment === 'string' ? 'is the open end' : (moment?.reason ?? 'is empty');
-    const example = this.#table.businessTime === 'date' ? '2026-03-01' : '2026-03-01T09:30:00Z';
+    const example = this.table.businessTime === 'date' ? '2026-03-01' : '2026-03-01T09:30:00Z';
     throw new RedError(
       'INVALID_OPTIONS',
       advise`${{ kind: 'fixTime', name, problem: reason }}. Nothing was changed. Write it like '${example}'.`,
@@ -97,7 +92,7 @@ export class BusinessTime {
 
   /** A moment in the form that callers get: a date, or an ISO timestamp. */
   show(moment: string): string {
-    return codecs[this.#table.businessTime].toValue(moment) as string;
+    return codecs[this.table.businessTime].toValue(moment) as string;
   }
 }
 

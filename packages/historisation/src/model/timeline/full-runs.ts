@@ -17,13 +17,15 @@ import { compareRank, compareTimes, type Interval, type Rank } from './timeline.
 // Every list of full runs here is in rising order of rank, and has none that was reversed. A table can have
 // thousands, so each function picks the few that can matter to a key.
 
-const kindsByRun = new WeakMap<readonly StoredStatement[], Map<number, IncomingStatement['kind']>>();
+type Kind = IncomingStatement['kind'];
+
+const kindsByRun = new WeakMap<readonly StoredStatement[], Map<number, Kind>>();
 
 /** The kind of statement that a run stored on the key, if any. Long lists, as a change feed makes, get an index. */
 export function storedKindOf(
   { storedStatements, statementsByRun }: KeyHistory,
   run: FullRun,
-): IncomingStatement['kind'] | undefined {
+): Kind | undefined {
   if (statementsByRun) return statementsByRun.get(run.id)?.[0]?.kind;
   if (storedStatements.length < 8)
     return storedStatements.find(({ openedRun }) => openedRun === run.id)?.kind;
@@ -97,16 +99,9 @@ export function impliedRowsReader(
 }
 
 /** The statement that an implied row stands for. It has a line only if this run delivered the version's row. */
-export function impliedStatement(
-  { from, to, row, statedRun, statedLine }: NewVersion,
-  run: StatingRun,
-): IncomingStatement {
-  return {
-    ...absence({ from, to }, run.date),
-    kind: 'row',
-    row,
-    line: statedRun === run.id ? statedLine : undefined,
-  };
+export function impliedStatement(version: NewVersion, run: StatingRun): IncomingStatement {
+  const line = version.statedRun === run.id ? version.statedLine : undefined;
+  return { ...absence(version, run.date), kind: 'row', row: version.row, line };
 }
 
 export function byCommit(left: StatingRun, right: StatingRun): number {

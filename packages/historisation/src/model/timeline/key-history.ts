@@ -64,7 +64,7 @@ export interface StatingRun {
   readonly scope?: Interval | undefined;
 }
 
-export type StampedRun = Pick<StatingRun, 'id' | 'stamp'>;
+export type StampedRun = Pick<StatingRun, 'id' | 'stamp' | 'arrival'>;
 
 export interface FullRun extends StatingRun {
   readonly scope: Interval;
@@ -130,10 +130,7 @@ export function closedBy<Item extends Known>(item: Item, run: StampedRun): Item 
   return { ...item, knownTo: run.stamp, closedRun: run.id };
 }
 
-export function storedBy(
-  incoming: IncomingStatement,
-  run: StampedRun & Pick<StatingRun, 'arrival'>,
-): StoredStatement {
+export function storedBy(incoming: IncomingStatement, run: StampedRun): StoredStatement {
   return { ...incoming, ...openedBy(run), arrival: run.arrival };
 }
 
@@ -147,11 +144,7 @@ export function rewound({ versions, storedStatements }: KeyHistory, stamp: strin
 }
 
 /** The history after a run's revision. */
-export function revised(
-  history: KeyHistory,
-  revision: Revision,
-  run: Pick<StatingRun, 'id' | 'stamp' | 'arrival'>,
-): KeyHistory {
+export function revised(history: KeyHistory, revision: Revision, run: StampedRun): KeyHistory {
   if (revision.changed.length === 0 && revision.storedStatements.length === 0) return history;
   const closed = new Set(revision.closed);
   return {

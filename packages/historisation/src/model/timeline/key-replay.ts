@@ -64,11 +64,8 @@ export class KeyReplay {
     const own = this.#statementsByRun.get(reversed.id) ?? [];
     const withdrawal = planWithdrawal(this.#part([], own), reversed, fullRuns);
     for (const item of own.filter(competes)) this.#effective.remove(item);
-    if (own.length > 0)
-      this.#statementsByRun.set(
-        reversed.id,
-        own.map((item) => closedBy(item, by)),
-      );
+    const closed = own.map((item) => closedBy(item, by));
+    if (closed.length > 0) this.#statementsByRun.set(reversed.id, closed);
     if (!withdrawal) return;
 
     const { window, implied } = withdrawal;

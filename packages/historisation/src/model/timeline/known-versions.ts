@@ -1,4 +1,4 @@
-import { IntervalList } from './interval-list.js';
+import { IntervalList } from './intervals.js';
 import { isBelieved, type StampedRun, type Version } from './key-history.js';
 import { compareTimes } from './timeline.js';
 

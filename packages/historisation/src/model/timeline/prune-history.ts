@@ -31,11 +31,8 @@ export interface OldFullRun extends FullRun {
 }
 
 /** The rule of retention for a version. The DEL view is its SQL twin. */
-function hasExpired(
-  { to, knownTo }: Pick<Version, 'to' | 'knownTo'>,
-  { business, technical }: Horizon,
-): boolean {
-  return to <= business || knownTo <= technical;
+function hasExpired({ to, knownTo }: Version | StoredStatement, horizon: Horizon): boolean {
+  return to <= horizon.business || knownTo <= horizon.technical;
 }
 
 /**
@@ -106,11 +103,8 @@ export function pruneHistory(
       shown.filter(({ to }) => to > horizon.business).map((version) => impliedStatement(version, run));
     const rows = rowsIn(rowsBefore(run));
     if (rows.length === rowsIn(rowsAfter(run)).length || !canWin(rank)) continue;
-    storedStatements.push(
-      ...withAbsence(rows, run)
-        .map((incoming) => stated(incoming, run))
-        .filter((item) => !hasExpired(item, horizon)),
-    );
+    const stored = withAbsence(rows, run).map((incoming) => stated(incoming, run));
+    storedStatements.push(...stored.filter((item) => !hasExpired(item, horizon)));
   }
   return { versions, storedStatements };
 }

@@ -4,7 +4,7 @@ import type { Interval, Slice } from './timeline.js';
 
 export type SameRow = (left: string, right: string) => boolean;
 
-const none: readonly never[] = [];
+export const none: readonly never[] = [];
 
 export interface RowEquality {
   /** True if the rows are equal in the tracked columns, so that the second is no change. */

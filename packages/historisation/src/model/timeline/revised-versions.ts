@@ -1,5 +1,4 @@
-import { IntervalList } from './interval-list.js';
-import { firstIndex } from './intervals.js';
+import { firstIndex, IntervalList } from './intervals.js';
 import {
   closedBy,
   covers,

@@ -47,19 +47,15 @@ export class TouchedKeysBuilder {
   }
 
   build(): TouchedKeys {
-    return {
-      keys: unionOf(Float64Array.from(this.#starts), Float64Array.from(this.#ends)),
-      first: this.#first,
-      last: this.#last,
-    };
+    return { keys: unionOf(this.#starts, this.#ends), first: this.#first, last: this.#last };
   }
 }
 
 /** A union does not depend on which end belongs to which start, so both are sorted as plain numbers. */
-function unionOf(starts: Float64Array, ends: Float64Array): KeyRanges {
+function unionOf(starts: readonly number[], unsortedEnds: readonly number[]): KeyRanges {
   const ranges: [number, number][] = [];
-  ends.sort();
-  for (const [index, start] of starts.sort().entries()) {
+  const ends = new Float64Array(unsortedEnds).sort();
+  for (const [index, start] of new Float64Array(starts).sort().entries()) {
     const last = ranges.at(-1);
     if (last && start <= last[1]) last[1] = ends[index] as number;
     else ranges.push([start, ends[index] as number]);
@@ -68,11 +64,8 @@ function unionOf(starts: Float64Array, ends: Float64Array): KeyRanges {
 }
 
 export function rangesOf(keys: readonly number[]): KeyRanges {
-  const starts = Float64Array.from(keys);
-  return unionOf(
-    starts,
-    starts.map((key) => key + 1),
-  );
+  const ends = keys.map((key) => key + 1);
+  return unionOf(keys, ends);
 }
 
 /** Each key once, in order, from ranges that may overlap. */

@@ -36,9 +36,8 @@ export function planWithdrawal(
   const highest = highestRank(withdrawn.map(({ date, sequence }) => ({ ...rankOf(run), date, sequence })));
   const hiding = nextFullRun(fullRuns, history, highest)?.scope;
   const window = { from, to: hiding && hiding.to >= end ? earliest([hiding.from, end]) : end };
-  return window.from < window.to
-    ? { window, implied: impliedRunsWithin(fullRuns, history, window) }
-    : undefined;
+  if (window.from >= window.to) return undefined;
+  return { window, implied: impliedRunsWithin(fullRuns, history, window) };
 }
 
 /** Works out the window again without the run. The history must have the versions as known just after each implied run. */

@@ -12,6 +12,8 @@ export interface RejectFilter extends PlaceFilter {
   readonly keyless?: true;
   /** Keyless rejects that have no `mentions` either. */
   readonly ownerless?: true;
+  /** Rejects that no run has replayed. */
+  readonly open?: true;
 }
 
 export interface RejectQuery extends RejectFilter {
@@ -22,8 +24,6 @@ export interface RejectQuery extends RejectFilter {
 
 export interface RejectsOfRun {
   readonly count: number;
-  /** True if no run has replayed some of them. */
-  readonly someOpen: boolean;
   /** False if the run has no record in CTL, because it was held. */
   readonly committed: boolean;
 }

@@ -15,7 +15,7 @@ function rejectLine(reject: RejectRecord): string {
   return recordLine([...values, reject.mentions]);
 }
 
-function matching({ runs, places, after, about, keyless, ownerless, mayMatch }: RejectQuery): Fragment {
+function matching({ runs, places, after, about, keyless, ownerless, open, mayMatch }: RejectQuery): Fragment {
   return combine('and', [
     // With `=`, the primary key gives a page of one run's rejects in order.
     runs && (runs.length === 1 ? sql`run = ${runs[0] as number}` : sql`run = any(${runs}::integer[])`),
@@ -24,6 +24,7 @@ function matching({ runs, places, after, about, keyless, ownerless, mayMatch }: 
     about && sql`${isAmong(about.keys)} or mentions && ${about.mentions}::text[]`,
     keyless && sql`bsk is null`,
     ownerless && sql`bsk is null and mentions = '{}'`,
+    open && sql`replayed_by is null`,
     mayMatch && sql`record ~* ${mayMatch} or fields::text ~* ${mayMatch}`,
   ]);
 }
@@ -43,8 +44,7 @@ export function postgresRejects(tx: SqlTransaction, table: StoredTable): RejectS
 
     async byRun(filter = {}) {
       const query = sql`
-        select run, count(*), bool_or(replayed_by is null) as "someOpen",
-               exists (select from ${control} c where c.run = r.run) as committed
+        select run, count(*), exists (select from ${control} c where c.run = r.run) as committed
         from ${rejects} r where ${matching(filter)} group by run`;
       const summaries = await queryRecords<RejectsOfRun & { run: number }>(tx, query);
       return new Map(summaries.map((summary) => [summary.run, summary]));
