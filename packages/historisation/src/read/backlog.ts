@@ -7,7 +7,6 @@ interface Held {
 
 /** The parts of a result that a stream's consumer has not taken yet. Beyond `maxHeld` characters they go to a file. */
 export class Backlog {
-  readonly #maxHeld: number;
   readonly #parts: (Held | FileRange)[] = [];
   readonly #file = new TemporaryFile(
     (folder) =>
@@ -16,12 +15,10 @@ export class Backlog {
   );
   #held = 0;
 
-  constructor(maxHeld: number = 2 ** 25) {
-    this.#maxHeld = maxHeld;
-  }
+  constructor(private readonly maxHeld: number = 2 ** 25) {}
 
   add(lines: readonly string[]): void {
-    if (this.#held > this.#maxHeld) {
+    if (this.#held > this.maxHeld) {
       this.#parts.push(this.#file.append(Buffer.from(lines.join('\n'))));
       return;
     }
@@ -33,11 +30,9 @@ export class Backlog {
 
   take(): readonly string[] | undefined {
     const part = this.#parts.shift();
-    if (!part || 'lines' in part) {
-      this.#held -= part?.length ?? 0;
-      return part?.lines;
-    }
-    return this.#file.read(part).toString().split('\n');
+    if (part && !('lines' in part)) return this.#file.read(part).toString().split('\n');
+    this.#held -= part?.length ?? 0;
+    return part?.lines;
   }
 
   close(): void {

@@ -15,10 +15,7 @@ const maxKeysLookedUp = 100_000;
 /**
  * Checks the `domain` option. The default domain is always allowed: it has the rows from before domains were declared.
  */
-export function domainFilter(
-  { layout }: Pick<ReadScope, 'layout'>,
-  domain: string | undefined,
-): string | undefined {
+export function domainFilter({ layout }: Pick<ReadScope, 'layout'>, domain?: string): string | undefined {
   return domain === undefined || domain === defaultDomain ? domain : domainOf(layout.table, domain);
 }
 
@@ -70,11 +67,8 @@ function conditionsOn(scope: Columns, name: string, given: unknown): Condition[]
       );
     }
     requireOrder(scope, name);
-    return {
-      position,
-      operator: ranges[operator as keyof typeof ranges],
-      value: shape.stored(name, operand) as string,
-    };
+    const value = shape.stored(name, operand) as string;
+    return { position, operator: ranges[operator as keyof typeof ranges], value };
   });
 }
 
@@ -117,17 +111,12 @@ export function bsksOf(scope: ReadScope, keys: readonly object[]): Promise<(numb
   const { shape, layout } = scope;
   const encoded = keys.map((key) => {
     if (typeof key !== 'object' || key === null) {
-      throw new RedError(
-        'INVALID_VALUE',
-        `A key is an object, such as { ${shape.keyNames.map((name) => `${name}: …`).join(', ')} }.`,
-      );
+      const example = shape.keyNames.map((name) => `${name}: …`).join(', ');
+      throw new RedError('INVALID_VALUE', `A key is an object, such as { ${example} }.`);
     }
     const fields: string[] = [];
-    for (const name of shape.keyNames) {
-      fields[shape.positionOf(name)] = encodeField(
-        shape.stored(name, (key as Record<string, unknown>)[name]),
-      );
-    }
+    for (const name of shape.keyNames)
+      fields[shape.positionOf(name)] = encodeField(shape.stored(name, Reflect.get(key, name)));
     return layout.keyOf(fields);
   });
   return lookUp(scope, encoded);

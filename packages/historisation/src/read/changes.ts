@@ -8,7 +8,7 @@ import { sizes } from '../model/sizes.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { latest, overlay } from '../model/timeline/intervals.js';
 import type { NewVersion } from '../model/timeline/key-history.js';
-import { byStart, type Interval } from '../model/timeline/timeline.js';
+import { byStart } from '../model/timeline/timeline.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
 import { settledStamp } from './known-at.js';
 import { type ReadScope, withTable } from './with-table.js';
@@ -32,26 +32,19 @@ export interface Change<Row = Record<string, unknown>, Key = Record<string, unkn
   readonly to: string;
 }
 
-type MaybeRow = Pick<NewVersion, 'row'> | undefined;
-
-/** Returns a function that says how two versions of a key differ, if they do. A missing version means no row. */
-export function rowComparer({
-  layout,
-  shape,
-}: Pick<ReadScope, 'layout' | 'shape'>): (
-  before: MaybeRow,
-  after: MaybeRow,
-) => Pick<Difference, 'change' | 'key' | 'before' | 'after'> | undefined {
-  const same = layout.mergeable;
-  return (before, after) => {
-    const either = after ?? before;
-    if (!either || (before && after && same(before.row, after.row))) return undefined;
-    return {
-      change: !before ? 'added' : after ? 'changed' : 'deleted',
-      key: shape.key(either.row),
-      before: before && shape.row(before.row),
-      after: after && shape.row(after.row),
-    };
+/** How two versions of a key differ, if they do. A missing version means no row. */
+export function compareRows(
+  { layout, shape }: Pick<ReadScope, 'layout' | 'shape'>,
+  before: Pick<NewVersion, 'row'> | undefined,
+  after: Pick<NewVersion, 'row'> | undefined,
+): Pick<Difference, 'change' | 'key' | 'before' | 'after'> | undefined {
+  const either = after ?? before;
+  if (!either || (before && after && layout.mergeable(before.row, after.row))) return undefined;
+  return {
+    change: !before ? 'added' : after ? 'changed' : 'deleted',
+    key: shape.key(either.row),
+    before: before && shape.row(before.row),
+    after: after && shape.row(after.row),
   };
 }
 
@@ -62,7 +55,6 @@ export async function changesOfRuns(
   keys: readonly number[],
 ): Promise<Change[]> {
   const { time } = scope.layout;
-  const compare = rowComparer(scope);
   const changedBy = records.map(({ run }) => run);
   const [found, { horizon }] = await Promise.all([
     scope.stores.history.select({ keys, knownAt: 'ever', changedBy }),
@@ -82,7 +74,7 @@ export async function changesOfRuns(
       .sort((left, right) => left - right)
       .flatMap((bsk) => overlay(closed.get(bsk) ?? [], opened.get(bsk) ?? []))
       .flatMap(({ from, to, left, right }) => {
-        const difference = to > start && compare(left, right);
+        const difference = to > start && compareRows(scope, left, right);
         const when = { run, knownAt, from: time.show(latest([from, start])), to: time.show(to) };
         return difference ? [{ ...difference, domain, ...when }] : [];
       });
@@ -124,8 +116,14 @@ export async function* changes<T extends Table>(
       const last = await settledStamp(scope, until);
       const later = await control.list({ committedAfter });
       const undone = later.flatMap(({ reverses }) => reverses ?? []);
-      const purged = undone.length > 0 ? await control.list({ runs: undone }) : [];
-      return { records: later.filter(({ stamp }) => stamp <= last), purges: purgesAmong(later, purged) };
+      const reversed = undone.length > 0 ? await control.list({ runs: undone }) : [];
+      const stamps = new Map(reversed.filter(({ purged }) => purged).map(({ run, stamp }) => [run, stamp]));
+      // Each purge, with the period of technical time that it rewrote.
+      const purges = later.flatMap(({ run, stamp, reverses }) => {
+        const from = stamps.get(reverses as number);
+        return from ? [{ run, from, to: stamp }] : [];
+      });
+      return { records: later.filter(({ stamp }) => stamp <= last), purges };
     })) ?? {};
 
   async function* changesOf(group: readonly ControlRecord[]): AsyncGenerator<Change> {
@@ -144,18 +142,6 @@ export async function* changes<T extends Table>(
       yield* (await inTable((scope) => changesOfRuns(scope, group, batch))) ?? [];
   }
   for (const group of inGroups(records)) yield* changesOf(group);
-}
-
-/** Each purge, with the period of technical time that it rewrote. */
-function purgesAmong(
-  records: readonly ControlRecord[],
-  undone: readonly ControlRecord[],
-): (Interval & { run: number })[] {
-  const stamps = new Map(undone.filter(({ purged }) => purged).map(({ run, stamp }) => [run, stamp]));
-  return records.flatMap(({ run, stamp, reverses }) => {
-    const from = stamps.get(reverses as number);
-    return from ? [{ run, from, to: stamp }] : [];
-  });
 }
 
 /** Consecutive runs that together changed about one batch of rows. */

@@ -7,10 +7,10 @@ import { covers, isKnownAt, type Version } from '../model/timeline/key-history.j
 import type { SameRow } from '../model/timeline/revise-versions.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
 import { domainFilter, momentToRead } from './build-query.js';
-import { type Difference, rowComparer } from './changes.js';
-import { keyInDomain } from './fused-query.js';
+import { compareRows, type Difference } from './changes.js';
 import { settledStamp } from './known-at.js';
 import { type Viewpoint, viewpointShape } from './read-options.js';
+import { keyInDomain } from './select-rows.js';
 import { withTable } from './with-table.js';
 
 /** The two points in time that `diff` compares. */
@@ -66,24 +66,17 @@ export async function diff<T extends Table>(
     // The run that caused a difference is found at the later point, in whichever order the two were given.
     const backwards = from.stamp === to.stamp ? from.on > to.on : from.stamp > to.stamp;
     const [later, earlier] = backwards ? [from, to] : [to, from];
-    const compare = rowComparer(scope);
     const differences: Difference[] = [];
     for (const keys of inBatches(keysIn(touched))) {
       throwIfCancelled(signal);
       const stored = await stores.history.select({ domain, keys, knownAt: 'ever' });
       stored.sort((left, right) => left.bsk - right.bsk || (left.domain < right.domain ? -1 : 1));
       for (const versions of groupBy(stored, keyInDomain).values()) {
-        const difference = compare(versionAt(versions, from), versionAt(versions, to));
+        const difference = compareRows(scope, versionAt(versions, from), versionAt(versions, to));
         if (!difference) continue;
-        const cause =
-          lastChange(versions, later, layout.sameRow) ??
-          (lastChange(versions, earlier, layout.sameRow) as Cause);
-        differences.push({
-          ...difference,
-          domain: versions[0]?.domain as string,
-          run: cause.run,
-          knownAt: timestampToIso(cause.stamp),
-        });
+        const { run, knownAt } = (lastChange(versions, later, layout.sameRow) ??
+          lastChange(versions, earlier, layout.sameRow)) as Cause;
+        differences.push({ ...difference, domain: versions[0]?.domain as string, run, knownAt });
       }
     }
     return differences;
@@ -95,10 +88,7 @@ function versionAt(versions: readonly Version[], { on, stamp }: Point): Version 
   return versions.find((version) => covers(version, on) && isKnownAt(version, stamp));
 }
 
-interface Cause {
-  readonly run: number;
-  readonly stamp: string;
-}
+type Cause = Pick<Difference, 'run' | 'knownAt'>;
 
 /**
  * The last run up to the point's stamp that changed the row on its date. A run that only split a version does not
@@ -109,11 +99,12 @@ function lastChange(versions: readonly Version[], { on, stamp }: Point, sameRow:
     .filter((version) => covers(version, on) && version.knownFrom <= stamp)
     .sort((left, right) => (left.knownFrom < right.knownFrom ? 1 : -1));
   if (!newest) return undefined;
-  if (newest.knownTo <= stamp) return { run: newest.closedRun as number, stamp: newest.knownTo };
+  if (newest.knownTo <= stamp)
+    return { run: newest.closedRun as number, knownAt: timestampToIso(newest.knownTo) };
   let first = newest;
   for (const version of older) {
     if (version.knownTo !== first.knownFrom || !sameRow(version.row, first.row)) break;
     first = version;
   }
-  return { run: first.openedRun, stamp: first.knownFrom };
+  return { run: first.openedRun, knownAt: timestampToIso(first.knownFrom) };
 }

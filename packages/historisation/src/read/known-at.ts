@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
-import { type Database, RedError, transact } from '@red/core';
+import { isDeepStrictEqual } from 'node:util';
+import { type Database, RedError, type Table, transact } from '@red/core';
 import {
   advise,
   awaitAnyWorkers,
@@ -10,10 +11,10 @@ import {
 } from '@red/core/internal';
 import { refuseEarlyKnowledge } from '../history/horizon.js';
 import { neverKnown } from '../model/timeline/business-time.js';
-import { latest } from '../model/timeline/intervals.js';
+import { earliest, latest } from '../model/timeline/intervals.js';
 import { recordToken } from '../store/postgres/postgres-clock.js';
 import { storageOf } from '../store/storage-of.js';
-import type { ReadScope } from './with-table.js';
+import { type ReadScope, scopeOf } from './with-table.js';
 
 // A technical time is settled when no run can commit at or before it any more. From then on, a read as known at that
 // time always gives the same answer.
@@ -55,27 +56,22 @@ export async function settledStamp(
   remember(last);
   if (stamp <= last || stamp <= settledBound(tx.db, name)) return stamp;
 
-  let { now, settled } = await storage.clock.settled(layout.table.name);
-  if (settled === neverKnown) {
-    throw unsettledOnReplica(
-      `The answer as known at ${timestampToIso(stamp)} could still change: it is after the last run on table "${name}"`,
-      last,
-    );
-  }
+  const unsettled = `The answer as known at ${timestampToIso(stamp)} could still change`;
+  let { now, settled } = await storage.clock.settled(name);
+  if (settled === neverKnown)
+    throw unsettledOnReplica(`${unsettled}: it is after the last run on table "${name}"`, last);
   const ahead = millisecondsOfTimestamp(stamp) - millisecondsOfTimestamp(now);
   if (ahead > 0 && ahead <= clockSkewMilliseconds) {
     await setTimeout(ahead + 1);
-    ({ now, settled } = await storage.clock.settled(layout.table.name));
+    ({ now, settled } = await storage.clock.settled(name));
   }
   remember(settled);
   if (stamp <= settled) return stamp;
   const cause =
-    stamp > now
-      ? 'it lies in the future'
-      : `a run on table "${layout.table.name}" began before it and has not ended`;
+    stamp > now ? 'it lies in the future' : `a run on table "${name}" began before it and has not ended`;
   throw new RedError(
     'KNOWN_AT_UNSETTLED',
-    advise`The answer as known at ${timestampToIso(stamp)} could still change: ${cause}. ${{ kind: 'settledTime' }}, or ask again later.`,
+    advise`${unsettled}: ${cause}. ${{ kind: 'settledTime' }}, or ask again later.`,
     { details: { settled: timestampToIso(settled) } },
   );
 }
@@ -110,4 +106,36 @@ export async function knownNow(db: Database): Promise<string> {
     if (tx.kind === 'postgres') await Promise.all([recordToken(tx, settled), awaitAnyWorkers(tx)]);
     return timestampToIso(settled);
   });
+}
+
+export type StampOf = (scope: ReadScope) => Promise<string>;
+
+/**
+ * Returns a function that gives each table its stamp, so that all are read as known at one time: `given`, or the
+ * present. Unlike with `knownNow`, a long load of some other table does not hold the present back.
+ */
+export async function commonKnownAt(
+  first: ReadScope,
+  tables: readonly Table[],
+  given: string | Date | undefined,
+): Promise<StampOf> {
+  const settled: string[] = [];
+  if (given === undefined)
+    for (const { name } of tables) settled.push((await first.storage.clock.settled(name)).settled);
+  const knownAt = given ?? earliest(settled);
+  if (given !== undefined || knownAt !== neverKnown) {
+    const stamp = await settledStamp(first, knownAt);
+    return (scope) => settledStamp(scope, stamp);
+  }
+  // On a replica no time is settled. If the tables' last stamps are the same twice in a row, they all held at one moment.
+  for (let earlier: unknown; ; ) {
+    const stamps = new Map<string, string>();
+    for (const table of tables) {
+      const scope = await scopeOf(first.tx, table);
+      if (scope) stamps.set(table.name, await settledStamp(scope, undefined));
+    }
+    if (isDeepStrictEqual(stamps, earlier))
+      return async ({ layout }) => stamps.get(layout.table.name) ?? neverKnown;
+    earlier = stamps;
+  }
 }

@@ -27,22 +27,16 @@ export async function missingReferences<T extends Table>(
     const knownAt = await settledStamp(scope, undefined);
     const missing: MissingReference[] = [];
     for (const keys of inBatches(await stores.history.storedKeys())) {
-      const versions = (await stores.history.select({ keys, knownAt })).sort(
-        (a, b) => a.bsk - b.bsk || byStart(a, b),
-      );
+      const versions = await stores.history.select({ keys, knownAt });
+      versions.sort((a, b) => a.bsk - b.bsk || byStart(a, b));
       const rows = versions.map(({ row }) => row);
       for (const reference of layout.table.references) {
         const parent = await storage.catalog.definition(reference.table);
         const parents = await findParents(scope, reference, rows, parent && storage.table(parent), {});
+        const names = { reference: reference.name, parent: reference.table };
         for (const { row, domain, from, to } of versions.filter((_, index) => parents[index]?.length === 0)) {
           const interval = { from: layout.time.show(from), to: layout.time.show(to) };
-          missing.push({
-            reference: reference.name,
-            parent: reference.table,
-            row: shape.row(row),
-            domain,
-            ...interval,
-          });
+          missing.push({ ...names, row: shape.row(row), domain, ...interval });
         }
       }
     }

@@ -6,11 +6,10 @@ import { zoneOfToday } from '../model/timeline/business-time.js';
 import { covers } from '../model/timeline/key-history.js';
 import type { KeyedVersion } from '../store/ports/history-store.js';
 import { buildQuery, domainFilter } from './build-query.js';
-import { commonKnownAt, type StampOf } from './common-known-at.js';
 import { findParents } from './find-parents.js';
-import { fusedQuery } from './fused-query.js';
+import { commonKnownAt, type StampOf } from './known-at.js';
 import { invalidRead, type ReadOptions, readOptionsSchema, type Shown } from './read-options.js';
-import { showRow } from './row-shape.js';
+import { fusedQuery } from './select-rows.js';
 import { type ReadScope, scopeOf, withTable } from './with-table.js';
 
 /** One parent table that `readJoined` adds to each row. */
@@ -48,11 +47,8 @@ export async function readJoined<
   options: ReadOptions<T, WithDomain> = {},
 ): Promise<Shown<Joined<T, Joins>, WithDomain>[]> {
   const name = z.string().optional();
-  checkInput(
-    z.record(z.string(), z.strictObject({ table: z.object({}), via: name, asOf: name, domain: name })),
-    joins,
-    'The joins',
-  );
+  const joinSchema = z.strictObject({ table: z.object({}), via: name, asOf: name, domain: name });
+  checkInput(z.record(z.string(), joinSchema), joins, 'The joins');
   const checked = checkInput(readOptionsSchema, options, 'The options of the read');
 
   const joined = await withTable(db, table, checked, async (scope) => {
@@ -63,7 +59,7 @@ export async function readJoined<
     const fused = checked.fused ? await fusedQuery(scope, query) : undefined;
     const selected = await scope.stores.history.select(fused?.query ?? query);
     const versions = fused ? selected.filter(fused.represents).slice(0, query.limit) : selected;
-    const rows = versions.map(({ row, domain }) => showRow(scope.shape, row, domain, checked));
+    const rows = versions.map(({ row, domain }) => scope.shape.shown(row, domain, checked.withDomain));
     const when = { on: query.on, isPresent: checked.on === undefined, stampOf };
     for (const [property, join] of Object.entries(joins)) {
       const parents = await parentRows(scope, versions, join as Join, when);
@@ -106,10 +102,8 @@ async function parentRows(
     const own = position === undefined ? on : decodeFields(row)[position];
     const moment = own && onParentAxis(own);
     const valid = candidates[index]?.filter((version) => moment && covers(version, moment)) ?? [];
-    const preferred = [domain, ...join.table.domains.map(({ name }) => name)].find((name) =>
-      valid.some((v) => v.domain === name),
-    );
-    const chosen = valid.find((version) => version.domain === preferred) ?? valid[0];
+    const preferred = [domain, ...join.table.domains.map(({ name }) => name)];
+    const [chosen = valid[0]] = preferred.flatMap((name) => valid.filter((each) => each.domain === name));
     return chosen && parent.shape.row(chosen.row);
   });
 }

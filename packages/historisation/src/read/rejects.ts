@@ -30,19 +30,8 @@ export function showReject(reject: RejectRecord, time: BusinessTime): Reject {
   const { run, line, column, code, reason, domain, record, replayedBy } = reject;
   const fields = parseJson(reject.fields) as Record<string, unknown>;
   const remedies = remediesOfReason(reason);
-  return {
-    run,
-    line,
-    column,
-    code,
-    reason,
-    ...(remedies.length > 0 && { remedies }),
-    businessDate: time.show(reject.date),
-    domain,
-    record,
-    fields,
-    replayedBy,
-  };
+  const problem = { run, line, column, code, reason, ...(remedies.length > 0 && { remedies }) };
+  return { ...problem, businessDate: time.show(reject.date), domain, record, fields, replayedBy };
 }
 
 /** Which rejects `rejects` lists. */

@@ -49,11 +49,8 @@ export class RowShape {
     const position = column ? columns.indexOf(column) : -1;
     if (!column || !canWiden(column.type, type, false))
       return { name, position, toValue: codecs[column?.type ?? type].toValue };
-    return {
-      name,
-      position,
-      toValue: (stored) => codecs[type].toValue(widenValue(stored, column.type, type, timeZone)),
-    };
+    const widened = (stored: string): string => widenValue(stored, column.type, type, timeZone);
+    return { name, position, toValue: (stored) => codecs[type].toValue(widened(stored)) };
   }
 
   row(row: string): Record<string, unknown> {
@@ -71,6 +68,13 @@ export class RowShape {
       const field = hasEscapes ? decodeField(text) : text;
       if (field !== null) values[name] = toValue(field);
     }
+    return values;
+  }
+
+  /** A row as a read returns it. `bdomain` is a reserved name, so it cannot replace a declared column. */
+  shown(row: string, domain: string, withDomain: boolean | undefined): Record<string, unknown> {
+    const values = this.row(row);
+    if (withDomain) values.bdomain = domain;
     return values;
   }
 
@@ -103,16 +107,4 @@ export class RowShape {
       details: { column: name },
     });
   }
-}
-
-/** A row as a read returns it. `bdomain` is a reserved name, so it cannot replace a declared column. */
-export function showRow(
-  shape: RowShape,
-  row: string,
-  domain: string,
-  { withDomain }: { readonly withDomain?: boolean | undefined },
-): Record<string, unknown> {
-  const values = shape.row(row);
-  if (withDomain) values.bdomain = domain;
-  return values;
 }

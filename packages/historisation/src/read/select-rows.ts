@@ -1,13 +1,16 @@
+import { Entities } from '../model/records/entities.js';
+import type { VersionQuery } from '../model/records/version-query.js';
+import type { KeyedVersion } from '../store/ports/history-store.js';
 import { FieldReader } from '../store/postgres/copy-lines.js';
 import { readPlace } from '../store/postgres/history-lines.js';
 import { buildQuery } from './build-query.js';
-import { fusedQuery, type KeyInDomain } from './fused-query.js';
 import { settledStamp, stampForOneStatement } from './known-at.js';
 import type { ReadOptions } from './read-options.js';
-import { type RowShape, showRow } from './row-shape.js';
+import type { RowShape } from './row-shape.js';
 import type { ReadScope } from './with-table.js';
 
 export type Row = Record<string, unknown>;
+type KeyInDomain = Pick<KeyedVersion, 'bsk' | 'domain'>;
 
 /** Turns a part of a read's result into rows. Parts must be given in order. */
 export type PartDecoder = (lines: readonly string[]) => Row[];
@@ -34,17 +37,42 @@ export async function selectRows(
 /** A decoder for lines that start with `bsk` and the domain. */
 export function keyedDecoder(
   shape: RowShape,
-  options: Pick<ReadOptions, 'limit' | 'withDomain'>,
+  { limit, withDomain }: Pick<ReadOptions, 'limit' | 'withDomain'>,
   represents: (key: KeyInDomain) => boolean = () => true,
 ): PartDecoder {
-  let left = options.limit ?? Number.POSITIVE_INFINITY;
+  let left = limit ?? Number.POSITIVE_INFINITY;
   return (lines) => {
     const rows: Row[] = [];
     for (const line of lines) {
       const fields = new FieldReader(line);
       const key = readPlace(fields);
-      if (represents(key) && left-- > 0) rows.push(showRow(shape, fields.rest(), key.domain, options));
+      if (represents(key) && left-- > 0) rows.push(shape.shown(fields.rest(), key.domain, withDomain));
     }
     return rows;
+  };
+}
+
+export function keyInDomain({ bsk, domain }: KeyInDomain): string {
+  return `${bsk} ${domain}`;
+}
+
+interface FusedQuery {
+  /** Its limit is raised, so that enough rows remain after those of fused keys are left out. */
+  readonly query: VersionQuery;
+  /** True if this key gives the row of its entity: it is not fused, or it is the entity's first key that has a row. */
+  represents(key: KeyInDomain): boolean;
+}
+
+/** Prepares a query for `fused: true`, which gives one row for each entity. */
+export async function fusedQuery({ stores }: ReadScope, query: VersionQuery): Promise<FusedQuery> {
+  const { domain, on, knownAt, limit } = query;
+  const entities = new Entities(await stores.fusions.list(knownAt));
+  const members = await stores.history.selectKeys({ domain, on, knownAt, keys: entities.allMembers() });
+  const present = new Set(members.map(keyInDomain));
+  return {
+    query: { ...query, limit: limit === undefined ? undefined : limit + members.length },
+    represents: (key) =>
+      !present.has(keyInDomain(key)) ||
+      entities.membersOf(key.bsk).find((bsk) => present.has(keyInDomain({ ...key, bsk }))) === key.bsk,
   };
 }

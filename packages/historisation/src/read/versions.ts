@@ -56,11 +56,8 @@ export async function versions<T extends Table>(
     const [bsk] = await bsksOf(scope, [key]);
     if (bsk === undefined) return [];
     const keys = fused ? new Entities(await stores.fusions.list(stamp)).membersOf(bsk) : [bsk];
-    const selected = await stores.history.select({
-      keys,
-      domain: domainFilter(scope, domain),
-      knownAt: given === 'ever' ? given : stamp,
-    });
+    const knownAt = given === 'ever' ? given : stamp;
+    const selected = await stores.history.select({ keys, domain: domainFilter(scope, domain), knownAt });
     return selected
       .sort(
         (a, b) =>

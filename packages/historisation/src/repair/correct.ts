@@ -3,6 +3,7 @@ import { checkInput, invalidOptions, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import type { LoadResult } from '../load/finish/end-run.js';
 import { runLoads } from '../load/load.js';
+import type { LoadPlan } from '../load/plan/load-plan.js';
 import { planForToday } from '../load/plan/plan-for-today.js';
 import { momentOption, noteOption } from '../model/option-schemas.js';
 import type { Given } from '../model/table/given.js';
@@ -47,11 +48,8 @@ export async function correct<T extends Table>(
       signal: signalOption,
     })
     .refine(({ row, remove }) => !row !== !remove, 'expected either row or remove');
-  const { row, remove, reason, author, domain, signal, ...given } = checkInput(
-    schema,
-    correction,
-    'The correction',
-  );
+  const given = checkInput(schema, correction, 'The correction');
+  const { row, remove, reason, author, domain, signal } = given;
 
   const plan = await planForToday(db, table, [], { mode: 'delta', domain, user: author, signal });
   const time = new BusinessTime(table);
@@ -67,24 +65,16 @@ export async function correct<T extends Table>(
   if (fields.length === 0) throw invalidOptions('The row of the correction is empty');
 
   const bounded = to !== time.openEnd;
-  const [result] = await runLoads(
-    db,
-    [
-      {
-        ...plan,
-        source: [Object.fromEntries(fields)],
-        subject: `The correction of table "${table.name}"`,
-        mode: bounded ? 'correction' : 'delta',
-        // Rows with their own validity rank by the day of their delivery.
-        date: table.validity && !bounded ? plan.date : from,
-        correction: {
-          interval: bounded ? { from, to } : time.covered(from),
-          removes: remove !== undefined,
-          reason,
-        },
-      },
-    ],
-    signal,
-  );
+  const interval = bounded ? { from, to } : time.covered(from);
+  const correcting: LoadPlan = {
+    ...plan,
+    source: [Object.fromEntries(fields)],
+    subject: `The correction of table "${table.name}"`,
+    mode: bounded ? 'correction' : 'delta',
+    // Rows with their own validity rank by the day of their delivery.
+    date: table.validity && !bounded ? plan.date : from,
+    correction: { interval, removes: remove !== undefined, reason },
+  };
+  const [result] = await runLoads(db, [correcting], signal);
   return result as LoadResult;
 }

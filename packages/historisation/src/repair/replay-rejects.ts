@@ -42,12 +42,12 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
   checkInput(schema, options, 'The options of the replay');
   const { run, fix = (fields) => fields, transform, force, user, signal } = options;
 
-  const found = await withTable(db, table, { signal }, async (scope) => ({
-    record: (await scope.stores.control.list({ runs: [run] }))[0],
-    open: (await storedRejects(scope, run)).filter(({ replayedBy }) => replayedBy === undefined),
-  }));
-  const record = found?.record;
-  if (!record?.reading || record.reversedBy) return discardRejects(db, table, options, found?.open ?? []);
+  const { record, open = [] } =
+    (await withTable(db, table, { signal }, async (scope) => ({
+      record: (await scope.stores.control.list({ runs: [run] }))[0],
+      open: (await storedRejects(scope, run)).filter(({ replayedBy }) => replayedBy === undefined),
+    }))) ?? {};
+  if (!record?.reading || record.reversedBy) return discardRejects(db, table, options, open);
   const { header, spelling: valueFormat, transformed, dateColumn, sequenceColumn, deleted } = record.reading;
   if (transformed && !transform)
     throw notReplayable(advise`Run ${run} had a transform. ${{ kind: 'sameTransform' }}`);
@@ -56,23 +56,19 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
   const time = new BusinessTime(table);
   const records: object[] = [];
   const handled = new Set<number>();
-  for (const stored of found?.open ?? []) {
+  for (const stored of open) {
     const reject = showReject(stored, time);
     const fixed = await fix({ ...reject.fields }, reject);
     if (fixed === undefined || (fixed !== 'discard' && stillHasWrongFieldCount(reject, fixed))) continue;
     if (fixed !== 'discard') records.push(fixed);
     handled.add(reject.line);
   }
-  const keysLeftOpen = new Set(found?.open.filter(({ line }) => !handled.has(line)).map(({ bsk }) => bsk));
-  if (
-    table.validity &&
-    completesFull &&
-    found?.open.some(({ line, bsk }) => bsk && handled.has(line) && keysLeftOpen.has(bsk))
-  ) {
+  const keysLeftOpen = new Set(open.filter(({ line }) => !handled.has(line)).map(({ bsk }) => bsk));
+  const splitsKey = open.some(({ line, bsk }) => bsk && handled.has(line) && keysLeftOpen.has(bsk));
+  if (table.validity && completesFull && splitsKey)
     throw notReplayable(
       "A key's records make up its whole timeline. Fix or discard all of them in one replay",
     );
-  }
   if (handled.size === 0) throw notReplayable(`Run ${run} has no open rejects, or none was fixed`);
 
   const plan: LoadPlan = {

@@ -49,23 +49,16 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
   const { signal, onProgress } = options;
   await migrate(db, historyFormat);
   let versions = 0;
-  async function problemsOf(tx: Transaction, table: StoredTable, counted: boolean): Promise<Problem[]> {
-    const count = (checked: number): void => {
-      throwIfCancelled(signal);
-      if (counted) versions += checked;
-      onProgress?.({ table: table.name, versions });
-    };
-    const found: Problem[] = [];
-    for await (const problem of tableProblems(tx, table, count)) {
-      if (found.length < maxProblems) found.push({ table: table.name, ...problem });
-    }
-    return found;
-  }
+  const progress = (table: StoredTable, checked: number): void => {
+    throwIfCancelled(signal);
+    versions += checked;
+    onProgress?.({ table: table.name, versions });
+  };
 
   const byTable = new Map<StoredTable, Problem[]>();
   const checkAll = async (tx: Transaction): Promise<void> => {
     for (const table of await storageOf(tx).catalog.definitions())
-      byTable.set(table, await problemsOf(tx, table, true));
+      byTable.set(table, await problemsOf(tx, table, (checked) => progress(table, checked)));
   };
   await transact(db, checkAll, { signal, snapshot: true });
 
@@ -75,7 +68,7 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
     const checkAgain = async (tx: Transaction): Promise<Problem[]> => {
       await tx.lock(tableLock(table.name));
       const stored = await storageOf(tx).catalog.definition(table.name);
-      return stored ? problemsOf(tx, stored, false) : [];
+      return stored ? problemsOf(tx, stored, () => progress(stored, 0)) : [];
     };
     byTable.set(table, await transact(db, checkAgain, { signal, restartable: true }));
   }
@@ -83,19 +76,24 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
   return { ok: problems.length === 0, tables: byTable.size, versions, problems };
 }
 
-async function* tableProblems(
+async function problemsOf(
   tx: Transaction,
   table: StoredTable,
   count: (versions: number) => void,
-): AsyncGenerator<Omit<Problem, 'table'>> {
+): Promise<Problem[]> {
+  const found: Problem[] = [];
+  const report = (problem: Omit<Problem, 'table'>): void => {
+    if (found.length < maxProblems) found.push({ table: table.name, ...problem });
+  };
   const { history, control, rejects } = storageOf(tx).table(table);
   const layout = new RowLayout(table);
   const records = await control.list({});
   const rejectsByRun = await rejects.byRun();
-  for (const record of records) yield* countProblems(record, rejectsByRun.get(record.run)?.count ?? 0);
+  for (const record of records)
+    for (const problem of countProblems(record, rejectsByRun.get(record.run)?.count ?? 0))
+      report({ run: record.run, code: 'COUNTS', message: `Run ${record.run} ${problem}.` });
 
   const stamps = new Map(records.map(({ run, stamp }) => [run, stamp]));
-  const sameRow = layout.mergeable;
   const keyFields = Math.max(...layout.keyPositions) + 1;
   const pause = eventLoopPause();
   const batches = inBatches(await history.storedKeys());
@@ -116,35 +114,25 @@ async function* tableProblems(
 
     for (const ofDomain of groupBy(versions, ({ domain }) => domain).values())
       for (const [bsk, ofKey] of groupBy(ofDomain, (version) => version.bsk)) {
-        for (const finding of keyProblems(ofKey, stamps, sameRow)) yield { bsk, ...finding };
+        for (const finding of keyProblems(ofKey, stamps, layout.mergeable)) report({ bsk, ...finding });
         if (ofKey.length > 1) await pause();
       }
     const mapped = await mapping;
     const wrong = versions.filter((version, index) => mapped[index] !== version.bsk);
+    const message = 'A version holds a key that the key map does not give this bsk.';
     for (const bsk of new Set(wrong.map((version) => version.bsk)))
-      yield {
-        bsk,
-        code: 'WRONG_KEY',
-        message: 'A version holds a key that the key map does not give this bsk.',
-      };
+      report({ bsk, code: 'WRONG_KEY', message });
     count(versions.length);
   }
+  return found;
 }
 
-function* countProblems(
-  { run, mode, counts, missing, purged, rejectsRemoved = 0 }: ControlRecord,
-  stored: number,
-): Generator<Omit<Problem, 'table'>> {
+/** What is wrong with a run's counts. `stored` is the number of its rejects in ERR. */
+function* countProblems(record: ControlRecord, stored: number): Generator<string> {
+  const { mode, counts, missing, purged, rejectsRemoved = 0 } = record;
   const { read, ...parts } = counts;
   const accounted = Object.values(parts).reduce((sum, part) => sum + part, -missing);
-  if (mode !== 'reversal' && accounted !== read) {
-    yield { run, code: 'COUNTS', message: `Run ${run} read ${read} records and accounts for ${accounted}.` };
-  }
-  if (stored !== (purged ? 0 : counts.rejected - rejectsRemoved)) {
-    yield {
-      run,
-      code: 'COUNTS',
-      message: `Run ${run} rejected ${counts.rejected} records, and ERR holds ${stored}.`,
-    };
-  }
+  if (mode !== 'reversal' && accounted !== read) yield `read ${read} records and accounts for ${accounted}`;
+  if (stored !== (purged ? 0 : counts.rejected - rejectsRemoved))
+    yield `rejected ${counts.rejected} records, and ERR holds ${stored}`;
 }

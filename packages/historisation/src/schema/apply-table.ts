@@ -2,16 +2,11 @@ import { type Database, migrate, type Table, transact } from '@red/core';
 import { checkInput, isTimeZone } from '@red/core/internal';
 import { z } from 'zod';
 import { checkTable } from '../model/table/check-table.js';
+import { weakenings } from '../model/table/protection.js';
 import type { StoredTable } from '../model/table/stored-table.js';
 import { historyFormat } from '../store/postgres/history-format.js';
 import { storageOf } from '../store/storage-of.js';
-import {
-  changesNothing,
-  installTable,
-  planTableChange,
-  type TableChange,
-  weakeningsOf,
-} from './install-table.js';
+import { changesNothing, installTable, planTableChange, type TableChange } from './install-table.js';
 import { logWeakening } from './log-weakening.js';
 import { withTableLock } from './with-table-lock.js';
 
@@ -47,16 +42,14 @@ export async function applyTable(
   options: ApplyTableOptions & CalendarOptions = {},
 ): Promise<StoredTable> {
   checkTable(table);
-  const { user, keepProtection, calendarZone } = checkInput(
-    tableOptionsSchema,
-    options,
-    'The options of applyTable()',
-  );
+  const checked = checkInput(tableOptionsSchema, options, 'The options of applyTable()');
+  const { user, keepProtection, calendarZone } = checked;
   return withTableLock(db, table.name, async (tx) => {
     const change = await planTableChange(tx, table, { mayWeaken: !keepProtection, calendarZone });
     if (changesNothing(change)) return change.next;
     await installTable(tx, change);
-    const lost = weakeningsOf(change).map(({ protection }) => protection);
+    const before = change.previous ?? change.discarded;
+    const lost = before ? weakenings(before, change.next).map(({ protection }) => protection) : [];
     await logWeakening(tx, table.name, lost, user);
     return change.next;
   });

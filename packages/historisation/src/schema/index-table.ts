@@ -1,4 +1,4 @@
-import { type Database, transact } from '@red/core';
+import { type Database, type Transaction, transact } from '@red/core';
 import { indexKeyDomain } from '@red/surrogate-keys/internal';
 import { keyedTables } from '../history/key-writers.js';
 import { keyDomainOf, type StoredTable, tableLock } from '../model/table/stored-table.js';
@@ -9,20 +9,17 @@ import { storageOf } from '../store/storage-of.js';
  * missing.
  */
 export function indexTable(db: Database, table: StoredTable): Promise<boolean> {
-  return transact(
-    db,
-    async (tx) => {
-      const { history } = storageOf(tx).table(table);
-      let built = false;
-      if (!(await history.hasIndexes())) {
-        await tx.lock(tableLock(table.name));
-        built = !(await history.hasIndexes());
-        if (built) history.buildIndexes();
-      }
-      for (const name of keyedTables(table).sort())
-        built = (await indexKeyDomain(tx, keyDomainOf(name))) || built;
-      return built;
-    },
-    { restartable: true },
-  );
+  const build = async (tx: Transaction): Promise<boolean> => {
+    const { history } = storageOf(tx).table(table);
+    let built = false;
+    if (!(await history.hasIndexes())) {
+      await tx.lock(tableLock(table.name));
+      built = !(await history.hasIndexes());
+      if (built) history.buildIndexes();
+    }
+    for (const name of keyedTables(table).sort())
+      built = (await indexKeyDomain(tx, keyDomainOf(name))) || built;
+    return built;
+  };
+  return transact(db, build, { restartable: true });
 }

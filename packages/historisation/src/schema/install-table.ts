@@ -5,7 +5,7 @@ import { keyedTables, openKeyWriters } from '../history/key-writers.js';
 import { relinkKeys } from '../history/link-rows.js';
 import { checkReferences } from '../model/table/check-references.js';
 import { type EvolveOptions, evolveTable } from '../model/table/evolve-table.js';
-import { keepProtection, type Weakening, weakenings } from '../model/table/protection.js';
+import { keepProtection } from '../model/table/protection.js';
 import { RowLayout } from '../model/table/row-layout.js';
 import { securedName } from '../model/table/secured-table.js';
 import { keyDomainOf, type StoredTable } from '../model/table/stored-table.js';
@@ -56,12 +56,6 @@ export async function planTableChange(
     const next = evolve(undefined, keepProtection(previous, given, options.mayWeaken ?? false));
     return { previous: undefined, next, discarded: previous };
   }
-}
-
-/** The protection that a change takes away. */
-export function weakeningsOf({ previous, discarded, next }: TableChange): Weakening[] {
-  const before = previous ?? discarded;
-  return before ? weakenings(before, next) : [];
 }
 
 export function changesNothing({ previous, next }: TableChange): boolean {

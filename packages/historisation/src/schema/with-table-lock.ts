@@ -30,9 +30,7 @@ export function withStoredTable(
   return withTableLock(db, name, async (tx) => {
     const stored = await storageOf(tx).catalog.definition(name);
     if (stored) return work(tx, stored);
-    throw new RedError(
-      'TABLE_NOT_FOUND',
-      `The warehouse has no table ${JSON.stringify(name)}. Nothing was changed.`,
-    );
+    const message = `The warehouse has no table ${JSON.stringify(name)}. Nothing was changed.`;
+    throw new RedError('TABLE_NOT_FOUND', message);
   });
 }

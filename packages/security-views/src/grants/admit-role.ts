@@ -6,9 +6,11 @@ import { splitTarget } from './grant-request.js';
 /** The secured views of a table or a mart, with their schema. */
 export function viewsOf(db: SqlDatabase, relation: string): { schema: string; views: Fragment[] } {
   const { kind, name } = splitTarget(relation);
-  const [layer, suffixes] =
-    kind === 'mart' ? (['apv', ['']] as const) : (['psv', ['', '_ta', '_dr']] as const);
-  return { schema: db.schema(layer), views: suffixes.map((suffix) => db.name(layer, name + suffix)) };
+  if (kind === 'mart') return { schema: db.schema('apv'), views: [db.name('apv', name)] };
+  return {
+    schema: db.schema('psv'),
+    views: ['', '_ta', '_dr'].map((suffix) => db.name('psv', name + suffix)),
+  };
 }
 
 /**

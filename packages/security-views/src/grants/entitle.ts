@@ -28,7 +28,7 @@ export function entitle(
   members: readonly Grantable[] | 'any',
 ): Entitlement & { relation: string } {
   const { kind, name: relation } = splitTarget(shape.relation);
-  const refuse = (code: ErrorCode, problem: string | Advice): RedError =>
+  const refuse = (problem: string | Advice, code: ErrorCode = 'INVALID_GRANT'): RedError =>
     new RedError(
       code,
       advise`The grant does not fit the ${kind} "${relation}": ${problem}. Nothing was changed.`,
@@ -39,14 +39,14 @@ export function entitle(
     if (!filter) {
       const offered = shape.filters.map((each) => each.name).join(', ') || 'nothing';
       throw refuse(
-        'UNKNOWN_COLUMN',
         advise`its rows can be filtered on ${offered}, not on ${JSON.stringify(name)}. Add that to ${remedy.setting('rowsBy')} and apply the definition, and that of any table that it leads to`,
+        'UNKNOWN_COLUMN',
       );
     }
     const stored = values.map((value) => {
       const text = readValue(filter.type, value, { timeZone: shape.timeZone });
       if (typeof text === 'string') return text;
-      throw refuse('INVALID_VALUE', `a value listed for "${name}" ${text?.reason ?? 'is empty'}`);
+      throw refuse(`a value listed for "${name}" ${text?.reason ?? 'is empty'}`, 'INVALID_VALUE');
     });
     return [filter.id, stored];
   });
@@ -59,19 +59,13 @@ export function entitle(
   for (const [name, maskLevel] of asked) {
     const column = columnNamed(shape, name);
     if (!column && (members === 'any' || members.some((other) => columnNamed(other, name)))) continue;
-    if (!column) throw refuse('UNKNOWN_COLUMN', `it shows no column ${JSON.stringify(name)}`);
+    if (!column) throw refuse(`it shows no column ${JSON.stringify(name)}`, 'UNKNOWN_COLUMN');
     if (maskLevel !== 'clear' && !column.protected)
-      throw refuse(
-        'INVALID_GRANT',
-        `every reader sees "${name}" unmasked until it is declared personal or sensitive`,
-      );
+      throw refuse(`every reader sees "${name}" unmasked until it is declared personal or sensitive`);
     if (!maskLevelsOf(column.type).includes(maskLevel))
-      throw refuse(
-        'INVALID_GRANT',
-        `"${name}" is ${column.type}, which the mask '${maskLevel}' does not fit`,
-      );
+      throw refuse(`"${name}" is ${column.type}, which the mask '${maskLevel}' does not fit`);
     if ((levels.get(column.id) ?? maskLevel) !== maskLevel)
-      throw refuse('INVALID_GRANT', `"${name}" is both revealed and masked`);
+      throw refuse(`"${name}" is both revealed and masked`);
     levels.set(column.id, maskLevel);
   }
   return {

@@ -73,11 +73,8 @@ const requestSchema = z.strictObject({
 });
 
 export function checkGrantRequest(request: GrantRequest): NewGrant {
-  const { role, author, reason, rows, reveal, mask, ...target } = checkInput(
-    requestSchema,
-    request,
-    'The grant',
-  );
+  const checked = checkInput(requestSchema, request, 'The grant');
+  const { role, author, reason, rows, reveal, mask } = checked;
   if (Object.values(rows).flat().length > securityLimits.listedValues) {
     throw new RedError(
       'LIMIT_EXCEEDED',
@@ -87,7 +84,7 @@ export function checkGrantRequest(request: GrantRequest): NewGrant {
   const sorted = (items: readonly string[]): string[] => [...new Set(items)].sort();
   const lists = Object.entries(rows).map(([column, values]) => [column, sorted(values)]);
   const terms = { rows: Object.fromEntries(lists), reveal: sorted(reveal), mask };
-  return { role, author, reason, target: targetOf(target), terms };
+  return { role, author, reason, target: targetOf(checked), terms };
 }
 
 /** The stored name of a target: `psv.customer`, `apv.revenue` or `group.sales`. */

@@ -22,8 +22,8 @@ import {
   targetOf,
   targetShape,
 } from './grant-request.js';
-import { createMissingTables, grantsLock, lockForGranting, requireGrantables } from './grantables.js';
-import { withGrants } from './with-grants.js';
+import { requireGrantables } from './grantables.js';
+import { whileGranting, whileRevoking, withGrants } from './with-grants.js';
 
 /** A grant as it was given. It has one of `table`, `mart` and `group`. */
 export interface Grant extends Terms, Omit<GrantRecord, 'target' | 'terms'> {
@@ -46,9 +46,7 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
   const asked = checkGrantRequest(request);
   const { role, target } = asked;
   const { kind, name } = splitTarget(target);
-  await createMissingTables(db, [request.table]);
-  return withGrants(db, { restartable: true }, async (store, tx) => {
-    await lockForGranting(tx, kind === 'table' ? [target] : []);
+  return whileGranting(db, [request.table], kind === 'table' ? [target] : [], async (store, tx) => {
     const relations = kind === 'group' ? (await store.groups()).get(name) : [target];
     if (!relations) {
       throw new RedError(
@@ -78,9 +76,7 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
 /** Ends the grants of an earlier database role that had this name. */
 async function endOrphanedGrants(store: SecurityStore, role: string): Promise<void> {
   const orphaned = await store.orphanedGrants();
-  const ids = (await store.grants({ role, active: true }))
-    .map(({ id }) => id)
-    .filter((id) => orphaned.has(id));
+  const ids = (await store.grants({ role, active: true })).flatMap(({ id }) => (orphaned.has(id) ? id : []));
   if (ids.length > 0) await store.endGrants(ids, { reason: 'Its role was dropped or renamed' });
 }
 
@@ -101,8 +97,7 @@ export async function revoke(db: Database, request: RevokeRequest): Promise<Gran
   });
   const { role, id, author, reason, ...named } = checkInput(schema, request, 'The revocation');
   const target = targetOf(named);
-  return withGrants(db, { restartable: true }, async (store, tx) => {
-    await tx.lock(grantsLock);
+  return whileRevoking(db, async (store, tx) => {
     const active = await store.grants({ role, target, active: true });
     const ids = active.map((each) => each.id).filter((each) => each === (id ?? each));
     await store.endGrants(ids, await withoutErasedKeys(tx, { author, reason }));
@@ -132,9 +127,7 @@ export async function listGrants(db: Database, search: GrantSearch = {}): Promis
 /** Creates a table's PSV views and lookup indexes without granting anything. Its first grant does the same. */
 export async function secureTable(db: Database, table: Table | string): Promise<void> {
   const relation = targetOf({ table: checkInput(targetShape.table, table, 'The table') });
-  await createMissingTables(db, [table]);
-  await withGrants(db, { restartable: true }, async (store, tx) => {
-    await lockForGranting(tx, [relation]);
+  await whileGranting(db, [table], [relation], async (store, tx) => {
     await requireGrantables(tx, [relation]);
     await store.secure([relation]);
   });

@@ -4,8 +4,8 @@ import { z } from 'zod';
 import { admitRole } from './admit-role.js';
 import { entitle } from './entitle.js';
 import { nameSchema, splitTarget, targetOf, targetShape } from './grant-request.js';
-import { createMissingTables, grantsLock, lockForGranting, requireGrantables } from './grantables.js';
-import { withGrants } from './with-grants.js';
+import { requireGrantables } from './grantables.js';
+import { whileGranting, whileRevoking, withGrants } from './with-grants.js';
 
 /** A named set of tables. One grant on the group applies to all of them. */
 export interface TableGroup<Member = string> {
@@ -18,9 +18,7 @@ export async function defineTableGroup(db: Database, group: TableGroup<Table | s
   const schema = z.strictObject({ name: nameSchema, tables: z.array(targetShape.table.unwrap()) });
   const { name, tables } = checkInput(schema, group, 'The group');
   const relations = [...new Set(tables.map((table) => targetOf({ table })))].sort();
-  await createMissingTables(db, tables);
-  await withGrants(db, { restartable: true }, async (store, tx) => {
-    await lockForGranting(tx, relations);
+  await whileGranting(db, tables, relations, async (store, tx) => {
     const shapes = await requireGrantables(tx, relations);
     const before = (await store.groups()).get(name) ?? [];
     await store.secure(relations);
@@ -40,8 +38,7 @@ export async function defineTableGroup(db: Database, group: TableGroup<Table | s
 /** Deletes a group and ends its grants. */
 export async function removeTableGroup(db: Database, name: string): Promise<void> {
   checkInput(nameSchema, name, 'The group');
-  await withGrants(db, { restartable: true }, async (store, tx) => {
-    await tx.lock(grantsLock);
+  await whileRevoking(db, async (store) => {
     const ids = (await store.grants({ target: `group.${name}`, active: true })).map(({ id }) => id);
     await store.endGrants(ids, {});
     await store.setGroup(name, undefined);

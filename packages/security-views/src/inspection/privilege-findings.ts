@@ -60,19 +60,10 @@ function accessQuery(db: SqlDatabase, exempt: readonly string[]): Fragment {
     group by 1, 2 order by 1, 2`;
 }
 
-/** Each worker of a Citus cluster has privileges of its own. */
-async function accessOnWorkers(tx: SqlTransaction, exempt: readonly string[]): Promise<[string, Access[]][]> {
-  if (!(await hasCitus(tx))) return [];
-  const answers = await askWorkers(
-    tx,
-    sql`select coalesce(json_agg(access), '[]') from (${accessQuery(tx.db, exempt)}) access`,
-  );
-  return answers.map(({ worker, answer }) => [` on the worker ${worker}`, JSON.parse(answer)]);
-}
-
 export async function technicalAccess(tx: SqlTransaction, exempt: readonly string[]): Promise<Finding[]> {
-  const here = await tx.query<Access>(accessQuery(tx.db, exempt));
-  // Citus copies the coordinator's privileges to the workers, and revokes them there too. So report those only once.
+  const query = accessQuery(tx.db, exempt);
+  const here = await tx.query<Access>(query);
+  // Each worker has privileges of its own. Citus copies and revokes the coordinator's there too, so report those once.
   const isNew = ({ role, schema }: Access): boolean =>
     !here.some((each) => each.role === role && each.schema === schema);
   const finding = ({ role, schema, ways }: Access, place: string): Finding => ({
@@ -81,12 +72,12 @@ export async function technicalAccess(tx: SqlTransaction, exempt: readonly strin
     object: schema,
     message: `The role "${role}" reaches ${schema}${place}, where no grant applies. Revoke its ${ways}.`,
   });
-  return [
-    ...here.map((access) => finding(access, '')),
-    ...(await accessOnWorkers(tx, exempt)).flatMap(([place, found]) =>
-      found.filter(isNew).map((a) => finding(a, place)),
-    ),
-  ];
+  const asJson = sql`select coalesce(json_agg(access), '[]') from (${query}) access`;
+  const findings = here.map((access) => finding(access, ''));
+  for (const { worker, answer } of (await hasCitus(tx)) ? await askWorkers(tx, asJson) : [])
+    for (const access of JSON.parse(answer).filter(isNew))
+      findings.push(finding(access, ` on the worker ${worker}`));
+  return findings;
 }
 
 export async function missingBarriers(tx: SqlTransaction): Promise<Finding[]> {

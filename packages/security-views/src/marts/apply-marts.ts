@@ -40,35 +40,30 @@ export async function applyMarts(
     .array(z.custom<Mart>(isMart, 'pass it as defineMart() returns it'))
     .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'two have the same name');
   const given = checkInput(schema, marts, 'The marts', 'INVALID_DEFINITION');
-  const db = await withSql(database, 'A mart');
-  return db.transaction(
-    async (tx) => {
-      let waiting = given;
-      await tx.lock(definitionsLock);
-      for (const lock of waiting.map(({ name }) => martLock(name)).sort()) await tx.lock(lock);
-      const changed: string[] = [];
-      const toRebuild = new Set<string>();
-      // Only Postgres knows what the SQL reads, so each round takes the marts whose SQL has become valid.
-      while (waiting.length > 0) {
-        const refused = new Map<Mart, string>();
-        for (const mart of waiting) {
-          const outcome = await applyMart(tx, mart, toRebuild, options);
-          if (outcome === true) changed.push(mart.name);
-          else if (outcome !== false) refused.set(mart, outcome);
-        }
-        if (refused.size === waiting.length) {
-          const problems = [...refused].map(([{ name }, reason], i) =>
-            i ? `and of "${name}": ${reason}` : reason,
-          );
-          throw invalidMart((waiting[0] as Mart).name, problems);
-        }
-        waiting = [...refused.keys()];
+  return changeMarts(database, async (tx) => {
+    let waiting = given;
+    for (const lock of waiting.map(({ name }) => martLock(name)).sort()) await tx.lock(lock);
+    const changed: string[] = [];
+    const toRebuild = new Set<string>();
+    // Only Postgres knows what the SQL reads, so each round takes the marts whose SQL has become valid.
+    while (waiting.length > 0) {
+      const refused = new Map<Mart, string>();
+      for (const mart of waiting) {
+        const outcome = await applyMart(tx, mart, toRebuild, options);
+        if (outcome === true) changed.push(mart.name);
+        else if (outcome !== false) refused.set(mart, outcome);
       }
-      for (const mart of await storedMarts(tx)) if (toRebuild.has(mart.name)) await rebuildMart(tx, mart);
-      return changed;
-    },
-    { restartable: true },
-  );
+      if (refused.size === waiting.length) {
+        const problems = [...refused].map(([{ name }, reason], i) =>
+          i ? `and of "${name}": ${reason}` : reason,
+        );
+        throw invalidMart((waiting[0] as Mart).name, problems);
+      }
+      waiting = [...refused.keys()];
+    }
+    for (const mart of await storedMarts(tx)) if (toRebuild.has(mart.name)) await rebuildMart(tx, mart);
+    return changed;
+  });
 }
 
 /**
@@ -111,15 +106,18 @@ async function applyMart(
 
 /** Drops a mart and ends its grants. It fails while another mart or a view reads it. */
 export async function dropMart(database: Database, mart: Mart | string): Promise<void> {
+  await changeMarts(database, async (tx) => {
+    const stored = requireMart(await storedMarts(tx), isMart(mart) ? mart.name : mart);
+    await tx.lock(martLock(stored.name));
+    await uninstallMart(tx, stored);
+    await securityStoreOf(tx).forget(`apv.${stored.name}`);
+  });
+}
+
+async function changeMarts<Result>(
+  database: Database,
+  work: (tx: SqlTransaction) => Promise<Result>,
+): Promise<Result> {
   const db = await withSql(database, 'A mart');
-  await db.transaction(
-    async (tx) => {
-      await tx.lock(definitionsLock);
-      const stored = requireMart(await storedMarts(tx), isMart(mart) ? mart.name : mart);
-      await tx.lock(martLock(stored.name));
-      await uninstallMart(tx, stored);
-      await securityStoreOf(tx).forget(`apv.${stored.name}`);
-    },
-    { restartable: true },
-  );
+  return db.transaction((tx) => tx.lock(definitionsLock).then(() => work(tx)), { restartable: true });
 }

@@ -28,25 +28,21 @@ export function keepMartProtection(
   };
 }
 
+type Weakening = { readonly protection: string; readonly column?: string };
+
 /** The protections that a mart had `before` and lacks `after`. */
-export function martWeakenings(
-  before: StoredMart,
-  after: StoredMart,
-): { readonly protection: string; readonly column?: string }[] {
-  const ofColumns = after.columns.flatMap((column) => {
+export function martWeakenings(before: StoredMart, after: StoredMart): Weakening[] {
+  const lost: Weakening[] = [];
+  for (const column of after.columns) {
     const earlier = before.columns.find(({ name }) => name === column.name);
-    return (['personal', 'sensitive'] as const)
-      .filter((setting) => earlier?.[setting] && !column[setting])
-      .map((setting) => ({ protection: `"${setting}" on column "${column.name}"`, column: column.name }));
-  });
+    for (const setting of ['personal', 'sensitive'] as const)
+      if (earlier?.[setting] && !column[setting])
+        lost.push({ protection: `"${setting}" on column "${column.name}"`, column: column.name });
+  }
   const { subject } = before;
-  const losesSubject =
-    subject && (subject.table !== after.subject?.table || subject.bsk !== after.subject.bsk);
-  return [
-    ...ofColumns,
-    ...(losesSubject ? [{ protection: `the subject "${subject.bsk}" of table "${subject.table}"` }] : []),
-    ...(after.inline && !before.inline
-      ? [{ protection: "the separation of its SQL from readers' queries" }]
-      : []),
-  ];
+  if (subject && (subject.table !== after.subject?.table || subject.bsk !== after.subject.bsk))
+    lost.push({ protection: `the subject "${subject.bsk}" of table "${subject.table}"` });
+  if (after.inline && !before.inline)
+    lost.push({ protection: "the separation of its SQL from readers' queries" });
+  return lost;
 }

@@ -26,15 +26,12 @@ export interface MartStatus {
   readonly refresh: { readonly run: number; readonly group: number; readonly at: string } | undefined;
 }
 
-interface Refresh {
-  readonly run: number;
-  readonly group: number;
-  readonly at: string;
+interface Refresh extends NonNullable<MartStatus['refresh']> {
   readonly reversed: boolean;
   readonly basis: Basis;
 }
 
-export interface MartState extends MartStatus {
+interface MartState extends MartStatus {
   readonly mart: StoredMart;
   /** What a refresh would read now. */
   readonly basis: Basis;

@@ -1,4 +1,4 @@
-import type { Database, SqlDatabase, SqlTransaction } from '@red/core';
+import type { Database, SqlTransaction } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
 import { martLock, refreshKind, refreshMart, storageOf, storedMarts } from '@red/historisation/internal';
 import { withRestartableRun } from '@red/registry/internal';
@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { securityLimits } from '../limits.js';
 import { isMart, type Mart } from './define-mart.js';
 import { requireMart, withUpstream } from './find-marts.js';
-import { type MartState, martStates } from './mart-status.js';
+import { martStates } from './mart-status.js';
 import { withSql } from './with-sql.js';
 
 /** The options of `refreshMarts`. */
@@ -46,31 +46,43 @@ export async function refreshMarts(
   database: Database,
   options: RefreshOptions = {},
 ): Promise<RefreshResult[]> {
-  const { marts: names, force, signal } = checkInput(optionsSchema, options, 'The options of the refresh');
+  const { marts, force, user, signal } = checkInput(optionsSchema, options, 'The options of the refresh');
   const db = await withSql(database, 'A mart');
   const all = await db.transaction(storedMarts, { signal });
-  const wanted = new Set(names?.flatMap((name) => withUpstream(all, requireMart(all, name))) ?? all);
+  const wanted = new Set(marts?.flatMap((name) => withUpstream(all, requireMart(all, name))) ?? all);
 
   const results: RefreshResult[] = [];
   for (const { name } of all.filter((mart) => mart.materialised && wanted.has(mart))) {
     // The basis is taken before the rows, so a load that comes between the two leaves the mart stale.
-    const plan = await db.transaction(
-      async (tx) => {
-        const state = (await martStates(tx)).find((each) => each.name === name);
-        const due = state && (force || state.stale || state.unwatched.length > 0);
-        return due ? { state, dependsOn: await groupsRead(tx, state) } : undefined;
-      },
-      { snapshot: true, signal },
-    );
+    const plan = await db.transaction((tx) => planRefresh(tx, name, force), { snapshot: true, signal });
     if (!plan) continue;
-    const result = await refresh(db, plan.state, plan.dependsOn, options);
+
+    const { basis, dependsOn } = plan;
+    const table = `apb.${name}`;
+    const labels = { kind: refreshKind, table, parameters: { mart: name }, dependsOn, user, signal };
+    const { id, group, value } = await withRestartableRun(db, labels, async (run, tx) => {
+      await tx.lock(martLock(name));
+      const mart = requireMart(await storedMarts(tx), name);
+      const { removed, added } = await refreshMart(tx, mart, { run: run.id, basis });
+      run.count(table, { deleted: removed, added });
+      return added;
+    });
+    const result = { mart: name, id, group, rows: value as number };
     results.push(result);
     options.onProgress?.(result);
   }
   return results;
 }
 
-async function groupsRead(tx: SqlTransaction, { tables, upstream }: MartState): Promise<number[]> {
+/** The state of what a mart reads, and the groups of runs behind that. Nothing if the mart needs no refresh. */
+async function planRefresh(
+  tx: SqlTransaction,
+  mart: string,
+  force: boolean | undefined,
+): Promise<{ basis: object; dependsOn: number[] } | undefined> {
+  const state = (await martStates(tx)).find(({ name }) => name === mart);
+  if (!state || !(force || state.stale || state.unwatched.length > 0)) return undefined;
+  const { basis, tables, upstream } = state;
   const storage = storageOf(tx);
   const groups = upstream.flatMap(({ refresh }) => refresh?.group ?? []);
   for (const table of (await storage.catalog.definitions()).filter(({ name }) => tables.includes(name))) {
@@ -78,23 +90,5 @@ async function groupsRead(tx: SqlTransaction, { tables, upstream }: MartState): 
     const active = records.filter(({ mode, reversedBy }) => mode !== 'reversal' && !reversedBy);
     groups.push(...active.slice(-securityLimits.dependenciesPerTable).map(({ group }) => group));
   }
-  return [...new Set(groups)];
-}
-
-async function refresh(
-  db: SqlDatabase,
-  { name, basis }: MartState,
-  dependsOn: number[],
-  { user, signal }: RefreshOptions,
-): Promise<RefreshResult> {
-  const table = `apb.${name}`;
-  const labels = { kind: refreshKind, table, parameters: { mart: name }, dependsOn, user, signal };
-  const { id, group, value } = await withRestartableRun(db, labels, async (run, tx) => {
-    await tx.lock(martLock(name));
-    const mart = requireMart(await storedMarts(tx), name);
-    const { removed, added } = await refreshMart(tx, mart, { run: run.id, basis });
-    run.count(table, { deleted: removed, added });
-    return added;
-  });
-  return { mart: name, id, group, rows: value as number };
+  return { basis, dependsOn: [...new Set(groups)] };
 }

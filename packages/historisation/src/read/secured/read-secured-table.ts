@@ -1,7 +1,15 @@
 import { encodeFields, type Table, type Transaction } from '@red/core';
-import { checkInput, decodeFields } from '@red/core/internal';
+import { checkInput, compareText, decodeFields } from '@red/core/internal';
+import { parentKeyReader } from '../../history/link-rows.js';
+import { groupBy } from '../../model/batches.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
-import { type SecuredTable, securedTable } from '../../model/table/secured-table.js';
+import { RowLayout } from '../../model/table/row-layout.js';
+import {
+  type Hop,
+  type SecuredTable,
+  securedTable,
+  type TableFilter,
+} from '../../model/table/secured-table.js';
 import { filterRows } from '../../store/memory/filter-rows.js';
 import type { KeyedVersion } from '../../store/ports/history-store.js';
 import { versionCondition } from '../../store/postgres/version-select.js';
@@ -12,13 +20,12 @@ import { technicalColumns } from '../../views/table-views/view-columns.js';
 import { buildFilter, domainFilter, momentToRead } from '../build-query.js';
 import { stampForOneStatement } from '../known-at.js';
 import { type ReadOptions, readOptionsSchema } from '../read-options.js';
-import { showRow } from '../row-shape.js';
 import type { Row } from '../select-rows.js';
 import { type ReadScope, scopeOf } from '../with-table.js';
-import { filterValueReader } from './filter-values.js';
 import { selectFrom } from './select-from.js';
 
 type Fields = readonly (string | null)[];
+type Step = (child: KeyedVersion, domain: string) => KeyedVersion | undefined;
 
 export type SecuredReadOptions<T extends Table = Table, WithDomain extends boolean = boolean> = Omit<
   ReadOptions<T, WithDomain>,
@@ -54,9 +61,8 @@ export async function readSecuredTable(
 
   if (tx.kind === 'memory') {
     const seen = await visibleInMemory(scope, versions, securedTable(stored, tables), rule);
-    return filterRows(stored, seen, filter).map(({ row, domain }) =>
-      showRow(scope.shape, row, domain, options),
-    );
+    const selected = filterRows(stored, seen, filter);
+    return selected.map(({ row, domain }) => scope.shape.shown(row, domain, options.withDomain));
   }
   const source = securedSource(tx.db, stored, tables, {
     technical: technicalColumns(stored, 'v', 'bsk bdomain'),
@@ -82,4 +88,35 @@ async function visibleInMemory(
       const seen = see(version.bsk, decodeFields(version.row), filterValues(version));
       return seen ? [{ ...version, row: encodeFields(seen) }] : [];
     });
+}
+
+/** Returns a function that gives a version's value for each `rowsBy` filter. Parents are read as they are today. */
+async function filterValueReader(
+  scope: ReadScope,
+  filters: readonly TableFilter[],
+): Promise<(version: KeyedVersion) => (string | null)[]> {
+  const paths = await Promise.all(
+    filters.map(async ({ hops, column }) => ({
+      steps: await Promise.all(hops.map((hop) => stepOf(scope, hop))),
+      position: (hops.at(-1)?.parent ?? scope.layout.table).columns.findIndex(({ id }) => id === column.id),
+    })),
+  );
+  return (version) =>
+    paths.map(({ steps, position }) => {
+      let end: KeyedVersion | undefined = version;
+      for (const step of steps) end &&= step(end, version.domain);
+      return (end && decodeFields(end.row)[position]) ?? null;
+    });
+}
+
+async function stepOf({ storage }: ReadScope, { child, reference, parent }: Hop): Promise<Step> {
+  const layout = new RowLayout(parent);
+  const versions = await storage.table(parent).history.select({ on: layout.time.now() });
+  versions.sort((left, right) => compareText(left.domain, right.domain));
+  const byKey = groupBy(versions, ({ row }): string | undefined => layout.keyOf(row.split('\t')));
+  const parentKeyOf = parentKeyReader(new RowLayout(child), reference);
+  return ({ row }, domain) => {
+    const found = byKey.get(parentKeyOf(row.split('\t')));
+    return found?.find((version) => version.domain === domain) ?? found?.[0];
+  };
 }

@@ -19,8 +19,7 @@ export async function selectFrom(
   const clauses = versionClauses(table, { ...filter, knownAt: 'ever' });
   const decode = keyedDecoder(shape, options);
   const parts: Row[][] = [];
-  await forEachPart(tx, sql`select bsk, bdomain, ${list} from (${seen}) seen ${clauses}`, (lines) =>
-    parts.push(decode(lines)),
-  );
+  const select = sql`select bsk, bdomain, ${list} from (${seen}) seen ${clauses}`;
+  await forEachPart(tx, select, (lines) => parts.push(decode(lines)));
   return parts.flat();
 }

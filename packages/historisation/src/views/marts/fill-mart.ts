@@ -4,6 +4,8 @@ import { allowJoinsAcrossShards } from '../ddl/citus-views.js';
 import { attempt } from './attempt.js';
 import { martQuery, type StoredMart, saveRefresh } from './stored-mart.js';
 
+type Counts = { removed: number; added: number };
+
 async function insertion(tx: SqlTransaction, mart: StoredMart): Promise<Fragment> {
   const columns = join(mart.columns.map(({ name }) => identifier(name)));
   // On Citus, the coordinator may already show a load that a worker has not committed yet.
@@ -18,10 +20,7 @@ export async function tryFillMart(tx: SqlTransaction, mart: StoredMart): Promise
 }
 
 /** Replaces a mart's rows. TRUNCATE would be faster, but would make readers wait. Hold the mart's lock. */
-export async function fillMart(
-  tx: SqlTransaction,
-  mart: StoredMart,
-): Promise<{ removed: number; added: number }> {
+export async function fillMart(tx: SqlTransaction, mart: StoredMart): Promise<Counts> {
   const insert = await insertion(tx, mart);
   const [counts] = await tx.query(sql`
     with removed as (delete from ${tx.db.name('apb', mart.name)} returning 1),
@@ -61,7 +60,7 @@ export async function refreshMart(
   tx: SqlTransaction,
   mart: StoredMart,
   refresh: { run: number; basis: object },
-): Promise<{ removed: number; added: number }> {
+): Promise<Counts> {
   const counts = await fillMart(tx, mart);
   await saveRefresh(tx, mart, refresh);
   await tx.script(sql`analyze ${tx.db.name('apb', mart.name)}`);

@@ -7,22 +7,17 @@ import { installViews } from '../ddl/install-views.js';
 import type { View } from '../ddl/view.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
+import { declaredColumns } from '../table-views/view-columns.js';
 import { martSource } from './mart-source.js';
 import { columnsOf, fromMartSql, probeMart } from './probe-mart.js';
 import { martQuery, type StoredMart, saveMart, saveRefresh } from './stored-mart.js';
 
 /** The view with the mart's SQL, and its secured view. */
 export function martViews(db: SqlDatabase, mart: StoredMart): [View, SecuredView] {
-  const columns = mart.columns.map(({ name, type }) => ({
-    name,
-    sqlType: codecs[type].sqlType,
-    expression: identifier('m', name),
-  }));
+  const runsIn = mart.materialised ? 'view and lookup' : 'view';
   return [
-    { name: martQuery(db, mart), columns, from: fromMartSql(mart.sql) },
-    securedView(db, 'apv', mart.name, martSource(db, mart), {
-      runsIn: mart.materialised ? 'view and lookup' : 'view',
-    }),
+    { name: martQuery(db, mart), columns: declaredColumns(mart.columns, 'm'), from: fromMartSql(mart.sql) },
+    securedView(db, 'apv', mart.name, martSource(db, mart), { runsIn }),
   ];
 }
 
@@ -45,20 +40,12 @@ export async function installMart(
  * Rows that the old SQL made must not be shown under the new definition, which may protect other columns. It takes
  * TRUNCATE, because a transaction with an older snapshot would still see them after DELETE.
  */
-async function discardOutdatedRows(
-  tx: SqlTransaction,
-  previous: StoredMart,
-  next: StoredMart,
-): Promise<void> {
-  const content = (mart: StoredMart): unknown => [
-    mart.sql,
-    mart.materialised,
-    mart.columns.map(({ name }) => name),
-  ];
-  if (isDeepStrictEqual(content(previous), content(next))) return;
-  await saveRefresh(tx, previous);
-  if (previous.materialised !== next.materialised) await dropFromApb(tx, previous);
-  else if (previous.materialised) await tx.script(sql`truncate ${tx.db.name('apb', next.name)}`);
+async function discardOutdatedRows(tx: SqlTransaction, old: StoredMart, next: StoredMart): Promise<void> {
+  const [before, after] = [old, next].map(({ sql, columns }) => [sql, columns.map(({ name }) => name)]);
+  if (old.materialised === next.materialised && isDeepStrictEqual(before, after)) return;
+  await saveRefresh(tx, old);
+  if (old.materialised !== next.materialised) await dropFromApb(tx, old);
+  else if (old.materialised) await tx.script(sql`truncate ${tx.db.name('apb', next.name)}`);
 }
 
 /** Drops a mart's views, its table and its definition. It fails if other objects depend on them. */

@@ -8,24 +8,19 @@ interface ColumnUsed {
   readonly column: string | null;
 }
 
-interface ObjectsUsed {
-  readonly columns: readonly ColumnUsed[];
-  /** Functions and foreign tables, where Postgres cannot tell what they read. Also key maps, which can hold any key. */
-  readonly opaque: readonly string[];
-}
-
 /** Built-in functions that run a query or read a table whose name they get as an argument. */
 const runsQueries = '^((query|cursor|table|schema|database)_to_xml(_and_xmlschema)?|ts_stat|ts_rewrite)$';
 
 /**
  * What a view reads. The search follows other views, operators, aggregates and `BEGIN ATOMIC` functions. It ends at
- * tables, and at any relation in the schemas `endAt`.
+ * tables, and at any relation in the schemas `endAt`. `opaque` are functions and foreign tables, where Postgres cannot
+ * tell what they read, and key maps, which can hold any key.
  */
 export async function objectsUsed(
   tx: SqlTransaction,
   view: Fragment,
   endAt: readonly string[],
-): Promise<ObjectsUsed> {
+): Promise<{ columns: ColumnUsed[]; opaque: string[] }> {
   const ends = sql`n.nspname = any(${endAt}::name[])`;
   // pg_depend lists neither Postgres's own functions nor whole-row references, so those come from the parse trees.
   const rows = await tx.query<ColumnUsed & { opaque: string | null }>(sql`

@@ -20,36 +20,29 @@ export function personalReads(
   tables: readonly Table[],
   marts: readonly StoredMart[],
 ): PersonalRead[] {
-  const isRead = (
-    layers: readonly ColumnRead['layer'][],
-    name: string,
-    columns: readonly string[],
-  ): boolean =>
-    read.some(
-      ({ layer, source, column }) =>
-        layers.includes(layer) && source === name && columns.includes(column ?? ''),
-    );
+  const isRead = (layer: string, name: string, columns: readonly string[]): boolean =>
+    read.some((each) => each.layer === layer && each.source === name && columns.includes(each.column ?? ''));
 
   const ofTables = tables.flatMap(({ name: source, columns, computed }) => {
     const stored = columns.filter(isPersonal).filter(({ name, exposeAs, hidden }) => {
       const derived = computed.filter((each) => mayRead(each, name)).map((each) => each.name);
       return (
         isOpaque ||
-        isRead(['psb'], source, hidden ? derived : [exposeAs, ...derived]) ||
-        isRead(['psa', 'tsa'], source, [name, ...recordColumns])
+        isRead('psb', source, hidden ? derived : [exposeAs, ...derived]) ||
+        ['psa', 'tsa'].some((layer) => isRead(layer, source, [name, ...recordColumns]))
       );
     });
     const others = computed.filter(
-      ({ name, personal }) => personal && (isOpaque || isRead(['psb'], source, [name])),
+      ({ name, personal }) => personal && (isOpaque || isRead('psb', source, [name])),
     );
     return [...stored, ...others].map(({ name }) => ({ source, column: name }));
   });
   const ofMarts = marts.flatMap((mart) => {
     const source = mart.name;
     const names = mart.columns.map(({ name }) => name);
-    if (lacksSubject(mart) && isRead(['apb'], source, names)) return mart.reads.personal ?? [];
+    if (lacksSubject(mart) && isRead('apb', source, names)) return mart.reads.personal ?? [];
     return mart.columns
-      .filter(({ name, personal }) => personal && isRead(['apb'], source, [name]))
+      .filter(({ name, personal }) => personal && isRead('apb', source, [name]))
       .map(({ name }) => ({ source, column: name }));
   });
   return [...ofTables, ...ofMarts];

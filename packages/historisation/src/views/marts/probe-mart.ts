@@ -1,13 +1,12 @@
 import { type Fragment, type SqlTransaction, sql, type ValueType } from '@red/core';
 import { findPostgis, hasCitus, raw, tableSuffixes, withLiterals } from '@red/core/internal';
-import { viewPlacement } from '../ddl/citus-views.js';
+import { allowJoinsAcrossShards, viewPlacement } from '../ddl/citus-views.js';
 import { unpinnedFunctions } from '../secured/unpinned-functions.js';
 import { storedDefinitions } from '../sql/stored-definitions.js';
 import { attempt } from './attempt.js';
 import { runsAsOwner } from './mart-source.js';
 import { objectsUsed } from './objects-used.js';
 import { personalReads } from './personal-reads.js';
-import { problemOnShards } from './problem-on-shards.js';
 import { type MartReads, type StoredMart, storedMarts } from './stored-mart.js';
 
 interface RelationColumn {
@@ -101,4 +100,31 @@ export async function probeMart(
       ...(personal.length > 0 && { personal }),
     },
   };
+}
+
+/** The reason why a mart cannot work on Citus, if there is one. `view` holds the mart's SQL. */
+async function problemOnShards(
+  tx: SqlTransaction,
+  view: Fragment,
+  { inline }: Pick<StoredMart, 'inline'>,
+): Promise<string | undefined> {
+  const [distributed] = await tx.query(sql`
+    with recursive used (relation) as (
+      select ${withLiterals(view)}::regclass::oid
+      union
+      select d.refobjid
+      from used
+      join pg_rewrite rule on rule.ev_class = used.relation
+      join pg_depend d on d.classid = 'pg_rewrite'::regclass and d.objid = rule.oid
+                      and d.refclassid = 'pg_class'::regclass
+    )
+    select logicalrelid as name from pg_dist_partition join used on relation = logicalrelid order by 1 limit 1`);
+  if (!distributed) return undefined;
+  if (inline)
+    return `it is inline, so it would run as the reader, who may not read the shards of ${distributed.name}`;
+
+  tx.query(allowJoinsAcrossShards);
+  tx.query(sql`set local citus.explain_distributed_queries = off`);
+  const problem = await attempt(tx, sql`explain table ${view}`);
+  return problem && `Citus cannot run it: ${problem}`;
 }

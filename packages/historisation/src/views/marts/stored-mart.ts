@@ -69,13 +69,18 @@ export function martQuery(db: SqlDatabase, { name, materialised }: StoredMart): 
   return db.name('apb', materialised ? `${name}_sql` : name);
 }
 
-/** All marts, each after those that it reads. */
+/** All marts: first those that read no other, by name; then those that read only these, and so on. */
 export async function storedMarts(tx: SqlTransaction): Promise<StoredMart[]> {
   if (!(await securityIsInstalled(tx))) return [];
   const rows = await tx.query<{ definition: string }>(
     sql`select definition from ${tx.db.name('adm', 'mart')}`,
   );
-  return inDependencyOrder(rows.map(({ definition }) => JSON.parse(definition)));
+  const marts = rows.map(({ definition }): StoredMart => JSON.parse(definition));
+  const inputsOf = ({ reads }: StoredMart): StoredMart[] =>
+    marts.filter(({ name }) => reads.marts.includes(name));
+  return [...dependencyOrder(marts, inputsOf, circleError)]
+    .sort(([a, depthOfA], [b, depthOfB]) => depthOfA - depthOfB || compareText(a.name, b.name))
+    .map(([mart]) => mart);
 }
 
 /** Adds a mart's definition to `adm.mart`, or replaces it there. Its views stay as they are. */
@@ -95,15 +100,6 @@ export async function saveRefresh(
     update ${tx.db.name('adm', 'mart')}
     set refresh_run = ${refresh?.run ?? null}, basis = ${refresh ? JSON.stringify(refresh.basis) : null}
     where name = ${name}`);
-}
-
-/** First the marts that read no other, by name; then those that read only these, and so on. */
-function inDependencyOrder(marts: readonly StoredMart[]): StoredMart[] {
-  const inputsOf = ({ reads }: StoredMart): StoredMart[] =>
-    marts.filter(({ name }) => reads.marts.includes(name));
-  return [...dependencyOrder(marts, inputsOf, circleError)]
-    .sort(([a, depthOfA], [b, depthOfB]) => depthOfA - depthOfB || compareText(a.name, b.name))
-    .map(([mart]) => mart);
 }
 
 function circleError(circle: readonly StoredMart[]): RedError {

@@ -1,12 +1,5 @@
 import { createHash } from 'node:crypto';
-import {
-  type ComputedColumn,
-  type Fragment,
-  identifier,
-  type SqlDatabase,
-  type SqlTransaction,
-  sql,
-} from '@red/core';
+import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { codecs, createAsOwner, findPostgis, join, raw, withLiterals } from '@red/core/internal';
 import { securedTable } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
@@ -22,7 +15,7 @@ import { readsShards } from './parent-joins.js';
 interface Input {
   readonly name: string;
   readonly sqlType: string;
-  readonly protected: boolean;
+  readonly protected?: boolean;
 }
 
 interface ComputedFunction {
@@ -48,19 +41,13 @@ function wordsOf(text: string): Set<string> {
   return new Set(bare.map((word) => word.replace(/[A-Z]/g, (letter) => letter.toLowerCase())));
 }
 
-function inputsOf(
-  { sql: text }: ComputedColumn,
-  table: StoredTable,
-  tables: readonly StoredTable[],
-): Input[] {
+function inputsOf(text: string, table: StoredTable, tables: readonly StoredTable[]): Input[] {
   const technical = timeFrames(table, present(table))[0]?.technical ?? [];
   const declared = securedTable(table, tables).columns.slice(0, table.columns.length);
   const words = wordsOf(text);
   return [
-    ...[...technical, { name: 'stated_line', sqlType: 'integer' }].map((each) => ({
-      ...each,
-      protected: false,
-    })),
+    ...technical,
+    { name: 'stated_line', sqlType: 'integer' },
     ...declared.map((column) => ({ ...column, sqlType: codecs[column.type].sqlType })),
   ].filter(({ name }) => words.has(name) || text.includes(withLiterals(identifier(name))));
 }
@@ -87,7 +74,7 @@ export function securedComputed(
   return table.computed.map((column) => {
     const { expression, sqlType } = computedColumn(column);
     const value = sql`(${expression})::${raw(sqlType)}`;
-    const inputs = inputsOf(column, table, tables);
+    const inputs = inputsOf(column.sql, table, tables);
     if (onShards || !(inputs.some((input) => input.protected) || readsMore.test(column.sql)))
       return { expression: value };
 

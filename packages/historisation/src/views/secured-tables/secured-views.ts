@@ -7,7 +7,7 @@ import { installLookupIndexes } from '../secured/lookup-indexes.js';
 import { securedRelations } from '../secured/secured-relations.js';
 import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
 import { relationsOf } from '../sql/relations.js';
-import { present, type TimeFrame, timeFrames, timeFramesAt } from '../table-views/base-views.js';
+import { present, type TimeFrame, timeFrames } from '../table-views/base-views.js';
 import { dropComputedFunctions, installComputedFunctions, securedComputed } from './computed-functions.js';
 import { parentsOnPaths, readsShards } from './parent-joins.js';
 import { exposed, securedSource } from './secured-table-source.js';
@@ -25,8 +25,7 @@ export function securedViews(
   // The plan of a join would show what hidden rows refer to.
   const joins = parentsOnPaths(table, tables).length > 0;
   const runsIn = onShards || joins || guard ? 'function' : 'view and lookup';
-  const framesAt = (now: Fragment): TimeFrame[] =>
-    onShards ? timeFramesAt(table, now, raw('$2')) : timeFrames(table, now);
+  const framesAt = (now: Fragment): TimeFrame[] => timeFrames(table, now, stamp && raw('$2'));
 
   return framesAt(present(table)).map(({ suffix, technical }, index) => {
     const source = securedSource(db, table, tables, {

@@ -1,19 +1,19 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { awaitAnyWorkers, codecs, join, raw } from '@red/core/internal';
-import type { View, ViewColumn } from '../ddl/view.js';
+import type { ViewColumn } from '../ddl/view.js';
 import { rightsOf } from './reader-rights.js';
 import type { OncePerQuery, SecuredSource } from './secured-source.js';
 import { type RightsInQuery, seenValue, visibleRowConditions } from './visibility.js';
 
 /**
- * The body of a secured view: the rows and values that the current role may see.
+ * The FROM clause of a secured view. `seen` has the rows and values that the current role may see.
  *
  * `security_barrier` alone does not keep a reader's conditions away from hidden rows. Postgres still pushes leakproof
  * conditions down, and may run them first or estimate them from the statistics of all rows. The outer OFFSET 0 prevents
  * that. The OFFSET 0 in `seen` turns the rights into parameters of a single scan, which removes all hidden rows in one
  * step. The rights are read when the query runs, so a prepared statement is never out of date.
  */
-export function viewSelect(db: SqlDatabase, source: SecuredSource): Pick<View, 'columns' | 'from'> {
+export function viewFrom(db: SqlDatabase, source: SecuredSource): Fragment {
   const groups = new Map<string, Map<string, Fragment>>();
   const once: OncePerQuery = (group, name, expression) => {
     groups.set(group, (groups.get(group) ?? new Map()).set(name, expression));
@@ -39,10 +39,7 @@ export function viewSelect(db: SqlDatabase, source: SecuredSource): Pick<View, '
     return sql`lateral (\n  ${selectList(list)}\n  offset 0) ${identifier(group)}`;
   });
   const rights = sql`${rightsOf(db, source, raw('array[current_user]'))} rights (granted)`;
-  return {
-    columns: columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),
-    from: sql`\nfrom ${join([rights, ...perQuery, sql`lateral (\n  ${seen}) seen`], ',\n')}${raw(allSecret ? '\noffset 0' : '')}`,
-  };
+  return sql`\nfrom ${join([rights, ...perQuery, sql`lateral (\n  ${seen}) seen`], ',\n')}${raw(allSecret ? '\noffset 0' : '')}`;
 }
 
 /**
@@ -110,11 +107,6 @@ export async function selectForRoles(
   if (source.readsShards) await awaitAnyWorkers(tx);
   const select = selectWithRights(tx.db, source, sql`${held?.granted ?? '{}'}`);
   return held ? select : sql`${select} and false`;
-}
-
-/** The columns of every secured query of this source, with their types. */
-export function columnTypes({ technical, columns }: SecuredSource): Omit<ViewColumn, 'expression'>[] {
-  return [...technical, ...columns.map(({ name, type }) => ({ name, sqlType: codecs[type].sqlType }))];
 }
 
 function seenColumns({ technical, columns }: SecuredSource, query: RightsInQuery): ViewColumn[] {

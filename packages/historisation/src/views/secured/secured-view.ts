@@ -1,30 +1,17 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { createAsOwner, join, raw, withLiterals } from '@red/core/internal';
 import type { View } from '../ddl/view.js';
+import { declaredColumns } from '../table-views/view-columns.js';
 import { admitReaders } from './admit-readers.js';
 import { rightsOf } from './reader-rights.js';
 import { createRightsFunction } from './rights-function.js';
 import { createRowsFunctions, rowsFunction } from './rows-functions.js';
-import { columnTypes, selectWithRights, viewSelect } from './secured-select.js';
+import { selectWithRights, viewFrom } from './secured-select.js';
 import type { SecuredSource } from './secured-source.js';
 
-/** A row of `adm.secured_query`: what `secured_rows` runs for a view, and for a lookup in it. */
-interface StoredQuery {
-  readonly schema_name: string;
-  readonly view_name: string;
-  readonly columns: readonly string[];
-  /**
-   * Selects the two parameters of `rows_query` for the reader $1: their rights and a stamp. No row if they have no
-   * grant.
-   */
-  readonly parameters_query: string;
-  readonly rows_query: string;
-  readonly reads_shards: boolean;
-  readonly hides_errors: boolean;
-}
-
 export interface SecuredView extends View {
-  readonly query: StoredQuery | undefined;
+  /** Its row of `adm.secured_query`, if it has one: what `secured_rows` runs for the view, and for a lookup in it. */
+  readonly query: object | undefined;
 }
 
 interface SecuredViewOptions {
@@ -50,12 +37,14 @@ export function securedView(
   source: SecuredSource,
   { runsIn, stamp, guard }: SecuredViewOptions,
 ): SecuredView {
-  const columns = columnTypes(source);
+  const technical = source.technical.map((each) => ({ ...each, expression: identifier('seen', each.name) }));
+  const columns = [...technical, ...declaredColumns(source.columns, 'seen')];
   const rights = rightsOf(db, source, raw('array[$1]'));
-  const query = (): StoredQuery => ({
+  const query = (): object => ({
     schema_name: db.schema(layer),
     view_name: name,
     columns: columns.map((column) => column.name),
+    // The two parameters of `rows_query` for the reader $1: their rights and a stamp. No row if they have no grant.
     parameters_query: withLiterals(
       sql`select *, (${stamp ?? raw('null')})::timestamptz from ${rights} where ${guard ?? raw('true')}`,
     ),
@@ -63,14 +52,14 @@ export function securedView(
     reads_shards: source.readsShards,
     hides_errors: guard !== undefined,
   });
-  const view = { name: db.name(layer, name), barrier: true, query: runsIn === 'view' ? undefined : query() };
-  if (runsIn !== 'function') return { ...view, ...viewSelect(db, source) };
-
   const declarations = columns.map((column) => sql`${identifier(column.name)} ${raw(column.sqlType)}`);
+  const call = sql`\nfrom ${rowsFunction(db)}(${db.schema(layer)}, ${name}, current_user, null) seen (${join(declarations)})`;
   return {
-    ...view,
-    columns: columns.map((column) => ({ ...column, expression: identifier('seen', column.name) })),
-    from: sql`\nfrom ${rowsFunction(db)}(${db.schema(layer)}, ${name}, current_user, null) seen (${join(declarations)})`,
+    name: db.name(layer, name),
+    barrier: true,
+    columns,
+    from: runsIn === 'function' ? call : viewFrom(db, source),
+    query: runsIn === 'view' ? undefined : query(),
   };
 }
 

@@ -47,36 +47,25 @@ export interface TimeFrame {
   readonly where: Fragment;
 }
 
-/** Which versions `v` each of a table's three views shows, and with which of RED's columns. */
-export function timeFrames(table: StoredTable, now: Fragment): TimeFrame[] {
-  const frame = (suffix: string, technical: string, where: Fragment): TimeFrame => ({
-    suffix,
-    technical: technicalColumns(table, 'v', `bsk bdomain${technical}`),
-    where,
-  });
-  return [
-    frame('_dr', ' bdate_from bdate_to tdate_from tdate_to opened_run closed_run stated_run', raw('true')),
-    frame('_ta', ' bdate_from bdate_to', isOpen),
-    frame('', '', validAt(now)),
-  ];
-}
-
-/** The time frames as they were at a stamp, without anything that was committed later. */
-export function timeFramesAt(table: StoredTable, now: Fragment, stamp: Fragment): TimeFrame[] {
-  const [all, open, valid] = timeFrames(table, now) as [TimeFrame, TimeFrame, TimeFrame];
-  const opened = sql`v.tdate_from <= ${stamp}`;
-  const wasOpen = sql`${opened} and v.tdate_to > ${stamp}`;
-  const ends: Record<string, Fragment> = {
-    tdate_to: sql`case when v.tdate_to <= ${stamp} then v.tdate_to else ${openStamp} end`,
-    closed_run: sql`case when v.tdate_to <= ${stamp} then v.closed_run end`,
+/**
+ * Which versions `v` each of a table's three views shows, and with which of RED's columns. With a `stamp`, they are as
+ * they were then, without anything that was committed later.
+ */
+export function timeFrames(table: StoredTable, now: Fragment, stamp?: Fragment): TimeFrame[] {
+  const opened = stamp ? sql`v.tdate_from <= ${stamp}` : raw('true');
+  const open = stamp ? sql`${opened} and v.tdate_to > ${stamp}` : isOpen;
+  const ends: Record<string, Fragment | undefined> = {
+    tdate_to: stamp && sql`case when v.tdate_to <= ${stamp} then v.tdate_to else ${openStamp} end`,
+    closed_run: stamp && sql`case when v.tdate_to <= ${stamp} then v.closed_run end`,
   };
-  const technical = all.technical.map((column) => ({
-    ...column,
-    expression: ends[column.name] ?? column.expression,
-  }));
+  const frame = (suffix: string, names: string, where: Fragment): TimeFrame => {
+    const columns = technicalColumns(table, 'v', `bsk bdomain${names}`);
+    const technical = columns.map((each) => ({ ...each, expression: ends[each.name] ?? each.expression }));
+    return { suffix, technical, where };
+  };
   return [
-    { ...all, technical, where: opened },
-    { ...open, where: wasOpen },
-    { ...valid, where: validAt(now, wasOpen) },
+    frame('_dr', ' bdate_from bdate_to tdate_from tdate_to opened_run closed_run stated_run', opened),
+    frame('_ta', ' bdate_from bdate_to', open),
+    frame('', '', validAt(now, open)),
   ];
 }

@@ -15,7 +15,10 @@ export function technicalColumns(table: Table, alias: string, names: string): Vi
     .map((name) => ({ name, sqlType: typeOf(name), expression: identifier(alias, name) }));
 }
 
-export function declaredColumns(columns: readonly Column[], alias: string): ViewColumn[] {
+export function declaredColumns(
+  columns: readonly Pick<Column, 'name' | 'type'>[],
+  alias: string,
+): ViewColumn[] {
   return columns.map(({ name, type }) => ({
     name,
     sqlType: codecs[type].sqlType,
