@@ -1,5 +1,6 @@
 export { allowBatches } from './batches/allow-batches.js';
-export { type Batch, type BatchCounts, closeBatch, openBatch, type WriteCounts } from './batches/batch.js';
+export type { Batch, BatchCounts, WriteCounts } from './batches/batch.js';
+export { closeBatch, openBatch } from './batches/batch.js';
 export { type UndoResult, undoBatch } from './batches/undo-batch.js';
 export { type BatchOptions, type BatchResult, withBatch } from './batches/with-batch.js';
 export type { RowChange } from './model/row-changes.js';

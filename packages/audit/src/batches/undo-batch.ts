@@ -23,11 +23,8 @@ export async function undoBatch(
   await openAudit(db);
   const [run] = await findRuns(db, { group: id, kind: batchKind });
   if (!run) {
-    throw new RedError(
-      'BATCH_NOT_FOUND',
-      `There is no batch ${id}. Nothing was changed. Pass a batch's id, which is its run group.`,
-      { details: { batch: id } },
-    );
+    const message = `There is no batch ${id}. Nothing was changed. Pass a batch's id, which is its run group.`;
+    throw new RedError('BATCH_NOT_FOUND', message, { details: { batch: id } });
   }
   return reverseRunAndReport(db, run.id, options, async (_tx, reversal, logged) => {
     const { counts } = await logged(reversal.id);

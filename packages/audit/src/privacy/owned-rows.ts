@@ -40,11 +40,9 @@ export async function openTracked(
   const { relation, tracked } = await applyTracking(tx, oid);
   const missing = columns.filter((column) => !relation.columns.some(({ name }) => name === column));
   if (missing.length > 0) {
-    throw new RedError(
-      'UNKNOWN_COLUMN',
-      advise`${relation.label} has no column ${missing.map((column) => JSON.stringify(column)).join(', ')}. Nothing was changed. Call ${remedy.call('linkTable')} with the names that it has now.`,
-      { details: { table: relation.label, unknown: missing } },
-    );
+    const names = missing.map((column) => JSON.stringify(column)).join(', ');
+    const message = advise`${relation.label} has no column ${names}. Nothing was changed. Call ${remedy.call('linkTable')} with the names that it has now.`;
+    throw new RedError('UNKNOWN_COLUMN', message, { details: { table: relation.label, unknown: missing } });
   }
   // Policies must not hide rows.
   tx.script(sql`set local row_security = off`);

@@ -25,17 +25,13 @@ export function dateInName(
     if (typeof date === 'string' && /^(?:19|2[01])/.test(date)) {
       found.add(businessTime === 'timestamp' && hour ? `${date}T${hour}:${minute}:${second}${utc}` : date);
     } else if (typeof date === 'object' && date?.code === 'AMBIGUOUS_VALUE') {
-      return {
-        problem: advise`its date could have the day or the month first; set ${remedy.option('dateFormat')}`,
-      };
+      const advice = advise`set ${remedy.option('dateFormat')}`;
+      return { problem: advise`its date could have the day or the month first; ${advice}` };
     }
   }
   const [date] = found;
   if (date && found.size === 1) return date;
-  return {
-    hasNone: !date,
-    problem: date
-      ? advise`its name has more than one date; ${{ kind: 'dateFile' }}`
-      : advise`its name has no date; ${{ kind: 'excludeFile' }}, or ${{ kind: 'dateFile' }}`,
-  };
+  const dateIt = { kind: 'dateFile' } as const;
+  if (date) return { hasNone: false, problem: advise`its name has more than one date; ${dateIt}` };
+  return { hasNone: true, problem: advise`its name has no date; ${{ kind: 'excludeFile' }}, or ${dateIt}` };
 }

@@ -1,17 +1,11 @@
 import type { TextSource } from '@red/core';
 import { type Extract, parseJson } from '@red/core/internal';
-import { z } from 'zod';
 import { type FileInput, fileWithOptions } from '../files/file-input.js';
-import { type TextFileOptions, textFileOptionsShape } from '../files/file-options.js';
 import { openContent } from '../files/open-content.js';
 import { recordBatches } from '../files/record-batches.js';
+import { type JsonLinesOptions, jsonLinesOptionsSchema } from './json-options.js';
 import { fieldValue, type JsonRow } from './json-record.js';
 import { LineParser } from './line-parser.js';
-
-/** The options of `jsonLines`. */
-export interface JsonLinesOptions extends TextFileOptions {}
-
-const optionsSchema = z.strictObject(textFileOptionsShape);
 
 /**
  * Reads a file with one JSON object a line, as a stream. Nothing is opened until it is read.
@@ -22,7 +16,7 @@ export function jsonLines(
   input: FileInput,
   options: JsonLinesOptions = {},
 ): TextSource & AsyncIterable<JsonRow> {
-  const file = fileWithOptions('jsonLines', input, optionsSchema, options);
+  const file = fileWithOptions('jsonLines', input, jsonLinesOptionsSchema, options);
   const { fileName, decimalMark, dateFormat, timeZone, nullMarker } = file;
 
   async function open(signal?: AbortSignal): Promise<Extract> {

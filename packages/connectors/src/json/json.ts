@@ -1,25 +1,12 @@
 import type { ObjectSource } from '@red/core';
 import type { ValueFormat } from '@red/core/internal';
-import { z } from 'zod';
 import { type FileInput, fileWithOptions } from '../files/file-input.js';
-import { textFileOptionsShape } from '../files/file-options.js';
 import { filePartOf } from '../files/file-part.js';
 import { chunksOf, openContent } from '../files/open-content.js';
 import { suggestsDecimalComma } from '../layout/decimal-mark.js';
 import { openArrayParser } from './array-parser.js';
-import type { JsonLinesOptions } from './json-lines.js';
+import { type JsonOptions, jsonOptionsSchema } from './json-options.js';
 import { fieldValue, type JsonRow } from './json-record.js';
-
-/** The options of `json`. */
-export interface JsonOptions extends JsonLinesOptions {
-  /** Where the array of records is, such as `data` or `result.items`. Unset, it is the whole document. */
-  readonly path?: string | undefined;
-}
-
-const pathSchema = z
-  .string()
-  .regex(/^[^.*]+(?:\.[^.*]+)*$/, 'expected property names with dots between them');
-const optionsSchema = z.strictObject({ ...textFileOptionsShape, path: pathSchema.optional() });
 
 /**
  * Reads a JSON array of objects as a stream. Nothing is opened until it is read.
@@ -27,7 +14,7 @@ const optionsSchema = z.strictObject({ ...textFileOptionsShape, path: pathSchema
  * @example await historise(db, customer, json('customers.json', { path: 'data' }));
  */
 export function json(input: FileInput, options: JsonOptions = {}): ObjectSource & AsyncIterable<JsonRow> {
-  const file = fileWithOptions('json', input, optionsSchema, options);
+  const file = fileWithOptions('json', input, jsonOptionsSchema, options);
   const { fileName, dateFormat, timeZone, nullMarker } = file;
   let decimalMark: ValueFormat['decimalMark'] = file.decimalMark;
   let checksum = '';
