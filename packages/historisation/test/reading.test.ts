@@ -142,6 +142,13 @@ onEveryAdapter('reading', (open) => {
     expect(await valuesOf(db, { knownAt: new Date() })).toEqual({ 1: 'b' });
   });
 
+  test('a token can be taken before the first load, and then shows no rows', async () => {
+    const db = await open();
+    const knownAt = await knownNow(db);
+    await load(db, 1, { 1: 'a' });
+    expect([await valuesOf(db, { knownAt }), await valuesOf(db)]).toEqual([{}, { 1: 'a' }]);
+  });
+
   test('a version leads to the run, file and line that brought its values, also after it was cut', async () => {
     const db = await open();
     const first = await load(db, 1, file('id,value\n0,z\n1,a', { fileName: 'items.csv' }), {

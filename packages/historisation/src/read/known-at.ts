@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { type Database, RedError, type Table, transact } from '@red/core';
+import { type Database, migrate, RedError, type Table, transact } from '@red/core';
 import {
   advise,
   awaitAnyWorkers,
@@ -12,6 +12,7 @@ import {
 import { refuseEarlyKnowledge } from '../history/horizon.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { earliest, latest } from '../model/timeline/intervals.js';
+import { historyFormat } from '../store/postgres/history-format.js';
 import { recordToken } from '../store/postgres/postgres-clock.js';
 import { storageOf } from '../store/storage-of.js';
 import { type ReadScope, scopeOf } from './with-table.js';
@@ -100,6 +101,7 @@ export async function stampForOneStatement(
  * every run that is still under way. It fails on a replica, which cannot see those runs.
  */
 export async function knownNow(db: Database): Promise<string> {
+  await migrate(db, historyFormat);
   return transact(db, async (tx) => {
     const { settled } = await storageOf(tx).clock.settled();
     if (settled === neverKnown) throw unsettledOnReplica('No time is known to be settled for all tables');
