@@ -243,6 +243,7 @@ onEveryAdapter('a delivery that looks broken', (open) => {
     expect(await rejects(db, item)).toHaveLength(2);
     await replay(() => 'discard');
     expect(await rejects(db, item)).toEqual([]);
+    expect((await failure(replay(() => 'discard'))).message).toMatch(/has no open rejects/);
     await load(db, 1, manyRows(3));
     expect(await timelineOf(db, 'k0')).toBe('a[1,)');
     expect((await verify(db)).problems).toEqual([]);

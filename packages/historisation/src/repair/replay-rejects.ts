@@ -104,8 +104,9 @@ async function discardRejects(
   { run, fix, user, signal }: ReplayOptions,
   open: readonly RejectRecord[],
 ): Promise<LoadResult> {
+  if (open.length === 0) throw notReplayable(`Run ${run} has no open rejects in table "${table.name}"`);
   const refusal = notReplayable(
-    `Run ${run} is held, reversed or no load of table "${table.name}". Load its delivery again, or discard its rejects`,
+    `Run ${run} is held or reversed. Load its delivery again, or discard its rejects`,
   );
   const time = new BusinessTime(table);
   const discarded = new Set<number>();
