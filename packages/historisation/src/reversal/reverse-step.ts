@@ -43,20 +43,9 @@ async function undoRun(tx: Transaction, step: ReversalStep): Promise<RunCounts> 
   recheckRunLater(tx, table, state);
   if (state.restricted && mode === 'fusion') hideRestrictedLater(tx);
 
+  const reversal = { run: by.id, group: by.group, mode: 'reversal', reverses: run.id, stamp } as const;
   stores.control.add(
-    {
-      run: by.id,
-      group: by.group,
-      mode: 'reversal',
-      reverses: run.id,
-      domain,
-      date,
-      stamp,
-      definitionVersion: table.version,
-      counts,
-      missing: 0,
-      staged: false,
-    },
+    { ...reversal, domain, date, definitionVersion: table.version, counts, missing: 0, staged: false },
     touched.build(),
   );
   return { [table.name]: counts };

@@ -103,9 +103,8 @@ function* ofColumns(stored: StoredTable, given: Table): Generator<Weakening> {
 }
 
 function* ofComputed(stored: StoredTable, given: Table): Generator<Weakening> {
-  const protectedColumns = stored.columns
-    .filter(isProtected)
-    .map((column) => (successorOf(column, given) ?? column).name);
+  const currentName = (column: Column): string => (successorOf(column, given) ?? column).name;
+  const protectedColumns = stored.columns.filter(isProtected).map(currentName);
   for (const column of given.computed) {
     const { name } = column;
     const before = stored.computed.find((each) => each.name === name);

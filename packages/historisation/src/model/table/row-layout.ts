@@ -6,7 +6,6 @@ import type { StoredColumn, StoredTable } from './stored-table.js';
 
 /** Works on a table's rows, which are strings of encoded fields, so that most comparisons need no parsing. */
 export class RowLayout implements TimelineRules {
-  readonly table: StoredTable;
   readonly time: BusinessTime;
   readonly ownValidity: boolean;
   readonly openEnd: string;
@@ -18,8 +17,7 @@ export class RowLayout implements TimelineRules {
   /** True if all columns are tracked, and storage gives each value back in the text that it was written in. */
   readonly #printedAlike: boolean;
 
-  constructor(table: StoredTable) {
-    this.table = table;
+  constructor(readonly table: StoredTable) {
     this.time = new BusinessTime(table);
     this.ownValidity = table.validity !== undefined;
     this.openEnd = this.time.openEnd;
@@ -35,9 +33,8 @@ export class RowLayout implements TimelineRules {
   /** Today's columns, tracked as they were under an earlier definition. */
   trackedAsIn(earlier: StoredTable): RowLayout {
     const columns = this.table.columns.map((column) => {
-      const then = earlier.columns.find(
-        ({ name }) => name === column.name || column.formerNames.includes(name),
-      );
+      const names = [column.name, ...column.formerNames];
+      const then = earlier.columns.find(({ name }) => names.includes(name));
       return { ...column, tracked: then?.tracked ?? column.tracked };
     });
     return new RowLayout({ ...this.table, columns });
@@ -49,11 +46,10 @@ export class RowLayout implements TimelineRules {
 
   /** Gives the test for equality by value in some of the columns. */
   sameIn(counts: (column: StoredColumn) => boolean): SameRow {
-    const positions = this.table.columns.flatMap((column, position) => (counts(column) ? [position] : []));
+    const { columns } = this.table;
+    const positions = columns.flatMap((column, position) => (counts(column) ? [position] : []));
     // In these columns, different texts are different values.
-    const decisive = this.table.columns.map(
-      (column, position) => counts(column) && !this.#identities[position],
-    );
+    const decisive = columns.map((column, position) => counts(column) && !this.#identities[position]);
     return (left, right) => {
       if (left === right) return true;
       if (decisive[firstDifference(left, right)]) return false;
@@ -75,10 +71,8 @@ export class RowLayout implements TimelineRules {
   /** The row with NULL in its untracked columns. */
   trackedOnly(row: string): string {
     const { columns } = this.table;
-    return row
-      .split('\t')
-      .map((field, position) => (columns[position]?.tracked ? field : nullField))
-      .join('\t');
+    const fields = row.split('\t');
+    return fields.map((field, position) => (columns[position]?.tracked ? field : nullField)).join('\t');
   }
 
   /** A text that is the same for two rows only if they are equal. A parsed row and its stored copy get the same text. */

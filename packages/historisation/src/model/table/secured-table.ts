@@ -9,11 +9,13 @@ export interface Hop {
   readonly parent: StoredTable;
 }
 
-/** A `rowsBy` entry: a column of the table itself, or of the table that its hops lead to. */
-export interface TableFilter extends RowFilter {
+/** Where a `rowsBy` entry leads: to a column of the table itself, or of the table at the end of its hops. */
+interface Route {
   readonly hops: readonly Hop[];
   readonly column: StoredColumn;
 }
+
+export type TableFilter = RowFilter & Route;
 
 /** Its columns are the stored ones in their order, then the computed ones. */
 export interface SecuredTable extends SecuredShape {
@@ -81,11 +83,7 @@ function isProtected(
   });
 }
 
-function follow(
-  table: StoredTable,
-  path: string,
-  tables: readonly StoredTable[],
-): Pick<TableFilter, 'hops' | 'column'> | undefined {
+function follow(table: StoredTable, path: string, tables: readonly StoredTable[]): Route | undefined {
   // A child's definition may still have the name that its parent's column had before.
   const column =
     table.columns.find(({ name }) => name === path) ??

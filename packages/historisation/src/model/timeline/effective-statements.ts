@@ -37,10 +37,9 @@ export class EffectiveStatements {
   }
 
   winnersIn({ from, to }: Interval): StoredStatement[] {
-    return this.#itemsOf(
-      firstIndex(this.#winners, (slice) => slice.to > from),
-      firstIndex(this.#winners, (slice) => slice.from >= to),
-    );
+    const start = firstIndex(this.#winners, (slice) => slice.to > from);
+    const end = firstIndex(this.#winners, (slice) => slice.from >= to);
+    return this.#itemsOf(start, end);
   }
 
   add(item: StoredStatement): void {

@@ -26,10 +26,9 @@ export function filterRows<Item extends { readonly row: string; readonly domain:
     passed.sort((left, right) => {
       for (const { position, descending } of order) {
         const [a, b] = [left.fields[position] ?? null, right.fields[position] ?? null];
-        const sign =
-          a === null || b === null
-            ? Number(a === null) - Number(b === null)
-            : codecAt(position).compare(a, b) * (descending ? -1 : 1);
+        if (a === null && b === null) continue;
+        if (a === null || b === null) return a === null ? 1 : -1;
+        const sign = codecAt(position).compare(a, b) * (descending ? -1 : 1);
         if (sign !== 0) return sign;
       }
       return compareText(left.item.domain, right.item.domain);

@@ -39,7 +39,7 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
       return query.lastOnly ? records.slice(-1) : records;
     },
 
-    touchedKeys: async ({ domain, runs, committedAfter, overlapping, correctedAfter }) => {
+    async touchedKeys({ domain, runs, committedAfter, overlapping, correctedAfter }) {
       const listed = new Set(runs);
       return [...control.values()]
         .filter(({ record }) => domain === undefined || record.domain === domain)

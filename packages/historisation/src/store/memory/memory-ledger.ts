@@ -11,11 +11,11 @@ export function memoryLedger(tx: MemoryTransaction): LedgerStore {
     ...entry,
     erasure: erasures.get(entry.erasure.id) as Erasure,
   });
+  const inTable = (table: string): ErasedKey[] => [...(erasedKeys.get(table)?.values() ?? [])].flat();
   function entriesOf(table: string, subjects: readonly number[]): ErasedKey[] {
     const wanted = new Set(subjects);
-    return [...erasedKeys.values()]
-      .flatMap((keys) => [...keys.values()].flat())
-      .filter(({ erasure, subjectBsk }) => erasure.table === table && wanted.has(subjectBsk));
+    const all = [...erasedKeys.keys()].flatMap(inTable);
+    return all.filter(({ erasure, subjectBsk }) => erasure.table === table && wanted.has(subjectBsk));
   }
   function replace(entry: ErasedKey, by: readonly ErasedKey[]): void {
     const ofTable = innerMap(erasedKeys, entry.table);
@@ -31,14 +31,9 @@ export function memoryLedger(tx: MemoryTransaction): LedgerStore {
     find: async (table, keys) =>
       [...new Set(keys)].flatMap((bsk) => erasedKeys.get(table)?.get(bsk) ?? []).map(current),
     subjectsOf: async ({ id, table }) =>
-      [...innerMap(erasedKeys, table).values()]
-        .flat()
-        .filter(({ erasure }) => erasure.id === id)
-        .map(({ bsk }) => bsk),
+      inTable(table).flatMap(({ erasure, bsk }) => (erasure.id === id ? bsk : [])),
     dependantsOf: async (table, subjects) =>
-      entriesOf(table, subjects)
-        .filter((entry) => !isSubject(entry))
-        .map(current),
+      entriesOf(table, subjects).flatMap((entry) => (isSubject(entry) ? [] : current(entry))),
     lift(table, subjects) {
       for (const entry of entriesOf(table, subjects)) replace(entry, []);
     },

@@ -79,9 +79,8 @@ function memoryLinks(tx: MemoryTransaction, { links }: MemoryTable): LinkStore {
     of: async (keys) => keys.flatMap((bsk) => links.get(bsk) ?? []),
     async referring(reference, parents) {
       const wanted = new Set(parents);
-      const found = [...links.values()]
-        .flat()
-        .filter((link) => link.reference === reference && wanted.has(link.parentBsk));
+      const all = [...links.values()].flat();
+      const found = all.filter((link) => link.reference === reference && wanted.has(link.parentBsk));
       return keysIn(rangesOf(found.map(({ bsk }) => bsk)));
     },
     add(added) {

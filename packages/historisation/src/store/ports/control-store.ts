@@ -24,10 +24,7 @@ export interface ControlQuery {
 }
 
 /** Selects the runs of the domain, or of all domains, that meet any one of the other conditions. */
-interface TouchedKeysQuery {
-  readonly domain?: string | undefined;
-  readonly runs?: readonly number[] | undefined;
-  readonly committedAfter?: string | undefined;
+interface TouchedKeysQuery extends Pick<ControlQuery, 'domain' | 'runs' | 'committedAfter'> {
   /** Runs that touched business time between these two moments, both included. */
   readonly overlapping?: readonly [first: string, last: string] | undefined;
   /** Corrections that end after this moment, and have not been reversed. */

@@ -1,23 +1,19 @@
 import { type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
 import { codecs, raw } from '@red/core/internal';
-import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
+import type { StoredColumn } from '../../model/table/stored-table.js';
 import { relationsOf } from '../../views/sql/relations.js';
 import { startOfDay } from '../../views/sql/time-zones.js';
+import type { DefinitionChange } from '../ports/catalog.js';
 import { declaration } from './table-statements.js';
 
 /** Drops, renames, widens and adds columns, both in the versions and in the stored statements. */
-export function alterColumns(
-  db: SqlDatabase,
-  previous: StoredTable,
-  next: StoredTable,
-  origins: readonly number[],
-): Fragment[] {
+export function alterColumns(db: SqlDatabase, { previous, next, origins }: DefinitionChange): Fragment[] {
+  const earlier = previous?.columns ?? [];
+  const dropped = earlier.filter((_, position) => !origins.includes(position));
   const changes = [
-    ...previous.columns
-      .filter((_, position) => !origins.includes(position))
-      .map(({ name }) => sql`drop column ${identifier(name)}`),
+    ...dropped.map(({ name }) => sql`drop column ${identifier(name)}`),
     ...next.columns.flatMap((column, position) =>
-      columnChanges(previous.columns[origins[position] as number], column, next.timeZone),
+      columnChanges(earlier[origins[position] as number], column, next.timeZone),
     ),
   ];
   const { versions, storedStatements } = relationsOf(db, next);

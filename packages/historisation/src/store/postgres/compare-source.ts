@@ -67,19 +67,17 @@ export async function* compareSource(
   const pairs = table.columns.map((column, position) => {
     const place = places[position] as number;
     // The source's own collation may treat different texts as equal.
-    const field = raw(
-      place < 0 ? 'null' : `s.c${place}${column.type === 'text' ? '::text collate "default"' : ''}`,
-    );
-    return { column, field, stored: identifier('v', column.name), brought: place >= 0 };
+    const cast = column.type === 'text' ? '::text collate "default"' : '';
+    const field = raw(place < 0 ? 'null' : `s.c${place}${cast}`);
+    const inKey = table.key.includes(column.name);
+    return { column, field, inKey, stored: identifier('v', column.name), brought: place >= 0 };
   });
-  const sameKey = pairs
-    .filter(({ column }) => table.key.includes(column.name))
-    .map((p) => sql`${p.field} = ${p.stored}`);
+  const sameKey = pairs.map(({ inKey, field, stored }) => inKey && sql`${field} = ${stored}`);
   const unchanged = combine('and', [
     raw('v.bsk is not null'),
     distrusted.length > 0 && sql`not v.${isAmong(distrusted)}`,
-    ...pairs.flatMap(({ column, field, stored, brought }) => [
-      column.tracked && !table.key.includes(column.name) && sql`${stored} is not distinct from ${field}`,
+    ...pairs.flatMap(({ column, field, inKey, stored, brought }) => [
+      column.tracked && !inKey && sql`${stored} is not distinct from ${field}`,
       column.required && brought && sql`${field} is not null`,
     ]),
   ]);

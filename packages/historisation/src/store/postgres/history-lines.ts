@@ -1,3 +1,4 @@
+import { type Fragment, sql } from '@red/core';
 import { decodeField, nullField } from '@red/core/internal';
 import type {
   IncomingStatement,
@@ -18,7 +19,7 @@ export function knownFields({ knownFrom, openedRun, knownTo, closedRun }: Known)
   return `${knownFrom}\t${openedRun}\t${knownTo}\t${closedRun ?? nullField}`;
 }
 
-export const versionColumns = 'bdate_from, bdate_to, stated_run, stated_line';
+export const versionColumns: Fragment = sql`bdate_from, bdate_to, stated_run, stated_line`;
 
 /** Lines for COPY. Most versions of a run have the same leading fields, and a first load writes millions, so that text is reused. */
 export class VersionLines extends CopyText {
@@ -82,13 +83,10 @@ export function readVersion(fields: FieldReader): Version {
   });
 }
 
-export const statementColumns =
-  'bdate_from, bdate_to, stated_kind, stated_date, stated_sequence, stated_line';
+export const statementColumns: Fragment = sql`bdate_from, bdate_to, stated_kind, stated_date, stated_sequence, stated_line`;
 
-export function statementFields(
-  { from, to, kind, date, sequence, line, row }: IncomingStatement,
-  emptyRow: string,
-): string {
+export function statementFields(statement: IncomingStatement, emptyRow: string): string {
+  const { from, to, kind, date, sequence, line, row } = statement;
   return `${from}\t${to}\t${kind}\t${date}\t${sequence ?? nullField}\t${line ?? nullField}\t${row ?? emptyRow}`;
 }
 

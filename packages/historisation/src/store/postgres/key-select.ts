@@ -28,10 +28,8 @@ export async function openKeySelect(
 ): Promise<{ stored: StoredTable; select: KeySelect } | undefined> {
   const ofLatest = (list: Fragment): Fragment =>
     sql`select ${list} from ${db.name('adm', 'table_definition')} where table_name = ${name} order by version desc limit 1`;
-  const [latest] = await db.query<{ edition: string; definition: string }>(
-    ofLatest(sql`${edition} as edition, definition`),
-    { signal },
-  );
+  const lookup = ofLatest(sql`${edition} as edition, definition`);
+  const [latest] = await db.query<{ edition: string; definition: string }>(lookup, { signal });
   if (!latest) return undefined;
 
   const stored: StoredTable = JSON.parse(latest.definition);
@@ -53,10 +51,8 @@ export async function openKeySelect(
       from (${facts}) facts left join (
         select bsk, bdomain, ${columns} from ${versions} ${versionClauses(stored, query, sql`bsk = ${uids.of(key)}`)}
       ) found on true`;
-    const rows = await db.query<(string | null)[]>(
-      { ...statement, asLists: true, repeated: true },
-      { signal },
-    );
+    const prepared = { ...statement, asLists: true, repeated: true };
+    const rows = await db.query<(string | null)[]>(prepared, { signal });
     const [unchanged, horizon, _settings, mayBeErased, bsk] = rows[0] ?? [];
     if (unchanged !== 't')
       throw new RedError('DEFINITION_OUTDATED', `Table "${name}" has changed. Read it again.`);

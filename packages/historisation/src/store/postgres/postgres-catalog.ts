@@ -47,7 +47,8 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       return row && JSON.parse(row.definition);
     },
 
-    async install({ previous, next, origins, newLinks }) {
+    async install(change) {
+      const { previous, next, origins, newLinks } = change;
       const hasWorkers = await prepareDistribution(tx, next);
       const text = definitionText(next);
       tx.query(sql`insert into ${definitions} values (${next.name}, ${next.version}, ${text})`);
@@ -67,7 +68,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       );
       const { versions, links, staging } = relationsOf(db, next);
       const alterTables = async (): Promise<void> => {
-        const statements = previous ? alterColumns(db, previous, next, origins) : [createTables(db, next)];
+        const statements = previous ? alterColumns(db, change) : [createTables(db, next)];
         if (previous && newLinks) await dropRelations(tx, 'table', [links]);
         if (newLinks && next.references.length > 0) statements.push(createLinks(db, next));
         if (statements.length > 0) await tx.script(asSeparateStatements(statements));

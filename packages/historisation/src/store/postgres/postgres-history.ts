@@ -1,12 +1,5 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
-import {
-  codecs,
-  decodeField,
-  encodeField,
-  nullField,
-  raw,
-  requireAutomaticChanges,
-} from '@red/core/internal';
+import { codecs, encodeField, nullField, raw, requireAutomaticChanges } from '@red/core/internal';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { Known } from '../../model/timeline/key-history.js';
@@ -34,9 +27,8 @@ import { endsAmong, versionClauses } from './version-select.js';
 export function postgresHistory(tx: SqlTransaction, table: StoredTable): HistoryStore {
   const { versions, storedStatements, columns } = relationsOf(tx.db, table);
   const emptyRow = table.columns.map(() => nullField).join('\t');
-  const versionList = (leading: string): Fragment => sql`${raw(`${leading}, ${versionColumns}`)}, ${columns}`;
-  const storedList = (leading: string): Fragment =>
-    sql`${raw(`${leading}, ${statementColumns}`)}, ${columns}`;
+  const versionList = (leading: string): Fragment => sql`${raw(leading)}, ${versionColumns}, ${columns}`;
+  const storedList = (leading: string): Fragment => sql`${raw(leading)}, ${statementColumns}, ${columns}`;
   const opening = 'bsk, bdomain, tdate_from, opened_run';
   const newVersions = sql`${versions} (${versionList(opening)})`;
   const newStatements = sql`${storedStatements} (${storedList(opening)})`;
@@ -86,7 +78,8 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
         where bdomain = ${domain} and tdate_from < ${before} and tdate_to >= ${before}
           and bdate_from < ${to} and bdate_to > ${from}
         group by bsk >> 16`;
-      return forEachPart(forReading(tx, table), query, (lists) => JSON.parse(`[${lists}]`).forEach(take));
+      const takeAll = (lists: string[]): void => JSON.parse(`[${lists.join(',')}]`).forEach(take);
+      return forEachPart(forReading(tx, table), query, takeAll);
     },
 
     storedKeys() {
@@ -213,10 +206,10 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       return forEachPart(forReading(tx, table), selectOf(list, query), take);
     },
 
-    selectKeys: async (query) =>
-      (await linesOf(selectOf(raw('bsk, bdomain'), query))).map((line) => {
-        const fields = new FieldReader(line);
-        return { bsk: fields.number(), domain: decodeField(fields.rest()) as string };
-      }),
+    async selectKeys(query) {
+      // `readPlace` expects a field after the domain.
+      const lines = await linesOf(selectOf(raw(`bsk, bdomain, ''::text`), query));
+      return lines.map((line) => readPlace(new FieldReader(line)));
+    },
   };
 }

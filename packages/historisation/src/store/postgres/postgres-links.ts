@@ -32,12 +32,12 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
       });
     },
 
-    referring: (reference, parents) =>
-      queryKeys(
-        forReading(tx, table),
-        sql`select distinct bsk from ${links}
-            where parent_bsk = any(${parents}::bigint[]) and ht_reference in (${reference}, ${reference + blankSuffix})`,
-      ),
+    referring(reference, parents) {
+      const query = sql`
+        select distinct bsk from ${links}
+        where parent_bsk = any(${parents}::bigint[]) and ht_reference in (${reference}, ${reference + blankSuffix})`;
+      return queryKeys(forReading(tx, table), query);
+    },
 
     add(added) {
       const lines = added.map(({ bsk, parentBsk, reference, fields, blank }) => {

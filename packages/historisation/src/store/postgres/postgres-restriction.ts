@@ -1,5 +1,6 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import type { TableKey } from '../../model/records/privacy-records.js';
+import { isAmong } from '../../views/sql/relations.js';
 import type { RestrictionStore } from '../ports/privacy-stores.js';
 import { queryKeys } from './copy-lines.js';
 
@@ -16,11 +17,9 @@ export function postgresRestriction(tx: SqlTransaction): RestrictionStore {
     },
 
     setSubjects(table, keys, restricted) {
-      tx.query(
-        restricted
-          ? sql`insert into ${subjects} select ${table}, unnest(${keys}::bigint[]) on conflict do nothing`
-          : sql`delete from ${subjects} where table_name = ${table} and bsk = any(${keys}::bigint[])`,
-      );
+      const added = sql`select ${table}, unnest(${keys}::bigint[])`;
+      if (restricted) tx.query(sql`insert into ${subjects} ${added} on conflict do nothing`);
+      else tx.query(sql`delete from ${subjects} where table_name = ${table} and ${isAmong(keys)}`);
     },
 
     hidden: (table) => queryKeys(tx, sql`select bsk from ${hidden} where table_name = ${table}`),

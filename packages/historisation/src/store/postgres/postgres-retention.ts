@@ -2,6 +2,10 @@ import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { rangesOf } from '../../model/timeline/touched-keys.js';
 import { multirange } from '../../views/sql/relations.js';
 import type { RetentionStore } from '../ports/privacy-stores.js';
+import { queryRecords } from './query-records.js';
+
+const ruleColumns = sql`
+  scope, name, live_days as "liveDays", history_days as "historyDays", hold_until as "holdUntil"`;
 
 /** Sets one column of a table's row in `adm.table_policy`. */
 export function setPolicy(tx: SqlTransaction, table: string, column: Fragment, value: string | null): void {
@@ -13,13 +17,7 @@ export function setPolicy(tx: SqlTransaction, table: string, column: Fragment, v
 export function postgresRetention(tx: SqlTransaction): RetentionStore {
   const rules = tx.db.name('adm', 'retention_rule');
   return {
-    async rules() {
-      const rows = await tx.query(sql`
-        select json_strip_nulls(json_build_object(
-          'scope', scope, 'name', name, 'liveDays', live_days, 'historyDays', history_days, 'holdUntil', hold_until
-        )) as rule from ${rules}`);
-      return rows.map(({ rule }) => JSON.parse(rule as string));
-    },
+    rules: () => queryRecords(tx, sql`select ${ruleColumns} from ${rules}`),
 
     set({ scope, name, liveDays = null, historyDays = null, holdUntil = null }) {
       tx.query(sql`

@@ -38,8 +38,7 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
         const lines = records.map(({ line, record, bsk = noKey, mentions }) =>
           recordLine([run, line, record, bsk, mentions]),
         );
-        copyLinesIn(tx, sql`${staging} (run, line, record, bsk, mentions)`, lines);
-        return;
+        return copyLinesIn(tx, sql`${staging} (run, line, record, bsk, mentions)`, lines);
       }
       const rows = new BinaryRows(records.reduce((sum, { record }) => sum + record.length + 48, 1024));
       for (const { line, bsk = noKey, record } of records)

@@ -29,7 +29,10 @@ export async function purgeStatistics(
   relation: Fragment,
   { columns = [], blankRow }: StatisticsOptions = {},
 ): Promise<string[]> {
-  if (blankRow && (await isDistributed(tx, relation))) return sampleShards(tx, relation, blankRow);
+  if (blankRow && (await isDistributed(tx, relation))) {
+    await sampleShards(tx, relation, blankRow);
+    return [];
+  }
   awaitSampling(tx, relation);
   const [found] = await tx.query(sql`
     select exists (select from ${relation}) as has_rows, set_config(${purgedSetting}, 'on', true),

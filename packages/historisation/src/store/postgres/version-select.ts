@@ -13,8 +13,7 @@ export function versionCondition(table: StoredTable, query: VersionQuery): Fragm
     on && sql`bdate_from <= ${on} and bdate_to > ${on}`,
     knownAt === undefined && sql`tdate_to = ${openStamp}`,
     knownAt && knownAt !== 'ever' && sql`tdate_from <= ${knownAt} and tdate_to > ${knownAt}`,
-    changedBy &&
-      sql`(opened_run = any(${changedBy}::integer[]) or closed_run = any(${changedBy}::integer[]))`,
+    changedBy && sql`opened_run = any(${changedBy}::integer[]) or closed_run = any(${changedBy}::integer[])`,
     ...conditions.map((each) => conditionOn(table.columns[each.position] as StoredColumn, each)),
   ]);
 }
@@ -39,10 +38,7 @@ export function versionClauses(
  * A condition for the versions with these keys and business ends. An end is compared by its position in a sorted list,
  * because its text depends on session settings that a Citus worker does not share.
  */
-export function endsAmong(
-  table: StoredTable,
-  versions: readonly (readonly [bsk: number, to: string])[],
-): Fragment {
+export function endsAmong(table: StoredTable, versions: [bsk: number, to: string][]): Fragment {
   const ends = [...new Set(versions.map(([, to]) => to))].sort();
   const places = new Map(ends.map((to, index) => [to, index + 1]));
   const list = sql`${ends}::${raw(codecs[table.businessTime].sqlType)}[]`;

@@ -92,15 +92,10 @@ export function memorySecurity(tx: MemoryTransaction): SecurityStore {
           reason: reason && redactor.text(reason, kind),
         });
         const [, members = [target]] = [...state.groups].find(([name]) => target === `group.${name}`) ?? [];
-        grants.push({
-          ...grant,
-          ...by(grant),
-          terms: { ...terms, rows: await keptValues(members, terms.rows) },
-          ...(revoked && {
-            role: redactor.text(grant.role, 'shared'),
-            revoked: { ...revoked, ...by(revoked) },
-          }),
-        });
+        const rows = await keptValues(members, terms.rows);
+        const role = revoked ? redactor.text(grant.role, 'shared') : grant.role;
+        const ending = revoked && { revoked: { ...revoked, ...by(revoked) } };
+        grants.push({ ...grant, ...by(grant), role, terms: { ...terms, rows }, ...ending });
       }
       const entitlements: EntitlementRecord[] = [];
       for (const each of state.entitlements)

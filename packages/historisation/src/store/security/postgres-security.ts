@@ -1,13 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { isoInstant, raw } from '@red/core/internal';
-import {
-  asText,
-  changeableColumns,
-  redactColumns,
-  type TextPlace,
-  withKind,
-} from '@red/surrogate-keys/internal';
+import { asText, changeableColumns, redactColumns, withKind } from '@red/surrogate-keys/internal';
 import { securedName } from '../../model/table/secured-table.js';
 import { bindGrants, orphanedGrantsQuery } from '../../views/secured/role-binding.js';
 import { securedRelations, securityIsInstalled } from '../../views/secured/secured-relations.js';
@@ -141,22 +135,15 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
         );
       }
 
-      const notes: TextPlace = {
-        relation: grants,
-        about: sql`substr(target, 5) = any(${tables}::text[])`,
-        columns: { author: asText, reason: asText, revoked_author: asText, revoked_reason: asText },
-      };
+      const about = sql`substr(target, 5) = any(${tables}::text[])`;
+      const notes = { author: asText, reason: asText, revoked_author: asText, revoked_reason: asText };
       // An active grant must keep the name of its database role.
-      const roles: TextPlace = {
-        relation: grants,
-        where: sql`revoked_at is not null`,
-        columns: { role: withKind('shared', asText) },
-      };
+      const roles = { where: sql`revoked_at is not null`, columns: { role: withKind('shared', asText) } };
       return [
         { relation: grants, changed: changed.has('grant') },
         { relation: entitlements, changed: changed.has('entitlement') },
-        ...(await redactColumns(tx, notes, redactor)),
-        ...(await redactColumns(tx, roles, redactor)),
+        ...(await redactColumns(tx, { relation: grants, about, columns: notes }, redactor)),
+        ...(await redactColumns(tx, { relation: grants, ...roles }, redactor)),
       ];
     },
   };

@@ -4,15 +4,6 @@ import { emptyViews } from '../../views/ddl/empty-views.js';
 import { probeMart } from '../../views/marts/probe-mart.js';
 import { saveMart, storedMarts } from '../../views/marts/stored-mart.js';
 
-const version1Functions = [
-  'planned_rights',
-  'planned_state',
-  'rights_of',
-  'rights_state',
-  'typed_list',
-  'shard_rows',
-];
-
 /**
  * Upgrades secured views and marts to version 2, which closes leaks in them. Both the `security` and the
  * `historisation` format run this step, so that a process which only loads does it too. The one that comes second finds
@@ -28,7 +19,8 @@ export async function upgradeSecurity(tx: SqlTransaction): Promise<void> {
 /** Drops version 1's functions, which leaked hidden rows. The views that call them are empty until the rebuild. */
 async function dropVersion1Functions(tx: SqlTransaction): Promise<void> {
   const { db } = tx;
-  const functions = version1Functions.map((name) => db.name('psa', name));
+  const rights = ['planned_rights', 'planned_state', 'rights_of', 'rights_state'];
+  const functions = [...rights, 'typed_list', 'shard_rows'].map((name) => db.name('psa', name));
   const views = await tx.query<{ name: string }>(sql`
     select distinct ev_class::regclass::text as name from pg_depend join pg_rewrite r on r.oid = objid
     where classid = 'pg_rewrite'::regclass and refclassid = 'pg_proc'::regclass
@@ -65,9 +57,8 @@ export async function classifyStoredMarts(tx: SqlTransaction): Promise<void> {
     // The SQL may name an object that was renamed since. The view still works, so keep it and treat the mart as opaque.
     const reads = typeof probe === 'string' ? { ...mart.reads, opaque: ['its SQL'] } : probe.reads;
     // Only a mart that said `subject: false` could name a personal column in its SQL and have no subject.
-    const namesPersonal = reads.personal?.some(({ column }) =>
-      mart.sql.toLowerCase().includes(column.toLowerCase()),
-    );
+    const text = mart.sql.toLowerCase();
+    const namesPersonal = reads.personal?.some(({ column }) => text.includes(column.toLowerCase()));
     const impersonal = !mart.subject && !reads.opaque && namesPersonal;
     await saveMart(tx, { ...mart, reads, ...(impersonal && { impersonal }) });
   }

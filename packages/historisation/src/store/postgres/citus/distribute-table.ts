@@ -46,12 +46,9 @@ export async function distributeTable(
     awaitSampling(tx, relation);
     await dropStatistics(tx, relation, columns);
     const partner = name === versions ? 'none' : versions;
-    tx.script(
-      asSeparateStatements([
-        sql`perform create_distributed_table(${name}, 'bsk', colocate_with => ${partner})`,
-        sql`perform truncate_local_data_after_distributing_table(${name})`,
-      ]),
-    );
+    const distribute = sql`perform create_distributed_table(${name}, 'bsk', colocate_with => ${partner})`;
+    const truncate = sql`perform truncate_local_data_after_distributing_table(${name})`;
+    tx.script(asSeparateStatements([distribute, truncate]));
     moved.push(relation);
   }
   if (moved.length > 0) await revokeWorkersDefaults(tx, 'table', moved);

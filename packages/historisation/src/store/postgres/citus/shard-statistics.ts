@@ -13,11 +13,7 @@ export async function isDistributed(tx: SqlTransaction, relation: Fragment): Pro
  * Each shard has its own statistics, which the coordinator can neither read nor lock. So a blank row with a negative
  * `bsk` is put into each shard. A query for those rows then makes each worker run ANALYZE on its shard, as the owner.
  */
-export async function sampleShards(
-  tx: SqlTransaction,
-  relation: Fragment,
-  blankRow: object,
-): Promise<string[]> {
+export async function sampleShards(tx: SqlTransaction, relation: Fragment, blankRow: object): Promise<void> {
   const id = idOf(relation);
   const blanks = await tx.query(sql`
     select max(bsk) as bsk, set_config(${purgedSetting}, 'on', true)
@@ -29,5 +25,4 @@ export async function sampleShards(
     insert into ${relation} select * from json_populate_recordset(null::${relation}, ${rows});
     select ${tx.db.name('adm', 'renew_statistics')}(tableoid::regclass, '{}') from ${relation} where ${isAmong(keys)};
     delete from ${relation} where ${isAmong(keys)}`);
-  return [];
 }

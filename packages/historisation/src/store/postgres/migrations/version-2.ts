@@ -4,9 +4,8 @@ import { upgradeSecurity } from '../../security/upgrade-security.js';
 
 /** Runs of version 1 have no arrival, and so keep ranking by their commit. */
 async function addArrivals(tx: SqlTransaction): Promise<void> {
-  const tables = await tx.query(
-    sql`select distinct table_name from ${tx.db.name('adm', 'table_definition')}`,
-  );
+  const definitions = tx.db.name('adm', 'table_definition');
+  const tables = await tx.query(sql`select distinct table_name from ${definitions}`);
   for (const { table_name } of tables)
     await tx.script(sql`alter table ${tx.db.name('psa', `${table_name}_ctl`)} add arrival text collate "C"`);
 }
