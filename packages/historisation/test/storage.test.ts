@@ -28,3 +28,31 @@ onEveryAdapter('retention', (open) => {
     });
   });
 });
+
+onEveryAdapter('the tables with erased keys', (open) => {
+  test('still include one whose erasure was lifted, but not one whose erasure was rolled back', async () => {
+    const db = await open();
+    await load(db, 1, { a: 'a' });
+    const erasure = { id: crypto.randomUUID(), table: 'item', at: '2026-03-01T00:00:00.000Z', rules: {} };
+    const erase = ({ ledger }) => {
+      ledger.save(erasure);
+      ledger.add([{ table: 'item', bsk: 1, erasure, subjectBsk: 1 }]);
+    };
+    const erasedTables = () =>
+      transact(db, async (tx) => {
+        const storage = storageOf(tx);
+        return (await storage.table(await storage.catalog.definition('item')).control.state()).erasedTables;
+      });
+
+    const failing = transact(db, (tx) => {
+      erase(storageOf(tx));
+      throw new Error('stopped');
+    });
+    await expect(failing).rejects.toThrow('stopped');
+    expect(await erasedTables()).toEqual([]);
+
+    await transact(db, (tx) => erase(storageOf(tx)));
+    await transact(db, (tx) => storageOf(tx).ledger.lift('item', [1]));
+    expect(await erasedTables()).toEqual(['item']);
+  });
+});

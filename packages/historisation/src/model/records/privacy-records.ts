@@ -60,7 +60,7 @@ export interface Horizon {
 export interface TableState {
   readonly lastStamp: string | undefined;
   readonly horizon: Horizon | undefined;
-  /** All tables with keys in the ledger. */
+  /** All tables that have ever had a key in the ledger. Lifting an erasure takes no table off the list. */
   readonly erasedTables: readonly string[];
   /** True if some of its rows may belong to a restricted subject. */
   readonly restricted: boolean;

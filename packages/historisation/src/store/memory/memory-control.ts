@@ -26,12 +26,7 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
     async state() {
       const { horizons, erasedKeys, watchedTables } = memoryState(tx);
       const [horizon, restricted] = [horizons.get(table), watchedTables.has(table)];
-      return {
-        lastStamp: await lastStamp(),
-        horizon,
-        erasedTables: [...erasedKeys].filter(([, keys]) => keys.size > 0).map(([name]) => name),
-        restricted,
-      };
+      return { lastStamp: await lastStamp(), horizon, erasedTables: [...erasedKeys.keys()], restricted };
     },
 
     async list(query) {

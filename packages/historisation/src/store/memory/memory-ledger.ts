@@ -3,7 +3,7 @@ import { undoablePut } from '@red/core/internal';
 import { bySubject, isSameSubject, isSubject } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey, Erasure } from '../../model/records/privacy-records.js';
 import type { LedgerStore } from '../ports/privacy-stores.js';
-import { innerMap, memoryState } from './memory-state.js';
+import { memoryState } from './memory-state.js';
 
 export function memoryLedger(tx: MemoryTransaction): LedgerStore {
   const { erasures, erasedKeys, erasureRules } = memoryState(tx);
@@ -18,7 +18,8 @@ export function memoryLedger(tx: MemoryTransaction): LedgerStore {
     return all.filter(({ erasure, subjectBsk }) => erasure.table === table && wanted.has(subjectBsk));
   }
   function replace(entry: ErasedKey, by: readonly ErasedKey[]): void {
-    const ofTable = innerMap(erasedKeys, entry.table);
+    const ofTable = erasedKeys.get(entry.table) ?? new Map<number, readonly ErasedKey[]>();
+    undoablePut(tx, erasedKeys, entry.table, ofTable);
     const next = [...(ofTable.get(entry.bsk) ?? []).filter((each) => !isSameSubject(each, entry)), ...by];
     undoablePut(tx, ofTable, entry.bsk, next.length > 0 ? next.sort(bySubject) : undefined);
   }
