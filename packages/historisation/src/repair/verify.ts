@@ -9,7 +9,8 @@ import {
 } from '@red/core/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { z } from 'zod';
-import { eventLoopPause, groupBy, inBatches } from '../model/batches.js';
+import { eventLoopPause } from '../history/pacing.js';
+import { groupBy, inBatches } from '../model/batches.js';
 import type { ControlRecord } from '../model/records/records.js';
 import { RowLayout } from '../model/table/row-layout.js';
 import { keyDomainOf, type StoredTable, tableLock } from '../model/table/stored-table.js';

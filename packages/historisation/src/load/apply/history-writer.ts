@@ -1,8 +1,9 @@
 import { throwIfCancelled } from '@red/core/internal';
 import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import { linkRows, relinkKeys } from '../../history/link-rows.js';
+import { overlapping } from '../../history/pacing.js';
 import { activeFullRuns, readArrivals } from '../../history/run-ranks.js';
-import { inBatches, overlapping } from '../../model/batches.js';
+import { inBatches } from '../../model/batches.js';
 import { sizes } from '../../model/sizes.js';
 import { type StatementApplier, statementApplier } from '../../model/timeline/apply-statements.js';
 import { earliest } from '../../model/timeline/intervals.js';
