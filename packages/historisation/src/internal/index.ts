@@ -103,8 +103,7 @@ export {
 export { printSecuredViews } from '../views/print-secured-views.js';
 export { rebuildSecuredViews } from '../views/rebuild-secured-views.js';
 export { admitReaders } from '../views/secured/admit-readers.js';
-export { fixedSettings } from '../views/secured/fixed-settings.js';
 export { lookupText } from '../views/secured/reader-rights.js';
 export { bindCopiedGrants, orphanedGrantsQuery } from '../views/secured/role-binding.js';
-export { ownSessionFunction } from '../views/secured/rows-functions.js';
+export { fixedSettings, ownSessionFunction } from '../views/secured/rows-functions.js';
 export { securityIsInstalled } from '../views/secured/secured-relations.js';

@@ -1,8 +1,11 @@
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join } from '@red/core/internal';
 import { Entities } from '../model/records/entities.js';
 import type { VersionQuery } from '../model/records/version-query.js';
 import type { KeyedVersion } from '../store/ports/history-store.js';
-import { FieldReader } from '../store/postgres/copy-lines.js';
+import { FieldReader, forEachPart } from '../store/postgres/copy-lines.js';
 import { readPlace } from '../store/postgres/history-lines.js';
+import { versionClauses } from '../store/postgres/version-select.js';
 import { buildQuery } from './build-query.js';
 import { settledStamp, stampForOneStatement } from './known-at.js';
 import type { ReadOptions } from './read-options.js';
@@ -75,4 +78,21 @@ export async function fusedQuery({ stores }: ReadScope, query: VersionQuery): Pr
       !present.has(keyInDomain(key)) ||
       entities.membersOf(key.bsk).find((bsk) => present.has(keyInDomain({ ...key, bsk }))) === key.bsk,
   };
+}
+
+/** Applies a read's filters, order and limit to a query with `bsk`, the domain and the table's columns. */
+export async function selectFrom(
+  tx: SqlTransaction,
+  { layout: { table }, shape }: Pick<ReadScope, 'layout' | 'shape'>,
+  seen: Fragment,
+  filter: VersionQuery,
+  options: Pick<ReadOptions, 'withDomain'> = {},
+): Promise<Row[]> {
+  const list = join(table.columns.map(({ name }) => identifier(name)));
+  const clauses = versionClauses(table, { ...filter, knownAt: 'ever' });
+  const decode = keyedDecoder(shape, options);
+  const parts: Row[][] = [];
+  const select = sql`select bsk, bdomain, ${list} from (${seen}) seen ${clauses}`;
+  await forEachPart(tx, select, (lines) => parts.push(decode(lines)));
+  return parts.flat();
 }

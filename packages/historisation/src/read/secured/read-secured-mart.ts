@@ -9,8 +9,7 @@ import { selectForRoles } from '../../views/secured/secured-select.js';
 import { buildFilter } from '../build-query.js';
 import { type ReadOptions, readOptionsSchema } from '../read-options.js';
 import { RowShape } from '../row-shape.js';
-import type { Row } from '../select-rows.js';
-import { selectFrom } from './select-from.js';
+import { type Row, selectFrom } from '../select-rows.js';
 
 /** Reads a mart as these roles see it. A mart that does not exist has no rows. */
 export async function readSecuredMart(

@@ -20,9 +20,8 @@ import { technicalColumns } from '../../views/table-views/view-columns.js';
 import { buildFilter, domainFilter, momentToRead } from '../build-query.js';
 import { stampForOneStatement } from '../known-at.js';
 import { type ReadOptions, readOptionsSchema } from '../read-options.js';
-import type { Row } from '../select-rows.js';
+import { type Row, selectFrom } from '../select-rows.js';
 import { type ReadScope, scopeOf } from '../with-table.js';
-import { selectFrom } from './select-from.js';
 
 type Fields = readonly (string | null)[];
 type Step = (child: KeyedVersion, domain: string) => KeyedVersion | undefined;

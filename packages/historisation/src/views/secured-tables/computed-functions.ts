@@ -4,7 +4,7 @@ import { codecs, createAsOwner, findPostgis, join, raw, withLiterals } from '@re
 import { securedTable } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { viewPlacement } from '../ddl/citus-views.js';
-import { fixedSettings } from '../secured/fixed-settings.js';
+import { fixedSettings } from '../secured/rows-functions.js';
 import { isUnpinned, unpinnedFunctions } from '../secured/unpinned-functions.js';
 import { computedColumn, present, timeFrames } from '../table-views/base-views.js';
 import { readsShards } from './parent-joins.js';

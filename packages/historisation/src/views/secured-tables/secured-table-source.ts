@@ -45,9 +45,3 @@ export function securedSource(
     },
   };
 }
-
-/** The source with only the columns of PSB, under the names that they have there. */
-export function exposed(source: TableSource): SecuredSource {
-  const columns = source.columns.filter(({ hidden }) => !hidden).map((c) => ({ ...c, name: c.exposeAs }));
-  return { ...source, columns };
-}

@@ -10,7 +10,7 @@ import { relationsOf } from '../sql/relations.js';
 import { present, type TimeFrame, timeFrames } from '../table-views/base-views.js';
 import { dropComputedFunctions, installComputedFunctions, securedComputed } from './computed-functions.js';
 import { parentsOnPaths, readsShards } from './parent-joins.js';
-import { exposed, securedSource } from './secured-table-source.js';
+import { securedSource } from './secured-table-source.js';
 
 /** A table's PSV views: those of PSB, limited to the reader's rights. `tables` are all tables of the warehouse. */
 export function securedViews(
@@ -32,7 +32,8 @@ export function securedViews(
       technical,
       where: (once) => (framesAt(once('query', 'now', present(table)))[index] as TimeFrame).where,
     });
-    return securedView(db, 'psv', table.name + suffix, exposed(source), { runsIn, stamp, guard });
+    const columns = source.columns.filter(({ hidden }) => !hidden).map((c) => ({ ...c, name: c.exposeAs }));
+    return securedView(db, 'psv', table.name + suffix, { ...source, columns }, { runsIn, stamp, guard });
   });
 }
 

@@ -1,6 +1,10 @@
 import { type Fragment, type SqlDatabase, sql } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
-import { fixedSettings } from './fixed-settings.js';
+
+/** SET clauses for a function whose results and errors must not depend on the caller's session settings. */
+export const fixedSettings: Fragment = raw(`
+  set search_path = pg_catalog, pg_temp set client_min_messages = error
+  set timezone = 'UTC' set datestyle = 'ISO, YMD' set intervalstyle = postgres set extra_float_digits = 1`);
 
 /** Readers cannot call this function in PSA themselves, so they cannot pass it another role's name. */
 export function rowsFunction(db: SqlDatabase): Fragment {
