@@ -14,7 +14,7 @@ import { withStoredTable } from './with-table-lock.js';
 export async function dropTable(
   db: Database,
   table: Table | string,
-  { cascade }: { readonly cascade?: boolean } = {},
+  options: { readonly cascade?: boolean } = {},
 ): Promise<void> {
   await withStoredTable(db, table, async (tx, stored) => {
     registerReversals(db);
@@ -26,7 +26,10 @@ export async function dropTable(
     const undone = new Set<number>();
     for (const { run, mode, reversedBy } of records.reverse()) {
       if (mode === 'reversal' || reversedBy || undone.has(run)) continue;
-      const { reversed } = await reverseRunWithin(tx, run, { cascade, reason: 'The table was dropped' });
+      const { reversed } = await reverseRunWithin(tx, run, {
+        cascade: options.cascade,
+        reason: 'The table was dropped',
+      });
       for (const id of reversed) undone.add(id);
     }
     // A mart that reads the table through a function does not block the drop, and may still hold its values.
