@@ -6,9 +6,9 @@ import type { TableState } from '../../model/records/privacy-records.js';
 import { type ControlRecord, noCounts } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { type KeyRanges, rangesOf } from '../../model/timeline/touched-keys.js';
+import { queryRecords } from '../../views/sql/query-records.js';
 import { combine, multirange, relationsOf } from '../../views/sql/relations.js';
 import type { ControlStore } from '../ports/control-store.js';
-import { queryRecords } from './query-records.js';
 
 const recordColumns = sql`
   run, run_group as "group", mode, bdomain as domain, bdate::text as date, tdate::text as stamp, arrival,

@@ -1,7 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { queryRecords } from '../../views/sql/query-records.js';
 import { combine, isAmong } from '../../views/sql/relations.js';
 import type { FusionStore } from '../ports/fusion-store.js';
-import { queryRecords } from './query-records.js';
 
 export function postgresFusions(tx: SqlTransaction, table: string): FusionStore {
   const fusion = tx.db.name('adm', 'fusion');

@@ -2,11 +2,11 @@ import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { isoInstant } from '@red/core/internal';
 import { bySubject } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey, OwnershipPeriods } from '../../model/records/privacy-records.js';
+import { queryRecords } from '../../views/sql/query-records.js';
 import { isAmong } from '../../views/sql/relations.js';
 import type { LedgerStore } from '../ports/privacy-stores.js';
 import { queryKeys } from './copy-lines.js';
 import { setPolicy } from './postgres-retention.js';
-import { queryRecords } from './query-records.js';
 
 /** The entries of one table and erasure. They come as one row, so that the erasure's rules are sent once. */
 interface EntryGroup extends Pick<ErasedKey, 'table' | 'erasure'> {

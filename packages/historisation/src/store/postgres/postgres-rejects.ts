@@ -1,10 +1,10 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import type { RejectRecord } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import { queryRecords } from '../../views/sql/query-records.js';
 import { combine, isAmong, relationsOf } from '../../views/sql/relations.js';
 import type { RejectQuery, RejectStore, RejectsOfRun } from '../ports/reject-store.js';
 import { copyLinesIn } from './copy-lines.js';
-import { queryRecords } from './query-records.js';
 import { isAt, recordLine } from './record-lines.js';
 
 const columns = sql`run, line, bsk, bdomain, bdate, column_name, code, reason, record, fields, replayed_by, mentions`;

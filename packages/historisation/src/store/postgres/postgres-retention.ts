@@ -1,8 +1,8 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { rangesOf } from '../../model/timeline/touched-keys.js';
+import { queryRecords } from '../../views/sql/query-records.js';
 import { multirange } from '../../views/sql/relations.js';
 import type { RetentionStore } from '../ports/privacy-stores.js';
-import { queryRecords } from './query-records.js';
 
 const ruleColumns = sql`
   scope, name, live_days as "liveDays", history_days as "historyDays", hold_until as "holdUntil"`;

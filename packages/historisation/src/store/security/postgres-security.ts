@@ -6,8 +6,8 @@ import { securedName } from '../../model/table/secured-table.js';
 import { bindGrants, orphanedGrantsQuery } from '../../views/secured/role-binding.js';
 import { securedRelations, securityIsInstalled } from '../../views/secured/secured-relations.js';
 import { installSecuredViews } from '../../views/secured-tables/secured-views.js';
+import { queryRecords, withoutNulls } from '../../views/sql/query-records.js';
 import { storedDefinitions } from '../../views/sql/stored-definitions.js';
-import { queryRecords, withoutNulls } from '../postgres/query-records.js';
 import type { GrantRecord, SecurityStore } from './security-store.js';
 import { padded } from './security-tables.js';
 
