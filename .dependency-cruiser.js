@@ -25,6 +25,11 @@ export default {
       to: { path: src, pathNot: anyOf(layers.slice(0, index + 1)) },
     })),
     {
+      name: 'load-meets-privacy-in-one-file',
+      from: { path: anyOf(['load']) },
+      to: { path: anyOf(['privacy']), pathNot: 'privacy/loads/load-privacy\\.ts$' },
+    },
+    {
       name: 'every-file-is-in-a-layer',
       from: { path: src, pathNot: [anyOf(layers), `${src}(?:internal/)?index\\.ts$`] },
       to: {},

@@ -1,22 +1,11 @@
-import type { Reference } from '@red/core';
-import { nullField } from '@red/core/internal';
 import { inBatches } from '../model/batches.js';
 import type { Link, NewLink } from '../model/records/records.js';
 import type { RowLayout } from '../model/table/row-layout.js';
+import { parentKeyReader } from '../model/table/row-layout.js';
 import type { TableStores } from '../store/stores.js';
 import type { KeyWriters } from './key-writers.js';
 
 const identify = ({ bsk, parentBsk, reference }: Link): string => `${bsk} ${parentBsk} ${reference}`;
-
-/** The parent's encoded key in a row's fields. As in SQL, a reference with a NULL in it refers to nothing. */
-export function parentKeyReader(
-  layout: RowLayout,
-  { columns }: Reference,
-): (fields: readonly string[]) => string | undefined {
-  const positions = layout.positionsOf(columns);
-  return (fields) =>
-    positions.some((place) => fields[place] === nullField) ? undefined : layout.keyOf(fields, positions);
-}
 
 /** Adds the links for these rows. A parent that has not arrived gets its `bsk` now. */
 export async function linkRows(

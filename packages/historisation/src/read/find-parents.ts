@@ -1,9 +1,9 @@
 import type { Reference } from '@red/core';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
-import { parentKeyReader } from '../history/link-rows.js';
 import { groupBy, inBatches } from '../model/batches.js';
 import { Entities } from '../model/records/entities.js';
 import type { VersionQuery } from '../model/records/version-query.js';
+import { parentKeyReader } from '../model/table/row-layout.js';
 import { keyDomainOf } from '../model/table/stored-table.js';
 import type { KeyedVersion } from '../store/ports/history-store.js';
 import type { TableStores } from '../store/stores.js';

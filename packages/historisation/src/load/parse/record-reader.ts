@@ -9,13 +9,13 @@ import {
 import { ColumnReader, isEmpty, isPlainText, type Translate } from '../../delivery/column-reader.js';
 import type { DeliveryExtract } from '../../delivery/delivery.js';
 import { valueAsJson } from '../../delivery/field-json.js';
+import { MentionReader } from '../../delivery/mention-reader.js';
 import type { DeliveredRecord, ParsedRecord, Problem } from '../../delivery/parsed-record.js';
 import { type Readings, realignFields } from '../../delivery/realign-fields.js';
 import { fieldsOfKey } from '../../model/privacy/subject-links.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import type { IncomingStatement } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
-import { MentionReader } from '../../privacy/matching/mention-reader.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from '../plan/match-header.js';
 import { widthCheck } from './row-width.js';

@@ -1,3 +1,4 @@
+import type { Reference } from '@red/core';
 import { type Codec, codecs, decodeField, encodeField, nullField } from '@red/core/internal';
 import type { TimelineRules } from '../timeline/apply-statements.js';
 import { BusinessTime } from '../timeline/business-time.js';
@@ -96,4 +97,14 @@ function firstDifference(left: string, right: string): number {
     if (left.charCodeAt(index) === 9) position++;
   }
   return position;
+}
+
+/** The parent's encoded key in a row's fields. As in SQL, a reference with a NULL in it refers to nothing. */
+export function parentKeyReader(
+  layout: RowLayout,
+  { columns }: Reference,
+): (fields: readonly string[]) => string | undefined {
+  const positions = layout.positionsOf(columns);
+  return (fields) =>
+    positions.some((place) => fields[place] === nullField) ? undefined : layout.keyOf(fields, positions);
 }

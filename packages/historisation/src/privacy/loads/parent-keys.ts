@@ -1,7 +1,7 @@
 import type { ParsedRecord, ReadKeys } from '../../delivery/parsed-record.js';
-import { parentKeyReader } from '../../history/link-rows.js';
 import { mentionOf } from '../../model/privacy/mentions.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
+import { parentKeyReader } from '../../model/table/row-layout.js';
 import { hasUntrackedReference } from '../../model/table/untracked-reference.js';
 
 // Erasure finds a person's records through the links from stored rows to their parents. These two functions cover the

@@ -1,7 +1,6 @@
 import type { Reference, Transaction } from '@red/core';
 import { decodeField } from '@red/core/internal';
 import { erasureDigester } from '@red/surrogate-keys/internal';
-import { parentKeyReader } from '../../history/link-rows.js';
 import { groupBy } from '../../model/batches.js';
 import { isSameSubject, isSubject } from '../../model/privacy/ledger-entries.js';
 import { extendPeriods, type RowTime } from '../../model/privacy/ownership-periods.js';
@@ -15,6 +14,7 @@ import {
 import type { SubjectLink } from '../../model/privacy/subject-links.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
+import { parentKeyReader } from '../../model/table/row-layout.js';
 import { storageOf } from '../../store/storage-of.js';
 import type { TableStores } from '../../store/stores.js';
 import { findEntries } from '../ledger/find-entries.js';

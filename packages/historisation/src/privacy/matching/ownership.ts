@@ -1,5 +1,4 @@
 import type { Reference, Transaction } from '@red/core';
-import { parentKeyReader } from '../../history/link-rows.js';
 import { storedDomains } from '../../history/rewrite-histories.js';
 import { groupBy } from '../../model/batches.js';
 import { isSameSubject } from '../../model/privacy/ledger-entries.js';
@@ -13,7 +12,7 @@ import {
 import type { LedgerMatch } from '../../model/privacy/scrub-row.js';
 import { type SubjectLink, subjectLinks, tableAndDescendants } from '../../model/privacy/subject-links.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
-import { RowLayout } from '../../model/table/row-layout.js';
+import { parentKeyReader, RowLayout } from '../../model/table/row-layout.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { LedgerStore } from '../../store/ports/privacy-stores.js';
 import { storageOf } from '../../store/storage-of.js';

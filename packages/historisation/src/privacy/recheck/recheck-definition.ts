@@ -1,5 +1,6 @@
 import type { Transaction } from '@red/core';
 import { parseJson } from '@red/core/internal';
+import { MentionReader } from '../../delivery/mention-reader.js';
 import { realignFields } from '../../delivery/realign-fields.js';
 import { replaceRejects } from '../../history/stored-rejects.js';
 import { placesInHeader } from '../../model/table/column-names.js';
@@ -9,7 +10,6 @@ import type { StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
 import { adoptRules } from '../ledger/erasure-rules.js';
 import { LedgerMatcher } from '../matching/ledger-matcher.js';
-import { MentionReader } from '../matching/mention-reader.js';
 import { hideRestrictedLater, recheckKeysLater, withRecheck } from './recheck.js';
 
 /**

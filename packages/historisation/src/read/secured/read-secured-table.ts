@@ -1,9 +1,8 @@
 import { encodeFields, type Table, type Transaction } from '@red/core';
 import { checkInput, compareText, decodeFields } from '@red/core/internal';
-import { parentKeyReader } from '../../history/link-rows.js';
 import { groupBy } from '../../model/batches.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
-import { RowLayout } from '../../model/table/row-layout.js';
+import { parentKeyReader, RowLayout } from '../../model/table/row-layout.js';
 import {
   type Hop,
   type SecuredTable,

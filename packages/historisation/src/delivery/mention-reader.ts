@@ -1,9 +1,9 @@
 import { nullField, type ValueFormat } from '@red/core/internal';
-import { ColumnReader } from '../../delivery/column-reader.js';
-import type { Readings } from '../../delivery/realign-fields.js';
-import { parentKeyReader } from '../../history/link-rows.js';
-import { mentionOf } from '../../model/privacy/mentions.js';
-import type { RowLayout } from '../../model/table/row-layout.js';
+import { mentionOf } from '../model/privacy/mentions.js';
+import type { RowLayout } from '../model/table/row-layout.js';
+import { parentKeyReader } from '../model/table/row-layout.js';
+import { ColumnReader } from './column-reader.js';
+import type { Readings } from './realign-fields.js';
 
 /** Finds the keys that a rejected record may hold, so that it can be attributed to a person. */
 export class MentionReader {
