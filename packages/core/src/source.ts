@@ -97,6 +97,8 @@ export interface Extract {
   checksum(): string;
   /** Whether the file ends with a line end, which a truncated file usually does not. Called after the last batch. */
   hasFinalLineEnd?(): boolean | undefined;
+  /** True if a record that is cut short cannot be parsed, as in JSON. */
+  readonly detectsCutRecords?: boolean | undefined;
   close(): Promise<void>;
 }
 

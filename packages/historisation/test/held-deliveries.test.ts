@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { csv, jsonLines } from '@red/connectors';
+import { defineTable } from '@red/core';
 import {
   correct,
   historise,
@@ -227,6 +228,24 @@ onEveryAdapter('a delivery that looks broken', (open) => {
     expect(await rejects(db, item)).toHaveLength(2);
     await send(manyRows(3), 'a_fixed.csv');
     expect(await rejects(db, item)).toEqual([]);
+  });
+
+  test('leaves a new table free to take another key, also once its rejects are discarded', async () => {
+    const db = await open();
+    const { run } = (await failure(load(db, 1, withBadRows(3, 2)))).details;
+    await replayRejects(db, item, { run, fix: () => 'discard' });
+    const table = defineTable({ name: item.name, key: ['value'], columns: { id: 'text', value: 'text' } });
+    await load(db, 1, [{ id: 'k0', value: 'a' }], { table });
+    expect(await read(db, table)).toEqual([{ id: 'k0', value: 'a' }]);
+    expect(await codeOf(load(db, 2, manyRows(3)))).toBe('INCOMPATIBLE_CHANGE');
+    expect((await verify(db)).problems).toEqual([]);
+  });
+
+  test('is not taken for cut off when it is small JSON Lines whose last record is whole', async () => {
+    const db = await open();
+    const send = (number, text) => load(db, number, jsonLines(Buffer.from(text)));
+    for (const number of [1, 2]) await send(number, '{"id":"1","value":"123"}\n');
+    expect((await send(3, '{"id":"1","value":"1"}')).counts.changed).toBe(1);
   });
 
   test('can have its rejects discarded, but not replayed', async () => {

@@ -100,7 +100,7 @@ onEveryAdapter('rejected records', (open, adapter) => {
     expect(JSON.stringify(await runLog(db, { run }))).toContain(code);
   });
 
-  test('are mended and replayed under their own business date, once', async () => {
+  test('are fixed and replayed under their own business date, once', async () => {
     const db = await open();
     await load(db, 1, { 1: 1, 2: 2 }, { table });
     const run = await load(db, 2, { 1: 'five', 2: 2 }, { table });

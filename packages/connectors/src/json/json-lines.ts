@@ -27,6 +27,7 @@ export function jsonLines(
       header: parser.header,
       valueFormat: parser.valueFormat,
       dialect: `json lines ${JSON.stringify({ nullMarker })}`,
+      detectsCutRecords: true,
       batches: recordBatches(content, fileName, parser.findRecords.bind(parser)),
       fields: (text) => parser.values(text).map((value) => fieldValue(value, nullMarker)),
     };

@@ -20,7 +20,14 @@ export interface DeliveryExtract extends Extract {
 /** What is known of a source once its records have been copied. */
 export type Received = Pick<
   DeliveryExtract,
-  'header' | 'valueFormat' | 'dialect' | 'fields' | 'original' | 'readings' | 'hasFinalLineEnd'
+  | 'header'
+  | 'valueFormat'
+  | 'dialect'
+  | 'fields'
+  | 'original'
+  | 'readings'
+  | 'hasFinalLineEnd'
+  | 'detectsCutRecords'
 > & {
   readonly checksum: string;
 };

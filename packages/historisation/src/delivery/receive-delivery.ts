@@ -48,12 +48,13 @@ async function receiveText(source: TextSource, options: ReceiveOptions): Promise
     const extract = await source.open(options.signal, options).catch((error: unknown) => {
       throw sourceFailure('The source could not be opened', error);
     });
-    const { header, valueFormat, dialect, totalBytes } = extract;
+    const { header, valueFormat, dialect, totalBytes, detectsCutRecords } = extract;
     return {
       header,
       valueFormat,
       dialect,
       totalBytes,
+      detectsCutRecords,
       batches: guarded(extract.batches),
       fields: extract.fields.bind(extract),
       checksum: () => extract.checksum(),

@@ -75,6 +75,7 @@ export async function transformed(
     valueFormat: extract.valueFormat,
     dialect: 'transformed',
     checksum: extract.checksum(),
+    detectsCutRecords: extract.detectsCutRecords,
     hasFinalLineEnd: () => extract.hasFinalLineEnd?.(),
     fields(text) {
       const fields = records.fields(text.slice(0, text.indexOf('\t')));

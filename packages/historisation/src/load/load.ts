@@ -33,7 +33,9 @@ import { skipStoredRows, skipUnchanged } from './skip/skip-unchanged.js';
 import { DeliveredKeys } from './tally/delivered-keys.js';
 import { RecordTally } from './tally/record-tally.js';
 
-// A load from top to bottom: receive, skip unchanged, parse, classify, apply, finish. Each stage has a folder.
+// A load from top to bottom: receive, admit, skip unchanged, parse, classify, apply, finish. Each stage has a folder.
+// The stages share two read-only values: `load` is what comes in, with its open reading of the delivery as `extract`,
+// and `target` is the locked table that it goes to.
 
 /** Runs loads in one transaction. Each is in the run log from its start, whatever becomes of it. */
 export async function runLoads(
@@ -57,6 +59,7 @@ export async function runLoads(
 /** The work inside the transaction, once the tables are locked. A dry run does the same, and rolls it back. */
 export const writeLoads: WriteLoads = (tx, loads, prepared, signal, onOutcome) =>
   withRecheck(tx, async () => {
+    // 2. Admit: a file that is loaded already is refused, skipped or replaced. Each other load gets its stamp.
     const { admitted, skipped } = await admitFiles(tx, loads, prepared);
     const results = new Map<number, LoadResult>();
     for (const each of skipped) results.set(each.load.run.id, await endSkippedRun(tx, each));
@@ -86,10 +89,10 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const history = new HistoryWriter(load, target, fingerprints, privacy);
   const writes = new WriteQueue(load, target);
 
-  // 2. Skip unchanged: a record whose fingerprint is known is only counted.
+  // 3. Skip unchanged: a record whose fingerprint is known is only counted.
   const changed = skipUnchanged(load, fingerprints, tally, staging, signal);
 
-  // 3. Parse: each other record becomes an incoming statement or a problem, less what erasure and retention forbid.
+  // 4. Parse: each other record becomes an incoming statement or a problem, less what erasure and retention forbid.
   const parse = (records: readonly DeliveredRecord[]): Promise<readonly ParsedRecord[]> =>
     ragged.check(records.map((record) => reader.read(record)));
   const screen = async (records: readonly ParsedRecord[]): Promise<readonly ParsedRecord[]> => {
@@ -98,26 +101,26 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
     await writes.finished();
     return tally.countSuppressed(records, await privacy.screen(records));
   };
-  const allowed = mapBatches(
-    regroup(mapBatches(changed, parse), privacy.screen ? writes.batchSize : 1),
-    screen,
-  );
+  const parsed = mapBatches(changed, parse);
+  // The screen queries the database, so it gets whole batches.
+  const allowed = privacy.screen ? mapBatches(regroup(parsed, writes.batchSize), screen) : parsed;
   const notStored = mapBatches(allowed, (records) =>
     skipStoredRows(records, fingerprints, tally, delivered, staging),
   );
 
-  // 4. Classify: the records of each key are judged together, as accepted, duplicate or rejected.
-  // 5. Apply: the timeline rule turns accepted statements into versions. Reading goes on meanwhile.
+  // 5. Classify: the records of each key are judged together, as accepted, duplicate or rejected.
+  // 6. Apply: the timeline rule turns accepted statements into versions. Reading goes on meanwhile.
   const groupByKey = keyGrouper(target, tally, delivered);
   await writes.run(notStored, async (records) =>
     applyRecords(classifyRecords(await groupByKey(records), plan, target), history, staging),
   );
   staging.flush();
   fingerprints?.forEachMatchedKey((bsk) => delivered.add(bsk));
+  // A second reading must not count an unmatched code again.
   codes.stopCounting();
   if (target.isFirstRun && !(await stores.history.hasIndexes())) stores.history.buildIndexes();
 
-  // Stages 3 to 5 again for postponed keys, such as one whose records came in two batches.
+  // Stages 4 to 6 again for postponed keys, such as one whose records came in two batches.
   for await (const records of readPostponed(load, fingerprints, tally, delivered, signal)) {
     const groups = groupInKeyOrder(await screen(await parse(records)), tally);
     await overlapping(inBatches(groups, sizes.writeBatch), (byKey) =>
@@ -127,7 +130,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
     );
   }
 
-  // 6. Finish: hold a delivery that looks broken. Otherwise end the keys that it lacks, and record the run.
+  // 7. Finish: hold a delivery that looks broken. Otherwise end the keys that it lacks, and record the run.
   const missing = new MissingKeys(load, target, delivered, fingerprints, history);
   await missing.keepUnchanged(ragged.possibleKeys);
   const { rejects } = staging;
@@ -146,7 +149,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   return { counts: record.counts, reasons, rejects, codes, record };
 }
 
-/** All that a load asks of erasure and retention goes through this. */
+/** The stages meet erasure and retention only through the object that this gives. */
 function openPrivacy(
   { plan, extract, cursorReading }: AdmittedLoad,
   target: Target,

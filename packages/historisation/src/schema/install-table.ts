@@ -14,6 +14,7 @@ import { keysIn } from '../model/timeline/touched-keys.js';
 import { recheckDefinition } from '../privacy/recheck/recheck-definition.js';
 import { securityStoreOf } from '../store/security/security-store-of.js';
 import { storageOf } from '../store/storage-of.js';
+import type { TableStores } from '../store/stores.js';
 import { forgetCalendarZone } from './calendar-zones.js';
 
 /**
@@ -52,10 +53,15 @@ export async function planTableChange(
   } catch (error) {
     const refused =
       error instanceof RedError && ['INCOMPATIBLE_CHANGE', 'DEFINITION_OUTDATED'].includes(error.code);
-    if (!refused || !previous || (await storage.table(previous).control.lastStamp())) throw error;
+    if (!refused || !previous || (await hasHistory(storage.table(previous)))) throw error;
     const next = evolve(undefined, keepProtection(previous, given, options.mayWeaken ?? false));
     return { previous: undefined, next, discarded: previous };
   }
+}
+
+/** Discarding a held run's rejects is recorded as a correction without a record, and does not count. */
+async function hasHistory({ control }: TableStores): Promise<boolean> {
+  return (await control.list({})).some(({ mode, counts }) => mode !== 'correction' || counts.read > 0);
 }
 
 export function changesNothing({ previous, next }: TableChange): boolean {

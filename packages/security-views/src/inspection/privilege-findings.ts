@@ -49,7 +49,7 @@ function accessQuery(db: SqlDatabase, exempt: readonly string[]): Fragment {
            lateral (select relacl union all select attacl from pg_attribute where attrelid = c.oid) held (entries),
            aclexplode(entries) acl
       union
-      select nspname, r.oid, 'a built-in right' from layer, pg_roles r where rolname = any(${builtInReaders}::name[])
+      select nspname, r.oid, 'built-in right' from layer, pg_roles r where rolname = any(${builtInReaders}::name[])
     )
     select role, schema, array_to_string((array_agg(way order by way))[:5], ', ') as ways
     from (select 'public' as role, schema, way from way where holder = 0

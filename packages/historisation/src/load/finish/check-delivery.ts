@@ -36,10 +36,13 @@ export async function checkDelivery(
   const counts = tally.counts(load.comparison?.unchanged);
   const missing = await missingKeys.find(counts);
   const mayEndKeys = Boolean((run.scope || plan.endsMissing) && (missing.keys.length > 0 || replacedAt));
+  const lastRecord = load.extract.detectsCutRecords
+    ? 'none'
+    : findings.lostValues.effectOfLast(tally.length - 1);
   const damage = {
     keyless: mayEndKeys ? tally.keylessRejects() : 0,
     wiped: findings.lostValues.wiped(),
-    ...(await signsOfCut(load, target, mayEndKeys, findings.lostValues.effectOfLast(tally.length - 1))),
+    ...(await signsOfCut(load, target, mayEndKeys, lastRecord)),
   };
 
   // A delivery that arrived before does not end the keys of a later one, so only writing it shows how many it ends.

@@ -99,8 +99,8 @@ export function deliveryHeld(
   const look = first.length > 0 ? advise`See ${{ kind: 'listRejects', run }}, then load` : 'Load';
   const advice =
     plan.replays === undefined
-      ? advise`${look} a mended delivery, or pass ${remedy.option('force', true)}.`
-      : 'Its rejects stay open: mend or discard them.';
+      ? advise`${look} a fixed delivery, or pass ${remedy.option('force', true)}.`
+      : 'Its rejects stay open: fix or discard them.';
   return new RedError(
     'DELIVERY_HELD',
     advise`${plan.subject} is held: ${reasons.join(', and ')}${examples}. History is unchanged. ${advice}`,

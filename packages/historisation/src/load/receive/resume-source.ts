@@ -50,13 +50,13 @@ export function findCursorStart(
         return { stored, record: undefined, isOverwritten: false, lastStamp: undefined, fullDate: undefined };
       const { control } = storage.table(stored);
       const lastStamp = await control.lastStamp();
-      const [standing, fulls] = await Promise.all([
+      const [cursor, fulls] = await Promise.all([
         findValidCursor(control, domain, cursorName),
         dateColumn ? control.list({ domain, fullSince: new BusinessTime(table).beginning }) : [],
       ]);
       // A full delivery from a file is not a reading of this source.
       const dates = fulls.filter((full) => !full.fileName && full.date <= date).map((full) => full.date);
-      return { ...standing, stored, lastStamp, fullDate: dates.length > 0 ? latest(dates) : undefined };
+      return { ...cursor, stored, lastStamp, fullDate: dates.length > 0 ? latest(dates) : undefined };
     },
     { signal },
   );
