@@ -1,10 +1,10 @@
 import { isErasedName } from '@red/surrogate-keys/internal';
 import { groupBy } from '../../model/batches.js';
 import { isSubject } from '../../model/privacy/ledger-entries.js';
-import { placeOf, rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
+import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import { applies, blankPersonal, type Scrubbed } from '../../model/privacy/scrub-row.js';
 import { fieldsOfKey } from '../../model/privacy/subject-links.js';
-import type { PlacedStaged } from '../../model/records/privacy-records.js';
+import type { PlacedStaged, RecordPlace } from '../../model/records/privacy-records.js';
 import type { RejectRecord } from '../../model/records/records.js';
 import { type MatchedKey, matchKeys } from '../matching/match-keys.js';
 import { eraseRejects, type RemovedRecord } from './erase-rejects.js';
@@ -40,7 +40,7 @@ export async function eraseKeys(
 
   const affected: AffectedKey[] = [];
   const renames = new Map<number, string[]>();
-  const keptPlaces = new Set<string>();
+  const keptPlaces: RecordPlace[] = [];
   for (const [index, key] of keys.entries()) {
     const { bsk, names, entriesChanged } = key;
     const scrubbed = scrubbedRows[index] as Map<string, Scrubbed>;
@@ -62,17 +62,13 @@ export async function eraseKeys(
     if (renamed) renames.set(bsk, wanted);
     const former = [...scrubbed.keys()].map((row) => layout.keyOf(row.split('\t')));
     affected.push({ bsk, names: [...new Set([...names, ...former])], renamed, entriesChanged });
-    for (const place of rows) if (!scrubbed.has(place.row)) keptPlaces.add(placeOf(place));
+    for (const place of rows) if (!scrubbed.has(place.row)) keptPlaces.push(place);
   }
 
   if (renames.size > 0) await (await work.eraser()).rename(renames);
-  if (affected.length > 0) {
-    // Of an affected key's staged records, only those stay that brought a row which erasure has not changed.
-    const staged = await stores.staging.find({ keys: affected.map(({ bsk }) => bsk) });
-    const places = staged.filter((record) => !keptPlaces.has(placeOf(record)));
-    if (places.length > 0) stores.staging.remove({ places });
-    counts.staged += places.length;
-  }
+  // Of an affected key's staged records, only those stay that brought a row which erasure has not changed.
+  const filter = { keys: affected.map(({ bsk }) => bsk), except: keptPlaces };
+  if (affected.length > 0) counts.staged += await stores.staging.removeAndCount(filter);
   return affected;
 }
 

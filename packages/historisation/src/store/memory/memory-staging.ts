@@ -10,7 +10,8 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
   const { staged } = table;
 
   function testOf(filter: StagedFilter): (record: PlacedStaged) => boolean {
-    const { keys, mentions, withoutStoredRow } = filter;
+    const { keys, except = [], mentions, withoutStoredRow } = filter;
+    const isExcepted = placeTest({ places: except });
     const [isAtPlace, listedKeys] = [placeTest(filter), new Set<unknown>(keys)];
     const listedMentions = mentions === 'any' ? undefined : new Set(mentions);
     const hasStoredRow =
@@ -18,6 +19,7 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
       placeTest({ places: allHistories(table).flatMap(([, history]) => rowsWithPlaces(history)) });
     return (record) =>
       isAtPlace(record) &&
+      !isExcepted(record) &&
       (!keys || listedKeys.has(record.bsk)) &&
       (!mentions || !!record.mentions?.some((each) => listedMentions?.has(each) ?? true)) &&
       (!hasStoredRow || (record.bsk !== undefined && !hasStoredRow(record)));
@@ -28,6 +30,14 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
   const find = (filter: StagedFilter): PlacedStaged[] =>
     runsOf(filter).flatMap(recordsOf).filter(testOf(filter));
 
+  function remove(filter: StagedFilter): void {
+    const isRemoved = testOf(filter);
+    for (const run of runsOf(filter)) {
+      const kept = recordsOf(run).filter((record) => !isRemoved(record));
+      undoablePut(tx, staged, run, kept.length > 0 ? [kept] : undefined);
+    }
+  }
+
   return {
     add(run, records) {
       const placed = records.map((record) => ({ ...record, run }));
@@ -35,12 +45,11 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
     },
     find: async (filter) => find(filter).sort(byPlace),
     count: async (filter) => find(filter).length,
-    remove(filter) {
-      const isRemoved = testOf(filter);
-      for (const run of runsOf(filter)) {
-        const kept = recordsOf(run).filter((record) => !isRemoved(record));
-        undoablePut(tx, staged, run, kept.length > 0 ? [kept] : undefined);
-      }
+    remove,
+    async removeAndCount(filter) {
+      const count = find(filter).length;
+      remove(filter);
+      return count;
     },
   };
 }

@@ -10,6 +10,7 @@ export interface PlaceFilter {
 /** Selects the staged records that meet all the conditions that are set. */
 export interface StagedFilter extends PlaceFilter {
   readonly keys?: readonly number[];
+  readonly except?: readonly RecordPlace[];
   /** Records that have one of these among their `mentions`, or that have any at all. */
   readonly mentions?: readonly string[] | 'any';
   /** Records that have a key, and that no version or stored statement names as the source of its row. */
@@ -23,4 +24,6 @@ export interface StagingStore {
   find(filter: StagedFilter): Promise<PlacedStaged[]>;
   count(filter: StagedFilter): Promise<number>;
   remove(filter: StagedFilter): void;
+  /** The two in one pass over the table. */
+  removeAndCount(filter: StagedFilter): Promise<number>;
 }

@@ -13,7 +13,7 @@ const noKey = 0;
 export function postgresStaging(tx: SqlTransaction, table: StoredTable): StagingStore {
   const { staging, versions, storedStatements } = relationsOf(tx.db, table);
 
-  function matching({ runs, places, keys, mentions, withoutStoredRow }: StagedFilter): Fragment {
+  function matching({ runs, places, keys, except, mentions, withoutStoredRow }: StagedFilter): Fragment {
     return sql`${staging} s where ${combine('and', [
       runs && sql`run = any(${runs}::integer[])`,
       // The two lists let the block index narrow the search.
@@ -21,6 +21,7 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
         sql`run = any(${[...new Set(places.map(({ run }) => run))]}::integer[])
             and line = any(${places.map(({ line }) => line)}::integer[]) and (${isAt(places)}) is true`,
       keys && isAmong(keys),
+      except && sql`(${isAt(except)}) is not true`,
       mentions && sql`mentions is not null`,
       typeof mentions === 'object' && sql`mentions && ${mentions}::text[]`,
       withoutStoredRow &&
@@ -64,5 +65,11 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
     },
 
     remove: (filter) => forChanging(tx, table).query(sql`delete from ${matching(filter)}`),
+
+    async removeAndCount(filter) {
+      const [row] = await forChanging(tx, table).query(sql`
+        with removed as (delete from ${matching(filter)} returning run) select count(*) from removed`);
+      return Number(row?.count);
+    },
   };
 }
