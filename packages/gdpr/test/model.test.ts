@@ -6,6 +6,7 @@ import { RowLayout, storageOf } from '@red/historisation/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
+import { tinySizes, withSizes } from '../../../test/support/sizes.js';
 import { planPruning, pruneKeys } from '../../historisation/src/privacy/retention/prune-table.js';
 import { domains, keys, lastDay, timelineOf } from '../../historisation/test/model/brute-force.js';
 import { scenario } from '../../historisation/test/model/scenarios.js';
@@ -108,6 +109,8 @@ async function play(db, shape, name, steps) {
   }
 }
 
+const sizes = fc.oneof({ arbitrary: fc.constant({}), weight: 2 }, { arbitrary: tinySizes, weight: 1 });
+
 onEveryAdapter('retention and erasure at random points', (open, adapter) => {
   test.each(shapes)(
     'leave what is after the horizon, and every other key, as the model has it: $title',
@@ -116,14 +119,14 @@ onEveryAdapter('retention and erasure at random points', (open, adapter) => {
       let db = await open();
       let count = 0;
       await fc.assert(
-        fc.asyncProperty(destructiveScenario(shape.kind), async (steps) => {
+        fc.asyncProperty(destructiveScenario(shape.kind), sizes, async (steps, given) => {
           if (adapter === 'memory') db = await open();
-          await play(db, shape, `t${++count}`, steps);
+          await withSizes(given, () => play(db, shape, `t${++count}`, steps));
           if (adapter === 'memory') expect((await verify(db)).problems).toEqual([]);
         }),
         {
           seed,
-          numRuns: effort * shape.weight * (adapter === 'memory' ? 30 : 2),
+          numRuns: effort * shape.weight * (adapter === 'memory' ? 45 : 3),
           endOnFailure: adapter !== 'memory',
         },
       );
