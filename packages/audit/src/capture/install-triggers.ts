@@ -1,5 +1,5 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
-import { join, raw } from '@red/core/internal';
+import { hasCitus, join, raw } from '@red/core/internal';
 import { auditFields } from '../storage/audit-fields.js';
 import { makePrivate } from '../storage/make-private.js';
 import { adm } from '../storage/names.js';
@@ -13,6 +13,14 @@ export const truncateTrigger = 'zz_red_truncate';
 
 /** Replaces a table's triggers with those that its tracking needs, which may be none. */
 export async function installTriggers(tx: SqlTransaction, found: TrackedRelation): Promise<void> {
+  if (!(await hasCitus(tx))) return replaceTriggers(tx, found);
+  // Citus's workers have no use for the functions, and it refuses to change them there once an erasure has read shards.
+  await tx.script(sql`set local citus.enable_ddl_propagation = off`);
+  await replaceTriggers(tx, found);
+  await tx.script(sql`set local citus.enable_ddl_propagation = on`);
+}
+
+async function replaceTriggers(tx: SqlTransaction, found: TrackedRelation): Promise<void> {
   const { relation, tracked } = found;
   const capture = adm(tx.db, captureName(tracked.id));
   const stamp = adm(tx.db, stampName(tracked.id));
