@@ -113,13 +113,17 @@ onServer('rewriteTables', (open) => {
     });
 
     const role = uniquePrefix();
-    await runOn(url, `create role ${role} login password 'p' in role pg_read_all_data`);
+    // A role belongs to the whole server, so it must get no right in the databases of other tests.
+    await runOn(url, `create role ${role} login password 'p'`);
+    const rights = ['usage on schema tsa, psa, adm', 'select on all tables in schema adm'];
+    for (const right of rights) await runOn(url, `grant ${right} to ${role}`);
     const stranger = await connect(Object.assign(new URL(url), { username: role, password: 'p' }).href);
     await expect(rewriteTables(stranger, receipt)).rejects.toMatchObject({
       code: 'REWRITE_NOT_ALLOWED',
       details: { tables: expect.arrayContaining(['psa.person']) },
     });
     await stranger.close();
+    for (const right of rights) await runOn(url, `revoke ${right} from ${role}`);
     await runOn(serverUrl, `drop role ${role}`);
   });
 

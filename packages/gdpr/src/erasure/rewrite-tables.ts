@@ -62,7 +62,6 @@ export async function rewriteTables(
   const { relations } = checkInput(receiptSchema, receipt, 'The receipt');
   const { waitSeconds, signal } = checkInput(optionsSchema, options, 'The options');
   if (db.kind === 'memory' || relations.length === 0) return;
-  const cutoff = await takeCutoff(db, signal);
   const given = relations.filter((relation) => !isCatalog(relation));
   const tables = await describe(db, given);
   const refused = tables.filter(({ exists, isAllowed }) => exists && !isAllowed);
@@ -74,6 +73,7 @@ export async function rewriteTables(
   // A table of RED's own that is missing was dropped, and its files with it.
   const missing = tables.filter(({ exists, schema }) => !exists && !layers.map(db.schema).includes(schema));
   if (missing.length > 0) throw notFound(missing);
+  const cutoff = await takeCutoff(db, signal);
 
   // An earlier ANALYZE may have left a dead tuple even where the erasure found no statistics to replace.
   const catalogs = await describe(db, statistics);
