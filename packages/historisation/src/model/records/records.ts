@@ -1,4 +1,5 @@
 import type { ValueFormat } from '@red/core/internal';
+import type { RecordTemplate } from './record-template.js';
 
 /** What a run did with the records that it read. A reversal counts keys instead. */
 export type Counts = {
@@ -71,6 +72,8 @@ export interface ControlRecord {
   readonly missing: number;
   /** Whether TSA still holds its records. */
   readonly staged: boolean;
+  /** Set if TSA shows some of its records from the versions that they opened. */
+  readonly template?: RecordTemplate | undefined;
   readonly fileName?: string | undefined;
   readonly reading?: Reading | undefined;
   /** Where an incremental source stopped. */

@@ -39,6 +39,7 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
   }
 
   return {
+    showsHistory: false,
     add(run, records) {
       const placed = records.map((record) => ({ ...record, run }));
       undoablePut(tx, staged, run, [...(staged.get(run) ?? []), placed]);

@@ -19,6 +19,11 @@ export interface StagedFilter extends PlaceFilter {
 
 /** TSA: the delivered records, as text. */
 export interface StagingStore {
+  /**
+   * True if a record need not be added where it opened exactly one version, and its run's `template` writes it from
+   * that version's row. The store then finds it in history.
+   */
+  readonly showsHistory: boolean;
   add(run: number, records: readonly StagedRecord[]): void;
   /** In order of run and line. */
   find(filter: StagedFilter): Promise<PlacedStaged[]>;

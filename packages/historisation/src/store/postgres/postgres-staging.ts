@@ -33,6 +33,7 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
   }
 
   return {
+    showsHistory: false,
     add(run, records) {
       if (records.length === 0) return;
       if (table.references.length > 0 && records.some(({ mentions }) => mentions)) {
