@@ -66,6 +66,7 @@ export type {
 export { BinaryRows } from '../sql/binary-copy.js';
 export { isoInstant, join, raw, withLiterals, withPlaceholders } from '../sql/fragment.js';
 export { identifierProblem } from '../sql/quoting.js';
+export { type FileRange, TemporaryFile } from '../temporary-file.js';
 export { valueSettings } from '../transaction/settings.js';
 export { type Codec, codecs, compareText } from '../values/codecs.js';
 export { csvLine } from '../values/csv-line.js';

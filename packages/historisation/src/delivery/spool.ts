@@ -1,8 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { deserialize, serialize } from 'node:v8';
 import type { RecordBatch } from '@red/core/internal';
+import { type FileRange, TemporaryFile } from '@red/core/internal';
 import { sizes } from '../model/sizes.js';
-import { type FileRange, TemporaryFile } from './temporary-file.js';
 
 /** Holds batches of records to be read later: in memory at first, and then in a temporary file. */
 export class Spool {

@@ -1,4 +1,4 @@
-import { type FileRange, TemporaryFile } from '../delivery/temporary-file.js';
+import { type FileRange, TemporaryFile } from '@red/core/internal';
 
 interface Held {
   readonly lines: readonly string[];

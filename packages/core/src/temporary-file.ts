@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync, closeSync, openSync, readSync, unlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { RedError } from '@red/core';
+import { RedError } from './red-error.js';
 
 export interface FileRange {
   readonly position: number;
