@@ -1,9 +1,9 @@
 /** One line of the benchmark's report: RED beside an alternative, both measured in this run. */
 export interface Comparison {
   readonly work: string;
-  readonly alternative: string;
+  readonly alternative?: string;
   readonly redSeconds: number;
-  readonly alternativeSeconds: number;
+  readonly alternativeSeconds?: number;
   /** How many times as fast RED is meant to be. */
   readonly target?: number;
   readonly note?: string;
@@ -20,7 +20,7 @@ export interface BenchContext {
 }
 
 /** The default export of each file in `suites/`. It throws if the methods disagree on the result. */
-export type Suite = (context: BenchContext) => Promise<Comparison[]>;
+export type Suite = (context: BenchContext) => Promise<Comparison[]> | AsyncIterable<Comparison>;
 
 export async function seconds(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();

@@ -2,12 +2,16 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { parquetWriteFile } from 'hyparquet-writer';
 import { serial, writeXlsx } from '../../packages/connectors/test/write-xlsx.js';
 import { Extracts } from '../load/extracts.js';
-import type { Type, Value } from '../load/shapes.js';
+import type { Type } from '../load/layout.js';
+import type { Value } from '../load/shapes.js';
 
 const parquetTypes = {
   text: { type: 'BYTE_ARRAY', converted_type: 'UTF8' },
   integer: { type: 'INT32' },
   numeric: { type: 'INT64', converted_type: 'DECIMAL', precision: 12, scale: 2 },
+  double: { type: 'DOUBLE' },
+  uuid: { type: 'BYTE_ARRAY', converted_type: 'UTF8' },
+  json: { type: 'BYTE_ARRAY', converted_type: 'UTF8' },
   boolean: { type: 'BOOLEAN' },
   date: { type: 'INT32', converted_type: 'DATE' },
   timestamp: { type: 'INT64', converted_type: 'TIMESTAMP_MICROS' },

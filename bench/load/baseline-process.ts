@@ -1,13 +1,9 @@
 import { createReadStream } from 'node:fs';
-import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
 import postgres from 'postgres';
-import { baselinesOf, declarationsOf } from './baselines.js';
-import { csvField } from './extracts.js';
-import { type Job, job, objects, report } from './job.js';
-import { shapes } from './shapes.js';
-
-const shape = shapes[job.shape];
+import { type BaselineName, baselinesOf, dbtStyle, stagingOf } from './baselines.js';
+import { csvField } from './csv-text.js';
+import { job, jsonLinesParts, objects, report } from './job.js';
 
 /** Each part is sent while the next is being made. */
 async function* asCsv(parts: Iterable<object[]> | AsyncIterable<object[]>): AsyncGenerator<string> {
@@ -18,13 +14,6 @@ async function* asCsv(parts: Iterable<object[]> | AsyncIterable<object[]>): Asyn
 
 function* objectParts(): Generator<object[]> {
   for (let start = 0; start < objects.length; start += 2000) yield objects.slice(start, start + 2000);
-}
-
-async function* jsonLinesParts(): AsyncGenerator<object[]> {
-  const rows: object[] = [];
-  for await (const line of createInterface({ input: createReadStream(job.file) }))
-    if (rows.push(JSON.parse(line)) === 2000) yield rows.splice(0);
-  yield rows;
 }
 
 async function* parquetParts(): AsyncGenerator<object[]> {
@@ -49,8 +38,11 @@ const feeds = {
   parquet: () => asCsv(parquetParts()),
 };
 
-const { name, step } = job.baseline as NonNullable<Job['baseline']>;
-const statements = baselinesOf[name](shape)[step](job.date);
+const { layout, step, date } = job;
+const statements =
+  step === 'delta'
+    ? dbtStyle(layout, false).daily(date)
+    : baselinesOf[job.rival as BaselineName](layout)[step](date);
 const start = performance.now();
 const sql = postgres(job.url, { max: 1 });
 await sql.begin(async (tx): Promise<void> => {
@@ -59,9 +51,10 @@ await sql.begin(async (tx): Promise<void> => {
     await tx.unsafe(statements);
     return;
   }
-  await tx.unsafe(`create unlogged table staging (${declarationsOf(shape)})`);
-  await pipeline(feeds[job.feed](), await tx`copy staging from stdin (format csv, header)`.writable());
-  await tx.unsafe(`analyze staging; ${statements}; drop table staging`);
+  const { create, copy, analyze, drop } = stagingOf(layout);
+  await tx.unsafe(create);
+  await pipeline(feeds[job.feed](), await tx.unsafe(copy).writable());
+  await tx.unsafe(`${analyze}; ${statements}; ${drop}`);
 });
 await sql.end();
 report(start);

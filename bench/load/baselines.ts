@@ -1,39 +1,73 @@
-import type { Shape } from './shapes.js';
+import type { Layout, Type } from './layout.js';
 
 // Re-implementations of two algorithms, not measurements of a product. Both start from the table `staging`.
 
 const listOf = (alias: string, names: readonly string[]): string =>
   names.map((name) => `${alias}.${name}`).join(', ');
 
-const comparedOf = ({ columns, key, untracked }: Shape): string[] =>
+const comparedOf = ({ columns, key, untracked }: Layout): string[] =>
   Object.keys(columns).filter((name) => !key.includes(name) && name !== untracked);
 
-const sameKey = ({ key }: Shape): string => key.map((name) => `o.${name} = s.${name}`).join(' and ');
+const sameKey = ({ key }: Layout): string => key.map((name) => `o.${name} = s.${name}`).join(' and ');
 
-export function declarationsOf({ columns }: Shape): string {
+const inPostgres: Partial<Record<Type, string>> = {
+  timestamp: 'timestamptz',
+  double: 'double precision',
+  json: 'jsonb',
+};
+
+export function declarationsOf({ columns }: Pick<Layout, 'columns'>): string {
   return Object.entries(columns)
-    .map(([name, type]) => `${name} ${type === 'timestamp' ? 'timestamptz' : type}`)
+    .map(([name, type]) => `${name} ${inPostgres[type] ?? type}`)
     .join(', ');
+}
+
+/** The statements around a CSV file's way into `staging`. */
+export function stagingOf(layout: Layout): Record<'create' | 'copy' | 'analyze' | 'drop', string> {
+  if (layout.dialect !== 'european') {
+    return {
+      create: `create unlogged table staging (${declarationsOf(layout)})`,
+      copy: 'copy staging from stdin (format csv, header)',
+      analyze: 'analyze staging',
+      drop: 'drop table staging',
+    };
+  }
+  // COPY reads no decimal comma, so a view converts those columns.
+  const columns = Object.entries(layout.columns);
+  const asRead = columns.map(([name, type]) => [name, type === 'numeric' ? 'text' : type]);
+  const converted = columns.map(([name, type]) =>
+    type === 'numeric' ? `replace(${name}, ',', '.')::numeric as ${name}` : name,
+  );
+  return {
+    create: `set local datestyle = 'ISO, DMY';
+      create unlogged table landed (${declarationsOf({ columns: Object.fromEntries(asRead) })});
+      create view staging as select ${converted} from landed`,
+    copy: `copy landed from stdin (format csv, header, delimiter ';')`,
+    analyze: 'analyze landed',
+    drop: 'drop view staging; drop table landed',
+  };
 }
 
 export interface Baseline {
   first(date: string): string;
   daily(date: string): string;
+  readonly table: string;
   /** The table and condition that give the current rows. */
   readonly current: string;
 }
 
 /** A snapshot with the check strategy. Given a delta, it must do without hard deletes. */
-export function dbtStyle(shape: Shape, hardDeletes: boolean = true): Baseline {
-  const [id] = shape.key;
-  const versionId = (date: string): string => `md5(concat_ws('|', ${listOf('s', shape.key)}, '${date}'))`;
-  const differs = comparedOf(shape)
+export function dbtStyle(layout: Layout, hardDeletes: boolean = true): Baseline {
+  const [id] = layout.key;
+  const versionId = (date: string): string => `md5(concat_ws('|', ${listOf('s', layout.key)}, '${date}'))`;
+  const differs = comparedOf(layout)
     .map(
       (c) =>
         `(o.${c} != s.${c} or (o.${c} is null and s.${c} is not null) or (o.${c} is not null and s.${c} is null))`,
     )
     .join(' or ');
   return {
+    table: 'snapshot',
     current: 'snapshot where valid_to is null',
     first: (date) => `
       create table snapshot as
@@ -44,28 +78,29 @@ export function dbtStyle(shape: Shape, hardDeletes: boolean = true): Baseline {
       create temporary table changes on commit drop as
       with open_rows as (select * from snapshot where valid_to is null)
       select 'insert' as change, s.*, ${versionId(date)} as version_id, null::timestamp as valid_to
-      from staging s left join open_rows o on ${sameKey(shape)} where o.${id} is null or ${differs}
+      from staging s left join open_rows o on ${sameKey(layout)} where o.${id} is null or ${differs}
       union all
       select 'update', s.*, o.version_id, timestamp '${date}'
-      from staging s join open_rows o on ${sameKey(shape)} where ${differs}
+      from staging s join open_rows o on ${sameKey(layout)} where ${differs}
       union all
       select 'delete', s.*, o.version_id, timestamp '${date}'
-      from open_rows o left join staging s on ${sameKey(shape)} where s.${id} is null and ${hardDeletes};
+      from open_rows o left join staging s on ${sameKey(layout)} where s.${id} is null and ${hardDeletes};
 
       update snapshot set valid_to = c.valid_to from changes c
       where c.version_id = snapshot.version_id and c.change in ('update', 'delete') and snapshot.valid_to is null;
 
       insert into snapshot
-      select ${listOf('c', Object.keys(shape.columns))}, version_id, '${date}', '${date}', null
+      select ${listOf('c', Object.keys(layout.columns))}, version_id, '${date}', '${date}', null
       from changes c where change = 'insert'`,
   };
 }
 
-function handTuned(shape: Shape): Baseline {
-  const { key } = shape;
-  const [names, compared] = [Object.keys(shape.columns), comparedOf(shape)];
+function handTuned(layout: Layout): Baseline {
+  const { key } = layout;
+  const [names, compared] = [Object.keys(layout.columns), comparedOf(layout)];
   const current = `bitemporal where bdate_to = '9999-12-31' and tdate_to = '9999-12-31'`;
   return {
+    table: 'bitemporal',
     current,
     first: (date) => `
       create table bitemporal as
@@ -76,7 +111,7 @@ function handTuned(shape: Shape): Baseline {
     daily: (date) => `
       create temporary table differing on commit drop as
       select ${key.map((name) => `o.${name} as old_${name}`)}, s.*
-      from staging s full join (select * from ${current}) o on ${sameKey(shape)}
+      from staging s full join (select * from ${current}) o on ${sameKey(layout)}
       where o.${key[0]} is null or s.${key[0]} is null
          or (${listOf('s', compared)}) is distinct from (${listOf('o', compared)});
       analyze differing;

@@ -1,82 +1,105 @@
 import { closeSync, openSync, writeSync } from 'node:fs';
+import { csvText } from './csv-text.js';
 import { type Shape, scramble, shapes, type Value } from './shapes.js';
 
 const left = -1;
-
-export function csvField(value: unknown): unknown {
-  if (value instanceof Date) return value.toISOString();
-  return typeof value === 'string' && /[",\n]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value;
-}
+const rowsInPart = 1000;
 
 /** A table that lives from day to day: each day 1% changes, 0.5% leaves and 0.5% is new. */
 export class Extracts {
   readonly shape: Shape;
-  #revisions: number[];
+  /** By key. A row is made from it only when it is written. */
+  #revisions: Int16Array;
   #day = 0;
 
   constructor(rows: number, shape: Shape = shapes.customer) {
     this.shape = shape;
-    this.#revisions = Array.from({ length: rows }, () => 0);
+    this.#revisions = new Int16Array(rows);
   }
 
   get size(): number {
-    return this.#revisions.filter((revision) => revision !== left).length;
+    return this.#revisions.reduce((count, revision) => (revision === left ? count : count + 1), 0);
   }
 
-  nextDay(): void {
+  nextDay(): { added: number; changed: number; deleted: number } {
     this.#day++;
-    this.#revisions.forEach((revision, key, revisions) => {
+    const counts = { added: 0, changed: 0, deleted: 0 };
+    const revisions = this.#revisions;
+    revisions.forEach((revision, key) => {
       const fate = revision === left ? undefined : scramble(key, 1000 + this.#day) % 200;
-      if (fate === 0 || fate === 1) revisions[key] = revision + 1;
-      if (fate === 2) revisions[key] = left;
-      if (fate === 3) revisions.push(0);
+      if (fate === 0 || fate === 1) {
+        revisions[key] = revision + 1;
+        counts.changed++;
+      } else if (fate === 2) {
+        revisions[key] = left;
+        counts.deleted++;
+      } else if (fate === 3) counts.added++;
     });
+    this.#revisions = new Int16Array(revisions.length + counts.added);
+    this.#revisions.set(revisions);
+    return counts;
   }
 
   /** One that goes its own way from here. */
   copy(): Extracts {
     const copy = new Extracts(0, this.shape);
-    copy.#revisions = [...this.#revisions];
+    copy.#revisions = this.#revisions.slice();
     copy.#day = this.#day + 500;
     return copy;
   }
 
   changeEveryRow(): void {
+    this.changeOneIn(1);
+  }
+
+  /** Gives the changed rows alone. */
+  changeOneIn(count: number): Extracts {
     this.#day++;
+    const delta = this.copy();
     this.#revisions.forEach((revision, key, revisions) => {
-      if (revision !== left) revisions[key] = revision + 1;
+      const changes = revision !== left && scramble(key, 1000 + this.#day) % count === 0;
+      if (changes) revisions[key] = revision + 1;
+      delta.#revisions[key] = changes ? revision + 1 : left;
     });
+    return delta;
   }
 
   /** The day's rows in parts, in another order each day. */
   *parts(): Generator<Value[][]> {
-    const keys = Int32Array.from(this.#revisions.keys()).filter((key) => this.#revisions[key] !== left);
+    const keys = new Int32Array(this.size);
+    let count = 0;
+    this.#revisions.forEach((revision, key) => {
+      if (revision !== left) keys[count++] = key;
+    });
     for (let index = keys.length - 1; index > 0; index--) {
       const other = scramble(index, 5000 + this.#day) % (index + 1);
       [keys[index], keys[other]] = [keys[other] as number, keys[index] as number];
     }
-    for (let start = 0; start < keys.length; start += 25_000) {
-      yield Array.from(keys.subarray(start, start + 25_000), (key) =>
+    for (let start = 0; start < keys.length; start += rowsInPart) {
+      yield Array.from(keys.subarray(start, start + rowsInPart), (key) =>
         this.shape.values(key, this.#revisions[key] as number, this.#day),
       );
     }
   }
 
   write(path: string): void {
-    this.#writeLines(path, `${Object.keys(this.shape.columns)}\n`, (row) => row.map(csvField).join(','));
+    const { header, lineOf } = csvText(this.shape);
+    this.#writeLines(path, header, lineOf);
   }
 
   writeJsonLines(path: string): void {
     const names = Object.keys(this.shape.columns);
-    this.#writeLines(path, '', (row) =>
-      JSON.stringify(Object.fromEntries(names.map((name, index) => [name, row[index]]))),
-    );
+    this.#writeLines(path, '', (row) => {
+      const object: Record<string, unknown> = {};
+      for (let index = 0; index < names.length; index++) object[names[index] as string] = row[index];
+      return `${JSON.stringify(object)}\n`;
+    });
   }
 
   #writeLines(path: string, header: string, lineOf: (row: Value[]) => string): void {
     const file = openSync(path, 'w');
     writeSync(file, header);
-    for (const rows of this.parts()) writeSync(file, `${rows.map(lineOf).join('\n')}\n`);
+    for (const rows of this.parts()) writeSync(file, rows.map(lineOf).join(''));
     closeSync(file);
   }
 }

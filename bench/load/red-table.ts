@@ -1,10 +1,10 @@
 import { defineTable, type Table } from '@red/core';
-import type { Shape } from './shapes.js';
+import type { Layout } from './layout.js';
 
-export function redTable({ columns, key, untracked }: Shape): Table {
-  const declared = Object.entries(columns).map(([name, type]) => [
-    name,
-    { type, tracked: name !== untracked },
+export function redTable({ columns, key, untracked, reference }: Layout, name: string = 'subject'): Table {
+  const declared = Object.entries(columns).map(([column, type]) => [
+    column,
+    { type, tracked: column !== untracked, ...(column === reference && { references: 'customer' }) },
   ]);
-  return defineTable({ name: 'subject', key: [...key] as [string], columns: Object.fromEntries(declared) });
+  return defineTable({ name, key: [...key] as [string], columns: Object.fromEntries(declared) });
 }

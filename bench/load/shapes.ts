@@ -1,11 +1,9 @@
+import type { Layout, Type } from './layout.js';
+
 export type Value = string | number | boolean | null;
-export type Type = 'text' | 'integer' | 'numeric' | 'boolean' | 'date' | 'timestamp';
 
 /** A kind of table. Its rows follow from their number, their revision and the day. */
-export interface Shape {
-  readonly columns: Readonly<Record<string, Type>>;
-  readonly key: readonly string[];
-  readonly untracked?: string;
+export interface Shape extends Layout {
   values(key: number, revision: number, day: number): Value[];
 }
 
@@ -21,15 +19,32 @@ const lastNames = ['Novak', 'Okafor', 'Petrov', 'Quinn', 'Rossi', 'Sato', 'Tran'
 const regions = ['North', 'South', 'East', 'West'];
 const cities = ['Lisbon', 'Ghent', 'Brno', 'Turku', 'Graz', 'Leeds', 'Lyon', 'Frankfurt, Oder'];
 const segments = ['retail', 'business', 'private', null];
-const days = Array.from({ length: 15_000 }, (_, day) =>
-  new Date(day * 86_400_000).toISOString().slice(0, 10),
-);
+const isoText = (seconds: number): string => new Date(seconds * 1000).toISOString();
+const calendar = Array.from({ length: 21_000 }, (_, day) => isoText(day * 86_400).slice(0, 10));
+const days = calendar.slice(0, 15_000);
+const clock = Array.from({ length: 86_400 }, (_, second) => isoText(second).slice(10, 19));
 
 const pick = <Item>(list: readonly Item[], key: number, salt: number): Item =>
   list[scramble(key, salt) % list.length] as Item;
-const amount = (bits: number): string => ((bits % 2_000_000) / 100 - 1000).toFixed(2);
-const instant = (seconds: number): string =>
-  `${new Date(1.7e12 + seconds * 1000).toISOString().slice(0, 19)}Z`;
+const customerId = (key: number): string => `C${String(key).padStart(8, '0')}`;
+const hex = (bits: number): string => bits.toString(16).padStart(8, '0');
+
+function amount(bits: number): string {
+  const cents = (bits % 2_000_000) - 100_000;
+  const size = Math.abs(cents);
+  return `${cents < 0 ? '-' : ''}${Math.floor(size / 100)}${size % 100 < 10 ? '.0' : '.'}${size % 100}`;
+}
+
+function instant(seconds: number): string {
+  const since1970 = 1.7e9 + seconds;
+  return `${calendar[Math.floor(since1970 / 86_400)]}${clock[since1970 % 86_400]}Z`;
+}
+
+/** No two keys have the same, since `scramble` maps no two numbers to the same bits. */
+function uuid(key: number): string {
+  const digits = [1, 2, 3, 4].map((salt) => hex(scramble(key, salt))).join('');
+  return `${digits.slice(0, 8)}-${digits.slice(8, 12)}-4${digits.slice(13, 16)}-a${digits.slice(17, 20)}-${digits.slice(20)}`;
+}
 
 export const customerColumns = {
   id: 'text',
@@ -52,7 +67,7 @@ const customer: Shape = {
   values(key, revision) {
     const changing = scramble(key, 100 + revision);
     return [
-      `C${String(key).padStart(8, '0')}`,
+      customerId(key),
       `${pick(firstNames, key, 1)} ${pick(lastNames, key, 2)}`,
       `u${key}@example.org`,
       pick(regions, key, 3),
@@ -123,4 +138,73 @@ const quoted: Shape = {
   ],
 };
 
-export const shapes = { customer, stamped, narrow, wide, quoted } as const;
+const european: Shape = {
+  columns: {
+    account: 'text',
+    holder: 'text',
+    city: 'text',
+    opened: 'date',
+    booked: 'date',
+    balance: 'numeric',
+    credit: 'numeric',
+    bookings: 'integer',
+  },
+  key: ['account'],
+  dialect: 'european',
+  values: (key, revision) => [
+    `DE${10 + (key % 89)}50010517${String(key).padStart(10, '0')}`,
+    `${pick(lastNames, key, 1)}, ${pick(firstNames, key, 2)}`,
+    pick(cities, key, 3),
+    pick(days, key, 4),
+    pick(days, key, 100 + revision),
+    amount(scramble(key, 200 + revision)),
+    key % 3 === 0 ? null : amount(scramble(key, 5)),
+    (scramble(key, 6) % 900) + revision,
+  ],
+};
+
+/** A customer has about this many orders. */
+export const ordersPerCustomer: number = 10;
+
+const orders: Shape = {
+  columns: { id: 'integer', buyer: 'text', placed: 'timestamp', status: 'text', total: 'numeric' },
+  key: ['id'],
+  reference: 'buyer',
+  values: (key, revision) => [
+    key,
+    customerId(scramble(key, 1) % (1 + Math.floor(key / ordersPerCustomer))),
+    instant(scramble(key, 2) % 5e7),
+    ['open', 'paid', 'shipped', 'returned'][(key + revision) % 4] as string,
+    amount(scramble(key, 3)),
+  ],
+};
+
+const devices: Shape = {
+  columns: { id: 'uuid', latitude: 'double', longitude: 'double', seen: 'timestamp', settings: 'json' },
+  key: ['id'],
+  values: (key, revision) => [
+    uuid(key),
+    (scramble(key, 100 + revision) / 2 ** 32) * 180 - 90,
+    (scramble(key, 5) % 36_000_000) / 1e5,
+    instant(scramble(key, 200 + revision) % 5e7),
+    JSON.stringify({
+      owner: pick(firstNames, key, 6),
+      interval: 30 + revision,
+      tags: [pick(regions, key, 7)],
+    }),
+  ],
+};
+
+const allQuoted: Shape = { ...customer, dialect: 'every field quoted' };
+
+export const shapes = {
+  customer,
+  stamped,
+  narrow,
+  wide,
+  quoted,
+  european,
+  orders,
+  devices,
+  allQuoted,
+} as const;

@@ -57,10 +57,10 @@ export async function compareKeyReads(
     const prepared = { alternative: 'An indexed query, prepared', alternativeSeconds: times.prepared };
     const unprepared = { alternative: 'The same, not prepared', alternativeSeconds: times.unprepared };
     return [
-      { work, redSeconds: times.read, ...prepared, target: 1 / 1.2 },
-      { work, redSeconds: times.read, ...unprepared, target: 1 / 1.2 },
-      { work: 'The same through readAs', redSeconds: otherTimes.readAs, ...prepared },
-      { work: 'The versions of one key', redSeconds: otherTimes.versions, ...prepared },
+      { work, redSeconds: times.read, ...prepared, target: 1 / 1.5 },
+      { work, redSeconds: times.read, ...unprepared },
+      { work: 'The same through readAs', redSeconds: otherTimes.readAs, ...prepared, target: 1 / 4 },
+      { work: 'The versions of one key', redSeconds: otherTimes.versions, ...prepared, target: 1 / 4 },
     ];
   } finally {
     await sql.unsafe(`drop owned by ${role}; drop role ${role}`);

@@ -1,15 +1,22 @@
-import { deepStrictEqual, strictEqual } from 'node:assert';
+import { strictEqual } from 'node:assert';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { apply, defineWarehouse, runJobs, startWorker } from '@red/automation';
 import { datedFiles } from '@red/connectors';
-import { connect, defineTable, type SqlDatabase, sql } from '@red/core';
+import { connect, type SqlDatabase, sql } from '@red/core';
 import { openEmbedded } from '@red/embedded';
-import { backfill, read } from '@red/historisation';
+import { backfill } from '@red/historisation';
+import postgres from 'postgres';
+import { Extracts } from '../load/extracts.js';
+import type { Layout } from '../load/layout.js';
+import { checksumQuery, currentInRed } from '../load/race.js';
+import { redTable } from '../load/red-table.js';
+import { shapes } from '../load/shapes.js';
 import { type BenchContext, type Comparison, median, seconds } from '../suite.js';
 
-const item = defineTable({ name: 'item', key: ['id'], columns: { id: 'integer', units: 'integer' } });
+const itemLayout: Layout = { key: ['id'], columns: { id: 'integer', units: 'integer' } };
+const item = redTable(itemLayout, 'item');
 const promisedSeconds = 2;
 
 function writeItems(path: string, count: number, units: number): void {
@@ -54,54 +61,81 @@ async function latency(db: SqlDatabase, folder: string, drops: number): Promise<
   };
 }
 
+interface Landing {
+  readonly work: string;
+  readonly layout: Layout;
+  readonly files: number;
+  readonly automaticChanges: boolean;
+  readonly target?: number;
+  write(path: string, day: number): void;
+}
+
 /** A folder's job beside `backfill`, which keeps no record of files and shares nothing with other workers. */
-async function folderJob(
-  { url, folder: base, rounds }: BenchContext,
-  {
-    work,
-    files,
-    rows,
-    automaticChanges,
-  }: { work: string; files: number; rows: number; automaticChanges: boolean },
-): Promise<Comparison> {
+async function folderJob({ url, folder: base, rounds }: BenchContext, landing: Landing): Promise<Comparison> {
+  const { work, layout, files, automaticChanges, target } = landing;
   const folder = join(base, `files${files}`);
   mkdirSync(folder);
-  for (let day = 0; day < files; day++) writeItems(join(folder, `${dayOf(day)}.csv`), rows, day);
-  const sources = { items: { table: item, folder, quiet: 0 } };
-  const warehouse = defineWarehouse({ tables: [item], sources, automaticChanges });
+  for (let day = 0; day < files; day++) landing.write(join(folder, `${dayOf(day)}.csv`), day);
+  const table = redTable(layout);
+  const sources = { landed: { table, folder, quiet: 0 } };
+  const warehouse = defineWarehouse({ tables: [table], sources, automaticChanges });
+  const owned = defineWarehouse({ tables: [table] });
+
+  const admin = postgres(url, { max: 1, onnotice: () => {} });
+  const checksums = new Set<string>();
+  /** Each leaves nothing behind that the server would vacuum or write in the time of the next. */
+  async function timeAnew(
+    applied: typeof owned,
+    load: (db: SqlDatabase) => Promise<unknown>,
+  ): Promise<number> {
+    const db = await connect(url, { prefix: 'job' });
+    await apply(db, applied);
+    await admin`checkpoint`;
+    const time = await seconds(() => load(db)).finally(() => db.close());
+    checksums.add((await admin.unsafe(checksumQuery(layout, `job_${currentInRed}`)))[0]?.sum);
+    const [schemas] = await admin`
+      select string_agg(nspname, ', ') as names from pg_namespace where starts_with(nspname, 'job_')`;
+    await admin.unsafe(`drop schema ${schemas?.names} cascade`);
+    return time;
+  }
 
   const [ours, theirs]: [number[], number[]] = [[], []];
-  for (let round = 0; round < rounds; round++) {
-    const byJob = await connect(url, { prefix: `job${files}_${round}` });
-    const byHand = await connect(url, { prefix: `hand${files}_${round}` });
-    await apply(byJob, warehouse);
-    await apply(byHand, defineWarehouse({ tables: [item] }));
-    ours.push(await seconds(() => runJobs(byJob, warehouse)));
-    theirs.push(await seconds(async () => backfill(byHand, item, await datedFiles(folder))));
-    deepStrictEqual(await read(byJob, item), await read(byHand, item));
-    await Promise.all([byJob.close(), byHand.close()]);
+  try {
+    for (let round = 0; round < rounds; round++) {
+      ours.push(await timeAnew(warehouse, (db) => runJobs(db, warehouse)));
+      theirs.push(await timeAnew(owned, async (db) => backfill(db, table, await datedFiles(folder))));
+    }
+  } finally {
+    await admin.end();
   }
+  strictEqual(checksums.size, 1, 'The job and backfill disagree');
   return {
     work,
     alternative: 'backfill() as the owner',
     redSeconds: median(ours),
     alternativeSeconds: median(theirs),
+    target,
   };
 }
 
-export default async function automation(context: BenchContext): Promise<Comparison[]> {
+export default async function* automation(context: BenchContext): AsyncGenerator<Comparison> {
   const { url, folder, rows, rounds } = context;
   const drops = 2 * rounds;
-  const firstLoad = `A first load of ${rows.toLocaleString('en')} rows that needs no DDL rights`;
-  return [
-    await latency(await connect(url), join(folder, 'server'), drops),
-    await latency(await openEmbedded(join(folder, 'database')), join(folder, 'embedded'), drops),
-    await folderJob(context, {
-      work: 'A landing folder of 100 small files',
-      files: 100,
-      rows: 100,
-      automaticChanges: true,
-    }),
-    await folderJob(context, { work: firstLoad, files: 1, rows, automaticChanges: false }),
-  ];
+  yield await latency(await connect(url), join(folder, 'server'), drops);
+  yield await latency(await openEmbedded(join(folder, 'database')), join(folder, 'embedded'), drops);
+  yield await folderJob(context, {
+    work: 'A landing folder of 100 small files',
+    layout: itemLayout,
+    files: 100,
+    automaticChanges: true,
+    write: (path, day) => writeItems(path, 100, day),
+  });
+  yield await folderJob(context, {
+    work: `A first load of ${rows.toLocaleString('en')} customers with automaticChanges: false`,
+    layout: shapes.customer,
+    files: 1,
+    automaticChanges: false,
+    target: 1 / 1.5,
+    write: (path) => new Extracts(rows).write(path),
+  });
 }

@@ -85,7 +85,9 @@ async function compare(
     );
   if ((await checksum(spread)) !== (await checksum(single)))
     throw new Error('The two tables have different histories.');
-  return comparisons.map((comparison, index) => (index === 0 ? { ...comparison, note } : comparison));
+  return comparisons.map((comparison, index) =>
+    index === 0 ? { ...comparison, target: 1 / 1.5, note } : comparison,
+  );
 }
 
 async function bytesPerRow(url: string, rows: number): Promise<string> {

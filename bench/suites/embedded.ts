@@ -52,5 +52,5 @@ export default async function embedded({ folder, rows, rounds }: BenchContext): 
     alternativeSeconds: median(theirs.slice(from, to)),
     target,
   });
-  return [compare('Embedded daily load', 1, rounds + 1, 3), compare('Embedded first load', 0, 1)];
+  return [compare('Embedded daily load', 1, rounds + 1, 3), compare('Embedded first load', 0, 1, 0.8)];
 }

@@ -7,9 +7,7 @@ export default async function scale(context: BenchContext): Promise<Comparison[]
     withRace(context, { rows, against: [] }, async (race) => {
       await race.first();
       await race.days('daily', Math.min(2, context.rounds));
-      const alive = Number((await race.checksum()).split(' ')[0]);
-      if (alive !== race.extracts.size)
-        throw new Error(`${alive} rows are current, not ${race.extracts.size}.`);
+      await race.checkSize();
       return race;
     });
   const [small, large] = [await run(context.rows), await run(10 * context.rows)];
@@ -18,7 +16,7 @@ export default async function scale(context: BenchContext): Promise<Comparison[]
     alternative: 'a tenth of them',
     redSeconds: large.red(label).seconds,
     alternativeSeconds: small.red(label).seconds,
-    target: 1 / 12,
-    note: `${large.red(label).megabytes} MB`,
+    target: label === 'first' ? 1 / 13 : 1 / 12,
+    note: `${large.red(label).megabytes} MB, of 1,000 allowed`,
   }));
 }

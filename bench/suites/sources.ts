@@ -10,20 +10,15 @@ const courses: Readonly<Record<string, Course>> = {
 };
 
 /** The daily load from each kind of source, beside a snapshot that is fed from the same. */
-export default async function sources(context: BenchContext): Promise<Comparison[]> {
-  const comparisons: Comparison[] = [];
+export default async function* sources(context: BenchContext): AsyncGenerator<Comparison> {
   for (const [title, course] of Object.entries(courses)) {
-    await withRace(context, course, async (race) => {
+    yield* await withRace(context, course, async (race) => {
       await race.first();
-      if (course.feed) {
-        // The first load was from CSV, so this one finds no fingerprints of its kind.
-        await race.deliver();
-        race.day++;
-        await race.measure('untimed');
-      }
       await race.days('daily', context.rounds);
-      comparisons.push(race.compare(`Daily load ${title}`, 'daily', 'dbt-style', 3));
+      return [
+        race.compare(`Daily load ${title}`, 'daily', 'dbt-style', 3),
+        race.compare('Its first load', 'first', 'dbt-style'),
+      ];
     });
   }
-  return comparisons;
 }
