@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { Options } from 'tsup';
+import { inlineLibraries } from './scripts/inlined-libraries.js';
 
 /** How the JavaScript of one package is built. `scripts/build.ts` runs it, and adds the types. */
 export function packageBuild(name: string, outDir: string): Options {
@@ -18,6 +19,7 @@ export function packageBuild(name: string, outDir: string): Options {
     target: 'node20',
     // Every bare name, also where tsconfig.json has a path for it.
     external: [/^@?\w[^:]*$(?<!\.ts)/],
+    ...inlineLibraries(name),
     // Without it the CommonJS build fails at call time on ESM-only dependencies.
     splitting: true,
     // This has Rollup make the CommonJS. Sucrase, the default, overwrites an export with a private field of its name.

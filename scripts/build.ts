@@ -29,6 +29,7 @@ const settings = [
   'tsup.config.ts',
   'package-lock.json',
   'scripts/build.ts',
+  'scripts/inlined-libraries.ts',
   'scripts/write-types.ts',
 ];
 const hash = createHash('sha256');
@@ -43,7 +44,11 @@ function isStale(name: string): boolean {
 
 const stale = (process.argv.length > 2 ? process.argv.slice(2) : all).filter(isStale);
 if (stale.length > 0) {
-  const [{ build }, { packageBuild }] = await Promise.all([import('tsup'), import('../tsup.config.js')]);
+  const [{ build }, { packageBuild }, { inlinedLicences }] = await Promise.all([
+    import('tsup'),
+    import('../tsup.config.js'),
+    import('./inlined-libraries.js'),
+  ]);
   // A folder replaces dist/ once it is complete, so nobody meets half a build.
   mkdirSync('node_modules/.cache', { recursive: true });
   const work = mkdtempSync('node_modules/.cache/red-build-');
@@ -51,6 +56,8 @@ if (stale.length > 0) {
     await Promise.all(stale.map((name) => build(packageBuild(name, join(work, name)))));
     if (withTypes) (await import('./write-types.js')).writeTypes(sources, stale, work);
     for (const name of stale.filter(isStale)) {
+      const licences = inlinedLicences(name);
+      if (licences) writeFileSync(join(work, name, 'LICENSES.txt'), licences);
       writeFileSync(join(work, name, `.${digest}`), '');
       rmSync(`packages/${name}/dist`, { recursive: true, force: true });
       renameSync(join(work, name), `packages/${name}/dist`);

@@ -71,6 +71,58 @@ describe('the built packages', () => {
     });
     expect(await runNode(['load.cjs'], { cwd })).toBe("[ { sku: 'tea', units: 12 } ] true\n");
   });
+
+  test('a load from a CSV file imports only small libraries', async () => {
+    const cwd = project({
+      'stock.csv': 'sku,units\ntea,12\n',
+      'hooks.mjs': `import { writeSync } from 'node:fs';
+        export function load(url, context, next) {
+          const library = /node_modules\\/([^/]+)/.exec(url)?.[1];
+          if (library) writeSync(1, library + '\\n');
+          return next(url, context);
+        }`,
+      'watch.mjs': `(await import('node:module')).register('./hooks.mjs', import.meta.url);`,
+      'load.mjs': `
+        import { csv } from '@red/connectors';
+        import { defineTable, inMemory } from '@red/core';
+        import { historise } from '@red/historisation';
+        const stock = defineTable({ name: 'stock', key: ['sku'], columns: { sku: 'text', units: 'integer' } });
+        await historise(inMemory(), stock, csv('stock.csv'));`,
+    });
+    const files = (await runNode(['--import', './watch.mjs', 'load.mjs'], { cwd })).trim().split('\n');
+    expect(['lossless-json', 'lru-cache', 'p-limit', 'xxhash-wasm', 'yocto-queue']).toEqual(
+      expect.arrayContaining([...new Set(files)]),
+    );
+  });
+
+  test.each([
+    ['ESM', 'mjs', 'await import'],
+    ['CommonJS', 'cjs', 'require'],
+  ])("the copies of libraries in %s work beside the application's own", async (_, extension, load) => {
+    const cwd = project({
+      [`load.${extension}`]: `(async () => {
+        const { defineTable, inMemory } = ${load}('@red/core');
+        const { historise, read, rejects } = ${load}('@red/historisation');
+        const { z } = ${load}('zod');
+        const spans = [];
+        const startSpan = (name) => spans.push(name) && { isRecording: () => false };
+        (${load}('@opentelemetry/api')).trace.setGlobalTracerProvider({ getTracer: () => ({ startSpan }) });
+        const id = { type: 'integer', check: z.number().min(1) };
+        const shop = defineTable({ name: 'shop', key: ['id'], columns: { id, place: 'geometry' } });
+        const db = inMemory();
+        await historise(db, shop, [{ id: 1, place: 'POINT(3 4)' }, { id: 0, place: null }], { force: true });
+        const error = await historise(db, shop, [], { force: 'yes' }).catch((thrown) => thrown);
+        const rejected = (await rejects(db, shop)).length;
+        console.log(JSON.stringify({ rows: await read(db, shop), rejected, spans, message: error.message }));
+      })()`,
+    });
+    expect(JSON.parse(await runNode([`load.${extension}`], { cwd }))).toEqual({
+      rows: [{ id: 1, place: { type: 'Point', coordinates: [3, 4] } }],
+      rejected: 1,
+      spans: ['red load'],
+      message: expect.stringContaining('expected boolean, received string'),
+    });
+  });
 });
 
 describe('the built command', () => {

@@ -50,7 +50,8 @@ describe.each(packages)('the tarball of @red/%s', (name) => {
   const tarball = () => tarballs.find((each) => each.name === `@red/${name}`);
 
   test('holds its build, README and licence, and nothing else', () => {
-    const others = tarball().files.filter(({ path }) => !/^(?:dist|bin)\/.*\.(?:c?js|d\.c?ts)$/.test(path));
+    const built = /^(?:dist|bin)\/(?:.*\.(?:c?js|d\.c?ts)|LICENSES\.txt)$/;
+    const others = tarball().files.filter(({ path }) => !built.test(path));
     expect(others.map(({ path }) => path).sort()).toEqual(['LICENSE', 'README.md', 'package.json']);
   });
 

@@ -11,13 +11,14 @@ export function checkInput<Schema extends z.ZodType>(
   subject: string,
   code: ErrorCode = 'INVALID_OPTIONS',
 ): z.output<Schema> {
-  const result = schema.safeParse(input);
+  // Most schemas are used once or twice, which is faster than compiling them.
+  const result = schema.safeParse(input, { jitless: true });
   if (result.success) return result.data;
   const problems = joinAdvice(result.error.issues.map(describeIssue), '; ');
   throw new RedError(code, advise`${subject}: ${problems}. Nothing was changed.`);
 }
 
-function describeIssue(issue: z.core.$ZodIssue): Remedy | string {
+function describeIssue(issue: z.ZodError['issues'][number]): Remedy | string {
   if (issue.path.length > 0) return { kind: 'fixOption', name: issue.path.join('.'), problem: issue.message };
   return issue.code === 'unrecognized_keys' ? { kind: 'removeOptions', names: issue.keys } : issue.message;
 }
