@@ -1,5 +1,18 @@
 import { sizes } from '@red/historisation/internal';
+import { keySizes } from '@red/surrogate-keys/internal';
 import fc from 'fast-check';
+
+/** A key writer fetches its map at once, after a few keys or never, and may run out of room for it. */
+export const tinyKeySizes = fc.record(
+  {
+    batch: fc.constantFrom(1000, 2),
+    minKeysToFetch: fc.constantFrom(0, 0, 3, Infinity),
+    tableBytesPerLookup: fc.constant(Infinity),
+    pagesPerFetch: fc.constant(1),
+    maxKeys: fc.constantFrom(1000, 1000, 4),
+  },
+  { noNullPrototype: true },
+);
 
 /** Batches of two, with each threshold on either side, so that a few records take every way through a load. */
 export const tinySizes = fc.record(
@@ -15,16 +28,19 @@ export const tinySizes = fc.record(
     spoolMemoryBytes: fc.constantFrom(1000, 1000, 30),
     fingerprintsPerSegment: fc.constant(2),
     maxFingerprints: fc.constantFrom(1000, 1000, 1000, 2),
+    keys: tinyKeySizes,
   },
   { noNullPrototype: true },
 );
 
-export async function withSizes(given, work) {
-  const usual = { ...sizes };
+export async function withSizes({ keys = {}, ...given }, work) {
+  const [usual, usualKeys] = [{ ...sizes }, { ...keySizes }];
+  Object.assign(keySizes, keys);
   Object.assign(sizes, given);
   try {
     return await work();
   } finally {
     Object.assign(sizes, usual);
+    Object.assign(keySizes, usualKeys);
   }
 }

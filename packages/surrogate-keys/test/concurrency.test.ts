@@ -130,7 +130,7 @@ onServer('many processes', (open) => {
     expect(await waiting).toEqual(numbered(50).map((_, index) => index + 2));
   });
 
-  test('see all of a first load that outgrew the memory of its writer', async () => {
+  test('see all of a first load of keys too long for one statement', async () => {
     const db = await open();
     const keys = await keyDomain(db, { name: 'product' });
     const long = numbered(75).map((key) => key.padEnd(1_000_000, '.'));

@@ -7,8 +7,9 @@ import {
   lookupEncodedKeys,
   openKeyWriter,
 } from '@red/surrogate-keys';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { onEveryAdapter, onSqlAdapters } from '../../../test/support/adapters.js';
+import { withSizes } from '../../../test/support/sizes.js';
 
 const name = `table:Größe "it's" ${'x'.repeat(50)}`;
 const longKey = encodeFields([randomBytes(6000).toString('hex'), 'a\\b']);
@@ -105,6 +106,33 @@ onSqlAdapters('the key map', (open) => {
       { uid: '1', natural_key: 'a\t\\N' },
       { uid: '2', natural_key: longKey },
     ]);
+  });
+
+  test.each([
+    ['in memory', {}],
+    ['in a temporary file', { memoryBytes: 0 }],
+    ['nowhere, for lack of a temporary folder', { memoryBytes: 0 }, '/no/such/folder'],
+    ['nowhere, being too many', { maxKeys: 2500 }],
+  ])('resolves thousands of keys that a writer holds %s', async (_, sizes, folder = undefined) => {
+    const db = await withDomain(await open());
+    if (folder) vi.stubEnv('TMPDIR', folder);
+    onTestFinished(() => vi.unstubAllEnvs());
+    const uids = Array.from({ length: 4000 }, (_, index) => index + 1);
+    const keys = uids.map((uid) => `${'ü'.repeat(uid % 50)}${uid}`);
+    await withSizes({ keys: { batch: 1000, pagesPerFetch: 7, ...sizes } }, async () => {
+      const first = keys.slice(0, 3000);
+      expect(await load(db, first, first)).toEqual([uids.slice(0, 3000), uids.slice(0, 3000)]);
+      expect(await load(db, keys, keys.toReversed())).toEqual([uids, uids.toReversed()]);
+    });
+    expect(await load(db, [keys[3999], 'next'])).toEqual([[4000, 4001]]);
+  });
+
+  test('refuses a key with a line break, which would shift the keys after it', async () => {
+    const db = await withDomain(await open());
+    await expect(load(db, ['a', 'b\nc', 'd'])).rejects.toMatchObject({
+      code: 'INVALID_KEY',
+      details: { index: 1 },
+    });
   });
 
   test('cannot be committed without its indexes', async () => {

@@ -1,17 +1,22 @@
 import { encodeFields, transact } from '@red/core';
-import { keyDomain, openKeyWriter } from '@red/surrogate-keys';
+import { keyDomain, lookupEncodedKeys, openKeyWriter } from '@red/surrogate-keys';
+import { openKeyEraser } from '@red/surrogate-keys/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
-import { PackedKeys } from '../src/postgres/packed-keys.js';
+import { tinyKeySizes, withSizes } from '../../../test/support/sizes.js';
 
-const part = fc.constantFrom('a', 'b', '', 'a\tb', '\\N', null, 'long'.repeat(200));
+const part = fc.constantFrom('a', 'b', '', 'a\tb', '\\N', null, 'é😀', 'long'.repeat(200));
 const key = fc.array(part, { minLength: 1, maxLength: 2 });
 const keys = fc.array(key, { maxLength: 6 });
 const step = fc.oneof(
   fc.record({ kind: fc.constantFrom('resolve', 'singly', 'rollBack'), keys }),
   fc.record({ kind: fc.constant('import'), key, uid: fc.integer({ min: 1, max: 30 }) }),
   fc.record({ kind: fc.constant('alias'), key, pick: fc.nat() }),
+  fc.record({
+    kind: fc.constant('together'),
+    turns: fc.array(fc.record({ by: fc.constantFrom(0, 1, 'eraser', 'reader'), keys }), { maxLength: 6 }),
+  }),
 );
 
 /** Everything that callers have been told. It does not predict new UIDs, only that they are new. */
@@ -38,7 +43,29 @@ class Model {
   }
 }
 
-async function apply(db, domain, model, { kind, keys, key, uid, pick }) {
+/** Two writers, an eraser and a reader take turns in one transaction. The eraser gives each key a pseudonym. */
+async function takeTurns(tx, name, model, turns) {
+  const writers = await Promise.all([openKeyWriter(tx, name), openKeyWriter(tx, name)]);
+  for (const { by, keys } of turns) {
+    const encoded = keys.map(encodeFields);
+    if (by === 'reader') {
+      expect(await lookupEncodedKeys(tx, name, encoded)).toEqual(keys.map((key) => model.uidOf(key)));
+      continue;
+    }
+    const uids = await writers[by === 'eraser' ? 0 : by].resolve(encoded);
+    model.observe(keys, uids);
+    if (by !== 'eraser') continue;
+    const pseudonyms = uids.map((uid) => `erased ${uid}`);
+    const eraser = await openKeyEraser(tx, name);
+    await eraser.rename(new Map(uids.map((uid, index) => [uid, [pseudonyms[index]]])));
+    for (const uid of uids) model.owners.set(uid, [`erased ${uid}`]);
+    expect(await writers[1].resolve([...pseudonyms, ...encoded])).toEqual([...uids, ...uids]);
+  }
+  for (const writer of writers) await writer.finish();
+}
+
+async function apply(db, domain, model, { kind, keys, key, uid, pick, turns }) {
+  if (kind === 'together') await transact(db, (tx) => takeTurns(tx, domain.name, model, turns));
   if (kind === 'resolve') model.observe(keys, await domain.resolveMany(keys));
   if (kind === 'singly') model.observe(keys, await Promise.all(keys.map(domain.resolve)));
   if (kind === 'rollBack') {
@@ -71,11 +98,12 @@ onEveryAdapter('any sequence of calls and rollbacks', (open, adapter) => {
     const property = fc.asyncProperty(
       fc.array(step, { maxLength: 12, size: 'max' }),
       keys,
-      async (steps, probes) => {
+      fc.oneof(fc.constant({}), { arbitrary: tinyKeySizes, weight: 3 }),
+      async (steps, probes, sizes) => {
         const name = `domain ${domains++}`;
         const domain = await keyDomain(db, { name, cacheSize: 3 });
         const model = new Model();
-        for (const next of steps) await apply(db, domain, model, next);
+        for (const next of steps) await withSizes({ keys: sizes }, () => apply(db, domain, model, next));
 
         const cold = await keyDomain(db, { name });
         const asked = [...probes, ...[...model.uids.keys()].map((text) => JSON.parse(text))];
@@ -86,29 +114,6 @@ onEveryAdapter('any sequence of calls and rollbacks', (open, adapter) => {
         expect(owners).toEqual([...model.seen].map((uid) => model.owners.get(uid)));
       },
     );
-    await fc.assert(property, { seed: 3, numRuns: adapter === 'memory' ? 300 : 30 });
+    await fc.assert(property, { seed: 3, numRuns: adapter === 'memory' ? 300 : 40 });
   });
-});
-
-test('packed keys answer as a Map does', () => {
-  const texts = fc.array(fc.string({ unit: 'binary', maxLength: 12 }), { maxLength: 600, size: 'max' });
-  const property = fc.property(texts, (texts) => {
-    const packed = new PackedKeys();
-    const map = new Map();
-    for (const text of [...texts, ...texts]) {
-      expect(packed.get(text)).toBe(map.get(text));
-      if (map.has(text)) continue;
-      map.set(text, map.size + 2 ** 40);
-      packed.set(text, map.get(text));
-    }
-  });
-  fc.assert(property, { seed: 3, numRuns: 30 });
-});
-
-test('packed keys tell apart keys of one length whose hashes collide', () => {
-  // So many random keys are all but sure to share a 32-bit hash.
-  const texts = [...new Set(Array.from({ length: 400_000 }, () => Math.random().toFixed(12)))];
-  const packed = new PackedKeys();
-  for (const [index, text] of texts.entries()) packed.set(text, index + 1);
-  expect(texts.every((text, index) => packed.get(text) === index + 1)).toBe(true);
 });

@@ -4,6 +4,8 @@
 export const binaryHeader: Buffer = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
 export const binaryTrailer: Buffer = Buffer.from([255, 255]);
 
+const maxLoopedLength = 24;
+
 /** Rows for `tx.copyIn`. Each field's method must match its column's type exactly. */
 export class BinaryRows {
   #buffer: Buffer;
@@ -58,10 +60,22 @@ export class BinaryRows {
 
   text(value: string): this {
     const at = this.#take(4 + 3 * value.length);
-    const length = this.#buffer.write(value, at + 4);
+    const length = this.#write(value, at + 4);
     this.#view.setInt32(at, length);
     this.#end = at + 4 + length;
     return this;
+  }
+
+  /** For a short ASCII text, a loop is several times as fast as the call into native code. */
+  #write(value: string, at: number): number {
+    const buffer = this.#buffer;
+    if (value.length > maxLoopedLength) return buffer.write(value, at);
+    for (let index = 0; index < value.length; index++) {
+      const code = value.charCodeAt(index);
+      if (code > 127) return buffer.write(value, at);
+      buffer[at + index] = code;
+    }
+    return value.length;
   }
 
   #field(length: number): number {

@@ -1,28 +1,15 @@
 import { allowLateAwait, throwIfCancelled } from '@red/core/internal';
+import { type BatchItem, batchEnd } from '../model/batch-end.js';
 import type { BulkOptions, KeyProgress } from './bulk-call.js';
 
 const batchesAtOnce = { lookup: 2, write: 1 } as const;
 const batchItems = 5_000;
-const batchCharacters = 4_000_000;
-
-/** A key, a UID or a mapping. */
-type Item = string | number | readonly [string, number];
-
-function batchEnd(items: readonly Item[], start: number): number {
-  const limit = Math.min(items.length, start + batchItems);
-  let end = start;
-  for (let characters = 0; end < limit && characters < batchCharacters; end++) {
-    const item = items[end] as Item;
-    if (typeof item !== 'number') characters += (typeof item === 'string' ? item : item[0]).length;
-  }
-  return end;
-}
 
 /**
  * Works through items in statements of bounded size, and gives the answers in order. With `stopAfter` the answers
  * may end early.
  */
-export async function workInBatches<T extends Item, Answer>(
+export async function workInBatches<T extends BatchItem, Answer>(
   phase: KeyProgress['phase'],
   items: readonly T[],
   work: (batch: T[]) => Promise<Answer[]>,
@@ -36,7 +23,7 @@ export async function workInBatches<T extends Item, Answer>(
   for (let done = 0; done < items.length; ) {
     throwIfCancelled(signal);
     while (started < items.length && underWay.length < batchesAtOnce[phase]) {
-      const end = batchEnd(items, started);
+      const end = batchEnd(items, started, batchItems);
       // It is never awaited if an earlier batch fails or is the last one needed.
       underWay.push({ end, answers: allowLateAwait(work(items.slice(started, end))) });
       started = end;

@@ -2,6 +2,7 @@
 
 export { isErasedName } from '../model/erased-keys.js';
 export type { StoredSecret } from '../model/erasure-secret.js';
+export { keySizes } from '../model/key-sizes.js';
 export { uidLookup } from '../postgres/uid-lookup.js';
 export { eraseFromDomains } from '../redaction/erase-from-domains.js';
 export {

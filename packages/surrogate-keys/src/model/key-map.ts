@@ -38,6 +38,7 @@ export interface KeyMap extends KeyMapReader {
   addMappings(mappings: readonly Mapping[]): Promise<void>;
   /** Adds an unknown key as a further name for a UID in use. */
   addAlias(alias: Mapping): Promise<void>;
+  /** Also forgets the keys that are held in memory. The map may be used again afterwards. */
   finish(): Promise<void>;
 }
 

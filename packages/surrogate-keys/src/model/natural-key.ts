@@ -48,7 +48,7 @@ function textOf(part: unknown, position: number): string {
   throw invalidKey(position, 'is not text, an exact whole number, or an array of those and nulls');
 }
 
-function invalidKey(position: number, problem: string): RedError {
+export function invalidKey(position: number, problem: string): RedError {
   return new RedError(
     'INVALID_KEY',
     `The key at index ${position} ${problem}. Nothing was changed. Correct it or leave it out.`,

@@ -1,9 +1,10 @@
 import { RedError } from '@red/core';
 import { type DomainDefinition, maxUidOf } from './domain-definition.js';
 
+/** A `Map` will do. `position` is the key's index in the call, for a store that has hashed them all beforehand. */
 export interface KnownKeys {
-  get(key: string): number | undefined;
-  set(key: string, uid: number): void;
+  get(key: string, position: number): number | undefined;
+  set(key: string, uid: number, position: number): void;
 }
 
 interface Numbering {
@@ -24,15 +25,15 @@ export function numberKeys(
   lastUid: number,
 ): Numbering {
   const left = maxUidOf(domain) - lastUid;
-  if (keys.length > left && new Set(keys.filter((key) => known.get(key) === undefined)).size > left)
-    throw exhausted(domain);
+  const isNew = (key: string, position: number): boolean => known.get(key, position) === undefined;
+  if (keys.length > left && new Set(keys.filter(isNew)).size > left) throw exhausted(domain);
 
   const added: string[] = [];
-  const uids = keys.map((key) => {
-    let uid = known.get(key);
+  const uids = keys.map((key, position) => {
+    let uid = known.get(key, position);
     if (uid === undefined) {
       uid = lastUid + added.push(key);
-      known.set(key, uid);
+      known.set(key, uid, position);
     }
     return uid;
   });

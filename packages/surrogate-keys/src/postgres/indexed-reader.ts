@@ -2,18 +2,23 @@ import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core
 import { withErased } from '../model/erased-keys.js';
 import type { Found, KeyMapReader } from '../model/key-map.js';
 import { parseSecret, secretOf } from './domain-catalogue.js';
-import { type DomainObjects, domainObjects, indexEntry } from './map-table.js';
+import { type DomainObjects, domainObjects, entryLines } from './map-table.js';
 
 /** Keys go as one text and UIDs come as one text, which spares both sides the cost of arrays and rows. */
 export function findUids(db: SqlDatabase, { mapClass }: DomainObjects, keys: readonly string[]): Fragment {
-  const lines = `${keys.map(indexEntry).join('\n')}\n`;
-  return sql`${db.name('adm', 'find_uids')}(${mapClass}, ${lines}, ${keys.length})`;
+  return sql`${db.name('adm', 'find_uids')}(${mapClass}, ${entryLines(keys)}, ${keys.length})`;
 }
 
 /** 0 stands for an unknown key. */
 export function parseUids(list: string | null | undefined): number[] {
   return JSON.parse(`[${list ?? ''}]`);
 }
+
+/** Reads a map that has no indexes yet. Its table has no rows, but may have many that were rolled back. */
+export const emptyReader: KeyMapReader = {
+  uidsOf: async (keys) => keys.map(() => undefined),
+  keysOf: async (uids) => uids.map(() => undefined),
+};
 
 /** Reads a map that has its indexes. Each call is one statement, so it needs no transaction. */
 export function indexedReader(

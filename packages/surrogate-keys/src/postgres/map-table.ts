@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { BinaryRows, withLiterals } from '@red/core/internal';
 import type { DomainDefinition } from '../model/domain-definition.js';
+import { invalidKey } from '../model/natural-key.js';
 
 export interface DomainObjects {
   /** The map's name within `adm`. Its indexes and sequence are named after it. */
@@ -31,6 +32,18 @@ export function indexEntry(key: string): string {
   return key.length <= maxIndexedLength ? key : `\\#${createHash('sha256').update(key).digest('hex')}`;
 }
 
+/** The `key` column of each key, with a line break after it. */
+export function entryLines(keys: readonly string[]): string {
+  const entries = keys.map((key, position) => {
+    // It would shift the lines, and so give the keys after it the UIDs of others.
+    if (key.includes('\n'))
+      throw invalidKey(position, 'holds a line break, so `encodeFields` did not make it');
+    return indexEntry(key);
+  });
+  entries.push('');
+  return entries.join('\n');
+}
+
 /** Queues the rows without waiting: a failure comes out at the transaction's next operation. */
 export function copyRows(
   tx: SqlTransaction,
@@ -40,14 +53,20 @@ export function copyRows(
   alias: boolean = false,
 ): void {
   if (keys.length === 0) return;
-  const rows = new BinaryRows(48 * keys.length);
+  // Postgres takes longer with the column for long keys, even if it is NULL.
+  const hasLongKeys = keys.some((key) => key.length > maxIndexedLength);
+  const rows = new BinaryRows(40 * keys.length);
   keys.forEach((key, index) => {
     const entry = indexEntry(key);
-    rows.row(4)[domain.bytes === 8 ? 'bigint' : 'integer'](uidAt(index)).boolean(alias).text(entry);
-    if (entry === key) rows.null();
-    else rows.text(key);
+    rows.row(hasLongKeys ? 4 : 3);
+    if (domain.bytes === 8) rows.bigint(uidAt(index));
+    else rows.integer(uidAt(index));
+    rows.boolean(alias).text(entry);
+    if (entry !== key) rows.text(key);
+    else if (hasLongKeys) rows.null();
   });
-  tx.copyIn(sql`${domainObjects(tx.db, domain.name).map} (uid, alias, key, long_key)`, rows);
+  const { map } = domainObjects(tx.db, domain.name);
+  tx.copyIn(hasLongKeys ? sql`${map} (uid, alias, key, long_key)` : sql`${map} (uid, alias, key)`, rows);
 }
 
 /**

@@ -76,6 +76,8 @@ export async function openKeyEraser(
         next.set(uid, [...new Set([...kept, ...digests])]);
       }
       await names.replace(next, stored);
+      // A writer of this transaction may hold the old names in memory.
+      await map.finish();
     },
   };
 }
