@@ -1755,11 +1755,15 @@ CREATE TABLE psa.customer_ctl (
     touched_first date NOT NULL,
     touched_last date NOT NULL,
     arrival text COLLATE pg_catalog."C",
+    template jsonb,
+    excluded_keys int8multirange,
     CONSTRAINT customer_ctl_mode_check CHECK ((mode = ANY (ARRAY['full'::text, 'delta'::text, 'correction'::text, 'reversal'::text, 'fusion'::text])))
 );
 ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN cursor_value SET STATISTICS 0;
 ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN reason SET STATISTICS 0;
 ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN touched_keys SET STORAGE EXTERNAL;
+ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN template SET STATISTICS 0;
+ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN excluded_keys SET STORAGE EXTERNAL;
 
 CREATE VIEW psa.customer_del AS
  SELECT v.bsk,
@@ -1956,11 +1960,15 @@ CREATE TABLE psa.history_ctl (
     touched_first timestamp with time zone NOT NULL,
     touched_last timestamp with time zone NOT NULL,
     arrival text COLLATE pg_catalog."C",
+    template jsonb,
+    excluded_keys int8multirange,
     CONSTRAINT history_ctl_mode_check CHECK ((mode = ANY (ARRAY['full'::text, 'delta'::text, 'correction'::text, 'reversal'::text, 'fusion'::text])))
 );
 ALTER TABLE ONLY psa.history_ctl ALTER COLUMN cursor_value SET STATISTICS 0;
 ALTER TABLE ONLY psa.history_ctl ALTER COLUMN reason SET STATISTICS 0;
 ALTER TABLE ONLY psa.history_ctl ALTER COLUMN touched_keys SET STORAGE EXTERNAL;
+ALTER TABLE ONLY psa.history_ctl ALTER COLUMN template SET STATISTICS 0;
+ALTER TABLE ONLY psa.history_ctl ALTER COLUMN excluded_keys SET STORAGE EXTERNAL;
 
 CREATE TABLE psa.history_ht (
     bsk bigint NOT NULL,
@@ -2527,29 +2535,160 @@ CREATE TABLE public.ticket (
     update_at timestamp with time zone
 );
 
-CREATE TABLE tsa.customer (
+CREATE TABLE tsa.customer_st (
     run integer NOT NULL,
     line integer NOT NULL,
     bsk bigint NOT NULL,
     record text NOT NULL,
     mentions text[]
 );
-ALTER TABLE ONLY tsa.customer ALTER COLUMN record SET STATISTICS 0;
-ALTER TABLE ONLY tsa.customer ALTER COLUMN mentions SET STATISTICS 0;
+ALTER TABLE ONLY tsa.customer_st ALTER COLUMN record SET STATISTICS 0;
+ALTER TABLE ONLY tsa.customer_st ALTER COLUMN mentions SET STATISTICS 0;
 
-ALTER TABLE ONLY tsa.customer REPLICA IDENTITY FULL;
+ALTER TABLE ONLY tsa.customer_st REPLICA IDENTITY FULL;
 
-CREATE TABLE tsa.history (
+CREATE VIEW tsa.customer AS
+ SELECT s.run,
+    s.line,
+    s.bsk,
+    s.record,
+    s.mentions
+   FROM ( SELECT customer_st.run,
+            customer_st.line,
+            customer_st.bsk,
+            customer_st.record,
+            customer_st.mentions
+           FROM tsa.customer_st
+        UNION ALL
+        ( WITH t AS MATERIALIZED (
+                 SELECT customer_ctl.run,
+                    (customer_ctl.excluded_keys + '{}'::int8multirange) AS excluded_keys,
+                    (customer_ctl.template ->> 'format'::text) AS format,
+                    (customer_ctl.template ->> 'delimiter'::text) AS delimiter,
+                    (customer_ctl.template -> 'nulls'::text) AS nulls,
+                    (ARRAY( SELECT jsonb_array_elements_text((customer_ctl.template -> 'quoted'::text)) AS jsonb_array_elements_text))::boolean[] AS quoted,
+                    (customer_ctl.template -> 'patterns'::text) AS patterns,
+                    (customer_ctl.template -> 'falses'::text) AS falses
+                   FROM psa.customer_ctl
+                  WHERE (customer_ctl.staged AND (customer_ctl.template IS NOT NULL))
+                )
+         SELECT t.run,
+            v.stated_line AS line,
+            v.bsk,
+            format(t.format, VARIADIC ARRAY[
+                CASE
+                    WHEN (v.id IS NULL) THEN (t.nulls ->> 0)
+                    WHEN (t.quoted[1] OR (strpos(v.id, t.delimiter) > 0) OR (v.id = ''::text) OR (strpos(v.id, '"'::text) > 0) OR (strpos(v.id, chr(10)) > 0) OR (strpos(v.id, chr(13)) > 0)) THEN (('"'::text || replace(v.id, '"'::text, '""'::text)) || '"'::text)
+                    ELSE v.id
+                END,
+                CASE
+                    WHEN (v.region IS NULL) THEN (t.nulls ->> 1)
+                    WHEN (t.quoted[2] OR (strpos(v.region, t.delimiter) > 0) OR (v.region = ''::text) OR (strpos(v.region, '"'::text) > 0) OR (strpos(v.region, chr(10)) > 0) OR (strpos(v.region, chr(13)) > 0)) THEN (('"'::text || replace(v.region, '"'::text, '""'::text)) || '"'::text)
+                    ELSE v.region
+                END,
+                CASE
+                    WHEN (v.email IS NULL) THEN (t.nulls ->> 2)
+                    WHEN (t.quoted[3] OR (strpos(v.email, t.delimiter) > 0) OR (v.email = ''::text) OR (strpos(v.email, '"'::text) > 0) OR (strpos(v.email, chr(10)) > 0) OR (strpos(v.email, chr(13)) > 0)) THEN (('"'::text || replace(v.email, '"'::text, '""'::text)) || '"'::text)
+                    ELSE v.email
+                END,
+                CASE
+                    WHEN (v.balance IS NULL) THEN (t.nulls ->> 3)
+                    WHEN (t.quoted[4] OR (strpos((v.balance)::text, t.delimiter) > 0)) THEN (('"'::text || replace((v.balance)::text, '"'::text, '""'::text)) || '"'::text)
+                    ELSE (v.balance)::text
+                END]) AS record,
+            NULL::text[] AS mentions
+           FROM (t
+             JOIN psa.customer v ON ((t.run =
+                CASE
+                    WHEN (v.stated_run = v.opened_run) THEN v.opened_run
+                    ELSE NULL::integer
+                END)))
+          WHERE (NOT (t.excluded_keys @> v.bsk)))) s;
+
+CREATE TABLE tsa.history_st (
     run integer NOT NULL,
     line integer NOT NULL,
     bsk bigint NOT NULL,
     record text NOT NULL,
     mentions text[]
 );
-ALTER TABLE ONLY tsa.history ALTER COLUMN record SET STATISTICS 0;
-ALTER TABLE ONLY tsa.history ALTER COLUMN mentions SET STATISTICS 0;
+ALTER TABLE ONLY tsa.history_st ALTER COLUMN record SET STATISTICS 0;
+ALTER TABLE ONLY tsa.history_st ALTER COLUMN mentions SET STATISTICS 0;
 
-ALTER TABLE ONLY tsa.history REPLICA IDENTITY FULL;
+ALTER TABLE ONLY tsa.history_st REPLICA IDENTITY FULL;
+
+CREATE VIEW tsa.history AS
+ SELECT s.run,
+    s.line,
+    s.bsk,
+    s.record,
+    s.mentions
+   FROM ( SELECT history_st.run,
+            history_st.line,
+            history_st.bsk,
+            history_st.record,
+            history_st.mentions
+           FROM tsa.history_st
+        UNION ALL
+        ( WITH t AS MATERIALIZED (
+                 SELECT history_ctl.run,
+                    (history_ctl.excluded_keys + '{}'::int8multirange) AS excluded_keys,
+                    (history_ctl.template ->> 'format'::text) AS format,
+                    (history_ctl.template ->> 'delimiter'::text) AS delimiter,
+                    (history_ctl.template -> 'nulls'::text) AS nulls,
+                    (ARRAY( SELECT jsonb_array_elements_text((history_ctl.template -> 'quoted'::text)) AS jsonb_array_elements_text))::boolean[] AS quoted,
+                    (history_ctl.template -> 'patterns'::text) AS patterns,
+                    (history_ctl.template -> 'falses'::text) AS falses
+                   FROM psa.history_ctl
+                  WHERE (history_ctl.staged AND (history_ctl.template IS NOT NULL))
+                )
+         SELECT t.run,
+            v.stated_line AS line,
+            v.bsk,
+            format(t.format, VARIADIC ARRAY[
+                CASE
+                    WHEN (v.id IS NULL) THEN (t.nulls ->> 0)
+                    WHEN (t.quoted[1] OR (strpos((v.id)::text, t.delimiter) > 0)) THEN (('"'::text || replace((v.id)::text, '"'::text, '""'::text)) || '"'::text)
+                    ELSE (v.id)::text
+                END,
+                CASE
+                    WHEN (v.customer_id IS NULL) THEN (t.nulls ->> 1)
+                    WHEN (t.quoted[2] OR (strpos(v.customer_id, t.delimiter) > 0) OR (v.customer_id = ''::text) OR (strpos(v.customer_id, '"'::text) > 0) OR (strpos(v.customer_id, chr(10)) > 0) OR (strpos(v.customer_id, chr(13)) > 0)) THEN (('"'::text || replace(v.customer_id, '"'::text, '""'::text)) || '"'::text)
+                    ELSE v.customer_id
+                END,
+                CASE
+                    WHEN (v.at IS NULL) THEN (t.nulls ->> 2)
+                    WHEN (t.quoted[3] OR (strpos(to_char(timezone('UTC'::text, v.at), (t.patterns ->> 2)), t.delimiter) > 0)) THEN (('"'::text || replace(to_char(timezone('UTC'::text, v.at), (t.patterns ->> 2)), '"'::text, '""'::text)) || '"'::text)
+                    ELSE to_char(timezone('UTC'::text, v.at), (t.patterns ->> 2))
+                END,
+                CASE
+                    WHEN (v.day IS NULL) THEN (t.nulls ->> 3)
+                    WHEN (t.quoted[4] OR (strpos(to_char((v.day)::timestamp without time zone, 'YYYY-MM-DD'::text), t.delimiter) > 0)) THEN (('"'::text || replace(to_char((v.day)::timestamp without time zone, 'YYYY-MM-DD'::text), '"'::text, '""'::text)) || '"'::text)
+                    ELSE to_char((v.day)::timestamp without time zone, 'YYYY-MM-DD'::text)
+                END,
+                CASE
+                    WHEN (v.weight IS NULL) THEN (t.nulls ->> 4)
+                    WHEN (t.quoted[5] OR (strpos(((v.weight)::numeric)::text, t.delimiter) > 0)) THEN (('"'::text || replace(((v.weight)::numeric)::text, '"'::text, '""'::text)) || '"'::text)
+                    ELSE ((v.weight)::numeric)::text
+                END,
+                CASE
+                    WHEN (v.token IS NULL) THEN (t.nulls ->> 5)
+                    WHEN (t.quoted[6] OR (strpos((v.token)::text, t.delimiter) > 0)) THEN (('"'::text || replace((v.token)::text, '"'::text, '""'::text)) || '"'::text)
+                    ELSE (v.token)::text
+                END, (t.nulls ->> 6),
+                CASE
+                    WHEN (v.pieces IS NULL) THEN (t.nulls ->> 7)
+                    WHEN (t.quoted[8] OR (strpos((v.pieces)::text, t.delimiter) > 0)) THEN (('"'::text || replace((v.pieces)::text, '"'::text, '""'::text)) || '"'::text)
+                    ELSE (v.pieces)::text
+                END]) AS record,
+            NULL::text[] AS mentions
+           FROM (t
+             JOIN psa.history v ON ((t.run =
+                CASE
+                    WHEN (v.stated_run = v.opened_run) THEN v.opened_run
+                    ELSE NULL::integer
+                END)))
+          WHERE (NOT (t.excluded_keys @> v.bsk)))) s;
 
 ALTER TABLE ONLY adm.access_grant
     ADD CONSTRAINT access_grant_pkey PRIMARY KEY (id);
@@ -2780,11 +2919,11 @@ CREATE INDEX history_st_bsk_stated_date_idx ON psa.history_st USING btree (bsk, 
 
 CREATE INDEX lookup_b588e141d0b375a383717245 ON psa.customer USING hash (id);
 
-CREATE INDEX customer_run_line_bsk_idx ON tsa.customer USING brin (run, line, bsk) WITH (autosummarize='on');
+CREATE INDEX customer_st_run_line_bsk_idx ON tsa.customer_st USING brin (run, line, bsk) WITH (autosummarize='on');
 
-CREATE INDEX "history idx" ON tsa.history USING gin (mentions) WHERE (mentions IS NOT NULL);
+CREATE INDEX "history idx" ON tsa.history_st USING gin (mentions) WHERE (mentions IS NOT NULL);
 
-CREATE INDEX history_run_line_bsk_idx ON tsa.history USING brin (run, line, bsk) WITH (autosummarize='on');
+CREATE INDEX history_st_run_line_bsk_idx ON tsa.history_st USING brin (run, line, bsk) WITH (autosummarize='on');
 
 CREATE TRIGGER red_delete AFTER DELETE ON public.ticket REFERENCING OLD TABLE AS red_old FOR EACH STATEMENT EXECUTE FUNCTION adm.capture_1();
 

@@ -122,7 +122,7 @@ onEveryAdapter('destroyed data', (open) => {
     await historise(db, after, [{ id: 'I1', comment: 'MARK', kind: 'box', size: 1 }], on('2020-01-02'));
     await analyse(db);
 
-    await expectStored(db, 'psa.item_err', 'tsa.item');
+    await expectStored(db, 'psa.item_err', 'tsa.item_st');
     await dropColumn(db, 'item', 'note');
     await expectForgotten(db);
     const left = defineTable({ name: 'item', key: ['id'], columns: { ...rest, kind: 'text' } });

@@ -106,7 +106,7 @@ onServer('a whole database', (open) => {
         'psa.customer_st',
         'psa.customer_err',
         'psa.customer_ctl',
-        'tsa.customer',
+        'tsa.customer_st',
         'psa.order_ht',
       ];
       expect(await placesWithMarker(db)).toEqual(

@@ -88,7 +88,8 @@ onEveryAdapter('rejected records', (open, adapter) => {
     const forced = await load(db, 1, source(), { table: dated, force: true });
     const log = await runLog(db, { group: forced.group });
     expect(JSON.stringify([error.message, error.details, log])).not.toContain('ann@');
-    if (adapter !== 'memory') expect(await tablesHolding(db, 'ann@')).toEqual(['psa.item_err', 'tsa.item']);
+    if (adapter !== 'memory')
+      expect(await tablesHolding(db, 'ann@')).toEqual(['psa.item_err', 'tsa.item_st']);
   });
 
   test("the error and the log of a held delivery give a reject's line, column and code", async () => {

@@ -93,7 +93,7 @@ onSqlAdapters('purging a run', (open) => {
       'psa.item',
       'psa.item_err',
       'psa.item_st',
-      'tsa.item',
+      'tsa.item_st',
     ]);
     await reverse(db, run.id, { purge: true });
     expect(await tablesHolding(db, 'MARKER')).toEqual([]);

@@ -11,7 +11,7 @@ export interface InventoryEntry {
   readonly table: string;
   readonly column: string;
   readonly kind: 'historised' | 'tracked' | 'mart';
-  /** The objects that hold its values. Views only show them, and are not listed. */
+  /** The objects that hold its values, with `tsa.t` for all of staging. Other views only show them, and are not listed. */
   readonly storedIn: readonly string[];
   /** The tables of subjects to which its rows refer. */
   readonly refersTo: readonly string[];

@@ -2,12 +2,14 @@ import { defaultDomain } from '@red/core/internal';
 import { inBatches } from '../model/batches.js';
 import type { RowLayout } from '../model/table/row-layout.js';
 import { neverKnown } from '../model/timeline/business-time.js';
+import type { Rewrite } from '../model/timeline/changed-openings.js';
 import { type KeyHistory, withArrivals } from '../model/timeline/key-history.js';
 import type { TableStores } from '../store/stores.js';
+import { replaceHistories } from './replace-histories.js';
 import { readArrivals } from './run-ranks.js';
 
 /** A whole history can be long, so fewer keys go together than in a load. */
-export const historiesPerBatch = 1000;
+const historiesPerBatch = 1000;
 
 /** The domains that may have history. The default one has what was loaded before the table declared any. */
 export function storedDomains({ table }: RowLayout): string[] {
@@ -29,16 +31,20 @@ export async function readHistories(
   );
 }
 
-/** Overwrites the past of these keys. Only calls that destroy data on purpose use it. */
-export async function rewriteHistories(
+/** Overwrites the past of these keys. `rewrite` gets a batch of histories, and gives the new ones in the same order. */
+export function rewriteHistories(
   layout: RowLayout,
   stores: TableStores,
   domain: string,
   keys: readonly number[],
-  rewrite: (history: KeyHistory) => KeyHistory,
+  rewrite: (histories: ReadonlyMap<number, KeyHistory>) => KeyHistory[] | Promise<KeyHistory[]>,
 ): Promise<void> {
-  for (const batch of inBatches(keys, historiesPerBatch)) {
-    const stored = [...(await readHistories(layout, stores, domain, batch))];
-    stores.history.replace(domain, new Map(stored.map(([bsk, history]) => [bsk, rewrite(history)])));
+  async function* batches(): AsyncGenerator<Rewrite[]> {
+    for (const batch of inBatches(keys, historiesPerBatch)) {
+      const stored = await readHistories(layout, stores, domain, batch);
+      const next = await rewrite(stored);
+      yield [...stored].map(([bsk, before], index) => ({ bsk, before, after: next[index] as KeyHistory }));
+    }
   }
+  return replaceHistories(stores, domain, batches());
 }

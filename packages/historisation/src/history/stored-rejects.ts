@@ -33,7 +33,7 @@ export function removeRejects(
   places: readonly RecordPlace[],
 ): void {
   if (places.length === 0) return;
-  staging.remove({ places });
+  staging.remove({ places, shown: false });
   rejects.remove({ places });
   for (const [run, ofRun] of groupBy(places, ({ run }) => run))
     control.update([run], { moreRejectsRemoved: ofRun.length });
@@ -42,7 +42,7 @@ export function removeRejects(
 /** Stores changed copies in place of rejects, and removes their staged text. */
 export function replaceRejects({ staging, rejects }: TableStores, changed: readonly RejectRecord[]): void {
   if (changed.length === 0) return;
-  staging.remove({ places: changed });
+  staging.remove({ places: changed, shown: false });
   rejects.remove({ places: changed });
   rejects.add(changed);
 }

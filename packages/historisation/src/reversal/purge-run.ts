@@ -3,12 +3,12 @@ import { forgetUnmatchedOfRuns } from '@red/registry/internal';
 import { openKeyWriters } from '../history/key-writers.js';
 import { blankLinks, relinkKeys } from '../history/link-rows.js';
 import { eventLoopPause } from '../history/pacing.js';
-import { historiesPerBatch, readHistories } from '../history/rewrite-histories.js';
+import { rewriteHistories } from '../history/rewrite-histories.js';
 import { statingRun } from '../history/run-ranks.js';
 import { heldRuns } from '../history/stored-rejects.js';
 import { inBatches } from '../model/batches.js';
 import type { RowLayout } from '../model/table/row-layout.js';
-import type { StatingRun } from '../model/timeline/key-history.js';
+import type { KeyHistory, StatingRun } from '../model/timeline/key-history.js';
 import { type ReplayStep, replayWithout } from '../model/timeline/replay-history.js';
 import { removeDerivedData } from '../privacy/derived/remove-derived-data.js';
 import { storageOf } from '../store/storage-of.js';
@@ -29,17 +29,18 @@ export async function purgeRun(tx: Transaction, toUndo: RunToUndo): Promise<void
 
   const steps = await replaySteps(tx, toUndo);
   const pause = eventLoopPause();
-  for (const batch of inBatches(keys, historiesPerBatch)) {
-    const stored = await readHistories(layout, stores, domain, batch);
+  await rewriteHistories(layout, stores, domain, keys, async (stored) => {
     const replay = replayWithout(statingRun(record, time), steps, [...stored.values()], layout);
     let progress = replay.next();
     for (; !progress.done; progress = replay.next()) await pause();
-    const histories = new Map(progress.value.map((history, index) => [batch[index] as number, history]));
+    const histories = progress.value;
     // The later runs now affect these keys in ways that their own touched keys do not list. So the reversal lists them.
-    for (const [bsk, { versions, storedStatements }] of histories)
+    for (const [index, bsk] of [...stored.keys()].entries()) {
+      const { versions, storedStatements } = histories[index] as KeyHistory;
       touched.add(bsk, { changed: [time.readBackInterval(record.date), ...versions], storedStatements });
-    stores.history.replace(domain, histories);
-  }
+    }
+    return histories;
+  });
 
   await purgeLinks(tx, toUndo);
   await removeDerivedData(tx, layout.table);

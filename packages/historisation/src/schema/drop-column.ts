@@ -44,10 +44,12 @@ export async function dropColumn(db: Database, table: Table | string, column: st
     const layout = new RowLayout(next);
     for (const domain of new Set((await stores.control.list({})).map((record) => record.domain))) {
       const keys = keysIn(await stores.control.touchedKeys({ domain, committedAfter: neverKnown }));
-      await rewriteHistories(layout, stores, domain, keys, ({ versions, storedStatements }) => ({
-        versions: mergeNeighbours(versions, layout.mergeable),
-        storedStatements,
-      }));
+      await rewriteHistories(layout, stores, domain, keys, (histories) =>
+        [...histories.values()].map(({ versions, storedStatements }) => ({
+          versions: mergeNeighbours(versions, layout.mergeable),
+          storedStatements,
+        })),
+      );
     }
     await removeDerivedData(tx, next);
   });

@@ -34,7 +34,7 @@ export async function eraseKeys(
   const { name: table, matcher, counts } = work;
   const { layout, stores } = matcher;
   const keys = await matchKeys(matcher, bsks);
-  const scrubbedRows = eraseRows(work, keys);
+  const scrubbedRows = await eraseRows(work, keys);
   const records = [...(await eraseStaged(work, staged)), ...(await eraseRejects(work, keys, rejects))];
   const removed = groupBy(records, ({ bsk }) => bsk);
 
@@ -82,7 +82,7 @@ async function eraseStaged(
     const [match] = mentioned[index]?.values() ?? [];
     return match ? { ...record, match } : [];
   });
-  if (removed.length > 0) matcher.stores.staging.remove({ places: removed });
+  if (removed.length > 0) matcher.stores.staging.remove({ places: removed, shown: false });
   counts.staged += removed.length;
   return removed;
 }

@@ -1,4 +1,9 @@
+import { replaceHistories } from '../../history/replace-histories.js';
+import { groupBy } from '../../model/batches.js';
+import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import { isHeld, type Scrubbed } from '../../model/privacy/scrub-row.js';
+import type { RecordPlace } from '../../model/records/privacy-records.js';
+import type { Rewrite } from '../../model/timeline/changed-openings.js';
 import { absence, type KeyHistory } from '../../model/timeline/key-history.js';
 import { mergeNeighbours } from '../../model/timeline/merge-neighbours.js';
 import type { MatchedKey } from '../matching/match-keys.js';
@@ -6,9 +11,13 @@ import { identifiersOfRow } from '../text/identifiers.js';
 import type { TableErasure } from './table-erasure.js';
 
 /** Rewrites the versions and stored statements of these keys. For each key, gives what became of its erased rows. */
-export function eraseRows(work: TableErasure, keys: readonly MatchedKey[]): Map<string, Scrubbed>[] {
+export async function eraseRows(
+  work: TableErasure,
+  keys: readonly MatchedKey[],
+): Promise<Map<string, Scrubbed>[]> {
   const { name: table, matcher } = work;
-  const rewritten = new Map<string, Map<number, KeyHistory>>();
+  const rewrites: (Rewrite & { readonly domain: string })[] = [];
+  const keptPlaces: RecordPlace[] = [];
   const results = keys.map(({ bsk, histories, rowMatches }) => {
     const scrubbed = new Map<string, Scrubbed>();
     for (const [row, matches] of rowMatches) {
@@ -26,14 +35,22 @@ export function eraseRows(work: TableErasure, keys: readonly MatchedKey[]): Map<
         ({ row }) => !scrubbed.has(row) && rowMatches.get(row)?.some((match) => isHeld(table, match)),
       );
       if (held.length > 0) work.count(domain, 'held', held.length);
+      for (const place of rowsWithPlaces(history)) if (!scrubbed.has(place.row)) keptPlaces.push(place);
       const next = scrubHistory(work, domain, history, scrubbed);
       if (!next) continue;
-      rewritten.set(domain, (rewritten.get(domain) ?? new Map()).set(bsk, next));
+      rewrites.push({ domain, bsk, before: history, after: next });
       work.rewritten.add(bsk);
     }
     return scrubbed;
   });
-  for (const [domain, histories] of rewritten) matcher.stores.history.replace(domain, histories);
+  if (rewrites.length === 0) return results;
+
+  // The records that erased rows show go first, or they would be stored to outlast their versions.
+  const shown = { keys: rewrites.map(({ bsk }) => bsk), except: keptPlaces, shown: true };
+  const removed = await matcher.stores.staging.removeAndCount(shown);
+  work.counts.staged += removed;
+  for (const [domain, ofDomain] of groupBy(rewrites, ({ domain }) => domain))
+    await replaceHistories(matcher.stores, domain, [ofDomain]);
   return results;
 }
 

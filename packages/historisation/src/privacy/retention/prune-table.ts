@@ -1,6 +1,7 @@
 import type { Transaction } from '@red/core';
 import { openKeyWriters } from '../../history/key-writers.js';
 import { blankLinks } from '../../history/link-rows.js';
+import { replaceHistories } from '../../history/replace-histories.js';
 import { readHistories, storedDomains } from '../../history/rewrite-histories.js';
 import { fullRunsOf } from '../../history/run-ranks.js';
 import { placeOf, rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
@@ -8,8 +9,8 @@ import type { Horizon } from '../../model/records/privacy-records.js';
 import type { ControlRecord } from '../../model/records/records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { neverKnown } from '../../model/timeline/business-time.js';
+import type { Rewrite } from '../../model/timeline/changed-openings.js';
 import { latest } from '../../model/timeline/intervals.js';
-import type { KeyHistory } from '../../model/timeline/key-history.js';
 import { type OldFullRun, pruneHistory } from '../../model/timeline/prune-history.js';
 import { storageOf } from '../../store/storage-of.js';
 import { removeDerivedData } from '../derived/remove-derived-data.js';
@@ -67,11 +68,12 @@ export async function pruneKeys(
   const changed = new Set<number>();
   const remaining = new Set<string>();
   const expiredRuns = new Set<string>();
+  const pruned = new Map<string, Rewrite[]>();
   let [versions, statements] = [0, 0];
 
   for (const domain of storedDomains(layout)) {
     const runs = oldFullRuns(layout, await stores.control.list({ domain }), horizon);
-    const pruned = new Map<number, KeyHistory>();
+    const rewrites: Rewrite[] = [];
     for (const [bsk, history] of await readHistories(layout, stores, domain, keys)) {
       const next = pruneHistory(history, horizon, runs, layout);
       for (const place of rowsWithPlaces(next)) remaining.add(placeOf(place));
@@ -83,10 +85,10 @@ export async function pruneKeys(
       statements += removed.length - expired;
       for (const place of rowsWithPlaces(history))
         if (!remaining.has(placeOf(place))) expiredRuns.add(`${place.run} ${bsk}`);
-      pruned.set(bsk, next);
+      rewrites.push({ bsk, before: history, after: next });
       changed.add(bsk);
     }
-    if (!dryRun && pruned.size > 0) stores.history.replace(domain, pruned);
+    if (rewrites.length > 0) pruned.set(domain, rewrites);
   }
 
   if (dryRun || changed.size === 0) return { versions, statements };
@@ -95,7 +97,8 @@ export async function pruneKeys(
   const staged = (await stores.staging.find({ keys: [...changed] })).filter(
     (record) => expiredRuns.has(`${record.run} ${record.bsk}`) && !remaining.has(placeOf(record)),
   );
-  if (staged.length > 0) stores.staging.remove({ places: staged });
+  if (staged.length > 0) stores.staging.remove({ keys: [...changed], places: staged });
+  for (const [domain, rewrites] of pruned) await replaceHistories(stores, domain, [rewrites]);
   const writers = await openKeyWriters(tx, [layout.table]);
   await blankLinks(layout, stores, writers, [...changed]);
   await writers.finish();

@@ -10,7 +10,7 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
   const { staged } = table;
 
   function testOf(filter: StagedFilter): (record: PlacedStaged) => boolean {
-    const { keys, except = [], mentions, withoutStoredRow } = filter;
+    const { keys, except = [], mentions, withoutStoredRow, shown } = filter;
     const isExcepted = placeTest({ places: except });
     const [isAtPlace, listedKeys] = [placeTest(filter), new Set<unknown>(keys)];
     const listedMentions = mentions === 'any' ? undefined : new Set(mentions);
@@ -18,6 +18,7 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
       withoutStoredRow &&
       placeTest({ places: allHistories(table).flatMap(([, history]) => rowsWithPlaces(history)) });
     return (record) =>
+      !shown &&
       isAtPlace(record) &&
       !isExcepted(record) &&
       (!keys || listedKeys.has(record.bsk)) &&
@@ -52,5 +53,8 @@ export function memoryStaging(tx: MemoryTransaction, table: MemoryTable): Stagin
       remove(filter);
       return count;
     },
+    runsShown: async () => [],
+    storeShown() {},
+    stopShowing() {},
   };
 }

@@ -15,6 +15,8 @@ export interface StagedFilter extends PlaceFilter {
   readonly mentions?: readonly string[] | 'any';
   /** Records that have a key, and that no version or stored statement names as the source of its row. */
   readonly withoutStoredRow?: true;
+  /** Only the records that are shown from history, or only the others. Rejected records are never shown. */
+  readonly shown?: boolean;
 }
 
 /** TSA: the delivered records, as text. */
@@ -31,4 +33,11 @@ export interface StagingStore {
   remove(filter: StagedFilter): void;
   /** The two in one pass over the table. */
   removeAndCount(filter: StagedFilter): Promise<number>;
+
+  /** The runs that have records which are shown from history. */
+  runsShown(): Promise<number[]>;
+  /** Stores the run's shown records of these keys, before their versions change. Call `stopShowing` afterwards. */
+  storeShown(run: number, keys: readonly number[]): void;
+  /** From now on, no version of these keys counts as a record of the run. */
+  stopShowing(run: number, keys: readonly number[]): void;
 }

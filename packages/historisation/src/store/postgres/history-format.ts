@@ -5,13 +5,17 @@ import { installViews } from '../../views/ddl/install-views.js';
 import { rebuildSecuredViews } from '../../views/rebuild-secured-views.js';
 import { storedDefinitions } from '../../views/sql/stored-definitions.js';
 import { tableViews } from '../../views/table-views/table-views.js';
+import { carryStagingPrivileges } from './migrations/staging-view.js';
 import { createVersion1 } from './migrations/version-1.js';
 import { upgradeToVersion2 } from './migrations/version-2.js';
 import { continueFromLastRun } from './postgres-clock.js';
 
 async function rebuildViews(tx: SqlTransaction): Promise<void> {
   const tables = await storedDefinitions(tx);
-  for (const table of tables) await installViews(tx, tableViews(tx.db, table, tables));
+  for (const table of tables) {
+    await carryStagingPrivileges(tx, table.name);
+    await installViews(tx, tableViews(tx.db, table, tables));
+  }
   await rebuildSecuredViews(tx);
 }
 

@@ -18,10 +18,19 @@ import { combine, relationsOf } from '../../views/sql/relations.js';
 import { storedDefinitions } from '../../views/sql/stored-definitions.js';
 import { referenceViews } from '../../views/table-views/reference-views.js';
 import { tableViews } from '../../views/table-views/table-views.js';
-import type { Catalog } from '../ports/catalog.js';
+import type { Catalog, DefinitionChange } from '../ports/catalog.js';
 import { alterColumns } from './alter-columns.js';
 import { distributeTable, prepareDistribution } from './citus/distribute-table.js';
+import { dropTemplates, storeShown } from './shown-records.js';
 import { createLinks, createTables, relationsWithColumns } from './table-statements.js';
+
+/** The one widening after which a version no longer has the text that was delivered. */
+function turnsDateIntoTimestamp({ previous, next, origins }: DefinitionChange): boolean {
+  return next.columns.some(
+    ({ type }, position) =>
+      type === 'timestamp' && previous?.columns[origins[position] as number]?.type === 'date',
+  );
+}
 
 export function postgresCatalog(tx: SqlTransaction): Catalog {
   const { db } = tx;
@@ -66,13 +75,17 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       const droppedOrRetyped = (previous?.columns ?? []).flatMap(({ name, type }, position) =>
         isBeingDistributed || next.columns[origins.indexOf(position)]?.type !== type ? name : [],
       );
-      const { versions, links, staging } = relationsOf(db, next);
+      const { versions, links, storedRecords } = relationsOf(db, next);
       const alterTables = async (): Promise<void> => {
+        if (previous && turnsDateIntoTimestamp(change)) {
+          storeShown(tx, previous, sql`true`);
+          dropTemplates(tx, previous, sql`true`);
+        }
         const statements = previous ? alterColumns(db, change) : [createTables(db, next)];
         if (previous && newLinks) await dropRelations(tx, 'table', [links]);
         if (newLinks && next.references.length > 0) statements.push(createLinks(db, next));
         if (statements.length > 0) await tx.script(asSeparateStatements(statements));
-        if (hasWorkers) await distributeTable(tx, next, [...relationsWithColumns(db, next), staging]);
+        if (hasWorkers) await distributeTable(tx, next, [...relationsWithColumns(db, next), storedRecords]);
       };
       await emptyViews(tx, namesOf(secured.flatMap((table) => securedViews(db, table, tables))));
       const altered = { table: versions, names: droppedOrRetyped };

@@ -9,6 +9,7 @@ import { type KeyRanges, rangesOf } from '../../model/timeline/touched-keys.js';
 import { queryRecords } from '../../views/sql/query-records.js';
 import { combine, multirange, relationsOf } from '../../views/sql/relations.js';
 import type { ControlStore } from '../ports/control-store.js';
+import { startShowing } from './shown-records.js';
 
 const recordColumns = sql`
   run, run_group as "group", mode, bdomain as domain, bdate::text as date, tdate::text as stamp, arrival,
@@ -87,6 +88,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
           ${record.cursor?.name ?? null}, ${record.cursor?.value ?? null},
           ${multirange(keys)}, ${first}, ${last}, ${record.arrival ?? null}
         )`);
+      if (record.template) startShowing(tx, table, record.run, record.template, keys);
     },
 
     update(runs, change) {

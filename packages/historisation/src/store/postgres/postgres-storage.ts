@@ -31,8 +31,8 @@ export function postgresStorage(tx: SqlTransaction): Storage {
       links: postgresLinks(tx, table),
       fusions: postgresFusions(tx, table.name),
       get relations() {
-        const { staging, rejects, control } = relationsOf(tx.db, table);
-        return [...relationsWithColumns(tx.db, table), staging, rejects, control];
+        const { storedRecords, rejects, control } = relationsOf(tx.db, table);
+        return [...relationsWithColumns(tx.db, table), storedRecords, rejects, control];
       },
       keepUp: tx.keepUp,
     }),

@@ -15,7 +15,7 @@ export function relationsWithColumns(db: SqlDatabase, table: StoredTable): Fragm
 
 export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
   const relations = relationsOf(db, table);
-  const { staging, versions, storedStatements, rejects, control, fingerprints, moment } = relations;
+  const { storedRecords, versions, storedStatements, rejects, control, fingerprints, moment } = relations;
   const declared = join(table.columns.map(declaration));
   const bothAxes = sql`
       bsk bigint not null,
@@ -45,19 +45,19 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       ${declared}
     );
 
-    create table ${staging} (
+    create table ${storedRecords} (
       run integer not null,
       line integer not null,
       bsk bigint not null,
       record text not null,
       mentions text[]
     );
-    alter table ${staging} alter record set statistics 0, alter mentions set statistics 0;
+    alter table ${storedRecords} alter record set statistics 0, alter mentions set statistics 0;
 
     -- They have no primary key. Without this, a publication for all tables would forbid UPDATE and DELETE.
     alter table ${versions} replica identity full;
     alter table ${storedStatements} replica identity full;
-    alter table ${staging} replica identity full;
+    alter table ${storedRecords} replica identity full;
 
     create table ${rejects} (
       run integer not null,
@@ -104,10 +104,13 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       touched_keys int8multirange not null,
       touched_first ${moment} not null,
       touched_last ${moment} not null,
-      arrival text collate "C"
+      arrival text collate "C",
+      template jsonb,
+      excluded_keys int8multirange
     );
-    alter table ${control} alter touched_keys set storage external;
-    alter table ${control} alter reason set statistics 0, alter cursor_value set statistics 0;
+    alter table ${control} alter touched_keys set storage external, alter excluded_keys set storage external;
+    alter table ${control}
+      alter reason set statistics 0, alter cursor_value set statistics 0, alter template set statistics 0;
     create index on ${control} (bdomain, bdate) where mode = 'full';
     create index on ${control} (tdate) where staged;
     create index on ${control} (cursor_name, tdate) where cursor_name is not null;
@@ -126,22 +129,22 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
 }
 
 export function createIndexes(db: SqlDatabase, table: StoredTable): Fragment {
-  const { staging, versions, storedStatements } = relationsOf(db, table);
+  const { storedRecords, versions, storedStatements } = relationsOf(db, table);
   return asSeparateStatements([
     sql`set local maintenance_work_mem = '256MB'`,
     sql`create index on ${versions} (bsk, tdate_to, bdate_to)`,
     sql`create index on ${storedStatements} (bsk, stated_date)`,
-    sql`create index on ${staging} using brin (run, line, bsk) with (autosummarize = on)`,
+    sql`create index on ${storedRecords} using brin (run, line, bsk) with (autosummarize = on)`,
     ...(table.references.length > 0 ? [indexParents(db, table)] : []),
   ]);
 }
 
 export function indexParents(db: SqlDatabase, table: StoredTable): Fragment {
-  const { links, staging } = relationsOf(db, table);
+  const { links, storedRecords } = relationsOf(db, table);
   // When references change, the table of links is created again. TSA is not, so it may already have its index.
   return asSeparateStatements([
     sql`create index on ${links} (parent_bsk)`,
-    sql`create index if not exists ${identifier(`${table.name} idx`)} on ${staging} using gin (mentions)
+    sql`create index if not exists ${identifier(`${table.name} idx`)} on ${storedRecords} using gin (mentions)
         where mentions is not null`,
   ]);
 }

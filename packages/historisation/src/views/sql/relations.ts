@@ -4,7 +4,8 @@ import type { KeyRanges } from '../../model/timeline/touched-keys.js';
 
 /** The names and column lists of one table's objects. */
 interface Relations {
-  readonly staging: Fragment;
+  /** The staged records that history does not show. */
+  readonly storedRecords: Fragment;
   readonly versions: Fragment;
   readonly storedStatements: Fragment;
   readonly rejects: Fragment;
@@ -19,7 +20,7 @@ interface Relations {
 
 export function relationsOf(db: SqlDatabase, { name, columns, businessTime }: Table): Relations {
   return {
-    staging: db.name('tsa', name),
+    storedRecords: db.name('tsa', `${name}_st`),
     versions: db.name('psa', name),
     storedStatements: db.name('psa', `${name}_st`),
     rejects: db.name('psa', `${name}_err`),

@@ -7,11 +7,13 @@ import { todayAt } from '../sql/time-zones.js';
 import { baseViews } from './base-views.js';
 import { fusionView, referenceViews } from './reference-views.js';
 import { runViews } from './run-views.js';
+import { stagingView } from './staging-view.js';
 import { declaredColumns, technicalColumns } from './view-columns.js';
 
 /** All views of a table except the secured ones. `tables` are all tables of the warehouse. */
 export function tableViews(db: SqlDatabase, table: StoredTable, tables: readonly StoredTable[]): View[] {
   return [
+    stagingView(db, table),
     ...runViews(db, table),
     deletionView(db, table),
     fusionView(db, table),

@@ -23,7 +23,7 @@ export function forChanging(tx: SqlTransaction, table: StoredTable): SqlTransact
   // Citus commits a change of a single shard before the coordinator's part, which a crash could then lose.
   // An INSERT ... SELECT, even of no rows, makes it commit in two phases.
   tx.query(sql`
-    insert into ${relationsOf(tx.db, table).staging} (run, line, bsk, record)
+    insert into ${relationsOf(tx.db, table).storedRecords} (run, line, bsk, record)
     select 0, 0, 0, '' from generate_series(1, 0)`);
   return tx;
 }

@@ -1,13 +1,11 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { join, withLiterals } from '@red/core/internal';
 import { upgradeSecurity } from '../../security/upgrade-security.js';
+import { putStagingBehindView } from './staging-view.js';
 
 /** Runs of version 1 have no arrival, and so keep ranking by their commit. */
-async function addArrivals(tx: SqlTransaction): Promise<void> {
-  const definitions = tx.db.name('adm', 'table_definition');
-  const tables = await tx.query(sql`select distinct table_name from ${definitions}`);
-  for (const { table_name } of tables)
-    await tx.script(sql`alter table ${tx.db.name('psa', `${table_name}_ctl`)} add arrival text collate "C"`);
+function addArrivals(tx: SqlTransaction, table: string): Promise<void> {
+  return tx.script(sql`alter table ${tx.db.name('psa', `${table}_ctl`)} add arrival text collate "C"`);
 }
 
 /**
@@ -44,7 +42,12 @@ function widenSamplingFunction(tx: SqlTransaction): Promise<void> {
 export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await adoptCalendarZone(tx);
   await upgradeSecurity(tx);
-  await addArrivals(tx);
+  const tables = await tx.query<{ name: string }>(sql`
+    select distinct table_name as name from ${tx.db.name('adm', 'table_definition')}`);
+  for (const { name } of tables) {
+    await addArrivals(tx, name);
+    await putStagingBehindView(tx, name);
+  }
   await widenSamplingFunction(tx);
   await tx.script(sql`create sequence ${tx.db.name('adm', 'last_token')}`);
 }
