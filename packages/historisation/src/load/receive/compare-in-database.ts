@@ -6,11 +6,18 @@ import {
   type SqlTransaction,
   sql,
 } from '@red/core';
-import { describeQuery } from '@red/core/internal';
+import { describeQuery, sqlStateOf } from '@red/core/internal';
 import type { Delivery } from '../../delivery/delivery.js';
+import { Spool } from '../../delivery/spool.js';
 import { evolveTable } from '../../model/table/evolve-table.js';
 import { keysIn } from '../../model/timeline/touched-keys.js';
-import { compareSource, countAlive, isComparable } from '../../store/postgres/compare-source.js';
+import {
+  aliveKeys,
+  comparedIn,
+  compareSource,
+  isComparable,
+  prepareComparison,
+} from '../../store/postgres/compare-source.js';
 import { storageOf } from '../../store/storage-of.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import { matchHeader } from '../plan/match-header.js';
@@ -24,6 +31,8 @@ export interface Comparison {
   readonly alive: number;
   readonly missing: readonly number[];
 }
+
+const insufficientResources = '53';
 
 type Receive = (source: ObjectSource) => Promise<Delivery>;
 
@@ -48,19 +57,24 @@ export async function compareInDatabase(
 ): Promise<{ delivery: Delivery; comparison: Comparison } | undefined> {
   const { inDatabase } = plan.source as ObjectSource;
   if (inDatabase?.db !== db || !allowsComparison(plan)) return undefined;
-  try {
-    return await inDatabase.db.transaction(
-      (tx) => {
-        // A policy that hides rows then fails the query.
-        if (!inDatabase.acceptsRowSecurity) tx.script(sql`set local row_security = off`);
-        return compare(tx, plan, inDatabase.query, receive);
-      },
-      { snapshot: true, signal },
-    );
-  } catch (error) {
-    if (!(error instanceof RedError) || error.code === 'CANCELLED') throw error;
-    return undefined;
+  for (const inParallel of [true, false]) {
+    try {
+      return await inDatabase.db.transaction(
+        (tx) => {
+          // A policy that hides rows then fails the query.
+          if (!inDatabase.acceptsRowSecurity) tx.script(sql`set local row_security = off`);
+          prepareComparison(tx, inParallel);
+          return compare(tx, plan, inDatabase.query, receive);
+        },
+        { snapshot: true, signal },
+      );
+    } catch (error) {
+      if (!(error instanceof RedError) || error.code === 'CANCELLED') throw error;
+      // Workers share their hash table, and a container often has too little shared memory for that.
+      if (!sqlStateOf(error)?.startsWith(insufficientResources)) break;
+    }
   }
+  return undefined;
 }
 
 async function compare(
@@ -91,26 +105,64 @@ async function compare(
   const { domain, date: on } = plan;
   const distrusted = keysIn(await control.touchedKeys({ domain, correctedAfter: on }));
   const request = { table, query, width: header.length, places, domain, on, distrusted };
-  const alive = await countAlive(tx, request);
-  const missing: number[] = [];
-  let [unchanged, joined] = [0, 0];
+  const keys = new AliveKeys();
+  let unchanged = 0;
+  // The server does not wait for a slow reader, so its result is kept like a delivery.
+  const result = new Spool();
 
   async function* differing(): AsyncGenerator<object> {
-    for await (const compared of compareSource(tx, request)) {
-      const { fields, count } = compared;
-      if (compared.alive) joined += count;
-      if (compared.missing !== undefined) missing.push(compared.missing);
-      else if (!fields) unchanged += count;
-      else
-        for (let copy = 0; copy < count; copy++)
-          yield Object.fromEntries(header.map((name, i) => [name, fields[i]]));
+    for await (const { bytes } of result.batches()) {
+      for (const { word, bits, count, fields } of comparedIn(bytes)) {
+        if (bits !== 0) keys.meet(word, bits, count);
+        if (!fields) unchanged += count;
+        else
+          for (let copy = 0; copy < count; copy++)
+            yield Object.fromEntries(header.map((name, i) => [name, fields[i]]));
+      }
     }
   }
 
-  const delivery = await receive(Object.assign(differing(), { valueFormat, header: () => header }));
-  if (joined === alive)
-    return { delivery, comparison: { stamp, version: table.version, unchanged, alive, missing } };
-  // A known key is in the source twice, and its records have to be classified together.
-  await delivery.close();
-  return undefined;
+  try {
+    await aliveKeys(tx, request, (part) => {
+      for (const { word, bits, count } of comparedIn(part)) keys.add(word, bits, count);
+    });
+    await compareSource(tx, request, (bytes) => result.add({ bytes, starts: [], ends: [], lines: [] }));
+    const delivery = await receive(Object.assign(differing(), { valueFormat, header: () => header }));
+    const missing = keys.missing();
+    if (missing)
+      return {
+        delivery,
+        comparison: { stamp, version: table.version, unchanged, alive: keys.size, missing },
+      };
+    // A known key is in the source twice, and its records have to be classified together.
+    await delivery.close();
+    return undefined;
+  } finally {
+    await result.close();
+  }
+}
+
+/** The keys that have a row in history, and which of them the source has. Bit `n` of a word is the key `32 * word + n`. */
+class AliveKeys {
+  size: number = 0;
+  #met = 0;
+  readonly #unmet = new Map<number, number>();
+
+  add(word: number, bits: number, count: number): void {
+    this.#unmet.set(word, bits);
+    this.size += count;
+  }
+
+  meet(word: number, bits: number, records: number): void {
+    this.#unmet.set(word, (this.#unmet.get(word) as number) & ~bits);
+    this.#met += records;
+  }
+
+  /** Gives nothing if a key was met twice. */
+  missing(): number[] | undefined {
+    const keys: number[] = [];
+    for (const [word, bits] of this.#unmet)
+      for (let bit = 0; bits !== 0 && bit < 32; bit++) if ((bits >>> bit) & 1) keys.push(32 * word + bit);
+    return this.#met + keys.length === this.size ? keys.sort((left, right) => left - right) : undefined;
+  }
 }

@@ -1,5 +1,5 @@
 import { type Fragment, identifier, type SqlTransaction, sql, type ValueType } from '@red/core';
-import { join, type QueryColumn, raw } from '@red/core/internal';
+import { decodeFields, join, type QueryColumn, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { combine, isAmong, relationsOf } from '../../views/sql/relations.js';
 import { versionClauses } from './version-select.js';
@@ -37,31 +37,61 @@ interface SourceComparison {
   readonly distrusted: readonly number[];
 }
 
-interface Compared {
+/** Keys come back as bits, since a row for each would take longer than the join. */
+interface KeyBits {
+  /** Bit `n` stands for the key `32 * word + n`. */
+  readonly word: number;
+  readonly bits: number;
+}
+
+/** Records of the source, with those of their keys that have a row in history. */
+interface Compared extends KeyBits {
   /** Set for records that differ from history. */
   readonly fields: (string | null)[] | undefined;
-  /** Set for a live key that the source lacks. */
-  readonly missing: number | undefined;
-  /** Whether history has a row for the key. */
-  readonly alive: boolean;
   readonly count: number;
 }
 
-/** The `from` and `where` of the rows that the source is compared with. */
+const keyBits = raw('v.bsk >> 5, bit_or(1 << (v.bsk & 31)::integer)');
+
 function aliveRows(tx: SqlTransaction, { table, domain, on }: SourceComparison): Fragment {
-  return sql`from ${relationsOf(tx.db, table).versions} ${versionClauses(table, { domain, on })}`;
+  return sql`(select * from ${relationsOf(tx.db, table).versions} ${versionClauses(table, { domain, on })}) v`;
 }
 
-export async function countAlive(tx: SqlTransaction, comparison: SourceComparison): Promise<number> {
-  const [row] = await tx.query(sql`select count(*) ${aliveRows(tx, comparison)}`);
-  return Number(row?.count);
+/** Gets the lines of a result in parts, in the format of COPY. A cursor would keep Postgres from using its workers. */
+type TakePart = (part: Buffer) => void;
+
+export function comparedIn(part: Buffer): Compared[] {
+  const lines = part.toString().split('\n').slice(0, -1);
+  return lines.map(decodeFields).map(([word, bits, count, fields]) => ({
+    word: Number(word),
+    bits: Number(bits),
+    count: Number(count),
+    fields: fields ? JSON.parse(fields) : undefined,
+  }));
 }
 
-/** Joins the source to the rows of one date. All its unchanged records come back as one count. */
-export async function* compareSource(
+/** Sets what the two queries below need, for the rest of the transaction. */
+export function prepareComparison(tx: SqlTransaction, inParallel: boolean): void {
+  // Where either side's size is underestimated, a nested loop would take quadratic time.
+  tx.script(sql`
+    set local work_mem = '256MB'; set local enable_nestloop = off;
+    set local ${raw(inParallel ? 'parallel_tuple_cost' : 'max_parallel_workers_per_gather')} = 0`);
+}
+
+/** The keys of the rows that the source is compared with. */
+export function aliveKeys(tx: SqlTransaction, comparison: SourceComparison, take: TakePart): Promise<void> {
+  return tx.copyOutInParts(
+    sql`select ${keyBits}, count(*) from ${aliveRows(tx, comparison)} group by 1`,
+    take,
+  );
+}
+
+/** Joins the source to the rows of one date. It is no full join, which runs in parallel only from Postgres 16 on. */
+export function compareSource(
   tx: SqlTransaction,
   comparison: SourceComparison,
-): AsyncGenerator<Compared> {
+  take: TakePart,
+): Promise<void> {
   const { table, query, width, places, distrusted } = comparison;
   const aliases = Array.from({ length: width }, (_, index) => `c${index}`);
   const pairs = table.columns.map((column, position) => {
@@ -82,29 +112,11 @@ export async function* compareSource(
     ]),
   ]);
 
-  await tx.script(sql`set local work_mem = '256MB'; set local cursor_tuple_fraction = 1`);
-  await tx.query(sql`
-    declare compared no scroll cursor for
-    select case when s.present and not ${unchanged}
-                then array_to_json(array[${join(aliases.map((alias) => raw(`s.${alias}::text collate "C"`)))}])::text end as fields,
-           case when s.present is null then v.bsk end as missing,
-           v.bsk is not null as alive,
-           count(*)
-    from (select true as present, * from (${query}) source (${raw(aliases.join(', '))})) s
-    full join (select * ${aliveRows(tx, comparison)}) v
-      on ${combine('and', sameKey)}
-    group by 1, 2, 3`);
-
-  while (true) {
-    const rows = await tx.query(raw('fetch 5000 from compared'));
-    if (rows.length === 0) return;
-    for (const { fields, missing, alive, count } of rows) {
-      yield {
-        fields: fields ? JSON.parse(fields) : undefined,
-        missing: missing ? Number(missing) : undefined,
-        alive: alive === 't',
-        count: Number(count),
-      };
-    }
-  }
+  const texts = join(aliases.map((alias) => raw(`s.${alias}::text collate "C"`)));
+  const compared = sql`
+    select ${keyBits}, count(*), case when not ${unchanged} then array_to_json(array[${texts}])::text end
+    from (${query}) s (${raw(aliases.join(', '))})
+    left join ${aliveRows(tx, comparison)} on ${combine('and', sameKey)}
+    group by 1, 4`;
+  return tx.copyOutInParts(compared, take);
 }
