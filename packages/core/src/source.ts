@@ -31,6 +31,22 @@ export type ObjectSource = (Iterable<object> | AsyncIterable<object>) & {
   inSnapshot?(shared: SharedConnections, signal: AbortSignal | undefined): ObjectSource;
 };
 
+/** Objects that all have the same properties. Each column has that property's values. */
+export interface ColumnBatch {
+  readonly length: number;
+  readonly columns: Readonly<Record<string, ArrayLike<unknown>>>;
+}
+
+/**
+ * Objects that a load can take many at a time. The offer hangs on the iterating function, so that it is gone from a
+ * copy of the source that iterates in its own way.
+ */
+export interface BatchedObjects<Item = object> {
+  readonly [Symbol.asyncIterator]: (() => AsyncIterator<Item>) & {
+    inBatches?(): AsyncIterable<readonly Item[] | ColumnBatch>;
+  };
+}
+
 /** Each source adds the connections that it opens. The code that created the map ends them. */
 export type SharedConnections = Map<unknown, { end(): Promise<void> }>;
 

@@ -1,7 +1,13 @@
-import { canonicalJson, parseJson, repeatsProperty } from '@red/core/internal';
+import {
+  canonicalJson,
+  dayText,
+  parseJson,
+  repeatsProperty,
+  timestampText,
+  timeText,
+} from '@red/core/internal';
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
 import { bytesAsText, shortestFloat } from '../values/postgres-text.js';
-import { dayText, timestampText, timeText } from '../values/time-text.js';
 import { geometryOf } from './geometry.js';
 
 // The library turns decimals into doubles and times into Dates, which lose digits. So RED asks it for the raw

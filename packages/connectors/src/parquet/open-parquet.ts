@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { advise, limits, remedy } from '@red/core/internal';
+import { advise, type ColumnBatch, limits, remedy } from '@red/core/internal';
 import {
   type AsyncBuffer,
   asyncBufferFromFile,
@@ -19,17 +19,14 @@ import { type Convert, columnConverter, isUnsupported, parsers, withRawValues } 
 import { withNamedSystems } from './geometry.js';
 import type { ParquetFile } from './parquet-options.js';
 
-interface RowGroup {
-  readonly rows: number;
-  readonly columns: readonly { name: string; values: DecodedArray; convert: Convert | undefined }[];
-}
-
 const maxGroupBytes = 2 ** 30;
+/** Converted values are garbage soon, which costs least while they are few. */
+const valuesInBatch = 8192;
 
-/** Pass an error from reading the `groups`, or from converting their values, to `parquetFailure`. */
+/** Pass an error from reading the `batches` to `parquetFailure`. */
 export async function openParquet(
   input: ParquetFile,
-): Promise<{ header: readonly string[]; checksum: string; groups: AsyncIterable<RowGroup> }> {
+): Promise<{ header: readonly string[]; checksum: string; batches: AsyncIterable<ColumnBatch> }> {
   const { file, checksum } = await randomAccess(input);
   const { declared, all } = await parquetMetadataAsync(file, { geoparquet: false })
     .then((metadata) => {
@@ -49,7 +46,7 @@ export async function openParquet(
   const readOptions = { metadata, columns: header, compressors, parsers, utf8: false };
   const readers = columns.map((column) => ({ name: column.element.name, convert: columnConverter(column) }));
 
-  async function* groups(): AsyncGenerator<RowGroup> {
+  async function* batches(): AsyncGenerator<ColumnBatch> {
     let rowStart = 0;
     for (const group of declared.row_groups) {
       const rows = Number(group.num_rows);
@@ -72,10 +69,28 @@ export async function openParquet(
       // The library gives null for NULL, and undefined for an index past the end of a dictionary.
       if (read.some(({ values }) => Array.isArray(values) && values.includes(undefined)))
         throw new DamagedData('A dictionary lacks an entry');
-      yield { rows, columns: read };
+      const step = Math.ceil(valuesInBatch / (header.length || 1));
+      for (let start = 0; start < rows; start += step) {
+        const end = Math.min(rows, start + step);
+        const parts = read.map(({ name, values, convert }) => [
+          name,
+          converted(values.slice(start, end), convert),
+        ]);
+        yield { length: end - start, columns: Object.fromEntries(parts) };
+      }
     }
   }
-  return { header, checksum, groups: groups() };
+  return { header, checksum, batches: batches() };
+}
+
+function converted(values: DecodedArray, convert: Convert | undefined): ArrayLike<unknown> {
+  if (!convert) return values;
+  const results: unknown[] = [];
+  for (let index = 0; index < values.length; index++) {
+    const value = values[index];
+    results.push(value === null ? null : convert(value));
+  }
+  return results;
 }
 
 /** A plain file on disk is read in place. A stream or a gzipped file has to be held in memory. */

@@ -1,6 +1,6 @@
 import type { ObjectSource } from '@red/core';
 import { type FileInput, fileWithOptions } from '../files/file-input.js';
-import { emptyRow } from '../values/row-maker.js';
+import { batchedRows } from '../values/batched-rows.js';
 import { type ParquetOptions, parquetOptionsSchema } from './parquet-options.js';
 
 /** A row of a Parquet file. Decimals, 64-bit integers and times are exact text. */
@@ -23,26 +23,16 @@ export function parquet(
     valueFormat: { dateFormat: file.dateFormat, timeZone: file.timeZone },
     header: () => header,
     checksum: () => checksum,
-    async *[Symbol.asyncIterator](): AsyncGenerator<ParquetRow> {
+    ...batchedRows(async function* () {
       // Only programs that read Parquet load its library.
       const { openParquet, parquetFailure } = await import('./open-parquet.js');
       const opened = await openParquet(file);
       ({ header, checksum } = opened);
-      const empty = emptyRow(header);
       try {
-        for await (const { rows, columns } of opened.groups) {
-          for (let index = 0; index < rows; index++) {
-            const row = { ...empty };
-            for (const { name, values, convert } of columns) {
-              const value = values[index];
-              if (value !== null && value !== undefined) row[name] = convert ? convert(value) : value;
-            }
-            yield row;
-          }
-        }
+        yield* opened.batches;
       } catch (error) {
         throw parquetFailure(error, file);
       }
-    },
+    }),
   };
 }

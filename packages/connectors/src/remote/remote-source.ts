@@ -9,6 +9,7 @@ import {
   throwIfCancelled,
   type ValueFormat,
 } from '@red/core/internal';
+import { batchedRows } from '../values/batched-rows.js';
 import { jsonText } from '../values/json-text.js';
 import type { Row } from '../values/row-maker.js';
 import type { CursorOptions } from './cursor-options.js';
@@ -63,12 +64,12 @@ export function remoteSource(
       snapshotKey,
       inSnapshot: (shared, loadSignal) =>
         rowSource({ ...read, shared, signal: anySignal(signal, loadSignal) }),
-      async *[Symbol.asyncIterator]() {
+      ...batchedRows(async function* () {
         try {
           throwIfCancelled(signal);
           const batches = connector.batches({ ...read, from: cursorReading?.from, setHeader });
           for await (const batch of cursorReading?.track(batches, cursorValue) ?? batches) {
-            for (const row of batch) yield row;
+            yield batch;
             throwIfCancelled(signal);
           }
         } catch (error) {
@@ -77,7 +78,7 @@ export function remoteSource(
           const isSafe = error instanceof RedError && sqlStateOf(error) === undefined;
           throw isSafe ? error : (connector.failure?.(error) ?? error);
         }
-      },
+      }),
     };
   }
 

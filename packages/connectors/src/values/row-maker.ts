@@ -1,7 +1,7 @@
 export type Row = Record<string, unknown>;
 
 /** A row of nulls. Its copies share one shape, and have each name as an own property, even `__proto__`. */
-export function emptyRow(header: readonly string[]): Row {
+function emptyRow(header: readonly string[]): Row {
   return Object.fromEntries(header.map((name) => [name, null]));
 }
 

@@ -1,4 +1,4 @@
-import { dayText, timeText } from '../values/time-text.js';
+import { dayText, timeText } from '@red/core/internal';
 
 /** Converts a cell's number by its format: 46082 as a date is `2026-03-01`, and 7 under `000` is `007`. */
 export type NumberFormat = (value: number) => string | number;

@@ -56,6 +56,8 @@ export { remediesOfReason } from '../remedies/reject-remedies.js';
 export { remedy } from '../remedies/remedy.js';
 export { loggedRemedies } from '../remedies/wording.js';
 export type {
+  BatchedObjects,
+  ColumnBatch,
   Extract,
   IncrementalReading,
   IncrementalSource,
@@ -77,6 +79,7 @@ export { canonicalJson, parseJson } from '../values/json.js';
 export type { ParseError } from '../values/parse-error.js';
 export { readValue } from '../values/read-value.js';
 export { countProperties, repeatsProperty } from '../values/repeated-property.js';
+export { dateText, dayText, timestampText, timeText } from '../values/time-text.js';
 export { dayInZone, instantOfWallClock, isTimeZone } from '../values/time-zone.js';
 export {
   millisecondsOfTimestamp,

@@ -1,6 +1,8 @@
 import { RedError } from '@red/core';
 import { limits, parseJson } from '@red/core/internal';
+import { textOf } from './delivery.js';
 import { valueAsJson } from './field-json.js';
+import { BatchBuilder } from './spool.js';
 
 const separator = '\x1f';
 /** Marks a field that holds JSON. By itself, it stands for a property that the object lacks. */
@@ -8,8 +10,21 @@ const tag = '\x1e';
 /** A control character, a quote, a backslash or a surrogate. */
 const needsJson = /[^ !#-[\]-\ud7ff\ue000-\uffff]/;
 
-function fieldOf(value: unknown): string {
-  return typeof value === 'string' && !needsJson.test(value) ? value : tag + valueAsJson(value);
+const plainAscii = new Uint8Array(0x80).map((_, code) => Number(!needsJson.test(String.fromCharCode(code))));
+const [separatorByte, tagByte] = [separator.charCodeAt(0), tag.charCodeAt(0)];
+/** In place of a value, for a property that the object lacks. */
+const absent = Symbol('absent');
+
+function writeField(builder: BatchBuilder, value: unknown): void {
+  if (typeof value === 'string') {
+    if (builder.writeAscii(value, plainAscii)) return;
+    if (!needsJson.test(value)) {
+      builder.write(value);
+      return;
+    }
+  }
+  builder.writeByte(tagByte);
+  if (value !== absent) builder.write(valueAsJson(value));
 }
 
 function valueIn(field: string): unknown {
@@ -25,31 +40,53 @@ export class ObjectRecords {
   readonly header: string[] = [];
   readonly #places = new Map<string, number>();
   readonly #memberStarts: string[] = [];
+  /** The record that is being written, by place. An object without properties has one field. */
+  readonly #values: unknown[] = [absent];
 
-  write(record: unknown, line: number): string {
+  /** Writes the fields of an object, and leaves the builder's record open. */
+  write(builder: BatchBuilder, record: unknown, line: number): void {
     if (typeof record !== 'object' || record === null || Array.isArray(record)) {
       throw new RedError('SOURCE_FAILED', `Record ${line} is not an object. History is unchanged.`, {
         details: { line },
       });
     }
     const { header } = this;
-    const fields = new Array<string>(header.length || 1).fill(tag);
-    let index = 0;
+    const values = this.#values;
+    for (let place = 0; place < values.length; place++) values[place] = absent;
+    let place = -1;
     for (const name in record) {
-      if (!Object.hasOwn(record, name)) continue;
-      const place = name === header[index] ? index : this.#placeOf(name, line);
-      fields[place] = fieldOf((record as Record<string, unknown>)[name]);
-      index++;
+      // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 makes this form free within for-in, but not Object.hasOwn.
+      if (!Object.prototype.hasOwnProperty.call(record, name)) continue;
+      place = name === header[place + 1] ? place + 1 : this.#placeOf(name, line);
+      values[place] = (record as Record<string, unknown>)[name];
     }
-    const text = fields.join(separator);
-    if (text.length > limits.recordBytes)
-      throw tooLarge(`Record ${line} is over ${limits.recordBytes} bytes`, line);
-    return text;
+    this.#writeValues(builder, line);
   }
 
-  /** Adds names that the source has, whether or not a record had them. */
-  declare(names: readonly string[]): void {
-    for (const name of names) this.#placeOf(name, 1);
+  /** The same for a row of columns, which have a value for every name. `places` comes from `declare`. */
+  writeRow(
+    builder: BatchBuilder,
+    columns: readonly ArrayLike<unknown>[],
+    places: readonly number[],
+    index: number,
+    line: number,
+  ): void {
+    const values = this.#values;
+    for (let column = 0; column < columns.length; column++)
+      values[places[column] as number] = (columns[column] as ArrayLike<unknown>)[index];
+    this.#writeValues(builder, line);
+  }
+
+  textOf(record: unknown, line: number): string {
+    const builder = new BatchBuilder();
+    this.write(builder, record, line);
+    builder.endRecord(line);
+    return textOf(builder.take(), 0);
+  }
+
+  /** Adds names that the source has, whether or not a record had them, and gives their places. */
+  declare(names: readonly string[]): number[] {
+    return names.map((name) => this.#placeOf(name, 1));
   }
 
   /** A property that the object lacks is `undefined`. */
@@ -65,6 +102,16 @@ export class ObjectRecords {
       if (field !== tag) members.push(field[0] === tag ? start + field.slice(1) : `${start}"${field}"`);
     });
     return `{${members.join(',')}}`;
+  }
+
+  #writeValues(builder: BatchBuilder, line: number): void {
+    const values = this.#values;
+    for (let place = 0; place < values.length; place++) {
+      if (place > 0) builder.writeByte(separatorByte);
+      writeField(builder, values[place]);
+    }
+    if (builder.recordLength > limits.recordBytes)
+      throw tooLarge(`Record ${line} is over ${limits.recordBytes} bytes`, line);
   }
 
   #placeOf(name: string, line: number): number {

@@ -1,7 +1,14 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { ObjectSource, TextSource } from '@red/core';
-import { type Extract, type RecordBatch, throwIfCancelled, unlessCancelled } from '@red/core/internal';
+import {
+  type BatchedObjects,
+  type ColumnBatch,
+  type Extract,
+  type RecordBatch,
+  throwIfCancelled,
+  unlessCancelled,
+} from '@red/core/internal';
 import { type Delivery, guarded, type Received, sourceFailure } from './delivery.js';
 import { ObjectRecords } from './object-records.js';
 import { BatchBuilder, Spool } from './spool.js';
@@ -86,16 +93,33 @@ function receiveObjects(source: ObjectSource, options: ReceiveOptions): Promise<
       return add(batch);
     };
     let line = 0;
-    const isFull = (record: object): boolean => builder.add(records.write(record, ++line), line);
+    function isFull(record: object): boolean {
+      records.write(builder, record, ++line);
+      return builder.endRecord(line);
+    }
+    async function addAll(objects: Iterable<object>): Promise<void> {
+      for (const record of objects) if (isFull(record)) await flush();
+    }
+    async function addColumns({ length, columns }: ColumnBatch): Promise<void> {
+      const [values, places] = [Object.values(columns), records.declare(Object.keys(columns))];
+      for (let index = 0; index < length; index++) {
+        records.writeRow(builder, values, places, index, ++line);
+        if (builder.endRecord(line)) await flush();
+      }
+    }
     try {
-      if (Symbol.asyncIterator in source) {
+      const batches = (source as BatchedObjects)[Symbol.asyncIterator]?.inBatches?.();
+      if (batches) {
+        for await (const batch of batches) {
+          throwIfCancelled(options.signal);
+          await ('columns' in batch ? addColumns(batch) : addAll(batch));
+        }
+      } else if (Symbol.asyncIterator in source) {
         for await (const record of source) {
           throwIfCancelled(options.signal);
           if (isFull(record)) await flush();
         }
-      } else {
-        for (const record of source) if (isFull(record)) await flush();
-      }
+      } else await addAll(source);
     } catch (error) {
       throw sourceFailure(`The source failed after ${line} records`, error);
     }

@@ -39,39 +39,95 @@ export class Spool {
   }
 }
 
-/** Gathers records into batches. */
+/** Longer text is encoded faster by a call out of JavaScript than by a loop. */
+const maxShortText = 64;
+const anyAscii = new Uint8Array(0x80).fill(1);
+const lineEnd = 0x0a;
+
+/** Gathers records into batches. A record is added whole, or written piece by piece and then ended. */
 export class BatchBuilder {
-  #texts: string[] = [];
+  #bytes = Buffer.allocUnsafe(1024);
+  #size = 0;
+  #starts: number[] = [];
+  #ends: number[] = [];
   #lines: number[] = [];
+  /** The characters of the ended records. Where a batch ends is part of the stored checksum of objects. */
   #length = 0;
+  /** Where the open record starts, and how many more bytes than characters it has. */
+  #start = 0;
+  #surplus = 0;
   readonly #fullLength: number;
 
   constructor(maxLength: number = Number.POSITIVE_INFINITY) {
     this.#fullLength = Math.min(maxLength, sizes.spoolBatchLength);
   }
 
-  /** Says whether the batch is full. */
+  /** The characters of the open record. */
+  get recordLength(): number {
+    return this.#size - this.#start - this.#surplus;
+  }
+
+  /** Writes the rest of a record, and says whether the batch is full. */
   add(text: string, line: number): boolean {
-    this.#texts.push(text);
+    this.write(text);
+    return this.endRecord(line);
+  }
+
+  writeByte(byte: number): void {
+    this.#roomFor(1)[this.#size++] = byte;
+  }
+
+  write(text: string): void {
+    if (this.writeAscii(text, anyAscii)) return;
+    // No character takes more than three bytes, but a huge text should not get three times its room.
+    const room = text.length < 2 ** 16 ? 3 * text.length : Buffer.byteLength(text);
+    const count = this.#roomFor(room).write(text, this.#size);
+    this.#size += count;
+    this.#surplus += count - text.length;
+  }
+
+  /** Writes a short text if `allowed` has a 1 for each of its character codes. Otherwise it gives false. */
+  writeAscii(text: string, allowed: Uint8Array): boolean {
+    const { length } = text;
+    if (length > maxShortText) return false;
+    const bytes = this.#roomFor(length);
+    const start = this.#size;
+    for (let index = 0; index < length; index++) {
+      const code = text.charCodeAt(index);
+      if (code > 0x7f || allowed[code] === 0) return false;
+      bytes[start + index] = code;
+    }
+    this.#size = start + length;
+    return true;
+  }
+
+  /** Says whether the batch is full. */
+  endRecord(line: number): boolean {
+    this.#length += this.recordLength;
+    this.#starts.push(this.#start);
+    this.#ends.push(this.#size);
     this.#lines.push(line);
-    this.#length += text.length;
+    this.writeByte(lineEnd);
+    this.#start = this.#size;
+    this.#surplus = 0;
     return this.#length >= this.#fullLength;
   }
 
   take(): RecordBatch {
-    const joined = `${this.#texts.join('\n')}\n`;
-    const bytes = Buffer.from(joined);
-    const starts: number[] = [];
-    const ends: number[] = [];
-    let start = 0;
-    for (const text of this.#texts) {
-      const end = start + (bytes.length === joined.length ? text.length : Buffer.byteLength(text));
-      starts.push(start);
-      ends.push(end);
-      start = end + 1;
-    }
-    const batch = { bytes, starts, ends, lines: this.#lines };
-    [this.#texts, this.#lines, this.#length] = [[], [], 0];
+    if (this.#size === 0) this.writeByte(lineEnd);
+    const bytes = Buffer.from(this.#bytes.subarray(0, this.#size));
+    const batch = { bytes, starts: this.#starts, ends: this.#ends, lines: this.#lines };
+    [this.#starts, this.#ends, this.#lines] = [[], [], []];
+    [this.#size, this.#start, this.#length] = [0, 0, 0];
     return batch;
+  }
+
+  #roomFor(count: number): Buffer {
+    if (this.#size + count > this.#bytes.length) {
+      const larger = Buffer.allocUnsafe(Math.max(this.#size + count, 2 * this.#bytes.length));
+      this.#bytes.copy(larger, 0, 0, this.#size);
+      this.#bytes = larger;
+    }
+    return this.#bytes;
   }
 }

@@ -33,9 +33,9 @@ export async function transformed(
       const results: string[] = [];
       for (const reading of readings) {
         try {
-          results.push(records.write(await transform(fieldsByName(header, reading)), line));
+          results.push(records.textOf(await transform(fieldsByName(header, reading)), line));
         } catch {
-          results.push(records.write({}, line));
+          results.push(records.textOf({}, line));
         }
       }
       return results;
@@ -49,11 +49,13 @@ export async function transformed(
       const text = textOf(batch, index);
       const fields = extract.fields(text);
       const readings = fields.length === header.length ? undefined : await readingsOf(text, fields, line);
-      let shaped = readings?.shifted[0];
+      const shaped = readings?.shifted[0];
       try {
-        if (shaped === undefined) {
+        if (shaped !== undefined) builder.write(shaped);
+        else {
           const result = transform(fieldsByName(header, fields));
-          shaped = records.write(
+          records.write(
+            builder,
             typeof (result as PromiseLike<object> | null)?.then === 'function' ? await result : result,
             line,
           );
@@ -62,9 +64,7 @@ export async function transformed(
         // With its key unknown the record cannot just be rejected: a full delivery would end that key.
         throw sourceFailure(`The transform failed on line ${line}`, error);
       }
-      if (
-        builder.add(`${shaped}\t${JSON.stringify(text)}\t${readings ? JSON.stringify(readings) : ''}`, line)
-      )
+      if (builder.add(`\t${JSON.stringify(text)}\t${readings ? JSON.stringify(readings) : ''}`, line))
         await add(builder.take());
     }
   }

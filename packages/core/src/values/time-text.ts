@@ -1,5 +1,7 @@
 const secondsPerDay = 86_400;
 const twoDigits = Array.from({ length: 60 }, (_, number) => String(number).padStart(2, '0'));
+const unitsPerSecond = Array.from({ length: 10 }, (_, decimals) => 10 ** decimals);
+const unitsPerDay = unitsPerSecond.map((units) => BigInt(secondsPerDay * units));
 const days = new Map<number, string>();
 
 /** A number of days since 1970-01-01 as an ISO date. Past the range of a Date, it gives text that a load rejects. */
@@ -16,16 +18,24 @@ export function dayText(day: number): string {
 
 /** A time of day as text. `count` is in milliseconds if `decimals` is 3, in microseconds if it is 6, and so on. */
 export function timeText(count: number, decimals: number): string {
-  const fraction = count % 10 ** decimals;
-  const seconds = (count - fraction) / 10 ** decimals;
+  const perSecond = unitsPerSecond[decimals] as number;
+  const seconds = Math.trunc(count / perSecond);
+  const fraction = count - seconds * perSecond;
   const minutes = Math.floor(seconds / 60);
   const clock = `${twoDigits[Math.floor(minutes / 60)]}:${twoDigits[minutes % 60]}:${twoDigits[seconds % 60]}`;
   return fraction === 0 ? clock : `${clock}.${String(fraction).padStart(decimals, '0')}`;
 }
 
 export function timestampText(count: bigint, decimals: number): string {
-  const perDay = BigInt(secondsPerDay * 10 ** decimals);
+  const perDay = unitsPerDay[decimals] as bigint;
   const rest = count % perDay;
   const time = rest < 0n ? rest + perDay : rest;
   return `${dayText(Number((count - time) / perDay))}T${timeText(Number(time), decimals)}`;
+}
+
+/** What `toISOString` gives for a valid Date with this time, several times as fast. */
+export function dateText(milliseconds: number): string {
+  const day = Math.floor(milliseconds / (secondsPerDay * 1000));
+  const time = timeText(milliseconds - day * secondsPerDay * 1000, 3);
+  return `${dayText(day)}T${time}${time.length === 8 ? '.000Z' : 'Z'}`;
 }
