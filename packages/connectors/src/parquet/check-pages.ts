@@ -18,17 +18,19 @@ export function checkRowCounts({ num_rows, row_groups }: FileMetaData): void {
   if (total < num_rows) throw new DamagedData('The row groups hold fewer rows than the file');
 }
 
+export function rangeOf(chunk: ColumnMetaData): [from: number, to: number] {
+  const from = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
+  return [from, from + Number(chunk.total_compressed_size)];
+}
+
 /** Wraps the file to check each column chunk when the library reads it. The library reads a chunk in one call. */
 export function withCheckedPages(file: AsyncBuffer, chunks: readonly ColumnMetaData[]): AsyncBuffer {
-  const ranges = chunks.map((chunk) => {
-    const from = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
-    return { from, to: from + Number(chunk.total_compressed_size), chunk };
-  });
+  const ranges = chunks.map((chunk) => [...rangeOf(chunk), chunk] as const);
   return {
     byteLength: file.byteLength,
     async slice(start, end = file.byteLength) {
       const buffer = await file.slice(start, end);
-      for (const { from, to, chunk } of ranges) {
+      for (const [from, to, chunk] of ranges) {
         if (from >= start && to <= end) checkPages(new DataView(buffer, from - start, to - from), chunk);
       }
       return buffer;

@@ -3,25 +3,21 @@ import { advise, type ColumnBatch, limits, remedy } from '@red/core/internal';
 import {
   type AsyncBuffer,
   asyncBufferFromFile,
-  type DecodedArray,
   type FileMetaData,
-  flatten,
   parquetMetadataAsync,
-  parquetRead,
   parquetSchema,
   type SchemaTree,
 } from 'hyparquet';
 import { DamagedData, fileError, unpacksTooLarge } from '../files/file-error.js';
 import { checksumOf, isGzip, wholeContent } from '../files/open-content.js';
-import { checkRowCounts, withCheckedPages } from './check-pages.js';
+import { checkRowCounts } from './check-pages.js';
 import { checkingDecompressors } from './decompressors.js';
-import { type Convert, columnConverter, isUnsupported, parsers, withRawValues } from './exact-values.js';
+import { columnConverter, isUnsupported, withRawValues } from './exact-values.js';
 import { withNamedSystems } from './geometry.js';
 import type { ParquetFile } from './parquet-options.js';
+import { readGroup } from './read-group.js';
 
 const maxGroupBytes = 2 ** 30;
-/** Converted values are garbage soon, which costs least while they are few. */
-const valuesInBatch = 8192;
 
 /** Pass an error from reading the `batches` to `parquetFailure`. */
 export async function openParquet(
@@ -43,54 +39,17 @@ export async function openParquet(
   const schema = declared.schema.map((element) => withRawValues(element, input.binary));
   const compressors = await checkingDecompressors();
   const metadata = { ...declared, schema };
-  const readOptions = { metadata, columns: header, compressors, parsers, utf8: false };
   const readers = columns.map((column) => ({ name: column.element.name, convert: columnConverter(column) }));
 
   async function* batches(): AsyncGenerator<ColumnBatch> {
     let rowStart = 0;
     for (const group of declared.row_groups) {
-      const rows = Number(group.num_rows);
-      if (rows === 0) continue;
-      const chunks = new Map(header.map((name): [string, DecodedArray[]] => [name, []]));
-      const stored = group.columns.flatMap(({ meta_data }) =>
-        meta_data && chunks.has(meta_data.path_in_schema[0] as string) ? [meta_data] : [],
-      );
-      await parquetRead({
-        ...readOptions,
-        file: withCheckedPages(file, stored),
-        rowStart,
-        rowEnd: rowStart + rows,
-        onChunk: ({ columnName, columnData }) => chunks.get(columnName)?.push(columnData),
-      });
-      rowStart += rows;
-      const read = readers.map((reader) => ({ ...reader, values: flatten(chunks.get(reader.name)) }));
-      if (read.some(({ values }) => values.length !== rows))
-        throw new Error('A column has another length than its row group');
-      // The library gives null for NULL, and undefined for an index past the end of a dictionary.
-      if (read.some(({ values }) => Array.isArray(values) && values.includes(undefined)))
-        throw new DamagedData('A dictionary lacks an entry');
-      const step = Math.ceil(valuesInBatch / (header.length || 1));
-      for (let start = 0; start < rows; start += step) {
-        const end = Math.min(rows, start + step);
-        const parts = read.map(({ name, values, convert }) => [
-          name,
-          converted(values.slice(start, end), convert),
-        ]);
-        yield { length: end - start, columns: Object.fromEntries(parts) };
-      }
+      if (group.num_rows !== 0n)
+        yield* readGroup({ file, metadata, compressors, columns: readers }, group, rowStart);
+      rowStart += Number(group.num_rows);
     }
   }
   return { header, checksum, batches: batches() };
-}
-
-function converted(values: DecodedArray, convert: Convert | undefined): ArrayLike<unknown> {
-  if (!convert) return values;
-  const results: unknown[] = [];
-  for (let index = 0; index < values.length; index++) {
-    const value = values[index];
-    results.push(value === null ? null : convert(value));
-  }
-  return results;
 }
 
 /** A plain file on disk is read in place. A stream or a gzipped file has to be held in memory. */
