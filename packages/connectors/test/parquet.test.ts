@@ -156,3 +156,35 @@ test('a damaged, missing or oversized file and an unknown column are refused', a
   );
   await expect(valuesOf(bytes, { columns: ['b'] })).rejects.toEqual(failure('INVALID_HEADER', /"b"/));
 });
+
+test('columns whose pages end at different rows stay lined up, when iterated and when loaded', async () => {
+  const rows = Array.from({ length: 300 }, (_, id) => ({
+    id,
+    note: id % 7 === 0 ? null : `"é" ${'x'.repeat(id % 40)}${id}`,
+    kind: ['a', 'b', null][id % 3],
+    tags: [`t${id}`],
+  }));
+  const column = (name, type) => ({ name, type, data: rows.map((row) => row[name]) });
+  const columnData = [
+    column('id', 'INT32'),
+    column('note', 'STRING'),
+    column('kind', 'STRING'),
+    column('tags', 'JSON'),
+  ];
+  const file = Buffer.from(parquetWriteBuffer({ columnData, rowGroupSize: 200, pageSize: 100 }));
+
+  expect(await all(parquet(file))).toEqual(rows.map((row) => ({ ...row, tags: JSON.stringify(row.tags) })));
+  const columns = { id: 'integer', note: 'text', kind: 'text', tags: 'json' };
+  expect(await loaded(parquet(file), columns)).toEqual({ rows, rejects: [] });
+});
+
+test('a copy of a source that iterates in its own way is loaded in that way', async () => {
+  const source = parquet(oneColumn([1, 2, 3], { type: 'INT32' }));
+  const odd = {
+    ...source,
+    async *[Symbol.asyncIterator]() {
+      for await (const row of source) if (row.a !== 2) yield row;
+    },
+  };
+  expect((await loaded(odd, { a: 'integer' })).rows).toEqual([{ a: 1 }, { a: 3 }]);
+});
