@@ -167,6 +167,20 @@ describe('the built command', () => {
     });
     expect(await runNode(['--import', './watch.mjs', bin, '--help'], { cwd })).toContain('Exit codes');
   });
+
+  test('tries a load without the libraries that lay out tables', async () => {
+    const cwd = project({
+      'stock.csv': 'sku,units\ntea,12\n',
+      'hooks.mjs': `export function resolve(name, context, next) {
+        if (['cli-truncate', 'string-width'].includes(name)) throw new Error(name);
+        return next(name, context);
+      }`,
+      'watch.mjs': `(await import('node:module')).register('./hooks.mjs', import.meta.url);`,
+    });
+    const line = 'load stock.csv --table stock --key sku --dry-run --format json'.split(' ');
+    const output = await runNode(['--import', './watch.mjs', bin, ...line], { cwd, env });
+    expect(JSON.parse(output).counts.added).toBe(1);
+  });
 });
 
 describe('the manual', () => {

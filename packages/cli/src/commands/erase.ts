@@ -27,7 +27,7 @@ export async function erasePerson(
   const table = await findTable(db, name);
   const key = readKey(table, values, flags.nullMarker);
   await requireAppliedRules(session, db);
-  const show = progressBar(session.output);
+  const show = await progressBar(session.output);
   const options = { user, request: flags.request, signal };
   const run = (preview: boolean): Promise<Receipt> =>
     erase(db, table, key, { ...options, preview, onProgress: (at) => show(`erasing in ${at.table}`) });

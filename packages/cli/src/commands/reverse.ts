@@ -35,7 +35,7 @@ export async function reverseRun(session: Session, flags: ReverseFlags, id: stri
   // A handle can reverse a batch of changes to tracked tables only after it has used the audit package.
   if ([run, ...dependants].some(({ kind }) => kind === 'batch'))
     await (await import('@red/audit')).trackedTables(db);
-  const show = progressBar(session.output);
+  const show = await progressBar(session.output);
   const result = await reverse(db, run.id, {
     ...{ cascade, purge, reason, user: session.user, signal: session.signal },
     onProgress: ({ reversed, total }) => show('reversing', reversed / total),

@@ -20,7 +20,7 @@ export async function run(session: Session, flags: RunFlags, ...names: string[])
   const warehouse = await session.requiredWarehouse();
   const db = await session.openOrCreate('to load');
   const jobs = names.length > 0 ? names : undefined;
-  const options = { jobs, concurrency, onEvent: eventPrinter(session, watch) };
+  const options = { jobs, concurrency, onEvent: await eventPrinter(session, watch) };
   if (watch) return runWorker(session, db, warehouse, options);
 
   const { signal } = session;
@@ -67,8 +67,8 @@ async function runWorker(
 }
 
 /** Prints one line for each event that matters. A worker's output is a log, so its lines begin with the time. */
-function eventPrinter(session: Session, isWorker: boolean): (event: JobEvent) => void {
-  const showProgress = loadProgressBar(session.output);
+async function eventPrinter(session: Session, isWorker: boolean): Promise<(event: JobEvent) => void> {
+  const showProgress = await loadProgressBar(session.output);
   return (event) => {
     if (event.type === 'progress') return showProgress(event.progress);
     session.output.clearStatus();

@@ -9,7 +9,7 @@ type Finding = Partial<Record<'code' | 'object' | 'bsk' | 'run' | 'message', unk
 
 export async function verifyWarehouse(session: Session, flags: { security?: boolean }): Promise<ExitCode> {
   const db = await session.openToRead();
-  const show = progressBar(session.output);
+  const show = await progressBar(session.output);
   const history = await verify(db, {
     signal: session.signal,
     onProgress: ({ table, versions }) => show(`checking ${table}, ${countOf(versions, 'version')} so far`),

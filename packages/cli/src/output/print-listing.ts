@@ -1,9 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import { csvLine, throwIfCancelled } from '@red/core/internal';
+import type { Io } from '../io.js';
 import { exactJson } from './exact-json.js';
 import type { Output } from './output.js';
-import { TableLayout } from './table-layout.js';
+import type { TableLayout } from './table-layout.js';
 
 export type Format = 'table' | 'json' | 'csv';
 
@@ -42,6 +43,15 @@ export function byLines(header: readonly string[], items: readonly Line[]): List
   return { items, header, lines: (line) => [line] };
 }
 
+/** The libraries that measure text are slow to import, so a command that prints no table does without them. */
+async function tableLayout({ stdout, env }: Io, header: readonly string[]): Promise<TableLayout> {
+  const { TableLayout } = await import('./table-layout.js');
+  const styled = stdout.isTTY && !env.NO_COLOR && env.TERM !== 'dumb';
+  return new TableLayout(header, stdout.isTTY ? stdout.columns || 80 : undefined, (text) =>
+    styled ? styleText('bold', text, { validateStream: false }) : text,
+  );
+}
+
 /** Writes page by page, and stops reading items once the pipe is closed. */
 export async function printListing<Item extends object>(
   output: Output,
@@ -49,14 +59,11 @@ export async function printListing<Item extends object>(
   { items, header, lines, none }: Listing<Item>,
 ): Promise<void> {
   const { io } = output;
-  const styled = io.stdout.isTTY && !io.env.NO_COLOR && io.env.TERM !== 'dumb';
-  const table = new TableLayout(header, io.stdout.isTTY ? io.stdout.columns || 80 : undefined, (text) =>
-    styled ? styleText('bold', text, { validateStream: false }) : text,
-  );
+  const table = format === 'table' ? await tableLayout(io, header) : undefined;
   let isFirst = true;
 
   function write(page: readonly Item[], isLast: boolean): Promise<boolean> {
-    if (format === 'table') return output.write(table.page(page.flatMap(lines)));
+    if (table) return output.write(table.page(page.flatMap(lines)));
     if (format === 'csv') {
       return output.writeExact([...(isFirst ? [header] : []), ...page.flatMap(lines)].map(csvLine).join(''));
     }
@@ -77,6 +84,6 @@ export async function printListing<Item extends object>(
     page.push(item);
   }
   await write(page, true);
-  if (page.length === 0 && format === 'table' && none) output.say(none);
-  if (table.hasCut) output.say('Values that end in … are cut. A pipe, or --format, gets them whole.');
+  if (page.length === 0 && table && none) output.say(none);
+  if (table?.hasCut) output.say('Values that end in … are cut. A pipe, or --format, gets them whole.');
 }

@@ -38,7 +38,7 @@ export async function load(session: Session, flags: LoadFlags, given: string): P
   // The file is read before the database is created, so that a usage error leaves no database behind.
   const table = known ?? (await newTable(source, flags, tables, session.signal));
   const options = {
-    ...loadOptions(session, flags, known),
+    ...(await loadOptions(session, flags, known)),
     businessDate: flags.date ?? namedDate(source, table, flags),
     today: await businessToday(session, table),
   };
@@ -92,14 +92,18 @@ async function onlyFailedToCreate(db: Database, table: string): Promise<boolean>
   return loaded.length === 0 && last?.parameters.definition === fromFile.definition;
 }
 
-function loadOptions(session: Session, flags: LoadFlags, known: Table | undefined): LoadOptions {
+async function loadOptions(
+  session: Session,
+  flags: LoadFlags,
+  known: Table | undefined,
+): Promise<LoadOptions> {
   return {
     ...Object.fromEntries(passedOn.map((name) => [name, flags[name]])),
     deleted: flags.deleted && { column: flags.deleted[0], value: flags.deleted[1] },
     parameters: known ? undefined : fromFile,
     user: session.user,
     signal: session.signal,
-    onProgress: loadProgressBar(session.output),
+    onProgress: await loadProgressBar(session.output),
   };
 }
 
@@ -130,7 +134,7 @@ async function loadFolder(
   });
   const table = known ?? (await newTable((files[0] as DatedSource).source, flags, tables, session.signal));
   const results = await backfill(await session.openOrCreate('to load'), table, files, {
-    ...loadOptions(session, flags, known),
+    ...(await loadOptions(session, flags, known)),
     onFile: ({ fileName, result }) => sayLoaded(session, table, fileName, result),
   });
   await session.printForPrograms(results, loadListing(results));
