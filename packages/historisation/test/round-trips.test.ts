@@ -1,7 +1,7 @@
 import { connect } from '@red/core';
-import { historise, knownNow, read } from '@red/historisation';
+import { applyTable, historise, knownNow, read } from '@red/historisation';
 import { findRuns } from '@red/registry';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import { startCountingRelay } from '../../../test/support/counting-relay.js';
 import { pgbouncer, startLocalPgBouncer } from '../../../test/support/local-pgbouncer.js';
@@ -38,6 +38,24 @@ describe.skipIf(!serverUrl)('round trips (server)', () => {
       { id: '3', value: 'n' },
       { id: '4', value: 'f' },
     ]);
+  });
+
+  // On Citus the workers are asked too.
+  test.skipIf(item.distributed)(
+    'the first table of a warehouse is created in fewer than 45 waits',
+    async () => {
+      const { db, between } = await through(startCountingRelay);
+      expect(await between.roundTrips(() => applyTable(db, item))).toBeLessThan(45);
+    },
+  );
+
+  test('a load that creates its table opens its file once', async () => {
+    const { db } = await through(async (url) => ({ url, stop: () => {} }));
+    const source = file('id,value\n1,a\n');
+    const open = vi.spyOn(source, 'open');
+    await load(db, 1, source);
+    expect(open).toHaveBeenCalledOnce();
+    expect(await valuesOf(db)).toEqual({ 1: 'a' });
   });
 
   // A distributed table is read in a transaction, which waits for the workers' commits.

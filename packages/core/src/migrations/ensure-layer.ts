@@ -14,12 +14,15 @@ export function foreignSchema(schema: string): RedError {
 
 /** Creates a schema that only its owner can use, whatever the database's default privileges say. */
 export async function createPrivateSchema(tx: SqlTransaction, schema: string): Promise<void> {
-  await tx.script(sql`create schema ${identifier(schema)}`);
-  if (await hasCitus(tx)) await revokeWorkersDefaults(tx, 'schema', [identifier(schema)]);
-  const grantees = await tx.query<{ role: string }>(sql`
-    select distinct case when acl.grantee = 0 then 'public' else acl.grantee::regrole::text end as role
-    from pg_namespace, aclexplode(nspacl) acl
-    where nspname = ${schema} and acl.grantee <> nspowner`);
+  const [, hasWorkers, grantees] = await Promise.all([
+    tx.script(sql`create schema ${identifier(schema)}`),
+    hasCitus(tx),
+    tx.query<{ role: string }>(sql`
+      select distinct case when acl.grantee = 0 then 'public' else acl.grantee::regrole::text end as role
+      from pg_namespace, aclexplode(nspacl) acl
+      where nspname = ${schema} and acl.grantee <> nspowner`),
+  ]);
+  if (hasWorkers) await revokeWorkersDefaults(tx, 'schema', [identifier(schema)]);
   if (grantees.length === 0) return;
   await tx.script(
     sql`revoke all on schema ${identifier(schema)} from ${join(grantees.map(({ role }) => raw(role)))}`,
@@ -35,5 +38,5 @@ export async function ensureLayer(tx: SqlTransaction, layer: Layer): Promise<voi
   if (found?.ours === 't') return;
   if (found) throw foreignSchema(schema);
   await createPrivateSchema(tx, schema);
-  await tx.query(sql`insert into ${tx.db.name('adm', 'layer')} values (${layer}) on conflict do nothing`);
+  tx.query(sql`insert into ${tx.db.name('adm', 'layer')} values (${layer}) on conflict do nothing`);
 }

@@ -107,7 +107,7 @@ function upgradeError(error: unknown, problem: string): unknown {
 async function runMigrations(tx: SqlTransaction, format: Format, installed: number): Promise<void> {
   for (const [index, step] of format.migrations.slice(installed).entries()) {
     await step(tx);
-    await tx.query(sql`
+    tx.query(sql`
       insert into ${tx.db.name('adm', 'red_migration')} (component, version)
       values (${format.component}, ${installed + index + 1})`);
   }

@@ -1,3 +1,4 @@
+import { allowLateAwait } from '../allow-late-await.js';
 import { type Layer, layers, type SqlTransaction } from '../database/database.js';
 import { type Fragment, join, raw, sql } from '../sql/fragment.js';
 
@@ -21,7 +22,8 @@ export async function createAsOwner(
   work: () => Promise<void>,
 ): Promise<void> {
   tx.limitLockWaits();
-  const [[member], [before]] = await Promise.all([
+  // The statements of `work` run after these, so it need not wait for the answers.
+  const answers = Promise.all([
     tx.query<{ role: string; owner: string; switched: string | null }>(sql`
       select current_setting('role') as role, nspowner::regrole as owner,
              case when pg_has_role(nspowner, ${setRolePrivilege}) then set_config('role', pg_get_userbyid(nspowner), true)
@@ -33,7 +35,9 @@ export async function createAsOwner(
       select array(select oid from ${ownObjects(tx, kind)}) as objects
       where ${kind === 'all'} or exists (select from pg_default_acl)`),
   ]);
+  allowLateAwait(answers);
   await work();
+  const [[member], [before]] = await answers;
   if (before) await revokeFromOthers(tx, kind, before.objects);
   if (member?.switched) await tx.query(sql`select set_config('role', ${member.role}, true)`);
   else if (member) await shareWithOwner(tx, member.owner);

@@ -22,6 +22,11 @@ export type WriteLoads = (
   onOutcome: OnOutcome,
 ) => Promise<LoadResult[]>;
 
+/** An attempt that only changed a table. It has read no records, so the next can use its open deliveries. */
+interface TableChanged {
+  readonly unread: OpenLoad[];
+}
+
 const maxAttempts = 10;
 
 /** The runs of loads that share a transaction. It starts them, commits them, and logs why they failed. */
@@ -41,9 +46,16 @@ export class LoadRuns {
 
   /** A change of a table locks its readers out, so it gets a short transaction of its own, before the load's. */
   async commit(open: OpenLoads, write: WriteLoads): Promise<LoadResult[]> {
+    let unread: OpenLoad[] | undefined;
+    const openOrKeep: OpenLoads = async (runs) => {
+      const loads = unread ?? (await open(runs));
+      unread = undefined;
+      return loads;
+    };
     for (let attempts = 1; attempts <= maxAttempts; attempts++) {
-      const results = await retryOnDeadlock(() => this.attempt(open, write));
-      if (results !== 'table changed') return results;
+      const outcome = await retryOnDeadlock(() => this.attempt(openOrKeep, write));
+      if (Array.isArray(outcome)) return outcome;
+      unread = outcome.unread;
     }
     throw new RedError(
       'DEFINITION_OUTDATED',
@@ -66,16 +78,16 @@ export class LoadRuns {
     }
   }
 
-  private async attempt(open: OpenLoads, write: WriteLoads): Promise<LoadResult[] | 'table changed'> {
+  private async attempt(open: OpenLoads, write: WriteLoads): Promise<LoadResult[] | TableChanged> {
     const signal = this.signal;
     const opened = await open(this.runs);
     let isRestart = false;
-    const work = async (tx: Transaction): Promise<LoadResult[] | 'table changed'> => {
+    const work = async (tx: Transaction): Promise<LoadResult[] | TableChanged> => {
       // A transaction that starts again reads its deliveries from their beginning.
       const loads = isRestart ? await open(this.runs) : opened;
       isRestart = true;
       const prepared = await prepareTables(tx, loads);
-      if (prepared.changed) return 'table changed';
+      if (prepared.changed) return { unread: loads };
       return write(tx, loads, prepared, signal, (load, target, outcome) => {
         if (!outcome.record) this.held = { load, layout: target.layout, outcome };
       });

@@ -32,13 +32,16 @@ export async function installViews(
   if (views.some(({ columns }) => columns.some(({ sqlType }) => sqlType === 'geometry')))
     await usePostgis(tx);
   tx.limitLockWaits();
-  const placed = await viewPlacement(tx);
+  const [placed, columnsOfViews] = await Promise.all([
+    viewPlacement(tx),
+    Promise.all(views.map((view) => installedColumns(tx, view))),
+  ]);
   const statements: Fragment[] = [];
   const grants: Fragment[] = [];
   const reshaped: Fragment[] = [];
   const kept: Fragment[] = [];
-  for (const view of views) {
-    const installed = await installedColumns(tx, view);
+  for (const [position, view] of views.entries()) {
+    const installed = columnsOfViews[position] as InstalledColumn[];
     const place = ({ name }: ViewColumn): number => {
       const index = installed.findIndex((column) => column.name === name);
       return index < 0 ? installed.length : index;
