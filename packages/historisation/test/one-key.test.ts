@@ -83,7 +83,7 @@ test.skipIf(!serverUrl)(
     expect(await warmRead(db, table)).toEqual([row]);
     const [after] = await pool`
     select current_setting('TimeZone') as zone,
-           (select count(*)::integer from pg_prepared_statements where statement ~ 'found[.]bsk') as prepared`;
+           (select count(*)::integer from pg_prepared_statements where statement ~ 'wanted[ ]key') as prepared`;
     expect(after).toEqual({ zone: 'Asia/Kathmandu', prepared: table.distributed ? 0 : 1 });
   },
 );

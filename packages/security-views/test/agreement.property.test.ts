@@ -110,6 +110,10 @@ onServer('random grants', () => {
         }
         const expected = await readAs(memory, [reader.name, team.name], person);
         expect(await readAs(db, reader.name, person)).toEqual(expected);
+        for (const id of [0, 1, 2, 17, 33, 59]) {
+          const found = await readAs(db, reader.name, person, { where: { id } });
+          expect(found).toEqual(expected.filter((row) => row.id === id));
+        }
         expect(shown(await reader.query(select))).toEqual(shown(expected));
         // Planned while it had no rights at all.
         const entitlements = `${prefix}_adm.entitlement`;

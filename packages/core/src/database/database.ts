@@ -122,4 +122,6 @@ export interface Statement extends Fragment {
   readonly asLists?: boolean;
   /** The driver may prepare the statement. Its text must then change whenever the types of its values or columns do. */
   readonly repeated?: boolean;
+  /** Outside a transaction too, it runs with the settings of one, such as the search path. That takes no round trip. */
+  readonly withSettings?: boolean;
 }

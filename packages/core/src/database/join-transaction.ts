@@ -1,5 +1,12 @@
-import type { Database, Transaction } from './database.js';
+import type { Database, SqlDatabase, Transaction } from './database.js';
 import { createSlots, type Slots } from './slots.js';
+
+const joinedSlot = 'core/joined';
+
+/** True for a handle from `joinTransaction`. A query that fails on it makes the whole transaction fail. */
+export function isJoined(db: SqlDatabase): boolean {
+  return db.slot(joinedSlot, () => false);
+}
 
 /**
  * A handle whose transactions are all part of `tx`, so that several functions which take a database commit together.
@@ -8,6 +15,7 @@ import { createSlots, type Slots } from './slots.js';
 export function joinTransaction(tx: Transaction): Database {
   const outer = tx.db;
   const own = createSlots();
+  own(joinedSlot, () => true);
   // In memory the slots hold the data itself, so all of them are shared.
   const slot: Slots = (name, create, options) =>
     outer.kind === 'memory' || options?.shared ? outer.slot(name, create, options) : own(name, create);

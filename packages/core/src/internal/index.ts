@@ -5,7 +5,7 @@ export { throwIfCancelled, unlessCancelled } from '../cancellation.js';
 export { callbackOption, checkInput, invalidOptions, signalOption } from '../check-input.js';
 export { type Layer, layers, type TextRow } from '../database/database.js';
 export { sqlStateOf } from '../database/database-error.js';
-export { joinTransaction } from '../database/join-transaction.js';
+export { isJoined, joinTransaction } from '../database/join-transaction.js';
 export { checkDatabase } from '../database/transact.js';
 export { undoablePush, undoablePut } from '../database/undoable.js';
 export { withRollback } from '../database/with-rollback.js';

@@ -12,6 +12,7 @@ import { installWarehouse } from '../migrations/install-warehouse.js';
 import { CloseGuard } from '../pool/close-guard.js';
 import { type Holder, PoolUsage } from '../pool/pool-usage.js';
 import { checkFragment, identifier } from '../sql/fragment.js';
+import { batchSettings } from '../transaction/settings.js';
 import { runSqlTransaction } from '../transaction/sql-transaction.js';
 
 /** The options of `connect` and `openEmbedded`. */
@@ -69,13 +70,17 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
     return pool.use({ handle: closeGuard, options, acquire }, work);
   }
 
-  function query<Row>(statement: Statement, { signal }: TransactionOptions = {}): Promise<Row[]> {
+  async function query<Row>(statement: Statement, { signal }: TransactionOptions = {}): Promise<Row[]> {
+    checkFragment(statement);
+    // An embedded database commits each statement of a batch on its own, which would end the settings.
+    if (statement.withSettings && driver.engine === 'embedded')
+      return transaction((tx) => tx.query<Row>(statement), { signal });
     return withConnection({ signal }, async (connection) => {
-      checkFragment(statement);
       throwIfCancelled(signal);
       const stopCancelling = cancelOnAbort(connection, signal);
       try {
-        return (await connection.query([statement]))[0] as Row[];
+        const statements = statement.withSettings ? [batchSettings, statement] : [statement];
+        return (await connection.query(statements)).at(-1) as Row[];
       } catch (error) {
         throw databaseError(error, signal);
       } finally {

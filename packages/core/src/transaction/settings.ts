@@ -1,19 +1,36 @@
+import type { Statement } from '../database/database.js';
 import { type Fragment, raw } from '../sql/fragment.js';
 
 // All settings are local to the transaction, so they work behind a pooler and leave the connection as it was.
 
 /** With these, Postgres prints values as the codecs expect them. */
-const outputSettings = Object.entries({ timezone: 'UTC', datestyle: 'ISO, YMD', extra_float_digits: '1' });
+const outputSettings = { timezone: 'UTC', datestyle: 'ISO, YMD', extra_float_digits: '1' };
 
-export const transactionSettings: readonly Fragment[] = [
-  ...outputSettings.map(([name, value]) => `${name} = '${value}'`),
-  'search_path = pg_catalog, pg_temp',
-  'standard_conforming_strings = on',
-  'client_min_messages = error',
-  'jit = off',
-].map((setting) => raw(`set local ${setting}`));
+const allSettings = {
+  ...outputSettings,
+  search_path: 'pg_catalog, pg_temp',
+  standard_conforming_strings: 'on',
+  client_min_messages: 'error',
+  jit: 'off',
+};
 
-/** An expression that applies the output settings, for a single statement that runs outside `db.transaction`. */
-export const valueSettings: Fragment = raw(
-  outputSettings.map(([name, value]) => `pg_catalog.set_config('${name}', '${value}', true)`).join(' || '),
+function setConfigCalls(settings: Record<string, string>): string[] {
+  return Object.entries(settings).map(
+    ([name, value]) => `pg_catalog.set_config('${name}', '${value}', true)`,
+  );
+}
+
+// In quotes, SET would take the search path for the name of one schema.
+export const transactionSettings: readonly Fragment[] = Object.entries(allSettings).map(([name, value]) =>
+  raw(`set local ${name} = ${name === 'search_path' ? value : `'${value}'`}`),
 );
+
+/** An expression that applies the output settings. Use it in a single statement that runs outside a transaction. */
+export const valueSettings: Fragment = raw(setConfigCalls(outputSettings).join(' || '));
+
+/** Applies all settings to the statements that are sent together with it, which form one implicit transaction. */
+export const batchSettings: Statement = {
+  ...raw(`select ${setConfigCalls(allSettings).join(', ')}`),
+  asLists: true,
+  repeated: true,
+};

@@ -55,10 +55,15 @@ export {
 } from '../privacy/linked/stored-links.js';
 export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/retention/expire-table.js';
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
+export { readOneKey } from '../read/read-one-key.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';
 export { readSecuredMart } from '../read/secured/read-secured-mart.js';
-export { readSecuredTable, type SecuredReadOptions } from '../read/secured/read-secured-table.js';
+export {
+  checkSecuredReadOptions,
+  readSecuredTable,
+  type SecuredReadOptions,
+} from '../read/secured/read-secured-table.js';
 export { refreshKind, refreshReversal } from '../reversal/refresh-reversal.js';
 export { applyOptionsSchema, pendingChange } from '../schema/apply-table.js';
 export { indexTable } from '../schema/index-table.js';
@@ -104,6 +109,6 @@ export { printSecuredViews } from '../views/print-secured-views.js';
 export { rebuildSecuredViews } from '../views/rebuild-secured-views.js';
 export { admitReaders } from '../views/secured/admit-readers.js';
 export { lookupText } from '../views/secured/reader-rights.js';
-export { bindCopiedGrants, orphanedGrantsQuery } from '../views/secured/role-binding.js';
+export { bindCopiedGrants, inheritedRolesQuery, orphanedGrantsQuery } from '../views/secured/role-binding.js';
 export { fixedSettings, ownSessionFunction } from '../views/secured/rows-functions.js';
 export { securityIsInstalled } from '../views/secured/secured-relations.js';

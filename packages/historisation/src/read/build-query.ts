@@ -106,19 +106,21 @@ function lookUp({ tx, layout }: ReadScope, keys: readonly string[]): Promise<(nu
   return lookupEncodedKeys(tx, keyDomainOf(layout.table.name), keys);
 }
 
-/** The `bsk` of keys that a caller gave as objects. Other properties are ignored, so a whole row will do. */
+/** Encodes a key that a caller gave as an object. Other properties are ignored, so a whole row will do. */
+export function encodeKey({ shape, layout }: Columns, key: object): string {
+  if (typeof key !== 'object' || key === null) {
+    const example = shape.keyNames.map((name) => `${name}: …`).join(', ');
+    throw new RedError('INVALID_VALUE', `A key is an object, such as { ${example} }.`);
+  }
+  const fields: string[] = [];
+  for (const name of shape.keyNames)
+    fields[shape.positionOf(name)] = encodeField(shape.stored(name, Reflect.get(key, name)));
+  return layout.keyOf(fields);
+}
+
+/** The `bsk` of keys that a caller gave as objects. */
 export function bsksOf(scope: ReadScope, keys: readonly object[]): Promise<(number | undefined)[]> {
-  const { shape, layout } = scope;
-  const encoded = keys.map((key) => {
-    if (typeof key !== 'object' || key === null) {
-      const example = shape.keyNames.map((name) => `${name}: …`).join(', ');
-      throw new RedError('INVALID_VALUE', `A key is an object, such as { ${example} }.`);
-    }
-    const fields: string[] = [];
-    for (const name of shape.keyNames)
-      fields[shape.positionOf(name)] = encodeField(shape.stored(name, Reflect.get(key, name)));
-    return layout.keyOf(fields);
-  });
+  const encoded = keys.map((key) => encodeKey(scope, key));
   return lookUp(scope, encoded);
 }
 

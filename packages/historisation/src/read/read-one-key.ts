@@ -1,47 +1,134 @@
-import { type Database, migrate, RedError, type SqlDatabase, type Table } from '@red/core';
+import {
+  type Database,
+  encodeFields,
+  type Fragment,
+  migrate,
+  RedError,
+  type SqlDatabase,
+  sql,
+  type Table,
+} from '@red/core';
+import { isJoined } from '@red/core/internal';
 import { refuseEarlyDate, refuseEarlyKnowledge } from '../history/horizon.js';
+import type { VersionQuery } from '../model/records/version-query.js';
 import { checkTable } from '../model/table/check-table.js';
 import { RowLayout } from '../model/table/row-layout.js';
+import { filterRows } from '../store/memory/filter-rows.js';
+import type { KeyedVersion } from '../store/ports/history-store.js';
 import { historyFormat } from '../store/postgres/history-format.js';
-import { type KeySelect, openKeySelect } from '../store/postgres/key-select.js';
-import { buildFilter, domainFilter, keysNamedBy } from './build-query.js';
+import { keyedVersionColumns, readKeyedVersion } from '../store/postgres/history-lines.js';
+import { type KeySelect, keySelect, readDefinition, wantedBsk } from '../store/postgres/key-select.js';
+import { openSecuredKeySelect, type SecuredKeySelect } from '../store/postgres/secured-key-select.js';
+import { versionCondition } from '../store/postgres/version-select.js';
+import { relationsOf } from '../views/sql/relations.js';
+import { buildFilter, domainFilter, encodeKey, keysNamedBy } from './build-query.js';
 import { readKnownAt, settledBound } from './known-at.js';
 import type { ReadOptions } from './read-options.js';
 import { RowShape } from './row-shape.js';
-import { keyedDecoder, type Row } from './select-rows.js';
+import type { Row } from './select-rows.js';
+import type { ReadScope } from './with-table.js';
+
+// The fast path for reads of one key: a single statement, built from what the handle remembers of the table. These
+// functions return nothing for any other read, and on any doubt or error. The caller then reads in a transaction.
 
 interface KnownTable {
+  readonly db: SqlDatabase;
   readonly layout: RowLayout;
   readonly shape: RowShape;
   readonly select: KeySelect;
+  /** What follows a select list to give the columns of all the wanted key's versions. It ends in a WHERE clause. */
+  readonly ofKey: Fragment;
+  secured?: Promise<SecuredKeySelect | undefined>;
 }
 
-/**
- * The fast path for a read of one key: a single statement, built from what the handle remembers of the table. It
- * returns nothing for any other read, and on any doubt or error. The caller then reads in a transaction, as usual.
- */
+/** With `roles`, it gives what those may see. */
 export async function readOneKey(
   db: Database,
   table: Table,
   options: ReadOptions,
+  roles?: readonly string[],
 ): Promise<Row[] | undefined> {
   checkTable(table);
-  const { where, fused } = options;
-  const namesKey = where && table.key.every((name) => name in where);
-  if (db?.kind !== 'postgres' || table.distributed || fused || !namesKey) return undefined;
+  const { where, fused, signal } = options;
+  if (fused || !where || !table.key.every((name) => name in where)) return undefined;
 
+  return withKnownTable(db, table, signal, async (known) => {
+    const { layout, shape, select, ofKey } = known;
+    const filter = buildFilter(known, options);
+    const [key, ...others] = keysNamedBy(layout, filter.conditions) ?? [];
+    const query = settledQuery(known, options);
+    if (key === undefined || others.length > 0 || !query) return undefined;
+    const on = options.on === undefined ? layout.time.now() : layout.time.option('on', options.on);
+    query.on = on;
+
+    if (roles) known.secured ??= openSecuredKeySelect(known.db, layout.table, select, signal);
+    const found = await (roles
+      ? (await known.secured)?.(key, roles, query, signal)
+      : select(key, sql`select bdomain, ${ofKey} and ${versionCondition(layout.table, query)}`, { signal }));
+    if (!found) return undefined;
+    refuseEarlyDate(layout, found.horizon, on, 'There is no answer for');
+    if (query.knownAt) refuseEarlyKnowledge(layout, found.horizon, query.knownAt);
+    // A key has one row in each domain. Filtering those here keeps the statement the same for all filters.
+    const rows = found.rows.map((fields) => ({
+      domain: fields[0] as string,
+      row: encodeFields(fields.slice(1)),
+    }));
+    return filterRows(layout.table, rows, filter).map(({ row, domain }) =>
+      shape.shown(row, domain, options.withDomain),
+    );
+  });
+}
+
+/** The stored versions of a key, in no order, and what is needed to show them. */
+export interface KeyVersions extends Pick<ReadScope, 'layout' | 'shape'> {
+  readonly selected: KeyedVersion[];
+}
+
+export function versionsOfOneKey(
+  db: Database,
+  table: Table,
+  key: object,
+  { knownAt, domain, signal }: Pick<ReadOptions, 'knownAt' | 'domain' | 'signal'>,
+): Promise<KeyVersions | undefined> {
+  checkTable(table);
+  return withKnownTable(db, table, signal, async (known) => {
+    const { layout, shape, select, ofKey } = known;
+    const query = settledQuery(known, { domain, knownAt: knownAt === 'ever' ? undefined : knownAt });
+    if (!query) return undefined;
+    const condition = versionCondition(layout.table, knownAt === 'ever' ? { ...query, knownAt } : query);
+    const rows = sql`select ${keyedVersionColumns}, ${ofKey} and ${condition}`;
+    const found = await select(encodeKey(known, key), rows, { signal });
+    if (!found) return undefined;
+    if (query.knownAt) refuseEarlyKnowledge(layout, found.horizon, query.knownAt);
+    return { layout, shape, selected: found.rows.map((fields) => readKeyedVersion(encodeFields(fields))) };
+  });
+}
+
+/** A query for the domain and the technical time, unless the handle does not know that time to be settled. */
+function settledQuery(
+  known: KnownTable,
+  options: Pick<ReadOptions, 'knownAt' | 'domain'>,
+): (VersionQuery & { on?: string }) | undefined {
+  const { name, timeZone } = known.layout.table;
+  const knownAt = options.knownAt === undefined ? undefined : readKnownAt(options.knownAt, timeZone);
+  if (knownAt && knownAt > settledBound(known.db, name)) return undefined;
+  return { domain: domainFilter(known, options.domain), knownAt };
+}
+
+async function withKnownTable<Result>(
+  db: Database,
+  table: Table,
+  signal: AbortSignal | undefined,
+  work: (known: KnownTable) => Promise<Result | undefined>,
+): Promise<Result | undefined> {
+  // A statement for an outdated definition may fail, which a joined transaction would not survive.
+  if (db?.kind !== 'postgres' || table.distributed || isJoined(db)) return undefined;
   const remembered = db.slot('historisation/known-tables', () => new WeakMap<Table, KnownTable>());
   try {
-    let known = remembered.get(table);
-    if (!known) {
-      await migrate(db, historyFormat);
-      const opened = await openKeySelect(db, table.name, options.signal);
-      if (!opened) return undefined;
-      const { stored, select } = opened;
-      known = { layout: new RowLayout(stored), shape: new RowShape(table, stored), select };
-      remembered.set(table, known);
-    }
-    return await selectKey(db, known, options);
+    const known = remembered.get(table) ?? (await learnTable(db, table, signal));
+    if (!known) return undefined;
+    remembered.set(table, known);
+    return await work(known);
   } catch (error) {
     if (!(error instanceof RedError)) throw error;
     remembered.delete(table);
@@ -49,24 +136,21 @@ export async function readOneKey(
   }
 }
 
-async function selectKey(
+/** Gives nothing if the table is missing or distributed. */
+async function learnTable(
   db: SqlDatabase,
-  known: KnownTable,
-  options: ReadOptions,
-): Promise<Row[] | undefined> {
-  const { layout, shape, select } = known;
-  const { time, table } = layout;
-  const filter = buildFilter(known, options);
-  const [key, ...others] = keysNamedBy(layout, filter.conditions) ?? [];
-  const knownAt = options.knownAt === undefined ? undefined : readKnownAt(options.knownAt, table.timeZone);
-  if (key === undefined || others.length > 0 || (knownAt && knownAt > settledBound(db, table.name)))
-    return undefined;
-
-  const on = options.on === undefined ? time.now() : time.option('on', options.on);
-  const query = { ...filter, domain: domainFilter(known, options.domain), on, knownAt };
-  const found = await select(key, query, options.signal);
-  if (!found) return undefined;
-  refuseEarlyDate(layout, found.horizon, on, 'There is no answer for');
-  if (knownAt) refuseEarlyKnowledge(layout, found.horizon, knownAt);
-  return keyedDecoder(shape, options)(found.lines);
+  table: Table,
+  signal: AbortSignal | undefined,
+): Promise<KnownTable | undefined> {
+  await migrate(db, historyFormat);
+  const { stored, isUnchanged } = await readDefinition(db, table.name, signal);
+  if (!stored || stored.distributed) return undefined;
+  const { versions, columns } = relationsOf(db, stored);
+  return {
+    db,
+    layout: new RowLayout(stored),
+    shape: new RowShape(table, stored),
+    select: keySelect(db, table.name, isUnchanged),
+    ofKey: sql`${columns} from ${versions} v where bsk = ${wantedBsk}`,
+  };
 }

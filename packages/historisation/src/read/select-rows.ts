@@ -38,7 +38,7 @@ export async function selectRows(
 }
 
 /** A decoder for lines that start with `bsk` and the domain. */
-export function keyedDecoder(
+function keyedDecoder(
   shape: RowShape,
   { limit, withDomain }: Pick<ReadOptions, 'limit' | 'withDomain'>,
   represents: (key: KeyInDomain) => boolean = () => true,

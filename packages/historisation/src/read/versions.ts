@@ -7,7 +7,8 @@ import type { Given } from '../model/table/given.js';
 import { byStart } from '../model/timeline/timeline.js';
 import { bsksOf, domainFilter } from './build-query.js';
 import { stampForOneStatement } from './known-at.js';
-import { withTable } from './with-table.js';
+import { type KeyVersions, versionsOfOneKey } from './read-one-key.js';
+import { type ReadScope, withTable } from './with-table.js';
 
 /** A row with its periods of business and technical time. They exclude their end, and an open end is 9999-12-31. */
 export interface RowVersion<T extends Table = Table> {
@@ -35,6 +36,13 @@ export interface VersionOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
+const optionsSchema = z.strictObject({
+  knownAt: momentOption.optional(),
+  domain: z.string().optional(),
+  fused: z.boolean().optional(),
+  signal: signalOption,
+});
+
 /** The versions of one key, in order of domain, business time and technical time. */
 export async function versions<T extends Table>(
   db: Database,
@@ -42,38 +50,42 @@ export async function versions<T extends Table>(
   key: Given<KeyOf<T>>,
   options: VersionOptions = {},
 ): Promise<RowVersion<T>[]> {
-  const schema = z.strictObject({
-    knownAt: momentOption.optional(),
-    domain: z.string().optional(),
-    fused: z.boolean().optional(),
-    signal: signalOption,
-  });
-  const { knownAt: given, domain, fused, signal } = checkInput(schema, options, 'The options of versions');
-
-  const found = await withTable(db, table, { signal }, async (scope) => {
-    const { stores, shape, layout } = scope;
-    const stamp = given === 'ever' ? undefined : await stampForOneStatement(scope, given);
-    const [bsk] = await bsksOf(scope, [key]);
-    if (bsk === undefined) return [];
-    const keys = fused ? new Entities(await stores.fusions.list(stamp)).membersOf(bsk) : [bsk];
-    const knownAt = given === 'ever' ? given : stamp;
-    const selected = await stores.history.select({ keys, domain: domainFilter(scope, domain), knownAt });
-    return selected
-      .sort(
-        (a, b) =>
-          compareText(a.domain, b.domain) ||
-          byStart(a, b) ||
-          compareText(a.knownFrom, b.knownFrom) ||
-          a.bsk - b.bsk,
-      )
-      .map((version) => ({
-        ...version,
+  const checked = checkInput(optionsSchema, options, 'The options of versions');
+  const found =
+    (checked.fused ? undefined : await versionsOfOneKey(db, table, key, checked)) ??
+    (await withTable(db, table, checked, (scope) => selectVersions(scope, key, checked)));
+  if (!found) return [];
+  const { selected, shape, layout } = found;
+  return selected
+    .sort(
+      (a, b) =>
+        compareText(a.domain, b.domain) ||
+        byStart(a, b) ||
+        compareText(a.knownFrom, b.knownFrom) ||
+        a.bsk - b.bsk,
+    )
+    .map((version) =>
+      Object.assign(version, {
         row: shape.row(version.row),
         from: layout.time.show(version.from),
         to: layout.time.show(version.to),
         knownFrom: timestampToIso(version.knownFrom),
         knownTo: timestampToIso(version.knownTo),
-      }));
-  });
-  return found ?? [];
+      }),
+    );
+}
+
+async function selectVersions(
+  scope: ReadScope,
+  key: object,
+  { knownAt: given, domain, fused }: VersionOptions,
+): Promise<KeyVersions | undefined> {
+  const { stores, shape, layout } = scope;
+  const stamp = given === 'ever' ? undefined : await stampForOneStatement(scope, given);
+  const [bsk] = await bsksOf(scope, [key]);
+  if (bsk === undefined) return undefined;
+  const keys = fused ? new Entities(await stores.fusions.list(stamp)).membersOf(bsk) : [bsk];
+  const knownAt = given === 'ever' ? given : stamp;
+  const selected = await stores.history.select({ keys, domain: domainFilter(scope, domain), knownAt });
+  return { selected, shape, layout };
 }

@@ -1,8 +1,15 @@
-import type { Database, RowOf, Table } from '@red/core';
+import { type Database, migrate, type RowOf, type Table } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
 import type { Shown } from '@red/historisation';
-import { readSecuredMart, readSecuredTable, type SecuredReadOptions } from '@red/historisation/internal';
+import {
+  checkSecuredReadOptions,
+  readOneKey,
+  readSecuredMart,
+  readSecuredTable,
+  type SecuredReadOptions,
+} from '@red/historisation/internal';
 import { z } from 'zod';
+import { securityFormat } from '../format/security-format.js';
 import { withGrants } from '../grants/with-grants.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
 import { restrictedKeys } from '../privacy/restriction.js';
@@ -44,13 +51,30 @@ export async function readAs(
   options: ReadAsOptions = {},
 ): Promise<Record<string, unknown>[]> {
   const given = rolesOf(role);
-  const { signal } = checkInput(z.object({ signal: signalOption }), options, 'The options of the read');
-  return withGrants(db, { signal }, async (store, tx) => {
+  if (isMart(target)) {
+    const { signal } = checkInput(z.object({ signal: signalOption }), options, 'The options of the read');
+    return withGrants(db, { signal }, async (_, tx) =>
+      tx.kind === 'memory'
+        ? []
+        : readSecuredMart(tx, target.name, options, await withInheritedRoles(tx, given)),
+    );
+  }
+  const checked = checkSecuredReadOptions(options);
+  await migrate(db, securityFormat);
+  return (await readOneKey(db, target, checked, given)) ?? readInTransaction(db, given, target, checked);
+}
+
+function readInTransaction(
+  db: Database,
+  given: string[],
+  table: Table,
+  options: ReadAsOptions,
+): Promise<Record<string, unknown>[]> {
+  return withGrants(db, { signal: options.signal }, async (store, tx) => {
     const roles = await withInheritedRoles(tx, given);
-    if (isMart(target)) return tx.kind === 'memory' ? [] : readSecuredMart(tx, target.name, options, roles);
-    return readSecuredTable(tx, target, options, roles, async (shape) => {
+    return readSecuredTable(tx, table, options, roles, async (shape) => {
       const held = (await store.entitlements(shape.relation)).filter(({ role }) => roles.includes(role));
-      const restricted = new Set(await restrictedKeys(tx, target.name));
+      const restricted = new Set(await restrictedKeys(tx, table.name));
       const secret = await store.secret();
       return (bsk, values, filterValues) =>
         visibleRow(shape, held, { values, filterValues, restricted: restricted.has(bsk) }, secret);

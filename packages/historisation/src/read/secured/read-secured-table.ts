@@ -14,8 +14,7 @@ import type { KeyedVersion } from '../../store/ports/history-store.js';
 import { versionCondition } from '../../store/postgres/version-select.js';
 import { storageOf } from '../../store/storage-of.js';
 import { selectForRoles } from '../../views/secured/secured-select.js';
-import { securedSource } from '../../views/secured-tables/secured-table-source.js';
-import { technicalColumns } from '../../views/table-views/view-columns.js';
+import { readAsSource } from '../../views/secured-tables/secured-table-source.js';
 import { buildFilter, domainFilter, momentToRead } from '../build-query.js';
 import { stampForOneStatement } from '../known-at.js';
 import { type ReadOptions, readOptionsSchema } from '../read-options.js';
@@ -30,6 +29,12 @@ export type SecuredReadOptions<T extends Table = Table, WithDomain extends boole
   'fused'
 >;
 
+const optionsSchema = readOptionsSchema.omit({ fused: true });
+
+export function checkSecuredReadOptions(given: SecuredReadOptions): SecuredReadOptions {
+  return checkInput(optionsSchema, given, 'The options of the read');
+}
+
 /** Returns the function that gives a row's stored texts as the reader sees them, or nothing for a hidden row. */
 type VisibilityRule = (
   shape: SecuredTable,
@@ -37,16 +42,15 @@ type VisibilityRule = (
 
 /**
  * Like `read`, but the filters, order and limit apply only to the rows and values that a reader may see. On Postgres,
- * SQL works that out from the `roles`. In memory, `rule` does.
+ * SQL works that out from the `roles`. In memory, `rule` does. The options must have been checked.
  */
 export async function readSecuredTable(
   tx: Transaction,
   table: Table,
-  given: SecuredReadOptions,
+  options: SecuredReadOptions,
   roles: readonly string[],
   rule: VisibilityRule,
 ): Promise<Row[]> {
-  const options = checkInput(readOptionsSchema.omit({ fused: true }), given, 'The options of the read');
   const [scope, tables] = await Promise.all([scopeOf(tx, table), storageOf(tx).catalog.definitions()]);
   if (!scope) return [];
   const stored = scope.layout.table;
@@ -62,12 +66,8 @@ export async function readSecuredTable(
     const selected = filterRows(stored, seen, filter);
     return selected.map(({ row, domain }) => scope.shape.shown(row, domain, options.withDomain));
   }
-  const source = securedSource(tx.db, stored, tables, {
-    technical: technicalColumns(stored, 'v', 'bsk bdomain'),
-    where: () => versionCondition(stored, versions),
-  });
-  const declared = { ...source, columns: source.columns.slice(0, stored.columns.length) };
-  return selectFrom(tx, scope, await selectForRoles(tx, declared, roles), filter, options);
+  const source = readAsSource(tx.db, stored, tables, versionCondition(stored, versions));
+  return selectFrom(tx, scope, await selectForRoles(tx, source, roles), filter, options);
 }
 
 async function visibleInMemory(

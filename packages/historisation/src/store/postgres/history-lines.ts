@@ -1,5 +1,5 @@
 import { type Fragment, sql } from '@red/core';
-import { decodeField, nullField } from '@red/core/internal';
+import { decodeField, nullField, raw } from '@red/core/internal';
 import type {
   IncomingStatement,
   Known,
@@ -81,6 +81,15 @@ export function readVersion(fields: FieldReader): Version {
     statedLine: fields.optionalNumber(),
     row: fields.rest(),
   });
+}
+
+export const keyedVersionColumns: Fragment = sql`bsk, bdomain, ${raw(knownColumns)}, ${versionColumns}`;
+
+/** Reads a line of `keyedVersionColumns` and the table's columns. */
+export function readKeyedVersion(line: string): KeyedVersion {
+  const fields = new FieldReader(line);
+  const key = readPlace(fields);
+  return Object.assign(readVersion(fields), key);
 }
 
 export const statementColumns: Fragment = sql`bdate_from, bdate_to, stated_kind, stated_date, stated_sequence, stated_line`;

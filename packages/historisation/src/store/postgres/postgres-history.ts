@@ -9,9 +9,11 @@ import { forChanging, forReading } from './citus/shards.js';
 import { cleanStatistics } from './clean-statistics.js';
 import { copyLinesIn, copyLinesOut, FieldReader, forEachPart, queryKeys, queryLines } from './copy-lines.js';
 import {
+  keyedVersionColumns,
   knownColumns,
   knownFields,
   readByKey,
+  readKeyedVersion,
   readPlace,
   readStoredStatement,
   readVersion,
@@ -186,11 +188,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     },
 
     select: async (query) =>
-      (await linesOf(selectOf(versionList(`bsk, bdomain, ${knownColumns}`), query))).map((line) => {
-        const fields = new FieldReader(line);
-        const key = readPlace(fields);
-        return Object.assign(readVersion(fields), key);
-      }),
+      (await linesOf(selectOf(sql`${keyedVersionColumns}, ${columns}`, query))).map(readKeyedVersion),
 
     async everyRow(keys) {
       planByIndex(true);

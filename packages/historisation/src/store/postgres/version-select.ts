@@ -19,11 +19,7 @@ export function versionCondition(table: StoredTable, query: VersionQuery): Fragm
 }
 
 /** The WHERE, ORDER BY and LIMIT clauses of a query on versions. `bsk` orders rows whose keys a reader cannot see. */
-export function versionClauses(
-  table: StoredTable,
-  query: VersionQuery,
-  also: Fragment = raw('true'),
-): Fragment {
+export function versionClauses(table: StoredTable, query: VersionQuery): Fragment {
   const { order, limit } = query;
   const terms = (order ?? []).map(({ position, descending }) => {
     const column = sortable(table.columns[position] as StoredColumn);
@@ -31,7 +27,7 @@ export function versionClauses(
   });
   const orderBy = order ? sql`order by ${join([...terms, raw('bdomain collate "C", bsk')])}` : raw('');
   const first = limit === undefined ? raw('') : sql`limit ${limit}`;
-  return sql`where ${also} and ${versionCondition(table, query)} ${orderBy} ${first}`;
+  return sql`where ${versionCondition(table, query)} ${orderBy} ${first}`;
 }
 
 /**

@@ -1,9 +1,10 @@
-import { identifier, type SqlDatabase, sql } from '@red/core';
+import { type Fragment, identifier, type SqlDatabase, sql } from '@red/core';
 import { join, raw } from '@red/core/internal';
 import { securedTable } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { SecuredSource } from '../secured/secured-source.js';
 import { relationsOf } from '../sql/relations.js';
+import { technicalColumns } from '../table-views/view-columns.js';
 import { securedComputed } from './computed-functions.js';
 import { joinParents, readsShards } from './parent-joins.js';
 
@@ -44,4 +45,16 @@ export function securedSource(
       return join([sql`${relationsOf(db, table).versions} v`, ...joins], ' ');
     },
   };
+}
+
+/** The source behind `readAs`: `bsk`, the domain and the stored columns of the versions `v` that meet a condition. */
+export function readAsSource(
+  db: SqlDatabase,
+  table: StoredTable,
+  tables: readonly StoredTable[],
+  condition: Fragment,
+): SecuredSource {
+  const technical = technicalColumns(table, 'v', 'bsk bdomain');
+  const source = securedSource(db, table, tables, { technical, where: () => condition });
+  return { ...source, columns: source.columns.slice(0, table.columns.length) };
 }

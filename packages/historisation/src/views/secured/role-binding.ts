@@ -15,6 +15,13 @@ export function orphanedGrantsQuery(db: SqlDatabase): Fragment {
                                         then g.bound_in = ${thisCopy} end`;
 }
 
+/** Selects the `name` of each database role whose privileges one of these roles has. */
+export function inheritedRolesQuery(roles: Fragment): Fragment {
+  return sql`
+    select held.rolname::text as name from pg_roles reader, pg_roles held
+    where reader.rolname = any(${roles}::name[]) and pg_has_role(reader.oid, held.oid, 'usage')`;
+}
+
 /** Binds the active grants for this name to the role that has it now, if there is one. Bound grants stay as they are. */
 export async function bindGrants(tx: SqlTransaction, role: string): Promise<void> {
   await tx.query(sql`
