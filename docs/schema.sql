@@ -575,6 +575,40 @@ CREATE FUNCTION adm.hold_batch(batch integer, alone boolean) RETURNS adm.run
         return held;
       end $$;
 
+CREATE FUNCTION adm.index_key_map(domain_name text) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+    declare map text;
+    begin
+      update "adm"."key_domain" set indexed = true, unfinished = null where name = domain_name and not indexed returning key_map into map;
+      if found then
+        execute format('
+    create unique index %3$I on %1$I.%2$I (key);
+    create unique index %4$I on %1$I.%2$I (uid) where not alias', 'adm', map, map || '_key', map || '_uid');
+      end if;
+    end$_$;
+
+CREATE FUNCTION adm.index_table(name text) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+    begin
+      if not exists (select from "adm"."table_definition" where table_name = name) then
+        raise 'The table % is not one of history.', name using errcode = 'insufficient_privilege';
+      end if;
+      if exists (select from pg_index where indrelid = format('%I.%I', 'psa', name || '_st')::regclass) then
+        return;
+      end if;
+      execute format('set local maintenance_work_mem = ''256MB''; create index on %1$I.%3$I (bsk, tdate_to, bdate_to); create index on %1$I.%4$I (bsk, stated_date); create index on %2$I.%4$I using brin (run, line, bsk) with (autosummarize = on)',
+                     'psa', 'tsa', name, name || '_st', name || '_ht', name || ' idx');
+      if to_regclass(format('%I.%I', 'psa', name || '_ht')) is null then
+        return;
+      end if;
+      execute format('create index on %1$I.%5$I (parent_bsk); create index if not exists %6$I on %2$I.%4$I using gin (mentions) where mentions is not null',
+                     'psa', 'tsa', name, name || '_st', name || '_ht', name || ' idx');
+    end$_$;
+
 CREATE FUNCTION adm.note_alterations(tracked integer) RETURNS void
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -3019,6 +3053,10 @@ REVOKE ALL ON FUNCTION adm.find_uids(key_map regclass, keys text, key_count inte
 REVOKE ALL ON FUNCTION adm.fused_keys() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.hold_batch(batch integer, alone boolean) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.index_key_map(domain_name text) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.index_table(name text) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.note_alterations(tracked integer) FROM PUBLIC;
 

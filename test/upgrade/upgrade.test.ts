@@ -77,6 +77,8 @@ describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () =
     const fresh = await opened(connect(await newDatabase()));
     await writeStory(fresh, { folder: scratchFolder(), distributed });
     await apply(fresh, defineShop(released));
+    // The story gives this job a past date, which only the release accepts. Its first load builds the indexes.
+    expect((await runJobs(fresh, defineShop(released), { jobs: ['suppliers'] })).jobs[0].status).toBe('done');
     expect(await describeSchema(db)).toEqual(await describeSchema(fresh));
   });
 

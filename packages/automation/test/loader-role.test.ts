@@ -38,6 +38,14 @@ async function connectAs(db, username) {
   return handle;
 }
 
+async function indexesOf(db) {
+  const prefix = db.schema('adm').replace('adm', '');
+  const found = await db.query(sql`
+    select replace(indexdef, ${prefix}, '') as definition from pg_indexes
+    where starts_with(schemaname, ${prefix}) order by 1`);
+  return found.map(({ definition }) => definition);
+}
+
 asSuperuser.onServer('a loader that owns nothing', (open) => {
   test('runs every kind of job, first loads included, and loads, corrects and reverses by hand', async () => {
     const owner = await open();
@@ -149,19 +157,60 @@ asSuperuser.onServer('a loader that owns nothing', (open) => {
     await expect(read(db, item)).rejects.toMatchObject(denied);
   });
 
-  test('a table without its indexes needs apply too, and roles that come later are admitted by the next', async () => {
+  test('has the indexes built at the end of a first load, also an empty one, and never any others', async () => {
+    const [owner, reference] = [await open(), await open()];
+    const role = await createRole(owner);
+    const tables = [customer, sale, item];
+    await apply(owner, defineWarehouse({ tables, loaders: [role], automaticChanges: false }));
+    await apply(reference, defineWarehouse({ tables }));
+    const db = await connectAs(owner, role);
+    const call = (name, argument) => db.query(sql`select ${db.name('adm', name)}(${argument})`);
+    const before = await indexesOf(owner);
+    expect(before).toEqual(await indexesOf(reference));
+
+    const sales = [{ id: 'S1', buyer: 'C1', total: 1 }];
+    await historise(db, sale, sales, { dryRun: true });
+    await call('index_key_map', 'no such domain');
+    expect(await indexesOf(owner)).toEqual(before);
+    for (const each of [db, reference]) {
+      await historise(each, sale, sales);
+      await historise(each, item, [], { mode: 'delta' });
+      await historise(each, item, [{ id: 'tea', units: 1 }], { mode: 'delta' });
+    }
+    await call('index_table', 'sale');
+    await call('index_key_map', 'table:sale');
+    expect(await indexesOf(owner)).toEqual(await indexesOf(reference));
+    expect(await indexesOf(owner)).toEqual(
+      expect.arrayContaining(
+        ['sale', 'item'].map((name) => expect.stringContaining(`psa.${name} USING btree (bsk,`)),
+      ),
+    );
+
+    const denied = { details: { sqlState: '42501' } };
+    await expect(call('index_table', 'customer_ctl')).rejects.toMatchObject(denied);
+    const rename = sql`update ${db.name('adm', 'key_domain')} set key_map = 'run', indexed = false`;
+    await expect(db.query(rename)).rejects.toMatchObject(denied);
+    for (const name of ['index_table', 'index_key_map']) {
+      const signature = `${db.schema('adm')}.${name}(text)`;
+      const mayCall = sql`select has_function_privilege('public', ${signature}, 'execute') as may`;
+      expect(await owner.query(mayCall)).toEqual([{ may: 'f' }]);
+    }
+  });
+
+  test("gets the indexes from apply where the owner's function could not build them", async () => {
+    const owner = await open();
+    const [role, weaker] = [await createRole(owner), await createRole(owner)];
+    await applyTable(owner, item);
+    await owner.query(sql`alter function ${owner.name('adm', 'index_table')} owner to ${identifier(weaker)}`);
+    const { changes } = await apply(owner, defineWarehouse({ tables: [item], loaders: [role] }));
+    expect(changes.map(({ summary }) => summary)).toContain('Index table "item" ahead of its first load');
+    const db = await connectAs(owner, role);
+    expect((await historise(db, item, [{ id: 'tea', units: 1 }])).status).toBe('done');
+  });
+
+  test('roles that come later are admitted by the next apply', async () => {
     const owner = await open();
     const role = uniquePrefix();
-    await applyTable(owner, item);
-    const strict = await connect(serverUrl, {
-      prefix: owner.schema('adm').replace('adm', ''),
-      automaticChanges: false,
-    });
-    onTestFinished(() => strict.close());
-    await expect(historise(strict, item, [{ id: 'tea', units: 1 }])).rejects.toMatchObject({
-      code: 'APPLY_NEEDED',
-    });
-
     const warehouse = defineWarehouse({ tables: [item], loaders: [role], grants: [{ role, table: item }] });
     expect((await apply(owner, warehouse)).notes).toEqual([expect.stringContaining('has no role')]);
     await createRole(owner, role);

@@ -51,6 +51,7 @@ export { continueTime, isReplica, pastInstant } from '../postgres/clock.js';
 export { createAsOwner } from '../postgres/create-as-owner.js';
 export { describeQuery, type QueryColumn } from '../postgres/describe-query.js';
 export { findPostgis } from '../postgres/find-postgis.js';
+export { ifOwnerElseCall } from '../postgres/if-owner.js';
 export { type Advice, advise, joinAdvice } from '../remedies/advice.js';
 export { remediesOfReason } from '../remedies/reject-remedies.js';
 export { remedy } from '../remedies/remedy.js';

@@ -2,14 +2,16 @@ import { type Database, type Transaction, transact } from '@red/core';
 import { indexKeyDomain } from '@red/surrogate-keys/internal';
 import { keyedTables } from '../history/key-writers.js';
 import { keyDomainOf, type StoredTable, tableLock } from '../model/table/stored-table.js';
+import { canAnyLoaderIndex } from '../store/postgres/table-indexes.js';
 import { storageOf } from '../store/storage-of.js';
 
 /**
- * Builds the indexes that a table's first load would build, so that the load needs no DDL rights. True if any was
- * missing.
+ * Builds the indexes that a table's first load would build, where a loader without DDL rights could not have them
+ * built. True if it built any.
  */
 export function indexTable(db: Database, table: StoredTable): Promise<boolean> {
   const build = async (tx: Transaction): Promise<boolean> => {
+    if (tx.kind === 'memory' || (await canAnyLoaderIndex(tx, table))) return false;
     const { history } = storageOf(tx).table(table);
     let built = false;
     if (!(await history.hasIndexes())) {

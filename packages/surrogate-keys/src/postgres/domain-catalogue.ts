@@ -1,5 +1,5 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { raw, requireAutomaticChanges } from '@red/core/internal';
+import { ifOwnerElseCall, raw, withLiterals } from '@red/core/internal';
 import type { DomainDefinition } from '../model/domain-definition.js';
 import type { DomainSecret, StoredSecret } from '../model/erasure-secret.js';
 import { domainObjects } from './map-table.js';
@@ -65,12 +65,42 @@ export function markUnfinished(tx: SqlTransaction, name: string): Promise<void> 
 }
 
 /** Plain indexes, not constraints: adding a constraint would lock readers out. */
+function createIndexes(map: Fragment, keyIndex: Fragment, uidIndex: Fragment): Fragment {
+  return sql`
+    create unique index ${keyIndex} on ${map} (key);
+    create unique index ${uidIndex} on ${map} (uid) where not alias`;
+}
+
+function markIndexed(db: SqlDatabase, name: Fragment): Fragment {
+  return sql`update ${db.name('adm', 'key_domain')} set indexed = true, unfinished = null where name = ${name}`;
+}
+
 export async function indexMap(tx: SqlTransaction, domain: DomainDefinition): Promise<void> {
-  requireAutomaticChanges(tx.db, `The key domain ${JSON.stringify(domain.name)} has no indexes yet`);
-  const { map, mapName } = domainObjects(tx.db, domain.name);
-  await tx.script(sql`
-    create unique index ${identifier(`${mapName}_key`)} on ${map} (key);
-    create unique index ${identifier(`${mapName}_uid`)} on ${map} (uid) where not alias;
-    update ${tx.db.name('adm', 'key_domain')} set indexed = true, unfinished = null where name = ${domain.name}`);
-  tx.onCommit(() => indexedDomains(tx.db).set(domain.name, { ...domain, indexed: true }));
+  const { db } = tx;
+  const { map, mapName } = domainObjects(db, domain.name);
+  const create = createIndexes(map, identifier(`${mapName}_key`), identifier(`${mapName}_uid`));
+  const name = sql`${domain.name}`;
+  const call = sql`${db.name('adm', 'index_key_map')}(${name})`;
+  await tx.script(ifOwnerElseCall(map, sql`${create}; ${markIndexed(db, name)}`, call));
+  tx.onCommit(() => indexedDomains(db).set(domain.name, { ...domain, indexed: true }));
+}
+
+/**
+ * Only a table's owner can index it. This function does so for a writer that owns nothing, once for each domain. Its
+ * argument only picks a row of the catalogue, in which such a writer cannot change the name of the map.
+ */
+export function createIndexFunction(tx: SqlTransaction): Promise<void> {
+  const { db } = tx;
+  const create = createIndexes(raw('%1$I.%2$I'), raw('%3$I'), raw('%4$I'));
+  const body = sql`
+    declare map text;
+    begin
+      ${markIndexed(db, raw('domain_name'))} and not indexed returning key_map into map;
+      if found then
+        execute format(${withLiterals(create)}, ${db.schema('adm')}, map, map || '_key', map || '_uid');
+      end if;
+    end`;
+  return tx.script(sql`
+    create function ${db.name('adm', 'index_key_map')}(domain_name text) returns void
+    language plpgsql security definer set search_path = pg_catalog, pg_temp as ${withLiterals(body)}`);
 }

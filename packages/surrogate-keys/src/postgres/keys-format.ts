@@ -1,4 +1,5 @@
 import { type Database, type Format, type SqlTransaction, sql } from '@red/core';
+import { createIndexFunction } from './domain-catalogue.js';
 
 async function createCatalogue(tx: SqlTransaction): Promise<void> {
   const catalogue = tx.db.name('adm', 'key_domain');
@@ -58,7 +59,7 @@ export function keysInUse(db: Database): { known: boolean } {
 /** The tables and functions of key domains. Pass it to `migrate` before you use `ensureKeyDomain` or a key writer. */
 export const keysFormat: Format = {
   component: 'surrogate-keys',
-  migrations: [(tx) => createCatalogue(tx).then(() => createLookups(tx))],
+  migrations: [(tx) => createCatalogue(tx).then(() => createLookups(tx)), createIndexFunction],
   async onFirstUse(db) {
     keysInUse(db).known = true;
   },

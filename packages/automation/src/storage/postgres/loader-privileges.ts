@@ -20,6 +20,9 @@ const writtenByLoads = [
   'landed_file',
 ];
 
+/** The functions by which a loader does what Postgres allows only a table's owner. */
+const runAsOwner = ['renew_statistics', 'index_table', 'index_key_map'];
+
 /** A query for each privilege that a loader needs, with the current ACL of its object as `entries`. */
 function needed(db: SqlDatabase): Fragment {
   const layers = (['tsa', 'psa', 'psb', 'apb', 'adm'] as const).map(db.schema);
@@ -41,12 +44,12 @@ function needed(db: SqlDatabase): Fragment {
     select 'table', attrelid::regclass::text, 'UPDATE', format(' (%I)', attname), attacl
     from pg_attribute
     where attrelid = format('%I.mart', ${adm}::text)::regclass and attname in ('refresh_run', 'basis')
-       or attrelid = format('%I.key_domain', ${adm}::text)::regclass and attname = 'erasure'
+       or attrelid = format('%I.key_domain', ${adm}::text)::regclass and attname in ('erasure', 'unfinished')
     union all
     select 'routine', p.oid::regprocedure::text, 'EXECUTE', '', proacl
     from layer join pg_proc p on pronamespace = layer.oid
     where (nspname = ${adm} or proname = 'await_workers') and prorettype <> 'trigger'::regtype
-      and (not prosecdef or proname = 'renew_statistics')`;
+      and (not prosecdef or proname = any(${runAsOwner}::name[]))`;
 }
 
 /** Grants the loader privileges that the role lacks, or revokes those that it has. The owner is left alone. */

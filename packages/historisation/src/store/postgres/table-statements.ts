@@ -2,6 +2,7 @@ import { type Column, type Fragment, identifier, type SqlDatabase, sql } from '@
 import { asSeparateStatements, codecs, join, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { openStamp, referringColumns, relationsOf } from '../../views/sql/relations.js';
+import { allIndexes, indexedNames, parentIndexes } from './table-indexes.js';
 
 export function declaration({ name, type }: Column): Fragment {
   return sql`${identifier(name)} ${raw(codecs[type].sqlType)}`;
@@ -129,24 +130,11 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
 }
 
 export function createIndexes(db: SqlDatabase, table: StoredTable): Fragment {
-  const { storedRecords, versions, storedStatements } = relationsOf(db, table);
-  return asSeparateStatements([
-    sql`set local maintenance_work_mem = '256MB'`,
-    sql`create index on ${versions} (bsk, tdate_to, bdate_to)`,
-    sql`create index on ${storedStatements} (bsk, stated_date)`,
-    sql`create index on ${storedRecords} using brin (run, line, bsk) with (autosummarize = on)`,
-    ...(table.references.length > 0 ? [indexParents(db, table)] : []),
-  ]);
+  return asSeparateStatements(allIndexes(db, table));
 }
 
 export function indexParents(db: SqlDatabase, table: StoredTable): Fragment {
-  const { links, storedRecords } = relationsOf(db, table);
-  // When references change, the table of links is created again. TSA is not, so it may already have its index.
-  return asSeparateStatements([
-    sql`create index on ${links} (parent_bsk)`,
-    sql`create index if not exists ${identifier(`${table.name} idx`)} on ${storedRecords} using gin (mentions)
-        where mentions is not null`,
-  ]);
+  return asSeparateStatements(parentIndexes(indexedNames(db, table)));
 }
 
 export function createLinks(db: SqlDatabase, table: StoredTable): Fragment {

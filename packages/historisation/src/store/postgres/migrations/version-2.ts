@@ -1,6 +1,7 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { join, withLiterals } from '@red/core/internal';
 import { upgradeSecurity } from '../../security/upgrade-security.js';
+import { createIndexFunction } from '../table-indexes.js';
 import { putStagingBehindView } from './staging-view.js';
 
 /** Runs of version 1 have no arrival, and so keep ranking by their commit. */
@@ -49,5 +50,6 @@ export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
     await putStagingBehindView(tx, name);
   }
   await widenSamplingFunction(tx);
+  await createIndexFunction(tx);
   await tx.script(sql`create sequence ${tx.db.name('adm', 'last_token')}`);
 }
