@@ -3,20 +3,33 @@ import { join, resolve } from 'node:path';
 import type { Options } from 'tsup';
 import * as zod from 'zod';
 
-// Node takes about half a millisecond to import a file, and these libraries have 150 files, of which RED needs little.
+// Node takes about half a millisecond to import a file, and these libraries have 160 files, of which RED needs little.
 // So the build copies the parts that it needs into RED's own files. Each works beside an application's own copy.
 
 type Plugin = NonNullable<Options['esbuildPlugins']>[number];
 
-// A copy of @opentelemetry/api finds no SDK that uses an older minor version, so package.json allows only one.
-const licenceFiles = { '@opentelemetry/api': 'LICENSE', wkx: 'LICENSE.txt', zod: 'LICENSE' };
+const licenceFiles = {
+  // A copy finds no SDK that uses an older minor version, so package.json allows only one.
+  '@opentelemetry/api': 'LICENSE',
+  'lossless-json': 'LICENSE.md',
+  'p-limit': 'license',
+  wkx: 'LICENSE.txt',
+  'yocto-queue': 'license',
+  zod: 'LICENSE',
+};
+type Library = keyof typeof licenceFiles;
+
+/** The listed libraries that the package in a folder depends on, directly or through another of them. */
+function librariesNeededBy(folder: string): Library[] {
+  const { dependencies = {} } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  return (Object.keys(licenceFiles) as Library[])
+    .filter((library) => library in dependencies)
+    .flatMap((library) => [library, ...librariesNeededBy(join('node_modules', library))]);
+}
 
 /** The libraries of which a package's build has a copy. Only core has one of zod, which the other packages share. */
-function librariesIn(name: string): (keyof typeof licenceFiles)[] {
-  const { dependencies } = JSON.parse(readFileSync(`packages/${name}/package.json`, 'utf8'));
-  return (Object.keys(licenceFiles) as (keyof typeof licenceFiles)[]).filter(
-    (library) => library in dependencies && (library !== 'zod' || name === 'core'),
-  );
+function librariesIn(name: string): Library[] {
+  return librariesNeededBy(join('packages', name)).filter((library) => library !== 'zod' || name === 'core');
 }
 
 /** The text that has to go with a package's copies. Empty if it has none. */
@@ -35,10 +48,10 @@ export function inlineLibraries(
   name: string,
 ): Pick<Options, 'noExternal' | 'esbuildPlugins' | 'esbuildOptions'> {
   // The command hands all of zod to the user's configuration.
-  if (name === 'cli') return {};
+  const sharesZod = name !== 'cli';
   return {
-    noExternal: [...new Set([...librariesIn(name), 'zod']), /^util$/],
-    esbuildPlugins: [name === 'core' ? zodForAll : zodFromCore, utilForWkx],
+    noExternal: [...librariesIn(name), ...(sharesZod ? ['zod'] : []), /^util$/],
+    esbuildPlugins: [utilForWkx, ...(sharesZod ? [name === 'core' ? zodForAll : zodFromCore] : [])],
     // An alias is resolved from the root, whatever a package has in its own node_modules.
     esbuildOptions: (options) => {
       options.alias = Object.fromEntries(librariesIn(name).map((library) => [library, library]));

@@ -90,9 +90,7 @@ describe('the built packages', () => {
         await historise(inMemory(), stock, csv('stock.csv'));`,
     });
     const files = (await runNode(['--import', './watch.mjs', 'load.mjs'], { cwd })).trim().split('\n');
-    expect(['lossless-json', 'lru-cache', 'p-limit', 'xxhash-wasm', 'yocto-queue']).toEqual(
-      expect.arrayContaining([...new Set(files)]),
-    );
+    expect(['lru-cache', 'xxhash-wasm']).toEqual(expect.arrayContaining([...new Set(files)]));
   });
 
   test.each([
@@ -104,13 +102,14 @@ describe('the built packages', () => {
         const { defineTable, inMemory } = ${load}('@red/core');
         const { historise, read, rejects } = ${load}('@red/historisation');
         const { z } = ${load}('zod');
+        const { LosslessNumber } = ${load}('lossless-json');
         const spans = [];
         const startSpan = (name) => spans.push(name) && { isRecording: () => false };
         (${load}('@opentelemetry/api')).trace.setGlobalTracerProvider({ getTracer: () => ({ startSpan }) });
         const id = { type: 'integer', check: z.number().min(1) };
         const shop = defineTable({ name: 'shop', key: ['id'], columns: { id, place: 'geometry' } });
         const db = inMemory();
-        await historise(db, shop, [{ id: 1, place: 'POINT(3 4)' }, { id: 0, place: null }], { force: true });
+        await historise(db, shop, [{ id: new LosslessNumber('1'), place: 'POINT(3 4)' }, { id: 0, place: null }], { force: true });
         const error = await historise(db, shop, [], { force: 'yes' }).catch((thrown) => thrown);
         const rejected = (await rejects(db, shop)).length;
         console.log(JSON.stringify({ rows: await read(db, shop), rejected, spans, message: error.message }));
@@ -168,11 +167,11 @@ describe('the built command', () => {
     expect(await runNode(['--import', './watch.mjs', bin, '--help'], { cwd })).toContain('Exit codes');
   });
 
-  test('tries a load without the libraries that lay out tables', async () => {
+  test('tries a load without importing libraries that have many files', async () => {
     const cwd = project({
       'stock.csv': 'sku,units\ntea,12\n',
       'hooks.mjs': `export function resolve(name, context, next) {
-        if (['cli-truncate', 'string-width'].includes(name)) throw new Error(name);
+        if (['cli-truncate', 'string-width', 'lossless-json'].includes(name)) throw new Error(name);
         return next(name, context);
       }`,
       'watch.mjs': `(await import('node:module')).register('./hooks.mjs', import.meta.url);`,
