@@ -1,5 +1,5 @@
 import type { TextSource } from '@red/core';
-import { advise, type Extract, limits, remedy } from '@red/core/internal';
+import { advise, type Extract, limits, remedy, type SplitFields } from '@red/core/internal';
 import { type FileInput, fileWithOptions } from '../files/file-input.js';
 import { recordTooLong, wholeLines } from '../files/lines.js';
 import { objectsOf } from '../files/objects-of.js';
@@ -9,6 +9,7 @@ import type { ExpectedColumns } from '../layout/choose-header.js';
 import { detectDecimalMark, sampleRecords } from '../layout/decimal-mark.js';
 import { withoutFooter } from '../layout/footer.js';
 import { withoutRepeatedHeaders } from '../layout/repeated-header.js';
+import { csvFinder } from './csv-finder.js';
 import { type CsvOptions, csvOptionsSchema } from './csv-options.js';
 import { findLayout, readTopRows } from './find-layout.js';
 import { RecordScanner } from './record-scanner.js';
@@ -59,8 +60,9 @@ async function openExtract(
     const first = { ...chunk, bytes: chunk.bytes.subarray(start) };
     const split = (record: string): unknown[] => splitRecord(record, dialect);
     // A file that quotes every field can write NULL only as "".
-    const fields =
+    const fields: SplitFields =
       dialect.nullMarker === '' ? (record: string) => split(record).map((field) => field || null) : split;
+    fields.finder = () => csvFinder(dialect);
     const rows = recordBatches(content, fileName, scanner.findRecords.bind(scanner, fileName), first, line);
 
     const detectsMark = expected !== undefined && !decimalMark;

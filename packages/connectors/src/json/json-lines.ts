@@ -1,5 +1,5 @@
 import type { TextSource } from '@red/core';
-import { type Extract, parseJson } from '@red/core/internal';
+import { type Extract, parseJson, type SplitFields } from '@red/core/internal';
 import { type FileInput, fileWithOptions } from '../files/file-input.js';
 import { openContent } from '../files/open-content.js';
 import { recordBatches } from '../files/record-batches.js';
@@ -22,6 +22,8 @@ export function jsonLines(
   async function open(signal?: AbortSignal): Promise<Extract> {
     const content = openContent(file, signal);
     const parser = new LineParser(fileName, { decimalMark, dateFormat, timeZone });
+    const fields: SplitFields = (text) => parser.values(text).map((value) => fieldValue(value, nullMarker));
+    if (nullMarker === undefined) fields.finder = () => parser.finder();
     return {
       ...content,
       header: parser.header,
@@ -29,7 +31,7 @@ export function jsonLines(
       dialect: `json lines ${JSON.stringify({ nullMarker })}`,
       detectsCutRecords: true,
       batches: recordBatches(content, fileName, parser.findRecords.bind(parser)),
-      fields: (text) => parser.values(text).map((value) => fieldValue(value, nullMarker)),
+      fields,
     };
   }
 

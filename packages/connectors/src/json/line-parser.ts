@@ -1,4 +1,12 @@
-import { advise, cutNesting, limits, parseJson, repeatsProperty, type ValueFormat } from '@red/core/internal';
+import {
+  advise,
+  cutNesting,
+  type FieldFinder,
+  limits,
+  parseJson,
+  repeatsProperty,
+  type ValueFormat,
+} from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
 import { afterLineEnd, CharacterFinder, notUtf8, recordTooLong } from '../files/lines.js';
 import type { Chunk } from '../files/open-content.js';
@@ -6,6 +14,7 @@ import type { FoundRecords } from '../files/record-batches.js';
 import { suggestsDecimalComma } from '../layout/decimal-mark.js';
 import { FlatLinePattern } from './flat-line-pattern.js';
 import { brokenJsonAdvice, isRecord, repeatedProperty } from './json-record.js';
+import { lineFinder } from './line-finder.js';
 
 /** Spaces before a record, and the byte order marks of files that were concatenated. */
 const margin = /[ \t]*(?:\xef\xbb\xbf[ \t]*){0,4}/y;
@@ -15,6 +24,7 @@ export class LineParser {
   readonly header: string[] = [];
   readonly #names = new Set<string>();
   #firstLinePattern: FlatLinePattern | undefined;
+  #isSpaced: boolean | undefined;
 
   constructor(
     readonly fileName: string | undefined,
@@ -54,6 +64,11 @@ export class LineParser {
       if (suggestsDecimalComma(record[name])) this.valueFormat.decimalMark ??= 'unknown';
     }
     this.#firstLinePattern ??= new FlatLinePattern(names);
+    this.#isSpaced ??= json.startsWith(`{${JSON.stringify(names[0])}: `);
+  }
+
+  finder(): FieldFinder {
+    return lineFinder(this.header, this.#isSpaced ?? false);
   }
 
   /** The values of a checked line, in the order of the header. A missing property is undefined. */

@@ -1,4 +1,11 @@
-import { advise, type Extract, remedy, type ValueFormat } from '@red/core/internal';
+import {
+  advise,
+  type Extract,
+  type FieldFinder,
+  remedy,
+  type SplitFields,
+  type ValueFormat,
+} from '@red/core/internal';
 import { fileError } from '../files/file-error.js';
 
 /** The decimal mark is detected in this many records at the top of a file. */
@@ -10,6 +17,12 @@ type MarkHint = 'comma' | 'point' | 'comma?' | 'point?';
 interface ColumnHints {
   readonly column: number;
   readonly hints: ReadonlySet<MarkHint | undefined>;
+}
+
+/** The hints that contradict the sample in a column. */
+interface ColumnCheck {
+  readonly column: number;
+  readonly fatal: readonly MarkHint[];
 }
 
 /** Such as `1,234`: a fraction, or a whole number with a thousands separator. */
@@ -55,29 +68,60 @@ export function detectDecimalMark(
   const decimalMark = markOf(columns, pointIsDefault);
   if (decimalMark === 'unknown') return { decimalMark, fields };
 
-  const checks = columns.map(({ column, hints }): { column: number; fatal: MarkHint[] } => {
+  const checks = columns.map(({ column, hints }): ColumnCheck => {
     if (decimalMark === ',') return { column, fatal: hints.has('comma') ? [] : ['comma?', 'point?'] };
     return { column, fatal: pointIsDefault || hints.has('point') ? ['comma'] : ['comma', 'point?'] };
   });
+  function check(value: unknown, { column, fatal }: ColumnCheck): void {
+    if (!value || !mayContradict.test(value as string) || !fatal.includes(hintOf(value) as MarkHint)) return;
+    const problem = 'a number far down leaves it open whether the file has decimal commas or points';
+    const advice = advise`Set ${remedy.option('decimalMark')} to ',' or '.'`;
+    throw fileError('AMBIGUOUS_VALUE', { fileName, column: column + 1 }, problem, advice);
+  }
+
   // If the delimiter is a comma, only a quoted field can have a decimal comma.
   const needsQuotes = delimiter === ',' && decimalMark === undefined;
-  return {
-    decimalMark,
-    fields(record) {
-      const values = fields(record);
-      if (needsQuotes && !record.includes('"') && !groupedByPoints.test(record)) return values;
-      // With a wrong number of fields the values may have shifted, and the record is rejected anyway.
-      if (values.length !== header.length) return values;
-      for (const { column, fatal } of checks) {
-        const value = values[column] as string | null;
-        if (!value || !mayContradict.test(value) || !fatal.includes(hintOf(value) as MarkHint)) continue;
-        const problem = 'a number far down leaves it open whether the file has decimal commas or points';
-        const advice = advise`Set ${remedy.option('decimalMark')} to ',' or '.'`;
-        throw fileError('AMBIGUOUS_VALUE', { fileName, column: column + 1 }, problem, advice);
-      }
-      return values;
-    },
+  const checked: SplitFields = (record) => {
+    const values = fields(record);
+    if (needsQuotes && !record.includes('"') && !groupedByPoints.test(record)) return values;
+    // With a wrong number of fields the values may have shifted, and the record is rejected anyway.
+    if (values.length === header.length) for (const each of checks) check(values[each.column], each);
+    return values;
   };
+  checked.finder = () => {
+    const finder = (fields as SplitFields).finder?.();
+    return finder && checkingFinder(finder, checks, check);
+  };
+  return { decimalMark, fields: checked };
+}
+
+/** Makes a string only of a field whose commas and points could give a fatal hint. */
+function checkingFinder(
+  finder: FieldFinder,
+  allChecks: readonly ColumnCheck[],
+  check: (value: unknown, column: ColumnCheck) => void,
+): FieldFinder {
+  const { found } = finder;
+  const checks = allChecks.filter(({ fatal }) => fatal.length > 0);
+  const harmlessPoints = checks.map(({ fatal }) => (fatal.includes('point?') ? 0 : 1));
+  function find(bytes: Buffer, start: number, end: number): boolean {
+    if (!finder.find(bytes, start, end)) return false;
+    for (let index = 0; index < checks.length; index++) {
+      const each = checks[index] as ColumnCheck;
+      const last = found.ends[each.column] as number;
+      let marks = 0;
+      // A letter other than the e of an exponent shows that it is no number.
+      for (let at = found.starts[each.column] as number; at < last; at++) {
+        const byte = bytes[at] as number;
+        if (byte === 0x2c) marks += 2;
+        else if (byte === 0x2e) marks++;
+        else if (byte > 0x40 && byte < 0x7f && (byte | 0x20) !== 0x65) break;
+      }
+      if (marks > (harmlessPoints[index] as number)) check(found.value(each.column, bytes), each);
+    }
+    return true;
+  }
+  return { ...finder, find };
 }
 
 /** The hints of each column that may hold numbers. */

@@ -67,14 +67,32 @@ export type {
   SharedConnections,
 } from '../source.js';
 export { BinaryRows } from '../sql/binary-copy.js';
+export { type ValueWriter, valueWriters } from '../sql/binary-values.js';
 export { isoInstant, join, raw, withLiterals, withPlaceholders } from '../sql/fragment.js';
 export { identifierProblem } from '../sql/quoting.js';
 export { type FileRange, TemporaryFile } from '../temporary-file.js';
 export { valueSettings } from '../transaction/settings.js';
-export { type Codec, codecs, compareText } from '../values/codecs.js';
+export {
+  copyUtcTimestamp,
+  isCanonicalDouble,
+  isCanonicalInteger,
+  isCanonicalNumeric,
+  isCanonicalUuid,
+  secondsLength,
+  startsWithCanonicalDate,
+  zoneOfUtcTimestamp,
+} from '../values/canonical.js';
+export { type Codec, codecs, compareText, valueTypes } from '../values/codecs.js';
 export { csvLine } from '../values/csv-line.js';
 export { cutNesting } from '../values/cut-nesting.js';
 export { decodeField, decodeFields, encodeField, nullField } from '../values/fields.js';
+export {
+  type FieldFinder,
+  FoundFields,
+  fieldKinds,
+  type RecordFrame,
+  type SplitFields,
+} from '../values/found-fields.js';
 export { isStorable, madeStorable } from '../values/is-storable.js';
 export { canonicalJson, parseJson } from '../values/json.js';
 export type { ParseError } from '../values/parse-error.js';

@@ -1,3 +1,5 @@
+import { maxExtraBytes, setBigint, type ValueWriter, writeFields } from './binary-values.js';
+
 // COPY's binary format needs no escaping and no printing of numbers. It has a header, the rows, and then -1. A row is
 // its number of fields, and then each field as its length (-1 for NULL) and its bytes. Numbers are big-endian.
 
@@ -47,14 +49,27 @@ export class BinaryRows {
 
   bigint(value: number): this {
     const at = this.#field(8);
-    this.#view.setInt32(at, Math.floor(value / 2 ** 32));
-    this.#view.setInt32(at + 4, value);
+    setBigint(this.#view, at, value);
     return this;
   }
 
   bytea(value: Uint8Array): this {
     const at = this.#field(value.length);
     this.#buffer.set(value, at);
+    return this;
+  }
+
+  /** Adds the fields of a line in COPY's text format, from `start` to `end`. `writers` has those of their types. */
+  fields(writers: readonly ValueWriter[], line: Buffer, start: number = 0, end: number = line.length): this {
+    const at = this.#take(end - start + (4 + maxExtraBytes) * writers.length);
+    this.#end = writeFields(writers, line, start, end, this.#view, at);
+    return this;
+  }
+
+  /** Adds the `content` of other rows, such as fields that many rows share. */
+  append(content: Uint8Array): this {
+    const at = this.#take(content.length);
+    this.#buffer.set(content, at);
     return this;
   }
 

@@ -1,0 +1,158 @@
+import { maxExactDigits, secondsLength, twoDigitsAt } from '../values/canonical.js';
+import type { ValueType } from '../values/codecs.js';
+import { decodeField } from '../values/fields.js';
+
+// Postgres reads values in their binary form much faster than as text. `test/binary-values.test.ts` compares the two.
+
+/** Writes the encoded field from `start` to `end`, which is not NULL, and gives the position after it. */
+export type ValueWriter = (field: Buffer, start: number, end: number, view: DataView, to: number) => number;
+
+const [minus, point, backslash] = [0x2d, 0x2e, 0x5c] as const;
+
+/** By the letter after a backslash. */
+const unescaped = new Uint8Array(0x80).map(
+  (_, code) => decodeField(`\\${String.fromCharCode(code)}`)?.charCodeAt(0) ?? 0,
+);
+
+function writeText(field: Buffer, start: number, end: number, view: DataView, to: number): number {
+  let position = to;
+  for (let at = start; at < end; at++) {
+    const byte = field[at] as number;
+    view.setUint8(position++, byte === backslash ? (unescaped[field[++at] as number] as number) : byte);
+  }
+  return position;
+}
+
+function writeHex(field: Buffer, start: number, end: number, view: DataView, to: number): number {
+  const digitOf = (byte: number): number => (byte & 15) + 9 * (byte >> 6);
+  let position = to;
+  for (let at = start; at < end; at += 2) {
+    if (field[at] === minus) at++;
+    view.setUint8(position++, 16 * digitOf(field[at] as number) + digitOf(field[at + 1] as number));
+  }
+  return position;
+}
+
+function integerOf(field: Buffer, start: number, end: number): number {
+  const isNegative = field[start] === minus;
+  let size = 0;
+  for (let at = isNegative ? start + 1 : start; at < end; at++)
+    size = 10 * size + ((field[at] as number) - 0x30);
+  return isNegative ? -size : size;
+}
+
+export function setBigint(view: DataView, to: number, value: number): void {
+  view.setInt32(to, Math.floor(value / 2 ** 32));
+  view.setInt32(to + 4, value);
+}
+
+/** A header of four numbers, and then digits to the base 10,000, grouped from the decimal point. */
+function writeNumeric(field: Buffer, start: number, end: number, view: DataView, to: number): number {
+  const first = field[start] === minus ? start + 1 : start;
+  let mark = first;
+  while (mark < end && field[mark] !== point) mark++;
+  const wholeGroups = (mark - first + 3) >> 2;
+  let position = to + 8;
+  let group = 0;
+  let lacking = mark - first - 4 * (wholeGroups - 1);
+  for (let at = first; at < end || lacking < 4; at++) {
+    if (at === mark) continue;
+    group = 10 * group + (at < end ? (field[at] as number) - 0x30 : 0);
+    if (--lacking > 0) continue;
+    view.setInt16(position, group);
+    position += 2;
+    group = 0;
+    lacking = 4;
+  }
+  view.setInt16(to, (position - to - 8) >> 1);
+  view.setInt16(to + 2, wholeGroups - 1);
+  view.setInt16(to + 4, first > start ? 0x4000 : 0);
+  view.setInt16(to + 6, Math.max(0, end - mark - 1));
+  return position;
+}
+
+/** Postgres counts days from 2000-01-01. Here a year begins in March, so that its leap day comes last. */
+function daysOf(field: Buffer, start: number): number {
+  const month = twoDigitsAt(field, start + 5);
+  const year = 100 * twoDigitsAt(field, start) + twoDigitsAt(field, start + 2) - (month < 3 ? 1 : 0);
+  const leapDays = (year >> 2) - ((year / 100) | 0) + ((year / 400) | 0);
+  const beforeMonth = ((153 * ((month + 9) % 12) + 2) / 5) | 0;
+  return 365 * year + leapDays + beforeMonth + twoDigitsAt(field, start + 8) - 730_426;
+}
+
+/** The microseconds since 2000 are too many for a double, so the lowest 16 bits are worked out apart. */
+function writeTimestamp(field: Buffer, start: number, end: number, view: DataView, to: number): number {
+  const minutes = 60 * twoDigitsAt(field, start + 11) + twoDigitsAt(field, start + 14);
+  const seconds = 86_400 * daysOf(field, start) + 60 * minutes + twoDigitsAt(field, start + 17);
+  let microseconds = 0;
+  const decimals = start + secondsLength + 1;
+  for (let at = decimals; at < decimals + 6; at++)
+    microseconds = 10 * microseconds + (at < end - '+00'.length ? (field[at] as number) - 0x30 : 0);
+  const low = 1e6 * (seconds & 0xffff) + microseconds;
+  const high = 1e6 * Math.floor(seconds / 2 ** 16) + Math.floor(low / 2 ** 16);
+  view.setInt32(to, Math.floor(high / 2 ** 16));
+  view.setInt32(to + 4, (high << 16) | (low & 0xffff));
+  return to + 8;
+}
+
+/** No value takes more than this many bytes beyond its text. */
+export const maxExtraBytes = 12;
+
+export const valueWriters: Readonly<Record<ValueType, ValueWriter>> = {
+  text: writeText,
+  numeric: writeNumeric,
+  timestamp: writeTimestamp,
+  uuid: writeHex,
+  geometry: writeHex,
+  integer(field, start, end, view, to) {
+    view.setInt32(to, integerOf(field, start, end));
+    return to + 4;
+  },
+  bigint(field, start, end, view, to) {
+    if (end - start <= maxExactDigits) setBigint(view, to, integerOf(field, start, end));
+    else view.setBigInt64(to, BigInt(field.toString('latin1', start, end)));
+    return to + 8;
+  },
+  double(field, start, end, view, to) {
+    view.setFloat64(to, Number(field.toString('latin1', start, end)));
+    return to + 8;
+  },
+  boolean(field, start, _end, view, to) {
+    view.setUint8(to, field[start] === 0x74 ? 1 : 0);
+    return to + 1;
+  },
+  date(field, start, _end, view, to) {
+    view.setInt32(to, daysOf(field, start));
+    return to + 4;
+  },
+  json(field, start, end, view, to) {
+    // The version of jsonb's format.
+    view.setUint8(to, 1);
+    return writeText(field, start, end, view, to + 1);
+  },
+};
+
+/** Writes a line of encoded fields, each with its length before it, and gives the position after them. */
+export function writeFields(
+  writers: readonly ValueWriter[],
+  line: Buffer,
+  start: number,
+  end: number,
+  view: DataView,
+  to: number,
+): number {
+  let position = to;
+  let at = start;
+  for (let column = 0; column < writers.length; column++) {
+    const first = at;
+    while (at < end && line[at] !== 0x09) at++;
+    const isNull = line[first] === backslash && line[first + 1] === 0x4e && at === first + 2;
+    const after = isNull
+      ? position + 4
+      : (writers[column] as ValueWriter)(line, first, at, view, position + 4);
+    view.setInt32(position, isNull ? -1 : after - position - 4);
+    position = after;
+    at++;
+  }
+  return position;
+}
