@@ -29,7 +29,7 @@ export function isPlainText(record: string): boolean {
 /** Reads one column of a delivery's records. */
 export class ColumnReader {
   readonly inKey: boolean;
-  private readonly place: number;
+  readonly place: number;
   private readonly expected: boolean;
   private readonly mayNeedEscapes: boolean;
   private readonly takesAnyText: boolean;
@@ -52,7 +52,10 @@ export class ColumnReader {
   read(fields: readonly unknown[], isPlain: boolean): string | ParseError {
     const given = this.place < 0 ? undefined : fields[this.place];
     if (isPlain && this.takesAnyText && typeof given === 'string') return given;
+    return this.readField(given);
+  }
 
+  readField(given: unknown): string | ParseError {
     const { column } = this;
     let value = readValue(column.type, given, this.valueFormat);
     if (value === null) return this.readNull(given);

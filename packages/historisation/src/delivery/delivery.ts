@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import type { Extract, RecordBatch } from '@red/core/internal';
+import type { Extract, RecordBatch, SplitFields } from '@red/core/internal';
 import { fieldsAsJson } from './field-json.js';
 import type { Readings } from './realign-fields.js';
 
@@ -11,6 +11,7 @@ export interface Delivered {
 }
 
 export interface DeliveryExtract extends Extract {
+  readonly finder?: SplitFields['finder'] | undefined;
   /** Set where the records are not as delivered, because they were objects or were transformed. */
   readonly original?: (text: string) => Delivered;
   /** Set where records were transformed. A ragged record's fields cannot be lined up afterwards, so that was done before. */
@@ -24,6 +25,7 @@ export type Received = Pick<
   | 'valueFormat'
   | 'dialect'
   | 'fields'
+  | 'finder'
   | 'original'
   | 'readings'
   | 'hasFinalLineEnd'
@@ -49,20 +51,6 @@ export function asDelivered(extract: DeliveryExtract, text: string): Delivered {
 
 export function textOf({ bytes, starts, ends }: RecordBatch, index: number): string {
   return bytes.toString('utf8', starts[index], ends[index]);
-}
-
-/** Asking a Buffer for its memory is a call out of JavaScript, so it is made once for the batch. */
-export function bytesReader({
-  bytes: { buffer, byteOffset },
-  starts,
-  ends,
-}: RecordBatch): (index: number) => Uint8Array {
-  return (index) =>
-    new Uint8Array(
-      buffer,
-      byteOffset + (starts[index] as number),
-      (ends[index] as number) - (starts[index] as number),
-    );
 }
 
 /** Reads a delivery once more, and gives its checksum. */

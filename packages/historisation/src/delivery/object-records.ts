@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { limits, parseJson } from '@red/core/internal';
+import { type FieldFinder, FoundFields, fieldKinds, limits, parseJson } from '@red/core/internal';
 import { textOf } from './delivery.js';
 import { valueAsJson } from './field-json.js';
 import { BatchBuilder } from './spool.js';
@@ -81,7 +81,7 @@ export class ObjectRecords {
     const builder = new BatchBuilder();
     this.write(builder, record, line);
     builder.endRecord(line);
-    return textOf(builder.take(), 0);
+    return textOf(builder.takeBatch(), 0);
   }
 
   /** Adds names that the source has, whether or not a record had them, and gives their places. */
@@ -93,6 +93,25 @@ export class ObjectRecords {
   fields(text: string): unknown[] {
     const fields = text.split(separator);
     return this.header.map((_, place) => valueIn(fields[place] ?? tag));
+  }
+
+  /** Its frame is that of `asJson`. */
+  finder(): FieldFinder {
+    const found = new FoundFields(this.header.length);
+    function find(bytes: Buffer, recordStart: number, end: number): boolean {
+      let at = recordStart;
+      for (let place = 0; place < found.width; place++, at++) {
+        const start = at;
+        while (at < end && bytes[at] !== separatorByte) at++;
+        const isTagged = start < at && bytes[start] === tagByte;
+        if (start > end || (isTagged && at === start + 1)) found.set(place, fieldKinds.absent, start, start);
+        else if (isTagged) found.setJson(place, bytes, start + 1, at);
+        else found.set(place, fieldKinds.quoted, start, at);
+      }
+      return true;
+    }
+    const before = this.#memberStarts.map((start, place) => (place === 0 ? '{' : ',') + start);
+    return { found, find, frame: { before, end: '}', delimiter: ',' } };
   }
 
   asJson(text: string): string {

@@ -11,7 +11,8 @@ export interface DeliveredRecord {
   readonly ordinal: number;
   readonly line: number;
   readonly text: string;
-  readonly fingerprint: Fingerprint | undefined;
+  /** One of its row is set after parsing. */
+  fingerprint: Fingerprint | undefined;
 }
 
 /** Why a record is rejected. */

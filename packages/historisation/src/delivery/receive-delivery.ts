@@ -4,12 +4,12 @@ import type { ObjectSource, TextSource } from '@red/core';
 import {
   type BatchedObjects,
   type ColumnBatch,
-  type Extract,
   type RecordBatch,
+  type SplitFields,
   throwIfCancelled,
   unlessCancelled,
 } from '@red/core/internal';
-import { type Delivery, guarded, type Received, sourceFailure } from './delivery.js';
+import { type Delivery, type DeliveryExtract, guarded, type Received, sourceFailure } from './delivery.js';
 import { ObjectRecords } from './object-records.js';
 import { BatchBuilder, Spool } from './spool.js';
 import { type Transform, transformed } from './transformed.js';
@@ -51,7 +51,7 @@ export async function transformDelivery(delivery: Delivery, options: ReceiveOpti
 }
 
 async function receiveText(source: TextSource, options: ReceiveOptions): Promise<Delivery> {
-  async function open(): Promise<Extract> {
+  async function open(): Promise<DeliveryExtract> {
     const extract = await source.open(options.signal, options).catch((error: unknown) => {
       throw sourceFailure('The source could not be opened', error);
     });
@@ -64,6 +64,7 @@ async function receiveText(source: TextSource, options: ReceiveOptions): Promise
       detectsCutRecords,
       batches: guarded(extract.batches),
       fields: extract.fields.bind(extract),
+      finder: (extract.fields as SplitFields).finder,
       checksum: () => extract.checksum(),
       hasFinalLineEnd: () => extract.hasFinalLineEnd?.(),
       close: () => extract.close(),
@@ -88,7 +89,7 @@ function receiveObjects(source: ObjectSource, options: ReceiveOptions): Promise<
     const builder = new BatchBuilder();
     const hash = createHash('sha256');
     const flush = (): Promise<void> => {
-      const batch = builder.take();
+      const batch = builder.takeBatch();
       if (!source.checksum) hash.update(batch.bytes);
       return add(batch);
     };
@@ -130,6 +131,7 @@ function receiveObjects(source: ObjectSource, options: ReceiveOptions): Promise<
       valueFormat: source.valueFormat ?? {},
       dialect: 'objects',
       fields: (text) => records.fields(text),
+      finder: () => records.finder(),
       original(text) {
         const record = records.asJson(text);
         return { record, fields: () => record };

@@ -1,6 +1,5 @@
 import type { RecordBatch } from '@red/core/internal';
-import type { Received } from './delivery.js';
-import { asDelivered, type DeliveryExtract, sourceFailure, textOf } from './delivery.js';
+import { asDelivered, type DeliveryExtract, type Received, sourceFailure, textOf } from './delivery.js';
 import { fieldsByName } from './field-json.js';
 import { ObjectRecords } from './object-records.js';
 import { type Readings, realignFields } from './realign-fields.js';
@@ -65,10 +64,10 @@ export async function transformed(
         throw sourceFailure(`The transform failed on line ${line}`, error);
       }
       if (builder.add(`\t${JSON.stringify(text)}\t${readings ? JSON.stringify(readings) : ''}`, line))
-        await add(builder.take());
+        await add(builder.takeBatch());
     }
   }
-  await add(builder.take());
+  await add(builder.takeBatch());
 
   return {
     header: records.header,
@@ -80,6 +79,14 @@ export async function transformed(
     fields(text) {
       const fields = records.fields(text.slice(0, text.indexOf('\t')));
       return text.endsWith('\t') ? fields : [...fields, null];
+    },
+    finder() {
+      const { found, find } = records.finder();
+      const tab = 0x09;
+      return {
+        found,
+        find: (bytes, start, end) => bytes[end - 1] === tab && find(bytes, start, bytes.indexOf(tab, start)),
+      };
     },
     readings(text) {
       if (text.endsWith('\t')) return undefined;

@@ -1,7 +1,6 @@
 import { inBatches } from '../model/batches.js';
 import type { Link, NewLink } from '../model/records/records.js';
-import type { RowLayout } from '../model/table/row-layout.js';
-import { parentKeyReader } from '../model/table/row-layout.js';
+import { parentKeyReader, type RowLayout } from '../model/table/row-layout.js';
 import type { TableStores } from '../store/stores.js';
 import type { KeyWriters } from './key-writers.js';
 
@@ -13,9 +12,10 @@ export async function linkRows(
   stores: TableStores,
   writers: KeyWriters,
   rows: ReadonlyMap<number, readonly string[]>,
+  mayHaveLinks: boolean = true,
 ): Promise<void> {
   if (rows.size === 0) return;
-  const stored = await stores.links.of([...rows.keys()]);
+  const stored = mayHaveLinks ? await stores.links.of([...rows.keys()]) : [];
   const known = new Set(stored.filter(({ blank }) => !blank).map(identify));
   const split = [...rows].flatMap(([bsk, ofKey]) => ofKey.map((row) => ({ bsk, fields: row.split('\t') })));
 

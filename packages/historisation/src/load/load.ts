@@ -1,19 +1,18 @@
 import type { Database } from '@red/core';
 import { throwIfCancelled } from '@red/core/internal';
-import type { DeliveredRecord, ParsedRecord } from '../delivery/parsed-record.js';
 import { refuseEarlyDate } from '../history/horizon.js';
 import { overlapping } from '../history/pacing.js';
 import { inBatches } from '../model/batches.js';
 import { sizes } from '../model/sizes.js';
-import { type LoadPrivacy, openLoadPrivacy, withRecheck } from '../privacy/loads/load-privacy.js';
+import { type LoadPrivacy, openLoadPrivacy } from '../privacy/loads/load-privacy.js';
+import { withRecheck } from '../privacy/recheck/recheck.js';
 import { admitFiles } from './admit/admit-file.js';
 import { type AdmittedLoad, openTargets, type Target } from './admit/open-targets.js';
-import { applyRecords } from './apply/apply-records.js';
+import { RecordApplier } from './apply/apply-records.js';
 import { HistoryWriter } from './apply/history-writer.js';
 import { mapBatches, regroup } from './apply/record-batches.js';
 import { StagingWriter } from './apply/staging-writer.js';
 import { WriteQueue } from './apply/write-queue.js';
-import { classifyRecords } from './classify/classify-records.js';
 import { groupInKeyOrder, keyGrouper } from './classify/group-by-key.js';
 import { readPostponed } from './classify/read-postponed.js';
 import { checkCorrectionShows, correctionRefused } from './finish/check-correction.js';
@@ -26,10 +25,11 @@ import { LoadRuns, type WriteLoads } from './load-runs.js';
 import { type CodeTranslation, openCodeTranslation } from './parse/code-translation.js';
 import { RaggedRecords } from './parse/ragged-records.js';
 import { RecordReader } from './parse/record-reader.js';
+import type { ReadRecord } from './parse/row-record.js';
 import type { LoadPlan } from './plan/load-plan.js';
 import { prepareWarehouse, withDeliveries } from './receive/with-deliveries.js';
 import { openFingerprints } from './skip/fingerprints.js';
-import { skipStoredRows, skipUnchanged } from './skip/skip-unchanged.js';
+import { skipKnownRows, skipUnchanged } from './skip/skip-unchanged.js';
 import { DeliveredKeys } from './tally/delivered-keys.js';
 import { RecordTally } from './tally/record-tally.js';
 
@@ -81,51 +81,66 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const tally = new RecordTally();
   const delivered = new DeliveredKeys();
   const codes = await openCodeTranslation(tx, layout.table, plan);
-  const reader = new RecordReader(layout, plan, extract, codes.translate);
-  const fingerprints = await openFingerprints(load, target, reader, codes);
+  const reader = new RecordReader(layout, plan, extract, codes);
+  const fingerprints = await openFingerprints(load, target, codes);
   const privacy = await openPrivacy(load, target, reader, codes);
   const ragged = new RaggedRecords(target, extract, reader, tally);
   const staging = new StagingWriter(load, target, reader, tally, privacy);
   const history = new HistoryWriter(load, target, fingerprints, privacy);
-  const writes = new WriteQueue(load, target);
+  const applier = new RecordApplier(plan, target, reader, history, staging);
+  const writes = new WriteQueue(load, target, tally);
 
-  // 3. Skip unchanged: a record whose fingerprint is known is only counted.
+  // 3. Skip unchanged: a record whose fingerprint is known is only counted. That of a row is known only after parsing.
   const changed = skipUnchanged(load, fingerprints, tally, staging, signal);
 
-  // 4. Parse: each other record becomes an incoming statement or a problem, less what erasure and retention forbid.
-  const parse = (records: readonly DeliveredRecord[]): Promise<readonly ParsedRecord[]> =>
-    ragged.check(records.map((record) => reader.read(record)));
-  const screen = async (records: readonly ParsedRecord[]): Promise<readonly ParsedRecord[]> => {
+  // 4. Parse: each other record becomes a row, a statement or a problem, less what erasure and retention forbid.
+  const parsed = mapBatches(changed, async (part) => {
+    const records = await ragged.check(reader.readAll(part));
+    return skipKnownRows(records, fingerprints?.ofRows?.(records, true), tally, staging);
+  });
+  async function screen(records: readonly ReadRecord[]): Promise<readonly ReadRecord[]> {
     if (!privacy.screen) return records;
     // Whose record this is can depend on what the batches before it have written.
     await writes.finished();
-    return tally.countSuppressed(records, await privacy.screen(records));
-  };
-  const parsed = mapBatches(changed, parse);
+    const given = records.map((record) => reader.parsed(record));
+    const screened = (await privacy.screen(given)).map((each, at) =>
+      each === given[at] ? records[at] : each,
+    );
+    return tally.countSuppressed(records, screened);
+  }
   // The screen queries the database, so it gets whole batches.
-  const allowed = privacy.screen ? mapBatches(regroup(parsed, writes.batchSize), screen) : parsed;
+  const allowed = privacy.screen
+    ? mapBatches(
+        regroup(parsed, () => writes.batchSize()),
+        screen,
+      )
+    : parsed;
   const notStored = mapBatches(allowed, (records) =>
-    skipStoredRows(records, fingerprints, tally, delivered, staging),
+    skipKnownRows(records, fingerprints?.inHistory?.(records), tally, staging),
   );
 
   // 5. Classify: the records of each key are judged together, as accepted, duplicate or rejected.
   // 6. Apply: the timeline rule turns accepted statements into versions. Reading goes on meanwhile.
-  const groupByKey = keyGrouper(target, tally, delivered);
-  await writes.run(notStored, async (records) =>
-    applyRecords(classifyRecords(await groupByKey(records), plan, target), history, staging),
-  );
+  const groupByKey = keyGrouper(target, reader, tally, delivered);
+  await writes.run(notStored, async (records) => applier.apply(await groupByKey(records)));
   staging.flush();
   fingerprints?.forEachMatchedKey((bsk) => delivered.add(bsk));
   // A second reading must not count an unmatched code again.
   codes.stopCounting();
   if (target.isFirstRun && !(await stores.history.hasIndexes())) stores.history.buildIndexes();
 
-  // Stages 4 to 6 again for postponed keys, such as one whose records came in two batches.
-  for await (const records of readPostponed(load, fingerprints, tally, delivered, signal)) {
-    const groups = groupInKeyOrder(await screen(await parse(records)), tally);
+  // Stages 4 to 6 again for the postponed keys, whose records came in different batches.
+  for await (const part of readPostponed(load, fingerprints, tally, delivered, signal)) {
+    const records = await ragged.check(part.map((record) => reader.read(record)));
+    fingerprints?.ofRows?.(records, false);
+    const groups = groupInKeyOrder(
+      (await screen(records)).map((record) => reader.parsed(record)),
+      tally,
+    );
     await overlapping(inBatches(groups, sizes.writeBatch), (byKey) =>
-      history.replacing(delivered.writtenAmong(byKey.map(([bsk]) => bsk)), () =>
-        applyRecords(classifyRecords({ byKey, keyless: [] }, plan, target), history, staging),
+      history.replacing(
+        byKey.map(([bsk]) => bsk),
+        () => applier.applyEach({ byKey, keyless: [] }),
       ),
     );
   }
@@ -142,7 +157,10 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
 
   const record = await controlRecordOf(load, target, counts, ended, reasons);
   await cleanUpOlderRuns(load, target, await olderRuns, { keys: delivered, records: counts.read, heldPolls });
-  stores.control.add(await privacy.screenRun(record), history.touched());
+  stores.control.add(
+    { ...(await privacy.screenRun(record)), template: staging.template() },
+    history.touched(),
+  );
   if (plan.correction) await checkCorrectionShows(load, target, privacy.lastErased?.incoming);
   fingerprints?.store(load.run.id, counts.read);
   await codes.record(tx, load.run);

@@ -7,16 +7,16 @@ export const sizes = {
   batch: 5_000,
   /** Records that a load reads before it lets the event loop run, so that it hears the database's answers. */
   recordsPerTurn: 512,
-  /** Records or keys that a load writes to history together. */
+  /** Records that a load gathers before it writes them, if few of its records have changed. */
   writeBatch: 1_000,
-  /** The same for a change feed. The more records of a key meet in one batch, the fewer are read twice. */
-  feedWriteBatch: 50_000,
+  /** The most that it gathers if many have. They are written in key order, so that Postgres visits a page less often. */
+  maxWriteBatch: 60_000,
   /** Records that the second reading of a delivery holds in memory at a time. */
   recordsPerPartition: 10_000,
-  /** From this many written records on, a load considers writing them in key order. */
-  minRecordsToSort: 20_000,
-  /** Two keys whose numbers are further apart than this are likely to be on different pages. */
-  maxNearbyKeyGap: 4,
+  /** False makes a load parse every record as text, instead of copying canonical fields as bytes. */
+  copiesBytes: true,
+  /** From this many keys in a batch on, the timeline rule is asked once for each common case, and not for each key. */
+  minKeysForCases: 100,
   /** Characters of text in one batch of records that RED has copied from a source. */
   spoolBatchLength: 512 * 1024,
   /** Such copied records beyond this many bytes go to a temporary file. */

@@ -1,17 +1,60 @@
-import type { ClassifiedRecords } from '../classify/classify-records.js';
+import { throwIfCancelled } from '@red/core/internal';
+import { overlapping } from '../../history/pacing.js';
+import { inBatches } from '../../model/batches.js';
+import type { Target } from '../admit/open-targets.js';
+import { classifyRecords } from '../classify/classify-records.js';
+import type { GroupedBatch, GroupedRecords, KeyRecords } from '../classify/group-by-key.js';
+import type { RecordReader } from '../parse/record-reader.js';
+import type { RowRecord } from '../parse/row-record.js';
+import type { LoadPlan } from '../plan/load-plan.js';
 import { outcomes } from '../tally/record-tally.js';
+import type { Histories } from './history-reader.js';
 import type { HistoryWriter } from './history-writer.js';
 import type { StagingWriter } from './staging-writer.js';
 
-/** Writes a batch: statements go to history, each record to staging with its outcome, and rejects to the error table. */
-export async function applyRecords(
-  { keys, duplicates, rejected }: ClassifiedRecords,
-  history: HistoryWriter,
-  staging: StagingWriter,
-): Promise<void> {
-  if (rejected.length > 0) await staging.reject(rejected);
-  for (const [record, acceptedInstead] of duplicates)
-    staging.add(record, outcomes.duplicate, acceptedInstead);
-  await history.writeRecords(keys, (record, outcome) => staging.add(record, outcome));
-  staging.flush();
+/** Writes batches: statements go to history, each record to staging with its outcome, and rejects to the error table. */
+export class RecordApplier {
+  constructor(
+    private readonly plan: LoadPlan,
+    private readonly target: Target,
+    private readonly reader: RecordReader,
+    private readonly history: HistoryWriter,
+    private readonly staging: StagingWriter,
+  ) {}
+
+  async apply({ single, byKey, keyless }: GroupedBatch): Promise<void> {
+    const { signal, stores } = this.target;
+    const parts = [
+      ...Array.from(inBatches(single), (part) => () => this.applyCases(part)),
+      ...Array.from(inBatches(byKey), (part) => () => this.applyEach({ byKey: part, keyless: [] })),
+    ];
+    if (keyless.length > 0) await this.applyEach({ byKey: [], keyless });
+    await overlapping(parts, async (applyPart) => {
+      throwIfCancelled(signal);
+      await applyPart();
+      await stores.keepUp();
+    });
+  }
+
+  /** The general way, on which the records of each key are classified and the rule is asked about that key. */
+  async applyEach(records: GroupedRecords, fetched?: Histories): Promise<void> {
+    const { history, staging } = this;
+    const { keys, duplicates, rejected } = classifyRecords(records, this.plan, this.target);
+    if (rejected.length > 0) await staging.reject(rejected);
+    for (const [record, acceptedInstead] of duplicates)
+      staging.add(record, outcomes.duplicate, acceptedInstead);
+    await history.writeRecords(keys, (record, outcome) => staging.add(record, outcome), fetched);
+    staging.flush();
+  }
+
+  private async applyCases(records: readonly RowRecord[]): Promise<void> {
+    const { reader, history, staging } = this;
+    const { irregular, histories } = await history.writeCases(
+      records,
+      (record) => reader.statementOf(record),
+      (alike, outcome, opened) => staging.addAlike(alike, outcome, opened),
+    );
+    const byKey = irregular.map((record): KeyRecords => [record.bsk, [reader.parsed(record)]]);
+    await this.applyEach({ byKey, keyless: [] }, histories);
+  }
 }

@@ -2,40 +2,31 @@ import { throwIfCancelled } from '@red/core/internal';
 import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import { linkRows, relinkKeys } from '../../history/link-rows.js';
 import { overlapping } from '../../history/pacing.js';
-import { activeFullRuns, readArrivals } from '../../history/run-ranks.js';
 import { inBatches } from '../../model/batches.js';
+import { type KeyedRow, rowOf } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
-import { type StatementApplier, statementApplier } from '../../model/timeline/apply-statements.js';
-import { earliest } from '../../model/timeline/intervals.js';
-import {
-  type IncomingStatement,
-  noHistory,
-  type Revision,
-  type Version,
-  withArrivals,
-} from '../../model/timeline/key-history.js';
-import { type LiveReading, liveStatements } from '../../model/timeline/live-statements.js';
-import { byStart } from '../../model/timeline/timeline.js';
+import { type SharedRevision, sharedRevision } from '../../model/timeline/common-cases.js';
+import type { IncomingStatement, Revision, Version } from '../../model/timeline/key-history.js';
 import { type TouchedKeys, TouchedKeysBuilder } from '../../model/timeline/touched-keys.js';
 import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
 import type { KeyedRevision } from '../../store/ports/history-store.js';
 import type { Target } from '../admit/open-targets.js';
 import type { ClassifiedKey, KeyStatements } from '../classify/classify-records.js';
+import type { ReadRecord, RowRecord } from '../parse/row-record.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import { fingerprintToKeep, gone, unmatchable } from '../skip/fingerprint.js';
 import type { Fingerprints } from '../skip/fingerprints.js';
 import type { Outcome } from '../tally/record-tally.js';
+import { type Histories, HistoryReader } from './history-reader.js';
 import { LostValues } from './lost-values.js';
 import { outcomeOf } from './record-outcome.js';
+import { sortIntoCases } from './sort-into-cases.js';
 
 /** Applies a run's incoming statements to stored history, a batch of keys at a time, and keeps fingerprints in step. */
 export class HistoryWriter {
   readonly lostValues: LostValues;
-  private readonly live: LiveReading | undefined;
+  private readonly reader: HistoryReader;
   private readonly touchedKeys: TouchedKeysBuilder;
-  private arrivals: ReadonlyMap<number, string> | undefined;
-  /** The timeline rule, set up with the full deliveries from `since` on. */
-  private rule: { readonly since: string; readonly apply: StatementApplier } | undefined;
 
   constructor(
     load: OpenLoad,
@@ -44,17 +35,18 @@ export class HistoryWriter {
     private readonly privacy: LoadPrivacy,
   ) {
     this.lostValues = new LostValues(load, target.layout.table);
-    this.live = liveReadingOf(load, target);
+    this.reader = new HistoryReader(load, target);
     this.touchedKeys = new TouchedKeysBuilder(target.run.date, target.layout.openEnd);
   }
 
-  /** `onOutcome` hears what each accepted record did to its key. */
+  /** The general way. `onOutcome` hears what each accepted record did to its key. */
   async writeRecords(
     keys: readonly ClassifiedKey[],
     onOutcome: (record: ParsedRecord, outcome: Outcome) => void,
+    fetched?: Histories,
   ): Promise<void> {
     const { sameRow } = this.target.layout;
-    await this.write(keys, (key, before, revision) => {
+    await this.writeEach(keys, fetched, (key, before, revision) => {
       const { bsk, accepted, ofRecords } = key;
       this.lostValues.observe(key, revision);
       for (let index = 0; index < accepted.length; index++)
@@ -64,30 +56,69 @@ export class HistoryWriter {
     await this.privacy.linkDeleteMarkers(keys);
   }
 
+  /**
+   * Writes the records whose keys are in a common case. `onCase` hears of them, and of the number of versions that each
+   * has opened. It gives the other records, with their history.
+   */
+  async writeCases(
+    records: readonly RowRecord[],
+    statementOf: (record: RowRecord) => IncomingStatement,
+    onCase: (records: readonly RowRecord[], outcome: Outcome, opened: number) => void,
+  ): Promise<{ readonly irregular: readonly RowRecord[]; readonly histories: Histories }> {
+    const { layout, stores, keys: writers } = this.target;
+    const last = records.reduce((left, right) => (left.ordinal > right.ordinal ? left : right));
+    const histories = await this.reader.read(bsksOf(records), [statementOf(last)]);
+    this.lostValues.observeLast(last.ordinal, histories.revise(histories.of(last.bsk), [statementOf(last)]));
+
+    const { cases, irregular } = sortIntoCases(records, statementOf, histories, layout);
+    const watched = cases.filter(({ revision }) => this.lostValues.mustObserve(revision));
+    for (const { keys, revision, outcome } of cases.filter((each) => !watched.includes(each))) {
+      const { opened, storedStatements } = this.writeAlike(bsksOf(keys), revision, keys);
+      for (const record of keys) this.setFingerprint(record.bsk, revision, record);
+      onCase(keys, outcome, opened.length);
+      if (layout.table.references.length === 0 || opened.length + storedStatements.length === 0) continue;
+      const rows = new Map(keys.map((record) => [record.bsk, [rowOf(record)]]));
+      await linkRows(layout, stores, writers, rows, !histories.areEmpty);
+    }
+    return { irregular: irregular.concat(...watched.map(({ keys }) => keys)), histories };
+  }
+
   /** Writes one statement of absence for each of these keys, and gives the number of keys that it changed. */
-  async writeAbsence(keys: readonly number[], statement: IncomingStatement): Promise<number> {
+  async writeAbsence(bsks: readonly number[], statement: IncomingStatement): Promise<number> {
     const statements = [statement];
     let changed = 0;
-    await overlapping(inBatches(keys, sizes.writeBatch), (batch) => {
+    const onRevised = (bsk: number, revision: Revision): void => {
+      if (revision.changed.length > 0) changed++;
+      this.setFingerprint(bsk, revision, undefined);
+    };
+    await overlapping(inBatches(bsks, sizes.writeBatch), async (batch) => {
       throwIfCancelled(this.target.signal);
-      return this.write(
-        batch.map((bsk) => ({ bsk, statements })),
-        ({ bsk }, _before, revision) => {
-          if (revision.changed.length > 0) changed++;
-          if (statement.kind === 'silent') this.fingerprints?.set(bsk, unmatchable);
-          else this.setFingerprint(bsk, revision, undefined);
-        },
-      );
+      const histories = await this.reader.read(batch, statements);
+      const keys = batch.map((bsk) => ({ bsk, statements }));
+      const { cases, irregular } =
+        bsks.length >= sizes.minKeysForCases
+          ? sortIntoCases(keys, () => statement, histories, this.target.layout)
+          : { cases: [], irregular: keys };
+      const others = [...irregular];
+      for (const { keys: alike, revision } of cases) {
+        // Storage copies a shared statement only with a row.
+        if (revision.storedStatements.length > 0) others.push(...alike);
+        else {
+          this.writeAlike(bsksOf(alike), revision, []);
+          for (const { bsk } of alike) onRevised(bsk, revision);
+        }
+      }
+      await this.writeEach(others, histories, ({ bsk }, _before, revision) => onRevised(bsk, revision));
     });
     return changed;
   }
 
   /** Takes back what this run has written for some keys, and lets `write` write them anew. */
-  async replacing(written: readonly number[], write: () => Promise<void>): Promise<void> {
+  async replacing(bsks: readonly number[], write: () => Promise<void>): Promise<void> {
     const { layout, stores, keys, domain, run } = this.target;
-    if (written.length > 0) stores.history.undo(domain, run, written);
+    stores.history.undo(domain, run, bsks);
     await write();
-    if (written.length > 0) await relinkKeys(layout, stores, keys, written);
+    await relinkKeys(layout, stores, keys, bsks);
     await stores.keepUp();
   }
 
@@ -96,54 +127,36 @@ export class HistoryWriter {
   }
 
   /** A statement is stored separately where history does not show it. A fingerprint would then say something untrue. */
-  private setFingerprint(
-    bsk: number,
-    { storedStatements }: Revision,
-    record: ParsedRecord | undefined,
-  ): void {
+  private setFingerprint(bsk: number, { storedStatements }: Revision, record: ReadRecord | undefined): void {
     this.fingerprints?.set(
       bsk,
       storedStatements.length > 0 ? unmatchable : record ? fingerprintToKeep(record) : gone,
     );
   }
 
-  /** `onRevised` hears what each key's statements did, with the versions that it had before. */
-  private async write<Key extends KeyStatements>(
+  /** Does to all these keys what `revision` does to the first. */
+  private writeAlike(bsks: readonly number[], revision: Revision, rows: readonly KeyedRow[]): SharedRevision {
+    const { stores, domain, run } = this.target;
+    const shared = sharedRevision(revision, run.id);
+    if (this.touchedKeys.addAll(bsks, revision)) stores.history.reviseAlike(domain, run, shared, bsks, rows);
+    return shared;
+  }
+
+  /** Asks the rule about each key. `onRevised` hears what its statements did, with the versions that it had before. */
+  private async writeEach<Key extends KeyStatements>(
     batch: readonly Key[],
+    fetched: Histories | undefined,
     onRevised: (key: Key, before: readonly Version[], revision: Revision) => void,
   ): Promise<void> {
     if (batch.length === 0) return;
-    const { layout, stores, keys, domain, run, isFirstRun } = this.target;
-    const live = this.live;
+    const { layout, stores, keys, domain, run } = this.target;
     const firsts = batch.map(({ statements }) => statements[0] as IncomingStatement);
-    const since = earliest(firsts.map(({ date }) => date));
-    const bsks = batch.map(({ bsk }) => bsk);
-    const needsEarlierRuns = !this.rule || since < this.rule.since;
-    // In this order they take one round trip, because nothing can be sent behind a COPY until it has started.
-    const [fullRuns, arrivals, stated, versions] = isFirstRun
-      ? []
-      : await Promise.all([
-          needsEarlierRuns ? activeFullRuns(stores, layout.time, domain, since) : undefined,
-          run.arrival ? (this.arrivals ?? readArrivals(stores, domain)) : undefined,
-          stores.history.storedStatements(domain, bsks, since),
-          stores.history.versions(domain, bsks, earliest(firsts.map(({ from }) => from))),
-        ]);
-    this.arrivals = arrivals;
-    const stored = stated && arrivals ? withArrivals(stated, arrivals) : stated;
-    if (!this.rule || since < this.rule.since)
-      this.rule = { since, apply: statementApplier(run, fullRuns ?? [], layout) };
-
+    const histories = fetched ?? (await this.reader.read(bsksOf(batch), firsts));
     const revisions: KeyedRevision[] = [];
     for (const key of batch) {
-      const { bsk, statements } = key;
-      const history = versions
-        ? { versions: versions.get(bsk)?.sort(byStart) ?? [], storedStatements: stored?.get(bsk) ?? [] }
-        : noHistory;
-      const revision = this.rule.apply(
-        history,
-        live ? liveStatements(statements, history, live, layout) : statements,
-      );
-      if (this.touchedKeys.add(bsk, revision)) revisions.push({ bsk, revision });
+      const history = histories.of(key.bsk);
+      const revision = histories.revise(history, key.statements);
+      if (this.touchedKeys.add(key.bsk, revision)) revisions.push({ bsk: key.bsk, revision });
       onRevised(key, history.versions, revision);
     }
 
@@ -152,17 +165,8 @@ export class HistoryWriter {
   }
 }
 
-/** Only a delta from an incremental source tells of the source's present state. */
-function liveReadingOf({ plan, cursorReading }: OpenLoad, { state }: Target): LiveReading | undefined {
-  if (!cursorReading || plan.mode === 'full') return undefined;
-  const { fullDate, isRereading } = cursorReading;
-  return {
-    now: plan.date,
-    fullDate,
-    isRereading,
-    isComplete: plan.endsMissing === true,
-    horizon: state.horizon?.business,
-  };
+function bsksOf(keys: readonly { readonly bsk: number }[]): number[] {
+  return keys.map(({ bsk }) => bsk);
 }
 
 /** The rows of stored statements count too, since a reversal can turn them into versions. */

@@ -29,12 +29,19 @@ export class LostValues {
     );
   }
 
+  /** True if a key with such a revision may lose a value, so that `observe` has to see each one. */
+  mustObserve({ closed }: Revision): boolean {
+    return this.#lacking.length > 0 && closed.length > 0;
+  }
+
+  observeLast(ordinal: number, revision: Revision): void {
+    if (ordinal < this.#lastOrdinal) return;
+    this.#lastOrdinal = ordinal;
+    this.#lastRevision = revision;
+  }
+
   observe({ bsk, accepted }: ClassifiedKey, revision: Revision): void {
-    for (const { ordinal } of accepted) {
-      if (ordinal < this.#lastOrdinal) continue;
-      this.#lastOrdinal = ordinal;
-      this.#lastRevision = revision;
-    }
+    for (const { ordinal } of accepted) this.observeLast(ordinal, revision);
     if (this.#lacking.length === 0) return;
     const replaced = replacedRows(revision);
     const wiped = this.#lacking.filter((at) =>

@@ -1,29 +1,36 @@
-import type { ParsedRecord } from '../../delivery/parsed-record.js';
+import type { RecordBatch } from '@red/core/internal';
+import { type ReadRecord, RowRecord } from '../parse/row-record.js';
 
 type Batches<Item> = AsyncIterable<readonly Item[]>;
 
-/** A batch of very long records is closed at this many characters. */
-const maxBatchLength = 32 * 1024 * 1024;
+/** A batch is closed when its records keep about this many bytes in memory. */
+const maxBatchBytes = 32 * 1024 * 1024;
 
 export async function* mapBatches<From, To>(
-  batches: Batches<From>,
-  map: (batch: readonly From[]) => readonly To[] | Promise<readonly To[]>,
+  batches: AsyncIterable<From>,
+  map: (batch: From) => readonly To[] | Promise<readonly To[]>,
 ): Batches<To> {
   for await (const batch of batches) yield map(batch);
 }
 
-/** Joins small batches until they have at least `size` records. */
-export async function* regroup(batches: Batches<ParsedRecord>, size: number): Batches<ParsedRecord> {
-  let records: ParsedRecord[] = [];
-  let length = 0;
+/** Joins small batches until they have at least `size()` records. */
+export async function* regroup(batches: Batches<ReadRecord>, size: () => number): Batches<ReadRecord> {
+  let records: ReadRecord[] = [];
+  let bytes = 0;
+  let source: RecordBatch | undefined;
   for await (const batch of batches) {
     for (const record of batch) {
       records.push(record);
-      length += record.text.length;
+      if (!(record instanceof RowRecord)) bytes += record.text.length;
+      else if (record.batch !== source) {
+        // One such record keeps its whole part of the delivery, and at most as much again for the rows.
+        source = record.batch;
+        bytes += 2 * source.bytes.length;
+      }
     }
-    if (records.length < size && length < maxBatchLength) continue;
+    if (records.length === 0 || (records.length < size() && bytes < maxBatchBytes)) continue;
     yield records;
-    [records, length] = [[], 0];
+    [records, bytes, source] = [[], 0, undefined];
   }
   if (records.length > 0) yield records;
 }

@@ -1,10 +1,12 @@
 import { asDelivered } from '../../delivery/delivery.js';
 import type { DeliveredRecord, NewReject, ParsedRecord, Problem } from '../../delivery/parsed-record.js';
+import type { RecordTemplate } from '../../model/records/record-template.js';
 import type { StagedRecord } from '../../model/records/records.js';
 import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
 import type { Target } from '../admit/open-targets.js';
 import type { ClassifiedRecords } from '../classify/classify-records.js';
 import type { RecordReader } from '../parse/record-reader.js';
+import type { ReadRecord, RowRecord } from '../parse/row-record.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import { type Outcome, outcomes, type RecordTally } from '../tally/record-tally.js';
 import { knownRejects } from './known-rejects.js';
@@ -22,6 +24,7 @@ export class StagingWriter {
   private toRestage: StagedRecord[] = [];
   private toReject: NewReject[] = [];
   private lengthKept = 0;
+  private leftAnyOut = false;
   private wasRejected: ((record: string) => boolean) | undefined;
 
   constructor(
@@ -39,6 +42,27 @@ export class StagingWriter {
     if (!record.withheld && (outcome !== outcomes.unchanged || this.load.plan.stage === 'all'))
       this.stage(record, this.privacy.unlinkedParents(record, acceptedInstead));
     return isNew;
+  }
+
+  addUnchanged(record: ReadRecord): void {
+    if (this.load.plan.stage === 'all') this.add(this.reader.parsed(record), outcomes.unchanged);
+  }
+
+  /** Each of these records has `opened` so many versions. One that staging can show from its version is left out. */
+  addAlike(records: readonly RowRecord[], outcome: Outcome, opened: number): void {
+    const isStaged = outcome !== outcomes.unchanged || this.load.plan.stage === 'all';
+    // A record that the screen withholds opens a version too, and must not show.
+    const mayBeShown = opened === 1 && this.target.stores.staging.showsHistory && !this.privacy.screen;
+    for (const record of records) {
+      this.tally.setOutcome(record.ordinal, outcome);
+      if (mayBeShown && record.fitsTemplate) this.leftAnyOut = true;
+      else if (isStaged) this.stage(record);
+    }
+  }
+
+  /** Set if any record was left out. */
+  template(): RecordTemplate | undefined {
+    return this.leftAnyOut ? this.reader.template() : undefined;
   }
 
   /** `mentions` names the parents by which an erasure finds the staged record. */

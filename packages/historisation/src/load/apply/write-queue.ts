@@ -1,34 +1,44 @@
 import { allowLateAwait } from '@red/core/internal';
-import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import { sizes } from '../../model/sizes.js';
-import type { TableStores } from '../../store/stores.js';
 import type { Target } from '../admit/open-targets.js';
+import type { ReadRecord } from '../parse/row-record.js';
 import type { OpenLoad } from '../receive/open-load.js';
+import type { RecordTally } from '../tally/record-tally.js';
 import { regroup } from './record-batches.js';
 
 /** Writes batches of records while the next ones are being read. */
 export class WriteQueue {
-  readonly batchSize: number;
-  readonly #stores: TableStores;
   readonly #running: Promise<void>[] = [];
+  readonly #isFeed: boolean;
+  #written = 0;
 
-  constructor({ plan }: OpenLoad, { layout, stores, isFirstRun }: Target) {
-    const isFeed = layout.ownValidity || plan.dateColumn || plan.sequenceColumn;
-    // Where nothing has to be looked up, small batches spare the garbage collector.
-    const looksNothingUp = isFirstRun && layout.table.references.length === 0;
-    this.batchSize = isFeed ? sizes.feedWriteBatch : looksNothingUp ? sizes.recordsPerTurn : sizes.writeBatch;
-    this.#stores = stores;
+  constructor(
+    { plan }: OpenLoad,
+    private readonly target: Target,
+    private readonly tally: RecordTally,
+  ) {
+    this.#isFeed = Boolean(target.layout.ownValidity || plan.dateColumn || plan.sequenceColumn);
+  }
+
+  /** The number of records to gather for the next batch. */
+  batchSize(): number {
+    // The more records of a key meet in one batch, the fewer are read twice.
+    if (this.#isFeed) return sizes.maxWriteBatch;
+    // Small batches spare the garbage collector. Large ones pay only where many stored keys share a page.
+    const areFew = this.target.isFirstRun || this.#written < this.tally.length / 8;
+    return areFew ? sizes.writeBatch : Math.min(sizes.writeBatch + 2 * this.#written, sizes.maxWriteBatch);
   }
 
   async run(
-    batches: AsyncIterable<readonly ParsedRecord[]>,
-    write: (records: readonly ParsedRecord[]) => Promise<void>,
+    batches: AsyncIterable<readonly ReadRecord[]>,
+    write: (records: readonly ReadRecord[]) => Promise<void>,
   ): Promise<void> {
     try {
-      for await (const records of regroup(batches, this.batchSize)) {
+      for await (const records of regroup(batches, () => this.batchSize())) {
+        this.#written += records.length;
         // With two batches under way, the database fetches for one while the other is being decided.
         if (this.#running.length === 2) await this.#running.shift();
-        this.#running.push(allowLateAwait(write(records).then(this.#stores.keepUp)));
+        this.#running.push(allowLateAwait(write(records)));
       }
       await this.finished();
     } finally {

@@ -1,63 +1,90 @@
+import { ByteList } from '../../delivery/byte-list.js';
 import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import { groupBy } from '../../model/batches.js';
 import { sizes } from '../../model/sizes.js';
+import type { RowLayout } from '../../model/table/row-layout.js';
+import { hasUntrackedReference } from '../../model/table/untracked-reference.js';
 import type { Target } from '../admit/open-targets.js';
+import { FieldPicker } from '../parse/field-picker.js';
+import type { RecordReader } from '../parse/record-reader.js';
+import { type ReadRecord, RowRecord } from '../parse/row-record.js';
 import type { DeliveredKeys } from '../tally/delivered-keys.js';
+import { KeySet } from '../tally/key-set.js';
 import type { RecordTally } from '../tally/record-tally.js';
 
 export type KeyRecords = readonly [bsk: number, records: readonly ParsedRecord[]];
 
 export interface GroupedRecords {
   /** Each group has all records of its key, as far as the delivery has been read. */
-  readonly byKey: Iterable<KeyRecords>;
+  readonly byKey: readonly KeyRecords[];
   /** Records whose key cannot be read. */
   readonly keyless: readonly ParsedRecord[];
 }
 
+export interface GroupedBatch extends GroupedRecords {
+  /** Records that are alone with their key, and so are accepted. They are not in `byKey`. */
+  readonly single: readonly RowRecord[];
+}
+
 /**
- * Gives a function that numbers the keys of a batch of records and groups the records by them. It leaves out the keys
- * that it postpones: those that an earlier batch had too, and those that are better written in key order.
+ * Gives a function that numbers the keys of a batch of records, and groups the records by them in key order. It
+ * postpones the keys that an earlier batch had too.
  */
 export function keyGrouper(
   { layout, keys }: Target,
+  reader: RecordReader,
   tally: RecordTally,
   delivered: DeliveredKeys,
-): (records: readonly ParsedRecord[]) => Promise<GroupedRecords> {
-  let toWrite = 0;
+): (records: readonly ReadRecord[]) => Promise<GroupedBatch> {
+  const encodedKeys = keyReader(layout, reader);
+  // Such a record may have to be staged with the names of its parents.
+  const minSingles = hasUntrackedReference(layout.table) ? Number.POSITIVE_INFINITY : sizes.minKeysForCases;
+
   return async (records) => {
-    const keyed = records.filter(({ key }) => key !== undefined);
-    const bsks = await keys.resolve(
-      layout.table.name,
-      keyed.map(({ key }) => key as string),
-    );
-    toWrite += bsks.length;
-    const postponesAll = isBetterInKeyOrder(bsks, toWrite, tally.length);
-    const byKey = new Map<number, ParsedRecord[]>();
-    keyed.forEach((record, index) => {
+    const keyless = records.filter(isKeyless);
+    const keyed = keyless.length === 0 ? records : records.filter((record) => !isKeyless(record));
+    const bsks = await keys.resolve(layout.table.name, encodedKeys(keyed));
+    const isPostponed = bsks.map((bsk) => delivered.all.has(bsk) && !delivered.add(bsk));
+    const repeated = new KeySet();
+    for (let index = 0; index < bsks.length; index++) {
       const bsk = bsks[index] as number;
-      tally.setKey(record.ordinal, bsk);
-      const group = delivered.all.has(bsk) ? byKey.get(bsk) : undefined;
-      if (group) group.push(record);
-      else if (!delivered.add(bsk)) return;
-      else if (postponesAll) delivered.postponeUnwritten(bsk);
-      else byKey.set(bsk, [record]);
-    });
-    return { byKey, keyless: records.filter(({ key }) => key === undefined) };
+      tally.setKey((keyed[index] as ReadRecord).ordinal, bsk);
+      if (!delivered.all.add(bsk)) repeated.add(bsk);
+    }
+
+    const single: RowRecord[] = [];
+    const others: ParsedRecord[] = [];
+    for (let index = 0; index < bsks.length; index++) {
+      const [record, bsk] = [keyed[index] as ReadRecord, bsks[index] as number];
+      if (record instanceof RowRecord && !repeated.has(bsk) && keyed.length >= minSingles) {
+        record.bsk = bsk;
+        single.push(record);
+      } else if (!isPostponed[index]) others.push(reader.parsed(record));
+    }
+    single.sort((left, right) => left.bsk - right.bsk);
+    return { single, byKey: groupInKeyOrder(others, tally), keyless };
   };
 }
 
-/** Groups records that were read a second time, whose keys have their numbers already. */
+/** Groups records whose keys have their numbers already. */
 export function groupInKeyOrder(records: readonly ParsedRecord[], tally: RecordTally): KeyRecords[] {
   return [...groupBy(records, ({ ordinal }) => tally.keyOf(ordinal))].sort(([left], [right]) => left - right);
 }
 
-/**
- * Writing in key order takes a second reading of the delivery. It pays where much of a large delivery goes to keys all
- * over the table: Postgres then visits each page once, and not once for each row on it.
- */
-function isBetterInKeyOrder(bsks: readonly number[], toWrite: number, read: number): boolean {
-  if (toWrite < sizes.minRecordsToSort || toWrite < read / 4) return false;
-  const sorted = Float64Array.from(bsks).sort();
-  const gaps = sorted.filter((bsk, index) => bsk - (sorted[index - 1] ?? bsk) > sizes.maxNearbyKeyGap);
-  return gaps.length > bsks.length / 2;
+function isKeyless(record: ReadRecord): record is ParsedRecord {
+  return !(record instanceof RowRecord) && record.key === undefined;
+}
+
+/** Gives a function that makes the encoded keys of records. Splitting one long text is faster than decoding each key. */
+function keyReader(layout: RowLayout, reader: RecordReader): (records: readonly ReadRecord[]) => string[] {
+  const picker = layout.hasPlainKey ? new FieldPicker(layout.keyPositions) : undefined;
+  const lines = new ByteList();
+  return (records) => {
+    for (const record of records) {
+      if (picker && record instanceof RowRecord) picker.pick(record, lines);
+      else lines.write(reader.parsed(record).key as string);
+      lines.writeByte(0x0a);
+    }
+    return lines.takeView().toString().split('\n', records.length);
+  };
 }

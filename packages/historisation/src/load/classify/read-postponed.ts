@@ -46,11 +46,11 @@ export async function* readPostponed(
         const partition = partitions[firstIndex(partitions, ({ lastKey }) => lastKey >= bsk)] as Partition;
         partition.ordinals.push(ordinal);
         const isFull = partition.builder.add(textOf(batch, index), batch.lines[index] as number);
-        if (isFull) spool.add(partition.builder.take(), partition);
+        if (isFull) spool.add(partition.builder.takeBatch(), partition);
       }
     });
     if (checksum !== load.extract.checksum()) throw sourceChanged(load.plan);
-    for (const partition of partitions) spool.add(partition.builder.take(), partition);
+    for (const partition of partitions) spool.add(partition.builder.takeBatch(), partition);
 
     for (const partition of partitions) {
       const records: DeliveredRecord[] = [];
@@ -58,7 +58,7 @@ export async function* readPostponed(
         throwIfCancelled(signal);
         for (const [index, line] of batch.lines.entries()) {
           const ordinal = partition.ordinals[records.length] as number;
-          const fingerprint = fingerprints?.take(batch, index, index + 1).fingerprintAt(0);
+          const fingerprint = fingerprints?.ofLines?.(batch, index, index + 1, false).fingerprintAt(0);
           records.push({ ordinal, line, text: textOf(batch, index), fingerprint });
         }
       }

@@ -8,6 +8,7 @@ import type { Target } from '../admit/open-targets.js';
 import { KeySet } from '../tally/key-set.js';
 import type { RecordTally } from '../tally/record-tally.js';
 import type { RecordReader } from './record-reader.js';
+import { type ReadRecord, RowRecord } from './row-record.js';
 
 /**
  * A ragged record has more or fewer fields than the header, so its key is uncertain. For example, `Smith, Ann,42` may
@@ -25,14 +26,16 @@ export class RaggedRecords {
   ) {}
 
   /** Gives the records back. A ragged one loses its key where it may also belong to another known key. */
-  async check(records: readonly ParsedRecord[]): Promise<readonly ParsedRecord[]> {
+  async check<Item extends ReadRecord>(records: readonly Item[]): Promise<readonly Item[]> {
     const { tx, layout, isFirstRun } = this.target;
     const { unsplit } = this.tally;
-    const ragged = isFirstRun ? [] : records.filter(({ problem }) => problem?.code === 'FIELD_COUNT');
+    const isRagged = (record: ReadRecord): record is Item & ParsedRecord =>
+      !(record instanceof RowRecord) && record.problem?.code === 'FIELD_COUNT';
+    const ragged = isFirstRun ? [] : records.filter(isRagged);
     if (ragged.length === 0) return records;
     for (const { ordinal, text } of ragged) if (this.extract.fields(text).length === 1) unsplit.add(ordinal);
 
-    const ambiguous = new Set<ParsedRecord>();
+    const ambiguous = new Set<Item>();
     for (const batch of inBatches(ragged, sizes.writeBatch)) {
       const candidates = batch.flatMap((record) => {
         const keys = this.reader

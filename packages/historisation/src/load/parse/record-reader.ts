@@ -7,17 +7,24 @@ import {
   type ValueFormat,
 } from '@red/core/internal';
 import { ColumnReader, isEmpty, isPlainText, type Translate } from '../../delivery/column-reader.js';
-import type { DeliveryExtract } from '../../delivery/delivery.js';
+import { type DeliveryExtract, textOf } from '../../delivery/delivery.js';
 import { valueAsJson } from '../../delivery/field-json.js';
 import { MentionReader } from '../../delivery/mention-reader.js';
 import type { DeliveredRecord, ParsedRecord, Problem } from '../../delivery/parsed-record.js';
 import { type Readings, realignFields } from '../../delivery/realign-fields.js';
 import { fieldsOfKey } from '../../model/privacy/subject-links.js';
+import type { RecordTemplate } from '../../model/records/record-template.js';
+import { rowOf } from '../../model/records/row-bytes.js';
+import { sizes } from '../../model/sizes.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import type { IncomingStatement } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from '../plan/match-header.js';
+import type { ChangedRecords } from '../skip/changed-records.js';
+import type { CodeTranslation } from './code-translation.js';
+import { RowCopier } from './row-copier.js';
+import { type ReadRecord, RowRecord } from './row-record.js';
 import { widthCheck } from './row-width.js';
 
 /** Parses a record into a statement about its key, or into the problem for which it is rejected. */
@@ -31,12 +38,13 @@ export class RecordReader {
   private readonly missingColumns: readonly string[];
   /** The encoded fields of the current record, reused to spare the garbage collector. */
   private readonly values: string[];
+  private readonly copier: RowCopier | undefined;
 
   constructor(
     private readonly layout: RowLayout,
     private readonly plan: LoadPlan,
     private readonly extract: DeliveryExtract,
-    translate: Translate,
+    { translate, lookUp }: Pick<CodeTranslation, 'translate' | 'lookUp'>,
   ) {
     const { table, time } = layout;
     this.match = matchHeader(table, plan, extract.header);
@@ -50,6 +58,39 @@ export class RecordReader {
       .map(({ name }) => name);
     this.checkWidth = widthCheck(table.columns);
     this.values = table.columns.map(() => nullField);
+    const finder = this.statesOnlyRows() ? extract.finder?.() : undefined;
+    // A record with an unmatched code is read again by `read`, which counts it.
+    if (finder?.found.width === extract.header.length)
+      this.copier = new RowCopier(finder, this.columnReaders(lookUp), this.valueFormat);
+  }
+
+  /** Reads records as bytes where it can, and otherwise as `read` does. */
+  readAll(changed: ChangedRecords): ReadRecord[] {
+    const { batch, firstOrdinal, indexes, fingerprints } = changed;
+    const read = (at: number): ParsedRecord => {
+      const index = indexes[at] as number;
+      const [ordinal, line] = [firstOrdinal + index, batch.lines[index] as number];
+      return this.read({ ordinal, line, text: textOf(batch, index), fingerprint: fingerprints?.[at] });
+    };
+    return this.copier?.copy(changed, read) ?? indexes.map((_, at) => read(at));
+  }
+
+  /** What `read` gives for the same record. */
+  parsed(record: ReadRecord): ParsedRecord {
+    if (!(record instanceof RowRecord)) return record;
+    const { ordinal, line, text, fingerprint } = record;
+    const incoming = this.statementOf(record);
+    const key = this.layout.keyOf((incoming.row as string).split('\t'));
+    return { ordinal, line, text, fingerprint, key, incoming, problem: undefined };
+  }
+
+  statementOf(record: RowRecord): IncomingStatement {
+    return this.incoming([], rowOf(record), record.line) as IncomingStatement;
+  }
+
+  /** The template that some `RowRecord` fits. */
+  template(): RecordTemplate | undefined {
+    return this.copier?.template();
   }
 
   read({ ordinal, line, text, fingerprint }: DeliveredRecord): ParsedRecord {
@@ -119,7 +160,15 @@ export class RecordReader {
     });
   }
 
-  columnReaders(translate: Translate): ColumnReader[] {
+  /** True if a record that has valid values is no more than its row: no field dates, ranks or deletes it. */
+  private statesOnlyRows(): boolean {
+    const { date, sequence, validFrom } = this.match;
+    const hasControlField = Math.max(date, sequence, validFrom) >= 0 || this.plan.deleted !== undefined;
+    const needsMoreChecks = this.missingColumns.length > 0 || this.checkWidth !== undefined;
+    return sizes.copiesBytes && !hasControlField && !needsMoreChecks && !this.plan.correction;
+  }
+
+  private columnReaders(translate: Translate): ColumnReader[] {
     const { table } = this.layout;
     const { expected, columns } = this.match;
     return table.columns.map((column, i) => {

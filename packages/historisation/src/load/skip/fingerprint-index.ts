@@ -1,59 +1,28 @@
 import { KeySet } from '../tally/key-set.js';
-import { entryWords, type FingerprintBuffer } from './fingerprint.js';
+import { entryWords, type FingerprintBuffer, gone } from './fingerprint.js';
+import { intoBuckets } from './fingerprint-buckets.js';
+import type { FingerprintLog } from './fingerprint-log.js';
 
 /** A hash table of the stored fingerprints that can be trusted, in buckets by their first bits. */
 export class FingerprintIndex {
   /** The number of fingerprints that `find` has found. */
   matches: number = 0;
   readonly #entries: Int32Array;
-  /** Bucket `b` is the words from `#starts[b]` to `#starts[b + 1]`. */
   readonly #starts: Int32Array;
   readonly #shift: number;
   readonly #foundAgain = new KeySet();
 
   /** Leaves out the `stale` keys, and adds each key of the log that is not `gone` to `mayBeAlive`. */
-  constructor(log: Int32Array, stale: KeySet, mayBeAlive: KeySet) {
+  constructor(log: FingerprintLog, stale: KeySet, mayBeAlive: KeySet) {
     // With about four entries a bucket, the list of buckets stays in the processor's cache.
-    const bits = Math.max(1, Math.ceil(Math.log2(1 + log.length / entryWords)) - 2);
+    const bits = Math.max(1, Math.ceil(Math.log2(1 + log.size)) - 2);
+    const { entries, starts } = intoBuckets(log.segments(), bits, (bsk, placeholder) => {
+      if (placeholder !== gone) mayBeAlive.add(bsk);
+      return !placeholder && !stale.has(bsk);
+    });
+    this.#entries = entries;
+    this.#starts = starts;
     this.#shift = 32 - bits;
-    this.#starts = new Int32Array(2 ** bits + 1);
-    const trusted = this.#count(log, stale, mayBeAlive);
-    for (let bucket = 1; bucket < this.#starts.length; bucket++) {
-      (this.#starts[bucket] as number) += this.#starts[bucket - 1] as number;
-    }
-    this.#entries = new Int32Array((this.#starts.at(-1) as number) + entryWords);
-    this.#fill(log, trusted);
-  }
-
-  /** Counts the words of each bucket, and says for each entry whether it is its key's latest and can be trusted. */
-  #count(log: Int32Array, stale: KeySet, mayBeAlive: KeySet): Uint8Array {
-    const seen = new KeySet();
-    const [starts, shift] = [this.#starts, this.#shift];
-    const trusted = new Uint8Array(log.length / entryWords);
-    for (let entry = trusted.length - 1; entry >= 0; entry--) {
-      const at = entry * entryWords;
-      const bsk = log[at + 3] as number;
-      if (!seen.add(bsk)) continue;
-      const isPlaceholder = log[at] === 0 && log[at + 1] === 0;
-      if (!isPlaceholder || log[at + 2] === 0) mayBeAlive.add(bsk);
-      if (isPlaceholder || stale.has(bsk)) continue;
-      trusted[entry] = 1;
-      (starts[(log[at] as number) >>> shift] as number) += entryWords;
-    }
-    return trusted;
-  }
-
-  /** Fills each bucket from its end, so that `#starts` ends up with the starts. */
-  #fill(log: Int32Array, trusted: Uint8Array): void {
-    const [entries, starts, shift] = [this.#entries, this.#starts, this.#shift];
-    for (let entry = 0; entry < trusted.length; entry++) {
-      if (trusted[entry] === 0) continue;
-      const at = entry * entryWords;
-      const bucket = (log[at] as number) >>> shift;
-      const to = (starts[bucket] as number) - entryWords;
-      starts[bucket] = to;
-      for (let word = 0; word < entryWords; word++) entries[to + word] = log[at + word] as number;
-    }
   }
 
   /** Marks an entry as found by negating its key, which costs nothing while the entry is in the processor's cache. */

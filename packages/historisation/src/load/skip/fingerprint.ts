@@ -1,3 +1,4 @@
+import type { RecordBatch } from '@red/core/internal';
 import type { XXHashAPI } from 'xxhash-wasm';
 import type { Fingerprint, ParsedRecord } from '../../delivery/parsed-record.js';
 import { sizes } from '../../model/sizes.js';
@@ -15,7 +16,10 @@ export const unmatchable: Fingerprint = [0, 0, 0];
 export const gone: Fingerprint = [0, 0, 1];
 
 /** That of a withheld record would be a hash of personal data, and would let later loads stage its text unread. */
-export function fingerprintToKeep({ fingerprint, withheld }: ParsedRecord): Fingerprint {
+export function fingerprintToKeep({
+  fingerprint,
+  withheld,
+}: Pick<ParsedRecord, 'fingerprint' | 'withheld'>): Fingerprint {
   return fingerprint && !withheld ? fingerprint : unmatchable;
 }
 
@@ -28,8 +32,6 @@ export class FingerprintBuffer {
   readonly #hashes: XXHashAPI;
   readonly #seed: number;
   readonly #wideSeed: bigint;
-  #memory = new ArrayBuffer(0);
-  #scratch: Buffer = Buffer.from(this.#memory);
 
   private constructor(hashes: XXHashAPI, seed: number) {
     this.#hashes = hashes;
@@ -42,22 +44,19 @@ export class FingerprintBuffer {
     return new FingerprintBuffer(await loading, seed);
   }
 
-  hashBytes(place: number, bytes: Uint8Array): void {
-    this.#wide[2 * place] = this.#hashes.h64Raw(bytes, this.#wideSeed);
-    this.words[entryWords * place + 2] = this.#hashes.h32Raw(bytes, this.#seed);
-  }
-
-  /** The text must be well formed. Without a text, the entry matches nothing. */
-  hashText(place: number, text: string | undefined): void {
-    if (text === undefined) {
-      this.words.set(unmatchable, entryWords * place);
-      return;
+  /** Takes the fingerprints of the ranges from `first` up to `last`. An empty range matches nothing. */
+  hash({ bytes, starts, ends }: Omit<RecordBatch, 'lines'>, first: number, last: number): this {
+    // Asking a Buffer for its memory is a call out of JavaScript, so it is made only once.
+    const { buffer, byteOffset } = bytes;
+    for (let place = 0; place < last - first; place++) {
+      const start = starts[first + place] as number;
+      const range = new Uint8Array(buffer, byteOffset + start, (ends[first + place] as number) - start);
+      this.#wide[2 * place] = this.#hashes.h64Raw(range, this.#wideSeed);
+      this.words[entryWords * place + 2] = this.#hashes.h32Raw(range, this.#seed);
+      this.words[entryWords * place + 3] = 0;
+      if (range.length === 0) this.words.set(unmatchable, entryWords * place);
     }
-    if (3 * text.length > this.#scratch.length) {
-      this.#memory = new ArrayBuffer(6 * text.length);
-      this.#scratch = Buffer.from(this.#memory);
-    }
-    this.hashBytes(place, new Uint8Array(this.#memory, 0, this.#scratch.write(text)));
+    return this;
   }
 
   fingerprintAt(place: number): Fingerprint {

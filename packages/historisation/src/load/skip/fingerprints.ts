@@ -1,38 +1,40 @@
 import { hash, randomInt } from 'node:crypto';
 import { endianness } from 'node:os';
-import type { RecordBatch } from '@red/core/internal';
-import { bytesReader, textOf } from '../../delivery/delivery.js';
+import { encodeField, type RecordBatch } from '@red/core/internal';
 import type { Fingerprint } from '../../delivery/parsed-record.js';
 import type { ControlRecord } from '../../model/records/records.js';
+import type { RowBytes } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { hasUntrackedReference } from '../../model/table/untracked-reference.js';
 import { keysIn } from '../../model/timeline/touched-keys.js';
 import type { Target } from '../admit/open-targets.js';
 import type { CodeTranslation } from '../parse/code-translation.js';
-import type { RecordReader } from '../parse/record-reader.js';
+import { type ReadRecord, RowRecord } from '../parse/row-record.js';
+import type { LoadPlan } from '../plan/load-plan.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import { KeySet } from '../tally/key-set.js';
-import { FingerprintBuffer } from './fingerprint.js';
+import { FingerprintBuffer, fingerprintToKeep } from './fingerprint.js';
 import { FingerprintIndex } from './fingerprint-index.js';
-import { FingerprintInput, needsFingerprintInput } from './fingerprint-input.js';
 import { FingerprintLog } from './fingerprint-log.js';
-import { StoredRows } from './stored-rows.js';
+import { RowHasher } from './row-hasher.js';
 
 /** Raise it whenever a record's text could come to mean another row than before. */
 const readingRules = 1;
 
 /** The fingerprints of the last full delivery, which a load looks its records up in and brings up to date. */
 export interface Fingerprints {
-  /** Takes the fingerprints of some records of a batch. The buffer holds them until the next call. */
-  take(batch: RecordBatch, start: number, end: number): FingerprintBuffer;
-  /** The same, with the key of each record that is unchanged. */
-  match(batch: RecordBatch, start: number, end: number): FingerprintBuffer;
+  /** Unset where they are of rows. The buffer holds the fingerprints of some records of a batch, until the next call. */
+  readonly ofLines:
+    | ((batch: RecordBatch, start: number, end: number, lookUp: boolean) => FingerprintBuffer)
+    | undefined;
+  /** Set where they are of rows. It gives each record its fingerprint, and returns the key of each unchanged one, or 0. */
+  readonly ofRows: ((records: readonly ReadRecord[], lookUp: boolean) => number[]) | undefined;
+  /** Set where the last delivery's fingerprints are gone. It returns the key whose stored row each record has, or 0. */
+  readonly inHistory: ((records: readonly ReadRecord[]) => number[]) | undefined;
   forEachMatchedKey(visit: (bsk: number) => void): void;
   /** The number of records that were found unchanged. */
   countMatches(): number;
-  /** Set where the last delivery's fingerprints are gone. */
-  readonly storedRows: StoredRows | undefined;
   /** Keys that may have a row on the delivery's date. */
   readonly mayBeAlive: KeySet;
   /** True when no other key can have one. */
@@ -48,6 +50,13 @@ function canUseFingerprints({ plan, comparison }: OpenLoad, table: StoredTable):
   return !(plan.stage === 'all' && hasUntrackedReference(table));
 }
 
+/** True when the raw line cannot serve as a fingerprint: the table has a check, a transform or an untracked column. */
+function areOfRows({ columns }: StoredTable, { transform }: LoadPlan): boolean {
+  return (
+    transform !== undefined || columns.some(({ check, tracked, retired }) => check || !(tracked || retired))
+  );
+}
+
 /** Stored fingerprints count only where all this is as it was when they were taken. */
 function signatureOf({ plan, extract }: OpenLoad, table: StoredTable, codes: CodeTranslation): string {
   const { header, dialect, valueFormat } = extract;
@@ -59,7 +68,7 @@ function signatureOf({ plan, extract }: OpenLoad, table: StoredTable, codes: Cod
     deleted,
     sequenceColumn,
     codes.revisions,
-    needsFingerprintInput(table, plan),
+    areOfRows(table, plan) && 'rows',
   ];
   return hash('sha256', JSON.stringify([readingRules, endianness(), table.version, reading]));
 }
@@ -88,11 +97,33 @@ async function isTooLarge({ stores, domain }: Target): Promise<boolean> {
   return (fullRuns.at(-1)?.counts.read ?? 0) > sizes.maxFingerprints;
 }
 
+/**
+ * Takes fingerprints of the rows that history has for the date. One pass over the table is several times faster than
+ * looking up each record's key and versions.
+ */
+async function hashHistory(
+  { layout, stores, domain, run }: Target,
+  hasher: RowHasher,
+): Promise<FingerprintLog> {
+  const log = new FingerprintLog([]);
+  const rowOffset = encodeField(domain).length + 2;
+  await stores.history.selectRows({ domain, on: run.date }, true, (lines) =>
+    hasher.hash(
+      lines,
+      (line) => layout.asParsed(line.slice(line.indexOf('\t') + rowOffset)),
+      (part, buffer) => {
+        for (const [place, line] of part.entries())
+          log.add(Number.parseInt(line, 10), buffer.fingerprintAt(place));
+      },
+    ),
+  );
+  return log;
+}
+
 /** Gives nothing where every record has to be compared with history by value. */
 export async function openFingerprints(
   load: OpenLoad,
   target: Target,
-  reader: RecordReader,
   codes: CodeTranslation,
 ): Promise<Fingerprints | undefined> {
   const { layout, stores, domain, isFirstRun } = target;
@@ -109,34 +140,51 @@ export async function openFingerprints(
     mayBeAlive.add(bsk);
   }
   const { seed, segments } = last && stored ? stored : { seed: randomInt(2 ** 48 - 1), segments: [] };
-  const storedRows = last || isFirstRun ? undefined : await StoredRows.read(target, seed, stale, mayBeAlive);
-  const log = new FingerprintLog(segments);
-  const index = new FingerprintIndex(log.entries, stale, mayBeAlive);
   const buffer = await FingerprintBuffer.create(seed);
-  const input = needsFingerprintInput(table, load.plan)
-    ? new FingerprintInput(table, load.extract, reader.match, reader.columnReaders(codes.lookUp))
-    : undefined;
+  const hasher = new RowHasher(table, buffer);
+  const log = new FingerprintLog(segments);
+  const known = last || isFirstRun ? log : await hashHistory(target, hasher);
+  const index = new FingerprintIndex(known.usable ? known : log, stale, mayBeAlive);
 
-  function take(batch: RecordBatch, start: number, end: number): FingerprintBuffer {
-    const bytesOf = bytesReader(batch);
-    for (let record = start; record < end; record++) {
-      if (input) buffer.hashText(record - start, input.of(textOf(batch, record)));
-      else buffer.hashBytes(record - start, bytesOf(record));
-    }
+  function hashLines(batch: RecordBatch, start: number, end: number, lookUp: boolean): FingerprintBuffer {
+    buffer.hash(batch, start, end);
+    if (lookUp && last) index.find(buffer, end - start);
     return buffer;
   }
 
+  function hashRows(records: readonly ReadRecord[], lookUp: boolean, keep: boolean): number[] {
+    const keys: number[] = [];
+    const rowOfRecord = (record: ReadRecord): RowBytes | string | undefined =>
+      record instanceof RowRecord ? record : record.incoming?.row;
+    hasher.hash(records, rowOfRecord, (part) => {
+      if (lookUp) index.find(buffer, part.length);
+      for (let place = 0; place < part.length; place++) {
+        const bsk = buffer.keyAt(place);
+        keys.push(bsk);
+        if (keep && bsk === 0) (part[place] as ReadRecord).fingerprint = buffer.fingerprintAt(place);
+      }
+    });
+    return keys;
+  }
+
+  /** The log is new, so it needs the fingerprints of the unchanged records too. */
+  function inHistory(records: readonly ReadRecord[]): number[] {
+    const keys = hashRows(records, true, false);
+    for (const [place, bsk] of keys.entries())
+      if (bsk !== 0) log.add(bsk, fingerprintToKeep(records[place] as ReadRecord));
+    return keys;
+  }
+
+  const byRow = areOfRows(table, load.plan);
+  const usesHistory = known !== log && known.usable;
   return {
-    take,
-    match(batch, start, end) {
-      index.find(take(batch, start, end), end - start);
-      return buffer;
-    },
+    ofLines: byRow ? undefined : hashLines,
+    ofRows: byRow ? (records, lookUp) => hashRows(records, lookUp && last !== undefined, true) : undefined,
+    inHistory: usesHistory ? inHistory : undefined,
     forEachMatchedKey: (visit) => index.forEachMatch(visit),
-    countMatches: () => index.matches + (storedRows?.matches ?? 0),
-    storedRows,
+    countMatches: () => index.matches,
     mayBeAlive,
-    knowsAllKeys: last !== undefined || storedRows !== undefined,
+    knowsAllKeys: last !== undefined || usesHistory,
     set: (bsk, fingerprint) => log.add(bsk, fingerprint),
     store(run, liveKeys) {
       const update = log.toStore(liveKeys);

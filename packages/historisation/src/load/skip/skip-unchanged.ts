@@ -1,17 +1,18 @@
 import { setImmediate } from 'node:timers/promises';
 import { type RecordBatch, throwIfCancelled } from '@red/core/internal';
 import { textOf } from '../../delivery/delivery.js';
-import type { DeliveredRecord, ParsedRecord } from '../../delivery/parsed-record.js';
+import type { DeliveredRecord } from '../../delivery/parsed-record.js';
 import { sizes } from '../../model/sizes.js';
+import type { ReadRecord } from '../parse/row-record.js';
 import type { OpenLoad } from '../receive/open-load.js';
-import type { DeliveredKeys } from '../tally/delivered-keys.js';
-import { type Outcome, outcomes, type RecordTally } from '../tally/record-tally.js';
-import { fingerprintToKeep } from './fingerprint.js';
+import type { RecordTally } from '../tally/record-tally.js';
+import type { ChangedRecords } from './changed-records.js';
 import type { Fingerprints } from './fingerprints.js';
 
 /** Where a skipped record goes if the table stages all records, and not only those that changed. */
 interface Staging {
   stage(record: Omit<DeliveredRecord, 'fingerprint'>): void;
+  addUnchanged(record: ReadRecord): void;
   flush(): void;
   keepUp(): Promise<void>;
 }
@@ -23,21 +24,22 @@ export async function* skipUnchanged(
   tally: RecordTally,
   staging: Staging,
   signal: AbortSignal | undefined,
-): AsyncGenerator<DeliveredRecord[]> {
+): AsyncGenerator<ChangedRecords> {
   const stagesAll = plan.stage === 'all';
 
-  function changedAmong(batch: RecordBatch, start: number, end: number): DeliveredRecord[] {
-    const matches = fingerprints?.match(batch, start, end);
-    const changed: DeliveredRecord[] = [];
+  function changedAmong(batch: RecordBatch, start: number, end: number): ChangedRecords {
+    const matches = fingerprints?.ofLines?.(batch, start, end, true);
+    const firstOrdinal = tally.length - start;
+    const indexes: number[] = [];
     for (let index = start; index < end; index++) {
       const bsk = matches?.keyAt(index - start) ?? 0;
       const ordinal = tally.add(bsk);
-      if (bsk !== 0 && !stagesAll) continue;
-      const [line, text] = [batch.lines[index] as number, textOf(batch, index)];
-      if (bsk !== 0) staging.stage({ ordinal, line, text });
-      else changed.push({ ordinal, line, text, fingerprint: matches?.fingerprintAt(index - start) });
+      if (bsk === 0) indexes.push(index);
+      else if (stagesAll)
+        staging.stage({ ordinal, line: batch.lines[index] as number, text: textOf(batch, index) });
     }
-    return changed;
+    const taken = matches && indexes.map((index) => matches.fingerprintAt(index - start));
+    return { batch, firstOrdinal, indexes, fingerprints: taken };
   }
 
   const { totalBytes } = extract;
@@ -46,7 +48,7 @@ export async function* skipUnchanged(
     for (let start = 0; start < batch.lines.length; start += sizes.recordsPerTurn) {
       throwIfCancelled(signal);
       const changed = changedAmong(batch, start, Math.min(start + sizes.recordsPerTurn, batch.lines.length));
-      if (changed.length > 0) yield changed;
+      if (changed.indexes.length > 0) yield changed;
       // The writes that are under way need the event loop. A small delivery has none yet.
       if (bytes > 0) await setImmediate();
     }
@@ -59,26 +61,18 @@ export async function* skipUnchanged(
   }
 }
 
-/**
- * Where the fingerprints of the last delivery are gone, an unchanged record shows only after parsing: history has its
- * row already. This counts such records, and gives the others.
- */
-export function skipStoredRows(
-  records: readonly ParsedRecord[],
-  fingerprints: Fingerprints | undefined,
+/** Some records show to be unchanged only after parsing. This counts those that have a key in `keys`, and gives the others. */
+export function skipKnownRows(
+  records: readonly ReadRecord[],
+  keys: readonly number[] | undefined,
   tally: RecordTally,
-  delivered: DeliveredKeys,
-  staging: Pick<Staging, 'flush'> & { add(record: ParsedRecord, outcome: Outcome): void },
-): readonly ParsedRecord[] {
-  if (!fingerprints?.storedRows) return records;
-  const keys = fingerprints.storedRows.keysOf(records.map(({ incoming }) => incoming?.row));
+  staging: Staging,
+): readonly ReadRecord[] {
+  if (!keys) return records;
   const changed = records.filter((record, index) => {
-    const bsk = keys[index] as number;
-    if (bsk === 0) return true;
-    tally.setKey(record.ordinal, bsk);
-    delivered.add(bsk);
-    fingerprints.set(bsk, fingerprintToKeep(record));
-    staging.add(record, outcomes.unchanged);
+    if (keys[index] === 0) return true;
+    tally.setKey(record.ordinal, keys[index] as number);
+    staging.addUnchanged(record);
     return false;
   });
   staging.flush();

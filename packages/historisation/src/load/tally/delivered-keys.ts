@@ -5,23 +5,11 @@ export class DeliveredKeys {
   readonly all: KeySet = new KeySet();
   /** The keys that are classified only after a second reading of the delivery. */
   readonly postponed: KeySet = new KeySet();
-  readonly #unwritten = new KeySet();
 
   /** Says whether the key is new. If not, it is postponed, since all records of a key must be classified together. */
   add(bsk: number): boolean {
     if (this.all.add(bsk)) return true;
     this.postponed.add(bsk);
     return false;
-  }
-
-  /** Postpones a key before anything is written for it. */
-  postponeUnwritten(bsk: number): void {
-    this.postponed.add(bsk);
-    this.#unwritten.add(bsk);
-  }
-
-  /** Those of these postponed keys for which the first reading may have written something. */
-  writtenAmong(keys: readonly number[]): number[] {
-    return keys.filter((bsk) => !this.#unwritten.has(bsk));
   }
 }

@@ -1,4 +1,3 @@
-import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import type { Counts } from '../../model/records/records.js';
 
 export const outcomes = {
@@ -63,10 +62,10 @@ export class RecordTally {
   }
 
   /** Takes the answers of the privacy screen, in which a suppressed record is missing, and gives the other records. */
-  countSuppressed(
-    records: readonly ParsedRecord[],
-    screened: readonly (ParsedRecord | undefined)[],
-  ): ParsedRecord[] {
+  countSuppressed<Item extends { readonly ordinal: number }>(
+    records: readonly Item[],
+    screened: readonly (Item | undefined)[],
+  ): Item[] {
     for (const [index, { ordinal }] of records.entries())
       if (!screened[index]) this.setOutcome(ordinal, outcomes.suppressed);
     return screened.filter((record) => record !== undefined);

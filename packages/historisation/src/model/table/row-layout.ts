@@ -15,7 +15,7 @@ export class RowLayout implements TimelineRules {
   readonly mergeable: SameRow;
   readonly keyPositions: readonly number[];
   readonly #identities: readonly Codec['identity'][];
-  /** True if all columns are tracked, and storage gives each value back in the text that it was written in. */
+  /** True if storage gives each value back in the text that it was written in. */
   readonly #printedAlike: boolean;
 
   constructor(readonly table: StoredTable) {
@@ -23,9 +23,7 @@ export class RowLayout implements TimelineRules {
     this.ownValidity = table.validity !== undefined;
     this.openEnd = this.time.openEnd;
     this.#identities = table.columns.map(({ type }) => codecs[type].identity);
-    this.#printedAlike = table.columns.every(
-      ({ type, tracked }) => tracked && type !== 'double' && type !== 'json',
-    );
+    this.#printedAlike = !table.columns.some(isPrintedOtherwise);
     this.sameRow = this.sameIn(({ tracked }) => tracked);
     this.mergeable = this.sameIn(({ everTracked }) => everTracked);
     this.keyPositions = this.positionsOf(table.key);
@@ -76,11 +74,20 @@ export class RowLayout implements TimelineRules {
     return fields.map((field, position) => (columns[position]?.tracked ? field : nullField)).join('\t');
   }
 
-  /** A text that is the same for two rows only if they are equal. A parsed row and its stored copy get the same text. */
-  comparable(row: string): string {
+  /** The text that a stored row had when it was parsed. */
+  asParsed(row: string): string {
     if (this.#printedAlike) return row;
-    const fields = this.trackedOnly(row).split('\t');
-    return fields.map((_, position) => this.#identity(fields, position)).join('\t');
+    const fields = row.split('\t');
+    return this.table.columns
+      .map((column, position) =>
+        isPrintedOtherwise(column) ? this.#identity(fields, position) : fields[position],
+      )
+      .join('\t');
+  }
+
+  /** True if the fields of the key, with tabs between them, are the encoded key. */
+  get hasPlainKey(): boolean {
+    return this.keyPositions.every((position) => !this.#identities[position]);
   }
 
   #identity(fields: readonly string[], position: number): string {
@@ -88,6 +95,10 @@ export class RowLayout implements TimelineRules {
     const identity = this.#identities[position];
     return identity && field !== nullField ? encodeField(identity(decodeField(field) as string)) : field;
   }
+}
+
+function isPrintedOtherwise({ type }: StoredColumn): boolean {
+  return type === 'double' || type === 'json';
 }
 
 /** The position of the first field whose texts differ. */

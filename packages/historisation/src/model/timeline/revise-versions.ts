@@ -83,6 +83,6 @@ export function reviseVersions(
   return { closed, opened, changed, storedStatements: none };
 }
 
-function versionOf(from: string, to: string, { row, statedRun, statedLine }: Stated): NewVersion {
+export function versionOf(from: string, to: string, { row, statedRun, statedLine }: Stated): NewVersion {
   return { from, to, row, statedRun, statedLine };
 }

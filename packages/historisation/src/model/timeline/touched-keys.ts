@@ -13,6 +13,8 @@ export interface TouchedKeys {
   readonly last: string;
 }
 
+type Touching = Record<'changed' | 'storedStatements', readonly Interval[]>;
+
 export class TouchedKeysBuilder {
   readonly #openEnd: string;
   readonly #starts: number[] = [];
@@ -27,17 +29,29 @@ export class TouchedKeysBuilder {
   }
 
   /** Adds the key if the revision does anything to it, and says whether it does. */
-  add(
-    bsk: number,
-    { changed, storedStatements }: Record<'changed' | 'storedStatements', readonly Interval[]>,
-  ): boolean {
+  add(bsk: number, revision: Touching): boolean {
+    const { changed, storedStatements } = revision;
     if (changed.length === 0 && storedStatements.length === 0) return false;
-    if (this.#ends.at(-1) === bsk) this.#ends.pop();
-    else this.#starts.push(bsk);
-    this.#ends.push(bsk + 1);
+    this.#addKey(bsk);
     for (const { from, to } of changed) this.#widen(from, to);
     for (const { from, to } of storedStatements) this.#widen(from, to);
     return true;
+  }
+
+  /** The same for keys that share a revision. */
+  addAll(keys: readonly number[], revision: Touching): boolean {
+    if (!this.add(keys[0] as number, revision)) return false;
+    for (let index = 1; index < keys.length; index++) this.#addKey(keys[index] as number);
+    return true;
+  }
+
+  #addKey(bsk: number): void {
+    const last = this.#ends.length - 1;
+    if (last >= 0 && this.#ends[last] === bsk) this.#ends[last] = bsk + 1;
+    else {
+      this.#starts.push(bsk);
+      this.#ends.push(bsk + 1);
+    }
   }
 
   #widen(from: string, to: string): void {

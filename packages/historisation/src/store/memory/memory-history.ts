@@ -2,8 +2,11 @@ import type { MemoryTransaction } from '@red/core';
 import { decodeFields, encodeField, undoablePut } from '@red/core/internal';
 import { inBatches } from '../../model/batches.js';
 import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
+import { rowOf } from '../../model/records/row-bytes.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
+import { BusinessTime } from '../../model/timeline/business-time.js';
+import { revisionOf } from '../../model/timeline/common-cases.js';
 import {
   covers,
   isBelieved,
@@ -104,6 +107,15 @@ export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: 
     revise(domain, run, revisions) {
       for (const { bsk, revision } of revisions)
         change(domain, bsk, (history) => revised(history, revision, run));
+    },
+
+    reviseAlike(domain, run, shared, keys, rows) {
+      const { openEnd } = new BusinessTime(table);
+      for (const [index, bsk] of keys.entries()) {
+        const given = rows[index];
+        const stated = given && { row: rowOf(given), statedRun: run.id, statedLine: given.line };
+        change(domain, bsk, (history) => revised(history, revisionOf(shared, history, stated, openEnd), run));
+      }
     },
 
     undo(domain, run, keys) {

@@ -1,6 +1,8 @@
 import type { Horizon } from '../../model/records/privacy-records.js';
+import type { KeyedRow } from '../../model/records/row-bytes.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredColumn } from '../../model/table/stored-table.js';
+import type { SharedRevision } from '../../model/timeline/common-cases.js';
 import type {
   KeyHistory,
   Revision,
@@ -60,6 +62,14 @@ export interface HistoryStore {
   countDistinct(column: StoredColumn, rows: number): Promise<{ keys: number; values: number }>;
 
   revise(domain: string, run: StampedRun, revisions: readonly KeyedRevision[]): void;
+  /** Does the same to each of these keys. `rows` has a row for each, unless the run states that they are absent. */
+  reviseAlike(
+    domain: string,
+    run: StampedRun,
+    revision: SharedRevision,
+    keys: readonly number[],
+    rows: readonly KeyedRow[],
+  ): void;
   /** Takes back what a run that has not committed yet did to these keys. */
   undo(domain: string, run: StampedRun, keys: readonly number[]): void;
   /** Closes the statements that the run `reversed` stored on these keys. */

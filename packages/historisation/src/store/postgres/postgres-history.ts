@@ -22,6 +22,7 @@ import {
   VersionLines,
   versionColumns,
 } from './history-lines.js';
+import { closeOpenVersions, copyRevisedRows } from './revise-alike.js';
 import { idOf } from './statistics/statistics-sql.js';
 import { createIndexes } from './table-statements.js';
 import { endsAmong, versionClauses } from './version-select.js';
@@ -143,6 +144,11 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
         for (const version of revision.opened) opened.add(bsk, shared, version);
       opened.send();
       copyLinesIn(tx, newStatements, stated);
+    },
+
+    reviseAlike(domain, run, revision, keys, rows) {
+      if (revision.closes) closeOpenVersions(tx, table, run, ofKeys(domain, keys), revision.kept);
+      copyRevisedRows(tx, table, domain, run, revision, rows);
     },
 
     undo(domain, run, keys) {

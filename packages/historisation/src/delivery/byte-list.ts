@@ -1,0 +1,63 @@
+/** Longer text is encoded faster by a call out of JavaScript than by a loop. */
+const maxShortText = 64;
+const anyAscii = new Uint8Array(0x80).fill(1);
+
+/** Bytes that grow at their end. A hot loop may ask for room, write to the buffer itself, and then set `length`. */
+export class ByteList {
+  length: number = 0;
+  #bytes: Buffer = Buffer.allocUnsafe(1024);
+
+  /** Gives the buffer, with room for `count` more bytes. */
+  roomFor(count: number): Buffer {
+    if (this.length + count > this.#bytes.length) {
+      const larger = Buffer.allocUnsafe(Math.max(this.length + count, 2 * this.#bytes.length));
+      this.#bytes.copy(larger, 0, 0, this.length);
+      this.#bytes = larger;
+    }
+    return this.#bytes;
+  }
+
+  writeByte(byte: number): void {
+    this.roomFor(1)[this.length++] = byte;
+  }
+
+  writeBytes(source: Uint8Array, start: number, end: number): void {
+    const bytes = this.roomFor(end - start);
+    let to = this.length;
+    for (let at = start; at < end; at++) bytes[to++] = source[at] as number;
+    this.length = to;
+  }
+
+  write(text: string): void {
+    if (this.writeAscii(text, anyAscii)) return;
+    // No character takes more than three bytes, but a huge text should not get three times its room.
+    const room = text.length < 2 ** 16 ? 3 * text.length : Buffer.byteLength(text);
+    this.length += this.roomFor(room).write(text, this.length);
+  }
+
+  /** Writes a short text if `allowed` has a 1 for each of its character codes. Otherwise it gives false. */
+  writeAscii(text: string, allowed: Uint8Array): boolean {
+    const { length } = text;
+    if (length > maxShortText) return false;
+    const bytes = this.roomFor(length);
+    const start = this.length;
+    for (let index = 0; index < length; index++) {
+      const code = text.charCodeAt(index);
+      if (code > 0x7f || allowed[code] === 0) return false;
+      bytes[start + index] = code;
+    }
+    this.length = start + length;
+    return true;
+  }
+
+  /** Empties the list. The result shares its memory, and lasts only until the next write. */
+  takeView(): Buffer {
+    const view = this.#bytes.subarray(0, this.length);
+    this.length = 0;
+    return view;
+  }
+
+  take(): Buffer {
+    return Buffer.from(this.takeView());
+  }
+}
