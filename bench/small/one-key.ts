@@ -44,7 +44,7 @@ export async function compareKeyReads(
           .filter(({ from, to }) => from <= on && on < to)
           .map(({ row }) => row),
     };
-    const otherTimes = await inTurns((lookupsPerRound * rounds) / 10, others);
+    const otherTimes = await inTurns(lookupsPerRound * rounds, { ...others, prepared: plain.prepared });
     for (let turn = 0; turn < 200; turn++) {
       const answers = await Promise.all(Object.values({ ...plain, ...others }).map((method) => method(turn)));
       const [first, ...rest] = answers.map((found) =>
@@ -56,11 +56,12 @@ export async function compareKeyReads(
     const work = 'One key at a date and a knownAt';
     const prepared = { alternative: 'An indexed query, prepared', alternativeSeconds: times.prepared };
     const unprepared = { alternative: 'The same, not prepared', alternativeSeconds: times.unprepared };
+    const besideOthers = { ...prepared, alternativeSeconds: otherTimes.prepared };
     return [
       { work, redSeconds: times.read, ...prepared, target: 1 / 1.5 },
       { work, redSeconds: times.read, ...unprepared },
-      { work: 'The same through readAs', redSeconds: otherTimes.readAs, ...prepared, target: 1 / 4 },
-      { work: 'The versions of one key', redSeconds: otherTimes.versions, ...prepared, target: 1 / 4 },
+      { work: 'The same through readAs', redSeconds: otherTimes.readAs, ...besideOthers, target: 1 / 4 },
+      { work: 'The versions of one key', redSeconds: otherTimes.versions, ...besideOthers, target: 1 / 4 },
     ];
   } finally {
     await sql.unsafe(`drop owned by ${role}; drop role ${role}`);
