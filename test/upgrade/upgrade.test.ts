@@ -1,7 +1,8 @@
 import { apply, copyWarehouse, defineWarehouse, plan, runJobs } from '@red/automation';
+import { csv } from '@red/connectors';
 import { connect, migrate, sql } from '@red/core';
 import { openEmbedded } from '@red/embedded';
-import { historise } from '@red/historisation';
+import { historise, read } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { automationFormat } from '../../packages/automation/src/storage/postgres/automation-format.js';
@@ -10,9 +11,10 @@ import { citusUrl, scratchFolder, serverUrl } from '../support/adapters.js';
 import { bundleChild } from '../support/bundle-child.js';
 import { runNode } from '../support/child-process.js';
 import { inDatabase, runOn } from '../support/citus-database.js';
+import { withSizes } from '../support/sizes.js';
 import { expectSameAnswers, expectToCarryOn } from './carry-on.js';
 import { describeSchema } from './describe-schema.js';
-import { ask, recordQuestions, rowQuestions, sqlQuestions } from './questions.js';
+import { ask, recordQuestions, rowQuestions, selectAs, sqlQuestions } from './questions.js';
 import {
   asRole,
   newDatabase,
@@ -21,7 +23,7 @@ import {
   restore,
   useRoles,
 } from './released-warehouse.js';
-import { defineShop, defineTables, loadCustomers, roles, writeStory } from './story.js';
+import { defineShop, defineTables, loadCustomers, roles, run, writeStory } from './story.js';
 
 let killedChild: string;
 beforeAll(async () => {
@@ -97,6 +99,31 @@ describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () =
     const afterLoad = await securedViews();
     await migrate(db, automationFormat);
     expect(afterLoad).toEqual(await securedViews());
+  });
+
+  test('keeps its staged records for those who read them, and shows them the new ones that history holds', async () => {
+    const released = await releasedOnServer();
+    const db = await opened(connect(released.url));
+    await run(db, 'create view public.delivered as select line, record from tsa.parcel');
+    await run(db, `grant usage on schema tsa to ${roles.all}`);
+    await run(db, `grant select (line, record) on tsa.parcel to ${roles.all}`);
+    const before = await selectAs(db, undefined, 'public.delivered');
+    expect(before).not.toEqual([]);
+
+    const { parcel } = defineTables(released.distributed);
+    await read(db, parcel);
+    expect(await selectAs(db, undefined, 'public.delivered')).toEqual(before);
+    expect(await selectAs(db, undefined, '(select line, record from tsa.parcel_st)')).toEqual(before);
+
+    // The load also ends the release's staging, which is older than ten days.
+    const source = csv(Buffer.from('id,state\nP9,lost\n'));
+    await withSizes({ minKeysForCases: 1 }, () => historise(db, parcel, source, { mode: 'delta' }));
+    expect(await selectAs(db, undefined, 'tsa.parcel_st')).toEqual([]);
+    const after = await selectAs(db, undefined, 'public.delivered');
+    expect(after).toEqual([expect.stringContaining('P9,lost')]);
+    // Citus wants a reader to have privileges on the shards of history as well.
+    if (!citusUrl)
+      expect(await selectAs(db, roles.all, '(select line, record from tsa.parcel)')).toEqual(after);
   });
 
   test('without automatic changes, stays as it is until apply, which also lets its loader go on', async () => {
