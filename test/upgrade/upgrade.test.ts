@@ -1,6 +1,7 @@
 import { apply, copyWarehouse, defineWarehouse, plan, runJobs } from '@red/automation';
 import { csv } from '@red/connectors';
 import { connect, migrate, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { openEmbedded } from '@red/embedded';
 import { historise, read } from '@red/historisation';
 import { findRuns } from '@red/registry';
@@ -104,26 +105,29 @@ describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () =
   test('keeps its staged records for those who read them, and shows them the new ones that history holds', async () => {
     const released = await releasedOnServer();
     const db = await opened(connect(released.url));
+    const records = async (from) => await db.query(sql`select line, record from ${raw(from)} order by 1, 2`);
     await run(db, 'create view public.delivered as select line, record from tsa.parcel');
     await run(db, `grant usage on schema tsa to ${roles.all}`);
     await run(db, `grant select (line, record) on tsa.parcel to ${roles.all}`);
-    const before = await selectAs(db, undefined, 'public.delivered');
+    const before = await records('public.delivered');
     expect(before).not.toEqual([]);
 
     const { parcel } = defineTables(released.distributed);
     await read(db, parcel);
-    expect(await selectAs(db, undefined, 'public.delivered')).toEqual(before);
-    expect(await selectAs(db, undefined, '(select line, record from tsa.parcel_st)')).toEqual(before);
+    expect(await records('public.delivered')).toEqual(before);
+    expect(await records('tsa.parcel_st')).toEqual(before);
 
     // The load also ends the release's staging, which is older than ten days.
     const source = csv(Buffer.from('id,state\nP9,lost\n'));
     await withSizes({ minKeysForCases: 1 }, () => historise(db, parcel, source, { mode: 'delta' }));
-    expect(await selectAs(db, undefined, 'tsa.parcel_st')).toEqual([]);
-    const after = await selectAs(db, undefined, 'public.delivered');
-    expect(after).toEqual([expect.stringContaining('P9,lost')]);
+    expect(await records('tsa.parcel_st')).toEqual([]);
+    const after = await records('public.delivered');
+    expect(after).toEqual([{ line: '2', record: 'P9,lost' }]);
     // Citus wants a reader to have privileges on the shards of history as well.
     if (!citusUrl)
-      expect(await selectAs(db, roles.all, '(select line, record from tsa.parcel)')).toEqual(after);
+      expect(await selectAs(db, roles.all, '(select line, record from tsa.parcel)')).toEqual([
+        expect.stringContaining('P9,lost'),
+      ]);
   });
 
   test('without automatic changes, stays as it is until apply, which also lets its loader go on', async () => {

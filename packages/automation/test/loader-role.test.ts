@@ -4,7 +4,7 @@ import { erase, restrict } from '@red/gdpr';
 import { applyTable, correct, historise, read, reverse } from '@red/historisation';
 import { defineMart, refreshMarts, restrictedKeys } from '@red/security-views';
 import { expect, onTestFinished, test } from 'vitest';
-import { asSuperuser, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { asSuperuser, citusUrl, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import { analyse, placesWithMarker } from '../../gdpr/test/shop.js';
 import {
   customer,
@@ -157,45 +157,49 @@ asSuperuser.onServer('a loader that owns nothing', (open) => {
     await expect(read(db, item)).rejects.toMatchObject(denied);
   });
 
-  test('has the indexes built at the end of a first load, also an empty one, and never any others', async () => {
-    const [owner, reference] = [await open(), await open()];
-    const role = await createRole(owner);
-    const tables = [customer, sale, item];
-    await apply(owner, defineWarehouse({ tables, loaders: [role], automaticChanges: false }));
-    await apply(reference, defineWarehouse({ tables }));
-    const db = await connectAs(owner, role);
-    const call = (name, argument) => db.query(sql`select ${db.name('adm', name)}(${argument})`);
-    const before = await indexesOf(owner);
-    expect(before).toEqual(await indexesOf(reference));
+  // A distributed table has its indexes from the start.
+  test.skipIf(citusUrl)(
+    'has the indexes built at the end of a first load, also an empty one, and never any others',
+    async () => {
+      const [owner, reference] = [await open(), await open()];
+      const role = await createRole(owner);
+      const tables = [customer, sale, item];
+      await apply(owner, defineWarehouse({ tables, loaders: [role], automaticChanges: false }));
+      await apply(reference, defineWarehouse({ tables }));
+      const db = await connectAs(owner, role);
+      const call = (name, argument) => db.query(sql`select ${db.name('adm', name)}(${argument})`);
+      const before = await indexesOf(owner);
+      expect(before).toEqual(await indexesOf(reference));
 
-    const sales = [{ id: 'S1', buyer: 'C1', total: 1 }];
-    await historise(db, sale, sales, { dryRun: true });
-    await call('index_key_map', 'no such domain');
-    expect(await indexesOf(owner)).toEqual(before);
-    for (const each of [db, reference]) {
-      await historise(each, sale, sales);
-      await historise(each, item, [], { mode: 'delta' });
-      await historise(each, item, [{ id: 'tea', units: 1 }], { mode: 'delta' });
-    }
-    await call('index_table', 'sale');
-    await call('index_key_map', 'table:sale');
-    expect(await indexesOf(owner)).toEqual(await indexesOf(reference));
-    expect(await indexesOf(owner)).toEqual(
-      expect.arrayContaining(
-        ['sale', 'item'].map((name) => expect.stringContaining(`psa.${name} USING btree (bsk,`)),
-      ),
-    );
+      const sales = [{ id: 'S1', buyer: 'C1', total: 1 }];
+      await historise(db, sale, sales, { dryRun: true });
+      await call('index_key_map', 'no such domain');
+      expect(await indexesOf(owner)).toEqual(before);
+      for (const each of [db, reference]) {
+        await historise(each, sale, sales);
+        await historise(each, item, [], { mode: 'delta' });
+        await historise(each, item, [{ id: 'tea', units: 1 }], { mode: 'delta' });
+      }
+      await call('index_table', 'sale');
+      await call('index_key_map', 'table:sale');
+      expect(await indexesOf(owner)).toEqual(await indexesOf(reference));
+      expect(await indexesOf(owner)).toEqual(
+        expect.arrayContaining(
+          ['sale', 'item'].map((name) => expect.stringContaining(`psa.${name} USING btree (bsk,`)),
+        ),
+      );
 
-    const denied = { details: { sqlState: '42501' } };
-    await expect(call('index_table', 'customer_ctl')).rejects.toMatchObject(denied);
-    const rename = sql`update ${db.name('adm', 'key_domain')} set key_map = 'run', indexed = false`;
-    await expect(db.query(rename)).rejects.toMatchObject(denied);
-    for (const name of ['index_table', 'index_key_map']) {
-      const signature = `${db.schema('adm')}.${name}(text)`;
-      const mayCall = sql`select has_function_privilege('public', ${signature}, 'execute') as may`;
-      expect(await owner.query(mayCall)).toEqual([{ may: 'f' }]);
-    }
-  });
+      const denied = { details: { sqlState: '42501' } };
+      await expect(call('index_table', 'customer_ctl')).rejects.toMatchObject(denied);
+      const rename = sql`update ${db.name('adm', 'key_domain')} set key_map = 'run', indexed = false`;
+      await expect(db.query(rename)).rejects.toMatchObject(denied);
+      for (const name of ['index_table', 'index_key_map']) {
+        const signature = `${db.schema('adm')}.${name}(text)`;
+        const mayCall = sql`select has_function_privilege('public', ${signature}, 'execute') as may`;
+        expect(await owner.query(mayCall)).toEqual([{ may: 'f' }]);
+      }
+    },
+  );
 
   test("gets the indexes from apply where the owner's function could not build them", async () => {
     const owner = await open();

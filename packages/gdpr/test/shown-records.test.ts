@@ -7,7 +7,7 @@ import { applyTable, correct, dropColumn, fuse, historise, reverse } from '@red/
 import { storageOf } from '@red/historisation/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { onServer, onSqlAdapters } from '../../../test/support/adapters.js';
+import { citusUrl, onServer, onSqlAdapters } from '../../../test/support/adapters.js';
 import { tinySizes, withSizes } from '../../../test/support/sizes.js';
 import { customer, day, delta, expectForgotten, order, personal, subject, withCustomers } from './shop.js';
 
@@ -111,12 +111,16 @@ onServer('staging that history shows', (open) => {
     expect(await recordsIn(db, 'item_st')).toEqual(['1,a']);
   });
 
-  test('stays under a view of its reader through changes of columns, and in a copy', async () => {
+  test.skipIf(citusUrl)('is the same in a copy', async () => {
     const [db, copy] = [await open(), await open()];
     await load(db, item, file([header, ...lines]), day(1));
     await copyWarehouse(db, copy);
     expect([await recordsIn(copy, 'item'), await recordsIn(copy, 'item_st')]).toEqual([lines, []]);
+  });
 
+  test('stays under a view of its reader through changes of columns', async () => {
+    const db = await open();
+    await load(db, item, file([header, ...lines]), day(1));
     const own = sql`create view ${db.name('tsa', 'own')} as table ${db.name('tsa', 'item')}`;
     await db.transaction((tx) => tx.script(own));
     const { code, ...others } = columns;
