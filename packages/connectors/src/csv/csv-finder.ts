@@ -1,4 +1,4 @@
-import { type FieldFinder, FoundFields, fieldKinds } from '@red/core/internal';
+import { type ByteBlock, type FieldFinder, FoundFields, fieldKinds, indexOfByte } from '@red/core/internal';
 import type { Dialect } from './split-record.js';
 
 const [quote, space] = [0x22, 0x20] as const;
@@ -17,41 +17,43 @@ export function csvFinder({
   const marker = Buffer.from(nullMarker ?? '');
 
   function isMarker(bytes: Buffer, start: number, end: number): boolean {
-    if (end - start !== marker.length) return false;
     for (let at = start; at < end; at++) if (bytes[at] !== marker[at - start]) return false;
     return true;
   }
 
   /** Gives the position after the field. The scanner has checked that its quotes are closed. */
-  function findQuoted(place: number, bytes: Buffer, start: number, end: number): number {
+  function findQuoted(place: number, block: ByteBlock, start: number, end: number): number {
     let kind: number = fieldKinds.quoted;
-    let at = start + 1;
-    for (; at < end; at++) {
-      if (bytes[at] !== quote) continue;
-      if (at + 1 === end || bytes[at + 1] !== quote) break;
+    let at = indexOfByte(block.view, quote, start + 1, end);
+    while (at + 1 < end && block.bytes[at + 1] === quote) {
       kind = fieldKinds.doubled;
-      at++;
+      at = indexOfByte(block.view, quote, at + 2, end);
     }
     if (at === start + 1 && nullMarker === '') found.set(place, fieldKinds.null, start, at + 1);
     else found.set(place, kind, start + 1, at);
     return at + 1;
   }
 
-  function find(bytes: Buffer, recordStart: number, end: number): boolean {
+  function find(block: ByteBlock, recordStart: number, end: number): boolean {
+    const { bytes, view } = block;
+    const { starts, ends, kinds } = found;
+    const markerLength = marker.length;
     let at = recordStart;
     for (let place = 0; place < width; place++, at++) {
       if (at > end) return false;
       const start = at;
-      if (at < end && bytes[at] === quote) {
-        at = findQuoted(place, bytes, start, end);
+      const first = start < end ? bytes[start] : separator;
+      if (first === quote) {
+        at = findQuoted(place, block, start, end);
         if (at < end && bytes[at] !== separator) return false;
         continue;
       }
-      while (at < end && bytes[at] === space) at++;
-      if (at < end && bytes[at] === quote) return false;
-      while (at < end && bytes[at] !== separator) at++;
-      const isNull = at === start || isMarker(bytes, start, at);
-      found.set(place, isNull ? fieldKinds.null : fieldKinds.bare, start, at);
+      at = indexOfByte(view, separator, start, end);
+      if (first === space && indexOfByte(view, quote, start, at) < at) return false;
+      const isNull = at === start || (at - start === markerLength && isMarker(bytes, start, at));
+      kinds[place] = isNull ? fieldKinds.null : fieldKinds.bare;
+      starts[place] = start;
+      ends[place] = at;
     }
     return at === end + 1;
   }

@@ -1,7 +1,9 @@
 import {
   advise,
+  type ByteBlock,
   type Extract,
   type FieldFinder,
+  indexOfEither,
   remedy,
   type SplitFields,
   type ValueFormat,
@@ -103,21 +105,21 @@ function checkingFinder(
 ): FieldFinder {
   const { found } = finder;
   const checks = allChecks.filter(({ fatal }) => fatal.length > 0);
-  const harmlessPoints = checks.map(({ fatal }) => (fatal.includes('point?') ? 0 : 1));
-  function find(bytes: Buffer, start: number, end: number): boolean {
-    if (!finder.find(bytes, start, end)) return false;
+  const pointIsFatal = checks.map(({ fatal }) => fatal.includes('point?'));
+  const [comma, point] = [0x2c, 0x2e];
+  function find(block: ByteBlock, start: number, end: number): boolean {
+    if (!finder.find(block, start, end)) return false;
     for (let index = 0; index < checks.length; index++) {
       const each = checks[index] as ColumnCheck;
+      const first = found.starts[each.column] as number;
       const last = found.ends[each.column] as number;
-      let marks = 0;
-      // A letter other than the e of an exponent shows that it is no number.
-      for (let at = found.starts[each.column] as number; at < last; at++) {
-        const byte = bytes[at] as number;
-        if (byte === 0x2c) marks += 2;
-        else if (byte === 0x2e) marks++;
-        else if (byte > 0x40 && byte < 0x7f && (byte | 0x20) !== 0x65) break;
-      }
-      if (marks > (harmlessPoints[index] as number)) check(found.value(each.column, bytes), each);
+      // No number starts with a letter.
+      if ((((block.bytes[first] as number) | 0x20) - 0x61) >>> 0 < 26) continue;
+      const mark = indexOfEither(block.view, comma, point, first, last);
+      if (mark === last) continue;
+      const isOnlyPoint =
+        block.bytes[mark] === point && indexOfEither(block.view, comma, point, mark + 1, last) === last;
+      if (!isOnlyPoint || pointIsFatal[index]) check(found.value(each.column, block.bytes), each);
     }
     return true;
   }

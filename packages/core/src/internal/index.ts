@@ -73,16 +73,21 @@ export { identifierProblem } from '../sql/quoting.js';
 export { type FileRange, TemporaryFile } from '../temporary-file.js';
 export { valueSettings } from '../transaction/settings.js';
 export {
+  type ByteBlock,
+  byteBlock,
+  copyBytes,
+  copyUntilSpecial,
+  indexOfByte,
+  indexOfEither,
+} from '../values/byte-block.js';
+export {
+  type CanonicalTest,
+  canonicalTest,
   copyUtcTimestamp,
-  isCanonicalDouble,
-  isCanonicalInteger,
-  isCanonicalNumeric,
-  isCanonicalUuid,
   secondsLength,
-  startsWithCanonicalDate,
   zoneOfUtcTimestamp,
 } from '../values/canonical.js';
-export { type Codec, codecs, compareText, valueTypes } from '../values/codecs.js';
+export { type Codec, codecs, compareText } from '../values/codecs.js';
 export { csvLine } from '../values/csv-line.js';
 export { cutNesting } from '../values/cut-nesting.js';
 export { decodeField, decodeFields, encodeField, nullField } from '../values/fields.js';

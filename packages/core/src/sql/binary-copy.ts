@@ -1,3 +1,4 @@
+import { type ByteBlock, copyBytes } from '../values/byte-block.js';
 import { maxExtraBytes, setBigint, type ValueWriter, writeFields } from './binary-values.js';
 
 // COPY's binary format needs no escaping and no printing of numbers. It has a header, the rows, and then -1. A row is
@@ -19,7 +20,7 @@ export class BinaryRows {
     this.#view = new DataView(this.#buffer.buffer);
   }
 
-  get content(): Uint8Array {
+  get content(): Buffer {
     return this.#buffer.subarray(0, this.#end);
   }
 
@@ -60,16 +61,17 @@ export class BinaryRows {
   }
 
   /** Adds the fields of a line in COPY's text format, from `start` to `end`. `writers` has those of their types. */
-  fields(writers: readonly ValueWriter[], line: Buffer, start: number = 0, end: number = line.length): this {
+  fields(writers: readonly ValueWriter[], line: ByteBlock, start: number, end: number): this {
     const at = this.#take(end - start + (4 + maxExtraBytes) * writers.length);
     this.#end = writeFields(writers, line, start, end, this.#view, at);
     return this;
   }
 
   /** Adds the `content` of other rows, such as fields that many rows share. */
-  append(content: Uint8Array): this {
-    const at = this.#take(content.length);
-    this.#buffer.set(content, at);
+  append(content: ByteBlock): this {
+    const { length } = content.bytes;
+    const at = this.#take(length + 3);
+    this.#end = copyBytes(content.view, 0, length, this.#view, at);
     return this;
   }
 

@@ -1,3 +1,4 @@
+import { type ByteBlock, copyBytes, indexOfByte, indexOfEither } from '../values/byte-block.js';
 import { maxExactDigits, secondsLength, twoDigitsAt } from '../values/canonical.js';
 import type { ValueType } from '../values/codecs.js';
 import { decodeField } from '../values/fields.js';
@@ -7,7 +8,7 @@ import { decodeField } from '../values/fields.js';
 /** Writes the encoded field from `start` to `end`, which is not NULL, and gives the position after it. */
 export type ValueWriter = (field: Buffer, start: number, end: number, view: DataView, to: number) => number;
 
-const [minus, point, backslash] = [0x2d, 0x2e, 0x5c] as const;
+const [tab, minus, point, backslash] = [0x09, 0x2d, 0x2e, 0x5c] as const;
 
 /** By the letter after a backslash. */
 const unescaped = new Uint8Array(0x80).map(
@@ -135,24 +136,26 @@ export const valueWriters: Readonly<Record<ValueType, ValueWriter>> = {
 /** Writes a line of encoded fields, each with its length before it, and gives the position after them. */
 export function writeFields(
   writers: readonly ValueWriter[],
-  line: Buffer,
+  block: ByteBlock,
   start: number,
   end: number,
   view: DataView,
   to: number,
 ): number {
+  const { bytes, view: source } = block;
   let position = to;
-  let at = start;
-  for (let column = 0; column < writers.length; column++) {
-    const first = at;
-    while (at < end && line[at] !== 0x09) at++;
-    const isNull = line[first] === backslash && line[first + 1] === 0x4e && at === first + 2;
-    const after = isNull
-      ? position + 4
-      : (writers[column] as ValueWriter)(line, first, at, view, position + 4);
+  for (let column = 0, first = start; column < writers.length; column++) {
+    const write = writers[column] as ValueWriter;
+    let last = indexOfEither(source, tab, backslash, first, end);
+    const hasEscape = last < end && bytes[last] === backslash;
+    const isNull = hasEscape && bytes[last + 1] === 0x4e;
+    if (hasEscape) last = indexOfByte(source, tab, last, end);
+    let after = position + 4;
+    if (write === writeText && !hasEscape) after = copyBytes(source, first, last, view, after);
+    else if (!isNull) after = write(bytes, first, last, view, after);
     view.setInt32(position, isNull ? -1 : after - position - 4);
     position = after;
-    at++;
+    first = last + 1;
   }
   return position;
 }

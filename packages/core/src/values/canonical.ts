@@ -1,3 +1,7 @@
+import { type ByteBlock, copyBytes } from './byte-block.js';
+import type { ValueType } from './codecs.js';
+import type { ValueFormat } from './value-format.js';
+
 // A value is *canonical* if it is written just as it is stored, so that a load can copy its bytes. Each test here says
 // only "canonical" or "ask the codec". `test/canonical.test.ts` holds the two together.
 
@@ -34,12 +38,7 @@ function isNegativeZero(bytes: Uint8Array, start: number, end: number): boolean 
 }
 
 /** `maxLength` includes the sign. */
-export function isCanonicalInteger(
-  bytes: Uint8Array,
-  start: number,
-  end: number,
-  maxLength: number,
-): boolean {
+function isCanonicalInteger(bytes: Uint8Array, start: number, end: number, maxLength: number): boolean {
   return (
     end - start <= maxLength &&
     afterWholePart(bytes, start, end) === end &&
@@ -48,7 +47,7 @@ export function isCanonicalInteger(
 }
 
 /** Only for a source whose decimal mark is a point. */
-export function isCanonicalNumeric(bytes: Uint8Array, start: number, end: number): boolean {
+function isCanonicalNumeric(bytes: Uint8Array, start: number, end: number): boolean {
   const mark = afterWholePart(bytes, start, end);
   if (mark < 0 || end - start > 100 || isNegativeZero(bytes, start, end)) return false;
   return (
@@ -57,7 +56,7 @@ export function isCanonicalNumeric(bytes: Uint8Array, start: number, end: number
 }
 
 /** A number that JavaScript prints the same way after reading it. */
-export function isCanonicalDouble(bytes: Uint8Array, start: number, end: number): boolean {
+function isCanonicalDouble(bytes: Uint8Array, start: number, end: number): boolean {
   if (end - start > maxExactDigits || !isCanonicalNumeric(bytes, start, end)) return false;
   const mark = afterWholePart(bytes, start, end);
   if (mark === end) return true;
@@ -70,7 +69,7 @@ export function isCanonicalDouble(bytes: Uint8Array, start: number, end: number)
 const daysOfMonths = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
 /** It tests the ten bytes from `start`. */
-export function startsWithCanonicalDate(bytes: Uint8Array, start: number): boolean {
+function startsWithCanonicalDate(bytes: Uint8Array, start: number): boolean {
   const century = twoDigitsAt(bytes, start);
   const year = twoDigitsAt(bytes, start + 2);
   const month = twoDigitsAt(bytes, start + 5);
@@ -81,7 +80,7 @@ export function startsWithCanonicalDate(bytes: Uint8Array, start: number): boole
   return hasDashes && day >= 1 && day <= (daysOfMonths[month] as number) + leapDays;
 }
 
-export function isCanonicalUuid(bytes: Uint8Array, start: number, end: number): boolean {
+function isCanonicalUuid(bytes: Uint8Array, start: number, end: number): boolean {
   if (end - start !== 36) return false;
   for (let index = 0; index < 36; index++) {
     const byte = bytes[start + index] as number;
@@ -89,6 +88,28 @@ export function isCanonicalUuid(bytes: Uint8Array, start: number, end: number): 
     if (isDash ? byte !== minus : (byte ^ 0x30) > 9 && (byte < 0x61 || byte > 0x66)) return false;
   }
   return true;
+}
+
+export type CanonicalTest = (bytes: Uint8Array, start: number, end: number) => boolean;
+
+const integerTest: CanonicalTest = (bytes, start, end) => isCanonicalInteger(bytes, start, end, 9);
+const bigintTest: CanonicalTest = (bytes, start, end) => isCanonicalInteger(bytes, start, end, 18);
+const dateTest: CanonicalTest = (bytes, start, end) =>
+  end - start === 10 && startsWithCanonicalDate(bytes, start);
+
+/** The test for a string in a source with this format, or for a number in JSON. Text and timestamps have none. */
+export function canonicalTest(type: ValueType, source: ValueFormat | 'json'): CanonicalTest | undefined {
+  const hasPoint = source === 'json' || (source.decimalMark ?? '.') === '.';
+  const tests: Partial<Record<ValueType, CanonicalTest | false>> = {
+    integer: integerTest,
+    bigint: bigintTest,
+    // A number in JSON loses its trailing zeros, as a double does.
+    numeric: hasPoint && (source === 'json' ? isCanonicalDouble : isCanonicalNumeric),
+    double: hasPoint && isCanonicalDouble,
+    date: dateTest,
+    uuid: isCanonicalUuid,
+  };
+  return tests[type] || undefined;
 }
 
 /** The length of `2026-03-01 09:30:00`. */
@@ -122,19 +143,18 @@ export function zoneOfUtcTimestamp(bytes: Uint8Array, start: number, end: number
 
 /** Writes the stored text of such a timestamp, and gives the position after it. */
 export function copyUtcTimestamp(
-  bytes: Uint8Array,
+  block: ByteBlock,
   start: number,
   zone: number,
-  target: Uint8Array,
+  target: DataView,
   to: number,
 ): number {
-  let length = zone - start;
-  while (length > secondsLength && (bytes[start + length - 1] === zero || length === secondsLength + 1))
-    length--;
-  for (let index = 0; index < length; index++) target[to + index] = bytes[start + index] as number;
-  target[to + 10] = space;
-  target[to + length] = plus;
-  target[to + length + 1] = zero;
-  target[to + length + 2] = zero;
-  return to + length + 3;
+  const mark = start + secondsLength;
+  let end = zone;
+  while (end > mark && (block.bytes[end - 1] === zero || end === mark + 1)) end--;
+  const after = copyBytes(block.view, start, end, target, to);
+  target.setUint8(to + 10, space);
+  target.setUint8(after, plus);
+  target.setUint16(after + 1, 0x3030);
+  return after + 3;
 }

@@ -1,3 +1,4 @@
+import { type ByteBlock, indexOfEither } from './byte-block.js';
 import { parseJson } from './json.js';
 
 /** How a field is written. Its range of bytes leaves out the quotes of `quoted` and `doubled`. */
@@ -32,7 +33,7 @@ export interface FieldFinder {
   /** Set where each record that `find` takes is this frame with its fields in it. */
   readonly frame?: RecordFrame | undefined;
   /** False for a record that it does not take, such as one with too few fields. */
-  find(bytes: Buffer, start: number, end: number): boolean;
+  find(block: ByteBlock, start: number, end: number): boolean;
 }
 
 /** The `fields` of an extract. The finder hangs on the function, so that it is gone from a copy that splits in its own way. */
@@ -66,11 +67,10 @@ export class FoundFields {
   }
 
   /** Sets a field that is one valid JSON value. */
-  setJson(place: number, bytes: Buffer, start: number, end: number): void {
-    const first = String.fromCharCode(bytes[start] as number);
+  setJson(place: number, block: ByteBlock, start: number, end: number): void {
+    const first = String.fromCharCode(block.bytes[start] as number);
     if (first === '"') {
-      let at = start + 1;
-      while (bytes[at] !== quote && bytes[at] !== backslash) at++;
+      const at = indexOfEither(block.view, quote, backslash, start + 1, end);
       if (at === end - 1) this.set(place, fieldKinds.quoted, start + 1, at);
       else this.set(place, fieldKinds.json, start, end);
     } else if (first === 'n') this.set(place, fieldKinds.null, start, end);

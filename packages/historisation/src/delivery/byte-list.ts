@@ -1,3 +1,5 @@
+import { type ByteBlock, byteBlock, copyBytes } from '@red/core/internal';
+
 /** Longer text is encoded faster by a call out of JavaScript than by a loop. */
 const maxShortText = 64;
 const anyAscii = new Uint8Array(0x80).fill(1);
@@ -5,27 +7,27 @@ const anyAscii = new Uint8Array(0x80).fill(1);
 /** Bytes that grow at their end. A hot loop may ask for room, write to the buffer itself, and then set `length`. */
 export class ByteList {
   length: number = 0;
-  #bytes: Buffer = Buffer.allocUnsafe(1024);
+  #bytes: Buffer = Buffer.allocUnsafeSlow(1024);
+  #view: DataView = new DataView(this.#bytes.buffer);
 
   /** Gives the buffer, with room for `count` more bytes. */
   roomFor(count: number): Buffer {
-    if (this.length + count > this.#bytes.length) {
-      const larger = Buffer.allocUnsafe(Math.max(this.length + count, 2 * this.#bytes.length));
-      this.#bytes.copy(larger, 0, 0, this.length);
-      this.#bytes = larger;
-    }
+    if (this.length + count > this.#bytes.length) this.#grow(count);
     return this.#bytes;
+  }
+
+  /** The same as a view, with the spare room that `copyBytes` needs. */
+  viewFor(count: number): DataView {
+    this.roomFor(count + 3);
+    return this.#view;
   }
 
   writeByte(byte: number): void {
     this.roomFor(1)[this.length++] = byte;
   }
 
-  writeBytes(source: Uint8Array, start: number, end: number): void {
-    const bytes = this.roomFor(end - start);
-    let to = this.length;
-    for (let at = start; at < end; at++) bytes[to++] = source[at] as number;
-    this.length = to;
+  writeBytes(source: ByteBlock, start: number, end: number): void {
+    this.length = copyBytes(source.view, start, end, this.viewFor(end - start), this.length);
   }
 
   write(text: string): void {
@@ -59,5 +61,25 @@ export class ByteList {
 
   take(): Buffer {
     return Buffer.from(this.takeView());
+  }
+
+  takeBlock(): ByteBlock {
+    const end = this.length;
+    this.viewFor(0);
+    this.length += 3;
+    return byteBlock(this.take(), end);
+  }
+
+  /** The bytes so far. It lasts only until the next write. */
+  block(): ByteBlock {
+    const view = this.viewFor(0);
+    return { bytes: this.#bytes, view };
+  }
+
+  #grow(count: number): void {
+    const larger = Buffer.allocUnsafeSlow(Math.max(this.length + count, 2 * this.#bytes.length));
+    this.#bytes.copy(larger, 0, 0, this.length);
+    this.#bytes = larger;
+    this.#view = new DataView(larger.buffer);
   }
 }

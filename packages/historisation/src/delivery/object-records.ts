@@ -1,5 +1,13 @@
 import { RedError } from '@red/core';
-import { type FieldFinder, FoundFields, fieldKinds, limits, parseJson } from '@red/core/internal';
+import {
+  type ByteBlock,
+  type FieldFinder,
+  FoundFields,
+  fieldKinds,
+  indexOfByte,
+  limits,
+  parseJson,
+} from '@red/core/internal';
 import { textOf } from './delivery.js';
 import { valueAsJson } from './field-json.js';
 import { BatchBuilder } from './spool.js';
@@ -98,14 +106,14 @@ export class ObjectRecords {
   /** Its frame is that of `asJson`. */
   finder(): FieldFinder {
     const found = new FoundFields(this.header.length);
-    function find(bytes: Buffer, recordStart: number, end: number): boolean {
+    function find(block: ByteBlock, recordStart: number, end: number): boolean {
       let at = recordStart;
       for (let place = 0; place < found.width; place++, at++) {
         const start = at;
-        while (at < end && bytes[at] !== separatorByte) at++;
-        const isTagged = start < at && bytes[start] === tagByte;
+        if (start < end) at = indexOfByte(block.view, separatorByte, start, end);
+        const isTagged = start < at && block.bytes[start] === tagByte;
         if (start > end || (isTagged && at === start + 1)) found.set(place, fieldKinds.absent, start, start);
-        else if (isTagged) found.setJson(place, bytes, start + 1, at);
+        else if (isTagged) found.setJson(place, block, start + 1, at);
         else found.set(place, fieldKinds.quoted, start, at);
       }
       return true;

@@ -1,4 +1,4 @@
-import type { RecordBatch } from '@red/core/internal';
+import { indexOfByte, type RecordBatch } from '@red/core/internal';
 import { asDelivered, type DeliveryExtract, type Received, sourceFailure, textOf } from './delivery.js';
 import { fieldsByName } from './field-json.js';
 import { ObjectRecords } from './object-records.js';
@@ -85,7 +85,8 @@ export async function transformed(
       const tab = 0x09;
       return {
         found,
-        find: (bytes, start, end) => bytes[end - 1] === tab && find(bytes, start, bytes.indexOf(tab, start)),
+        find: (block, start, end) =>
+          block.bytes[end - 1] === tab && find(block, start, indexOfByte(block.view, tab, start, end)),
       };
     },
     readings(text) {

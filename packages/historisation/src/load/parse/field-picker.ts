@@ -1,3 +1,4 @@
+import { indexOfByte } from '@red/core/internal';
 import type { ByteList } from '../../delivery/byte-list.js';
 import type { RowBytes } from '../../model/records/row-bytes.js';
 
@@ -20,18 +21,16 @@ export class FieldPicker {
   }
 
   /** Appends the fields, with tabs between them. */
-  pick({ bytes, start, end }: RowBytes, target: ByteList): void {
+  pick({ block, start, end }: RowBytes, target: ByteList): void {
     const starts = this.#starts;
     const spans = this.#spans;
     starts[0] = start;
-    for (let position = 1, at = start; position < starts.length; position++) {
-      while (at < end && bytes[at] !== tab) at++;
-      starts[position] = ++at;
-    }
+    for (let position = 1; position < starts.length; position++)
+      starts[position] = indexOfByte(block.view, tab, starts[position - 1] as number, end) + 1;
     for (let span = 0; span < spans.length; span += 2) {
       if (span > 0) target.writeByte(tab);
       const after = starts[spans[span + 1] as number] as number;
-      target.writeBytes(bytes, starts[spans[span] as number] as number, after - 1);
+      target.writeBytes(block, starts[spans[span] as number] as number, after - 1);
     }
   }
 }

@@ -1,14 +1,21 @@
-import type { FieldFinder, RecordFrame, ValueFormat } from '@red/core/internal';
+import {
+  type ByteBlock,
+  byteBlock,
+  copyBytes,
+  copyUntilSpecial,
+  type FieldFinder,
+  type RecordFrame,
+  type ValueFormat,
+} from '@red/core/internal';
 import { ByteList } from '../../delivery/byte-list.js';
 import type { ColumnReader } from '../../delivery/column-reader.js';
 import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import type { RecordTemplate } from '../../model/records/record-template.js';
 import type { ChangedRecords } from '../skip/changed-records.js';
-import { ColumnCopier, copied } from './column-copier.js';
+import { ColumnCopier, type Copied, copied, isVisibleAscii } from './column-copier.js';
 import { type ReadRecord, RowRecord } from './row-record.js';
 
 const tab = 0x09;
-const notYet = Buffer.alloc(0);
 
 /** Turns the bytes of records into the bytes of their rows, and learns the template that writes those records again. */
 export class RowCopier {
@@ -31,19 +38,21 @@ export class RowCopier {
   copy(changed: ChangedRecords, readOther: (index: number) => ParsedRecord): ReadRecord[] {
     const { batch, firstOrdinal, indexes, fingerprints } = changed;
     const rows = this.#rows;
+    const source = byteBlock(batch.bytes, batch.ends[indexes.at(-1) ?? 0]);
     const records = indexes.map((index, at) => {
       const start = rows.length;
-      const result = this.#copyRow(batch.bytes, batch.starts[index] as number, batch.ends[index] as number);
+      const result = this.#copyRow(source, batch.starts[index] as number, batch.ends[index] as number);
       if (result === copied.not) {
         rows.length = start;
         return readOther(at);
       }
       const [ordinal, line] = [firstOrdinal + index, batch.lines[index] as number];
       const fits = result === copied.fits && this.#hasTemplate;
-      return new RowRecord(ordinal, line, fingerprints?.[at], batch, index, notYet, start, rows.length, fits);
+      return new RowRecord(ordinal, line, fingerprints?.[at], batch, index, source, start, rows.length, fits);
     });
-    const bytes = rows.take();
-    for (const record of records) if (record instanceof RowRecord) record.bytes = bytes;
+    // Only now do the rows have their lasting place.
+    const block = rows.takeBlock();
+    for (const record of records) if (record instanceof RowRecord) record.block = block;
     return records;
   }
 
@@ -58,14 +67,44 @@ export class RowCopier {
     return { fields, end, delimiter };
   }
 
-  #copyRow(bytes: Buffer, start: number, end: number): number {
-    if (!this.#finder.find(bytes, start, end)) return copied.not;
+  /** The hot loop of a first load. It copies a canonical field itself, and leaves any other to its column. */
+  #copyRow(source: ByteBlock, recordStart: number, recordEnd: number): Copied {
+    if (!this.#finder.find(source, recordStart, recordEnd)) return copied.not;
+    const { starts, ends, kinds } = this.#finder.found;
+    const { bytes, view } = source;
     const columns = this.#columns;
-    let least: number = copied.fits;
-    for (let position = 0; position < columns.length && least !== copied.not; position++) {
-      if (position > 0) this.#rows.writeByte(tab);
-      least = Math.min(least, (columns[position] as ColumnCopier).copy(bytes, this.#rows));
+    const rows = this.#rows;
+    const room = recordEnd - recordStart + columns.length;
+    let target = rows.viewFor(room);
+    let to = rows.length;
+    let fits = true;
+    for (let position = 0; position < columns.length; position++) {
+      const column = columns[position] as ColumnCopier;
+      const { place, isCanonical } = column;
+      let isCopied = place >= 0 && kinds[place] === column.usualKind;
+      if (isCopied) {
+        const start = starts[place] as number;
+        const end = ends[place] as number;
+        if (isCanonical) {
+          isCopied = isCanonical(bytes, start, end);
+          copyBytes(view, start, end, target, to);
+        } else {
+          const startsWell = start < end && (!column.inKey || isVisibleAscii(bytes[start] as number));
+          isCopied = startsWell && copyUntilSpecial(view, column.delimiter, start, end, target, to) === end;
+        }
+        if (isCopied) to += end - start;
+      }
+      if (!isCopied) {
+        rows.length = to;
+        const result = column.copy(source, rows);
+        if (result === copied.not) return result;
+        fits &&= result === copied.fits;
+        target = rows.viewFor(room);
+        to = rows.length;
+      }
+      target.setUint8(to++, tab);
     }
-    return least;
+    rows.length = to - 1;
+    return fits ? copied.fits : copied.value;
   }
 }

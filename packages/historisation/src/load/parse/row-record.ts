@@ -1,4 +1,4 @@
-import type { RecordBatch } from '@red/core/internal';
+import type { ByteBlock, RecordBatch } from '@red/core/internal';
 import { textOf } from '../../delivery/delivery.js';
 import type { Fingerprint, ParsedRecord } from '../../delivery/parsed-record.js';
 import type { KeyedRow } from '../../model/records/row-bytes.js';
@@ -17,7 +17,7 @@ export class RowRecord implements KeyedRow {
     public fingerprint: Fingerprint | undefined,
     readonly batch: RecordBatch,
     readonly index: number,
-    public bytes: Buffer,
+    public block: ByteBlock,
     readonly start: number,
     readonly end: number,
     /** True if the delivery's template writes the record exactly as it came. */

@@ -46,6 +46,6 @@ export class RowHasher {
     const text = this.#text;
     text.length = 0;
     text.write(row);
-    return { bytes: text.roomFor(0), start: 0, end: text.length };
+    return { block: text.block(), start: 0, end: text.length };
   }
 }

@@ -1,6 +1,8 @@
-/** A row as UTF-8: the encoded fields are `bytes` from `start` to `end`. */
+import type { ByteBlock } from '@red/core/internal';
+
+/** A row as UTF-8: the encoded fields are those of `block` from `start` to `end`. */
 export interface RowBytes {
-  readonly bytes: Buffer;
+  readonly block: ByteBlock;
   readonly start: number;
   readonly end: number;
 }
@@ -11,6 +13,6 @@ export interface KeyedRow extends RowBytes {
   readonly line: number;
 }
 
-export function rowOf({ bytes, start, end }: RowBytes): string {
-  return bytes.toString('utf8', start, end);
+export function rowOf({ block, start, end }: RowBytes): string {
+  return block.bytes.toString('utf8', start, end);
 }

@@ -1,5 +1,5 @@
 import { encodeFields, type Fragment, type SqlTransaction, sql, type ValueType } from '@red/core';
-import { BinaryRows, raw, valueWriters } from '@red/core/internal';
+import { BinaryRows, byteBlock, raw, valueWriters } from '@red/core/internal';
 import type { KeyedRow } from '../../model/records/row-bytes.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { BusinessTime } from '../../model/timeline/business-time.js';
@@ -79,18 +79,17 @@ function copyRows(
   shared: readonly SharedValue[],
   rows: readonly KeyedRow[],
 ): void {
-  const leading = new BinaryRows(0).fields(
-    shared.map(([, type]) => valueWriters[type]),
-    Buffer.from(encodeFields(shared.map(([, , value]) => value))),
-  ).content;
+  const values = byteBlock(Buffer.from(encodeFields(shared.map(([, , value]) => value))));
+  const sharedWriters = shared.map(([, type]) => valueWriters[type]);
+  const leading = byteBlock(new BinaryRows(0).fields(sharedWriters, values, 0, values.bytes.length).content);
   const writers = table.columns.map(({ type }) => valueWriters[type]);
   const width = 2 + shared.length + writers.length;
-  const fixedBytes = 32 + leading.length + 6 * writers.length;
+  const fixedBytes = 32 + leading.bytes.length + 6 * writers.length;
   const binary = new BinaryRows(
     rows.reduce((sum, { start, end }) => sum + end - start + fixedBytes, 16 * width),
   );
-  for (const { bsk, line, bytes, start, end } of rows)
-    binary.row(width).bigint(bsk).integer(line).append(leading).fields(writers, bytes, start, end);
+  for (const { bsk, line, block, start, end } of rows)
+    binary.row(width).bigint(bsk).integer(line).append(leading).fields(writers, block, start, end);
   const names = raw(shared.map(([column]) => column).join(', '));
   tx.copyIn(sql`${relation} (bsk, stated_line, ${names}, ${relationsOf(tx.db, table).columns})`, binary);
 }
