@@ -27,6 +27,7 @@ export default {
     // bin/red.js imports the build of this entry.
     'packages/cli': packageWith('src/internal/index.ts'),
     'packages/connectors': packageWith('src/{influxdb,mongodb,mysql}/index.ts'),
+    'packages/historisation': packageWith('src/load/skip/red-hash-worker.ts'),
     'packages/core': packageWith('test/row-types/row-types.ts'),
   },
   // The root's dependencies repeat the packages', for an install from git. test/package-layout.test.ts compares them.

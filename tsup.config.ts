@@ -3,6 +3,11 @@ import { posix } from 'node:path';
 import type { Options } from 'tsup';
 import { inlineLibraries } from './scripts/inlined-libraries.js';
 
+/** The files that worker threads run. */
+const workers: Readonly<Record<string, Record<string, string>>> = {
+  historisation: { 'red-hash-worker': 'packages/historisation/src/load/skip/red-hash-worker.ts' },
+};
+
 /** How the JavaScript of one package is built. `scripts/build.ts` runs it, and adds the types. */
 export function packageBuild(name: string, outDir: string): Options {
   const { exports } = JSON.parse(readFileSync(`packages/${name}/package.json`, 'utf8'));
@@ -13,7 +18,7 @@ export function packageBuild(name: string, outDir: string): Options {
       posix.join('packages', name, 'src', subpath, 'index.ts'),
     ]);
   return {
-    entry: Object.fromEntries(entries),
+    entry: { ...Object.fromEntries(entries), ...workers[name] },
     outDir,
     format: ['esm', 'cjs'],
     target: 'node20',

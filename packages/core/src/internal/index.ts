@@ -67,7 +67,7 @@ export type {
   SharedConnections,
 } from '../source.js';
 export { BinaryRows } from '../sql/binary-copy.js';
-export { type ValueWriter, valueWriters } from '../sql/binary-values.js';
+export { valueWriters } from '../sql/binary-values.js';
 export { isoInstant, join, raw, withLiterals, withPlaceholders } from '../sql/fragment.js';
 export { identifierProblem } from '../sql/quoting.js';
 export { type FileRange, TemporaryFile } from '../temporary-file.js';

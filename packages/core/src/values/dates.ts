@@ -69,6 +69,7 @@ function yearLast(first: string, second: string, year: string, order?: string): 
 function day(year: string = '', month: string = '', dayOfMonth: string = ''): string | ParseError {
   if (year.length === 2) return shortYear;
   const text = `${year}-${month.padStart(2, '0')}-${dayOfMonth.padStart(2, '0')}`;
+  if (plainDate.test(text)) return text;
   // With a time, text that is not ISO is refused instead of being read in some other order.
   const exists = year !== '0000' && new Date(`${text}T00:00Z`).getUTCDate() === Number(dayOfMonth);
   return exists ? text : notADate;

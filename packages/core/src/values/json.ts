@@ -12,6 +12,9 @@ const repeated = invalid('has one property twice, with different values');
 /** Finds a long number at the start of a value. A false match inside a string is rare, and only costs time. */
 const mayLoseDigits = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 
+/** Nothing in it needs an escape or a check. */
+const plainString = /^[ !#-[\]-\ud7ff]*$/;
+
 function exactDecimal(text: string): string | ParseError {
   const numeric = parseNumeric(text, { decimalMark: '.' });
   return typeof numeric === 'string' ? withoutScale(numeric) : numeric;
@@ -38,10 +41,12 @@ export function parseJson(whole: string): unknown {
 export function canonicalJson(value: unknown, depth: number = 0): string | ParseError {
   if (value === null || typeof value === 'boolean') return String(value);
   if (typeof value === 'string') {
+    if (plainString.test(value)) return `"${value}"`;
     return isStorable(value)
       ? JSON.stringify(value)
       : invalid('holds a NUL character or half a surrogate pair');
   }
+  if (Number.isSafeInteger(value)) return String(value);
   if (typeof value === 'number' || typeof value === 'bigint' || isLosslessNumber(value)) {
     return exactDecimal(String(value));
   }
@@ -49,23 +54,34 @@ export function canonicalJson(value: unknown, depth: number = 0): string | Parse
   if (typeof value !== 'object' || (value instanceof Date && Number.isNaN(value.getTime()))) return notJson;
   if ('toJSON' in value && typeof value.toJSON === 'function')
     return canonicalJson(value.toJSON(), depth + 1);
-  // `Object.entries` does not show the content of a Map, a Promise and similar objects.
+  // `Object.keys` does not show the content of a Map, a Promise and similar objects.
   const listable = !(Symbol.iterator in value) && Object.prototype.toString.call(value) === '[object Object]';
   if (!listable && !Array.isArray(value)) return notJson;
 
-  const members = Array.isArray(value)
-    ? Array.from(value, (item: unknown) => [item ?? null])
-    : Object.entries(value)
-        .filter(([, member]) => member !== undefined)
-        .sort(([left], [right]) => (left < right ? -1 : 1));
-  const texts: string[] = [];
-  for (const member of members) {
-    const parts = member.map((part) => canonicalJson(part, depth + 1));
-    const parseError = parts.find((part) => typeof part !== 'string');
-    if (parseError) return parseError;
-    texts.push(parts.join(':'));
+  return Array.isArray(value) ? canonicalArray(value, depth + 1) : canonicalObject(value, depth + 1);
+}
+
+function canonicalArray(items: readonly unknown[], depth: number): string | ParseError {
+  let text = '';
+  for (const item of items) {
+    const json = canonicalJson(item ?? null, depth);
+    if (typeof json !== 'string') return json;
+    text += text === '' ? json : `,${json}`;
   }
-  return Array.isArray(value) ? `[${texts.join(',')}]` : `{${texts.join(',')}}`;
+  return `[${text}]`;
+}
+
+function canonicalObject(object: object, depth: number): string | ParseError {
+  let text = '';
+  for (const name of Object.keys(object).sort()) {
+    const member = (object as Record<string, unknown>)[name];
+    if (member === undefined) continue;
+    const [nameJson, json] = [canonicalJson(name), canonicalJson(member, depth)];
+    if (typeof nameJson !== 'string') return nameJson;
+    if (typeof json !== 'string') return json;
+    text += `${text === '' ? '' : ','}${nameJson}:${json}`;
+  }
+  return `{${text}}`;
 }
 
 export function parseJsonText(text: string): string | ParseError {

@@ -25,6 +25,7 @@ const inFile = new Map([
 
 const plainInteger = /^(?:0|-?[1-9]\d{0,8})$/;
 const plainDecimal = /^(?:-?[1-9]\d{0,99}|0)(?:\.\d{1,99})?$/;
+const plainWithComma = /^(?:-?[1-9]\d{0,99}|0)(?:,\d{1,99})?$/;
 const oneGroup = /^[+-]?[1-9]\d{0,2}([.,])\d{3}$/;
 const withPoint =
   /^([+-]?)(\d*|[1-9]\d{0,2}([,'’ \u00a0\u202f])\d{3}(?:\3\d{3})*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
@@ -35,6 +36,7 @@ const withComma =
 export function parseNumeric(given: string, valueFormat: ValueFormat): string | ParseError {
   const { decimalMark } = valueFormat;
   if ((decimalMark === undefined || decimalMark === '.') && plainDecimal.test(given)) return given;
+  if (decimalMark === ',' && plainWithComma.test(given)) return given.replace(',', '.');
   const number = parseFormatted(given, valueFormat);
   if (typeof number === 'string' || !hasOptions(valueFormat, 'decimalMark', 'dateFormat')) return number;
   return inFile.get(number) ?? number;

@@ -14,12 +14,14 @@ export class Spool {
       'Make room there, or set TMPDIR.',
   );
 
+  constructor(private readonly memoryBytes: number = sizes.spoolMemoryBytes) {}
+
   /** Any object can name a `partition`, whose batches are read back together. */
   add(batch: RecordBatch, partition?: object): void {
     const kept = this.#partitions.get(partition) ?? [];
     this.#partitions.set(partition, kept);
     this.totalBytes += batch.bytes.length;
-    kept.push(this.totalBytes <= sizes.spoolMemoryBytes ? batch : this.#file.append(serialize(batch)));
+    kept.push(this.totalBytes <= this.memoryBytes ? batch : this.#file.append(serialize(batch)));
   }
 
   async *batches(partition?: object): AsyncGenerator<RecordBatch> {

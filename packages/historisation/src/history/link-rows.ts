@@ -17,22 +17,33 @@ export async function linkRows(
   if (rows.size === 0) return;
   const stored = mayHaveLinks ? await stores.links.of([...rows.keys()]) : [];
   const known = new Set(stored.filter(({ blank }) => !blank).map(identify));
-  const split = [...rows].flatMap(([bsk, ofKey]) => ofKey.map((row) => ({ bsk, fields: row.split('\t') })));
-
   const added: NewLink[] = [];
   for (const reference of layout.table.references) {
+    const { name } = reference;
     const parentKeyOf = parentKeyReader(layout, reference);
     const positions = layout.positionsOf(reference.columns);
-    const referring = split.filter(({ fields }) => parentKeyOf(fields) !== undefined);
-    const parentKeys = referring.map(({ fields }) => parentKeyOf(fields) as string);
+    const needed = Math.max(...positions) + 1;
+    const referring: { bsk: number; fields: string[]; isOnlyRow: boolean }[] = [];
+    const parentKeys: string[] = [];
+    rows.forEach((ofKey, bsk) => {
+      for (const row of ofKey) {
+        const all = row.split('\t', needed);
+        const parentKey = parentKeyOf(all);
+        if (parentKey === undefined) continue;
+        parentKeys.push(parentKey);
+        referring.push({
+          bsk,
+          fields: positions.map((at) => all[at] as string),
+          isOnlyRow: ofKey.length === 1,
+        });
+      }
+    });
     const parents = await writers.resolve(reference.table, parentKeys);
-    for (const [index, { bsk, fields }] of referring.entries()) {
-      const link = { bsk, reference: reference.name, parentBsk: parents[index] as number };
-      const identity = identify(link);
-      if (known.has(identity)) continue;
-      known.add(identity);
-      added.push({ ...link, fields: positions.map((position) => fields[position] as string) });
-    }
+    referring.forEach(({ bsk, fields, isOnlyRow }, index) => {
+      const link = { bsk, reference: name, parentBsk: parents[index] as number, fields };
+      const isNew = (isOnlyRow && stored.length === 0) || known.size < known.add(identify(link)).size;
+      if (isNew) added.push(link);
+    });
   }
   stores.links.add(added);
 }

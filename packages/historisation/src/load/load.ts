@@ -4,8 +4,7 @@ import { refuseEarlyDate } from '../history/horizon.js';
 import { overlapping } from '../history/pacing.js';
 import { inBatches } from '../model/batches.js';
 import { sizes } from '../model/sizes.js';
-import { type LoadPrivacy, openLoadPrivacy } from '../privacy/loads/load-privacy.js';
-import { withRecheck } from '../privacy/recheck/recheck.js';
+import { type LoadPrivacy, openLoadPrivacy, withRecheck } from '../privacy/loads/load-privacy.js';
 import { admitFiles } from './admit/admit-file.js';
 import { type AdmittedLoad, openTargets, type Target } from './admit/open-targets.js';
 import { RecordApplier } from './apply/apply-records.js';
@@ -88,7 +87,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const staging = new StagingWriter(load, target, reader, tally, privacy);
   const history = new HistoryWriter(load, target, fingerprints, privacy);
   const applier = new RecordApplier(plan, target, reader, history, staging);
-  const writes = new WriteQueue(load, target, tally);
+  const writes = new WriteQueue(load, target, tally, applier);
 
   // 3. Skip unchanged: a record whose fingerprint is known is only counted. That of a row is known only after parsing.
   const changed = skipUnchanged(load, fingerprints, tally, staging, signal);
@@ -121,8 +120,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
 
   // 5. Classify: the records of each key are judged together, as accepted, duplicate or rejected.
   // 6. Apply: the timeline rule turns accepted statements into versions. Reading goes on meanwhile.
-  const groupByKey = keyGrouper(target, reader, tally, delivered);
-  await writes.run(notStored, async (records) => applier.apply(await groupByKey(records)));
+  await writes.run(notStored, keyGrouper(target, reader, tally, delivered));
   staging.flush();
   fingerprints?.forEachMatchedKey((bsk) => delivered.add(bsk));
   // A second reading must not count an unmatched code again.

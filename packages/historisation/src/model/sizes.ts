@@ -9,8 +9,12 @@ export const sizes = {
   recordsPerTurn: 512,
   /** Records that a load gathers before it writes them, if few of its records have changed. */
   writeBatch: 1_000,
-  /** The most that it gathers if many have. They are written in key order, so that Postgres visits a page less often. */
-  maxWriteBatch: 60_000,
+  /** The same for a change feed. The more records of a key meet in one batch, the fewer are read twice. */
+  feedWriteBatch: 50_000,
+  /** Once so many records have changed, and an eighth of all, a load writes in key order. It sorts so many at a time. */
+  sortBatch: 10_000,
+  /** Records that wait to be written in key order are kept in blocks of this size. */
+  sortBlockBytes: 64 * 1024,
   /** Records that the second reading of a delivery holds in memory at a time. */
   recordsPerPartition: 10_000,
   /** False makes a load parse every record as text, instead of copying canonical fields as bytes. */
@@ -21,6 +25,10 @@ export const sizes = {
   spoolBatchLength: 512 * 1024,
   /** Such copied records beyond this many bytes go to a temporary file. */
   spoolMemoryBytes: 64 * 1024 * 1024,
+  /** From this many records on, a worker thread takes their fingerprints. Starting it costs as much as it saves on fewer. */
+  minRecordsForWorker: 400_000,
+  /** With fewer cores, the worker only takes time from Postgres and from Node's compiler. */
+  minCoresForWorker: 3,
   /** Fingerprints in one stored row. */
   fingerprintsPerSegment: 2 ** 16,
   /** A load holds 32 bytes for each fingerprint. Larger tables are compared by value. */

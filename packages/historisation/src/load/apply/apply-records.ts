@@ -1,6 +1,7 @@
 import { throwIfCancelled } from '@red/core/internal';
 import { overlapping } from '../../history/pacing.js';
 import { inBatches } from '../../model/batches.js';
+import { sizes } from '../../model/sizes.js';
 import type { Target } from '../admit/open-targets.js';
 import { classifyRecords } from '../classify/classify-records.js';
 import type { GroupedBatch, GroupedRecords, KeyRecords } from '../classify/group-by-key.js';
@@ -25,8 +26,11 @@ export class RecordApplier {
   async apply({ single, byKey, keyless }: GroupedBatch): Promise<void> {
     const { signal, stores } = this.target;
     const parts = [
-      ...Array.from(inBatches(single), (part) => () => this.applyCases(part)),
-      ...Array.from(inBatches(byKey), (part) => () => this.applyEach({ byKey: part, keyless: [] })),
+      ...Array.from(inBatches(single, 2 * sizes.writeBatch), (part) => () => this.applyCases(part)),
+      ...Array.from(
+        inBatches(byKey, 2 * sizes.writeBatch),
+        (part) => () => this.applyEach({ byKey: part, keyless: [] }),
+      ),
     ];
     if (keyless.length > 0) await this.applyEach({ byKey: [], keyless });
     await overlapping(parts, async (applyPart) => {

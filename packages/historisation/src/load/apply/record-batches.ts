@@ -14,14 +14,17 @@ export async function* mapBatches<From, To>(
 }
 
 /** Joins small batches until they have at least `size()` records. */
-export async function* regroup(batches: Batches<ReadRecord>, size: () => number): Batches<ReadRecord> {
-  let records: ReadRecord[] = [];
+export async function* regroup<Item extends ReadRecord>(
+  batches: Batches<Item>,
+  size: () => number,
+): Batches<Item> {
+  let records: Item[] = [];
   let bytes = 0;
   let source: RecordBatch | undefined;
   for await (const batch of batches) {
     for (const record of batch) {
       records.push(record);
-      if (!(record instanceof RowRecord)) bytes += record.text.length;
+      if (!(record instanceof RowRecord)) bytes += (record as ReadRecord).text.length;
       else if (record.batch !== source) {
         // One such record keeps its whole part of the delivery, and at most as much again for the rows.
         source = record.batch;

@@ -58,7 +58,7 @@ export async function* readPostponed(
         throwIfCancelled(signal);
         for (const [index, line] of batch.lines.entries()) {
           const ordinal = partition.ordinals[records.length] as number;
-          const fingerprint = fingerprints?.ofLines?.(batch, index, index + 1, false).fingerprintAt(0);
+          const fingerprint = fingerprints?.ofLines?.take(batch, index, index + 1).fingerprintAt(0);
           records.push({ ordinal, line, text: textOf(batch, index), fingerprint });
         }
       }

@@ -49,17 +49,21 @@ export class ColumnCopier {
   private readonly isInUtc: boolean;
   private readonly stringTest: CanonicalTest | undefined;
   private readonly literalTest: CanonicalTest | undefined;
+  /** A file names the same days again and again, and the codec is slow for any format but ISO. */
+  private readonly dates: Map<unknown, string> | undefined;
 
   constructor(
     private readonly reader: ColumnReader,
     { found, frame }: FieldFinder,
     valueFormat: ValueFormat,
+    private readonly maxDates: number,
   ) {
     const { type, codes } = reader.column;
     this.place = reader.place;
     this.inKey = reader.inKey;
     this.delimiter = frame?.delimiter.charCodeAt(0) ?? quote;
     this.found = found;
+    this.dates = type === 'date' ? new Map() : undefined;
     this.isText = !codes && type === 'text';
     this.isTimestamp = !codes && type === 'timestamp';
     this.isInUtc = (valueFormat.timeZone ?? 'UTC') === 'UTC';
@@ -91,7 +95,14 @@ export class ColumnCopier {
   }
 
   private read(bytes: Buffer): string | ParseError {
-    return this.reader.readField(this.found.value(this.place, bytes));
+    const { dates } = this;
+    const given = this.found.value(this.place, bytes);
+    const known = dates?.get(given);
+    if (known !== undefined) return known;
+    const field = this.reader.readField(given);
+    if (dates && dates.size < this.maxDates && typeof field === 'string' && String(given).length < 40)
+      dates.set(given, field);
+    return field;
   }
 
   /** For a field that needs no quotes. */

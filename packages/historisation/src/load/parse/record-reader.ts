@@ -21,7 +21,7 @@ import type { IncomingStatement } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import { type HeaderMatch, headerMismatch, matchHeader } from '../plan/match-header.js';
-import type { ChangedRecords } from '../skip/changed-records.js';
+import type { ChangedRecords } from './changed-records.js';
 import type { CodeTranslation } from './code-translation.js';
 import { RowCopier } from './row-copier.js';
 import { type ReadRecord, RowRecord } from './row-record.js';

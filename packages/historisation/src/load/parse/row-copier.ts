@@ -11,11 +11,13 @@ import { ByteList } from '../../delivery/byte-list.js';
 import type { ColumnReader } from '../../delivery/column-reader.js';
 import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import type { RecordTemplate } from '../../model/records/record-template.js';
-import type { ChangedRecords } from '../skip/changed-records.js';
+import type { ChangedRecords } from './changed-records.js';
 import { ColumnCopier, type Copied, copied, isVisibleAscii } from './column-copier.js';
 import { type ReadRecord, RowRecord } from './row-record.js';
 
 const tab = 0x09;
+/** All columns together remember so many dates. */
+const maxDates = 200_000;
 
 /** Turns the bytes of records into the bytes of their rows, and learns the template that writes those records again. */
 export class RowCopier {
@@ -28,7 +30,10 @@ export class RowCopier {
 
   constructor(finder: FieldFinder, readers: readonly ColumnReader[], valueFormat: ValueFormat) {
     this.#finder = finder;
-    this.#columns = readers.map((reader) => new ColumnCopier(reader, finder, valueFormat));
+    const dateColumns = readers.filter(({ column }) => column.type === 'date').length;
+    this.#columns = readers.map(
+      (reader) => new ColumnCopier(reader, finder, valueFormat, maxDates / dateColumns),
+    );
     const places = readers.map(({ place }) => place);
     this.#positions = Array.from({ length: finder.found.width }, (_, place) => places.indexOf(place));
     this.#hasTemplate = finder.frame !== undefined && !this.#positions.includes(-1);

@@ -1,7 +1,5 @@
-import type { RecordBatch } from '@red/core/internal';
 import type { XXHashAPI } from 'xxhash-wasm';
 import type { Fingerprint, ParsedRecord } from '../../delivery/parsed-record.js';
-import { sizes } from '../../model/sizes.js';
 
 // A fingerprint has 96 bits: XXH64 and XXH32 of the record, under a random seed that the source never sees. Among
 // 100 million stored ones, the chance that any of 100 million new records matches by accident is about
@@ -23,29 +21,37 @@ export function fingerprintToKeep({
   return fingerprint && !withheld ? fingerprint : unmatchable;
 }
 
+export interface ByteRanges {
+  readonly bytes: Uint8Array;
+  readonly starts: ArrayLike<number>;
+  readonly ends: ArrayLike<number>;
+}
+
 let loading: Promise<XXHashAPI> | undefined;
 
-/** Room for the entries of one turn's records, so that taking a fingerprint allocates nothing. */
+/** Room for the entries of some records, so that taking a fingerprint allocates nothing. */
 export class FingerprintBuffer {
-  readonly words: Int32Array = new Int32Array(sizes.recordsPerTurn * entryWords);
-  readonly #wide = new BigUint64Array(this.words.buffer);
+  readonly words: Int32Array;
+  readonly #wide: BigUint64Array;
   readonly #hashes: XXHashAPI;
   readonly #seed: number;
   readonly #wideSeed: bigint;
 
-  private constructor(hashes: XXHashAPI, seed: number) {
+  private constructor(hashes: XXHashAPI, seed: number, capacity: number) {
+    this.words = new Int32Array(capacity * entryWords);
+    this.#wide = new BigUint64Array(this.words.buffer);
     this.#hashes = hashes;
     this.#seed = seed >>> 0;
     this.#wideSeed = BigInt(seed);
   }
 
-  static async create(seed: number): Promise<FingerprintBuffer> {
+  static async create(seed: number, capacity: number): Promise<FingerprintBuffer> {
     loading ??= import('xxhash-wasm').then(({ default: load }) => load());
-    return new FingerprintBuffer(await loading, seed);
+    return new FingerprintBuffer(await loading, seed, capacity);
   }
 
   /** Takes the fingerprints of the ranges from `first` up to `last`. An empty range matches nothing. */
-  hash({ bytes, starts, ends }: Omit<RecordBatch, 'lines'>, first: number, last: number): this {
+  hash({ bytes, starts, ends }: ByteRanges, first: number, last: number): this {
     // Asking a Buffer for its memory is a call out of JavaScript, so it is made only once.
     const { buffer, byteOffset } = bytes;
     for (let place = 0; place < last - first; place++) {

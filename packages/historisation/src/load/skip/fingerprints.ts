@@ -14,20 +14,27 @@ import { type ReadRecord, RowRecord } from '../parse/row-record.js';
 import type { LoadPlan } from '../plan/load-plan.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import { KeySet } from '../tally/key-set.js';
-import { FingerprintBuffer, fingerprintToKeep } from './fingerprint.js';
+import { entryWords, FingerprintBuffer, fingerprintToKeep } from './fingerprint.js';
 import { FingerprintIndex } from './fingerprint-index.js';
 import { FingerprintLog } from './fingerprint-log.js';
+import type { HashedBatch } from './hash-ahead.js';
 import { RowHasher } from './row-hasher.js';
 
 /** Raise it whenever a record's text could come to mean another row than before. */
 const readingRules = 1;
 
+/** The buffer that these functions give holds the fingerprints of the records from `start` to `end`, until the next call. */
+interface LineFingerprints {
+  readonly seed: number;
+  take(batch: RecordBatch, start: number, end: number): FingerprintBuffer;
+  /** The same, with the key of each record that is unchanged. */
+  match(hashed: HashedBatch, start: number, end: number): FingerprintBuffer;
+}
+
 /** The fingerprints of the last full delivery, which a load looks its records up in and brings up to date. */
 export interface Fingerprints {
-  /** Unset where they are of rows. The buffer holds the fingerprints of some records of a batch, until the next call. */
-  readonly ofLines:
-    | ((batch: RecordBatch, start: number, end: number, lookUp: boolean) => FingerprintBuffer)
-    | undefined;
+  /** Unset where they are of rows. */
+  readonly ofLines: LineFingerprints | undefined;
   /** Set where they are of rows. It gives each record its fingerprint, and returns the key of each unchanged one, or 0. */
   readonly ofRows: ((records: readonly ReadRecord[], lookUp: boolean) => number[]) | undefined;
   /** Set where the last delivery's fingerprints are gone. It returns the key whose stored row each record has, or 0. */
@@ -140,15 +147,16 @@ export async function openFingerprints(
     mayBeAlive.add(bsk);
   }
   const { seed, segments } = last && stored ? stored : { seed: randomInt(2 ** 48 - 1), segments: [] };
-  const buffer = await FingerprintBuffer.create(seed);
+  const buffer = await FingerprintBuffer.create(seed, sizes.recordsPerTurn);
   const hasher = new RowHasher(table, buffer);
   const log = new FingerprintLog(segments);
   const known = last || isFirstRun ? log : await hashHistory(target, hasher);
   const index = new FingerprintIndex(known.usable ? known : log, stale, mayBeAlive);
 
-  function hashLines(batch: RecordBatch, start: number, end: number, lookUp: boolean): FingerprintBuffer {
-    buffer.hash(batch, start, end);
-    if (lookUp && last) index.find(buffer, end - start);
+  function match([batch, entries]: HashedBatch, start: number, end: number): FingerprintBuffer {
+    if (entries) buffer.words.set(entries.subarray(start * entryWords, end * entryWords));
+    else buffer.hash(batch, start, end);
+    if (last) index.find(buffer, end - start);
     return buffer;
   }
 
@@ -178,7 +186,7 @@ export async function openFingerprints(
   const byRow = areOfRows(table, load.plan);
   const usesHistory = known !== log && known.usable;
   return {
-    ofLines: byRow ? undefined : hashLines,
+    ofLines: byRow ? undefined : { seed, take: (batch, start, end) => buffer.hash(batch, start, end), match },
     ofRows: byRow ? (records, lookUp) => hashRows(records, lookUp && last !== undefined, true) : undefined,
     inHistory: usesHistory ? inHistory : undefined,
     forEachMatchedKey: (visit) => index.forEachMatch(visit),

@@ -1,13 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
-import { type RecordBatch, throwIfCancelled } from '@red/core/internal';
+import { throwIfCancelled } from '@red/core/internal';
 import { textOf } from '../../delivery/delivery.js';
 import type { DeliveredRecord } from '../../delivery/parsed-record.js';
 import { sizes } from '../../model/sizes.js';
+import type { ChangedRecords } from '../parse/changed-records.js';
 import type { ReadRecord } from '../parse/row-record.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import type { RecordTally } from '../tally/record-tally.js';
-import type { ChangedRecords } from './changed-records.js';
 import type { Fingerprints } from './fingerprints.js';
+import { type HashedBatch, hashAhead } from './hash-ahead.js';
 
 /** Where a skipped record goes if the table stages all records, and not only those that changed. */
 interface Staging {
@@ -27,8 +28,9 @@ export async function* skipUnchanged(
 ): AsyncGenerator<ChangedRecords> {
   const stagesAll = plan.stage === 'all';
 
-  function changedAmong(batch: RecordBatch, start: number, end: number): ChangedRecords {
-    const matches = fingerprints?.ofLines?.(batch, start, end, true);
+  function changedAmong(hashed: HashedBatch, start: number, end: number): ChangedRecords {
+    const [batch] = hashed;
+    const matches = fingerprints?.ofLines?.match(hashed, start, end);
     const firstOrdinal = tally.length - start;
     const indexes: number[] = [];
     for (let index = start; index < end; index++) {
@@ -44,10 +46,11 @@ export async function* skipUnchanged(
 
   const { totalBytes } = extract;
   let bytes = 0;
-  for await (const batch of extract.batches) {
+  for await (const hashed of hashAhead(extract, fingerprints?.ofLines?.seed)) {
+    const [batch] = hashed;
     for (let start = 0; start < batch.lines.length; start += sizes.recordsPerTurn) {
       throwIfCancelled(signal);
-      const changed = changedAmong(batch, start, Math.min(start + sizes.recordsPerTurn, batch.lines.length));
+      const changed = changedAmong(hashed, start, Math.min(start + sizes.recordsPerTurn, batch.lines.length));
       if (changed.indexes.length > 0) yield changed;
       // The writes that are under way need the event loop. A small delivery has none yet.
       if (bytes > 0) await setImmediate();

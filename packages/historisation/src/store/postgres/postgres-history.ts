@@ -24,6 +24,7 @@ import {
 } from './history-lines.js';
 import { closeOpenVersions, copyRevisedRows } from './revise-alike.js';
 import { idOf } from './statistics/statistics-sql.js';
+import { indexAsAnyLoader } from './table-indexes.js';
 import { createIndexes } from './table-statements.js';
 import { endsAmong, versionClauses } from './version-select.js';
 
@@ -183,6 +184,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
     },
 
     buildIndexes() {
+      if (!table.distributed) return indexAsAnyLoader(tx, table);
       requireAutomaticChanges(tx.db, `Table "${table.name}" has no indexes yet`);
       forReading(tx, table).script(createIndexes(tx.db, table));
     },

@@ -4,7 +4,7 @@ import type { StoredTable } from '../../model/table/stored-table.js';
 import { isAmong, referringColumns, relationsOf } from '../../views/sql/relations.js';
 import type { LinkStore } from '../ports/link-store.js';
 import { forChanging, forReading } from './citus/shards.js';
-import { copyLinesIn, copyLinesOut, FieldReader, queryKeys } from './copy-lines.js';
+import { CopyText, copyLinesOut, FieldReader, queryKeys } from './copy-lines.js';
 import { indexParents } from './table-statements.js';
 
 /** Is appended to the reference's name in a blank link. The views join on that name, and so ignore the link. */
@@ -40,11 +40,15 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
     },
 
     add(added) {
-      const lines = added.map(({ bsk, parentBsk, reference, fields, blank }) => {
-        const values = places.get(reference)?.map((place) => fields[place] ?? nullField);
-        return `${bsk}\t${parentBsk}\t${encodeField(blank ? reference + blankSuffix : reference)}\t${values?.join('\t')}`;
-      });
-      copyLinesIn(tx, sql`${links} (bsk, parent_bsk, ht_reference, ${columns})`, lines);
+      const text = new CopyText(tx, sql`${links} (bsk, parent_bsk, ht_reference, ${columns})`);
+      for (const { bsk, parentBsk, reference, fields, blank } of added) {
+        let values = encodeField(blank ? reference + blankSuffix : reference);
+        for (const place of places.get(reference) ?? [])
+          values += `\t${place < 0 ? nullField : (fields[place] ?? nullField)}`;
+        text.parts.push(bsk, '\t', parentBsk, '\t');
+        text.endLine(values);
+      }
+      text.send();
     },
 
     indexParents: () => forReading(tx, table).script(indexParents(tx.db, table)),

@@ -13,7 +13,6 @@ import { postgresRejects } from './postgres-rejects.js';
 import { postgresRestriction } from './postgres-restriction.js';
 import { postgresRetention } from './postgres-retention.js';
 import { postgresStaging } from './postgres-staging.js';
-import { indexAsAnyLoader } from './table-indexes.js';
 import { relationsWithColumns } from './table-statements.js';
 
 export function postgresStorage(tx: SqlTransaction): Storage {
@@ -24,10 +23,7 @@ export function postgresStorage(tx: SqlTransaction): Storage {
     restriction: postgresRestriction(tx),
     retention: postgresRetention(tx),
     table: (table) => ({
-      history: {
-        ...postgresHistory(tx, table),
-        ...(!table.distributed && { buildIndexes: () => indexAsAnyLoader(tx, table) }),
-      },
+      history: postgresHistory(tx, table),
       control: postgresControl(tx, table),
       staging: postgresStaging(tx, table),
       rejects: postgresRejects(tx, table),
