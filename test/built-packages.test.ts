@@ -124,6 +124,65 @@ describe('the built packages', () => {
   });
 });
 
+describe('a large load', () => {
+  // It prints the counts of a second load, whose fingerprints must match those that the first took without a worker.
+  const program = (load) => `
+    const { inMemory, defineTable } = ${load}('@red/core');
+    const { historise } = ${load}('@red/historisation');
+    const { sizes } = ${load}('@red/historisation/internal');
+    const { setTimeout } = ${load}('node:timers/promises');
+    let tasks = 0;
+    const { postMessage } = MessagePort.prototype;
+    MessagePort.prototype.postMessage = function (...message) { return tasks++, postMessage.apply(this, message); };
+    const db = inMemory();
+    const table = defineTable({ name: 'item', key: ['id'], columns: { id: 'integer', value: 'text' } });
+    const lines = (value) => Array.from({ length: 50 }, (_, id) => id + ',' + (id % 10 ? 'a' : value));
+    let parsed = 0;
+    const source = (value, waits) => ({ repeatable: true, open: async () => ({
+      header: ['id', 'value'], valueFormat: {}, dialect: 'test', checksum: () => value, close: async () => {},
+      fields: (text) => (parsed++, text.split(',')),
+      batches: (async function* () {
+        for (const [index, line] of lines(value).entries()) {
+          yield { bytes: Buffer.from(line), starts: [0], ends: [line.length], lines: [index + 1] };
+          if (waits && tasks < 2) await setTimeout(10 * index);
+        }
+      })(),
+    }) });
+    await historise(db, table, source('a'), { businessDate: '2026-03-01' });
+    Object.assign(sizes, { minRecordsForWorker: 0, minCoresForWorker: 0 });
+    parsed = 0;
+    const { counts } = await historise(db, table, source('b', process.argv[2] === 'wait'), { businessDate: '2026-03-02' });
+    console.log(counts.changed, counts.unchanged, parsed, tasks > 1);`;
+
+  test('hashes in a worker thread from ESM and CommonJS, and without one in a bundle', async () => {
+    const cwd = project({
+      'load.mjs': program('await import'),
+      'load.cjs': `(async () => {${program('require')}})()`,
+    });
+    for (const name of ['load.mjs', 'load.cjs'])
+      expect(await runNode([name, 'wait'], { cwd })).toBe('5 45 5 true\n');
+
+    const { build } = await import('tsup');
+    const outDir = scratchFolder();
+    const options = {
+      format: 'esm',
+      noExternal: [/./],
+      tsconfig: join(cwd, 'tsconfig.json'),
+      config: false,
+      silent: true,
+    } as const;
+    writeFileSync(options.tsconfig, '{}');
+    await build({
+      ...options,
+      entry: [join(cwd, 'load.mjs')],
+      outDir,
+      target: 'node20',
+      outExtension: () => ({ js: '.mjs' }),
+    });
+    expect(await runNode(['load.mjs'], { cwd: outDir })).toBe('5 45 5 false\n');
+  });
+});
+
 describe('the built command', () => {
   const bin = join(root, 'packages/cli/bin/red.js');
   const env = { ...process.env, DATABASE_URL: '' };

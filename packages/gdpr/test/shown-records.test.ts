@@ -160,7 +160,7 @@ onServer('staging that history shows', (open) => {
     const repeated = ['1,a', '2,a', '1,a', '3,a', '2,b', '4,a'];
     for (const batch of [2, 1000]) {
       const table = defineTable({ name: `item${batch}`, ...shape });
-      const sizes = { batch, recordsPerTurn: batch, writeBatch: batch, maxWriteBatch: batch };
+      const sizes = { batch, recordsPerTurn: batch, writeBatch: batch, feedWriteBatch: batch };
       await load(db, table, file(['id,value', ...repeated]), { ...day(1), sizes });
       expect(await recordsIn(db, table.name)).toEqual(repeated);
     }

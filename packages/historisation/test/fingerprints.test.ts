@@ -1,8 +1,9 @@
 import { applyTable, changes, correct, read, rejects, reverse, verify } from '@red/historisation';
 import { keyDomain } from '@red/surrogate-keys';
-import { expect, test } from 'vitest';
+import { aroundEach, expect, test } from 'vitest';
 import { z } from 'zod';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
+import { withSizes } from '../../../test/support/sizes.js';
 import {
   codeOf,
   collect,
@@ -23,6 +24,9 @@ import { watchedFile } from './support/watched-file.js';
 const filler = manyRows(2500, 'x'.repeat(500));
 
 onEveryAdapter('records of one key that lie far apart', (open, adapter) => {
+  // A first load's batches then have 1,000 records.
+  aroundEach((run) => withSizes({ writeBatch: 250 }, run));
+
   const farApart = (first, last) => watchedFile(csvText([...rowsOf(first), ...filler, ...rowsOf(last)]));
 
   test('are judged together in a first load', async () => {

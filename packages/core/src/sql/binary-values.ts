@@ -3,7 +3,7 @@ import { maxExactDigits, secondsLength, twoDigitsAt } from '../values/canonical.
 import type { ValueType } from '../values/codecs.js';
 import { decodeField } from '../values/fields.js';
 
-// Postgres reads values in their binary form much faster than as text. `test/binary-values.test.ts` compares the two.
+// Postgres reads values in their binary form much faster than as text. `fast-paths.test.ts` in historisation compares the two.
 
 /** Writes the encoded field from `start` to `end`, which is not NULL, and gives the position after it. */
 export type ValueWriter = (field: Buffer, start: number, end: number, view: DataView, to: number) => number;

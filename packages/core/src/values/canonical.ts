@@ -94,16 +94,18 @@ export type CanonicalTest = (bytes: Uint8Array, start: number, end: number) => b
 
 const integerTest: CanonicalTest = (bytes, start, end) => isCanonicalInteger(bytes, start, end, 9);
 const bigintTest: CanonicalTest = (bytes, start, end) => isCanonicalInteger(bytes, start, end, 18);
+const exactIntegerTest: CanonicalTest = (bytes, start, end) =>
+  isCanonicalInteger(bytes, start, end, maxExactDigits);
 const dateTest: CanonicalTest = (bytes, start, end) =>
   end - start === 10 && startsWithCanonicalDate(bytes, start);
 
 /** The test for a string in a source with this format, or for a number in JSON. Text and timestamps have none. */
 export function canonicalTest(type: ValueType, source: ValueFormat | 'json'): CanonicalTest | undefined {
   const hasPoint = source === 'json' || (source.decimalMark ?? '.') === '.';
+  // A number in JSON is read as a double, which has few digits and no trailing zeros.
   const tests: Partial<Record<ValueType, CanonicalTest | false>> = {
     integer: integerTest,
-    bigint: bigintTest,
-    // A number in JSON loses its trailing zeros, as a double does.
+    bigint: source === 'json' ? exactIntegerTest : bigintTest,
     numeric: hasPoint && (source === 'json' ? isCanonicalDouble : isCanonicalNumeric),
     double: hasPoint && isCanonicalDouble,
     date: dateTest,

@@ -9,6 +9,12 @@ import { unmatchable } from '../skip/fingerprint.js';
 // key, the ordinal, the three words of the fingerprint, and whether the record fits the template.
 const [ordinalAt, fingerprintAt, fitsAt, headerBytes] = [8, 12, 24, 25] as const;
 
+interface Block {
+  readonly middleKey: number;
+  /** Set if the spool had no room for it. */
+  readonly batch?: RecordBatch;
+}
+
 /** Beyond this, records are written in several rounds, which bounds the temporary file. */
 const maxBlocks = 20_000;
 
@@ -18,11 +24,12 @@ const maxBlocks = 20_000;
  */
 export class KeyOrder {
   #spool = newSpool();
-  #blocks: { readonly middleKey: number }[] = [];
+  #blocks: Block[] = [];
+  #hasNoRoom = false;
   readonly #bytes = new ByteList();
 
   get isFull(): boolean {
-    return this.#blocks.length >= maxBlocks;
+    return this.#hasNoRoom || this.#blocks.length >= maxBlocks;
   }
 
   /** The records must be in key order. */
@@ -36,19 +43,18 @@ export class KeyOrder {
         ends.push(this.#bytes.length);
         lines.push(record.line);
       }
-      const block = { middleKey: (records[(first + next) >> 1] ?? (records[first] as RowRecord)).bsk };
-      this.#blocks.push(block);
-      this.#spool.add({ bytes: this.#bytes.take(), starts, ends, lines }, block);
+      const { bsk } = records[(first + next - 1) >> 1] as RowRecord;
+      this.#keep({ middleKey: bsk }, { bytes: this.#bytes.take(), starts, ends, lines });
     }
   }
 
   /** Gives the records that have been put aside, and forgets them. */
   async *take(): AsyncGenerator<RowRecord[]> {
     const [spool, blocks] = [this.#spool, this.#blocks];
-    [this.#spool, this.#blocks] = [newSpool(), []];
+    [this.#spool, this.#blocks, this.#hasNoRoom] = [newSpool(), [], false];
     try {
       for (const block of blocks.sort((left, right) => left.middleKey - right.middleKey))
-        for await (const batch of spool.batches(block)) yield recordsIn(batch);
+        for await (const batch of block.batch ? [block.batch] : spool.batches(block)) yield recordsIn(batch);
     } finally {
       await spool.close();
     }
@@ -56,6 +62,17 @@ export class KeyOrder {
 
   close(): Promise<void> {
     return this.#spool.close();
+  }
+
+  /** The order only saves time, so a load does not fail for want of a temporary file. */
+  #keep(block: Block, batch: RecordBatch): void {
+    try {
+      // After a write that failed halfway, the file's positions would be wrong.
+      if (!this.#hasNoRoom) this.#spool.add(batch, block);
+    } catch {
+      this.#hasNoRoom = true;
+    }
+    this.#blocks.push(this.#hasNoRoom ? { ...block, batch } : block);
   }
 
   /** Gives the position of the record's text. */
