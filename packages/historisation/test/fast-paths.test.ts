@@ -126,7 +126,7 @@ onEveryAdapter('fast paths', (open, adapter) => {
     let [count, changed] = [0, 0];
     await fc.assert(
       fc.asyncProperty(story, sizes, async (given, batches) => {
-        const expected = await withSizes({ ...batches, ...slow }, () => play(db, `slow${++count}`, given));
+        const expected = await withSizes({ ...batches, ...slow }, () => play(db, `slow${count}`, given));
         const fast = { ...batches, copiesBytes: true, minKeysForCases: 0 };
         expect(await withSizes(fast, () => play(db, `fast${count}`, given))).toEqual(expected);
         if (expected.some((each) => each.changed > 0)) changed++;
