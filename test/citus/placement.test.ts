@@ -77,14 +77,14 @@ onCitus('the shards', (open) => {
     const history = new RegExp(`${db.schema('psa')}"[.]"item(_st)?"`);
     const onHistory = statements.filter((statement) => history.test(statement));
     expect(new Set(onHistory.map((statement) => statement.trim().split(/\s/)[0]))).toEqual(
-      new Set(['select', 'update']),
+      new Set(['select', 'update', 'insert']),
     );
     const planOf = async (statement) =>
       (await plain.query(raw(`explain ${statement}`))).map((row) => row['QUERY PLAN']).join('\n');
     for (const statement of onHistory) {
       const plan = await planOf(statement);
       // A subplan or a map task would move rows between nodes.
-      expect(plan).not.toMatch(/Distributed Subplan|MapMergeJob/);
+      expect(plan).not.toMatch(/Distributed Subplan|MapMergeJob|pull to coordinator|repartition/);
       expect(plan).toMatch(/Task Count: \d+.*Node: host=.* on item(_st)?_\d+.*(Filter|Cond): /s);
     }
 

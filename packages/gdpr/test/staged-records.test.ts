@@ -1,5 +1,5 @@
 import { defineTable } from '@red/core';
-import { erase, exportSubject } from '@red/gdpr';
+import { applyRetention, erase, exportSubject } from '@red/gdpr';
 import { historise, read } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
@@ -73,4 +73,27 @@ onEveryAdapter('a staged record that stored no row', (openEmpty) => {
     expect(await read(db, table)).toEqual([other]);
     await expectForgotten(db);
   });
+
+  test.each(['an untracked column', 'an ignored field'])(
+    'is kept out with %s once its unchanged row turns out to be an erased person’s',
+    async (place) => {
+      const db = await withCustomers(open);
+      const untracked = place === 'an untracked column';
+      const columns = {
+        id: 'text',
+        sale: to('order'),
+        ...(untracked && { phone: { ...personal, tracked: false } }),
+      };
+      const table = defineTable({ name: 'ship', key: ['id'], columns, stagingDays: 0 });
+      const options = (number) => ({ ...day(number), stage: 'all', unknownColumns: 'ignore' });
+      const shipped = (phone) => [{ id: 'P', sale: 'O1', phone }];
+      await historise(db, order, [sale('C2', null, 'O2')], day(1));
+      await erase(db, customer, subject);
+      await historise(db, table, shipped(untracked ? null : 'MARK-555'), options(1));
+      await applyRetention(db);
+      await historise(db, order, [sale('C2', null, 'O2'), theirs], day(2));
+      await historise(db, table, shipped('MARK-555'), options(3));
+      await expectForgotten(db);
+    },
+  );
 });

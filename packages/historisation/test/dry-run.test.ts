@@ -39,4 +39,11 @@ onEveryAdapter('a dry run', (open) => {
     const dry = await load(db, 1, named('id,value\n1,b'), { dryRun: true, ifLoaded: 'reverse' });
     expect(dry.counts).toEqual((await load(db, 1, named('id,value\n1,b'), { ifLoaded: 'reverse' })).counts);
   });
+
+  test('lists the first rejects in the order of the file, whatever their keys', async () => {
+    const db = await open();
+    await load(db, 1, { 1: 'a', 2: 'a', 3: 'a' });
+    const dry = await load(db, 2, file('id,value\n3\n2\n1\n'), { dryRun: true });
+    expect(dry.rejects.map(({ line }) => line)).toEqual([2, 3, 4]);
+  });
 });

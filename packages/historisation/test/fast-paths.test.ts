@@ -120,12 +120,14 @@ onEveryAdapter('fast paths', (open, adapter) => {
   test('give the rows, rejects, counts and staged records of the general way', {
     timeout: 120_000 * effort,
   }, async () => {
-    const db = await open();
+    let db = await open();
     const slow = { copiesBytes: false, minKeysForCases: Infinity };
     const sizes = fc.oneof(fc.constant({}), tinySizes);
     let [count, changed] = [0, 0];
     await fc.assert(
       fc.asyncProperty(story, sizes, async (given, batches) => {
+        // Thousands of tables in one warehouse would make a long search slow.
+        if (++count % 50 === 0) db = await open();
         const expected = await withSizes({ ...batches, ...slow }, () => play(db, `slow${count}`, given));
         const fast = { ...batches, copiesBytes: true, minKeysForCases: 0 };
         expect(await withSizes(fast, () => play(db, `fast${count}`, given))).toEqual(expected);

@@ -70,6 +70,7 @@ async function sample(
     held: reasons,
     changes: changes.slice(0, sampleSize).map(({ run: _run, knownAt: _knownAt, ...change }) => change),
     rejects: rejects
+      .toSorted((left, right) => left.line - right.line)
       .slice(0, sampleSize)
       .map((reject) => showReject(reject, layout.time))
       .map(({ run: _run, ...reject }) => reject),

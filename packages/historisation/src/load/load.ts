@@ -81,8 +81,8 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const delivered = new DeliveredKeys();
   const codes = await openCodeTranslation(tx, layout.table, plan);
   const reader = new RecordReader(layout, plan, extract, codes);
-  const fingerprints = await openFingerprints(load, target, codes);
   const privacy = await openPrivacy(load, target, reader, codes);
+  const fingerprints = await openFingerprints(load, target, codes, privacy.screen !== undefined);
   const ragged = new RaggedRecords(target, extract, reader, tally);
   const staging = new StagingWriter(load, target, reader, tally, privacy);
   const history = new HistoryWriter(load, target, fingerprints, privacy);

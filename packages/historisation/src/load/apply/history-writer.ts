@@ -101,7 +101,7 @@ export class HistoryWriter {
           : { cases: [], irregular: keys };
       const others = [...irregular];
       for (const { keys: alike, revision } of cases) {
-        // Storage copies a shared statement only with a row.
+        // `reviseAlike` stores a statement for each of its rows, and absent keys have none.
         if (revision.storedStatements.length > 0) others.push(...alike);
         else {
           this.writeAlike(bsksOf(alike), revision, []);

@@ -50,11 +50,15 @@ export interface Fingerprints {
   store(run: number, liveKeys: number): void;
 }
 
-function canUseFingerprints({ plan, comparison }: OpenLoad, table: StoredTable): boolean {
+function canUseFingerprints(
+  { plan, comparison }: OpenLoad,
+  table: StoredTable,
+  isScreened: boolean,
+): boolean {
   if (comparison || plan.mode !== 'full' || !plan.fingerprints || table.events || table.validity)
     return false;
-  // An unchanged record is staged without being parsed, so it must not be able to name a new parent.
-  return !(plan.stage === 'all' && hasUntrackedReference(table));
+  // An unchanged record would be staged unseen, though it might name a new parent or have become an erased person's.
+  return !(plan.stage === 'all' && (isScreened || hasUntrackedReference(table)));
 }
 
 /** True when the raw line cannot serve as a fingerprint: the table has a check, a transform or an untracked column. */
@@ -132,10 +136,11 @@ export async function openFingerprints(
   load: OpenLoad,
   target: Target,
   codes: CodeTranslation,
+  isScreened: boolean,
 ): Promise<Fingerprints | undefined> {
   const { layout, stores, domain, isFirstRun } = target;
   const { table } = layout;
-  if (!canUseFingerprints(load, table)) return undefined;
+  if (!canUseFingerprints(load, table, isScreened)) return undefined;
   const signature = signatureOf(load, table, codes);
   const stored = await stores.fingerprints.read(domain, signature);
   const [last] = stored ? await stores.control.list({ runs: [stored.run] }) : [];

@@ -45,7 +45,7 @@ export async function eraseRows(
   });
   if (rewrites.length === 0) return results;
 
-  // The records that erased rows show go first, or they would be stored to outlast their versions.
+  // Staging rebuilds some records from these rows. Remove those first, since `replaceHistories` would store their text.
   const shown = { keys: rewrites.map(({ bsk }) => bsk), except: keptPlaces, shown: true };
   const removed = await matcher.stores.staging.removeAndCount(shown);
   work.counts.staged += removed;
