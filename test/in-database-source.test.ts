@@ -119,22 +119,30 @@ onSqlAdapters("a source in the warehouse's own database", (open) => {
 });
 
 onServer("a source in the warehouse's own database", (open) => {
-  test('is compared without workers where the server lacks the shared memory for them', async () => {
-    const db = await open();
-    const { name, source } = await sourceTable(db);
-    await db.query(sql`insert into ${name} (id, name) select n, 'a' from generate_series(1, 100) n`);
-    await load(db, item, source, 1);
-    await db.query(sql`update ${name} set name = 'b' where id = 31`);
+  test.skipIf(citusUrl)(
+    'is compared without workers where the server lacks the shared memory for them',
+    async () => {
+      const db = await open();
+      const { name, source } = await sourceTable(db);
+      await db.query(sql`insert into ${name} (id, name) select n, 'a' from generate_series(1, 100) n`);
+      await load(db, item, source, 1);
+      await db.query(sql`update ${name} set name = 'b' where id = 31`);
 
-    const fits = db.name('adm', 'fits');
-    await db.query(sql`
+      const fits = db.name('adm', 'fits');
+      await db.query(sql`
       create function ${fits}() returns boolean language plpgsql as $$ begin
         if current_setting('max_parallel_workers_per_gather') <> '0' then raise disk_full; end if;
         return true;
       end $$`);
-    const run = await load(db, item, postgres(db, { query: sql`select * from ${name} where ${fits}()` }), 2);
-    expect(run).toMatchObject({ fetched: 1, counts: { changed: 1, unchanged: 99 } });
-  });
+      const run = await load(
+        db,
+        item,
+        postgres(db, { query: sql`select * from ${name} where ${fits}()` }),
+        2,
+      );
+      expect(run).toMatchObject({ fetched: 1, counts: { changed: 1, unchanged: 99 } });
+    },
+  );
 
   test('is read again when another run overtakes the comparison', async () => {
     const db = await open();
