@@ -93,7 +93,7 @@ async function compare(
 async function bytesPerRow(url: string, rows: number): Promise<string> {
   const [sizes] = await runOn(
     url,
-    `select citus_total_relation_size('psa.spread') as history, citus_total_relation_size('tsa.spread') as staging,
+    `select citus_total_relation_size('psa.spread') as history, citus_total_relation_size('tsa.spread_st') as staging,
             pg_total_relation_size('psa.spread_fp') as fingerprints,
             (select sum(pg_total_relation_size(oid)) from pg_class
              where relkind = 'r' and relname like 'keys_table_spread%') as "key map"`,
