@@ -52,6 +52,9 @@ async function compare(
   const path = join(folder, 'extract.csv');
   const load = (day: number) => (table: Table) =>
     historise(db, table, csv(path), { businessDate: `2026-03-0${day}` });
+  // Otherwise the table that goes first would pay for creating the warehouse, and for Node's compiler.
+  new Extracts(20_000).write(path);
+  await load(1)({ ...single, name: 'warm_up' });
   extracts.write(path);
   await time(`First load of ${extracts.size.toLocaleString('en')} keys`, load(1));
   const note = await bytesPerRow(url, extracts.size);
