@@ -21,10 +21,12 @@ export function startShowing(
   touched: KeyRanges,
 ): void {
   const { control, storedRecords } = relationsOf(tx.db, table);
+  // Other keys need not be excluded. But Citus would write the long list out again for each shard.
+  const isTouched = table.distributed ? sql`true` : sql`bsk <@ ${multirange(touched)}::int8multirange`;
   forReading(tx, table).query(sql`
     update ${control} set template = ${JSON.stringify(storedTemplate(template))}, excluded_keys = coalesce(stored.keys, '{}')
     from (select ${keysAsRanges} as keys from ${storedRecords}
-          where run = ${run} and bsk <@ ${multirange(touched)}::int8multirange) stored
+          where run = ${run} and ${isTouched}) stored
     where run = ${run}`);
 }
 
