@@ -32,7 +32,7 @@ export class RecordApplier {
         (part) => () => this.applyEach({ byKey: part, keyless: [] }),
       ),
     ];
-    if (keyless.length > 0) await this.applyEach({ byKey: [], keyless });
+    if (keyless.length > 0) parts.unshift(() => this.applyEach({ byKey: [], keyless }));
     await overlapping(parts, async (applyPart) => {
       throwIfCancelled(signal);
       await applyPart();
