@@ -25,7 +25,7 @@ export const sizes = {
   spoolBatchLength: 512 * 1024,
   /** Such copied records beyond this many bytes go to a temporary file. */
   spoolMemoryBytes: 64 * 1024 * 1024,
-  /** From this many records on, a worker thread takes their fingerprints. Starting it costs as much as it saves on fewer. */
+  /** From this many records on, a worker thread takes their fingerprints. */
   minRecordsForWorker: 400_000,
   /** With fewer cores, the worker only takes time from Postgres and from Node's compiler. */
   minCoresForWorker: 3,

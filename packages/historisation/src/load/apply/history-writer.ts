@@ -67,8 +67,9 @@ export class HistoryWriter {
   ): Promise<{ readonly irregular: readonly RowRecord[]; readonly histories: Histories }> {
     const { layout, stores, keys: writers } = this.target;
     const last = records.reduce((left, right) => (left.ordinal > right.ordinal ? left : right));
-    const histories = await this.reader.read(bsksOf(records), [statementOf(last)]);
-    this.lostValues.observeLast(last.ordinal, histories.revise(histories.of(last.bsk), [statementOf(last)]));
+    const ofLast = [statementOf(last)];
+    const histories = await this.reader.read(bsksOf(records), ofLast);
+    this.lostValues.observeLast(last.ordinal, histories.revise(histories.of(last.bsk), ofLast));
 
     const { cases, irregular } = sortIntoCases(records, statementOf, histories, layout);
     const watched = cases.filter(({ revision }) => this.lostValues.mustObserve(revision));

@@ -20,7 +20,7 @@ export function sortIntoCases<Key extends { readonly bsk: number }>(
   histories: Histories,
   rules: TimelineRules,
 ): { readonly cases: Case<Key>[]; readonly irregular: readonly Key[] } {
-  const groups = histories.areEmpty
+  const groups: ReadonlyMap<number | undefined, readonly Key[]> = histories.areEmpty
     ? new Map([[0, keys]])
     : groupBy(keys, (key) => caseOf(histories.of(key.bsk), statementOf(key), rules));
   const cases = [...groups].flatMap(([number, alike]) => {
@@ -34,5 +34,5 @@ export function sortIntoCases<Key extends { readonly bsk: number }>(
       outcome: outcomeOf(statements, 0, history.versions, revision, rules.sameRow),
     };
   });
-  return { cases, irregular: (groups as Map<unknown, readonly Key[]>).get(undefined) ?? [] };
+  return { cases, irregular: groups.get(undefined) ?? [] };
 }

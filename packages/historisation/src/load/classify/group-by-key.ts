@@ -1,6 +1,7 @@
 import { ByteList } from '../../delivery/byte-list.js';
 import type { ParsedRecord } from '../../delivery/parsed-record.js';
 import { groupBy } from '../../model/batches.js';
+import { rowOf } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import { hasUntrackedReference } from '../../model/table/untracked-reference.js';
@@ -36,7 +37,7 @@ export function keyGrouper(
   tally: RecordTally,
   delivered: DeliveredKeys,
 ): (records: readonly ReadRecord[]) => Promise<GroupedBatch> {
-  const encodedKeys = keyReader(layout, reader);
+  const encodedKeys = keyReader(layout);
   // Such a record may have to be staged with the names of its parents.
   const minSingles = hasUntrackedReference(layout.table) ? Number.POSITIVE_INFINITY : sizes.minKeysForCases;
 
@@ -44,11 +45,12 @@ export function keyGrouper(
     const keyless = records.filter(isKeyless);
     const keyed = keyless.length === 0 ? records : records.filter((record) => !isKeyless(record));
     const bsks = await keys.resolve(layout.table.name, encodedKeys(keyed));
-    const isPostponed = bsks.map((bsk) => delivered.all.has(bsk) && !delivered.add(bsk));
+    const isPostponed = bsks.map((bsk) => delivered.all.has(bsk));
     const repeated = new KeySet();
     for (let index = 0; index < bsks.length; index++) {
       const bsk = bsks[index] as number;
       tally.setKey((keyed[index] as ReadRecord).ordinal, bsk);
+      if (isPostponed[index]) delivered.postponed.add(bsk);
       if (!delivered.all.add(bsk)) repeated.add(bsk);
     }
 
@@ -76,15 +78,20 @@ function isKeyless(record: ReadRecord): record is ParsedRecord {
 }
 
 /** Gives a function that makes the encoded keys of records. Splitting one long text is faster than decoding each key. */
-function keyReader(layout: RowLayout, reader: RecordReader): (records: readonly ReadRecord[]) => string[] {
+function keyReader(layout: RowLayout): (records: readonly ReadRecord[]) => string[] {
   const picker = layout.hasPlainKey ? new FieldPicker(layout.keyPositions) : undefined;
   const lines = new ByteList();
   return (records) => {
     for (const record of records) {
-      if (picker && record instanceof RowRecord) picker.pick(record, lines);
-      else lines.write(reader.parsed(record).key as string);
+      if (!picker || !(record instanceof RowRecord)) continue;
+      picker.pick(record, lines);
       lines.writeByte(0x0a);
     }
-    return lines.takeView().toString().split('\n', records.length);
+    const picked = lines.takeView().toString().split('\n');
+    let next = 0;
+    return records.map((record) => {
+      if (!(record instanceof RowRecord)) return record.key as string;
+      return picker ? (picked[next++] as string) : layout.keyOf(rowOf(record).split('\t'));
+    });
   };
 }
