@@ -117,6 +117,13 @@ for (const [adapter, open] of Object.entries({ memory: async () => inMemory(), P
       expect(await read(db, place, { where: { shape: 'POINT Z (1 2 3)' } })).toMatchObject([{ id: 1 }]);
       expect((await verify(db)).problems).toEqual([]);
     });
+
+    test('comes back the same from a load that is large enough for binary COPY', async () => {
+      const db = await open();
+      const many = Array.from({ length: 200 }, (_, index) => sound[index % sound.length]);
+      await historise(db, place, rows([...many.map(([wkt]) => wkt), null]));
+      expect(await read(db, place)).toEqual(rows([...many.map(([, shape]) => shape), null]));
+    });
   });
 }
 
