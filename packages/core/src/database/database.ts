@@ -39,9 +39,14 @@ interface Handle {
   close(): Promise<void>;
 }
 
+interface LockOptions {
+  /** Any number of transactions can share a lock. They wait only for one that holds it alone. */
+  readonly shared?: boolean;
+}
+
 interface TransactionScope {
   /** Waits for a lock that is held until the transaction ends. Each warehouse has its own set of names. */
-  lock(name: string): Promise<void>;
+  lock(name: string, options?: LockOptions): Promise<void>;
   onCommit(action: () => void): void;
   /** Actions run in reverse order. In memory this is how a change is undone. */
   onRollback(action: () => void): void;

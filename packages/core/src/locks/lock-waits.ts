@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { allowLateAwait } from '../allow-late-await.js';
-import type { SqlDatabase, SqlQueries } from '../database/database.js';
+import type { SqlDatabase, SqlQueries, Statement } from '../database/database.js';
 import { sqlStateOf } from '../database/database-error.js';
 import type { PoolUsage, Release } from '../pool/pool-usage.js';
 import { type Fragment, sql } from '../sql/fragment.js';
@@ -29,6 +29,10 @@ export function lockKey(db: SqlDatabase, name: string): bigint {
 
 export function advisoryLock(key: bigint): Fragment {
   return sql`select pg_advisory_xact_lock(${key}::bigint)`;
+}
+
+export function sharedLock(key: bigint): Statement {
+  return { ...sql`select pg_advisory_xact_lock_shared(${key}::bigint)`, repeated: true };
 }
 
 /** Limits the waits for locks in one attempt at a transaction, and notes which of them ran out. */

@@ -2,7 +2,7 @@ import { allowLateAwait } from '../allow-late-await.js';
 import type { SqlDatabase, SqlTransaction, TransactionOptions } from '../database/database.js';
 import { databaseError } from '../database/database-error.js';
 import { type Connection, cancelOnAbort } from '../driver/driver.js';
-import { advisoryLock, type LockWaits, lockKey } from '../locks/lock-waits.js';
+import { advisoryLock, type LockWaits, lockKey, sharedLock } from '../locks/lock-waits.js';
 import type { Holder } from '../pool/pool-usage.js';
 import { RedError } from '../red-error.js';
 import { checkFragment, type Fragment, join, raw, withLiterals } from '../sql/fragment.js';
@@ -55,9 +55,10 @@ export function runSqlTransaction<T>(
         const text = withLiterals(statements);
         return enqueue(() => connection.script(text));
       },
-      lock: (name) => {
+      lock: (name, { shared = false } = {}) => {
         const key = lockKey(db, name);
         holder.locks.add(key);
+        if (shared) return allowLateAwait(query(sharedLock(key)).then(() => {}));
         return allowLateAwait((waits?.lock(tx, key) ?? query(advisoryLock(key))).then(() => {}));
       },
       limitLockWaits: () => waits?.limitAll(tx),
