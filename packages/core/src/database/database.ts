@@ -30,6 +30,11 @@ export interface TransactionOptions {
   readonly restartable?: boolean;
   /** The locks that restartable work will take, in order. Within a handle it queues for them without a connection. */
   readonly queueFor?: readonly string[];
+  /**
+   * The work changes nothing that matters before its last batch of queries. So on an application's client that runs
+   * each batch as a whole or not at all, it needs no savepoint.
+   */
+  readonly writesLast?: boolean;
 }
 
 interface Handle {
