@@ -30,8 +30,12 @@ export default {
     'packages/historisation': packageWith('src/load/skip/red-hash-worker.ts'),
     'packages/core': packageWith('test/row-types/row-types.ts'),
   },
-  // The root's dependencies repeat the packages', for an install from git. test/package-layout.test.ts compares them.
-  ignoreIssues: { 'package.json': ['dependencies'] },
+  ignoreIssues: {
+    // The root's dependencies repeat the packages', for an install from git. test/package-layout.test.ts compares them.
+    'package.json': ['dependencies'],
+    // The packages import each other as optional peers, which keeps package managers from asking a registry for them.
+    'packages/*/package.json': ['optionalPeerDependencies'],
+  },
   // Programs of the system that the tests start.
   ignoreBinaries: ['mariadb', 'mariadb-install-db', 'openssl', 'pg_dump', 'psql'],
 } satisfies KnipConfig;

@@ -145,7 +145,7 @@ describe.each(Object.keys(sources))('a project that installed from %s', (source)
       ...manifest('embedded').dependencies,
       ...manifest('connectors').dependencies,
     })
-      .filter((name) => name !== '@red/core' && !(name in manifest('core').dependencies))
+      .filter((name) => !(name in manifest('core').dependencies))
       .concat('embedded', 'connectors');
 
     for (const args of [
@@ -159,9 +159,9 @@ describe.each(Object.keys(sources))('a project that installed from %s', (source)
   });
 });
 
-test('installing @red/registry downloads no other package of RED than core and the keys', () => {
+test('@red/registry needs no other package of RED than core and the keys', () => {
   const needs = (name) =>
-    Object.keys(manifest(name).dependencies)
+    Object.keys(manifest(name).peerDependencies ?? {})
       .filter((each) => each.startsWith('@red/'))
       .flatMap((each) => [each, ...needs(each.slice(5))]);
   expect(new Set(needs('registry'))).toEqual(new Set(['@red/core', '@red/surrogate-keys']));

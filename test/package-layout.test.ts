@@ -39,7 +39,7 @@ test('every package has its place in the order', () => {
 });
 
 describe.each(order)('@red/%s', (name) => {
-  const { dependencies, peerDependencies, version } = manifest(name);
+  const { dependencies, peerDependencies = {}, peerDependenciesMeta, version } = manifest(name);
   const declared = Object.keys({ ...dependencies, ...peerDependencies });
   const imports = importsOf(name);
   const named = imports.filter(({ specifier }) => !/^(?:\.|node:)/.test(specifier));
@@ -53,8 +53,14 @@ describe.each(order)('@red/%s', (name) => {
 
   test('depends only on packages before it, at its own version', () => {
     const before = order.slice(0, order.indexOf(name)).map((each) => [`@red/${each}`, version]);
-    const own = Object.entries(dependencies).filter(([each]) => each.startsWith('@red/'));
+    const own = Object.entries(peerDependencies).filter(([each]) => each.startsWith('@red/'));
     expect(before).toEqual(expect.arrayContaining(own));
+  });
+
+  // A package manager would fetch any other kind of dependency from a registry, where @red is not RED's.
+  test('names the other packages as optional peers', () => {
+    const own = declared.filter((each) => each.startsWith('@red/'));
+    expect(own.filter((each) => each in dependencies || !peerDependenciesMeta[each]?.optional)).toEqual([]);
   });
 
   test('reaches other packages only through what they export', () => {
@@ -76,7 +82,7 @@ describe.each(order)('@red/%s', (name) => {
 test('the root package depends on every workspace, and on all that those depend on', () => {
   const needed = order.flatMap((name) => [
     [`@red/${name}`, `file:packages/${name}`],
-    ...Object.entries(manifest(name).dependencies).filter(([each]) => !each.startsWith('@red/')),
+    ...Object.entries(manifest(name).dependencies),
   ]);
   const lines = (entries) => [...new Set(entries.map((entry) => entry.join(' ')))].sort();
   expect(lines(Object.entries(JSON.parse(text('package.json')).dependencies))).toEqual(lines(needed));
