@@ -1,15 +1,19 @@
 import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
-import type { Options } from 'tsup';
+import type { Format, Options } from 'tsup';
 import { inlineLibraries } from './scripts/inlined-libraries.js';
+import { markVariablesPure, requireInPlaceOfImport } from './scripts/rewrite-output.js';
 
 /** The files that worker threads run. */
 const workers: Readonly<Record<string, Record<string, string>>> = {
   historisation: { 'red-hash-worker': 'packages/historisation/src/load/skip/red-hash-worker.ts' },
 };
 
-/** How the JavaScript of one package is built. `scripts/build.ts` runs it, and adds the types. */
-export function packageBuild(name: string, outDir: string): Options {
+/**
+ * How the JavaScript of one package is built. `scripts/build.ts` runs it, and adds the types, and the licences of the
+ * libraries whose folders the build has added to `copied`.
+ */
+export function packageBuild(name: string, format: Format, outDir: string, copied: Set<string>): Options {
   const { exports } = JSON.parse(readFileSync(`packages/${name}/package.json`, 'utf8'));
   const entries = Object.keys(exports)
     .filter((subpath) => subpath !== './package.json')
@@ -17,15 +21,18 @@ export function packageBuild(name: string, outDir: string): Options {
       posix.join(subpath, 'index'),
       posix.join('packages', name, 'src', subpath, 'index.ts'),
     ]);
+  const rewrite = format === 'esm' ? markVariablesPure : requireInPlaceOfImport;
   return {
     entry: { ...Object.fromEntries(entries), ...workers[name] },
     outDir,
-    format: ['esm', 'cjs'],
+    format,
     target: 'node20',
-    // Every bare name, also where tsconfig.json has a path for it.
-    external: [/^@?\w[^:]*$(?<!\.ts)/],
-    ...inlineLibraries(name),
-    // Without it the CommonJS build fails at call time on ESM-only dependencies.
+    // The plugins decide what stays an import.
+    noExternal: [/./],
+    removeNodeProtocol: false,
+    esbuildPlugins: inlineLibraries(name, format, copied),
+    plugins: [{ name: 'rewrite-output', renderChunk: (code) => ({ code: rewrite(code) }) }],
+    // Entries share their modules, and what is imported on first use gets a file of its own.
     splitting: true,
     // This has Rollup make the CommonJS. Sucrase, the default, overwrites an export with a private field of its name.
     treeshake: true,

@@ -28,9 +28,7 @@ const settings = [
   'tsconfig.json',
   'tsup.config.ts',
   'package-lock.json',
-  'scripts/build.ts',
-  'scripts/inlined-libraries.ts',
-  'scripts/write-types.ts',
+  ...readdirSync('scripts').map((file) => `scripts/${file}`),
 ];
 const hash = createHash('sha256');
 for (const file of [...sources, ...settings, ...all.map((name) => `packages/${name}/package.json`)].sort())
@@ -44,7 +42,7 @@ function isStale(name: string): boolean {
 
 const stale = (process.argv.length > 2 ? process.argv.slice(2) : all).filter(isStale);
 if (stale.length > 0) {
-  const [{ build }, { packageBuild }, { inlinedLicences }] = await Promise.all([
+  const [{ build }, { packageBuild }, { licencesOf }] = await Promise.all([
     import('tsup'),
     import('../tsup.config.js'),
     import('./inlined-libraries.js'),
@@ -53,11 +51,16 @@ if (stale.length > 0) {
   mkdirSync('node_modules/.cache', { recursive: true });
   const work = mkdtempSync('node_modules/.cache/red-build-');
   try {
-    await Promise.all(stale.map((name) => build(packageBuild(name, join(work, name)))));
+    await Promise.all(
+      stale.map(async (name) => {
+        const copied = new Set<string>();
+        for (const format of ['esm', 'cjs'] as const)
+          await build(packageBuild(name, format, join(work, name), copied));
+        if (copied.size > 0) writeFileSync(join(work, name, 'LICENSES.txt'), licencesOf(copied));
+      }),
+    );
     if (withTypes) (await import('./write-types.js')).writeTypes(sources, stale, work);
     for (const name of stale.filter(isStale)) {
-      const licences = inlinedLicences(name);
-      if (licences) writeFileSync(join(work, name, 'LICENSES.txt'), licences);
       writeFileSync(join(work, name, `.${digest}`), '');
       rmSync(`packages/${name}/dist`, { recursive: true, force: true });
       renameSync(join(work, name), `packages/${name}/dist`);

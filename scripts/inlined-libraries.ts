@@ -1,63 +1,107 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import type { Options } from 'tsup';
+import { isBuiltin } from 'node:module';
+import { join, relative, resolve } from 'node:path';
+import type { Plugin } from 'esbuild';
+import type { Format } from 'tsup';
 import * as zod from 'zod';
 
-// Node takes about half a millisecond to import a file, and these libraries have 160 files, of which RED needs little.
-// So the build copies the parts that it needs into RED's own files. Each works beside an application's own copy.
+// The build copies the used parts of some libraries, and of what those depend on, into RED's own files. Each copy works
+// beside an application's own. Every other import stays an import.
 
-type Plugin = NonNullable<Options['esbuildPlugins']>[number];
-
-const licenceFiles = {
+/** Node takes about half a millisecond to import a file, and these have 160 files, of which RED needs little. */
+const withManyFiles = [
   // A copy finds no SDK that uses an older minor version, so package.json allows only one.
-  '@opentelemetry/api': 'LICENSE',
-  'lossless-json': 'LICENSE.md',
-  'p-limit': 'license',
-  wkx: 'LICENSE.txt',
-  'yocto-queue': 'license',
-  zod: 'LICENSE',
-};
-type Library = keyof typeof licenceFiles;
+  '@opentelemetry/api',
+  'lossless-json',
+  'p-limit',
+  'zod',
+];
 
-/** The listed libraries that the package in a folder depends on, directly or through another of them. */
-function librariesNeededBy(folder: string): Library[] {
-  const { dependencies = {} } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-  return (Object.keys(licenceFiles) as Library[])
-    .filter((library) => library in dependencies)
-    .flatMap((library) => [library, ...librariesNeededBy(join('node_modules', library))]);
+/** These `require` modules of Node, which fails in a bundle that is an ES module. */
+const onlyCommonJs = ['commander', 'wkx', 'yauzl'];
+
+/** Jest can neither `require` an ES module nor run `import()`. These are ES modules, except PGlite, which calls that. */
+const notForJest = [
+  '@electric-sql/pglite',
+  'cli-truncate',
+  'd3-scale',
+  'hyparquet',
+  'hyparquet-compressors',
+  'postgres',
+  'saxen',
+  'string-width',
+];
+
+/** The plugins that put the copies into a package's build. They add the folder of each library to `copied`. */
+export function inlineLibraries(name: string, format: Format, copied: Set<string>): Plugin[] {
+  const libraries = [...withManyFiles, ...onlyCommonJs, ...(format === 'cjs' ? notForJest : [])];
+  return [
+    noteLibraries(copied),
+    importBuiltIns,
+    wkxOnFirstUse,
+    pgliteFindsItsEngine,
+    // Only core has a copy of zod, which the others share. The command hands all of zod to the user's configuration.
+    ...(name === 'cli' ? [] : [name === 'core' ? zodForAll : zodFromCore]),
+    copyOnly(libraries.filter((library) => library !== 'zod' || name === 'core')),
+  ];
 }
 
-/** The libraries of which a package's build has a copy. Only core has one of zod, which the other packages share. */
-function librariesIn(name: string): Library[] {
-  return librariesNeededBy(join('packages', name)).filter((library) => library !== 'zod' || name === 'core');
+/** The text that has to go with the copies of the libraries in these folders. */
+export function licencesOf(folders: Iterable<string>): string {
+  const texts = [...folders].map((folder) => {
+    const read = (file: string): string => readFileSync(join(folder, file), 'utf8');
+    const { name, version } = JSON.parse(read('package.json'));
+    const files = readdirSync(folder).filter((file) => /^(?:(?:un)?licen[cs]e|notice)/i.test(file));
+    if (files.length === 0) throw new Error(`The build copies ${name}, which has no licence file.`);
+    return [`This build contains parts of ${name} ${version}.`, ...files.map(read)].join('\n\n');
+  });
+  return [...new Set(texts)].sort().join('\n\n');
 }
 
-/** The text that has to go with a package's copies. Empty if it has none. */
-export function inlinedLicences(name: string): string {
-  return librariesIn(name)
-    .map((library) => {
-      const read = (file: string): string => readFileSync(join('node_modules', library, file), 'utf8');
-      const { version } = JSON.parse(read('package.json'));
-      return `This build contains parts of ${library} ${version}.\n\n${read(licenceFiles[library])}`;
-    })
-    .join('\n\n');
-}
+/** The folder of the library that a file belongs to. The clone may itself lie in a folder named node_modules. */
+const libraryFolder = (file: string): string | undefined =>
+  /^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(relative('.', file))?.[0];
 
-/** The settings that put the copies into a package's build. */
-export function inlineLibraries(
-  name: string,
-): Pick<Options, 'noExternal' | 'esbuildPlugins' | 'esbuildOptions'> {
-  // The command hands all of zod to the user's configuration.
-  const sharesZod = name !== 'cli';
+function noteLibraries(copied: Set<string>): Plugin {
   return {
-    noExternal: [...librariesIn(name), ...(sharesZod ? ['zod'] : []), /^util$/],
-    esbuildPlugins: [utilForWkx, ...(sharesZod ? [name === 'core' ? zodForAll : zodFromCore] : [])],
-    // An alias is resolved from the root, whatever a package has in its own node_modules.
-    esbuildOptions: (options) => {
-      options.alias = Object.fromEntries(librariesIn(name).map((library) => [library, library]));
+    name: 'note-libraries',
+    setup(build) {
+      build.onLoad({ filter: /node_modules/ }, ({ path }) => {
+        const folder = libraryFolder(path);
+        if (folder) copied.add(folder);
+        return undefined;
+      });
     },
   };
 }
+
+function copyOnly(libraries: readonly string[]): Plugin {
+  return {
+    name: 'copy-only',
+    setup(build) {
+      build.onResolve({ filter: /^@?\w[^:]*$/ }, ({ path, importer, kind }) => {
+        const isListed = libraries.some((library) => `${path}/`.startsWith(`${library}/`));
+        return kind === 'entry-point' || isListed || libraryFolder(importer) ? undefined : { external: true };
+      });
+    },
+  };
+}
+
+/** Turns a library's `require` of a module of Node into an import. */
+const importBuiltIns: Plugin = {
+  name: 'import-built-ins',
+  setup(build) {
+    const namespace = 'built-in';
+    build.onResolve({ filter: /^\w/ }, ({ path, kind }) =>
+      kind === 'require-call' && isBuiltin(path)
+        ? { path: path.replace(/^node:/, ''), namespace }
+        : undefined,
+    );
+    build.onLoad({ filter: /./, namespace }, ({ path }) => ({
+      contents: `import builtIn from 'node:${path}'; module.exports = builtIn;`,
+    }));
+  },
+};
 
 /** Replaces imports of `specifier` with a module of the given text, whose own imports are left as they are. */
 function replaceModule(specifier: string, contents: () => string): Plugin {
@@ -72,6 +116,31 @@ function replaceModule(specifier: string, contents: () => string): Plugin {
     },
   };
 }
+
+/** The copy of wkx runs only when a geometry is read. */
+const wkxOnFirstUse = replaceModule(
+  'wkx',
+  () => `export default { get Geometry() { return require('wkx').Geometry; } };`,
+);
+
+/** PGlite looks for its WebAssembly beside its own file, so the copy is told where the original is. */
+const pgliteFindsItsEngine: Plugin = {
+  name: 'pglite-finds-its-engine',
+  setup(build) {
+    replaceModule(
+      'original-pglite',
+      () => `import { createRequire } from 'node:module';
+        import { pathToFileURL } from 'node:url';
+        export const originalUrl = () => pathToFileURL(createRequire(import.meta.url).resolve('@electric-sql/pglite')).href;`,
+    ).setup(build);
+    build.onLoad({ filter: /pglite[\\/]dist[\\/][^\\/]*\.js$/ }, ({ path }) => {
+      const code = readFileSync(path, 'utf8').replaceAll('import.meta.url', 'originalUrl()');
+      // Emscripten's variable would hide the `require` that takes the place of `import()`.
+      const renamed = code.includes('var require=') ? code.replace(/\brequire(?=[=(])/g, 'ownRequire') : code;
+      return { contents: `import { originalUrl } from 'original-pglite'; ${renamed}` };
+    });
+  },
+};
 
 /** The members of `z` that any package's source names. */
 function usedPartsOfZod(): string[] {
@@ -104,6 +173,3 @@ const zodForAll: Plugin = {
 };
 
 const zodFromCore = replaceModule('zod', () => `export { z } from '@red/core/internal';`);
-
-/** wkx is CommonJS, and its `require('util')` would fail in an ES module. */
-const utilForWkx = replaceModule('util', () => `export { inherits } from 'node:util';`);

@@ -1,10 +1,15 @@
 import { execFile } from 'node:child_process';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
+import { build, transform } from 'esbuild';
+import { parquetWriteBuffer } from 'hyparquet-writer';
 import { publint } from 'publint';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { writeXlsx } from '../packages/connectors/test/write-xlsx.js';
 import { scratchFolder, serverUrl, uniquePrefix } from './support/adapters.js';
 import { root, runNode } from './support/child-process.js';
 
@@ -86,41 +91,57 @@ const program = `
   }
   main();`;
 
-const sources = {
-  tarballs: () => tarballs.map(({ path }) => path),
-  ...(everything && { git: () => [`git+${pathToFileURL(root)}`] }),
+function folderWith(files) {
+  const folder = scratchFolder();
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+  return folder;
+}
+
+/** Installs into a new project, whose registry for the scope @red has nothing and notes what it is asked for. */
+async function install(...command) {
+  const asked = [];
+  const registry = createServer((request, response) => {
+    asked.push(request.url);
+    response.writeHead(404).end();
+  });
+  await once(registry.listen(0, '127.0.0.1'), 'listening');
+  const cwd = folderWith({
+    'package.json': '{ "name": "outside", "private": true }',
+    '.npmrc': `@red:registry=http://127.0.0.1:${registry.address().port}/\nupdate-notifier=false\n`,
+    'stock.csv': 'sku,units\ntea,12\n',
+    'program.mts': program,
+    'program.cts': program,
+  });
+  await run(cwd, ...command, '--prefer-offline').finally(() => registry.close());
+  return { cwd, asked };
+}
+
+const npmInstall = (...sources) => install('npm', 'install', '--no-audit', '--no-fund', ...sources);
+const paths = () => tarballs.map(({ path }) => path);
+const programOutput = "[ { sku: 'tea', units: 12 } ] 1 true\n";
+
+const installs = {
+  tarballs: () => npmInstall('@types/node@20', ...paths()),
+  ...(everything && { git: () => npmInstall('@types/node@20', `git+${pathToFileURL(root)}`) }),
 };
 
-describe.each(Object.keys(sources))('a project that installed from %s', (source) => {
-  let cwd = '';
+describe.each(Object.keys(installs))('a project that installed from %s', (source) => {
+  let [cwd, asked] = ['', []];
 
   beforeAll(async () => {
-    cwd = scratchFolder();
-    const files = {
-      'package.json': '{ "name": "outside", "private": true }',
-      'stock.csv': 'sku,units\ntea,12\n',
-      'program.mts': program,
-      'program.cts': program,
-    };
-    for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
-    await run(
-      cwd,
-      'npm',
-      'install',
-      '--prefer-offline',
-      '--no-audit',
-      '--no-fund',
-      '@types/node@20',
-      ...sources[source](),
-    );
+    ({ cwd, asked } = await installs[source]());
   }, 900_000);
+
+  test('has asked no registry for a package of RED', () => {
+    expect(asked).toEqual([]);
+  });
 
   test('runs a load from ESM and CommonJS, whose types pass a strict check of the libraries too', async () => {
     const flags = '--strict --module node16 --target es2023 --lib esnext,dom --types node'.split(' ');
     const check = runNode([tool('typescript/bin/tsc'), ...flags, 'program.mts', 'program.cts'], { cwd });
     expect(await check.catch((error) => error.stdout)).toBe('');
     for (const file of ['program.mjs', 'program.cjs'])
-      expect(await run(cwd, process.execPath, file)).toBe("[ { sku: 'tea', units: 12 } ] 1 true\n");
+      expect(await run(cwd, process.execPath, file)).toBe(programOutput);
   });
 
   test('has the red command', async () => {
@@ -157,7 +178,118 @@ describe.each(Object.keys(sources))('a project that installed from %s', (source)
       expect(heavy.filter((name) => loaded.includes(`/${name}/`))).toEqual([]);
     }
   });
+
+  describe('with its tools', () => {
+    const shop = { id: 1, place: 'POINT(3 4)' };
+    const shopFiles = {
+      'shop.csv': 'id,place\n1,POINT(3 4)\n',
+      'shop.json': JSON.stringify([shop]),
+      'shop.parquet': Buffer.from(
+        parquetWriteBuffer({
+          columnData: Object.entries(shop).map(([name, value]) => ({ name, data: [value] })),
+        }),
+      ),
+      'shop.xlsx': writeXlsx({ shop: [Object.keys(shop), Object.values(shop)] }),
+    };
+    const withServer = () => ({ ...env, SERVER_URL: serverUrl ?? '', PREFIX: uniquePrefix() });
+
+    beforeAll(async () => {
+      for (const folder of [join(root, 'test/outside-project'), folderWith(shopFiles)])
+        cpSync(folder, cwd, { recursive: true });
+      for (const name of ['load-every-source', 'application']) {
+        const text = readFileSync(join(cwd, `${name}.mjs`), 'utf8').replaceAll('.mjs', '.cjs');
+        writeFileSync(join(cwd, `${name}.cjs`), (await transform(text, { format: 'cjs' })).code);
+      }
+    });
+
+    /** As `esbuild --bundle --platform=node`, into a folder that has no node_modules. */
+    async function bundle(entry, format) {
+      const folder = folderWith(shopFiles);
+      const outfile = join(folder, format === 'esm' ? 'bundle.mjs' : 'bundle.cjs');
+      const options = { bundle: true, platform: 'node', metafile: true, logLevel: 'silent' } as const;
+      const { metafile } = await build({
+        ...options,
+        absWorkingDir: cwd,
+        entryPoints: [entry],
+        format,
+        outfile,
+      });
+      return {
+        text: readFileSync(outfile, 'utf8'),
+        files: Object.entries(Object.values(metafile.outputs)[0].inputs).flatMap(
+          ([file, { bytesInOutput }]) => (bytesInOutput > 0 ? [file] : []),
+        ),
+        run: () => runNode([outfile], { cwd: folder, env: withServer() }),
+      };
+    }
+
+    test('passes its tests in Jest, as CommonJS and without flags', async () => {
+      const args = [tool('jest/bin/jest.js'), '--json'];
+      const output = await runNode(args, { cwd, env: withServer() }).catch(
+        (error) => error.stdout || error.stderr,
+      );
+      expect(output).toMatch(/^\{/);
+      const { testResults, numPassedTests, success } = JSON.parse(output);
+      expect(testResults.map(({ message }) => message)).toEqual(['']);
+      expect(success).toBe(true);
+      expect(numPassedTests).toBeGreaterThan(packages.length);
+    });
+
+    test.each([
+      ['application.mjs', 'esm'],
+      ['application.mjs', 'cjs'],
+      ['application.cjs', 'cjs'],
+    ])('runs %s as a bundle in %s, without node_modules', async (entry, format) => {
+      expect(JSON.parse(await (await bundle(entry, format)).run())).toEqual({
+        inMemoryRows: Array(4).fill({ id: 1, place: { type: 'Point', coordinates: [3, 4] } }),
+        serverRows: Array(serverUrl ? 5 : 0).fill(shop),
+        isWhole: true,
+      });
+    });
+
+    test.each(['surrogate-keys', 'registry'])(
+      'bundles the keys of @red/%s without the rest',
+      async (name) => {
+        writeFileSync(
+          join(cwd, 'keys.mjs'),
+          `import { connect, inMemory } from '@red/core';
+         import { keyDomain } from '@red/${name}';
+         const { SERVER_URL: url, PREFIX: prefix } = process.env;
+         for (const db of [inMemory(), url ? await connect(url, { prefix }) : inMemory()])
+           console.log(await (await keyDomain(db, { name: 'product' })).resolve('A-1'));`,
+        );
+        const [keys, whole] = await Promise.all([
+          bundle('keys.mjs', 'esm'),
+          bundle('application.mjs', 'esm'),
+        ]);
+        expect(await keys.run()).toBe('1\n1\n');
+
+        const own = keys.files.flatMap((file) => /([^/]+)\/dist\//.exec(file)?.[1] ?? []);
+        expect(new Set(own.filter((each) => packages.includes(each)))).toEqual(
+          new Set(['core', 'surrogate-keys']),
+        );
+        // Core and the keys hold more than a key domain needs. The whole bundle shows that each sign is a real one.
+        const signs = ['toEwkb', 'parseGeometry', 'parseUuid', 'defineTable', 'Redactor', 'opentelemetry'];
+        expect(signs.filter((sign) => whole.text.includes(sign))).toEqual(signs);
+        expect(signs.filter((sign) => keys.text.includes(sign))).toEqual([]);
+      },
+    );
+  });
 });
+
+test('pnpm installs the tarballs without asking a registry for them', async () => {
+  const { cwd, asked } = await install(process.execPath, tool('pnpm/bin/pnpm.cjs'), 'add', ...paths());
+  expect(asked).toEqual([]);
+  for (const [file, format] of [
+    ['program.mjs', 'esm'],
+    ['program.cjs', 'cjs'],
+  ]) {
+    writeFileSync(join(cwd, file), (await transform(program, { loader: 'ts', format })).code);
+    expect(await run(cwd, process.execPath, file)).toBe(programOutput);
+  }
+  const load = 'load stock.csv --table stock --key sku --dry-run --format json'.split(' ');
+  expect(JSON.parse(await run(cwd, join(cwd, 'node_modules/.bin/red'), ...load)).counts.added).toBe(1);
+}, 900_000);
 
 test('@red/registry needs no other package of RED than core and the keys', () => {
   const needs = (name) =>
