@@ -23,16 +23,17 @@ const text = (...path) => readFileSync(join(root, ...path), 'utf8');
 const manifest = (name) => JSON.parse(text('packages', name, 'package.json'));
 const packageOf = (specifier) => /^(?:@[^/]+\/)?[^/]+/.exec(specifier)[0];
 
-function importsOf(name) {
+function sourcesOf(name) {
   const src = join('packages', name, 'src');
   return readdirSync(join(root, src), { recursive: true })
     .filter((file) => file.endsWith('.ts'))
-    .flatMap((file) =>
-      ts
-        .preProcessFile(text(src, file))
-        .importedFiles.map(({ fileName: specifier }) => ({ file: join(src, file), specifier })),
-    );
+    .map((file) => join(src, file));
 }
+
+const importsOf = (name) =>
+  sourcesOf(name).flatMap((file) =>
+    ts.preProcessFile(text(file)).importedFiles.map(({ fileName: specifier }) => ({ file, specifier })),
+  );
 
 test('every package has its place in the order', () => {
   expect(readdirSync(join(root, 'packages')).sort()).toEqual(order.toSorted());
@@ -76,6 +77,12 @@ describe.each(order)('@red/%s', (name) => {
   test("has the project's licence", () => {
     expect(text('packages', name, 'LICENSE')).toBe(text('LICENSE'));
   });
+});
+
+test('isDate, isError, dateOption and deepCopy stand in for what goes wrong in Jest', () => {
+  const boundToRealm = /instanceof (?:Date|Error)\b|z\.date\(|structuredClone\(/;
+  const files = order.flatMap(sourcesOf).filter((file) => boundToRealm.test(text(file)));
+  expect(files).toEqual([join('packages/core/src/across-realms.ts')]);
 });
 
 // An install from git brings the root package alone, and npm does not install what its linked folders need.

@@ -2,6 +2,7 @@
 
 const { readdirSync, readFileSync } = require('node:fs');
 const { PassThrough } = require('node:stream');
+const { setTimeout } = require('node:timers/promises');
 const { connect, defineTable, inMemory } = require('@red/core');
 const { historise, read } = require('@red/historisation');
 const { loadEverySource } = require('./load-every-source.cjs');
@@ -53,7 +54,8 @@ describe("objects from outside Jest's sandbox", () => {
     const db = inMemory();
     const at = structuredClone(new Date('2026-03-01T10:00:00Z'));
     await historise(db, visit, structuredClone([{ id: 1, region: 'North', at, more: { at } }]));
-    const knownAt = structuredClone(new Date());
+    const knownAt = structuredClone(new Date(Date.now() + 1));
+    await setTimeout(5);
     expect(await read(db, visit, { where: { at }, knownAt })).toStrictEqual([
       {
         id: 1,
@@ -66,7 +68,10 @@ describe("objects from outside Jest's sandbox", () => {
 
   test('are known as errors', async () => {
     const { defineWarehouse, runJobs } = require('@red/automation');
-    const warehouse = defineWarehouse({ jobs: { fail: { run: () => readFileSync('missing'), retries: 0 } } });
+    const warehouse = defineWarehouse({
+      tables: [],
+      jobs: { fail: { run: () => readFileSync('missing'), retries: 0 } },
+    });
     const { jobs } = await runJobs(inMemory(), warehouse, { jobs: ['fail'] });
     expect(jobs[0].error.message).toMatch(/failed with Error.*ENOENT/);
   });

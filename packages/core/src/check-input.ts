@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isDate } from './across-realms.js';
 import type { ErrorCode } from './error-code.js';
 import { RedError } from './red-error.js';
 import { type Advice, advise, joinAdvice } from './remedies/advice.js';
@@ -27,6 +28,12 @@ function describeIssue(issue: z.ZodError['issues'][number]): Remedy | string {
 export function invalidOptions(problem: string | Advice): RedError {
   return new RedError('INVALID_OPTIONS', advise`${problem}. Nothing was changed.`);
 }
+
+/** A valid `Date`, of any realm. */
+export const dateOption = z.custom<Date>(
+  (given) => isDate(given) && !Number.isNaN(given.getTime()),
+  'expected a valid Date',
+);
 
 export const signalOption = z.instanceof(AbortSignal).optional();
 

@@ -1,4 +1,4 @@
-import { isStorable } from '@red/core/internal';
+import { dateOption, isStorable } from '@red/core/internal';
 import { z } from 'zod';
 
 /** Builds a schema on first use. That keeps the import of this package fast for a load that needs none. */
@@ -11,7 +11,7 @@ export function onFirstUse<Schema>(build: () => Schema): () => Schema {
 export const instantSchema = onFirstUse(() =>
   z
     .union(
-      [z.date(), z.iso.date(), z.iso.datetime({ offset: true })],
+      [dateOption, z.iso.date(), z.iso.datetime({ offset: true })],
       'expected a Date, or an ISO date or instant',
     )
     .transform((instant) => new Date(instant).toISOString())

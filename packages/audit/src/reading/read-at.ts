@@ -2,6 +2,7 @@ import { type Database, RedError, type SqlTransaction, sql } from '@red/core';
 import {
   checkInput,
   codecs,
+  dateOption,
   isReplica,
   pastInstant,
   signalOption,
@@ -28,7 +29,7 @@ export interface ReadAtOptions {
 
 const requestSchema = z.strictObject({
   instant: z
-    .union([z.date().transform((date) => date.toISOString()), z.string()])
+    .union([dateOption.transform((date) => date.toISOString()), z.string()])
     .transform((text) => codecs.timestamp.parse(text, {}))
     .pipe(z.string('expected a Date or an ISO instant')),
   limit: z.int().positive().optional(),

@@ -1,5 +1,5 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlValue, sql } from '@red/core';
-import { checkInput, join, raw } from '@red/core/internal';
+import { checkInput, dateOption, isDate, join, raw } from '@red/core/internal';
 import { z } from 'zod';
 import type { HistoryColumn } from '../model/match-columns.js';
 import type { Key } from '../model/row-values.js';
@@ -76,13 +76,13 @@ export function rowsBefore({ row, keyList }: Entries, undone: Fragment, rows: Fr
     order by ${keyList}, gain = 1, step, position)`;
 }
 
-const keyPart = z.union([z.string(), z.number(), z.bigint(), z.boolean(), z.date()]);
+const keyPart = z.union([z.string(), z.number(), z.bigint(), z.boolean(), dateOption]);
 
 /** The list of a key's values, to compare with `keyList`. */
 export function keyValues({ key }: Entries, given: Key): Fragment {
   const schema = z.strictObject(Object.fromEntries(key.map(({ name }) => [name, keyPart])));
   const parts = checkInput(schema, given, 'The key');
-  const plain = (part: Key[string]): SqlValue => (part instanceof Date ? part.toISOString() : part);
+  const plain = (part: Key[string]): SqlValue => (isDate(part) ? part.toISOString() : part);
   return join(
     key.map(({ name, historyType }) => sql`${plain(parts[name] as Key[string])}::${raw(historyType)}`),
   );

@@ -1,5 +1,5 @@
 import { type ErrorCode, RedError } from '@red/core';
-import { sqlStateOf } from '@red/core/internal';
+import { isError, sqlStateOf } from '@red/core/internal';
 import type { Failure } from './job-outcome.js';
 
 /** A failure as the job log stores it. Only RED's own errors keep their message: any other could quote a row. */
@@ -8,7 +8,7 @@ export function storableFailure(error: unknown): Failure {
     const { code, message, remedies } = error;
     return { code, message, ...(remedies.length > 0 && { remedies }) };
   }
-  const type = error instanceof Error ? error.constructor.name : typeof error;
+  const type = isError(error) ? error.constructor.name : typeof error;
   return { code: 'APPLICATION_ERROR', message: `The job failed with ${type}.` };
 }
 
@@ -16,8 +16,7 @@ export function storableFailure(error: unknown): Failure {
 export function describeFailure(error: unknown): Failure {
   const failure = storableFailure(error);
   const own = error instanceof RedError ? error.cause : error;
-  if (!(own instanceof Error) || failure.code === 'CANCELLED' || failure.message.includes(own.message))
-    return failure;
+  if (!isError(own) || failure.code === 'CANCELLED' || failure.message.includes(own.message)) return failure;
   return { ...failure, message: `${failure.message} (${own.message})` };
 }
 

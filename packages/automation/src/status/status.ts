@@ -1,5 +1,5 @@
 import type { Database, Remedy } from '@red/core';
-import { checkInput } from '@red/core/internal';
+import { checkInput, dateOption } from '@red/core/internal';
 import { storedTables } from '@red/historisation';
 import { z } from 'zod';
 import { businessDay } from '../calendar/calendar.js';
@@ -70,7 +70,7 @@ export interface StatusOptions {
 }
 
 const optionsSchema = z.strictObject({
-  at: z.union([z.date(), z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
+  at: z.union([dateOption, z.iso.datetime({ offset: true }), z.iso.date()]).optional(),
 });
 
 /** Reports whether tables, groups and jobs are up to date. Without a definition it covers the stored tables. */

@@ -1,5 +1,5 @@
 import { RedError, type RemedyWording, reword } from '@red/core';
-import { type Advice, sqlStateOf } from '@red/core/internal';
+import { type Advice, isError, sqlStateOf } from '@red/core/internal';
 import { type ExitCode, exitCodes } from '../exit-codes.js';
 
 const codes: readonly (readonly [RegExp, ExitCode])[] = [
@@ -25,7 +25,7 @@ export function explainError(error: unknown, wording: RemedyWording): [message: 
     return [`error ${error.code}: ${reword(error, wording)}`, exitCode];
   }
   // An error of the operating system, such as a full disk or a folder that cannot be written.
-  if (error instanceof Error && 'syscall' in error) return [`error ${error.message}`, exitCodes.failed];
-  const trace = error instanceof Error ? error.stack : String(error);
+  if (isError(error) && 'syscall' in error) return [`error ${error.message}`, exitCodes.failed];
+  const trace = isError(error) ? error.stack : String(error);
   return [`RED met an error that it did not expect. Please report it.\n${trace}`, exitCodes.bug];
 }

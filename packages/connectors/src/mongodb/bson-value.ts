@@ -1,4 +1,4 @@
-import { parseJson } from '@red/core/internal';
+import { isDate, parseJson } from '@red/core/internal';
 import { type Binary, BSON, type BSONSerializeOptions, type DBRef } from 'mongodb';
 import { bytesAsText } from '../values/postgres-text.js';
 
@@ -34,7 +34,7 @@ function jsonValue(value: unknown): unknown {
   if (typeof value === 'number') return Number.isFinite(value) ? value : String(value);
   if (typeof value !== 'object' || value === null) return value ?? null;
   if (Array.isArray(value)) return value.map(jsonValue);
-  if (value instanceof Date) return value.toJSON() ?? 'Invalid Date';
+  if (isDate(value)) return value.toJSON() ?? 'Invalid Date';
   if (isWideNumber(value)) return /\d/.test(String(value)) ? parseJson(String(value)) : String(value);
 
   switch (bsonTypeOf(value)) {

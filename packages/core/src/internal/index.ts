@@ -1,8 +1,9 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
 
+export { deepCopy, isDate, isError } from '../across-realms.js';
 export { allowLateAwait } from '../allow-late-await.js';
 export { throwIfCancelled, unlessCancelled } from '../cancellation.js';
-export { callbackOption, checkInput, invalidOptions, signalOption } from '../check-input.js';
+export { callbackOption, checkInput, dateOption, invalidOptions, signalOption } from '../check-input.js';
 export { type Layer, layers, type TextRow } from '../database/database.js';
 export { sqlStateOf } from '../database/database-error.js';
 export { isJoined, joinTransaction } from '../database/join-transaction.js';

@@ -1,4 +1,5 @@
 import { isLosslessNumber, LosslessNumber, parse } from 'lossless-json';
+import { isDate } from '../across-realms.js';
 import { limits } from '../limits.js';
 import { cutNesting } from './cut-nesting.js';
 import { isStorable } from './is-storable.js';
@@ -51,7 +52,7 @@ export function canonicalJson(value: unknown, depth: number = 0): string | Parse
     return exactDecimal(String(value));
   }
   if (depth >= limits.jsonDepth) return tooDeep;
-  if (typeof value !== 'object' || (value instanceof Date && Number.isNaN(value.getTime()))) return notJson;
+  if (typeof value !== 'object' || (isDate(value) && Number.isNaN(value.getTime()))) return notJson;
   if ('toJSON' in value && typeof value.toJSON === 'function')
     return canonicalJson(value.toJSON(), depth + 1);
   // `Object.keys` does not show the content of a Map, a Promise and similar objects.

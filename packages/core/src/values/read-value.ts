@@ -1,4 +1,5 @@
 import { isLosslessNumber } from 'lossless-json';
+import { isDate } from '../across-realms.js';
 import { advise } from '../remedies/advice.js';
 import { rejectRemedies } from '../remedies/reject-remedies.js';
 import { codecs, type ValueType } from './codecs.js';
@@ -30,7 +31,7 @@ export function readValue(
     const text = canonicalJson(value);
     return typeof text === 'string' ? codecs.geometry.parse(text, valueFormat) : text;
   }
-  if (value instanceof Date) {
+  if (isDate(value)) {
     return Number.isNaN(value.getTime())
       ? invalid('is an invalid Date')
       : readValue(type, value.toJSON(), valueFormat);

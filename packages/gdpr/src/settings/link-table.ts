@@ -9,7 +9,7 @@ import {
   sql,
   type Table,
 } from '@red/core';
-import { checkInput, invalidOptions, raw, sqlStateOf } from '@red/core/internal';
+import { checkInput, invalidOptions, isDate, raw, sqlStateOf } from '@red/core/internal';
 import {
   adoptRules,
   checkTable,
@@ -93,7 +93,7 @@ export async function checkLinkRule(
 
 function replacementText(value: unknown): string | null {
   if (value === null) return null;
-  if (value instanceof Date) return value.toISOString();
+  if (isDate(value)) return value.toISOString();
   return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
 

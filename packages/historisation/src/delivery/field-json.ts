@@ -1,4 +1,4 @@
-import { canonicalJson, dateText } from '@red/core/internal';
+import { canonicalJson, dateText, isDate } from '@red/core/internal';
 
 /** A delivered value as JSON. */
 export function valueAsJson(value: unknown): string {
@@ -8,7 +8,7 @@ export function valueAsJson(value: unknown): string {
   if (typeof value === 'bigint') return `"${value}"`;
   if (typeof value !== 'object')
     return JSON.stringify(typeof value === 'function' ? '\0function' : String(value));
-  if (value instanceof Date) return dateAsJson(value);
+  if (isDate(value)) return dateAsJson(value);
   const json = canonicalJson(value);
   // No column takes a NUL character, so what JSON cannot hold is rejected and never stored as something else.
   return typeof json === 'string' ? json : JSON.stringify(`\0a value that ${json.reason}`);

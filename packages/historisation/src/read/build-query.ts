@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { defaultDomain, encodeField } from '@red/core/internal';
+import { defaultDomain, encodeField, isDate } from '@red/core/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { refuseEarlyDate } from '../history/horizon.js';
 import type { Condition, Ordering, VersionQuery } from '../model/records/version-query.js';
@@ -51,7 +51,7 @@ export function buildFilter(
 function conditionsOn(scope: Columns, name: string, given: unknown): Condition[] {
   const { shape } = scope;
   const position = shape.positionOf(name);
-  const isComparison = typeof given === 'object' && given !== null && !(given instanceof Date);
+  const isComparison = typeof given === 'object' && given !== null && !isDate(given);
   const comparisons = Object.entries(isComparison ? given : { eq: given });
   if (comparisons.length === 0) throw invalidRead(`The filter on "${name}" is empty`);
 

@@ -1,5 +1,5 @@
 import { type Database, migrate } from '@red/core';
-import { checkInput, compareText } from '@red/core/internal';
+import { checkInput, compareText, deepCopy } from '@red/core/internal';
 import { checkNameLength } from '../limits.js';
 import { storableName } from '../schemas.js';
 import { CodeCategory } from './code-category.js';
@@ -46,7 +46,7 @@ export async function listCodeCategories(db: Database): Promise<CategoryInfo[]> 
     const categories: CategoryInfo[] = [];
     for (const name of (await store.categoryNames()).sort(compareText)) {
       const { settings, codes } = await requireBook(db, store, name);
-      categories.push({ name, ...structuredClone(settings as CategoryEntry), codeCount: codes.size });
+      categories.push({ name, ...deepCopy(settings as CategoryEntry), codeCount: codes.size });
     }
     return categories;
   });

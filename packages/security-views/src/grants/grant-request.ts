@@ -1,5 +1,12 @@
 import { RedError, type Table } from '@red/core';
-import { checkInput, identifierProblem, invalidOptions, isStorable } from '@red/core/internal';
+import {
+  checkInput,
+  dateOption,
+  identifierProblem,
+  invalidOptions,
+  isDate,
+  isStorable,
+} from '@red/core/internal';
 import { type Attribution, type MaskLevel, type NewGrant, securedName } from '@red/historisation/internal';
 import { z } from 'zod';
 import { securityLimits } from '../limits.js';
@@ -45,9 +52,9 @@ const listedValue = z
     z.number().refine((n) => Math.abs(n) <= Number.MAX_SAFE_INTEGER),
     z.bigint(),
     z.boolean(),
-    z.date(),
+    dateOption,
   ])
-  .transform((value) => (value instanceof Date ? value.toJSON() : String(value)));
+  .transform((value) => (isDate(value) ? value.toJSON() : String(value)));
 
 export const targetShape = {
   table: named.optional(),

@@ -1,5 +1,5 @@
 import type { MemoryTransaction } from '@red/core';
-import { codecs, undoablePush, undoablePut } from '@red/core/internal';
+import { codecs, deepCopy, undoablePush, undoablePut } from '@red/core/internal';
 import type { Redactor } from '@red/surrogate-keys/internal';
 import { storageOf } from '../storage-of.js';
 import type { JobRecords, JobStore } from './job-store.js';
@@ -44,7 +44,7 @@ export function memoryJobs(tx: MemoryTransaction): JobStore {
     appendLog: async (entry) => undoablePut(tx, log, ++state.logged, JSON.parse(JSON.stringify(entry))),
     async log(job, limit) {
       const entries = [...log.values()].filter((entry) => entry.job === (job ?? entry.job));
-      return structuredClone(entries.reverse().slice(0, limit));
+      return deepCopy(entries.reverse().slice(0, limit));
     },
     async expireLog(before) {
       for (const [id, { endedAt }] of log)

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { MemoryTransaction } from '@red/core';
+import { deepCopy } from '@red/core/internal';
 import { securedName } from '../../model/table/secured-table.js';
 import type { Attribution, EntitlementRecord, GrantRecord, SecurityStore } from './security-store.js';
 
@@ -49,11 +50,11 @@ export function memorySecurity(tx: MemoryTransaction): SecurityStore {
     grants: async ({ role, target, active }) =>
       state.grants
         .filter((each) => each.role === (role ?? each.role) && each.target === (target ?? each.target))
-        .flatMap((each) => (active && each.revoked ? [] : structuredClone(each))),
+        .flatMap((each) => (active && each.revoked ? [] : deepCopy(each))),
 
     async addGrant(grant) {
       const record = { ...grant, id: state.grants.length + 1, grantedAt: new Date().toISOString() };
-      update({ grants: [...state.grants, structuredClone(record)] });
+      update({ grants: [...state.grants, deepCopy(record)] });
       return record;
     },
 

@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { madeStorable } from '@red/core/internal';
+import { isError, madeStorable } from '@red/core/internal';
 
 /** How serious a log entry is. */
 export type LogLevel = 'info' | 'warning' | 'error';
@@ -28,7 +28,7 @@ export function logEntry(level: LogLevel, code: string, message: string, details
 /** Logs only the type of an application's error, because its message may quote a row. */
 export function entryOfError(error: unknown): NewLogEntry {
   if (!(error instanceof RedError)) {
-    const type = error instanceof Error ? error.constructor.name : typeof error;
+    const type = isError(error) ? error.constructor.name : typeof error;
     return logEntry('error', 'APPLICATION_ERROR', `The run failed with ${type}.`, { type });
   }
   try {

@@ -1,5 +1,5 @@
 import { encodeFields, type MemoryTransaction } from '@red/core';
-import { undoablePush, undoablePut } from '@red/core/internal';
+import { deepCopy, undoablePush, undoablePut } from '@red/core/internal';
 import type { CodeChange } from '../../model/code-change.js';
 import { contextKey } from '../../model/context.js';
 import type { SourceValue } from '../../model/match-code.js';
@@ -22,7 +22,7 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
 
   return {
     changes: async (category, after) =>
-      structuredClone(state.changes.slice(after).filter((change) => change.category === category)),
+      deepCopy(state.changes.slice(after).filter((change) => change.category === category)),
 
     append: async (changes, user) => {
       const previous = Date.parse(state.changes.at(-1)?.at ?? '1970');
@@ -32,7 +32,7 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
       }
     },
 
-    changesWith: async () => structuredClone(state.changes),
+    changesWith: async () => deepCopy(state.changes),
 
     rewrite: async (changes) => {
       for (const change of changes) {
