@@ -609,6 +609,53 @@ CREATE FUNCTION adm.index_table(name text) RETURNS void
                      'psa', 'tsa', name, name || '_st', name || '_ht', name || ' idx');
     end$_$;
 
+CREATE FUNCTION adm.mark_lock(key bigint, shared boolean) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+    declare
+      entry text := concat(' ', key, shared);
+      marked text := current_setting('red.marked_locks', true);
+      is_current boolean := current_setting('transaction_isolation') in ('read committed', 'read uncommitted');
+      own integer := 0;
+    begin
+      if strpos(marked, entry) > 0 or current_setting('transaction_read_only')::boolean then return; end if;
+      if not shared then
+        if not is_current then
+          insert into "adm"."lock_mark" select key, generate_series(0, '256') on conflict do nothing;
+        end if;
+        insert into "adm"."lock_mark" values (key, own) on conflict (lock, slot) do update set slot = own;
+      else
+        if not is_current then
+          begin
+            insert into "adm"."lock_mark" values (key, 0) on conflict do nothing;
+            -- Other sharers would wait for a new row.
+            if found then raise no_data_found; end if;
+          exception when no_data_found then
+          end;
+        end if;
+        for turn in 0..'256' loop
+          own := 1 + (pg_backend_pid() + turn) % '256';
+          if turn = '256' then
+            perform pg_advisory_xact_lock(key # own);
+          elsif not pg_try_advisory_xact_lock(key # own) then
+            continue;
+          end if;
+          if is_current or turn = '256' then
+            insert into "adm"."lock_mark" values (key, own) on conflict (lock, slot) do update set slot = own;
+            exit;
+          end if;
+          begin
+            insert into "adm"."lock_mark" values (key, own) on conflict (lock, slot) do update set slot = own;
+            exit;
+          exception when serialization_failure then
+            -- Another sharer has used this slot since the snapshot, which is no conflict.
+          end;
+        end loop;
+      end if;
+      marked := set_config('red.marked_locks', concat(marked, entry), true);
+    end$$;
+
 CREATE FUNCTION adm.note_alterations(tracked integer) RETURNS void
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -652,6 +699,68 @@ CREATE FUNCTION adm.renew_statistics(relation regclass, columns name[]) RETURNS 
       end if;
       execute concat('analyze ', relation,
                      ' (' || (select string_agg(quote_ident(name), ', ') from unnest(columns) as name) || ')');
+    end$$;
+
+CREATE FUNCTION adm.run_batch(steps text[]) RETURNS text
+    LANGUAGE plpgsql
+    SET cursor_tuple_fraction TO '1'
+    AS $$
+    declare
+      
+      prepared text[];
+      portal refcursor;
+      line record;
+      columns json;
+      lines text[];
+      results json[] := '{}';
+      answer text;
+      failed_schema text;
+      failed_table text;
+      failed_column text;
+      failed_constraint text;
+    begin
+      begin
+        for step in 1..cardinality(steps) by 4 loop
+          if steps[step + 2] is not null then
+            if prepared is null then prepared := array(select name from pg_catalog.pg_prepared_statements); end if;
+            if steps[step + 2] <> all(prepared) then
+              execute concat('prepare ', steps[step + 2], ' as ', steps[step + 3]);
+              prepared := prepared || steps[step + 2];
+            end if;
+          end if;
+          columns := null;
+          lines := null;
+          if steps[step] <> 'script' then
+            begin
+              open portal no scroll for execute steps[step + 1];
+              lines := '{}';
+            exception when invalid_cursor_definition then
+              -- The statement gives no rows, and has not run yet.
+            end;
+          end if;
+          if lines is null then
+            execute steps[step + 1];
+          else
+            loop
+              fetch portal into line;
+              exit when not found;
+              if columns is null and steps[step] = 'named' then
+                columns := to_json(array(select json_object_keys(row_to_json(line))));
+              end if;
+              lines := array_append(lines, line::text);
+            end loop;
+            close portal;
+          end if;
+          results := array_append(results, json_build_array(columns, lines));
+        end loop;
+        answer := concat('R', to_json(results));
+      exception when others or query_canceled then
+        get stacked diagnostics failed_schema = schema_name, failed_table = table_name,
+          failed_column = column_name, failed_constraint = constraint_name;
+        answer := concat('E', json_build_object('code', sqlstate, 'message', sqlerrm, 'schema', failed_schema,
+          'table', failed_table, 'column', failed_column, 'constraint', failed_constraint));
+      end;
+      return answer;
     end$$;
 
 CREATE FUNCTION adm.stamp_1() RETURNS trigger
@@ -1442,6 +1551,12 @@ CREATE SEQUENCE adm.last_token
 CREATE TABLE adm.layer (
     name text NOT NULL
 );
+
+CREATE UNLOGGED TABLE adm.lock_mark (
+    lock bigint NOT NULL,
+    slot integer NOT NULL
+)
+WITH (fillfactor='50');
 
 CREATE TABLE adm.mart (
     name text NOT NULL,
@@ -2768,6 +2883,9 @@ ALTER TABLE ONLY adm.landed_file
 
 ALTER TABLE ONLY adm.layer
     ADD CONSTRAINT layer_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY adm.lock_mark
+    ADD CONSTRAINT lock_mark_pkey PRIMARY KEY (lock, slot);
 
 ALTER TABLE ONLY adm.mart
     ADD CONSTRAINT mart_pkey PRIMARY KEY (name);

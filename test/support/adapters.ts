@@ -1,10 +1,11 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { mkdtempSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { inspect } from 'node:util';
 import { PGlite } from '@electric-sql/pglite';
 import { connect, inMemory } from '@red/core';
 import { openDatabase } from '@red/core/internal';
+import pg from 'pg';
 import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { pgliteDriver } from '../../packages/embedded/src/pglite-driver.js';
 import { createCitusDatabase, inDatabase, runOn } from './citus-database.js';
@@ -80,10 +81,29 @@ export function memoryContents(db) {
   return [...usedSlots.get(db)].map(([name, state]) => [name, inspect(state, whole)]);
 }
 
+/** A pool of node-postgres that is ended after the test. */
+export function nodePostgresPool(url, options = {}) {
+  const pool = new pg.Pool({ connectionString: url, ...options });
+  // Tests end idle connections on purpose.
+  pool.on('error', () => {});
+  onTestFinished(() => pool.end());
+  return pool;
+}
+
+/** Half of the test files use each driver, always the same half. `RED_TEST_DRIVER` chooses one for all. */
+function usesNodePostgres() {
+  const { RED_TEST_DRIVER: driver } = process.env;
+  if (driver) return driver === 'pg';
+  return createHash('sha256').update(basename(expect.getState().testPath)).digest()[0] % 2 === 0;
+}
+
 const openers = {
   memory: openMemory,
   embedded: () => openSharedEmbedded(),
-  server: (isSuperuser) => connect(isSuperuser ? serverUrl : ownerUrl, { prefix: uniquePrefix() }),
+  server(isSuperuser) {
+    const url = isSuperuser ? serverUrl : ownerUrl;
+    return connect(usesNodePostgres() ? nodePostgresPool(url) : url, { prefix: uniquePrefix() });
+  },
 };
 
 /** Whatever a test in the "citus" project has loaded must lie in shards. */

@@ -21,11 +21,13 @@ export type {
 } from './definition/table.js';
 export type { ColumnDefinition, TableDefinition } from './definition/table-definition.js';
 export type { ErrorCode } from './error-code.js';
+export type { HostTransaction, SqlClient } from './host/host-transaction.js';
 export type { Format } from './migrations/format.js';
 export { migrate } from './migrations/migrate.js';
-export { connect } from './open/connect.js';
+export { connect, type NodePostgresPool } from './open/connect.js';
 export { inMemory } from './open/in-memory.js';
 export type { DatabaseOptions } from './open/open-database.js';
+export { within } from './open/within.js';
 export { RedError } from './red-error.js';
 export { reword } from './remedies/advice.js';
 export type { AdvisedCall, AdvisedOption, Remedy } from './remedies/remedy.js';

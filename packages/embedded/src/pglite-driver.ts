@@ -23,13 +23,15 @@ export function pgliteDriver(engine: PGlite, afterClose: () => void): Driver {
     script: async (text) => {
       await engine.exec(text);
     },
-    copyIn: async (target, format, chunks) => {
-      const blob = new Blob([...chunks]);
-      await engine.exec(`copy ${target} from '/dev/blob' (format ${format})`, { blob });
-    },
-    copyOut: async (query, format, take) => {
-      const [result] = await engine.exec(`copy (${query}) to '/dev/blob' (format ${format})`);
-      if (result?.blob) take(Buffer.from(await result.blob.arrayBuffer()));
+    copy: {
+      in: async (target, format, chunks) => {
+        const blob = new Blob([...chunks]);
+        await engine.exec(`copy ${target} from '/dev/blob' (format ${format})`, { blob });
+      },
+      out: async (query, format, take) => {
+        const [result] = await engine.exec(`copy (${query}) to '/dev/blob' (format ${format})`);
+        if (result?.blob) take(Buffer.from(await result.blob.arrayBuffer()));
+      },
     },
     // A query blocks the thread, so this can never be called while one is running.
     cancel: () => {},

@@ -11,7 +11,7 @@ export async function allowBatches(db: Database, role: string): Promise<void> {
   const database = await openAudit(db);
   const schema = database.schema('adm');
   await database.transaction(async (tx) => {
-    await tx.lock('migrations');
+    await tx.lock('migrations', { waitOnly: true });
     // Default privileges may have given the role rights in `adm`, which only the missing USAGE holds back.
     const [exposed] = await tx.query(sql`
       select relname

@@ -77,7 +77,7 @@ async function install(tx: SqlTransaction): Promise<void> {
  * after a restore may belong to another object. A table counts as dropped if its OID is missing, or if the OID came
  * through a dump and now names a different table.
  */
-async function releaseDropped(db: SqlDatabase): Promise<void> {
+async function releaseDropped(db: SqlDatabase): Promise<boolean> {
   const tracked = adm(db, 'tracked_table');
   const dropped = sql`
     select t.id from ${tracked} t, split_part(t.shape -> 0 ->> 'place', '.', 1) seen_as
@@ -91,8 +91,9 @@ async function releaseDropped(db: SqlDatabase): Promise<void> {
                and not (not t.has_fields and not t.has_history
                         and (select jsonb_agg(attname) from pg_attribute where attrelid = t.relation)
                             @> jsonb_path_query_array(t.shape, '$[*].name'))))`;
-  if ((await db.query(dropped)).length === 0) return;
+  if ((await db.query(dropped)).length === 0) return false;
   await db.query(sql`update ${tracked} set relation = (4294967295 - id)::oid where id in (${dropped})`);
+  return true;
 }
 
 export const auditFormat: Format = {

@@ -11,7 +11,7 @@ export async function applyJobs({ db, warehouse, step }: ApplyContext): Promise<
   const graph = await readJobGraph(db, warehouse);
   const { timeZone } = calendarOf(warehouse);
   await transact(db, async (tx) => {
-    await tx.lock(jobsLock);
+    await tx.lock(jobsLock, { waitOnly: true });
     const store = storeOf(tx);
     const now = await store.now();
     const stored = new Map((await store.jobs()).map((state) => [state.name, state]));

@@ -6,6 +6,8 @@ import {
   checkInput,
   compareText,
   continueTime,
+  coreFormat,
+  isJoined,
   joinTransaction,
   remedy,
   signalOption,
@@ -66,7 +68,7 @@ export async function copyWarehouse(
   return targetDb.transaction(
     async (target) => {
       await target.script(await copySettings(target));
-      await target.lock('migrations');
+      await target.lock('migrations', { waitOnly: true });
       if ((await usedFormats(target)).length > 0) throw targetInUse(targetDb);
 
       const { info, rows } = await withSnapshot(
@@ -84,6 +86,8 @@ export async function copyWarehouse(
       if (has('audit')) await forgetTracked(target);
       if (has('gdpr')) await forgetLinks(target);
       const missing = await givePrivileges(target, info.privileges);
+      // The target's handle counts on core's objects, which an older source lacks.
+      await migrate(joinTransaction(target), coreFormat);
       if (has('security')) {
         // The stored queries of the views name the source's schemas, and the source's format may be older.
         await migrate(joinTransaction(target), securityFormat);
@@ -103,7 +107,8 @@ export async function copyWarehouse(
 }
 
 function inPostgres(db: Database, side: string): SqlDatabase {
-  if (db?.kind === 'postgres') return db;
+  // A copy needs a snapshot of its own, and replaces the objects through which a joined handle works.
+  if (db?.kind === 'postgres' && !isJoined(db)) return db;
   throw new RedError(
     db?.kind === 'memory' ? 'NEEDS_DATABASE' : 'INVALID_OPTIONS',
     `The ${side} of a copy must be a database as await connect() or await openEmbedded() gives it. Nothing was changed.`,

@@ -1,4 +1,4 @@
-import { identifier, RedError, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, identifier, RedError, type SqlTransaction, sql } from '@red/core';
 import { createAsOwner, ensureLayer, findPostgis, join, raw, sqlStateOf } from '@red/core/internal';
 import { copyBlocked } from './copy-checks.js';
 import type { SourceInfo } from './inspect-source.js';
@@ -36,9 +36,12 @@ export async function fillTables(
     );
   }
   for (const layer of layers) if (layer !== 'adm') await ensureLayer(target, layer);
-  // Opening the target created these tables. They are replaced by the source's, which have other rows.
-  const installedOnOpen = ['red_migration', 'layer', 'clock'].map((name) => target.db.name('adm', name));
-  await target.script(sql`drop table ${join(installedOnOpen)}`);
+  // Opening the target created these objects. They are replaced by the source's, which have other rows.
+  const inAdm = (name: string): Fragment => target.db.name('adm', name);
+  const installedOnOpen = ['red_migration', 'layer', 'clock', 'lock_mark'].map(inAdm);
+  await target.script(sql`
+    drop table if exists ${join(installedOnOpen)};
+    drop function if exists ${join(['mark_lock', 'run_batch'].map(inAdm))}`);
   await runSteps(target, structure.beforeRows, rename, () => {});
 
   const allPages = tables.reduce((sum, { pages }) => sum + pages, 0);

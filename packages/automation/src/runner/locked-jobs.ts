@@ -26,7 +26,7 @@ export function withLockedJobs<T>(
   work: (jobs: LockedJobs) => Promise<T>,
 ): Promise<T> {
   return transact(db, async (tx) => {
-    await tx.lock(jobsLock);
+    await tx.lock(jobsLock, { waitOnly: true });
     const store = storeOf(tx);
     const states = new Map((await store.jobs()).map((state) => [state.name, state]));
     const now = await store.now();

@@ -2,7 +2,7 @@ import type { BinaryRows } from '../sql/binary-copy.js';
 import type { Fragment } from '../sql/fragment.js';
 import type { Slots } from './slots.js';
 
-/** The handle that every RED function takes: from `connect`, `openEmbedded` or `inMemory`. */
+/** The handle that every RED function takes: from `connect`, `openEmbedded`, `inMemory` or `within`. */
 export type Database = MemoryDatabase | SqlDatabase;
 /** An open transaction on either kind of database. */
 export type Transaction = MemoryTransaction | SqlTransaction;
@@ -32,7 +32,7 @@ export interface TransactionOptions {
   readonly queueFor?: readonly string[];
   /**
    * The work changes nothing that matters before its last batch of queries. So on an application's client that runs
-   * each batch as a whole or not at all, it needs no savepoint.
+   * each batch as a whole or not at all, it needs no savepoint. It must not fail once that batch has been sent.
    */
   readonly writesLast?: boolean;
 }
@@ -47,11 +47,17 @@ interface Handle {
 interface LockOptions {
   /** Any number of transactions can share a lock. They wait only for one that holds it alone. */
   readonly shared?: boolean;
+  /**
+   * The lock only makes others wait. Without this flag it also leaves a row behind, by which a transaction above read
+   * committed fails if an earlier holder has committed after its snapshot. Set it for a name that is used only once.
+   */
+  readonly waitOnly?: boolean;
 }
 
 interface TransactionScope {
   /** Waits for a lock that is held until the transaction ends. Each warehouse has its own set of names. */
   lock(name: string, options?: LockOptions): Promise<void>;
+  /** In an application's transaction, whose commit RED does not see, the action runs when the work has succeeded. */
   onCommit(action: () => void): void;
   /** Actions run in reverse order. In memory this is how a change is undone. */
   onRollback(action: () => void): void;

@@ -1,7 +1,7 @@
 interface SlotOptions {
   /**
-   * The value is a setting of the handle, so a handle from `joinTransaction` shares it. Without this flag that handle
-   * gets a new value on Postgres, because a cache must not keep data that may still be rolled back.
+   * The value is a setting, or holds only what is committed, so a joined handle shares it. Without this flag such a
+   * handle gets a new value on Postgres, because a cache must not keep data that may still be rolled back.
    */
   readonly shared?: boolean;
 }

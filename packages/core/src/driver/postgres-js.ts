@@ -4,7 +4,7 @@ import type { PendingQuery, ReservedSql, Sql } from 'postgres';
 import type { Statement, TextRow } from '../database/database.js';
 import { PoolUsage } from '../pool/pool-usage.js';
 import { raw, withPlaceholders } from '../sql/fragment.js';
-import type { Connection, Driver } from './driver.js';
+import { type Connection, type Driver, partBytes } from './driver.js';
 import { readPostgresUrl } from './postgres-url.js';
 
 type Query = PendingQuery<TextRow[]>;
@@ -12,8 +12,6 @@ type Query = PendingQuery<TextRow[]>;
 /** The oid of the type `unknown`. The server infers the real type, and postgres.js does not serialise the value. */
 const unknownType = 705;
 const noParser = (): null => null;
-/** A part becomes a string so large that the garbage collector does not copy it. */
-const partBytes = 256 * 1024;
 
 /** Creates a postgres.js pool that does not print notices. The library is loaded on first use. */
 export async function openPool(
@@ -42,6 +40,24 @@ interface Route {
 }
 
 const usages = new WeakMap<Sql, PoolUsage>();
+const routes = new WeakMap<object, Route>();
+
+/** The connection of an application's transaction: the `sql` of `begin`, or a reserved one. */
+export function postgresJsConnection(transaction: ReservedSql): Connection {
+  // Only a query says which pool it belongs to.
+  const pool: object = Reflect.get(transaction.unsafe(''), 'handler')?.options ?? transaction;
+  const route = routes.get(pool) ?? {};
+  routes.set(pool, route);
+  return connectionOf(transaction, route, 'savepoint' in transaction ? unwatched : undefined);
+}
+
+/**
+ * `begin` watches each query, and rejects if one has failed, even if a savepoint has undone that. Its own `savepoint`
+ * would cost two round trips, so RED's queries skip that first call of `watch`.
+ */
+function unwatched<Sent extends object>(query: Sent): Sent {
+  return Object.assign(query, { watch: () => Reflect.deleteProperty(query, 'watch') });
+}
 
 export function postgresJsDriver(pool: Sql, ownsPool: boolean): Driver {
   const route: Route = {};
@@ -61,7 +77,11 @@ export function postgresJsDriver(pool: Sql, ownsPool: boolean): Driver {
   };
 }
 
-function connectionOf(reserved: ReservedSql, route: Route): Connection {
+function connectionOf(
+  reserved: ReservedSql,
+  route: Route,
+  adapt: <Sent extends object>(query: Sent) => Sent = (query) => query,
+): Connection {
   let free: Promise<void> = Promise.resolve();
   const copies = new Set<Query>();
 
@@ -78,7 +98,7 @@ function connectionOf(reserved: ReservedSql, route: Route): Connection {
   function send<T>(query: () => Promise<T>): Promise<T> {
     return inOrder(async (sent) => {
       // postgres.js sends a query only when `then` is called.
-      const result = query().then((rows) => rows);
+      const result = adapt(query()).then((rows) => rows);
       sent();
       return result;
     });
@@ -86,7 +106,7 @@ function connectionOf(reserved: ReservedSql, route: Route): Connection {
 
   function copy(text: string, transfer: (query: Query, sent: () => void) => Promise<void>): Promise<void> {
     return inOrder((sent) => {
-      const query = reserved.unsafe<TextRow[]>(text);
+      const query = adapt(reserved.unsafe<TextRow[]>(text));
       copies.add(query);
       return transfer(query, sent).finally(() => copies.delete(query));
     });
@@ -112,23 +132,25 @@ function connectionOf(reserved: ReservedSql, route: Route): Connection {
     script: async (text) => {
       await send(() => reserved.unsafe(text));
     },
-    copyIn: (target, format, chunks) =>
-      copy(`copy ${target} from stdin (format ${format})`, async (query, sent) => {
-        const stream = await query.writable();
-        const done = finished(stream);
-        for (const chunk of chunks.slice(0, -1)) stream.write(chunk);
-        await Promise.race([done, new Promise((written) => stream.write(chunks.at(-1), written))]);
-        // With nothing left in the stream, this sends the end of the COPY at once.
-        stream.end();
-        sent();
-        await done;
-      }),
-    copyOut: (select, format, take) =>
-      copy(`copy (${select}) to stdout (format ${format})`, async (query, sent) => {
-        const stream = await query.readable();
-        sent();
-        await readParts(stream, take);
-      }),
+    copy: {
+      in: (target, format, chunks, before = '') =>
+        copy(`${before}copy ${target} from stdin (format ${format})`, async (query, sent) => {
+          const stream = await query.writable();
+          const done = finished(stream);
+          for (const chunk of chunks.slice(0, -1)) stream.write(chunk);
+          await Promise.race([done, new Promise((written) => stream.write(chunks.at(-1), written))]);
+          // With nothing left in the stream, this sends the end of the COPY at once.
+          stream.end();
+          sent();
+          await done;
+        }),
+      out: (select, format, take) =>
+        copy(`copy (${select}) to stdout (format ${format})`, async (query, sent) => {
+          const stream = await query.readable();
+          sent();
+          await readParts(stream, take);
+        }),
+    },
     cancel: () => {
       // postgres.js cancels only active queries, and marks a COPY as inactive once it has returned its stream.
       for (const query of copies) Object.assign(query, { active: true });

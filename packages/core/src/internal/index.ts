@@ -5,8 +5,8 @@ export { allowLateAwait } from '../allow-late-await.js';
 export { throwIfCancelled, unlessCancelled } from '../cancellation.js';
 export { callbackOption, checkInput, dateOption, invalidOptions, signalOption } from '../check-input.js';
 export { type Layer, layers, type TextRow } from '../database/database.js';
-export { sqlStateOf } from '../database/database-error.js';
-export { isJoined, joinTransaction } from '../database/join-transaction.js';
+export { sqlStateOf, transactionConflict } from '../database/database-error.js';
+export { isJoined, joinTransaction, outerHandle } from '../database/join-transaction.js';
 export { checkDatabase } from '../database/transact.js';
 export { undoablePush, undoablePut } from '../database/undoable.js';
 export { withRollback } from '../database/with-rollback.js';
@@ -30,8 +30,10 @@ export {
   makesAutomaticChanges,
   requireAutomaticChanges,
 } from '../migrations/automatic-changes.js';
+export { coreFormat } from '../migrations/core-format.js';
 export { ensureLayer } from '../migrations/ensure-layer.js';
 export { installWarehouse } from '../migrations/install-warehouse.js';
+export { isInUse } from '../migrations/migrate.js';
 export { setReplicaIdentities } from '../migrations/replica-identity.js';
 export { openDatabase } from '../open/open-database.js';
 export {
@@ -69,6 +71,7 @@ export type {
 } from '../source.js';
 export { BinaryRows } from '../sql/binary-copy.js';
 export { valueWriters } from '../sql/binary-values.js';
+export { isCommittedRow } from '../sql/committed-row.js';
 export { isoInstant, join, raw, withLiterals, withPlaceholders } from '../sql/fragment.js';
 export { identifierProblem } from '../sql/quoting.js';
 export { type FileRange, TemporaryFile } from '../temporary-file.js';

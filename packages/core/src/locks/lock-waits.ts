@@ -12,8 +12,11 @@ const longWait = '5s';
 const briefWait = '50ms';
 
 interface Limits {
-  /** Gives permits for a long wait. A transaction that gets none waits briefly, and then gives its connection back. */
-  readonly pool: PoolUsage;
+  /**
+   * Gives permits for a long wait. A transaction that gets none waits briefly, and then gives its connection back.
+   * Unset for a joined transaction, which cannot do that and so waits in Postgres.
+   */
+  readonly pool: PoolUsage | undefined;
   readonly ddlMilliseconds: number;
   /** Gets the process id of the transaction, once that begins to change tables. */
   readonly onDdl: ((pid: string) => void) | undefined;
@@ -27,12 +30,8 @@ export function lockKey(db: SqlDatabase, name: string): bigint {
     .readBigInt64BE();
 }
 
-export function advisoryLock(key: bigint): Fragment {
-  return sql`select pg_advisory_xact_lock(${key}::bigint)`;
-}
-
-export function sharedLock(key: bigint): Statement {
-  return { ...sql`select pg_advisory_xact_lock_shared(${key}::bigint)`, repeated: true };
+export function advisoryLock(key: bigint): Statement {
+  return { ...sql`select pg_advisory_xact_lock(${key}::bigint)`, repeated: true };
 }
 
 /** Limits the waits for locks in one attempt at a transaction, and notes which of them ran out. */
@@ -59,9 +58,10 @@ export class LockWaits {
   lock(tx: SqlQueries, key: bigint): Promise<unknown> {
     if (this.#takenFirst.includes(key)) return Promise.resolve();
     this.requested.add(key);
-    if (this.#pending++ === 0) this.#releasePermit = this.limits.pool.permitLongWait();
+    const { pool } = this.limits;
+    if (this.#pending++ === 0) this.#releasePermit = pool?.permitLongWait();
     const locked = tx.query(
-      this.#changesTables ? advisoryLock(key) : limitedLock(key, this.#releasePermit !== undefined),
+      this.#changesTables || !pool ? advisoryLock(key) : limitedLock(key, this.#releasePermit !== undefined),
     );
     const settled = (): void => {
       if (--this.#pending === 0) this.#releasePermit?.();
@@ -85,7 +85,8 @@ export class LockWaits {
 
   /** `error` comes from the first statement that failed, even if the work caught it and threw another. */
   failedWith(error: unknown): void {
-    this.timedOut = sqlStateOf(error) === lockNotAvailable && (this.#changesTables || this.missed.length > 0);
+    const isLimited = this.#changesTables || (this.missed.length > 0 && this.limits.pool !== undefined);
+    this.timedOut = isLimited && sqlStateOf(error) === lockNotAvailable;
   }
 }
 

@@ -21,7 +21,7 @@ export type Work<T> = (tx: SqlTransaction) => Promise<T> | T;
  */
 export function restartOnLockWait<T>(
   db: SqlDatabase,
-  pool: PoolUsage,
+  pool: PoolUsage | undefined,
   transaction: (work: Work<T>, waits: LockWaits) => Promise<T>,
   work: Work<T>,
   { signal, queueFor = [] }: TransactionOptions,
@@ -87,7 +87,7 @@ export function restartOnLockWait<T>(
 
   function refuseWaitingForCaller(missed: readonly bigint[]): void {
     const isHeld = callers.some(({ ended, locks }) => !ended && missed.some((key) => locks.has(key)));
-    if (Date.now() - started < maxWaitSeconds * 1000 || !(isHeld || pool.hasStuckHolderOf(missed))) return;
+    if (Date.now() - started < maxWaitSeconds * 1000 || !(isHeld || pool?.hasStuckHolderOf(missed))) return;
     throw new RedError(
       'DATABASE_BUSY',
       'This call needs a lock, and the transaction that holds it seems to wait for this call. Nothing was changed. ' +

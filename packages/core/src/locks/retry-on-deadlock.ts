@@ -1,4 +1,5 @@
 import { sqlStateOf } from '../database/database-error.js';
+import { RedError } from '../red-error.js';
 
 const deadlock = '40P01';
 const maxAttempts = 10;
@@ -12,7 +13,9 @@ export async function retryOnDeadlock<Result>(attempt: () => Promise<Result>): P
     try {
       return await attempt();
     } catch (error) {
-      if (sqlStateOf(error) !== deadlock || attempts === maxAttempts) throw error;
+      // A joined transaction keeps its earlier locks, so it would meet the same deadlock again.
+      const isJoined = error instanceof RedError && error.code === 'TRANSACTION_CONFLICT';
+      if (sqlStateOf(error) !== deadlock || isJoined || attempts === maxAttempts) throw error;
     }
   }
 }

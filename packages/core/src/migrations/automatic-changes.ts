@@ -1,11 +1,12 @@
 import type { Database } from '../database/database.js';
+import { isHosted, outerHandle } from '../database/join-transaction.js';
 import { RedError } from '../red-error.js';
 import { advise } from '../remedies/advice.js';
 import { remedy } from '../remedies/remedy.js';
 
-/** The slot is not shared, so `apply` can make changes through the handle that it gets from `joinTransaction`. */
+/** A handle from `within` has the setting of its database. `apply` makes its changes through one that has its own. */
 function setting(db: Database): { off: boolean } {
-  return db.slot('core/automatic-changes', () => ({ off: false }));
+  return (isHosted(db) ? outerHandle(db) : db).slot('core/automatic-changes', () => ({ off: false }));
 }
 
 export function turnOffAutomaticChanges(db: Database): void {

@@ -1,3 +1,5 @@
+import { createRunBatch } from '../driver/run-batch.js';
+import { createLockMarks } from '../locks/lock-marks.js';
 import { sql } from '../sql/fragment.js';
 import type { Format } from './format.js';
 import { setReplicaIdentities } from './replica-identity.js';
@@ -11,6 +13,14 @@ export const coreFormat: Format = {
 
         -- Has a row after a copy to a server whose clock was behind: the millisecond by which that has caught up.
         create table ${tx.db.name('adm', 'clock')} (caught_up bigint not null)`),
-    setReplicaIdentities,
+    async (tx) => {
+      await setReplicaIdentities(tx);
+      await createLockMarks(tx);
+      await createRunBatch(tx);
+    },
   ],
+  // A migration's functions are private. These two are for every role that may enter `adm`.
+  rebuild: (tx) =>
+    tx.script(sql`
+      grant execute on function ${tx.db.name('adm', 'mark_lock')}, ${tx.db.name('adm', 'run_batch')} to public`),
 };

@@ -11,6 +11,10 @@ export interface Format {
    * upgrade, so unlike a migration it can use the current code.
    */
   readonly rebuild?: (tx: SqlTransaction) => Promise<void>;
-  /** Runs once for each handle, to repair what the restore of a dump may have broken. */
-  readonly onFirstUse?: (db: SqlDatabase) => Promise<void>;
+  /**
+   * Runs once for each handle, to repair what the restore of a dump may have broken. It gives true if it has changed
+   * something, so that it runs again if an application's transaction rolls that back.
+   */
+  // biome-ignore lint/suspicious/noConfusingVoidType: a function that returns nothing must fit.
+  readonly onFirstUse?: (db: SqlDatabase) => Promise<boolean | void>;
 }

@@ -1,4 +1,5 @@
 import type { SqlDatabase, SqlQueries } from '../database/database.js';
+import { installedVersions } from '../database/installed-versions.js';
 import { createAsOwner } from '../postgres/create-as-owner.js';
 import { RedError } from '../red-error.js';
 import { advise } from '../remedies/advice.js';
@@ -21,7 +22,7 @@ export async function installWarehouse(db: SqlDatabase, create: boolean | 'on ap
     }
     requireAutomaticChanges(db, 'The warehouse is not installed');
     await db.transaction(async (tx) => {
-      await tx.lock('migrations');
+      await tx.lock('migrations', { waitOnly: true });
       if (await isInstalled(db, tx)) return;
       await createPrivateSchema(tx, db.schema('adm'));
       const create = sql`
@@ -34,9 +35,10 @@ export async function installWarehouse(db: SqlDatabase, create: boolean | 'on ap
       await createAsOwner(tx, 'tables', () => tx.script(create));
     });
   }
-  await readVersions(db, db);
+  const versions = installedVersions(db);
+  await readVersions(db, db, versions);
   // An older version is upgraded with the first format that is used, so that opening a warehouse never changes it.
-  if (installedVersion(db, coreFormat) === 0) await migrate(db, coreFormat);
+  if (installedVersion(versions, coreFormat) === 0) await migrate(db, coreFormat);
 }
 
 async function isInstalled(db: SqlDatabase, queries: SqlQueries): Promise<boolean> {

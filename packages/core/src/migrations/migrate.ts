@@ -1,8 +1,11 @@
 import type { Database, SqlDatabase, SqlQueries, SqlTransaction } from '../database/database.js';
 import { sqlStateOf } from '../database/database-error.js';
+import { installedVersions } from '../database/installed-versions.js';
+import { isHosted, outerHandle } from '../database/join-transaction.js';
 import { checkDatabase } from '../database/transact.js';
 import { createAsOwner } from '../postgres/create-as-owner.js';
 import { RedError } from '../red-error.js';
+import { isCommittedRow } from '../sql/committed-row.js';
 import { sql } from '../sql/fragment.js';
 import { applyNeeded, makesAutomaticChanges } from './automatic-changes.js';
 import { coreFormat } from './core-format.js';
@@ -11,20 +14,24 @@ import type { Format } from './format.js';
 const readOnlyTransaction = '25006';
 const insufficientPrivilege = '42501';
 
-/** For each component, the version that this handle knows to be installed. */
-function installedVersions(db: SqlDatabase): Map<string, number> {
-  return db.slot('core/formats', () => new Map<string, number>());
-}
+type Versions = Map<string, number>;
 
-export async function readVersions(db: SqlDatabase, queries: SqlQueries): Promise<void> {
-  const rows = await queries.query<{ component: string; version: string }>(sql`
-    select component, max(version) as version from ${db.name('adm', 'red_migration')} group by component`);
-  for (const { component, version } of rows) installedVersions(db).set(component, Number(version));
+/** Updates `versions`. What a handle from `within` finds committed is also noted for its database. */
+export async function readVersions(db: SqlDatabase, queries: SqlQueries, versions: Versions): Promise<void> {
+  const rows = await queries.query<{ component: string; version: string; committed: string }>(sql`
+    select component, max(version) as version, bool_and(${isCommittedRow}) as committed
+    from ${db.name('adm', 'red_migration')} group by component`);
+  const known = installedVersions(outerHandle(db));
+  for (const { component, version, committed } of rows) {
+    versions.set(component, Number(version));
+    if (isHosted(db) && committed === 't')
+      known.set(component, Math.max(Number(version), known.get(component) ?? 0));
+  }
 }
 
 /** The version that was last read, or 0 if the format is not installed. Refuses one that this release does not know. */
-export function installedVersion(db: SqlDatabase, { component, migrations }: Format): number {
-  const installed = installedVersions(db).get(component) ?? 0;
+export function installedVersion(versions: Versions, { component, migrations }: Format): number {
+  const installed = versions.get(component) ?? 0;
   if (installed <= migrations.length) return installed;
   throw new RedError(
     'FORMAT_TOO_NEW',
@@ -47,12 +54,34 @@ export async function migrate(
   if (db.kind === 'memory') return;
   const formats = [...new Set([coreFormat, ...withRequired(format)])];
   await runPending(db, formats, automaticChanges && makesAutomaticChanges(db));
-  const used = db.slot('core/formats in use', () => new Set<string>());
-  for (const { component, onFirstUse } of formats) {
-    if (used.has(component)) continue;
-    await onFirstUse?.(db);
-    used.add(component);
+  for (const each of formats) {
+    if (isInUse(db, each)) continue;
+    const hasRepaired = (await each.onFirstUse?.(db)) === true;
+    if (!isHosted(db) || (await outlastsHost(db, each, hasRepaired))) formatsInUse(db).add(each.component);
   }
+}
+
+function formatsInUse(db: SqlDatabase): Set<string> {
+  return (isHosted(db) ? outerHandle(db) : db).slot('core/formats in use', () => new Set<string>());
+}
+
+/** True once the handle has migrated the format, and so knows that its objects exist. */
+export function isInUse(db: SqlDatabase, { component }: Format): boolean {
+  return formatsInUse(db).has(component);
+}
+
+/** Whether a first use inside an application's transaction still counts if that transaction is rolled back. */
+async function outlastsHost(db: SqlDatabase, format: Format, hasRepaired: boolean): Promise<boolean> {
+  const outer = outerHandle(db);
+  if (installedVersion(installedVersions(outer), format) < format.migrations.length) return false;
+  if (!format.onFirstUse) return true;
+  const [host] = await db.query<{ id: string | null; blind: string }>(sql`
+    select pg_catalog.pg_current_xact_id_if_assigned() as id,
+           pg_catalog.current_setting('transaction_read_only')::boolean and not pg_catalog.pg_is_in_recovery() as blind`);
+  // A transaction that has made the repair finds nothing to repair later. Nor does one that may not write.
+  const repairers = outer.slot('core/repairing transactions', () => new Set<unknown>());
+  if (hasRepaired) repairers.add(host?.id);
+  return !repairers.has(host?.id) && host?.blind === 'f';
 }
 
 /** Lists the format after those that it requires. The list can have repeats. */
@@ -61,13 +90,14 @@ function withRequired(format: Format): Format[] {
 }
 
 async function runPending(db: SqlDatabase, formats: readonly Format[], allowed: boolean): Promise<void> {
+  const versions = installedVersions(db);
   const outdated = (): Format[] =>
-    formats.filter((format) => installedVersion(db, format) < format.migrations.length);
+    formats.filter((format) => installedVersion(versions, format) < format.migrations.length);
   if (outdated().length === 0) return;
-  await readVersions(db, db);
+  await readVersions(db, db, versions);
   const [first] = outdated();
   if (!first) return;
-  const isUpgrade = installedVersion(db, first) > 0;
+  const isUpgrade = installedVersion(versions, first) > 0;
   const problem = isUpgrade
     ? `The warehouse has an older version of the ${first.component} format`
     : `The warehouse lacks RED's own tables for ${first.component}`;
@@ -75,12 +105,12 @@ async function runPending(db: SqlDatabase, formats: readonly Format[], allowed: 
 
   const migrated = db.transaction(
     async (tx) => {
-      await tx.lock('migrations');
-      await readVersions(db, tx);
+      await tx.lock('migrations', { waitOnly: true });
+      await readVersions(db, tx, versions);
       // A format is listed twice if two copies of its package are loaded.
       const upgraded = [...new Map(outdated().map((each) => [each.component, each])).values()];
       await createAsOwner(tx, 'all', async () => {
-        for (const format of upgraded) await runMigrations(tx, format, installedVersion(db, format));
+        for (const format of upgraded) await runMigrations(tx, format, installedVersion(versions, format));
       });
       for (const rebuild of new Set(upgraded.map((format) => format.rebuild))) await rebuild?.(tx);
     },
@@ -89,7 +119,7 @@ async function runPending(db: SqlDatabase, formats: readonly Format[], allowed: 
   await migrated.catch((error: unknown) => {
     throw isUpgrade ? upgradeError(error, problem) : error;
   });
-  for (const { component, migrations } of formats) installedVersions(db).set(component, migrations.length);
+  for (const { component, migrations } of formats) versions.set(component, migrations.length);
 }
 
 /** Explains that a replica, or a role that is not the owner, has to wait until the owner has upgraded. */
@@ -106,9 +136,10 @@ function upgradeError(error: unknown, problem: string): unknown {
 
 async function runMigrations(tx: SqlTransaction, format: Format, installed: number): Promise<void> {
   for (const [index, step] of format.migrations.slice(installed).entries()) {
-    await step(tx);
+    // Above read committed, this fails as a conflict if another process has migrated after the snapshot.
     tx.query(sql`
       insert into ${tx.db.name('adm', 'red_migration')} (component, version)
-      values (${format.component}, ${installed + index + 1})`);
+      values (${format.component}, ${installed + index + 1}) on conflict do nothing`);
+    await step(tx);
   }
 }

@@ -34,7 +34,7 @@ export const codeWording: RemedyWording = {
   sameTransform: () => 'Pass it again',
   rewriteFiles: () => 'Call rewriteTables() with this receipt, to remove the dead tuples from the files.',
   validUrl: () =>
-    'connect() takes a valid postgres:// URL or a postgres.js 4 pool. For a folder, use openEmbedded().',
+    'connect() takes a valid postgres:// URL, or a pool of node-postgres or postgres.js 4. For a folder, use openEmbedded().',
   findFolder: () => 'Check the path',
 };
 

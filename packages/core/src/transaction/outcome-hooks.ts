@@ -1,9 +1,15 @@
 import type { Transaction } from '../database/database.js';
 
-type OutcomeHooks = Pick<Transaction, 'onCommit' | 'onRollback'>;
+export type OutcomeHooks = Pick<Transaction, 'onCommit' | 'onRollback'>;
 
-/** Runs `work`, then the actions that it registered for the way it ended. */
-export async function withOutcomeHooks<T>(work: (hooks: OutcomeHooks) => Promise<T>): Promise<T> {
+/**
+ * Runs `work`, then the actions that it registered for the way it ended. If it succeeds as a part of `enclosing`, that
+ * transaction takes the actions over.
+ */
+export async function withOutcomeHooks<T>(
+  work: (hooks: OutcomeHooks) => Promise<T>,
+  enclosing?: OutcomeHooks,
+): Promise<T> {
   const commits: (() => void)[] = [];
   const rollbacks: (() => void)[] = [];
   let result: T;
@@ -16,6 +22,10 @@ export async function withOutcomeHooks<T>(work: (hooks: OutcomeHooks) => Promise
     for (const action of rollbacks.reverse()) action();
     throw error;
   }
-  for (const action of commits) action();
+  for (const action of rollbacks) enclosing?.onRollback(action);
+  for (const action of commits) {
+    if (enclosing) enclosing.onCommit(action);
+    else action();
+  }
   return result;
 }

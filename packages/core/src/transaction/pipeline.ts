@@ -12,6 +12,13 @@ interface Batch {
   readonly results: Promise<TextRow[][]>;
 }
 
+/** Called from a promise's callback, it resolves once no other such callback is left to run. */
+const atRest = (): Promise<void> => new Promise((resolve) => process.nextTick(resolve));
+
+export function transactionEnded(): RedError {
+  return new RedError('TRANSACTION_ENDED', 'This transaction has ended. Await all work inside it.');
+}
+
 /**
  * Sends a transaction's operations in order, each without waiting for the answer to the one before. Only the first
  * is awaited: if its BEGIN failed, the others would run outside a transaction. A failure that nobody awaits is thrown
@@ -23,12 +30,23 @@ export class Pipeline {
   #first: Promise<unknown> | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #open = true;
+  #isSealed = false;
 
   constructor(
     private readonly connection: Connection,
     private readonly holder: Holder,
     private readonly signal: AbortSignal | undefined,
+    /**
+     * In somebody else's transaction nothing is sent behind an operation that may still fail. And a batch waits until
+     * the running code has come to rest, so that the release of the savepoint can join it.
+     */
+    private readonly isJoined: boolean = false,
   ) {}
+
+  /** True if the next query joins a batch that has not been sent. */
+  get hasUnsent(): boolean {
+    return this.#unsent !== undefined;
+  }
 
   query(statement: Fragment): Promise<TextRow[]> {
     const batch = this.#unsent ?? this.#startBatch();
@@ -46,14 +64,20 @@ export class Pipeline {
     return this.#unsent;
   }
 
+  /** Runs an operation that has the connection to itself. */
+  alone<Result>(operation: () => Promise<Result>): Promise<Result> {
+    this.#first = undefined;
+    return this.run(operation);
+  }
+
   run<Result>(operation: () => Promise<Result>): Promise<Result> {
+    if (this.#isSealed) return allowLateAwait(Promise.reject(transactionEnded()));
     this.#unsent = undefined;
     this.holder.idleSince = undefined;
     const before = this.#last;
-    const turn = this.connection.pipelines ? (this.#first ?? before) : before;
+    const turn = this.isJoined ? before.then(atRest) : (this.connection.pipelines && this.#first) || before;
     const outcome = turn.then(() => {
-      if (!this.#open)
-        throw new RedError('TRANSACTION_ENDED', 'This transaction has ended. Await all work inside it.');
+      if (!this.#open) throw transactionEnded();
       throwIfCancelled(this.signal);
       return operation();
     });
@@ -63,11 +87,18 @@ export class Pipeline {
       if (earlier.status === 'rejected') throw earlier.reason;
       if (own.status === 'fulfilled') return own.value;
       this.#open = false;
-      throw databaseError(own.reason, this.signal);
+      throw databaseError(own.reason, this.signal, this.isJoined);
     });
     this.#first ??= result;
     this.#last = result;
     return allowLateAwait(result);
+  }
+
+  /** Refuses further operations, and waits for those that were called. It fails if any of them did. */
+  async finish(): Promise<void> {
+    this.#isSealed = true;
+    this.#unsent = undefined;
+    await this.#last;
   }
 
   /** Refuses whatever has not been sent, and waits for the rest. It fails if any operation did. */

@@ -34,3 +34,5 @@ export const batchSettings: Statement = {
   asLists: true,
   repeated: true,
 };
+
+export const settingNames: readonly string[] = Object.keys(allSettings);

@@ -4,6 +4,7 @@ import {
   allowLateAwait,
   callbackOption,
   checkInput,
+  isJoined,
   signalOption,
   throwIfCancelled,
 } from '@red/core/internal';
@@ -63,9 +64,10 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
   };
   await transact(db, checkAll, { signal, snapshot: true });
 
-  // Shards do not share that snapshot, so a run that committed meanwhile looks like damage. Check again under the lock.
+  // Shards do not share that snapshot, and a joined transaction may have none. A run that committed meanwhile then
+  // looks like damage, so check again under the lock.
   for (const [table, found] of byTable) {
-    if (!table.distributed || found.length === 0) continue;
+    if (!(table.distributed || isJoined(db)) || found.length === 0) continue;
     const checkAgain = async (tx: Transaction): Promise<Problem[]> => {
       await tx.lock(tableLock(table.name));
       const stored = await storageOf(tx).catalog.definition(table.name);

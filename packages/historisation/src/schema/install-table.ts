@@ -70,7 +70,7 @@ export function changesNothing({ previous, next }: TableChange): boolean {
 
 export async function installTable(tx: Transaction, change: TableChange): Promise<void> {
   await tx.lock(definitionsLock);
-  tx.onCommit(() => forgetCalendarZone(tx.db, change.next.name));
+  forgetCalendarZone(tx, change.next.name);
   if (change.discarded) await uninstallTable(tx, change.discarded);
   const install = (): Promise<void> => installObjects(tx, change);
   await (tx.kind === 'memory' ? install() : createAsOwner(tx, 'tables', install));
@@ -79,7 +79,7 @@ export async function installTable(tx: Transaction, change: TableChange): Promis
 /** Hold the table's lock and that of the definitions. */
 export async function uninstallTable(tx: Transaction, table: StoredTable): Promise<void> {
   await storageOf(tx).catalog.drop(table);
-  tx.onCommit(() => forgetCalendarZone(tx.db, table.name));
+  forgetCalendarZone(tx, table.name);
   storageOf(tx).retention.setHorizon(table.name, undefined);
   await securityStoreOf(tx).forget(securedName(table.name));
 }

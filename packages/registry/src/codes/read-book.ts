@@ -1,11 +1,11 @@
 import { type Database, RedError } from '@red/core';
-import { advise, remedy } from '@red/core/internal';
+import { advise, isJoined, remedy } from '@red/core/internal';
 import { erasedMark } from '@red/surrogate-keys/internal';
 import { CodeBook } from './model/code-book.js';
 import type { CodeStore } from './store/code-store.js';
 
 export function cachedBooks(db: Database): Map<string, CodeBook> {
-  return db.slot('registry/code-books', () => new Map<string, CodeBook>());
+  return db.slot('registry/code-books', () => new Map<string, CodeBook>(), { shared: true });
 }
 
 /** Fetches only the changes that this handle has not seen. Never call it after `append`, which may be rolled back. */
@@ -18,7 +18,10 @@ export async function currentBook(db: Database, store: CodeStore, category: stri
   const book = isRewritten
     ? new CodeBook(category).after(await store.changes(category, 0))
     : cached.after(changes);
-  if (book.position > (books.get(category)?.position ?? 0)) books.set(category, book);
+  const isNewer = (): boolean => book.position > (books.get(category)?.position ?? 0);
+  // A joined handle may have read the changes of an earlier call in its own transaction.
+  const mayKeep = isNewer() && (!isJoined(db) || (await store.areCommitted(category, cached.position)));
+  if (mayKeep && isNewer()) books.set(category, book);
   return book;
 }
 

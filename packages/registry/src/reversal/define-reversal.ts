@@ -24,7 +24,7 @@ export interface Reversal {
 }
 
 export function reversalsOf(db: Database): Map<string, Reversal> {
-  return db.slot('registry/reversals', () => new Map());
+  return db.slot('registry/reversals', () => new Map(), { shared: true });
 }
 
 /** Tells this handle how to undo runs of a kind. The last definition wins. */

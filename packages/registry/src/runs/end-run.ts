@@ -1,4 +1,5 @@
 import { type Database, type Remedy, type Transaction, transact } from '@red/core';
+import { isJoined } from '@red/core/internal';
 import { stopHeartbeat } from './liveness.js';
 import { entryOfError, logEntry, type NewLogEntry } from './model/log-entry.js';
 import type { RunCounts, RunHandle, RunStatus } from './model/run.js';
@@ -48,6 +49,13 @@ export async function finishRun(tx: Transaction, run: RunHandle, outcome: RunOut
   const missing = dependencies.filter(isMissing).map(({ group }) => group);
   if (missing.length > 0) throw dependencyMissing(run, missing);
   tx.onCommit(() => afterCommit(tx.db, run.id, status, counts));
+  // The transaction that a handle has joined can still fail after the call has returned.
+  if (isJoined(tx.db)) tx.onRollback(() => afterRollback(tx.db, run.id));
+}
+
+function afterRollback(db: Database, id: number): void {
+  stopHeartbeat(db, id);
+  endSpan(db, id, { status: 'rolled back' });
 }
 
 export function afterCommit(db: Database, id: number, status: RunStatus, counts: RunCounts): void {

@@ -1,4 +1,5 @@
 import type { Database, Transaction } from '@red/core';
+import { outerHandle } from '@red/core/internal';
 import { type Heartbeat, heartbeatMilliseconds, maxSilenceMilliseconds } from './model/heartbeat.js';
 import { mayStillRun } from './model/process-identity.js';
 import { renewHeartbeat } from './store/postgres/heartbeats.js';
@@ -6,7 +7,7 @@ import { runStoreOf } from './store/store-of.js';
 
 /** The runs that this handle is working on, each with the timer of its next heartbeat. */
 function ownRuns(db: Database): Map<number, NodeJS.Timeout | undefined> {
-  return db.slot('registry/own-runs', () => new Map());
+  return db.slot('registry/own-runs', () => new Map(), { shared: true });
 }
 
 /** Only a server needs heartbeats, because no other process can open a folder or a database in memory. */
@@ -16,7 +17,8 @@ export function startHeartbeat(db: Database, id: number): void {
     return;
   }
   const next = async (): Promise<void> => {
-    const running = await renewHeartbeat(db, id).catch(({ code }) => code !== 'DATABASE_CLOSED');
+    // A run inside an application's transaction is not found before that commits, and nobody else sees it either.
+    const running = await renewHeartbeat(outerHandle(db), id).catch(({ code }) => code !== 'DATABASE_CLOSED');
     if (running && ownRuns(db).has(id)) startHeartbeat(db, id);
     else stopHeartbeat(db, id);
   };

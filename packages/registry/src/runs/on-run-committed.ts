@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { type Database, migrate, transact } from '@red/core';
-import { checkInput, signalOption } from '@red/core/internal';
+import { checkDatabase, checkInput, isJoined, outerHandle, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import type { RunInfo } from './model/run.js';
 import { commitsSince } from './store/postgres/commits-since.js';
@@ -45,6 +45,9 @@ export async function onRunCommitted(
   checkInput(z.function(), listener, 'The listener');
   const schema = z.strictObject({ signal: signalOption, onError: z.function().optional() });
   const { signal } = checkInput(schema, options, 'The options of the subscription');
+  checkDatabase(db);
+  // A subscription outlives any transaction.
+  if (isJoined(db)) return onRunCommitted(outerHandle(db), listener, options);
   await migrate(db, runsFormat);
   const queue: number[] = [];
   const poll = db.kind === 'postgres' ? await commitsSince(db) : undefined;

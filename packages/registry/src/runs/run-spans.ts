@@ -10,7 +10,7 @@ interface SpanEnd {
 }
 
 function openSpans(db: Database): Map<number, Span> {
-  return db.slot('registry/spans', () => new Map());
+  return db.slot('registry/spans', () => new Map(), { shared: true });
 }
 
 /** Starts an OpenTelemetry span. It gets no file name, label or message, because an erasure cannot change a trace. */

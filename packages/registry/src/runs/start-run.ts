@@ -83,5 +83,5 @@ async function insertAtOnce(db: Database, run: NewRun, entry: NewLogEntry): Prom
 
 /** Marks the run as alive while the transaction is open, even without a heartbeat. It need not be awaited. */
 export function claimRun(tx: Transaction, run: RunHandle): Promise<void> {
-  return tx.lock(runLock(run.id));
+  return tx.lock(runLock(run.id), { waitOnly: true });
 }

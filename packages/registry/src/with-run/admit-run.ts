@@ -12,7 +12,7 @@ import type { RunOptions } from './run-options.js';
 export async function admitRun(tx: Transaction, run: RunHandle, options: RunOptions): Promise<boolean> {
   const { file, ifLoaded, cascade, user, signal, dependsOn = [] } = options;
   if (file) {
-    await tx.lock(`run group ${run.group}`);
+    await tx.lock(`run group ${run.group}`, { waitOnly: true });
     // Check for a running run first. If it finishes between the two queries, the second one finds it as loaded.
     await refuseIfInProgress(tx, run, file.name);
     const earlier = await standingRun(tx, run.group);

@@ -22,12 +22,14 @@ export class KeyCache {
   async through<Answer extends number | undefined>(
     keys: string[],
     ask: (missing: string[]) => Promise<Answer[]>,
+    areCommitted: boolean,
   ): Promise<(number | Answer)[]> {
     const cache = this.#uids;
     if (!cache || keys.length > cache.maxSize) return ask(keys);
     const cached = keys.map((key) => cache.get(key));
     return fillGaps(keys, cached, async (missing) => {
       const uids = await ask(missing);
+      if (!areCommitted) return uids;
       for (const [index, uid] of uids.entries()) if (uid) cache.set(missing[index] as string, uid);
       return uids;
     });

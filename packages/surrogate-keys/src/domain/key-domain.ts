@@ -1,5 +1,5 @@
-import { type Database, migrate, transact } from '@red/core';
-import { checkInput } from '@red/core/internal';
+import { type Database, type HostTransaction, migrate, transact, within } from '@red/core';
+import { checkInput, isJoined } from '@red/core/internal';
 import { z } from 'zod';
 import { type DomainDefinition, definitionSchema } from '../model/domain-definition.js';
 import { isErasedName } from '../model/erased-keys.js';
@@ -42,6 +42,8 @@ export interface KeyDomain extends DomainDefinition {
   import(mappings: KeyMappings, options?: BulkOptions): Promise<ImportCounts>;
   /** Makes `alias` a further name of a known key, and gives their UID. */
   alias(alias: NaturalKey, target: { readonly of: NaturalKey }): Promise<number>;
+  /** This domain inside an open transaction, as with `within` of `@red/core`. New keys commit or roll back with it. */
+  within(transaction: HostTransaction): KeyDomain;
 }
 
 const optionsSchema = definitionSchema.extend({
@@ -63,10 +65,15 @@ const isMostlyNew = (uids: Found): boolean => uids.filter((uid) => !uid).length 
  */
 export async function keyDomain(db: Database, options: KeyDomainOptions): Promise<KeyDomain> {
   const { cacheSize, ...domain } = checkInput(optionsSchema, options, 'The key domain');
-  const { name } = domain;
   await migrate(db, keysFormat);
   await transact(db, (tx) => ensureKeyDomain(tx, domain), { restartable: true });
+  return domainOn(db, domain, new KeyCache(cacheSize));
+}
 
+function domainOn(db: Database, domain: DomainDefinition, cache: KeyCache): KeyDomain {
+  const { name } = domain;
+  // What a joined handle reads may be rolled back, so it takes from the cache but adds nothing.
+  const areCommitted = !isJoined(db);
   const findUids = (
     keys: string[],
     bulk: BulkOptions,
@@ -83,9 +90,8 @@ export async function keyDomain(db: Database, options: KeyDomainOptions): Promis
   const resolveKeys = async (keys: string[], bulk: BulkOptions): Promise<number[]> =>
     fillGaps(keys, await findUids(keys, bulk, isMostlyNew), (missing) => createUids(missing, bulk));
 
-  const cache = new KeyCache(cacheSize);
   const find = (keys: string[], bulk: BulkOptions = {}): Promise<Found> =>
-    cache.through(keys, (missing) => findUids(missing, bulk));
+    cache.through(keys, (missing) => findUids(missing, bulk), areCommitted);
   const findKeys = async (uids: number[], bulk: BulkOptions = {}): Promise<(StoredKey | undefined)[]> => {
     const read = (batch: number[]): Promise<(string | undefined)[]> =>
       readKeyMap(db, name, (map) => map.keysOf(batch), bulk.signal);
@@ -96,17 +102,18 @@ export async function keyDomain(db: Database, options: KeyDomainOptions): Promis
 
   // Lookups and inserts have separate batches, so that a known key never waits for the lock that a new key needs.
   const findOne = coalesce(db, find);
-  const createOne = coalesce(db, (keys: string[]) => cache.through(keys, createUids));
+  const createOne = coalesce(db, (keys: string[]) => cache.through(keys, createUids, areCommitted));
   const findOneKey = coalesce(db, findKeys);
 
   return {
     ...domain,
+    within: (transaction) => domainOn(within(db, transaction), domain, cache),
     resolve: async (key) => {
       const encoded = encodeKey(key, 0);
       return cache.get(encoded) ?? (await findOne(encoded)) ?? createOne(encoded);
     },
     resolveMany: async (keys, bulk = {}) =>
-      cache.through(checkList(keys, bulk, encodeKey), (missing) => resolveKeys(missing, bulk)),
+      cache.through(checkList(keys, bulk, encodeKey), (missing) => resolveKeys(missing, bulk), areCommitted),
     lookup: async (key) => {
       const encoded = encodeKey(key, 0);
       return cache.get(encoded) ?? findOne(encoded);

@@ -1,5 +1,5 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { ifOwnerElseCall, raw, withLiterals } from '@red/core/internal';
+import { ifOwnerElseCall, isCommittedRow, isJoined, raw, withLiterals } from '@red/core/internal';
 import type { DomainDefinition } from '../model/domain-definition.js';
 import type { DomainSecret, StoredSecret } from '../model/erasure-secret.js';
 import { domainObjects } from './map-table.js';
@@ -9,19 +9,19 @@ export interface StoredDomain extends DomainDefinition {
   readonly indexed: boolean;
 }
 
-/** The domains whose map this handle has seen indexed. Nothing in their entry changes again. */
+/** The domains whose map this handle has seen indexed and committed. Nothing in their entry changes again. */
 export function indexedDomains(db: SqlDatabase): Map<string, StoredDomain> {
-  return db.slot('surrogate-keys/indexed-domains', () => new Map<string, StoredDomain>());
+  return db.slot('surrogate-keys/indexed-domains', () => new Map<string, StoredDomain>(), { shared: true });
 }
 
 export async function readDomain(tx: SqlTransaction, name: string): Promise<StoredDomain | undefined> {
   const remembered = indexedDomains(tx.db).get(name);
   if (remembered) return remembered;
   const [row] = await tx.query(sql`
-    select bytes, indexed from ${tx.db.name('adm', 'key_domain')} where name = ${name}`);
+    select bytes, indexed, ${isCommittedRow} as committed from ${tx.db.name('adm', 'key_domain')} where name = ${name}`);
   if (!row) return undefined;
   const domain: StoredDomain = { name, bytes: row.bytes === '4' ? 4 : 8, indexed: row.indexed === 't' };
-  if (domain.indexed) tx.onCommit(() => indexedDomains(tx.db).set(name, domain));
+  if (domain.indexed && row.committed === 't') indexedDomains(tx.db).set(name, domain);
   return domain;
 }
 
@@ -61,7 +61,10 @@ export function createPostgresDomain(tx: SqlTransaction, { name, bytes }: Domain
 
 /** Makes the commit fail, through a deferred foreign key, until `indexMap` has run. */
 export function markUnfinished(tx: SqlTransaction, name: string): Promise<void> {
-  return tx.script(sql`update ${tx.db.name('adm', 'key_domain')} set unfinished = '' where name = ${name}`);
+  // An application's transaction may have made all constraints immediate.
+  return tx.script(sql`
+    set constraints ${tx.db.name('adm', 'finish_the_key_writer_before_commit')} deferred;
+    update ${tx.db.name('adm', 'key_domain')} set unfinished = '' where name = ${name}`);
 }
 
 /** Plain indexes, not constraints: adding a constraint would lock readers out. */
@@ -82,7 +85,8 @@ export async function indexMap(tx: SqlTransaction, domain: DomainDefinition): Pr
   const name = sql`${domain.name}`;
   const call = sql`${db.name('adm', 'index_key_map')}(${name})`;
   await tx.script(ifOwnerElseCall(map, sql`${create}; ${markIndexed(db, name)}`, call));
-  tx.onCommit(() => indexedDomains(db).set(domain.name, { ...domain, indexed: true }));
+  // A joined handle is not told whether its transaction commits.
+  if (!isJoined(db)) tx.onCommit(() => indexedDomains(db).set(domain.name, { ...domain, indexed: true }));
 }
 
 /**

@@ -1,4 +1,4 @@
-import { type Database, type Format, type SqlTransaction, sql } from '@red/core';
+import { type Format, type SqlTransaction, sql } from '@red/core';
 import { createIndexFunction } from './domain-catalogue.js';
 
 async function createCatalogue(tx: SqlTransaction): Promise<void> {
@@ -51,16 +51,8 @@ async function createLookups(tx: SqlTransaction): Promise<void> {
     end $body$`);
 }
 
-/** `known` is true once this handle has migrated the key maps, and so knows that their catalogue exists. */
-export function keysInUse(db: Database): { known: boolean } {
-  return db.slot('surrogate-keys/in use', () => ({ known: false }));
-}
-
 /** The tables and functions of key domains. Pass it to `migrate` before you use `ensureKeyDomain` or a key writer. */
 export const keysFormat: Format = {
   component: 'surrogate-keys',
   migrations: [(tx) => createCatalogue(tx).then(() => createLookups(tx)), createIndexFunction],
-  async onFirstUse(db) {
-    keysInUse(db).known = true;
-  },
 };

@@ -1,8 +1,8 @@
 import { encodeFields, type Fragment, type SqlDatabase, sql, type Transaction } from '@red/core';
-import { decodeFields, isStorable, withLiterals } from '@red/core/internal';
+import { decodeFields, isInUse, isStorable, withLiterals } from '@red/core/internal';
 import { erasedName } from '../model/erased-keys.js';
 import { type DomainSecret, findSecret, type StoredSecret } from '../model/erasure-secret.js';
-import { keysInUse } from '../postgres/keys-format.js';
+import { keysFormat } from '../postgres/keys-format.js';
 import { domainSecrets, keyNames } from '../transaction/key-eraser.js';
 import { lookupEncodedKeys } from '../transaction/open-key-map.js';
 import { type Identifier, Redactor } from './redactor.js';
@@ -14,13 +14,13 @@ const maxKeyLength = 256;
 
 /** An SQL condition: some key has been erased. Undefined if this handle does not know yet that the catalogue exists. */
 export function anyKeyIsErased(db: SqlDatabase): Fragment | undefined {
-  if (!keysInUse(db).known) return undefined;
+  if (!isInUse(db, keysFormat)) return undefined;
   return sql`exists (select from ${db.name('adm', 'key_domain')} where erasure is not null)`;
 }
 
 /** All key domains. None if their catalogue is not installed, or this role may not read it. */
 export async function readableDomains(tx: Transaction): Promise<DomainSecret[]> {
-  if (tx.kind === 'postgres' && !keysInUse(tx.db).known) {
+  if (tx.kind === 'postgres' && !isInUse(tx.db, keysFormat)) {
     const catalogue = withLiterals(tx.db.name('adm', 'key_domain'));
     const readable = await tx.query(
       sql`select where has_table_privilege(to_regclass(${catalogue}), 'select')`,

@@ -6,7 +6,7 @@ import {
   type SqlTransaction,
   sql,
 } from '@red/core';
-import { describeQuery, sqlStateOf } from '@red/core/internal';
+import { describeQuery, isJoined, sqlStateOf } from '@red/core/internal';
 import type { Delivery } from '../../delivery/delivery.js';
 import { Spool } from '../../delivery/spool.js';
 import { evolveTable } from '../../model/table/evolve-table.js';
@@ -58,6 +58,8 @@ export async function compareInDatabase(
 ): Promise<{ delivery: Delivery; comparison: Comparison } | undefined> {
   const { inDatabase } = plan.source as ObjectSource;
   if (inDatabase?.db !== db || !allowsComparison(plan)) return undefined;
+  // A joined transaction cannot take a snapshot of its own.
+  if (isJoined(db)) return undefined;
   for (const inParallel of [true, false]) {
     try {
       return await inDatabase.db.transaction(

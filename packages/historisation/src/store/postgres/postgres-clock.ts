@@ -47,7 +47,7 @@ export async function recordToken(tx: SqlTransaction, token: string): Promise<vo
 }
 
 /** A restored dump, or a folder that was moved, can meet a clock that is behind its last run or token. */
-export async function continueFromLastRun(db: SqlDatabase): Promise<void> {
+export async function continueFromLastRun(db: SqlDatabase): Promise<boolean> {
   const now = technicalTime(db, millisecondsOf(raw('clock_timestamp()')));
   // The log's times are rounded, so they can be a millisecond ahead.
   const lastRunAhead = sql`
@@ -59,12 +59,13 @@ export async function continueFromLastRun(db: SqlDatabase): Promise<void> {
       and not ${isReplica(db)} and current_setting('transaction_read_only') = 'off'
       and has_table_privilege(${withLiterals(db.name('adm', 'clock'))}, 'insert')
     order by reached desc`;
-  if ((await db.query(lastRunAhead)).length === 0) return;
+  if ((await db.query(lastRunAhead)).length === 0) return false;
   await db.transaction(async (tx) => {
     await tx.lock('clock');
     const [last] = await tx.query(lastRunAhead);
     if (last) await continueTime(tx, Number(last.reached));
   });
+  return true;
 }
 
 export function postgresClock(tx: SqlTransaction): Clock {

@@ -19,6 +19,8 @@ export const codesLock = 'common codes';
 export interface CodeStore {
   /** The category's changes after a position, in order. */
   changes(category: string, after: number): Promise<CodeChange[]>;
+  /** True only if no rollback of this transaction can take any of those changes away. */
+  areCommitted(category: string, after: number): Promise<boolean>;
   /** Call it under `codesLock`. All changes get the same time, which is later than that of any earlier change. */
   append(changes: readonly NewChange[], user: string | undefined): Promise<void>;
   /** The changes whose entry or user matches a Postgres regular expression. It may return others too. */

@@ -24,6 +24,8 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
     changes: async (category, after) =>
       deepCopy(state.changes.slice(after).filter((change) => change.category === category)),
 
+    areCommitted: async () => false,
+
     append: async (changes, user) => {
       const previous = Date.parse(state.changes.at(-1)?.at ?? '1970');
       const stamp = { at: new Date(Math.max(Date.now(), previous + 1)).toISOString(), ...(user && { user }) };

@@ -1,5 +1,5 @@
 import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
-import { isoInstant, withLiterals } from '@red/core/internal';
+import { isCommittedRow, isoInstant, withLiterals } from '@red/core/internal';
 import { type CodeChange, identityOf } from '../../model/code-change.js';
 import type { CodeStore } from '../code-store.js';
 
@@ -24,6 +24,11 @@ export function postgresCodeStore(db: SqlDatabase, queries: SqlQueries): CodeSto
 
   return {
     changes: (category, after) => selectChanges(sql`category = ${category} and position > ${after}`),
+
+    areCommitted: async (category, after) => {
+      const own = sql`select from ${change} where category = ${category} and position > ${after} and not ${isCommittedRow}`;
+      return (await queries.query(sql`${own} limit 1`)).length === 0;
+    },
 
     changesWith: (pattern) => selectChanges(sql`entry::text ~* ${pattern} or user_name ~* ${pattern}`),
 

@@ -3,14 +3,18 @@ import { type Format, type Fragment, type SqlDatabase, type SqlTransaction, sql 
 type RunTable = 'group' | 'run' | 'dependency' | 'log' | 'dataset' | 'datasetTable';
 
 export function runTables(db: SqlDatabase): Record<RunTable, Fragment> {
-  return db.slot('registry/run-tables', () => ({
-    group: db.name('adm', 'run_group'),
-    run: db.name('adm', 'run'),
-    dependency: db.name('adm', 'run_dependency'),
-    log: db.name('adm', 'run_log'),
-    dataset: db.name('adm', 'dataset'),
-    datasetTable: db.name('adm', 'dataset_table'),
-  }));
+  return db.slot(
+    'registry/run-tables',
+    () => ({
+      group: db.name('adm', 'run_group'),
+      run: db.name('adm', 'run'),
+      dependency: db.name('adm', 'run_dependency'),
+      log: db.name('adm', 'run_log'),
+      dataset: db.name('adm', 'dataset'),
+      datasetTable: db.name('adm', 'dataset_table'),
+    }),
+    { shared: true },
+  );
 }
 
 /** `isLoaded` as a condition in SQL. */

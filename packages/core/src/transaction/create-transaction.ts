@@ -1,0 +1,116 @@
+import { allowLateAwait } from '../allow-late-await.js';
+import type { SqlDatabase, SqlTransaction } from '../database/database.js';
+import { hasCoreFunctions } from '../database/installed-versions.js';
+import type { Connection } from '../driver/driver.js';
+import { markLock, sharedLock } from '../locks/lock-marks.js';
+import { advisoryLock, type LockWaits, lockKey } from '../locks/lock-waits.js';
+import { enclosingHolders, type Holder } from '../pool/pool-usage.js';
+import { RedError } from '../red-error.js';
+import { checkFragment, type Fragment, raw, withLiterals } from '../sql/fragment.js';
+import { asHost, type Host } from './host.js';
+import type { OutcomeHooks } from './outcome-hooks.js';
+import { PendingCopies } from './pending-copies.js';
+import type { Pipeline } from './pipeline.js';
+import { withoutCopy } from './without-copy.js';
+
+/** `keepUp` waits while more full buffers than this are on their way to Postgres. */
+const maxCopiesInFlight = 3;
+
+interface Parts {
+  readonly db: SqlDatabase;
+  readonly connection: Connection;
+  readonly pipeline: Pipeline;
+  readonly holder: Holder;
+  readonly hooks: OutcomeHooks;
+  readonly waits: LockWaits | undefined;
+  /** How many savepoints of RED's enclose the work. */
+  readonly depth: number;
+}
+
+/** Makes the `tx` that work gets. Its caller begins and ends it, and calls `sendCopies` for the rows still buffered. */
+export function createTransaction({ db, connection, pipeline, holder, hooks, waits, depth }: Parts): {
+  tx: SqlTransaction;
+  sendCopies(): void;
+} {
+  const copy = connection.copy ?? withoutCopy(connection);
+  const pending = new PendingCopies();
+  const sent: Promise<unknown>[] = [];
+  let borrower: Holder | undefined;
+
+  function sendCopies(): Promise<void> | undefined {
+    if (borrower && enclosingHolders().includes(borrower)) throw waitsForItself();
+    return pending
+      .take()
+      .map(({ target, format, chunks }) => pipeline.run(() => copy.in(target, format, chunks)))
+      .at(-1);
+  }
+
+  function enqueue<Result>(operation: () => Promise<Result>): Promise<Result> {
+    sendCopies();
+    return pipeline.run(operation);
+  }
+
+  function query<Row>(statement: Fragment): Promise<Row[]> {
+    checkFragment(statement);
+    sendCopies();
+    return pipeline.query(statement) as Promise<Row[]>;
+  }
+
+  async function lend<T>(part: Holder, use: (lent: Connection) => Promise<T>): Promise<T> {
+    sendCopies();
+    const outcome = await pipeline.alone(async () => {
+      borrower = part;
+      const [settled] = await Promise.allSettled([part.guard(() => use(connection))]);
+      borrower = undefined;
+      for (const key of part.locks) holder.locks.add(key);
+      // If the part could not be undone, this fails, and with it the whole transaction.
+      if (settled.status === 'rejected') await connection.query([raw('select')]);
+      return settled;
+    });
+    if (outcome.status === 'rejected') throw outcome.reason;
+    return outcome.value;
+  }
+
+  const tx: SqlTransaction & { readonly [asHost]: Host } = {
+    kind: 'postgres',
+    db,
+    guard: holder.guard,
+    ...hooks,
+    [asHost]: { identity: pipeline, depth, hooks, lend },
+    query,
+    script: (statements) => {
+      const text = withLiterals(statements);
+      return enqueue(() => connection.script(text));
+    },
+    lock: (name, { shared = false, waitOnly = false } = {}) => {
+      const key = lockKey(db, name);
+      const isMarked = !waitOnly && hasCoreFunctions(db);
+      holder.locks.add(key);
+      if (shared) return allowLateAwait(query(sharedLock(db, key, isMarked)).then(() => {}));
+      const locked = waits?.lock(tx, key) ?? query(advisoryLock(key));
+      return allowLateAwait((isMarked ? query(markLock(db, key)) : locked).then(() => {}));
+    },
+    limitLockWaits: () => waits?.limitAll(tx),
+    copyIn: (target, rows) => {
+      if (rows !== '' && pending.add(withLiterals(target), rows)) sent.push(sendCopies() as Promise<void>);
+    },
+    keepUp: async () => {
+      await Promise.all(sent.splice(0, sent.length - maxCopiesInFlight));
+    },
+    copyOut: (select, format = 'text') => {
+      const parts: Buffer[] = [];
+      const copied = enqueue(() => copy.out(withLiterals(select), format, (part) => parts.push(part)));
+      return allowLateAwait(copied.then(() => Buffer.concat(parts)));
+    },
+    copyOutInParts: (select, take) => enqueue(() => copy.out(withLiterals(select), 'text', take)),
+    settle: () => enqueue(async () => {}),
+  };
+  return { tx, sendCopies };
+}
+
+function waitsForItself(): RedError {
+  return new RedError(
+    'DATABASE_BUSY',
+    'This transaction waits for the call that runs this code. Use the transaction that was passed in.',
+  );
+}
