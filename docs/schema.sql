@@ -707,59 +707,64 @@ CREATE FUNCTION adm.run_batch(steps text[]) RETURNS text
     AS $$
     declare
       
-      prepared text[];
       portal refcursor;
       line record;
       columns json;
       lines text[];
-      results json[] := '{}';
+      results text;
       answer text;
       failed_schema text;
       failed_table text;
       failed_column text;
       failed_constraint text;
     begin
-      begin
-        for step in 1..cardinality(steps) by 4 loop
-          if steps[step + 2] is not null then
-            if prepared is null then prepared := array(select name from pg_catalog.pg_prepared_statements); end if;
-            if steps[step + 2] <> all(prepared) then
-              execute concat('prepare ', steps[step + 2], ' as ', steps[step + 3]);
-              prepared := prepared || steps[step + 2];
-            end if;
-          end if;
-          columns := null;
-          lines := null;
-          if steps[step] <> 'script' then
-            begin
-              open portal no scroll for execute steps[step + 1];
-              lines := '{}';
-            exception when invalid_cursor_definition then
-              -- The statement gives no rows, and has not run yet.
-            end;
-          end if;
-          if lines is null then
-            execute steps[step + 1];
-          else
-            loop
-              fetch portal into line;
-              exit when not found;
-              if columns is null and steps[step] = 'named' then
-                columns := to_json(array(select json_object_keys(row_to_json(line))));
+      -- A statement is nearly always prepared already, so the first attempt does not look.
+      for attempt in 1..2 loop
+        begin
+          results := null;
+          for step in 1..cardinality(steps) by 4 loop
+            if attempt = 2 then
+              if steps[step + 2] is not null and
+                 not exists (select from pg_catalog.pg_prepared_statements where name = steps[step + 2]) then
+                execute concat('prepare ', steps[step + 2], ' as ', steps[step + 3]);
               end if;
-              lines := array_append(lines, line::text);
-            end loop;
-            close portal;
-          end if;
-          results := array_append(results, json_build_array(columns, lines));
-        end loop;
-        answer := concat('R', to_json(results));
-      exception when others or query_canceled then
-        get stacked diagnostics failed_schema = schema_name, failed_table = table_name,
-          failed_column = column_name, failed_constraint = constraint_name;
-        answer := concat('E', json_build_object('code', sqlstate, 'message', sqlerrm, 'schema', failed_schema,
-          'table', failed_table, 'column', failed_column, 'constraint', failed_constraint));
-      end;
+            end if;
+            columns := null;
+            lines := null;
+            if steps[step] <> 'script' then
+              begin
+                open portal no scroll for execute steps[step + 1];
+                lines := '{}';
+              exception when invalid_cursor_definition then
+                -- The statement gives no rows, and has not run yet.
+              end;
+            end if;
+            if lines is null then
+              execute steps[step + 1];
+            else
+              loop
+                fetch portal into line;
+                exit when not found;
+                if columns is null and steps[step] = 'named' then
+                  columns := to_json(array(select json_object_keys(row_to_json(line))));
+                end if;
+                lines := array_append(lines, line::text);
+              end loop;
+              close portal;
+            end if;
+            results := concat_ws(',', results, json_build_array(columns, lines));
+          end loop;
+          answer := concat('R[', results, ']');
+          exit;
+        exception when others or query_canceled then
+          portal := null;
+          get stacked diagnostics failed_schema = schema_name, failed_table = table_name,
+            failed_column = column_name, failed_constraint = constraint_name;
+          answer := concat('E', json_build_object('code', sqlstate, 'message', sqlerrm, 'schema', failed_schema,
+            'table', failed_table, 'column', failed_column, 'constraint', failed_constraint));
+          exit when sqlstate <> '26000';
+        end;
+      end loop;
       return answer;
     end$$;
 

@@ -90,20 +90,27 @@ export function nodePostgresPool(url, options = {}) {
   return pool;
 }
 
-/** Half of the test files use each driver, always the same half. `RED_TEST_DRIVER` chooses one for all. */
-function usesNodePostgres() {
-  const { RED_TEST_DRIVER: driver } = process.env;
-  if (driver) return driver === 'pg';
-  return createHash('sha256').update(basename(expect.getState().testPath)).digest()[0] % 2 === 0;
+const drivers = {
+  pg: (url) => nodePostgresPool(url),
+  'postgres.js': (url) => url,
+  // A pool that pipelines refuses COPY, so it takes the way of an application without pg-copy-streams.
+  'pg-without-copy': (url) => nodePostgresPool(url, { pipeline: true }),
+};
+
+/** Half of the test files use each of the first two drivers, always the same half. `RED_TEST_DRIVER` chooses for all. */
+function throughDriver(url) {
+  const half = createHash('sha256').update(basename(expect.getState().testPath)).digest()[0] % 2;
+  const name = process.env.RED_TEST_DRIVER || Object.keys(drivers)[half];
+  if (!(name in drivers))
+    throw new Error(`RED_TEST_DRIVER must be one of ${Object.keys(drivers).join(', ')}.`);
+  return drivers[name](url);
 }
 
 const openers = {
   memory: openMemory,
   embedded: () => openSharedEmbedded(),
-  server(isSuperuser) {
-    const url = isSuperuser ? serverUrl : ownerUrl;
-    return connect(usesNodePostgres() ? nodePostgresPool(url) : url, { prefix: uniquePrefix() });
-  },
+  server: (isSuperuser) =>
+    connect(throughDriver(isSuperuser ? serverUrl : ownerUrl), { prefix: uniquePrefix() }),
 };
 
 /** Whatever a test in the "citus" project has loaded must lie in shards. */

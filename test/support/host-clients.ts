@@ -2,6 +2,7 @@ import { connect } from '@red/core';
 import { raw } from '@red/core/internal';
 import { sql as drizzleSql } from 'drizzle-orm';
 import { drizzle as onNodePostgres } from 'drizzle-orm/node-postgres';
+import { drizzle as onCallback } from 'drizzle-orm/pg-proxy';
 import { drizzle as onPostgresJs } from 'drizzle-orm/postgres-js';
 import { CamelCasePlugin, Kysely, sql as kyselySql, ParseJSONResultsPlugin, PostgresDialect } from 'kysely';
 import postgres from 'postgres';
@@ -74,6 +75,10 @@ const applications = {
     const pool = postgresJsPool(url, max);
     return inDrizzle(pool, onPostgresJs(pool));
   },
+  'Drizzle on another driver': (url, max) =>
+    onClientOf(nodePostgresPool(url, { max }), (client) =>
+      onCallback((text, values) => client.query(text, values)),
+    ),
   'an adapter': (url, max) =>
     onClientOf(nodePostgresPool(url, { max }), (client) => ({
       executeSql: (text, values) => client.query(text, values),

@@ -136,6 +136,8 @@ export interface SqlDatabase extends Handle, SqlQueries {
 export interface Statement extends Fragment {
   /** Gives each row as an array of values, so column names do not matter. */
   readonly asLists?: boolean;
+  /** Its rows are not needed, so the driver may leave them out. */
+  readonly forEffect?: boolean;
   /** The driver may prepare the statement. Its text must then change whenever the types of its values or columns do. */
   readonly repeated?: boolean;
   /** Outside a transaction too, it runs with the settings of one, such as the search path. That takes no round trip. */

@@ -58,12 +58,12 @@ export function joinedHandle(base: Database, run: RunPart, isHosted: boolean): D
       outer.kind === 'memory' || options?.shared ? outer.slot(name, create, options) : own(name, create);
   const transaction = <T>(work: (tx: Transaction) => Promise<T> | T, options: TransactionOptions = {}) =>
     run(isHosted ? { ...db, slot: slotsOver(createSlots()) } : db, work, options);
-  const query = (statement: Statement, { signal }: TransactionOptions = {}) =>
-    transaction((tx) => (tx as SqlTransaction).query(statement), {
-      signal,
-      keepSettings: !statement?.withSettings,
-      writesLast: true,
-    });
+  async function query(statement: Statement, { signal }: TransactionOptions = {}): Promise<unknown> {
+    // The work does not await the rows, so that the part ends in the same round trip.
+    const send = (tx: Transaction) => ({ rows: (tx as SqlTransaction).query(statement) });
+    const keepSettings = !statement?.withSettings;
+    return (await transaction(send, { signal, keepSettings, writesLast: true })).rows;
+  }
   const db = {
     ...outer,
     [joined]: { outer, isHosted },

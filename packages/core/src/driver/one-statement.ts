@@ -1,37 +1,38 @@
 import type { SqlDatabase, Statement, TextRow } from '../database/database.js';
 import { hasCoreFunctions } from '../database/installed-versions.js';
 import { join, raw, sql, withLiterals, withPlaceholders } from '../sql/fragment.js';
-import { type Connection, digestOf, rowOf } from './driver.js';
+import { type Connection, digestOf, maxPrepared, rowOf } from './driver.js';
 import { runBatchInline, type StepKind } from './run-batch.js';
 
 /** Runs one statement with parameters, and gives its rows as objects or as lists. */
-export type RunStatement = (text: string, values: (string | Buffer)[]) => Promise<readonly object[]>;
+export type RunStatement = (text: string, values: string[]) => Promise<readonly object[]>;
 
 type Step = [kind: StepKind, text: string, name: string | null, prepared: string | null];
 type Result = [columns: string[] | null, lines: string[] | null];
 
-const names = new Map<string, string>();
+/** A statement that `run_batch` prepares. */
+interface Prepared {
+  readonly name: string;
+  readonly givesNoRows: boolean;
+  /** Known once it has given a row with them. They are then not asked for again. */
+  columns?: readonly string[];
+}
+
+const prepared = new Map<string, Prepared>();
 
 /** Postgres allows these in no function. */
 export function isSavepointCommand(text: string): boolean {
   return /^(?:savepoint|release|rollback to) /.test(text);
 }
 
-/**
- * A connection through a client that can only run single statements. Each batch is a call of `run_batch`. With
- * `sendsBytes` its parameter is a Buffer, because postgres.js spends a round trip on asking for the type of a string.
- */
-export function oneStatementConnection(db: SqlDatabase, run: RunStatement, sendsBytes: boolean): Connection {
+/** A connection through a client that can only run single statements. Each batch is a call of `run_batch`. */
+export function oneStatementConnection(db: SqlDatabase, run: RunStatement): Connection {
   async function runSteps(steps: readonly Step[]): Promise<Result[]> {
     let rows: readonly object[] = [];
     if (hasCoreFunctions(db)) {
       // The first cast keeps a client from converting the value, which it might do for an array.
-      const text = sendsBytes
-        ? sql`pg_catalog.convert_from(${steps.flat()}::bytea, 'UTF8')`
-        : sql`${steps.flat()}::text`;
-      const call = sql`select ${db.name('adm', 'run_batch')}(${text}::text[]) as answer`;
-      const value = call.values[0] as string;
-      rows = await run(withPlaceholders(call), [sendsBytes ? Buffer.from(value) : value]);
+      const call = sql`select ${db.name('adm', 'run_batch')}(${steps.flat()}::text::text[]) as answer`;
+      rows = await run(withPlaceholders(call), call.values as string[]);
     } else {
       for (const text of runBatchInline(steps.flat())) rows = await run(text, []);
     }
@@ -44,7 +45,11 @@ export function oneStatementConnection(db: SqlDatabase, run: RunStatement, sends
   return {
     pipelines: false,
     undoesFailures: true,
-    query: async (statements) => (await runSteps(statements.map(stepOf))).map(rowsOf),
+    async query(statements) {
+      const plans = statements.map(planOf);
+      const results = await runSteps(statements.map((statement, index) => stepOf(statement, plans[index])));
+      return statements.map((statement, index) => rowsOf(statement, plans[index], results[index] as Result));
+    },
     async script(text) {
       if (!isSavepointCommand(text)) await runSteps([['script', text, null, null]]);
       else for (const command of text.split('; ')) await run(command, []);
@@ -55,22 +60,35 @@ export function oneStatementConnection(db: SqlDatabase, run: RunStatement, sends
   };
 }
 
-function stepOf(statement: Statement): Step {
-  const text = withPlaceholders(statement);
-  // This only saves an attempt. The function finds out itself if another statement gives no rows.
-  const givesNoRows =
-    /^\s*(?:insert|update|delete|set|declare|move|close)\b/.test(text) && !/returning/i.test(text);
-  const kind = givesNoRows ? 'script' : statement.asLists ? 'lists' : 'named';
-  if (!statement.repeated) return [kind, withLiterals(statement), null, null];
-  const name = names.get(text) ?? `red_batch_${digestOf(text)}`;
-  names.set(text, name);
-  const values = statement.values.length > 0 ? sql`(${join(statement.values)})` : raw('');
-  return [kind, `execute ${name}${withLiterals(values)}`, name, text];
+/** This only saves an attempt. The function finds out itself if another statement gives no rows. */
+function givesNoRows(text: string): boolean {
+  return /^\s*(?:insert|update|delete|set|declare|move|close)\b/.test(text) && !/returning/i.test(text);
 }
 
-function rowsOf([columns, lines]: Result): TextRow[] {
+function planOf(statement: Statement): Prepared | undefined {
+  if (!statement.repeated) return undefined;
+  const text = withPlaceholders(statement);
+  const mayPrepare = (): boolean =>
+    prepared.size < maxPrepared && /^\s*(?:select|with|insert|update|delete)\b/i.test(text);
+  if (!prepared.has(text) && mayPrepare())
+    prepared.set(text, { name: `red_batch_${digestOf(text)}`, givesNoRows: givesNoRows(text) });
+  return prepared.get(text);
+}
+
+function stepOf(statement: Statement, plan: Prepared | undefined): Step {
+  const text = withPlaceholders(statement);
+  const isScript = statement.forEffect || (plan?.givesNoRows ?? givesNoRows(text));
+  const kind = isScript ? 'script' : statement.asLists || plan?.columns ? 'lists' : 'named';
+  if (!plan) return [kind, withLiterals(statement), null, null];
+  const values = statement.values.length > 0 ? sql`(${join(statement.values)})` : raw('');
+  return [kind, `execute ${plan.name}${withLiterals(values)}`, plan.name, text];
+}
+
+function rowsOf({ asLists }: Statement, plan: Prepared | undefined, [named, lines]: Result): TextRow[] {
+  if (plan && named) plan.columns = named;
+  const columns = named ?? plan?.columns ?? [];
   const rows = (lines ?? []).map(fieldsOfRecord);
-  return (columns ? rows.map((fields) => rowOf(columns, fields)) : rows) as TextRow[];
+  return (asLists ? rows : rows.map((fields) => rowOf(columns, fields))) as TextRow[];
 }
 
 /** Reads a record as Postgres prints it, such as `(1,,"a ""b""")`. Quotes and backslashes in a field are doubled. */

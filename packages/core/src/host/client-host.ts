@@ -15,7 +15,8 @@ type Client = Record<string, any>;
 const endings = new WeakMap<object, number>();
 
 /** The host for an application's client. It sends nothing, and fails only for what cannot be in a transaction. */
-export function clientHost(db: SqlDatabase, client: Client): () => Host {
+export function clientHost(db: SqlDatabase, given: Client): () => Host {
+  const client = driverUnder(given) ?? given;
   const open = connector(db, client);
   // The pool of node-postgres gives a client a new `release` whenever it hands it out.
   const { release } = client;
@@ -41,12 +42,21 @@ export function clientHost(db: SqlDatabase, client: Client): () => Host {
 const isDrizzle = (client: Client): boolean =>
   typeof client.execute === 'function' && typeof client.selectDistinctOn === 'function';
 
+const isPostgresJs = (client: Client): boolean => typeof client === 'function' && 'batch' in client;
+
+/** The client under a Drizzle transaction, if RED has a driver for it. That is faster, and can COPY and cancel. */
+function driverUnder(orm: Client): Client | undefined {
+  const client = isDrizzle(orm) ? orm._?.session?.client : undefined;
+  return isNodePostgresClient(client) || isNodePostgresPool(client) || isPostgresJs(client)
+    ? client
+    : undefined;
+}
+
 function connector(db: SqlDatabase, client: Client): () => Connection | Promise<Connection> {
   const isPool = isNodePostgresPool(client) || (typeof client === 'function' && 'end' in client);
   if (isPool || 'slot' in client) throw notAClient('A pool or a database is in no transaction');
   if (isNodePostgresClient(client as unknown)) return () => nodePostgresConnection(client as never);
-  if (typeof client === 'function' && 'batch' in client)
-    return () => postgresJsConnection(client as ReservedSql);
+  if (isPostgresJs(client)) return () => postgresJsConnection(client as ReservedSql);
   const send = senderOf(client);
   const run: RunStatement = async (text, values) => {
     try {
@@ -57,10 +67,10 @@ function connector(db: SqlDatabase, client: Client): () => Connection | Promise<
       throw (error as Client)?.code ? error : ((error as Client)?.cause ?? error);
     }
   };
-  return () => oneStatementConnection(db, run, isDrizzle(client));
+  return () => oneStatementConnection(db, run);
 }
 
-function senderOf(client: Client): (sql: string, values: unknown[]) => unknown {
+function senderOf(client: Client): (sql: string, values: string[]) => unknown {
   if (typeof client.executeSql === 'function') return (sql, values) => client.executeSql(sql, values);
   // Kysely takes a CompiledQuery, and Drizzle an SQLWrapper.
   if (typeof client.executeQuery === 'function') {

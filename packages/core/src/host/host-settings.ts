@@ -15,6 +15,7 @@ const changedByWork = [
   'maintenance_work_mem',
   'max_parallel_workers_per_gather',
   'parallel_tuple_cost',
+  'plan_cache_mode',
   'role',
   'row_security',
   'work_mem',
@@ -52,7 +53,7 @@ function statementsFor(db: SqlDatabase, depth: number): HostSettings {
     from (select pg_catalog.unnest(${names}), pg_catalog.unnest(pg_catalog.current_setting(${saved})::pg_catalog.text[]))
       as host (name, value)
     where pg_catalog.current_setting(name, true) is distinct from value`;
-  const hints = { asLists: true, repeated: true };
+  const hints = { asLists: true, forEffect: true, repeated: true };
   return {
     save: { ...raw(withLiterals(save)), ...hints },
     restore: { ...raw(withLiterals(restore)), ...hints },

@@ -37,7 +37,7 @@ export function runInSavepoint<T>(
   // Where a failure undoes itself, batches run in a function, and a savepoint needs round trips of its own.
   const isApart = lent.undoesFailures === true;
   const hasSavepoint = !(isApart && (writesLast || snapshot));
-  const inBatch = (command: string) => (isApart ? [] : [{ ...raw(command), asLists: true }]);
+  const inBatch = (command: string) => (isApart ? [] : [{ ...raw(command), asLists: true, repeated: true }]);
   const opening = [...inBatch(savepoint), ...(host.hooks ? [] : [openWatch]), save];
   const closing = [restore, ...(host.hooks ? [] : [closeWatch]), ...inBatch(`release ${savepoint}`)];
 

@@ -11,7 +11,7 @@ import { raw } from '../sql/fragment.js';
 const cursor = 'red_call';
 const complaint = 'a call of RED is under way: await it before the commit';
 const check = `move 0 in ${cursor}`;
-const asStatement = (text: string): Statement => ({ ...raw(text), asLists: true });
+const asStatement = (text: string): Statement => ({ ...raw(text), asLists: true, repeated: true });
 
 export const openWatch: Statement = asStatement(
   `declare ${cursor} cursor with hold for select pg_catalog.concat('${complaint}')::integer`,

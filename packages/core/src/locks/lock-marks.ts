@@ -67,6 +67,7 @@ export function markLock(db: SqlDatabase, key: bigint): Statement {
   return {
     ...sql`select ${db.name('adm', 'mark_lock')}(${key}::bigint, false)`,
     asLists: true,
+    forEffect: true,
     repeated: true,
   };
 }
@@ -74,5 +75,5 @@ export function markLock(db: SqlDatabase, key: bigint): Statement {
 export function sharedLock(db: SqlDatabase, key: bigint, isMarked: boolean): Statement {
   const mark = isMarked ? sql`${db.name('adm', 'mark_lock')}(${key}::bigint, true)` : sql``;
   const statement = sql`select ${mark} from pg_catalog.pg_advisory_xact_lock_shared(${key}::bigint)`;
-  return { ...statement, asLists: true, repeated: true };
+  return { ...statement, asLists: true, forEffect: true, repeated: true };
 }

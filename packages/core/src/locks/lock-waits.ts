@@ -31,7 +31,7 @@ export function lockKey(db: SqlDatabase, name: string): bigint {
 }
 
 export function advisoryLock(key: bigint): Statement {
-  return { ...sql`select pg_advisory_xact_lock(${key}::bigint)`, repeated: true };
+  return { ...sql`select pg_advisory_xact_lock(${key}::bigint)`, forEffect: true, repeated: true };
 }
 
 /** Limits the waits for locks in one attempt at a transaction, and notes which of them ran out. */

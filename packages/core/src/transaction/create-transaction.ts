@@ -84,7 +84,8 @@ export function createTransaction({ db, connection, pipeline, holder, hooks, wai
     },
     lock: (name, { shared = false, waitOnly = false } = {}) => {
       const key = lockKey(db, name);
-      const isMarked = !waitOnly && hasCoreFunctions(db);
+      // An embedded database has no other session, so no snapshot of it is ever outdated.
+      const isMarked = !waitOnly && db.engine === 'server' && hasCoreFunctions(db);
       holder.locks.add(key);
       if (shared) return allowLateAwait(query(sharedLock(db, key, isMarked)).then(() => {}));
       const locked = waits?.lock(tx, key) ?? query(advisoryLock(key));

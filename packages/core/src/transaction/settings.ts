@@ -32,6 +32,7 @@ export const valueSettings: Fragment = raw(setConfigCalls(outputSettings).join('
 export const batchSettings: Statement = {
   ...raw(`select ${setConfigCalls(allSettings).join(', ')}`),
   asLists: true,
+  forEffect: true,
   repeated: true,
 };
 
