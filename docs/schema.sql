@@ -707,6 +707,7 @@ CREATE FUNCTION adm.run_batch(steps text[]) RETURNS text
     AS $$
     declare
       
+      oldest text;
       portal refcursor;
       line record;
       columns json;
@@ -726,6 +727,10 @@ CREATE FUNCTION adm.run_batch(steps text[]) RETURNS text
             if attempt = 2 then
               if steps[step + 2] is not null and
                  not exists (select from pg_catalog.pg_prepared_statements where name = steps[step + 2]) then
+                for oldest in select name from pg_catalog.pg_prepared_statements where starts_with(name, 'red_batch_')
+                              order by prepare_time desc offset '499' loop
+                  execute concat('deallocate ', oldest);
+                end loop;
                 execute concat('prepare ', steps[step + 2], ' as ', steps[step + 3]);
               end if;
             end if;

@@ -7,7 +7,7 @@ import { correct, historise, read, reverse, verify } from '@red/historisation';
 import { codeCategory, findRuns, keyDomain, listCodeCategories, withRunTransaction } from '@red/registry';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { nodePostgresPool, onEveryAdapter, onSqlAdapters, ownerUrl, serverUrl } from './support/adapters.js';
-import { root } from './support/child-process.js';
+import { root, runNode } from './support/child-process.js';
 import { startCountingRelay } from './support/counting-relay.js';
 import { administer } from './support/databases.js';
 import { deferred } from './support/deferred.js';
@@ -324,6 +324,103 @@ describe.skipIf(!serverUrl).each(['node-postgres', 'Kysely'])('within a transact
     });
   });
 
+  test('a single query takes one round trip where the client sends batches, and else two', async () => {
+    const relay = await startCountingRelay(serverUrl);
+    onTestFinished(() => relay.stop());
+    const { db, transaction } = await openApplication(kind, relay.url);
+    const trips = await transaction((client) =>
+      relay.roundTrips(() => within(db, client).query(sql`select 1`)),
+    );
+    expect(trips).toBe(kind === 'Kysely' ? 2 : 1);
+  });
+
+  test('a connection keeps a limited number of prepared statements', async () => {
+    const { db, transaction } = await openApplication(kind, serverUrl);
+    const numbers = Array.from({ length: 520 }, (_, n) => String(n));
+    const select = (tx, n) => tx.query({ ...raw(`select ${n} as n`), repeated: true });
+    await transaction(async (client, run) => {
+      await select(within(db, client), 0);
+      const rows = await within(db, client).transaction((tx) =>
+        Promise.all(numbers.map((n) => select(tx, n))),
+      );
+      expect(rows).toEqual(numbers.map((n) => [{ n }]));
+      expect(await select(within(db, client), 0)).toEqual([{ n: '0' }]);
+      expect(await run('select 1 from pg_prepared_statements')).toHaveLength(500);
+    });
+  });
+
+  test("the planner's settings and the role that work sets are put back", async () => {
+    const { db, transaction } = await openApplication(kind, serverUrl);
+    const changes = {
+      enable_seqscan: 'off',
+      plan_cache_mode: 'force_generic_plan',
+      lock_timeout: '7s',
+      role: 'pg_database_owner',
+    };
+    const show = `select ${[...Object.keys(changes), 'jit'].map((name) => `current_setting('${name}') as ${name}`)}`;
+    await transaction(async (client, run) => {
+      const before = await run(show);
+      // The work ends in its one batch, since that role could not call the function that runs another for Kysely.
+      const { inside } = await within(db, client).transaction((tx) => {
+        for (const [name, value] of Object.entries(changes))
+          tx.query(sql`select set_config(${name}, ${value}, true)`);
+        return { inside: tx.query(raw(show)) };
+      });
+      expect(await inside).toEqual([{ ...changes, jit: 'off' }]);
+      expect(await run(show)).toEqual(before);
+    });
+  });
+
+  test('of two transactions in a deadlock, one is told to start again', async () => {
+    const { db, transaction } = await openApplication(kind, serverUrl, { max: 2 });
+    const holds = { a: deferred(), b: deferred() };
+    const lockBoth = (first, second) =>
+      transaction(async (client, run) => {
+        await run(`set local deadlock_timeout = '50ms'`);
+        await within(db, client).transaction((tx) => tx.lock(first));
+        holds[first].resolve();
+        await holds[second].promise;
+        await within(db, client).transaction((tx) => tx.lock(second), { restartable: true });
+      });
+    const outcomes = await Promise.allSettled([lockBoth('a', 'b'), lockBoth('b', 'a')]);
+    expect(outcomes.flatMap(({ reason }) => reason ?? [])).toMatchObject([
+      { code: 'TRANSACTION_CONFLICT', details: { sqlState: '40P01' } },
+    ]);
+  });
+
+  test('a key, a code or a file that came after the snapshot is a conflict, and is stored once', async () => {
+    const { db, transaction } = await openApplication(kind, serverUrl, { max: 2 });
+    const keys = await keyDomain(db, { name: 'product', cacheSize: 0 });
+    const writes = [
+      async (handle, name) => (await keyDomain(handle, { name: keys.name })).resolve(name),
+      (handle, name) => codeCategory(handle, { name: 'state', codes: [name] }),
+      (handle, name) => withRunTransaction(handle, { kind: 'import', file: { name } }, () => {}),
+    ];
+    for (const write of writes) {
+      await write(db, 'FIRST');
+      const late = transaction(async (client, run) => {
+        await run('set transaction isolation level repeatable read');
+        await run('select 1');
+        await write(db, 'SECOND');
+        await write(within(db, client), 'SECOND');
+      });
+      await expect(late).rejects.toMatchObject({ code: 'TRANSACTION_CONFLICT' });
+    }
+    expect(await keys.lookup('SECOND')).toBe(2);
+  });
+
+  test('a transaction that is read only can read', async () => {
+    const { db, prefix } = await openApplication(kind, serverUrl);
+    await load(db, '2026-01-01', '1');
+    const fresh = await openApplication(kind, serverUrl, { prefix });
+    await fresh.transaction(async (client, run) => {
+      await run('set transaction isolation level serializable read only');
+      const tx = within(fresh.db, client);
+      await expect(load(tx, '2026-01-02', '2')).rejects.toMatchObject({ details: { sqlState: '25006' } });
+      expect(await prices(tx)).toEqual(['1']);
+    });
+  });
+
   test('automaticChanges: false holds', async () => {
     const { prefix } = await openApplication(kind, serverUrl);
     const { db, transaction } = await openApplication(kind, serverUrl, { prefix, automaticChanges: false });
@@ -395,6 +492,13 @@ describe.skipIf(!serverUrl)('within', () => {
       expect(await all()).toEqual([1]);
     },
   );
+
+  test("the manual's first program prints what the page says", async () => {
+    const page = readFileSync(join(root, 'docs/transactions.md'), 'utf8');
+    const [, code, output] = /^```js\n(.*?)^```\n\n```text\n(.*?)^```/ms.exec(page);
+    const env = { ...process.env, DATABASE_URL: await administer().database() };
+    expect(await runNode(['--import', 'tsx', '--input-type=module', '--eval', code], { env })).toBe(output);
+  });
 
   test('refuses a pool, and writes nothing through a client outside a transaction', async () => {
     const { db, orm, pool } = await openApplication('Kysely', serverUrl);

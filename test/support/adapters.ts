@@ -83,7 +83,8 @@ export function memoryContents(db) {
 
 /** A pool of node-postgres that is ended after the test. */
 export function nodePostgresPool(url, options = {}) {
-  const pool = new pg.Pool({ connectionString: url, ...options });
+  // Without its timers for idle clients, which tests of heartbeats would take for their own.
+  const pool = new pg.Pool({ connectionString: url, idleTimeoutMillis: 0, ...options });
   // Tests end idle connections on purpose.
   pool.on('error', () => {});
   onTestFinished(() => pool.end());

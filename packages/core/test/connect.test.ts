@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { inspect } from 'node:util';
 import { connect, identifier, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import postgres from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';
-import { onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { nodePostgresPool, onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 
 onServer("on a host's own pool", () => {
   test('names and values are untouched by its transforms, and it is left open and as it was', async () => {
@@ -32,6 +33,52 @@ onServer("on a host's own pool", () => {
   });
 });
 
+onServer('on a pool of node-postgres', () => {
+  async function open(options = {}) {
+    const pool = nodePostgresPool(serverUrl, { max: 1, ...options });
+    return { pool, db: await connect(pool, { prefix: uniquePrefix() }) };
+  }
+  const repeated = (n) => ({ ...raw(`select ${n} as n`), repeated: true });
+  const preparedIn = async (pool) => (await pool.query('select from pg_prepared_statements')).rowCount;
+
+  test('values are untouched by its parsers, and it is left open and as it was', async () => {
+    const types = { getTypeParser: () => (text) => `parsed ${text}` };
+    const { pool, db } = await open({ types, options: '-c TimeZone=Asia/Tokyo' });
+    const row = { id: '9007199254740993', at: '2026-03-01 09:30:00.123456+00', nothing: null };
+    const select = sql`select ${row.id}::bigint as id, ${row.at}::timestamptz as at, ${null}::text as nothing`;
+    expect(await db.transaction((tx) => tx.query(select))).toEqual([row]);
+    await db.close();
+    expect((await pool.query('show timezone')).rows).toEqual([{ TimeZone: 'parsed Asia/Tokyo' }]);
+  });
+
+  test('prepared statements outlast a failure, are limited in number, and are made again if lost', async () => {
+    const { pool, db } = await open();
+    const share = (n) => db.query({ ...sql`select 6 / ${n}::integer as n`, repeated: true });
+    await share(1);
+    await expect(share(0)).rejects.toMatchObject({ details: { sqlState: '22012' } });
+    expect([await share(2), await share(3)]).toEqual([[{ n: '3' }], [{ n: '2' }]]);
+
+    const numbers = Array.from({ length: 520 }, (_, n) => n);
+    await db.transaction((tx) => Promise.all(numbers.map((n) => tx.query(repeated(n)))));
+    expect(await preparedIn(pool)).toBe(500);
+    expect(await db.query(repeated(0))).toEqual([{ n: '0' }]);
+
+    await pool.query('discard all');
+    await expect(db.query(repeated(0))).rejects.toMatchObject({ details: { sqlState: '26000' } });
+    expect(await db.query(repeated(0))).toEqual([{ n: '0' }]);
+  });
+
+  test('its query_timeout ends a call, and the next one gets a clean connection', async () => {
+    const { pool, db } = await open();
+    const slow = nodePostgresPool(serverUrl, { max: 1, query_timeout: 1000 });
+    const impatient = await connect(slow, { prefix: db.schema('adm').replace(/_adm$/, '') });
+    await pool.query('select pg_advisory_lock(7)');
+    const waiting = impatient.transaction((tx) => tx.query(sql`select pg_advisory_xact_lock(7)`));
+    await expect(waiting).rejects.toMatchObject({ code: 'CONNECTION_FAILED' });
+    expect(await impatient.query(repeated(1))).toEqual([{ n: '1' }]);
+  });
+});
+
 test.each([undefined, './folder', 'mysql://me:secret@127.0.0.1/db', {}])(
   'the target %j is refused without being quoted',
   async (target) => {
@@ -41,15 +88,21 @@ test.each([undefined, './folder', 'mysql://me:secret@127.0.0.1/db', {}])(
   },
 );
 
-test('a server that is not Postgres is a failed connection, without the password', async () => {
-  const server = createServer((socket) => socket.resetAndDestroy()).listen(0, '127.0.0.1');
-  onTestFinished(() => server.close());
-  await once(server, 'listening');
-  const url = `postgres://me:secret@127.0.0.1:${server.address().port}/db?connect_timeout=1`;
-  const error = await connect(url).catch((error) => error);
-  expect(error.code).toBe('CONNECTION_FAILED');
-  expect(inspect(error)).not.toContain('secret');
-});
+test.each([
+  ['a URL', (url) => url],
+  ['node-postgres', nodePostgresPool],
+])(
+  'on %s, a server that is not Postgres is a failed connection, without the password',
+  async (_, targetOf) => {
+    const server = createServer((socket) => socket.resetAndDestroy()).listen(0, '127.0.0.1');
+    onTestFinished(() => server.close());
+    await once(server, 'listening');
+    const url = `postgres://me:secret@127.0.0.1:${server.address().port}/db?connect_timeout=1`;
+    const error = await connect(targetOf(url)).catch((error) => error);
+    expect(error.code).toBe('CONNECTION_FAILED');
+    expect(inspect(error)).not.toContain('secret');
+  },
+);
 
 onServer('a role without rights in the warehouse', () => {
   test('is told who may connect, and where a reader looks', async () => {

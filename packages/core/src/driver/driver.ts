@@ -37,7 +37,7 @@ export interface Copying {
 /** The size of the parts of a COPY. A part becomes a string so large that the garbage collector does not copy it. */
 export const partBytes: number = 256 * 1024;
 
-/** The server keeps a plan for each prepared statement of a connection, so further ones are parsed each time. */
+/** The server keeps a plan for each prepared statement of a connection, so beyond this number old ones are dropped. */
 export const maxPrepared = 500;
 
 /** Names a prepared statement by its text, so that all processes and copies of RED agree. */

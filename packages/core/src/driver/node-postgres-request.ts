@@ -71,7 +71,7 @@ export async function sendBatch(
 
   function write(protocol: Protocol, statement: Statement): void {
     const text = withPlaceholders(statement);
-    const plan = statement.repeated && prepared ? planOf(prepared, text) : undefined;
+    const plan = statement.repeated && prepared ? planOf(protocol, prepared, text) : undefined;
     const name = plan?.name ?? '';
     plans.push(plan);
     if (!plan?.exists) {
@@ -116,11 +116,15 @@ export async function sendBatch(
   return results;
 }
 
-function planOf(prepared: Map<string, Prepared>, text: string): Prepared | undefined {
-  let plan = prepared.get(text);
-  if (!plan && prepared.size < maxPrepared) {
-    plan = { name: `red_${digestOf(text)}` };
-    prepared.set(text, plan);
+/** `prepared` is in the order of last use. */
+function planOf(protocol: Protocol, prepared: Map<string, Prepared>, text: string): Prepared {
+  const plan = prepared.get(text) ?? { name: `red_${digestOf(text)}` };
+  prepared.delete(text);
+  for (const [unusedText, { name }] of prepared) {
+    if (prepared.size < maxPrepared) break;
+    protocol.close({ type: 'S', name }, true);
+    prepared.delete(unusedText);
   }
+  prepared.set(text, plan);
   return plan;
 }

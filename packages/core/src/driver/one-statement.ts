@@ -68,11 +68,12 @@ function givesNoRows(text: string): boolean {
 function planOf(statement: Statement): Prepared | undefined {
   if (!statement.repeated) return undefined;
   const text = withPlaceholders(statement);
-  const mayPrepare = (): boolean =>
-    prepared.size < maxPrepared && /^\s*(?:select|with|insert|update|delete)\b/i.test(text);
-  if (!prepared.has(text) && mayPrepare())
-    prepared.set(text, { name: `red_batch_${digestOf(text)}`, givesNoRows: givesNoRows(text) });
-  return prepared.get(text);
+  const known = prepared.get(text);
+  if (known || !/^\s*(?:select|with|insert|update|delete)\b/i.test(text)) return known;
+  if (prepared.size >= maxPrepared) prepared.clear();
+  const plan = { name: `red_batch_${digestOf(text)}`, givesNoRows: givesNoRows(text) };
+  prepared.set(text, plan);
+  return plan;
 }
 
 function stepOf(statement: Statement, plan: Prepared | undefined): Step {

@@ -1,5 +1,6 @@
 import type { SqlTransaction } from '../database/database.js';
 import { type Fragment, sql, withLiterals } from '../sql/fragment.js';
+import { maxPrepared } from './driver.js';
 
 // Kysely, Drizzle and most other clients send one statement a round trip, and parse its values. So RED gives them a
 // whole batch as one call of this code. Each step is four texts: its kind, its SQL, and the name and the text of the
@@ -13,6 +14,7 @@ function code(variables: Fragment, ending: Fragment): string {
   return withLiterals(sql`
     declare
       ${variables}
+      oldest text;
       portal refcursor;
       line record;
       columns json;
@@ -32,6 +34,10 @@ function code(variables: Fragment, ending: Fragment): string {
             if attempt = 2 then
               if steps[step + 2] is not null and
                  not exists (select from pg_catalog.pg_prepared_statements where name = steps[step + 2]) then
+                for oldest in select name from pg_catalog.pg_prepared_statements where starts_with(name, 'red_batch_')
+                              order by prepare_time desc offset ${maxPrepared - 1} loop
+                  execute concat('deallocate ', oldest);
+                end loop;
                 execute concat('prepare ', steps[step + 2], ' as ', steps[step + 3]);
               end if;
             end if;
