@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { inspect } from 'node:util';
 import { connect, identifier, sql } from '@red/core';
-import { raw } from '@red/core/internal';
+import { BinaryRows, raw } from '@red/core/internal';
 import postgres from 'postgres';
 import { expect, onTestFinished, test } from 'vitest';
 import { nodePostgresPool, onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
@@ -66,6 +66,18 @@ onServer('on a pool of node-postgres', () => {
     await pool.query('discard all');
     await expect(db.query(repeated(0))).rejects.toMatchObject({ details: { sqlState: '26000' } });
     expect(await db.query(repeated(0))).toEqual([{ n: '0' }]);
+  });
+
+  test('without COPY, rows are stored before the statements that follow them run', async () => {
+    const { db } = await open({ pipeline: true });
+    const table = db.name('adm', 'numbers');
+    const lines = await db.transaction((tx) => {
+      tx.script(sql`create table ${table} (n integer)`);
+      tx.copyIn(table, new BinaryRows(64).row(1).integer(7));
+      tx.copyIn(table, '8\n');
+      return tx.copyOut(sql`select n from ${table} order by n`);
+    });
+    expect(lines.toString()).toBe('7\n8\n');
   });
 
   test('its query_timeout ends a call, and the next one gets a clean connection', async () => {

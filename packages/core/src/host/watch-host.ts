@@ -22,7 +22,7 @@ const checkWatch = asStatement(check);
 /** Postgres's code for a savepoint outside a transaction, and those of postgres.js for a transaction that is over. */
 const noTransaction = ['25P01', 'UNSAFE_TRANSACTION', 'TRANSACTION_ROLLED_BACK'];
 
-export function notInTransaction(): RedError {
+function notInTransaction(): RedError {
   return new RedError(
     'TRANSACTION_ENDED',
     'The client that was given to within() is not in a transaction: that has ended, or has not begun. This call ' +

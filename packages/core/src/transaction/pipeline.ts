@@ -75,7 +75,9 @@ export class Pipeline {
     this.#unsent = undefined;
     this.holder.idleSince = undefined;
     const before = this.#last;
-    const turn = this.isJoined ? before.then(atRest) : (this.connection.pipelines && this.#first) || before;
+    // What takes the place of COPY can need several queries, between which no other operation may get.
+    const mayOverlap = this.connection.pipelines && this.connection.copy !== undefined;
+    const turn = this.isJoined ? before.then(atRest) : (mayOverlap && this.#first) || before;
     const outcome = turn.then(() => {
       if (!this.#open) throw transactionEnded();
       throwIfCancelled(this.signal);
