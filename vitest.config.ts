@@ -9,8 +9,16 @@ const sources = { find: /^@red\/([^/]+)(.*)$/, replacement: `${path('./packages'
 const shared = {
   isolate: false,
   maxWorkers: 2,
-  // Node 20 on Arm checks each of PGlite's memory accesses in code, which takes a tenth of its time.
-  execArgv: ['--no-wasm-bounds-checks', '--max-semi-space-size=64'],
+  execArgv: [
+    // Node 20 on Arm checks each of PGlite's memory accesses in code, which takes a tenth of its time.
+    '--no-wasm-bounds-checks',
+    // V8 compiles and collects in the background, but no core is free for that. These make it do less of both.
+    '--wasm-tiering-budget=20000000',
+    '--interrupt-budget=270000',
+    '--min-semi-space-size=64',
+    '--max-semi-space-size=64',
+    '--initial-old-space-size=1024',
+  ],
   // A busy machine can stall for seconds, so nothing gives up early.
   testTimeout: 120_000,
   hookTimeout: 120_000,

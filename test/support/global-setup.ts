@@ -4,9 +4,11 @@ import { join } from 'node:path';
 import postgres from 'postgres';
 import { findServer } from './find-server.js';
 import { startOrdinaryOwner } from './ordinary-owner.js';
+import { keepTemporaryFilesInMemory } from './temporary-files.js';
 
 /** Gives the tests a scratch folder and, where there is a server, a database from which each worker creates its own. */
 export default async function setup(project) {
+  keepTemporaryFilesInMemory();
   const scratch = mkdtempSync(join(tmpdir(), 'red-test-'));
   project.provide('scratch', scratch);
   const removeScratch = () => rmSync(scratch, { recursive: true, force: true });
