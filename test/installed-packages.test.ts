@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -13,8 +13,8 @@ import { writeXlsx } from '../packages/connectors/test/write-xlsx.js';
 import { scratchFolder, serverUrl, uniquePrefix } from './support/adapters.js';
 import { root, runNode } from './support/child-process.js';
 
-// An outside project installs RED as its users do. `npm run test:install` adds the install from git, which takes
-// the last commit and installs and builds the whole project again.
+// An outside project installs RED as its users do. `npm run test:packed` runs this file. `npm run test:install` adds
+// the install from git, which takes the last commit and installs and builds the whole project again.
 const everything = import.meta.env.MODE === 'everything';
 
 const packages = readdirSync(join(root, 'packages'));
@@ -116,6 +116,31 @@ async function install(...command) {
   return { cwd, asked };
 }
 
+const withServer = () => ({ ...env, SERVER_URL: serverUrl ?? '', PREFIX: uniquePrefix() });
+
+/** As `esbuild --bundle --platform=node`, into a folder with these files. It has node_modules only if some are external. */
+async function bundleOf(cwd, entry, format, { files = {}, external = [] } = {}) {
+  const folder = folderWith(files);
+  if (external.length > 0) symlinkSync(join(cwd, 'node_modules'), join(folder, 'node_modules'), 'junction');
+  const outfile = join(folder, format === 'esm' ? 'bundle.mjs' : 'bundle.cjs');
+  const options = { bundle: true, platform: 'node', metafile: true, logLevel: 'silent' } as const;
+  const { metafile } = await build({
+    ...options,
+    absWorkingDir: cwd,
+    entryPoints: [entry],
+    format,
+    external,
+    outfile,
+  });
+  return {
+    text: readFileSync(outfile, 'utf8'),
+    files: Object.entries(Object.values(metafile.outputs)[0].inputs).flatMap(([file, { bytesInOutput }]) =>
+      bytesInOutput > 0 ? [file] : [],
+    ),
+    run: () => runNode([outfile], { cwd: folder, env: withServer() }),
+  };
+}
+
 const npmInstall = (...sources) => install('npm', 'install', '--no-audit', '--no-fund', ...sources);
 const paths = () => tarballs.map(({ path }) => path);
 const programOutput = "[ { sku: 'tea', units: 12 } ] 1 true\n";
@@ -191,7 +216,6 @@ describe.each(Object.keys(installs))('a project that installed from %s', (source
       ),
       'shop.xlsx': writeXlsx({ shop: [Object.keys(shop), Object.values(shop)] }),
     };
-    const withServer = () => ({ ...env, SERVER_URL: serverUrl ?? '', PREFIX: uniquePrefix() });
 
     beforeAll(async () => {
       for (const folder of [join(root, 'test/outside-project'), folderWith(shopFiles)])
@@ -202,26 +226,14 @@ describe.each(Object.keys(installs))('a project that installed from %s', (source
       }
     });
 
-    /** As `esbuild --bundle --platform=node`, into a folder that has no node_modules. */
-    async function bundle(entry, format) {
-      const folder = folderWith(shopFiles);
-      const outfile = join(folder, format === 'esm' ? 'bundle.mjs' : 'bundle.cjs');
-      const options = { bundle: true, platform: 'node', metafile: true, logLevel: 'silent' } as const;
-      const { metafile } = await build({
-        ...options,
-        absWorkingDir: cwd,
-        entryPoints: [entry],
-        format,
-        outfile,
-      });
-      return {
-        text: readFileSync(outfile, 'utf8'),
-        files: Object.entries(Object.values(metafile.outputs)[0].inputs).flatMap(
-          ([file, { bytesInOutput }]) => (bytesInOutput > 0 ? [file] : []),
-        ),
-        run: () => runNode([outfile], { cwd: folder, env: withServer() }),
-      };
-    }
+    const bundle = (entry, format) => bundleOf(cwd, entry, format, { files: shopFiles });
+
+    test('has none of the optional peers, which Jest and the bundles must do without', () => {
+      const peers = packages.flatMap((name) => Object.keys(manifest(name).peerDependencies ?? {}));
+      const others = peers.filter((name) => !name.startsWith('@red/'));
+      expect(others).toContain('pg-copy-streams');
+      expect(others.filter((name) => existsSync(join(cwd, 'node_modules', name)))).toEqual([]);
+    });
 
     test('passes its tests in Jest, as CommonJS and without flags', async () => {
       const args = [tool('jest/bin/jest.js'), '--json'];
@@ -245,6 +257,20 @@ describe.each(Object.keys(installs))('a project that installed from %s', (source
         serverRows: Array(serverUrl ? 5 : 0).fill(shop),
         isWhole: true,
       });
+    });
+
+    test('opens a folder from a bundle that leaves @red/embedded out', async () => {
+      writeFileSync(
+        join(cwd, 'folder.mjs'),
+        `import { openEmbedded } from '@red/embedded';
+         import { loadEverySource } from './load-every-source.mjs';
+         console.log(JSON.stringify(await loadEverySource(await openEmbedded('warehouse'), {})));`,
+      );
+      const { run } = await bundleOf(cwd, 'folder.mjs', 'esm', {
+        files: shopFiles,
+        external: ['@red/embedded'],
+      });
+      expect(JSON.parse(await run())).toEqual(Array(4).fill(shop));
     });
 
     test.each(['surrogate-keys', 'registry'])(
@@ -277,19 +303,53 @@ describe.each(Object.keys(installs))('a project that installed from %s', (source
   });
 });
 
-test('pnpm installs the tarballs without asking a registry for them', async () => {
-  const { cwd, asked } = await install(process.execPath, tool('pnpm/bin/pnpm.cjs'), 'add', ...paths());
-  expect(asked).toEqual([]);
-  for (const [file, format] of [
+describe('a project that installed the tarballs and node-postgres with pnpm', () => {
+  let [cwd, asked] = ['', []];
+  const peers = ['pg', 'pg-copy-streams'];
+
+  beforeAll(async () => {
+    ({ cwd, asked } = await install(
+      process.execPath,
+      tool('pnpm/bin/pnpm.cjs'),
+      'add',
+      ...paths(),
+      ...peers,
+    ));
+    cpSync(join(root, 'test/outside-project'), cwd, { recursive: true });
+  }, 900_000);
+
+  test('has asked no registry for a package of RED', () => {
+    expect(asked).toEqual([]);
+  });
+
+  test.each([
     ['program.mjs', 'esm'],
     ['program.cjs', 'cjs'],
-  ]) {
+  ])('runs %s', async (file, format) => {
     writeFileSync(join(cwd, file), (await transform(program, { loader: 'ts', format })).code);
     expect(await run(cwd, process.execPath, file)).toBe(programOutput);
-  }
-  const load = 'load stock.csv --table stock --key sku --dry-run --format json'.split(' ');
-  expect(JSON.parse(await run(cwd, join(cwd, 'node_modules/.bin/red'), ...load)).counts.added).toBe(1);
-}, 900_000);
+  });
+
+  test('has the red command', async () => {
+    const load = 'load stock.csv --table stock --key sku --dry-run --format json'.split(' ');
+    expect(JSON.parse(await run(cwd, join(cwd, 'node_modules/.bin/red'), ...load)).counts.added).toBe(1);
+  });
+
+  test.runIf(serverUrl)('loads by COPY through a pool, also from bundles', async () => {
+    const entry = 'on-node-postgres.mjs';
+    const outputs = [
+      await runNode([entry], { cwd, env: withServer() }),
+      await (await bundleOf(cwd, entry, 'cjs')).run(),
+      await (await bundleOf(cwd, entry, 'esm', { external: peers })).run(),
+    ];
+    expect(outputs).toEqual(Array(3).fill('2000 true\n'));
+  });
+
+  test.runIf(serverUrl)('loads without COPY from an ESM bundle that holds pg-copy-streams', async () => {
+    const { run } = await bundleOf(cwd, 'on-node-postgres.mjs', 'esm', { external: ['pg'] });
+    expect(await run()).toBe('2000 false\n');
+  });
+});
 
 test('@red/registry needs no other package of RED than core and the keys', () => {
   const needs = (name) =>
