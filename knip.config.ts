@@ -22,6 +22,9 @@ export default {
         'test/support/{citus-setup,distributed-core}.ts',
       ],
       project: ['{bench,examples,scripts,test}/**/*.ts'],
+      // test/installed-packages.test.ts runs these by their paths, and writes that file.
+      ignoreDependencies: ['jest', 'pnpm'],
+      ignoreUnresolved: ['./load-every-source.cjs'],
     },
     'packages/*': packageWith(),
     // bin/red.js imports the build of this entry.
