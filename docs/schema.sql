@@ -3186,11 +3186,15 @@ REVOKE ALL ON FUNCTION adm.index_key_map(domain_name text) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.index_table(name text) FROM PUBLIC;
 
+REVOKE ALL ON FUNCTION adm.mark_lock(key bigint, shared boolean) FROM PUBLIC;
+
 REVOKE ALL ON FUNCTION adm.note_alterations(tracked integer) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.origin() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.renew_statistics(relation regclass, columns name[]) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.run_batch(steps text[]) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.stamp_1() FROM PUBLIC;
 

@@ -19,8 +19,4 @@ export const coreFormat: Format = {
       await createRunBatch(tx);
     },
   ],
-  // A migration's functions are private. These two are for every role that may enter `adm`.
-  rebuild: (tx) =>
-    tx.script(sql`
-      grant execute on function ${tx.db.name('adm', 'mark_lock')}, ${tx.db.name('adm', 'run_batch')} to public`),
 };

@@ -21,7 +21,7 @@ const writtenByLoads = [
 ];
 
 /** The functions by which a loader does what Postgres allows only a table's owner. */
-const runAsOwner = ['renew_statistics', 'index_table', 'index_key_map'];
+const runAsOwner = ['renew_statistics', 'index_table', 'index_key_map', 'mark_lock'];
 
 /** A query for each privilege that a loader needs, with the current ACL of its object as `entries`. */
 function needed(db: SqlDatabase): Fragment {
