@@ -10,6 +10,7 @@ const layers = [
   'schema',
   'read',
   'load',
+  'edit',
   'repair',
 ];
 const src = '^packages/historisation/src/';

@@ -1456,6 +1456,11 @@ CREATE TABLE adm.key_domain (
     CONSTRAINT key_domain_name_check CHECK ((name <> ''::text))
 );
 
+CREATE UNLOGGED TABLE adm.key_lock (
+    table_name text NOT NULL COLLATE pg_catalog."C",
+    bsk bigint NOT NULL
+);
+
 CREATE TABLE adm.keys_adm_code_cf56ab7c841dc5578186da78 (
     uid integer NOT NULL,
     alias boolean NOT NULL,
@@ -1916,7 +1921,7 @@ CREATE TABLE psa.customer_ctl (
     arrival text COLLATE pg_catalog."C",
     template jsonb,
     excluded_keys int8multirange,
-    CONSTRAINT customer_ctl_mode_check CHECK ((mode = ANY (ARRAY['full'::text, 'delta'::text, 'correction'::text, 'reversal'::text, 'fusion'::text])))
+    CONSTRAINT customer_ctl_mode_check CHECK ((mode = ANY (ARRAY['full'::text, 'delta'::text, 'correction'::text, 'edit'::text, 'reversal'::text, 'fusion'::text])))
 );
 ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN cursor_value SET STATISTICS 0;
 ALTER TABLE ONLY psa.customer_ctl ALTER COLUMN reason SET STATISTICS 0;
@@ -2065,7 +2070,7 @@ CREATE TABLE psa.customer_st (
     region text,
     email text,
     balance numeric,
-    CONSTRAINT customer_st_stated_kind_check CHECK ((stated_kind = ANY (ARRAY['row'::text, 'absent'::text, 'silent'::text])))
+    CONSTRAINT customer_st_stated_kind_check CHECK (((stated_kind = ANY (ARRAY['row'::text, 'absent'::text, 'silent'::text])) OR (stated_kind ~~ 'row %'::text)))
 );
 
 ALTER TABLE ONLY psa.customer_st REPLICA IDENTITY FULL;
@@ -2121,7 +2126,7 @@ CREATE TABLE psa.history_ctl (
     arrival text COLLATE pg_catalog."C",
     template jsonb,
     excluded_keys int8multirange,
-    CONSTRAINT history_ctl_mode_check CHECK ((mode = ANY (ARRAY['full'::text, 'delta'::text, 'correction'::text, 'reversal'::text, 'fusion'::text])))
+    CONSTRAINT history_ctl_mode_check CHECK ((mode = ANY (ARRAY['full'::text, 'delta'::text, 'correction'::text, 'edit'::text, 'reversal'::text, 'fusion'::text])))
 );
 ALTER TABLE ONLY psa.history_ctl ALTER COLUMN cursor_value SET STATISTICS 0;
 ALTER TABLE ONLY psa.history_ctl ALTER COLUMN reason SET STATISTICS 0;
@@ -2400,7 +2405,7 @@ CREATE TABLE psa.history_st (
     token uuid,
     details jsonb,
     pieces integer,
-    CONSTRAINT history_st_stated_kind_check CHECK ((stated_kind = ANY (ARRAY['row'::text, 'absent'::text, 'silent'::text])))
+    CONSTRAINT history_st_stated_kind_check CHECK (((stated_kind = ANY (ARRAY['row'::text, 'absent'::text, 'silent'::text])) OR (stated_kind ~~ 'row %'::text)))
 );
 
 ALTER TABLE ONLY psa.history_st REPLICA IDENTITY FULL;
@@ -2888,6 +2893,9 @@ ALTER TABLE ONLY adm.job
 ALTER TABLE ONLY adm.key_domain
     ADD CONSTRAINT key_domain_pkey PRIMARY KEY (name);
 
+ALTER TABLE ONLY adm.key_lock
+    ADD CONSTRAINT key_lock_pkey PRIMARY KEY (table_name, bsk);
+
 ALTER TABLE ONLY adm.landed_file
     ADD CONSTRAINT landed_file_pkey PRIMARY KEY (job, name);
 
@@ -2963,9 +2971,6 @@ ALTER TABLE ONLY adm.warehouse_definition
 ALTER TABLE ONLY psa.customer_ctl
     ADD CONSTRAINT customer_ctl_pkey PRIMARY KEY (run);
 
-ALTER TABLE ONLY psa.customer_ctl
-    ADD CONSTRAINT customer_ctl_tdate_key UNIQUE (tdate);
-
 ALTER TABLE ONLY psa.customer_err
     ADD CONSTRAINT customer_err_pkey PRIMARY KEY (run, line);
 
@@ -2974,9 +2979,6 @@ ALTER TABLE ONLY psa.customer_fp
 
 ALTER TABLE ONLY psa.history_ctl
     ADD CONSTRAINT history_ctl_pkey PRIMARY KEY (run);
-
-ALTER TABLE ONLY psa.history_ctl
-    ADD CONSTRAINT history_ctl_tdate_key UNIQUE (tdate);
 
 ALTER TABLE ONLY psa.history_err
     ADD CONSTRAINT history_err_pkey PRIMARY KEY (run, line);
@@ -3039,7 +3041,7 @@ CREATE INDEX run_group_file_name_idx ON adm.run_group USING hash (file_name);
 
 CREATE INDEX run_id_idx ON adm.run USING btree (id) WHERE (status = 'running'::text);
 
-CREATE INDEX run_parameters_idx ON adm.run USING gin (parameters jsonb_path_ops) WITH (fastupdate=off);
+CREATE INDEX run_parameters_idx ON adm.run USING gin (parameters jsonb_path_ops) WITH (fastupdate=off) WHERE (parameters <> '{}'::jsonb);
 
 CREATE INDEX run_run_group_idx ON adm.run USING btree (run_group);
 
@@ -3051,9 +3053,15 @@ CREATE INDEX customer_bsk_tdate_to_bdate_to_idx ON psa.customer USING btree (bsk
 
 CREATE INDEX customer_ctl_bdomain_bdate_idx ON psa.customer_ctl USING btree (bdomain, bdate) WHERE (mode = 'full'::text);
 
+CREATE INDEX customer_ctl_bdomain_idx ON psa.customer_ctl USING btree (bdomain) WHERE (arrival IS NOT NULL);
+
 CREATE INDEX customer_ctl_cursor_name_tdate_idx ON psa.customer_ctl USING btree (cursor_name, tdate) WHERE (cursor_name IS NOT NULL);
 
 CREATE INDEX customer_ctl_tdate_idx ON psa.customer_ctl USING btree (tdate) WHERE staged;
+
+CREATE INDEX customer_ctl_tdate_idx1 ON psa.customer_ctl USING btree (tdate);
+
+CREATE UNIQUE INDEX customer_ctl_timezone_idx ON psa.customer_ctl USING btree (((tdate AT TIME ZONE 'UTC'::text))) WHERE (mode <> 'edit'::text);
 
 CREATE INDEX customer_err_bsk_idx ON psa.customer_err USING btree (bsk);
 
@@ -3065,9 +3073,15 @@ CREATE INDEX history_bsk_tdate_to_bdate_to_idx ON psa.history USING btree (bsk, 
 
 CREATE INDEX history_ctl_bdomain_bdate_idx ON psa.history_ctl USING btree (bdomain, bdate) WHERE (mode = 'full'::text);
 
+CREATE INDEX history_ctl_bdomain_idx ON psa.history_ctl USING btree (bdomain) WHERE (arrival IS NOT NULL);
+
 CREATE INDEX history_ctl_cursor_name_tdate_idx ON psa.history_ctl USING btree (cursor_name, tdate) WHERE (cursor_name IS NOT NULL);
 
 CREATE INDEX history_ctl_tdate_idx ON psa.history_ctl USING btree (tdate) WHERE staged;
+
+CREATE INDEX history_ctl_tdate_idx1 ON psa.history_ctl USING btree (tdate);
+
+CREATE UNIQUE INDEX history_ctl_timezone_idx ON psa.history_ctl USING btree (((tdate AT TIME ZONE 'UTC'::text))) WHERE (mode <> 'edit'::text);
 
 CREATE INDEX history_err_bsk_idx ON psa.history_err USING btree (bsk);
 

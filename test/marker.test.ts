@@ -13,9 +13,12 @@ import {
   fuse,
   historise,
   historiseAll,
+  put,
   read,
+  remove,
   replayRejects,
   reverse,
+  update,
   verify,
 } from '@red/historisation';
 import {
@@ -92,6 +95,10 @@ const planters = {
       ...delta,
       ...labels(text),
     }),
+  put: ({ db, text, n }) => put(db, item, { id: `P${n}`, size: n }, { reason: `${text} rang`, user: text }),
+  update: ({ db, text, n }) =>
+    update(db, item, { id: 'I1' }, { set: { size: n }, reason: `${text} rang`, user: text }),
+  remove: ({ db, text, n }) => remove(db, item, { id: `P${n}` }, { reason: `${text} rang`, user: text }),
   correct: ({ db, text, n }) =>
     correct(db, item, {
       row: { id: 'I1', size: 10 + n },

@@ -64,7 +64,16 @@ function loadCase({
   ...rest
 }) {
   const target = tableWith(rest.columns, rest.settings);
-  const ofLoad = ['force', 'ifLoaded', 'mode', 'dateColumn', 'domain', 'unknownColumns', 'businessDate'];
+  const ofLoad = [
+    'force',
+    'ifLoaded',
+    'mode',
+    'dateColumn',
+    'domain',
+    'unknownColumns',
+    'businessDate',
+    'partial',
+  ];
   async function start() {
     const tools = shell({ [name]: content });
     await applyTable(tools.database, target);
@@ -215,6 +224,12 @@ const cases = {
     content: `id,v,at\n1,a,${day}\n`,
     given: [{ dateColumn: 'at' }, '--date-column at'],
     flags: '--mode delta',
+  }),
+  'option partial': loadCase({
+    earlier: plain,
+    content: 'id\n1\n',
+    given: [{ mode: 'delta', businessDate: '2026-03-02' }, '--mode delta --date 2026-03-02'],
+    flags: '--partial',
   }),
   'option path': loadCase({
     name: 'a.json',

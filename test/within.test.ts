@@ -345,7 +345,9 @@ describe.skipIf(!serverUrl).each(['node-postgres', 'Kysely'])('within a transact
       );
       expect(rows).toEqual(numbers.map((n) => [{ n }]));
       expect(await select(within(db, client), 0)).toEqual([{ n: '0' }]);
-      expect(await run('select 1 from pg_prepared_statements')).toHaveLength(500);
+      expect(
+        await run(`select 1 from pg_prepared_statements where from_sql = ${kind === 'Kysely'}`),
+      ).toHaveLength(500);
     });
   });
 

@@ -49,7 +49,7 @@ describe('red correct', () => {
     const { red, done, rowsOn } = await loaded();
     const when = '--from 2026-03-02 --to 2026-03-03 --reason mistake';
     await done(`correct item 1 --remove ${when}`);
-    expect((await red(`correct item 9 --set units=1 ${when}`)).stderr).toMatch(/lacks "Region".*--set/);
+    expect((await red(`correct item 9 --set units=1 ${when}`)).stderr).toMatch(/"Region" is missing.*--set/);
     await done(`correct item 9 --set units=1 --set region=West ${when}`);
     expect([await rowsOn(2), await rowsOn(3)]).toEqual([['9,West,1'], ['1,North,5']]);
   });

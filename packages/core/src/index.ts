@@ -14,6 +14,7 @@ export type {
   BusinessDomain,
   Column,
   ComputedColumn,
+  InputOf,
   KeyOf,
   Reference,
   RowOf,

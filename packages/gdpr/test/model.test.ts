@@ -17,10 +17,10 @@ const destruction = fc.oneof(
   { weight: 1, arbitrary: fc.record({ type: fc.constant('erase'), key: fc.constantFrom(...keys) }) },
 );
 
-const destructiveScenario = (kind) =>
+const destructiveScenario = (shape) =>
   fc
     .tuple(
-      scenario(kind, 24),
+      scenario(shape, 24),
       fc.array(fc.tuple(fc.integer({ min: 2, max: 20 }), destruction), { minLength: 1, maxLength: 3 }),
     )
     .map(([steps, added]) => added.reduce((all, [place, step]) => all.toSpliced(place, 0, step), steps));
@@ -50,7 +50,7 @@ async function play(db, shape, name, steps) {
   }
 
   const dayOf = (step) =>
-    step.type !== 'correct' ? step.day : kind === 'validity' && step.to === Infinity ? 1000 : step.from;
+    step.type === 'correct' && kind === 'validity' && step.to === Infinity ? 1000 : (step.day ?? step.from);
   async function run(step) {
     if (step.type === 'retain') return log.length > 0 ? retain(step) : undefined;
     if (step.type === 'erase') {
@@ -63,7 +63,7 @@ async function play(db, shape, name, steps) {
     const { target } = step;
     const refused = target
       ? log.indexOf(target) < horizon.known || dayOf(target) < horizon.day
-      : ['load', 'correct'].includes(step.type) && dayOf(step) < horizon.day;
+      : ['load', 'correct', 'edit'].includes(step.type) && dayOf(step) < horizon.day;
     if (outcome instanceof Error && !refused) throw outcome;
     expect(outcome?.code).toBe(refused ? 'BEHIND_HORIZON' : undefined);
     if (refused && target) target.purged = purged.includes(target);
@@ -86,16 +86,17 @@ async function play(db, shape, name, steps) {
     for (const [index, { knownAt }] of erased.has(key) ? [] : log.entries()) {
       if (index + 1 < horizon.known) continue;
       const expected = domains.flatMap((domain) =>
-        timelineOf(log, index + 1, kind, domain, key).map(({ from, to, value }) => [
+        timelineOf(log, index + 1, kind, domain, key).map(({ from, to, value, note }) => [
           domain,
           moment(from),
           moment(to),
           amounts.get(value),
+          note,
         ]),
       );
       const actual = stored
         .filter(({ knownFrom, knownTo }) => knownFrom <= knownAt && knownAt < knownTo)
-        .map(({ domain, from, to, row }) => [domain, from, to, row.amount]);
+        .map(({ domain, from, to, row }) => [domain, from, to, row.amount, row.note]);
       expect(clipped(actual), `${key} after step ${index + 1}`).toEqual(clipped(expected));
     }
   }
@@ -119,14 +120,14 @@ onEveryAdapter('retention and erasure at random points', (open, adapter) => {
       let db = await open();
       let count = 0;
       await fc.assert(
-        fc.asyncProperty(destructiveScenario(shape.kind), sizes, async (steps, given) => {
+        fc.asyncProperty(destructiveScenario(shape), sizes, async (steps, given) => {
           if (adapter === 'memory') db = await open();
           await withSizes(given, () => play(db, shape, `t${++count}`, steps));
           if (adapter === 'memory') expect((await verify(db)).problems).toEqual([]);
         }),
         {
           seed,
-          numRuns: effort * shape.weight * (adapter === 'memory' ? 45 : 3),
+          numRuns: Math.ceil(effort * shape.weight * (adapter === 'memory' ? 45 : 3)),
           endOnFailure: adapter !== 'memory',
         },
       );

@@ -1,4 +1,13 @@
 export type { Transform } from './delivery/transformed.js';
+export {
+  type EditKey,
+  type EditOptions,
+  type EditResult,
+  put,
+  remove,
+  type UpdateOptions,
+  update,
+} from './edit/edits.js';
 export { type BackfillOptions, backfill, type DatedSource } from './load/backfill.js';
 export type { DryRunResult } from './load/dry-run.js';
 export type { LoadResult } from './load/finish/end-run.js';

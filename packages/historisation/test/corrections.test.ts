@@ -20,7 +20,7 @@ onEveryAdapter('a correction', (open) => {
   test('of part of a row is refused with advice that fits a correction', async () => {
     const db = await open();
     await expect(correct(db, item, { ...correction, row: { id: '1', vlaue: 'c' } })).rejects.toThrow(
-      /lacks "value" \(a correction states the whole row.*"vlaue" \(check the spelling\)/,
+      /"vlaue" is not declared; check the spelling; column "value" is missing.*states the whole row/,
     );
   });
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { tinySizes, withSizes } from '../../../test/support/sizes.js';
-import { domains, keys, lastDay, timelineOf, valueOn } from './model/brute-force.js';
+import { domains, keys, lastDay, rowOn, timelineOf } from './model/brute-force.js';
 import { scenario } from './model/scenarios.js';
 import { amounts, effort, seed, shapes, stage } from './model/stage.js';
 
@@ -20,14 +20,15 @@ async function play(db, shape, name, steps) {
     for (const [index, { knownAt }] of log.entries()) {
       const known = stored.filter(({ knownFrom, knownTo }) => knownFrom <= knownAt && knownAt < knownTo);
       const expected = domains.flatMap((domain) =>
-        timelineOf(log, index + 1, kind, domain, key).map(({ from, to, value }) => [
+        timelineOf(log, index + 1, kind, domain, key).map(({ from, to, value, note }) => [
           domain,
           moment(from),
           moment(to),
           amounts.get(value),
+          note,
         ]),
       );
-      const actual = known.map(({ domain, from, to, row }) => [domain, from, to, row.amount]);
+      const actual = known.map(({ domain, from, to, row }) => [domain, from, to, row.amount, row.note]);
       expect(actual, `${key} after step ${index + 1}`).toEqual(expected);
     }
     const purged = log.filter((step) => step.purged).map(({ id }) => id);
@@ -43,13 +44,13 @@ async function play(db, shape, name, steps) {
   const rows = await read(db, table, { on: moment(day), knownAt: log[known - 1]?.knownAt, domain: 'north' });
   expect(rows.map(({ id, amount }) => [id, amount])).toEqual(
     keys.flatMap((key) => {
-      const value = valueOn(log, known, kind, 'north', key, day);
-      return value === undefined ? [] : [[key, amounts.get(value)]];
+      const row = rowOn(log, known, kind, 'north', key, day);
+      return row ? [[key, amounts.get(row.value)]] : [];
     }),
   );
 }
 
-onEveryAdapter('random loads, corrections and reversals', (open, adapter) => {
+onEveryAdapter('random loads, edits, corrections and reversals', (open, adapter) => {
   const searches = shapes.flatMap((shape) => [
     { title: shape.title, shape, weight: shape.weight, sizes: fc.constant({}) },
     { title: `tiny batches, ${shape.title}`, shape, weight: shape.weight / 2, sizes: tinySizes },
@@ -64,9 +65,9 @@ onEveryAdapter('random loads, corrections and reversals', (open, adapter) => {
         db = await open();
       };
       let count = 0;
-      const numRuns = effort * weight * (adapter === 'memory' ? 100 : 6);
+      const numRuns = Math.ceil(effort * weight * (adapter === 'memory' ? 100 : 6));
       await fc.assert(
-        fc.asyncProperty(scenario(shape.kind, 18), sizes, async (steps, given) => {
+        fc.asyncProperty(scenario(shape, 18), sizes, async (steps, given) => {
           // Thousands of tables in one warehouse would make a long search slow.
           if (++count % 50 === 0) await startAfresh();
           await withSizes(given, () => play(db, shape, `t${count}`, steps));

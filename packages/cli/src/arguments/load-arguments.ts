@@ -42,6 +42,7 @@ export function declareLoad(program: RedCommand): void {
     .option('--add-domain', 'let --domain name one that the table does not have yet')
 
     .optionsGroup('A delta:')
+    .option('--partial', 'its records leave the columns that they lack as they are')
     .option('--deleted <column=value>', 'what marks a record as a deletion', assignment)
     .option('--date-column <name>', 'the field that gives each record its own date')
     .option('--sequence-column <name>', "the field that orders a key's records within a date")

@@ -24,6 +24,7 @@ export const optionPlaces: Readonly<Record<AdvisedOption, 'file' | 'source' | 'j
   key: 'load',
   maxDecompressedBytes: 'file',
   mode: 'source',
+  partial: 'source',
   path: 'file',
   prefix: 'load',
   purge: 'reverse',

@@ -14,6 +14,9 @@ export type Layer = (typeof layers)[number];
 /** A result row. Every value is the server's own text, so that no driver converts or rounds it. */
 export type TextRow = Record<string, string | null>;
 
+/** Postgres's settings by name. */
+export type Settings = Readonly<Record<string, string>>;
+
 /** How a transaction runs. By default it is read committed and can write. */
 export interface TransactionOptions {
   readonly signal?: AbortSignal | undefined;
@@ -21,6 +24,8 @@ export interface TransactionOptions {
   readonly snapshot?: boolean;
   /** Leaves the connection's time zone, date style and search path alone, for an application's own SQL. */
   readonly keepSettings?: boolean;
+  /** Further settings for the work, which changes no others itself. An application's are then quicker to put back. */
+  readonly settings?: Settings | undefined;
   /** The work calls application code. The pool keeps one connection free for the calls that this code makes. */
   readonly runsCallback?: boolean;
   /**

@@ -1,7 +1,7 @@
 import { checkInput } from '../check-input.js';
 import { RedError } from '../red-error.js';
 import { definitionSchema } from './definition-schema.js';
-import type { InferRow, Table } from './table.js';
+import type { InferInput, InferRow, Table } from './table.js';
 import type { ColumnDefinitions, TableDefinition } from './table-definition.js';
 import { tableProblems } from './table-problems.js';
 
@@ -14,13 +14,16 @@ import { tableProblems } from './table-problems.js';
 export function defineTable<
   const Columns extends ColumnDefinitions,
   const Key extends keyof Columns & string,
->(definition: TableDefinition<Columns, Key>): Table<InferRow<Columns, Key>, InferRow<Columns, Key, Key>> {
+  Domains = undefined,
+>(
+  definition: TableDefinition<Columns, Key> & { readonly domains?: Domains },
+): Table<InferRow<Columns, Key>, InferRow<Columns, Key, Key>, InferInput<Columns, Key, Domains>> {
   const subject = `The definition of table ${JSON.stringify(definition?.name)}`;
   const given = checkInput(definitionSchema, definition, subject, 'INVALID_DEFINITION');
   const columns = Object.entries(given.columns);
   const turnedOff = protectionTurnedOff(definition);
 
-  const table: Table<never, never> = {
+  const table: Table<never, never, never> = {
     ...given,
     columns: columns.map(([name, { references: _, exposeAs, ...column }]) => ({
       name,

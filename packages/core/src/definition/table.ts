@@ -47,7 +47,11 @@ export interface BusinessDomain {
 }
 
 /** A checked definition, as `defineTable` returns it. */
-export interface Table<Row = Record<string, unknown>, Key = Record<string, unknown>> {
+export interface Table<
+  Row = Record<string, unknown>,
+  Key = Record<string, unknown>,
+  Input = Record<string, unknown>,
+> {
   readonly name: string;
   readonly key: readonly string[];
   readonly columns: readonly Column[];
@@ -68,13 +72,16 @@ export interface Table<Row = Record<string, unknown>, Key = Record<string, unkno
   /** The settings that the definition gives as `false` instead of leaving them out, such as `email.personal`. */
   readonly '~turnedOff'?: readonly string[] | undefined;
   /** Carries the inferred types. It has no value at run time. */
-  readonly '~types'?: { readonly row: Row; readonly key: Key };
+  readonly '~types'?: { readonly row: Row; readonly key: Key; readonly input: Input };
 }
 
 /** The type of a table's rows, as `read` returns them. */
 export type RowOf<T extends Table> = NonNullable<T['~types']>['row'];
 /** The type of a table's key: an object with only the key columns. */
 export type KeyOf<T extends Table> = NonNullable<T['~types']>['key'];
+
+/** The type of a row as `put` takes it. Optional columns may be left out, and exact numbers and dates have several forms. */
+export type InputOf<T extends Table> = NonNullable<T['~types']>['input'];
 
 interface ValueOfType {
   text: string;
@@ -90,10 +97,17 @@ interface ValueOfType {
   geometry: Geometry;
 }
 
-type ValueOf<Definition> = Definition extends ValueType
-  ? ValueOfType[Definition]
+interface InputOfType extends Omit<ValueOfType, 'bigint' | 'numeric' | 'date' | 'timestamp'> {
+  bigint: string | number | bigint;
+  numeric: string | number | bigint;
+  date: string | Date;
+  timestamp: string | Date;
+}
+
+type TypeOf<Definition> = Definition extends ValueType
+  ? Definition
   : Definition extends { readonly type: infer Type extends ValueType }
-    ? ValueOfType[Type]
+    ? Type
     : never;
 
 type NullOf<Definition, IsKey> = Definition extends { readonly required: true }
@@ -105,5 +119,30 @@ type NullOf<Definition, IsKey> = Definition extends { readonly required: true }
       : null;
 
 export type InferRow<Columns extends ColumnDefinitions, Key, Names extends keyof Columns = keyof Columns> = {
-  -readonly [Name in Names]: ValueOf<Columns[Name]> | NullOf<Columns[Name], Name extends Key ? true : false>;
+  -readonly [Name in Names]:
+    | ValueOfType[TypeOf<Columns[Name]>]
+    | NullOf<Columns[Name], Name extends Key ? true : false>;
 };
+
+type InputValue<Definition, IsKey> = InputOfType[TypeOf<Definition>] | NullOf<Definition, IsKey>;
+
+/** A domain may have only some of the columns, so in a table with domains any may be left out. */
+type MayLack<Columns, Key, Domains> = Exclude<
+  Domains extends object
+    ? keyof Columns
+    : {
+        [Name in keyof Columns]: Columns[Name] extends
+          | { readonly optional: true }
+          | { readonly retired: true }
+          ? Name
+          : never;
+      }[keyof Columns],
+  Key
+>;
+
+export type InferInput<Columns extends ColumnDefinitions, Key, Domains> = {
+  readonly [Name in Exclude<keyof Columns, MayLack<Columns, Key, Domains>>]: InputValue<
+    Columns[Name],
+    Name extends Key ? true : false
+  >;
+} & { readonly [Name in MayLack<Columns, Key, Domains>]?: InputValue<Columns[Name], false> | undefined };

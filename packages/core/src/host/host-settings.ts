@@ -1,6 +1,7 @@
-import type { SqlDatabase, Statement } from '../database/database.js';
-import { raw, sql, withLiterals } from '../sql/fragment.js';
-import { settingNames } from '../transaction/settings.js';
+import type { SqlDatabase, Statement, TransactionOptions } from '../database/database.js';
+import type { Fragment } from '../sql/fragment.js';
+import { join, raw, sql } from '../sql/fragment.js';
+import { settingStatement, withSettings } from '../transaction/settings.js';
 
 // A local setting outlives the release of its savepoint. So the host's values are kept in a setting of their own while
 // the work runs, and put back afterwards, again as local ones: those that the host made for its session stay so.
@@ -30,32 +31,38 @@ const changedByWork = [
 const ofWarehouse = ['batch', 'user_name', 'undoing'];
 
 interface HostSettings {
-  readonly save: Statement;
+  /** Saves the host's settings, and applies those of the work. */
+  readonly apply: Statement;
   readonly restore: Statement;
 }
 
-export function hostSettings(db: SqlDatabase, depth: number): HostSettings {
-  return db.slot(`core/host settings ${depth}`, () => statementsFor(db, depth), { shared: true });
+type SettingOptions = Pick<TransactionOptions, 'keepSettings' | 'settings'>;
+
+export function hostSettings(db: SqlDatabase, depth: number, options: SettingOptions): HostSettings {
+  const kind = options.settings ? JSON.stringify(options.settings) : options.keepSettings;
+  return db.slot(`core/host settings ${depth} ${kind}`, () => statementsFor(db, depth, options), {
+    shared: true,
+  });
 }
 
-function statementsFor(db: SqlDatabase, depth: number): HostSettings {
-  const all = [
-    ...settingNames,
-    ...changedByWork,
-    ...ofWarehouse.map((name) => `${db.schema('adm')}.${name}`),
-  ];
-  const [names, saved] = [sql`${all}::pg_catalog.text[]`, `red.host_settings_${depth}`];
-  const save = sql`
-    select pg_catalog.set_config(${saved}, array(
-      select pg_catalog.current_setting(pg_catalog.unnest(${names}), true))::pg_catalog.text, true) is null`;
-  const restore = sql`
-    select pg_catalog.count(pg_catalog.set_config(name, value, true))
-    from (select pg_catalog.unnest(${names}), pg_catalog.unnest(pg_catalog.current_setting(${saved})::pg_catalog.text[]))
-      as host (name, value)
-    where pg_catalog.current_setting(name, true) is distinct from value`;
-  const hints = { asLists: true, forEffect: true, repeated: true };
+function statementsFor(
+  db: SqlDatabase,
+  depth: number,
+  { keepSettings, settings }: SettingOptions,
+): HostSettings {
+  const { names, calls } = withSettings(settings);
+  if (!settings) names.push(...changedByWork, ...ofWarehouse.map((name) => `${db.schema('adm')}.${name}`));
+  const saved = `red.host_settings_${depth}`;
+  const present = (name: string): Fragment => sql`pg_catalog.current_setting(${name}, true)`;
+  const save = sql`pg_catalog.set_config(${saved}, array[${join(names.map(present))}]::pg_catalog.text, true) is null`;
+  const restore = names.map((name, index) => {
+    const value = raw(`host[${index + 1}]`);
+    const set = sql`pg_catalog.set_config(${name}, ${value}, true)`;
+    return settings ? set : sql`case when ${present(name)} is distinct from ${value} then ${set} end`;
+  });
   return {
-    save: { ...raw(withLiterals(save)), ...hints },
-    restore: { ...raw(withLiterals(restore)), ...hints },
+    apply: settingStatement(keepSettings ? save : sql`${save}, ${calls}`),
+    restore: settingStatement(sql`
+      pg_catalog.num_nulls(${join(restore)}) from (select ${present(saved)}::pg_catalog.text[] as host offset 0) saved`),
   };
 }

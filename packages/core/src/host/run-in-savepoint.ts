@@ -10,7 +10,6 @@ import { createTransaction } from '../transaction/create-transaction.js';
 import type { Host } from '../transaction/host.js';
 import { withOutcomeHooks } from '../transaction/outcome-hooks.js';
 import { Pipeline } from '../transaction/pipeline.js';
-import { batchSettings } from '../transaction/settings.js';
 import { hostSettings } from './host-settings.js';
 import { closeWatch, openWatch } from './watch-host.js';
 
@@ -29,16 +28,17 @@ interface Part {
 export function runInSavepoint<T>(
   { db, host, connection: lent, holder, waits }: Part,
   work: Work<T>,
-  { signal, keepSettings, snapshot, writesLast }: TransactionOptions,
+  options: TransactionOptions,
 ): Promise<T> {
+  const { signal, snapshot, writesLast } = options;
   const depth = host.depth + 1;
   const savepoint = `savepoint red_${depth}`;
-  const { save, restore } = hostSettings(db, depth);
+  const { apply, restore } = hostSettings(db, depth, options);
   // Where a failure undoes itself, batches run in a function, and a savepoint needs round trips of its own.
   const isApart = lent.undoesFailures === true;
   const hasSavepoint = !(isApart && (writesLast || snapshot));
   const inBatch = (command: string) => (isApart ? [] : [{ ...raw(command), asLists: true, repeated: true }]);
-  const opening = [...inBatch(savepoint), ...(host.hooks ? [] : [openWatch]), save];
+  const opening = [...inBatch(savepoint), ...(host.hooks ? [] : [openWatch]), apply];
   const closing = [restore, ...(host.hooks ? [] : [closeWatch]), ...inBatch(`release ${savepoint}`)];
 
   // A rollback to a savepoint that does not exist would abort the host's transaction.
@@ -68,7 +68,7 @@ export function runInSavepoint<T>(
     // A request that cancelled the savepoint itself would abort the host's transaction too.
     const stopCancelling = cancelOnAbort(connection, signal, true);
     try {
-      (keepSettings ? opening : [...opening, batchSettings]).forEach(tx.query);
+      opening.forEach(tx.query);
       const result = await work(tx);
       sendCopies();
       // Without a savepoint, only the end of the first batch shows whether the client is in a transaction at all.

@@ -6,6 +6,7 @@ export { throwIfCancelled, unlessCancelled } from '../cancellation.js';
 export { callbackOption, checkInput, dateOption, invalidOptions, signalOption } from '../check-input.js';
 export { type Layer, layers, type TextRow } from '../database/database.js';
 export { sqlStateOf, transactionConflict } from '../database/database-error.js';
+export { fixedStatement } from '../database/fixed-statement.js';
 export { isJoined, joinTransaction, outerHandle } from '../database/join-transaction.js';
 export { checkDatabase } from '../database/transact.js';
 export { undoablePush, undoablePut } from '../database/undoable.js';
@@ -54,6 +55,7 @@ export { continueTime, isReplica, pastInstant } from '../postgres/clock.js';
 export { createAsOwner } from '../postgres/create-as-owner.js';
 export { describeQuery, type QueryColumn } from '../postgres/describe-query.js';
 export { findPostgis } from '../postgres/find-postgis.js';
+export { grantToWriters } from '../postgres/grant-to-writers.js';
 export { ifOwnerElseCall } from '../postgres/if-owner.js';
 export { type Advice, advise, joinAdvice } from '../remedies/advice.js';
 export { remediesOfReason } from '../remedies/reject-remedies.js';
@@ -76,6 +78,11 @@ export { isoInstant, join, raw, withLiterals, withPlaceholders } from '../sql/fr
 export { identifierProblem } from '../sql/quoting.js';
 export { type FileRange, TemporaryFile } from '../temporary-file.js';
 export { valueSettings } from '../transaction/settings.js';
+export {
+  isPrepared,
+  preparedSettings,
+  withPreparedStatements,
+} from '../transaction/with-prepared-statements.js';
 export {
   type ByteBlock,
   byteBlock,

@@ -1,5 +1,7 @@
 import type { SqlDatabase, SqlTransaction, Statement } from '../database/database.js';
+import type { Fragment } from '../sql/fragment.js';
 import { sql, withLiterals } from '../sql/fragment.js';
+import type { LockRequest } from './lock-waits.js';
 
 // Above read committed, a transaction that gets an advisory lock keeps its old snapshot, and would not see what the last
 // holder wrote. So each holder also updates a row, its mark: slot 0 if it is alone, and else a slot that no other
@@ -62,18 +64,12 @@ export function createLockMarks(tx: SqlTransaction): Promise<void> {
     language plpgsql security definer set search_path = pg_catalog, pg_temp as ${withLiterals(body)}`);
 }
 
-/** Follows the statement that takes the lock alone. */
-export function markLock(db: SqlDatabase, key: bigint): Statement {
-  return {
-    ...sql`select ${db.name('adm', 'mark_lock')}(${key}::bigint, false)`,
-    asLists: true,
-    forEffect: true,
-    repeated: true,
-  };
+/** Follows the statement that takes the lock. */
+export function markLock(db: SqlDatabase, [key, shared]: LockRequest, from: Fragment = sql``): Statement {
+  const statement = sql`select ${db.name('adm', 'mark_lock')}(${key}::bigint, ${shared}::boolean) ${from}`;
+  return { ...statement, asLists: true, forEffect: true, repeated: true };
 }
 
-export function sharedLock(db: SqlDatabase, key: bigint, isMarked: boolean): Statement {
-  const mark = isMarked ? sql`${db.name('adm', 'mark_lock')}(${key}::bigint, true)` : sql``;
-  const statement = sql`select ${mark} from pg_catalog.pg_advisory_xact_lock_shared(${key}::bigint)`;
-  return { ...statement, asLists: true, forEffect: true, repeated: true };
+export function markedSharedLock(db: SqlDatabase, key: bigint): Statement {
+  return markLock(db, [key, true], sql`from pg_catalog.pg_advisory_xact_lock_shared(${key}::bigint)`);
 }

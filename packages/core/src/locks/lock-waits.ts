@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { allowLateAwait } from '../allow-late-await.js';
 import type { SqlDatabase, SqlQueries, Statement } from '../database/database.js';
 import { sqlStateOf } from '../database/database-error.js';
 import type { PoolUsage, Release } from '../pool/pool-usage.js';
-import { type Fragment, sql } from '../sql/fragment.js';
+import { type Fragment, raw, sql } from '../sql/fragment.js';
 
 export const lockNotAvailable = '55P03';
 
@@ -24,25 +24,29 @@ interface Limits {
 
 /** The advisory lock behind `tx.lock(name)`. */
 export function lockKey(db: SqlDatabase, name: string): bigint {
-  return createHash('sha256')
-    .update(`red\0${db.schema('adm')}\0${name}`)
-    .digest()
-    .readBigInt64BE();
+  return BigInt.asIntN(64, BigInt(`0x${hash('sha256', `red\0${db.schema('adm')}\0${name}`).slice(0, 16)}`));
 }
 
-export function advisoryLock(key: bigint): Statement {
-  return { ...sql`select pg_advisory_xact_lock(${key}::bigint)`, forEffect: true, repeated: true };
+/** An advisory lock, and whether others may share it. */
+export type LockRequest = readonly [key: bigint, shared: boolean];
+
+function lockCall([key, shared]: LockRequest, name: string = 'pg_advisory_xact_lock'): Fragment {
+  return sql`${raw(shared ? `${name}_shared` : name)}(${key}::bigint)`;
+}
+
+export function advisoryLock(request: LockRequest): Statement {
+  return { ...sql`select ${lockCall(request)}`, forEffect: true, repeated: true };
 }
 
 /** Limits the waits for locks in one attempt at a transaction, and notes which of them ran out. */
 export class LockWaits {
   /** The advisory locks that the attempt asked for, in order. */
-  readonly requested: Set<bigint> = new Set();
+  readonly requested: LockRequest[] = [];
   /** The locks that it did not get. */
   readonly missed: bigint[] = [];
   /** Whether the attempt ended because one of these limits was reached. */
   timedOut = false;
-  #takenFirst: readonly bigint[] = [];
+  #takenFirst: readonly LockRequest[] = [];
   #changesTables = false;
   #pending = 0;
   #releasePermit: Release | undefined;
@@ -50,18 +54,22 @@ export class LockWaits {
   constructor(private readonly limits: Limits) {}
 
   /** Takes the locks that an earlier attempt needed, so that its work is not repeated only to wait again. */
-  async takeFirst(tx: SqlQueries, keys: readonly bigint[]): Promise<void> {
-    await Promise.all(keys.map((key) => this.lock(tx, key)));
-    this.#takenFirst = keys;
+  async takeFirst(tx: SqlQueries, requests: readonly LockRequest[]): Promise<void> {
+    await Promise.all(requests.map((request) => this.lock(tx, request)));
+    this.#takenFirst = requests;
   }
 
-  lock(tx: SqlQueries, key: bigint): Promise<unknown> {
-    if (this.#takenFirst.includes(key)) return Promise.resolve();
-    this.requested.add(key);
+  lock(tx: SqlQueries, request: LockRequest): Promise<unknown> {
+    const [key, shared] = request;
+    const isSame = (other: LockRequest): boolean => other[0] === key && other[1] === shared;
+    if (this.#takenFirst.some(isSame)) return Promise.resolve();
+    if (!this.requested.some(isSame)) this.requested.push(request);
     const { pool } = this.limits;
     if (this.#pending++ === 0) this.#releasePermit = pool?.permitLongWait();
     const locked = tx.query(
-      this.#changesTables || !pool ? advisoryLock(key) : limitedLock(key, this.#releasePermit !== undefined),
+      this.#changesTables || !pool
+        ? advisoryLock(request)
+        : limitedLock(request, this.#releasePermit !== undefined),
     );
     const settled = (): void => {
       if (--this.#pending === 0) this.#releasePermit?.();
@@ -91,12 +99,13 @@ export class LockWaits {
 }
 
 /** Sets `lock_timeout` for this one lock. A long wait uses the server's own `lock_timeout`, if one is set. */
-function limitedLock(key: bigint, isLong: boolean): Fragment {
+function limitedLock(request: LockRequest, isLong: boolean): Statement {
   const wait = isLong ? sql`coalesce(nullif(usual, '0'), ${longWait})` : sql`${briefWait}`;
-  return sql`
-    select case when not pg_try_advisory_xact_lock(${key}::bigint) then concat(
+  const statement = sql`
+    select case when not ${lockCall(request, 'pg_try_advisory_xact_lock')} then concat(
       set_config('lock_timeout', ${wait}, true),
-      pg_advisory_xact_lock(${key}::bigint),
+      ${lockCall(request)},
       set_config('lock_timeout', usual, true)) end
     from current_setting('lock_timeout') as usual`;
+  return { ...statement, repeated: true };
 }

@@ -11,6 +11,7 @@ import {
   possibleBlockers,
   watchBlockers,
 } from './lock-blockers.js';
+import type { LockRequest } from './lock-waits.js';
 import { LockWaits } from './lock-waits.js';
 
 export type Work<T> = (tx: SqlTransaction) => Promise<T> | T;
@@ -48,7 +49,7 @@ export function restartOnLockWait<T>(
   let firstDdlTimeout: number | undefined;
   let configuredTimeout: number | undefined;
 
-  async function attempt(first: readonly bigint[]): Promise<{ value: T } | { waits: LockWaits }> {
+  async function attempt(first: readonly LockRequest[]): Promise<{ value: T } | { waits: LockWaits }> {
     let stopWatching = (): void => {};
     const watch = (pid: string): void => {
       stopWatching = watchBlockers(db, pid, (found) => {
@@ -97,7 +98,7 @@ export function restartOnLockWait<T>(
 
   return inTurn(queueFor, async () => {
     let outcome = await attempt([]);
-    let first: bigint[] = [];
+    let first: LockRequest[] = [];
     for (let restarts = 0; 'waits' in outcome; ) {
       const { requested, missed } = outcome.waits;
       if (missed.length > 0) first = [...requested];

@@ -52,6 +52,8 @@ export async function migrate(
 ): Promise<void> {
   checkDatabase(db);
   if (db.kind === 'memory') return;
+  const migrated = (isHosted(db) ? outerHandle(db) : db).slot('core/migrated', () => new WeakSet<Format>());
+  if (migrated.has(format)) return;
   const formats = [...new Set([coreFormat, ...withRequired(format)])];
   await runPending(db, formats, automaticChanges && makesAutomaticChanges(db));
   for (const each of formats) {
@@ -59,6 +61,9 @@ export async function migrate(
     const hasRepaired = (await each.onFirstUse?.(db)) === true;
     if (!isHosted(db) || (await outlastsHost(db, each, hasRepaired))) formatsInUse(db).add(each.component);
   }
+  const known = installedVersions(isHosted(db) ? outerHandle(db) : db);
+  if (formats.every((each) => isInUse(db, each) && known.get(each.component) === each.migrations.length))
+    migrated.add(format);
 }
 
 function formatsInUse(db: SqlDatabase): Set<string> {

@@ -56,6 +56,7 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
   const closeGuard = new CloseGuard();
   const pool = driver.usage ?? new PoolUsage(1);
   const schema = (layer: Layer): string => (/[^_]$/.test(prefix) ? `${prefix}_${layer}` : prefix + layer);
+  const names = createSlots();
   let closing: Promise<void> | undefined;
 
   function withConnection<T>(
@@ -105,7 +106,7 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
     kind: 'postgres',
     engine: driver.engine,
     schema,
-    name: (layer, object) => identifier(schema(layer), object),
+    name: (layer, object) => names(`${layer} ${object}`, () => identifier(schema(layer), object)),
     slot: createSlots(),
     query: (statement, options) => closeGuard.run(() => query(statement, options), options?.signal),
     transaction: (work, options) => closeGuard.run(() => transaction(work, options), options?.signal),

@@ -18,6 +18,7 @@ export type AdvisedOption =
   | 'key'
   | 'maxDecompressedBytes'
   | 'mode'
+  | 'partial'
   | 'path'
   | 'prefix'
   | 'purge'

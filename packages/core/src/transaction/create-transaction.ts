@@ -2,7 +2,7 @@ import { allowLateAwait } from '../allow-late-await.js';
 import type { SqlDatabase, SqlTransaction } from '../database/database.js';
 import { hasCoreFunctions } from '../database/installed-versions.js';
 import type { Connection } from '../driver/driver.js';
-import { markLock, sharedLock } from '../locks/lock-marks.js';
+import { markedSharedLock, markLock } from '../locks/lock-marks.js';
 import { advisoryLock, type LockWaits, lockKey } from '../locks/lock-waits.js';
 import { enclosingHolders, type Holder } from '../pool/pool-usage.js';
 import { RedError } from '../red-error.js';
@@ -87,9 +87,11 @@ export function createTransaction({ db, connection, pipeline, holder, hooks, wai
       // An embedded database has no other session, so no snapshot of it is ever outdated.
       const isMarked = !waitOnly && db.engine === 'server' && hasCoreFunctions(db);
       holder.locks.add(key);
-      if (shared) return allowLateAwait(query(sharedLock(db, key, isMarked)).then(() => {}));
-      const locked = waits?.lock(tx, key) ?? query(advisoryLock(key));
-      return allowLateAwait((isMarked ? query(markLock(db, key)) : locked).then(() => {}));
+      // In somebody else's transaction no wait is limited, so one statement does both.
+      if (shared && isMarked && depth > 0)
+        return allowLateAwait(query(markedSharedLock(db, key)).then(() => {}));
+      const locked = waits?.lock(tx, [key, shared]) ?? query(advisoryLock([key, shared]));
+      return allowLateAwait((isMarked ? query(markLock(db, [key, shared])) : locked).then(() => {}));
     },
     limitLockWaits: () => waits?.limitAll(tx),
     copyIn: (target, rows) => {

@@ -1,5 +1,5 @@
-import type { Statement } from '../database/database.js';
-import { type Fragment, raw } from '../sql/fragment.js';
+import type { Settings, Statement } from '../database/database.js';
+import { type Fragment, raw, sql, withLiterals } from '../sql/fragment.js';
 
 // All settings are local to the transaction, so they work behind a pooler and leave the connection as it was.
 
@@ -28,12 +28,15 @@ export const transactionSettings: readonly Fragment[] = Object.entries(allSettin
 /** An expression that applies the output settings. Use it in a single statement that runs outside a transaction. */
 export const valueSettings: Fragment = raw(setConfigCalls(outputSettings).join(' || '));
 
-/** Applies all settings to the statements that are sent together with it, which form one implicit transaction. */
-export const batchSettings: Statement = {
-  ...raw(`select ${setConfigCalls(allSettings).join(', ')}`),
-  asLists: true,
-  forEffect: true,
-  repeated: true,
-};
+/** The names of RED's settings and of these further ones, and a select list that applies them. */
+export function withSettings(further: Settings = {}): { names: string[]; calls: Fragment } {
+  const settings = { ...allSettings, ...further };
+  return { names: Object.keys(settings), calls: raw(setConfigCalls(settings).join(', ')) };
+}
 
-export const settingNames: readonly string[] = Object.keys(allSettings);
+export function settingStatement(list: Fragment): Statement {
+  return { ...raw(withLiterals(sql`select ${list}`)), asLists: true, forEffect: true, repeated: true };
+}
+
+/** Applies all settings to the statements that are sent together with it, which form one implicit transaction. */
+export const batchSettings: Statement = settingStatement(withSettings().calls);

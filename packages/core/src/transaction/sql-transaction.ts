@@ -8,14 +8,14 @@ import { join, raw } from '../sql/fragment.js';
 import { createTransaction } from './create-transaction.js';
 import { withOutcomeHooks } from './outcome-hooks.js';
 import { Pipeline } from './pipeline.js';
-import { transactionSettings } from './settings.js';
+import { settingStatement, transactionSettings, withSettings } from './settings.js';
 
 export function runSqlTransaction<T>(
   db: SqlDatabase,
   connection: Connection,
   holder: Holder,
   work: (tx: SqlTransaction) => Promise<T> | T,
-  { signal, snapshot, keepSettings }: TransactionOptions,
+  { signal, snapshot, keepSettings, settings }: TransactionOptions,
   waits?: LockWaits,
 ): Promise<T> {
   const pipeline = new Pipeline(connection, holder, signal);
@@ -32,7 +32,14 @@ export function runSqlTransaction<T>(
     const stopCancelling = cancelOnAbort(connection, signal);
     try {
       const begin = raw(`begin isolation level ${snapshot ? 'repeatable read read only' : 'read committed'}`);
-      const opening = keepSettings ? [begin] : [begin, ...transactionSettings];
+      const opening = [
+        begin,
+        ...(settings
+          ? [settingStatement(withSettings(settings).calls)]
+          : keepSettings
+            ? []
+            : transactionSettings),
+      ];
       // A script is cheaper, but a batch shares its round trip with the work's first queries.
       if (connection.pipelines) opening.forEach(tx.query);
       else tx.script(join(opening, '; '));

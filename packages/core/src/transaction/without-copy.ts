@@ -44,7 +44,7 @@ export function withoutCopy(connection: Connection): Copying {
     async out(query, format, take) {
       if (format === 'text') {
         const rows = await select(raw(query));
-        if (rows.length > 0) take(Buffer.from(rows.map((fields) => `${encodeFields(fields)}\n`).join('')));
+        if (rows.length > 0) take(linesOfRows(rows));
         return;
       }
       const records = await select(
@@ -56,7 +56,11 @@ export function withoutCopy(connection: Connection): Copying {
   };
 }
 
-function insertsOfRows(target: Fragment, rows: readonly Fields[]): Fragment[] {
+export function linesOfRows(rows: readonly Fields[]): Buffer {
+  return Buffer.from(rows.map((fields) => `${encodeFields(fields)}\n`).join(''));
+}
+
+export function insertsOfRows(target: Fragment, rows: readonly Fields[]): Fragment[] {
   const perStatement = Math.floor(maxParameters / (rows[0]?.length ?? 1));
   const inserts: Fragment[] = [];
   for (let start = 0; start < rows.length; start += perStatement) {

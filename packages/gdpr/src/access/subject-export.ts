@@ -37,8 +37,15 @@ export interface SubjectExport {
 export function showTable({ layout, versions, statements, rejects, staged }: SubjectRows): TableExport {
   const { table, time } = layout;
   const shape = new RowShape(table, table);
+  // The NULLs in the columns that a partial statement does not name are no data.
+  function statedIn({ row, columns }: SubjectRows['statements'][number]): Row {
+    const values = shape.row(row);
+    for (const { id, name } of columns ? table.columns : [])
+      if (!columns?.includes(id) && !table.key.includes(name)) delete values[name];
+    return values;
+  }
   const show = (item: SubjectRows['versions'][number]): Dated => ({
-    row: shape.row(item.row),
+    row: statedIn(item),
     domain: item.domain,
     from: time.show(item.from),
     to: time.show(item.to),

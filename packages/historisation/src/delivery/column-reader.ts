@@ -33,16 +33,26 @@ export class ColumnReader {
   private readonly expected: boolean;
   private readonly mayNeedEscapes: boolean;
   private readonly takesAnyText: boolean;
+  private readonly quotesCheck: boolean;
 
-  /** `place` is its position among the fields, or -1; `expected` says that every record must have it. */
+  /**
+   * `place` is its position among the fields, or -1; `expected` says that every record must have it.
+   * With `quotesCheck`, the reason for a failed check is that check's own message, which may quote the value.
+   */
   constructor(
     readonly column: StoredColumn,
-    { inKey, place, expected }: { inKey: boolean; place: number; expected: boolean },
+    {
+      inKey,
+      place,
+      expected,
+      quotesCheck = false,
+    }: { inKey: boolean; place: number; expected: boolean; quotesCheck?: boolean },
     private readonly valueFormat: ValueFormat,
     private readonly translate: Translate,
   ) {
     this.inKey = inKey;
     this.place = place;
+    this.quotesCheck = quotesCheck;
     this.expected = expected;
     this.mayNeedEscapes = column.type === 'text' || column.type === 'json';
     this.takesAnyText = column.type === 'text' && !inKey && !column.codes && !column.check;
@@ -68,8 +78,10 @@ export class ColumnReader {
       if (value === null)
         return { code: 'UNMATCHED_CODE', reason: `matches no code of the category "${column.codes}"` };
     }
-    const failure = column.check && failureOf(column.check, codecs[column.type].toValue(value));
-    if (failure) return { code: 'CHECK_FAILED', reason: `fails its check (${failure})` };
+    const failure =
+      column.check && failureOf(column.check, codecs[column.type].toValue(value), this.quotesCheck);
+    if (failure)
+      return { code: 'CHECK_FAILED', reason: this.quotesCheck ? failure : `fails its check (${failure})` };
     return this.mayNeedEscapes ? encodeField(value) : value;
   }
 
@@ -81,10 +93,14 @@ export class ColumnReader {
   }
 }
 
-/** Gives only the code of the issue, because the schema's own message or error may quote the value. */
-function failureOf(check: NonNullable<StoredColumn['check']>, value: unknown): string | undefined {
+function failureOf(
+  check: NonNullable<StoredColumn['check']>,
+  value: unknown,
+  quotes: boolean,
+): string | undefined {
   try {
-    return check.safeParse(value).error?.issues[0]?.code;
+    const issues = check.safeParse(value).error?.issues;
+    return quotes ? issues?.map(({ message, code }) => message || code).join(', ') : issues?.[0]?.code;
   } catch {
     return 'it threw, or is not synchronous';
   }

@@ -1,21 +1,35 @@
 import { inBatches } from '../model/batches.js';
 import type { Link, NewLink } from '../model/records/records.js';
 import { parentKeyReader, type RowLayout } from '../model/table/row-layout.js';
+import type { KeyedRevision } from '../store/ports/history-store.js';
 import type { TableStores } from '../store/stores.js';
 import type { KeyWriters } from './key-writers.js';
 
 const identify = ({ bsk, parentBsk, reference }: Link): string => `${bsk} ${parentBsk} ${reference}`;
 
-/** Adds the links for these rows. A parent that has not arrived gets its `bsk` now. */
+/** The rows of a run that may need new links. Those of stored statements count, since a reversal can make them versions. */
+export function rowsToLink(revisions: readonly KeyedRevision[], run: number): Map<number, string[]> {
+  const rows = new Map<number, string[]>();
+  for (const { bsk, revision } of revisions) {
+    const { opened, storedStatements } = revision;
+    const stated =
+      storedStatements.length > 0 ? storedStatements : opened.filter(({ statedRun }) => statedRun === run);
+    const own = stated.flatMap(({ row }) => row ?? []);
+    if (own.length > 0) rows.set(bsk, own);
+  }
+  return rows;
+}
+
+/** Adds the links for these rows. A parent that has not arrived gets its `bsk` now. `present` are the keys' links, if known. */
 export async function linkRows(
   layout: RowLayout,
   stores: TableStores,
-  writers: KeyWriters,
+  writers: Pick<KeyWriters, 'resolve'>,
   rows: ReadonlyMap<number, readonly string[]>,
-  mayHaveLinks: boolean = true,
+  present?: readonly Link[],
 ): Promise<void> {
   if (rows.size === 0) return;
-  const stored = mayHaveLinks ? await stores.links.of([...rows.keys()]) : [];
+  const stored = present ?? (await stores.links.of([...rows.keys()]));
   const known = new Set(stored.filter(({ blank }) => !blank).map(identify));
   const added: NewLink[] = [];
   for (const reference of layout.table.references) {

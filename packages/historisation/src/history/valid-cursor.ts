@@ -17,11 +17,13 @@ export async function findValidCursor(
 ): Promise<ValidCursor> {
   // An erasure conceals a name that identifies a person.
   const cursorNames = [name, concealedName(name)];
-  const [last] = await control.list({ domain, cursorNames, notReversed: true, lastOnly: true });
+  const [last] = await control.list({ domain, cursorNames, notReversed: true, last: 1 });
   if (!last) return { record: undefined, isOverwritten: false };
 
   const committedAfter = last.reading?.resumption?.readAfter ?? last.stamp;
-  const since = (await control.list({ domain, committedAfter })).filter(({ run }) => run !== last.run);
+  const since = (await control.list({ domain, committedAfter, modes: ['full', 'reversal'] })).filter(
+    ({ run }) => run !== last.run,
+  );
   if (!since.some(({ mode }) => mode === 'reversal'))
     return { record: last, isOverwritten: since.some(({ mode }) => mode === 'full') };
   const all = await control.list({ domain });

@@ -14,7 +14,6 @@ import { StagingWriter } from './apply/staging-writer.js';
 import { WriteQueue } from './apply/write-queue.js';
 import { groupInKeyOrder, keyGrouper } from './classify/group-by-key.js';
 import { readPostponed } from './classify/read-postponed.js';
-import { checkCorrectionShows, correctionRefused } from './finish/check-correction.js';
 import { checkDelivery } from './finish/check-delivery.js';
 import { controlRecordOf } from './finish/control-record.js';
 import { endRun, endSkippedRun, type LoadOutcome, type LoadResult } from './finish/end-run.js';
@@ -79,7 +78,7 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
 
   const tally = new RecordTally();
   const delivered = new DeliveredKeys();
-  const codes = await openCodeTranslation(tx, layout.table, plan);
+  const codes = await openCodeTranslation(tx, layout.table, plan.domain);
   const reader = new RecordReader(layout, plan, extract, codes);
   const privacy = await openPrivacy(load, target, reader, codes);
   const fingerprints = await openFingerprints(load, target, codes, privacy.screen !== undefined);
@@ -147,7 +146,6 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
   const missing = new MissingKeys(load, target, delivered, fingerprints, history);
   await missing.keepUnchanged(ragged.possibleKeys);
   const { rejects } = staging;
-  if (plan.correction && rejects[0]) throw correctionRefused(plan, rejects[0]);
   const heldPolls = load.cursorReading ? await heldPollsWith(target, (await olderRuns).held, rejects) : [];
   const findings = { wasHeld: heldPolls.length > 0, lostValues: history.lostValues };
   const { counts, reasons, ended } = await checkDelivery(load, target, tally, missing, findings);
@@ -159,10 +157,16 @@ async function writeDelivery(load: AdmittedLoad, target: Target): Promise<LoadOu
     { ...(await privacy.screenRun(record)), template: staging.template() },
     history.touched(),
   );
-  if (plan.correction) await checkCorrectionShows(load, target, privacy.lastErased?.incoming);
   fingerprints?.store(load.run.id, counts.read);
   await codes.record(tx, load.run);
-  return { counts: record.counts, reasons, rejects, codes, record };
+  return {
+    counts: record.counts,
+    reasons,
+    rejects,
+    codes,
+    record,
+    keysWithoutRow: history.keysWithoutRow.size,
+  };
 }
 
 /** The stages meet erasure and retention only through the object that this gives. */

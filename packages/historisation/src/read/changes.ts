@@ -10,7 +10,7 @@ import { latest, overlay } from '../model/timeline/intervals.js';
 import type { NewVersion } from '../model/timeline/key-history.js';
 import { byStart } from '../model/timeline/timeline.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
-import { settledStamp } from './known-at.js';
+import { lastSettledStamp, settledStamp } from './known-at.js';
 import { type ReadScope, withTable } from './with-table.js';
 
 /** How the row of one key differs between two points in time. */
@@ -113,7 +113,7 @@ export async function* changes<T extends Table>(
         since === undefined
           ? ((await control.state()).horizon?.technical ?? neverKnown)
           : await settledStamp(scope, since);
-      const last = await settledStamp(scope, until);
+      const last = await (until === undefined ? lastSettledStamp(scope) : settledStamp(scope, until));
       const later = await control.list({ committedAfter });
       const undone = later.flatMap(({ reverses }) => reverses ?? []);
       const reversed = undone.length > 0 ? await control.list({ runs: undone }) : [];

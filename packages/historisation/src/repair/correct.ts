@@ -1,11 +1,12 @@
 import type { Database, KeyOf, RowOf, Table } from '@red/core';
-import { checkInput, invalidOptions, signalOption } from '@red/core/internal';
+import { checkInput, invalidOptions, signalOption, timestampToIso } from '@red/core/internal';
+import { runLabelsShape } from '@red/registry/internal';
 import { z } from 'zod';
+import { runEdit } from '../edit/run-edit.js';
 import type { LoadResult } from '../load/finish/end-run.js';
-import { runLoads } from '../load/load.js';
-import type { LoadPlan } from '../load/plan/load-plan.js';
-import { planForToday } from '../load/plan/plan-for-today.js';
-import { momentOption, noteOption } from '../model/option-schemas.js';
+import { momentOption, noteOption, valuesOption } from '../model/option-schemas.js';
+import { checkTable } from '../model/table/check-table.js';
+import { domainOf } from '../model/table/domain-of.js';
 import type { Given } from '../model/table/given.js';
 import { BusinessTime } from '../model/timeline/business-time.js';
 
@@ -35,7 +36,7 @@ export async function correct<T extends Table>(
   table: T,
   correction: Correction<T>,
 ): Promise<LoadResult> {
-  const values = z.record(z.string(), z.unknown()).optional();
+  const values = valuesOption.optional();
   const schema = z
     .strictObject({
       row: values,
@@ -43,38 +44,24 @@ export async function correct<T extends Table>(
       from: momentOption,
       to: momentOption.optional(),
       reason: noteOption,
-      author: z.string().optional(),
+      author: runLabelsShape.user,
       domain: z.string().optional(),
       signal: signalOption,
     })
     .refine(({ row, remove }) => !row !== !remove, 'expected either row or remove');
-  const given = checkInput(schema, correction, 'The correction');
-  const { row, remove, reason, author, domain, signal } = given;
-
-  const plan = await planForToday(db, table, [], { mode: 'delta', domain, user: author, signal });
-  const time = new BusinessTime(table);
-  const from = time.option('from', given.from);
-  const to = given.to === undefined ? time.openEnd : time.option('to', given.to, true);
-  if (to <= from) throw invalidOptions('A correction must end after it starts');
-
-  // A row from `read` has NULL in the columns that its domain does not deliver. Leave those out.
-  const delivered = table.domains.find(({ name }) => name === plan.domain)?.columns?.map(({ name }) => name);
-  const fields = Object.entries(row ?? remove ?? {}).filter(
-    ([name, value]) => value !== null || !delivered || delivered.includes(name) || table.key.includes(name),
-  );
-  if (fields.length === 0) throw invalidOptions('The row of the correction is empty');
-
-  const bounded = to !== time.openEnd;
-  const interval = bounded ? { from, to } : time.covered(from);
-  const correcting: LoadPlan = {
-    ...plan,
-    source: [Object.fromEntries(fields)],
-    subject: `The correction of table "${table.name}"`,
-    mode: bounded ? 'correction' : 'delta',
-    // Rows with their own validity rank by the day of their delivery.
-    date: table.validity && !bounded ? plan.date : from,
-    correction: { interval, removes: remove !== undefined, reason },
-  };
-  const [result] = await runLoads(db, [correcting], signal);
-  return result as LoadResult;
+  const { row, remove, author, ...given } = checkInput(schema, correction, 'The correction');
+  checkTable(table);
+  if (Object.keys(row ?? remove ?? {}).length === 0)
+    throw invalidOptions('The row of the correction is empty');
+  const { id, group, date, stamp, counts } = await runEdit(db, {
+    ...given,
+    kind: row ? 'put' : 'remove',
+    table,
+    values: row ?? remove ?? {},
+    domain: domainOf(table, given.domain),
+    user: author,
+    isCorrection: true,
+  });
+  const businessDate = new BusinessTime(table).show(date);
+  return { id, group, status: 'done', businessDate, knownAt: timestampToIso(stamp), counts };
 }

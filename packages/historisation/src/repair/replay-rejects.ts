@@ -48,7 +48,15 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
       open: (await storedRejects(scope, run)).filter(({ replayedBy }) => replayedBy === undefined),
     }))) ?? {};
   if (!record?.reading || record.reversedBy) return discardRejects(db, table, options, open);
-  const { header, spelling: valueFormat, transformed, dateColumn, sequenceColumn, deleted } = record.reading;
+  const {
+    header,
+    spelling: valueFormat,
+    transformed,
+    partial,
+    dateColumn,
+    sequenceColumn,
+    deleted,
+  } = record.reading;
   if (transformed && !transform)
     throw notReplayable(advise`Run ${run} had a transform. ${{ kind: 'sameTransform' }}`);
 
@@ -77,6 +85,7 @@ export async function replayRejects(db: Database, table: Table, options: ReplayO
       businessDate: record.date,
       domain: record.domain,
       dependsOn: [record.group],
+      partial,
       dateColumn,
       sequenceColumn,
       deleted,

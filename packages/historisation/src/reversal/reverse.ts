@@ -10,7 +10,13 @@ import { refreshKind, refreshReversal } from './refresh-reversal.js';
 import { reverseStep } from './reverse-step.js';
 
 /** The registry's kinds of run that this package makes. */
-export const runKinds = { full: 'load', delta: 'load', correction: 'correction', fusion: 'fusion' } as const;
+export const runKinds = {
+  full: 'load',
+  delta: 'load',
+  correction: 'correction',
+  edit: 'edit',
+  fusion: 'fusion',
+} as const;
 
 const reversal: Reversal = { locks: ({ table = '' }) => [tableLock(table)], reverse: reverseStep };
 

@@ -3,6 +3,7 @@ import type { StoredTable } from '../model/table/stored-table.js';
 import type { Catalog } from './ports/catalog.js';
 import type { Clock } from './ports/clock.js';
 import type { ControlStore } from './ports/control-store.js';
+import type { EditedKeys } from './ports/edited-keys.js';
 import type { FingerprintStore } from './ports/fingerprint-store.js';
 import type { FusionStore } from './ports/fusion-store.js';
 import type { HistoryStore } from './ports/history-store.js';
@@ -33,6 +34,7 @@ export interface TableStores {
 export interface Storage {
   readonly catalog: Catalog;
   readonly clock: Clock;
+  readonly editedKeys: EditedKeys;
   readonly ledger: LedgerStore;
   readonly restriction: RestrictionStore;
   readonly retention: RetentionStore;

@@ -4,28 +4,39 @@ export const keys = ['k1', 'k2', 'k3'];
 export const domains = ['north', 'south'];
 export const lastDay = 7;
 
+/** A row has a `value` and a `note`. A partial record or edit lists in `names` those that it states. */
+export const columns = ['value', 'note'];
+
+function disagree(left, right) {
+  if (left.value === 'deleted' || right.value === 'deleted') return left.value !== right.value;
+  const named = ({ names = columns }) => names;
+  return named(left).some((column) => named(right).includes(column) && left[column] !== right[column]);
+}
+
 /** Which of a key's records in one delivery are rejected: all or none. */
 function isRejected(records, kind) {
   if (records.some((record) => record.value === 'bad')) return true;
   return records.some((left, index) =>
     records.slice(index + 1).some((right) => {
-      if (kind !== 'validity') {
-        return left.day === right.day && left.sequence === right.sequence && left.value !== right.value;
-      }
-      const equal = left.from === right.from && left.to === right.to && left.value === right.value;
+      if (kind !== 'validity')
+        return left.day === right.day && left.sequence === right.sequence && disagree(left, right);
+      const equal = left.from === right.from && left.to === right.to && !disagree(left, right);
       return !equal && left.from < right.to && right.from < left.to;
     }),
   );
 }
 
 function statementsOf(step, kind, key) {
-  if (step.type === 'correct') {
+  if (step.type === 'correct' || step.type === 'edit') {
     if (step.key !== key) return [];
     const bounded = step.to !== Infinity;
     const to = bounded || kind !== 'events' ? step.to : step.from + 1;
     // Under their own validity, rows rank by the day of their delivery, which for this one is today.
     const date = kind === 'validity' ? 1000 : step.from;
-    return [{ from: step.from, to, date, sequence: -1, correction: bounded, value: step.value }];
+    const { from, value, note, names } = step;
+    return [
+      { from, to, date, sequence: -1, correction: bounded || step.type === 'edit', value, note, names },
+    ];
   }
 
   const records = step.records.filter((record) => record.key === key);
@@ -35,11 +46,13 @@ function statementsOf(step, kind, key) {
   const highest = Math.max(...records.map(({ sequence }) => sequence ?? -1));
   const own = records
     .filter(({ sequence }) => step.mode === 'delta' || (sequence ?? -1) === highest)
-    .map(({ day = step.day, sequence, from, to, value }) => ({
+    .map(({ day = step.day, sequence, from, to, value, note, names }) => ({
       ...(kind === 'validity' ? { from, to } : extent(day)),
       date: day,
       sequence: step.mode === 'delta' ? (sequence ?? -1) : -1,
       value,
+      note,
+      names,
     }));
   if (step.mode === 'delta') return own;
   const scope = kind === 'validity' ? { from: -Infinity, to: Infinity } : extent(step.day);
@@ -50,7 +63,7 @@ function statementsOf(step, kind, key) {
  * `log` lists committed steps in order; a reversal names its `target` step. `known` is how many of them count. A step's
  * `arrival` counts up as deliveries first come, whether they load then or not. Without one, it arrived with its commit.
  */
-export function valueOn(log, known, kind, domain, key, day) {
+export function rowOn(log, known, kind, domain, key, day) {
   const committed = log.slice(0, known);
   const reversed = new Set(committed.map(({ target }) => target));
   const covering = committed
@@ -59,27 +72,29 @@ export function valueOn(log, known, kind, domain, key, day) {
     .flatMap((step) => statementsOf(step, kind, key).map((each) => ({ ...each, arrival: step.arrival ?? 0 })))
     .filter(({ from, to }) => from <= day && day < to);
   // The sort is stable, so among equals the last committed stays last.
-  const winner =
-    covering.findLast(({ correction }) => correction) ??
-    covering
-      .sort(
-        (left, right) =>
-          left.date - right.date || left.sequence - right.sequence || left.arrival - right.arrival,
-      )
-      .at(-1);
-  return winner && winner.value !== 'deleted' ? winner.value : undefined;
+  const delivered = covering
+    .filter(({ correction }) => !correction)
+    .sort(
+      (left, right) =>
+        left.date - right.date || left.sequence - right.sequence || left.arrival - right.arrival,
+    );
+  const bestFirst = [...delivered, ...covering.filter(({ correction }) => correction)].reverse();
+  const whole = bestFirst.find(({ value, names }) => value === 'deleted' || !names);
+  if (!whole || whole.value === 'deleted') return undefined;
+  const bestFor = (column) => bestFirst.find((each) => each === whole || each.names.includes(column))[column];
+  return { value: bestFor('value'), note: bestFor('note') };
 }
 
 /** The timeline with equal neighbours merged. The last day stands for all later ones. */
 export function timelineOf(log, known, kind, domain, key) {
   const slices = [];
   for (let day = 0; day <= lastDay + 1; day++) {
-    const value = valueOn(log, known, kind, domain, key, day);
+    const row = rowOn(log, known, kind, domain, key, day);
     const to = day > lastDay ? Infinity : day + 1;
     const last = slices.at(-1);
-    if (value === undefined) continue;
-    if (last?.to === day && last.value === value) last.to = to;
-    else slices.push({ from: day, to, value });
+    if (!row) continue;
+    if (last?.to === day && !disagree(last, row)) last.to = to;
+    else slices.push({ from: day, to, ...row });
   }
   return slices;
 }

@@ -1,13 +1,24 @@
+import { isDeepStrictEqual } from 'node:util';
 import { defineTable, transact } from '@red/core';
-import { correct, historise, replayRejects, reverse, storedTables } from '@red/historisation';
+import {
+  correct,
+  historise,
+  put,
+  remove,
+  replayRejects,
+  reverse,
+  storedTables,
+  update,
+} from '@red/historisation';
+import { expect } from 'vitest';
 import { storageOf } from '../../src/store/storage-of.js';
-import { valueOn } from './brute-force.js';
+import { rowOn, timelineOf } from './brute-force.js';
 
 // RED_TEST_SEED and RED_TEST_EFFORT make a longer search than the quick one that always runs.
 export const seed = Number(process.env.RED_TEST_SEED ?? 20260301);
 export const effort = Number(process.env.RED_TEST_EFFORT ?? 1);
 
-export const shapes = [
+const loadedShapes = [
   { title: 'states by date', kind: 'states', businessTime: 'date', weight: 3 },
   {
     title: 'states by timestamp, with an untracked column',
@@ -19,6 +30,17 @@ export const shapes = [
   { title: 'events', kind: 'events', businessTime: 'date', weight: 1 },
   { title: 'rows with their own validity', kind: 'validity', businessTime: 'date', weight: 1 },
 ];
+/** The `edited` ones have a second column, and get edits and partial deltas too. */
+export const shapes = [
+  ...loadedShapes,
+  ...loadedShapes.map((shape) => ({
+    ...shape,
+    title: `${shape.title}, edited`,
+    edited: true,
+    weight: shape.weight / 2,
+  })),
+];
+
 export const amounts = new Map([
   ['a', 1],
   ['b', 2],
@@ -32,13 +54,14 @@ export const amounts = new Map([
  * `isDelivered` refuses are left out of their steps.
  */
 export function stage(db, shape, name, isDelivered = (_record) => true) {
-  const { kind, businessTime, untracked } = shape;
+  const { kind, businessTime, untracked, edited } = shape;
   const table = defineTable({
     name,
     key: ['id'],
     columns: {
       id: 'text',
       amount: 'integer',
+      ...(edited && { note: 'text' }),
       ...(untracked && { seen: { type: 'integer', tracked: false } }),
     },
     businessTime,
@@ -49,13 +72,14 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
   const time = businessTime === 'date' ? '' : 'T00:00:00.000Z';
   const moment = (day) => (day === Infinity ? '9999-12-31' : `2020-03-0${day + 1}`) + time;
   const log = [];
-  const rowOf = (key, value) => ({
+  const rowOf = ({ key, value, note, names }) => ({
     id: key,
-    amount: amounts.get(value),
-    ...(untracked && { seen: log.length }),
+    ...((names?.includes('value') ?? true) && { amount: amounts.get(value) }),
+    ...((names?.includes('note') ?? edited) && { note }),
+    ...(untracked && !names && { seen: log.length }),
   });
+  const fieldsOf = (record) => ({ ...rowOf(record), op: record.value === 'deleted' ? 'D' : 'U' });
 
-  const fieldsOf = (key, value) => ({ ...rowOf(key, value), op: value === 'deleted' ? 'D' : 'U' });
   const stands = (run) => !log.some(({ target }) => target === run);
   const hasReplay = (run) => log.some((step) => step.original === run && stands(step));
   /** Every load, held or not. */
@@ -67,7 +91,7 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
     const earlier = attempts[pick % attempts.length];
     const loaded = log.find((run) => run.fileName && run.fileName === earlier?.fileName && stands(run));
     if (!earlier || (loaded && hasReplay(loaded))) return;
-    const { mode, domain, day, dated, sequenced, records, arrival, fileName, id } = earlier;
+    const { mode, domain, day, dated, sequenced, partial, records, arrival, fileName, id } = earlier;
     Object.assign(step, {
       domain,
       day,
@@ -76,7 +100,7 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
       retryOf: fileName ? undefined : id,
       target: loaded,
     });
-    if (same) Object.assign(step, { mode, dated, sequenced, records });
+    if (same) Object.assign(step, { mode, dated, sequenced, partial, records });
   }
 
   const actions = {
@@ -85,15 +109,17 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
       step.fileName = step.named ? `${step.arrival}.csv` : undefined;
       if (step.again) sendAgain(step, step.again);
       step.records = step.records.filter(isDelivered);
-      const { mode, domain, day, dated, sequenced, records, fingerprints, fileName, retryOf, held } = step;
-      const source = records.map(({ key, value, day, sequence, from, to }) => ({
-        ...fieldsOf(key, value),
+      const { mode, domain, day, dated, sequenced, partial, records, fingerprints, fileName, retryOf, held } =
+        step;
+      const source = records.map(({ day, sequence, from, to, ...record }) => ({
+        ...fieldsOf(record),
         ...(dated && { day: moment(day) }),
         ...(sequenced && { sequence }),
         ...(kind === 'validity' && { from: moment(from), to: to === Infinity ? null : moment(to) }),
       }));
       const run = await historise(db, table, Object.assign(source, { fileName }), {
         mode,
+        partial,
         domain,
         fingerprints,
         businessDate: moment(day),
@@ -119,10 +145,11 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
       const { mode, domain, day, arrival, id } = original;
       Object.assign(step, { original, mode, domain, day, arrival, records: [] });
       function fix(fields, { line }) {
-        const record = { ...original.records[line - 1], value: step.value };
+        const record = { ...original.records[line - 1] };
+        if (record.names?.includes('value') !== false) record.value = step.value;
         if (!isDelivered(record) || step.records.some(({ key }) => key === record.key)) return 'discard';
         step.records.push(record);
-        return { ...fields, ...fieldsOf(record.key, record.value) };
+        return { ...fields, ...fieldsOf(record) };
       }
       // They may have been replayed before.
       return replayRejects(db, table, { run: id, fix }).catch((error) =>
@@ -132,19 +159,43 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
     correct: (step) => {
       const { domain, key, value, from, to } = Object.assign(step, { arrival: ++arrivals });
       return correct(db, table, {
-        ...(value === 'deleted' ? { remove: { id: key } } : { row: rowOf(key, value) }),
+        ...(value === 'deleted' ? { remove: { id: key } } : { row: rowOf(step) }),
         domain,
         from: moment(from),
         to: to === Infinity ? undefined : moment(to),
         reason: 'test',
       }).catch((error) => {
         if (error.code !== 'CORRECTION_INEFFECTIVE') throw error;
-        // It is refused only where the model agrees that it changes nothing at its start.
+        // It is refused only where the model agrees that it changes nothing at its start, or not all of the row.
         const [before, after] = [log, [...log, step]].map((steps) =>
-          valueOn(steps, steps.length, kind, domain, key, from),
+          rowOn(steps, steps.length, kind, domain, key, from),
         );
-        if (before !== after) throw error;
+        const stated = value === 'deleted' ? undefined : { value, note: step.note };
+        if (!isDeepStrictEqual(before, after) && isDeepStrictEqual(after, stated)) throw error;
       });
+    },
+    edit: async (step) => {
+      const { domain, key, value, names, from, to } = step;
+      const options = { domain, from: moment(from), to: to === Infinity ? undefined : moment(to) };
+      const { id, ...set } = rowOf(step);
+      const isPut = value !== 'deleted' && !names;
+      const edit = isPut
+        ? put(db, table, { id, ...set }, options)
+        : value === 'deleted'
+          ? remove(db, table, { id }, options)
+          : update(db, table, { id }, { ...options, set });
+      const [before, after] = [log, [...log, step]].map((steps) =>
+        timelineOf(steps, steps.length, kind, domain, key),
+      );
+      const end = to === Infinity && kind === 'events' ? from + 1 : to;
+      const changed = !isDeepStrictEqual(before, after);
+      const hasRow = isPut || before.some((slice) => slice.from < end && slice.to > from);
+      const run = await edit.catch((error) => {
+        const mayFail = !hasRow || (untracked && isPut && !changed);
+        if (!mayFail || error.details?.cause !== (hasRow ? 'untracked' : 'absent')) throw error;
+      });
+      if (run) expect([hasRow, run.changed]).toEqual([true, changed]);
+      return run;
     },
     reverse: (step) => {
       const open = log.filter(

@@ -18,12 +18,14 @@ export interface Translator {
 
 export function translatorOf(book: CodeBook, context: Context): Translator {
   const answers = new Map<string, string | undefined>();
-  for (const value of [...book.codes.keys(), ...book.matches.keys()]) {
-    answers.set(value, book.translate(value, context));
+  function translate(value: string): string | undefined {
+    const known = answers.get(value);
+    if (known !== undefined || !(book.codes.has(value) || book.matches.has(value))) return known;
+    return answers.set(value, book.translate(value, context)).get(value);
   }
   return {
-    translate: (value) => answers.get(value),
-    uid: (value) => book.codes.get(answers.get(value) ?? '')?.uid,
+    translate,
+    uid: (value) => book.codes.get(translate(value) ?? '')?.uid,
     isCode: (value) => book.codes.has(value),
     revision: String(book.revision),
   };

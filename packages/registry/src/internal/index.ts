@@ -1,7 +1,7 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
 
 export { forgetUnmatched, forgetUnmatchedOfRuns } from '../codes/work-list.js';
-export { registryLimits } from '../limits.js';
+export { checkNameLength, registryLimits } from '../limits.js';
 export { redactRegistry } from '../redaction/redact-registry.js';
 export { reverseRunAndReport } from '../reversal/reverse-run.js';
 export { expireRunLog } from '../runs/expire-run-log.js';
@@ -9,5 +9,6 @@ export { findRunsWithin, runLogWithin } from '../runs/find-runs.js';
 export type { ProcessIdentity } from '../runs/model/process-identity.js';
 export { mayStillRun, thisProcess } from '../runs/model/process-identity.js';
 export { runLabelsShape } from '../runs/model/run-labels.js';
+export { recordRun, reserveRun } from '../runs/record-run.js';
 export { lastStandingRunOfFile } from '../runs/standing-run.js';
 export { withRestartableRun } from '../with-run/with-run.js';

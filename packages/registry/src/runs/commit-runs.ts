@@ -2,7 +2,6 @@ import { type Database, RedError, type Transaction, type TransactionOptions, tra
 import { afterCommit } from './end-run.js';
 import type { RunHandle, RunInfo } from './model/run.js';
 import { claimRun } from './start-run.js';
-import { requireRun } from './store/run-store.js';
 import { runStoreOf } from './store/store-of.js';
 
 /**
@@ -28,7 +27,7 @@ export async function commitRuns<Value>(
     if (!worked || !(error instanceof RedError) || error.code !== 'COMMIT_UNKNOWN') throw error;
     const logged = await transact(db, (tx) => runsAfterLostCommit(tx, runs)).catch(() => undefined);
     if (!logged) throw error;
-    if (logged.some(({ status }) => status === 'running')) {
+    if (logged.length < runs.length || logged.some(({ status }) => status === 'running')) {
       throw new RedError(
         'CONNECTION_FAILED',
         'The connection to Postgres was lost, and the commit did not go through. The work is undone; try again.',
@@ -42,5 +41,5 @@ export async function commitRuns<Value>(
 /** Taking the runs' locks waits until the transaction of the lost connection has ended. */
 function runsAfterLostCommit(tx: Transaction, runs: readonly RunHandle[]): Promise<RunInfo[]> {
   for (const run of runs) claimRun(tx, run);
-  return Promise.all(runs.map(({ id }) => requireRun(runStoreOf(tx), id)));
+  return runStoreOf(tx).find({ ids: runs.map(({ id }) => id) });
 }

@@ -14,7 +14,11 @@ function openSpans(db: Database): Map<number, Span> {
 }
 
 /** Starts an OpenTelemetry span. It gets no file name, label or message, because an erasure cannot change a trace. */
-export function startSpan(db: Database, { id, group }: RunHandle, run: NewRun): void {
+export function startSpan(
+  db: Database,
+  { id, group }: RunHandle,
+  run: Pick<NewRun, 'kind' | 'reverses' | 'table' | 'businessDate'>,
+): void {
   const span = trace.getTracer('@red/registry').startSpan(`red ${run.kind}`);
   if (!span.isRecording()) return;
   span.setAttributes({

@@ -82,13 +82,29 @@ async function planRefresh(
 ): Promise<{ basis: object; dependsOn: number[] } | undefined> {
   const state = (await martStates(tx)).find(({ name }) => name === mart);
   if (!state || !(force || state.stale || state.unwatched.length > 0)) return undefined;
-  const { basis, tables, upstream } = state;
+  const { tables, upstream } = state;
+  const basis = { ...state.basis };
   const storage = storageOf(tx);
   const groups = upstream.flatMap(({ refresh }) => refresh?.group ?? []);
-  for (const table of (await storage.catalog.definitions()).filter(({ name }) => tables.includes(name))) {
-    const records = await storage.table(table).control.list({});
-    const active = records.filter(({ mode, reversedBy }) => mode !== 'reversal' && !reversedBy);
-    groups.push(...active.slice(-securityLimits.dependenciesPerTable).map(({ group }) => group));
+  const definitions = await storage.catalog.definitions();
+  for (const table of definitions.filter(({ name }) => tables.includes(name))) {
+    const { control } = storage.table(table);
+    const modes = ['full', 'delta', 'correction', 'edit', 'fusion'] as const;
+    const active = await control.list({
+      modes,
+      notReversed: true,
+      last: securityLimits.dependenciesPerTable,
+    });
+    groups.push(...active.map(({ group }) => group));
+  }
+  for (const table of definitions.filter(({ name }) => `table ${name}` in basis)) {
+    // An edit that is still open may commit with an earlier stamp than the last, which the basis would not show.
+    const { lastStamp = '', lastExclusiveStamp = '' } = await storage.table(table).control.state();
+    if (
+      lastStamp > lastExclusiveStamp &&
+      lastStamp > (await storage.clock.settled(table.name, lastStamp)).settled
+    )
+      basis[`table ${table.name}`] += ' unsettled';
   }
   return { basis, dependsOn: [...new Set(groups)] };
 }

@@ -30,6 +30,7 @@ export {
   Redactor,
   type TextKind,
 } from '../redaction/redactor.js';
+export { addKey } from '../transaction/add-key.js';
 export { indexKeyDomain } from '../transaction/ensure-key-domain.js';
 export {
   erasureDigester,

@@ -28,7 +28,7 @@ export async function withErased(
   found: Found,
   { db, domain, stored, writing, find }: DigestLookup,
 ): Promise<Found> {
-  if (!stored) return found;
+  if (!stored || keys.every(isErasedName)) return found;
   return fillGaps(keys, found, async (unknown) => {
     const secret = (writing ? requireSecret : findSecret)(db, stored);
     return secret ? find(unknown.map((key) => erasedName(secret, domain, key))) : [];

@@ -11,6 +11,12 @@ export type UidRange = readonly [first: number, last: number];
 /** For each key that was asked for, its UID if it has one. */
 export type Found = (number | undefined)[];
 
+export interface AddedKey {
+  readonly uid: number;
+  /** False if the key had its UID already, perhaps from a transaction that has just committed. */
+  readonly isNew: boolean;
+}
+
 export interface GeneratorState {
   readonly lastUid: number;
   /** The ranges that imports skipped. Every other number up to `lastUid` has been given out. */

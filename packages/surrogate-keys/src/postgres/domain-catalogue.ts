@@ -1,5 +1,12 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { ifOwnerElseCall, isCommittedRow, isJoined, raw, withLiterals } from '@red/core/internal';
+import {
+  fixedStatement,
+  ifOwnerElseCall,
+  isCommittedRow,
+  isJoined,
+  raw,
+  withLiterals,
+} from '@red/core/internal';
 import type { DomainDefinition } from '../model/domain-definition.js';
 import type { DomainSecret, StoredSecret } from '../model/erasure-secret.js';
 import { domainObjects } from './map-table.js';
@@ -26,9 +33,9 @@ export async function readDomain(tx: SqlTransaction, name: string): Promise<Stor
 }
 
 export async function postgresSecrets(tx: SqlTransaction): Promise<DomainSecret[]> {
-  const rows = await tx.query(
-    sql`select name, erasure from ${tx.db.name('adm', 'key_domain')} order by name`,
-  );
+  const build = (): Fragment =>
+    sql`select name, erasure from ${tx.db.name('adm', 'key_domain')} order by name`;
+  const rows = await tx.query(fixedStatement(tx.db, 'surrogate-keys/secrets', build));
   return rows.map(({ name, erasure }) => ({ name: name as string, secret: parseSecret(erasure) }));
 }
 
@@ -41,7 +48,7 @@ export function parseSecret(json: string | null | undefined): StoredSecret | und
   return json ? JSON.parse(json) : undefined;
 }
 
-/** The sequence's `last_value` is the last UID given out. Nothing calls `nextval` on it. */
+/** The sequence's `last_value` is the last UID given out. */
 export function createPostgresDomain(tx: SqlTransaction, { name, bytes }: DomainDefinition): Promise<void> {
   const { map, mapName, sequence } = domainObjects(tx.db, name);
   return tx.script(sql`

@@ -16,6 +16,10 @@ export interface DomainObjects {
 
 /** A domain's name need not fit an identifier, so its objects carry a readable part of it and a digest. */
 export function domainObjects(db: SqlDatabase, domain: string): DomainObjects {
+  return db.slot(`surrogate-keys/objects of ${domain}`, () => nameObjects(db, domain), { shared: true });
+}
+
+function nameObjects(db: SqlDatabase, domain: string): DomainObjects {
   const readable = domain.toLowerCase().replace(/[^a-z0-9]+/g, '_');
   const digest = createHash('sha256').update(domain).digest('hex');
   const mapName = `keys_${readable.slice(0, 28)}_${digest.slice(0, 24)}`;

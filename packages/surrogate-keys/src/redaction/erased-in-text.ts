@@ -12,6 +12,8 @@ import { wordsOf } from './words.js';
 const maxWords = 8;
 const maxKeyLength = 256;
 
+const noRedactor = new Redactor([]);
+
 /** An SQL condition: some key has been erased. Undefined if this handle does not know yet that the catalogue exists. */
 export function anyKeyIsErased(db: SqlDatabase): Fragment | undefined {
   if (!isInUse(db, keysFormat)) return undefined;
@@ -42,23 +44,29 @@ export async function erasedKeysIn(tx: Transaction, value: unknown): Promise<Red
   const texts = textsIn(value);
   const domains = texts.length > 0 ? (await readableDomains(tx)).filter(({ secret }) => secret) : [];
   const candidates = domains.length > 0 ? [...new Set(texts.flatMap(possibleKeys))] : [];
-  const identifiers: Identifier[] = [];
-  for (const { name, secret: stored } of domains) {
-    const secret = findSecret(tx.db, stored as StoredSecret);
-    if (!secret) continue;
-    const digests = candidates.map((key) => erasedName(secret, name, key));
-    const uids = await lookupEncodedKeys(tx, name, digests);
-    const names = await keyNames(tx, name).of(uids.filter((uid) => uid !== undefined));
-    for (const [index, key] of candidates.entries()) {
-      // A key whose erasure was lifted has its name again, beside the digest.
-      if (names.get(uids[index] ?? 0)?.includes(key) !== false) continue;
-      const parts = decodeFields(key) as string[];
-      identifiers.push(
-        ...parts.map((text, at) => ({ text, nouns: [name], alongside: parts.toSpliced(at, 1) })),
-      );
-    }
-  }
-  return new Redactor(identifiers);
+  const found = await Promise.all(domains.map((domain) => erasedAmong(tx, domain, candidates)));
+  return found.some(({ length }) => length > 0) ? new Redactor(found.flat()) : noRedactor;
+}
+
+async function erasedAmong(
+  tx: Transaction,
+  { name, secret: stored }: DomainSecret,
+  keys: readonly string[],
+): Promise<Identifier[]> {
+  const secret = findSecret(tx.db, stored as StoredSecret);
+  if (!secret) return [];
+  const uids = await lookupEncodedKeys(
+    tx,
+    name,
+    keys.map((key) => erasedName(secret, name, key)),
+  );
+  const names = await keyNames(tx, name).of(uids.filter((uid) => uid !== undefined));
+  return keys.flatMap((key, index) => {
+    // A key whose erasure was lifted has its name again, beside the digest.
+    if (names.get(uids[index] ?? 0)?.includes(key) !== false) return [];
+    const parts = decodeFields(key) as string[];
+    return parts.map((text, at) => ({ text, nouns: [name], alongside: parts.toSpliced(at, 1) }));
+  });
 }
 
 /** The JSON value without the erased keys in it. */

@@ -16,7 +16,7 @@ import { printDryRun, sayLoaded } from './report-load.js';
 /** The flags that go to `historise` as they are. */
 const passedOn = [
   ...(['mode', 'domain', 'force', 'ifLoaded', 'cascade', 'expectedRows'] as const),
-  ...(['unknownColumns', 'dateColumn', 'sequenceColumn'] as const),
+  ...(['unknownColumns', 'partial', 'dateColumn', 'sequenceColumn'] as const),
 ];
 
 type LoadFlags = SourceFlags &

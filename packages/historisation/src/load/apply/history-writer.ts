@@ -1,12 +1,13 @@
 import { throwIfCancelled } from '@red/core/internal';
 import type { ParsedRecord } from '../../delivery/parsed-record.js';
-import { linkRows, relinkKeys } from '../../history/link-rows.js';
+import { linkRows, relinkKeys, rowsToLink } from '../../history/link-rows.js';
 import { overlapping } from '../../history/pacing.js';
 import { inBatches } from '../../model/batches.js';
 import { type KeyedRow, rowOf } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
 import { type SharedRevision, sharedRevision } from '../../model/timeline/common-cases.js';
 import type { IncomingStatement, Revision, Version } from '../../model/timeline/key-history.js';
+import { rowAt } from '../../model/timeline/key-history.js';
 import { type TouchedKeys, TouchedKeysBuilder } from '../../model/timeline/touched-keys.js';
 import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
 import type { KeyedRevision } from '../../store/ports/history-store.js';
@@ -19,12 +20,14 @@ import type { Fingerprints } from '../skip/fingerprints.js';
 import type { Outcome } from '../tally/record-tally.js';
 import { type Histories, HistoryReader } from './history-reader.js';
 import { LostValues } from './lost-values.js';
-import { outcomeOf } from './record-outcome.js';
+import { outcomesOf } from './record-outcome.js';
 import { sortIntoCases } from './sort-into-cases.js';
 
 /** Applies a run's incoming statements to stored history, a batch of keys at a time, and keeps fingerprints in step. */
 export class HistoryWriter {
   readonly lostValues: LostValues;
+  /** The keys that had no row where a partial record starts. */
+  readonly keysWithoutRow = new Set<number>();
   private readonly reader: HistoryReader;
   private readonly touchedKeys: TouchedKeysBuilder;
 
@@ -45,12 +48,18 @@ export class HistoryWriter {
     onOutcome: (record: ParsedRecord, outcome: Outcome) => void,
     fetched?: Histories,
   ): Promise<void> {
-    const { sameRow } = this.target.layout;
+    const { layout } = this.target;
     await this.writeEach(keys, fetched, (key, before, revision) => {
       const { bsk, accepted, ofRecords } = key;
       this.lostValues.observe(key, revision);
-      for (let index = 0; index < accepted.length; index++)
-        onOutcome(accepted[index] as ParsedRecord, outcomeOf(ofRecords, index, before, revision, sameRow));
+      outcomesOf(ofRecords, before, revision, layout).forEach((outcome, index) => {
+        onOutcome(accepted[index] as ParsedRecord, outcome);
+      });
+      if (ofRecords.some(({ columns }) => columns)) {
+        if (ofRecords.some((each) => each.columns && !rowAt(before, revision, each.from)))
+          this.keysWithoutRow.add(bsk);
+        else this.keysWithoutRow.delete(bsk);
+      }
       this.setFingerprint(bsk, revision, ofRecords[0]?.kind === 'row' ? accepted[0] : undefined);
     });
     await this.privacy.linkDeleteMarkers(keys);
@@ -79,7 +88,7 @@ export class HistoryWriter {
       onCase(keys, outcome, opened.length);
       if (layout.table.references.length === 0 || opened.length + storedStatements.length === 0) continue;
       const rows = new Map(keys.map((record) => [record.bsk, [rowOf(record)]]));
-      await linkRows(layout, stores, writers, rows, !histories.areEmpty);
+      await linkRows(layout, stores, writers, rows, histories.areEmpty ? [] : undefined);
     }
     return { irregular: irregular.concat(...watched.map(({ keys }) => keys)), histories };
   }
@@ -161,25 +170,12 @@ export class HistoryWriter {
       onRevised(key, history.versions, revision);
     }
 
-    if (layout.table.references.length > 0) await linkRows(layout, stores, keys, newRows(revisions, run.id));
+    if (layout.table.references.length > 0)
+      await linkRows(layout, stores, keys, rowsToLink(revisions, run.id));
     stores.history.revise(domain, run, revisions);
   }
 }
 
 function bsksOf(keys: readonly { readonly bsk: number }[]): number[] {
   return keys.map(({ bsk }) => bsk);
-}
-
-/** The rows of stored statements count too, since a reversal can turn them into versions. */
-function newRows(revisions: readonly KeyedRevision[], run: number): Map<number, string[]> {
-  const rows = new Map<number, string[]>();
-  for (const { bsk, revision } of revisions) {
-    const stated = [
-      ...revision.opened.filter(({ statedRun }) => statedRun === run),
-      ...revision.storedStatements,
-    ];
-    const own = stated.flatMap(({ row }) => row ?? []);
-    if (own.length > 0) rows.set(bsk, own);
-  }
-  return rows;
 }

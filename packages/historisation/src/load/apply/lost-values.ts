@@ -19,8 +19,8 @@ export class LostValues {
 
   constructor({ plan, extract, cursorReading }: OpenLoad, table: StoredTable) {
     this.#table = table;
-    // A poll, a correction and the replay of a full delivery's rejects are known to bring whole rows.
-    const mayBePartial = plan.mode === 'delta' && !cursorReading && !plan.correction && !plan.completesFull;
+    // A poll and the replay of a full delivery's rejects are known to bring whole rows.
+    const mayBePartial = plan.mode === 'delta' && !cursorReading && !plan.partial && !plan.completesFull;
     // A replay has only some records of its original, whose header is in `ignoredNames`.
     const places = placesInHeader(table, plan.domain, [...extract.header, ...(plan.ignoredNames ?? [])]);
     const fed = feedColumns(table, plan);

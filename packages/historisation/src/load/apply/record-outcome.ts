@@ -1,3 +1,5 @@
+import type { TimelineRules } from '../../model/timeline/apply-statements.js';
+import { rowAfter } from '../../model/timeline/apply-statements.js';
 import { firstIndex } from '../../model/timeline/intervals.js';
 import {
   covers,
@@ -8,6 +10,53 @@ import {
 import type { SameRow } from '../../model/timeline/revise-versions.js';
 import type { Interval } from '../../model/timeline/timeline.js';
 import { type Outcome, outcomes } from '../tally/record-tally.js';
+
+/** What each statement did to its key. Both lists are in order of time. */
+export function outcomesOf(
+  statements: readonly IncomingStatement[],
+  versions: readonly Version[],
+  revision: Revision,
+  rules: TimelineRules,
+): Outcome[] {
+  if (!statements.some(({ columns }) => columns))
+    return statements.map((_, index) => outcomeOf(statements, index, versions, revision, rules.sameRow));
+
+  // A partial statement counts as the whole row that it makes of the one before it.
+  let previous: IncomingStatement | undefined;
+  const whole = statements.map((statement) => {
+    const version = firstEndingAfter(versions, statement.from);
+    const stored = version && version.from <= statement.from ? version.row : undefined;
+    const follows =
+      previous &&
+      covers(previous, statement.from) &&
+      (previous.from === statement.from || continues(versions, revision.changed, previous, statement));
+    previous = { ...statement, row: rowAfter(follows ? previous?.row : stored, statement, rules) };
+    return previous;
+  });
+  return whole.map(({ from, row }, index) => {
+    const before = whole[index - 1];
+    // Several of them can take effect on one date.
+    const effect = firstEndingAfter(revision.changed, from);
+    const sharesDate = before?.from === from || whole[index + 1]?.from === from;
+    if (!sharesDate || !effect || effect.from > from)
+      return outcomeOf(whole, index, versions, revision, rules.sameRow);
+    const follows =
+      before &&
+      (before.from === from ||
+        continues(versions, revision.changed, before, whole[index] as IncomingStatement));
+    return outcomeBetween(
+      follows ? before.row : versions.find((version) => covers(version, from))?.row,
+      row,
+      rules.sameRow,
+    );
+  });
+}
+
+function outcomeBetween(before: string | undefined, after: string | undefined, sameRow: SameRow): Outcome {
+  if (after === undefined) return before === undefined ? outcomes.unchanged : outcomes.deleted;
+  if (before === undefined) return outcomes.added;
+  return sameRow(before, after) ? outcomes.unchanged : outcomes.changed;
+}
 
 function firstEndingAfter<Item extends Interval>(items: readonly Item[], moment: string): Item | undefined {
   const first = items[0];
@@ -40,9 +89,7 @@ export function outcomeOf(
     if (!displaced || displaced.from > start) return outcomes.added;
     return incoming.row === undefined ? outcomes.deleted : outcomes.changed;
   }
-  if (incoming.row === undefined) return before === undefined ? outcomes.unchanged : outcomes.deleted;
-  if (before === undefined) return outcomes.added;
-  return sameRow(before, incoming.row) ? outcomes.unchanged : outcomes.changed;
+  return outcomeBetween(before, incoming.row, sameRow);
 }
 
 /** True when the previous record took effect right up to this one, and no stored version starts or ends between them. */

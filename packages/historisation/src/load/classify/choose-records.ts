@@ -1,7 +1,9 @@
 import { compareText } from '@red/core/internal';
 import type { ParsedRecord, Problem } from '../../delivery/parsed-record.js';
+import { groupBy } from '../../model/batches.js';
+import type { TimelineRules } from '../../model/timeline/apply-statements.js';
+import { rowAfter } from '../../model/timeline/apply-statements.js';
 import type { IncomingStatement } from '../../model/timeline/key-history.js';
-import type { SameRow } from '../../model/timeline/revise-versions.js';
 import { byStart, compareSequences } from '../../model/timeline/timeline.js';
 
 type Choice =
@@ -21,36 +23,66 @@ const conflict: Problem = {
 const overlap: Problem = { code: 'OVERLAPPING_VALIDITY', reason: 'has a key whose records overlap in time' };
 
 /** Chooses among all the records that one delivery has for one key. Their order in the delivery does not matter. */
-export function chooseRecords(
-  records: readonly ParsedRecord[],
-  identical: SameRow,
-  ownValidity: boolean,
-): Choice {
+export function chooseRecords(records: readonly ParsedRecord[], rules: TimelineRules): Choice {
   if (records.some(({ problem }) => problem)) return { problem: siblingRejected };
   if (records.length === 1) return { accepted: records };
 
-  const incomingOf = (record: ParsedRecord): IncomingStatement => record.incoming as IncomingStatement;
   const ordered = records.toSorted((left, right) => compareStatements(incomingOf(left), incomingOf(right)));
   const accepted: ParsedRecord[] = [];
-  let previous: IncomingStatement | undefined;
-  for (const record of ordered) {
-    const incoming = incomingOf(record);
-    const sameStart = previous?.from === incoming.from;
-    if (previous && sameStart && previous.to === incoming.to) {
-      const tied = compareSequences(previous.sequence, incoming.sequence) === 0;
-      const equal =
-        previous.row === undefined || incoming.row === undefined
-          ? previous.kind === incoming.kind
-          : identical(previous.row, incoming.row);
-      if (tied && !equal) return { problem: ownValidity ? overlap : conflict };
-    } else if (previous && ownValidity && incoming.from < previous.to) {
+  let end = '';
+  for (const rivals of groupBy(ordered, (record) => incomingOf(record).from).values()) {
+    const { from, to } = incomingOf(rivals[0] as ParsedRecord);
+    if (rules.ownValidity && (from < end || rivals.some((record) => incomingOf(record).to !== to)))
       return { problem: overlap };
-    } else {
-      accepted.push(record);
-    }
-    previous = incoming;
+    end = to;
+    const chosen = chooseRivals(rivals, rules);
+    if (!chosen) return { problem: rules.ownValidity ? overlap : conflict };
+    for (const record of chosen.reverse()) accepted.push(record);
   }
   return { accepted };
+}
+
+const incomingOf = (record: ParsedRecord): IncomingStatement => record.incoming as IncomingStatement;
+
+/**
+ * Of the records for one interval, best first, those down to the first whole row or absence that add a column. It
+ * gives nothing if two with the same sequence number disagree.
+ */
+function chooseRivals(rivals: readonly ParsedRecord[], rules: TimelineRules): ParsedRecord[] | undefined {
+  const chosen: ParsedRecord[] = [];
+  const named = new Set<string>();
+  let isWhole = false;
+  /** What the records so far with the present sequence number state together. */
+  let tied: IncomingStatement | undefined;
+  for (const record of rivals) {
+    const incoming = incomingOf(record);
+    const isTied = tied && compareSequences(tied.sequence, incoming.sequence) === 0;
+    tied = tied && isTied ? together(tied, incoming, rules) : incoming;
+    if (!tied) return undefined;
+    const { columns } = incoming;
+    if (isWhole || (chosen.length > 0 && columns?.every((column) => named.has(column)))) continue;
+    chosen.push(record);
+    for (const column of columns ?? []) named.add(column);
+    isWhole = !columns;
+  }
+  return chosen;
+}
+
+/** Unset if the two differ in a column that both name. A whole statement comes first. */
+function together(
+  first: IncomingStatement,
+  second: IncomingStatement,
+  rules: TimelineRules,
+): IncomingStatement | undefined {
+  if (first.row === undefined || second.row === undefined)
+    return first.kind === second.kind ? first : undefined;
+  const both = rowAfter(first.row, second, rules) as string;
+  if (!rules.identical(both, rowAfter(second.row, first, rules) as string)) return undefined;
+  return {
+    ...first,
+    row: both,
+    columns: first.columns && [...new Set([...first.columns, ...(second.columns ?? [])])],
+  };
 }
 
 /** Within a date the highest sequence number comes first. The row's text breaks ties, so that the same one of 10 and 10.0 is always kept. */
@@ -58,6 +90,7 @@ function compareStatements(left: IncomingStatement, right: IncomingStatement): n
   return (
     byStart(left, right) ||
     compareSequences(right.sequence, left.sequence) ||
+    Number(left.columns !== undefined) - Number(right.columns !== undefined) ||
     compareText(left.row ?? '', right.row ?? '')
   );
 }

@@ -32,13 +32,12 @@ export function classifyRecords(
   { layout, run }: Pick<Target, 'layout' | 'run'>,
 ): ClassifiedRecords {
   const scope = completesFull ? layout.time.scope(run.date) : run.scope;
-  const identical = layout.sameIn(() => true);
   const keys: ClassifiedKey[] = [];
   const duplicates: [ParsedRecord, readonly ParsedRecord[]][] = [];
   const rejected = keyless.map((record): [ParsedRecord, Problem] => [record, record.problem as Problem]);
 
   for (const [bsk, records] of byKey) {
-    const choice = chooseRecords(records, identical, layout.ownValidity);
+    const choice = chooseRecords(records, layout);
     if ('problem' in choice) {
       for (const record of records) rejected.push([record, record.problem ?? choice.problem]);
       // A full delivery must not end a key whose record it rejects.

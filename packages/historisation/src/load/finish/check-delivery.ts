@@ -45,17 +45,19 @@ export async function checkDelivery(
     ...(await signsOfCut(load, target, mayEndKeys, lastRecord)),
   };
 
-  // A delivery that arrived before does not end the keys of a later one, so only writing it shows how many it ends.
-  if (mayEndKeys && run.arrival) {
+  const judge = (endedKeys: EndedKeys): string[] =>
+    cursorReading
+      ? pollHoldReasons(plan, cursorReading, counts, endedKeys, damage, findings)
+      : holdReasons(plan, counts, endedKeys, damage);
+
+  // It ends no key that a later delivery or an edit holds, so only writing it shows how many it ends.
+  if (mayEndKeys && (run.arrival || missing.mayBeCorrected)) {
     const ended = await missingKeys.end(missing.keys);
-    const endedKeys = await missingKeys.countEndedSince(replacedAt ?? run.stamp);
-    return { counts, reasons: holdReasons(plan, counts, endedKeys, damage), ended };
+    const since = (run.arrival && replacedAt) || run.stamp;
+    return { counts, reasons: judge(await missingKeys.countEndedSince(since)), ended };
   }
   const needsExactCount = mayEndKeys && (damage.keyless > 0 || damage.cutOff);
-  const endedKeys = needsExactCount ? await missingKeys.count(counts.deleted) : missing;
-  const reasons = cursorReading
-    ? pollHoldReasons(plan, cursorReading, counts, endedKeys, damage, findings)
-    : holdReasons(plan, counts, endedKeys, damage);
+  const reasons = judge(needsExactCount ? await missingKeys.count(counts.deleted) : missing);
   const isHeld = reasons.length > 0 && !plan.force;
   return { counts, reasons, ended: isHeld ? 0 : await missingKeys.end(missing.keys) };
 }
@@ -90,8 +92,8 @@ async function signsOfCut(
   const isLarge = (extract.totalBytes ?? 0) > maxBytesByHand;
   if (extract.hasFinalLineEnd?.() !== false || !(mayEndKeys || isLarge || lastRecord !== 'none'))
     return { cutOff: false, cutInValue: false };
-  const files = (await stores.control.list({ domain }))
-    .filter(({ mode, reading }) => mode === plan.mode && reading?.finalLineEnd !== undefined)
+  const files = (await stores.control.list({ domain, modes: [plan.mode] }))
+    .filter(({ reading }) => reading?.finalLineEnd !== undefined)
     .sort((left, right) => compareText(left.date, right.date));
   const unreversed = files.filter(({ reversedBy }) => !reversedBy);
   // The file that this one replaces, or else the one before it, or else the next.

@@ -31,6 +31,7 @@ export async function controlRecordOf(
       resumption: advanced?.resumption,
       completesFull: plan.completesFull || undefined,
       finalLineEnd: extract.hasFinalLineEnd?.(),
+      partial: plan.partial,
       dateColumn: plan.dateColumn,
       sequenceColumn: plan.sequenceColumn,
       deleted: plan.deleted,
@@ -38,6 +39,5 @@ export async function controlRecordOf(
     cursor: advanced?.cursor,
     forced: reasons.join(', and ') || undefined,
     author: plan.labels.user,
-    reason: plan.correction?.reason,
   };
 }

@@ -33,13 +33,15 @@ export interface LoadOutcome {
   readonly codes: CodeTranslation;
   /** Unset where the delivery is held. */
   readonly record?: ControlRecord;
+  /** The number of keys for which a partial record found no row to change. */
+  readonly keysWithoutRow?: number;
 }
 
 /** Ends the run in the run log. For a held delivery it throws instead, which rolls the transaction back. */
 export async function endRun(
   load: OpenLoad,
   { tx, layout, stores }: Target,
-  { counts, reasons, rejects, record }: LoadOutcome,
+  { counts, reasons, rejects, record, keysWithoutRow }: LoadOutcome,
 ): Promise<LoadResult> {
   const { plan, run, extract } = load;
   if (!record) throw deliveryHeld(plan, run.id, reasons, counts, rejects);
@@ -53,10 +55,18 @@ export async function endRun(
     counts: { [table]: counts },
     warning: [
       ...(record.forced ? [{ code: 'DELIVERY_FORCED', message }] : []),
+      ...(keysWithoutRow ? [noRowToChange(keysWithoutRow)] : []),
       ...keptWarnings(layout.table, plan.table),
     ],
   });
   return resultOf(load, 'done', record.stamp, counts);
+}
+
+function noRowToChange(keys: number): { code: string; message: string } {
+  const message =
+    `Partial records found no row to change for ${keys} ${keys === 1 ? 'key' : 'keys'}. They are kept, and take ` +
+    'effect once a whole row arrives for an earlier date. A new key needs a record with every column.';
+  return { code: 'NO_ROW_TO_CHANGE', message };
 }
 
 export async function endSkippedRun(

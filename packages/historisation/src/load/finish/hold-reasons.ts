@@ -69,10 +69,10 @@ export function holdReasons(
   ].filter((reason) => reason !== false);
 }
 
-/** A correction's date was chosen by hand, and a replay has the date of a load that was accepted. */
-function isFarAhead({ date, today, correction, replays }: LoadPlan): boolean {
+/** A replay has the date of a load that was accepted. */
+function isFarAhead({ date, today, replays }: LoadPlan): boolean {
   const days = (Date.parse(date.slice(0, 10)) - Date.parse(today.slice(0, 10))) / 86_400_000;
-  return days > maxDaysAhead && !correction && replays === undefined;
+  return days > maxDaysAhead && replays === undefined;
 }
 
 function describeReject({ line, column, reason }: Pick<RejectRecord, 'line' | 'column' | 'reason'>): string {

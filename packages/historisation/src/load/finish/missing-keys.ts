@@ -14,6 +14,8 @@ import { type EndedKeys, maxEndedShare } from './hold-reasons.js';
 export interface FoundMissing extends EndedKeys {
   /** The keys that the delivery lacks, and whose history that may change. */
   readonly keys: readonly number[];
+  /** Set if corrections or edits may keep some of them alive, so that `ended` can be too high. */
+  readonly mayBeCorrected?: boolean;
 }
 
 /** Finds, counts and ends the keys for which a full delivery has no record. */
@@ -60,7 +62,7 @@ export class MissingKeys {
     ]);
     const mayBeAlive = fingerprints?.mayBeAlive ?? new KeySet();
     for (const bsk of [...counted.keys, ...keysIn(corrected)]) mayBeAlive.add(bsk);
-    return { ...counted, keys: mayBeAlive.toArray(this.delivered) };
+    return { ...counted, keys: mayBeAlive.toArray(this.delivered), mayBeCorrected: corrected.length > 0 };
   }
 
   /** Compares the delivery with the keys that were alive on its date. `deleted` keys had a delete marker in it. */

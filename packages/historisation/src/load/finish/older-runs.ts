@@ -60,7 +60,7 @@ export async function cleanUpOlderRuns(
 ): Promise<void> {
   const { plan } = load;
   const { stores } = target;
-  if (!plan.correction && plan.replays === undefined) await closeRejects(load, target, held, delivered);
+  if (plan.replays === undefined) await closeRejects(load, target, held, delivered);
   if (expired.length === 0) return;
   // Runs are numbered as they start, so a held run with a lower number than an expired one has expired too.
   const expiredHeld = (await heldRuns(stores)).filter((run) => expired.some((later) => run < later));

@@ -1,9 +1,9 @@
-import type { Transaction } from '@red/core';
+import type { Table, Transaction } from '@red/core';
 import { defaultDomain } from '@red/core/internal';
+import type { Translator } from '@red/registry';
 import { loadTranslator, type RunHandle, recordUnmatched } from '@red/registry';
 import type { Translate } from '../../delivery/column-reader.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import type { LoadPlan } from '../plan/load-plan.js';
 
 export interface CodeTranslation {
   readonly translate: Translate;
@@ -21,24 +21,31 @@ export interface CodeTranslation {
 /** A column that is wrongly declared as codes would otherwise put the whole table on the work list. */
 const maxUnmatched = 10_000;
 
+const contextOf = (domain: string): string | undefined => (domain === defaultDomain ? undefined : domain);
+
+/** By category, the translators for a table's columns of codes. */
+export async function loadTranslators(
+  tx: Transaction,
+  { columns }: Table,
+  domain: string,
+): Promise<Map<string, Translator>> {
+  const categories = [...new Set(columns.flatMap(({ codes }) => codes ?? []))];
+  const translators = await Promise.all(
+    categories.map((name) => loadTranslator(tx, name, contextOf(domain))),
+  );
+  return new Map(categories.map((name, index) => [name, translators[index] as Translator]));
+}
+
 export async function openCodeTranslation(
   tx: Transaction,
   table: StoredTable,
-  { domain, correction }: Pick<LoadPlan, 'domain' | 'correction'>,
+  domain: string,
 ): Promise<CodeTranslation> {
-  const context = domain === defaultDomain ? undefined : domain;
-  const categories = new Map<string, Awaited<ReturnType<typeof loadTranslator>>>();
+  const categories = await loadTranslators(tx, table, domain);
   const unmatched = new Map<string, Map<string, number>>();
-  for (const category of new Set(table.columns.flatMap(({ codes }) => codes ?? []))) {
-    categories.set(category, await loadTranslator(tx, category, context));
-    unmatched.set(category, new Map());
-  }
+  for (const category of categories.keys()) unmatched.set(category, new Map());
   let counting = true;
-  const lookUp: Translate = ({ codes = '' }, value) => {
-    const category = categories.get(codes);
-    // A correction starts from a row that was read, whose codes are canonical already.
-    return correction && category?.isCode(value) ? value : category?.translate(value);
-  };
+  const lookUp: Translate = ({ codes = '' }, value) => categories.get(codes)?.translate(value);
 
   return {
     revisions: [...categories.values()].map(({ revision }) => revision),
@@ -58,7 +65,7 @@ export async function openCodeTranslation(
     },
     async record(tx, run) {
       for (const [category, values] of unmatched) {
-        if (values.size > 0) await recordUnmatched(tx, category, context, run, values);
+        if (values.size > 0) await recordUnmatched(tx, category, contextOf(domain), run, values);
       }
     },
   };

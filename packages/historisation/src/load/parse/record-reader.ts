@@ -16,7 +16,10 @@ import { fieldsOfKey } from '../../model/privacy/subject-links.js';
 import type { RecordTemplate } from '../../model/records/record-template.js';
 import { rowOf } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
+import { statedColumns } from '../../model/table/column-names.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
+import { lackingInReferences } from '../../model/table/split-reference.js';
+import type { StoredColumn } from '../../model/table/stored-table.js';
 import type { IncomingStatement } from '../../model/timeline/key-history.js';
 import type { Interval } from '../../model/timeline/timeline.js';
 import type { LoadPlan } from '../plan/load-plan.js';
@@ -36,6 +39,8 @@ export class RecordReader {
   private readonly covered: Interval;
   private readonly checkWidth: ReturnType<typeof widthCheck>;
   private readonly missingColumns: readonly string[];
+  /** For a partial delta, the columns that a record can name. */
+  private readonly stated: readonly StoredColumn[] | undefined;
   /** The encoded fields of the current record, reused to spare the garbage collector. */
   private readonly values: string[];
   private readonly copier: RowCopier | undefined;
@@ -49,13 +54,14 @@ export class RecordReader {
     const { table, time } = layout;
     this.match = matchHeader(table, plan, extract.header);
     this.valueFormat = { ...extract.valueFormat, timeZone: extract.valueFormat.timeZone ?? table.timeZone };
-    this.covered = plan.correction?.interval ?? time.covered(plan.date);
+    this.covered = time.covered(plan.date);
     const { expected, columns } = this.match;
     this.columns = this.columnReaders(translate);
     this.mentions = new MentionReader(layout, columns, this.valueFormat);
     this.missingColumns = table.columns
-      .filter((_, i) => expected[i] && columns[i] === -1)
+      .filter((_, i) => !plan.partial && expected[i] && columns[i] === -1)
       .map(({ name }) => name);
+    this.stated = plan.partial ? statedColumns(table, plan) : undefined;
     this.checkWidth = widthCheck(table.columns);
     this.values = table.columns.map(() => nullField);
     const finder = this.statesOnlyRows() ? extract.finder?.() : undefined;
@@ -110,7 +116,8 @@ export class RecordReader {
     for (let position = 0; position < columns.length; position++) {
       const reader = columns[position] as ColumnReader;
       if (keyOnly && !reader.inKey) continue;
-      const value = reader.read(fields, isPlain);
+      const isLeftOut = this.stated && !reader.inKey && fields[reader.place] === undefined;
+      const value = isLeftOut ? nullField : reader.read(fields, isPlain);
       if (typeof value === 'string') {
         values[position] = value;
       } else {
@@ -165,7 +172,7 @@ export class RecordReader {
     const { date, sequence, validFrom } = this.match;
     const hasControlField = Math.max(date, sequence, validFrom) >= 0 || this.plan.deleted !== undefined;
     const needsMoreChecks = this.missingColumns.length > 0 || this.checkWidth !== undefined;
-    return sizes.copiesBytes && !hasControlField && !needsMoreChecks && !this.plan.correction;
+    return sizes.copiesBytes && !hasControlField && !needsMoreChecks && !this.plan.partial;
   }
 
   private columnReaders(translate: Translate): ColumnReader[] {
@@ -190,8 +197,8 @@ export class RecordReader {
   }
 
   private isDeleteMarker(fields: readonly unknown[]): boolean {
-    const { deleted, correction } = this.plan;
-    if (!deleted) return correction?.removes ?? false;
+    const { deleted } = this.plan;
+    if (!deleted) return false;
     const given = fields[this.match.deleted] ?? '';
     return deleted.value.some((marker) =>
       typeof marker === 'boolean'
@@ -207,7 +214,7 @@ export class RecordReader {
   ): IncomingStatement | Problem {
     const { time } = this.layout;
     const match = this.match;
-    let date = this.plan.mode === 'correction' ? time.openEnd : this.plan.date;
+    let { date } = this.plan;
     let { from, to } = this.covered;
     let sequence: string | undefined;
 
@@ -230,7 +237,27 @@ export class RecordReader {
       if (typeof given !== 'string') return this.at(match.sequence, given ?? isEmpty);
       sequence = given;
     }
-    return { kind: row === undefined ? 'absent' : 'row', from, to, date, sequence, row, line };
+    if (row === undefined) return { kind: 'absent', from, to, date, sequence, row, line, columns: undefined };
+    const columns = this.stated && this.namedIn(fields, this.stated);
+    return columns && 'code' in columns
+      ? columns
+      : { kind: 'row', from, to, date, sequence, row, line, columns };
+  }
+
+  /** Unset for a record that states a whole row. */
+  private namedIn(
+    fields: readonly unknown[],
+    stated: readonly StoredColumn[],
+  ): string[] | Problem | undefined {
+    const named = this.columns.filter(({ inKey, place }) => !inKey && fields[place] !== undefined);
+    const ids = named.map(({ column }) => column.id);
+    if (stated.every(({ id }) => ids.includes(id))) return undefined;
+    return (
+      lackingInReferences(
+        this.layout.table,
+        named.map(({ column }) => column.name),
+      )[0] ?? ids
+    );
   }
 
   private start(fields: readonly unknown[], place: number): string | Problem {

@@ -21,6 +21,8 @@ type Marker = string | number | boolean;
 export interface LoadOptions extends RunLabels {
   /** A full delivery ends the keys that it lacks; a delta speaks only of its own. `'full'` unless the source is incremental. */
   readonly mode?: 'full' | 'delta' | undefined;
+  /** Each record states only the fields that it has, and leaves the other columns as they are. The load is a delta. */
+  readonly partial?: boolean | undefined;
   /** Reads all of an incremental source, loads what its cursor has missed, and ends the keys that it no longer has. */
   readonly compareAll?: boolean | undefined;
   /** Keeps `compareAll` from ending keys. Set by default for events, and for a change feed that has `deleted`. */
@@ -62,6 +64,7 @@ const field = z.string().min(1);
 export const loadOptionsSchema = z.strictObject({
   ...runLabelsShape,
   mode: z.enum(['full', 'delta']).optional(),
+  partial: z.boolean().optional(),
   compareAll: z.boolean().default(false),
   keepMissing: z.boolean().optional(),
   businessDate: momentOption.optional(),

@@ -6,12 +6,11 @@ import type { Reading } from '../../model/records/records.js';
 import { checkTable } from '../../model/table/check-table.js';
 import { domainOf } from '../../model/table/domain-of.js';
 import { BusinessTime } from '../../model/timeline/business-time.js';
-import type { Interval } from '../../model/timeline/timeline.js';
 import type { TableStores } from '../../store/stores.js';
 import { type LoadOptions, type LoadProgress, loadOptionsSchema } from './load-options.js';
 
 /** One load, with its options checked and every default filled in. */
-export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' | 'deleted'> {
+export interface LoadPlan extends Pick<Reading, 'partial' | 'dateColumn' | 'sequenceColumn' | 'deleted'> {
   readonly table: Table;
   readonly source: Source;
   /** How messages name the delivery. */
@@ -38,8 +37,6 @@ export interface LoadPlan extends Pick<Reading, 'dateColumn' | 'sequenceColumn' 
   readonly fingerprints: boolean;
   readonly labels: RunLabels;
   readonly onProgress?: ((progress: LoadProgress) => void) | undefined;
-  /** Set for a correction. Its one row has the columns' own names, covers this interval, and must not be rejected. */
-  readonly correction?: { readonly interval: Interval; readonly removes: boolean; readonly reason: string };
   /** It replays the rejects of a full delivery, and so states for their keys what that delivery would have stated. */
   readonly completesFull?: boolean;
   /** The run whose rejects it loads again, and whose rank it takes. If the replay is held, the rejects stay with that run. */
@@ -84,10 +81,15 @@ export function planLoad(table: Table, source: Source, options: LoadOptions): Lo
     throw invalidOptions(
       advise`${named('compareAll')} needs a source with a cursor and, for a table of events, a ${named('dateColumn')}`,
     );
-  const isChangeFeed = given.dateColumn !== undefined || given.sequenceColumn !== undefined;
+  if (given.partial && given.mode === 'full')
+    throw invalidOptions(
+      advise`A full delivery states whole rows. With ${named('partial')}, pass ${remedy.option('mode', 'delta')}`,
+    );
+  const isChangeFeed = given.dateColumn !== undefined || given.sequenceColumn !== undefined || given.partial;
   const endsMissing = given.compareAll && !table.events && !(keepMissing ?? (isChangeFeed && given.deleted));
   // A change feed stays a delta, because only in a delta do records have their own dates and ranks.
-  const mode = endsMissing && !isChangeFeed ? 'full' : (given.mode ?? (incremental ? 'delta' : 'full'));
+  const mode =
+    endsMissing && !isChangeFeed ? 'full' : (given.mode ?? (incremental || given.partial ? 'delta' : 'full'));
   if (given.retryOf !== undefined && 'cursorName' in source)
     throw invalidOptions('An incremental source is read anew each time, so it takes no retryOf');
   if (table.validity && (given.dateColumn || given.sequenceColumn)) {
@@ -143,7 +145,7 @@ function guarded(onProgress: (progress: LoadProgress) => void): (progress: LoadP
 }
 
 /** A check is code, so a definition read from the database lacks it. A load with that definition would accept bad records. */
-function requireChecks({ name, columns }: Table): void {
+export function requireChecks({ name, columns }: Table): void {
   const unchecked = columns.find((column) => 'checked' in column && !column.check && !column.retired);
   if (!unchecked) return;
   throw new RedError(

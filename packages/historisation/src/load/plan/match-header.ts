@@ -16,14 +16,8 @@ export interface HeaderMatch {
   readonly validTo: number;
 }
 
-function controlFields({
-  table,
-  dateColumn,
-  sequenceColumn,
-  deleted,
-  correction,
-}: LoadPlan): (string | undefined)[] {
-  const validity = correction ? undefined : table.validity;
+function controlFields({ table, dateColumn, sequenceColumn, deleted }: LoadPlan): (string | undefined)[] {
+  const { validity } = table;
   return [dateColumn, sequenceColumn, validity?.from, validity?.to, deleted?.column];
 }
 
@@ -58,14 +52,14 @@ export function matchHeader(table: StoredTable, plan: LoadPlan, header: readonly
       : (places[table.columns.findIndex((column) => column.name === name)] ?? []);
   });
 
-  const mayOnlyDelete = plan.correction?.removes || controls[4]?.length;
+  const needsOnlyKey = plan.partial || controls[4]?.length;
   // Objects lack the delete marker if none is a deletion. That is accepted unless an ignored field could be a misnamed marker.
   const needsMarker =
     'repeatable' in plan.source || (plan.unknownColumns !== 'refuse' && hasUndeclared(table, plan, header));
   const missing = [
     ...table.columns
       .filter(
-        ({ name }, i) => expected[i] && !places[i]?.length && (!mayOnlyDelete || table.key.includes(name)),
+        ({ name }, i) => expected[i] && !places[i]?.length && (!needsOnlyKey || table.key.includes(name)),
       )
       .map(({ name }) => name),
     ...controlNames
@@ -119,11 +113,10 @@ function quoted(names: readonly string[]): string {
 }
 
 /** An optional column that a delivery lacks becomes NULL. In a delta that would wipe out values which have not changed. */
-function adviceOnMissing({ correction, mode, table }: LoadPlan, missing: readonly string[]): Advice {
-  if (correction) return advise`a correction states the whole row, so ${{ kind: 'wholeRow' }}`;
+function adviceOnMissing({ mode, table }: LoadPlan, missing: readonly string[]): Advice {
   const rename: Remedy = { kind: 'sourceName' };
   if (mode === 'delta')
-    return advise`each record of a delta replaces a whole row, so send every column, also if unchanged; if it has another name, ${rename}`;
+    return advise`each record of a delta replaces a whole row, so send every column, or pass ${remedy.option('partial', true)} to keep those that it lacks; if it has another name, ${rename}`;
   const mayBeOptional = missing.every((name) =>
     table.columns.some((column) => column.name === name && !table.key.includes(name)),
   );
@@ -139,9 +132,7 @@ export function headerMismatch(
   unknown: readonly string[],
   anyKnown: boolean,
 ): RedError {
-  const ifUnknown = plan.correction
-    ? 'check the spelling'
-    : advise`declare it, or pass ${remedy.option('unknownColumns', 'add')} to keep it or ${remedy.option('unknownColumns', 'ignore')} to leave it out`;
+  const ifUnknown = advise`declare it, or pass ${remedy.option('unknownColumns', 'add')} to keep it or ${remedy.option('unknownColumns', 'ignore')} to leave it out`;
   const problems = [
     missing.length > 0 && advise`lacks ${quoted(missing)} (${adviceOnMissing(plan, missing)})`,
     !anyKnown &&

@@ -92,8 +92,9 @@ async function compare(
   if (!table || table.distributed || evolveTable(table, plan.table).version !== table.version)
     return undefined;
   const { control } = storage.table(table);
-  const stamp = await control.lastStamp();
-  if (!stamp) return undefined;
+  const { lastStamp: stamp, lastExclusiveStamp } = await control.state();
+  // In a table that is being edited the result would soon be outdated, and the last stamp might not show that.
+  if (!stamp || stamp !== lastExclusiveStamp) return undefined;
 
   const { valueFormat = {} } = plan.source as ObjectSource;
   const columns = await describeQuery(tx, query);

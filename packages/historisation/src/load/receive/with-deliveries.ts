@@ -10,7 +10,10 @@ import { receiveLoads } from './receive-loads.js';
 /** Opens the deliveries at their beginning, and closes what it opened before. */
 export type OpenLoads = (runs: readonly RunHandle[]) => Promise<OpenLoad[]>;
 
-export async function prepareWarehouse(db: Database, plans: readonly LoadPlan[]): Promise<void> {
+export async function prepareWarehouse(
+  db: Database,
+  plans: readonly Pick<LoadPlan, 'table'>[],
+): Promise<void> {
   await migrate(db, historyFormat);
   registerReversals(db);
   if (plans.some(({ table }) => table.columns.some(({ codes }) => codes))) await migrate(db, codesFormat);

@@ -59,6 +59,8 @@ export interface Horizon {
 /** What a load must know about its table before it starts. */
 export interface TableState {
   readonly lastStamp: string | undefined;
+  /** That of the last run that had the table to itself, as all but edits do. No run can commit before it any more. */
+  readonly lastExclusiveStamp: string | undefined;
   readonly horizon: Horizon | undefined;
   /** All tables that have ever had a key in the ledger. Lifting an erasure takes no table off the list. */
   readonly erasedTables: readonly string[];

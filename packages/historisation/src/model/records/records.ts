@@ -49,6 +49,7 @@ export interface Reading {
   readonly completesFull?: boolean | undefined;
   /** For a file of lines: whether its last line had a line end. */
   readonly finalLineEnd?: boolean | undefined;
+  readonly partial?: boolean | undefined;
   readonly dateColumn?: string | undefined;
   readonly sequenceColumn?: string | undefined;
   readonly deleted?:
@@ -60,7 +61,7 @@ export interface Reading {
 export interface ControlRecord {
   readonly run: number;
   readonly group: number;
-  readonly mode: 'full' | 'delta' | 'correction' | 'reversal' | 'fusion';
+  readonly mode: 'full' | 'delta' | 'correction' | 'edit' | 'reversal' | 'fusion';
   readonly domain: string;
   readonly date: string;
   readonly stamp: string;

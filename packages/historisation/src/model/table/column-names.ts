@@ -1,13 +1,12 @@
 import type { Column, Table } from '@red/core';
 import { foldName } from '@red/core/internal';
+import type { StoredColumn, StoredTable } from './stored-table.js';
 
 export type AnyColumn = Column & { readonly formerNames?: readonly string[] };
 
 /** Where records come from. That decides which columns they bring, and under which names. */
 export interface Feed {
   readonly domain: string;
-  /** Set for a row that a caller passed, as in a correction. It uses the columns' own names. */
-  readonly correction?: object | undefined;
 }
 
 /** The columns that the feed's domain brings. */
@@ -22,6 +21,14 @@ export function feedColumns(table: Table, plan: Feed): readonly AnyColumn[] {
   );
 }
 
+/** The columns that make a row of this feed whole, besides its key. */
+export function statedColumns(table: StoredTable, feed: Feed): StoredColumn[] {
+  const fed = feedColumns(table, feed);
+  return table.columns.filter(
+    (column) => fed.includes(column) && !column.retired && !table.key.includes(column.name),
+  );
+}
+
 /** Maps each name that the feed may use, folded, to its column. A name in `from` wins over another column's own name. */
 export function columnsByName(table: Table, plan: Feed): Map<string, string> {
   const columns = feedColumns(table, plan);
@@ -31,7 +38,7 @@ export function columnsByName(table: Table, plan: Feed): Map<string, string> {
     from: renamedFrom ? [renamedFrom, ...formerNames] : formerNames,
   }));
   const own = columns.map(({ name }) => ({ name, from: [name] }));
-  const lists = plan.correction ? own : [...former, ...own, ...columns, ...inDomain];
+  const lists = [...former, ...own, ...columns, ...inDomain];
   return new Map(
     lists.flatMap(({ name, from }) => from.map((alias): [string, string] => [foldName(alias), name])),
   );

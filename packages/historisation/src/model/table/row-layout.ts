@@ -13,7 +13,9 @@ export class RowLayout implements TimelineRules {
   /** Equal by value in the tracked columns. */
   readonly sameRow: SameRow;
   readonly mergeable: SameRow;
+  readonly identical: SameRow;
   readonly keyPositions: readonly number[];
+  readonly #positionsById: ReadonlyMap<string, number>;
   readonly #identities: readonly Codec['identity'][];
   /** True if storage gives each value back in the text that it was written in. */
   readonly #printedAlike: boolean;
@@ -22,10 +24,12 @@ export class RowLayout implements TimelineRules {
     this.time = new BusinessTime(table);
     this.ownValidity = table.validity !== undefined;
     this.openEnd = this.time.openEnd;
+    this.#positionsById = new Map(table.columns.map(({ id }, position) => [id, position]));
     this.#identities = table.columns.map(({ type }) => codecs[type].identity);
     this.#printedAlike = !table.columns.some(isPrintedOtherwise);
     this.sameRow = this.sameIn(({ tracked }) => tracked);
     this.mergeable = this.sameIn(({ everTracked }) => everTracked);
+    this.identical = this.sameIn(() => true);
     this.keyPositions = this.positionsOf(table.key);
   }
 
@@ -72,6 +76,18 @@ export class RowLayout implements TimelineRules {
     const { columns } = this.table;
     const fields = row.split('\t');
     return fields.map((field, position) => (columns[position]?.tracked ? field : nullField)).join('\t');
+  }
+
+  withColumns(row: string, columns: Iterable<readonly [id: string, source: string | undefined]>): string {
+    const fields = row.split('\t');
+    let [last, lastFields]: [string | undefined, string[]] = [undefined, []];
+    for (const [id, source] of columns) {
+      if (source !== last) [last, lastFields] = [source, source?.split('\t') ?? []];
+      // A statement may name a column that has been dropped since.
+      const position = this.#positionsById.get(id);
+      if (position !== undefined) fields[position] = lastFields[position] ?? nullField;
+    }
+    return fields.join('\t');
   }
 
   /** The text that a stored row had when it was parsed. */

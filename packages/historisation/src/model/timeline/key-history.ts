@@ -36,6 +36,8 @@ export interface IncomingStatement extends Interval {
   readonly sequence: string | undefined;
   readonly row: string | undefined;
   readonly line: number | undefined;
+  /** Set for a partial statement: the ids of the columns that it names. Its row has the key too, and NULL elsewhere. */
+  readonly columns?: readonly string[] | undefined;
 }
 
 /** It is closed when its run is reversed. */
@@ -119,7 +121,7 @@ export function absence(
   date: string,
   kind: 'absent' | 'silent' = 'absent',
 ): IncomingStatement {
-  return { kind, from, to, date, sequence: undefined, row: undefined, line: undefined };
+  return { kind, from, to, date, sequence: undefined, row: undefined, line: undefined, columns: undefined };
 }
 
 export function openedBy(run: StampedRun): Known {
@@ -165,4 +167,14 @@ export function withoutStatementsOf(history: KeyHistory, reversed: number, by: S
     item.openedRun === reversed ? closedBy(item, by) : item,
   );
   return { versions: history.versions, storedStatements };
+}
+
+/** The version that shows at a moment once the revision is made to these believed versions. */
+export function rowAt(
+  believed: readonly Version[],
+  { closed, opened }: Revision,
+  moment: string,
+): NewVersion | undefined {
+  const isThere = (version: NewVersion): boolean => covers(version, moment);
+  return opened.find(isThere) ?? (closed.some(isThere) ? undefined : believed.find(isThere));
 }

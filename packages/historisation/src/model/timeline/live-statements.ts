@@ -1,4 +1,5 @@
 import type { TimelineRules } from './apply-statements.js';
+import { showsStatement } from './apply-statements.js';
 import { latest, overlay } from './intervals.js';
 import { competes, covers, type IncomingStatement, isBelieved, type KeyHistory } from './key-history.js';
 import { compareSequences, highestRank, type Interval } from './timeline.js';
@@ -30,20 +31,21 @@ export function liveStatements(
   given: readonly IncomingStatement[],
   history: KeyHistory,
   { now, fullDate, isComplete, isRereading, horizon }: LiveReading,
-  { sameRow, openEnd, ownValidity }: TimelineRules,
+  rules: TimelineRules,
 ): readonly IncomingStatement[] {
+  const { openEnd, ownValidity } = rules;
   const incoming = isRereading && horizon !== undefined && !ownValidity ? fromHorizon(given, horizon) : given;
   const last = incoming.at(-1);
   if (!last || last.kind === 'silent') return incoming;
 
   const believed = history.versions.filter(isBelieved);
-  const same = (left: string | undefined, right: string | undefined): boolean =>
-    left === undefined || right === undefined ? left === right : sameRow(left, right);
-  const showsAtStart = ({ from, row }: IncomingStatement): boolean =>
-    same(row, believed.find((version) => covers(version, from))?.row);
+  const shows = (row: string | undefined, each: IncomingStatement): boolean =>
+    (row !== undefined || !each.columns) && showsStatement(row, each, rules);
+  const showsAtStart = (each: IncomingStatement): boolean =>
+    shows(believed.find((version) => covers(version, each.from))?.row, each);
   const showsAll = (each: IncomingStatement): boolean =>
     overlay<Interval, Interval & { row: string }>([each], believed).every(
-      ({ left, right }) => !left || same(each.row, right?.row),
+      ({ left, right }) => !left || shows(right?.row, each),
     );
   const isShown = ownValidity ? showsAll : showsAtStart;
   const stated = isRereading && incoming.every(isShown) ? [] : incoming;

@@ -23,7 +23,8 @@ import {
   storedBy,
   type Version,
 } from './key-history.js';
-import { type Statement, timeline } from './timeline.js';
+import type { Winners } from './timeline.js';
+import { findWinners, type Statement } from './timeline.js';
 
 /** A full run that lies behind the horizon on either axis, and was not reversed before it. */
 export interface OldFullRun extends FullRun {
@@ -82,19 +83,39 @@ export function pruneHistory(
     if (isSettled(rank) && run.scope.from <= horizon.business && run.scope.to === rules.openEnd) break;
   }
 
-  const winnersOf = (items: readonly StoredStatement[]): Set<StoredStatement> =>
-    new Set(
-      timeline(items.map(ranked)).flatMap(({ to, value }) => (to > horizon.business ? (value ?? []) : [])),
+  const winnersAmong = (items: Iterable<StoredStatement>): Winners<StoredStatement>[] =>
+    findWinners(Array.from(items, ranked)).filter(({ to }) => to > horizon.business);
+  const statementsIn = ({ whole, byColumn }: Winners<StoredStatement>): StoredStatement[] =>
+    [whole, ...byColumn.values()].flatMap((statement) => statement?.value ?? []);
+  const standIns = new Set(implied.map(({ rank }) => rank));
+  const candidates = [...history.storedStatements, ...standIns];
+  const settled = winnersAmong(candidates.filter((item) => item.kind !== 'silent' && isSettled(item)));
+  const effective = new EffectiveStatements([...new Set(settled.flatMap(statementsIn))], rules);
+
+  /** Nothing if it can never win again. Otherwise it loses the values that settled partial statements hide for good. */
+  function whatCanWin(item: StoredStatement): StoredStatement[] {
+    if (hasExpired(item, horizon)) return [];
+    const { rivals } = effective.rivalsOf(ranked(item));
+    // An implied statement that is being stored must not lose to the absence that stands in for it.
+    const others = rivals.filter(
+      (rival) => rival !== item && !(standIns.has(rival) && rival.openedRun === item.openedRun),
     );
-  const candidates = [...history.storedStatements, ...implied.map(({ rank }) => rank)];
-  const settled = winnersOf(candidates.filter((item) => item.kind !== 'silent' && isSettled(item)));
-  const effective = new EffectiveStatements([...settled], rules);
-  const canWin = (item: StoredStatement): boolean =>
-    !hasExpired(item, horizon) &&
-    (settled.has(item) || winnersOf([...effective.rivalsOf(ranked(item)).rivals, item]).has(item));
+    const wins = winnersAmong([...others, item]).filter((winners) => statementsIn(winners).includes(item));
+    if (!wins[0]) return [];
+    const hidden = [...wins[0].byColumn.keys()].filter((column) =>
+      wins.every(({ byColumn }) => (byColumn.get(column)?.value ?? item) !== item),
+    );
+    const row =
+      item.row &&
+      rules.withColumns(
+        item.row,
+        hidden.map((column) => [column, undefined]),
+      );
+    return [row === item.row ? item : { ...item, row }];
+  }
 
   const versions = history.versions.filter((version) => !hasExpired(version, horizon));
-  const storedStatements = history.storedStatements.filter(canWin);
+  const storedStatements = history.storedStatements.flatMap(whatCanWin);
   const rowsBefore = impliedRowsReader(history.versions, rules.ownValidity);
   const rowsAfter = impliedRowsReader(versions, rules.ownValidity);
   // None of these runs can be reversed any more, so their touched keys need not list what is stored for them here.
@@ -102,9 +123,9 @@ export function pruneHistory(
     const rowsIn = (shown: readonly NewVersion[]): IncomingStatement[] =>
       shown.filter(({ to }) => to > horizon.business).map((version) => impliedStatement(version, run));
     const rows = rowsIn(rowsBefore(run));
-    if (rows.length === rowsIn(rowsAfter(run)).length || !canWin(rank)) continue;
+    if (rows.length === rowsIn(rowsAfter(run)).length || whatCanWin(rank).length === 0) continue;
     const stored = withAbsence(rows, run).map((incoming) => stated(incoming, run));
-    storedStatements.push(...stored.filter((item) => !hasExpired(item, horizon)));
+    storedStatements.push(...stored.flatMap(whatCanWin));
   }
   return { versions, storedStatements };
 }

@@ -1,4 +1,4 @@
-import type { Interval } from './timeline.js';
+import type { Revision } from './key-history.js';
 
 /** Keys as half-open ranges, which may overlap. */
 export type KeyRanges = readonly (readonly [start: number, end: number])[];
@@ -13,7 +13,7 @@ export interface TouchedKeys {
   readonly last: string;
 }
 
-type Touching = Record<'changed' | 'storedStatements', readonly Interval[]>;
+type Touching = Pick<Revision, 'changed' | 'storedStatements'>;
 
 export class TouchedKeysBuilder {
   readonly #openEnd: string;
@@ -34,7 +34,11 @@ export class TouchedKeysBuilder {
     if (changed.length === 0 && storedStatements.length === 0) return false;
     this.#addKey(bsk);
     for (const { from, to } of changed) this.#widen(from, to);
-    for (const { from, to } of storedStatements) this.#widen(from, to);
+    for (const { from, to, date } of storedStatements) {
+      this.#widen(from, to);
+      // A correction without an end matters to the deliveries of all later dates.
+      if (date === this.#openEnd && to === this.#openEnd) this.#last = to;
+    }
     return true;
   }
 

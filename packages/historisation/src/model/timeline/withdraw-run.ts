@@ -1,4 +1,4 @@
-import { rankStored, statedBy, type TimelineRules } from './apply-statements.js';
+import { rankStored, statedBy, type TimelineRules, withPartials } from './apply-statements.js';
 import { byCommit, impliedRowsReader, impliedRunsWithin, nextFullRun } from './full-runs.js';
 import { earliest, latest, overlay } from './intervals.js';
 import {
@@ -12,7 +12,7 @@ import {
   type StatingRun,
 } from './key-history.js';
 import { reviseVersions } from './revise-versions.js';
-import { byStart, highestRank, type Interval, timeline } from './timeline.js';
+import { byStart, findWinners, highestRank, type Interval } from './timeline.js';
 
 /** Where taking a run's statements back can change a key, and the full runs whose implied statements may then win. */
 interface Withdrawal {
@@ -57,9 +57,12 @@ export function withdrawRun(
     }
   }
 
-  const patches = overlay([window], timeline(statements))
+  const patches = overlay([window], findWinners(statements))
     .filter(({ left }) => left)
-    .map(({ from, to, right }) => ({ from, to, value: right?.value ?? null }));
+    .map(({ from, to, right }) => {
+      const base = right?.whole?.value;
+      return { from, to, value: base ? withPartials(base, [...right.byColumn], rules) : null };
+    });
   const believed = history.versions.filter(isBelieved).sort(byStart);
   return reviseVersions(believed, patches, rules, run.id);
 }

@@ -3,9 +3,13 @@ import { groupBy } from '../../model/batches.js';
 import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import { isHeld, type Scrubbed } from '../../model/privacy/scrub-row.js';
 import type { RecordPlace } from '../../model/records/privacy-records.js';
+import type { RowLayout } from '../../model/table/row-layout.js';
 import type { Rewrite } from '../../model/timeline/changed-openings.js';
-import { absence, type KeyHistory } from '../../model/timeline/key-history.js';
+import { overlay } from '../../model/timeline/intervals.js';
+import type { StoredStatement, Version } from '../../model/timeline/key-history.js';
+import { absence, isBelieved, isKnownAt, type KeyHistory } from '../../model/timeline/key-history.js';
 import { mergeNeighbours } from '../../model/timeline/merge-neighbours.js';
+import { byStart } from '../../model/timeline/timeline.js';
 import type { MatchedKey } from '../matching/match-keys.js';
 import { identifiersOfRow } from '../text/identifiers.js';
 import type { TableErasure } from './table-erasure.js';
@@ -74,15 +78,46 @@ function scrubHistory(
     if (row !== version.row) work.count(domain, row === undefined ? 'deleted' : 'anonymised');
     return row === undefined ? [] : [{ ...version, row }];
   });
-  const storedStatements = history.storedStatements.map((item) => {
-    const row = item.row === undefined ? undefined : next(item.row);
-    if (row === item.row) return item;
+  const { layout } = matcher;
+  const kept = history.storedStatements.flatMap((item): StoredStatement[] => {
+    const left = item.row === undefined ? undefined : next(item.row);
+    if (left === item.row) return [item];
     work.count(domain, 'statements');
-    return row === undefined
-      ? { ...item, ...absence(item, item.date), sequence: item.sequence }
-      : { ...item, row };
+    if (left !== undefined) return [{ ...item, row: left }];
+    // A partial statement that names no owner must not end the row that the key has for a later one.
+    return item.columns && !namesParent(layout, item)
+      ? []
+      : [{ ...item, ...absence(item, item.date), sequence: item.sequence }];
   });
   if (removedRows.length === before) return undefined;
   const merged = versions.length > 1 ? mergeNeighbours(versions, matcher.layout.mergeable) : versions;
-  return { versions: merged, storedStatements };
+  const takesRows = [...scrubbed.values()].some(({ action }) => action !== 'detach');
+  const handsOver = (item: StoredStatement): boolean =>
+    takesRows &&
+    !!item.columns &&
+    isBelieved(item) &&
+    namesParent(layout, item) &&
+    history.storedStatements.includes(item);
+  const others = history.versions.filter(({ row }) => !scrubbed.has(row));
+  return {
+    versions: merged,
+    storedStatements: kept.flatMap((item) => (handsOver(item) ? asWholeRows(item, others) : item)),
+  };
+}
+
+function namesParent({ table }: RowLayout, { columns = [] }: StoredStatement): boolean {
+  const named = table.columns.filter(({ id }) => columns.includes(id));
+  return named.some(({ name }) => table.references.some((reference) => reference.columns.includes(name)));
+}
+
+/**
+ * A partial statement that gave the key to another person stood on the erased person's row. It becomes the rows that it
+ * made, so that a later reversal or late delivery leaves the other person's rows as they are.
+ */
+function asWholeRows(item: StoredStatement, versions: readonly Version[]): StoredStatement[] {
+  const knownThen = versions.filter((version) => isKnownAt(version, item.knownFrom));
+  const made = (knownThen.length > 0 ? knownThen : versions.filter(isBelieved)).sort(byStart);
+  return overlay([item], made).flatMap(({ from, to, left, right }) =>
+    left ? { ...item, from, to, ...(right && { row: right.row, columns: undefined }) } : [],
+  );
 }

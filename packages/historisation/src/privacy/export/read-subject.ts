@@ -20,6 +20,8 @@ import { Ownership } from '../matching/ownership.js';
 /** A version or a stored statement. */
 type DatedRow = Record<'row' | 'domain' | 'from' | 'to' | 'knownFrom' | 'knownTo', string> & {
   openedRun: number;
+  /** Set for a partial statement. */
+  columns?: readonly string[] | undefined;
 };
 
 /** What one table stores about a subject. */

@@ -20,8 +20,6 @@ export { screenRejects } from './screen-records.js';
 export interface LoadPrivacy {
   /** Unset where no record of this table can be forbidden. */
   readonly screen: RecordScreen | undefined;
-  /** The last record in which the screen found an erased person, as it was delivered. */
-  readonly lastErased: ParsedRecord | undefined;
   /** The parents that a record names and that no stored row links it to. They are staged with it, for erasure to find. */
   unlinkedParents(record: ParsedRecord, acceptedInstead?: readonly ParsedRecord[]): string[] | undefined;
   /** Links keys that came with a delete marker, and so have no row, to their parents. */
@@ -43,26 +41,15 @@ export async function openLoadPrivacy(
   { tx, layout, stores, keys, state }: LoadedTable,
   options: ScreenOptions,
 ): Promise<LoadPrivacy> {
-  const { delivery, readKeys, onErased } = options;
-  let lastErased: ParsedRecord | undefined;
+  const { delivery, readKeys } = options;
   recheckRunLater(tx, layout.table, state);
   return {
-    screen: await openRecordScreen(tx, layout, state, {
-      ...options,
-      onErased(record) {
-        lastErased = record;
-        onErased(record);
-      },
-    }),
-    get lastErased() {
-      return lastErased;
-    },
+    screen: await openRecordScreen(tx, layout, state, options),
     unlinkedParents: unlinkedParentsReader(layout, readKeys),
     async linkDeleteMarkers(accepted) {
       const rows = delivery.deleted && rowsOfDeleteMarkers(layout, accepted, readKeys);
       if (rows) await linkRows(layout, stores, keys, rows);
     },
-    // The reason given for a correction is about the person whose row it corrects.
-    screenRun: (record) => screenRun(tx, state, lastErased ? { ...record, reason: undefined } : record),
+    screenRun: (record) => screenRun(tx, state, record),
   };
 }

@@ -20,6 +20,11 @@ export function memoryCatalog(tx: MemoryTransaction): Catalog {
       return table && (version === undefined ? latest(table) : table.definitions.get(version));
     },
 
+    async edition(name) {
+      const table = tables.get(name);
+      return table && JSON.stringify(latest(table));
+    },
+
     async install(change) {
       const { next } = change;
       const table = tables.get(next.name) ?? new MemoryTable();

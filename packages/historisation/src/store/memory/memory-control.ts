@@ -5,7 +5,11 @@ import type { ControlRecord } from '../../model/records/records.js';
 import type { ControlQuery, ControlStore } from '../ports/control-store.js';
 import { type ControlEntry, type MemoryTable, memoryState } from './memory-state.js';
 
-export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, table: string): ControlStore {
+export function memoryControl(
+  tx: MemoryTransaction,
+  { control, lastStamps }: MemoryTable,
+  table: string,
+): ControlStore {
   async function lastStamp(beforeRun: number = Number.POSITIVE_INFINITY): Promise<string | undefined> {
     let stamp: string | undefined;
     for (const { record } of control.values()) {
@@ -26,12 +30,18 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
     async state() {
       const { horizons, erasedKeys, watchedTables } = memoryState(tx);
       const [horizon, restricted] = [horizons.get(table), watchedTables.has(table)];
-      return { lastStamp: await lastStamp(), horizon, erasedTables: [...erasedKeys.keys()], restricted };
+      return {
+        lastStamp: lastStamps.get('any'),
+        lastExclusiveStamp: lastStamps.get('exclusive'),
+        horizon,
+        erasedTables: [...erasedKeys.keys()],
+        restricted,
+      };
     },
 
     async list(query) {
       const records = [...control.values()].filter(testOf(query)).map(({ record }) => record);
-      return query.lastOnly ? records.slice(-1) : records;
+      return records.slice(-(query.last ?? 0));
     },
 
     async touchedKeys({ domain, runs, committedAfter, overlapping, correctedAfter }) {
@@ -43,12 +53,19 @@ export function memoryControl(tx: MemoryTransaction, { control }: MemoryTable, t
             listed.has(record.run) ||
             (committedAfter && record.stamp > committedAfter) ||
             (overlapping && last >= overlapping[0] && first <= overlapping[1]) ||
-            (correctedAfter && record.mode === 'correction' && !record.reversedBy && last > correctedAfter),
+            (correctedAfter &&
+              ['correction', 'edit'].includes(record.mode) &&
+              !record.reversedBy &&
+              last > correctedAfter),
         )
         .flatMap(({ touched }) => touched.keys);
     },
 
-    add: (record, touched) => undoablePut(tx, control, record.run, { record, touched }),
+    add(record, touched) {
+      undoablePut(tx, control, record.run, { record, touched });
+      undoablePut(tx, lastStamps, 'any', record.stamp);
+      if (record.mode !== 'edit') undoablePut(tx, lastStamps, 'exclusive', record.stamp);
+    },
 
     update(runs, { moreRejectsRemoved = 0, ...values }) {
       for (const run of runs)
@@ -71,6 +88,7 @@ function testOf(query: ControlQuery): (entry: ControlEntry) => boolean {
   return ({ record, touched }) =>
     (!runs || runs.has(record.run)) &&
     (domain === undefined || record.domain === domain) &&
+    (query.modes?.includes(record.mode) ?? true) &&
     (!fullSince || (record.mode === 'full' && !record.reversedBy && record.date >= fullSince)) &&
     (!committedAfter || record.stamp > committedAfter) &&
     (!stagedBefore || (record.staged && record.stamp < stagedBefore)) &&

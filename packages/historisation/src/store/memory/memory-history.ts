@@ -22,6 +22,7 @@ import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
 import type { HistoryStore, KeyedVersion, ReadByKey } from '../ports/history-store.js';
 import { filterRows, matchesKnownAt } from './filter-rows.js';
 import { allHistories, innerMap, type MemoryTable } from './memory-state.js';
+import { numbersOf } from './numbers-of.js';
 
 export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: StoredTable): HistoryStore {
   const { histories } = state;
@@ -35,7 +36,8 @@ export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: 
   function byKey<Item extends Known>(pick: (history: KeyHistory, since: string) => Item[]): ReadByKey<Item> {
     return async (domain, keys, since, knownAfter) => {
       const known = (item: Known): boolean => (knownAfter ? item.knownTo > knownAfter : isBelieved(item));
-      return new Map(keys.map((bsk) => [bsk, pick(historyOf(domain, bsk), since).filter(known)]));
+      const bsks = await numbersOf(tx, table.name, keys);
+      return new Map(bsks.map((bsk) => [bsk, pick(historyOf(domain, bsk), since).filter(known)]));
     };
   }
 

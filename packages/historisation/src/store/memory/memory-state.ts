@@ -26,6 +26,7 @@ export class MemoryTable {
   /** By business domain, then by `bsk`. */
   readonly histories = new Map<string, Map<number, KeyHistory>>();
   readonly control = new Map<number, ControlEntry>();
+  readonly lastStamps: Map<'any' | 'exclusive', string> = new Map();
   /** By run, in the batches in which they were added. */
   readonly staged = new Map<number, readonly (readonly PlacedStaged[])[]>();
   /** By run, then by line. */

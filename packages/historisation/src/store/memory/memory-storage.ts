@@ -4,6 +4,7 @@ import type { Fusion } from '../../model/records/records.js';
 import { closedBy, openedBy } from '../../model/timeline/key-history.js';
 import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
 import type { Clock } from '../ports/clock.js';
+import type { EditedKeys, FoundKey } from '../ports/edited-keys.js';
 import type { FingerprintStore } from '../ports/fingerprint-store.js';
 import type { FusionStore } from '../ports/fusion-store.js';
 import type { LinkStore } from '../ports/link-store.js';
@@ -18,11 +19,13 @@ import { memoryRejects } from './memory-rejects.js';
 import { memoryRestriction } from './memory-restriction.js';
 import { memoryStaging } from './memory-staging.js';
 import { clear, type MemoryTable, memoryState } from './memory-state.js';
+import { numbersOf } from './numbers-of.js';
 
 export function memoryStorage(tx: MemoryTransaction): Storage {
   return {
     catalog: memoryCatalog(tx),
     clock: memoryClock(tx),
+    editedKeys: memoryEditedKeys(tx),
     ledger: memoryLedger(tx),
     restriction: memoryRestriction(tx),
     retention: memoryRetention(tx),
@@ -34,7 +37,7 @@ export function memoryStorage(tx: MemoryTransaction): Storage {
         staging: memoryStaging(tx, state),
         rejects: memoryRejects(tx, state),
         fingerprints: memoryFingerprints(tx, state),
-        links: memoryLinks(tx, state),
+        links: memoryLinks(tx, state, table.name),
         fusions: memoryFusions(tx, state),
         relations: [],
         keepUp: async () => {},
@@ -53,11 +56,21 @@ function memoryClock(tx: MemoryTransaction): Clock {
   return {
     stamp: async (_tables, floor) =>
       advance(Math.max(state.lastTime, floor ? millisecondsOfTimestamp(floor) : 0) + 1),
+    waitFor() {},
     async settled() {
       const now = advance(state.lastTime);
       return { now, settled: now };
     },
   };
+}
+
+/** Transactions run one at a time, so no key needs a lock. */
+function memoryEditedKeys(tx: MemoryTransaction): EditedKeys {
+  async function find(table: string, key: string | number): Promise<FoundKey> {
+    const [bsk] = await numbersOf(tx, table, typeof key === 'number' ? [key] : key);
+    return { bsk, isInLedger: bsk !== undefined && (await memoryLedger(tx).find(table, [bsk])).length > 0 };
+  }
+  return { find, lock: find };
 }
 
 function memoryFingerprints(tx: MemoryTransaction, { fingerprints }: MemoryTable): FingerprintStore {
@@ -74,9 +87,9 @@ function memoryFingerprints(tx: MemoryTransaction, { fingerprints }: MemoryTable
   };
 }
 
-function memoryLinks(tx: MemoryTransaction, { links }: MemoryTable): LinkStore {
+function memoryLinks(tx: MemoryTransaction, { links }: MemoryTable, table: string): LinkStore {
   return {
-    of: async (keys) => keys.flatMap((bsk) => links.get(bsk) ?? []),
+    of: async (keys) => (await numbersOf(tx, table, keys)).flatMap((bsk) => links.get(bsk) ?? []),
     async referring(reference, parents) {
       const wanted = new Set(parents);
       const all = [...links.values()].flat();

@@ -13,6 +13,8 @@ export interface DefinitionChange {
 export interface Catalog {
   /** A table's latest definition, or the one with that version number. */
   definition(table: string, version?: number): Promise<StoredTable | undefined>;
+  /** A short text that differs whenever the latest definition does, also after a drop or a rollback. */
+  edition(table: string): Promise<string | undefined>;
   /** The latest definition of every table. */
   definitions(): Promise<StoredTable[]>;
   /** Stores a definition, and creates or alters the table's objects to match it. */

@@ -7,6 +7,7 @@ import type { KeyRanges, TouchedKeys } from '../../model/timeline/touched-keys.j
 export interface ControlQuery {
   readonly runs?: readonly number[];
   readonly domain?: string;
+  readonly modes?: readonly ControlRecord['mode'][];
   /** Full deliveries that are dated at or after this, and have not been reversed. */
   readonly fullSince?: string;
   readonly committedAfter?: string;
@@ -19,15 +20,15 @@ export interface ControlQuery {
   readonly notReversed?: true;
   readonly hasArrival?: true;
   readonly hasReason?: true;
-  /** Gives only the last of the selected runs. */
-  readonly lastOnly?: true;
+  /** Gives only this many of the selected runs: the last. */
+  readonly last?: number;
 }
 
 /** Selects the runs of the domain, or of all domains, that meet any one of the other conditions. */
 interface TouchedKeysQuery extends Pick<ControlQuery, 'domain' | 'runs' | 'committedAfter'> {
   /** Runs that touched business time between these two moments, both included. */
   readonly overlapping?: readonly [first: string, last: string] | undefined;
-  /** Corrections that end after this moment, and have not been reversed. */
+  /** Corrections and edits that end after this moment, and have not been reversed. */
   readonly correctedAfter?: string | undefined;
 }
 

@@ -22,10 +22,13 @@ export interface KeyedVersion extends Version {
   readonly domain: string;
 }
 
+/** A list of `bsk`, or one encoded key, which spares the round trip to look it up. That is not for a distributed table. */
+export type Keys = readonly number[] | string;
+
 /** Gives what is believed, by key. `knownAfter` adds what was closed after that stamp. */
 export type ReadByKey<Item> = (
   domain: string,
-  keys: readonly number[],
+  keys: Keys,
   since: string,
   knownAfter?: string,
 ) => Promise<Map<number, Item[]>>;

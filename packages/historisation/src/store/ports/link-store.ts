@@ -1,8 +1,9 @@
 import type { Link, NewLink } from '../../model/records/records.js';
+import type { Keys } from './history-store.js';
 
 /** HT: the parents that each key has ever referred to. */
 export interface LinkStore {
-  of(keys: readonly number[]): Promise<Link[]>;
+  of(keys: Keys): Promise<Link[]>;
   /** The keys that have a link to one of these parents, in order. */
   referring(reference: string, parents: readonly number[]): Promise<number[]>;
   add(links: readonly NewLink[]): void;

@@ -1,5 +1,5 @@
 import { type Fragment, sql } from '@red/core';
-import { decodeField, nullField, raw } from '@red/core/internal';
+import { decodeField, encodeField, nullField, raw } from '@red/core/internal';
 import type {
   IncomingStatement,
   Known,
@@ -95,13 +95,19 @@ export function readKeyedVersion(line: string): KeyedVersion {
 export const statementColumns: Fragment = sql`bdate_from, bdate_to, stated_kind, stated_date, stated_sequence, stated_line`;
 
 export function statementFields(statement: IncomingStatement, emptyRow: string): string {
-  const { from, to, kind, date, sequence, line, row } = statement;
-  return `${from}\t${to}\t${kind}\t${date}\t${sequence ?? nullField}\t${line ?? nullField}\t${row ?? emptyRow}`;
+  const { from, to, kind, date, sequence, line, row, columns } = statement;
+  const stored = columns ? encodeField(`${kind} ${JSON.stringify(columns)}`) : kind;
+  return `${from}\t${to}\t${stored}\t${date}\t${sequence ?? nullField}\t${line ?? nullField}\t${row ?? emptyRow}`;
+}
+
+/** The kind of a partial statement is `row`, followed by the ids of its columns as JSON. */
+function readKind(field: string): Pick<IncomingStatement, 'kind' | 'columns'> {
+  if (!field.startsWith('row ')) return { kind: field as IncomingStatement['kind'], columns: undefined };
+  return { kind: 'row', columns: JSON.parse(decodeField(field.slice('row '.length)) as string) };
 }
 
 export function readStoredStatement(fields: FieldReader): StoredStatement {
-  const stored = Object.assign(readBothAxes(fields), {
-    kind: fields.text() as IncomingStatement['kind'],
+  const stored = Object.assign(readBothAxes(fields), readKind(fields.text()), {
     date: fields.text(),
     sequence: fields.optionalText(),
     line: fields.optionalNumber(),

@@ -27,15 +27,20 @@ export interface CheckedDefinition {
 }
 
 /** Identifies a definition. The version alone does not, because it starts at 1 again after the table is dropped. */
-const edition = raw(`pg_catalog.concat(version, ' ', extract(epoch from defined_at))`);
+export const edition: Fragment = raw(
+  `pg_catalog.concat(version, ' ', extract(epoch from defined_at), ' ', xmin)`,
+);
+
+export function ofLatestDefinition(db: SqlDatabase, table: string, list: Fragment): Fragment {
+  return sql`select ${list} from ${db.name('adm', 'table_definition')} where table_name = ${table} order by version desc limit 1`;
+}
 
 export async function readDefinition(
   db: SqlDatabase,
   name: string,
   signal: AbortSignal | undefined,
 ): Promise<CheckedDefinition> {
-  const ofLatest = (list: Fragment): Fragment =>
-    sql`select ${list} from ${db.name('adm', 'table_definition')} where table_name = ${name} order by version desc limit 1`;
+  const ofLatest = (list: Fragment): Fragment => ofLatestDefinition(db, name, list);
   const lookup = ofLatest(sql`${edition} as edition, definition`);
   const [latest] = await db.query<{ edition: string; definition: string }>(lookup, { signal });
   // The edition is in the text, so a statement that was prepared for other column types is not used again.

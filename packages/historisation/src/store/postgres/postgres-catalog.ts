@@ -1,5 +1,5 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
-import { asSeparateStatements } from '@red/core/internal';
+import { asSeparateStatements, fixedStatement } from '@red/core/internal';
 import { definitionText } from '../../model/table/evolve-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { dropRelations } from '../../views/ddl/drop-relations.js';
@@ -21,6 +21,7 @@ import { tableViews } from '../../views/table-views/table-views.js';
 import type { Catalog, DefinitionChange } from '../ports/catalog.js';
 import { alterColumns } from './alter-columns.js';
 import { distributeTable, prepareDistribution } from './citus/distribute-table.js';
+import { edition, ofLatestDefinition } from './key-select.js';
 import { dropTemplates, storeShown } from './shown-records.js';
 import { createLinks, createTables, relationsWithColumns } from './table-statements.js';
 
@@ -54,6 +55,12 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
         where ${combine('and', [sql`table_name = ${table}`, version !== undefined && sql`version = ${version}`])}
         order by version desc limit 1`);
       return row && JSON.parse(row.definition);
+    },
+
+    async edition(table) {
+      const build = (): Fragment => ofLatestDefinition(db, table, sql`${edition} as edition`);
+      const [row] = await tx.query(fixedStatement(db, `historisation/edition of ${table}`, build));
+      return row?.edition ?? undefined;
     },
 
     async install(change) {
@@ -98,6 +105,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
     async drop(table) {
       tx.query(sql`delete from ${definitions} where table_name = ${table.name}`);
       tx.query(sql`delete from ${db.name('adm', 'fusion')} where table_name = ${table.name}`);
+      tx.query(sql`delete from ${db.name('adm', 'key_lock')} where table_name = ${table.name}`);
       const others = await storedDefinitions(tx);
       await refreshChildren(table.name, others);
       await installSecuredViews(tx, await securedDependants(tx, table.name, others), others);

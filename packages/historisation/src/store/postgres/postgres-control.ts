@@ -1,8 +1,8 @@
+import type { Fragment, SqlDatabase } from '@red/core';
 import { type SqlTransaction, sql } from '@red/core';
-import { join, raw } from '@red/core/internal';
+import { fixedStatement, join, raw } from '@red/core/internal';
 import { asJsonBy, redactColumns } from '@red/surrogate-keys/internal';
 import { runRedaction } from '../../model/privacy/redact-run.js';
-import type { TableState } from '../../model/records/privacy-records.js';
 import { type ControlRecord, noCounts } from '../../model/records/records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { type KeyRanges, rangesOf } from '../../model/timeline/touched-keys.js';
@@ -18,6 +18,16 @@ const recordColumns = sql`
        then json_strip_nulls(json_build_object('name', cursor_name, 'value', cursor_value)) end as cursor,
   forced, author, reason, reverses, reversed_by as "reversedBy", purged, rejects_removed as "rejectsRemoved"`;
 
+/** With max(), a plan that was made while the table was small would read all runs. */
+function stateQuery(db: SqlDatabase, table: StoredTable): Fragment {
+  const [{ control }, policy] = [relationsOf(db, table), db.name('adm', 'table_policy')];
+  return sql`
+    select (select tdate from ${control} order by tdate desc limit 1) as last,
+           (select tdate from ${control} where mode <> 'edit' order by tdate at time zone 'UTC' desc limit 1) as last_exclusive,
+           to_json(array(select table_name from ${policy} where has_erased)) as erased, horizon, has_restricted
+    from (select) one left join ${policy} on table_name = ${table.name}`;
+}
+
 export function postgresControl(tx: SqlTransaction, table: StoredTable): ControlStore {
   const { control } = relationsOf(tx.db, table);
   return {
@@ -30,22 +40,28 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
     },
 
     async state() {
-      const policy = tx.db.name('adm', 'table_policy');
-      const query = sql`
-        select (select max(tdate) from ${control})::text as "lastStamp",
-               (select horizon from ${policy} where table_name = ${table.name}),
-               array(select table_name from ${policy} where has_erased) as "erasedTables",
-               (select has_restricted from ${policy} where table_name = ${table.name}) is true as restricted`;
-      return (await queryRecords<TableState>(tx, query))[0] as TableState;
+      const query = fixedStatement(tx.db, `historisation/state of ${table.name}`, () =>
+        stateQuery(tx.db, table),
+      );
+      const [row] = await tx.query<Record<string, string | null>>(query);
+      return {
+        lastStamp: row?.last ?? undefined,
+        lastExclusiveStamp: row?.last_exclusive ?? undefined,
+        horizon: row?.horizon ? JSON.parse(row.horizon) : undefined,
+        erasedTables: JSON.parse(row?.erased ?? '[]'),
+        restricted: row?.has_restricted === 't',
+      };
     },
 
     async list(query) {
-      const { runs, domain, fullSince, committedAfter, stagedBefore, cursorNames, touching } = query;
+      const { runs, domain, fullSince, committedAfter, stagedBefore, cursorNames, touching, modes, last } =
+        query;
       const select = sql`
         select ${recordColumns} from ${control}
         where ${combine('and', [
           runs && sql`run = any(${runs}::integer[])`,
           domain !== undefined && sql`bdomain = ${domain}`,
+          modes && sql`mode in (${join(modes)})`,
           fullSince && sql`mode = 'full' and reversed_by is null and bdate >= ${fullSince}`,
           committedAfter && sql`tdate > ${committedAfter}`,
           stagedBefore && sql`staged and tdate < ${stagedBefore}`,
@@ -55,8 +71,9 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
           query.hasReason && sql`reason is not null`,
           touching && sql`touched_keys && ${multirange(rangesOf(touching))}::int8multirange`,
         ])}
-        order by tdate ${raw(query.lastOnly ? 'desc limit 1' : '')}`;
+        order by ${last === undefined ? raw('tdate, run') : sql`tdate desc, run desc limit ${last}`}`;
       const records = await queryRecords<ControlRecord>(tx, select);
+      if (last !== undefined) records.reverse();
       return records.map((record) => Object.assign(record, { counts: { ...noCounts, ...record.counts } }));
     },
 
@@ -68,7 +85,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
           committedAfter && sql`tdate > ${committedAfter}`,
           overlapping && sql`touched_last >= ${overlapping[0]} and touched_first <= ${overlapping[1]}`,
           correctedAfter &&
-            sql`mode = 'correction' and reversed_by is null and touched_last > ${correctedAfter}`,
+            sql`mode in ('correction', 'edit') and reversed_by is null and touched_last > ${correctedAfter}`,
         ])}`);
       // `{[1,5),[7,8)}` is JSON but for its brackets.
       return JSON.parse(`[${row?.keys?.slice(1, -1).replaceAll(')', ']') ?? ''}]`) as KeyRanges;

@@ -1,10 +1,10 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
-import { codecs, encodeField, nullField, raw, requireAutomaticChanges } from '@red/core/internal';
+import { codecs, encodeField, isPrepared, nullField, raw, requireAutomaticChanges } from '@red/core/internal';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { Known } from '../../model/timeline/key-history.js';
 import { isAmong, openStamp, relationsOf } from '../../views/sql/relations.js';
-import type { HistoryStore } from '../ports/history-store.js';
+import type { HistoryStore, Keys } from '../ports/history-store.js';
 import { forChanging, forReading } from './citus/shards.js';
 import { cleanStatistics } from './clean-statistics.js';
 import { copyLinesIn, copyLinesOut, FieldReader, forEachPart, queryKeys, queryLines } from './copy-lines.js';
@@ -22,6 +22,7 @@ import {
   VersionLines,
   versionColumns,
 } from './history-lines.js';
+import { hasKey } from './postgres-edited-keys.js';
 import { closeOpenVersions, copyRevisedRows } from './revise-alike.js';
 import { idOf } from './statistics/statistics-sql.js';
 import { indexAsAnyLoader } from './table-indexes.js';
@@ -40,13 +41,14 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
   // A table that was just loaded has no statistics, and the planner would scan it for a long list of keys.
   let byIndex = false;
   function planByIndex(wanted: boolean): void {
-    if (wanted !== byIndex) tx.query(sql`set local enable_seqscan to ${raw(wanted ? 'off' : 'default')}`);
+    if (wanted !== byIndex && !isPrepared(tx))
+      tx.query(sql`select set_config('enable_seqscan', ${wanted ? 'off' : null}, true)`);
     byIndex = wanted;
   }
 
-  function ofKeys(domain: string, keys: readonly number[]): Fragment {
+  function ofKeys(domain: string, keys: Keys): Fragment {
     planByIndex(true);
-    return sql`${isAmong(keys)} and bdomain = ${domain}`;
+    return sql`${hasKey(tx.db, table, keys)} and bdomain = ${domain}`;
   }
 
   const known = (after: string | undefined): Fragment =>
@@ -203,7 +205,7 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       const lines = await linesOf(sql`
         select bsk, ${columns} from ${versions} where ${isAmong(keys)}
         union all
-        select bsk, ${columns} from ${storedStatements} where ${isAmong(keys)} and stated_kind = 'row'`);
+        select bsk, ${columns} from ${storedStatements} where ${isAmong(keys)} and stated_kind like 'row%'`);
       return readByKey(lines, (fields) => fields.rest());
     },
 

@@ -5,6 +5,7 @@ import { isAmong, referringColumns, relationsOf } from '../../views/sql/relation
 import type { LinkStore } from '../ports/link-store.js';
 import { forChanging, forReading } from './citus/shards.js';
 import { CopyText, copyLinesOut, FieldReader, queryKeys } from './copy-lines.js';
+import { hasKey } from './postgres-edited-keys.js';
 import { indexParents } from './table-statements.js';
 
 /** Is appended to the reference's name in a blank link. The views join on that name, and so ignore the link. */
@@ -21,7 +22,7 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
   return {
     async of(keys) {
       const query = sql`
-        select bsk, parent_bsk, num_nonnulls(${columns}), ht_reference from ${links} where ${isAmong(keys)}`;
+        select bsk, parent_bsk, num_nonnulls(${columns}), ht_reference from ${links} where ${hasKey(tx.db, table, keys)}`;
       return (await copyLinesOut(forReading(tx, table), query)).map((line) => {
         const fields = new FieldReader(line);
         const [bsk, parentBsk, isBlank] = [fields.number(), fields.number(), fields.number() === 0];

@@ -38,7 +38,7 @@ export function postgresStaging(tx: SqlTransaction, table: StoredTable): Staging
       withoutStoredRow &&
         sql`bsk <> 0
             and not exists (select from ${versions} v where v.bsk = s.bsk and (v.stated_run, v.stated_line) = (s.run, s.line))
-            and not exists (select from ${storedStatements} e where e.bsk = s.bsk and e.stated_kind = 'row'
+            and not exists (select from ${storedStatements} e where e.bsk = s.bsk and e.stated_kind like 'row%'
                                                                 and (e.opened_run, e.stated_line) = (s.run, s.line))`,
     ])}`;
   }

@@ -4,6 +4,7 @@ import type { Storage } from '../stores.js';
 import { postgresCatalog } from './postgres-catalog.js';
 import { postgresClock } from './postgres-clock.js';
 import { postgresControl } from './postgres-control.js';
+import { postgresEditedKeys } from './postgres-edited-keys.js';
 import { postgresFingerprints } from './postgres-fingerprints.js';
 import { postgresFusions } from './postgres-fusions.js';
 import { postgresHistory } from './postgres-history.js';
@@ -19,6 +20,7 @@ export function postgresStorage(tx: SqlTransaction): Storage {
   return {
     catalog: postgresCatalog(tx),
     clock: postgresClock(tx),
+    editedKeys: postgresEditedKeys(tx),
     ledger: postgresLedger(tx),
     restriction: postgresRestriction(tx),
     retention: postgresRetention(tx),

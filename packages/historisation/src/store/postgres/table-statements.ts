@@ -41,7 +41,7 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
       stated_line integer,
       stated_date ${moment} not null,
       stated_sequence numeric,
-      stated_kind text not null check (stated_kind in ('row', 'absent', 'silent')),
+      stated_kind text not null check (stated_kind in ('row', 'absent', 'silent') or stated_kind like 'row %'),
       bdomain text not null,
       ${declared}
     );
@@ -83,10 +83,10 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
     create table ${control} (
       run integer primary key,
       run_group integer not null,
-      mode text not null check (mode in ('full', 'delta', 'correction', 'reversal', 'fusion')),
+      mode text not null check (mode in ('full', 'delta', 'correction', 'edit', 'reversal', 'fusion')),
       bdomain text not null,
       bdate ${moment} not null,
-      tdate timestamptz not null unique,
+      tdate timestamptz not null,
       definition_version integer not null,
       counts jsonb not null,
       missing integer not null,
@@ -115,6 +115,10 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
     create index on ${control} (bdomain, bdate) where mode = 'full';
     create index on ${control} (tdate) where staged;
     create index on ${control} (cursor_name, tdate) where cursor_name is not null;
+    create index on ${control} (tdate);
+    -- An expression, so that no plan looks for the last of these runs among all edits, by the index above.
+    create unique index on ${control} ((tdate at time zone 'UTC')) where mode <> 'edit';
+    create index on ${control} (bdomain) where arrival is not null;
 
     -- A cache: it needs no log, and a crash empties it.
     create unlogged table ${fingerprints} (

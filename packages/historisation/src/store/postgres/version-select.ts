@@ -31,10 +31,13 @@ export function versionClauses(table: StoredTable, query: VersionQuery): Fragmen
 }
 
 /**
- * A condition for the versions with these keys and business ends. An end is compared by its position in a sorted list,
+ * A condition for the versions with these business ends, among those of these keys. An end is compared by its position in a sorted list,
  * because its text depends on session settings that a Citus worker does not share.
  */
 export function endsAmong(table: StoredTable, versions: [bsk: number, to: string][]): Fragment {
+  const [first] = versions;
+  if (versions.every(([bsk]) => bsk === first?.[0]))
+    return sql`bdate_to = any(${versions.map(([, to]) => to)}::${raw(codecs[table.businessTime].sqlType)}[])`;
   const ends = [...new Set(versions.map(([, to]) => to))].sort();
   const places = new Map(ends.map((to, index) => [to, index + 1]));
   const list = sql`${ends}::${raw(codecs[table.businessTime].sqlType)}[]`;

@@ -18,7 +18,12 @@ interface Relations {
   readonly moment: Fragment;
 }
 
-export function relationsOf(db: SqlDatabase, { name, columns, businessTime }: Table): Relations {
+export function relationsOf(db: SqlDatabase, table: Table): Relations {
+  const known = db.slot('historisation/relations', () => new WeakMap<Table, Relations>(), { shared: true });
+  return known.get(table) ?? (known.set(table, nameRelations(db, table)).get(table) as Relations);
+}
+
+function nameRelations(db: SqlDatabase, { name, columns, businessTime }: Table): Relations {
   return {
     storedRecords: db.name('tsa', `${name}_st`),
     versions: db.name('psa', name),
@@ -36,7 +41,7 @@ export function relationsOf(db: SqlDatabase, { name, columns, businessTime }: Ta
 export const openStamp: Fragment = raw(`timestamptz '9999-12-31 00:00:00+00'`);
 
 export function isAmong(keys: readonly number[]): Fragment {
-  return sql`bsk = any(${keys}::bigint[])`;
+  return keys.length === 1 ? sql`bsk = ${keys[0] as number}::bigint` : sql`bsk = any(${keys}::bigint[])`;
 }
 
 /** The conditions that are set, joined by `and` or by `or`. */

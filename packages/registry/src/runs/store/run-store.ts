@@ -15,6 +15,13 @@ export interface NewRun extends Omit<RunRequest, 'watched'> {
   readonly process?: ProcessIdentity | undefined;
 }
 
+/** A run that is stored only when it is done. It is alone in its group. */
+export interface DoneRun
+  extends Pick<RunRequest, 'kind' | 'businessDate' | 'dataset' | 'user' | 'parameters'> {
+  readonly table: string;
+  readonly counts: RunCounts;
+}
+
 export interface RunEnd {
   readonly status: RunStatus;
   readonly checksum?: string | undefined;
@@ -51,6 +58,9 @@ export interface RunFilter extends Omit<RunSearch, 'group' | 'status'> {
 /** What runs need from storage, within one transaction. */
 export interface RunStore {
   insert(run: NewRun, entry: NewLogEntry): Promise<RunHandle>;
+  reserve(): Promise<RunHandle>;
+  /** Queues the write, which also adds the run's table to its data set. */
+  insertDone(reserved: RunHandle, run: DoneRun): void;
   /**
    * Ends a running run, and returns `undefined` for any other. If the run is done, its table is added to its data set,
    * and the loaded runs that it depends on cannot be reversed until the transaction ends.

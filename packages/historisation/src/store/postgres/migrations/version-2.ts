@@ -1,12 +1,34 @@
-import { type SqlTransaction, sql } from '@red/core';
-import { join, withLiterals } from '@red/core/internal';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { asSeparateStatements, grantToWriters, join, withLiterals } from '@red/core/internal';
 import { upgradeSecurity } from '../../security/upgrade-security.js';
+import { idOf } from '../statistics/statistics-sql.js';
 import { createIndexFunction } from '../table-indexes.js';
 import { putStagingBehindView } from './staging-view.js';
 
 /** Runs of version 1 have no arrival, and so keep ranking by their commit. */
 function addArrivals(tx: SqlTransaction, table: string): Promise<void> {
   return tx.script(sql`alter table ${tx.db.name('psa', `${table}_ctl`)} add arrival text collate "C"`);
+}
+
+/** Edits bring partial statements, and two edits of different keys may have the same stamp. */
+async function allowEdits(tx: SqlTransaction, table: string): Promise<void> {
+  const [control, statements] = [tx.db.name('psa', `${table}_ctl`), tx.db.name('psa', `${table}_st`)];
+  const dropConstraints = async (relation: Fragment): Promise<Fragment[]> => {
+    const found = await tx.query<{ name: string }>(sql`
+      select conname as name from pg_constraint where conrelid = ${idOf(relation)} and contype in ('c', 'u')
+        and pg_get_constraintdef(oid) ~ '^(CHECK ..(mode|stated_kind) = ANY|UNIQUE .tdate.$)'`);
+    return found.map(({ name }) => sql`alter table ${relation} drop constraint ${identifier(name)}`);
+  };
+  await tx.script(
+    asSeparateStatements([
+      ...(await Promise.all([control, statements].map(dropConstraints))).flat(),
+      sql`alter table ${statements} add check (stated_kind in ('row', 'absent', 'silent') or stated_kind like 'row %')`,
+      sql`alter table ${control} add check (mode in ('full', 'delta', 'correction', 'edit', 'reversal', 'fusion'))`,
+      sql`create index on ${control} (tdate)`,
+      sql`create unique index on ${control} ((tdate at time zone 'UTC')) where mode <> 'edit'`,
+      sql`create index on ${control} (bdomain) where arrival is not null`,
+    ]),
+  );
 }
 
 /**
@@ -48,8 +70,18 @@ export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   for (const { name } of tables) {
     await addArrivals(tx, name);
     await putStagingBehindView(tx, name);
+    await allowEdits(tx, name);
   }
   await widenSamplingFunction(tx);
   await createIndexFunction(tx);
-  await tx.script(sql`create sequence ${tx.db.name('adm', 'last_token')}`);
+  await tx.script(sql`
+    create sequence ${tx.db.name('adm', 'last_token')};
+
+    -- An edit locks its key by writing this row. Only open transactions need it, so it needs no log.
+    create unlogged table ${tx.db.name('adm', 'key_lock')} (
+      table_name text collate "C" not null,
+      bsk bigint not null,
+      primary key (table_name, bsk)
+    );
+    ${grantToWriters(tx.db.name('adm', 'run'), sql`select, insert, update on ${tx.db.name('adm', 'key_lock')}`)}`);
 }

@@ -43,10 +43,10 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
     return group;
   }
 
-  async function insert(run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
+  function insert(run: NewRun, reserved?: RunHandle): RunHandle {
     const { kind, businessDate, dependsOn, reverses, process } = run;
     const undone = reverses === undefined ? undefined : state.runs.get(reverses)?.info;
-    const handle = { id: ++state.lastRun, group: undone?.group ?? groupOf(run) };
+    const handle = reserved ?? { id: ++state.lastRun, group: undone?.group ?? groupOf(run) };
     const info = copy<RunInfo>({
       ...handle,
       status: 'running',
@@ -63,14 +63,11 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
     });
     const loadedAtStart = new Map(run.dependsOn.map((group) => [group, state.loadedRunOfGroup.get(group)]));
     undoablePut(tx, state.runs, handle.id, { info, loadedAtStart, process, admitted: false });
-    append(handle.id, [entry]);
     return handle;
   }
 
-  async function end(id: number, { entry, ...outcome }: RunEnd): Promise<Dependency[] | undefined> {
-    if (state.runs.get(id)?.info.status !== 'running') return undefined;
+  function end(id: number, outcome: Omit<RunEnd, 'entry'>): Dependency[] {
     const { status, dataset, table } = change(id, { ...outcome, endedAt: now() });
-    append(id, [entry]);
     if (status !== 'done') return [];
     if (dataset !== undefined) {
       const known = state.datasets.get(dataset) ?? { tables: [] };
@@ -90,8 +87,21 @@ export function memoryRunStore(tx: MemoryTransaction): RunStore {
   }
 
   return {
-    insert,
-    end,
+    insert: async (run, entry) => {
+      const handle = insert(run);
+      append(handle.id, [entry]);
+      return handle;
+    },
+    reserve: async () => ({ id: ++state.lastRun, group: ++state.lastGroup }),
+    insertDone: (reserved, { counts, ...run }) => {
+      end(insert({ ...run, dependsOn: [] }, reserved).id, { status: 'done', counts });
+    },
+    end: async (id, { entry, ...outcome }) => {
+      if (state.runs.get(id)?.info.status !== 'running') return undefined;
+      const dependencies = end(id, outcome);
+      append(id, [entry]);
+      return dependencies;
+    },
     append: async (id, entries) => append(id, entries),
     admit: async (id) => undoablePut(tx, state.runs, id, { ...stored(id), admitted: true }),
     loadedRuns: async (of) =>

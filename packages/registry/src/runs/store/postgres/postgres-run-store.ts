@@ -3,6 +3,7 @@ import { isoInstant } from '@red/core/internal';
 import type { LogEntry } from '../../model/log-entry.js';
 import { fileKey, type RunHandle } from '../../model/run.js';
 import type { RunStore } from '../run-store.js';
+import { drawIds, insertDoneRun } from './done-runs.js';
 import { readHeartbeats } from './heartbeats.js';
 import { insertRun } from './insert-run.js';
 import { isLoadedRun, runTables } from './runs-format.js';
@@ -16,6 +17,8 @@ export function postgresRunStore(tx: SqlTransaction): RunStore {
 
   return {
     insert: (newRun, entry) => insertRun(tx.db, tx, newRun, entry) as Promise<RunHandle>,
+    reserve: () => drawIds(tx),
+    insertDone: (reserved, done) => insertDoneRun(tx, reserved, done),
     end: (id, end) => updateEndedRun(tx, id, end),
     append: async (id, entries) => {
       await tx.query(sql`

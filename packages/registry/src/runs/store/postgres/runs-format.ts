@@ -1,4 +1,5 @@
 import { type Format, type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { grantToWriters, join } from '@red/core/internal';
 
 type RunTable = 'group' | 'run' | 'dependency' | 'log' | 'dataset' | 'datasetTable';
 
@@ -94,13 +95,19 @@ function createTables(tx: SqlTransaction): Promise<void> {
     )`);
 }
 
-/** Indexes for finding a landed file by name, checksum and parameters. They hold hashes, so any length of text fits. */
+/** Those of the identity columns of runs and their groups. */
+export function idSequences(db: SqlDatabase): [run: Fragment, group: Fragment] {
+  return [db.name('adm', 'run_id_seq'), db.name('adm', 'run_group_id_seq')];
+}
+
 function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   const { group, run } = runTables(tx.db);
+  // These find a landed file by name, checksum and parameters. They hold hashes, so any length of text fits.
   return tx.script(sql`
     create index on ${group} using hash (file_name);
     create index on ${run} using hash (checksum);
-    create index on ${run} using gin (parameters jsonb_path_ops) with (fastupdate = off)`);
+    create index on ${run} using gin (parameters jsonb_path_ops) with (fastupdate = off) where parameters <> '{}';
+    ${grantToWriters(run, sql`select, update on sequence ${join(idSequences(tx.db))}`)}`);
 }
 
 /** The stored format of runs, their log and data sets. Pass it to `migrate` before you call a function with a `tx`. */

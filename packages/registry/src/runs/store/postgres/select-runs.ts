@@ -67,6 +67,8 @@ function conditions(filter: RunFilter, status: Fragment, dependency: Fragment): 
   add(filter.file, (name) => sql`g.file_name in (${name}, ${concealedName(name)})`);
   add(filter.checksum, (checksum) => sql`r.checksum = ${checksum}`);
   add(filter.parameters, (parameters) => sql`r.parameters @> ${JSON.stringify(parameters)}::jsonb`);
+  // Only runs that have parameters are in their index.
+  if (Object.keys(filter.parameters ?? {}).length > 0) found.push(sql`r.parameters <> '{}'`);
   add(filter.startedFrom, (instant) => sql`r.started_at >= ${instant}::timestamptz`);
   add(filter.startedTo, (instant) => sql`r.started_at < ${instant}::timestamptz`);
   add(filter.businessFrom, (date) => sql`r.business_date >= ${date}`);
