@@ -10,6 +10,7 @@ export type {
 } from './database/database.js';
 export { transact } from './database/transact.js';
 export { defineTable } from './definition/define-table.js';
+export type { TableFacts } from './definition/inferred-types.js';
 export type {
   BusinessDomain,
   Column,
@@ -21,6 +22,7 @@ export type {
   Table,
 } from './definition/table.js';
 export type { ColumnDefinition, TableDefinition } from './definition/table-definition.js';
+export type { KyselyViews, ViewsOf } from './definition/view-types.js';
 export type { ErrorCode } from './error-code.js';
 export type { HostTransaction, SqlClient } from './host/host-transaction.js';
 export type { Format } from './migrations/format.js';

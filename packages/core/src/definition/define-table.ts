@@ -1,8 +1,9 @@
 import { checkInput } from '../check-input.js';
 import { RedError } from '../red-error.js';
 import { definitionSchema } from './definition-schema.js';
-import type { InferInput, InferRow, Table } from './table.js';
-import type { ColumnDefinitions, TableDefinition } from './table-definition.js';
+import type { InferColumns, InferComputed, InferInput, InferRow } from './inferred-types.js';
+import type { Table } from './table.js';
+import type { ColumnDefinitions, ComputedDefinitions, TableDefinition } from './table-definition.js';
 import { tableProblems } from './table-problems.js';
 
 /**
@@ -14,16 +15,32 @@ import { tableProblems } from './table-problems.js';
 export function defineTable<
   const Columns extends ColumnDefinitions,
   const Key extends keyof Columns & string,
-  Domains = undefined,
+  Domain extends string = never,
+  Name extends string = string,
+  RowsBy extends string = never,
+  const Computed extends ComputedDefinitions = Record<never, never>,
+  ReferenceName extends string = never,
+  Referring extends keyof Columns & string = never,
 >(
-  definition: TableDefinition<Columns, Key> & { readonly domains?: Domains },
-): Table<InferRow<Columns, Key>, InferRow<Columns, Key, Key>, InferInput<Columns, Key, Domains>> {
+  definition: TableDefinition<Columns, Key, Domain, Name, RowsBy, Computed, ReferenceName, Referring>,
+): Table<
+  InferRow<Columns, Key>,
+  InferRow<Columns, Key, Key>,
+  InferInput<Columns, Key, Domain>,
+  {
+    name: Name;
+    domain: Domain;
+    rowsBy: RowsBy;
+    columns: InferColumns<Columns, Key, Referring> & InferComputed<Computed>;
+  }
+>;
+export function defineTable(definition: TableDefinition): Table {
   const subject = `The definition of table ${JSON.stringify(definition?.name)}`;
   const given = checkInput(definitionSchema, definition, subject, 'INVALID_DEFINITION');
   const columns = Object.entries(given.columns);
   const turnedOff = protectionTurnedOff(definition);
 
-  const table: Table<never, never, never> = {
+  const table: Table = {
     ...given,
     columns: columns.map(([name, { references: _, exposeAs, ...column }]) => ({
       name,
@@ -56,7 +73,7 @@ export function defineTable<
 }
 
 /** Lists the settings given as `false`. That is the default too, but only an explicit `false` ends protection. */
-function protectionTurnedOff(definition: Omit<TableDefinition, 'domains'>): string[] {
+function protectionTurnedOff(definition: TableDefinition): string[] {
   const { columns, computed = {}, references = {}, keyIsPublic } = definition;
   const ofColumns = [...Object.entries(columns), ...Object.entries(computed)].flatMap(([name, column]) =>
     ['personal', 'sensitive', 'hidden', 'references']

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
+import type { EachWithKnownSettings, KnownName } from './known-names.js';
 
 /** A column with its options. A column that needs none can be given as just its type. */
 export interface ColumnDefinition {
@@ -12,7 +13,7 @@ export interface ColumnDefinition {
   readonly required?: boolean;
   /** For a part of a composite key: NULL is a value like any other. */
   readonly nullable?: boolean;
-  /** A record is rejected if its value, other than NULL, fails this schema. */
+  /** A record is rejected if its value, other than NULL, fails this schema. An enum also narrows the column's type. */
   readonly check?: z.ZodType;
   /** With `false`, a change in this column alone makes no new version. */
   readonly tracked?: boolean;
@@ -35,7 +36,7 @@ export interface ColumnDefinition {
 
 export type ColumnDefinitions = Readonly<Record<string, ValueType | ColumnDefinition>>;
 
-interface ComputedDefinition {
+export interface ComputedDefinition {
   readonly type: ValueType;
   /** A SQL expression over the stored columns. It is code: never build it from users' text. */
   readonly sql: string;
@@ -43,6 +44,8 @@ interface ComputedDefinition {
   /** True unless declared otherwise. */
   readonly sensitive?: boolean;
 }
+
+export type ComputedDefinitions = Readonly<Record<string, ComputedDefinition>>;
 
 export interface ValidityDefinition {
   /** The source's fields with the start and the end of each row. An empty end is open. */
@@ -57,16 +60,31 @@ interface DomainDefinition<Name extends string = string> {
   readonly columns?: { readonly [Column in Name]?: true | string | readonly string[] };
 }
 
+/** What `rowsBy` may name: a column, or a path through a reference. */
+type RowsByPath<Columns, ReferenceName extends string> =
+  | (keyof Columns & string)
+  | `${ReferenceName | ColumnsWith<Columns, { readonly references: string }>}.${string}`;
+
+type ColumnsWith<Columns, Setting> = {
+  [Name in keyof Columns & string]: Columns[Name] extends Setting ? Name : never;
+}[keyof Columns & string];
+
 /** What `defineTable` takes. */
 export interface TableDefinition<
   Columns extends ColumnDefinitions = ColumnDefinitions,
   Key extends keyof Columns & string = keyof Columns & string,
+  Domain extends string = string,
+  Name extends string = string,
+  RowsBy extends string = string,
+  Computed extends ComputedDefinitions = ComputedDefinitions,
+  ReferenceName extends string = string,
+  Referring extends keyof Columns & string = keyof Columns & string,
 > {
-  readonly name: string;
+  readonly name: Name;
   readonly key: readonly Key[];
-  readonly columns: Columns;
+  readonly columns: Columns & NoInfer<EachWithKnownSettings<Columns, ColumnDefinition>>;
   /** The columns on which grants may filter. */
-  readonly rowsBy?: readonly string[];
+  readonly rowsBy?: readonly KnownName<RowsBy, NoInfer<RowsByPath<Columns, ReferenceName>>>[];
   /** Readers may learn which keys exist, also in rows that they cannot see. Their plain `WHERE` then uses the key's index. */
   readonly keyIsPublic?: boolean;
   /** `'date'` unless set. */
@@ -78,16 +96,13 @@ export interface TableDefinition<
   /** Each row has its own period of validity. */
   readonly validity?: ValidityDefinition;
   /** Independent feeds into this table. */
-  readonly domains?: Readonly<Record<string, DomainDefinition<NoInfer<keyof Columns & string>>>>;
+  readonly domains?: Readonly<Record<Domain, DomainDefinition<NoInfer<keyof Columns & string>>>>;
   /** References of several columns, by a name of your choice. The columns are in the order of the parent's key. */
   readonly references?: Readonly<
-    Record<
-      string,
-      { readonly table: string; readonly columns: readonly NoInfer<keyof Columns & string>[] } | false
-    >
+    Record<ReferenceName, { readonly table: string; readonly columns: readonly Referring[] } | false>
   >;
   /** Columns that exist in the PSB views only. */
-  readonly computed?: Readonly<Record<string, ComputedDefinition>>;
+  readonly computed?: Computed & NoInfer<EachWithKnownSettings<Computed, ComputedDefinition>>;
   /** The data set to which the table belongs. */
   readonly dataset?: string;
   /** How long delivered records stay in TSA. 10 unless set. */

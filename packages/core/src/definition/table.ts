@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { ValueType } from '../values/codecs.js';
-import type { Geometry } from '../values/geometry.js';
-import type { ColumnDefinitions, ValidityDefinition } from './table-definition.js';
+import type { TableFacts } from './inferred-types.js';
+import type { ValidityDefinition } from './table-definition.js';
 
 /** A column with every default filled in. */
 export interface Column {
@@ -51,6 +51,7 @@ export interface Table<
   Row = Record<string, unknown>,
   Key = Record<string, unknown>,
   Input = Record<string, unknown>,
+  Facts extends TableFacts = TableFacts,
 > {
   readonly name: string;
   readonly key: readonly string[];
@@ -72,7 +73,7 @@ export interface Table<
   /** The settings that the definition gives as `false` instead of leaving them out, such as `email.personal`. */
   readonly '~turnedOff'?: readonly string[] | undefined;
   /** Carries the inferred types. It has no value at run time. */
-  readonly '~types'?: { readonly row: Row; readonly key: Key; readonly input: Input };
+  readonly '~types'?: { readonly row: Row; readonly key: Key; readonly input: Input; readonly facts: Facts };
 }
 
 /** The type of a table's rows, as `read` returns them. */
@@ -83,66 +84,5 @@ export type KeyOf<T extends Table> = NonNullable<T['~types']>['key'];
 /** The type of a row as `put` takes it. Optional columns may be left out, and exact numbers and dates have several forms. */
 export type InputOf<T extends Table> = NonNullable<T['~types']>['input'];
 
-interface ValueOfType {
-  text: string;
-  integer: number;
-  bigint: string;
-  numeric: string;
-  double: number;
-  boolean: boolean;
-  date: string;
-  timestamp: string;
-  uuid: string;
-  json: unknown;
-  geometry: Geometry;
-}
-
-interface InputOfType extends Omit<ValueOfType, 'bigint' | 'numeric' | 'date' | 'timestamp'> {
-  bigint: string | number | bigint;
-  numeric: string | number | bigint;
-  date: string | Date;
-  timestamp: string | Date;
-}
-
-type TypeOf<Definition> = Definition extends ValueType
-  ? Definition
-  : Definition extends { readonly type: infer Type extends ValueType }
-    ? Type
-    : never;
-
-type NullOf<Definition, IsKey> = Definition extends { readonly required: true }
-  ? never
-  : Definition extends { readonly nullable: true }
-    ? null
-    : IsKey extends true
-      ? never
-      : null;
-
-export type InferRow<Columns extends ColumnDefinitions, Key, Names extends keyof Columns = keyof Columns> = {
-  -readonly [Name in Names]:
-    | ValueOfType[TypeOf<Columns[Name]>]
-    | NullOf<Columns[Name], Name extends Key ? true : false>;
-};
-
-type InputValue<Definition, IsKey> = InputOfType[TypeOf<Definition>] | NullOf<Definition, IsKey>;
-
-/** A domain may have only some of the columns, so in a table with domains any may be left out. */
-type MayLack<Columns, Key, Domains> = Exclude<
-  Domains extends object
-    ? keyof Columns
-    : {
-        [Name in keyof Columns]: Columns[Name] extends
-          | { readonly optional: true }
-          | { readonly retired: true }
-          ? Name
-          : never;
-      }[keyof Columns],
-  Key
->;
-
-export type InferInput<Columns extends ColumnDefinitions, Key, Domains> = {
-  readonly [Name in Exclude<keyof Columns, MayLack<Columns, Key, Domains>>]: InputValue<
-    Columns[Name],
-    Name extends Key ? true : false
-  >;
-} & { readonly [Name in MayLack<Columns, Key, Domains>]?: InputValue<Columns[Name], false> | undefined };
+/** What the compiler knows of a table's definition. */
+export type FactsOf<T extends Table> = NonNullable<T['~types']>['facts'];
