@@ -10,7 +10,14 @@ import { tinySizes, withSizes } from '../../../test/support/sizes.js';
 import { planPruning, pruneKeys } from '../../historisation/src/privacy/retention/prune-table.js';
 import { domains, keys, lastDay, timelineOf } from '../../historisation/test/model/brute-force.js';
 import { scenario } from '../../historisation/test/model/scenarios.js';
-import { amounts, effort, seed, shapes, stage } from '../../historisation/test/model/stage.js';
+import {
+  amounts,
+  deployedShapes,
+  effort,
+  seed,
+  shapes,
+  stage,
+} from '../../historisation/test/model/stage.js';
 
 const destruction = fc.oneof(
   { weight: 5, arbitrary: fc.record({ type: fc.constant('retain'), day: fc.nat(4), runsKept: fc.nat(5) }) },
@@ -113,7 +120,7 @@ async function play(db, shape, name, steps) {
 const sizes = fc.oneof({ arbitrary: fc.constant({}), weight: 2 }, { arbitrary: tinySizes, weight: 1 });
 
 onEveryAdapter('retention and erasure at random points', (open, adapter) => {
-  test.each(shapes)(
+  test.each([...shapes, ...deployedShapes])(
     'leave what is after the horizon, and every other key, as the model has it: $title',
     { timeout: 120_000 * effort },
     async (shape) => {

@@ -256,7 +256,7 @@ onEveryAdapter('an edit', (openEmpty) => {
     });
     await expect(undone).rejects.toThrow('undone');
     await update(db, table, e1, { set: { room: '7' }, ...during(3) });
-    expect(await codeOf(update(db, employee, e1, { set: { salary: 1 } }))).toBe('DEFINITION_OUTDATED');
+    expect((await update(db, employee, e1, { set: { salary: 120 }, ...during(3) })).changed).toBe(false);
     await load(db, 1, [{ id: 'E1', title: 'Late', pay: 1 }], { table, businessDate: '2019-01-01' });
     await reverse(db, (await findRuns(db, { kind: 'edit' })).at(-1).id);
     expect(await read(db, table)).toEqual([{ id: 'E1', title: 'Late', pay: '120', room: '7' }]);

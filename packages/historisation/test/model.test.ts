@@ -5,7 +5,7 @@ import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { tinySizes, withSizes } from '../../../test/support/sizes.js';
 import { domains, keys, lastDay, rowOn, timelineOf } from './model/brute-force.js';
 import { scenario } from './model/scenarios.js';
-import { amounts, effort, seed, shapes, stage } from './model/stage.js';
+import { amounts, deployedShapes, effort, seed, shapes, stage } from './model/stage.js';
 
 async function play(db, shape, name, steps) {
   const { kind } = shape;
@@ -51,7 +51,7 @@ async function play(db, shape, name, steps) {
 }
 
 onEveryAdapter('random loads, edits, corrections and reversals', (open, adapter) => {
-  const searches = shapes.flatMap((shape) => [
+  const searches = [...shapes, ...deployedShapes].flatMap((shape) => [
     { title: shape.title, shape, weight: shape.weight, sizes: fc.constant({}) },
     { title: `tiny batches, ${shape.title}`, shape, weight: shape.weight / 2, sizes: tinySizes },
   ]);

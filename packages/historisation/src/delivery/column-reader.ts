@@ -7,6 +7,7 @@ import {
   type ValueFormat,
 } from '@red/core/internal';
 import type { StoredColumn } from '../model/table/stored-table.js';
+import { widenValue } from '../model/table/widening.js';
 
 /** Gives the canonical code for a value of this column, if there is one. */
 export type Translate = (column: StoredColumn, value: string) => string | undefined;
@@ -26,6 +27,18 @@ export function isPlainText(record: string): boolean {
   return !needsCare.test(record);
 }
 
+interface ColumnRole {
+  readonly inKey: boolean;
+  /** Its position among the fields, or -1. */
+  readonly place: number;
+  /** Every record must have it. */
+  readonly expected: boolean;
+  /** The reason for a failed check is that check's own message, which may quote the value. */
+  readonly quotesCheck?: boolean;
+  /** The column as it is stored, and the table's zone. An earlier definition may give it another name or a narrower type. */
+  readonly storedAs?: { readonly column: StoredColumn; readonly timeZone: string };
+}
+
 /** Reads one column of a delivery's records. */
 export class ColumnReader {
   readonly inKey: boolean;
@@ -34,24 +47,17 @@ export class ColumnReader {
   private readonly mayNeedEscapes: boolean;
   private readonly takesAnyText: boolean;
   private readonly quotesCheck: boolean;
+  private readonly storedAs: ColumnRole['storedAs'];
 
-  /**
-   * `place` is its position among the fields, or -1; `expected` says that every record must have it.
-   * With `quotesCheck`, the reason for a failed check is that check's own message, which may quote the value.
-   */
   constructor(
     readonly column: StoredColumn,
-    {
-      inKey,
-      place,
-      expected,
-      quotesCheck = false,
-    }: { inKey: boolean; place: number; expected: boolean; quotesCheck?: boolean },
+    { inKey, place, expected, quotesCheck = false, storedAs }: ColumnRole,
     private readonly valueFormat: ValueFormat,
     private readonly translate: Translate,
   ) {
     this.inKey = inKey;
     this.place = place;
+    this.storedAs = storedAs?.column === column ? undefined : storedAs;
     this.quotesCheck = quotesCheck;
     this.expected = expected;
     this.mayNeedEscapes = column.type === 'text' || column.type === 'json';
@@ -66,7 +72,7 @@ export class ColumnReader {
   }
 
   readField(given: unknown): string | ParseError {
-    const { column } = this;
+    const { column, storedAs } = this;
     let value = readValue(column.type, given, this.valueFormat);
     if (value === null) return this.readNull(given);
     if (typeof value !== 'string') return value;
@@ -74,7 +80,7 @@ export class ColumnReader {
 
     if (column.codes) {
       if (value === '') return this.readNull(given);
-      value = this.translate(column, value) ?? null;
+      value = this.translate(storedAs?.column ?? column, value) ?? null;
       if (value === null)
         return { code: 'UNMATCHED_CODE', reason: `matches no code of the category "${column.codes}"` };
     }
@@ -82,6 +88,7 @@ export class ColumnReader {
       column.check && failureOf(column.check, codecs[column.type].toValue(value), this.quotesCheck);
     if (failure)
       return { code: 'CHECK_FAILED', reason: this.quotesCheck ? failure : `fails its check (${failure})` };
+    if (storedAs) value = widenValue(value, column.type, storedAs.column.type, storedAs.timeZone);
     return this.mayNeedEscapes ? encodeField(value) : value;
   }
 

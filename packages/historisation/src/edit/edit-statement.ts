@@ -53,16 +53,18 @@ export function keysOf(
 }
 
 export function statementOfEdit(
-  { kind }: EditRequest,
+  layout: RowLayout,
+  request: EditRequest,
   plan: EditPlan,
   { fields, named }: EditedRow,
 ): IncomingStatement {
+  const { kind } = request;
   const absent = absence(plan, plan.rankDate);
   if (kind === 'remove') return absent;
   return {
     ...absent,
     kind: 'row',
     row: fields.join('\t'),
-    columns: kind === 'update' ? named.map(({ id }) => id) : undefined,
+    columns: kind === 'update' ? named.map(({ id }) => id) : layout.columnsOfWholeRow(request),
   };
 }

@@ -79,14 +79,22 @@ export async function withNumber(
   return { ...(await lockKey(scope, bsk)), bsk };
 }
 
-/** An edit ranks above all that is stored, so it needs no older statements, however many there are. */
-async function readRows(
-  { stores, layout, request: { domain }, plan, keys, since }: EditScope,
-  key: Keys,
-): Promise<StoredRows> {
+/**
+ * The date from which the rule needs older statements and full runs. The usual edit ranks above all that is stored, so
+ * it needs none, however many there are.
+ */
+export function rivalsSince({ layout, request, plan }: EditScope): string | undefined {
+  if (request.kind === 'put' && layout.earlier?.lacksColumns) return layout.time.beginning;
+  return plan.mode === 'delta' ? plan.rankDate : undefined;
+}
+
+async function readRows(scope: EditScope, key: Keys): Promise<StoredRows> {
+  const { stores, layout, request, plan, keys, since } = scope;
+  const { domain } = request;
+  const rivals = rivalsSince(scope);
   const [versions, stored, links] = await Promise.all([
     stores.history.versions(domain, key, since ? layout.time.beginning : plan.from, since),
-    plan.mode === 'delta' ? stores.history.storedStatements(domain, key, plan.rankDate) : new Map(),
+    rivals ? stores.history.storedStatements(domain, key, rivals) : new Map(),
     keys.parents.length > 0 ? stores.links.of(key) : [],
   ]);
   return { versions: [...versions.values()].flat(), storedStatements: [...stored.values()].flat(), links };

@@ -5,7 +5,8 @@ import { indexKeyDomain } from '@red/surrogate-keys/internal';
 import { keyedTables } from '../history/key-writers.js';
 import { RowLayout } from '../model/table/row-layout.js';
 import { keyDomainOf, tableLock } from '../model/table/stored-table.js';
-import { changesNothing, installTable, planTableChange } from '../schema/install-table.js';
+import { changesNothing, installTable } from '../schema/install-table.js';
+import { planWrite } from '../schema/plan-write.js';
 import { storageOf } from '../store/storage-of.js';
 
 /** What a handle remembers of a table between edits. Each edit checks the `edition`, so it may be outdated. */
@@ -28,13 +29,10 @@ export async function prepareTable(
     const storage = storageOf(tx);
     if (isLocked) tx.lock(tableLock(table.name));
     // If the definition changes between these two, the edition is the older one, and the edit finds that out.
-    const [edition, change] = await Promise.all([
-      storage.catalog.edition(table.name),
-      planTableChange(tx, table, {}),
-    ]);
+    const [edition, change] = await Promise.all([storage.catalog.edition(table.name), planWrite(tx, table)]);
     const hasIndexes = (): Promise<boolean> => storage.table(change.next).history.hasIndexes();
     const isReady = changesNothing(change) && (await hasIndexes());
-    if (isReady && edition) return { layout: new RowLayout(change.next), edition };
+    if (isReady && edition) return { layout: new RowLayout(change.next, change.earlier), edition };
     if (!isLocked) return undefined;
 
     if (!changesNothing(change)) {
@@ -45,7 +43,7 @@ export async function prepareTable(
     if (!(await hasIndexes())) storage.table(change.next).history.buildIndexes();
     for (const name of keyedTables(table).sort()) await indexKeyDomain(tx, keyDomainOf(name));
     return {
-      layout: new RowLayout(change.next),
+      layout: new RowLayout(change.next, change.earlier),
       edition: (await storage.catalog.edition(table.name)) as string,
     };
   }

@@ -29,7 +29,7 @@ export interface EditedRow {
 
 /** Reads the values that a caller gave. With `only`, it reads just those columns. */
 export function readValues(
-  { table }: RowLayout,
+  { inWriter: table, table: stored }: RowLayout,
   request: EditRequest,
   translate: Translate,
   only?: (column: StoredColumn) => boolean,
@@ -60,8 +60,9 @@ export function readValues(
 
   const [ofRow, ofSet] = [byColumn(values), byColumn(set)];
   const named: StoredColumn[] = [];
-  const fields = table.columns.map((column) => {
-    if (only && !only(column)) return nullField;
+  const fields = table.columns.map((column, position) => {
+    const storedAs = { column: stored.columns[position] as StoredColumn, timeZone: stored.timeZone };
+    if (only && !only(storedAs.column)) return nullField;
     const { name } = column;
     const inKey = table.key.includes(name);
     const value = (inKey || kind === 'put' ? ofRow : ofSet).get(column);
@@ -76,8 +77,8 @@ export function readValues(
     if (!inKey) named.push(column);
     const reader = new ColumnReader(
       column,
-      { inKey, place: 0, expected: !column.optional, quotesCheck: true },
-      { timeZone: table.timeZone },
+      { inKey, place: 0, expected: !column.optional, quotesCheck: true, storedAs },
+      { timeZone: stored.timeZone },
       translate,
     );
     const field = reader.readField(value);

@@ -12,7 +12,7 @@ import { recordRun, reserveRun } from '@red/registry/internal';
 import { addKey, withoutErasedKeys } from '@red/surrogate-keys/internal';
 import { refuseEarlyDate } from '../history/horizon.js';
 import { linkRows } from '../history/link-rows.js';
-import { activeFullRuns } from '../history/run-ranks.js';
+import { activeFullRuns, readArrivals } from '../history/run-ranks.js';
 import { outcomesOf } from '../load/apply/record-outcome.js';
 import { loadTranslators } from '../load/parse/code-translation.js';
 import { outcomes } from '../load/tally/record-tally.js';
@@ -37,7 +37,7 @@ import type { EditRequest } from './edit-request.js';
 import { planEdit } from './edit-request.js';
 import { keysOf, needsCodesForKeys, statementOfEdit, translateWith } from './edit-statement.js';
 import type { EditScope } from './edited-key.js';
-import { lockKey, withNumber } from './edited-key.js';
+import { lockKey, rivalsSince, withNumber } from './edited-key.js';
 import type { EditedTable } from './edited-table.js';
 import { readValues, refuseBadFields, refuseLargeRows } from './read-values.js';
 
@@ -116,7 +116,7 @@ export async function writeEdit(
   const { fields, named, badFields } = given;
   refuseBadFields(request, badFields);
   refuseEarlyDate(layout, state.horizon, plan.date, 'Nothing can be changed for');
-  const statement = statementOfEdit(request, plan, given);
+  const statement = statementOfEdit(layout, request, plan, given);
 
   const mayBeErased = ({ bsk, isInLedger }: FoundKey): boolean =>
     isInLedger || (bsk === undefined && state.erasedTables.length > 0);
@@ -128,7 +128,8 @@ export async function writeEdit(
   if (verdict === 'forbidden') throw erased(request);
 
   // 2. Number new keys. For known keys in a warehouse without erasures, this sends nothing.
-  const [key, { author, reason }, linked, fullRuns, followsHidden] = await Promise.all([
+  const rivals = rivalsSince(scope);
+  const [key, { author, reason }, linked, fullRuns, arrivals, followsHidden] = await Promise.all([
     withNumber(scope, found),
     labels,
     Promise.all(
@@ -137,7 +138,8 @@ export async function writeEdit(
         bsk: parent.bsk ?? (await addKey(tx, keyDomainOf(parent.table), parent.key)).uid,
       })),
     ),
-    plan.mode === 'delta' ? activeFullRuns(stores, layout.time, domain, plan.rankDate) : [],
+    rivals ? activeFullRuns(stores, layout.time, domain, rivals) : [],
+    rivals ? readArrivals(stores, domain) : undefined,
     state.restricted && refersToHidden(tx, parents),
   ]);
   if ((key.isInLedger || followsHidden) && !screens) return 'needs screening';
@@ -150,7 +152,10 @@ export async function writeEdit(
   const stating = { id: run.id, stamp, date: plan.date };
   const history = {
     versions: key.versions.filter(isBelieved).sort(byStart),
-    storedStatements: key.storedStatements,
+    storedStatements: key.storedStatements.map((item) => ({
+      ...item,
+      arrival: arrivals?.get(item.openedRun),
+    })),
   };
   const revision = statementApplier(stating, fullRuns, layout)(history, [statement]);
   refuseIneffective(request, layout, { statement, named, history, revision });

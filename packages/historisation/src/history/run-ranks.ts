@@ -1,4 +1,5 @@
 import type { ControlRecord } from '../model/records/records.js';
+import type { StoredTable } from '../model/table/stored-table.js';
 import type { BusinessTime } from '../model/timeline/business-time.js';
 import { type FullRun, rankOf, type StatingRun } from '../model/timeline/key-history.js';
 import { compareRank } from '../model/timeline/timeline.js';
@@ -31,4 +32,16 @@ export async function activeFullRuns(
 export async function readArrivals({ control }: TableStores, domain: string): Promise<Map<number, string>> {
   const records = await control.list({ domain, hasArrival: true });
   return new Map(records.map(({ run, arrival }) => [run, arrival as string]));
+}
+
+/**
+ * Selects the runs that a full delivery for this date ranks below, and whose keys it can change although they have no
+ * row on that date. Among them are the deltas of an earlier definition: a row that they create takes its other columns
+ * from older partial statements, which the delivery's absence hides.
+ */
+export function runsAbove(
+  { events, validity, version }: StoredTable,
+  date: string,
+): { correctedAfter: string; deltasAfter: string | undefined } {
+  return { correctedAfter: date, deltasAfter: version > 1 && !events && !validity ? date : undefined };
 }

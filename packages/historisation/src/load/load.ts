@@ -61,7 +61,7 @@ export const writeLoads: WriteLoads = (tx, loads, prepared, signal, onOutcome) =
     const { admitted, skipped } = await admitFiles(tx, loads, prepared);
     const results = new Map<number, LoadResult>();
     for (const each of skipped) results.set(each.load.run.id, await endSkippedRun(tx, each));
-    for await (const [load, target] of openTargets(tx, admitted, prepared.tables, signal)) {
+    for await (const [load, target] of openTargets(tx, admitted, prepared, signal)) {
       const outcome = await writeDelivery(load, target);
       await onOutcome(load, target, outcome);
       results.set(load.run.id, await endRun(load, target, outcome));

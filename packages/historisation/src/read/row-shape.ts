@@ -1,7 +1,7 @@
 import { type Column, RedError, type Table } from '@red/core';
 import { codecs, decodeField, decodeFields, readValue } from '@red/core/internal';
 import type { StoredColumn, StoredTable } from '../model/table/stored-table.js';
-import { canWiden, widenValue } from '../model/table/widening.js';
+import { canWiden, narrowValue, widenValue } from '../model/table/widening.js';
 
 interface Property {
   readonly name: string;
@@ -47,6 +47,14 @@ export class RowShape {
       columns.find((each) => each.name === name) ??
       columns.find((each) => each.name === renamedFrom || each.formerNames.includes(name));
     const position = column ? columns.indexOf(column) : -1;
+    if (column && canWiden(type, column.type, false)) {
+      // An earlier definition gets the type that it knows, wherever the value has one.
+      const toValue = (stored: string): unknown => {
+        const narrow = narrowValue(stored, column.type, type, timeZone);
+        return narrow === undefined ? codecs[column.type].toValue(stored) : codecs[type].toValue(narrow);
+      };
+      return { name, position, toValue };
+    }
     if (!column || !canWiden(column.type, type, false))
       return { name, position, toValue: codecs[column?.type ?? type].toValue };
     const widened = (stored: string): string => widenValue(stored, column.type, type, timeZone);

@@ -41,19 +41,29 @@ export async function planTableChange(
   options: Omit<EvolveOptions, 'extraColumns'>,
   extraColumnsOf: (declared: StoredTable) => readonly string[] = () => [],
 ): Promise<TableChange> {
+  const previous = await storageOf(tx).catalog.definition(given.name);
+  return planChangeOf(tx, previous, given, options, extraColumnsOf);
+}
+
+/** The same where the stored definition has been read already. */
+export async function planChangeOf(
+  tx: Transaction,
+  previous: StoredTable | undefined,
+  given: Table,
+  options: Omit<EvolveOptions, 'extraColumns'>,
+  extraColumnsOf: (declared: StoredTable) => readonly string[],
+): Promise<TableChange> {
   function evolve(stored: StoredTable | undefined, table: Table): StoredTable {
     const declared = evolveTable(stored, table, options);
     const extraColumns = extraColumnsOf(declared);
     return extraColumns.length > 0 ? evolveTable(stored, table, { ...options, extraColumns }) : declared;
   }
-  const storage = storageOf(tx);
-  const previous = await storage.catalog.definition(given.name);
   try {
     return { previous, next: evolve(previous, given) };
   } catch (error) {
     const refused =
       error instanceof RedError && ['INCOMPATIBLE_CHANGE', 'DEFINITION_OUTDATED'].includes(error.code);
-    if (!refused || !previous || (await hasHistory(storage.table(previous)))) throw error;
+    if (!refused || !previous || (await hasHistory(storageOf(tx).table(previous)))) throw error;
     const next = evolve(undefined, keepProtection(previous, given, options.mayWeaken ?? false));
     return { previous: undefined, next, discarded: previous };
   }

@@ -4,7 +4,10 @@ export const keys = ['k1', 'k2', 'k3'];
 export const domains = ['north', 'south'];
 export const lastDay = 7;
 
-/** A row has a `value` and a `note`. A partial record or edit lists in `names` those that it states. */
+/**
+ * A row has a `value` and a `note`. A partial record or edit lists in `names` those that it states. One that `creates`
+ * is a whole row of an earlier definition, which has no note.
+ */
 export const columns = ['value', 'note'];
 
 function disagree(left, right) {
@@ -33,9 +36,19 @@ function statementsOf(step, kind, key) {
     const to = bounded || kind !== 'events' ? step.to : step.from + 1;
     // Under their own validity, rows rank by the day of their delivery, which for this one is today.
     const date = kind === 'validity' ? 1000 : step.from;
-    const { from, value, note, names } = step;
+    const { from, value, note, names, creates } = step;
     return [
-      { from, to, date, sequence: -1, correction: bounded || step.type === 'edit', value, note, names },
+      {
+        from,
+        to,
+        date,
+        sequence: -1,
+        correction: bounded || step.type === 'edit',
+        value,
+        note,
+        names,
+        creates,
+      },
     ];
   }
 
@@ -46,13 +59,14 @@ function statementsOf(step, kind, key) {
   const highest = Math.max(...records.map(({ sequence }) => sequence ?? -1));
   const own = records
     .filter(({ sequence }) => step.mode === 'delta' || (sequence ?? -1) === highest)
-    .map(({ day = step.day, sequence, from, to, value, note, names }) => ({
+    .map(({ day = step.day, sequence, from, to, value, note, names, creates }) => ({
       ...(kind === 'validity' ? { from, to } : extent(day)),
       date: day,
       sequence: step.mode === 'delta' ? (sequence ?? -1) : -1,
       value,
       note,
       names,
+      creates,
     }));
   if (step.mode === 'delta') return own;
   const scope = kind === 'validity' ? { from: -Infinity, to: Infinity } : extent(step.day);
@@ -80,8 +94,13 @@ export function rowOn(log, known, kind, domain, key, day) {
     );
   const bestFirst = [...delivered, ...covering.filter(({ correction }) => correction)].reverse();
   const whole = bestFirst.find(({ value, names }) => value === 'deleted' || !names);
-  if (!whole || whole.value === 'deleted') return undefined;
-  const bestFor = (column) => bestFirst.find((each) => each === whole || each.names.includes(column))[column];
+  const above = whole ? bestFirst.slice(0, bestFirst.indexOf(whole)) : bestFirst;
+  const base = whole?.value === 'deleted' ? undefined : whole;
+  if (!base && !above.some(({ creates }) => creates)) return undefined;
+  const bestFor = (column) => {
+    const best = above.find(({ names }) => names.includes(column)) ?? base;
+    return best ? best[column] : null;
+  };
   return { value: bestFor('value'), note: bestFor('note') };
 }
 

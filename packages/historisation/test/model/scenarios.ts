@@ -86,7 +86,14 @@ function delivery({ kind, edited }, mode, day, partial = false) {
 
 export function scenario(shape, maxLength) {
   // On two days only, deliveries often meet within a date.
-  return fc.oneof(steps(shape, maxLength, day), steps(shape, maxLength, fc.constantFrom(2, 4)));
+  const any = fc.oneof(steps(shape, maxLength, day), steps(shape, maxLength, fc.constantFrom(2, 4)));
+  if (!shape.deployed) return any;
+  return fc
+    .tuple(any, fc.array(fc.boolean(), { minLength: maxLength, maxLength }))
+    .map(([list, earlier]) => [
+      { type: 'deploy' },
+      ...list.map((step, at) => ({ ...step, earlier: earlier[at] })),
+    ]);
 }
 
 function steps(shape, maxLength, day) {

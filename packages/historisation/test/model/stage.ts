@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { defineTable, transact } from '@red/core';
 import {
+  applyTable,
   correct,
   historise,
   put,
@@ -41,6 +42,17 @@ export const shapes = [
   })),
 ];
 
+/** In these, some edits and deltas come from a process whose definition lacks the note. */
+export const deployedShapes = loadedShapes
+  .filter(({ untracked }) => !untracked)
+  .map((shape) => ({
+    ...shape,
+    title: `${shape.title}, during a deploy`,
+    edited: true,
+    deployed: true,
+    weight: shape.weight / 3,
+  }));
+
 export const amounts = new Map([
   ['a', 1],
   ['b', 2],
@@ -55,7 +67,7 @@ export const amounts = new Map([
  */
 export function stage(db, shape, name, isDelivered = (_record) => true) {
   const { kind, businessTime, untracked, edited } = shape;
-  const table = defineTable({
+  const definition = {
     name,
     key: ['id'],
     columns: {
@@ -68,7 +80,12 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
     events: kind === 'events',
     validity: kind === 'validity' ? { from: 'from', to: 'to', end: 'exclusive' } : undefined,
     domains: { north: {}, south: {} },
-  });
+  };
+  const table = defineTable(definition);
+  const earlierTable = defineTable({ ...definition, columns: { id: 'text', amount: 'integer' } });
+  const tableOf = ({ earlier }) => (earlier ? earlierTable : table);
+  const asEarlier = ({ names }) =>
+    names?.includes('value') === false ? { names: [] } : { names: ['value'], creates: true };
   const time = businessTime === 'date' ? '' : 'T00:00:00.000Z';
   const moment = (day) => (day === Infinity ? '9999-12-31' : `2020-03-0${day + 1}`) + time;
   const log = [];
@@ -100,15 +117,20 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
       retryOf: fileName ? undefined : id,
       target: loaded,
     });
-    if (same) Object.assign(step, { mode, dated, sequenced, partial, records });
+    if (same) Object.assign(step, { mode, dated, sequenced, partial, records, earlier: earlier.earlier });
   }
 
   const actions = {
+    deploy: async () => {
+      for (const each of [earlierTable, table]) await applyTable(db, each);
+    },
     load: async (step) => {
       step.arrival = ++arrivals;
       step.fileName = step.named ? `${step.arrival}.csv` : undefined;
       if (step.again) sendAgain(step, step.again);
       step.records = step.records.filter(isDelivered);
+      step.earlier &&= step.mode === 'delta';
+      if (step.earlier) step.records = step.records.map((record) => ({ ...record, ...asEarlier(record) }));
       const { mode, domain, day, dated, sequenced, partial, records, fingerprints, fileName, retryOf, held } =
         step;
       const source = records.map(({ day, sequence, from, to, ...record }) => ({
@@ -117,7 +139,7 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
         ...(sequenced && { sequence }),
         ...(kind === 'validity' && { from: moment(from), to: to === Infinity ? null : moment(to) }),
       }));
-      const run = await historise(db, table, Object.assign(source, { fileName }), {
+      const run = await historise(db, tableOf(step), Object.assign(source, { fileName }), {
         mode,
         partial,
         domain,
@@ -152,13 +174,14 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
         return { ...fields, ...fieldsOf(record) };
       }
       // They may have been replayed before.
-      return replayRejects(db, table, { run: id, fix }).catch((error) =>
+      return replayRejects(db, tableOf(original), { run: id, fix }).catch((error) =>
         error.code === 'NOT_REPLAYABLE' && step.records.length === 0 ? undefined : Promise.reject(error),
       );
     },
     correct: (step) => {
       const { domain, key, value, from, to } = Object.assign(step, { arrival: ++arrivals });
-      return correct(db, table, {
+      if (step.earlier) Object.assign(step, asEarlier(step));
+      return correct(db, tableOf(step), {
         ...(value === 'deleted' ? { remove: { id: key } } : { row: rowOf(step) }),
         domain,
         from: moment(from),
@@ -170,19 +193,21 @@ export function stage(db, shape, name, isDelivered = (_record) => true) {
         const [before, after] = [log, [...log, step]].map((steps) =>
           rowOn(steps, steps.length, kind, domain, key, from),
         );
-        const stated = value === 'deleted' ? undefined : { value, note: step.note };
+        const stated =
+          value === 'deleted' ? undefined : { value, note: step.earlier ? after?.note : step.note };
         if (!isDeepStrictEqual(before, after) && isDeepStrictEqual(after, stated)) throw error;
       });
     },
     edit: async (step) => {
       const { domain, key, value, names, from, to } = step;
       const options = { domain, from: moment(from), to: to === Infinity ? undefined : moment(to) };
-      const { id, ...set } = rowOf(step);
       const isPut = value !== 'deleted' && !names;
+      if (isPut && step.earlier) Object.assign(step, asEarlier(step));
+      const { id, ...set } = rowOf(step);
       const edit = isPut
-        ? put(db, table, { id, ...set }, options)
+        ? put(db, tableOf(step), { id, ...set }, options)
         : value === 'deleted'
-          ? remove(db, table, { id }, options)
+          ? remove(db, tableOf(step), { id }, options)
           : update(db, table, { id }, { ...options, set });
       const [before, after] = [log, [...log, step]].map((steps) =>
         timelineOf(steps, steps.length, kind, domain, key),

@@ -13,6 +13,7 @@ import type { LoadPlan } from '../plan/load-plan.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import type { NewLoad } from './admit-file.js';
 import { type EarlierArrival, findArrival } from './arrival.js';
+import type { PreparedTables } from './prepare-tables.js';
 
 export interface AdmittedLoad extends NewLoad {
   /** The earlier runs that tried to load the same delivery. */
@@ -40,7 +41,7 @@ export interface Target {
 export async function* openTargets(
   tx: Transaction,
   loads: readonly NewLoad[],
-  tables: ReadonlyMap<string, StoredTable>,
+  { tables, earlierDefinitions }: PreparedTables,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<[AdmittedLoad, Target]> {
   if (loads.length === 0) return;
@@ -67,7 +68,7 @@ export async function* openTargets(
       throw comparisonOutdated(plan);
 
     const { attempts, arrival } = arrivals[index] as EarlierArrival;
-    const layout = new RowLayout(table);
+    const layout = new RowLayout(table, earlierDefinitions.get(plan));
     const scope = plan.mode === 'full' ? layout.time.scope(plan.date) : undefined;
     const target = {
       tx,

@@ -1,14 +1,19 @@
 import type { Transaction } from '@red/core';
 import { allowLateAwait, requireAutomaticChanges } from '@red/core/internal';
+import type { EarlierDefinition } from '../../model/table/earlier-definition.js';
 import { type StoredTable, tableLock } from '../../model/table/stored-table.js';
 import { rememberCalendarZone } from '../../schema/calendar-zones.js';
 import { changesNothing, installTable, planTableChange } from '../../schema/install-table.js';
+import { type PlannedWrite, planWrite } from '../../schema/plan-write.js';
+import type { LoadPlan } from '../plan/load-plan.js';
 import { matchHeader, unknownNames } from '../plan/match-header.js';
 import type { OpenLoad } from '../receive/open-load.js';
 import { type EarlierRun, findEarlierRun, refuseUnlessSkipped } from './admit-file.js';
 
 export interface PreparedTables {
   readonly tables: ReadonlyMap<string, StoredTable>;
+  /** The loads that write with an earlier definition of their table. */
+  readonly earlierDefinitions: ReadonlyMap<LoadPlan, EarlierDefinition>;
   /** Whether any table was created or altered. */
   readonly changed: boolean;
   /** For each load, the run that had loaded its file when the locks were taken. */
@@ -41,15 +46,21 @@ async function evolveTables(
   beforeChange: () => Promise<void>,
 ): Promise<Omit<PreparedTables, 'earlierRuns'>> {
   const tables = new Map<string, StoredTable>();
+  const earlierDefinitions = new Map<LoadPlan, EarlierDefinition>();
   let changed = false;
   for (const { plan, extract } of loads) {
-    const change = await planTableChange(tx, plan.table, {}, (declared) =>
+    const extraColumnsOf = (declared: StoredTable): string[] =>
       plan.unknownColumns === 'add'
         ? unknownNames(declared, plan, extract.header).map((name) => name.trim())
-        : [],
-    );
+        : [];
+    // A full delivery is not stored key by key, so it can only state whole rows.
+    const change: PlannedWrite =
+      plan.mode === 'full' || plan.completesFull
+        ? await planTableChange(tx, plan.table, {}, extraColumnsOf)
+        : await planWrite(tx, plan.table, extraColumnsOf);
+    if (change.earlier) earlierDefinitions.set(plan, change.earlier);
     if (change.previous) rememberCalendarZone(tx.db, change.previous);
-    matchHeader(change.next, plan, extract.header);
+    matchHeader(change.earlier?.table ?? change.next, plan, extract.header);
     if (!changesNothing(change)) {
       const problem = change.previous ? 'differs from the definition of this load' : 'has not been created';
       requireAutomaticChanges(tx.db, `Table "${plan.table.name}" ${problem}`);
@@ -59,5 +70,5 @@ async function evolveTables(
     }
     tables.set(plan.table.name, change.next);
   }
-  return { tables, changed };
+  return { tables, earlierDefinitions, changed };
 }

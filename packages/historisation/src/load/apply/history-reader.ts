@@ -4,6 +4,7 @@ import { earliest } from '../../model/timeline/intervals.js';
 import {
   type IncomingStatement,
   type KeyHistory,
+  needArrivals,
   noHistory,
   type Revision,
   withArrivals,
@@ -40,7 +41,9 @@ export class HistoryReader {
   /** No statement on these keys may have an earlier date or start than the earliest among `firsts`. */
   async read(bsks: readonly number[], firsts: readonly IncomingStatement[]): Promise<Histories> {
     const { layout, stores, domain, run, isFirstRun } = this.target;
-    const since = earliest(firsts.map(({ date }) => date));
+    const since = layout.earlier?.lacksColumns
+      ? layout.time.beginning
+      : earliest(firsts.map(({ date }) => date));
     const needsEarlierRuns = !this.rule || since < this.rule.since;
     // In this order they take one round trip, because nothing can be sent behind a COPY until it has started.
     const [fullRuns, arrivals, stated, versions] = isFirstRun
@@ -51,8 +54,9 @@ export class HistoryReader {
           stores.history.storedStatements(domain, bsks, since),
           stores.history.versions(domain, bsks, earliest(firsts.map(({ from }) => from))),
         ]);
-    this.arrivals = arrivals;
-    const stored = stated && arrivals ? withArrivals(stated, arrivals) : stated;
+    const hasPartial = (): boolean => [...(stated?.values() ?? [])].some(needArrivals);
+    this.arrivals ??= arrivals ?? (hasPartial() ? await readArrivals(stores, domain) : undefined);
+    const stored = stated && this.arrivals ? withArrivals(stated, this.arrivals) : stated;
     if (!this.rule || since < this.rule.since)
       this.rule = { since, apply: statementApplier(run, fullRuns ?? [], layout) };
 

@@ -8,6 +8,7 @@ import { sizes } from '../../model/sizes.js';
 import { type SharedRevision, sharedRevision } from '../../model/timeline/common-cases.js';
 import type { IncomingStatement, Revision, Version } from '../../model/timeline/key-history.js';
 import { rowAt } from '../../model/timeline/key-history.js';
+import { createsRow } from '../../model/timeline/timeline.js';
 import { type TouchedKeys, TouchedKeysBuilder } from '../../model/timeline/touched-keys.js';
 import type { LoadPrivacy } from '../../privacy/loads/load-privacy.js';
 import type { KeyedRevision } from '../../store/ports/history-store.js';
@@ -37,7 +38,7 @@ export class HistoryWriter {
     private readonly fingerprints: Fingerprints | undefined,
     private readonly privacy: LoadPrivacy,
   ) {
-    this.lostValues = new LostValues(load, target.layout.table);
+    this.lostValues = new LostValues(load, target.layout.inWriter);
     this.reader = new HistoryReader(load, target);
     this.touchedKeys = new TouchedKeysBuilder(target.run.date, target.layout.openEnd);
   }
@@ -56,7 +57,9 @@ export class HistoryWriter {
         onOutcome(accepted[index] as ParsedRecord, outcome);
       });
       if (ofRecords.some(({ columns }) => columns)) {
-        if (ofRecords.some((each) => each.columns && !rowAt(before, revision, each.from)))
+        if (
+          ofRecords.some((each) => each.columns && !createsRow(each) && !rowAt(before, revision, each.from))
+        )
           this.keysWithoutRow.add(bsk);
         else this.keysWithoutRow.delete(bsk);
       }

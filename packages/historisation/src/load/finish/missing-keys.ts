@@ -1,3 +1,4 @@
+import { runsAbove } from '../../history/run-ranks.js';
 import type { Counts } from '../../model/records/records.js';
 import { absence } from '../../model/timeline/key-history.js';
 import { nextMicrosecond } from '../../model/timeline/next-microsecond.js';
@@ -42,7 +43,7 @@ export class MissingKeys {
   }
 
   async find({ deleted, duplicate }: Counts): Promise<FoundMissing> {
-    const { stores, run, domain, isFirstRun } = this.target;
+    const { layout, stores, run, domain, isFirstRun } = this.target;
     const fingerprints = this.fingerprints;
     if (isFirstRun || !(run.scope || this.load.plan.endsMissing))
       return { keys: [], alive: 0, ended: 0, lacking: 0 };
@@ -58,7 +59,7 @@ export class MissingKeys {
 
     const [counted, corrected] = await Promise.all([
       this.count(deleted),
-      stores.control.touchedKeys({ domain, correctedAfter: run.scope.from }),
+      stores.control.touchedKeys({ domain, ...runsAbove(layout.table, run.scope.from) }),
     ]);
     const mayBeAlive = fingerprints?.mayBeAlive ?? new KeySet();
     for (const bsk of [...counted.keys, ...keysIn(corrected)]) mayBeAlive.add(bsk);

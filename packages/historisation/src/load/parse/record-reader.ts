@@ -41,6 +41,7 @@ export class RecordReader {
   private readonly missingColumns: readonly string[];
   /** For a partial delta, the columns that a record can name. */
   private readonly stated: readonly StoredColumn[] | undefined;
+  private readonly columnsOfWholeRow: readonly string[] | undefined;
   /** The encoded fields of the current record, reused to spare the garbage collector. */
   private readonly values: string[];
   private readonly copier: RowCopier | undefined;
@@ -51,7 +52,7 @@ export class RecordReader {
     private readonly extract: DeliveryExtract,
     { translate, lookUp }: Pick<CodeTranslation, 'translate' | 'lookUp'>,
   ) {
-    const { table, time } = layout;
+    const { inWriter: table, time } = layout;
     this.match = matchHeader(table, plan, extract.header);
     this.valueFormat = { ...extract.valueFormat, timeZone: extract.valueFormat.timeZone ?? table.timeZone };
     this.covered = time.covered(plan.date);
@@ -62,7 +63,8 @@ export class RecordReader {
       .filter((_, i) => !plan.partial && expected[i] && columns[i] === -1)
       .map(({ name }) => name);
     this.stated = plan.partial ? statedColumns(table, plan) : undefined;
-    this.checkWidth = widthCheck(table.columns);
+    this.columnsOfWholeRow = layout.columnsOfWholeRow(plan);
+    this.checkWidth = widthCheck(layout.table.columns);
     this.values = table.columns.map(() => nullField);
     const finder = this.statesOnlyRows() ? extract.finder?.() : undefined;
     // A record with an unmatched code is read again by `read`, which counts it.
@@ -172,15 +174,21 @@ export class RecordReader {
     const { date, sequence, validFrom } = this.match;
     const hasControlField = Math.max(date, sequence, validFrom) >= 0 || this.plan.deleted !== undefined;
     const needsMoreChecks = this.missingColumns.length > 0 || this.checkWidth !== undefined;
-    return sizes.copiesBytes && !hasControlField && !needsMoreChecks && !this.plan.partial;
+    const { table, inWriter } = this.layout;
+    const isAsStored =
+      !this.plan.partial &&
+      !this.columnsOfWholeRow &&
+      inWriter.columns.every(({ type }, position) => type === table.columns[position]?.type);
+    return sizes.copiesBytes && !hasControlField && !needsMoreChecks && isAsStored;
   }
 
   private columnReaders(translate: Translate): ColumnReader[] {
-    const { table } = this.layout;
+    const { table, inWriter, keyPositions } = this.layout;
     const { expected, columns } = this.match;
-    return table.columns.map((column, i) => {
+    return inWriter.columns.map((column, i) => {
       const role = {
-        inKey: table.key.includes(column.name),
+        inKey: keyPositions.includes(i),
+        storedAs: { column: table.columns[i] as StoredColumn, timeZone: table.timeZone },
         place: columns[i] ?? -1,
         expected: expected[i] ?? false,
       };
@@ -238,7 +246,7 @@ export class RecordReader {
       sequence = given;
     }
     if (row === undefined) return { kind: 'absent', from, to, date, sequence, row, line, columns: undefined };
-    const columns = this.stated && this.namedIn(fields, this.stated);
+    const columns = (this.stated && this.namedIn(fields, this.stated)) ?? this.columnsOfWholeRow;
     return columns && 'code' in columns
       ? columns
       : { kind: 'row', from, to, date, sequence, row, line, columns };
@@ -254,7 +262,7 @@ export class RecordReader {
     if (stated.every(({ id }) => ids.includes(id))) return undefined;
     return (
       lackingInReferences(
-        this.layout.table,
+        this.layout.inWriter,
         named.map(({ column }) => column.name),
       )[0] ?? ids
     );

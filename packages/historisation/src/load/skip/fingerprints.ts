@@ -2,6 +2,7 @@ import { hash, randomInt } from 'node:crypto';
 import { endianness } from 'node:os';
 import { encodeField, type RecordBatch } from '@red/core/internal';
 import type { Fingerprint } from '../../delivery/parsed-record.js';
+import { runsAbove } from '../../history/run-ranks.js';
 import type { ControlRecord } from '../../model/records/records.js';
 import type { RowBytes } from '../../model/records/row-bytes.js';
 import { sizes } from '../../model/sizes.js';
@@ -98,7 +99,7 @@ async function findStaleKeys(
     domain,
     committedAfter: last?.stamp,
     overlapping: earlier < later ? [layout.time.next(earlier), later] : undefined,
-    correctedAfter: run.date,
+    ...runsAbove(layout.table, run.date),
   });
   return keysIn(touched);
 }

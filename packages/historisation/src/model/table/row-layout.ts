@@ -3,6 +3,9 @@ import { type Codec, codecs, decodeField, encodeField, nullField } from '@red/co
 import type { TimelineRules } from '../timeline/apply-statements.js';
 import { BusinessTime } from '../timeline/business-time.js';
 import type { SameRow } from '../timeline/revise-versions.js';
+import { existence } from '../timeline/timeline.js';
+import { type Feed, feedColumns } from './column-names.js';
+import type { EarlierDefinition } from './earlier-definition.js';
 import type { StoredColumn, StoredTable } from './stored-table.js';
 
 /** Works on a table's rows, which are strings of encoded fields, so that most comparisons need no parsing. */
@@ -19,8 +22,14 @@ export class RowLayout implements TimelineRules {
   readonly #identities: readonly Codec['identity'][];
   /** True if storage gives each value back in the text that it was written in. */
   readonly #printedAlike: boolean;
+  /** The table as the definition of the current write has it. Its columns are at the same positions. */
+  readonly inWriter: StoredTable;
 
-  constructor(readonly table: StoredTable) {
+  constructor(
+    readonly table: StoredTable,
+    readonly earlier?: EarlierDefinition,
+  ) {
+    this.inWriter = earlier?.table ?? table;
     this.time = new BusinessTime(table);
     this.ownValidity = table.validity !== undefined;
     this.openEnd = this.time.openEnd;
@@ -41,6 +50,19 @@ export class RowLayout implements TimelineRules {
       return { ...column, tracked: then?.tracked ?? column.tracked };
     });
     return new RowLayout({ ...this.table, columns });
+  }
+
+  /**
+   * Set where the writer's whole rows are partial statements, because the table has columns that its definition lacks.
+   * Such a statement names these.
+   */
+  columnsOfWholeRow(feed: Feed): readonly string[] | undefined {
+    if (!this.earlier?.lacksColumns) return undefined;
+    const fed = feedColumns(this.inWriter, feed);
+    const named = this.inWriter.columns.filter(
+      (column, position) => fed.includes(column) && !this.keyPositions.includes(position),
+    );
+    return [existence, ...named.map(({ id }) => id)];
   }
 
   positionsOf(names: readonly string[]): number[] {

@@ -1,5 +1,5 @@
 import type { ValueType } from '@red/core';
-import { readValue } from '@red/core/internal';
+import { dayInZone, millisecondsOfTimestamp, readValue } from '@red/core/internal';
 
 const wider: Readonly<Partial<Record<ValueType, readonly ValueType[]>>> = {
   integer: ['bigint', 'numeric', 'double', 'text'],
@@ -21,4 +21,17 @@ export function widenValue(stored: string, from: ValueType, to: ValueType, timeZ
   const midnight = readValue(to, stored, { timeZone });
   // Some zones skip midnight when summer time begins.
   return (typeof midnight === 'string' ? midnight : readValue(to, `${stored} 01:00`, { timeZone })) as string;
+}
+
+/** The value that `widenValue` turns into this one, if there is any. */
+export function narrowValue(
+  stored: string,
+  from: ValueType,
+  to: ValueType,
+  timeZone: string,
+): string | undefined {
+  const isDay = from === 'timestamp' && to === 'date';
+  const given = isDay ? dayInZone(millisecondsOfTimestamp(stored), timeZone) : stored;
+  const value = readValue(to, given, { timeZone });
+  return typeof value === 'string' && widenValue(value, to, from, timeZone) === stored ? value : undefined;
 }

@@ -1,4 +1,4 @@
-import { nextFullRun, rowsShownFor } from './full-runs.js';
+import { impliedRunsWithin, nextFullRun, rowsShownFor } from './full-runs.js';
 import { overlay } from './intervals.js';
 import type { Version } from './key-history.js';
 import {
@@ -17,7 +17,15 @@ import {
 import type { SameRow } from './revise-versions.js';
 import { none, type RowEquality, reviseVersions } from './revise-versions.js';
 import type { Winners } from './timeline.js';
-import { byStart, findWinners, highestRank, type Slice, type Statement } from './timeline.js';
+import {
+  byStart,
+  createsRow,
+  existence,
+  findWinners,
+  highestRank,
+  type Slice,
+  type Statement,
+} from './timeline.js';
 
 /** What the timeline functions need to know of a table. */
 export interface TimelineRules extends RowEquality {
@@ -54,13 +62,17 @@ export function statedBy({ row, line }: IncomingStatement, run: number): Stated 
   return row === undefined ? null : { row, statedRun: run, statedLine: line };
 }
 
-/** A row with the columns of partial statements laid over it. It counts as stated by the best of them. */
+/**
+ * A row with the columns of partial statements laid over it. It counts as stated by the best of them. Without a row to
+ * start from, there is one only if they create it.
+ */
 export function withPartials(
-  base: Stated,
+  whole: Stated | null | undefined,
   partials: readonly (readonly [column: string, partial: Statement<Stated>])[],
   rules: TimelineRules,
-): Stated {
-  if (partials.length === 0) return base;
+): Stated | null {
+  const base = whole ?? partials.find(([column]) => column === existence)?.[1].value ?? null;
+  if (!base || partials.length === 0) return base;
   const row = rules.withColumns(
     base.row,
     partials.map(([column, { value }]) => [column, value?.row]),
@@ -74,7 +86,7 @@ export function rowAfter(
   { row, columns }: IncomingStatement,
   rules: TimelineRules,
 ): string | undefined {
-  if (!columns) return row;
+  if (!columns || (before === undefined && createsRow({ columns }))) return row;
   return before === undefined
     ? before
     : rules.withColumns(
@@ -123,7 +135,10 @@ export type StatementApplier = (history: KeyHistory, incoming: readonly Incoming
  * one arrived after all of them.
  *
  * A new run cannot change which of the older statements wins. Wherever it loses, the versions stay as they are. So this
- * needs the ranks of the older statements, and the rows of only the partial ones.
+ * needs the ranks of the older statements, and the rows of only the partial ones. Those need their `arrival` too.
+ *
+ * A partial statement that creates a row takes the other columns from statements below it, which no version shows. For
+ * it the history must have all the stored statements, and `fullRuns` all the full runs.
  */
 export function statementApplier(
   run: StatingRun,
@@ -133,11 +148,15 @@ export function statementApplier(
   /** Where an incoming statement is among the winners. */
   function findWins(history: KeyHistory, incoming: readonly IncomingStatement[]): Winners<Source>[] {
     const statements = incoming.map((each, index) => statementOf<Source>(each, rankOf(run), index, rules));
-    const laterFullRuns = new Set(statements.map((statement) => nextFullRun(fullRuns, history, statement)));
+    const rivalRuns = new Set([
+      ...statements.map((statement) => nextFullRun(fullRuns, history, statement)),
+      ...statements
+        .filter(createsRow)
+        .flatMap((statement) => impliedRunsWithin(fullRuns, history, statement)),
+    ]);
     for (const stored of history.storedStatements.filter(competes))
       statements.push(rankStored(stored, stored.columns ? statedBy(stored, stored.openedRun) : null, rules));
-    for (const full of laterFullRuns)
-      if (full) statements.push({ ...full.scope, ...rankOf(full), value: null });
+    for (const full of rivalRuns) if (full) statements.push({ ...full.scope, ...rankOf(full), value: null });
     return findWinners(statements).filter(
       ({ whole, byColumn }) => isIncoming(whole) || [...byColumn.values()].some(isIncoming),
     );
@@ -158,11 +177,13 @@ export function statementApplier(
       if (!winners) return [];
       const { whole, byColumn } = winners;
       // Over an older whole row, the version has the older partial statements in it already.
-      const base = isIncoming(whole) ? statedIn(whole) : version;
+      const startsAnew = isIncoming(whole) || (!version && isIncoming(byColumn.get(existence)));
       const partials = [...byColumn]
-        .filter(([, partial]) => isIncoming(whole) || isIncoming(partial))
+        .filter(([, partial]) => startsAnew || isIncoming(partial))
         .map(([column, partial]) => [column, { ...partial, value: statedIn(partial) }] as const);
-      return [{ from, to, value: base ? withPartials(base, partials, rules) : null }];
+      return [
+        { from, to, value: withPartials(isIncoming(whole) ? statedIn(whole) : version, partials, rules) },
+      ];
     });
   }
 

@@ -98,6 +98,11 @@ export function withArrivals(
   return new Map([...storedStatements].map(([bsk, items]) => [bsk, items.map(withArrival)]));
 }
 
+/** True if the ranks among these statements can matter to a new run, because one of them is partial. */
+export function needArrivals(storedStatements: readonly StoredStatement[]): boolean {
+  return storedStatements.length > 1 && storedStatements.some(({ columns }) => columns);
+}
+
 export function isKnownAt({ knownFrom, knownTo }: Known, stamp: string): boolean {
   return knownFrom <= stamp && stamp < knownTo;
 }

@@ -19,8 +19,19 @@ export interface Statement<Value> extends Interval {
   readonly arrival?: string | undefined;
   /** A correction ranks above every delivered statement. */
   readonly correction?: boolean | undefined;
-  /** Set for a *partial* statement: the properties of its value that it states. It leaves the others as they are. */
+  /**
+   * Set for a *partial* statement: the properties of its value that it states. It leaves the others as they are. With
+   * `'*'` among them, it also states that the row exists.
+   */
   readonly columns?: readonly string[] | undefined;
+}
+
+/** A partial statement names this like a column if it also states that the row exists. */
+export const existence = '*';
+
+/** True for a partial statement that makes a row where there is none. */
+export function createsRow({ columns }: Pick<Statement<unknown>, 'columns'>): boolean {
+  return columns?.includes(existence) ?? false;
 }
 
 /** A part of a timeline, with the value that wins in it. `null` says that the key has no row there. */
@@ -154,8 +165,10 @@ export function timeline<Value>(
 ): Slice<Value>[] {
   const slices: { from: string; to: string; value: Value | null }[] = [];
   for (const { from, to, whole, byColumn } of findWinners(statements)) {
-    const base = whole ? whole.value : null;
-    const replaced = [...byColumn].map(([column, { value }]) => [column, Object(value)[column]]);
+    const base = whole?.value ?? byColumn.get(existence)?.value ?? null;
+    const replaced = [...byColumn]
+      .filter(([column]) => column !== existence)
+      .map(([column, { value }]) => [column, Object(value)[column]]);
     const value =
       base === null || replaced.length === 0 ? base : { ...base, ...Object.fromEntries(replaced) };
     const last = slices.at(-1);

@@ -59,10 +59,11 @@ export function withdrawRun(
 
   const patches = overlay([window], findWinners(statements))
     .filter(({ left }) => left)
-    .map(({ from, to, right }) => {
-      const base = right?.whole?.value;
-      return { from, to, value: base ? withPartials(base, [...right.byColumn], rules) : null };
-    });
+    .map(({ from, to, right }) => ({
+      from,
+      to,
+      value: withPartials(right?.whole?.value, [...(right?.byColumn ?? [])], rules),
+    }));
   const believed = history.versions.filter(isBelieved).sort(byStart);
   return reviseVersions(believed, patches, rules, run.id);
 }

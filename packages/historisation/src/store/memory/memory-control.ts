@@ -44,7 +44,7 @@ export function memoryControl(
       return records.slice(-(query.last ?? 0));
     },
 
-    async touchedKeys({ domain, runs, committedAfter, overlapping, correctedAfter }) {
+    async touchedKeys({ domain, runs, committedAfter, overlapping, correctedAfter, deltasAfter }) {
       const listed = new Set(runs);
       return [...control.values()]
         .filter(({ record }) => domain === undefined || record.domain === domain)
@@ -53,6 +53,7 @@ export function memoryControl(
             listed.has(record.run) ||
             (committedAfter && record.stamp > committedAfter) ||
             (overlapping && last >= overlapping[0] && first <= overlapping[1]) ||
+            (deltasAfter && record.mode === 'delta' && !record.reversedBy && last > deltasAfter) ||
             (correctedAfter &&
               ['correction', 'edit'].includes(record.mode) &&
               !record.reversedBy &&

@@ -30,6 +30,8 @@ interface TouchedKeysQuery extends Pick<ControlQuery, 'domain' | 'runs' | 'commi
   readonly overlapping?: readonly [first: string, last: string] | undefined;
   /** Corrections and edits that end after this moment, and have not been reversed. */
   readonly correctedAfter?: string | undefined;
+  /** The same for deltas that state something after this moment. */
+  readonly deltasAfter?: string | undefined;
 }
 
 /** New values for a run's record. A property that is present and `undefined` clears its value. */

@@ -77,7 +77,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       return records.map((record) => Object.assign(record, { counts: { ...noCounts, ...record.counts } }));
     },
 
-    async touchedKeys({ domain, runs, committedAfter, overlapping, correctedAfter }) {
+    async touchedKeys({ domain, runs, committedAfter, overlapping, correctedAfter, deltasAfter }) {
       const [row] = await tx.query(sql`
         select range_agg(touched_keys) as keys from ${control}
         where ${combine('and', [domain !== undefined && sql`bdomain = ${domain}`])} and ${combine('or', [
@@ -86,6 +86,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
           overlapping && sql`touched_last >= ${overlapping[0]} and touched_first <= ${overlapping[1]}`,
           correctedAfter &&
             sql`mode in ('correction', 'edit') and reversed_by is null and touched_last > ${correctedAfter}`,
+          deltasAfter && sql`mode = 'delta' and reversed_by is null and touched_last > ${deltasAfter}`,
         ])}`);
       // `{[1,5),[7,8)}` is JSON but for its brackets.
       return JSON.parse(`[${row?.keys?.slice(1, -1).replaceAll(')', ']') ?? ''}]`) as KeyRanges;
