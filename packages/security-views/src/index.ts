@@ -1,12 +1,21 @@
-export type { Entitlement, MartErasure, SecuredShape } from '@red/historisation/internal';
+export {
+  type Attributes,
+  type Entitlement,
+  type JudgedRow,
+  type ListedValue,
+  type MartErasure,
+  type Reader,
+  type ReaderAttribute,
+  type SecuredShape,
+  visibleRow,
+} from '@red/historisation/internal';
+export { actAs } from './access/act-as.js';
 export {
   type MartReadOptions,
   type ReadAsOptions,
   readAs,
   type SeenRow,
 } from './access/read-as.js';
-export type { Reader } from './access/reader-roles.js';
-export { type JudgedRow, visibleRow } from './access/visible-row.js';
 export { securityFormat } from './format/security-format.js';
 export {
   type Grant,
@@ -17,7 +26,7 @@ export {
   revoke,
   secureTable,
 } from './grants/grant.js';
-export type { GrantRequest, ListedValue, Mask } from './grants/grant-request.js';
+export type { GrantRequest, Mask } from './grants/grant-request.js';
 export {
   defineTableGroup,
   listTableGroups,

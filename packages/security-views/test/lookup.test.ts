@@ -163,7 +163,7 @@ onServer('the rights of a reader with a long list', () => {
       ]);
     const [{ size }] = await owner.query(`
       select length(granted::text) as size
-      from ${prefix}_psa.reader_rights('{${reader.name}}', 'psv.customer', '{"1:region": "text"}') granted`);
+      from ${prefix}_psa.reader_rights('${reader.name}', null, 'psv.customer', '{1:region}', '{text}') granted`);
     expect(size).toBeLessThan(5 * JSON.stringify(regions).length);
   });
 });

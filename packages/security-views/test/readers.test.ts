@@ -176,9 +176,9 @@ onServer('a reader who sends any SQL', () => {
       'adm.access_grant',
     ])
       await expect(reader.query(`table ${prefix}_${relation}`)).rejects.toMatchObject(denied);
-    await expect(reader.query(`select ${prefix}_psa.reader_rights('{x}', '', '{}')`)).rejects.toMatchObject(
-      denied,
-    );
+    await expect(
+      reader.query(`select ${prefix}_psa.reader_rights('x', null, '', '{}', '{}')`),
+    ).rejects.toMatchObject(denied);
     expect(await reader.query(statistics)).toEqual([]);
     expect(await checkSecurity(db)).toMatchObject({
       ok: true,

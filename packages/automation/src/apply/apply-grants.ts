@@ -84,9 +84,10 @@ function titleOf({ role, table, mart, group }: Grant): string {
 /** A grant's row filter, such as `rows with region in (North, West)`. */
 export function describeRows(rows: Grant['rows']): string {
   const maxShown = 5;
-  const filters = Object.entries(rows).map(
-    ([column, values]) =>
-      `${column} in (${values.slice(0, maxShown).join(', ')}${values.length > maxShown ? ', …' : ''})`,
+  const filters = Object.entries(rows).map(([column, values]) =>
+    'attribute' in values
+      ? `${column} = the reader's ${values.attribute}`
+      : `${column} in (${values.slice(0, maxShown).join(', ')}${values.length > maxShown ? ', …' : ''})`,
   );
   return filters.length > 0 ? `rows with ${filters.join(' and ')}` : 'all rows';
 }

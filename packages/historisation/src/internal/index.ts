@@ -3,6 +3,22 @@
 export { purgedLoadAmong } from '../load/admit/purged-load.js';
 export { domainOfRun, filePartOfRun } from '../load/plan/describe-run.js';
 export { loadOptionsSchema } from '../load/plan/load-options.js';
+export {
+  type AcceptedValues,
+  type Entitlement,
+  isAttribute,
+  type ReaderAttribute,
+  withAttributes,
+} from '../model/access/entitlement.js';
+export {
+  type Attributes,
+  checkReader,
+  type ListedValue,
+  nameSchema,
+  type Reader,
+  readerJson,
+} from '../model/access/reader.js';
+export { type JudgedRow, visibleRow } from '../model/access/visible-row.js';
 export { inBatches } from '../model/batches.js';
 export { tableAndDescendants } from '../model/privacy/subject-links.js';
 export {
@@ -17,6 +33,7 @@ export { isPersonal } from '../model/table/personal-columns.js';
 export { weakenings } from '../model/table/protection.js';
 export { RowLayout } from '../model/table/row-layout.js';
 export {
+  canFilterOn,
   type MaskLevel,
   maskLevelsOf,
   rowFilter,
@@ -58,6 +75,7 @@ export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
 export { readOneKey } from '../read/read-one-key.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';
+export { heldEntitlements } from '../read/secured/held-entitlements.js';
 export { readSecuredMart } from '../read/secured/read-secured-mart.js';
 export {
   checkSecuredReadOptions,
@@ -78,7 +96,6 @@ export { historyFormat } from '../store/postgres/history-format.js';
 export { purgeStatistics } from '../store/postgres/purge-statistics.js';
 export type {
   Attribution,
-  Entitlement,
   GrantRecord,
   NewGrant,
   SecurityStore,
@@ -107,8 +124,9 @@ export {
 } from '../views/marts/stored-mart.js';
 export { printSecuredViews } from '../views/print-secured-views.js';
 export { rebuildSecuredViews } from '../views/rebuild-secured-views.js';
-export { admitReaders } from '../views/secured/admit-readers.js';
+export { actAsFunction } from '../views/secured/acting-reader.js';
+export { admitApplications, admitReaders } from '../views/secured/admit-readers.js';
 export { lookupText } from '../views/secured/reader-rights.js';
-export { bindCopiedGrants, inheritedRolesQuery, orphanedGrantsQuery } from '../views/secured/role-binding.js';
+export { bindCopiedGrants, orphanedGrantsQuery } from '../views/secured/role-binding.js';
 export { fixedSettings, ownSessionFunction } from '../views/secured/rows-functions.js';
 export { securityIsInstalled } from '../views/secured/secured-relations.js';

@@ -10,6 +10,7 @@ import {
 } from '@red/core';
 import { isJoined } from '@red/core/internal';
 import { refuseEarlyDate, refuseEarlyKnowledge } from '../history/horizon.js';
+import type { CheckedReader } from '../model/access/reader.js';
 import type { VersionQuery } from '../model/records/version-query.js';
 import { checkTable } from '../model/table/check-table.js';
 import { RowLayout } from '../model/table/row-layout.js';
@@ -41,12 +42,12 @@ interface KnownTable {
   secured?: Promise<SecuredKeySelect | undefined>;
 }
 
-/** With `roles`, it gives what those may see. */
+/** With a `reader`, it gives what they may see. */
 export async function readOneKey(
   db: Database,
   table: Table,
   options: ReadOptions,
-  roles?: readonly string[],
+  reader?: CheckedReader,
 ): Promise<Row[] | undefined> {
   checkTable(table);
   const { where, fused, signal } = options;
@@ -61,9 +62,9 @@ export async function readOneKey(
     const on = options.on === undefined ? layout.time.now() : layout.time.option('on', options.on);
     query.on = on;
 
-    if (roles) known.secured ??= openSecuredKeySelect(known.db, layout.table, select, signal);
-    const found = await (roles
-      ? (await known.secured)?.(key, roles, query, signal)
+    if (reader) known.secured ??= openSecuredKeySelect(known.db, layout.table, select, signal);
+    const found = await (reader
+      ? (await known.secured)?.(key, reader, query, signal)
       : select(key, sql`select bdomain, ${ofKey} and ${versionCondition(layout.table, query)}`, { signal }));
     if (!found) return undefined;
     refuseEarlyDate(layout, found.horizon, on, 'There is no answer for');

@@ -2,7 +2,9 @@ import { type Database, migrate, type RowOf, type Table } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
 import type { Shown } from '@red/historisation';
 import {
+  checkReader,
   checkSecuredReadOptions,
+  type Reader,
   readOneKey,
   readSecuredMart,
   readSecuredTable,
@@ -12,9 +14,6 @@ import { z } from 'zod';
 import { securityFormat } from '../format/security-format.js';
 import { withGrants } from '../grants/with-grants.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
-import { restrictedKeys } from '../privacy/restriction.js';
-import { type Reader, rolesOf, withInheritedRoles } from './reader-roles.js';
-import { visibleRow } from './visible-row.js';
 
 /** A row as `readAs` gives it. A hidden value is null. */
 export type SeenRow<T extends Table> = { [Name in keyof RowOf<T>]: RowOf<T>[Name] | null };
@@ -28,56 +27,41 @@ export type ReadAsOptions<T extends Table = Table, WithDomain extends boolean = 
 export type MartReadOptions = Pick<SecuredReadOptions, 'where' | 'orderBy' | 'limit' | 'signal'>;
 
 /**
- * The rows of a table or a mart as a role sees them. It changes nothing on the connection, so it is safe on a pool.
+ * The rows of a table or a mart as a reader sees them. It changes nothing on the connection, so it is safe on a pool.
  *
  * @example await readAs(db, 'north', customer, { on: '2026-03-01', where: { balance: { gt: 100 } } });
  */
 export function readAs<T extends Table, const WithDomain extends boolean = false>(
   db: Database,
-  role: Reader,
+  reader: Reader,
   table: T,
   options?: ReadAsOptions<T, WithDomain>,
 ): Promise<Shown<SeenRow<T>, WithDomain>[]>;
 export function readAs(
   db: Database,
-  role: Reader,
+  reader: Reader,
   mart: Mart,
   options?: MartReadOptions,
 ): Promise<Record<string, unknown>[]>;
 export async function readAs(
   db: Database,
-  role: Reader,
+  reader: Reader,
   target: Table | Mart,
   options: ReadAsOptions = {},
 ): Promise<Record<string, unknown>[]> {
-  const given = rolesOf(role);
+  const checkedReader = checkReader(reader);
   if (isMart(target)) {
     const { signal } = checkInput(z.object({ signal: signalOption }), options, 'The options of the read');
     return withGrants(db, { signal }, async (_, tx) =>
-      tx.kind === 'memory'
-        ? []
-        : readSecuredMart(tx, target.name, options, await withInheritedRoles(tx, given)),
+      tx.kind === 'memory' ? [] : readSecuredMart(tx, target.name, options, checkedReader),
     );
   }
   const checked = checkSecuredReadOptions(options);
   await migrate(db, securityFormat);
-  return (await readOneKey(db, target, checked, given)) ?? readInTransaction(db, given, target, checked);
-}
-
-function readInTransaction(
-  db: Database,
-  given: string[],
-  table: Table,
-  options: ReadAsOptions,
-): Promise<Record<string, unknown>[]> {
-  return withGrants(db, { signal: options.signal }, async (store, tx) => {
-    const roles = await withInheritedRoles(tx, given);
-    return readSecuredTable(tx, table, options, roles, async (shape) => {
-      const held = (await store.entitlements(shape.relation)).filter(({ role }) => roles.includes(role));
-      const restricted = new Set(await restrictedKeys(tx, table.name));
-      const secret = await store.secret();
-      return (bsk, values, filterValues) =>
-        visibleRow(shape, held, { values, filterValues, restricted: restricted.has(bsk) }, secret);
-    });
-  });
+  return (
+    (await readOneKey(db, target, checked, checkedReader)) ??
+    withGrants(db, { signal: checked.signal }, (_, tx) =>
+      readSecuredTable(tx, target, checked, checkedReader),
+    )
+  );
 }

@@ -2,6 +2,7 @@ import { type ErrorCode, RedError } from '@red/core';
 import { type Advice, advise, readValue, remedy } from '@red/core/internal';
 import {
   type Entitlement,
+  isAttribute,
   type MaskLevel,
   maskLevelsOf,
   type SecuredColumn,
@@ -43,6 +44,7 @@ export function entitle(
         'UNKNOWN_COLUMN',
       );
     }
+    if (isAttribute(values)) return [filter.id, values];
     const stored = values.map((value) => {
       const text = readValue(filter.type, value, { timeZone: shape.timeZone });
       if (typeof text === 'string') return text;

@@ -1,21 +1,21 @@
 import { RedError, type Table } from '@red/core';
+import { checkInput, dateOption, invalidOptions, isDate, isStorable } from '@red/core/internal';
 import {
-  checkInput,
-  dateOption,
-  identifierProblem,
-  invalidOptions,
-  isDate,
-  isStorable,
-} from '@red/core/internal';
-import { type Attribution, type MaskLevel, type NewGrant, securedName } from '@red/historisation/internal';
+  type Attribution,
+  isAttribute,
+  type ListedValue,
+  type MaskLevel,
+  type NewGrant,
+  nameSchema,
+  type ReaderAttribute,
+  securedName,
+} from '@red/historisation/internal';
 import { z } from 'zod';
 import { securityLimits } from '../limits.js';
 import { isMart, type Mart } from '../marts/define-mart.js';
 
 /** A way to show part of a protected value: its last characters, its hash or its year. */
 export type Mask = Exclude<MaskLevel, 'clear'>;
-/** A value in the `rows` of a grant. */
-export type ListedValue = string | number | bigint | boolean | Date;
 
 /** Exactly one of a table, a mart and a group of tables. */
 export interface Target {
@@ -27,19 +27,16 @@ export interface Target {
 /** What `grant` gives, and to which role. */
 export interface GrantRequest extends Target, Attribution {
   readonly role: string;
-  /** The values that a row must have in each of these `rowsBy` columns. Without it, all rows. */
-  readonly rows?: Readonly<Record<string, readonly ListedValue[]>> | undefined;
+  /**
+   * The values that a row must have in each of these `rowsBy` columns: a list, or those of an attribute of the reader.
+   * Without it, all rows.
+   */
+  readonly rows?: Readonly<Record<string, readonly ListedValue[] | ReaderAttribute>> | undefined;
   /** Personal and sensitive columns that are shown in these rows. */
   readonly reveal?: readonly string[] | undefined;
   /** Personal and sensitive columns that are shown through a mask. */
   readonly mask?: Readonly<Record<string, Mask>> | undefined;
 }
-
-/** The name of a role, a table, a mart or a group. */
-export const nameSchema = z.string().superRefine((given, context) => {
-  const problem = identifierProblem(given);
-  if (problem) context.addIssue(problem);
-});
 
 const text = z.string().refine(isStorable, 'cannot be stored');
 const named = z.union([
@@ -73,7 +70,15 @@ const requestSchema = z.strictObject({
   // zod silently drops this key, and a grant without a filter would show all rows.
   rows: z
     .custom((given) => !Object.hasOwn(Object(given), '__proto__'), 'names no column')
-    .pipe(z.record(z.string(), z.array(listedValue)))
+    .pipe(
+      z.record(
+        z.string(),
+        z.union(
+          [z.array(listedValue), z.strictObject({ attribute: nameSchema })],
+          "must be a list of values, or { attribute: 'name' }",
+        ),
+      ),
+    )
     .default({}),
   reveal: z.array(text).default([]),
   mask: z.record(text, z.enum(['partial', 'hash', 'year'])).default({}),
@@ -89,7 +94,10 @@ export function checkGrantRequest(request: GrantRequest): NewGrant {
     );
   }
   const sorted = (items: readonly string[]): string[] => [...new Set(items)].sort();
-  const lists = Object.entries(rows).map(([column, values]) => [column, sorted(values)]);
+  const lists = Object.entries(rows).map(([column, values]) => [
+    column,
+    isAttribute(values) ? values : sorted(values),
+  ]);
   const terms = { rows: Object.fromEntries(lists), reveal: sorted(reveal), mask };
   return { role, author, reason, target: targetOf(checked), terms };
 }

@@ -4,6 +4,7 @@ import { advise, checkInput, remedy } from '@red/core/internal';
 import {
   type Attribution,
   type GrantRecord,
+  nameSchema,
   type SecurityStore,
   type Terms,
   withoutErasedValues,
@@ -16,7 +17,6 @@ import {
   attributionShape,
   checkGrantRequest,
   type GrantRequest,
-  nameSchema,
   splitTarget,
   type Target,
   targetOf,

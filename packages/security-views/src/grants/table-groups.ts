@@ -1,9 +1,10 @@
 import type { Database, Table } from '@red/core';
 import { checkInput } from '@red/core/internal';
+import { nameSchema } from '@red/historisation/internal';
 import { z } from 'zod';
 import { admitRole } from './admit-role.js';
 import { entitle } from './entitle.js';
-import { nameSchema, splitTarget, targetOf, targetShape } from './grant-request.js';
+import { splitTarget, targetOf, targetShape } from './grant-request.js';
 import { requireGrantables } from './grantables.js';
 import { whileGranting, whileRevoking, withGrants } from './with-grants.js';
 

@@ -30,9 +30,13 @@ export interface SecuredShape {
   readonly filters: readonly RowFilter[];
 }
 
+export function canFilterOn(type: ValueType): boolean {
+  return type !== 'json' && type !== 'geometry';
+}
+
 /** A filter for a `rowsBy` entry, if values of its type can be listed. */
 export function rowFilter(id: string, name: string, type: ValueType): RowFilter[] {
-  if (type === 'json' || type === 'geometry') return [];
+  if (!canFilterOn(type)) return [];
   // The days listed for a date do not name instants, so widening it to a timestamp ends those grants.
   return [{ id: type === 'timestamp' ? `${id}:instant` : id, name, type }];
 }

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { identifier, sql, type Transaction } from '@red/core';
 import { encodeField, readValue } from '@red/core/internal';
 import { erasedMark, type Redactor } from '@red/surrogate-keys/internal';
+import { type AcceptedValues, isAttribute } from '../../model/access/entitlement.js';
 import { subjectLinks } from '../../model/privacy/subject-links.js';
 import { securedName, securedTable, type TableFilter } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import type { ValueLists } from '../../store/security/security-store.js';
 import { storageOf } from '../../store/storage-of.js';
 import { storedMarts } from '../../views/marts/stored-mart.js';
 import { findErasedSubjects } from '../ledger/find-entries.js';
@@ -18,12 +18,13 @@ export async function withoutErasedValues(
   tx: Transaction,
   redactor: Redactor,
   relations: readonly string[],
-  lists: ValueLists,
-): Promise<ValueLists> {
+  lists: AcceptedValues,
+): Promise<AcceptedValues> {
   if (redactor.isEmpty) return lists;
   const tables = await storageOf(tx).catalog.definitions();
-  const kept: [string, readonly string[]][] = [];
+  const kept = { ...lists };
   for (const [name, values] of Object.entries(lists)) {
+    if (isAttribute(values)) continue;
     const [found] = tables
       .filter((table) => relations.includes(securedName(table.name)))
       .flatMap((table) => securedTable(table, tables).filters.map((filter) => ({ table, filter })))
@@ -31,9 +32,9 @@ export async function withoutErasedValues(
     const erased = found
       ? await erasedInTable(tx, redactor, found, values, tables)
       : await erasedElsewhere(tx, redactor, relations, name, values);
-    kept.push([name, values.filter((value) => !erased.has(value))]);
+    kept[name] = values.filter((value) => !erased.has(value));
   }
-  return Object.fromEntries(kept);
+  return kept;
 }
 
 /**

@@ -1,8 +1,9 @@
 import { type Fragment, type SqlDatabase, sql } from '@red/core';
 import { join, raw, withLiterals } from '@red/core/internal';
+import type { CheckedReader } from '../../model/access/reader.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
-import { rightsOf, textOf } from '../../views/secured/reader-rights.js';
+import { readerOf, rightsOf, textOf } from '../../views/secured/reader-rights.js';
 import { inheritedRolesQuery, orphanedGrantsQuery } from '../../views/secured/role-binding.js';
 import { selectWithRights } from '../../views/secured/secured-select.js';
 import type { SecuredSource } from '../../views/secured/secured-source.js';
@@ -27,12 +28,12 @@ interface Rights {
 const maxRemembered = 2 ** 22;
 
 /**
- * Gives the domain and the columns of a key's rows, as these roles see them. It gives nothing if the key itself may be
+ * Gives the domain and the columns of a key's rows, as this reader sees them. It gives nothing if the key itself may be
  * masked for them, because a filter on it then means the masked value.
  */
 export type SecuredKeySelect = (
   key: string,
-  roles: readonly string[],
+  reader: CheckedReader,
   query: VersionQuery,
   signal: AbortSignal | undefined,
 ) => ReturnType<KeySelect>;
@@ -59,8 +60,7 @@ export async function openSecuredKeySelect(
   // This ends in its WHERE clause, to which each read adds its times.
   const seen = constant(selectWithRights(db, source, rights));
   const heldGrants = constant(grantsOf(db, source, raw('roles.held')));
-  // The function adds the memberships of the first role. With NULL there, the rights follow from `grants` alone.
-  const computed = constant(rightsOf(db, source, raw('array_prepend(null, held)')));
+  const computed = constant(rightsOf(db, source, { reader: raw('identity') }));
   const inherited = inheritedRolesQuery(raw('asked.roles'));
 
   const remembered = new Map<string, Rights>();
@@ -74,8 +74,8 @@ export async function openSecuredKeySelect(
     }
   }
 
-  return async (key, roles, query, signal) => {
-    const reader = JSON.stringify(roles);
+  return async (key, asking, query, signal) => {
+    const reader = readerOf(source, asking);
     const last = remembered.get(reader);
     // Each OFFSET 0 has its values computed once. It also hides the parameters, so that one plan serves all readers.
     const rows = sql`
@@ -89,7 +89,7 @@ export async function openSecuredKeySelect(
             select *, ${heldGrants} as grants
             from (
               select *, asked.roles || array(${inherited}) as held
-              from (select ${roles}::text[] as roles, ${last?.grants ?? null}::text as last_grants,
+              from (select ${asking.roles}::text[] as roles, ${reader}::text as identity, ${last?.grants ?? null}::text as last_grants,
                            ${last?.json ?? null}::jsonb as last_rights offset 0) asked
               offset 0) roles
             offset 0) granted) compared

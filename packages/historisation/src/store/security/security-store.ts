@@ -1,11 +1,9 @@
 import type { Redactor, SearchedTable } from '@red/surrogate-keys/internal';
+import type { AcceptedValues, Entitlement } from '../../model/access/entitlement.js';
 import type { MaskLevel } from '../../model/table/secured-shape.js';
 
 // @red/security-views decides what a grant means, and this package owns the tables that hold grants. That is because
 // a loader without that package must still end the grants on a dropped table, and erase people from them.
-
-/** The values that a grant lists for each row filter, such as `{ region: ['North'] }`. */
-export type ValueLists = Readonly<Record<string, readonly string[]>>;
 
 /** Who gave or ended a grant, and why. */
 export interface Attribution {
@@ -15,7 +13,7 @@ export interface Attribution {
 
 /** What a grant says, with the names that the columns had when it was given. */
 export interface Terms {
-  readonly rows: ValueLists;
+  readonly rows: AcceptedValues;
   readonly reveal: readonly string[];
   readonly mask: Readonly<Record<string, Exclude<MaskLevel, 'clear'>>>;
 }
@@ -32,14 +30,6 @@ export interface GrantRecord extends NewGrant {
   readonly grantedAt: string;
   /** Unset while the grant is active. */
   readonly revoked?: (Attribution & { readonly at: string }) | undefined;
-}
-
-/** What one grant gives in one table or mart. It refers to filters and columns by their ids, which survive renames. */
-export interface Entitlement {
-  /** The stored texts that each filter accepts. */
-  readonly filters: ValueLists;
-  /** The mask level of each column that the grant reveals or masks. */
-  readonly sights: Readonly<Record<string, MaskLevel>>;
 }
 
 export interface EntitlementRecord extends Entitlement {
@@ -89,6 +79,6 @@ export interface SecurityStore {
   redact(
     redactor: Redactor,
     tables: readonly string[],
-    keptValues: (relations: readonly string[], lists: ValueLists) => Promise<ValueLists>,
+    keptValues: (relations: readonly string[], lists: AcceptedValues) => Promise<AcceptedValues>,
   ): Promise<SearchedTable[]>;
 }

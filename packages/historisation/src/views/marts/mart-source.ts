@@ -26,7 +26,11 @@ export function martSource(db: SqlDatabase, mart: StoredMart): SecuredSource {
     filters: mart.columns
       .filter(({ name }) => mart.rowsBy.includes(name))
       .flatMap(({ name, type }) => rowFilter(name, name, type))
-      .map((filter) => ({ ...filter, expression: expression(filter.name) })),
+      .map((filter) => ({
+        ...filter,
+        expression: expression(filter.name),
+        narrowed: (test) => test(expression(filter.name)),
+      })),
     subject: mart.subject && { table: mart.subject.table, bsk: expression(mart.subject.bsk) },
     publicColumns: [],
     readsShards: false,

@@ -3,6 +3,7 @@ import { join, raw } from '@red/core/internal';
 import { columnOf, type Hop, securedTable, type TableFilter } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { partOf } from '../secured/reader-rights.js';
+import type { SourceFilter } from '../secured/secured-source.js';
 import { relationsOf } from '../sql/relations.js';
 import { present, validAt } from '../table-views/base-views.js';
 
@@ -15,7 +16,7 @@ export function joinParents(
   filter: TableFilter,
   position: number,
   onShards: boolean,
-): TableFilter & { joins: ((rights: Fragment) => Fragment)[]; expression: Fragment } {
+): TableFilter & SourceFilter & { joins: ((rights: Fragment) => Fragment)[] } {
   let columnOfLast = (name: string): Fragment => identifier('v', name);
   const joins = filter.hops.map((hop, step) => {
     const { parent } = hop;
@@ -50,7 +51,28 @@ export function joinParents(
       ) ${identifier(alias)} on true`;
     };
   });
-  return { ...filter, joins, expression: columnOfLast(filter.column.name) };
+  return {
+    ...filter,
+    joins,
+    expression: columnOfLast(filter.column.name),
+    narrowed: (test) =>
+      onShards && joins.length > 0
+        ? raw('true')
+        : filter.hops.reduceRight(
+            (condition, hop) => refersToAny(db, hop, condition),
+            test(identifier('v', filter.column.name)),
+          ),
+  };
+}
+
+/** Holds at least for the children `v` of today's parents `v` that meet the condition. */
+function refersToAny(db: SqlDatabase, hop: Hop, condition: Fragment): Fragment {
+  const parents = sql`${relationsOf(db, hop.parent).versions} v where ${validAt(present(hop.parent))} and ${condition}`;
+  return refersTo(
+    hop,
+    (name) => identifier('v', name),
+    (name) => sql`any(array(select ${identifier('v', name)} from ${parents}))`,
+  );
 }
 
 function refersTo(
@@ -62,7 +84,7 @@ function refersTo(
     const held = columnOf(child, reference.columns[index] as string);
     // A parent's key may have been widened to text before its children were.
     const cast = raw(columnOf(parent, key).type === 'text' ? '::text' : '');
-    return sql`${ofParent(key)} = ${ofChild(held.name)}${cast}`;
+    return sql`${ofChild(held.name)}${cast} = ${ofParent(key)}`;
   });
   return join(parts, ' and ');
 }

@@ -1,5 +1,6 @@
 import { type Fragment, type SqlDatabase, sql, type ValueType } from '@red/core';
 import { join } from '@red/core/internal';
+import { type CheckedReader, readerJson } from '../../model/access/reader.js';
 import type { SecuredShape } from '../../model/table/secured-shape.js';
 
 // `psa.reader_rights` gives a query the reader's rights as one JSON object with the keys below. Filters and columns
@@ -12,18 +13,29 @@ import type { SecuredShape } from '../../model/table/secured-shape.js';
 //   mask        column -> the mask level that applies in every visible row
 //   better      column -> the rows with a better mask level. With one filter: value -> level. With more: level -> grants
 //   same_as     column -> its key in `better`. Columns with the same grants share one entry there
+//   narrow      filter -> stored texts. Each visible row has one of them, so indexes can find the rows. Set only if one
+//               of the grants names an attribute, and none is for all rows
 
 /** Readers have no access to PSA, so they can call this function only through the views. */
 export function rightsFunction(db: SqlDatabase): Fragment {
   return db.name('psa', 'reader_rights');
 }
 
-/**
- * A relation whose one row holds the rights of these roles. It has no row if they have no grant on this table or mart.
- */
-export function rightsOf(db: SqlDatabase, { relation, filters }: SecuredShape, roles: Fragment): Fragment {
-  const types = JSON.stringify(Object.fromEntries(filters.map(({ id, type }) => [id, type])));
-  return sql`${rightsFunction(db)}(${roles}::text[], ${relation}::text, ${types}::jsonb)`;
+/** A database role, which may be acting as a reader, or a reader as `readerOf` gives it. */
+export type Identity = { readonly role: Fragment } | { readonly reader: Fragment };
+
+export function readerOf({ filters }: SecuredShape, reader: CheckedReader): string {
+  return readerJson(
+    reader,
+    filters.map(({ type }) => type),
+  );
+}
+
+/** A relation whose one row holds somebody's rights. It has no row if no grant gives them rows of this table or mart. */
+export function rightsOf(db: SqlDatabase, { relation, filters }: SecuredShape, identity: Identity): Fragment {
+  const who = 'role' in identity ? sql`${identity.role}, null` : sql`null, ${identity.reader}::jsonb`;
+  const [ids, types] = [filters.map(({ id }) => id), filters.map(({ type }) => type)];
+  return sql`${rightsFunction(db)}(${who}, ${relation}::text, ${ids}::text[], ${types}::text[])`;
 }
 
 export function partOf(rights: Fragment, ...path: readonly (string | Fragment)[]): Fragment {

@@ -1,22 +1,94 @@
 import { type Fragment, type SqlDatabase, sql } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
+import { findActingReader } from './acting-reader.js';
 import { lookupText, rightsFunction } from './reader-rights.js';
 import { orphanedGrantsQuery } from './role-binding.js';
 
-/** `reader-rights.ts` describes the result. */
-function rightsQuery(db: SqlDatabase): Fragment {
-  const item = (type: string): Fragment => raw(`item::${type}`);
+/** The stored text `item` as a key of `listed`. */
+function listedKey(type: Fragment): Fragment {
+  const item = (sqlType: string): Fragment => raw(`item::${sqlType}`);
   return sql`
-    with held as (
-      -- A grant is not held if its role is gone, or if it filters on something that the relation no longer has.
-      select filters, sights,
-             set_bit(repeat('0', count(*) over ()::int)::varbit, row_number() over (order by id)::int - 1, 1) as own
-      from ${db.name('adm', 'entitlement')}
+    case ${type}
+      when 'numeric' then ${lookupText('numeric', item('numeric'))}
+      when 'double' then ${lookupText('double', item('float8'))}
+      when 'date' then ${lookupText('date', item('date'))}
+      when 'timestamp' then ${lookupText('timestamp', item('timestamptz'))}
+      when 'boolean' then ${lookupText('boolean', item('boolean'))}
+      else item
+    end`;
+}
+
+/**
+ * Collects the reader's grants in the arrays `held_*`, with the values of attributes in place of their names. A grant
+ * is not held if its role is gone, if it filters on something that the relation no longer has, or if it accepts no value.
+ */
+function collectGrants(db: SqlDatabase): Fragment {
+  return sql`
+    <<grants>> for own_filters, own_sights in
+      select filters, sights from ${db.name('adm', 'entitlement')}
       where relation = of_relation
-        and (role = any(readers)
-             or pg_has_role(to_regrole(quote_ident(readers[1]))::oid, to_regrole(quote_ident(role))::oid, 'usage'))
+        and (role = any(roles) or role_oids <> '{}' and exists (
+              select from unnest(role_oids) member where pg_has_role(member, to_regrole(quote_ident(role))::oid, 'usage')))
         and not exists (${orphanedGrantsQuery(db)} and g.id = grant_id)
-        and filters - filter_ids = '{}'
+    loop
+      continue when own_filters - filter_ids <> '{}';
+      leading_id := null;
+      named := '{}';
+      -- The first filter that names an attribute leads to the grant's rows, or else its first filter.
+      for place in reverse cardinality(filter_ids)..1 loop
+        accepted_values := own_filters -> filter_ids[place];
+        continue when accepted_values is null;
+        if jsonb_typeof(accepted_values) = 'object' then
+          accepted_values := reader #> array['attributes', accepted_values ->> 'attribute', filter_types[place]];
+          continue grants when accepted_values is null;
+          leading_id := filter_ids[place];
+          named := named || jsonb_build_object(leading_id, accepted_values);
+        elsif named = '{}' then
+          leading_id := filter_ids[place];
+        end if;
+        continue grants when accepted_values = '[]';
+      end loop;
+      names_attribute := names_attribute or named <> '{}';
+      held_filters := held_filters || (own_filters || named);
+      held_sights := held_sights || own_sights;
+      held_leading := held_leading || leading_id;
+    end loop;`;
+}
+
+/** The rights that `rightsOfMany` would give for one grant. Most readers have one, and this takes a tenth of the time. */
+const rightsOfOne = sql`
+  declare
+    any_value jsonb := '{}';
+    unlisted jsonb := '{}';
+    listed jsonb := '{}';
+  begin
+    for place in 1..cardinality(filter_ids) loop
+      accepted_values := held_filters[1] -> filter_ids[place];
+      any_value := any_value || jsonb_build_object(filter_ids[place], accepted_values is null);
+      unlisted := unlisted || jsonb_build_object(filter_ids[place], (accepted_values is null)::int::text);
+      continue when accepted_values is null;
+      if jsonb_array_length(accepted_values) = 1 then
+        declare
+          item text := accepted_values ->> 0;
+        begin
+          accepted_values := jsonb_build_object(${listedKey(raw('filter_types[place]'))}, '1');
+        end;
+      else
+        select jsonb_object_agg(${listedKey(raw('filter_types[place]'))}, '1'::text) into accepted_values
+        from jsonb_array_elements_text(accepted_values) item;
+      end if;
+      listed := listed || jsonb_build_object(filter_ids[place], accepted_values);
+    end loop;
+    return next jsonb_build_object(
+      'any_value', any_value, 'unlisted', unlisted, 'listed', listed, 'decided', true, 'mask', held_sights[1],
+      'narrow', case when names_attribute then jsonb_build_object(held_leading[1], held_filters[1] -> held_leading[1]) end);
+  end;`;
+
+/** `reader-rights.ts` describes the result. */
+const rightsOfMany = sql`
+    with held as (
+      select filters, sights, leads, set_bit(repeat('0', cardinality(held_filters))::varbit, number::int - 1, 1) as own
+      from unnest(held_filters, held_sights, held_leading) with ordinality given (filters, sights, leads, number)
     ),
     unlisted as (
       select id, bit_or(case when filters ? id then own # own else own end) as grants
@@ -24,21 +96,14 @@ function rightsQuery(db: SqlDatabase): Fragment {
     ),
     listed as (
       select id, bit_or(own) as grants,
-             case filter_types ->> id
-               when 'numeric' then ${lookupText('numeric', item('numeric'))}
-               when 'double' then ${lookupText('double', item('float8'))}
-               when 'date' then ${lookupText('date', item('date'))}
-               when 'timestamp' then ${lookupText('timestamp', item('timestamptz'))}
-               when 'boolean' then ${lookupText('boolean', item('boolean'))}
-               else item
-             end as value
+             ${listedKey(raw('filter_types[array_position(filter_ids, id)]'))} as value
       from held, jsonb_each(filters) filter (id, items), jsonb_array_elements_text(items) item
       group by id, value
     ),
     shown as (
       select id, mask, array_position('{clear,partial,hash,year}', mask) as rank, bit_or(own) as grants,
              bool_or(filters = '{}') or count(*) = max(length(own)) as everywhere
-      from held, jsonb_each_text(sights) given (id, mask) group by id, mask
+      from held, jsonb_each_text(sights) sight (id, mask) group by id, mask
     ),
     better as (
       select * from (select *, bool_or(everywhere) over (partition by id order by rank) as outranked from shown) ranked
@@ -66,20 +131,47 @@ function rightsQuery(db: SqlDatabase): Fragment {
                        where cardinality(filter_ids) = 1 group by shared.id
                        union all
                        select id, jsonb_object_agg(mask, grants::text) from shared
-                       where cardinality(filter_ids) > 1 group by id) columns))
-    from held having count(*) > 0`;
-}
+                       where cardinality(filter_ids) > 1 group by id) columns),
+      'narrow', case when names_attribute and bool_and(leads is not null) then (
+                  select jsonb_object_agg(leads, items)
+                  from (select leads, jsonb_agg(distinct item) as items
+                        from held, jsonb_array_elements(filters -> leads) item group by leads) lists) end)
+    from held`;
 
-/** Creates the function behind every secured view. */
+/** Creates the function behind every secured view. It takes either a database role or a reader. */
 export function createRightsFunction(db: SqlDatabase): Fragment {
   const body = sql`
     declare
-      filter_ids text[] := array(select jsonb_object_keys(filter_types));
+      roles text[] := '{}';
+      role_oids oid[] := '{}';
+      held_filters jsonb[] := '{}';
+      held_sights jsonb[] := '{}';
+      held_leading text[] := '{}';
+      names_attribute boolean := false;
+      own_filters jsonb;
+      own_sights jsonb;
+      named jsonb;
+      accepted_values jsonb;
+      leading_id text;
     begin
-      return query ${rightsQuery(db)};
+      if reader is null then
+        ${findActingReader(db, raw('database_role'), raw('reader'))}
+        reader := coalesce(reader, jsonb_build_object('roles', array[database_role]));
+      end if;
+      for place in 1..jsonb_array_length(reader -> 'roles') loop
+        roles := roles || (reader -> 'roles' ->> place - 1);
+        role_oids := array_remove(role_oids || to_regrole(quote_ident(roles[place]))::oid, null);
+      end loop;
+      ${collectGrants(db)}
+      if cardinality(held_filters) = 1 then
+        ${rightsOfOne}
+      elsif cardinality(held_filters) > 1 then
+        return query ${rightsOfMany};
+      end if;
     end`;
   return sql`
-    create or replace function ${rightsFunction(db)}(readers text[], of_relation text, filter_types jsonb)
+    create or replace function ${rightsFunction(db)}(
+      database_role name, reader jsonb, of_relation text, filter_ids text[], filter_types text[])
     returns setof jsonb rows 1 language plpgsql stable parallel safe security definer
     set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan set jit = off
     as ${withLiterals(body)}`;

@@ -1,7 +1,9 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { awaitAnyWorkers, codecs, join, raw } from '@red/core/internal';
+import type { CheckedReader } from '../../model/access/reader.js';
 import type { ViewColumn } from '../ddl/view.js';
-import { rightsOf } from './reader-rights.js';
+import { hashMask, hashMaskFunction } from './acting-reader.js';
+import { readerOf, rightsOf } from './reader-rights.js';
 import type { OncePerQuery, SecuredSource } from './secured-source.js';
 import { type RightsInQuery, seenValue, visibleRowConditions } from './visibility.js';
 
@@ -21,7 +23,12 @@ export function viewFrom(db: SqlDatabase, source: SecuredSource): Fragment {
   };
   const secret = (column: string): Fragment =>
     once('query', column, sql`(select ${raw(column)} from ${db.name('adm', 'mask_secret')})`);
-  const query = { rights: raw('rights.granted'), filters: source.filters, once, secret };
+  const query = {
+    rights: raw('rights.granted'),
+    filters: source.filters,
+    once,
+    hash: (value: Fragment) => hashMask(value, secret),
+  };
   const visible = allOf([
     ...visibleRowConditions(query),
     ...unrestricted(source, (table) => once('query', 'restricted_keys', restrictedRanges(db, table))),
@@ -38,7 +45,7 @@ export function viewFrom(db: SqlDatabase, source: SecuredSource): Fragment {
     const list = [...values].map(([name, expression]) => ({ name, expression }));
     return sql`lateral (\n  ${selectList(list)}\n  offset 0) ${identifier(group)}`;
   });
-  const rights = sql`${rightsOf(db, source, raw('array[current_user]'))} rights (granted)`;
+  const rights = sql`${rightsOf(db, source, { role: raw('current_user') })} rights (granted)`;
   return sql`\nfrom ${join([rights, ...perQuery, sql`lateral (\n  ${seen}) seen`], ',\n')}${raw(allSecret ? '\noffset 0' : '')}`;
 }
 
@@ -63,19 +70,29 @@ function withPublicColumns(
 /**
  * A query for what these rights show. They are a literal or a parameter, so the planner reduces a revealed column to
  * the stored one, and conditions on the result can use indexes. That would leak hidden values through the plan, so only
- * RED may add conditions, and only where no reader can see the plan.
+ * RED may add conditions, and only where no reader can see the plan. Without `hashes`, a query on shards leaves out the
+ * secret, which an application may not read.
  */
-export function selectWithRights(db: SqlDatabase, source: SecuredSource, given: Fragment): Fragment {
+export function selectWithRights(
+  db: SqlDatabase,
+  source: SecuredSource,
+  given: Fragment,
+  hashes: boolean = true,
+): Fragment {
   // These names must differ from all column names, which computed columns use without a qualifier.
   const rights = identifier('reader rights', 'reader rights');
-  const secrets = db.name('adm', 'mask_secret');
+  const secrets = hashes
+    ? db.name('adm', 'mask_secret')
+    : raw('(select null::bytea inner_key, null::bytea outer_key) none');
   const from = [sql`(select ${given}::jsonb as "reader rights") "reader rights"`];
   const query: RightsInQuery = {
     rights,
     filters: source.filters,
     once: (_group, _name, expression) => expression,
-    secret: (column) =>
-      source.readsShards ? identifier('for shards', column) : sql`(select ${raw(column)} from ${secrets})`,
+    hash: (value) =>
+      source.readsShards
+        ? hashMask(value, (column) => identifier('for shards', column))
+        : sql`${hashMaskFunction(db)}(${value})`,
   };
   const conditions = visibleRowConditions(query);
   const { subject } = source;
@@ -95,18 +112,38 @@ export function selectWithRights(db: SqlDatabase, source: SecuredSource, given: 
   where ${visible} and ${source.where(query.once)}`;
 }
 
-/** A query for what these roles may see. */
-export async function selectForRoles(
+/** The values by which indexes find a reader's rows, for each filter. See `narrow` in `reader-rights.ts`. */
+export type Narrowing = Readonly<Record<string, readonly string[]>>;
+
+/** A condition on the rows of a source that every visible row meets. One value is compared by `=`, for the order of an index. */
+export function narrowedTo({ filters }: SecuredSource, narrowing: Narrowing): Fragment {
+  const ways = filters.flatMap(({ id, type, narrowed }) => {
+    const values = narrowing[id];
+    const sqlType = raw(codecs[type].sqlType);
+    if (!values) return [];
+    const wanted =
+      values.length === 1 ? sql`${values[0] as string}::${sqlType}` : sql`any(${values}::${sqlType}[])`;
+    return sql`(${narrowed((value) => sql`${value} = ${wanted}`)})`;
+  });
+  return sql`(${join(ways, ' or ')})`;
+}
+
+/** A query for what a reader may see. If it `isNarrow`, it reads only their rows. It ends in its WHERE clause. */
+export async function selectForReader(
   tx: SqlTransaction,
   source: SecuredSource,
-  roles: readonly string[],
-): Promise<Fragment> {
-  const [held] = await tx.query<{ granted: string }>(
-    sql`select granted from ${rightsOf(tx.db, source, sql`${roles}`)} rights (granted)`,
+  reader: CheckedReader,
+): Promise<{ select: Fragment; isNarrow: boolean }> {
+  const rights = rightsOf(tx.db, source, { reader: sql`${readerOf(source, reader)}` });
+  const [held] = await tx.query<{ granted: string; narrow: string | null }>(
+    sql`select granted, granted ->> 'narrow' as narrow from ${rights} rights (granted)`,
   );
   if (source.readsShards) await awaitAnyWorkers(tx);
-  const select = selectWithRights(tx.db, source, sql`${held?.granted ?? '{}'}`);
-  return held ? select : sql`${select} and false`;
+  const granted = held?.granted ?? '{}';
+  const select = selectWithRights(tx.db, source, sql`${granted}`, granted.includes('"hash"'));
+  if (!held) return { select: sql`${select} and false`, isNarrow: true };
+  if (held.narrow === null) return { select, isNarrow: false };
+  return { select: sql`${select} and ${narrowedTo(source, JSON.parse(held.narrow))}`, isNarrow: true };
 }
 
 function seenColumns({ technical, columns }: SecuredSource, query: RightsInQuery): ViewColumn[] {

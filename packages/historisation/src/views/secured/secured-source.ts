@@ -13,6 +13,8 @@ export interface SourceColumn extends SecuredColumn {
 
 export interface SourceFilter extends RowFilter {
   readonly expression: Fragment;
+  /** A condition that indexes can serve. It holds at least for the rows whose value meets `test`. */
+  narrowed(test: (value: Fragment) => Fragment): Fragment;
 }
 
 /** A table or a mart with the SQL that gives its values, before any reader's rights apply. */

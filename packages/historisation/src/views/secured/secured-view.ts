@@ -2,6 +2,7 @@ import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql }
 import { createAsOwner, join, raw, withLiterals } from '@red/core/internal';
 import type { View } from '../ddl/view.js';
 import { declaredColumns } from '../table-views/view-columns.js';
+import { createApplicationFunctions } from './acting-reader.js';
 import { admitReaders } from './admit-readers.js';
 import { rightsOf } from './reader-rights.js';
 import { createRightsFunction } from './rights-function.js';
@@ -39,7 +40,7 @@ export function securedView(
 ): SecuredView {
   const technical = source.technical.map((each) => ({ ...each, expression: identifier('seen', each.name) }));
   const columns = [...technical, ...declaredColumns(source.columns, 'seen')];
-  const rights = rightsOf(db, source, raw('array[$1]'));
+  const rights = rightsOf(db, source, { role: raw('$1::name') });
   const query = (): object => ({
     schema_name: db.schema(layer),
     view_name: name,
@@ -104,7 +105,11 @@ async function replanLookups(tx: SqlTransaction): Promise<void> {
 /** Creates or replaces the functions that all secured views share. */
 export function installSecuredFunctions(tx: SqlTransaction): Promise<void> {
   return createAsOwner(tx, 'all', async () => {
-    for (const statement of [createRightsFunction(tx.db), ...createRowsFunctions(tx.db)])
+    for (const statement of [
+      ...createApplicationFunctions(tx.db),
+      createRightsFunction(tx.db),
+      ...createRowsFunctions(tx.db),
+    ])
       await tx.script(statement);
   });
 }

@@ -4,7 +4,7 @@ import { type MaskLevel, maskLevelsOf } from '../../model/table/secured-shape.js
 import { lookupText, partOf, textOf } from './reader-rights.js';
 import type { OncePerQuery, SourceColumn, SourceFilter } from './secured-source.js';
 
-// `visibleRow` of @red/security-views, in SQL. No expression here may fail on any value, and none may be a subquery,
+// `visibleRow`, in SQL. No expression here may fail on any value, and none may be a subquery,
 // because EXPLAIN ANALYZE would count its runs and rows.
 
 /** How a query refers to the reader's rights. */
@@ -12,7 +12,8 @@ export interface RightsInQuery {
   readonly rights: Fragment;
   readonly filters: readonly SourceFilter[];
   readonly once: OncePerQuery;
-  secret(column: string): Fragment;
+  /** A text's hash mask. */
+  hash(value: Fragment): Fragment;
 }
 
 const textInRow = ({ type, expression }: SourceFilter): Fragment => lookupText(type, expression);
@@ -64,7 +65,7 @@ export function seenValue(query: RightsInQuery, column: SourceColumn): Fragment 
   if (!column.protected) return expression;
   const choices = maskLevelsOf(type).map(
     (mask) =>
-      sql`when ${raw(`'${mask}'`)} then ${maskExpression(mask, type, sql`(${expression})`, query.secret)}`,
+      sql`when ${raw(`'${mask}'`)} then ${maskExpression(mask, type, sql`(${expression})`, query.hash)}`,
   );
   // Usually a column is revealed in all rows. Testing that first saves a comparison of texts in every row.
   const revealed = query.once(
@@ -76,12 +77,12 @@ export function seenValue(query: RightsInQuery, column: SourceColumn): Fragment 
       else case ${maskOf(query, column)} ${join(choices, ' ')} end end`;
 }
 
-/** `maskValue` of @red/security-views, in SQL. None of these expressions can fail, so no error can quote a value. */
+/** `maskValue`, in SQL. None of these expressions can fail, so no error can quote a value. */
 function maskExpression(
   maskLevel: MaskLevel,
   type: ValueType,
   value: Fragment,
-  secret: (column: string) => Fragment,
+  hash: RightsInQuery['hash'],
 ): Fragment {
   switch (maskLevel) {
     case 'clear':
@@ -89,9 +90,7 @@ function maskExpression(
     case 'partial':
       return sql`'****' || right(${value}, 4 * (length(${value}) >= 8)::int)`;
     case 'hash':
-      // HMAC-SHA-256, which Postgres itself has only in an extension.
-      return sql`encode(sha256(${secret('outer_key')}
-                        || sha256(${secret('inner_key')} || convert_to(${value}, 'UTF8'))), 'hex')`;
+      return hash(value);
     case 'year':
       return type === 'date'
         ? sql`${value} - (extract(doy from ${value})::int - 1)`

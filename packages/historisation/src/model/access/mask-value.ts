@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import type { ValueType } from '@red/core';
-import type { MaskLevel } from '@red/historisation/internal';
+import type { MaskLevel } from '../table/secured-shape.js';
 
 /** Masks a stored text. The result is a stored text of the same type. */
 export function maskValue(maskLevel: MaskLevel, type: ValueType, value: string, secret: Uint8Array): string {

@@ -1,0 +1,147 @@
+import { defineTable, sql, transact } from '@red/core';
+import { historise } from '@red/historisation';
+import {
+  actAs,
+  defineTableGroup,
+  explainAccess,
+  grant,
+  listGrants,
+  readAs,
+  visibleRow,
+} from '@red/security-views';
+import { expect, test } from 'vitest';
+import { onEveryAdapter } from '../../../test/support/adapters.js';
+import { ids } from './support/customers.js';
+import { byTenant, employee, loadEmployees, member } from './support/tenants.js';
+
+/** The ids that a reader gets from `readAs`. The view must show the same. */
+async function seenIds(db, reader, table) {
+  const seen = ids(await readAs(db, reader, table)).map(String);
+  const inView = await transact(db, async (tx) => {
+    await actAs(tx, reader);
+    if (tx.kind === 'memory') return seen;
+    return ids(await tx.query(sql`select id from ${db.name('psv', table.name)} order by id`));
+  });
+  expect(inView).toEqual(seen);
+  return seen;
+}
+
+onEveryAdapter('a grant that names an attribute', (open) => {
+  test('gives each reader the rows with their values, and adds up with other grants', async () => {
+    const db = await open();
+    await loadEmployees(db);
+    const given = await grant(db, byTenant);
+    const seen = (reader) => seenIds(db, reader, employee);
+    expect(await seen(member('T1'))).toEqual(['E1', 'E2']);
+    expect(await seen(member('T2'))).toEqual(['E3']);
+    expect(await seen(member(['T2', 'T1', 'T9']))).toEqual(['E1', 'E2', 'E3']);
+    expect(await seen(member([{}, null, 'T2']))).toEqual(['E3']);
+    expect(await seen({ ...member('T1'), roles: ['guest'] })).toEqual([]);
+    expect(await seen('member')).toEqual([]);
+    for (const bad of [
+      undefined,
+      null,
+      [],
+      [['T1']],
+      { in: 'T1' },
+      "T1' or true --",
+      '{T1}',
+      'T1\0',
+      '\ud800',
+    ])
+      expect(await seen(member(bad))).toEqual([]);
+    expect(await seen({ roles: ['member'], attributes: Object.create({ tenant: 'T1' }) })).toEqual([]);
+
+    await grant(db, {
+      role: 'member',
+      table: employee,
+      rows: { id: { attribute: 'user' } },
+      reveal: ['salary'],
+    });
+    const ann = { roles: ['member'], attributes: { tenant: 'T1', user: 'E1' } };
+    expect((await readAs(db, ann, employee)).map(({ salary }) => salary)).toEqual(['10', null]);
+    expect(await seen({ ...ann, attributes: { tenant: 'T2', user: 'E4' } })).toEqual(['E3', 'E4']);
+    for (const [tenant, found] of [
+      ['T1', ['E2']],
+      ['T2', []],
+      ['T1', ['E2']],
+    ])
+      expect(ids(await readAs(db, member(tenant), employee, { where: { id: 'E2' } }))).toEqual(found);
+
+    expect((await grant(db, byTenant)).id).toBe(given.id);
+    expect((await listGrants(db))[0].rows).toEqual({ tenant: { attribute: 'tenant' } });
+    expect(await explainAccess(db, member('T1'))).toMatchObject([
+      { rows: { tenant: { attribute: 'tenant' } }, attributeValues: { tenant: ['T1'] } },
+      { rows: { id: { attribute: 'user' } }, attributeValues: { id: [] }, columns: { salary: 'clear' } },
+    ]);
+
+    const refused = { code: 'INVALID_OPTIONS' };
+    for (const tenant of [{}, { attribute: '' }, { attribute: 'a', or: 'b' }, 'T1'])
+      await expect(grant(db, { ...byTenant, rows: { tenant } })).rejects.toMatchObject(refused);
+    for (const reader of [{ role: 'member' }, { roles: ['member'], attributes: new Map() }, 7])
+      await expect(readAs(db, reader, employee)).rejects.toMatchObject(refused);
+    await expect(readAs(db, member(Array(100_001).fill('T1')), employee)).rejects.toMatchObject({
+      code: 'LIMIT_EXCEEDED',
+    });
+    await expect(actAs(db, ann)).rejects.toMatchObject(refused);
+  });
+
+  test("compares by the column's type, also through a reference and in a group", async () => {
+    const db = await open();
+    const uuid = '7c9e6679-7425-40de-944b-e07fc1f90ae7';
+    const cases = {
+      integer: [7, [7, '7', 7n], ['seven', 7.5, 2 ** 31, Number.NaN]],
+      bigint: ['9007199254740993', [9007199254740993n], [2 ** 53, '9'.repeat(20)]],
+      numeric: ['1.50', [1.5, '1.500'], ['1,5', '1e999999']],
+      boolean: [true, [true], ['perhaps', false]],
+      date: ['2026-03-01', ['2026-03-01'], ['2026-02-30', 'today']],
+      timestamp: ['2026-03-01T10:00:00Z', [new Date('2026-03-01T11:00:00+01:00')], ['now', new Date('x')]],
+      uuid: [uuid, [uuid.toUpperCase()], ['7c9e6679', 7]],
+    };
+    const each = (make) => Object.fromEntries(Object.keys(cases).map((type) => [`a_${type}`, make(type)]));
+    const columns = { id: 'text', ...each((type) => type) };
+    const site = defineTable({ name: 'site', key: ['id'], columns, rowsBy: Object.keys(columns) });
+    const desk = defineTable({
+      name: 'desk',
+      key: ['id'],
+      columns: { id: 'text', site: { type: 'text', references: 'site' } },
+      rowsBy: ['id', 'site.a_integer'],
+    });
+    await historise(db, site, [
+      { id: 'S1', ...each((type) => cases[type][0]) },
+      { id: 'S2', ...each(() => null) },
+    ]);
+    await historise(db, desk, [
+      { id: 'D1', site: 'S1' },
+      { id: 'D2', site: 'S2' },
+      { id: 'D3', site: null },
+    ]);
+    const reader = (role, value) => ({ roles: [role], attributes: { value } });
+    const attribute = { attribute: 'value' };
+
+    for (const [type, [, matching, others]] of Object.entries(cases)) {
+      await grant(db, { role: type, table: site, rows: { [`a_${type}`]: attribute } });
+      for (const value of matching) expect(await seenIds(db, reader(type, value), site)).toEqual(['S1']);
+      expect(await seenIds(db, reader(type, others), site)).toEqual([]);
+    }
+    await grant(db, { role: 'integer', table: desk, rows: { 'site.a_integer': attribute } });
+    expect(await seenIds(db, reader('integer', [6, 7]), desk)).toEqual(['D1']);
+    expect(await seenIds(db, reader('integer', 'D1'), desk)).toEqual([]);
+
+    await defineTableGroup(db, { name: 'office', tables: [site] });
+    await grant(db, { role: 'own', group: 'office', rows: { id: attribute } });
+    await defineTableGroup(db, { name: 'office', tables: [site, desk] });
+    expect(await seenIds(db, reader('own', ['S2', 'D3']), site)).toEqual(['S2']);
+    expect(await seenIds(db, reader('own', ['S2', 'D3']), desk)).toEqual(['D3']);
+  });
+});
+
+test('visibleRow takes the attributes of the reader', () => {
+  const tenant = { id: 't', name: 'tenant', type: 'integer' };
+  const shape = { relation: 'psv.t', columns: [{ ...tenant, protected: false }], filters: [tenant] };
+  const held = [{ filters: { t: { attribute: 'tenant' } }, sights: {} }];
+  const see = (attributes) =>
+    visibleRow(shape, held, { values: ['7'], filterValues: ['7'] }, Buffer.of(), attributes);
+  expect(see({ tenant: 7 })).toEqual(['7']);
+  expect([see({ tenant: 8 }), see({}), see(undefined)]).toEqual([undefined, undefined, undefined]);
+});
