@@ -874,6 +874,19 @@ CREATE FUNCTION apb.mart_rows(sample anyelement) RETURNS SETOF anyelement
       raise 'The SQL of the mart % failed. Its owner sees why by querying it.', mart using errcode = sqlstate;
     end$_$;
 
+CREATE FUNCTION psa.act_as(reader text) RETURNS boolean
+    LANGUAGE plpgsql STRICT SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET jit TO 'off'
+    AS $$
+    declare
+      signed text;
+    begin
+      select encode(sha256(
+    inner_key || timestamptz_send(transaction_timestamp()) || convert_to(reader, 'UTF8') || outer_key), 'hex') || reader into signed from "adm"."mask_secret";
+      return set_config('adm.reader', signed, true) is not null;
+    end$$;
+
 CREATE FUNCTION psa.await_workers(awaited text DEFAULT NULL::text) RETURNS text
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -935,30 +948,132 @@ CREATE FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all inputs" reco
           end;
         end$$;
 
-CREATE FUNCTION psa.reader_rights(readers text[], of_relation text, filter_types jsonb) RETURNS SETOF jsonb
+CREATE FUNCTION psa.hash_mask(value text) RETURNS text
+    LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET jit TO 'off'
+    AS $$begin return (select encode(sha256(outer_key
+                        || sha256(inner_key || convert_to(value, 'UTF8'))), 'hex') from "adm"."mask_secret"); end$$;
+
+CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation text, filter_ids text[], filter_types text[]) RETURNS SETOF jsonb
     LANGUAGE plpgsql STABLE SECURITY DEFINER ROWS 1 PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
     AS $$
     declare
-      filter_ids text[] := array(select jsonb_object_keys(filter_types));
+      roles text[] := '{}';
+      role_oids oid[] := '{}';
+      held_filters jsonb[] := '{}';
+      held_sights jsonb[] := '{}';
+      held_leading text[] := '{}';
+      names_attribute boolean := false;
+      own_filters jsonb;
+      own_sights jsonb;
+      named jsonb;
+      accepted_values jsonb;
+      leading_id text;
     begin
-      return query 
-    with held as (
-      -- A grant is not held if its role is gone, or if it filters on something that the relation no longer has.
-      select filters, sights,
-             set_bit(repeat('0', count(*) over ()::int)::varbit, row_number() over (order by id)::int - 1, 1) as own
-      from "adm"."entitlement"
+      if reader is null then
+        
+    declare
+      signed text := current_setting('adm.reader', true);
+    begin
+      if signed <> '' and has_function_privilege(database_role, '"psa"."act_as"(text)'::regprocedure::oid, 'execute') then
+        select substr(signed, 65)::jsonb into reader from "adm"."mask_secret"
+        where left(signed, 64) = encode(sha256(
+    inner_key || timestamptz_send(transaction_timestamp()) || convert_to(substr(signed, 65), 'UTF8') || outer_key), 'hex');
+      end if;
+    end;
+        reader := coalesce(reader, jsonb_build_object('roles', array[database_role]));
+      end if;
+      for place in 1..jsonb_array_length(reader -> 'roles') loop
+        roles := roles || (reader -> 'roles' ->> place - 1);
+        role_oids := array_remove(role_oids || to_regrole(quote_ident(roles[place]))::oid, null);
+      end loop;
+      
+    <<grants>> for own_filters, own_sights in
+      select filters, sights from "adm"."entitlement"
       where relation = of_relation
-        and (role = any(readers)
-             or pg_has_role(to_regrole(quote_ident(readers[1]))::oid, to_regrole(quote_ident(role))::oid, 'usage'))
+        and (role = any(roles) or role_oids <> '{}' and exists (
+              select from unnest(role_oids) member where pg_has_role(member, to_regrole(quote_ident(role))::oid, 'usage')))
         and not exists (
     select g.id from "adm"."access_grant" g
     where g.revoked_at is null and case when g.role_oid is distinct from to_regrole(quote_ident(g.role))::oid
                                         then g.bound_in = 
   ((g.tableoid::bigint # (select system_identifier from pg_control_system())) & 4294967295)::oid end and g.id = grant_id)
-        and filters - filter_ids = '{}'
+    loop
+      continue when own_filters - filter_ids <> '{}';
+      leading_id := null;
+      named := '{}';
+      -- The first filter that names an attribute leads to the grant's rows, or else its first filter.
+      for place in reverse cardinality(filter_ids)..1 loop
+        accepted_values := own_filters -> filter_ids[place];
+        continue when accepted_values is null;
+        if jsonb_typeof(accepted_values) = 'object' then
+          accepted_values := reader #> array['attributes', accepted_values ->> 'attribute', filter_types[place]];
+          continue grants when accepted_values is null;
+          leading_id := filter_ids[place];
+          named := named || jsonb_build_object(leading_id, accepted_values);
+        elsif named = '{}' then
+          leading_id := filter_ids[place];
+        end if;
+        continue grants when accepted_values = '[]';
+      end loop;
+      names_attribute := names_attribute or named <> '{}';
+      held_filters := held_filters || (own_filters || named);
+      held_sights := held_sights || own_sights;
+      held_leading := held_leading || leading_id;
+    end loop;
+      if cardinality(held_filters) = 1 then
+        
+  declare
+    any_value jsonb := '{}';
+    unlisted jsonb := '{}';
+    listed jsonb := '{}';
+  begin
+    for place in 1..cardinality(filter_ids) loop
+      accepted_values := held_filters[1] -> filter_ids[place];
+      any_value := any_value || jsonb_build_object(filter_ids[place], accepted_values is null);
+      unlisted := unlisted || jsonb_build_object(filter_ids[place], (accepted_values is null)::int::text);
+      continue when accepted_values is null;
+      if jsonb_array_length(accepted_values) = 1 then
+        declare
+          item text := accepted_values ->> 0;
+        begin
+          accepted_values := jsonb_build_object(
+    case filter_types[place]
+      when 'numeric' then trim_scale(item::numeric)::text
+      when 'double' then encode(float8send(item::float8 + 0), 'hex')
+      when 'date' then extract(epoch from item::date)::text
+      when 'timestamp' then extract(epoch from item::timestamptz)::text
+      when 'boolean' then item::boolean::text
+      else item
+    end, '1');
+        end;
+      else
+        select jsonb_object_agg(
+    case filter_types[place]
+      when 'numeric' then trim_scale(item::numeric)::text
+      when 'double' then encode(float8send(item::float8 + 0), 'hex')
+      when 'date' then extract(epoch from item::date)::text
+      when 'timestamp' then extract(epoch from item::timestamptz)::text
+      when 'boolean' then item::boolean::text
+      else item
+    end, '1'::text) into accepted_values
+        from jsonb_array_elements_text(accepted_values) item;
+      end if;
+      listed := listed || jsonb_build_object(filter_ids[place], accepted_values);
+    end loop;
+    return next jsonb_build_object(
+      'any_value', any_value, 'unlisted', unlisted, 'listed', listed, 'decided', true, 'mask', held_sights[1],
+      'narrow', case when names_attribute then jsonb_build_object(held_leading[1], held_filters[1] -> held_leading[1]) end);
+  end;
+      elsif cardinality(held_filters) > 1 then
+        return query 
+    with held as (
+      select filters, sights, leads, set_bit(repeat('0', cardinality(held_filters))::varbit, number::int - 1, 1) as own
+      from unnest(held_filters, held_sights, held_leading) with ordinality given (filters, sights, leads, number)
     ),
     unlisted as (
       select id, bit_or(case when filters ? id then own # own else own end) as grants
@@ -966,21 +1081,22 @@ CREATE FUNCTION psa.reader_rights(readers text[], of_relation text, filter_types
     ),
     listed as (
       select id, bit_or(own) as grants,
-             case filter_types ->> id
-               when 'numeric' then trim_scale(item::numeric)::text
-               when 'double' then encode(float8send(item::float8 + 0), 'hex')
-               when 'date' then extract(epoch from item::date)::text
-               when 'timestamp' then extract(epoch from item::timestamptz)::text
-               when 'boolean' then item::boolean::text
-               else item
-             end as value
+             
+    case filter_types[array_position(filter_ids, id)]
+      when 'numeric' then trim_scale(item::numeric)::text
+      when 'double' then encode(float8send(item::float8 + 0), 'hex')
+      when 'date' then extract(epoch from item::date)::text
+      when 'timestamp' then extract(epoch from item::timestamptz)::text
+      when 'boolean' then item::boolean::text
+      else item
+    end as value
       from held, jsonb_each(filters) filter (id, items), jsonb_array_elements_text(items) item
       group by id, value
     ),
     shown as (
       select id, mask, array_position('{clear,partial,hash,year}', mask) as rank, bit_or(own) as grants,
              bool_or(filters = '{}') or count(*) = max(length(own)) as everywhere
-      from held, jsonb_each_text(sights) given (id, mask) group by id, mask
+      from held, jsonb_each_text(sights) sight (id, mask) group by id, mask
     ),
     better as (
       select * from (select *, bool_or(everywhere) over (partition by id order by rank) as outranked from shown) ranked
@@ -1008,8 +1124,13 @@ CREATE FUNCTION psa.reader_rights(readers text[], of_relation text, filter_types
                        where cardinality(filter_ids) = 1 group by shared.id
                        union all
                        select id, jsonb_object_agg(mask, grants::text) from shared
-                       where cardinality(filter_ids) > 1 group by id) columns))
-    from held having count(*) > 0;
+                       where cardinality(filter_ids) > 1 group by id) columns),
+      'narrow', case when names_attribute and bool_and(leads is not null) then (
+                  select jsonb_object_agg(leads, items)
+                  from (select leads, jsonb_agg(distinct item) as items
+                        from held, jsonb_array_elements(filters -> leads) item group by leads) lists) end)
+    from held;
+      end if;
     end$$;
 
 CREATE FUNCTION psa.rows_as_text(query text, path text, rights jsonb, stamp timestamp with time zone) RETURNS text
@@ -1828,7 +1949,7 @@ CREATE VIEW apb.regions AS
 CREATE VIEW apv.balances WITH (security_barrier='true') AS
  SELECT seen.region,
     seen.total
-   FROM psa.reader_rights(ARRAY[(CURRENT_USER)::text], 'apv.balances'::text, '{"region": "text"}'::jsonb) rights(granted),
+   FROM psa.reader_rights(CURRENT_USER, NULL::jsonb, 'apv.balances'::text, '{region}'::text[], '{text}'::text[]) rights(granted),
     LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, 'region'::text]))::boolean AS region
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, 'region'::text]) AS region
@@ -1856,7 +1977,7 @@ CREATE VIEW apv.balances WITH (security_barrier='true') AS
 CREATE VIEW apv.regions WITH (security_barrier='true') AS
  SELECT seen.region,
     seen.origin
-   FROM psa.reader_rights(ARRAY[(CURRENT_USER)::text], 'apv.regions'::text, '{"region": "text"}'::jsonb) rights(granted),
+   FROM psa.reader_rights(CURRENT_USER, NULL::jsonb, 'apv.regions'::text, '{region}'::text[], '{text}'::text[]) rights(granted),
     LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, 'region'::text]))::boolean AS region
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, 'region'::text]) AS region
@@ -2500,7 +2621,7 @@ CREATE VIEW psv.customer WITH (security_barrier='true') AS
     seen.email,
     seen.balance,
     seen.in_debt
-   FROM psa.reader_rights(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb) rights(granted),
+   FROM psa.reader_rights(CURRENT_USER, NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) rights(granted),
     LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
@@ -2566,7 +2687,7 @@ CREATE VIEW psv.customer_dr WITH (security_barrier='true') AS
     seen.email,
     seen.balance,
     seen.in_debt
-   FROM psa.reader_rights(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb) rights(granted),
+   FROM psa.reader_rights(CURRENT_USER, NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) rights(granted),
     LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
@@ -2634,7 +2755,7 @@ CREATE VIEW psv.customer_ta WITH (security_barrier='true') AS
     seen.email,
     seen.balance,
     seen.in_debt
-   FROM psa.reader_rights(ARRAY[(CURRENT_USER)::text], 'psv.customer'::text, '{"1:region": "text"}'::jsonb) rights(granted),
+   FROM psa.reader_rights(CURRENT_USER, NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) rights(granted),
     LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
@@ -3221,13 +3342,17 @@ REVOKE ALL ON FUNCTION adm.was_rewritten(relation regclass) FROM PUBLIC;
 REVOKE ALL ON FUNCTION apb.mart_rows(sample anyelement) FROM PUBLIC;
 GRANT ALL ON FUNCTION apb.mart_rows(sample anyelement) TO reader;
 
+REVOKE ALL ON FUNCTION psa.act_as(reader text) FROM PUBLIC;
+
 REVOKE ALL ON FUNCTION psa.await_workers(awaited text) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all inputs" record) FROM PUBLIC;
 GRANT ALL ON FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all inputs" record) TO reader;
 
-REVOKE ALL ON FUNCTION psa.reader_rights(readers text[], of_relation text, filter_types jsonb) FROM PUBLIC;
-GRANT ALL ON FUNCTION psa.reader_rights(readers text[], of_relation text, filter_types jsonb) TO reader;
+REVOKE ALL ON FUNCTION psa.hash_mask(value text) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation text, filter_ids text[], filter_types text[]) FROM PUBLIC;
+GRANT ALL ON FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation text, filter_ids text[], filter_types text[]) TO reader;
 
 REVOKE ALL ON FUNCTION psa.rows_as_text(query text, path text, rights jsonb, stamp timestamp with time zone) FROM PUBLIC;
 

@@ -55,14 +55,17 @@ const plainNumber = /^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i;
 
 /** A load reads more ways of writing a number, such as `1,5`. Here a wrong guess would show somebody else's rows. */
 function mayFit(type: ValueType, value: unknown): boolean {
-  if (typeof value === 'string') return numberTypes.includes(type) ? plainNumber.test(value) : isStorable(value);
+  if (typeof value === 'string')
+    return numberTypes.includes(type) ? plainNumber.test(value) : isStorable(value);
   return Number.isFinite(value) || typeof value === 'bigint' || typeof value === 'boolean' || isDate(value);
 }
 
 /** The stored texts of those values of an attribute that fit the type. A timestamp without an offset is in UTC. */
 export function attributeValues(attributes: Attributes, name: string, type: ValueType): string[] {
   const given = Object.hasOwn(attributes, name) ? [attributes[name]].flat() : [];
-  const texts = given.filter((value) => mayFit(type, value)).map((value) => readValue(type, value, { timeZone: 'UTC' }));
+  const texts = given
+    .filter((value) => mayFit(type, value))
+    .map((value) => readValue(type, value, { timeZone: 'UTC' }));
   return [...new Set(texts.filter((text) => typeof text === 'string'))];
 }
 
