@@ -1,10 +1,11 @@
 import { apply, defineWarehouse, plan, runJobs, status } from '@red/automation';
-import { connect, defineTable, identifier, sql } from '@red/core';
+import { defineTable, identifier, sql } from '@red/core';
 import { erase, restrict } from '@red/gdpr';
 import { applyTable, correct, historise, read, reverse } from '@red/historisation';
 import { defineMart, refreshMarts, restrictedKeys } from '@red/security-views';
-import { expect, onTestFinished, test } from 'vitest';
-import { asSuperuser, citusUrl, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { expect, test } from 'vitest';
+import { asSuperuser, citusUrl, uniquePrefix } from '../../../test/support/adapters.js';
+import { connectAs, createRole } from '../../../test/support/roles.js';
 import { analyse, placesWithMarker } from '../../gdpr/test/shop.js';
 import {
   customer,
@@ -22,21 +23,6 @@ const coded = defineTable({
   key: ['id'],
   columns: { id: 'text', land: { type: 'text', codes: 'land' } },
 });
-
-async function createRole(db, role = uniquePrefix()) {
-  await db.query(sql`create role ${identifier(role)} login password 'secret'`);
-  onTestFinished(() =>
-    db.transaction((tx) => tx.script(sql`drop owned by ${identifier(role)}; drop role ${identifier(role)}`)),
-  );
-  return role;
-}
-
-async function connectAs(db, username) {
-  const url = Object.assign(new URL(serverUrl), { username, password: 'secret' }).href;
-  const handle = await connect(url, { prefix: db.schema('adm').replace('adm', ''), automaticChanges: false });
-  onTestFinished(() => handle.close());
-  return handle;
-}
 
 async function indexesOf(db) {
   const prefix = db.schema('adm').replace('adm', '');

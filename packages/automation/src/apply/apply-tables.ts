@@ -63,7 +63,8 @@ async function applyTables({ db, warehouse, options, step }: ApplyContext): Prom
   for (const lock of locks.sort()) await transact(db, (tx) => tx.lock(lock));
 
   // A first load normally builds the table's indexes. Those that a loader could not get are built here.
-  const loadsWithoutDdl = !warehouse.automaticChanges || warehouse.loaders.length > 0;
+  const loadsWithoutDdl =
+    !warehouse.automaticChanges || [...warehouse.loaders, ...(warehouse.applications ?? [])].length > 0;
   const stored = new Map((await storedTables(db)).map((table) => [table.name, table]));
   async function change(table: Table): Promise<StepResult> {
     const { name } = table;

@@ -18,6 +18,7 @@ export interface PlannedChange {
     | 'erasure'
     | 'job'
     | 'loader'
+    | 'application'
     | 'definition';
   readonly name: string;
   readonly action: 'create' | 'change' | 'remove';

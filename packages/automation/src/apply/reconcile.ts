@@ -8,8 +8,8 @@ import { withStore } from '../storage/store-of.js';
 import { applyCodes } from './apply-codes.js';
 import { applyGrants, applyGroups } from './apply-grants.js';
 import { applyJobs } from './apply-jobs.js';
-import { grantLoaders, revokeFormerLoaders } from './apply-loaders.js';
 import { applyErasureRules, applyRetentionRules, statedHolds } from './apply-privacy.js';
+import { grantRoles, revokeFormerRoles } from './apply-roles.js';
 import { applyTablesAndMarts } from './apply-tables.js';
 import type { ApplyContext, Plan, PlannedChange } from './planned-change.js';
 import { reportLosses } from './protection-losses.js';
@@ -66,7 +66,7 @@ export async function reconcile(
 
   const losses = await applyTablesAndMarts(context);
   await applyCodes(context);
-  await revokeFormerLoaders(context);
+  await revokeFormerRoles(context);
   await applyGroups(context);
   const managed: Managed = {
     grants: await applyGrants(context),
@@ -74,9 +74,10 @@ export async function reconcile(
     erasure: await applyErasureRules(context),
     holds: statedHolds(warehouse),
     loaders: warehouse.loaders,
+    applications: warehouse.applications,
   };
   await reportLosses(context, losses);
-  await grantLoaders(context);
+  await grantRoles(context);
   await applyJobs(context);
 
   const digest = definitionDigest(warehouse);

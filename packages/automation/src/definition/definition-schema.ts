@@ -76,6 +76,8 @@ export const sourceLoadSchema = loadOptionsSchema.omit({
   onProgress: true,
 });
 
+const roles = z.array(name.refine((role) => role !== 'public', 'name a role of your own'));
+
 export const definitionSchema = z.strictObject({
   root: z.union([path, z.instanceof(URL)]).optional(),
   tables: z.array(table),
@@ -103,7 +105,8 @@ export const definitionSchema = z.strictObject({
     )
     .default({}),
   calendar: calendarSchema.optional(),
-  loaders: z.array(name.refine((role) => role !== 'public', 'name a role of your own')).default([]),
+  loaders: roles.default([]),
+  applications: roles.optional(),
   automaticChanges: z.boolean().default(true),
   jobLogDays: z.int().min(0).max(100_000).default(30),
 });

@@ -104,6 +104,8 @@ export interface WarehouseDefinition {
   readonly calendar?: CalendarDefinition | undefined;
   /** Database roles that may load and run jobs, and cannot change the schema or the grants. */
   readonly loaders?: readonly string[] | undefined;
+  /** Database roles that may edit, load and read as any reader, and can neither delete nor rewrite history. */
+  readonly applications?: readonly string[] | undefined;
   /** With `false`, only `apply` changes the warehouse. */
   readonly automaticChanges?: boolean | undefined;
   /** How many days the job log is kept. 30 unless set. */

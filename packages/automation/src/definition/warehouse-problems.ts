@@ -29,6 +29,11 @@ export function* warehouseProblems(warehouse: Warehouse, scheduled: readonly str
     'erasure rules for',
     warehouse.erasure.map(({ table }) => table.name),
   );
+  const { loaders, applications = [] } = warehouse;
+  for (const role of applications.filter((name) => loaders.includes(name)))
+    yield `"${role}" is a loader, which may rewrite history, and so cannot be an application too`;
+  for (const { name } of applications.length > 0 ? tables.filter(({ distributed }) => distributed) : [])
+    yield `table "${name}" is distributed, and Citus cannot keep applications from rewriting it; use loaders`;
 
   function* feedProblems(owner: string, { table, domain }: Feed): Generator<string> {
     const domains = tables.find(({ name }) => name === table)?.domains.map(nameOf);

@@ -77,6 +77,7 @@ export interface Warehouse {
   readonly groups: readonly { readonly name: string; readonly feeds: readonly Feed[] }[];
   readonly calendar?: Calendar | undefined;
   readonly loaders: readonly string[];
+  readonly applications?: readonly string[] | undefined;
   readonly automaticChanges: boolean;
   readonly jobLogDays: number;
 }

@@ -11,6 +11,7 @@ export interface Managed {
   /** The `holdUntil` of each of these settings and rules. */
   readonly holds: Readonly<Record<string, string | undefined>>;
   readonly loaders: readonly string[];
+  readonly applications?: readonly string[] | undefined;
 }
 
 export interface AppliedDefinition {

@@ -1,5 +1,7 @@
 import { cancelled } from '../cancellation.js';
 import { RedError } from '../red-error.js';
+import type { Fragment } from '../sql/fragment.js';
+import { insufficientPrivilege, permissionDenied } from './permission-denied.js';
 
 const programLimitExceeded = '54000';
 const conflicts = ['40001', '40P01'];
@@ -9,15 +11,21 @@ const tlsFailure = /SSL_|TLS_|CERT|CRL|^UNABLE_TO_|^INVALID_(?:CA|PURPOSE)$/;
 /**
  * Wraps a driver's error, or gives `CANCELLED` if the signal has fired. The original is not kept as the cause, because
  * its detail, context and parameters can quote a row. So can the message of a data exception (class 22).
- * `isJoined` says that only a savepoint of somebody else's transaction is undone.
+ * `isJoined` says that only a savepoint of somebody else's transaction is undone. `statements` are those that were sent.
  */
-export function databaseError(error: unknown, signal?: AbortSignal, isJoined: boolean = false): RedError {
+export function databaseError(
+  error: unknown,
+  signal?: AbortSignal,
+  isJoined: boolean = false,
+  statements: readonly Fragment[] = [],
+): RedError {
   if (signal?.aborted) return cancelled(signal);
   if (error instanceof RedError) return error;
   const { code = '', message = String(error) } = error as { code?: string; message?: string };
   const details = { sqlState: code };
   if (isJoined && conflicts.includes(code)) return transactionConflict(code);
   const undone = isJoined ? 'The work of this call is undone.' : 'The transaction is undone.';
+  if (code === insufficientPrivilege) return permissionDenied(message, statements, undone);
   if (lostConnection.test(code)) {
     return new RedError(
       'CONNECTION_FAILED',

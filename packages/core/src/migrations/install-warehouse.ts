@@ -58,9 +58,9 @@ async function isInstalled(db: SqlDatabase, queries: SqlQueries): Promise<boolea
   if (state.ours === 'f') throw foreignSchema(db.schema('adm'));
   if (state.admitted === 'f') {
     throw new RedError(
-      'DATABASE_ERROR',
-      `This role may not enter the schema "${db.schema('adm')}". Nothing was changed. Connect as the warehouse's owner or ` +
-        `one of its loaders. A reader queries the views in "${db.schema('psv')}" with a SQL client.`,
+      'PERMISSION_DENIED',
+      `This role lacks the privilege USAGE on the schema "${db.schema('adm')}". Nothing was changed. Connect as the warehouse's owner, or ` +
+        `one of its applications or loaders. A reader queries the views in "${db.schema('psv')}" with a SQL client.`,
       { details: { sqlState: '42501' } },
     );
   }

@@ -2,6 +2,7 @@ import type { Database, SqlDatabase, SqlQueries, SqlTransaction } from '../datab
 import { sqlStateOf } from '../database/database-error.js';
 import { installedVersions } from '../database/installed-versions.js';
 import { isHosted, outerHandle } from '../database/join-transaction.js';
+import { insufficientPrivilege } from '../database/permission-denied.js';
 import { checkDatabase } from '../database/transact.js';
 import { createAsOwner } from '../postgres/create-as-owner.js';
 import { RedError } from '../red-error.js';
@@ -12,7 +13,6 @@ import { coreFormat } from './core-format.js';
 import type { Format } from './format.js';
 
 const readOnlyTransaction = '25006';
-const insufficientPrivilege = '42501';
 
 type Versions = Map<string, number>;
 

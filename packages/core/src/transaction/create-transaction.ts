@@ -41,13 +41,15 @@ export function createTransaction({ db, connection, pipeline, holder, hooks, wai
     if (borrower && enclosingHolders().includes(borrower)) throw waitsForItself();
     return pending
       .take()
-      .map(({ target, format, chunks }) => pipeline.run(() => copy.in(target, format, chunks)))
+      .map(({ target, format, chunks }) =>
+        pipeline.run(() => copy.in(target, format, chunks), [raw(`copy ${target}`)]),
+      )
       .at(-1);
   }
 
-  function enqueue<Result>(operation: () => Promise<Result>): Promise<Result> {
+  function enqueue<Result>(operation: () => Promise<Result>, statements?: Fragment[]): Promise<Result> {
     sendCopies();
-    return pipeline.run(operation);
+    return pipeline.run(operation, statements);
   }
 
   function query<Row>(statement: Fragment): Promise<Row[]> {
@@ -80,7 +82,7 @@ export function createTransaction({ db, connection, pipeline, holder, hooks, wai
     query,
     script: (statements) => {
       const text = withLiterals(statements);
-      return enqueue(() => connection.script(text));
+      return enqueue(() => connection.script(text), [statements]);
     },
     lock: (name, { shared = false, waitOnly = false } = {}) => {
       const key = lockKey(db, name);

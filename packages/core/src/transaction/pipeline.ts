@@ -59,7 +59,7 @@ export class Pipeline {
     const results = this.run(() => {
       if (this.#unsent?.statements === statements) this.#unsent = undefined;
       return this.connection.query(statements);
-    });
+    }, statements);
     this.#unsent = { statements, results };
     return this.#unsent;
   }
@@ -70,7 +70,8 @@ export class Pipeline {
     return this.run(operation);
   }
 
-  run<Result>(operation: () => Promise<Result>): Promise<Result> {
+  /** `statements` are what the operation sends, for its error. */
+  run<Result>(operation: () => Promise<Result>, statements?: readonly Fragment[]): Promise<Result> {
     if (this.#isSealed) return allowLateAwait(Promise.reject(transactionEnded()));
     this.#unsent = undefined;
     this.holder.idleSince = undefined;
@@ -89,7 +90,7 @@ export class Pipeline {
       if (earlier.status === 'rejected') throw earlier.reason;
       if (own.status === 'fulfilled') return own.value;
       this.#open = false;
-      throw databaseError(own.reason, this.signal, this.isJoined);
+      throw databaseError(own.reason, this.signal, this.isJoined, statements);
     });
     this.#first ??= result;
     this.#last = result;

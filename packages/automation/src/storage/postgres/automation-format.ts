@@ -3,11 +3,18 @@ import { checkDatabase } from '@red/core/internal';
 import { gdprFormat } from '@red/gdpr/internal';
 import { createJobTables, upgradeJobTables } from '@red/historisation/internal';
 import { codesFormat } from '@red/registry';
+import { createGuardFunction } from './history-guards.js';
 
 export const automationFormat: Format = {
   component: 'automation',
   requires: [gdprFormat, codesFormat],
-  migrations: [createJobTables, upgradeJobTables],
+  migrations: [
+    createJobTables,
+    async (tx) => {
+      await upgradeJobTables(tx);
+      await createGuardFunction(tx);
+    },
+  ],
 };
 
 /** Returns whether automation's tables exist, and upgrades them if they do. It never installs them. */
