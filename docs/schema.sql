@@ -530,6 +530,24 @@ CREATE FUNCTION adm.fused_keys() RETURNS TABLE(table_name text, bsk bigint, enti
     LANGUAGE plpgsql STABLE
     AS $$begin return query table "adm"."fused_key"; end$$;
 
+CREATE FUNCTION adm.guard_history() RETURNS trigger
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+    declare
+      committed boolean := true;
+    begin
+      if tg_nargs > 0 then
+        execute format('select exists (select from %I.%I where run = ($1).%I)', tg_table_schema, tg_argv[1], tg_argv[0])
+          into committed using old;
+      end if;
+      if committed then
+        raise insufficient_privilege using message =
+          format('only the owner and loaders have the privilege to %s such rows of %I.%I', tg_op, tg_table_schema, tg_table_name);
+      end if;
+      return null;
+    end$_$;
+
 CREATE TABLE adm.run (
     id integer NOT NULL,
     run_group integer NOT NULL,
@@ -3314,6 +3332,8 @@ REVOKE ALL ON FUNCTION adm.find_natural_keys(key_map regclass, uids bigint[]) FR
 REVOKE ALL ON FUNCTION adm.find_uids(key_map regclass, keys text, key_count integer, OUT uids text, OUT unknown bigint) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.fused_keys() FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.guard_history() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.hold_batch(batch integer, alone boolean) FROM PUBLIC;
 

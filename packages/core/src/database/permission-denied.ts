@@ -44,8 +44,11 @@ function privilegeOn(kind: string, name: string, text: string): string {
   const literal = name.replaceAll('"', '""').replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
   const table = `(?:only\\s+)?(?:[^\\s.]+\\.)?"?${literal}"?(?![\\w"])`;
   const has = (pattern: string): boolean => new RegExp(pattern, 'i').test(text);
-  const needed = Object.entries(changes).flatMap(([privilege, verb]) => (has(`\\b(?:${verb})\\s+${table}`) ? privilege : []));
-  if (needed.includes('INSERT') && !needed.includes('UPDATE') && has('\\bdo\\s+update\\b')) needed.push('UPDATE');
+  const needed = Object.entries(changes).flatMap(([privilege, verb]) =>
+    has(`\\b(?:${verb})\\s+${table}`) ? privilege : [],
+  );
+  if (needed.includes('INSERT') && !needed.includes('UPDATE') && has('\\bdo\\s+update\\b'))
+    needed.push('UPDATE');
   if (needed.length > 0) return needed.join(' and ');
   return /\block\s+table\s|\bfor\s+(?:no key )?(?:update|share)\b/i.test(text)
     ? 'SELECT or UPDATE'
