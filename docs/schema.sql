@@ -706,6 +706,11 @@ CREATE FUNCTION adm.origin() RETURNS text
         return '"adm"."tracked_table"'::regclass::oid || '-' || (pg_control_system()).system_identifier::bit(32)::bigint;
       end $$;
 
+CREATE FUNCTION adm.reads_history() RETURNS void
+    LANGUAGE sql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$$$;
+
 CREATE FUNCTION adm.renew_statistics(relation regclass, columns name[]) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -1891,7 +1896,8 @@ CREATE TABLE adm.tracked_table (
     expired_before timestamp with time zone,
     periods tstzmultirange DEFAULT '{}'::tstzmultirange NOT NULL,
     owns_fields boolean DEFAULT false NOT NULL,
-    traces jsonb
+    traces jsonb,
+    field_names jsonb DEFAULT '{"update_at": "update_at", "update_by": "update_by", "created_at": "created_at", "created_by": "created_by", "create_batch_id": "create_batch_id", "update_batch_id": "update_batch_id"}'::jsonb NOT NULL
 );
 
 ALTER TABLE adm.tracked_table ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
@@ -3186,9 +3192,15 @@ CREATE INDEX run_run_group_idx ON adm.run USING btree (run_group);
 
 CREATE INDEX lookup_9c289958f1a81cabb47afafa ON apb.balances USING hash (region);
 
-CREATE INDEX red_history_key_1 ON history.ticket USING btree (id);
+CREATE INDEX red_history_key_1 ON history.ticket USING btree (id, history_step);
+
+CREATE INDEX red_history_time_1 ON history.ticket USING btree (history_at) WHERE (history_operation <> ALL (ARRAY['track'::text, 'untrack'::text]));
+
+CREATE INDEX red_history_user_1 ON history.ticket USING btree (hashtextextended(history_user, (0)::bigint), history_at) WHERE ((history_user IS NOT NULL) AND (history_operation <> ALL (ARRAY['track'::text, 'untrack'::text])));
 
 CREATE INDEX customer_bsk_tdate_to_bdate_to_idx ON psa.customer USING btree (bsk, tdate_to, bdate_to);
+
+CREATE INDEX customer_ctl_author_tdate_idx ON psa.customer_ctl USING btree (author, tdate) WHERE ((mode = 'edit'::text) AND (author IS NOT NULL));
 
 CREATE INDEX customer_ctl_bdomain_bdate_idx ON psa.customer_ctl USING btree (bdomain, bdate) WHERE (mode = 'full'::text);
 
@@ -3200,6 +3212,8 @@ CREATE INDEX customer_ctl_tdate_idx ON psa.customer_ctl USING btree (tdate) WHER
 
 CREATE INDEX customer_ctl_tdate_idx1 ON psa.customer_ctl USING btree (tdate);
 
+CREATE INDEX customer_ctl_tdate_idx2 ON psa.customer_ctl USING btree (tdate) WHERE (mode = 'edit'::text);
+
 CREATE UNIQUE INDEX customer_ctl_timezone_idx ON psa.customer_ctl USING btree (((tdate AT TIME ZONE 'UTC'::text))) WHERE (mode <> 'edit'::text);
 
 CREATE INDEX customer_err_bsk_idx ON psa.customer_err USING btree (bsk);
@@ -3210,6 +3224,8 @@ CREATE INDEX customer_st_bsk_stated_date_idx ON psa.customer_st USING btree (bsk
 
 CREATE INDEX history_bsk_tdate_to_bdate_to_idx ON psa.history USING btree (bsk, tdate_to, bdate_to);
 
+CREATE INDEX history_ctl_author_tdate_idx ON psa.history_ctl USING btree (author, tdate) WHERE ((mode = 'edit'::text) AND (author IS NOT NULL));
+
 CREATE INDEX history_ctl_bdomain_bdate_idx ON psa.history_ctl USING btree (bdomain, bdate) WHERE (mode = 'full'::text);
 
 CREATE INDEX history_ctl_bdomain_idx ON psa.history_ctl USING btree (bdomain) WHERE (arrival IS NOT NULL);
@@ -3219,6 +3235,8 @@ CREATE INDEX history_ctl_cursor_name_tdate_idx ON psa.history_ctl USING btree (c
 CREATE INDEX history_ctl_tdate_idx ON psa.history_ctl USING btree (tdate) WHERE staged;
 
 CREATE INDEX history_ctl_tdate_idx1 ON psa.history_ctl USING btree (tdate);
+
+CREATE INDEX history_ctl_tdate_idx2 ON psa.history_ctl USING btree (tdate) WHERE (mode = 'edit'::text);
 
 CREATE UNIQUE INDEX history_ctl_timezone_idx ON psa.history_ctl USING btree (((tdate AT TIME ZONE 'UTC'::text))) WHERE (mode <> 'edit'::text);
 
@@ -3346,6 +3364,8 @@ REVOKE ALL ON FUNCTION adm.mark_lock(key bigint, shared boolean) FROM PUBLIC;
 REVOKE ALL ON FUNCTION adm.note_alterations(tracked integer) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.origin() FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION adm.reads_history() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION adm.renew_statistics(relation regclass, columns name[]) FROM PUBLIC;
 

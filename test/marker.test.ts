@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { closeBatch, openBatch, trackTable, undoBatch, withBatch } from '@red/audit';
+import { closeBatch, openBatch, stampUser, trackTable, undoBatch, withBatch } from '@red/audit';
 import { apply, defineWarehouse, runJobs } from '@red/automation';
 import { csv } from '@red/connectors';
-import { defineTable, encodeFields, inMemory, RedError, transact } from '@red/core';
+import { defineTable, encodeFields, inMemory, RedError, transact, within } from '@red/core';
 import { raw } from '@red/core/internal';
 import { erase, liftErasure } from '@red/gdpr';
 import {
@@ -237,6 +237,11 @@ const planters = {
     );
     await closeBatch(db, batch.id);
   },
+  stampUser: ({ db, text }) =>
+    transact(db, async (tx) => {
+      await stampUser(tx, text);
+      await withRun(within(db, tx), { kind: 'chore' }, () => {});
+    }),
   async undoBatch({ db, text, app, n }) {
     if (!app) return;
     const batch = await withBatch(db, {}, (tx) => tx.query(inTicket(app, n)));
@@ -256,7 +261,7 @@ const storeThroughOthers = 'main plan startWorker copyWarehouse';
 
 /** These store no text but names and definitions, which stand for things in code, and keys as digests. */
 const storeOnlyNames = `
-  allowBatches applyLedger applyMarts applyTable defineErasure defineTableGroup ensureKeyDomain keyDomain linkTable run.count
+  allowBatches allowHistory applyLedger applyMarts applyTable defineErasure defineTableGroup ensureKeyDomain keyDomain linkTable run.count
   secureTable setRetention trackTable`;
 
 /** `restrict` numbers a key as a load does, and an erasure renames that. */
@@ -267,7 +272,7 @@ const storeNoText = `
   eraseFromMarts explainAccess exportLedger exportSubject feedStatus file findRuns getRun getRunGroup identifier inferTable inMemory inventory
   isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow liftRestriction lineage listCodeCategories
   listDatasets listGrants listTableGroups loadTranslator lookupEncodedKeys martInventory martStatus migrate missingReferences
-  onRunCommitted openEmbedded parquet postgres provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
+  activity editsOf onRunCommitted openEmbedded parquet postgres provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
   removeDataset removeTableGroup rest restrict restrictedKeys reword rewriteTables rowHistory runLog securitySql setRestriction sql
   standingRun standingRunOfContent status storedTables timeline trackedTables transact unlinkTable untrackTable
   category.associated category.get category.getByUid category.history category.list category.matches category.translator

@@ -1,4 +1,4 @@
-import { currentInstant, readAt } from '@red/audit';
+import { activity, currentInstant, readAt } from '@red/audit';
 import { raw } from '@red/core/internal';
 import { uniquePrefix } from '../../../test/support/adapters.js';
 
@@ -35,6 +35,11 @@ export async function application(
       return role;
     },
   };
+}
+
+export async function allPages(db, options) {
+  const { entries, next } = await activity(db, options);
+  return next ? [...entries, ...(await allPages(db, { ...options, after: next }))] : entries;
 }
 
 export const refusal = (code, details = {}) => ({ code, details });

@@ -1,12 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { readAt, rowHistory, trackTable, undoBatch, withBatch } from '@red/audit';
+import { isDeepStrictEqual } from 'node:util';
+import { activity, readAt, rowHistory, trackTable, undoBatch, withBatch } from '@red/audit';
 import { pastInstant, raw, withLiterals } from '@red/core/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onSqlAdapters, serverUrl } from '../../../test/support/adapters.js';
 import { postgresBinaries } from '../../../test/support/local-postgres.js';
-import { application } from './application.js';
+import { allPages, application } from './application.js';
 
 const columns = 'id integer primary key, item text, doc json';
 const definitions = {
@@ -120,6 +121,51 @@ onSqlAdapters('random statements', (open, adapter) => {
           }
         }
       });
+
+      test.runIf(fields)(
+        `the feed of a ${kind} table has each statement's rows before and after it`,
+        async () => {
+          const app = await start();
+          const sequence = fc.sample(fc.array(writes, { minLength: 1, maxLength: 4 }), {
+            seed: 5,
+            numRuns: 25,
+          });
+          const note =
+            "insert into app.states (rows) select coalesce(json_object_agg(id, o), '{}') from app.orders o";
+          await app.run(`create table app.states (number serial, rows json); ${note}`);
+          let count = 0;
+          const asUser = (text) => `set local adm.user_name = '${++count}'; ${text}; ${note}`;
+          for (const texts of sequence)
+            await app.run(
+              texts
+                .flatMap((text) => text.split(/; (?=update)/))
+                .map(asUser)
+                .join(';'),
+            );
+          const states = (await app.column('select rows from app.states order by number')).map((text) =>
+            JSON.parse(text),
+          );
+
+          const { entries } = await activity(app.db, { limit: 1000 });
+          for (const { user, key, before, after } of entries) {
+            if (before) expect(before).toMatchObject(declared(states[user - 1][key.id]));
+            if (after) expect(after).toMatchObject(declared(states[user][key.id]));
+          }
+          for (let user = 1; user <= count; user++) {
+            const [before, after] = [states[user - 1], states[user]];
+            const changed = Object.keys({ ...before, ...after }).filter(
+              (id) => !isDeepStrictEqual(before[id], after[id]),
+            );
+            const listed = entries
+              .filter((entry) => entry.user === String(user))
+              .map(({ key }) => String(key.id));
+            expect(listed).toEqual(expect.arrayContaining(changed));
+          }
+          const users = entries.map(({ user }) => Number(user));
+          expect(users).toEqual(users.toSorted((left, right) => right - left));
+          expect(await allPages(app.db, { limit: 37 })).toEqual(entries);
+        },
+      );
 
       test(`batches on a ${kind} table, fields ${fields}, are undone exactly, the last first`, async () => {
         const app = await start();

@@ -18,6 +18,7 @@ export type { StoredColumn, StoredTable } from './model/table/stored-table.js';
 export { type Interval, type Slice, type Statement, timeline } from './model/timeline/timeline.js';
 export { type Change, type ChangeOptions, changes, type Difference } from './read/changes.js';
 export { type DiffOptions, diff } from './read/diff.js';
+export { type EditActivity, editsOf } from './read/edits-of.js';
 export { knownNow } from './read/known-at.js';
 export { type MissingReference, missingReferences } from './read/missing-references.js';
 export { type Provenance, provenance } from './read/provenance.js';

@@ -1,11 +1,10 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { hasCitus, join, raw } from '@red/core/internal';
-import { auditFields } from '../storage/audit-fields.js';
 import { makePrivate } from '../storage/make-private.js';
 import { adm } from '../storage/names.js';
 import type { TrackedRelation } from '../storage/tracked-table.js';
 import { captureFunction } from './capture-function.js';
-import { stampFunction } from './stamp-function.js';
+import { stampBody } from './stamp-function.js';
 
 export const captureName = (id: number): string => `capture_${id}`;
 export const stampName = (id: number): string => `stamp_${id}`;
@@ -47,12 +46,14 @@ async function replaceTriggers(tx: SqlTransaction, found: TrackedRelation): Prom
   }
   if (!tracked.hasFields) return tx.settle();
 
-  await createFunction(stamp, stampFunction(tx.db, relation));
+  const body = stampBody(tx.db, relation, tracked.fieldNames);
+  await createFunction(stamp, sql`() returns trigger language plpgsql as ${body}`);
+  const fields = Object.values(tracked.fieldNames).map((name) => identifier(name));
   // Triggers fire in order of name: `zz_` lets the stamp see what the application's triggers did to the row.
   // `red_needs_audit_fields` never fires. It only makes Postgres refuse to drop an audit field.
   await tx.script(sql`
     create trigger zz_red_stamp before insert or update on ${table} for each row execute function ${stamp}();
-    create trigger red_needs_audit_fields after update of ${join(Object.keys(auditFields).map(raw))} on ${table}
+    create trigger red_needs_audit_fields after update of ${join(fields)} on ${table}
       when (false) execute function ${stamp}();
     alter table only ${table} disable trigger red_needs_audit_fields`);
 }

@@ -1,8 +1,10 @@
 import { type SqlTransaction, sql } from '@red/core';
 import { raw, setReplicaIdentities, withLiterals } from '@red/core/internal';
+import { readerMark } from '../access/history-privileges.js';
 import { firstWriteOrNow } from '../alterations/alteration-times.js';
 import { snapshotOf } from '../alterations/unseen-changes.js';
-import { auditFields } from '../storage/audit-fields.js';
+import { defaultFieldNames, fields } from '../model/field-names.js';
+import { indexActivity, indexKey } from '../storage/history-indexes.js';
 import { makePrivate } from '../storage/make-private.js';
 import { adm } from '../storage/names.js';
 
@@ -12,6 +14,33 @@ export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await addAlterationTimes(tx);
   await addAlterationFunctions(tx);
   await callAlterationFunctions(tx);
+  await addFieldNames(tx);
+  await addActivityFeed(tx);
+}
+
+function addFieldNames(tx: SqlTransaction): Promise<void> {
+  return tx.script(sql`
+    alter table ${adm(tx.db, 'tracked_table')} add field_names jsonb not null default ${JSON.stringify(defaultFieldNames)}`);
+}
+
+async function addActivityFeed(tx: SqlTransaction): Promise<void> {
+  const mark = adm(tx.db, readerMark);
+  await tx.script(sql`
+    -- Nothing calls it. The roles that may execute it are those that allowHistory() has named.
+    create function ${mark}() returns void language sql security definer set search_path = pg_catalog, pg_temp as ''`);
+  await makePrivate(tx, 'function', [mark]);
+  const tables = await tx.query<{ id: string; name: string; key: string }>(sql`
+    select id, t.history_name as name,
+           to_json(array(select k.history_name from ${adm(tx.db, 'tracked_column')} as k
+                         where tracked = id and key_position is not null order by key_position)) as key
+    from ${adm(tx.db, 'tracked_table')} as t
+    join pg_class as c on c.oid = to_regclass(quote_ident(${tx.db.schema('history')}) || '.' || quote_ident(t.history_name))
+    where pg_has_role(relowner, 'usage')`);
+  for (const { id, name, key } of tables) {
+    const history = tx.db.name('history', name);
+    await indexActivity(tx, Number(id), history);
+    if (key !== '[]') await indexKey(tx, Number(id), history, JSON.parse(key));
+  }
 }
 
 async function addCatalogSnapshots(tx: SqlTransaction): Promise<void> {
@@ -21,7 +50,7 @@ async function addCatalogSnapshots(tx: SqlTransaction): Promise<void> {
     alter table ${columns} add rewritten_steps bigint[] not null default '{}', add altered_before jsonb not null default '{}';
     update ${columns} set rewritten_steps = array[retyped_step] where retyped_step > 0;
     update ${tables}
-    set owns_fields = has_fields or jsonb_path_query_array(coalesce(shape, '[]'), '$[*].name') ?& ${Object.keys(auditFields)}::text[]`);
+    set owns_fields = has_fields or jsonb_path_query_array(coalesce(shape, '[]'), '$[*].name') ?& ${fields}::text[]`);
   // A table whose types changed since its last `trackTable` gets no snapshot, so that the change counts as a rewrite.
   await tx.query(sql`
     update ${tables} set traces = ${snapshotOf(tx.db, sql`relation`)} || '{"step": "0"}'

@@ -1,5 +1,6 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
 
+export { historyPrivileges } from '../access/history-privileges.js';
 export { auditFormat } from '../format/audit-format.js';
 export { type ColumnIdentity, isSameColumn } from '../model/match-columns.js';
 export { eraseTracked } from '../privacy/erase-tracked.js';

@@ -1,8 +1,6 @@
 import { type Database, RedError, type SqlTransaction, sql } from '@red/core';
 import {
   checkInput,
-  codecs,
-  dateOption,
   isReplica,
   pastInstant,
   signalOption,
@@ -17,6 +15,7 @@ import { entriesOf, keyValues, rowsBefore } from '../storage/entries.js';
 import { adm } from '../storage/names.js';
 import { type TableName, tableError } from '../storage/relation.js';
 import type { TrackedRelation } from '../storage/tracked-table.js';
+import { instantOption } from './instant-option.js';
 import { withHistory } from './with-history.js';
 
 /** The options of `readAt`. */
@@ -28,10 +27,7 @@ export interface ReadAtOptions {
 }
 
 const requestSchema = z.strictObject({
-  instant: z
-    .union([dateOption.transform((date) => date.toISOString()), z.string()])
-    .transform((text) => codecs.timestamp.parse(text, {}))
-    .pipe(z.string('expected a Date or an ISO instant')),
+  instant: instantOption,
   limit: z.int().positive().optional(),
   after: z.custom<Key>().optional(),
   signal: signalOption,

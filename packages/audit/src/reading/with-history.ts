@@ -1,4 +1,4 @@
-import { type Database, type SqlTransaction, sql } from '@red/core';
+import { type Database, type RedError, type SqlTransaction, sql } from '@red/core';
 import { advise, raw, remedy } from '@red/core/internal';
 import { openAudit } from '../open-audit.js';
 import { findOid, readRelation, type TableName, tableError } from '../storage/relation.js';
@@ -18,10 +18,7 @@ export async function withHistory<Result>(
       async (tx) => {
         const oid = await findOid(tx, table);
         const { label } = (await requireHistory(tx, oid)).relation;
-        // The lock keeps the columns as they are. Row security is off, or it would hide rows but not their history.
-        tx.script(sql`
-          lock table ${raw(label)} in access share mode;
-          set local row_security = off; set local intervalstyle = postgres; set local bytea_output = hex`);
+        lockForReading(tx, label);
         const found = await requireHistory(tx, oid);
         return !found.tracked.hasHistory || (await snapshotIfAligned(tx, found, allRows))
           ? { result: await read(tx, found) }
@@ -34,10 +31,20 @@ export async function withHistory<Result>(
   }
 }
 
-async function requireHistory(tx: SqlTransaction, oid: string): Promise<TrackedRelation> {
-  const relation = await readRelation(tx, oid);
-  const tracked = await readTracked(tx, oid);
+/** The lock keeps the columns as they are. Row security is off, or it would hide rows but not their history. */
+export function lockForReading(tx: SqlTransaction, label: string): void {
+  tx.script(sql`
+    lock table ${raw(label)} in access share mode;
+    set local row_security = off; set local intervalstyle = postgres; set local bytea_output = hex`);
+}
+
+export async function requireHistory(tx: SqlTransaction, oid: string): Promise<TrackedRelation> {
+  const [relation, tracked] = await Promise.all([readRelation(tx, oid), readTracked(tx, oid)]);
   if (tracked?.historyName) return { relation, tracked };
+  throw hasNoHistory(relation.label);
+}
+
+export function hasNoHistory(label: string): RedError {
   const advice = advise`Start one with ${remedy.call('trackTable')}`;
-  throw tableError('NOT_TRACKED', relation.label, `${relation.label} has no history`, advice);
+  return tableError('NOT_TRACKED', label, `${label} has no history`, advice);
 }

@@ -47,7 +47,8 @@ export function isUndoing(db: SqlDatabase): Fragment {
      and pg_catalog.has_schema_privilege(${writingRole}::pg_catalog.name, ${db.schema('adm')}, 'create'))`;
 }
 
-/** SQL that puts the rest of the transaction into a batch. */
+/** SQL that puts the rest of the transaction into a batch. Without a user, the transaction keeps the one it has. */
 export function stampStatement(db: SqlDatabase, id: number, user: string | undefined): Fragment {
-  return sql`select pg_catalog.set_config(${settingName(db, 'batch')}, ${id}, true), pg_catalog.set_config(${settingName(db, 'user_name')}, ${user ?? ''}, true)`;
+  const batch = sql`select pg_catalog.set_config(${settingName(db, 'batch')}, ${id}, true)`;
+  return user ? sql`${batch}, pg_catalog.set_config(${settingName(db, 'user_name')}, ${user}, true)` : batch;
 }

@@ -1,4 +1,5 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import type { FieldNames } from '../model/field-names.js';
 import type { HistoryColumn, LiveColumn } from '../model/match-columns.js';
 import { adm } from './names.js';
 import type { Relation } from './relation.js';
@@ -27,6 +28,8 @@ export interface Tracked {
   readonly hasFields: boolean;
   /** The audit fields belong to RED, even while `hasFields` is off. */
   readonly ownsFields: boolean;
+  /** Their columns, as `shape` calls them. */
+  readonly fieldNames: FieldNames;
   readonly hasHistory: boolean;
   readonly snapshot: CatalogSnapshot | null;
   readonly historyName: string | null;
@@ -64,7 +67,7 @@ export async function readTracked(tx: SqlTransaction, oid: string): Promise<Trac
   const [row] = await tx.query<{ tracked: string }>(sql`
     select json_build_object(
       'id', id, 'hasFields', has_fields, 'hasHistory', has_history, 'historyName', history_name,
-      'ownsFields', owns_fields, 'snapshot', traces,
+      'ownsFields', owns_fields, 'fieldNames', field_names, 'snapshot', traces,
       'shape', shape, 'firstStep', first_step::text,
       'columns', array(
         select json_build_object(
@@ -86,7 +89,8 @@ export async function saveTracked(tx: SqlTransaction, tracked: Tracked): Promise
   tx.query(sql`
     update ${adm(tx.db, 'tracked_table')}
     set has_fields = ${hasFields}, has_history = ${hasHistory}, history_name = ${historyName},
-        owns_fields = ${ownsFields}, traces = ${JSON.stringify(snapshot)}::jsonb,
+        owns_fields = ${ownsFields}, field_names = ${JSON.stringify(tracked.fieldNames)}::jsonb,
+        traces = ${JSON.stringify(snapshot)}::jsonb,
         shape = ${JSON.stringify(shape)}::jsonb, first_step = ${firstStep}
     where id = ${id}`);
   tx.query(sql`delete from ${adm(tx.db, 'tracked_column')} where tracked = ${id}`);

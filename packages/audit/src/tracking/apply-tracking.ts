@@ -3,9 +3,11 @@ import { type SqlTransaction, sql } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
 import { findUnseenChanges, hasUnrecordedRows, snapshotToStore } from '../alterations/unseen-changes.js';
 import { captureName, installTriggers, stampName, truncateTrigger } from '../capture/install-triggers.js';
+import { stampBody } from '../capture/stamp-function.js';
+import { defaultFieldNames, followRenames, withFieldOptions } from '../model/field-names.js';
 import { addAuditFields } from '../storage/audit-fields.js';
 import { adm } from '../storage/names.js';
-import { readRelation } from '../storage/relation.js';
+import { type Relation, readRelation } from '../storage/relation.js';
 import {
   type CatalogSnapshot,
   keyNames,
@@ -14,7 +16,12 @@ import {
   type Tracked,
   type TrackedRelation,
 } from '../storage/tracked-table.js';
-import { refuseIfNoLongerTrackable, refuseUntrackable, type TrackingChoice } from './refuse-untrackable.js';
+import {
+  type FieldColumns,
+  refuseIfNoLongerTrackable,
+  refuseUntrackable,
+  type TrackingChoice,
+} from './refuse-untrackable.js';
 import { updateHistory } from './update-history.js';
 
 /**
@@ -48,7 +55,7 @@ export async function applyTracking(
   if (found.tracked && (await isUpToDate(tx, found as TrackedRelation, wanted, choice !== undefined)))
     return found as TrackedRelation;
   if (!choice) await refuseIfNoLongerTrackable(tx, found.relation, wanted);
-  refuseUntrackable(tx.db, found.relation, wanted, found.tracked?.ownsFields ?? false);
+  refuseUntrackable(tx.db, found.relation, wanted, fieldColumns(found.relation, found.tracked, choice));
 
   tx.limitLockWaits();
   // Lock the table before its record, in the same order as a writer or an undo, to avoid a deadlock.
@@ -58,11 +65,20 @@ export async function applyTracking(
   );
   const before = (await readTracked(tx, oid)) as Tracked;
   const { hasFields, hasHistory } = choice ?? before;
-  if (hasFields) await addAuditFields(tx, found.relation);
+  const locked = await readRelation(tx, oid);
+  const fieldNames = fieldColumns(locked, before, choice).wanted;
+  if (hasFields) await addAuditFields(tx, locked, fieldNames);
   const relation = await readRelation(tx, oid);
 
   const ownsFields = before.ownsFields || hasFields;
-  let tracked: Tracked = { ...before, hasFields, ownsFields, hasHistory, shape: relation.columns };
+  let tracked: Tracked = {
+    ...before,
+    hasFields,
+    ownsFields,
+    fieldNames,
+    hasHistory,
+    shape: relation.columns,
+  };
   const unseen = await findUnseenChanges(tx, { relation, tracked: before });
   if (hasHistory || before.hasHistory) tracked = await updateHistory(tx, relation, before, tracked, unseen);
   tracked = { ...tracked, snapshot: await snapshotToStore(tx, relation, unseen.now) };
@@ -71,15 +87,41 @@ export async function applyTracking(
   return { relation, tracked };
 }
 
+function fieldColumns(
+  relation: Relation,
+  tracked: Tracked | undefined,
+  choice?: TrackingChoice,
+): FieldColumns {
+  const owned = tracked?.ownsFields
+    ? followRenames(tracked.fieldNames, tracked.shape ?? [], relation.columns)
+    : undefined;
+  return { owned: owned ?? {}, wanted: withFieldOptions(owned ?? defaultFieldNames, choice?.fieldOptions) };
+}
+
+/** Whether the stamp function fits. Besides the fields' names, it depends on which of them may be NULL. */
+async function hasWantedStamp(
+  tx: SqlTransaction,
+  { relation, tracked }: TrackedRelation,
+  wanted: TrackingChoice,
+): Promise<boolean> {
+  const body = stampBody(tx.db, relation, fieldColumns(relation, tracked, wanted).wanted);
+  const stamp = withLiterals(adm(tx.db, stampName(tracked.id)));
+  return (
+    (await tx.query(sql`select from pg_proc where oid = to_regproc(${stamp}) and prosrc = ${body}`)).length >
+    0
+  );
+}
+
 async function isUpToDate(
   tx: SqlTransaction,
   found: TrackedRelation,
   wanted: TrackingChoice,
-  renewSnapshot: boolean,
+  isAsked: boolean,
 ): Promise<boolean> {
   const { relation, tracked } = found;
   if (tracked.hasFields !== wanted.hasFields || tracked.hasHistory !== wanted.hasHistory) return false;
   if (!tracked.hasFields && !tracked.hasHistory) return true;
+  if (isAsked && tracked.hasFields && !(await hasWantedStamp(tx, found, wanted))) return false;
   const functions = [captureName, stampName].map((name) => withLiterals(adm(tx.db, name(tracked.id))));
   const [triggers] = await tx.query(sql`
     select count(*) filter (where tgname = ${truncateTrigger}) as truncating,
@@ -96,7 +138,7 @@ async function isUpToDate(
   // Renew the snapshot. Otherwise today's SET NOT NULL and next month's VACUUM FULL would look like one rewrite.
   const { files, alteredBy } = tracked.snapshot ?? {};
   const isOld = !isDeepStrictEqual([now.files, now.alteredBy], [files, alteredBy]);
-  if (!renewSnapshot || !(isOld || relation.partitioned)) return true;
+  if (!isAsked || !(isOld || relation.partitioned)) return true;
   const stored = JSON.stringify(await snapshotToStore(tx, relation, now));
   await tx.query(sql`update ${adm(tx.db, 'tracked_table')} set traces = ${stored} where id = ${tracked.id}`);
   return true;

@@ -1,6 +1,7 @@
 import { type ErrorCode, type RedError, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { type Advice, advise, layers, remedy } from '@red/core/internal';
-import { auditFields, fieldProblems } from '../storage/audit-fields.js';
+import { type FieldNames, type FieldOptions, fieldEntries } from '../model/field-names.js';
+import { fieldProblems } from '../storage/audit-fields.js';
 import { queryText } from '../storage/query-value.js';
 import { type Relation, tableError } from '../storage/relation.js';
 
@@ -8,7 +9,14 @@ import { type Relation, tableError } from '../storage/relation.js';
 export interface TrackingChoice {
   readonly hasFields: boolean;
   readonly hasHistory: boolean;
+  readonly fieldOptions?: FieldOptions | undefined;
   readonly takeOverFields?: boolean | undefined;
+}
+
+/** The columns of the audit fields: those that RED has filled so far, and those that it is to fill. */
+export interface FieldColumns {
+  readonly owned: FieldNames;
+  readonly wanted: FieldNames;
 }
 
 /** Postgres allows 1,664 entries in a select list, and the triggers list a few of their own. */
@@ -47,7 +55,7 @@ export function refuseUntrackable(
   db: SqlDatabase,
   relation: Relation,
   { hasFields, hasHistory, takeOverFields }: TrackingChoice,
-  ownsFields: boolean,
+  { owned, wanted }: FieldColumns,
 ): void {
   const { owner, kind, schema, columns } = relation;
   const refusal = refusalOf(relation, 'cannot be tracked');
@@ -69,11 +77,26 @@ export function refuseUntrackable(
   }
   if (!hasFields) return;
   const noFields = remedy.callOption('trackTable', 'fields', false);
-  const problems = fieldProblems(relation).join('; ');
+  const names = Object.values(wanted);
+  if (names.length === 0)
+    throw refusal('all its audit fields are left out', advise`Pass ${noFields}`, 'INVALID_OPTIONS');
+  const shared = names.find((name, index) => names.indexOf(name) !== index);
+  if (shared)
+    throw refusal(`two audit fields have the name ${shared}`, 'Give each its own', 'INVALID_OPTIONS');
+  const has = (name: string | undefined): boolean => columns.some((column) => column.name === name);
+  // RED renames no column: the name may come from a process that is older than the last migration.
+  const [field, missing] = fieldEntries(wanted).find(([each, name]) => has(owned[each]) && !has(name)) ?? [];
+  if (field) {
+    const advice = `Give that name, or first rename the column to ${missing} with ALTER TABLE`;
+    throw refusal(`its audit field ${field} is the column ${owned[field]}`, advice, 'AUDIT_FIELD_TAKEN');
+  }
+  const problems = fieldProblems(relation, wanted).join('; ');
   if (problems)
     throw refusal(problems, advise`Alter or rename the columns, or pass ${noFields}`, 'AUDIT_FIELD_TAKEN');
-  const taken = columns.map(({ name }) => name).filter((name) => Object.hasOwn(auditFields, name));
-  if (taken.length > 0 && !ownsFields && !takeOverFields) {
+  const taken = fieldEntries(wanted).flatMap(([each, name]) =>
+    has(name) && owned[each] !== name ? [name] : [],
+  );
+  if (taken.length > 0 && !takeOverFields) {
     const reason = `it has ${taken.join(', ')} already, and whatever the application writes there would be overwritten`;
     const takeOver = remedy.callOption('trackTable', 'takeOverFields', true);
     throw refusal(reason, advise`Pass ${noFields} to leave them to it, or ${takeOver}`, 'AUDIT_FIELD_TAKEN');

@@ -1,11 +1,12 @@
-import { identifier, type SqlTransaction, sql } from '@red/core';
-import { join, raw } from '@red/core/internal';
+import { type SqlTransaction, sql } from '@red/core';
+import { raw } from '@red/core/internal';
 import { alignHistory } from '../alterations/align-history.js';
 import { withAlterations } from '../alterations/alteration-times.js';
 import { hasRewrittenKey } from '../alterations/rewritten-key.js';
 import { hasUnrecordedRows, type UnseenChanges } from '../alterations/unseen-changes.js';
 import { historyArguments } from '../capture/capture-function.js';
 import type { HistoryColumn } from '../model/match-columns.js';
+import { indexActivity, indexKey } from '../storage/history-indexes.js';
 import { createHistoryTable } from '../storage/history-table.js';
 import { adm, stepSequence } from '../storage/names.js';
 import { queryText } from '../storage/query-value.js';
@@ -23,6 +24,7 @@ export async function updateHistory(
   if (before.historyName === null) tx.lock('history names');
   const named = { ...wanted, historyName: before.historyName ?? (await createHistoryTable(tx, relation)) };
   const history = historyOf(tx.db, named);
+  if (before.historyName === null) await indexActivity(tx, named.id, history);
   const { columns: aligned, hasNewKey } = await alignHistory(tx, history, before.columns, relation);
   const columns: HistoryColumn[] = [];
   for (const column of aligned) columns.push(await withAlterations(tx, before, column, unseen));
@@ -35,12 +37,8 @@ export async function updateHistory(
 
   if (hasNewKey || (await hasRewrittenKey(tx, found, before))) {
     // Entries under another key cannot be matched with the rows, so the readable history starts now.
-    const key = keyColumns(tracked).map(({ historyName }) => identifier(historyName));
-    const index = `red_history_key_${tracked.id}`;
-    if (key.length > 0)
-      await tx.script(sql`
-        drop index if exists ${tx.db.name('history', index)};
-        create index ${raw(index)} on ${history} (${join(key)})`);
+    const key = keyColumns(tracked).map(({ historyName }) => historyName);
+    if (key.length > 0) await indexKey(tx, tracked.id, history, key);
     await setPeriods(tracked.hasHistory ? fromNow : "'{}'");
     const firstStep = await queryText(tx, sql`select coalesce(max(history_step), 0) + 1 from ${history}`);
     return { ...tracked, firstStep };

@@ -1,6 +1,7 @@
 import { RedError, type SqlTransaction, sql } from '@red/core';
-import { join, raw, sqlStateOf } from '@red/core/internal';
+import { raw, setLocal, sqlStateOf } from '@red/core/internal';
 import type { ReversalStep, RunCounts } from '@red/registry';
+import { actingUser } from '@red/registry/internal';
 import { withApplicationTriggers } from '../capture/trigger-scopes.js';
 import { adm, settingName, stampStatement } from '../storage/names.js';
 import type { TrackedRelation } from '../storage/tracked-table.js';
@@ -24,13 +25,14 @@ export async function reverseBatch(tx: SqlTransaction, { run, by, purge }: Rever
   for (const table of tables) await refuseCascades(tx, table, tables, batch);
 
   const [reversal] = await tx.query(sql`select user_name from ${adm(tx.db, 'run')} where id = ${by.id}`);
+  const acting = await actingUser(tx);
   const undoing = settingName(tx.db, 'undoing');
   const stamp = stampStatement(tx.db, batch, reversal?.user_name ?? undefined);
   tx.script(sql`${stamp}, set_config(${undoing}, 'on', true)`);
   try {
     const counts = await withApplicationTriggers(tx, () => restoreRows(tx, tables, batch));
-    const settings = [undoing, settingName(tx.db, 'batch'), settingName(tx.db, 'user_name')];
-    await tx.script(sql`select ${join(settings.map((name) => sql`set_config(${name}, '', true)`))}`);
+    const [ofBatch, ofUser] = [settingName(tx.db, 'batch'), settingName(tx.db, 'user_name')];
+    await setLocal(tx, { [undoing]: '', [ofBatch]: '', [ofUser]: acting ?? '' });
     return counts;
   } catch (error) {
     if (!sqlStateOf(error)?.startsWith('23')) throw error;

@@ -22,6 +22,8 @@ export interface Connection {
   readonly copy?: Copying | undefined;
   /** True if a batch or a script that fails is undone, and leaves the transaction usable. */
   readonly undoesFailures?: boolean;
+  /** Set if `query` goes through `run_batch`. This sends one statement as it is, and its failure is not undone. */
+  readonly sendAlone?: ((statement: Statement) => Promise<readonly object[]>) | undefined;
   /** Interrupts the operations under way, where the engine can. */
   cancel(): void;
   release(): void;

@@ -45,6 +45,7 @@ export function oneStatementConnection(db: SqlDatabase, run: RunStatement): Conn
   return {
     pipelines: false,
     undoesFailures: true,
+    sendAlone: (statement) => run(withPlaceholders(statement), statement.values as string[]),
     async query(statements) {
       const plans = statements.map(planOf);
       const results = await runSteps(statements.map((statement, index) => stepOf(statement, plans[index])));

@@ -34,6 +34,7 @@ export function clientHost(db: SqlDatabase, given: Client): () => Host {
     return {
       identity: client,
       depth: 0,
+      isTransaction: isSingleUse,
       lend: async (_borrower, use) => use(watchHost(await open(), isStillLent, onEnd)),
     };
   };

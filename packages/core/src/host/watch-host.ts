@@ -22,7 +22,7 @@ const checkWatch = asStatement(check);
 /** Postgres's code for a savepoint outside a transaction, and those of postgres.js for a transaction that is over. */
 const noTransaction = ['25P01', 'UNSAFE_TRANSACTION', 'TRANSACTION_ROLLED_BACK'];
 
-function notInTransaction(): RedError {
+export function notInTransaction(): RedError {
   return new RedError(
     'TRANSACTION_ENDED',
     'The client that was given to within() is not in a transaction: that has ended, or has not begun. This call ' +
@@ -43,7 +43,7 @@ function showsEnd(error: unknown): boolean {
 
 /** Checks before each operation that the cursor is open. The first batch must have `openWatch`. */
 export function watchHost(connection: Connection, isStillLent: () => boolean, onEnd: () => void): Connection {
-  const { copy } = connection;
+  const { copy, sendAlone } = connection;
   let isOpen = false;
 
   async function watched<T>(operation: () => Promise<T>): Promise<T> {
@@ -66,6 +66,7 @@ export function watchHost(connection: Connection, isStillLent: () => boolean, on
         return results;
       }),
     script: (text) => watched(() => connection.script(isSavepointCommand(text) ? text : `${check}; ${text}`)),
+    sendAlone: sendAlone && ((statement) => watched(() => sendAlone(statement))),
     copy: copy && {
       in: (target, format, chunks) => watched(() => copy.in(target, format, chunks, `${check}; `)),
       out: (...select) => watched(() => copy.out(...select)),

@@ -22,6 +22,7 @@ export {
   tlsConnectOptions,
   tlsSettings,
 } from '../driver/tls-parameters.js';
+export { setLocal } from '../host/set-local.js';
 export { limits } from '../limits.js';
 export { addressOfThisProcess, type ProcessAddress, processHasEnded } from '../local-process.js';
 export { lockKey } from '../locks/lock-waits.js';

@@ -9,7 +9,7 @@ import {
 } from '@red/core/internal';
 import type { RunHandle, RunParameters } from '@red/registry';
 import { recordRun, reserveRun } from '@red/registry/internal';
-import { addKey, withoutErasedKeys } from '@red/surrogate-keys/internal';
+import { addKey } from '@red/surrogate-keys/internal';
 import { refuseEarlyDate } from '../history/horizon.js';
 import { linkRows } from '../history/link-rows.js';
 import { activeFullRuns, readArrivals } from '../history/run-ranks.js';
@@ -33,6 +33,7 @@ import type { FoundKey } from '../store/ports/edited-keys.js';
 import type { KeyedRevision } from '../store/ports/history-store.js';
 import { storageOf } from '../store/storage-of.js';
 import { erased, refuseConflict, refuseIneffective } from './check-effect.js';
+import { editLabels } from './edit-labels.js';
 import type { EditRequest } from './edit-request.js';
 import { planEdit } from './edit-request.js';
 import { keysOf, needsCodesForKeys, statementOfEdit, translateWith } from './edit-statement.js';
@@ -92,7 +93,7 @@ export async function writeEdit(
   if (tx.kind === 'memory' && (await edition) !== known.edition) return 'outdated';
   const stores = storage.table(table);
   const codes = allowLateAwait(loadTranslators(tx, table, domain));
-  const labels = allowLateAwait(withoutErasedKeys(tx, { author: request.user, reason: request.reason }));
+  const labels = allowLateAwait(editLabels(tx, request));
   const keys = keysOf(layout, request, needsCodesForKeys(table) ? await codes : undefined);
 
   const scope = { tx, storage, stores, layout, request, plan, keys, since };

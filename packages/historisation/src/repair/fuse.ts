@@ -1,6 +1,6 @@
 import { type Database, type KeyOf, migrate, RedError, type Table } from '@red/core';
 import { checkInput, defaultDomain, timestampToIso } from '@red/core/internal';
-import { withRestartableRun } from '@red/registry/internal';
+import { actingUser, withRestartableRun } from '@red/registry/internal';
 import { withoutErasedKeys } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { noteOption } from '../model/option-schemas.js';
@@ -39,7 +39,8 @@ export async function fuse<T extends Table>(
     reason: noteOption,
     author: noteOption.optional(),
   });
-  const { keys, into, reason, author } = checkInput(schema, request, 'The fusion');
+  const { keys, into, reason, ...given } = checkInput(schema, request, 'The fusion');
+  const author = given.author ?? (await actingUser(db));
   await migrate(db, historyFormat);
   registerReversals(db);
 

@@ -2,6 +2,7 @@ import { type Database, migrate, RedError, sql, type Transaction, transact } fro
 import { sqlStateOf } from '@red/core/internal';
 import { anyKeyIsErased } from '@red/surrogate-keys/internal';
 import { checkLimit, checkNameLength } from '../limits.js';
+import { actingUser } from './acting-user.js';
 import { startHeartbeat } from './liveness.js';
 import { runLock } from './model/heartbeat.js';
 import { logEntry, type NewLogEntry } from './model/log-entry.js';
@@ -31,7 +32,8 @@ export function startRunWithin(tx: Transaction, request: RunRequest): Promise<Ru
   return insertWithin(tx, newRun({ ...request, watched: false }), startEntry);
 }
 
-export async function insertWithin(tx: Transaction, run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
+export async function insertWithin(tx: Transaction, given: NewRun, entry: NewLogEntry): Promise<RunHandle> {
+  const run = { ...given, user: given.user ?? (await actingUser(tx)) };
   const handle = await runStoreOf(tx).insert(run, entry);
   startSpan(tx.db, handle, run);
   tx.onRollback(() => endSpan(tx.db, handle.id, { status: 'rolled back' }));
@@ -54,9 +56,10 @@ function notStarted(error: unknown): never {
   throw new RedError('CONNECTION_FAILED', message, { cause: error });
 }
 
-export async function commitNewRun(db: Database, run: NewRun, entry: NewLogEntry): Promise<RunHandle> {
-  for (const label of searchableLabels) checkNameLength(run[label], `the run's ${label}`);
+export async function commitNewRun(db: Database, given: NewRun, entry: NewLogEntry): Promise<RunHandle> {
+  for (const label of searchableLabels) checkNameLength(given[label], `the run's ${label}`);
   await migrate(db, runsFormat);
+  const run = { ...given, user: given.user ?? (await actingUser(db)) };
   const inserted = await insertAtOnce(db, run, entry);
   const handle =
     inserted ?? (await transact(db, (tx) => runStoreOf(tx).insert(run, entry)).catch(notStarted));

@@ -9,6 +9,7 @@ export {
   anyKeyIsErased,
   erasedKeysIn,
   hasErasedKeys,
+  readableDomains,
   withoutErasedKeys,
 } from '../redaction/erased-in-text.js';
 export {

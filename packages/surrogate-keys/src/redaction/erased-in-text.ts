@@ -40,9 +40,14 @@ export async function hasErasedKeys(tx: Transaction): Promise<boolean> {
  * A redactor for the erased keys that occur in the strings of `value`, which is about to be stored. They are
  * recognised by their digests. Erased personal values have no digest, so they cannot be recognised.
  */
-export async function erasedKeysIn(tx: Transaction, value: unknown): Promise<Redactor> {
+export async function erasedKeysIn(
+  tx: Transaction,
+  value: unknown,
+  known?: readonly DomainSecret[],
+): Promise<Redactor> {
   const texts = textsIn(value);
-  const domains = texts.length > 0 ? (await readableDomains(tx)).filter(({ secret }) => secret) : [];
+  const domains =
+    texts.length > 0 ? (known ?? (await readableDomains(tx))).filter(({ secret }) => secret) : [];
   const candidates = domains.length > 0 ? [...new Set(texts.flatMap(possibleKeys))] : [];
   const found = await Promise.all(domains.map((domain) => erasedAmong(tx, domain, candidates)));
   return found.some(({ length }) => length > 0) ? new Redactor(found.flat()) : noRedactor;
@@ -69,9 +74,13 @@ async function erasedAmong(
   });
 }
 
-/** The JSON value without the erased keys in it. */
-export async function withoutErasedKeys<Value>(tx: Transaction, value: Value): Promise<Value> {
-  const redactor = await erasedKeysIn(tx, value);
+/** The JSON value without the erased keys in it. `known` is the result of `readableDomains`, if the caller has it. */
+export async function withoutErasedKeys<Value>(
+  tx: Transaction,
+  value: Value,
+  known?: readonly DomainSecret[],
+): Promise<Value> {
+  const redactor = await erasedKeysIn(tx, value, known);
   return redactor.isEmpty ? value : redactor.json(value, 'any');
 }
 

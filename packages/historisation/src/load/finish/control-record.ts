@@ -1,3 +1,5 @@
+import { isJoined } from '@red/core/internal';
+import { actingUser } from '@red/registry/internal';
 import type { ControlRecord, Counts } from '../../model/records/records.js';
 import type { Target } from '../admit/open-targets.js';
 import type { OpenLoad } from '../receive/open-load.js';
@@ -5,7 +7,7 @@ import type { OpenLoad } from '../receive/open-load.js';
 /** The run's row in the control table (CTL). `ended` keys were missing from it, and `reasons` were overridden by `force`. */
 export async function controlRecordOf(
   { plan, extract, cursorReading, run: { group } }: OpenLoad,
-  { layout, stores, run }: Target,
+  { tx, layout, stores, run }: Target,
   counts: Counts,
   ended: number,
   reasons: readonly string[],
@@ -38,6 +40,6 @@ export async function controlRecordOf(
     },
     cursor: advanced?.cursor,
     forced: reasons.join(', and ') || undefined,
-    author: plan.labels.user,
+    author: plan.labels.user ?? (isJoined(tx.db) ? await actingUser(tx) : undefined),
   };
 }

@@ -44,6 +44,20 @@ export function memoryControl(
       return records.slice(-(query.last ?? 0));
     },
 
+    async lastEdits({ authors, since = '', before, limit }) {
+      return [...control.values()]
+        .map(({ record }) => record)
+        .filter(
+          ({ mode, author, stamp }) =>
+            mode === 'edit' && stamp >= since && (authors?.includes(author as string) ?? true),
+        )
+        .filter(
+          ({ stamp, run }) => !before || stamp < before.stamp || (stamp === before.stamp && run < before.run),
+        )
+        .slice(-limit)
+        .reverse();
+    },
+
     async touchedKeys({ domain, runs, committedAfter, overlapping, correctedAfter, deltasAfter }) {
       const listed = new Set(runs);
       return [...control.values()]

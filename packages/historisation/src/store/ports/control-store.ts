@@ -34,6 +34,17 @@ interface TouchedKeysQuery extends Pick<ControlQuery, 'domain' | 'runs' | 'commi
   readonly deltasAfter?: string | undefined;
 }
 
+type EditPosition = Pick<ControlRecord, 'stamp' | 'run'>;
+
+interface EditQuery {
+  readonly authors: readonly string[] | undefined;
+  /** The first stamp. */
+  readonly since: string | undefined;
+  /** Edits are ordered by stamp, then by run. Only earlier ones than this count. */
+  readonly before: EditPosition | undefined;
+  readonly limit: number;
+}
+
 /** New values for a run's record. A property that is present and `undefined` clears its value. */
 interface ControlChange
   extends Partial<Pick<ControlRecord, 'reversedBy' | 'staged' | 'purged' | 'reading' | 'cursor' | 'reason'>> {
@@ -49,6 +60,8 @@ export interface ControlStore {
   state(): Promise<TableState>;
   /** In order of commit. */
   list(query: ControlQuery): Promise<ControlRecord[]>;
+  /** Newest first. */
+  lastEdits(query: EditQuery): Promise<EditPosition[]>;
   touchedKeys(query: TouchedKeysQuery): Promise<KeyRanges>;
   add(record: ControlRecord, touched: TouchedKeys): void;
   update(runs: readonly number[], change: ControlChange): void;

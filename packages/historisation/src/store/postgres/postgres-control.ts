@@ -77,6 +77,24 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
       return records.map((record) => Object.assign(record, { counts: { ...noCounts, ...record.counts } }));
     },
 
+    async lastEdits({ authors, since, before, limit }) {
+      // With `= any`, the author stays a part of the order, which only the index on both can give.
+      const newest = sql`(
+        select run, tdate from ${control}
+        where ${combine('and', [
+          sql`mode = 'edit'`,
+          authors && sql`author = any(array[wanted.name])`,
+          since && sql`tdate >= ${since}`,
+          before &&
+            sql`tdate <= ${before.stamp} and (tdate < ${before.stamp} or run < ${before.run}::bigint)`,
+        ])}
+        order by ${raw(authors ? 'author desc, ' : '')} tdate desc fetch first (${limit}::bigint) rows with ties) as newest`;
+      const rows = await tx.query<{ run: string; tdate: string }>(sql`
+        select run, tdate from ${authors ? sql`unnest(${authors}::text[]) as wanted (name), lateral ${newest}` : newest}
+        order by tdate desc, run desc limit ${limit}`);
+      return rows.map(({ run, tdate }) => ({ run: Number(run), stamp: tdate }));
+    },
+
     async touchedKeys({ domain, runs, committedAfter, overlapping, correctedAfter, deltasAfter }) {
       const [row] = await tx.query(sql`
         select range_agg(touched_keys) as keys from ${control}
