@@ -1,15 +1,14 @@
 import { replaceHistories } from '../../history/replace-histories.js';
 import { groupBy } from '../../model/batches.js';
+import { withInheritedValues } from '../../model/privacy/inherited-values.js';
 import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import { isHeld, type Scrubbed } from '../../model/privacy/scrub-row.js';
 import type { RecordPlace } from '../../model/records/privacy-records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import type { Rewrite } from '../../model/timeline/changed-openings.js';
-import { overlay } from '../../model/timeline/intervals.js';
-import type { StoredStatement, Version } from '../../model/timeline/key-history.js';
-import { absence, isBelieved, isKnownAt, type KeyHistory } from '../../model/timeline/key-history.js';
+import type { StoredStatement } from '../../model/timeline/key-history.js';
+import { absence, isBelieved, type KeyHistory } from '../../model/timeline/key-history.js';
 import { mergeNeighbours } from '../../model/timeline/merge-neighbours.js';
-import { byStart } from '../../model/timeline/timeline.js';
 import type { MatchedKey } from '../matching/match-keys.js';
 import { identifiersOfRow } from '../text/identifiers.js';
 import type { TableErasure } from './table-erasure.js';
@@ -91,33 +90,25 @@ function scrubHistory(
   });
   if (removedRows.length === before) return undefined;
   const merged = versions.length > 1 ? mergeNeighbours(versions, matcher.layout.mergeable) : versions;
-  const takesRows = [...scrubbed.values()].some(({ action }) => action !== 'detach');
+  const others = history.versions.filter(({ row }) => !scrubbed.has(row));
+  const removed = removedRows.slice(before).flatMap((row) => {
+    const { action, fields } = scrubbed.get(row) as Scrubbed;
+    return action === 'detach' ? [] : { row: row.split('\t'), left: action === 'delete' ? undefined : fields };
+  });
+  const rowIsGone = history.versions.some(({ row }) => scrubbed.get(row)?.action === 'delete');
   const handsOver = (item: StoredStatement): boolean =>
-    takesRows &&
+    removed.length > 0 &&
     !!item.columns &&
     isBelieved(item) &&
     namesParent(layout, item) &&
     history.storedStatements.includes(item);
-  const others = history.versions.filter(({ row }) => !scrubbed.has(row));
   return {
     versions: merged,
-    storedStatements: kept.flatMap((item) => (handsOver(item) ? asWholeRows(item, others) : item)),
+    storedStatements: kept.flatMap((item) => handsOver(item) ? withInheritedValues(layout, item, others, rowIsGone ? 'row' : removed) : item),
   };
 }
 
 function namesParent({ table }: RowLayout, { columns = [] }: StoredStatement): boolean {
   const named = table.columns.filter(({ id }) => columns.includes(id));
   return named.some(({ name }) => table.references.some((reference) => reference.columns.includes(name)));
-}
-
-/**
- * A partial statement that gave the key to another person stood on the erased person's row. It becomes the rows that it
- * made, so that a later reversal or late delivery leaves the other person's rows as they are.
- */
-function asWholeRows(item: StoredStatement, versions: readonly Version[]): StoredStatement[] {
-  const knownThen = versions.filter((version) => isKnownAt(version, item.knownFrom));
-  const made = (knownThen.length > 0 ? knownThen : versions.filter(isBelieved)).sort(byStart);
-  return overlay([item], made).flatMap(({ from, to, left, right }) =>
-    left ? { ...item, from, to, ...(right && { row: right.row, columns: undefined }) } : [],
-  );
 }
