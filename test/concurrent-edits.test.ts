@@ -4,6 +4,7 @@ import {
   applyTable,
   changes,
   knownNow,
+  lastChange,
   put,
   read,
   readJoined,
@@ -101,6 +102,24 @@ describe.skipIf(!serverUrl).each(['node-postgres', 'postgres.js', 'Kysely'])(
         expect(await careerOf(db, key)).toEqual(['Lead 100 [1,5)', 'Clerk 2 [5,)']);
       }
       expect((await verify(db)).problems).toEqual([]);
+    });
+
+    test('conflict by what the editor saw, under an old snapshot and beside an open run', async () => {
+      const { db, begin } = await open(kind);
+      const stale = await begin('repeatable read');
+      await raise(db, e1, 200);
+      for (const ifUnchangedSince of [await knownNow(stale.tx), await lastChange(stale.tx, employee, e1)]) {
+        expect(await salaries(stale.tx, { knownAt: ifUnchangedSince, where: e1 })).toEqual([100]);
+        expect(await codeOf(raise(db, e1, 101, { ifUnchangedSince }))).toBe('EDIT_CONFLICT');
+      }
+      await stale.rollback();
+
+      const other = await begin();
+      await raise(other.tx, e2, 1);
+      for (const salary of [2, 3])
+        await raise(db, e1, salary, { ifUnchangedSince: await lastChange(db, employee, e1) });
+      await other.commit();
+      expect(await salaries(db)).toEqual([3, 1]);
     });
 
     test.each(['repeatable read', 'serializable'])(

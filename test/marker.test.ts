@@ -270,7 +270,7 @@ const storeNoText = `
   commitRuns connect csv currentInstant datedFiles defineCalendar defineMart defineReversal defineTable defineWarehouse diff
   domain.lookup domain.lookupMany domain.naturalKey domain.naturalKeys dropColumn dropMart dropTable dueDate encodeFields
   eraseFromMarts explainAccess exportLedger exportSubject feedStatus file findRuns getRun getRunGroup identifier inferTable inMemory inventory
-  isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow liftRestriction lineage listCodeCategories
+  isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow lastChange liftRestriction lineage listCodeCategories
   listDatasets listGrants listTableGroups loadTranslator lookupEncodedKeys martInventory martStatus migrate missingReferences
   activity editsOf onRunCommitted openEmbedded parquet postgres provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
   removeDataset removeTableGroup rest restrict restrictedKeys reword rewriteTables rowHistory runLog securitySql setRestriction sql

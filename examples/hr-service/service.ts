@@ -1,5 +1,5 @@
 import { RedError } from '@red/core';
-import { type EditResult, knownNow, put, remove, update, versions } from '@red/historisation';
+import { type EditResult, lastChange, put, remove, update, versions } from '@red/historisation';
 import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { employee } from './employee.js';
@@ -32,7 +32,7 @@ export function createService({ db, transaction }: Storage): Hono {
 
   app.get('/employees/:id', async (context) => {
     // The token comes first. An edit between the two calls then gives a conflict, and is not overwritten.
-    const etag = `"${await knownNow(db)}"`;
+    const etag = `"${await lastChange(db, employee, context.req.param())}"`;
     const found = await versions(db, employee, context.req.param());
     const periods = found.map(({ from, to, row: { title, salary } }) => ({ from, to, title, salary }));
     return context.json(periods, periods.length > 0 ? 200 : 404, { etag });

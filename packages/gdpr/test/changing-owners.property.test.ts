@@ -39,14 +39,16 @@ async function play(db, name, steps, erasedAt) {
 
   const runs = [];
   for (const [index, { type, buyer, column, from, length, pick }] of steps.entries()) {
-    if (index === erasedAt) await erase(db, person, { id: 'ann' }, { tables: { [sale.name]: { action: 'anonymise' } } });
+    if (index === erasedAt)
+      await erase(db, person, { id: 'ann' }, { tables: { [sale.name]: { action: 'anonymise' } } });
     const row = { ...key, buyer, address: `${index} High Street`, total: index };
     const [set, period] = [{ [column]: row[column] }, { from: day(from), to: length && day(from + length) }];
     const write = {
       put: (each) => put(each, sale, row, period),
       update: (each) => update(each, sale, key, { set, ...period }),
       load: (each) => historise(each, sale, [row], { mode: 'delta', businessDate: day(from) }),
-      partial: (each) => historise(each, sale, [{ ...key, ...set }], { partial: true, businessDate: day(from) }),
+      partial: (each) =>
+        historise(each, sale, [{ ...key, ...set }], { partial: true, businessDate: day(from) }),
     }[type];
     if (write) {
       const run = await write(db).catch((error) => {

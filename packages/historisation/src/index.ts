@@ -20,6 +20,7 @@ export { type Change, type ChangeOptions, changes, type Difference } from './rea
 export { type DiffOptions, diff } from './read/diff.js';
 export { type EditActivity, editsOf } from './read/edits-of.js';
 export { knownNow } from './read/known-at.js';
+export { lastChange } from './read/last-change.js';
 export { type MissingReference, missingReferences } from './read/missing-references.js';
 export { type Provenance, provenance } from './read/provenance.js';
 export { read, readStream } from './read/read.js';

@@ -6,6 +6,7 @@ import {
   dropColumn,
   dropTable,
   knownNow,
+  lastChange,
   missingReferences,
   provenance,
   put,
@@ -109,23 +110,29 @@ onEveryAdapter('an edit', (openEmpty) => {
     const db = await open();
     const raise = (ifUnchangedSince) =>
       update(db, employee, e1, { set: { salary: 120 }, ...during(9), ifUnchangedSince });
+    const retitled = await update(db, employee, e1, { set: { title: 'Chief' }, ...during(5, 6) });
     const changesOfKey = [
       () => update(db, employee, e1, { set: { title: 'Lead' }, ...during(1, 2) }),
       () => remove(db, employee, e1, during(1, 2)),
       () => load(db, 1, [{ ...clerk(), title: 'Late' }], { table: employee, businessDate: '2019-01-01' }),
       async () => reverse(db, (await findRuns(db, { kind: 'load' }))[0].id),
+      () => reverse(db, retitled.id, { purge: true }),
     ];
     for (const change of changesOfKey) {
-      const seen = await knownNow(db);
+      const tokens = [await knownNow(db), await lastChange(db, employee, e1)];
       const { id, knownAt } = await change();
-      expect(await failure(raise(seen))).toMatchObject({
-        code: 'EDIT_CONFLICT',
-        details: { run: id, knownAt },
-      });
+      for (const seen of tokens)
+        expect(await failure(raise(seen))).toMatchObject({
+          code: 'EDIT_CONFLICT',
+          details: { run: id, knownAt },
+        });
+      expect(await lastChange(db, employee, e1)).toBe(knownAt);
     }
+    expect(await codeOf(raise('2999-01-01'))).toBe('INVALID_OPTIONS');
+    const unknown = await lastChange(db, employee, e2);
     const seen = await knownNow(db);
-    await put(db, employee, clerk(e2), { ifUnchangedSince: seen });
-    expect(await codeOf(put(db, employee, clerk(e2), { ifUnchangedSince: seen }))).toBe('EDIT_CONFLICT');
+    await put(db, employee, clerk(e2), { ifUnchangedSince: unknown });
+    expect(await codeOf(put(db, employee, clerk(e2), { ifUnchangedSince: unknown }))).toBe('EDIT_CONFLICT');
     const { knownAt } = await raise(seen);
     expect(await raise(knownAt)).toMatchObject({ changed: false });
   });

@@ -10,6 +10,16 @@ const partial = (db, n, source, options = {}) =>
   load(db, n, source, { table: employee, partial: true, ...options });
 
 onEveryAdapter('a partial delta', (open) => {
+  test('takes undefined as a field that is lacking, also from a transform', async () => {
+    const db = await open();
+    await load(db, 1, [clerk()], { table: employee });
+    await partial(db, 2, [{ ...e1, title: 'Lead', salary: undefined }]);
+    await partial(db, 3, file('id,pay\nE1,120\n'), {
+      transform: ({ id, pay, job }) => ({ id, salary: pay, title: job }),
+    });
+    expect(await careerOf(db)).toEqual(['Clerk 100 [1,2)', 'Lead 100 [2,3)', 'Lead 120 [3,)']);
+  });
+
   test('leaves what it lacks as it is, in any order of arrival', async () => {
     const deliveries = [
       (db) => load(db, 1, [clerk()], { table: employee }),

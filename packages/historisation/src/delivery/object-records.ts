@@ -51,6 +51,9 @@ export class ObjectRecords {
   /** The record that is being written, by place. An object without properties has one field. */
   readonly #values: unknown[] = [absent];
 
+  /** With `isPartial`, a property that is `undefined` counts as lacking. Otherwise it is NULL. */
+  constructor(private readonly isPartial: boolean) {}
+
   /** Writes the fields of an object, and leaves the builder's record open. */
   write(builder: BatchBuilder, record: unknown, line: number): void {
     if (typeof record !== 'object' || record === null || Array.isArray(record)) {
@@ -66,7 +69,8 @@ export class ObjectRecords {
       // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 makes this form free within for-in, but not Object.hasOwn.
       if (!Object.prototype.hasOwnProperty.call(record, name)) continue;
       place = name === header[place + 1] ? place + 1 : this.#placeOf(name, line);
-      values[place] = (record as Record<string, unknown>)[name];
+      const value = (record as Record<string, unknown>)[name];
+      if (value !== undefined || !this.isPartial) values[place] = value;
     }
     this.#writeValues(builder, line);
   }

@@ -17,6 +17,7 @@ import { type Transform, transformed } from './transformed.js';
 export interface ReceiveOptions {
   readonly signal: AbortSignal | undefined;
   readonly transform: Transform | undefined;
+  readonly isPartial: boolean;
   isKnownName(name: string): boolean;
   readonly readsNumbers: boolean;
   onRecords(records: number, bytes: number): void;
@@ -43,7 +44,7 @@ export async function transformDelivery(delivery: Delivery, options: ReceiveOpti
   if (!transform) return delivery;
   const extract = await delivery.open();
   try {
-    return await spooled(options, (add) => transformed(extract, transform, add));
+    return await spooled(options, (add) => transformed(extract, transform, options.isPartial, add));
   } finally {
     await extract.close();
     await delivery.close();
@@ -85,7 +86,7 @@ async function receiveText(source: TextSource, options: ReceiveOptions): Promise
 
 function receiveObjects(source: ObjectSource, options: ReceiveOptions): Promise<Delivery> {
   return spooled(options, async (add) => {
-    const records = new ObjectRecords();
+    const records = new ObjectRecords(options.isPartial);
     const builder = new BatchBuilder();
     const hash = createHash('sha256');
     const flush = (): Promise<void> => {

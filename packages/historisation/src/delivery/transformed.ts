@@ -16,10 +16,11 @@ export type Transform = (record: Record<string, any>) => object | Promise<object
 export async function transformed(
   extract: DeliveryExtract,
   transform: Transform,
+  isPartial: boolean,
   add: (batch: RecordBatch) => Promise<void>,
 ): Promise<Received> {
   const { header } = extract;
-  const records = new ObjectRecords();
+  const records = new ObjectRecords(isPartial);
   const builder = new BatchBuilder();
 
   /** What the transform makes of each way to line up a ragged record. It may well fail on shifted fields. */

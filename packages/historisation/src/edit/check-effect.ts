@@ -1,11 +1,19 @@
 import { RedError } from '@red/core';
 import type { Advice } from '@red/core/internal';
-import { advise, compareText, remedy, timestampToIso } from '@red/core/internal';
+import {
+  advise,
+  compareText,
+  invalidOptions,
+  millisecondsOfTimestamp,
+  remedy,
+  timestampToIso,
+} from '@red/core/internal';
 import type { RowLayout } from '../model/table/row-layout.js';
 import type { StoredColumn } from '../model/table/stored-table.js';
 import { showsStatement } from '../model/timeline/apply-statements.js';
-import type { IncomingStatement, KeyHistory, Revision, Version } from '../model/timeline/key-history.js';
+import type { IncomingStatement, KeyHistory, Revision } from '../model/timeline/key-history.js';
 import { covers, rowAt } from '../model/timeline/key-history.js';
+import type { KeyChange } from '../model/timeline/latest-change.js';
 import type { Interval } from '../model/timeline/timeline.js';
 import type { EditRequest } from './edit-request.js';
 import { subjectOf } from './edit-request.js';
@@ -45,20 +53,21 @@ export function erased(request: EditRequest): RedError {
   return ineffective(request, 'erased', why);
 }
 
-/** `versions` are those of the key that were still believed after `since`. */
-export function refuseConflict(request: EditRequest, versions: readonly Version[], since: string): void {
-  const changes = versions.map(({ knownFrom, knownTo, openedRun, closedRun }) =>
-    closedRun === undefined ? { stamp: knownFrom, run: openedRun } : { stamp: knownTo, run: closedRun },
-  );
-  const [last] = changes.sort((left, right) => compareText(right.stamp, left.stamp));
+export function refuseConflict(request: EditRequest, last: KeyChange | undefined, since: string): void {
   if (!last || last.stamp <= since) return;
   const knownAt = timestampToIso(last.stamp);
   throw new RedError(
     'EDIT_CONFLICT',
     `${subjectOf(request)} is refused: run ${last.run} changed the key at ${knownAt}, after ${timestampToIso(since)}. ` +
-      'History is unchanged. Read the row again, and decide whether the edit still applies.',
+      'History is unchanged. Take a new token with lastChange, read the row again, and decide whether the edit still applies.',
     { details: { run: last.run, knownAt } },
   );
+}
+
+/** A time in the future would turn the check off. The caller's clock may be ahead by a little. */
+export function refuseFutureToken(since: string, stamp: string): void {
+  if (millisecondsOfTimestamp(since) > millisecondsOfTimestamp(stamp) + 1000)
+    throw invalidOptions('ifUnchangedSince lies in the future. Pass the token that lastChange gave');
 }
 
 /** Refuses an edit that no read would show. One that states what history shows already is kept. */

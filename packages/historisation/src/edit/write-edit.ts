@@ -22,6 +22,7 @@ import { keyDomainOf, tableLock } from '../model/table/stored-table.js';
 import { statementApplier } from '../model/timeline/apply-statements.js';
 import { neverKnown } from '../model/timeline/business-time.js';
 import { isBelieved } from '../model/timeline/key-history.js';
+import { latestChange } from '../model/timeline/latest-change.js';
 import { byStart } from '../model/timeline/timeline.js';
 import { TouchedKeysBuilder } from '../model/timeline/touched-keys.js';
 import { refersToHidden } from '../privacy/holds/hide-restricted.js';
@@ -32,7 +33,7 @@ import { runKinds } from '../reversal/reverse.js';
 import type { FoundKey } from '../store/ports/edited-keys.js';
 import type { KeyedRevision } from '../store/ports/history-store.js';
 import { storageOf } from '../store/storage-of.js';
-import { erased, refuseConflict, refuseIneffective } from './check-effect.js';
+import { erased, refuseConflict, refuseFutureToken, refuseIneffective } from './check-effect.js';
 import { editLabels } from './edit-labels.js';
 import type { EditRequest } from './edit-request.js';
 import { planEdit } from './edit-request.js';
@@ -130,7 +131,7 @@ export async function writeEdit(
 
   // 2. Number new keys. For known keys in a warehouse without erasures, this sends nothing.
   const rivals = rivalsSince(scope);
-  const [key, { author, reason }, linked, fullRuns, arrivals, followsHidden] = await Promise.all([
+  const [key, { author, reason }, linked, fullRuns, arrivals, reversals, followsHidden] = await Promise.all([
     withNumber(scope, found),
     labels,
     Promise.all(
@@ -141,15 +142,21 @@ export async function writeEdit(
     ),
     rivals ? activeFullRuns(stores, layout.time, domain, rivals) : [],
     rivals ? readArrivals(stores, domain) : undefined,
+    found.bsk !== undefined && since !== undefined && since < (state.lastExclusiveStamp ?? neverKnown)
+      ? stores.control.list({ domain, reversalsAfter: since, touching: [found.bsk], last: 1 })
+      : [],
     state.restricted && refersToHidden(tx, parents),
   ]);
   if ((key.isInLedger || followsHidden) && !screens) return 'needs screening';
 
   // The rule decides.
-  if (since !== undefined) refuseConflict(request, key.versions, since);
   const { lastStamp = neverKnown } = key.state;
   const stamp =
     key.now > lastStamp ? key.now : timestampOfMilliseconds(millisecondsOfTimestamp(lastStamp) + 1);
+  if (since !== undefined) {
+    refuseFutureToken(since, stamp);
+    refuseConflict(request, latestChange(key.versions, reversals), since);
+  }
   const stating = { id: run.id, stamp, date: plan.date };
   const history = {
     versions: key.versions.filter(isBelieved).sort(byStart),

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { type Database, migrate, RedError, type Table, transact } from '@red/core';
+import { type Database, migrate, RedError, type Table, type Transaction, transact } from '@red/core';
 import {
   advise,
   awaitAnyWorkers,
@@ -18,7 +18,7 @@ import { neverKnown } from '../model/timeline/business-time.js';
 import { earliest, latest } from '../model/timeline/intervals.js';
 import type { Settled } from '../store/ports/clock.js';
 import { historyFormat } from '../store/postgres/history-format.js';
-import { mayMissRuns } from '../store/postgres/missed-runs.js';
+import { firstMissedStamp } from '../store/postgres/missed-runs.js';
 import { recordToken } from '../store/postgres/postgres-clock.js';
 import { storageOf } from '../store/storage-of.js';
 import { type ReadScope, scopeOf } from './with-table.js';
@@ -113,14 +113,19 @@ export async function lastSettledStamp(scope: ReadScope): Promise<string> {
   return stamp;
 }
 
-/** An application's transaction above read committed may not see all runs up to a stamp, although they have committed. */
-async function refuseOldSnapshot(
-  { tx, layout }: ReadScope,
-  stamp: string,
+/** An application's transaction above read committed may not see all runs, although they have committed. */
+async function firstMissed(
+  tx: Transaction,
   { snapshot }: Settled,
-): Promise<void> {
-  if (!snapshot || tx.kind === 'memory' || tx.db.engine !== 'server' || !isJoined(tx.db)) return;
-  if (await mayMissRuns(outerHandle(tx.db), layout.table, snapshot, stamp)) throw transactionConflict();
+  table?: string,
+): Promise<string | undefined> {
+  if (!snapshot || tx.kind === 'memory' || tx.db.engine !== 'server' || !isJoined(tx.db)) return undefined;
+  return firstMissedStamp(outerHandle(tx.db), snapshot, table);
+}
+
+async function refuseOldSnapshot({ tx, layout }: ReadScope, stamp: string, clock: Settled): Promise<void> {
+  const missed = await firstMissed(tx, clock, layout.table.name);
+  if (missed !== undefined && missed <= stamp) throw transactionConflict();
 }
 
 function unsettledOnReplica(problem: string, settled?: string): RedError {
@@ -144,13 +149,18 @@ export async function stampForOneStatement(
 
 /**
  * A `knownAt` for the present that is consistent across all tables, and whose answers never change. It lies before
- * every run that is still under way. It fails on a replica, which cannot see those runs.
+ * every run that is still under way, or that the transaction's snapshot lacks. It fails on a replica, which cannot see
+ * the runs under way.
  */
 export async function knownNow(db: Database): Promise<string> {
   await migrate(db, historyFormat);
   return transact(db, async (tx) => {
-    const { settled, isReplica } = await storageOf(tx).clock.settled();
-    if (isReplica) throw unsettledOnReplica('No time is known to be settled for all tables');
+    const clock = await storageOf(tx).clock.settled();
+    if (clock.isReplica) throw unsettledOnReplica('No time is known to be settled for all tables');
+    const missed = await firstMissed(tx, clock);
+    const settled = missed
+      ? earliest([clock.settled, timestampOfMilliseconds(millisecondsOfTimestamp(missed) - 1)])
+      : clock.settled;
     if (tx.kind === 'postgres') await Promise.all([recordToken(tx, settled), awaitAnyWorkers(tx)]);
     return timestampToIso(settled);
   });

@@ -113,9 +113,9 @@ function quoted(names: readonly string[]): string {
 }
 
 /** An optional column that a delivery lacks becomes NULL. In a delta that would wipe out values which have not changed. */
-function adviceOnMissing({ mode, table }: LoadPlan, missing: readonly string[]): Advice {
+function adviceOnMissing({ mode, table, partial }: LoadPlan, missing: readonly string[]): Advice {
   const rename: Remedy = { kind: 'sourceName' };
-  if (mode === 'delta')
+  if (mode === 'delta' && !partial)
     return advise`each record of a delta replaces a whole row, so send every column, or pass ${remedy.option('partial', true)} to keep those that it lacks; if it has another name, ${rename}`;
   const mayBeOptional = missing.every((name) =>
     table.columns.some((column) => column.name === name && !table.key.includes(name)),

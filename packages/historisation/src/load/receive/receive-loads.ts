@@ -86,6 +86,7 @@ function receiveOptionsOf(plan: LoadPlan, signal: AbortSignal | undefined): Rece
     signal,
     transform,
     isKnownName: knownNames(table, plan),
+    isPartial: plan.partial === true,
     readsNumbers:
       plan.sequenceColumn !== undefined ||
       table.columns.some(({ type }) => ['integer', 'bigint', 'numeric', 'double'].includes(type)),

@@ -93,7 +93,9 @@ function scrubHistory(
   const others = history.versions.filter(({ row }) => !scrubbed.has(row));
   const removed = removedRows.slice(before).flatMap((row) => {
     const { action, fields } = scrubbed.get(row) as Scrubbed;
-    return action === 'detach' ? [] : { row: row.split('\t'), left: action === 'delete' ? undefined : fields };
+    return action === 'detach'
+      ? []
+      : { row: row.split('\t'), left: action === 'delete' ? undefined : fields };
   });
   const rowIsGone = history.versions.some(({ row }) => scrubbed.get(row)?.action === 'delete');
   const handsOver = (item: StoredStatement): boolean =>
@@ -104,7 +106,9 @@ function scrubHistory(
     history.storedStatements.includes(item);
   return {
     versions: merged,
-    storedStatements: kept.flatMap((item) => handsOver(item) ? withInheritedValues(layout, item, others, rowIsGone ? 'row' : removed) : item),
+    storedStatements: kept.flatMap((item) =>
+      handsOver(item) ? withInheritedValues(layout, item, others, rowIsGone ? 'row' : removed) : item,
+    ),
   };
 }
 

@@ -109,6 +109,7 @@ function testOf(query: ControlQuery): (entry: ControlEntry) => boolean {
     (!stagedBefore || (record.staged && record.stamp < stagedBefore)) &&
     (!cursorNames || cursorNames.some((name) => name === record.cursor?.name)) &&
     (!query.notReversed || !record.reversedBy) &&
+    (!query.reversalsAfter || (record.mode === 'reversal' && record.stamp > query.reversalsAfter)) &&
     (!query.hasArrival || record.arrival !== undefined) &&
     (!query.hasReason || record.reason !== undefined) &&
     (!touching || touched.keys.some(([start, end]) => touching.some((bsk) => start <= bsk && bsk < end)));

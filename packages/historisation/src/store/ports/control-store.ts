@@ -11,6 +11,8 @@ export interface ControlQuery {
   /** Full deliveries that are dated at or after this, and have not been reversed. */
   readonly fullSince?: string;
   readonly committedAfter?: string;
+  /** Reversals that committed after this stamp. An index finds them among any number of edits. */
+  readonly reversalsAfter?: string;
   /** Runs that committed before this stamp, and whose records are still staged. */
   readonly stagedBefore?: string;
   /** Runs whose cursor has one of these names. */

@@ -1,33 +1,43 @@
-import type { SqlDatabase, Table } from '@red/core';
-import { sql } from '@red/core';
-import { sqlStateOf } from '@red/core/internal';
-import { relationsOf } from '../../views/sql/relations.js';
-
-const undefinedTable = '42P01';
+import { RedError, type SqlDatabase, sql } from '@red/core';
+import { join } from '@red/core/internal';
 
 /** All connections of the pool may be in transactions that wait for this same answer. */
 const maxWaitMilliseconds = 1000;
 
-/** Asks on another connection whether a run on the table, up to a stamp, has committed after a snapshot. True in doubt. */
-export async function mayMissRuns(
+/**
+ * Asks on another connection for the earliest stamp among the runs that have committed after a snapshot was taken: the
+ * runs of one table, or of all.
+ */
+export async function firstMissedStamp(
   db: SqlDatabase,
-  table: Table,
   snapshot: string,
-  stamp: string,
-): Promise<boolean> {
-  const { control } = relationsOf(db, table);
+  table?: string,
+): Promise<string | undefined> {
   const missed = sql`
-    select from ${db.name('adm', 'run')} r join ${control} c on c.run = r.id
+    select id, table_name from ${db.name('adm', 'run')}
     where done_in >= pg_snapshot_xmin(${snapshot}::pg_snapshot) and done_in < pg_snapshot_xmax(pg_current_snapshot())
-      and not pg_visible_in_snapshot(done_in, ${snapshot}::pg_snapshot) and tdate <= ${stamp}
-    limit 1`;
+      and not pg_visible_in_snapshot(done_in, ${snapshot}::pg_snapshot)`;
   const signal = AbortSignal.timeout(maxWaitMilliseconds);
   try {
-    return (await db.query({ ...missed, withSettings: true }, { signal })).length > 0;
+    const tables = await db.query<{ name: string }>(
+      sql`select distinct table_name as name from (${missed}) as missed
+          where table_name in (select table_name from ${db.name('adm', 'table_definition')})
+            and table_name = coalesce(${table ?? null}, table_name)`,
+      { signal },
+    );
+    if (tables.length === 0) return undefined;
+    const stamps = tables.map(
+      ({ name }) =>
+        sql`select tdate from ${db.name('psa', `${name}_ctl`)} where run in (select id from missed)`,
+    );
+    const first = sql`with missed as (${missed}) select min(tdate) as stamp from (${join(stamps, ' union all ')}) as stamps`;
+    return (await db.query({ ...first, withSettings: true }, { signal }))[0]?.stamp ?? undefined;
   } catch (error) {
-    // A table that the other connection does not see was made in the transaction that has the snapshot.
-    if (sqlStateOf(error) === undefinedTable) return false;
-    if (signal.aborted) return true;
-    throw error;
+    if (!signal.aborted) throw error;
+    throw new RedError(
+      'DATABASE_BUSY',
+      'Above read committed this call needs a second connection, and the pool had none free for a second. Nothing was ' +
+        'changed. Make the pool larger than the number of such transactions, or use read committed.',
+    );
   }
 }

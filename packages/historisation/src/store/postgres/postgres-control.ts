@@ -67,6 +67,7 @@ export function postgresControl(tx: SqlTransaction, table: StoredTable): Control
           stagedBefore && sql`staged and tdate < ${stagedBefore}`,
           cursorNames && sql`cursor_name in (${join(cursorNames.map((name) => sql`${name}`))})`,
           query.notReversed && sql`reversed_by is null`,
+          query.reversalsAfter && sql`mode = 'reversal' and tdate > ${query.reversalsAfter}`,
           query.hasArrival && sql`arrival is not null`,
           query.hasReason && sql`reason is not null`,
           touching && sql`touched_keys && ${multirange(rangesOf(touching))}::int8multirange`,

@@ -119,6 +119,7 @@ export function createTables(db: SqlDatabase, table: StoredTable): Fragment {
     -- An expression, so that no plan looks for the last of these runs among all edits, by the index above.
     create unique index on ${control} ((tdate at time zone 'UTC')) where mode <> 'edit';
     create index on ${control} (bdomain) where arrival is not null;
+    create index on ${control} (bdomain, tdate) where mode = 'reversal';
     create index on ${control} (tdate) where mode = 'edit';
     create index on ${control} (author, tdate) where mode = 'edit' and author is not null;
 

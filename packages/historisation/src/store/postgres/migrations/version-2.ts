@@ -27,6 +27,7 @@ async function allowEdits(tx: SqlTransaction, table: string): Promise<void> {
       sql`create index on ${control} (tdate)`,
       sql`create unique index on ${control} ((tdate at time zone 'UTC')) where mode <> 'edit'`,
       sql`create index on ${control} (bdomain) where arrival is not null`,
+      sql`create index on ${control} (bdomain, tdate) where mode = 'reversal'`,
       sql`create index on ${control} (tdate) where mode = 'edit'`,
       sql`create index on ${control} (author, tdate) where mode = 'edit' and author is not null`,
     ]),
