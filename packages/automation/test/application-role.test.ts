@@ -22,10 +22,14 @@ import {
 import { codeCategory } from '@red/registry';
 import { actAs, grant, readAs, revoke } from '@red/security-views';
 import { keyDomain } from '@red/surrogate-keys';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { asSuperuser, uniquePrefix } from '../../../test/support/adapters.js';
 import { connectAs, createRole } from '../../../test/support/roles.js';
-import { withSizes } from '../../../test/support/sizes.js';
+import { tinySizes, withSizes } from '../../../test/support/sizes.js';
+import { play } from '../../historisation/test/model/play.js';
+import { scenario } from '../../historisation/test/model/scenarios.js';
+import { effort, seed, shapes, stage } from '../../historisation/test/model/stage.js';
 import { headlines } from './support/shop.js';
 
 const personDefinition = {
@@ -46,6 +50,11 @@ const sale = defineTable({
   key: ['id'],
   columns: { id: 'text', buyer: { type: 'text', references: 'person' }, total: 'integer' },
 });
+const phone = defineTable({
+  name: 'phone',
+  key: ['no'],
+  columns: { no: { type: 'text', personal: true }, owner: { type: 'text', references: 'person' } },
+});
 const [ann, bo] = [
   { id: 'P1', tenant: 'T1', name: 'Ann' },
   { id: 'P2', tenant: 'T2', name: 'Bo' },
@@ -53,7 +62,7 @@ const [ann, bo] = [
 
 const define = (settings) =>
   defineWarehouse({
-    tables: [person, sale],
+    tables: [person, sale, phone],
     codes: [{ name: 'land', codes: ['AT'] }],
     grants: [
       { role: 'member', table: person, rows: { tenant: { attribute: 'tenant' } }, mask: { name: 'hash' } },
@@ -131,6 +140,24 @@ asSuperuser.onServer('an application that owns nothing', (open) => {
     await owner.query(sql`drop table ${orders}`);
   });
 
+  test('makes random loads, edits, corrections and reversals as the model has them', async () => {
+    const owner = await open();
+    const role = await createRole(owner);
+    const cases = shapes
+      .filter(({ edited }) => edited)
+      .flatMap((shape) =>
+        fc.sample(fc.tuple(fc.constant(shape), scenario(shape, 18), tinySizes), { seed, numRuns: effort }),
+      );
+    const tables = cases.map(([shape], index) => stage(owner, shape, `t${index}`).table);
+    await apply(owner, defineWarehouse({ tables, applications: [role] }));
+    const db = await connectAs(owner, role);
+    for (const [index, [shape, steps, sizes]] of cases.entries()) {
+      const unpurged = steps.map((step) => ({ ...step, purge: false }));
+      await withSizes(sizes, () => play(db, shape, `t${index}`, unpurged));
+    }
+    expect((await verify(db)).problems).toEqual([]);
+  });
+
   test('keeps erased people out and restricted ones hidden', async () => {
     const { owner, db } = await deploy(open);
     await historise(db, person, [ann, bo]);
@@ -140,6 +167,8 @@ asSuperuser.onServer('an application that owns nothing', (open) => {
 
     expect((await historise(db, person, [ann, bo])).counts.suppressed).toBe(1);
     await historise(db, sale, [{ id: 'S1', buyer: 'P1', total: 1 }], { mode: 'delta' });
+    await historise(db, phone, [{ no: '555', owner: 'P1' }], { mode: 'delta' });
+    expect(await read(db, phone)).toEqual([{ no: expect.not.stringContaining('555'), owner: null }]);
     await put(db, sale, { id: 'S2', buyer: 'P2', total: 2 });
     await put(db, sale, { id: 'S3', buyer: null, total: 3 });
     expect(await refusalOf(put(db, person, ann))).toBe('EDIT_INEFFECTIVE');
@@ -212,6 +241,10 @@ asSuperuser.onServer('an application that owns nothing', (open) => {
     };
     for (const [text, privilege] of Object.entries(statements))
       expect([text, await inSql(text)]).toEqual([text, `PERMISSION_DENIED ${privilege}`.trim()]);
+    const [{ key_map }] = await db.query(
+      sql`select key_map from ${db.name('adm', 'key_domain')} where name = 'table:person'`,
+    );
+    expect(await inSql(`delete from adm.${key_map}`)).toBe('PERMISSION_DENIED');
     expect(await stored()).toEqual(before);
 
     const copy = await open();

@@ -1,54 +1,11 @@
-import { read, verify, versions } from '@red/historisation';
+import { verify } from '@red/historisation';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { tinySizes, withSizes } from '../../../test/support/sizes.js';
-import { domains, keys, lastDay, rowOn, timelineOf } from './model/brute-force.js';
+import { play } from './model/play.js';
 import { scenario } from './model/scenarios.js';
-import { amounts, deployedShapes, effort, seed, shapes, stage } from './model/stage.js';
-
-async function play(db, shape, name, steps) {
-  const { kind } = shape;
-  const { table, moment, log, actions } = stage(db, shape, name);
-  for (const step of structuredClone(steps)) {
-    const run = await actions[step.type](step);
-    if (run) log.push(Object.assign(step, { id: run.id, knownAt: run.knownAt }));
-  }
-
-  for (const key of keys) {
-    const stored = await versions(db, table, { id: key }, { knownAt: 'ever' });
-    for (const [index, { knownAt }] of log.entries()) {
-      const known = stored.filter(({ knownFrom, knownTo }) => knownFrom <= knownAt && knownAt < knownTo);
-      const expected = domains.flatMap((domain) =>
-        timelineOf(log, index + 1, kind, domain, key).map(({ from, to, value, note }) => [
-          domain,
-          moment(from),
-          moment(to),
-          amounts.get(value),
-          note,
-        ]),
-      );
-      const actual = known.map(({ domain, from, to, row }) => [domain, from, to, row.amount, row.note]);
-      expect(actual, `${key} after step ${index + 1}`).toEqual(expected);
-    }
-    const purged = log.filter((step) => step.purged).map(({ id }) => id);
-    expect(
-      stored.filter((version) =>
-        [version.openedRun, version.closedRun, version.statedRun].some((run) => purged.includes(run)),
-      ),
-    ).toEqual([]);
-  }
-
-  const known = Math.ceil(log.length / 2);
-  const day = steps.length % lastDay;
-  const rows = await read(db, table, { on: moment(day), knownAt: log[known - 1]?.knownAt, domain: 'north' });
-  expect(rows.map(({ id, amount }) => [id, amount])).toEqual(
-    keys.flatMap((key) => {
-      const row = rowOn(log, known, kind, 'north', key, day);
-      return row ? [[key, amounts.get(row.value)]] : [];
-    }),
-  );
-}
+import { deployedShapes, effort, seed, shapes } from './model/stage.js';
 
 onEveryAdapter('random loads, edits, corrections and reversals', (open, adapter) => {
   const searches = [...shapes, ...deployedShapes].flatMap((shape) => [

@@ -57,6 +57,15 @@ function guardsOfTable(db: SqlDatabase, table: string): Guard[] {
   ];
 }
 
+/** An erased person's new key is numbered and then gets its pseudonym, in one transaction. */
+function guardOfKeyMap(db: SqlDatabase, name: string): Guard {
+  const own = 'pg_current_xact_id()::text::bigint';
+  // A visible row whose transaction is still in progress is this one's. `xmin` has 32 bits, and wraps around.
+  const ahead = `((old.xmin::text::bigint - ${own}) & 4294967295)`;
+  const when = `case when ${ahead} < 2147483648 then pg_xact_status((${own} + ${ahead})::text::xid8) <> 'in progress' else true end`;
+  return { relation: [db.schema('adm'), name], name: 'delete', event: 'delete', when };
+}
+
 function guardsOfLog(db: SqlDatabase): Guard[] {
   const outcome = (row: string): string => `(${row}.checksum, ${row}.counts::text, ${row}.ended_at)`;
   const isReversal = `old.status <> 'reversed' and new.status = 'reversed' and ${outcome('old')} is not distinct from ${outcome('new')}`;
@@ -73,6 +82,12 @@ function guardsOfLog(db: SqlDatabase): Guard[] {
       name: 'name',
       event: 'update',
       when: 'new.file_name is distinct from old.file_name',
+    },
+    {
+      relation: [adm, 'key_domain'],
+      name: 'secret',
+      event: 'update',
+      when: 'old.erasure is not null and new.erasure::text is distinct from old.erasure::text',
     },
     { relation: [adm, 'restricted_key'], name: 'lift', event: 'delete', when: 'not old.followed' },
   ];
@@ -116,7 +131,8 @@ function createTrigger(db: SqlDatabase, { relation, name, event, when, unlessUnc
 /** Creates the guards that are missing, or drops them all. True if that changed anything. */
 export function setGuards(db: SqlDatabase, areWanted: boolean): Promise<boolean> {
   return db.transaction(async (tx) => {
-    const [tables, found] = await Promise.all([
+    const [keyMaps, tables, found] = await Promise.all([
+      tx.query<{ name: string }>(sql`select key_map as name from ${db.name('adm', 'key_domain')} order by 1`),
       tx.query<{ table_name: string }>(sql`${guardedTables(db)} order by 1`),
       tx.query<{ schema: string; table: string; name: string }>(sql`
         select nspname as schema, relname as table, tgname as name
@@ -128,7 +144,11 @@ export function setGuards(db: SqlDatabase, areWanted: boolean): Promise<boolean>
     ]);
     const existing = new Set(found.map(({ schema, table, name }) => JSON.stringify([schema, table, name])));
     const statements = areWanted
-      ? [...tables.flatMap(({ table_name }) => guardsOfTable(db, table_name)), ...guardsOfLog(db)]
+      ? [
+          ...tables.flatMap(({ table_name }) => guardsOfTable(db, table_name)),
+          ...keyMaps.map(({ name }) => guardOfKeyMap(db, name)),
+          ...guardsOfLog(db),
+        ]
           .filter(({ relation, name }) => !existing.has(JSON.stringify([...relation, prefix + name])))
           .map((guard) => createTrigger(db, guard))
       : found.map(

@@ -59,13 +59,13 @@ const application: Rights = {
     run_group: ['INSERT', ...update('file_name')],
     code_unmatched: ['INSERT', 'DELETE'],
     key_lock: ['INSERT', 'UPDATE'],
-    key_domain: update('unfinished'),
+    key_domain: update('erasure', 'unfinished'),
     // A new row of an erased or restricted person is listed as theirs.
     erased_key: ['INSERT', ...update('erasure', 'pseudonym', 'tenure')],
     restricted_key: ['INSERT', 'DELETE'],
     table_policy: ['INSERT', ...update('has_erased', 'has_restricted')],
   },
-  keyMaps: ['INSERT'],
+  keyMaps: ['INSERT', 'DELETE'],
   tables: [
     ['psa', '', closeAndOpen],
     ['psa', '_st', closeAndOpen],
