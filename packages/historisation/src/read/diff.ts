@@ -1,6 +1,8 @@
 import type { Database, KeyOf, RowOf, Table } from '@red/core';
 import { checkInput, signalOption, throwIfCancelled, timestampToIso } from '@red/core/internal';
 import { z } from 'zod';
+import { type Reader, readerIn } from '../model/access/reader.js';
+import type { Nullable } from '../model/access/visible-row.js';
 import { groupBy, inBatches } from '../model/batches.js';
 import { earliest, latest } from '../model/timeline/intervals.js';
 import { covers, isKnownAt, type Version } from '../model/timeline/key-history.js';
@@ -10,6 +12,7 @@ import { domainFilter, momentToRead } from './build-query.js';
 import { compareRows, type Difference } from './changes.js';
 import { settledStamp } from './known-at.js';
 import { type Viewpoint, viewpointShape } from './read-options.js';
+import { versionSource } from './secured/seen-versions.js';
 import { keyInDomain } from './select-rows.js';
 import { withTable } from './with-table.js';
 
@@ -19,6 +22,8 @@ export interface DiffOptions {
   /** Today, as known now, unless set. */
   readonly to?: Viewpoint | undefined;
   readonly domain?: string | undefined;
+  /** Compares what this reader sees. A row that leaves their sight is deleted, and a hidden change is none. */
+  readonly reader?: Reader;
   readonly signal?: AbortSignal | undefined;
 }
 
@@ -32,6 +37,16 @@ interface Point {
  *
  * @example await diff(db, customer, { from: { on: '2026-03-01' }, to: { on: '2026-03-02' } });
  */
+export function diff<T extends Table>(
+  db: Database,
+  table: T,
+  options: DiffOptions & { readonly reader: Reader },
+): Promise<Difference<Nullable<RowOf<T>>, Nullable<KeyOf<T>>>[]>;
+export function diff<T extends Table>(
+  db: Database,
+  table: T,
+  options: DiffOptions,
+): Promise<Difference<RowOf<T>, KeyOf<T>>[]>;
 export async function diff<T extends Table>(
   db: Database,
   table: T,
@@ -42,9 +57,11 @@ export async function diff<T extends Table>(
     from: viewpoint,
     to: viewpoint.default({}),
     domain: z.string().optional(),
+    reader: z.unknown().optional(),
     signal: signalOption,
   });
   const { signal, ...given } = checkInput(schema, options, 'The options of diff');
+  const reader = readerIn(options);
 
   const found = await withTable(db, table, { signal }, async (scope) => {
     const { stores, layout } = scope;
@@ -56,20 +73,22 @@ export async function diff<T extends Table>(
     });
     const [from, to] = [await pointOf(given.from), await pointOf(given.to)];
     const domain = domainFilter(scope, given.domain);
-    const touched = await stores.control.touchedKeys({
-      domain,
-      committedAfter: from.stamp === to.stamp ? undefined : earliest([from.stamp, to.stamp]),
-      overlapping:
-        from.on === to.on ? undefined : [time.next(earliest([from.on, to.on])), latest([from.on, to.on])],
-    });
+    const source = await versionSource(scope, reader);
+    const touched = () =>
+      stores.control.touchedKeys({
+        domain,
+        committedAfter: from.stamp === to.stamp ? undefined : earliest([from.stamp, to.stamp]),
+        overlapping:
+          from.on === to.on ? undefined : [time.next(earliest([from.on, to.on])), latest([from.on, to.on])],
+      });
 
     // The run that caused a difference is found at the later point, in whichever order the two were given.
     const backwards = from.stamp === to.stamp ? from.on > to.on : from.stamp > to.stamp;
     const [later, earlier] = backwards ? [from, to] : [to, from];
     const differences: Difference[] = [];
-    for (const keys of inBatches(keysIn(touched))) {
+    for (const keys of source.isNarrow ? [undefined] : inBatches(keysIn(await touched()))) {
       throwIfCancelled(signal);
-      const stored = await stores.history.select({ domain, keys, knownAt: 'ever' });
+      const stored = await source.select({ domain, keys, knownAt: 'ever' });
       stored.sort((left, right) => left.bsk - right.bsk || (left.domain < right.domain ? -1 : 1));
       for (const versions of groupBy(stored, keyInDomain).values()) {
         const difference = compareRows(scope, versionAt(versions, from), versionAt(versions, to));

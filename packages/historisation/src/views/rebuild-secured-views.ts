@@ -1,9 +1,8 @@
 import { type SqlTransaction, sql } from '@red/core';
-import { installViews } from './ddl/install-views.js';
-import { martViews } from './marts/install-mart.js';
+import { installSecuredMart } from './marts/install-mart.js';
 import { storedMarts } from './marts/stored-mart.js';
 import { securityIsInstalled } from './secured/secured-relations.js';
-import { installSecuredFunctions, publishSecuredViews } from './secured/secured-view.js';
+import { installSecuredFunctions } from './secured/secured-view.js';
 import { installSecuredViews, securedAmong } from './secured-tables/secured-views.js';
 import { storedDefinitions } from './sql/stored-definitions.js';
 
@@ -14,9 +13,5 @@ export async function rebuildSecuredViews(tx: SqlTransaction): Promise<void> {
   tx.query(sql`delete from ${tx.db.name('adm', 'secured_query')}`);
   const tables = await storedDefinitions(tx);
   await installSecuredViews(tx, await securedAmong(tx, tables), tables);
-  for (const mart of await storedMarts(tx)) {
-    const [, view] = martViews(tx.db, mart);
-    await installViews(tx, [view]);
-    await publishSecuredViews(tx, `apv.${mart.name}`, [view]);
-  }
+  for (const mart of await storedMarts(tx)) await installSecuredMart(tx, mart);
 }

@@ -81,3 +81,8 @@ export function readerJson({ roles, attributes }: CheckedReader, types: readonly
   const names = Object.keys(attributes).filter(isStorable);
   return JSON.stringify({ roles, attributes: Object.fromEntries(names.map((name) => [name, typed(name)])) });
 }
+
+/** The reader of options that have the key `reader`. Its value may be missing, and that reader sees nothing. */
+export function readerIn(options: { readonly reader?: Reader }): CheckedReader | undefined {
+  return 'reader' in options ? checkReader(options.reader) : undefined;
+}

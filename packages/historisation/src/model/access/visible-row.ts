@@ -5,6 +5,9 @@ import { type Entitlement, withAttributes } from './entitlement.js';
 import { maskValue } from './mask-value.js';
 import type { Attributes } from './reader.js';
 
+/** A row or a key as a reader gets it. A hidden value is null. */
+export type Nullable<Row> = { [Name in keyof Row]: Row[Name] | null };
+
 /** The row that `visibleRow` decides on, as stored texts: one for each column of the shape, and one for each filter. */
 export interface JudgedRow {
   readonly values: readonly (string | null)[];

@@ -1,6 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { asSeparateStatements, fixedStatement } from '@red/core/internal';
 import { definitionText } from '../../model/table/evolve-table.js';
+import { securedName } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { dropRelations } from '../../views/ddl/drop-relations.js';
 import { emptyViews } from '../../views/ddl/empty-views.js';
@@ -8,6 +9,7 @@ import { installViews } from '../../views/ddl/install-views.js';
 import type { View } from '../../views/ddl/view.js';
 import { rebuildMart, setMartsAside } from '../../views/marts/install-mart.js';
 import { storedMarts, withDownstream } from '../../views/marts/stored-mart.js';
+import { dropViewFunctions } from '../../views/secured/view-function.js';
 import { dropComputedFunctions } from '../../views/secured-tables/computed-functions.js';
 import {
   installSecuredViews,
@@ -112,6 +114,7 @@ export function postgresCatalog(tx: SqlTransaction): Catalog {
       const views = [...securedViews(db, table, others), ...tableViews(db, table, [])];
       await dropRelations(tx, 'view', namesOf(views));
       await dropComputedFunctions(tx, table);
+      await dropViewFunctions(tx, securedName(table.name));
       const { columns: _columns, moment: _moment, ...tables } = relationsOf(db, table);
       await dropRelations(tx, 'table', Object.values(tables));
     },

@@ -2,7 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { isoInstant, raw } from '@red/core/internal';
 import { asText, changeableColumns, redactColumns, withKind } from '@red/surrogate-keys/internal';
+import { type Entitlement, isAttribute } from '../../model/access/entitlement.js';
 import { securedName } from '../../model/table/secured-table.js';
+import { installSecuredMart } from '../../views/marts/install-mart.js';
+import { storedMarts } from '../../views/marts/stored-mart.js';
 import { bindGrants, orphanedGrantsQuery } from '../../views/secured/role-binding.js';
 import { securedRelations, securityIsInstalled } from '../../views/secured/secured-relations.js';
 import { installSecuredViews } from '../../views/secured-tables/secured-views.js';
@@ -15,6 +18,28 @@ const grantColumns = sql`
   id, role, target, terms, ${isoInstant(raw('granted_at'))} as "grantedAt", author, reason,
   case when revoked_at is not null then json_build_object(
     'at', ${isoInstant(raw('revoked_at'))}, 'author', revoked_author, 'reason', revoked_reason) end as revoked`;
+
+/** Indexes the filters for which an entitlement names an attribute, and makes the views use them. They stay indexed. */
+async function indexAttributeFilters(
+  tx: SqlTransaction,
+  { relation, filters }: Entitlement & { relation: string },
+): Promise<void> {
+  const ids = Object.entries(filters).flatMap(([id, accepted]) => (isAttribute(accepted) ? id : []));
+  if (ids.length === 0) return;
+  const changed = await tx.query(sql`
+    update ${tx.db.name('adm', 'secured_relation')}
+    set indexed_filters = array(select distinct unnest(indexed_filters || ${ids}::text[]) order by 1)
+    where relation = ${relation} and not indexed_filters @> ${ids}::text[] returning 1`);
+  if (changed.length === 0) return;
+  const tables = await storedDefinitions(tx);
+  await installSecuredViews(
+    tx,
+    tables.filter(({ name }) => securedName(name) === relation),
+    tables,
+  );
+  for (const mart of await storedMarts(tx))
+    if (`apv.${mart.name}` === relation) await installSecuredMart(tx, mart);
+}
 
 export function postgresSecurity(tx: SqlTransaction): SecurityStore {
   const adm = (name: string): Fragment => tx.db.name('adm', name);
@@ -91,6 +116,7 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
         sql`delete from ${entitlements} where grant_id = ${id} and relation = any(${removed}::text[])`,
       );
       await bindGrants(tx, role);
+      for (const entitlement of given) await indexAttributeFilters(tx, entitlement);
     },
 
     async groups() {

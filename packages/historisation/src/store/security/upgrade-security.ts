@@ -32,6 +32,7 @@ async function dropVersion1Functions(tx: SqlTransaction): Promise<void> {
   const statements = [
     ...functions.map((name) => sql`drop function ${name}`),
     sql`drop table ${db.name('adm', 'shard_query')}`,
+    sql`alter table ${db.name('adm', 'secured_relation')} add column indexed_filters text[] not null default '{}'`,
     sql`
       -- What psa.secured_rows runs for a secured view, and for a lookup in it.
       create table ${db.name('adm', 'secured_query')} (

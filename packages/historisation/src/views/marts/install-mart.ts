@@ -6,18 +6,29 @@ import { emptyViews } from '../ddl/empty-views.js';
 import { installViews } from '../ddl/install-views.js';
 import type { View } from '../ddl/view.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
-import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
+import { indexedFilters } from '../secured/secured-relations.js';
+import {
+  installViewFunctions,
+  publishSecuredViews,
+  type SecuredView,
+  securedView,
+} from '../secured/secured-view.js';
+import { dropViewFunctions } from '../secured/view-function.js';
 import { declaredColumns } from '../table-views/view-columns.js';
 import { martSource } from './mart-source.js';
 import { columnsOf, fromMartSql, probeMart } from './probe-mart.js';
 import { martQuery, type StoredMart, saveMart, saveRefresh } from './stored-mart.js';
 
 /** The view with the mart's SQL, and its secured view. */
-export function martViews(db: SqlDatabase, mart: StoredMart): [View, SecuredView] {
+export function martViews(
+  db: SqlDatabase,
+  mart: StoredMart,
+  indexed: readonly string[],
+): [View, SecuredView] {
   const runsIn = mart.materialised ? 'view and lookup' : 'view';
   return [
     { name: martQuery(db, mart), columns: declaredColumns(mart.columns, 'm'), from: fromMartSql(mart.sql) },
-    securedView(db, 'apv', mart.name, martSource(db, mart), { runsIn }),
+    securedView(db, 'apv', mart.name, martSource(db, mart), { runsIn, indexed }),
   ];
 }
 
@@ -29,11 +40,34 @@ export async function installMart(
 ): Promise<void> {
   if (previous) await discardOutdatedRows(tx, previous, mart);
   await saveMart(tx, mart);
-  const [query, secured] = martViews(tx.db, mart);
+  const relation = `apv.${mart.name}`;
+  const indexed = (await indexedFilters(tx))(relation);
+  const [query, secured] = martViews(tx.db, mart, indexed);
+  await installViewFunctions(tx, [secured]);
   await installViews(tx, [query, secured], async () => {
-    if (mart.materialised) await installMartTable(tx, mart);
+    if (!mart.materialised) return;
+    await installMartTable(tx, mart);
+    await indexMart(tx, mart, indexed);
   });
-  await publishSecuredViews(tx, `apv.${mart.name}`, [secured]);
+  await publishSecuredViews(tx, relation, [secured]);
+}
+
+/** Creates a stored mart's secured view again, with all that it needs. */
+export async function installSecuredMart(tx: SqlTransaction, mart: StoredMart): Promise<void> {
+  const relation = `apv.${mart.name}`;
+  const indexed = (await indexedFilters(tx))(relation);
+  const [, secured] = martViews(tx.db, mart, indexed);
+  await installViewFunctions(tx, [secured]);
+  await installViews(tx, [secured]);
+  await publishSecuredViews(tx, relation, [secured]);
+  if (mart.materialised) await indexMart(tx, mart, indexed);
+}
+
+function indexMart(tx: SqlTransaction, mart: StoredMart, indexed: readonly string[]): Promise<void> {
+  const { columns, filters } = martSource(tx.db, mart);
+  const key = columns.filter(({ inKey }) => inKey);
+  const filtered = filters.filter(({ id }) => indexed.includes(id));
+  return installLookupIndexes(tx, tx.db.name('apb', mart.name), key, filtered);
 }
 
 /**
@@ -51,6 +85,7 @@ async function discardOutdatedRows(tx: SqlTransaction, old: StoredMart, next: St
 /** Drops a mart's views, its table and its definition. It fails if other objects depend on them. */
 export async function uninstallMart(tx: SqlTransaction, mart: StoredMart): Promise<void> {
   await dropRelations(tx, 'view', [tx.db.name('apv', mart.name)]);
+  await dropViewFunctions(tx, `apv.${mart.name}`);
   await dropFromApb(tx, mart);
   await tx.query(sql`delete from ${tx.db.name('adm', 'mart')} where name = ${mart.name}`);
 }
@@ -78,8 +113,6 @@ async function installMartTable(tx: SqlTransaction, mart: StoredMart): Promise<v
   ];
   if (installed.length === 0) changes.push(sql`replica identity full`);
   if (changes.length > 0) await tx.script(sql`alter table ${table} ${join(changes)}`);
-  const key = martSource(tx.db, mart).columns.filter(({ inKey }) => inKey);
-  await installLookupIndexes(tx, table, key);
 }
 
 /** Empties the views of these marts until they are installed again, so that what they read can change meanwhile. */

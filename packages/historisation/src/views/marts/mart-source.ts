@@ -34,6 +34,7 @@ export function martSource(db: SqlDatabase, mart: StoredMart): SecuredSource {
     subject: mart.subject && { table: mart.subject.table, bsk: expression(mart.subject.bsk) },
     publicColumns: [],
     readsShards: false,
+    hasJoins: false,
     rows: () => (runsAsOwner(mart) ? sql`${db.name('apb', 'mart_rows')}(null::${base}) v` : sql`${base} v`),
     // Without a subject, any row may be about a restricted person. So all rows are hidden while anybody is restricted.
     where: () =>

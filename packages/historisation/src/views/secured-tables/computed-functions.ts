@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { codecs, createAsOwner, findPostgis, join, raw, withLiterals } from '@red/core/internal';
 import { securedTable } from '../../model/table/secured-table.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { viewPlacement } from '../ddl/citus-views.js';
+import { digest, dropOwnerFunctions } from '../secured/owner-functions.js';
 import { fixedSettings } from '../secured/rows-functions.js';
 import { isUnpinned, unpinnedFunctions } from '../secured/unpinned-functions.js';
 import { computedColumn, present, timeFrames } from '../table-views/base-views.js';
@@ -32,7 +32,6 @@ interface SecuredComputed {
   readonly guard?: Fragment;
 }
 
-const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
 const namePrefix = (table: StoredTable): string => `computed_${digest(table.name)}_`;
 
 /** Every word that could name a column. Words in comments and string literals are included, which does no harm. */
@@ -145,15 +144,14 @@ export async function installComputedFunctions(
 }
 
 /** Drops a table's computed functions, except those of `kept`. Call it when no view uses them any more. */
-export async function dropComputedFunctions(
+export function dropComputedFunctions(
   tx: SqlTransaction,
   table: StoredTable,
   kept: readonly SecuredComputed[] = [],
 ): Promise<void> {
-  const names = kept.flatMap((each) => (each.function ? withLiterals(each.function.name) : []));
-  const unused = await tx.query<{ name: string }>(sql`
-    select p.oid::regprocedure as name from pg_proc p join pg_namespace n on n.oid = pronamespace
-    where nspname = ${tx.db.schema('psa')} and starts_with(proname, ${namePrefix(table)})
-      and p.oid <> all(${names}::regproc[])`);
-  for (const { name } of unused) await tx.script(sql`drop function ${raw(name)}`);
+  return dropOwnerFunctions(
+    tx,
+    namePrefix(table),
+    kept.flatMap((each) => each.function?.name ?? []),
+  );
 }

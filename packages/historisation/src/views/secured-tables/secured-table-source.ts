@@ -40,6 +40,7 @@ export function securedSource(
     subject: { table: table.name, bsk: raw('v.bsk') },
     publicColumns: table.keyIsPublic ? ['bsk', ...publicKey] : [],
     readsShards: onShards,
+    hasJoins: filters.some(({ hops }) => hops.length > 0),
     rows(rights) {
       const joins = found.flatMap((filter) => filter.joins.map((joinWith) => joinWith(rights)));
       return join([sql`${relationsOf(db, table).versions} v`, ...joins], ' ');
@@ -53,8 +54,13 @@ export function readAsSource(
   table: StoredTable,
   tables: readonly StoredTable[],
   condition: Fragment,
+  moreTechnical?: string,
 ): SecuredSource {
-  const technical = technicalColumns(table, 'v', 'bsk bdomain');
+  const technical = technicalColumns(
+    table,
+    'v',
+    moreTechnical ? `bsk bdomain ${moreTechnical}` : 'bsk bdomain',
+  );
   const source = securedSource(db, table, tables, { technical, where: () => condition });
   return { ...source, columns: source.columns.slice(0, table.columns.length) };
 }

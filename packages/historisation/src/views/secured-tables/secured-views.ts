@@ -1,11 +1,16 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { raw } from '@red/core/internal';
-import { columnOf, securedName } from '../../model/table/secured-table.js';
-import type { StoredTable } from '../../model/table/stored-table.js';
+import { columnOf, securedName, securedTable } from '../../model/table/secured-table.js';
+import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
 import { installViews } from '../ddl/install-views.js';
 import { installLookupIndexes } from '../secured/lookup-indexes.js';
-import { securedRelations } from '../secured/secured-relations.js';
-import { publishSecuredViews, type SecuredView, securedView } from '../secured/secured-view.js';
+import { type IndexedFilters, indexedFilters, securedRelations } from '../secured/secured-relations.js';
+import {
+  installViewFunctions,
+  publishSecuredViews,
+  type SecuredView,
+  securedView,
+} from '../secured/secured-view.js';
 import { relationsOf } from '../sql/relations.js';
 import { present, type TimeFrame, timeFrames } from '../table-views/base-views.js';
 import { dropComputedFunctions, installComputedFunctions, securedComputed } from './computed-functions.js';
@@ -17,6 +22,7 @@ export function securedViews(
   db: SqlDatabase,
   table: StoredTable,
   tables: readonly StoredTable[],
+  indexed: readonly string[] = [],
 ): SecuredView[] {
   // Citus would read shards as the reader, so a function reads them. They share no snapshot, so it reads at the last stamp.
   const onShards = readsShards(table, tables);
@@ -33,7 +39,13 @@ export function securedViews(
       where: (once) => (framesAt(once('query', 'now', present(table)))[index] as TimeFrame).where,
     });
     const columns = source.columns.filter(({ hidden }) => !hidden).map((c) => ({ ...c, name: c.exposeAs }));
-    return securedView(db, 'psv', table.name + suffix, { ...source, columns }, { runsIn, stamp, guard });
+    return securedView(
+      db,
+      'psv',
+      table.name + suffix,
+      { ...source, columns },
+      { runsIn, indexed, stamp, guard },
+    );
   });
 }
 
@@ -63,23 +75,50 @@ export function securedDependants(
 
 /**
  * Creates or replaces the secured views of these tables with all that they need: functions, stored queries, and indexes
- * on the natural keys of each table and of the parents that its filters look up.
+ * on the natural keys of each table and of the parents that its filters look up, and on the columns of indexed filters.
  */
 export async function installSecuredViews(
   tx: SqlTransaction,
   secured: readonly StoredTable[],
   tables: readonly StoredTable[],
 ): Promise<void> {
+  if (secured.length === 0) return;
+  const indexedIn = await indexedFilters(tx);
   for (const table of secured) {
     const computed = securedComputed(tx.db, table, tables);
     await installComputedFunctions(tx, table, computed);
-    const views = securedViews(tx.db, table, tables);
+    const views = securedViews(tx.db, table, tables, indexedIn(securedName(table.name)));
+    await installViewFunctions(tx, views);
     await installViews(tx, views);
     await publishSecuredViews(tx, securedName(table.name), views);
     await dropComputedFunctions(tx, table, computed);
   }
   for (const table of new Set(secured.flatMap((each) => [each, ...parentsOnPaths(each, tables)]))) {
     const key = table.key.map((name) => columnOf(table, name));
-    await installLookupIndexes(tx, relationsOf(tx.db, table).versions, key);
+    await installLookupIndexes(
+      tx,
+      relationsOf(tx.db, table).versions,
+      key,
+      filteredColumns(table, tables, indexedIn),
+    );
   }
+}
+
+/** The columns of a table that lie on the path of an indexed filter: its own, or that of a table which refers to it. */
+function filteredColumns(
+  table: StoredTable,
+  tables: readonly StoredTable[],
+  indexedIn: IndexedFilters,
+): StoredColumn[] {
+  return tables.flatMap((granted) => {
+    const ids = indexedIn(securedName(granted.name));
+    const filters =
+      ids.length > 0 ? securedTable(granted, tables).filters.filter(({ id }) => ids.includes(id)) : [];
+    return filters.flatMap(({ hops, column }) => [
+      ...hops
+        .filter(({ child }) => child.name === table.name)
+        .flatMap(({ reference }) => reference.columns.map((name) => columnOf(table, name))),
+      ...((hops.at(-1)?.parent ?? granted).name === table.name ? [column] : []),
+    ]);
+  });
 }

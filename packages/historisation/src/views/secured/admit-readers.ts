@@ -1,6 +1,7 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { join, raw, withLiterals } from '@red/core/internal';
 import { actAsFunction, hashMaskFunction } from './acting-reader.js';
+import { ownerFunctionPattern } from './owner-functions.js';
 import { rightsFunction } from './reader-rights.js';
 import { lookupFunctions } from './rows-functions.js';
 
@@ -38,8 +39,8 @@ export async function admitReaders(
       select 'execute on function ' || p.oid::regprocedure, p.proacl, grantee
       from reader, pg_proc p
       where p.oid = any(${common}::regproc[]::oid[] || array(
-              select computed.oid from pg_proc computed join pg_namespace n on n.oid = computed.pronamespace
-              where nspname = ${db.schema('psa')} and computed.proname ~ '^computed_[0-9a-f]{16}_[0-9a-f]{16}$'))
+              select own.oid from pg_proc own join pg_namespace n on n.oid = own.pronamespace
+              where nspname = ${db.schema('psa')} and own.proname ~ ${ownerFunctionPattern}))
       union all
       select format('usage on schema %I', nspname), nspacl, grantee from reader, pg_namespace where nspname = ${db.schema('psv')}
       union all

@@ -4,14 +4,15 @@ import { asSeparateStatements, join, oneConnectionPerWorker, raw, withLiterals }
 import type { RowFilter } from '../../model/table/secured-shape.js';
 
 /**
- * Creates the indexes that find a table's rows by this key, and drops outdated ones. A B-tree refuses entries over 2.7
- * kB, so a text key gets a hash index. Text that is one part of a key gets an SP-GiST index, which also copes with many
+ * Creates the indexes that find a table's rows by this key, or by one of the columns `filtered`, and drops outdated ones. A B-tree refuses entries over 2.7
+ * kB, so a text key gets a hash index. Other text gets an SP-GiST index, which also copes with many
  * equal values.
  */
 export async function installLookupIndexes(
   tx: SqlTransaction,
   table: Fragment,
   key: readonly RowFilter[],
+  filtered: readonly RowFilter[],
 ): Promise<void> {
   const texts = key.filter(({ type }) => type === 'text');
   const others = key.filter(({ type }) => type !== 'text');
@@ -21,6 +22,9 @@ export async function installLookupIndexes(
     [
       ...texts.map((column) => ({ method: key.length === 1 ? 'hash' : 'spgist', columns: [column] })),
       ...(others.length > 0 ? [{ method: 'btree', columns: others }] : []),
+      ...filtered
+        .filter(({ id }) => key.length !== 1 || key[0]?.id !== id)
+        .map((column) => ({ method: column.type === 'text' ? 'spgist' : 'btree', columns: [column] })),
     ].map((index) => {
       const identity = JSON.stringify([unqualified, index.method, index.columns.map(({ id }) => id)]);
       return [`lookup_${createHash('sha256').update(identity).digest('hex').slice(0, 24)}`, index];
@@ -30,6 +34,7 @@ export async function installLookupIndexes(
     select relname as name, oid::regclass as qualified from pg_index join pg_class on oid = indexrelid
     where indrelid = ${withLiterals(table)}::regclass and relname ~ '^lookup_[0-9a-f]{24}$'`);
 
+  tx.limitLockWaits();
   for (const { name, qualified } of installed) {
     if (!wanted.delete(name))
       await tx.script(asSeparateStatements([oneConnectionPerWorker, sql`drop index ${raw(qualified)}`]));

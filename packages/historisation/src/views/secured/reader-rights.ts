@@ -13,8 +13,9 @@ import type { SecuredShape } from '../../model/table/secured-shape.js';
 //   mask        column -> the mask level that applies in every visible row
 //   better      column -> the rows with a better mask level. With one filter: value -> level. With more: level -> grants
 //   same_as     column -> its key in `better`. Columns with the same grants share one entry there
-//   narrow      filter -> stored texts. Each visible row has one of them, so indexes can find the rows. Set only if one
-//               of the grants names an attribute, and none is for all rows
+//   narrow      filter -> the text of an array. Each visible row has one of these values, so indexes can find the rows.
+//               It is null unless one of the grants names an attribute, and none is for all rows
+//   only        filter -> its value in `narrow`, if it has just one
 
 /** Readers have no access to PSA, so they can call this function only through the views. */
 export function rightsFunction(db: SqlDatabase): Fragment {

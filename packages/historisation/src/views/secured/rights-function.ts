@@ -61,6 +61,8 @@ const rightsOfOne = sql`
     any_value jsonb := '{}';
     unlisted jsonb := '{}';
     listed jsonb := '{}';
+    leading_values jsonb := case when names_attribute then held_filters[1] -> held_leading[1] end;
+    narrowing jsonb := '{}';
   begin
     for place in 1..cardinality(filter_ids) loop
       accepted_values := held_filters[1] -> filter_ids[place];
@@ -79,9 +81,15 @@ const rightsOfOne = sql`
       end if;
       listed := listed || jsonb_build_object(filter_ids[place], accepted_values);
     end loop;
-    return next jsonb_build_object(
-      'any_value', any_value, 'unlisted', unlisted, 'listed', listed, 'decided', true, 'mask', held_sights[1],
-      'narrow', case when names_attribute then jsonb_build_object(held_leading[1], held_filters[1] -> held_leading[1]) end);
+    if jsonb_array_length(leading_values) = 1 then
+      narrowing := jsonb_build_object('narrow', jsonb_build_object(held_leading[1], array[leading_values ->> 0]::text),
+                                      'only', jsonb_build_object(held_leading[1], leading_values -> 0));
+    elsif leading_values is not null then
+      narrowing := jsonb_build_object('narrow', jsonb_build_object(
+        held_leading[1], array(select jsonb_array_elements_text(leading_values))::text));
+    end if;
+    return next narrowing || jsonb_build_object(
+      'any_value', any_value, 'unlisted', unlisted, 'listed', listed, 'decided', true, 'mask', held_sights[1]);
   end;`;
 
 /** `reader-rights.ts` describes the result. */
@@ -113,7 +121,11 @@ const rightsOfMany = sql`
       select id, min(id) over (partition by terms) as same_as
       from (select id, array_agg(mask || grants::text order by rank) as terms from better group by id) columns
     ),
-    shared as (select * from better where id in (select same_as from alike))
+    shared as (select * from better where id in (select same_as from alike)),
+    narrow as (
+      select leads, array_agg(distinct item) as items from held, jsonb_array_elements_text(filters -> leads) item
+      where names_attribute and array_position(held_leading, null) is null group by leads
+    )
     -- Of equal keys in a JSON object the last one stays, so the best mask comes last.
     select jsonb_build_object(
       'any_value', (select jsonb_object_agg(id, bit_count(grants) > 0) from unlisted),
@@ -132,10 +144,8 @@ const rightsOfMany = sql`
                        union all
                        select id, jsonb_object_agg(mask, grants::text) from shared
                        where cardinality(filter_ids) > 1 group by id) columns),
-      'narrow', case when names_attribute and bool_and(leads is not null) then (
-                  select jsonb_object_agg(leads, items)
-                  from (select leads, jsonb_agg(distinct item) as items
-                        from held, jsonb_array_elements(filters -> leads) item group by leads) lists) end)
+      'narrow', (select jsonb_object_agg(leads, items::text) from narrow),
+      'only', (select jsonb_object_agg(leads, items[1]) from narrow where cardinality(items) = 1))
     from held`;
 
 /** Creates the function behind every secured view. It takes either a database role or a reader. */

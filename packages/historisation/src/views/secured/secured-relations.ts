@@ -16,3 +16,14 @@ export async function securedRelations(tx: SqlTransaction): Promise<Set<string>>
   );
   return new Set(rows.map(({ relation }) => relation));
 }
+
+/** For each relation, the ids of the filters for which a grant has named an attribute. Those have an index. */
+export type IndexedFilters = (relation: string) => readonly string[];
+
+export async function indexedFilters(tx: SqlTransaction): Promise<IndexedFilters> {
+  const rows = await tx.query<{ relation: string; ids: string }>(
+    sql`select relation, to_json(indexed_filters) as ids from ${tx.db.name('adm', 'secured_relation')}`,
+  );
+  const lists = new Map(rows.map(({ relation, ids }) => [relation, ids]));
+  return (relation) => JSON.parse(lists.get(relation) ?? '[]');
+}

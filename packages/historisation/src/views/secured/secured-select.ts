@@ -3,6 +3,7 @@ import { awaitAnyWorkers, codecs, join, raw } from '@red/core/internal';
 import type { CheckedReader } from '../../model/access/reader.js';
 import type { ViewColumn } from '../ddl/view.js';
 import { hashMask, hashMaskFunction } from './acting-reader.js';
+import { narrowedBy } from './narrowing.js';
 import { readerOf, rightsOf } from './reader-rights.js';
 import type { OncePerQuery, SecuredSource } from './secured-source.js';
 import { type RightsInQuery, seenValue, visibleRowConditions } from './visibility.js';
@@ -67,28 +68,35 @@ function withPublicColumns(
   where "row is visible"`;
 }
 
+/** The rights within a query of `selectWithRights`. No column has this name: computed columns use those without a qualifier. */
+export const givenRights: Fragment = identifier('reader rights', 'reader rights');
+
+interface SelectOptions {
+  /** With false, a query on shards leaves out the secret of the hash mask, which an application may not read. */
+  readonly hashes?: boolean;
+  /** The plan is to serve all rights, so what follows from them is computed once in each run. */
+  readonly isPrepared?: boolean;
+}
+
 /**
  * A query for what these rights show. They are a literal or a parameter, so the planner reduces a revealed column to
  * the stored one, and conditions on the result can use indexes. That would leak hidden values through the plan, so only
- * RED may add conditions, and only where no reader can see the plan. Without `hashes`, a query on shards leaves out the
- * secret, which an application may not read.
+ * RED may add conditions, and only where no reader can see the plan. It ends in its WHERE clause.
  */
 export function selectWithRights(
   db: SqlDatabase,
   source: SecuredSource,
   given: Fragment,
-  hashes: boolean = true,
+  { hashes = true, isPrepared = false }: SelectOptions = {},
 ): Fragment {
-  // These names must differ from all column names, which computed columns use without a qualifier.
-  const rights = identifier('reader rights', 'reader rights');
   const secrets = hashes
     ? db.name('adm', 'mask_secret')
     : raw('(select null::bytea inner_key, null::bytea outer_key) none');
   const from = [sql`(select ${given}::jsonb as "reader rights") "reader rights"`];
   const query: RightsInQuery = {
-    rights,
+    rights: givenRights,
     filters: source.filters,
-    once: (_group, _name, expression) => expression,
+    once: (_group, _name, expression) => (isPrepared ? sql`(select ${expression})` : expression),
     hash: (value) =>
       source.readsShards
         ? hashMask(value, (column) => identifier('for shards', column))
@@ -112,38 +120,24 @@ export function selectWithRights(
   where ${visible} and ${source.where(query.once)}`;
 }
 
-/** The values by which indexes find a reader's rows, for each filter. See `narrow` in `reader-rights.ts`. */
-export type Narrowing = Readonly<Record<string, readonly string[]>>;
-
-/** A condition on the rows of a source that every visible row meets. One value is compared by `=`, for the order of an index. */
-export function narrowedTo({ filters }: SecuredSource, narrowing: Narrowing): Fragment {
-  const ways = filters.flatMap(({ id, type, narrowed }) => {
-    const values = narrowing[id];
-    const sqlType = raw(codecs[type].sqlType);
-    if (!values) return [];
-    const wanted =
-      values.length === 1 ? sql`${values[0] as string}::${sqlType}` : sql`any(${values}::${sqlType}[])`;
-    return sql`(${narrowed((value) => sql`${value} = ${wanted}`)})`;
-  });
-  return sql`(${join(ways, ' or ')})`;
-}
-
-/** A query for what a reader may see. If it `isNarrow`, it reads only their rows. It ends in its WHERE clause. */
+/** A query for what a reader may see. If it `isNarrow`, it reads only their rows. */
 export async function selectForReader(
   tx: SqlTransaction,
   source: SecuredSource,
   reader: CheckedReader,
 ): Promise<{ select: Fragment; isNarrow: boolean }> {
   const rights = rightsOf(tx.db, source, { reader: sql`${readerOf(source, reader)}` });
-  const [held] = await tx.query<{ granted: string; narrow: string | null }>(
-    sql`select granted, granted ->> 'narrow' as narrow from ${rights} rights (granted)`,
+  const [held] = await tx.query<{ granted: string; narrow: string }>(
+    sql`select granted, granted ->> 'narrow' is not null as narrow from ${rights} rights (granted)`,
   );
   if (source.readsShards) await awaitAnyWorkers(tx);
   const granted = held?.granted ?? '{}';
-  const select = selectWithRights(tx.db, source, sql`${granted}`, granted.includes('"hash"'));
-  if (!held) return { select: sql`${select} and false`, isNarrow: true };
-  if (held.narrow === null) return { select, isNarrow: false };
-  return { select: sql`${select} and ${narrowedTo(source, JSON.parse(held.narrow))}`, isNarrow: true };
+  const select = selectWithRights(tx.db, source, sql`${granted}`, { hashes: granted.includes('"hash"') });
+  if (held?.narrow === 'f') return { select, isNarrow: false };
+  return {
+    select: sql`${select} and ${held ? narrowedBy(givenRights, source.filters) : raw('false')}`,
+    isNarrow: true,
+  };
 }
 
 function seenColumns({ technical, columns }: SecuredSource, query: RightsInQuery): ViewColumn[] {

@@ -28,6 +28,8 @@ export interface SecuredSource extends SecuredShape {
   /** The columns whose values are no secret even in hidden rows. */
   readonly publicColumns: readonly string[];
   readonly readsShards: boolean;
+  /** True if a filter looks into other tables. */
+  readonly hasJoins: boolean;
   /** The FROM clause: a relation and its joins. `rights` is the reader's rights as `jsonb`. */
   rows(rights: Fragment): Fragment;
   where(once: OncePerQuery): Fragment;

@@ -1,18 +1,22 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
-import { createAsOwner, join, raw, withLiterals } from '@red/core/internal';
+import { createAsOwner, findPostgis, join, raw, withLiterals } from '@red/core/internal';
+import { viewPlacement } from '../ddl/citus-views.js';
 import type { View } from '../ddl/view.js';
 import { declaredColumns } from '../table-views/view-columns.js';
 import { createApplicationFunctions } from './acting-reader.js';
 import { admitReaders } from './admit-readers.js';
+import { narrowedBy } from './narrowing.js';
 import { rightsOf } from './reader-rights.js';
 import { createRightsFunction } from './rights-function.js';
 import { createRowsFunctions, rowsFunction } from './rows-functions.js';
-import { selectWithRights, viewFrom } from './secured-select.js';
+import { givenRights, selectWithRights, viewFrom } from './secured-select.js';
 import type { SecuredSource } from './secured-source.js';
+import { dropViewFunctions, type ViewFunction, viewFunction } from './view-function.js';
 
 export interface SecuredView extends View {
   /** Its row of `adm.secured_query`, if it has one: what `secured_rows` runs for the view, and for a lookup in it. */
   readonly query: object | undefined;
+  readonly function: ViewFunction | undefined;
 }
 
 interface SecuredViewOptions {
@@ -22,6 +26,8 @@ interface SecuredViewOptions {
    * - `'function'`: both run the stored query, because its plan would leak hidden rows or a reader could not run it.
    */
   readonly runsIn: 'view' | 'view and lookup' | 'function';
+  /** The ids of the filters that have an index. A view that could use one gets its rows from a function of its own. */
+  readonly indexed: readonly string[];
   /** A query for the technical time to read at, which the source uses as `$2`. */
   readonly stamp?: Fragment | undefined;
   /**
@@ -36,7 +42,7 @@ export function securedView(
   layer: 'psv' | 'apv',
   name: string,
   source: SecuredSource,
-  { runsIn, stamp, guard }: SecuredViewOptions,
+  { runsIn, indexed, stamp, guard }: SecuredViewOptions,
 ): SecuredView {
   const technical = source.technical.map((each) => ({ ...each, expression: identifier('seen', each.name) }));
   const columns = [...technical, ...declaredColumns(source.columns, 'seen')];
@@ -49,19 +55,38 @@ export function securedView(
     parameters_query: withLiterals(
       sql`select *, (${stamp ?? raw('null')})::timestamptz from ${rights} where ${guard ?? raw('true')}`,
     ),
-    rows_query: withLiterals(selectWithRights(db, source, raw('$1'))),
+    rows_query: withLiterals(
+      sql`${selectWithRights(db, source, raw('$1'))} and ${narrowedBy(givenRights, source.filters)}`,
+    ),
     reads_shards: source.readsShards,
     hides_errors: guard !== undefined,
   });
   const declarations = columns.map((column) => sql`${identifier(column.name)} ${raw(column.sqlType)}`);
-  const call = sql`\nfrom ${rowsFunction(db)}(${db.schema(layer)}, ${name}, current_user, null) seen (${join(declarations)})`;
+  const byIndex = source.filters.filter(({ id }) => indexed.includes(id));
+  const canUseIndex = byIndex.length > 0 && runsIn !== 'view' && !source.readsShards && !guard;
+  const own = canUseIndex ? viewFunction(db, name, source, byIndex) : undefined;
+  const call = own
+    ? sql`${own.name}(current_user)`
+    : sql`${rowsFunction(db)}(${db.schema(layer)}, ${name}, current_user, null)`;
   return {
     name: db.name(layer, name),
     barrier: true,
     columns,
-    from: runsIn === 'function' ? call : viewFrom(db, source),
+    from:
+      own || runsIn === 'function' ? sql`\nfrom ${call} seen (${join(declarations)})` : viewFrom(db, source),
+    function: own,
     query: runsIn === 'view' ? undefined : query(),
   };
+}
+
+/** Creates or replaces the functions that these views have of their own. Call it before the views are installed. */
+export async function installViewFunctions(tx: SqlTransaction, views: readonly SecuredView[]): Promise<void> {
+  if (!views.some((view) => view.function)) return;
+  if (views.some(({ columns }) => columns.some(({ sqlType }) => sqlType === 'geometry')))
+    await findPostgis(tx);
+  const placed = await viewPlacement(tx);
+  const statements = views.flatMap((view) => (view.function ? placed(view.name, view.function.create) : []));
+  await createAsOwner(tx, 'all', () => tx.script(join(statements, ';\n')));
 }
 
 /**
@@ -83,6 +108,11 @@ export async function publishSecuredViews(
     sql`delete from ${table} stored where relation = ${relation} and row(stored.*) not in (${wanted})`,
   );
   tx.query(sql`insert into ${table} ${wanted} on conflict do nothing`);
+  await dropViewFunctions(
+    tx,
+    relation,
+    views.flatMap((view) => view.function?.name ?? []),
+  );
   await replanLookups(tx);
   await admitReaders(
     tx,

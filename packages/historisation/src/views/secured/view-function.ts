@@ -1,0 +1,77 @@
+import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { codecs, join, raw, withLiterals } from '@red/core/internal';
+import { hasAnyOf, narrowedBy, narrowValues } from './narrowing.js';
+import { digest, dropOwnerFunctions } from './owner-functions.js';
+import { partOf, rightsOf, textOf } from './reader-rights.js';
+import { fixedSettings } from './rows-functions.js';
+import { givenRights, selectWithRights } from './secured-select.js';
+import type { SecuredSource, SourceFilter } from './secured-source.js';
+
+/** The function from which one secured view gets its rows. It takes the name of a database role. */
+export interface ViewFunction {
+  readonly name: Fragment;
+  readonly create: Fragment;
+}
+
+const namePrefix = (relation: string): string => `rows_${digest(relation)}_`;
+
+/**
+ * A view cannot use the index of a filter itself: its estimates, and the rows that EXPLAIN ANALYZE counts, would tell of
+ * hidden rows. So it calls this function, which keeps a plan for the readers whose rows the `indexed` filters find.
+ * The query of any other reader is planned for their rights. Rows come in their stored order under every plan.
+ */
+export function viewFunction(
+  db: SqlDatabase,
+  view: string,
+  source: SecuredSource,
+  indexed: readonly SourceFilter[],
+): ViewFunction {
+  // The label keeps these variables apart from columns, which computed columns use without a qualifier.
+  const variable = (name: string): Fragment => identifier('view function', name);
+  const rights = variable('rights');
+  const lists = indexed.map(
+    (filter, index) => sql`${identifier(`values ${index}`)} ${raw(codecs[filter.type].sqlType)}[];`,
+  );
+  const assignments = indexed.map(
+    (filter, index) => sql`${variable(`values ${index}`)} := ${narrowValues(rights, filter)};`,
+  );
+  const byIndex = indexed.map((filter, index) => sql`(${hasAnyOf(filter, variable(`values ${index}`))})`);
+  const inStoredOrder = ' order by v.ctid';
+  const forAnyRights = sql`${selectWithRights(db, source, raw('$1'))} and ${narrowedBy(givenRights, source.filters)}`;
+  const planMayVary = source.hasJoins ? raw('true') : sql`${textOf(rights, 'narrow')} is not null`;
+  const body = sql`
+    #variable_conflict use_column
+    <<"view function">> declare
+      rights jsonb;
+      ${join(lists, ' ')}
+    begin
+      select granted into rights from ${rightsOf(db, source, { role: raw('database_role') })} held (granted);
+      if rights is null then return; end if;
+      if nullif(${partOf(rights, 'narrow')}, 'null') - ${indexed.map(({ id }) => id)}::text[] = '{}' then
+        ${join(assignments, ' ')}
+        return query ${selectWithRights(db, source, rights, { isPrepared: true })} and (${join(byIndex, ' or ')})${raw(inStoredOrder)};
+      else
+        perform set_config('enable_seqscan', 'on', true);
+        return query execute ${withLiterals(forAnyRights)} || case when ${planMayVary} then ${inStoredOrder} else '' end using rights;
+      end if;
+    end`;
+  const name = db.name('psa', namePrefix(source.relation) + digest(view));
+  return {
+    name,
+    create: sql`
+      create or replace function ${name}(database_role name) returns setof record
+      language plpgsql stable security definer ${fixedSettings} set search_path from current
+      set standard_conforming_strings = on set jit = off set max_parallel_workers_per_gather = 0
+      set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_indexscan = on set enable_bitmapscan = on
+      as ${withLiterals(body)}`,
+  };
+}
+
+/** Drops the functions of a relation's views, except `kept`. */
+export function dropViewFunctions(
+  tx: SqlTransaction,
+  relation: string,
+  kept: readonly Fragment[] = [],
+): Promise<void> {
+  return dropOwnerFunctions(tx, namePrefix(relation), kept);
+}
