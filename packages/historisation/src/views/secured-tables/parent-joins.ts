@@ -67,7 +67,7 @@ export function joinParents(
 
 /** Holds at least for the children `v` of today's parents `v` that meet the condition. */
 function refersToAny(db: SqlDatabase, hop: Hop, condition: Fragment): Fragment {
-  const parents = sql`${relationsOf(db, hop.parent).versions} v where ${validAt(present(hop.parent))} and ${condition}`;
+  const parents = sql`${relationsOf(db, hop.parent).versions} v where (${validAt(present(hop.parent))}) is true and ${condition}`;
   return refersTo(
     hop,
     (name) => identifier('v', name),

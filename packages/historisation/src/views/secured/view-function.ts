@@ -13,6 +13,9 @@ export interface ViewFunction {
   readonly create: Fragment;
 }
 
+/** These would read whole tables. A plan for all readers does not know how few rows each of them has. */
+const avoidedMethods = ['enable_seqscan', 'enable_hashjoin', 'enable_mergejoin'];
+
 const namePrefix = (relation: string): string => `rows_${digest(relation)}_`;
 
 /**
@@ -36,6 +39,8 @@ export function viewFunction(
     (filter, index) => sql`${variable(`values ${index}`)} := ${narrowValues(rights, filter)};`,
   );
   const byIndex = indexed.map((filter, index) => sql`(${hasAnyOf(filter, variable(`values ${index}`))})`);
+  // IS TRUE keeps the planner from taking the index of the times instead.
+  const where: SecuredSource['where'] = (once) => sql`(${source.where(once)}) is true`;
   const inStoredOrder = ' order by v.ctid';
   const forAnyRights = sql`${selectWithRights(db, source, raw('$1'))} and ${narrowedBy(givenRights, source.filters)}`;
   const planMayVary = source.hasJoins ? raw('true') : sql`${textOf(rights, 'narrow')} is not null`;
@@ -49,9 +54,9 @@ export function viewFunction(
       if rights is null then return; end if;
       if nullif(${partOf(rights, 'narrow')}, 'null') - ${indexed.map(({ id }) => id)}::text[] = '{}' then
         ${join(assignments, ' ')}
-        return query ${selectWithRights(db, source, rights, { isPrepared: true })} and (${join(byIndex, ' or ')})${raw(inStoredOrder)};
+        return query ${selectWithRights(db, { ...source, where }, rights, { isPrepared: true })} and (${join(byIndex, ' or ')})${raw(inStoredOrder)};
       else
-        perform set_config('enable_seqscan', 'on', true);
+        perform set_config(method, 'on', true) from unnest(${avoidedMethods}::text[]) method;
         return query execute ${withLiterals(forAnyRights)} || case when ${planMayVary} then ${inStoredOrder} else '' end using rights;
       end if;
     end`;
@@ -62,7 +67,8 @@ export function viewFunction(
       create or replace function ${name}(database_role name) returns setof record
       language plpgsql stable security definer ${fixedSettings} set search_path from current
       set standard_conforming_strings = on set jit = off set max_parallel_workers_per_gather = 0
-      set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_indexscan = on set enable_bitmapscan = on
+      set plan_cache_mode = force_generic_plan ${raw(avoidedMethods.map((method) => `set ${method} = off`).join(' '))}
+      set enable_indexscan = on set enable_bitmapscan = on set enable_nestloop = on
       as ${withLiterals(body)}`,
   };
 }
