@@ -1,4 +1,5 @@
 import { deepStrictEqual } from 'node:assert';
+import { apply, defineWarehouse } from '@red/automation';
 import { connect, defineTable, type SqlDatabase, type Table, within } from '@red/core';
 import { historise } from '@red/historisation';
 import { actAs, grant, readAs } from '@red/security-views';
@@ -143,7 +144,7 @@ export default async function* tenantsSuite({ url, rows, rounds }: BenchContext)
     const few = await fill(owner, 'few_tenants', 100 * 100, 100);
     const large = await fill(owner, 'large_tenants', rows, 100);
     await installPolicy(admin, role, many);
-    await admin.unsafe(`grant usage on schema adm, psa, psv to ${role}; grant select on all tables in schema adm, psa, psv to ${role}; grant execute on all functions in schema adm, psa, psv to ${role}`); // TEMP
+    await apply(owner, defineWarehouse({ tables: [], applications: [role] }));
     await admin`vacuum analyze`;
 
     for (const open of [nodePostgres, postgresJs]) {
@@ -174,11 +175,20 @@ async function* compare(
   ] as const) {
     const on = (site: Site): [Page, Site] => [pagesOf(driver, site)[way], site];
     deepStrictEqual(await idsOf(on(many)[0]), await idsOf(policy));
-    const [redSeconds = 0, policed = 0, amongFew = 0] = await medians([on(many), [policy, many], on(few)], rounds * 500);
+    const [redSeconds = 0, policed = 0, amongFew = 0] = await medians(
+      [on(many), [policy, many], on(few)],
+      rounds * 500,
+    );
     const [amongLarge = 0] = await medians([on(large)], rounds * 10);
     const work = `A page of one of ${many.tenants} tenants: ${title}, ${driver.name}`;
     yield { work, redSeconds, alternative: 'Row-level security', alternativeSeconds: policed, target };
     yield { work, redSeconds, alternative: '100 tenants of the same size', alternativeSeconds: amongFew };
-    yield { work, redSeconds, alternative: '100 tenants with as many rows in all', alternativeSeconds: amongLarge, target: 1 };
+    yield {
+      work,
+      redSeconds,
+      alternative: '100 tenants with as many rows in all',
+      alternativeSeconds: amongLarge,
+      target: 1,
+    };
   }
 }

@@ -30,3 +30,10 @@ export function assignment(text: string): Assignment {
 export function assignments(text: string, earlier: readonly Assignment[] = []): Assignment[] {
   return [...earlier, assignment(text)];
 }
+
+/** `a=1,2` and `a=1 a=2` both give `{ a: ['1', '2'] }`. */
+export function listsOf(given: readonly Assignment[] = []): Record<string, string[]> {
+  const lists = new Map<string, string[]>();
+  for (const [name, values] of given) lists.set(name, [...(lists.get(name) ?? []), ...splitList(values)]);
+  return Object.fromEntries(lists);
+}

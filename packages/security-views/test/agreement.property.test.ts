@@ -1,6 +1,6 @@
-import { defineTable, inMemory, sql, transact } from '@red/core';
+import { defineTable, inMemory, sql, transact, within } from '@red/core';
 import { historise } from '@red/historisation';
-import { grant, readAs, revoke, setRestriction } from '@red/security-views';
+import { actAs, grant, readAs, revoke, setRestriction } from '@red/security-views';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { onServer } from '../../../test/support/adapters.js';
@@ -52,7 +52,18 @@ const people = fc
 const lists = { ...listable, level: ['1', '1.5', '2.00'], 'shop_id.size': [10, 20] };
 const filter = fc
   .constantFrom('region', 'region', ...Object.keys(lists))
-  .chain((name) => fc.tuple(fc.constant(name), fc.subarray(lists[name])));
+  .chain((name) =>
+    fc.tuple(fc.constant(name), fc.oneof(fc.subarray(lists[name]), fc.constant({ attribute: name }))),
+  );
+const attributes = fc.record(
+  Object.fromEntries(
+    Object.entries(lists).map(([name, values]) => [
+      name,
+      fc.oneof(fc.constantFrom(...values), fc.subarray([...values, 'misfit'])),
+    ]),
+  ),
+  { requiredKeys: [] },
+);
 const terms = fc
   .record({
     team: fc.boolean(),
@@ -74,7 +85,7 @@ const terms = fc
 
 onServer('random grants', () => {
   test('give the same rows through the pure function, readAs, a new plan and a prepared one', async () => {
-    const { db, role, admin, prefix } = await openSite();
+    const { db, role, admin, owner, prefix } = await openSite();
     const [reader, team] = [await role('reader'), await role('team')];
     await admin.unsafe(`grant ${team.name} to ${reader.name}`);
     const memory = inMemory();
@@ -98,7 +109,8 @@ onServer('random grants', () => {
     const property = fc.asyncProperty(
       fc.array(terms, { maxLength: 4 }),
       fc.subarray([1, 2, 3]),
-      async (grants, bsks) => {
+      fc.array(attributes, { minLength: 3, maxLength: 3 }),
+      async (grants, bsks, users) => {
         for (const each of [db, memory]) {
           for (const { name } of [reader, team]) await revoke(each, { role: name, table: person });
           for (const { team: inherited, ...given } of grants)
@@ -115,6 +127,17 @@ onServer('random grants', () => {
           expect(found).toEqual(expected.filter((row) => row.id === id));
         }
         expect(shown(await reader.query(select))).toEqual(shown(expected));
+        for (const attributes of users) {
+          const own = await readAs(memory, { roles: [reader.name, team.name], attributes }, person);
+          const user = { roles: [reader.name], attributes };
+          expect(await readAs(db, user, person)).toEqual(own);
+          expect(await readAs(db, user, person, { orderBy: ['id'], limit: 20 })).toEqual(own.slice(0, 20));
+          await owner.client.begin(async (tx) => {
+            await actAs(within(db, tx), user);
+            for (const query of [select, select.replace('person', "lookup(null::person, '{}')")])
+              expect(shown(await tx.unsafe(query))).toEqual(shown(own));
+          });
+        }
         // Planned while it had no rights at all.
         const entitlements = `${prefix}_adm.entitlement`;
         await admin.unsafe(`update ${entitlements} set role = '-' || role`);
@@ -125,6 +148,6 @@ onServer('random grants', () => {
         expect(shown(rows)).toEqual(shown(expected));
       },
     );
-    await fc.assert(property, { seed, numRuns: 25 * Number(process.env.RED_TEST_EFFORT ?? 1) });
+    await fc.assert(property, { seed, numRuns: 40 * Number(process.env.RED_TEST_EFFORT ?? 1) });
   });
 });

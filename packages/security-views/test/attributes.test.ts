@@ -1,5 +1,5 @@
 import { defineTable, sql, transact } from '@red/core';
-import { historise } from '@red/historisation';
+import { applyTable, diff, historise, update, versions } from '@red/historisation';
 import {
   actAs,
   defineTableGroup,
@@ -7,12 +7,13 @@ import {
   grant,
   listGrants,
   readAs,
+  setRestriction,
   visibleRow,
 } from '@red/security-views';
 import { expect, test } from 'vitest';
 import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { ids } from './support/customers.js';
-import { byTenant, employee, loadEmployees, member } from './support/tenants.js';
+import { byTenant, employee, employeeWith, loadEmployees, member } from './support/tenants.js';
 
 /** The ids that a reader gets from `readAs`. The view must show the same. */
 async function seenIds(db, reader, table) {
@@ -84,6 +85,57 @@ onEveryAdapter('a grant that names an attribute', (open) => {
       code: 'LIMIT_EXCEEDED',
     });
     await expect(actAs(db, ann)).rejects.toMatchObject(refused);
+  });
+
+  test('limits versions and diff to what the reader sees, also when a row moves between tenants', async () => {
+    const db = await open();
+    const { knownAt } = await loadEmployees(db);
+    await grant(db, { ...byTenant, mask: { email: 'partial' } });
+    const change = (id, set, from) => update(db, employee, { id }, { set, from });
+    await change('E1', { salary: '11' }, '2026-03-02');
+    const move = await change('E2', { tenant: 'T2', title: 'Chief' }, '2026-03-03');
+    await change('E2', { title: 'Owner' }, '2026-03-04');
+    const periods = async (reader, id, options) =>
+      (await versions(db, employee, { id }, { reader, ...options })).map(
+        ({ from, to, row }) => `${from} ${to} ${row.title}`,
+      );
+    const changes = async (reader, from) =>
+      (await diff(db, employee, { from, reader })).map(({ change, key, run, before, after }) => [
+        change,
+        key.id,
+        run,
+        before?.title,
+        after?.title,
+      ]);
+
+    expect(await periods(member('T1'), 'E2')).toEqual(['2026-03-01 2026-03-03 Clerk']);
+    expect(await periods(member('T2'), 'E2')).toEqual([
+      '2026-03-03 2026-03-04 Chief',
+      '2026-03-04 9999-12-31 Owner',
+    ]);
+    expect(await periods(member('T2'), 'E2', { knownAt })).toEqual([]);
+    expect(await periods(member('T1'), 'E2', { knownAt: 'ever' })).toHaveLength(2);
+    expect((await versions(db, employee, { id: 'E3' }, { reader: member('T2') }))[0]).toMatchObject({
+      row: { salary: null, email: '****.org' },
+      statedLine: undefined,
+    });
+    for (const from of [{ on: '2026-03-01' }, { knownAt }]) {
+      expect(await changes(member('T1'), from)).toEqual([['deleted', 'E2', move.id, 'Clerk', undefined]]);
+      expect(await changes(member('T2'), from)).toEqual([['added', 'E2', move.id + 1, undefined, 'Owner']]);
+      for (const nobody of [undefined, null, 'member', member('T3')])
+        expect(await changes(nobody, from)).toEqual([]);
+    }
+    expect(await periods(undefined, 'E1')).toEqual([]);
+    await expect(periods(member('T1'), 'E1', { fused: true })).rejects.toMatchObject({
+      code: 'INVALID_OPTIONS',
+    });
+
+    await grant(db, { role: 'auditor', table: employee });
+    expect(await changes('auditor', { knownAt })).toEqual([['changed', 'E2', move.id + 1, 'Clerk', 'Owner']]);
+    await transact(db, (tx) => setRestriction(tx, [{ table: 'employee', bsk: 2 }], true));
+    expect([await changes('auditor', { knownAt }), await periods('auditor', 'E2')]).toEqual([[], []]);
+    await applyTable(db, employeeWith({ id: { type: 'text', personal: true } }));
+    expect(await periods(member('T1'), 'E1')).toEqual([]);
   });
 
   test("compares by the column's type, also through a reference and in a group", async () => {

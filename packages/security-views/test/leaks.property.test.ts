@@ -1,24 +1,35 @@
 import { raw } from '@red/core/internal';
+import { diff, versions } from '@red/historisation';
+import { admitApplications } from '@red/historisation/internal';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { asSuperuser, citusUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import { explain, readerSql } from './support/reader-sql.js';
 import { removeOffset } from './support/remove-offset.js';
-import { fillTwin, observe, views } from './support/twin-warehouses.js';
+import { actingReader, fillTwin, observe, twinTables, values, views } from './support/twin-warehouses.js';
 
 const seed = Number(process.env.RED_TEST_SEED ?? 11);
 const effort = Number(process.env.RED_TEST_EFFORT ?? 1);
 
 async function openTwins(open, shared) {
   const twins = [await open(), await open()];
-  const role = uniquePrefix();
+  const [role, application] = [uniquePrefix(), uniquePrefix()];
   const run = (statements) => twins[0].transaction((tx) => tx.script(raw(statements)));
-  await run(`create role ${role}`);
-  onTestFinished(() => run(`drop owned by ${role}; drop role ${role}`));
+  await run(`create role ${role}; create role ${application}`);
+  onTestFinished(() => run(`drop owned by ${role}, ${application}; drop role ${role}, ${application}`));
   for (const [index, db] of twins.entries()) await fillTwin(db, role, shared, shared + 100 * (index + 1));
+  for (const db of twins) {
+    await db.transaction(async (tx) => {
+      await tx.script(raw(`grant execute on function ${db.schema('psa')}.act_as to ${application}`));
+      await admitApplications(tx);
+    });
+  }
   return {
     twins,
-    seenIn: async (probe) => [await observe(twins[0], role, probe), await observe(twins[1], role, probe)],
+    seenIn: async (probe, acts) => {
+      const who = acts ? application : role;
+      return [await observe(twins[0], who, probe), await observe(twins[1], who, probe)];
+    },
   };
 }
 
@@ -27,28 +38,48 @@ asSuperuser.onSqlAdapters('two warehouses that differ only in what a reader may 
 
   test.each(rounds)('give the same results, errors and row counts for any SQL (seed %i)', async (round) => {
     const { twins, seenIn } = await openTwins(open, round);
-    const expectSame = async (probe) => {
-      const [left, right] = await seenIn(probe);
+    const expectSame = async (probe, acts) => {
+      const [left, right] = await seenIn(probe, acts);
       expect(left).toBe(right);
       // A query that Postgres cannot read would be the same in any two warehouses.
       expect(left).not.toMatch(/^error \| (?:42|0A)/);
     };
-    for (const view of views) {
-      const [rows] = await seenIn({ query: `select count(distinct id) from ${view}` });
+    for (const [view, acts] of views.flatMap((view) => [
+      [view, false],
+      [view, true],
+    ])) {
+      const [rows] = await seenIn({ query: `select count(distinct id) from ${view}` }, acts);
       expect(rows.trim()).toBe('(3)');
-      await expectSame({ query: `${explain} select id, salary, phone, note from ${view}` });
+      await expectSame({ query: `${explain} select id, salary, phone, note from ${view}` }, acts);
     }
-    await fc.assert(fc.asyncProperty(readerSql, expectSame), {
+    await fc.assert(fc.asyncProperty(readerSql, fc.boolean(), expectSame), {
       seed: round,
-      numRuns: adapter === 'server' && !citusUrl ? 400 : 150,
+      numRuns: adapter === 'server' && !citusUrl ? 700 : 230,
     });
+
+    // Each twin has its own clock.
+    const withoutTimes = (answer) => JSON.stringify(answer).replace(/"(?!9999)[\d-]+T[\d:.]+Z"/g, 'time');
+    for (const table of twinTables) {
+      const answers = [];
+      for (const db of twins) {
+        const reader = actingReader;
+        const found = [];
+        for (const id of values.id.slice(0, 6))
+          found.push(await versions(db, table, { id }, { reader, knownAt: 'ever' }));
+        for (const on of ['2026-02-01', '2026-03-01'])
+          found.push(await diff(db, table, { from: { on }, reader }));
+        answers.push(withoutTimes(found));
+      }
+      expect(answers[0]).toBe(answers[1]);
+      expect(answers[0]).toContain('"changed"');
+    }
 
     // The same search must find the leak of an ordinary barrier. On Citus hidden rows never enter the reader's session.
     if (citusUrl) return;
     for (const db of twins)
       for (const view of ['staff', 'staff_ta', 'staff_dr'])
         await removeOffset(db, view, 'with (security_barrier)');
-    const search = await fc.check(fc.asyncProperty(readerSql, expectSame), {
+    const search = await fc.check(fc.asyncProperty(readerSql, fc.boolean(), expectSame), {
       seed: round,
       numRuns: 2000,
       endOnFailure: true,

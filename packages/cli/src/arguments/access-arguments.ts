@@ -21,6 +21,7 @@ export function declareAccess(program: RedCommand): void {
     .description('let a role see rows and columns')
     .argument('<role>', 'a database role')
     .option('--rows <column=values>', 'only rows with one of these values; repeatable', assignments)
+    .option('--attribute <column=name>', "or with a value of the reader's attribute; repeatable", assignments)
     .option('--reveal <columns>', 'personal and sensitive columns to show', list)
     .option('--mask <column=mask>', 'one to show as partial, hash or year; repeatable', assignments)
     .option('--reason <text>', 'for the history of grants')
@@ -28,6 +29,7 @@ export function declareAccess(program: RedCommand): void {
     .examples(
       'red grant north --table customer --rows region=North,West --reveal balance',
       'red show customer --as north',
+      'red grant member --table customer --attribute region=home',
     )
     .runs(async () => (await import('../commands/grants.js')).grantAccess);
 

@@ -1,7 +1,14 @@
-import { list, repeated, wholeNumber } from '../flag-values.js';
+import { assignments, list, repeated, wholeNumber } from '../flag-values.js';
 import type { RedCommand } from './red-command.js';
 
 const knownAt = 'an instant, or run:7 for just after that run';
+
+const asRole = ['--as <role>', 'only what this role is granted'] as const;
+const attribute = [
+  '--attribute <name=values>',
+  'an attribute of that reader; repeatable',
+  assignments,
+] as const;
 
 export function declareReading(program: RedCommand): void {
   program
@@ -16,7 +23,8 @@ export function declareReading(program: RedCommand): void {
     .option('--order-by <columns>', 'such as region,units:desc (default: the key)', list)
     .option('--limit <count>', 'at most this many rows', wholeNumber)
     .option('--fused', 'one row for keys that are fused')
-    .exclusive('--as <role>', 'only what this role is granted', ['fused'])
+    .exclusive(...asRole, ['fused'])
+    .option(...attribute)
     .formatOption()
     .examples(
       'red show customer --on 2026-03-01',
@@ -35,6 +43,8 @@ export function declareReading(program: RedCommand): void {
     .exclusive('--svg [file]', 'draw all versions on both time axes', ['knownAt', 'format'])
     .option('--domain <name>', 'only this business domain')
     .option('--fused', 'also the keys that are fused with it')
+    .exclusive(...asRole, ['fused'])
+    .option(...attribute)
     .option('--null-marker <text>', 'the text that stands for NULL in a part of the key')
     .formatOption()
     .examples(
@@ -53,6 +63,8 @@ export function declareReading(program: RedCommand): void {
     .option('--from-known-at <time>', `the first as it was known then: ${knownAt}`)
     .option('--to-known-at <time>', 'the same for the second')
     .option('--domain <name>', 'only this business domain')
+    .option(...asRole)
+    .option(...attribute)
     .formatOption()
     .examples(
       'red diff customer --from 2026-03-01 --to 2026-03-02',

@@ -2,9 +2,10 @@ import { diff } from '@red/historisation';
 import { differenceListing } from '../output/difference-listing.js';
 import { usageError } from '../session/explain-error.js';
 import { findTable, readKnownAt } from '../session/find-table.js';
+import { type ReaderFlags, readerOption } from '../session/reader-flags.js';
 import type { Session } from '../session/session.js';
 
-interface DiffFlags {
+interface DiffFlags extends ReaderFlags {
   readonly from?: string;
   readonly to?: string;
   readonly fromKnownAt?: string;
@@ -22,6 +23,7 @@ export async function showDifferences(session: Session, flags: DiffFlags, name: 
     from: { on: flags.from ?? flags.to, knownAt: await readKnownAt(db, table, flags.fromKnownAt) },
     to: { on: flags.to, knownAt: await readKnownAt(db, table, flags.toKnownAt) },
     domain: flags.domain,
+    ...readerOption(flags),
     signal: session.signal,
   });
   await session.print({

@@ -1,6 +1,6 @@
 import { type Database, RedError, sql } from '@red/core';
-import { type Grant, grant, listGrants, type Mask, revoke } from '@red/security-views';
-import { type Assignment, splitList } from '../flag-values.js';
+import { type Grant, type GrantRequest, grant, listGrants, type Mask, revoke } from '@red/security-views';
+import { type Assignment, listsOf } from '../flag-values.js';
 import { countOf, describeRow } from '../output/describe-values.js';
 import { byColumns } from '../output/print-listing.js';
 import { usageError } from '../session/explain-error.js';
@@ -12,6 +12,7 @@ interface GrantFlags {
   readonly mart?: string;
   readonly group?: string;
   readonly rows?: readonly Assignment[];
+  readonly attribute?: readonly Assignment[];
   readonly reveal?: readonly string[];
   readonly mask?: readonly Assignment[];
   readonly id?: number;
@@ -30,12 +31,31 @@ function describeTarget({ table, mart, group }: Target): string {
   return table ?? (mart === undefined ? `group ${group}` : `mart ${mart}`);
 }
 
+function rowsOf({ rows, attribute = [] }: GrantFlags): GrantRequest['rows'] {
+  const lists = listsOf(rows);
+  const columns = [...Object.keys(lists), ...attribute.map(([column]) => column)];
+  if (new Set(columns).size < columns.length)
+    throw usageError('A column takes either --rows or one --attribute. Make a second grant for the other.');
+  return {
+    ...lists,
+    ...Object.fromEntries(attribute.map(([column, name]) => [column, { attribute: name }])),
+  };
+}
+
+function describeRows(rows: Grant['rows']): string {
+  const shown = Object.entries(rows).map(([column, accepted]) => [
+    column,
+    'attribute' in accepted ? `the reader's ${accepted.attribute}` : accepted,
+  ]);
+  return describeRow(Object.fromEntries(shown));
+}
+
 function printGrants(session: Session, { history }: GrantFlags, grants: readonly Grant[]): Promise<void> {
   const listing = byColumns(grants, {
     id: ({ id }) => id,
     role: ({ role }) => role,
     on: describeTarget,
-    rows: ({ rows }) => describeRow(rows) || 'all',
+    rows: ({ rows }) => describeRows(rows) || 'all',
     reveal: ({ reveal }) => reveal.join(', ') || undefined,
     mask: ({ mask }) => describeRow(mask) || undefined,
     ...(history && { granted: (each) => each.grantedAt, revoked: (each) => each.revoked?.at }),
@@ -47,17 +67,14 @@ export async function grantAccess(session: Session, flags: GrantFlags, role: str
   const target = targetOf(flags);
   const db = await session.openToChange();
   if (target.table !== undefined) await findTable(db, target.table);
-  const rows = new Map<string, string[]>();
-  for (const [column, values] of flags.rows ?? [])
-    rows.set(column, [...(rows.get(column) ?? []), ...splitList(values)]);
 
   const given = await grant(db, {
     ...{ role, ...target, reveal: flags.reveal, reason: flags.reason, author: session.user },
-    rows: Object.fromEntries(rows),
+    rows: rowsOf(flags),
     mask: Object.fromEntries(flags.mask ?? []) as Record<string, Mask>,
   });
   await printGrants(session, flags, [given]);
-  if (await lacksRole(db, role)) {
+  if (!flags.attribute && (await lacksRole(db, role))) {
     session.output.say(`The server has no role "${role}". If you create it, repeat this grant.`);
   }
 }

@@ -3,9 +3,10 @@ import { RedError } from '@red/core';
 import { type RowVersion, versions } from '@red/historisation';
 import { describeInstant } from '../output/describe-values.js';
 import { findTable, readKey, readKnownAt } from '../session/find-table.js';
+import { type ReaderFlags, readerOption } from '../session/reader-flags.js';
 import type { Session } from '../session/session.js';
 
-interface HistoryFlags {
+interface HistoryFlags extends ReaderFlags {
   readonly knownAt?: string;
   readonly all?: boolean;
   readonly svg?: string | true;
@@ -25,7 +26,13 @@ export async function history(
   const table = await findTable(db, name);
   const key = readKey(table, values, flags.nullMarker);
   const knownAt = flags.all || svg ? 'ever' : await readKnownAt(db, table, flags.knownAt);
-  const found = await versions(db, table, key, { knownAt, domain, fused, signal: session.signal });
+  const found = await versions(db, table, key, {
+    knownAt,
+    domain,
+    fused,
+    ...readerOption(flags),
+    signal: session.signal,
+  });
 
   if (svg) {
     if (found.length === 0)

@@ -2,7 +2,6 @@ import { throwIfCancelled } from '../cancellation.js';
 import type {
   Database,
   MemoryDatabase,
-  Settings,
   SqlDatabase,
   Transaction,
   TransactionOptions,
@@ -12,7 +11,7 @@ import { checkDatabase } from '../database/transact.js';
 import { clientHost, notAClient } from '../host/client-host.js';
 import type { HostTransaction } from '../host/host-transaction.js';
 import { runInSavepoint } from '../host/run-in-savepoint.js';
-import { setInHost, setsInHost } from '../host/set-local.js';
+import { type LocalSettings, setInHost, setsInHost } from '../host/set-local.js';
 import type { LockWaits } from '../locks/lock-waits.js';
 import { restartOnLockWait, type Work } from '../locks/restart-on-lock-wait.js';
 import { type Holder, PoolUsage } from '../pool/pool-usage.js';
@@ -50,7 +49,7 @@ export function within<Db extends Database>(db: Db, transaction: HostTransaction
       ? restartOnLockWait(part, undefined, attempt, work, options)
       : attempt(work);
   };
-  function set(settings: Settings): Promise<void> {
+  function set(settings: LocalSettings): Promise<void> {
     const host = hostOfCall();
     return inTurn(host, {}, (_holder, connection) => setInHost(host, connection, settings));
   }

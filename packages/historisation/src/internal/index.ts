@@ -124,7 +124,7 @@ export {
 } from '../views/marts/stored-mart.js';
 export { printSecuredViews } from '../views/print-secured-views.js';
 export { rebuildSecuredViews } from '../views/rebuild-secured-views.js';
-export { actAsFunction } from '../views/secured/acting-reader.js';
+export { actAsFunction, actingSetting } from '../views/secured/acting-reader.js';
 export { admitApplications, admitReaders } from '../views/secured/admit-readers.js';
 export { lookupText } from '../views/secured/reader-rights.js';
 export { bindCopiedGrants, orphanedGrantsQuery } from '../views/secured/role-binding.js';

@@ -1,7 +1,7 @@
-import { type Database, migrate, sql, type Transaction, type ValueType, within } from '@red/core';
-import { checkDatabase, codecs, invalidOptions, isJoined } from '@red/core/internal';
+import { type Database, migrate, type Transaction, type ValueType, within } from '@red/core';
+import { checkDatabase, codecs, invalidOptions, isJoined, setLocal } from '@red/core/internal';
 import {
-  actAsFunction,
+  actingSetting,
   canFilterOn,
   checkReader,
   type Reader,
@@ -25,5 +25,5 @@ export async function actAs(tx: Database | Transaction, reader: Reader): Promise
   const json = readerJson(checkReader(reader), filterTypes);
   if (db.kind === 'memory') return;
   await migrate(db, securityFormat);
-  await db.query({ ...sql`select ${actAsFunction(db)}(${json})`, repeated: true, forEffect: true });
+  await setLocal(db, actingSetting(db, json));
 }

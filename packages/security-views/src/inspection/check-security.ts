@@ -5,6 +5,7 @@ import { withGrants } from '../grants/with-grants.js';
 import { usesRemovedFilter } from './explain-access.js';
 import {
   administrators,
+  applications,
   type Finding,
   missingBarriers,
   rolesNotAdmitted,
@@ -17,6 +18,8 @@ export interface SecurityReport {
   readonly findings: Finding[];
   /** The roles that grants cannot limit: superusers, the owner and its members. */
   readonly administrators: string[];
+  /** The other roles that may act as any reader: those named as applications, and their members. */
+  readonly applications: string[];
 }
 
 /** Finds the roles that can bypass the secured views, and the grants that do not work. */
@@ -35,16 +38,18 @@ export function checkSecurity(db: Database): Promise<SecurityReport> {
       const message = `Grant ${grant} ${cause}, so it gives nothing. Revoke it.`;
       return [{ code: 'GRANT_LAPSED', role, object: relation, message }];
     });
-    if (tx.kind === 'memory') return { ok: findings.length === 0, findings, administrators: [] };
+    if (tx.kind === 'memory')
+      return { ok: findings.length === 0, findings, administrators: [], applications: [] };
 
     const exempt = await administrators(tx);
+    const acting = await applications(tx, exempt);
     const withRole = entitlements.filter(({ grant }) => !orphaned.has(grant));
     const all = [
-      ...(await technicalAccess(tx, exempt)),
+      ...(await technicalAccess(tx, [...exempt, ...acting])),
       ...(await missingBarriers(tx)),
       ...(await rolesNotAdmitted(tx, withRole)),
       ...findings,
     ];
-    return { ok: all.length === 0, findings: all, administrators: exempt };
+    return { ok: all.length === 0, findings: all, administrators: exempt, applications: acting };
   });
 }

@@ -1,5 +1,6 @@
 import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { askWorkers, hasCitus, withLiterals } from '@red/core/internal';
+import { actAsFunction } from '@red/historisation/internal';
 import { viewsOf } from '../grants/admit-role.js';
 
 /** A problem that `checkSecurity` found. Its message says how to fix it. */
@@ -25,6 +26,16 @@ export async function administrators(tx: SqlTransaction): Promise<string[]> {
     where nspname = ${tx.db.schema('adm')}
       and (pg_has_role(r.oid, nspowner, 'member')
            or exists (select from pg_roles s where s.rolsuper and pg_has_role(r.oid, s.oid, 'member')))
+    order by 1`);
+  return rows.map(({ name }) => name);
+}
+
+/** The roles that the owner has named as applications, and their members. */
+export async function applications(tx: SqlTransaction, except: readonly string[]): Promise<string[]> {
+  const rows = await tx.query<{ name: string }>(sql`
+    select distinct rolname as name from pg_proc p, aclexplode(proacl) acl, pg_roles r
+    where p.oid = ${withLiterals(actAsFunction(tx.db))}::regproc and rolname <> all(${except}::name[])
+      and case when acl.grantee <> 0 then pg_has_role(r.oid, acl.grantee, 'member') end
     order by 1`);
   return rows.map(({ name }) => name);
 }

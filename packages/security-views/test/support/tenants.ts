@@ -5,14 +5,16 @@ export const employeeWith = (columns = {}, settings = {}) =>
   defineTable({
     name: 'employee',
     key: ['id'],
-    columns: {
-      id: 'text',
-      tenant: 'text',
-      title: 'text',
-      salary: { type: 'numeric', sensitive: true },
-      email: { type: 'text', personal: true },
-      ...columns,
-    },
+    columns: Object.fromEntries(
+      Object.entries({
+        id: 'text',
+        tenant: 'text',
+        title: 'text',
+        salary: { type: 'numeric', sensitive: true },
+        email: { type: 'text', personal: true },
+        ...columns,
+      }).filter(([, column]) => column),
+    ),
     rowsBy: ['tenant', 'id'],
     ...settings,
   });

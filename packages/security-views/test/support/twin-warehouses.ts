@@ -2,7 +2,7 @@ import { defineTable, sql } from '@red/core';
 import { raw } from '@red/core/internal';
 import { restrict } from '@red/gdpr';
 import { historise } from '@red/historisation';
-import { applyMarts, defineMart, grant, refreshMarts } from '@red/security-views';
+import { actAs, applyMarts, defineMart, grant, refreshMarts } from '@red/security-views';
 import fc from 'fast-check';
 import { citusUrl } from '../../../../test/support/adapters.js';
 
@@ -32,13 +32,17 @@ const table = (name, settings) =>
 const terms = { reveal: ['salary'], mask: { phone: 'partial' } };
 const inNorth = [{ rows: { region: ['North'] }, ...terms }];
 
+const ownColumns = {
+  personal_key: { id: { type: 'text', personal: true } },
+  by_reference: { boss: { type: 'text', references: 'staff' } },
+};
 const staff = table('staff', {
   computed: {
     number: { type: 'integer', sql: 'code::integer', sensitive: false },
     hidden_number: { type: 'integer', sql: 'note::integer' },
   },
 });
-const tables = [
+const listedTables = [
   [staff, inNorth],
   [
     table('two_filters', { rowsBy: ['region', 'grade'] }),
@@ -48,22 +52,45 @@ const tables = [
     ],
   ],
   [
-    table('personal_key', { columns: { ...columns, id: { type: 'text', personal: true } } }),
+    table('personal_key', { columns: { ...columns, ...ownColumns.personal_key } }),
     [{ ...inNorth[0], reveal: ['id', 'salary'] }],
   ],
   [table('public_key', { keyIsPublic: true }), inNorth],
   [
     table('by_reference', {
-      columns: { ...columns, boss: { type: 'text', references: 'staff' } },
+      columns: { ...columns, ...ownColumns.by_reference },
       rowsBy: ['boss.region'],
     }),
     [{ rows: { 'boss.region': ['North'] }, ...terms }],
   ],
 ];
 
+/** The reader as whom an application acts. It has the grants of the role, but by an attribute where the name says so. */
+export const actingReader = { roles: ['member'], attributes: { region: 'North' } };
+const forMember = (name, given) => {
+  const byAttribute = ([column, listed]) => [
+    column,
+    `${listed}` === 'North' ? { attribute: 'region' } : listed,
+  ];
+  const rows = name.startsWith('attribute_')
+    ? Object.fromEntries(Object.entries(given.rows).map(byAttribute))
+    : given.rows;
+  return { ...given, role: 'member', rows };
+};
+const tables = [
+  ...listedTables,
+  ...[1, 2, 4].map((index) => {
+    const [{ name, rowsBy }, grants] = listedTables[index];
+    const settings = { rowsBy, columns: { ...columns, ...ownColumns[name] } };
+    return [table(`attribute_${name}`, settings), grants];
+  }),
+];
+export const twinTables = tables.map(([definition]) => definition);
+
 const open = { sensitive: false };
 const marts = Object.entries({
   stored_mart: { materialised: true },
+  attribute_mart: { materialised: true },
   view_mart: {},
   ...(!citusUrl && { inline_mart: { inline: true } }),
 }).map(([name, settings]) =>
@@ -112,7 +139,7 @@ function rowsOf(name, shared, seed) {
   }));
   const bosses = sample(fc.constantFrom(null, ...others), seed, 9);
   const isCovered = ({ region, grade }) =>
-    name === 'two_filters' ? ['North 1', 'South 2'].includes(`${region} ${grade}`) : region === 'North';
+    name.endsWith('two_filters') ? ['North 1', 'South 2'].includes(`${region} ${grade}`) : region === 'North';
   const rest = [
     ...sample(anyRow, seed, restricted),
     ...sample(
@@ -133,19 +160,28 @@ export async function fillTwin(db, role, shared, seed) {
     if (name === 'staff') restrictedBoss = rest[0].id;
     // Rows under a restricted boss would be restricted too, and their number may show.
     const rows = [shown[0], ...rest, ...shown.slice(1)].map(({ boss, ...row }) =>
-      name === 'by_reference' ? { ...row, boss: boss === restrictedBoss ? null : boss } : row,
+      name.endsWith('by_reference') ? { ...row, boss: boss === restrictedBoss ? null : boss } : row,
     );
     await historise(db, definition, rows, { businessDate: '2026-03-01' });
     const changed = rows.slice(0, 4).map((row) => ({ ...row, salary: `1${row.salary ?? ''}` }));
     await historise(db, definition, changed, { businessDate: '2026-03-02', mode: 'delta' });
     await restrict(db, definition, { id: rest[0].id });
-    for (const given of grants) await grant(db, { role, table: definition, ...given });
+    for (const given of grants) {
+      await grant(db, { role, table: definition, ...given });
+      await grant(db, { table: definition, ...forMember(name, given) });
+    }
   }
   await applyMarts(db, marts);
   await refreshMarts(db);
-  for (const mart of marts) await grant(db, { role, mart, ...inNorth[0] });
+  for (const mart of marts) {
+    await grant(db, { role, mart, ...inNorth[0] });
+    await grant(db, { mart, ...forMember(mart.name, inNorth[0]) });
+  }
   await db.query(sql`update ${db.name('adm', 'mask_secret')} set inner_key = 'inner', outer_key = 'outer'`);
-  for (const name of [...tables.map(([{ name }]) => db.name('psa', name)), db.name('apb', 'stored_mart')])
+  for (const name of [
+    ...tables.map(([{ name }]) => db.name('psa', name)),
+    ...['stored_mart', 'attribute_mart'].map((name) => db.name('apb', name)),
+  ])
     await db.transaction((tx) => tx.script(sql`analyze ${name}`));
 }
 
@@ -166,6 +202,8 @@ const helpers = `${attempt};
 /** All that the role learns from the statements, with the warehouse's prefix and the table's size on disk left out. */
 export function observe(db, role, { settings = [], before = 'select', query }) {
   return db.transaction(async (tx) => {
+    // This counts only if the role is an application.
+    await actAs(tx, actingReader);
     await tx.script(sql`
       set local role ${raw(role)};
       set local search_path = ${raw(db.schema('psv'))}, ${raw(db.schema('apv'))};

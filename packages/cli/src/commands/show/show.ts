@@ -2,6 +2,7 @@ import type { Database, Table } from '@red/core';
 import { readStream } from '@red/historisation';
 import { byProperties } from '../../output/print-listing.js';
 import { findColumn, findTable, readKnownAt } from '../../session/find-table.js';
+import { type ReaderFlags, readerOption } from '../../session/reader-flags.js';
 import type { Session } from '../../session/session.js';
 import {
   numberColumns,
@@ -14,7 +15,7 @@ import {
 } from './numbers-in-text.js';
 import { readConditions } from './where-conditions.js';
 
-interface ShowFlags {
+interface ShowFlags extends ReaderFlags {
   readonly on?: string;
   readonly knownAt?: string;
   readonly domain?: string;
@@ -23,7 +24,6 @@ interface ShowFlags {
   readonly orderBy?: readonly string[];
   readonly limit?: number;
   readonly fused?: boolean;
-  readonly as?: string;
 }
 
 export async function show(session: Session, flags: ShowFlags, name: string): Promise<void> {
@@ -42,15 +42,16 @@ async function chosenRows(session: Session, db: Database, table: Table, flags: S
   const { where, bounds } = splitBounds(table, readConditions(table, flags.where ?? []));
   const order = flags.orderBy?.map((each) => readOrder(table, each)) ?? [];
   const { on, domain, fused, limit } = flags;
+  const { reader } = readerOption(flags);
   const knownAt = await readKnownAt(db, table, flags.knownAt);
   const options = { on, knownAt, domain, where, signal: session.signal };
 
   async function read(more: { orderBy?: SortKey[] | false; limit?: number | undefined }): Promise<Rows> {
     const all = { ...options, ...more, ...(bounds.length > 0 && { limit: undefined }) };
     const rows =
-      flags.as === undefined
+      reader === undefined
         ? readStream(db, table, { ...all, fused })
-        : await (await import('@red/security-views')).readAs(db, flags.as, table, all);
+        : await (await import('@red/security-views')).readAs(db, reader, table, all);
     return bounds.length > 0 ? first(withinBounds(rows, bounds), more.limit) : rows;
   }
 

@@ -5,7 +5,7 @@ import { raw, withLiterals } from '@red/core/internal';
 // its whole session. So the value starts with a signature, which needs the warehouse's secret and holds for one
 // transaction only.
 
-/** A role that may execute this function is an application. */
+/** Signs a reader for this transaction. A role that may execute this function is an application. */
 export function actAsFunction(db: SqlDatabase): Fragment {
   return db.name('psa', 'act_as');
 }
@@ -16,6 +16,11 @@ export function hashMaskFunction(db: SqlDatabase): Fragment {
 }
 
 const settingName = (db: SqlDatabase): string => `${db.schema('adm')}.reader`;
+
+/** The setting with which a transaction acts as this reader, who is given as `readerJson` writes it. */
+export function actingSetting(db: SqlDatabase, reader: string): Record<string, Fragment> {
+  return { [settingName(db)]: sql`${actAsFunction(db)}(${reader})` };
+}
 
 /** 64 characters, from the row of `adm.mask_secret`. It differs from every hash mask, which readers can see. */
 function signature(reader: Fragment): Fragment {
@@ -48,16 +53,10 @@ export function createApplicationFunctions(db: SqlDatabase): Fragment[] {
   const asOwner = raw(
     'language plpgsql strict security definer set search_path = pg_catalog, pg_temp set jit = off',
   );
-  const actAs = sql`
-    declare
-      signed text;
-    begin
-      select ${signature(raw('reader'))} || reader into signed from ${secrets};
-      return set_config(${settingName(db)}, signed, true) is not null;
-    end`;
+  const actAs = sql`begin return (select ${signature(raw('reader'))} || reader from ${secrets}); end`;
   const hash = sql`begin return (select ${hashMask(raw('value'), raw)} from ${secrets}); end`;
   return [
-    sql`create or replace function ${actAsFunction(db)}(reader text) returns boolean ${asOwner} as ${withLiterals(actAs)}`,
+    sql`create or replace function ${actAsFunction(db)}(reader text) returns text stable ${asOwner} as ${withLiterals(actAs)}`,
     sql`
       create or replace function ${hashMaskFunction(db)}(value text) returns text stable parallel safe ${asOwner}
       as ${withLiterals(hash)}`,

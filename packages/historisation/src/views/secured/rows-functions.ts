@@ -42,12 +42,45 @@ const askToRetry = raw(
 const isReplaced = raw(`xmax <> '0' and pg_xact_status(
                 (recent::text::bigint + age(xid(recent)) - age(xmax))::text::xid8) = 'committed'`);
 
+function storedQuery(db: SqlDatabase): Fragment {
+  return sql`${db.name('adm', 'secured_query')} where (schema_name, view_name) = (of_schema, of_view)`;
+}
+
+function newerRowsFunction(db: SqlDatabase): Fragment {
+  return db.name('psa', 'newer_secured_rows');
+}
+
+/**
+ * A statement that has waited for a change of the view has a snapshot from before it. Under read committed this volatile
+ * function gets a newer one, and opens a cursor on what `secured_rows` gives there.
+ */
+function newerRowsBody(db: SqlDatabase): Fragment {
+  return sql`
+    declare
+      declarations text;
+      newer refcursor;
+    begin
+      select string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)), ', ' order by place) into declarations
+      from unnest((select columns from ${storedQuery(db)} and current_setting('transaction_isolation') ~ '^read'))
+           with ordinality listed (name, place)
+      join pg_attribute on attrelid = to_regclass(format('%I.%I', of_schema, of_view)) and attname = name;
+      if declarations is null then
+        ${askToRetry};
+      end if;
+      open newer no scroll for execute
+        format('select * from %s($1, $2, $3, $4) seen (%s)', ${withLiterals(rowsFunction(db))},
+               case when wanted is null then declarations else 'as_text text' end)
+        using of_schema, of_view, reader, wanted;
+      return newer;
+    end`;
+}
+
 /**
  * Runs a view's query from `adm.secured_query` as the owner, so that the reader cannot see its plan. For a view it
  * returns the columns. For a lookup, which passes `wanted` values, it returns each row as text.
  */
 function rowsBody(db: SqlDatabase): Fragment {
-  const stored = sql`${db.name('adm', 'secured_query')} where (schema_name, view_name) = (of_schema, of_view)`;
+  const stored = storedQuery(db);
   return sql`
     declare
       secured_view text := format('%I.%I', of_schema, of_view);
@@ -57,6 +90,8 @@ function rowsBody(db: SqlDatabase): Fragment {
       stamp timestamptz;
       query text;
       from_shards text;
+      newer refcursor;
+      found_row record;
     begin
       if wanted is not null and exists (select from ${stored}) then
         if not (has_schema_privilege(reader, of_schema, 'usage') and has_table_privilege(reader, secured_view, 'select')) then
@@ -68,7 +103,14 @@ function rowsBody(db: SqlDatabase): Fragment {
       -- An earlier query could show a column that has become protected since.
       select * into stored from ${stored} and (${isReplaced}) is not true;
       if not found then
-        ${askToRetry};
+        newer := ${newerRowsFunction(db)}(of_schema, of_view, reader, wanted);
+        loop
+          fetch newer into found_row;
+          exit when not found;
+          return next found_row;
+        end loop;
+        close newer;
+        return;
       end if;
 
       execute stored.parameters_query into rights, stamp using reader;
@@ -106,23 +148,39 @@ export function createRowsFunctions(db: SqlDatabase): Fragment[] {
     declare
       relation regclass := (select typrelid from pg_type where oid = pg_typeof(sample));
       found_row text;
+      seen_columns text := 'seen.*';
     begin
-      begin
-        for found_row in select * from ${lookupAsText}(relation, coalesce(wanted, '{}')) loop
-          sample := found_row;
-          return next sample;
-        end loop;
-      exception when serialization_failure then
-        -- No query is stored for this view, or none that is up to date. An extension's "=" is in the schema of its type.
-        perform set_config('search_path', concat_ws(', ', 'pg_catalog', string_agg(distinct typnamespace::regnamespace::text, ', '), 'pg_temp'), true)
-        from pg_attribute join pg_type t on t.oid = atttypid where attrelid = relation;
-        return query execute format('select * from %s seen where %s', relation, ${hasWantedValues});
-      end;
-    exception when datatype_mismatch then
-      -- The view has gained a column since the caller's statement read its row type.
+      for attempt in 1..2 loop
+        begin
+          begin
+            if attempt = 1 then
+              for found_row in select * from ${lookupAsText}(relation, coalesce(wanted, '{}')) loop
+                sample := found_row;
+                return next sample;
+              end loop;
+            else
+              return query execute format('select %s from unnest($1::%s[]) seen', seen_columns, relation)
+              using array(select * from ${lookupAsText}(relation, coalesce(wanted, '{}')));
+            end if;
+          exception when serialization_failure then
+            -- No query is stored for this view, or none that is up to date. An extension's "=" is in the schema of its type.
+            perform set_config('search_path', concat_ws(', ', 'pg_catalog', string_agg(distinct typnamespace::regnamespace::text, ', '), 'pg_temp'), true)
+            from pg_attribute join pg_type t on t.oid = atttypid where attrelid = relation;
+            return query execute format('select %s from %s seen where %s', seen_columns, relation, ${hasWantedValues});
+          end;
+          return;
+        exception when datatype_mismatch then
+          -- The view has gained a column since the caller's statement read its row type. Its snapshot has the earlier columns.
+          select string_agg(format('seen.%I', attname), ', ' order by attnum) into seen_columns
+          from pg_attribute where attrelid = relation and attnum > 0;
+        end;
+      end loop;
       ${askToRetry};
     end`;
   return [
+    sql`
+      create or replace function ${newerRowsFunction(db)}(of_schema text, of_view text, reader text, wanted jsonb)
+      returns refcursor language plpgsql volatile as ${withLiterals(newerRowsBody(db))}`,
     sql`
       create or replace function ${rowsFunction(db)}(of_schema text, of_view text, reader text, wanted jsonb)
       returns setof record language plpgsql stable security definer ${fixedSettings}
