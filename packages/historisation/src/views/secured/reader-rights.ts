@@ -1,5 +1,5 @@
 import { type Fragment, type SqlDatabase, sql, type ValueType } from '@red/core';
-import { join } from '@red/core/internal';
+import { join, raw } from '@red/core/internal';
 import { type CheckedReader, readerJson } from '../../model/access/reader.js';
 import type { SecuredShape } from '../../model/table/secured-shape.js';
 
@@ -25,6 +25,11 @@ export function rightsFunction(db: SqlDatabase): Fragment {
 /** A database role, which may be acting as a reader, or a reader as `readerOf` gives it. */
 export type Identity = { readonly role: Fragment } | { readonly reader: Fragment };
 
+/** A role's name has the collation "C". All variables of a function would inherit that, and then match no index. */
+export function asArgument(role: Fragment): Fragment {
+  return sql`${role} collate "default"`;
+}
+
 export function readerOf({ filters }: SecuredShape, reader: CheckedReader): string {
   return readerJson(
     reader,
@@ -34,7 +39,7 @@ export function readerOf({ filters }: SecuredShape, reader: CheckedReader): stri
 
 /** A relation whose one row holds somebody's rights. It has no row if no grant gives them rows of this table or mart. */
 export function rightsOf(db: SqlDatabase, { relation, filters }: SecuredShape, identity: Identity): Fragment {
-  const who = 'role' in identity ? sql`${identity.role}, null` : sql`null, ${identity.reader}::jsonb`;
+  const who = 'role' in identity ? sql`${asArgument(identity.role)}, null` : sql`${asArgument(raw('null::name'))}, ${identity.reader}::jsonb`;
   const [ids, types] = [filters.map(({ id }) => id), filters.map(({ type }) => type)];
   return sql`${rightsFunction(db)}(${who}, ${relation}::text, ${ids}::text[], ${types}::text[])`;
 }

@@ -6,7 +6,7 @@ import { declaredColumns } from '../table-views/view-columns.js';
 import { createApplicationFunctions } from './acting-reader.js';
 import { admitReaders } from './admit-readers.js';
 import { narrowedBy } from './narrowing.js';
-import { rightsOf } from './reader-rights.js';
+import { asArgument, rightsOf } from './reader-rights.js';
 import { createRightsFunction } from './rights-function.js';
 import { createRowsFunctions, rowsFunction } from './rows-functions.js';
 import { givenRights, selectWithRights, viewFrom } from './secured-select.js';
@@ -66,7 +66,7 @@ export function securedView(
   const canUseIndex = byIndex.length > 0 && runsIn !== 'view' && !source.readsShards && !guard;
   const own = canUseIndex ? viewFunction(db, name, source, byIndex) : undefined;
   const call = own
-    ? sql`${own.name}(current_user)`
+    ? sql`${own.name}(${asArgument(raw('current_user'))})`
     : sql`${rowsFunction(db)}(${db.schema(layer)}, ${name}, current_user, null)`;
   return {
     name: db.name(layer, name),
