@@ -39,7 +39,10 @@ export function readerOf({ filters }: SecuredShape, reader: CheckedReader): stri
 
 /** A relation whose one row holds somebody's rights. It has no row if no grant gives them rows of this table or mart. */
 export function rightsOf(db: SqlDatabase, { relation, filters }: SecuredShape, identity: Identity): Fragment {
-  const who = 'role' in identity ? sql`${asArgument(identity.role)}, null` : sql`${asArgument(raw('null::name'))}, ${identity.reader}::jsonb`;
+  const who =
+    'role' in identity
+      ? sql`${asArgument(identity.role)}, null`
+      : sql`${asArgument(raw('null::name'))}, ${identity.reader}::jsonb`;
   const [ids, types] = [filters.map(({ id }) => id), filters.map(({ type }) => type)];
   return sql`${rightsFunction(db)}(${who}, ${relation}::text, ${ids}::text[], ${types}::text[])`;
 }
