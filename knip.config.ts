@@ -31,7 +31,7 @@ export default {
     'packages/cli': packageWith('src/internal/index.ts'),
     'packages/connectors': packageWith('src/{influxdb,mongodb,mysql}/index.ts'),
     'packages/historisation': packageWith('src/load/skip/red-hash-worker.ts'),
-    'packages/core': packageWith('test/row-types/row-types.ts'),
+    'packages/core': packageWith('src/drizzle/index.ts', 'test/row-types/row-types.ts'),
   },
   ignoreIssues: {
     // The root's dependencies repeat the packages', for an install from git. test/package-layout.test.ts compares them.

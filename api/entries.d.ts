@@ -8,6 +8,7 @@ export * as connectorsInfluxdbEntry from '@red/connectors/influxdb';
 export * as connectorsMongodbEntry from '@red/connectors/mongodb';
 export * as connectorsMysqlEntry from '@red/connectors/mysql';
 export * as coreEntry from '@red/core';
+export * as coreDrizzleEntry from '@red/core/drizzle';
 export * as embeddedEntry from '@red/embedded';
 export * as gdprEntry from '@red/gdpr';
 export * as historisationEntry from '@red/historisation';

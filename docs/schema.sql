@@ -1731,6 +1731,10 @@ CREATE TABLE adm.mask_secret (
 
 ALTER TABLE ONLY adm.mask_secret REPLICA IDENTITY FULL;
 
+CREATE TABLE adm.page_secret (
+    secret text NOT NULL
+);
+
 CREATE TABLE adm.red_migration (
     component text NOT NULL,
     version integer NOT NULL,
@@ -3053,6 +3057,9 @@ ALTER TABLE ONLY adm.lock_mark
 ALTER TABLE ONLY adm.mart
     ADD CONSTRAINT mart_pkey PRIMARY KEY (name);
 
+ALTER TABLE ONLY adm.page_secret
+    ADD CONSTRAINT page_secret_pkey PRIMARY KEY (secret);
+
 ALTER TABLE ONLY adm.red_migration
     ADD CONSTRAINT red_migration_pkey PRIMARY KEY (component, version);
 
@@ -3206,6 +3213,8 @@ CREATE INDEX customer_ctl_bdomain_bdate_idx ON psa.customer_ctl USING btree (bdo
 
 CREATE INDEX customer_ctl_bdomain_idx ON psa.customer_ctl USING btree (bdomain) WHERE (arrival IS NOT NULL);
 
+CREATE INDEX customer_ctl_bdomain_tdate_idx ON psa.customer_ctl USING btree (bdomain, tdate) WHERE (mode = 'reversal'::text);
+
 CREATE INDEX customer_ctl_cursor_name_tdate_idx ON psa.customer_ctl USING btree (cursor_name, tdate) WHERE (cursor_name IS NOT NULL);
 
 CREATE INDEX customer_ctl_tdate_idx ON psa.customer_ctl USING btree (tdate) WHERE staged;
@@ -3229,6 +3238,8 @@ CREATE INDEX history_ctl_author_tdate_idx ON psa.history_ctl USING btree (author
 CREATE INDEX history_ctl_bdomain_bdate_idx ON psa.history_ctl USING btree (bdomain, bdate) WHERE (mode = 'full'::text);
 
 CREATE INDEX history_ctl_bdomain_idx ON psa.history_ctl USING btree (bdomain) WHERE (arrival IS NOT NULL);
+
+CREATE INDEX history_ctl_bdomain_tdate_idx ON psa.history_ctl USING btree (bdomain, tdate) WHERE (mode = 'reversal'::text);
 
 CREATE INDEX history_ctl_cursor_name_tdate_idx ON psa.history_ctl USING btree (cursor_name, tdate) WHERE (cursor_name IS NOT NULL);
 

@@ -63,6 +63,7 @@ export type ErrorCode =
   | 'INVALID_KEY'
   | 'INVALID_NAME'
   | 'INVALID_OPTIONS'
+  | 'INVALID_PAGE_TOKEN'
   | 'INVALID_PARQUET'
   | 'INVALID_SHEET'
   | 'INVALID_UID'

@@ -9,6 +9,7 @@ export type {
   TransactionOptions,
 } from './database/database.js';
 export { transact } from './database/transact.js';
+export { columnsOf } from './definition/columns-of.js';
 export { defineTable } from './definition/define-table.js';
 export type { TableFacts } from './definition/inferred-types.js';
 export type {
@@ -20,8 +21,9 @@ export type {
   Reference,
   RowOf,
   Table,
+  TableIndex,
 } from './definition/table.js';
-export type { ColumnDefinition, TableDefinition } from './definition/table-definition.js';
+export type { ColumnDefinition, IndexDefinition, TableDefinition } from './definition/table-definition.js';
 export type { KyselyViews, ViewsOf } from './definition/view-types.js';
 export type { ErrorCode } from './error-code.js';
 export type { HostTransaction, SqlClient } from './host/host-transaction.js';

@@ -25,7 +25,17 @@ export { type MissingReference, missingReferences } from './read/missing-referen
 export { type Provenance, provenance } from './read/provenance.js';
 export { read, readStream } from './read/read.js';
 export { type Join, type Joined, readJoined } from './read/read-joined.js';
-export type { Comparison, Order, ReadOptions, Shown, Viewpoint, Where } from './read/read-options.js';
+export type {
+  Comparison,
+  Order,
+  Page,
+  PageOptions,
+  ReadOptions,
+  Search,
+  Shown,
+  Viewpoint,
+  Where,
+} from './read/read-options.js';
 export { type Reject, type RejectOptions, rejects } from './read/rejects.js';
 export { type RowVersion, type VersionOptions, versions } from './read/versions.js';
 export { type Correction, correct } from './repair/correct.js';

@@ -21,14 +21,26 @@ export function defineTable<
   const Computed extends ComputedDefinitions = Record<never, never>,
   ReferenceName extends string = never,
   Referring extends keyof Columns & string = never,
+  BusinessTime extends 'date' | 'timestamp' = 'date',
 >(
-  definition: TableDefinition<Columns, Key, Domain, Name, RowsBy, Computed, ReferenceName, Referring>,
+  definition: TableDefinition<
+    Columns,
+    Key,
+    Domain,
+    Name,
+    RowsBy,
+    Computed,
+    ReferenceName,
+    Referring,
+    BusinessTime
+  >,
 ): Table<
   InferRow<Columns, Key>,
   InferRow<Columns, Key, Key>,
   InferInput<Columns, Key, Domain>,
   {
     name: Name;
+    businessTime: BusinessTime;
     domain: Domain;
     rowsBy: RowsBy;
     columns: InferColumns<Columns, Key, Referring> & InferComputed<Computed>;
@@ -36,7 +48,7 @@ export function defineTable<
 >;
 export function defineTable(definition: TableDefinition): Table {
   const subject = `The definition of table ${JSON.stringify(definition?.name)}`;
-  const given = checkInput(definitionSchema, definition, subject, 'INVALID_DEFINITION');
+  const { indexes, ...given } = checkInput(definitionSchema, definition, subject, 'INVALID_DEFINITION');
   const columns = Object.entries(given.columns);
   const turnedOff = protectionTurnedOff(definition);
 
@@ -61,6 +73,8 @@ export function defineTable(definition: TableDefinition): Table {
         domain.columns && Object.entries(domain.columns).map(([column, from]) => ({ name: column, from })),
     })),
     computed: Object.entries(given.computed).map(([name, computed]) => ({ name, ...computed })),
+    // An empty list is not stored, so that definitions without indexes keep their digests.
+    ...(indexes.length > 0 && { indexes }),
     ...(turnedOff.length > 0 && { '~turnedOff': turnedOff }),
   };
 

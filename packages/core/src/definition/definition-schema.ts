@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { limits } from '../limits.js';
 import { valueTypes } from '../values/codecs.js';
 import { isTimeZone } from '../values/time-zone.js';
 
@@ -32,6 +33,16 @@ const column = z.preprocess(
 const feedNames = z.preprocess((given) => (given === true ? [] : given), names);
 const domain = z.strictObject({ columns: z.record(name, feedNames).optional() });
 
+const orderTerm = z.preprocess(
+  (given) => (typeof given === 'string' ? { column: given } : given),
+  z.strictObject({ column: name, descending: flag }),
+);
+const index = z.strictObject({
+  where: z.array(name).default([]),
+  orderBy: z.preprocess((given) => [given].flat(), z.array(orderTerm)).default([]),
+  search: z.array(name).default([]),
+});
+
 export const definitionSchema = z.strictObject({
   name,
   key: z.array(name).min(1),
@@ -53,6 +64,7 @@ export const definitionSchema = z.strictObject({
   computed: z
     .record(name, z.strictObject({ type, sql: name, personal: flag, sensitive: z.boolean().default(true) }))
     .default({}),
+  indexes: z.array(index).max(limits.indexes).default([]),
   dataset: name.optional(),
   stagingDays: z.number().min(0).max(36_500).default(10),
   stage: z.enum(['changes', 'all']).default('changes'),

@@ -17,6 +17,7 @@ export type ColumnFacts = {
 /** What the compiler knows of a table besides its rows. Each kind of name is a union of the declared ones. */
 export type TableFacts = {
   name: string;
+  businessTime: 'date' | 'timestamp';
   domain: string;
   rowsBy: string;
   columns: Record<string, ColumnFacts>;

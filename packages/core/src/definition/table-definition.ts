@@ -60,6 +60,17 @@ interface DomainDefinition<Name extends string = string> {
   readonly columns?: { readonly [Column in Name]?: true | string | readonly string[] };
 }
 
+type IndexOrder<Name> = Name | { readonly column: Name; readonly descending?: boolean };
+
+/** An index for the reads that give one value for each `where` column and have this `orderBy`, or for a text search. */
+export type IndexDefinition<Name extends string = string> =
+  | {
+      readonly where?: readonly Name[];
+      readonly orderBy?: IndexOrder<Name> | readonly IndexOrder<Name>[];
+      readonly search?: never;
+    }
+  | { readonly search: readonly Name[]; readonly where?: never; readonly orderBy?: never };
+
 /** What `rowsBy` may name: a column, or a path through a reference. */
 type RowsByPath<Columns, ReferenceName extends string> =
   | (keyof Columns & string)
@@ -79,6 +90,7 @@ export interface TableDefinition<
   Computed extends ComputedDefinitions = ComputedDefinitions,
   ReferenceName extends string = string,
   Referring extends keyof Columns & string = keyof Columns & string,
+  BusinessTime extends 'date' | 'timestamp' = 'date' | 'timestamp',
 > {
   readonly name: Name;
   readonly key: readonly Key[];
@@ -88,7 +100,7 @@ export interface TableDefinition<
   /** Readers may learn which keys exist, also in rows that they cannot see. Their plain `WHERE` then uses the key's index. */
   readonly keyIsPublic?: boolean;
   /** `'date'` unless set. */
-  readonly businessTime?: 'date' | 'timestamp';
+  readonly businessTime?: BusinessTime;
   /** Decides what "today" is, and reads times that have no offset. `'UTC'` unless set. */
   readonly timeZone?: string;
   /** Rows are valid only on their business date, and not until the next delivery. */
@@ -103,6 +115,8 @@ export interface TableDefinition<
   >;
   /** Columns that exist in the PSB views only. */
   readonly computed?: Computed & NoInfer<EachWithKnownSettings<Computed, ComputedDefinition>>;
+  /** Indexes for lists. They change no result. */
+  readonly indexes?: readonly IndexDefinition<NoInfer<keyof Columns & string>>[];
   /** The data set to which the table belongs. */
   readonly dataset?: string;
   /** How long delivered records stay in TSA. 10 unless set. */

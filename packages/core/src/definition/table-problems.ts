@@ -1,7 +1,7 @@
 import { limits } from '../limits.js';
 import { identifierProblem } from '../sql/quoting.js';
 import { foldName, tableSuffixes, technicalColumns } from './reserved-names.js';
-import type { Column, Table } from './table.js';
+import type { Column, Table, TableIndex } from './table.js';
 
 /** Lists the problems of a definition that has passed the schema: those between its parts, and reserved names. */
 export function* tableProblems(table: Table): Generator<string> {
@@ -26,6 +26,11 @@ export function* tableProblems(table: Table): Generator<string> {
   for (const { name, columns = [] } of table.domains) {
     const delivered = columns.map((column) => column.name);
     yield* listProblems(`domain "${name}"`, delivered);
+  }
+  for (const [number, index] of (table.indexes ?? []).entries()) {
+    const label = `index ${number + 1}`;
+    yield* listProblems(label, columnsIn(index));
+    for (const problem of indexProblems(index, table)) yield `${label} ${problem}`;
   }
   for (const name of repeated(table.references.map((reference) => reference.name))) {
     yield `two references are named "${name}"`;
@@ -80,6 +85,23 @@ function* columnProblems(column: Column, table: Table): Generator<string> {
   if (column.codes && column.type !== 'text') yield 'holds codes, so it must be text';
   if (table.columns.some(({ name }) => name === column.renamedFrom)) {
     yield `is renamed from "${column.renamedFrom}", which is still declared`;
+  }
+}
+
+function columnsIn({ where, orderBy, search }: TableIndex): string[] {
+  return [...where, ...orderBy.map(({ column }) => column), ...search];
+}
+
+function* indexProblems(index: TableIndex, table: Table): Generator<string> {
+  const names = columnsIn(index);
+  const isSearch = index.search.length > 0;
+  if (names.length === 0) yield 'names no column';
+  if (isSearch && names.length > index.search.length) yield 'has search, so it cannot have where or orderBy';
+  if (names.length + (isSearch ? 0 : table.key.length) > limits.indexColumns)
+    yield `has more than ${limits.indexColumns} columns, with those of the key`;
+  for (const { name, type } of table.columns.filter((column) => names.includes(column.name))) {
+    if (isSearch ? type !== 'text' : type === 'json' || type === 'geometry')
+      yield `names "${name}", which is ${type} and cannot be ${isSearch ? 'searched' : 'sorted'}`;
   }
 }
 

@@ -46,6 +46,13 @@ export interface BusinessDomain {
   readonly columns?: readonly { readonly name: string; readonly from: readonly string[] }[] | undefined;
 }
 
+/** A declared index, with every default filled in. It has either `search`, or `where` and `orderBy`. */
+export interface TableIndex {
+  readonly where: readonly string[];
+  readonly orderBy: readonly { readonly column: string; readonly descending: boolean }[];
+  readonly search: readonly string[];
+}
+
 /** A checked definition, as `defineTable` returns it. */
 export interface Table<
   Row = Record<string, unknown>,
@@ -65,6 +72,8 @@ export interface Table<
   readonly domains: readonly BusinessDomain[];
   readonly references: readonly Reference[];
   readonly computed: readonly ComputedColumn[];
+  /** Unset if there are none. */
+  readonly indexes?: readonly TableIndex[] | undefined;
   readonly dataset?: string | undefined;
   readonly stagingDays: number;
   readonly stage: 'changes' | 'all';

@@ -7,13 +7,15 @@ export type ViewSuffix = '' | '_ta' | '_dr';
 
 type Typed<Type extends ValueType, Value> = { type: Type; value: Value };
 
-/** `bdate_from` and `bdate_to` are timestamps in some tables. Every client gives both types in the same form. */
-type BusinessTime = { bdate_from: Typed<'date', string>; bdate_to: Typed<'date', string> };
+type BusinessPeriod<T extends Table> = Record<
+  'bdate_from' | 'bdate_to',
+  Typed<FactsOf<T>['businessTime'], string>
+>;
 
-type TechnicalColumns = {
+type TechnicalColumns<T extends Table> = {
   '': unknown;
-  _ta: BusinessTime;
-  _dr: BusinessTime & {
+  _ta: BusinessPeriod<T>;
+  _dr: BusinessPeriod<T> & {
     tdate_from: Typed<'timestamp', string>;
     tdate_to: Typed<'timestamp', string>;
     opened_run: Typed<'integer', number>;
@@ -32,21 +34,19 @@ type Exposed<Columns extends Record<string, ColumnFacts>, Layer extends ViewLaye
 type ViewColumns<T extends Table, Layer extends ViewLayer, Suffix extends ViewSuffix> = {
   bsk: Typed<'bigint', string>;
   bdomain: Typed<'text', string>;
-} & TechnicalColumns[Suffix] &
+} & TechnicalColumns<T>[Suffix] &
   Exposed<FactsOf<T>['columns'], Layer>;
 
-type ClientValue<Column, Time> =
+type ClientValue<Column, Day> =
   Column extends Typed<infer Type, infer Value>
-    ? Type extends 'date' | 'timestamp'
-      ? Time | Extract<Value, null>
-      : Type extends 'geometry'
-        ? string | Extract<Value, null>
-        : Value
+    ? Type extends 'date' | 'timestamp' | 'geometry'
+      ? { date: Day; timestamp: Date; geometry: string }[Type] | Extract<Value, null>
+      : Value
     : never;
 
-/** A row of one view, from a client that gives dates and timestamps as `Time`. */
-export type ViewRow<T extends Table, Layer extends ViewLayer, Suffix extends ViewSuffix, Time> = {
-  [Name in keyof ViewColumns<T, Layer, Suffix>]: ClientValue<ViewColumns<T, Layer, Suffix>[Name], Time>;
+/** A row of one view, from a client that gives a `date` as `Day`. */
+export type ViewRow<T extends Table, Layer extends ViewLayer, Suffix extends ViewSuffix, Day> = {
+  [Name in keyof ViewColumns<T, Layer, Suffix>]: ClientValue<ViewColumns<T, Layer, Suffix>[Name], Day>;
 };
 
 type EachView<T extends Table, Layer = ViewLayer, Suffix = ViewSuffix> = T extends unknown

@@ -11,7 +11,9 @@ export { isJoined, joinTransaction, outerHandle } from '../database/join-transac
 export { checkDatabase } from '../database/transact.js';
 export { undoablePush, undoablePut } from '../database/undoable.js';
 export { withRollback } from '../database/with-rollback.js';
+export type { SeenValue } from '../definition/inferred-types.js';
 export { defaultDomain, foldName, tableSuffixes } from '../definition/reserved-names.js';
+export type { FactsOf } from '../definition/table.js';
 export { tableProblems } from '../definition/table-problems.js';
 export { dependencyOrder } from '../dependency-order.js';
 export type { Connection, Driver } from '../driver/driver.js';

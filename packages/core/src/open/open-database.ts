@@ -3,6 +3,7 @@ import { throwIfCancelled } from '../cancellation.js';
 import { checkInput } from '../check-input.js';
 import type { Layer, SqlDatabase, Statement, TransactionOptions } from '../database/database.js';
 import { databaseError } from '../database/database-error.js';
+import { prefixOption, schemaName } from '../database/schema-name.js';
 import { createSlots } from '../database/slots.js';
 import { type Connection, cancelOnAbort, type Driver } from '../driver/driver.js';
 import type { LockWaits } from '../locks/lock-waits.js';
@@ -28,12 +29,8 @@ export interface DatabaseOptions {
   readonly create?: boolean | 'on apply' | undefined;
 }
 
-const validPrefix = /^(?:(?!pg_|pg$)[a-z_][a-z0-9_]{0,39})?$/;
 const optionsSchema = z.strictObject({
-  prefix: z
-    .string()
-    .regex(validPrefix, 'use up to 40 lower-case letters, digits and underscores')
-    .default(''),
+  prefix: prefixOption,
   automaticChanges: z.boolean().default(true),
   create: z.union([z.boolean(), z.literal('on apply')]).default(true),
 });
@@ -55,7 +52,7 @@ export async function openDatabase(driver: Driver, options: DatabaseOptions = {}
 function createHandle(driver: Driver, prefix: string): SqlDatabase {
   const closeGuard = new CloseGuard();
   const pool = driver.usage ?? new PoolUsage(1);
-  const schema = (layer: Layer): string => (/[^_]$/.test(prefix) ? `${prefix}_${layer}` : prefix + layer);
+  const schema = (layer: Layer): string => schemaName(prefix, layer);
   const names = createSlots();
   let closing: Promise<void> | undefined;
 

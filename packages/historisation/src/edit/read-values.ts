@@ -133,7 +133,7 @@ export function refuseBadFields(request: EditRequest, fields: readonly BadField[
 
 /** `rows` are those of the statement and of the versions that it makes. */
 export function refuseLargeRows({ table }: RowLayout, request: EditRequest, rows: readonly string[]): void {
-  const checkWidth = widthCheck(table.columns);
+  const checkWidth = widthCheck(table);
   for (const row of rows) {
     const isLong = row.length > limits.recordBytes / 3 && Buffer.byteLength(row) > limits.recordBytes;
     const reason = isLong

@@ -73,14 +73,14 @@ export {
 export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/retention/expire-table.js';
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
 export { readOneKey } from '../read/read-one-key.js';
+export type { ListOptions } from '../read/read-options.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';
 export { heldEntitlements } from '../read/secured/held-entitlements.js';
-export { readSecuredMart } from '../read/secured/read-secured-mart.js';
+export { checkMartReadOptions, readSecuredMart } from '../read/secured/read-secured-mart.js';
 export {
   checkSecuredReadOptions,
   readSecuredTable,
-  type SecuredReadOptions,
 } from '../read/secured/read-secured-table.js';
 export { refreshKind, refreshReversal } from '../reversal/refresh-reversal.js';
 export { applyOptionsSchema, pendingChange } from '../schema/apply-table.js';

@@ -1,15 +1,16 @@
 import { RedError } from '@red/core';
-import { defaultDomain, encodeField, isDate } from '@red/core/internal';
+import { defaultDomain, encodeField } from '@red/core/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { refuseEarlyDate } from '../history/horizon.js';
 import type { Condition, Ordering, VersionQuery } from '../model/records/version-query.js';
+import { withKeyOrder } from '../model/table/declared-indexes.js';
 import { domainOf } from '../model/table/domain-of.js';
 import type { RowLayout } from '../model/table/row-layout.js';
 import { keyDomainOf } from '../model/table/stored-table.js';
-import { invalidRead, type ReadOptions } from './read-options.js';
+import { buildConditions, type Columns, requireOrder } from './build-conditions.js';
+import type { CheckedReadOptions } from './read-options.js';
 import type { ReadScope } from './with-table.js';
 
-const ranges = { lt: '<', lte: '<=', gt: '>', gte: '>=' } as const;
 const maxKeysLookedUp = 100_000;
 
 /**
@@ -22,7 +23,7 @@ export function domainFilter({ layout }: Pick<ReadScope, 'layout'>, domain?: str
 /** Turns a read's options into a query, except for its technical time. */
 export async function buildQuery(
   scope: ReadScope,
-  options: ReadOptions,
+  options: CheckedReadOptions,
 ): Promise<VersionQuery & { on: string }> {
   const filter = buildFilter(scope, options);
   const domain = domainFilter(scope, options.domain);
@@ -32,59 +33,24 @@ export async function buildQuery(
   return { ...filter, domain, on, keys: found?.filter((bsk) => bsk !== undefined) };
 }
 
-type Columns = Pick<ReadScope, 'shape' | 'layout'>;
-
 /** The conditions, order and limit of a query. */
 export function buildFilter(
   scope: Columns,
-  options: Pick<ReadOptions, 'where' | 'orderBy' | 'limit'>,
+  options: Pick<CheckedReadOptions, 'where' | 'search' | 'columns' | 'orderBy' | 'limit'>,
 ): { conditions: Condition[]; order: Ordering[] | undefined; limit: number | undefined } {
   return {
-    conditions: Object.entries(options.where ?? {}).flatMap(([name, given]) =>
-      conditionsOn(scope, name, given),
-    ),
+    conditions: buildConditions(scope, options),
     order: options.orderBy === false ? undefined : orderOf(scope, options.orderBy),
     limit: options.limit,
   };
 }
 
-function conditionsOn(scope: Columns, name: string, given: unknown): Condition[] {
-  const { shape } = scope;
-  const position = shape.positionOf(name);
-  const isComparison = typeof given === 'object' && given !== null && !isDate(given);
-  const comparisons = Object.entries(isComparison ? given : { eq: given });
-  if (comparisons.length === 0) throw invalidRead(`The filter on "${name}" is empty`);
-
-  return comparisons.map(([operator, operand]): Condition => {
-    const listed = operator === 'in' || operator === 'notIn';
-    if (listed ? Array.isArray(operand) : operator === 'eq' || operator === 'ne') {
-      const values = (listed ? (operand as unknown[]) : [operand]).map((value) => shape.stored(name, value));
-      return { position, operator: operator === 'eq' || operator === 'in' ? 'in' : 'notIn', values };
-    }
-    if (!Object.hasOwn(ranges, operator) || operand === null) {
-      throw invalidRead(
-        `The filter on "${name}" takes a value, eq or ne, lt, lte, gt or gte with a value, and in or notIn with a list`,
-      );
-    }
-    requireOrder(scope, name);
-    const value = shape.stored(name, operand) as string;
-    return { position, operator: ranges[operator as keyof typeof ranges], value };
-  });
-}
-
-function orderOf(scope: Columns, given: Exclude<ReadOptions['orderBy'], false> = []): Ordering[] {
+function orderOf(scope: Columns, given: Exclude<CheckedReadOptions['orderBy'], false> = []): Ordering[] {
   const terms = [given].flat().map((term) => (typeof term === 'string' ? { column: term } : term));
-  return [
-    ...terms.map(({ column, descending = false }) => ({ position: requireOrder(scope, column), descending })),
-    ...scope.layout.keyPositions.map((position) => ({ position, descending: false })),
-  ];
-}
-
-function requireOrder({ shape, layout }: Columns, name: string): number {
-  const position = shape.positionOf(name);
-  const type = layout.table.columns[position]?.type;
-  if (type === 'json' || type === 'geometry') throw invalidRead(`"${name}" is ${type}, which has no order`);
-  return position;
+  return withKeyOrder(
+    scope.layout.table,
+    terms.map(({ column, descending = false }) => ({ position: requireOrder(scope, column), descending })),
+  );
 }
 
 /** The encoded keys that the conditions name, if they list values for every column of the key. */
@@ -92,7 +58,7 @@ export function keysNamedBy(layout: RowLayout, conditions: readonly Condition[])
   let rows: string[][] = [[]];
   for (const position of layout.keyPositions) {
     const list = conditions.find(
-      (condition) => condition.position === position && condition.operator === 'in',
+      (condition) => condition.operator === 'in' && condition.position === position,
     );
     if (!list || !('values' in list) || rows.length * list.values.length > maxKeysLookedUp) return undefined;
     rows = rows.flatMap((fields) =>

@@ -10,10 +10,10 @@ import type { SameRow } from '../model/timeline/revise-versions.js';
 import { keysIn } from '../model/timeline/touched-keys.js';
 import { domainFilter, momentToRead } from './build-query.js';
 import { compareRows, type Difference } from './changes.js';
+import { keyInDomain } from './fused-rows.js';
 import { settledStamp } from './known-at.js';
 import { type Viewpoint, viewpointShape } from './read-options.js';
 import { versionSource } from './secured/seen-versions.js';
-import { keyInDomain } from './select-rows.js';
 import { withTable } from './with-table.js';
 
 /** The two points in time that `diff` compares. */

@@ -7,9 +7,9 @@ import { covers } from '../model/timeline/key-history.js';
 import type { KeyedVersion } from '../store/ports/history-store.js';
 import { buildQuery, domainFilter } from './build-query.js';
 import { findParents } from './find-parents.js';
+import { fusedKeys } from './fused-rows.js';
 import { commonKnownAt, type StampOf } from './known-at.js';
 import { invalidRead, type ReadOptions, readOptionsSchema, type Shown } from './read-options.js';
-import { fusedQuery } from './select-rows.js';
 import { type ReadScope, scopeOf, withTable } from './with-table.js';
 
 /** One parent table that `readJoined` adds to each row. */
@@ -31,6 +31,13 @@ export type Joined<T extends Table, Joins extends Record<string, Join<T>>> = Omi
   [Name in keyof Joins]: RowOf<Joins[Name]['table']> | null;
 };
 
+type JoinedRow<
+  T extends Table,
+  Joins extends Record<string, Join<T>>,
+  WithDomain extends boolean,
+  Chosen,
+> = Shown<Joined<T, Joins>, WithDomain, [Chosen] extends [never] ? never : Chosen | keyof Joins>;
+
 /**
  * Reads a table with the rows that it refers to, all as known at one time. Fused parents count as one entity.
  *
@@ -40,12 +47,13 @@ export async function readJoined<
   T extends Table,
   const Joins extends Record<string, Join<T>>,
   const WithDomain extends boolean = false,
+  Chosen extends keyof RowOf<T> & string = never,
 >(
   db: Database,
   table: T,
   joins: Joins,
-  options: ReadOptions<T, WithDomain> = {},
-): Promise<Shown<Joined<T, Joins>, WithDomain>[]> {
+  options: ReadOptions<T, WithDomain, Chosen> = {},
+): Promise<JoinedRow<T, Joins, WithDomain, Chosen>[]> {
   const name = z.string().optional();
   const joinSchema = z.strictObject({ table: z.object({}), via: name, asOf: name, domain: name });
   checkInput(z.record(z.string(), joinSchema), joins, 'The joins');
@@ -56,10 +64,11 @@ export async function readJoined<
     const stampOf = await commonKnownAt(scope, tables, checked.knownAt);
     const knownAt = await stampOf(scope);
     const query = { ...(await buildQuery(scope, checked)), knownAt };
-    const fused = checked.fused ? await fusedQuery(scope, query) : undefined;
-    const selected = await scope.stores.history.select(fused?.query ?? query);
+    const fused = checked.fused ? await fusedKeys(scope, query) : undefined;
+    const selected = await scope.stores.history.select(fused?.widen(query) ?? query);
     const versions = fused ? selected.filter(fused.represents).slice(0, query.limit) : selected;
-    const rows = versions.map(({ row, domain }) => scope.shape.shown(row, domain, checked.withDomain));
+    const shape = scope.shape.only(checked.columns);
+    const rows = versions.map(({ row, domain }) => shape.shown(row, domain, checked.withDomain));
     const when = { on: query.on, isPresent: checked.on === undefined, stampOf };
     for (const [property, join] of Object.entries(joins)) {
       const parents = await parentRows(scope, versions, join as Join, when);
@@ -67,7 +76,7 @@ export async function readJoined<
     }
     return rows;
   });
-  return (joined ?? []) as Shown<Joined<T, Joins>, WithDomain>[];
+  return (joined ?? []) as JoinedRow<T, Joins, WithDomain, Chosen>[];
 }
 
 async function parentRows(

@@ -24,9 +24,9 @@ import { versionCondition } from '../store/postgres/version-select.js';
 import { relationsOf } from '../views/sql/relations.js';
 import { buildFilter, domainFilter, encodeKey, keysNamedBy } from './build-query.js';
 import { readKnownAt, settledBound } from './known-at.js';
-import type { ReadOptions } from './read-options.js';
+import { type Row, wantsPage } from './list-rows.js';
+import type { CheckedReadOptions, ReadOptions } from './read-options.js';
 import { RowShape } from './row-shape.js';
-import type { Row } from './select-rows.js';
 import type { ReadScope } from './with-table.js';
 
 // The fast path for reads of one key: a single statement, built from what the handle remembers of the table. These
@@ -46,12 +46,12 @@ interface KnownTable {
 export async function readOneKey(
   db: Database,
   table: Table,
-  options: ReadOptions,
+  options: CheckedReadOptions,
   reader?: CheckedReader,
 ): Promise<Row[] | undefined> {
   checkTable(table);
   const { where, fused, signal } = options;
-  if (fused || !where || !table.key.every((name) => name in where)) return undefined;
+  if (fused || wantsPage(options) || !where || !table.key.every((name) => name in where)) return undefined;
 
   return withKnownTable(db, table, signal, async (known) => {
     const { layout, shape, select, ofKey } = known;
@@ -74,8 +74,9 @@ export async function readOneKey(
       domain: fields[0] as string,
       row: encodeFields(fields.slice(1)),
     }));
+    const chosen = shape.only(options.columns);
     return filterRows(layout.table, rows, filter).map(({ row, domain }) =>
-      shape.shown(row, domain, options.withDomain),
+      chosen.shown(row, domain, options.withDomain),
     );
   });
 }

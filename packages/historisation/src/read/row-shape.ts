@@ -12,6 +12,7 @@ interface Property {
 
 /** Turns stored rows into objects for the caller's definition, which may be older or newer than the stored one. */
 export class RowShape {
+  readonly #declared: Table;
   readonly #stored: StoredTable;
   readonly #properties: readonly Property[];
   /** The properties that are stored, in the order of their fields. */
@@ -19,14 +20,18 @@ export class RowShape {
   readonly #key: readonly Property[];
   readonly #blank: Record<string, unknown>;
 
-  constructor(declared: Table, stored: StoredTable) {
+  /** With `chosen`, its rows have only those columns. */
+  constructor(declared: Table, stored: StoredTable, chosen?: readonly string[]) {
+    this.#declared = declared;
     this.#stored = stored;
     const added = stored.columns.filter(
       (column) =>
         column.undeclared &&
         !declared.columns.some(({ name, renamedFrom }) => [name, renamedFrom].includes(column.name)),
     );
-    this.#properties = [...declared.columns, ...added].map((column) => this.#propertyOf(column));
+    const all = [...declared.columns, ...added];
+    const shown = chosen?.map((name) => all.find((column) => column.name === name) ?? this.#refuse(name));
+    this.#properties = (shown ?? all).map((column) => this.#propertyOf(column));
     this.#key = stored.key.map((name) => {
       const position = stored.columns.findIndex((column) => column.name === name);
       return (
@@ -59,6 +64,16 @@ export class RowShape {
       return { name, position, toValue: codecs[column?.type ?? type].toValue };
     const widened = (stored: string): string => widenValue(stored, column.type, type, timeZone);
     return { name, position, toValue: (stored) => codecs[type].toValue(widened(stored)) };
+  }
+
+  /** The shape of a read's `columns`, for decoding its rows. */
+  only(chosen: readonly string[] | undefined): RowShape {
+    return chosen ? new RowShape(this.#declared, this.#stored, [...new Set(chosen)]) : this;
+  }
+
+  /** The stored positions of the columns that its rows have. */
+  get positions(): number[] {
+    return this.#inRowOrder.map(({ position }) => position);
   }
 
   row(row: string): Record<string, unknown> {
@@ -101,7 +116,10 @@ export class RowShape {
   positionOf(name: string): number {
     const position =
       [...this.#properties, ...this.#key].find((property) => property.name === name)?.position ?? -1;
-    if (position >= 0) return position;
+    return position >= 0 ? position : this.#refuse(name);
+  }
+
+  #refuse(name: string): never {
     const message = `Table "${this.#stored.name}" holds no column ${JSON.stringify(name)}.`;
     throw new RedError('UNKNOWN_COLUMN', message, { details: { unknown: [name] } });
   }

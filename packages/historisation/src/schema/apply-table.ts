@@ -46,8 +46,10 @@ export async function applyTable(
   const { user, keepProtection, calendarZone } = checked;
   return withTableLock(db, table.name, async (tx) => {
     const change = await planTableChange(tx, table, { mayWeaken: !keepProtection, calendarZone });
+    if (!changesNothing(change)) await installTable(tx, change);
+    // The first load may be made by a role that cannot build them.
+    if (change.next.indexes) await storageOf(tx).table(change.next).history.installDeclaredIndexes();
     if (changesNothing(change)) return change.next;
-    await installTable(tx, change);
     const before = change.previous ?? change.discarded;
     const lost = before ? weakenings(before, change.next).map(({ protection }) => protection) : [];
     await logWeakening(tx, table.name, lost, user);

@@ -11,13 +11,16 @@ import { storageOf } from '../store/storage-of.js';
  */
 export function indexTable(db: Database, table: StoredTable): Promise<boolean> {
   const build = async (tx: Transaction): Promise<boolean> => {
-    if (tx.kind === 'memory' || (await canAnyLoaderIndex(tx, table))) return false;
+    if (tx.kind === 'memory') return false;
     const { history } = storageOf(tx).table(table);
-    let built = false;
+    let built = table.indexes !== undefined && (await history.installDeclaredIndexes());
+    if (await canAnyLoaderIndex(tx, table)) return built;
     if (!(await history.hasIndexes())) {
       await tx.lock(tableLock(table.name));
-      built = !(await history.hasIndexes());
-      if (built) history.buildIndexes();
+      if (!(await history.hasIndexes())) {
+        history.buildIndexes();
+        built = true;
+      }
     }
     for (const name of keyedTables(table).sort())
       built = (await indexKeyDomain(tx, keyDomainOf(name))) || built;

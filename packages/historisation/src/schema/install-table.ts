@@ -16,6 +16,7 @@ import { securityStoreOf } from '../store/security/security-store-of.js';
 import { storageOf } from '../store/storage-of.js';
 import type { TableStores } from '../store/stores.js';
 import { forgetCalendarZone } from './calendar-zones.js';
+import { changeIndexes } from './change-indexes.js';
 
 /**
  * Definitions change one at a time, because the views of parents and children depend on each other. Take it after table
@@ -107,6 +108,8 @@ async function installObjects(tx: Transaction, { previous, next }: TableChange):
   );
   const newLinks = referencesAsText(previous) !== referencesAsText(next);
   await storage.catalog.install({ previous, next, origins, newLinks });
+  // A new table gets its indexes at the end of its first load, or from `applyTable`.
+  if (previous) await changeIndexes(tx, previous, next);
 
   if (newLinks && previous && next.references.length > 0) {
     const stores = storage.table(next);

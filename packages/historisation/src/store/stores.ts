@@ -38,5 +38,7 @@ export interface Storage {
   readonly ledger: LedgerStore;
   readonly restriction: RestrictionStore;
   readonly retention: RetentionStore;
+  /** The warehouse's secret, from which the keys of page tokens are derived. */
+  pageSecret(): Promise<string>;
   table(table: StoredTable): TableStores;
 }

@@ -28,7 +28,7 @@ import type { ChangedRecords } from './changed-records.js';
 import type { CodeTranslation } from './code-translation.js';
 import { RowCopier } from './row-copier.js';
 import { type ReadRecord, RowRecord } from './row-record.js';
-import { widthCheck } from './row-width.js';
+import { safeRowBytes, widthCheck } from './row-width.js';
 
 /** Parses a record into a statement about its key, or into the problem for which it is rejected. */
 export class RecordReader {
@@ -64,12 +64,17 @@ export class RecordReader {
       .map(({ name }) => name);
     this.stated = plan.partial ? statedColumns(table, plan) : undefined;
     this.columnsOfWholeRow = layout.columnsOfWholeRow(plan);
-    this.checkWidth = widthCheck(layout.table.columns);
+    this.checkWidth = widthCheck(layout.table);
     this.values = table.columns.map(() => nullField);
     const finder = this.statesOnlyRows() ? extract.finder?.() : undefined;
     // A record with an unmatched code is read again by `read`, which counts it.
     if (finder?.found.width === extract.header.length)
-      this.copier = new RowCopier(finder, this.columnReaders(lookUp), this.valueFormat);
+      this.copier = new RowCopier(
+        finder,
+        this.columnReaders(lookUp),
+        this.valueFormat,
+        safeRowBytes(this.layout.table),
+      );
   }
 
   /** Reads records as bytes where it can, and otherwise as `read` does. */
@@ -173,7 +178,7 @@ export class RecordReader {
   private statesOnlyRows(): boolean {
     const { date, sequence, validFrom } = this.match;
     const hasControlField = Math.max(date, sequence, validFrom) >= 0 || this.plan.deleted !== undefined;
-    const needsMoreChecks = this.missingColumns.length > 0 || this.checkWidth !== undefined;
+    const needsMoreChecks = this.missingColumns.length > 0 || safeRowBytes(this.layout.table) === 0;
     const { table, inWriter } = this.layout;
     const isAsStored =
       !this.plan.partial &&

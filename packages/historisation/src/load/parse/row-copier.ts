@@ -27,8 +27,16 @@ export class RowCopier {
   readonly #positions: readonly number[];
   readonly #hasTemplate: boolean;
   readonly #rows = new ByteList();
+  /** A longer row is left to `readOther`. */
+  readonly #maxBytes: number;
 
-  constructor(finder: FieldFinder, readers: readonly ColumnReader[], valueFormat: ValueFormat) {
+  constructor(
+    finder: FieldFinder,
+    readers: readonly ColumnReader[],
+    valueFormat: ValueFormat,
+    maxBytes: number,
+  ) {
+    this.#maxBytes = maxBytes;
     this.#finder = finder;
     const dateColumns = readers.filter(({ column }) => column.type === 'date').length;
     this.#columns = readers.map(
@@ -47,7 +55,7 @@ export class RowCopier {
     const records = indexes.map((index, at) => {
       const start = rows.length;
       const result = this.#copyRow(source, batch.starts[index] as number, batch.ends[index] as number);
-      if (result === copied.not) {
+      if (result === copied.not || rows.length - start > this.#maxBytes) {
         rows.length = start;
         return readOther(at);
       }

@@ -1,5 +1,6 @@
-import type { Column, ValueType } from '@red/core';
+import type { Column, Table, ValueType } from '@red/core';
 import { decodeField, limits, nullField, type ParseError } from '@red/core/internal';
+import { bytesAt, indexedPositions, tooLongForIndex } from '../../model/table/declared-indexes.js';
 
 // Postgres must fit a row in one page. It moves long values out of the row (TOAST), but never short ones.
 
@@ -20,10 +21,30 @@ const tooWide: ParseError = {
   reason: `has so many values that they take over ${limits.rowBytes} bytes of a page; split the table, or gather columns in a json one`,
 };
 
-/** Gives a check that a record's encoded fields fit in a page, or nothing where the table has too few columns to need it. */
-export function widthCheck(
-  columns: readonly Column[],
-): ((fields: readonly string[]) => ParseError | undefined) | undefined {
+type WidthCheck = (fields: readonly string[]) => ParseError | undefined;
+
+/** Gives a check that a record's encoded fields fit in a page and in the table's indexes, or nothing if all do. */
+export function widthCheck(table: Table): WidthCheck | undefined {
+  const [inPage, inIndexes] = [pageCheck(table.columns), indexCheck(table)];
+  return inPage && inIndexes ? (fields) => inPage(fields) ?? inIndexes(fields) : (inPage ?? inIndexes);
+}
+
+/** A row of up to so many bytes passes `widthCheck`, whatever its values. An index can have a column twice. */
+export function safeRowBytes(table: Table): number {
+  if (pageCheck(table.columns)) return 0;
+  return indexCheck(table) ? limits.indexBytes / 2 : Number.POSITIVE_INFINITY;
+}
+
+function indexCheck(table: Table): WidthCheck | undefined {
+  const indexes = indexedPositions(table);
+  if (indexes.length === 0) return undefined;
+  return (fields) => {
+    const positions = indexes.find((each) => bytesAt(each, fields) > limits.indexBytes);
+    return positions && { code: 'ROW_TOO_WIDE', reason: `has ${tooLongForIndex(table, positions)}` };
+  };
+}
+
+function pageCheck(columns: readonly Column[]): WidthCheck | undefined {
   if (columns.length * maxInPlace <= limits.rowBytes) return undefined;
   return (fields) => {
     let width = 0;

@@ -1,12 +1,34 @@
-/** A test of one column. Values are stored texts, compared by value. NULL equals only a listed `null`. */
-export type Condition = { readonly position: number } & (
-  | { readonly operator: 'in' | 'notIn'; readonly values: readonly (string | null)[] }
-  | { readonly operator: '<' | '<=' | '>' | '>='; readonly value: string }
-);
+/** A test of a row. Values are stored texts, compared by value. NULL equals only a listed `null`. */
+export type Condition =
+  | {
+      readonly operator: 'in' | 'notIn';
+      readonly position: number;
+      readonly values: readonly (string | null)[];
+    }
+  | { readonly operator: '<' | '<=' | '>' | '>='; readonly position: number; readonly value: string }
+  | TextCondition
+  /** All conditions of at least one branch hold. */
+  | { readonly operator: 'or'; readonly branches: readonly (readonly Condition[])[] };
+
+/** At least one of the columns matches a pattern from `textPattern`. */
+export interface TextCondition {
+  readonly operator: 'matches';
+  readonly positions: readonly number[];
+  readonly pattern: string;
+  /** From `wordPrefixes`, for a search index. It follows from the pattern, and so changes no result. */
+  readonly prefixes?: readonly (readonly string[])[] | undefined;
+}
 
 export interface Ordering {
   readonly position: number;
   readonly descending: boolean;
+}
+
+/** A row's place in an order: its value for each term, and then what breaks ties. */
+export interface SortKey {
+  readonly values: readonly (string | null)[];
+  readonly domain: string;
+  readonly bsk: number;
 }
 
 export interface VersionQuery {
@@ -19,7 +41,11 @@ export interface VersionQuery {
   /** Only versions that one of these runs opened or closed. */
   readonly changedBy?: readonly number[] | undefined;
   readonly conditions?: readonly Condition[] | undefined;
-  /** NULLs come last, text goes by code point, and ties go by domain. If unset, there is no order. */
+  /** NULLs come last, text goes by code point, and ties go by domain and `bsk`. If unset, there is no order. */
   readonly order?: readonly Ordering[] | undefined;
+  /** Only the rows that come later in `order`. */
+  readonly after?: SortKey | undefined;
   readonly limit?: number | undefined;
+  /** The positions of the columns that the caller needs. The others may come as NULL. */
+  readonly needed?: readonly number[] | undefined;
 }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type BusinessDomain, type Column, RedError, type Table } from '@red/core';
 import { type Advice, advise, canonicalJson, joinAdvice, remedy, tableProblems } from '@red/core/internal';
+import { keptIndexes } from './declared-indexes.js';
 import { keepProtection, mergedByName, successorOf } from './protection.js';
 import { afterDrop, type StoredColumn, type StoredTable } from './stored-table.js';
 import { canWiden } from './widening.js';
@@ -8,7 +9,7 @@ import { canWiden } from './widening.js';
 export interface EvolveOptions {
   /** Undeclared columns that a source brings, and that the caller asked to add. */
   readonly extraColumns?: readonly string[];
-  /** Lets the definition remove a protection by turning it off explicitly. A load never sets this. */
+  /** Lets the definition remove a protection by turning it off explicitly, and an index by leaving it out. A load never sets this. */
   readonly mayWeaken?: boolean;
   /** If unset, the stored zone stays. */
   readonly calendarZone?: string | undefined;
@@ -56,6 +57,7 @@ export function evolveTable(
     ...declared,
     columns,
     domains: keptDomains(stored, declared),
+    indexes: stored && !mayWeaken ? keptIndexes(stored, declared) : declared.indexes,
     // A script that lacks the setting must not pull a cluster's history back onto one machine.
     distributed: declared.distributed || (stored?.distributed ?? false),
     calendarZone:
@@ -117,9 +119,9 @@ export function definitionText(table: StoredTable): string {
   return canonicalJson({ ...table, columns }) as string;
 }
 
-/** Leaves out how sources are read and where rows are stored, so that two scripts may differ in those settings. */
+/** Leaves out how sources are read and how rows are stored, so that two scripts may differ in those settings. */
 function shapeOf({ columns, validity, ...table }: Table): string {
-  const { domains, stage, distributed, keyIsPublic, '~turnedOff': turnedOff, ...settings } = table;
+  const { domains, indexes, stage, distributed, keyIsPublic, '~turnedOff': turnedOff, ...settings } = table;
   const described = columns.map(
     ({ name, type, tracked, personal, sensitive, codes, retired, hidden, exposeAs }) => [
       name,

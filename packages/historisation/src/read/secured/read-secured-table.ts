@@ -1,28 +1,26 @@
-import type { Table, Transaction } from '@red/core';
-import { checkInput } from '@red/core/internal';
+import { sql, type Table, type Transaction } from '@red/core';
 import type { CheckedReader } from '../../model/access/reader.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import { filterRows } from '../../store/memory/filter-rows.js';
+import { memoryRows } from '../../store/memory/memory-rows.js';
+import type { RowSource } from '../../store/ports/history-store.js';
+import { postgresRows } from '../../store/postgres/postgres-rows.js';
 import { versionCondition } from '../../store/postgres/version-select.js';
 import { storageOf } from '../../store/storage-of.js';
 import { selectForReader } from '../../views/secured/secured-select.js';
 import { readAsSource } from '../../views/secured-tables/secured-table-source.js';
 import { buildFilter, domainFilter, momentToRead } from '../build-query.js';
 import { stampForOneStatement } from '../known-at.js';
-import { type ReadOptions, readOptionsSchema } from '../read-options.js';
-import { type Row, selectFrom } from '../select-rows.js';
+import { emptyResult, listRows, type ReadResult } from '../list-rows.js';
+import { type CheckedReadOptions, checkReadOptions, pagedOptionsSchema } from '../read-options.js';
 import { scopeOf } from '../with-table.js';
+import { readerIdentity } from './reader-identity.js';
 import { visibleInMemory } from './visible-in-memory.js';
 
-export type SecuredReadOptions<T extends Table = Table, WithDomain extends boolean = boolean> = Omit<
-  ReadOptions<T, WithDomain>,
-  'fused'
->;
+const optionsSchema = pagedOptionsSchema.omit({ fused: true });
 
-const optionsSchema = readOptionsSchema.omit({ fused: true });
-
-export function checkSecuredReadOptions(given: SecuredReadOptions): SecuredReadOptions {
-  return checkInput(optionsSchema, given, 'The options of the read');
+export function checkSecuredReadOptions(given: unknown): CheckedReadOptions {
+  return checkReadOptions(optionsSchema, given);
 }
 
 /**
@@ -32,25 +30,31 @@ export function checkSecuredReadOptions(given: SecuredReadOptions): SecuredReadO
 export async function readSecuredTable(
   tx: Transaction,
   table: Table,
-  options: SecuredReadOptions,
+  options: CheckedReadOptions,
   reader: CheckedReader,
-): Promise<Row[]> {
+): Promise<ReadResult> {
   const [scope, tables] = await Promise.all([scopeOf(tx, table), storageOf(tx).catalog.definitions()]);
-  if (!scope) return [];
+  if (!scope) return emptyResult(options);
   const stored = scope.layout.table;
   const versions: VersionQuery = {
     domain: domainFilter(scope, options.domain),
     on: await momentToRead(scope, options.on),
     knownAt: await stampForOneStatement(scope, options.knownAt),
   };
-  const filter = buildFilter(scope, options);
+  const query = { ...buildFilter(scope, options), knownAt: 'ever' };
 
-  if (tx.kind === 'memory') {
-    const seen = await visibleInMemory(scope, versions, reader);
-    const selected = filterRows(stored, seen, filter);
-    return selected.map(({ row, domain }) => scope.shape.shown(row, domain, options.withDomain));
-  }
-  const source = readAsSource(tx.db, stored, tables, versionCondition(stored, versions));
-  const { select } = await selectForReader(tx, source, reader);
-  return selectFrom(tx, scope, select, filter, options);
+  const visibleRows = async (): Promise<RowSource> => {
+    if (tx.kind === 'memory') {
+      const seen = await visibleInMemory(scope, versions, reader);
+      return memoryRows(async (asked) => filterRows(stored, seen, asked));
+    }
+    const source = readAsSource(tx.db, stored, tables, versionCondition(stored, versions));
+    const { select } = await selectForReader(tx, source, reader);
+    // A reader gets NULL for a protected column, also in the key.
+    const columns = stored.columns.map((column, position) =>
+      source.columns[position]?.protected ? { ...column, nullable: true } : column,
+    );
+    return postgresRows(tx, { ...stored, columns }, sql`(${select}) seen`);
+  };
+  return listRows({ ...scope, query, source: await visibleRows(), context: readerIdentity(reader) }, options);
 }

@@ -1,9 +1,9 @@
 import type { MemoryTransaction } from '@red/core';
-import { decodeFields, encodeField, undoablePut } from '@red/core/internal';
-import { inBatches } from '../../model/batches.js';
+import { decodeFields, undoablePut } from '@red/core/internal';
 import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import { rowOf } from '../../model/records/row-bytes.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
+import { bytesAt } from '../../model/table/declared-indexes.js';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
 import { BusinessTime } from '../../model/timeline/business-time.js';
 import { revisionOf } from '../../model/timeline/common-cases.js';
@@ -21,6 +21,7 @@ import { mayNeedPruning } from '../../model/timeline/prune-history.js';
 import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
 import type { HistoryStore, KeyedVersion, ReadByKey } from '../ports/history-store.js';
 import { filterRows, matchesKnownAt } from './filter-rows.js';
+import { memoryRows } from './memory-rows.js';
 import { allHistories, innerMap, type MemoryTable } from './memory-state.js';
 import { numbersOf } from './numbers-of.js';
 
@@ -137,12 +138,14 @@ export function memoryHistory(tx: MemoryTransaction, state: MemoryTable, table: 
 
     buildIndexes() {},
     hasIndexes: async () => true,
+    installDeclaredIndexes: async () => false,
+    hasLongerValues: async (positions, bytes) =>
+      allHistories(state).some(([, history]) =>
+        rowsWithPlaces(history).some(({ row }) => bytesAt(positions, row.split('\t')) > bytes),
+      ),
     cleanStatistics: async () => {},
     select,
     selectKeys: select,
-    async selectRows(query, keyed, take) {
-      for (const part of inBatches(await select(query)))
-        take(part.map(({ bsk, domain, row }) => (keyed ? `${bsk}\t${encodeField(domain)}\t${row}` : row)));
-    },
+    ...memoryRows(select),
   };
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { MemoryTransaction } from '@red/core';
 import { millisecondsOfTimestamp, timestampOfMilliseconds, undoablePut } from '@red/core/internal';
 import type { Fusion } from '../../model/records/records.js';
@@ -29,6 +30,7 @@ export function memoryStorage(tx: MemoryTransaction): Storage {
     ledger: memoryLedger(tx),
     restriction: memoryRestriction(tx),
     retention: memoryRetention(tx),
+    pageSecret: async () => tx.db.slot('historisation/page-secret', randomUUID),
     table(table) {
       const state = memoryState(tx).tables.get(table.name) as MemoryTable;
       return {

@@ -33,8 +33,16 @@ export type ReadByKey<Item> = (
   knownAfter?: string,
 ) => Promise<Map<number, Item[]>>;
 
+/** What a list is read from: a table's versions, or what a reader sees of them. */
+export interface RowSource {
+  /** Only the rows, in parts as they arrive. With `keyed`, each row starts with two more fields: `bsk` and the domain. */
+  selectRows(query: VersionQuery, keyed: boolean, take: (rows: string[]) => void): Promise<void>;
+  /** It ignores `after` and `limit`. */
+  countRows(query: VersionQuery): Promise<number>;
+}
+
 /** A table's versions and stored statements. */
-export interface HistoryStore {
+export interface HistoryStore extends RowSource {
   /** The versions that end at or after `since`. */
   readonly versions: ReadByKey<Version>;
   /** The statements that are dated `since` or later. */
@@ -43,8 +51,6 @@ export interface HistoryStore {
   everyRow(keys: readonly number[]): Promise<Map<number, string[]>>;
 
   select(query: VersionQuery): Promise<KeyedVersion[]>;
-  /** Only the rows, in parts as they arrive. With `keyed`, each row starts with two more fields: `bsk` and the domain. */
-  selectRows(query: VersionQuery, keyed: boolean, take: (rows: string[]) => void): Promise<void>;
   selectKeys(query: VersionQuery): Promise<Pick<KeyedVersion, 'bsk' | 'domain'>[]>;
 
   /** The keys that had a version within an interval, as known just before a stamp. A key may come several times. */
@@ -83,6 +89,10 @@ export interface HistoryStore {
   /** A table gets its indexes at the end of its first load, which is faster without them. */
   buildIndexes(): void;
   hasIndexes(): Promise<boolean>;
+  /** Creates and drops indexes until the table has just the declared ones. True if that changed any. */
+  installDeclaredIndexes(): Promise<boolean>;
+  /** True if the texts of these columns, in some version or stored statement, have more than so many bytes together. */
+  hasLongerValues(positions: readonly number[], bytes: number): Promise<boolean>;
   /** Removes from the planner's statistics the values that only deleted rows had. It is faster if given those rows. */
   cleanStatistics(removedRows?: readonly string[]): Promise<void>;
 }

@@ -2,7 +2,7 @@ import { type Fragment, identifier, type SqlTransaction, sql, type ValueType } f
 import { decodeFields, join, type QueryColumn, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { combine, isAmong, relationsOf } from '../../views/sql/relations.js';
-import { versionClauses } from './version-select.js';
+import { versionCondition } from './version-select.js';
 
 const numbers = ['smallint', 'integer', 'bigint', 'numeric'];
 
@@ -54,7 +54,7 @@ interface Compared extends KeyBits {
 const keyBits = raw('v.bsk >> 5, bit_or(1 << (v.bsk & 31)::integer)');
 
 function aliveRows(tx: SqlTransaction, { table, domain, on }: SourceComparison): Fragment {
-  return sql`(select * from ${relationsOf(tx.db, table).versions} ${versionClauses(table, { domain, on })}) v`;
+  return sql`(select * from ${relationsOf(tx.db, table).versions} where ${versionCondition(table, { domain, on })}) v`;
 }
 
 /** Gets the lines of a result in parts, in the format of COPY. A cursor would keep Postgres from using its workers. */

@@ -1,10 +1,18 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
-import { codecs, encodeField, isPrepared, nullField, raw, requireAutomaticChanges } from '@red/core/internal';
+import {
+  codecs,
+  encodeField,
+  isPrepared,
+  join,
+  nullField,
+  raw,
+  requireAutomaticChanges,
+} from '@red/core/internal';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { Known } from '../../model/timeline/key-history.js';
 import { isAmong, openStamp, relationsOf } from '../../views/sql/relations.js';
-import type { HistoryStore, Keys } from '../ports/history-store.js';
+import type { HistoryStore, Keys, RowSource } from '../ports/history-store.js';
 import { forChanging, forReading } from './citus/shards.js';
 import { cleanStatistics } from './clean-statistics.js';
 import { copyLinesIn, copyLinesOut, FieldReader, forEachPart, queryKeys, queryLines } from './copy-lines.js';
@@ -22,12 +30,14 @@ import {
   VersionLines,
   versionColumns,
 } from './history-lines.js';
+import { installListIndexes } from './list-indexes.js';
 import { hasKey } from './postgres-edited-keys.js';
+import { postgresRows } from './postgres-rows.js';
 import { closeOpenVersions, copyRevisedRows } from './revise-alike.js';
 import { idOf } from './statistics/statistics-sql.js';
 import { indexAsAnyLoader } from './table-indexes.js';
 import { createIndexes } from './table-statements.js';
-import { endsAmong, versionClauses } from './version-select.js';
+import { endsAmong, selectVersions } from './version-select.js';
 
 export function postgresHistory(tx: SqlTransaction, table: StoredTable): HistoryStore {
   const { versions, storedStatements, columns } = relationsOf(tx.db, table);
@@ -56,7 +66,12 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
 
   function selectOf(list: Fragment, query: VersionQuery): Fragment {
     planByIndex(query.keys !== undefined);
-    return sql`select ${list} from ${versions} ${versionClauses(table, query)}`;
+    return selectVersions(table, list, versions, query);
+  }
+
+  function rowsFor(query: VersionQuery): RowSource {
+    planByIndex(query.keys !== undefined);
+    return postgresRows(forReading(tx, table), table, versions);
   }
 
   const linesOf = (query: Fragment): Promise<string[]> => copyLinesOut(forReading(tx, table), query);
@@ -197,6 +212,23 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       return found.length > 0;
     },
 
+    installDeclaredIndexes: () => installListIndexes(forReading(tx, table), table),
+
+    async hasLongerValues(positions, bytes) {
+      planByIndex(false);
+      const names = positions.map((position) => identifier(table.columns[position]?.name as string));
+      const size = join(
+        names.map((name) => sql`coalesce(octet_length(${name}::text), 0)`),
+        ' + ',
+      );
+      const found = await Promise.all(
+        [versions, storedStatements].map((relation) =>
+          forReading(tx, table).query(sql`select 1 from ${relation} where ${size} > ${bytes} limit 1`),
+        ),
+      );
+      return found.flat().length > 0;
+    },
+
     select: async (query) =>
       (await linesOf(selectOf(sql`${keyedVersionColumns}, ${columns}`, query))).map(readKeyedVersion),
 
@@ -209,10 +241,8 @@ export function postgresHistory(tx: SqlTransaction, table: StoredTable): History
       return readByKey(lines, (fields) => fields.rest());
     },
 
-    selectRows(query, keyed, take) {
-      const list = keyed ? sql`bsk, bdomain, ${columns}` : columns;
-      return forEachPart(forReading(tx, table), selectOf(list, query), take);
-    },
+    selectRows: (query, keyed, take) => rowsFor(query).selectRows(query, keyed, take),
+    countRows: (query) => rowsFor(query).countRows(query),
 
     async selectKeys(query) {
       // `readPlace` expects a field after the domain.

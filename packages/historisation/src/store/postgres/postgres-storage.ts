@@ -1,6 +1,7 @@
 import type { SqlTransaction } from '@red/core';
 import { relationsOf } from '../../views/sql/relations.js';
 import type { Storage } from '../stores.js';
+import { readPageSecret } from './page-secret.js';
 import { postgresCatalog } from './postgres-catalog.js';
 import { postgresClock } from './postgres-clock.js';
 import { postgresControl } from './postgres-control.js';
@@ -24,6 +25,7 @@ export function postgresStorage(tx: SqlTransaction): Storage {
     ledger: postgresLedger(tx),
     restriction: postgresRestriction(tx),
     retention: postgresRetention(tx),
+    pageSecret: () => readPageSecret(tx),
     table: (table) => ({
       history: postgresHistory(tx, table),
       control: postgresControl(tx, table),

@@ -2,10 +2,12 @@ import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql }
 import { ifOwnerElseCall, join, raw, withLiterals } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { relationsOf } from '../../views/sql/relations.js';
+import { listIndexes } from './list-indexes.js';
 import { idOf } from './statistics/statistics-sql.js';
 
 // A table gets its indexes at the end of its first load. Only its owner can create them, so a loader that owns
-// nothing calls the function `adm.index_table`, which runs as the owner.
+// nothing calls the function `adm.index_table`, which runs as the owner. That does not build the declared indexes,
+// which `applyTable` and `apply` have built before such a loader gets to the table.
 
 interface IndexedNames {
   readonly versions: Fragment;
@@ -38,7 +40,8 @@ export function parentIndexes({ links, storedRecords, mentionsIndex }: IndexedNa
 
 export function allIndexes(db: SqlDatabase, table: StoredTable): Fragment[] {
   const names = indexedNames(db, table);
-  return [...keyIndexes(names), ...(table.references.length > 0 ? parentIndexes(names) : [])];
+  const parents = table.references.length > 0 ? parentIndexes(names) : [];
+  return [...keyIndexes(names), ...parents, ...listIndexes(db, table).values()];
 }
 
 /** Not for a distributed table: Citus refuses the owner those shards that the transaction has written as a loader. */

@@ -1,8 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Fragment, identifier, sql } from '@red/core';
 import { codecs, join, raw } from '@red/core/internal';
-import type { Condition, VersionQuery } from '../../model/records/version-query.js';
+import type { Condition, TextCondition, VersionQuery } from '../../model/records/version-query.js';
+import { searchIndexes, sortedIndexes } from '../../model/table/declared-indexes.js';
 import type { StoredColumn, StoredTable } from '../../model/table/stored-table.js';
 import { combine, isAmong, openStamp } from '../../views/sql/relations.js';
+import { sortable, sortTerm, tieBreakers, wordsOf, wordsQuery } from './column-sql.js';
+import { rangesAfter } from './rows-after.js';
 
 /** Which versions a query asks for. */
 export function versionCondition(table: StoredTable, query: VersionQuery): Fragment {
@@ -14,20 +18,32 @@ export function versionCondition(table: StoredTable, query: VersionQuery): Fragm
     knownAt === undefined && sql`tdate_to = ${openStamp}`,
     knownAt && knownAt !== 'ever' && sql`tdate_from <= ${knownAt} and tdate_to > ${knownAt}`,
     changedBy && sql`opened_run = any(${changedBy}::integer[]) or closed_run = any(${changedBy}::integer[])`,
-    ...conditions.map((each) => conditionOn(table.columns[each.position] as StoredColumn, each)),
+    ...conditions.map((each) => conditionSql(table, each)),
   ]);
 }
 
-/** The WHERE, ORDER BY and LIMIT clauses of a query on versions. `bsk` orders rows whose keys a reader cannot see. */
-export function versionClauses(table: StoredTable, query: VersionQuery): Fragment {
-  const { order, limit } = query;
-  const terms = (order ?? []).map(({ position, descending }) => {
-    const column = sortable(table.columns[position] as StoredColumn);
-    return descending ? sql`${column} desc nulls last` : sql`${column} asc`;
-  });
-  const orderBy = order ? sql`order by ${join([...terms, raw('bdomain collate "C", bsk')])}` : raw('');
-  const first = limit === undefined ? raw('') : sql`limit ${limit}`;
-  return sql`where ${versionCondition(table, query)} ${orderBy} ${first}`;
+/** A query for `list` of those versions in `from` that `query` asks for, in its order. */
+export function selectVersions(
+  table: StoredTable,
+  list: Fragment,
+  from: Fragment,
+  query: VersionQuery,
+): Fragment {
+  const { order, after, limit } = query;
+  const terms = order?.map(({ position, descending }) =>
+    sortTerm(table.columns[position] as StoredColumn, descending),
+  );
+  const orderBy = terms ? sql`order by ${join([...terms, ...tieBreakers])}` : raw('');
+  const first = sql`${orderBy} ${limit === undefined ? raw('') : sql`limit ${limit}`}`;
+  const matching = sql`from ${from} where ${versionCondition(table, query)}`;
+  if (!order || !after) return sql`select ${list} ${matching} ${first}`;
+
+  const ranges = rangesAfter(table, order, after);
+  if (!sortedIndexes(table).some((index) => isDeepStrictEqual(index.order, order)))
+    return sql`select ${list} ${matching} and ${combine('or', ranges)} ${first}`;
+  // Postgres starts an index scan at a range, but not at the first of several that are joined by OR.
+  const scans = ranges.map((range) => sql`(select * ${matching} and ${range} ${first})`);
+  return sql`select ${list} from (${join(scans, ' union all ')}) ranges ${first}`;
 }
 
 /**
@@ -47,20 +63,44 @@ export function endsAmong(table: StoredTable, versions: [bsk: number, to: string
         = any(${versions.map(([bsk, to]) => `${bsk} ${places.get(to)}`)}::text[])`;
 }
 
-function sortable({ name, type }: StoredColumn): Fragment {
-  return type === 'text' ? sql`${identifier(name)} collate "C"` : identifier(name);
-}
+function conditionSql(table: StoredTable, condition: Condition): Fragment {
+  if (condition.operator === 'or') {
+    const allOf = (branch: readonly Condition[]): Fragment =>
+      combine(
+        'and',
+        branch.map((each) => conditionSql(table, each)),
+      );
+    return combine('or', condition.branches.map(allOf));
+  }
+  if (condition.operator === 'matches') return textCondition(table, condition);
 
-function conditionOn(column: StoredColumn, condition: Condition): Fragment {
+  const column = table.columns[condition.position] as StoredColumn;
   // PostGIS is not on the search path, and equal geometries print alike.
   const asText = column.type === 'geometry';
   const type = raw(asText ? 'text' : codecs[column.type].sqlType);
   if ('value' in condition)
     return sql`${sortable(column)} ${raw(condition.operator)} ${condition.value}::${type}`;
   const name = sql`${identifier(column.name)}${raw(asText ? '::text' : '')}`;
+  const values = condition.values.filter((value) => value !== null);
   const listed = combine('or', [
-    sql`${name} = any(${condition.values.filter((value) => value !== null)}::${type}[])`,
-    condition.values.includes(null) && sql`${name} is null`,
+    // Only after a plain `=` does Postgres know that an index gives the rows in the order of its next column.
+    values.length === 1 && sql`${name} = ${values[0] as string}::${type}`,
+    values.length > 1 && sql`${name} = any(${values}::${type}[])`,
+    values.length < condition.values.length && sql`${name} is null`,
   ]);
   return condition.operator === 'in' ? listed : sql`${listed} is not true`;
+}
+
+function textCondition(table: StoredTable, { positions, pattern, prefixes = [] }: TextCondition): Fragment {
+  const inSomeColumn = (test: (column: StoredColumn) => Fragment): Fragment =>
+    combine(
+      'or',
+      positions.map((position) => test(table.columns[position] as StoredColumn)),
+    );
+  const indexed = searchIndexes(table).flat();
+  const usesIndex = prefixes.length > 0 && positions.every((position) => indexed.includes(position));
+  return combine('and', [
+    inSomeColumn((column) => sql`${sortable(column)} ~ ${pattern}::text`),
+    usesIndex && inSomeColumn((column) => sql`${wordsOf(column)} @@ ${wordsQuery(prefixes)}::tsquery`),
+  ]);
 }

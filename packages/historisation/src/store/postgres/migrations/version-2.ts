@@ -1,6 +1,7 @@
 import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { asSeparateStatements, grantToWriters, join, withLiterals } from '@red/core/internal';
 import { upgradeSecurity } from '../../security/upgrade-security.js';
+import { createPageSecret } from '../page-secret.js';
 import { idOf } from '../statistics/statistics-sql.js';
 import { createIndexFunction } from '../table-indexes.js';
 import { putStagingBehindView } from './staging-view.js';
@@ -79,6 +80,7 @@ export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
   await createIndexFunction(tx);
   await tx.script(sql`
     create sequence ${tx.db.name('adm', 'last_token')};
+    ${createPageSecret(tx.db)};
 
     -- An edit locks its key by writing this row. Only open transactions need it, so it needs no log.
     create unlogged table ${tx.db.name('adm', 'key_lock')} (

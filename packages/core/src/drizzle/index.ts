@@ -1,0 +1,1 @@
+export { type DrizzleViews, drizzleViews } from './drizzle-views.js';
