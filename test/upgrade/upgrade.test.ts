@@ -12,6 +12,7 @@ import { citusUrl, scratchFolder, serverUrl } from '../support/adapters.js';
 import { bundleChild } from '../support/bundle-child.js';
 import { runNode } from '../support/child-process.js';
 import { inDatabase, runOn } from '../support/citus-database.js';
+import { runPsql } from '../support/psql.js';
 import { withSizes } from '../support/sizes.js';
 import { expectSameAnswers, expectToCarryOn } from './carry-on.js';
 import { describeSchema } from './describe-schema.js';
@@ -49,6 +50,16 @@ async function expectOnlyAnUpgrade(db, released) {
 
 describe.runIf(serverUrl)('a warehouse that the release wrote on a server', () => {
   useRoles();
+
+  test.skipIf(citusUrl)('is upgraded by the script of a plan', async () => {
+    const released = await releasedOnServer();
+    const planner = await opened(connect(released.url));
+    const { script } = await plan(planner, defineShop(released), { script: true });
+    expect(await runPsql(released.url, script)).toEqual({ code: 0, output: '' });
+    const db = await opened(connect(released.url, { automaticChanges: false }));
+    expect((await plan(db, defineShop(released))).changes).toEqual([]);
+    await expectSameAnswers(db, released);
+  });
 
   test('stays whole when its upgrade is killed, gives the same answers after the next, and carries on', async () => {
     const released = await releasedOnServer();

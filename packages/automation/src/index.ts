@@ -1,6 +1,6 @@
 export { onRunCommitted, type Subscription, type SubscriptionOptions } from '@red/registry';
-export { apply, plan } from './apply/apply.js';
-export type { Plan, PlannedChange } from './apply/planned-change.js';
+export { apply, type PlanOptions, plan } from './apply/apply.js';
+export type { Plan, PlannedChange, ScriptedPlan } from './apply/planned-change.js';
 export type { ApplyOptions } from './apply/reconcile.js';
 export {
   addWorkingDays,

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { onEveryAdapter, onServer, serverUrl, uniquePrefix } from '../../../test/support/adapters.js';
 import { deferred } from '../../../test/support/deferred.js';
+import { runPsql } from '../../../test/support/psql.js';
 import { shell } from './shell.js';
 
 const config = (body) => ({
@@ -164,6 +165,15 @@ test.each([
 });
 
 onServer('with automatic changes off', () => {
+  test('plan prints a script that psql runs', async () => {
+    const { red, done } = shell(config('automaticChanges: false'), { env: { DATABASE_URL: serverUrl } });
+    const prefix = `--prefix ${uniquePrefix()}`;
+    const { stdout } = await done(`plan --script --user ci ${prefix}`);
+    expect(await runPsql(serverUrl, stdout)).toEqual({ code: 0, output: '' });
+    await done(`plan --check ${prefix}`);
+    expect(await red('plan --script --db folder')).toMatchObject({ code: 2, stdout: '' });
+  });
+
   test('only apply creates anything, and plan prints its SQL', async () => {
     const { red, done } = shell(
       { ...config('automaticChanges: false'), 'a.csv': 'id,mail\n1,\n' },

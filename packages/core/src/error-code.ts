@@ -84,6 +84,7 @@ export type ErrorCode =
   | 'NEEDS_DATABASE'
   | 'NOT_REPLAYABLE'
   | 'NOT_REVERSIBLE'
+  | 'NOT_SCRIPTABLE'
   | 'NOT_TRACKABLE'
   | 'NOT_TRACKED'
   | 'NO_PRIMARY_KEY'

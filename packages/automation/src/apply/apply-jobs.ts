@@ -1,6 +1,7 @@
 import { transact } from '@red/core';
 import { firstDueTime } from '../calendar/schedule.js';
 import { calendarOf } from '../definition/warehouse.js';
+import { jobStatement } from '../script/job-statement.js';
 import { jobsLock } from '../storage/automation-store.js';
 import { readJobGraph } from '../storage/read-marts.js';
 import { storeOf } from '../storage/store-of.js';
@@ -20,12 +21,15 @@ export async function applyJobs({ db, warehouse, step }: ApplyContext): Promise<
       const before = stored.get(name);
       stored.delete(name);
       if (before?.kind === kind && before.schedule === schedule && before.timeZone === timeZone) continue;
-      await step(async () => {
-        const dueAt = schedule === undefined ? undefined : firstDueTime(schedule, timeZone, now);
-        await store.putJob({ failures: 0, deaths: 0, ...before, name, kind, schedule, timeZone, dueAt });
-        const summary = `${before ? 'Change' : 'Create'} job "${name}"${schedule ? `, on the schedule ${schedule}` : ''}`;
-        return { kind: 'job', name, action: before ? 'change' : 'create', summary };
-      });
+      await step(
+        async () => {
+          const dueAt = schedule === undefined ? undefined : firstDueTime(schedule, timeZone, now);
+          await store.putJob({ failures: 0, deaths: 0, ...before, name, kind, schedule, timeZone, dueAt });
+          const summary = `${before ? 'Change' : 'Create'} job "${name}"${schedule ? `, on the schedule ${schedule}` : ''}`;
+          return { kind: 'job', name, action: before ? 'change' : 'create', summary };
+        },
+        { inScript: (sqlDb) => jobStatement(sqlDb, { name, kind, schedule, timeZone }, now) },
+      );
     }
     for (const name of stored.keys()) {
       await step(async () => {

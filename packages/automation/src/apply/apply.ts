@@ -11,11 +11,20 @@ import {
 import { z } from 'zod';
 import { definitionDigest } from '../definition/definition-digest.js';
 import { checkWarehouse, type Warehouse } from '../definition/warehouse.js';
+import { startScript } from '../script/script-writer.js';
 import type { AppliedDefinition } from '../storage/automation-store.js';
 import { migrateIfInstalled } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
-import type { Plan } from './planned-change.js';
+import type { Plan, ScriptedPlan } from './planned-change.js';
 import { type ApplyOptions, reconcile } from './reconcile.js';
+
+/** The options of `plan`. */
+export interface PlanOptions extends ApplyOptions {
+  /** Also gives a script that psql runs as it is. */
+  readonly script?: boolean | undefined;
+}
+
+const applyLock = 'automation apply';
 
 const optionsSchema = z.strictObject({
   user: z.string().optional(),
@@ -23,10 +32,7 @@ const optionsSchema = z.strictObject({
   onProgress: z.function().optional(),
 });
 
-function checkArguments(warehouse: Warehouse, options: ApplyOptions): AbortSignal | undefined {
-  checkWarehouse(warehouse);
-  return checkInput(optionsSchema, options, 'The options').signal;
-}
+const planOptionsSchema = optionsSchema.extend({ script: z.boolean().optional() });
 
 /** Lets one process at a time apply a definition. Rolls back unless `commits` is set and `work` changed something. */
 async function withApplyLock(
@@ -37,7 +43,7 @@ async function withApplyLock(
 ): Promise<Plan> {
   return withRollback((rollBack) => {
     async function whole(tx: Transaction): Promise<Plan> {
-      await tx.lock('automation apply');
+      await tx.lock(applyLock);
       const result = await work(tx);
       return commits && result.changes.length > 0 ? result : rollBack(result);
     }
@@ -46,14 +52,39 @@ async function withApplyLock(
 }
 
 /** Lists what `apply` would change, with its SQL. It does the work and rolls it back, so it finds the same errors. */
-export async function plan(db: Database, warehouse: Warehouse, options: ApplyOptions = {}): Promise<Plan> {
-  const signal = checkArguments(warehouse, options);
-  return withApplyLock(db, false, signal, (tx) => reconcile(tx, warehouse, options));
+export function plan(
+  db: Database,
+  warehouse: Warehouse,
+  options: PlanOptions & { readonly script: true },
+): Promise<ScriptedPlan>;
+export function plan(db: Database, warehouse: Warehouse, options?: PlanOptions): Promise<Plan>;
+export async function plan(db: Database, warehouse: Warehouse, options: PlanOptions = {}): Promise<Plan> {
+  checkWarehouse(warehouse);
+  const { signal, script } = checkInput(planOptionsSchema, options, 'The options');
+  return withApplyLock(db, false, signal, (tx) =>
+    (script ? planWithScript : reconcile)(tx, warehouse, options),
+  );
+}
+
+async function planWithScript(
+  tx: Transaction,
+  warehouse: Warehouse,
+  options: ApplyOptions,
+): Promise<ScriptedPlan> {
+  if (tx.kind === 'memory')
+    throw new RedError(
+      'NEEDS_DATABASE',
+      'A script is planned on the database that it is for, which inMemory() is not. Nothing was changed. Use connect().',
+    );
+  const writer = await startScript(tx, warehouse, applyLock);
+  const planned = await reconcile(tx, warehouse, options, writer);
+  return { ...planned, script: await writer.finish() };
 }
 
 /** Makes the warehouse match its definition, in one transaction. It never drops a table or a mart. */
 export async function apply(db: Database, warehouse: Warehouse, options: ApplyOptions = {}): Promise<Plan> {
-  const signal = checkArguments(warehouse, options);
+  checkWarehouse(warehouse);
+  const { signal } = checkInput(optionsSchema, options, 'The options');
   return withApplyLock(db, true, signal, (tx) => reconcile(tx, warehouse, options));
 }
 

@@ -1,4 +1,4 @@
-import type { Database, Remedy } from '@red/core';
+import type { Database, Fragment, Remedy, SqlDatabase } from '@red/core';
 import type { Advice } from '@red/core/internal';
 import type { ApplyTableOptions } from '@red/historisation';
 import type { Warehouse } from '../definition/warehouse.js';
@@ -37,6 +37,19 @@ export interface Plan {
   readonly remedies?: readonly Remedy[];
 }
 
+/** What `plan` gives with `script: true`. */
+export interface ScriptedPlan extends Plan {
+  /** SQL that makes the changes in one transaction. It refuses a warehouse that has changed meanwhile. */
+  readonly script: string;
+}
+
+interface StepOptions {
+  /** False where bound values may be personal data. */
+  readonly showValues?: boolean;
+  /** What a script does in place of the step's statements. */
+  readonly inScript?: ((db: SqlDatabase) => Fragment) | undefined;
+}
+
 /** What a step changed, or nothing if the warehouse already matched. */
 export type StepResult = Omit<PlannedChange, 'sql'> | undefined;
 
@@ -50,6 +63,6 @@ export interface ApplyContext {
   /** The `user`, and `keepProtection` if a job applies the definition. A job never takes protection away. */
   readonly options: ApplyTableOptions;
   /** Runs `work`. If it returns a change, adds that to the plan, with the statements that `work` sent. */
-  step(work: () => Promise<StepResult>, options?: { readonly showValues: boolean }): Promise<void>;
+  step(work: () => Promise<StepResult>, options?: StepOptions): Promise<void>;
   note(note: string | Advice): void;
 }

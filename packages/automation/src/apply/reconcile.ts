@@ -1,7 +1,8 @@
-import { migrate, type Transaction } from '@red/core';
+import { type Fragment, migrate, type Transaction } from '@red/core';
 import { type Advice, advise, installWarehouse, joinTransaction } from '@red/core/internal';
 import { definitionDigest } from '../definition/definition-digest.js';
 import type { Warehouse } from '../definition/warehouse.js';
+import type { ScriptWriter } from '../script/script-writer.js';
 import type { Managed } from '../storage/automation-store.js';
 import { automationFormat } from '../storage/postgres/automation-format.js';
 import { withStore } from '../storage/store-of.js';
@@ -31,23 +32,25 @@ export async function reconcile(
   tx: Transaction,
   warehouse: Warehouse,
   { user: author, onProgress, keepProtection }: ApplyOptions & { readonly keepProtection?: boolean },
+  script?: ScriptWriter,
 ): Promise<Plan> {
-  const recording = recordStatements(tx);
+  const recording = recordStatements(script?.tx ?? tx);
   const db = joinTransaction(recording.tx);
   const changes: PlannedChange[] = [];
   const notes: Advice[] = [];
-  function addChange(change: PlannedChange): void {
+  async function addChange(change: PlannedChange, inScript?: Fragment): Promise<void> {
+    await script?.keep(change, inScript);
     changes.push(change);
     onProgress?.(change);
   }
 
   if (db.kind === 'postgres') await installWarehouse(db, true);
   await migrate(db, automationFormat);
-  // Bound values are left out of the plan, because one of them is the secret of the masks.
+  // Bound values are left out of the plan, because an upgrade may carry stored ones over.
   const installation = recording.take(false);
   if (installation.length > 0) {
     const summary = "Install RED's own schemas, tables and functions";
-    addChange({ kind: 'format', name: 'red', action: 'create', summary, sql: installation });
+    await addChange({ kind: 'format', name: 'red', action: 'create', summary, sql: installation });
   }
 
   const last = await withStore(db, (store) => store.applied());
@@ -56,10 +59,12 @@ export async function reconcile(
     warehouse,
     managed: last?.managed ?? nothingManaged,
     options: { user: author, keepProtection },
-    async step(work, { showValues } = { showValues: true }) {
+    async step(work, { showValues = true, inScript } = {}) {
       recording.take(false);
+      await script?.keep();
       const change = await work();
-      if (change) addChange({ ...change, sql: recording.take(showValues) });
+      if (!change) return script?.drop();
+      await addChange({ ...change, sql: recording.take(showValues) }, script && inScript?.(script.tx.db));
     },
     note: (note) => notes.push(advise`${note}`),
   };

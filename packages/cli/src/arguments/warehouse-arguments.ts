@@ -14,9 +14,11 @@ export function declareWarehouse(program: RedCommand): void {
     .command('plan')
     .description('show what applying the configuration would change')
     .option('--sql', 'print the statements, to be read and not run')
+    .exclusive('--script', 'print a script that psql runs as it is', ['sql', 'format'])
+    .userOption()
     .option('--check', 'exit with 3 if there is anything to change')
     .formatOption()
-    .examples('red plan', 'red plan --sql | less')
+    .examples('red plan', 'red plan --sql | less', 'red plan --script > change.sql')
     .runs(async () => (await import('../commands/plan.js')).showPlan);
 
   program

@@ -27,7 +27,8 @@ export {
 export { setLocal } from '../host/set-local.js';
 export { limits } from '../limits.js';
 export { addressOfThisProcess, type ProcessAddress, processHasEnded } from '../local-process.js';
-export { lockKey } from '../locks/lock-waits.js';
+export { markLock } from '../locks/lock-marks.js';
+export { advisoryLock, lockKey } from '../locks/lock-waits.js';
 export { retryOnDeadlock } from '../locks/retry-on-deadlock.js';
 export {
   applyNeeded,
@@ -80,12 +81,14 @@ export { isCommittedRow } from '../sql/committed-row.js';
 export { isoInstant, join, raw, withLiterals, withPlaceholders } from '../sql/fragment.js';
 export { identifierProblem } from '../sql/quoting.js';
 export { type FileRange, TemporaryFile } from '../temporary-file.js';
-export { valueSettings } from '../transaction/settings.js';
+export { PendingCopies } from '../transaction/pending-copies.js';
+export { transactionSettings, valueSettings } from '../transaction/settings.js';
 export {
   isPrepared,
   preparedSettings,
   withPreparedStatements,
 } from '../transaction/with-prepared-statements.js';
+export { insertsOfCopy } from '../transaction/without-copy.js';
 export {
   type ByteBlock,
   byteBlock,

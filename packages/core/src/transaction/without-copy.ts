@@ -5,6 +5,7 @@ import { type Fragment, join, raw, sql } from '../sql/fragment.js';
 import { decodeFields, encodeFields } from '../values/fields.js';
 
 type Fields = readonly (string | null)[];
+type Select = (query: Fragment) => Promise<Fields[]>;
 
 /** Postgres takes at most 65,535 parameters in a statement. */
 const maxParameters = 30_000;
@@ -16,29 +17,10 @@ export function withoutCopy(connection: Connection): Copying {
     return rows as unknown as Fields[];
   }
 
-  /** `target` is a table's name, with or without a list of columns. */
-  async function columnTypes(target: string, count: number): Promise<string[]> {
-    const [, table, columns = '*'] = /^((?:"[^"]*"|[^"(])+)(?:\((.*)\))?$/s.exec(target.trim()) ?? [];
-    const aliases = Array.from({ length: count }, (_, index) => `c${index}`);
-    const typeOf = (alias: string): string =>
-      `(select typname from pg_catalog.pg_type where oid = pg_catalog.pg_typeof(${alias}))`;
-    const [types] = await select(
-      raw(`select ${aliases.map(typeOf).join(', ')} from (select) one
-           left join (select ${columns} from ${table} limit 0) blank (${aliases.join(', ')}) on true`),
-    );
-    return types as string[];
-  }
-
   return {
     async in(target, format, chunks) {
-      const bytes = Buffer.concat(chunks);
-      const width = format === 'text' ? 0 : bytes.readInt16BE(binaryHeader.length);
-      if (width < 0) return;
-      const rows =
-        format === 'text'
-          ? bytes.toString().split('\n').slice(0, -1).map(decodeFields)
-          : textsOfBinary(bytes, await columnTypes(target, width));
-      await connection.query(insertsOfRows(raw(target), rows));
+      const inserts = await insertsOfCopy(select, target, format, chunks);
+      if (inserts.length > 0) await connection.query(inserts);
     },
 
     async out(query, format, take) {
@@ -54,6 +36,36 @@ export function withoutCopy(connection: Connection): Copying {
       take(Buffer.concat([binaryHeader, ...rows, binaryTrailer]));
     },
   };
+}
+
+/** `target` is a table's name, with or without a list of columns. */
+async function columnTypes(select: Select, target: string, count: number): Promise<string[]> {
+  const [, table, columns = '*'] = /^((?:"[^"]*"|[^"(])+)(?:\((.*)\))?$/s.exec(target.trim()) ?? [];
+  const aliases = Array.from({ length: count }, (_, index) => `c${index}`);
+  const typeOf = (alias: string): string =>
+    `(select typname from pg_catalog.pg_type where oid = pg_catalog.pg_typeof(${alias}))`;
+  const [types] = await select(
+    raw(`select ${aliases.map(typeOf).join(', ')} from (select) one
+           left join (select ${columns} from ${table} limit 0) blank (${aliases.join(', ')}) on true`),
+  );
+  return types as string[];
+}
+
+/** The statements that store what a COPY would. `select` is asked for the types of binary rows. */
+export async function insertsOfCopy(
+  select: Select,
+  target: string,
+  format: string,
+  chunks: readonly Uint8Array[],
+): Promise<Fragment[]> {
+  const bytes = Buffer.concat(chunks);
+  const width = format === 'text' ? 0 : bytes.readInt16BE(binaryHeader.length);
+  if (width < 0) return [];
+  const rows =
+    format === 'text'
+      ? bytes.toString().split('\n').slice(0, -1).map(decodeFields)
+      : textsOfBinary(bytes, await columnTypes(select, target, width));
+  return insertsOfRows(raw(target), rows);
 }
 
 export function linesOfRows(rows: readonly Fields[]): Buffer {

@@ -5,7 +5,7 @@ import type { RunHandle } from '../runs/model/run.js';
 import type { CodeBook } from './model/code-book.js';
 import type { NewChange } from './model/code-change.js';
 import { type ContextInput, contextOf } from './model/context.js';
-import { bySourceValue } from './model/match-code.js';
+import { bySourceValue, type SourceValue } from './model/match-code.js';
 import type { CodeStore, UnmatchedValue } from './store/code-store.js';
 import { codeStoreOf } from './store/store-of.js';
 
@@ -41,14 +41,14 @@ export async function pruneWorkList(
   book: CodeBook,
   changes: readonly NewChange[],
 ): Promise<void> {
-  const values = changes.flatMap(({ subject, entry, removed }) => {
-    if (removed) return [];
-    return subject === 'match' ? [entry.value] : subject === 'code' ? [entry.code] : [];
-  });
-  if (values.length === 0) return;
-  const recorded = await store.unmatched(book.category, values);
-  const matched = recorded.filter(({ value, context }) => book.translate(value, context) !== undefined);
-  if (matched.length > 0) await store.forget(book.category, matched);
+  const matched = changes
+    .flatMap(({ subject, entry, removed }): SourceValue[] => {
+      if (removed) return [];
+      if (subject === 'match') return [{ value: entry.value, context: entry.context }];
+      return subject === 'code' ? [{ value: entry.code, context: {} }] : [];
+    })
+    .filter(({ value, context }) => book.translate(value, context) !== undefined);
+  if (matched.length > 0) await store.forgetCovered(book.category, matched);
 }
 
 /** Takes values off a category's work list, in every context, and returns the number of entries removed. */

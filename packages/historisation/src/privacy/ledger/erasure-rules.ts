@@ -23,18 +23,13 @@ export async function adoptRules(
   linked: readonly { readonly table: string; readonly subject: string; readonly rule: ErasureRule }[] = [],
 ): Promise<void> {
   const { ledger, catalog } = storageOf(tx);
-  const erasures = await ledger.erasures();
-  if (erasures.length === 0) return;
-  const [rules, definitions] = [await ledger.rules(), await catalog.definitions()];
-  for (const erasure of erasures) {
-    const names = tableAndDescendants(erasure.table, definitions).map(({ name }) => name);
+  const [rules, definitions] = await Promise.all([ledger.rules(), catalog.definitions()]);
+  const roots = [...definitions.map(({ name }) => name), ...linked.map(({ subject }) => subject)];
+  for (const root of new Set(roots)) {
     const added = [
-      ...names.map((table) => ({ table, rule: rules.get(table) })),
-      ...linked.filter(({ subject }) => subject === erasure.table),
-    ].flatMap(({ table, rule }) =>
-      rule && !Object.hasOwn(erasure.rules, table) ? [[table, ruleForToday(rule)]] : [],
-    );
-    if (added.length > 0)
-      ledger.save({ ...erasure, rules: { ...erasure.rules, ...Object.fromEntries(added) } });
+      ...tableAndDescendants(root, definitions).map(({ name }) => ({ table: name, rule: rules.get(name) })),
+      ...linked.filter(({ subject }) => subject === root),
+    ].flatMap(({ table, rule }) => (rule ? [[table, ruleForToday(rule)]] : []));
+    if (added.length > 0) ledger.addRules(root, Object.fromEntries(added));
   }
 }

@@ -45,7 +45,7 @@ export function recheckDefinition(
     if (hasNewReference) await adoptRules(tx);
     if (!previous) return;
     if (hasNewReference) await updateMentions(tx, layout);
-    const { erasedTables } = await storage.table(next).control.state();
+    const erasedTables = await storage.ledger.erasedTables();
     if (await LedgerMatcher.open(tx, layout, erasedTables)) recheckKeysLater(tx, next.name, 'all');
   });
 }

@@ -25,6 +25,12 @@ export function memoryLedger(tx: MemoryTransaction): LedgerStore {
   }
   return {
     save: (erasure) => undoablePut(tx, erasures, erasure.id, erasure),
+    addRules(table, rules) {
+      for (const erasure of erasures.values())
+        if (erasure.table === table)
+          undoablePut(tx, erasures, erasure.id, { ...erasure, rules: { ...rules, ...erasure.rules } });
+    },
+    erasedTables: async () => [...erasedKeys.keys()],
     erasures: async () => [...erasures.values()],
     add(entries) {
       for (const entry of entries) replace(entry, [entry]);

@@ -13,7 +13,11 @@ import type {
 export interface LedgerStore {
   /** Adds an erasure, or changes its rules. */
   save(erasure: Erasure): void;
+  /** Gives each erasure of the table's subjects those of these rules that it lacks. */
+  addRules(table: string, rules: Erasure['rules']): void;
   erasures(): Promise<Erasure[]>;
+  /** The tables that have erased keys. */
+  erasedTables(): Promise<string[]>;
   /** A key has one entry for each subject. A new entry replaces the one for the same key and subject. */
   add(entries: readonly ErasedKey[]): void;
   /** The entries of these keys. Those of one key are in the order of their subjects. */

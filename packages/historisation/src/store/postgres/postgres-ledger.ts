@@ -47,6 +47,19 @@ export function postgresLedger(tx: SqlTransaction): LedgerStore {
         on conflict (id) do update set rules = excluded.rules`);
     },
 
+    addRules(table, added) {
+      tx.query(sql`
+        update ${erasures} set rules = ${JSON.stringify(added)}::jsonb || rules
+        where table_name = ${table} and not rules ?& ${Object.keys(added)}::text[]`);
+    },
+
+    async erasedTables() {
+      const rows = await tx.query(
+        sql`select table_name from ${tx.db.name('adm', 'table_policy')} where has_erased`,
+      );
+      return rows.map((row) => row.table_name as string);
+    },
+
     erasures: () => queryRecords(tx, sql`${selectErasures} order by erased_at, id`),
 
     add(entries) {

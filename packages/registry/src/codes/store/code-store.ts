@@ -38,6 +38,8 @@ export interface CodeStore {
   /** The category's work list, or only its entries for `values`. */
   unmatched(category: string, values?: readonly string[]): Promise<UnmatchedValue[]>;
   forget(category: string, sourceValues: readonly SourceValue[]): Promise<void>;
+  /** Removes these values in their contexts, and in all that are more specific. */
+  forgetCovered(category: string, sourceValues: readonly SourceValue[]): Promise<void>;
   /** Removes what these runs have put on work lists. It also works if the tables for codes are not installed. */
   forgetRuns(runs: readonly number[]): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import { encodeFields, type MemoryTransaction } from '@red/core';
 import { deepCopy, undoablePush, undoablePut } from '@red/core/internal';
 import type { CodeChange } from '../../model/code-change.js';
-import { contextKey } from '../../model/context.js';
+import { type Context, contextKey, covers } from '../../model/context.js';
 import type { SourceValue } from '../../model/match-code.js';
 import type { CodeStore, UnmatchedValue } from '../code-store.js';
 
@@ -74,6 +74,15 @@ export function memoryCodeStore(tx: MemoryTransaction): CodeStore {
     forget: async (category, sourceValues) => {
       const keys = new Set(sourceValues.map(keyOf));
       keepOnly(category, (each) => !keys.has(keyOf(each)));
+    },
+
+    forgetCovered: async (category, sourceValues) => {
+      const contexts = new Map<string, Context[]>(sourceValues.map(({ value }) => [value, []]));
+      for (const { value, context } of sourceValues) contexts.get(value)?.push(context);
+      keepOnly(
+        category,
+        (each) => !contexts.get(each.value)?.some((context) => covers(context, each.context)),
+      );
     },
 
     forgetRuns: async (runs) => {

@@ -22,6 +22,15 @@ export function postgresCodeStore(db: SqlDatabase, queries: SqlQueries): CodeSto
       where ${condition}
       order by position`);
 
+  const forgetting =
+    (inContext: Fragment): CodeStore['forget'] =>
+    async (category, sourceValues) => {
+      await queries.query(sql`
+        delete from ${unmatched} listed
+        using json_to_recordset(${JSON.stringify(sourceValues)}) as settled (value text, context jsonb)
+        where category = ${category} and listed.value = settled.value and ${inContext}`);
+    };
+
   return {
     changes: (category, after) => selectChanges(sql`category = ${category} and position > ${after}`),
 
@@ -76,12 +85,8 @@ export function postgresCodeStore(db: SqlDatabase, queries: SqlQueries): CodeSto
         where category = ${category} and ${values ? sql`value in (select unnest(${values}::text[]))` : sql`true`}
         group by value, context`),
 
-    forget: async (category, sourceValues) => {
-      await queries.query(sql`
-        delete from ${unmatched} listed
-        using json_to_recordset(${JSON.stringify(sourceValues)}) as settled (value text, context jsonb)
-        where category = ${category} and listed.value = settled.value and listed.context = settled.context`);
-    },
+    forget: forgetting(sql`listed.context = settled.context`),
+    forgetCovered: forgetting(sql`listed.context @> settled.context`),
 
     forgetRuns: async (runs) => {
       const [table] = await queries.query(sql`select to_regclass(${withLiterals(unmatched)}) as name`);
