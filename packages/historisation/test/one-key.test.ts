@@ -26,7 +26,7 @@ onEveryAdapter('reading one key on a handle that knows the table', (open) => {
     expect(await warmRead(db, narrow)).toEqual([{ id: '1', value: '5.5' }]);
     const added = { table: itemWith({ value: 'numeric' }), unknownColumns: 'add' };
     await load(db, 3, [{ id: '1', value: '6', note: 'n' }], added);
-    expect(await warmRead(db, narrow)).toEqual([{ id: '1', value: '6', note: 'n' }]);
+    expect(await warmRead(db, narrow)).toEqual([{ id: '1', value: 6, note: 'n' }]);
 
     for (const [type, value] of [
       ['integer', 7],

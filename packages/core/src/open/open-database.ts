@@ -80,7 +80,7 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
         const statements = statement.withSettings ? [batchSettings, statement] : [statement];
         return (await connection.query(statements)).at(-1) as Row[];
       } catch (error) {
-        throw databaseError(error, signal);
+        throw databaseError(error, signal, false, [statement]);
       } finally {
         stopCancelling();
       }
