@@ -17,6 +17,7 @@ export default {
         'bench/*/*-process.ts',
         'examples/*.ts',
         'test/**/*.child.ts',
+        'test/types/*.ts',
         'test/upgrade/record.ts',
         // vitest.config.ts names these only where a Citus cluster is given.
         'test/support/{citus-setup,distributed-core}.ts',
@@ -31,7 +32,7 @@ export default {
     'packages/cli': packageWith('src/internal/index.ts'),
     'packages/connectors': packageWith('src/{influxdb,mongodb,mysql}/index.ts'),
     'packages/historisation': packageWith('src/load/skip/red-hash-worker.ts'),
-    'packages/core': packageWith('src/drizzle/index.ts', 'test/row-types/row-types.ts'),
+    'packages/core': packageWith('src/drizzle/index.ts'),
   },
   ignoreIssues: {
     // The root's dependencies repeat the packages', for an install from git. test/package-layout.test.ts compares them.

@@ -1,7 +1,6 @@
 import { defineTable } from '@red/core';
 import { limits } from '@red/core/internal';
 import { expect, test } from 'vitest';
-import { runNode } from '../../../test/support/child-process.js';
 
 const define = (changes) =>
   defineTable({ name: 'x', key: ['id'], ...changes, columns: { id: 'text', ...changes.columns } });
@@ -23,6 +22,19 @@ test.each([
   ['a nullable whole key', { columns: { id: { type: 'text', nullable: true } } }, 'whole key'],
   ['rowsBy that is no column', { rowsBy: ['region'] }, 'rowsBy names "region"'],
   ['an offset as its zone', { timeZone: '+01:00' }, 'zone name'],
+  ['an index on no column', { indexes: [{ orderBy: 'other' }] }, 'index 1 names "other"'],
+  ['an empty index', { indexes: [{}] }, 'names no column'],
+  ['an index that sorts JSON', { columns: { a: 'json' }, indexes: [{ orderBy: 'a' }] }, 'cannot be sorted'],
+  [
+    'an index that searches numbers',
+    { columns: { a: 'integer' }, indexes: [{ search: ['a'] }] },
+    'cannot be searched',
+  ],
+  [
+    'an index of both kinds',
+    { columns: { a: 'text' }, indexes: [{ search: ['a'], where: ['id'] }] },
+    'cannot have where',
+  ],
   ['too many columns', { columns: many }, 'more than 1500 columns'],
 ])('a table with %s is refused', (_, changes, problem) => {
   expect(() => define(changes)).toThrow(
@@ -33,9 +45,4 @@ test.each([
 test('names at the limit, and with any punctuation, are kept as given', () => {
   const table = define({ name: 'a'.repeat(59), columns: { ['b'.repeat(63)]: 'text', 'a."b"; --': 'date' } });
   expect(table.columns.map(({ name }) => name)).toEqual(['id', 'b'.repeat(63), 'a."b"; --']);
-});
-
-test('row and key types are inferred from the definition', async () => {
-  const tsc = runNode(['node_modules/typescript/bin/tsc', '-p', 'packages/core/test/row-types']);
-  expect(await tsc.catch((error) => error.stdout || error)).toBe('');
 });

@@ -1,13 +1,31 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { RedError } from '@red/core';
-import { checkInput, defaultDomain } from '@red/core/internal';
+import { RedError, type RowOf, type Table } from '@red/core';
+import { checkInput, defaultDomain, type WithKnownKeys } from '@red/core/internal';
+import type { GrantRequest } from '@red/security-views';
+import type { KnownGrant } from '@red/security-views/internal';
 import { z } from 'zod';
 import { definitionSchema, jobShape, sourceLoadSchema, sourceShapes } from './definition-schema.js';
 import { jobGraph } from './job-graph.js';
 import { type Feed, feedsOf, type Job, type LoadJob, type Warehouse } from './warehouse.js';
 import type { WarehouseDefinition } from './warehouse-definition.js';
 import { warehouseProblems } from './warehouse-problems.js';
+
+type ErasureRule = NonNullable<WarehouseDefinition['erasure']>[number];
+
+// These refuse a misspelt setting, and a column that the table lacks.
+type KnownGrants<Grants extends readonly GrantRequest[]> = {
+  readonly [At in keyof Grants]: Grants[At] & KnownGrant<Grants[At]>;
+};
+type KnownRules<Rules extends readonly ErasureRule[]> = {
+  readonly [At in keyof Rules]: Rules[At] &
+    WithKnownKeys<Rules[At], keyof ErasureRule> & {
+      readonly replace?:
+        | WithKnownKeys<NonNullable<Rules[At]['replace']>, ColumnOf<Rules[At]['table']>>
+        | undefined;
+    };
+};
+type ColumnOf<T> = T extends Table ? keyof RowOf<T> : string;
 
 const subject = 'The definition of the warehouse';
 
@@ -17,6 +35,15 @@ const subject = 'The definition of the warehouse';
  * @example export default defineWarehouse({ tables: [customer], sources: { crm: { table: customer, folder: 'landing' }
  * } });
  */
+export function defineWarehouse<
+  const Grants extends readonly GrantRequest[] = readonly GrantRequest[],
+  const Rules extends readonly ErasureRule[] = readonly ErasureRule[],
+>(
+  definition: Omit<WarehouseDefinition, 'grants' | 'erasure'> & {
+    readonly grants?: (Grants & NoInfer<KnownGrants<Grants>>) | undefined;
+    readonly erasure?: (Rules & NoInfer<KnownRules<Rules>>) | undefined;
+  },
+): Warehouse;
 export function defineWarehouse(definition: WarehouseDefinition): Warehouse {
   const { root, sources, jobs, schedules, groups, ...given } = checkInput(
     definitionSchema,

@@ -7,7 +7,7 @@ import type { ColumnDefinition } from './table-definition.js';
 type ColumnSettings = Partial<Omit<ColumnDefinition, 'check'>>;
 type Schema = z.core.$ZodType;
 
-/** The kinds of schema that only say whether a value may be missing, or wrap another for a reason of their own. */
+/** The kinds of schema that wrap another, and keep its type of value. */
 type Wrapper = 'optional' | 'nullable' | 'default' | 'prefault' | 'nonoptional' | 'readonly' | 'catch';
 
 type Unwrapped<Field> = Field extends { _zod: { def: { type: Wrapper; innerType: infer Inner } } }
@@ -139,8 +139,10 @@ function typeOf(schema: Schema): ValueType | undefined {
       return typeOfFormat[(def as { format?: string }).format ?? ''] ?? 'text';
     case 'template_literal':
       return 'text';
-    case 'number':
-      return /int/.test(String(schema._zod.bag.format)) ? 'integer' : 'double';
+    case 'number': {
+      const rules = [def, ...(def.checks ?? []).map((check) => check._zod.def)];
+      return rules.some((rule) => 'format' in rule && /int/.test(String(rule.format))) ? 'integer' : 'double';
+    }
     case 'boolean':
     case 'bigint':
       return def.type;

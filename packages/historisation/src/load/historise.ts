@@ -1,5 +1,5 @@
 import type { Database, Source, Table } from '@red/core';
-import { checkInput, signalOption } from '@red/core/internal';
+import { checkInput, type FactsOf, type KnownName, signalOption } from '@red/core/internal';
 import { z } from 'zod';
 import { refuseRepeatedFiles } from './admit/admit-file.js';
 import { type DryRunResult, dryRun } from './dry-run.js';
@@ -8,23 +8,27 @@ import { runLoads } from './load.js';
 import type { LoadOptions } from './plan/load-options.js';
 import { planForToday } from './plan/plan-for-today.js';
 
+type OptionsFor<T extends Table, Domain extends string> = Omit<LoadOptions, 'domain'> & {
+  readonly domain?: KnownName<Domain, NoInfer<FactsOf<T>['domain'] | 'default'>> | undefined;
+};
+
 /**
  * Loads one delivery into a table's history, in one transaction. It creates the table on first use.
  *
  * @example const run = await historise(db, customer, csv('customers.csv'), { businessDate: '2026-03-01' });
  */
-export function historise(
-  db: Database,
-  table: Table,
-  source: Source,
-  options?: LoadOptions & { readonly dryRun?: false | undefined },
-): Promise<LoadResult>;
-/** Reports what the load would do, and changes nothing. */
-export function historise<T extends Table>(
+export function historise<T extends Table, Domain extends string = string>(
   db: Database,
   table: T,
   source: Source,
-  options: LoadOptions & { readonly dryRun: true },
+  options?: OptionsFor<T, Domain> & { readonly dryRun?: false | undefined },
+): Promise<LoadResult>;
+/** Reports what the load would do, and changes nothing. */
+export function historise<T extends Table, Domain extends string = string>(
+  db: Database,
+  table: T,
+  source: Source,
+  options: OptionsFor<T, Domain> & { readonly dryRun: true },
 ): Promise<DryRunResult<T>>;
 export async function historise(
   db: Database,

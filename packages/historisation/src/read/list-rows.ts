@@ -23,7 +23,7 @@ export interface List extends Pick<ReadScope, 'storage' | 'layout' | 'shape'> {
 }
 
 export function wantsPage({ page, count }: CheckedReadOptions): boolean {
-  return page !== undefined || count === true;
+  return page !== undefined || count !== undefined;
 }
 
 /** The result for a table that was never loaded. */

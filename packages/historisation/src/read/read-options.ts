@@ -100,7 +100,7 @@ type PageRequest = {
 /** With one of these options, `read` and `readAs` give a `Page` instead of a list of rows. */
 export type PageOptions<Counted extends boolean = boolean> =
   | { readonly page: PageRequest; readonly count?: Counted | undefined; readonly limit?: undefined }
-  | { readonly page?: undefined; readonly count: Counted & true };
+  | { readonly page?: undefined; readonly count: Counted };
 
 /** Some rows of a list. */
 export interface Page<Row, Counted extends boolean = false> {

@@ -23,6 +23,7 @@ import {
   targetShape,
 } from './grant-request.js';
 import { requireGrantables } from './grantables.js';
+import type { KnownGrant } from './known-grant.js';
 import { whileGranting, whileRevoking, withGrants } from './with-grants.js';
 
 /** A grant as it was given. It has one of `table`, `mart` and `group`. */
@@ -42,6 +43,10 @@ function show({ target, terms, ...record }: GrantRecord): Grant {
  *
  * @example await grant(db, { role: 'north', table: customer, rows: { region: ['North'] }, reveal: ['balance'] });
  */
+export function grant<const Given extends GrantRequest>(
+  db: Database,
+  request: Given & NoInfer<KnownGrant<Given>>,
+): Promise<Grant>;
 export async function grant(db: Database, request: GrantRequest): Promise<Grant> {
   const asked = checkGrantRequest(request);
   const { role, target } = asked;

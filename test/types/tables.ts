@@ -10,8 +10,7 @@ import {
 } from '@red/core';
 import type { Kysely } from 'kysely';
 import { z } from 'zod';
-
-type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+import type { Same } from './same.js';
 
 const order = defineTable({
   name: 'order',
