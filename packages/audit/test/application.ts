@@ -43,4 +43,4 @@ export async function allPages(db, options) {
 }
 
 export const refusal = (code, details = {}) => ({ code, details });
-export const denied = refusal('DATABASE_ERROR', { sqlState: '42501' });
+export const denied = refusal('PERMISSION_DENIED', { sqlState: '42501' });

@@ -94,7 +94,7 @@ const behaviour = (url) => (open) => {
     await applyTable(other, personWith({ size: { type: 'integer', sensitive: true } }));
     expect(await answers(db)).toEqual({ ...byAll([ann]), readAs: [{ ...ann, size: null }] });
     await applyTable(other, personWith({ size: { type: 'numeric', sensitive: false } }));
-    expect(await answers(db)).toEqual(byAll([{ ...ann, size: '1' }]));
+    expect(await answers(db)).toEqual(byAll([{ ...ann, size: 1 }]));
 
     await dropTable(other, 'person');
     await load(other, [{ ...ann, size: 4 }]);
