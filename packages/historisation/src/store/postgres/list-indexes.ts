@@ -46,6 +46,14 @@ export function listIndexes(db: SqlDatabase, table: StoredTable): Map<string, Fr
   );
 }
 
+/**
+ * Without statistics the planner expects few of a table's versions to be current, and may sort them all instead of
+ * reading an index. Autovacuum comes late, and on embedded never. A distributed table is left to it.
+ */
+export function sampleForIndexes(db: SqlDatabase, table: StoredTable): Fragment[] {
+  return table.indexes && !table.distributed ? [sql`analyze ${relationsOf(db, table).versions}`] : [];
+}
+
 /** Creates the declared indexes that a table lacks, and drops those that it no longer declares. True if there were any. */
 export async function installListIndexes(tx: SqlTransaction, table: StoredTable): Promise<boolean> {
   const wanted = listIndexes(tx.db, table);
@@ -56,6 +64,7 @@ export async function installListIndexes(tx: SqlTransaction, table: StoredTable)
   // A drop blocks readers until the commit, so it comes last.
   const statements = [
     ...wanted.values(),
+    ...(wanted.size > 0 ? sampleForIndexes(tx.db, table) : []),
     ...outdated.map(({ name }) => sql`drop index ${tx.db.name('psa', name)}`),
   ];
   if (statements.length === 0) return false;

@@ -2,7 +2,7 @@ import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql }
 import { ifOwnerElseCall, join, raw, withLiterals } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { relationsOf } from '../../views/sql/relations.js';
-import { listIndexes } from './list-indexes.js';
+import { listIndexes, sampleForIndexes } from './list-indexes.js';
 import { idOf } from './statistics/statistics-sql.js';
 
 // A table gets its indexes at the end of its first load. Only its owner can create them, so a loader that owns
@@ -41,7 +41,12 @@ export function parentIndexes({ links, storedRecords, mentionsIndex }: IndexedNa
 export function allIndexes(db: SqlDatabase, table: StoredTable): Fragment[] {
   const names = indexedNames(db, table);
   const parents = table.references.length > 0 ? parentIndexes(names) : [];
-  return [...keyIndexes(names), ...parents, ...listIndexes(db, table).values()];
+  return [
+    ...keyIndexes(names),
+    ...parents,
+    ...listIndexes(db, table).values(),
+    ...sampleForIndexes(db, table),
+  ];
 }
 
 /** Not for a distributed table: Citus refuses the owner those shards that the transaction has written as a loader. */
