@@ -17,7 +17,7 @@ export async function allowHistory(db: Database, role: string): Promise<void> {
     await tx.lock('migrations', { waitOnly: true });
     await refuseWideRole(tx, role);
     const grants = await tx.query<{ privilege: string }>(sql`
-      select format('%s on %s %s', privilege, kind, object) as privilege from (${historyPrivileges(tx.db, role)}) as needed`);
+      select format('%s on %s %s', privilege, kind, object) as privilege from (${historyPrivileges(tx.db, role, 'grant')}) as needed`);
     for (const { privilege } of grants) tx.script(sql`grant ${raw(privilege)} to ${grantee}`);
     // A table that is no longer tracked has no trigger by which the query above would find it.
     const paused = await tx.query<{ oid: string }>(sql`

@@ -3,6 +3,7 @@ import { defineTable, transact, within } from '@red/core';
 import { raw } from '@red/core/internal';
 import { historise, provenance, put, reverse } from '@red/historisation';
 import { findRuns } from '@red/registry';
+import { grant, listGrants, revoke } from '@red/security-views';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { onEveryAdapter, onSqlAdapters, ownerUrl, serverUrl } from '../../../test/support/adapters.js';
 import { startCountingRelay } from '../../../test/support/counting-relay.js';
@@ -27,6 +28,11 @@ onEveryAdapter('a stamped user', (open) => {
       await put(tx, price, tea(3), { user: 'hr' });
       await stampUser(own, 'bob');
       await reverse(tx, edit.id);
+      await grant(tx, { role: 'clerk', table: price });
+      await revoke(tx, { role: 'clerk', table: price });
+      expect(await listGrants(tx, { history: true })).toMatchObject([
+        { author: 'bob', revoked: { author: 'bob' } },
+      ]);
       await stampUser(tx, null);
       await put(tx, price, tea(4));
       await stampUser(tx, 'cy');

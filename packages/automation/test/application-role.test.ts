@@ -1,13 +1,14 @@
-import { trackTable, undoBatch, withBatch } from '@red/audit';
+import { activity, stampUser, trackTable, undoBatch, withBatch } from '@red/audit';
 import { apply, copyWarehouse, defineWarehouse, plan } from '@red/automation';
 import { defineTable, identifier, sql, transact, within } from '@red/core';
-import { raw } from '@red/core/internal';
+import { raw, withLiterals } from '@red/core/internal';
 import { applyRetention, erase, restrict, setRetention } from '@red/gdpr';
 import {
   applyTable,
   correct,
   dropColumn,
   dropTable,
+  editsOf,
   historise,
   knownNow,
   put,
@@ -132,6 +133,13 @@ asSuperuser.onServer('an application that owns nothing', (open) => {
     );
     expect(Object.values(batch.counts)).toEqual([{ inserted: 1, updated: 0, deleted: 0 }]);
     expect(await refusalOf(undoBatch(db, batch.id))).toMatch(/^PERMISSION_DENIED/);
+    await transact(db, async (tx) => {
+      await stampUser(tx, 'ann');
+      await tx.query(sql`insert into ${orders} values (2)`);
+      await put(within(db, tx), phone, { no: '1', owner: 'P1' });
+    });
+    const { entries } = await activity(db, { user: 'ann', tables: [withLiterals(orders), editsOf(phone)] });
+    expect(entries.map(({ key }) => key)).toEqual([{ no: '1' }, { id: 2 }]);
     expect(await (await keyDomain(db, { name: 'product' })).resolve('tea')).toBe(1);
     const unmatched = await historise(db, person, [{ ...bo, land: '??' }], { mode: 'delta', force: true });
     expect(unmatched.counts.rejected).toBe(1);

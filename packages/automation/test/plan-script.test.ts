@@ -232,6 +232,9 @@ describe.runIf(serverUrl && !citusUrl)('a plan as a script', () => {
 
     // The table's first rows, and with them its indexes, come after the plan.
     const change = await script(second.warehouse);
+    // As on a database from which the planned one was copied, no plan has used up the numbers of codes.
+    const [{ map }] = await run("select key_map as map from adm.key_domain where name = 'adm.code'");
+    await run(`select setval('adm.${map}_seq', max(uid)) from adm.${map}`);
     await put(db, first.customer, person('C1'));
     const { running } = await db.transaction(async (tx) => {
       await put(within(db, tx), first.customer, person('C2'));
@@ -241,6 +244,7 @@ describe.runIf(serverUrl && !citusUrl)('a plan as a script', () => {
     });
     expect(await running).toEqual(ran);
     expect(await read(db, second.customer)).toHaveLength(2);
+    expect(await run(`select from adm.${map}, adm.${map}_seq where uid > last_value`)).toEqual([]);
     expect(await runPsql(url, await script(second.warehouse))).toEqual(ran);
     expect((await plan(db, second.warehouse)).changes).toEqual([]);
 

@@ -15,9 +15,10 @@ function seesWhole(role: Fragment, relation: Fragment): Fragment {
 /**
  * A query for each privilege that a role needs to read history, with the present ACL of its object as `entries`. It has
  * no rows if audit is not installed. It names no table of RED's, since those may be missing: a table's history is found
- * through its trigger, and the index that has the same number.
+ * through its trigger, and the index that has the same number. To revoke, it lists all history tables, since the role
+ * may no longer see some of those that it was given.
  */
-export function historyPrivileges(db: SqlDatabase, role: string): Fragment {
+export function historyPrivileges(db: SqlDatabase, role: string, verb: 'grant' | 'revoke'): Fragment {
   const inSchema = (layer: 'adm' | 'history'): Fragment =>
     sql`(select oid from pg_namespace where nspname = ${db.schema(layer)})`;
   return sql`
@@ -30,6 +31,7 @@ export function historyPrivileges(db: SqlDatabase, role: string): Fragment {
       from pg_class
       where relnamespace = ${inSchema('adm')}
               and relname in ('red_migration', 'tracked_table', 'tracked_column', 'history_step')
+         or ${verb === 'revoke'}::boolean and relnamespace = ${inSchema('history')} and relkind = 'r'
          or oid = any(array(
               select indrelid
               from pg_trigger join pg_proc p on p.oid = tgfoid

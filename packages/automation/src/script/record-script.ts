@@ -52,6 +52,14 @@ export function recordScript(tx: SqlTransaction): ScriptRecording {
       ? withOwnRun(given)
       : given;
     parts.push([{ statement: facts.givesRows ? silently(statement) : withLiterals(statement) }]);
+    if (isAdm(facts.insertsInto, /^keys_/)) {
+      // The numbers of new codes are the plan's. On a copy of the database, earlier plans may have used up more.
+      const { name } = facts.insertsInto as QualifiedName;
+      const [map, sequence] = [db.name('adm', name), db.name('adm', `${name}_seq`)];
+      const catchUp = sql`
+        select setval(${withLiterals(sequence)}, greatest(last_value, (select max(uid) from ${map}))) from ${sequence}`;
+      parts.push([{ statement: silently(catchUp) }]);
+    }
     if (!isAdm(facts.insertsInto, /^run_group$/)) return send();
     return allowLateAwait(
       send().then((rows) => {

@@ -9,6 +9,7 @@ import {
   type Terms,
   withoutErasedValues,
 } from '@red/historisation/internal';
+import { actingUser } from '@red/registry/internal';
 import { erasedKeysIn, withoutErasedKeys } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { admitRole } from './admit-role.js';
@@ -60,10 +61,11 @@ export async function grant(db: Database, request: GrantRequest): Promise<Grant>
       );
     }
     const shapes = await requireGrantables(tx, relations);
-    const redactor = await erasedKeysIn(tx, [asked.terms.rows, asked.author, asked.reason]);
+    const author = asked.author ?? (await actingUser(tx));
+    const redactor = await erasedKeysIn(tx, [asked.terms.rows, author, asked.reason]);
     const rows = await withoutErasedValues(tx, redactor, relations, asked.terms.rows);
     const terms = { ...asked.terms, rows };
-    const by = redactor.json({ author: asked.author, reason: asked.reason }, 'any');
+    const by = redactor.json({ author, reason: asked.reason }, 'any');
     const entitlements = shapes.map((shape) => entitle(terms, shape, shapes));
 
     await store.secure(relations);
@@ -105,7 +107,10 @@ export async function revoke(db: Database, request: RevokeRequest): Promise<Gran
   return whileRevoking(db, async (store, tx) => {
     const active = await store.grants({ role, target, active: true });
     const ids = active.map((each) => each.id).filter((each) => each === (id ?? each));
-    await store.endGrants(ids, await withoutErasedKeys(tx, { author, reason }));
+    await store.endGrants(
+      ids,
+      await withoutErasedKeys(tx, { author: author ?? (await actingUser(tx)), reason }),
+    );
     return (await store.grants({ role, target })).filter((each) => ids.includes(each.id)).map(show);
   });
 }

@@ -1,3 +1,4 @@
+import { historyPrivileges } from '@red/audit/internal';
 import { type Fragment, type SqlDatabase, sql } from '@red/core';
 import { raw } from '@red/core/internal';
 import { admitApplications } from '@red/historisation/internal';
@@ -63,12 +64,13 @@ export function setPrivileges(
       where rolname = ${role} and nspname = ${db.schema('adm')}`);
     if (!found) return 'no role';
     if (found.owns === 't') return 'unchanged';
+    const ofHistory = kind === 'application' ? sql`union all ${historyPrivileges(db, role, verb)}` : sql``;
     const statements = await tx.query<{ statement: string }>(sql`
       select format('%s %s on %s %s %s %I', ${verb}::text, privileges, kind, string_agg(object, ', ' order by object),
                     ${verb === 'grant' ? 'to' : 'from'}::text, ${role}::text) as statement
       from (
         select kind, object, string_agg(lower(privilege) || columns, ', ' order by privilege, columns) as privileges
-        from (${needed(db, kind)}) as needed
+        from (select distinct on (object, privilege, columns) * from (${needed(db, kind)} ${ofHistory}) as listed) as needed
         where ${verb === 'revoke'}::boolean = exists (
           select from aclexplode(entries) where grantee = ${found.oid}::oid and privilege_type = privilege)
         group by kind, object
