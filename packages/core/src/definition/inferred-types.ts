@@ -23,7 +23,13 @@ export type TableFacts = {
   columns: Record<string, ColumnFacts>;
 };
 
-export interface ValueOfType {
+/**
+ * The same object type without a name. An editor then shows its properties, and a user's `declaration: true` need not
+ * import a name that RED does not export.
+ */
+type Plain<T> = { [Name in keyof T]: T[Name] } & {};
+
+interface ValueOfType {
   text: string;
   integer: number;
   bigint: string;
@@ -69,9 +75,13 @@ type NullOf<Definition, IsKey> = Definition extends { readonly required: true }
       ? never
       : null;
 
-export type InferRow<Columns extends ColumnDefinitions, Key, Names extends keyof Columns = keyof Columns> = {
+export type InferRow<
+  Columns extends ColumnDefinitions,
+  Key,
+  Names extends keyof Columns = keyof Columns,
+> = Plain<{
   -readonly [Name in Names]: ValueOf<Columns[Name]> | NullOf<Columns[Name], Name extends Key ? true : false>;
-};
+}>;
 
 type InputValue<Definition, IsKey> =
   | ValueOf<Definition>
@@ -92,12 +102,14 @@ type MayLack<Columns, Key, Domain> = Exclude<
   Key
 >;
 
-export type InferInput<Columns extends ColumnDefinitions, Key, Domain> = {
-  readonly [Name in Exclude<keyof Columns, MayLack<Columns, Key, Domain>>]: InputValue<
-    Columns[Name],
-    Name extends Key ? true : false
-  >;
-} & { readonly [Name in MayLack<Columns, Key, Domain>]?: InputValue<Columns[Name], false> | undefined };
+export type InferInput<Columns extends ColumnDefinitions, Key, Domain> = Plain<
+  {
+    readonly [Name in Exclude<keyof Columns, MayLack<Columns, Key, Domain>>]: InputValue<
+      Columns[Name],
+      Name extends Key ? true : false
+    >;
+  } & { readonly [Name in MayLack<Columns, Key, Domain>]?: InputValue<Columns[Name], false> | undefined }
+>;
 
 /** The settings among these that are, or may be, something other than `false`. */
 type TurnedOn<Definition, Setting> = Definition extends object
@@ -105,7 +117,7 @@ type TurnedOn<Definition, Setting> = Definition extends object
   : never;
 
 /** A reference counts as protected, because the parent's definition decides that. */
-export type InferColumns<Columns extends ColumnDefinitions, Key, Referring> = {
+export type InferColumns<Columns extends ColumnDefinitions, Key, Referring> = Plain<{
   [Name in keyof Columns & string]: {
     type: TypeOf<Columns[Name]>;
     value: ValueOf<Columns[Name]> | NullOf<Columns[Name], Name extends Key ? true : false>;
@@ -120,9 +132,9 @@ export type InferColumns<Columns extends ColumnDefinitions, Key, Referring> = {
         ? false
         : true;
   };
-};
+}>;
 
-export type InferComputed<Computed extends ComputedDefinitions> = {
+export type InferComputed<Computed extends ComputedDefinitions> = Plain<{
   [Name in keyof Computed & string]: {
     type: Computed[Name]['type'];
     value: ValueOfType[Computed[Name]['type']] | null;
@@ -133,7 +145,7 @@ export type InferComputed<Computed extends ComputedDefinitions> = {
         : true
       : true;
   };
-};
+}>;
 
 /** A value as a reader gets it. A mask turns the value of an enum into other text. */
 export type SeenValue<Column extends ColumnFacts> = Column['protected'] extends false
