@@ -122,7 +122,7 @@ onServer('an application', () => {
   });
 
   test('is the only one who can act', async () => {
-    const { db, role, owner, admin, app, query, tx, prefix } = await openTenants();
+    const { db, role, owner, admin, app, client, query, tx, prefix } = await openTenants();
     const reader = await role('reader');
     await grant(db, { role: reader.name, table: employee, rows: { id: ['E4'] } });
     await grant(db, { ...byTenant, role: reader.name });
@@ -135,7 +135,9 @@ onServer('an application', () => {
     const [{ signed }] = await query(`select current_setting('${prefix}_adm.reader') as signed`);
     await query(`set local role ${reader.name}`);
     expect(ids(await query(everyone))).toEqual(['E4']);
-    await expect(actAs(tx(), member('T1'))).rejects.toMatchObject({ code: 'PERMISSION_DENIED' });
+    await expect(actAs(within(db, client), member('T1'))).rejects.toMatchObject({
+      code: 'PERMISSION_DENIED',
+    });
     expect(ids(await query(everyone))).toEqual(['E4']);
     await query('commit');
 
@@ -144,6 +146,10 @@ onServer('an application', () => {
       expect(ids(await reader.query(everyone))).toEqual(['E4']);
       expect(await reader.query('select as_owner() as seen')).toEqual([{ seen: '0' }]);
     }
+    await reader.query('set debug_print_plan = on; set client_min_messages = log');
+    reader.notices.length = 0;
+    await reader.query(everyone);
+    expect(reader.notices).toEqual(['plan:']);
     for (const name of ['act_as', 'hash_mask'])
       await expect(reader.query(`select ${prefix}_psa.${name}('{}')`)).rejects.toMatchObject(denied);
   });
@@ -204,7 +210,7 @@ onServer('an application', () => {
     },
   );
 
-  test('acts in one round trip', async () => {
+  test('acts in one round trip, and reads a page in one', async () => {
     const { app, prefix } = await openTenants();
     const relay = await startCountingRelay(app.url);
     onTestFinished(relay.stop);
@@ -217,6 +223,9 @@ onServer('an application', () => {
         });
       }
       expect([kind, trips[1]]).toEqual([kind, 1]);
+      const page = (tenant) => readAs(application.db, member(tenant), employee, { page: { size: 1 } });
+      await page('T1');
+      expect(await relay.roundTrips(() => page('T2'))).toBe(1);
     }
   });
 

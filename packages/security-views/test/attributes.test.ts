@@ -15,7 +15,7 @@ import { onEveryAdapter } from '../../../test/support/adapters.js';
 import { ids } from './support/customers.js';
 import { byTenant, employee, employeeWith, loadEmployees, member } from './support/tenants.js';
 
-/** The ids that a reader gets from `readAs`. The view must show the same. */
+/** The ids that a reader gets from `readAs`. Its pages and the view must show the same. */
 async function seenIds(db, reader, table) {
   const seen = ids(await readAs(db, reader, table)).map(String);
   const inView = await transact(db, async (tx) => {
@@ -24,6 +24,9 @@ async function seenIds(db, reader, table) {
     return ids(await tx.query(sql`select id from ${db.name('psv', table.name)} order by id`));
   });
   expect(inView).toEqual(seen);
+  const { rows, next, count } = await readAs(db, reader, table, { page: { size: 1 }, count: true });
+  const rest = next ? (await readAs(db, reader, table, { page: { size: 9, after: next } })).rows : [];
+  expect([count, ids([...rows, ...rest])]).toEqual([seen.length, seen]);
   return seen;
 }
 

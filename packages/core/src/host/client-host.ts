@@ -34,7 +34,7 @@ export function clientHost(db: SqlDatabase, given: Client): () => Host {
     return {
       identity: client,
       depth: 0,
-      isTransaction: isSingleUse,
+      isTransaction: isSingleUse || isInTransaction(client),
       lend: async (_borrower, use) => use(watchHost(await open(), isStillLent, onEnd)),
     };
   };
@@ -42,6 +42,10 @@ export function clientHost(db: SqlDatabase, given: Client): () => Host {
 
 const isDrizzle = (client: Client): boolean =>
   typeof client.execute === 'function' && typeof client.selectDistinctOn === 'function';
+
+/** The `sql` of postgres.js's `begin` refuses queries after its end. A client of node-postgres may know its state. */
+const isInTransaction = (client: Client): boolean =>
+  isPostgresJs(client) ? 'savepoint' in client : client.getTransactionStatus?.() === 'T';
 
 const isPostgresJs = (client: Client): boolean => typeof client === 'function' && 'batch' in client;
 

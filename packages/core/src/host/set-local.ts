@@ -1,4 +1,4 @@
-import type { SqlDatabase, SqlTransaction, Statement } from '../database/database.js';
+import type { Database, SqlDatabase, SqlTransaction, Statement } from '../database/database.js';
 import { databaseError } from '../database/database-error.js';
 import type { Connection } from '../driver/driver.js';
 import { type Fragment, join, raw, sql } from '../sql/fragment.js';
@@ -40,22 +40,33 @@ async function inSavepoint(lent: Connection, statement: Statement): Promise<void
   }
 }
 
-/** Outside a transaction the settings would be lost without an error, so this also checks that one is open. */
-export async function setInHost(host: Host, lent: Connection, settings: LocalSettings): Promise<void> {
+/**
+ * Outside a transaction the settings would be lost without an error, so this also checks that one is open. A value in SQL
+ * fails if the role lacks a privilege. Until it has worked on this database, it is sent so that a failure can be undone.
+ */
+export async function setInHost(
+  db: Database,
+  host: Host,
+  lent: Connection,
+  settings: LocalSettings,
+): Promise<void> {
   const statement = setting(settings);
+  const proven = db.slot('core/settings that worked', () => new Set<string>());
+  const mayFail = Object.entries(settings).some(
+    ([name, value]) => typeof value !== 'string' && !proven.has(name),
+  );
+  const isOpen = host.hooks !== undefined || host.isTransaction;
   try {
-    if (!lent.sendAlone) await inSavepoint(lent, statement);
-    else {
-      // SQL may fail, and only a batch leaves the transaction usable then.
-      const mayFail = Object.values(settings).some((value) => typeof value !== 'string');
-      await (mayFail ? lent.query([statement]) : lent.sendAlone(statement));
-      if (host.isTransaction) return;
+    if (lent.sendAlone) await (mayFail ? lent.query([statement]) : lent.sendAlone(statement));
+    else await (isOpen && !mayFail ? lent.query([statement]) : inSavepoint(lent, statement));
+    if (lent.sendAlone && !isOpen) {
       const tests = Object.entries(settings).map(
         ([name, value]) => sql`pg_catalog.current_setting(${name}) = ${value}`,
       );
       const kept = await lent.sendAlone(sql`select 'kept' as outcome where ${join(tests, ' and ')}`);
       if (kept.length === 0) throw notInTransaction();
     }
+    for (const name of Object.keys(settings)) proven.add(name);
   } catch (error) {
     throw databaseError(error, undefined, true);
   }

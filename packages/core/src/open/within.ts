@@ -51,7 +51,7 @@ export function within<Db extends Database>(db: Db, transaction: HostTransaction
   };
   function set(settings: LocalSettings): Promise<void> {
     const host = hostOfCall();
-    return inTurn(host, {}, (_holder, connection) => setInHost(host, connection, settings));
+    return inTurn(host, {}, (_holder, connection) => setInHost(outer, host, connection, settings));
   }
   return Object.assign(joinedHandle(outer, run, true) as Db, { [setsInHost]: set });
 }

@@ -10,7 +10,7 @@ export interface Host<Lent = Connection> {
   readonly depth: number;
   /** Set for RED's own transaction. RED does not see the end of any other. */
   readonly hooks?: OutcomeHooks;
-  /** The client's object stands for a transaction, and not for a connection that may be in none. */
+  /** The client is known to be in a transaction: its object stands for one, or it has said so. */
   readonly isTransaction?: boolean;
   /** Runs `use` while the transaction sends nothing else, as far as the host can see to that. */
   lend<T>(borrower: Holder, use: (lent: Lent) => Promise<T>): Promise<T>;

@@ -15,7 +15,8 @@ export type ReadResult = Row[] | Page<Row, boolean>;
 export type PartDecoder = (lines: readonly string[]) => Row[];
 
 /** A read that is ready to run. */
-export interface List extends Pick<ReadScope, 'storage' | 'layout' | 'shape'> {
+export interface List extends Pick<ReadScope, 'layout' | 'shape'> {
+  readonly storage: Pick<ReadScope['storage'], 'pageSecret'>;
   readonly source: RowSource;
   readonly query: VersionQuery;
   /** What the rows depend on besides the table and the options, such as the reader. A token holds only for the same. */

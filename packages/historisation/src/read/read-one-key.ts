@@ -1,46 +1,22 @@
-import {
-  type Database,
-  encodeFields,
-  type Fragment,
-  migrate,
-  RedError,
-  type SqlDatabase,
-  sql,
-  type Table,
-} from '@red/core';
-import { isJoined } from '@red/core/internal';
+import { type Database, encodeFields, sql, type Table } from '@red/core';
 import { refuseEarlyDate, refuseEarlyKnowledge } from '../history/horizon.js';
 import type { CheckedReader } from '../model/access/reader.js';
 import type { VersionQuery } from '../model/records/version-query.js';
 import { checkTable } from '../model/table/check-table.js';
-import { RowLayout } from '../model/table/row-layout.js';
 import { filterRows } from '../store/memory/filter-rows.js';
 import type { KeyedVersion } from '../store/ports/history-store.js';
-import { historyFormat } from '../store/postgres/history-format.js';
 import { keyedVersionColumns, readKeyedVersion } from '../store/postgres/history-lines.js';
-import { type KeySelect, keySelect, readDefinition, wantedBsk } from '../store/postgres/key-select.js';
-import { openSecuredKeySelect, type SecuredKeySelect } from '../store/postgres/secured-key-select.js';
+import { openSecuredKeySelect } from '../store/postgres/secured-key-select.js';
 import { versionCondition } from '../store/postgres/version-select.js';
-import { relationsOf } from '../views/sql/relations.js';
 import { buildFilter, domainFilter, encodeKey, keysNamedBy } from './build-query.js';
 import { readKnownAt, settledBound } from './known-at.js';
+import { type KnownTable, withKnownTable } from './known-table.js';
 import { type Row, wantsPage } from './list-rows.js';
 import type { CheckedReadOptions, ReadOptions } from './read-options.js';
-import { RowShape } from './row-shape.js';
 import type { ReadScope } from './with-table.js';
 
 // The fast path for reads of one key: a single statement, built from what the handle remembers of the table. These
 // functions return nothing for any other read, and on any doubt or error. The caller then reads in a transaction.
-
-interface KnownTable {
-  readonly db: SqlDatabase;
-  readonly layout: RowLayout;
-  readonly shape: RowShape;
-  readonly select: KeySelect;
-  /** What follows a select list to give the columns of all the wanted key's versions. It ends in a WHERE clause. */
-  readonly ofKey: Fragment;
-  secured?: Promise<SecuredKeySelect | undefined>;
-}
 
 /** With a `reader`, it gives what they may see. */
 export async function readOneKey(
@@ -115,44 +91,4 @@ function settledQuery(
   const knownAt = options.knownAt === undefined ? undefined : readKnownAt(options.knownAt, timeZone);
   if (knownAt && knownAt > settledBound(known.db, name)) return undefined;
   return { domain: domainFilter(known, options.domain), knownAt };
-}
-
-async function withKnownTable<Result>(
-  db: Database,
-  table: Table,
-  signal: AbortSignal | undefined,
-  work: (known: KnownTable) => Promise<Result | undefined>,
-): Promise<Result | undefined> {
-  // A statement for an outdated definition may fail, which a joined transaction would not survive.
-  if (db?.kind !== 'postgres' || table.distributed || isJoined(db)) return undefined;
-  const remembered = db.slot('historisation/known-tables', () => new WeakMap<Table, KnownTable>());
-  try {
-    const known = remembered.get(table) ?? (await learnTable(db, table, signal));
-    if (!known) return undefined;
-    remembered.set(table, known);
-    return await work(known);
-  } catch (error) {
-    if (!(error instanceof RedError)) throw error;
-    remembered.delete(table);
-    return undefined;
-  }
-}
-
-/** Gives nothing if the table is missing or distributed. */
-async function learnTable(
-  db: SqlDatabase,
-  table: Table,
-  signal: AbortSignal | undefined,
-): Promise<KnownTable | undefined> {
-  await migrate(db, historyFormat);
-  const { stored, isUnchanged } = await readDefinition(db, table.name, signal);
-  if (!stored || stored.distributed) return undefined;
-  const { versions, columns } = relationsOf(db, stored);
-  return {
-    db,
-    layout: new RowLayout(stored),
-    shape: new RowShape(table, stored),
-    select: keySelect(db, table.name, isUnchanged),
-    ofKey: sql`${columns} from ${versions} v where bsk = ${wantedBsk}`,
-  };
 }

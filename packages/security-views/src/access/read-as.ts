@@ -7,6 +7,7 @@ import {
   checkSecuredReadOptions,
   type ListOptions,
   type Reader,
+  readNarrowList,
   readOneKey,
   readSecuredMart,
   readSecuredTable,
@@ -93,6 +94,7 @@ export async function readAs(
   await migrate(db, securityFormat);
   return (
     (await readOneKey(db, target, checked, checkedReader)) ??
+    (await readNarrowList(db, target, checked, checkedReader)) ??
     withGrants(db, { signal: checked.signal }, (_, tx) =>
       readSecuredTable(tx, target, checked, checkedReader),
     )

@@ -50,23 +50,39 @@ export function checkReader(reader: Reader): CheckedReader {
   );
 }
 
-const numberTypes: readonly ValueType[] = ['integer', 'bigint', 'numeric', 'double'];
 const plainNumber = /^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i;
+const isoDate = /^\d{4}-\d\d-\d\d/;
 
-/** A load reads more ways of writing a number, such as `1,5`. Here a wrong guess would show somebody else's rows. */
-function mayFit(type: ValueType, value: unknown): boolean {
-  if (typeof value === 'string')
-    return numberTypes.includes(type) ? plainNumber.test(value) : isStorable(value);
-  return Number.isFinite(value) || typeof value === 'bigint' || typeof value === 'boolean' || isDate(value);
+/** A load reads more ways of writing a value, such as `1,5` or `yes`. Here a wrong guess would show somebody else's rows. */
+const patterns: Partial<Record<ValueType, RegExp>> = {
+  integer: plainNumber,
+  bigint: plainNumber,
+  numeric: plainNumber,
+  double: plainNumber,
+  boolean: /^(?:true|false)$/,
+  date: isoDate,
+  timestamp: isoDate,
+  uuid: /^[\da-f-]{32,36}$/i,
+};
+
+function textOf(value: unknown): string | undefined {
+  if (typeof value === 'string') return isStorable(value) ? value : undefined;
+  if (isDate(value)) return value.toJSON() ?? undefined;
+  const isExact = typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+  return isExact || typeof value === 'bigint' || typeof value === 'boolean' ? String(value) : undefined;
 }
 
 /** The stored texts of those values of an attribute that fit the type. A timestamp without an offset is in UTC. */
 export function attributeValues(attributes: Attributes, name: string, type: ValueType): string[] {
-  const given = Object.hasOwn(attributes, name) ? [attributes[name]].flat() : [];
-  const texts = given
-    .filter((value) => mayFit(type, value))
-    .map((value) => readValue(type, value, { timeZone: 'UTC' }));
-  return [...new Set(texts.filter((text) => typeof text === 'string'))];
+  const given = Object.hasOwn(attributes, name) ? attributes[name] : [];
+  const texts = new Set<string>();
+  for (const value of Array.isArray(given) ? given : [given]) {
+    const text = textOf(value);
+    if (text === undefined || patterns[type]?.test(text) === false) continue;
+    const stored = readValue(type, text, { timeZone: 'UTC' });
+    if (typeof stored === 'string') texts.add(stored);
+  }
+  return [...texts];
 }
 
 /**
@@ -75,8 +91,12 @@ export function attributeValues(attributes: Attributes, name: string, type: Valu
  */
 export function readerJson({ roles, attributes }: CheckedReader, types: readonly ValueType[]): string {
   const typed = (name: string): object => {
-    const lists = [...new Set(types)].map((type) => [type, attributeValues(attributes, name, type)] as const);
-    return Object.fromEntries(lists.filter(([, values]) => values.length > 0));
+    const lists: Partial<Record<ValueType, string[]>> = {};
+    for (const type of types) {
+      const values = lists[type] ?? attributeValues(attributes, name, type);
+      if (values.length > 0) lists[type] = values;
+    }
+    return lists;
   };
   const names = Object.keys(attributes).filter(isStorable);
   return JSON.stringify({ roles, attributes: Object.fromEntries(names.map((name) => [name, typed(name)])) });

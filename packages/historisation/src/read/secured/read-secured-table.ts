@@ -4,6 +4,7 @@ import type { VersionQuery } from '../../model/records/version-query.js';
 import { filterRows } from '../../store/memory/filter-rows.js';
 import { memoryRows } from '../../store/memory/memory-rows.js';
 import type { RowSource } from '../../store/ports/history-store.js';
+import { asSeen } from '../../store/postgres/narrow-rows.js';
 import { postgresRows } from '../../store/postgres/postgres-rows.js';
 import { versionCondition } from '../../store/postgres/version-select.js';
 import { storageOf } from '../../store/storage-of.js';
@@ -50,11 +51,7 @@ export async function readSecuredTable(
     }
     const source = readAsSource(tx.db, stored, tables, versionCondition(stored, versions));
     const { select } = await selectForReader(tx, source, reader);
-    // A reader gets NULL for a protected column, also in the key.
-    const columns = stored.columns.map((column, position) =>
-      source.columns[position]?.protected ? { ...column, nullable: true } : column,
-    );
-    return postgresRows(tx, { ...stored, columns }, sql`(${select}) seen`);
+    return postgresRows(tx, asSeen(stored, source), sql`(${select}) seen`);
   };
   return listRows({ ...scope, query, source: await visibleRows(), context: readerIdentity(reader) }, options);
 }

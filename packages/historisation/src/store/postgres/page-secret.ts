@@ -1,4 +1,4 @@
-import { type Fragment, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, type SqlDatabase, type SqlQueries, sql } from '@red/core';
 import { grantToWriters } from '@red/core/internal';
 
 /** Postgres draws the secret, so that a printed plan does not show it. */
@@ -10,11 +10,11 @@ export function createPageSecret(db: SqlDatabase): Fragment {
     ${grantToWriters(db.name('adm', 'run'), sql`select on ${table}`)}`;
 }
 
-export async function readPageSecret(tx: SqlTransaction): Promise<string> {
-  const known = tx.db.slot('historisation/page-secret', (): { secret?: string } => ({}));
+export async function readPageSecret(db: SqlDatabase, queries: SqlQueries): Promise<string> {
+  const known = db.slot('historisation/page-secret', (): { secret?: string } => ({}));
   if (known.secret === undefined) {
-    const [row] = await tx.query<{ secret: string }>(
-      sql`select secret from ${tx.db.name('adm', 'page_secret')}`,
+    const [row] = await queries.query<{ secret: string }>(
+      sql`select secret from ${db.name('adm', 'page_secret')}`,
     );
     known.secret = (row as { secret: string }).secret;
   }

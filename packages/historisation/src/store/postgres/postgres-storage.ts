@@ -25,7 +25,7 @@ export function postgresStorage(tx: SqlTransaction): Storage {
     ledger: postgresLedger(tx),
     restriction: postgresRestriction(tx),
     retention: postgresRetention(tx),
-    pageSecret: () => readPageSecret(tx),
+    pageSecret: () => readPageSecret(tx.db, tx),
     table: (table) => ({
       history: postgresHistory(tx, table),
       control: postgresControl(tx, table),

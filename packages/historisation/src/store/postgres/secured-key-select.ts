@@ -118,7 +118,7 @@ function grantsOf(db: SqlDatabase, { relation }: SecuredSource, roles: Fragment)
 }
 
 /** The tables that this one refers to, directly or through others. They decide what is protected, and what is joined. */
-async function readParents(
+export async function readParents(
   db: SqlDatabase,
   table: StoredTable,
   signal: AbortSignal | undefined,

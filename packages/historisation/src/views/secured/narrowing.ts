@@ -1,7 +1,7 @@
 import { type Fragment, sql } from '@red/core';
 import { codecs, join, raw } from '@red/core/internal';
 import { textOf } from './reader-rights.js';
-import type { SourceFilter } from './secured-source.js';
+import type { SecuredSource, SourceFilter } from './secured-source.js';
 
 // The conditions of `visibility.ts` decide which rows are visible, but no index can serve them. Those here hold for all
 // visible rows and let indexes find them. Their plans depend on hidden values, so no reader may see those.
@@ -20,6 +20,11 @@ export function hasAnyOf(filter: SourceFilter, values: Fragment): Fragment {
 /** Compares by `=`, so that an index on this column and others gives the rows in the order of the others. */
 export function hasOnlyValue(rights: Fragment, filter: SourceFilter): Fragment {
   return filter.narrowed((value) => sql`${value} = ${textOf(rights, 'only', filter.id)}::${typeOf(filter)}`);
+}
+
+/** The source for `exact` rights, where `narrow` is the only condition that is needed. It must have no joins. */
+export function withoutFilters(source: SecuredSource): SecuredSource {
+  return { ...source, filters: [] };
 }
 
 /** For rights that the planner knows. It reduces this to the comparisons that they need, or to nothing. */

@@ -6,9 +6,9 @@ import type { SecuredShape } from '../../model/table/secured-shape.js';
 // `psa.reader_rights` gives a query the reader's rights as one JSON object with the keys below. Filters and columns
 // are named by their ids. A set of grants is a bit string, with one bit for each of the reader's grants.
 //
-//   any_value   filter -> true if one of the grants does not use this filter
+//   any_value   filter -> true if one of the grants does not use this filter. Else false, or left out
 //   listed      filter -> value that some grant lists -> the grants that accept this value
-//   unlisted    filter -> the grants that accept a value which no grant lists
+//   unlisted    filter -> the grants that accept a value which no grant lists. Left out for a single grant
 //   decided     true if `any_value` and `listed` are enough to tell which rows are visible
 //   mask        column -> the mask level that applies in every visible row
 //   better      column -> the rows with a better mask level. With one filter: value -> level. With more: level -> grants
@@ -16,6 +16,7 @@ import type { SecuredShape } from '../../model/table/secured-shape.js';
 //   narrow      filter -> the text of an array. Each visible row has one of these values, so indexes can find the rows.
 //               It is null unless one of the grants names an attribute, and none is for all rows
 //   only        filter -> its value in `narrow`, if it has just one
+//   exact       set if `narrow` has one filter, which alone tells which rows are visible, and `mask` all mask levels
 
 /** Readers have no access to PSA, so they can call this function only through the views. */
 export function rightsFunction(db: SqlDatabase): Fragment {
@@ -38,7 +39,16 @@ export function readerOf({ filters }: SecuredShape, reader: CheckedReader): stri
 }
 
 /** A relation whose one row holds somebody's rights. It has no row if no grant gives them rows of this table or mart. */
-export function rightsOf(db: SqlDatabase, { relation, filters }: SecuredShape, identity: Identity): Fragment {
+export function rightsOf(db: SqlDatabase, shape: SecuredShape, identity: Identity): Fragment {
+  return sql`(select granted from ${rightsCall(db, shape, identity)} granted where granted is not null offset 0)`;
+}
+
+/** The same as a value, which is NULL then. */
+export function rightsCall(
+  db: SqlDatabase,
+  { relation, filters }: SecuredShape,
+  identity: Identity,
+): Fragment {
   const who =
     'role' in identity
       ? sql`${asArgument(identity.role)}, null`

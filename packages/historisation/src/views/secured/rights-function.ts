@@ -55,41 +55,45 @@ function collectGrants(db: SqlDatabase): Fragment {
     end loop;`;
 }
 
-/** The rights that `rightsOfMany` would give for one grant. Most readers have one, and this takes a tenth of the time. */
+/** The rights from one grant. Most readers have one, and this needs no query. */
 const rightsOfOne = sql`
+  own_filters := held_filters[1];
+  leading_id := held_leading[1];
   declare
     any_value jsonb := '{}';
-    unlisted jsonb := '{}';
     listed jsonb := '{}';
-    leading_values jsonb := case when names_attribute then held_filters[1] -> held_leading[1] end;
-    narrowing jsonb := '{}';
+    rights jsonb;
   begin
     for place in 1..cardinality(filter_ids) loop
-      accepted_values := held_filters[1] -> filter_ids[place];
-      any_value := any_value || jsonb_build_object(filter_ids[place], accepted_values is null);
-      unlisted := unlisted || jsonb_build_object(filter_ids[place], (accepted_values is null)::int::text);
-      continue when accepted_values is null;
-      if jsonb_array_length(accepted_values) = 1 then
+      accepted_values := own_filters -> filter_ids[place];
+      if accepted_values is null then
+        any_value := any_value || jsonb_build_object(filter_ids[place], true);
+      elsif jsonb_array_length(accepted_values) = 1 then
         declare
           item text := accepted_values ->> 0;
         begin
-          accepted_values := jsonb_build_object(${listedKey(raw('filter_types[place]'))}, '1');
+          -- The CASE takes longer to prepare than all the rest, and most filters are on text or an id.
+          if filter_types[place] <> all('{text,integer,bigint,uuid}') then
+            item := ${listedKey(raw('filter_types[place]'))};
+          end if;
+          listed := listed || jsonb_build_object(filter_ids[place], jsonb_build_object(item, '1'));
         end;
       else
-        select jsonb_object_agg(${listedKey(raw('filter_types[place]'))}, '1'::text) into accepted_values
-        from jsonb_array_elements_text(accepted_values) item;
+        select listed || jsonb_build_object(filter_ids[place], jsonb_object_agg(${listedKey(raw('filter_types[place]'))}, '1'::text))
+        into listed from jsonb_array_elements_text(accepted_values) item;
       end if;
-      listed := listed || jsonb_build_object(filter_ids[place], accepted_values);
     end loop;
-    if jsonb_array_length(leading_values) = 1 then
-      narrowing := jsonb_build_object('narrow', jsonb_build_object(held_leading[1], array[leading_values ->> 0]::text),
-                                      'only', jsonb_build_object(held_leading[1], leading_values -> 0));
-    elsif leading_values is not null then
-      narrowing := jsonb_build_object('narrow', jsonb_build_object(
-        held_leading[1], array(select jsonb_array_elements_text(leading_values))::text));
+    rights := jsonb_build_object('any_value', any_value, 'listed', listed, 'decided', true, 'mask', held_sights[1]);
+    if not names_attribute then return rights; end if;
+
+    if own_filters - leading_id = '{}' then rights := rights || '{"exact": true}'; end if;
+    accepted_values := own_filters -> leading_id;
+    if jsonb_array_length(accepted_values) = 1 then
+      return rights || jsonb_build_object('narrow', jsonb_build_object(leading_id, array[accepted_values ->> 0]::text),
+                                          'only', jsonb_build_object(leading_id, accepted_values -> 0));
     end if;
-    return next narrowing || jsonb_build_object(
-      'any_value', any_value, 'unlisted', unlisted, 'listed', listed, 'decided', true, 'mask', held_sights[1]);
+    return rights || jsonb_build_object(
+      'narrow', jsonb_build_object(leading_id, array(select jsonb_array_elements_text(accepted_values))::text));
   end;`;
 
 /** `reader-rights.ts` describes the result. */
@@ -164,10 +168,8 @@ export function createRightsFunction(db: SqlDatabase): Fragment {
       accepted_values jsonb;
       leading_id text;
     begin
-      if reader is null then
-        ${findActingReader(db, raw('database_role'), raw('reader'))}
-        reader := coalesce(reader, jsonb_build_object('roles', array[database_role]));
-      end if;
+      if reader is null then ${findActingReader(db, raw('database_role'), raw('reader'))} end if;
+      if reader is null then reader := jsonb_build_object('roles', array[database_role]); end if;
       for place in 1..jsonb_array_length(reader -> 'roles') loop
         roles := roles || (reader -> 'roles' ->> place - 1);
         role_oids := array_remove(role_oids || to_regrole(quote_ident(roles[place]))::oid, null);
@@ -176,13 +178,14 @@ export function createRightsFunction(db: SqlDatabase): Fragment {
       if cardinality(held_filters) = 1 then
         ${rightsOfOne}
       elsif cardinality(held_filters) > 1 then
-        return query ${rightsOfMany};
+        return (${rightsOfMany});
       end if;
+      return null;
     end`;
   return sql`
     create or replace function ${rightsFunction(db)}(
       database_role name, reader jsonb, of_relation text, filter_ids text[], filter_types text[])
-    returns setof jsonb rows 1 language plpgsql stable parallel safe security definer
+    returns jsonb language plpgsql stable parallel safe security definer
     set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan set jit = off
     as ${withLiterals(body)}`;
 }

@@ -53,7 +53,7 @@ export function securedView(
     columns: columns.map((column) => column.name),
     // The two parameters of `rows_query` for the reader $1: their rights and a stamp. No row if they have no grant.
     parameters_query: withLiterals(
-      sql`select *, (${stamp ?? raw('null')})::timestamptz from ${rights} where ${guard ?? raw('true')}`,
+      sql`select *, (${stamp ?? raw('null')})::timestamptz from ${rights} rights where ${guard ?? raw('true')}`,
     ),
     rows_query: withLiterals(
       sql`${selectWithRights(db, source, raw('$1'))} and ${narrowedBy(givenRights, source.filters)}`,

@@ -1,8 +1,8 @@
 import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql } from '@red/core';
 import { codecs, join, raw, withLiterals } from '@red/core/internal';
-import { hasAnyOf, narrowedBy, narrowValues } from './narrowing.js';
+import { hasAnyOf, narrowedBy, narrowValues, withoutFilters } from './narrowing.js';
 import { digest, dropOwnerFunctions } from './owner-functions.js';
-import { partOf, rightsOf, textOf } from './reader-rights.js';
+import { partOf, rightsCall, textOf } from './reader-rights.js';
 import { fixedSettings } from './rows-functions.js';
 import { givenRights, selectWithRights } from './secured-select.js';
 import type { SecuredSource, SourceFilter } from './secured-source.js';
@@ -33,10 +33,8 @@ export function viewFunction(
   const variable = (name: string): Fragment => identifier('view function', name);
   const rights = variable('rights');
   const lists = indexed.map(
-    (filter, index) => sql`${identifier(`values ${index}`)} ${raw(codecs[filter.type].sqlType)}[];`,
-  );
-  const assignments = indexed.map(
-    (filter, index) => sql`${variable(`values ${index}`)} := ${narrowValues(rights, filter)};`,
+    (filter, index) =>
+      sql`${identifier(`values ${index}`)} ${raw(codecs[filter.type].sqlType)}[] := ${narrowValues(rights, filter)};`,
   );
   const byIndex = indexed.map((filter, index) => sql`(${hasAnyOf(filter, variable(`values ${index}`))})`);
   // IS TRUE keeps the planner from taking the index of the times instead.
@@ -44,31 +42,35 @@ export function viewFunction(
   const inStoredOrder = ' order by v.ctid';
   const forAnyRights = sql`${selectWithRights(db, source, raw('$1'))} and ${narrowedBy(givenRights, source.filters)}`;
   const planMayVary = source.hasJoins ? raw('true') : sql`${textOf(rights, 'narrow')} is not null`;
+  const byIndexFrom = (rows: SecuredSource): Fragment => sql`
+    return query ${selectWithRights(db, { ...rows, where }, rights, { isPrepared: true })}
+    and (${join(byIndex, ' or ')})${raw(inStoredOrder)};`;
   const body = sql`
     #variable_conflict use_column
     <<"view function">> declare
-      rights jsonb;
+      rights jsonb := ${rightsCall(db, source, { role: raw('database_role') })};
       ${join(lists, ' ')}
     begin
-      select granted into rights from ${rightsOf(db, source, { role: raw('database_role') })} held (granted);
-      if rights is null then return; end if;
       if nullif(${partOf(rights, 'narrow')}, 'null') - ${indexed.map(({ id }) => id)}::text[] = '{}' then
-        ${join(assignments, ' ')}
-        return query ${selectWithRights(db, { ...source, where }, rights, { isPrepared: true })} and (${join(byIndex, ' or ')})${raw(inStoredOrder)};
-      else
+        ${source.hasJoins ? raw('') : sql`if rights ? 'exact' then ${byIndexFrom(withoutFilters(source))} return; end if;`}
+        ${byIndexFrom(source)}
+      elsif rights is not null then
         perform set_config(method, 'on', true) from unnest(${avoidedMethods}::text[]) method;
         return query execute ${withLiterals(forAnyRights)} || case when ${planMayVary} then ${inStoredOrder} else '' end using rights;
       end if;
     end`;
+  // A reader could have the plan sent to them as a message. Only a user's SQL depends on the other fixed settings.
+  const settings = source.columns.some(({ mayFail }) => mayFail)
+    ? sql`${fixedSettings} set standard_conforming_strings = on`
+    : raw('set client_min_messages = error');
   const name = db.name('psa', namePrefix(source.relation) + digest(view));
   return {
     name,
     create: sql`
       create or replace function ${name}(database_role name) returns setof record
-      language plpgsql stable security definer ${fixedSettings} set search_path from current
-      set standard_conforming_strings = on set jit = off set max_parallel_workers_per_gather = 0
-      set plan_cache_mode = force_generic_plan ${raw(avoidedMethods.map((method) => `set ${method} = off`).join(' '))}
-      set enable_indexscan = on set enable_bitmapscan = on set enable_nestloop = on
+      language plpgsql stable security definer ${settings} set search_path from current
+      set jit = off set max_parallel_workers_per_gather = 0 set plan_cache_mode = force_generic_plan
+      ${raw(avoidedMethods.map((method) => `set ${method} = off`).join(' '))}
       as ${withLiterals(body)}`,
   };
 }

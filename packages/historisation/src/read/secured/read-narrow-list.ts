@@ -1,0 +1,48 @@
+import type { Database, Table } from '@red/core';
+import type { CheckedReader } from '../../model/access/reader.js';
+import { checkTable } from '../../model/table/check-table.js';
+import { NotNarrow, openNarrowRows } from '../../store/postgres/narrow-rows.js';
+import { readPageSecret } from '../../store/postgres/page-secret.js';
+import { buildFilter, domainFilter } from '../build-query.js';
+import { withKnownTable } from '../known-table.js';
+import { listRows, type ReadResult } from '../list-rows.js';
+import type { CheckedReadOptions } from '../read-options.js';
+import { readerIdentity } from './reader-identity.js';
+
+/** For more rows than this, COPY in a transaction is quicker. */
+const maxRows = 1000;
+
+/**
+ * The fast path for a short list of today's rows, for a reader with attributes. It returns nothing for any other read,
+ * and on any doubt or error. The caller then reads in a transaction.
+ */
+export async function readNarrowList(
+  db: Database,
+  table: Table,
+  options: CheckedReadOptions,
+  reader: CheckedReader,
+): Promise<ReadResult | undefined> {
+  checkTable(table);
+  const { page, limit = page?.size, on, knownAt, signal } = options;
+  const isShort = limit !== undefined && limit <= maxRows;
+  if (!isShort || on !== undefined || knownAt !== undefined || Object.keys(reader.attributes).length === 0)
+    return undefined;
+
+  return withKnownTable(db, table, signal, async (known) => {
+    const { layout, shape } = known;
+    known.narrow ??= openNarrowRows(known.db, layout.table, known.isUnchanged, signal);
+    const source = (await known.narrow)?.(reader, layout.time.now(), signal);
+    if (!source) return undefined;
+    const query = {
+      ...buildFilter(known, options),
+      domain: domainFilter(known, options.domain),
+      knownAt: 'ever',
+    };
+    const storage = { pageSecret: () => readPageSecret(known.db, known.db) };
+    const context = page && readerIdentity(reader);
+    return listRows({ storage, layout, shape, query, source, context }, options).catch((error: unknown) => {
+      if (error instanceof NotNarrow) return undefined;
+      throw error;
+    });
+  });
+}
