@@ -34,6 +34,18 @@ onEveryAdapter('without a configuration', (open) => {
 
     await done('grant north --table t --rows region=North,South --mask name=partial');
     expect(await json('show t --as north')).toEqual([{ id: 'C1', name: '****', region: 'North' }]);
+    await done('grant north --table t --attribute region=home');
+    expect((await done('grants')).stdout).toContain("region: the reader's home");
+    await done('grant member --table t --attribute region=home');
+    expect([await ids('--as member --attribute home=North'), await ids('--as member')]).toEqual(['C1', '']);
+    expect(await json('history t C1 --as member --attribute home=North')).toMatchObject([
+      { row: { name: null } },
+    ]);
+    expect(await json('history t C1 --as member --attribute home=West')).toEqual([]);
+    expect(await json('diff t --from 2020-01-01 --as member --attribute home=North,West')).toMatchObject([
+      { key: { id: 'C1' } },
+    ]);
+    await done('revoke member --table t');
     await done('revoke north --table t');
     expect([await ids('--as north'), await json('grants')]).toEqual(['', []]);
 
@@ -150,6 +162,8 @@ test.each([
   ['rejects --run 9', 'no run 9'],
   ['reverse 9 --yes', 'no run 9'],
   ['revoke nobody --table t', 'no such grant'],
+  ['show t --attribute home=North', 'with --as'],
+  ['grant r --table t --rows region=North --attribute region=home', 'either --rows or one --attribute'],
   ['grant north', 'exactly one of --table'],
   ['shw t', 'Did you mean show?'],
   ['runs --limit many', 'whole number'],

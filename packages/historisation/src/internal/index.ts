@@ -77,7 +77,6 @@ export type { ListOptions } from '../read/read-options.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';
 export { heldEntitlements } from '../read/secured/held-entitlements.js';
-export { readNarrowList } from '../read/secured/read-narrow-list.js';
 export { checkMartReadOptions, readSecuredMart } from '../read/secured/read-secured-mart.js';
 export {
   checkSecuredReadOptions,

@@ -7,8 +7,6 @@ import {
   checkSecuredReadOptions,
   type ListOptions,
   type Reader,
-  readNarrowList,
-  readOneKey,
   readSecuredMart,
   readSecuredTable,
 } from '@red/historisation/internal';
@@ -92,11 +90,5 @@ export async function readAs(
   }
   const checked = checkSecuredReadOptions(options);
   await migrate(db, securityFormat);
-  return (
-    (await readOneKey(db, target, checked, checkedReader)) ??
-    (await readNarrowList(db, target, checked, checkedReader)) ??
-    withGrants(db, { signal: checked.signal }, (_, tx) =>
-      readSecuredTable(tx, target, checked, checkedReader),
-    )
-  );
+  return readSecuredTable(db, target, checked, checkedReader);
 }

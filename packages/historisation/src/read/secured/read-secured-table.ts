@@ -1,4 +1,4 @@
-import { sql, type Table, type Transaction } from '@red/core';
+import { type Database, sql, type Table, type Transaction, transact } from '@red/core';
 import type { CheckedReader } from '../../model/access/reader.js';
 import type { VersionQuery } from '../../model/records/version-query.js';
 import { filterRows } from '../../store/memory/filter-rows.js';
@@ -13,8 +13,10 @@ import { readAsSource } from '../../views/secured-tables/secured-table-source.js
 import { buildFilter, domainFilter, momentToRead } from '../build-query.js';
 import { stampForOneStatement } from '../known-at.js';
 import { emptyResult, listRows, type ReadResult } from '../list-rows.js';
+import { readOneKey } from '../read-one-key.js';
 import { type CheckedReadOptions, checkReadOptions, pagedOptionsSchema } from '../read-options.js';
 import { scopeOf } from '../with-table.js';
+import { readNarrowList } from './read-narrow-list.js';
 import { readerIdentity } from './reader-identity.js';
 import { visibleInMemory } from './visible-in-memory.js';
 
@@ -26,9 +28,22 @@ export function checkSecuredReadOptions(given: unknown): CheckedReadOptions {
 
 /**
  * Like `read`, but the filters, order and limit apply only to the rows and values that a reader may see. The options
- * must have been checked.
+ * must have been checked, and the `security` format migrated.
  */
 export async function readSecuredTable(
+  db: Database,
+  table: Table,
+  options: CheckedReadOptions,
+  reader: CheckedReader,
+): Promise<ReadResult> {
+  return (
+    (await readOneKey(db, table, options, reader)) ??
+    (await readNarrowList(db, table, options, reader)) ??
+    transact(db, (tx) => readInTransaction(tx, table, options, reader), { signal: options.signal })
+  );
+}
+
+async function readInTransaction(
   tx: Transaction,
   table: Table,
   options: CheckedReadOptions,
