@@ -40,6 +40,7 @@ onEveryAdapter('without a configuration', (open) => {
     expect([await ids('--as member --attribute home=North'), await ids('--as member')]).toEqual(['C1', '']);
     expect(await json('history t C1 --as member --attribute home=North')).toMatchObject([
       { row: { name: null } },
+      { row: { name: null } },
     ]);
     expect(await json('history t C1 --as member --attribute home=West')).toEqual([]);
     expect(await json('diff t --from 2020-01-01 --as member --attribute home=North,West')).toMatchObject([
