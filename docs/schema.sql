@@ -897,18 +897,12 @@ CREATE FUNCTION apb.mart_rows(sample anyelement) RETURNS SETOF anyelement
       raise 'The SQL of the mart % failed. Its owner sees why by querying it.', mart using errcode = sqlstate;
     end$_$;
 
-CREATE FUNCTION psa.act_as(reader text) RETURNS boolean
-    LANGUAGE plpgsql STRICT SECURITY DEFINER
+CREATE FUNCTION psa.act_as(reader text) RETURNS text
+    LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET jit TO 'off'
-    AS $$
-    declare
-      signed text;
-    begin
-      select encode(sha256(
-    inner_key || timestamptz_send(transaction_timestamp()) || convert_to(reader, 'UTF8') || outer_key), 'hex') || reader into signed from "adm"."mask_secret";
-      return set_config('adm.reader', signed, true) is not null;
-    end$$;
+    AS $$begin return (select encode(sha256(
+    inner_key || timestamptz_send(transaction_timestamp()) || convert_to(reader, 'UTF8') || outer_key), 'hex') || reader from "adm"."mask_secret"); end$$;
 
 CREATE FUNCTION psa.await_workers(awaited text DEFAULT NULL::text) RETURNS text
     LANGUAGE plpgsql
@@ -978,8 +972,29 @@ CREATE FUNCTION psa.hash_mask(value text) RETURNS text
     AS $$begin return (select encode(sha256(outer_key
                         || sha256(inner_key || convert_to(value, 'UTF8'))), 'hex') from "adm"."mask_secret"); end$$;
 
-CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation text, filter_ids text[], filter_types text[]) RETURNS SETOF jsonb
-    LANGUAGE plpgsql STABLE SECURITY DEFINER ROWS 1 PARALLEL SAFE
+CREATE FUNCTION psa.newer_secured_rows(of_schema text, of_view text, reader text, wanted jsonb) RETURNS refcursor
+    LANGUAGE plpgsql
+    AS $_$
+    declare
+      declarations text;
+      newer refcursor;
+    begin
+      select string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)), ', ' order by place) into declarations
+      from unnest((select columns from "adm"."secured_query" where (schema_name, view_name) = (of_schema, of_view) and current_setting('transaction_isolation') ~ '^read'))
+           with ordinality listed (name, place)
+      join pg_attribute on attrelid = to_regclass(format('%I.%I', of_schema, of_view)) and attname = name;
+      if declarations is null then
+        raise serialization_failure using message = 'The view has changed since this transaction began. Try again.';
+      end if;
+      open newer no scroll for execute
+        format('select * from %s($1, $2, $3, $4) seen (%s)', '"psa"."secured_rows"',
+               case when wanted is null then declarations else 'as_text text' end)
+        using of_schema, of_view, reader, wanted;
+      return newer;
+    end$_$;
+
+CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation text, filter_ids text[], filter_types text[]) RETURNS jsonb
+    LANGUAGE plpgsql STABLE SECURITY DEFINER PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
@@ -997,8 +1012,7 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
       accepted_values jsonb;
       leading_id text;
     begin
-      if reader is null then
-        
+      if reader is null then 
     declare
       signed text := current_setting('adm.reader', true);
     begin
@@ -1007,9 +1021,8 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
         where left(signed, 64) = encode(sha256(
     inner_key || timestamptz_send(transaction_timestamp()) || convert_to(substr(signed, 65), 'UTF8') || outer_key), 'hex');
       end if;
-    end;
-        reader := coalesce(reader, jsonb_build_object('roles', array[database_role]));
-      end if;
+    end; end if;
+      if reader is null then reader := jsonb_build_object('roles', array[database_role]); end if;
       for place in 1..jsonb_array_length(reader -> 'roles') loop
         roles := roles || (reader -> 'roles' ->> place - 1);
         role_oids := array_remove(role_oids || to_regrole(quote_ident(roles[place]))::oid, null);
@@ -1050,21 +1063,24 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
     end loop;
       if cardinality(held_filters) = 1 then
         
+  own_filters := held_filters[1];
+  leading_id := held_leading[1];
   declare
     any_value jsonb := '{}';
-    unlisted jsonb := '{}';
     listed jsonb := '{}';
+    rights jsonb;
   begin
     for place in 1..cardinality(filter_ids) loop
-      accepted_values := held_filters[1] -> filter_ids[place];
-      any_value := any_value || jsonb_build_object(filter_ids[place], accepted_values is null);
-      unlisted := unlisted || jsonb_build_object(filter_ids[place], (accepted_values is null)::int::text);
-      continue when accepted_values is null;
-      if jsonb_array_length(accepted_values) = 1 then
+      accepted_values := own_filters -> filter_ids[place];
+      if accepted_values is null then
+        any_value := any_value || jsonb_build_object(filter_ids[place], true);
+      elsif jsonb_array_length(accepted_values) = 1 then
         declare
           item text := accepted_values ->> 0;
         begin
-          accepted_values := jsonb_build_object(
+          -- The CASE takes longer to prepare than all the rest, and most filters are on text or an id.
+          if filter_types[place] <> all('{text,integer,bigint,uuid}') then
+            item := 
     case filter_types[place]
       when 'numeric' then trim_scale(item::numeric)::text
       when 'double' then encode(float8send(item::float8 + 0), 'hex')
@@ -1072,10 +1088,12 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
       when 'timestamp' then extract(epoch from item::timestamptz)::text
       when 'boolean' then item::boolean::text
       else item
-    end, '1');
+    end;
+          end if;
+          listed := listed || jsonb_build_object(filter_ids[place], jsonb_build_object(item, '1'));
         end;
       else
-        select jsonb_object_agg(
+        select listed || jsonb_build_object(filter_ids[place], jsonb_object_agg(
     case filter_types[place]
       when 'numeric' then trim_scale(item::numeric)::text
       when 'double' then encode(float8send(item::float8 + 0), 'hex')
@@ -1083,17 +1101,24 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
       when 'timestamp' then extract(epoch from item::timestamptz)::text
       when 'boolean' then item::boolean::text
       else item
-    end, '1'::text) into accepted_values
-        from jsonb_array_elements_text(accepted_values) item;
+    end, '1'::text))
+        into listed from jsonb_array_elements_text(accepted_values) item;
       end if;
-      listed := listed || jsonb_build_object(filter_ids[place], accepted_values);
     end loop;
-    return next jsonb_build_object(
-      'any_value', any_value, 'unlisted', unlisted, 'listed', listed, 'decided', true, 'mask', held_sights[1],
-      'narrow', case when names_attribute then jsonb_build_object(held_leading[1], held_filters[1] -> held_leading[1]) end);
+    rights := jsonb_build_object('any_value', any_value, 'listed', listed, 'decided', true, 'mask', held_sights[1]);
+    if not names_attribute then return rights; end if;
+
+    if own_filters - leading_id = '{}' then rights := rights || '{"exact": true}'; end if;
+    accepted_values := own_filters -> leading_id;
+    if jsonb_array_length(accepted_values) = 1 then
+      return rights || jsonb_build_object('narrow', jsonb_build_object(leading_id, array[accepted_values ->> 0]::text),
+                                          'only', jsonb_build_object(leading_id, accepted_values -> 0));
+    end if;
+    return rights || jsonb_build_object(
+      'narrow', jsonb_build_object(leading_id, array(select jsonb_array_elements_text(accepted_values))::text));
   end;
       elsif cardinality(held_filters) > 1 then
-        return query 
+        return (
     with held as (
       select filters, sights, leads, set_bit(repeat('0', cardinality(held_filters))::varbit, number::int - 1, 1) as own
       from unnest(held_filters, held_sights, held_leading) with ordinality given (filters, sights, leads, number)
@@ -1129,7 +1154,11 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
       select id, min(id) over (partition by terms) as same_as
       from (select id, array_agg(mask || grants::text order by rank) as terms from better group by id) columns
     ),
-    shared as (select * from better where id in (select same_as from alike))
+    shared as (select * from better where id in (select same_as from alike)),
+    narrow as (
+      select leads, array_agg(distinct item) as items from held, jsonb_array_elements_text(filters -> leads) item
+      where names_attribute and array_position(held_leading, null) is null group by leads
+    )
     -- Of equal keys in a JSON object the last one stays, so the best mask comes last.
     select jsonb_build_object(
       'any_value', (select jsonb_object_agg(id, bit_count(grants) > 0) from unlisted),
@@ -1148,12 +1177,11 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
                        union all
                        select id, jsonb_object_agg(mask, grants::text) from shared
                        where cardinality(filter_ids) > 1 group by id) columns),
-      'narrow', case when names_attribute and bool_and(leads is not null) then (
-                  select jsonb_object_agg(leads, items)
-                  from (select leads, jsonb_agg(distinct item) as items
-                        from held, jsonb_array_elements(filters -> leads) item group by leads) lists) end)
-    from held;
+      'narrow', (select jsonb_object_agg(leads, items::text) from narrow),
+      'only', (select jsonb_object_agg(leads, items[1]) from narrow where cardinality(items) = 1))
+    from held);
       end if;
+      return null;
     end$$;
 
 CREATE FUNCTION psa.rows_as_text(query text, path text, rights jsonb, stamp timestamp with time zone) RETURNS text
@@ -1225,6 +1253,8 @@ CREATE FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, want
       stamp timestamptz;
       query text;
       from_shards text;
+      newer refcursor;
+      found_row record;
     begin
       if wanted is not null and exists (select from "adm"."secured_query" where (schema_name, view_name) = (of_schema, of_view)) then
         if not (has_schema_privilege(reader, of_schema, 'usage') and has_table_privilege(reader, secured_view, 'select')) then
@@ -1237,7 +1267,14 @@ CREATE FUNCTION psa.secured_rows(of_schema text, of_view text, reader text, want
       select * into stored from "adm"."secured_query" where (schema_name, view_name) = (of_schema, of_view) and (xmax <> '0' and pg_xact_status(
                 (recent::text::bigint + age(xid(recent)) - age(xmax))::text::xid8) = 'committed') is not true;
       if not found then
-        raise serialization_failure using message = 'The view has changed since this transaction began. Try again.';
+        newer := "psa"."newer_secured_rows"(of_schema, of_view, reader, wanted);
+        loop
+          fetch newer into found_row;
+          exit when not found;
+          return next found_row;
+        end loop;
+        close newer;
+        return;
       end if;
 
       execute stored.parameters_query into rights, stamp using reader;
@@ -1284,24 +1321,37 @@ CREATE FUNCTION psv.lookup(sample anyelement, wanted jsonb) RETURNS SETOF anyele
     declare
       relation regclass := (select typrelid from pg_type where oid = pg_typeof(sample));
       found_row text;
+      seen_columns text := 'seen.*';
     begin
-      begin
-        for found_row in select * from "psv"."lookup_as_text"(relation, coalesce(wanted, '{}')) loop
-          sample := found_row;
-          return next sample;
-        end loop;
-      exception when serialization_failure then
-        -- No query is stored for this view, or none that is up to date. An extension's "=" is in the schema of its type.
-        perform set_config('search_path', concat_ws(', ', 'pg_catalog', string_agg(distinct typnamespace::regnamespace::text, ', '), 'pg_temp'), true)
-        from pg_attribute join pg_type t on t.oid = atttypid where attrelid = relation;
-        return query execute format('select * from %s seen where %s', relation, (
+      for attempt in 1..2 loop
+        begin
+          begin
+            if attempt = 1 then
+              for found_row in select * from "psv"."lookup_as_text"(relation, coalesce(wanted, '{}')) loop
+                sample := found_row;
+                return next sample;
+              end loop;
+            else
+              return query execute format('select %s from unnest($1::%s[]) seen', seen_columns, relation)
+              using array(select * from "psv"."lookup_as_text"(relation, coalesce(wanted, '{}')));
+            end if;
+          exception when serialization_failure then
+            -- No query is stored for this view, or none that is up to date. An extension's "=" is in the schema of its type.
+            perform set_config('search_path', concat_ws(', ', 'pg_catalog', string_agg(distinct typnamespace::regnamespace::text, ', '), 'pg_temp'), true)
+            from pg_attribute join pg_type t on t.oid = atttypid where attrelid = relation;
+            return query execute format('select %s from %s seen where %s', seen_columns, relation, (
         select coalesce(string_agg(format('seen.%I in (%s)', key, (
                  select coalesce(string_agg(quote_nullable(item), ', '), 'null')
                  from jsonb_array_elements_text(jsonb_path_query_array(value, 'lax $[*]')) item)), ' and '), 'true')
         from jsonb_each(wanted)));
-      end;
-    exception when datatype_mismatch then
-      -- The view has gained a column since the caller's statement read its row type.
+          end;
+          return;
+        exception when datatype_mismatch then
+          -- The view has gained a column since the caller's statement read its row type. Its snapshot has the earlier columns.
+          select string_agg(format('seen.%I', attname), ', ' order by attnum) into seen_columns
+          from pg_attribute where attrelid = relation and attnum > 0;
+        end;
+      end loop;
       raise serialization_failure using message = 'The view has changed since this transaction began. Try again.';
     end$_$;
 
@@ -1825,7 +1875,8 @@ CREATE TABLE adm.secured_query (
 );
 
 CREATE TABLE adm.secured_relation (
-    relation text NOT NULL
+    relation text NOT NULL,
+    indexed_filters text[] DEFAULT '{}'::text[] NOT NULL
 );
 
 CREATE TABLE adm.subject_link (
@@ -1977,7 +2028,10 @@ CREATE VIEW apb.regions AS
 CREATE VIEW apv.balances WITH (security_barrier='true') AS
  SELECT seen.region,
     seen.total
-   FROM psa.reader_rights(CURRENT_USER, NULL::jsonb, 'apv.balances'::text, '{region}'::text[], '{text}'::text[]) rights(granted),
+   FROM ( SELECT granted.granted
+           FROM psa.reader_rights((CURRENT_USER COLLATE "default"), NULL::jsonb, 'apv.balances'::text, '{region}'::text[], '{text}'::text[]) granted(granted)
+          WHERE (granted.granted IS NOT NULL)
+         OFFSET 0) rights(granted),
     LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, 'region'::text]))::boolean AS region
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, 'region'::text]) AS region
@@ -2005,7 +2059,10 @@ CREATE VIEW apv.balances WITH (security_barrier='true') AS
 CREATE VIEW apv.regions WITH (security_barrier='true') AS
  SELECT seen.region,
     seen.origin
-   FROM psa.reader_rights(CURRENT_USER, NULL::jsonb, 'apv.regions'::text, '{region}'::text[], '{text}'::text[]) rights(granted),
+   FROM ( SELECT granted.granted
+           FROM psa.reader_rights((CURRENT_USER COLLATE "default"), NULL::jsonb, 'apv.regions'::text, '{region}'::text[], '{text}'::text[]) granted(granted)
+          WHERE (granted.granted IS NOT NULL)
+         OFFSET 0) rights(granted),
     LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, 'region'::text]))::boolean AS region
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, 'region'::text]) AS region
@@ -2649,7 +2706,10 @@ CREATE VIEW psv.customer WITH (security_barrier='true') AS
     seen.email,
     seen.balance,
     seen.in_debt
-   FROM psa.reader_rights(CURRENT_USER, NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) rights(granted),
+   FROM ( SELECT granted.granted
+           FROM psa.reader_rights((CURRENT_USER COLLATE "default"), NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) granted(granted)
+          WHERE (granted.granted IS NOT NULL)
+         OFFSET 0) rights(granted),
     LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
@@ -2715,7 +2775,10 @@ CREATE VIEW psv.customer_dr WITH (security_barrier='true') AS
     seen.email,
     seen.balance,
     seen.in_debt
-   FROM psa.reader_rights(CURRENT_USER, NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) rights(granted),
+   FROM ( SELECT granted.granted
+           FROM psa.reader_rights((CURRENT_USER COLLATE "default"), NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) granted(granted)
+          WHERE (granted.granted IS NOT NULL)
+         OFFSET 0) rights(granted),
     LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
@@ -2783,7 +2846,10 @@ CREATE VIEW psv.customer_ta WITH (security_barrier='true') AS
     seen.email,
     seen.balance,
     seen.in_debt
-   FROM psa.reader_rights(CURRENT_USER, NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) rights(granted),
+   FROM ( SELECT granted.granted
+           FROM psa.reader_rights((CURRENT_USER COLLATE "default"), NULL::jsonb, 'psv.customer'::text, '{1:region}'::text[], '{text}'::text[]) granted(granted)
+          WHERE (granted.granted IS NOT NULL)
+         OFFSET 0) rights(granted),
     LATERAL ( SELECT ((rights.granted #> ARRAY['any_value'::text, '1:region'::text]))::boolean AS region
          OFFSET 0) any_value,
     LATERAL ( SELECT (rights.granted #> ARRAY['listed'::text, '1:region'::text]) AS region
@@ -3401,6 +3467,8 @@ REVOKE ALL ON FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all input
 GRANT ALL ON FUNCTION psa.computed_b6c45863875e3448_e98c90da954c3185("all inputs" record) TO reader;
 
 REVOKE ALL ON FUNCTION psa.hash_mask(value text) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION psa.newer_secured_rows(of_schema text, of_view text, reader text, wanted jsonb) FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation text, filter_ids text[], filter_types text[]) FROM PUBLIC;
 GRANT ALL ON FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation text, filter_ids text[], filter_types text[]) TO reader;
