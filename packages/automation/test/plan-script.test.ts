@@ -237,8 +237,11 @@ describe.runIf(serverUrl && !citusUrl)('a plan as a script', () => {
     await run(`select setval('adm.${map}_seq', max(uid)) from adm.${map}`);
     await put(db, first.customer, person('C1'));
     const { running } = await db.transaction(async (tx) => {
-      await put(within(db, tx), first.customer, person('C2'));
+      // The script waits for this reader. It must let go of the table's lock, for which the edit then waits.
+      await tx.query(sql`select from psv.customer`);
       const running = runPsql(url, change);
+      await blocksSomebody(tx);
+      await put(within(db, tx), first.customer, person('C2'));
       await blocksSomebody(tx);
       return { running };
     });

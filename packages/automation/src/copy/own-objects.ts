@@ -11,7 +11,7 @@ export async function installedLayers(db: SqlDatabase, queries: SqlQueries): Pro
 
 /**
  * A WITH clause that lists the relations and functions of these schemas, as `relation` and `routine`. It leaves out
- * trigger functions that none of their tables uses, because those belong to an application's tracked tables.
+ * the trigger functions of an application's tracked tables.
  */
 export function withOwnObjects(schemas: readonly string[]): Fragment {
   return sql`
@@ -24,8 +24,7 @@ export function withOwnObjects(schemas: readonly string[]): Fragment {
       select p.*, nspname, p.oid::regprocedure::text as label
       from pg_proc p join pg_namespace n on n.oid = pronamespace
       where nspname = any(${schemas}::name[])
-        and (prorettype <> 'trigger'::regtype
-             or p.oid in (select tgfoid from pg_trigger join relation r on r.oid = tgrelid))
+        and not (prorettype = 'trigger'::regtype and proname ~ '^(capture|stamp)_[0-9]+$')
     )`;
 }
 

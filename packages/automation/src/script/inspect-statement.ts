@@ -8,8 +8,6 @@ export interface QualifiedName {
 /** What the text of one of RED's own queries shows. RED quotes each of its names, with the schema. */
 export interface StatementFacts {
   readonly writes: boolean;
-  /** It may give rows, which psql would print. */
-  readonly givesRows: boolean;
   /** It changes a setting or a sequence. */
   readonly hasEffects: boolean;
   /** The table of its first INSERT. */
@@ -35,7 +33,6 @@ export function inspectStatement({ texts }: Fragment): StatementFacts {
   const isQuery = /^[\s(]*(?:select|with|table|values)\b/i.test(keywords);
   return {
     writes: !isQuery || /\b(?:insert|delete|(?<!\b(?:for|key) )update)\b/i.test(keywords),
-    givesRows: isQuery || /\breturning\b/i.test(keywords),
     hasEffects: /\b(?:set_config|setval|nextval)\(/i.test(keywords),
     insertsInto,
     relations,

@@ -2,9 +2,10 @@ import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { allowLateAwait, insertsOfCopy, PendingCopies, type TextRow, withLiterals } from '@red/core/internal';
 import { inspectStatement, type QualifiedName, type StatementFacts } from './inspect-statement.js';
 import { roleOf } from './relation-roles.js';
-import { silently, stateCheck } from './state-check.js';
+import { execute } from './script-text.js';
+import { stateCheck } from './state-check.js';
 
-/** What a script does in place of one thing that the plan did. */
+/** What a script does in place of one thing that the plan did. A `statement` is in PL/pgSQL. */
 export type ScriptPart =
   | { readonly statement: string }
   | { readonly lock: string; readonly shared: boolean; readonly isMarked: boolean }
@@ -45,20 +46,20 @@ export function recordScript(tx: SqlTransaction): ScriptRecording {
       later(
         tx
           .query(sql`select last_value, is_called from ${sequence}`)
-          .then((rows) => [{ statement: silently(rewind(rows)) }]),
+          .then((rows) => [{ statement: execute(rewind(rows)) }]),
       );
     }
     const statement = facts.relations.some((relation) => isAdm(relation, /^run(?:_log)?$/))
       ? withOwnRun(given)
       : given;
-    parts.push([{ statement: facts.givesRows ? silently(statement) : withLiterals(statement) }]);
+    parts.push([{ statement: execute(statement) }]);
     if (isAdm(facts.insertsInto, /^keys_/)) {
       // The numbers of new codes are the plan's. On a copy of the database, earlier plans may have used up more.
       const { name } = facts.insertsInto as QualifiedName;
       const [map, sequence] = [db.name('adm', name), db.name('adm', `${name}_seq`)];
       const catchUp = sql`
         select setval(${withLiterals(sequence)}, greatest(last_value, (select max(uid) from ${map}))) from ${sequence}`;
-      parts.push([{ statement: silently(catchUp) }]);
+      parts.push([{ statement: execute(catchUp) }]);
     }
     if (!isAdm(facts.insertsInto, /^run_group$/)) return send();
     return allowLateAwait(
@@ -88,7 +89,7 @@ export function recordScript(tx: SqlTransaction): ScriptRecording {
       );
     const answer = send();
     if (data) later(answer.then((rows) => (hasRows(rows) ? [{ needsRowsOf: data }] : [])));
-    if (calls.length > 0) parts.push([{ statement: silently(query), calls }]);
+    if (calls.length > 0) parts.push([{ statement: execute(query), calls }]);
     return answer;
   }
 
@@ -106,7 +107,7 @@ export function recordScript(tx: SqlTransaction): ScriptRecording {
           : read(statement, send, hasValue);
       },
       script(statements) {
-        parts.push([{ statement: withLiterals(statements) }]);
+        parts.push([{ statement: execute(statements) }]);
         return tx.script(statements);
       },
       lock(name, options) {
@@ -121,7 +122,7 @@ export function recordScript(tx: SqlTransaction): ScriptRecording {
         for (const { target: table, format, chunks } of copies.take())
           later(
             insertsOfCopy(select, table, format, chunks).then((inserts) =>
-              inserts.map((insert) => ({ statement: withLiterals(insert) })),
+              inserts.map((insert) => ({ statement: execute(insert) })),
             ),
           );
       },

@@ -1,17 +1,8 @@
 import { type Fragment, RedError, type SqlTransaction, sql } from '@red/core';
-import {
-  advise,
-  advisoryLock,
-  layers,
-  lockKey,
-  markLock,
-  remedy,
-  transactionSettings,
-  withLiterals,
-} from '@red/core/internal';
+import { advise, advisoryLock, layers, lockKey, markLock, remedy } from '@red/core/internal';
 import type { Warehouse } from '../definition/warehouse.js';
 import { recordScript, type ScriptPart } from './record-script.js';
-import { silently } from './state-check.js';
+import { execute, scriptText } from './script-text.js';
 import { warehouseChecks } from './warehouse-checks.js';
 
 interface Section {
@@ -30,10 +21,6 @@ export interface ScriptWriter {
   drop(): Promise<void>;
   finish(): Promise<string>;
 }
-
-/** Readers queue behind DDL that waits for a lock, so that wait is short unless the session has its own limit. */
-const lockTimeout = sql`
-  select set_config('lock_timeout', '5s', true) where current_setting('lock_timeout') = '0'`;
 
 export async function startScript(
   tx: SqlTransaction,
@@ -65,7 +52,7 @@ export async function startScript(
       }
       sections.push({
         ...(change && { change }),
-        parts: instead ? [{ statement: withLiterals(instead) }] : parts,
+        parts: instead ? [{ statement: execute(instead) }] : parts,
       });
     },
     async drop() {
@@ -91,40 +78,22 @@ export async function startScript(
         });
       const marks = [...locks.values()].filter(({ isMarked }) => isMarked);
 
-      return [
-        block(
-          [
-            'Made by RED. Run it with: psql -v ON_ERROR_STOP=1 -f FILE',
-            ...changes.map(({ summary }) => `- ${summary}`),
-          ],
-          [
-            'begin isolation level read committed',
-            "set local client_encoding = 'UTF8'",
-            ...transactionSettings.map(withLiterals),
-          ],
-        ),
-        block(
-          ['Wait for the loads and edits that must not run meanwhile.'],
-          [
-            ...[...locks.values()].map((lock) => silently(advisoryLock(requestOf(lock)))),
-            silently(lockTimeout),
-          ],
-        ),
-        block(
-          ['Refuse a warehouse other than the one that was planned for.'],
-          [...checks.always, ...(changes.some(({ kind }) => kind === 'codes') ? checks.ofAllCodes : [])],
-        ),
-        ...kept.map((section) =>
-          block(section.change ? [section.change.summary] : [], statementsOf(section)),
-        ),
-        block(
-          ['Transactions with an older snapshot must notice the change.'],
-          marks.map((lock) => silently(markLock(tx.db, requestOf(lock)))),
-        ),
-        'commit;\n',
-      ]
-        .filter(Boolean)
-        .join('\n');
+      const ofCodes = changes.some(({ kind }) => kind === 'codes') ? checks.ofAllCodes : [];
+      return scriptText(
+        changes.map(({ summary }) => summary),
+        [...locks.values()].map((lock) => execute(advisoryLock(requestOf(lock)))),
+        [
+          {
+            comment: 'Refuse a warehouse other than the one that was planned for.',
+            statements: [...checks.always, ...ofCodes],
+          },
+          ...kept.map((section) => ({ comment: section.change?.summary, statements: statementsOf(section) })),
+          {
+            comment: 'Transactions with an older snapshot must notice the change.',
+            statements: marks.map((lock) => execute(markLock(tx.db, requestOf(lock)))),
+          },
+        ],
+      );
     },
   };
 }
@@ -134,16 +103,6 @@ async function writingFunctions(tx: SqlTransaction): Promise<Set<string>> {
     select nspname || '.' || proname as name from pg_proc join pg_namespace n on n.oid = pronamespace
     where nspname = any(${layers.map(tx.db.schema)}::name[]) and provolatile = 'v'`);
   return new Set(found.map(({ name }) => name));
-}
-
-function block(comments: readonly string[], statements: readonly string[]): string {
-  if (statements.length === 0) return '';
-  // A line end in a name would end the comment, and a comment at the end of a statement would hide the semicolon.
-  const heading = comments.map((comment) => `-- ${comment.replace(/\p{Cc}/gu, ' ')}\n`);
-  const ended = statements
-    .map((statement) => statement.trim())
-    .map((text) => `${text}${/--[^\n]*$/.test(text) ? '\n' : ''};\n`);
-  return [...heading, ...ended].join('');
 }
 
 function notScriptable(problem: string): RedError {
