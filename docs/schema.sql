@@ -1882,7 +1882,9 @@ CREATE TABLE adm.secured_relation (
 CREATE TABLE adm.subject_link (
     relation regclass NOT NULL,
     subject text NOT NULL,
-    link jsonb NOT NULL
+    link jsonb NOT NULL,
+    parent regclass,
+    via text DEFAULT ''::text NOT NULL
 );
 
 CREATE TABLE adm.table_definition (
@@ -1952,6 +1954,7 @@ CREATE TABLE adm.tracked_table (
     periods tstzmultirange DEFAULT '{}'::tstzmultirange NOT NULL,
     owns_fields boolean DEFAULT false NOT NULL,
     traces jsonb,
+    attributed_in tstzmultirange,
     field_names jsonb DEFAULT '{"update_at": "update_at", "update_by": "update_by", "created_at": "created_at", "created_by": "created_by", "create_batch_id": "create_batch_id", "update_batch_id": "update_batch_id"}'::jsonb NOT NULL
 );
 
@@ -3157,7 +3160,7 @@ ALTER TABLE ONLY adm.secured_relation
     ADD CONSTRAINT secured_relation_pkey PRIMARY KEY (relation);
 
 ALTER TABLE ONLY adm.subject_link
-    ADD CONSTRAINT subject_link_pkey PRIMARY KEY (relation, subject);
+    ADD CONSTRAINT subject_link_pkey PRIMARY KEY (relation, subject, via);
 
 ALTER TABLE ONLY adm.table_definition
     ADD CONSTRAINT table_definition_pkey PRIMARY KEY (table_name, version);
@@ -3270,6 +3273,8 @@ CREATE INDEX red_history_key_1 ON history.ticket USING btree (id, history_step);
 CREATE INDEX red_history_time_1 ON history.ticket USING btree (history_at) WHERE (history_operation <> ALL (ARRAY['track'::text, 'untrack'::text]));
 
 CREATE INDEX red_history_user_1 ON history.ticket USING btree (hashtextextended(history_user, (0)::bigint), history_at) WHERE ((history_user IS NOT NULL) AND (history_operation <> ALL (ARRAY['track'::text, 'untrack'::text])));
+
+CREATE INDEX ticket_customer_id_idx ON history.ticket USING btree (customer_id) WHERE (customer_id IS NOT NULL);
 
 CREATE INDEX customer_bsk_tdate_to_bdate_to_idx ON psa.customer USING btree (bsk, tdate_to, bdate_to);
 
@@ -3385,6 +3390,9 @@ ALTER TABLE ONLY adm.run_log
 
 ALTER TABLE ONLY adm.run
     ADD CONSTRAINT run_run_group_fkey FOREIGN KEY (run_group) REFERENCES adm.run_group(id);
+
+ALTER TABLE ONLY adm.subject_link
+    ADD CONSTRAINT subject_link_parent_fkey FOREIGN KEY (parent) REFERENCES adm.tracked_table(relation) ON UPDATE CASCADE;
 
 ALTER TABLE ONLY adm.subject_link
     ADD CONSTRAINT subject_link_relation_fkey FOREIGN KEY (relation) REFERENCES adm.tracked_table(relation) ON UPDATE CASCADE;

@@ -261,7 +261,7 @@ const storeThroughOthers = 'main plan startWorker copyWarehouse';
 
 /** These store no text but names and definitions, which stand for things in code, and keys as digests. */
 const storeOnlyNames = `
-  allowBatches allowHistory applyLedger applyMarts applyTable defineErasure defineTableGroup ensureKeyDomain keyDomain linkTable run.count
+  allowBatches allowHistory applyLedger applyMarts applyTable defineErasure defineSubject defineTableGroup ensureKeyDomain keyDomain linkTable run.count
   secureTable setRetention trackTable`;
 
 /** `restrict` numbers a key as a load does, and an erasure renames that. */
@@ -272,7 +272,7 @@ const storeNoText = `
   eraseFromMarts explainAccess exportLedger exportSubject feedStatus file findRuns getRun getRunGroup identifier inferTable inMemory inventory
   isWorkingDay jobLog json jsonLines keyDomainLock keyMapRelation knownNow lastChange liftRestriction lineage listCodeCategories
   listDatasets listGrants listTableGroups loadTranslator lookupEncodedKeys martInventory martStatus migrate missingReferences
-  activity editsOf onRunCommitted openEmbedded parquet postgres provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
+  activity editsOf onRunCommitted openEmbedded parquet postgres proposeLinks provenance read readAs readAt readJoined readStream RedError rejects releaseHolds
   removeDataset removeTableGroup rest restrict restrictedKeys reword rewriteTables rowHistory runLog securitySql setRestriction sql
   standingRun standingRunOfContent status storedTables timeline trackedTables transact unlinkTable untrackTable
   category.associated category.get category.getByUid category.history category.list category.matches category.translator

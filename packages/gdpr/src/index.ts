@@ -11,6 +11,8 @@ export { releaseHolds } from './erasure/release-holds.js';
 export { type RewriteOptions, rewriteTables } from './erasure/rewrite-tables.js';
 export { applyRetention, type RetentionOptions, type RetentionReport } from './retention/apply-retention.js';
 export { type Retention, setRetention } from './retention/retention-rules.js';
+export { defineSubject, type SubjectSettings } from './settings/define-subject.js';
 export { defineErasure, type Rule } from './settings/erasure-rules.js';
 export { linkTable, type TableLink, unlinkTable } from './settings/link-table.js';
+export { type ProposedLink, proposeLinks } from './settings/propose-links.js';
 export type { SubjectKeys } from './subjects/subject-keys.js';

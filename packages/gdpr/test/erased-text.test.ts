@@ -293,7 +293,7 @@ onEveryAdapter('an erased person in text', (open) => {
     await erase(db, customer, subject);
     await liftErasure(db, customer, subject);
     await note();
-    expect(await users()).toEqual([subject.id, '[erased]']);
+    expect(await users()).toEqual([subject.id, expect.stringMatching(/^erased:[0-9a-f]{32}$/)]);
     expect(await read(db, customer)).toHaveLength(1);
   });
 });

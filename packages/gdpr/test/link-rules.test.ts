@@ -65,7 +65,7 @@ onSqlAdapters('the rule of a linked table', (open) => {
     await link(held);
     await link({ ...held, subject: order, columns: ['sale'] });
     const { tracked } = await exportSubject(db, customer, subject);
-    expect(Object.values(tracked)).toMatchObject([{ rows: [{ id: 1 }] }, { rows: [{ id: 1 }] }]);
+    expect(Object.values(tracked)).toMatchObject([{ rows: [{ id: 1 }] }]);
     expect(await exportSubject(db, customer, subject, { format: 'csv' })).toMatch(
       new RegExp(`^${name},row,.*,body,MARK\r$`, 'm'),
     );

@@ -35,7 +35,7 @@ export async function batchOf(
   run: { id: number; group: number },
   given: string | undefined,
 ): Promise<Batch> {
-  const user = given && (await db.transaction((tx) => withoutErasedKeys(tx, given)));
+  const { user } = given ? await db.transaction((tx) => withoutErasedKeys(tx, { user: given })) : {};
   return { id: run.group, run: run.id, stamp: withLiterals(stampStatement(db, run.group, user)) };
 }
 

@@ -46,7 +46,7 @@ async function addActivityFeed(tx: SqlTransaction): Promise<void> {
 async function addCatalogSnapshots(tx: SqlTransaction): Promise<void> {
   const [tables, columns] = [adm(tx.db, 'tracked_table'), adm(tx.db, 'tracked_column')];
   await tx.script(sql`
-    alter table ${tables} add owns_fields boolean not null default false, add traces jsonb;
+    alter table ${tables} add owns_fields boolean not null default false, add traces jsonb, add attributed_in tstzmultirange;
     alter table ${columns} add rewritten_steps bigint[] not null default '{}', add altered_before jsonb not null default '{}';
     update ${columns} set rewritten_steps = array[retyped_step] where retyped_step > 0;
     update ${tables}

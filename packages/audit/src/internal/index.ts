@@ -3,11 +3,36 @@
 export { historyPrivileges } from '../access/history-privileges.js';
 export { auditFormat } from '../format/audit-format.js';
 export { type ColumnIdentity, isSameColumn } from '../model/match-columns.js';
-export { eraseTracked } from '../privacy/erase-tracked.js';
+export { areUnique, columnRules } from '../privacy/column-rules.js';
+export { eraseTracked, lockTracked, type TrackedCounts } from '../privacy/erase-tracked.js';
 export { expireEntries, expireRows } from '../privacy/expire-tracked.js';
-export { type OpenTable, type Owners, openTracked } from '../privacy/owned-rows.js';
-export { ownedStates, ownedValues, ownersIn } from '../privacy/read-owned.js';
+export { followLinks, type LinkedTables } from '../privacy/follow-links.js';
+export { type ForeignKey, foreignKeysTo, isKeyOf } from '../privacy/foreign-keys.js';
+export { indexHistory } from '../privacy/index-history.js';
+export {
+  labelOf,
+  type OpenTable,
+  type Owners,
+  openTracked,
+  readFieldColumns,
+} from '../privacy/owned-rows.js';
+export {
+  insertedAfter,
+  type OwnedStates,
+  ownedStates,
+  ownersIn,
+  valuesInUse,
+} from '../privacy/read-owned.js';
+export { rowKeyOf } from '../privacy/read-states.js';
 export { redactUsers } from '../privacy/redact-users.js';
-export { columnRules, type TrackedErasure } from '../privacy/tracked-erasure.js';
-export { auditFields } from '../storage/audit-fields.js';
+export type { ColumnRules } from '../privacy/rules/blank-value.js';
+export {
+  type Match,
+  type MatchedRow,
+  type OwnedKey,
+  type Owner,
+  owning,
+  type RowLink,
+} from '../privacy/rules/row-links.js';
+export { holdsRow, type Values, valuesOf } from '../privacy/rules/row-states.js';
 export { forgetTracked, trackedNames } from '../storage/copied-tables.js';

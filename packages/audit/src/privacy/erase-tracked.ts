@@ -1,101 +1,144 @@
-import { type Fragment, identifier, RedError, type SqlTransaction, sql } from '@red/core';
-import { type Advice, advise, join, raw, remedy, sqlStateOf } from '@red/core/internal';
+import { createHash, randomUUID } from 'node:crypto';
+import { type SqlTransaction, sql } from '@red/core';
+import { join, raw } from '@red/core/internal';
 import { withApplicationTriggers, withoutTriggers } from '../capture/trigger-scopes.js';
+import { isWrite } from '../storage/history-indexes.js';
 import { adm, stepSequence } from '../storage/names.js';
 import { queryText } from '../storage/query-value.js';
-import { eraseEntries } from './erase-entries.js';
-import { belongs } from './owned-rows.js';
-import { forOwners, type NewValues, newValues, type TrackedErasure } from './tracked-erasure.js';
-import { unassignedStates } from './unassigned-states.js';
+import { columnRules } from './column-rules.js';
+import { blocked, withoutRowValues } from './erasure-blocked.js';
+import type { LinkedTables } from './follow-links.js';
+import { foreignKeysTo, isKeyOf } from './foreign-keys.js';
+import { fieldColumnsOf, type OpenTable } from './owned-rows.js';
+import { endingStatement, entryStatements, rowStatements } from './plan-statements.js';
+import { rowKeyOf } from './read-states.js';
+import type { TableFacts } from './rules/erased-values.js';
+import { planErasure } from './rules/plan-erasure.js';
+import type { MatchedRow, Owner, RowLink } from './rules/row-links.js';
+import { type Cascades, cascadesOfRetained, refuseUnsafeCascades } from './unlinked-cascades.js';
 
-type Changed = { rows: number; entries: number };
+/** What an erasure did to a tracked table. */
+export interface TrackedCounts {
+  /** The rows that it deleted or changed, and the same for the entries of the table's history. */
+  readonly rows: number;
+  readonly entries: number;
+  /** The rows that it was to delete, and has left blank because other rows need them. Unset if there are none. */
+  readonly retained?: number;
+}
 
-/** Erases rows and their history, without recording that. Gives the number of rows and entries changed in each table. */
-export async function eraseTracked(
+/** Keeps writers out until the transaction ends. Rows that are read afterwards keep their addresses. */
+export function lockTracked(tx: SqlTransaction, labels: readonly string[]): void {
+  tx.limitLockWaits();
+  tx.script(sql`lock table ${raw(labels.toSorted().join(', '))} in exclusive mode`);
+}
+
+/** Erases rows and their history, without recording that. The tables must have been locked before `rows` were read. */
+export async function eraseTracked<Person extends Owner>(
   tx: SqlTransaction,
-  erasures: readonly TrackedErasure[],
-): Promise<Changed[]> {
-  if (erasures.length === 0) return [];
-  const labels = erasures.map(({ open }) => open.relation.label).sort();
+  { tables, links }: LinkedTables<Person>,
+  rows: readonly MatchedRow<Person>[],
+): Promise<Map<string, TrackedCounts>> {
+  if (rows.length === 0) return new Map();
+  const labels = [...new Set(rows.map(({ row }) => row.table))].sort();
+  const foreignKeys = await foreignKeysTo(tx, [...tables.keys()]);
+  const facts = new Map<string, TableFacts>();
+  for (const [label, open] of tables)
+    facts.set(label, await factsOf(tx, open, links, labels.includes(label)));
+  const salt = randomUUID();
+  const plans = planErasure(rows, {
+    tables: facts,
+    enforced: new Set(links.filter((link) => foreignKeys.some((key) => isKeyOf(link, key)))),
+    digestOf: (text) => createHash('sha256').update(salt).update(text).digest('hex'),
+  });
+  const cascades = { plans, links, foreignKeys };
+  await refuseUnsafeCascades(tx, cascades);
   return withoutTriggers(tx, labels, () =>
-    changeTables(tx, erasures, labels).catch((error: unknown) => {
-      // Postgres's message for a bad value, a constraint or a trigger's error may quote the row.
-      throw /^(?:22|23|P0)/.test(sqlStateOf(error) ?? '') ? refused(error as RedError, labels) : error;
+    changeTables(tx, tables, cascades).catch((error: unknown) => {
+      throw withoutRowValues(error, labels);
     }),
   );
 }
 
-async function changeTables(
+async function factsOf(
   tx: SqlTransaction,
-  erasures: readonly TrackedErasure[],
-  labels: readonly string[],
-): Promise<Changed[]> {
-  const entries: number[] = [];
-  const statements: Fragment[] = [];
-  const counts: string[] = [];
-  for (const [index, erasure] of erasures.entries()) {
-    const values = await newValues(tx, erasure);
-    const unassigned = await unassignedStates(tx, erasure.open, erasure);
-    entries.push(await eraseEntries(tx, erasure, values.h, unassigned.h));
-    const changes = changeRows(erasure, values.r, unassigned.r);
-    statements.push(...changes.map((change, n) => sql`${raw(`t${index}_${n}`)} as (${change} returning 1)`));
-    counts.push(`${changes.map((_, n) => `(select count(*) from t${index}_${n})`).join(' + ')} as t${index}`);
-  }
-  const lastStep = sql`select pg_sequence_last_value(${stepSequence(tx.db)})`;
-  const step = await queryText(tx, lastStep);
-  // One statement, so that foreign keys between these tables are checked only after all have changed.
-  const statement = sql`with ${join(statements)} select ${join(counts.map(raw))}`;
-  const [rows] = await withApplicationTriggers(tx, () => tx.query(statement));
-  if (step !== (await queryText(tx, lastStep))) await refuseCopies(tx, labels);
-  return entries.map((count, index) => ({ rows: Number(rows?.[`t${index}`]), entries: count }));
+  open: OpenTable,
+  links: readonly RowLink[],
+  hasRows: boolean,
+): Promise<TableFacts> {
+  const { label } = open.relation;
+  const rules = hasRows ? await columnRules(tx, label) : [];
+  const defaults = rules.map(({ required, unique, defaultValue }) =>
+    raw(required && !unique && defaultValue !== null ? `(${defaultValue})::text` : 'null'),
+  );
+  const needsDefaults = rules.some(({ defaultValue }) => defaultValue !== null);
+  const texts = needsDefaults
+    ? JSON.parse(await queryText(tx, sql`select to_json(array[${join(defaults)}]::text[])`))
+    : [];
+  return {
+    key: rowKeyOf(open),
+    columns: new Map(
+      rules.map((column, index) => [column.name, { ...column, defaultValue: texts[index] ?? null }]),
+    ),
+    settled: [
+      ...links.flatMap((link) => (link.table === label ? link.columns : [])),
+      ...fieldColumnsOf(open),
+    ],
+    referenced: links.flatMap(({ parent }) => (parent?.table === label ? parent.columns : [])),
+  };
 }
 
-/** Refuses if a foreign key cascaded into a tracked table that is not linked, whose history now holds the rows. */
-async function refuseCopies(tx: SqlTransaction, labels: readonly string[]): Promise<void> {
-  const others = await tx.query<{ relation: string; history_name: string }>(sql`
-    select relation, history_name from ${adm(tx.db, 'tracked_table')}
-    where has_history and relation <> all(${labels}::regclass[])`);
-  for (const { relation, history_name } of others) {
+async function changeTables(
+  tx: SqlTransaction,
+  tables: ReadonlyMap<string, OpenTable>,
+  cascades: Cascades,
+): Promise<Map<string, TrackedCounts>> {
+  const counts = new Map<string, TrackedCounts>();
+  const total = (statements: readonly { rows: number }[]): number =>
+    statements.reduce((sum, { rows }) => sum + rows, 0);
+  const planned = [];
+  for (const [label, plan] of cascades.plans) {
+    const open = tables.get(label) as OpenTable;
+    const [ofRows, ofEntries] = [rowStatements(open, plan), entryStatements(open, plan)];
+    for (const { statement } of ofEntries) await tx.query(statement);
+    const ending = endingStatement(tx.db, open, plan);
+    if (ending) await tx.query(ending);
+    planned.push(...ofRows.map((each) => ({ ...each, label })));
+    const retained = plan.retained.length;
+    counts.set(label, { rows: total(ofRows), entries: total(ofEntries), ...(retained > 0 && { retained }) });
+  }
+  const statements = [...planned.map(({ statement }) => statement), ...cascadesOfRetained(cascades)];
+  if (statements.length === 0) return counts;
+
+  const step = await queryText(tx, sql`select nextval(${stepSequence(tx.db)})`);
+  // One statement, so that foreign keys between these tables are checked only after all have changed.
+  const parts = statements.map(
+    (statement, index) => sql`${raw(`part${index}`)} as (${statement} returning 1)`,
+  );
+  const sizes = statements.map((_, index) => raw(`(select count(*) from part${index}) as part${index}`));
+  const [done] = await withApplicationTriggers(tx, () =>
+    tx.query(sql`with ${join(parts)} select ${join(sizes)}`),
+  );
+  const skipped = planned.find(({ rows }, index) => Number(done?.[`part${index}`]) < rows);
+  if (skipped) {
+    const advice = "Let the trigger pass the owner's changes, or set another action for the table";
+    throw blocked(`A trigger of ${skipped.label} has skipped the change of a row`, advice, {
+      table: skipped.label,
+    });
+  }
+  if (step !== (await queryText(tx, sql`select currval(${stepSequence(tx.db)})`)))
+    await refuseCopies(tx, step);
+  return counts;
+}
+
+/** Refuses if a foreign key or a trigger has changed a tracked table since a step, so that its history has the rows. */
+async function refuseCopies(tx: SqlTransaction, step: string): Promise<void> {
+  const tables = await tx.query<{ relation: string; history_name: string }>(sql`
+    select relation, history_name from ${adm(tx.db, 'tracked_table')} where has_history`);
+  for (const { relation, history_name } of tables) {
     const written = await tx.query(sql`
       select from ${tx.db.name('history', history_name)}
-      where history_began = now() and history_transaction = pg_current_xact_id() limit 1`);
+      where ${isWrite} and history_at >= now() and history_step > ${step} and history_transaction = pg_current_xact_id() limit 1`);
     const problem = `The erasure cascades to ${relation}, whose history would keep the rows`;
     if (written.length > 0) throw blocked(problem, 'Link that table too', { table: relation });
   }
-}
-
-const foreignKeyViolation = '23503';
-
-/** Postgres names the table and the constraint, except where a type or a trigger refuses. */
-function refused({ details }: RedError, labels: readonly string[]): RedError {
-  const { sqlState, table = labels.join(' or '), constraint, column } = details;
-  const columnOrOther = column ? `The column "${column}"` : 'A type or a trigger';
-  const part = constraint ? `The constraint "${constraint}"` : columnOrOther;
-  const advice =
-    sqlState === foreignKeyViolation && !labels.includes(table as string)
-      ? 'Link every table that refers to these rows, or give them another rule'
-      : advise`With ${remedy.call('linkTable')}, give the column a value that fits with \`replace\`, or name it in \`notPersonal\`, or set action: 'delete'`;
-  const problem = `${part} of ${table} refuses the change (SQLSTATE ${sqlState})`;
-  return blocked(problem, advice, { table, constraint, column });
-}
-
-function blocked(problem: string, advice: string | Advice, details: Record<string, unknown>): RedError {
-  return new RedError('ERASURE_BLOCKED', advise`${problem}. Nothing was erased. ${advice}.`, { details });
-}
-
-/** The statements that change the table itself. */
-function changeRows(erasure: TrackedErasure, values: NewValues, unassigned: Fragment): Fragment[] {
-  const { open, action, columns } = erasure;
-  const assignments = (withReference: boolean): Fragment[] =>
-    open.relation.columns.flatMap(({ name, type }) => {
-      const value = !withReference && columns.includes(name) ? undefined : values.get(name);
-      return value ? sql`${identifier(name)} = ${value}::${raw(type)}` : [];
-    });
-  const change =
-    action === 'delete'
-      ? sql`delete from ${open.table} r where ${belongs(open, 'r', erasure)}`
-      : sql`update ${open.table} r set ${join(assignments(true))} ${forOwners(erasure, 'r')}`;
-  if (assignments(false).length === 0) return [change];
-  // A row that refers to nobody now may still be in use, so it only loses its personal values.
-  return [change, sql`update ${open.table} r set ${join(assignments(false))} where ${unassigned}`];
 }

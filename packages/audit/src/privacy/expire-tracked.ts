@@ -1,4 +1,4 @@
-import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
 import { join } from '@red/core/internal';
 import { adm } from '../storage/names.js';
 import { belongs, keyTextsOf, type OpenTable, type Owners, type Side } from './owned-rows.js';
@@ -24,11 +24,15 @@ async function remove(tx: SqlTransaction, from: Fragment, due: Fragment, limit?:
   return Number(row?.count);
 }
 
-/** Deletes the rows that last changed before an instant, which history records. Rows without audit fields stay. */
+/** Deletes the rows that last changed before an instant, which history records. Without those audit fields they stay. */
 export async function expireRows(tx: SqlTransaction, open: OpenTable, expiry: Expiry): Promise<number> {
   const { before, held, limit } = expiry;
-  if (!open.tracked.hasFields) return 0;
-  const due = sql`coalesce(update_at, created_at) < ${before.toISOString()} and (${isHeld(open, 'r', held)}) is not true`;
+  const { hasFields, fieldNames } = open.tracked;
+  if (!hasFields || fieldNames.update_at === undefined) return 0;
+  const times = [fieldNames.update_at, fieldNames.created_at].flatMap((name) =>
+    name ? identifier('r', name) : [],
+  );
+  const due = sql`coalesce(${join(times)}) < ${before.toISOString()} and (${isHeld(open, 'r', held)}) is not true`;
   tx.script(sql`set local search_path to default`);
   const removed = await remove(tx, sql`${open.table} r`, due, limit);
   tx.script(sql`set local search_path = pg_catalog, pg_temp`);

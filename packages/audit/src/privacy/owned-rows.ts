@@ -1,6 +1,6 @@
 import { type Fragment, identifier, RedError, type SqlTransaction, sql } from '@red/core';
 import { advise, join, raw, remedy } from '@red/core/internal';
-import { findOid, type TableName } from '../storage/relation.js';
+import { findOid, readRelation, type TableName } from '../storage/relation.js';
 import {
   historyOf,
   keyNames,
@@ -50,15 +50,36 @@ export async function openTracked(
   return { relation, tracked, table: raw(relation.label), history };
 }
 
+/** The name of any table, tracked or not, as links have it. */
+export async function labelOf(tx: SqlTransaction, name: TableName): Promise<string> {
+  return (await readRelation(tx, await findOid(tx, name))).label;
+}
+
+/** The audit fields of any table. */
+export async function readFieldColumns(tx: SqlTransaction, name: TableName): Promise<string[]> {
+  const tracked = await readTracked(tx, await findOid(tx, name));
+  return tracked ? fieldColumnsOf({ tracked }) : [];
+}
+
+/** The columns that are the table's audit fields. */
+export function fieldColumnsOf({ tracked }: Pick<OpenTable, 'tracked'>): string[] {
+  return tracked.ownsFields ? Object.values(tracked.fieldNames) : [];
+}
+
 /** A column's name in the history table. It has none if it was added after history was turned off. */
 export function historyNameOf({ tracked }: OpenTable, name: string): string | undefined {
   return liveColumns(tracked).find((column) => column.name === name)?.historyName;
 }
 
 /** The list of these columns, each cast to text. */
-export function textsOf(open: OpenTable, side: Side, columns: readonly string[]): Fragment {
+export function textsOf(
+  open: OpenTable,
+  side: Side,
+  columns: readonly string[],
+  alias: string = side,
+): Fragment {
   const column = (name: string | undefined): Fragment =>
-    name === undefined ? sql`null` : identifier(side, name);
+    name === undefined ? sql`null` : identifier(alias, name);
   const names = columns.map((name) => (side === 'r' ? name : historyNameOf(open, name)));
   return join(names.map((name) => sql`${column(name)}::text collate "default"`));
 }
@@ -68,12 +89,50 @@ export function keyTextsOf(open: OpenTable, side: Side): Fragment {
 }
 
 /** Keys of one width as a FROM item. */
-export function listOf(keys: Owners['keys'], width: number): Fragment {
+function listOf(keys: Owners['keys'], width: number): Fragment {
   const lists = Array.from({ length: width }, (_, index) => keys.map((key) => key[index] ?? null));
   return sql`unnest(${join(lists.map((list) => sql`${list}::text[]`))})`;
 }
 
+function isWholeNumber(bits: number): (text: string) => boolean {
+  return (text) => /^-?\d{1,19}$/.test(text) && BigInt.asIntN(bits, BigInt(text)) === BigInt(text);
+}
+
+/** The usual types of keys, each with a test that a text is a value of it. */
+const keyTypes = new Map<string, (text: string) => boolean>([
+  ['smallint', isWholeNumber(16)],
+  ['integer', isWholeNumber(32)],
+  ['bigint', isWholeNumber(64)],
+  ['uuid', (text) => /^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(text)],
+  ['text', () => true],
+  ['character varying', () => true],
+]);
+
+/** Whether `belongs` can use an index on a column of this type. */
+export function isKeyType(type: string): boolean {
+  return keyTypes.has(type);
+}
+
 /** The condition that a row or an entry belongs to one of the owners. */
-export function belongs(open: OpenTable, side: Side, { columns, keys }: Owners): Fragment {
-  return sql`(${textsOf(open, side, columns)}) in (select * from ${listOf(keys, columns.length)})`;
+export function belongs(
+  open: OpenTable,
+  side: Side,
+  { columns, keys }: Owners,
+  alias: string = side,
+): Fragment {
+  // No index serves a comparison as text. These conditions follow from it, and can use one.
+  const indexable = columns.flatMap((name, index) => {
+    const column = (side === 'r' ? open.relation.columns : liveColumns(open.tracked)).find(
+      (each) => each.name === name,
+    );
+    // History keeps the types that are not built in, such as an enum, as text.
+    const type = side === 'r' && column?.historyType === 'text' ? column.type : column?.historyType;
+    const isValue = keyTypes.get(type ?? '');
+    if (!isValue) return [];
+    const values = [...new Set(keys.flatMap((key) => key[index] ?? []))].filter(isValue);
+    const stored = identifier(alias, side === 'r' ? name : (historyNameOf(open, name) as string));
+    return sql`${stored} = any(${values}::${raw(type as string)}[])`;
+  });
+  const asText = sql`(${textsOf(open, side, columns, alias)}) in (select * from ${listOf(keys, columns.length)})`;
+  return sql`(${join([...indexable, asText], ' and ')})`;
 }

@@ -1,73 +1,72 @@
-import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
-import { join, raw, timestampToIso } from '@red/core/internal';
-import { type Row, rowOf } from '../model/row-values.js';
+import { type Fragment, type SqlTransaction, sql } from '@red/core';
+import { raw } from '@red/core/internal';
+import type { Row } from '../model/row-values.js';
 import { belongs, type OpenTable, type Owners, type Side, textsOf } from './owned-rows.js';
-import { unassignedStates } from './unassigned-states.js';
+import { isLive, type RowState, textOf } from './rules/row-states.js';
 
-/** To tell whether other rows share a value, this many are read. A common value is among them. */
-const maxRowsSampled = 100_000;
+/** A person's present rows in a tracked table, and each earlier state with the change that ended it. */
+export interface OwnedStates {
+  rows: Row[];
+  history: { operation: string; at: string; row: Row }[];
+}
 
-/** Every key that these columns hold or have held. */
+/** Every key that these columns hold or have held. With `among`, only those of its keys. */
 export async function ownersIn(
   tx: SqlTransaction,
   open: OpenTable,
   columns: readonly string[],
+  among?: Owners['keys'],
 ): Promise<(string | null)[][]> {
-  const { table, history } = open;
-  const earlier = history ? sql`union select ${textsOf(open, 'h', columns)} from ${history} h` : sql``;
+  const from = (side: Side, relation: Fragment): Fragment => sql`
+    select distinct ${textsOf(open, side, columns)} from ${relation} ${raw(side)}
+    where ${among ? belongs(open, side, { columns, keys: among }) : sql`true`}`;
+  const earlier = open.history ? sql`union ${from('h', open.history)}` : sql``;
   const names = raw(columns.map((_, index) => `k${index}`).join(', '));
   const rows = await tx.query(sql`
-    select to_json(array[${names}]) as key
-    from (select distinct ${textsOf(open, 'r', columns)} from ${table} r ${earlier}) as held (${names})`);
+    select to_json(array[${names}]) as key from (${from('r', open.table)} ${earlier}) as held (${names})`);
   return rows.map(({ key }) => JSON.parse(key as string));
 }
 
-/** The owners' present rows, and each earlier state with the change that ended it. */
-export async function ownedStates(
+/** Those of these primary keys that were inserted after their instant, by their index. */
+export async function insertedAfter(
   tx: SqlTransaction,
   open: OpenTable,
   owners: Owners,
-): Promise<{ rows: Row[]; history: { operation: string; at: string; row: Row }[] }> {
-  const unassigned = await unassignedStates(tx, open, owners);
-  const isOwned = (side: Side): Fragment => sql`${belongs(open, side, owners)} or ${unassigned[side]}`;
-  const aliased = (side: Side, names: readonly string[]): Fragment =>
-    join(names.map((name, index) => sql`${identifier(side, name)} as ${raw(`c${index}`)}`));
-  const live = open.relation.columns;
-  const stored = open.tracked.columns.map((each) =>
-    each.dropped ? { ...each, name: each.historyName } : each,
-  );
-  const [liveNames, storedNames] = [live.map(({ name }) => name), stored.map((each) => each.historyName)];
-  const entries = open.history
-    ? await tx.query(sql`
-        select ${aliased('h', storedNames)}, history_operation, history_at from ${open.history} h
-        where ${isOwned('h')} order by history_step, history_position`)
-    : [];
-  const rows = await tx.query(
-    sql`select ${aliased('r', liveNames)} from ${open.table} r where ${isOwned('r')}`,
-  );
+  instants: readonly string[],
+): Promise<Set<number>> {
+  if (!open.history) return new Set();
+  const rows = await tx.query<{ key: string; at: string }>(sql`
+    select to_jsonb(array[${textsOf(open, 'h', owners.columns)}]) as key, extract(epoch from max(history_at)) * 1000 as at
+    from ${open.history} h where history_operation = 'insert' and ${belongs(open, 'h', owners)} group by 1`);
+  const inserted = new Map(rows.map(({ key, at }) => [textOf(JSON.parse(key)), Number(at)]));
+  const isLater = (key: Owners['keys'][number], index: number): boolean =>
+    Math.floor(inserted.get(textOf(key)) ?? 0) > Date.parse(instants[index] as string);
+  return new Set(owners.keys.flatMap((key, index) => (isLater(key, index) ? index : [])));
+}
+
+/** Shows states that were read whole. */
+export function ownedStates(states: readonly RowState[]): OwnedStates {
+  const earlier = states.filter((state) => !isLive(state)).sort((left, right) => left.step - right.step);
   return {
-    rows: rows.map((texts) => rowOf(live, texts)),
-    history: entries.map((texts) => ({
-      operation: texts.history_operation as string,
-      at: timestampToIso(texts.history_at as string),
-      row: rowOf(stored, texts),
+    rows: states.filter(isLive).map(({ whole }) => whole?.row as Row),
+    history: earlier.map(({ operation, whole }) => ({
+      operation: operation as string,
+      at: whole?.at as string,
+      row: whole?.row as Row,
     })),
   };
 }
 
-/** The texts that the owners' rows have or had in these columns, except those that other rows have too. */
-export async function ownedValues(
+/** Those of these texts that one of a table's first `maxRows` rows has in a column. A common value is among them. */
+export async function valuesInUse(
   tx: SqlTransaction,
   open: OpenTable,
-  owners: Owners,
-  columns: readonly string[],
-): Promise<string[]> {
-  if (columns.length === 0) return [];
-  const valuesIn = (side: Side, from: Fragment, test: string = ''): Fragment => sql`
-    select unnest(array[${textsOf(open, side, columns)}]) as value from ${from} ${raw(side)}
-    where (${belongs(open, side, owners)}) ${raw(test)}`;
-  const earlier = open.history ? sql`union ${valuesIn('h', open.history)}` : sql``;
-  const others = valuesIn('r', sql`(select * from ${open.table} limit ${maxRowsSampled})`, 'is not true');
-  const rows = await tx.query(sql`${valuesIn('r', open.table)} ${earlier} except ${others}`);
-  return rows.flatMap(({ value }) => value ?? []);
+  column: string,
+  texts: readonly string[],
+  maxRows: number,
+): Promise<Set<string>> {
+  const rows = await tx.query<{ value: string }>(sql`
+    select distinct value from (select ${textsOf(open, 'r', [column])} from ${open.table} r limit ${maxRows}) sample (value)
+    where value = any(${texts}::text[])`);
+  return new Set(rows.map(({ value }) => value));
 }

@@ -16,6 +16,7 @@ import {
   type Tracked,
   type TrackedRelation,
 } from '../storage/tracked-table.js';
+import { noteAttribution } from './note-attribution.js';
 import {
   type FieldColumns,
   refuseIfNoLongerTrackable,
@@ -84,6 +85,7 @@ export async function applyTracking(
   tracked = { ...tracked, snapshot: await snapshotToStore(tx, relation, unseen.now) };
   await saveTracked(tx, tracked);
   await installTriggers(tx, { relation, tracked });
+  await noteAttribution(tx, before, { relation, tracked });
   return { relation, tracked };
 }
 

@@ -11,7 +11,7 @@ function onTarget(command: RedCommand): RedCommand {
 
 function onSubject(command: RedCommand): RedCommand {
   return command
-    .argument('<table>', 'the table of people')
+    .argument('<table>', 'the table of people; a tracked one with its schema, as in public.users')
     .argument('<key...>', "one value for each part of the person's key")
     .option('--null-marker <text>', 'the text that stands for NULL in a part of the key');
 }
@@ -55,6 +55,15 @@ export function declareAccess(program: RedCommand): void {
     .option('--out <file>', 'write a file that only you can read, in place of stdout')
     .examples('red export-subject customer C7 --format csv --out c7.csv')
     .runs(async () => (await import('../commands/export-subject.js')).exportPerson);
+
+  program
+    .command('propose-links')
+    .description('show how foreign keys lead to a table of people')
+    .argument('<table>', "the application's table of people")
+    .option('--code', 'print the calls that make the missing links')
+    .formatOption()
+    .examples('red propose-links public.users', 'red propose-links public.users --code')
+    .runs(async () => (await import('../commands/propose-links.js')).showProposedLinks);
 
   onSubject(program.command('erase'))
     .summary('forget a person for good')

@@ -5,7 +5,7 @@ import { countOf, describeCounts, describeNames } from '../output/describe-value
 import { byLines } from '../output/print-listing.js';
 import { progressBar } from '../output/progress-bar.js';
 import { confirm } from '../session/confirm.js';
-import { findTable, readKey } from '../session/find-table.js';
+import { findSubject } from '../session/find-subject.js';
 import type { Session } from '../session/session.js';
 import { tablesToRewrite } from './rewrite-erased.js';
 
@@ -24,8 +24,7 @@ export async function erasePerson(
 ): Promise<void> {
   const { output, signal, user } = session;
   const db = await session.openToChange();
-  const table = await findTable(db, name);
-  const key = readKey(table, values, flags.nullMarker);
+  const { table, key } = await findSubject(db, name, values, flags.nullMarker);
   await requireAppliedRules(session, db);
   const show = await progressBar(session.output);
   const options = { user, request: flags.request, signal };
@@ -70,7 +69,13 @@ async function requireAppliedRules(session: Session, db: Database): Promise<void
   );
 }
 
-function effects({ tables, domains, tracked, marts }: Receipt): [table: string, effect: string][] {
+function effects({
+  tables,
+  domains,
+  tracked,
+  marts,
+  keyDomains,
+}: Receipt): [table: string, effect: string][] {
   const described = (name: string, counts: object, ...more: string[]): [string, string] => [
     name,
     [describeCounts({ ...counts }), ...more].filter(Boolean).join(', ') || 'nothing',
@@ -85,19 +90,25 @@ function effects({ tables, domains, tracked, marts }: Receipt): [table: string, 
       ];
     }),
     ...Object.entries(tracked).map(([name, counts]) => described(name, counts)),
+    ...Object.entries(keyDomains).map(([name, keys]) => described(`key domain ${name}`, { keys })),
     ...Object.entries(marts).map(([name, { removed, recomputed }]) =>
       described(`mart ${name}`, { removed }, recomputed ? 'computed again' : ''),
     ),
   ];
 }
 
-function warnings({ table: subjects, unknown, holds, unconnected }: Receipt): string[] {
+function warnings({ table: subjects, unknown, holds, unconnected, unlinked }: Receipt): string[] {
   return [
     ...(unknown > 0
       ? ['This key was never loaded, and is only kept out of later loads. Check it for a typing error.']
       : []),
     ...Object.entries(holds).map(
       ([table, day]) => `Table "${table}" keeps its rows until ${day}, under a legal hold.`,
+    ),
+    ...Object.entries(unlinked).map(
+      ([table, columns]) =>
+        `Table ${table} has a foreign key to these rows (${describeNames(columns)}) and no link, so it is not searched. ` +
+        'See `red propose-links`.',
     ),
     ...Object.entries(unconnected).map(
       ([table, columns]) =>

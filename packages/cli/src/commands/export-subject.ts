@@ -2,7 +2,7 @@ import { open } from 'node:fs/promises';
 import { exportSubject } from '@red/gdpr';
 import { versions } from '@red/historisation';
 import { exactJson } from '../output/exact-json.js';
-import { findTable, readKey } from '../session/find-table.js';
+import { findSubject } from '../session/find-subject.js';
 import type { Session } from '../session/session.js';
 
 interface ExportFlags {
@@ -19,8 +19,7 @@ export async function exportPerson(
 ): Promise<void> {
   const { output, signal } = session;
   const db = await session.openToRead();
-  const table = await findTable(db, name);
-  const key = readKey(table, values, flags.nullMarker);
+  const { table, key } = await findSubject(db, name, values, flags.nullMarker);
   const text =
     flags.format === 'csv'
       ? await exportSubject(db, table, key, { format: 'csv', signal })
@@ -28,7 +27,10 @@ export async function exportPerson(
 
   if (flags.out === undefined || flags.out === '-') await output.writeExact(text);
   else await writePrivately(session.path(flags.out), text);
-  if ((await versions(db, table, key, { knownAt: 'ever', fused: true, signal })).length === 0) {
+  if (
+    typeof table !== 'string' &&
+    (await versions(db, table, key, { knownAt: 'ever', fused: true, signal })).length === 0
+  ) {
     output.say(`Table "${name}" has no version of that key. Check it for a typing error.`);
   }
 }

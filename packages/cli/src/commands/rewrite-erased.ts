@@ -11,7 +11,11 @@ type Relations = Receipt['relations'];
 export async function tablesToRewrite(db: Database, receipt: Receipt): Promise<Relations> {
   const isRepeated =
     receipt.unknown === 0 &&
-    Object.values(receipt.tables).every(({ deleted, anonymised }) => deleted + anonymised === 0);
+    Object.values(receipt.tables).every(({ deleted, anonymised }) => deleted + anonymised === 0) &&
+    (Object.hasOwn(receipt.tables, receipt.table) ||
+      Object.values(receipt.tracked).every(
+        ({ rows, entries, retained }) => retained || rows + entries === 0,
+      ));
   if (db.kind === 'memory' || !isRepeated) return receipt.relations;
   return db.query<Relations[number]>(sql`
     select nspname as schema, relname as name

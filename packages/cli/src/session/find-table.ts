@@ -38,7 +38,7 @@ export function findColumn(table: Table, given: string): string {
 }
 
 export function readKey(
-  { name, key }: Table,
+  { name, key }: Pick<Table, 'name' | 'key'>,
   values: readonly string[],
   nullMarker: string | undefined,
 ): Record<string, string | null> {

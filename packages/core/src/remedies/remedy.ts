@@ -63,6 +63,7 @@ export type AdvisedCall =
   | 'codeCategory'
   | 'copyWarehouse'
   | 'defineReversal'
+  | 'defineSubject'
   | 'defineTableGroup'
   | 'dropMart'
   | 'dropTable'

@@ -4,7 +4,7 @@ import type { SubjectExport } from './subject-export.js';
 const header = ['table', 'kind', 'record', 'from', 'to', 'known_from', 'known_to', 'column', 'value'];
 
 /** The tables have different columns, so there is a line for each value. `record` numbers the rows. */
-export function exportAsCsv({ table, keys, tables, tracked }: SubjectExport): string {
+export function exportAsCsv({ table, keys, tables, tracked, keyDomains }: SubjectExport): string {
   const lines: unknown[][] = [header];
   let record = 0;
   function add(name: string, kind: string, row: object, times: readonly unknown[] = []): void {
@@ -25,5 +25,7 @@ export function exportAsCsv({ table, keys, tables, tracked }: SubjectExport): st
     for (const row of rows) add(name, 'row', row);
     for (const { row, at } of history) add(name, 'history', row, [null, null, null, at]);
   }
+  for (const [name, found] of Object.entries(keyDomains))
+    for (const { key, uid } of found) add(name, 'domain key', { key: key.join('/'), uid });
   return lines.map(csvLine).join('');
 }

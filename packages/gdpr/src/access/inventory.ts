@@ -52,12 +52,15 @@ export async function inventory(db: Database): Promise<InventoryEntry[]> {
         entries.push({ table, column, kind: 'historised', storedIn, refersTo, ...days });
       }
     }
-    for (const { table, subject, personal, undeclared } of await storedLinks(tx)) {
+    const links = await storedLinks(tx);
+    for (const table of new Set(links.map((link) => link.table))) {
+      const own = links.filter((link) => link.table === table);
+      const refersTo = [...new Set(own.flatMap(({ subject, isSubject }) => (isSubject ? [] : subject)))];
       const history = tracked.find((each) => each.table === table)?.historyTable;
       const storedIn = history ? [table, history] : [table];
       const days = retentionOf(table, rules, datasets);
-      for (const column of [...personal, ...undeclared])
-        entries.push({ table, column, kind: 'tracked', storedIn, refersTo: [subject], ...days });
+      for (const column of new Set(own.flatMap(({ personal, undeclared }) => [...personal, ...undeclared])))
+        entries.push({ table, column, kind: 'tracked', storedIn, refersTo, ...days });
     }
     for (const { name: table, materialised, personal, subject } of await martInventory(tx)) {
       const refersTo = subject ? [subject.table] : [];

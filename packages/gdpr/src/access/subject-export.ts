@@ -1,4 +1,4 @@
-import type { ownedStates } from '@red/audit/internal';
+import type { OwnedStates } from '@red/audit/internal';
 import { timestampToIso } from '@red/core/internal';
 import type { Reject } from '@red/historisation';
 import { RowShape, type SubjectRows, showReject } from '@red/historisation/internal';
@@ -31,7 +31,9 @@ export interface SubjectExport {
   readonly keys: Row[];
   readonly tables: Record<string, TableExport>;
   /** The rows and the history of linked tables. */
-  readonly tracked: Record<string, Awaited<ReturnType<typeof ownedStates>>>;
+  readonly tracked: Record<string, OwnedStates>;
+  /** The person's keys in the key domains that a rule names, each as its parts. */
+  readonly keyDomains: Record<string, { key: (string | null)[]; uid: number }[]>;
 }
 
 export function showTable({ layout, versions, statements, rejects, staged }: SubjectRows): TableExport {

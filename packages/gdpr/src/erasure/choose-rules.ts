@@ -5,12 +5,12 @@ import {
   type ErasureRule,
   type ErasureScope,
   linkName,
-  linksTo,
+  readLinksBelow,
   ruleForToday,
   storageOf,
 } from '@red/historisation/internal';
 import { checkRule, type PartialRule, type Rule } from '../settings/erasure-rules.js';
-import { checkLinkRule } from '../settings/link-table.js';
+import { checkLinkRule } from '../settings/link-rule.js';
 
 /**
  * The rule of each table and link for a new erasure: the caller's, else the table's own, else the default. The ledger
@@ -25,13 +25,22 @@ export async function chooseRules(
   const overrides = new Map(Object.entries(given));
   const rules = new Map<string, PartialRule>();
   for (const table of tables) {
+    if (table.isTracked) {
+      // The ledger thereby notes that the erasure passes through this table.
+      rules.set(table.name, { action: 'anonymise' });
+      continue;
+    }
     const action = table === tables[0] ? 'delete' : 'anonymise';
     const override = checkRule(table, overrides.get(table.name) ?? {});
     rules.set(table.name, { action, ...defined.get(table.name), ...override });
   }
-  const links = await linksTo(tx, tables);
+  const links = (await readLinksBelow(tx, tables[0].name)).map(({ stored }) => stored);
   for (const link of links) {
-    const rule = overrides.get(link.table);
+    // A rule for a table is about the person's own rows, not about those that only name them as an approver.
+    const isAside =
+      link.rule.action === 'detach' &&
+      links.some(({ table, rule }) => table === link.table && rule.action !== 'detach');
+    const rule = isAside ? undefined : overrides.get(link.table);
     const checked =
       rule &&
       tx.kind === 'postgres' &&

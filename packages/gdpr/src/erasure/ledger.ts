@@ -21,6 +21,7 @@ import {
 import { z } from 'zod';
 import { ruleSchema } from '../settings/erasure-rules.js';
 import { gdprFormat } from '../settings/gdpr-format.js';
+import { keysInTracked } from '../subjects/subject-table.js';
 import { erasureRun } from '../subjects/with-subjects.js';
 import { type Outcome, outcomeOf } from './receipt.js';
 
@@ -109,7 +110,7 @@ function merged(exported: Erasure, stored: Erasure | undefined): Erasure {
   return { ...exported, rules: { ...stored?.rules, ...exported.rules, ...Object.fromEntries(ended) } };
 }
 
-/** By digest, the plain keys in the key map that have one of these digests. */
+/** By digest, the plain keys in the key map and in tracked tables that have one of these digests. */
 async function keysWithDigests(
   tx: Transaction,
   table: string,
@@ -118,11 +119,13 @@ async function keysWithDigests(
 ): Promise<Map<string, string>> {
   const names = keyNames(tx, keyDomainOf(table));
   const found = new Map<string, string>();
+  const note = (name: string): void => {
+    const digest = eraser.erasedName(name);
+    if (digests.has(digest)) found.set(digest, name);
+  };
+  for (const name of await keysInTracked(tx, table)) note(name);
   for (const batch of inBatches(await names.all())) {
-    for (const name of [...(await names.of(batch)).values()].flat()) {
-      const digest = eraser.erasedName(name);
-      if (digests.has(digest)) found.set(digest, name);
-    }
+    for (const name of [...(await names.of(batch)).values()].flat()) note(name);
   }
   return found;
 }

@@ -13,6 +13,7 @@ import {
   type RetentionPass,
   saveHeldKeys,
   storageOf,
+  storedLinks,
   type TableExpiry,
 } from '@red/historisation/internal';
 import { listDatasets } from '@red/registry';
@@ -56,13 +57,14 @@ export async function applyRetention(db: Database, options: RetentionOptions = {
   const { dryRun, stepSize, signal } = checkInput(optionsSchema, options, 'The options of retention');
   await migrate(db, gdprFormat);
   const datasets = await listDatasets(db);
-  const { now, rules, definitions, erasures } = await transact(db, async (tx) => {
+  const { now, rules, definitions, erasures, links } = await transact(db, async (tx) => {
     const { clock, retention, catalog, ledger } = storageOf(tx);
     return {
       now: millisecondsOfTimestamp((await clock.settled()).now),
       rules: await retention.rules(),
       definitions: await catalog.definitions(),
       erasures: await ledger.erasures(),
+      links: await storedLinks(tx),
     };
   });
   const progress: RetentionPass['progress'] = (table, removed) => options.onProgress?.({ table, removed });
@@ -73,9 +75,11 @@ export async function applyRetention(db: Database, options: RetentionOptions = {
   };
 
   const release = (erasure: Erasure): Erasure | undefined => withoutHolds(erasure, (day) => !holdsToday(day));
-  const ending = erasures.filter(
-    (erasure) => release(erasure) && definitions.some(({ name }) => name === erasure.table),
-  );
+  const roots = [
+    ...definitions.map(({ name }) => name),
+    ...links.flatMap((link) => (link.isSubject ? link.subject : [])),
+  ];
+  const ending = erasures.filter((erasure) => release(erasure) && roots.includes(erasure.table));
   if (!dryRun) {
     for (const table of new Set(ending.map((erasure) => erasure.table)))
       await endHolds(db, table, release, signal);

@@ -8,10 +8,12 @@ import {
   type ErasureRule,
   hideRestricted,
   logWeakening,
+  namingColumns,
   RowShape,
   readSubjectTables,
   storageOf,
 } from '@red/historisation/internal';
+import { ensureActorDomain, isUsersDomain } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { ledgerLock } from '../subjects/with-subjects.js';
 import { gdprFormat } from './gdpr-format.js';
@@ -24,19 +26,43 @@ export interface Rule {
   readonly replace?: Readonly<Record<string, unknown>> | undefined;
   /** A legal hold: the rows stay as they are until this day, and get the action then. */
   readonly holdUntil?: string | undefined;
+  /** How a row gives the `user` under which its person acts: columns, or templates such as `'user:{id}'`. */
+  readonly actor?: readonly string[] | undefined;
+  /** By key domain of your own, the columns that make a row's key there: `{ login: ['email'] }`. */
+  readonly keyDomains?: Readonly<Record<string, readonly string[]>> | undefined;
 }
 
 export const ruleSchema = z.strictObject({
   action: z.enum(['delete', 'anonymise', 'detach']).optional(),
   replace: z.record(z.string(), z.unknown()).optional(),
   holdUntil: z.iso.date().optional(),
+  actor: z.array(z.string().min(1)).optional(),
+  keyDomains: z
+    .record(z.string(), z.array(z.string()).min(1))
+    .refine(
+      (domains) => Object.keys(domains).every(isUsersDomain),
+      "expected key domains of your own, not RED's",
+    )
+    .optional(),
 });
 
 /** A rule as it is stored. Without an action, the erasure chooses one: `delete` for the subjects, else `anonymise`. */
 export type PartialRule = Partial<ErasureRule>;
 
 /** Checks a rule against its table, and converts its replacements to stored text. */
-export function checkRule(stored: StoredTable, { action, replace, holdUntil }: Rule): PartialRule {
+export function checkRule(
+  stored: StoredTable,
+  { action, replace, holdUntil, actor, keyDomains }: Rule,
+): PartialRule {
+  for (const name of namingColumns({ actor, keyDomains }).flat()) {
+    if (
+      !stored.key.includes(name) &&
+      !stored.columns.some((column) => column.name === name && column.personal)
+    )
+      throw invalidOptions(
+        `Table "${stored.name}" has no key column or personal column "${name}" that could name an actor or a key`,
+      );
+  }
   const shape = new RowShape(stored, stored);
   const replacements = Object.entries(replace ?? {}).flatMap(([name, value]) => {
     const text = shape.stored(name, value);
@@ -51,6 +77,8 @@ export function checkRule(stored: StoredTable, { action, replace, holdUntil }: R
     ...(implied && { action: implied }),
     ...(replace && { replace: Object.fromEntries(replacements) }),
     ...(holdUntil && { holdUntil }),
+    ...(actor && { actor }),
+    ...(keyDomains && { keyDomains }),
   };
 }
 
@@ -59,7 +87,15 @@ const byStrictness = ['detach', 'anonymise', undefined, 'delete'];
 
 /** Describes, for the log, what the rule `before` erased and `after` no longer does. */
 export function ruleWeakenings(before: PartialRule, after: PartialRule): string[] {
-  if (after.action === 'delete') return [];
+  const names = [
+    ...(before.actor ?? []).flatMap((each) =>
+      after.actor?.includes(each) ? [] : `the erasure of the actor "${each}"`,
+    ),
+    ...Object.keys(before.keyDomains ?? {}).flatMap((domain) =>
+      Object.hasOwn(after.keyDomains ?? {}, domain) ? [] : `the erasure from key domain "${domain}"`,
+    ),
+  ];
+  if (after.action === 'delete') return names;
   const replaced = Object.keys(before.replace ?? {}).filter(
     (name) => !Object.hasOwn(after.replace ?? {}, name),
   );
@@ -67,6 +103,7 @@ export function ruleWeakenings(before: PartialRule, after: PartialRule): string[
   return [
     ...(isLaxer ? [`the erasure action "${before.action ?? 'default'}"`] : []),
     ...replaced.map((name) => `the erasure of column "${name}"`),
+    ...names,
   ];
 }
 
@@ -92,13 +129,14 @@ export async function defineErasure(
       const [stored] = await readSubjectTables(tx, table.name);
       const { ledger } = storageOf(tx);
       const [before, next] = [(await ledger.rules()).get(table.name), checkRule(stored, given)];
-      const lost = before && (before.action || before.replace) ? ruleWeakenings(before, next) : [];
+      const lost = before ? ruleWeakenings({ ...before, action: before.action ?? next.action }, next) : [];
       if (keepProtection && lost.length > 0) {
         ledger.setRule(table.name, { ...before, ...(next.holdUntil && { holdUntil: next.holdUntil }) });
       } else {
         ledger.setRule(table.name, next);
         await logWeakening(tx, table.name, lost, user);
       }
+      if (next.actor?.length) await ensureActorDomain(tx);
       await adoptRules(tx);
       await hideRestricted(tx);
     },

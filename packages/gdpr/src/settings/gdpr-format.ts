@@ -2,7 +2,7 @@ import { auditFormat } from '@red/audit/internal';
 import { type Format, type SqlTransaction, sql } from '@red/core';
 import { historyFormat } from '@red/historisation/internal';
 import { securityFormat } from '@red/security-views';
-import { recordKnownColumns } from './gdpr-version-2.js';
+import { upgradeToVersion2 } from './gdpr-version-2.js';
 
 function createTables(tx: SqlTransaction): Promise<void> {
   return tx.script(sql`
@@ -18,5 +18,5 @@ function createTables(tx: SqlTransaction): Promise<void> {
 export const gdprFormat: Format = {
   component: 'gdpr',
   requires: [historyFormat, auditFormat, securityFormat],
-  migrations: [createTables, recordKnownColumns],
+  migrations: [createTables, upgradeToVersion2],
 };

@@ -1,5 +1,16 @@
 import { type SqlTransaction, sql } from '@red/core';
 
+export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
+  await recordKnownColumns(tx);
+  await tx.script(sql`
+    alter table ${tx.db.name('adm', 'subject_link')}
+      -- Set where the subject is a tracked table. A table can have several links to that, which via tells apart.
+      add parent regclass references ${tx.db.name('adm', 'tracked_table')} (relation) on update cascade,
+      add via text not null default '',
+      drop constraint subject_link_pkey,
+      add primary key (relation, subject, via)`);
+}
+
 /**
  * Version 1 did not record which columns a table had when it was linked. Columns that were added later are the
  * table's last ones, and their catalogue rows are all younger than the link. After a restore from a dump that no

@@ -1,6 +1,6 @@
 import { type Database, type Transaction, transact } from '@red/core';
 import { retryOnDeadlock } from '@red/core/internal';
-import { type ErasureScope, lockScope } from '@red/historisation/internal';
+import { type ErasureScope, lockScope, trackedParents } from '@red/historisation/internal';
 import { withRestartableRun } from '@red/registry/internal';
 
 /** Held by whoever changes the ledger, the erasure rules or the restrictions. Take it before all other locks. */
@@ -9,9 +9,9 @@ export const ledgerLock = 'erasure ledger';
 type RunLabels = Parameters<typeof withRestartableRun>[1];
 type Run = Parameters<Parameters<typeof withRestartableRun>[2]>[0];
 
-function lockSubjects(tx: Transaction, table: string): Promise<ErasureScope> {
+export async function lockSubjects(tx: Transaction, table: string): Promise<ErasureScope> {
   tx.lock(ledgerLock);
-  return lockScope(tx, table);
+  return lockScope(tx, table, await trackedParents(tx, table));
 }
 
 /** Runs a transaction that holds the ledger's lock, and those of a table of subjects and all that refer to it. */

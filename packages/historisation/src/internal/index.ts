@@ -20,7 +20,7 @@ export {
 } from '../model/access/reader.js';
 export { type JudgedRow, visibleRow } from '../model/access/visible-row.js';
 export { inBatches } from '../model/batches.js';
-export { tableAndDescendants } from '../model/privacy/subject-links.js';
+export { namingColumns } from '../model/privacy/person-names.js';
 export {
   type Erasure,
   type ErasureRule,
@@ -56,22 +56,26 @@ export {
 } from '../privacy/erasure/erase-everywhere.js';
 export type { ErasureTargets } from '../privacy/erasure/erase-history.js';
 export { type ErasureScope, lockScope } from '../privacy/erasure/lock-scope.js';
-export { readSubject, type SubjectRows } from '../privacy/export/read-subject.js';
+export { readEverywhere } from '../privacy/export/read-everywhere.js';
+export type { SubjectRows } from '../privacy/export/read-subject.js';
 export { saveHeldKeys } from '../privacy/holds/held-keys.js';
 export { hideRestricted } from '../privacy/holds/hide-restricted.js';
 export { adoptRules, holdsToday, ruleForToday } from '../privacy/ledger/erasure-rules.js';
 export { findErasedSubjects } from '../privacy/ledger/find-entries.js';
 export { knownSubjects, readSubjectTables } from '../privacy/ledger/subjects.js';
+export { holdsKnownKeys } from '../privacy/linked/find-linked.js';
 export { heldOwners } from '../privacy/linked/held-owners.js';
+export { linksBelow, readLinksBelow, type ScopedLink } from '../privacy/linked/links-below.js';
 export {
   type LinkRecord,
   linkName,
-  linksTo,
   type StoredLink,
   storedLinks,
 } from '../privacy/linked/stored-links.js';
+export { trackedParents } from '../privacy/linked/tracked-keys.js';
 export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/retention/expire-table.js';
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
+export { actorPseudonyms, actorsAmong, namesOfKey } from '../privacy/text/erase-names.js';
 export { readOneKey } from '../read/read-one-key.js';
 export type { ListOptions } from '../read/read-options.js';
 export { showReject } from '../read/rejects.js';

@@ -1,5 +1,6 @@
 import type { Database, RowOf, Table } from '@red/core';
 import { inBatches } from '../model/batches.js';
+import { isTrackedName } from '../model/privacy/tracked-parents.js';
 import { byStart } from '../model/timeline/timeline.js';
 import { findParents } from './find-parents.js';
 import { settledStamp } from './known-at.js';
@@ -32,6 +33,8 @@ export async function missingReferences<T extends Table>(
       const rows = versions.map(({ row }) => row);
       for (const reference of layout.table.references) {
         const parent = await storage.catalog.definition(reference.table);
+        // RED does not check a reference to a tracked table.
+        if (!parent && isTrackedName(reference.table)) continue;
         const parents = await findParents(scope, reference, rows, parent && storage.table(parent), {});
         const names = { reference: reference.name, parent: reference.table };
         for (const { row, domain, from, to } of versions.filter((_, index) => parents[index]?.length === 0)) {

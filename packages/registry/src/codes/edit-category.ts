@@ -54,7 +54,7 @@ export async function editCategory(
     if (draft.changes.length === 0) return;
     // A later edit in the same transaction may read these changes.
     tx.onRollback(() => cachedBooks(db).delete(category));
-    await store.append(draft.changes, user && redactor.text(user, 'any'));
+    await store.append(draft.changes, user && redactor.user(user));
     await pruneWorkList(store, draft.book, draft.changes);
   }
   await transact(db, work, { signal, restartable: true });

@@ -29,7 +29,7 @@ export async function redactCodeChanges(tx: Transaction, redactor: Redactor): Pr
   const redacted = (await store.changesWith(redactor.pattern)).flatMap((change): CodeChange[] => {
     const next = {
       ...redactChange(change, redactor),
-      ...(change.user && { user: redactor.text(change.user, 'any') }),
+      ...(change.user && { user: redactor.user(change.user) }),
     };
     return isDeepStrictEqual(next, change) ? [] : [next];
   });

@@ -5,6 +5,7 @@ import {
   asJsonBy,
   asName,
   asText,
+  asUser,
   type Redactor,
   type TextKind,
   type TextPlace,
@@ -30,7 +31,7 @@ export function runPlaces(db: SqlDatabase, tables: readonly string[]): TextPlace
       about: sql`table_name = any(${tables}::text[])`,
       columns: {
         ...{ fact_family: label, parser_version: label, channel: label, checksum: label },
-        user_name: asText,
+        user_name: asUser,
         parameters: asJsonBy(redactParameters),
       },
     },

@@ -4,7 +4,13 @@ export { isErasedName } from '../model/erased-keys.js';
 export type { StoredSecret } from '../model/erasure-secret.js';
 export { keySizes } from '../model/key-sizes.js';
 export { uidLookup } from '../postgres/uid-lookup.js';
-export { eraseFromDomains } from '../redaction/erase-from-domains.js';
+export {
+  eraseFromDomains,
+  eraseUids,
+  isUsersDomain,
+  plainKeysAmong,
+} from '../redaction/erase-from-domains.js';
+export { type ActorNames, ensureActorDomain, setActors } from '../redaction/erased-actors.js';
 export {
   anyKeyIsErased,
   erasedKeysIn,
@@ -17,6 +23,7 @@ export {
   asJsonBy,
   asName,
   asText,
+  asUser,
   changeableColumns,
   redactColumns,
   type SearchedTable,
@@ -24,6 +31,7 @@ export {
   withKind,
 } from '../redaction/redact-columns.js';
 export {
+  actorPseudonym,
   concealedName,
   erasedMark,
   type Identifier,

@@ -5,7 +5,8 @@ import { type DomainSecret, findSecret, type StoredSecret } from '../model/erasu
 import { keysFormat } from '../postgres/keys-format.js';
 import { domainSecrets, keyNames } from '../transaction/key-eraser.js';
 import { lookupEncodedKeys } from '../transaction/open-key-map.js';
-import { type Identifier, Redactor } from './redactor.js';
+import { actorDomain } from './erased-actors.js';
+import { actorPseudonym, type Identifier, Redactor } from './redactor.js';
 import { wordsOf } from './words.js';
 
 /** The number of words that a key in a text may have. A UUID has five. */
@@ -68,9 +69,21 @@ async function erasedAmong(
   const names = await keyNames(tx, name).of(uids.filter((uid) => uid !== undefined));
   return keys.flatMap((key, index) => {
     // A key whose erasure was lifted has its name again, beside the digest.
-    if (names.get(uids[index] ?? 0)?.includes(key) !== false) return [];
+    const all = names.get(uids[index] ?? 0);
+    if (!all || all.includes(key)) return [];
     const parts = decodeFields(key) as string[];
-    return parts.map((text, at) => ({ text, nouns: [name], alongside: parts.toSpliced(at, 1) }));
+    const ofDomain = {
+      nouns: [name],
+      // The name of a tracked table has its schema, and so a dot.
+      needsNoun: !name.startsWith('table:') || name.includes('.'),
+      asUser: name === actorDomain ? ('only' as const) : undefined,
+      pseudonym:
+        name === actorDomain || name.startsWith('table:')
+          ? actorPseudonym(name, all[0] as string)
+          : undefined,
+    };
+    if (ofDomain.needsNoun || parts.length === 1) return { ...ofDomain, text: parts.join('/') };
+    return parts.map((text, at) => ({ ...ofDomain, text, alongside: parts.toSpliced(at, 1) }));
   });
 }
 

@@ -24,6 +24,7 @@ export interface SearchedTable {
 }
 
 export const asText: ColumnRule = (value, redactor, kind) => redactor.text(value, kind);
+export const asUser: ColumnRule = (value, redactor, kind) => redactor.user(value, kind);
 export const asName: ColumnRule = (value, redactor) => redactor.name(value);
 
 export function asJsonBy(redact: (value: never, redactor: Redactor, kind: TextKind) => unknown): ColumnRule {

@@ -15,6 +15,15 @@ export interface Identifier {
   readonly isAmbiguous?: boolean | undefined;
   /** No two people share a value in its column. So a grant that lists the value under that column means this person. */
   readonly isUnique?: boolean | undefined;
+  /**
+   * It is a key of the application's, whose keys are often plain numbers. If it is short or a number, it counts only
+   * after a noun. So it does in a user's name, unless it is a UUID.
+   */
+  readonly needsNoun?: boolean | undefined;
+  /** `only`: it counts only as the whole name of a user. `never`: it may be the name of another user. */
+  readonly asUser?: 'only' | 'never' | undefined;
+  /** What replaces a user's name that is nothing but this identifier. */
+  readonly pseudonym?: string | undefined;
 }
 
 /**
@@ -32,6 +41,11 @@ export function concealedName(name: string): string {
   return `erased:${createHash('sha256').update(name).digest('hex').slice(0, 32)}`;
 }
 
+/** The name under which an erased person has acted, given the pseudonym that their key has in its domain. */
+export function actorPseudonym(domain: string, keyPseudonym: string): string {
+  return isConcealed(keyPseudonym) ? keyPseudonym : concealedName(`${domain}\n${keyPseudonym}`);
+}
+
 export function isConcealed(name: string): boolean {
   return /^erased:[0-9a-f]{32}$/.test(name);
 }
@@ -39,6 +53,9 @@ export function isConcealed(name: string): boolean {
 const isSmallNumber = (text: string): boolean => /^-?\d{1,4}$/.test(text);
 const isShort = (text: string): boolean => Buffer.byteLength(text) <= 3 || isSmallNumber(text);
 const fold = (words: readonly Word[]): string => words.map(({ text }) => text.toLowerCase()).join(' ');
+const isUuid = (text: string): boolean => /^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
+/** The properties of RED's records that say who acted. */
+const userLabels = new Set(['user', 'author']);
 const keyWords = new Set(['id', 'key', 'no', 'nr', 'number']);
 /** A number after one of these words is not a key: RED's own messages say `run 7` and `line 7`. */
 const countedWords = new Set(['run', 'line', 'batch', 'group', 'version', 'reverses']);
@@ -50,6 +67,7 @@ export class Redactor {
   readonly #byPhrase = new Map<string, Identifier[]>();
   /** For each first word, the numbers of words that identifiers have, highest first. */
   readonly #lengths = new Map<string, number[]>();
+  readonly #byUserName = new Map<string, Identifier[]>();
   readonly #found: Set<Identifier> | undefined;
 
   /**
@@ -61,6 +79,11 @@ export class Redactor {
       const words = wordsOf(identifier.text);
       const [phrase, first] = [fold(words), fold(words.slice(0, 1))];
       if (phrase === '' || phrase === 'erased') return false;
+      if (identifier.asUser === 'only') {
+        const { text } = identifier;
+        this.#byUserName.set(text, [...(this.#byUserName.get(text) ?? []), identifier]);
+        return true;
+      }
       if (!this.#byPhrase.get(phrase)?.push(identifier)) this.#byPhrase.set(phrase, [identifier]);
       const lengths = [...new Set(this.#lengths.get(first)).add(words.length)];
       lengths.sort((left, right) => right - left);
@@ -71,13 +94,25 @@ export class Redactor {
   }
 
   get isEmpty(): boolean {
-    return this.#byPhrase.size === 0;
+    return this.#byPhrase.size + this.#byUserName.size === 0;
   }
 
   /** The redacted text. `label` is the name under which the text is stored, such as a parameter's. */
   text(text: string, kind: TextKind, label: string = ''): string {
-    const redacted = this.#redact(text, kind, label);
+    const { redacted, met } = this.#redact(text, kind, label);
+    this.#note(met);
     return this.#found ? text : redacted;
+  }
+
+  /** The same for the name of a user. If that is an erased person's, the result is their pseudonym. */
+  user(name: string, kind: TextKind = 'any'): string {
+    const redacted = this.#redactUser(name, kind);
+    return this.#found ? name : redacted;
+  }
+
+  /** Whether a user of this name would be redacted. A redactor that only searches does not note it. */
+  mayBeUser(name: string): boolean {
+    return this.#byUserName.has(name) || this.#redact(name, 'any', '', true).met.length > 0;
   }
 
   /** Whether redaction changes the text. Always false for a redactor that only searches. */
@@ -87,7 +122,9 @@ export class Redactor {
 
   /** Whether the text names a person. Unlike `names`, this also answers for a redactor that only searches. */
   finds(text: string, kind: TextKind): boolean {
-    return this.#redact(text, kind, '') !== text;
+    const { met } = this.#redact(text, kind, '');
+    this.#note(met);
+    return met.length > 0;
   }
 
   /** The name itself, or its digest if it names a person. */
@@ -101,7 +138,9 @@ export class Redactor {
       // In `{ attempt: 7 }` the label says what the number is, so it is not a person's key.
       const isOther =
         kind === 'about' && label !== '' && !keyWords.has(label) && isSmallNumber(String(value));
-      const text = this.text(String(value), isOther ? 'any' : kind, label);
+      const text = userLabels.has(label)
+        ? this.user(String(value), kind)
+        : this.text(String(value), isOther ? 'any' : kind, label);
       return text === String(value) ? value : (text as Value);
     }
     if (Array.isArray(value)) return value.map((item) => this.json(item, kind, label)) as Value;
@@ -113,8 +152,29 @@ export class Redactor {
     return Object.fromEntries(entries);
   }
 
-  #redact(text: string, kind: TextKind, label: string): string {
-    if (this.isEmpty || isConcealed(text)) return text;
+  #note(met: readonly Identifier[]): void {
+    for (const identifier of met) this.#found?.add(identifier);
+  }
+
+  #redactUser(name: string, kind: TextKind): string {
+    const named = this.#byUserName.get(name);
+    const { redacted, met } = this.#redact(name, kind, '', true);
+    this.#note([...(named ?? []), ...met]);
+    if (!named && (met.length === 0 || wordsOf(redacted.replaceAll(erasedMark, '')).length > 0))
+      return redacted;
+    // Two people who were erased together may have had the same name. It then gets the pseudonym of neither.
+    const [pseudonym, other] = new Set((named ?? met).flatMap((identifier) => identifier.pseudonym ?? []));
+    return pseudonym === undefined || other !== undefined ? erasedMark : pseudonym;
+  }
+
+  #redact(
+    text: string,
+    kind: TextKind,
+    label: string,
+    isUser: boolean = false,
+  ): { redacted: string; met: Identifier[] } {
+    const met: Identifier[] = [];
+    if (this.#byPhrase.size === 0 || isConcealed(text)) return { redacted: text, met };
     const words = wordsOf(text);
     const labelWords = wordsOf(label.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2'));
     let [result, copied] = ['', 0];
@@ -124,10 +184,12 @@ export class Redactor {
         const before = [...labelWords, ...words.slice(Math.max(at - 2, 0), at)];
         const meant = (this.#byPhrase.get(fold(span)) ?? []).filter(
           (identifier) =>
-            isMeant(identifier, text, span, before, kind) && hasAll(words, identifier.alongside),
+            isMeant(identifier, text, span, before, kind) &&
+            hasAll(words, identifier.alongside) &&
+            (!isUser || isMeantAsUser(identifier, text, span, before)),
         );
         if (meant.length === 0) continue;
-        for (const identifier of meant) this.#found?.add(identifier);
+        met.push(...meant);
         result += text.slice(copied, span[0]?.start) + erasedMark;
         copied = span.at(-1)?.end as number;
         // A search also notes shorter identifiers inside this one, which may turn out to be shared with other people.
@@ -136,7 +198,7 @@ export class Redactor {
         break;
       }
     }
-    return result + text.slice(copied);
+    return { redacted: result + text.slice(copied), met };
   }
 }
 
@@ -153,6 +215,8 @@ function isMeant(
   // mary.ann@example.com is not ann@example.com.
   if (identifier.text.includes('@')) return !/[\p{L}\p{N}]\.$/u.test(left);
   if (/^\d+$/.test(identifier.text) && countedWords.has(fold(before.slice(-1)))) return false;
+  const isPlain = !isUuid(identifier.text) && (isShort(identifier.text) || !/\p{L}/u.test(identifier.text));
+  if (identifier.needsNoun && isPlain && !followsNoun(before, identifier)) return false;
   if (identifier.isAmbiguous && kind === 'shared') return false;
   if (identifier.isAmbiguous && kind === 'listed')
     return !!identifier.isUnique && followsNoun(before, identifier);
@@ -170,6 +234,22 @@ function isMeant(
   if (followsNoun(before, identifier) || identifier.alongside?.some((part) => !isSmallNumber(part)))
     return true;
   return kind === 'about';
+}
+
+/** The name of a user is seldom prose. So `ann-smith` and `Ann Smith` are other users than `ann`. */
+function isMeantAsUser(
+  identifier: Identifier,
+  name: string,
+  span: readonly Word[],
+  before: readonly Word[],
+): boolean {
+  if (identifier.asUser === 'never') return false;
+  const [left, right] = [name.slice(0, span[0]?.start), name.slice(span.at(-1)?.end)];
+  if (identifier.isAmbiguous) return wordsOf(`${left} ${right}`).length === 0;
+  if (identifier.alongside) return true;
+  if (/^[-_.@+][\p{L}\p{N}]/u.test(right)) return false;
+  if (followsNoun(before, identifier)) return true;
+  return !/[\p{L}\p{N}][-_.@+]$/u.test(left) && (!identifier.needsNoun || isUuid(identifier.text));
 }
 
 /** As in `customer 7`, `customers/7` and `customerId: 7`. */

@@ -1,5 +1,6 @@
 import { compareText } from '@red/core/internal';
 import type { ErasedKey, Erasure, ErasureRule } from '../records/privacy-records.js';
+import { isTrackedName } from './tracked-parents.js';
 
 /** True for the entry of an erased person, false for that of a child key which the person has owned. */
 export function isSubject({ table, erasure }: ErasedKey): boolean {
@@ -22,6 +23,11 @@ export function ruleOf({ table: subjects, rules }: Erasure, table: string): Eras
   return Object.hasOwn(rules, table)
     ? (rules[table] as ErasureRule)
     : { action: table === subjects ? 'delete' : 'anonymise' };
+}
+
+/** The subjects' table, and the tracked tables on the way, which no reference connects to it. */
+export function rootsOf({ table, rules }: Erasure): string[] {
+  return [table, ...Object.keys(rules).filter((name) => name !== table && isTrackedName(name))];
 }
 
 export function hasHolds({ rules }: Erasure): boolean {

@@ -29,11 +29,11 @@ interface RunRedaction
 /** `isAbout` is true if the erased people had rows in the run's table. */
 export function runRedaction(redactor: Redactor, isAbout: boolean): RunRedaction {
   const asName = (name: string): string => redactor.name(name);
-  const asText = (text: string): string => redactor.text(text, isAbout ? 'about' : 'any');
+  const kind = isAbout ? 'about' : 'any';
   return {
     fileName: asName,
-    author: asText,
-    reason: asText,
+    author: (name) => redactor.user(name, kind),
+    reason: (text) => redactor.text(text, kind),
     reading: (reading) => redactReading(reading, redactor),
     cursorName: asName,
     cursorValue: (value) => (redactor.names(value, 'any') ? undefined : value),

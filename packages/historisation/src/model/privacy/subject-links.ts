@@ -1,6 +1,8 @@
 import type { Table } from '@red/core';
 import { nullField } from '@red/core/internal';
 import type { RowLayout } from '../table/row-layout.js';
+import type { StoredTable } from '../table/stored-table.js';
+import { isTrackedName, trackedParent } from './tracked-parents.js';
 
 /** Columns that hold the key of another table. */
 export interface SubjectLink {
@@ -36,8 +38,10 @@ export function subjectLinks(table: Table, tables: readonly Table[]): SubjectLin
 }
 
 /** The table `root`, then all tables that refer to it directly or through others, nearest first. */
-export function tableAndDescendants<T extends Table>(root: string, tables: readonly T[]): T[] {
-  const found = tables.filter(({ name }) => name === root);
+export function tableAndDescendants(root: string, tables: readonly StoredTable[]): StoredTable[] {
+  const stored = tables.find(({ name }) => name === root);
+  const first = stored ?? (isTrackedName(root) ? trackedParent(root) : undefined);
+  const found = first ? [first] : [];
   for (const parent of found) {
     for (const child of tables) {
       if (!found.includes(child) && child.references.some(({ table }) => table === parent.name))
@@ -45,6 +49,12 @@ export function tableAndDescendants<T extends Table>(root: string, tables: reado
     }
   }
   return found;
+}
+
+/** The same for several roots, with each table once. */
+export function tablesBelow(roots: readonly string[], tables: readonly StoredTable[]): StoredTable[] {
+  const found = roots.flatMap((root) => tableAndDescendants(root, tables));
+  return found.filter(({ name }, index) => found.findIndex((each) => each.name === name) === index);
 }
 
 /** A row that has this key, and NULL in all other columns. */

@@ -10,6 +10,10 @@ export interface ErasureRule {
   readonly replace?: Readonly<Record<string, string | null>> | undefined;
   /** The date until which a legal hold lasts. While this is set, the rows stay as they are. */
   readonly holdUntil?: string | undefined;
+  /** How a row gives the names under which its person acts as a user: columns, or templates such as `user:{id}`. */
+  readonly actor?: readonly string[] | undefined;
+  /** By key domain of the application's, the columns that make a row's key there. */
+  readonly keyDomains?: Readonly<Record<string, readonly string[]>> | undefined;
 }
 
 export interface Erasure {

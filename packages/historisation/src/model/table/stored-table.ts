@@ -22,6 +22,8 @@ export interface StoredTable extends Table {
   readonly version: number;
   /** Digests of the declared shapes that it has had, oldest first. */
   readonly shapes: readonly string[];
+  /** Set if it only stands for the key of a tracked table, and has no history. Such a definition is never stored. */
+  readonly isTracked?: true;
 }
 
 /** Is added to `shapes` when a column is dropped. It makes every definition that still has the column outdated. */

@@ -7,6 +7,7 @@ import { relinkKeys } from '../../history/link-rows.js';
 import { groupBy, inBatches } from '../../model/batches.js';
 import { mentionOf } from '../../model/privacy/mentions.js';
 import type { SubjectLink } from '../../model/privacy/subject-links.js';
+import { historised } from '../../model/privacy/tracked-parents.js';
 import { RowLayout } from '../../model/table/row-layout.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
@@ -28,6 +29,11 @@ export interface ErasureTargets {
   readonly onProgress?: ((progress: { table: string; keys: number }) => void) | undefined;
 }
 
+/** Gives, by tracked table, the keys whose rows turn out to be the subjects' after what has been erased so far. */
+type TrackedKeyFinder = (
+  tables: readonly TableErasure[],
+) => Promise<ReadonlyMap<string, readonly AffectedKey[]>>;
+
 /**
  * Applies the ledger to keys of the first table, then to the rows that refer to those, and so on. Each table has a
  * queue: erasing a key queues its children, until all queues are empty.
@@ -36,6 +42,7 @@ export async function eraseHistory(
   tx: Transaction,
   scope: ErasureScope,
   targets: ErasureTargets,
+  findTrackedKeys?: TrackedKeyFinder,
 ): Promise<TableErasure[]> {
   const { subjects = [], keys = [], everything = false } = targets;
   const tables = await openTables(tx, scope);
@@ -52,21 +59,30 @@ export async function eraseHistory(
   for (const { table, bsk } of await storageOf(tx).ledger.dependantsOf(root.name, subjectKeys))
     tables.find(({ name }) => name === table)?.queue.keys.add(bsk);
 
+  const stored = tables.filter(({ matcher }) => !matcher.layout.table.isTracked);
   const hasWork = ({ queue }: TableErasure): boolean =>
     queue.all || queue.keys.size + queue.mentions.size > 0;
-  for (let table = tables.find(hasWork); table; table = tables.find(hasWork))
-    await eraseQueued(tables, table, targets);
+  do {
+    for (let table = stored.find(hasWork); table; table = stored.find(hasWork))
+      await eraseQueued(tables, table, targets);
+    const found = await findTrackedKeys?.(tables);
+    for (const table of tables) await queueChildren(tables, table, found?.get(table.name) ?? []);
+  } while (stored.some(hasWork));
 
-  for (const table of tables) await finishTable(table, scope.writers, everything || subjects.length > 0);
+  for (const table of stored) await finishTable(table, scope.writers, everything || subjects.length > 0);
   await scope.writers.finish();
   if (tx.kind === 'postgres') tx.script(sql`set local enable_seqscan to default`);
-  return tables;
+  return stored;
 }
 
 async function openTables(tx: Transaction, { tables, definitions }: ErasureScope): Promise<TableErasure[]> {
   const storage = storageOf(tx);
   const digestOf = await erasureDigester(tx);
-  const { erasedTables } = await storage.table(tables[0]).control.state();
+  const [first] = historised(tables);
+  const erasedTables = [
+    ...(first ? (await storage.table(first).control.state()).erasedTables : []),
+    ...tables.flatMap(({ name, isTracked }) => (isTracked ? name : [])),
+  ];
   const ownership = new Ownership(tx, definitions, storage.ledger, 'include');
   return tables.map((table) => {
     const layout = new RowLayout(table);

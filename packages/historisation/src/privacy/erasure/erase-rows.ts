@@ -1,16 +1,19 @@
 import { replaceHistories } from '../../history/replace-histories.js';
 import { groupBy } from '../../model/batches.js';
 import { withInheritedValues } from '../../model/privacy/inherited-values.js';
+import { ruleOf } from '../../model/privacy/ledger-entries.js';
+import { namesOfFields } from '../../model/privacy/person-names.js';
 import { rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
 import { isHeld, type Scrubbed } from '../../model/privacy/scrub-row.js';
-import type { RecordPlace } from '../../model/records/privacy-records.js';
+import type { ErasedKey, RecordPlace } from '../../model/records/privacy-records.js';
 import type { RowLayout } from '../../model/table/row-layout.js';
 import type { Rewrite } from '../../model/timeline/changed-openings.js';
 import type { StoredStatement } from '../../model/timeline/key-history.js';
 import { absence, isBelieved, type KeyHistory } from '../../model/timeline/key-history.js';
 import { mergeNeighbours } from '../../model/timeline/merge-neighbours.js';
 import type { MatchedKey } from '../matching/match-keys.js';
-import { identifiersOfRow } from '../text/identifiers.js';
+import { isWholeKey } from '../text/erase-names.js';
+import { identifiersOfRow, subjectOf } from '../text/identifiers.js';
 import type { TableErasure } from './table-erasure.js';
 
 /** Rewrites the versions and stored statements of these keys. For each key, gives what became of its erased rows. */
@@ -31,7 +34,7 @@ export async function eraseRows(
       // A row that is only detached is another person's.
       if (result.action === 'detach') continue;
       const left = result.action === 'delete' ? undefined : result.fields;
-      work.identifiers.push(...identifiersOfRow(matcher.layout.table, fields, left));
+      notePersonalTexts(work, fields, left, result.erased);
     }
     for (const [domain, history] of histories) {
       const held = history.versions.filter(
@@ -55,6 +58,21 @@ export async function eraseRows(
   for (const [domain, ofDomain] of groupBy(rewrites, ({ domain }) => domain))
     await replaceHistories(matcher.stores, domain, [ofDomain]);
   return results;
+}
+
+function notePersonalTexts(
+  work: TableErasure,
+  fields: readonly string[],
+  left: readonly string[] | undefined,
+  erased: ErasedKey,
+): void {
+  const { table } = work.matcher.layout;
+  const subject = subjectOf(erased);
+  work.identifiers.push(
+    ...identifiersOfRow(table, fields, left, subject.table === table.name ? subject : undefined),
+  );
+  for (const name of namesOfFields(ruleOf(erased.erasure, table.name), table, fields))
+    work.personNames.push({ ...name, subject, source: isWholeKey(table, name.columns) ? undefined : table });
 }
 
 /** Undefined if nothing changes. The statement of a deleted row becomes an absence, to agree with the versions. */

@@ -1,6 +1,7 @@
 import { type KeyEraser, openKeyEraser } from '@red/surrogate-keys/internal';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import type { LedgerMatcher } from '../matching/ledger-matcher.js';
+import type { FoundName } from '../text/erase-names.js';
 import type { PersonalIdentifier } from '../text/identifiers.js';
 
 /** What an erasure did in one business domain. */
@@ -39,6 +40,8 @@ export class TableErasure {
   readonly removedRows: string[] = [];
   /** The personal values that subjects' rows and rejects had. */
   readonly identifiers: PersonalIdentifier[] = [];
+  /** The names that their rows gave them, as users and in key domains. */
+  readonly personNames: FoundName[] = [];
   #eraser: Promise<KeyEraser> | undefined;
 
   constructor(

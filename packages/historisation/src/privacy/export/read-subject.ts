@@ -1,11 +1,12 @@
 import type { Transaction } from '@red/core';
 import { compareText } from '@red/core/internal';
+import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
-import { hasHolds, isSameSubject } from '../../model/privacy/ledger-entries.js';
+import { hasHolds, isSameSubject, rootsOf } from '../../model/privacy/ledger-entries.js';
 import { mentionOf, mentionsTable } from '../../model/privacy/mentions.js';
 import { allTime } from '../../model/privacy/ownership-periods.js';
 import { placeOf, rowsWithPlaces } from '../../model/privacy/rows-with-places.js';
-import type { ErasedKey, Erasure, PlacedStaged } from '../../model/records/privacy-records.js';
+import type { ErasedKey, Erasure, PlacedStaged, TableKey } from '../../model/records/privacy-records.js';
 import type { RejectRecord } from '../../model/records/records.js';
 import { RowLayout } from '../../model/table/row-layout.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
@@ -41,14 +42,22 @@ interface SubjectKeysInTable {
   readonly keys: readonly number[];
 }
 
-/** By table, all that is stored about the subject with these encoded keys. What may be another person's is left out. */
+/**
+ * By historised table, all that is stored about the subject with these encoded keys. What may be another person's is
+ * left out. `tracked` has, by table, the encoded keys of the subject's rows in the tracked tables that others refer to.
+ */
 export async function readSubject(
   tx: Transaction,
   tables: SubjectTables,
   given: readonly string[],
+  tracked: ReadonlyMap<string, readonly string[]>,
 ): Promise<Map<string, SubjectRows>> {
   const [root] = tables;
-  const found = await findSubjectKeys(tx, tables, await knownSubjects(tx, root, given));
+  const owned: TableKey[] = [];
+  for (const [table, keys] of tracked)
+    for (const bsk of await lookupEncodedKeys(tx, keyDomainOf(table), keys))
+      if (bsk) owned.push({ table, bsk });
+  const found = await findSubjectKeys(tx, tables, await knownSubjects(tx, root, given), owned);
   const names = new Map<string, string[]>();
   for (const [table, { keys }] of found) {
     const stored = [...(await keyNames(tx, keyDomainOf(table)).of(keys)).values()].flat();
@@ -56,7 +65,8 @@ export async function readSubject(
     names.set(table, [...new Set(table === root.name ? [...given, ...plain] : plain)]);
   }
   const rows = new Map<string, SubjectRows>();
-  for (const [table, keys] of found) rows.set(table, await readTable(keys, root.name, names));
+  for (const [table, keys] of found)
+    if (!keys.matcher.layout.table.isTracked) rows.set(table, await readTable(keys, root.name, names));
   return rows;
 }
 
@@ -130,10 +140,17 @@ async function findSubjectKeys(
   tx: Transaction,
   tables: SubjectTables,
   subjects: readonly number[],
+  owned: readonly TableKey[],
 ): Promise<Map<string, SubjectKeysInTable>> {
   const [{ name: root }] = tables;
   const { ledger } = storageOf(tx);
-  const erasure: Erasure = { id: '', table: root, at: '', rules: {} };
+  const tracked = tables.slice(1).filter(({ isTracked }) => isTracked);
+  const erasure: Erasure = {
+    id: '',
+    table: root,
+    at: '',
+    rules: Object.fromEntries(tracked.map(({ name }) => [name, { action: 'anonymise' }])),
+  };
   const entries = new Map<string, ErasedKey[]>();
   function add(added: readonly ErasedKey[]): void {
     for (const entry of added) {
@@ -145,22 +162,23 @@ async function findSubjectKeys(
     [...new Set(keys)].flatMap((bsk) => entries.get(`${bsk} ${table}`) ?? []);
 
   // Held rows may refer to rows that an earlier erasure has anonymised. Only the real ledger knows those.
-  const subjectBsk = subjects[0] as number;
+  const subjectBsk = subjects[0] ?? 0;
   const anonymised = (await ledger.dependantsOf(root, subjects)).filter((entry) => hasHolds(entry.erasure));
   add(subjects.map((bsk) => ({ table: root, bsk, erasure, subjectBsk, pseudonym: undefined })));
+  add(owned.map((key) => ({ ...key, erasure, subjectBsk, pseudonym: undefined })));
   add(anonymised.map((entry) => ({ ...entry, erasure, subjectBsk })));
 
   const ownership = new Ownership(tx, tables, { find, add }, 'exclude');
   function matcherOf(table: StoredTable): LedgerMatcher {
     const layout = new RowLayout(table);
-    const links = table.name === root ? [] : ownership.linksOf(layout, [root]);
+    const links = table.name === root ? [] : ownership.linksOf(layout, rootsOf(erasure));
     // An export keeps no pseudonym, so it needs no secret for their digests.
     return new LedgerMatcher(ownership, layout, links, () => '0'.repeat(64));
   }
   const rules = await ledger.rules();
   const follows = (name: string): boolean => name === root || rules.get(name)?.action !== 'detach';
   const keys = await followReferences(tx, tables, subjects, follows, {
-    known: anonymised,
+    known: [...anonymised, ...owned],
     onward: async (child, found) =>
       (await matchKeys(matcherOf(child), found))
         .filter(({ entriesChanged }) => entriesChanged)

@@ -1,7 +1,7 @@
 import type { Transaction } from '@red/core';
 import { groupBy } from '../../model/batches.js';
-import { hasHolds, isSubject, ruleOf } from '../../model/privacy/ledger-entries.js';
-import { tableAndDescendants } from '../../model/privacy/subject-links.js';
+import { hasHolds, isSubject, rootsOf, ruleOf } from '../../model/privacy/ledger-entries.js';
+import { tableAndDescendants, tablesBelow } from '../../model/privacy/subject-links.js';
 import type { ErasedKey } from '../../model/records/privacy-records.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
@@ -42,7 +42,7 @@ export async function findHeldKeys(tx: Transaction): Promise<Map<string, Set<num
   const held = new Map(definitions.map(({ name }) => [name, new Set<number>()]));
   for (const erasure of (await ledger.erasures()).filter(hasHolds)) {
     const subjects = await ledger.find(erasure.table, await ledger.subjectsOf(erasure));
-    const tables = tableAndDescendants(erasure.table, definitions);
+    const tables = tablesBelow(rootsOf(erasure), definitions);
     for (const [table, keys] of await heldKeysOf(tx, tables, subjects))
       for (const bsk of keys) held.get(table)?.add(bsk);
   }

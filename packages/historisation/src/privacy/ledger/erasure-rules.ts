@@ -24,7 +24,12 @@ export async function adoptRules(
 ): Promise<void> {
   const { ledger, catalog } = storageOf(tx);
   const [rules, definitions] = await Promise.all([ledger.rules(), catalog.definitions()]);
-  const roots = [...definitions.map(({ name }) => name), ...linked.map(({ subject }) => subject)];
+  // A parent may be a tracked table, which has no definition.
+  const named = definitions.flatMap(({ name, references }) => [
+    name,
+    ...references.map(({ table }) => table),
+  ]);
+  const roots = [...named, ...linked.map(({ subject }) => subject)];
   for (const root of new Set(roots)) {
     const added = [
       ...tableAndDescendants(root, definitions).map(({ name }) => ({ table: name, rule: rules.get(name) })),

@@ -1,17 +1,24 @@
 import { RedError, type Transaction } from '@red/core';
 import { advise, remedy } from '@red/core/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
-import { tableAndDescendants } from '../../model/privacy/subject-links.js';
+import { tablesBelow } from '../../model/privacy/subject-links.js';
 import { Entities } from '../../model/records/entities.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
+import { trackedParents } from '../linked/tracked-keys.js';
 
-/** A table of subjects, then all tables that refer to it, directly or through others. */
+/** A table of subjects, then all tables that refer to it, directly or through others. Some may stand for tracked ones. */
 export type SubjectTables = readonly [StoredTable, ...StoredTable[]];
 
-export function subjectTables(name: string, definitions: readonly StoredTable[]): SubjectTables {
-  const [root, ...children] = tableAndDescendants(name, definitions);
-  if (root) return [root, ...children];
+/** `tracked` stand for the subjects' table if that is tracked, and for the linked tables that others refer to. */
+export function subjectTables(
+  name: string,
+  definitions: readonly StoredTable[],
+  tracked: readonly StoredTable[],
+): SubjectTables {
+  const known = [...definitions, ...tracked];
+  const [root, ...children] = tablesBelow([name, ...tracked.map((table) => table.name)], known);
+  if (root?.name === name && known.includes(root)) return [root, ...children];
   throw new RedError(
     'TABLE_NOT_FOUND',
     advise`The warehouse has no table ${JSON.stringify(name)}. Nothing was changed. Load it, or use ${remedy.call('applyTable')}, first.`,
@@ -19,7 +26,7 @@ export function subjectTables(name: string, definitions: readonly StoredTable[])
 }
 
 export async function readSubjectTables(tx: Transaction, name: string): Promise<SubjectTables> {
-  return subjectTables(name, await storageOf(tx).catalog.definitions());
+  return subjectTables(name, await storageOf(tx).catalog.definitions(), await trackedParents(tx, name));
 }
 
 /** These keys and those that are fused with them, since fused keys are one person. */
@@ -28,6 +35,7 @@ export async function withFused(
   table: StoredTable,
   keys: readonly number[],
 ): Promise<number[]> {
+  if (table.isTracked) return [...new Set(keys)];
   const entities = new Entities(await storageOf(tx).table(table).fusions.list());
   return [...new Set(keys.flatMap((bsk) => entities.membersOf(bsk)))];
 }

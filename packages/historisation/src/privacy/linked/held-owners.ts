@@ -1,4 +1,4 @@
-import type { Owners } from '@red/audit/internal';
+import { type Owners, rowKeyOf, valuesOf } from '@red/audit/internal';
 import type { SqlTransaction } from '@red/core';
 import { decodeFields } from '@red/core/internal';
 import { isErasedName, keyNames } from '@red/surrogate-keys/internal';
@@ -6,18 +6,39 @@ import { hasHolds } from '../../model/privacy/ledger-entries.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
 import { findHeldKeys } from '../holds/held-keys.js';
-import { erasedOwners, linkRule } from './erase-linked.js';
-import { storedLinks } from './stored-links.js';
+import { findErasedRows } from './find-linked.js';
+import { readLinksBelow } from './links-below.js';
 
-/** For each link of a tracked table, the keys whose rows a legal hold keeps from retention. */
+/**
+ * The rows of a tracked table that a legal hold keeps from retention. Those that still lead to an erased person count
+ * too, since the end of the hold finds the held rows through them.
+ */
 export async function heldOwners(tx: SqlTransaction, table: string): Promise<Owners[]> {
-  if (!(await storageOf(tx).ledger.erasures()).some(hasHolds)) return [];
+  const holding = (await storageOf(tx).ledger.erasures()).filter(hasHolds);
   const held: Owners[] = [];
-  for (const link of (await storedLinks(tx)).filter((each) => each.table === table)) {
-    const owners = await erasedOwners(tx, link, 'all');
-    const inLedger = owners.flatMap(([key, erased]) => (linkRule(link, erased).holdUntil ? key : []));
-    const keys = [...inLedger, ...(await heldOutsideLedger(tx, link.subject))];
-    held.push({ columns: link.columns, keys: keys.map(decodeFields) });
+  for (const root of new Set(holding.map((erasure) => erasure.table))) {
+    const links = await readLinksBelow(tx, root);
+    const own = links.filter((link) => link.table === table);
+    if (own.length === 0) continue;
+    const { tables, rows } = await findErasedRows(tx, links, () => 'all', { lock: false });
+    const open = tables.get(table);
+    const isParent = links.some(({ parent }) => parent?.table === table);
+    const states = rows.flatMap(({ row, matches }) =>
+      [...(row.table === table ? matches : [])].flatMap(([state, ofState]) =>
+        ofState
+          .filter(({ isHeld, holder }) => isHeld || (isParent && hasHolds(holder.owner.erased.erasure)))
+          .map(({ link }) => ({ state, link })),
+      ),
+    );
+    for (const link of own) {
+      // A link to a tracked table may also lead to another person's states, so its rows are held by their keys.
+      const key = open && link.parent ? rowKeyOf(open) : [];
+      const columns = key.length > 0 ? key : link.columns;
+      const keys = states.flatMap((each) => (each.link === link ? [valuesOf(each.state, columns)] : []));
+      const outside =
+        link.parent || link.distance < 0 ? [] : await heldOutsideLedger(tx, link.stored.subject);
+      held.push({ columns, keys: [...keys, ...outside.map(decodeFields)] });
+    }
   }
   return held;
 }

@@ -2,7 +2,7 @@ import type { Reference, Transaction } from '@red/core';
 import { decodeField } from '@red/core/internal';
 import { erasureDigester } from '@red/surrogate-keys/internal';
 import { groupBy } from '../../model/batches.js';
-import { isSameSubject, isSubject } from '../../model/privacy/ledger-entries.js';
+import { isSameSubject, isSubject, rootsOf } from '../../model/privacy/ledger-entries.js';
 import { extendPeriods, type RowTime } from '../../model/privacy/ownership-periods.js';
 import {
   applies,
@@ -61,7 +61,10 @@ export class LedgerMatcher {
 
   /** The references that lead to the table of this entry's subject. */
   owningReferences({ erasure }: ErasedKey): Reference[] {
-    return this.layout.table.references.filter(({ table }) => this.ownership.leadsTo(table, erasure.table));
+    const roots = rootsOf(erasure);
+    return this.layout.table.references.filter(({ table }) =>
+      roots.some((root) => this.ownership.leadsTo(table, root)),
+    );
   }
 
   /**

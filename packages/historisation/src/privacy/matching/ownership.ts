@@ -1,7 +1,7 @@
 import type { Reference, Transaction } from '@red/core';
 import { storedDomains } from '../../history/rewrite-histories.js';
 import { groupBy } from '../../model/batches.js';
-import { isSameSubject } from '../../model/privacy/ledger-entries.js';
+import { isSameSubject, rootsOf } from '../../model/privacy/ledger-entries.js';
 import {
   type OtherOwnerPeriod,
   onAxisOf,
@@ -162,7 +162,7 @@ export class Ownership {
           for (const { row, from, to } of versions)
             rows.push({ bsk, domain, from, to, when: from, fields: row.split('\t') });
       }
-      const links = this.linksOf(layout, [...new Set(own.map(({ erasure }) => erasure.table))]);
+      const links = this.linksOf(layout, [...new Set(own.flatMap(({ erasure }) => rootsOf(erasure)))]);
       const further = new Set([...path, ...own.map(nameOf)]);
       const matches = await this.matchParents(layout, links, rows, further);
       const versions = groupBy(

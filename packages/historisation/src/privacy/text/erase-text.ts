@@ -1,7 +1,7 @@
-import { redactUsers } from '@red/audit/internal';
+import { ownersIn, redactUsers, valuesInUse } from '@red/audit/internal';
 import { type Fragment, type SqlTransaction, sql, type Transaction } from '@red/core';
 import { raw, withLiterals } from '@red/core/internal';
-import { redactRegistry } from '@red/registry/internal';
+import { actingUser, redactRegistry } from '@red/registry/internal';
 import {
   eraseFromDomains,
   type Identifier,
@@ -10,7 +10,8 @@ import {
 } from '@red/surrogate-keys/internal';
 import { removeRejects } from '../../history/stored-rejects.js';
 import { groupBy } from '../../model/batches.js';
-import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
+import { historised } from '../../model/privacy/tracked-parents.js';
+import type { StoredTable } from '../../model/table/stored-table.js';
 import { redactJobs } from '../../store/jobs/job-store-of.js';
 import { purgeStatistics } from '../../store/postgres/purge-statistics.js';
 import { quotingColumns } from '../../store/postgres/statistics/statistics-sql.js';
@@ -18,7 +19,7 @@ import { securityStoreOf } from '../../store/security/security-store-of.js';
 import { storageOf } from '../../store/storage-of.js';
 import { hasLegalHold } from '../holds/held-keys.js';
 import { withoutErasedValues } from './erase-from-grants.js';
-import type { PersonalIdentifier } from './identifiers.js';
+import { isEmail, type PersonalIdentifier } from './identifiers.js';
 import { forgetUnmatchedCodes, valuesOfReject } from './unmatched-codes.js';
 
 /** How many rows are read to see whether others have a value too. A common value is among a table's first rows. */
@@ -33,44 +34,50 @@ export interface TextErasure {
   readonly relations: readonly Fragment[];
   /** The tables that it searched. */
   readonly searched: readonly Fragment[];
+  /** What must replace the user that is stamped on the transaction, if that is an erased person. */
+  readonly stamp?: string | undefined;
 }
 
 /**
- * Removes erased subjects from all text that callers gave: reasons, file names, logs and so on. `tables` are the
+ * Removes erased subjects from all text that callers gave: reasons, file names, logs and so on. `scope` has the
  * locked tables that had their rows. A first pass only searches, and is usually the last, since most people are named
  * nowhere. The identifiers that it finds are compared with other people's rows, and a second pass redacts those that
  * remain.
  */
 export async function eraseText(
   tx: Transaction,
-  tables: readonly StoredTable[],
+  scope: readonly StoredTable[],
   given: readonly PersonalIdentifier[],
   linkedTables: readonly string[] | undefined,
 ): Promise<TextErasure> {
+  const tables = historised(scope);
+  const [root] = scope;
   const rejects = new Map<string, number>();
   const identifiers = distinct(given);
   const found = new Set<Identifier>();
   const finder = new Redactor(identifiers, found);
   if (finder.isEmpty) return { rejects, relations: [], searched: [] };
+  const stamped = await actingUser(tx);
+  let stamp = stamped;
 
   async function search(redactor: Redactor, sought: readonly Identifier[]): Promise<SearchedTable[]> {
     for (const table of tables) rejects.set(table.name, await removeKeylessRejects(tx, redactor, table));
-    // RED's own domains are left out: a table's keys are erased with its rows, and codes are names.
-    const isUsersDomain = (domain: string): boolean =>
-      !domain.startsWith(keyDomainOf('')) && !domain.startsWith('adm.');
+    stamp = stamped && redactor.user(stamped);
     const texts = sought.map(({ text }) => text);
+    // A tracked table of subjects says under which names they act. For any other, the linked tables are read.
+    const users = { names: texts, whole: root?.isTracked ? [] : (linkedTables ?? []) };
     return [
       // Users come first, while the runs of batches still name them.
-      ...(linkedTables && tx.kind === 'postgres' ? await redactUsers(tx, redactor, linkedTables) : []),
+      ...(linkedTables && tx.kind === 'postgres' ? await redactUsers(tx, redactor, users) : []),
       ...(await redactStoredText(tx, redactor, tables)),
-      ...(await eraseFromDomains(tx, texts, redactor, isUsersDomain)),
+      ...(await eraseFromDomains(tx, texts, redactor)),
     ];
   }
 
   const searched = await search(finder, identifiers);
   const quoting = tx.kind === 'memory' ? [] : await tablesWithQuotedNames(tx, relationsOf(searched), finder);
   const mentioned = identifiers.filter((identifier) => found.has(identifier));
-  const named = await comparedWithOthers(tx, tables[0], mentioned);
+  const named = await comparedWithOthers(tx, root, mentioned);
   if (named.length > 0) searched.push(...(await search(new Redactor(named), named)));
 
   const changed = searched.filter((table) => table.changed);
@@ -80,12 +87,20 @@ export async function eraseText(
   const records = tables.flatMap((table) =>
     rejects.get(table.name) ? storageOf(tx).table(table).relations : [],
   );
-  return { rejects, relations: [...relationsOf(changed), ...records], searched: relationsOf(searched) };
+  const relations = [...relationsOf(changed), ...records];
+  return {
+    rejects,
+    relations,
+    searched: relationsOf(searched),
+    stamp: stamp === stamped ? undefined : stamp,
+  };
 }
 
 function distinct(identifiers: readonly PersonalIdentifier[]): PersonalIdentifier[] {
-  const identity = ({ text, alongside, place }: PersonalIdentifier): string =>
-    JSON.stringify([text, alongside, place?.table.name, place?.column.name]);
+  const identity = ({ text, alongside, place, linked, pseudonym, asUser }: PersonalIdentifier): string => {
+    const origin = [place?.table.name, place?.column.name, linked?.open.relation.label, linked?.column];
+    return JSON.stringify([text, alongside, origin, pseudonym, asUser]);
+  };
   return [...new Map(identifiers.map((identifier) => [identity(identifier), identifier])).values()];
 }
 
@@ -102,7 +117,16 @@ async function comparedWithOthers(
   people: StoredTable | undefined,
   identifiers: readonly PersonalIdentifier[],
 ): Promise<Identifier[]> {
-  const kept: Identifier[] = identifiers.filter(({ place }) => !place);
+  const kept: Identifier[] = identifiers.filter(({ place, linked }) => !place && !linked);
+  for (const alike of groupBy(
+    identifiers,
+    ({ linked }) => `${linked?.open.relation.label} ${linked?.column}`,
+  ).values()) {
+    const linked = alike[0]?.linked;
+    if (!linked || tx.kind === 'memory') continue;
+    const held = await heldInLinked(tx, linked, alike);
+    kept.push(...alike.flatMap((identifier) => unlessHeld(identifier, held)));
+  }
   for (const alike of groupBy(identifiers, ({ place }) => place?.column).values()) {
     const place = alike[0]?.place;
     if (!place) continue;
@@ -114,11 +138,37 @@ async function comparedWithOthers(
     // rows.
     const isGroup = place.table.name === people?.name && values > 0 && keys >= 2 * values;
     const isUnique = keys >= minKeysForUnique && values >= keys;
-    for (const identifier of alike)
-      if (!held.has(identifier.text))
-        kept.push({ ...identifier, isAmbiguous: identifier.isAmbiguous || isGroup, isUnique });
+    for (const identifier of alike) {
+      const isAmbiguous = !isEmail(identifier.text) && (identifier.isAmbiguous || isGroup);
+      kept.push(...unlessHeld({ ...identifier, isAmbiguous, isUnique }, held));
+    }
   }
   return kept;
+}
+
+/** An email address leaves all text even if another person has it too. But a user of that name may be that person. */
+function unlessHeld(identifier: PersonalIdentifier, held: ReadonlySet<string>): Identifier[] {
+  if (!held.has(identifier.text)) return [identifier];
+  return isEmail(identifier.text) ? [{ ...identifier, asUser: 'never' }] : [];
+}
+
+/** An email address is sought in the whole table, where it usually has an index. */
+async function heldInLinked(
+  tx: SqlTransaction,
+  { open, column }: NonNullable<PersonalIdentifier['linked']>,
+  identifiers: readonly Identifier[],
+): Promise<Set<string>> {
+  const texts = groupBy(
+    identifiers.map(({ text }) => text),
+    isEmail,
+  );
+  const [emails, others] = [texts.get(true)?.map((text) => [text]), texts.get(false)];
+  return new Set([
+    ...(emails
+      ? ((await ownersIn(tx, { ...open, history: undefined }, [column], emails)).flat() as string[])
+      : []),
+    ...(others ? await valuesInUse(tx, open, column, others, maxRowsCompared) : []),
+  ]);
 }
 
 async function redactStoredText(

@@ -1,6 +1,8 @@
+import type { OpenTable } from '@red/audit/internal';
 import { decodeField, decodeFields, isStorable, parseJson } from '@red/core/internal';
 import { type Identifier, isErasedName } from '@red/surrogate-keys/internal';
 import { isPseudonym } from '../../model/privacy/pseudonyms.js';
+import type { ErasedKey, TableKey } from '../../model/records/privacy-records.js';
 import type { RejectRecord } from '../../model/records/records.js';
 import { placesInHeader } from '../../model/table/column-names.js';
 import { isPersonal } from '../../model/table/personal-columns.js';
@@ -10,6 +12,18 @@ import type { StoredColumn, StoredTable } from '../../model/table/stored-table.j
 export interface PersonalIdentifier extends Identifier {
   /** The column that had this value. If other rows have the value there too, it identifies nobody. */
   readonly place?: { readonly table: StoredTable; readonly column: StoredColumn } | undefined;
+  /** The same for a value of a linked table. */
+  readonly linked?: { readonly open: OpenTable; readonly column: string } | undefined;
+  /** Set if it is the subject's key or a value of their own row. A user of that name is then this person. */
+  readonly subject?: TableKey | undefined;
+}
+
+export function subjectOf({ erasure, subjectBsk }: ErasedKey): TableKey {
+  return { table: erasure.table, bsk: subjectBsk };
+}
+
+export function isEmail(text: string): boolean {
+  return /\S@\S/.test(text);
 }
 
 /**
@@ -25,6 +39,10 @@ export function identifiersOfKeys(table: StoredTable, names: readonly string[]):
     if (isErasedName(name) || columns.some(({ type }, index) => isPseudonym(type, fields[index] ?? '')))
       return [];
     const parts = decodeFields(name);
+    if (table.isTracked) {
+      const uuids = parts.filter((_, index) => columns[index]?.type === 'uuid' && columns[index].personal);
+      return [parts.join('/'), ...uuids].map((text) => ({ text: text as string, nouns, needsNoun: true }));
+    }
     return parts.flatMap((text, index) => {
       const column = columns[index];
       if (text === null) return [];
@@ -44,13 +62,14 @@ export function identifiersOfRow(
   table: StoredTable,
   fields: readonly string[],
   left: readonly string[] | undefined,
+  subject: TableKey | undefined,
 ): PersonalIdentifier[] {
   return table.columns.flatMap((column, position) => {
     const field = fields[position] as string;
     if (field === left?.[position] || !canIdentify(table, column)) return [];
     const text =
       table.key.includes(column.name) && isPseudonym(column.type, field) ? null : decodeField(field);
-    return text === null ? [] : identifiersOfValue(text, { table, column });
+    return text === null ? [] : identifiersOfValue(text, { place: { table, column }, subject });
   });
 }
 
@@ -62,7 +81,9 @@ export function identifiersOfReject(table: StoredTable, reject: RejectRecord): P
   return placesInHeader(table, reject.domain, header).flatMap((place, position) => {
     const [column, value] = [table.columns[position] as StoredColumn, fields[place]?.[1]];
     if (typeof value !== 'string' || !isStorable(value) || !canIdentify(table, column)) return [];
-    return column.type === 'text' ? identifiersOfValue(value, { table, column }) : identifiersOfText(value);
+    return column.type === 'text'
+      ? identifiersOfValue(value, { place: { table, column } })
+      : identifiersOfText(value);
   });
 }
 
@@ -88,14 +109,41 @@ function canIdentify({ references }: StoredTable, column: StoredColumn): boolean
 /** One word, a number that is too short for a phone's, or a date. */
 const ambiguousValue = /^(?:[\p{Lu}\p{Ll}]+|-?\d{1,8}(?:\.\d+)?|\d{4}-\d\d-\d\d)$/u;
 
-/** The identifiers in one personal value. `place` is unset for a value of a linked table. */
-export function identifiersOfValue(text: string, place?: PersonalIdentifier['place']): PersonalIdentifier[] {
+export function identifiersOfLinkedValue(
+  text: string,
+  linked: NonNullable<PersonalIdentifier['linked']>,
+  subject: TableKey | false,
+): PersonalIdentifier[] {
+  const type = linked.open.relation.columns.find(({ name }) => name === linked.column)?.historyType;
+  if (type?.startsWith('json')) return identifiersOfJson(text);
+  return type === 'bytea' ? [] : identifiersOfValue(text, { linked, subject: subject || undefined });
+}
+
+function identifiersOfJson(text: string): PersonalIdentifier[] {
+  try {
+    return identifiersOfText(parseJson(text));
+  } catch {
+    // An earlier state may have a value of another type.
+    return identifiersOfText(text);
+  }
+}
+
+/** The identifiers in one personal value. */
+function identifiersOfValue(
+  text: string,
+  origin: Pick<PersonalIdentifier, 'place' | 'linked' | 'subject'> = {},
+): PersonalIdentifier[] {
+  const { place, subject } = origin;
   if (place?.column.type === 'json') return identifiersOfText(parseJson(text));
   // An initial or an age names nobody.
   if (Buffer.byteLength(text) < 3 || text === 'true' || text === 'false') return [];
   const nouns = place ? [place.column.name] : [];
   // An email address identifies one person, even if other rows have it too. In a URL, its @ is escaped.
-  if (/\S@\S/.test(text)) return [text, text.replace('@', '%40')].map((form) => ({ text: form, nouns }));
+  if (isEmail(text))
+    return [
+      { text, nouns, ...(subject && origin) },
+      { text: text.replace('@', '%40'), nouns },
+    ];
   // `isUnique` is corrected later, when the value is compared with the rest of its column.
-  return [{ text, nouns, place, isAmbiguous: ambiguousValue.test(text), isUnique: true }];
+  return [{ text, nouns, ...origin, isAmbiguous: ambiguousValue.test(text), isUnique: true }];
 }

@@ -5,6 +5,7 @@ import {
   asJsonBy,
   asName,
   asText,
+  asUser,
   type Redactor,
   redactColumns,
   type SearchedTable,
@@ -76,7 +77,7 @@ export function postgresJobs(db: SqlDatabase, queries: SqlQueries): JobStore {
 export async function redactPostgresJobs(tx: SqlTransaction, redactor: Redactor): Promise<SearchedTable[]> {
   const searched: SearchedTable[] = [];
   for (const [table, columns] of Object.entries<TextPlace['columns']>({
-    warehouse_definition: { author: asText },
+    warehouse_definition: { author: asUser },
     job: { last_reason: asText },
     job_log: { reason: asText, error: asJson, loads: asJsonBy(redactLoads) },
   }))

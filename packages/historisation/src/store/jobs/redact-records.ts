@@ -4,7 +4,7 @@ import type { JobRecords, JobStore } from './job-store.js';
 // These functions remove erased people from automation's records: from new ones, and from those stored in memory.
 
 export function redactApplied(applied: JobRecords['applied'], redactor: Redactor): JobRecords['applied'] {
-  return { ...applied, ...(applied.author && { author: redactor.text(applied.author, 'any') }) };
+  return { ...applied, ...(applied.author && { author: redactor.user(applied.author) }) };
 }
 
 export function redactJob(job: JobRecords['job'], redactor: Redactor): JobRecords['job'] {

@@ -89,7 +89,7 @@ export function memorySecurity(tx: MemoryTransaction): SecurityStore {
         const { target, terms, revoked } = grant;
         const kind = tables.map(securedName).includes(target) ? 'about' : 'any';
         const by = ({ author, reason }: Attribution): Attribution => ({
-          author: author && redactor.text(author, kind),
+          author: author && redactor.user(author, kind),
           reason: reason && redactor.text(reason, kind),
         });
         const [, members = [target]] = [...state.groups].find(([name]) => target === `group.${name}`) ?? [];

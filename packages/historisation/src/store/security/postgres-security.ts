@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { isoInstant, raw } from '@red/core/internal';
-import { asText, changeableColumns, redactColumns, withKind } from '@red/surrogate-keys/internal';
+import { asText, asUser, changeableColumns, redactColumns, withKind } from '@red/surrogate-keys/internal';
 import { type Entitlement, isAttribute } from '../../model/access/entitlement.js';
 import { securedName } from '../../model/table/secured-table.js';
 import { installSecuredMart } from '../../views/marts/install-mart.js';
@@ -162,7 +162,7 @@ export function postgresSecurity(tx: SqlTransaction): SecurityStore {
       }
 
       const about = sql`substr(target, 5) = any(${tables}::text[])`;
-      const notes = { author: asText, reason: asText, revoked_author: asText, revoked_reason: asText };
+      const notes = { author: asUser, reason: asText, revoked_author: asUser, revoked_reason: asText };
       // An active grant must keep the name of its database role.
       const roles = { where: sql`revoked_at is not null`, columns: { role: withKind('shared', asText) } };
       return [

@@ -1,5 +1,6 @@
 import { type Fragment, identifier, type Reference, type SqlDatabase, sql } from '@red/core';
 import { join, raw } from '@red/core/internal';
+import { isTrackedName } from '../../model/privacy/tracked-parents.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { View } from '../ddl/view.js';
 import { combine, openStamp, referringColumns, relationsOf } from '../sql/relations.js';
@@ -23,7 +24,7 @@ export function fusionView(db: SqlDatabase, table: StoredTable): View {
 
 /**
  * HV shows the parent of each reference. CV and CVR show references to a missing parent, inside and outside the key. If
- * the parent table is not among `tables`, all of its keys are missing.
+ * the parent table is not among `tables`, all of its keys are missing, unless it is a tracked table.
  */
 export function referenceViews(db: SqlDatabase, table: StoredTable, tables: readonly StoredTable[]): View[] {
   if (table.references.length === 0) return [];
@@ -66,10 +67,13 @@ export function referenceViews(db: SqlDatabase, table: StoredTable, tables: read
         : sql`from ${db.name('psa', `${table.name}_hv`)} r where false`,
   });
   const inKey = ({ columns }: Reference): boolean => columns.every((c) => table.key.includes(c));
+  const checked = table.references.filter(
+    (reference) => !isTrackedName(reference.table) || parents.some(({ name }) => name === reference.table),
+  );
 
   return [
     view('_hv', table.references.map(resolved)),
-    view('_cv', table.references.filter(inKey).map(missing)),
-    view('_cvr', table.references.filter((reference) => !inKey(reference)).map(missing)),
+    view('_cv', checked.filter(inKey).map(missing)),
+    view('_cvr', checked.filter((reference) => !inKey(reference)).map(missing)),
   ];
 }

@@ -40,7 +40,7 @@ export function redactLabels<Run extends RunLabels & { readonly checksum?: strin
     parserVersion: label(parserVersion),
     channel: label(channel),
     checksum: label(checksum),
-    user: user && redactor.text(user, kind),
+    user: user && redactor.user(user, kind),
     parameters: parameters && redactParameters(parameters, redactor, kind),
   };
   return { ...run, ...JSON.parse(JSON.stringify(labels)) };

@@ -1,0 +1,29 @@
+import { RedError } from '@red/core';
+import { type Advice, advise, remedy, sqlStateOf } from '@red/core/internal';
+
+export function blocked(
+  problem: string,
+  advice: string | Advice,
+  details: Record<string, unknown>,
+): RedError {
+  return new RedError('ERASURE_BLOCKED', advise`${problem}. Nothing was erased. ${advice}.`, { details });
+}
+
+const foreignKeyViolation = '23503';
+
+/**
+ * Replaces Postgres's error for a bad value, a constraint or a trigger, whose message may quote the row. Postgres names
+ * the table and the constraint, except where a type or a trigger refuses.
+ */
+export function withoutRowValues(error: unknown, labels: readonly string[]): unknown {
+  if (!/^(?:22|23|P0)/.test(sqlStateOf(error) ?? '')) return error;
+  const { sqlState, table = labels.join(' or '), constraint, column } = (error as RedError).details;
+  const columnOrOther = column ? `The column "${column}"` : 'A type or a trigger';
+  const part = constraint ? `The constraint "${constraint}"` : columnOrOther;
+  const advice =
+    sqlState === foreignKeyViolation && !labels.includes(table as string)
+      ? 'Link every table that refers to these rows, or give them another rule'
+      : advise`With ${remedy.call('linkTable')}, give the column a value that fits with \`replace\`, or name it in \`notPersonal\`, or set action: 'delete'`;
+  const problem = `${part} of ${table} refuses the change (SQLSTATE ${sqlState})`;
+  return blocked(problem, advice, { table, constraint, column });
+}

@@ -1,0 +1,51 @@
+/** The values of some columns of a row, as text. */
+export type Values = readonly (string | null)[];
+
+/** A row of a tracked table as it is now, or as an entry of its history has it. */
+export interface RowState {
+  /** `tableoid` and `ctid`. They stay the same while the table is locked. */
+  readonly address: readonly [relation: string, place: string];
+  /** The step of the change that ended the state. It is infinite for the present row. */
+  readonly step: number;
+  /** That change. Unset for the present row. */
+  readonly operation: string | undefined;
+  /** Only the columns that were asked for. */
+  readonly values: ReadonlyMap<string, string | null>;
+  /** All columns, and when the state ended. Set only for an export. */
+  readonly whole?: { readonly row: Record<string, unknown>; readonly at: string | undefined } | undefined;
+}
+
+/** All that a table and its history have under one primary key. */
+export interface TrackedRow {
+  readonly table: string;
+  /** Oldest first. */
+  readonly states: readonly RowState[];
+}
+
+export function isLive(state: RowState): boolean {
+  return state.operation === undefined;
+}
+
+/** False for an entry that only says that the row began, and has nothing but its key. */
+export function holdsRow({ operation }: RowState): boolean {
+  return operation !== 'insert' && operation !== 'track';
+}
+
+export function valuesOf(state: RowState, columns: readonly string[]): Values {
+  return columns.map((name) => state.values.get(name) ?? null);
+}
+
+/** One text for the values, to compare and look up. As in SQL, a reference with a NULL in it refers to nothing. */
+export function textOf(values: Values): string | undefined {
+  return values.includes(null) ? undefined : JSON.stringify(values);
+}
+
+/** The states that hold a row, in one list for each time that the key was used. A key may be used again after a delete. */
+export function livesOf({ states }: TrackedRow): RowState[][] {
+  const lives: RowState[][] = [[]];
+  for (const state of states.filter(holdsRow)) {
+    lives.at(-1)?.push(state);
+    if (state.operation === 'delete' || state.operation === 'truncate') lives.push([]);
+  }
+  return lives;
+}
