@@ -11,6 +11,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { writeImage } from './write-image.js';
 
 // Builds the packages that are named, or all. One that is up to date is left alone, so installing, packing and
 // testing can all ask for a build and share it.
@@ -40,7 +41,10 @@ function isStale(name: string): boolean {
   return !built(`.${digest}`) || (withTypes && !built('index.d.ts'));
 }
 
-const stale = (process.argv.length > 2 ? process.argv.slice(2) : all).filter(isStale);
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : all;
+if (wanted.includes('embedded')) await writeImage();
+
+const stale = wanted.filter(isStale);
 if (stale.length > 0) {
   const [{ build }, { packageBuild }, { licencesOf }] = await Promise.all([
     import('tsup'),

@@ -56,8 +56,9 @@ describe.each(packages)('the tarball of @red/%s', (name) => {
 
   test('holds its build, README and licence, and nothing else', () => {
     const built = /^(?:dist|bin)\/(?:.*\.(?:c?js|d\.c?ts)|LICENSES\.txt)$/;
+    const image = name === 'embedded' ? ['image/red-pglite-0.6.br'] : [];
     const others = tarball().files.filter(({ path }) => !built.test(path));
-    expect(others.map(({ path }) => path).sort()).toEqual(['LICENSE', 'README.md', 'package.json']);
+    expect(others.map(({ path }) => path).sort()).toEqual(['LICENSE', 'README.md', ...image, 'package.json']);
   });
 
   test('passes publint and attw', async () => {

@@ -14,7 +14,8 @@ export function bundleChild(file: URL): Promise<string> {
 }
 
 async function bundle(file: URL): Promise<string> {
-  const outDir = mkdtempSync(join(inject('scratch'), 'child-'));
+  const folder = mkdtempSync(join(inject('scratch'), 'child-'));
+  const outDir = join(folder, 'dist');
   await build({
     entry: { child: fileURLToPath(file) },
     outDir,
@@ -27,6 +28,7 @@ async function bundle(file: URL): Promise<string> {
     banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
     silent: true,
   });
-  symlinkSync(join(root, 'node_modules'), join(outDir, 'node_modules'), 'junction');
+  symlinkSync(join(root, 'node_modules'), join(folder, 'node_modules'), 'junction');
+  symlinkSync(join(root, 'packages/embedded/image'), join(folder, 'image'), 'junction');
   return join(outDir, 'child.mjs');
 }

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import postgres from 'postgres';
+import { writeImage } from '../../scripts/write-image.js';
 import { findServer } from './find-server.js';
 import { startOrdinaryOwner } from './ordinary-owner.js';
 import { keepTemporaryFilesInMemory } from './temporary-files.js';
@@ -9,6 +10,7 @@ import { keepTemporaryFilesInMemory } from './temporary-files.js';
 /** Gives the tests a scratch folder and, where there is a server, a database from which each worker creates its own. */
 export default async function setup(project) {
   keepTemporaryFilesInMemory();
+  await writeImage();
   const scratch = mkdtempSync(join(tmpdir(), 'red-test-'));
   project.provide('scratch', scratch);
   const removeScratch = () => rmSync(scratch, { recursive: true, force: true });

@@ -2,6 +2,7 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Extension, PGlite } from '@electric-sql/pglite';
 import { markerPrefix } from './check-folder.js';
+import { unpackEmptyDatabase } from './empty-database.js';
 import { findEngine } from './find-engine.js';
 import { startParamsWithFsync, syncPath, syncTree, withFsync } from './sync-to-disk.js';
 
@@ -36,13 +37,14 @@ export async function startEngine(folder: string, version: string): Promise<PGli
     writeFileSync(unfinished, '');
     syncPath(folder);
     rmSync(data, { recursive: true, force: true });
+    unpackEmptyDatabase(data, version);
   }
   const engine = await PGlite.create(data, {
     extensions: { withoutTimers, withFsync },
     startParams: startParamsWithFsync(PGlite),
   });
   if (isNew) {
-    // PGlite unpacked the new database's files itself, so Postgres has not synced them.
+    // Postgres did not write the new database's files, so it has not synced them.
     syncTree(data);
     syncPath(folder);
     rmSync(unfinished);
