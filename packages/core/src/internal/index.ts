@@ -4,7 +4,7 @@ export { deepCopy, isDate, isError } from '../across-realms.js';
 export { allowLateAwait } from '../allow-late-await.js';
 export { throwIfCancelled, unlessCancelled } from '../cancellation.js';
 export { callbackOption, checkInput, dateOption, invalidOptions, signalOption } from '../check-input.js';
-export { type Layer, layers, type TextRow } from '../database/database.js';
+export { type Layer, layers, type Statement, type TextRow } from '../database/database.js';
 export { sqlStateOf, transactionConflict } from '../database/database-error.js';
 export { fixedStatement } from '../database/fixed-statement.js';
 export { isJoined, joinTransaction, outerHandle } from '../database/join-transaction.js';
@@ -17,7 +17,7 @@ export { defaultDomain, foldName, tableSuffixes } from '../definition/reserved-n
 export type { FactsOf } from '../definition/table.js';
 export { tableProblems } from '../definition/table-problems.js';
 export { dependencyOrder } from '../dependency-order.js';
-export type { Connection, Driver } from '../driver/driver.js';
+export { type Connection, type Driver, rowOf } from '../driver/driver.js';
 export { openPool, textQuery } from '../driver/postgres-js.js';
 export {
   isTlsParameter,

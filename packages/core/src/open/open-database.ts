@@ -70,9 +70,6 @@ function createHandle(driver: Driver, prefix: string): SqlDatabase {
 
   async function query<Row>(statement: Statement, { signal }: TransactionOptions = {}): Promise<Row[]> {
     checkFragment(statement);
-    // An embedded database commits each statement of a batch on its own, which would end the settings.
-    if (statement.withSettings && driver.engine === 'embedded')
-      return transaction((tx) => tx.query<Row>(statement), { signal });
     return withConnection({ signal }, async (connection) => {
       throwIfCancelled(signal);
       const stopCancelling = cancelOnAbort(connection, signal);
