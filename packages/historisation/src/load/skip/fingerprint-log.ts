@@ -3,6 +3,8 @@ import { sizes } from '../../model/sizes.js';
 import { entryWords, gone } from './fingerprint.js';
 import { intoBuckets } from './fingerprint-buckets.js';
 
+const firstWords = 256 * entryWords;
+
 /** The fingerprints of a table's last full delivery. Each load appends those that changed; the last entry of a key counts. */
 export class FingerprintLog {
   /** The number of entries. */
@@ -29,14 +31,22 @@ export class FingerprintLog {
   add(bsk: number, fingerprint: Fingerprint): void {
     this.usable &&= bsk < 2 ** 31 && this.size < sizes.maxFingerprints;
     if (!this.usable) return;
-    if (this.#length === this.#last.length) {
-      if (this.#length > 0) this.#full.push(this.#last);
-      this.#last = new Int32Array(sizes.fingerprintsPerSegment * entryWords);
-      this.#length = 0;
-    }
+    if (this.#length === this.#last.length) this.#makeRoom();
     for (let word = 0; word < 3; word++) this.#last[this.#length++] = fingerprint[word] as number;
     this.#last[this.#length++] = bsk;
     this.size++;
+  }
+
+  /** The first segment starts small, so that a small load does not allocate a megabyte. */
+  #makeRoom(): void {
+    const segmentWords = sizes.fingerprintsPerSegment * entryWords;
+    const filled = this.#last;
+    this.#last = new Int32Array(filled.length === 0 ? Math.min(firstWords, segmentWords) : segmentWords);
+    if (filled.length < segmentWords) this.#last.set(filled);
+    else {
+      this.#full.push(filled);
+      this.#length = 0;
+    }
   }
 
   /** Gives the segments to store after the first `kept` stored ones. Once much of the log is outdated, it replaces them all. */

@@ -15,6 +15,10 @@ export interface EvolveOptions {
   readonly calendarZone?: string | undefined;
 }
 
+/** Nearly every write brings the same definition as the one before. Tables never change, so results can be kept. */
+const lastMerges = new WeakMap<Table, { stored: StoredTable; next: StoredTable }>();
+const knownShapes = new WeakMap<Table, string>();
+
 /**
  * Merges a definition with the stored table. The result keeps the stored version number if nothing changes.
  *
@@ -23,7 +27,21 @@ export interface EvolveOptions {
 export function evolveTable(
   stored: StoredTable | undefined,
   given: Table | StoredTable,
-  { extraColumns = [], mayWeaken = false, calendarZone = stored?.calendarZone }: EvolveOptions = {},
+  options: EvolveOptions = {},
+): StoredTable {
+  if (!stored || Object.values(options).some((option) => option !== undefined))
+    return merge(stored, given, options);
+  const last = lastMerges.get(given);
+  if (last?.stored === stored) return last.next;
+  const next = merge(stored, given, options);
+  lastMerges.set(given, { stored, next });
+  return next;
+}
+
+function merge(
+  stored: StoredTable | undefined,
+  given: Table | StoredTable,
+  { extraColumns = [], mayWeaken = false, calendarZone = stored?.calendarZone }: EvolveOptions,
 ): StoredTable {
   const own: Table =
     'shapes' in given ? { ...given, columns: given.columns.filter((c) => !c.undeclared) } : given;
@@ -119,8 +137,14 @@ export function definitionText(table: StoredTable): string {
   return canonicalJson({ ...table, columns }) as string;
 }
 
+function shapeOf(table: Table): string {
+  const shape = knownShapes.get(table) ?? digestOf(table);
+  knownShapes.set(table, shape);
+  return shape;
+}
+
 /** Leaves out how sources are read and how rows are stored, so that two scripts may differ in those settings. */
-function shapeOf({ columns, validity, ...table }: Table): string {
+function digestOf({ columns, validity, ...table }: Table): string {
   const { domains, indexes, stage, distributed, keyIsPublic, '~turnedOff': turnedOff, ...settings } = table;
   const described = columns.map(
     ({ name, type, tracked, personal, sensitive, codes, retired, hidden, exposeAs }) => [
