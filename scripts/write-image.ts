@@ -12,15 +12,17 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { brotliCompressSync, constants } from 'node:zlib';
 import manifest from '../packages/embedded/package.json' with { type: 'json' };
-import { type ImageEntry, imagePath } from '../packages/embedded/src/empty-database.js';
+import type { ImageEntry } from '../packages/embedded/src/empty-database.js';
 
 const release = manifest.dependencies['@electric-sql/pglite'];
 
 /** Stores the empty database that `openEmbedded` unpacks into a new folder, unless it is up to date. */
 export async function writeImage(): Promise<void> {
-  const image = imagePath(release.replace(/\.\d+$/, ''));
+  const name = `red-pglite-${release.replace(/\.\d+$/, '')}.br`;
+  const image = fileURLToPath(new URL(`../packages/embedded/image/${name}`, import.meta.url));
   const digest = createHash('sha256')
     .update(release)
     .update(readFileSync(new URL(import.meta.url)));

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { PGlite } from '@electric-sql/pglite';
 import { afterAll, beforeAll } from 'vitest';
+import { unpackEmptyDatabase } from '../../packages/embedded/src/empty-database.js';
 import { citusUrl, ownDatabase, scratchFolder, serverUrl } from '../support/adapters.js';
 import { runOn } from '../support/citus-database.js';
 import { runRelease } from './run-release.js';
@@ -67,6 +68,7 @@ export async function releasedInFolder() {
   if (release) return { ...place, path, ...(await runRelease(release, place)) };
   mkdirSync(path);
   writeFileSync(join(path, 'red-pglite-0.6'), '');
+  unpackEmptyDatabase(join(path, 'postgres'), '0.6');
   const engine = await PGlite.create(join(path, 'postgres'));
   for (const role of Object.values(roles)) await engine.exec(`create role ${role}`);
   await engine.exec(fixture('server.sql'));

@@ -7,14 +7,12 @@ import { renewSystemIdentifier } from './system-identifier.js';
 /** A file's path and size, or a directory's path. An image is a line of JSON with these, and then the files' bytes. */
 export type ImageEntry = [path: string, size?: number];
 
-/** The build stores an empty database here, because running initdb takes several times as long as unpacking it. */
-export function imagePath(version: string): string {
-  return fileURLToPath(new URL(`../image/red-pglite-${version}.br`, import.meta.url));
-}
-
-/** Writes an empty database into a new directory. If there is no image for this PGlite, it leaves that to initdb. */
+/**
+ * Writes the empty database that the build has made into a new directory, which is several times as fast as initdb.
+ * If there is no image for this version of PGlite, it writes nothing, and the engine runs initdb.
+ */
 export function unpackEmptyDatabase(directory: string, version: string): void {
-  const path = imagePath(version);
+  const path = fileURLToPath(new URL(`../image/red-pglite-${version}.br`, import.meta.url));
   if (!existsSync(path)) return;
   const image = brotliDecompressSync(readFileSync(path), { chunkSize: 2 ** 26 });
   let offset = image.indexOf('\n') + 1;

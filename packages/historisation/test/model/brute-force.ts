@@ -78,13 +78,22 @@ function statementsOf(step, kind, key) {
  * `arrival` counts up as deliveries first come, whether they load then or not. Without one, it arrived with its commit.
  */
 export function rowOn(log, known, kind, domain, key, day) {
+  return rowFrom(knownStatements(log, known, kind, domain, key), day);
+}
+
+function knownStatements(log, known, kind, domain, key) {
   const committed = log.slice(0, known);
   const reversed = new Set(committed.map(({ target }) => target));
-  const covering = committed
+  return committed
     .filter((step) => step.type !== 'reverse' && step.domain === domain && !step.purged)
     .filter((step) => !reversed.has(step))
-    .flatMap((step) => statementsOf(step, kind, key).map((each) => ({ ...each, arrival: step.arrival ?? 0 })))
-    .filter(({ from, to }) => from <= day && day < to);
+    .flatMap((step) =>
+      statementsOf(step, kind, key).map((each) => ({ ...each, arrival: step.arrival ?? 0 })),
+    );
+}
+
+function rowFrom(statements, day) {
+  const covering = statements.filter(({ from, to }) => from <= day && day < to);
   // The sort is stable, so among equals the last committed stays last.
   const delivered = covering
     .filter(({ correction }) => !correction)
@@ -106,9 +115,10 @@ export function rowOn(log, known, kind, domain, key, day) {
 
 /** The timeline with equal neighbours merged. The last day stands for all later ones. */
 export function timelineOf(log, known, kind, domain, key) {
+  const statements = knownStatements(log, known, kind, domain, key);
   const slices = [];
   for (let day = 0; day <= lastDay + 1; day++) {
-    const row = rowOn(log, known, kind, domain, key, day);
+    const row = rowFrom(statements, day);
     const to = day > lastDay ? Infinity : day + 1;
     const last = slices.at(-1);
     if (!row) continue;
