@@ -1,72 +1,50 @@
-import { connect, type Database, inMemory, transact, within } from '@red/core';
-import { applyTable } from '@red/historisation';
-import { Kysely, PostgresDialect } from 'kysely';
-import type pg from 'pg';
-import { employee } from './employee.js';
+import type { Database } from '@red/core';
 
-/** One request's transaction: RED's handle, and the application's own data beside it. */
-interface Work {
+/** Somebody who can log in. */
+export interface Account {
+  readonly id: string;
+  readonly tenant: string;
+  readonly role: 'hr' | 'member';
+  readonly email: string;
+}
+
+export interface ListOptions {
+  readonly title?: string | undefined;
+  /** The last id of the page before. */
+  readonly after?: string | undefined;
+  readonly size: number;
+}
+
+export interface ListedEmployee {
+  readonly id: string;
+  readonly name: string | null;
+  readonly title: string | null;
+  readonly salary: number | null;
+}
+
+/** One request's transaction, stamped with its user: RED's handle, and the application's own data beside it. */
+export interface Work {
   readonly red: Database;
   /** Books a change of pay under the number of its approval. False if that approval has been used before. */
   useApproval(approval: string, run: number): Promise<boolean>;
+  /** Today's employees, as far as the user may see them. */
+  list(options: ListOptions): Promise<ListedEmployee[]>;
+  /** Ends the user's login at once. On a server, a worker then erases them. */
+  deleteAccount(): Promise<void>;
 }
 
 export interface Storage {
   readonly db: Database;
-  transaction<T>(work: (work: Work) => Promise<T>): Promise<T>;
+  /** The application's own tables that the activity feed shows. */
+  readonly trackedTables: readonly string[];
+  addAccount(account: Account): Promise<void>;
+  account(id: string): Promise<Account | undefined>;
+  /** The ids of a tenant's accounts. */
+  accountsOf(tenant: string): Promise<string[]>;
+  transaction<T>(user: Account, work: (work: Work) => Promise<T>): Promise<T>;
 }
 
-interface Tables {
-  approval: { id: string; run: number };
-}
-
-/** Kysely and RED share the pool, and each request's transaction. */
-export async function onPostgres(pool: pg.Pool): Promise<Storage> {
-  const kysely = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
-  await kysely.schema
-    .createTable('approval')
-    .ifNotExists()
-    .addColumn('id', 'text', (column) => column.primaryKey())
-    .addColumn('run', 'integer', (column) => column.notNull())
-    .execute();
-  const db = await connect(pool);
-  await applyTable(db, employee);
-
-  return {
-    db,
-    transaction: (work) =>
-      kysely.transaction().execute((trx) =>
-        work({
-          red: within(db, trx),
-          async useApproval(id, run) {
-            const insert = trx.insertInto('approval').values({ id, run });
-            const { numInsertedOrUpdatedRows } = await insert
-              .onConflict((conflict) => conflict.doNothing())
-              .executeTakeFirstOrThrow();
-            return numInsertedOrUpdatedRows === 1n;
-          },
-        }),
-      ),
-  };
-}
-
-/** For tests and demonstrations. It needs no server. */
-export function inProcess(): Storage {
-  const db = inMemory();
-  const approvals = new Set<string>();
-  return {
-    db,
-    transaction: (work) =>
-      transact(db, (tx) =>
-        work({
-          red: within(db, tx),
-          async useApproval(id) {
-            if (approvals.has(id)) return false;
-            approvals.add(id);
-            tx.onRollback(() => approvals.delete(id));
-            return true;
-          },
-        }),
-      ),
-  };
+/** An account as RED's grants see it. */
+export function readerOf({ id, tenant, role }: Account): { roles: string[]; attributes: Record<string, string> } {
+  return { roles: [role], attributes: { tenant, account: id } };
 }
