@@ -34,7 +34,8 @@ const storages = {
 
 async function addAccounts(storage, more = []) {
   const accounts = [['hr1', 'T1', 'hr'], ['hr2', 'T2', 'hr'], ['member1', 'T1', 'member'], ...more];
-  for (const [id, tenant, role] of accounts) await storage.addAccount({ id, tenant, role, email: `${id}@example.com` });
+  for (const [id, tenant, role] of accounts)
+    await storage.addAccount({ id, tenant, role, email: `${id}@example.com` });
 }
 
 /** Starts a process of the service. It gives a function that makes a client for a user. */
@@ -59,7 +60,12 @@ async function start(storage, table = employee) {
 }
 
 const hire = (call, id, row = {}) =>
-  call('PUT', `/employees/${id}?from=2026-01-01`, { name: `Name ${id}`, title: 'Clerk', salary: 100, ...row });
+  call('PUT', `/employees/${id}?from=2026-01-01`, {
+    name: `Name ${id}`,
+    title: 'Clerk',
+    salary: 100,
+    ...row,
+  });
 
 describe.each(Object.keys(storages))('the example service (%s)', (name) => {
   test('gets a raise, a back-dated promotion, a conflict, a rollback and a termination right', async () => {
@@ -107,10 +113,12 @@ describe.each(Object.keys(storages))('the example service (%s)', (name) => {
       `2026-09-01 2026-12-01 Lead ${130 + winner}`,
     ]);
     expect((await call('PATCH', '?from=2026-12-01', { title: 'Head' })).status).toBe(404);
-    expect((await findRuns(storage.db, { kind: 'edit' })).map(({ user }) => user)).toEqual(Array(5).fill('hr1'));
+    expect((await findRuns(storage.db, { kind: 'edit' })).map(({ user }) => user)).toEqual(
+      Array(5).fill('hr1'),
+    );
   });
 
-  test("keeps tenants apart in its lists, its histories and its feed, and shows a member only their own salary", async () => {
+  test('keeps tenants apart in its lists, its histories and its feed, and shows a member only their own salary', async () => {
     const storage = await storages[name]();
     await addAccounts(storage);
     const as = await start(storage);
@@ -144,7 +152,9 @@ describe.each(Object.keys(storages))('the example service (%s)', (name) => {
 
     const first = (await hr('GET', '/activity?size=3')).body;
     const rest = (await hr('GET', `/activity?after=${encodeURIComponent(first.next)}`)).body;
-    expect([...first.entries, ...rest.entries].map(({ user, key }) => `${user} ${key.tenant} ${key.id}`)).toEqual(
+    expect(
+      [...first.entries, ...rest.entries].map(({ user, key }) => `${user} ${key.tenant} ${key.id}`),
+    ).toEqual(
       [...(name === 'server' ? ['A1'] : []), 'E3', 'E4', 'E3', 'E2', 'E1'].map((id) => `hr1 T1 ${id}`),
     );
   });
@@ -169,7 +179,9 @@ describe.skipIf(!serverUrl)('the example service as a role that owns nothing', (
     await eraseDeletedAccounts(await connect(owner));
 
     expect(await placesWithMarker(superuser)).toEqual([]);
-    const tables = ['account', 'approval', 'erasure_request'].map((name) => `select t::text from public.${name} t`);
+    const tables = ['account', 'approval', 'erasure_request'].map(
+      (name) => `select t::text from public.${name} t`,
+    );
     const rows = (await owner.query(tables.join(' union all '))).rows.map(({ t }) => t);
     expect([rows.length, rows.filter((row) => row.includes('MARK'))]).toEqual([4, []]);
     expect((await as('hr1')('GET', '/employees')).body.rows).toEqual([
@@ -202,7 +214,10 @@ describe.skipIf(!serverUrl)('the example service as a role that owns nothing', (
         const round = rounds.get(id) + 1;
         const answers = [
           await hire(old, id, { title: `Title ${round}` }),
-          await old('PATCH', `/employees/${id}?from=2026-01-01`, { salary: round, approval: `${id} ${round}` }),
+          await old('PATCH', `/employees/${id}?from=2026-01-01`, {
+            salary: round,
+            approval: `${id} ${round}`,
+          }),
           await old('GET', '/employees'),
           await old('GET', `/employees/${id}`),
           await old('GET', '/activity'),
@@ -222,7 +237,9 @@ describe.skipIf(!serverUrl)('the example service as a role that owns nothing', (
       await deploy(owner, role, next);
       const fresh = (await start(await open(), next))('hr1');
       for (const id of ids)
-        statuses.add((await fresh('PATCH', `/employees/${id}?from=2026-01-01`, { desk: `Desk ${id}` })).status);
+        statuses.add(
+          (await fresh('PATCH', `/employees/${id}?from=2026-01-01`, { desk: `Desk ${id}` })).status,
+        );
       await twoMoreRounds();
     } finally {
       isDeployed = true;

@@ -18,7 +18,11 @@ export async function deploy(owner: pg.Pool, applicationRole: string, employee: 
   await trackTable(db, 'public.account');
   await trackTable(db, 'public.approval');
   await defineSubject(db, 'public.account', { personal: ['email'] });
-  await linkTable(db, 'public.approval', { subject: 'public.account', columns: ['account'], action: 'detach' });
+  await linkTable(db, 'public.approval', {
+    subject: 'public.account',
+    columns: ['account'],
+    action: 'detach',
+  });
   await apply(db, warehouseOf(employee, [applicationRole]));
   await db.close();
 }

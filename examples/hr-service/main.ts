@@ -17,13 +17,15 @@ if (!ownerUrl !== !applicationUrl) throw new Error('Set both OWNER_URL and DATAB
 // In production the deploy, the service and the worker are three processes, and the service never has the owner's URL.
 const owner = ownerUrl && new pg.Pool({ connectionString: ownerUrl });
 const pool = applicationUrl && new pg.Pool({ connectionString: applicationUrl });
-if (owner && pool) await deploy(owner, (await pool.query('select current_user')).rows[0].current_user, employee);
+if (owner && pool)
+  await deploy(owner, (await pool.query('select current_user')).rows[0].current_user, employee);
 
 const storage = pool ? await onPostgres(pool) : await inProcess();
 if (!(await storage.account('demo')))
   await storage.addAccount({ id: 'demo', tenant: 'demo', role: 'hr', email: 'demo@example.com' });
-serve({ fetch: createService(storage, employee).fetch, hostname: '127.0.0.1', port: Number(port) }, (address) =>
-  console.log(`Listening on http://127.0.0.1:${address.port}`),
+serve(
+  { fetch: createService(storage, employee).fetch, hostname: '127.0.0.1', port: Number(port) },
+  (address) => console.log(`Listening on http://127.0.0.1:${address.port}`),
 );
 
 if (owner) {

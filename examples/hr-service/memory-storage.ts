@@ -16,7 +16,8 @@ export async function inProcess(): Promise<Storage> {
     trackedTables: [],
     addAccount: async (account) => void accounts.set(account.id, account),
     account: async (id) => accounts.get(id),
-    accountsOf: async (tenant) => [...accounts.values()].flatMap((each) => (each.tenant === tenant ? each.id : [])),
+    accountsOf: async (tenant) =>
+      [...accounts.values()].flatMap((each) => (each.tenant === tenant ? each.id : [])),
     transaction: (user, work) =>
       transact(db, async (tx) => {
         const red = within(db, tx);
@@ -33,7 +34,10 @@ export async function inProcess(): Promise<Storage> {
           list: ({ title, after, size }) =>
             readAs(red, readerOf(user), employee, {
               columns: ['id', 'name', 'title', 'salary'],
-              where: { ...(title !== undefined && { title }), ...(after !== undefined && { id: { gt: after } }) },
+              where: {
+                ...(title !== undefined && { title }),
+                ...(after !== undefined && { id: { gt: after } }),
+              },
               orderBy: 'id',
               limit: size,
             }),

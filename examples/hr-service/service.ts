@@ -1,6 +1,15 @@
 import { activity } from '@red/audit';
 import { RedError } from '@red/core';
-import { type EditOptions, type EditResult, editsOf, lastChange, put, remove, update, versions } from '@red/historisation';
+import {
+  type EditOptions,
+  type EditResult,
+  editsOf,
+  lastChange,
+  put,
+  remove,
+  update,
+  versions,
+} from '@red/historisation';
 import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
@@ -105,7 +114,10 @@ export function createService(storage: Storage, employee: Employee): Hono<Env> {
       limit: listQuery.parse(context.req.query()).size,
       after: context.req.query('after'),
     });
-    return context.json({ entries: entries.map(({ at, user, table, key }) => ({ at, user, table, key })), next });
+    return context.json({
+      entries: entries.map(({ at, user, table, key }) => ({ at, user, table, key })),
+      next,
+    });
   });
 
   app.delete('/account', async (context) => {

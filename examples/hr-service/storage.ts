@@ -45,6 +45,9 @@ export interface Storage {
 }
 
 /** An account as RED's grants see it. */
-export function readerOf({ id, tenant, role }: Account): { roles: string[]; attributes: Record<string, string> } {
+export function readerOf({ id, tenant, role }: Account): {
+  roles: string[];
+  attributes: Record<string, string>;
+} {
   return { roles: [role], attributes: { tenant, account: id } };
 }
