@@ -1,6 +1,7 @@
 import { activity, allowHistory, readAt, rowHistory, stampUser, trackTable, untrackTable } from '@red/audit';
 import { defineTable, transact, within } from '@red/core';
 import { raw } from '@red/core/internal';
+import { defineSubject, erase } from '@red/gdpr';
 import { editsOf, historise, put, remove, reverse, update } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { asSuperuser, onEveryAdapter, onSqlAdapters } from '../../../test/support/adapters.js';
@@ -64,6 +65,33 @@ onSqlAdapters('the activity feed', (open) => {
       { tables: [price] },
     ])
       await expect(activity(db, options)).rejects.toMatchObject(refusal('INVALID_OPTIONS'));
+  });
+
+  test('shows a user who has deleted their account under a pseudonym, also in renamed fields', async () => {
+    const app = await application(await open());
+    const { db } = app;
+    const users = `${app.schema}.users`;
+    await app.run('create table app.users (login text primary key, email text)');
+    await trackTable(db, users);
+    await trackTable(db, app.orders, { fields: { created_by: 'author' } });
+    await defineSubject(db, users, { personal: ['email'] });
+    await app.run(
+      as(
+        'annika',
+        "insert into app.users values ('annika', 'a@x.example'); insert into app.orders values (1)",
+      ),
+    );
+    await transact(db, async (tx) => {
+      await stampUser(tx, 'annika');
+      await put(within(db, tx), price, { sku: 'tea', amount: 1 });
+      await erase(within(db, tx), users, { login: 'annika' });
+      await tx.query(raw(`insert into ${app.orders} values (2)`));
+    });
+    const tables = [app.orders, editsOf(price)];
+    const { entries } = await activity(db, { tables });
+    expect(entries.map(({ user }) => user)).toEqual(Array(3).fill(expect.stringMatching(/^erased:/)));
+    expect(await allPages(db, { tables, user: entries[0].user })).toEqual(entries);
+    expect(JSON.stringify([entries, await activity(db)])).not.toMatch(/annika|a@x/);
   });
 
   test("puts nothing in a user's name that ALTER TABLE or a dropped partition did", async () => {

@@ -2,7 +2,7 @@ import { rowHistory, stampUser, trackTable, undoBatch, withBatch } from '@red/au
 import { defineTable, transact, within } from '@red/core';
 import { raw } from '@red/core/internal';
 import { historise, provenance, put, reverse } from '@red/historisation';
-import { findRuns } from '@red/registry';
+import { codeCategory, findRuns } from '@red/registry';
 import { grant, listGrants, revoke } from '@red/security-views';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { onEveryAdapter, onSqlAdapters, ownerUrl, serverUrl } from '../../../test/support/adapters.js';
@@ -33,6 +33,7 @@ onEveryAdapter('a stamped user', (open) => {
       expect(await listGrants(tx, { history: true })).toMatchObject([
         { author: 'bob', revoked: { author: 'bob' } },
       ]);
+      expect(await (await codeCategory(tx, { name: 'unit' })).history()).toMatchObject([{ user: 'bob' }]);
       await stampUser(tx, null);
       await put(tx, price, tea(4));
       await stampUser(tx, 'cy');

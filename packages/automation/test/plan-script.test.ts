@@ -1,7 +1,8 @@
+import { trackTable } from '@red/audit';
 import { apply, defineWarehouse, plan, runJobs } from '@red/automation';
 import { connect, defineTable, inMemory, sql, within } from '@red/core';
 import { raw } from '@red/core/internal';
-import { erase, restrict } from '@red/gdpr';
+import { defineSubject, erase, restrict } from '@red/gdpr';
 import { historise, put, read, verify } from '@red/historisation';
 import { codeCategory, findRuns, runLog } from '@red/registry';
 import { checkSecurity, defineMart, grant, readAs, refreshMarts } from '@red/security-views';
@@ -35,6 +36,7 @@ function shop(version, more = {}) {
         : { name: { type: 'text', optional: true } }),
     },
     rowsBy: ['region'],
+    indexes: [{ where: ['region'], orderBy: [isLater ? 'full name' : 'name'] }],
     dataset: 'shop',
   });
   const sale = defineTable({
@@ -250,6 +252,26 @@ describe.runIf(serverUrl && !citusUrl)('a plan as a script', () => {
     expect(await run(`select from adm.${map}, adm.${map}_seq where uid > last_value`)).toEqual([]);
     expect(await runPsql(url, await script(second.warehouse))).toEqual(ran);
     expect((await plan(db, second.warehouse)).changes).toEqual([]);
+
+    // A new table that refers to an application's users, some of whom are erased before and after the plan.
+    await db.transaction((tx) =>
+      tx.script(
+        raw('create table public.users (id integer primary key); insert into public.users values (1), (2)'),
+      ),
+    );
+    await trackTable(db, 'users');
+    await defineSubject(db, 'public.users', { personal: [] });
+    await erase(db, 'public.users', { id: 1 });
+    const login = defineTable({
+      name: 'login',
+      key: ['id'],
+      columns: { id: 'text', who: { type: 'integer', references: 'public.users' } },
+    });
+    const withLogins = shop(2, { tables: [second.customer, second.sale, login] }).warehouse;
+    const addition = await script(withLogins);
+    await erase(db, 'public.users', { id: 2 });
+    expect(await runPsql(url, addition)).toEqual(ran);
+    expect((await plan(db, withLogins)).changes).toEqual([]);
 
     await restrict(db, second.customer, { id: 'C1' });
     const stricter = shop(2, { erasure: [{ table: second.sale, action: 'detach' }] }).warehouse;

@@ -3,6 +3,7 @@ import { checkInput } from '@red/core/internal';
 import { ensureKeyDomain, openKeyWriter } from '@red/surrogate-keys';
 import { erasedKeysIn } from '@red/surrogate-keys/internal';
 import { checkLimit, checkNameLength } from '../limits.js';
+import { actingUser } from '../runs/acting-user.js';
 import type { CodeBook } from './model/code-book.js';
 import type { CategoryEntry, CodeEntry } from './model/code-change.js';
 import { type CheckedEdit, type CodeEdit, codeSchemas, type EditOptions } from './model/code-edit.js';
@@ -30,7 +31,12 @@ export async function editCategory(
   const schemas = codeSchemas();
   const checked = checkInput(schemas.edit, given, `The change to the category ${JSON.stringify(category)}`);
   for (const { code } of checked.define) checkNameLength(code, 'a code');
-  const { user, replace = false, signal } = checkInput(schemas.options, options, 'The options of the change');
+  const {
+    replace = false,
+    signal,
+    ...by
+  } = checkInput(schemas.options, options, 'The options of the change');
+  const user = by.user ?? (await actingUser(db));
 
   async function work(tx: Transaction): Promise<void> {
     await tx.lock(codesLock);
