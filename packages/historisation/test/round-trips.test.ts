@@ -40,6 +40,24 @@ describe.skipIf(!serverUrl)('round trips (server)', () => {
     ]);
   });
 
+  test.skipIf(item.distributed)('a page takes one, and still follows a change of the table', async () => {
+    const { db, between } = await through(startCountingRelay);
+    await load(db, 1, { 1: 'a', 2: 'x' });
+    const { next: after } = await read(db, item, { page: { size: 1 } });
+    const second = () => read(db, item, { page: { size: 1, after } });
+    expect(await between.roundTrips(second)).toBe(1);
+    await load(
+      db,
+      2,
+      [
+        { id: '1', value: 'a', note: 'm' },
+        { id: '2', value: 'x', note: 'n' },
+      ],
+      { unknownColumns: 'add' },
+    );
+    expect((await second()).rows).toEqual([{ id: '2', value: 'x', note: 'n' }]);
+  });
+
   // On Citus the workers are asked too.
   test.skipIf(item.distributed)(
     'the first table of a warehouse is created in fewer than 45 waits',

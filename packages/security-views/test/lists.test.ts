@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
 import { allPages } from '../../../test/support/all-pages.js';
 
-const define = (name) =>
+const define = (name, indexes) =>
   defineTable({
     name,
     key: ['id'],
@@ -19,12 +19,13 @@ const define = (name) =>
       note: { type: 'text', hidden: true },
     },
     rowsBy: ['tenant'],
-    indexes: [
-      { where: ['tenant'], orderBy: 'salary' },
-      { orderBy: 'id' },
-      { search: ['name', 'phone', 'note'] },
-    ],
+    indexes,
   });
+const onProtected = [
+  { where: ['tenant'], orderBy: 'salary' },
+  { orderBy: 'id' },
+  { search: ['name', 'phone', 'note'] },
+];
 
 /** The reader sees all of tenant A, and of B only the names and the ends of phone numbers. `secret` is in all else. */
 const rowsWith = (secret) => [
@@ -86,7 +87,8 @@ const query = fc.record(
 onEveryAdapter('lists of a reader', (open, adapter) => {
   test('no page, count, search or token tells of a hidden row or value', async () => {
     const db = await open();
-    const twins = [define('one'), define('two')];
+    // Only a table without an index on a protected column is read in a single statement.
+    const twins = [define('one', onProtected), define('two', [{ where: ['tenant'], orderBy: 'name' }])];
     for (const [at, table] of twins.entries()) {
       await historise(db, table, rowsWith(at * 2 + 1));
       await grant(db, {

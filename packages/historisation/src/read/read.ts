@@ -24,6 +24,7 @@ import {
   readOptionsSchema,
   type Shown,
 } from './read-options.js';
+import { readShortList } from './read-short-list.js';
 import { type ReadScope, withTable } from './with-table.js';
 
 /**
@@ -59,6 +60,7 @@ export async function read(db: Database, table: Table, options: object = {}): Pr
   const checked = checkReadOptions(pagedOptionsSchema, options);
   return (
     (await readOneKey(db, table, checked)) ??
+    (await readShortList(db, table, checked)) ??
     (await withTable(db, table, checked, async (scope) => listRows(await listOf(scope, checked), checked))) ??
     emptyResult(checked)
   );

@@ -15,8 +15,8 @@ import { stampForOneStatement } from '../known-at.js';
 import { emptyResult, listRows, type ReadResult } from '../list-rows.js';
 import { readOneKey } from '../read-one-key.js';
 import { type CheckedReadOptions, checkReadOptions, pagedOptionsSchema } from '../read-options.js';
+import { readShortList } from '../read-short-list.js';
 import { scopeOf } from '../with-table.js';
-import { readNarrowList } from './read-narrow-list.js';
 import { readerIdentity } from './reader-identity.js';
 import { visibleInMemory } from './visible-in-memory.js';
 
@@ -38,7 +38,7 @@ export async function readSecuredTable(
 ): Promise<ReadResult> {
   return (
     (await readOneKey(db, table, options, reader)) ??
-    (await readNarrowList(db, table, options, reader)) ??
+    (await readShortList(db, table, options, reader)) ??
     transact(db, (tx) => readInTransaction(tx, table, options, reader), { signal: options.signal })
   );
 }

@@ -1,13 +1,44 @@
-import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import {
+  encodeFields,
+  type Fragment,
+  identifier,
+  type SqlDatabase,
+  type SqlTransaction,
+  sql,
+} from '@red/core';
 import { join, raw } from '@red/core/internal';
 import type { StoredTable } from '../../model/table/stored-table.js';
+import { relationsOf } from '../../views/sql/relations.js';
 import type { RowSource } from '../ports/history-store.js';
 import { forEachPart } from './copy-lines.js';
+import { definitionOutdated, type Fields } from './key-select.js';
 import { selectVersions, versionCondition } from './version-select.js';
 
 /** The rows of `from`, a relation or a subquery with `bsk`, the domain and the table's columns. */
 export function postgresRows(tx: SqlTransaction, table: StoredTable, from: Fragment): RowSource {
   return rowsThrough(table, (query, take) => forEachPart(tx, query(from), take));
+}
+
+/**
+ * A table's versions by single statements without a transaction, which fail unless `isUnchanged` holds. They are not
+ * prepared, because the best plan depends on what a user filters by.
+ */
+export function rowsInOneStatement(
+  db: SqlDatabase,
+  table: StoredTable,
+  isUnchanged: Fragment,
+  signal: AbortSignal | undefined,
+): RowSource {
+  return rowsThrough(table, async (query, take) => {
+    const { texts, values } = sql`
+      select held.*, found.* from (select ${isUnchanged} offset 0) held
+      left join (select true, * from (${query(relationsOf(db, table).versions)}) listed offset 0) found on true`;
+    const statement = { texts, values, asLists: true, withSettings: true };
+    const rows = await db.query<Fields>(statement, { signal });
+    const [holds, isFound] = rows[0] as Fields;
+    if (holds !== 't') throw definitionOutdated(table.name);
+    if (isFound) take(rows.map((fields) => encodeFields(fields.slice(2))));
+  });
 }
 
 /** `run` gives a query its `from`, and passes the result to `take` as lines of COPY. */
