@@ -166,7 +166,7 @@ describe.skipIf(!serverUrl).each(['node-postgres', 'postgres.js', 'Kysely'])(
           const [tx, key] = [within(db, client), { id: `N${++count}` }];
           const edits = [
             () => put(tx, employee, clerk(key), { ...during(1), ...labels }),
-            () => raise(tx, key, 1, { ...labels, ifUnchangedSince: '2999-01-01' }),
+            () => raise(tx, key, 1, { ...labels, ifUnchangedSince: new Date() }),
             () => put(tx, sale, { ...key, seller: key.id, sum: 1 }, labels),
             () => update(tx, sale, key, { set: { seller: 'E1' } }),
             () => remove(tx, employee, key, labels),

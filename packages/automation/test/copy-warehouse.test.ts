@@ -235,7 +235,9 @@ onServer('a copy', (open) => {
     await run(source, `drop owned by ${name}; drop role ${name}; create role ${name}`);
     await copyWarehouse(source, target);
     expect(await readAs(target, name, item)).toEqual([]);
-    await expect(asRole(target, name, sql`table to_psv.item`)).rejects.toThrow(/permission denied/);
+    await expect(asRole(target, name, sql`table to_psv.item`)).rejects.toMatchObject({
+      code: 'PERMISSION_DENIED',
+    });
   });
 
   test("says what is the application's, and copies the rest when asked", async () => {
