@@ -12,7 +12,7 @@ const user = ['text', 'character varying'];
 const instant = ['timestamp with time zone', zonelessType];
 
 /** For each audit field, the type that RED gives it, then other types that it accepts in an existing column. */
-export const auditFields: Readonly<Record<AuditField, readonly string[]>> = {
+const auditFields: Readonly<Record<AuditField, readonly string[]>> = {
   create_batch_id: batch,
   created_by: user,
   created_at: instant,
