@@ -1,5 +1,6 @@
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { allowLateAwait, insertsOfCopy, PendingCopies, type TextRow, withLiterals } from '@red/core/internal';
+import { drawMaskSecret } from './draw-mask-secret.js';
 import { inspectStatement, type QualifiedName, type StatementFacts } from './inspect-statement.js';
 import { roleOf } from './relation-roles.js';
 import { execute } from './script-text.js';
@@ -48,6 +49,10 @@ export function recordScript(tx: SqlTransaction): ScriptRecording {
           .query(sql`select last_value, is_called from ${sequence}`)
           .then((rows) => [{ statement: execute(rewind(rows)) }]),
       );
+    }
+    if (isAdm(facts.insertsInto, /^mask_secret$/)) {
+      parts.push([{ statement: execute(drawMaskSecret(db)) }]);
+      return send();
     }
     const statement = facts.relations.some((relation) => isAdm(relation, /^run(?:_log)?$/))
       ? withOwnRun(given)

@@ -106,7 +106,7 @@ export type {
   Terms,
 } from '../store/security/security-store.js';
 export { securityStoreOf } from '../store/security/security-store-of.js';
-export { createSecurityTables } from '../store/security/security-tables.js';
+export { createSecurityTables, padded } from '../store/security/security-tables.js';
 export { upgradeSecurity } from '../store/security/upgrade-security.js';
 export { storageOf } from '../store/storage-of.js';
 export { refreshMart } from '../views/marts/fill-mart.js';

@@ -1,15 +1,10 @@
+import { randomBytes } from 'node:crypto';
 import { type Fragment, type SqlTransaction, sql } from '@red/core';
 import { ensureLayer } from '@red/core/internal';
 
-const pads = { inner: 0x36, outer: 0x5c };
-
 /** XORs an HMAC key with one of HMAC's two pads. Doing it twice gives the key back. */
 export function padded(key: Uint8Array, pad: 'inner' | 'outer'): Buffer {
-  return Buffer.from(key.map((byte) => byte ^ pads[pad]));
-}
-
-function paddedInSql(pad: 'inner' | 'outer'): Fragment {
-  return sql`string_agg(set_byte(decode('00', 'hex'), 0, get_byte(key, place) # ${pads[pad]}::integer), '' order by place)`;
+  return Buffer.from(key.map((byte) => byte ^ (pad === 'inner' ? 0x36 : 0x5c)));
 }
 
 /** Part of the released first migration of the `security` format, so its SQL must not change. */
@@ -76,12 +71,10 @@ export async function createSecurityTables(tx: SqlTransaction): Promise<void> {
       -- The state of everything that the refresh read.
       basis jsonb
     )`);
-  // Postgres draws the key, so that no plan, script or statement log has it.
+  const key = randomBytes(64);
   await tx.query(sql`
-    with drawn as materialized (
-      select sha512(uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())) as key)
     insert into ${adm('mask_secret')}
-    select ${paddedInSql('inner')}, ${paddedInSql('outer')} from drawn, generate_series(0, 63) as place`);
+    values (decode(${padded(key, 'inner').toString('hex')}, 'hex'), decode(${padded(key, 'outer').toString('hex')}, 'hex'))`);
   // Views join it, so the planner must know that it has one row.
   await tx.script(sql`analyze ${adm('mask_secret')}`);
 }
