@@ -110,10 +110,14 @@ async function installPolicy(admin: postgres.Sql, role: string, { table: { name 
     grant select on all tables in schema rls to ${role}`);
 }
 
-function pagesOf({ db, request }: Driver, { table }: Site): Record<'policy' | 'view' | 'library', Page> {
+function pagesOf(
+  { db, request }: Driver,
+  { table }: Site,
+  roles: string[] = ['member'],
+): Record<'policy' | 'view' | 'library', Page> {
   const from = (schema: string): string =>
     `select id, name, title, salary from ${schema}.${table.name} order by name limit ${pageSize}`;
-  const member = (tenant: string) => ({ roles: ['member'], attributes: { tenant } });
+  const member = (tenant: string) => ({ roles, attributes: { tenant } });
   return {
     policy: (tenant) =>
       request((_, run) => run(`select set_config('app.tenant', $1, true)`, [tenant]), from('rls')),
@@ -143,6 +147,13 @@ export default async function* tenantsSuite({ url, rows, rounds }: BenchContext)
     const many = await fill(owner, 'employee', rows, Math.ceil(rows / 100));
     const few = await fill(owner, 'few_tenants', 100 * 100, 100);
     const large = await fill(owner, 'large_tenants', rows, 100);
+    await grant(owner, { role: 'auditor', table: many.table, reveal: ['salary'] });
+    await grant(owner, {
+      role: 'clerk',
+      table: many.table,
+      rows: { tenant: { attribute: 'tenant' } },
+      mask: { email: 'partial' },
+    });
     await installPolicy(admin, role, many);
     await apply(owner, defineWarehouse({ tables: [], applications: [role] }));
     await admin`vacuum analyze`;
@@ -151,6 +162,7 @@ export default async function* tenantsSuite({ url, rows, rounds }: BenchContext)
       const driver = await open(Object.assign(new URL(url), { username: role, password: 'bench' }).href);
       try {
         yield* compare(driver, { many, few, large }, rounds);
+        if (open === nodePostgres) yield* compareOtherReaders(driver, many, rounds);
       } finally {
         await driver.end();
       }
@@ -191,4 +203,45 @@ async function* compare(
       target: 1,
     };
   }
+}
+
+/** The readers who take the slower ways through the same view. */
+async function* compareOtherReaders(driver: Driver, site: Site, rounds: number): AsyncIterable<Comparison> {
+  const { db, request } = driver;
+  const { view } = pagesOf(driver, site, ['member', 'clerk']);
+  const [twoGrants = 0, policed = 0] = await medians(
+    [
+      [view, site],
+      [pagesOf(driver, site).policy, site],
+    ],
+    rounds * 100,
+  );
+  yield {
+    work: 'The same page by SQL, under two grants',
+    redSeconds: twoGrants,
+    alternative: 'Row-level security',
+    alternativeSeconds: policed,
+  };
+
+  const total =
+    (schema: string): Page =>
+    () =>
+      request(
+        (client) => actAs(within(db, client), 'auditor'),
+        `select sum(salary) as id from ${schema}.${site.table.name}`,
+      );
+  deepStrictEqual(await total('psv')(''), await total('psb')(''));
+  const [redSeconds = 0, alternativeSeconds = 0] = await medians(
+    [
+      [total('psv'), site],
+      [total('psb'), site],
+    ],
+    rounds,
+  );
+  yield {
+    work: 'A sum over all tenants, by a role that sees them all',
+    redSeconds,
+    alternative: 'The same on PSB',
+    alternativeSeconds,
+  };
 }

@@ -24,9 +24,8 @@ export interface CheckedReader {
 const maxAttributeValues = 100_000;
 
 /** The name of a role, a table, a mart, a group or an attribute. */
-export const nameSchema = z.string().superRefine((given, context) => {
-  const problem = identifierProblem(given);
-  if (problem) context.addIssue(problem);
+export const nameSchema = z.string().refine((given) => !identifierProblem(given), {
+  error: ({ input }) => identifierProblem(input as string),
 });
 
 const isPlainObject = (given: unknown): boolean =>
@@ -72,17 +71,23 @@ function textOf(value: unknown): string | undefined {
   return isExact || typeof value === 'bigint' || typeof value === 'boolean' ? String(value) : undefined;
 }
 
+function textsOf(attributes: Attributes, name: string): string[] {
+  const given = Object.hasOwn(attributes, name) ? attributes[name] : [];
+  return (Array.isArray(given) ? given : [given]).map(textOf).filter((text) => text !== undefined);
+}
+
+function storedAs(type: ValueType, texts: readonly string[]): string[] {
+  const pattern = patterns[type];
+  const fitting = pattern ? texts.filter((text) => pattern.test(text)) : texts;
+  const stored = fitting
+    .map((text) => readValue(type, text, { timeZone: 'UTC' }))
+    .filter((text) => typeof text === 'string');
+  return stored.length > 1 ? [...new Set(stored)] : stored;
+}
+
 /** The stored texts of those values of an attribute that fit the type. A timestamp without an offset is in UTC. */
 export function attributeValues(attributes: Attributes, name: string, type: ValueType): string[] {
-  const given = Object.hasOwn(attributes, name) ? attributes[name] : [];
-  const texts = new Set<string>();
-  for (const value of Array.isArray(given) ? given : [given]) {
-    const text = textOf(value);
-    if (text === undefined || patterns[type]?.test(text) === false) continue;
-    const stored = readValue(type, text, { timeZone: 'UTC' });
-    if (typeof stored === 'string') texts.add(stored);
-  }
-  return [...texts];
+  return storedAs(type, textsOf(attributes, name));
 }
 
 /**
@@ -91,9 +96,10 @@ export function attributeValues(attributes: Attributes, name: string, type: Valu
  */
 export function readerJson({ roles, attributes }: CheckedReader, types: readonly ValueType[]): string {
   const typed = (name: string): object => {
+    const texts = textsOf(attributes, name);
     const lists: Partial<Record<ValueType, string[]>> = {};
     for (const type of types) {
-      const values = lists[type] ?? attributeValues(attributes, name, type);
+      const values = lists[type] ?? storedAs(type, texts);
       if (values.length > 0) lists[type] = values;
     }
     return lists;

@@ -2,7 +2,7 @@ import { type Fragment, identifier, type SqlDatabase, type SqlTransaction, sql }
 import { codecs, join, raw, withLiterals } from '@red/core/internal';
 import { hasAnyOf, narrowedBy, narrowValues, withoutFilters } from './narrowing.js';
 import { digest, dropOwnerFunctions } from './owner-functions.js';
-import { partOf, rightsCall, textOf } from './reader-rights.js';
+import { partOf, rightsCall } from './reader-rights.js';
 import { fixedSettings } from './rows-functions.js';
 import { givenRights, selectWithRights } from './secured-select.js';
 import type { SecuredSource, SourceFilter } from './secured-source.js';
@@ -13,8 +13,13 @@ export interface ViewFunction {
   readonly create: Fragment;
 }
 
-/** These would read whole tables. A plan for all readers does not know how few rows each of them has. */
-const avoidedMethods = ['enable_seqscan', 'enable_hashjoin', 'enable_mergejoin'];
+/**
+ * The methods that the kept plan does without. It does not know how few rows each reader has, and must read no whole
+ * table. Without joins it does without index scans too. Every plan that is left gives the rows in their stored order.
+ */
+function avoidedMethods({ hasJoins }: SecuredSource): string[] {
+  return ['enable_seqscan', 'enable_hashjoin', 'enable_mergejoin', ...(hasJoins ? [] : ['enable_indexscan'])];
+}
 
 const namePrefix = (relation: string): string => `rows_${digest(relation)}_`;
 
@@ -39,12 +44,13 @@ export function viewFunction(
   const byIndex = indexed.map((filter, index) => sql`(${hasAnyOf(filter, variable(`values ${index}`))})`);
   // IS TRUE keeps the planner from taking the index of the times instead.
   const where: SecuredSource['where'] = (once) => sql`(${source.where(once)}) is true`;
-  const inStoredOrder = ' order by v.ctid';
-  const forAnyRights = sql`${selectWithRights(db, source, raw('$1'))} and ${narrowedBy(givenRights, source.filters)}`;
-  const planMayVary = source.hasJoins ? raw('true') : sql`${textOf(rights, 'narrow')} is not null`;
+  const inStoredOrder = raw(source.hasJoins ? ' order by v.ctid' : '');
+  const forAnyRights = sql`${selectWithRights(db, source, raw('$1'))} and ${narrowedBy(givenRights, source.filters)}${inStoredOrder}`;
+  const avoided = avoidedMethods(source);
+  const allowedAgain = source.hasJoins ? avoided : ['enable_seqscan'];
   const byIndexFrom = (rows: SecuredSource): Fragment => sql`
     return query ${selectWithRights(db, { ...rows, where }, rights, { isPrepared: true })}
-    and (${join(byIndex, ' or ')})${raw(inStoredOrder)};`;
+    and (${join(byIndex, ' or ')})${inStoredOrder};`;
   const body = sql`
     #variable_conflict use_column
     <<"view function">> declare
@@ -55,8 +61,8 @@ export function viewFunction(
         ${source.hasJoins ? raw('') : sql`if rights ? 'exact' then ${byIndexFrom(withoutFilters(source))} return; end if;`}
         ${byIndexFrom(source)}
       elsif rights is not null then
-        perform set_config(method, 'on', true) from unnest(${avoidedMethods}::text[]) method;
-        return query execute ${withLiterals(forAnyRights)} || case when ${planMayVary} then ${inStoredOrder} else '' end using rights;
+        perform set_config(method, 'on', true) from unnest(${allowedAgain}::text[]) method;
+        return query execute ${withLiterals(forAnyRights)} using rights;
       end if;
     end`;
   // A reader could have the plan sent to them as a message. Only a user's SQL depends on the other fixed settings.
@@ -70,7 +76,7 @@ export function viewFunction(
       create or replace function ${name}(database_role name) returns setof record
       language plpgsql stable security definer ${settings} set search_path from current
       set jit = off set max_parallel_workers_per_gather = 0 set plan_cache_mode = force_generic_plan
-      ${raw(avoidedMethods.map((method) => `set ${method} = off`).join(' '))}
+      ${raw(avoided.map((method) => `set ${method} = off`).join(' '))}
       as ${withLiterals(body)}`,
   };
 }
