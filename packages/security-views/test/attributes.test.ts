@@ -1,3 +1,4 @@
+import { copyWarehouse } from '@red/automation';
 import { defineTable, sql, transact } from '@red/core';
 import { applyTable, diff, historise, update, versions } from '@red/historisation';
 import {
@@ -7,11 +8,12 @@ import {
   grant,
   listGrants,
   readAs,
+  securitySql,
   setRestriction,
   visibleRow,
 } from '@red/security-views';
 import { expect, test } from 'vitest';
-import { onEveryAdapter } from '../../../test/support/adapters.js';
+import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
 import { ids } from './support/customers.js';
 import { byTenant, employee, employeeWith, loadEmployees, member } from './support/tenants.js';
 
@@ -188,6 +190,37 @@ onEveryAdapter('a grant that names an attribute', (open) => {
     await defineTableGroup(db, { name: 'office', tables: [site, desk] });
     expect(await seenIds(db, reader('own', ['S2', 'D3']), site)).toEqual(['S2']);
     expect(await seenIds(db, reader('own', ['S2', 'D3']), desk)).toEqual(['D3']);
+  });
+});
+
+onServer('the views of a table with such a grant', (open) => {
+  test('keep their computed columns, and follow a wider type and a copy', async () => {
+    const [db, copy] = [await open(), await open()];
+    const table = (type) =>
+      defineTable({
+        name: 'pay',
+        key: ['id'],
+        columns: { id: 'text', rights: type, 'values 0': 'text', pay: { type: 'integer', sensitive: true } },
+        computed: {
+          loud: { type: 'text', sql: 'upper("values 0") -- into; $1', sensitive: false },
+          rich: { type: 'boolean', sql: 'pay > 5', sensitive: false },
+        },
+        rowsBy: ['rights'],
+      });
+    const rows = [7, 8].map((rights) => ({ id: `R${rights}`, rights, 'values 0': 'a', pay: 9 }));
+    await historise(db, table('integer'), rows);
+    await grant(db, { role: 'member', table: table('integer'), rows: { rights: { attribute: 'tenant' } } });
+    const seen = (each) =>
+      each.transaction(async (tx) => {
+        await actAs(tx, member(7));
+        return tx.query(sql`select id, pay, loud, rich from ${each.name('psv', 'pay')}`);
+      });
+    const expected = [{ id: 'R7', pay: null, loud: 'A', rich: 't' }];
+    expect(await seen(db)).toEqual(expected);
+    await applyTable(db, table('text'));
+    await copyWarehouse(db, copy);
+    expect([await seen(db), await seen(copy)]).toEqual([expected, expected]);
+    expect(await securitySql(copy)).toContain(`create or replace function "${copy.schema('psa')}"."rows_`);
   });
 });
 

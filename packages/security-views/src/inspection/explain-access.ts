@@ -1,4 +1,5 @@
 import type { Database } from '@red/core';
+import { deepCopy } from '@red/core/internal';
 import {
   type AcceptedValues,
   checkReader,
@@ -67,7 +68,7 @@ export async function explainAccess(db: Database, reader: Reader): Promise<Acces
         role,
         group: target.kind === 'group' ? target.name : undefined,
         lapsed: orphaned.has(grant) || usesRemovedFilter(shape, entitlement),
-        rows: Object.fromEntries(rows.map(({ id, name }) => [name, structuredClone(filters[id] ?? [])])),
+        rows: Object.fromEntries(rows.map(({ id, name }) => [name, deepCopy(filters[id] ?? [])])),
         ...(named.length > 0 && {
           attributeValues: Object.fromEntries(named.map(({ id, name }) => [name, own[id] ?? []])),
         }),
