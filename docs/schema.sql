@@ -998,17 +998,17 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET plan_cache_mode TO 'force_generic_plan'
     SET jit TO 'off'
+    SET enable_seqscan TO 'on'
+    SET enable_indexscan TO 'on'
     AS $$
     declare
-      roles text[] := '{}';
-      role_oids oid[] := '{}';
-      held_filters jsonb[] := '{}';
-      held_sights jsonb[] := '{}';
-      held_leading text[] := '{}';
-      names_attribute boolean := false;
+      held_filters jsonb[];
+      held_sights jsonb[];
+      held_leading text[];
+      names_attribute boolean;
       own_filters jsonb;
       own_sights jsonb;
-      named jsonb;
+      has_attribute boolean;
       accepted_values jsonb;
       leading_id text;
     begin
@@ -1023,16 +1023,13 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
       end if;
     end; end if;
       if reader is null then reader := jsonb_build_object('roles', array[database_role]); end if;
-      for place in 1..jsonb_array_length(reader -> 'roles') loop
-        roles := roles || (reader -> 'roles' ->> place - 1);
-        role_oids := array_remove(role_oids || to_regrole(quote_ident(roles[place]))::oid, null);
-      end loop;
       
     <<grants>> for own_filters, own_sights in
       select filters, sights from "adm"."entitlement"
       where relation = of_relation
-        and (role = any(roles) or role_oids <> '{}' and exists (
-              select from unnest(role_oids) member where pg_has_role(member, to_regrole(quote_ident(role))::oid, 'usage')))
+        and (reader -> 'roles' ? role or to_regrole(quote_ident(role)) is not null and exists (
+              select from jsonb_array_elements_text(reader -> 'roles') member
+              where pg_has_role(to_regrole(quote_ident(member))::oid, to_regrole(quote_ident(role))::oid, 'usage')))
         and not exists (
     select g.id from "adm"."access_grant" g
     where g.revoked_at is null and case when g.role_oid is distinct from to_regrole(quote_ident(g.role))::oid
@@ -1041,7 +1038,7 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
     loop
       continue when own_filters - filter_ids <> '{}';
       leading_id := null;
-      named := '{}';
+      has_attribute := false;
       -- The first filter that names an attribute leads to the grant's rows, or else its first filter.
       for place in reverse cardinality(filter_ids)..1 loop
         accepted_values := own_filters -> filter_ids[place];
@@ -1050,14 +1047,15 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
           accepted_values := reader #> array['attributes', accepted_values ->> 'attribute', filter_types[place]];
           continue grants when accepted_values is null;
           leading_id := filter_ids[place];
-          named := named || jsonb_build_object(leading_id, accepted_values);
-        elsif named = '{}' then
-          leading_id := filter_ids[place];
+          own_filters := own_filters || jsonb_build_object(leading_id, accepted_values);
+          has_attribute := true;
+        else
+          continue grants when accepted_values = '[]';
+          if not has_attribute then leading_id := filter_ids[place]; end if;
         end if;
-        continue grants when accepted_values = '[]';
       end loop;
-      names_attribute := names_attribute or named <> '{}';
-      held_filters := held_filters || (own_filters || named);
+      names_attribute := names_attribute or has_attribute;
+      held_filters := held_filters || own_filters;
       held_sights := held_sights || own_sights;
       held_leading := held_leading || leading_id;
     end loop;
@@ -1106,7 +1104,7 @@ CREATE FUNCTION psa.reader_rights(database_role name, reader jsonb, of_relation 
       end if;
     end loop;
     rights := jsonb_build_object('any_value', any_value, 'listed', listed, 'decided', true, 'mask', held_sights[1]);
-    if not names_attribute then return rights; end if;
+    if names_attribute is not true then return rights; end if;
 
     if own_filters - leading_id = '{}' then rights := rights || '{"exact": true}'; end if;
     accepted_values := own_filters -> leading_id;

@@ -76,7 +76,6 @@ export { trackedParents } from '../privacy/linked/tracked-keys.js';
 export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/retention/expire-table.js';
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
 export { actorPseudonyms, actorsAmong, namesOfKey } from '../privacy/text/erase-names.js';
-export { readOneKey } from '../read/read-one-key.js';
 export type { ListOptions } from '../read/read-options.js';
 export { showReject } from '../read/rejects.js';
 export { RowShape } from '../read/row-shape.js';
