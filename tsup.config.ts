@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { Format, Options } from 'tsup';
 import { inlineLibraries } from './scripts/inlined-libraries.js';
-import { markVariablesPure, requireInPlaceOfImport } from './scripts/rewrite-output.js';
+import { markVariablesPure, requireInPlaceOfImport, speedUpSpreads } from './scripts/rewrite-output.js';
 
 /** The files that worker threads run. */
 const workers: Readonly<Record<string, Record<string, string>>> = {
@@ -31,7 +31,7 @@ export function packageBuild(name: string, format: Format, outDir: string, copie
     noExternal: [/./],
     removeNodeProtocol: false,
     esbuildPlugins: inlineLibraries(name, format, copied),
-    plugins: [{ name: 'rewrite-output', renderChunk: (code) => ({ code: rewrite(code) }) }],
+    plugins: [{ name: 'rewrite-output', renderChunk: (code) => ({ code: rewrite(speedUpSpreads(code)) }) }],
     // Entries share their modules, and what is imported on first use gets a file of its own.
     splitting: true,
     // This has Rollup make the CommonJS. Sucrase, the default, overwrites an export with a private field of its name.

@@ -1,11 +1,18 @@
 import { parseAst } from 'rollup/parseAst';
 
-// Two changes to the built JavaScript for which esbuild has no setting.
+// Three changes to the built JavaScript for which esbuild has no setting.
 
 interface Span {
   readonly start: number;
   readonly end: number;
 }
+
+interface SyntaxNode extends Span {
+  readonly type: string;
+  readonly properties?: readonly SyntaxNode[];
+}
+
+const byStart = (left: Span, right: Span): number => left.start - right.start;
 
 /** Rewrites parts of a text, which must be in order and must not overlap. */
 function rewrite(code: string, spans: readonly Span[], change: (text: string) => string): string {
@@ -36,15 +43,32 @@ export function requireInPlaceOfImport(code: string): string {
   // A bundler accepts a missing module, such as an optional peer, only if the `require` stands in a `try`.
   return rewrite(
     code,
-    dynamicImports(parseAst(code)).sort((left, right) => left.start - right.start),
+    nodesOf(code, 'ImportExpression').sort(byStart),
     (call) =>
       `(async () => { try { const loaded = require${call.slice('import'.length)}; ` +
       'return { default: loaded, ...loaded }; } catch (error) { throw error; } })()',
   );
 }
 
-function dynamicImports(node: unknown): Span[] {
-  if (typeof node !== 'object' || node === null) return [];
-  if ('type' in node && node.type === 'ImportExpression') return [node as unknown as Span];
-  return Object.values(node).flatMap(dynamicImports);
+/**
+ * Turns `{ ...a, b }` into `{ ...null, ...a, b }`, which means the same. Node 20 takes a shortcut for an object that
+ * starts with a spread, and then runs slower on what it has made: a small load in memory takes a fifth longer.
+ */
+export function speedUpSpreads(code: string): string {
+  if (!/\{\s*\.\.\./.test(code)) return code;
+  const places = nodesOf(code, 'ObjectExpression').flatMap(({ properties: [first] = [] }) =>
+    first?.type === 'SpreadElement' ? [{ start: first.start, end: first.start }] : [],
+  );
+  return rewrite(code, places.sort(byStart), () => '...null, ');
+}
+
+function nodesOf(code: string, type: string): SyntaxNode[] {
+  const found: SyntaxNode[] = [];
+  function visit(node: unknown): void {
+    if (typeof node !== 'object' || node === null) return;
+    if ('type' in node && node.type === type) found.push(node as SyntaxNode);
+    for (const child of Object.values(node)) visit(child);
+  }
+  visit(parseAst(code));
+  return found;
 }
