@@ -19,6 +19,7 @@ export default {
         'test/**/*.child.ts',
         'test/types/*.ts',
         'test/upgrade/record.ts',
+        'test/support/{register-sources,source-hooks}.mjs',
         // vitest.config.ts names these only where a Citus cluster is given.
         'test/support/{citus-setup,distributed-core}.ts',
       ],

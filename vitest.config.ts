@@ -25,6 +25,20 @@ const shared = {
   expect: { poll: { timeout: 60_000, interval: 20 } },
 };
 
+/**
+ * Vitest turns each use of an import into the call of a getter, which slows RED's code by a tenth. So Node imports the
+ * packages' sources itself, except where Vitest must see them: to watch them, or to replace core for Citus.
+ */
+const nativeSources = process.argv.includes('run') &&
+  !process.env.RED_TEST_CITUS_URL && {
+    execArgv: [
+      ...shared.execArgv,
+      '--import',
+      new URL('./test/support/register-sources.mjs', import.meta.url).href,
+    ],
+    server: { deps: { external: [/\/packages\/[^/]+\/src\//] } },
+  };
+
 const everywhere = {
   resolve: { alias: [sources] },
   test: {
@@ -64,6 +78,7 @@ export default defineConfig({
   ...everywhere,
   test: {
     ...everywhere.test,
+    ...nativeSources,
     globalSetup: ['test/support/global-setup.ts'],
     sequence: { sequencer: SlowFilesFirst },
     ...(process.env.RED_TEST_CITUS_URL && { projects: [everywhere, onCitus] }),

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import postgres from 'postgres';
 import { writeImage } from '../../scripts/write-image.js';
+import { compileSources } from './compile-sources.js';
 import { findServer } from './find-server.js';
 import { startOrdinaryOwner } from './ordinary-owner.js';
 import { keepTemporaryFilesInMemory } from './temporary-files.js';
@@ -13,6 +14,7 @@ export default async function setup(project) {
   await writeImage();
   const scratch = mkdtempSync(join(tmpdir(), 'red-test-'));
   project.provide('scratch', scratch);
+  compileSources(scratch);
   const removeScratch = () => rmSync(scratch, { recursive: true, force: true });
 
   const server = await findServer([
