@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { apply, defineWarehouse } from '@red/automation';
 import { connect, defineTable, sql, within } from '@red/core';
 import { applyTable, diff, dropTable, historise, put, versions } from '@red/historisation';
@@ -11,7 +13,15 @@ import {
   refreshMarts,
 } from '@red/security-views';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { citusUrl, nodePostgresPool, onServer, ownerUrl, serverUrl } from '../../../test/support/adapters.js';
+import {
+  citusUrl,
+  nodePostgresPool,
+  onServer,
+  ownDatabase,
+  ownerUrl,
+  serverUrl,
+} from '../../../test/support/adapters.js';
+import { root, runNode } from '../../../test/support/child-process.js';
 import { startCountingRelay } from '../../../test/support/counting-relay.js';
 import { clientKinds, openApplication } from '../../../test/support/host-clients.js';
 import { ids } from './support/customers.js';
@@ -262,4 +272,11 @@ onServer('an application', () => {
       await query('commit');
     }
   });
+});
+
+test.runIf(serverUrl && !citusUrl)("the manual's program for tenants prints what the page says", async () => {
+  const page = readFileSync(join(root, 'docs/tenants.md'), 'utf8');
+  const [, code, output] = /^```js\n(.*?)^```\n\n```text\n(.*?)^```/ms.exec(page);
+  const env = { ...process.env, DATABASE_URL: await ownDatabase() };
+  expect(await runNode(['--import', 'tsx', '--input-type=module', '--eval', code], { env })).toBe(output);
 });
