@@ -1,4 +1,5 @@
 import { activity, stampUser, withBatch } from '@red/audit';
+import { apply, defineWarehouse } from '@red/automation';
 import { defineTable, within } from '@red/core';
 import { raw } from '@red/core/internal';
 import { applyRetention, defineErasure, erase, exportSubject, liftErasure, setRetention } from '@red/gdpr';
@@ -7,7 +8,8 @@ import { codeCategory, findRuns, getRun, keyDomain } from '@red/registry';
 import { grant, listGrants } from '@red/security-views';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
-import { onEveryAdapter, onServer, serverUrl } from '../../../test/support/adapters.js';
+import { asSuperuser, onEveryAdapter, onServer, serverUrl } from '../../../test/support/adapters.js';
+import { connectAs, createRole } from '../../../test/support/roles.js';
 import { expenses } from './expenses.js';
 import { analyse, expectForgotten, personal } from './shop.js';
 
@@ -163,6 +165,29 @@ onServer('a subject of a tracked table who has acted', (open) => {
     const { user } = (await findRuns(db, { kind: 'erasure' })).find(({ status }) => status === 'done');
     expect(user).toEqual(pseudonym);
     expect(await app.rows('select created_by, update_by from app.request')).toEqual([`${user} ${user}`]);
+    await expectForgotten(db);
+  });
+});
+
+asSuperuser.onServer('an erased user', (open) => {
+  test("is kept out of the edits of an application's role, which cannot erase", async () => {
+    const db = await open();
+    const app = await expenses(db);
+    const salary = defineTable({
+      name: 'salary',
+      key: ['id'],
+      columns: { id: 'text', person: { type: 'integer', references: app.users }, iban: personal },
+    });
+    const role = await createRole(db);
+    await apply(db, defineWarehouse({ tables: [salary], applications: [role] }));
+    const service = await connectAs(db, role);
+    await put(service, salary, { id: 'S7', person: 7, iban: 'MARK' }, { user: '7' });
+    await expect(erase(service, app.users, { id: 7 })).rejects.toMatchObject({ code: 'PERMISSION_DENIED' });
+
+    await erase(db, app.users, { id: 7 });
+    const edit = await put(service, salary, { id: 'S8', person: 8, iban: 'DE1' }, { user: '7' });
+    expect((await getRun(db, edit.id)).user).toEqual(pseudonym);
+    await expect(put(service, salary, { id: 'S9', person: 7, iban: 'MARK' })).rejects.toMatchObject({ code: 'CORRECTION_INEFFECTIVE' });
     await expectForgotten(db);
   });
 });

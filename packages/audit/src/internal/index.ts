@@ -21,6 +21,7 @@ export {
   type OwnedStates,
   ownedStates,
   ownersIn,
+  printedValues,
   valuesInUse,
 } from '../privacy/read-owned.js';
 export { rowKeyOf } from '../privacy/read-states.js';
@@ -35,4 +36,5 @@ export {
   type RowLink,
 } from '../privacy/rules/row-links.js';
 export { holdsRow, type Values, valuesOf } from '../privacy/rules/row-states.js';
+export { userHash } from '../storage/history-indexes.js';
 export { forgetTracked, trackedNames } from '../storage/copied-tables.js';

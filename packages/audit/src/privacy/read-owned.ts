@@ -1,7 +1,8 @@
-import { type Fragment, type SqlTransaction, sql } from '@red/core';
-import { raw } from '@red/core/internal';
+import { type Fragment, identifier, type SqlTransaction, sql } from '@red/core';
+import { join, raw } from '@red/core/internal';
 import type { Row } from '../model/row-values.js';
 import { belongs, type OpenTable, type Owners, type Side, textsOf } from './owned-rows.js';
+import { isAmong } from './read-states.js';
 import { isLive, type RowState, textOf } from './rules/row-states.js';
 
 /** A person's present rows in a tracked table, and each earlier state with the change that ended it. */
@@ -55,6 +56,38 @@ export function ownedStates(states: readonly RowState[]): OwnedStates {
       row: whole?.row as Row,
     })),
   };
+}
+
+/** Statistics quote no value that is longer. */
+const maxQuotedBytes = 2048;
+
+/**
+ * The values of these states that statistics may quote, as Postgres prints them, each under its column's name in the
+ * table and in history. Unknown without a history, since the statistics may quote an earlier state.
+ */
+export async function printedValues(
+  tx: SqlTransaction,
+  { table, history, tracked }: OpenTable,
+  states: readonly RowState[],
+): Promise<[column: string, value: string][] | undefined> {
+  if (!history || !tracked.hasHistory) return undefined;
+  const columns = [...tracked.columns, { name: '', historyName: 'history_user', dropped: true }];
+  const select = (from: Fragment, names: readonly (string | false)[], among: readonly RowState[]): Fragment => {
+    const printed = names.map((name) => {
+      const column = name === false ? sql`null::text` : identifier('t', name);
+      return sql`case when pg_column_size(${column}) <= ${maxQuotedBytes} then format('%s', ${column}) collate "C" end`;
+    });
+    return sql`
+      select cell.place, cell.value from ${from} t, unnest(array[${join(printed)}]) with ordinality as cell (value, place)
+      where ${isAmong('t', among)} and cell.value is not null`;
+  };
+  const rows = await tx.query<{ place: string; value: string }>(sql`
+    ${select(table, columns.map(({ name, dropped }) => !dropped && name), states.filter(isLive))}
+    union ${select(history, columns.map(({ historyName }) => historyName), states.filter((state) => !isLive(state)))}`);
+  return rows.flatMap(({ place, value }) => {
+    const { name, historyName } = columns[Number(place) - 1] as (typeof columns)[number];
+    return [...new Set([name, historyName])].map((column): [string, string] => [column, value]);
+  });
 }
 
 /** Those of these texts that one of a table's first `maxRows` rows has in a column. A common value is among them. */

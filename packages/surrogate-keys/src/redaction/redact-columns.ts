@@ -21,6 +21,8 @@ export interface TextPlace {
 export interface SearchedTable {
   readonly relation: Fragment;
   readonly changed: boolean;
+  /** The values that were replaced. Unset where they are not known. */
+  readonly removed?: readonly (readonly [column: string, value: string])[] | undefined;
 }
 
 export const asText: ColumnRule = (value, redactor, kind) => redactor.text(value, kind);
@@ -73,7 +75,7 @@ export async function redactColumns(
     from ${relation} stored, lateral (values ${join(cells)}) as cell (name, value)
     where ${where} and cell.value ~* ${redactor.pattern}`);
 
-  let changed = false;
+  const removed: [string, string][] = [];
   for (const name of names) {
     const changes = found
       .filter((cell) => cell.name === name)
@@ -83,7 +85,7 @@ export async function redactColumns(
       }))
       .filter(({ value, next }) => next !== value);
     if (changes.length === 0) continue;
-    changed = true;
+    for (const { value } of changes) removed.push([name, value]);
     const update = sql`
       update ${relation} stored set ${identifier(name)} = change.next::${raw(types.get(name) as string)}
       from unnest(${changes.map(({ value }) => value)}::text[], ${changes.map(({ about }) => about)}::boolean[],
@@ -91,5 +93,5 @@ export async function redactColumns(
       where ${where} and ${textOf(name)} = change.value and ((${about}) is true) = change.about`;
     await changing(() => tx.query(update));
   }
-  return [{ relation, changed }];
+  return [{ relation, changed: removed.length > 0, removed }];
 }

@@ -3,12 +3,14 @@ import {
   holdsRow,
   type OpenTable,
   owning,
+  printedValues,
   rowKeyOf,
   type TrackedCounts,
 } from '@red/audit/internal';
 import type { Fragment, Transaction } from '@red/core';
+import { groupBy } from '../../model/batches.js';
 import { namesOfRow } from '../../model/privacy/person-names.js';
-import { purgeStatistics } from '../../store/postgres/purge-statistics.js';
+import { purgeIfQuoted, type RemovedValues } from '../../store/postgres/purge-quoted.js';
 import type { FoundName } from '../text/erase-names.js';
 import { identifiersOfLinkedValue, type PersonalIdentifier, subjectOf } from '../text/identifiers.js';
 import { type ErasedOwner, findErasedRows, type KeysToSearch, type LinkedRows } from './find-linked.js';
@@ -38,14 +40,20 @@ export async function eraseLinked(
   if (tx.kind === 'memory') return { tracked, changed, staleColumns, identifiers: [], personNames: [] };
 
   const found = await findErasedRows(tx, links, keysOf, { lock: true });
+  const printed = new Map<string, RemovedValues | undefined>();
+  for (const [table, rows] of groupBy(found.rows, ({ row }) => row.table)) {
+    const states = rows.flatMap(({ row }) => row.states);
+    printed.set(table, await printedValues(tx, found.tables.get(table) as OpenTable, states));
+  }
   for (const [table, counts] of await eraseTracked(tx, found, found.rows)) {
     tracked[table] = counts;
     const { relation, history, ...open } = found.tables.get(table) as OpenTable;
     if (counts.rows + counts.entries === 0) continue;
     changed.set(`${relation.schema}.${relation.name}`, open.table);
     if (history) changed.set(`${tx.db.schema('history')}.${open.tracked.historyName}`, history);
+    for (const each of history ? [open.table, history] : [open.table])
+      staleColumns.push(...(await purgeIfQuoted(tx, each, printed.get(table))));
   }
-  for (const relation of changed.values()) staleColumns.push(...(await purgeStatistics(tx, relation)));
   return { tracked, changed, staleColumns, ...personalTexts(found) };
 }
 

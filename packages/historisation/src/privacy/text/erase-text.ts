@@ -13,7 +13,7 @@ import { groupBy } from '../../model/batches.js';
 import { historised } from '../../model/privacy/tracked-parents.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { redactJobs } from '../../store/jobs/job-store-of.js';
-import { purgeStatistics } from '../../store/postgres/purge-statistics.js';
+import { purgeIfQuoted } from '../../store/postgres/purge-quoted.js';
 import { quotingColumns } from '../../store/postgres/statistics/statistics-sql.js';
 import { securityStoreOf } from '../../store/security/security-store-of.js';
 import { storageOf } from '../../store/storage-of.js';
@@ -81,9 +81,7 @@ export async function eraseText(
   if (named.length > 0) searched.push(...(await search(new Redactor(named), named)));
 
   const changed = searched.filter((table) => table.changed);
-  if (tx.kind === 'postgres')
-    for (const relation of relationsOf([...changed, ...(named.length > 0 ? quoting : [])]))
-      await purgeStatistics(tx, relation);
+  if (tx.kind === 'postgres') await purgeTables(tx, [...changed, ...(named.length > 0 ? quoting : [])]);
   const records = tables.flatMap((table) =>
     rejects.get(table.name) ? storageOf(tx).table(table).relations : [],
   );
@@ -94,6 +92,13 @@ export async function eraseText(
     searched: relationsOf(searched),
     stamp: stamp === stamped ? undefined : stamp,
   };
+}
+
+async function purgeTables(tx: SqlTransaction, tables: readonly SearchedTable[]): Promise<void> {
+  for (const alike of groupBy(tables, ({ relation }) => withLiterals(relation)).values()) {
+    const known = alike.every(({ removed }) => removed) ? alike.flatMap(({ removed = [] }) => removed) : undefined;
+    await purgeIfQuoted(tx, alike[0]?.relation as Fragment, known);
+  }
 }
 
 function distinct(identifiers: readonly PersonalIdentifier[]): PersonalIdentifier[] {
