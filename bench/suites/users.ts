@@ -29,10 +29,12 @@ export default async function usersSuite({ url, rows, rounds }: BenchContext): P
     for (const [index, db] of dbs.entries()) await createExpenses(db, `app${index}`, sizes[index] as number);
     await dbs[0]?.query(sql`vacuum analyze`);
     // Distinct, and spread over the whole table.
-    const drawn = (n: number, index: number): number => ((n + 1) * 618_041) % ((sizes[index] as number) / claimsPerUser);
+    const drawn = (n: number, index: number): number =>
+      ((n + 1) * 618_041) % ((sizes[index] as number) / claimsPerUser);
     const times = sizes.map((): Times[] => []);
     for (let round = 0; round <= 3 * rounds; round++)
-      for (const [index, db] of dbs.entries()) times[index]?.push(await timeUsers(db, `app${index}`, [drawn(round, index)]));
+      for (const [index, db] of dbs.entries())
+        times[index]?.push(await timeUsers(db, `app${index}`, [drawn(round, index)]));
     // The first round warms the code.
     const typical = (index: number, work: keyof Times): number =>
       median(times[index]?.slice(1).map((each) => each[work]) ?? []);
@@ -44,7 +46,9 @@ export default async function usersSuite({ url, rows, rounds }: BenchContext): P
       alternativeSeconds: typical(index, work),
       target: 1 / 1.5,
     });
-    const many = Array.from({ length: Math.min(1000, rows / 20) }, (_, index) => drawn(3 * rounds + 1 + index, 2));
+    const many = Array.from({ length: Math.min(1000, rows / 20) }, (_, index) =>
+      drawn(3 * rounds + 1 + index, 2),
+    );
     return [
       ...[0, 1].flatMap((index) => [bySize('Export', 'exported', index), bySize('Erase', 'erased', index)]),
       {

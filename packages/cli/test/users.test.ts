@@ -31,7 +31,11 @@ onServer("the command on an application's users", (open) => {
     expect((await red(`erase ${app.users} 7 --yes`)).stderr).toContain('defineSubject() in a program');
     await defineSubject(db, app.users, { personal: ['email'] });
     const { stdout: calls } = await done(`propose-links ${app.users} --code`);
-    await new Function('db', 'trackTable', 'linkTable', `return (async () => { ${calls} })()`)(db, trackTable, linkTable);
+    await new Function('db', 'trackTable', 'linkTable', `return (async () => { ${calls} })()`)(
+      db,
+      trackTable,
+      linkTable,
+    );
     expect((await done(`propose-links ${app.users} --code`)).stdout).toBe('');
 
     expect((await done(`export-subject ${app.users} 7 --format csv`)).stdout).toContain('note,taxi');

@@ -187,7 +187,9 @@ asSuperuser.onServer('an erased user', (open) => {
     await erase(db, app.users, { id: 7 });
     const edit = await put(service, salary, { id: 'S8', person: 8, iban: 'DE1' }, { user: '7' });
     expect((await getRun(db, edit.id)).user).toEqual(pseudonym);
-    await expect(put(service, salary, { id: 'S9', person: 7, iban: 'MARK' })).rejects.toMatchObject({ code: 'CORRECTION_INEFFECTIVE' });
+    await expect(put(service, salary, { id: 'S9', person: 7, iban: 'MARK' })).rejects.toMatchObject({
+      code: 'EDIT_INEFFECTIVE',
+    });
     await expectForgotten(db);
   });
 });

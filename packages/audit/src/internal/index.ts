@@ -36,5 +36,5 @@ export {
   type RowLink,
 } from '../privacy/rules/row-links.js';
 export { holdsRow, type Values, valuesOf } from '../privacy/rules/row-states.js';
-export { userHash } from '../storage/history-indexes.js';
 export { forgetTracked, trackedNames } from '../storage/copied-tables.js';
+export { userHash } from '../storage/history-indexes.js';

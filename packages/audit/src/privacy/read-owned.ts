@@ -72,7 +72,11 @@ export async function printedValues(
 ): Promise<[column: string, value: string][] | undefined> {
   if (!history || !tracked.hasHistory) return undefined;
   const columns = [...tracked.columns, { name: '', historyName: 'history_user', dropped: true }];
-  const select = (from: Fragment, names: readonly (string | false)[], among: readonly RowState[]): Fragment => {
+  const select = (
+    from: Fragment,
+    names: readonly (string | false)[],
+    among: readonly RowState[],
+  ): Fragment => {
     const printed = names.map((name) => {
       const column = name === false ? sql`null::text` : identifier('t', name);
       return sql`case when pg_column_size(${column}) <= ${maxQuotedBytes} then format('%s', ${column}) collate "C" end`;
@@ -82,8 +86,16 @@ export async function printedValues(
       where ${isAmong('t', among)} and cell.value is not null`;
   };
   const rows = await tx.query<{ place: string; value: string }>(sql`
-    ${select(table, columns.map(({ name, dropped }) => !dropped && name), states.filter(isLive))}
-    union ${select(history, columns.map(({ historyName }) => historyName), states.filter((state) => !isLive(state)))}`);
+    ${select(
+      table,
+      columns.map(({ name, dropped }) => !dropped && name),
+      states.filter(isLive),
+    )}
+    union ${select(
+      history,
+      columns.map(({ historyName }) => historyName),
+      states.filter((state) => !isLive(state)),
+    )}`);
   return rows.flatMap(({ place, value }) => {
     const { name, historyName } = columns[Number(place) - 1] as (typeof columns)[number];
     return [...new Set([name, historyName])].map((column): [string, string] => [column, value]);

@@ -109,6 +109,8 @@ export async function writeEdit(
       })),
     ),
     lockKey(scope, keys.own),
+    // Where people were erased this takes further queries, which must not outlast an attempt that ends early.
+    labels,
   ]);
   const { state } = found;
   // The indexes of a table without runs may have been built in a transaction that was rolled back.

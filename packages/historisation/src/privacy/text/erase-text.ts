@@ -96,7 +96,9 @@ export async function eraseText(
 
 async function purgeTables(tx: SqlTransaction, tables: readonly SearchedTable[]): Promise<void> {
   for (const alike of groupBy(tables, ({ relation }) => withLiterals(relation)).values()) {
-    const known = alike.every(({ removed }) => removed) ? alike.flatMap(({ removed = [] }) => removed) : undefined;
+    const known = alike.every(({ removed }) => removed)
+      ? alike.flatMap(({ removed = [] }) => removed)
+      : undefined;
     await purgeIfQuoted(tx, alike[0]?.relation as Fragment, known);
   }
 }

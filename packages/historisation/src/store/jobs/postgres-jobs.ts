@@ -94,5 +94,5 @@ export async function redactPostgresJobs(tx: SqlTransaction, redactor: Redactor)
     tx.query(
       sql`update ${relation} set position = ${concealedPosition(position, name)} where job = ${job} and name = ${name}`,
     );
-  return [...searched, ...files];
+  return [...searched, ...files, ...(concealed.length > 0 ? [{ relation, changed: true }] : [])];
 }

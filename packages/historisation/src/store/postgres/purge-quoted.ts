@@ -23,7 +23,11 @@ export async function purgeIfQuoted(
   return columns?.length === 0 ? [] : purgeStatistics(tx, relation, { columns: columns ?? [] });
 }
 
-async function quotingRemoved(tx: SqlTransaction, relation: Fragment, removed: RemovedValues): Promise<string[] | undefined> {
+async function quotingRemoved(
+  tx: SqlTransaction,
+  relation: Fragment,
+  removed: RemovedValues,
+): Promise<string[] | undefined> {
   const byColumn = groupBy(removed, ([column]) => column);
   const valuesIn = (column: string): string[] => byColumn.get(column)?.map(([, value]) => value) ?? [];
   awaitSampling(tx, relation);
@@ -55,14 +59,13 @@ async function quotingRemoved(tx: SqlTransaction, relation: Fragment, removed: R
  */
 function mayQuoteOtherwise(relation: Fragment, users: readonly string[]): Fragment {
   const tree = sql`array(select ${idOf(relation)}::oid union select relid from pg_partition_tree(${idOf(relation)}))`;
-  const statistics = sql`
-    select from pg_stats
-    where schemaname = (select nspname from pg_namespace where oid = c.relnamespace) and tablename = c.relname`;
+  const statistics = sql`select from pg_stats where schemaname = n.nspname and tablename = c.relname`;
+  const named = sql`pg_class c join pg_namespace n on n.oid = c.relnamespace`;
   const hashes = sql`array(select ${userHash(sql`value`)}::text from unnest(${users}::text[]) as value)`;
   return sql`
     exists (select from pg_statistic_ext where stxrelid = any(${tree}))
-    or exists (select from pg_class c where oid = any(${tree}) and exists (${statistics} and most_common_elems is not null offset 0))
-    or exists (select from pg_index join pg_class c on c.oid = indexrelid
+    or exists (select from ${named} where c.oid = any(${tree}) and exists (${statistics} and most_common_elems is not null offset 0))
+    or exists (select from ${named} join pg_index on indexrelid = c.oid
                where indrelid = any(${tree}) and indexprs is not null
                  and (not starts_with(relname, 'red_history_user_') or exists (
                         ${statistics} and (most_common_vals::text::text[] || histogram_bounds::text::text[]) && ${hashes} offset 0)))`;

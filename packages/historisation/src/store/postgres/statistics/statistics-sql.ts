@@ -8,16 +8,15 @@ export const idOf = (relation: Fragment): Fragment => sql`${withLiterals(relatio
 
 /**
  * A query for the columns whose statistics hold sampled values, in the table with this `regclass` and its partitions.
- * `quotes` is a JSON list of those values.
+ * `quotes` is a JSON list of those values. The schema's name comes from a join: Postgres 15 computes a subquery in a
+ * condition on `pg_stats` only once, for the first table.
  */
 export function quotingColumns(id: Fragment): Fragment {
   return sql`
     select c.oid::regclass as relation, c.reltuples, a.attname, a.attnum, a.atttypid, a.atttypmod, a.attcollation,
            to_json(s.most_common_vals::text::text[] || s.histogram_bounds::text::text[]) as quotes
-    from pg_class c,
-         lateral (select * from pg_stats
-                  where schemaname = (select nspname from pg_namespace where oid = c.relnamespace) and tablename = c.relname
-                  offset 0) s,
+    from pg_class c join pg_namespace n on n.oid = c.relnamespace,
+         lateral (select * from pg_stats where schemaname = n.nspname and tablename = c.relname offset 0) s,
          lateral (select * from pg_attribute where attrelid = c.oid and attname = s.attname offset 0) a
     where c.oid = any(array(select ${id}::oid union select relid from pg_partition_tree(${id})))
       and (s.most_common_vals is not null or s.histogram_bounds is not null)`;
