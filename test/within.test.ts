@@ -528,9 +528,9 @@ test('every setting that a package changes is one that within puts back', () => 
     .flatMap((name) => {
       const folder = join(root, 'packages', name, 'src');
       const files = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith('.ts'));
-      // A copy refuses a joined handle.
+      // A copy refuses a joined handle, and psql runs the text of a script.
       return files
-        .filter((file) => !file.startsWith('copy'))
+        .filter((file) => !file.startsWith('copy') && !file.endsWith('script-text.ts'))
         .map((file) => readFileSync(join(folder, file), 'utf8'));
     });
   const changed = [...sources.join().matchAll(/(?:set local |set_config\(')([a-z_.]+)/g)].map(

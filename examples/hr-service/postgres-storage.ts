@@ -6,19 +6,15 @@ import type pg from 'pg';
 import type { Employee } from './employee.js';
 import { type Account, readerOf, type Storage, type Work } from './storage.js';
 
-export type Tables = KyselyViews<Employee> & {
+type Tables = KyselyViews<Employee> & {
   account: Account;
   approval: { tenant: string; id: string; run: number; account: string | null };
   erasure_request: { account: string };
 };
 
-export function kyselyOn(pool: pg.Pool): Kysely<Tables> {
-  return new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
-}
-
 /** Kysely and RED share the pool, and each request's transaction. The pool's role owns nothing. */
 export async function onPostgres(pool: pg.Pool): Promise<Storage> {
-  const kysely = kyselyOn(pool);
+  const kysely = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
   const db = await connect(pool, { automaticChanges: false });
 
   function workOf(trx: Transaction<Tables>, user: Account): Work {

@@ -8,14 +8,14 @@ export interface Account {
   readonly email: string;
 }
 
-export interface ListOptions {
+interface ListOptions {
   readonly title?: string | undefined;
   /** The last id of the page before. */
   readonly after?: string | undefined;
   readonly size: number;
 }
 
-export interface ListedEmployee {
+interface ListedEmployee {
   readonly id: string;
   readonly name: string | null;
   readonly title: string | null;
