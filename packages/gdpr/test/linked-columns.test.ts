@@ -6,7 +6,7 @@ import { applyTable, historise } from '@red/historisation';
 import { findRuns } from '@red/registry';
 import { expect, test } from 'vitest';
 import { onSqlAdapters } from '../../../test/support/adapters.js';
-import { recordKnownColumns } from '../src/settings/gdpr-version-2.js';
+import { recordKnownColumns } from '../src/format/gdpr-version-2.js';
 import {
   application,
   customer,

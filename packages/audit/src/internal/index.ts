@@ -8,7 +8,7 @@ export { eraseTracked, lockTracked, type TrackedCounts } from '../privacy/erase-
 export { expireEntries, expireRows } from '../privacy/expire-tracked.js';
 export { followLinks, type LinkedTables } from '../privacy/follow-links.js';
 export { type ForeignKey, foreignKeysTo, isKeyOf } from '../privacy/foreign-keys.js';
-export { indexHistory } from '../privacy/index-history.js';
+export { indexHistory, indexStoredHistory } from '../privacy/index-history.js';
 export {
   labelOf,
   type OpenTable,

@@ -1,11 +1,12 @@
 import { identifier, type SqlTransaction, sql } from '@red/core';
 import { join } from '@red/core/internal';
+import { historyOf, readTracked } from '../storage/tracked-table.js';
 import { historyNameOf, isKeyType, type OpenTable } from './owned-rows.js';
 
 /** Lets an erasure find entries by these columns without reading the history, unless an index does so already. */
 export async function indexHistory(
   tx: SqlTransaction,
-  open: OpenTable,
+  open: Pick<OpenTable, 'history' | 'tracked'>,
   columns: readonly string[],
 ): Promise<void> {
   const names = columns.flatMap((name) => historyNameOf(open, name) ?? []);
@@ -27,4 +28,14 @@ export async function indexHistory(
   await tx.script(
     sql`create index on ${history} (${join(names.map((name) => identifier(name)))}) where ${last} is not null`,
   );
+}
+
+/** The same for a migration, which must not adapt the history to its table. */
+export async function indexStoredHistory(
+  tx: SqlTransaction,
+  oid: string,
+  columns: readonly string[],
+): Promise<void> {
+  const tracked = await readTracked(tx, oid);
+  if (tracked?.historyName) await indexHistory(tx, { tracked, history: historyOf(tx.db, tracked) }, columns);
 }

@@ -67,7 +67,7 @@ export function fieldColumnsOf({ tracked }: Pick<OpenTable, 'tracked'>): string[
 }
 
 /** A column's name in the history table. It has none if it was added after history was turned off. */
-export function historyNameOf({ tracked }: OpenTable, name: string): string | undefined {
+export function historyNameOf({ tracked }: Pick<OpenTable, 'tracked'>, name: string): string | undefined {
   return liveColumns(tracked).find((column) => column.name === name)?.historyName;
 }
 

@@ -3,8 +3,8 @@ import { type Database, migrate, transact } from '@red/core';
 import { isPersonal, keyDomainOf, storageOf, storedLinks } from '@red/historisation/internal';
 import { listDatasets } from '@red/registry';
 import { martInventory } from '@red/security-views';
+import { gdprFormat } from '../format/gdpr-format.js';
 import { retentionOf } from '../retention/retention-rules.js';
-import { gdprFormat } from '../settings/gdpr-format.js';
 
 /** One personal column in the result of `inventory`. */
 export interface InventoryEntry {

@@ -19,8 +19,8 @@ import {
   storedErasureSecret,
 } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
+import { gdprFormat } from '../format/gdpr-format.js';
 import { ruleSchema } from '../settings/erasure-rules.js';
-import { gdprFormat } from '../settings/gdpr-format.js';
 import { keysInTracked } from '../subjects/subject-table.js';
 import { erasureRun } from '../subjects/with-subjects.js';
 import { type Outcome, outcomeOf } from './receipt.js';

@@ -2,7 +2,7 @@ import { type Database, migrate, RedError, transact } from '@red/core';
 import { checkInput, signalOption } from '@red/core/internal';
 import { type Erasure, eraseEverywhere, saveHeldKeys, storageOf } from '@red/historisation/internal';
 import { z } from 'zod';
-import { gdprFormat } from '../settings/gdpr-format.js';
+import { gdprFormat } from '../format/gdpr-format.js';
 import { erasureRun } from '../subjects/with-subjects.js';
 import { type Outcome, outcomeOf } from './receipt.js';
 

@@ -1,4 +1,5 @@
 // For RED's other packages, which are released together with this one. It can change in any release.
+
+export { gdprFormat } from '../format/gdpr-format.js';
 export { forgetLinks } from '../settings/forget-links.js';
-export { gdprFormat } from '../settings/gdpr-format.js';
 export { trackedSubjectKey } from '../subjects/tracked-subjects.js';

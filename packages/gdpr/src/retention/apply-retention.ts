@@ -20,7 +20,7 @@ import { listDatasets } from '@red/registry';
 import { expireRunLog } from '@red/registry/internal';
 import { z } from 'zod';
 import { endHolds, withoutHolds } from '../erasure/release-holds.js';
-import { gdprFormat } from '../settings/gdpr-format.js';
+import { gdprFormat } from '../format/gdpr-format.js';
 import { ledgerLock } from '../subjects/with-subjects.js';
 import { catchUpLinks } from './catch-up-links.js';
 import { retentionOf, type TableRetention } from './retention-rules.js';

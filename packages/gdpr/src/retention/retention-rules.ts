@@ -4,7 +4,7 @@ import { checkInput } from '@red/core/internal';
 import { forever, type RetentionRule, storageOf } from '@red/historisation/internal';
 import { type Dataset, listDatasets } from '@red/registry';
 import { z } from 'zod';
-import { gdprFormat } from '../settings/gdpr-format.js';
+import { gdprFormat } from '../format/gdpr-format.js';
 
 interface Days {
   /** For events, by business date, and for a tracked table's rows, by last change. */

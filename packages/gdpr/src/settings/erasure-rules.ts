@@ -15,8 +15,8 @@ import {
 } from '@red/historisation/internal';
 import { ensureActorDomain, isUsersDomain } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
+import { gdprFormat } from '../format/gdpr-format.js';
 import { ledgerLock } from '../subjects/with-subjects.js';
-import { gdprFormat } from './gdpr-format.js';
 
 /** What an erasure does to one table's rows. */
 export interface Rule {

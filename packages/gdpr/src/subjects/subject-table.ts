@@ -18,7 +18,7 @@ import {
   storedLinks,
 } from '@red/historisation/internal';
 import { lookupEncodedKeys } from '@red/surrogate-keys';
-import { gdprFormat } from '../settings/gdpr-format.js';
+import { gdprFormat } from '../format/gdpr-format.js';
 
 /** A table of people: the definition of a historised table, or the name of a tracked one. */
 export type SubjectTable = Table | TableName;

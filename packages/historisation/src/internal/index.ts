@@ -62,7 +62,7 @@ export { saveHeldKeys } from '../privacy/holds/held-keys.js';
 export { hideRestricted } from '../privacy/holds/hide-restricted.js';
 export { adoptRules, holdsToday, ruleForToday } from '../privacy/ledger/erasure-rules.js';
 export { findErasedSubjects } from '../privacy/ledger/find-entries.js';
-export { knownSubjects, readSubjectTables } from '../privacy/ledger/subjects.js';
+export { knownSubjects } from '../privacy/ledger/subjects.js';
 export { holdsKnownKeys } from '../privacy/linked/find-linked.js';
 export { heldOwners } from '../privacy/linked/held-owners.js';
 export { linksBelow, readLinksBelow, type ScopedLink } from '../privacy/linked/links-below.js';
@@ -72,7 +72,7 @@ export {
   type StoredLink,
   storedLinks,
 } from '../privacy/linked/stored-links.js';
-export { trackedParents } from '../privacy/linked/tracked-keys.js';
+export { readSubjectTables, trackedParents } from '../privacy/linked/tracked-keys.js';
 export { expireTable, type RetentionPass, type TableExpiry } from '../privacy/retention/expire-table.js';
 export { withoutErasedValues } from '../privacy/text/erase-from-grants.js';
 export { actorPseudonyms, actorsAmong, namesOfKey } from '../privacy/text/erase-names.js';

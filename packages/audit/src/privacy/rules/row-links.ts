@@ -14,7 +14,7 @@ export interface RowLink {
 }
 
 /** What an erasure does to the rows of a link. */
-export interface LinkRule {
+interface LinkRule {
   readonly action: 'delete' | 'anonymise' | 'detach';
   readonly replace?: Readonly<Record<string, string | null>> | undefined;
   readonly holdUntil?: string | undefined;

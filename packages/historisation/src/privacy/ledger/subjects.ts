@@ -5,7 +5,6 @@ import { tablesBelow } from '../../model/privacy/subject-links.js';
 import { Entities } from '../../model/records/entities.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
-import { trackedParents } from '../linked/tracked-keys.js';
 
 /** A table of subjects, then all tables that refer to it, directly or through others. Some may stand for tracked ones. */
 export type SubjectTables = readonly [StoredTable, ...StoredTable[]];
@@ -23,10 +22,6 @@ export function subjectTables(
     'TABLE_NOT_FOUND',
     advise`The warehouse has no table ${JSON.stringify(name)}. Nothing was changed. Load it, or use ${remedy.call('applyTable')}, first.`,
   );
-}
-
-export async function readSubjectTables(tx: Transaction, name: string): Promise<SubjectTables> {
-  return subjectTables(name, await storageOf(tx).catalog.definitions(), await trackedParents(tx, name));
 }
 
 /** These keys and those that are fused with them, since fused keys are one person. */

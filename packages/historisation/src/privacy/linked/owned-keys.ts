@@ -6,7 +6,6 @@ import type { KeyWriters } from '../../history/key-writers.js';
 import { pseudonymOf } from '../../model/privacy/pseudonyms.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
-import type { AffectedKey } from '../erasure/erase-keys.js';
 import type { ErasedOwner, LinkedRows } from './find-linked.js';
 
 /** The keys of a tracked table's rows whose last state is a person's. `table` stands for it. */
@@ -28,7 +27,7 @@ export async function addOwnedKeys(
   writers: KeyWriters,
   linked: LinkedRows<ErasedOwner>,
   table: StoredTable,
-): Promise<AffectedKey[]> {
+): Promise<{ bsk: number; names: string[]; renamed: boolean }[]> {
   const due = ownedRowKeys(linked, table).filter(({ own }) => !own.some(({ isHeld }) => isHeld));
   if (due.length === 0 || table.key.length === 0) return [];
   const names = due.map(({ key }) => encodeFields(key));

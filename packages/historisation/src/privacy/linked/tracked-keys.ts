@@ -3,6 +3,7 @@ import type { SqlTransaction, Transaction, ValueType } from '@red/core';
 import { trackedParent } from '../../model/privacy/tracked-parents.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
+import { type SubjectTables, subjectTables } from '../ledger/subjects.js';
 import { readLinksBelow } from './links-below.js';
 
 /** Any other type counts as text. */
@@ -40,6 +41,10 @@ export async function trackedParents(tx: Transaction, root: string): Promise<Sto
     parents.set(name, trackedParent(name, parts));
   }
   return [...parents.values()];
+}
+
+export async function readSubjectTables(tx: Transaction, name: string): Promise<SubjectTables> {
+  return subjectTables(name, await storageOf(tx).catalog.definitions(), await trackedParents(tx, name));
 }
 
 /** Gives the function that fits the pseudonym of a subject's key into the columns of the subjects' tracked table. */

@@ -1,3 +1,4 @@
+import { indexStoredHistory } from '@red/audit/internal';
 import { type SqlTransaction, sql } from '@red/core';
 
 export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
@@ -9,6 +10,13 @@ export async function upgradeToVersion2(tx: SqlTransaction): Promise<void> {
       add via text not null default '',
       drop constraint subject_link_pkey,
       add primary key (relation, subject, via)`);
+  const links = await tx.query<{ oid: string; columns: string }>(sql`
+    select relation::oid as oid, link -> 'columns' as columns
+    from ${tx.db.name('adm', 'subject_link')} join ${tx.db.name('adm', 'tracked_table')} using (relation)
+    where exists (select from pg_class c
+                  where c.oid = to_regclass(quote_ident(${tx.db.schema('history')}) || '.' || quote_ident(history_name))
+                    and pg_has_role(relowner, 'usage'))`);
+  for (const { oid, columns } of links) await indexStoredHistory(tx, oid, JSON.parse(columns));
 }
 
 /**
