@@ -109,12 +109,12 @@ export async function writeEdit(
       })),
     ),
     lockKey(scope, keys.own),
-    // Where people were erased this takes further queries, which must not outlast an attempt that ends early.
-    labels,
   ]);
   const { state } = found;
+  // Where people were erased, the labels take further queries, which must not outlast the attempt.
+  const retry = (reason: Retry): Promise<Retry> => labels.then(() => reason);
   // The indexes of a table without runs may have been built in a transaction that was rolled back.
-  if (current !== known.edition || !(state.lastStamp || attempt.isFresh)) return 'outdated';
+  if (current !== known.edition || !(state.lastStamp || attempt.isFresh)) return retry('outdated');
 
   const given = readValues(layout, request, translateWith(translators));
   const { fields, named, badFields } = given;
@@ -125,7 +125,7 @@ export async function writeEdit(
   const mayBeErased = ({ bsk, isInLedger }: FoundKey): boolean =>
     isInLedger || (bsk === undefined && state.erasedTables.length > 0);
   // Its own key, if unknown, is looked up by its digest in the next step.
-  if ((found.isInLedger || parents.some(mayBeErased)) && !screens) return 'needs screening';
+  if ((found.isInLedger || parents.some(mayBeErased)) && !screens) return retry('needs screening');
   const verdict = screens
     ? await screenEdit(tx, layout, state, { domain, incoming: statement, fields })
     : 'clear';
