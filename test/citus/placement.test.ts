@@ -75,7 +75,9 @@ onCitus('the shards', (open) => {
     await read(db, item, { where: { value: 'c' }, limit: 5 });
 
     const history = new RegExp(`${db.schema('psa')}"[.]"item(_st)?"`);
-    const onHistory = statements.filter((statement) => history.test(statement));
+    const onHistory = statements.filter(
+      (statement) => history.test(statement) && !statement.includes('pg_index'),
+    );
     expect(new Set(onHistory.map((statement) => statement.trim().split(/\s/)[0]))).toEqual(
       new Set(['select', 'update', 'insert']),
     );

@@ -286,9 +286,9 @@ const story = fc.array(row, { minLength: 3, maxLength: 3 }).chain((pool) => {
 
 /** Each gives what it reports about staging. */
 const changeBy = {
-  erase: async (db, number) => (await erase(db, 'item', { id: number + 1 })).tables.item.staged,
-  anonymise: async (db, number) =>
-    (await erase(db, 'item', { id: number + 1 }, { tables: { item: { action: 'anonymise' } } })).tables.item
+  erase: async (db, number, _, table) => (await erase(db, table, { id: number + 1 })).tables.item.staged,
+  anonymise: async (db, number, _, table) =>
+    (await erase(db, table, { id: number + 1 }, { tables: { item: { action: 'anonymise' } } })).tables.item
       .staged,
   purge: async (db, number, runs) => void (await reverse(db, runs[number % runs.length], { purge: true })),
   reverse: async (db, number, runs) => void (await reverse(db, runs[number % runs.length])),

@@ -72,64 +72,72 @@ describe.skipIf(!serverUrl)('actAs through a pooler', () => {
 });
 
 onServer('an application', () => {
-  test('acts as its readers in views, lookups, marts and prepared statements, and otherwise as itself', async () => {
-    const { db, app, appDb, client, query, tx, prefix } = await openTenants();
-    const marts = [true, false].map((materialised) =>
-      defineMart({
-        name: materialised ? 'stored' : 'live',
-        sql: `select tenant, count(*)::int as staff from ${prefix}_psb.employee group by 1`,
-        columns: { tenant: { sensitive: false }, staff: { sensitive: false } },
-        rowsBy: ['tenant'],
-        materialised,
-      }),
-    );
-    await applyMarts(db, marts);
-    await refreshMarts(db);
-    for (const mart of marts) await grant(db, { role: 'member', mart, rows: byTenant.rows });
-    await query(`set plan_cache_mode = force_generic_plan; prepare page as ${everyone}`);
+  // An application can have no distributed table.
+  test.skipIf(citusUrl)(
+    'acts as its readers in views, lookups, marts and prepared statements, and otherwise as itself',
+    async () => {
+      const { db, app, appDb, client, query, tx, prefix } = await openTenants();
+      const marts = [true, false].map((materialised) =>
+        defineMart({
+          name: materialised ? 'stored' : 'live',
+          sql: `select tenant, count(*)::int as staff from ${prefix}_psb.employee group by 1`,
+          columns: { tenant: { sensitive: false }, staff: { sensitive: false } },
+          rowsBy: ['tenant'],
+          materialised,
+        }),
+      );
+      await applyMarts(db, marts);
+      await refreshMarts(db);
+      for (const mart of marts) await grant(db, { role: 'member', mart, rows: byTenant.rows });
+      await query(`set plan_cache_mode = force_generic_plan; prepare page as ${everyone}`);
 
-    for (const [tenant, own] of [
-      ['T1', ['E1', 'E2']],
-      ['T2', ['E3']],
-    ]) {
-      await query('begin read only');
-      await actAs(tx(), member(tenant));
-      expect(ids(await query('execute page'))).toEqual(own);
-      expect(ids(await query(`select id from lookup(null::employee_dr, '{"title": "Clerk"}')`))).toEqual(own);
-      for (const mart of marts) {
-        expect(await query(`table ${mart.name}`)).toEqual([{ tenant, staff: own.length }]);
-        if (mart.materialised)
-          expect(await readAs(db, member(tenant), mart)).toEqual([{ tenant, staff: own.length }]);
+      for (const [tenant, own] of [
+        ['T1', ['E1', 'E2']],
+        ['T2', ['E3']],
+      ]) {
+        await query('begin read only');
+        await actAs(tx(), member(tenant));
+        expect(ids(await query('execute page'))).toEqual(own);
+        expect(ids(await query(`select id from lookup(null::employee_dr, '{"title": "Clerk"}')`))).toEqual(
+          own,
+        );
+        for (const mart of marts) {
+          expect(await query(`table ${mart.name}`)).toEqual([{ tenant, staff: own.length }]);
+          if (mart.materialised)
+            expect(await readAs(db, member(tenant), mart)).toEqual([{ tenant, staff: own.length }]);
+        }
+        const hashes = (await query('select email from employee order by id')).map(({ email }) => email);
+        expect(hashes[0]).toMatch(/^[0-9a-f]{64}$/);
+        expect((await readAs(appDb, member(tenant), employee)).map(({ email }) => email)).toEqual(hashes);
+        expect((await readAs(appDb, member(tenant), employee, { where: { id: own[0] } }))[0].email).toBe(
+          hashes[0],
+        );
+        expect(
+          (await versions(appDb, employee, { id: own[0] }, { reader: member(tenant) }))[0].row.email,
+        ).toBe(hashes[0]);
+        expect(
+          await diff(appDb, employee, { from: { on: '2026-01-01' }, reader: member(tenant) }),
+        ).toHaveLength(own.length);
+        await query('commit');
+        expect(await query('execute page')).toEqual([]);
       }
-      const hashes = (await query('select email from employee order by id')).map(({ email }) => email);
-      expect(hashes[0]).toMatch(/^[0-9a-f]{64}$/);
-      expect((await readAs(appDb, member(tenant), employee)).map(({ email }) => email)).toEqual(hashes);
-      expect((await readAs(appDb, member(tenant), employee, { where: { id: own[0] } }))[0].email).toBe(
-        hashes[0],
-      );
-      expect((await versions(appDb, employee, { id: own[0] }, { reader: member(tenant) }))[0].row.email).toBe(
-        hashes[0],
-      );
-      expect(
-        await diff(appDb, employee, { from: { on: '2026-01-01' }, reader: member(tenant) }),
-      ).toHaveLength(own.length);
-      await query('commit');
-      expect(await query('execute page')).toEqual([]);
-    }
-    await expect(actAs(tx(), member('T1'))).rejects.toMatchObject({ code: 'TRANSACTION_ENDED' });
+      await expect(actAs(tx(), member('T1'))).rejects.toMatchObject({ code: 'TRANSACTION_ENDED' });
 
-    // Its own grants do not add to those of a reader, and a setting for the session is no identity.
-    await grant(db, { role: app.name, table: employee, rows: { id: ['E4'] } });
-    await query('begin');
-    await actAs(tx(), null);
-    expect(await query(everyone)).toEqual([]);
-    await actAs(tx(), member('T2'));
-    await query(`select set_config('${prefix}_adm.reader', current_setting('${prefix}_adm.reader'), false)`);
-    expect(ids(await query(everyone))).toEqual(['E3']);
-    await client.query('commit');
-    expect(ids(await query(everyone))).toEqual(['E4']);
-    expect(await checkSecurity(db)).toMatchObject({ findings: [], applications: [app.name] });
-  });
+      // Its own grants do not add to those of a reader, and a setting for the session is no identity.
+      await grant(db, { role: app.name, table: employee, rows: { id: ['E4'] } });
+      await query('begin');
+      await actAs(tx(), null);
+      expect(await query(everyone)).toEqual([]);
+      await actAs(tx(), member('T2'));
+      await query(
+        `select set_config('${prefix}_adm.reader', current_setting('${prefix}_adm.reader'), false)`,
+      );
+      expect(ids(await query(everyone))).toEqual(['E3']);
+      await client.query('commit');
+      expect(ids(await query(everyone))).toEqual(['E4']);
+      expect(await checkSecurity(db)).toMatchObject({ findings: [], applications: [app.name] });
+    },
+  );
 
   test('is the only one who can act', async () => {
     const { db, role, owner, admin, app, client, query, tx, prefix } = await openTenants();
@@ -220,7 +228,7 @@ onServer('an application', () => {
     },
   );
 
-  test('acts in one round trip, and reads a page in one', async () => {
+  test.skipIf(citusUrl)('acts in one round trip, and reads a page in one', async () => {
     const { app, prefix } = await openTenants();
     const relay = await startCountingRelay(app.url);
     onTestFinished(relay.stop);

@@ -13,7 +13,7 @@ import {
   visibleRow,
 } from '@red/security-views';
 import { expect, test } from 'vitest';
-import { onEveryAdapter, onServer } from '../../../test/support/adapters.js';
+import { citusUrl, onEveryAdapter, onServer } from '../../../test/support/adapters.js';
 import { ids } from './support/customers.js';
 import { byTenant, employee, employeeWith, loadEmployees, member } from './support/tenants.js';
 
@@ -218,8 +218,11 @@ onServer('the views of a table with such a grant', (open) => {
     const expected = [{ id: 'R7', pay: null, loud: 'A', rich: 't' }];
     expect(await seen(db)).toEqual(expected);
     await applyTable(db, table('text'));
+    expect(await seen(db)).toEqual(expected);
+    // A cluster cannot be copied.
+    if (citusUrl) return;
     await copyWarehouse(db, copy);
-    expect([await seen(db), await seen(copy)]).toEqual([expected, expected]);
+    expect(await seen(copy)).toEqual(expected);
     expect(await securitySql(copy)).toContain(`create or replace function "${copy.schema('psa')}"."rows_`);
   });
 });

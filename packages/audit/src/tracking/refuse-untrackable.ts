@@ -39,7 +39,7 @@ export async function refuseIfNoLongerTrackable(
   const refusal = refusalOf(relation, 'has been altered, and its history cannot follow');
   if (!relation.owned) {
     const role = await queryText(tx, sql`select quote_ident(current_user)`);
-    const advice = `Have an administrator run "grant ${owner} to ${role}", or "alter table ${label} owner to ${role}"`;
+    const advice = advise`Call ${remedy.call('trackTable')} as ${owner}. If ${role} is the warehouse's owner, an administrator must first run "grant ${owner} to ${role}", or "alter table ${label} owner to ${role}"`;
     throw refusal(`that takes the rights of its owner, ${owner}`, advice);
   }
   const orStop = advise`or stop recording with ${remedy.call('untrackTable')}, which keeps the history so far`;

@@ -29,7 +29,7 @@ export async function refuseLaterWrites(
     from ${entries} as entry
     where batch = ${batch}`);
   if (own?.whole !== 't') {
-    const reason = `the history of ${table} under its present key lacks some of its writes`;
+    const reason = `the history of ${table} under its present key lacks some of its writes, as after an erasure, retention or a change of the key`;
     throw undoConflict(batch, reason, { table });
   }
   // ALTER TABLE … USING rewrites every row, and no trigger sees how.

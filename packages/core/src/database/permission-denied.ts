@@ -29,11 +29,12 @@ export function permissionDenied(
   const lack = privilege
     ? `This call needs ${privilege === 'ownership' ? 'ownership of' : `the privilege ${privilege} on`} ${object}, which this role lacks`
     : `This role lacks a privilege that the call needs (${reported})`;
-  return new RedError(
-    'PERMISSION_DENIED',
-    `${lack}. ${undone} Make the call as the owner or, if the role should be able to, apply the warehouse's definition again.`,
-    { details: { sqlState: insufficientPrivilege, ...(privilege && { privilege, object }) } },
-  );
+  const advice = reported.includes('row-level security')
+    ? 'RED must see all rows of that table: give the role BYPASSRLS, or do not force row security on its owner'
+    : "Make the call as the owner or, if the role should be able to, apply the warehouse's definition again";
+  return new RedError('PERMISSION_DENIED', `${lack}. ${undone} ${advice}.`, {
+    details: { sqlState: insufficientPrivilege, ...(privilege && { privilege, object }) },
+  });
 }
 
 function privilegeOn(kind: string, name: string, text: string): string {

@@ -14,17 +14,24 @@ function addArrivals(tx: SqlTransaction, table: string): Promise<void> {
 /** Edits bring partial statements, and two edits of different keys may have the same stamp. */
 async function allowEdits(tx: SqlTransaction, table: string): Promise<void> {
   const [control, statements] = [tx.db.name('psa', `${table}_ctl`), tx.db.name('psa', `${table}_st`)];
-  const dropConstraints = async (relation: Fragment): Promise<Fragment[]> => {
-    const found = await tx.query<{ name: string }>(sql`
-      select conname as name from pg_constraint where conrelid = ${idOf(relation)} and contype in ('c', 'u')
-        and pg_get_constraintdef(oid) ~ '^(CHECK ..(mode|stated_kind) = ANY|UNIQUE .tdate.$)'`);
-    return found.map(({ name }) => sql`alter table ${relation} drop constraint ${identifier(name)}`);
+  const nameOf = async (relation: Fragment, start: string): Promise<Fragment> => {
+    const [found] = await tx.query<{ name: string }>(sql`
+      select conname as name from pg_constraint
+      where conrelid = ${idOf(relation)} and starts_with(pg_get_constraintdef(oid), ${start})`);
+    return identifier(found?.name as string);
   };
+  const [kinds, modes, stamps] = await Promise.all([
+    nameOf(statements, 'CHECK ((stated_kind = ANY'),
+    nameOf(control, 'CHECK ((mode = ANY'),
+    nameOf(control, 'UNIQUE (tdate)'),
+  ]);
   await tx.script(
     asSeparateStatements([
-      ...(await Promise.all([control, statements].map(dropConstraints))).flat(),
-      sql`alter table ${statements} add check (stated_kind in ('row', 'absent', 'silent') or stated_kind like 'row %')`,
-      sql`alter table ${control} add check (mode in ('full', 'delta', 'correction', 'edit', 'reversal', 'fusion'))`,
+      sql`alter table ${statements} drop constraint ${kinds}`,
+      sql`alter table ${statements} add constraint ${kinds}
+          check (stated_kind in ('row', 'absent', 'silent') or stated_kind like 'row %')`,
+      sql`alter table ${control} drop constraint ${stamps}, drop constraint ${modes},
+          add constraint ${modes} check (mode in ('full', 'delta', 'correction', 'edit', 'reversal', 'fusion'))`,
       sql`create index on ${control} (tdate)`,
       sql`create unique index on ${control} ((tdate at time zone 'UTC')) where mode <> 'edit'`,
       sql`create index on ${control} (bdomain) where arrival is not null`,
