@@ -111,10 +111,16 @@ asSuperuser.onServer('an application that owns nothing', (open) => {
     await historise(db, sale, [saleOf('S1'), saleOf('S2')], options('2020-01-01'));
     // The first key comes again in a later batch, so what was written for it is taken back.
     const twice = [saleOf('S1', 2), saleOf('S2', 'x'), saleOf('S3'), saleOf('S4'), saleOf('S1', 2)];
+    twice.unshift({ id: 'S5', buyer: 'P2', total: 1 });
+    twice.push(saleOf('S5'));
     const second = await withSizes({ batch: 1, recordsPerTurn: 1, writeBatch: 1 }, () =>
       historise(db, sale, twice, options('2020-01-02')),
     );
-    await replayRejects(db, sale, { run: second.id, fix: (fields) => ({ ...fields, total: 3 }) });
+    const fix = (fields) => (fields.id === 'S2' ? { ...fields, total: 3 } : 'discard');
+    await replayRejects(db, sale, { run: second.id, fix });
+    expect(await db.query(sql`select distinct buyer from ${db.name('psa', 'sale_ht')}`)).toEqual([
+      { buyer: 'P1' },
+    ]);
     const held = historise(db, sale, [saleOf('S9', 'x')], { businessDate: '2020-01-03', expectedRows: 2 });
     await expect(held).rejects.toMatchObject({ code: 'DELIVERY_HELD' });
     expect((await read(db, sale)).map(({ total }) => total)).toEqual([2, 3, 1, 1]);
@@ -180,6 +186,13 @@ asSuperuser.onServer('an application that owns nothing', (open) => {
     await put(db, sale, { id: 'S2', buyer: 'P2', total: 2 });
     await put(db, sale, { id: 'S3', buyer: null, total: 3 });
     expect(await refusalOf(put(db, person, ann))).toBe('EDIT_INEFFECTIVE');
+    for (const change of [
+      sql`delete from ${db.name('psa', 'sale_ht')}`,
+      sql`delete from ${db.name('adm', 'restricted_key')}`,
+      sql`update ${db.name('adm', 'table_policy')} set has_erased = false`,
+      sql`update ${db.name('adm', 'erased_key')} set tenure = null`,
+    ])
+      expect(await refusalOf(db.query(change))).toMatch(/^PERMISSION_DENIED/);
     expect((await readAs(db, 'member', sale)).map(({ id }) => id)).toEqual(['S1', 'S3']);
   });
 

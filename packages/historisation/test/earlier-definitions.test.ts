@@ -137,6 +137,49 @@ onEveryAdapter('a process with an earlier definition', (open) => {
     expect(await lifeOf(db)).toEqual(['1: Ann Annie', '2: Anna Annie']);
   });
 
+  test('reads and writes its own column after a later one has taken the name', async () => {
+    const renamed = { label: { type: 'text', renamedFrom: 'name' } };
+    const latest = define({ label: 'text', name: 'text' });
+    const db = await deployed(open, before, define(renamed), latest);
+    await put(db, latest, { ...ann, label: 'Ann', name: 'new' });
+    await update(db, before, ann, { set: { name: 'Anna' } });
+    expect([await read(db, before), await read(db, latest)]).toEqual([
+      [{ ...ann, name: 'Anna' }],
+      [{ ...ann, label: 'Anna', name: 'new' }],
+    ]);
+  });
+
+  test('is refused where a number that has become text would compare wrongly', async () => {
+    const old = define({ size: 'integer', price: 'numeric', since: 'date' });
+    const db = await deployed(open, old, define({ size: 'text', price: 'text', since: 'text' }));
+    await put(db, old, { ...ann, size: 10, price: '1.50', since: '2020-01-31' });
+    for (const options of [{ where: { size: { gt: 9 } } }, { orderBy: 'size' }, { where: { price: '1.5' } }])
+      expect(await codeOf(read(db, old, options))).toBe('DEFINITION_OUTDATED');
+    expect(await read(db, old, { where: { size: '010', since: { gte: '2020-01-31' } } })).toHaveLength(1);
+  });
+
+  test('is told that a retired column alone cannot change', async () => {
+    const db = await deployed(
+      open,
+      after,
+      define({ name: 'text', nickname: { type: 'text', retired: true } }),
+    );
+    await put(db, after, { ...ann, name: 'Ann', nickname: 'Annie' });
+    expect((await failure(update(db, after, ann, { set: { nickname: 'An' } }))).details.cause).toBe(
+      'untracked',
+    );
+  });
+
+  test('changes nothing once it has been applied again with a higher revision', async () => {
+    const renamed = define({ label: { type: 'text', renamedFrom: 'name' }, nickname: 'text' });
+    const again = define({ name: 'text' }, { revision: 2 });
+    const db = await deployed(open, before, renamed);
+    await put(db, renamed, { ...ann, label: 'Ann', nickname: 'Annie' });
+    const { version } = await applyTable(db, again);
+    await put(db, again, { ...ann, name: 'Anna' });
+    expect(await storedTables(db)).toMatchObject([{ version }]);
+  });
+
   test('is refused once a column that it writes has been dropped', async () => {
     const db = await deployed(open, after);
     await put(db, after, { ...ann, name: 'Ann', nickname: 'Annie' });

@@ -31,7 +31,7 @@ export function permissionDenied(
     : `This role lacks a privilege that the call needs (${reported})`;
   const advice = reported.includes('row-level security')
     ? 'RED must see all rows of that table: give the role BYPASSRLS, or do not force row security on its owner'
-    : "Make the call as the owner or, if the role should be able to, apply the warehouse's definition again";
+    : 'Make the call as the owner. If it is one that applications or loaders may make, run apply, which gives them privileges on new objects';
   return new RedError('PERMISSION_DENIED', `${lack}. ${undone} ${advice}.`, {
     details: { sqlState: insufficientPrivilege, ...(privilege && { privilege, object }) },
   });

@@ -60,6 +60,7 @@ export function readValues(
 
   const [ofRow, ofSet] = [byColumn(values), byColumn(set)];
   const named: StoredColumn[] = [];
+  const givenNames: string[] = [];
   const fields = table.columns.map((column, position) => {
     const storedAs = { column: stored.columns[position] as StoredColumn, timeZone: stored.timeZone };
     if (only && !only(storedAs.column)) return nullField;
@@ -74,7 +75,10 @@ export function readValues(
       const isNeeded = inKey || (kind === 'put' && fed.includes(column) && !column.optional);
       return isNeeded ? refuse('MISSING_COLUMN', 'is missing') : nullField;
     }
-    if (!inKey) named.push(column);
+    if (!inKey) {
+      named.push(storedAs.column);
+      givenNames.push(name);
+    }
     const reader = new ColumnReader(
       column,
       { inKey, place: 0, expected: !column.optional, quotesCheck: true, storedAs },
@@ -91,13 +95,7 @@ export function readValues(
     return field;
   });
 
-  const lacking =
-    kind === 'update'
-      ? lackingInReferences(
-          table,
-          named.map(({ name }) => name),
-        )
-      : [];
+  const lacking = kind === 'update' ? lackingInReferences(table, givenNames) : [];
   for (const { column, reason } of lacking)
     badFields.push({ column, code: 'MISSING_COLUMN', message: reason });
   return { fields, named, badFields };

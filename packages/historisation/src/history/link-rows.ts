@@ -30,6 +30,15 @@ export async function linkRows(
 ): Promise<void> {
   if (rows.size === 0) return;
   const stored = present ?? (await stores.links.of([...rows.keys()]));
+  stores.links.add(await missingLinks(layout, writers, rows, stored));
+}
+
+async function missingLinks(
+  layout: RowLayout,
+  writers: Pick<KeyWriters, 'resolve'>,
+  rows: ReadonlyMap<number, readonly string[]>,
+  stored: readonly Link[],
+): Promise<NewLink[]> {
   const known = new Set(stored.filter(({ blank }) => !blank).map(identify));
   const added: NewLink[] = [];
   for (const reference of layout.table.references) {
@@ -59,7 +68,22 @@ export async function linkRows(
       if (isNew) added.push(link);
     });
   }
-  stores.links.add(added);
+  return added;
+}
+
+/** Removes the links of rows that this run has taken back. Links of committed rows, and blank ones, stay. */
+export async function removeUnusedLinks(
+  layout: RowLayout,
+  stores: TableStores,
+  writers: KeyWriters,
+  keys: readonly number[],
+): Promise<void> {
+  if (layout.table.references.length === 0) return;
+  const used = new Set(
+    (await missingLinks(layout, writers, await stores.history.everyRow(keys), [])).map(identify),
+  );
+  const unused = (await stores.links.of(keys)).filter((link) => !link.blank && !used.has(identify(link)));
+  if (unused.length > 0) stores.links.removeEach(unused);
 }
 
 /** Rebuilds the links of these keys from all their stored rows. */

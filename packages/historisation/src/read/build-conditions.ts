@@ -44,6 +44,7 @@ function conditionsOn(scope: Columns, name: string, given: unknown): Condition[]
   return comparisons.map(([operator, operand]): Condition => {
     const listed = operator === 'in' || operator === 'notIn';
     if (listed ? Array.isArray(operand) : operator === 'eq' || operator === 'ne') {
+      shape.requireComparable(name, 'equality');
       const values = (listed ? (operand as unknown[]) : [operand]).map((value) => shape.stored(name, value));
       return { position, operator: operator === 'eq' || operator === 'in' ? 'in' : 'notIn', values };
     }
@@ -108,5 +109,6 @@ export function requireOrder({ shape, layout }: Columns, name: string): number {
   const position = shape.positionOf(name);
   const type = layout.table.columns[position]?.type;
   if (type === 'json' || type === 'geometry') throw invalidRead(`"${name}" is ${type}, which has no order`);
+  shape.requireComparable(name, 'order');
   return position;
 }

@@ -48,7 +48,14 @@ export class RowShape {
 
   #propertyOf({ name, type, renamedFrom }: Column): Property {
     const { columns, timeZone } = this.#stored;
+    const knows = (later: string): boolean => this.#declared.columns.some((each) => each.name === later);
+    // A definition from before a rename means the renamed column, also if a new one has taken its name since.
+    const isRenamedSince = ({ name: present, formerNames, retired }: StoredColumn): boolean =>
+      !retired &&
+      formerNames.includes(name) &&
+      ![...formerNames.slice(formerNames.lastIndexOf(name) + 1), present].some(knows);
     const column =
+      columns.find(isRenamedSince) ??
       columns.find((each) => each.name === name) ??
       columns.find((each) => each.name === renamedFrom || each.formerNames.includes(name));
     const position = column ? columns.indexOf(column) : -1;
@@ -124,10 +131,26 @@ export class RowShape {
     throw new RedError('UNKNOWN_COLUMN', message, { details: { unknown: [name] } });
   }
 
+  /** Refuses to sort or compare numbers that are stored as text by now, where 10 is below 9 and 1.5 is not 1.50. */
+  requireComparable(name: string, by: 'order' | 'equality'): void {
+    const declared = this.#declared.columns.find((column) => column.name === name)?.type;
+    const differs =
+      declared === 'numeric' || (by === 'order' && (declared === 'integer' || declared === 'bigint'));
+    if (!differs || this.#stored.columns[this.positionOf(name)]?.type !== 'text') return;
+    throw new RedError(
+      'DEFINITION_OUTDATED',
+      `Column "${name}" of table "${this.#stored.name}" has become text, and no longer compares as ${declared}. Use the newer definition.`,
+    );
+  }
+
   /** The stored text of a value that the caller gave for a column. */
   stored(name: string, value: unknown): string | null {
     const { type } = this.#stored.columns[this.positionOf(name)] as StoredColumn;
-    const text = readValue(type, value, { timeZone: this.#stored.timeZone });
+    const { timeZone } = this.#stored;
+    const declared = this.#declared.columns.find((column) => column.name === name)?.type ?? type;
+    const narrow = canWiden(declared, type, false) && readValue(declared, value, { timeZone });
+    if (typeof narrow === 'string') return widenValue(narrow, declared, type, timeZone);
+    const text = readValue(type, value, { timeZone });
     if (typeof text === 'string' || value === null) return text as string | null;
     throw new RedError('INVALID_VALUE', `The value for column "${name}" ${text?.reason ?? 'is missing'}.`, {
       details: { column: name },

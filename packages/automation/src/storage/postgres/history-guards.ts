@@ -57,13 +57,13 @@ function guardsOfTable(db: SqlDatabase, table: string): Guard[] {
   ];
 }
 
-/** An erased person's new key is numbered and then gets its pseudonym, in one transaction. */
-function guardOfKeyMap(db: SqlDatabase, name: string): Guard {
+/** Refuses to delete a row that another transaction wrote. It suits only a table that the role cannot update. */
+function guardOfDeletes(...relation: Guard['relation']): Guard {
   const own = 'pg_current_xact_id()::text::bigint';
   // A visible row whose transaction is still in progress is this one's. `xmin` has 32 bits, and wraps around.
   const ahead = `((old.xmin::text::bigint - ${own}) & 4294967295)`;
   const when = `case when ${ahead} < 2147483648 then pg_xact_status((${own} + ${ahead})::text::xid8) <> 'in progress' else true end`;
-  return { relation: [db.schema('adm'), name], name: 'delete', event: 'delete', when };
+  return { relation, name: 'delete', event: 'delete', when };
 }
 
 function guardsOfLog(db: SqlDatabase): Guard[] {
@@ -89,7 +89,19 @@ function guardsOfLog(db: SqlDatabase): Guard[] {
       event: 'update',
       when: 'old.erasure is not null and new.erasure::text is distinct from old.erasure::text',
     },
-    { relation: [adm, 'restricted_key'], name: 'lift', event: 'delete', when: 'not old.followed' },
+    {
+      relation: [adm, 'table_policy'],
+      name: 'lift',
+      event: 'update',
+      when: 'old.has_erased > new.has_erased or old.has_restricted > new.has_restricted',
+    },
+    // A load only adds to the periods in which an erased person owned a child key.
+    {
+      relation: [adm, 'erased_key'],
+      name: 'lift',
+      event: 'update',
+      when: 'old.tenure is null or new.tenure is null or new.erasure <> old.erasure',
+    },
   ];
 }
 
@@ -131,8 +143,15 @@ function createTrigger(db: SqlDatabase, { relation, name, event, when, unlessUnc
 /** Creates the guards that are missing, or drops them all. True if that changed anything. */
 export function setGuards(db: SqlDatabase, areWanted: boolean): Promise<boolean> {
   return db.transaction(async (tx) => {
-    const [keyMaps, tables, found] = await Promise.all([
-      tx.query<{ name: string }>(sql`select key_map as name from ${db.name('adm', 'key_domain')} order by 1`),
+    const [deletable, tables, found] = await Promise.all([
+      // A load gives an erased person's new key its pseudonym, and takes back the links of a key that comes twice.
+      tx.query<{ schema: string; name: string }>(sql`
+        select ${db.schema('adm')}::text as schema, key_map as name from ${db.name('adm', 'key_domain')}
+        union all
+        select nspname, relname from (${guardedTables(db)}) as stored
+        join pg_class on relname = table_name || '_ht' join pg_namespace n on n.oid = relnamespace
+        where nspname = ${db.schema('psa')} and relkind = 'r'
+        order by 1, 2`),
       tx.query<{ table_name: string }>(sql`${guardedTables(db)} order by 1`),
       tx.query<{ schema: string; table: string; name: string }>(sql`
         select nspname as schema, relname as table, tgname as name
@@ -146,7 +165,7 @@ export function setGuards(db: SqlDatabase, areWanted: boolean): Promise<boolean>
     const statements = areWanted
       ? [
           ...tables.flatMap(({ table_name }) => guardsOfTable(db, table_name)),
-          ...keyMaps.map(({ name }) => guardOfKeyMap(db, name)),
+          ...deletable.map(({ schema, name }) => guardOfDeletes(schema, name)),
           ...guardsOfLog(db),
         ]
           .filter(({ relation, name }) => !existing.has(JSON.stringify([...relation, prefix + name])))

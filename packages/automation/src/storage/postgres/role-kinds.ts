@@ -62,7 +62,7 @@ const application: Rights = {
     key_domain: update('erasure', 'unfinished'),
     // A new row of an erased or restricted person is listed as theirs.
     erased_key: ['INSERT', ...update('erasure', 'pseudonym', 'tenure')],
-    restricted_key: ['INSERT', 'DELETE'],
+    restricted_key: ['INSERT'],
     table_policy: ['INSERT', ...update('has_erased', 'has_restricted')],
   },
   keyMaps: ['INSERT', 'DELETE'],

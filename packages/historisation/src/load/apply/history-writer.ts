@@ -1,6 +1,6 @@
 import { throwIfCancelled } from '@red/core/internal';
 import type { ParsedRecord } from '../../delivery/parsed-record.js';
-import { linkRows, relinkKeys, rowsToLink } from '../../history/link-rows.js';
+import { linkRows, removeUnusedLinks, rowsToLink } from '../../history/link-rows.js';
 import { overlapping } from '../../history/pacing.js';
 import { inBatches } from '../../model/batches.js';
 import { type KeyedRow, rowOf } from '../../model/records/row-bytes.js';
@@ -131,7 +131,7 @@ export class HistoryWriter {
     const { layout, stores, keys, domain, run } = this.target;
     stores.history.undo(domain, run, bsks);
     await write();
-    await relinkKeys(layout, stores, keys, bsks);
+    await removeUnusedLinks(layout, stores, keys, bsks);
     await stores.keepUp();
   }
 

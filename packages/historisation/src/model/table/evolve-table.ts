@@ -64,7 +64,10 @@ function merge(
   const idOf = (name: string): string => `${(stored?.version ?? 0) + 1}:${name}`;
   const columns = (previous?.columns ?? []).map((column) => {
     const successor = successorOf(column, declared);
-    return successor ? storedColumn(successor, column.id, column) : column;
+    if (!successor) return column;
+    // Going back renames a column without the definition saying so. The same definition must not differ next time.
+    const { renamedFrom } = own.columns.find(({ name }) => name === successor.name) ?? successor;
+    return storedColumn({ ...successor, renamedFrom }, column.id, column);
   });
   const taken = new Set(columns.map(({ name }) => name));
   for (const column of declared.columns)

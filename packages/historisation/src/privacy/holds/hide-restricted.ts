@@ -27,7 +27,7 @@ export async function hideRestricted(tx: Transaction): Promise<void> {
     const held = await heldKeysOf(tx, tables, await storage.ledger.find(root, keys));
     for (const [table, bsks] of [...held, ...found]) for (const bsk of bsks) hidden.push({ table, bsk });
   }
-  storage.restriction.replaceFollowed(hidden, [...watched]);
+  await storage.restriction.replaceFollowed(hidden, [...watched]);
 }
 
 /**

@@ -21,7 +21,7 @@ export function memoryRestriction(tx: MemoryTransaction): RestrictionStore {
         undoablePut(tx, innerMap(hiddenKeys, table), bsk, hide ? 'given' : undefined);
     },
 
-    replaceFollowed(keys, watched) {
+    async replaceFollowed(keys, watched) {
       for (const ofTable of hiddenKeys.values())
         for (const [bsk, cause] of [...ofTable])
           if (cause === 'followed') undoablePut(tx, ofTable, bsk, undefined);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { MemoryTransaction } from '@red/core';
 import { millisecondsOfTimestamp, timestampOfMilliseconds, undoablePut } from '@red/core/internal';
-import type { Fusion } from '../../model/records/records.js';
+import type { Fusion, Link } from '../../model/records/records.js';
 import { closedBy, openedBy } from '../../model/timeline/key-history.js';
 import { keysIn, rangesOf } from '../../model/timeline/touched-keys.js';
 import type { Clock } from '../ports/clock.js';
@@ -102,6 +102,13 @@ function memoryLinks(tx: MemoryTransaction, { links }: MemoryTable, table: strin
       for (const link of added) undoablePut(tx, links, link.bsk, [...(links.get(link.bsk) ?? []), link]);
     },
     indexParents() {},
+    removeEach(removed) {
+      for (const { bsk, parentBsk, reference } of removed) {
+        const isKept = (link: Link): boolean =>
+          !!link.blank || link.parentBsk !== parentBsk || link.reference !== reference;
+        undoablePut(tx, links, bsk, links.get(bsk)?.filter(isKept));
+      }
+    },
     remove(keys) {
       for (const bsk of keys) undoablePut(tx, links, bsk, undefined);
     },

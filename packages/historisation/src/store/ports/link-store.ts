@@ -8,6 +8,8 @@ export interface LinkStore {
   referring(reference: string, parents: readonly number[]): Promise<number[]>;
   add(links: readonly NewLink[]): void;
   remove(keys: readonly number[]): void;
+  /** Removes just these links, which are not blank. */
+  removeEach(links: readonly Link[]): void;
   /** Indexes the links by parent after a change of references. After a first load, `buildIndexes` does that. */
   indexParents(): void;
 }

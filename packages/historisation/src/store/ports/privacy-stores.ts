@@ -45,7 +45,7 @@ export interface RestrictionStore {
    * Replaces the keys that are hidden only because they belong to a restricted subject. `watched` are the tables whose
    * runs can add such keys.
    */
-  replaceFollowed(keys: readonly TableKey[], watched: readonly string[]): void;
+  replaceFollowed(keys: readonly TableKey[], watched: readonly string[]): Promise<void>;
 }
 
 export interface RetentionStore {

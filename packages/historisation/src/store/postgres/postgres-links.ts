@@ -52,6 +52,13 @@ export function postgresLinks(tx: SqlTransaction, table: StoredTable): LinkStore
       text.send();
     },
 
+    removeEach(removed) {
+      const listed = removed.map(({ bsk, parentBsk, reference }) => `${bsk} ${parentBsk} ${reference}`);
+      forChanging(tx, table).query(sql`
+        delete from ${links} where ${isAmong(removed.map(({ bsk }) => bsk))}
+          and bsk::text || ' ' || parent_bsk::text || ' ' || ht_reference = any(${listed}::text[])`);
+    },
+
     indexParents: () => forReading(tx, table).script(indexParents(tx.db, table)),
     remove: (keys) => forChanging(tx, table).query(sql`delete from ${links} where ${isAmong(keys)}`),
   };

@@ -33,14 +33,16 @@ export function postgresRestriction(tx: SqlTransaction): RestrictionStore {
       );
     },
 
-    replaceFollowed(keys, watched) {
-      tx.query(sql`
-        with wanted as (select * from ${listed(keys)}),
-        lifted as (
-          delete from ${hidden} k
-          where followed and not exists (select from wanted w where (w.table_name, w.bsk) = (k.table_name, k.bsk))
-        )
-        insert into ${hidden} select table_name, bsk, true from wanted on conflict do nothing`);
+    async replaceFollowed(keys, watched) {
+      // An application may not lift a restriction, so the DELETE is sent only where there is one to lift.
+      const lifted = sql`
+        ${hidden} k where followed and not exists (
+          select from (select * from ${listed(keys)}) w where (w.table_name, w.bsk) = (k.table_name, k.bsk))`;
+      if ((await tx.query(sql`select from ${lifted} limit 1`)).length > 0)
+        tx.query(sql`delete from ${lifted}`);
+      tx.query(
+        sql`insert into ${hidden} select table_name, bsk, true from ${listed(keys)} on conflict do nothing`,
+      );
       // Rows that stay as they are must not be locked: retention and loads write them too.
       tx.query(sql`
         with ended as (
