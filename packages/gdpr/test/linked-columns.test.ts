@@ -46,11 +46,15 @@ onSqlAdapters('the columns of a linked table', (open) => {
       values (1, 'MARK-id', 5, 'MARK', 'MARK', 'MARK-1', 'XL', 'MARK', '1980-01-01', 'MARK');
       update app.account set phone = 'MARK-2';
       alter table app.account alter born set not null, alter nick set not null`);
-    await relink({});
+    await expect(relink({})).rejects.toThrow('("state", "born", "nick")');
+    await relink({
+      personal: ['state', 'born', 'nick'],
+      replace: { state: 'new', born: '0900-01-01', nick: '-' },
+    });
     await relink({ notPersonal: ['size'] });
     expect(await findRuns(db, { kind: 'protection change' })).toHaveLength(1);
     const listed = (await inventory(db)).filter(({ kind }) => kind === 'tracked').map(({ column }) => column);
-    expect(listed).toEqual(['text', 'old', 'phone', 'state', 'born', 'nick']);
+    expect(listed).toEqual(['state', 'born', 'nick', 'text', 'old', 'phone']);
 
     await erase(db, customer, subject);
     expect(await rows("amount, phone, size, state, born < '1000-01-01' as early")).toEqual([

@@ -97,7 +97,7 @@ onServer('a subject that is a row of a tracked table', (open) => {
     );
 
     for (const { table, link, status } of await proposeLinks(db, app.users))
-      if (status === 'unlinked') await linkTable(db, table, link);
+      if (status === 'unlinked') await linkTable(db, table, { ...link, action: 'delete' });
     const { tracked, unlinked } = await erase(db, app.users, ann, deleting);
     expect([tracked[app.users].retained, tracked[app.name('claim')].retained]).toEqual([1, 1]);
     expect(unlinked).toEqual({ [app.name('session')]: ['user_id'] });

@@ -19,6 +19,7 @@ export async function columnRules(tx: SqlTransaction, label: string): Promise<Co
       'defaultValue', pg_get_expr(adbin, adrelid),
       'isKey', exists (select from pg_constraint where conrelid = attrelid and contype = 'p' and attnum = any(conkey)),
       'isFixed', attidentity = 'a',
+      'isReference', exists (select from pg_constraint where conrelid = attrelid and contype = 'f' and attnum = any(conkey)),
       'isConstrained', t.typtype = 'd'
         or exists (select from pg_constraint where conrelid = attrelid and contype in ('c', 'f', 'x') and attnum = any(conkey))
         or exists (select from pg_constraint where confrelid = attrelid and attnum = any(confkey))

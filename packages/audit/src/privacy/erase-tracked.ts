@@ -54,7 +54,11 @@ export async function eraseTracked<Person extends Owner>(
   await refuseUnsafeCascades(tx, cascades);
   return withoutTriggers(tx, labels, () =>
     changeTables(tx, tables, cascades).catch((error: unknown) => {
-      throw withoutRowValues(error, labels);
+      throw withoutRowValues(
+        error,
+        labels,
+        links.flatMap(({ table, distance }) => (distance < 0 ? table : [])),
+      );
     }),
   );
 }

@@ -90,7 +90,7 @@ export async function applyErasureRules(context: ApplyContext): Promise<string[]
     (await transact(db, (tx) => storageOf(tx).ledger.rules())).get(name);
   async function set(table: Table, rule: Rule): Promise<void> {
     const kept = keepManualHold(context, `erasure of table ${table.name}`, await stored(table.name), rule);
-    await defineErasure(db, table, kept, options);
+    await defineErasure(db, table, { ...kept, holdUntil: kept.holdUntil ?? null }, options);
   }
 
   for (const { table, ...rule } of warehouse.erasure) {

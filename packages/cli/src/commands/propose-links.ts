@@ -9,6 +9,12 @@ export async function showProposedLinks(
   table: string,
 ): Promise<void> {
   const proposed = await proposeLinks(await session.openToRead(), table);
+  const undecided = proposed.flatMap(({ table, link }) => (link.action === 'undecided' ? table : []));
+  for (const name of new Set(undecided))
+    session.output.say(
+      `Several keys could say whose the rows of ${name} are. In place of "undecided", give "anonymise" or "delete" ` +
+        'to a key that leads to their owner, and "detach" to the others.',
+    );
   if (flags.code) {
     await session.output.writeExact(callsFor(proposed));
     return;

@@ -1,20 +1,27 @@
-import type { Database, Table } from '@red/core';
+import { type Database, sql, type Table } from '@red/core';
 import { trackedSubjectKey } from '@red/gdpr/internal';
 import { storedTables } from '@red/historisation';
-import { findTable, readKey } from './find-table.js';
+import { readKey, tableNotFound } from './find-table.js';
 
-/** A person as the arguments name them. A table with a schema in front is a tracked one, unless a historised one has that name. */
+/** A person as the arguments name them: a key of the historised table of that name, or else of the tracked one. */
 export async function findSubject(
   db: Database,
   name: string,
   values: readonly string[],
   nullMarker: string | undefined,
 ): Promise<{ table: Table | string; key: Record<string, string | null> }> {
-  if (name.includes('.') && !(await storedTables(db)).some((each) => each.name === name))
-    return {
-      table: name,
-      key: readKey({ name, key: await trackedSubjectKey(db, name) }, values, nullMarker),
-    };
-  const table = await findTable(db, name);
-  return { table, key: readKey(table, values, nullMarker) };
+  const tables = await storedTables(db);
+  const table = tables.find((each) => each.name === name);
+  if (table) return { table, key: readKey(table, values, nullMarker) };
+  if (!(await mayBeTracked(db, name))) throw tableNotFound(name, tables);
+  return { table: name, key: readKey({ name, key: await trackedSubjectKey(db, name) }, values, nullMarker) };
+}
+
+/** A plain name that no table in `public` has is more likely a mistyped historised one. */
+async function mayBeTracked(db: Database, name: string): Promise<boolean> {
+  if (/[."]/.test(name)) return true;
+  if (db.kind === 'memory') return false;
+  const found = await db.query(sql`
+    select from pg_class where relnamespace = to_regnamespace('public') and relname::text = lower(${name})`);
+  return found.length > 0;
 }

@@ -59,7 +59,10 @@ export async function inventory(db: Database): Promise<InventoryEntry[]> {
       const history = tracked.find((each) => each.table === table)?.historyTable;
       const storedIn = history ? [table, history] : [table];
       const days = retentionOf(table, rules, datasets);
-      for (const column of new Set(own.flatMap(({ personal, undeclared }) => [...personal, ...undeclared])))
+      const erased = own.flatMap(({ personal, undeclared, rule }) =>
+        rule.action === 'detach' ? personal : [...personal, ...undeclared],
+      );
+      for (const column of new Set(erased))
         entries.push({ table, column, kind: 'tracked', storedIn, refersTo, ...days });
     }
     for (const { name: table, materialised, personal, subject } of await martInventory(tx)) {

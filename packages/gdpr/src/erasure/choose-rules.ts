@@ -9,6 +9,7 @@ import {
   ruleForToday,
   storageOf,
 } from '@red/historisation/internal';
+import { refuseUnclearColumns } from '../settings/added-columns.js';
 import { checkRule, type PartialRule, type Rule } from '../settings/erasure-rules.js';
 import { checkLinkRule } from '../settings/link-rule.js';
 
@@ -41,10 +42,11 @@ export async function chooseRules(
       link.rule.action === 'detach' &&
       links.some(({ table, rule }) => table === link.table && rule.action !== 'detach');
     const rule = isAside ? undefined : overrides.get(link.table);
+    const stated = Object.fromEntries(Object.entries(rule ?? {}).filter(([, value]) => value !== undefined));
     const checked =
       rule &&
       tx.kind === 'postgres' &&
-      (await checkLinkRule(tx, await openTracked(tx, link.table), link, { ...link.rule, ...rule }));
+      (await checkLinkRule(tx, await openTracked(tx, link.table), link, { ...link.rule, ...stated }));
     rules.set(linkName(link, tables[0].name), checked || link.rule);
   }
 
@@ -54,5 +56,7 @@ export async function chooseRules(
   if (unknown.length > 0) throw invalidOptions(`The erasure does not reach ${unknown.join(', ')}`);
   if (rules.get(tables[0].name)?.action === 'detach')
     throw invalidOptions("The erasure cannot detach the subjects' own rows");
-  return Object.fromEntries([...rules].map(([name, rule]) => [name, ruleForToday(rule)]));
+  const chosen = Object.fromEntries([...rules].map(([name, rule]) => [name, ruleForToday(rule)]));
+  await refuseUnclearColumns(tx, tables[0].name, chosen);
+  return chosen;
 }

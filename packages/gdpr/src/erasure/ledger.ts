@@ -20,6 +20,7 @@ import {
 } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { gdprFormat } from '../format/gdpr-format.js';
+import { refuseUnclearColumns } from '../settings/added-columns.js';
 import { ruleSchema } from '../settings/erasure-rules.js';
 import { keysInTracked } from '../subjects/subject-table.js';
 import { erasureRun } from '../subjects/with-subjects.js';
@@ -77,8 +78,14 @@ export async function applyLedger(
 
   const outcomes = new Map<string, Outcome>();
   const tables = new Set(erasures.filter(({ subjects }) => subjects.length > 0).map(({ table }) => table));
-  // A missing table must fail the call before anything is erased.
-  for (const table of tables) await transact(db, (tx) => readSubjectTables(tx, table), { signal });
+  // A missing table or an unclear column must fail the call before anything is erased.
+  for (const table of tables) {
+    const check = async (tx: Transaction): Promise<void> => {
+      await readSubjectTables(tx, table);
+      await refuseUnclearColumns(tx, table);
+    };
+    await transact(db, check, { signal });
+  }
   for (const table of tables) {
     await erasureRun(db, { kind: 'erasure', table, signal }, async (tx, scope) => {
       const present = await storedErasureSecret(tx);

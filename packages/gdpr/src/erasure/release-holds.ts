@@ -3,6 +3,7 @@ import { checkInput, signalOption } from '@red/core/internal';
 import { type Erasure, eraseEverywhere, saveHeldKeys, storageOf } from '@red/historisation/internal';
 import { z } from 'zod';
 import { gdprFormat } from '../format/gdpr-format.js';
+import { refuseUnclearColumns } from '../settings/added-columns.js';
 import { erasureRun } from '../subjects/with-subjects.js';
 import { type Outcome, outcomeOf } from './receipt.js';
 
@@ -33,6 +34,7 @@ export function endHolds(
   signal: AbortSignal | undefined,
 ): Promise<Outcome> {
   return erasureRun(db, { kind: 'erasure', table, signal }, async (tx, scope) => {
+    await refuseUnclearColumns(tx, table);
     const { ledger } = storageOf(tx);
     for (const erasure of await ledger.erasures()) {
       const released = erasure.table === table && release(erasure);

@@ -7,6 +7,7 @@ import {
   checkTable,
   type ErasureRule,
   hideRestricted,
+  holdsToday,
   logWeakening,
   namingColumns,
   RowShape,
@@ -45,6 +46,22 @@ export const ruleSchema = z.strictObject({
     )
     .optional(),
 });
+
+/** A rule as a declaration gives it. */
+export interface DeclaredRule extends Omit<Rule, 'holdUntil'> {
+  /** A legal hold until this day. A later call that leaves it out keeps it, and `null` ends it. */
+  readonly holdUntil?: string | null | undefined;
+}
+
+export const declaredRuleSchema = ruleSchema.extend({ holdUntil: z.iso.date().nullish() });
+
+/** The hold that a table has after a declaration. */
+export function nextHold(
+  before: PartialRule | undefined,
+  { holdUntil = before?.holdUntil }: DeclaredRule,
+): string | undefined {
+  return holdUntil ?? undefined;
+}
 
 /** A rule as it is stored. Without an action, the erasure chooses one: `delete` for the subjects, else `anonymise`. */
 export type PartialRule = Partial<ErasureRule>;
@@ -85,9 +102,12 @@ export function checkRule(
 /** No action means `delete` in a subject's own table, and `anonymise` below it. */
 const byStrictness = ['detach', 'anonymise', undefined, 'delete'];
 
-/** Describes, for the log, what the rule `before` erased and `after` no longer does. */
+/** Describes, for the log, what the rule `before` erased or held, and `after` no longer does. */
 export function ruleWeakenings(before: PartialRule, after: PartialRule): string[] {
+  const { holdUntil = '' } = before;
+  const isCutShort = holdsToday(before.holdUntil) && (after.holdUntil ?? '') < holdUntil;
   const names = [
+    ...(isCutShort ? [`the legal hold until ${holdUntil}`] : []),
     ...(before.actor ?? []).flatMap((each) =>
       after.actor?.includes(each) ? [] : `the erasure of the actor "${each}"`,
     ),
@@ -108,19 +128,19 @@ export function ruleWeakenings(before: PartialRule, after: PartialRule): string[
 }
 
 /**
- * Sets what later erasures do to a table's rows. With `{}` it has the default again.
+ * Sets what later erasures do to a table's rows. With `{}` it has the default again, but keeps a legal hold.
  *
  * @example await defineErasure(db, invoice, { action: 'delete', holdUntil: '2036-01-01' });
  */
 export async function defineErasure(
   db: Database,
   table: Table,
-  rule: Rule,
+  rule: DeclaredRule,
   options: ApplyTableOptions = {},
 ): Promise<void> {
   checkTable(table);
   const { user, keepProtection } = checkInput(applyOptionsSchema, options, 'The options');
-  const given = checkInput(ruleSchema, rule, 'The rule');
+  const given = checkInput(declaredRuleSchema, rule, 'The rule');
   await migrate(db, gdprFormat);
   await transact(
     db,
@@ -128,10 +148,15 @@ export async function defineErasure(
       tx.lock(ledgerLock);
       const [stored] = await readSubjectTables(tx, table.name);
       const { ledger } = storageOf(tx);
-      const [before, next] = [(await ledger.rules()).get(table.name), checkRule(stored, given)];
+      const before = (await ledger.rules()).get(table.name);
+      const next = checkRule(stored, { ...given, holdUntil: nextHold(before, given) });
       const lost = before ? ruleWeakenings({ ...before, action: before.action ?? next.action }, next) : [];
       if (keepProtection && lost.length > 0) {
-        ledger.setRule(table.name, { ...before, ...(next.holdUntil && { holdUntil: next.holdUntil }) });
+        const { holdUntil = '' } = next;
+        ledger.setRule(table.name, {
+          ...before,
+          ...(holdUntil > (before?.holdUntil ?? '') && { holdUntil }),
+        });
       } else {
         ledger.setRule(table.name, next);
         await logWeakening(tx, table.name, lost, user);

@@ -1,6 +1,6 @@
 import type { TableName } from '@red/audit';
 import { areUnique, foreignKeysTo, type OpenTable, openTracked } from '@red/audit/internal';
-import { type Database, type SqlTransaction, sql, type Table } from '@red/core';
+import { type Database, type RedError, type SqlTransaction, sql, type Table } from '@red/core';
 import { checkInput } from '@red/core/internal';
 import { checkTable, logWeakening, storedLinks } from '@red/historisation/internal';
 import { z } from 'zod';
@@ -10,7 +10,9 @@ import { invalid } from './link-rule.js';
 import { changingLinks, type LinkSettings, saveLink, settingsSchema } from './save-link.js';
 
 /** Says, for `linkTable`, which columns of a tracked table hold a subject's key, and which are personal. */
-export interface TableLink extends LinkSettings {
+export interface TableLink extends Omit<LinkSettings, 'action'> {
+  /** A proposal's `undecided` is refused: put your choice in its place. */
+  readonly action?: LinkSettings['action'] | 'undecided';
   /** The table of the subjects, or one that leads to it: the definition of a historised table, or a tracked one's name. */
   readonly subject: Table | TableName;
   /** The columns that hold its key, in that key's order. */
@@ -36,6 +38,7 @@ const sameNames = (left: readonly string[], right: readonly string[]): boolean =
  * await linkTable(db, 'public.claim', { subject: 'public.users', columns: ['user_id'], personal: ['note'] });
  */
 export async function linkTable(db: Database, table: TableName, link: TableLink): Promise<void> {
+  if (link?.action === 'undecided') throw undecided(table, link);
   const { subject, columns, subjectColumns, ...settings } = checkInput(linkSchema, link, 'The link');
   if (isHistorised(subject)) checkTable(subject);
   const openTable = (tx: SqlTransaction): Promise<OpenTable> =>
@@ -65,6 +68,14 @@ export async function linkTable(db: Database, table: TableName, link: TableLink)
       own.find((each) => sameNames(each.columns, columns)) ?? own.find((each) => isRenamed(each.columns));
     return saveLink(tx, { open, parent, subject: parent.relation.label, ...pairs, before, settings });
   });
+}
+
+function undecided(table: TableName, { columns }: TableLink): RedError {
+  return invalid(
+    typeof table === 'string' ? table : JSON.stringify(table),
+    `several keys could say whose its rows are, so the action for ${JSON.stringify(columns)} is undecided. Set ` +
+      "'anonymise' or 'delete' if the rows belong to whom this key refers to, and 'detach' if they are other people's",
+  );
 }
 
 /** The link's columns with those that they refer to. A primary key's come in its order. */

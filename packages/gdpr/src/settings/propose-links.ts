@@ -1,6 +1,5 @@
 import type { TableName } from '@red/audit';
 import {
-  type ColumnRules,
   columnRules,
   type ForeignKey,
   foreignKeysTo,
@@ -9,8 +8,9 @@ import {
   readFieldColumns,
 } from '@red/audit/internal';
 import type { Database } from '@red/core';
-import { linksBelow, storedLinks } from '@red/historisation/internal';
+import { type StoredLink, storedLinks } from '@red/historisation/internal';
 import { withTracking } from '../subjects/subject-table.js';
+import { isFreeText } from './added-columns.js';
 
 /** A link that a foreign key suggests. Review it, and pass `table` and `link` to `linkTable`. */
 export interface ProposedLink {
@@ -18,7 +18,8 @@ export interface ProposedLink {
   readonly link: {
     readonly subject: string;
     readonly columns: readonly string[];
-    readonly action: 'delete' | 'anonymise' | 'detach';
+    /** `undecided` if the rows could also be somebody's by another key or link. `linkTable` refuses that. */
+    readonly action: 'delete' | 'anonymise' | 'detach' | 'undecided';
     /** A guess: the columns that can hold any text or document, other than keys. */
     readonly personal: readonly string[];
   };
@@ -34,22 +35,27 @@ export async function proposeLinks(db: Database, table: TableName): Promise<Prop
   return (await withTracking(db)).transaction(async (tx) => {
     const root = await labelOf(tx, table);
     const stored = await storedLinks(tx);
-    const name = stored.find((link) => link.isSubject && link.table === root)?.subject ?? root;
-    const present = linksBelow(name, stored, []);
-    const keys = await foreignKeysTo(tx, [root]);
+    const people = [...new Set([root, ...stored.flatMap((link) => (link.isSubject ? link.table : []))])];
+    const keys = await foreignKeysTo(tx, people);
+    const owning = owningKeys(people, keys, stored);
     const proposed: ProposedLink[] = [];
     const reached = new Set([root]);
     for (const parent of reached) {
       for (const key of keys.filter((each) => each.parent === parent)) {
-        const linked = present.find((link) => isKeyOf(link, key));
-        const action = linked?.stored.rule.action ?? actionOf(key, root, keys);
+        const linked = stored.find((link) => follows(link, key));
+        const action = linked?.rule.action ?? (key.table === root ? 'detach' : actionOf(key, owning, stored));
         if (action !== 'detach') reached.add(key.table);
         const settled = [
           ...(await readFieldColumns(tx, key.table)),
           ...keys.flatMap((each) => (each.table === key.table ? each.columns : [])),
+          ...stored.flatMap((link) => (link.table === key.table ? (link.kept ?? []) : [])),
         ];
+        // A NOT NULL column with a check is mostly a status.
         const guess = (await columnRules(tx, key.table)).filter(
-          (column) => mayBePersonal(column) && !settled.includes(column.name),
+          (column) =>
+            isFreeText(column) &&
+            !(column.isConstrained && column.required) &&
+            !settled.includes(column.name),
         );
         const personal = linked?.personal ?? (action === 'detach' ? [] : guess.map((column) => column.name));
         const unlinked = key.tracking === 'none' ? 'untracked' : 'unlinked';
@@ -66,24 +72,36 @@ export async function proposeLinks(db: Database, table: TableName): Promise<Prop
   });
 }
 
-/**
- * The rows of the subjects' table are other people. So a row is likely to be if this key is optional and another is not,
- * as a claim is its claimant's and not its approver's. Of several keys to one table, the first names the owner.
- */
-function actionOf(key: ForeignKey, root: string, all: readonly ForeignKey[]): ProposedLink['link']['action'] {
-  if (key.table === root) return 'detach';
-  if (key.onDelete === 'cascade') return 'delete';
-  const siblings = all.filter((each) => each.table === key.table && each.parent !== each.table);
-  const owning = siblings.filter((each) => each.required || each.onDelete === 'cascade');
-  const candidates = owning.length > 0 ? owning : siblings;
-  const toParent = candidates.filter(({ parent }) => parent === key.parent);
-  const first = toParent.find(({ onDelete }) => onDelete === 'cascade') ?? toParent[0];
-  return first === key ? 'anonymise' : 'detach';
+function follows({ table, columns, parent, subjectColumns = [] }: StoredLink, key: ForeignKey): boolean {
+  return (
+    parent !== undefined &&
+    isKeyOf({ table, columns, parent: { table: parent, columns: subjectColumns } }, key)
+  );
 }
 
-function mayBePersonal({ category, base, isKey, isConstrained, required }: ColumnRules): boolean {
-  const isFree =
-    category === 'S' || ['json', 'jsonb', 'xml', 'bytea', 'inet', '_text', '_varchar'].includes(base);
-  // A NOT NULL column with a check is mostly a status.
-  return isFree && !isKey && !(isConstrained && required);
+/** The keys that could make a row somebody's: they lead to a table of people, and no link on the way detaches. */
+function owningKeys(
+  people: readonly string[],
+  keys: readonly ForeignKey[],
+  stored: readonly StoredLink[],
+): ForeignKey[] {
+  const open = keys.filter(
+    (key) => !stored.some((link) => link.rule.action === 'detach' && follows(link, key)),
+  );
+  const owned = new Set(people);
+  for (const parent of owned) for (const key of open) if (key.parent === parent) owned.add(key.table);
+  return open.filter(({ parent }) => owned.has(parent));
+}
+
+/** A schema does not tell a claim's claimant from its approver, so only a table's one way to a person gets an action. */
+function actionOf(
+  key: ForeignKey,
+  owning: readonly ForeignKey[],
+  stored: readonly StoredLink[],
+): ProposedLink['link']['action'] {
+  const hasRival =
+    owning.some((each) => each !== key && each.table === key.table) ||
+    stored.some((link) => link.table === key.table && link.rule.action !== 'detach');
+  if (hasRival) return 'undecided';
+  return key.onDelete === 'cascade' ? 'delete' : 'anonymise';
 }

@@ -16,17 +16,18 @@ import {
 import { ensureActorDomain } from '@red/surrogate-keys/internal';
 import { z } from 'zod';
 import { ledgerLock, lockSubjects } from '../subjects/with-subjects.js';
-import { type Rule, ruleSchema, ruleWeakenings } from './erasure-rules.js';
+import { unclearColumns, unclearProblem } from './added-columns.js';
+import { type DeclaredRule, declaredRuleSchema, nextHold, ruleWeakenings } from './erasure-rules.js';
 import { checkLinkRule, invalid } from './link-rule.js';
 
 /** What erasure does to a tracked table's rows, and which of its columns are personal. */
-export interface LinkSettings extends Rule {
+export interface LinkSettings extends DeclaredRule {
   readonly personal?: readonly string[] | undefined;
   /** Columns that erasure must leave, although they were personal or were added after the first call. */
   readonly notPersonal?: readonly string[] | undefined;
 }
 
-export const settingsSchema = ruleSchema.extend({
+export const settingsSchema = declaredRuleSchema.extend({
   personal: z.array(z.string()).default([]),
   notPersonal: z.array(z.string()).default([]),
 });
@@ -83,8 +84,14 @@ async function nextLink(tx: SqlTransaction, link: NewLink): Promise<{ record: Li
     ...(subjectColumns && { subjectColumns }),
     ...(isSubject && { isSubject }),
   };
-  const rule = await checkLinkRule(tx, open, shape, { ...given, action, replace, actor, keyDomains });
+  const holdUntil = nextHold(before?.rule, given);
+  const rule = await checkLinkRule(tx, open, shape, { action, replace, holdUntil, actor, keyDomains });
   if (!before) return { record: { ...shape, rule }, lost: [] };
+
+  const undeclared = erased.filter((name) => !personal.includes(name) && !columns.includes(name));
+  const unclear = await unclearColumns(tx, { ...before, undeclared, rule });
+  if (unclear.length > 0)
+    throw invalid(label, `${unclearProblem(unclear)}. Name each in \`personal\` or in \`notPersonal\``);
 
   const isMoved = before.columns.some((name) => !columns.includes(name) && exists(name));
   const lost = [

@@ -13,6 +13,8 @@ export interface ColumnRules {
   readonly defaultValue: string | null;
   /** It is GENERATED ALWAYS AS IDENTITY, so no update can give it a value. */
   readonly isFixed: boolean;
+  /** It is a part of a foreign key. */
+  readonly isReference: boolean;
   /** A check, a foreign key, a domain or a partition may refuse a blank value. */
   readonly isConstrained: boolean;
 }
@@ -28,10 +30,9 @@ export function blankValue(column: ColumnRules, replacement: string | null, dige
   return pseudonym(column, digest, replacement) ?? replacement;
 }
 
-/** Whether the column can lose its value although nobody has chosen a replacement. */
-export function isEasilyBlanked(column: ColumnRules): boolean {
-  if (column.isConstrained || column.isFixed || (column.unique && column.base === 'int2')) return false;
-  return !column.required || blankValue(column, null, '0'.repeat(64)) !== null;
+/** Whether a column keeps its value in a row that was to be deleted: a generated number, or a parent that the row needs. */
+export function outlastsDeletion({ isFixed, isReference, required }: ColumnRules): boolean {
+  return isFixed || (isReference && required);
 }
 
 /** A text pseudonym ends in the replacement, so that a check such as `like '%@%'` still passes. */
@@ -49,6 +50,7 @@ function pseudonym(
   }
   if (base === 'uuid') return `e7a5ed00${digest.slice(0, 24)}`;
   if (base === 'bytea') return `\\x${digest}`;
+  if (unique && base === 'int2') return undefined;
   if (category === 'N') return unique ? String(-(2 ** 30) - number) : '0';
   if (category === 'D') {
     const day = new Date(Date.parse('0200-01-01') + (number % 290_000) * 86_400_000);

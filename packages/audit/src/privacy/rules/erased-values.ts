@@ -1,4 +1,4 @@
-import { blankValue, type ColumnRules, isEasilyBlanked } from './blank-value.js';
+import { blankValue, type ColumnRules, outlastsDeletion } from './blank-value.js';
 import { type Match, type MatchedRow, type Owner, owning, type RowLink } from './row-links.js';
 import { holdsRow, isLive, type RowState, type TrackedRow, type Values, valuesOf } from './row-states.js';
 
@@ -57,9 +57,9 @@ export class ErasedValues<Person extends Owner> {
     const { key, columns, settled, referenced } = this.plan.tables.get(row.table) as TableFacts;
     const replacements: Changes = new Map();
     for (const { link, holder, action } of own.toReversed()) {
-      // A row that was to be deleted, and has to stay, keeps as little as it can.
+      // A row that was to be deleted, and has to stay, keeps no value of its own. If a constraint objects, the erasure fails.
       const undeclared = [...columns.values()].flatMap((column) =>
-        action === 'delete' && isEasilyBlanked(column) ? column.name : [],
+        action === 'delete' && !outlastsDeletion(column) ? column.name : [],
       );
       const spared = [...key, ...settled, ...link.kept];
       for (const name of [...undeclared.filter((each) => !spared.includes(each)), ...link.personal])

@@ -18,10 +18,11 @@ export function subjectTables(
   const known = [...definitions, ...tracked];
   const [root, ...children] = tablesBelow([name, ...tracked.map((table) => table.name)], known);
   if (root?.name === name && known.includes(root)) return [root, ...children];
-  throw new RedError(
-    'TABLE_NOT_FOUND',
-    advise`The warehouse has no table ${JSON.stringify(name)}. Nothing was changed. Load it, or use ${remedy.call('applyTable')}, first.`,
-  );
+  // The name of a tracked table has its schema in front.
+  const message = name.includes('.')
+    ? advise`The warehouse has no table of people ${JSON.stringify(name)}. Nothing was changed. First declare it with ${remedy.call('defineSubject')}, and make its links.`
+    : advise`The warehouse has no table ${JSON.stringify(name)}. Nothing was changed. Load it, or use ${remedy.call('applyTable')}, first.`;
+  throw new RedError('TABLE_NOT_FOUND', message);
 }
 
 /** These keys and those that are fused with them, since fused keys are one person. */
