@@ -17,30 +17,26 @@ const step = fc.record({
 const action = fc.constantFrom('delete', 'anonymise');
 
 /**
- * Plays steps by the rules of the manual. Each state of a row has a text of its own, and belongs to whoever has the row
- * when the state ends: a claim's user, a comment's author, and for an attachment the user of its claim.
+ * Plays steps by the rules of the manual. Each state of a row has a text of its own. It is written for a claim's user, a
+ * comment's author, or the user of an attachment's claim, and is in their export. It is erased with them too, except that a
+ * present row goes with its present owner.
  */
 function play(steps, base) {
   const live = { claim: new Map(), attachment: new Map(), comment: new Map() };
   const [owners, statements] = [new Map(), []];
-  const end = (table, row) =>
-    owners.set(row.text, (table === 'attachment' ? live.claim.get(row.claim) : row).user);
+  const ownerOf = (table, row) => (table === 'attachment' ? live.claim.get(row.claim) : row).user;
   for (const [n, { table, deletes, id, claim, user }] of steps.entries()) {
     if (table !== 'claim' && !deletes && !live.claim.has(claim)) continue;
-    if (live[table].has(id)) end(table, live[table].get(id));
     if (deletes) {
       for (const child of table === 'claim' ? ['attachment', 'comment'] : [])
-        for (const [key, row] of live[child]) {
-          if (row.claim !== id) continue;
-          end(child, row);
-          live[child].delete(key);
-        }
+        for (const [key, row] of live[child]) if (row.claim === id) live[child].delete(key);
       live[table].delete(id);
       statements.push(`delete from app.${table} where id = ${base + id}`);
       continue;
     }
     const text = `text-${base}-${n}`;
     live[table].set(id, { text, claim, user });
+    owners.set(text, ownerOf(table, { claim, user }));
     const values = {
       ...(table !== 'claim' && { claim: base + claim }),
       ...(table !== 'attachment' && { person: base + user }),
@@ -50,9 +46,11 @@ function play(steps, base) {
     statements.push(`insert into app.${table} (id, ${names}) values (${base + id}, ${given})
                      on conflict (id) do update set (${names}) = (${given})`);
   }
-  for (const table of tables) for (const row of live[table].values()) end(table, row);
+  const written = [...owners].flatMap(([text, user]) => (user === 0 ? text : [])).sort();
+  for (const table of tables)
+    for (const row of live[table].values()) owners.set(row.text, ownerOf(table, row));
   const textsOf = (users) => [...owners].flatMap(([text, user]) => (users.includes(user) ? text : [])).sort();
-  return { statements, textsOf };
+  return { statements, written, textsOf };
 }
 
 onServer('tracked tables under random changes', (open) => {
@@ -84,7 +82,7 @@ onServer('tracked tables under random changes', (open) => {
         action,
         async (steps, ...actions) => {
           base += 10;
-          const { statements, textsOf } = play(steps, base);
+          const { statements, written, textsOf } = play(steps, base);
           await app.run(`
         insert into app.users values (${base}), (${base + 1}), (${base + 2}); ${statements.join(';')};
         update app.users set favourite = (select min(id) from app.claim where id >= ${base}) where id >= ${base}`);
@@ -93,7 +91,7 @@ onServer('tracked tables under random changes', (open) => {
             ...rows,
             ...history.map(({ row }) => row),
           ]);
-          expect(exported.flatMap(({ body }) => body ?? []).sort()).toEqual(textsOf([0]));
+          expect(exported.flatMap(({ body }) => body ?? []).sort()).toEqual(written);
 
           const rules = Object.fromEntries(
             tables.map((table, index) => [app.name(table), { action: actions[index] }]),

@@ -50,7 +50,10 @@ onSqlAdapters('a subject that is a row of a tracked table', (open) => {
     expect(Object.values(exported.tracked).map(ids)).toEqual([
       [[7], [7]],
       [[1], [3, 4]],
-      [[1], [3, 4]],
+      [
+        [1, 5],
+        [3, 4],
+      ],
     ]);
 
     const preview = await erase(db, app.users, ann, { preview: true });

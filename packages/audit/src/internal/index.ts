@@ -16,6 +16,7 @@ export {
   openTracked,
   readFieldColumns,
 } from '../privacy/owned-rows.js';
+export { indexKeyChanges, readKeyChanges } from '../privacy/read-key-changes.js';
 export {
   insertedAfter,
   type OwnedStates,
@@ -28,13 +29,15 @@ export { rowKeyOf } from '../privacy/read-states.js';
 export { redactUsers } from '../privacy/redact-users.js';
 export type { ColumnRules } from '../privacy/rules/blank-value.js';
 export {
+  hasChangedHands,
   type Match,
   type MatchedRow,
   type OwnedKey,
   type Owner,
   owning,
   type RowLink,
+  writtenAsOwn,
 } from '../privacy/rules/row-links.js';
-export { holdsRow, type Values, valuesOf } from '../privacy/rules/row-states.js';
+export { holdsRow, isLive, textOf, type Values, valuesOf } from '../privacy/rules/row-states.js';
 export { forgetTracked, trackedNames } from '../storage/copied-tables.js';
 export { userHash } from '../storage/history-indexes.js';

@@ -1,10 +1,17 @@
 import type { SqlTransaction } from '@red/core';
 import type { OpenTable } from './owned-rows.js';
 import { type Reading, readRows, rowKeyOf } from './read-states.js';
-import { type HolderPeriods, holderAtStep, holderPeriods, weightOf } from './rules/holder-periods.js';
-import { type HolderAt, matchRow } from './rules/match-row.js';
+import { GivenKeys } from './rules/given-keys.js';
+import {
+  type HolderPeriods,
+  handoversOf,
+  holderAtStep,
+  holderPeriods,
+  weightOf,
+} from './rules/holder-periods.js';
+import { type Holders, matchRow } from './rules/match-row.js';
 import type { MatchedRow, OwnedKey, Owner, RowLink } from './rules/row-links.js';
-import { type TrackedRow, textOf } from './rules/row-states.js';
+import type { TrackedRow } from './rules/row-states.js';
 
 /** Linked tables, and where the search for people's rows starts. */
 export interface LinkedTables<Person extends Owner> {
@@ -16,13 +23,14 @@ export interface LinkedTables<Person extends Owner> {
 
 /** The rows of one table that have been read so far. */
 class TableSearch {
-  readonly rows = new Map<string, TrackedRow>();
+  readonly rows = new Map<string, TrackedRow[]>();
   readonly #sought = new Set<string>();
 
   constructor(
     private readonly tx: SqlTransaction,
     private readonly open: OpenTable,
     private readonly reading: Reading,
+    private readonly split: (row: TrackedRow) => TrackedRow[],
   ) {}
 
   /** Reads the rows that ever had one of these values in some columns. Gives whether any of them is new. */
@@ -33,7 +41,7 @@ class TableSearch {
     if (keys.length === 0) return false;
     const known = this.rows.size;
     for (const [name, row] of await readRows(this.tx, this.open, this.reading, { columns, keys }))
-      if (!this.rows.has(name)) this.rows.set(name, row);
+      if (!this.rows.has(name)) this.rows.set(name, this.split(row));
     return this.rows.size > known;
   }
 }
@@ -47,14 +55,16 @@ export async function followLinks<Person extends Owner>(
   { tables, links, given }: LinkedTables<Person>,
   { whole = false }: { readonly whole?: boolean } = {},
 ): Promise<MatchedRow<Person>[]> {
-  const keys = new Map(
-    [...given].map(([link, all]) => [link, new Map(all.map((each) => [textOf(each.key), each]))]),
-  );
+  const keys = new Map([...given].map(([link, all]) => [link, new GivenKeys(all)]));
   const periods = new Map<RowLink, HolderPeriods<Person>>();
-  const holderAt: HolderAt<Person> = (link, value, step) => {
-    const key = keys.get(link)?.get(value);
-    if (key) return { owner: key.owner, given: key, isHeld: false, isUnassigned: false };
-    return holderAtStep(periods.get(link)?.get(value), step);
+  const handovers = new Map<RowLink, ReadonlyMap<string, readonly number[]>>();
+  const holders: Holders<Person> = {
+    at(link, value, step) {
+      const key = keys.get(link)?.at(value, step);
+      if (key) return { owner: key.owner, given: key, isHeld: false, isUnassigned: false };
+      return holderAtStep(periods.get(link)?.get(value), step);
+    },
+    handovers: (link, value) => keys.get(link)?.handovers(value) ?? handovers.get(link)?.get(value) ?? [],
   };
 
   const searches = new Map<string, TableSearch>();
@@ -72,18 +82,17 @@ export async function followLinks<Person extends Owner>(
       own.map((link) => [link.columns, link.personal]),
       children.map(referenced),
     ];
+    const ownKey = own.find(({ distance }) => distance < 0);
+    const split = (row: TrackedRow): TrackedRow[] =>
+      (ownKey && keys.get(ownKey)?.split(row, ownKey.columns)) ?? [row];
     const search =
-      searches.get(table) ?? new TableSearch(tx, open, { columns: [...new Set(columns.flat(3))], whole });
+      searches.get(table) ??
+      new TableSearch(tx, open, { columns: [...new Set(columns.flat(3))], whole }, split);
     searches.set(table, search);
 
-    for (const link of own) {
-      const values = [...(keys.get(link)?.keys() ?? periods.get(link)?.keys() ?? [])];
-      await search.add(
-        link.columns,
-        values.filter((value) => value !== undefined),
-      );
-    }
-    const rows = [...search.rows.values()].map((row) => matchRow(row, own, holderAt));
+    for (const link of own)
+      await search.add(link.columns, keys.get(link)?.texts() ?? periods.get(link)?.keys() ?? []);
+    const rows = [...search.rows.values()].flat().map((row) => matchRow(row, own, holders));
     matched.set(table, rows);
 
     for (const link of children.filter((each) => !given.has(each))) {
@@ -93,9 +102,10 @@ export async function followLinks<Person extends Owner>(
       if (!isKey && (await search.add(referenced(link), next.keys()))) queue.add(table);
       else if (weightOf(next) !== weightOf(periods.get(link))) {
         periods.set(link, next);
+        handovers.set(link, new Map([...next].map(([value, all]) => [value, handoversOf(all)])));
         queue.add(link.table);
       }
     }
   }
-  return [...matched.values()].flat().filter(({ matches }) => matches.size > 0);
+  return [...matched.values()].flat().filter(({ spans }) => spans.some(({ matches }) => matches.length > 0));
 }

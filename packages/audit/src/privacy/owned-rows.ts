@@ -84,8 +84,8 @@ export function textsOf(
   return join(names.map((name) => sql`${column(name)}::text collate "default"`));
 }
 
-export function keyTextsOf(open: OpenTable, side: Side): Fragment {
-  return textsOf(open, side, keyNames(open.tracked));
+export function keyTextsOf(open: OpenTable, side: Side, alias: string = side): Fragment {
+  return textsOf(open, side, keyNames(open.tracked), alias);
 }
 
 /** Keys of one width as a FROM item. */

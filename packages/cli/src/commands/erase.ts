@@ -97,7 +97,7 @@ function effects({
   ];
 }
 
-function warnings({ table: subjects, unknown, holds, unconnected, unlinked }: Receipt): string[] {
+function warnings({ table: subjects, unknown, holds, unconnected, unlinked, mayRemain }: Receipt): string[] {
   return [
     ...(unknown > 0
       ? ['This key was never loaded, and is only kept out of later loads. Check it for a typing error.']
@@ -110,6 +110,7 @@ function warnings({ table: subjects, unknown, holds, unconnected, unlinked }: Re
         `Table ${table} has a foreign key to these rows (${describeNames(columns)}) and no link, so it is not searched. ` +
         'See `red propose-links`.',
     ),
+    ...mayRemain.map(({ table, reason }) => `Table ${table} may still have data of this person. ${reason}`),
     ...Object.entries(unconnected).map(
       ([table, columns]) =>
         `Table "${table}" has personal columns (${describeNames(columns)}) and no reference that leads to "${subjects}", so ` +

@@ -11,6 +11,7 @@ import {
   linkName,
   readLinksBelow,
   saveHeldKeys,
+  withFormerKeys,
 } from '@red/historisation/internal';
 import { setActingUser } from '@red/registry/internal';
 import { openKeyEraser } from '@red/surrogate-keys/internal';
@@ -62,7 +63,7 @@ export async function erase<T extends SubjectTable>(
 
   async function work(tx: Transaction, scope: ErasureScope, run: number | undefined): Promise<Receipt> {
     const [root] = scope.tables;
-    const encoded = encodeSubjects(table, root, keys);
+    const encoded = await withFormerKeys(tx, root.name, encodeSubjects(table, root, keys));
     const rules = await chooseRules(tx, scope.tables, tables);
     const erasure: Erasure = { id: randomUUID(), table: root.name, at: new Date().toISOString(), rules };
 

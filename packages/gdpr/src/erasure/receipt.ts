@@ -34,7 +34,7 @@ export interface Receipt extends Outcome {
   readonly preview: boolean;
   readonly at: string;
   readonly table: string;
-  /** The number of erased keys, fused ones included. */
+  /** The number of erased keys, fused and earlier ones included. */
   readonly subjects: number;
   /** How many of them were never loaded, and are only kept out of later loads. */
   readonly unknown: number;

@@ -1,5 +1,5 @@
 import type { TableName } from '@red/audit';
-import { type OpenTable, openTracked } from '@red/audit/internal';
+import { indexKeyChanges, type OpenTable, openTracked } from '@red/audit/internal';
 import type { Database } from '@red/core';
 import { checkInput, invalidOptions } from '@red/core/internal';
 import { keyDomainOf, type StoredLink, storedLinks } from '@red/historisation/internal';
@@ -44,6 +44,7 @@ export async function defineSubject(
       action = before?.rule.action ?? 'delete',
       actor = before?.rule.actor ?? defaultActor(open, all),
     } = given;
+    await indexKeyChanges(tx, open);
     await saveLink(tx, {
       open,
       subject,

@@ -64,6 +64,7 @@ export { adoptRules, holdsToday, ruleForToday } from '../privacy/ledger/erasure-
 export { findErasedSubjects } from '../privacy/ledger/find-entries.js';
 export { knownSubjects } from '../privacy/ledger/subjects.js';
 export { holdsKnownKeys } from '../privacy/linked/find-linked.js';
+export { withFormerKeys } from '../privacy/linked/former-keys.js';
 export { heldOwners } from '../privacy/linked/held-owners.js';
 export { linksBelow, readLinksBelow, type ScopedLink } from '../privacy/linked/links-below.js';
 export {

@@ -35,6 +35,7 @@ type Changes = Map<string, string | null>;
 export class ErasedValues<Person extends Owner> {
   /** The states whose values are being decided. References can form a circle. */
   readonly #open = new Set<RowState>();
+  readonly #whollyOwned = new Map<TrackedRow, boolean>();
 
   constructor(private readonly plan: PlanContext<Person>) {}
 
@@ -90,7 +91,11 @@ export class ErasedValues<Person extends Owner> {
 
   #isWhollyOwned(row: TrackedRow): boolean {
     const { matches } = this.plan.matched(row);
-    return row.states.filter(holdsRow).every((state) => owning(matches.get(state)).length > 0);
+    const isOwned =
+      this.#whollyOwned.get(row) ??
+      row.states.filter(holdsRow).every((state) => owning(matches.get(state)).length > 0);
+    this.#whollyOwned.set(row, isOwned);
+    return isOwned;
   }
 
   /** The new values of a link's columns: NULL where the parent goes and that is possible, else what the parent gets. */
@@ -102,11 +107,23 @@ export class ErasedValues<Person extends Owner> {
     const loses =
       holder.given?.isSubject ||
       (parent && (this.#isSubject(parent) || (isLive(state) && this.plan.isGone(parent))));
-    const cleared = loses ? this.#clearable(row, state, match, target) : [];
+    const cleared =
+      loses && !this.#marksHandover(row, state, match) ? this.#clearable(row, state, match, target) : [];
     const next = link.columns.map(
       (name, index) => [name, cleared.includes(name) ? null : (target[index] ?? null)] as const,
     );
     return new Map(next.filter(([name, value]) => value !== state.values.get(name)));
+  }
+
+  /** With NULL for a link, the past states of a row that has gone to another person would count as theirs. */
+  #marksHandover(row: TrackedRow, state: RowState, { link, action }: Match<Person>): boolean {
+    if (isLive(state) || action === 'detach' || !link.parent) return false;
+    const { columns } = this.plan.tables.get(row.table) as TableFacts;
+    const fits = link.columns.every((name) => {
+      const column = columns.get(name);
+      return column?.category === 'S' || (this.plan.enforced.has(link) && column?.base !== 'int2');
+    });
+    return fits && !this.#isWhollyOwned(row);
   }
 
   /** What the values that a match refers to become. */

@@ -1,5 +1,5 @@
 import { type Holder, type MatchedRow, type Owner, owning } from './row-links.js';
-import { holdsRow, textOf, valuesOf } from './row-states.js';
+import { endsRow, isLive, textOf, valuesOf } from './row-states.js';
 
 /** A period lasts until the next one starts. `holder` is unset if the row was another person's. */
 interface Period<Person extends Owner> {
@@ -16,11 +16,12 @@ export function holderPeriods<Person extends Owner>(
   columns: readonly string[],
 ): HolderPeriods<Person> {
   const periods = new Map<string, Period<Person>[]>();
-  for (const { row, matches } of rows) {
-    for (const [index, state] of row.states.entries()) {
-      const value = holdsRow(state) ? textOf(valuesOf(state, columns)) : undefined;
-      if (value === undefined) continue;
-      const own = owning(matches.get(state));
+  function add(value: string | undefined, period: Period<Person>): void {
+    if (value !== undefined && !periods.get(value)?.push(period)) periods.set(value, [period]);
+  }
+  for (const { row, spans } of rows) {
+    for (const { state, from, matches } of spans) {
+      const own = owning(matches);
       const holder = own[0] && {
         owner: own[0].holder.owner,
         parent: { row, state },
@@ -28,9 +29,12 @@ export function holderPeriods<Person extends Owner>(
         isHeld: own.some(({ isHeld, link }) => isHeld && link.distance >= 0),
         isUnassigned: own.every(({ isUnassigned }) => isUnassigned),
       };
-      const period = { afterStep: row.states[index - 1]?.step ?? 0, holder };
-      if (!periods.get(value)?.push(period)) periods.set(value, [period]);
+      add(textOf(valuesOf(state, columns)), { afterStep: from, holder });
     }
+    // The rows that a table had when it was dropped are lost, and with them their owners.
+    const last = row.states.at(-1);
+    if (last && !isLive(last) && !endsRow(last))
+      add(textOf(valuesOf(last, columns)), { afterStep: last.step, holder: undefined });
   }
   for (const [value, all] of periods) {
     if (all.some(({ holder }) => holder)) all.sort((left, right) => left.afterStep - right.afterStep);
@@ -44,7 +48,18 @@ export function holderAtStep<Person extends Owner>(
   periods: readonly Period<Person>[] | undefined,
   step: number,
 ): Holder<Person> | undefined {
-  return (periods?.findLast(({ afterStep }) => afterStep < step) ?? periods?.[0])?.holder;
+  return (periods?.findLast(({ afterStep }) => afterStep <= step) ?? periods?.[0])?.holder;
+}
+
+/** The steps at which a value went to another holder, or came under another rule. */
+export function handoversOf<Person extends Owner>(periods: readonly Period<Person>[]): number[] {
+  return periods.flatMap(({ afterStep, holder }, index) => {
+    const before = periods[Math.max(index - 1, 0)]?.holder;
+    const isSame = (['owner', 'isHeld', 'isUnassigned'] as const).every(
+      (part) => holder?.[part] === before?.[part],
+    );
+    return isSame ? [] : afterStep;
+  });
 }
 
 /** A number that grows when more of the periods become a person's, or come under a stricter rule. */

@@ -25,6 +25,12 @@ export interface Owner {
   ruleOf(link: RowLink): LinkRule;
 }
 
+/** The steps from one on, and before another. */
+export interface StepRange {
+  readonly from: number;
+  readonly until: number;
+}
+
 /** A key that the caller knows to be a person's: their own, or that of a historised row of theirs. */
 export interface OwnedKey<Person extends Owner> {
   readonly key: Values;
@@ -32,6 +38,8 @@ export interface OwnedKey<Person extends Owner> {
   /** What replaces the key where a row stays. */
   readonly pseudonym: Values;
   readonly isSubject: boolean;
+  /** When it was the person's. Unset unless another person's row has had it too. */
+  readonly ranges?: readonly StepRange[] | undefined;
 }
 
 /** Why the value in a link's columns is a person's. */
@@ -59,10 +67,31 @@ export interface Match<Person extends Owner> {
   readonly isUnassigned: boolean;
 }
 
+/** A part of a state's time, during which none of its parents changed hands. */
+export interface Span<Person extends Owner> {
+  readonly state: RowState;
+  readonly from: number;
+  readonly matches: readonly Match<Person>[];
+}
+
 /** A row with the matches of those of its states that have any. */
 export interface MatchedRow<Person extends Owner> {
   readonly row: TrackedRow;
   readonly matches: ReadonlyMap<RowState, readonly Match<Person>[]>;
+  /** Oldest first. */
+  readonly spans: readonly Span<Person>[];
+}
+
+/** The states that were written while the row was the person's. */
+export function writtenAsOwn<Person extends Owner>({ spans }: MatchedRow<Person>): RowState[] {
+  return spans.flatMap(({ state, matches }, index) =>
+    spans[index - 1]?.state !== state && owning(matches).length > 0 ? state : [],
+  );
+}
+
+/** Whether a row has been the person's at some times only. */
+export function hasChangedHands<Person extends Owner>({ spans }: MatchedRow<Person>): boolean {
+  return new Set(spans.map(({ matches }) => owning(matches).length > 0)).size > 1;
 }
 
 /** The matches by which a state is a person's own, the strictest first. */

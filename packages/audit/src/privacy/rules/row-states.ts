@@ -40,12 +40,12 @@ export function textOf(values: Values): string | undefined {
   return values.includes(null) ? undefined : JSON.stringify(values);
 }
 
-/** The states that hold a row, in one list for each time that the key was used. A key may be used again after a delete. */
-export function livesOf({ states }: TrackedRow): RowState[][] {
-  const lives: RowState[][] = [[]];
-  for (const state of states.filter(holdsRow)) {
-    lives.at(-1)?.push(state);
-    if (state.operation === 'delete' || state.operation === 'truncate') lives.push([]);
-  }
-  return lives;
+/** The step at which the state with this index was written. It is 0 if that was before history began. */
+export function beganAt({ states }: TrackedRow, index: number): number {
+  return states[index - 1]?.step ?? 0;
+}
+
+/** Whether the row was gone after this state. Its key may then be used again. */
+export function endsRow({ operation }: RowState): boolean {
+  return operation === 'delete' || operation === 'truncate';
 }

@@ -26,6 +26,8 @@ export interface ErasureResult {
   readonly domains: Readonly<Record<string, Readonly<Record<string, Readonly<DomainCounts>>>>>;
   /** By linked table: its rows, and the entries of its history. */
   readonly tracked: LinkedErasure['tracked'];
+  /** The tables that may still have data of the person's, which could not be told from other people's, and why. */
+  readonly mayRemain: LinkedErasure['mayRemain'];
   readonly marts: Readonly<Record<string, { readonly removed: number; readonly recomputed: boolean }>>;
   /** The tables that hold dead tuples of the erased rows until `rewriteTables`. */
   readonly relations: readonly QualifiedName[];
@@ -81,6 +83,7 @@ export async function eraseEverywhere(
   return {
     tables: Object.fromEntries(history.map(({ name, counts }) => [name, counts])),
     tracked: linked.tracked,
+    mayRemain: linked.mayRemain,
     marts: Object.fromEntries(derived.marts.map(({ mart, relation: _, ...counts }) => [mart, counts])),
     keyDomains: derived.keyDomains,
     relations,

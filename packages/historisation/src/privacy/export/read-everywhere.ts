@@ -1,11 +1,13 @@
 import {
   followLinks,
+  hasChangedHands,
   type OwnedKey,
   type OwnedStates,
   type Owner,
   ownedStates,
   owning,
   type RowLink,
+  writtenAsOwn,
 } from '@red/audit/internal';
 import { encodeFields, type SqlTransaction, type Transaction } from '@red/core';
 import { decodeFields } from '@red/core/internal';
@@ -15,6 +17,7 @@ import { namesOfFields, namesOfRow, type PersonName } from '../../model/privacy/
 import { storageOf } from '../../store/storage-of.js';
 import type { SubjectTables } from '../ledger/subjects.js';
 import { holdsKnownKeys, type LinkedRows, openLinked } from '../linked/find-linked.js';
+import { followKeyChanges, withFormerKeys } from '../linked/former-keys.js';
 import { readLinksBelow, type ScopedLink } from '../linked/links-below.js';
 import { ownedRowKeys } from '../linked/owned-keys.js';
 import { readSubject, type SubjectRows } from './read-subject.js';
@@ -35,9 +38,10 @@ const owner: Owner = { ruleOf: (link) => (link as ScopedLink).stored.rule };
 export async function readEverywhere(
   tx: Transaction,
   scope: SubjectTables,
-  given: readonly string[],
+  asked: readonly string[],
 ): Promise<SubjectData> {
   const [root, ...children] = scope;
+  const given = await withFormerKeys(tx, root.name, asked);
   const links = await readLinksBelow(tx, root.name);
   const none = { tables: new Map(), links, given: new Map(), rows: [] };
   const opened = tx.kind === 'memory' ? none : { ...none, tables: await openLinked(tx, links) };
@@ -49,8 +53,13 @@ export async function readEverywhere(
       table === root.name ? keys : (tables.get(table)?.keys ?? []);
     const linked = tx.kind === 'memory' ? none : await findRows(tx, opened, keysOf);
     const parents = children.filter(({ isTracked }) => isTracked);
+    // Nothing says in whose time a historised row was written, if its tracked parent has changed hands.
+    const alwaysOwn = { ...linked, rows: linked.rows.filter((row) => !hasChangedHands(row)) };
     const next = new Map(
-      parents.map((table) => [table.name, ownedRowKeys(linked, table).map(({ key }) => encodeFields(key))]),
+      parents.map((table) => [
+        table.name,
+        ownedRowKeys(alwaysOwn, table).map(({ key }) => encodeFields(key)),
+      ]),
     );
     if ([...next.values()].flat().length <= [...ofTracked.values()].flat().length)
       return { keys, tables, tracked: statesOf(linked), keyDomains: await domainKeys(tx, tables, linked) };
@@ -73,17 +82,14 @@ async function findRows(
   const given = new Map<RowLink, OwnedKey<Owner>[]>(
     starts.map((link) => [link, keysOf(link.stored.subject).map(owned)]),
   );
+  await followKeyChanges(tx, tables, links, given);
   return { tables, links, given, rows: await followLinks(tx, { tables, links, given }, { whole: true }) };
 }
 
 function statesOf({ links, rows }: LinkedRows<Owner>): Map<string, OwnedStates> {
   const byTable = groupBy(rows, ({ row }) => row.table);
   const statesIn = (table: string): OwnedStates =>
-    ownedStates(
-      (byTable.get(table) ?? []).flatMap(({ matches }) =>
-        [...matches].flatMap(([state, ofState]) => (owning(ofState).length > 0 ? state : [])),
-      ),
-    );
+    ownedStates((byTable.get(table) ?? []).flatMap(writtenAsOwn));
   const tables = new Set(
     links.flatMap(({ table, stored }) => (stored.rule.action === 'detach' ? [] : table)),
   );

@@ -11,10 +11,12 @@ import type { Fragment, Transaction } from '@red/core';
 import { groupBy } from '../../model/batches.js';
 import { namesOfRow } from '../../model/privacy/person-names.js';
 import { purgeIfQuoted, type RemovedValues } from '../../store/postgres/purge-quoted.js';
+import { storageOf } from '../../store/storage-of.js';
 import type { FoundName } from '../text/erase-names.js';
 import { identifiersOfLinkedValue, type PersonalIdentifier, subjectOf } from '../text/identifiers.js';
 import { type ErasedOwner, findErasedRows, type KeysToSearch, type LinkedRows } from './find-linked.js';
 import type { ScopedLink } from './links-below.js';
+import { type Remainder, sharedRemainders } from './may-remain.js';
 
 /** What an erasure did to the linked tables. */
 export interface LinkedErasure {
@@ -23,6 +25,7 @@ export interface LinkedErasure {
   readonly changed: ReadonlyMap<string, Fragment>;
   /** Columns whose statistics could not be replaced. */
   readonly staleColumns: readonly string[];
+  readonly mayRemain: readonly Remainder[];
   /** The personal values that the rows had, and the names that they gave. */
   readonly identifiers: readonly PersonalIdentifier[];
   readonly personNames: readonly FoundName[];
@@ -37,7 +40,8 @@ export async function eraseLinked(
   const tracked = Object.fromEntries(links.map(({ table }) => [table, { rows: 0, entries: 0 }]));
   const changed = new Map<string, Fragment>();
   const staleColumns: string[] = [];
-  if (tx.kind === 'memory') return { tracked, changed, staleColumns, identifiers: [], personNames: [] };
+  if (tx.kind === 'memory')
+    return { tracked, changed, staleColumns, mayRemain: [], identifiers: [], personNames: [] };
 
   const found = await findErasedRows(tx, links, keysOf, { lock: true });
   const printed = new Map<string, RemovedValues | undefined>();
@@ -54,7 +58,9 @@ export async function eraseLinked(
     for (const each of history ? [open.table, history] : [open.table])
       staleColumns.push(...(await purgeIfQuoted(tx, each, printed.get(table))));
   }
-  return { tracked, changed, staleColumns, ...personalTexts(found) };
+  const definitions = found.rows.length > 0 ? await storageOf(tx).catalog.definitions() : [];
+  const mayRemain = sharedRemainders(found, definitions);
+  return { tracked, changed, staleColumns, mayRemain, ...personalTexts(found) };
 }
 
 function personalTexts({
@@ -80,7 +86,7 @@ function personalTexts({
           const key = rowKeyOf(open);
           const hasKey = key.length > 0 && key.every((part) => name.columns.includes(part));
           // A key stays with its row, which may be another person's by now.
-          if (!hasKey) personNames.push({ ...name, subject, source: open });
+          if (!hasKey || holder.given?.ranges) personNames.push({ ...name, subject, source: open });
           else if (state === row.states.findLast(holdsRow)) personNames.push({ ...name, subject });
         }
       }

@@ -19,6 +19,7 @@ import type { ErasedKey, ErasureRule } from '../../model/records/privacy-records
 import { storageOf } from '../../store/storage-of.js';
 import { ruleForToday } from '../ledger/erasure-rules.js';
 import { findEntries } from '../ledger/find-entries.js';
+import { followKeyChanges } from './former-keys.js';
 import type { ScopedLink } from './links-below.js';
 import { linkName, type StoredLink } from './stored-links.js';
 import { pseudonymFitter } from './tracked-keys.js';
@@ -104,6 +105,7 @@ export async function findErasedRows(
   const linked = { tables, links, given };
   if (![...given.values()].some(({ length }) => length > 0)) return { ...linked, rows: [] };
   if (lock) lockTracked(tx, [...tables.keys()]);
+  await followKeyChanges(tx, tables, links, given);
   return { ...linked, rows: await followLinks(tx, linked) };
 }
 

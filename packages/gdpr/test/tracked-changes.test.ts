@@ -1,0 +1,112 @@
+import { defineTable } from '@red/core';
+import { applyLedger, defineSubject, erase, exportLedger, exportSubject } from '@red/gdpr';
+import { historise, read } from '@red/historisation';
+import { expect, test } from 'vitest';
+import { onServer } from '../../../test/support/adapters.js';
+import { expenses, trackedApplication } from './expenses.js';
+import { day, expectForgotten, personal } from './shop.js';
+
+/** The texts of an export that have a marker in them. */
+async function exported(db, app, id, marker = /MARK[^"]*/g) {
+  const { tables, tracked } = await exportSubject(db, app.users, { id });
+  return [...new Set(JSON.stringify({ tables, tracked }).match(marker))].sort();
+}
+const remaining = ({ mayRemain }) =>
+  mayRemain.map(({ table }) => table.replace(/^\w*(app|history)\./, '$1.'));
+
+async function withHandles(db) {
+  const app = await trackedApplication(
+    db,
+    `create table app.users (id text primary key, name text);
+     create table app.claim (id int primary key, user_id text references app.users on update cascade, note text)`,
+  );
+  await defineSubject(db, app.users, { personal: ['name'] });
+  await app.link('claim', 'users', 'user_id', { personal: ['note'] });
+  return app;
+}
+
+onServer('a person whose primary key has changed', (open) => {
+  test('is exported and erased under all their keys', async () => {
+    const db = await open();
+    const app = await withHandles(db);
+    const columns = { id: 'text', user_id: { type: 'text', references: app.users }, iban: personal } as const;
+    const salary = defineTable({ name: 'salary', key: ['id'], columns });
+    await app.as(
+      'MARK-1',
+      `insert into app.users values ('MARK-1', 'MARK Lee'), ('bob', 'Bob');
+       insert into app.claim values (1, 'MARK-1', 'MARK gone'), (2, 'bob', 'hotel'); delete from app.claim where id = 1;
+       update app.users set id = id || '2', name = 'Renamed'; update app.users set id = 'MARK-3' where id = 'MARK-12'`,
+    );
+    await historise(db, salary, [{ id: 'S1', user_id: 'MARK-1', iban: 'MARK iban' }], day(1));
+    expect(await exported(db, app, 'MARK-3', /(MARK |Bob)\w*/g)).toEqual([
+      'MARK Lee',
+      'MARK gone',
+      'MARK iban',
+    ]);
+
+    expect(await erase(db, app.users, { id: 'MARK-3' })).toMatchObject({ unknown: 0, mayRemain: [] });
+    await expectForgotten(db);
+    expect(await app.rows('select name from history.users where name is not null')).toEqual(['Bob']);
+  });
+
+  test.each([
+    ['ann2', 'shared', ['app.users']],
+    ['shared', 'ann2', []],
+  ])('is told from the next holder of the key, when %s is erased', async (erased, other, left) => {
+    const db = await open();
+    const app = await withHandles(db);
+    const [ann, bob] = erased === 'ann2' ? ['MARK', 'KEEP'] : ['KEEP', 'MARK'];
+    await app.run(`
+      insert into app.users values ('shared', '${ann} name'), ('bob', '${bob} name');
+      insert into app.claim values (1, 'shared', '${ann} 1'), (2, 'shared', '${ann} 2'), (3, 'bob', '${bob} 1');
+      delete from app.claim where id = 2;
+      update app.users set id = 'ann2' where id = 'shared'; update app.users set id = 'shared' where id = 'bob';
+      update app.claim set note = '${bob} 2' where id = 3`);
+    await app.as(other, `insert into app.claim values (4, null, 'stamped')`);
+    const texts = (id) => exported(db, app, id, /(MARK|KEEP)[^"]*/g);
+    expect(await texts(erased)).toEqual(['MARK 1', 'MARK 2', 'MARK name']);
+    const { tracked } = await exportSubject(db, app.users, { id: other });
+
+    expect(remaining(await erase(db, app.users, { id: erased }))).toEqual(left);
+    await applyLedger(db, await exportLedger(db));
+    await erase(db, app.users, { id: erased });
+    await expectForgotten(db);
+    expect(await texts(other)).toEqual(['KEEP 1', 'KEEP 2', 'KEEP name']);
+    expect((await exportSubject(db, app.users, { id: other })).tracked).toEqual(tracked);
+    expect(await app.rows('select created_by from app.claim where id = 4')).toEqual([other]);
+  });
+});
+
+onServer('a row that has gone to another person', (open) => {
+  test("takes nothing from the earlier owner's time into the next one's export, at any depth", async () => {
+    const db = await open();
+    const app = await expenses(db, {
+      more: 'create table app.page (id int primary key, attachment int references app.attachment, body text)',
+    });
+    await app.link('page', 'attachment', 'attachment', { personal: ['body'] });
+    const columns = {
+      id: 'text',
+      claim: { type: 'integer', references: app.name('claim') },
+      memo: personal,
+    } as const;
+    const payment = defineTable({ name: 'payment', key: ['id'], columns });
+    await historise(db, payment, [{ id: 'P1', claim: 1, memo: 'EARLY memo' }], day(1));
+    await app.run(`
+      insert into app.attachment values (3, 1, 'EARLY.pdf'); insert into app.page values (1, 1, 'MARK page');
+      update app.claim set user_id = 8, note = 'BOB note' where id = 1;
+      update app.page set body = 'BOB page'; update app.page set body = 'BOB page 2';
+      update app.attachment set file = 'BOB.pdf' where id = 1`);
+    const ofBob = () => exported(db, app, 8, /(MARK|EARLY|BOB)[^"]*/g);
+    const expected = ['BOB note', 'BOB page', 'BOB page 2', 'BOB.pdf'];
+    expect(await ofBob()).toEqual(expected);
+
+    expect(remaining(await erase(db, app.users, { id: 7 })).sort()).toEqual(['app.attachment', 'payment']);
+    await expectForgotten(db);
+    expect(await ofBob()).toEqual(expected);
+    expect(await app.rows('select file from app.attachment where claim_id = 1')).toEqual([
+      'BOB.pdf',
+      'EARLY.pdf',
+    ]);
+    expect((await read(db, payment)).map(({ memo }) => memo)).toEqual(['EARLY memo']);
+  });
+});
