@@ -1,5 +1,14 @@
+import { trackTable } from '@red/audit';
 import { defineTable } from '@red/core';
-import { applyLedger, defineSubject, erase, exportLedger, exportSubject } from '@red/gdpr';
+import {
+  applyLedger,
+  defineSubject,
+  erase,
+  exportLedger,
+  exportSubject,
+  releaseHolds,
+  unlinkTable,
+} from '@red/gdpr';
 import { historise, read } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onServer } from '../../../test/support/adapters.js';
@@ -108,5 +117,72 @@ onServer('a row that has gone to another person', (open) => {
       'EARLY.pdf',
     ]);
     expect((await read(db, payment)).map(({ memo }) => memo)).toEqual(['EARLY memo']);
+  });
+});
+
+onServer('history from before a migration', (open) => {
+  test('is exported and erased after its table was dropped or rebuilt, and what is out of reach is named', async () => {
+    const db = await open();
+    const app = await expenses(db, { more: 'create table app.log (id int primary key, line text)' });
+    await app.as(
+      '7',
+      `insert into app.log values (1, 'started'); alter table app.claim add extra text default 'x';
+       update app.claim set extra = 'MARK extra' where id = 1; update app.claim set amount = 0;
+       update app.users set name = 'Renamed'; delete from app.attachment; delete from app.claim where id = 1;
+       create table app.copy (id int primary key, email text); insert into app.copy select id, email from app.users;
+       drop table app.log, app.attachment, app.claim, app.users; alter table app.copy rename to users`,
+    );
+    await trackTable(db, app.users);
+    await defineSubject(db, app.users, { personal: ['email'] });
+    const texts = ['MARK Lee', 'MARK extra', 'MARK taxi', 'MARK.pdf', 'MARK@example.com'];
+    expect(await exported(db, app, 7)).toEqual(texts);
+
+    const held = await erase(
+      db,
+      app.users,
+      { id: 7 },
+      { tables: { [app.users]: { holdUntil: '2999-01-01' } } },
+    );
+    expect(await exported(db, app, 7)).toEqual(texts);
+    expect(remaining(await releaseHolds(db, held.id))).toEqual(['history.attachment', 'history.log']);
+    await expectForgotten(db);
+    expect(await app.rows('select left(history_user, 7) from history.log')).toEqual(['erased:']);
+    expect(await app.rows('select note from history.claim where user_id = 8')).toEqual(['hotel']);
+    expect(await app.rows('select file from history.attachment where file is not null')).toEqual([
+      'bill.pdf',
+    ]);
+  });
+
+  test("is found through the column that a link's column has replaced, or else is named", async () => {
+    const db = await open();
+    const app = await expenses(db);
+    const replace = (table, from, to) =>
+      app.run(`alter table app.${table} add next int; update app.${table} set next = ${from};
+               alter table app.${table} drop ${from}; alter table app.${table} rename next to ${to}`);
+    await app.run(`
+      insert into app.claim values (3, 7, 8, 'MARK gone', 1), (4, 7, null, 'MARK moved', 1), (5, 8, 7, 'lunch', 1);
+      insert into app.attachment values (3, 3, 'MARK cascaded'); delete from app.claim where id in (3, 5);
+      update app.claim set user_id = 8, note = 'now mine' where id = 4`);
+    await replace('claim', 'user_id', 'owner_id');
+    await app.link('claim', 'users', 'owner_id');
+    await replace('claim', 'approver', 'approver');
+    await app.link('claim', 'users', 'approver');
+    await replace('attachment', 'claim_id', 'claim_id');
+    await app.link('attachment', 'claim', 'claim_id');
+    expect(await exported(db, app, 8)).toEqual([]);
+    expect(await exported(db, app, 7, /MARK [cgm]\w*/g)).toEqual([
+      'MARK cascaded',
+      'MARK gone',
+      'MARK moved',
+    ]);
+
+    expect((await erase(db, app.users, { id: 7 })).mayRemain).toEqual([]);
+    await expectForgotten(db);
+    expect(
+      await app.rows('select note, approver_dropped from history.claim where id = 5 and amount = 1'),
+    ).toEqual(['lunch null']);
+    await unlinkTable(db, app.name('claim'), app.users, { columns: ['owner_id'] });
+    await app.link('claim', 'users', 'owner_id');
+    expect(remaining(await erase(db, app.users, { id: 8 }, { preview: true }))).toEqual(['app.claim']);
   });
 });

@@ -4,6 +4,7 @@ export { historyPrivileges } from '../access/history-privileges.js';
 export { auditFormat } from '../format/audit-format.js';
 export { type ColumnIdentity, isSameColumn } from '../model/match-columns.js';
 export { areUnique, columnRules } from '../privacy/column-rules.js';
+export { droppedHistories, openTrackedOrDropped } from '../privacy/dropped-tables.js';
 export { eraseTracked, lockTracked, type TrackedCounts } from '../privacy/erase-tracked.js';
 export { expireEntries, expireRows } from '../privacy/expire-tracked.js';
 export { followLinks, type LinkedTables } from '../privacy/follow-links.js';
@@ -27,6 +28,12 @@ export {
 } from '../privacy/read-owned.js';
 export { rowKeyOf } from '../privacy/read-states.js';
 export { redactUsers } from '../privacy/redact-users.js';
+export {
+  type FormerColumns,
+  hasEntriesBefore,
+  hasHadOtherKey,
+  withFormerColumns,
+} from '../privacy/replaced-columns.js';
 export type { ColumnRules } from '../privacy/rules/blank-value.js';
 export {
   hasChangedHands,

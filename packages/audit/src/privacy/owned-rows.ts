@@ -1,5 +1,6 @@
 import { type Fragment, identifier, RedError, type SqlTransaction, sql } from '@red/core';
 import { advise, join, raw, remedy } from '@red/core/internal';
+import type { HistoryColumn } from '../model/match-columns.js';
 import { findOid, readRelation, type TableName } from '../storage/relation.js';
 import {
   historyOf,
@@ -14,6 +15,10 @@ import { applyTracking } from '../tracking/apply-tracking.js';
 export interface OpenTable extends TrackedRelation {
   readonly table: Fragment;
   readonly history: Fragment | undefined;
+  /** Only the history is left. `relation` then has its name, and `table` is a query without rows. */
+  readonly isDropped?: true;
+  /** By a link's column, the dropped columns that held its value before, newest first. */
+  readonly fallbacks?: ReadonlyMap<string, readonly HistoryColumn[]>;
 }
 
 /** Selects the rows of some people: those whose `columns`, as text, hold one of the `keys`. */
@@ -80,8 +85,16 @@ export function textsOf(
 ): Fragment {
   const column = (name: string | undefined): Fragment =>
     name === undefined ? sql`null` : identifier(alias, name);
-  const names = columns.map((name) => (side === 'r' ? name : historyNameOf(open, name)));
-  return join(names.map((name) => sql`${column(name)}::text collate "default"`));
+  const textOf = (name: string): Fragment => {
+    const own = sql`${column(side === 'r' ? name : historyNameOf(open, name))}::text`;
+    const former = fallbacksOf(open, side, name).map(({ historyName }) => sql`${column(historyName)}::text`);
+    return former.length > 0 ? sql`coalesce(${join([own, ...former])})` : own;
+  };
+  return join(columns.map((name) => sql`${textOf(name)} collate "default"`));
+}
+
+function fallbacksOf({ fallbacks }: OpenTable, side: Side, name: string): readonly HistoryColumn[] {
+  return (side === 'h' && fallbacks?.get(name)) || [];
 }
 
 export function keyTextsOf(open: OpenTable, side: Side, alias: string = side): Fragment {
@@ -127,11 +140,18 @@ export function belongs(
     );
     // History keeps the types that are not built in, such as an enum, as text.
     const type = side === 'r' && column?.historyType === 'text' ? column.type : column?.historyType;
-    const isValue = keyTypes.get(type ?? '');
-    if (!isValue) return [];
-    const values = [...new Set(keys.flatMap((key) => key[index] ?? []))].filter(isValue);
-    const stored = identifier(alias, side === 'r' ? name : (historyNameOf(open, name) as string));
-    return sql`${stored} = any(${values}::${raw(type as string)}[])`;
+    const stored = [
+      { historyName: side === 'r' ? name : (historyNameOf(open, name) as string), historyType: type ?? '' },
+      ...fallbacksOf(open, side, name),
+    ];
+    const texts = [...new Set(keys.flatMap((key) => key[index] ?? []))];
+    const tests = stored.flatMap(({ historyName, historyType }) => {
+      const isValue = keyTypes.get(historyType);
+      return isValue
+        ? sql`${identifier(alias, historyName)} = any(${texts.filter(isValue)}::${raw(historyType)}[])`
+        : [];
+    });
+    return tests.length < stored.length ? [] : sql`(${join(tests, ' or ')})`;
   });
   const asText = sql`(${textsOf(open, side, columns, alias)}) in (select * from ${listOf(keys, columns.length)})`;
   return sql`(${join([...indexable, asText], ' and ')})`;

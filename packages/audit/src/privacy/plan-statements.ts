@@ -55,7 +55,7 @@ export function rowStatements(
 
 /** The statements that change its history. */
 export function entryStatements(
-  { history, tracked, relation }: OpenTable,
+  { history, tracked, relation, fallbacks }: OpenTable,
   { deleted, changed }: TablePlan,
 ): PlannedStatement[] {
   if (!history) return [];
@@ -67,7 +67,11 @@ export function entryStatements(
         if (dropped || relation.generated.includes(name)) return isOwn ? [[historyName, null]] : [];
         return values.has(name) ? [[historyName, values.get(name) ?? null]] : [];
       });
-      return { state, values: new Map(stored) };
+      const former = [...values.keys()].flatMap((name) => fallbacks?.get(name) ?? []);
+      return {
+        state,
+        values: new Map([...stored, ...former.map(({ historyName }) => [historyName, null] as const)]),
+      };
     });
   const types = new Map(tracked.columns.map(({ historyName, historyType }) => [historyName, historyType]));
   return [

@@ -13,8 +13,9 @@ import { userColumns } from '../storage/audit-fields.js';
 import { isWrite, userHash } from '../storage/history-indexes.js';
 import { adm } from '../storage/names.js';
 import { keyNames } from '../storage/tracked-table.js';
+import { droppedHistories, openTrackedOrDropped } from './dropped-tables.js';
 import { withoutRowValues } from './erasure-blocked.js';
-import { belongs, keyTextsOf, type OpenTable, type Owners, openTracked } from './owned-rows.js';
+import { belongs, keyTextsOf, type OpenTable, type Owners } from './owned-rows.js';
 
 /** Where to look for erased people among the users of tracked tables. */
 export interface UserSearch {
@@ -42,10 +43,11 @@ export async function redactUsers(
   const names = [...candidates].filter((name) => redactor.mayBeUser(name));
   // Without a user, the audit fields hold the role, which no index knows.
   const tables = await tx.query<{ label: string; history: string | null; is_attributed: string }>(sql`
-    select relation as label, history_name as history,
+    select c.oid::regclass as label, history_name as history,
            attributed_in = periods and has_history and has_fields = owns_fields
              and not exists (select from pg_roles where rolname::text = any(${names}::text[])) as is_attributed
-    from ${adm(db, 'tracked_table')} join pg_class c on c.oid = relation
+    from ${adm(db, 'tracked_table')} left join (${droppedHistories(db)}) as dropped using (relation)
+    join pg_class c on c.oid = coalesce(dropped.history, relation)
     where (owns_fields or history_name is not null) and pg_has_role(relowner, 'usage')
     order by relation::text collate "C"`);
 
@@ -56,7 +58,7 @@ export async function redactUsers(
     const index = !isWhole && is_attributed === 't' && history ? db.name('history', history) : undefined;
     if (index && (await tx.query(sql`select from ${index} where ${writtenBy(names)} limit 1`)).length === 0)
       continue;
-    const open = await openTracked(tx, label);
+    const open = await openTrackedOrDropped(tx, label);
     const rows = index && (await rowsWrittenBy(tx, open, names));
     searched.push(...(await redactTable(tx, redactor, open, isWhole ? undefined : names, rows)));
   }
@@ -123,7 +125,9 @@ async function redactTable(
     );
   const columns = userColumns(tracked);
   // The table comes first. Until it is changed, a writer can copy the name into a new entry.
-  const searched = await redactColumns(tx, { ...place('r', table, columns.live), changing }, redactor);
+  const searched = open.isDropped
+    ? []
+    : await redactColumns(tx, { ...place('r', table, columns.live), changing }, redactor);
   if (history)
     searched.push(
       ...(await redactColumns(tx, place('h', history, [...columns.history, 'history_user']), redactor)),

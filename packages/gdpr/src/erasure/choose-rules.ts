@@ -8,6 +8,7 @@ import {
   readLinksBelow,
   ruleForToday,
   storageOf,
+  withLastHold,
 } from '@red/historisation/internal';
 import { refuseUnclearColumns } from '../settings/added-columns.js';
 import { checkRule, type PartialRule, type Rule } from '../settings/erasure-rules.js';
@@ -57,6 +58,8 @@ export async function chooseRules(
   if (rules.get(tables[0].name)?.action === 'detach')
     throw invalidOptions("The erasure cannot detach the subjects' own rows");
   const chosen = Object.fromEntries([...rules].map(([name, rule]) => [name, ruleForToday(rule)]));
+  for (const name of links.flatMap((link) => (link.isDropped ? linkName(link, tables[0].name) : [])))
+    chosen[name] = withLastHold(chosen[name] as ErasureRule, chosen);
   await refuseUnclearColumns(tx, tables[0].name, chosen);
   return chosen;
 }

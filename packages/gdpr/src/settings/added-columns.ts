@@ -40,6 +40,8 @@ export async function refuseUnclearColumns(
 ): Promise<void> {
   if (tx.kind === 'memory') return;
   for (const { table, stored } of await readLinksBelow(tx, root)) {
+    // Nothing can be declared for a dropped table, and it has no present rows to falsify.
+    if (stored.isDropped) continue;
     const columns = await unclearColumns(tx, {
       ...stored,
       rule: rules[linkName(stored, root)] ?? stored.rule,

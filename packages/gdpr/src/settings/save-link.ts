@@ -93,6 +93,11 @@ async function nextLink(tx: SqlTransaction, link: NewLink): Promise<{ record: Li
   if (unclear.length > 0)
     throw invalid(label, `${unclearProblem(unclear)}. Name each in \`personal\` or in \`notPersonal\``);
 
+  // Entries from before a column was replaced have the old one. It counts if it led to the same keys in the same role.
+  const isSameLink =
+    isDeepStrictEqual(before.subjectColumns, subjectColumns) &&
+    (before.rule.action === 'detach') === (rule.action === 'detach');
+  const { formerColumns } = before;
   const isMoved = before.columns.some((name) => !columns.includes(name) && exists(name));
   const lost = [
     ...[...before.personal, ...before.undeclared]
@@ -101,7 +106,7 @@ async function nextLink(tx: SqlTransaction, link: NewLink): Promise<{ record: Li
     ...ruleWeakenings({ ...before.rule, replace: {} }, rule),
     ...(isMoved ? [`its link through ${before.columns.join(', ')}`] : []),
   ];
-  return { record: { ...shape, rule }, lost };
+  return { record: { ...shape, rule, ...(isSameLink && formerColumns && { formerColumns }) }, lost };
 }
 
 /** Stores a link, and erases its rows for the subjects who are in the ledger. Call it within `changingLinks`. */

@@ -1,5 +1,5 @@
 import { type TableName, trackedTables } from '@red/audit';
-import { openTracked, ownersIn } from '@red/audit/internal';
+import { type OpenTable, openTracked, ownersIn } from '@red/audit/internal';
 import {
   type Database,
   encodeFields,
@@ -14,6 +14,7 @@ import {
   checkTable,
   holdsKnownKeys,
   keyDomainOf,
+  openLinked,
   readLinksBelow,
   storedLinks,
 } from '@red/historisation/internal';
@@ -62,12 +63,13 @@ export async function keysInTracked(
   const links = await readLinksBelow(tx, root);
   const found = new Set<string>();
   if (tx.kind === 'memory' || !links.some(({ stored }) => stored.isSubject)) return found;
+  const tables = await openLinked(tx, links);
   for (const { table, columns } of links.filter(
     (link) => link.stored.subject === root && holdsKnownKeys(link, links),
   )) {
     const sought = among?.filter((key) => !found.has(key)).map(decodeFields);
     if (sought?.length === 0) break;
-    for (const key of await ownersIn(tx, await openTracked(tx, table, columns), columns, sought))
+    for (const key of await ownersIn(tx, tables.get(table) as OpenTable, columns, sought))
       found.add(encodeFields(key));
   }
   return found;

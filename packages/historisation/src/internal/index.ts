@@ -20,6 +20,7 @@ export {
 } from '../model/access/reader.js';
 export { type JudgedRow, visibleRow } from '../model/access/visible-row.js';
 export { inBatches } from '../model/batches.js';
+export { withLastHold } from '../model/privacy/ledger-entries.js';
 export { namingColumns } from '../model/privacy/person-names.js';
 export {
   type Erasure,
@@ -63,7 +64,7 @@ export { hideRestricted } from '../privacy/holds/hide-restricted.js';
 export { adoptRules, holdsToday, ruleForToday } from '../privacy/ledger/erasure-rules.js';
 export { findErasedSubjects } from '../privacy/ledger/find-entries.js';
 export { knownSubjects } from '../privacy/ledger/subjects.js';
-export { holdsKnownKeys } from '../privacy/linked/find-linked.js';
+export { holdsKnownKeys, openLinked } from '../privacy/linked/find-linked.js';
 export { withFormerKeys } from '../privacy/linked/former-keys.js';
 export { heldOwners } from '../privacy/linked/held-owners.js';
 export { linksBelow, readLinksBelow, type ScopedLink } from '../privacy/linked/links-below.js';

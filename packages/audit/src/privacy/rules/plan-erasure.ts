@@ -51,7 +51,8 @@ export function planErasure<Person extends Owner>(
     ...facts,
     matched,
     parentOf: ({ link, holder }) =>
-      holder.parent?.row ?? (link.parent && holder.given && subjects.get(textOf(holder.given.key))),
+      holder.parent?.row ??
+      (link.parent && holder.given && subjects.get(link.parent.table + textOf(holder.given.key))),
     isPinned: (row) => pinned.has(row),
     isGone(row) {
       const live = liveOf(row);
@@ -113,15 +114,13 @@ export function planErasure<Person extends Owner>(
   return plans;
 }
 
-/** The subjects' own rows, by key. */
-function subjectRows<Person extends Owner>(
-  rows: readonly MatchedRow<Person>[],
-): Map<string | undefined, TrackedRow> {
-  const found = new Map<string | undefined, TrackedRow>();
+/** The subjects' own rows, by table and key. */
+function subjectRows<Person extends Owner>(rows: readonly MatchedRow<Person>[]): Map<string, TrackedRow> {
+  const found = new Map<string, TrackedRow>();
   for (const { row, matches } of rows)
     for (const [state, ofState] of matches)
       for (const { link } of ofState)
-        if (link.distance < 0) found.set(textOf(valuesOf(state, link.columns)), row);
+        if (link.distance < 0) found.set(row.table + textOf(valuesOf(state, link.columns)), row);
   return found;
 }
 

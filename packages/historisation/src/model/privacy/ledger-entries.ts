@@ -30,6 +30,15 @@ export function rootsOf({ table, rules }: Erasure): string[] {
   return [table, ...Object.keys(rules).filter((name) => name !== table && isTrackedName(name))];
 }
 
+/** The rule for the history of a dropped table. Any other table may be its successor, so it stays until all holds end. */
+export function withLastHold(rule: ErasureRule, rules: Erasure['rules']): ErasureRule {
+  const holdUntil = [rule, ...Object.values(rules)]
+    .flatMap((each) => each.holdUntil ?? [])
+    .sort()
+    .at(-1);
+  return holdUntil ? { ...rule, holdUntil } : rule;
+}
+
 export function hasHolds({ rules }: Erasure): boolean {
   return Object.values(rules).some(({ holdUntil }) => holdUntil !== undefined);
 }

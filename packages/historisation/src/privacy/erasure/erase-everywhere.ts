@@ -10,6 +10,7 @@ import { hideRestricted } from '../holds/hide-restricted.js';
 import { eraseLinked, type LinkedErasure } from '../linked/erase-linked.js';
 import { findErasedRows, type KeysToSearch } from '../linked/find-linked.js';
 import { linksBelow, readLinksBelow } from '../linked/links-below.js';
+import { droppedRemainders } from '../linked/may-remain.js';
 import { addOwnedKeys } from '../linked/owned-keys.js';
 import { changeableLinks } from '../linked/stored-links.js';
 import { type DerivedErasure, eraseDerived } from './erase-derived.js';
@@ -83,7 +84,7 @@ export async function eraseEverywhere(
   return {
     tables: Object.fromEntries(history.map(({ name, counts }) => [name, counts])),
     tracked: linked.tracked,
-    mayRemain: linked.mayRemain,
+    mayRemain: [...linked.mayRemain, ...(await droppedRemainders(tx, links))],
     marts: Object.fromEntries(derived.marts.map(({ mart, relation: _, ...counts }) => [mart, counts])),
     keyDomains: derived.keyDomains,
     relations,

@@ -16,7 +16,7 @@ import type { FoundName } from '../text/erase-names.js';
 import { identifiersOfLinkedValue, type PersonalIdentifier, subjectOf } from '../text/identifiers.js';
 import { type ErasedOwner, findErasedRows, type KeysToSearch, type LinkedRows } from './find-linked.js';
 import type { ScopedLink } from './links-below.js';
-import { type Remainder, sharedRemainders } from './may-remain.js';
+import { migrationRemainders, type Remainder, sharedRemainders } from './may-remain.js';
 
 /** What an erasure did to the linked tables. */
 export interface LinkedErasure {
@@ -53,13 +53,13 @@ export async function eraseLinked(
     tracked[table] = counts;
     const { relation, history, ...open } = found.tables.get(table) as OpenTable;
     if (counts.rows + counts.entries === 0) continue;
-    changed.set(`${relation.schema}.${relation.name}`, open.table);
+    if (!open.isDropped) changed.set(`${relation.schema}.${relation.name}`, open.table);
     if (history) changed.set(`${tx.db.schema('history')}.${open.tracked.historyName}`, history);
-    for (const each of history ? [open.table, history] : [open.table])
+    for (const each of [...(open.isDropped ? [] : [open.table]), ...(history ? [history] : [])])
       staleColumns.push(...(await purgeIfQuoted(tx, each, printed.get(table))));
   }
   const definitions = found.rows.length > 0 ? await storageOf(tx).catalog.definitions() : [];
-  const mayRemain = sharedRemainders(found, definitions);
+  const mayRemain = [...sharedRemainders(found, definitions), ...(await migrationRemainders(tx, found))];
   return { tracked, changed, staleColumns, mayRemain, ...personalTexts(found) };
 }
 

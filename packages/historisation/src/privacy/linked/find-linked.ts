@@ -1,5 +1,6 @@
 import {
   followLinks,
+  hasHadOtherKey,
   insertedAfter,
   type LinkedTables,
   lockTracked,
@@ -7,14 +8,15 @@ import {
   type OpenTable,
   type OwnedKey,
   type Owner,
-  openTracked,
+  openTrackedOrDropped,
   ownersIn,
   type RowLink,
   type Values,
+  withFormerColumns,
 } from '@red/audit/internal';
 import { encodeFields, type SqlTransaction } from '@red/core';
 import { decodeFields } from '@red/core/internal';
-import { isSubject } from '../../model/privacy/ledger-entries.js';
+import { isSubject, withLastHold } from '../../model/privacy/ledger-entries.js';
 import type { ErasedKey, ErasureRule } from '../../model/records/privacy-records.js';
 import { storageOf } from '../../store/storage-of.js';
 import { ruleForToday } from '../ledger/erasure-rules.js';
@@ -44,13 +46,14 @@ export type KeysToSearch = readonly string[] | 'all';
 /** The rule that an erasure has for a link. A table that was renamed since has none there, and uses its own. */
 function linkRule(link: StoredLink, { erasure }: ErasedKey): ErasureRule {
   const name = linkName(link, erasure.table);
-  return Object.hasOwn(erasure.rules, name) ? (erasure.rules[name] as ErasureRule) : ruleForToday(link.rule);
+  if (Object.hasOwn(erasure.rules, name)) return erasure.rules[name] as ErasureRule;
+  return link.isDropped ? withLastHold(ruleForToday(link.rule), erasure.rules) : ruleForToday(link.rule);
 }
 
 /** Whether a link holds keys that the key map knows. Any other leads to rows that must be found first. */
 export function holdsKnownKeys({ parent }: ScopedLink, links: readonly ScopedLink[]): boolean {
-  const own = links.find(({ stored }) => stored.isSubject);
-  return !parent || (parent.table === own?.table && parent.columns.join('\0') === own.columns.join('\0'));
+  const own = links.find(({ stored, table }) => stored.isSubject && table === parent?.table);
+  return !parent || parent.columns.join('\0') === own?.columns.join('\0');
 }
 
 export async function openLinked(
@@ -63,7 +66,11 @@ export async function openLinked(
       ...(link.table === table ? link.columns : []),
       ...(link.parent?.table === table ? link.parent.columns : []),
     ]);
-    tables.set(table, await openTracked(tx, table, [...new Set(needed)]));
+    tables.set(table, await openTrackedOrDropped(tx, table, [...new Set(needed)]));
+  }
+  for (const { table, columns, parent, stored } of links) {
+    if (!stored.formerColumns || (parent && hasHadOtherKey(tables.get(parent.table) as OpenTable))) continue;
+    tables.set(table, withFormerColumns(tables.get(table) as OpenTable, columns, stored.formerColumns));
   }
   return tables;
 }

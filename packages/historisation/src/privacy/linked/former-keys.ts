@@ -2,7 +2,7 @@ import {
   type OpenTable,
   type OwnedKey,
   type Owner,
-  openTracked,
+  openTrackedOrDropped,
   type RowLink,
   readKeyChanges,
   textOf,
@@ -19,7 +19,7 @@ export async function withFormerKeys(
 ): Promise<string[]> {
   const own = (await readLinksBelow(tx, root)).find(({ stored }) => stored.isSubject);
   if (tx.kind === 'memory' || !own) return [...keys];
-  const changes = await readKeyChanges(tx, await openTracked(tx, own.table), keys.map(decodeFields));
+  const changes = await readKeyChanges(tx, await openTrackedOrDropped(tx, own.table), keys.map(decodeFields));
   const former = [...changes.values()].flat().filter(({ ranges }) => !ranges);
   return [...new Set([...keys, ...former.map(({ key }) => encodeFields(JSON.parse(key)))])];
 }
@@ -31,9 +31,20 @@ export async function followKeyChanges<Person extends Owner>(
   links: readonly ScopedLink[],
   given: Map<RowLink, OwnedKey<Person>[]>,
 ): Promise<void> {
-  const own = links.find(({ stored }) => stored.isSubject);
-  const [subjects, people] = [own && tables.get(own.table), own && given.get(own)];
-  if (!own || !subjects || !people) return;
+  for (const own of links.filter(({ stored }) => stored.isSubject)) {
+    // The history of a dropped table of subjects has changes of its own.
+    const direct = links.filter((link) => link === own || link.parent?.table === own.table);
+    await followIn(tx, tables.get(own.table) as OpenTable, given.get(own) ?? [], direct, given);
+  }
+}
+
+async function followIn<Person extends Owner>(
+  tx: SqlTransaction,
+  subjects: OpenTable,
+  people: readonly OwnedKey<Person>[],
+  links: readonly ScopedLink[],
+  given: Map<RowLink, OwnedKey<Person>[]>,
+): Promise<void> {
   const byText = new Map(people.map((each) => [textOf(each.key), each]));
   const changes = await readKeyChanges(
     tx,
@@ -49,7 +60,7 @@ export async function followKeyChanges<Person extends Owner>(
       return { ...person, key: values, pseudonym, ranges };
     }),
   );
-  for (const link of links.filter(({ stored }) => stored.subject === own.stored.subject)) {
+  for (const link of links) {
     const unchanged = given.get(link)?.filter(({ key }) => !changes.has(textOf(key) as string));
     if (unchanged) given.set(link, unchanged.concat(changed));
   }

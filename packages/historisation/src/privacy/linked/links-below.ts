@@ -2,7 +2,7 @@ import type { RowLink } from '@red/audit/internal';
 import type { Transaction } from '@red/core';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
-import { type StoredLink, storedLinks } from './stored-links.js';
+import { linksWithDropped, type StoredLink } from './stored-links.js';
 
 /** A link on the way from a tracked table to a table of subjects. */
 export interface ScopedLink extends RowLink {
@@ -50,6 +50,6 @@ export function linksBelow(
 }
 
 export async function readLinksBelow(tx: Transaction, root: string): Promise<ScopedLink[]> {
-  const all = await storedLinks(tx);
+  const all = await linksWithDropped(tx);
   return all.length > 0 ? linksBelow(root, all, await storageOf(tx).catalog.definitions()) : [];
 }

@@ -1,4 +1,10 @@
-import { auditFormat, type ColumnIdentity, isSameColumn } from '@red/audit/internal';
+import {
+  auditFormat,
+  type ColumnIdentity,
+  droppedHistories,
+  type FormerColumns,
+  isSameColumn,
+} from '@red/audit/internal';
 import { type Fragment, migrate, sql, type Transaction } from '@red/core';
 import { joinTransaction, withLiterals } from '@red/core/internal';
 import type { ErasureRule } from '../../model/records/privacy-records.js';
@@ -13,6 +19,8 @@ export interface LinkRecord {
   readonly kept?: readonly string[];
   /** The columns of a tracked subject table that `columns` refer to. */
   readonly subjectColumns?: readonly string[];
+  /** The dropped columns that `columns` have replaced. Older entries of history have the link's values there. */
+  readonly formerColumns?: FormerColumns;
   /** Set if the table's rows are the subjects themselves, and `columns` are its primary key. */
   readonly isSubject?: true;
   readonly rule: ErasureRule;
@@ -32,16 +40,27 @@ export interface StoredLink extends LinkRecord {
   readonly via: string;
   /** Columns that were added after the table was linked. They count as personal until they are declared. */
   readonly undeclared: readonly string[];
+  /** The table was dropped, and `table` is the name of its history. */
+  readonly isDropped?: true;
 }
 
 /** The links of tracked tables that still exist, sorted by name. */
 export async function storedLinks(tx: Transaction): Promise<StoredLink[]> {
+  return (await linksWithDropped(tx)).filter(({ isDropped }) => !isDropped);
+}
+
+/** The same, and after them the links of dropped tables that have left a history. */
+export async function linksWithDropped(tx: Transaction): Promise<StoredLink[]> {
   if (tx.kind === 'memory') return [];
   const rows = await tx.query<
-    Record<'relation' | 'subject' | 'parent' | 'via' | 'link' | 'live' | 'fixed', string>
+    Record<'relation' | 'subject' | 'parent' | 'via' | 'link' | 'live' | 'fixed' | 'is_dropped', string>
   >(sql`
-    select relation, subject, tracked_parent as parent, link_via as via, link,
-           case when has_schema_privilege(relnamespace, 'usage') then ${tx.db.name('adm', 'columns_of')}(relation) else '[]' end as live,
+    with dropped as (${droppedHistories(tx.db)})
+    select coalesce(own_history, relation) as relation, subject, coalesce(parent_history, tracked_parent) as parent,
+           link_via as via, link, own_history is not null as is_dropped,
+           case when own_history is not null
+                then (select coalesce(shape, '[]') from ${tx.db.name('adm', 'tracked_table')} t where t.relation = l.relation)
+                when has_schema_privilege(relnamespace, 'usage') then ${tx.db.name('adm', 'columns_of')}(relation) else '[]' end as live,
            to_json(array(
              select attname::text from pg_attribute
              where attrelid = relation and (attgenerated <> '' or attidentity <> '' or attnum in (
@@ -49,11 +68,16 @@ export async function storedLinks(tx: Transaction): Promise<StoredLink[]> {
              union select value from ${tx.db.name('adm', 'tracked_table')} t, jsonb_each_text(field_names)
                    where t.relation = l.relation and owns_fields)) as fixed
     from ${tx.db.name('adm', 'subject_link')} l,
-         -- A loader does not migrate this table, so it may still lack these two columns.
-         lateral (select (to_jsonb(l) ->> 'parent')::regclass, coalesce(to_jsonb(l) ->> 'via', '')) as added (tracked_parent, link_via),
-         lateral (select relnamespace from pg_class where oid = relation offset 0) c
+         -- A loader does not migrate this table, so it may still lack these two columns. A cast from text would refuse
+         -- the bare number of a dropped parent.
+         lateral (select regclassin((to_jsonb(l) ->> 'parent')::cstring), coalesce(to_jsonb(l) ->> 'via', '')) as added (tracked_parent, link_via),
+         lateral (select (select history from dropped d where d.relation = l.relation),
+                         (select history from dropped d where d.relation = tracked_parent)) as kept (own_history, parent_history),
+         lateral (select relnamespace from pg_class where oid = coalesce(own_history, relation) offset 0) c
+    -- A table that is still there may have given a dropped parent's keys another meaning since.
     where tracked_parent is null or exists (select from pg_class where oid = tracked_parent)
-    order by relation::text collate "C", subject collate "C", link_via collate "C"`);
+       or (own_history is not null and parent_history is not null)
+    order by own_history is not null, coalesce(own_history, relation)::text collate "C", subject collate "C", link_via collate "C"`);
   const names = new Map(
     rows.flatMap((row) => (JSON.parse(row.link).isSubject ? [[row.relation, row.subject]] : [])),
   );
@@ -67,8 +91,16 @@ export async function storedLinks(tx: Transaction): Promise<StoredLink[]> {
     const undeclared = live.filter(
       (column) => !settled.has(column.name) && !notPersonal.some((known) => isSameColumn(known, column)),
     );
+    const formerColumns = link.columns.map((name, index) => [
+      ...(link.formerColumns?.[index] ?? []),
+      ...notPersonal.filter(
+        (known) => known.name === name && !live.some((column) => isSameColumn(known, column)),
+      ),
+    ]);
     return {
       ...link,
+      ...(!link.isSubject && formerColumns.flat().length > 0 && { formerColumns }),
+      ...(row.is_dropped === 't' && { isDropped: true }),
       table: row.relation,
       subject: row.parent ? (names.get(row.parent) ?? row.parent) : row.subject,
       parent: row.parent ?? undefined,
@@ -94,8 +126,11 @@ export async function changeableLinks(tx: Transaction, tables: readonly string[]
 }
 
 /** A link's name in the rules of an erasure. A tracked table can have several links below `root`, the subjects' table. */
-export function linkName({ table, subject, parent, columns, isSubject }: StoredLink, root: string): string {
-  if (isSubject) return subject;
+export function linkName(
+  { table, subject, parent, columns, isSubject, isDropped }: StoredLink,
+  root: string,
+): string {
+  if (isSubject && !isDropped) return subject;
   if (parent) return `${table} (${columns.join(', ')})`;
   return subject === root ? table : `${table} via ${subject}`;
 }

@@ -27,7 +27,8 @@ export async function trackedParents(tx: Transaction, root: string): Promise<Sto
   const parents = new Map<string, StoredTable>();
   for (const { name, table, personal, stored } of links) {
     const isParent = stored.isSubject || (referred.has(name) && stored.rule.action !== 'detach');
-    if (!isParent || parents.has(name) || definitions.some((each) => each.name === name)) continue;
+    if (!isParent || stored.isDropped || parents.has(name) || definitions.some((each) => each.name === name))
+      continue;
     const { relation } = await openTracked(tx, table, stored.isSubject ? stored.columns : []);
     const key = stored.isSubject ? stored.columns : relation.key;
     // The first parts of a subject's composite key stand for a group, such as a tenant.
