@@ -9,7 +9,7 @@ import {
   releaseHolds,
   unlinkTable,
 } from '@red/gdpr';
-import { historise, read } from '@red/historisation';
+import { historise, versions } from '@red/historisation';
 import { expect, test } from 'vitest';
 import { onServer } from '../../../test/support/adapters.js';
 import { expenses, trackedApplication } from './expenses.js';
@@ -99,12 +99,24 @@ onServer('a row that has gone to another person', (open) => {
       memo: personal,
     } as const;
     const payment = defineTable({ name: 'payment', key: ['id'], columns });
-    await historise(db, payment, [{ id: 'P1', claim: 1, memo: 'EARLY memo' }], day(1));
+    const pay = (memo, n) =>
+      historise(
+        db,
+        payment,
+        [
+          { id: 'P1', claim: 1, memo: 'EARLY memo' },
+          { id: 'P2', claim: 1, memo },
+        ],
+        day(n),
+      );
+    await pay('MARK memo', 1);
     await app.run(`
       insert into app.attachment values (3, 1, 'EARLY.pdf'); insert into app.page values (1, 1, 'MARK page');
       update app.claim set user_id = 8, note = 'BOB note' where id = 1;
       update app.page set body = 'BOB page'; update app.page set body = 'BOB page 2';
       update app.attachment set file = 'BOB.pdf' where id = 1`);
+    await pay('later', 2);
+    await pay('latest', 3);
     const ofBob = () => exported(db, app, 8, /(MARK|EARLY|BOB)[^"]*/g);
     const expected = ['BOB note', 'BOB page', 'BOB page 2', 'BOB.pdf'];
     expect(await ofBob()).toEqual(expected);
@@ -116,7 +128,9 @@ onServer('a row that has gone to another person', (open) => {
       'BOB.pdf',
       'EARLY.pdf',
     ]);
-    expect((await read(db, payment)).map(({ memo }) => memo)).toEqual(['EARLY memo']);
+    const memos = async (id) => new Set((await versions(db, payment, { id })).map(({ row }) => row.memo));
+    expect(await memos('P1')).toEqual(new Set(['EARLY memo']));
+    expect(await memos('P2')).toEqual(new Set([null, 'later', 'latest']));
   });
 });
 

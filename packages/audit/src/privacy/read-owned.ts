@@ -49,11 +49,11 @@ export async function insertedAfter(
 export function ownedStates(states: readonly RowState[]): OwnedStates {
   const earlier = states.filter((state) => !isLive(state)).sort((left, right) => left.step - right.step);
   return {
-    rows: states.filter(isLive).map(({ whole }) => whole?.row as Row),
-    history: earlier.map(({ operation, whole }) => ({
+    rows: states.filter(isLive).map(({ whole }) => whole as Row),
+    history: earlier.map(({ operation, at, whole }) => ({
       operation: operation as string,
-      at: whole?.at as string,
-      row: whole?.row as Row,
+      at: at as string,
+      row: whole as Row,
     })),
   };
 }

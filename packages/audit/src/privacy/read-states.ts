@@ -75,9 +75,8 @@ async function readStates(
       step: step === null ? Number.POSITIVE_INFINITY : Number(step),
       operation: operation ?? undefined,
       values: new Map(columns.map((name, index) => [name, values[index] ?? null])),
-      whole: whole
-        ? { row: rowOf(at ? stored : open.relation.columns, cells), at: at ? timestampToIso(at) : undefined }
-        : undefined,
+      at: at ? timestampToIso(at) : undefined,
+      whole: whole ? rowOf(at ? stored : open.relation.columns, cells) : undefined,
     };
   });
 }

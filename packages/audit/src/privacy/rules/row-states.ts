@@ -9,10 +9,12 @@ export interface RowState {
   readonly step: number;
   /** That change. Unset for the present row. */
   readonly operation: string | undefined;
+  /** Its time. */
+  readonly at: string | undefined;
   /** Only the columns that were asked for. */
   readonly values: ReadonlyMap<string, string | null>;
-  /** All columns, and when the state ended. Set only for an export. */
-  readonly whole?: { readonly row: Record<string, unknown>; readonly at: string | undefined } | undefined;
+  /** All columns. Set only for an export. */
+  readonly whole?: Record<string, unknown> | undefined;
 }
 
 /** All that a table and its history have under one primary key. */

@@ -11,8 +11,9 @@ import { eraseLinked, type LinkedErasure } from '../linked/erase-linked.js';
 import { findErasedRows, type KeysToSearch } from '../linked/find-linked.js';
 import { linksBelow, readLinksBelow } from '../linked/links-below.js';
 import { droppedRemainders } from '../linked/may-remain.js';
-import { addOwnedKeys } from '../linked/owned-keys.js';
+import { addOwnedKeys, earlierOwnersOf } from '../linked/owned-keys.js';
 import { changeableLinks } from '../linked/stored-links.js';
+import type { EarlierOwner } from '../matching/earlier-owners.js';
 import { type DerivedErasure, eraseDerived } from './erase-derived.js';
 import { type ErasureTargets, eraseHistory } from './erase-history.js';
 import type { AffectedKey } from './erase-keys.js';
@@ -61,8 +62,16 @@ export async function eraseEverywhere(
     const added = new Map<string, AffectedKey[]>();
     if (tx.kind === 'memory' || trackedChildren.length === 0) return added;
     const found = await findErasedRows(tx, links, (table) => keysIn(tables, table), { lock: true });
-    for (const table of trackedChildren)
-      added.set(table.name, await addOwnedKeys(tx, scope.writers, found, table));
+    const earlierOwners = new Map<string, Map<string, EarlierOwner[]>>();
+    for (const table of trackedChildren) {
+      const earlier = await earlierOwnersOf(tx, found, table);
+      if (earlier.size > 0) earlierOwners.set(table.name, earlier);
+      const passedOn = [...earlier.values()]
+        .flat()
+        .map(({ erased: { bsk } }) => ({ bsk, names: [], renamed: false }));
+      added.set(table.name, [...(await addOwnedKeys(tx, scope.writers, found, table)), ...passedOn]);
+    }
+    for (const { matcher } of tables) matcher.earlierOwners = earlierOwners;
     return added;
   }
   const history = await eraseHistory(tx, scope, targets, addTrackedKeys);

@@ -11,6 +11,7 @@ import {
   writtenAsOwn,
 } from '@red/audit/internal';
 import { type SqlTransaction, sql, type Transaction } from '@red/core';
+import { tablesBelow } from '../../model/privacy/subject-links.js';
 import type { StoredTable } from '../../model/table/stored-table.js';
 import type { LinkedRows } from './find-linked.js';
 
@@ -40,6 +41,7 @@ export function sharedRemainders(
         : "An earlier key of the person's is another row's too. It stays as a user's name, in text and in historised rows.",
     );
   }
+  const passedOn = new Set<string>();
   for (const matched of rows.filter(hasChangedHands)) {
     const { row, matches, spans } = matched;
     const last = spans.at(-1);
@@ -49,10 +51,10 @@ export function sharedRemainders(
         row.table,
         "Present rows that were written in the person's time now belong to another person's row.",
       );
-    const name = links.find(({ table }) => table === row.table)?.name;
-    for (const child of definitions.filter(({ references }) =>
-      references.some(({ table }) => table === name),
-    ))
+    passedOn.add(links.find(({ table }) => table === row.table)?.name ?? row.table);
+  }
+  for (const name of passedOn) {
+    for (const child of tablesBelow([name], definitions).filter((each) => definitions.includes(each)))
       add(child.name, `It can refer to rows of ${name} that were the person's and are now another's.`);
   }
   return [...found.values()];

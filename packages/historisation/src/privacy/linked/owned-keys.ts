@@ -1,11 +1,13 @@
 import { holdsRow, type Match, type Owner, owning, type Values, valuesOf } from '@red/audit/internal';
 import { encodeFields, type Transaction } from '@red/core';
 import { encodeField } from '@red/core/internal';
+import { lookupEncodedKeys } from '@red/surrogate-keys';
 import { openKeyEraser } from '@red/surrogate-keys/internal';
 import type { KeyWriters } from '../../history/key-writers.js';
 import { pseudonymOf } from '../../model/privacy/pseudonyms.js';
 import { keyDomainOf, type StoredTable } from '../../model/table/stored-table.js';
 import { storageOf } from '../../store/storage-of.js';
+import type { EarlierOwner } from '../matching/earlier-owners.js';
 import type { ErasedOwner, LinkedRows } from './find-linked.js';
 
 /** The keys of a tracked table's rows whose last state is a person's. `table` stands for it. */
@@ -19,6 +21,47 @@ export function ownedRowKeys<Person extends Owner>(
     const own = last ? owning(matches.get(last)) : [];
     return last && own.length > 0 ? { key: valuesOf(last, table.key), own } : [];
   });
+}
+
+/** By encoded key, when the rows of a tracked table that are now other people's were erased people's. */
+export async function earlierOwnersOf(
+  tx: Transaction,
+  { links, rows }: LinkedRows<ErasedOwner>,
+  table: StoredTable,
+): Promise<Map<string, EarlierOwner[]>> {
+  const label = links.find(({ name }) => name === table.name)?.table;
+  const times = new Map(rows.flatMap(({ row }) => row.states.map(({ step, at }) => [step, at] as const)));
+  // A time that is not known is NaN, and so lies before and after nothing.
+  const timeOf = (step: number): number => (step === 0 ? 0 : Date.parse(times.get(step) ?? ''));
+  const passedOn = rows.flatMap(({ row, spans }) => {
+    const last = spans.at(-1);
+    const isPassedOn = row.table === label && last && owning(last.matches).length === 0;
+    return isPassedOn ? { name: encodeFields(valuesOf(last.state, table.key)), spans } : [];
+  });
+  const bsks = await lookupEncodedKeys(
+    tx,
+    keyDomainOf(table.name),
+    passedOn.map(({ name }) => name),
+  );
+  const found = new Map<string, EarlierOwner[]>();
+  for (const [place, { name, spans }] of passedOn.entries()) {
+    const bsk = bsks[place];
+    const owners = spans.flatMap(({ from, matches }, index) => {
+      const [own, next] = [owning(matches), spans[index + 1]];
+      if (!bsk || !own[0] || !next || own.some(({ isHeld }) => isHeld)) return [];
+      const erased = {
+        ...own[0].holder.owner.erased,
+        table: table.name,
+        bsk,
+        pseudonym: undefined,
+        periods: undefined,
+      };
+      // Rows that were stored before their parent go with its first owner.
+      return { erased, from: index === 0 ? 0 : timeOf(from), until: timeOf(next.from) };
+    });
+    if (owners.length > 0) found.set(name, owners);
+  }
+  return found;
 }
 
 /** Adds to the ledger the keys of erased people's rows in a tracked table, for the historised rows that refer to them. */

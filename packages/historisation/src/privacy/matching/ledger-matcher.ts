@@ -18,6 +18,7 @@ import { parentKeyReader } from '../../model/table/row-layout.js';
 import { storageOf } from '../../store/storage-of.js';
 import type { TableStores } from '../../store/stores.js';
 import { findEntries } from '../ledger/find-entries.js';
+import type { EarlierOwners } from './earlier-owners.js';
 import { type DatedRow, Ownership } from './ownership.js';
 
 export interface MatchedRow {
@@ -31,6 +32,8 @@ export interface MatchedRow {
 export class LedgerMatcher {
   readonly tx: Transaction;
   readonly stores: TableStores;
+  /** An erasure sets this once it has searched the tracked tables. */
+  earlierOwners: EarlierOwners = new Map();
 
   constructor(
     readonly ownership: Ownership,

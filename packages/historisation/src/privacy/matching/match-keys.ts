@@ -11,6 +11,7 @@ import type { Link } from '../../model/records/records.js';
 import { keyDomainOf } from '../../model/table/stored-table.js';
 import { isBelieved, type KeyHistory } from '../../model/timeline/key-history.js';
 import { entriesByBsk } from '../ledger/find-entries.js';
+import { matchEarlierOwners } from './earlier-owners.js';
 import type { LedgerMatcher, MatchedRow } from './ledger-matcher.js';
 import { type DatedRow, othersAmong } from './ownership.js';
 
@@ -69,7 +70,13 @@ export async function matchKeys(matcher: LedgerMatcher, keys: readonly number[])
   }));
   const changed = matched.flatMap(({ entriesChanged, entries }) => (entriesChanged ? entries : []));
   ownership.ledger.add(changed.filter(({ periods }) => periods));
-  return matched;
+  if (matcher.earlierOwners.size === 0) return matched;
+  return matched.map((key) => {
+    const earlier = matchEarlierOwners(layout, matcher.links, matcher.earlierOwners, [
+      ...key.histories.values(),
+    ]);
+    return { ...key, rowMatches: new Map([...earlier, ...key.rowMatches]) };
+  });
 }
 
 async function checkRows(
